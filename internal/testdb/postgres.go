@@ -1,0 +1,98 @@
+package testdb
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+
+	"aimon.example/sessiond.git/internal/testdb/internal/dbserver"
+)
+
+// Postgres returns the URL of a fresh schema on the shared server. The schema
+// is dropped when the test ends.
+func Postgres(t testing.TB) string {
+	t.Helper()
+	server, schema := sharedPostgres(t), uniqueName()
+	execPostgres(t, server, "CREATE SCHEMA "+schema)
+	t.Cleanup(func() { execPostgres(t, server, "DROP SCHEMA IF EXISTS "+schema+" CASCADE") })
+
+	store, query := server, server.Query()
+	query.Set("search_path", schema)
+	store.RawQuery = query.Encode()
+	return store.String()
+}
+
+// PostgresDatabase returns the URL of a fresh database on the shared server,
+// for tests of what schemas share: notification channels and connection
+// counts. The database is dropped when the test ends.
+func PostgresDatabase(t testing.TB) string {
+	t.Helper()
+	server, database := sharedPostgres(t), uniqueName()
+	// Nobody can be connected to template0, which would make the copy fail.
+	execPostgres(t, server, "CREATE DATABASE "+database+" TEMPLATE template0")
+	t.Cleanup(func() { execPostgres(t, server, "DROP DATABASE IF EXISTS "+database+" WITH (FORCE)") })
+
+	store := server
+	store.Path = "/" + database
+	return store.String()
+}
+
+func sharedPostgres(t testing.TB) url.URL {
+	t.Helper()
+	server, err := url.Parse(sharedServerURL(t, dbserver.PostgresVariable))
+	if err != nil || (server.Scheme != "postgres" && server.Scheme != "postgresql") {
+		// The parser's error would quote the password.
+		t.Fatalf("%s is not a postgres:// URL", dbserver.PostgresVariable)
+	}
+	return *server
+}
+
+func execPostgres(t testing.TB, server url.URL, statement string) {
+	t.Helper()
+	// The test's own context has ended by the time its clean-ups run.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 2*time.Minute)
+	defer cancel()
+	conn, err := pgx.Connect(ctx, server.String())
+	require.NoError(t, err, "connect to %s", dbserver.PostgresVariable)
+	_, err = conn.Exec(ctx, statement)
+	require.NoError(t, errors.Join(err, conn.Close(ctx)), statement)
+}
+
+// PostgresServer is a server that belongs to one test, which may crash it.
+type PostgresServer struct {
+	t      testing.TB
+	server *dbserver.Postgres
+}
+
+// StartPostgres starts a private server, which is removed when the test ends.
+func StartPostgres(t testing.TB) *PostgresServer {
+	t.Helper()
+	server, err := dbserver.StartPostgres(t.Context())
+	if errors.Is(err, dbserver.ErrNotInstalled) {
+		skipOutsideCI(t, err.Error())
+	}
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, server.Close()) })
+	return &PostgresServer{t: t, server: server}
+}
+
+// URL returns the store URL. It holds a random password that the server demands.
+func (s *PostgresServer) URL() string { return s.server.URL() }
+
+// Stop ends the server as a crash would: at once, with no checkpoint.
+func (s *PostgresServer) Stop() {
+	s.t.Helper()
+	require.NoError(s.t, s.server.Stop(context.WithoutCancel(s.t.Context())))
+}
+
+// Start brings a stopped server back on the same port and data, and returns
+// once it accepts connections.
+func (s *PostgresServer) Start() {
+	s.t.Helper()
+	require.NoError(s.t, s.server.Start(context.WithoutCancel(s.t.Context())))
+}
