@@ -1,0 +1,39 @@
+BUF_VERSION           := v1.75.0
+GOLANGCI_LINT_VERSION := v2.15.0
+
+# Tools stay out of go.mod, so that users do not inherit their dependencies.
+# A linter cannot read a newer Go than it was built with, hence the Go version.
+TOOLS         := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sessiond/tools/$(shell go env GOVERSION | cut -d' ' -f1)
+BUF           := $(TOOLS)/buf-$(BUF_VERSION)/buf
+GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+
+# For example: make test PACKAGES=./services/lease/... TESTFLAGS='-run Fencing -v'
+PACKAGES  := work
+TESTFLAGS :=
+
+.PHONY: build test lint generate check-generated
+.DELETE_ON_ERROR:
+
+build:
+	go build -o bin/sessiond ./cmd/sessiond
+
+test:
+	go run ./internal/testdb/withdbs go test -race -timeout 10m $(TESTFLAGS) $(PACKAGES)
+
+lint: $(GOLANGCI_LINT) $(BUF)
+	$(GOLANGCI_LINT) run --allow-serial-runners $$(go list -m -f '{{.Dir}}/...')
+	$(BUF) lint
+	$(BUF) format --diff --exit-code
+
+generate: $(BUF)
+	$(BUF) generate
+	go generate work
+
+check-generated:
+	scripts/check-unchanged $(MAKE) generate
+
+$(BUF):
+	GOBIN=$(@D) go install github.com/bufbuild/buf/cmd/buf@$(BUF_VERSION)
+
+$(GOLANGCI_LINT):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
