@@ -1,0 +1,105 @@
+package backend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+)
+
+// A DB is an open database. Exactly one of its fields is set.
+type DB struct {
+	SQLite   *SQLite
+	Postgres *Postgres
+
+	url    URL
+	driver driver
+}
+
+// driver is what this package needs of each backend.
+type driver interface {
+	ping(ctx context.Context) error
+	// installed returns the zero value if the service has no schema yet.
+	installed(ctx context.Context, service string) (installedSchema, error)
+	// apply runs the step unless it has been run. It is safe to race and to interrupt.
+	apply(ctx context.Context, step migration) (applied bool, err error)
+	close() error
+}
+
+// URL returns where the database is.
+func (db *DB) URL() URL { return db.url }
+
+// Pools opens each URL once, so that the services of a process share connections.
+// The zero value is ready to use.
+type Pools struct {
+	mu   sync.Mutex
+	open map[URL]*DB
+}
+
+// Open returns the database at url. It stays the Pools' to close.
+func (p *Pools) Open(ctx context.Context, url URL) (*DB, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if db, ok := p.open[url]; ok {
+		return db, nil
+	}
+	db := &DB{url: url}
+	var err error
+	switch url.kind {
+	case KindSQLite:
+		db.SQLite, err = openSQLite(ctx, url)
+		db.driver = db.SQLite
+	case KindPostgres:
+		db.Postgres, err = openPostgres(ctx, url)
+		db.driver = db.Postgres
+	default:
+		return nil, errors.New("no store URL is set: use " + urlForms)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the store %s: %w", url, err)
+	}
+	if p.open == nil {
+		p.open = map[URL]*DB{}
+	}
+	p.open[url] = db
+	return db, nil
+}
+
+// Ping checks that every open database answers.
+func (p *Pools) Ping(ctx context.Context) error {
+	for _, db := range p.all() {
+		if err := db.driver.ping(ctx); err != nil {
+			return fmt.Errorf("the store %s does not answer: %w", db.url, err)
+		}
+	}
+	return nil
+}
+
+// Close closes every database, once nothing uses them.
+func (p *Pools) Close() error {
+	var errs []error
+	for _, db := range p.all() {
+		errs = append(errs, db.driver.close())
+	}
+	return errors.Join(errs...)
+}
+
+func (p *Pools) all() []*DB {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Collect(maps.Values(p.open))
+}
+
+// IsUnavailable reports whether a store's error is the database's trouble,
+// which may pass, as opposed to a defect in the request or the store.
+func IsUnavailable(err error) bool {
+	if _, network := errors.AsType[net.Error](err); network {
+		return true
+	}
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		postgresUnavailable(err) || sqliteUnavailable(err)
+}

@@ -1,0 +1,96 @@
+// Package backend connects to the databases that stores run on, and manages
+// their schemas. It knows no service's tables.
+package backend
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// Kind names a database product.
+type Kind string
+
+// The supported backends.
+const (
+	KindSQLite   Kind = "sqlite"
+	KindPostgres Kind = "postgres"
+)
+
+var schemes = map[string]Kind{
+	"sqlite":     KindSQLite,
+	"postgres":   KindPostgres,
+	"postgresql": KindPostgres,
+}
+
+const urlForms = "sqlite:FILE, sqlite::memory: or postgres://USER:PASSWORD@HOST/DATABASE"
+
+// A URL locates a database. Printing one never shows its secrets.
+type URL struct {
+	kind Kind
+	raw  string
+}
+
+var schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*):(.*)$`)
+
+// ParseURL checks the scheme. The driver checks the rest when the URL is opened.
+func ParseURL(text string) (URL, error) {
+	parts := schemePattern.FindStringSubmatch(strings.TrimSpace(text))
+	if parts == nil {
+		return URL{}, errors.New("the store URL has no scheme: use " + urlForms)
+	}
+	scheme, rest := strings.ToLower(parts[1]), parts[2]
+	kind, known := schemes[scheme]
+	if !known {
+		return URL{}, fmt.Errorf("the store URL has the unknown scheme %q: use %s", scheme, urlForms)
+	}
+	if kind != KindSQLite && !strings.HasPrefix(rest, "//") {
+		return URL{}, fmt.Errorf("the store URL must start with %s://", scheme)
+	}
+	return URL{kind: kind, raw: scheme + ":" + rest}, nil
+}
+
+// UnmarshalText makes a URL usable as a flag. Blank text is the zero URL.
+func (u *URL) UnmarshalText(text []byte) (err error) {
+	if strings.TrimSpace(string(text)) == "" {
+		*u = URL{}
+		return nil
+	}
+	*u, err = ParseURL(string(text))
+	return err
+}
+
+// Kind returns the backend that the scheme selects.
+func (u URL) Kind() Kind { return u.kind }
+
+var secretParameter = regexp.MustCompile(`(?i)([?&][^=&]*(?:password|secret|token)[^=&]*=)[^&]*`)
+
+// String hides passwords. It does not rely on the URL being well formed, since
+// a password with an unescaped character is the usual reason why it is not.
+func (u URL) String() string {
+	if u.kind == KindSQLite || u.raw == "" {
+		return u.raw
+	}
+	scheme, rest, _ := strings.Cut(secretParameter.ReplaceAllString(u.raw, "${1}xxxxx"), "://")
+	if at := strings.LastIndex(rest, "@"); at >= 0 {
+		if user, _, hasPassword := strings.Cut(rest[:at], ":"); hasPassword {
+			rest = user + ":xxxxx" + rest[at:]
+		}
+	}
+	return scheme + "://" + rest
+}
+
+// checkCredentials refuses a password that a parser would split, taking its
+// pieces for a host or a database and showing them in connection errors.
+func (u URL) checkCredentials() error {
+	_, rest, _ := strings.Cut(u.raw, "://")
+	at := strings.LastIndex(rest, "@")
+	if at < 0 {
+		return nil
+	}
+	if _, password, _ := strings.Cut(rest[:at], ":"); strings.ContainsAny(password, "/?#@") {
+		return errors.New("the URL is ambiguous: percent-encode / ? # and @ in the password, and @ in parameters")
+	}
+	return nil
+}

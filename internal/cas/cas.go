@@ -1,0 +1,39 @@
+// Package cas runs the loop around a store's compare-and-set: load, decide,
+// save, and start again if someone else saved first. It lets a service state
+// its rules once, in Go, for every backend.
+package cas
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/grafana/dskit/backoff"
+	"github.com/moby/locker"
+)
+
+// ErrConflict is what a store returns when the revision is not the one expected.
+var ErrConflict = errors.New("the stored revision has changed")
+
+// A Loop retries conflicting updates. The zero value is not usable.
+type Loop struct{ locks *locker.Locker }
+
+// NewLoop returns a Loop for one store.
+func NewLoop() Loop { return Loop{locks: locker.New()} }
+
+// Do calls attempt until it returns something other than ErrConflict.
+//
+// Attempts on one key take turns within the process. That is not what makes
+// them safe; it keeps n concurrent callers from costing n² attempts.
+func (l Loop) Do(ctx context.Context, key string, attempt func() error) error {
+	l.locks.Lock(key)
+	defer l.locks.Unlock(key) //nolint:errcheck // It fails only for a key that is not locked.
+
+	pause := backoff.New(ctx, backoff.Config{MinBackoff: 200 * time.Microsecond, MaxBackoff: 20 * time.Millisecond})
+	for ; pause.Ongoing(); pause.Wait() {
+		if err := attempt(); !errors.Is(err, ErrConflict) {
+			return err
+		}
+	}
+	return pause.Err()
+}

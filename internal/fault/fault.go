@@ -1,0 +1,81 @@
+// Package fault builds the errors that sessiond answers with: a Connect code,
+// a message that names the cause, and a reason that programs can test.
+package fault
+
+import (
+	"errors"
+	"fmt"
+
+	"connectrpc.com/connect/v2"
+	"connectrpc.com/connect/v2/connectproto"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+)
+
+// Domain is the domain of every google.rpc.ErrorInfo that sessiond sends.
+const Domain = "sessiond"
+
+// A Reason is one kind of refusal. Its name is part of the API.
+type Reason struct {
+	Name string
+	Code connect.Code
+}
+
+// The reasons. docs/api.md explains each.
+var (
+	Held            = Reason{"HELD", connect.CodeAborted}
+	LeaseLost       = Reason{"LEASE_LOST", connect.CodeAborted}
+	VersionMismatch = Reason{"VERSION_MISMATCH", connect.CodeAborted}
+	Busy            = Reason{"BUSY", connect.CodeAborted}
+
+	AgentMismatch  = Reason{"AGENT_MISMATCH", connect.CodeFailedPrecondition}
+	NotResumable   = Reason{"NOT_RESUMABLE", connect.CodeFailedPrecondition}
+	TurnNotRunning = Reason{"TURN_NOT_RUNNING", connect.CodeFailedPrecondition}
+	SeqGap         = Reason{"SEQ_GAP", connect.CodeFailedPrecondition}
+	TaskEnded      = Reason{"TASK_ENDED", connect.CodeFailedPrecondition}
+	UnknownFormat  = Reason{"UNKNOWN_FORMAT", connect.CodeFailedPrecondition}
+
+	KeyReused     = Reason{"KEY_REUSED", connect.CodeAlreadyExists}
+	CursorExpired = Reason{"CURSOR_EXPIRED", connect.CodeOutOfRange}
+	InvalidField  = Reason{"INVALID_FIELD", connect.CodeInvalidArgument}
+
+	SessionNotFound = Reason{"SESSION_NOT_FOUND", connect.CodeNotFound}
+	TurnNotFound    = Reason{"TURN_NOT_FOUND", connect.CodeNotFound}
+	TaskNotFound    = Reason{"TASK_NOT_FOUND", connect.CodeNotFound}
+
+	TooLarge       = Reason{"TOO_LARGE", connect.CodeResourceExhausted}
+	TranscriptFull = Reason{"TRANSCRIPT_FULL", connect.CodeResourceExhausted}
+	QueueFull      = Reason{"QUEUE_FULL", connect.CodeResourceExhausted}
+
+	StoreUnavailable   = Reason{"STORE_UNAVAILABLE", connect.CodeUnavailable}
+	ServiceUnavailable = Reason{"SERVICE_UNAVAILABLE", connect.CodeUnavailable}
+	Deleting           = Reason{"DELETING", connect.CodeUnavailable}
+	Draining           = Reason{"DRAINING", connect.CodeUnavailable}
+
+	Internal = Reason{"INTERNAL", connect.CodeInternal}
+)
+
+// Errorf returns an error with this reason. The message goes to the caller.
+func (r Reason) Errorf(format string, args ...any) *connect.Error {
+	err := connect.NewError(r.Code, fmt.Sprintf(format, args...))
+	// Packing fails only on invalid UTF-8, and both strings are constants.
+	detail, _ := connectproto.NewErrorDetail(&errdetails.ErrorInfo{Reason: r.Name, Domain: Domain})
+	return err.WithDetail(detail)
+}
+
+// Is reports whether err, local or remote, has this reason.
+func (r Reason) Is(err error) bool { return err != nil && ReasonOf(err) == r.Name }
+
+// ReasonOf returns the name of err's reason, or "" if it has none.
+func ReasonOf(err error) string {
+	rpcErr, ok := errors.AsType[*connect.Error](err)
+	if !ok {
+		return ""
+	}
+	for _, detail := range rpcErr.Details() {
+		message, _ := connectproto.UnmarshalErrorDetail(detail)
+		if info, ok := message.(*errdetails.ErrorInfo); ok && info.GetDomain() == Domain {
+			return info.GetReason()
+		}
+	}
+	return ""
+}

@@ -1,0 +1,25 @@
+package lease_test
+
+import (
+	"testing"
+
+	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/services/lease"
+)
+
+func TestPostgresNamesAreFrozen(t *testing.T) {
+	t.Parallel()
+	servicetest.RequireFrozenPostgres(t, lease.Define(lease.Config{}),
+		"conversation_lock.conversation_id text",
+		"conversation_lock.holder_id text",
+		"conversation_lock.fencing_token int8",
+		"conversation_lock.acquired_at timestamptz",
+		"conversation_lock.lease_expires_at timestamptz",
+		"conversation_lock_pkey (conversation_id)",
+		"conversation_lock_lease_expires_at_idx (lease_expires_at)",
+		"conversation_lock_holder_idx (holder_id)",
+		"conversation_lock_fence.conversation_id text",
+		"conversation_lock_fence.next_token int8",
+		"conversation_lock_fence_pkey (conversation_id)",
+	)
+}

@@ -1,0 +1,30 @@
+// Package lease decides who holds a session. At any moment of the database's
+// clock a session has at most one live lease, and an expired lease never comes back.
+package lease
+
+import (
+	"time"
+
+	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
+	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/services/lease/internal/store"
+)
+
+// Config holds the service's flags.
+type Config struct {
+	ExpiryInterval time.Duration `name:"lease-expiry-interval" default:"1m" help:"How often expired leases are removed from the store."`
+}
+
+// Define returns the service with that configuration.
+func Define(config Config) service.Definition {
+	return service.Definition{
+		Schema: backend.Schema{Service: "lease", Files: store.SchemaFiles},
+		Mount: func(host service.Host) error {
+			leases := store.New(host.DB)
+			leasev1.RegisterLeaseServiceHandler(host.RPC, &handler{store: leases})
+			host.Loops.Every("lease expiry", config.ExpiryInterval, service.InBatches(leases.RemoveExpired))
+			return nil
+		},
+	}
+}
