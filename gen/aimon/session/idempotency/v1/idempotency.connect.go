@@ -163,7 +163,7 @@ type LedgerServiceClient interface {
 	Interrupt(context.Context, *InterruptRequest) (*InterruptResponse, error)
 	// HandBack flags the turn that is running under a fence, if there is one.
 	HandBack(context.Context, *HandBackRequest) (*HandBackResponse, error)
-	// AskYield stores the wish that the holders up to a fence give the session up.
+	// AskYield stores the wish that the holder with a fence give the session up.
 	AskYield(context.Context, *AskYieldRequest) (*AskYieldResponse, error)
 	// MarkSettled forgets endings that have been published and acknowledged.
 	MarkSettled(context.Context, *MarkSettledRequest) (*MarkSettledResponse, error)
@@ -200,7 +200,7 @@ type LedgerServiceHandler interface {
 	Interrupt(context.Context, *InterruptRequest) (*InterruptResponse, error)
 	// HandBack flags the turn that is running under a fence, if there is one.
 	HandBack(context.Context, *HandBackRequest) (*HandBackResponse, error)
-	// AskYield stores the wish that the holders up to a fence give the session up.
+	// AskYield stores the wish that the holder with a fence give the session up.
 	AskYield(context.Context, *AskYieldRequest) (*AskYieldResponse, error)
 	// MarkSettled forgets endings that have been published and acknowledged.
 	MarkSettled(context.Context, *MarkSettledRequest) (*MarkSettledResponse, error)

@@ -24,7 +24,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Head is the state of one session's ledger.
+// Head is the state of one session's ledger. It and Entry are also stored in this encoding.
 type Head struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Generation int64                  `protobuf:"varint,1,opt,name=generation,proto3" json:"generation,omitempty"`
@@ -34,17 +34,16 @@ type Head struct {
 	Queued   int32                  `protobuf:"varint,4,opt,name=queued,proto3" json:"queued,omitempty"`
 	Running  *Run                   `protobuf:"bytes,5,opt,name=running,proto3" json:"running,omitempty"`
 	// In the order in which they ended.
-	Unsettled  []*Ending `protobuf:"bytes,6,rep,name=unsettled,proto3" json:"unsettled,omitempty"`
-	YieldFence int64     `protobuf:"varint,7,opt,name=yield_fence,json=yieldFence,proto3" json:"yield_fence,omitempty"`
-	// The newest fence that has started or recovered a turn.
-	Fence int64 `protobuf:"varint,8,opt,name=fence,proto3" json:"fence,omitempty"`
+	Unsettled []*Ending `protobuf:"bytes,6,rep,name=unsettled,proto3" json:"unsettled,omitempty"`
+	// The claim that is asked to yield.
+	YieldFence int64 `protobuf:"varint,7,opt,name=yield_fence,json=yieldFence,proto3" json:"yield_fence,omitempty"`
 	// The last seq given to a turn.
-	LastSeq int64 `protobuf:"varint,9,opt,name=last_seq,json=lastSeq,proto3" json:"last_seq,omitempty"`
+	LastSeq int64 `protobuf:"varint,8,opt,name=last_seq,json=lastSeq,proto3" json:"last_seq,omitempty"`
 	// The last number given to a run or an ending. Numbers only rise, even if the ledger is restored or replaced.
-	LastNumber int64 `protobuf:"varint,10,opt,name=last_number,json=lastNumber,proto3" json:"last_number,omitempty"`
+	LastNumber int64 `protobuf:"varint,9,opt,name=last_number,json=lastNumber,proto3" json:"last_number,omitempty"`
 	// The last turn that a worker completed, and the last that a Put resumed.
-	CommittedTurnId string `protobuf:"bytes,11,opt,name=committed_turn_id,json=committedTurnId,proto3" json:"committed_turn_id,omitempty"`
-	ResumedTurnId   string `protobuf:"bytes,12,opt,name=resumed_turn_id,json=resumedTurnId,proto3" json:"resumed_turn_id,omitempty"`
+	CommittedTurnId string `protobuf:"bytes,10,opt,name=committed_turn_id,json=committedTurnId,proto3" json:"committed_turn_id,omitempty"`
+	ResumedTurnId   string `protobuf:"bytes,11,opt,name=resumed_turn_id,json=resumedTurnId,proto3" json:"resumed_turn_id,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -124,13 +123,6 @@ func (x *Head) GetUnsettled() []*Ending {
 func (x *Head) GetYieldFence() int64 {
 	if x != nil {
 		return x.YieldFence
-	}
-	return 0
-}
-
-func (x *Head) GetFence() int64 {
-	if x != nil {
-		return x.Fence
 	}
 	return 0
 }
@@ -305,14 +297,13 @@ type Entry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Turn  *v1.Turn               `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
 	// The order in which the session's turns were put.
-	Seq        int64 `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
-	Generation int64 `protobuf:"varint,3,opt,name=generation,proto3" json:"generation,omitempty"`
+	Seq int64 `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
 	// The fence and number of the latest run.
-	Fence     int64 `protobuf:"varint,4,opt,name=fence,proto3" json:"fence,omitempty"`
-	RunNumber int64 `protobuf:"varint,5,opt,name=run_number,json=runNumber,proto3" json:"run_number,omitempty"`
-	HandBacks int32 `protobuf:"varint,6,opt,name=hand_backs,json=handBacks,proto3" json:"hand_backs,omitempty"`
+	Fence     int64 `protobuf:"varint,3,opt,name=fence,proto3" json:"fence,omitempty"`
+	RunNumber int64 `protobuf:"varint,4,opt,name=run_number,json=runNumber,proto3" json:"run_number,omitempty"`
+	HandBacks int32 `protobuf:"varint,5,opt,name=hand_backs,json=handBacks,proto3" json:"hand_backs,omitempty"`
 	// Whether a worker's CompleteTurn ended it.
-	Committed     bool `protobuf:"varint,7,opt,name=committed,proto3" json:"committed,omitempty"`
+	Committed     bool `protobuf:"varint,6,opt,name=committed,proto3" json:"committed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -357,13 +348,6 @@ func (x *Entry) GetTurn() *v1.Turn {
 func (x *Entry) GetSeq() int64 {
 	if x != nil {
 		return x.Seq
-	}
-	return 0
-}
-
-func (x *Entry) GetGeneration() int64 {
-	if x != nil {
-		return x.Generation
 	}
 	return 0
 }
@@ -858,11 +842,10 @@ func (x *ListResponse) GetMore() bool {
 }
 
 type StartRequest struct {
-	state      protoimpl.MessageState `protogen:"open.v1"`
-	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	TurnId     string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
-	// Older than the head's: LEASE_LOST.
-	Fence         int64 `protobuf:"varint,3,opt,name=fence,proto3" json:"fence,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	TurnId        string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	Fence         int64                  `protobuf:"varint,3,opt,name=fence,proto3" json:"fence,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1858,7 +1841,7 @@ var File_aimon_session_idempotency_v1_idempotency_proto protoreflect.FileDescrip
 
 const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
-	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd5\x03\n" +
+	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbf\x03\n" +
 	"\x04Head\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x03R\n" +
@@ -1869,14 +1852,13 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\arunning\x18\x05 \x01(\v2!.aimon.session.idempotency.v1.RunR\arunning\x12B\n" +
 	"\tunsettled\x18\x06 \x03(\v2$.aimon.session.idempotency.v1.EndingR\tunsettled\x12\x1f\n" +
 	"\vyield_fence\x18\a \x01(\x03R\n" +
-	"yieldFence\x12\x14\n" +
-	"\x05fence\x18\b \x01(\x03R\x05fence\x12\x19\n" +
-	"\blast_seq\x18\t \x01(\x03R\alastSeq\x12\x1f\n" +
-	"\vlast_number\x18\n" +
-	" \x01(\x03R\n" +
+	"yieldFence\x12\x19\n" +
+	"\blast_seq\x18\b \x01(\x03R\alastSeq\x12\x1f\n" +
+	"\vlast_number\x18\t \x01(\x03R\n" +
 	"lastNumber\x12*\n" +
-	"\x11committed_turn_id\x18\v \x01(\tR\x0fcommittedTurnId\x12&\n" +
-	"\x0fresumed_turn_id\x18\f \x01(\tR\rresumedTurnId\"\xa9\x01\n" +
+	"\x11committed_turn_id\x18\n" +
+	" \x01(\tR\x0fcommittedTurnId\x12&\n" +
+	"\x0fresumed_turn_id\x18\v \x01(\tR\rresumedTurnId\"\xa9\x01\n" +
 	"\x03Run\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x05R\aattempt\x12\x14\n" +
@@ -1887,19 +1869,16 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"handedBack\"9\n" +
 	"\x06Ending\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x16\n" +
-	"\x06number\x18\x02 \x01(\x03R\x06number\"\xd7\x01\n" +
+	"\x06number\x18\x02 \x01(\x03R\x06number\"\xb7\x01\n" +
 	"\x05Entry\x12*\n" +
 	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n" +
-	"\x03seq\x18\x02 \x01(\x03R\x03seq\x12\x1e\n" +
+	"\x03seq\x18\x02 \x01(\x03R\x03seq\x12\x14\n" +
+	"\x05fence\x18\x03 \x01(\x03R\x05fence\x12\x1d\n" +
 	"\n" +
-	"generation\x18\x03 \x01(\x03R\n" +
-	"generation\x12\x14\n" +
-	"\x05fence\x18\x04 \x01(\x03R\x05fence\x12\x1d\n" +
+	"run_number\x18\x04 \x01(\x03R\trunNumber\x12\x1d\n" +
 	"\n" +
-	"run_number\x18\x05 \x01(\x03R\trunNumber\x12\x1d\n" +
-	"\n" +
-	"hand_backs\x18\x06 \x01(\x05R\thandBacks\x12\x1c\n" +
-	"\tcommitted\x18\a \x01(\bR\tcommitted\"y\n" +
+	"hand_backs\x18\x05 \x01(\x05R\thandBacks\x12\x1c\n" +
+	"\tcommitted\x18\x06 \x01(\bR\tcommitted\"y\n" +
 	"\x04View\x126\n" +
 	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\x129\n" +
 	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\x97\x03\n" +

@@ -1,0 +1,278 @@
+package idempotency_test
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	pb "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/services/idempotency"
+)
+
+func TestAKeyNamesOneTurn(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		id := l.put(&pb.PutRequest{IdempotencyKey: "k", Input: "hello"})
+		require.Equal(t, id, l.put(&pb.PutRequest{IdempotencyKey: "k", Input: "hello", OnBusy: sessionv1.OnBusy_ON_BUSY_REJECT}))
+		_, err := l.tryPut(&pb.PutRequest{IdempotencyKey: "k", Input: "other"})
+		servicetest.RequireReason(t, fault.KeyReused, err)
+		require.Equal(t, []string{id}, l.all())
+
+		require.NotEqual(t, l.put(&pb.PutRequest{Input: "same"}), l.put(&pb.PutRequest{Input: "same"}))
+		require.Nil(t, l.find(id+"x").GetEntry())
+		require.Nil(t, l.find("nonsense").GetEntry())
+	})
+}
+
+func TestOddIDsAndTextsStayApartAndExact(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		for _, key := range servicetest.OddIDs {
+			l := l.of(key)
+			id := l.put(&pb.PutRequest{IdempotencyKey: "$k", Input: servicetest.OddText + key})
+			l.start(id, 1)
+			cause := &sessionv1.TurnError{Reason: "$why", Message: servicetest.OddText}
+			l.viewOf(l.rpc.End(t.Context(), &pb.EndRequest{SessionKey: key, TurnId: id, State: failed, Answer: servicetest.OddText, Error: cause}))
+
+			turn := l.find(id).GetEntry().GetTurn()
+			require.Equal(t, servicetest.OddText+key, turn.GetInput())
+			require.Equal(t, servicetest.OddText, turn.GetAnswer())
+			require.Equal(t, servicetest.OddText, turn.GetError().GetMessage())
+			require.Equal(t, []string{id}, l.all())
+		}
+	})
+}
+
+func TestRivalsOnTwoReplicasAgree(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		replicas := []ledger{l, start(t, l.url)}
+		var inserted, started atomic.Int32
+		var rivals sync.WaitGroup
+		for i := range 20 {
+			rivals.Go(func() {
+				res, err := replicas[i%2].tryPut(&pb.PutRequest{IdempotencyKey: fmt.Sprint(i / 2)})
+				assert.NoError(t, err)
+				if res.GetInserted() {
+					inserted.Add(1)
+				}
+				fence := int64(i + 1)
+				view, err := replicas[i%2].rpc.Start(t.Context(),
+					&pb.StartRequest{SessionKey: l.key, TurnId: res.GetView().GetEntry().GetTurn().GetTurnId(), Fence: fence})
+				assert.NoError(t, err)
+				if view.GetView().GetHead().GetRunning().GetFence() == fence {
+					started.Add(1)
+				}
+			})
+		}
+		rivals.Wait()
+		require.EqualValues(t, 10, inserted.Load())
+		require.EqualValues(t, 1, started.Load())
+		require.Len(t, l.all(), 10)
+		require.EqualValues(t, 9, l.head().GetQueued())
+	})
+}
+
+func TestARefusalLeavesNoEntry(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		first, second := l.put(&pb.PutRequest{}), l.put(&pb.PutRequest{})
+		_, err := l.tryPut(&pb.PutRequest{IdempotencyKey: "k", OnBusy: sessionv1.OnBusy_ON_BUSY_REJECT})
+		servicetest.RequireReason(t, fault.Busy, err)
+		_, err = l.tryPut(&pb.PutRequest{IdempotencyKey: "k", StartFence: 1})
+		servicetest.RequireReason(t, fault.Busy, err)
+		_, err = l.tryPut(&pb.PutRequest{IdempotencyKey: "k"})
+		servicetest.RequireReason(t, fault.QueueFull, err)
+		require.Equal(t, []string{first, second}, l.all())
+
+		l.start(first, 1)
+		l.put(&pb.PutRequest{IdempotencyKey: "k", Input: "the key was never taken"})
+	}, func(c *idempotency.Config) { c.MaxQueuedTurns = 2 })
+}
+
+func TestOnBusyInterruptFlagsOnlyForANewKey(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		first := l.put(&pb.PutRequest{StartFence: 1})
+		second := l.put(&pb.PutRequest{IdempotencyKey: "k", OnBusy: sessionv1.OnBusy_ON_BUSY_INTERRUPT})
+		require.True(t, l.head().GetRunning().GetInterrupted())
+
+		l.end(first, interrupted, "")
+		l.start(second, 1)
+		l.put(&pb.PutRequest{IdempotencyKey: "k", OnBusy: sessionv1.OnBusy_ON_BUSY_INTERRUPT})
+		require.False(t, l.head().GetRunning().GetInterrupted())
+	})
+}
+
+func TestAFinalStateNeverChanges(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		id := l.put(&pb.PutRequest{MaxAttempts: 5})
+		l.end(id, failed, "not running yet")
+		require.Equal(t, queued, l.state(id))
+
+		run := l.start(id, 1)
+		l.interrupt(id)
+		l.end(id, succeeded, "done")
+		l.end(id, failed, "again")
+		l.interrupt(id)
+		l.recover(run, 2)
+		require.Nil(t, l.start(id, 2))
+
+		entry := l.find(id).GetEntry()
+		require.Equal(t, succeeded, entry.GetTurn().GetState())
+		require.Equal(t, "done", entry.GetTurn().GetAnswer())
+		require.True(t, entry.GetCommitted())
+		require.Len(t, l.head().GetUnsettled(), 1)
+	})
+}
+
+func TestRecoveryCountsAttemptsButNotHandBacks(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		id := l.put(&pb.PutRequest{MaxAttempts: 2})
+		first := l.start(id, 1)
+		l.recover(first, 1)
+		require.Equal(t, running, l.state(id), "a run's own fence cannot recover it")
+		l.recover(first, 2)
+		require.Equal(t, queued, l.state(id))
+
+		second := l.start(id, 2)
+		l.recover(first, 9)
+		require.Equal(t, running, l.state(id), "a late recovery spares the next attempt")
+		l.handBack(2)
+		l.recover(second, 3)
+
+		third := l.start(id, 3)
+		require.EqualValues(t, 3, third.GetAttempt())
+		require.Greater(t, third.GetNumber(), second.GetNumber())
+		l.handBack(2)
+		l.recover(third, 4)
+		require.Equal(t, holderLost, l.state(id))
+		require.Zero(t, l.head().GetQueued())
+	})
+}
+
+func TestAStoredInterruptBeatsAHandBack(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		id, waiting := l.put(&pb.PutRequest{MaxAttempts: 3}), l.put(&pb.PutRequest{})
+		run := l.start(id, 1)
+		l.interrupt(waiting)
+		require.Equal(t, interrupted, l.state(waiting))
+		require.False(t, l.head().GetRunning().GetInterrupted())
+
+		l.interrupt(id)
+		l.handBack(1)
+		l.recover(run, 2)
+		require.Equal(t, interrupted, l.state(id))
+	})
+}
+
+func TestASuspendedTurnIsResumedOnceWhileItIsLast(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		resume := func(id, key string) *pb.PutRequest {
+			return &pb.PutRequest{IdempotencyKey: key, Resumes: id, SuspendedTurnId: id}
+		}
+		refused := func(req *pb.PutRequest) {
+			t.Helper()
+			_, err := l.tryPut(req)
+			servicetest.RequireReason(t, fault.NotResumable, err)
+		}
+		asked := l.run(&pb.PutRequest{}, suspended)
+		refused(&pb.PutRequest{Resumes: asked})
+		approval := l.put(resume(asked, "first"))
+		require.Equal(t, approval, l.put(resume(asked, "first")))
+		l.interrupt(approval)
+		refused(resume(asked, "second"))
+
+		asked = l.run(&pb.PutRequest{}, suspended)
+		other := l.put(&pb.PutRequest{})
+		refused(resume(asked, "while other input waits"))
+		l.start(other, 1)
+		l.end(other, succeeded, "")
+		refused(resume(asked, "from a stale look at the record"))
+	})
+}
+
+func TestSweepersShareTheUnfinishedSessions(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		take := func(uncheckedFor time.Duration) []string {
+			res, err := l.rpc.TakeUnchecked(t.Context(), &pb.TakeUncheckedRequest{UncheckedFor: durationpb.New(uncheckedFor), Limit: 10})
+			require.NoError(t, err)
+			return res.GetSessionKeys()
+		}
+		l.of("queued").put(&pb.PutRequest{})
+		l.of("running").put(&pb.PutRequest{StartFence: 1})
+		l.of("closed").close(0)
+		l.run(&pb.PutRequest{}, succeeded)
+		last := l.run(&pb.PutRequest{}, succeeded)
+		require.Empty(t, take(time.Hour))
+
+		endings := l.head().GetUnsettled()
+		l.markSettled(endings[0].GetNumber())
+		require.Equal(t, last, l.head().GetUnsettled()[0].GetTurnId())
+		require.ElementsMatch(t, []string{"queued", "running", "closed", "s"}, take(0))
+
+		l.markSettled(endings[1].GetNumber())
+		require.ElementsMatch(t, []string{"queued", "running", "closed"}, take(0))
+	})
+}
+
+func TestDeletingAGenerationSparesTheNext(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		old, waiting := l.put(&pb.PutRequest{IdempotencyKey: "k", Input: "old", StartFence: 1}), l.put(&pb.PutRequest{})
+		l.close(0)
+		require.True(t, l.head().GetRunning().GetInterrupted())
+		_, err := l.tryPut(&pb.PutRequest{})
+		servicetest.RequireReason(t, fault.Deleting, err)
+		l.end(old, interrupted, "")
+		require.Nil(t, l.start(waiting, 1))
+
+		l.reopen(0)
+		require.Empty(t, l.all())
+		require.Empty(t, l.head().GetAgent())
+		require.Empty(t, l.put(&pb.PutRequest{Generation: 0}), "a Submit that saw the deleted record adds nothing")
+
+		fresh := l.put(&pb.PutRequest{Generation: 1, IdempotencyKey: "k", Input: "new"})
+		require.NotEqual(t, old, fresh)
+		l.close(0)
+		l.reopen(0)
+		require.Equal(t, []string{fresh}, l.all())
+		require.NotNil(t, l.start(fresh, 2))
+	})
+}
+
+func TestListPagesByCountAndSize(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		large := strings.Repeat("x", 3<<20)
+		ids := []string{
+			l.run(&pb.PutRequest{Input: large}, succeeded), l.put(&pb.PutRequest{Input: large}), l.put(&pb.PutRequest{Input: "small"}),
+		}
+		got, page := l.list(&pb.ListRequest{})
+		require.Equal(t, ids[:2], got)
+		require.True(t, page.GetMore())
+
+		got, page = l.list(&pb.ListRequest{AfterSeq: page.GetEntries()[1].GetSeq()})
+		require.Equal(t, ids[2:], got)
+		require.False(t, page.GetMore())
+		require.Equal(t, "small", page.GetEntries()[0].GetTurn().GetInput())
+
+		got, page = l.list(&pb.ListRequest{State: queued, Limit: 1, Brief: true})
+		require.Equal(t, ids[1:2], got)
+		require.True(t, page.GetMore())
+		require.Empty(t, page.GetEntries()[0].GetTurn().GetInput())
+	})
+}
+
+func TestOnlyEndedTurnsExpire(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		waiting := l.put(&pb.PutRequest{})
+		ended := l.run(&pb.PutRequest{IdempotencyKey: "k"}, succeeded)
+		require.Eventually(t, func() bool { return l.find(ended).GetEntry() == nil }, 30*time.Second, 5*time.Millisecond)
+		require.Equal(t, []string{waiting}, l.all())
+		require.NotEqual(t, ended, l.put(&pb.PutRequest{IdempotencyKey: "k", Input: "the key is free"}))
+	}, func(c *idempotency.Config) { c.Retention, c.ExpiryInterval = time.Millisecond, 10*time.Millisecond })
+}

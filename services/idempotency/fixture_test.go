@@ -1,0 +1,140 @@
+package idempotency_test
+
+import (
+	"cmp"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	pb "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/services/idempotency"
+)
+
+const (
+	queued      = sessionv1.TurnState_TURN_STATE_QUEUED
+	running     = sessionv1.TurnState_TURN_STATE_RUNNING
+	succeeded   = sessionv1.TurnState_TURN_STATE_SUCCEEDED
+	failed      = sessionv1.TurnState_TURN_STATE_FAILED
+	interrupted = sessionv1.TurnState_TURN_STATE_INTERRUPTED
+	suspended   = sessionv1.TurnState_TURN_STATE_SUSPENDED
+	holderLost  = sessionv1.TurnState_TURN_STATE_HOLDER_LOST
+)
+
+// ledger is one session on one replica of the service.
+type ledger struct {
+	t   *testing.T
+	rpc pb.LedgerServiceClient
+	url string
+	key string
+}
+
+func start(t *testing.T, url string, adjust ...func(*idempotency.Config)) ledger {
+	t.Helper()
+	config := servicetest.Defaults[idempotency.Config](t)
+	for _, change := range adjust {
+		change(&config)
+	}
+	return ledger{t: t, rpc: pb.NewLedgerServiceClient(servicetest.Start(t, idempotency.Define(config), url)), url: url, key: "s"}
+}
+
+func onEachBackend(t *testing.T, test func(*testing.T, ledger), adjust ...func(*idempotency.Config)) {
+	t.Helper()
+	t.Parallel()
+	testdb.Each(t, func(t *testing.T, url string) { test(t, start(t, url, adjust...)) })
+}
+
+func (l ledger) of(sessionKey string) ledger {
+	l.key = sessionKey
+	return l
+}
+
+func (l ledger) tryPut(req *pb.PutRequest) (*pb.PutResponse, error) {
+	req.SessionKey, req.Agent = l.key, cmp.Or(req.GetAgent(), "agent")
+	return l.rpc.Put(l.t.Context(), req)
+}
+
+func (l ledger) put(req *pb.PutRequest) string {
+	l.t.Helper()
+	res, err := l.tryPut(req)
+	require.NoError(l.t, err)
+	return res.GetView().GetEntry().GetTurn().GetTurnId()
+}
+
+func (l ledger) viewOf(res interface{ GetView() *pb.View }, err error) *pb.View {
+	l.t.Helper()
+	require.NoError(l.t, err)
+	return res.GetView()
+}
+
+func (l ledger) find(turnID string) *pb.View {
+	return l.viewOf(l.rpc.Find(l.t.Context(), &pb.FindRequest{SessionKey: l.key, TurnId: turnID}))
+}
+
+func (l ledger) head() *pb.Head { return l.find("").GetHead() }
+
+func (l ledger) state(turnID string) sessionv1.TurnState {
+	return l.find(turnID).GetEntry().GetTurn().GetState()
+}
+
+func (l ledger) start(turnID string, fence int64) *pb.Run {
+	return l.viewOf(l.rpc.Start(l.t.Context(), &pb.StartRequest{SessionKey: l.key, TurnId: turnID, Fence: fence})).GetHead().GetRunning()
+}
+
+func (l ledger) end(turnID string, state sessionv1.TurnState, answer string) {
+	l.viewOf(l.rpc.End(l.t.Context(), &pb.EndRequest{SessionKey: l.key, TurnId: turnID, State: state, Answer: answer}))
+}
+
+// run puts a turn and takes it to that state.
+func (l ledger) run(req *pb.PutRequest, state sessionv1.TurnState) string {
+	id := l.put(req)
+	l.start(id, 1)
+	l.end(id, state, "")
+	return id
+}
+
+func (l ledger) recover(run *pb.Run, fence int64) {
+	l.viewOf(l.rpc.Recover(l.t.Context(), &pb.RecoverRequest{SessionKey: l.key, TurnId: run.GetTurnId(), RunNumber: run.GetNumber(), Fence: fence}))
+}
+
+func (l ledger) interrupt(turnID string) {
+	l.viewOf(l.rpc.Interrupt(l.t.Context(), &pb.InterruptRequest{SessionKey: l.key, TurnId: turnID}))
+}
+
+func (l ledger) handBack(fence int64) {
+	_, err := l.rpc.HandBack(l.t.Context(), &pb.HandBackRequest{SessionKey: l.key, Fence: fence})
+	require.NoError(l.t, err)
+}
+
+func (l ledger) markSettled(through int64) {
+	_, err := l.rpc.MarkSettled(l.t.Context(), &pb.MarkSettledRequest{SessionKey: l.key, ThroughNumber: through})
+	require.NoError(l.t, err)
+}
+
+func (l ledger) close(generation int64) {
+	_, err := l.rpc.Close(l.t.Context(), &pb.CloseRequest{SessionKey: l.key, Generation: generation})
+	require.NoError(l.t, err)
+}
+
+func (l ledger) reopen(generation int64) {
+	res, err := l.rpc.Reopen(l.t.Context(), &pb.ReopenRequest{SessionKey: l.key, Generation: generation})
+	require.NoError(l.t, err)
+	require.True(l.t, res.GetDone())
+}
+
+func (l ledger) list(req *pb.ListRequest) (turnIDs []string, res *pb.ListResponse) {
+	req.SessionKey, req.Limit = l.key, cmp.Or(req.GetLimit(), 1000)
+	res, err := l.rpc.List(l.t.Context(), req)
+	require.NoError(l.t, err)
+	for _, entry := range res.GetEntries() {
+		turnIDs = append(turnIDs, entry.GetTurn().GetTurnId())
+	}
+	return turnIDs, res
+}
+
+func (l ledger) all() []string {
+	turnIDs, _ := l.list(&pb.ListRequest{})
+	return turnIDs
+}

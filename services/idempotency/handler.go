@@ -1,0 +1,153 @@
+package idempotency
+
+import (
+	"context"
+	"crypto/rand"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/services/idempotency/internal/store"
+)
+
+const eraseBatch = 1000
+
+type handler struct {
+	config Config
+	store  store.Store
+	loop   cas.Loop
+}
+
+func (h *handler) Put(ctx context.Context, req *idempotencyv1.PutRequest) (*idempotencyv1.PutResponse, error) {
+	key := req.GetIdempotencyKey()
+	if key == "" {
+		key = rand.Text()
+	}
+	l, err := h.update(ctx, req.GetSessionKey(), selection{idempotencyKey: key}, func(l *ledger) error {
+		return l.put(req, h.config.MaxQueuedTurns)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if l.inserted {
+		_, l.entry.Turn.SessionId = keys.Split(req.GetSessionKey())
+	}
+	return &idempotencyv1.PutResponse{View: l.view(), Inserted: l.inserted}, nil
+}
+
+func (h *handler) Find(ctx context.Context, req *idempotencyv1.FindRequest) (*idempotencyv1.FindResponse, error) {
+	l, _, err := h.load(ctx, req.GetSessionKey(), selection{turnID: req.GetTurnId()})
+	if err != nil {
+		return nil, err
+	}
+	return &idempotencyv1.FindResponse{View: l.view()}, nil
+}
+
+func (h *handler) List(ctx context.Context, req *idempotencyv1.ListRequest) (*idempotencyv1.ListResponse, error) {
+	limit := max(int(req.GetLimit()), 1)
+	query := store.Query{State: int32(req.GetState()), AfterSeq: req.GetAfterSeq(), Limit: limit + 1}
+	stored, err := h.store.List(ctx, req.GetSessionKey(), query)
+	if err != nil {
+		return nil, err
+	}
+	res := &idempotencyv1.ListResponse{More: len(stored) > limit}
+	stored = stored[:min(limit, len(stored))]
+
+	if !req.GetBrief() && len(stored) > 0 {
+		query.Limit, query.Texts = fitInPage(stored), true
+		res.More = res.GetMore() || query.Limit < len(stored)
+		if stored, err = h.store.List(ctx, req.GetSessionKey(), query); err != nil {
+			return nil, err
+		}
+		// Turns may have ended, and grown, between the two reads.
+		if fit := fitInPage(stored); fit < len(stored) {
+			stored, res.More = stored[:fit], true
+		}
+	}
+	for _, each := range stored {
+		entry, err := decodeEntry(req.GetSessionKey(), each)
+		if err != nil {
+			return nil, err
+		}
+		res.Entries = append(res.Entries, entry)
+	}
+	return res, nil
+}
+
+func fitInPage(entries []*store.Entry) int {
+	size := 0
+	for i, entry := range entries {
+		if size += entry.Size; size >= service.PageBytes {
+			return i + 1
+		}
+	}
+	return len(entries)
+}
+
+func (h *handler) Start(ctx context.Context, req *idempotencyv1.StartRequest) (*idempotencyv1.StartResponse, error) {
+	view, err := h.apply(ctx, req.GetSessionKey(), req.GetTurnId(), func(l *ledger) { l.start(req.GetFence()) })
+	return &idempotencyv1.StartResponse{View: view}, err
+}
+
+func (h *handler) End(ctx context.Context, req *idempotencyv1.EndRequest) (*idempotencyv1.EndResponse, error) {
+	view, err := h.apply(ctx, req.GetSessionKey(), req.GetTurnId(), func(l *ledger) { l.commit(req) })
+	return &idempotencyv1.EndResponse{View: view}, err
+}
+
+func (h *handler) Recover(ctx context.Context, req *idempotencyv1.RecoverRequest) (*idempotencyv1.RecoverResponse, error) {
+	view, err := h.apply(ctx, req.GetSessionKey(), req.GetTurnId(), func(l *ledger) { l.recoverRun(req.GetRunNumber(), req.GetFence()) })
+	return &idempotencyv1.RecoverResponse{View: view}, err
+}
+
+func (h *handler) Interrupt(ctx context.Context, req *idempotencyv1.InterruptRequest) (*idempotencyv1.InterruptResponse, error) {
+	view, err := h.apply(ctx, req.GetSessionKey(), req.GetTurnId(), (*ledger).interrupt)
+	return &idempotencyv1.InterruptResponse{View: view}, err
+}
+
+func (h *handler) HandBack(ctx context.Context, req *idempotencyv1.HandBackRequest) (*idempotencyv1.HandBackResponse, error) {
+	view, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) { l.handBack(req.GetFence()) })
+	return &idempotencyv1.HandBackResponse{Head: view.GetHead()}, err
+}
+
+func (h *handler) AskYield(ctx context.Context, req *idempotencyv1.AskYieldRequest) (*idempotencyv1.AskYieldResponse, error) {
+	_, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) { l.head.YieldFence = max(l.head.GetYieldFence(), req.GetFence()) })
+	return &idempotencyv1.AskYieldResponse{}, err
+}
+
+func (h *handler) MarkSettled(ctx context.Context, req *idempotencyv1.MarkSettledRequest) (*idempotencyv1.MarkSettledResponse, error) {
+	_, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) { l.markSettled(req.GetThroughNumber()) })
+	return &idempotencyv1.MarkSettledResponse{}, err
+}
+
+func (h *handler) Close(ctx context.Context, req *idempotencyv1.CloseRequest) (*idempotencyv1.CloseResponse, error) {
+	view, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) { l.close(req.GetGeneration()) })
+	return &idempotencyv1.CloseResponse{Head: view.GetHead()}, err
+}
+
+func (h *handler) Reopen(ctx context.Context, req *idempotencyv1.ReopenRequest) (*idempotencyv1.ReopenResponse, error) {
+	whileClosing := func(rule func(*ledger)) (*ledger, error) {
+		return h.update(ctx, req.GetSessionKey(), selection{}, func(l *ledger) error {
+			if l.isClosing(req.GetGeneration()) {
+				rule(l)
+			}
+			return nil
+		})
+	}
+	l, err := whileClosing((*ledger).forgetTurns)
+	if err != nil || !l.isClosing(req.GetGeneration()) {
+		return &idempotencyv1.ReopenResponse{Done: true}, err
+	}
+	// The next generation's turns have higher seqs, so this is safe however late it runs.
+	erased, err := h.store.Erase(ctx, req.GetSessionKey(), l.head.GetLastSeq(), eraseBatch)
+	if err != nil || erased == eraseBatch {
+		return &idempotencyv1.ReopenResponse{}, err
+	}
+	_, err = whileClosing((*ledger).reopen)
+	return &idempotencyv1.ReopenResponse{Done: true}, err
+}
+
+func (h *handler) TakeUnchecked(ctx context.Context, req *idempotencyv1.TakeUncheckedRequest) (*idempotencyv1.TakeUncheckedResponse, error) {
+	sessionKeys, err := h.store.TakeUnchecked(ctx, req.GetUncheckedFor().AsDuration(), max(int(req.GetLimit()), 1))
+	return &idempotencyv1.TakeUncheckedResponse{SessionKeys: sessionKeys}, err
+}

@@ -1,0 +1,100 @@
+// Package store keeps the ledger in each kind of database. It knows none of its rules.
+package store
+
+import (
+	"context"
+	"embed"
+	"time"
+
+	"aimon.example/sessiond.git/internal/backend"
+)
+
+// SchemaFiles holds the migrations.
+//
+//go:embed schema
+var SchemaFiles embed.FS
+
+// A Head is a session's encoded state. It is never removed, and one never saved has revision 0.
+type Head struct {
+	Revision int64
+	State    []byte
+}
+
+// An Entry is one turn.
+type Entry struct {
+	Seq    int64
+	State  int32
+	Detail []byte
+	// Input is written only with New.
+	Input  []byte
+	Result []byte
+	// Size is that of Input and Result, even where they are left out.
+	Size int
+
+	// The fields below are written, and never read back.
+
+	// New is set when the entry is saved for the first time.
+	New *NewEntry
+	// ExpiresAt is zero until the turn ends. An entry does not change after that.
+	ExpiresAt time.Time
+}
+
+// NewEntry is what never changes about an entry.
+type NewEntry struct {
+	IdempotencyKey string
+	InputHash      string
+}
+
+// A Ref selects a session's entry by one of its fields. The zero Ref selects none.
+type Ref struct {
+	Seq            int64
+	IdempotencyKey string
+}
+
+// A Snapshot is a head and an entry at one moment, Now, of the database's clock.
+type Snapshot struct {
+	Head  Head
+	Entry *Entry
+	Now   time.Time
+}
+
+// A Change replaces the head, and saves at most one entry with it.
+type Change struct {
+	// Head.Revision is the one that was loaded.
+	Head Head
+	// Unfinished makes the session one for TakeUnchecked, as if checked when it became so.
+	Unfinished bool
+	Entry      *Entry
+}
+
+// A Query selects entries in the order of their seqs.
+type Query struct {
+	// State 0 is any.
+	State    int32
+	AfterSeq int64
+	Limit    int
+	// Texts asks for Input and Result.
+	Texts bool
+}
+
+// A Store keeps the heads and entries of all sessions.
+type Store interface {
+	Load(ctx context.Context, sessionKey string, ref Ref) (Snapshot, error)
+	// Save does all of the change and raises the revision, or returns cas.ErrConflict and does nothing.
+	Save(ctx context.Context, sessionKey string, change Change) error
+	List(ctx context.Context, sessionKey string, query Query) ([]*Entry, error)
+	// Erase removes up to limit entries whose seq is at most throughSeq. It returns less than limit only if none is left.
+	Erase(ctx context.Context, sessionKey string, throughSeq int64, limit int) (int, error)
+	// RemoveExpired removes up to limit entries, of any session, whose ExpiresAt has passed.
+	RemoveExpired(ctx context.Context, limit int) (int, error)
+	// TakeUnchecked returns up to limit unfinished sessions last checked at least that long ago, and marks them checked now.
+	TakeUnchecked(ctx context.Context, uncheckedFor time.Duration, limit int) ([]string, error)
+}
+
+// New returns the store for db's backend.
+func New(db *backend.DB) Store {
+	if db.Postgres != nil {
+		return postgresStore{db.Postgres}
+	}
+	return sqliteStore{db.SQLite}
+}

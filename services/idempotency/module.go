@@ -1,0 +1,34 @@
+// Package idempotency is the ledger: it knows each turn's key, input, state and
+// result. A key names one turn, a session runs one turn at a time, and a final
+// state never changes.
+package idempotency
+
+import (
+	"time"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/services/idempotency/internal/store"
+)
+
+// Config holds the service's flags.
+type Config struct {
+	MaxQueuedTurns int32         `name:"max-queued-turns" default:"1000" help:"How many turns may wait in one session."`
+	Retention      time.Duration `name:"turn-retention" default:"24h" help:"How long a turn and its idempotency key are remembered after it ends."`
+	ExpiryInterval time.Duration `name:"turn-expiry-interval" default:"1m" help:"How often turns past their retention are removed."`
+}
+
+// Define returns the service with that configuration.
+func Define(config Config) service.Definition {
+	return service.Definition{
+		Schema: backend.Schema{Service: "idempotency", Files: store.SchemaFiles},
+		Mount: func(host service.Host) error {
+			entries := store.New(host.DB)
+			idempotencyv1.RegisterLedgerServiceHandler(host.RPC, &handler{config: config, store: entries, loop: cas.NewLoop()})
+			host.Loops.Every("turn expiry", config.ExpiryInterval, service.InBatches(entries.RemoveExpired))
+			return nil
+		},
+	}
+}
