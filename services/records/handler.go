@@ -1,0 +1,132 @@
+package records
+
+import (
+	"context"
+
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/services/records/internal/store"
+)
+
+type handler struct {
+	config Config
+	store  store.Store
+	loop   cas.Loop
+}
+
+func (h *handler) Provision(ctx context.Context, req *recordsv1.ProvisionRequest) (*recordsv1.ProvisionResponse, error) {
+	r, err := h.update(ctx, req.GetSessionKey(), store.Brief, func(r *record) error {
+		if req.GetMustExist() && !r.live {
+			return r.notFound()
+		}
+		if req.GetMinGeneration() > r.Generation {
+			r.Generation = req.GetMinGeneration()
+			r.raiseStamp("")
+		}
+		return r.provision(req.GetAgent(), req.GetLabels())
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &recordsv1.ProvisionResponse{Head: r.head()}, nil
+}
+
+func (h *handler) Stamp(ctx context.Context, req *recordsv1.StampRequest) (*recordsv1.StampResponse, error) {
+	r, err := h.update(ctx, req.GetSessionKey(), store.Full, func(r *record) error {
+		if req.GetAgent() == "" && !r.live {
+			return r.notFound()
+		}
+		if err := r.provision(req.GetAgent(), req.GetLabels()); err != nil {
+			return err
+		}
+		// A claim that stalled after proving its lease must not stamp over the claim that followed it.
+		if req.GetIfStamp() != r.Stamp {
+			return fault.VersionMismatch.Errorf("the record's stamp is %d, not %d", r.Stamp, req.GetIfStamp())
+		}
+		r.raiseStamp(req.GetHolderId())
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &recordsv1.StampResponse{Head: r.head()}, nil
+}
+
+func (h *handler) Load(ctx context.Context, req *recordsv1.LoadRequest) (*recordsv1.LoadResponse, error) {
+	detail := store.Full
+	if req.GetBrief() {
+		detail = store.Brief
+	}
+	r, err := h.open(ctx, req.GetSessionKey(), detail)
+	if err != nil {
+		return nil, err
+	}
+	return &recordsv1.LoadResponse{Head: r.head()}, nil
+}
+
+// Erase decodes only the counters, so it also works on a record that cannot be opened.
+func (h *handler) Erase(ctx context.Context, req *recordsv1.EraseRequest) (*recordsv1.EraseResponse, error) {
+	return &recordsv1.EraseResponse{}, h.loop.Do(ctx, req.GetSessionKey(), func() error {
+		found, err := h.store.Load(ctx, req.GetSessionKey(), store.Brief)
+		if err != nil {
+			return err
+		}
+		was, err := decodeProtocol(found.Protocol)
+		// A repeated or delayed Erase must spare the session that has taken the id since.
+		if err != nil || was.Generation > req.GetGeneration() {
+			return err
+		}
+		left, err := protocol{Generation: req.GetGeneration() + 1, Stamp: was.Stamp + 1, Version: was.Version + 1, Rewrites: was.Rewrites + 1}.encode()
+		if err != nil {
+			return err
+		}
+		return h.store.Save(ctx, store.Update{
+			Row:        store.Row{Key: found.Key, Stored: found.Stored, Revision: found.Revision, Erased: true, UpdatedAt: found.Now, Protocol: left},
+			Texts:      store.Texts{SystemPrompt: []byte{}, State: []byte{}, LastResult: []byte{}},
+			Transcript: new(""),
+			Drop:       was.MessageCount,
+		})
+	})
+}
+
+// update lets decide change the record, and saves it unless decide fails or changes nothing.
+// The save applies only to the revision that decide saw; otherwise decide runs again.
+func (h *handler) update(ctx context.Context, key string, detail store.Detail, decide func(*record) error) (r *record, err error) {
+	err = h.loop.Do(ctx, key, func() error {
+		if r, err = h.open(ctx, key, detail); err != nil {
+			return err
+		}
+		if err := decide(r); err != nil || !r.changed {
+			return err
+		}
+		r.row.UpdatedAt = r.now
+		return h.save(ctx, r)
+	})
+	return r, err
+}
+
+func (h *handler) save(ctx context.Context, r *record) error {
+	update, err := r.encode()
+	if err != nil {
+		return err
+	}
+	return h.store.Save(ctx, update)
+}
+
+// open loads a record, adopting it first if another implementation wrote it.
+func (h *handler) open(ctx context.Context, key string, detail store.Detail) (*record, error) {
+	for {
+		found, err := h.store.Load(ctx, key, detail)
+		if err != nil {
+			return nil, err
+		}
+		r, err := decodeRecord(found)
+		if err != nil || !found.Foreign() {
+			return r, err
+		}
+		if err := h.adopt(ctx, r, found.Transcript); err != nil {
+			return nil, err
+		}
+	}
+}

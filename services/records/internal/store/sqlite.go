@@ -1,0 +1,164 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/keys"
+)
+
+// sqliteStore has no foreign rows, since no other implementation writes SQLite.
+type sqliteStore struct{ db *backend.SQLite }
+
+const sqliteRow = `session_id, revision, erased, agent_ref, compaction_failure_count, session_totals, budget_override,
+  updated_at, labels, protocol`
+
+func scanSQLiteRow(row backend.Row) (Row, error) {
+	r := Row{Stored: true}
+	var updatedAt int64
+	err := row.Scan(&r.Key, &r.Revision, &r.Erased, &r.Agent, &r.CompactionFailures, &r.Totals, &r.BudgetOverride,
+		&updatedAt, &r.Labels, &r.Protocol)
+	r.UpdatedAt = time.UnixMicro(updatedAt)
+	return r, err
+}
+
+// sqliteTexts gives each text its name in session_text.
+func sqliteTexts(t *Texts) map[string]*[]byte {
+	return map[string]*[]byte{"system_prompt": &t.SystemPrompt, "worker_state": &t.State, "last_result": &t.LastResult}
+}
+
+func (s sqliteStore) Load(ctx context.Context, key string, detail Detail) (found Snapshot, err error) {
+	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
+		found.Now = tx.Now
+		found.Row, err = scanSQLiteRow(tx.QueryRow(`SELECT `+sqliteRow+` FROM session_record WHERE session_id = ?`, key))
+		if errors.Is(err, sql.ErrNoRows) {
+			found.Row = Row{Key: key}
+			return nil
+		}
+		if err != nil || detail == Brief {
+			return err
+		}
+		texts := sqliteTexts(&found.Texts)
+		return tx.Query(func(row backend.Row) error {
+			var name string
+			var body []byte
+			err := row.Scan(&name, &body)
+			if text, known := texts[name]; known {
+				*text = body
+			}
+			return err
+		}, `SELECT name, body FROM session_text WHERE session_id = ?`, key)
+	})
+	return found, err
+}
+
+const (
+	sqliteCreate = `INSERT INTO session_record (` + sqliteRow + `, tenant)
+		VALUES (?1, ?2 + 1, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT DO NOTHING`
+	sqliteUpdate = `UPDATE session_record SET (revision, erased, agent_ref, compaction_failure_count, session_totals,
+		budget_override, updated_at, labels, protocol, tenant) = (?2 + 1, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+		WHERE session_id = ?1 AND revision = ?2`
+)
+
+func (s sqliteStore) Save(ctx context.Context, u Update) error {
+	r, statement := u.Row, sqliteCreate
+	if r.Stored {
+		statement = sqliteUpdate
+	}
+	tenant, _ := keys.Split(r.Key)
+	return s.db.Write(ctx, func(tx *backend.SQLiteTx) error {
+		// Another process may have saved since the load, which was a transaction of its own.
+		changed, err := tx.Exec(statement, r.Key, r.Revision, r.Erased, r.Agent, r.CompactionFailures, r.Totals, r.BudgetOverride,
+			r.UpdatedAt.UnixMicro(), r.Labels, r.Protocol, tenant)
+		if err != nil || changed == 0 {
+			return cmp.Or(err, cas.ErrConflict)
+		}
+		if err := saveSQLiteTexts(tx, u); err != nil {
+			return err
+		}
+		return saveSQLiteMessages(tx, u)
+	})
+}
+
+func saveSQLiteTexts(tx *backend.SQLiteTx, u Update) (err error) {
+	for name, text := range sqliteTexts(&u.Texts) {
+		switch {
+		case len(*text) > 0:
+			_, err = tx.Exec(`REPLACE INTO session_text (session_id, name, body) VALUES (?, ?, ?)`, u.Row.Key, name, *text)
+		case *text != nil:
+			_, err = tx.Exec(`DELETE FROM session_text WHERE session_id = ? AND name = ?`, u.Row.Key, name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func saveSQLiteMessages(tx *backend.SQLiteTx, u Update) error {
+	if u.Drop > 0 {
+		if _, err := tx.Exec(`DELETE FROM session_message WHERE session_id = ? AND seq > ?`, u.Row.Key, u.Keep); err != nil {
+			return err
+		}
+	}
+	for _, m := range u.Append {
+		_, err := tx.Exec(`INSERT INTO session_message (session_id, seq, byte_offset, turn_id, created_at, body) VALUES (?, ?, ?, ?, ?, ?)`,
+			u.Row.Key, m.Seq, m.Offset, m.TurnID, m.CreatedAt.UnixMicro(), m.Body)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const sqliteOffset = `SELECT byte_offset FROM session_message WHERE session_id = ?1 AND seq = ?2`
+
+func (s sqliteStore) Messages(ctx context.Context, key string, fromSeq, toSeq int32, maxBytes int64) (messages []Message, err error) {
+	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
+		return tx.Query(func(row backend.Row) error {
+			var m Message
+			var createdAt int64
+			err := row.Scan(&m.Seq, &m.Offset, &m.TurnID, &createdAt, &m.Body)
+			m.CreatedAt = time.UnixMicro(createdAt)
+			messages = append(messages, m)
+			return err
+		}, `SELECT seq, byte_offset, turn_id, created_at, body FROM session_message
+			WHERE session_id = ?1 AND seq BETWEEN ?2 AND ?3 AND byte_offset < (`+sqliteOffset+`) + ?4 ORDER BY seq`,
+			key, fromSeq, toSeq, maxBytes)
+	})
+	return messages, err
+}
+
+func (s sqliteStore) Offset(ctx context.Context, key string, seq int32) (offset int64, found bool, err error) {
+	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error { return tx.QueryRow(sqliteOffset, key, seq).Scan(&offset) })
+	if errors.Is(err, sql.ErrNoRows) {
+		return 0, false, nil
+	}
+	return offset, err == nil, err
+}
+
+func (s sqliteStore) List(ctx context.Context, f Filter) (rows []Row, err error) {
+	query := `SELECT ` + sqliteRow + ` FROM session_record WHERE NOT erased AND tenant = ? AND session_id > ?`
+	args := []any{f.Tenant, f.AfterKey}
+	if f.Agent != "" {
+		query += ` AND agent_ref = ?`
+		args = append(args, f.Agent)
+	}
+	if f.Labels != "" {
+		query += ` AND NOT EXISTS (SELECT key, value FROM json_each(?) EXCEPT SELECT key, value FROM json_each(nullif(labels, '')))`
+		args = append(args, f.Labels)
+	}
+	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
+		return tx.Query(func(row backend.Row) error {
+			r, err := scanSQLiteRow(row)
+			rows = append(rows, r)
+			return err
+		}, query+` ORDER BY session_id LIMIT ?`, append(args, f.Limit)...)
+	})
+	return rows, err
+}

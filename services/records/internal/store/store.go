@@ -1,0 +1,117 @@
+// Package store keeps session records and their messages in each kind of
+// database. It holds no rules: it loads, and saves by compare-and-set.
+package store
+
+import (
+	"context"
+	"embed"
+	"time"
+
+	"aimon.example/sessiond.git/internal/backend"
+)
+
+// SchemaFiles holds the migrations.
+//
+//go:embed schema
+var SchemaFiles embed.FS
+
+// A Row is the small part of a record, which every save replaces. An empty string is an absent value.
+type Row struct {
+	Key string
+	// Stored is false where the database has no row for the key.
+	Stored bool
+	// Revision counts saves. It is 0 in a row that another implementation wrote.
+	Revision int64
+	// Erased marks a tombstone.
+	Erased bool
+
+	Agent              string
+	CompactionFailures int32
+	// Totals and BudgetOverride are documents of libs/codec.
+	Totals, BudgetOverride string
+	UpdatedAt              time.Time
+
+	// Labels is a JSON object of strings.
+	Labels string
+	// Protocol is a JSON document that means nothing to a store.
+	Protocol string
+}
+
+// Foreign reports whether another implementation wrote the row, and nobody has saved it since.
+func (r Row) Foreign() bool { return r.Stored && r.Revision == 0 }
+
+// Texts are the parts of a record that may be large, and may hold any bytes.
+type Texts struct{ SystemPrompt, State, LastResult []byte }
+
+// Detail says how much of a record to load.
+type Detail bool
+
+// Full is with the Texts, and Brief without.
+const (
+	Brief Detail = false
+	Full  Detail = true
+)
+
+// A Snapshot is a record as it was at Now, the database's time.
+type Snapshot struct {
+	Row
+	Texts Texts
+	// Transcript is the whole transcript of a foreign row, at either Detail.
+	Transcript string
+	Now        time.Time
+}
+
+// A Message is one entry of a transcript.
+type Message struct {
+	// Seq is its position, from 1.
+	Seq int32
+	// Offset is the size of all the bodies before it.
+	Offset    int64
+	TurnID    string
+	CreatedAt time.Time
+	Body      []byte
+}
+
+// An Update is what one save changes.
+type Update struct {
+	// Row has the new values, but Stored and Revision as they were loaded.
+	Row Row
+	// Texts replaces those that are not nil. The others must not be written again.
+	Texts Texts
+	// Transcript, unless nil, replaces the transcript that a row had while it was foreign.
+	Transcript *string
+	// The Drop messages after the first Keep go. They are the last, and Append takes their place.
+	Keep, Drop int32
+	Append     []Message
+}
+
+// A Filter selects the records of a tenant that are not erased. An empty Agent or Labels matches all.
+type Filter struct {
+	Tenant, Agent string
+	// Labels is a JSON object of the labels that a record must have.
+	Labels   string
+	AfterKey string
+	Limit    int
+}
+
+// A Store does each operation atomically. It needs no transaction across operations or across sessions.
+type Store interface {
+	Load(ctx context.Context, key string, detail Detail) (Snapshot, error)
+	// Save applies the whole update and raises the revision by one. If the row is
+	// no longer as it was loaded, it changes nothing and returns cas.ErrConflict.
+	Save(ctx context.Context, update Update) error
+	// Messages returns, in order, those from fromSeq to toSeq that start within maxBytes of the first.
+	Messages(ctx context.Context, key string, fromSeq, toSeq int32, maxBytes int64) ([]Message, error)
+	// Offset returns a message's Offset without reading its body.
+	Offset(ctx context.Context, key string, seq int32) (offset int64, found bool, err error)
+	// List returns rows in the byte order of their keys.
+	List(ctx context.Context, filter Filter) ([]Row, error)
+}
+
+// New returns the store for db's backend.
+func New(db *backend.DB) Store {
+	if db.Postgres != nil {
+		return postgresStore{db.Postgres}
+	}
+	return sqliteStore{db.SQLite}
+}

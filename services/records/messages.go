@@ -1,0 +1,99 @@
+package records
+
+import (
+	"cmp"
+	"context"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/services/records/internal/store"
+)
+
+const (
+	defaultMessagesPerPage = 1000
+	maxMessagesPerPage     = 10_000
+)
+
+func (h *handler) ReadMessages(ctx context.Context, req *recordsv1.ReadMessagesRequest) (*recordsv1.ReadMessagesResponse, error) {
+	err := cmp.Or(notNegative("last", req.GetLast()), notNegative("fromSeq", req.GetFromSeq()), notNegative("limit", req.GetLimit()))
+	if err != nil {
+		return nil, err
+	}
+	key, limit := req.GetSessionKey(), min(cmp.Or(req.GetLimit(), defaultMessagesPerPage), maxMessagesPerPage)
+	if rest := req.GetRest(); rest != nil {
+		if rest.GetFromSeq() < 1 || rest.GetToSeq() < rest.GetFromSeq() {
+			return nil, errForeignRange()
+		}
+		return h.readPage(ctx, key, rest, limit)
+	}
+	for {
+		r, err := h.open(ctx, key, store.Brief)
+		if err != nil {
+			return nil, err
+		}
+		if !r.live {
+			return nil, r.notFound()
+		}
+		span := &recordsv1.TranscriptRange{FromSeq: max(req.GetFromSeq(), 1), ToSeq: r.MessageCount, Version: r.Version, Rewrites: r.Rewrites}
+		if req.GetLast() > 0 {
+			span.FromSeq = max(span.GetFromSeq(), r.MessageCount-req.GetLast()+1)
+		}
+		if span.GetFromSeq() > span.GetToSeq() {
+			return &recordsv1.ReadMessagesResponse{Version: r.Version}, nil
+		}
+		// The reader has seen nothing yet, so after a rewrite it can start again.
+		if page, err := h.readPage(ctx, key, span, limit); !fault.VersionMismatch.Is(err) {
+			return page, err
+		}
+	}
+}
+
+func (h *handler) readPage(ctx context.Context, key string, span *recordsv1.TranscriptRange, limit int32) (*recordsv1.ReadMessagesResponse, error) {
+	from, to := span.GetFromSeq(), span.GetToSeq()
+	messages, err := h.store.Messages(ctx, key, from, from+min(to-from, limit-1), service.PageBytes)
+	if err != nil {
+		return nil, err
+	}
+	// Checking after the read, not before, catches a rewrite or an erase that raced with it.
+	r, err := h.open(ctx, key, store.Brief)
+	switch {
+	case err != nil:
+		return nil, err
+	case !r.row.Stored:
+		return nil, r.notFound()
+	case r.Rewrites != span.GetRewrites():
+		return nil, fault.VersionMismatch.Errorf("the transcript has been rewritten or deleted since the first page: read it again")
+	case to > r.MessageCount:
+		return nil, errForeignRange()
+	case len(messages) == 0:
+		return nil, r.missingMessage(from)
+	}
+
+	page := &recordsv1.ReadMessagesResponse{Version: span.GetVersion(), Entries: make([]*sessionv1.TranscriptEntry, len(messages))}
+	for i, m := range messages {
+		if want := from + int32(i); m.Seq != want {
+			return nil, r.missingMessage(want)
+		}
+		page.Entries[i] = &sessionv1.TranscriptEntry{Seq: m.Seq, TurnId: m.TurnID, CreatedAt: timestamppb.New(m.CreatedAt), Message: string(m.Body)}
+	}
+	if last := messages[len(messages)-1].Seq; last < to {
+		page.Rest = &recordsv1.TranscriptRange{FromSeq: last + 1, ToSeq: to, Version: span.GetVersion(), Rewrites: span.GetRewrites()}
+	}
+	return page, nil
+}
+
+// The range reaches the service in a caller's page token, so the error names that.
+func errForeignRange() error {
+	return fault.InvalidField.Errorf("pageToken does not come from a read of this transcript")
+}
+
+func notNegative(field string, value int32) error {
+	if value < 0 {
+		return fault.InvalidField.Errorf("%s is negative", field)
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+package records
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/libs/codec"
+)
+
+// protocol is the stored document that holds what a record needs beyond its
+// frozen fields. Its keys are frozen too. The first four outlive an erase.
+type protocol struct {
+	Generation int64 `json:"generation,omitzero"`
+	Stamp      int64 `json:"stamp,omitzero"`
+	Version    int64 `json:"version,omitzero"`
+	// Rewrites rises whenever messages are dropped. While it stands, a seq names one message.
+	Rewrites int64 `json:"rewrites,omitzero"`
+
+	HolderID        string    `json:"holderId,omitzero"`
+	CreatedAt       time.Time `json:"createdAt,omitzero"`
+	MessageCount    int32     `json:"messageCount,omitzero"`
+	TranscriptBytes int64     `json:"transcriptBytes,omitzero"`
+	LastTurn        lastTurn  `json:"lastTurn,omitzero"`
+	// RecentWrites is oldest first.
+	RecentWrites []receipt `json:"recentWrites,omitzero"`
+
+	// Unknown keeps what a newer replica stored, through a rolling upgrade.
+	Unknown codec.UnknownKeys `json:",embed"`
+}
+
+// lastTurn is the small part of the last commit. Its answer and error are a text.
+type lastTurn struct {
+	ID          string              `json:"id"`
+	State       sessionv1.TurnState `json:"state"`
+	Fence       int64               `json:"fence"`
+	CommittedAt time.Time           `json:"committedAt"`
+}
+
+func decodeProtocol(document string) (p protocol, err error) {
+	if document == "" {
+		return p, nil
+	}
+	if err := json.Unmarshal([]byte(document), &p); err != nil {
+		return p, fmt.Errorf("decode the protocol's state: %w", err)
+	}
+	return p, nil
+}
+
+func (p protocol) encode() (string, error) {
+	document, err := json.Marshal(p)
+	return string(document), err
+}

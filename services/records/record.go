@@ -1,0 +1,161 @@
+package records
+
+import (
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/modelproto"
+	"aimon.example/sessiond.git/libs/codec"
+	"aimon.example/sessiond.git/services/records/internal/store"
+)
+
+const maxLabels = 64
+
+// A record is one attempt's working copy of what is stored under a key.
+type record struct {
+	protocol
+	row store.Row
+	// live is false where there is no row, or a tombstone.
+	live bool
+	// now is the database's time at the load.
+	now time.Time
+
+	labels map[string]string
+	totals codec.Totals
+	budget *codec.BudgetOverride
+
+	// These are empty after a brief load. The result holds only an answer and an error.
+	systemPrompt, state string
+	result              *recordsv1.CommittedTurn
+
+	changed bool
+	// pending has the texts and messages to save.
+	pending store.Update
+}
+
+// decodeRecord returns the parts that it could read, even with an error.
+func decodeRecord(found store.Snapshot) (*record, error) {
+	r := &record{
+		row: found.Row, live: found.Stored && !found.Erased, now: found.Now.UTC(), labels: map[string]string{},
+		systemPrompt: string(found.Texts.SystemPrompt), state: string(found.Texts.State), result: new(recordsv1.CommittedTurn),
+	}
+	var protocolErr, labelsErr, totalsErr, budgetErr error
+	r.protocol, protocolErr = decodeProtocol(found.Protocol)
+	if found.Labels != "" {
+		labelsErr = json.Unmarshal([]byte(found.Labels), &r.labels)
+	}
+	r.totals, totalsErr = codec.DecodeTotals(found.Totals)
+	r.budget, budgetErr = codec.DecodeBudgetOverride(found.BudgetOverride)
+	if found.Foreign() {
+		r.CreatedAt = found.UpdatedAt.UTC() // The only time that such a row has.
+	}
+	if err := errors.Join(protocolErr, labelsErr, totalsErr, budgetErr, proto.Unmarshal(found.Texts.LastResult, r.result)); err != nil {
+		return r, r.unreadable(err)
+	}
+	return r, nil
+}
+
+func (r *record) encode() (store.Update, error) {
+	update := r.pending
+	update.Row = r.row
+	var protocolErr, labelsErr error
+	update.Row.Protocol, protocolErr = r.protocol.encode()
+	update.Row.Labels, labelsErr = encodeLabels(r.labels)
+	return update, errors.Join(protocolErr, labelsErr)
+}
+
+func encodeLabels(labels map[string]string) (string, error) {
+	if len(labels) == 0 {
+		return "", nil
+	}
+	document, err := json.Marshal(labels, json.Deterministic(true))
+	return string(document), err
+}
+
+// provision creates, binds and labels the record, as far as each is needed.
+func (r *record) provision(agent string, labels map[string]string) error {
+	if !r.live {
+		r.live, r.row.Erased, r.CreatedAt, r.changed = true, false, r.now, true
+	}
+	if agent != "" && agent != r.row.Agent {
+		if r.row.Agent != "" {
+			return fault.AgentMismatch.Errorf("session %q is bound to agent %q, not %q", r.id(), r.row.Agent, agent)
+		}
+		r.row.Agent, r.changed = agent, true
+	}
+	merged := maps.Clone(r.labels)
+	maps.Copy(merged, labels)
+	if len(merged) > maxLabels {
+		return fault.TooLarge.Errorf("labels would number %d on session %q, over the limit of %d", len(merged), r.id(), maxLabels)
+	}
+	if !maps.Equal(merged, r.labels) {
+		r.labels, r.changed = merged, true
+	}
+	return nil
+}
+
+// raiseStamp fences off every claim so far. No holder means that the new stamp is nobody's.
+func (r *record) raiseStamp(holderID string) {
+	r.Stamp++
+	r.HolderID, r.changed = holderID, true
+}
+
+func (r *record) appendMessage(body, turnID string, at time.Time) {
+	r.MessageCount++
+	r.pending.Append = append(r.pending.Append,
+		store.Message{Seq: r.MessageCount, Offset: r.TranscriptBytes, TurnID: turnID, CreatedAt: at, Body: []byte(body)})
+	r.TranscriptBytes += int64(len(body))
+}
+
+func (r *record) head() *recordsv1.Head {
+	head := &recordsv1.Head{Stamp: r.Stamp, HolderId: r.HolderID, Generation: r.Generation}
+	if !r.live {
+		return head
+	}
+	head.Record = &sessionv1.SessionRecord{
+		SessionId:              r.id(),
+		Agent:                  r.row.Agent,
+		Labels:                 r.labels,
+		Version:                r.Version,
+		SystemPrompt:           r.systemPrompt,
+		MessageCount:           r.MessageCount,
+		State:                  r.state,
+		Totals:                 modelproto.TotalsProto(r.totals.SessionTotals),
+		BudgetOverride:         modelproto.BudgetProto(r.budget.Budget()),
+		CompactionFailureCount: r.row.CompactionFailures,
+		CreatedAt:              timestamppb.New(r.CreatedAt),
+		UpdatedAt:              timestamppb.New(r.row.UpdatedAt),
+		LastTurnId:             r.LastTurn.ID,
+		LastTurnState:          r.LastTurn.State,
+		Generation:             r.Generation,
+	}
+	if turn := r.LastTurn; turn.ID != "" {
+		head.LastTurn = &recordsv1.CommittedTurn{
+			TurnId: turn.ID, State: turn.State, Fence: turn.Fence, CommittedAt: timestamppb.New(turn.CommittedAt),
+			Answer: r.result.GetAnswer(), Error: r.result.GetError(),
+		}
+	}
+	return head
+}
+
+func (r *record) id() string {
+	_, id := keys.Split(r.row.Key)
+	return id
+}
+
+func (r *record) notFound() error {
+	return fault.SessionNotFound.Errorf("there is no session %q", r.id())
+}
+
+func (r *record) unreadable(cause error) error {
+	return fault.UnknownFormat.Errorf("session %q is stored in a form that this sessiond cannot read: %v", r.id(), cause)
+}

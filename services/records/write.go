@@ -1,0 +1,191 @@
+package records
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"google.golang.org/protobuf/proto"
+
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/modelproto"
+	"aimon.example/sessiond.git/libs/codec"
+	"aimon.example/sessiond.git/libs/sessionmodel"
+	"aimon.example/sessiond.git/services/records/internal/store"
+)
+
+func (h *handler) Write(ctx context.Context, req *recordsv1.WriteRequest) (*recordsv1.WriteResponse, error) {
+	change := req.GetChange()
+	if change == nil {
+		return nil, fault.InvalidField.Errorf("change is missing")
+	}
+	write, err := receiptFor(req)
+	if err != nil {
+		return nil, err
+	}
+	r, err := h.update(ctx, req.GetSessionKey(), store.Full, func(r *record) error {
+		// This comparison is in effect inside the write: a stamp raises the revision, so one
+		// that lands between here and the save fails the save, and the next attempt stops here.
+		if !r.live || req.GetFence() == 0 || req.GetFence() != r.Stamp {
+			return fault.LeaseLost.Errorf("the claim on session %q has been superseded", r.id())
+		}
+		// Repeats come before the conditions, which their first arrival has made stale.
+		if change.GetCommit() != nil && r.LastTurn.ID != "" && r.LastTurn.ID == change.GetTurnId() {
+			return nil
+		}
+		if repeat, err := r.hasApplied(write); repeat || err != nil {
+			return err
+		}
+		if err := r.checkConditions(req); err != nil {
+			return err
+		}
+		if err := h.changeMessages(ctx, r, change); err != nil {
+			return err
+		}
+		r.changeTexts(change)
+		r.remember(write)
+		r.Version++
+		r.changed = true
+		return r.changeSideFields(change)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &recordsv1.WriteResponse{Head: r.head()}, nil
+}
+
+func (r *record) checkConditions(req *recordsv1.WriteRequest) error {
+	if req.IfVersion != nil && req.GetIfVersion() != r.Version {
+		return fault.VersionMismatch.Errorf("ifVersion is %d, but the record's version is %d", req.GetIfVersion(), r.Version)
+	}
+	// A delayed copy of an earlier commit must not run again after the next turn's.
+	if commit := req.GetChange().GetCommit(); commit != nil && commit.GetIfLastTurnId() != r.LastTurn.ID {
+		return fault.VersionMismatch.Errorf("the record's last turn is %q, not %q", r.LastTurn.ID, commit.GetIfLastTurnId())
+	}
+	return nil
+}
+
+func (h *handler) changeMessages(ctx context.Context, r *record, change *recordsv1.Change) error {
+	sizeBefore := r.TranscriptBytes
+	if keep := change.GetKeep(); change.Keep != nil && keep != r.MessageCount {
+		if keep < 0 || keep > r.MessageCount {
+			return fault.InvalidField.Errorf("keep is %d, but the transcript has %d messages", keep, r.MessageCount)
+		}
+		kept, err := h.sizeOfFirst(ctx, r, keep)
+		if err != nil {
+			return err
+		}
+		r.pending.Drop, r.MessageCount, r.TranscriptBytes = r.MessageCount-keep, keep, kept
+		r.Rewrites++
+	}
+	r.pending.Keep = r.MessageCount
+	if len(change.GetMessages()) > int(math.MaxInt32-r.MessageCount) {
+		return fault.TranscriptFull.Errorf("the transcript would have more than %d messages", math.MaxInt32)
+	}
+	for _, message := range change.GetMessages() {
+		r.appendMessage(message, change.GetTurnId(), r.now)
+	}
+	// A transcript that is over the limit already can still be compacted, and its turn ended.
+	if limit := h.config.MaxTranscriptBytes; r.TranscriptBytes > max(int64(limit), sizeBefore) {
+		return fault.TranscriptFull.Errorf("the transcript would be %d bytes, over the limit of %s: compact it, or raise --max-transcript-bytes",
+			r.TranscriptBytes, limit)
+	}
+	return nil
+}
+
+// sizeOfFirst returns the size of the first count messages, which are not all that r has.
+func (h *handler) sizeOfFirst(ctx context.Context, r *record, count int32) (int64, error) {
+	if count == 0 {
+		return 0, nil
+	}
+	offset, found, err := h.store.Offset(ctx, r.row.Key, count+1)
+	if found || err != nil {
+		return offset, err
+	}
+	// Either another save has dropped the message, or the database has lost it and no retry will help.
+	current, err := h.store.Load(ctx, r.row.Key, store.Brief)
+	if err != nil {
+		return 0, err
+	}
+	if current.Revision != r.row.Revision {
+		return 0, cas.ErrConflict
+	}
+	return 0, r.missingMessage(count + 1)
+}
+
+func (r *record) missingMessage(seq int32) error {
+	return fmt.Errorf("message %d of session %q is missing from the database", seq, r.row.Key)
+}
+
+func (r *record) changeTexts(change *recordsv1.Change) {
+	if change.SystemPrompt != nil && change.GetSystemPrompt() != r.systemPrompt {
+		r.systemPrompt = change.GetSystemPrompt()
+		r.pending.Texts.SystemPrompt = []byte(r.systemPrompt)
+	}
+	if change.State != nil && change.GetState() != r.state {
+		r.state = change.GetState()
+		r.pending.Texts.State = []byte(r.state)
+	}
+}
+
+func (r *record) changeSideFields(change *recordsv1.Change) error {
+	switch side := change.GetSide().(type) {
+	case *recordsv1.Change_Commit:
+		return r.commit(change.GetTurnId(), side.Commit)
+	case *recordsv1.Change_TotalsAndBudgetOverride:
+		if err := r.setBudget(modelproto.Budget(side.TotalsAndBudgetOverride.GetBudgetOverride())); err != nil {
+			return err
+		}
+		return r.setTotals(modelproto.Totals(side.TotalsAndBudgetOverride.GetTotals()))
+	case *recordsv1.Change_CompactionFailures:
+		return r.countCompactionFailures(side.CompactionFailures)
+	}
+	return nil
+}
+
+func (r *record) commit(turnID string, commit *recordsv1.Commit) (err error) {
+	if turnID == "" {
+		return fault.InvalidField.Errorf("turnId is empty")
+	}
+	r.LastTurn = lastTurn{ID: turnID, State: commit.GetState(), Fence: r.Stamp, CommittedAt: r.now}
+	r.result = &recordsv1.CommittedTurn{Answer: commit.GetAnswer(), Error: commit.GetError()}
+	// An empty result is not nil, so it replaces the one before.
+	r.pending.Texts.LastResult, err = proto.MarshalOptions{}.MarshalAppend([]byte{}, r.result)
+	return errors.Join(err, r.setTotals(r.totals.AddTurn(modelproto.Usage(commit.GetUsage()))))
+}
+
+func (r *record) setTotals(totals sessionmodel.SessionTotals) (err error) {
+	r.totals.SessionTotals = totals
+	r.row.Totals, err = codec.EncodeTotals(r.totals)
+	return err
+}
+
+func (r *record) setBudget(budget *sessionmodel.ExecutionBudget) (err error) {
+	switch {
+	case budget == nil:
+		r.budget = nil
+	case r.budget == nil:
+		r.budget = &codec.BudgetOverride{ExecutionBudget: *budget}
+	default:
+		r.budget.ExecutionBudget = *budget
+	}
+	if r.row.BudgetOverride, err = codec.EncodeBudgetOverride(r.budget); err != nil {
+		return fault.InvalidField.Errorf("budgetOverride is not valid: %v", err)
+	}
+	return nil
+}
+
+func (r *record) countCompactionFailures(change recordsv1.CounterChange) error {
+	switch change {
+	case recordsv1.CounterChange_COUNTER_CHANGE_INCREMENT:
+		r.row.CompactionFailures = min(r.row.CompactionFailures, math.MaxInt32-1) + 1
+	case recordsv1.CounterChange_COUNTER_CHANGE_RESET:
+		r.row.CompactionFailures = 0
+	default:
+		return fault.InvalidField.Errorf("compactionFailures is %v, neither an increment nor a reset", change)
+	}
+	return nil
+}
