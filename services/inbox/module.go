@@ -1,0 +1,33 @@
+// Package inbox orders each session's waiting turns, and finds the sessions that
+// need a worker. A session with waiting turns is always ready, or hidden until a
+// time at which it becomes ready with no further write.
+package inbox
+
+import (
+	"time"
+
+	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
+	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/services/inbox/internal/store"
+)
+
+// Config holds the service's flags.
+type Config struct {
+	ExpiryInterval time.Duration `name:"inbox-expiry-interval" default:"1m" help:"How often expired mailboxes are removed from the store."`
+	KeepEmpty      time.Duration `name:"inbox-keep-empty" default:"1m" help:"How long an empty mailbox outlives its last use or hold, so that late calls are recognised."`
+}
+
+// Define returns the service with that configuration.
+func Define(config Config) service.Definition {
+	return service.Definition{
+		Schema: backend.Schema{Service: "inbox", Files: store.SchemaFiles},
+		Mount: func(host service.Host) error {
+			mailboxes := store.New(host.DB)
+			inboxv1.RegisterInboxServiceHandler(host.RPC, &handler{store: mailboxes, loop: cas.NewLoop(), keepEmpty: config.KeepEmpty})
+			host.Loops.Every("inbox expiry", config.ExpiryInterval, service.InBatches(mailboxes.RemoveExpired))
+			return nil
+		},
+	}
+}

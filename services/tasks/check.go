@@ -1,0 +1,98 @@
+package tasks
+
+import (
+	"cmp"
+	"strings"
+	"unicode/utf8"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/libs/sessionmodel"
+)
+
+// maxNameBytes keeps an index entry of a tenant, a name and a key within PostgreSQL's 2,704 bytes.
+const maxNameBytes = 1024
+
+func taskKey(tenant, taskID string) (string, error) {
+	return keys.Scope(tenant, taskID), cmp.Or(checkTenant(tenant), checkID("taskId", taskID))
+}
+
+func checkTask(task *sessionv1.Task) error {
+	return cmp.Or(
+		checkFilterable(task),
+		checkName("executionId", task.GetExecutionId()),
+		checkText("subagentName", task.GetSubagentName()),
+		checkText("description", task.GetDescription()),
+		checkText("owner.displayName", task.GetOwner().GetDisplayName()),
+		checkTime("startedAt", task.GetStartedAt()),
+		checkTime("endedAt", task.GetEndedAt()),
+		checkTime("lastHeartbeatAt", task.GetLastHeartbeatAt()),
+	)
+}
+
+// filterable is what a task and a request to list tasks have in common.
+type filterable interface {
+	GetSessionId() string
+	GetContextId() string
+	GetState() sessionv1.TaskState
+	GetOwner() *sessionv1.Principal
+}
+
+func checkFilterable(f filterable) error {
+	return cmp.Or(
+		checkName("sessionId", f.GetSessionId()),
+		checkName("contextId", f.GetContextId()),
+		checkName("owner.id", f.GetOwner().GetId()),
+		checkEnum("state", stateNames, f.GetState()),
+		checkEnum("owner.type", ownerTypeNames, f.GetOwner().GetType()),
+	)
+}
+
+func checkTenant(tenant string) error {
+	if tenant == keys.DefaultTenant {
+		return nil
+	}
+	return checkID("tenant", tenant)
+}
+
+func checkID(field, id string) error {
+	if err := sessionmodel.ValidateID(id); err != nil {
+		return fault.InvalidField.Errorf("%s %v", field, err)
+	}
+	return nil
+}
+
+// checkName admits what every store can compare and index.
+func checkName(field, name string) error {
+	if len(name) > maxNameBytes {
+		return fault.InvalidField.Errorf("%s is %d bytes long, over the limit of %d", field, len(name), maxNameBytes)
+	}
+	if strings.ContainsRune(name, 0) {
+		return fault.InvalidField.Errorf("%s holds a NUL", field)
+	}
+	return checkText(field, name)
+}
+
+func checkText(field, text string) error {
+	if !utf8.ValidString(text) {
+		return fault.InvalidField.Errorf("%s is not valid UTF-8", field)
+	}
+	return nil
+}
+
+func checkEnum[Enum ~int32](field string, names map[Enum]string, value Enum) error {
+	if value != 0 && names[value] == "" {
+		return fault.InvalidField.Errorf("%s %d is unknown", field, value)
+	}
+	return nil
+}
+
+func checkTime(field string, t *timestamppb.Timestamp) error {
+	if t != nil && !t.IsValid() {
+		return fault.InvalidField.Errorf("%s is not a time in the years 1 to 9999", field)
+	}
+	return nil
+}

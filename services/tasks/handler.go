@@ -1,0 +1,185 @@
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+
+	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/services/tasks/internal/store"
+)
+
+const (
+	defaultPageSize = 100
+	maxPageSize     = 1000
+)
+
+type handler struct {
+	store store.Store
+	loop  cas.Loop
+}
+
+// newRevision is random, so that a save prepared for a task cannot pass on one that has replaced
+// it. It is never 0, which other implementations' tasks have, and is exact in Lua and JavaScript.
+func newRevision() int64 { return 1 + rand.Int64N(1<<52) }
+
+// update applies a rule atomically, and returns the task as the rule left it.
+func (h *handler) update(ctx context.Context, key string, apply rule) (task *store.Task, changed bool, err error) {
+	err = h.loop.Do(ctx, key, func() error {
+		loaded, now, err := h.store.Load(ctx, key)
+		if err != nil {
+			return err
+		}
+		if task = loaded; task == nil {
+			return errNotFound(key)
+		}
+		if changed, err = apply(&task.Progress, now); err != nil || !changed {
+			return err
+		}
+		expected := task.Revision
+		task.Revision = newRevision()
+		return h.store.SaveProgress(ctx, key, expected, task.Progress)
+	})
+	return task, changed, err
+}
+
+func (h *handler) advance(ctx context.Context, req taskRequest, apply rule) (*sessionv1.Task, error) {
+	key, err := taskKey(req.GetTenant(), req.GetTaskId())
+	if err != nil {
+		return nil, err
+	}
+	task, _, err := h.update(ctx, key, apply)
+	if err != nil {
+		return nil, err
+	}
+	return toProto(task)
+}
+
+type taskRequest interface {
+	GetTenant() string
+	GetTaskId() string
+}
+
+func errNotFound(key string) error {
+	_, id := keys.Split(key)
+	return fault.TaskNotFound.Errorf("there is no task %q", id)
+}
+
+func (h *handler) Put(ctx context.Context, req *tasksv1.PutRequest) (*tasksv1.PutResponse, error) {
+	task, err := fromProto(req)
+	if err != nil {
+		return nil, err
+	}
+	now, err := h.store.Now(ctx)
+	if err != nil {
+		return nil, err
+	}
+	task.Revision, task.StartedAt = newRevision(), cmp.Or(task.StartedAt, &now)
+	stamp(&task.Progress, now)
+	if err := h.store.Put(ctx, task); err != nil {
+		return nil, err
+	}
+	stored, err := toProto(task)
+	return &tasksv1.PutResponse{Task: stored}, err
+}
+
+func (h *handler) Find(ctx context.Context, req *tasksv1.FindRequest) (*tasksv1.FindResponse, error) {
+	key, err := taskKey(req.GetTenant(), req.GetTaskId())
+	if err != nil {
+		return nil, err
+	}
+	task, _, err := h.store.Load(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	if task == nil {
+		return nil, errNotFound(key)
+	}
+	found, err := toProto(task)
+	return &tasksv1.FindResponse{Task: found}, err
+}
+
+func (h *handler) List(ctx context.Context, req *tasksv1.ListRequest) (*tasksv1.ListResponse, error) {
+	filter, err := filterFromProto(req)
+	if err != nil {
+		return nil, err
+	}
+	if req.GetLimit() < 0 {
+		return nil, fault.InvalidField.Errorf("limit is negative")
+	}
+	limit := min(cmp.Or(int(req.GetLimit()), defaultPageSize), maxPageSize)
+	page, more, err := h.store.List(ctx, filter, limit, service.PageBytes)
+	if err != nil {
+		return nil, err
+	}
+	res := &tasksv1.ListResponse{Tasks: make([]*sessionv1.Task, len(page))}
+	for i, task := range page {
+		if res.Tasks[i], err = toProto(task); err != nil {
+			return nil, err
+		}
+	}
+	if more {
+		res.Next = res.Tasks[len(page)-1].GetTaskId()
+	}
+	return res, nil
+}
+
+func (h *handler) Transition(ctx context.Context, req *tasksv1.TransitionRequest) (*tasksv1.TransitionResponse, error) {
+	state, known := stateNames[req.GetState()]
+	if !known {
+		return nil, fault.InvalidField.Errorf("state %v is not one that a task can have", req.GetState())
+	}
+	task, err := h.advance(ctx, req, transitionTo(state))
+	return &tasksv1.TransitionResponse{Task: task}, err
+}
+
+func (h *handler) Heartbeat(ctx context.Context, req *tasksv1.HeartbeatRequest) (*tasksv1.HeartbeatResponse, error) {
+	task, err := h.advance(ctx, req, beat)
+	return &tasksv1.HeartbeatResponse{Task: task}, err
+}
+
+func (h *handler) Remove(ctx context.Context, req *tasksv1.RemoveRequest) (*tasksv1.RemoveResponse, error) {
+	key, err := taskKey(req.GetTenant(), req.GetTaskId())
+	if err != nil {
+		return nil, err
+	}
+	return &tasksv1.RemoveResponse{}, h.store.Remove(ctx, key)
+}
+
+func (h *handler) Erase(ctx context.Context, req *tasksv1.EraseRequest) (*tasksv1.EraseResponse, error) {
+	if err := cmp.Or(checkTenant(req.GetTenant()), checkID("sessionId", req.GetSessionId())); err != nil {
+		return nil, err
+	}
+	return &tasksv1.EraseResponse{}, h.store.Erase(ctx, req.GetTenant(), req.GetSessionId(), req.GetGeneration())
+}
+
+func (h *handler) Reap(ctx context.Context, req *tasksv1.ReapRequest) (*tasksv1.ReapResponse, error) {
+	silentFor := req.GetSilentFor().AsDuration()
+	if silentFor <= 0 {
+		return nil, fault.InvalidField.Errorf("silentFor is not positive")
+	}
+	if req.GetLimit() < 1 {
+		return nil, fault.InvalidField.Errorf("limit is less than 1")
+	}
+	silent, err := h.store.Silent(ctx, silentFor, int(req.GetLimit()))
+	if err != nil {
+		return nil, err
+	}
+	res := new(tasksv1.ReapResponse)
+	for _, key := range silent {
+		_, failed, err := h.update(ctx, key, failIfSilent(silentFor))
+		switch {
+		case fault.TaskNotFound.Is(err):
+		case err != nil:
+			return nil, err
+		case failed:
+			res.Reaped++
+		}
+	}
+	return res, nil
+}

@@ -1,0 +1,62 @@
+package tasks
+
+import (
+	"cmp"
+	"time"
+
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/services/tasks/internal/store"
+)
+
+// A rule changes a task's progress at now, the database's time, and reports whether it did.
+type rule func(p *store.Progress, now time.Time) (changed bool, err error)
+
+func ended(p *store.Progress) bool { return p.State != store.Pending && p.State != store.Running }
+
+func errEnded(p *store.Progress) error {
+	return fault.TaskEnded.Errorf("the task has already ended as %s", p.State)
+}
+
+// stamp sets the time that the state calls for, if it is missing.
+func stamp(p *store.Progress, now time.Time) {
+	switch {
+	case ended(p):
+		p.EndedAt = cmp.Or(p.EndedAt, &now)
+	case p.State == store.Running:
+		p.HeartbeatAt = cmp.Or(p.HeartbeatAt, &now)
+	}
+}
+
+func transitionTo(state string) rule {
+	return func(p *store.Progress, now time.Time) (bool, error) {
+		switch {
+		case state == p.State:
+			return false, nil
+		case ended(p):
+			return false, errEnded(p)
+		case state == store.Pending: // A retry that the task's start has overtaken.
+			return false, nil
+		}
+		p.State, p.EndedAt = state, nil
+		stamp(p, now)
+		return true, nil
+	}
+}
+
+func beat(p *store.Progress, now time.Time) (bool, error) {
+	if ended(p) {
+		return false, errEnded(p)
+	}
+	p.HeartbeatAt = &now
+	return true, nil
+}
+
+// failIfSilent judges the task again, since it may have had a heartbeat or an ending after it was listed.
+func failIfSilent(silentFor time.Duration) rule {
+	return func(p *store.Progress, now time.Time) (bool, error) {
+		if ended(p) || p.HeartbeatAt == nil || now.Sub(*p.HeartbeatAt) < silentFor {
+			return false, nil
+		}
+		return transitionTo(store.Failed)(p, now)
+	}
+}
