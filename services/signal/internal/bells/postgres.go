@@ -1,0 +1,87 @@
+package bells
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/grafana/dskit/backoff"
+
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	"aimon.example/sessiond.git/internal/backend"
+)
+
+// PostgresChannel is the notification channel. All the schemas of a database share it.
+const PostgresChannel = "conversation_signal_doorbell"
+
+const postgresTimeout = 5 * time.Second
+
+var postgresBackoff = backoff.Config{MinBackoff: 50 * time.Millisecond, MaxBackoff: 5 * time.Second}
+
+// Postgres carries a hub's bells to and from other replicas, with NOTIFY and LISTEN.
+type Postgres struct {
+	hub *Hub
+	db  *backend.Postgres
+	log *slog.Logger
+	id  string
+	// The numbers of the last notice that was begun, and of the last that committed.
+	begun, committed atomic.Int64
+}
+
+// NewPostgres attaches to a hub that is not in use yet. Run both Send and Listen.
+func NewPostgres(hub *Hub, db *backend.Postgres, log *slog.Logger) *Postgres {
+	hub.outbox = newQueue()
+	return &Postgres{hub: hub, db: db, log: log, id: rand.Text()}
+}
+
+// Send notifies until ctx ends, and then sends what is left.
+//
+// A transaction that notifies holds a lock on the whole server while it commits.
+// So no write notifies, and whatever is rung during one NOTIFY shares the next.
+func (p *Postgres) Send(ctx context.Context) {
+	outbox, pause := p.hub.outbox, backoff.New(ctx, postgresBackoff)
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+			continue
+		case <-outbox.Ready():
+		}
+		batch := outbox.Take()
+		err := p.notify(ctx, batch)
+		if err == nil {
+			pause.Reset()
+			continue
+		}
+		if pause.NumRetries() == 0 {
+			p.log.WarnContext(ctx, "cannot ring other replicas; retrying", "error", err)
+		}
+		outbox.put(batch.GetBells(), batch.GetMissed())
+		pause.Wait()
+	}
+	if batch := outbox.Take(); batch != nil {
+		if err := p.notify(ctx, batch); err != nil {
+			p.log.WarnContext(ctx, "cannot ring other replicas before stopping", "error", err)
+		}
+	}
+}
+
+func (p *Postgres) notify(ctx context.Context, batch *signalv1.WatchResponse) error {
+	number := p.begun.Add(1)
+	payloads, err := notice{sender: p.id, number: number, batch: batch}.encode()
+	if err != nil {
+		return err
+	}
+	// A shutdown lets the statement finish: if it were cancelled, the flush might send its bells again.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), postgresTimeout)
+	defer cancel()
+	if _, err := p.db.Exec(ctx, `SELECT pg_notify($1, payload) FROM unnest($2::text[]) AS payload`, PostgresChannel, payloads); err != nil {
+		return err
+	}
+	p.committed.Store(number)
+	return nil
+}
+
+// probe makes Send notify, even if it has no bells.
+func (p *Postgres) probe() { p.hub.outbox.put(nil, false) }

@@ -1,0 +1,24 @@
+package bells
+
+import (
+	"context"
+
+	"aimon.example/sessiond.git/internal/backend"
+)
+
+// SQLitePoll returns a periodic job that stands in for the bells of other processes
+// on the same file: whenever one of them has committed, the hub's watchers look again.
+func SQLitePoll(ctx context.Context, hub *Hub, db *backend.SQLite) (func(context.Context) error, error) {
+	seen, err := db.ForeignVersion(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context) error {
+		version, err := db.ForeignVersion(ctx)
+		if err == nil && version != seen {
+			seen = version
+			hub.deliver(nil, true)
+		}
+		return err
+	}, nil
+}

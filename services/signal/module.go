@@ -1,0 +1,91 @@
+// Package signal keeps each session's recent events, and carries bells between
+// gateways. A reader that resumes from a cursor gets every later event once and
+// in order, or is told that they expired. Bells may be lost: they only cut a wait short.
+package signal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/size"
+	"aimon.example/sessiond.git/services/signal/internal/bells"
+	"aimon.example/sessiond.git/services/signal/internal/store"
+	"aimon.example/sessiond.git/services/signal/internal/stream"
+)
+
+const (
+	listenCheckInterval = 5 * time.Second
+	sqlitePollInterval  = 100 * time.Millisecond
+)
+
+// Config holds the service's flags.
+type Config struct {
+	Retention    time.Duration `name:"event-retention" default:"5m" help:"How long a turn's events are kept after it ends."`
+	MaxBytes     size.Bytes    `name:"max-event-bytes" default:"64MiB" help:"The most that one session's events may take. Past it, the oldest are dropped."`
+	TrimInterval time.Duration `name:"event-trim-interval" default:"15s" help:"How often expired events are removed from the store."`
+	ListenStore  backend.URL   `name:"signal-listen-store" placeholder:"URL" help:"A direct connection to the signal service's PostgreSQL database, for LISTEN. Needed behind a pooler in transaction mode."`
+}
+
+func (c Config) check(db *backend.DB) error {
+	switch listen := c.ListenStore.Kind(); {
+	case c.Retention < 0:
+		return errors.New("--event-retention must not be negative")
+	case c.TrimInterval <= 0:
+		return errors.New("--event-trim-interval must be positive")
+	case listen != "" && (listen != backend.KindPostgres || db.Postgres == nil):
+		return errors.New("--signal-listen-store and the signal service's store must both be PostgreSQL URLs")
+	}
+	return nil
+}
+
+// Define returns the service with that configuration.
+func Define(config Config) service.Definition {
+	return service.Definition{
+		Schema: backend.Schema{Service: "signal", Files: store.SchemaFiles},
+		Mount: func(host service.Host) error {
+			if err := config.check(host.DB); err != nil {
+				return err
+			}
+			hub := new(bells.Hub)
+			if err := linkReplicas(host, hub, config.ListenStore); err != nil {
+				return err
+			}
+			streams := stream.New(store.New(host.DB), stream.Limits{Retention: config.Retention, MaxBytes: int64(config.MaxBytes)})
+			signalv1.RegisterSignalServiceHandler(host.RPC, &handler{streams: streams, hub: hub, draining: host.Loops.Draining()})
+			host.Loops.Every("event trim", config.TrimInterval, service.InBatches(streams.TrimDue))
+			return nil
+		},
+	}
+}
+
+// linkReplicas registers the loops that join the hub to those of other processes.
+func linkReplicas(host service.Host, hub *bells.Hub, listenStore backend.URL) error {
+	if host.DB.SQLite != nil {
+		poll, err := bells.SQLitePoll(context.Background(), hub, host.DB.SQLite)
+		if err != nil {
+			return err
+		}
+		host.Loops.Every("bell poll", sqlitePollInterval, poll)
+		return nil
+	}
+
+	source, own := host.DB, new(backend.Pools)
+	if listenStore.Kind() != "" {
+		var err error
+		if source, err = own.Open(context.Background(), listenStore); err != nil {
+			return fmt.Errorf("--signal-listen-store: %w", err)
+		}
+	}
+	link := bells.NewPostgres(hub, host.DB.Postgres, host.Log)
+	host.Loops.Run("bell sender", link.Send)
+	host.Loops.Run("bell listener", func(ctx context.Context) {
+		defer own.Close() //nolint:errcheck // Closing a PostgreSQL pool cannot fail.
+		link.Listen(ctx, source.Postgres, listenCheckInterval)
+	})
+	return nil
+}
