@@ -1,0 +1,39 @@
+package store
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+
+	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/testdb"
+)
+
+func TestPostgresListsFromIndexes(t *testing.T) {
+	t.Parallel()
+	db := servicetest.Open(t, testdb.Postgres(t))
+	_, err := backend.Schema{Service: "records", Files: SchemaFiles}.Migrate(t.Context(), db)
+	require.NoError(t, err)
+	_, err = db.Postgres.Exec(t.Context(), `
+		INSERT INTO session_record (session_id, agent_ref, labels)
+		SELECT n, n % 1000, jsonb_build_object('user', n::text) FROM generate_series(1, 10000) AS n;
+		SELECT gin_clean_pending_list('session_record_labels_idx');
+		ANALYZE session_record`)
+	require.NoError(t, err)
+
+	for index, filter := range map[string]Filter{
+		"session_record_tenant_idx": {Limit: 100},
+		"session_record_agent_idx":  {Limit: 100, Agent: "7"},
+		"session_record_labels_idx": {Limit: 100, Labels: `{"user":"7"}`},
+	} {
+		query, args := postgresList(filter)
+		rows, err := db.Postgres.Query(t.Context(), "EXPLAIN "+query, args...)
+		require.NoError(t, err)
+		plan, err := pgx.CollectRows(rows, pgx.RowTo[string])
+		require.NoError(t, err)
+		require.Contains(t, strings.Join(plan, "\n"), index)
+	}
+}
