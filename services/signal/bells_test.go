@@ -1,0 +1,88 @@
+package signal_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/testdb"
+)
+
+// onEachBackendAlone is onEachBackend with no other test's bells, which schemas of one database share.
+func onEachBackendAlone(t *testing.T, test func(*testing.T, replica)) {
+	t.Helper()
+	t.Parallel()
+	testdb.Each(t, func(t *testing.T, url string) {
+		if servicetest.Open(t, url).Postgres != nil {
+			url = testdb.PostgresDatabase(t)
+		}
+		test(t, start(t, url))
+	})
+}
+
+func TestEveryWatcherGetsEachBellOnce(t *testing.T) {
+	onEachBackendAlone(t, func(t *testing.T, r replica) {
+		watchers := []watcher{r.watch(), r.watch()}
+		r.publish("A", 1, "publishing rings nothing")
+		r.ring(append([]string{"a"}, servicetest.OddIDs...)...)
+		for _, w := range watchers {
+			require.Equal(t, servicetest.OddIDs, w.keysThrough(servicetest.OddIDs[len(servicetest.OddIDs)-1]))
+		}
+		r.ring("a")
+		require.Equal(t, []string{"a"}, watchers[0].keysThrough("a"), "a bell that was taken can ring again")
+	})
+}
+
+func TestAChangeWakesWatchersOnAnotherReplica(t *testing.T) {
+	onEachBackendAlone(t, func(t *testing.T, r replica) {
+		other := start(t, r.url)
+		w := other.watch()
+		for run := range int64(3) {
+			r.publish("A", run+1)
+			r.ring(r.key)
+			batch := w.next()
+			require.True(t, batch.GetMissed() || batch.GetBells()[0].GetKey() == r.key)
+		}
+	})
+}
+
+func TestASlowWatcherBlocksNobodyAndIsToldWhatItMissed(t *testing.T) {
+	onEachBackendAlone(t, func(t *testing.T, r replica) {
+		slow, quick := r.watch(), r.watch()
+		const rounds, perRound = 15, 1000
+		for round := range rounds {
+			keys := make([]string, perRound)
+			for i := range keys {
+				keys[i] = fmt.Sprint(round, "-", i)
+			}
+			r.ring(keys...)
+			require.Equal(t, keys, quick.keysThrough(keys[perRound-1]))
+		}
+		bells := 0
+		for missed := false; !missed; {
+			batch := slow.next()
+			bells += len(batch.GetBells())
+			// A listener that connects also reports a miss, but not with a full queue.
+			missed = batch.GetMissed() && len(batch.GetBells()) == 4096
+		}
+		require.Less(t, bells, rounds*perRound)
+	})
+}
+
+func TestDrainingEndsWatches(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, r replica) {
+		w := r.watch()
+		r.host.Loops.Drain()
+		var err error
+		for err == nil {
+			_, err = w.stream.Receive()
+		}
+		servicetest.RequireReason(t, fault.Draining, err)
+		_, err = r.rpc.Ring(t.Context(), &signalv1.RingRequest{Bells: []*signalv1.Bell{eventBell("s")}})
+		require.NoError(t, err, "calls that are finishing still ring")
+	})
+}
