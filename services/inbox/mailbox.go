@@ -63,6 +63,7 @@ func (e *edit) purge(generation int64) bool {
 		return false
 	}
 	e.startGeneration(generation + 1)
+	e.Clear = true // Items that another implementation left are not in the count.
 	return true
 }
 

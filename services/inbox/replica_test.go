@@ -1,0 +1,123 @@
+package inbox_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
+	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/services/inbox"
+	"aimon.example/sessiond.git/services/inbox/internal/store"
+)
+
+const (
+	long  = time.Hour
+	brief = 20 * time.Millisecond
+	agent = "agent"
+)
+
+// replica is one instance of the service, with a way to look into its store.
+type replica struct {
+	t     *testing.T
+	rpc   inboxv1.InboxServiceClient
+	store store.Store
+	url   string
+}
+
+func start(t *testing.T, url string, config inbox.Config) replica {
+	t.Helper()
+	client := servicetest.Start(t, inbox.Define(config), url)
+	return replica{t: t, rpc: inboxv1.NewInboxServiceClient(client), store: store.New(servicetest.Open(t, url)), url: url}
+}
+
+func onEachBackend(t *testing.T, test func(*testing.T, replica)) {
+	t.Helper()
+	t.Parallel()
+	testdb.Each(t, func(t *testing.T, url string) { test(t, start(t, url, servicetest.Defaults[inbox.Config](t))) })
+}
+
+func (r replica) withPeer() []replica {
+	return []replica{r, start(r.t, r.url, servicetest.Defaults[inbox.Config](r.t))}
+}
+
+func items(turnIDs ...string) (items []*inboxv1.Item) {
+	for i, turnID := range turnIDs {
+		items = append(items, &inboxv1.Item{TurnId: turnID, Seq: int64(i)})
+	}
+	return items
+}
+
+func (r replica) deliverAs(key string, generation int64, agent string, items ...*inboxv1.Item) (ready bool) {
+	res, err := r.rpc.Deliver(r.t.Context(), &inboxv1.DeliverRequest{SessionKey: key, Generation: generation, Agent: agent, Items: items})
+	assert.NoError(r.t, err)
+	return res.GetReady()
+}
+
+func (r replica) deliver(key string, turnIDs ...string) (ready bool) {
+	return r.deliverAs(key, 0, agent, items(turnIDs...)...)
+}
+
+func (r replica) peek(key string, limit int32) []*inboxv1.Item {
+	res, err := r.rpc.Peek(r.t.Context(), &inboxv1.PeekRequest{SessionKey: key, Limit: limit})
+	assert.NoError(r.t, err)
+	return res.GetItems()
+}
+
+func (r replica) queue(key string) (turnIDs []string) {
+	for _, item := range r.peek(key, 1000) {
+		turnIDs = append(turnIDs, item.GetTurnId())
+	}
+	return turnIDs
+}
+
+func (r replica) ack(key string, turnIDs ...string) {
+	_, err := r.rpc.Ack(r.t.Context(), &inboxv1.AckRequest{SessionKey: key, TurnIds: turnIDs})
+	assert.NoError(r.t, err)
+}
+
+func (r replica) purge(key string, generation int64) {
+	_, err := r.rpc.Purge(r.t.Context(), &inboxv1.PurgeRequest{SessionKey: key, Generation: generation})
+	assert.NoError(r.t, err)
+}
+
+func (r replica) hold(key string, fence int64, ttl time.Duration) {
+	_, err := r.rpc.Hold(r.t.Context(), &inboxv1.HoldRequest{SessionKey: key, Fence: fence, Ttl: durationpb.New(ttl)})
+	assert.NoError(r.t, err)
+}
+
+func (r replica) letGo(key string, fence int64) (readyAgent string) {
+	res, err := r.rpc.LetGo(r.t.Context(), &inboxv1.LetGoRequest{SessionKey: key, Fence: fence})
+	assert.NoError(r.t, err)
+	return res.GetReadyAgent()
+}
+
+func (r replica) takeAs(tenant, agent string, hideFor time.Duration) *inboxv1.TakeReadyResponse {
+	res, err := r.rpc.TakeReady(r.t.Context(), &inboxv1.TakeReadyRequest{Tenant: tenant, Agent: agent, HideFor: durationpb.New(hideFor)})
+	assert.NoError(r.t, err)
+	return res
+}
+
+func (r replica) take() (key string) { return r.takeAs("", agent, long).GetSessionKey() }
+
+func (r replica) takeAll() (keys []string) {
+	for key := r.take(); key != ""; key = r.take() {
+		keys = append(keys, key)
+	}
+	return keys
+}
+
+func (r replica) mailbox(key string) store.Mailbox {
+	loaded, err := r.store.Load(r.t.Context(), key, nil)
+	assert.NoError(r.t, err)
+	return loaded.Mailbox
+}
+
+func (r replica) await(condition func() bool) {
+	r.t.Helper()
+	require.Eventually(r.t, condition, 30*time.Second, 5*time.Millisecond)
+}
