@@ -154,7 +154,7 @@ func TestBadWritesAreRefused(t *testing.T) {
 			"maxTokens":          setting(nil, &sessionv1.ExecutionBudget{MaxTokens: new(int32(-1))}),
 			"compactionFailures": counting(recordsv1.CounterChange_COUNTER_CHANGE_UNSPECIFIED),
 		} {
-			require.ErrorContains(t, r.refuse(fault.InvalidField, &recordsv1.WriteRequest{SessionKey: "s", Fence: fence, Change: bad}), cause)
+			require.Contains(t, r.refuse(fault.InvalidField, &recordsv1.WriteRequest{SessionKey: "s", Fence: fence, Change: bad}), cause)
 		}
 	})
 }

@@ -83,14 +83,14 @@ func (r replica) send(req *recordsv1.WriteRequest) *recordsv1.Head {
 	return res.GetHead()
 }
 
-// refuse requires that the write fails for that reason and changes nothing.
-func (r replica) refuse(want fault.Reason, req *recordsv1.WriteRequest) error {
+// refuse requires that the write fails for that reason and changes nothing, and returns the message.
+func (r replica) refuse(want fault.Reason, req *recordsv1.WriteRequest) string {
 	r.t.Helper()
 	before := r.load(req.GetSessionKey())
 	_, err := r.rpc.Write(r.t.Context(), req)
 	servicetest.RequireReason(r.t, want, err)
 	requireSame(r.t, before, r.load(req.GetSessionKey()))
-	return err
+	return err.Error()
 }
 
 func (r replica) erase(key string, generation int64) {
