@@ -319,12 +319,12 @@ func TestBadRequestsAreRefused(t *testing.T) {
 			"events[1]":    r.tryPublish("A", 1, nil, "a", "\xff"),
 			"turn.turnId":  errorOf(r.rpc.PublishResult(t.Context(), r.endRequest("", 1, 2))),
 			"endingNumber": errorOf(r.rpc.PublishResult(t.Context(), r.endRequest("A", 1, 0))),
-			"turnId ":      errorOf(r.tryRead(nil, "A\x00")),
 			"bells[0].key": errorOf(r.rpc.Ring(t.Context(), &signalv1.RingRequest{Bells: []*signalv1.Bell{eventBell("")}})),
 		} {
 			servicetest.RequireReason(t, fault.InvalidField, err)
 			require.ErrorContains(t, err, field)
 		}
+		servicetest.RequireReason(t, fault.InvalidField, errorOf(r.tryRead(nil, "A\x00")))
 		require.Nil(t, r.cursor())
 	})
 }

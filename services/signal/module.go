@@ -84,7 +84,7 @@ func linkReplicas(host service.Host, hub *bells.Hub, listenStore backend.URL) er
 	link := bells.NewPostgres(hub, host.DB.Postgres, host.Log)
 	host.Loops.Run("bell sender", link.Send)
 	host.Loops.Run("bell listener", func(ctx context.Context) {
-		defer own.Close() //nolint:errcheck // Closing a PostgreSQL pool cannot fail.
+		defer own.Close()
 		link.Listen(ctx, source.Postgres, listenCheckInterval)
 	})
 	return nil

@@ -99,7 +99,7 @@ func (s postgresStore) FirstOfTurn(ctx context.Context, sessionKey, turnID strin
 	// Only the turn index gives this order. With turn_id = $2, the planner could walk the whole stream by seq.
 	err = s.db.QueryRow(ctx, `SELECT coalesce((SELECT seq FROM (
 			SELECT turn_id, seq FROM conversation_signal
-			WHERE conversation_id = $1 AND (turn_id, seq) >= ($2, $3) ORDER BY turn_id, seq LIMIT 1
+			WHERE conversation_id = $1 AND turn_id <> '' AND (turn_id, seq) >= ($2, $3) ORDER BY turn_id, seq LIMIT 1
 		) AS next WHERE turn_id = $2), 0)`, sessionKey, turnID, from).Scan(&seq)
 	return seq, err
 }

@@ -10,7 +10,9 @@ ALTER TABLE conversation_signal
   ADD COLUMN IF NOT EXISTS turn_id     text,
   ADD COLUMN IF NOT EXISTS body        bytea;
 CREATE UNIQUE INDEX IF NOT EXISTS conversation_signal_seq_idx ON conversation_signal (conversation_id, seq);
-CREATE INDEX IF NOT EXISTS conversation_signal_turn_idx ON conversation_signal (conversation_id, turn_id, seq);
+-- The condition keeps the planner from using this index for a range of seqs, which would scan the whole stream.
+CREATE INDEX IF NOT EXISTS conversation_signal_turn_idx ON conversation_signal (conversation_id, turn_id, seq)
+  WHERE turn_id <> '';
 
 -- The free space lets most updates of a head stay in its page, and touch no index.
 CREATE TABLE IF NOT EXISTS conversation_signal_head (
