@@ -55,12 +55,16 @@ func postgresConfig(url URL) (*pgxpool.Config, error) {
 	if config.ConnConfig.RuntimeParams["application_name"] == "" {
 		config.ConnConfig.RuntimeParams["application_name"] = "sessiond"
 	}
+	// Behind a pooler, a pooled connection can land on a server session that listens. pgx would keep what it hears.
+	config.ConnConfig.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {}
 	return config, nil
 }
 
 // ConnectOutsidePool opens a connection for LISTEN, whose state cannot go back to a pool.
 func (p *Postgres) ConnectOutsidePool(ctx context.Context) (*pgx.Conn, error) {
-	return pgx.ConnectConfig(ctx, p.Config().ConnConfig)
+	config := p.Config().ConnConfig
+	config.OnNotification = nil
+	return pgx.ConnectConfig(ctx, config)
 }
 
 func (p *Postgres) ping(ctx context.Context) error { return p.Ping(ctx) }

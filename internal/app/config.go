@@ -1,0 +1,147 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"net"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/services/gateway"
+	"aimon.example/sessiond.git/services/idempotency"
+	"aimon.example/sessiond.git/services/inbox"
+	"aimon.example/sessiond.git/services/lease"
+	"aimon.example/sessiond.git/services/records"
+	"aimon.example/sessiond.git/services/signal"
+	"aimon.example/sessiond.git/services/tasks"
+)
+
+const (
+	targetAll     = "all"
+	targetGateway = "gateway"
+)
+
+// Layout says which parts a command is for, and where each keeps its data.
+type Layout struct {
+	Target []string `default:"all" group:"Layout" help:"The parts to act on: all, or a list of gateway, lease, records, inbox, signal, idempotency and tasks."`
+
+	Store            backend.URL `default:"sqlite:sessiond.db" placeholder:"URL" group:"Layout" help:"The database of every service that has no store of its own."`
+	LeaseStore       backend.URL `placeholder:"URL" group:"Layout" help:"The lease service's database."`
+	RecordsStore     backend.URL `placeholder:"URL" group:"Layout" help:"The records service's database."`
+	InboxStore       backend.URL `placeholder:"URL" group:"Layout" help:"The inbox service's database."`
+	SignalStore      backend.URL `placeholder:"URL" group:"Layout" help:"The signal service's database."`
+	IdempotencyStore backend.URL `placeholder:"URL" group:"Layout" help:"The idempotency service's database."`
+	TasksStore       backend.URL `placeholder:"URL" group:"Layout" help:"The tasks service's database."`
+}
+
+// Config holds the flags of `sessiond serve`.
+type Config struct {
+	Layout `embed:""`
+
+	LeaseURL       string `placeholder:"URLS" group:"Layout" help:"Where the gateway finds the lease service, if it runs elsewhere. Commas separate replicas."`
+	RecordsURL     string `placeholder:"URLS" group:"Layout" help:"The same for the records service."`
+	InboxURL       string `placeholder:"URLS" group:"Layout" help:"The same for the inbox service."`
+	SignalURL      string `placeholder:"URLS" group:"Layout" help:"The same for the signal service."`
+	IdempotencyURL string `placeholder:"URLS" group:"Layout" help:"The same for the idempotency service."`
+	TasksURL       string `placeholder:"URLS" group:"Layout" help:"The same for the tasks service."`
+
+	Listen         string        `default:"127.0.0.1:7420" group:"Process" help:"The gateway's public address."`
+	InternalListen string        `default:"127.0.0.1:7421" group:"Process" help:"The address of the inner services, unless the target is all."`
+	AdminListen    string        `default:"127.0.0.1:7422" group:"Process" help:"The address of /healthz and /readyz."`
+	DrainTimeout   time.Duration `default:"20s" group:"Process" help:"How long calls in progress get to finish after SIGTERM."`
+	Logging        Logging       `embed:"" group:"Process"`
+
+	Gateway     gateway.Config     `embed:"" group:"Gateway"`
+	Lease       lease.Config       `embed:"" group:"Services"`
+	Records     records.Config     `embed:"" group:"Services"`
+	Inbox       inbox.Config       `embed:"" group:"Services"`
+	Signal      signal.Config      `embed:"" group:"Services"`
+	Idempotency idempotency.Config `embed:"" group:"Services"`
+	Tasks       tasks.Config       `embed:"" group:"Services"`
+}
+
+// A part is one inner service, as the flags place it.
+type part struct {
+	service.Definition
+	store backend.URL
+	urls  string
+}
+
+func (c *Config) parts() []part {
+	return []part{
+		{lease.Define(c.Lease), cmp.Or(c.LeaseStore, c.Store), c.LeaseURL},
+		{records.Define(c.Records), cmp.Or(c.RecordsStore, c.Store), c.RecordsURL},
+		{inbox.Define(c.Inbox), cmp.Or(c.InboxStore, c.Store), c.InboxURL},
+		{signal.Define(c.Signal), cmp.Or(c.SignalStore, c.Store), c.SignalURL},
+		{idempotency.Define(c.Idempotency), cmp.Or(c.IdempotencyStore, c.Store), c.IdempotencyURL},
+		{tasks.Define(c.Tasks), cmp.Or(c.TasksStore, c.Store), c.TasksURL},
+	}
+}
+
+// targetedParts returns the inner services that --target names.
+func (c *Config) targetedParts() []part {
+	return slices.DeleteFunc(c.parts(), func(p part) bool { return !c.targets(p.Name()) })
+}
+
+func (l *Layout) targets(name string) bool {
+	return slices.ContainsFunc(l.Target, func(target string) bool {
+		target = normalTarget(target)
+		return target == name || target == targetAll
+	})
+}
+
+func normalTarget(target string) string { return strings.ToLower(strings.TrimSpace(target)) }
+
+func (c *Config) checkTargets() error {
+	known := []string{targetAll, targetGateway}
+	for _, p := range c.parts() {
+		known = append(known, p.Name())
+	}
+	if len(c.Target) == 0 {
+		return fmt.Errorf("--target is empty: use %s", strings.Join(known, ", "))
+	}
+	for _, target := range c.Target {
+		if !slices.Contains(known, normalTarget(target)) {
+			return fmt.Errorf("--target has the unknown part %q: use %s", target, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
+// Validate is called by the flag parser.
+func (c *Config) Validate(parsed *kong.Context) error {
+	return cmp.Or(
+		c.checkTargets(),
+		checkLoopback("--listen", c.Listen),
+		checkLoopback("--internal-listen", c.InternalListen),
+		checkPositive(parsed.Flags()),
+	)
+}
+
+func checkLoopback(flag, address string) error {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return fmt.Errorf("%s: %w", flag, err)
+	}
+	if !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback() {
+		return fmt.Errorf("%s %s is not a loopback address, and sessiond has no authentication: use 127.0.0.1:PORT", flag, address)
+	}
+	return nil
+}
+
+// checkPositive covers every count, size and duration that has a default. None means anything at zero.
+func checkPositive(flags []*kong.Flag) error {
+	for _, flag := range flags {
+		if value := flag.Target; flag.HasDefault && value.CanInt() && value.Int() <= 0 && value.Type() != reflect.TypeFor[slog.Level]() {
+			return fmt.Errorf("--%s must be more than zero", flag.Name)
+		}
+	}
+	return nil
+}

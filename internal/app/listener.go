@@ -1,0 +1,98 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/grafana/dskit/services"
+
+	"aimon.example/sessiond.git/internal/lifecycle"
+)
+
+const (
+	headerTimeout = 10 * time.Second
+	idleTimeout   = 2 * time.Minute
+	// Each live session parks two calls, and a worker may have thousands on one connection.
+	maxStreams = 10_000
+)
+
+// A Listener serves HTTP/1.1, and HTTP/2 without TLS for gRPC clients.
+type Listener struct {
+	// Address is the one it is bound to.
+	Address string
+
+	server *http.Server
+	// unused holds the connections that have sent nothing yet.
+	unused sync.Map
+}
+
+func (a *App) listen(loops *lifecycle.Loops, name, flag, address string, handler http.Handler) *Listener {
+	l := new(Listener)
+	l.server = &http.Server{
+		Handler:           handler,
+		Protocols:         new(http.Protocols),
+		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: maxStreams},
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
+		ConnState:         l.track,
+		ErrorLog:          slog.NewLogLogger(a.log.With("listener", name).Handler(), slog.LevelWarn),
+	}
+	l.server.Protocols.SetHTTP1(true)
+	l.server.Protocols.SetUnencryptedHTTP2(true)
+
+	failed := make(chan error, 1)
+	start := func(ctx context.Context) error {
+		socket, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+		if err != nil {
+			return fmt.Errorf("%w: choose another %s", err, flag)
+		}
+		l.Address = socket.Addr().String()
+		a.log.InfoContext(ctx, "listening", "listener", name, "address", l.Address)
+		go func() {
+			failed <- l.server.Serve(socket)
+			l.closeUnused()
+		}()
+		return nil
+	}
+	run := func(ctx context.Context) error {
+		select {
+		case <-ctx.Done():
+			return nil
+		case err := <-failed:
+			return err
+		}
+	}
+	stop := func(error) error {
+		ctx, cancel := context.WithTimeout(context.Background(), a.config.DrainTimeout)
+		defer cancel()
+		if err := l.server.Shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) {
+			return err
+		}
+		a.log.Warn("dropping the calls that outlasted --drain-timeout", "listener", name)
+		return l.server.Close()
+	}
+	loops.Add(name+" listener", services.NewBasicService(start, run, stop))
+	return l
+}
+
+func (l *Listener) track(conn net.Conn, state http.ConnState) {
+	if state == http.StateNew {
+		l.unused.Store(conn, nil)
+	} else {
+		l.unused.Delete(conn)
+	}
+}
+
+// closeUnused spares Shutdown the five seconds that it would wait for the connections that clients dial ahead.
+func (l *Listener) closeUnused() {
+	l.unused.Range(func(conn, _ any) bool {
+		_ = conn.(net.Conn).Close() //nolint:errcheck // track stores nothing else.
+		return true
+	})
+}

@@ -1,0 +1,32 @@
+// Package limits holds the API's fixed limits. The others are flags.
+package limits
+
+import "time"
+
+const (
+	// TextBytes bounds an input, answer, message, event, state, system prompt or task description.
+	// A record holds three such texts, and must fit in one MongoDB document.
+	TextBytes = 4 << 20
+	// NoteBytes bounds an error message, and names that are for display.
+	NoteBytes = 64 << 10
+	// RequestBytes bounds a public request, after decompression.
+	RequestBytes = 16 << 20
+	// InnerMessageBytes bounds a message between the gateway and a service, which may wrap a whole request.
+	InnerMessageBytes = 2 * RequestBytes
+	// ItemsPerRequest bounds the messages or events of one request.
+	ItemsPerRequest = 20_000
+	// Labels bounds the labels of a record.
+	Labels = 64
+	// Attempts bounds a turn's maxAttempts.
+	Attempts = 1000
+	// PageSize bounds the items of a page.
+	PageSize = 1000
+)
+
+// A claim's lease, and how long a call may park.
+const (
+	MinLease     = time.Second
+	DefaultLease = 30 * time.Second
+	MaxLease     = 10 * time.Minute
+	MaxWait      = 10 * time.Minute
+)

@@ -1,0 +1,71 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"connectrpc.com/connect/v2"
+
+	"aimon.example/sessiond.git/internal/fault"
+)
+
+// Transports says how to reach each inner service, by its name.
+type Transports map[string]connect.Transport
+
+// connect returns a client whose unary calls have a deadline of their own in place of
+// the caller's. A client that hangs up thus stops a parked call, but never cuts the
+// protocol short between two steps, which only the sweeper would mend.
+func (g *Gateway) connect(transports Transports, service string) *connect.Client {
+	return connect.NewClient(transports[service], func(next connect.ClientFunc) connect.ClientFunc {
+		return func(ctx context.Context, spec connect.Spec) (connect.ClientStream, error) {
+			if spec.StreamType != connect.StreamTypeUnary {
+				return next(ctx, spec)
+			}
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), g.config.ServiceTimeout)
+			call := &innerCall{gateway: g, service: service, cancel: cancel}
+			var err error
+			if call.ClientStream, err = next(ctx, spec); err != nil {
+				cancel()
+				return nil, call.relay(err)
+			}
+			return call, nil
+		}
+	})
+}
+
+type innerCall struct {
+	connect.ClientStream
+	gateway *Gateway
+	service string
+	cancel  context.CancelFunc
+}
+
+func (c *innerCall) Send(message any) error    { return c.relay(c.ClientStream.Send(message)) }
+func (c *innerCall) CloseSend() error          { return c.relay(c.ClientStream.CloseSend()) }
+func (c *innerCall) Receive(message any) error { return c.relay(c.ClientStream.Receive(message)) }
+
+func (c *innerCall) Close() error {
+	_ = c.ClientStream.Close() // Receive has told how the call went.
+	c.cancel()
+	return nil
+}
+
+// relay makes a service's verdict the gateway's own, since Connect turns a remote error
+// that a handler returns into a bare `internal`. An error without a reason is no verdict.
+func (c *innerCall) relay(err error) error {
+	rpcErr, coded := errors.AsType[*connect.Error](err)
+	switch {
+	case err == nil || (!coded && errors.Is(err, io.EOF)):
+		return err
+	case fault.ReasonOf(err) != "":
+		own := connect.NewError(rpcErr.Code(), rpcErr.Message())
+		for _, detail := range rpcErr.Details() {
+			own = own.WithDetail(detail)
+		}
+		return own
+	default:
+		c.gateway.log.Warn("inner service unavailable", "inner_service", c.service, "error", err)
+		return fault.ServiceUnavailable.Errorf("the %s service does not answer", c.service)
+	}
+}

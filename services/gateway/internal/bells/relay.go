@@ -1,0 +1,68 @@
+package bells
+
+import (
+	"context"
+	"time"
+
+	"github.com/grafana/dskit/backoff"
+
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+)
+
+// Send passes the bells rung here to the signal service, in batches, until ctx ends.
+func (h *Hub) Send(ctx context.Context, signals signalv1.SignalServiceClient) {
+	for ctx.Err() == nil {
+		select {
+		case <-h.hasUnsent:
+		case <-ctx.Done():
+		}
+		if batch := h.takeUnsent(); len(batch) > 0 {
+			// The polls make up for a batch that is lost.
+			_, _ = signals.Ring(context.WithoutCancel(ctx), &signalv1.RingRequest{Bells: batch})
+		}
+	}
+}
+
+func (h *Hub) takeUnsent() []*signalv1.Bell {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	batch := make([]*signalv1.Bell, 0, len(h.unsent))
+	for b := range h.unsent {
+		batch = append(batch, &signalv1.Bell{Kind: b.kind, Key: b.key, Origin: h.origin})
+	}
+	clear(h.unsent)
+	return batch
+}
+
+// Receive wakes listeners for the other gateways' bells, and reconnects until ctx ends.
+func (h *Hub) Receive(ctx context.Context, signals signalv1.SignalServiceClient) {
+	pause := backoff.New(ctx, backoff.Config{MinBackoff: 25 * time.Millisecond, MaxBackoff: time.Second})
+	for ; pause.Ongoing(); pause.Wait() {
+		stream, err := signals.Watch(ctx, &signalv1.WatchRequest{})
+		if err != nil {
+			continue
+		}
+		for heard, err := stream.Receive(); err == nil; heard, err = stream.Receive() {
+			pause.Reset()
+			h.hear(heard)
+		}
+		_ = stream.Close() // The stream has failed already.
+	}
+}
+
+func (h *Hub) hear(heard *signalv1.WatchResponse) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if heard.GetMissed() {
+		for _, listeners := range h.listeners {
+			for l := range listeners {
+				nudge(l.rung)
+			}
+		}
+	}
+	for _, b := range heard.GetBells() {
+		if b.GetOrigin() != h.origin {
+			h.wake(b.GetKind(), b.GetKey())
+		}
+	}
+}

@@ -1,0 +1,72 @@
+// Package gateway serves the public API, and is the only part of sessiond that
+// knows the protocol between the six services. It keeps nothing that matters:
+// any gateway serves any request, and one may die between any two steps.
+//
+// docs/protocol.md describes the steps. Each has its own file here.
+package gateway
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
+	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
+	"aimon.example/sessiond.git/internal/lifecycle"
+	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/services/gateway/internal/bells"
+)
+
+// Config holds the gateway's flags.
+type Config struct {
+	SweepInterval  time.Duration `default:"15s" help:"How often to look for turns whose worker is gone, and for other unfinished work."`
+	PollInterval   time.Duration `default:"5s" help:"How often a parked call looks again when no signal has woken it."`
+	DeleteGrace    time.Duration `default:"5s" help:"How long a delete waits for the session's holder to yield."`
+	TaskTimeout    time.Duration `default:"60s" help:"How long a task's heartbeat may stop before the task is ended as FAILED."`
+	ServiceTimeout time.Duration `default:"10s" help:"How long a call to an inner service may take before it counts as unavailable."`
+}
+
+// A Gateway implements the four public services.
+type Gateway struct {
+	config Config
+	log    *slog.Logger
+
+	leases  leasev1.LeaseServiceClient
+	records recordsv1.RecordStoreServiceClient
+	inbox   inboxv1.InboxServiceClient
+	signals signalv1.SignalServiceClient
+	ledger  idempotencyv1.LedgerServiceClient
+	tasks   tasksv1.TaskStoreServiceClient
+
+	bells    *bells.Hub
+	lookouts lookouts
+	draining <-chan struct{}
+	// hints counts the writes that no reply waits for.
+	hints sync.WaitGroup
+}
+
+// New returns a gateway, and registers its background loops.
+func New(config Config, transports Transports, loops *lifecycle.Loops, log *slog.Logger) *Gateway {
+	g := &Gateway{config: config, log: log.With("service", "gateway"), bells: bells.NewHub(), draining: loops.Draining()}
+	g.leases = leasev1.NewLeaseServiceClient(g.connect(transports, "lease"))
+	g.records = recordsv1.NewRecordStoreServiceClient(g.connect(transports, "records"))
+	g.inbox = inboxv1.NewInboxServiceClient(g.connect(transports, "inbox"))
+	g.signals = signalv1.NewSignalServiceClient(g.connect(transports, "signal"))
+	g.ledger = idempotencyv1.NewLedgerServiceClient(g.connect(transports, "idempotency"))
+	g.tasks = tasksv1.NewTaskStoreServiceClient(g.connect(transports, "tasks"))
+
+	loops.Run("hints", func(ctx context.Context) {
+		<-ctx.Done()
+		g.hints.Wait()
+	})
+	loops.Run("bell sender", func(ctx context.Context) { g.bells.Send(ctx, g.signals) })
+	loops.Run("bell receiver", func(ctx context.Context) { g.bells.Receive(ctx, g.signals) })
+	loops.Every("sweeper", config.SweepInterval, service.InBatches(g.sweep))
+	loops.Every("task reaper", min(config.SweepInterval, config.TaskTimeout), service.InBatches(g.reapTasks))
+	return g
+}

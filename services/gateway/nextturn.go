@@ -1,0 +1,158 @@
+package gateway
+
+import (
+	"context"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/services/gateway/internal/bells"
+	"aimon.example/sessiond.git/services/gateway/internal/check"
+)
+
+// NextTurn implements HolderService.
+func (g *Gateway) NextTurn(ctx context.Context, req *sessionv1.NextTurnRequest) (*sessionv1.NextTurnResponse, error) {
+	c, err := openClaim(ctx, req.GetClaim(), check.Duration("wait", req.GetWait()))
+	if err != nil {
+		return nil, err
+	}
+	res := new(sessionv1.NextTurnResponse)
+	p := parking{key: c.key, kinds: []bells.Kind{bells.Enqueued, bells.Released, bells.Evict}, until: deadlineOf(req.GetWait())}
+	err = g.park(ctx, &p, func() (bool, error) {
+		if req.GetPeek() {
+			turnID, _, err := g.nextInLine(ctx, c)
+			res.InputWaiting = turnID != ""
+			return res.GetInputWaiting(), err
+		}
+		res.Turn, err = g.startNext(ctx, c)
+		return res.GetTurn() != nil, err
+	})
+	return res, err
+}
+
+// startNext returns nil if no turn waits. Whenever a step finds that things have
+// moved, it starts over: nothing read before is trusted afterwards.
+func (g *Gateway) startNext(ctx context.Context, c claim) (*sessionv1.Turn, error) {
+	for ctx.Err() == nil {
+		turnID, running, err := g.nextInLine(ctx, c)
+		if err != nil || turnID == "" {
+			return nil, err
+		}
+		var view *idempotencyv1.View
+		if running {
+			view, err = g.ledgerView(ctx, c.key, turnID)
+		} else {
+			view, err = g.start(ctx, c, turnID)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if runsUnder(view.GetHead(), turnID, c) {
+			return view.GetEntry().GetTurn(), g.publish(ctx, c.key, view.GetHead(), nil, nil)
+		}
+	}
+	return nil, ctx.Err()
+}
+
+// nextInLine returns the turn that is running under the claim, or else the head of the inbox.
+func (g *Gateway) nextInLine(ctx context.Context, c claim) (turnID string, running bool, err error) {
+	_, head, err := g.prepareToStart(ctx, c)
+	if err != nil {
+		return "", false, err
+	}
+	if run := head.GetRunning(); run != nil {
+		return run.GetTurnId(), true, nil
+	}
+	waiting, err := g.inbox.Peek(ctx, &inboxv1.PeekRequest{SessionKey: c.key, Limit: 1})
+	if len(waiting.GetItems()) == 0 {
+		return "", false, err
+	}
+	return waiting.GetItems()[0].GetTurnId(), false, nil
+}
+
+// prepareToStart proves the claim, and leaves no turn running but its own.
+func (g *Gateway) prepareToStart(ctx context.Context, c claim) (*recordsv1.Head, *idempotencyv1.Head, error) {
+	for {
+		if err := g.prove(ctx, c); err != nil {
+			return nil, nil, err
+		}
+		record, err := g.recordHead(ctx, c.key)
+		if err != nil {
+			return nil, nil, err
+		}
+		if record.GetStamp() != c.Fence {
+			return nil, nil, errLeaseLost()
+		}
+		head, err := g.catchUp(ctx, c.key, record)
+		if err == nil {
+			err = g.refuseIfDeleted(ctx, c, head)
+		}
+		run := head.GetRunning()
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case run.GetFence() > c.Fence:
+			return nil, nil, errLeaseLost()
+		case run != nil && run.GetFence() < c.Fence:
+			// An older claim's call has started a turn since the look above.
+		case run == nil && head.GetClosedAt() != nil:
+			// The holder is idle, so the delete need not wait for it.
+			if err := g.erase(ctx, c.key, head.GetGeneration()); err != nil {
+				return nil, nil, err
+			}
+		default:
+			return record, head, nil
+		}
+	}
+}
+
+// start tries to run the head of the inbox, and drops it if it has ended or the ledger does not know it.
+func (g *Gateway) start(ctx context.Context, c claim, turnID string) (*idempotencyv1.View, error) {
+	res, err := g.ledger.Start(ctx, &idempotencyv1.StartRequest{SessionKey: c.key, TurnId: turnID, Fence: c.Fence})
+	view := res.GetView()
+	if err == nil && (view.GetEntry() == nil || hasEnded(view.GetEntry().GetTurn())) {
+		// If its result is still to be published, the ledger lists it, and the next pass settles it.
+		_, err = g.inbox.Ack(ctx, &inboxv1.AckRequest{SessionKey: c.key, TurnIds: []string{turnID}})
+	}
+	return view, err
+}
+
+func runsUnder(head *idempotencyv1.Head, turnID string, c claim) bool {
+	run := head.GetRunning()
+	return run != nil && run.GetTurnId() == turnID && run.GetFence() == c.Fence
+}
+
+// BeginTurn implements HolderService.
+func (g *Gateway) BeginTurn(ctx context.Context, req *sessionv1.BeginTurnRequest) (*sessionv1.BeginTurnResponse, error) {
+	c, err := openClaim(ctx, req.GetClaim(),
+		check.Text("input", req.GetInput()),
+		check.OptionalID("idempotencyKey", req.GetIdempotencyKey()),
+		check.OptionalID("resumes", req.GetResumes()))
+	if err != nil {
+		return nil, err
+	}
+	record, _, err := g.prepareToStart(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	put, err := g.ledger.Put(ctx, &idempotencyv1.PutRequest{
+		SessionKey: c.key, Generation: c.Generation, Agent: record.GetRecord().GetAgent(),
+		IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(),
+		Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record), StartFence: c.Fence,
+	})
+	if err != nil && !fault.Deleting.Is(err) {
+		return nil, err
+	}
+	view, turn := put.GetView(), put.GetView().GetEntry().GetTurn()
+	switch {
+	case hasEnded(turn):
+	case runsUnder(view.GetHead(), turn.GetTurnId(), c):
+		// It skips the inbox. If it is ever queued again, catchUp delivers it.
+		err = g.publish(ctx, c.key, view.GetHead(), nil, nil)
+	default:
+		err = errLeaseLost()
+	}
+	return &sessionv1.BeginTurnResponse{Turn: turn}, err
+}

@@ -1,0 +1,59 @@
+package gateway
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/services/gateway/internal/bells"
+)
+
+// A parking is how one call waits. It holds no connection, and nothing but a listener and a timer.
+type parking struct {
+	key   string
+	kinds []bells.Kind
+	until time.Time
+	// lookWithin, if set, shortens the next poll. A look may change it.
+	lookWithin time.Duration
+}
+
+func deadlineOf(wait *durationpb.Duration) time.Time {
+	return time.Now().Add(min(wait.AsDuration(), limits.MaxWait))
+}
+
+// park calls look now, and again after each bell or poll, until it is done or fails.
+// When the time is up or the gateway drains, it looks once more and returns.
+func (g *Gateway) park(ctx context.Context, p *parking, look func() (done bool, err error)) error {
+	listener := g.bells.Listen(p.key, p.kinds...)
+	defer listener.Close()
+	for {
+		last := g.isDraining() || !time.Now().Before(p.until)
+		if done, err := look(); done || last || err != nil {
+			return err
+		}
+		sleep := min(time.Until(p.until), g.config.PollInterval)
+		if p.lookWithin > 0 {
+			sleep = min(sleep, p.lookWithin)
+		}
+		select {
+		case <-listener.Rung():
+		case <-time.After(sleep):
+		case <-g.draining:
+		case <-ctx.Done():
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+}
+
+func (g *Gateway) isDraining() bool {
+	select {
+	case <-g.draining:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,94 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
+	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/services/gateway/internal/bells"
+	"aimon.example/sessiond.git/services/gateway/internal/check"
+)
+
+// Release implements HolderService.
+func (g *Gateway) Release(ctx context.Context, req *sessionv1.ReleaseRequest) (*sessionv1.ReleaseResponse, error) {
+	c, err := openClaim(ctx, req.GetClaim())
+	if err != nil {
+		return nil, err
+	}
+	if req.GetRequeue() {
+		// Only a flag: the turn may still commit until the record is stamped again.
+		if _, err := g.ledger.HandBack(ctx, &idempotencyv1.HandBackRequest{SessionKey: c.key, Fence: c.Fence}); err != nil {
+			return nil, err
+		}
+	}
+	if err := g.letGo(ctx, c); err != nil {
+		return nil, err
+	}
+	head, err := g.ledgerHead(ctx, c.key)
+	if head.GetRunning() != nil {
+		err = g.recoverAbandoned(ctx, c.key)
+	}
+	g.leftToSweeper(ctx, "recover", err)
+	return &sessionv1.ReleaseResponse{}, nil
+}
+
+// letGo ends a claim's lease, if it still has it, and wakes whoever wants the session.
+func (g *Gateway) letGo(ctx context.Context, c claim) error {
+	if _, err := g.leases.Release(ctx, &leasev1.ReleaseRequest{SessionKey: c.key, HolderId: c.HolderID}); err != nil {
+		return err
+	}
+	g.bells.Ring(bells.Released, c.key)
+	if c.Fence == 0 {
+		return nil // It never stamped the record, so it has no hold.
+	}
+	res, err := g.inbox.LetGo(ctx, &inboxv1.LetGoRequest{SessionKey: c.key, Fence: c.Fence})
+	g.leftToSweeper(ctx, "end hold", err)
+	if agent := res.GetReadyAgent(); agent != "" {
+		g.ringWorkers(c.key, agent)
+	}
+	return nil
+}
+
+func (g *Gateway) ringWorkers(sessionKey, agent string) {
+	tenant, _ := keys.Split(sessionKey)
+	g.bells.Ring(bells.WorkReady, keys.Scope(tenant, agent))
+}
+
+// revoke ends the lease of the claim that stamped the record. Naming it spares any later claim.
+func (g *Gateway) revoke(ctx context.Context, key string, record *recordsv1.Head) error {
+	if record.GetHolderId() == "" {
+		return nil
+	}
+	return g.letGo(ctx, claim{key: key, HolderID: record.GetHolderId(), Fence: record.GetStamp()})
+}
+
+// RequestYield implements RecordService.
+func (g *Gateway) RequestYield(ctx context.Context, req *sessionv1.RequestYieldRequest) (*sessionv1.RequestYieldResponse, error) {
+	if err := cmp.Or(check.ID("sessionId", req.GetSessionId()), check.Count("ifFence", req.GetIfFence())); err != nil {
+		return nil, err
+	}
+	key, res := keyOf(ctx, req.GetSessionId()), new(sessionv1.RequestYieldResponse)
+	record, err := existing(g.recordHead(ctx, key))
+	if err != nil || (req.IfFence != nil && req.GetIfFence() != record.GetStamp()) {
+		return res, err
+	}
+	if !req.GetForce() {
+		_, err := g.ledger.AskYield(ctx, &idempotencyv1.AskYieldRequest{SessionKey: key, Fence: record.GetStamp()})
+		g.bells.Ring(bells.Yield, key)
+		return res, err
+	}
+
+	if err := g.revoke(ctx, key, record); err != nil {
+		return nil, err
+	}
+	if err := g.fenceOff(ctx, key, record.GetStamp()); err != nil {
+		return nil, err
+	}
+	g.leftToSweeper(ctx, "recover", g.recoverAbandoned(ctx, key))
+	return res, nil
+}

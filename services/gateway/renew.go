@@ -1,0 +1,88 @@
+package gateway
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"connectrpc.com/connect/v2"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/services/gateway/internal/bells"
+	"aimon.example/sessiond.git/services/gateway/internal/check"
+)
+
+// Renew implements HolderService.
+func (g *Gateway) Renew(ctx context.Context, req *sessionv1.RenewRequest) (*sessionv1.RenewResponse, error) {
+	c, err := openClaim(ctx, req.GetClaim(), check.Duration("wait", req.GetWait()))
+	if err != nil {
+		return nil, err
+	}
+	p := parking{
+		key:   c.key,
+		kinds: []bells.Kind{bells.Interrupt, bells.Yield, bells.Evict, bells.Released},
+		until: time.Now().Add(min(req.GetWait().AsDuration(), c.Lease/2)),
+	}
+	if err := g.extend(ctx, c); err != nil {
+		return nil, err
+	}
+	g.hints.Go(func() { g.hold(ctx, c.key, c.Fence, c.Lease) })
+
+	res, justExtended := new(sessionv1.RenewResponse), true
+	err = g.park(ctx, &p, func() (bool, error) {
+		news, err := g.newsFor(ctx, c, !justExtended)
+		justExtended = false
+		switch {
+		case connect.CodeOf(err) == connect.CodeUnavailable:
+			return false, nil // The lease is extended all the same, and news keeps until it can be read.
+		case err != nil:
+			return false, err
+		}
+		res = news
+		return res.GetNews() != "" && res.GetNews() != req.GetHeard(), nil
+	})
+	return res, err
+}
+
+func (g *Gateway) extend(ctx context.Context, c claim) error {
+	res, err := g.leases.Extend(ctx, &leasev1.ExtendRequest{SessionKey: c.key, HolderId: c.HolderID, Ttl: durationpb.New(c.Lease)})
+	if err == nil && !res.GetExtended() {
+		return errLeaseLost()
+	}
+	return err
+}
+
+// newsFor reads the ledger, not the bell, so an interrupt lands even if its signal is lost.
+func (g *Gateway) newsFor(ctx context.Context, c claim, prove bool) (*sessionv1.RenewResponse, error) {
+	if prove {
+		if err := g.prove(ctx, c); err != nil {
+			return nil, err
+		}
+	}
+	head, err := g.ledgerHead(ctx, c.key)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.refuseIfDeleted(ctx, c, head); err != nil {
+		return nil, err
+	}
+
+	res := &sessionv1.RenewResponse{Yield: head.GetYieldFence() == c.Fence || isClosing(head, c.Generation)}
+	var news []string
+	if run := head.GetRunning(); run.GetInterrupted() && run.GetFence() == c.Fence {
+		res.InterruptTurnId = run.GetTurnId()
+		news = append(news, "interrupt:"+run.GetTurnId())
+	}
+	if res.GetYield() {
+		news = append(news, "yield")
+	}
+	res.News = strings.Join(news, ",")
+	return res, nil
+}
+
+func isClosing(head *idempotencyv1.Head, generation int64) bool {
+	return head.GetClosedAt() != nil && head.GetGeneration() == generation
+}

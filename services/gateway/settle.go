@@ -1,0 +1,87 @@
+package gateway
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/proto"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/services/gateway/internal/bells"
+)
+
+// endLastTurn ends the record's last turn in the ledger, if it still shows as running
+// there, and returns the ledger as it then is. It needs no claim: the record has decided.
+func (g *Gateway) endLastTurn(ctx context.Context, key string, record *recordsv1.Head) (*idempotencyv1.View, error) {
+	for {
+		view, err := g.ledgerView(ctx, key, "")
+		run := view.GetHead().GetRunning()
+		if err != nil || run == nil || run.GetTurnId() != record.GetLastTurn().GetTurnId() {
+			return view, err
+		}
+		// The outcome's texts are read only now that they are needed.
+		if record, err = g.wholeRecord(ctx, key); err != nil {
+			return nil, err
+		}
+		if record.GetLastTurn().GetTurnId() == run.GetTurnId() {
+			return g.end(ctx, key, record.GetLastTurn())
+		}
+	}
+}
+
+func (g *Gateway) end(ctx context.Context, key string, turn *recordsv1.CommittedTurn) (*idempotencyv1.View, error) {
+	res, err := g.ledger.End(ctx, &idempotencyv1.EndRequest{
+		SessionKey: key, TurnId: turn.GetTurnId(), State: turn.GetState(), Answer: turn.GetAnswer(), Error: turn.GetError(),
+	})
+	return res.GetView(), err
+}
+
+// settle finishes the endings that the ledger lists: it publishes their results, in order,
+// then acknowledges them in the inbox, and last tells the ledger. Anyone may repeat it.
+func (g *Gateway) settle(ctx context.Context, key string, view *idempotencyv1.View) error {
+	endings := view.GetHead().GetUnsettled()
+	if len(endings) == 0 {
+		return nil
+	}
+	// Callers who wait for the turn read the ledger, and need not wait for the rest.
+	g.bells.Ring(bells.Result, key)
+
+	ack := &inboxv1.AckRequest{SessionKey: key}
+	for _, ending := range endings {
+		if err := g.publishResult(ctx, key, view, ending); err != nil {
+			return err
+		}
+		ack.TurnIds = append(ack.TurnIds, ending.GetTurnId())
+	}
+	g.bells.Ring(bells.Event, key)
+
+	if _, err := g.inbox.Ack(ctx, ack); err != nil {
+		return err
+	}
+	_, err := g.ledger.MarkSettled(ctx, &idempotencyv1.MarkSettledRequest{SessionKey: key, ThroughNumber: endings[len(endings)-1].GetNumber()})
+	return err
+}
+
+func (g *Gateway) publishResult(ctx context.Context, key string, view *idempotencyv1.View, ending *idempotencyv1.Ending) error {
+	entry := view.GetEntry()
+	if entry.GetTurn().GetTurnId() != ending.GetTurnId() {
+		found, err := g.ledgerView(ctx, key, ending.GetTurnId())
+		if entry = found.GetEntry(); entry == nil {
+			return err // An entry that has expired or been erased counts as settled.
+		}
+	}
+	_, err := g.signals.PublishResult(ctx, &signalv1.PublishResultRequest{
+		SessionKey: key, Generation: view.GetHead().GetGeneration(),
+		EndingNumber: ending.GetNumber(), RunNumber: entry.GetRunNumber(), Turn: withoutInput(entry.GetTurn()),
+	})
+	return err
+}
+
+func withoutInput(turn *sessionv1.Turn) *sessionv1.Turn {
+	turn = proto.CloneOf(turn)
+	turn.Input = ""
+	return turn
+}

@@ -1,0 +1,120 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/services/gateway/internal/bells"
+	"aimon.example/sessiond.git/services/gateway/internal/check"
+)
+
+// Submit implements TurnService.
+func (g *Gateway) Submit(ctx context.Context, req *sessionv1.SubmitRequest) (*sessionv1.SubmitResponse, error) {
+	if err := checkSubmit(req); err != nil {
+		return nil, err
+	}
+	key, until := keyOf(ctx, req.GetSessionId()), deadlineOf(req.GetWait())
+	view, err := g.putTurn(ctx, key, req)
+	if err != nil {
+		return nil, err
+	}
+	turn := view.GetEntry().GetTurn()
+	if hasEnded(turn) {
+		return &sessionv1.SubmitResponse{Turn: turn}, nil
+	}
+	if req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_INTERRUPT {
+		g.bells.Ring(bells.Interrupt, key)
+	}
+	// The reply acknowledges the turn, so it waits for the inbox, which decides the order.
+	if err := g.deliver(ctx, key, view.GetHead(), view.GetEntry()); err != nil {
+		return nil, err
+	}
+	if req.GetWait().AsDuration() > 0 {
+		if turn, err = g.awaitEnd(ctx, key, view, until); err != nil {
+			return nil, err
+		}
+	}
+	return &sessionv1.SubmitResponse{Turn: turn}, nil
+}
+
+func checkSubmit(req *sessionv1.SubmitRequest) error {
+	return cmp.Or(
+		check.ID("sessionId", req.GetSessionId()),
+		check.ID("agent", req.GetAgent()),
+		check.Text("input", req.GetInput()),
+		check.OptionalID("idempotencyKey", req.GetIdempotencyKey()),
+		check.Enum("priority", req.GetPriority()),
+		check.Enum("onBusy", req.GetOnBusy()),
+		check.That(req.GetMaxAttempts() >= 0 && req.GetMaxAttempts() <= limits.Attempts, "maxAttempts must be from 1 to %d", limits.Attempts),
+		check.Labels(req.GetLabels()),
+		check.OptionalID("resumes", req.GetResumes()),
+		check.Duration("wait", req.GetWait()),
+	)
+}
+
+// putTurn provisions the record, then puts the turn in the ledger under the record's generation.
+// If a delete comes between the two, it starts again, so no turn is left without its record.
+func (g *Gateway) putTurn(ctx context.Context, key string, req *sessionv1.SubmitRequest) (*idempotencyv1.View, error) {
+	var generation int64
+	for ctx.Err() == nil {
+		provisioned, err := g.records.Provision(ctx, &recordsv1.ProvisionRequest{
+			SessionKey: key, Agent: req.GetAgent(), Labels: req.GetLabels(),
+			MustExist: req.GetMustExist() || req.GetResumes() != "", MinGeneration: generation,
+		})
+		if err != nil {
+			return nil, err
+		}
+		record := provisioned.GetHead()
+		if req.GetResumes() != "" || req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_REJECT {
+			// A turn that has committed must not count as running.
+			if _, err := g.endLastTurn(ctx, key, record); err != nil {
+				return nil, err
+			}
+		}
+
+		put, err := g.ledger.Put(ctx, &idempotencyv1.PutRequest{
+			SessionKey: key, Generation: record.GetGeneration(), Agent: req.GetAgent(),
+			IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(),
+			Priority: req.GetPriority(), OnBusy: req.GetOnBusy(), MaxAttempts: req.GetMaxAttempts(),
+			Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record),
+		})
+		if fault.Deleting.Is(err) {
+			err = g.finishAnyDelete(ctx, key)
+		}
+		if err != nil || put.GetView().GetEntry() != nil {
+			return put.GetView(), err
+		}
+		generation = put.GetView().GetHead().GetGeneration()
+	}
+	return nil, ctx.Err()
+}
+
+func suspendedTurnOf(record *recordsv1.Head) string {
+	if last := record.GetLastTurn(); last.GetState() == sessionv1.TurnState_TURN_STATE_SUSPENDED {
+		return last.GetTurnId()
+	}
+	return ""
+}
+
+// deliver puts turns in the inbox, unless they are there, and wakes the holder or a worker.
+func (g *Gateway) deliver(ctx context.Context, key string, head *idempotencyv1.Head, entries ...*idempotencyv1.Entry) error {
+	req := &inboxv1.DeliverRequest{SessionKey: key, Generation: head.GetGeneration(), Agent: head.GetAgent()}
+	for _, entry := range entries {
+		req.Items = append(req.Items, &inboxv1.Item{TurnId: entry.GetTurn().GetTurnId(), Priority: entry.GetTurn().GetPriority(), Seq: entry.GetSeq()})
+	}
+	res, err := g.inbox.Deliver(ctx, req)
+	if err != nil {
+		return err
+	}
+	g.bells.Ring(bells.Enqueued, key)
+	if res.GetReady() {
+		g.ringWorkers(key, head.GetAgent())
+	}
+	return nil
+}

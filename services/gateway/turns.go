@@ -1,0 +1,112 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/services/gateway/internal/bells"
+	"aimon.example/sessiond.git/services/gateway/internal/check"
+	"aimon.example/sessiond.git/services/gateway/internal/token"
+)
+
+func hasEnded(turn *sessionv1.Turn) bool { return turn.GetEndedAt() != nil }
+
+// GetTurn implements TurnService.
+func (g *Gateway) GetTurn(ctx context.Context, req *sessionv1.GetTurnRequest) (*sessionv1.GetTurnResponse, error) {
+	if err := cmp.Or(check.ID("sessionId", req.GetSessionId()), check.ID("turnId", req.GetTurnId()), check.Duration("wait", req.GetWait())); err != nil {
+		return nil, err
+	}
+	key, until := keyOf(ctx, req.GetSessionId()), deadlineOf(req.GetWait())
+	view, err := g.findTurn(ctx, key, req.GetTurnId())
+	turn := view.GetEntry().GetTurn()
+	if err == nil && !hasEnded(turn) && req.GetWait().AsDuration() > 0 {
+		turn, err = g.awaitEnd(ctx, key, view, until)
+	}
+	return &sessionv1.GetTurnResponse{Turn: turn}, err
+}
+
+// findTurn falls back on the record, whose last turn outlives its ledger entry:
+// a suspended turn can be resumed however old it is.
+func (g *Gateway) findTurn(ctx context.Context, key, turnID string) (*idempotencyv1.View, error) {
+	view, err := g.ledgerView(ctx, key, turnID)
+	if err != nil || view.GetEntry() != nil {
+		return view, err
+	}
+	record, err := g.wholeRecord(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	if record.GetLastTurn().GetTurnId() != turnID {
+		return nil, fault.TurnNotFound.Errorf("the session has no turn %q, or has forgotten it", turnID)
+	}
+	view.Entry = lastTurnOf(record)
+	return view, nil
+}
+
+func lastTurnOf(record *recordsv1.Head) *idempotencyv1.Entry {
+	last := record.GetLastTurn()
+	return &idempotencyv1.Entry{Fence: last.GetFence(), Committed: true, Turn: &sessionv1.Turn{
+		SessionId: record.GetRecord().GetSessionId(), TurnId: last.GetTurnId(),
+		State: last.GetState(), Answer: last.GetAnswer(), Error: last.GetError(), EndedAt: last.GetCommittedAt(),
+	}}
+}
+
+// awaitEnd parks until the turn in `seen` ends, and returns it as it then is.
+func (g *Gateway) awaitEnd(ctx context.Context, key string, seen *idempotencyv1.View, until time.Time) (*sessionv1.Turn, error) {
+	turn := seen.GetEntry().GetTurn()
+	err := g.park(ctx, &parking{key: key, kinds: []bells.Kind{bells.Result, bells.Evict}, until: until}, func() (bool, error) {
+		view, err := g.ledgerView(ctx, key, turn.GetTurnId())
+		head := view.GetHead()
+		switch {
+		case err != nil:
+			return false, err
+		case view.GetEntry() != nil:
+			turn = view.GetEntry().GetTurn()
+			return hasEnded(turn), nil
+		case head.GetClosedAt() != nil || head.GetGeneration() > seen.GetHead().GetGeneration():
+			turn.State = sessionv1.TurnState_TURN_STATE_INTERRUPTED
+			turn.Error = &sessionv1.TurnError{Reason: "SESSION_DELETED", Message: "the session was deleted"}
+			turn.EndedAt = timestamppb.Now()
+			return true, nil
+		}
+		view, err = g.findTurn(ctx, key, turn.GetTurnId())
+		turn = view.GetEntry().GetTurn()
+		return true, err
+	})
+	return turn, err
+}
+
+var turnPages = token.Kind[int64]{Field: "pageToken", Purpose: "one that ListTurns returned for this session"}
+
+// ListTurns implements TurnService.
+func (g *Gateway) ListTurns(ctx context.Context, req *sessionv1.ListTurnsRequest) (*sessionv1.ListTurnsResponse, error) {
+	key := keyOf(ctx, req.GetSessionId())
+	afterSeq, err := turnPages.OpenOptional(key, req.GetPageToken())
+	if err := cmp.Or(check.ID("sessionId", req.GetSessionId()), check.Enum("state", req.GetState()), check.Count("pageSize", req.GetPageSize()), err); err != nil {
+		return nil, err
+	}
+	page, err := g.ledger.List(ctx, &idempotencyv1.ListRequest{
+		SessionKey: key, State: req.GetState(), AfterSeq: afterSeq, Limit: pageSize(req.GetPageSize(), defaultPageSize),
+	})
+	if err == nil && len(page.GetEntries()) == 0 {
+		_, err = existing(g.recordHead(ctx, key))
+	}
+	if err != nil {
+		return nil, err
+	}
+	res := new(sessionv1.ListTurnsResponse)
+	for _, entry := range page.GetEntries() {
+		res.Turns, afterSeq = append(res.Turns, entry.GetTurn()), entry.GetSeq()
+	}
+	if page.GetMore() {
+		res.NextPageToken = turnPages.Seal(key, afterSeq)
+	}
+	return res, nil
+}
