@@ -1,0 +1,126 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/modelproto"
+	"aimon.example/sessiond.git/libs/sessionmodel"
+)
+
+// Checkpoint stores the changes to the history, state and system prompt now. They
+// then stay, whatever becomes of the turn. One checkpoint or commit carries at most
+// 16 MiB and 20,000 messages.
+//
+// If ctx ends meanwhile, the changes may or may not be stored. Either way a later
+// checkpoint or commit stores each message once.
+func (t *RunningTurn) Checkpoint(ctx context.Context) error {
+	c, claim := t.session.worker.client, t.session.claim
+	t.writing.Lock()
+	defer t.writing.Unlock()
+	e := t.draft.pending()
+	if e.isEmpty() {
+		return context.Cause(t.active.ctx)
+	}
+	_, err := t.write(ctx, e, func(ctx context.Context, base *SessionRecord) (recordReply, error) {
+		if !e.truncates && e.systemPrompt == nil && int(base.GetMessageCount()) == e.keep {
+			return persist(ctx, c, c.holders.Append, &sessionv1.AppendRequest{
+				Claim: claim, TurnId: t.ID, Messages: e.texts(), State: e.state,
+				IfVersion: new(base.GetVersion()), WriteId: rand.Text(),
+			})
+		}
+		return persist(ctx, c, c.holders.Rewrite, &sessionv1.RewriteRequest{
+			Claim: claim, TurnId: t.ID, Keep: new(int32(e.keep)), Messages: e.texts(), State: e.state, SystemPrompt: e.systemPrompt,
+			IfVersion: new(base.GetVersion()), WriteId: rand.Text(),
+		})
+	})
+	if err == nil {
+		t.draft.stored(e)
+	} else if !isRefusal(err) {
+		t.draft.perhapsStored(e)
+	}
+	return err
+}
+
+// IncrementCompactionFailures counts a failed compaction, at once and durably,
+// and returns how many there have been since the last reset.
+func (t *RunningTurn) IncrementCompactionFailures(ctx context.Context) (int, error) {
+	c := t.session.worker.client
+	record, err := t.writeSideField(ctx, func(ctx context.Context, base *SessionRecord) (recordReply, error) {
+		return persist(ctx, c, c.holders.IncrementCompactionFailures, &sessionv1.IncrementCompactionFailuresRequest{
+			Claim: t.session.claim, IfVersion: new(base.GetVersion()), WriteId: rand.Text(),
+		})
+	})
+	return int(record.GetCompactionFailureCount()), err
+}
+
+// ResetCompactionFailures sets that count to zero, at once and durably.
+func (t *RunningTurn) ResetCompactionFailures(ctx context.Context) error {
+	c := t.session.worker.client
+	_, err := t.writeSideField(ctx, func(ctx context.Context, base *SessionRecord) (recordReply, error) {
+		return persist(ctx, c, c.holders.ResetCompactionFailures, &sessionv1.ResetCompactionFailuresRequest{
+			Claim: t.session.claim, IfVersion: new(base.GetVersion()), WriteId: rand.Text(),
+		})
+	})
+	return err
+}
+
+// SetBudgetOverride stores the budget of the session's later turns, on any worker,
+// at once and durably. Nil restores the worker's default; an empty budget is unlimited.
+func (t *RunningTurn) SetBudgetOverride(ctx context.Context, budget *sessionmodel.ExecutionBudget) error {
+	c := t.session.worker.client
+	_, err := t.writeSideField(ctx, func(ctx context.Context, base *SessionRecord) (recordReply, error) {
+		return persist(ctx, c, c.holders.SetTotalsAndBudgetOverride, &sessionv1.SetTotalsAndBudgetOverrideRequest{
+			Claim: t.session.claim, Totals: cmp.Or(base.GetTotals(), &sessionv1.SessionTotals{}), BudgetOverride: modelproto.BudgetProto(budget),
+			IfVersion: new(base.GetVersion()), WriteId: rand.Text(),
+		})
+	})
+	return err
+}
+
+type recordReply interface{ GetRecord() *SessionRecord }
+
+// A recordWrite sends one write, on condition that the record is still base.
+type recordWrite func(ctx context.Context, base *SessionRecord) (recordReply, error)
+
+func (t *RunningTurn) writeSideField(ctx context.Context, send recordWrite) (*SessionRecord, error) {
+	t.writing.Lock()
+	defer t.writing.Unlock()
+	return t.write(ctx, nil, send)
+}
+
+// write keeps the live session's replica in step with a write. t.writing is held.
+func (t *RunningTurn) write(ctx context.Context, e *edit, send recordWrite) (*SessionRecord, error) {
+	if err := context.Cause(t.active.ctx); err != nil {
+		return nil, err
+	}
+	s, writing := t.session, newStage(ctx)
+	defer writing.end(nil)
+	defer writing.endWith(t.active.ctx)()
+
+	base, _, _ := s.stored.get()
+	for {
+		reply, err := send(writing.ctx, base)
+		if err == nil {
+			s.stored.advance(reply.GetRecord(), e)
+			return reply.GetRecord(), nil
+		}
+		stale := errors.Is(err, ErrVersionMismatch)
+		if stale || !isRefusal(err) {
+			s.stored.distrust()
+		}
+		if !stale {
+			return nil, s.observe(err)
+		}
+		// An earlier write, whose reply never came, was stored after all.
+		sentVersion := base.GetVersion()
+		latest, fetchErr := s.fetchRecord(writing.ctx)
+		if fetchErr != nil || latest.GetVersion() == sentVersion {
+			return nil, errors.Join(err, fetchErr)
+		}
+		base = latest
+	}
+}

@@ -1,0 +1,124 @@
+package client
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"connectrpc.com/connect/v2"
+	"connectrpc.com/connect/v2/connecthttp"
+
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/replicas"
+)
+
+// DefaultURL is where `sessiond serve` listens unless it is told otherwise.
+const DefaultURL = "http://127.0.0.1:7420"
+
+const (
+	defaultCallTimeout = 15 * time.Second
+	maxReplyBytes      = 48 << 20
+	// Each live session parks two calls, and each takes a connection on HTTP/1.1.
+	maxIdleConnections = 4096
+)
+
+// A Client calls one sessiond deployment. It is safe for concurrent use.
+type Client struct {
+	turns   sessionv1.TurnServiceClient
+	holders sessionv1.HolderServiceClient
+	records sessionv1.RecordServiceClient
+	tasks   sessionv1.TaskServiceClient
+
+	options
+	ownTransport *http.Transport // nil if the HTTP client is borrowed
+	reached      atomic.Bool     // a gateway has answered, so the URL is right
+}
+
+// An Option configures [New].
+type Option func(*options)
+
+type options struct {
+	httpClient   *http.Client
+	callTimeout  time.Duration
+	retryTimeout *time.Duration
+}
+
+// WithHTTPClient sends requests through httpClient, which stays the caller's to
+// close. Leave its Timeout at zero, since calls park and events stream.
+func WithHTTPClient(httpClient *http.Client) Option {
+	return func(o *options) { o.httpClient = httpClient }
+}
+
+// WithCallTimeout sets how long a gateway has to answer before the call is tried
+// again, on another gateway if there is one. The default is 15 seconds. A call
+// that waits for something parks for as long again.
+func WithCallTimeout(d time.Duration) Option {
+	return func(o *options) { o.callTimeout = d }
+}
+
+// WithRetryTimeout sets how long after its first failure a call is still retried.
+// The default is 3 seconds until a gateway has answered once, so that a wrong URL
+// fails quickly, and 30 seconds from then on, so that a restart goes unnoticed.
+func WithRetryTimeout(d time.Duration) Option {
+	return func(o *options) { o.retryTimeout = &d }
+}
+
+// New returns a client of the gateways at url, a comma-separated list whose
+// members take turns. An empty url means [DefaultURL]. New connects to nothing.
+func New(url string, opts ...Option) (*Client, error) {
+	c := &Client{options: options{callTimeout: defaultCallTimeout}}
+	for _, opt := range opts {
+		opt(&c.options)
+	}
+	if c.callTimeout <= 0 {
+		return nil, errors.New("the call timeout is not positive")
+	}
+	if c.httpClient == nil {
+		c.ownTransport = newTransport()
+		c.httpClient = &http.Client{Transport: c.ownTransport}
+	}
+	gateways, err := replicas.New(uncompressed{c.httpClient}, cmp.Or(strings.TrimSpace(url), DefaultURL))
+	if err != nil {
+		return nil, fmt.Errorf("gateway: %w", err)
+	}
+	rpc := connect.NewClient(connecthttp.NewTransport(gateways, replicas.BaseURL,
+		connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(maxReplyBytes)))
+	c.turns = sessionv1.NewTurnServiceClient(rpc)
+	c.holders = sessionv1.NewHolderServiceClient(rpc)
+	c.records = sessionv1.NewRecordServiceClient(rpc)
+	c.tasks = sessionv1.NewTaskServiceClient(rpc)
+	return c, nil
+}
+
+// Close drops the client's idle connections. It does not stop its workers.
+func (c *Client) Close() {
+	if c.ownTransport != nil {
+		c.ownTransport.CloseIdleConnections()
+	}
+}
+
+func newTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 10 * time.Second,
+		MaxIdleConnsPerHost: maxIdleConnections,
+		IdleConnTimeout:     90 * time.Second,
+		ForceAttemptHTTP2:   true,
+		// Without pings, every retry would share the one dead HTTP/2 connection.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: 5 * time.Second},
+	}
+}
+
+// uncompressed keeps net/http from asking for gzip on its own.
+type uncompressed struct{ client *http.Client }
+
+func (u uncompressed) Do(request *http.Request) (*http.Response, error) {
+	request.Header.Set("Accept-Encoding", "identity")
+	return u.client.Do(request)
+}

@@ -1,0 +1,91 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"aimon.example/sessiond.git/libs/sessionmodel"
+)
+
+// WorkerConfig configures a [Worker]. Only Agent is required.
+type WorkerConfig struct {
+	// Agent names the agent whose sessions the worker serves.
+	Agent string
+	// Name is shown as the holder in a session's [Status]. The default is HOST:PID.
+	Name string
+
+	// MaxTurns bounds the turns that [Worker.Run] runs at once. The default is 64,
+	// or MaxLiveSessions if that is less.
+	MaxTurns int
+	// MaxLiveSessions bounds the sessions that [Worker.Run] holds, each with its
+	// transcript in memory. The default is 256, or MaxTurns if that is more.
+	MaxLiveSessions int
+
+	// Lease is how long a dead worker's sessions stay blocked: from 1 second to
+	// 10 minutes, and 30 seconds by default. It does not limit how long a turn runs.
+	Lease time.Duration
+	// IdleRelease is how long a session is kept after its last turn. The default is 10 minutes.
+	IdleRelease time.Duration
+	// ShutdownGrace is how long turns and tasks may run on once the worker is closing.
+	// The default is 20 seconds; a negative value means no time at all.
+	ShutdownGrace time.Duration
+	// TaskHeartbeat is how often a background task reports that it is alive, and
+	// learns whether it was killed. The default is 5 seconds.
+	TaskHeartbeat time.Duration
+
+	// Budget limits each turn of the sessions that have no override. The default is no limit.
+	Budget sessionmodel.ExecutionBudget
+
+	// NewRuntime makes what the agent's sessions share, such as tools and their
+	// connections. It is called when a turn first needs that runtime; if it fails,
+	// so does the turn, and the next one tries again. ctx lasts as long as the worker.
+	// A runtime that is an [io.Closer] is closed when the worker is, and no sooner.
+	NewRuntime func(ctx context.Context, id sessionmodel.AgentRuntimeID) (any, error)
+	// Discriminator picks one of the agent's runtimes for a session, for example
+	// by a label. Without it all sessions share one.
+	Discriminator func(*SessionRecord) string
+
+	// Logger is told of panics, lost leases and outages. The default is [slog.Default].
+	Logger *slog.Logger
+}
+
+func (c WorkerConfig) withDefaults() WorkerConfig {
+	if c.Name == "" {
+		host, _ := os.Hostname()
+		c.Name = fmt.Sprintf("%s:%d", host, os.Getpid())
+	}
+	c.MaxLiveSessions = cmp.Or(c.MaxLiveSessions, max(256, c.MaxTurns))
+	c.MaxTurns = cmp.Or(c.MaxTurns, min(64, c.MaxLiveSessions))
+	c.Lease = cmp.Or(c.Lease, 30*time.Second)
+	c.IdleRelease = cmp.Or(c.IdleRelease, 10*time.Minute)
+	c.ShutdownGrace = cmp.Or(c.ShutdownGrace, 20*time.Second)
+	c.TaskHeartbeat = cmp.Or(c.TaskHeartbeat, 5*time.Second)
+	c.Budget = c.Budget.Clone()
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	return c
+}
+
+func (c WorkerConfig) validate() error {
+	if err := sessionmodel.ValidateID(c.Agent); err != nil {
+		return fmt.Errorf("the agent's name %w", err)
+	}
+	if err := sessionmodel.ValidateID(c.Name); err != nil {
+		return fmt.Errorf("the worker's name %w", err)
+	}
+	switch {
+	case c.MaxTurns < 0 || c.MaxLiveSessions < 0:
+		return errors.New("MaxTurns and MaxLiveSessions cannot be negative")
+	case c.MaxTurns > c.MaxLiveSessions:
+		return fmt.Errorf("MaxTurns (%d) is more than MaxLiveSessions (%d)", c.MaxTurns, c.MaxLiveSessions)
+	case c.Lease < time.Second || c.Lease > 10*time.Minute:
+		return fmt.Errorf("the lease is %s, not between 1s and 10m", c.Lease)
+	case c.IdleRelease < 0 || c.TaskHeartbeat < 0:
+		return errors.New("IdleRelease and TaskHeartbeat cannot be negative")
+	}
+	return c.Budget.Validate()
+}

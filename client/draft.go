@@ -1,0 +1,125 @@
+package client
+
+import (
+	"sync"
+
+	"aimon.example/sessiond.git/libs/sessionmodel"
+)
+
+// A draft works out what a turn has changed and not yet stored. It never resets
+// the buffer, which would lose what another goroutine appends during a checkpoint.
+type draft struct {
+	buffer *sessionmodel.TranscriptBuffer
+
+	mu                  sync.Mutex
+	state, systemPrompt draftText
+	// The stored transcript starts with savedKeep messages of the buffer's base and then saved.
+	savedKeep int
+	saved     []sessionmodel.Message
+	// unsure says that more may follow them, from a write whose reply never came.
+	unsure bool
+}
+
+type draftText struct {
+	value string
+	saved *string // nil if unknown
+}
+
+func (t *draftText) change() *string {
+	if t.saved != nil && *t.saved == t.value {
+		return nil
+	}
+	return new(t.value)
+}
+
+// An edit keeps the first keep stored messages and puts others after them.
+type edit struct {
+	keep     int
+	messages []sessionmodel.Message
+	// truncates says that stored messages may have to go.
+	truncates           bool
+	state, systemPrompt *string // nil if unchanged
+
+	// The whole turn's changes, of which messages is the tail.
+	baseKeep int
+	added    []sessionmodel.Message
+}
+
+func newDraft(base sessionmodel.SessionTranscript, state string) *draft {
+	return &draft{
+		buffer:       sessionmodel.NewTranscriptBuffer(base),
+		savedKeep:    base.Len(),
+		state:        draftText{state, &state},
+		systemPrompt: draftText{base.SystemPrompt(), new(base.SystemPrompt())},
+	}
+}
+
+func (d *draft) text(field *draftText) string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return field.value
+}
+
+func (d *draft) setText(field *draftText, value string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	field.value = value
+}
+
+// pending returns the edit that would bring the record up to date.
+func (d *draft) pending() *edit {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	keep, added := d.buffer.Changes()
+	if keep > d.savedKeep { // the handler has put the buffer on another base
+		keep, added = 0, d.buffer.Messages()
+	}
+	same := 0
+	for keep == d.savedKeep && same < min(len(added), len(d.saved)) && added[same] == d.saved[same] {
+		same++
+	}
+	return &edit{
+		keep: keep + same, messages: added[same:], truncates: d.unsure || keep+same < d.savedKeep+len(d.saved),
+		state: d.state.change(), systemPrompt: d.systemPrompt.change(),
+		baseKeep: keep, added: added,
+	}
+}
+
+// stored notes that the edit was written.
+func (d *draft) stored(e *edit) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.savedKeep, d.saved, d.unsure = e.baseKeep, e.added, false
+	if e.state != nil {
+		d.state.saved = e.state
+	}
+	if e.systemPrompt != nil {
+		d.systemPrompt.saved = e.systemPrompt
+	}
+}
+
+// perhapsStored notes that the edit may have been written. The next one then
+// replaces all that it touched, which gives the same record either way.
+func (d *draft) perhapsStored(e *edit) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.savedKeep, d.saved, d.unsure = e.baseKeep, e.added[:e.keep-e.baseKeep], true
+	if e.state != nil {
+		d.state.saved = nil
+	}
+	if e.systemPrompt != nil {
+		d.systemPrompt.saved = nil
+	}
+}
+
+func (e *edit) isEmpty() bool {
+	return !e.truncates && len(e.messages) == 0 && e.state == nil && e.systemPrompt == nil
+}
+
+func (e *edit) texts() []string {
+	texts := make([]string, len(e.messages))
+	for i, message := range e.messages {
+		texts[i] = string(message)
+	}
+	return texts
+}

@@ -1,0 +1,140 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"connectrpc.com/connect/v2"
+
+	"aimon.example/sessiond.git/internal/fault"
+)
+
+// A Reason is the word that tells a program why something was refused. It is an
+// error, so that [errors.Is] can compare an [*Error] with it. A reason that has
+// no constant here works as well: errors.Is(err, client.Reason("DELETING")).
+type Reason string
+
+// The reasons for which sessiond refuses a call.
+const (
+	ErrHeld            Reason = "HELD"              // another worker holds the session
+	ErrLeaseLost       Reason = "LEASE_LOST"        // this worker no longer holds the session
+	ErrVersionMismatch Reason = "VERSION_MISMATCH"  // the record changed meanwhile
+	ErrBusy            Reason = "BUSY"              // the session has a queued or running turn
+	ErrAgentMismatch   Reason = "AGENT_MISMATCH"    // the session is bound to another agent
+	ErrNotResumable    Reason = "NOT_RESUMABLE"     // the turn is not suspended, or no longer the last
+	ErrTurnNotRunning  Reason = "TURN_NOT_RUNNING"  // the turn has ended
+	ErrTaskEnded       Reason = "TASK_ENDED"        // the task has ended
+	ErrKeyReused       Reason = "KEY_REUSED"        // the idempotency key was used for other input
+	ErrCursorExpired   Reason = "CURSOR_EXPIRED"    // events after the cursor are no longer kept
+	ErrInvalidField    Reason = "INVALID_FIELD"     // the message names the field
+	ErrSessionNotFound Reason = "SESSION_NOT_FOUND" // no session has the id
+	ErrTurnNotFound    Reason = "TURN_NOT_FOUND"    // the turn never was, or has been forgotten
+	ErrTaskNotFound    Reason = "TASK_NOT_FOUND"    // no task has the id
+	ErrTooLarge        Reason = "TOO_LARGE"         // a text or a request is over its limit
+	ErrTranscriptFull  Reason = "TRANSCRIPT_FULL"   // the transcript is at its limit
+	ErrQueueFull       Reason = "QUEUE_FULL"        // too many turns wait in the session
+)
+
+// ErrUnavailable matches every error that outlasted the retries: no gateway
+// answered, or what is behind them is down. The call may have had its effect.
+const ErrUnavailable Reason = "UNAVAILABLE"
+
+func (r Reason) Error() string { return strings.ToLower(strings.ReplaceAll(string(r), "_", " ")) }
+
+// With [ErrLeaseLost], the causes for which a worker cancels a turn's context.
+var (
+	// ErrInterrupted says that a caller asked the turn to stop.
+	ErrInterrupted = errors.New("the turn was interrupted")
+	// ErrLeaseUnconfirmed says that no renewal was answered in time, so another
+	// worker may hold the session by now.
+	ErrLeaseUnconfirmed = errors.New("the lease could not be renewed in time")
+	// ErrShutdown says that the worker is closing.
+	ErrShutdown = errors.New("the worker is shutting down")
+)
+
+// An Error is a failed call. A [Handler] may also return one, to choose the
+// reason that its turn fails with.
+type Error struct {
+	// Code is the class of the failure, as in Connect and gRPC.
+	Code connect.Code
+	// Reason is empty if the failure did not come from sessiond, as from a proxy.
+	Reason  Reason
+	Message string
+
+	cause error
+}
+
+func (e *Error) Error() string { return cmp.Or(e.Message, e.Reason.Error(), e.Code.String()) }
+
+// Is reports whether target is the error's [Reason].
+func (e *Error) Is(target error) bool {
+	reason, ok := target.(Reason)
+	return ok && (reason == e.Reason || reason == ErrUnavailable && e.Code == connect.CodeUnavailable)
+}
+
+// Unwrap returns the transport's error, if there is one.
+func (e *Error) Unwrap() error { return e.cause }
+
+func refusal(reason fault.Reason, format string, args ...any) *Error {
+	return &Error{Code: reason.Code, Reason: Reason(reason.Name), Message: fmt.Sprintf(format, args...)}
+}
+
+// translate turns the failure of one attempt into an *Error, which matches
+// ErrUnavailable if another attempt may do better.
+func (c *Client) translate(err error) *Error {
+	rpcErr, ok := errors.AsType[*connect.Error](err)
+	if !ok {
+		rpcErr = connect.NewError(connect.CodeUnknown, err.Error())
+	}
+	e := &Error{Code: rpcErr.Code(), Reason: Reason(fault.ReasonOf(err)), Message: rpcErr.Message(), cause: err}
+	if e.Reason != "" {
+		c.reached.Store(true)
+		return e
+	}
+	switch e.Code {
+	case connect.CodeDeadlineExceeded, connect.CodeCanceled:
+		// The attempt ran out, not the caller's context, so the cause is left out:
+		// it would match context.DeadlineExceeded.
+		return &Error{Code: connect.CodeUnavailable, Reason: ErrUnavailable, Message: "sessiond did not answer: " + e.Error()}
+	case connect.CodeUnavailable, connect.CodeUnknown, connect.CodeInternal:
+		// Connect reports a connection that is cut mid-reply as unknown on a unary
+		// call, and as unknown or internal on a stream.
+		if e.Code == connect.CodeUnavailable || !rpcErr.IsRemote() {
+			e.Code, e.Reason, e.Message = connect.CodeUnavailable, ErrUnavailable, "cannot reach sessiond: "+e.Error()
+		}
+	case connect.CodeUnimplemented:
+		e.Message = "the URL is not that of a sessiond gateway, or the gateway is too old: " + e.Error()
+	case connect.CodeResourceExhausted:
+		e.Reason = ErrTooLarge
+	}
+	return e
+}
+
+// isRefusal reports whether err proves that the call had no effect, and would
+// have none if it were repeated.
+func isRefusal(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Code != connect.CodeUnavailable && e.Code != connect.CodeInternal && e.Code != connect.CodeUnknown
+}
+
+// isMisconfiguration reports whether err is about the client itself, rather than
+// about one session or one moment.
+func isMisconfiguration(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && slices.Contains([]connect.Code{
+		connect.CodeInvalidArgument, connect.CodeUnauthenticated, connect.CodePermissionDenied, connect.CodeUnimplemented,
+	}, e.Code)
+}
+
+// contextError matches both the error and the cause of a context that is done.
+func contextError(ctx context.Context) error {
+	cause := context.Cause(ctx)
+	if errors.Is(cause, ctx.Err()) {
+		return cause
+	}
+	return fmt.Errorf("%w: %w", ctx.Err(), cause)
+}

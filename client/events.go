@@ -1,0 +1,129 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"time"
+
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+)
+
+// A stream that lasted this long had been open, rather than refused.
+const settledStream = 2 * time.Second
+
+// An EventFilter narrows [Client.Events]. The zero value follows the whole
+// session from the oldest event that is kept.
+type EventFilter struct {
+	// TurnID selects one turn, and ends the sequence with its result.
+	TurnID string
+	// Cursor is that of the last event already seen.
+	Cursor string
+}
+
+// Events yields a session's events in order, each once, as they happen. It
+// resumes by itself after a disconnect, on any gateway. If events expired before
+// they were read, it fails with [ErrCursorExpired]. An error ends the sequence,
+// and leaving the loop stops no turn.
+func (c *Client) Events(ctx context.Context, sessionID string, filter EventFilter) iter.Seq2[*Event, error] {
+	return func(yield func(*Event, error) bool) {
+		r := eventReader{client: c, sessionID: sessionID, filter: filter, yield: yield}
+		err := checkRequest(r.request())
+		for err == nil && !r.done {
+			sent := time.Now()
+			if err = retry(ctx, c.retryWindow(), func() error { return r.connect(ctx) }); err == nil && !r.done {
+				pace(ctx, sent)
+			}
+		}
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+type eventReader struct {
+	client    *Client
+	sessionID string
+	filter    EventFilter // its cursor follows the events
+	yield     func(*Event, error) bool
+
+	turnEnded bool
+	done      bool
+}
+
+func (r *eventReader) request() *sessionv1.EventsRequest {
+	return &sessionv1.EventsRequest{SessionId: r.sessionID, TurnId: r.filter.TurnID, Cursor: r.filter.Cursor}
+}
+
+// connect reads one stream. It returns nil if the gateways have shown that they
+// work, so that only an unbroken run of failures uses up the retries.
+func (r *eventReader) connect(ctx context.Context) error {
+	opened := time.Now()
+	last, err := r.read(ctx)
+	switch {
+	case r.done:
+		return nil
+	case err == nil:
+		return r.streamEnded(ctx, last)
+	case !errors.Is(err, ErrUnavailable):
+		return err
+	case last != nil:
+		return nil
+	case time.Since(opened) < min(settledStream, r.client.callTimeout):
+		return err
+	}
+	// A quiet session and a hung gateway look alike on a stream, so ask.
+	_, err = attempt(ctx, r.client, r.client.callTimeout, r.client.records.GetStatus, &sessionv1.GetStatusRequest{SessionId: r.sessionID})
+	if errors.Is(err, ErrUnavailable) {
+		return err
+	}
+	return nil
+}
+
+// streamEnded decides whether a stream that ended in good order had said all there is.
+func (r *eventReader) streamEnded(ctx context.Context, last *Event) error {
+	r.done = last.GetKind() == EventEvict || r.turnEnded && last == nil
+	if r.done || r.filter.TurnID == "" {
+		return nil
+	}
+	// The cursor may be past the turn's result. One more empty stream proves it.
+	turn, err := attempt(ctx, r.client, r.client.callTimeout, r.client.turns.GetTurn,
+		&sessionv1.GetTurnRequest{SessionId: r.sessionID, TurnId: r.filter.TurnID})
+	r.turnEnded = hasEnded(turn.GetTurn())
+	return err
+}
+
+// read yields the events of one stream and returns the last. It drops a stream
+// that stays silent, which costs nothing, since the next starts at the cursor.
+func (r *eventReader) read(ctx context.Context) (last *Event, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	patience := 2 * r.client.callTimeout
+	silence := time.AfterFunc(patience, cancel)
+	defer silence.Stop()
+
+	stream, err := r.client.turns.Events(ctx, r.request())
+	if err != nil {
+		return nil, r.client.translate(err)
+	}
+	defer func() {
+		cancel() // or Close would wait to drain the stream
+		_ = stream.Close()
+	}()
+	for !r.done {
+		event, err := stream.Receive()
+		if err == io.EOF { //nolint:errorlint // A cut connection wraps io.EOF; only a proper end is io.EOF itself.
+			break
+		} else if err != nil {
+			return last, r.client.translate(err)
+		}
+		silence.Stop()
+		r.client.reached.Store(true)
+		last, r.filter.Cursor = event, event.GetCursor()
+		isResult := r.filter.TurnID != "" && event.GetKind() == EventTurnResult
+		r.done = !r.yield(event, nil) || isResult
+		silence.Reset(patience)
+	}
+	return last, nil
+}

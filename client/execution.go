@@ -1,0 +1,147 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"time"
+
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/libs/sessionmodel"
+)
+
+// A TaskSpec describes a background task to those who list it.
+type TaskSpec struct {
+	// Name says what kind of task or subagent it is.
+	Name        string
+	Description string
+	// Owner and ContextID are optional, for [TaskFilter] to select by.
+	Owner     *Principal
+	ContextID string
+}
+
+// A TaskFunc is the work of a background task. The task is [TaskCompleted] if it
+// returns nil, and [TaskFailed] if it returns an error or panics.
+//
+// ctx is cancelled with the cause [ErrTaskEnded] if the task was killed or given up
+// for dead, [ErrTaskNotFound] if it or its session was deleted, and [ErrShutdown]
+// at the end of the worker's shutdown grace, which leaves it [TaskKilled].
+type TaskFunc func(ctx context.Context, execution *Execution) error
+
+// An Execution is a background task that runs in this process. It has no session
+// of its own, and so cannot write to one: submit a turn to report back.
+type Execution struct {
+	ID     sessionmodel.ExecutionID
+	TaskID string
+	// InvokingSessionID names the session whose turn started the task, directly or
+	// through other tasks.
+	InvokingSessionID string
+	// Budget has the limits of the invoking turn and a count of its own.
+	Budget *sessionmodel.BudgetTracker
+	// Runtime is the invoking turn's. It is borrowed: do not close it.
+	Runtime any
+
+	worker *Worker
+	done   chan struct{}
+	err    error
+}
+
+// StartTask registers a background task, runs it in a goroutine of its own and
+// sends its heartbeats. The task outlives the turn and the live session, though
+// not the worker. It gets the values of ctx, but not its cancellation.
+func (t *RunningTurn) StartTask(ctx context.Context, spec TaskSpec, run TaskFunc) (*Execution, error) {
+	if err := context.Cause(t.active.ctx); err != nil {
+		return nil, err
+	}
+	invoker := Execution{InvokingSessionID: t.SessionID, Budget: t.Budget, Runtime: t.Runtime, worker: t.session.worker}
+	return invoker.StartTask(ctx, spec, run)
+}
+
+// StartTask is [RunningTurn.StartTask] for a nested task, which has the same
+// invoking session and may outlive this one.
+func (e *Execution) StartTask(ctx context.Context, spec TaskSpec, run TaskFunc) (*Execution, error) {
+	w := e.worker
+	tracker, err := sessionmodel.NewBudgetTracker(e.Budget.Budget())
+	if err != nil {
+		return nil, err
+	}
+	if w.working.ctx.Err() != nil || !w.enter() {
+		return nil, ErrShutdown
+	}
+	task := &Execution{
+		ID:                sessionmodel.NewExecutionID(),
+		TaskID:            "task-" + rand.Text(),
+		InvokingSessionID: e.InvokingSessionID,
+		Budget:            tracker,
+		Runtime:           e.Runtime,
+		worker:            w,
+		done:              make(chan struct{}),
+	}
+	starting := newStage(ctx)
+	defer starting.end(nil)
+	defer starting.endWith(w.working.ctx)()
+	_, err = call(starting.ctx, w.client, w.client.tasks.PutTask, &sessionv1.PutTaskRequest{Task: &Task{
+		TaskId: task.TaskID, SessionId: task.InvokingSessionID, ExecutionId: string(task.ID), State: TaskRunning,
+		SubagentName: spec.Name, Description: spec.Description, Owner: spec.Owner, ContextId: spec.ContextID,
+	}})
+	if err != nil {
+		w.leave()
+		return nil, err
+	}
+	go task.run(context.WithoutCancel(ctx), run)
+	return task, nil
+}
+
+// Wait returns the task's error once it has ended, or that of ctx.
+func (e *Execution) Wait(ctx context.Context) error {
+	select {
+	case <-e.done:
+		return e.err
+	case <-ctx.Done():
+		return contextError(ctx)
+	}
+}
+
+func (e *Execution) run(ctx context.Context, run TaskFunc) {
+	w := e.worker
+	defer w.leave()
+	defer close(e.done)
+	log := w.log.With("session", e.InvokingSessionID, "task", e.TaskID)
+
+	running := newStage(ctx)
+	defer running.end(ErrTaskEnded)
+	defer running.endWith(w.working.ctx)()
+	go e.sendHeartbeats(running)
+
+	_, e.err = w.guard(log, func() (string, error) { return "", run(running.ctx, e) })
+	state := TaskCompleted
+	if errors.Is(context.Cause(running.ctx), ErrShutdown) {
+		state = TaskKilled
+	} else if e.err != nil {
+		state = TaskFailed
+	}
+	_, err := call(w.alive.ctx, w.client, w.client.tasks.TransitionTask, &sessionv1.TransitionTaskRequest{TaskId: e.TaskID, State: state})
+	if err != nil && !taskIsOver(err) {
+		log.Warn("cannot record the end of a task; it will be given up for dead", "error", err)
+	}
+}
+
+func (e *Execution) sendHeartbeats(running stage) {
+	c, interval := e.worker.client, e.worker.config.TaskHeartbeat
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-running.ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if _, err := persist(running.ctx, c, c.tasks.HeartbeatTask, &sessionv1.HeartbeatTaskRequest{TaskId: e.TaskID}); taskIsOver(err) {
+			running.end(err)
+		}
+	}
+}
+
+func taskIsOver(err error) bool {
+	return errors.Is(err, ErrTaskEnded) || errors.Is(err, ErrTaskNotFound)
+}

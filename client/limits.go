@@ -1,0 +1,70 @@
+package client
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"aimon.example/sessiond.git/internal/fault"
+)
+
+// The gateway's limits, where the client has to know them.
+const (
+	maxTextBytes         = 4 << 20
+	maxRequestBytes      = 16 << 20
+	maxErrorMessageBytes = 64 << 10
+)
+
+// checkRequest refuses what would fail on the way to the gateway, where it would
+// look like a broken connection and be retried.
+func checkRequest(request proto.Message) error {
+	if size := proto.Size(request); size > maxRequestBytes {
+		return refusal(fault.TooLarge, "the request is %d bytes long, over the limit of %d", size, maxRequestBytes)
+	}
+	if name := invalidText(request.ProtoReflect()); name != "" {
+		return refusal(fault.InvalidField, "%s is not valid UTF-8", name)
+	}
+	return nil
+}
+
+// invalidText returns the name of a field that holds text which is not UTF-8, or "".
+func invalidText(message protoreflect.Message) (name string) {
+	message.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		if !isValidText(value) {
+			name = field.JSONName()
+		}
+		return name == ""
+	})
+	return name
+}
+
+func isValidText(value protoreflect.Value) bool {
+	valid := true
+	switch value := value.Interface().(type) {
+	case string:
+		valid = utf8.ValidString(value)
+	case protoreflect.Message:
+		valid = invalidText(value) == ""
+	case protoreflect.List:
+		for i := 0; valid && i < value.Len(); i++ {
+			valid = isValidText(value.Get(i))
+		}
+	case protoreflect.Map:
+		value.Range(func(key protoreflect.MapKey, element protoreflect.Value) bool {
+			valid = isValidText(key.Value()) && isValidText(element)
+			return valid
+		})
+	}
+	return valid
+}
+
+// errorMessage makes any error's text fit to be a turn's.
+func errorMessage(err error) string {
+	text := strings.ToValidUTF8(err.Error(), "\uFFFD")
+	if len(text) > maxErrorMessageBytes {
+		text = strings.ToValidUTF8(text[:maxErrorMessageBytes], "")
+	}
+	return text
+}

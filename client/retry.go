@@ -1,0 +1,123 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+)
+
+const (
+	firstContactRetryTimeout = 3 * time.Second
+	defaultRetryTimeout      = 30 * time.Second
+	forever                  = time.Duration(math.MaxInt64)
+
+	// A draining gateway answers parked calls at once. This keeps their loops from spinning.
+	minPollInterval = 100 * time.Millisecond
+	// A delete first gives the session's holder time to yield.
+	deleteAllowance = 30 * time.Second
+)
+
+type method[Request proto.Message, Reply any] func(context.Context, Request) (Reply, error)
+
+// call retries for the client's retry timeout. Repeating the request must be harmless.
+func call[Request proto.Message, Reply any](ctx context.Context, c *Client, rpc method[Request, Reply], request Request) (Reply, error) {
+	return callWithin(ctx, c, c.retryWindow(), rpc, request)
+}
+
+// persist retries for as long as ctx lives.
+func persist[Request proto.Message, Reply any](ctx context.Context, c *Client, rpc method[Request, Reply], request Request) (Reply, error) {
+	return callWithin(ctx, c, forever, rpc, request)
+}
+
+func callWithin[Request proto.Message, Reply any](ctx context.Context, c *Client, window time.Duration, rpc method[Request, Reply], request Request) (reply Reply, err error) {
+	if err := checkRequest(request); err != nil {
+		return reply, err
+	}
+	err = retry(ctx, window, func() (err error) {
+		reply, err = attempt(ctx, c, c.attemptTimeout(request), rpc, request)
+		return err
+	})
+	return reply, err
+}
+
+func attempt[Request proto.Message, Reply any](ctx context.Context, c *Client, timeout time.Duration, rpc method[Request, Reply], request Request) (Reply, error) {
+	attemptCtx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	reply, err := rpc(attemptCtx, request)
+	if err != nil {
+		return reply, c.translate(err)
+	}
+	c.reached.Store(true)
+	return reply, nil
+}
+
+// retry repeats try while it fails with ErrUnavailable. The window opens at the
+// first failure, or else a call that had been parked for long would get no retry.
+func retry(ctx context.Context, window time.Duration, try func() error) error {
+	delays := backoff.ExponentialBackOff{
+		InitialInterval:     25 * time.Millisecond,
+		MaxInterval:         time.Second,
+		Multiplier:          2,
+		RandomizationFactor: 0.5,
+	}
+	var failingSince time.Time
+	for {
+		err := try()
+		if !errors.Is(err, ErrUnavailable) {
+			return err
+		}
+		if failingSince.IsZero() {
+			failingSince = time.Now()
+		}
+		if time.Since(failingSince) < window {
+			sleep(ctx, delays.NextBackOff())
+		} else if ctx.Err() == nil {
+			return err
+		}
+		if ctx.Err() != nil {
+			return contextError(ctx)
+		}
+	}
+}
+
+func (c *Client) retryWindow() time.Duration {
+	switch {
+	case c.retryTimeout != nil:
+		return *c.retryTimeout
+	case c.reached.Load():
+		return defaultRetryTimeout
+	default:
+		return firstContactRetryTimeout
+	}
+}
+
+func (c *Client) attemptTimeout(request proto.Message) time.Duration {
+	switch request := request.(type) {
+	case interface{ GetWait() *durationpb.Duration }:
+		return c.callTimeout + request.GetWait().AsDuration()
+	case *sessionv1.DeleteRecordRequest:
+		return c.callTimeout + deleteAllowance
+	default:
+		return c.callTimeout
+	}
+}
+
+// park is the wait of a call that has nothing to do but wait.
+func (c *Client) park() *durationpb.Duration { return durationpb.New(c.callTimeout) }
+
+// pace delays the repeat of a parked call that was sent at that time and brought nothing.
+func pace(ctx context.Context, sent time.Time) { sleep(ctx, minPollInterval-time.Since(sent)) }
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}

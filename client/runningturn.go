@@ -1,0 +1,90 @@
+package client
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"aimon.example/sessiond.git/libs/sessionmodel"
+)
+
+// A Handler runs one turn and returns its answer. Handlers of different sessions
+// run concurrently.
+//
+// If it returns nil, the turn's changes to the history, state and system prompt
+// commit, and the turn is [TurnSucceeded], or [TurnSuspended] after
+// [RunningTurn.Suspend]. If it returns an error or panics, the changes since the
+// last checkpoint are dropped and the turn is [TurnFailed]. The reason is that of
+// a [*sessionmodel.BudgetExceededError], [*Error] or [Reason] in the error, PANIC
+// for a panic, and otherwise ERROR. A turn whose content sessiond refuses fails in
+// the same way, with the refusal's reason. What a turn spent counts in every case.
+//
+// Once ctx is cancelled, its [context.Cause] decides the outcome instead:
+//
+//   - [ErrInterrupted]: the turn is [TurnInterrupted]. Return the partial answer
+//     and nil to commit the changes so far, or an error to drop them.
+//   - [ErrShutdown]: nothing commits, and the turn is queued for another worker.
+//   - [ErrLeaseLost], [ErrLeaseUnconfirmed]: nothing commits. The turn is run
+//     again if it has an attempt left, and is otherwise [TurnHolderLost].
+type Handler func(ctx context.Context, turn *RunningTurn) (answer string, err error)
+
+// A RunningTurn is what a [Handler] works with. Its methods are safe for concurrent
+// use. Those that reach sessiond retry for as long as their context and the lease
+// live, and fail with [ErrTurnNotRunning] once the handler has returned.
+type RunningTurn struct {
+	SessionID string
+	ID        string
+	Input     string
+	// Attempt counts the starts of this turn, from 1. The history holds what
+	// earlier attempts checkpointed.
+	Attempt int
+	// Resumes is the id of the suspended turn that this one answers, if any.
+	Resumes string
+
+	// History is the turn's working copy of the transcript. Nothing is added to it
+	// for you, not even the input. Change it with Append, Replace and Truncate;
+	// Reset is not for handlers.
+	History *sessionmodel.TranscriptBuffer
+	// Budget tracks this turn against the session's override, or else the worker's
+	// default. It stops nothing: record what you spend, and return the error of its Check.
+	Budget *sessionmodel.BudgetTracker
+	// Runtime is what [WorkerConfig.NewRuntime] made, or nil. It is borrowed: do not close it.
+	Runtime any
+
+	session   *LiveSession
+	draft     *draft
+	events    *emitter
+	suspended atomic.Bool
+
+	writing sync.Mutex // one record write at a time, since each names the version of the last
+	active  stage      // until the handler returns
+}
+
+// Record returns the session's record as last stored, with its labels, totals
+// and count of compaction failures.
+func (t *RunningTurn) Record() *SessionRecord { return t.session.Record() }
+
+// State returns the agent's own text for this session, which sessiond only stores.
+func (t *RunningTurn) State() string { return t.draft.text(&t.draft.state) }
+
+// SetState changes the state, to be stored with the next checkpoint or the commit.
+func (t *RunningTurn) SetState(state string) { t.draft.setText(&t.draft.state, state) }
+
+// SystemPrompt returns the session's system prompt.
+func (t *RunningTurn) SystemPrompt() string { return t.draft.text(&t.draft.systemPrompt) }
+
+// SetSystemPrompt changes the system prompt, to be stored with the next checkpoint or the commit.
+func (t *RunningTurn) SetSystemPrompt(prompt string) { t.draft.setText(&t.draft.systemPrompt, prompt) }
+
+// Suspend makes the turn end [TurnSuspended] when the handler returns nil. It then
+// waits, holding no worker, for a [Submission] that resumes it. Ask the question
+// in the answer, and keep what the next turn needs with [RunningTurn.SetState].
+func (t *RunningTurn) Suspend() { t.suspended.Store(true) }
+
+// Emit sends readers an event: UTF-8 text of up to 4 MiB. Events go out in order
+// and in batches, all before the turn's result. Emit blocks only while several
+// megabytes are waiting. If sessiond refuses a batch, later calls return that
+// error and the turn fails with it, so that no reader misses events unawares.
+func (t *RunningTurn) Emit(ctx context.Context, event string) error {
+	return t.events.emit(ctx, event)
+}
