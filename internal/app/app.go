@@ -3,32 +3,24 @@ package app
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"sync/atomic"
 	"time"
 
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
-	"connectrpc.com/connect/v2/connectinprocess"
 	"connectrpc.com/grpcreflect/v2"
 	"go.uber.org/dig"
 	"go.uber.org/fx"
 
+	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/lifecycle"
-	"aimon.example/sessiond.git/internal/limits"
-	"aimon.example/sessiond.git/internal/replicas"
 	"aimon.example/sessiond.git/internal/service"
 	"aimon.example/sessiond.git/services/gateway"
 )
-
-// Idle connections to an inner service are kept up to this number, and calls past it queue.
-const innerConnections = 256
 
 // An App is one process's worth of sessiond.
 type App struct {
@@ -48,11 +40,10 @@ func New(config *Config, logTo io.Writer, extra ...fx.Option) (*App, error) {
 	// Parts start in this order and stop in reverse: the gateway drains while its
 	// services still answer, and /healthz answers until the end.
 	options := []fx.Option{fx.NopLogger, fx.Supply(a.log), service.Common, fx.Module("admin", fx.Invoke(a.serveAdmin))}
-	local := config.targetedParts()
-	for _, p := range local {
+	for _, p := range config.targetedParts() {
 		options = append(options, p.Module(p.store))
 	}
-	if len(local) > 0 && !config.targets(targetAll) {
+	if config.servesInternal() {
 		options = append(options, fx.Invoke(a.serveInternal))
 	}
 	if config.targets(targetGateway) {
@@ -92,46 +83,28 @@ func Serve(ctx context.Context, config *Config, logTo io.Writer) error {
 	return a.Stop()
 }
 
-func (a *App) serveInternal(loops *lifecycle.Loops, rpc *connect.Server) {
+func (a *App) serveInternal(loops *lifecycle.Loops, rpc *connect.Server) error {
 	grpcreflect.Register(rpc)
 	mux := http.NewServeMux()
 	connecthttp.Mount(mux, rpc, innerWire...)
-	a.Internal = a.listen(loops, "internal", "--internal-listen", a.config.InternalListen, mux)
-}
-
-// Compression would cost more than it saves between two parts of one deployment.
-var innerWire = []connecthttp.Option{connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(limits.InnerMessageBytes)}
-
-func (a *App) serveGateway(loops *lifecycle.Loops, transports gateway.Transports) {
-	handler := gateway.New(a.config.Gateway, transports, loops, a.log).Handler()
-	a.Public = a.listen(loops, "public", "--listen", a.config.Listen, handler)
-}
-
-// transports reaches the services of this process directly, and the others over HTTP.
-func (a *App) transports(local *connect.Server, hooks fx.Lifecycle) (gateway.Transports, error) {
-	client := &http.Client{Transport: &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: 2 * time.Second}).DialContext,
-		MaxConnsPerHost:     innerConnections,
-		MaxIdleConnsPerHost: innerConnections,
-		IdleConnTimeout:     idleTimeout / 2,
-		DisableCompression:  true,
-	}}
-	hooks.Append(fx.StopHook(client.CloseIdleConnections))
-
-	transports := gateway.Transports{}
-	var errs []error
-	for _, p := range a.config.parts() {
-		if a.config.targets(p.Name()) {
-			transports[p.Name()] = connectinprocess.New(local)
-			continue
-		}
-		set, err := replicas.New(client, p.urls)
-		if err != nil {
-			errs = append(errs, fmt.Errorf("--%s-url must say where the %s service is: %w", p.Name(), p.Name(), err))
-		}
-		transports[p.Name()] = connecthttp.NewTransport(set, replicas.BaseURL, innerWire...)
+	security := &a.config.Security
+	handler, err := security.guardInternal(mux)
+	if err != nil {
+		return err
 	}
-	return transports, errors.Join(errs...)
+	a.Internal, err = a.listen(loops, endpoint{"internal", "--internal-listen", a.config.InternalListen, security.InternalTLS, security.InternalTLSCAFile}, handler)
+	return err
+}
+
+func (a *App) serveGateway(loops *lifecycle.Loops, transports gateway.Transports) error {
+	security := &a.config.Security
+	authenticator, err := auth.New(security.Auth, a.log)
+	if err != nil {
+		return err
+	}
+	handler := gateway.New(a.config.Gateway, transports, authenticator, loops, a.log).Handler()
+	a.Public, err = a.listen(loops, endpoint{"public", "--listen", a.config.Listen, security.PublicTLS, ""}, security.guardPublic(handler))
+	return err
 }
 
 // drainFirst is the last to start, and so the first to stop.
@@ -148,7 +121,7 @@ func (a *App) drainFirst(hooks fx.Lifecycle, loops *lifecycle.Loops) {
 		}))
 }
 
-func (a *App) serveAdmin(pools *backend.Pools, loops *lifecycle.Loops) {
+func (a *App) serveAdmin(pools *backend.Pools, loops *lifecycle.Loops) (err error) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
@@ -163,5 +136,6 @@ func (a *App) serveAdmin(pools *backend.Pools, loops *lifecycle.Loops) {
 			_, _ = io.WriteString(w, "ok\n")
 		}
 	})
-	a.Admin = a.listen(loops, "admin", "--admin-listen", a.config.AdminListen, mux)
+	a.Admin, err = a.listen(loops, endpoint{"admin", "--admin-listen", a.config.AdminListen, a.config.Security.AdminTLS, ""}, mux)
+	return err
 }

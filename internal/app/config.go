@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
-	"net"
 	"reflect"
 	"slices"
 	"strings"
@@ -58,6 +57,8 @@ type Config struct {
 	DrainTimeout   time.Duration `default:"20s" group:"Process" help:"How long calls in progress get to finish after SIGTERM."`
 	Logging        Logging       `embed:"" group:"Process"`
 
+	Security Security `embed:"" group:"Security"`
+
 	Gateway     gateway.Config     `embed:"" group:"Gateway"`
 	Lease       lease.Config       `embed:"" group:"Services"`
 	Records     records.Config     `embed:"" group:"Services"`
@@ -90,6 +91,8 @@ func (c *Config) targetedParts() []part {
 	return slices.DeleteFunc(c.parts(), func(p part) bool { return !c.targets(p.Name()) })
 }
 
+func (c *Config) servesInternal() bool { return !c.targets(targetAll) && len(c.targetedParts()) > 0 }
+
 func (l *Layout) targets(name string) bool {
 	return slices.ContainsFunc(l.Target, func(target string) bool {
 		target = normalTarget(target)
@@ -119,21 +122,9 @@ func (c *Config) checkTargets() error {
 func (c *Config) Validate(parsed *kong.Context) error {
 	return cmp.Or(
 		c.checkTargets(),
-		checkLoopback("--listen", c.Listen),
-		checkLoopback("--internal-listen", c.InternalListen),
+		c.checkExposure(),
 		checkPositive(parsed.Flags()),
 	)
-}
-
-func checkLoopback(flag, address string) error {
-	host, _, err := net.SplitHostPort(address)
-	if err != nil {
-		return fmt.Errorf("%s: %w", flag, err)
-	}
-	if !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback() {
-		return fmt.Errorf("%s %s is not a loopback address, and sessiond has no authentication: use 127.0.0.1:PORT", flag, address)
-	}
-	return nil
 }
 
 // checkPositive covers every count, size and duration that has a default. None means anything at zero.

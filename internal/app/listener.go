@@ -13,6 +13,7 @@ import (
 	"github.com/grafana/dskit/services"
 
 	"aimon.example/sessiond.git/internal/lifecycle"
+	"aimon.example/sessiond.git/internal/tlsconfig"
 )
 
 const (
@@ -22,19 +23,34 @@ const (
 	maxStreams = 10_000
 )
 
-// A Listener serves HTTP/1.1, and HTTP/2 without TLS for gRPC clients.
+// A Listener serves HTTP/1.1, and HTTP/2 with or without TLS.
 type Listener struct {
 	// Address is the one it is bound to.
 	Address string
+	TLS     bool
 
 	server *http.Server
 	// unused holds the connections that have sent nothing yet.
 	unused sync.Map
 }
 
-func (a *App) listen(loops *lifecycle.Loops, name, flag, address string, handler http.Handler) *Listener {
-	l := new(Listener)
+// An endpoint is where and how a listener listens.
+type endpoint struct {
+	name, flag, address string
+	certificate         tlsconfig.Files
+	// clientCAFile, if set, makes TLS mutual.
+	clientCAFile string
+}
+
+func (a *App) listen(loops *lifecycle.Loops, at endpoint, handler http.Handler) (*Listener, error) {
+	name := at.name
+	tlsConfig, err := at.certificate.Server(at.clientCAFile)
+	if err != nil {
+		return nil, fmt.Errorf("TLS of the %s listener: %w", name, err)
+	}
+	l := &Listener{TLS: tlsConfig != nil}
 	l.server = &http.Server{
+		TLSConfig:         tlsConfig,
 		Handler:           handler,
 		Protocols:         new(http.Protocols),
 		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: maxStreams},
@@ -44,18 +60,23 @@ func (a *App) listen(loops *lifecycle.Loops, name, flag, address string, handler
 		ErrorLog:          slog.NewLogLogger(a.log.With("listener", name).Handler(), slog.LevelWarn),
 	}
 	l.server.Protocols.SetHTTP1(true)
+	l.server.Protocols.SetHTTP2(true)
 	l.server.Protocols.SetUnencryptedHTTP2(true)
 
 	failed := make(chan error, 1)
 	start := func(ctx context.Context) error {
-		socket, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+		socket, err := new(net.ListenConfig).Listen(ctx, "tcp", at.address)
 		if err != nil {
-			return fmt.Errorf("%w: choose another %s", err, flag)
+			return fmt.Errorf("%w: choose another %s", err, at.flag)
 		}
 		l.Address = socket.Addr().String()
 		a.log.InfoContext(ctx, "listening", "listener", name, "address", l.Address)
 		go func() {
-			failed <- l.server.Serve(socket)
+			if l.TLS {
+				failed <- l.server.ServeTLS(socket, "", "")
+			} else {
+				failed <- l.server.Serve(socket)
+			}
 			l.closeUnused()
 		}()
 		return nil
@@ -78,7 +99,7 @@ func (a *App) listen(loops *lifecycle.Loops, name, flag, address string, handler
 		return l.server.Close()
 	}
 	loops.Add(name+" listener", services.NewBasicService(start, run, stop))
-	return l
+	return l, nil
 }
 
 func (l *Listener) track(conn net.Conn, state http.ConnState) {

@@ -57,5 +57,8 @@ func urlOf(listener *app.Listener) string {
 	if listener == nil {
 		return ""
 	}
+	if listener.TLS {
+		return "https://" + listener.Address
+	}
 	return "http://" + listener.Address
 }

@@ -5,10 +5,13 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connectproto"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 )
 
 // Domain is the domain of every google.rpc.ErrorInfo that sessiond sends.
@@ -46,8 +49,14 @@ var (
 	TranscriptFull = Reason{"TRANSCRIPT_FULL", connect.CodeResourceExhausted}
 	QueueFull      = Reason{"QUEUE_FULL", connect.CodeResourceExhausted}
 
+	Unauthenticated  = Reason{"UNAUTHENTICATED", connect.CodeUnauthenticated}
+	PermissionDenied = Reason{"PERMISSION_DENIED", connect.CodePermissionDenied}
+	RateLimited      = Reason{"RATE_LIMITED", connect.CodeResourceExhausted}
+	TooManyParked    = Reason{"TOO_MANY_PARKED", connect.CodeResourceExhausted}
+
 	StoreUnavailable   = Reason{"STORE_UNAVAILABLE", connect.CodeUnavailable}
 	ServiceUnavailable = Reason{"SERVICE_UNAVAILABLE", connect.CodeUnavailable}
+	AuthUnavailable    = Reason{"AUTH_UNAVAILABLE", connect.CodeUnavailable}
 	Deleting           = Reason{"DELETING", connect.CodeUnavailable}
 	Draining           = Reason{"DRAINING", connect.CodeUnavailable}
 
@@ -67,15 +76,33 @@ func (r Reason) Is(err error) bool { return err != nil && ReasonOf(err) == r.Nam
 
 // ReasonOf returns the name of err's reason, or "" if it has none.
 func ReasonOf(err error) string {
+	if info := detailOf[*errdetails.ErrorInfo](err); info.GetDomain() == Domain {
+		return info.GetReason()
+	}
+	return ""
+}
+
+// RetryAfter tells the caller when to try again, in a google.rpc.RetryInfo.
+func RetryAfter(err *connect.Error, delay time.Duration) *connect.Error {
+	detail, _ := connectproto.NewErrorDetail(&errdetails.RetryInfo{RetryDelay: durationpb.New(delay)})
+	return err.WithDetail(detail)
+}
+
+// RetryDelayOf returns the delay that RetryAfter gave err, or 0.
+func RetryDelayOf(err error) time.Duration {
+	return detailOf[*errdetails.RetryInfo](err).GetRetryDelay().AsDuration()
+}
+
+func detailOf[Detail proto.Message](err error) (none Detail) {
 	rpcErr, ok := errors.AsType[*connect.Error](err)
 	if !ok {
-		return ""
+		return none
 	}
 	for _, detail := range rpcErr.Details() {
 		message, _ := connectproto.UnmarshalErrorDetail(detail)
-		if info, ok := message.(*errdetails.ErrorInfo); ok && info.GetDomain() == Domain {
-			return info.GetReason()
+		if found, ok := message.(Detail); ok {
+			return found
 		}
 	}
-	return ""
+	return none
 }

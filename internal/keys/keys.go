@@ -2,6 +2,7 @@
 package keys
 
 import (
+	"cmp"
 	"strings"
 
 	"aimon.example/sessiond.git/libs/sessionmodel"
@@ -9,6 +10,20 @@ import (
 
 // DefaultTenant is the tenant of every request that names none.
 const DefaultTenant = ""
+
+// DefaultTenantName is what tokens, logs and metrics call the default tenant.
+const DefaultTenantName = "default"
+
+// TenantNamed returns the tenant, as keys have it, that goes by a name.
+func TenantNamed(name string) string {
+	if name == DefaultTenantName {
+		return DefaultTenant
+	}
+	return name
+}
+
+// NameOfTenant undoes TenantNamed.
+func NameOfTenant(tenant string) string { return cmp.Or(tenant, DefaultTenantName) }
 
 // Separator joins the parts of a key. No valid id holds a control character,
 // so no choice of ids makes two keys collide.

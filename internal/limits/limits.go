@@ -30,3 +30,9 @@ const (
 	MaxLease     = 10 * time.Minute
 	MaxWait      = 10 * time.Minute
 )
+
+// How long a token from CreateEventsToken lasts.
+const (
+	DefaultEventsTokenTTL = 10 * time.Minute
+	MaxEventsTokenTTL     = time.Hour
+)

@@ -8,6 +8,7 @@ import (
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/keys"
 	"aimon.example/sessiond.git/services/gateway/internal/bells"
 	"aimon.example/sessiond.git/services/gateway/internal/check"
 	"aimon.example/sessiond.git/services/gateway/internal/token"
@@ -42,6 +43,8 @@ type follower struct {
 	// after is nil until the session has a stream.
 	after   *signalv1.Position
 	resumed bool
+	// allowedBefore is the first generation whose agent has not been checked.
+	allowedBefore int64
 
 	// The fields below are for following one turn.
 	turnID     string
@@ -88,6 +91,10 @@ func (f *follower) follow(ctx context.Context, listener *bells.Listener) error {
 			polled = false
 		case <-poll.C:
 			polled = true
+			// A stream must not outlive its token.
+			if _, err := f.authenticate(ctx, visitOf(ctx).token); fault.Unauthenticated.Is(err) {
+				return err
+			}
 			if _, err := f.lookAtTurn(ctx); err != nil && !fault.TurnNotFound.Is(err) {
 				return err
 			}
@@ -130,6 +137,9 @@ func (f *follower) sendNew(ctx context.Context) (done bool, err error) {
 			if evict && event.GetGeneration() < f.generation {
 				continue // The end of an earlier session with this id says nothing about the turn.
 			}
+			if err := f.allowGeneration(ctx, event); err != nil {
+				return false, err
+			}
 			if err := f.send(event); err != nil {
 				return false, err
 			}
@@ -146,6 +156,19 @@ func (f *follower) sendNew(ctx context.Context) (done bool, err error) {
 			return false, ctx.Err()
 		}
 	}
+}
+
+// allowGeneration checks the caller's reach again for each generation, since the id may have gone to another agent.
+func (f *follower) allowGeneration(ctx context.Context, event *signalv1.Event) error {
+	if event.GetGeneration() < f.allowedBefore || event.GetKind() == sessionv1.EventKind_EVENT_KIND_EVICT {
+		return nil
+	}
+	_, sessionID := keys.Split(f.key)
+	if reached, err := f.reaches(ctx, sessionID); !reached {
+		return cmp.Or(err, errOutOfReach())
+	}
+	f.allowedBefore = event.GetGeneration() + 1
+	return nil
 }
 
 // sendExpiredResult ends the stream of a turn whose events are gone with the ledger's copy of its result.

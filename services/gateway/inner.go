@@ -24,9 +24,12 @@ func (g *Gateway) connect(transports Transports, service string) *connect.Client
 			}
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), g.config.ServiceTimeout)
 			call := &innerCall{gateway: g, service: service, cancel: cancel}
-			var err error
-			if call.ClientStream, err = next(ctx, spec); err != nil {
-				cancel()
+			err := call.takeTurn(ctx)
+			if err == nil {
+				call.ClientStream, err = next(ctx, spec)
+			}
+			if err != nil {
+				call.cancel()
 				return nil, call.relay(err)
 			}
 			return call, nil
@@ -39,6 +42,22 @@ type innerCall struct {
 	gateway *Gateway
 	service string
 	cancel  context.CancelFunc
+}
+
+// takeTurn makes the call queue behind its own tenant's. Background work bounds itself.
+func (c *innerCall) takeTurn(ctx context.Context) error {
+	v := visitOf(ctx)
+	if v == nil {
+		return nil
+	}
+	done, err := c.gateway.quotas.Of(v.Tenant).Call(ctx, c.service)
+	if cancel := c.cancel; err == nil {
+		c.cancel = func() {
+			cancel()
+			done()
+		}
+	}
+	return err
 }
 
 func (c *innerCall) Send(message any) error    { return c.relay(c.ClientStream.Send(message)) }

@@ -12,9 +12,6 @@ import (
 	"aimon.example/sessiond.git/internal/limits"
 )
 
-// tenantOf returns the caller's tenant. Without authentication there is only one.
-func tenantOf(context.Context) string { return keys.DefaultTenant }
-
 // keyOf scopes a session id or an agent name to the caller's tenant.
 func keyOf(ctx context.Context, id string) string { return keys.Scope(tenantOf(ctx), id) }
 

@@ -17,9 +17,11 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
+	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/lifecycle"
 	"aimon.example/sessiond.git/internal/service"
 	"aimon.example/sessiond.git/services/gateway/internal/bells"
+	"aimon.example/sessiond.git/services/gateway/internal/quota"
 )
 
 // Config holds the gateway's flags.
@@ -29,12 +31,17 @@ type Config struct {
 	DeleteGrace    time.Duration `default:"5s" help:"How long a delete waits for the session's holder to yield."`
 	TaskTimeout    time.Duration `default:"60s" help:"How long a task's heartbeat may stop before the task is ended as FAILED."`
 	ServiceTimeout time.Duration `default:"10s" help:"How long a call to an inner service may take before it counts as unavailable."`
+
+	Quota quota.Config `embed:"" prefix:"tenant-"`
 }
 
 // A Gateway implements the four public services.
 type Gateway struct {
 	config Config
 	log    *slog.Logger
+
+	authenticator *auth.Authenticator
+	quotas        *quota.Tenants
 
 	leases  leasev1.LeaseServiceClient
 	records recordsv1.RecordStoreServiceClient
@@ -51,8 +58,11 @@ type Gateway struct {
 }
 
 // New returns a gateway, and registers its background loops.
-func New(config Config, transports Transports, loops *lifecycle.Loops, log *slog.Logger) *Gateway {
-	g := &Gateway{config: config, log: log.With("service", "gateway"), bells: bells.NewHub(), draining: loops.Draining()}
+func New(config Config, transports Transports, authenticator *auth.Authenticator, loops *lifecycle.Loops, log *slog.Logger) *Gateway {
+	g := &Gateway{
+		config: config, log: log.With("service", "gateway"), authenticator: authenticator, quotas: quota.New(config.Quota),
+		bells: bells.NewHub(), draining: loops.Draining(),
+	}
 	g.leases = leasev1.NewLeaseServiceClient(g.connect(transports, "lease"))
 	g.records = recordsv1.NewRecordStoreServiceClient(g.connect(transports, "records"))
 	g.inbox = inboxv1.NewInboxServiceClient(g.connect(transports, "inbox"))

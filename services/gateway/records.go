@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
@@ -58,7 +59,8 @@ func (g *Gateway) ListRecords(ctx context.Context, req *sessionv1.ListRecordsReq
 	page, err := g.records.List(ctx, &recordsv1.ListRequest{
 		Tenant: tenantOf(ctx), Agent: req.GetAgent(), Labels: req.GetLabels(), After: after, Limit: pageSize(req.GetPageSize(), defaultPageSize),
 	})
-	res := &sessionv1.ListRecordsResponse{Records: page.GetRecords()}
+	outOfReach := func(record *sessionv1.SessionRecord) bool { return !visitOf(ctx).MayUse(record.GetAgent()) }
+	res := &sessionv1.ListRecordsResponse{Records: slices.DeleteFunc(page.GetRecords(), outOfReach)}
 	if page.GetNext() != "" {
 		res.NextPageToken = recordPages.Seal(tenantOf(ctx), page.GetNext())
 	}

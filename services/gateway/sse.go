@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/fault"
 )
 
@@ -21,15 +23,25 @@ var httpErrors = connecthttp.NewErrorWriter()
 func (g *Gateway) serveSSE(w http.ResponseWriter, r *http.Request) {
 	lastEventID := r.Header.Get("Last-Event-ID")
 	sink := &sseSink{w: w}
-	err := g.streamEvents(r.Context(), &sessionv1.EventsRequest{
+	req := &sessionv1.EventsRequest{
 		SessionId: r.PathValue("sessionId"),
 		TurnId:    r.URL.Query().Get("turnId"),
 		// A browser reconnects to the URL it began with, so its header is the newer of the two.
 		Cursor: cmp.Or(lastEventID, r.URL.Query().Get("cursor")),
-	}, sink)
+	}
+	token, err := sseToken(r)
+	if err == nil {
+		err = g.admit(r.Context(), sessionv1.TurnServiceEventsProcedure, token, func(ctx context.Context) error {
+			if err := g.allow(ctx, req); err != nil {
+				return err
+			}
+			return g.streamEvents(ctx, req, sink)
+		})
+	}
+	explainRefusal(err, w.Header().Set)
 
 	// Nothing is left to tell a client that cannot be written to.
-	switch transient := connect.CodeOf(err) == connect.CodeUnavailable; {
+	switch transient := connect.CodeOf(err) == connect.CodeUnavailable || fault.RetryDelayOf(err) > 0; {
 	case err == nil && !sink.opened:
 		w.WriteHeader(http.StatusNoContent) // This is what stops an EventSource from reconnecting.
 	case err == nil:
@@ -41,6 +53,16 @@ func (g *Gateway) serveSSE(w http.ResponseWriter, r *http.Request) {
 	default:
 		_ = httpErrors.Write(w, r, err)
 	}
+}
+
+// sseToken also takes a token from the URL, since an EventSource cannot set headers.
+// URLs end up in logs, so that one must be short-lived and narrow.
+func sseToken(r *http.Request) (string, error) {
+	inURL := r.URL.Query().Get("token")
+	if inURL != "" && !auth.IsEventsToken(inURL) {
+		return "", fault.Unauthenticated.Errorf("only a token from CreateEventsToken may go in the URL")
+	}
+	return cmp.Or(auth.BearerToken(r.Header.Get("Authorization")), inURL), nil
 }
 
 type sseSink struct {

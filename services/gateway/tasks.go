@@ -71,7 +71,11 @@ func (g *Gateway) ListTasks(ctx context.Context, req *sessionv1.ListTasksRequest
 		Tenant: tenantOf(ctx), SessionId: req.GetSessionId(), State: req.GetState(), Owner: req.GetOwner(), ContextId: req.GetContextId(),
 		After: after, Limit: pageSize(req.GetPageSize(), defaultPageSize),
 	})
-	res := &sessionv1.ListTasksResponse{Tasks: page.GetTasks()}
+	if err != nil {
+		return nil, err
+	}
+	res := new(sessionv1.ListTasksResponse)
+	res.Tasks, err = g.reachableTasks(ctx, page.GetTasks())
 	if page.GetNext() != "" {
 		res.NextPageToken = taskPages.Seal(tenantOf(ctx), page.GetNext())
 	}

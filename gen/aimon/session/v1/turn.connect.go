@@ -33,6 +33,9 @@ const (
 	TurnServiceInterruptProcedure = "/aimon.session.v1.TurnService/Interrupt"
 	// TurnServiceEventsProcedure is the procedure name of the TurnService's Events RPC.
 	TurnServiceEventsProcedure = "/aimon.session.v1.TurnService/Events"
+	// TurnServiceCreateEventsTokenProcedure is the procedure name of the TurnService's
+	// CreateEventsToken RPC.
+	TurnServiceCreateEventsTokenProcedure = "/aimon.session.v1.TurnService/CreateEventsToken"
 )
 
 var (
@@ -73,6 +76,13 @@ var (
 			Procedure:  TurnServiceEventsProcedure,
 		}
 	})
+	turnServiceCreateEventsTokenSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_turn_proto.Services().ByName("TurnService").Methods().ByName("CreateEventsToken"),
+			Procedure:  TurnServiceCreateEventsTokenProcedure,
+		}
+	})
 )
 
 // TurnServiceClient is a client for the aimon.session.v1.TurnService service.
@@ -86,6 +96,9 @@ type TurnServiceClient interface {
 	Interrupt(context.Context, *InterruptRequest) (*InterruptResponse, error)
 	// Events streams a session's events in order, each once.
 	Events(context.Context, *EventsRequest) (TurnServiceEventsClientStream, error)
+	// CreateEventsToken makes a short-lived token that reads one session's events and nothing else.
+	// A backend hands it to a browser, whose EventSource sends it as `?token=`.
+	CreateEventsToken(context.Context, *CreateEventsTokenRequest) (*CreateEventsTokenResponse, error)
 }
 
 // NewTurnServiceClient constructs a client for the aimon.session.v1.TurnService service. Multiple
@@ -125,6 +138,9 @@ type TurnServiceHandler interface {
 	Interrupt(context.Context, *InterruptRequest) (*InterruptResponse, error)
 	// Events streams a session's events in order, each once.
 	Events(context.Context, *EventsRequest, TurnServiceEventsServerStream) error
+	// CreateEventsToken makes a short-lived token that reads one session's events and nothing else.
+	// A backend hands it to a browser, whose EventSource sends it as `?token=`.
+	CreateEventsToken(context.Context, *CreateEventsTokenRequest) (*CreateEventsTokenResponse, error)
 }
 
 // RegisterTurnServiceHandler registers svc as the aimon.session.v1.TurnService implementation on
@@ -137,6 +153,7 @@ func RegisterTurnServiceHandler(server *connect.Server, svc TurnServiceHandler) 
 		connect.Method{Spec: turnServiceListTurnsSpec(), Handler: adapter.listTurns},
 		connect.Method{Spec: turnServiceInterruptSpec(), Handler: adapter.interrupt},
 		connect.Method{Spec: turnServiceEventsSpec(), Handler: adapter.events},
+		connect.Method{Spec: turnServiceCreateEventsTokenSpec(), Handler: adapter.createEventsToken},
 	)
 }
 
@@ -176,6 +193,10 @@ func (UnimplementedTurnServiceHandler) Interrupt(context.Context, *InterruptRequ
 
 func (UnimplementedTurnServiceHandler) Events(context.Context, *EventsRequest, TurnServiceEventsServerStream) error {
 	return connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.TurnService.Events is not implemented")
+}
+
+func (UnimplementedTurnServiceHandler) CreateEventsToken(context.Context, *CreateEventsTokenRequest) (*CreateEventsTokenResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.TurnService.CreateEventsToken is not implemented")
 }
 
 type turnServiceClient struct {
@@ -220,6 +241,14 @@ func (c *turnServiceClient) Events(ctx context.Context, req *EventsRequest) (Tur
 		return TurnServiceEventsClientStream{}, err
 	}
 	return TurnServiceEventsClientStream{stream: stream}, nil
+}
+
+func (c *turnServiceClient) CreateEventsToken(ctx context.Context, req *CreateEventsTokenRequest) (*CreateEventsTokenResponse, error) {
+	var res CreateEventsTokenResponse
+	if err := c.client.CallUnary(ctx, turnServiceCreateEventsTokenSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
 }
 
 type turnServiceHandler struct{ svc TurnServiceHandler }
@@ -278,4 +307,16 @@ func (h turnServiceHandler) events(ctx context.Context, _ connect.Spec, stream c
 		return err
 	}
 	return h.svc.Events(ctx, &req, TurnServiceEventsServerStream{stream: stream})
+}
+
+func (h turnServiceHandler) createEventsToken(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req CreateEventsTokenRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.CreateEventsToken(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
 }

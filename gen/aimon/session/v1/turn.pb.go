@@ -1101,6 +1101,111 @@ func (x *EventsResponse) GetTurn() *Turn {
 	return nil
 }
 
+type CreateEventsTokenRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// From 1 s to 1 h; 10 min by default.
+	Ttl           *durationpb.Duration `protobuf:"bytes,2,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateEventsTokenRequest) Reset() {
+	*x = CreateEventsTokenRequest{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateEventsTokenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateEventsTokenRequest) ProtoMessage() {}
+
+func (x *CreateEventsTokenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateEventsTokenRequest.ProtoReflect.Descriptor instead.
+func (*CreateEventsTokenRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *CreateEventsTokenRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *CreateEventsTokenRequest) GetTtl() *durationpb.Duration {
+	if x != nil {
+		return x.Ttl
+	}
+	return nil
+}
+
+type CreateEventsTokenResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateEventsTokenResponse) Reset() {
+	*x = CreateEventsTokenResponse{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateEventsTokenResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateEventsTokenResponse) ProtoMessage() {}
+
+func (x *CreateEventsTokenResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateEventsTokenResponse.ProtoReflect.Descriptor instead.
+func (*CreateEventsTokenResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *CreateEventsTokenResponse) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *CreateEventsTokenResponse) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
 var File_aimon_session_v1_turn_proto protoreflect.FileDescriptor
 
 const file_aimon_session_v1_turn_proto_rawDesc = "" +
@@ -1181,7 +1286,15 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\aattempt\x18\x03 \x01(\x05R\aattempt\x12/\n" +
 	"\x04kind\x18\x04 \x01(\x0e2\x1b.aimon.session.v1.EventKindR\x04kind\x12\x12\n" +
 	"\x04data\x18\x05 \x01(\tR\x04data\x12*\n" +
-	"\x04turn\x18\x06 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn*\xd9\x01\n" +
+	"\x04turn\x18\x06 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\"f\n" +
+	"\x18CreateEventsTokenRequest\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12+\n" +
+	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"l\n" +
+	"\x19CreateEventsTokenResponse\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x129\n" +
+	"\n" +
+	"expires_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt*\xd9\x01\n" +
 	"\tTurnState\x12\x1a\n" +
 	"\x16TURN_STATE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11TURN_STATE_QUEUED\x10\x01\x12\x16\n" +
@@ -1206,13 +1319,14 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\x17EVENT_KIND_TURN_STARTED\x10\x01\x12\x13\n" +
 	"\x0fEVENT_KIND_DATA\x10\x02\x12\x1a\n" +
 	"\x16EVENT_KIND_TURN_RESULT\x10\x03\x12\x14\n" +
-	"\x10EVENT_KIND_EVICT\x10\x042\xaf\x03\n" +
+	"\x10EVENT_KIND_EVICT\x10\x042\x9d\x04\n" +
 	"\vTurnService\x12K\n" +
 	"\x06Submit\x12\x1f.aimon.session.v1.SubmitRequest\x1a .aimon.session.v1.SubmitResponse\x12S\n" +
 	"\aGetTurn\x12 .aimon.session.v1.GetTurnRequest\x1a!.aimon.session.v1.GetTurnResponse\"\x03\x90\x02\x01\x12Y\n" +
 	"\tListTurns\x12\".aimon.session.v1.ListTurnsRequest\x1a#.aimon.session.v1.ListTurnsResponse\"\x03\x90\x02\x01\x12T\n" +
 	"\tInterrupt\x12\".aimon.session.v1.InterruptRequest\x1a#.aimon.session.v1.InterruptResponse\x12M\n" +
-	"\x06Events\x12\x1f.aimon.session.v1.EventsRequest\x1a .aimon.session.v1.EventsResponse0\x01B\xbe\x01\n" +
+	"\x06Events\x12\x1f.aimon.session.v1.EventsRequest\x1a .aimon.session.v1.EventsResponse0\x01\x12l\n" +
+	"\x11CreateEventsToken\x12*.aimon.session.v1.CreateEventsTokenRequest\x1a+.aimon.session.v1.CreateEventsTokenResponseB\xbe\x01\n" +
 	"\x14com.aimon.session.v1B\tTurnProtoP\x01Z9aimon.example/sessiond.git/gen/aimon/session/v1;sessionv1\xa2\x02\x03ASX\xaa\x02\x10Aimon.Session.V1\xca\x02\x10Aimon\\Session\\V1\xe2\x02\x1cAimon\\Session\\V1\\GPBMetadata\xea\x02\x12Aimon::Session::V1b\x06proto3"
 
 var (
@@ -1228,62 +1342,68 @@ func file_aimon_session_v1_turn_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_v1_turn_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_aimon_session_v1_turn_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_aimon_session_v1_turn_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_aimon_session_v1_turn_proto_goTypes = []any{
-	(TurnState)(0),                // 0: aimon.session.v1.TurnState
-	(Priority)(0),                 // 1: aimon.session.v1.Priority
-	(OnBusy)(0),                   // 2: aimon.session.v1.OnBusy
-	(EventKind)(0),                // 3: aimon.session.v1.EventKind
-	(*Turn)(nil),                  // 4: aimon.session.v1.Turn
-	(*TurnError)(nil),             // 5: aimon.session.v1.TurnError
-	(*SubmitRequest)(nil),         // 6: aimon.session.v1.SubmitRequest
-	(*SubmitResponse)(nil),        // 7: aimon.session.v1.SubmitResponse
-	(*GetTurnRequest)(nil),        // 8: aimon.session.v1.GetTurnRequest
-	(*GetTurnResponse)(nil),       // 9: aimon.session.v1.GetTurnResponse
-	(*ListTurnsRequest)(nil),      // 10: aimon.session.v1.ListTurnsRequest
-	(*ListTurnsResponse)(nil),     // 11: aimon.session.v1.ListTurnsResponse
-	(*InterruptRequest)(nil),      // 12: aimon.session.v1.InterruptRequest
-	(*InterruptResponse)(nil),     // 13: aimon.session.v1.InterruptResponse
-	(*EventsRequest)(nil),         // 14: aimon.session.v1.EventsRequest
-	(*EventsResponse)(nil),        // 15: aimon.session.v1.EventsResponse
-	nil,                           // 16: aimon.session.v1.SubmitRequest.LabelsEntry
-	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 18: google.protobuf.Duration
+	(TurnState)(0),                    // 0: aimon.session.v1.TurnState
+	(Priority)(0),                     // 1: aimon.session.v1.Priority
+	(OnBusy)(0),                       // 2: aimon.session.v1.OnBusy
+	(EventKind)(0),                    // 3: aimon.session.v1.EventKind
+	(*Turn)(nil),                      // 4: aimon.session.v1.Turn
+	(*TurnError)(nil),                 // 5: aimon.session.v1.TurnError
+	(*SubmitRequest)(nil),             // 6: aimon.session.v1.SubmitRequest
+	(*SubmitResponse)(nil),            // 7: aimon.session.v1.SubmitResponse
+	(*GetTurnRequest)(nil),            // 8: aimon.session.v1.GetTurnRequest
+	(*GetTurnResponse)(nil),           // 9: aimon.session.v1.GetTurnResponse
+	(*ListTurnsRequest)(nil),          // 10: aimon.session.v1.ListTurnsRequest
+	(*ListTurnsResponse)(nil),         // 11: aimon.session.v1.ListTurnsResponse
+	(*InterruptRequest)(nil),          // 12: aimon.session.v1.InterruptRequest
+	(*InterruptResponse)(nil),         // 13: aimon.session.v1.InterruptResponse
+	(*EventsRequest)(nil),             // 14: aimon.session.v1.EventsRequest
+	(*EventsResponse)(nil),            // 15: aimon.session.v1.EventsResponse
+	(*CreateEventsTokenRequest)(nil),  // 16: aimon.session.v1.CreateEventsTokenRequest
+	(*CreateEventsTokenResponse)(nil), // 17: aimon.session.v1.CreateEventsTokenResponse
+	nil,                               // 18: aimon.session.v1.SubmitRequest.LabelsEntry
+	(*timestamppb.Timestamp)(nil),     // 19: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 20: google.protobuf.Duration
 }
 var file_aimon_session_v1_turn_proto_depIdxs = []int32{
 	0,  // 0: aimon.session.v1.Turn.state:type_name -> aimon.session.v1.TurnState
 	5,  // 1: aimon.session.v1.Turn.error:type_name -> aimon.session.v1.TurnError
-	17, // 2: aimon.session.v1.Turn.created_at:type_name -> google.protobuf.Timestamp
-	17, // 3: aimon.session.v1.Turn.started_at:type_name -> google.protobuf.Timestamp
-	17, // 4: aimon.session.v1.Turn.ended_at:type_name -> google.protobuf.Timestamp
+	19, // 2: aimon.session.v1.Turn.created_at:type_name -> google.protobuf.Timestamp
+	19, // 3: aimon.session.v1.Turn.started_at:type_name -> google.protobuf.Timestamp
+	19, // 4: aimon.session.v1.Turn.ended_at:type_name -> google.protobuf.Timestamp
 	1,  // 5: aimon.session.v1.Turn.priority:type_name -> aimon.session.v1.Priority
 	1,  // 6: aimon.session.v1.SubmitRequest.priority:type_name -> aimon.session.v1.Priority
 	2,  // 7: aimon.session.v1.SubmitRequest.on_busy:type_name -> aimon.session.v1.OnBusy
-	16, // 8: aimon.session.v1.SubmitRequest.labels:type_name -> aimon.session.v1.SubmitRequest.LabelsEntry
-	18, // 9: aimon.session.v1.SubmitRequest.wait:type_name -> google.protobuf.Duration
+	18, // 8: aimon.session.v1.SubmitRequest.labels:type_name -> aimon.session.v1.SubmitRequest.LabelsEntry
+	20, // 9: aimon.session.v1.SubmitRequest.wait:type_name -> google.protobuf.Duration
 	4,  // 10: aimon.session.v1.SubmitResponse.turn:type_name -> aimon.session.v1.Turn
-	18, // 11: aimon.session.v1.GetTurnRequest.wait:type_name -> google.protobuf.Duration
+	20, // 11: aimon.session.v1.GetTurnRequest.wait:type_name -> google.protobuf.Duration
 	4,  // 12: aimon.session.v1.GetTurnResponse.turn:type_name -> aimon.session.v1.Turn
 	0,  // 13: aimon.session.v1.ListTurnsRequest.state:type_name -> aimon.session.v1.TurnState
 	4,  // 14: aimon.session.v1.ListTurnsResponse.turns:type_name -> aimon.session.v1.Turn
 	4,  // 15: aimon.session.v1.InterruptResponse.turn:type_name -> aimon.session.v1.Turn
 	3,  // 16: aimon.session.v1.EventsResponse.kind:type_name -> aimon.session.v1.EventKind
 	4,  // 17: aimon.session.v1.EventsResponse.turn:type_name -> aimon.session.v1.Turn
-	6,  // 18: aimon.session.v1.TurnService.Submit:input_type -> aimon.session.v1.SubmitRequest
-	8,  // 19: aimon.session.v1.TurnService.GetTurn:input_type -> aimon.session.v1.GetTurnRequest
-	10, // 20: aimon.session.v1.TurnService.ListTurns:input_type -> aimon.session.v1.ListTurnsRequest
-	12, // 21: aimon.session.v1.TurnService.Interrupt:input_type -> aimon.session.v1.InterruptRequest
-	14, // 22: aimon.session.v1.TurnService.Events:input_type -> aimon.session.v1.EventsRequest
-	7,  // 23: aimon.session.v1.TurnService.Submit:output_type -> aimon.session.v1.SubmitResponse
-	9,  // 24: aimon.session.v1.TurnService.GetTurn:output_type -> aimon.session.v1.GetTurnResponse
-	11, // 25: aimon.session.v1.TurnService.ListTurns:output_type -> aimon.session.v1.ListTurnsResponse
-	13, // 26: aimon.session.v1.TurnService.Interrupt:output_type -> aimon.session.v1.InterruptResponse
-	15, // 27: aimon.session.v1.TurnService.Events:output_type -> aimon.session.v1.EventsResponse
-	23, // [23:28] is the sub-list for method output_type
-	18, // [18:23] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	20, // 18: aimon.session.v1.CreateEventsTokenRequest.ttl:type_name -> google.protobuf.Duration
+	19, // 19: aimon.session.v1.CreateEventsTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
+	6,  // 20: aimon.session.v1.TurnService.Submit:input_type -> aimon.session.v1.SubmitRequest
+	8,  // 21: aimon.session.v1.TurnService.GetTurn:input_type -> aimon.session.v1.GetTurnRequest
+	10, // 22: aimon.session.v1.TurnService.ListTurns:input_type -> aimon.session.v1.ListTurnsRequest
+	12, // 23: aimon.session.v1.TurnService.Interrupt:input_type -> aimon.session.v1.InterruptRequest
+	14, // 24: aimon.session.v1.TurnService.Events:input_type -> aimon.session.v1.EventsRequest
+	16, // 25: aimon.session.v1.TurnService.CreateEventsToken:input_type -> aimon.session.v1.CreateEventsTokenRequest
+	7,  // 26: aimon.session.v1.TurnService.Submit:output_type -> aimon.session.v1.SubmitResponse
+	9,  // 27: aimon.session.v1.TurnService.GetTurn:output_type -> aimon.session.v1.GetTurnResponse
+	11, // 28: aimon.session.v1.TurnService.ListTurns:output_type -> aimon.session.v1.ListTurnsResponse
+	13, // 29: aimon.session.v1.TurnService.Interrupt:output_type -> aimon.session.v1.InterruptResponse
+	15, // 30: aimon.session.v1.TurnService.Events:output_type -> aimon.session.v1.EventsResponse
+	17, // 31: aimon.session.v1.TurnService.CreateEventsToken:output_type -> aimon.session.v1.CreateEventsTokenResponse
+	26, // [26:32] is the sub-list for method output_type
+	20, // [20:26] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_turn_proto_init() }
@@ -1297,7 +1417,7 @@ func file_aimon_session_v1_turn_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_v1_turn_proto_rawDesc), len(file_aimon_session_v1_turn_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   13,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,104 @@
+package auth
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/secretfile"
+)
+
+// Config holds the flags of authentication.
+type Config struct {
+	KeysFile        string     `placeholder:"FILE" help:"Accept the API keys in this file, which 'sessiond keys create' writes. Changes apply at once."`
+	OIDC            OIDCConfig `embed:"" prefix:"oidc-"`
+	TokenSecretFile string     `placeholder:"FILE" help:"The secret that signs events tokens, shared by all gateways. Without it, a token works only on the process that made it."`
+}
+
+// Enabled reports whether requests need a token.
+func (c Config) Enabled() bool { return c.KeysFile != "" || c.OIDC.Issuer != "" }
+
+// An Authenticator checks bearer tokens. It is safe for concurrent use.
+type Authenticator struct {
+	enabled bool
+	// keys maps a token's hash to its identity.
+	keys          *secretfile.File[map[string]*Identity]
+	issuer        *issuer
+	sharedSecrets *secretfile.Secrets
+	ownSecret     string
+}
+
+// New reads the files that config names. It contacts no issuer.
+func New(config Config, log *slog.Logger) (a *Authenticator, err error) {
+	a = &Authenticator{enabled: config.Enabled(), ownSecret: rand.Text() + rand.Text()}
+	if (config.OIDC.Issuer == "") != (config.OIDC.Audience == "") {
+		return nil, errors.New("--oidc-issuer and --oidc-audience go together")
+	}
+	if config.OIDC.Issuer != "" {
+		a.issuer = &issuer{config: config.OIDC}
+	}
+	if config.KeysFile != "" {
+		if a.keys, err = watchKeys(config.KeysFile, log); err != nil {
+			return nil, fmt.Errorf("--keys-file: %w", err)
+		}
+	}
+	if config.TokenSecretFile != "" {
+		if a.sharedSecrets, err = secretfile.OpenSecrets(config.TokenSecretFile); err != nil {
+			return nil, fmt.Errorf("--token-secret-file: %w", err)
+		}
+	}
+	return a, nil
+}
+
+// watchKeys refuses a bad line at start. Later it only reports one, so that a slip in an editor locks out no other key.
+func watchKeys(path string, log *slog.Logger) (*secretfile.File[map[string]*Identity], error) {
+	if _, err := ListKeys(path); err != nil {
+		return nil, err
+	}
+	return secretfile.Open(path, func(content []byte) (map[string]*Identity, error) {
+		keys, err := parseKeys(content)
+		if err != nil {
+			log.Error("ignoring bad lines of --keys-file", "error", err)
+		}
+		identities := make(map[string]*Identity, len(keys))
+		for _, key := range keys {
+			identities[key.SHA256] = &Identity{Grant: key.Grant, Subject: strings.TrimSpace("key:" + key.ID + " " + key.Name)}
+		}
+		return identities, nil
+	})
+}
+
+// Authenticate returns who holds the token. An error's message never quotes it.
+func (a *Authenticator) Authenticate(ctx context.Context, token string) (*Identity, error) {
+	switch {
+	case !a.enabled:
+		return Anonymous, nil
+	case token == "":
+		return nil, fault.Unauthenticated.Errorf("the request needs the header Authorization: Bearer TOKEN")
+	case IsEventsToken(token):
+		return a.eventsReader(token)
+	case a.issuer != nil && strings.Count(token, ".") == 2:
+		return a.issuer.authenticate(ctx, token)
+	case a.keys != nil:
+		identities, err := a.keys.Current()
+		if err != nil {
+			return nil, fault.AuthUnavailable.Errorf("the keys file cannot be read").WithCause(err)
+		}
+		if identity := identities[hashOf(token)]; identity != nil {
+			return identity, nil
+		}
+	}
+	return nil, fault.Unauthenticated.Errorf("the token is unknown, or has been revoked")
+}
+
+// BearerToken returns the token of an Authorization header, or "".
+func BearerToken(header string) string {
+	if scheme, token, _ := strings.Cut(strings.TrimSpace(header), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}

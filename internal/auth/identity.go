@@ -1,0 +1,81 @@
+// Package auth turns a bearer token into an identity: a tenant, roles, and
+// perhaps a list of agents. What each role may do is the gateway's to say.
+package auth
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/libs/sessionmodel"
+)
+
+// A Role is a set of things that a token may do.
+type Role string
+
+// The roles that keys and OIDC tokens can have.
+const (
+	Caller Role = "caller"
+	Worker Role = "worker"
+	Admin  Role = "admin"
+)
+
+// EventsReader is the role of a token made by MintEventsToken.
+const EventsReader Role = "events"
+
+// UnmarshalText takes a role in any letter case.
+func (r *Role) UnmarshalText(text []byte) error {
+	if *r = Role(strings.ToLower(strings.TrimSpace(string(text)))); *r != Caller && *r != Worker && *r != Admin {
+		return fmt.Errorf("%q is not a role: use caller, worker or admin", text)
+	}
+	return nil
+}
+
+// A Grant is what a token gives.
+type Grant struct {
+	// Tenant is the tenant's name. keys.DefaultTenantName owns what was stored without authentication.
+	Tenant string `json:"tenant"`
+	Roles  []Role `json:"roles"`
+	// Agents, unless empty, are the only agents whose sessions the token reaches.
+	Agents []string `json:"agents,omitempty"`
+}
+
+// Validate checks that the names are ids, which keeps one tenant's keys apart from another's.
+func (g Grant) Validate() error {
+	if err := sessionmodel.ValidateID(g.Tenant); err != nil {
+		return fmt.Errorf("the tenant %w", err)
+	}
+	if len(g.Roles) == 0 {
+		return errors.New("it has no role")
+	}
+	for _, agent := range g.Agents {
+		if err := sessionmodel.ValidateID(agent); err != nil {
+			return fmt.Errorf("an agent %w", err)
+		}
+	}
+	return nil
+}
+
+// An Identity is who makes a request.
+type Identity struct {
+	Grant
+	// Subject names the key or user in the audit log. It is no secret.
+	Subject string
+	// SessionID is the one session of an EventsReader.
+	SessionID string
+}
+
+// Anonymous is everyone, where there is no authentication.
+var Anonymous = &Identity{Grant: Grant{Tenant: keys.DefaultTenantName, Roles: []Role{Admin}}, Subject: "anonymous"}
+
+// HasAny reports whether the identity has one of the roles. An admin has them all.
+func (i *Identity) HasAny(roles ...Role) bool {
+	return slices.ContainsFunc(i.Roles, func(role Role) bool { return role == Admin || slices.Contains(roles, role) })
+}
+
+// MayUse reports whether the identity reaches the agent's sessions.
+func (i *Identity) MayUse(agent string) bool {
+	return len(i.Agents) == 0 || slices.Contains(i.Agents, agent)
+}

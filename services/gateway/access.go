@@ -1,0 +1,170 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"strconv"
+	"time"
+
+	"connectrpc.com/connect/v2"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/auth"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/services/gateway/internal/check"
+)
+
+// A visit is one admitted call.
+type visit struct {
+	*auth.Identity
+	token string
+	// request is set once it has been read and allowed.
+	request any
+	// unpark is set while the call has a place among its tenant's parked calls.
+	unpark func()
+}
+
+type visitKey struct{}
+
+// visitOf returns nil in background work, which acts for no tenant.
+func visitOf(ctx context.Context) *visit {
+	v, _ := ctx.Value(visitKey{}).(*visit)
+	return v
+}
+
+// tenantOf returns the caller's tenant, as keys have it.
+func tenantOf(ctx context.Context) string { return keys.TenantNamed(visitOf(ctx).Tenant) }
+
+// guard is the door of every RPC.
+func (g *Gateway) guard(next connect.ServerFunc) connect.ServerFunc {
+	return func(ctx context.Context, spec connect.Spec, stream connect.ServerStream) error {
+		info, _ := connect.CallInfoForServerContext(ctx)
+		token := auth.BearerToken(info.RequestHeader().Get("Authorization"))
+		err := g.admit(ctx, spec.Procedure, token, func(ctx context.Context) error {
+			return next(ctx, spec, &guardedStream{ServerStream: stream, allow: func(request any) error { return g.allow(ctx, request) }})
+		})
+		explainRefusal(err, info.ResponseHeader().Set)
+		return err
+	}
+}
+
+type guardedStream struct {
+	connect.ServerStream
+	allow func(request any) error
+}
+
+func (s *guardedStream) Receive(request any) error {
+	if err := s.ServerStream.Receive(request); err != nil {
+		return err
+	}
+	return s.allow(request)
+}
+
+// explainRefusal adds the headers that plain HTTP clients look for.
+func explainRefusal(err error, setHeader func(name, value string)) {
+	if delay := fault.RetryDelayOf(err); delay > 0 {
+		setHeader("Retry-After", strconv.Itoa(int(math.Ceil(delay.Seconds()))))
+	}
+	if fault.Unauthenticated.Is(err) {
+		setHeader("WWW-Authenticate", "Bearer")
+	}
+}
+
+// admit checks the token, the role and the rate, before any of the request's body is read.
+func (g *Gateway) admit(ctx context.Context, procedure, token string, serve func(context.Context) error) (err error) {
+	v := &visit{token: token}
+	if v.Identity, err = g.authenticate(ctx, token); err != nil {
+		return err
+	}
+	rule, known := policies[procedure]
+	if rule.audited {
+		defer func() { g.audit(ctx, procedure, v, err) }()
+	}
+	if !known || !v.HasAny(rule.roles...) {
+		return fault.PermissionDenied.Errorf("a token with the roles %s may not call %s", v.Roles, procedure)
+	}
+	if !rule.finishesWork {
+		if err := g.quotas.Of(v.Tenant).Admit(); err != nil {
+			return err
+		}
+	}
+	defer func() {
+		if v.unpark != nil {
+			v.unpark()
+		}
+	}()
+	return serve(context.WithValue(ctx, visitKey{}, v))
+}
+
+func (g *Gateway) authenticate(ctx context.Context, token string) (*auth.Identity, error) {
+	identity, err := g.authenticator.Authenticate(ctx, token)
+	if fault.AuthUnavailable.Is(err) {
+		g.log.ErrorContext(ctx, "cannot check tokens", "error", errors.Unwrap(err))
+	}
+	return identity, err
+}
+
+// allow checks what depends on the request itself.
+func (g *Gateway) allow(ctx context.Context, request any) (err error) {
+	v := visitOf(ctx)
+	v.request = request
+	if yield, ok := request.(*sessionv1.RequestYieldRequest); ok && yield.GetForce() && !v.HasAny(auth.Admin) {
+		return fault.PermissionDenied.Errorf("only an admin may force a yield")
+	}
+	if err := g.allowReach(ctx, request); err != nil || !parks(request) {
+		return err
+	}
+	// The place is taken now, so that a refusal comes before the call has had any effect.
+	v.unpark, err = g.quotas.Of(v.Tenant).Park()
+	if renew, ok := request.(*sessionv1.RenewRequest); ok && err != nil {
+		renew.Wait, err = nil, nil // A renewal is never refused. It only does not wait.
+	}
+	return err
+}
+
+func parks(request any) bool {
+	switch request := request.(type) {
+	case *sessionv1.EventsRequest:
+		return true
+	case interface{ GetWait() *durationpb.Duration }:
+		return request.GetWait().AsDuration() > 0
+	default:
+		return false
+	}
+}
+
+func (g *Gateway) audit(ctx context.Context, procedure string, v *visit, err error) {
+	outcome := "ok"
+	if err != nil {
+		outcome = cmp.Or(fault.ReasonOf(err), connect.CodeOf(err).String())
+	}
+	fields := []any{"action", procedure, "subject", v.Subject, "tenant", v.Tenant, "outcome", outcome}
+	if id := cmp.Or(sessionNamedBy(v.request), taskNamedBy(v.request)); check.ID("", id) == nil {
+		fields = append(fields, "target", id)
+	}
+	if yield, ok := v.request.(*sessionv1.RequestYieldRequest); ok {
+		fields = append(fields, "force", yield.GetForce())
+	}
+	g.log.InfoContext(ctx, "audit", fields...)
+}
+
+// CreateEventsToken implements TurnService.
+func (g *Gateway) CreateEventsToken(ctx context.Context, req *sessionv1.CreateEventsTokenRequest) (*sessionv1.CreateEventsTokenResponse, error) {
+	ttl := cmp.Or(req.GetTtl().AsDuration(), limits.DefaultEventsTokenTTL)
+	if err := cmp.Or(
+		check.ID("sessionId", req.GetSessionId()),
+		check.That(ttl >= time.Second && ttl <= limits.MaxEventsTokenTTL, "ttl must be from 1s to 1h"),
+	); err != nil {
+		return nil, err
+	}
+	// A token's expiry is in whole seconds.
+	expiresAt := time.Now().Add(ttl).Round(time.Second)
+	token, err := g.authenticator.MintEventsToken(visitOf(ctx).Identity, req.GetSessionId(), expiresAt)
+	return &sessionv1.CreateEventsTokenResponse{Token: token, ExpiresAt: timestamppb.New(expiresAt)}, err
+}

@@ -1,0 +1,65 @@
+package gateway
+
+import (
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/auth"
+)
+
+// A policy says who may call a procedure. An admin may call any that has one.
+type policy struct {
+	roles []auth.Role
+	// finishesWork exempts it from the rate limit: refusing it would waste work that was admitted.
+	finishesWork bool
+	// audited logs who called it.
+	audited bool
+}
+
+var (
+	forCallers = policy{roles: []auth.Role{auth.Caller}}
+	forWorkers = policy{roles: []auth.Role{auth.Worker}}
+	forBoth    = policy{roles: []auth.Role{auth.Caller, auth.Worker}}
+	forHolders = policy{roles: []auth.Role{auth.Worker}, finishesWork: true}
+	forAdmins  = policy{audited: true}
+)
+
+// policies is the whole list: a procedure that is missing here is refused to everyone.
+var policies = map[string]policy{
+	sessionv1.TurnServiceSubmitProcedure:            forCallers,
+	sessionv1.TurnServiceInterruptProcedure:         forCallers,
+	sessionv1.TurnServiceCreateEventsTokenProcedure: forCallers,
+	sessionv1.TurnServiceGetTurnProcedure:           forBoth,
+	sessionv1.TurnServiceListTurnsProcedure:         forBoth,
+	sessionv1.TurnServiceEventsProcedure:            {roles: []auth.Role{auth.Caller, auth.Worker, auth.EventsReader}},
+
+	sessionv1.HolderServiceClaimProcedure:                       forWorkers,
+	sessionv1.HolderServiceClaimNextProcedure:                   forWorkers,
+	sessionv1.HolderServiceNextTurnProcedure:                    forWorkers,
+	sessionv1.HolderServiceBeginTurnProcedure:                   forWorkers,
+	sessionv1.HolderServiceEmitProcedure:                        forWorkers,
+	sessionv1.HolderServiceAppendProcedure:                      forWorkers,
+	sessionv1.HolderServiceRewriteProcedure:                     forWorkers,
+	sessionv1.HolderServiceSetTotalsAndBudgetOverrideProcedure:  forWorkers,
+	sessionv1.HolderServiceIncrementCompactionFailuresProcedure: forWorkers,
+	sessionv1.HolderServiceResetCompactionFailuresProcedure:     forWorkers,
+	sessionv1.HolderServiceRenewProcedure:                       forHolders,
+	sessionv1.HolderServiceCompleteTurnProcedure:                forHolders,
+	sessionv1.HolderServiceReleaseProcedure:                     forHolders,
+
+	sessionv1.RecordServiceGetRecordProcedure:      forBoth,
+	sessionv1.RecordServiceReadTranscriptProcedure: forBoth,
+	sessionv1.RecordServiceListRecordsProcedure:    forBoth,
+	sessionv1.RecordServiceGetStatusProcedure:      forBoth,
+	// A worker asks for a session that another keeps idle. Only an admin may force.
+	sessionv1.RecordServiceRequestYieldProcedure: {roles: []auth.Role{auth.Worker}, audited: true},
+	sessionv1.RecordServiceDeleteRecordProcedure: forAdmins,
+
+	sessionv1.TaskServiceGetTaskProcedure:        forBoth,
+	sessionv1.TaskServiceListTasksProcedure:      forBoth,
+	sessionv1.TaskServicePutTaskProcedure:        forWorkers,
+	sessionv1.TaskServiceTransitionTaskProcedure: forHolders,
+	sessionv1.TaskServiceHeartbeatTaskProcedure:  forHolders,
+	sessionv1.TaskServiceDeleteTaskProcedure:     {roles: []auth.Role{auth.Worker}, audited: true},
+
+	"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo":      forBoth,
+	"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": forBoth,
+}
