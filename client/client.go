@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -82,7 +83,7 @@ func New(url string, opts ...Option) (*Client, error) {
 		c.ownTransport = newTransport()
 		c.httpClient = &http.Client{Transport: c.ownTransport}
 	}
-	gateways, err := replicas.New(uncompressed{c.httpClient}, cmp.Or(strings.TrimSpace(url), DefaultURL))
+	gateways, err := replicas.New(requester{c.httpClient}, cmp.Or(strings.TrimSpace(url), DefaultURL))
 	if err != nil {
 		return nil, fmt.Errorf("gateway: %w", err)
 	}
@@ -115,10 +116,14 @@ func newTransport() *http.Transport {
 	}
 }
 
-// uncompressed keeps net/http from asking for gzip on its own.
-type uncompressed struct{ client *http.Client }
+// A requester sends requests whose gateway has been chosen.
+type requester struct{ client *http.Client }
 
-func (u uncompressed) Do(request *http.Request) (*http.Response, error) {
-	request.Header.Set("Accept-Encoding", "identity")
-	return u.client.Do(request)
+func (r requester) Do(request *http.Request) (*http.Response, error) {
+	request.Header.Set("Accept-Encoding", "identity") // or net/http asks for gzip
+	response, err := r.client.Do(request)
+	if errors.Is(err, io.EOF) { // Connect would replace this error with one that names no host.
+		return nil, fmt.Errorf("%s closed the connection", request.URL.Host)
+	}
+	return response, err
 }

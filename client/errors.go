@@ -115,8 +115,11 @@ func (c *Client) translate(err error) *Error {
 }
 
 // isRefusal reports whether err proves that the call had no effect, and would
-// have none if it were repeated.
+// have none if it were repeated. A cancelled call proves nothing, whatever its cause.
 func isRefusal(err error) bool {
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return false
+	}
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.Code != connect.CodeUnavailable && e.Code != connect.CodeInternal && e.Code != connect.CodeUnknown
 }

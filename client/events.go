@@ -48,8 +48,7 @@ type eventReader struct {
 	filter    EventFilter // its cursor follows the events
 	yield     func(*Event, error) bool
 
-	turnEnded bool
-	done      bool
+	done bool
 }
 
 func (r *eventReader) request() *sessionv1.EventsRequest {
@@ -60,15 +59,12 @@ func (r *eventReader) request() *sessionv1.EventsRequest {
 // work, so that only an unbroken run of failures uses up the retries.
 func (r *eventReader) connect(ctx context.Context) error {
 	opened := time.Now()
-	last, err := r.read(ctx)
+	progressed, err := r.read(ctx)
 	switch {
-	case r.done:
-		return nil
-	case err == nil:
-		return r.streamEnded(ctx, last)
 	case !errors.Is(err, ErrUnavailable):
+		r.done = true
 		return err
-	case last != nil:
+	case progressed:
 		return nil
 	case time.Since(opened) < min(settledStream, r.client.callTimeout):
 		return err
@@ -81,22 +77,10 @@ func (r *eventReader) connect(ctx context.Context) error {
 	return nil
 }
 
-// streamEnded decides whether a stream that ended in good order had said all there is.
-func (r *eventReader) streamEnded(ctx context.Context, last *Event) error {
-	r.done = last.GetKind() == EventEvict || r.turnEnded && last == nil
-	if r.done || r.filter.TurnID == "" {
-		return nil
-	}
-	// The cursor may be past the turn's result. One more empty stream proves it.
-	turn, err := attempt(ctx, r.client, r.client.callTimeout, r.client.turns.GetTurn,
-		&sessionv1.GetTurnRequest{SessionId: r.sessionID, TurnId: r.filter.TurnID})
-	r.turnEnded = hasEnded(turn.GetTurn())
-	return err
-}
-
-// read yields the events of one stream and returns the last. It drops a stream
-// that stays silent, which costs nothing, since the next starts at the cursor.
-func (r *eventReader) read(ctx context.Context) (last *Event, err error) {
+// read yields the events of one stream, and returns nil if no more are wanted or
+// to come. It drops a stream that stays silent, which costs nothing, since the
+// next starts at the cursor.
+func (r *eventReader) read(ctx context.Context) (progressed bool, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	patience := 2 * r.client.callTimeout
@@ -105,25 +89,26 @@ func (r *eventReader) read(ctx context.Context) (last *Event, err error) {
 
 	stream, err := r.client.turns.Events(ctx, r.request())
 	if err != nil {
-		return nil, r.client.translate(err)
+		return false, r.client.translate(err)
 	}
 	defer func() {
 		cancel() // or Close would wait to drain the stream
 		_ = stream.Close()
 	}()
-	for !r.done {
+	for {
 		event, err := stream.Receive()
-		if err == io.EOF { //nolint:errorlint // A cut connection wraps io.EOF; only a proper end is io.EOF itself.
-			break
+		if errors.Is(err, io.EOF) { // Connect turns the EOF of a cut connection into io.ErrUnexpectedEOF.
+			return progressed, nil
 		} else if err != nil {
-			return last, r.client.translate(err)
+			return progressed, r.client.translate(err)
 		}
 		silence.Stop()
 		r.client.reached.Store(true)
-		last, r.filter.Cursor = event, event.GetCursor()
+		progressed, r.filter.Cursor = true, event.GetCursor()
 		isResult := r.filter.TurnID != "" && event.GetKind() == EventTurnResult
-		r.done = !r.yield(event, nil) || isResult
+		if !r.yield(event, nil) || isResult {
+			return true, nil
+		}
 		silence.Reset(patience)
 	}
-	return last, nil
 }

@@ -77,7 +77,8 @@ type TurnInput struct {
 
 // RunTurn begins a turn, runs handler on it, commits it and returns it as it
 // ended. A handler's failure is in that turn; an error means that the turn could
-// not be begun, as with [ErrBusy] when others are queued, or not be committed.
+// not be begun, as with [ErrBusy] when others are queued, or that its commit was
+// not confirmed.
 // If the idempotency key names a turn that has ended, handler is not called.
 //
 // The end of ctx, or of the worker's shutdown grace, interrupts the turn.
@@ -148,7 +149,7 @@ func (s *LiveSession) endWork() {
 
 // observe passes on the result of a call under the claim, noting a lost lease.
 func (s *LiveSession) observe(err error) error {
-	if errors.Is(err, ErrLeaseLost) {
+	if isRefusal(err) && errors.Is(err, ErrLeaseLost) {
 		s.lose(err)
 	}
 	return err

@@ -1,0 +1,268 @@
+package client_test
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/libs/sessionmodel"
+)
+
+func TestBadConfigIsNamed(t *testing.T) {
+	t.Parallel()
+	c, err := client.New("")
+	require.NoError(t, err)
+	for want, config := range map[string]client.WorkerConfig{
+		"agent's name": {},
+		"lease":        {Agent: agent, Lease: time.Millisecond},
+		"MaxTurns (3)": {Agent: agent, MaxTurns: 3, MaxLiveSessions: 2},
+		"negative":     {Agent: agent, MaxTurns: -1},
+		"maxTokens":    {Agent: agent, Budget: sessionmodel.ExecutionBudget{MaxTokens: new(int64(-1))}},
+	} {
+		_, err := c.NewWorker(config)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestCrowdedWorkersRunEveryTurnOnceAndInOrder(t *testing.T) {
+	f := start(t)
+	const sessions, turns, slots = 8, 4, 2
+	for range 2 {
+		var running atomic.Int32
+		f.work(f.Client, client.WorkerConfig{MaxTurns: slots, MaxLiveSessions: 3}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+			assert.LessOrEqual(t, running.Add(1), int32(slots))
+			defer running.Add(-1)
+			turn.History.Append(sessionmodel.Message(turn.Input))
+			return "", turn.Checkpoint(ctx)
+		})
+	}
+	var callers sync.WaitGroup
+	for s := range sessions {
+		callers.Go(func() {
+			for i := range turns {
+				turn, err := f.SubmitAndWait(f.ctx, submission(strconv.Itoa(s), strconv.Itoa(i)))
+				assert.NoError(t, err)
+				assert.Equal(t, client.TurnSucceeded.String(), turn.GetState().String())
+			}
+		})
+	}
+	callers.Wait()
+	for s := range sessions {
+		assert.Equal(t, messages{"0", "1", "2", "3"}, f.messages(strconv.Itoa(s)))
+	}
+}
+
+func TestSessionWithInputAndNoSlotGoesToAnotherWorker(t *testing.T) {
+	f, g := start(t), newGate()
+	c, wire := f.wired()
+	f.work(c, client.WorkerConfig{Name: "full", MaxTurns: 1, Lease: 10 * time.Minute}, g.handle)
+	f.ask("first", "")  // It parks while slots are plentiful, and so starts its next turn.
+	f.ask("second", "") // It parks with peek.
+	blocked := f.submit("third", "block")
+	receive(t, g.started)
+
+	first, second := f.submit("first", "1"), f.submit("second", "2")
+	f.eventually(func() bool { return wire.count("Release") >= 2 })
+	f.work(f.Client, client.WorkerConfig{Name: "other"}, echo)
+	f.await(first, client.TurnSucceeded)
+	assert.EqualValues(t, 1, f.await(second, client.TurnSucceeded).GetAttempt())
+	assert.Equal(t, "other", f.status("first").GetHolder())
+	assert.Equal(t, "other", f.status("second").GetHolder())
+	close(g.proceed)
+	f.await(blocked, client.TurnSucceeded)
+}
+
+func TestWorkerWithNoSlotClaimsNothing(t *testing.T) {
+	f, g := start(t), newGate()
+	c, wire := f.wired()
+	blocked := f.submit("blocked", "block")
+	f.work(c, client.WorkerConfig{MaxTurns: 1}, g.handle)
+	receive(t, g.started)
+
+	waiting := f.submit("waiting", "")
+	assert.Zero(t, f.status("waiting").GetFence())
+	assert.Equal(t, 1, wire.count("ClaimNext"))
+	close(g.proceed)
+	f.await(blocked, client.TurnSucceeded)
+	f.await(waiting, client.TurnSucceeded)
+}
+
+func TestBacklogDoesNotStarveOtherSessions(t *testing.T) {
+	f := start(t)
+	var last *client.Turn
+	for range 20 {
+		last = f.submit("busy", "1")
+	}
+	other := f.submit("other", "1")
+	f.work(f.Client, client.WorkerConfig{MaxTurns: 1}, echo)
+	other, last = f.await(other, client.TurnSucceeded), f.await(last, client.TurnSucceeded)
+	assert.True(t, other.GetEndedAt().AsTime().Before(last.GetEndedAt().AsTime()))
+}
+
+func TestLongestIdleSessionMakesRoom(t *testing.T) {
+	f := start(t)
+	c, wire := f.wired()
+	var peeked atomic.Bool
+	wire.on("NextTurn", func(request *http.Request, send sender) (*http.Response, error) {
+		if decode(t, request, new(sessionv1.NextTurnRequest)).GetPeek() {
+			peeked.Store(true)
+		}
+		return send()
+	})
+	f.work(c, client.WorkerConfig{Name: "worker", MaxLiveSessions: 2, Lease: 10 * time.Minute}, echo)
+	for i, ask := range []struct {
+		sessionID string
+		parkedAt  int
+	}{{"a", 2}, {"b", 4}, {"a", 5}} {
+		f.ask(ask.sessionID, strconv.Itoa(i))
+		f.eventually(func() bool { return wire.count("NextTurn") >= ask.parkedAt })
+	}
+	assert.Zero(t, wire.count("Release"), "a full worker gives up nothing until the room is needed")
+
+	f.ask("c", "3")
+	f.awaitHolder("b", "")
+	assert.Equal(t, "worker", f.status("a").GetHolder())
+	assert.False(t, peeked.Load(), "every session was sure of a slot")
+}
+
+func TestShutdownLetsTurnsFinishAndStartsNoMore(t *testing.T) {
+	f, g := start(t), newGate()
+	stop := f.work(f.Client, client.WorkerConfig{ShutdownGrace: patience, Lease: 10 * time.Minute}, g.handle)
+	f.ask("idle", "")
+	running, queued := f.submit("s", "block"), f.submit("s", "queued")
+	receive(t, g.started)
+
+	stopped := make(chan error)
+	go func() { stopped <- stop() }()
+	f.awaitHolder("idle", "")
+	close(g.proceed)
+	require.NoError(t, receive(t, stopped))
+	f.await(running, client.TurnSucceeded)
+	assert.Empty(t, f.status("s").GetHolder())
+	queued, err := f.GetTurn(f.ctx, "s", queued.GetTurnId())
+	require.NoError(t, err)
+	assert.Zero(t, queued.GetAttempt())
+}
+
+func TestShutdownHandsBackWhatOutlastsTheGrace(t *testing.T) {
+	f, g := start(t), newGate()
+	stop := f.work(f.Client, client.WorkerConfig{ShutdownGrace: 50 * time.Millisecond, Lease: 10 * time.Minute}, g.handle)
+	turn := f.submit("s", "block")
+	receive(t, g.started)
+	require.NoError(t, stop())
+	require.ErrorIs(t, receive(t, g.causes), client.ErrShutdown)
+
+	close(g.proceed)
+	f.work(f.Client, client.WorkerConfig{}, g.handle)
+	f.await(turn, client.TurnSucceeded)
+	assert.Equal(t, messages{`"blocked"`}, f.messages("s"))
+}
+
+func TestShutdownLeavesBehindAHandlerThatIgnoresIt(t *testing.T) {
+	f, g := start(t), newGate()
+	defer close(g.proceed)
+	stop := f.work(f.Client, client.WorkerConfig{Lease: 10 * time.Minute}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		return g.handle(context.WithoutCancel(ctx), turn)
+	})
+	turn := f.submit("s", "block")
+	receive(t, g.started)
+	require.ErrorContains(t, stop(), "ignored their cancellation")
+
+	f.work(f.Client, client.WorkerConfig{}, func(context.Context, *client.RunningTurn) (string, error) { return "", nil })
+	f.await(turn, client.TurnSucceeded)
+}
+
+func TestShutdownStrandsNothingThatItNeverSaw(t *testing.T) {
+	for _, method := range []string{"ClaimNext", "NextTurn"} {
+		t.Run(method, func(t *testing.T) {
+			f := start(t)
+			c, wire := f.wired()
+			stop := f.work(c, client.WorkerConfig{Lease: 10 * time.Minute}, echo)
+			held := make(chan struct{})
+			hold := holdReply(held, nil)
+			wire.on(method, func(request *http.Request, send sender) (*http.Response, error) {
+				if method == "NextTurn" && decode(t, request, new(sessionv1.NextTurnRequest)).GetWait() == nil {
+					return send()
+				}
+				return hold(request, send)
+			})
+			// The first turn may be brought by a call that the hook does not hold; then the second is held.
+			f.submit("s", "1")
+			turn := f.submit(map[string]string{"ClaimNext": "t", "NextTurn": "s"}[method], "2")
+			receive(t, held)
+			require.NoError(t, stop())
+
+			f.work(f.Client, client.WorkerConfig{}, echo)
+			f.await(turn, client.TurnSucceeded)
+			f.ask("s", "3")
+		})
+	}
+}
+
+func TestShutdownInterruptsATurnInsideARequest(t *testing.T) {
+	f, g := start(t), newGate()
+	worker := f.newWorker(f.Client, client.WorkerConfig{})
+	live, err := worker.Open(f.ctx, "s", client.OpenOptions{})
+	require.NoError(t, err)
+	go func() {
+		<-g.started
+		assert.NoError(t, worker.Close())
+	}()
+	turn, err := live.RunTurn(f.ctx, client.TurnInput{Input: "block"}, g.handle)
+	require.NoError(t, err)
+	assert.Equal(t, client.TurnInterrupted, turn.GetState())
+	_, err = worker.Open(f.ctx, "s", client.OpenOptions{})
+	require.ErrorIs(t, err, client.ErrShutdown)
+}
+
+type fakeRuntime struct {
+	id     string
+	closed atomic.Int32
+}
+
+func (r *fakeRuntime) Close() error {
+	r.closed.Add(1)
+	return nil
+}
+
+func TestRuntimeIsMadeOnceSharedAndClosedByTheWorker(t *testing.T) {
+	f := start(t)
+	made := make(chan *fakeRuntime, 10)
+	var failed atomic.Bool
+	stop := f.work(f.Client, client.WorkerConfig{
+		Discriminator: func(record *client.SessionRecord) string { return record.GetSessionId()[:1] },
+		NewRuntime: func(_ context.Context, id sessionmodel.AgentRuntimeID) (any, error) {
+			if !failed.Swap(true) {
+				return nil, errors.New("not yet")
+			}
+			runtime := &fakeRuntime{id: id.String()}
+			made <- runtime
+			return runtime, nil
+		},
+	}, func(_ context.Context, turn *client.RunningTurn) (string, error) {
+		return turn.Runtime.(*fakeRuntime).id, nil
+	})
+	assert.Contains(t, f.await(f.submit("a1", ""), client.TurnFailed).GetError().GetMessage(), "not yet")
+
+	for _, turn := range []*client.Turn{f.submit("a1", ""), f.submit("a2", ""), f.submit("b1", "")} {
+		assert.Equal(t, "agent:agent:"+turn.GetSessionId()[:1], f.await(turn, client.TurnSucceeded).GetAnswer())
+		require.NoError(t, f.Yield(f.ctx, turn.GetSessionId()))
+		f.awaitHolder(turn.GetSessionId(), "")
+	}
+	require.Len(t, made, 2)
+	a, b := <-made, <-made
+	assert.Zero(t, a.closed.Load()+b.closed.Load())
+	require.NoError(t, stop())
+	assert.EqualValues(t, 1, a.closed.Load())
+	assert.EqualValues(t, 1, b.closed.Load())
+}
