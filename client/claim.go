@@ -75,8 +75,8 @@ func (w *Worker) claimSessions(turnCtx context.Context, handler Handler) error {
 	ctx := w.accepting.ctx
 	requestID := rand.Text()
 	for first := true; ctx.Err() == nil; first = false {
-		waited, err := w.pool.awaitSlot(ctx)
-		if err != nil {
+		taken, waited := w.pool.awaitSlot(ctx)
+		if !taken {
 			break
 		}
 		// A parked claim must not keep a slot from the live sessions. But when slots are

@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
@@ -61,7 +62,7 @@ func (c WorkerConfig) withDefaults() WorkerConfig {
 	}
 	c.MaxLiveSessions = cmp.Or(c.MaxLiveSessions, max(256, c.MaxTurns))
 	c.MaxTurns = cmp.Or(c.MaxTurns, min(64, c.MaxLiveSessions))
-	c.Lease = cmp.Or(c.Lease, 30*time.Second)
+	c.Lease = cmp.Or(c.Lease, limits.DefaultLease)
 	c.IdleRelease = cmp.Or(c.IdleRelease, 10*time.Minute)
 	c.ShutdownGrace = cmp.Or(c.ShutdownGrace, 20*time.Second)
 	c.TaskHeartbeat = cmp.Or(c.TaskHeartbeat, 5*time.Second)
@@ -82,8 +83,8 @@ func (c WorkerConfig) validate() error {
 		return errors.New("MaxTurns and MaxLiveSessions cannot be negative")
 	case c.MaxTurns > c.MaxLiveSessions:
 		return fmt.Errorf("MaxTurns (%d) is more than MaxLiveSessions (%d)", c.MaxTurns, c.MaxLiveSessions)
-	case c.Lease < time.Second || c.Lease > 10*time.Minute:
-		return fmt.Errorf("the lease is %s, not between 1s and 10m", c.Lease)
+	case c.Lease < limits.MinLease || c.Lease > limits.MaxLease:
+		return fmt.Errorf("the lease is %s, not between %s and %s", c.Lease, limits.MinLease, limits.MaxLease)
 	case c.IdleRelease < 0 || c.TaskHeartbeat < 0:
 		return errors.New("IdleRelease and TaskHeartbeat cannot be negative")
 	}

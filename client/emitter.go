@@ -7,6 +7,7 @@ import (
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/limits"
 )
 
 // Emit blocks once this much waits. With one more event of the largest size, it
@@ -40,8 +41,8 @@ func (s *LiveSession) newEmitter(ctx context.Context, turnID string) *emitter {
 }
 
 func (e *emitter) emit(ctx context.Context, event string) error {
-	if len(event) > maxTextBytes {
-		return refusal(fault.TooLarge, "the event is %d bytes long, over the limit of %d", len(event), maxTextBytes)
+	if len(event) > limits.TextBytes {
+		return refusal(fault.TooLarge, "the event is %d bytes long, over the limit of %d", len(event), limits.TextBytes)
 	}
 	if !utf8.ValidString(event) {
 		return refusal(fault.InvalidField, "the event is not valid UTF-8")

@@ -141,11 +141,11 @@ func (f *fixture) status(sessionID string) *client.Status {
 	return status
 }
 
-func (f *fixture) awaitHolder(sessionID, holder string) {
+func (f *fixture) awaitRelease(sessionID string) {
 	f.t.Helper()
 	f.eventually(func() bool {
 		status, err := f.GetStatus(f.ctx, sessionID)
-		return err == nil && status.GetHolder() == holder
+		return err == nil && status.GetHolder() == ""
 	})
 }
 

@@ -124,7 +124,7 @@ func TestYieldFinishesTheTurnAndThenReleases(t *testing.T) {
 	assert.Equal(t, "worker", f.status("s").GetHolder())
 	close(g.proceed)
 	f.await(turn, client.TurnSucceeded)
-	f.awaitHolder("s", "")
+	f.awaitRelease("s")
 }
 
 func TestIdleSessionIsReleasedButABusyOneIsNot(t *testing.T) {
@@ -136,7 +136,7 @@ func TestIdleSessionIsReleasedButABusyOneIsNot(t *testing.T) {
 	receive(t, g.started)
 
 	f.ask("idle", "")
-	f.awaitHolder("idle", "")
+	f.awaitRelease("idle")
 	assert.NotEmpty(t, f.status("busy").GetHolder())
 	close(g.proceed)
 	f.await(turn, client.TurnSucceeded)
@@ -193,5 +193,5 @@ func TestCancelledOpenStrandsNoClaim(t *testing.T) {
 	wire.on("Claim", inTurn(dropReplyAfter(cancel)))
 	_, err := f.newWorker(c, client.WorkerConfig{Lease: 10 * time.Minute}).Open(ctx, "s", client.OpenOptions{})
 	require.ErrorIs(t, err, context.Canceled)
-	f.awaitHolder("s", "")
+	f.awaitRelease("s")
 }

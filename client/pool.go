@@ -31,18 +31,18 @@ func newPool(slots, seats int) *pool {
 	return &pool{slots: make(chan struct{}, slots), maxSeats: seats}
 }
 
-// awaitSlot takes a slot, however long that takes, and reports whether it had to wait.
-func (p *pool) awaitSlot(ctx context.Context) (waited bool, err error) {
+// awaitSlot takes a slot unless ctx ends first, and reports whether it had to wait.
+func (p *pool) awaitSlot(ctx context.Context) (taken, waited bool) {
 	select {
 	case p.slots <- struct{}{}:
-		return false, nil
+		return true, false
 	default:
 	}
 	select {
 	case p.slots <- struct{}{}:
-		return true, nil
+		return true, true
 	case <-ctx.Done():
-		return true, ctx.Err()
+		return false, true
 	}
 }
 
@@ -50,8 +50,8 @@ func (p *pool) awaitSlot(ctx context.Context) (waited bool, err error) {
 func (p *pool) trySlot(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, slotPatience)
 	defer cancel()
-	_, err := p.awaitSlot(ctx)
-	return err == nil
+	taken, _ := p.awaitSlot(ctx)
+	return taken
 }
 
 func (p *pool) freeSlot() { <-p.slots }

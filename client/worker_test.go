@@ -130,7 +130,7 @@ func TestLongestIdleSessionMakesRoom(t *testing.T) {
 	assert.Zero(t, wire.count("Release"), "a full worker gives up nothing until the room is needed")
 
 	f.ask("c", "3")
-	f.awaitHolder("b", "")
+	f.awaitRelease("b")
 	assert.Equal(t, "worker", f.status("a").GetHolder())
 	assert.False(t, peeked.Load(), "every session was sure of a slot")
 }
@@ -144,7 +144,7 @@ func TestShutdownLetsTurnsFinishAndStartsNoMore(t *testing.T) {
 
 	stopped := make(chan error)
 	go func() { stopped <- stop() }()
-	f.awaitHolder("idle", "")
+	f.awaitRelease("idle")
 	close(g.proceed)
 	require.NoError(t, receive(t, stopped))
 	f.await(running, client.TurnSucceeded)
@@ -257,7 +257,7 @@ func TestRuntimeIsMadeOnceSharedAndClosedByTheWorker(t *testing.T) {
 	for _, turn := range []*client.Turn{f.submit("a1", ""), f.submit("a2", ""), f.submit("b1", "")} {
 		assert.Equal(t, "agent:agent:"+turn.GetSessionId()[:1], f.await(turn, client.TurnSucceeded).GetAnswer())
 		require.NoError(t, f.Yield(f.ctx, turn.GetSessionId()))
-		f.awaitHolder(turn.GetSessionId(), "")
+		f.awaitRelease(turn.GetSessionId())
 	}
 	require.Len(t, made, 2)
 	a, b := <-made, <-made

@@ -8,20 +8,14 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"aimon.example/sessiond.git/internal/fault"
-)
-
-// The gateway's limits, where the client has to know them.
-const (
-	maxTextBytes         = 4 << 20
-	maxRequestBytes      = 16 << 20
-	maxErrorMessageBytes = 64 << 10
+	"aimon.example/sessiond.git/internal/limits"
 )
 
 // checkRequest refuses what would fail on the way to the gateway, where it would
 // look like a broken connection and be retried.
 func checkRequest(request proto.Message) error {
-	if size := proto.Size(request); size > maxRequestBytes {
-		return refusal(fault.TooLarge, "the request is %d bytes long, over the limit of %d", size, maxRequestBytes)
+	if size := proto.Size(request); size > limits.RequestBytes {
+		return refusal(fault.TooLarge, "the request is %d bytes long, over the limit of %d", size, limits.RequestBytes)
 	}
 	if name := invalidText(request.ProtoReflect()); name != "" {
 		return refusal(fault.InvalidField, "%s is not valid UTF-8", name)
@@ -63,8 +57,8 @@ func isValidText(value protoreflect.Value) bool {
 // errorMessage makes any error's text fit to be a turn's.
 func errorMessage(err error) string {
 	text := strings.ToValidUTF8(err.Error(), "\uFFFD")
-	if len(text) > maxErrorMessageBytes {
-		text = strings.ToValidUTF8(text[:maxErrorMessageBytes], "")
+	if len(text) > limits.NoteBytes {
+		text = strings.ToValidUTF8(text[:limits.NoteBytes], "")
 	}
 	return text
 }
