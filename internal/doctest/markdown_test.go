@@ -1,0 +1,33 @@
+// Package doctest holds the tests that keep the documentation true.
+package doctest
+
+import (
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+var project = os.DirFS("../..")
+
+func read(t *testing.T, name string) string {
+	t.Helper()
+	text, err := fs.ReadFile(project, name)
+	require.NoError(t, err)
+	return string(text)
+}
+
+// section returns the text under a second-level heading.
+func section(t *testing.T, page, heading string) string {
+	t.Helper()
+	_, text, found := strings.Cut(page, "\n## "+heading+"\n")
+	require.True(t, found, "no section is called %q", heading)
+	text, _, _ = strings.Cut(text, "\n## ")
+	return text
+}
+
+// codeBlock captures a fenced block's language and its content.
+var codeBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
