@@ -1,52 +1,117 @@
-// Package cli is the sessiond command line.
+// Package cli is the sessiond command line. Standard output carries results
+// alone, and the exit code tells a script how a call or a turn ended.
 package cli
+
+//go:generate go run ./configdoc ../../docs/configuration.md
 
 import (
 	"context"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
+	"slices"
+	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
 
-	"aimon.example/sessiond.git/internal/app"
+	"aimon.example/sessiond.git/client"
 )
 
 type commands struct {
+	URL  string `default:"${url}" placeholder:"URL" help:"The gateway to talk to. Commas separate replicas."`
+	JSON bool   `help:"Print results in the API's JSON form, one object a line."`
+
 	Serve   serveCommand   `cmd:"" help:"Run the gateway and the services."`
 	Migrate migrateCommand `cmd:"" help:"Create or upgrade the database schemas."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+
+	Work      workCommand      `cmd:"" help:"Serve an agent's turns by running a program."`
+	Submit    submitCommand    `cmd:"" help:"Send input to a session, and print the answer as it streams."`
+	List      listCommand      `cmd:"" help:"List sessions."`
+	Show      showCommand      `cmd:"" help:"Print a session's record, status and transcript."`
+	Tail      tailCommand      `cmd:"" help:"Follow a session's events."`
+	Interrupt interruptCommand `cmd:"" help:"Stop a running or queued turn."`
+	Yield     yieldCommand     `cmd:"" help:"Ask a session's worker to give it up."`
+	Delete    deleteCommand    `cmd:"" help:"Erase a session, with its transcript, turns, events and tasks."`
+	Version   versionCommand   `cmd:"" help:"Print this binary's version."`
 }
 
-type serveCommand struct{ app.Config }
+// Parser returns the command line's grammar.
+func Parser() *kong.Kong { return newParser(new(commands)) }
 
-func (c *serveCommand) Run(ctx context.Context) error { return app.Serve(ctx, &c.Config, os.Stderr) }
-
-type migrateCommand struct{ app.MigrateConfig }
-
-func (c *migrateCommand) Run(ctx context.Context) error {
-	return app.Migrate(ctx, &c.MigrateConfig, os.Stdout)
+func newParser(c *commands) *kong.Kong {
+	parser := kong.Must(c,
+		kong.Name("sessiond"),
+		kong.Description("Durable sessions for AI agents, on the database you already run."),
+		kong.Vars{"url": client.DefaultURL},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),
+		kong.Help(helpWithExitCodes),
+		kong.Resolvers(kong.ResolverFunc(resolveVariable)),
+	)
+	nameVariables(parser.Model)
+	return parser
 }
 
-type versionCommand struct{}
-
-func (versionCommand) Run() error {
-	_, err := fmt.Println("sessiond", buildVersion())
-	return err
-}
-
-// Main runs one command and returns its exit code.
+// Main runs one command and returns its exit code. The process must then exit.
 func Main(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	parsed, err := kong.Must(new(commands), kong.Name("sessiond"), kong.DefaultEnvars("SESSIOND"), kong.BindTo(ctx, (*context.Context)(nil))).Parse(args)
-	if err == nil {
-		err = parsed.Run()
+	out := newConsole()
+	ctx, impatient := watchSignals()
+	exit := new(exitHooks)
+	defer exit.run()
+
+	ended := make(chan error, 1)
+	go func() { ended <- run(ctx, args, out, exit) }()
+	select {
+	case signal := <-impatient:
+		return signal.exitCode()
+	case err := <-ended:
+		if signal, ok := stoppedBy(ctx, err); ok {
+			return signal.exitCode()
+		}
+		if err != nil {
+			out.notef("%v", err)
+		}
+		return exitCode(err)
 	}
+}
+
+func run(ctx context.Context, args []string, out *console, exit *exitHooks) error {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	// kong would put U+FFFD in place of the bad bytes, and so act on another id or input.
+	if i := slices.IndexFunc(args, func(arg string) bool { return !utf8.ValidString(arg) }); i >= 0 {
+		return usagef("argument %d is not valid UTF-8", i+1)
+	}
+	var c commands
+	parsed, err := newParser(&c).Parse(args)
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "sessiond:", err)
-		return 1
+		return usagef("%s (see --help)", hideSecrets(err.Error(), args))
 	}
-	return 0
+	out.json = c.JSON
+
+	parsed.Bind(out, exit)
+	parsed.BindTo(ctx, (*context.Context)(nil))
+	// Only the commands that ask for a client get one, so a bad URL troubles no other.
+	err = parsed.BindToProvider(func() (*client.Client, error) {
+		gateway, err := client.New(c.URL)
+		if err != nil {
+			return nil, usagef("--url: %w", err)
+		}
+		exit.add(gateway.Close)
+		return gateway, nil
+	})
+	if err != nil {
+		return err
+	}
+	return parsed.Run()
+}
+
+func helpWithExitCodes(options kong.HelpOptions, parsed *kong.Context) error {
+	if err := kong.DefaultHelpPrinter(options, parsed); err != nil {
+		return err
+	}
+	if command := parsed.Selected(); command != nil && command.Name != "submit" {
+		return nil
+	}
+	_, err := fmt.Fprint(os.Stdout, exitCodeHelp())
+	return err
 }

@@ -1,10 +1,22 @@
 package cli
 
-import "runtime/debug"
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+)
 
-func buildVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return info.Main.Version
+type versionCommand struct{}
+
+func (versionCommand) Run(out *console) error {
+	version := "(unknown)"
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		version = info.Main.Version
 	}
-	return "(unknown)"
+	platform := runtime.GOOS + "/" + runtime.GOARCH
+	if out.json {
+		return out.printJSON(map[string]string{"version": version, "goVersion": runtime.Version(), "platform": platform})
+	}
+	_, err := fmt.Fprintln(out.stdout, "sessiond", version, runtime.Version(), platform)
+	return err
 }
