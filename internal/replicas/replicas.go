@@ -3,6 +3,7 @@
 package replicas
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -19,8 +20,11 @@ import (
 // BaseURL is the base URL to give a transport that uses a Set. The Set replaces it in each request.
 const BaseURL = "http://replicas.invalid"
 
-// A replica that fails is tried last for this long.
-const shunFor = 2 * time.Second
+// A replica that fails is tried last for a while. One that hangs costs a whole timeout to try again.
+const (
+	shunFailed = 2 * time.Second
+	shunHung   = 30 * time.Second
+)
 
 // A Set is a connecthttp.HTTPClient that takes turns among replicas.
 type Set struct {
@@ -76,7 +80,12 @@ func (s *Set) Do(request *http.Request) (response *http.Response, err error) {
 		if response, err = s.client.Do(attempt); err == nil {
 			return response, nil
 		}
-		target.shunnedUntil.Store(time.Now().Add(shunFor).UnixNano())
+		switch request.Context().Err() {
+		case nil:
+			target.shunnedUntil.Store(time.Now().Add(shunFailed).UnixNano())
+		case context.DeadlineExceeded:
+			target.shunnedUntil.Store(time.Now().Add(shunHung).UnixNano())
+		}
 		if netErr, ok := errors.AsType[*net.OpError](err); !ok || netErr.Op != "dial" || request.GetBody == nil {
 			break
 		}

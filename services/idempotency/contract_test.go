@@ -156,6 +156,18 @@ func TestRecoveryCountsAttemptsButNotHandBacks(t *testing.T) {
 	})
 }
 
+func TestAStartThatArrivesAfterItsHandBackSpendsNoAttempt(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		id := l.put(&pb.PutRequest{})
+		l.handBack(2)
+		for _, fence := range []int64{1, 2} {
+			_, err := l.rpc.Start(t.Context(), &pb.StartRequest{SessionKey: l.key, TurnId: id, Fence: fence})
+			servicetest.RequireReason(t, fault.LeaseLost, err)
+		}
+		require.EqualValues(t, 1, l.start(id, 3).GetAttempt())
+	})
+}
+
 func TestAStoredInterruptBeatsAHandBack(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, l ledger) {
 		id, waiting := l.put(&pb.PutRequest{MaxAttempts: 3}), l.put(&pb.PutRequest{})

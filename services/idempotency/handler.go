@@ -86,8 +86,11 @@ func fitInPage(entries []*store.Entry) int {
 }
 
 func (h *handler) Start(ctx context.Context, req *idempotencyv1.StartRequest) (*idempotencyv1.StartResponse, error) {
-	view, err := h.apply(ctx, req.GetSessionKey(), req.GetTurnId(), func(l *ledger) { l.start(req.GetFence()) })
-	return &idempotencyv1.StartResponse{View: view}, err
+	l, err := h.update(ctx, req.GetSessionKey(), selection{turnID: req.GetTurnId()}, func(l *ledger) error { return l.start(req.GetFence()) })
+	if err != nil {
+		return nil, err
+	}
+	return &idempotencyv1.StartResponse{View: l.view()}, nil
 }
 
 func (h *handler) End(ctx context.Context, req *idempotencyv1.EndRequest) (*idempotencyv1.EndResponse, error) {

@@ -72,8 +72,7 @@ func (l *ledger) put(req *idempotencyv1.PutRequest, maxQueued int32) error {
 	if l.head.GetRunning() != nil || l.head.GetQueued() > 1 {
 		return errBusy()
 	}
-	l.start(req.GetStartFence())
-	return nil
+	return l.start(req.GetStartFence())
 }
 
 func errBusy() error { return fault.Busy.Errorf("the session has a queued or running turn") }
@@ -123,9 +122,13 @@ func (l *ledger) insert(req *idempotencyv1.PutRequest) {
 }
 
 // start refuses while any turn runs, so two calls that saw different inbox heads cannot both win.
-func (l *ledger) start(fence int64) {
+func (l *ledger) start(fence int64) error {
+	// A call that its worker gave up on must not spend an attempt after that worker has left.
+	if fence <= l.head.GetHandedBackFence() {
+		return fault.LeaseLost.Errorf("the claim has been released")
+	}
 	if !l.entryIsQueued() || l.head.GetRunning() != nil || l.closed() {
-		return
+		return nil
 	}
 	turn := l.entry.GetTurn()
 	turn.State, turn.StartedAt = sessionv1.TurnState_TURN_STATE_RUNNING, timestamppb.New(l.now)
@@ -136,6 +139,7 @@ func (l *ledger) start(fence int64) {
 	l.head.Running = &idempotencyv1.Run{
 		TurnId: turn.GetTurnId(), Attempt: turn.GetAttempt(), Fence: fence, Number: l.entry.GetRunNumber(),
 	}
+	return nil
 }
 
 // commit ignores a stored interrupt: the record has decided the outcome.
@@ -194,6 +198,7 @@ func (l *ledger) end(state sessionv1.TurnState, cause *sessionv1.TurnError) {
 }
 
 func (l *ledger) handBack(fence int64) {
+	l.head.HandedBackFence = max(l.head.GetHandedBackFence(), fence)
 	if run := l.head.GetRunning(); run != nil && run.GetFence() == fence {
 		run.HandedBack = true
 	}

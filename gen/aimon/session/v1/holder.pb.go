@@ -752,7 +752,7 @@ type EmitRequest struct {
 	TurnId string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
 	Events []string               `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`
 	// The number of the first event in this attempt, counted from 0 or from 1.
-	// With it a retry adds nothing, and a gap fails with SEQ_GAP.
+	// With it a retry adds nothing, and a gap fails with SEQ_GAP. Events sent without it take no number.
 	Seq           *int64 `protobuf:"varint,4,opt,name=seq,proto3,oneof" json:"seq,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

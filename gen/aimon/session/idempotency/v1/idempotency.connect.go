@@ -162,6 +162,7 @@ type LedgerServiceClient interface {
 	// Interrupt ends a queued turn, or flags a running one.
 	Interrupt(context.Context, *InterruptRequest) (*InterruptResponse, error)
 	// HandBack flags the turn that is running under a fence, if there is one.
+	// From then on, starting a turn under that fence fails with LEASE_LOST.
 	HandBack(context.Context, *HandBackRequest) (*HandBackResponse, error)
 	// AskYield stores the wish that the holder with a fence give the session up.
 	AskYield(context.Context, *AskYieldRequest) (*AskYieldResponse, error)
@@ -199,6 +200,7 @@ type LedgerServiceHandler interface {
 	// Interrupt ends a queued turn, or flags a running one.
 	Interrupt(context.Context, *InterruptRequest) (*InterruptResponse, error)
 	// HandBack flags the turn that is running under a fence, if there is one.
+	// From then on, starting a turn under that fence fails with LEASE_LOST.
 	HandBack(context.Context, *HandBackRequest) (*HandBackResponse, error)
 	// AskYield stores the wish that the holder with a fence give the session up.
 	AskYield(context.Context, *AskYieldRequest) (*AskYieldResponse, error)

@@ -44,6 +44,8 @@ type Head struct {
 	// The last turn that a worker completed, and the last that a Put resumed.
 	CommittedTurnId string `protobuf:"bytes,10,opt,name=committed_turn_id,json=committedTurnId,proto3" json:"committed_turn_id,omitempty"`
 	ResumedTurnId   string `protobuf:"bytes,11,opt,name=resumed_turn_id,json=resumedTurnId,proto3" json:"resumed_turn_id,omitempty"`
+	// The newest claim that has handed back. Neither it nor an older one may start a turn.
+	HandedBackFence int64 `protobuf:"varint,12,opt,name=handed_back_fence,json=handedBackFence,proto3" json:"handed_back_fence,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
@@ -153,6 +155,13 @@ func (x *Head) GetResumedTurnId() string {
 		return x.ResumedTurnId
 	}
 	return ""
+}
+
+func (x *Head) GetHandedBackFence() int64 {
+	if x != nil {
+		return x.HandedBackFence
+	}
+	return 0
 }
 
 // Run is one attempt at a turn.
@@ -1841,7 +1850,7 @@ var File_aimon_session_idempotency_v1_idempotency_proto protoreflect.FileDescrip
 
 const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
-	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbf\x03\n" +
+	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\x03\n" +
 	"\x04Head\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x03R\n" +
@@ -1858,7 +1867,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"lastNumber\x12*\n" +
 	"\x11committed_turn_id\x18\n" +
 	" \x01(\tR\x0fcommittedTurnId\x12&\n" +
-	"\x0fresumed_turn_id\x18\v \x01(\tR\rresumedTurnId\"\xa9\x01\n" +
+	"\x0fresumed_turn_id\x18\v \x01(\tR\rresumedTurnId\x12*\n" +
+	"\x11handed_back_fence\x18\f \x01(\x03R\x0fhandedBackFence\"\xa9\x01\n" +
 	"\x03Run\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x05R\aattempt\x12\x14\n" +
