@@ -16,6 +16,7 @@ import (
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/replicas"
+	"aimon.example/sessiond.git/internal/telemetry"
 )
 
 // DefaultURL is where `sessiond serve` listens unless it is told otherwise.
@@ -88,7 +89,7 @@ func New(url string, opts ...Option) (*Client, error) {
 		return nil, fmt.Errorf("gateway: %w", err)
 	}
 	rpc := connect.NewClient(connecthttp.NewTransport(gateways, replicas.BaseURL,
-		connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(maxReplyBytes)))
+		connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(maxReplyBytes)), telemetry.Propagate)
 	c.turns = sessionv1.NewTurnServiceClient(rpc)
 	c.holders = sessionv1.NewHolderServiceClient(rpc)
 	c.records = sessionv1.NewRecordServiceClient(rpc)

@@ -32,6 +32,8 @@ func (s *LiveSession) execute(ctx context.Context, turn *Turn, handler Handler) 
 			s.retire()
 		}
 	}()
+	ctx, endSpan := s.traceTurn(ctx, turn)
+	defer func() { endSpan(ended) }()
 	running := newStage(ctx)
 	defer running.end(errTurnOver)
 	defer running.endWith(s.held.ctx)()
@@ -61,7 +63,7 @@ func (s *LiveSession) execute(ctx context.Context, turn *Turn, handler Handler) 
 	if lost := context.Cause(s.held.ctx); leaseEnded(lost) {
 		return nil, lost
 	}
-	if ended, err = s.complete(turn.GetTurnId(), conclude(t, answer, err, cause)); err != nil {
+	if ended, err = s.complete(withSpanOf(s.held.ctx, ctx), turn.GetTurnId(), conclude(t, answer, err, cause)); err != nil {
 		// A commit that the shutdown cut short is handed back too. If it did land, sessiond sees that first.
 		s.handled = s.handled && !errors.Is(err, ErrShutdown)
 		return nil, fmt.Errorf("commit the turn: %w", err)
@@ -102,7 +104,7 @@ func (s *LiveSession) prepare(ctx context.Context, turn *Turn) (*RunningTurn, er
 		Runtime:   runtime,
 		session:   s,
 		draft:     draft,
-		events:    s.newEmitter(s.held.ctx, turn.GetTurnId()),
+		events:    s.newEmitter(withSpanOf(s.held.ctx, ctx), turn.GetTurnId()),
 		active:    newStage(s.held.ctx),
 	}, nil
 }
@@ -141,19 +143,19 @@ func conclude(t *RunningTurn, answer string, err, cause error) ending {
 
 // complete commits an ending. If that is refused, it fails the turn with the
 // refusal and none of the content, so that no caller waits for ever.
-func (s *LiveSession) complete(turnID string, end ending) (*Turn, error) {
-	turn, err := s.commit(turnID, end)
-	if err == nil || s.held.ctx.Err() != nil {
+func (s *LiveSession) complete(held context.Context, turnID string, end ending) (*Turn, error) {
+	turn, err := s.commit(held, turnID, end)
+	if err == nil || held.Err() != nil {
 		return turn, err
 	}
-	s.log.Warn("cannot commit a turn; failing it", "turn", turnID, "error", err)
+	s.log.WarnContext(held, "cannot commit a turn; failing it", "turn", turnID, "error", err)
 	if !isRefusal(err) {
 		s.stored.distrust() // it may have landed, and the repeat then returns that outcome
 	}
-	return s.commit(turnID, ending{state: TurnFailed, err: fmt.Errorf("commit the turn: %w", err), usage: end.usage})
+	return s.commit(held, turnID, ending{state: TurnFailed, err: fmt.Errorf("commit the turn: %w", err), usage: end.usage})
 }
 
-func (s *LiveSession) commit(turnID string, end ending) (*Turn, error) {
+func (s *LiveSession) commit(held context.Context, turnID string, end ending) (*Turn, error) {
 	request := &sessionv1.CompleteTurnRequest{
 		Claim: s.claim, TurnId: turnID, Outcome: end.state, Answer: end.answer, Usage: modelproto.UsageProto(end.usage),
 	}
@@ -167,7 +169,7 @@ func (s *LiveSession) commit(turnID string, end ending) (*Turn, error) {
 		}
 	}
 	c := s.worker.client
-	reply, err := persist(s.held.ctx, c, c.holders.CompleteTurn, request)
+	reply, err := persist(held, c, c.holders.CompleteTurn, request)
 	if err != nil {
 		return nil, s.observe(err)
 	}

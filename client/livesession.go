@@ -93,7 +93,7 @@ func (s *LiveSession) RunTurn(ctx context.Context, input TurnInput, handler Hand
 	}
 	// Not under ctx: a cancelled call could leave a running turn that nobody knows of.
 	c := s.worker.client
-	reply, err := call(s.held.ctx, c, c.holders.BeginTurn, &sessionv1.BeginTurnRequest{
+	reply, err := call(withSpanOf(s.held.ctx, ctx), c, c.holders.BeginTurn, &sessionv1.BeginTurnRequest{
 		Claim: s.claim, Input: input.Input, Resumes: input.Resumes, IdempotencyKey: cmp.Or(input.IdempotencyKey, rand.Text()),
 	})
 	if s.observe(err) != nil && !isRefusal(err) {

@@ -12,6 +12,7 @@ import (
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
 	"connectrpc.com/grpcreflect/v2"
+	"go.opentelemetry.io/otel"
 	"go.uber.org/dig"
 	"go.uber.org/fx"
 
@@ -19,6 +20,8 @@ import (
 	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/lifecycle"
 	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/telemetry"
+	"aimon.example/sessiond.git/internal/telemetry/export"
 	"aimon.example/sessiond.git/services/gateway"
 )
 
@@ -39,7 +42,7 @@ func New(config *Config, logTo io.Writer, extra ...fx.Option) (*App, error) {
 
 	// Parts start in this order and stop in reverse: the gateway drains while its
 	// services still answer, and /healthz answers until the end.
-	options := []fx.Option{fx.NopLogger, fx.Supply(a.log), service.Common, fx.Module("admin", fx.Invoke(a.serveAdmin))}
+	options := []fx.Option{fx.NopLogger, fx.Supply(a.log), fx.Provide(a.telemetry), service.Common, fx.Module("admin", fx.Invoke(a.serveAdmin))}
 	for _, p := range config.targetedParts() {
 		options = append(options, p.Module(p.store))
 	}
@@ -72,6 +75,7 @@ func Serve(ctx context.Context, config *Config, logTo io.Writer) error {
 	if err != nil {
 		return err
 	}
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { a.log.Warn("cannot export telemetry", "error", err) }))
 	stop := a.fx.Wait()
 	if err := a.Start(context.WithoutCancel(ctx)); err != nil {
 		return err
@@ -81,6 +85,16 @@ func Serve(ctx context.Context, config *Config, logTo io.Writer) error {
 	case <-stop:
 	}
 	return a.Stop()
+}
+
+func (a *App) telemetry(hooks fx.Lifecycle) (*telemetry.Telemetry, error) {
+	name := "sessiond"
+	if !a.config.targets(targetAll) {
+		for _, target := range a.config.Target {
+			name += "-" + normalTarget(target)
+		}
+	}
+	return export.New(name, hooks, a.log)
 }
 
 func (a *App) serveInternal(loops *lifecycle.Loops, rpc *connect.Server) error {
@@ -96,13 +110,13 @@ func (a *App) serveInternal(loops *lifecycle.Loops, rpc *connect.Server) error {
 	return err
 }
 
-func (a *App) serveGateway(loops *lifecycle.Loops, transports gateway.Transports) error {
+func (a *App) serveGateway(loops *lifecycle.Loops, transports gateway.Transports, recorder *telemetry.Telemetry) error {
 	security := &a.config.Security
 	authenticator, err := auth.New(security.Auth, a.log)
 	if err != nil {
 		return err
 	}
-	handler := gateway.New(a.config.Gateway, transports, authenticator, loops, a.log).Handler()
+	handler := gateway.New(a.config.Gateway, transports, authenticator, loops, a.log, recorder).Handler()
 	a.Public, err = a.listen(loops, endpoint{"public", "--listen", a.config.Listen, security.PublicTLS, ""}, security.guardPublic(handler))
 	return err
 }
@@ -121,8 +135,9 @@ func (a *App) drainFirst(hooks fx.Lifecycle, loops *lifecycle.Loops) {
 		}))
 }
 
-func (a *App) serveAdmin(pools *backend.Pools, loops *lifecycle.Loops) (err error) {
+func (a *App) serveAdmin(recorder *telemetry.Telemetry, pools *backend.Pools, loops *lifecycle.Loops) (err error) {
 	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", recorder.Scrape)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), 2*time.Second)

@@ -53,7 +53,7 @@ type Config struct {
 
 	Listen         string        `default:"127.0.0.1:7420" group:"Process" help:"The gateway's public address."`
 	InternalListen string        `default:"127.0.0.1:7421" group:"Process" help:"The address of the inner services, unless the target is all."`
-	AdminListen    string        `default:"127.0.0.1:7422" group:"Process" help:"The address of /healthz and /readyz."`
+	AdminListen    string        `default:"127.0.0.1:7422" group:"Process" help:"The address of /healthz, /readyz and /metrics."`
 	DrainTimeout   time.Duration `default:"20s" group:"Process" help:"How long calls in progress get to finish after SIGTERM."`
 	Logging        Logging       `embed:"" group:"Process"`
 

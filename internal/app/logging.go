@@ -5,6 +5,8 @@ import (
 	"io"
 	"log/slog"
 	"strings"
+
+	"aimon.example/sessiond.git/internal/telemetry"
 )
 
 // Logging holds the flags of the log.
@@ -25,7 +27,7 @@ func (f *logFormat) UnmarshalText(text []byte) error {
 func (l Logging) logger(w io.Writer) *slog.Logger {
 	options := &slog.HandlerOptions{Level: l.LogLevel}
 	if l.LogFormat == "json" {
-		return slog.New(slog.NewJSONHandler(w, options))
+		return slog.New(telemetry.LogTraces(slog.NewJSONHandler(w, options)))
 	}
-	return slog.New(slog.NewTextHandler(w, options))
+	return slog.New(telemetry.LogTraces(slog.NewTextHandler(w, options)))
 }

@@ -27,11 +27,15 @@ type driver interface {
 	installed(ctx context.Context, service string) (installedSchema, error)
 	// apply runs the step unless it has been run. It is safe to race and to interrupt.
 	apply(ctx context.Context, step migration) (applied bool, err error)
+	connections() (inUse, limit int)
 	close() error
 }
 
 // URL returns where the database is.
 func (db *DB) URL() URL { return db.url }
+
+// Connections returns how many of the pool's connections are in use, and how many it may have.
+func (db *DB) Connections() (inUse, limit int) { return db.driver.connections() }
 
 // Pools opens each URL once, so that the services of a process share connections.
 // The zero value is ready to use.

@@ -69,6 +69,11 @@ func (p *Postgres) ConnectOutsidePool(ctx context.Context) (*pgx.Conn, error) {
 
 func (p *Postgres) ping(ctx context.Context) error { return p.Ping(ctx) }
 
+func (p *Postgres) connections() (inUse, limit int) {
+	stat := p.Stat()
+	return int(stat.AcquiredConns()), int(stat.MaxConns())
+}
+
 func (p *Postgres) close() error {
 	p.Close()
 	return nil

@@ -118,6 +118,14 @@ func (s *SQLite) ping(ctx context.Context) error {
 	return s.Read(ctx, func(tx *SQLiteTx) error { return tx.QueryRow("PRAGMA schema_version").Scan(new(int64)) })
 }
 
+func (s *SQLite) connections() (inUse, limit int) {
+	idle := len(s.writer)
+	if s.readers != s.writer {
+		idle += len(s.readers)
+	}
+	return len(s.conns) - idle, len(s.conns)
+}
+
 func (s *SQLite) close() error {
 	var errs []error
 	for _, conn := range s.conns {

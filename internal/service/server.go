@@ -15,8 +15,8 @@ import (
 
 // newServer returns the server that inner services register on. Their handlers
 // get valid session keys, and return store errors as they are.
-func newServer(log *slog.Logger) *connect.Server {
-	return connect.NewServer(func(next connect.ServerFunc) connect.ServerFunc {
+func newServer(log *slog.Logger, o *observer) *connect.Server {
+	return connect.NewServer(o.intercept, func(next connect.ServerFunc) connect.ServerFunc {
 		return func(ctx context.Context, spec connect.Spec, stream connect.ServerStream) error {
 			err := next(ctx, spec, keyCheckedStream{stream})
 			if _, verdict := errors.AsType[*connect.Error](err); err == nil || verdict || errors.Is(err, context.Canceled) {

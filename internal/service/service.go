@@ -11,6 +11,7 @@ import (
 
 	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/lifecycle"
+	"aimon.example/sessiond.git/internal/telemetry"
 )
 
 const openTimeout = 15 * time.Second
@@ -31,10 +32,11 @@ type Host struct {
 	RPC   *connect.Server
 	Loops *lifecycle.Loops
 	Log   *slog.Logger
+	Meter telemetry.Meter
 }
 
-// Common provides what the services of one process share. It needs a *slog.Logger.
-var Common = fx.Provide(lifecycle.New, newPools, newServer)
+// Common provides what the services of one process share. It needs a *slog.Logger and a *telemetry.Telemetry.
+var Common = fx.Provide(lifecycle.New, newPools, newObserver, newServer)
 
 func newPools(hooks fx.Lifecycle) *backend.Pools {
 	pools := new(backend.Pools)
@@ -44,7 +46,7 @@ func newPools(hooks fx.Lifecycle) *backend.Pools {
 
 // Module runs the service on the database at url.
 func (d Definition) Module(url backend.URL) fx.Option {
-	return fx.Module(d.Name(), fx.Invoke(func(pools *backend.Pools, rpc *connect.Server, loops *lifecycle.Loops, log *slog.Logger) error {
+	return fx.Module(d.Name(), fx.Invoke(func(pools *backend.Pools, rpc *connect.Server, loops *lifecycle.Loops, log *slog.Logger, o *observer) error {
 		ctx, cancel := context.WithTimeout(context.Background(), openTimeout)
 		defer cancel()
 		db, err := pools.Open(ctx, url)
@@ -54,6 +56,7 @@ func (d Definition) Module(url backend.URL) fx.Option {
 		if err := d.Schema.Require(ctx, db); err != nil {
 			return err
 		}
-		return d.Mount(Host{DB: db, RPC: rpc, Loops: loops, Log: log.With("service", d.Name())})
+		o.mounted(d.Name(), db)
+		return d.Mount(Host{DB: db, RPC: rpc, Loops: loops, Log: log.With("service", d.Name()), Meter: o.Meter})
 	}))
 }

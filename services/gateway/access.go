@@ -6,9 +6,11 @@ import (
 	"errors"
 	"math"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"connectrpc.com/connect/v2"
+	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -17,6 +19,7 @@ import (
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/keys"
 	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/services/gateway/internal/check"
 )
 
@@ -28,6 +31,13 @@ type visit struct {
 	request any
 	// unpark is set while the call has a place among its tenant's parked calls.
 	unpark func()
+
+	began time.Time
+	slept time.Duration
+	// polling is read by the writes that no reply waits for.
+	polling atomic.Bool
+	// span is nil unless the call is traced.
+	span trace.Span
 }
 
 type visitKey struct{}
@@ -46,6 +56,7 @@ func (g *Gateway) guard(next connect.ServerFunc) connect.ServerFunc {
 	return func(ctx context.Context, spec connect.Spec, stream connect.ServerStream) error {
 		info, _ := connect.CallInfoForServerContext(ctx)
 		token := auth.BearerToken(info.RequestHeader().Get("Authorization"))
+		ctx = g.telemetry.Join(ctx, telemetry.Headers{Header: info.RequestHeader()})
 		err := g.admit(ctx, spec.Procedure, token, func(ctx context.Context) error {
 			return next(ctx, spec, &guardedStream{ServerStream: stream, allow: func(request any) error { return g.allow(ctx, request) }})
 		})
@@ -78,10 +89,12 @@ func explainRefusal(err error, setHeader func(name, value string)) {
 
 // admit checks the token, the role and the rate, before any of the request's body is read.
 func (g *Gateway) admit(ctx context.Context, procedure, token string, serve func(context.Context) error) (err error) {
-	v := &visit{token: token}
+	v := &visit{token: token, began: time.Now()}
+	defer func() { g.observe(ctx, procedure, v, err) }()
 	if v.Identity, err = g.authenticate(ctx, token); err != nil {
 		return err
 	}
+	ctx = g.startSpan(ctx, procedure, v)
 	rule, known := policies[procedure]
 	if rule.audited {
 		defer func() { g.audit(ctx, procedure, v, err) }()

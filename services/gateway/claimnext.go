@@ -73,8 +73,10 @@ func (g *Gateway) awaitOffer(ctx context.Context, agent string, until time.Time)
 	p := parking{key: keyOf(ctx, agent), kinds: []bells.Kind{bells.WorkReady}, until: until, lookWithin: lookoutInterval}
 	post, leave := g.lookouts.join(p.key)
 	defer leave()
+	wake := visitOf(ctx).sleep()
 	select {
 	case post <- struct{}{}:
+		wake()
 		defer func() { <-post }()
 		err := g.park(ctx, &p, take)
 		return offer, err
@@ -82,6 +84,7 @@ func (g *Gateway) awaitOffer(ctx context.Context, agent string, until time.Time)
 	case <-g.draining:
 	case <-ctx.Done():
 	}
+	wake()
 	return nil, ctx.Err()
 }
 

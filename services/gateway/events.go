@@ -86,10 +86,13 @@ func (f *follower) follow(ctx context.Context, listener *bells.Listener) error {
 		if err := f.sink.Idle(polled); err != nil {
 			return err
 		}
+		wake := visitOf(ctx).sleep()
 		select {
 		case <-listener.Rung():
+			wake()
 			polled = false
 		case <-poll.C:
+			wake()
 			polled = true
 			// A stream must not outlive its token.
 			if _, err := f.authenticate(ctx, visitOf(ctx).token); fault.Unauthenticated.Is(err) {
@@ -99,8 +102,10 @@ func (f *follower) follow(ctx context.Context, listener *bells.Listener) error {
 				return err
 			}
 		case <-f.draining:
+			wake()
 			return errDraining()
 		case <-ctx.Done():
+			wake()
 			return ctx.Err()
 		}
 	}

@@ -22,7 +22,7 @@ const compressFromBytes = 32 << 10
 
 // Handler serves the public API: Connect, gRPC with reflection, and server-sent events.
 func (g *Gateway) Handler() http.Handler {
-	server := connect.NewServer(explainBadRequests, g.guard)
+	server := connect.NewServer(g.guard, explainBadRequests)
 	sessionv1.RegisterTurnServiceHandler(server, g)
 	sessionv1.RegisterHolderServiceHandler(server, g)
 	sessionv1.RegisterRecordServiceHandler(server, g)

@@ -8,6 +8,7 @@ import (
 	"connectrpc.com/connect/v2"
 
 	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/telemetry"
 )
 
 // Transports says how to reach each inner service, by its name.
@@ -22,8 +23,11 @@ func (g *Gateway) connect(transports Transports, service string) *connect.Client
 			if spec.StreamType != connect.StreamTypeUnary {
 				return next(ctx, spec)
 			}
+			if v := visitOf(ctx); v != nil && v.polling.Load() {
+				ctx = telemetry.Mute(ctx)
+			}
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), g.config.ServiceTimeout)
-			call := &innerCall{gateway: g, service: service, cancel: cancel}
+			call := &innerCall{ctx: ctx, gateway: g, service: service, cancel: cancel}
 			err := call.takeTurn(ctx)
 			if err == nil {
 				call.ClientStream, err = next(ctx, spec)
@@ -34,11 +38,12 @@ func (g *Gateway) connect(transports Transports, service string) *connect.Client
 			}
 			return call, nil
 		}
-	})
+	}, telemetry.Propagate)
 }
 
 type innerCall struct {
 	connect.ClientStream
+	ctx     context.Context
 	gateway *Gateway
 	service string
 	cancel  context.CancelFunc
@@ -84,7 +89,7 @@ func (c *innerCall) relay(err error) error {
 		}
 		return own
 	default:
-		c.gateway.log.Warn("inner service unavailable", "inner_service", c.service, "error", err)
+		c.gateway.log.WarnContext(c.ctx, "inner service unavailable", "inner_service", c.service, "error", err)
 		return fault.ServiceUnavailable.Errorf("the %s service does not answer", c.service)
 	}
 }

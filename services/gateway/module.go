@@ -20,6 +20,7 @@ import (
 	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/lifecycle"
 	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/services/gateway/internal/bells"
 	"aimon.example/sessiond.git/services/gateway/internal/quota"
 )
@@ -40,6 +41,9 @@ type Gateway struct {
 	config Config
 	log    *slog.Logger
 
+	telemetry *telemetry.Telemetry
+	meters    meters
+
 	authenticator *auth.Authenticator
 	quotas        *quota.Tenants
 
@@ -58,11 +62,12 @@ type Gateway struct {
 }
 
 // New returns a gateway, and registers its background loops.
-func New(config Config, transports Transports, authenticator *auth.Authenticator, loops *lifecycle.Loops, log *slog.Logger) *Gateway {
+func New(config Config, transports Transports, authenticator *auth.Authenticator, loops *lifecycle.Loops, log *slog.Logger, recorder *telemetry.Telemetry) *Gateway {
 	g := &Gateway{
 		config: config, log: log.With("service", "gateway"), authenticator: authenticator, quotas: quota.New(config.Quota),
-		bells: bells.NewHub(), draining: loops.Draining(),
+		bells: bells.NewHub(), draining: loops.Draining(), telemetry: recorder,
 	}
+	g.meters = newMeters(recorder.Meter.Under("gateway"), g.quotas)
 	g.leases = leasev1.NewLeaseServiceClient(g.connect(transports, "lease"))
 	g.records = recordsv1.NewRecordStoreServiceClient(g.connect(transports, "records"))
 	g.inbox = inboxv1.NewInboxServiceClient(g.connect(transports, "inbox"))

@@ -8,6 +8,7 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/services/gateway/internal/bells"
 	"aimon.example/sessiond.git/services/gateway/internal/check"
 )
@@ -50,6 +51,9 @@ func (g *Gateway) startNext(ctx context.Context, c claim) (*sessionv1.Turn, erro
 			return nil, err
 		}
 		if runsUnder(view.GetHead(), turnID, c) {
+			if !running {
+				g.traceQueueWait(ctx, view.GetEntry().GetTurn())
+			}
 			return view.GetEntry().GetTurn(), g.publish(ctx, c.key, view.GetHead(), nil, nil)
 		}
 	}
@@ -140,7 +144,7 @@ func (g *Gateway) BeginTurn(ctx context.Context, req *sessionv1.BeginTurnRequest
 	put, err := g.ledger.Put(ctx, &idempotencyv1.PutRequest{
 		SessionKey: c.key, Generation: c.Generation, Agent: record.GetRecord().GetAgent(),
 		IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(),
-		Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record), StartFence: c.Fence,
+		Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record), StartFence: c.Fence, Traceparent: telemetry.Parent(ctx),
 	})
 	if err != nil && !fault.Deleting.Is(err) {
 		return nil, err

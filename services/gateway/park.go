@@ -28,6 +28,8 @@ func deadlineOf(wait *durationpb.Duration) time.Time {
 func (g *Gateway) park(ctx context.Context, p *parking, look func() (done bool, err error)) error {
 	listener := g.bells.Listen(p.key, p.kinds...)
 	defer listener.Close()
+	v := visitOf(ctx)
+	defer v.stopPolling()
 	for {
 		last := g.isDraining() || !time.Now().Before(p.until)
 		if done, err := look(); done || last || err != nil {
@@ -37,12 +39,14 @@ func (g *Gateway) park(ctx context.Context, p *parking, look func() (done bool, 
 		if p.lookWithin > 0 {
 			sleep = min(sleep, p.lookWithin)
 		}
+		wake := v.sleep()
 		select {
 		case <-listener.Rung():
 		case <-time.After(sleep):
 		case <-g.draining:
 		case <-ctx.Done():
 		}
+		wake()
 		if err := ctx.Err(); err != nil {
 			return err
 		}

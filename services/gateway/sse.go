@@ -10,6 +10,7 @@ import (
 
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
+	"go.opentelemetry.io/otel/propagation"
 	"google.golang.org/protobuf/encoding/protojson"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
@@ -31,7 +32,8 @@ func (g *Gateway) serveSSE(w http.ResponseWriter, r *http.Request) {
 	}
 	token, err := sseToken(r)
 	if err == nil {
-		err = g.admit(r.Context(), sessionv1.TurnServiceEventsProcedure, token, func(ctx context.Context) error {
+		ctx := g.telemetry.Join(r.Context(), propagation.HeaderCarrier(r.Header))
+		err = g.admit(ctx, sessionv1.TurnServiceEventsProcedure, token, func(ctx context.Context) error {
 			if err := g.allow(ctx, req); err != nil {
 				return err
 			}

@@ -10,6 +10,7 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/services/gateway/internal/bells"
 	"aimon.example/sessiond.git/services/gateway/internal/check"
 )
@@ -82,7 +83,7 @@ func (g *Gateway) putTurn(ctx context.Context, key string, req *sessionv1.Submit
 			SessionKey: key, Generation: record.GetGeneration(), Agent: req.GetAgent(),
 			IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(),
 			Priority: req.GetPriority(), OnBusy: req.GetOnBusy(), MaxAttempts: req.GetMaxAttempts(),
-			Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record),
+			Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record), Traceparent: telemetry.Parent(ctx),
 		})
 		if fault.Deleting.Is(err) {
 			err = g.finishAnyDelete(ctx, key)

@@ -17,6 +17,7 @@ type handler struct {
 	config Config
 	store  store.Store
 	loop   cas.Loop
+	meters *turnMeters
 }
 
 func (h *handler) Put(ctx context.Context, req *idempotencyv1.PutRequest) (*idempotencyv1.PutResponse, error) {
@@ -99,8 +100,9 @@ func (h *handler) End(ctx context.Context, req *idempotencyv1.EndRequest) (*idem
 }
 
 func (h *handler) Recover(ctx context.Context, req *idempotencyv1.RecoverRequest) (*idempotencyv1.RecoverResponse, error) {
-	view, err := h.apply(ctx, req.GetSessionKey(), req.GetTurnId(), func(l *ledger) { l.recoverRun(req.GetRunNumber(), req.GetFence()) })
-	return &idempotencyv1.RecoverResponse{View: view}, err
+	var ended *idempotencyv1.Run
+	view, err := h.apply(ctx, req.GetSessionKey(), req.GetTurnId(), func(l *ledger) { ended = l.recoverRun(req.GetRunNumber(), req.GetFence()) })
+	return &idempotencyv1.RecoverResponse{View: view, Recovered: ended != nil, HandedBack: ended.GetHandedBack()}, err
 }
 
 func (h *handler) Interrupt(ctx context.Context, req *idempotencyv1.InterruptRequest) (*idempotencyv1.InterruptResponse, error) {

@@ -35,6 +35,15 @@ func (l *ledger) busy() bool { return l.head.GetRunning() != nil || l.head.GetQu
 // unfinished reports whether a sweeper may have something to do for the session.
 func (l *ledger) unfinished() bool { return l.busy() || l.closed() || len(l.head.GetUnsettled()) > 0 }
 
+// noteRunnable follows every rule.
+func (l *ledger) noteRunnable() {
+	if l.head.GetQueued() == 0 || l.head.GetRunning() != nil || l.closed() {
+		l.head.RunnableSince = nil
+	} else if l.head.GetRunnableSince() == nil {
+		l.head.RunnableSince = timestamppb.New(l.now)
+	}
+}
+
 func (l *ledger) entryIsQueued() bool {
 	return l.entry.GetTurn().GetState() == sessionv1.TurnState_TURN_STATE_QUEUED
 }
@@ -117,6 +126,7 @@ func (l *ledger) insert(req *idempotencyv1.PutRequest) {
 		Priority:    cmp.Or(req.GetPriority(), sessionv1.Priority_PRIORITY_NEXT),
 		MaxAttempts: max(req.GetMaxAttempts(), 1),
 		CreatedAt:   timestamppb.New(l.now),
+		Traceparent: req.GetTraceparent(),
 	}}
 	l.inserted, l.entryChanged = true, true
 }
@@ -153,10 +163,10 @@ func (l *ledger) commit(req *idempotencyv1.EndRequest) {
 }
 
 // recoverRun names the run, so that a late call cannot hit a later attempt.
-func (l *ledger) recoverRun(runNumber, fence int64) {
+func (l *ledger) recoverRun(runNumber, fence int64) (ended *idempotencyv1.Run) {
 	run := l.head.GetRunning()
 	if !l.entryIsRunning() || run.GetNumber() != runNumber || run.GetFence() >= fence {
-		return
+		return nil
 	}
 	turn := l.entry.GetTurn()
 	if run.GetHandedBack() {
@@ -174,6 +184,7 @@ func (l *ledger) recoverRun(runNumber, fence int64) {
 		l.end(sessionv1.TurnState_TURN_STATE_HOLDER_LOST,
 			&sessionv1.TurnError{Reason: "HOLDER_LOST", Message: "the worker lost the session before it completed the turn"})
 	}
+	return run
 }
 
 func (l *ledger) interrupt() {

@@ -26,8 +26,9 @@ func Define(config Config) service.Definition {
 		Schema: backend.Schema{Service: "idempotency", Files: store.SchemaFiles},
 		Mount: func(host service.Host) error {
 			entries := store.New(host.DB)
-			idempotencyv1.RegisterLedgerServiceHandler(host.RPC, &handler{config: config, store: entries, loop: cas.NewLoop()})
-			host.Loops.Every("turn expiry", config.ExpiryInterval, service.InBatches(entries.RemoveExpired))
+			idempotencyv1.RegisterLedgerServiceHandler(host.RPC, &handler{config: config, store: entries, loop: cas.NewLoop(), meters: newTurnMeters(host)})
+			host.Loops.Every("turn expiry", config.ExpiryInterval, service.InBatches(measureExpiry(host.BackendMeter(), entries.RemoveExpired)))
+			reportBacklog(host, entries)
 			return nil
 		},
 	}

@@ -43,6 +43,7 @@ func (h *handler) update(ctx context.Context, sessionKey string, which selection
 		if err := rule(l); err != nil {
 			return err
 		}
+		l.noteRunnable()
 		state, err := proto.Marshal(l.head)
 		if err != nil || (!l.entryChanged && bytes.Equal(state, stored.State)) {
 			return err
@@ -53,7 +54,10 @@ func (h *handler) update(ctx context.Context, sessionKey string, which selection
 				return err
 			}
 		}
-		return h.store.Save(ctx, sessionKey, change)
+		if err = h.store.Save(ctx, sessionKey, change); err == nil && l.entryChanged {
+			h.meters.saved(ctx, sessionKey, l, change.Entry)
+		}
+		return err
 	})
 	if err != nil {
 		return nil, err

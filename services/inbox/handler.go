@@ -4,6 +4,9 @@ import (
 	"context"
 	"time"
 
+	"go.opentelemetry.io/otel/metric"
+	"google.golang.org/protobuf/proto"
+
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
 	"aimon.example/sessiond.git/internal/cas"
 	"aimon.example/sessiond.git/internal/fault"
@@ -15,6 +18,8 @@ type handler struct {
 	store     store.Store
 	loop      cas.Loop
 	keepEmpty time.Duration
+
+	deliveredBytes, collected metric.Float64Histogram
 }
 
 // update applies a rule atomically, and returns the mailbox as the rule left it.
@@ -49,6 +54,7 @@ func (h *handler) Deliver(ctx context.Context, req *inboxv1.DeliverRequest) (*in
 	if err != nil {
 		return nil, err
 	}
+	h.deliveredBytes.Record(ctx, float64(proto.Size(req)))
 	return &inboxv1.DeliverResponse{Ready: box.ready()}, nil
 }
 
@@ -57,6 +63,9 @@ func (h *handler) Peek(ctx context.Context, req *inboxv1.PeekRequest) (*inboxv1.
 		return nil, fault.InvalidField.Errorf("limit is less than 1")
 	}
 	items, err := h.store.Peek(ctx, req.GetSessionKey(), int(req.GetLimit()))
+	if err == nil {
+		h.collected.Record(ctx, float64(len(items)))
+	}
 	return &inboxv1.PeekResponse{Items: itemsToProto(items)}, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/cas"
 	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/services/inbox/internal/store"
 )
 
@@ -25,7 +26,11 @@ func Define(config Config) service.Definition {
 		Schema: backend.Schema{Service: "inbox", Files: store.SchemaFiles},
 		Mount: func(host service.Host) error {
 			mailboxes := store.New(host.DB)
-			inboxv1.RegisterInboxServiceHandler(host.RPC, &handler{store: mailboxes, loop: cas.NewLoop(), keepEmpty: config.KeepEmpty})
+			inboxv1.RegisterInboxServiceHandler(host.RPC, &handler{
+				store: mailboxes, loop: cas.NewLoop(), keepEmpty: config.KeepEmpty,
+				deliveredBytes: host.BackendMeter().Histogram("inbox.deliver.bytes", "The size of a delivery: its keys and turn ids, and no input.", telemetry.Bytes),
+				collected:      host.BackendMeter().Histogram("inbox.collect.batch_size", "How many items one look at a mailbox returned.", telemetry.Items),
+			})
 			host.Loops.Every("inbox expiry", config.ExpiryInterval, service.InBatches(mailboxes.RemoveExpired))
 			return nil
 		},

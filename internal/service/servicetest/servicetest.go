@@ -15,6 +15,7 @@ import (
 	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/telemetry"
 )
 
 // Defaults returns a service's configuration as its flags default it.
@@ -41,6 +42,12 @@ func Open(t testing.TB, storeURL string) *backend.DB {
 // connections of its own, until the test ends.
 func Start(t testing.TB, definition service.Definition, storeURL string) *connect.Client {
 	t.Helper()
+	return StartWith(t, telemetry.Off(), definition, storeURL)
+}
+
+// StartWith is Start for a test of what the service records.
+func StartWith(t testing.TB, recorder *telemetry.Telemetry, definition service.Definition, storeURL string) *connect.Client {
+	t.Helper()
 	db := Open(t, storeURL)
 	_, err := definition.Schema.Migrate(t.Context(), db)
 	require.NoError(t, err)
@@ -48,7 +55,7 @@ func Start(t testing.TB, definition service.Definition, storeURL string) *connec
 	var server *connect.Server
 	app := fxtest.New(t,
 		fx.NopLogger,
-		fx.Supply(slog.New(slog.NewTextHandler(t.Output(), nil))),
+		fx.Supply(slog.New(slog.NewTextHandler(t.Output(), nil)), recorder),
 		service.Common,
 		definition.Module(db.URL()),
 		fx.Populate(&server),

@@ -269,11 +269,13 @@ type Turn struct {
 	Resumes   string                 `protobuf:"bytes,7,opt,name=resumes,proto3" json:"resumes,omitempty"`
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// When the latest attempt began.
-	StartedAt     *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
-	EndedAt       *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
-	Priority      Priority               `protobuf:"varint,11,opt,name=priority,proto3,enum=aimon.session.v1.Priority" json:"priority,omitempty"`
-	MaxAttempts   int32                  `protobuf:"varint,12,opt,name=max_attempts,json=maxAttempts,proto3" json:"max_attempts,omitempty"`
-	SessionId     string                 `protobuf:"bytes,13,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	StartedAt   *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	EndedAt     *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	Priority    Priority               `protobuf:"varint,11,opt,name=priority,proto3,enum=aimon.session.v1.Priority" json:"priority,omitempty"`
+	MaxAttempts int32                  `protobuf:"varint,12,opt,name=max_attempts,json=maxAttempts,proto3" json:"max_attempts,omitempty"`
+	SessionId   string                 `protobuf:"bytes,13,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// The W3C trace context of the call that made the turn, if it had one. A worker continues that trace.
+	Traceparent   string `protobuf:"bytes,14,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -395,6 +397,13 @@ func (x *Turn) GetMaxAttempts() int32 {
 func (x *Turn) GetSessionId() string {
 	if x != nil {
 		return x.SessionId
+	}
+	return ""
+}
+
+func (x *Turn) GetTraceparent() string {
+	if x != nil {
+		return x.Traceparent
 	}
 	return ""
 }
@@ -1210,7 +1219,7 @@ var File_aimon_session_v1_turn_proto protoreflect.FileDescriptor
 
 const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\n" +
-	"\x1baimon/session/v1/turn.proto\x12\x10aimon.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8e\x04\n" +
+	"\x1baimon/session/v1/turn.proto\x12\x10aimon.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb0\x04\n" +
 	"\x04Turn\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n" +
@@ -1228,7 +1237,8 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\bpriority\x18\v \x01(\x0e2\x1a.aimon.session.v1.PriorityR\bpriority\x12!\n" +
 	"\fmax_attempts\x18\f \x01(\x05R\vmaxAttempts\x12\x1d\n" +
 	"\n" +
-	"session_id\x18\r \x01(\tR\tsessionId\"=\n" +
+	"session_id\x18\r \x01(\tR\tsessionId\x12 \n" +
+	"\vtraceparent\x18\x0e \x01(\tR\vtraceparent\"=\n" +
 	"\tTurnError\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"\xf9\x03\n" +

@@ -3,6 +3,7 @@ package quota
 
 import (
 	"context"
+	"iter"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,6 +46,15 @@ func (t *Tenants) Of(name string) *Tenant {
 	return loadOrMake(&t.byName, name, func() *Tenant {
 		return &Tenant{config: t.config, requests: rate.NewLimiter(rate.Limit(t.config.Rate), int(t.config.Rate))}
 	})
+}
+
+// Parked yields each tenant's name, and how many places its waiting calls have.
+func (t *Tenants) Parked() iter.Seq2[string, int64] {
+	return func(yield func(string, int64) bool) {
+		t.byName.Range(func(name, tenant any) bool {
+			return yield(name.(string), tenant.(*Tenant).parked.Load()) //nolint:errcheck // Of stores nothing else.
+		})
+	}
 }
 
 func loadOrMake[V any](m *sync.Map, key string, build func() V) V {

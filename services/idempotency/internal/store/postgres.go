@@ -127,6 +127,21 @@ func (s postgresStore) TakeUnchecked(ctx context.Context, uncheckedFor time.Dura
 	return pgx.CollectRows(rows, pgx.RowTo[string])
 }
 
+func (s postgresStore) EachUnfinished(ctx context.Context, visit func(string, []byte) error) (now time.Time, err error) {
+	if err := s.db.QueryRow(ctx, `SELECT now()`).Scan(&now); err != nil {
+		return now, err
+	}
+	// The order favours the partial index over a scan of every head.
+	rows, err := s.db.Query(ctx, `SELECT conversation_id, state FROM idempotency_head WHERE checked_at IS NOT NULL ORDER BY checked_at`)
+	if err != nil {
+		return now, err
+	}
+	var sessionKey string
+	var state []byte
+	_, err = pgx.ForEachRow(rows, []any{&sessionKey, &state}, func() error { return visit(sessionKey, state) })
+	return now, err
+}
+
 func scanEntry(row backend.Row) (*Entry, error) {
 	var e Entry
 	return &e, row.Scan(&e.Seq, &e.State, &e.Size, &e.Detail, &e.Input, &e.Result)

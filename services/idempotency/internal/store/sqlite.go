@@ -108,3 +108,18 @@ func (s sqliteStore) TakeUnchecked(ctx context.Context, uncheckedFor time.Durati
 	})
 	return sessionKeys, err
 }
+
+func (s sqliteStore) EachUnfinished(ctx context.Context, visit func(string, []byte) error) (now time.Time, err error) {
+	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
+		now = tx.Now
+		return tx.Query(func(row backend.Row) error {
+			var sessionKey string
+			var state []byte
+			if err := row.Scan(&sessionKey, &state); err != nil {
+				return err
+			}
+			return visit(sessionKey, state)
+		}, `SELECT conversation_id, state FROM idempotency_head INDEXED BY idempotency_head_checked_at_idx WHERE checked_at IS NOT NULL`)
+	})
+	return now, err
+}

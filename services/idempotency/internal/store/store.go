@@ -89,6 +89,9 @@ type Store interface {
 	RemoveExpired(ctx context.Context, limit int) (int, error)
 	// TakeUnchecked returns up to limit unfinished sessions last checked at least that long ago, and marks them checked now.
 	TakeUnchecked(ctx context.Context, uncheckedFor time.Duration, limit int) ([]string, error)
+	// EachUnfinished visits the head of every unfinished session, and no other, and returns the database's time.
+	// It need not read one snapshot, and may visit a session twice. visit must not keep state, or call the store.
+	EachUnfinished(ctx context.Context, visit func(sessionKey string, state []byte) error) (now time.Time, err error)
 }
 
 // New returns the store for db's backend.

@@ -46,8 +46,10 @@ type Head struct {
 	ResumedTurnId   string `protobuf:"bytes,11,opt,name=resumed_turn_id,json=resumedTurnId,proto3" json:"resumed_turn_id,omitempty"`
 	// The newest claim that has handed back. Neither it nor an older one may start a turn.
 	HandedBackFence int64 `protobuf:"varint,12,opt,name=handed_back_fence,json=handedBackFence,proto3" json:"handed_back_fence,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Set while a turn is queued and could start.
+	RunnableSince *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=runnable_since,json=runnableSince,proto3" json:"runnable_since,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Head) Reset() {
@@ -162,6 +164,13 @@ func (x *Head) GetHandedBackFence() int64 {
 		return x.HandedBackFence
 	}
 	return 0
+}
+
+func (x *Head) GetRunnableSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.RunnableSince
+	}
+	return nil
 }
 
 // Run is one attempt at a turn.
@@ -460,7 +469,8 @@ type PutRequest struct {
 	// The record's last turn, if it is SUSPENDED: the only one that `resumes` may name.
 	SuspendedTurnId string `protobuf:"bytes,10,opt,name=suspended_turn_id,json=suspendedTurnId,proto3" json:"suspended_turn_id,omitempty"`
 	// If set, start the turn under this fence in the same write, or fail with BUSY.
-	StartFence    int64 `protobuf:"varint,11,opt,name=start_fence,json=startFence,proto3" json:"start_fence,omitempty"`
+	StartFence    int64  `protobuf:"varint,11,opt,name=start_fence,json=startFence,proto3" json:"start_fence,omitempty"`
+	Traceparent   string `protobuf:"bytes,12,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -570,6 +580,13 @@ func (x *PutRequest) GetStartFence() int64 {
 		return x.StartFence
 	}
 	return 0
+}
+
+func (x *PutRequest) GetTraceparent() string {
+	if x != nil {
+		return x.Traceparent
+	}
+	return ""
 }
 
 type PutResponse struct {
@@ -1145,8 +1162,11 @@ func (x *RecoverRequest) GetFence() int64 {
 }
 
 type RecoverResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	View          *View                  `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	View  *View                  `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
+	// Whether this call ended the run, and if so whether its worker had handed it back.
+	Recovered     bool `protobuf:"varint,2,opt,name=recovered,proto3" json:"recovered,omitempty"`
+	HandedBack    bool `protobuf:"varint,3,opt,name=handed_back,json=handedBack,proto3" json:"handed_back,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1186,6 +1206,20 @@ func (x *RecoverResponse) GetView() *View {
 		return x.View
 	}
 	return nil
+}
+
+func (x *RecoverResponse) GetRecovered() bool {
+	if x != nil {
+		return x.Recovered
+	}
+	return false
+}
+
+func (x *RecoverResponse) GetHandedBack() bool {
+	if x != nil {
+		return x.HandedBack
+	}
+	return false
 }
 
 type InterruptRequest struct {
@@ -1850,7 +1884,7 @@ var File_aimon_session_idempotency_v1_idempotency_proto protoreflect.FileDescrip
 
 const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
-	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\x03\n" +
+	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xae\x04\n" +
 	"\x04Head\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x03R\n" +
@@ -1868,7 +1902,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x11committed_turn_id\x18\n" +
 	" \x01(\tR\x0fcommittedTurnId\x12&\n" +
 	"\x0fresumed_turn_id\x18\v \x01(\tR\rresumedTurnId\x12*\n" +
-	"\x11handed_back_fence\x18\f \x01(\x03R\x0fhandedBackFence\"\xa9\x01\n" +
+	"\x11handed_back_fence\x18\f \x01(\x03R\x0fhandedBackFence\x12A\n" +
+	"\x0erunnable_since\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\rrunnableSince\"\xa9\x01\n" +
 	"\x03Run\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x05R\aattempt\x12\x14\n" +
@@ -1891,7 +1926,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\tcommitted\x18\x06 \x01(\bR\tcommitted\"y\n" +
 	"\x04View\x126\n" +
 	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\x129\n" +
-	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\x97\x03\n" +
+	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\xb9\x03\n" +
 	"\n" +
 	"PutRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -1909,7 +1944,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x11suspended_turn_id\x18\n" +
 	" \x01(\tR\x0fsuspendedTurnId\x12\x1f\n" +
 	"\vstart_fence\x18\v \x01(\x03R\n" +
-	"startFence\"a\n" +
+	"startFence\x12 \n" +
+	"\vtraceparent\x18\f \x01(\tR\vtraceparent\"a\n" +
 	"\vPutResponse\x126\n" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\x12\x1a\n" +
 	"\binserted\x18\x02 \x01(\bR\binserted\"G\n" +
@@ -1952,9 +1988,12 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x1d\n" +
 	"\n" +
 	"run_number\x18\x03 \x01(\x03R\trunNumber\x12\x14\n" +
-	"\x05fence\x18\x04 \x01(\x03R\x05fence\"I\n" +
+	"\x05fence\x18\x04 \x01(\x03R\x05fence\"\x88\x01\n" +
 	"\x0fRecoverResponse\x126\n" +
-	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"L\n" +
+	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\x12\x1c\n" +
+	"\trecovered\x18\x02 \x01(\bR\trecovered\x12\x1f\n" +
+	"\vhanded_back\x18\x03 \x01(\bR\n" +
+	"handedBack\"L\n" +
 	"\x10InterruptRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x17\n" +
@@ -2072,55 +2111,56 @@ var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
 	31, // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
 	1,  // 1: aimon.session.idempotency.v1.Head.running:type_name -> aimon.session.idempotency.v1.Run
 	2,  // 2: aimon.session.idempotency.v1.Head.unsettled:type_name -> aimon.session.idempotency.v1.Ending
-	32, // 3: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
-	0,  // 4: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
-	3,  // 5: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
-	33, // 6: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
-	34, // 7: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
-	4,  // 8: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
-	4,  // 9: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
-	35, // 10: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
-	3,  // 11: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
-	4,  // 12: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
-	35, // 13: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
-	36, // 14: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
-	4,  // 15: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
-	4,  // 16: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
-	4,  // 17: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
-	0,  // 18: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	0,  // 19: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	37, // 20: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
-	5,  // 21: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
-	7,  // 22: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
-	9,  // 23: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
-	11, // 24: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
-	13, // 25: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
-	15, // 26: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
-	17, // 27: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
-	19, // 28: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
-	21, // 29: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
-	23, // 30: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
-	25, // 31: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
-	27, // 32: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
-	29, // 33: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
-	6,  // 34: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
-	8,  // 35: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
-	10, // 36: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
-	12, // 37: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
-	14, // 38: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
-	16, // 39: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
-	18, // 40: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
-	20, // 41: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
-	22, // 42: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
-	24, // 43: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
-	26, // 44: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
-	28, // 45: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
-	30, // 46: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
-	34, // [34:47] is the sub-list for method output_type
-	21, // [21:34] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	31, // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
+	32, // 4: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
+	0,  // 5: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
+	3,  // 6: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
+	33, // 7: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
+	34, // 8: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
+	4,  // 9: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
+	4,  // 10: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
+	35, // 11: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
+	3,  // 12: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
+	4,  // 13: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
+	35, // 14: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
+	36, // 15: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
+	4,  // 16: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
+	4,  // 17: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
+	4,  // 18: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
+	0,  // 19: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	0,  // 20: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	37, // 21: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
+	5,  // 22: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
+	7,  // 23: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
+	9,  // 24: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
+	11, // 25: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
+	13, // 26: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
+	15, // 27: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
+	17, // 28: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
+	19, // 29: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
+	21, // 30: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
+	23, // 31: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
+	25, // 32: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
+	27, // 33: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
+	29, // 34: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
+	6,  // 35: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
+	8,  // 36: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
+	10, // 37: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
+	12, // 38: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
+	14, // 39: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
+	16, // 40: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
+	18, // 41: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
+	20, // 42: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
+	22, // 43: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
+	24, // 44: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
+	26, // 45: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
+	28, // 46: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
+	30, // 47: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
+	35, // [35:48] is the sub-list for method output_type
+	22, // [22:35] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_idempotency_v1_idempotency_proto_init() }

@@ -1,0 +1,108 @@
+package idempotency
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/metric"
+	"google.golang.org/protobuf/proto"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/telemetry"
+	"aimon.example/sessiond.git/services/idempotency/internal/store"
+)
+
+// Callers choose the names of agents, so this keeps one tenant from using up the series of all.
+const maxAgentsPerTenant = 250
+
+// A backlog feeds the gauges that workers are scaled by. It reads the ledger, since only that
+// knows of input that waits in a session which a busy worker holds: the inbox hides those.
+type backlog struct {
+	store                         store.Store
+	runnable, running, oldestWait metric.Float64ObservableGauge
+	// known holds each tenant's agents, the most recently active first. They stay, so that their gauges fall to 0.
+	known map[string][]string
+}
+
+type workload struct {
+	runnable, running int
+	waitingSince      time.Time
+}
+
+func reportBacklog(host service.Host, entries store.Store) {
+	meter := host.Meter.Under("backlog")
+	b := &backlog{
+		store: entries, known: map[string][]string{},
+		runnable:   meter.Gauge("runnable_sessions", "Sessions that have a queued turn and no running one, in the whole deployment."),
+		running:    meter.Gauge("running_turns", "Turns that are running, in the whole deployment."),
+		oldestWait: meter.Gauge("oldest_wait_seconds", "The longest time for which one of the runnable sessions has been runnable."),
+	}
+	host.ReadOnScrape("backlog gauges", b.read, b.runnable, b.running, b.oldestWait)
+}
+
+func (b *backlog) read(ctx context.Context) (service.Reading, error) {
+	active, now, err := b.tally(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for tenant, agents := range active {
+		busiestFirst := slices.SortedFunc(maps.Keys(agents), func(x, y string) int {
+			return cmp.Or(cmp.Compare(agents[y].runnable+agents[y].running, agents[x].runnable+agents[x].running), cmp.Compare(x, y))
+		})
+		idle := slices.DeleteFunc(slices.Clone(b.known[tenant]), func(agent string) bool { return agents[agent] != workload{} })
+		all := append(busiestFirst, idle...)
+		b.known[tenant] = slices.Clone(all[:min(len(all), maxAgentsPerTenant)])
+	}
+
+	known := maps.Clone(b.known)
+	return func(to metric.Observer) {
+		for tenant, agents := range known {
+			for _, agent := range agents {
+				load, labels := active[tenant][agent], telemetry.Labels("tenant", keys.NameOfTenant(tenant), "agent", agent)
+				to.ObserveFloat64(b.runnable, float64(load.runnable), labels)
+				to.ObserveFloat64(b.running, float64(load.running), labels)
+				to.ObserveFloat64(b.oldestWait, max(now.Sub(cmp.Or(load.waitingSince, now)), 0).Seconds(), labels)
+			}
+		}
+	}, nil
+}
+
+// tally returns the workloads by tenant and agent, and the database's time.
+func (b *backlog) tally(ctx context.Context) (map[string]map[string]workload, time.Time, error) {
+	active, seen := map[string]map[string]workload{}, map[string]bool{}
+	head := new(idempotencyv1.Head)
+	now, err := b.store.EachUnfinished(ctx, func(sessionKey string, state []byte) error {
+		if err := proto.Unmarshal(state, head); err != nil {
+			return fmt.Errorf("decode the ledger's head: %w", err)
+		}
+		if seen[sessionKey] || head.GetRunning() == nil && head.GetRunnableSince() == nil {
+			return nil
+		}
+		seen[sessionKey] = true
+		tenant, _ := keys.Split(sessionKey)
+		if active[tenant] == nil {
+			active[tenant] = map[string]workload{}
+		}
+		active[tenant][head.GetAgent()] = active[tenant][head.GetAgent()].with(head)
+		return nil
+	})
+	return active, now, err
+}
+
+func (w workload) with(head *idempotencyv1.Head) workload {
+	if head.GetRunning() != nil {
+		w.running++
+		return w
+	}
+	if since := head.GetRunnableSince().AsTime(); w.runnable == 0 || since.Before(w.waitingSince) {
+		w.waitingSince = since
+	}
+	w.runnable++
+	return w
+}

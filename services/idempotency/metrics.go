@@ -1,0 +1,84 @@
+package idempotency
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel/metric"
+
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/telemetry"
+	"aimon.example/sessiond.git/services/idempotency/internal/store"
+)
+
+// turnMeters count a start or an ending where it is saved, and so once however many calls repeat it.
+type turnMeters struct {
+	ended                       metric.Int64Counter
+	queueWait, run, resultBytes metric.Float64Histogram
+	seriesOf                    func(tenant string) tenantSeries
+}
+
+type tenantSeries struct {
+	all     []metric.RecordOption
+	byState map[sessionv1.TurnState][]metric.AddOption
+}
+
+var finalStates = []sessionv1.TurnState{
+	sessionv1.TurnState_TURN_STATE_SUCCEEDED, sessionv1.TurnState_TURN_STATE_FAILED, sessionv1.TurnState_TURN_STATE_INTERRUPTED,
+	sessionv1.TurnState_TURN_STATE_SUSPENDED, sessionv1.TurnState_TURN_STATE_HOLDER_LOST,
+}
+
+func newTurnMeters(host service.Host) *turnMeters {
+	m := &turnMeters{
+		ended:       host.Meter.LabelledCounter("turn.ended_total", "Turns that have reached a final state."),
+		queueWait:   host.Meter.Histogram("turn.queue_wait", "The time from a turn's Submit to its first start.", telemetry.TurnSeconds),
+		run:         host.Meter.Histogram("turn.run", "The time from a turn's last start to its commit.", telemetry.TurnSeconds),
+		resultBytes: host.BackendMeter().Histogram("idempotency.result.bytes", "The size of an ended turn's answer and error.", telemetry.Bytes),
+	}
+	m.seriesOf = telemetry.Memo(func(tenant string) tenantSeries {
+		name := keys.NameOfTenant(strings.Clone(tenant))
+		series := tenantSeries{all: telemetry.Series("tenant", name), byState: map[sessionv1.TurnState][]metric.AddOption{}}
+		for _, state := range finalStates {
+			series.byState[state] = []metric.AddOption{telemetry.Labels("tenant", name, "state", strings.TrimPrefix(state.String(), "TURN_STATE_"))}
+			m.ended.Add(context.Background(), 0, series.byState[state]...) // Or a rate would miss the first lost turn.
+		}
+		return series
+	})
+	return m
+}
+
+// saved is told of each change to an entry.
+func (m *turnMeters) saved(ctx context.Context, sessionKey string, l *ledger, stored *store.Entry) {
+	tenant, _ := keys.Split(sessionKey)
+	series, turn := m.seriesOf(tenant), l.entry.GetTurn()
+	switch {
+	case turn.GetEndedAt() != nil:
+		m.ended.Add(ctx, 1, series.byState[turn.GetState()]...)
+		m.resultBytes.Record(ctx, float64(len(stored.Result)))
+		if l.entry.GetCommitted() {
+			m.run.Record(ctx, max(l.now.Sub(turn.GetStartedAt().AsTime()), 0).Seconds(), series.all...)
+		}
+	case l.entryIsRunning() && turn.GetAttempt() == 1 && !l.inserted:
+		m.queueWait.Record(ctx, max(l.now.Sub(turn.GetCreatedAt().AsTime()), 0).Seconds(), series.all...)
+	}
+}
+
+// measureExpiry wraps the step that removes expired entries.
+func measureExpiry(meter telemetry.Meter, step func(context.Context, int) (int, error)) func(context.Context, int) (int, error) {
+	cleared := meter.Counter("idempotency.sweeper.cleared_total", "Expired turns that were removed.")
+	failures := meter.Counter("idempotency.sweeper.errors_total", "Removals of expired turns that failed.")
+	scan := meter.Histogram("idempotency.sweeper.scan_ms", "How long one batch of expired turns took to find and remove.", telemetry.Milliseconds)
+	return func(ctx context.Context, limit int) (int, error) {
+		began := time.Now()
+		removed, err := step(ctx, limit)
+		scan.Record(ctx, telemetry.InMilliseconds(time.Since(began)))
+		cleared.Add(ctx, int64(removed))
+		if err != nil {
+			failures.Add(ctx, 1)
+		}
+		return removed, err
+	}
+}
