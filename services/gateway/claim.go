@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"connectrpc.com/connect/v2"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
@@ -25,6 +27,8 @@ type terms struct {
 	holderID string
 	lease    time.Duration
 	labels   map[string]string
+	// retryable means that other calls may be making the same claim, under the same request id.
+	retryable bool
 	// offer is set when the inbox, not the worker, chose the session.
 	offer *inboxv1.TakeReadyResponse
 }
@@ -39,9 +43,10 @@ type claimRequest interface {
 
 func termsOf(ctx context.Context, req claimRequest, sessionID string) (terms, error) {
 	t := terms{
-		agent:    req.GetAgent(),
-		holderID: newHolderID(req.GetHolder(), req.GetRequestId(), tenantOf(ctx), req.GetAgent(), sessionID),
-		lease:    cmp.Or(req.GetLease().AsDuration(), limits.DefaultLease),
+		agent:     req.GetAgent(),
+		holderID:  newHolderID(req.GetHolder(), req.GetRequestId(), tenantOf(ctx), req.GetAgent(), sessionID),
+		lease:     cmp.Or(req.GetLease().AsDuration(), limits.DefaultLease),
+		retryable: req.GetRequestId() != "",
 	}
 	return t, cmp.Or(
 		check.ID("agent", req.GetAgent()),
@@ -95,15 +100,21 @@ func (g *Gateway) tryClaim(ctx context.Context, key string, t terms) (grant, err
 	if err == nil && lease.GetHolderId() != c.HolderID {
 		return grant{rival: lease}, nil
 	}
+	// A call that stalls may be overtaken by its own retry, whose claim the worker is then using.
+	shared := func() bool { return t.retryable && (retry || g.extendedSince(ctx, lease)) }
 	var record *recordsv1.Head
 	if err == nil {
-		record, err = g.stamp(ctx, c, t, retry)
+		record, err = g.stamp(ctx, c, t, shared)
 	}
 	c.Fence, c.Generation = record.GetStamp(), record.GetGeneration()
 
 	// A claim that no worker will hear of would block the session for a whole lease.
 	if err = cmp.Or(err, ctx.Err()); err != nil {
-		g.leftToSweeper(ctx, "release", g.letGo(ctx, c))
+		// A refusal holds for every call of the claim, but a mishap is this one's alone.
+		mishap := errors.Is(err, ctx.Err()) || connect.CodeOf(err) == connect.CodeUnavailable
+		if !mishap || !shared() {
+			g.leftToSweeper(ctx, "release", g.letGo(ctx, c))
+		}
 		if fault.LeaseLost.Is(err) {
 			err = nil
 		}
@@ -125,9 +136,19 @@ func (g *Gateway) elect(ctx context.Context, c claim) (lease *leasev1.Lease, ret
 	return lease, true, g.extend(ctx, c)
 }
 
+// extendedSince reports whether a lease may have been extended since it was won. won is nil if that reply was lost.
+func (g *Gateway) extendedSince(ctx context.Context, won *leasev1.Lease) bool {
+	if won == nil {
+		return true
+	}
+	now, err := g.liveLease(ctx, won.GetSessionKey())
+	return err != nil || (now.GetHolderId() == won.GetHolderId() && !proto.Equal(now.GetExpiresAt(), won.GetExpiresAt()))
+}
+
 // stamp raises the record's stamp to the claim's fence. The lease is proved between the
 // read and the compare-and-set, so a claimant that stalls cannot fence off its successor.
-func (g *Gateway) stamp(ctx context.Context, c claim, t terms, retry bool) (*recordsv1.Head, error) {
+// The calls that share a claim share one stamp, so it cannot fence off its own retry either.
+func (g *Gateway) stamp(ctx context.Context, c claim, t terms, shared func() bool) (*recordsv1.Head, error) {
 	for {
 		record, err := g.recordHead(ctx, c.key)
 		switch {
@@ -135,7 +156,7 @@ func (g *Gateway) stamp(ctx context.Context, c claim, t terms, retry bool) (*rec
 			return nil, err
 		case t.offer != nil && record.GetGeneration() > t.offer.GetGeneration():
 			return nil, errOfferDeleted
-		case retry && record.GetHolderId() == c.HolderID:
+		case record.GetHolderId() == c.HolderID && shared():
 			if record, err = g.wholeRecord(ctx, c.key); err != nil || record.GetHolderId() == c.HolderID {
 				return record, err
 			}

@@ -35,6 +35,11 @@ func (g *Gateway) Handler() http.Handler {
 		connecthttp.WithReadMaxBytes(limits.RequestBytes),
 		connecthttp.WithCompressMinBytes(compressFromBytes))
 	mux.HandleFunc("GET /v1/sessions/{sessionId}/events", g.serveSSE)
+	// ServeMux takes a segment that is one escaped slash for the end of the path, which no wildcard matches.
+	mux.HandleFunc("GET /v1/sessions/%2F/events", func(w http.ResponseWriter, r *http.Request) {
+		r.SetPathValue("sessionId", "/")
+		g.serveSSE(w, r)
+	})
 	return mux
 }
 

@@ -36,8 +36,9 @@ func (g *Gateway) Submit(ctx context.Context, req *sessionv1.SubmitRequest) (*se
 		return nil, err
 	}
 	if req.GetWait().AsDuration() > 0 {
-		if turn, err = g.awaitEnd(ctx, key, view, until); err != nil {
-			return nil, err
+		// The turn is accepted, so a failed wait only ends early. An error would have it submitted again.
+		if latest, err := g.awaitEnd(ctx, key, view, until); err == nil {
+			turn = latest
 		}
 	}
 	return &sessionv1.SubmitResponse{Turn: turn}, nil

@@ -39,11 +39,13 @@ type checkpointRequest interface {
 func (g *Gateway) checkpoint(
 	ctx context.Context, req checkpointRequest, ifVersion *int64, change *recordsv1.Change, fieldErrors ...error,
 ) (*sessionv1.SessionRecord, error) {
-	c, err := openClaim(ctx, req.GetClaim(), cmp.Or(fieldErrors...), check.OptionalID("writeId", req.GetWriteId()), checkChange(change))
+	write := &recordsv1.WriteRequest{IfVersion: ifVersion, WriteId: req.GetWriteId(), Change: change}
+	c, err := openClaim(ctx, req.GetClaim(),
+		cmp.Or(fieldErrors...), check.Count("ifVersion", write.GetIfVersion()), check.OptionalID("writeId", write.GetWriteId()), checkChange(change))
 	if err != nil {
 		return nil, err
 	}
-	record, err := g.writeRecord(ctx, c, &recordsv1.WriteRequest{IfVersion: ifVersion, WriteId: req.GetWriteId(), Change: change})
+	record, err := g.writeRecord(ctx, c, write)
 	return record.GetRecord(), err
 }
 
