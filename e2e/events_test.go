@@ -1,0 +1,103 @@
+package e2e
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+)
+
+var eventScenarios = []scenario{eventsOfASessionAndOfATurn, emitSeq, lateEmit, resume, stop}
+
+func eventsOfASessionAndOfATurn(t *testing.T, a, b peer) {
+	session := b.parkReader("")
+	first, second, claim := a.submit("1"), a.submit("2"), a.claim()
+	secondOnly := b.parkReader(second)
+
+	a.nextIs(claim, first)
+	require.Equal(t, []string{startedMark}, outline(session.take(1)))
+	a.emit(claim, first, "one")
+	data := session.take(1)[0]
+	a.same(&v1.EventsResponse{Cursor: data.GetCursor(), TurnId: first, Attempt: 1, Kind: v1.EventKind_EVENT_KIND_DATA, Data: "one"}, data)
+	a.complete(claim, first)
+	result, turn := session.take(1)[0], a.turn(first)
+	turn.Input = ""
+	a.same(&v1.EventsResponse{
+		Cursor: result.GetCursor(), TurnId: first, Attempt: 1, Kind: v1.EventKind_EVENT_KIND_TURN_RESULT, Data: "answer", Turn: turn,
+	}, result)
+
+	a.nextIs(claim, second)
+	a.emit(claim, second, "two", "")
+	cause := &v1.TurnError{Reason: "MODEL_DOWN", Message: "no reply"}
+	call(a, a.CompleteTurn, &v1.CompleteTurnRequest{Claim: claim, TurnId: second, Outcome: failed, Error: cause})
+	events := secondOnly.rest()
+	require.Equal(t, []string{startedMark, "two", "", resultMark(failed)}, outline(events))
+	a.same(cause, events[3].GetTurn().GetError())
+	require.Equal(t, outline(events), outline(session.take(4)))
+	require.Empty(t, b.follow(first, result.GetCursor()).rest())
+}
+
+func emitSeq(t *testing.T, a, b peer) {
+	claim, turnID := a.startTurn()
+	from := func(seq int64, events ...string) *v1.EmitRequest {
+		return &v1.EmitRequest{Claim: claim, TurnId: turnID, Seq: &seq, Events: events}
+	}
+	call(a, a.Emit, from(1, "1", "2"))
+	call(b, b.Emit, from(2, "2", "3"))
+	refused(a, "SEQ_GAP", a.Emit, from(5, "5"))
+	a.complete(claim, turnID)
+	refused(a, "TURN_NOT_RUNNING", a.Emit, from(4, "4"))
+	require.Equal(t, []string{startedMark, "1", "2", "3", resultMark(succeeded)}, b.story(turnID))
+}
+
+func lateEmit(t *testing.T, a, b peer) {
+	claim, turnID := a.startTurn()
+	late, resume := stall(a, "signal.Publish", a.Emit, &v1.EmitRequest{Claim: claim, TurnId: turnID, Events: []string{"late"}})
+	call(a, a.Release, &v1.ReleaseRequest{Claim: claim, Requeue: true})
+	claim = b.claim()
+	b.nextIs(claim, turnID)
+	resume()
+	late.refused("TURN_NOT_RUNNING")
+	b.complete(claim, turnID)
+
+	events := a.follow(turnID, "").rest()
+	require.Equal(t, []string{startedMark, startedMark, resultMark(succeeded)}, outline(events))
+	require.Equal(t, []int32{1, 2, 2}, each(events, (*v1.EventsResponse).GetAttempt))
+}
+
+func resume(t *testing.T, a, b peer) {
+	claim, turnID := a.startTurn()
+	dropped := a.follow(turnID, "")
+	a.emit(claim, turnID, numbers(1, 100)...)
+	last := dropped.take(41)[40]
+	require.Equal(t, "40", last.GetData())
+	require.NoError(t, dropped.Close())
+	a.complete(claim, turnID)
+	require.Equal(t, append(numbers(41, 100), resultMark(succeeded)), outline(b.follow(turnID, last.GetCursor()).rest()))
+}
+
+func stop(t *testing.T, a, b peer) {
+	claim := a.claim()
+	leaving := a
+	var hangUp context.CancelFunc
+	leaving.ctx, hangUp = context.WithCancel(a.ctx)
+	defer hangUp()
+	caller := park(leaving, submitLook, a.Submit, a.submission(&v1.SubmitRequest{Input: "x", Wait: long}))
+	turnID := a.next(claim).GetTurnId()
+	cursor := leaving.follow(turnID, "").take(1)[0].GetCursor()
+	hangUp()
+	<-caller.done
+
+	a.emit(claim, turnID, "still going")
+	resumed := b.follow(turnID, cursor)
+	require.Equal(t, []string{"still going"}, outline(resumed.take(1)))
+	require.Empty(t, a.news(claim).GetNews())
+
+	renewal := park(a, renewLook, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
+	b.interrupt(turnID)
+	require.Equal(t, turnID, renewal.get().GetInterruptTurnId())
+	call(a, a.CompleteTurn, &v1.CompleteTurnRequest{Claim: claim, TurnId: turnID, Outcome: interrupted})
+	require.Equal(t, []string{resultMark(interrupted)}, outline(resumed.rest()))
+}

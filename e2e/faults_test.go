@@ -1,0 +1,245 @@
+package e2e
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"path"
+	"sync"
+	"sync/atomic"
+
+	"connectrpc.com/connect/v2"
+	"google.golang.org/protobuf/proto"
+
+	"aimon.example/sessiond.git/services/gateway"
+)
+
+// An exchange is one unary call on its way. Its reply is filled in by forward.
+type exchange struct {
+	// name is the service and the method, such as "records.Write".
+	name           string
+	request, reply proto.Message
+	forward        func() error
+}
+
+// A tamper stands between a gateway and its services, for the inner calls of chosen public requests alone.
+// That is what lets scenarios share a gateway that is dead to one of them.
+type tamper func(exchange) error
+
+// A public request names its tamper in this header, which sessiond itself ignores.
+const tamperHeader = "Test-Tamper"
+
+var (
+	tampers    sync.Map
+	errDropped = errors.New("dropped by the test")
+)
+
+// tampered returns a peer whose requests have their inner calls go through a tamper.
+func (p peer) tampered(with tamper) peer {
+	name := rand.Text()
+	tampers.Store(name, with)
+	p.t.Cleanup(func() { tampers.Delete(name) })
+	p.ctx = context.WithValue(p.ctx, tamperKey{}, name)
+	return p
+}
+
+type tamperKey struct{}
+
+func withFaults(inner gateway.Transports, noBells bool) gateway.Transports {
+	faulty := gateway.Transports{}
+	for service, transport := range inner {
+		faulty[service] = faultyTransport{Transport: transport, service: service, noBells: noBells}
+	}
+	return faulty
+}
+
+type faultyTransport struct {
+	connect.Transport
+	service string
+	noBells bool
+}
+
+func (f faultyTransport) NewClientStream(ctx context.Context, spec connect.Spec) (connect.ClientStream, error) {
+	name := f.service + "." + path.Base(spec.Procedure)
+	if f.noBells && (name == "signal.Ring" || name == "signal.Watch") {
+		return nil, errDropped
+	}
+	// An inner call's context descends from that of the public request that it serves.
+	if public, ok := connect.CallInfoForServerContext(ctx); ok {
+		if with, ok := tampers.Load(public.RequestHeader().Get(tamperHeader)); ok {
+			return &tamperedCall{name: name, tamper: with.(tamper), send: func(request, reply any) error {
+				return connect.NewClient(f.Transport).CallUnary(ctx, spec, request, reply)
+			}}, nil
+		}
+	}
+	return f.Transport.NewClientStream(ctx, spec)
+}
+
+// A tamperedCall keeps its request until the reply is asked for.
+type tamperedCall struct {
+	name     string
+	tamper   tamper
+	send     func(request, reply any) error
+	request  proto.Message
+	answered bool
+}
+
+func (c *tamperedCall) SendHeaders() error { return nil }
+func (c *tamperedCall) CloseSend() error   { return nil }
+func (c *tamperedCall) Close() error       { return nil }
+
+func (c *tamperedCall) Send(request any) error {
+	c.request = request.(proto.Message)
+	return nil
+}
+
+func (c *tamperedCall) Receive(reply any) error {
+	if c.answered {
+		return io.EOF
+	}
+	c.answered = true
+	err := c.tamper(exchange{c.name, c.request, reply.(proto.Message), func() error { return c.send(c.request, reply) }})
+	if err != nil {
+		proto.Reset(reply.(proto.Message))
+	}
+	return err
+}
+
+// A cut loses the nth inner call, counted from 1.
+type cut struct {
+	nth int32
+	// replyOnly lets the service act first.
+	replyOnly bool
+	// fatal loses every later call too, as if the gateway had died.
+	fatal bool
+
+	calls atomic.Int32
+	lost  atomic.Pointer[string]
+}
+
+func (c *cut) tamper(e exchange) error {
+	switch n := c.calls.Add(1); {
+	case n == c.nth:
+		c.lost.Store(&e.name)
+		if c.replyOnly {
+			_ = e.forward() // Whatever it says is lost.
+		}
+		return errDropped
+	case n > c.nth && c.fatal:
+		return errDropped
+	}
+	return e.forward()
+}
+
+// dyingAt returns a peer whose gateway is dead from the first inner call of that name on.
+func (p peer) dyingAt(name string) peer {
+	var dead atomic.Bool
+	return p.tampered(func(e exchange) error {
+		if e.name == name || dead.Load() {
+			dead.Store(true)
+			return errDropped
+		}
+		return e.forward()
+	})
+}
+
+// A future is the outcome of a call that runs beside the test.
+type future[R any] struct {
+	p     peer
+	done  chan struct{}
+	reply R
+	err   error
+}
+
+func begin[Q, R any](p peer, method rpc[Q, R], request Q) *future[R] {
+	f := &future[R]{p: p, done: make(chan struct{})}
+	go func() {
+		defer close(f.done)
+		f.reply, f.err = method(p.ctx, request)
+	}()
+	return f
+}
+
+func (f *future[R]) outcome() (R, error) {
+	<-f.done
+	return f.reply, f.err
+}
+
+func (f *future[R]) get() R {
+	f.p.t.Helper()
+	reply, err := f.outcome()
+	f.p.must.NoError(err)
+	return reply
+}
+
+func (f *future[R]) refused(reason string) {
+	f.p.t.Helper()
+	_, err := f.outcome()
+	f.p.hasReason(err, reason)
+}
+
+func (f *future[R]) runningAt(reached <-chan struct{}, name string) {
+	f.p.t.Helper()
+	select {
+	case <-reached:
+	case <-f.done:
+		f.p.t.Fatalf("the call ended before %s: %v, %v", name, f.reply, f.err)
+	}
+}
+
+// stall begins a call, and holds its first inner call of that name at a gate. Resume opens the gate.
+func stall[Q, R any](p peer, name string, method rpc[Q, R], request Q) (f *future[R], resume func()) {
+	p.t.Helper()
+	reached, gate := make(chan struct{}), make(chan struct{})
+	resume = sync.OnceFunc(func() { close(gate) })
+	p.t.Cleanup(resume)
+	var held atomic.Bool
+	f = begin(p.tampered(func(e exchange) error {
+		if e.name == name && !held.Swap(true) {
+			close(reached)
+			<-gate
+		}
+		return e.forward()
+	}), method, request)
+	f.runningAt(reached, name)
+	return f, resume
+}
+
+// A look is the inner call with which a parking RPC last finds that there is nothing for it.
+type look struct {
+	name string
+	nth  int32
+}
+
+var (
+	submitLook    = look{"idempotency.Find", 1}
+	getTurnLook   = look{"idempotency.Find", 2}
+	claimLook     = look{"lease.FindHolder", 1}
+	claimNextLook = look{"inbox.TakeReady", 2}
+	renewLook     = look{"idempotency.Find", 1}
+	nextTurnLook  = look{"inbox.Peek", 1}
+	eventsLook    = look{"signal.Read", 1}
+	deleteLook    = look{"lease.FindHolder", 1}
+)
+
+func (p peer) watching(l look) (watched peer, looked <-chan struct{}) {
+	var calls atomic.Int32
+	reached := make(chan struct{})
+	return p.tampered(func(e exchange) error {
+		err := e.forward()
+		if e.name == l.name && calls.Add(1) == l.nth {
+			close(reached)
+		}
+		return err
+	}), reached
+}
+
+// park begins a call, and returns once only a bell or a poll can tell it of a change.
+func park[Q, R any](p peer, l look, method rpc[Q, R], request Q) *future[R] {
+	p.t.Helper()
+	p, looked := p.watching(l)
+	f := begin(p, method, request)
+	f.runningAt(looked, l.name)
+	return f
+}
