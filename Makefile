@@ -11,7 +11,7 @@ GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 PACKAGES  := work
 TESTFLAGS :=
 
-.PHONY: build test lint generate check-generated
+.PHONY: build test test-sharded lint generate check-generated
 .DELETE_ON_ERROR:
 
 build:
@@ -19,6 +19,10 @@ build:
 
 test:
 	go run ./internal/testdb/withdbs go test -race -timeout 10m $(TESTFLAGS) $(PACKAGES)
+
+# The same tests, with MongoDB behind a mongos and its collections spread over two shards.
+test-sharded:
+	SESSIOND_TEST_MONGO_SHARDED=1 SESSIOND_TEST_MONGO_URL= $(MAKE) test TESTFLAGS='-timeout 60m $(TESTFLAGS)'
 
 lint: $(GOLANGCI_LINT) $(BUF)
 	$(GOLANGCI_LINT) run --allow-serial-runners $$(go list -m -f '{{.Dir}}/...')

@@ -15,6 +15,7 @@ import (
 type DB struct {
 	SQLite   *SQLite
 	Postgres *Postgres
+	Mongo    *Mongo
 
 	url    URL
 	driver driver
@@ -53,6 +54,9 @@ func (p *Pools) Open(ctx context.Context, url URL) (*DB, error) {
 	case KindSQLite:
 		db.SQLite, err = openSQLite(ctx, url)
 		db.driver = db.SQLite
+	case KindMongo:
+		db.Mongo, err = openMongo(ctx, url)
+		db.driver = db.Mongo
 	case KindPostgres:
 		db.Postgres, err = openPostgres(ctx, url)
 		db.driver = db.Postgres
@@ -101,5 +105,5 @@ func IsUnavailable(err error) bool {
 		return true
 	}
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		postgresUnavailable(err) || sqliteUnavailable(err)
+		postgresUnavailable(err) || mongoUnavailable(err) || sqliteUnavailable(err)
 }

@@ -108,6 +108,12 @@ func (s Schema) Print(w io.Writer, kind Kind) error {
 		return err
 	}
 	for _, step := range steps {
+		if kind == KindMongo {
+			if _, err := io.WriteString(w, mongoScript(step)); err != nil {
+				return err
+			}
+			continue
+		}
 		script := sqliteScript(step)
 		if kind == KindPostgres {
 			script = postgresPreamble + postgresScript(step)

@@ -16,15 +16,18 @@ type Kind string
 const (
 	KindSQLite   Kind = "sqlite"
 	KindPostgres Kind = "postgres"
+	KindMongo    Kind = "mongo"
 )
 
 var schemes = map[string]Kind{
-	"sqlite":     KindSQLite,
-	"postgres":   KindPostgres,
-	"postgresql": KindPostgres,
+	"sqlite":      KindSQLite,
+	"postgres":    KindPostgres,
+	"postgresql":  KindPostgres,
+	"mongodb":     KindMongo,
+	"mongodb+srv": KindMongo,
 }
 
-const urlForms = "sqlite:FILE, sqlite::memory: or postgres://USER:PASSWORD@HOST/DATABASE"
+const urlForms = "sqlite:FILE, sqlite::memory:, postgres://USER:PASSWORD@HOST/DATABASE or mongodb://HOSTS/DATABASE"
 
 // A URL locates a database. Printing one never shows its secrets.
 type URL struct {
@@ -64,7 +67,7 @@ func (u *URL) UnmarshalText(text []byte) (err error) {
 // Kind returns the backend that the scheme selects.
 func (u URL) Kind() Kind { return u.kind }
 
-var secretParameter = regexp.MustCompile(`(?i)([?&][^=&]*(?:password|secret|token)[^=&]*=)[^&]*`)
+var secretParameter = regexp.MustCompile(`(?i)([?&;][^=&]*(?:password|secret|token|properties)[^=&]*=)[^&]*`)
 
 // String hides passwords. It does not rely on the URL being well formed, since
 // a password with an unescaped character is the usual reason why it is not.

@@ -156,6 +156,9 @@ func TestUnchangedTextsAreNotWrittenAgain(t *testing.T) {
 
 func storedBytes(t *testing.T, db *backend.DB) (size int64) {
 	t.Helper()
+	if db.Mongo != nil {
+		return mongoStoredBytes(t, db.Mongo)
+	}
 	if db.Postgres != nil {
 		require.NoError(t, db.Postgres.QueryRow(t.Context(),
 			`SELECT pg_total_relation_size('session_record') + pg_total_relation_size('session_message')`).Scan(&size))

@@ -74,6 +74,13 @@ func linkReplicas(host service.Host, hub *bells.Hub, listenStore backend.URL) er
 		return nil
 	}
 
+	if host.DB.Mongo != nil {
+		link := bells.NewMongo(hub, host.DB.Mongo, host.Log)
+		host.Loops.Run("bell sender", link.Send)
+		host.Loops.Run("bell listener", link.Listen)
+		return nil
+	}
+
 	source, own := host.DB, new(backend.Pools)
 	if listenStore.Kind() != "" {
 		var err error

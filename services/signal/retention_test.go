@@ -22,6 +22,9 @@ import (
 // storedEvents counts rows, which shows that dropped events are erased and not just hidden.
 func (r replica) storedEvents() (count int) {
 	r.t.Helper()
+	if r.host.DB.Mongo != nil {
+		return r.mongoStoredEvents()
+	}
 	const query = `SELECT count(*) FROM conversation_signal WHERE conversation_id = $1`
 	if db := r.host.DB.Postgres; db != nil {
 		require.NoError(r.t, db.QueryRow(r.t.Context(), query, r.key).Scan(&count))

@@ -111,12 +111,12 @@ func ownerFromProto(owner *sessionv1.Principal) store.Owner {
 	return store.Owner{Type: ownerTypeNames[owner.GetType()], ID: owner.GetId()}
 }
 
-// timeFromProto drops what the stores would, so that Put answers with what Find will.
+// timeFromProto drops what a MongoDB date would, so that Put answers with what Find will.
 func timeFromProto(t *timestamppb.Timestamp) *time.Time {
 	if t == nil {
 		return nil
 	}
-	return new(t.AsTime().Truncate(time.Microsecond))
+	return new(t.AsTime().Truncate(time.Millisecond))
 }
 
 func timeToProto(t *time.Time) *timestamppb.Timestamp {

@@ -30,6 +30,7 @@ var sharedServers = []struct {
 	start    func(context.Context) (server, error)
 }{
 	{dbserver.PostgresVariable, func(ctx context.Context) (server, error) { return dbserver.StartPostgres(ctx) }},
+	{dbserver.MongoVariable, func(ctx context.Context) (server, error) { return dbserver.StartSharedMongo(ctx) }},
 }
 
 func main() {

@@ -78,6 +78,9 @@ type Store interface {
 
 // New returns the store for db's backend.
 func New(db *backend.DB) Store {
+	if db.Mongo != nil {
+		return newMongoStore(db.Mongo)
+	}
 	if db.Postgres != nil {
 		return postgresStore{db.Postgres}
 	}

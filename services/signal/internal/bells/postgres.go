@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/grafana/dskit/backoff"
-
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/backend"
 )
@@ -17,8 +15,6 @@ import (
 const PostgresChannel = "conversation_signal_doorbell"
 
 const postgresTimeout = 5 * time.Second
-
-var postgresBackoff = backoff.Config{MinBackoff: 50 * time.Millisecond, MaxBackoff: 5 * time.Second}
 
 // Postgres carries a hub's bells to and from other replicas, with NOTIFY and LISTEN.
 type Postgres struct {
@@ -40,32 +36,7 @@ func NewPostgres(hub *Hub, db *backend.Postgres, log *slog.Logger) *Postgres {
 //
 // A transaction that notifies holds a lock on the whole server while it commits.
 // So no write notifies, and whatever is rung during one NOTIFY shares the next.
-func (p *Postgres) Send(ctx context.Context) {
-	outbox, pause := p.hub.outbox, backoff.New(ctx, postgresBackoff)
-	for ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-			continue
-		case <-outbox.Ready():
-		}
-		batch := outbox.Take()
-		err := p.notify(ctx, batch)
-		if err == nil {
-			pause.Reset()
-			continue
-		}
-		if pause.NumRetries() == 0 {
-			p.log.WarnContext(ctx, "cannot ring other replicas; retrying", "error", err)
-		}
-		outbox.put(batch.GetBells(), batch.GetMissed())
-		pause.Wait()
-	}
-	if batch := outbox.Take(); batch != nil {
-		if err := p.notify(ctx, batch); err != nil {
-			p.log.WarnContext(ctx, "cannot ring other replicas before stopping", "error", err)
-		}
-	}
-}
+func (p *Postgres) Send(ctx context.Context) { p.hub.send(ctx, p.log, p.notify) }
 
 func (p *Postgres) notify(ctx context.Context, batch *signalv1.WatchResponse) error {
 	number := p.begun.Add(1)

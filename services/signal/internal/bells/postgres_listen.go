@@ -25,7 +25,7 @@ type listener struct {
 // Listen keeps one connection to source listening, outside its pool, until ctx
 // ends. At each interval it checks that the connection still hears.
 func (p *Postgres) Listen(ctx context.Context, source *backend.Postgres, checkEvery time.Duration) {
-	l := listener{Postgres: p, checkEvery: checkEvery, pause: backoff.New(ctx, postgresBackoff)}
+	l := listener{Postgres: p, checkEvery: checkEvery, pause: backoff.New(ctx, linkBackoff)}
 	for ; l.pause.Ongoing(); l.pause.Wait() {
 		err := l.connectAndHear(ctx, source)
 		switch deaf := errors.Is(err, errDeaf); {

@@ -1,0 +1,157 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+
+	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/keys"
+)
+
+const mongoBySeq = "by_conv_seq"
+
+// mongoNever keeps the TTL index away from a turn that has not ended.
+var mongoNever = time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC)
+
+type mongoStore struct{ heads, entries backend.MongoCollection }
+
+func newMongoStore(db *backend.Mongo) mongoStore {
+	return mongoStore{heads: db.Use("idempotency_heads"), entries: db.Use("idempotency_entries")}
+}
+
+// The frozen field result is a document, so the result's exact bytes have a field of their own.
+type mongoEntry struct {
+	Seq    int64  `bson:"seq"`
+	State  int32  `bson:"state"`
+	Size   int    `bson:"size"`
+	Detail []byte `bson:"detail"`
+	Input  []byte `bson:"input"`
+	Result []byte `bson:"turnResult"`
+}
+
+func (e mongoEntry) entry() *Entry {
+	return &Entry{Seq: e.Seq, State: e.State, Size: e.Size, Detail: e.Detail, Input: e.Input, Result: e.Result}
+}
+
+// mongoSelect scopes a key by session, since _id is the key alone. Either filter holds the shard key.
+func mongoSelect(sessionKey string, ref Ref) (index string, filter bson.M) {
+	if ref.IdempotencyKey != "" {
+		return backend.MongoByID, bson.M{"conversationId": sessionKey, "_id": sessionKey + keys.Separator + ref.IdempotencyKey}
+	}
+	return mongoBySeq, bson.M{"conversationId": sessionKey, "seq": ref.Seq}
+}
+
+func (s mongoStore) Load(ctx context.Context, sessionKey string, ref Ref) (Snapshot, error) {
+	index, filter := mongoSelect(sessionKey, ref)
+	for {
+		var head struct {
+			Revision int64  `bson:"revision"`
+			State    []byte `bson:"state"`
+		}
+		stored, now, err := s.heads.Load(ctx, sessionKey, &head)
+		loaded := Snapshot{Head: Head(head), Now: now}
+		if err != nil || !stored || ref == (Ref{}) {
+			return loaded, err
+		}
+		var entry mongoEntry
+		found, err := s.entries.First(ctx, index, &entry, bson.M{"$match": filter})
+		if err != nil {
+			return loaded, err
+		}
+		if found {
+			loaded.Entry = entry.entry()
+		}
+		// A save between the two reads would pair the head with an entry from its future.
+		if same, err := s.heads.Unchanged(ctx, sessionKey, head.Revision); same || err != nil {
+			return loaded, err
+		}
+	}
+}
+
+func (s mongoStore) Save(ctx context.Context, sessionKey string, change Change) error {
+	var checkedAt any = "$$REMOVE"
+	if change.Unfinished {
+		checkedAt = bson.M{"$ifNull": bson.A{"$checkedAt", "$$NOW"}}
+	}
+	revision := change.Head.Revision
+	swap := backend.MongoSwap{ID: sessionKey, Create: revision == 0, Revision: revision, Update: []bson.M{
+		{"$set": bson.M{"revision": revision + 1, "state": bson.M{"$literal": change.Head.State}, "checkedAt": checkedAt}},
+	}}
+	if change.Entry != nil {
+		swap.With = func(ctx context.Context) error { return s.saveEntry(ctx, sessionKey, change.Entry) }
+	}
+	return s.heads.Swap(ctx, swap)
+}
+
+func (s mongoStore) saveEntry(ctx context.Context, sessionKey string, e *Entry) error {
+	set := bson.M{"state": e.State, "size": e.Size, "detail": e.Detail, "turnResult": e.Result, "status": "IN_FLIGHT", "expiresAt": mongoNever}
+	if !e.ExpiresAt.IsZero() {
+		set["status"], set["expiresAt"], set["holderId"] = "DONE", e.ExpiresAt, nil
+	}
+	ref, stamped := Ref{Seq: e.Seq}, bson.M{"lastTouchedAt": true}
+	if e.New != nil {
+		ref.IdempotencyKey, stamped["createdAt"] = e.New.IdempotencyKey, true
+		set["seq"], set["inputHash"], set["input"], set["result"] = e.Seq, e.New.InputHash, e.Input, nil
+	}
+	index, filter := mongoSelect(sessionKey, ref)
+	_, err := s.entries.UpdateOne(ctx, filter, bson.M{"$set": set, "$currentDate": stamped}, options.UpdateOne().SetHint(index).SetUpsert(e.New != nil))
+	return err
+}
+
+func (s mongoStore) List(ctx context.Context, sessionKey string, q Query) ([]*Entry, error) {
+	index, filter := mongoBySeq, bson.M{"conversationId": sessionKey, "seq": bson.M{"$gt": q.AfterSeq}}
+	if q.State != 0 {
+		index, filter["state"] = "by_conv_state", q.State
+	}
+	pipeline := []bson.M{{"$match": filter}, backend.MongoOrder("seq"), {"$limit": q.Limit}}
+	if !q.Texts {
+		pipeline = append(pipeline, bson.M{"$unset": bson.A{"input", "turnResult"}})
+	}
+	var stored []mongoEntry
+	err := s.entries.All(ctx, index, &stored, pipeline...)
+	entries := make([]*Entry, len(stored))
+	for i, e := range stored {
+		entries[i] = e.entry()
+	}
+	return entries, err
+}
+
+func (s mongoStore) Erase(ctx context.Context, sessionKey string, throughSeq int64, limit int) (int, error) {
+	through := func(seq int64) bson.M { return bson.M{"conversationId": sessionKey, "seq": bson.M{"$lte": seq}} }
+	var chosen []mongoEntry
+	err := s.entries.All(ctx, mongoBySeq, &chosen,
+		bson.M{"$match": through(throughSeq)}, backend.MongoOrder("seq"), bson.M{"$limit": limit}, bson.M{"$project": bson.M{"_id": 0, "seq": 1}})
+	if err != nil || len(chosen) == 0 {
+		return 0, err
+	}
+	// Counts the entries chosen, not those deleted, which a concurrent Erase would make fewer.
+	_, err = s.entries.Remove(ctx, mongoBySeq, through(chosen[len(chosen)-1].Seq))
+	return len(chosen), err
+}
+
+// The TTL index does the same, but only once a minute, whatever interval is configured.
+func (s mongoStore) RemoveExpired(ctx context.Context, limit int) (int, error) {
+	return s.entries.RemoveDue(ctx, backend.MongoDue{Index: "ttl_expires_at", Field: "expiresAt"}, limit)
+}
+
+func (s mongoStore) TakeUnchecked(ctx context.Context, uncheckedFor time.Duration, limit int) (taken []string, err error) {
+	unchecked := backend.MongoDue{Index: "by_checked", Field: "checkedAt", Age: uncheckedFor}
+	sessionKeys, err := s.heads.Due(ctx, unchecked, limit)
+	if err != nil {
+		return nil, err
+	}
+	for _, sessionKey := range sessionKeys {
+		// The time is tested again, so a session goes to one of two sweepers, and a finished one is not marked.
+		won, err := s.heads.Change(ctx, unchecked.Still(sessionKey), []bson.M{{"$set": bson.M{"checkedAt": "$$NOW"}}})
+		if err != nil {
+			return nil, err
+		}
+		if won {
+			taken = append(taken, sessionKey)
+		}
+	}
+	return taken, nil
+}

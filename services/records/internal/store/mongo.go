@@ -1,0 +1,148 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/keys"
+)
+
+const mongoBySeq = "by_conv_seq"
+
+// mongoStore keeps each message in a document of its own, so 16 MiB does not bound a transcript.
+//
+// A whole transcript is too much to delete in a transaction. So a save that drops messages commits only a note
+// of them, and deletes them afterwards. If it is cut short, the next Load does: no revision is handed
+// out while a dropped message is left, so a repeated Erase finishes the first, and a seq names one message.
+type mongoStore struct{ records, messages backend.MongoCollection }
+
+func newMongoStore(db *backend.Mongo) mongoStore {
+	return mongoStore{records: db.Use("session_records"), messages: db.Use("session_messages")}
+}
+
+// A mongoDrop selects the messages after the first Keep that were saved before Revision.
+// So however late it is carried out, it spares those that have taken their place.
+type mongoDrop struct {
+	Keep     int32 `bson:"keep"`
+	Revision int64 `bson:"revision"`
+}
+
+type mongoMessage struct {
+	Key       string    `bson:"conversationId"`
+	Seq       int32     `bson:"seq"`
+	Offset    int64     `bson:"offset"`
+	Revision  int64     `bson:"revision"`
+	TurnID    string    `bson:"turnId"`
+	CreatedAt time.Time `bson:"createdAt"`
+	Body      []byte    `bson:"body"`
+}
+
+func (s mongoStore) Load(ctx context.Context, key string, detail Detail) (Snapshot, error) {
+	stages := []bson.M{{"$set": bson.M{"transcript": bson.M{"$cond": bson.A{"$revision", "$$REMOVE", "$transcript"}}}}}
+	if detail == Brief {
+		stages = append(stages, bson.M{"$unset": mongoTexts})
+	}
+	var d mongoRecord
+	stored, now, err := s.records.Load(ctx, key, &d, stages...)
+	if err != nil || !stored {
+		return Snapshot{Row: Row{Key: key, UpdatedAt: now}, Now: now}, err
+	}
+	if err := s.finishDrop(ctx, key, d.Dropping); err != nil {
+		return Snapshot{}, err
+	}
+	row, err := d.row(now)
+	return Snapshot{Row: row, Texts: Texts{d.SystemPrompt, d.State, d.LastResult}, Transcript: d.Transcript, Now: now}, err
+}
+
+func (s mongoStore) Save(ctx context.Context, u Update) error {
+	fields, err := mongoFields(u)
+	if err != nil {
+		return err
+	}
+	key, revision := u.Row.Key, u.Row.Revision+1
+	var drop *mongoDrop
+	if u.Drop > 0 {
+		drop = &mongoDrop{Keep: u.Keep, Revision: revision}
+	}
+	tenant, _ := keys.Split(key)
+	fields["revision"], fields["tenant"], fields["dropping"] = revision, backend.MongoOptional(tenant), backend.MongoOptional(drop)
+
+	// Messages are added only if the record is saved, so of two saves from one load only the first applies.
+	swap := backend.MongoSwap{ID: key, Create: !u.Row.Stored, Revision: u.Row.Revision, Update: backend.MongoSet(fields)}
+	if len(u.Append) > 0 {
+		added := make([]mongoMessage, len(u.Append))
+		for i, m := range u.Append {
+			added[i] = mongoMessage{Key: key, Seq: m.Seq, Offset: m.Offset, Revision: revision, TurnID: m.TurnID, CreatedAt: m.CreatedAt, Body: m.Body}
+		}
+		swap.With = s.messages.Inserting(added)
+	}
+	if err := s.records.Swap(ctx, swap); err != nil {
+		return err
+	}
+	return s.finishDrop(ctx, key, drop)
+}
+
+func (s mongoStore) finishDrop(ctx context.Context, key string, drop *mongoDrop) error {
+	if drop == nil {
+		return nil
+	}
+	dropped := bson.M{"conversationId": key, "seq": bson.M{"$gt": drop.Keep}, "revision": bson.M{"$lt": drop.Revision}}
+	if _, err := s.messages.Remove(ctx, mongoBySeq, dropped); err != nil {
+		return err
+	}
+	_, err := s.records.Change(ctx, bson.M{"_id": key, "dropping.revision": drop.Revision}, backend.MongoSet(bson.M{"dropping": nil}))
+	return err
+}
+
+func (s mongoStore) Messages(ctx context.Context, key string, fromSeq, toSeq int32, maxBytes int64) ([]Message, error) {
+	start, found, err := s.Offset(ctx, key, fromSeq)
+	if err != nil || !found {
+		return nil, err
+	}
+	var stored []mongoMessage
+	err = s.messages.All(ctx, mongoBySeq, &stored, bson.M{"$match": bson.M{
+		"conversationId": key, "seq": bson.M{"$gte": fromSeq, "$lte": toSeq}, "offset": bson.M{"$lt": start + maxBytes},
+	}}, backend.MongoOrder("seq"))
+	messages := make([]Message, len(stored))
+	for i, m := range stored {
+		messages[i] = Message{Seq: m.Seq, Offset: m.Offset, TurnID: m.TurnID, CreatedAt: m.CreatedAt, Body: m.Body}
+	}
+	return messages, err
+}
+
+func (s mongoStore) Offset(ctx context.Context, key string, seq int32) (int64, bool, error) {
+	var m mongoMessage
+	found, err := s.messages.First(ctx, mongoBySeq, &m,
+		bson.M{"$match": bson.M{"conversationId": key, "seq": seq}}, bson.M{"$project": bson.M{"_id": 0, "offset": 1}})
+	return m.Offset, found, err
+}
+
+func (s mongoStore) List(ctx context.Context, f Filter) ([]Row, error) {
+	index, filter := "by_tenant", bson.M{"tenant": backend.MongoOptional(f.Tenant), "erased": nil, "_id": bson.M{"$gt": f.AfterKey}}
+	if f.Agent != "" {
+		index, filter["agentRef"] = "by_agent", f.Agent
+	}
+	labels, err := mongoLabels(f.Labels)
+	if err != nil {
+		return nil, err
+	}
+	if labels != nil {
+		index, filter["labels"] = "by_label", bson.M{"$all": labels}
+	}
+	var stored []mongoRecord
+	err = s.records.All(ctx, index, &stored, bson.M{"$match": filter}, backend.MongoOrder("_id"), bson.M{"$limit": f.Limit},
+		bson.M{"$unset": append(bson.A{"transcript"}, mongoTexts...)}, bson.M{"$set": bson.M{"now": "$$NOW"}})
+	if err != nil {
+		return nil, err
+	}
+	rows := make([]Row, len(stored))
+	for i, d := range stored {
+		if rows[i], err = d.row(d.Now); err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}

@@ -1,0 +1,107 @@
+package records_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/testdb"
+)
+
+// The cases take turns, because they share one server's fail points.
+func TestMongoFaults(t *testing.T) {
+	t.Parallel()
+	server := testdb.StartMongo(t, 1)
+	r := start(t, server.URL())
+	db := servicetest.Open(t, r.url).Mongo
+	run := func(name string, test func(t *testing.T, r replica, key string, fence int64)) {
+		t.Run(name, func(t *testing.T) {
+			r := replica{t: t, rpc: r.rpc, url: r.url}
+			test(t, r, name, r.claim(name))
+		})
+	}
+	storedMessages := func(t *testing.T, key string) int {
+		count, err := db.Collection("session_messages").CountDocuments(t.Context(), bson.M{"conversationId": key})
+		require.NoError(t, err)
+		return int(count)
+	}
+	const steppedDown = 189
+	// The command takes effect, and the reply says that it may not have.
+	doubtful := func() bson.M {
+		return bson.M{"writeConcernError": bson.M{"code": steppedDown, "errmsg": "stepped down"}, "errorLabels": bson.A{"RetryableWriteError"}}
+	}
+
+	run("a write whose outcome was in doubt applies once", func(t *testing.T, r replica, key string, fence int64) {
+		server.Fail("commitTransaction", 3, doubtful())
+		r.write(key, fence, appending("1"))
+		server.Fail("commitTransaction", 3, bson.M{"closeConnection": true})
+		r.write(key, fence, appending("2"))
+		server.Fail("insert", 2, bson.M{"closeConnection": true})
+		r.write(key, fence, appending("3"))
+		server.Fail("update", 1, doubtful())
+		head := r.write(key, fence, counting(recordsv1.CounterChange_COUNTER_CHANGE_INCREMENT))
+		require.Equal(t, numbers(1, 3), r.transcript(key))
+		require.EqualValues(t, 1, head.GetRecord().GetCompactionFailureCount())
+
+		server.Fail("update", 2, doubtful())
+		_, err := r.rpc.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: key, Fence: fence, Change: counting(recordsv1.CounterChange_COUNTER_CHANGE_INCREMENT)})
+		servicetest.RequireReason(t, fault.StoreUnavailable, err)
+		require.EqualValues(t, 2, r.load(key).GetRecord().GetCompactionFailureCount())
+	})
+
+	run("a transaction that its process abandoned holds nobody up for long", func(t *testing.T, r replica, key string, fence int64) {
+		session, err := db.Client().StartSession()
+		require.NoError(t, err)
+		defer session.EndSession(t.Context())
+		require.NoError(t, session.StartTransaction())
+		_, err = db.Collection("session_records").UpdateByID(mongo.NewSessionContext(t.Context(), session), key, bson.M{"$set": bson.M{"agentRef": "lost"}})
+		require.NoError(t, err)
+
+		// The server itself would take at least a minute.
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Second)
+		defer cancel()
+		_, err = r.rpc.Stamp(ctx, &recordsv1.StampRequest{SessionKey: key, IfStamp: fence})
+		require.NoError(t, err)
+		require.ErrorContains(t, session.CommitTransaction(t.Context()), "NoSuchTransaction")
+		require.Equal(t, "chat", r.load(key).GetRecord().GetAgent())
+	})
+
+	run("a rewrite that is cut short shows and keeps no dropped message", func(t *testing.T, r replica, key string, fence int64) {
+		r.write(key, fence, appending(numbers(1, 5)...))
+		server.Fail("delete", 1, bson.M{"closeConnection": true})
+		_, err := r.rpc.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: key, Fence: fence, Change: keeping(1, "a", "b")})
+		servicetest.RequireReason(t, fault.StoreUnavailable, err)
+		require.Equal(t, 7, storedMessages(t, key))
+		require.Len(t, servicetest.MongoDocuments(t, db, "session_records", bson.M{"_id": key, "dropping.keep": 1, "dropping.revision": 3}), 1)
+		require.Equal(t, []string{"1", "a", "b"}, r.transcript(key))
+		require.Equal(t, 3, storedMessages(t, key))
+	})
+
+	run("the largest transcript is erased across a crash", func(t *testing.T, r replica, key string, fence int64) {
+		batch := slices.Repeat([]string{strings.Repeat("1", limits.TextBytes)}, 4)
+		for range 16 {
+			r.write(key, fence, appending(batch...))
+		}
+		r.refuse(fault.TranscriptFull, &recordsv1.WriteRequest{SessionKey: key, Fence: fence, Change: appending("1")})
+
+		server.Fail("delete", 1, bson.M{"closeConnection": true})
+		_, err := r.rpc.Erase(t.Context(), &recordsv1.EraseRequest{SessionKey: key})
+		servicetest.RequireReason(t, fault.StoreUnavailable, err)
+		server.Stop()
+		server.Start()
+		require.Equal(t, 64, storedMessages(t, key))
+
+		start(t, r.url).erase(key, 0)
+		require.Zero(t, storedMessages(t, key))
+	})
+}

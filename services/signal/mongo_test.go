@@ -1,0 +1,183 @@
+package signal_test
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.mongodb.org/mongo-driver/v2/bson"
+
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/testdb"
+)
+
+func (r replica) mongoStoredEvents() int {
+	r.t.Helper()
+	count, err := r.host.DB.Mongo.Collection("conversation_events").CountDocuments(r.t.Context(), bson.M{"conversationId": r.key})
+	require.NoError(r.t, err)
+	return int(count)
+}
+
+// watchLinked returns a watcher on r that has heard a bell from the other replica, so r's change stream is open.
+func (r replica) watchLinked(other replica) watcher {
+	r.t.Helper()
+	w := r.watch()
+	w.awaitBell(other, "linked")
+	return w
+}
+
+// awaitBell has the other replica ring again after each miss, until the bell itself arrives.
+func (w watcher) awaitBell(other replica, key string) {
+	w.t.Helper()
+	other.ring(key)
+	for {
+		batch := w.next()
+		if slices.ContainsFunc(batch.GetBells(), func(bell *signalv1.Bell) bool { return bell.GetKey() == key }) {
+			return
+		}
+		if batch.GetMissed() {
+			other.ring(key)
+		}
+	}
+}
+
+func TestMongoNamesAreFrozen(t *testing.T) {
+	t.Parallel()
+	r := start(t, testdb.Mongo(t))
+	start(t, r.url).watchLinked(r)
+	r.publish("A", 1, "a")
+	r.end("A", 1, 2)
+	servicetest.RequireFrozenMongo(t, r.url, map[string]string{
+		"conversation_signals": `capped 67108864, ._id objectId, .conversationId string, .kind string, .originNodeId string, .payload.batch binary`,
+		"conversation_signal_heads": `._id string, .revision int64, .releasedAt date, .state string
+			by_released (releasedAt) partial, by_dropping (dropBefore) partial`,
+		"conversation_events": `._id objectId, .conversationId string, .seq int64, .generation int64, .kind string, .turnId string
+			.attempt int32, .offset int64, .size int64, .releases bool, .createdAt date, .body binary
+			by_conv_seq (conversationId seq offset), by_conv_turn (conversationId turnId seq)`,
+	})
+}
+
+func TestAMongoStepDownLosesNoEventAndNoBell(t *testing.T) {
+	t.Parallel()
+	server := testdb.StartMongo(t, 3)
+	writer, reader := start(t, server.URL()), start(t, server.URL())
+	w := reader.watchLinked(writer)
+
+	// The events take no number, so only the store keeps a repeated commit from doubling one.
+	var publisher sync.WaitGroup
+	var published []string
+	begun, steppedDown := make(chan struct{}), make(chan struct{})
+	publisher.Go(func() {
+		for left := 10; left > 0; {
+			text := numbered(len(published) + 1)[len(published)]
+			if published = append(published, text); len(published) == 10 {
+				close(begun)
+			}
+			assert.NoError(t, writer.tryPublish("A", 1, nil, text))
+			_, err := writer.rpc.Ring(t.Context(), &signalv1.RingRequest{Bells: []*signalv1.Bell{eventBell(text)}})
+			assert.NoError(t, err)
+			select {
+			case <-steppedDown:
+				left--
+			case <-t.Context().Done():
+				return
+			default:
+			}
+		}
+	})
+	t.Cleanup(publisher.Wait)
+	<-begun
+	before, cursor := reader.readAll(nil, "")
+	server.StepDown()
+	close(steppedDown)
+	publisher.Wait()
+
+	after, _ := reader.readAll(cursor, "")
+	require.Equal(t, append([]string{"start A"}, published...), outline(append(before, after...)))
+	require.Subset(t, w.keysThrough(published[len(published)-1]), published)
+}
+
+// The cases take turns, because they share one server's fail points.
+func TestMongoFaults(t *testing.T) {
+	t.Parallel()
+	server := testdb.StartMongo(t, 1)
+	writer, reader := start(t, server.URL()), start(t, server.URL())
+	run := func(name string, test func(t *testing.T, writer, reader replica)) {
+		t.Run(name, func(t *testing.T) {
+			writer, reader := writer.session(name), reader.session(name)
+			writer.t, reader.t = t, t
+			test(t, writer, reader)
+		})
+	}
+
+	const invalidResumeToken, historyLost = 260, 286
+	for name, code := range map[string]int{"an invalid resume token": invalidResumeToken, "an expired resume token": historyLost} {
+		run(name+" loses no event", func(t *testing.T, writer, reader replica) {
+			w := reader.watchLinked(writer)
+			writer.publish("A", 1, "before")
+			cursor := reader.cursor()
+
+			server.Fail("getMore", 1000, bson.M{"errorCode": code})
+			w.awaitMissed()
+			writer.publish("A", 1, "unheard")
+			server.Fail("getMore", 0, bson.M{})
+			reader.requireRead(cursor, "", "unheard")
+			w.awaitBell(writer, name)
+		})
+	}
+
+	run("a broken stream resumes with the bells that it missed", func(_ *testing.T, writer, reader replica) {
+		w := reader.watchLinked(writer)
+		// The driver's own attempt to resume fails too, so the listener has to open the stream again.
+		server.Admin(bson.D{{Key: "configureFailPoint", Value: "failCommand"}, {Key: "mode", Value: "alwaysOn"}, {Key: "data", Value: bson.M{
+			"failCommands": bson.A{"getMore", "aggregate"}, "errorCode": 6, "errorLabels": bson.A{"ResumableChangeStreamError"},
+		}}})
+		sent := func(key string) {
+			count := len(servicetest.MongoDocuments(writer.t, writer.host.DB.Mongo, "conversation_signals", bson.M{}))
+			writer.ring(key)
+			require.Eventually(writer.t, func() bool {
+				return len(servicetest.MongoDocuments(writer.t, writer.host.DB.Mongo, "conversation_signals", bson.M{})) > count
+			}, patience, 10*time.Millisecond)
+		}
+		sent("ends the wait in progress")
+		sent("unheard")
+		server.Fail("getMore", 0, bson.M{})
+		w.keysThrough("unheard")
+	})
+
+	run("a trim that is cut short is finished by the sweeper", func(t *testing.T, writer, _ replica) {
+		writer.publish("A", 1, "a")
+		writer.end("A", 1, 2)
+		server.Fail("delete", 1, bson.M{"closeConnection": true})
+		_, err := writer.ago(0).TrimDue(t.Context(), 10)
+		require.Error(t, err)
+		require.Equal(t, 3, writer.storedEvents())
+		require.Equal(t, 1, writer.sweep(time.Hour))
+		require.Zero(t, writer.storedEvents())
+		require.Zero(t, writer.sweep(0))
+	})
+
+	run("a full stream is evicted across a crash", func(t *testing.T, writer, _ replica) {
+		for range 4 {
+			writer.publish("A", 1, slices.Repeat([]string{strings.Repeat("1", limits.TextBytes-1024)}, 4)...)
+		}
+		server.Fail("delete", 1, bson.M{"closeConnection": true})
+		_, err := writer.rpc.Evict(t.Context(), &signalv1.EvictRequest{SessionKey: writer.key})
+		servicetest.RequireReason(t, fault.StoreUnavailable, err)
+		server.Stop()
+		server.Start()
+
+		restarted := start(t, writer.url).session(writer.key)
+		require.Equal(t, 18, restarted.storedEvents())
+		restarted.evict()
+		require.Equal(t, 1, restarted.storedEvents())
+		restarted.requireKept("evict")
+	})
+}
