@@ -162,12 +162,10 @@ func (c MongoCollection) Swap(ctx context.Context, swap MongoSwap) error {
 		}
 		return swap.With(ctx)
 	}
-	return c.db.Do(ctx, func(ctx context.Context) error {
-		if swap.With == nil {
-			return writes(ctx)
-		}
-		return transactMongo(ctx, writes)
-	})
+	if swap.With == nil {
+		return c.db.Contend(ctx, writes)
+	}
+	return c.db.Do(ctx, func(ctx context.Context) error { return c.db.transact(ctx, writes) })
 }
 
 // Inserting returns the With of a swap that adds a slice of documents to c.
@@ -180,7 +178,7 @@ func (c MongoCollection) Inserting(documents any) func(context.Context) error {
 
 // Change updates the one document that matches, if any does.
 func (c MongoCollection) Change(ctx context.Context, filter bson.M, update any) (matched bool, err error) {
-	err = c.db.Do(ctx, func(ctx context.Context) error {
+	err = c.db.Contend(ctx, func(ctx context.Context) error {
 		result, err := c.UpdateOne(ctx, filter, update)
 		matched = err == nil && result.MatchedCount > 0
 		return err

@@ -13,7 +13,9 @@ import (
 )
 
 const (
-	mongoStalledAfter   = time.Second
+	mongoWriteConflict = 112
+
+	mongoBlockedAfter   = 500 * time.Millisecond
 	mongoAbandonedAfter = 3 * time.Second
 	// This bounds the retries of a caller that has no deadline.
 	mongoTransactionTimeout = 2 * time.Minute
@@ -55,24 +57,27 @@ func (m *Mongo) Do(ctx context.Context, operations func(context.Context) error) 
 	if err := m.seen.exchange(session); err != nil {
 		return err
 	}
-
-	running, done := context.WithCancel(ctx)
-	defer done()
-	defer time.AfterFunc(mongoStalledAfter, func() { m.abortAbandoned(running) }).Stop()
 	if err := operations(mongo.NewSessionContext(ctx, session)); err != nil {
 		return err
 	}
 	return m.seen.exchange(session)
 }
 
-// transactMongo runs writes in a transaction, within Do. Unlike the driver's own loop, it keeps to ctx while it commits.
+// Contend is Do for a write to a document that a transaction may hold. The server makes such a write wait.
+func (m *Mongo) Contend(ctx context.Context, write func(context.Context) error) error {
+	defer m.unblockLater(ctx)()
+	return m.Do(ctx, write)
+}
+
+// transact runs writes in a transaction, within Do. Unlike the driver's own loop, it keeps to ctx while it commits.
 //
 // It starts again only when the server says that nothing was committed. While the outcome is
 // unknown it repeats the commit alone: repeating the writes would find them done, and report a conflict.
-func transactMongo(ctx context.Context, writes func(context.Context) error) (err error) {
+func (m *Mongo) transact(ctx context.Context, writes func(context.Context) error) (err error) {
 	session := mongo.SessionFromContext(ctx)
 	ctx, cancel := context.WithTimeout(ctx, mongoTransactionTimeout)
 	defer cancel()
+	var blockedSince time.Time
 	for pause := backoff.New(ctx, mongoBackoff); ; pause.Wait() {
 		if err := session.StartTransaction(); err != nil {
 			return err
@@ -87,6 +92,16 @@ func transactMongo(ctx context.Context, writes func(context.Context) error) (err
 		}
 		if !hasMongoLabel(err, mongodriver.TransientTransactionError) || !pause.Ongoing() {
 			return err
+		}
+		// A transaction is refused where a lone write would wait.
+		if refusal, ok := errors.AsType[mongo.ServerError](err); !ok || !refusal.HasErrorCode(mongoWriteConflict) {
+			continue
+		}
+		if blockedSince.IsZero() {
+			blockedSince = time.Now()
+		} else if time.Since(blockedSince) > mongoBlockedAfter {
+			m.abortAbandoned(ctx)
+			blockedSince = time.Now()
 		}
 	}
 }
@@ -104,16 +119,28 @@ func commitMongo(ctx context.Context, session *mongo.Session) error {
 	}
 }
 
-// abortAbandoned ends the transactions that a dead or paused sessiond has left open, for as long as ctx's call
-// is stalled. The server would let them block their documents for transactionLifetimeLimitSeconds, a minute by default.
+// unblockLater calls abortAbandoned now and then, from when a write has waited too long until stop is called.
+func (m *Mongo) unblockLater(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	timer := time.AfterFunc(mongoBlockedAfter, func() {
+		for pause := backoff.New(ctx, backoff.Config{MinBackoff: mongoBlockedAfter, MaxBackoff: mongoBlockedAfter}); pause.Ongoing(); pause.Wait() {
+			m.abortAbandoned(ctx)
+		}
+	})
+	return func() {
+		timer.Stop()
+		cancel()
+	}
+}
+
+// abortAbandoned ends the transactions that a dead or paused sessiond has left open. The server would let
+// them hold their documents for transactionLifetimeLimitSeconds, a minute by default.
 // An owner that is only slow is told that nothing was committed, and starts again.
 func (m *Mongo) abortAbandoned(ctx context.Context) {
-	pause := backoff.New(ctx, backoff.Config{MinBackoff: mongoStalledAfter / 2, MaxBackoff: mongoStalledAfter / 2})
-	for ; pause.Ongoing(); pause.Wait() {
-		if m.aborting.TryLock() {
-			_ = m.killIdleTransactions(ctx) // Where this is not allowed, the server's own limit applies.
-			m.aborting.Unlock()
-		}
+	if m.aborting.TryLock() {
+		defer m.aborting.Unlock()
+		// The blocked call's session must carry nothing else. Where this is not allowed, the server's own limit applies.
+		_ = m.killIdleTransactions(mongo.NewSessionContext(ctx, nil))
 	}
 }
 

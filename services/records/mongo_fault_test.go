@@ -1,9 +1,9 @@
 package records_test
 
 import (
+	"bytes"
 	"context"
-	"slices"
-	"strings"
+	"fmt"
 	"testing"
 	"time"
 
@@ -13,9 +13,9 @@ import (
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/internal/service/servicetest"
 	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/services/records/internal/store"
 )
 
 // The cases take turns, because they share one server's fail points.
@@ -56,24 +56,28 @@ func TestMongoFaults(t *testing.T) {
 		server.Fail("update", 2, doubtful())
 		_, err := r.rpc.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: key, Fence: fence, Change: counting(recordsv1.CounterChange_COUNTER_CHANGE_INCREMENT)})
 		servicetest.RequireReason(t, fault.StoreUnavailable, err)
-		require.EqualValues(t, 2, r.load(key).GetRecord().GetCompactionFailureCount())
+		head = r.write(key, fence, counting(recordsv1.CounterChange_COUNTER_CHANGE_INCREMENT))
+		require.EqualValues(t, 3, head.GetRecord().GetCompactionFailureCount())
 	})
 
 	run("a transaction that its process abandoned holds nobody up for long", func(t *testing.T, r replica, key string, fence int64) {
-		session, err := db.Client().StartSession()
-		require.NoError(t, err)
-		defer session.EndSession(t.Context())
-		require.NoError(t, session.StartTransaction())
-		_, err = db.Collection("session_records").UpdateByID(mongo.NewSessionContext(t.Context(), session), key, bson.M{"$set": bson.M{"agentRef": "lost"}})
-		require.NoError(t, err)
+		// An append is a transaction, and a change of state is a lone write.
+		for _, blocked := range []*change{appending("1"), {State: new("saved")}} {
+			session, err := db.Client().StartSession()
+			require.NoError(t, err)
+			defer session.EndSession(t.Context())
+			require.NoError(t, session.StartTransaction())
+			_, err = db.Collection("session_records").UpdateByID(mongo.NewSessionContext(t.Context(), session), key, bson.M{"$set": bson.M{"agentRef": "lost"}})
+			require.NoError(t, err)
 
-		// The server itself would take at least a minute.
-		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Second)
-		defer cancel()
-		_, err = r.rpc.Stamp(ctx, &recordsv1.StampRequest{SessionKey: key, IfStamp: fence})
-		require.NoError(t, err)
-		require.ErrorContains(t, session.CommitTransaction(t.Context()), "NoSuchTransaction")
-		require.Equal(t, "chat", r.load(key).GetRecord().GetAgent())
+			// The server itself would take at least a minute.
+			ctx, cancel := context.WithTimeout(t.Context(), 50*time.Second)
+			defer cancel()
+			res, err := r.rpc.Write(ctx, &recordsv1.WriteRequest{SessionKey: key, Fence: fence, Change: blocked})
+			require.NoError(t, err)
+			require.ErrorContains(t, session.CommitTransaction(t.Context()), "NoSuchTransaction")
+			require.Equal(t, "chat", res.GetHead().GetRecord().GetAgent())
+		}
 	})
 
 	run("a rewrite that is cut short shows and keeps no dropped message", func(t *testing.T, r replica, key string, fence int64) {
@@ -87,19 +91,26 @@ func TestMongoFaults(t *testing.T) {
 		require.Equal(t, 3, storedMessages(t, key))
 	})
 
-	run("the largest transcript is erased across a crash", func(t *testing.T, r replica, key string, fence int64) {
-		batch := slices.Repeat([]string{strings.Repeat("1", limits.TextBytes)}, 4)
-		for range 16 {
-			r.write(key, fence, appending(batch...))
-		}
-		r.refuse(fault.TranscriptFull, &recordsv1.WriteRequest{SessionKey: key, Fence: fence, Change: appending("1")})
+	run("the largest transcript is erased across a crash", func(t *testing.T, r replica, key string, _ int64) {
+		// The server copies one message, which is much quicker than sending 256 MiB past the race detector.
+		const count, size = 4096, 64 << 10
+		require.NoError(t, r.store().Save(t.Context(), store.Update{
+			Row:    store.Row{Key: key, Stored: true, Revision: 1, Protocol: fmt.Sprintf(`{"messageCount":%d,"transcriptBytes":%d}`, count, count*size)},
+			Append: []store.Message{{Seq: 1, Body: bytes.Repeat([]byte("1"), size)}},
+		}))
+		_, err := db.Collection("session_messages").Aggregate(t.Context(), []bson.M{
+			{"$match": bson.M{"conversationId": key}}, {"$limit": 1}, {"$set": bson.M{"seq": bson.M{"$range": bson.A{2, count + 1}}}}, {"$unwind": "$seq"},
+			{"$set": bson.M{"_id": "$$REMOVE", "offset": bson.M{"$multiply": bson.A{bson.M{"$subtract": bson.A{"$seq", 1}}, int64(size)}}}},
+			{"$merge": bson.M{"into": "session_messages", "whenMatched": "fail"}},
+		})
+		require.NoError(t, err)
 
 		server.Fail("delete", 1, bson.M{"closeConnection": true})
-		_, err := r.rpc.Erase(t.Context(), &recordsv1.EraseRequest{SessionKey: key})
+		_, err = r.rpc.Erase(t.Context(), &recordsv1.EraseRequest{SessionKey: key})
 		servicetest.RequireReason(t, fault.StoreUnavailable, err)
 		server.Stop()
 		server.Start()
-		require.Equal(t, 64, storedMessages(t, key))
+		require.Equal(t, count, storedMessages(t, key))
 
 		start(t, r.url).erase(key, 0)
 		require.Zero(t, storedMessages(t, key))

@@ -55,7 +55,9 @@ func TestMongoRecordsOfAnotherImplementationContinue(t *testing.T) {
 	url := testdb.Mongo(t)
 	db := servicetest.Open(t, url).Mongo
 	servicetest.InsertMongo(t, db, "session_records", foreignDocuments)
-	stored := func(id string) bson.Raw { return servicetest.MongoDocuments(t, db, "session_records", bson.M{"_id": id})[0] }
+	stored := func(id string) bson.Raw {
+		return servicetest.MongoDocuments(t, db, "session_records", bson.M{"_id": id})[0]
+	}
 	r, untouched := start(t, url), stored("whole")
 
 	then := timestamppb.New(time.Date(2025, 3, 4, 5, 6, 7, 0, time.UTC))

@@ -53,7 +53,7 @@ func (s mongoStore) Load(ctx context.Context, key string, detail Detail) (Snapsh
 	if err := s.finishDrop(ctx, key, d.Dropping); err != nil {
 		return Snapshot{}, err
 	}
-	row, err := d.row(now)
+	row, err := d.row()
 	return Snapshot{Row: row, Texts: Texts{d.SystemPrompt, d.State, d.LastResult}, Transcript: d.Transcript, Now: now}, err
 }
 
@@ -134,13 +134,13 @@ func (s mongoStore) List(ctx context.Context, f Filter) ([]Row, error) {
 	}
 	var stored []mongoRecord
 	err = s.records.All(ctx, index, &stored, bson.M{"$match": filter}, backend.MongoOrder("_id"), bson.M{"$limit": f.Limit},
-		bson.M{"$unset": append(bson.A{"transcript"}, mongoTexts...)}, bson.M{"$set": bson.M{"now": "$$NOW"}})
+		bson.M{"$unset": append(bson.A{"transcript"}, mongoTexts...)})
 	if err != nil {
 		return nil, err
 	}
 	rows := make([]Row, len(stored))
 	for i, d := range stored {
-		if rows[i], err = d.row(d.Now); err != nil {
+		if rows[i], err = d.row(); err != nil {
 			return nil, err
 		}
 	}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -33,8 +32,6 @@ type mongoRecord struct {
 	State        []byte       `bson:"workerState"`
 	LastResult   []byte       `bson:"lastResult"`
 	Dropping     *mongoDrop   `bson:"dropping"`
-
-	backend.MongoTime `bson:",inline"`
 }
 
 // A label's name may hold . and $, so it cannot be a field's.
@@ -43,13 +40,13 @@ type mongoLabel struct {
 	Value string `bson:"value"`
 }
 
-func (d mongoRecord) row(now time.Time) (Row, error) {
+func (d mongoRecord) row() (Row, error) {
 	totals, totalsErr := jsonFromMongo(d.Totals)
 	budget, budgetErr := jsonFromMongo(d.BudgetOverride)
 	labels, labelsErr := labelsFromMongo(d.Labels)
 	return Row{
 		Key: d.Key, Stored: true, Revision: d.Revision, Erased: d.Erased, Agent: d.Agent, CompactionFailures: d.CompactionFailures,
-		Totals: totals, BudgetOverride: budget, UpdatedAt: cmp.Or(d.UpdatedAt, now), Labels: labels, Protocol: d.Protocol,
+		Totals: totals, BudgetOverride: budget, UpdatedAt: d.UpdatedAt, Labels: labels, Protocol: d.Protocol,
 	}, errors.Join(totalsErr, budgetErr, labelsErr)
 }
 
