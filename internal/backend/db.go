@@ -9,12 +9,15 @@ import (
 	"net"
 	"slices"
 	"sync"
+
+	"aimon.example/sessiond.git/internal/redisdb"
 )
 
 // A DB is an open database. Exactly one of its fields is set.
 type DB struct {
 	SQLite   *SQLite
 	Postgres *Postgres
+	Redis    *Redis
 
 	url    URL
 	driver driver
@@ -56,6 +59,9 @@ func (p *Pools) Open(ctx context.Context, url URL) (*DB, error) {
 	case KindPostgres:
 		db.Postgres, err = openPostgres(ctx, url)
 		db.driver = db.Postgres
+	case KindRedis:
+		db.Redis, err = openRedis(ctx, url)
+		db.driver = db.Redis
 	default:
 		return nil, errors.New("no store URL is set: use " + urlForms)
 	}
@@ -101,5 +107,5 @@ func IsUnavailable(err error) bool {
 		return true
 	}
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		postgresUnavailable(err) || sqliteUnavailable(err)
+		postgresUnavailable(err) || sqliteUnavailable(err) || redisdb.IsUnavailable(err)
 }

@@ -15,12 +15,15 @@ import (
 type Schema struct {
 	Service string
 	Files   fs.FS
+	// RedisSteps has, by version, the migrations that must do more on Redis than record it.
+	RedisSteps map[int]RedisStep
 }
 
 type migration struct {
 	service string
 	version int
 	script  string
+	redis   RedisStep
 }
 
 // installedSchema is a service's row in sessiond_schema.
@@ -45,7 +48,7 @@ func (s Schema) migrations(kind Kind) ([]migration, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read the %s schema: %w", s.Service, err)
 		}
-		steps[i] = migration{service: s.Service, version: i + 1, script: string(script)}
+		steps[i] = migration{service: s.Service, version: i + 1, script: string(script), redis: s.RedisSteps[i+1]}
 	}
 	return steps, nil
 }
@@ -106,6 +109,9 @@ func (s Schema) Print(w io.Writer, kind Kind) error {
 	steps, err := s.migrations(kind)
 	if err != nil {
 		return err
+	}
+	if kind == KindRedis {
+		return printRedis(w, steps)
 	}
 	for _, step := range steps {
 		script := sqliteScript(step)

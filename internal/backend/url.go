@@ -16,15 +16,20 @@ type Kind string
 const (
 	KindSQLite   Kind = "sqlite"
 	KindPostgres Kind = "postgres"
+	KindRedis    Kind = "redis"
 )
 
 var schemes = map[string]Kind{
 	"sqlite":     KindSQLite,
 	"postgres":   KindPostgres,
 	"postgresql": KindPostgres,
+	"redis":      KindRedis,
+	"rediss":     KindRedis,
+	"valkey":     KindRedis,
+	"valkeys":    KindRedis,
 }
 
-const urlForms = "sqlite:FILE, sqlite::memory: or postgres://USER:PASSWORD@HOST/DATABASE"
+const urlForms = "sqlite:FILE, sqlite::memory:, redis://USER:PASSWORD@HOST or postgres://USER:PASSWORD@HOST/DATABASE"
 
 // A URL locates a database. Printing one never shows its secrets.
 type URL struct {
@@ -76,6 +81,8 @@ func (u URL) String() string {
 	if at := strings.LastIndex(rest, "@"); at >= 0 {
 		if user, _, hasPassword := strings.Cut(rest[:at], ":"); hasPassword {
 			rest = user + ":xxxxx" + rest[at:]
+		} else if u.kind == KindRedis {
+			rest = "xxxxx" + rest[at:] // redis-cli takes a lone word for the password.
 		}
 	}
 	return scheme + "://" + rest

@@ -54,6 +54,9 @@ func (d Definition) Module(url backend.URL) fx.Option {
 		if err := d.Schema.Require(ctx, db); err != nil {
 			return err
 		}
+		if db.Redis != nil {
+			db.Redis.WarnOnce(ctx, log)
+		}
 		return d.Mount(Host{DB: db, RPC: rpc, Loops: loops, Log: log.With("service", d.Name())})
 	}))
 }

@@ -21,6 +21,7 @@ var backends = []struct {
 }{
 	{"sqlite", SQLite},
 	{"postgres", Postgres},
+	{"redis", Redis},
 }
 
 // Each runs test as a parallel subtest for each backend, on a store of its own.

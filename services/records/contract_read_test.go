@@ -161,6 +161,9 @@ func storedBytes(t *testing.T, db *backend.DB) (size int64) {
 			`SELECT pg_total_relation_size('session_record') + pg_total_relation_size('session_message')`).Scan(&size))
 		return size
 	}
+	if db.Redis != nil {
+		return storedRedisBytes(t, db.Redis)
+	}
 	require.NoError(t, db.SQLite.Read(t.Context(), func(tx *backend.SQLiteTx) error {
 		return tx.QueryRow(`SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`).Scan(&size)
 	}))

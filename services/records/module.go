@@ -23,7 +23,7 @@ type Config struct {
 // Define returns the service with that configuration.
 func Define(config Config) service.Definition {
 	return service.Definition{
-		Schema: backend.Schema{Service: "records", Files: store.SchemaFiles},
+		Schema: backend.Schema{Service: "records", Files: store.SchemaFiles, RedisSteps: store.RedisSteps},
 		Mount: func(host service.Host) error {
 			recordsv1.RegisterRecordStoreServiceHandler(host.RPC, &handler{config: config, store: store.New(host.DB), loop: cas.NewLoop()})
 			return nil

@@ -74,6 +74,13 @@ func linkReplicas(host service.Host, hub *bells.Hub, listenStore backend.URL) er
 		return nil
 	}
 
+	if host.DB.Redis != nil {
+		link := bells.NewRedis(hub, host.DB.Redis.Client, host.Log)
+		host.Loops.Run("bell sender", link.Send)
+		host.Loops.Run("bell listener", func(ctx context.Context) { link.Listen(ctx, listenCheckInterval) })
+		return nil
+	}
+
 	source, own := host.DB, new(backend.Pools)
 	if listenStore.Kind() != "" {
 		var err error

@@ -27,6 +27,9 @@ func (r replica) storedEvents() (count int) {
 		require.NoError(r.t, db.QueryRow(r.t.Context(), query, r.key).Scan(&count))
 		return count
 	}
+	if r.host.DB.Redis != nil {
+		return r.storedRedisEvents()
+	}
 	require.NoError(r.t, r.host.DB.SQLite.Read(r.t.Context(), func(tx *backend.SQLiteTx) error {
 		return tx.QueryRow(query, r.key).Scan(&count)
 	}))

@@ -16,7 +16,7 @@ type Config struct{}
 // Define returns the service with that configuration.
 func Define(Config) service.Definition {
 	return service.Definition{
-		Schema: backend.Schema{Service: "tasks", Files: store.SchemaFiles},
+		Schema: backend.Schema{Service: "tasks", Files: store.SchemaFiles, RedisSteps: store.RedisSteps},
 		Mount: func(host service.Host) error {
 			tasksv1.RegisterTaskStoreServiceHandler(host.RPC, &handler{store: store.New(host.DB), loop: cas.NewLoop()})
 			return nil

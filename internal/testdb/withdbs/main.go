@@ -4,10 +4,12 @@
 //
 // It starts each server whose SESSIOND_TEST_*_URL variable is not set yet, sets
 // the variable for the command, removes the servers afterwards and exits with
-// the command's code.
+// the command's code. Redis is a Cluster, unless SESSIOND_TEST_REDIS_LAYOUT is
+// single, sentinel or valkey.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log"
@@ -30,6 +32,9 @@ var sharedServers = []struct {
 	start    func(context.Context) (server, error)
 }{
 	{dbserver.PostgresVariable, func(ctx context.Context) (server, error) { return dbserver.StartPostgres(ctx) }},
+	{dbserver.RedisVariable, func(ctx context.Context) (server, error) {
+		return dbserver.StartRedis(ctx, cmp.Or(dbserver.RedisLayout(os.Getenv(dbserver.RedisLayoutVariable)), dbserver.RedisCluster))
+	}},
 }
 
 func main() {

@@ -96,5 +96,8 @@ func New(db *backend.DB) Store {
 	if db.Postgres != nil {
 		return postgresStore{db.Postgres}
 	}
+	if db.Redis != nil {
+		return redisStore{db.Redis.Client}
+	}
 	return sqliteStore{db.SQLite}
 }

@@ -40,32 +40,7 @@ func NewPostgres(hub *Hub, db *backend.Postgres, log *slog.Logger) *Postgres {
 //
 // A transaction that notifies holds a lock on the whole server while it commits.
 // So no write notifies, and whatever is rung during one NOTIFY shares the next.
-func (p *Postgres) Send(ctx context.Context) {
-	outbox, pause := p.hub.outbox, backoff.New(ctx, postgresBackoff)
-	for ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-			continue
-		case <-outbox.Ready():
-		}
-		batch := outbox.Take()
-		err := p.notify(ctx, batch)
-		if err == nil {
-			pause.Reset()
-			continue
-		}
-		if pause.NumRetries() == 0 {
-			p.log.WarnContext(ctx, "cannot ring other replicas; retrying", "error", err)
-		}
-		outbox.put(batch.GetBells(), batch.GetMissed())
-		pause.Wait()
-	}
-	if batch := outbox.Take(); batch != nil {
-		if err := p.notify(ctx, batch); err != nil {
-			p.log.WarnContext(ctx, "cannot ring other replicas before stopping", "error", err)
-		}
-	}
-}
+func (p *Postgres) Send(ctx context.Context) { p.hub.sendAll(ctx, p.log, postgresBackoff, p.notify) }
 
 func (p *Postgres) notify(ctx context.Context, batch *signalv1.WatchResponse) error {
 	number := p.begun.Add(1)

@@ -1,0 +1,87 @@
+package backend
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+	"sync"
+
+	"github.com/redis/go-redis/v9"
+
+	"aimon.example/sessiond.git/internal/redisdb"
+)
+
+// Redis is a deployment of Redis or Valkey: one server, a primary that Sentinels name, or a Cluster.
+type Redis struct {
+	*redisdb.Client
+	warned sync.Once
+}
+
+// A RedisStep is the work of a migration, whose file only describes it. It must be safe to repeat, race and interrupt.
+type RedisStep func(context.Context, *redisdb.Client) error
+
+func openRedis(ctx context.Context, url URL) (*Redis, error) {
+	if err := url.checkCredentials(); err != nil {
+		return nil, err
+	}
+	client, err := redisdb.Open(ctx, url.raw)
+	return &Redis{Client: client}, err
+}
+
+// WarnOnce logs the settings that can lose data, for the first of the services that share the deployment.
+func (r *Redis) WarnOnce(ctx context.Context, log *slog.Logger) {
+	r.warned.Do(func() {
+		if err := r.WarnOfDataLoss(ctx, log); err != nil {
+			log.WarnContext(ctx, "cannot check Redis's persistence and eviction policy", "error", err)
+		}
+	})
+}
+
+func (r *Redis) ping(ctx context.Context) error {
+	return r.EachPrimary(ctx, func(ctx context.Context, primary *redis.Client) error { return primary.Ping(ctx).Err() })
+}
+
+func (r *Redis) close() error { return r.Close() }
+
+var (
+	redisInstalled = redisdb.Repeatable(`return redis.call('HMGET', KEYS[1], 'version', 'oldestReader')`)
+
+	// A slow migration that ends after a later one must not lower the version.
+	redisRecordVersion = redisdb.Repeatable(`
+if tonumber(redis.call('HGET', KEYS[1], 'version') or 0) >= tonumber(ARGV[1]) then
+  return {0}
+end
+redis.call('HSET', KEYS[1], 'version', ARGV[1])
+redis.call('HSETNX', KEYS[1], 'oldestReader', 1)
+return {1}`)
+)
+
+func (r *Redis) installed(ctx context.Context, service string) (have installedSchema, err error) {
+	err = r.Run(ctx, redisInstalled, []string{r.Key("schema:" + service)}).Scan(&have.version, &have.oldestReader)
+	return have, err
+}
+
+// apply records the version last, so an interrupted step runs again.
+func (r *Redis) apply(ctx context.Context, step migration) (applied bool, err error) {
+	if step.redis != nil {
+		if err := step.redis(ctx, r.Client); err != nil {
+			return false, err
+		}
+	}
+	err = r.Run(ctx, redisRecordVersion, []string{r.Key("schema:" + step.service)}, step.version).Scan(&applied)
+	return applied, err
+}
+
+// printRedis describes the steps. There is no script to print, since what they do depends on the data that they find.
+func printRedis(w io.Writer, steps []migration) error {
+	for _, step := range steps {
+		text := fmt.Sprintf("%s, version %d\n%sLast, sessiond migrate sets version to %d in the hash <prefix>schema:%s.",
+			step.service, step.version, step.script, step.version, step.service)
+		if _, err := fmt.Fprintf(w, "# %s\n\n", strings.ReplaceAll(text, "\n", "\n# ")); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package redisdb
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+// A Due is a member of a sorted set whose scores are times.
+type Due struct {
+	Member string
+	At     time.Time
+	// Now is the time of its server when it was read.
+	Now time.Time
+}
+
+var dueScript = Repeatable(`
+local time = now()
+local due = {time}
+local found = redis.call('ZRANGE', KEYS[1], '-inf', plus(time, -ARGV[1]), 'BYSCORE', 'LIMIT', 0, ARGV[2], 'WITHSCORES')
+for i = 1, #found, 2 do
+  append(due, {found[i], plus(found[i + 1], 0)})
+end
+return due`)
+
+// Due returns, oldest first, up to perBucket members of each bucket's set whose time is at least age ago.
+func (c *Client) Due(ctx context.Context, set func(Bucket) string, age time.Duration, perBucket int) ([]Due, error) {
+	calls := make([]Call, Buckets)
+	for bucket := range Bucket(Buckets) {
+		calls[bucket] = Call{Keys: []string{set(bucket)}, Args: []any{age.Microseconds(), perBucket}}
+	}
+	replies, err := c.RunEach(ctx, dueScript, calls)
+	if err != nil {
+		return nil, err
+	}
+	var all []Due
+	for _, reply := range replies {
+		var due Due
+		for err = reply.Scan(&due.Now); reply.More(); all = append(all, due) {
+			err = reply.Scan(&due.Member, &due.At)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Due) int { return a.At.Compare(b.At) })
+	return all, nil
+}
+
+// Oldest is Due, with a limit on the whole.
+func (c *Client) Oldest(ctx context.Context, set func(Bucket) string, age time.Duration, limit int) ([]Due, error) {
+	due, err := c.Due(ctx, set, age, limit)
+	return due[:min(limit, len(due))], err
+}

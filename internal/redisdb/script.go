@@ -1,0 +1,137 @@
+package redisdb
+
+import (
+	"context"
+	"crypto/sha1"
+	"embed"
+	"encoding/hex"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/grafana/dskit/backoff"
+	"github.com/redis/go-redis/v9"
+)
+
+//go:embed prelude.lua
+var prelude string
+
+// A Script is Lua that may call the functions of prelude.lua, and returns a flat list.
+//
+// Each starts with a #! line. That makes a server which is full, a replica or unable to
+// persist refuse it before it starts, and never at a command in its middle. No
+// script is marked no-writes, so that a primary which has been demoted answers no reads either.
+type Script struct {
+	source, sha string
+	repeatable  bool
+}
+
+func newScript(flags, body string, repeatable bool) *Script {
+	source := "#!lua" + flags + "\n" + prelude + body
+	sum := sha1.Sum([]byte(source))
+	return &Script{source: source, sha: hex.EncodeToString(sum[:]), repeatable: repeatable}
+}
+
+// Once returns a script that is never sent again when its reply is lost. A second run of a
+// compare-and-set would report a conflict with the first, and the caller would apply its rule twice.
+func Once(body string) *Script { return newScript("", body, false) }
+
+// OnceEvenIfFull is Once for a write that frees memory or takes no more.
+func OnceEvenIfFull(body string) *Script { return newScript(" flags=allow-oom", body, false) }
+
+// Repeatable returns a script that is harmless to run twice, and takes little or no memory.
+func Repeatable(body string) *Script { return newScript(" flags=allow-oom", body, true) }
+
+// Source joins the files lua/<name>.lua. It panics if one is missing.
+func Source(files embed.FS, names ...string) string {
+	var source []byte
+	for _, name := range names {
+		text, err := files.ReadFile("lua/" + name + ".lua")
+		if err != nil {
+			panic(err)
+		}
+		source = append(source, text...)
+	}
+	return string(source)
+}
+
+// A Call is the input of one run. Its keys share a slot.
+type Call struct {
+	Keys []string
+	Args []any
+}
+
+// command overrides the driver's habit of resending after a network error.
+type command struct {
+	*redis.Cmd
+	repeatable bool
+}
+
+func (c command) NoRetry() bool { return !c.repeatable }
+
+func (s *Script) command(ctx context.Context, verb, script string, call Call) command {
+	const firstKey = 3
+	args := append(make([]any, 0, firstKey+len(call.Keys)+len(call.Args)), verb, script, len(call.Keys))
+	for _, key := range call.Keys {
+		args = append(args, key)
+	}
+	cmd := redis.NewCmd(ctx, append(args, call.Args...)...)
+	cmd.SetFirstKeyPos(firstKey)
+	return command{cmd, s.repeatable}
+}
+
+// This outlasts the move of a Cluster slot, but leaves an outage to the caller.
+var refusalBackoff = backoff.Config{MinBackoff: 10 * time.Millisecond, MaxBackoff: 250 * time.Millisecond, MaxRetries: 6}
+
+// Run runs a script on the primary that has its keys.
+func (c *Client) Run(ctx context.Context, script *Script, keys []string, args ...any) *Reply {
+	call := Call{keys, args}
+	for pause := backoff.New(ctx, refusalBackoff); ; {
+		cmd := script.command(ctx, "evalsha", script.sha, call)
+		err := c.Process(ctx, cmd)
+		if redis.HasErrorPrefix(err, "NOSCRIPT") {
+			cmd = script.command(ctx, "eval", script.source, call)
+			err = c.Process(ctx, cmd)
+		}
+		if _, network := errors.AsType[net.Error](err); network {
+			c.noticeFailover(ctx)
+		}
+		if refusedWith(err, passingRefusals) {
+			if pause.Wait(); pause.Ongoing() {
+				continue
+			}
+		}
+		return newReply(cmd.Val(), err)
+	}
+}
+
+// noticeFailover does what the driver does only for the commands that it may resend.
+func (c *Client) noticeFailover(ctx context.Context) {
+	if cluster, ok := c.UniversalClient.(*redis.ClusterClient); ok {
+		cluster.ReloadState(ctx)
+	}
+}
+
+// RunEach runs a Repeatable script once for each call, in one round trip to each primary.
+func (c *Client) RunEach(ctx context.Context, script *Script, calls []Call) ([]*Reply, error) {
+	pipe, commands := c.Pipeline(), make([]*redis.Cmd, len(calls))
+	for i, call := range calls {
+		commands[i] = script.command(ctx, "evalsha", script.sha, call).Cmd
+		if err := pipe.Process(ctx, commands[i]); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := pipe.Exec(ctx); err != nil && !redis.HasErrorPrefix(err, "NOSCRIPT") {
+		return nil, err
+	}
+	replies := make([]*Reply, len(calls))
+	for i, cmd := range commands {
+		if replies[i] = newReply(cmd.Result()); redis.HasErrorPrefix(cmd.Err(), "NOSCRIPT") {
+			replies[i] = c.Run(ctx, script, calls[i].Keys, calls[i].Args...)
+		}
+		if err := replies[i].Err(); err != nil {
+			return nil, err
+		}
+	}
+	return replies, nil
+}

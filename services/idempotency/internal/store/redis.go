@@ -1,0 +1,114 @@
+package store
+
+import (
+	"context"
+	"embed"
+	"math/rand/v2"
+	"time"
+
+	"aimon.example/sessiond.git/internal/redisdb"
+)
+
+//go:embed lua
+var luaFiles embed.FS
+
+var (
+	redisLoad  = redisdb.Repeatable(redisdb.Source(luaFiles, "entry", "load"))
+	redisSave  = redisdb.Once(redisdb.Source(luaFiles, "entry", "save"))
+	redisList  = redisdb.Repeatable(redisdb.Source(luaFiles, "entry", "list"))
+	redisErase = redisdb.Repeatable(redisdb.Source(luaFiles, "entry", "erase"))
+	redisTake  = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "take"))
+	// An entry that has an expiry never changes, so there is nothing to test again.
+	redisRemove = redisdb.Repeatable(redisdb.Source(luaFiles, "entry") + `removeEntry(arg()) return {}`)
+)
+
+type redisStore struct{ db *redisdb.Client }
+
+func (s redisStore) expiry(bucket redisdb.Bucket) string {
+	return s.db.BucketKey("ledger:expiry", bucket)
+}
+
+func (s redisStore) unfinished(bucket redisdb.Bucket) string {
+	return s.db.BucketKey("ledger:unfinished", bucket)
+}
+
+// call returns the input that entry.lua expects, followed by args.
+func (s redisStore) call(sessionKey string, args ...any) redisdb.Call {
+	bucket := redisdb.BucketOf(sessionKey)
+	return redisdb.Call{
+		Keys: []string{
+			s.db.InBucket("ledger:head", sessionKey), s.db.InBucket("ledger:entries", sessionKey), s.db.InBucket("ledger:order", sessionKey),
+			s.expiry(bucket), s.unfinished(bucket),
+		},
+		Args: append([]any{sessionKey}, args...),
+	}
+}
+
+func (s redisStore) run(ctx context.Context, script *redisdb.Script, sessionKey string, args ...any) *redisdb.Reply {
+	call := s.call(sessionKey, args...)
+	return s.db.Run(ctx, script, call.Keys, call.Args...)
+}
+
+func (s redisStore) Load(ctx context.Context, sessionKey string, ref Ref) (found Snapshot, err error) {
+	reply := s.run(ctx, redisLoad, sessionKey, redisdb.Ordered(ref.Seq), ref.IdempotencyKey)
+	if err = reply.Scan(&found.Now, &found.Head.Revision, &found.Head.State); reply.More() {
+		found.Entry, err = scanEntry(reply)
+	}
+	return found, err
+}
+
+func (s redisStore) Save(ctx context.Context, sessionKey string, change Change) error {
+	args := []any{change.Head.Revision, change.Head.State, change.Unfinished}
+	if e := change.Entry; e != nil {
+		args = append(args, redisdb.Ordered(e.Seq), e.State, e.Size, e.Detail, e.Result, redisdb.Time(e.ExpiresAt))
+		if e.New != nil {
+			args = append(args, e.New.IdempotencyKey, e.Input)
+		}
+	}
+	return s.run(ctx, redisSave, sessionKey, args...).Saved()
+}
+
+func (s redisStore) List(ctx context.Context, sessionKey string, q Query) (entries []*Entry, err error) {
+	reply := s.run(ctx, redisList, sessionKey, q.State, redisdb.Ordered(q.AfterSeq), q.Limit, q.Texts)
+	for reply.More() {
+		entry, err := scanEntry(reply)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, entry)
+	}
+	return entries, reply.Err()
+}
+
+func (s redisStore) Erase(ctx context.Context, sessionKey string, throughSeq int64, limit int) (erased int, err error) {
+	err = s.run(ctx, redisErase, sessionKey, redisdb.Ordered(throughSeq), limit).Scan(&erased)
+	return erased, err
+}
+
+func (s redisStore) RemoveExpired(ctx context.Context, limit int) (int, error) {
+	expired, err := s.db.Oldest(ctx, s.expiry, 0, limit)
+	if err != nil {
+		return 0, err
+	}
+	calls, seqDigits := make([]redisdb.Call, len(expired)), len(redisdb.Ordered(0))
+	for i, due := range expired {
+		calls[i] = s.call(due.Member[seqDigits:], due.Member[:seqDigits])
+	}
+	removed, err := s.db.RunEach(ctx, redisRemove, calls)
+	return len(removed), err
+}
+
+func (s redisStore) TakeUnchecked(ctx context.Context, uncheckedFor time.Duration, limit int) (taken []string, err error) {
+	// In a random order, so that a backlog in one bucket does not keep the others waiting.
+	for _, bucket := range rand.Perm(redisdb.Buckets) {
+		reply := s.db.Run(ctx, redisTake, []string{s.unfinished(redisdb.Bucket(bucket))}, uncheckedFor.Microseconds(), limit-len(taken))
+		sessionKeys, err := reply.Rest()
+		if err != nil {
+			return nil, err
+		}
+		if taken = append(taken, sessionKeys...); len(taken) == limit {
+			break
+		}
+	}
+	return taken, nil
+}

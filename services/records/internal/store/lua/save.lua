@@ -1,0 +1,33 @@
+local record, messages = KEYS[1], KEYS[2]
+local ticket, deadline, terms, stored, expected, keep, drop = arg(), arg(), arg(), arg(), arg(), tonumber(arg()), tonumber(arg())
+
+-- Of two saves from one load only the first applies, so a stamp fences off a write that is on its way.
+local was = redis.call('HMGET', record, 'sessionId', 'revision', 'listing')
+if (was[1] and '1' or '0') ~= stored or (was[2] or '0') ~= expected then
+  return {'conflict', ''}
+end
+
+local replaced = ''
+if ticket ~= '' and tonumber(now()) > tonumber(deadline) then
+  return {'conflict', ''}
+elseif ticket ~= '' or terms == '' then
+  replaced = was[3] or ''
+  redis.call('HSET', record, 'listing', ticket)
+elseif (was[3] or ''):match(' .*') ~= terms then
+  return {'unlisted', ''}
+end
+
+redis.call('HINCRBY', record, 'revision', 1)
+setFields(record)
+if keep == 0 and drop > 0 then
+  redis.call('UNLINK', messages)
+else
+  for seq = keep + 1, keep + drop do
+    redis.call('HDEL', messages, seq, seq .. ':body')
+  end
+end
+for _ = 1, tonumber(arg()) do
+  local seq = arg()
+  redis.call('HSET', messages, seq, arg(), seq .. ':body', arg())
+end
+return {'saved', replaced}

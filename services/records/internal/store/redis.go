@@ -1,0 +1,135 @@
+package store
+
+import (
+	"context"
+	"embed"
+	"fmt"
+
+	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/redisdb"
+	"aimon.example/sessiond.git/internal/redisdb/listing"
+)
+
+//go:embed lua
+var luaFiles embed.FS
+
+var (
+	redisLoad = redisdb.Repeatable(redisdb.Source(luaFiles, "load"))
+	redisSave = redisdb.Once(redisdb.Source(luaFiles, "save"))
+	// A full server must still let a record be erased.
+	redisErase    = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "save"))
+	redisMessages = redisdb.Repeatable(redisdb.Source(luaFiles, "messages"))
+	redisOffset   = redisdb.Repeatable(`return {(redis.call('HGET', KEYS[1], ARGV[1]) or ''):match('^%S+')}`)
+)
+
+const redisRecords = "session:record:"
+
+type redisStore struct {
+	db    *redisdb.Client
+	index listing.Index
+}
+
+func newRedisStore(db *redisdb.Client) redisStore {
+	return redisStore{db, listing.New(db, "session:index")}
+}
+
+func (s redisStore) record(key string) string { return s.db.Key(redisRecords + key) }
+
+func (s redisStore) messages(key string) string {
+	return s.db.Beside(s.record(key), "session:messages", key)
+}
+
+func (s redisStore) Load(ctx context.Context, key string, detail Detail) (Snapshot, error) {
+	found, _, err := scanRedis(key, s.db.Run(ctx, redisLoad, []string{s.record(key)}, bool(detail), true))
+	return found, err
+}
+
+func scanRedis(key string, reply *redisdb.Reply) (found Snapshot, ticket listing.Ticket, err error) {
+	found.Key = key
+	err = reply.Scan(&found.Now, &found.Stored, &found.Revision, &found.Erased, &found.Agent, &found.CompactionFailures,
+		&found.Totals, &found.BudgetOverride, &found.UpdatedAt, &found.Labels, &found.Protocol, (*string)(&ticket),
+		&found.Texts.SystemPrompt, &found.Texts.State, &found.Texts.LastResult, &found.Transcript)
+	if found.UpdatedAt.IsZero() {
+		found.UpdatedAt = found.Now
+	}
+	return found, ticket, err
+}
+
+// Save touches the index only if the record is new, or the script finds that its terms have changed.
+func (s redisStore) Save(ctx context.Context, u Update) error {
+	key, script := u.Row.Key, redisSave
+	if u.Row.Erased {
+		script = redisErase
+	}
+	terms, err := termsOfRow(u.Row)
+	if err != nil {
+		return err
+	}
+	keys, args := []string{s.record(key), s.messages(key)}, redisSaveArgs(u)
+	for relist := !u.Row.Stored; ; relist = true {
+		var ticket, replaced listing.Ticket
+		if relist {
+			if ticket, err = s.index.Add(ctx, key, terms); err != nil {
+				return err
+			}
+		}
+		var outcome string
+		reply := s.db.Run(ctx, script, keys, append([]any{string(ticket), ticket.Deadline(), listing.Join(terms)}, args...)...)
+		// After an error the save may have applied, so its ticket must stay.
+		if err := reply.Scan(&outcome, (*string)(&replaced)); err != nil {
+			return err
+		}
+		switch outcome {
+		case "saved":
+			s.index.Drop(ctx, key, replaced)
+			return nil
+		case "conflict":
+			s.index.Drop(ctx, key, ticket)
+			return cas.ErrConflict
+		}
+	}
+}
+
+func redisSaveArgs(u Update) []any {
+	r := u.Row
+	fields := []any{
+		"sessionId", r.Key, "erased", r.Erased, "agentRef", r.Agent, "compactionFailureCount", r.CompactionFailures,
+		"sessionTotals", r.Totals, "budgetOverride", r.BudgetOverride,
+		"updatedAt", redisdb.Time(r.UpdatedAt), "labels", r.Labels, "protocol", r.Protocol,
+	}
+	for field, text := range map[string][]byte{"systemPrompt": u.Texts.SystemPrompt, "workerState": u.Texts.State, "lastResult": u.Texts.LastResult} {
+		if text != nil {
+			fields = append(fields, field, text)
+		}
+	}
+	if u.Transcript != nil {
+		fields = append(fields, "transcript", *u.Transcript)
+	}
+	args := append([]any{r.Stored, r.Revision, u.Keep, u.Drop}, redisdb.Fields(fields...)...)
+	args = append(args, len(u.Append))
+	for _, m := range u.Append {
+		args = append(args, m.Seq, fmt.Sprintf("%d %s %s", m.Offset, redisdb.Time(m.CreatedAt), m.TurnID), m.Body)
+	}
+	return args
+}
+
+func (s redisStore) Messages(ctx context.Context, key string, fromSeq, toSeq int32, maxBytes int64) (messages []Message, err error) {
+	reply := s.db.Run(ctx, redisMessages, []string{s.messages(key)}, fromSeq, toSeq, maxBytes)
+	for reply.More() {
+		var m Message
+		if err := reply.Scan(&m.Seq, &m.Offset, &m.CreatedAt, &m.TurnID, &m.Body); err != nil {
+			return nil, err
+		}
+		messages = append(messages, m)
+	}
+	return messages, reply.Err()
+}
+
+func (s redisStore) Offset(ctx context.Context, key string, seq int32) (offset int64, found bool, err error) {
+	reply := s.db.Run(ctx, redisOffset, []string{s.messages(key)}, seq)
+	if !reply.More() {
+		return 0, false, reply.Err()
+	}
+	err = reply.Scan(&offset)
+	return offset, err == nil, err
+}
