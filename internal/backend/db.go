@@ -9,6 +9,8 @@ import (
 	"net"
 	"slices"
 	"sync"
+
+	"aimon.example/sessiond.git/internal/redisdb"
 )
 
 // A DB is an open database. Exactly one of its fields is set.
@@ -16,6 +18,7 @@ type DB struct {
 	SQLite   *SQLite
 	Postgres *Postgres
 	Mongo    *Mongo
+	Redis    *Redis
 
 	url    URL
 	driver driver
@@ -64,6 +67,9 @@ func (p *Pools) Open(ctx context.Context, url URL) (*DB, error) {
 	case KindPostgres:
 		db.Postgres, err = openPostgres(ctx, url)
 		db.driver = db.Postgres
+	case KindRedis:
+		db.Redis, err = openRedis(ctx, url)
+		db.driver = db.Redis
 	default:
 		return nil, errors.New("no store URL is set: use " + urlForms)
 	}
@@ -109,5 +115,5 @@ func IsUnavailable(err error) bool {
 		return true
 	}
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		postgresUnavailable(err) || mongoUnavailable(err) || sqliteUnavailable(err)
+		postgresUnavailable(err) || mongoUnavailable(err) || sqliteUnavailable(err) || redisdb.IsUnavailable(err)
 }

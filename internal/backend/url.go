@@ -17,6 +17,7 @@ const (
 	KindSQLite   Kind = "sqlite"
 	KindPostgres Kind = "postgres"
 	KindMongo    Kind = "mongo"
+	KindRedis    Kind = "redis"
 )
 
 var schemes = map[string]Kind{
@@ -25,9 +26,13 @@ var schemes = map[string]Kind{
 	"postgresql":  KindPostgres,
 	"mongodb":     KindMongo,
 	"mongodb+srv": KindMongo,
+	"redis":       KindRedis,
+	"rediss":      KindRedis,
+	"valkey":      KindRedis,
+	"valkeys":     KindRedis,
 }
 
-const urlForms = "sqlite:FILE, sqlite::memory:, postgres://USER:PASSWORD@HOST/DATABASE or mongodb://HOSTS/DATABASE"
+const urlForms = "sqlite:FILE, sqlite::memory:, redis://USER:PASSWORD@HOST, postgres://USER:PASSWORD@HOST/DATABASE or mongodb://HOSTS/DATABASE"
 
 // A URL locates a database. Printing one never shows its secrets.
 type URL struct {
@@ -79,6 +84,8 @@ func (u URL) String() string {
 	if at := strings.LastIndex(rest, "@"); at >= 0 {
 		if user, _, hasPassword := strings.Cut(rest[:at], ":"); hasPassword {
 			rest = user + ":xxxxx" + rest[at:]
+		} else if u.kind == KindRedis {
+			rest = "xxxxx" + rest[at:] // redis-cli takes a lone word for the password.
 		}
 	}
 	return scheme + "://" + rest

@@ -22,6 +22,7 @@ var backends = []struct {
 	{"sqlite", SQLite},
 	{"postgres", Postgres},
 	{"mongo", Mongo},
+	{"redis", Redis},
 }
 
 // Each runs test as a parallel subtest for each backend, on a store of its own.
