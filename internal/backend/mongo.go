@@ -44,6 +44,7 @@ type Mongo struct {
 
 	seen     mongoClock
 	aborting sync.Mutex
+	monitor  *mongoMonitor
 }
 
 func openMongo(ctx context.Context, location URL) (*Mongo, error) {
@@ -53,16 +54,19 @@ func openMongo(ctx context.Context, location URL) (*Mongo, error) {
 	}
 	// The driver selects neither a standalone server that the URL calls a set, nor a set that is not initiated.
 	var outsideSet atomic.Bool
-	config.SetServerMonitor(&event.ServerMonitor{ServerHeartbeatSucceeded: func(beat *event.ServerHeartbeatSucceededEvent) {
+	noteKind := func(beat *event.ServerHeartbeatSucceededEvent) {
 		if beat.Reply.Kind == "Standalone" || beat.Reply.Kind == "RSGhost" {
 			outsideSet.Store(true)
 		}
-	}})
+	}
+	monitor := &mongoMonitor{poolSize: int(*config.MaxPoolSize)}
+	config.SetServerMonitor(&event.ServerMonitor{ServerHeartbeatSucceeded: noteKind, ServerDescriptionChanged: monitor.serverChanged})
+	config.SetPoolMonitor(&event.PoolMonitor{Event: monitor.poolChanged})
 	client, err := mongo.Connect(config)
 	if err != nil {
 		return nil, err
 	}
-	m := &Mongo{Database: client.Database(database)}
+	m := &Mongo{Database: client.Database(database), monitor: monitor}
 	if err := m.checkServer(ctx, config.Direct != nil && *config.Direct); err != nil {
 		if outsideSet.Load() {
 			err = errMongoStandalone

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -41,6 +42,22 @@ func (r *Redis) WarnOnce(ctx context.Context, log *slog.Logger) {
 
 func (r *Redis) ping(ctx context.Context) error {
 	return r.EachPrimary(ctx, func(ctx context.Context, primary *redis.Client) error { return primary.Ping(ctx).Err() })
+}
+
+// Each primary has a pool of its own, and the busiest is the first to make calls queue.
+func (r *Redis) connections() (inUse, limit int) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	var mu sync.Mutex
+	// It fails only if a Cluster's map is unknown, and then no pool is in use.
+	_ = r.EachPrimary(ctx, func(_ context.Context, primary *redis.Client) error {
+		stats := primary.PoolStats()
+		mu.Lock()
+		defer mu.Unlock()
+		inUse, limit = max(inUse, int(stats.TotalConns)-int(stats.IdleConns)), primary.Options().PoolSize
+		return nil
+	})
+	return inUse, limit
 }
 
 func (r *Redis) close() error { return r.Close() }

@@ -78,6 +78,10 @@ func (o *observer) mounted(service string, db *backend.DB) {
 		to.ObserveFloat64(active, float64(inUse), pool)
 		to.ObserveFloat64(most, float64(limit), pool)
 	}, active, most)
+	if db.Mongo != nil {
+		failovers := meter.Total("failover_total", "Elections of a primary that this process has seen.")
+		meter.Observe(func(to metric.Observer) { to.ObserveInt64(failovers, db.Mongo.Failovers(), pool) }, failovers)
+	}
 }
 
 func (o *observer) intercept(next connect.ServerFunc) connect.ServerFunc {

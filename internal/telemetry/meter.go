@@ -59,6 +59,11 @@ func (m Meter) Gauge(name, help string) metric.Float64ObservableGauge {
 	return must(m.meter.Float64ObservableGauge(m.prefix+name, metric.WithDescription(help)))
 }
 
+// Total returns a counter that something else keeps, for Observe to report.
+func (m Meter) Total(name, help string) metric.Int64ObservableCounter {
+	return must(m.meter.Int64ObservableCounter(m.prefix+name, metric.WithDescription(help)))
+}
+
 // Observe calls report at each scrape or export. Series that it leaves out are gone.
 func (m Meter) Observe(report func(metric.Observer), gauges ...metric.Observable) metric.Registration {
 	return must(m.meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {

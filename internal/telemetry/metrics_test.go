@@ -137,7 +137,7 @@ func TestEveryMetricHasItsFrozenNameAndMoves(t *testing.T) {
 		kind := kindOf(t, storeURL)
 		server := apptest.Start(t, storeURL, append([]string{"--target", "gateway," + everyService}, telemetrytest.BusyFlags...)...)
 		const sessionID = "id-of-a-session"
-		telemetrytest.NewDriver(t, server.URL).Exercise(sessionID)
+		telemetrytest.NewDriver(t, server.URL).Exercise(sessionID, "agent")
 		// Only a race between two gateways would otherwise recover a turn twice.
 		ledger := idempotencyv1.NewLedgerServiceClient(telemetrytest.Connect(t, server.InternalURL))
 		telemetrytest.Call(t, ledger.Recover, &idempotencyv1.RecoverRequest{SessionKey: sessionID})

@@ -82,3 +82,11 @@ func measureExpiry(meter telemetry.Meter, step func(context.Context, int) (int, 
 		return removed, err
 	}
 }
+
+func reportMongoExpiryLag(host service.Host) {
+	gauge := host.BackendMeter().Gauge("ttl.lag_seconds", "How long ago the oldest expired turn that is still stored expired.")
+	host.ReadOnScrape("expiry lag gauge", func(ctx context.Context) (service.Reading, error) {
+		lag, err := store.MongoExpiryLag(ctx, host.DB.Mongo)
+		return func(to metric.Observer) { to.ObserveFloat64(gauge, lag.Seconds()) }, err
+	}, gauge)
+}

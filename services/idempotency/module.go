@@ -29,6 +29,9 @@ func Define(config Config) service.Definition {
 			idempotencyv1.RegisterLedgerServiceHandler(host.RPC, &handler{config: config, store: entries, loop: cas.NewLoop(), meters: newTurnMeters(host)})
 			host.Loops.Every("turn expiry", config.ExpiryInterval, service.InBatches(measureExpiry(host.BackendMeter(), entries.RemoveExpired)))
 			reportBacklog(host, entries)
+			if host.DB.Mongo != nil {
+				reportMongoExpiryLag(host)
+			}
 			return nil
 		},
 	}

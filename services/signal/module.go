@@ -66,7 +66,7 @@ func Define(config Config) service.Definition {
 // linkReplicas registers the loops that join the hub to those of other processes.
 func linkReplicas(host service.Host, hub *bells.Hub, listenStore backend.URL) error {
 	if host.DB.SQLite != nil {
-		poll, err := bells.SQLitePoll(context.Background(), hub, host.DB.SQLite)
+		poll, err := bells.SQLitePoll(context.Background(), hub, host.DB.SQLite, host.BackendMeter())
 		if err != nil {
 			return err
 		}
@@ -75,14 +75,14 @@ func linkReplicas(host service.Host, hub *bells.Hub, listenStore backend.URL) er
 	}
 
 	if host.DB.Mongo != nil {
-		link := bells.NewMongo(hub, host.DB.Mongo, host.Log)
+		link := bells.NewMongo(hub, host.DB.Mongo, host.Log, host.BackendMeter())
 		host.Loops.Run("bell sender", link.Send)
 		host.Loops.Run("bell listener", link.Listen)
 		return nil
 	}
 
 	if host.DB.Redis != nil {
-		link := bells.NewRedis(hub, host.DB.Redis.Client, host.Log)
+		link := bells.NewRedis(hub, host.DB.Redis.Client, host.Log, host.BackendMeter())
 		host.Loops.Run("bell sender", link.Send)
 		host.Loops.Run("bell listener", func(ctx context.Context) { link.Listen(ctx, listenCheckInterval) })
 		return nil
@@ -95,7 +95,7 @@ func linkReplicas(host service.Host, hub *bells.Hub, listenStore backend.URL) er
 			return fmt.Errorf("--signal-listen-store: %w", err)
 		}
 	}
-	link := bells.NewPostgres(hub, host.DB.Postgres, host.Log)
+	link := bells.NewPostgres(hub, host.DB.Postgres, host.Log, host.BackendMeter())
 	host.Loops.Run("bell sender", link.Send)
 	host.Loops.Run("bell listener", func(ctx context.Context) {
 		defer own.Close()

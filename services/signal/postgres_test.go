@@ -19,6 +19,7 @@ import (
 	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/internal/testdb"
 	"aimon.example/sessiond.git/services/signal"
 	"aimon.example/sessiond.git/services/signal/internal/bells"
@@ -238,7 +239,7 @@ func TestPostgresSendsQueuedBellsAtShutdown(t *testing.T) {
 	w := r.watch()
 
 	hub := new(bells.Hub)
-	link := bells.NewPostgres(hub, r.host.DB.Postgres, r.host.Log)
+	link := bells.NewPostgres(hub, r.host.DB.Postgres, r.host.Log, telemetry.Off().Meter)
 	hub.Ring([]*signalv1.Bell{eventBell("last words")})
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
@@ -252,7 +253,7 @@ func TestPostgresListenerThatHearsNothingReconnectsAndWarnsOnce(t *testing.T) {
 	db, elsewhere := servicetest.Open(t, testdb.Postgres(t)), servicetest.Open(t, testdb.PostgresDatabase(t))
 	var log strings.Builder
 	hub := new(bells.Hub)
-	link := bells.NewPostgres(hub, db.Postgres, slog.New(slog.NewTextHandler(&log, nil)))
+	link := bells.NewPostgres(hub, db.Postgres, slog.New(slog.NewTextHandler(&log, nil)), telemetry.Off().Meter)
 	queue, _ := hub.Watch()
 	queue.Take()
 	ctx, stop := context.WithCancel(t.Context())
@@ -274,7 +275,7 @@ func TestPostgresIdleListenerKeepsItsConnection(t *testing.T) {
 	db := servicetest.Open(t, testdb.PostgresDatabase(t)).Postgres
 	// With no sender, no probe commits: the pool might as well be busy.
 	hub := new(bells.Hub)
-	link := bells.NewPostgres(hub, db, slog.New(slog.NewTextHandler(t.Output(), nil)))
+	link := bells.NewPostgres(hub, db, slog.New(slog.NewTextHandler(t.Output(), nil)), telemetry.Off().Meter)
 	queue, _ := hub.Watch()
 	queue.Take()
 	var loop sync.WaitGroup

@@ -42,12 +42,6 @@ func Open(t testing.TB, storeURL string) *backend.DB {
 // connections of its own, until the test ends.
 func Start(t testing.TB, definition service.Definition, storeURL string) *connect.Client {
 	t.Helper()
-	return StartWith(t, telemetry.Off(), definition, storeURL)
-}
-
-// StartWith is Start for a test of what the service records.
-func StartWith(t testing.TB, recorder *telemetry.Telemetry, definition service.Definition, storeURL string) *connect.Client {
-	t.Helper()
 	db := Open(t, storeURL)
 	_, err := definition.Schema.Migrate(t.Context(), db)
 	require.NoError(t, err)
@@ -55,7 +49,7 @@ func StartWith(t testing.TB, recorder *telemetry.Telemetry, definition service.D
 	var server *connect.Server
 	app := fxtest.New(t,
 		fx.NopLogger,
-		fx.Supply(slog.New(slog.NewTextHandler(t.Output(), nil)), recorder),
+		fx.Supply(slog.New(slog.NewTextHandler(t.Output(), nil)), telemetry.Off()),
 		service.Common,
 		definition.Module(db.URL()),
 		fx.Populate(&server),

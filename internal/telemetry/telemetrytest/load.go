@@ -79,14 +79,14 @@ func (d Driver) Complete(claim, turnID string) {
 	Call(d.t, d.Holders.CompleteTurn, &pb.CompleteTurnRequest{Claim: claim, TurnId: turnID, Answer: UserText})
 }
 
-// Exercise reaches every operation of every inner service, with sessions whose ids start with id.
+// Exercise reaches every operation of every inner service, with a new agent, and sessions whose ids start with id.
 // One turn each ends SUCCEEDED, INTERRUPTED and HOLDER_LOST, one is handed back, and one is left queued.
-func (d Driver) Exercise(id string) {
+func (d Driver) Exercise(id, agent string) {
 	d.t.Helper()
-	claim := d.runTurn(id)
+	claim := d.runTurn(id, agent)
 	d.useTasks(id)
 
-	d.Submit(id, "agent", "")
+	d.Submit(id, agent, "")
 	d.Start(claim)
 	Call(d.t, d.Turns.Interrupt, &pb.InterruptRequest{SessionId: id})
 	Call(d.t, d.Records.RequestYield, &pb.RequestYieldRequest{SessionId: id})
@@ -95,27 +95,27 @@ func (d Driver) Exercise(id string) {
 	require.Equal(d.t, fault.LeaseLost.Name, fault.ReasonOf(err))
 
 	doomed := id + "-doomed"
-	d.Submit(doomed, "agent", "")
-	d.Start(d.Claim(doomed, "agent"))
+	d.Submit(doomed, agent, "")
+	d.Start(d.Claim(doomed, agent))
 	Call(d.t, d.Records.RequestYield, &pb.RequestYieldRequest{SessionId: doomed, Force: true})
 	Call(d.t, d.Records.DeleteRecord, &pb.DeleteRecordRequest{SessionId: doomed})
 
 	d.Submit(id+"-waiting", "unserved", "")
 }
 
-func (d Driver) runTurn(id string) (claim string) {
+func (d Driver) runTurn(id, agent string) (claim string) {
 	t := d.t
 	t.Helper()
-	next := &pb.ClaimNextRequest{Agent: "agent", Holder: "worker", Lease: durationpb.New(10 * time.Minute)}
+	next := &pb.ClaimNextRequest{Agent: agent, Holder: "worker", Lease: durationpb.New(10 * time.Minute)}
 	require.Empty(t, Call(t, d.Holders.ClaimNext, next).GetClaim())
-	d.Submit(id, "agent", "key")
-	d.Submit(id, "agent", "key")
-	_, err := d.Turns.Submit(t.Context(), &pb.SubmitRequest{SessionId: id, Agent: "agent", IdempotencyKey: "key", Input: "other " + UserText})
+	d.Submit(id, agent, "key")
+	d.Submit(id, agent, "key")
+	_, err := d.Turns.Submit(t.Context(), &pb.SubmitRequest{SessionId: id, Agent: agent, IdempotencyKey: "key", Input: "other " + UserText})
 	require.Equal(t, fault.KeyReused.Name, fault.ReasonOf(err))
 
 	next.RequestId, next.Wait = id, durationpb.New(time.Minute)
 	claim = Call(t, d.Holders.ClaimNext, next).GetClaim()
-	_, err = d.Holders.Claim(t.Context(), &pb.ClaimRequest{SessionId: id, Agent: "agent", Holder: "rival"})
+	_, err = d.Holders.Claim(t.Context(), &pb.ClaimRequest{SessionId: id, Agent: agent, Holder: "rival"})
 	require.Equal(t, fault.Held.Name, fault.ReasonOf(err))
 	Call(t, d.Holders.Renew, &pb.RenewRequest{Claim: claim})
 	turnID := d.Start(claim)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"aimon.example/sessiond.git/internal/backend"
@@ -16,10 +17,13 @@ const mongoBySeq = "by_conv_seq"
 // mongoNever keeps the TTL index away from a turn that has not ended.
 var mongoNever = time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC)
 
-type mongoStore struct{ heads, entries backend.MongoCollection }
+type mongoStore struct {
+	db             *backend.Mongo
+	heads, entries backend.MongoCollection
+}
 
 func newMongoStore(db *backend.Mongo) mongoStore {
-	return mongoStore{heads: db.Use("idempotency_heads"), entries: db.Use("idempotency_entries")}
+	return mongoStore{db: db, heads: db.Use("idempotency_heads"), entries: db.Use("idempotency_entries")}
 }
 
 // The frozen field result is a document, so the result's exact bytes have a field of their own.
@@ -154,4 +158,36 @@ func (s mongoStore) TakeUnchecked(ctx context.Context, uncheckedFor time.Duratio
 		}
 	}
 	return taken, nil
+}
+
+// A sweeper only moves a session forward in the index, so the scan may meet it again but cannot miss it.
+func (s mongoStore) EachUnfinished(ctx context.Context, visit func(string, []byte) error) (time.Time, error) {
+	pipeline := []bson.M{{"$match": bson.M{"checkedAt": bson.M{"$exists": true}}}, {"$project": bson.M{"state": 1}}}
+	err := s.heads.Scan(ctx, "by_checked", pipeline, func(ctx context.Context, cursor *mongo.Cursor) (err error) {
+		for err == nil && cursor.Next(ctx) {
+			var head struct {
+				SessionKey string `bson:"_id"`
+				State      []byte `bson:"state"`
+			}
+			if err = cursor.Decode(&head); err == nil {
+				err = visit(head.SessionKey, head.State)
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return time.Time{}, err
+	}
+	return s.db.Now(ctx)
+}
+
+// MongoExpiryLag returns how long ago the oldest expired entry that is still stored expired, or 0.
+func MongoExpiryLag(ctx context.Context, db *backend.Mongo) (time.Duration, error) {
+	var first struct {
+		ExpiresAt time.Time `bson:"expiresAt"`
+		Now       time.Time `bson:"now"`
+	}
+	_, err := newMongoStore(db).entries.First(ctx, "ttl_expires_at", &first,
+		bson.M{"$match": bson.M{"expiresAt": bson.M{"$lt": mongoNever}}}, backend.MongoOrder("expiresAt"), bson.M{"$project": bson.M{"_id": 0, "expiresAt": 1}})
+	return max(first.Now.Sub(first.ExpiresAt), 0), err
 }

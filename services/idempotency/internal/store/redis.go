@@ -20,6 +20,7 @@ var (
 	redisTake  = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "take"))
 	// An entry that has an expiry never changes, so there is nothing to test again.
 	redisRemove = redisdb.Repeatable(redisdb.Source(luaFiles, "entry") + `removeEntry(arg()) return {}`)
+	redisState  = redisdb.Repeatable(`return redis.call('HMGET', KEYS[1], 'state')`)
 )
 
 type redisStore struct{ db *redisdb.Client }
@@ -111,4 +112,38 @@ func (s redisStore) TakeUnchecked(ctx context.Context, uncheckedFor time.Duratio
 		}
 	}
 	return taken, nil
+}
+
+// ZSCAN holds up the server for one page at most, and misses no member whose score changes meanwhile.
+func (s redisStore) EachUnfinished(ctx context.Context, visit func(string, []byte) error) (time.Time, error) {
+	const pageSize = 500
+	for bucket := range redisdb.Bucket(redisdb.Buckets) {
+		for cursor, more := uint64(0), true; more; more = cursor != 0 {
+			page, next, err := s.db.ZScan(ctx, s.unfinished(bucket), cursor, "", pageSize).Result()
+			if err == nil {
+				err = s.visitHeads(ctx, page, visit)
+			}
+			if err != nil {
+				return time.Time{}, err
+			}
+			cursor = next
+		}
+	}
+	return s.db.Now(ctx, s.unfinished(0))
+}
+
+// visitHeads takes members and scores in turn.
+func (s redisStore) visitHeads(ctx context.Context, page []string, visit func(string, []byte) error) error {
+	calls := make([]redisdb.Call, len(page)/2)
+	for i := range calls {
+		calls[i].Keys = []string{s.db.InBucket("ledger:head", page[2*i])}
+	}
+	replies, err := s.db.RunEach(ctx, redisState, calls)
+	for i := 0; err == nil && i < len(replies); i++ {
+		var state []byte
+		if err = replies[i].Scan(&state); err == nil {
+			err = visit(page[2*i], state)
+		}
+	}
+	return err
 }

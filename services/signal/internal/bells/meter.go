@@ -2,7 +2,7 @@ package bells
 
 import (
 	"context"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/metric"
@@ -10,39 +10,49 @@ import (
 	"aimon.example/sessiond.git/internal/telemetry"
 )
 
-// Replicas come and go, so their numbers are forgotten when there are this many.
-const maxSenders = 1000
+const (
+	// Replicas come and go, so their numbers are forgotten when there are this many.
+	maxSenders = 1000
 
-// A stopwatch times a replica's own notices, from sending one to hearing it, so that
-// no two clocks are compared. It times one at once, and skips those sent meanwhile.
+	lagSampleInterval = 100 * time.Millisecond
+	// A notice that has not been heard by then is taken for lost.
+	lagTimeout = time.Minute
+)
+
+// A stopwatch times a sample of a replica's own notices, from sending one to
+// hearing it, so that no two clocks are compared.
 type stopwatch struct {
-	lag   metric.Float64Histogram
-	timed atomic.Pointer[timedNotice]
-}
+	lag metric.Float64Histogram
 
-type timedNotice struct {
-	number int64
-	sent   time.Time
+	mu sync.Mutex
+	// timed is the number of the notice that is awaited, or 0.
+	timed int64
+	sent  time.Time
 }
 
 func newStopwatch(meter telemetry.Meter, name string) *stopwatch {
 	return &stopwatch{lag: meter.Histogram(name, "The time from sending a bell through the database to hearing it.", telemetry.Milliseconds)}
 }
 
-func (s *stopwatch) sending(number int64) {
-	if s.timed.Load() == nil {
-		s.timed.Store(&timedNotice{number, time.Now()})
+// sending reports whether the notice is one of the sample.
+func (s *stopwatch) sending(number int64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if since := time.Since(s.sent); since < lagSampleInterval || s.timed != 0 && since < lagTimeout {
+		return false
 	}
+	s.timed, s.sent = number, time.Now()
+	return true
 }
 
 func (s *stopwatch) heard(ctx context.Context, number int64) {
-	timed := s.timed.Load()
-	if timed == nil || number < timed.number {
-		return
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.timed != 0 && number == s.timed {
+		s.lag.Record(ctx, telemetry.InMilliseconds(time.Since(s.sent)))
 	}
-	s.timed.Store(nil)
-	if number == timed.number { // Otherwise that one was lost.
-		s.lag.Record(ctx, telemetry.InMilliseconds(time.Since(timed.sent)))
+	if number >= s.timed {
+		s.timed = 0
 	}
 }
 

@@ -7,8 +7,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/otel/metric"
+
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/telemetry"
 )
 
 // PostgresChannel is the notification channel. All the schemas of a database share it.
@@ -24,12 +27,21 @@ type Postgres struct {
 	id  string
 	// The numbers of the last notice that was begun, and of the last that committed.
 	begun, committed atomic.Int64
+
+	stopwatch  *stopwatch
+	gaps       *gaps
+	reconnects metric.Int64Counter
 }
 
 // NewPostgres attaches to a hub that is not in use yet. Run both Send and Listen.
-func NewPostgres(hub *Hub, db *backend.Postgres, log *slog.Logger) *Postgres {
+func NewPostgres(hub *Hub, db *backend.Postgres, log *slog.Logger, meter telemetry.Meter) *Postgres {
 	hub.outbox = newQueue()
-	return &Postgres{hub: hub, db: db, log: log, id: rand.Text()}
+	return &Postgres{
+		hub: hub, db: db, log: log, id: rand.Text(),
+		stopwatch:  newStopwatch(meter, "signal.doorbell.lag_ms"),
+		gaps:       newGaps(meter, "signal.notify.dropped_estimate_total"),
+		reconnects: meter.Counter("signal.listen.reconnects_total", "Listening connections that failed, or heard nothing."),
+	}
 }
 
 // Send notifies until ctx ends, and then sends what is left.
@@ -40,6 +52,7 @@ func (p *Postgres) Send(ctx context.Context) { p.hub.send(ctx, p.log, p.notify) 
 
 func (p *Postgres) notify(ctx context.Context, batch *signalv1.WatchResponse) error {
 	number := p.begun.Add(1)
+	p.stopwatch.sending(number)
 	payloads, err := notice{sender: p.id, number: number, batch: batch}.encode()
 	if err != nil {
 		return err

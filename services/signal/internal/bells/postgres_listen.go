@@ -28,6 +28,9 @@ func (p *Postgres) Listen(ctx context.Context, source *backend.Postgres, checkEv
 	l := listener{Postgres: p, checkEvery: checkEvery, pause: backoff.New(ctx, linkBackoff)}
 	for ; l.pause.Ongoing(); l.pause.Wait() {
 		err := l.connectAndHear(ctx, source)
+		if ctx.Err() == nil {
+			p.reconnects.Add(ctx, 1)
+		}
 		switch deaf := errors.Is(err, errDeaf); {
 		case ctx.Err() != nil:
 		case deaf && !l.warnedDeaf:
@@ -88,11 +91,16 @@ func (l *listener) hear(ctx context.Context, conn *pgx.Conn) (own int64, err err
 		if notification == nil {
 			continue
 		}
-		switch n, ok := decodeNotice(notification.Payload); {
-		case !ok:
+		n, ok := decodeNotice(notification.Payload)
+		if !ok {
+			continue
+		}
+		l.gaps.heard(ctx, n.sender, n.number)
+		switch {
 		case n.sender == l.id: // Ring has delivered these already.
 			own, l.warnedDeaf, l.warnedLost = n.number, false, false
 			l.pause.Reset()
+			l.stopwatch.heard(ctx, n.number)
 		case len(n.batch.GetBells()) > 0 || n.batch.GetMissed():
 			l.hub.deliver(n.batch.GetBells(), n.batch.GetMissed())
 		}

@@ -4,21 +4,25 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/grafana/dskit/backoff"
 	"github.com/redis/go-redis/v9"
+	"go.opentelemetry.io/otel/metric"
 	"google.golang.org/protobuf/proto"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/redisdb"
+	"aimon.example/sessiond.git/internal/telemetry"
 )
 
 const (
-	// RedisChannel follows the key prefix. A message is "b1 <sender> " and then a WatchResponse.
+	// RedisChannel follows the key prefix. A message is "b1 <sender> <number> " and then a WatchResponse.
 	RedisChannel = "conv:bells"
 
 	redisTimeout = 5 * time.Second
@@ -32,12 +36,23 @@ type Redis struct {
 	db  *redisdb.Client
 	log *slog.Logger
 	id  string
+	// sent is the number of the last message. Only Send uses it.
+	sent int64
+
+	stopwatch  *stopwatch
+	gaps       *gaps
+	reconnects metric.Int64Counter
 }
 
 // NewRedis attaches to a hub that is not in use yet. Run both Send and Listen.
-func NewRedis(hub *Hub, db *redisdb.Client, log *slog.Logger) *Redis {
+func NewRedis(hub *Hub, db *redisdb.Client, log *slog.Logger, meter telemetry.Meter) *Redis {
 	hub.outbox = newQueue()
-	return &Redis{hub: hub, db: db, log: log, id: rand.Text()}
+	return &Redis{
+		hub: hub, db: db, log: log, id: rand.Text(),
+		stopwatch:  newStopwatch(meter, "signal.pubsub.lag_ms"),
+		gaps:       newGaps(meter, "signal.pubsub.dropped_estimate_total"),
+		reconnects: meter.Counter("signal.pubsub.reconnects_total", "Subscriptions that failed."),
+	}
 }
 
 // Send publishes until ctx ends, and then sends what is left. Whatever is rung during one PUBLISH shares the next.
@@ -47,7 +62,9 @@ func (r *Redis) publish(ctx context.Context, batch *signalv1.WatchResponse) erro
 	if batch == nil {
 		return nil
 	}
-	message, err := proto.MarshalOptions{}.MarshalAppend([]byte(payloadVersion+" "+r.id+" "), batch)
+	r.sent++
+	r.stopwatch.sending(r.sent)
+	message, err := proto.MarshalOptions{}.MarshalAppend(fmt.Appendf(nil, "%s %s %d ", payloadVersion, r.id, r.sent), batch)
 	if err != nil {
 		return err
 	}
@@ -61,7 +78,11 @@ func (r *Redis) publish(ctx context.Context, batch *signalv1.WatchResponse) erro
 func (r *Redis) Listen(ctx context.Context, checkEvery time.Duration) {
 	for pause := backoff.New(ctx, redisBackoff); pause.Ongoing(); pause.Wait() {
 		err := r.subscribeAndHear(ctx, checkEvery, pause.Reset)
-		if ctx.Err() == nil && pause.NumRetries() == 0 {
+		if ctx.Err() != nil {
+			return
+		}
+		r.reconnects.Add(ctx, 1)
+		if pause.NumRetries() == 0 {
 			r.log.WarnContext(ctx, "the subscription failed; reconnecting", "error", err)
 		}
 	}
@@ -89,15 +110,25 @@ func (r *Redis) subscribeAndHear(ctx context.Context, checkEvery time.Duration, 
 			r.hub.deliver(nil, true)
 			subscribed()
 		case *redis.Message:
-			r.hear(received.Payload)
+			r.hear(ctx, received.Payload)
 		}
 	}
 }
 
-func (r *Redis) hear(message string) {
-	fields, batch := strings.SplitN(message, " ", 3), new(signalv1.WatchResponse)
-	// Ring has delivered this process's own bells already.
-	if len(fields) == 3 && fields[0] == payloadVersion && fields[1] != r.id && proto.Unmarshal([]byte(fields[2]), batch) == nil {
+func (r *Redis) hear(ctx context.Context, message string) {
+	fields := strings.SplitN(message, " ", 4)
+	if len(fields) != 4 || fields[0] != payloadVersion {
+		return
+	}
+	number, err := strconv.ParseInt(fields[2], 10, 64)
+	if err != nil {
+		return
+	}
+	sender, batch := fields[1], new(signalv1.WatchResponse)
+	r.gaps.heard(ctx, sender, number)
+	if sender == r.id { // Ring has delivered these already.
+		r.stopwatch.heard(ctx, number)
+	} else if proto.Unmarshal([]byte(fields[3]), batch) == nil {
 		r.hub.deliver(batch.GetBells(), batch.GetMissed())
 	}
 }
