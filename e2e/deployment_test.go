@@ -21,7 +21,6 @@ type layout struct {
 
 // eachLayout runs a test in parallel for each backend and shape, on a store of its own.
 func eachLayout(t *testing.T, test func(*testing.T, layout)) {
-	t.Parallel()
 	t.Run("all", func(t *testing.T) {
 		t.Parallel()
 		testdb.Each(t, func(t *testing.T, store string) { test(t, layout{store: store}) })
@@ -41,6 +40,8 @@ type setup struct {
 	flags []string
 	// noBells keeps the gateways from hearing each other.
 	noBells bool
+	// keepPorts is for tests that stop a service while the gateways still call it.
+	keepPorts bool
 }
 
 // A deployment is two gateways and what they need.
@@ -65,7 +66,11 @@ func (l layout) start(t testing.TB, how setup) *deployment {
 	if l.split {
 		for name, replicas := range replicaCounts {
 			for range replicas {
-				d.services[name] = append(d.services[name], apptest.Start(t, l.store, slices.Concat(how.flags, []string{"--target", name})...))
+				flags := slices.Concat(how.flags, []string{"--target", name})
+				if how.keepPorts {
+					flags = append(flags, "--internal-listen", reservePort(t))
+				}
+				d.services[name] = append(d.services[name], apptest.Start(t, l.store, flags...))
 			}
 		}
 	}

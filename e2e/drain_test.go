@@ -71,7 +71,7 @@ func stopReturnsParkedCalls(t *testing.T, a, b peer) {
 func TestStoppedServices(t *testing.T) {
 	t.Parallel()
 	testdb.Each(t, func(t *testing.T, store string) {
-		d := layout{store: store, split: true}.start(t, setup{})
+		d := layout{store: store, split: true}.start(t, setup{keepPorts: true})
 		a, b := d.peers(t)
 		for name, replicas := range d.services {
 			require.Equal(t, http.StatusOK, a.probe(replicas[0], "/readyz"), name)

@@ -22,6 +22,7 @@ func jsonOfSize(size int) string { return `"` + strings.Repeat("x", size-2) + `"
 
 // Large writes would hold up the scenarios of a shared deployment, so these have their own.
 func TestLimits(t *testing.T) {
+	t.Parallel()
 	eachLayout(t, func(t *testing.T, where layout) {
 		a, _ := where.start(t, setup{flags: []string{"--max-queued-turns", "3"}}).peers(t)
 		a.subtest("texts", textLimits)

@@ -11,6 +11,7 @@ import (
 	"os"
 	"reflect"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -21,6 +22,9 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", "12"); err != nil {
 		panic(err)
 	}
+	// Under the race detector, collecting the large messages often would cost more than sending them.
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(512 << 20)
 	os.Exit(m.Run())
 }
 
@@ -29,6 +33,7 @@ type scenario func(t *testing.T, a, b peer)
 
 // With no poll and no sweep to fall back on, a bell or a step that goes missing makes a scenario time out.
 func TestWithBellsOnly(t *testing.T) {
+	t.Parallel()
 	share(t, setup{}, slices.Concat(
 		turnScenarios, holderScenarios, recordScenarios, taskScenarios, eventScenarios, sseScenarios, wireScenarios,
 		multiNodeScenarios, guaranteeScenarios, recoveryScenarios, deleteScenarios, textScenarios,
@@ -36,6 +41,7 @@ func TestWithBellsOnly(t *testing.T) {
 	))
 }
 
+// This test and the next run by themselves, so that their quick timers do not tick through the whole suite.
 func TestWithPollsAndSweepsOnly(t *testing.T) {
 	share(t, setup{noBells: true, flags: []string{"--poll-interval", "200ms", "--sweep-interval", "300ms", "--task-timeout", "1s"}},
 		slices.Concat(pollingScenarios, sweeperScenarios))

@@ -146,6 +146,7 @@ func stalledClaimCannotFenceItsSuccessor(_ *testing.T, a, b peer) {
 
 // Every process stops. The new ones get the same store, apart from an empty one for the leases.
 func TestRestartWithLostCounters(t *testing.T) {
+	t.Parallel()
 	eachLayout(t, func(t *testing.T, where layout) {
 		before := where.start(t, setup{})
 		a, _ := before.peers(t)

@@ -14,6 +14,7 @@ import (
 // The lease here is real and short. If the machine stalls the worker for a whole lease, losing
 // it is right and shows nothing, so the test starts over with a lease twice as long.
 func TestSlowTurnIsNeverHandedOutAgain(t *testing.T) {
+	t.Parallel()
 	eachLayout(t, func(t *testing.T, where layout) {
 		d := where.start(t, setup{flags: []string{"--sweep-interval", "1s"}})
 		for lease := 2 * time.Second; !outlastsTenLeases(t, d, lease); lease *= 2 {

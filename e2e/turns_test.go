@@ -178,10 +178,11 @@ func lateApproval(_ *testing.T, a, _ peer) {
 			winner, loser = loser, winner
 		}
 		loser.refused("NOT_RESUMABLE")
+		accepted := winner.get().GetTurn()
 
 		claimed := call(b, b.ClaimNext, b.claimNextRequest(nil))
 		require.Equal(t, "awaiting approval", claimed.GetRecord().GetState())
-		resumed := b.nextIs(claimed.GetClaim(), winner.get().GetTurn().GetTurnId())
+		resumed := b.nextIs(claimed.GetClaim(), accepted.GetTurnId())
 		require.Equal(t, asking, resumed.GetResumes())
 		b.complete(claimed.GetClaim(), resumed.GetTurnId())
 		refused(a, "NOT_RESUMABLE", a.Submit, approval)
