@@ -68,8 +68,8 @@ func sqliteBytes(t *testing.T, store string) (total int64) {
 	return total
 }
 
+// Like TestLimits, this runs by itself.
 func TestGrowth(t *testing.T) {
-	t.Parallel()
 	testdb.Each(t, func(t *testing.T, store string) {
 		scheme, _, _ := strings.Cut(store, ":")
 		var appended int64

@@ -20,9 +20,8 @@ const (
 // jsonOfSize returns a text that is a JSON value too.
 func jsonOfSize(size int) string { return `"` + strings.Repeat("x", size-2) + `"` }
 
-// Large writes would hold up the scenarios of a shared deployment, so these have their own.
+// Under the race detector, large messages hold up the whole process, so this runs by itself.
 func TestLimits(t *testing.T) {
-	t.Parallel()
 	eachLayout(t, func(t *testing.T, where layout) {
 		a, _ := where.start(t, setup{flags: []string{"--max-queued-turns", "3"}}).peers(t)
 		a.subtest("texts", textLimits)

@@ -11,7 +11,6 @@ import (
 	"os"
 	"reflect"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -19,12 +18,9 @@ import (
 
 func TestMain(m *testing.M) {
 	// Many scenarios only wait, so a slot for each core is too few. The command line still overrides this.
-	if err := flag.Set("test.parallel", "12"); err != nil {
+	if err := flag.Set("test.parallel", "8"); err != nil {
 		panic(err)
 	}
-	// Under the race detector, collecting the large messages often would cost more than sending them.
-	debug.SetGCPercent(400)
-	debug.SetMemoryLimit(512 << 20)
 	os.Exit(m.Run())
 }
 
