@@ -29,8 +29,8 @@ const (
 	// The pool is per server, and the change stream takes one of its connections.
 	mongoPoolSize       = 20
 	mongoConnectTimeout = 5 * time.Second
-	// A call waits this long for an election.
-	mongoSelectionTimeout = 12 * time.Second
+	// A call waits this long for a primary: enough for a step-down, and less than the gateway waits for a service.
+	mongoSelectionTimeout = 5 * time.Second
 	// This is the wire version of MongoDB 7.0.
 	oldestMongoWire = 21
 )

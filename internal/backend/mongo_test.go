@@ -72,7 +72,7 @@ func TestAStandaloneMongoIsRefusedWithTheRemedy(t *testing.T) {
 	t.Parallel()
 	url := testdb.StartMongo(t, 0).URL()
 	require.ErrorContains(t, mongoOpenError(t, url), "--replSet")
-	require.ErrorContains(t, mongoOpenError(t, url+"?replicaSet=rs0&serverSelectionTimeoutMS=5000"), "--replSet")
+	require.ErrorContains(t, mongoOpenError(t, url+"?replicaSet=rs0"), "--replSet")
 }
 
 // selfSigned returns a file that holds a key and its certificate for the loopback address. The server's user can read it.

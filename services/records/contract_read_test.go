@@ -157,7 +157,7 @@ func TestUnchangedTextsAreNotWrittenAgain(t *testing.T) {
 func storedBytes(t *testing.T, db *backend.DB) (size int64) {
 	t.Helper()
 	if db.Mongo != nil {
-		return mongoStoredBytes(t, db.Mongo)
+		return servicetest.MongoBytes(t, db.Mongo)
 	}
 	if db.Postgres != nil {
 		require.NoError(t, db.Postgres.QueryRow(t.Context(),

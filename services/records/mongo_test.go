@@ -13,7 +13,6 @@ import (
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/keys"
 	"aimon.example/sessiond.git/internal/limits"
@@ -25,13 +24,6 @@ import (
 //
 //go:embed testdata/foreign.json
 var foreignDocuments string
-
-func mongoStoredBytes(t *testing.T, db *backend.Mongo) int64 {
-	t.Helper()
-	stats, err := db.RunCommand(t.Context(), bson.M{"dbStats": 1}).Raw()
-	require.NoError(t, err)
-	return stats.Lookup("dataSize").AsInt64()
-}
 
 func TestMongoNamesAreFrozen(t *testing.T) {
 	t.Parallel()

@@ -131,3 +131,11 @@ func InsertMongo(t testing.TB, db *backend.Mongo, collection, documents string) 
 	_, err := db.Collection(collection).InsertMany(t.Context(), parsed)
 	require.NoError(t, err)
 }
+
+// MongoBytes returns the size of a database's documents, before compression.
+func MongoBytes(t testing.TB, db *backend.Mongo) int64 {
+	t.Helper()
+	stats, err := db.RunCommand(t.Context(), bson.M{"dbStats": 1}).Raw()
+	require.NoError(t, err)
+	return stats.Lookup("dataSize").AsInt64()
+}

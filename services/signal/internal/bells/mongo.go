@@ -20,7 +20,7 @@ import (
 const (
 	mongoKind        = "BELLS"
 	mongoSendTimeout = 5 * time.Second
-	// The server answers an idle stream every second, so a longer silence than an election's is a dead connection.
+	// The server answers an idle stream every second, so this much silence is a dead connection.
 	mongoSilenceTimeout = 20 * time.Second
 )
 
