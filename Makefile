@@ -22,7 +22,7 @@ test:
 
 # The same tests, with MongoDB behind a mongos and its collections spread over two shards.
 test-sharded:
-	SESSIOND_TEST_MONGO_SHARDED=1 SESSIOND_TEST_MONGO_URL= $(MAKE) test TESTFLAGS='-timeout 60m $(TESTFLAGS)'
+	SESSIOND_TEST_MONGO_SHARDED=1 SESSIOND_TEST_MONGO_URL= go run ./internal/testdb/withdbs go test -race -timeout 60m $(TESTFLAGS) $(PACKAGES)
 
 lint: $(GOLANGCI_LINT) $(BUF)
 	$(GOLANGCI_LINT) run --allow-serial-runners $$(go list -m -f '{{.Dir}}/...')
