@@ -55,7 +55,7 @@ func grow(t *testing.T, store string, measure func()) {
 }
 
 // storedBytes has the backends whose size a test can read. On the others, only the traffic is measured.
-var storedBytes = map[string]func(t *testing.T, store string) int64{"sqlite": sqliteBytes, "postgres": postgresBytes}
+var storedBytes = map[string]func(t *testing.T, store string) int64{"sqlite": sqliteBytes, "postgres": postgresBytes, "redis": redisBytes}
 
 func sqliteBytes(t *testing.T, store string) (total int64) {
 	files, err := filepath.Glob(strings.TrimPrefix(store, "sqlite:") + "*")

@@ -47,6 +47,9 @@ const (
 // RedisServers is a deployment that belongs to one test, which may crash or reconfigure its nodes.
 type RedisServers = dbserver.Redis
 
+// A RedisNode is one of those servers.
+type RedisNode = dbserver.RedisNode
+
 // StartRedis starts a private deployment, which is removed when the test ends.
 func StartRedis(t testing.TB, layout RedisLayout) *RedisServers {
 	t.Helper()

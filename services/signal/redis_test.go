@@ -1,15 +1,71 @@
 package signal_test
 
 import (
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
 	"github.com/stretchr/testify/require"
+
+	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/testdb"
 )
 
+// storedRedisEvents counts the longer of the two streams, so a body that outlives its event shows too.
 func (r replica) storedRedisEvents() int {
 	db := r.host.DB.Redis
 	events, err := db.XLen(r.t.Context(), db.InBucket("signal:events", r.key)).Result()
 	require.NoError(r.t, err)
 	bodies, err := db.XLen(r.t.Context(), db.InBucket("signal:bodies", r.key)).Result()
 	require.NoError(r.t, err)
-	// A trim may come between the two, but a body must never outlive its event.
 	return int(max(events, bodies))
+}
+
+func TestRedisKeysAreFrozen(t *testing.T) {
+	t.Parallel()
+	r := start(t, testdb.Redis(t))
+	db := r.host.DB.Redis
+	r.publish("A", 1, numbered(20_000)...)
+	r.end("A", 1, 1)
+	servicetest.RequireFrozenRedis(t, db, map[string]string{
+		"schema:signal":          "hash",
+		"signal:head:{3453}:s":   "hash",
+		"signal:events:{3453}:s": "stream",
+		"signal:bodies:{3453}:s": "stream",
+		"signal:turns:{3453}:s":  "zset",
+		"signal:spans:{3453}:s":  "zset",
+		"signal:due:{3453}":      "zset",
+	})
+	servicetest.RequireRedisFields(t, db, "signal:head:{3453}:s", "revision", "releasedAt", "state")
+	first := db.XRange(t.Context(), db.Key("signal:events:{3453}:s"), "1-0", "1-0").Val()
+	require.Len(t, first, 1)
+	require.Equal(t, []string{"attempt", "createdAt", "generation", "kind", "offset", "releases", "size", "turnId"},
+		slices.Sorted(maps.Keys(first[0].Values)))
+	require.Equal(t, []string{"A\x00" + "0000000000000020002" + "0000000000000000001"},
+		db.ZRange(t.Context(), db.Key("signal:turns:{3453}:s"), 0, -1).Val())
+
+	require.Equal(t, 1, r.sweep(0))
+	servicetest.RequireFrozenRedis(t, db, map[string]string{"schema:signal": "hash", "signal:head:{3453}:s": "hash"})
+}
+
+func TestRedisWatchersLookAgainAfterASubscriptionIsLost(t *testing.T) {
+	t.Parallel()
+	servers := testdb.StartRedis(t, testdb.RedisSingle)
+	r, other := start(t, servers.URL()), start(t, servers.URL())
+	db, w := r.host.DB.Redis, other.watch()
+	awaitSubscribers := func() {
+		require.Eventually(t, func() bool {
+			return db.PubSubNumSub(t.Context(), "aimon:conv:bells").Val()["aimon:conv:bells"] == 2
+		}, patience, 10*time.Millisecond, "one subscription for each process")
+	}
+	awaitSubscribers()
+	r.ring("before")
+	require.Equal(t, []string{"before"}, w.keysThrough("before"))
+
+	require.NoError(t, db.ClientKillByFilter(t.Context(), "type", "pubsub").Err())
+	w.awaitMissed()
+	awaitSubscribers()
+	r.ring("after")
+	require.Equal(t, []string{"after"}, w.keysThrough("after"))
 }

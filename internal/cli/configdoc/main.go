@@ -20,7 +20,7 @@ const introduction = `<!-- Generated from the flags by "make generate". Do not e
 A flag beats its variable, and a variable beats the default. An empty variable counts as unset.
 Durations are written like ` + "`500ms`, `30s` or `24h`, and sizes like `64MiB`" + `.
 
-A store URL is ` + "`sqlite:FILE`, `sqlite::memory:` or `postgres://USER:PASSWORD@HOST/DATABASE`" + `.
+A store URL is ` + "`sqlite:FILE`, `sqlite::memory:`, `redis://USER:PASSWORD@HOST` or `postgres://USER:PASSWORD@HOST/DATABASE`" + `.
 Put one that has a password in a variable, since other users of a machine can read a process's flags.
 
 The other commands and their flags are in [cli.md](cli.md).

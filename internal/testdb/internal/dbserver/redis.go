@@ -100,10 +100,12 @@ save ""
 repl-diskless-sync-delay 0
 `
 
+func (r *Redis) dataSettings() string { return redisSettings + "masterauth " + r.password + "\n" }
+
 func (r *Redis) startNodes(ctx context.Context) error {
 	switch r.layout {
 	case RedisSingle, Valkey:
-		_, err := r.addNode(ctx, redisSettings)
+		_, err := r.addNode(ctx, r.dataSettings())
 		return err
 	case RedisCluster:
 		return r.startCluster(ctx)
@@ -117,20 +119,8 @@ func (r *Redis) startNodes(ctx context.Context) error {
 func (r *Redis) startCluster(ctx context.Context) error {
 	const primaries, slots = 3, 16384
 	for i := range primaries {
-		busPort, err := freePort(ctx)
-		if err != nil {
-			return err
-		}
-		// The timeout keeps a busy machine from passing for a partition.
-		node, err := r.addNode(ctx, redisSettings+"cluster-enabled yes\ncluster-node-timeout 120000\ncluster-port "+busPort)
-		if err != nil {
-			return err
-		}
-		err = errors.Join(node.Do(ctx, "cluster", "set-config-epoch", i+1).Err(),
-			node.Do(ctx, "cluster", "addslotsrange", i*slots/primaries, (i+1)*slots/primaries-1).Err())
-		for _, earlier := range r.Nodes[:i] {
-			err = errors.Join(err, earlier.Do(ctx, "cluster", "meet", loopback, node.port, busPort).Err())
-		}
+		_, err := r.addClusterNode(ctx, []any{"cluster", "set-config-epoch", i + 1},
+			[]any{"cluster", "addslotsrange", i * slots / primaries, (i+1)*slots/primaries - 1})
 		if err != nil {
 			return err
 		}
@@ -143,13 +133,49 @@ func (r *Redis) startCluster(ctx context.Context) error {
 	return nil
 }
 
+// addClusterNode starts a node, gives it the commands, and introduces it to the others.
+func (r *Redis) addClusterNode(ctx context.Context, commands ...[]any) (*RedisNode, error) {
+	busPort, err := freePort(ctx)
+	if err != nil {
+		return nil, err
+	}
+	others := r.Nodes
+	// The timeout keeps a busy machine from passing for a partition.
+	node, err := r.addNode(ctx, r.dataSettings()+"cluster-enabled yes\ncluster-node-timeout 120000\ncluster-port "+busPort)
+	if err != nil {
+		return nil, err
+	}
+	for _, command := range commands {
+		err = errors.Join(err, node.Do(ctx, command...).Err())
+	}
+	for _, other := range others {
+		err = errors.Join(err, other.Do(ctx, "cluster", "meet", loopback, node.port, busPort).Err())
+	}
+	return node, err
+}
+
+// AddClusterReplica starts a replica of one of a Cluster's primaries, and returns once it has the data.
+func (r *Redis) AddClusterReplica(ctx context.Context, primary *RedisNode) (*RedisNode, error) {
+	id, err := primary.Do(ctx, "cluster", "myid").Text()
+	if err != nil {
+		return nil, err
+	}
+	replica, err := r.addClusterNode(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := replica.await(ctx, "OK", "cluster", "replicate", id); err != nil {
+		return nil, err
+	}
+	return replica, replica.await(ctx, "master_link_status:up", "info", "replication")
+}
+
 func (r *Redis) startSentinel(ctx context.Context) error {
-	settings := redisSettings + "masterauth " + r.password + "\n"
-	primary, err := r.addNode(ctx, settings)
+	primary, err := r.addNode(ctx, r.dataSettings())
 	if err != nil {
 		return err
 	}
-	replica, err := r.addNode(ctx, settings+"replicaof "+loopback+" "+primary.port)
+	replica, err := r.addNode(ctx, r.dataSettings()+"replicaof "+loopback+" "+primary.port)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,11 @@ import (
 
 	"github.com/grafana/dskit/backoff"
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
 )
+
+// The driver would log each try at a server that is still starting.
+func init() { logging.Disable() }
 
 // A RedisNode is one server of a deployment.
 type RedisNode struct {

@@ -49,7 +49,7 @@ func scanRedis(key string, reply *redisdb.Reply) (found Snapshot, ticket listing
 	err = reply.Scan(&found.Now, &found.Stored, &found.Revision, &found.Erased, &found.Agent, &found.CompactionFailures,
 		&found.Totals, &found.BudgetOverride, &found.UpdatedAt, &found.Labels, &found.Protocol, (*string)(&ticket),
 		&found.Texts.SystemPrompt, &found.Texts.State, &found.Texts.LastResult, &found.Transcript)
-	if found.UpdatedAt.IsZero() {
+	if found.Revision == 0 && found.UpdatedAt.IsZero() {
 		found.UpdatedAt = found.Now
 	}
 	return found, ticket, err

@@ -19,9 +19,9 @@ type redisDocument struct {
 	OutputOffset int64      `json:"outputOffset"`
 	Owner        redisOwner `json:"owner,omitzero"`
 	ContextID    string     `json:"contextId,omitzero"`
-	StartedAt    *time.Time `json:"startTime,omitzero"`
-	EndedAt      *time.Time `json:"endTime,omitzero"`
-	HeartbeatAt  *time.Time `json:"lastHeartbeat,omitzero"`
+	StartedAt    *time.Time `json:"startTime,omitempty"`
+	EndedAt      *time.Time `json:"endTime,omitempty"`
+	HeartbeatAt  *time.Time `json:"lastHeartbeat,omitempty"`
 
 	SessionID   string `json:"sessionId,omitzero"`
 	Generation  int64  `json:"generation,omitzero"`

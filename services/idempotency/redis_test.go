@@ -1,0 +1,38 @@
+package idempotency_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	pb "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/services/idempotency/internal/store"
+)
+
+func TestRedisKeysAreFrozen(t *testing.T) {
+	t.Parallel()
+	l := start(t, testdb.Redis(t))
+	db := servicetest.Open(t, l.url)
+	l.run(&pb.PutRequest{IdempotencyKey: "k"}, succeeded)
+	servicetest.RequireFrozenRedis(t, db.Redis, map[string]string{
+		"schema:idempotency":       "hash",
+		"ledger:head:{3453}:s":     "hash",
+		"ledger:entries:{3453}:s":  "hash",
+		"ledger:order:{3453}:s":    "zset",
+		"ledger:expiry:{3453}":     "zset",
+		"ledger:unfinished:{3453}": "zset",
+	})
+	const seq = "0000000000000000001"
+	servicetest.RequireRedisFields(t, db.Redis, "ledger:head:{3453}:s", "revision", "state")
+	servicetest.RequireRedisFields(t, db.Redis, "ledger:entries:{3453}:s",
+		"key:k", seq+":key", seq+":state", seq+":size", seq+":detail", seq+":input", seq+":result")
+	require.Equal(t, []string{"0:" + seq, "3:" + seq}, db.Redis.ZRange(t.Context(), db.Redis.Key("ledger:order:{3453}:s"), 0, -1).Val())
+
+	_, err := store.New(db).Erase(t.Context(), "s", 1, 10)
+	require.NoError(t, err)
+	servicetest.RequireFrozenRedis(t, db.Redis, map[string]string{
+		"schema:idempotency": "hash", "ledger:head:{3453}:s": "hash", "ledger:unfinished:{3453}": "zset",
+	})
+}
