@@ -11,7 +11,7 @@ GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 PACKAGES  := work
 TESTFLAGS :=
 
-.PHONY: build test lint generate check-generated
+.PHONY: build test test-postgres15 test-pgbouncer lint generate check-generated
 .DELETE_ON_ERROR:
 
 build:
@@ -19,6 +19,13 @@ build:
 
 test:
 	go run ./internal/testdb/withdbs go test -race -timeout 10m $(TESTFLAGS) $(PACKAGES)
+
+# These two start a server of their own, whatever SESSIOND_TEST_POSTGRES_URL says.
+test-postgres15:
+	SESSIOND_TEST_POSTGRES_URL= SESSIOND_TEST_OLDEST_POSTGRES=1 $(MAKE) test
+
+test-pgbouncer:
+	SESSIOND_TEST_POSTGRES_URL= SESSIOND_TEST_PGBOUNCER=1 $(MAKE) test
 
 lint: $(GOLANGCI_LINT) $(BUF)
 	$(GOLANGCI_LINT) run --allow-serial-runners $$(go list -m -f '{{.Dir}}/...')

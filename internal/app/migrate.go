@@ -50,7 +50,7 @@ func printSchemas(parts []part, out io.Writer) error {
 		}
 	}
 	for _, p := range parts {
-		if err := p.Schema.Print(out, p.store.Kind()); err != nil {
+		if err := p.Schema.Print(out, p.store); err != nil {
 			return err
 		}
 	}

@@ -3,8 +3,10 @@ package backend
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -19,19 +21,39 @@ const (
 )
 
 // Postgres is a pool of connections to one PostgreSQL database.
-type Postgres struct{ *pgxpool.Pool }
+type Postgres struct {
+	pool       *pgxpool.Pool
+	searchPath searchPath
+	pooled     bool
+	// setLocally opens every transaction, if the URL has settings that a pooler would not keep.
+	setLocally string
+	warned     sync.Once
+}
 
 func openPostgres(ctx context.Context, url URL) (*Postgres, error) {
 	config, err := postgresConfig(url)
 	if err != nil {
 		return nil, err
 	}
-	pool, err := pgxpool.NewWithConfig(ctx, config)
-	if err != nil {
+	p := &Postgres{searchPath: searchPathOf(config.ConnConfig)}
+
+	stateless := config.ConnConfig.Copy()
+	var settings map[string]string
+	stateless.RuntimeParams, settings = splitSettings(stateless.RuntimeParams)
+	// This mode prepares nothing. It reads times as text, which pgx can do in one style only.
+	stateless.DefaultQueryExecMode, stateless.RuntimeParams["datestyle"] = pgx.QueryExecModeExec, "ISO"
+	if p.pooled, err = behindPooler(ctx, stateless); err != nil {
 		return nil, err
 	}
-	return &Postgres{Pool: pool}, nil
+	if p.pooled {
+		config.ConnConfig, p.setLocally = stateless, setLocally(settings)
+	}
+	p.pool, err = pgxpool.NewWithConfig(ctx, config)
+	return p, err
 }
+
+// Pooled reports whether the connections go through a pooler, in any of its modes.
+func (p *Postgres) Pooled() bool { return p.pooled }
 
 func postgresConfig(url URL) (*pgxpool.Config, error) {
 	if err := url.checkCredentials(); err != nil {
@@ -57,53 +79,49 @@ func postgresConfig(url URL) (*pgxpool.Config, error) {
 	}
 	// Behind a pooler, a pooled connection can land on a server session that listens. pgx would keep what it hears.
 	config.ConnConfig.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {}
+	config.ConnConfig.ValidateConnect = requireWritable
 	return config, nil
+}
+
+// requireWritable makes pgx try the URL's next host, at start and after a failover alike.
+func requireWritable(ctx context.Context, conn *pgconn.PgConn) error {
+	results, err := conn.Exec(ctx, "SHOW transaction_read_only").ReadAll()
+	if err == nil && string(results[0].Rows[0][0]) == "on" {
+		return errors.New("the server is a read replica, or is set to read-only: name the primary in the store URL")
+	}
+	return err
+}
+
+// WarnOnce logs the settings under which the server may forget a commit. It asks
+// through the pool, so that it sees the role's and the URL's settings too.
+func (p *Postgres) WarnOnce(ctx context.Context, log *slog.Logger) {
+	p.warned.Do(func() {
+		var synchronousCommit, fsync string
+		err := p.QueryRow(ctx, `SELECT current_setting('synchronous_commit'), current_setting('fsync')`).Scan(&synchronousCommit, &fsync)
+		if err != nil {
+			log.WarnContext(ctx, "cannot read PostgreSQL's durability settings", "error", err)
+		}
+		if synchronousCommit == "off" {
+			log.WarnContext(ctx, "synchronous_commit is off, so a crash of PostgreSQL can lose acknowledged turns: add synchronous_commit=on to the store URL")
+		}
+		if fsync == "off" {
+			log.WarnContext(ctx, "fsync is off, so a crash of PostgreSQL's machine can lose acknowledged turns and corrupt the database")
+		}
+	})
 }
 
 // ConnectOutsidePool opens a connection for LISTEN, whose state cannot go back to a pool.
 func (p *Postgres) ConnectOutsidePool(ctx context.Context) (*pgx.Conn, error) {
-	config := p.Config().ConnConfig
+	config := p.pool.Config().ConnConfig
 	config.OnNotification = nil
 	return pgx.ConnectConfig(ctx, config)
 }
 
-func (p *Postgres) ping(ctx context.Context) error { return p.Ping(ctx) }
+func (p *Postgres) ping(ctx context.Context) error { return p.pool.Ping(ctx) }
 
 func (p *Postgres) close() error {
-	p.Close()
+	p.pool.Close()
 	return nil
-}
-
-func (p *Postgres) installed(ctx context.Context, service string) (have installedSchema, err error) {
-	const undefinedTable = "42P01"
-	err = p.QueryRow(ctx, `SELECT version, oldest_reader FROM sessiond_schema WHERE service = $1`, service).
-		Scan(&have.version, &have.oldestReader)
-	if errors.Is(err, pgx.ErrNoRows) || sqlState(err) == undefinedTable {
-		return have, nil
-	}
-	return have, err
-}
-
-// The lock makes concurrent migrations take turns: IF NOT EXISTS alone races on the catalog.
-const postgresPreamble = "SET LOCAL client_min_messages = warning;\n" +
-	"DO $$ BEGIN PERFORM pg_advisory_xact_lock(hashtext('sessiond_schema')); END $$;\n" + schemaTable
-
-func postgresScript(step migration) string { return step.script + recordVersion(step) }
-
-func (p *Postgres) apply(ctx context.Context, step migration) (applied bool, err error) {
-	err = pgx.BeginFunc(ctx, p, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, postgresPreamble); err != nil {
-			return err
-		}
-		err := tx.QueryRow(ctx, `SELECT NOT EXISTS (SELECT FROM sessiond_schema WHERE service = $1 AND version >= $2)`,
-			step.service, step.version).Scan(&applied)
-		if err != nil || !applied {
-			return err
-		}
-		_, err = tx.Exec(ctx, postgresScript(step))
-		return err
-	})
-	return applied, err
 }
 
 func sqlState(err error) string {

@@ -97,12 +97,14 @@ func (s Schema) Require(ctx context.Context, db *DB) error {
 	if err != nil || len(steps) == 0 {
 		return err
 	}
-	return fmt.Errorf("the %s schema is missing or out of date: run sessiond migrate --store '%s'", s.Service, db.url)
+	return fmt.Errorf("the %s schema is missing or out of date: run sessiond migrate --store '%s'",
+		s.Service, strings.ReplaceAll(db.url.String(), "'", `'\''`))
 }
 
 // Print writes a script that does what Migrate does, whatever version is installed.
 // It connects to nothing.
-func (s Schema) Print(w io.Writer, kind Kind) error {
+func (s Schema) Print(w io.Writer, url URL) error {
+	kind := url.kind
 	steps, err := s.migrations(kind)
 	if err != nil {
 		return err
@@ -110,7 +112,9 @@ func (s Schema) Print(w io.Writer, kind Kind) error {
 	for _, step := range steps {
 		script := sqliteScript(step)
 		if kind == KindPostgres {
-			script = postgresPreamble + postgresScript(step)
+			if script, err = printedPostgresScript(url, step); err != nil {
+				return err
+			}
 		}
 		if _, err := fmt.Fprintf(w, "-- %s, version %d\nBEGIN;\n%sCOMMIT;\n\n", step.service, step.version, script); err != nil {
 			return err

@@ -70,7 +70,7 @@ func TestServingChecksAServersSchemaAndChangesNothing(t *testing.T) {
 	require.Zero(t, tables)
 
 	var script strings.Builder
-	require.NoError(t, sqlSchema(first, second).Print(&script, backend.KindPostgres))
+	require.NoError(t, sqlSchema(first, second).Print(&script, db.URL()))
 	for range 2 {
 		_, err := db.Postgres.Exec(t.Context(), script.String())
 		require.NoError(t, err)

@@ -30,12 +30,26 @@ const urlForms = "sqlite:FILE, sqlite::memory: or postgres://USER:PASSWORD@HOST/
 type URL struct {
 	kind Kind
 	raw  string
+	// shown is set if raw has a secret from a file. It names the file instead, and so can be pasted into a command.
+	shown string
 }
 
 var schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*):(.*)$`)
 
-// ParseURL checks the scheme. The driver checks the rest when the URL is opened.
+// ParseURL checks the scheme, and reads the files that `file:PATH` and the parameter
+// password_file name. The driver checks the rest when the URL is opened.
 func ParseURL(text string) (URL, error) {
+	if scheme, path, _ := strings.Cut(strings.TrimSpace(text), ":"); strings.EqualFold(scheme, fileScheme) {
+		return urlFromFile(path)
+	}
+	u, err := parseLiteralURL(text)
+	if err != nil {
+		return URL{}, err
+	}
+	return u.withPasswordFromFile()
+}
+
+func parseLiteralURL(text string) (URL, error) {
 	parts := schemePattern.FindStringSubmatch(strings.TrimSpace(text))
 	if parts == nil {
 		return URL{}, errors.New("the store URL has no scheme: use " + urlForms)
@@ -66,13 +80,23 @@ func (u URL) Kind() Kind { return u.kind }
 
 var secretParameter = regexp.MustCompile(`(?i)([?&][^=&]*(?:password|secret|token)[^=&]*=)[^&]*`)
 
+func hideParameter(parameter string) string {
+	if strings.HasPrefix(parameter[1:], passwordFileParameter) {
+		return parameter
+	}
+	return secretParameter.ReplaceAllString(parameter, "${1}xxxxx")
+}
+
 // String hides passwords. It does not rely on the URL being well formed, since
 // a password with an unescaped character is the usual reason why it is not.
 func (u URL) String() string {
+	if u.shown != "" {
+		return u.shown
+	}
 	if u.kind == KindSQLite || u.raw == "" {
 		return u.raw
 	}
-	scheme, rest, _ := strings.Cut(secretParameter.ReplaceAllString(u.raw, "${1}xxxxx"), "://")
+	scheme, rest, _ := strings.Cut(secretParameter.ReplaceAllStringFunc(u.raw, hideParameter), "://")
 	if at := strings.LastIndex(rest, "@"); at >= 0 {
 		if user, _, hasPassword := strings.Cut(rest[:at], ":"); hasPassword {
 			rest = user + ":xxxxx" + rest[at:]

@@ -96,3 +96,28 @@ func (s *PostgresServer) Start() {
 	s.t.Helper()
 	require.NoError(s.t, s.server.Start(context.WithoutCancel(s.t.Context())))
 }
+
+// StartStandby starts a read replica of the server, which is removed when the test ends.
+func (s *PostgresServer) StartStandby() *PostgresServer {
+	s.t.Helper()
+	standby, err := s.server.StartStandby(s.t.Context())
+	require.NoError(s.t, err)
+	s.t.Cleanup(func() { require.NoError(s.t, standby.Close()) })
+	return &PostgresServer{t: s.t, server: standby}
+}
+
+// WriteFile puts a file in the server's data folder, for its next start.
+func (s *PostgresServer) WriteFile(name string, content []byte) {
+	s.t.Helper()
+	require.NoError(s.t, s.server.WriteFile(name, content))
+}
+
+// PostgresRole returns the name of a fresh user with no rights, on the shared server.
+// Call it before creating what the user will own, which must be dropped first.
+func PostgresRole(t testing.TB, password string) string {
+	t.Helper()
+	server, role := sharedPostgres(t), uniqueName()
+	execPostgres(t, server, "CREATE USER "+role+" PASSWORD $password$"+password+"$password$")
+	t.Cleanup(func() { execPostgres(t, server, "DROP USER "+role) })
+	return role
+}

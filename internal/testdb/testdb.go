@@ -20,7 +20,7 @@ var backends = []struct {
 	newStore func(testing.TB) string
 }{
 	{"sqlite", SQLite},
-	{"postgres", Postgres},
+	{"postgres", postgresOrPooler},
 }
 
 // Each runs test as a parallel subtest for each backend, on a store of its own.

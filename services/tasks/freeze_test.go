@@ -9,7 +9,6 @@ import (
 
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/service/servicetest"
 	"aimon.example/sessiond.git/internal/testdb"
@@ -72,7 +71,7 @@ func TestPostgresTasksOfAnotherImplementationContinue(t *testing.T) {
 	exec(foreignTable)
 	r := start(t, url)
 	var again strings.Builder
-	require.NoError(t, tasks.Define(tasks.Config{}).Schema.Print(&again, backend.KindPostgres))
+	require.NoError(t, tasks.Define(tasks.Config{}).Schema.Print(&again, servicetest.Open(t, url).URL()))
 	exec(again.String())
 	exec(`INSERT INTO background_task (task_id, subagent_name, description, state, start_time)
 		VALUES ('waiting', 'plan', 'd', 'PENDING', '2020-01-02T01:00:00.123Z')`)

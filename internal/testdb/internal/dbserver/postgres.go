@@ -27,11 +27,29 @@ type Postgres struct {
 // StartPostgres creates a server and returns once it accepts connections. The
 // context bounds only the start.
 func StartPostgres(ctx context.Context) (*Postgres, error) {
+	return startPostgres(ctx, rand.Text(), (*Postgres).createData)
+}
+
+// StartStandby starts a read replica that streams from p.
+func (p *Postgres) StartStandby(ctx context.Context) (*Postgres, error) {
+	return startPostgres(ctx, p.password, func(standby *Postgres, ctx context.Context) error {
+		return errors.Join(standby.account.own(standby.dir), standby.run(ctx, filepath.Join(p.bin, "pg_basebackup"),
+			"--dbname", p.URL(), "--pgdata", standby.dataDir(), "--write-recovery-conf", "--checkpoint=fast", "--no-sync"))
+	})
+}
+
+// WriteFile puts a file that only the server can read in its data folder.
+func (p *Postgres) WriteFile(name string, content []byte) error {
+	path := filepath.Join(p.dataDir(), name)
+	return errors.Join(os.WriteFile(path, content, 0o600), p.account.own(path))
+}
+
+func startPostgres(ctx context.Context, password string, createData func(*Postgres, context.Context) error) (*Postgres, error) {
 	as, err := serverAccount()
 	if err != nil {
 		return nil, err
 	}
-	p := &Postgres{account: as, password: rand.Text()}
+	p := &Postgres{account: as, password: password}
 	if p.bin, err = findPostgres(ctx, as); err != nil {
 		return nil, err
 	}
@@ -41,7 +59,7 @@ func StartPostgres(ctx context.Context) (*Postgres, error) {
 	if p.janitor, err = startJanitor(as, p.dir, p.stopCommand()...); err != nil {
 		return nil, errors.Join(err, os.Remove(p.dir))
 	}
-	if err = p.createData(ctx); err == nil {
+	if err = createData(p, ctx); err == nil {
 		err = p.startOnFreePort(ctx)
 	}
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"os"
 	"os/exec"
 	"path/filepath"
 )
@@ -13,8 +14,17 @@ const (
 	oldestPostgres    = 15
 )
 
+// OldestPostgresVariable, if it is not empty, makes each new server one of the oldest version that sessiond supports.
+const OldestPostgresVariable = "SESSIOND_TEST_OLDEST_POSTGRES"
+
 // findPostgres returns the folder that holds postgres, initdb and pg_ctl.
 func findPostgres(ctx context.Context, as account) (string, error) {
+	if os.Getenv(OldestPostgresVariable) != "" {
+		if debian := fmt.Sprintf("/usr/lib/postgresql/%d/bin", oldestPostgres); exists(filepath.Join(debian, "initdb")) {
+			return debian, nil
+		}
+		return condaInstall(ctx, as.cacheDir, "postgresql", oldestPostgres)
+	}
 	onPath, major := postgresOnPath(ctx, as)
 	if major >= preferredPostgres {
 		return onPath, nil

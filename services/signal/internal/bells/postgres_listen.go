@@ -20,6 +20,7 @@ type listener struct {
 	pause      *backoff.Backoff
 	// Each trouble is logged once, until the listener hears itself again.
 	warnedDeaf, warnedLost bool
+	everHeard              bool
 }
 
 // Listen keeps one connection to source listening, outside its pool, until ctx
@@ -34,6 +35,10 @@ func (p *Postgres) Listen(ctx context.Context, source *backend.Postgres, checkEv
 			l.warnedDeaf = true
 			p.log.WarnContext(ctx, "LISTEN hears nothing, so other replicas' changes are noticed only by polling; "+
 				"behind a pooler in transaction mode, set --signal-listen-store to a direct connection to the same database")
+			if source.Pooled() && !l.everHeard {
+				// Each new try would leave one more of the pooler's server sessions listening.
+				<-ctx.Done()
+			}
 		case !deaf && !l.warnedLost:
 			l.warnedLost = true
 			p.log.WarnContext(ctx, "the listening connection failed; reconnecting", "error", err)
@@ -91,7 +96,7 @@ func (l *listener) hear(ctx context.Context, conn *pgx.Conn) (own int64, err err
 		switch n, ok := decodeNotice(notification.Payload); {
 		case !ok:
 		case n.sender == l.id: // Ring has delivered these already.
-			own, l.warnedDeaf, l.warnedLost = n.number, false, false
+			own, l.everHeard, l.warnedDeaf, l.warnedLost = n.number, true, false, false
 			l.pause.Reset()
 		case len(n.batch.GetBells()) > 0 || n.batch.GetMissed():
 			l.hub.deliver(n.batch.GetBells(), n.batch.GetMissed())
