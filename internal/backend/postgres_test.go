@@ -1,7 +1,8 @@
 package backend_test
 
 import (
-	"crypto/ed25519"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/x509"
 	"encoding/pem"
@@ -190,11 +191,11 @@ func TestAReplicaIsRefusedOrPassedOverUntilItIsPromoted(t *testing.T) {
 // selfSigned returns a certificate for 127.0.0.1, and its key.
 func selfSigned(t *testing.T) (certificate, key []byte) {
 	t.Helper()
-	public, private, err := ed25519.GenerateKey(nil)
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
 	template.Subject.CommonName = "sessiond test"
-	certificate, err = x509.CreateCertificate(rand.Reader, template, template, public, private)
+	certificate, err = x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
 	require.NoError(t, err)
 	key, err = x509.MarshalPKCS8PrivateKey(private)
 	require.NoError(t, err)

@@ -25,7 +25,7 @@ func saved(t *testing.T, content string) string {
 func TestASecretComesFromAFileAndStaysOutOfTheRemedy(t *testing.T) {
 	t.Parallel()
 	const password = " p@ss/w:rd?#%41+&é "
-	storeURL, role := testdb.Postgres(t), testdb.PostgresRole(t, password)
+	role, storeURL := testdb.PostgresRole(t, password), testdb.PostgresDatabase(t)
 	whole := edited(t, storeURL, func(u *url.URL) { u.User = url.UserPassword(role, password) })
 	bare := edited(t, storeURL, func(u *url.URL) { u.User = url.User(role) })
 

@@ -33,6 +33,11 @@ var (
 	SeqGap         = Reason{"SEQ_GAP", connect.CodeFailedPrecondition}
 	TaskEnded      = Reason{"TASK_ENDED", connect.CodeFailedPrecondition}
 	UnknownFormat  = Reason{"UNKNOWN_FORMAT", connect.CodeFailedPrecondition}
+	Importing      = Reason{"IMPORTING", connect.CodeFailedPrecondition}
+	ImportLost     = Reason{"IMPORT_LOST", connect.CodeFailedPrecondition}
+
+	SessionExists = Reason{"SESSION_EXISTS", connect.CodeAlreadyExists}
+	TaskExists    = Reason{"TASK_EXISTS", connect.CodeAlreadyExists}
 
 	KeyReused     = Reason{"KEY_REUSED", connect.CodeAlreadyExists}
 	CursorExpired = Reason{"CURSOR_EXPIRED", connect.CodeOutOfRange}

@@ -92,7 +92,7 @@ func (g *Gateway) claimOffer(ctx context.Context, t terms) (grant, error) {
 	switch {
 	case errors.Is(err, errOfferDeleted):
 		_, err = g.inbox.Purge(ctx, &inboxv1.PurgeRequest{SessionKey: key, Generation: t.offer.GetGeneration()})
-	case fault.AgentMismatch.Is(err) || fault.UnknownFormat.Is(err):
+	case fault.AgentMismatch.Is(err) || fault.UnknownFormat.Is(err) || fault.Importing.Is(err):
 		// One session that cannot be claimed must not keep the worker from the others.
 		g.leftToSweeper(ctx, "claim", err)
 		err = nil

@@ -29,10 +29,13 @@ func (g *Gateway) wholeRecord(ctx context.Context, key string) (*recordsv1.Head,
 	return res.GetHead(), err
 }
 
-// existing fails a read that found no record.
+// existing fails a read that found no record, or half of one.
 func existing(record *recordsv1.Head, err error) (*recordsv1.Head, error) {
 	if err == nil && record.GetRecord() == nil {
 		err = fault.SessionNotFound.Errorf("there is no such session")
+	}
+	if record.GetImporting() {
+		err = fault.Importing.Errorf("the session's import is not complete: wait for it, run it again, or delete the session")
 	}
 	return record, err
 }

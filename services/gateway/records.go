@@ -41,8 +41,12 @@ func (g *Gateway) ReadTranscript(ctx context.Context, req *sessionv1.ReadTranscr
 	}
 	page, err := g.records.ReadMessages(ctx, &recordsv1.ReadMessagesRequest{
 		SessionKey: key, Last: req.GetLast(), FromSeq: req.GetFromSeq(), Rest: rest, Limit: pageSize(req.GetPageSize(), limits.PageSize),
+		WithHead: req.GetWithRecord(),
 	})
-	res := &sessionv1.ReadTranscriptResponse{Entries: page.GetEntries(), Version: page.GetVersion()}
+	res := &sessionv1.ReadTranscriptResponse{Entries: page.GetEntries(), Version: page.GetVersion(), Record: page.GetHead().GetRecord()}
+	if page.GetHead().GetLastTurn() != nil {
+		res.LastTurn = lastTurnOf(page.GetHead()).GetTurn()
+	}
 	if page.GetRest() != nil {
 		res.NextPageToken = transcriptPages.Seal(key, page.GetRest())
 	}

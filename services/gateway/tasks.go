@@ -25,7 +25,9 @@ func (g *Gateway) PutTask(ctx context.Context, req *sessionv1.PutTaskRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	put, err := g.tasks.Put(ctx, &tasksv1.PutRequest{Tenant: tenantOf(ctx), Task: req.GetTask(), Generation: before})
+	put, err := g.tasks.Put(ctx, &tasksv1.PutRequest{
+		Tenant: tenantOf(ctx), Task: req.GetTask(), Generation: before, IfAbsent: req.GetIfAbsent(), KeepTimes: req.GetKeepTimes(),
+	})
 	if err != nil {
 		return nil, err
 	}

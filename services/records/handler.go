@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"context"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
@@ -17,6 +18,9 @@ type handler struct {
 
 func (h *handler) Provision(ctx context.Context, req *recordsv1.ProvisionRequest) (*recordsv1.ProvisionResponse, error) {
 	r, err := h.update(ctx, req.GetSessionKey(), store.Brief, func(r *record) error {
+		if terms := req.GetImport(); terms != nil {
+			return h.provisionImport(r, terms)
+		}
 		if req.GetMustExist() && !r.live {
 			return r.notFound()
 		}
@@ -100,7 +104,7 @@ func (h *handler) update(ctx context.Context, key string, detail store.Detail, d
 		if err := decide(r); err != nil || !r.changed {
 			return err
 		}
-		r.row.UpdatedAt = r.now
+		r.row.UpdatedAt = cmp.Or(r.importedUpdatedAt, r.now)
 		return h.save(ctx, r)
 	})
 	return r, err

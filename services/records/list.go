@@ -62,7 +62,7 @@ func (h *handler) List(ctx context.Context, req *recordsv1.ListRequest) (*record
 }
 
 // summarize returns what can be read of a row, so that one unreadable record hides no
-// other, or nil if it has just been erased. It counts a foreign row's messages
+// other, or nil if it has just been erased or is half imported. It counts a foreign row's messages
 // without adopting it: looking at a list must not convert a whole database.
 func (h *handler) summarize(ctx context.Context, row store.Row) (_ *sessionv1.SessionRecord, err error) {
 	found := store.Snapshot{Row: row}
@@ -72,6 +72,9 @@ func (h *handler) summarize(ctx context.Context, row store.Row) (_ *sessionv1.Se
 		}
 	}
 	r, _ := decodeRecord(found)
+	if r.Importing != nil {
+		return nil, nil
+	}
 	if found.Foreign() {
 		transcript, _ := codec.DecodeTranscript(found.Transcript)
 		r.MessageCount = int32(len(transcript.Messages))

@@ -31,22 +31,29 @@ func (h *handler) ReadMessages(ctx context.Context, req *recordsv1.ReadMessagesR
 		return h.readPage(ctx, key, rest, limit)
 	}
 	for {
-		r, err := h.open(ctx, key, store.Brief)
+		r, err := h.open(ctx, key, store.Detail(req.GetWithHead()))
 		if err != nil {
 			return nil, err
 		}
 		if !r.live {
 			return nil, r.notFound()
 		}
+		if r.Importing != nil {
+			return nil, r.importing()
+		}
 		span := &recordsv1.TranscriptRange{FromSeq: max(req.GetFromSeq(), 1), ToSeq: r.MessageCount, Version: r.Version, Rewrites: r.Rewrites}
 		if req.GetLast() > 0 {
 			span.FromSeq = max(span.GetFromSeq(), r.MessageCount-req.GetLast()+1)
 		}
-		if span.GetFromSeq() > span.GetToSeq() {
-			return &recordsv1.ReadMessagesResponse{Version: r.Version}, nil
+		page := &recordsv1.ReadMessagesResponse{Version: r.Version}
+		if span.GetFromSeq() <= span.GetToSeq() {
+			page, err = h.readPage(ctx, key, span, limit)
+		}
+		if err == nil && req.GetWithHead() {
+			page.Head = r.head()
 		}
 		// The reader has seen nothing yet, so after a rewrite it can start again.
-		if page, err := h.readPage(ctx, key, span, limit); !fault.VersionMismatch.Is(err) {
+		if !fault.VersionMismatch.Is(err) {
 			return page, err
 		}
 	}

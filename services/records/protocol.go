@@ -26,6 +26,9 @@ type protocol struct {
 	LastTurn        lastTurn  `json:"lastTurn,omitzero"`
 	// RecentWrites is oldest first.
 	RecentWrites []receipt `json:"recentWrites,omitzero"`
+	// ImportID stays when the import is complete, so that a repeat of its last call is harmless.
+	ImportID  string            `json:"importId,omitzero"`
+	Importing *unfinishedImport `json:"importing,omitzero"`
 
 	// Unknown keeps what a newer replica stored, through a rolling upgrade.
 	Unknown codec.UnknownKeys `json:",embed"`
@@ -37,6 +40,14 @@ type lastTurn struct {
 	State       sessionv1.TurnState `json:"state"`
 	Fence       int64               `json:"fence"`
 	CommittedAt time.Time           `json:"committedAt"`
+}
+
+// unfinishedImport marks a record that must not be served.
+type unfinishedImport struct {
+	// Described says that the side fields have come, and with them the two values below.
+	Described    bool      `json:"described,omitzero"`
+	MessageCount int32     `json:"messageCount,omitzero"`
+	UpdatedAt    time.Time `json:"updatedAt,omitzero"`
 }
 
 func decodeProtocol(document string) (p protocol, err error) {

@@ -38,6 +38,8 @@ type record struct {
 	result              *recordsv1.CommittedTurn
 
 	changed bool
+	// importedUpdatedAt, if set, is saved in place of now.
+	importedUpdatedAt time.Time
 	// pending has the texts and messages to save.
 	pending store.Update
 }
@@ -83,6 +85,9 @@ func encodeLabels(labels map[string]string) (string, error) {
 
 // provision creates, binds and labels the record, as far as each is needed.
 func (r *record) provision(agent string, labels map[string]string) error {
+	if r.Importing != nil && agent != "" {
+		return r.importing()
+	}
 	if !r.live {
 		r.live, r.row.Erased, r.CreatedAt, r.changed = true, false, r.now, true
 	}
@@ -119,6 +124,10 @@ func (r *record) appendMessage(body, turnID string, at time.Time) {
 func (r *record) head() *recordsv1.Head {
 	head := &recordsv1.Head{Stamp: r.Stamp, HolderId: r.HolderID, Generation: r.Generation}
 	if !r.live {
+		return head
+	}
+	if r.Importing != nil {
+		head.Importing, head.Record = true, &sessionv1.SessionRecord{SessionId: r.id(), Generation: r.Generation}
 		return head
 	}
 	head.Record = &sessionv1.SessionRecord{

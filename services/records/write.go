@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/cas"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/modelproto"
@@ -31,6 +32,9 @@ func (h *handler) Write(ctx context.Context, req *recordsv1.WriteRequest) (*reco
 		// that lands between here and the save fails the save, and the next attempt stops here.
 		if !r.live || req.GetFence() == 0 || req.GetFence() != r.Stamp {
 			return fault.LeaseLost.Errorf("the claim on session %q has been superseded", r.id())
+		}
+		if chunk := change.GetImport(); chunk != nil {
+			return h.importChunk(r, chunk)
 		}
 		// Repeats come before the conditions, which their first arrival has made stale.
 		if change.GetCommit() != nil && r.LastTurn.ID != "" && r.LastTurn.ID == change.GetTurnId() {
@@ -89,9 +93,16 @@ func (h *handler) changeMessages(ctx context.Context, r *record, change *records
 		r.appendMessage(message, change.GetTurnId(), r.now)
 	}
 	// A transcript that is over the limit already can still be compacted, and its turn ended.
-	if limit := h.config.MaxTranscriptBytes; r.TranscriptBytes > max(int64(limit), sizeBefore) {
+	if r.TranscriptBytes <= sizeBefore {
+		return nil
+	}
+	return h.checkTranscriptSize(r.TranscriptBytes)
+}
+
+func (h *handler) checkTranscriptSize(bytes int64) error {
+	if limit := h.config.MaxTranscriptBytes; bytes > int64(limit) {
 		return fault.TranscriptFull.Errorf("the transcript would be %d bytes, over the limit of %s: compact it, or raise --max-transcript-bytes",
-			r.TranscriptBytes, limit)
+			bytes, limit)
 	}
 	return nil
 }
@@ -146,15 +157,19 @@ func (r *record) changeSideFields(change *recordsv1.Change) error {
 	return nil
 }
 
-func (r *record) commit(turnID string, commit *recordsv1.Commit) (err error) {
+func (r *record) commit(turnID string, commit *recordsv1.Commit) error {
 	if turnID == "" {
 		return fault.InvalidField.Errorf("turnId is empty")
 	}
 	r.LastTurn = lastTurn{ID: turnID, State: commit.GetState(), Fence: r.Stamp, CommittedAt: r.now}
-	r.result = &recordsv1.CommittedTurn{Answer: commit.GetAnswer(), Error: commit.GetError()}
+	return errors.Join(r.setResult(commit.GetAnswer(), commit.GetError()), r.setTotals(r.totals.AddTurn(modelproto.Usage(commit.GetUsage()))))
+}
+
+func (r *record) setResult(answer string, cause *sessionv1.TurnError) (err error) {
+	r.result = &recordsv1.CommittedTurn{Answer: answer, Error: cause}
 	// An empty result is not nil, so it replaces the one before.
 	r.pending.Texts.LastResult, err = proto.MarshalOptions{}.MarshalAppend([]byte{}, r.result)
-	return errors.Join(err, r.setTotals(r.totals.AddTurn(modelproto.Usage(commit.GetUsage()))))
+	return err
 }
 
 func (r *record) setTotals(totals sessionmodel.SessionTotals) (err error) {

@@ -80,8 +80,19 @@ func (h *handler) Put(ctx context.Context, req *tasksv1.PutRequest) (*tasksv1.Pu
 		return nil, err
 	}
 	task.Revision, task.StartedAt = newRevision(), cmp.Or(task.StartedAt, &now)
-	stamp(&task.Progress, now)
-	if err := h.store.Put(ctx, task); err != nil {
+	if !req.GetKeepTimes() {
+		stamp(&task.Progress, now)
+	}
+	// The store has no conditional insert, so only this replica's puts take turns.
+	err = h.loop.Do(ctx, task.Key, func() error {
+		if req.GetIfAbsent() {
+			if found, _, err := h.store.Load(ctx, task.Key); err != nil || found != nil {
+				return cmp.Or[error](err, fault.TaskExists.Errorf("task %q exists", req.GetTask().GetTaskId()))
+			}
+		}
+		return h.store.Put(ctx, task)
+	})
+	if err != nil {
 		return nil, err
 	}
 	stored, err := toProto(task)

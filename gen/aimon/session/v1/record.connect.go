@@ -36,6 +36,8 @@ const (
 	RecordServiceRequestYieldProcedure = "/aimon.session.v1.RecordService/RequestYield"
 	// RecordServiceDeleteRecordProcedure is the procedure name of the RecordService's DeleteRecord RPC.
 	RecordServiceDeleteRecordProcedure = "/aimon.session.v1.RecordService/DeleteRecord"
+	// RecordServiceImportRecordProcedure is the procedure name of the RecordService's ImportRecord RPC.
+	RecordServiceImportRecordProcedure = "/aimon.session.v1.RecordService/ImportRecord"
 )
 
 var (
@@ -85,6 +87,13 @@ var (
 			Procedure:  RecordServiceDeleteRecordProcedure,
 		}
 	})
+	recordServiceImportRecordSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_record_proto.Services().ByName("RecordService").Methods().ByName("ImportRecord"),
+			Procedure:  RecordServiceImportRecordProcedure,
+		}
+	})
 )
 
 // RecordServiceClient is a client for the aimon.session.v1.RecordService service.
@@ -99,6 +108,10 @@ type RecordServiceClient interface {
 	RequestYield(context.Context, *RequestYieldRequest) (*RequestYieldResponse, error)
 	// DeleteRecord erases the session from every service. A missing session is no error.
 	DeleteRecord(context.Context, *DeleteRecordRequest) (*DeleteRecordResponse, error)
+	// ImportRecord creates a session from an exported one, in one call or in many. Any call may be repeated.
+	// Until the last entry has come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
+	// A session that exists fails the call with SESSION_EXISTS.
+	ImportRecord(context.Context, *ImportRecordRequest) (*ImportRecordResponse, error)
 }
 
 // NewRecordServiceClient constructs a client for the aimon.session.v1.RecordService service.
@@ -119,6 +132,10 @@ type RecordServiceHandler interface {
 	RequestYield(context.Context, *RequestYieldRequest) (*RequestYieldResponse, error)
 	// DeleteRecord erases the session from every service. A missing session is no error.
 	DeleteRecord(context.Context, *DeleteRecordRequest) (*DeleteRecordResponse, error)
+	// ImportRecord creates a session from an exported one, in one call or in many. Any call may be repeated.
+	// Until the last entry has come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
+	// A session that exists fails the call with SESSION_EXISTS.
+	ImportRecord(context.Context, *ImportRecordRequest) (*ImportRecordResponse, error)
 }
 
 // RegisterRecordServiceHandler registers svc as the aimon.session.v1.RecordService implementation
@@ -132,6 +149,7 @@ func RegisterRecordServiceHandler(server *connect.Server, svc RecordServiceHandl
 		connect.Method{Spec: recordServiceGetStatusSpec(), Handler: adapter.getStatus},
 		connect.Method{Spec: recordServiceRequestYieldSpec(), Handler: adapter.requestYield},
 		connect.Method{Spec: recordServiceDeleteRecordSpec(), Handler: adapter.deleteRecord},
+		connect.Method{Spec: recordServiceImportRecordSpec(), Handler: adapter.importRecord},
 	)
 }
 
@@ -160,6 +178,10 @@ func (UnimplementedRecordServiceHandler) RequestYield(context.Context, *RequestY
 
 func (UnimplementedRecordServiceHandler) DeleteRecord(context.Context, *DeleteRecordRequest) (*DeleteRecordResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.DeleteRecord is not implemented")
+}
+
+func (UnimplementedRecordServiceHandler) ImportRecord(context.Context, *ImportRecordRequest) (*ImportRecordResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.ImportRecord is not implemented")
 }
 
 type recordServiceClient struct {
@@ -209,6 +231,14 @@ func (c *recordServiceClient) RequestYield(ctx context.Context, req *RequestYiel
 func (c *recordServiceClient) DeleteRecord(ctx context.Context, req *DeleteRecordRequest) (*DeleteRecordResponse, error) {
 	var res DeleteRecordResponse
 	if err := c.client.CallUnary(ctx, recordServiceDeleteRecordSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordServiceClient) ImportRecord(ctx context.Context, req *ImportRecordRequest) (*ImportRecordResponse, error) {
+	var res ImportRecordResponse
+	if err := c.client.CallUnary(ctx, recordServiceImportRecordSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -282,6 +312,18 @@ func (h recordServiceHandler) deleteRecord(ctx context.Context, _ connect.Spec, 
 		return err
 	}
 	res, err := h.svc.DeleteRecord(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordServiceHandler) importRecord(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ImportRecordRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ImportRecord(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -586,7 +586,9 @@ type ReadTranscriptRequest struct {
 	// Continues a read. If the transcript has been rewritten since, the call fails with VERSION_MISMATCH.
 	PageToken string `protobuf:"bytes,4,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// At most this many entries; 0 means 1,000. A page of large messages is shorter.
-	PageSize      int32 `protobuf:"varint,5,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageSize int32 `protobuf:"varint,5,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// Send the record with the first page, as of the same version.
+	WithRecord    bool `protobuf:"varint,6,opt,name=with_record,json=withRecord,proto3" json:"with_record,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -656,12 +658,22 @@ func (x *ReadTranscriptRequest) GetPageSize() int32 {
 	return 0
 }
 
+func (x *ReadTranscriptRequest) GetWithRecord() bool {
+	if x != nil {
+		return x.WithRecord
+	}
+	return false
+}
+
 type ReadTranscriptResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Entries []*TranscriptEntry     `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
 	// The record's version at the first page. Later pages show the transcript as it was then.
 	Version       int64  `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
 	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// These two answer with_record. The turn has only its id, state, answer, error and end.
+	Record        *SessionRecord `protobuf:"bytes,4,opt,name=record,proto3" json:"record,omitempty"`
+	LastTurn      *Turn          `protobuf:"bytes,5,opt,name=last_turn,json=lastTurn,proto3" json:"last_turn,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -715,6 +727,20 @@ func (x *ReadTranscriptResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ReadTranscriptResponse) GetRecord() *SessionRecord {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
+func (x *ReadTranscriptResponse) GetLastTurn() *Turn {
+	if x != nil {
+		return x.LastTurn
+	}
+	return nil
 }
 
 type ListRecordsRequest struct {
@@ -1157,6 +1183,140 @@ func (*DeleteRecordResponse) Descriptor() ([]byte, []int) {
 	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{16}
 }
 
+type ImportRecordRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// The same in all the calls for one session. A first call with another id takes an unfinished import over.
+	ImportId string `protobuf:"bytes,2,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
+	// Only in the first call. Its message_count says when the import is complete. Its generation is ignored.
+	Record *SessionRecord `protobuf:"bytes,3,opt,name=record,proto3" json:"record,omitempty"`
+	// Goes with a record that has a last_turn_id.
+	LastTurn *Turn `protobuf:"bytes,4,opt,name=last_turn,json=lastTurn,proto3" json:"last_turn,omitempty"`
+	// Goes with the record: the size of all its messages, so that too long a transcript is refused at once.
+	TranscriptBytes int64 `protobuf:"varint,5,opt,name=transcript_bytes,json=transcriptBytes,proto3" json:"transcript_bytes,omitempty"`
+	// The next entries, with consecutive seqs. Those that are stored already are passed over.
+	Entries       []*TranscriptEntry `protobuf:"bytes,6,rep,name=entries,proto3" json:"entries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportRecordRequest) Reset() {
+	*x = ImportRecordRequest{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportRecordRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportRecordRequest) ProtoMessage() {}
+
+func (x *ImportRecordRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportRecordRequest.ProtoReflect.Descriptor instead.
+func (*ImportRecordRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ImportRecordRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *ImportRecordRequest) GetImportId() string {
+	if x != nil {
+		return x.ImportId
+	}
+	return ""
+}
+
+func (x *ImportRecordRequest) GetRecord() *SessionRecord {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
+func (x *ImportRecordRequest) GetLastTurn() *Turn {
+	if x != nil {
+		return x.LastTurn
+	}
+	return nil
+}
+
+func (x *ImportRecordRequest) GetTranscriptBytes() int64 {
+	if x != nil {
+		return x.TranscriptBytes
+	}
+	return 0
+}
+
+func (x *ImportRecordRequest) GetEntries() []*TranscriptEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+type ImportRecordResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The session has all its entries, and is served.
+	Complete      bool `protobuf:"varint,1,opt,name=complete,proto3" json:"complete,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportRecordResponse) Reset() {
+	*x = ImportRecordResponse{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportRecordResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportRecordResponse) ProtoMessage() {}
+
+func (x *ImportRecordResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportRecordResponse.ProtoReflect.Descriptor instead.
+func (*ImportRecordResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ImportRecordResponse) GetComplete() bool {
+	if x != nil {
+		return x.Complete
+	}
+	return false
+}
+
 var File_aimon_session_v1_record_proto protoreflect.FileDescriptor
 
 const file_aimon_session_v1_record_proto_rawDesc = "" +
@@ -1225,7 +1385,7 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\"L\n" +
 	"\x11GetRecordResponse\x127\n" +
-	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\xa1\x01\n" +
+	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\xc2\x01\n" +
 	"\x15ReadTranscriptRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x12\n" +
@@ -1233,11 +1393,15 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\bfrom_seq\x18\x03 \x01(\x05R\afromSeq\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\x12\x1b\n" +
-	"\tpage_size\x18\x05 \x01(\x05R\bpageSize\"\x97\x01\n" +
+	"\tpage_size\x18\x05 \x01(\x05R\bpageSize\x12\x1f\n" +
+	"\vwith_record\x18\x06 \x01(\bR\n" +
+	"withRecord\"\x85\x02\n" +
 	"\x16ReadTranscriptResponse\x12;\n" +
 	"\aentries\x18\x01 \x03(\v2!.aimon.session.v1.TranscriptEntryR\aentries\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"\xeb\x01\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x127\n" +
+	"\x06record\x18\x04 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n" +
+	"\tlast_turn\x18\x05 \x01(\v2\x16.aimon.session.v1.TurnR\blastTurn\"\xeb\x01\n" +
 	"\x12ListRecordsRequest\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12H\n" +
 	"\x06labels\x18\x02 \x03(\v20.aimon.session.v1.ListRecordsRequest.LabelsEntryR\x06labels\x12\x1d\n" +
@@ -1273,14 +1437,25 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12(\n" +
 	"\rif_generation\x18\x02 \x01(\x03H\x00R\fifGeneration\x88\x01\x01B\x10\n" +
 	"\x0e_if_generation\"\x16\n" +
-	"\x14DeleteRecordResponse2\xce\x04\n" +
+	"\x14DeleteRecordResponse\"\xa7\x02\n" +
+	"\x13ImportRecordRequest\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x1b\n" +
+	"\timport_id\x18\x02 \x01(\tR\bimportId\x127\n" +
+	"\x06record\x18\x03 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n" +
+	"\tlast_turn\x18\x04 \x01(\v2\x16.aimon.session.v1.TurnR\blastTurn\x12)\n" +
+	"\x10transcript_bytes\x18\x05 \x01(\x03R\x0ftranscriptBytes\x12;\n" +
+	"\aentries\x18\x06 \x03(\v2!.aimon.session.v1.TranscriptEntryR\aentries\"2\n" +
+	"\x14ImportRecordResponse\x12\x1a\n" +
+	"\bcomplete\x18\x01 \x01(\bR\bcomplete2\xad\x05\n" +
 	"\rRecordService\x12Y\n" +
 	"\tGetRecord\x12\".aimon.session.v1.GetRecordRequest\x1a#.aimon.session.v1.GetRecordResponse\"\x03\x90\x02\x01\x12h\n" +
 	"\x0eReadTranscript\x12'.aimon.session.v1.ReadTranscriptRequest\x1a(.aimon.session.v1.ReadTranscriptResponse\"\x03\x90\x02\x01\x12_\n" +
 	"\vListRecords\x12$.aimon.session.v1.ListRecordsRequest\x1a%.aimon.session.v1.ListRecordsResponse\"\x03\x90\x02\x01\x12Y\n" +
 	"\tGetStatus\x12\".aimon.session.v1.GetStatusRequest\x1a#.aimon.session.v1.GetStatusResponse\"\x03\x90\x02\x01\x12]\n" +
 	"\fRequestYield\x12%.aimon.session.v1.RequestYieldRequest\x1a&.aimon.session.v1.RequestYieldResponse\x12]\n" +
-	"\fDeleteRecord\x12%.aimon.session.v1.DeleteRecordRequest\x1a&.aimon.session.v1.DeleteRecordResponseB\xc0\x01\n" +
+	"\fDeleteRecord\x12%.aimon.session.v1.DeleteRecordRequest\x1a&.aimon.session.v1.DeleteRecordResponse\x12]\n" +
+	"\fImportRecord\x12%.aimon.session.v1.ImportRecordRequest\x1a&.aimon.session.v1.ImportRecordResponseB\xc0\x01\n" +
 	"\x14com.aimon.session.v1B\vRecordProtoP\x01Z9aimon.example/sessiond.git/gen/aimon/session/v1;sessionv1\xa2\x02\x03ASX\xaa\x02\x10Aimon.Session.V1\xca\x02\x10Aimon\\Session\\V1\xe2\x02\x1cAimon\\Session\\V1\\GPBMetadata\xea\x02\x12Aimon::Session::V1b\x06proto3"
 
 var (
@@ -1295,7 +1470,7 @@ func file_aimon_session_v1_record_proto_rawDescGZIP() []byte {
 	return file_aimon_session_v1_record_proto_rawDescData
 }
 
-var file_aimon_session_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_aimon_session_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_aimon_session_v1_record_proto_goTypes = []any{
 	(*SessionRecord)(nil),          // 0: aimon.session.v1.SessionRecord
 	(*SessionTotals)(nil),          // 1: aimon.session.v1.SessionTotals
@@ -1314,46 +1489,55 @@ var file_aimon_session_v1_record_proto_goTypes = []any{
 	(*RequestYieldResponse)(nil),   // 14: aimon.session.v1.RequestYieldResponse
 	(*DeleteRecordRequest)(nil),    // 15: aimon.session.v1.DeleteRecordRequest
 	(*DeleteRecordResponse)(nil),   // 16: aimon.session.v1.DeleteRecordResponse
-	nil,                            // 17: aimon.session.v1.SessionRecord.LabelsEntry
-	nil,                            // 18: aimon.session.v1.ListRecordsRequest.LabelsEntry
-	(*timestamppb.Timestamp)(nil),  // 19: google.protobuf.Timestamp
-	(TurnState)(0),                 // 20: aimon.session.v1.TurnState
-	(*durationpb.Duration)(nil),    // 21: google.protobuf.Duration
-	(*Turn)(nil),                   // 22: aimon.session.v1.Turn
+	(*ImportRecordRequest)(nil),    // 17: aimon.session.v1.ImportRecordRequest
+	(*ImportRecordResponse)(nil),   // 18: aimon.session.v1.ImportRecordResponse
+	nil,                            // 19: aimon.session.v1.SessionRecord.LabelsEntry
+	nil,                            // 20: aimon.session.v1.ListRecordsRequest.LabelsEntry
+	(*timestamppb.Timestamp)(nil),  // 21: google.protobuf.Timestamp
+	(TurnState)(0),                 // 22: aimon.session.v1.TurnState
+	(*durationpb.Duration)(nil),    // 23: google.protobuf.Duration
+	(*Turn)(nil),                   // 24: aimon.session.v1.Turn
 }
 var file_aimon_session_v1_record_proto_depIdxs = []int32{
-	17, // 0: aimon.session.v1.SessionRecord.labels:type_name -> aimon.session.v1.SessionRecord.LabelsEntry
+	19, // 0: aimon.session.v1.SessionRecord.labels:type_name -> aimon.session.v1.SessionRecord.LabelsEntry
 	1,  // 1: aimon.session.v1.SessionRecord.totals:type_name -> aimon.session.v1.SessionTotals
 	3,  // 2: aimon.session.v1.SessionRecord.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	19, // 3: aimon.session.v1.SessionRecord.created_at:type_name -> google.protobuf.Timestamp
-	19, // 4: aimon.session.v1.SessionRecord.updated_at:type_name -> google.protobuf.Timestamp
-	20, // 5: aimon.session.v1.SessionRecord.last_turn_state:type_name -> aimon.session.v1.TurnState
-	21, // 6: aimon.session.v1.ExecutionBudget.max_wall_clock_duration:type_name -> google.protobuf.Duration
-	19, // 7: aimon.session.v1.TranscriptEntry.created_at:type_name -> google.protobuf.Timestamp
+	21, // 3: aimon.session.v1.SessionRecord.created_at:type_name -> google.protobuf.Timestamp
+	21, // 4: aimon.session.v1.SessionRecord.updated_at:type_name -> google.protobuf.Timestamp
+	22, // 5: aimon.session.v1.SessionRecord.last_turn_state:type_name -> aimon.session.v1.TurnState
+	23, // 6: aimon.session.v1.ExecutionBudget.max_wall_clock_duration:type_name -> google.protobuf.Duration
+	21, // 7: aimon.session.v1.TranscriptEntry.created_at:type_name -> google.protobuf.Timestamp
 	0,  // 8: aimon.session.v1.GetRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
 	4,  // 9: aimon.session.v1.ReadTranscriptResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	18, // 10: aimon.session.v1.ListRecordsRequest.labels:type_name -> aimon.session.v1.ListRecordsRequest.LabelsEntry
-	0,  // 11: aimon.session.v1.ListRecordsResponse.records:type_name -> aimon.session.v1.SessionRecord
-	19, // 12: aimon.session.v1.GetStatusResponse.lease_expires_at:type_name -> google.protobuf.Timestamp
-	22, // 13: aimon.session.v1.GetStatusResponse.running_turn:type_name -> aimon.session.v1.Turn
-	19, // 14: aimon.session.v1.GetStatusResponse.last_event_at:type_name -> google.protobuf.Timestamp
-	5,  // 15: aimon.session.v1.RecordService.GetRecord:input_type -> aimon.session.v1.GetRecordRequest
-	7,  // 16: aimon.session.v1.RecordService.ReadTranscript:input_type -> aimon.session.v1.ReadTranscriptRequest
-	9,  // 17: aimon.session.v1.RecordService.ListRecords:input_type -> aimon.session.v1.ListRecordsRequest
-	11, // 18: aimon.session.v1.RecordService.GetStatus:input_type -> aimon.session.v1.GetStatusRequest
-	13, // 19: aimon.session.v1.RecordService.RequestYield:input_type -> aimon.session.v1.RequestYieldRequest
-	15, // 20: aimon.session.v1.RecordService.DeleteRecord:input_type -> aimon.session.v1.DeleteRecordRequest
-	6,  // 21: aimon.session.v1.RecordService.GetRecord:output_type -> aimon.session.v1.GetRecordResponse
-	8,  // 22: aimon.session.v1.RecordService.ReadTranscript:output_type -> aimon.session.v1.ReadTranscriptResponse
-	10, // 23: aimon.session.v1.RecordService.ListRecords:output_type -> aimon.session.v1.ListRecordsResponse
-	12, // 24: aimon.session.v1.RecordService.GetStatus:output_type -> aimon.session.v1.GetStatusResponse
-	14, // 25: aimon.session.v1.RecordService.RequestYield:output_type -> aimon.session.v1.RequestYieldResponse
-	16, // 26: aimon.session.v1.RecordService.DeleteRecord:output_type -> aimon.session.v1.DeleteRecordResponse
-	21, // [21:27] is the sub-list for method output_type
-	15, // [15:21] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	0,  // 10: aimon.session.v1.ReadTranscriptResponse.record:type_name -> aimon.session.v1.SessionRecord
+	24, // 11: aimon.session.v1.ReadTranscriptResponse.last_turn:type_name -> aimon.session.v1.Turn
+	20, // 12: aimon.session.v1.ListRecordsRequest.labels:type_name -> aimon.session.v1.ListRecordsRequest.LabelsEntry
+	0,  // 13: aimon.session.v1.ListRecordsResponse.records:type_name -> aimon.session.v1.SessionRecord
+	21, // 14: aimon.session.v1.GetStatusResponse.lease_expires_at:type_name -> google.protobuf.Timestamp
+	24, // 15: aimon.session.v1.GetStatusResponse.running_turn:type_name -> aimon.session.v1.Turn
+	21, // 16: aimon.session.v1.GetStatusResponse.last_event_at:type_name -> google.protobuf.Timestamp
+	0,  // 17: aimon.session.v1.ImportRecordRequest.record:type_name -> aimon.session.v1.SessionRecord
+	24, // 18: aimon.session.v1.ImportRecordRequest.last_turn:type_name -> aimon.session.v1.Turn
+	4,  // 19: aimon.session.v1.ImportRecordRequest.entries:type_name -> aimon.session.v1.TranscriptEntry
+	5,  // 20: aimon.session.v1.RecordService.GetRecord:input_type -> aimon.session.v1.GetRecordRequest
+	7,  // 21: aimon.session.v1.RecordService.ReadTranscript:input_type -> aimon.session.v1.ReadTranscriptRequest
+	9,  // 22: aimon.session.v1.RecordService.ListRecords:input_type -> aimon.session.v1.ListRecordsRequest
+	11, // 23: aimon.session.v1.RecordService.GetStatus:input_type -> aimon.session.v1.GetStatusRequest
+	13, // 24: aimon.session.v1.RecordService.RequestYield:input_type -> aimon.session.v1.RequestYieldRequest
+	15, // 25: aimon.session.v1.RecordService.DeleteRecord:input_type -> aimon.session.v1.DeleteRecordRequest
+	17, // 26: aimon.session.v1.RecordService.ImportRecord:input_type -> aimon.session.v1.ImportRecordRequest
+	6,  // 27: aimon.session.v1.RecordService.GetRecord:output_type -> aimon.session.v1.GetRecordResponse
+	8,  // 28: aimon.session.v1.RecordService.ReadTranscript:output_type -> aimon.session.v1.ReadTranscriptResponse
+	10, // 29: aimon.session.v1.RecordService.ListRecords:output_type -> aimon.session.v1.ListRecordsResponse
+	12, // 30: aimon.session.v1.RecordService.GetStatus:output_type -> aimon.session.v1.GetStatusResponse
+	14, // 31: aimon.session.v1.RecordService.RequestYield:output_type -> aimon.session.v1.RequestYieldResponse
+	16, // 32: aimon.session.v1.RecordService.DeleteRecord:output_type -> aimon.session.v1.DeleteRecordResponse
+	18, // 33: aimon.session.v1.RecordService.ImportRecord:output_type -> aimon.session.v1.ImportRecordResponse
+	27, // [27:34] is the sub-list for method output_type
+	20, // [20:27] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_record_proto_init() }
@@ -1371,7 +1555,7 @@ func file_aimon_session_v1_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_v1_record_proto_rawDesc), len(file_aimon_session_v1_record_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   19,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -333,8 +333,13 @@ func (x *Task) GetLastHeartbeatAt() *timestamppb.Timestamp {
 }
 
 type PutTaskRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Task          *Task                  `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Task  *Task                  `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	// Fail with TASK_EXISTS rather than replace a task. Only a put of the same id
+	// that reaches another replica at the same moment can still be replaced.
+	IfAbsent bool `protobuf:"varint,2,opt,name=if_absent,json=ifAbsent,proto3" json:"if_absent,omitempty"`
+	// For a task that is moved: leave ended_at and last_heartbeat_at unset if they are.
+	KeepTimes     bool `protobuf:"varint,3,opt,name=keep_times,json=keepTimes,proto3" json:"keep_times,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -374,6 +379,20 @@ func (x *PutTaskRequest) GetTask() *Task {
 		return x.Task
 	}
 	return nil
+}
+
+func (x *PutTaskRequest) GetIfAbsent() bool {
+	if x != nil {
+		return x.IfAbsent
+	}
+	return false
+}
+
+func (x *PutTaskRequest) GetKeepTimes() bool {
+	if x != nil {
+		return x.KeepTimes
+	}
+	return false
 }
 
 type PutTaskResponse struct {
@@ -936,9 +955,12 @@ const file_aimon_session_v1_task_proto_rawDesc = "" +
 	" \x01(\v2\x1b.aimon.session.v1.PrincipalR\x05owner\x12\x1d\n" +
 	"\n" +
 	"context_id\x18\v \x01(\tR\tcontextId\x12F\n" +
-	"\x11last_heartbeat_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\x0flastHeartbeatAt\"<\n" +
+	"\x11last_heartbeat_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\x0flastHeartbeatAt\"x\n" +
 	"\x0ePutTaskRequest\x12*\n" +
-	"\x04task\x18\x01 \x01(\v2\x16.aimon.session.v1.TaskR\x04task\"=\n" +
+	"\x04task\x18\x01 \x01(\v2\x16.aimon.session.v1.TaskR\x04task\x12\x1b\n" +
+	"\tif_absent\x18\x02 \x01(\bR\bifAbsent\x12\x1d\n" +
+	"\n" +
+	"keep_times\x18\x03 \x01(\bR\tkeepTimes\"=\n" +
 	"\x0fPutTaskResponse\x12*\n" +
 	"\x04task\x18\x01 \x01(\v2\x16.aimon.session.v1.TaskR\x04task\")\n" +
 	"\x0eGetTaskRequest\x12\x17\n" +

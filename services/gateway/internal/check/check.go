@@ -65,13 +65,20 @@ func Messages(messages []string) error {
 	if err := Texts("messages", messages); err != nil {
 		return err
 	}
-	for i, message := range messages {
-		switch err := sessionmodel.Message(message).Validate(); {
-		case errors.Is(err, sessionmodel.ErrTooDeep):
-			return fault.TooLarge.Errorf("messages[%d] %v", i, err)
-		case err != nil:
-			return fault.InvalidField.Errorf("messages[%d] %v", i, err)
+	for i, text := range messages {
+		if err := message(fmt.Sprintf("messages[%d]", i), text); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func message(field, text string) error {
+	switch err := sessionmodel.Message(text).Validate(); {
+	case errors.Is(err, sessionmodel.ErrTooDeep):
+		return fault.TooLarge.Errorf("%s %v", field, err)
+	case err != nil:
+		return fault.InvalidField.Errorf("%s %v", field, err)
 	}
 	return nil
 }

@@ -80,9 +80,11 @@ type Head struct {
 	Record *v1.SessionRecord `protobuf:"bytes,1,opt,name=record,proto3" json:"record,omitempty"`
 	Stamp  int64             `protobuf:"varint,2,opt,name=stamp,proto3" json:"stamp,omitempty"`
 	// The holder that set the stamp.
-	HolderId      string         `protobuf:"bytes,3,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
-	Generation    int64          `protobuf:"varint,4,opt,name=generation,proto3" json:"generation,omitempty"`
-	LastTurn      *CommittedTurn `protobuf:"bytes,5,opt,name=last_turn,json=lastTurn,proto3" json:"last_turn,omitempty"`
+	HolderId   string         `protobuf:"bytes,3,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
+	Generation int64          `protobuf:"varint,4,opt,name=generation,proto3" json:"generation,omitempty"`
+	LastTurn   *CommittedTurn `protobuf:"bytes,5,opt,name=last_turn,json=lastTurn,proto3" json:"last_turn,omitempty"`
+	// An import has begun and not finished. The record then shows only its id and generation.
+	Importing     bool `protobuf:"varint,6,opt,name=importing,proto3" json:"importing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -150,6 +152,13 @@ func (x *Head) GetLastTurn() *CommittedTurn {
 		return x.LastTurn
 	}
 	return nil
+}
+
+func (x *Head) GetImporting() bool {
+	if x != nil {
+		return x.Importing
+	}
+	return false
 }
 
 type CommittedTurn struct {
@@ -245,6 +254,8 @@ type ProvisionRequest struct {
 	MustExist bool `protobuf:"varint,4,opt,name=must_exist,json=mustExist,proto3" json:"must_exist,omitempty"`
 	// Raise the generation to this, and the stamp with it, if the record is behind the ledger.
 	MinGeneration int64 `protobuf:"varint,5,opt,name=min_generation,json=minGeneration,proto3" json:"min_generation,omitempty"`
+	// Provision for an import instead: the fields above, but for the key, are ignored.
+	Import        *ImportTerms `protobuf:"bytes,6,opt,name=import,proto3" json:"import,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -314,6 +325,74 @@ func (x *ProvisionRequest) GetMinGeneration() int64 {
 	return 0
 }
 
+func (x *ProvisionRequest) GetImport() *ImportTerms {
+	if x != nil {
+		return x.Import
+	}
+	return nil
+}
+
+type ImportTerms struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	ImportId string                 `protobuf:"bytes,1,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
+	// Create an empty record that is marked as importing, or take over one that is. Otherwise the import must have begun.
+	Begin           bool  `protobuf:"varint,2,opt,name=begin,proto3" json:"begin,omitempty"`
+	TranscriptBytes int64 `protobuf:"varint,3,opt,name=transcript_bytes,json=transcriptBytes,proto3" json:"transcript_bytes,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *ImportTerms) Reset() {
+	*x = ImportTerms{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportTerms) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportTerms) ProtoMessage() {}
+
+func (x *ImportTerms) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportTerms.ProtoReflect.Descriptor instead.
+func (*ImportTerms) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *ImportTerms) GetImportId() string {
+	if x != nil {
+		return x.ImportId
+	}
+	return ""
+}
+
+func (x *ImportTerms) GetBegin() bool {
+	if x != nil {
+		return x.Begin
+	}
+	return false
+}
+
+func (x *ImportTerms) GetTranscriptBytes() int64 {
+	if x != nil {
+		return x.TranscriptBytes
+	}
+	return 0
+}
+
 type ProvisionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Brief, as in LoadRequest.
@@ -324,7 +403,7 @@ type ProvisionResponse struct {
 
 func (x *ProvisionResponse) Reset() {
 	*x = ProvisionResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[3]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -336,7 +415,7 @@ func (x *ProvisionResponse) String() string {
 func (*ProvisionResponse) ProtoMessage() {}
 
 func (x *ProvisionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[3]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -349,7 +428,7 @@ func (x *ProvisionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProvisionResponse.ProtoReflect.Descriptor instead.
 func (*ProvisionResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{3}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ProvisionResponse) GetHead() *Head {
@@ -374,7 +453,7 @@ type StampRequest struct {
 
 func (x *StampRequest) Reset() {
 	*x = StampRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[4]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -386,7 +465,7 @@ func (x *StampRequest) String() string {
 func (*StampRequest) ProtoMessage() {}
 
 func (x *StampRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[4]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -399,7 +478,7 @@ func (x *StampRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StampRequest.ProtoReflect.Descriptor instead.
 func (*StampRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{4}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *StampRequest) GetSessionKey() string {
@@ -446,7 +525,7 @@ type StampResponse struct {
 
 func (x *StampResponse) Reset() {
 	*x = StampResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[5]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -458,7 +537,7 @@ func (x *StampResponse) String() string {
 func (*StampResponse) ProtoMessage() {}
 
 func (x *StampResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[5]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -471,7 +550,7 @@ func (x *StampResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StampResponse.ProtoReflect.Descriptor instead.
 func (*StampResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{5}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *StampResponse) GetHead() *Head {
@@ -494,7 +573,7 @@ type WriteRequest struct {
 
 func (x *WriteRequest) Reset() {
 	*x = WriteRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[6]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -506,7 +585,7 @@ func (x *WriteRequest) String() string {
 func (*WriteRequest) ProtoMessage() {}
 
 func (x *WriteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[6]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -519,7 +598,7 @@ func (x *WriteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteRequest.ProtoReflect.Descriptor instead.
 func (*WriteRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{6}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *WriteRequest) GetSessionKey() string {
@@ -571,6 +650,7 @@ type Change struct {
 	//	*Change_Commit
 	//	*Change_TotalsAndBudgetOverride
 	//	*Change_CompactionFailures
+	//	*Change_Import
 	Side          isChange_Side `protobuf_oneof:"side"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -578,7 +658,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[7]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -590,7 +670,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[7]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -603,7 +683,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{7}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Change) GetKeep() int32 {
@@ -675,6 +755,15 @@ func (x *Change) GetCompactionFailures() CounterChange {
 	return CounterChange_COUNTER_CHANGE_UNSPECIFIED
 }
 
+func (x *Change) GetImport() *v1.ImportRecordRequest {
+	if x != nil {
+		if x, ok := x.Side.(*Change_Import); ok {
+			return x.Import
+		}
+	}
+	return nil
+}
+
 type isChange_Side interface {
 	isChange_Side()
 }
@@ -691,11 +780,18 @@ type Change_CompactionFailures struct {
 	CompactionFailures CounterChange `protobuf:"varint,8,opt,name=compaction_failures,json=compactionFailures,proto3,enum=aimon.session.records.v1.CounterChange,oneof"`
 }
 
+type Change_Import struct {
+	// Stands alone: the fields outside the oneof are ignored.
+	Import *v1.ImportRecordRequest `protobuf:"bytes,9,opt,name=import,proto3,oneof"`
+}
+
 func (*Change_Commit) isChange_Side() {}
 
 func (*Change_TotalsAndBudgetOverride) isChange_Side() {}
 
 func (*Change_CompactionFailures) isChange_Side() {}
+
+func (*Change_Import) isChange_Side() {}
 
 // Commit makes Change.turn_id the record's last turn. If it is already, the write changes nothing.
 type Commit struct {
@@ -712,7 +808,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[8]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -724,7 +820,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[8]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -737,7 +833,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{8}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Commit) GetIfLastTurnId() string {
@@ -785,7 +881,7 @@ type TotalsAndBudgetOverride struct {
 
 func (x *TotalsAndBudgetOverride) Reset() {
 	*x = TotalsAndBudgetOverride{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[9]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -797,7 +893,7 @@ func (x *TotalsAndBudgetOverride) String() string {
 func (*TotalsAndBudgetOverride) ProtoMessage() {}
 
 func (x *TotalsAndBudgetOverride) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[9]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -810,7 +906,7 @@ func (x *TotalsAndBudgetOverride) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TotalsAndBudgetOverride.ProtoReflect.Descriptor instead.
 func (*TotalsAndBudgetOverride) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{9}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *TotalsAndBudgetOverride) GetTotals() *v1.SessionTotals {
@@ -836,7 +932,7 @@ type WriteResponse struct {
 
 func (x *WriteResponse) Reset() {
 	*x = WriteResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[10]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -848,7 +944,7 @@ func (x *WriteResponse) String() string {
 func (*WriteResponse) ProtoMessage() {}
 
 func (x *WriteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[10]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -861,7 +957,7 @@ func (x *WriteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteResponse.ProtoReflect.Descriptor instead.
 func (*WriteResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{10}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *WriteResponse) GetHead() *Head {
@@ -882,7 +978,7 @@ type LoadRequest struct {
 
 func (x *LoadRequest) Reset() {
 	*x = LoadRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[11]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -894,7 +990,7 @@ func (x *LoadRequest) String() string {
 func (*LoadRequest) ProtoMessage() {}
 
 func (x *LoadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[11]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -907,7 +1003,7 @@ func (x *LoadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadRequest.ProtoReflect.Descriptor instead.
 func (*LoadRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{11}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *LoadRequest) GetSessionKey() string {
@@ -933,7 +1029,7 @@ type LoadResponse struct {
 
 func (x *LoadResponse) Reset() {
 	*x = LoadResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -945,7 +1041,7 @@ func (x *LoadResponse) String() string {
 func (*LoadResponse) ProtoMessage() {}
 
 func (x *LoadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -958,7 +1054,7 @@ func (x *LoadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadResponse.ProtoReflect.Descriptor instead.
 func (*LoadResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{12}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *LoadResponse) GetHead() *Head {
@@ -982,7 +1078,7 @@ type TranscriptRange struct {
 
 func (x *TranscriptRange) Reset() {
 	*x = TranscriptRange{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -994,7 +1090,7 @@ func (x *TranscriptRange) String() string {
 func (*TranscriptRange) ProtoMessage() {}
 
 func (x *TranscriptRange) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1007,7 +1103,7 @@ func (x *TranscriptRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TranscriptRange.ProtoReflect.Descriptor instead.
 func (*TranscriptRange) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *TranscriptRange) GetFromSeq() int32 {
@@ -1046,13 +1142,14 @@ type ReadMessagesRequest struct {
 	// Replaces the two fields above.
 	Rest          *TranscriptRange `protobuf:"bytes,4,opt,name=rest,proto3" json:"rest,omitempty"`
 	Limit         int32            `protobuf:"varint,5,opt,name=limit,proto3" json:"limit,omitempty"`
+	WithHead      bool             `protobuf:"varint,6,opt,name=with_head,json=withHead,proto3" json:"with_head,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReadMessagesRequest) Reset() {
 	*x = ReadMessagesRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1064,7 +1161,7 @@ func (x *ReadMessagesRequest) String() string {
 func (*ReadMessagesRequest) ProtoMessage() {}
 
 func (x *ReadMessagesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1077,7 +1174,7 @@ func (x *ReadMessagesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadMessagesRequest.ProtoReflect.Descriptor instead.
 func (*ReadMessagesRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ReadMessagesRequest) GetSessionKey() string {
@@ -1115,19 +1212,28 @@ func (x *ReadMessagesRequest) GetLimit() int32 {
 	return 0
 }
 
+func (x *ReadMessagesRequest) GetWithHead() bool {
+	if x != nil {
+		return x.WithHead
+	}
+	return false
+}
+
 type ReadMessagesResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Entries []*v1.TranscriptEntry  `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
 	Version int64                  `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
 	// Absent on the last page.
-	Rest          *TranscriptRange `protobuf:"bytes,3,opt,name=rest,proto3" json:"rest,omitempty"`
+	Rest *TranscriptRange `protobuf:"bytes,3,opt,name=rest,proto3" json:"rest,omitempty"`
+	// On the first page, if asked for: the whole record at this version.
+	Head          *Head `protobuf:"bytes,4,opt,name=head,proto3" json:"head,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReadMessagesResponse) Reset() {
 	*x = ReadMessagesResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1139,7 +1245,7 @@ func (x *ReadMessagesResponse) String() string {
 func (*ReadMessagesResponse) ProtoMessage() {}
 
 func (x *ReadMessagesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1152,7 +1258,7 @@ func (x *ReadMessagesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadMessagesResponse.ProtoReflect.Descriptor instead.
 func (*ReadMessagesResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{15}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ReadMessagesResponse) GetEntries() []*v1.TranscriptEntry {
@@ -1176,6 +1282,13 @@ func (x *ReadMessagesResponse) GetRest() *TranscriptRange {
 	return nil
 }
 
+func (x *ReadMessagesResponse) GetHead() *Head {
+	if x != nil {
+		return x.Head
+	}
+	return nil
+}
+
 type ListRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Tenant string                 `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
@@ -1190,7 +1303,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1202,7 +1315,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1215,7 +1328,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{16}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListRequest) GetTenant() string {
@@ -1265,7 +1378,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1277,7 +1390,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1290,7 +1403,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{17}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListResponse) GetRecords() []*v1.SessionRecord {
@@ -1317,7 +1430,7 @@ type EraseRequest struct {
 
 func (x *EraseRequest) Reset() {
 	*x = EraseRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1329,7 +1442,7 @@ func (x *EraseRequest) String() string {
 func (*EraseRequest) ProtoMessage() {}
 
 func (x *EraseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1342,7 +1455,7 @@ func (x *EraseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseRequest.ProtoReflect.Descriptor instead.
 func (*EraseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *EraseRequest) GetSessionKey() string {
@@ -1367,7 +1480,7 @@ type EraseResponse struct {
 
 func (x *EraseResponse) Reset() {
 	*x = EraseResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1379,7 +1492,7 @@ func (x *EraseResponse) String() string {
 func (*EraseResponse) ProtoMessage() {}
 
 func (x *EraseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1392,14 +1505,14 @@ func (x *EraseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseResponse.ProtoReflect.Descriptor instead.
 func (*EraseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{20}
 }
 
 var File_aimon_session_records_v1_records_proto protoreflect.FileDescriptor
 
 const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\n" +
-	"&aimon/session/records/v1/records.proto\x12\x18aimon.session.records.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd8\x01\n" +
+	"&aimon/session/records/v1/records.proto\x12\x18aimon.session.records.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf6\x01\n" +
 	"\x04Head\x127\n" +
 	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x14\n" +
 	"\x05stamp\x18\x02 \x01(\x03R\x05stamp\x12\x1b\n" +
@@ -1407,14 +1520,15 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\n" +
 	"generation\x18\x04 \x01(\x03R\n" +
 	"generation\x12D\n" +
-	"\tlast_turn\x18\x05 \x01(\v2'.aimon.session.records.v1.CommittedTurnR\blastTurn\"\xfb\x01\n" +
+	"\tlast_turn\x18\x05 \x01(\v2'.aimon.session.records.v1.CommittedTurnR\blastTurn\x12\x1c\n" +
+	"\timporting\x18\x06 \x01(\bR\timporting\"\xfb\x01\n" +
 	"\rCommittedTurn\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n" +
 	"\x05fence\x18\x03 \x01(\x03R\x05fence\x12=\n" +
 	"\fcommitted_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\vcommittedAt\x12\x16\n" +
 	"\x06answer\x18\x05 \x01(\tR\x06answer\x121\n" +
-	"\x05error\x18\x06 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\"\x9a\x02\n" +
+	"\x05error\x18\x06 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\"\xd9\x02\n" +
 	"\x10ProvisionRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x14\n" +
@@ -1422,10 +1536,15 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x06labels\x18\x03 \x03(\v26.aimon.session.records.v1.ProvisionRequest.LabelsEntryR\x06labels\x12\x1d\n" +
 	"\n" +
 	"must_exist\x18\x04 \x01(\bR\tmustExist\x12%\n" +
-	"\x0emin_generation\x18\x05 \x01(\x03R\rminGeneration\x1a9\n" +
+	"\x0emin_generation\x18\x05 \x01(\x03R\rminGeneration\x12=\n" +
+	"\x06import\x18\x06 \x01(\v2%.aimon.session.records.v1.ImportTermsR\x06import\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"G\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"k\n" +
+	"\vImportTerms\x12\x1b\n" +
+	"\timport_id\x18\x01 \x01(\tR\bimportId\x12\x14\n" +
+	"\x05begin\x18\x02 \x01(\bR\x05begin\x12)\n" +
+	"\x10transcript_bytes\x18\x03 \x01(\x03R\x0ftranscriptBytes\"G\n" +
 	"\x11ProvisionResponse\x122\n" +
 	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\x84\x02\n" +
 	"\fStampRequest\x12\x1f\n" +
@@ -1448,7 +1567,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"if_version\x18\x03 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n" +
 	"\bwrite_id\x18\x04 \x01(\tR\awriteId\x128\n" +
 	"\x06change\x18\x05 \x01(\v2 .aimon.session.records.v1.ChangeR\x06changeB\r\n" +
-	"\v_if_version\"\xd2\x03\n" +
+	"\v_if_version\"\x93\x04\n" +
 	"\x06Change\x12\x17\n" +
 	"\x04keep\x18\x01 \x01(\x05H\x01R\x04keep\x88\x01\x01\x12\x1a\n" +
 	"\bmessages\x18\x02 \x03(\tR\bmessages\x12\x17\n" +
@@ -1457,7 +1576,8 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\rsystem_prompt\x18\x05 \x01(\tH\x03R\fsystemPrompt\x88\x01\x01\x12:\n" +
 	"\x06commit\x18\x06 \x01(\v2 .aimon.session.records.v1.CommitH\x00R\x06commit\x12p\n" +
 	"\x1atotals_and_budget_override\x18\a \x01(\v21.aimon.session.records.v1.TotalsAndBudgetOverrideH\x00R\x17totalsAndBudgetOverride\x12Z\n" +
-	"\x13compaction_failures\x18\b \x01(\x0e2'.aimon.session.records.v1.CounterChangeH\x00R\x12compactionFailuresB\x06\n" +
+	"\x13compaction_failures\x18\b \x01(\x0e2'.aimon.session.records.v1.CounterChangeH\x00R\x12compactionFailures\x12?\n" +
+	"\x06import\x18\t \x01(\v2%.aimon.session.v1.ImportRecordRequestH\x00R\x06importB\x06\n" +
 	"\x04sideB\a\n" +
 	"\x05_keepB\b\n" +
 	"\x06_stateB\x10\n" +
@@ -1483,18 +1603,20 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\bfrom_seq\x18\x01 \x01(\x05R\afromSeq\x12\x15\n" +
 	"\x06to_seq\x18\x02 \x01(\x05R\x05toSeq\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\x03R\aversion\x12\x1a\n" +
-	"\brewrites\x18\x04 \x01(\x03R\brewrites\"\xba\x01\n" +
+	"\brewrites\x18\x04 \x01(\x03R\brewrites\"\xd7\x01\n" +
 	"\x13ReadMessagesRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\x05R\x04last\x12\x19\n" +
 	"\bfrom_seq\x18\x03 \x01(\x05R\afromSeq\x12=\n" +
 	"\x04rest\x18\x04 \x01(\v2).aimon.session.records.v1.TranscriptRangeR\x04rest\x12\x14\n" +
-	"\x05limit\x18\x05 \x01(\x05R\x05limit\"\xac\x01\n" +
+	"\x05limit\x18\x05 \x01(\x05R\x05limit\x12\x1b\n" +
+	"\twith_head\x18\x06 \x01(\bR\bwithHead\"\xe0\x01\n" +
 	"\x14ReadMessagesResponse\x12;\n" +
 	"\aentries\x18\x01 \x03(\v2!.aimon.session.v1.TranscriptEntryR\aentries\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12=\n" +
-	"\x04rest\x18\x03 \x01(\v2).aimon.session.records.v1.TranscriptRangeR\x04rest\"\xed\x01\n" +
+	"\x04rest\x18\x03 \x01(\v2).aimon.session.records.v1.TranscriptRangeR\x04rest\x122\n" +
+	"\x04head\x18\x04 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\xed\x01\n" +
 	"\vListRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12I\n" +
@@ -1541,86 +1663,91 @@ func file_aimon_session_records_v1_records_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_records_v1_records_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(CounterChange)(0),              // 0: aimon.session.records.v1.CounterChange
 	(*Head)(nil),                    // 1: aimon.session.records.v1.Head
 	(*CommittedTurn)(nil),           // 2: aimon.session.records.v1.CommittedTurn
 	(*ProvisionRequest)(nil),        // 3: aimon.session.records.v1.ProvisionRequest
-	(*ProvisionResponse)(nil),       // 4: aimon.session.records.v1.ProvisionResponse
-	(*StampRequest)(nil),            // 5: aimon.session.records.v1.StampRequest
-	(*StampResponse)(nil),           // 6: aimon.session.records.v1.StampResponse
-	(*WriteRequest)(nil),            // 7: aimon.session.records.v1.WriteRequest
-	(*Change)(nil),                  // 8: aimon.session.records.v1.Change
-	(*Commit)(nil),                  // 9: aimon.session.records.v1.Commit
-	(*TotalsAndBudgetOverride)(nil), // 10: aimon.session.records.v1.TotalsAndBudgetOverride
-	(*WriteResponse)(nil),           // 11: aimon.session.records.v1.WriteResponse
-	(*LoadRequest)(nil),             // 12: aimon.session.records.v1.LoadRequest
-	(*LoadResponse)(nil),            // 13: aimon.session.records.v1.LoadResponse
-	(*TranscriptRange)(nil),         // 14: aimon.session.records.v1.TranscriptRange
-	(*ReadMessagesRequest)(nil),     // 15: aimon.session.records.v1.ReadMessagesRequest
-	(*ReadMessagesResponse)(nil),    // 16: aimon.session.records.v1.ReadMessagesResponse
-	(*ListRequest)(nil),             // 17: aimon.session.records.v1.ListRequest
-	(*ListResponse)(nil),            // 18: aimon.session.records.v1.ListResponse
-	(*EraseRequest)(nil),            // 19: aimon.session.records.v1.EraseRequest
-	(*EraseResponse)(nil),           // 20: aimon.session.records.v1.EraseResponse
-	nil,                             // 21: aimon.session.records.v1.ProvisionRequest.LabelsEntry
-	nil,                             // 22: aimon.session.records.v1.StampRequest.LabelsEntry
-	nil,                             // 23: aimon.session.records.v1.ListRequest.LabelsEntry
-	(*v1.SessionRecord)(nil),        // 24: aimon.session.v1.SessionRecord
-	(v1.TurnState)(0),               // 25: aimon.session.v1.TurnState
-	(*timestamppb.Timestamp)(nil),   // 26: google.protobuf.Timestamp
-	(*v1.TurnError)(nil),            // 27: aimon.session.v1.TurnError
-	(*v1.Usage)(nil),                // 28: aimon.session.v1.Usage
-	(*v1.SessionTotals)(nil),        // 29: aimon.session.v1.SessionTotals
-	(*v1.ExecutionBudget)(nil),      // 30: aimon.session.v1.ExecutionBudget
-	(*v1.TranscriptEntry)(nil),      // 31: aimon.session.v1.TranscriptEntry
+	(*ImportTerms)(nil),             // 4: aimon.session.records.v1.ImportTerms
+	(*ProvisionResponse)(nil),       // 5: aimon.session.records.v1.ProvisionResponse
+	(*StampRequest)(nil),            // 6: aimon.session.records.v1.StampRequest
+	(*StampResponse)(nil),           // 7: aimon.session.records.v1.StampResponse
+	(*WriteRequest)(nil),            // 8: aimon.session.records.v1.WriteRequest
+	(*Change)(nil),                  // 9: aimon.session.records.v1.Change
+	(*Commit)(nil),                  // 10: aimon.session.records.v1.Commit
+	(*TotalsAndBudgetOverride)(nil), // 11: aimon.session.records.v1.TotalsAndBudgetOverride
+	(*WriteResponse)(nil),           // 12: aimon.session.records.v1.WriteResponse
+	(*LoadRequest)(nil),             // 13: aimon.session.records.v1.LoadRequest
+	(*LoadResponse)(nil),            // 14: aimon.session.records.v1.LoadResponse
+	(*TranscriptRange)(nil),         // 15: aimon.session.records.v1.TranscriptRange
+	(*ReadMessagesRequest)(nil),     // 16: aimon.session.records.v1.ReadMessagesRequest
+	(*ReadMessagesResponse)(nil),    // 17: aimon.session.records.v1.ReadMessagesResponse
+	(*ListRequest)(nil),             // 18: aimon.session.records.v1.ListRequest
+	(*ListResponse)(nil),            // 19: aimon.session.records.v1.ListResponse
+	(*EraseRequest)(nil),            // 20: aimon.session.records.v1.EraseRequest
+	(*EraseResponse)(nil),           // 21: aimon.session.records.v1.EraseResponse
+	nil,                             // 22: aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	nil,                             // 23: aimon.session.records.v1.StampRequest.LabelsEntry
+	nil,                             // 24: aimon.session.records.v1.ListRequest.LabelsEntry
+	(*v1.SessionRecord)(nil),        // 25: aimon.session.v1.SessionRecord
+	(v1.TurnState)(0),               // 26: aimon.session.v1.TurnState
+	(*timestamppb.Timestamp)(nil),   // 27: google.protobuf.Timestamp
+	(*v1.TurnError)(nil),            // 28: aimon.session.v1.TurnError
+	(*v1.ImportRecordRequest)(nil),  // 29: aimon.session.v1.ImportRecordRequest
+	(*v1.Usage)(nil),                // 30: aimon.session.v1.Usage
+	(*v1.SessionTotals)(nil),        // 31: aimon.session.v1.SessionTotals
+	(*v1.ExecutionBudget)(nil),      // 32: aimon.session.v1.ExecutionBudget
+	(*v1.TranscriptEntry)(nil),      // 33: aimon.session.v1.TranscriptEntry
 }
 var file_aimon_session_records_v1_records_proto_depIdxs = []int32{
-	24, // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
+	25, // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
 	2,  // 1: aimon.session.records.v1.Head.last_turn:type_name -> aimon.session.records.v1.CommittedTurn
-	25, // 2: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
-	26, // 3: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
-	27, // 4: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
-	21, // 5: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
-	1,  // 6: aimon.session.records.v1.ProvisionResponse.head:type_name -> aimon.session.records.v1.Head
-	22, // 7: aimon.session.records.v1.StampRequest.labels:type_name -> aimon.session.records.v1.StampRequest.LabelsEntry
-	1,  // 8: aimon.session.records.v1.StampResponse.head:type_name -> aimon.session.records.v1.Head
-	8,  // 9: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
-	9,  // 10: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
-	10, // 11: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
-	0,  // 12: aimon.session.records.v1.Change.compaction_failures:type_name -> aimon.session.records.v1.CounterChange
-	25, // 13: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
-	27, // 14: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
-	28, // 15: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
-	29, // 16: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
-	30, // 17: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	1,  // 18: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
-	1,  // 19: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
-	14, // 20: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	31, // 21: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	14, // 22: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	23, // 23: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
-	24, // 24: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
-	3,  // 25: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
-	5,  // 26: aimon.session.records.v1.RecordStoreService.Stamp:input_type -> aimon.session.records.v1.StampRequest
-	7,  // 27: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
-	12, // 28: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
-	15, // 29: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
-	17, // 30: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
-	19, // 31: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
-	4,  // 32: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
-	6,  // 33: aimon.session.records.v1.RecordStoreService.Stamp:output_type -> aimon.session.records.v1.StampResponse
-	11, // 34: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
-	13, // 35: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
-	16, // 36: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
-	18, // 37: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
-	20, // 38: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
-	32, // [32:39] is the sub-list for method output_type
-	25, // [25:32] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	26, // 2: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
+	27, // 3: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
+	28, // 4: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
+	22, // 5: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	4,  // 6: aimon.session.records.v1.ProvisionRequest.import:type_name -> aimon.session.records.v1.ImportTerms
+	1,  // 7: aimon.session.records.v1.ProvisionResponse.head:type_name -> aimon.session.records.v1.Head
+	23, // 8: aimon.session.records.v1.StampRequest.labels:type_name -> aimon.session.records.v1.StampRequest.LabelsEntry
+	1,  // 9: aimon.session.records.v1.StampResponse.head:type_name -> aimon.session.records.v1.Head
+	9,  // 10: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
+	10, // 11: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
+	11, // 12: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
+	0,  // 13: aimon.session.records.v1.Change.compaction_failures:type_name -> aimon.session.records.v1.CounterChange
+	29, // 14: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
+	26, // 15: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
+	28, // 16: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
+	30, // 17: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
+	31, // 18: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
+	32, // 19: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	1,  // 20: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
+	1,  // 21: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
+	15, // 22: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	33, // 23: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	15, // 24: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	1,  // 25: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
+	24, // 26: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
+	25, // 27: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
+	3,  // 28: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
+	6,  // 29: aimon.session.records.v1.RecordStoreService.Stamp:input_type -> aimon.session.records.v1.StampRequest
+	8,  // 30: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
+	13, // 31: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
+	16, // 32: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
+	18, // 33: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
+	20, // 34: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
+	5,  // 35: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
+	7,  // 36: aimon.session.records.v1.RecordStoreService.Stamp:output_type -> aimon.session.records.v1.StampResponse
+	12, // 37: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
+	14, // 38: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
+	17, // 39: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
+	19, // 40: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
+	21, // 41: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
+	35, // [35:42] is the sub-list for method output_type
+	28, // [28:35] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_records_v1_records_proto_init() }
@@ -1628,11 +1755,12 @@ func file_aimon_session_records_v1_records_proto_init() {
 	if File_aimon_session_records_v1_records_proto != nil {
 		return
 	}
-	file_aimon_session_records_v1_records_proto_msgTypes[6].OneofWrappers = []any{}
-	file_aimon_session_records_v1_records_proto_msgTypes[7].OneofWrappers = []any{
+	file_aimon_session_records_v1_records_proto_msgTypes[7].OneofWrappers = []any{}
+	file_aimon_session_records_v1_records_proto_msgTypes[8].OneofWrappers = []any{
 		(*Change_Commit)(nil),
 		(*Change_TotalsAndBudgetOverride)(nil),
 		(*Change_CompactionFailures)(nil),
+		(*Change_Import)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1640,7 +1768,7 @@ func file_aimon_session_records_v1_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_records_v1_records_proto_rawDesc), len(file_aimon_session_records_v1_records_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   23,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

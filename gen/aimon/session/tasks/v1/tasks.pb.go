@@ -29,6 +29,8 @@ type PutRequest struct {
 	Task   *v1.Task               `protobuf:"bytes,2,opt,name=task,proto3" json:"task,omitempty"`
 	// The generation of the task's session.
 	Generation    int64 `protobuf:"varint,3,opt,name=generation,proto3" json:"generation,omitempty"`
+	IfAbsent      bool  `protobuf:"varint,4,opt,name=if_absent,json=ifAbsent,proto3" json:"if_absent,omitempty"`
+	KeepTimes     bool  `protobuf:"varint,5,opt,name=keep_times,json=keepTimes,proto3" json:"keep_times,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -82,6 +84,20 @@ func (x *PutRequest) GetGeneration() int64 {
 		return x.Generation
 	}
 	return 0
+}
+
+func (x *PutRequest) GetIfAbsent() bool {
+	if x != nil {
+		return x.IfAbsent
+	}
+	return false
+}
+
+func (x *PutRequest) GetKeepTimes() bool {
+	if x != nil {
+		return x.KeepTimes
+	}
+	return false
 }
 
 type PutResponse struct {
@@ -854,14 +870,17 @@ var File_aimon_session_tasks_v1_tasks_proto protoreflect.FileDescriptor
 
 const file_aimon_session_tasks_v1_tasks_proto_rawDesc = "" +
 	"\n" +
-	"\"aimon/session/tasks/v1/tasks.proto\x12\x16aimon.session.tasks.v1\x1a\x1baimon/session/v1/task.proto\x1a\x1egoogle/protobuf/duration.proto\"p\n" +
+	"\"aimon/session/tasks/v1/tasks.proto\x12\x16aimon.session.tasks.v1\x1a\x1baimon/session/v1/task.proto\x1a\x1egoogle/protobuf/duration.proto\"\xac\x01\n" +
 	"\n" +
 	"PutRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12*\n" +
 	"\x04task\x18\x02 \x01(\v2\x16.aimon.session.v1.TaskR\x04task\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x03 \x01(\x03R\n" +
-	"generation\"9\n" +
+	"generation\x12\x1b\n" +
+	"\tif_absent\x18\x04 \x01(\bR\bifAbsent\x12\x1d\n" +
+	"\n" +
+	"keep_times\x18\x05 \x01(\bR\tkeepTimes\"9\n" +
 	"\vPutResponse\x12*\n" +
 	"\x04task\x18\x01 \x01(\v2\x16.aimon.session.v1.TaskR\x04task\">\n" +
 	"\vFindRequest\x12\x16\n" +

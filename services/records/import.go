@@ -1,0 +1,103 @@
+package records
+
+import (
+	"errors"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/modelproto"
+)
+
+// provisionImport creates the record and marks it in one save. So a racing Submit either
+// comes first, and the import finds a session, or comes second, and finds the mark.
+func (h *handler) provisionImport(r *record, terms *recordsv1.ImportTerms) error {
+	switch {
+	case r.live && r.ImportID == terms.GetImportId():
+		return nil
+	case !terms.GetBegin():
+		return r.importLost()
+	}
+	// This comes first, so that nobody deletes a session to make room for one that does not fit.
+	if err := h.checkTranscriptSize(terms.GetTranscriptBytes()); err != nil {
+		return err
+	}
+	if r.live && r.Importing == nil {
+		return fault.SessionExists.Errorf("session %q exists", r.id())
+	}
+	r.ImportID, r.Importing, r.changed = terms.GetImportId(), new(unfinishedImport), true
+	return r.provision("", nil)
+}
+
+// importChunk stores what is new in a chunk, and lifts the mark in the same save as the last entry.
+func (h *handler) importChunk(r *record, chunk *sessionv1.ImportRecordRequest) error {
+	switch {
+	case r.ImportID != chunk.GetImportId():
+		return r.importLost()
+	case r.Importing == nil:
+		return nil
+	case !r.Importing.Described && chunk.GetRecord() == nil:
+		return fault.InvalidField.Errorf("record is required in an import's first call")
+	case !r.Importing.Described:
+		if err := r.describe(chunk.GetRecord(), chunk.GetLastTurn()); err != nil {
+			return err
+		}
+	}
+
+	r.pending.Keep = r.MessageCount
+	for _, entry := range chunk.GetEntries() {
+		switch seq := entry.GetSeq(); {
+		case seq > r.Importing.MessageCount:
+			return fault.InvalidField.Errorf("entry %d is past the record's messageCount, %d", seq, r.Importing.MessageCount)
+		case seq-1 > r.MessageCount:
+			return fault.SeqGap.Errorf("entry %d has come before entry %d", seq, r.MessageCount+1)
+		case seq > r.MessageCount:
+			r.appendMessage(entry.GetMessage(), entry.GetTurnId(), r.timeOrNow(entry.GetCreatedAt()))
+		}
+	}
+	if r.MessageCount == r.Importing.MessageCount {
+		r.importedUpdatedAt, r.Importing = r.Importing.UpdatedAt, nil
+	}
+	r.changed = true
+	return h.checkTranscriptSize(r.TranscriptBytes)
+}
+
+// describe replaces all that an interrupted import may have left.
+func (r *record) describe(from *sessionv1.SessionRecord, turn *sessionv1.Turn) error {
+	r.Importing = &unfinishedImport{Described: true, MessageCount: from.GetMessageCount(), UpdatedAt: r.timeOrNow(from.GetUpdatedAt())}
+	r.pending.Drop, r.MessageCount, r.TranscriptBytes = r.MessageCount, 0, 0
+
+	// A version never repeats for an id, so that of a deleted session is a floor.
+	r.Version, r.CreatedAt = max(r.Version, from.GetVersion()), r.timeOrNow(from.GetCreatedAt())
+	r.row.Agent, r.labels, r.row.CompactionFailures = from.GetAgent(), from.GetLabels(), from.GetCompactionFailureCount()
+	r.changeTexts(&recordsv1.Change{SystemPrompt: new(from.GetSystemPrompt()), State: new(from.GetState())})
+
+	// It has no fence, since no claim here has committed it.
+	r.LastTurn = lastTurn{}
+	if turn != nil {
+		r.LastTurn = lastTurn{ID: turn.GetTurnId(), State: turn.GetState(), CommittedAt: r.timeOrNow(turn.GetEndedAt())}
+	}
+	return errors.Join(
+		r.setResult(turn.GetAnswer(), turn.GetError()),
+		r.setTotals(modelproto.Totals(from.GetTotals())),
+		r.setBudget(modelproto.Budget(from.GetBudgetOverride())),
+	)
+}
+
+func (r *record) timeOrNow(t *timestamppb.Timestamp) time.Time {
+	if t == nil {
+		return r.now
+	}
+	return t.AsTime()
+}
+
+func (r *record) importing() error {
+	return fault.Importing.Errorf("the import of session %q is not complete: wait for it, run it again, or delete the session", r.id())
+}
+
+func (r *record) importLost() error {
+	return fault.ImportLost.Errorf("session %q has been deleted, or taken over by another import, since this import began", r.id())
+}
