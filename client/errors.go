@@ -37,6 +37,9 @@ const (
 	ErrTooLarge        Reason = "TOO_LARGE"         // a text or a request is over its limit
 	ErrTranscriptFull  Reason = "TRANSCRIPT_FULL"   // the transcript is at its limit
 	ErrQueueFull       Reason = "QUEUE_FULL"        // too many turns wait in the session
+	ErrSessionExists   Reason = "SESSION_EXISTS"    // an import found a session with the id
+	ErrTaskExists      Reason = "TASK_EXISTS"       // an import found a task with the id
+	ErrImporting       Reason = "IMPORTING"         // the session's import is not complete
 )
 
 // ErrUnavailable matches every error that outlasted the retries: no gateway

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/fault"
 )
 
 const maxTranscriptReads = 10
@@ -100,6 +101,10 @@ func (c *Client) Delete(ctx context.Context, sessionID string) error {
 	record, err := c.GetRecord(ctx, sessionID)
 	if errors.Is(err, ErrSessionNotFound) {
 		return nil
+	} else if errors.Is(err, ErrImporting) || errors.Is(err, Reason(fault.UnknownFormat.Name)) {
+		// Such a record does not tell its generation, so the call is made only once.
+		_, err = callWithin(ctx, c, 0, c.records.DeleteRecord, &sessionv1.DeleteRecordRequest{SessionId: sessionID})
+		return err
 	} else if err != nil {
 		return err
 	}

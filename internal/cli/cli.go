@@ -31,6 +31,8 @@ type commands struct {
 	Interrupt interruptCommand `cmd:"" help:"Stop a running or queued turn."`
 	Yield     yieldCommand     `cmd:"" help:"Ask a session's worker to give it up."`
 	Delete    deleteCommand    `cmd:"" help:"Erase a session, with its transcript, turns, events and tasks."`
+	Export    exportCommand    `cmd:"" help:"Write sessions and tasks as JSON Lines."`
+	Import    importCommand    `cmd:"" help:"Store the sessions and tasks of an export."`
 	Version   versionCommand   `cmd:"" help:"Print this binary's version."`
 }
 

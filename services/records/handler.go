@@ -30,6 +30,9 @@ func (h *handler) Provision(ctx context.Context, req *recordsv1.ProvisionRequest
 		}
 		return r.provision(req.GetAgent(), req.GetLabels())
 	})
+	if req.GetImport().GetBegin() && fault.UnknownFormat.Is(err) {
+		err = h.refuseImport(req.GetSessionKey(), req.GetImport())
+	}
 	if err != nil {
 		return nil, err
 	}

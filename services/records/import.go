@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/keys"
 	"aimon.example/sessiond.git/internal/modelproto"
 )
 
@@ -20,16 +22,18 @@ func (h *handler) provisionImport(r *record, terms *recordsv1.ImportTerms) error
 		return nil
 	case !terms.GetBegin():
 		return r.importLost()
-	}
-	// This comes first, so that nobody deletes a session to make room for one that does not fit.
-	if err := h.checkTranscriptSize(terms.GetTranscriptBytes()); err != nil {
-		return err
-	}
-	if r.live && r.Importing == nil {
-		return fault.SessionExists.Errorf("session %q exists", r.id())
+	case r.live && r.Importing == nil:
+		return h.refuseImport(r.row.Key, terms)
 	}
 	r.ImportID, r.Importing, r.changed = terms.GetImportId(), new(unfinishedImport), true
-	return r.provision("", nil)
+	return cmp.Or(h.checkTranscriptSize(terms.GetTranscriptBytes()), r.provision("", nil))
+}
+
+// refuseImport answers for a session that exists, readable or not. The size comes
+// first, so that nobody deletes a session to make room for one that does not fit.
+func (h *handler) refuseImport(key string, terms *recordsv1.ImportTerms) error {
+	_, id := keys.Split(key)
+	return cmp.Or[error](h.checkTranscriptSize(terms.GetTranscriptBytes()), fault.SessionExists.Errorf("session %q exists", id))
 }
 
 // importChunk stores what is new in a chunk, and lifts the mark in the same save as the last entry.

@@ -22,6 +22,8 @@ Durations are written like ` + "`500ms`, `30s` or `24h`, and sizes like `64MiB`"
 
 A store URL is ` + "`sqlite:FILE`, `sqlite::memory:` or `postgres://USER:PASSWORD@HOST/DATABASE`" + `.
 Put one that has a password in a variable, since other users of a machine can read a process's flags.
+Or keep the secret in a file: ` + "`file:PATH`" + ` stands for the URL in that file, and the parameter
+` + "`password_file=PATH`" + ` supplies the password alone, with no escaping. Both are read once, at start.
 
 The other commands and their flags are in [cli.md](cli.md).
 `

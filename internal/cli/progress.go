@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"aimon.example/sessiond.git/internal/transfer"
+)
+
+const progressInterval = 200 * time.Millisecond
+
+// progress reports on an export or an import: as it goes on a terminal, and anywhere at its end.
+type progress struct {
+	tally transfer.Tally
+
+	out           *console
+	verb, skipped string
+	done          chan struct{}
+	drawing       sync.WaitGroup
+
+	mu sync.Mutex
+	// drawn is the length of the line that is on the terminal.
+	drawn int
+}
+
+func startProgress(out *console, verb, skipped string, live bool) *progress {
+	p := &progress{out: out, verb: verb, skipped: skipped, done: make(chan struct{})}
+	p.tally.OnProblem = func(err error) { p.note(err.Error()) }
+	if live && out.stderr.terminal {
+		p.drawing.Go(func() {
+			for {
+				p.draw()
+				select {
+				case <-p.done:
+					return
+				case <-time.After(progressInterval):
+				}
+			}
+		})
+	}
+	return p
+}
+
+func count(n int64, noun string) string { return english.Plural(int(n), noun, "") }
+
+func (p *progress) counts() string {
+	return fmt.Sprintf("%s %s, %s and %s", p.verb,
+		count(p.tally.Sessions.Load(), "session"), count(p.tally.Messages.Load(), "message"), count(p.tally.Tasks.Load(), "task"))
+}
+
+// draw goes past the stream's escaping, which would spell out the carriage return. The line has no user's text.
+func (p *progress) draw() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	line := fmt.Sprintf("%s, skipped %d", p.counts(), p.tally.SkippedSessions.Load()+p.tally.SkippedTasks.Load())
+	_, _ = fmt.Fprintf(p.out.stderr.to, "\r%-*s", p.drawn, line)
+	p.drawn = max(p.drawn, len(line))
+}
+
+func (p *progress) note(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.drawn > 0 {
+		_, _ = fmt.Fprintf(p.out.stderr.to, "\r%*s\r", p.drawn, "")
+		p.drawn = 0
+	}
+	p.out.notef("%s", text)
+}
+
+// finish prints the summary, and returns the command's error.
+func (p *progress) finish(err error) error {
+	close(p.done)
+	p.drawing.Wait()
+	summary := p.counts()
+	if sessions, tasks := p.tally.SkippedSessions.Load(), p.tally.SkippedTasks.Load(); sessions+tasks > 0 {
+		summary += fmt.Sprintf("; %s and %s %s", count(sessions, "session"), count(tasks, "task"), p.skipped)
+	}
+	if err != nil {
+		summary = "stopped early, having " + summary
+	}
+	p.note(summary)
+	if problems := p.tally.Problems.Load(); err == nil && problems > 0 {
+		return fmt.Errorf("not all was %s: see the %s above", p.verb, count(problems, "problem"))
+	}
+	return err
+}

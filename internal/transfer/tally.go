@@ -1,0 +1,38 @@
+package transfer
+
+import (
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"connectrpc.com/connect/v2"
+
+	"aimon.example/sessiond.git/client"
+)
+
+// concurrency is how many sessions are under way at once. It is within a server's pool of connections.
+const concurrency = 16
+
+// A Tally follows a transfer. Its counts may be read while that runs.
+type Tally struct {
+	Sessions, Messages, Tasks atomic.Int64
+	// Export skips sessions that have been deleted, and Import skips what exists.
+	SkippedSessions, SkippedTasks atomic.Int64
+	Problems                      atomic.Int64
+
+	// OnProblem hears of each thing that is left out while the rest goes on. Calls may overlap.
+	OnProblem func(error)
+}
+
+func (t *Tally) problem(err error) {
+	t.Problems.Add(1)
+	t.OnProblem(err)
+}
+
+// concernsOneItem tells the refusal of one session or task from trouble that would hit all the others too.
+func concernsOneItem(err error) bool {
+	refusal, ok := errors.AsType[*client.Error](err)
+	return ok && !slices.Contains([]connect.Code{
+		connect.CodeUnavailable, connect.CodeUnauthenticated, connect.CodePermissionDenied, connect.CodeUnimplemented,
+	}, refusal.Code)
+}
