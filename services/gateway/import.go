@@ -43,7 +43,7 @@ func (g *Gateway) importUnderClaim(ctx context.Context, c claim, req *sessionv1.
 	if lease.GetHolderId() != c.HolderID {
 		return nil, fault.Held.Errorf("the session is held by %q", cmp.Or(holderName(lease.GetHolderId()), "another importer"))
 	}
-	stamped, err := g.stamp(ctx, c, terms{}, retry)
+	stamped, err := g.stamp(ctx, c, terms{}, func() bool { return retry })
 	if err != nil {
 		return nil, err
 	}
