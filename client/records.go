@@ -99,13 +99,14 @@ func (c *Client) yield(ctx context.Context, sessionID string, force bool) error 
 func (c *Client) Delete(ctx context.Context, sessionID string) error {
 	// The generation is resolved once, so that a retry spares a new session with the same id.
 	record, err := c.GetRecord(ctx, sessionID)
-	if errors.Is(err, ErrSessionNotFound) {
+	switch {
+	case errors.Is(err, ErrSessionNotFound):
 		return nil
-	} else if errors.Is(err, ErrImporting) || errors.Is(err, Reason(fault.UnknownFormat.Name)) {
+	case errors.Is(err, ErrImporting) || errors.Is(err, Reason(fault.UnknownFormat.Name)):
 		// Such a record does not tell its generation, so the call is made only once.
 		_, err = callWithin(ctx, c, 0, c.records.DeleteRecord, &sessionv1.DeleteRecordRequest{SessionId: sessionID})
 		return err
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	_, err = call(ctx, c, c.records.DeleteRecord, &sessionv1.DeleteRecordRequest{SessionId: sessionID, IfGeneration: new(record.GetGeneration())})

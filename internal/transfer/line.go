@@ -10,7 +10,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
 
 	"aimon.example/sessiond.git/client"
 )
@@ -35,7 +34,7 @@ type line struct {
 
 var apiForm = json.JoinOptions(
 	json.WithMarshalers(json.MarshalFunc(protojson.Marshal)),
-	json.WithUnmarshalers(json.UnmarshalFunc(func(text []byte, into proto.Message) error { return protojson.Unmarshal(text, into) })),
+	json.WithUnmarshalers(json.UnmarshalFunc(protojson.Unmarshal)),
 	json.RejectUnknownMembers(true),
 )
 
