@@ -20,7 +20,7 @@ var backends = []struct {
 	newStore func(testing.TB) string
 }{
 	{"sqlite", SQLite},
-	{"postgres", Postgres},
+	{"postgres", postgresOrPooler},
 	{"mongo", Mongo},
 	{"redis", Redis},
 }
