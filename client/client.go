@@ -2,6 +2,8 @@ package client
 
 import (
 	"cmp"
+	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -47,6 +49,8 @@ type options struct {
 	httpClient   *http.Client
 	callTimeout  time.Duration
 	retryTimeout *time.Duration
+	tokenSource  func(context.Context) (string, error)
+	tlsConfig    *tls.Config
 }
 
 // WithHTTPClient sends requests through httpClient, which stays the caller's to
@@ -81,13 +85,16 @@ func New(url string, opts ...Option) (*Client, error) {
 	}
 	if c.httpClient == nil {
 		c.ownTransport = newTransport()
+		c.ownTransport.TLSClientConfig = c.tlsConfig.Clone()
 		c.httpClient = &http.Client{Transport: c.ownTransport}
+	} else if c.tlsConfig != nil {
+		return nil, errors.New("WithTLSConfig does not apply to the client of WithHTTPClient")
 	}
 	gateways, err := replicas.New(requester{c.httpClient}, cmp.Or(strings.TrimSpace(url), DefaultURL))
 	if err != nil {
 		return nil, fmt.Errorf("gateway: %w", err)
 	}
-	rpc := connect.NewClient(connecthttp.NewTransport(gateways, replicas.BaseURL,
+	rpc := connect.NewClient(connecthttp.NewTransport(bearer{gateways, c.tokenSource}, replicas.BaseURL,
 		connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(maxReplyBytes)))
 	c.turns = sessionv1.NewTurnServiceClient(rpc)
 	c.holders = sessionv1.NewHolderServiceClient(rpc)

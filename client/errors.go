@@ -39,6 +39,15 @@ const (
 	ErrQueueFull       Reason = "QUEUE_FULL"        // too many turns wait in the session
 )
 
+// The reasons for which sessiond refuses a token or a tenant. The client retries the last two
+// as it does an outage, so they too mean that the retries ran out.
+const (
+	ErrUnauthenticated  Reason = "UNAUTHENTICATED"   // the token is missing, unknown, revoked or expired
+	ErrPermissionDenied Reason = "PERMISSION_DENIED" // the token lacks the role, the agent or the session
+	ErrRateLimited      Reason = "RATE_LIMITED"      // the tenant makes too many requests
+	ErrTooManyParked    Reason = "TOO_MANY_PARKED"   // the tenant has too many waiting calls and streams
+)
+
 // ErrUnavailable matches every error that outlasted the retries: no gateway
 // answered, or what is behind them is down. The call may have had its effect.
 const ErrUnavailable Reason = "UNAVAILABLE"
@@ -114,14 +123,20 @@ func (c *Client) translate(err error) *Error {
 	return e
 }
 
+// isTransient reports whether the same call may do better later.
+func isTransient(err error) bool {
+	return errors.Is(err, ErrUnavailable) || errors.Is(err, ErrRateLimited) || errors.Is(err, ErrTooManyParked)
+}
+
 // isRefusal reports whether err proves that the call had no effect, and would
 // have none if it were repeated. A cancelled call proves nothing, whatever its cause.
+// Nor does a tenant's limit, since the attempt before may have lost its reply.
 func isRefusal(err error) bool {
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return false
 	}
 	e, ok := errors.AsType[*Error](err)
-	return ok && e.Code != connect.CodeUnavailable && e.Code != connect.CodeInternal && e.Code != connect.CodeUnknown
+	return ok && !isTransient(e) && e.Code != connect.CodeInternal && e.Code != connect.CodeUnknown
 }
 
 // isMisconfiguration reports whether err is about the client itself, rather than

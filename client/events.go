@@ -49,6 +49,8 @@ type eventReader struct {
 	yield     func(*Event, error) bool
 
 	done bool
+	// refused means that the last stream ended for its token.
+	refused bool
 }
 
 func (r *eventReader) request() *sessionv1.EventsRequest {
@@ -60,13 +62,17 @@ func (r *eventReader) request() *sessionv1.EventsRequest {
 func (r *eventReader) connect(ctx context.Context) error {
 	opened := time.Now()
 	progressed, err := r.read(ctx)
+	refusedBefore := r.refused
+	r.refused = errors.Is(err, ErrUnauthenticated)
 	switch {
-	case !errors.Is(err, ErrUnavailable):
+	case r.refused && (!refusedBefore || progressed || time.Since(opened) >= settledStream):
+		return nil // A stream ends with its token, and the next one gets a fresh token from the source.
+	case !isTransient(err):
 		r.done = true
 		return err
 	case progressed:
 		return nil
-	case time.Since(opened) < min(settledStream, r.client.callTimeout):
+	case !errors.Is(err, ErrUnavailable) || time.Since(opened) < min(settledStream, r.client.callTimeout):
 		return err
 	}
 	// A quiet session and a hung gateway look alike on a stream, so ask.

@@ -11,6 +11,9 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
+// An interrupt is heard this late at worst, when renewals cannot park.
+const maxRenewalPause = time.Second
+
 // keepLease renews the lease every third of its length, until it is lost or
 // released. Each renewal parks until the next is due, and so brings interrupts
 // and yields as they happen.
@@ -24,6 +27,7 @@ func (s *LiveSession) keepLease(claimSent time.Time) {
 	expiry := time.AfterFunc(max(lease-time.Since(claimSent), 2*third), func() { s.lose(ErrLeaseUnconfirmed) })
 	defer expiry.Stop()
 
+	var pause time.Duration
 	for heard := ""; ctx.Err() == nil; {
 		var sent time.Time
 		var reply *sessionv1.RenewResponse
@@ -50,8 +54,12 @@ func (s *LiveSession) keepLease(claimSent time.Time) {
 		if reply.GetYield() {
 			s.retire()
 		}
-		if wait > 0 && reply.GetNews() == heard {
-			pace(ctx, sent)
+		// A gateway that drains, or is at the tenant's limit of parked calls, answers without waiting.
+		if wait > 0 && reply.GetNews() == heard && time.Since(sent) < wait {
+			pause = min(max(2*pause, minPollInterval), maxRenewalPause, wait)
+			sleep(ctx, pause-time.Since(sent))
+		} else {
+			pause = 0
 		}
 		heard = reply.GetNews()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -11,6 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/fault"
 )
 
 const (
@@ -42,9 +44,21 @@ func callWithin[Request proto.Message, Reply any](ctx context.Context, c *Client
 	}
 	err = retry(ctx, window, func() (err error) {
 		reply, err = attempt(ctx, c, c.attemptTimeout(request), rpc, request)
+		if errors.Is(err, ErrTooManyParked) {
+			// The call polls instead, or a full tenant could not even take the input that would let it drain.
+			request = withoutWait(request)
+		}
 		return err
 	})
 	return reply, err
+}
+
+func withoutWait[Request proto.Message](request Request) Request {
+	request = proto.CloneOf(request)
+	if wait := request.ProtoReflect().Descriptor().Fields().ByName("wait"); wait != nil {
+		request.ProtoReflect().Clear(wait)
+	}
+	return request
 }
 
 func attempt[Request proto.Message, Reply any](ctx context.Context, c *Client, timeout time.Duration, rpc method[Request, Reply], request Request) (Reply, error) {
@@ -58,7 +72,7 @@ func attempt[Request proto.Message, Reply any](ctx context.Context, c *Client, t
 	return reply, nil
 }
 
-// retry repeats try while it fails with ErrUnavailable. The window opens at the
+// retry repeats try while its failure is transient. The window opens at the
 // first failure, or else a call that had been parked for long would get no retry.
 func retry(ctx context.Context, window time.Duration, try func() error) error {
 	delays := backoff.ExponentialBackOff{
@@ -70,14 +84,16 @@ func retry(ctx context.Context, window time.Duration, try func() error) error {
 	var failingSince time.Time
 	for {
 		err := try()
-		if !errors.Is(err, ErrUnavailable) {
+		if !isTransient(err) {
 			return err
 		}
 		if failingSince.IsZero() {
 			failingSince = time.Now()
 		}
 		if time.Since(failingSince) < window {
-			sleep(ctx, delays.NextBackOff())
+			// The jitter keeps calls that were refused together from coming back together.
+			asked := fault.RetryDelayOf(err)
+			sleep(ctx, asked+rand.N(asked/2+1)+delays.NextBackOff())
 		} else if ctx.Err() == nil {
 			return err
 		}

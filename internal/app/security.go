@@ -50,6 +50,9 @@ func (c *Config) checkExposure() error {
 	}
 	if c.servesInternal() {
 		internal = c.checkListener("--internal-listen", c.InternalListen, c.Security.guardsInternal(), "--internal-secret-file or mutual TLS")
+		if c.Security.InternalTLSCAFile != "" && c.Security.InternalTLS.CertFile == "" {
+			internal = errors.New("--internal-tls-ca-file needs --internal-tls-cert-file on a service, which would otherwise serve without TLS")
+		}
 	}
 	return cmp.Or(public, internal, c.Security.checkOrigins())
 }
@@ -72,11 +75,10 @@ func isLoopback(host string) bool {
 func (s *Security) checkOrigins() error {
 	for i, origin := range s.CORSOrigins {
 		s.CORSOrigins[i] = strings.TrimSuffix(strings.TrimSpace(origin), "/")
-		if s.CORSOrigins[i] == "*" {
-			if !s.Auth.Enabled() {
-				return errors.New("--cors-origins * needs authentication, or any web page could read every session")
-			}
-		} else if parsed, err := url.Parse(s.CORSOrigins[i]); err != nil || parsed.Host == "" || parsed.Path != "" {
+		if strings.Contains(origin, "*") && !s.Auth.Enabled() {
+			return errors.New("a * in --cors-origins needs authentication, or pages that are not yours could read every session")
+		}
+		if parsed, err := url.Parse(s.CORSOrigins[i]); s.CORSOrigins[i] != "*" && (err != nil || parsed.Host == "" || parsed.Path != "") {
 			return fmt.Errorf("--cors-origins has %q, which is not of the form https://HOST or https://HOST:PORT", origin)
 		}
 	}
@@ -102,19 +104,19 @@ func (s *Security) guardPublic(next http.Handler) http.Handler {
 	if s.Auth.Enabled() {
 		return next
 	}
-	return s.refuseForeign(next, listed)
+	return s.refuseForeign(next, listed, fault.PermissionDenied.Errorf)
 }
 
 // refuseForeign protects a listener that asks for no token. A web page could otherwise
 // call it from the user's browser, or point its own name at it and read the replies.
-func (s *Security) refuseForeign(next http.Handler, originListed func(*http.Request) bool) http.Handler {
+func (s *Security) refuseForeign(next http.Handler, originListed func(*http.Request) bool, refusef func(string, ...any) *connect.Error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		origin := r.Header.Get("Origin")
 		switch {
 		case !s.allowsHost((&url.URL{Host: r.Host}).Hostname()):
-			_ = refusals.Write(w, r, fault.PermissionDenied.Errorf("the request is addressed to a host that --allowed-hosts does not list"))
+			_ = refusals.Write(w, r, refusef("the request is addressed to %q, which --allowed-hosts does not list", r.Host))
 		case origin != "" && origin != "http://"+r.Host && origin != "https://"+r.Host && !originListed(r):
-			_ = refusals.Write(w, r, fault.PermissionDenied.Errorf("the request comes from an origin that --cors-origins does not list"))
+			_ = refusals.Write(w, r, refusef("the request comes from %q, which --cors-origins does not list", origin))
 		default:
 			next.ServeHTTP(w, r)
 		}
@@ -134,11 +136,16 @@ func (s *Security) internalSecrets() (*secretfile.Secrets, error) {
 	return secrets, nil
 }
 
+// refuseGateway gives no reason, so that the gateway logs the error, and does not relay it as a verdict on its own caller.
+func refuseGateway(format string, args ...any) *connect.Error {
+	return connect.Errorf(connect.CodeUnauthenticated, format, args...)
+}
+
 // guardInternal lets only the gateway through. Mutual TLS has done so before any handler runs.
 func (s *Security) guardInternal(next http.Handler) (http.Handler, error) {
 	switch {
 	case !s.guardsInternal():
-		return s.refuseForeign(next, func(*http.Request) bool { return false }), nil
+		return s.refuseForeign(next, func(*http.Request) bool { return false }, refuseGateway), nil
 	case s.InternalSecretFile == "":
 		return next, nil
 	}
@@ -152,8 +159,7 @@ func (s *Security) guardInternal(next http.Handler) (http.Handler, error) {
 				return
 			}
 		}
-		// It has no reason, so that the gateway does not relay it as a verdict on its own caller.
-		_ = refusals.Write(w, r, connect.NewError(connect.CodeUnauthenticated, "the secret is not one of this service's --internal-secret-file"))
+		_ = refusals.Write(w, r, refuseGateway("the secret is not one of this service's --internal-secret-file"))
 	}), err
 }
 

@@ -30,6 +30,12 @@ func Start(t testing.TB, storeURL string, flags ...string) *Server {
 // StartWith is Start with an option that decorates what the parts are given.
 func StartWith(t testing.TB, option fx.Option, storeURL string, flags ...string) *Server {
 	t.Helper()
+	return StartLogging(t, t.Output(), option, storeURL, flags...)
+}
+
+// StartLogging is StartWith for a test that reads the log.
+func StartLogging(t testing.TB, log io.Writer, option fx.Option, storeURL string, flags ...string) *Server {
+	t.Helper()
 	config := new(app.Config)
 	parser, err := kong.New(config)
 	require.NoError(t, err)
@@ -42,7 +48,7 @@ func StartWith(t testing.TB, option fx.Option, storeURL string, flags ...string)
 	require.NoError(t, err)
 	require.NoError(t, app.Migrate(t.Context(), &app.MigrateConfig{Layout: config.Layout}, io.Discard))
 
-	running, err := app.New(config, t.Output(), option)
+	running, err := app.New(config, log, option)
 	require.NoError(t, err)
 	require.NoError(t, running.Start(t.Context()))
 	server := &Server{

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"regexp"
 	"strings"
 
 	"aimon.example/sessiond.git/internal/fault"
@@ -94,6 +95,11 @@ func (a *Authenticator) Authenticate(ctx context.Context, token string) (*Identi
 	}
 	return nil, fault.Unauthenticated.Errorf("the token is unknown, or has been revoked")
 }
+
+var tokenShapes = regexp.MustCompile(`(?i:` + keyPrefix + `[a-z2-7]{40,})|(` + eventsTokenPrefix + `)?eyJ[\w-]{10,}\.[\w.-]+`)
+
+// HideTokens replaces whatever in a text looks like an API key or a JWT.
+func HideTokens(text string) string { return tokenShapes.ReplaceAllString(text, "[hidden]") }
 
 // BearerToken returns the token of an Authorization header, or "".
 func BearerToken(header string) string {

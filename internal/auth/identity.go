@@ -38,7 +38,7 @@ type Grant struct {
 	// Tenant is the tenant's name. keys.DefaultTenantName owns what was stored without authentication.
 	Tenant string `json:"tenant"`
 	Roles  []Role `json:"roles"`
-	// Agents, unless empty, are the only agents whose sessions the token reaches.
+	// Agents, unless nil, are the only agents whose sessions the token reaches.
 	Agents []string `json:"agents,omitempty"`
 }
 
@@ -50,12 +50,21 @@ func (g Grant) Validate() error {
 	if len(g.Roles) == 0 {
 		return errors.New("it has no role")
 	}
+	// Taken for "all agents", an empty list would mean the opposite of what it says.
+	if g.Agents != nil && len(g.Agents) == 0 {
+		return errors.New("its list of agents is empty")
+	}
 	for _, agent := range g.Agents {
 		if err := sessionmodel.ValidateID(agent); err != nil {
 			return fmt.Errorf("an agent %w", err)
 		}
 	}
 	return nil
+}
+
+// Equal reports whether two grants give the same.
+func (g Grant) Equal(other Grant) bool {
+	return g.Tenant == other.Tenant && slices.Equal(g.Roles, other.Roles) && slices.Equal(g.Agents, other.Agents)
 }
 
 // An Identity is who makes a request.

@@ -52,16 +52,20 @@ func CreateKey(path, name string, grant Grant) (token string, key Key, err error
 	return token, key, appendLine(path, key)
 }
 
-// RevokeKey voids the key with that id.
-func RevokeKey(path, id string) error {
+// ErrNoSuchKey says that a key is not in the file, or has been revoked.
+var ErrNoSuchKey = errors.New("no key in force has that id")
+
+// RevokeKey voids a key, and returns it. It takes the token too, which is all that one knows of a leaked key.
+func RevokeKey(path, idOrToken string) (Key, error) {
 	keys, err := ListKeys(path)
 	if err != nil {
-		return err
+		return Key{}, err
 	}
-	if !slices.ContainsFunc(keys, func(key Key) bool { return key.ID == id }) {
-		return fmt.Errorf("%s has no key with the id %q", path, id)
+	i := slices.IndexFunc(keys, func(key Key) bool { return key.ID == idOrToken || key.SHA256 == hashOf(idOrToken) })
+	if i < 0 {
+		return Key{}, fmt.Errorf("%s: %w", path, ErrNoSuchKey)
 	}
-	return appendLine(path, revocation{Revoked: id})
+	return keys[i], appendLine(path, revocation{Revoked: keys[i].ID})
 }
 
 // ListKeys returns the keys that are in force.

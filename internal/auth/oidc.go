@@ -2,7 +2,6 @@ package auth
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -54,8 +53,8 @@ func (i *issuer) authenticate(ctx context.Context, token string) (*Identity, err
 	if err == nil {
 		verified, err = verifier.Verify(ctx, token)
 	}
-	// go-oidc gives a failure to fetch the keys no type of its own.
-	if err != nil && (verifier == nil || strings.Contains(err.Error(), "fetching keys")) {
+	// go-oidc gives a failure to fetch the keys no type of its own. Its other errors may quote the token's header.
+	if err != nil && (verifier == nil || strings.HasPrefix(err.Error(), "failed to verify signature: fetching keys")) {
 		return nil, fault.AuthUnavailable.Errorf("the OIDC issuer cannot be reached").WithCause(err)
 	}
 
@@ -83,11 +82,11 @@ func (i *issuer) grantOf(claims map[string]any) (grant Grant, err error) {
 			grant.Roles = append(grant.Roles, *role)
 		}
 	}
+	if len(grant.Roles) == 0 {
+		return grant, fmt.Errorf("its %q claim has none of caller, worker and admin", i.config.RoleClaim)
+	}
 	if agents := claimAt(claims, i.config.AgentsClaim); agents != nil {
-		// An empty list in a Grant means all agents, which is the opposite of what this would say.
-		if grant.Agents = stringsOf(agents); len(grant.Agents) == 0 {
-			return grant, errors.New("its list of agents is empty")
-		}
+		grant.Agents = append([]string{}, stringsOf(agents)...) // never nil, which would mean all agents
 	}
 	return grant, grant.Validate()
 }

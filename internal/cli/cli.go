@@ -14,14 +14,16 @@ import (
 	"github.com/alecthomas/kong"
 
 	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/internal/auth"
 )
 
 type commands struct {
-	URL  string `default:"${url}" placeholder:"URL" help:"The gateway to talk to. Commas separate replicas."`
-	JSON bool   `help:"Print results in the API's JSON form, one object a line."`
+	connection
+	JSON bool `help:"Print results in the API's JSON form, one object a line."`
 
 	Serve   serveCommand   `cmd:"" help:"Run the gateway and the services."`
 	Migrate migrateCommand `cmd:"" help:"Create or upgrade the database schemas."`
+	Keys    keysCommand    `cmd:"" help:"Create, list and revoke API keys."`
 
 	Work      workCommand      `cmd:"" help:"Serve an agent's turns by running a program."`
 	Submit    submitCommand    `cmd:"" help:"Send input to a session, and print the answer as it streams."`
@@ -67,7 +69,8 @@ func Main(args []string) int {
 			return signal.exitCode()
 		}
 		if err != nil {
-			out.notef("%v", err)
+			// A token in the wrong place, such as that of a file's name, would be quoted.
+			out.notef("%s", auth.HideTokens(err.Error()))
 		}
 		return exitCode(err)
 	}
@@ -92,9 +95,9 @@ func run(ctx context.Context, args []string, out *console, exit *exitHooks) erro
 	parsed.BindTo(ctx, (*context.Context)(nil))
 	// Only the commands that ask for a client get one, so a bad URL troubles no other.
 	err = parsed.BindToProvider(func() (*client.Client, error) {
-		gateway, err := client.New(c.URL)
+		gateway, err := c.dial(parsed)
 		if err != nil {
-			return nil, usagef("--url: %w", err)
+			return nil, usagef("%w", err)
 		}
 		exit.add(gateway.Close)
 		return gateway, nil

@@ -20,6 +20,7 @@ const (
 	exitUnavailable = 5
 	exitOverLimit   = 6
 	exitExpired     = 7
+	exitDenied      = 8
 	exitFailed      = 10
 	exitInterrupted = 11
 	exitSuspended   = 12
@@ -33,11 +34,12 @@ var exitMeanings = []struct {
 	{exitOK, "success"},
 	{exitError, "any other error"},
 	{exitUsage, "a bad flag, argument or variable"},
-	{exitNotFound, "no such session or turn"},
+	{exitNotFound, "no such session, turn or key"},
 	{exitConflict, "a conflict: busy, bound to another agent, key reused, or not resumable"},
 	{exitUnavailable, "the gateway or its database is unavailable"},
 	{exitOverLimit, "over a limit"},
 	{exitExpired, "the events after the cursor have expired"},
+	{exitDenied, "the token is missing or not valid, or does not allow this"},
 	{exitFailed, "the turn failed"},
 	{exitInterrupted, "the turn was interrupted"},
 	{exitSuspended, "the turn is suspended"},
@@ -64,6 +66,8 @@ var exitByCallCode = map[connect.Code]int{
 	connect.CodeUnavailable:        exitUnavailable,
 	connect.CodeResourceExhausted:  exitOverLimit,
 	connect.CodeOutOfRange:         exitExpired,
+	connect.CodeUnauthenticated:    exitDenied,
+	connect.CodePermissionDenied:   exitDenied,
 }
 
 // A codedError chooses its own exit code.

@@ -30,14 +30,14 @@ func (c *migrateCommand) Run(ctx context.Context) error {
 }
 
 // refuseClientFlags keeps `migrate --url postgres://...` from quietly migrating the default store.
-func refuseClientFlags(parsed *kong.Context) error {
+func refuseClientFlags(parsed *kong.Context, except ...string) error {
 	for _, flag := range parsed.Model.Flags {
-		if flag == parsed.Model.HelpFlag {
+		if flag == parsed.Model.HelpFlag || slices.Contains(except, flag.Name) {
 			continue
 		}
 		flag.Hidden = true
-		if slices.ContainsFunc(parsed.Path, func(given *kong.Path) bool { return given.Flag == flag }) {
-			return fmt.Errorf("%s has no flag --%s", parsed.Selected().Name, flag.Name)
+		if onCommandLine(parsed, flag.Name) {
+			return fmt.Errorf("%s has no flag --%s", parsed.Selected().Path(), flag.Name)
 		}
 	}
 	return nil

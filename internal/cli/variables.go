@@ -17,9 +17,9 @@ const variablePrefix = "SESSIOND_"
 // nameVariables fills in Flag.Envs, which kong itself does not read. Its env
 // tag would take an empty variable for a value, and quote a bad one in full.
 func nameVariables(model *kong.Application) {
-	flags := slices.DeleteFunc(slices.Clone(model.Flags), func(flag *kong.Flag) bool { return flag.Name != "url" })
+	flags := slices.DeleteFunc(slices.Clone(model.Flags), func(flag *kong.Flag) bool { return flag == model.HelpFlag || flag.Name == "json" })
 	for _, command := range model.Children {
-		if command.Name == "serve" || command.Name == "migrate" {
+		if command.Name == "serve" || command.Name == "migrate" || command.Name == "keys" {
 			flags = append(flags, command.Flags...)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 )
 
 // A File is the parsed content of a file that may change.
@@ -16,11 +17,16 @@ type File[T any] struct {
 	path  string
 	parse func([]byte) (T, error)
 
-	mu    sync.Mutex
-	seen  os.FileInfo
-	value T
-	err   error
+	mu sync.Mutex
+	// seen is nil while the file is so fresh that it could change again and keep its time and size.
+	seen    os.FileInfo
+	content []byte
+	value   T
+	err     error
 }
+
+// No file system's clock ticks slower than this.
+const timestampGrain = 2 * time.Second
 
 // Open fails unless the file can be read and parsed now.
 func Open[T any](path string, parse func(content []byte) (T, error)) (*File[T], error) {
@@ -29,7 +35,7 @@ func Open[T any](path string, parse func(content []byte) (T, error)) (*File[T], 
 	return f, err
 }
 
-// Current returns the content as it is now. It costs a stat unless the file has changed.
+// Current returns the content as it is now. It costs a stat unless the file has just changed.
 func (f *File[T]) Current() (value T, err error) {
 	info, err := os.Stat(f.path)
 	if err != nil {
@@ -38,11 +44,18 @@ func (f *File[T]) Current() (value T, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.seen == nil || !os.SameFile(f.seen, info) || !f.seen.ModTime().Equal(info.ModTime()) || f.seen.Size() != info.Size() {
+		fresh := time.Since(info.ModTime()).Abs() < timestampGrain
 		content, err := os.ReadFile(f.path)
 		if err != nil {
 			return value, err
 		}
-		f.seen = info
+		if f.seen = info; fresh {
+			f.seen = nil
+		}
+		if f.content != nil && bytes.Equal(content, f.content) {
+			return f.value, f.err
+		}
+		f.content = content
 		if f.value, f.err = f.parse(bytes.TrimPrefix(content, []byte("\ufeff"))); f.err != nil {
 			f.err = fmt.Errorf("%s: %w", f.path, f.err)
 		}

@@ -89,7 +89,7 @@ func (g *Gateway) admit(ctx context.Context, procedure, token string, serve func
 	if !known || !v.HasAny(rule.roles...) {
 		return fault.PermissionDenied.Errorf("a token with the roles %s may not call %s", v.Roles, procedure)
 	}
-	if !rule.finishesWork {
+	if !rule.finishesWork || !v.HasAny(auth.Worker) {
 		if err := g.quotas.Of(v.Tenant).Admit(); err != nil {
 			return err
 		}
@@ -105,9 +105,26 @@ func (g *Gateway) admit(ctx context.Context, procedure, token string, serve func
 func (g *Gateway) authenticate(ctx context.Context, token string) (*auth.Identity, error) {
 	identity, err := g.authenticator.Authenticate(ctx, token)
 	if fault.AuthUnavailable.Is(err) {
-		g.log.ErrorContext(ctx, "cannot check tokens", "error", errors.Unwrap(err))
+		g.authOutages.Do(func() { g.log.ErrorContext(ctx, "cannot check tokens", "error", errors.Unwrap(err)) })
 	}
 	return identity, err
+}
+
+// lapsed fails if the token of a parked call or a stream no longer gives what it gave at the start.
+// It passes while tokens cannot be checked, so that an issuer's outage does not end every stream.
+func (g *Gateway) lapsed(ctx context.Context) error {
+	v := visitOf(ctx)
+	if v == nil || v.unpark == nil {
+		return nil
+	}
+	switch now, err := g.authenticate(ctx, v.token); {
+	case fault.Unauthenticated.Is(err):
+		return err
+	case err == nil && !now.Equal(v.Grant):
+		return fault.Unauthenticated.Errorf("the key has been changed: call again")
+	default:
+		return nil
+	}
 }
 
 // allow checks what depends on the request itself.
@@ -116,6 +133,9 @@ func (g *Gateway) allow(ctx context.Context, request any) (err error) {
 	v.request = request
 	if yield, ok := request.(*sessionv1.RequestYieldRequest); ok && yield.GetForce() && !v.HasAny(auth.Admin) {
 		return fault.PermissionDenied.Errorf("only an admin may force a yield")
+	}
+	if move, ok := request.(*sessionv1.TransitionTaskRequest); ok && move.GetState() != sessionv1.TaskState_TASK_STATE_KILLED && !v.HasAny(auth.Worker) {
+		return fault.PermissionDenied.Errorf("a caller may only kill a task")
 	}
 	if err := g.allowReach(ctx, request); err != nil || !parks(request) {
 		return err

@@ -76,8 +76,10 @@ func (g *Gateway) awaitOffer(ctx context.Context, agent string, until time.Time)
 	select {
 	case post <- struct{}{}:
 		defer func() { <-post }()
-		err := g.park(ctx, &p, take)
-		return offer, err
+		if g.lapsed(ctx) == nil {
+			err := g.park(ctx, &p, take)
+			return offer, err
+		}
 	case <-time.After(time.Until(until)):
 	case <-g.draining:
 	case <-ctx.Done():

@@ -12,6 +12,7 @@ import (
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/keys"
 	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/services/gateway/internal/check"
 	"aimon.example/sessiond.git/services/gateway/internal/token"
 )
 
@@ -35,6 +36,10 @@ func (c claim) token(ctx context.Context) string { return claimTokens.Seal(tenan
 // openClaim also reports the first error among a request's other fields.
 func openClaim(ctx context.Context, text string, fieldErrors ...error) (claim, error) {
 	c, err := claimTokens.Open(tenantOf(ctx), text)
+	if err == nil && check.ID("", c.SessionID) != nil {
+		// Anyone can seal a claim, and an id with the separator in it would spell another tenant's key.
+		return claim{}, fault.InvalidField.Errorf("claim is not %s", claimTokens.Purpose)
+	}
 	c.key, c.Lease = keyOf(ctx, c.SessionID), min(c.Lease, limits.MaxLease)
 	return c, cmp.Or(err, cmp.Or(fieldErrors...))
 }

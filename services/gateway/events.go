@@ -91,10 +91,6 @@ func (f *follower) follow(ctx context.Context, listener *bells.Listener) error {
 			polled = false
 		case <-poll.C:
 			polled = true
-			// A stream must not outlive its token.
-			if _, err := f.authenticate(ctx, visitOf(ctx).token); fault.Unauthenticated.Is(err) {
-				return err
-			}
 			if _, err := f.lookAtTurn(ctx); err != nil && !fault.TurnNotFound.Is(err) {
 				return err
 			}
@@ -102,6 +98,9 @@ func (f *follower) follow(ctx context.Context, listener *bells.Listener) error {
 			return errDraining()
 		case <-ctx.Done():
 			return ctx.Err()
+		}
+		if err := f.lapsed(ctx); err != nil {
+			return err
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -22,6 +23,23 @@ const compressFromBytes = 32 << 10
 
 // Handler serves the public API: Connect, gRPC with reflection, and server-sent events.
 func (g *Gateway) Handler() http.Handler {
+	mux := http.NewServeMux()
+	g.mount(mux)
+	return explainMediaTypes(mux)
+}
+
+// Routes returns the pattern of everything that Handler serves, so that a test can show that none is left open.
+func Routes() []string {
+	var routes routeList
+	new(Gateway).mount(&routes)
+	return routes
+}
+
+type routeList []string
+
+func (l *routeList) Handle(pattern string, _ http.Handler) { *l = append(*l, pattern) }
+
+func (g *Gateway) mount(mux connecthttp.ServeMux) {
 	server := connect.NewServer(explainBadRequests, g.guard)
 	sessionv1.RegisterTurnServiceHandler(server, g)
 	sessionv1.RegisterHolderServiceHandler(server, g)
@@ -29,18 +47,16 @@ func (g *Gateway) Handler() http.Handler {
 	sessionv1.RegisterTaskServiceHandler(server, g)
 	grpcreflect.Register(server)
 
-	mux := http.NewServeMux()
 	connecthttp.Mount(mux, server,
 		connecthttp.WithCodecs(connectproto.NewBinaryCodec(), newJSONCodec()),
 		connecthttp.WithReadMaxBytes(limits.RequestBytes),
 		connecthttp.WithCompressMinBytes(compressFromBytes))
-	mux.HandleFunc("GET /v1/sessions/{sessionId}/events", g.serveSSE)
+	mux.Handle("GET /v1/sessions/{sessionId}/events", http.HandlerFunc(g.serveSSE))
 	// ServeMux takes a segment that is one escaped slash for the end of the path, which no wildcard matches.
-	mux.HandleFunc("GET /v1/sessions/%2F/events", func(w http.ResponseWriter, r *http.Request) {
+	mux.Handle("GET /v1/sessions/%2F/events", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r.SetPathValue("sessionId", "/")
 		g.serveSSE(w, r)
-	})
-	return mux
+	}))
 }
 
 // jsonCodec takes a body that an editor saved with a byte order mark. It refuses an
@@ -54,7 +70,11 @@ func newJSONCodec() jsonCodec {
 }
 
 func (c jsonCodec) UnmarshalRead(ctx context.Context, src io.Reader, message any) error {
-	return c.JSONCodec.UnmarshalRead(ctx, utfbom.SkipOnly(src), message)
+	body, err := io.ReadAll(utfbom.SkipOnly(src))
+	if err != nil {
+		return err
+	}
+	return explainJSON(c.JSONCodec.UnmarshalRead(ctx, bytes.NewBuffer(body), message), body, message)
 }
 
 // explainBadRequests gives a reason to the refusals of the transport, like those of the handlers.

@@ -26,10 +26,12 @@ func (g *Gateway) wholeRecord(ctx context.Context, key string) (*recordsv1.Head,
 	return res.GetHead(), err
 }
 
-// existing fails a read that found no record.
-func existing(record *recordsv1.Head, err error) (*recordsv1.Head, error) {
+// existing fails a read that finds no record.
+func existing(ctx context.Context, key string, read func(context.Context, string) (*recordsv1.Head, error)) (*recordsv1.Head, error) {
+	record, err := read(ctx, key)
 	if err == nil && record.GetRecord() == nil {
-		err = fault.SessionNotFound.Errorf("there is no such session")
+		_, sessionID := keys.Split(key)
+		err = fault.SessionNotFound.Errorf("there is no session %q", sessionID)
 	}
 	return record, err
 }

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
@@ -42,6 +44,8 @@ type Gateway struct {
 
 	authenticator *auth.Authenticator
 	quotas        *quota.Tenants
+	// authOutages keeps an issuer's outage from logging a line for each request.
+	authOutages rate.Sometimes
 
 	leases  leasev1.LeaseServiceClient
 	records recordsv1.RecordStoreServiceClient
@@ -61,7 +65,7 @@ type Gateway struct {
 func New(config Config, transports Transports, authenticator *auth.Authenticator, loops *lifecycle.Loops, log *slog.Logger) *Gateway {
 	g := &Gateway{
 		config: config, log: log.With("service", "gateway"), authenticator: authenticator, quotas: quota.New(config.Quota),
-		bells: bells.NewHub(), draining: loops.Draining(),
+		bells: bells.NewHub(), draining: loops.Draining(), authOutages: rate.Sometimes{Interval: 10 * time.Second},
 	}
 	g.leases = leasev1.NewLeaseServiceClient(g.connect(transports, "lease"))
 	g.records = recordsv1.NewRecordStoreServiceClient(g.connect(transports, "records"))

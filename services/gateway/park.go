@@ -24,7 +24,8 @@ func deadlineOf(wait *durationpb.Duration) time.Time {
 }
 
 // park calls look now, and again after each bell or poll, until it is done or fails.
-// When the time is up or the gateway drains, it looks once more and returns.
+// When the time is up or the gateway drains, it looks once more and returns. When the caller's token
+// lapses it returns without looking: a revoked key gets nothing new, and an expired token is no failure.
 func (g *Gateway) park(ctx context.Context, p *parking, look func() (done bool, err error)) error {
 	listener := g.bells.Listen(p.key, p.kinds...)
 	defer listener.Close()
@@ -43,7 +44,7 @@ func (g *Gateway) park(ctx context.Context, p *parking, look func() (done bool, 
 		case <-g.draining:
 		case <-ctx.Done():
 		}
-		if err := ctx.Err(); err != nil {
+		if err := ctx.Err(); err != nil || g.lapsed(ctx) != nil {
 			return err
 		}
 	}

@@ -8,7 +8,7 @@ import (
 // A policy says who may call a procedure. An admin may call any that has one.
 type policy struct {
 	roles []auth.Role
-	// finishesWork exempts it from the rate limit: refusing it would waste work that was admitted.
+	// finishesWork exempts a worker's call from the rate limit: refusing it would waste work that was admitted.
 	finishesWork bool
 	// audited logs who called it.
 	audited bool
@@ -53,12 +53,13 @@ var policies = map[string]policy{
 	sessionv1.RecordServiceRequestYieldProcedure: {roles: []auth.Role{auth.Worker}, audited: true},
 	sessionv1.RecordServiceDeleteRecordProcedure: forAdmins,
 
-	sessionv1.TaskServiceGetTaskProcedure:        forBoth,
-	sessionv1.TaskServiceListTasksProcedure:      forBoth,
-	sessionv1.TaskServicePutTaskProcedure:        forWorkers,
-	sessionv1.TaskServiceTransitionTaskProcedure: forHolders,
-	sessionv1.TaskServiceHeartbeatTaskProcedure:  forHolders,
-	sessionv1.TaskServiceDeleteTaskProcedure:     {roles: []auth.Role{auth.Worker}, audited: true},
+	sessionv1.TaskServiceGetTaskProcedure:       forBoth,
+	sessionv1.TaskServiceListTasksProcedure:     forBoth,
+	sessionv1.TaskServicePutTaskProcedure:       forWorkers,
+	sessionv1.TaskServiceHeartbeatTaskProcedure: forHolders,
+	sessionv1.TaskServiceDeleteTaskProcedure:    {roles: []auth.Role{auth.Worker}, audited: true},
+	// A caller may only kill a task.
+	sessionv1.TaskServiceTransitionTaskProcedure: {roles: []auth.Role{auth.Caller, auth.Worker}, finishesWork: true},
 
 	"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo":      forBoth,
 	"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": forBoth,

@@ -23,7 +23,7 @@ func (g *Gateway) GetRecord(ctx context.Context, req *sessionv1.GetRecordRequest
 	if err := check.ID("sessionId", req.GetSessionId()); err != nil {
 		return nil, err
 	}
-	record, err := existing(g.wholeRecord(ctx, keyOf(ctx, req.GetSessionId())))
+	record, err := existing(ctx, keyOf(ctx, req.GetSessionId()), g.wholeRecord)
 	return &sessionv1.GetRecordResponse{Record: record.GetRecord()}, err
 }
 
@@ -73,7 +73,7 @@ func (g *Gateway) GetStatus(ctx context.Context, req *sessionv1.GetStatusRequest
 		return nil, err
 	}
 	key := keyOf(ctx, req.GetSessionId())
-	record, err := existing(g.recordHead(ctx, key))
+	record, err := existing(ctx, key, g.recordHead)
 	if err != nil {
 		return nil, err
 	}

@@ -73,7 +73,7 @@ func (g *Gateway) RequestYield(ctx context.Context, req *sessionv1.RequestYieldR
 		return nil, err
 	}
 	key, res := keyOf(ctx, req.GetSessionId()), new(sessionv1.RequestYieldResponse)
-	record, err := existing(g.recordHead(ctx, key))
+	record, err := existing(ctx, key, g.recordHead)
 	if err != nil || (req.IfFence != nil && req.GetIfFence() != record.GetStamp()) {
 		return res, err
 	}

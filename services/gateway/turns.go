@@ -96,7 +96,7 @@ func (g *Gateway) ListTurns(ctx context.Context, req *sessionv1.ListTurnsRequest
 		SessionKey: key, State: req.GetState(), AfterSeq: afterSeq, Limit: pageSize(req.GetPageSize(), defaultPageSize),
 	})
 	if err == nil && len(page.GetEntries()) == 0 {
-		_, err = existing(g.recordHead(ctx, key))
+		_, err = existing(ctx, key, g.recordHead)
 	}
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -99,7 +100,7 @@ func (a *Agent) run(ctx context.Context, turn *client.RunningTurn, stdout io.Wri
 	}
 
 	cmd := exec.Command(a.command[0], a.command[1:]...)
-	cmd.Env = append(os.Environ(),
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), isWorkersToken),
 		"SESSIOND_HISTORY_FILE="+history.Name(),
 		"SESSIOND_SESSION_ID="+turn.SessionID,
 		"SESSIOND_TURN_ID="+turn.ID,
@@ -111,6 +112,12 @@ func (a *Agent) run(ctx context.Context, turn *client.RunningTurn, stdout io.Wri
 		return fmt.Errorf("%w: %s", err, said)
 	}
 	return err
+}
+
+// isWorkersToken keeps the token from a program that acts on what users and models say.
+func isWorkersToken(variable string) bool {
+	name, _, _ := strings.Cut(variable, "=")
+	return strings.EqualFold(name, "SESSIOND_TOKEN") || strings.EqualFold(name, "SESSIOND_TOKEN_FILE")
 }
 
 // In valid JSON, a raw line break can only be space between two tokens.

@@ -83,7 +83,7 @@ func (t *Tenant) Call(ctx context.Context, service string) (done func(), err err
 	slots := loadOrMake(&t.inner, service, func() chan struct{} { return make(chan struct{}, t.config.Concurrency) })
 	select {
 	case slots <- struct{}{}:
-		return func() { <-slots }, nil
+		return sync.OnceFunc(func() { <-slots }), nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
