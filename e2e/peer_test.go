@@ -116,6 +116,8 @@ var codes = map[string]string{
 	"SESSION_NOT_FOUND": "not_found", "TURN_NOT_FOUND": "not_found", "TASK_NOT_FOUND": "not_found",
 	"TOO_LARGE": "resource_exhausted", "TRANSCRIPT_FULL": "resource_exhausted", "QUEUE_FULL": "resource_exhausted",
 	"STORE_UNAVAILABLE": "unavailable", "SERVICE_UNAVAILABLE": "unavailable", "DRAINING": "unavailable",
+	"UNAUTHENTICATED": "unauthenticated", "PERMISSION_DENIED": "permission_denied",
+	"RATE_LIMITED": "resource_exhausted", "TOO_MANY_PARKED": "resource_exhausted",
 }
 
 func (p peer) hasReason(err error, reason string) (message string) {
