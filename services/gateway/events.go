@@ -94,10 +94,6 @@ func (f *follower) follow(ctx context.Context, listener *bells.Listener) error {
 		case <-poll.C:
 			wake()
 			polled = true
-			// A stream must not outlive its token.
-			if _, err := f.authenticate(ctx, visitOf(ctx).token); fault.Unauthenticated.Is(err) {
-				return err
-			}
 			if _, err := f.lookAtTurn(ctx); err != nil && !fault.TurnNotFound.Is(err) {
 				return err
 			}
@@ -107,6 +103,9 @@ func (f *follower) follow(ctx context.Context, listener *bells.Listener) error {
 		case <-ctx.Done():
 			wake()
 			return ctx.Err()
+		}
+		if err := f.lapsed(ctx); err != nil {
+			return err
 		}
 	}
 }
