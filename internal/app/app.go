@@ -47,7 +47,7 @@ func New(config *Config, logTo io.Writer, extra ...fx.Option) (*App, error) {
 		options = append(options, fx.Invoke(a.serveInternal))
 	}
 	if config.targets(targetGateway) {
-		options = append(options, fx.Provide(a.transports), fx.Invoke(a.serveGateway))
+		options = append(options, fx.Provide(systemResolver, a.transports), fx.Invoke(a.serveGateway))
 	}
 	options = append(options, fx.Invoke(a.drainFirst))
 
@@ -61,7 +61,7 @@ func (a *App) Start(ctx context.Context) error { return a.fx.Start(ctx) }
 // Stop drains the listeners, then stops the background work and closes the stores.
 func (a *App) Stop() error {
 	// Each of two listeners may take the drain timeout, and a last inner call its own.
-	ctx, cancel := context.WithTimeout(context.Background(), 2*(a.config.DrainTimeout+a.config.Gateway.ServiceTimeout))
+	ctx, cancel := context.WithTimeout(context.Background(), a.config.DrainDelay+2*(a.config.DrainTimeout+a.config.Gateway.ServiceTimeout))
 	defer cancel()
 	return a.fx.Stop(ctx)
 }
@@ -116,6 +116,10 @@ func (a *App) drainFirst(hooks fx.Lifecycle, loops *lifecycle.Loops) {
 		},
 		func() {
 			a.ready.Store(false)
+			if delay := a.config.DrainDelay; delay > 0 {
+				a.log.Info("not ready, but serving until --drain-delay has passed", "delay", delay)
+				time.Sleep(delay)
+			}
 			a.log.Info("draining")
 			loops.Drain()
 		}))

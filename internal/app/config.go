@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"reflect"
@@ -44,7 +45,7 @@ type Layout struct {
 type Config struct {
 	Layout `embed:""`
 
-	LeaseURL       string `placeholder:"URLS" group:"Layout" help:"Where the gateway finds the lease service, if it runs elsewhere. Commas separate replicas."`
+	LeaseURL       string `placeholder:"URLS" group:"Layout" help:"Where the gateway finds the lease service, if it runs elsewhere. Commas separate replicas, and dns+http://NAME:PORT or dns+https://NAME:PORT follows every address of NAME."`
 	RecordsURL     string `placeholder:"URLS" group:"Layout" help:"The same for the records service."`
 	InboxURL       string `placeholder:"URLS" group:"Layout" help:"The same for the inbox service."`
 	SignalURL      string `placeholder:"URLS" group:"Layout" help:"The same for the signal service."`
@@ -54,7 +55,8 @@ type Config struct {
 	Listen         string        `default:"127.0.0.1:7420" group:"Process" help:"The gateway's public address."`
 	InternalListen string        `default:"127.0.0.1:7421" group:"Process" help:"The address of the inner services, unless the target is all."`
 	AdminListen    string        `default:"127.0.0.1:7422" group:"Process" help:"The address of /healthz and /readyz."`
-	DrainTimeout   time.Duration `default:"20s" group:"Process" help:"How long calls in progress get to finish after SIGTERM."`
+	DrainDelay     time.Duration `group:"Process" help:"How long to serve on after SIGTERM with /readyz failing, so that callers can be sent elsewhere first."`
+	DrainTimeout   time.Duration `default:"20s" group:"Process" help:"How long calls in progress get to finish after SIGTERM and the drain delay."`
 	Logging        Logging       `embed:"" group:"Process"`
 
 	Security Security `embed:"" group:"Security"`
@@ -120,6 +122,9 @@ func (c *Config) checkTargets() error {
 
 // Validate is called by the flag parser.
 func (c *Config) Validate(parsed *kong.Context) error {
+	if c.DrainDelay < 0 {
+		return errors.New("--drain-delay cannot be negative")
+	}
 	return cmp.Or(
 		c.checkTargets(),
 		c.checkExposure(),

@@ -14,6 +14,7 @@ import (
 
 	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/internal/replicas"
+	"aimon.example/sessiond.git/internal/secretfile"
 	"aimon.example/sessiond.git/services/gateway"
 )
 
@@ -24,11 +25,14 @@ const innerConnections = 256
 var innerWire = []connecthttp.Option{connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(limits.InnerMessageBytes)}
 
 // transports reaches the services of this process directly, and the others over HTTP.
-func (a *App) transports(local *connect.Server, hooks fx.Lifecycle) (gateway.Transports, error) {
-	client, err := a.innerClient(hooks)
+func (a *App) transports(local *connect.Server, resolver replicas.Resolver, hooks fx.Lifecycle) (gateway.Transports, error) {
+	clientFor, err := a.innerClients(hooks)
 	if err != nil {
 		return nil, err
 	}
+	client := clientFor("")
+	// Only a stream outlasts the service timeout, and its reader opens another.
+	discovery := &replicas.Discovery{Resolver: resolver, ClientFor: clientFor, Linger: a.config.Gateway.ServiceTimeout}
 	transports := gateway.Transports{}
 	var errs []error
 	for _, p := range a.config.parts() {
@@ -36,7 +40,7 @@ func (a *App) transports(local *connect.Server, hooks fx.Lifecycle) (gateway.Tra
 			transports[p.Name()] = connectinprocess.New(local)
 			continue
 		}
-		set, err := replicas.New(client, p.urls)
+		set, err := replicas.NewDiscovering(client, p.urls, discovery)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("--%s-url must say where the %s service is: %w", p.Name(), p.Name(), err))
 		}
@@ -45,24 +49,36 @@ func (a *App) transports(local *connect.Server, hooks fx.Lifecycle) (gateway.Tra
 	return transports, errors.Join(errs...)
 }
 
-func (a *App) innerClient(hooks fx.Lifecycle) (connecthttp.HTTPClient, error) {
+// innerClients makes clients that check certificates against a name, or against each URL's host if it is empty.
+func (a *App) innerClients(hooks fx.Lifecycle) (func(serverName string) connecthttp.HTTPClient, error) {
 	security := &a.config.Security
 	tlsConfig, err := security.InternalTLS.Client(security.InternalTLSCAFile)
 	if err != nil {
 		return nil, fmt.Errorf("internal TLS: %w", err)
 	}
-	client := &http.Client{Transport: &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: 2 * time.Second}).DialContext,
-		TLSClientConfig:     tlsConfig,
-		MaxConnsPerHost:     innerConnections,
-		MaxIdleConnsPerHost: innerConnections,
-		IdleConnTimeout:     idleTimeout / 2,
-		DisableCompression:  true,
-	}}
-	hooks.Append(fx.StopHook(client.CloseIdleConnections))
-	if security.InternalSecretFile == "" {
-		return client, nil
+	var secrets *secretfile.Secrets
+	if security.InternalSecretFile != "" {
+		if secrets, err = security.internalSecrets(); err != nil {
+			return nil, err
+		}
 	}
-	secrets, err := security.internalSecrets()
-	return showingSecret{client: client, secrets: secrets}, err
+	return func(serverName string) connecthttp.HTTPClient {
+		named := tlsConfig.Clone()
+		named.ServerName = serverName
+		client := &http.Client{Transport: &http.Transport{
+			DialContext:         (&net.Dialer{Timeout: 2 * time.Second}).DialContext,
+			TLSClientConfig:     named,
+			MaxConnsPerHost:     innerConnections,
+			MaxIdleConnsPerHost: innerConnections,
+			IdleConnTimeout:     idleTimeout / 2,
+			DisableCompression:  true,
+		}}
+		hooks.Append(fx.StopHook(client.CloseIdleConnections))
+		if secrets == nil {
+			return client
+		}
+		return showingSecret{client: client, secrets: secrets}
+	}, nil
 }
+
+func systemResolver() replicas.Resolver { return net.DefaultResolver }
