@@ -1,0 +1,2 @@
+// Package deploy holds the tests of the Helm chart in the helm folder.
+package deploy

@@ -1,0 +1,195 @@
+//go:build linux
+
+package deploy
+
+import (
+	"context"
+	"crypto/rand"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+	"github.com/oauth2-proxy/mockoidc"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/internal/auth"
+	"aimon.example/sessiond.git/internal/deploytest"
+	"aimon.example/sessiond.git/internal/testdb"
+)
+
+func TestTheChartInAnAPIServer(t *testing.T) {
+	t.Parallel()
+	chart, api := copyChart(t), startAPIServer(t)
+	binary := buildSessiond(t)
+
+	t.Run("the checks can fail", func(t *testing.T) {
+		n := api.newNamespace(t, "planted")
+		pod := node{object{"apiVersion": "v1", "kind": "Pod", "metadata": object{"name": "root"},
+			"spec": object{"containers": []object{{"name": "root", "image": "sessiond"}}}}}
+		require.ErrorContains(t, n.admit(pod), "violates PodSecurity")
+		monitor := node{object{"apiVersion": "monitoring.coreos.com/v1", "kind": "ServiceMonitor", "metadata": object{"name": "typo"},
+			"spec": object{"endpoint": "admin"}}}
+		require.ErrorContains(t, n.admit(monitor), "unknown field")
+	})
+
+	eachExample(t, func(t *testing.T, name, valuesFile string) {
+		text, err := os.ReadFile(valuesFile)
+		require.NoError(t, err)
+		values := parse(t, string(text))[0]
+		k := &kubelet{namespace: api.newNamespace(t, name), binary: binary, workDir: t.TempDir(), addresses: map[string]string{}}
+		token := provide(k, values)
+
+		rendered, err := output(helm(t, "template", "sessiond", chart, "--namespace", name, "--values", valuesFile))
+		require.NoError(t, err)
+		hooks := 0
+		for _, manifest := range parse(t, rendered) {
+			require.NoError(t, k.admit(manifest))
+			if manifest.text("kind") == "Job" {
+				hooks++
+			}
+		}
+
+		require.Equal(t, hooks, k.release("install", chart, valuesFile))
+		k.startPods()
+		runTurn(k, values, token)
+
+		before := generatedSecrets(k)
+		require.Equal(t, hooks, k.release("upgrade", chart, valuesFile, "--set", "gateway.image.tag=next"))
+		require.Equal(t, before, generatedSecrets(k))
+		require.Equal(t, values.text("auth.enabled") != "false" && values.text("auth.tokenSecret") == "", len(before) > 0)
+		for _, deployment := range k.list("apps/v1", "Deployment") {
+			rolled := deployment.text("metadata.generation") != "1"
+			require.Equal(t, componentOf(deployment) == "gateway", rolled, "an upgrade restarts only what it changes")
+		}
+
+		written, err := os.ReadDir(k.workDir)
+		require.NoError(t, err)
+		require.Empty(t, written, "a container wrote outside its volumes")
+	})
+}
+
+// provide sets up what an operator has before an install: databases, certificates, keys and an issuer. It returns a token.
+func provide(k *kubelet, values node) (token string) {
+	t := k.t
+	for _, component := range []string{"gateway", "lease", "records", "inbox", "signal", "idempotency", "tasks"} {
+		k.addresses[component] = deploytest.Address(t)
+	}
+	certificate := deploytest.NewCertificate(t, slices.Collect(maps.Values(k.addresses))...)
+	k.client = trusting(t, certificate)
+	for _, name := range []string{"public-tls", "internal-tls", "admin-tls"} {
+		k.createSecret(name, map[string][]byte{"tls.crt": certificate.CertPEM, "tls.key": certificate.KeyPEM, "ca.crt": certificate.CertPEM})
+	}
+	k.createSecret("shared-secrets", map[string][]byte{"internal-secret": []byte(rand.Text()), "token-secret": []byte(rand.Text())})
+	if values.text("sqlite.enabled") != "true" {
+		// Each is empty, so a service starts only if a Job has migrated the very store that it is given.
+		for _, name := range []string{"sessiond-store", "lease-store", "records-store", "signal-store"} {
+			url := []byte(testdb.Postgres(t) + "\n")
+			k.createSecret(name, map[string][]byte{"url": url, "owner-url": url})
+		}
+	}
+
+	if named := values.text("auth.oidc.issuer"); named != "" {
+		issuer, err := mockoidc.Run()
+		require.NoError(t, err)
+		t.Cleanup(func() { _ = issuer.Server.Close() })
+		k.hosts = []string{named, issuer.Issuer()}
+		token, err = issuer.Keypair.SignJWT(jwt.MapClaims{
+			"iss": issuer.Issuer(), "aud": values.text("auth.oidc.audience"), "exp": time.Now().Add(time.Hour).Unix(),
+			"sub": "test", "tenant": "team", "role": "admin",
+		})
+		require.NoError(t, err)
+		return token
+	}
+	keysFile := filepath.Join(t.TempDir(), "keys.jsonl")
+	token, _, err := auth.CreateKey(keysFile, "test", auth.Grant{Tenant: "team", Roles: []auth.Role{auth.Admin}})
+	require.NoError(t, err)
+	keys, err := os.ReadFile(keysFile)
+	require.NoError(t, err)
+	k.createSecret("sessiond-keys", map[string][]byte{"keys.jsonl": keys})
+	return token
+}
+
+func generatedSecrets(k *kubelet) map[string]any {
+	for _, secret := range k.list("v1", "Secret") {
+		if secret.text("metadata.name") == "sessiond-generated" {
+			return secret.at("data").fields()
+		}
+	}
+	return nil
+}
+
+// asCaller addresses requests to the gateway's Service, and shows a token if it has one.
+type asCaller struct {
+	http.RoundTripper
+	host, token string
+}
+
+func (c asCaller) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	if request.Host = c.host; c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	return c.RoundTripper.RoundTrip(request)
+}
+
+// runTurn needs all six services: the turn starts a task.
+func runTurn(k *kubelet, values node, token string) {
+	t := k.t
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	scheme := "http://"
+	if values.text("tls.public.secretName") != "" {
+		scheme = "https://"
+	}
+	service := k.must(t, http.MethodGet, k.path("v1", "Service")+"/sessiond-gateway", nil)
+	gateway := k.must(t, http.MethodGet, k.path("apps/v1", "Deployment")+"/sessiond-gateway", nil)
+	connect := func(token string) *client.Client {
+		c, err := client.New(scheme+k.endpoint(gateway, service.list("spec.ports")[0].text("targetPort")),
+			client.WithHTTPClient(&http.Client{Transport: asCaller{k.client.Transport, "sessiond-gateway." + k.name + ".svc:7420", token}}))
+		require.NoError(t, err)
+		return c
+	}
+	submission := client.Submission{SessionID: "s1", Agent: "shout", Input: "hello"}
+	c := connect("")
+	if values.text("auth.enabled") != "false" {
+		_, err := c.Submit(ctx, submission)
+		require.ErrorIs(t, err, client.Reason("UNAUTHENTICATED"))
+		c = connect(token)
+	}
+
+	worker, err := c.NewWorker(client.WorkerConfig{Agent: "shout"})
+	require.NoError(t, err)
+	var working sync.WaitGroup
+	defer working.Wait()
+	defer func() { assert.NoError(t, worker.Close()) }()
+	working.Go(func() {
+		assert.NoError(t, worker.Run(ctx, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+			task, err := turn.StartTask(ctx, client.TaskSpec{Name: "nothing"}, func(context.Context, *client.Execution) error { return nil })
+			if err == nil {
+				err = task.Wait(ctx)
+			}
+			if err == nil {
+				err = turn.Emit(ctx, "working")
+			}
+			return strings.ToUpper(turn.Input), err
+		}))
+	})
+	turn, err := c.SubmitAndWait(ctx, submission)
+	require.NoError(t, err)
+	require.Equal(t, "HELLO", turn.GetAnswer(), turn.GetError())
+	var data []string
+	for event, err := range c.Events(ctx, "s1", client.EventFilter{TurnID: turn.GetTurnId()}) {
+		require.NoError(t, err)
+		data = append(data, event.GetData())
+	}
+	require.Contains(t, data, "working")
+}
