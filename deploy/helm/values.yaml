@@ -3,6 +3,7 @@
 mode: split
 
 # The start of every object's name. The default comes from the release's name.
+# Keep "sessiond" in it: the alerts find their scrape jobs by that word.
 fullnameOverride: ""
 
 auth:

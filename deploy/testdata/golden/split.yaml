@@ -1,0 +1,1799 @@
+---
+# Source: sessiond/templates/networkpolicy.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: sessiond-gateway
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/managed-by: Helm
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: gateway
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        - port: 7420
+    - ports:
+        - port: 7422
+      from:
+        - namespaceSelector: {}
+---
+# Source: sessiond/templates/networkpolicy.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: sessiond-lease
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: lease
+    app.kubernetes.io/managed-by: Helm
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: lease
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        - port: 7421
+      from:
+        - podSelector:
+            matchLabels:
+              app.kubernetes.io/name: sessiond
+              app.kubernetes.io/instance: "sessiond"
+              app.kubernetes.io/component: gateway
+    - ports:
+        - port: 7422
+      from:
+        - namespaceSelector: {}
+---
+# Source: sessiond/templates/networkpolicy.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: sessiond-records
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: records
+    app.kubernetes.io/managed-by: Helm
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: records
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        - port: 7421
+      from:
+        - podSelector:
+            matchLabels:
+              app.kubernetes.io/name: sessiond
+              app.kubernetes.io/instance: "sessiond"
+              app.kubernetes.io/component: gateway
+    - ports:
+        - port: 7422
+      from:
+        - namespaceSelector: {}
+---
+# Source: sessiond/templates/networkpolicy.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: sessiond-inbox
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: inbox
+    app.kubernetes.io/managed-by: Helm
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: inbox
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        - port: 7421
+      from:
+        - podSelector:
+            matchLabels:
+              app.kubernetes.io/name: sessiond
+              app.kubernetes.io/instance: "sessiond"
+              app.kubernetes.io/component: gateway
+    - ports:
+        - port: 7422
+      from:
+        - namespaceSelector: {}
+---
+# Source: sessiond/templates/networkpolicy.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: sessiond-signal
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: signal
+    app.kubernetes.io/managed-by: Helm
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: signal
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        - port: 7421
+      from:
+        - podSelector:
+            matchLabels:
+              app.kubernetes.io/name: sessiond
+              app.kubernetes.io/instance: "sessiond"
+              app.kubernetes.io/component: gateway
+    - ports:
+        - port: 7422
+      from:
+        - namespaceSelector: {}
+---
+# Source: sessiond/templates/networkpolicy.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: sessiond-idempotency
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: idempotency
+    app.kubernetes.io/managed-by: Helm
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: idempotency
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        - port: 7421
+      from:
+        - podSelector:
+            matchLabels:
+              app.kubernetes.io/name: sessiond
+              app.kubernetes.io/instance: "sessiond"
+              app.kubernetes.io/component: gateway
+    - ports:
+        - port: 7422
+      from:
+        - namespaceSelector: {}
+---
+# Source: sessiond/templates/networkpolicy.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: sessiond-tasks
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: tasks
+    app.kubernetes.io/managed-by: Helm
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: tasks
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        - port: 7421
+      from:
+        - podSelector:
+            matchLabels:
+              app.kubernetes.io/name: sessiond
+              app.kubernetes.io/instance: "sessiond"
+              app.kubernetes.io/component: gateway
+    - ports:
+        - port: 7422
+      from:
+        - namespaceSelector: {}
+---
+# Source: sessiond/templates/disruptionbudget.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: sessiond-gateway
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/managed-by: Helm
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: gateway
+---
+# Source: sessiond/templates/disruptionbudget.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: sessiond-lease
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: lease
+    app.kubernetes.io/managed-by: Helm
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: lease
+---
+# Source: sessiond/templates/disruptionbudget.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: sessiond-records
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: records
+    app.kubernetes.io/managed-by: Helm
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: records
+---
+# Source: sessiond/templates/disruptionbudget.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: sessiond-inbox
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: inbox
+    app.kubernetes.io/managed-by: Helm
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: inbox
+---
+# Source: sessiond/templates/disruptionbudget.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: sessiond-signal
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: signal
+    app.kubernetes.io/managed-by: Helm
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: signal
+---
+# Source: sessiond/templates/disruptionbudget.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: sessiond-idempotency
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: idempotency
+    app.kubernetes.io/managed-by: Helm
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: idempotency
+---
+# Source: sessiond/templates/disruptionbudget.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: sessiond-tasks
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: tasks
+    app.kubernetes.io/managed-by: Helm
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: tasks
+---
+# Source: sessiond/templates/secret.yaml
+apiVersion: v1
+kind: Secret
+metadata:
+  name: sessiond-generated
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/managed-by: Helm
+type: Opaque
+data:
+  "internal-secret": RANDOM
+  "token-secret": RANDOM
+---
+# Source: sessiond/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: sessiond-gateway
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/managed-by: Helm
+spec:
+  selector:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: gateway
+  ports:
+    - {name: public, port: 7420, targetPort: public}
+    - {name: admin, port: 7422, targetPort: admin}
+---
+# Source: sessiond/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: sessiond-lease
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: lease
+    app.kubernetes.io/managed-by: Helm
+spec:
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: lease
+  ports:
+    - {name: internal, port: 7421, targetPort: internal}
+    - {name: admin, port: 7422, targetPort: admin}
+---
+# Source: sessiond/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: sessiond-records
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: records
+    app.kubernetes.io/managed-by: Helm
+spec:
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: records
+  ports:
+    - {name: internal, port: 7421, targetPort: internal}
+    - {name: admin, port: 7422, targetPort: admin}
+---
+# Source: sessiond/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: sessiond-inbox
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: inbox
+    app.kubernetes.io/managed-by: Helm
+spec:
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: inbox
+  ports:
+    - {name: internal, port: 7421, targetPort: internal}
+    - {name: admin, port: 7422, targetPort: admin}
+---
+# Source: sessiond/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: sessiond-signal
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: signal
+    app.kubernetes.io/managed-by: Helm
+spec:
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: signal
+  ports:
+    - {name: internal, port: 7421, targetPort: internal}
+    - {name: admin, port: 7422, targetPort: admin}
+---
+# Source: sessiond/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: sessiond-idempotency
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: idempotency
+    app.kubernetes.io/managed-by: Helm
+spec:
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: idempotency
+  ports:
+    - {name: internal, port: 7421, targetPort: internal}
+    - {name: admin, port: 7422, targetPort: admin}
+---
+# Source: sessiond/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: sessiond-tasks
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: tasks
+    app.kubernetes.io/managed-by: Helm
+spec:
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: tasks
+  ports:
+    - {name: internal, port: 7421, targetPort: internal}
+    - {name: admin, port: 7422, targetPort: admin}
+---
+# Source: sessiond/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sessiond-gateway
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/managed-by: Helm
+spec:
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 25%
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: gateway
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: gateway
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      terminationGracePeriodSeconds: 50
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: sessiond
+              app.kubernetes.io/instance: "sessiond"
+              app.kubernetes.io/component: gateway
+      containers:
+        - name: sessiond
+          image: "sessiond:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - serve
+            - --target=gateway
+            - --listen=:7420
+            - --admin-listen=:7422
+            - --drain-delay=15s
+            - --drain-timeout=20s
+            - --lease-url=dns+http://sessiond-lease.agents.svc:7421
+            - --records-url=dns+http://sessiond-records.agents.svc:7421
+            - --inbox-url=dns+http://sessiond-inbox.agents.svc:7421
+            - --signal-url=dns+http://sessiond-signal.agents.svc:7421
+            - --idempotency-url=dns+http://sessiond-idempotency.agents.svc:7421
+            - --tasks-url=dns+http://sessiond-tasks.agents.svc:7421
+            - --internal-secret-file=/etc/sessiond/internal-secret/internal-secret
+            - --keys-file=/etc/sessiond/keys/keys.jsonl
+            - --token-secret-file=/etc/sessiond/token-secret/token-secret
+            - "--log-format=json"
+          ports:
+            - {name: public, containerPort: 7420}
+            - {name: admin, containerPort: 7422}
+          startupProbe:
+            httpGet: {path: /healthz, port: admin, scheme: HTTP}
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: admin, scheme: HTTP}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: admin, scheme: HTTP}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          volumeMounts:
+            - {name: internal-secret, mountPath: /etc/sessiond/internal-secret, readOnly: true}
+            - {name: keys, mountPath: /etc/sessiond/keys, readOnly: true}
+            - {name: token-secret, mountPath: /etc/sessiond/token-secret, readOnly: true}
+      volumes:
+        - name: internal-secret
+          secret:
+            secretName: "sessiond-generated"
+            defaultMode: 288
+            items:
+              - {key: "internal-secret", path: "internal-secret"}
+        - name: keys
+          secret:
+            secretName: "sessiond-keys"
+            defaultMode: 288
+            items:
+              - {key: "keys.jsonl", path: "keys.jsonl"}
+        - name: token-secret
+          secret:
+            secretName: "sessiond-generated"
+            defaultMode: 288
+            items:
+              - {key: "token-secret", path: "token-secret"}
+---
+# Source: sessiond/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sessiond-lease
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: lease
+    app.kubernetes.io/managed-by: Helm
+spec:
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 25%
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: lease
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: lease
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      terminationGracePeriodSeconds: 50
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: sessiond
+              app.kubernetes.io/instance: "sessiond"
+              app.kubernetes.io/component: lease
+      containers:
+        - name: sessiond
+          image: "sessiond:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - serve
+            - --target=lease
+            - --internal-listen=:7421
+            - --admin-listen=:7422
+            - --drain-delay=15s
+            - --drain-timeout=20s
+            - --internal-secret-file=/etc/sessiond/internal-secret/internal-secret
+            - "--log-format=json"
+          env:
+            - name: SESSIOND_LEASE_STORE
+              valueFrom:
+                secretKeyRef:
+                  name: "sessiond-store"
+                  key: "url"
+          ports:
+            - {name: internal, containerPort: 7421}
+            - {name: admin, containerPort: 7422}
+          startupProbe:
+            httpGet: {path: /healthz, port: admin, scheme: HTTP}
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: admin, scheme: HTTP}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: admin, scheme: HTTP}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          volumeMounts:
+            - {name: internal-secret, mountPath: /etc/sessiond/internal-secret, readOnly: true}
+      volumes:
+        - name: internal-secret
+          secret:
+            secretName: "sessiond-generated"
+            defaultMode: 288
+            items:
+              - {key: "internal-secret", path: "internal-secret"}
+---
+# Source: sessiond/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sessiond-records
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: records
+    app.kubernetes.io/managed-by: Helm
+spec:
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 25%
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: records
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: records
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      terminationGracePeriodSeconds: 50
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: sessiond
+              app.kubernetes.io/instance: "sessiond"
+              app.kubernetes.io/component: records
+      containers:
+        - name: sessiond
+          image: "sessiond:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - serve
+            - --target=records
+            - --internal-listen=:7421
+            - --admin-listen=:7422
+            - --drain-delay=15s
+            - --drain-timeout=20s
+            - --internal-secret-file=/etc/sessiond/internal-secret/internal-secret
+            - "--log-format=json"
+          env:
+            - name: SESSIOND_RECORDS_STORE
+              valueFrom:
+                secretKeyRef:
+                  name: "sessiond-store"
+                  key: "url"
+          ports:
+            - {name: internal, containerPort: 7421}
+            - {name: admin, containerPort: 7422}
+          startupProbe:
+            httpGet: {path: /healthz, port: admin, scheme: HTTP}
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: admin, scheme: HTTP}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: admin, scheme: HTTP}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          volumeMounts:
+            - {name: internal-secret, mountPath: /etc/sessiond/internal-secret, readOnly: true}
+      volumes:
+        - name: internal-secret
+          secret:
+            secretName: "sessiond-generated"
+            defaultMode: 288
+            items:
+              - {key: "internal-secret", path: "internal-secret"}
+---
+# Source: sessiond/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sessiond-inbox
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: inbox
+    app.kubernetes.io/managed-by: Helm
+spec:
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 25%
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: inbox
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: inbox
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      terminationGracePeriodSeconds: 50
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: sessiond
+              app.kubernetes.io/instance: "sessiond"
+              app.kubernetes.io/component: inbox
+      containers:
+        - name: sessiond
+          image: "sessiond:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - serve
+            - --target=inbox
+            - --internal-listen=:7421
+            - --admin-listen=:7422
+            - --drain-delay=15s
+            - --drain-timeout=20s
+            - --internal-secret-file=/etc/sessiond/internal-secret/internal-secret
+            - "--log-format=json"
+          env:
+            - name: SESSIOND_INBOX_STORE
+              valueFrom:
+                secretKeyRef:
+                  name: "sessiond-store"
+                  key: "url"
+          ports:
+            - {name: internal, containerPort: 7421}
+            - {name: admin, containerPort: 7422}
+          startupProbe:
+            httpGet: {path: /healthz, port: admin, scheme: HTTP}
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: admin, scheme: HTTP}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: admin, scheme: HTTP}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          volumeMounts:
+            - {name: internal-secret, mountPath: /etc/sessiond/internal-secret, readOnly: true}
+      volumes:
+        - name: internal-secret
+          secret:
+            secretName: "sessiond-generated"
+            defaultMode: 288
+            items:
+              - {key: "internal-secret", path: "internal-secret"}
+---
+# Source: sessiond/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sessiond-signal
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: signal
+    app.kubernetes.io/managed-by: Helm
+spec:
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 25%
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: signal
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: signal
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      terminationGracePeriodSeconds: 50
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: sessiond
+              app.kubernetes.io/instance: "sessiond"
+              app.kubernetes.io/component: signal
+      containers:
+        - name: sessiond
+          image: "sessiond:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - serve
+            - --target=signal
+            - --internal-listen=:7421
+            - --admin-listen=:7422
+            - --drain-delay=15s
+            - --drain-timeout=20s
+            - --internal-secret-file=/etc/sessiond/internal-secret/internal-secret
+            - "--log-format=json"
+          env:
+            - name: SESSIOND_SIGNAL_STORE
+              valueFrom:
+                secretKeyRef:
+                  name: "sessiond-store"
+                  key: "url"
+          ports:
+            - {name: internal, containerPort: 7421}
+            - {name: admin, containerPort: 7422}
+          startupProbe:
+            httpGet: {path: /healthz, port: admin, scheme: HTTP}
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: admin, scheme: HTTP}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: admin, scheme: HTTP}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          volumeMounts:
+            - {name: internal-secret, mountPath: /etc/sessiond/internal-secret, readOnly: true}
+      volumes:
+        - name: internal-secret
+          secret:
+            secretName: "sessiond-generated"
+            defaultMode: 288
+            items:
+              - {key: "internal-secret", path: "internal-secret"}
+---
+# Source: sessiond/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sessiond-idempotency
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: idempotency
+    app.kubernetes.io/managed-by: Helm
+spec:
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 25%
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: idempotency
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: idempotency
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      terminationGracePeriodSeconds: 50
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: sessiond
+              app.kubernetes.io/instance: "sessiond"
+              app.kubernetes.io/component: idempotency
+      containers:
+        - name: sessiond
+          image: "sessiond:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - serve
+            - --target=idempotency
+            - --internal-listen=:7421
+            - --admin-listen=:7422
+            - --drain-delay=15s
+            - --drain-timeout=20s
+            - --internal-secret-file=/etc/sessiond/internal-secret/internal-secret
+            - "--log-format=json"
+          env:
+            - name: SESSIOND_IDEMPOTENCY_STORE
+              valueFrom:
+                secretKeyRef:
+                  name: "sessiond-store"
+                  key: "url"
+          ports:
+            - {name: internal, containerPort: 7421}
+            - {name: admin, containerPort: 7422}
+          startupProbe:
+            httpGet: {path: /healthz, port: admin, scheme: HTTP}
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: admin, scheme: HTTP}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: admin, scheme: HTTP}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          volumeMounts:
+            - {name: internal-secret, mountPath: /etc/sessiond/internal-secret, readOnly: true}
+      volumes:
+        - name: internal-secret
+          secret:
+            secretName: "sessiond-generated"
+            defaultMode: 288
+            items:
+              - {key: "internal-secret", path: "internal-secret"}
+---
+# Source: sessiond/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sessiond-tasks
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: tasks
+    app.kubernetes.io/managed-by: Helm
+spec:
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 25%
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: tasks
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: tasks
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      terminationGracePeriodSeconds: 50
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: sessiond
+              app.kubernetes.io/instance: "sessiond"
+              app.kubernetes.io/component: tasks
+      containers:
+        - name: sessiond
+          image: "sessiond:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - serve
+            - --target=tasks
+            - --internal-listen=:7421
+            - --admin-listen=:7422
+            - --drain-delay=15s
+            - --drain-timeout=20s
+            - --internal-secret-file=/etc/sessiond/internal-secret/internal-secret
+            - "--log-format=json"
+          env:
+            - name: SESSIOND_TASKS_STORE
+              valueFrom:
+                secretKeyRef:
+                  name: "sessiond-store"
+                  key: "url"
+          ports:
+            - {name: internal, containerPort: 7421}
+            - {name: admin, containerPort: 7422}
+          startupProbe:
+            httpGet: {path: /healthz, port: admin, scheme: HTTP}
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: admin, scheme: HTTP}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: admin, scheme: HTTP}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          volumeMounts:
+            - {name: internal-secret, mountPath: /etc/sessiond/internal-secret, readOnly: true}
+      volumes:
+        - name: internal-secret
+          secret:
+            secretName: "sessiond-generated"
+            defaultMode: 288
+            items:
+              - {key: "internal-secret", path: "internal-secret"}
+---
+# Source: sessiond/templates/autoscaler.yaml
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  name: sessiond-gateway
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/managed-by: Helm
+spec:
+  scaleTargetRef:
+    apiVersion: apps/v1
+    kind: Deployment
+    name: sessiond-gateway
+  minReplicas: 2
+  maxReplicas: 6
+  metrics:
+    - resource:
+        name: cpu
+        target:
+          averageUtilization: 75
+          type: Utilization
+      type: Resource
+---
+# Source: sessiond/templates/autoscaler.yaml
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  name: sessiond-lease
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: lease
+    app.kubernetes.io/managed-by: Helm
+spec:
+  scaleTargetRef:
+    apiVersion: apps/v1
+    kind: Deployment
+    name: sessiond-lease
+  minReplicas: 2
+  maxReplicas: 6
+  metrics:
+    - resource:
+        name: cpu
+        target:
+          averageUtilization: 75
+          type: Utilization
+      type: Resource
+---
+# Source: sessiond/templates/autoscaler.yaml
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  name: sessiond-records
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: records
+    app.kubernetes.io/managed-by: Helm
+spec:
+  scaleTargetRef:
+    apiVersion: apps/v1
+    kind: Deployment
+    name: sessiond-records
+  minReplicas: 2
+  maxReplicas: 6
+  metrics:
+    - resource:
+        name: cpu
+        target:
+          averageUtilization: 75
+          type: Utilization
+      type: Resource
+---
+# Source: sessiond/templates/autoscaler.yaml
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  name: sessiond-inbox
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: inbox
+    app.kubernetes.io/managed-by: Helm
+spec:
+  scaleTargetRef:
+    apiVersion: apps/v1
+    kind: Deployment
+    name: sessiond-inbox
+  minReplicas: 2
+  maxReplicas: 6
+  metrics:
+    - resource:
+        name: cpu
+        target:
+          averageUtilization: 75
+          type: Utilization
+      type: Resource
+---
+# Source: sessiond/templates/autoscaler.yaml
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  name: sessiond-signal
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: signal
+    app.kubernetes.io/managed-by: Helm
+spec:
+  scaleTargetRef:
+    apiVersion: apps/v1
+    kind: Deployment
+    name: sessiond-signal
+  minReplicas: 2
+  maxReplicas: 6
+  metrics:
+    - resource:
+        name: cpu
+        target:
+          averageUtilization: 75
+          type: Utilization
+      type: Resource
+---
+# Source: sessiond/templates/autoscaler.yaml
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  name: sessiond-idempotency
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: idempotency
+    app.kubernetes.io/managed-by: Helm
+spec:
+  scaleTargetRef:
+    apiVersion: apps/v1
+    kind: Deployment
+    name: sessiond-idempotency
+  minReplicas: 2
+  maxReplicas: 6
+  metrics:
+    - resource:
+        name: cpu
+        target:
+          averageUtilization: 75
+          type: Utilization
+      type: Resource
+---
+# Source: sessiond/templates/autoscaler.yaml
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  name: sessiond-tasks
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: tasks
+    app.kubernetes.io/managed-by: Helm
+spec:
+  scaleTargetRef:
+    apiVersion: apps/v1
+    kind: Deployment
+    name: sessiond-tasks
+  minReplicas: 2
+  maxReplicas: 6
+  metrics:
+    - resource:
+        name: cpu
+        target:
+          averageUtilization: 75
+          type: Utilization
+      type: Resource
+---
+# Source: sessiond/templates/migration.yaml
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: sessiond-lease-migrate
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: lease-migrate
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  backoffLimit: 2
+  activeDeadlineSeconds: 240
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: lease-migrate
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      restartPolicy: Never
+      containers:
+        - name: sessiond
+          image: "sessiond:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - migrate
+            - --target=lease
+          env:
+            - name: SESSIOND_LEASE_STORE
+              valueFrom:
+                secretKeyRef:
+                  name: "sessiond-store"
+                  key: "url"
+---
+# Source: sessiond/templates/migration.yaml
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: sessiond-records-migrate
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: records-migrate
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  backoffLimit: 2
+  activeDeadlineSeconds: 240
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: records-migrate
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      restartPolicy: Never
+      containers:
+        - name: sessiond
+          image: "sessiond:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - migrate
+            - --target=records
+          env:
+            - name: SESSIOND_RECORDS_STORE
+              valueFrom:
+                secretKeyRef:
+                  name: "sessiond-store"
+                  key: "url"
+---
+# Source: sessiond/templates/migration.yaml
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: sessiond-inbox-migrate
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: inbox-migrate
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  backoffLimit: 2
+  activeDeadlineSeconds: 240
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: inbox-migrate
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      restartPolicy: Never
+      containers:
+        - name: sessiond
+          image: "sessiond:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - migrate
+            - --target=inbox
+          env:
+            - name: SESSIOND_INBOX_STORE
+              valueFrom:
+                secretKeyRef:
+                  name: "sessiond-store"
+                  key: "url"
+---
+# Source: sessiond/templates/migration.yaml
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: sessiond-signal-migrate
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: signal-migrate
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  backoffLimit: 2
+  activeDeadlineSeconds: 240
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: signal-migrate
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      restartPolicy: Never
+      containers:
+        - name: sessiond
+          image: "sessiond:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - migrate
+            - --target=signal
+          env:
+            - name: SESSIOND_SIGNAL_STORE
+              valueFrom:
+                secretKeyRef:
+                  name: "sessiond-store"
+                  key: "url"
+---
+# Source: sessiond/templates/migration.yaml
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: sessiond-idempotency-migrate
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: idempotency-migrate
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  backoffLimit: 2
+  activeDeadlineSeconds: 240
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: idempotency-migrate
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      restartPolicy: Never
+      containers:
+        - name: sessiond
+          image: "sessiond:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - migrate
+            - --target=idempotency
+          env:
+            - name: SESSIOND_IDEMPOTENCY_STORE
+              valueFrom:
+                secretKeyRef:
+                  name: "sessiond-store"
+                  key: "url"
+---
+# Source: sessiond/templates/migration.yaml
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: sessiond-tasks-migrate
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: tasks-migrate
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  backoffLimit: 2
+  activeDeadlineSeconds: 240
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: tasks-migrate
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      restartPolicy: Never
+      containers:
+        - name: sessiond
+          image: "sessiond:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - migrate
+            - --target=tasks
+          env:
+            - name: SESSIOND_TASKS_STORE
+              valueFrom:
+                secretKeyRef:
+                  name: "sessiond-store"
+                  key: "url"

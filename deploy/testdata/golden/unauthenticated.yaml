@@ -1,0 +1,164 @@
+---
+# Source: sessiond/templates/networkpolicy.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: sessiond-gateway
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/managed-by: Helm
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: gateway
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        - port: 7420
+      from:
+        - podSelector: {}
+    - ports:
+        - port: 7422
+      from:
+        - namespaceSelector: {}
+---
+# Source: sessiond/templates/volume.yaml
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: sessiond-sqlite
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests:
+      storage: "8Gi"
+---
+# Source: sessiond/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: sessiond-gateway
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/managed-by: Helm
+spec:
+  selector:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: gateway
+  ports:
+    - {name: public, port: 7420, targetPort: public}
+    - {name: admin, port: 7422, targetPort: admin}
+---
+# Source: sessiond/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: sessiond-gateway
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: gateway
+    app.kubernetes.io/managed-by: Helm
+spec:
+  replicas: 1
+  strategy:
+    type: Recreate
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: sessiond
+      app.kubernetes.io/instance: "sessiond"
+      app.kubernetes.io/component: gateway
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: gateway
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      terminationGracePeriodSeconds: 50
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: sessiond
+              app.kubernetes.io/instance: "sessiond"
+              app.kubernetes.io/component: gateway
+      containers:
+        - name: sessiond
+          image: "sessiond:0.1.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - serve
+            - --target=all
+            - --listen=:7420
+            - --admin-listen=:7422
+            - --drain-delay=15s
+            - --drain-timeout=20s
+            - --store=sqlite:/var/lib/sessiond/sessiond.db
+            - --allow-unauthenticated
+            - --allowed-hosts=sessiond-gateway,sessiond-gateway.agents,sessiond-gateway.agents.svc,sessiond-gateway.agents.svc.cluster.local
+            - "--log-format=json"
+          ports:
+            - {name: public, containerPort: 7420}
+            - {name: admin, containerPort: 7422}
+          startupProbe:
+            httpGet: {path: /healthz, port: admin, scheme: HTTP}
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: admin, scheme: HTTP}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: admin, scheme: HTTP}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          volumeMounts:
+            - {name: sqlite, mountPath: /var/lib/sessiond}
+            - {name: sqlite-temp, mountPath: /tmp}
+      volumes:
+        - name: sqlite
+          persistentVolumeClaim:
+            claimName: sessiond-sqlite
+        - name: sqlite-temp
+          emptyDir: {}
