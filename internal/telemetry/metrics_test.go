@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	pb "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/apptest"
 	"aimon.example/sessiond.git/internal/backend"
@@ -65,6 +66,7 @@ aimon_session_records_write_seconds outcome=success
 aimon_session_records_load_seconds outcome=success
 aimon_session_records_read_messages_seconds outcome=success
 aimon_session_records_list_seconds outcome=success
+aimon_session_records_list_idle_seconds outcome=success
 aimon_session_records_erase_seconds outcome=success
 aimon_session_tasks_put_seconds outcome=success
 aimon_session_tasks_find_seconds outcome=success
@@ -141,6 +143,8 @@ func TestEveryMetricHasItsFrozenNameAndMoves(t *testing.T) {
 		// Only a race between two gateways would otherwise recover a turn twice.
 		ledger := idempotencyv1.NewLedgerServiceClient(telemetrytest.Connect(t, server.InternalURL))
 		telemetrytest.Call(t, ledger.Recover, &idempotencyv1.RecoverRequest{SessionKey: sessionID})
+		records := recordsv1.NewRecordStoreServiceClient(telemetrytest.Connect(t, server.InternalURL))
+		telemetrytest.Call(t, records.ListIdle, &recordsv1.ListIdleRequest{})
 
 		var scraped telemetrytest.Metrics
 		require.EventuallyWithT(t, func(t *assert.CollectT) {

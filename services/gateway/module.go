@@ -29,11 +29,12 @@ import (
 
 // Config holds the gateway's flags.
 type Config struct {
-	SweepInterval  time.Duration `default:"15s" help:"How often to look for turns whose worker is gone, and for other unfinished work."`
-	PollInterval   time.Duration `default:"5s" help:"How often a parked call looks again when no signal has woken it."`
-	DeleteGrace    time.Duration `default:"5s" help:"How long a delete waits for the session's holder to yield."`
-	TaskTimeout    time.Duration `default:"60s" help:"How long a task's heartbeat may stop before the task is ended as FAILED."`
-	ServiceTimeout time.Duration `default:"10s" help:"How long a call to an inner service may take before it counts as unavailable."`
+	SweepInterval    time.Duration `default:"15s" help:"How often to look for turns whose worker is gone, and for other unfinished work."`
+	PollInterval     time.Duration `default:"5s" help:"How often a parked call looks again when no signal has woken it."`
+	DeleteGrace      time.Duration `default:"5s" help:"How long a delete waits for the session's holder to yield."`
+	TaskTimeout      time.Duration `default:"60s" help:"How long a task's heartbeat may stop before the task is ended as FAILED."`
+	ServiceTimeout   time.Duration `default:"10s" help:"How long a call to an inner service may take before it counts as unavailable."`
+	SessionRetention time.Duration `help:"Delete a session once it has been idle for this long. Sessions are kept for ever unless it is set."`
 
 	Quota quota.Config `embed:"" prefix:"tenant-"`
 }
@@ -87,5 +88,8 @@ func New(config Config, transports Transports, authenticator *auth.Authenticator
 	loops.Run("bell receiver", func(ctx context.Context) { g.bells.Receive(ctx, g.signals) })
 	loops.Every("sweeper", config.SweepInterval, service.InBatches(g.sweep))
 	loops.Every("task reaper", min(config.SweepInterval, config.TaskTimeout), service.InBatches(g.reapTasks))
+	if config.SessionRetention > 0 {
+		loops.Every("session retention", retentionInterval(config.SessionRetention), g.deleteIdle)
+	}
 	return g
 }

@@ -18,6 +18,9 @@ func (g *Gateway) catchUp(ctx context.Context, key string, record *recordsv1.Hea
 	if err != nil {
 		return nil, err
 	}
+	if err := g.outrankLedger(ctx, key, record, view.GetHead()); err != nil {
+		return nil, err
+	}
 	if run := view.GetHead().GetRunning(); run != nil && run.GetFence() < record.GetStamp() {
 		recovered, err := g.ledger.Recover(ctx, &idempotencyv1.RecoverRequest{
 			SessionKey: key, TurnId: run.GetTurnId(), RunNumber: run.GetNumber(), Fence: record.GetStamp(),
@@ -30,6 +33,17 @@ func (g *Gateway) catchUp(ctx context.Context, key string, record *recordsv1.Hea
 		}
 	}
 	return view.GetHead(), g.settle(ctx, key, view)
+}
+
+// outrankLedger mends a record that was restored from a backup older than the ledger.
+// Its claims would otherwise all look superseded, by fences that no longer exist.
+func (g *Gateway) outrankLedger(ctx context.Context, key string, record *recordsv1.Head, head *idempotencyv1.Head) error {
+	known := max(head.GetRunning().GetFence(), head.GetHandedBackFence(), head.GetYieldFence())
+	if known <= record.GetStamp() {
+		return nil
+	}
+	// Usually a newer claim has come since the record was read, and then the stamp differs.
+	return g.restamp(ctx, &recordsv1.StampRequest{SessionKey: key, IfStamp: record.GetStamp(), Beyond: known})
 }
 
 // recoverAbandoned deals with a running turn whose worker no longer has the lease. It starts nothing.
@@ -66,7 +80,11 @@ func (g *Gateway) recoverAbandoned(ctx context.Context, key string) error {
 
 // fenceOff stops the writes that are on their way under a fence. If the stamp has moved on, they are stopped already.
 func (g *Gateway) fenceOff(ctx context.Context, key string, fence int64) error {
-	_, err := g.records.Stamp(ctx, &recordsv1.StampRequest{SessionKey: key, IfStamp: fence})
+	return g.restamp(ctx, &recordsv1.StampRequest{SessionKey: key, IfStamp: fence})
+}
+
+func (g *Gateway) restamp(ctx context.Context, req *recordsv1.StampRequest) error {
+	_, err := g.records.Stamp(ctx, req)
 	if fault.VersionMismatch.Is(err) || fault.SessionNotFound.Is(err) {
 		return nil
 	}

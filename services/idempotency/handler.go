@@ -126,7 +126,11 @@ func (h *handler) MarkSettled(ctx context.Context, req *idempotencyv1.MarkSettle
 }
 
 func (h *handler) Close(ctx context.Context, req *idempotencyv1.CloseRequest) (*idempotencyv1.CloseResponse, error) {
-	view, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) { l.close(req.GetGeneration()) })
+	view, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) {
+		if !req.GetUnlessBusy() || !l.busy() {
+			l.close(req.GetGeneration())
+		}
+	})
 	return &idempotencyv1.CloseResponse{Head: view.GetHead()}, err
 }
 

@@ -51,6 +51,7 @@ func (h *handler) Stamp(ctx context.Context, req *recordsv1.StampRequest) (*reco
 		if req.GetIfStamp() != r.Stamp {
 			return fault.VersionMismatch.Errorf("the record's stamp is %d, not %d", r.Stamp, req.GetIfStamp())
 		}
+		r.Stamp = max(r.Stamp, req.GetBeyond())
 		r.raiseStamp(req.GetHolderId())
 		return nil
 	})

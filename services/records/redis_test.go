@@ -66,7 +66,8 @@ func TestRedisKeysAreFrozen(t *testing.T) {
 		term, _, _ := strings.Cut(entry, "s\x00")
 		terms = append(terms, term)
 	}
-	require.ElementsMatch(t, []string{"unaLMx_YbOyAO-BO", "PwVM4WUFy4UewVQl", "9oz6q5TS2Ih_IR2j"}, terms, "the digests of the tenant, the agent and the label")
+	require.ElementsMatch(t, []string{"unaLMx_YbOyAO-BO", "PwVM4WUFy4UewVQl", "9oz6q5TS2Ih_IR2j", "47DEQpj8HBSa-_TI"}, terms,
+		"the digests of the tenant, the agent, the label, and of nothing, which every record has")
 
 	r.erase("s", 0)
 	servicetest.RequireFrozenRedis(t, db, map[string]string{"schema:records": "hash", "session:record:s": "hash"})

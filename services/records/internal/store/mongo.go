@@ -122,6 +122,10 @@ func (s mongoStore) Offset(ctx context.Context, key string, seq int32) (int64, b
 
 func (s mongoStore) List(ctx context.Context, f Filter) ([]Row, error) {
 	index, filter := "by_tenant", bson.M{"tenant": backend.MongoOptional(f.Tenant), "erased": nil, "_id": bson.M{"$gt": f.AfterKey}}
+	if f.AllTenants {
+		index = "_id_"
+		delete(filter, "tenant")
+	}
 	if f.Agent != "" {
 		index, filter["agentRef"] = "by_agent", f.Agent
 	}

@@ -123,6 +123,10 @@ func (s postgresStore) Offset(ctx context.Context, key string, seq int32) (offse
 }
 
 func postgresList(f Filter) (query string, args []any) {
+	if f.AllTenants {
+		return `SELECT ` + postgresRow + `, session_id FROM session_record WHERE NOT erased AND session_id > $1 ORDER BY session_id LIMIT $2`,
+			[]any{f.AfterKey, f.Limit}
+	}
 	query = `SELECT ` + postgresRow + `, session_id FROM session_record WHERE NOT erased AND tenant = $1 AND session_id COLLATE "C" > $2`
 	args = []any{f.Tenant, f.AfterKey, f.Limit}
 	if f.Agent != "" {

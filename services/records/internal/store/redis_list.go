@@ -31,18 +31,24 @@ func termsOf(tenant, agent, labelsDocument string) ([]listing.Term, error) {
 	return terms, err
 }
 
+var anyTenant = listing.NewTerm()
+
 func termsOfRow(r Row) ([]listing.Term, error) {
 	if r.Erased {
 		return nil, nil
 	}
 	tenant, _ := keys.Split(r.Key)
-	return termsOf(tenant, r.Agent, r.Labels)
+	terms, err := termsOf(tenant, r.Agent, r.Labels)
+	return append(terms, anyTenant), err
 }
 
 func (s redisStore) List(ctx context.Context, filter Filter) (rows []Row, err error) {
 	terms, err := termsOf(filter.Tenant, filter.Agent, filter.Labels)
 	if err != nil {
 		return nil, err
+	}
+	if filter.AllTenants {
+		terms = []listing.Term{anyTenant}
 	}
 	err = s.index.Walk(ctx, terms, filter.AfterKey, filter.Limit, func(candidates []string) (tickets []listing.Ticket, more bool, err error) {
 		calls := make([]redisdb.Call, len(candidates))

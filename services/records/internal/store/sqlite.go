@@ -143,8 +143,12 @@ func (s sqliteStore) Offset(ctx context.Context, key string, seq int32) (offset 
 }
 
 func (s sqliteStore) List(ctx context.Context, f Filter) (rows []Row, err error) {
-	query := `SELECT ` + sqliteRow + ` FROM session_record WHERE NOT erased AND tenant = ? AND session_id > ?`
-	args := []any{f.Tenant, f.AfterKey}
+	query := `SELECT ` + sqliteRow + ` FROM session_record WHERE NOT erased AND session_id > ?`
+	args := []any{f.AfterKey}
+	if !f.AllTenants {
+		query += ` AND tenant = ?`
+		args = append(args, f.Tenant)
+	}
 	if f.Agent != "" {
 		query += ` AND agent_ref = ?`
 		args = append(args, f.Agent)

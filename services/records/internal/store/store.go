@@ -88,6 +88,8 @@ type Update struct {
 // A Filter selects the records of a tenant that are not erased. An empty Agent or Labels matches all.
 type Filter struct {
 	Tenant, Agent string
+	// AllTenants replaces the other conditions. The keys then come in an order of the store's choosing.
+	AllTenants bool
 	// Labels is a JSON object of the labels that a record must have.
 	Labels   string
 	AfterKey string

@@ -1591,9 +1591,11 @@ func (*MarkSettledResponse) Descriptor() ([]byte, []int) {
 }
 
 type CloseRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	Generation    int64                  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Generation int64                  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	// Do nothing if a turn is queued or running.
+	UnlessBusy    bool `protobuf:"varint,3,opt,name=unless_busy,json=unlessBusy,proto3" json:"unless_busy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1640,6 +1642,13 @@ func (x *CloseRequest) GetGeneration() int64 {
 		return x.Generation
 	}
 	return 0
+}
+
+func (x *CloseRequest) GetUnlessBusy() bool {
+	if x != nil {
+		return x.UnlessBusy
+	}
+	return false
 }
 
 type CloseResponse struct {
@@ -2015,13 +2024,15 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12%\n" +
 	"\x0ethrough_number\x18\x02 \x01(\x03R\rthroughNumber\"\x15\n" +
-	"\x13MarkSettledResponse\"O\n" +
+	"\x13MarkSettledResponse\"p\n" +
 	"\fCloseRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x02 \x01(\x03R\n" +
-	"generation\"G\n" +
+	"generation\x12\x1f\n" +
+	"\vunless_busy\x18\x03 \x01(\bR\n" +
+	"unlessBusy\"G\n" +
 	"\rCloseResponse\x126\n" +
 	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\"P\n" +
 	"\rReopenRequest\x12\x1f\n" +

@@ -37,6 +37,9 @@ const (
 	RecordStoreServiceReadMessagesProcedure = "/aimon.session.records.v1.RecordStoreService/ReadMessages"
 	// RecordStoreServiceListProcedure is the procedure name of the RecordStoreService's List RPC.
 	RecordStoreServiceListProcedure = "/aimon.session.records.v1.RecordStoreService/List"
+	// RecordStoreServiceListIdleProcedure is the procedure name of the RecordStoreService's ListIdle
+	// RPC.
+	RecordStoreServiceListIdleProcedure = "/aimon.session.records.v1.RecordStoreService/ListIdle"
 	// RecordStoreServiceEraseProcedure is the procedure name of the RecordStoreService's Erase RPC.
 	RecordStoreServiceEraseProcedure = "/aimon.session.records.v1.RecordStoreService/Erase"
 )
@@ -84,6 +87,13 @@ var (
 			Procedure:  RecordStoreServiceListProcedure,
 		}
 	})
+	recordStoreServiceListIdleSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("ListIdle"),
+			Procedure:  RecordStoreServiceListIdleProcedure,
+		}
+	})
 	recordStoreServiceEraseSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
@@ -106,6 +116,8 @@ type RecordStoreServiceClient interface {
 	Load(context.Context, *LoadRequest) (*LoadResponse, error)
 	ReadMessages(context.Context, *ReadMessagesRequest) (*ReadMessagesResponse, error)
 	List(context.Context, *ListRequest) (*ListResponse, error)
+	// ListIdle looks at a page of the records of all tenants, and returns those that have not changed for a while.
+	ListIdle(context.Context, *ListIdleRequest) (*ListIdleResponse, error)
 	// Erase leaves a tombstone with a raised stamp and the next generation.
 	// It does nothing to a record of a later generation.
 	Erase(context.Context, *EraseRequest) (*EraseResponse, error)
@@ -132,6 +144,8 @@ type RecordStoreServiceHandler interface {
 	Load(context.Context, *LoadRequest) (*LoadResponse, error)
 	ReadMessages(context.Context, *ReadMessagesRequest) (*ReadMessagesResponse, error)
 	List(context.Context, *ListRequest) (*ListResponse, error)
+	// ListIdle looks at a page of the records of all tenants, and returns those that have not changed for a while.
+	ListIdle(context.Context, *ListIdleRequest) (*ListIdleResponse, error)
 	// Erase leaves a tombstone with a raised stamp and the next generation.
 	// It does nothing to a record of a later generation.
 	Erase(context.Context, *EraseRequest) (*EraseResponse, error)
@@ -148,6 +162,7 @@ func RegisterRecordStoreServiceHandler(server *connect.Server, svc RecordStoreSe
 		connect.Method{Spec: recordStoreServiceLoadSpec(), Handler: adapter.load},
 		connect.Method{Spec: recordStoreServiceReadMessagesSpec(), Handler: adapter.readMessages},
 		connect.Method{Spec: recordStoreServiceListSpec(), Handler: adapter.list},
+		connect.Method{Spec: recordStoreServiceListIdleSpec(), Handler: adapter.listIdle},
 		connect.Method{Spec: recordStoreServiceEraseSpec(), Handler: adapter.erase},
 	)
 }
@@ -177,6 +192,10 @@ func (UnimplementedRecordStoreServiceHandler) ReadMessages(context.Context, *Rea
 
 func (UnimplementedRecordStoreServiceHandler) List(context.Context, *ListRequest) (*ListResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.List is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) ListIdle(context.Context, *ListIdleRequest) (*ListIdleResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.ListIdle is not implemented")
 }
 
 func (UnimplementedRecordStoreServiceHandler) Erase(context.Context, *EraseRequest) (*EraseResponse, error) {
@@ -230,6 +249,14 @@ func (c *recordStoreServiceClient) ReadMessages(ctx context.Context, req *ReadMe
 func (c *recordStoreServiceClient) List(ctx context.Context, req *ListRequest) (*ListResponse, error) {
 	var res ListResponse
 	if err := c.client.CallUnary(ctx, recordStoreServiceListSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) ListIdle(ctx context.Context, req *ListIdleRequest) (*ListIdleResponse, error) {
+	var res ListIdleResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceListIdleSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -311,6 +338,18 @@ func (h recordStoreServiceHandler) list(ctx context.Context, _ connect.Spec, str
 		return err
 	}
 	res, err := h.svc.List(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) listIdle(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListIdleRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListIdle(ctx, &req)
 	if err != nil {
 		return err
 	}

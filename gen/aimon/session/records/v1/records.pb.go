@@ -10,6 +10,7 @@ import (
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -445,8 +446,10 @@ type StampRequest struct {
 	IfStamp  int64  `protobuf:"varint,2,opt,name=if_stamp,json=ifStamp,proto3" json:"if_stamp,omitempty"`
 	HolderId string `protobuf:"bytes,3,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
 	// If set, provision in the same write. If not, a missing record is not_found.
-	Agent         string            `protobuf:"bytes,4,opt,name=agent,proto3" json:"agent,omitempty"`
-	Labels        map[string]string `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Agent  string            `protobuf:"bytes,4,opt,name=agent,proto3" json:"agent,omitempty"`
+	Labels map[string]string `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Raise the stamp past this too: a fence that the ledger knows and a restored record does not.
+	Beyond        int64 `protobuf:"varint,6,opt,name=beyond,proto3" json:"beyond,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -514,6 +517,13 @@ func (x *StampRequest) GetLabels() map[string]string {
 		return x.Labels
 	}
 	return nil
+}
+
+func (x *StampRequest) GetBeyond() int64 {
+	if x != nil {
+		return x.Beyond
+	}
+	return 0
 }
 
 type StampResponse struct {
@@ -1420,6 +1430,173 @@ func (x *ListResponse) GetNext() string {
 	return ""
 }
 
+type ListIdleRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	IdleFor *durationpb.Duration   `protobuf:"bytes,1,opt,name=idle_for,json=idleFor,proto3" json:"idle_for,omitempty"`
+	// The `next` of the previous page.
+	After         string `protobuf:"bytes,2,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListIdleRequest) Reset() {
+	*x = ListIdleRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListIdleRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListIdleRequest) ProtoMessage() {}
+
+func (x *ListIdleRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListIdleRequest.ProtoReflect.Descriptor instead.
+func (*ListIdleRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ListIdleRequest) GetIdleFor() *durationpb.Duration {
+	if x != nil {
+		return x.IdleFor
+	}
+	return nil
+}
+
+func (x *ListIdleRequest) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+type ListIdleResponse struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Records []*IdleRecord          `protobuf:"bytes,1,rep,name=records,proto3" json:"records,omitempty"`
+	// Empty on the last page. A page may have no records and not be the last.
+	Next          string `protobuf:"bytes,2,opt,name=next,proto3" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListIdleResponse) Reset() {
+	*x = ListIdleResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListIdleResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListIdleResponse) ProtoMessage() {}
+
+func (x *ListIdleResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListIdleResponse.ProtoReflect.Descriptor instead.
+func (*ListIdleResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ListIdleResponse) GetRecords() []*IdleRecord {
+	if x != nil {
+		return x.Records
+	}
+	return nil
+}
+
+func (x *ListIdleResponse) GetNext() string {
+	if x != nil {
+		return x.Next
+	}
+	return ""
+}
+
+type IdleRecord struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	// While these stand, no worker has claimed or written the session since.
+	Stamp         int64 `protobuf:"varint,2,opt,name=stamp,proto3" json:"stamp,omitempty"`
+	Version       int64 `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *IdleRecord) Reset() {
+	*x = IdleRecord{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *IdleRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*IdleRecord) ProtoMessage() {}
+
+func (x *IdleRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use IdleRecord.ProtoReflect.Descriptor instead.
+func (*IdleRecord) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *IdleRecord) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *IdleRecord) GetStamp() int64 {
+	if x != nil {
+		return x.Stamp
+	}
+	return 0
+}
+
+func (x *IdleRecord) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
 type EraseRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
@@ -1430,7 +1607,7 @@ type EraseRequest struct {
 
 func (x *EraseRequest) Reset() {
 	*x = EraseRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1442,7 +1619,7 @@ func (x *EraseRequest) String() string {
 func (*EraseRequest) ProtoMessage() {}
 
 func (x *EraseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1455,7 +1632,7 @@ func (x *EraseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseRequest.ProtoReflect.Descriptor instead.
 func (*EraseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *EraseRequest) GetSessionKey() string {
@@ -1480,7 +1657,7 @@ type EraseResponse struct {
 
 func (x *EraseResponse) Reset() {
 	*x = EraseResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1492,7 +1669,7 @@ func (x *EraseResponse) String() string {
 func (*EraseResponse) ProtoMessage() {}
 
 func (x *EraseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1505,14 +1682,14 @@ func (x *EraseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseResponse.ProtoReflect.Descriptor instead.
 func (*EraseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{23}
 }
 
 var File_aimon_session_records_v1_records_proto protoreflect.FileDescriptor
 
 const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\n" +
-	"&aimon/session/records/v1/records.proto\x12\x18aimon.session.records.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf6\x01\n" +
+	"&aimon/session/records/v1/records.proto\x12\x18aimon.session.records.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf6\x01\n" +
 	"\x04Head\x127\n" +
 	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x14\n" +
 	"\x05stamp\x18\x02 \x01(\x03R\x05stamp\x12\x1b\n" +
@@ -1546,14 +1723,15 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x05begin\x18\x02 \x01(\bR\x05begin\x12)\n" +
 	"\x10transcript_bytes\x18\x03 \x01(\x03R\x0ftranscriptBytes\"G\n" +
 	"\x11ProvisionResponse\x122\n" +
-	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\x84\x02\n" +
+	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\x9c\x02\n" +
 	"\fStampRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x19\n" +
 	"\bif_stamp\x18\x02 \x01(\x03R\aifStamp\x12\x1b\n" +
 	"\tholder_id\x18\x03 \x01(\tR\bholderId\x12\x14\n" +
 	"\x05agent\x18\x04 \x01(\tR\x05agent\x12J\n" +
-	"\x06labels\x18\x05 \x03(\v22.aimon.session.records.v1.StampRequest.LabelsEntryR\x06labels\x1a9\n" +
+	"\x06labels\x18\x05 \x03(\v22.aimon.session.records.v1.StampRequest.LabelsEntryR\x06labels\x12\x16\n" +
+	"\x06beyond\x18\x06 \x01(\x03R\x06beyond\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"C\n" +
@@ -1628,7 +1806,19 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"]\n" +
 	"\fListResponse\x129\n" +
 	"\arecords\x18\x01 \x03(\v2\x1f.aimon.session.v1.SessionRecordR\arecords\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\tR\x04next\"O\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\"]\n" +
+	"\x0fListIdleRequest\x124\n" +
+	"\bidle_for\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\aidleFor\x12\x14\n" +
+	"\x05after\x18\x02 \x01(\tR\x05after\"f\n" +
+	"\x10ListIdleResponse\x12>\n" +
+	"\arecords\x18\x01 \x03(\v2$.aimon.session.records.v1.IdleRecordR\arecords\x12\x12\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\"]\n" +
+	"\n" +
+	"IdleRecord\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12\x14\n" +
+	"\x05stamp\x18\x02 \x01(\x03R\x05stamp\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\x03R\aversion\"O\n" +
 	"\fEraseRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1e\n" +
@@ -1639,14 +1829,15 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\rCounterChange\x12\x1e\n" +
 	"\x1aCOUNTER_CHANGE_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18COUNTER_CHANGE_INCREMENT\x10\x01\x12\x18\n" +
-	"\x14COUNTER_CHANGE_RESET\x10\x022\xa5\x05\n" +
+	"\x14COUNTER_CHANGE_RESET\x10\x022\x88\x06\n" +
 	"\x12RecordStoreService\x12d\n" +
 	"\tProvision\x12*.aimon.session.records.v1.ProvisionRequest\x1a+.aimon.session.records.v1.ProvisionResponse\x12X\n" +
 	"\x05Stamp\x12&.aimon.session.records.v1.StampRequest\x1a'.aimon.session.records.v1.StampResponse\x12X\n" +
 	"\x05Write\x12&.aimon.session.records.v1.WriteRequest\x1a'.aimon.session.records.v1.WriteResponse\x12U\n" +
 	"\x04Load\x12%.aimon.session.records.v1.LoadRequest\x1a&.aimon.session.records.v1.LoadResponse\x12m\n" +
 	"\fReadMessages\x12-.aimon.session.records.v1.ReadMessagesRequest\x1a..aimon.session.records.v1.ReadMessagesResponse\x12U\n" +
-	"\x04List\x12%.aimon.session.records.v1.ListRequest\x1a&.aimon.session.records.v1.ListResponse\x12X\n" +
+	"\x04List\x12%.aimon.session.records.v1.ListRequest\x1a&.aimon.session.records.v1.ListResponse\x12a\n" +
+	"\bListIdle\x12).aimon.session.records.v1.ListIdleRequest\x1a*.aimon.session.records.v1.ListIdleResponse\x12X\n" +
 	"\x05Erase\x12&.aimon.session.records.v1.EraseRequest\x1a'.aimon.session.records.v1.EraseResponseB\xf2\x01\n" +
 	"\x1ccom.aimon.session.records.v1B\fRecordsProtoP\x01ZAaimon.example/sessiond.git/gen/aimon/session/records/v1;recordsv1\xa2\x02\x03ASR\xaa\x02\x18Aimon.Session.Records.V1\xca\x02\x18Aimon\\Session\\Records\\V1\xe2\x02$Aimon\\Session\\Records\\V1\\GPBMetadata\xea\x02\x1bAimon::Session::Records::V1b\x06proto3"
 
@@ -1663,7 +1854,7 @@ func file_aimon_session_records_v1_records_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_records_v1_records_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(CounterChange)(0),              // 0: aimon.session.records.v1.CounterChange
 	(*Head)(nil),                    // 1: aimon.session.records.v1.Head
@@ -1685,69 +1876,77 @@ var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(*ReadMessagesResponse)(nil),    // 17: aimon.session.records.v1.ReadMessagesResponse
 	(*ListRequest)(nil),             // 18: aimon.session.records.v1.ListRequest
 	(*ListResponse)(nil),            // 19: aimon.session.records.v1.ListResponse
-	(*EraseRequest)(nil),            // 20: aimon.session.records.v1.EraseRequest
-	(*EraseResponse)(nil),           // 21: aimon.session.records.v1.EraseResponse
-	nil,                             // 22: aimon.session.records.v1.ProvisionRequest.LabelsEntry
-	nil,                             // 23: aimon.session.records.v1.StampRequest.LabelsEntry
-	nil,                             // 24: aimon.session.records.v1.ListRequest.LabelsEntry
-	(*v1.SessionRecord)(nil),        // 25: aimon.session.v1.SessionRecord
-	(v1.TurnState)(0),               // 26: aimon.session.v1.TurnState
-	(*timestamppb.Timestamp)(nil),   // 27: google.protobuf.Timestamp
-	(*v1.TurnError)(nil),            // 28: aimon.session.v1.TurnError
-	(*v1.ImportRecordRequest)(nil),  // 29: aimon.session.v1.ImportRecordRequest
-	(*v1.Usage)(nil),                // 30: aimon.session.v1.Usage
-	(*v1.SessionTotals)(nil),        // 31: aimon.session.v1.SessionTotals
-	(*v1.ExecutionBudget)(nil),      // 32: aimon.session.v1.ExecutionBudget
-	(*v1.TranscriptEntry)(nil),      // 33: aimon.session.v1.TranscriptEntry
+	(*ListIdleRequest)(nil),         // 20: aimon.session.records.v1.ListIdleRequest
+	(*ListIdleResponse)(nil),        // 21: aimon.session.records.v1.ListIdleResponse
+	(*IdleRecord)(nil),              // 22: aimon.session.records.v1.IdleRecord
+	(*EraseRequest)(nil),            // 23: aimon.session.records.v1.EraseRequest
+	(*EraseResponse)(nil),           // 24: aimon.session.records.v1.EraseResponse
+	nil,                             // 25: aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	nil,                             // 26: aimon.session.records.v1.StampRequest.LabelsEntry
+	nil,                             // 27: aimon.session.records.v1.ListRequest.LabelsEntry
+	(*v1.SessionRecord)(nil),        // 28: aimon.session.v1.SessionRecord
+	(v1.TurnState)(0),               // 29: aimon.session.v1.TurnState
+	(*timestamppb.Timestamp)(nil),   // 30: google.protobuf.Timestamp
+	(*v1.TurnError)(nil),            // 31: aimon.session.v1.TurnError
+	(*v1.ImportRecordRequest)(nil),  // 32: aimon.session.v1.ImportRecordRequest
+	(*v1.Usage)(nil),                // 33: aimon.session.v1.Usage
+	(*v1.SessionTotals)(nil),        // 34: aimon.session.v1.SessionTotals
+	(*v1.ExecutionBudget)(nil),      // 35: aimon.session.v1.ExecutionBudget
+	(*v1.TranscriptEntry)(nil),      // 36: aimon.session.v1.TranscriptEntry
+	(*durationpb.Duration)(nil),     // 37: google.protobuf.Duration
 }
 var file_aimon_session_records_v1_records_proto_depIdxs = []int32{
-	25, // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
+	28, // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
 	2,  // 1: aimon.session.records.v1.Head.last_turn:type_name -> aimon.session.records.v1.CommittedTurn
-	26, // 2: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
-	27, // 3: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
-	28, // 4: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
-	22, // 5: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	29, // 2: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
+	30, // 3: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
+	31, // 4: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
+	25, // 5: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
 	4,  // 6: aimon.session.records.v1.ProvisionRequest.import:type_name -> aimon.session.records.v1.ImportTerms
 	1,  // 7: aimon.session.records.v1.ProvisionResponse.head:type_name -> aimon.session.records.v1.Head
-	23, // 8: aimon.session.records.v1.StampRequest.labels:type_name -> aimon.session.records.v1.StampRequest.LabelsEntry
+	26, // 8: aimon.session.records.v1.StampRequest.labels:type_name -> aimon.session.records.v1.StampRequest.LabelsEntry
 	1,  // 9: aimon.session.records.v1.StampResponse.head:type_name -> aimon.session.records.v1.Head
 	9,  // 10: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
 	10, // 11: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
 	11, // 12: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
 	0,  // 13: aimon.session.records.v1.Change.compaction_failures:type_name -> aimon.session.records.v1.CounterChange
-	29, // 14: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
-	26, // 15: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
-	28, // 16: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
-	30, // 17: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
-	31, // 18: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
-	32, // 19: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	32, // 14: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
+	29, // 15: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
+	31, // 16: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
+	33, // 17: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
+	34, // 18: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
+	35, // 19: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
 	1,  // 20: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
 	1,  // 21: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
 	15, // 22: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	33, // 23: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	36, // 23: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
 	15, // 24: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
 	1,  // 25: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
-	24, // 26: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
-	25, // 27: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
-	3,  // 28: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
-	6,  // 29: aimon.session.records.v1.RecordStoreService.Stamp:input_type -> aimon.session.records.v1.StampRequest
-	8,  // 30: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
-	13, // 31: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
-	16, // 32: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
-	18, // 33: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
-	20, // 34: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
-	5,  // 35: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
-	7,  // 36: aimon.session.records.v1.RecordStoreService.Stamp:output_type -> aimon.session.records.v1.StampResponse
-	12, // 37: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
-	14, // 38: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
-	17, // 39: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
-	19, // 40: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
-	21, // 41: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
-	35, // [35:42] is the sub-list for method output_type
-	28, // [28:35] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	27, // 26: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
+	28, // 27: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
+	37, // 28: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
+	22, // 29: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
+	3,  // 30: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
+	6,  // 31: aimon.session.records.v1.RecordStoreService.Stamp:input_type -> aimon.session.records.v1.StampRequest
+	8,  // 32: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
+	13, // 33: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
+	16, // 34: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
+	18, // 35: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
+	20, // 36: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
+	23, // 37: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
+	5,  // 38: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
+	7,  // 39: aimon.session.records.v1.RecordStoreService.Stamp:output_type -> aimon.session.records.v1.StampResponse
+	12, // 40: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
+	14, // 41: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
+	17, // 42: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
+	19, // 43: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
+	21, // 44: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
+	24, // 45: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
+	38, // [38:46] is the sub-list for method output_type
+	30, // [30:38] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_records_v1_records_proto_init() }
@@ -1768,7 +1967,7 @@ func file_aimon_session_records_v1_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_records_v1_records_proto_rawDesc), len(file_aimon_session_records_v1_records_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   24,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
