@@ -30,7 +30,6 @@ spec:
                     properties:
                       port: {type: string}
                       path: {type: string}
-                      honorLabels: {type: boolean}
                       interval: {type: string}
                       scheme: {type: string, enum: [http, https]}
                       tlsConfig: {type: object, x-kubernetes-preserve-unknown-fields: true}

@@ -15,8 +15,6 @@ spec:
   endpoints:
     - port: admin
       path: /metrics
-      {{- /* The operator's own labels, such as service, would otherwise displace those of the metrics. */}}
-      honorLabels: true
       interval: {{ $c.serviceMonitor.interval }}
       {{- if $.Values.tls.admin.secretName }}
       scheme: https

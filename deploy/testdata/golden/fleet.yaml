@@ -1672,7 +1672,6 @@ spec:
   endpoints:
     - port: admin
       path: /metrics
-      honorLabels: true
       interval: 30s
       scheme: https
       tlsConfig:
@@ -1703,7 +1702,6 @@ spec:
   endpoints:
     - port: admin
       path: /metrics
-      honorLabels: true
       interval: 30s
       scheme: https
       tlsConfig:
@@ -1734,7 +1732,6 @@ spec:
   endpoints:
     - port: admin
       path: /metrics
-      honorLabels: true
       interval: 30s
       scheme: https
       tlsConfig:
@@ -1765,7 +1762,6 @@ spec:
   endpoints:
     - port: admin
       path: /metrics
-      honorLabels: true
       interval: 30s
       scheme: https
       tlsConfig:
@@ -1796,7 +1792,6 @@ spec:
   endpoints:
     - port: admin
       path: /metrics
-      honorLabels: true
       interval: 30s
       scheme: https
       tlsConfig:
@@ -1827,7 +1822,6 @@ spec:
   endpoints:
     - port: admin
       path: /metrics
-      honorLabels: true
       interval: 30s
       scheme: https
       tlsConfig:
@@ -1858,7 +1852,6 @@ spec:
   endpoints:
     - port: admin
       path: /metrics
-      honorLabels: true
       interval: 30s
       scheme: https
       tlsConfig:
