@@ -9,12 +9,16 @@ import (
 	"net"
 	"slices"
 	"sync"
+
+	"aimon.example/sessiond.git/internal/redisdb"
 )
 
 // A DB is an open database. Exactly one of its fields is set.
 type DB struct {
 	SQLite   *SQLite
 	Postgres *Postgres
+	Mongo    *Mongo
+	Redis    *Redis
 
 	url    URL
 	driver driver
@@ -27,11 +31,15 @@ type driver interface {
 	installed(ctx context.Context, service string) (installedSchema, error)
 	// apply runs the step unless it has been run. It is safe to race and to interrupt.
 	apply(ctx context.Context, step migration) (applied bool, err error)
+	connections() (inUse, limit int)
 	close() error
 }
 
 // URL returns where the database is.
 func (db *DB) URL() URL { return db.url }
+
+// Connections returns how many of the pool's connections are in use, and how many it may have.
+func (db *DB) Connections() (inUse, limit int) { return db.driver.connections() }
 
 // Pools opens each URL once, so that the services of a process share connections.
 // The zero value is ready to use.
@@ -53,9 +61,15 @@ func (p *Pools) Open(ctx context.Context, url URL) (*DB, error) {
 	case KindSQLite:
 		db.SQLite, err = openSQLite(ctx, url)
 		db.driver = db.SQLite
+	case KindMongo:
+		db.Mongo, err = openMongo(ctx, url)
+		db.driver = db.Mongo
 	case KindPostgres:
 		db.Postgres, err = openPostgres(ctx, url)
 		db.driver = db.Postgres
+	case KindRedis:
+		db.Redis, err = openRedis(ctx, url)
+		db.driver = db.Redis
 	default:
 		return nil, errors.New("no store URL is set: use " + urlForms)
 	}
@@ -101,5 +115,5 @@ func IsUnavailable(err error) bool {
 		return true
 	}
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		postgresUnavailable(err) || sqliteUnavailable(err)
+		postgresUnavailable(err) || mongoUnavailable(err) || sqliteUnavailable(err) || redisdb.IsUnavailable(err)
 }

@@ -21,6 +21,8 @@ var backends = []struct {
 }{
 	{"sqlite", SQLite},
 	{"postgres", Postgres},
+	{"mongo", Mongo},
+	{"redis", Redis},
 }
 
 // Each runs test as a parallel subtest for each backend, on a store of its own.

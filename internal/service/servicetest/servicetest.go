@@ -15,6 +15,7 @@ import (
 	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/telemetry"
 )
 
 // Defaults returns a service's configuration as its flags default it.
@@ -48,7 +49,7 @@ func Start(t testing.TB, definition service.Definition, storeURL string) *connec
 	var server *connect.Server
 	app := fxtest.New(t,
 		fx.NopLogger,
-		fx.Supply(slog.New(slog.NewTextHandler(t.Output(), nil))),
+		fx.Supply(slog.New(slog.NewTextHandler(t.Output(), nil)), telemetry.Off()),
 		service.Common,
 		definition.Module(db.URL()),
 		fx.Populate(&server),

@@ -7,18 +7,17 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/grafana/dskit/backoff"
+	"go.opentelemetry.io/otel/metric"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/telemetry"
 )
 
 // PostgresChannel is the notification channel. All the schemas of a database share it.
 const PostgresChannel = "conversation_signal_doorbell"
 
 const postgresTimeout = 5 * time.Second
-
-var postgresBackoff = backoff.Config{MinBackoff: 50 * time.Millisecond, MaxBackoff: 5 * time.Second}
 
 // Postgres carries a hub's bells to and from other replicas, with NOTIFY and LISTEN.
 type Postgres struct {
@@ -28,47 +27,32 @@ type Postgres struct {
 	id  string
 	// The numbers of the last notice that was begun, and of the last that committed.
 	begun, committed atomic.Int64
+
+	stopwatch  *stopwatch
+	gaps       *gaps
+	reconnects metric.Int64Counter
 }
 
 // NewPostgres attaches to a hub that is not in use yet. Run both Send and Listen.
-func NewPostgres(hub *Hub, db *backend.Postgres, log *slog.Logger) *Postgres {
+func NewPostgres(hub *Hub, db *backend.Postgres, log *slog.Logger, meter telemetry.Meter) *Postgres {
 	hub.outbox = newQueue()
-	return &Postgres{hub: hub, db: db, log: log, id: rand.Text()}
+	return &Postgres{
+		hub: hub, db: db, log: log, id: rand.Text(),
+		stopwatch:  newStopwatch(meter, "signal.doorbell.lag_ms"),
+		gaps:       newGaps(meter, "signal.notify.dropped_estimate_total"),
+		reconnects: meter.Counter("signal.listen.reconnects_total", "Listening connections that failed, or heard nothing."),
+	}
 }
 
 // Send notifies until ctx ends, and then sends what is left.
 //
 // A transaction that notifies holds a lock on the whole server while it commits.
 // So no write notifies, and whatever is rung during one NOTIFY shares the next.
-func (p *Postgres) Send(ctx context.Context) {
-	outbox, pause := p.hub.outbox, backoff.New(ctx, postgresBackoff)
-	for ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-			continue
-		case <-outbox.Ready():
-		}
-		batch := outbox.Take()
-		err := p.notify(ctx, batch)
-		if err == nil {
-			pause.Reset()
-			continue
-		}
-		if pause.NumRetries() == 0 {
-			p.log.WarnContext(ctx, "cannot ring other replicas; retrying", "error", err)
-		}
-		outbox.put(batch.GetBells(), batch.GetMissed())
-		pause.Wait()
-	}
-	if batch := outbox.Take(); batch != nil {
-		if err := p.notify(ctx, batch); err != nil {
-			p.log.WarnContext(ctx, "cannot ring other replicas before stopping", "error", err)
-		}
-	}
-}
+func (p *Postgres) Send(ctx context.Context) { p.hub.send(ctx, p.log, p.notify) }
 
 func (p *Postgres) notify(ctx context.Context, batch *signalv1.WatchResponse) error {
 	number := p.begun.Add(1)
+	p.stopwatch.sending(number)
 	payloads, err := notice{sender: p.id, number: number, batch: batch}.encode()
 	if err != nil {
 		return err

@@ -85,8 +85,14 @@ type Store interface {
 
 // New returns the store for db's backend.
 func New(db *backend.DB) Store {
+	if db.Mongo != nil {
+		return newMongoStore(db.Mongo)
+	}
 	if db.Postgres != nil {
 		return postgresStore{db.Postgres}
+	}
+	if db.Redis != nil {
+		return redisStore{db.Redis.Client}
 	}
 	return sqliteStore{db.SQLite}
 }
