@@ -120,7 +120,7 @@ func (p *Postgres) ConnectOutsidePool(ctx context.Context) (*pgx.Conn, error) {
 func (p *Postgres) ping(ctx context.Context) error { return p.pool.Ping(ctx) }
 
 func (p *Postgres) connections() (inUse, limit int) {
-	stat := p.Stat()
+	stat := p.pool.Stat()
 	return int(stat.AcquiredConns()), int(stat.MaxConns())
 }
 
