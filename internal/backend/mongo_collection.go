@@ -88,7 +88,7 @@ func (c MongoCollection) Scan(ctx context.Context, index string, pipeline []bson
 		if err != nil {
 			return err
 		}
-		defer cursor.Close(ctx) //nolint:errcheck // The server ends an idle cursor by itself.
+		defer cursor.Close(ctx)
 		return errors.Join(read(ctx, cursor), cursor.Err())
 	})
 }

@@ -89,7 +89,7 @@ func selfSigned(t *testing.T) string {
 	private, err := x509.MarshalPKCS8PrivateKey(key)
 	require.NoError(t, err)
 
-	file, err := os.CreateTemp("/tmp", "sessiond-tls-") //nolint:usetesting // The test's own folder is closed to other users.
+	file, err := os.CreateTemp("/tmp", "sessiond-tls-") // The test's own folder is closed to other users.
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, os.Remove(file.Name())) })
 	require.NoError(t, pem.Encode(file, &pem.Block{Type: "CERTIFICATE", Bytes: certificate}))
