@@ -84,8 +84,8 @@ func (p peer) on(sessionID string) peer {
 }
 
 // subtest runs a scenario on a new session and agent.
-func (p peer) subtest(name string, run scenario) bool {
-	return p.t.Run(name, func(t *testing.T) {
+func (p peer) subtest(name string, run scenario) {
+	p.t.Run(name, func(t *testing.T) {
 		a, b := p.deployment.peers(t)
 		run(t, a, b)
 	})

@@ -36,7 +36,7 @@ func (p peer) browse(query url.Values, lastEventID string) browser {
 	if lastEventID != "" {
 		request.Header.Set("Last-Event-ID", lastEventID)
 	}
-	response, err := p.http.Do(request) //nolint:bodyclose // The clean-up closes it.
+	response, err := p.http.Do(request)
 	p.must.NoError(err)
 	p.t.Cleanup(func() { _ = response.Body.Close() })
 	return browser{p, response.StatusCode, response.Header, bufio.NewReader(response.Body)}

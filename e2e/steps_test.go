@@ -277,10 +277,10 @@ func (r reader) rest() (events []*v1.EventsResponse) {
 	}
 }
 
-func (r reader) refused(reason string) (message string) {
+func (r reader) refused(reason string) {
 	r.p.t.Helper()
 	_, err := r.Receive()
-	return r.p.hasReason(err, reason)
+	r.p.hasReason(err, reason)
 }
 
 // How outline shows the events that carry no data.
