@@ -18,7 +18,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// Many scenarios only wait, so a slot for each core is too few. The command line still overrides this.
-	if err := flag.Set("test.parallel", "12"); err != nil {
+	if err := flag.Set("test.parallel", "8"); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())
@@ -29,6 +29,7 @@ type scenario func(t *testing.T, a, b peer)
 
 // With no poll and no sweep to fall back on, a bell or a step that goes missing makes a scenario time out.
 func TestWithBellsOnly(t *testing.T) {
+	t.Parallel()
 	share(t, setup{}, slices.Concat(
 		turnScenarios, holderScenarios, recordScenarios, taskScenarios, eventScenarios, sseScenarios, wireScenarios,
 		multiNodeScenarios, guaranteeScenarios, recoveryScenarios, deleteScenarios, textScenarios,
@@ -36,6 +37,7 @@ func TestWithBellsOnly(t *testing.T) {
 	))
 }
 
+// This test and the next run by themselves, so that their quick timers do not tick through the whole suite.
 func TestWithPollsAndSweepsOnly(t *testing.T) {
 	share(t, setup{noBells: true, flags: []string{"--poll-interval", "200ms", "--sweep-interval", "300ms", "--task-timeout", "1s"}},
 		slices.Concat(pollingScenarios, sweeperScenarios))
