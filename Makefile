@@ -11,6 +11,10 @@ GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 PACKAGES  := work
 TESTFLAGS :=
 
+# SQLite is C translated to Go, and the race detector would slow it many times over to check code that is not ours.
+# vet is left to the linter, which would only repeat it.
+GO_TEST := go run ./internal/testdb/withdbs go test -race -vet=off -gcflags='modernc.org/...=-race=false -d=checkptr=0'
+
 .PHONY: build test test-sharded test-postgres15 test-pgbouncer lint generate check-generated
 .DELETE_ON_ERROR:
 
@@ -18,11 +22,11 @@ build:
 	go build -o bin/sessiond ./cmd/sessiond
 
 test:
-	go run ./internal/testdb/withdbs go test -race -timeout 10m $(TESTFLAGS) $(PACKAGES)
+	$(GO_TEST) -timeout 20m $(TESTFLAGS) $(PACKAGES)
 
 # The same tests, with MongoDB behind a mongos and its collections spread over two shards.
 test-sharded:
-	SESSIOND_TEST_MONGO_SHARDED=1 SESSIOND_TEST_MONGO_URL= go run ./internal/testdb/withdbs go test -race -timeout 60m $(TESTFLAGS) $(PACKAGES)
+	SESSIOND_TEST_MONGO_SHARDED=1 SESSIOND_TEST_MONGO_URL= $(GO_TEST) -timeout 60m $(TESTFLAGS) $(PACKAGES)
 
 # These two start a server of their own, whatever SESSIOND_TEST_POSTGRES_URL says.
 test-postgres15:

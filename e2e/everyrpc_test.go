@@ -104,7 +104,7 @@ func (p peer) stage(text string) scene {
 func (s scene) fill(request protoreflect.Message) {
 	values := map[protoreflect.Name]any{
 		"session_id": s.session, "agent": s.agent, "claim": s.claim, "turn_id": s.turn, "task_id": s.task,
-		"holder": "worker", "keep": int32(0), "messages": `"written"`, "events": "emitted",
+		"holder": "worker", "import_id": "import", "keep": int32(0), "messages": `"written"`, "events": "emitted",
 	}
 	if request.Descriptor().Name() == "TransitionTaskRequest" {
 		values["state"] = v1.TaskState_TASK_STATE_KILLED.Number()
@@ -147,7 +147,7 @@ func (p peer) invoke(method protoreflect.MethodDescriptor, s scene) (proto.Messa
 // usesEveryRPC calls each method on a fresh scene of the peer's own, and returns the replies.
 func (p peer) usesEveryRPC(text string) (replies []proto.Message) {
 	p.t.Helper()
-	expected := map[protoreflect.Name]string{"Claim": "HELD", "BeginTurn": "BUSY"}
+	expected := map[protoreflect.Name]string{"Claim": "HELD", "BeginTurn": "BUSY", "ImportRecord": "SESSION_EXISTS"}
 	for _, method := range publicMethods() {
 		reply, err := p.invoke(method, p.stage(text))
 		if reason := expected[method.Name()]; reason != "" {

@@ -112,7 +112,7 @@ var codes = map[string]string{
 	"HELD": "aborted", "LEASE_LOST": "aborted", "VERSION_MISMATCH": "aborted", "BUSY": "aborted",
 	"AGENT_MISMATCH": "failed_precondition", "NOT_RESUMABLE": "failed_precondition", "TURN_NOT_RUNNING": "failed_precondition",
 	"SEQ_GAP": "failed_precondition", "TASK_ENDED": "failed_precondition",
-	"KEY_REUSED": "already_exists", "CURSOR_EXPIRED": "out_of_range", "INVALID_FIELD": "invalid_argument",
+	"KEY_REUSED": "already_exists", "SESSION_EXISTS": "already_exists", "CURSOR_EXPIRED": "out_of_range", "INVALID_FIELD": "invalid_argument",
 	"SESSION_NOT_FOUND": "not_found", "TURN_NOT_FOUND": "not_found", "TASK_NOT_FOUND": "not_found",
 	"TOO_LARGE": "resource_exhausted", "TRANSCRIPT_FULL": "resource_exhausted", "QUEUE_FULL": "resource_exhausted",
 	"STORE_UNAVAILABLE": "unavailable", "SERVICE_UNAVAILABLE": "unavailable", "DRAINING": "unavailable",
