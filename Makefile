@@ -12,8 +12,13 @@ PACKAGES  := work
 TESTFLAGS :=
 
 # SQLite is C translated to Go, and the race detector would slow it many times over to check code that is not ours.
+# No package with Go's own locks or generics may be exempt: the linker shares those, and races would be invented.
 # vet is left to the linter, which would only repeat it.
-GO_TEST := go run ./internal/testdb/withdbs go test -race -vet=off -gcflags='modernc.org/...=-race=false -d=checkptr=0'
+GO_TEST := go run ./internal/testdb/withdbs go test -race -vet=off \
+	-gcflags=modernc.org/...=-d=checkptr=0 -gcflags='modernc.org/sqlite/lib=-race=false -d=checkptr=0'
+
+# The tests that build the binary use -trimpath, so with it the dependencies are compiled once for all.
+SHARED_CACHE := GOFLAGS="$$(go env GOFLAGS) -trimpath"
 
 .PHONY: build test test-sharded test-postgres15 test-pgbouncer lint generate check-generated
 .DELETE_ON_ERROR:
@@ -36,13 +41,13 @@ test-pgbouncer:
 	SESSIOND_TEST_POSTGRES_URL= SESSIOND_TEST_PGBOUNCER=1 $(MAKE) test
 
 lint: $(GOLANGCI_LINT) $(BUF)
-	$(GOLANGCI_LINT) run --allow-serial-runners $$(go list -m -f '{{.Dir}}/...')
+	$(SHARED_CACHE) $(GOLANGCI_LINT) run --allow-serial-runners $$(go list -m -f '{{.Dir}}/...')
 	$(BUF) lint
 	$(BUF) format --diff --exit-code
 
 generate: $(BUF)
 	$(BUF) generate
-	go generate work
+	$(SHARED_CACHE) go generate work
 
 check-generated:
 	scripts/check-unchanged $(MAKE) generate

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -19,11 +18,8 @@ import (
 func buildSessiond(t *testing.T) string {
 	t.Helper()
 	binary := filepath.Join(t.TempDir(), "sessiond")
-	args := []string{"build", "-buildvcs=false", "-o", binary}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		args = append(args, "-race")
-	}
-	_, err := output(exec.CommandContext(t.Context(), "go", append(args, "../cmd/sessiond")...))
+	// As the Dockerfile builds it.
+	_, err := output(exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-buildvcs=false", "-o", binary, "../cmd/sessiond"))
 	require.NoError(t, err)
 	return binary
 }
