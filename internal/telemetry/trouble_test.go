@@ -25,17 +25,17 @@ type troubled struct {
 	db *backend.DB
 }
 
-func startTroubled(t *testing.T, storeURL string, flags ...string) troubled {
-	server := apptest.Start(t, storeURL, append([]string{"--turn-expiry-interval", "200ms"}, flags...)...)
+func startTroubled(t *testing.T, storeURL string) troubled {
+	server := apptest.Start(t, storeURL, "--turn-expiry-interval", "200ms")
 	return troubled{server, telemetrytest.NewDriver(t, server.URL), t, servicetest.Open(t, storeURL)}
 }
 
 // moves requires that trouble raises a metric.
-func (s troubled) moves(name string, trouble func(), labels ...string) {
+func (s troubled) moves(name string, trouble func()) {
 	s.t.Helper()
-	before := telemetrytest.Scrape(s.t, s.AdminURL).Sum(name, labels...)
+	before := telemetrytest.Scrape(s.t, s.AdminURL).Sum(name)
 	trouble()
-	telemetrytest.AwaitRise(s.t, s.AdminURL, before, name, labels...)
+	telemetrytest.AwaitRise(s.t, s.AdminURL, before, name)
 }
 
 // awaitListening rings until the server has heard itself.

@@ -56,7 +56,7 @@ func (b *backlog) read(ctx context.Context) (service.Reading, error) {
 			return cmp.Or(cmp.Compare(agents[y].runnable+agents[y].running, agents[x].runnable+agents[x].running), cmp.Compare(x, y))
 		})
 		idle := slices.DeleteFunc(slices.Clone(b.known[tenant]), func(agent string) bool { return agents[agent] != workload{} })
-		all := append(busiestFirst, idle...)
+		all := slices.Concat(busiestFirst, idle)
 		b.known[tenant] = slices.Clone(all[:min(len(all), maxAgentsPerTenant)])
 	}
 

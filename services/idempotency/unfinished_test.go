@@ -48,7 +48,7 @@ func TestASessionIsRunnableFromWhenATurnCouldStart(t *testing.T) {
 		require.Nil(t, l.head().GetRunnableSince())
 		l.end(first, succeeded, "")
 		require.Equal(t, l.find(first).GetEntry().GetTurn().GetEndedAt().AsTime(), l.head().GetRunnableSince().AsTime())
-		l.close(0)
+		l.close(1)
 		require.Nil(t, l.head().GetRunnableSince())
 	})
 }

@@ -52,7 +52,7 @@ func (t *Tenants) Of(name string) *Tenant {
 func (t *Tenants) Parked() iter.Seq2[string, int64] {
 	return func(yield func(string, int64) bool) {
 		t.byName.Range(func(name, tenant any) bool {
-			return yield(name.(string), tenant.(*Tenant).parked.Load()) //nolint:errcheck // Of stores nothing else.
+			return yield(name.(string), tenant.(*Tenant).parked.Load())
 		})
 	}
 }
