@@ -55,7 +55,7 @@ func TestMongoNamesAreFrozen(t *testing.T) {
 	r.publish("A", 1, "a")
 	r.end("A", 1, 2)
 	servicetest.RequireFrozenMongo(t, r.url, map[string]string{
-		"conversation_signals": `capped 67108864, ._id objectId, .conversationId string, .kind string, .originNodeId string, .payload.batch binary`,
+		"conversation_signals": `capped 67108864, ._id objectId, .conversationId string, .kind string, .originNodeId string, .payload.batch binary, .payload.timed int64`,
 		"conversation_signal_heads": `._id string, .revision int64, .releasedAt date, .state string
 			by_released (releasedAt) partial, by_dropping (dropBefore) partial`,
 		"conversation_events": `._id objectId, .conversationId string, .seq int64, .generation int64, .kind string, .turnId string
