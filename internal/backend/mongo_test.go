@@ -2,14 +2,8 @@ package backend_test
 
 import (
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
-	"math/big"
-	"net"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,6 +18,7 @@ import (
 	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/service/servicetest"
 	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/tlsconfig/tlstest"
 )
 
 func mongoOpenError(t *testing.T, storeURL string) error {
@@ -75,25 +70,19 @@ func TestAStandaloneMongoIsRefusedWithTheRemedy(t *testing.T) {
 	require.ErrorContains(t, mongoOpenError(t, url+"?replicaSet=rs0"), "--replSet")
 }
 
-// selfSigned returns a file that holds a key and its certificate for the loopback address. The server's user can read it.
-func selfSigned(t *testing.T) string {
+// serverPEM returns a file that holds a key, its certificate and their authority's. The server's user can read it.
+func serverPEM(t *testing.T) string {
 	t.Helper()
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	require.NoError(t, err)
-	template := &x509.Certificate{
-		SerialNumber: big.NewInt(1), NotBefore: time.Now().AddDate(0, 0, -1), NotAfter: time.Now().AddDate(1, 0, 0), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-	}
-	template.Subject.CommonName = "test"
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	require.NoError(t, err)
-	private, err := x509.MarshalPKCS8PrivateKey(key)
+	authority := tlstest.NewAuthority(t)
+	certificate, key := authority.IssuePEM("mongo")
+	root, err := os.ReadFile(authority.File)
 	require.NoError(t, err)
 
 	file, err := os.CreateTemp("/tmp", "sessiond-tls-") // The test's own folder is closed to other users.
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, os.Remove(file.Name())) })
-	require.NoError(t, pem.Encode(file, &pem.Block{Type: "CERTIFICATE", Bytes: certificate}))
-	require.NoError(t, pem.Encode(file, &pem.Block{Type: "PRIVATE KEY", Bytes: private}))
+	_, err = file.Write(slices.Concat(certificate, root, key))
+	require.NoError(t, err)
 	require.NoError(t, file.Chmod(0o644))
 	require.NoError(t, file.Close())
 	return file.Name()
@@ -106,7 +95,7 @@ var mongoSchema = backend.Schema{Service: "test", Files: fstest.MapFS{
 
 func TestMongoWithTLSAndCredentialsThroughFaults(t *testing.T) {
 	t.Parallel()
-	certificate := selfSigned(t)
+	certificate := serverPEM(t)
 	server := testdb.StartMongo(t, 1,
 		"--tlsMode=allowTLS", "--tlsCertificateKeyFile", certificate, "--tlsCAFile", certificate, "--tlsAllowConnectionsWithoutCertificates")
 	server.Admin(bson.D{{Key: "createUser", Value: "ann"}, {Key: "pwd", Value: "p@ss/word"}, {Key: "roles", Value: bson.A{}}})

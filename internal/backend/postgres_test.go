@@ -1,13 +1,7 @@
 package backend_test
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
 	"log/slog"
-	"net"
 	"net/url"
 	"strings"
 	"sync"
@@ -21,6 +15,7 @@ import (
 	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/service/servicetest"
 	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/tlsconfig/tlstest"
 )
 
 func edited(t *testing.T, storeURL string, edit func(*url.URL)) string {
@@ -188,25 +183,12 @@ func TestAReplicaIsRefusedOrPassedOverUntilItIsPromoted(t *testing.T) {
 	}, time.Minute, 10*time.Millisecond)
 }
 
-// selfSigned returns a certificate for 127.0.0.1, and its key.
-func selfSigned(t *testing.T) (certificate, key []byte) {
-	t.Helper()
-	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	require.NoError(t, err)
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	template.Subject.CommonName = "sessiond test"
-	certificate, err = x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
-	require.NoError(t, err)
-	key, err = x509.MarshalPKCS8PrivateKey(private)
-	require.NoError(t, err)
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
-}
-
 func TestTLSVerifiesTheServer(t *testing.T) {
 	t.Parallel()
 	server := testdb.StartPostgres(t)
-	certificate, key := selfSigned(t)
-	verified := with(t, with(t, server.URL(), "sslmode", "verify-full"), "sslrootcert", saved(t, string(certificate)))
+	authority := tlstest.NewAuthority(t)
+	certificate, key := authority.IssuePEM("postgres")
+	verified := with(t, with(t, server.URL(), "sslmode", "verify-full"), "sslrootcert", authority.File)
 	require.ErrorContains(t, openError(t, verified), "refused TLS")
 
 	server.WriteFile("server.crt", certificate)
@@ -216,8 +198,7 @@ func TestTLSVerifiesTheServer(t *testing.T) {
 	server.Start()
 	require.True(t, value[bool](t, servicetest.Open(t, verified), `SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()`))
 
-	stranger, _ := selfSigned(t)
-	require.ErrorContains(t, openError(t, with(t, verified, "sslrootcert", saved(t, string(stranger)))), "unknown authority")
+	require.ErrorContains(t, openError(t, with(t, verified, "sslrootcert", tlstest.NewAuthority(t).File)), "unknown authority")
 }
 
 func TestSettingsThatCanLoseACommitAreWarnedOfOnce(t *testing.T) {

@@ -43,6 +43,16 @@ func (a *Authority) Issue(name string) tlsconfig.Files {
 	return a.sign(&x509.Certificate{Subject: pkix.Name{CommonName: name}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}, a.newKey())
 }
 
+// IssuePEM is Issue for a server that cannot read the test's folder.
+func (a *Authority) IssuePEM(name string) (certificate, key []byte) {
+	files := a.Issue(name)
+	certificate, err := os.ReadFile(files.CertFile)
+	require.NoError(a.t, err)
+	key, err = os.ReadFile(files.KeyFile)
+	require.NoError(a.t, err)
+	return certificate, key
+}
+
 func (a *Authority) newKey() *ecdsa.PrivateKey {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(a.t, err)
