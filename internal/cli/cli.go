@@ -35,6 +35,7 @@ type commands struct {
 	Delete    deleteCommand    `cmd:"" help:"Erase a session, with its transcript, turns, events and tasks."`
 	Export    exportCommand    `cmd:"" help:"Write sessions and tasks as JSON Lines."`
 	Import    importCommand    `cmd:"" help:"Store the sessions and tasks of an export."`
+	Bench     benchCommand     `cmd:"" help:"Load the deployment with turns, and print their rate and latency."`
 	Version   versionCommand   `cmd:"" help:"Print this binary's version."`
 }
 
