@@ -6,12 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/modelproto"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
+
+// How long a commit waits for the turn that follows it, which saves a call when input comes quickly.
+const nextTurnWait = 50 * time.Millisecond
 
 var errTurnOver = refusal(fault.TurnNotRunning, "the turn's handler has returned")
 
@@ -168,12 +174,17 @@ func (s *LiveSession) commit(held context.Context, turnID string, end ending) (*
 			request.Keep = new(int32(e.keep))
 		}
 	}
+	// While slots are scarce, a session must queue for one before it takes another turn.
+	if s.queued && s.open.ctx.Err() == nil && !s.worker.pool.crowded() {
+		request.NextTurnWait = durationpb.New(nextTurnWait)
+	}
 	c := s.worker.client
 	reply, err := persist(held, c, c.holders.CompleteTurn, request)
 	if err != nil {
 		return nil, s.observe(err)
 	}
 	s.stored.advance(reply.GetRecord(), end.edit)
+	s.next = reply.GetNextTurn()
 	return reply.GetTurn(), nil
 }
 

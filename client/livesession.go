@@ -33,6 +33,7 @@ type LiveSession struct {
 
 	work    sync.Mutex // held through a turn, so that the release waits for it
 	handled bool       // a handler has had the running turn; guarded by work
+	next    *Turn      // started by the last commit; only serve takes it
 	stored  replica
 
 	interrupts interrupts

@@ -18,7 +18,7 @@ func (s *LiveSession) serve(turnCtx context.Context, seat *seat, handler Handler
 	for {
 		err := s.runNext(turnCtx, turn, handler)
 		pool.rest(seat)
-		if err == nil {
+		if turn, s.next = s.next, nil; err == nil && turn == nil {
 			turn, err = s.awaitInput()
 		}
 		if err != nil {

@@ -213,8 +213,8 @@ type look struct {
 }
 
 var (
-	submitLook    = look{"idempotency.Find", 1}
-	getTurnLook   = look{"idempotency.Find", 2}
+	submitLook    = look{"inbox.Deliver", 1}
+	getTurnLook   = look{"idempotency.Find", 1}
 	claimLook     = look{"lease.FindHolder", 1}
 	claimNextLook = look{"inbox.TakeReady", 2}
 	renewLook     = look{"idempotency.Find", 1}

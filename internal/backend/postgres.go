@@ -12,6 +12,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"aimon.example/sessiond.git/internal/batch"
 )
 
 const (
@@ -28,6 +30,8 @@ type Postgres struct {
 	// setLocally opens every transaction, if the URL has settings that a pooler would not keep.
 	setLocally string
 	warned     sync.Once
+
+	reads, writes *batch.Group[*statement]
 }
 
 func openPostgres(ctx context.Context, url URL) (*Postgres, error) {
@@ -48,6 +52,7 @@ func openPostgres(ctx context.Context, url URL) (*Postgres, error) {
 	if p.pooled {
 		config.ConnConfig, p.setLocally = stateless, setLocally(settings)
 	}
+	p.reads, p.writes = p.newBatches(int(config.MaxConns)), p.newBatches(int(config.MaxConns))
 	p.pool, err = pgxpool.NewWithConfig(ctx, config)
 	return p, err
 }

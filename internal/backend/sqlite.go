@@ -13,6 +13,8 @@ import (
 	"github.com/grafana/dskit/backoff"
 	"modernc.org/sqlite"
 	sqlitelib "modernc.org/sqlite/lib"
+
+	"aimon.example/sessiond.git/internal/batch"
 )
 
 const (
@@ -27,6 +29,7 @@ type SQLite struct {
 	// One writing connection makes writers queue here, in order, instead of polling SQLite's lock.
 	writer, readers chan *sqliteConn
 	conns           []*sqliteConn
+	writes          *batch.Group[*sqliteWrite]
 }
 
 func openSQLite(ctx context.Context, location URL) (*SQLite, error) {
@@ -39,6 +42,7 @@ func openSQLite(ctx context.Context, location URL) (*SQLite, error) {
 		return nil, err
 	}
 	s := &SQLite{db: db, writer: make(chan *sqliteConn, 1), readers: make(chan *sqliteConn, readers)}
+	s.writes = batch.NewGroup(batch.Limits{Items: sqliteBatchItems, Patience: time.Second, Lanes: 1}, s.commitTogether)
 	if readers == 0 {
 		s.readers = s.writer
 	}
@@ -94,11 +98,6 @@ func connectSQLite(ctx context.Context, db *sql.DB) (*sqliteConn, error) {
 			return nil, err
 		}
 	}
-}
-
-// Write runs fn in a transaction that excludes every other writer, and commits unless fn fails.
-func (s *SQLite) Write(ctx context.Context, fn func(*SQLiteTx) error) error {
-	return transact(ctx, s.writer, "BEGIN IMMEDIATE", fn)
 }
 
 // Read runs fn on one snapshot. It must not write, or call Read or Write.

@@ -37,3 +37,11 @@ func (l Loop) Do(ctx context.Context, key string, attempt func() error) error {
 	}
 	return pause.Err()
 }
+
+// Outcome turns a conditional write that did not apply into ErrConflict.
+func Outcome(applied bool, err error) error {
+	if err == nil && !applied {
+		return ErrConflict
+	}
+	return err
+}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
@@ -61,6 +62,9 @@ type Gateway struct {
 
 	bells    *bells.Hub
 	lookouts lookouts
+	// standbys maps a session key to its *standby.
+	standbys sync.Map
+	runs     *lru.Cache[string, *run]
 	draining <-chan struct{}
 	// hints counts the writes that no reply waits for.
 	hints sync.WaitGroup
@@ -72,6 +76,7 @@ func New(config Config, transports Transports, authenticator *auth.Authenticator
 		config: config, log: log.With("service", "gateway"), authenticator: authenticator, quotas: quota.New(config.Quota),
 		bells: bells.NewHub(), draining: loops.Draining(), telemetry: recorder, authOutages: rate.Sometimes{Interval: 10 * time.Second},
 	}
+	g.runs, _ = lru.New[string, *run](runsRemembered) // It fails only for a size below 1.
 	g.meters = newMeters(recorder.Meter.Under("gateway"), g.quotas)
 	g.leases = leasev1.NewLeaseServiceClient(g.connect(transports, "lease"))
 	g.records = recordsv1.NewRecordStoreServiceClient(g.connect(transports, "records"))

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
@@ -19,17 +20,30 @@ func (g *Gateway) NextTurn(ctx context.Context, req *sessionv1.NextTurnRequest) 
 	if err != nil {
 		return nil, err
 	}
-	res := new(sessionv1.NextTurnResponse)
 	p := parking{key: c.key, kinds: []bells.Kind{bells.Enqueued, bells.Released, bells.Evict}, until: deadlineOf(req.GetWait())}
-	err = g.park(ctx, &p, func() (bool, error) {
-		if req.GetPeek() {
-			turnID, _, err := g.nextInLine(ctx, c)
-			res.InputWaiting = turnID != ""
+	res := new(sessionv1.NextTurnResponse)
+	if req.GetPeek() {
+		return res, g.park(ctx, &p, func() (bool, error) {
+			next, err := g.nextInLine(ctx, c)
+			res.InputWaiting = next.turnID != ""
 			return res.GetInputWaiting(), err
+		})
+	}
+
+	standby := g.standBy(ctx, c)
+	err = g.park(ctx, &p, func() (done bool, err error) {
+		if standby.hasTurn() {
+			return true, nil
 		}
 		res.Turn, err = g.startNext(ctx, c)
 		return res.GetTurn() != nil, err
 	})
+	handed, handErr := standby.leave()
+	if handed != nil {
+		res.Turn, err = g.takeHandOver(ctx, c, handed, 0)
+	} else if res.GetTurn() == nil {
+		err = cmp.Or(err, handErr)
+	}
 	return res, err
 }
 
@@ -37,43 +51,51 @@ func (g *Gateway) NextTurn(ctx context.Context, req *sessionv1.NextTurnRequest) 
 // moved, it starts over: nothing read before is trusted afterwards.
 func (g *Gateway) startNext(ctx context.Context, c claim) (*sessionv1.Turn, error) {
 	for ctx.Err() == nil {
-		turnID, running, err := g.nextInLine(ctx, c)
-		if err != nil || turnID == "" {
+		next, err := g.nextInLine(ctx, c)
+		if err != nil || next.turnID == "" {
 			return nil, err
 		}
 		var view *idempotencyv1.View
-		if running {
-			view, err = g.ledgerView(ctx, c.key, turnID)
+		if next.running {
+			view, err = g.ledgerView(ctx, c.key, next.turnID)
 		} else {
-			view, err = g.start(ctx, c, turnID)
+			view, err = g.start(ctx, c, next.turnID)
 		}
 		if err != nil {
 			return nil, err
 		}
-		if runsUnder(view.GetHead(), turnID, c) {
-			if !running {
+		if runsUnder(view.GetHead(), next.turnID, c) {
+			if !next.running {
 				g.traceQueueWait(ctx, view.GetEntry().GetTurn())
 			}
+			g.runs.Add(c.key, newRun(view, next.record))
 			return view.GetEntry().GetTurn(), g.publish(ctx, c.key, view.GetHead(), nil, nil)
 		}
 	}
 	return nil, ctx.Err()
 }
 
-// nextInLine returns the turn that is running under the claim, or else the head of the inbox.
-func (g *Gateway) nextInLine(ctx context.Context, c claim) (turnID string, running bool, err error) {
-	_, head, err := g.prepareToStart(ctx, c)
+// A candidate is the turn that is running under a claim, or else the head of the inbox, if there is one.
+type candidate struct {
+	turnID  string
+	running bool
+	// record was read before the ledger.
+	record *recordsv1.Head
+}
+
+func (g *Gateway) nextInLine(ctx context.Context, c claim) (candidate, error) {
+	record, head, err := g.prepareToStart(ctx, c)
 	if err != nil {
-		return "", false, err
+		return candidate{}, err
 	}
 	if run := head.GetRunning(); run != nil {
-		return run.GetTurnId(), true, nil
+		return candidate{turnID: run.GetTurnId(), running: true, record: record}, nil
 	}
 	waiting, err := g.inbox.Peek(ctx, &inboxv1.PeekRequest{SessionKey: c.key, Limit: 1})
 	if len(waiting.GetItems()) == 0 {
-		return "", false, err
+		return candidate{}, err
 	}
-	return waiting.GetItems()[0].GetTurnId(), false, nil
+	return candidate{turnID: waiting.GetItems()[0].GetTurnId(), record: record}, nil
 }
 
 // prepareToStart proves the claim, and leaves no turn running but its own.
@@ -154,6 +176,7 @@ func (g *Gateway) BeginTurn(ctx context.Context, req *sessionv1.BeginTurnRequest
 	case hasEnded(turn):
 	case runsUnder(view.GetHead(), turn.GetTurnId(), c):
 		// It skips the inbox. If it is ever queued again, catchUp delivers it.
+		g.runs.Add(c.key, newRun(view, record))
 		err = g.publish(ctx, c.key, view.GetHead(), nil, nil)
 	default:
 		err = errLeaseLost()

@@ -17,6 +17,8 @@ type parking struct {
 	until time.Time
 	// lookWithin, if set, shortens the next poll. A look may change it.
 	lookWithin time.Duration
+	// listener, if set, has been listening since before the caller's own look, which then counts as the first.
+	listener *bells.Listener
 }
 
 func deadlineOf(wait *durationpb.Duration) time.Time {
@@ -27,14 +29,19 @@ func deadlineOf(wait *durationpb.Duration) time.Time {
 // When the time is up or the gateway drains, it looks once more and returns. When the caller's token
 // lapses it returns without looking: a revoked key gets nothing new, and an expired token is no failure.
 func (g *Gateway) park(ctx context.Context, p *parking, look func() (done bool, err error)) error {
-	listener := g.bells.Listen(p.key, p.kinds...)
-	defer listener.Close()
+	listener, looked := p.listener, p.listener != nil
+	if !looked {
+		listener = g.bells.Listen(p.key, p.kinds...)
+		defer listener.Close()
+	}
 	v := visitOf(ctx)
 	defer v.stopPolling()
-	for {
-		last := g.isDraining() || !time.Now().Before(p.until)
-		if done, err := look(); done || last || err != nil {
-			return err
+	for ; ; looked = false {
+		if !looked {
+			last := g.isDraining() || !time.Now().Before(p.until)
+			if done, err := look(); done || last || err != nil {
+				return err
+			}
 		}
 		sleep := min(time.Until(p.until), g.config.PollInterval)
 		if p.lookWithin > 0 {
@@ -52,6 +59,21 @@ func (g *Gateway) park(ctx context.Context, p *parking, look func() (done bool, 
 			return err
 		}
 	}
+}
+
+// linger waits briefly for a bell, and reports whether it rang. It does not poll.
+func (g *Gateway) linger(ctx context.Context, listener *bells.Listener, wait time.Duration) bool {
+	v := visitOf(ctx)
+	defer v.stopPolling()
+	defer v.sleep()()
+	select {
+	case <-listener.Rung():
+		return true
+	case <-time.After(wait):
+	case <-g.draining:
+	case <-ctx.Done():
+	}
+	return false
 }
 
 func (g *Gateway) isDraining() bool {

@@ -27,14 +27,15 @@ func (g *Gateway) endLastTurn(ctx context.Context, key string, record *recordsv1
 			return nil, err
 		}
 		if record.GetLastTurn().GetTurnId() == run.GetTurnId() {
-			return g.end(ctx, key, record.GetLastTurn())
+			return g.end(ctx, key, record.GetLastTurn(), 0)
 		}
 	}
 }
 
-func (g *Gateway) end(ctx context.Context, key string, turn *recordsv1.CommittedTurn) (*idempotencyv1.View, error) {
+func (g *Gateway) end(ctx context.Context, key string, turn *recordsv1.CommittedTurn, settledThrough int64) (*idempotencyv1.View, error) {
 	res, err := g.ledger.End(ctx, &idempotencyv1.EndRequest{
 		SessionKey: key, TurnId: turn.GetTurnId(), State: turn.GetState(), Answer: turn.GetAnswer(), Error: turn.GetError(),
+		SettledThrough: settledThrough,
 	})
 	return res.GetView(), err
 }
@@ -42,26 +43,49 @@ func (g *Gateway) end(ctx context.Context, key string, turn *recordsv1.Committed
 // settle finishes the endings that the ledger lists: it publishes their results, in order,
 // then acknowledges them in the inbox, and last tells the ledger. Anyone may repeat it.
 func (g *Gateway) settle(ctx context.Context, key string, view *idempotencyv1.View) error {
+	through, err := g.spreadEndings(ctx, key, view, "")
+	if err != nil {
+		return err
+	}
+	return g.markSettled(ctx, key, through)
+}
+
+// spreadEndings is settle but for its last step, and returns the number of the last ending, or 0.
+// undelivered may name a turn that the inbox has never had.
+func (g *Gateway) spreadEndings(ctx context.Context, key string, view *idempotencyv1.View, undelivered string) (through int64, err error) {
 	endings := view.GetHead().GetUnsettled()
 	if len(endings) == 0 {
-		return nil
+		return 0, nil
 	}
-	// Callers who wait for the turn read the ledger, and need not wait for the rest.
-	g.bells.Ring(bells.Result, key)
+	// Callers who wait for the turn need not wait for the rest.
+	if turn := view.GetEntry().GetTurn(); hasEnded(turn) {
+		g.bells.RingResult(key, turn)
+	} else {
+		g.bells.Ring(bells.Result, key)
+	}
 
 	ack := &inboxv1.AckRequest{SessionKey: key}
 	for _, ending := range endings {
 		if err := g.publishResult(ctx, key, view, ending); err != nil {
-			return err
+			return 0, err
 		}
-		ack.TurnIds = append(ack.TurnIds, ending.GetTurnId())
+		if through = ending.GetNumber(); ending.GetTurnId() != undelivered {
+			ack.TurnIds = append(ack.TurnIds, ending.GetTurnId())
+		}
 	}
 	g.bells.Ring(bells.Event, key)
-
-	if _, err := g.inbox.Ack(ctx, ack); err != nil {
-		return err
+	if len(ack.GetTurnIds()) > 0 {
+		if _, err := g.inbox.Ack(ctx, ack); err != nil {
+			return 0, err
+		}
 	}
-	_, err := g.ledger.MarkSettled(ctx, &idempotencyv1.MarkSettledRequest{SessionKey: key, ThroughNumber: endings[len(endings)-1].GetNumber()})
+	return through, nil
+}
+
+func (g *Gateway) markSettled(ctx context.Context, key string, through int64) (err error) {
+	if through > 0 {
+		_, err = g.ledger.MarkSettled(ctx, &idempotencyv1.MarkSettledRequest{SessionKey: key, ThroughNumber: through})
+	}
 	return err
 }
 

@@ -21,6 +21,8 @@ func (g *Gateway) Submit(ctx context.Context, req *sessionv1.SubmitRequest) (*se
 		return nil, err
 	}
 	key, until := keyOf(ctx, req.GetSessionId()), deadlineOf(req.GetWait())
+	endings := g.listenForEndings(key)
+	defer endings.Close()
 	view, err := g.putTurn(ctx, key, req)
 	if err != nil {
 		return nil, err
@@ -32,13 +34,15 @@ func (g *Gateway) Submit(ctx context.Context, req *sessionv1.SubmitRequest) (*se
 	if req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_INTERRUPT {
 		g.bells.Ring(bells.Interrupt, key)
 	}
-	// The reply acknowledges the turn, so it waits for the inbox, which decides the order.
-	if err := g.deliver(ctx, key, view.GetHead(), view.GetEntry()); err != nil {
-		return nil, err
+	if turn.GetState() == sessionv1.TurnState_TURN_STATE_QUEUED {
+		// The reply acknowledges the turn, so it waits for the inbox, which decides the order.
+		if err := g.deliver(ctx, key, view.GetHead(), view.GetEntry()); err != nil {
+			return nil, err
+		}
 	}
 	if req.GetWait().AsDuration() > 0 {
 		// The turn is accepted, so a failed wait only ends early. An error would have it submitted again.
-		if latest, err := g.awaitEnd(ctx, key, view, until); err == nil {
+		if latest, err := g.awaitEnd(ctx, key, endings, view, until); err == nil {
 			turn = latest
 		}
 	}
@@ -80,7 +84,7 @@ func (g *Gateway) putTurn(ctx context.Context, key string, req *sessionv1.Submit
 			}
 		}
 
-		put, err := g.ledger.Put(ctx, &idempotencyv1.PutRequest{
+		put, err := g.putOrHandOver(ctx, record, &idempotencyv1.PutRequest{
 			SessionKey: key, Generation: record.GetGeneration(), Agent: req.GetAgent(),
 			IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(),
 			Priority: req.GetPriority(), OnBusy: req.GetOnBusy(), MaxAttempts: req.GetMaxAttempts(),

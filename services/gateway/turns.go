@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
@@ -24,10 +25,12 @@ func (g *Gateway) GetTurn(ctx context.Context, req *sessionv1.GetTurnRequest) (*
 		return nil, err
 	}
 	key, until := keyOf(ctx, req.GetSessionId()), deadlineOf(req.GetWait())
+	endings := g.listenForEndings(key)
+	defer endings.Close()
 	view, err := g.findTurn(ctx, key, req.GetTurnId())
 	turn := view.GetEntry().GetTurn()
 	if err == nil && !hasEnded(turn) && req.GetWait().AsDuration() > 0 {
-		turn, err = g.awaitEnd(ctx, key, view, until)
+		turn, err = g.awaitEnd(ctx, key, endings, view, until)
 	}
 	return &sessionv1.GetTurnResponse{Turn: turn}, err
 }
@@ -58,10 +61,18 @@ func lastTurnOf(record *recordsv1.Head) *idempotencyv1.Entry {
 	}}
 }
 
-// awaitEnd parks until the turn in `seen` ends, and returns it as it then is.
-func (g *Gateway) awaitEnd(ctx context.Context, key string, seen *idempotencyv1.View, until time.Time) (*sessionv1.Turn, error) {
+func (g *Gateway) listenForEndings(key string) *bells.Listener {
+	return g.bells.Listen(key, bells.Result, bells.Evict)
+}
+
+// awaitEnd parks until the turn in `seen` ends, and returns it as it then is. The listener is older than `seen`.
+func (g *Gateway) awaitEnd(ctx context.Context, key string, endings *bells.Listener, seen *idempotencyv1.View, until time.Time) (*sessionv1.Turn, error) {
 	turn := seen.GetEntry().GetTurn()
-	err := g.park(ctx, &parking{key: key, kinds: []bells.Kind{bells.Result, bells.Evict}, until: until}, func() (bool, error) {
+	err := g.park(ctx, &parking{key: key, listener: endings, until: until}, func() (bool, error) {
+		if ended := endings.Ended(); ended.GetTurnId() == turn.GetTurnId() {
+			turn = ended
+			return true, nil
+		}
 		view, err := g.ledgerView(ctx, key, turn.GetTurnId())
 		head := view.GetHead()
 		switch {
@@ -71,6 +82,7 @@ func (g *Gateway) awaitEnd(ctx context.Context, key string, seen *idempotencyv1.
 			turn = view.GetEntry().GetTurn()
 			return hasEnded(turn), nil
 		case head.GetClosedAt() != nil || head.GetGeneration() > seen.GetHead().GetGeneration():
+			turn = proto.CloneOf(turn) // A worker's call may share it.
 			turn.State = sessionv1.TurnState_TURN_STATE_INTERRUPTED
 			turn.Error = &sessionv1.TurnError{Reason: "SESSION_DELETED", Message: "the session was deleted"}
 			turn.EndedAt = timestamppb.Now()

@@ -72,6 +72,9 @@ func (l *ledger) put(req *idempotencyv1.PutRequest, maxQueued int32) error {
 			return err
 		}
 		l.insert(req)
+		if fence := req.GetStandbyFence(); fence > l.head.GetHandedBackFence() && l.head.GetQueued() == 1 {
+			return l.start(fence)
+		}
 	case l.entry.GetTurn().GetInput() != req.GetInput():
 		return fault.KeyReused.Errorf("idempotencyKey was used for turn %s, with other input", l.entry.GetTurn().GetTurnId())
 	}
@@ -154,6 +157,7 @@ func (l *ledger) start(fence int64) error {
 
 // commit ignores a stored interrupt: the record has decided the outcome.
 func (l *ledger) commit(req *idempotencyv1.EndRequest) {
+	l.markSettled(req.GetSettledThrough())
 	if !l.entryIsRunning() {
 		return
 	}

@@ -863,10 +863,14 @@ type CompleteTurnRequest struct {
 	// Each is one JSON value.
 	Messages []string `protobuf:"bytes,6,rep,name=messages,proto3" json:"messages,omitempty"`
 	// Keep only so many leading messages before adding `messages`. Absent: keep all.
-	Keep          *int32  `protobuf:"varint,7,opt,name=keep,proto3,oneof" json:"keep,omitempty"`
-	State         *string `protobuf:"bytes,8,opt,name=state,proto3,oneof" json:"state,omitempty"`
-	Usage         *Usage  `protobuf:"bytes,9,opt,name=usage,proto3" json:"usage,omitempty"`
-	SystemPrompt  *string `protobuf:"bytes,10,opt,name=system_prompt,json=systemPrompt,proto3,oneof" json:"system_prompt,omitempty"`
+	Keep         *int32  `protobuf:"varint,7,opt,name=keep,proto3,oneof" json:"keep,omitempty"`
+	State        *string `protobuf:"bytes,8,opt,name=state,proto3,oneof" json:"state,omitempty"`
+	Usage        *Usage  `protobuf:"bytes,9,opt,name=usage,proto3" json:"usage,omitempty"`
+	SystemPrompt *string `protobuf:"bytes,10,opt,name=system_prompt,json=systemPrompt,proto3,oneof" json:"system_prompt,omitempty"`
+	// If set, go on to start the session's next turn, as NextTurn would, waiting at most this
+	// long (and at most 1 s) for one. The reply is held back meanwhile, and the commit is not.
+	// If that step fails the reply only lacks `next_turn`, so give up such a claim with `requeue`.
+	NextTurnWait  *durationpb.Duration `protobuf:"bytes,11,opt,name=next_turn_wait,json=nextTurnWait,proto3" json:"next_turn_wait,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -971,10 +975,19 @@ func (x *CompleteTurnRequest) GetSystemPrompt() string {
 	return ""
 }
 
+func (x *CompleteTurnRequest) GetNextTurnWait() *durationpb.Duration {
+	if x != nil {
+		return x.NextTurnWait
+	}
+	return nil
+}
+
 type CompleteTurnResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Turn          *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
-	Record        *SessionRecord         `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Turn   *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
+	Record *SessionRecord         `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
+	// Running under this claim. Only in reply to `next_turn_wait`.
+	NextTurn      *Turn `protobuf:"bytes,3,opt,name=next_turn,json=nextTurn,proto3" json:"next_turn,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1019,6 +1032,13 @@ func (x *CompleteTurnResponse) GetTurn() *Turn {
 func (x *CompleteTurnResponse) GetRecord() *SessionRecord {
 	if x != nil {
 		return x.Record
+	}
+	return nil
+}
+
+func (x *CompleteTurnResponse) GetNextTurn() *Turn {
+	if x != nil {
+		return x.NextTurn
 	}
 	return nil
 }
@@ -1691,7 +1711,7 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x06events\x18\x03 \x03(\tR\x06events\x12\x15\n" +
 	"\x03seq\x18\x04 \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n" +
 	"\x04_seq\"\x0e\n" +
-	"\fEmitResponse\"\x94\x03\n" +
+	"\fEmitResponse\"\xd5\x03\n" +
 	"\x13CompleteTurnRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x125\n" +
@@ -1703,13 +1723,15 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x05state\x18\b \x01(\tH\x01R\x05state\x88\x01\x01\x12-\n" +
 	"\x05usage\x18\t \x01(\v2\x17.aimon.session.v1.UsageR\x05usage\x12(\n" +
 	"\rsystem_prompt\x18\n" +
-	" \x01(\tH\x02R\fsystemPrompt\x88\x01\x01B\a\n" +
+	" \x01(\tH\x02R\fsystemPrompt\x88\x01\x01\x12?\n" +
+	"\x0enext_turn_wait\x18\v \x01(\v2\x19.google.protobuf.DurationR\fnextTurnWaitB\a\n" +
 	"\x05_keepB\b\n" +
 	"\x06_stateB\x10\n" +
-	"\x0e_system_prompt\"{\n" +
+	"\x0e_system_prompt\"\xb0\x01\n" +
 	"\x14CompleteTurnResponse\x12*\n" +
 	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x127\n" +
-	"\x06record\x18\x02 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\xcd\x01\n" +
+	"\x06record\x18\x02 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n" +
+	"\tnext_turn\x18\x03 \x01(\v2\x16.aimon.session.v1.TurnR\bnextTurn\"\xcd\x01\n" +
 	"\rAppendRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x1a\n" +
 	"\bmessages\x18\x02 \x03(\tR\bmessages\x12\x17\n" +
@@ -1845,46 +1867,48 @@ var file_aimon_session_v1_holder_proto_depIdxs = []int32{
 	30, // 11: aimon.session.v1.CompleteTurnRequest.outcome:type_name -> aimon.session.v1.TurnState
 	31, // 12: aimon.session.v1.CompleteTurnRequest.error:type_name -> aimon.session.v1.TurnError
 	32, // 13: aimon.session.v1.CompleteTurnRequest.usage:type_name -> aimon.session.v1.Usage
-	29, // 14: aimon.session.v1.CompleteTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	28, // 15: aimon.session.v1.CompleteTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
-	28, // 16: aimon.session.v1.AppendResponse.record:type_name -> aimon.session.v1.SessionRecord
-	28, // 17: aimon.session.v1.RewriteResponse.record:type_name -> aimon.session.v1.SessionRecord
-	33, // 18: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.totals:type_name -> aimon.session.v1.SessionTotals
-	34, // 19: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	28, // 20: aimon.session.v1.SetTotalsAndBudgetOverrideResponse.record:type_name -> aimon.session.v1.SessionRecord
-	28, // 21: aimon.session.v1.IncrementCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
-	28, // 22: aimon.session.v1.ResetCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
-	0,  // 23: aimon.session.v1.HolderService.Claim:input_type -> aimon.session.v1.ClaimRequest
-	2,  // 24: aimon.session.v1.HolderService.ClaimNext:input_type -> aimon.session.v1.ClaimNextRequest
-	4,  // 25: aimon.session.v1.HolderService.Renew:input_type -> aimon.session.v1.RenewRequest
-	6,  // 26: aimon.session.v1.HolderService.Release:input_type -> aimon.session.v1.ReleaseRequest
-	8,  // 27: aimon.session.v1.HolderService.NextTurn:input_type -> aimon.session.v1.NextTurnRequest
-	10, // 28: aimon.session.v1.HolderService.BeginTurn:input_type -> aimon.session.v1.BeginTurnRequest
-	12, // 29: aimon.session.v1.HolderService.Emit:input_type -> aimon.session.v1.EmitRequest
-	14, // 30: aimon.session.v1.HolderService.CompleteTurn:input_type -> aimon.session.v1.CompleteTurnRequest
-	16, // 31: aimon.session.v1.HolderService.Append:input_type -> aimon.session.v1.AppendRequest
-	18, // 32: aimon.session.v1.HolderService.Rewrite:input_type -> aimon.session.v1.RewriteRequest
-	20, // 33: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:input_type -> aimon.session.v1.SetTotalsAndBudgetOverrideRequest
-	22, // 34: aimon.session.v1.HolderService.IncrementCompactionFailures:input_type -> aimon.session.v1.IncrementCompactionFailuresRequest
-	24, // 35: aimon.session.v1.HolderService.ResetCompactionFailures:input_type -> aimon.session.v1.ResetCompactionFailuresRequest
-	1,  // 36: aimon.session.v1.HolderService.Claim:output_type -> aimon.session.v1.ClaimResponse
-	3,  // 37: aimon.session.v1.HolderService.ClaimNext:output_type -> aimon.session.v1.ClaimNextResponse
-	5,  // 38: aimon.session.v1.HolderService.Renew:output_type -> aimon.session.v1.RenewResponse
-	7,  // 39: aimon.session.v1.HolderService.Release:output_type -> aimon.session.v1.ReleaseResponse
-	9,  // 40: aimon.session.v1.HolderService.NextTurn:output_type -> aimon.session.v1.NextTurnResponse
-	11, // 41: aimon.session.v1.HolderService.BeginTurn:output_type -> aimon.session.v1.BeginTurnResponse
-	13, // 42: aimon.session.v1.HolderService.Emit:output_type -> aimon.session.v1.EmitResponse
-	15, // 43: aimon.session.v1.HolderService.CompleteTurn:output_type -> aimon.session.v1.CompleteTurnResponse
-	17, // 44: aimon.session.v1.HolderService.Append:output_type -> aimon.session.v1.AppendResponse
-	19, // 45: aimon.session.v1.HolderService.Rewrite:output_type -> aimon.session.v1.RewriteResponse
-	21, // 46: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:output_type -> aimon.session.v1.SetTotalsAndBudgetOverrideResponse
-	23, // 47: aimon.session.v1.HolderService.IncrementCompactionFailures:output_type -> aimon.session.v1.IncrementCompactionFailuresResponse
-	25, // 48: aimon.session.v1.HolderService.ResetCompactionFailures:output_type -> aimon.session.v1.ResetCompactionFailuresResponse
-	36, // [36:49] is the sub-list for method output_type
-	23, // [23:36] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	27, // 14: aimon.session.v1.CompleteTurnRequest.next_turn_wait:type_name -> google.protobuf.Duration
+	29, // 15: aimon.session.v1.CompleteTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	28, // 16: aimon.session.v1.CompleteTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
+	29, // 17: aimon.session.v1.CompleteTurnResponse.next_turn:type_name -> aimon.session.v1.Turn
+	28, // 18: aimon.session.v1.AppendResponse.record:type_name -> aimon.session.v1.SessionRecord
+	28, // 19: aimon.session.v1.RewriteResponse.record:type_name -> aimon.session.v1.SessionRecord
+	33, // 20: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.totals:type_name -> aimon.session.v1.SessionTotals
+	34, // 21: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	28, // 22: aimon.session.v1.SetTotalsAndBudgetOverrideResponse.record:type_name -> aimon.session.v1.SessionRecord
+	28, // 23: aimon.session.v1.IncrementCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
+	28, // 24: aimon.session.v1.ResetCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
+	0,  // 25: aimon.session.v1.HolderService.Claim:input_type -> aimon.session.v1.ClaimRequest
+	2,  // 26: aimon.session.v1.HolderService.ClaimNext:input_type -> aimon.session.v1.ClaimNextRequest
+	4,  // 27: aimon.session.v1.HolderService.Renew:input_type -> aimon.session.v1.RenewRequest
+	6,  // 28: aimon.session.v1.HolderService.Release:input_type -> aimon.session.v1.ReleaseRequest
+	8,  // 29: aimon.session.v1.HolderService.NextTurn:input_type -> aimon.session.v1.NextTurnRequest
+	10, // 30: aimon.session.v1.HolderService.BeginTurn:input_type -> aimon.session.v1.BeginTurnRequest
+	12, // 31: aimon.session.v1.HolderService.Emit:input_type -> aimon.session.v1.EmitRequest
+	14, // 32: aimon.session.v1.HolderService.CompleteTurn:input_type -> aimon.session.v1.CompleteTurnRequest
+	16, // 33: aimon.session.v1.HolderService.Append:input_type -> aimon.session.v1.AppendRequest
+	18, // 34: aimon.session.v1.HolderService.Rewrite:input_type -> aimon.session.v1.RewriteRequest
+	20, // 35: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:input_type -> aimon.session.v1.SetTotalsAndBudgetOverrideRequest
+	22, // 36: aimon.session.v1.HolderService.IncrementCompactionFailures:input_type -> aimon.session.v1.IncrementCompactionFailuresRequest
+	24, // 37: aimon.session.v1.HolderService.ResetCompactionFailures:input_type -> aimon.session.v1.ResetCompactionFailuresRequest
+	1,  // 38: aimon.session.v1.HolderService.Claim:output_type -> aimon.session.v1.ClaimResponse
+	3,  // 39: aimon.session.v1.HolderService.ClaimNext:output_type -> aimon.session.v1.ClaimNextResponse
+	5,  // 40: aimon.session.v1.HolderService.Renew:output_type -> aimon.session.v1.RenewResponse
+	7,  // 41: aimon.session.v1.HolderService.Release:output_type -> aimon.session.v1.ReleaseResponse
+	9,  // 42: aimon.session.v1.HolderService.NextTurn:output_type -> aimon.session.v1.NextTurnResponse
+	11, // 43: aimon.session.v1.HolderService.BeginTurn:output_type -> aimon.session.v1.BeginTurnResponse
+	13, // 44: aimon.session.v1.HolderService.Emit:output_type -> aimon.session.v1.EmitResponse
+	15, // 45: aimon.session.v1.HolderService.CompleteTurn:output_type -> aimon.session.v1.CompleteTurnResponse
+	17, // 46: aimon.session.v1.HolderService.Append:output_type -> aimon.session.v1.AppendResponse
+	19, // 47: aimon.session.v1.HolderService.Rewrite:output_type -> aimon.session.v1.RewriteResponse
+	21, // 48: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:output_type -> aimon.session.v1.SetTotalsAndBudgetOverrideResponse
+	23, // 49: aimon.session.v1.HolderService.IncrementCompactionFailures:output_type -> aimon.session.v1.IncrementCompactionFailuresResponse
+	25, // 50: aimon.session.v1.HolderService.ResetCompactionFailures:output_type -> aimon.session.v1.ResetCompactionFailuresResponse
+	38, // [38:51] is the sub-list for method output_type
+	25, // [25:38] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_holder_proto_init() }

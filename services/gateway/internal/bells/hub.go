@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
 // Kind says what a bell is about.
@@ -59,6 +60,7 @@ type Listener struct {
 	key   string
 	kinds []Kind
 	rung  chan struct{}
+	ended *sessionv1.Turn
 }
 
 // Listen must come before the first look at the state, or a bell could fall between the two.
@@ -95,6 +97,25 @@ func (h *Hub) Ring(kind Kind, key string) {
 		h.unsent[bell{kind, key}] = struct{}{}
 		nudge(h.hasUnsent)
 	}
+}
+
+// RingResult rings Result. If the turn that has ended is at hand, this gateway's listeners are spared a read.
+func (h *Hub) RingResult(key string, ended *sessionv1.Turn) {
+	h.mu.Lock()
+	for l := range h.listeners[key] {
+		if slices.Contains(l.kinds, Result) {
+			l.ended = ended
+		}
+	}
+	h.mu.Unlock()
+	h.Ring(Result, key)
+}
+
+// Ended returns the turn of the latest RingResult, if any. It is shared, and must not be changed.
+func (l *Listener) Ended() *sessionv1.Turn {
+	l.hub.mu.Lock()
+	defer l.hub.mu.Unlock()
+	return l.ended
 }
 
 func (h *Hub) wake(kind Kind, key string) {

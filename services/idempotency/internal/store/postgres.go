@@ -29,9 +29,9 @@ LEFT JOIN idempotency_entry AS entry ON `
 func (s postgresStore) Load(ctx context.Context, sessionKey string, ref Ref) (found Snapshot, err error) {
 	var row pgx.Row
 	if ref.IdempotencyKey != "" {
-		row = s.db.QueryRow(ctx, postgresLoad+`entry.key = $2`, sessionKey, postgresKey(sessionKey, ref.IdempotencyKey))
+		row = s.db.ReadRow(ctx, postgresLoad+`entry.key = $2`, sessionKey, postgresKey(sessionKey, ref.IdempotencyKey))
 	} else {
-		row = s.db.QueryRow(ctx, postgresLoad+`entry.conversation_id = $1 AND entry.seq = $2`, sessionKey, ref.Seq)
+		row = s.db.ReadRow(ctx, postgresLoad+`entry.conversation_id = $1 AND entry.seq = $2`, sessionKey, ref.Seq)
 	}
 	var e Entry
 	err = row.Scan(&found.Now, &found.Head.Revision, &found.Head.State, &e.Seq, &e.State, &e.Size, &e.Detail, &e.Input, &e.Result)
@@ -80,11 +80,7 @@ func (s postgresStore) Save(ctx context.Context, sessionKey string, change Chang
 			args = append(args, postgresKey(sessionKey, e.New.IdempotencyKey), e.New.InputHash, e.Input)
 		}
 	}
-	tag, err := s.db.Exec(ctx, query+` SELECT FROM saved`, args...)
-	if err == nil && tag.RowsAffected() == 0 {
-		return cas.ErrConflict
-	}
-	return err
+	return cas.Outcome(s.db.WriteIf(ctx, backend.RowLock{Table: "idempotency_head", Key: sessionKey}, query+` SELECT FROM saved`, args...))
 }
 
 func (s postgresStore) List(ctx context.Context, sessionKey string, q Query) ([]*Entry, error) {

@@ -29,7 +29,7 @@ FROM (SELECT) AS always LEFT JOIN conversation_mailbox ON conversation_id = $1`
 
 func (s postgresStore) Load(ctx context.Context, sessionKey string, turnIDs []string) (loaded Snapshot, err error) {
 	box := &loaded.Mailbox
-	err = s.db.QueryRow(ctx, postgresLoad, sessionKey, turnIDs).Scan(&loaded.Now, &loaded.Present,
+	err = s.db.ReadRow(ctx, postgresLoad, sessionKey, turnIDs).Scan(&loaded.Now, &loaded.Present,
 		&box.Revision, &box.Generation, &box.AgentKey, &box.ItemCount, &box.Fence, &box.Released,
 		(*zeronull.Timestamptz)(&box.HiddenUntil), (*zeronull.Timestamptz)(&box.ReadyAt), (*zeronull.Timestamptz)(&box.ExpiresAt))
 	return loaded, err
@@ -61,14 +61,11 @@ WITH created AS (
   SELECT $1, $14::text, '{}', item.* FROM unnest($15::text[], $16::smallint[], $17::bigint[]) AS item
   WHERE EXISTS (SELECT FROM saved) AND (SELECT count(*) FROM cleared) >= 0
 )
-SELECT EXISTS (SELECT FROM saved)`
+SELECT FROM saved`
 
 func (s postgresStore) Save(ctx context.Context, change Change) error {
-	var saved bool
-	if err := s.db.QueryRow(ctx, postgresSave, postgresSaveArgs(change)...).Scan(&saved); err != nil || saved {
-		return err
-	}
-	return cas.ErrConflict
+	lock := backend.RowLock{Table: "conversation_mailbox", Key: change.SessionKey}
+	return cas.Outcome(s.db.WriteIf(ctx, lock, postgresSave, postgresSaveArgs(change)...))
 }
 
 func postgresSaveArgs(c Change) []any {
@@ -88,12 +85,12 @@ func postgresSaveArgs(c Change) []any {
 const postgresPeek = `SELECT turn_id, priority, seq FROM conversation_inbox
 WHERE conversation_id = $1 AND seq IS NOT NULL ORDER BY priority, seq LIMIT $2`
 
-func (s postgresStore) Peek(ctx context.Context, sessionKey string, limit int) ([]Item, error) {
-	rows, err := s.db.Query(ctx, postgresPeek, sessionKey, limit)
-	if err != nil {
-		return nil, err
-	}
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[Item])
+func (s postgresStore) Peek(ctx context.Context, sessionKey string, limit int) (items []Item, err error) {
+	err = s.db.ReadRows(ctx, func(rows pgx.Rows) (err error) {
+		items, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Item])
+		return err
+	}, postgresPeek, sessionKey, limit)
+	return items, err
 }
 
 // Locking re-checks the ready time, and skipping sends rival takers to different rows.

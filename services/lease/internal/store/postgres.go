@@ -35,22 +35,26 @@ ON CONFLICT (conversation_id) DO UPDATE
 RETURNING ` + postgresLease
 
 func (s postgresStore) TryAcquire(ctx context.Context, sessionKey, holderID string, ttl time.Duration) (*Lease, error) {
-	return s.lease(ctx, postgresAcquire, sessionKey, holderID, ttl)
+	return scanPostgresLease(s.db.WriteRow(ctx, postgresLock(sessionKey), postgresAcquire, sessionKey, holderID, ttl))
 }
 
 func (s postgresStore) FindHolder(ctx context.Context, sessionKey string) (*Lease, error) {
-	return s.lease(ctx, `SELECT `+postgresLease+` FROM conversation_lock
-		WHERE conversation_id = $1 AND lease_expires_at > clock_timestamp()`, sessionKey)
+	return scanPostgresLease(s.db.ReadRow(ctx, `SELECT `+postgresLease+` FROM conversation_lock
+		WHERE conversation_id = $1 AND lease_expires_at > clock_timestamp()`, sessionKey))
 }
 
 func (s postgresStore) FindHeld(ctx context.Context, holderID string) (*Lease, error) {
-	return s.lease(ctx, `SELECT `+postgresLease+` FROM conversation_lock
-		WHERE holder_id = $1 AND lease_expires_at > clock_timestamp() LIMIT 1`, holderID)
+	return scanPostgresLease(s.db.ReadRow(ctx, `SELECT `+postgresLease+` FROM conversation_lock
+		WHERE holder_id = $1 AND lease_expires_at > clock_timestamp() LIMIT 1`, holderID))
 }
 
-func (s postgresStore) lease(ctx context.Context, query string, args ...any) (*Lease, error) {
+func postgresLock(sessionKey string) backend.RowLock {
+	return backend.RowLock{Table: "conversation_lock", Key: sessionKey}
+}
+
+func scanPostgresLease(row pgx.Row) (*Lease, error) {
 	var l Lease
-	err := s.db.QueryRow(ctx, query, args...).Scan(&l.SessionKey, &l.HolderID, &l.Token, &l.ExpiresAt, &l.Now)
+	err := row.Scan(&l.SessionKey, &l.HolderID, &l.Token, &l.ExpiresAt, &l.Now)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, nil
 	}
@@ -58,13 +62,12 @@ func (s postgresStore) lease(ctx context.Context, query string, args ...any) (*L
 }
 
 func (s postgresStore) Extend(ctx context.Context, sessionKey, holderID string, ttl time.Duration) (bool, error) {
-	tag, err := s.db.Exec(ctx, `UPDATE conversation_lock SET lease_expires_at = clock_timestamp() + $3::interval
-		WHERE conversation_id = $1 AND holder_id = $2 AND lease_expires_at > clock_timestamp()`, sessionKey, holderID, ttl)
-	return tag.RowsAffected() == 1, err
+	return s.db.WriteIf(ctx, postgresLock(sessionKey), `UPDATE conversation_lock SET lease_expires_at = clock_timestamp() + $3::interval
+		WHERE conversation_id = $1 AND holder_id = $2 AND lease_expires_at > clock_timestamp() RETURNING 1`, sessionKey, holderID, ttl)
 }
 
 func (s postgresStore) Release(ctx context.Context, sessionKey, holderID string) error {
-	_, err := s.db.Exec(ctx, `DELETE FROM conversation_lock WHERE conversation_id = $1 AND holder_id = $2`, sessionKey, holderID)
+	_, err := s.db.WriteIf(ctx, postgresLock(sessionKey), `DELETE FROM conversation_lock WHERE conversation_id = $1 AND holder_id = $2`, sessionKey, holderID)
 	return err
 }
 

@@ -34,7 +34,7 @@ FROM (SELECT) AS always LEFT JOIN session_record ON session_id = $1`
 
 func (s postgresStore) Load(ctx context.Context, key string, detail Detail) (Snapshot, error) {
 	found := Snapshot{Row: Row{Key: key}}
-	err := s.db.QueryRow(ctx, postgresLoad, key, bool(detail)).Scan(append(postgresRowFields(&found.Row),
+	err := s.db.ReadRow(ctx, postgresLoad, key, bool(detail)).Scan(append(postgresRowFields(&found.Row),
 		&found.Texts.SystemPrompt, &found.Texts.State, &found.Texts.LastResult, &found.Transcript, &found.Now)...)
 	return found, err
 }
@@ -75,7 +75,7 @@ const postgresSaveMessages = `dropped AS (
   ON CONFLICT (session_id, seq) DO UPDATE
     SET byte_offset = excluded.byte_offset, turn_id = excluded.turn_id, created_at = excluded.created_at, body = excluded.body
 )
-SELECT EXISTS (SELECT FROM saved)`
+SELECT FROM saved`
 
 func (s postgresStore) Save(ctx context.Context, u Update) error {
 	n := len(u.Append)
@@ -88,15 +88,10 @@ func (s postgresStore) Save(ctx context.Context, u Update) error {
 		statement = postgresUpdate
 	}
 	tenant, _ := keys.Split(r.Key)
-	var saved bool
-	err := s.db.QueryRow(ctx, statement,
+	return cas.Outcome(s.db.WriteIf(ctx, backend.RowLock{Table: "session_record", Key: r.Key}, statement,
 		r.Key, r.Revision, tenant, r.Erased, r.Agent, r.CompactionFailures, r.Totals, r.BudgetOverride, r.UpdatedAt, r.Labels, r.Protocol,
 		u.Texts.SystemPrompt, u.Texts.State, u.Texts.LastResult, u.Transcript,
-		u.Keep+int32(n), u.Keep+u.Drop, seqs, offsets, turnIDs, times, bodies).Scan(&saved)
-	if err == nil && !saved {
-		return cas.ErrConflict
-	}
-	return err
+		u.Keep+int32(n), u.Keep+u.Drop, seqs, offsets, turnIDs, times, bodies))
 }
 
 const postgresOffset = `SELECT byte_offset FROM session_message WHERE session_id = $1 AND seq = $2`

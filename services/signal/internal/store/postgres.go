@@ -14,7 +14,7 @@ import (
 type postgresStore struct{ db *backend.Postgres }
 
 func (s postgresStore) Load(ctx context.Context, sessionKey string) (head Head, now time.Time, err error) {
-	err = s.db.QueryRow(ctx, `SELECT coalesce(revision, 0), released_at, coalesce(state::text, ''), now()
+	err = s.db.ReadRow(ctx, `SELECT coalesce(revision, 0), released_at, coalesce(state::text, ''), now()
 		FROM (SELECT) AS always LEFT JOIN conversation_signal_head ON conversation_id = $1`, sessionKey).
 		Scan(&head.Revision, (*zeronull.Timestamptz)(&head.ReleasedAt), &head.State, &now)
 	return head, now, err
@@ -52,7 +52,7 @@ func (s postgresStore) Save(ctx context.Context, sessionKey string, change Chang
 	if head.Revision == 0 {
 		statement = postgresCreate
 	}
-	tag, err := s.db.Exec(ctx, statement,
+	return cas.Outcome(s.db.WriteIf(ctx, backend.RowLock{Table: "conversation_signal_head", Key: sessionKey}, statement,
 		sessionKey, head.Revision, zeronull.Timestamptz(head.ReleasedAt), head.State, change.DropFrom, change.DropBefore,
 		column(events, func(e Event) int64 { return e.Seq }),
 		column(events, func(e Event) int64 { return e.Generation }),
@@ -63,11 +63,7 @@ func (s postgresStore) Save(ctx context.Context, sessionKey string, change Chang
 		column(events, func(e Event) int64 { return e.Size }),
 		column(events, func(e Event) bool { return e.Releases }),
 		column(events, func(e Event) time.Time { return e.CreatedAt }),
-		column(events, func(e Event) []byte { return e.Body }))
-	if err == nil && tag.RowsAffected() == 0 {
-		return cas.ErrConflict
-	}
-	return err
+		column(events, func(e Event) []byte { return e.Body })))
 }
 
 func column[T any](events []Event, field func(Event) T) []T {
@@ -78,21 +74,22 @@ func column[T any](events []Event, field func(Event) T) []T {
 	return values
 }
 
-func (s postgresStore) Read(ctx context.Context, sessionKey string, span Range) ([]Event, error) {
-	rows, err := s.db.Query(ctx, `
+func (s postgresStore) Read(ctx context.Context, sessionKey string, span Range) (events []Event, err error) {
+	collect := func(rows pgx.Rows) (err error) {
+		events, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (e Event, err error) {
+			err = row.Scan(&e.Seq, &e.Generation, &e.Kind, &e.TurnID, &e.Attempt, &e.Offset, &e.Size, &e.Releases, &e.CreatedAt, &e.Body)
+			return e, err
+		})
+		return err
+	}
+	err = s.db.ReadRows(ctx, collect, `
 		SELECT seq, generation, kind, turn_id, attempt, byte_offset, byte_size, releases, created_at,
 		       CASE WHEN $5 AND $6 IN ('', turn_id) THEN body END
 		FROM conversation_signal
 		WHERE conversation_id = $1 AND seq BETWEEN $2 AND $3
 		  AND byte_offset - (SELECT byte_offset FROM conversation_signal WHERE conversation_id = $1 AND seq = $2) < $4
 		ORDER BY seq`, sessionKey, span.From, span.Through, span.MaxBytes, span.WithBodies, span.TurnID)
-	if err != nil {
-		return nil, err
-	}
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (e Event, err error) {
-		err = row.Scan(&e.Seq, &e.Generation, &e.Kind, &e.TurnID, &e.Attempt, &e.Offset, &e.Size, &e.Releases, &e.CreatedAt, &e.Body)
-		return e, err
-	})
+	return events, err
 }
 
 func (s postgresStore) FirstOfTurn(ctx context.Context, sessionKey, turnID string, from int64) (seq int64, err error) {

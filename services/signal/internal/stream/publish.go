@@ -18,12 +18,7 @@ func (s *Streams) Publish(ctx context.Context, req *signalv1.PublishRequest) err
 			return refuseLate(req, req.GetEvents())
 		}
 		event := store.Event{Generation: req.GetGeneration(), TurnID: req.GetTurnId(), Attempt: req.GetAttempt()}
-		if req.GetRunNumber() > h.Run.Number {
-			started := event
-			started.Kind, started.Releases = store.KindTurnStarted, h.Run.Open
-			h.Run = run{Number: req.GetRunNumber(), Open: true, TurnID: req.GetTurnId(), StartSeq: h.End.Seq}
-			h.add(started)
-		}
+		h.begin(req.GetRunNumber(), event)
 		fresh, err := h.Run.admit(req)
 		if !h.Run.Open {
 			return refuseLate(req, fresh)
@@ -38,6 +33,15 @@ func (s *Streams) Publish(ctx context.Context, req *signalv1.PublishRequest) err
 		}
 		return nil
 	})
+}
+
+// begin adds a run's TURN_STARTED, unless the stream has heard of that run or a newer one.
+func (h *head) begin(runNumber int64, started store.Event) {
+	if runNumber > h.Run.Number {
+		started.Kind, started.Releases = store.KindTurnStarted, h.Run.Open
+		h.Run = run{Number: runNumber, Open: true, TurnID: started.TurnID, StartSeq: h.End.Seq}
+		h.add(started)
+	}
 }
 
 func refuseLate(req *signalv1.PublishRequest, unstored []string) error {
@@ -81,16 +85,14 @@ func (s *Streams) PublishResult(ctx context.Context, req *signalv1.PublishResult
 			return nil
 		}
 		h.LastEnding = req.GetEndingNumber()
+		event := store.Event{Generation: req.GetGeneration(), TurnID: req.GetTurn().GetTurnId(), Attempt: req.GetTurn().GetAttempt()}
+		h.begin(req.GetRunNumber(), event)
 		// A turn that ends while it is queued names an older run or none, and leaves the open one alone.
-		if req.GetRunNumber() > h.Run.Number {
-			h.Run = run{Number: req.GetRunNumber()}
-		} else if req.GetRunNumber() == h.Run.Number {
+		if req.GetRunNumber() == h.Run.Number {
 			h.Run.Open = false
 		}
-		h.add(store.Event{
-			Generation: req.GetGeneration(), Kind: store.KindTurnResult, Releases: !h.Run.Open,
-			TurnID: req.GetTurn().GetTurnId(), Attempt: req.GetTurn().GetAttempt(), Body: body,
-		})
+		event.Kind, event.Releases, event.Body = store.KindTurnResult, !h.Run.Open, body
+		h.add(event)
 		return nil
 	})
 }

@@ -469,8 +469,10 @@ type PutRequest struct {
 	// The record's last turn, if it is SUSPENDED: the only one that `resumes` may name.
 	SuspendedTurnId string `protobuf:"bytes,10,opt,name=suspended_turn_id,json=suspendedTurnId,proto3" json:"suspended_turn_id,omitempty"`
 	// If set, start the turn under this fence in the same write, or fail with BUSY.
-	StartFence    int64  `protobuf:"varint,11,opt,name=start_fence,json=startFence,proto3" json:"start_fence,omitempty"`
-	Traceparent   string `protobuf:"bytes,12,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	StartFence  int64  `protobuf:"varint,11,opt,name=start_fence,json=startFence,proto3" json:"start_fence,omitempty"`
+	Traceparent string `protobuf:"bytes,12,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	// If set, start the turn under this fence in the same write if it is new and next in line, or else queue it.
+	StandbyFence  int64 `protobuf:"varint,13,opt,name=standby_fence,json=standbyFence,proto3" json:"standby_fence,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -587,6 +589,13 @@ func (x *PutRequest) GetTraceparent() string {
 		return x.Traceparent
 	}
 	return ""
+}
+
+func (x *PutRequest) GetStandbyFence() int64 {
+	if x != nil {
+		return x.StandbyFence
+	}
+	return 0
 }
 
 type PutResponse struct {
@@ -972,14 +981,16 @@ func (x *StartResponse) GetView() *View {
 }
 
 type EndRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	TurnId        string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
-	State         v1.TurnState           `protobuf:"varint,3,opt,name=state,proto3,enum=aimon.session.v1.TurnState" json:"state,omitempty"`
-	Answer        string                 `protobuf:"bytes,4,opt,name=answer,proto3" json:"answer,omitempty"`
-	Error         *v1.TurnError          `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	TurnId     string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	State      v1.TurnState           `protobuf:"varint,3,opt,name=state,proto3,enum=aimon.session.v1.TurnState" json:"state,omitempty"`
+	Answer     string                 `protobuf:"bytes,4,opt,name=answer,proto3" json:"answer,omitempty"`
+	Error      *v1.TurnError          `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
+	// Does a MarkSettled in the same write.
+	SettledThrough int64 `protobuf:"varint,6,opt,name=settled_through,json=settledThrough,proto3" json:"settled_through,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *EndRequest) Reset() {
@@ -1045,6 +1056,13 @@ func (x *EndRequest) GetError() *v1.TurnError {
 		return x.Error
 	}
 	return nil
+}
+
+func (x *EndRequest) GetSettledThrough() int64 {
+	if x != nil {
+		return x.SettledThrough
+	}
+	return 0
 }
 
 type EndResponse struct {
@@ -1935,7 +1953,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\tcommitted\x18\x06 \x01(\bR\tcommitted\"y\n" +
 	"\x04View\x126\n" +
 	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\x129\n" +
-	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\xb9\x03\n" +
+	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\xde\x03\n" +
 	"\n" +
 	"PutRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -1954,7 +1972,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	" \x01(\tR\x0fsuspendedTurnId\x12\x1f\n" +
 	"\vstart_fence\x18\v \x01(\x03R\n" +
 	"startFence\x12 \n" +
-	"\vtraceparent\x18\f \x01(\tR\vtraceparent\"a\n" +
+	"\vtraceparent\x18\f \x01(\tR\vtraceparent\x12#\n" +
+	"\rstandby_fence\x18\r \x01(\x03R\fstandbyFence\"a\n" +
 	"\vPutResponse\x126\n" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\x12\x1a\n" +
 	"\binserted\x18\x02 \x01(\bR\binserted\"G\n" +
@@ -1980,7 +1999,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x14\n" +
 	"\x05fence\x18\x03 \x01(\x03R\x05fence\"G\n" +
 	"\rStartResponse\x126\n" +
-	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"\xc4\x01\n" +
+	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"\xed\x01\n" +
 	"\n" +
 	"EndRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -1988,7 +2007,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x121\n" +
 	"\x05state\x18\x03 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x16\n" +
 	"\x06answer\x18\x04 \x01(\tR\x06answer\x121\n" +
-	"\x05error\x18\x05 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\"E\n" +
+	"\x05error\x18\x05 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\x12'\n" +
+	"\x0fsettled_through\x18\x06 \x01(\x03R\x0esettledThrough\"E\n" +
 	"\vEndResponse\x126\n" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"\x7f\n" +
 	"\x0eRecoverRequest\x12\x1f\n" +

@@ -1,0 +1,69 @@
+package gateway
+
+import (
+	"context"
+	"time"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+)
+
+const (
+	runsRemembered = 1 << 15
+	// A turn that was handed over and ends sooner than this needs no write to the inbox, and none for its TURN_STARTED.
+	announceAfter = 100 * time.Millisecond
+)
+
+// A run is what a gateway saw when it gave a turn to a worker. It only saves
+// work: CompleteTurn reads the same again on a gateway that does not have it.
+type run struct {
+	turnID string
+	fence  int64
+	// lastTurnID is the record's, read before the ledger showed the turn as running.
+	lastTurnID string
+	// settledThrough is the last ending that has been spread, but not marked as settled.
+	settledThrough int64
+	// stopAnnouncement is nil unless the turn was handed over.
+	stopAnnouncement func() bool
+}
+
+func newRun(view *idempotencyv1.View, record *recordsv1.Head) *run {
+	running := view.GetHead().GetRunning()
+	return &run{turnID: running.GetTurnId(), fence: running.GetFence(), lastTurnID: record.GetLastTurn().GetTurnId()}
+}
+
+// recall returns nil if this gateway does not know the run.
+func (g *Gateway) recall(c claim, turnID string) *run {
+	known, ok := g.runs.Peek(c.key)
+	if !ok || known.turnID != turnID || known.fence != c.Fence {
+		return nil
+	}
+	g.runs.Remove(c.key)
+	return known
+}
+
+// announceLater does the steps that a hand-over has skipped. Readers get the TURN_STARTED, unless an event has
+// brought it already. The inbox gets the turn, so that it offers the session to another worker if this one dies.
+func (g *Gateway) announceLater(ctx context.Context, key string, r *run, view *idempotencyv1.View) {
+	g.hints.Add(1)
+	timer := time.AfterFunc(announceAfter, func() {
+		defer g.hints.Done()
+		g.leftToSweeper(ctx, "announce", g.publish(ctx, key, view.GetHead(), nil, nil))
+		g.leftToSweeper(ctx, "deliver", g.deliver(ctx, key, view.GetHead(), view.GetEntry()))
+	})
+	r.stopAnnouncement = func() bool {
+		stopped := timer.Stop()
+		if stopped {
+			g.hints.Done()
+		}
+		return stopped
+	}
+}
+
+// cancelAnnouncement is for a turn that has ended. It returns the turn's id if the inbox has thus never had it.
+func (r *run) cancelAnnouncement() (undelivered string) {
+	if r != nil && r.stopAnnouncement != nil && r.stopAnnouncement() {
+		return r.turnID
+	}
+	return ""
+}
