@@ -1,11 +1,11 @@
-BUF_VERSION           := v1.75.0
-GOLANGCI_LINT_VERSION := v2.15.0
+BUF_VERSION           := 1.66.0
+GOLANGCI_LINT_VERSION := 2.12.2
 
-# Tools stay out of go.mod, so that users do not inherit their dependencies.
-# A linter cannot read a newer Go than it was built with, hence the Go version.
-TOOLS         := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sessiond/tools/$(shell go env GOVERSION | cut -d' ' -f1)
-BUF           := $(TOOLS)/buf-$(BUF_VERSION)/buf
-GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+# These come built from conda-forge, which is minutes quicker than compiling them.
+# To use your own: make lint BUF=$(which buf) GOLANGCI_LINT=$(which golangci-lint)
+TOOLS         := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sessiond/tools
+BUF           := $(TOOLS)/conda/buf-$(BUF_VERSION)/bin/buf
+GOLANGCI_LINT := $(TOOLS)/conda/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 
 # For example: make test PACKAGES=./services/lease/... TESTFLAGS='-run Fencing -v'
 PACKAGES  := work
@@ -52,8 +52,10 @@ generate: $(BUF)
 check-generated:
 	scripts/check-unchanged $(MAKE) generate
 
+CONDA_INSTALL := micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
+
 $(BUF):
-	GOBIN=$(@D) go install github.com/bufbuild/buf/cmd/buf@$(BUF_VERSION)
+	$(CONDA_INSTALL) $(dir $(@D)) buf=$(BUF_VERSION)
 
 $(GOLANGCI_LINT):
-	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	$(CONDA_INSTALL) $(dir $(@D)) golangci-lint=$(GOLANGCI_LINT_VERSION)

@@ -82,7 +82,8 @@ func (g *Gateway) settleAndGoOn(
 	if err != nil || !waiting || g.isDraining() {
 		return nil, err
 	}
-	return g.startNext(ctx, c)
+	next, _, err := g.startNext(ctx, c)
+	return next, err
 }
 
 // commit makes the one write that decides the turn, and then copies the outcome to the ledger.

@@ -20,12 +20,15 @@ func (g *Gateway) NextTurn(ctx context.Context, req *sessionv1.NextTurnRequest) 
 	if err != nil {
 		return nil, err
 	}
-	p := parking{key: c.key, kinds: []bells.Kind{bells.Enqueued, bells.Released, bells.Evict}, until: deadlineOf(req.GetWait())}
+	p := parking{
+		key: c.key, kinds: []bells.Kind{bells.Enqueued, bells.Released, bells.Evict, bells.LedgerChanged},
+		until: deadlineOf(req.GetWait()), repeats: true,
+	}
 	res := new(sessionv1.NextTurnResponse)
 	if req.GetPeek() {
 		return res, g.park(ctx, &p, func() (bool, error) {
 			next, err := g.nextInLine(ctx, c)
-			res.InputWaiting = next.turnID != ""
+			res.InputWaiting, p.sharesPoll = next.turnID != "", next.noneQueued
 			return res.GetInputWaiting(), err
 		})
 	}
@@ -35,7 +38,7 @@ func (g *Gateway) NextTurn(ctx context.Context, req *sessionv1.NextTurnRequest) 
 		if standby.hasTurn() {
 			return true, nil
 		}
-		res.Turn, err = g.startNext(ctx, c)
+		res.Turn, p.sharesPoll, err = g.startNext(ctx, c)
 		return res.GetTurn() != nil, err
 	})
 	handed, handErr := standby.leave()
@@ -49,11 +52,11 @@ func (g *Gateway) NextTurn(ctx context.Context, req *sessionv1.NextTurnRequest) 
 
 // startNext returns nil if no turn waits. Whenever a step finds that things have
 // moved, it starts over: nothing read before is trusted afterwards.
-func (g *Gateway) startNext(ctx context.Context, c claim) (*sessionv1.Turn, error) {
+func (g *Gateway) startNext(ctx context.Context, c claim) (turn *sessionv1.Turn, noneQueued bool, err error) {
 	for ctx.Err() == nil {
 		next, err := g.nextInLine(ctx, c)
 		if err != nil || next.turnID == "" {
-			return nil, err
+			return nil, next.noneQueued, err
 		}
 		var view *idempotencyv1.View
 		if next.running {
@@ -62,23 +65,28 @@ func (g *Gateway) startNext(ctx context.Context, c claim) (*sessionv1.Turn, erro
 			view, err = g.start(ctx, c, next.turnID)
 		}
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		if runsUnder(view.GetHead(), next.turnID, c) {
-			if !next.running {
+			if next.running {
+				// A hand-over that was cut short may have left it out of the inbox.
+				g.leftToSweeper(ctx, "deliver", g.deliver(ctx, c.key, view.GetHead(), view.GetEntry()))
+			} else {
 				g.traceQueueWait(ctx, view.GetEntry().GetTurn())
 			}
 			g.runs.Add(c.key, newRun(view, next.record))
-			return view.GetEntry().GetTurn(), g.publish(ctx, c.key, view.GetHead(), nil, nil)
+			return view.GetEntry().GetTurn(), false, g.publish(ctx, c.key, view.GetHead(), nil, nil)
 		}
 	}
-	return nil, ctx.Err()
+	return nil, false, ctx.Err()
 }
 
 // A candidate is the turn that is running under a claim, or else the head of the inbox, if there is one.
 type candidate struct {
 	turnID  string
 	running bool
+	// noneQueued is false while a turn is on its way from the ledger to the inbox.
+	noneQueued bool
 	// record was read before the ledger.
 	record *recordsv1.Head
 }
@@ -93,7 +101,7 @@ func (g *Gateway) nextInLine(ctx context.Context, c claim) (candidate, error) {
 	}
 	waiting, err := g.inbox.Peek(ctx, &inboxv1.PeekRequest{SessionKey: c.key, Limit: 1})
 	if len(waiting.GetItems()) == 0 {
-		return candidate{}, err
+		return candidate{noneQueued: head.GetQueued() == 0}, err
 	}
 	return candidate{turnID: waiting.GetItems()[0].GetTurnId(), record: record}, nil
 }

@@ -15,6 +15,11 @@ type parking struct {
 	key   string
 	kinds []bells.Kind
 	until time.Time
+	// sharesPoll means that only a change in the ledger is awaited, so the call need not poll for itself.
+	// Its kinds include LedgerChanged. A look may change it.
+	sharesPoll bool
+	// repeats means that the client calls again at once, which makes a last look needless while the poll is shared.
+	repeats bool
 	// lookWithin, if set, shortens the next poll. A look may change it.
 	lookWithin time.Duration
 	// listener, if set, has been listening since before the caller's own look, which then counts as the first.
@@ -36,7 +41,7 @@ func (g *Gateway) park(ctx context.Context, p *parking, look func() (done bool, 
 	}
 	v := visitOf(ctx)
 	defer v.stopPolling()
-	for ; ; looked = false {
+	for {
 		if !looked {
 			last := g.isDraining() || !time.Now().Before(p.until)
 			if done, err := look(); done || last || err != nil {
@@ -48,14 +53,16 @@ func (g *Gateway) park(ctx context.Context, p *parking, look func() (done bool, 
 			sleep = min(sleep, p.lookWithin)
 		}
 		wake := v.sleep()
+		looked = false
 		select {
 		case <-listener.Rung():
 		case <-time.After(sleep):
+			looked = p.sharesPoll && (p.repeats || time.Now().Before(p.until))
 		case <-g.draining:
 		case <-ctx.Done():
 		}
 		wake()
-		if err := ctx.Err(); err != nil || g.lapsed(ctx) != nil {
+		if err := ctx.Err(); err != nil || g.lapsed(ctx) != nil || (looked && !time.Now().Before(p.until)) {
 			return err
 		}
 	}

@@ -22,9 +22,10 @@ func (g *Gateway) Renew(ctx context.Context, req *sessionv1.RenewRequest) (*sess
 		return nil, err
 	}
 	p := parking{
-		key:   c.key,
-		kinds: []bells.Kind{bells.Interrupt, bells.Yield, bells.Evict, bells.Released},
-		until: time.Now().Add(min(req.GetWait().AsDuration(), c.Lease/2)),
+		key:     c.key,
+		kinds:   []bells.Kind{bells.Interrupt, bells.Yield, bells.Evict, bells.Released, bells.LedgerChanged},
+		until:   time.Now().Add(min(req.GetWait().AsDuration(), c.Lease/2)),
+		repeats: true,
 	}
 	if err := g.extend(ctx, c); err != nil {
 		return nil, err
@@ -34,7 +35,7 @@ func (g *Gateway) Renew(ctx context.Context, req *sessionv1.RenewRequest) (*sess
 	res, justExtended := new(sessionv1.RenewResponse), true
 	err = g.park(ctx, &p, func() (bool, error) {
 		news, err := g.newsFor(ctx, c, !justExtended)
-		justExtended = false
+		justExtended, p.sharesPoll = false, err == nil
 		switch {
 		case connect.CodeOf(err) == connect.CodeUnavailable:
 			return false, nil // The lease is extended all the same, and news keeps until it can be read.

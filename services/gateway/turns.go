@@ -62,13 +62,13 @@ func lastTurnOf(record *recordsv1.Head) *idempotencyv1.Entry {
 }
 
 func (g *Gateway) listenForEndings(key string) *bells.Listener {
-	return g.bells.Listen(key, bells.Result, bells.Evict)
+	return g.bells.Listen(key, bells.Result, bells.Evict, bells.LedgerChanged)
 }
 
 // awaitEnd parks until the turn in `seen` ends, and returns it as it then is. The listener is older than `seen`.
 func (g *Gateway) awaitEnd(ctx context.Context, key string, endings *bells.Listener, seen *idempotencyv1.View, until time.Time) (*sessionv1.Turn, error) {
 	turn := seen.GetEntry().GetTurn()
-	err := g.park(ctx, &parking{key: key, listener: endings, until: until}, func() (bool, error) {
+	err := g.park(ctx, &parking{key: key, listener: endings, until: until, sharesPoll: true}, func() (bool, error) {
 		if ended := endings.Ended(); ended.GetTurnId() == turn.GetTurnId() {
 			turn = ended
 			return true, nil

@@ -288,3 +288,43 @@ func TestOnlyEndedTurnsExpire(t *testing.T) {
 		require.NotEqual(t, ended, l.put(&pb.PutRequest{IdempotencyKey: "k", Input: "the key is free"}))
 	}, func(c *idempotency.Config) { c.Retention, c.ExpiryInterval = time.Millisecond, 10*time.Millisecond })
 }
+
+func TestARevisionDiffersAfterEveryChangeOfItsSessionAlone(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		revisions := func() map[string]int64 {
+			res, err := l.rpc.Revisions(t.Context(), &pb.RevisionsRequest{SessionKeys: []string{l.key, "$other", "unknown"}})
+			require.NoError(t, err)
+			return res.GetRevisions()
+		}
+		l.of("$other").put(&pb.PutRequest{})
+		id := l.put(&pb.PutRequest{})
+		before := revisions()
+		l.start(id, 1)
+		after := revisions()
+		require.NotEqual(t, before[l.key], after[l.key])
+		require.NotZero(t, after["$other"])
+		require.Equal(t, before["$other"], after["$other"])
+		require.Zero(t, after["unknown"])
+	})
+}
+
+func TestAStandbyGetsOnlyANewTurnThatIsNextInLine(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		state := func(l ledger, req *pb.PutRequest) sessionv1.TurnState {
+			req.StandbyFence = 3
+			return l.find(l.put(req)).GetEntry().GetTurn().GetState()
+		}
+		require.Equal(t, running, state(l, &pb.PutRequest{}))
+		require.Equal(t, queued, state(l, &pb.PutRequest{}), "one is running")
+
+		behind := l.of("behind")
+		behind.put(&pb.PutRequest{IdempotencyKey: "k"})
+		require.Equal(t, queued, state(behind, &pb.PutRequest{IdempotencyKey: "k"}), "it is not new")
+		require.Equal(t, queued, state(behind, &pb.PutRequest{}), "one is queued")
+
+		left := l.of("left")
+		_, err := l.rpc.HandBack(t.Context(), &pb.HandBackRequest{SessionKey: left.key, Fence: 3})
+		require.NoError(t, err)
+		require.Equal(t, queued, state(left, &pb.PutRequest{}), "its worker has left")
+	})
+}

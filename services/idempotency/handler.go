@@ -76,6 +76,14 @@ func (h *handler) List(ctx context.Context, req *idempotencyv1.ListRequest) (*id
 	return res, nil
 }
 
+func (h *handler) Revisions(ctx context.Context, req *idempotencyv1.RevisionsRequest) (*idempotencyv1.RevisionsResponse, error) {
+	if len(req.GetSessionKeys()) == 0 {
+		return &idempotencyv1.RevisionsResponse{}, nil
+	}
+	revisions, err := h.store.Revisions(ctx, req.GetSessionKeys())
+	return &idempotencyv1.RevisionsResponse{Revisions: revisions}, err
+}
+
 func fitInPage(entries []*store.Entry) int {
 	size := 0
 	for i, entry := range entries {

@@ -111,12 +111,14 @@ func ownerFromProto(owner *sessionv1.Principal) store.Owner {
 	return store.Owner{Type: ownerTypeNames[owner.GetType()], ID: owner.GetId()}
 }
 
-// timeFromProto drops what a MongoDB date would, so that Put answers with what Find will.
+// toMillisecond drops what a MongoDB date would, so that a time is the same on every backend and after an import.
+func toMillisecond(t time.Time) *time.Time { return new(t.Truncate(time.Millisecond)) }
+
 func timeFromProto(t *timestamppb.Timestamp) *time.Time {
 	if t == nil {
 		return nil
 	}
-	return new(t.AsTime().Truncate(time.Millisecond))
+	return toMillisecond(t.AsTime())
 }
 
 func timeToProto(t *time.Time) *timestamppb.Timestamp {

@@ -79,7 +79,7 @@ func (h *handler) Put(ctx context.Context, req *tasksv1.PutRequest) (*tasksv1.Pu
 	if err != nil {
 		return nil, err
 	}
-	task.Revision, task.StartedAt = newRevision(), cmp.Or(task.StartedAt, &now)
+	task.Revision, task.StartedAt = newRevision(), cmp.Or(task.StartedAt, toMillisecond(now))
 	if !req.GetKeepTimes() {
 		stamp(&task.Progress, now)
 	}

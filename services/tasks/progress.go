@@ -21,7 +21,7 @@ func errEnded(p *store.Progress) error {
 func stamp(p *store.Progress, now time.Time) {
 	switch {
 	case ended(p):
-		p.EndedAt = cmp.Or(p.EndedAt, &now)
+		p.EndedAt = cmp.Or(p.EndedAt, toMillisecond(now))
 	case p.State == store.Running:
 		p.HeartbeatAt = cmp.Or(p.HeartbeatAt, &now)
 	}

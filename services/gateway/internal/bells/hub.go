@@ -24,6 +24,8 @@ const (
 	Evict     = signalv1.BellKind_BELL_KIND_EVICT
 	Released  = signalv1.BellKind_BELL_KIND_RELEASED
 	WorkReady = signalv1.BellKind_BELL_KIND_WORK_READY
+	// LedgerChanged is what the shared poll tells this gateway's listeners. It is never sent.
+	LedgerChanged Kind = -1
 )
 
 // While the signal service is slow or down, bells past this many are dropped.
@@ -116,6 +118,28 @@ func (l *Listener) Ended() *sessionv1.Turn {
 	l.hub.mu.Lock()
 	defer l.hub.mu.Unlock()
 	return l.ended
+}
+
+// KeysAwaiting returns the keys that have a listener for the kind.
+func (h *Hub) KeysAwaiting(kind Kind) (keys []string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for key, listeners := range h.listeners {
+		for l := range listeners {
+			if slices.Contains(l.kinds, kind) {
+				keys = append(keys, key)
+				break
+			}
+		}
+	}
+	return keys
+}
+
+// Wake is Ring for this gateway alone.
+func (h *Hub) Wake(kind Kind, key string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.wake(kind, key)
 }
 
 func (h *Hub) wake(kind Kind, key string) {

@@ -75,6 +75,19 @@ func (s mongoStore) Load(ctx context.Context, sessionKey string, ref Ref) (Snaps
 	}
 }
 
+func (s mongoStore) Revisions(ctx context.Context, sessionKeys []string) (map[string]int64, error) {
+	revisions := make(map[string]int64, len(sessionKeys))
+	var heads []struct {
+		SessionKey string `bson:"_id"`
+		Revision   int64  `bson:"revision"`
+	}
+	err := s.heads.All(ctx, backend.MongoByID, &heads, bson.M{"$match": bson.M{"_id": bson.M{"$in": sessionKeys}}}, bson.M{"$project": bson.M{"revision": 1}})
+	for _, head := range heads {
+		revisions[head.SessionKey] = head.Revision
+	}
+	return revisions, err
+}
+
 func (s mongoStore) Save(ctx context.Context, sessionKey string, change Change) error {
 	var checkedAt any = "$$REMOVE"
 	if change.Unfinished {

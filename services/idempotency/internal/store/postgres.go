@@ -41,6 +41,21 @@ func (s postgresStore) Load(ctx context.Context, sessionKey string, ref Ref) (fo
 	return found, err
 }
 
+func (s postgresStore) Revisions(ctx context.Context, sessionKeys []string) (map[string]int64, error) {
+	revisions := make(map[string]int64, len(sessionKeys))
+	rows, err := s.db.Query(ctx, `SELECT conversation_id, revision FROM idempotency_head WHERE conversation_id = ANY ($1)`, sessionKeys)
+	if err != nil {
+		return nil, err
+	}
+	var sessionKey string
+	var revision int64
+	_, err = pgx.ForEachRow(rows, []any{&sessionKey, &revision}, func() error {
+		revisions[sessionKey] = revision
+		return nil
+	})
+	return revisions, err
+}
+
 // The entry is written only if `saved` has a row, that is, if the revision matched.
 const postgresSaveHead = `
 WITH saved AS (

@@ -19,8 +19,9 @@ var (
 	redisErase = redisdb.Repeatable(redisdb.Source(luaFiles, "entry", "erase"))
 	redisTake  = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "take"))
 	// An entry that has an expiry never changes, so there is nothing to test again.
-	redisRemove = redisdb.Repeatable(redisdb.Source(luaFiles, "entry") + `removeEntry(arg()) return {}`)
-	redisState  = redisdb.Repeatable(`return redis.call('HMGET', KEYS[1], 'state')`)
+	redisRemove   = redisdb.Repeatable(redisdb.Source(luaFiles, "entry") + `removeEntry(arg()) return {}`)
+	redisState    = redisdb.Repeatable(`return redis.call('HMGET', KEYS[1], 'state')`)
+	redisRevision = redisdb.Repeatable(`return redis.call('HMGET', KEYS[1], 'revision')`)
 )
 
 type redisStore struct{ db *redisdb.Client }
@@ -56,6 +57,21 @@ func (s redisStore) Load(ctx context.Context, sessionKey string, ref Ref) (found
 		found.Entry, err = scanEntry(reply)
 	}
 	return found, err
+}
+
+func (s redisStore) Revisions(ctx context.Context, sessionKeys []string) (map[string]int64, error) {
+	revisions := make(map[string]int64, len(sessionKeys))
+	calls := make([]redisdb.Call, len(sessionKeys))
+	for i, sessionKey := range sessionKeys {
+		calls[i].Keys = []string{s.db.InBucket("ledger:head", sessionKey)}
+	}
+	replies, err := s.db.RunEach(ctx, redisRevision, calls)
+	for i := 0; err == nil && i < len(replies); i++ {
+		var revision int64
+		err = replies[i].Scan(&revision)
+		revisions[sessionKeys[i]] = revision
+	}
+	return revisions, err
 }
 
 func (s redisStore) Save(ctx context.Context, sessionKey string, change Change) error {

@@ -37,6 +37,20 @@ func (s sqliteStore) Load(ctx context.Context, sessionKey string, ref Ref) (foun
 	return found, err
 }
 
+func (s sqliteStore) Revisions(ctx context.Context, sessionKeys []string) (map[string]int64, error) {
+	revisions := make(map[string]int64, len(sessionKeys))
+	return revisions, s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
+		for _, sessionKey := range sessionKeys {
+			var revision int64
+			if err := tx.QueryRow(`SELECT coalesce(max(revision), 0) FROM idempotency_head WHERE conversation_id = ?`, sessionKey).Scan(&revision); err != nil {
+				return err
+			}
+			revisions[sessionKey] = revision
+		}
+		return nil
+	})
+}
+
 func (s sqliteStore) Save(ctx context.Context, sessionKey string, change Change) error {
 	return s.db.Write(ctx, func(tx *backend.SQLiteTx) error {
 		saved, err := tx.Exec(`

@@ -80,6 +80,8 @@ type Query struct {
 // A Store keeps the heads and entries of all sessions.
 type Store interface {
 	Load(ctx context.Context, sessionKey string, ref Ref) (Snapshot, error)
+	// Revisions may leave out the heads that were never saved.
+	Revisions(ctx context.Context, sessionKeys []string) (map[string]int64, error)
 	// Save does all of the change and raises the revision, or returns cas.ErrConflict and does nothing.
 	Save(ctx context.Context, sessionKey string, change Change) error
 	List(ctx context.Context, sessionKey string, query Query) ([]*Entry, error)

@@ -29,6 +29,8 @@ const (
 	LedgerServiceFindProcedure = "/aimon.session.idempotency.v1.LedgerService/Find"
 	// LedgerServiceListProcedure is the procedure name of the LedgerService's List RPC.
 	LedgerServiceListProcedure = "/aimon.session.idempotency.v1.LedgerService/List"
+	// LedgerServiceRevisionsProcedure is the procedure name of the LedgerService's Revisions RPC.
+	LedgerServiceRevisionsProcedure = "/aimon.session.idempotency.v1.LedgerService/Revisions"
 	// LedgerServiceStartProcedure is the procedure name of the LedgerService's Start RPC.
 	LedgerServiceStartProcedure = "/aimon.session.idempotency.v1.LedgerService/Start"
 	// LedgerServiceEndProcedure is the procedure name of the LedgerService's End RPC.
@@ -72,6 +74,13 @@ var (
 			StreamType: connect.StreamTypeUnary,
 			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("List"),
 			Procedure:  LedgerServiceListProcedure,
+		}
+	})
+	ledgerServiceRevisionsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("Revisions"),
+			Procedure:  LedgerServiceRevisionsProcedure,
 		}
 	})
 	ledgerServiceStartSpec = sync.OnceValue(func() connect.Spec {
@@ -152,6 +161,8 @@ type LedgerServiceClient interface {
 	Put(context.Context, *PutRequest) (*PutResponse, error)
 	Find(context.Context, *FindRequest) (*FindResponse, error)
 	List(context.Context, *ListRequest) (*ListResponse, error)
+	// Revisions lets one call poll many sessions: a session's revision differs after every change.
+	Revisions(context.Context, *RevisionsRequest) (*RevisionsResponse, error)
 	// Start runs a queued turn, unless a turn of the session is running.
 	// The reply shows how things stand either way.
 	Start(context.Context, *StartRequest) (*StartResponse, error)
@@ -190,6 +201,8 @@ type LedgerServiceHandler interface {
 	Put(context.Context, *PutRequest) (*PutResponse, error)
 	Find(context.Context, *FindRequest) (*FindResponse, error)
 	List(context.Context, *ListRequest) (*ListResponse, error)
+	// Revisions lets one call poll many sessions: a session's revision differs after every change.
+	Revisions(context.Context, *RevisionsRequest) (*RevisionsResponse, error)
 	// Start runs a queued turn, unless a turn of the session is running.
 	// The reply shows how things stand either way.
 	Start(context.Context, *StartRequest) (*StartResponse, error)
@@ -223,6 +236,7 @@ func RegisterLedgerServiceHandler(server *connect.Server, svc LedgerServiceHandl
 		connect.Method{Spec: ledgerServicePutSpec(), Handler: adapter.put},
 		connect.Method{Spec: ledgerServiceFindSpec(), Handler: adapter.find},
 		connect.Method{Spec: ledgerServiceListSpec(), Handler: adapter.list},
+		connect.Method{Spec: ledgerServiceRevisionsSpec(), Handler: adapter.revisions},
 		connect.Method{Spec: ledgerServiceStartSpec(), Handler: adapter.start},
 		connect.Method{Spec: ledgerServiceEndSpec(), Handler: adapter.end},
 		connect.Method{Spec: ledgerServiceRecoverSpec(), Handler: adapter.recover},
@@ -249,6 +263,10 @@ func (UnimplementedLedgerServiceHandler) Find(context.Context, *FindRequest) (*F
 
 func (UnimplementedLedgerServiceHandler) List(context.Context, *ListRequest) (*ListResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.List is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) Revisions(context.Context, *RevisionsRequest) (*RevisionsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.Revisions is not implemented")
 }
 
 func (UnimplementedLedgerServiceHandler) Start(context.Context, *StartRequest) (*StartResponse, error) {
@@ -314,6 +332,14 @@ func (c *ledgerServiceClient) Find(ctx context.Context, req *FindRequest) (*Find
 func (c *ledgerServiceClient) List(ctx context.Context, req *ListRequest) (*ListResponse, error) {
 	var res ListResponse
 	if err := c.client.CallUnary(ctx, ledgerServiceListSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) Revisions(ctx context.Context, req *RevisionsRequest) (*RevisionsResponse, error) {
+	var res RevisionsResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceRevisionsSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -431,6 +457,18 @@ func (h ledgerServiceHandler) list(ctx context.Context, _ connect.Spec, stream c
 		return err
 	}
 	res, err := h.svc.List(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) revisions(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req RevisionsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Revisions(ctx, &req)
 	if err != nil {
 		return err
 	}
