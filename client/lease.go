@@ -11,8 +11,12 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
-// An interrupt is heard this late at worst, when renewals cannot park.
-const maxRenewalPause = time.Second
+const (
+	// An interrupt is heard this late at worst, when renewals cannot park.
+	maxRenewalPause = time.Second
+	// A claim that is released sooner needs no renewal at all.
+	firstRenewalAfter = 100 * time.Millisecond
+)
 
 // keepLease renews the lease every third of its length, until it is lost or
 // released. Each renewal parks until the next is due, and so brings interrupts
@@ -26,6 +30,8 @@ func (s *LiveSession) keepLease(claimSent time.Time) {
 	confirmed := claimSent
 	expiry := time.AfterFunc(max(lease-time.Since(claimSent), 2*third), func() { s.lose(ErrLeaseUnconfirmed) })
 	defer expiry.Stop()
+
+	sleep(ctx, firstRenewalAfter-time.Since(claimSent))
 
 	var pause time.Duration
 	for heard := ""; ctx.Err() == nil; {

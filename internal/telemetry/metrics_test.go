@@ -144,6 +144,7 @@ func TestEveryMetricHasItsFrozenNameAndMoves(t *testing.T) {
 		// Only a race between two gateways would otherwise recover a turn twice.
 		ledger := idempotencyv1.NewLedgerServiceClient(telemetrytest.Connect(t, server.InternalURL))
 		telemetrytest.Call(t, ledger.Recover, &idempotencyv1.RecoverRequest{SessionKey: sessionID})
+		telemetrytest.Call(t, ledger.Revisions, &idempotencyv1.RevisionsRequest{SessionKeys: []string{sessionID}})
 		records := recordsv1.NewRecordStoreServiceClient(telemetrytest.Connect(t, server.InternalURL))
 		telemetrytest.Call(t, records.ListIdle, &recordsv1.ListIdleRequest{})
 

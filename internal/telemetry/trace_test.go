@@ -153,7 +153,7 @@ func TestOneTraceFollowsATurn(t *testing.T) {
 
 			pollAndSweep := func() {
 				inner := servers[len(servers)-1].AdminURL
-				telemetrytest.AwaitRise(t, inner, 20, "aimon_session_idempotency_find_seconds")
+				telemetrytest.AwaitRise(t, inner, 20, "aimon_session_idempotency_revisions_seconds")
 				telemetrytest.AwaitRise(t, inner, 2, "aimon_session_idempotency_take_unchecked_seconds")
 			}
 			turn := runTurn(t, telemetry.WithParent(t.Context(), callersParent), servers[0].URL, pollAndSweep,
@@ -168,7 +168,7 @@ func TestOneTraceFollowsATurn(t *testing.T) {
 			submit := collector.only(t, callersSpanID, "TurnService/Submit")
 			assert.Equal(t, "00-"+callersTraceID+"-"+submit.id+"-01", turn.GetTraceparent())
 			assert.Equal(t, innerName, collector.only(t, submit.id, "inbox.deliver").service)
-			collector.only(t, submit.id, "idempotency.find") // The first look, and none of the polls.
+			assert.Empty(t, collector.under(submit.id, "idempotency.find"), "polls add no spans")
 			collector.only(t, submit.id, "queue wait")
 
 			require.Len(t, workerSpans.Ended(), 1)

@@ -183,9 +183,9 @@ func (g *Gateway) BeginTurn(ctx context.Context, req *sessionv1.BeginTurnRequest
 	switch {
 	case hasEnded(turn):
 	case runsUnder(view.GetHead(), turn.GetTurnId(), c):
-		// It skips the inbox. If it is ever queued again, catchUp delivers it.
-		g.runs.Add(c.key, newRun(view, record))
-		err = g.publish(ctx, c.key, view.GetHead(), nil, nil)
+		started := newRun(view, record)
+		g.announceLater(ctx, c.key, started, view)
+		g.runs.Add(c.key, started)
 	default:
 		err = errLeaseLost()
 	}

@@ -10,7 +10,7 @@ import (
 
 const (
 	runsRemembered = 1 << 15
-	// A turn that was handed over and ends sooner than this needs no write to the inbox, and none for its TURN_STARTED.
+	// A turn that was started as it was put, and ends sooner than this needs no write to the inbox, and none for its TURN_STARTED.
 	announceAfter = 100 * time.Millisecond
 )
 
@@ -23,7 +23,7 @@ type run struct {
 	lastTurnID string
 	// settledThrough is the last ending that has been spread, but not marked as settled.
 	settledThrough int64
-	// stopAnnouncement is nil unless the turn was handed over.
+	// stopAnnouncement is nil if the turn came through the inbox.
 	stopAnnouncement func() bool
 }
 
@@ -42,7 +42,7 @@ func (g *Gateway) recall(c claim, turnID string) *run {
 	return known
 }
 
-// announceLater does the steps that a hand-over has skipped. Readers get the TURN_STARTED, unless an event has
+// announceLater does the steps that a hand-over or BeginTurn has skipped. Readers get the TURN_STARTED, unless an event has
 // brought it already. The inbox gets the turn, so that it offers the session to another worker if this one dies.
 func (g *Gateway) announceLater(ctx context.Context, key string, r *run, view *idempotencyv1.View) {
 	g.hints.Add(1)

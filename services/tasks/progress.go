@@ -23,7 +23,7 @@ func stamp(p *store.Progress, now time.Time) {
 	case ended(p):
 		p.EndedAt = cmp.Or(p.EndedAt, toMillisecond(now))
 	case p.State == store.Running:
-		p.HeartbeatAt = cmp.Or(p.HeartbeatAt, &now)
+		p.HeartbeatAt = cmp.Or(p.HeartbeatAt, toMillisecond(now))
 	}
 }
 
@@ -47,7 +47,7 @@ func beat(p *store.Progress, now time.Time) (bool, error) {
 	if ended(p) {
 		return false, errEnded(p)
 	}
-	p.HeartbeatAt = &now
+	p.HeartbeatAt = toMillisecond(now)
 	return true, nil
 }
 

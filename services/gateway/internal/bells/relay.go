@@ -9,6 +9,12 @@ import (
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 )
 
+// A busy gateway pauses between batches, so that they grow instead of costing the database a statement each.
+const (
+	pausePerBell = 500 * time.Microsecond
+	longestPause = 5 * time.Millisecond
+)
+
 // Send passes the bells rung here to the signal service, in batches, until ctx ends.
 func (h *Hub) Send(ctx context.Context, signals signalv1.SignalServiceClient) {
 	for ctx.Err() == nil {
@@ -19,6 +25,7 @@ func (h *Hub) Send(ctx context.Context, signals signalv1.SignalServiceClient) {
 		if batch := h.takeUnsent(); len(batch) > 0 {
 			// The polls make up for a batch that is lost.
 			_, _ = signals.Ring(context.WithoutCancel(ctx), &signalv1.RingRequest{Bells: batch})
+			time.Sleep(min(time.Duration(len(batch))*pausePerBell, longestPause))
 		}
 	}
 }

@@ -57,16 +57,19 @@ func (s postgresStore) Revisions(ctx context.Context, sessionKeys []string) (map
 }
 
 // The entry is written only if `saved` has a row, that is, if the revision matched.
-const postgresSaveHead = `
+const (
+	postgresCreateHead = `
 WITH saved AS (
-  INSERT INTO idempotency_head AS head (conversation_id, revision, state, checked_at)
-  VALUES ($1, $2::bigint + 1, $3, CASE WHEN $4 THEN now() END)
-  ON CONFLICT (conversation_id) DO UPDATE
-    SET revision = excluded.revision, state = excluded.state,
-        checked_at = CASE WHEN $4 THEN coalesce(head.checked_at, now()) END
-    WHERE head.revision = $2
-  RETURNING 1
+  INSERT INTO idempotency_head (conversation_id, revision, state, checked_at)
+  VALUES ($1, $2::bigint + 1, $3, CASE WHEN $4 THEN now() END) ON CONFLICT DO NOTHING RETURNING 1
 )`
+
+	postgresUpdateHead = `
+WITH saved AS (
+  UPDATE idempotency_head SET revision = revision + 1, state = $3, checked_at = CASE WHEN $4 THEN coalesce(checked_at, now()) END
+  WHERE conversation_id = $1 AND revision = $2 RETURNING 1
+)`
+)
 
 const postgresInsertEntry = `, inserted AS (
   INSERT INTO idempotency_entry (conversation_id, seq, state, size, detail, result, status, expires_at,
@@ -81,7 +84,10 @@ const postgresUpdateEntry = `, updated AS (
 )`
 
 func (s postgresStore) Save(ctx context.Context, sessionKey string, change Change) error {
-	query, args := postgresSaveHead, []any{sessionKey, change.Head.Revision, change.Head.State, change.Unfinished}
+	query, args := postgresUpdateHead, []any{sessionKey, change.Head.Revision, change.Head.State, change.Unfinished}
+	if change.Head.Revision == 0 {
+		query = postgresCreateHead
+	}
 	if e := change.Entry; e != nil {
 		status, expiresAt := "DONE", pgtype.Timestamptz{Time: e.ExpiresAt, Valid: true}
 		if e.ExpiresAt.IsZero() {

@@ -48,7 +48,7 @@ WITH saved AS (
     nullif($8, '')::jsonb, $9, nullif($10, '')::jsonb, $11, $12, $13, $14, nullif($15, ''))
   ON CONFLICT (session_id) DO NOTHING
   RETURNING 1
-), ` + postgresSaveMessages
+)`
 
 // An UPDATE that has waited for the row's lock tests the revision again, so of two saves
 // from one load only the first applies. A column set to itself keeps its TOAST data.
@@ -63,35 +63,54 @@ WITH saved AS (
     transcript = CASE WHEN $15::text IS NULL THEN transcript ELSE nullif($15, '') END
   WHERE session_id = $1 AND revision = $2
   RETURNING 1
-), ` + postgresSaveMessages
+)`
 
-// Messages change only if the row was saved. One statement cannot both delete and insert
-// a key, so it overwrites the positions that are used again and deletes those beyond.
-const postgresSaveMessages = `dropped AS (
-  DELETE FROM session_message WHERE session_id = $1 AND seq > $16 AND seq <= $17 AND EXISTS (SELECT FROM saved)
-), appended AS (
+// Messages change only if the row was saved. PostgreSQL sets up every part of a statement, used or not,
+// so a save has only those that it needs.
+const (
+	postgresInsertMessages = `, appended AS (
   INSERT INTO session_message (session_id, seq, byte_offset, turn_id, created_at, body)
-  SELECT $1, added.* FROM saved, unnest($18::integer[], $19::bigint[], $20::text[], $21::timestamptz[], $22::bytea[]) AS added
+  SELECT $1, added.* FROM saved, unnest($16::integer[], $17::bigint[], $18::text[], $19::timestamptz[], $20::bytea[]) AS added`
+
+	postgresAppend = postgresInsertMessages + `)`
+
+	// One statement cannot both delete and insert a key, so it overwrites the positions that are used again and deletes those beyond.
+	postgresReplace = postgresInsertMessages + `
   ON CONFLICT (session_id, seq) DO UPDATE
     SET byte_offset = excluded.byte_offset, turn_id = excluded.turn_id, created_at = excluded.created_at, body = excluded.body
+), dropped AS (
+  DELETE FROM session_message WHERE session_id = $1 AND seq > $21 AND seq <= $22 AND EXISTS (SELECT FROM saved)
+)`
 )
-SELECT FROM saved`
 
 func (s postgresStore) Save(ctx context.Context, u Update) error {
-	n := len(u.Append)
-	seqs, offsets, turnIDs, times, bodies := make([]int32, n), make([]int64, n), make([]string, n), make([]time.Time, n), make([][]byte, n)
-	for i, m := range u.Append {
-		seqs[i], offsets[i], turnIDs[i], times[i], bodies[i] = m.Seq, m.Offset, m.TurnID, m.CreatedAt, m.Body
-	}
 	r, statement := u.Row, postgresCreate
 	if r.Stored {
 		statement = postgresUpdate
 	}
 	tenant, _ := keys.Split(r.Key)
-	return cas.Outcome(s.db.WriteIf(ctx, backend.RowLock{Table: "session_record", Key: r.Key}, statement,
+	args := []any{
 		r.Key, r.Revision, tenant, r.Erased, r.Agent, r.CompactionFailures, r.Totals, r.BudgetOverride, r.UpdatedAt, r.Labels, r.Protocol,
 		u.Texts.SystemPrompt, u.Texts.State, u.Texts.LastResult, u.Transcript,
-		u.Keep+int32(n), u.Keep+u.Drop, seqs, offsets, turnIDs, times, bodies))
+	}
+	switch {
+	case u.Drop > 0:
+		statement += postgresReplace
+		args = append(append(args, postgresColumns(u.Append)...), u.Keep+int32(len(u.Append)), u.Keep+u.Drop)
+	case len(u.Append) > 0:
+		statement += postgresAppend
+		args = append(args, postgresColumns(u.Append)...)
+	}
+	return cas.Outcome(s.db.WriteIf(ctx, backend.RowLock{Table: "session_record", Key: r.Key}, statement+` SELECT FROM saved`, args...))
+}
+
+func postgresColumns(messages []Message) []any {
+	n := len(messages)
+	seqs, offsets, turnIDs, times, bodies := make([]int32, n), make([]int64, n), make([]string, n), make([]time.Time, n), make([][]byte, n)
+	for i, m := range messages {
+		seqs[i], offsets[i], turnIDs[i], times[i], bodies[i] = m.Seq, m.Offset, m.TurnID, m.CreatedAt, m.Body
+	}
+	return []any{seqs, offsets, turnIDs, times, bodies}
 }
 
 const postgresOffset = `SELECT byte_offset FROM session_message WHERE session_id = $1 AND seq = $2`

@@ -27,24 +27,24 @@ const (
 WITH won AS (
   INSERT INTO conversation_signal_head (conversation_id, revision, released_at, state)
   VALUES ($1, $2::bigint + 1, $3, $4) ON CONFLICT DO NOTHING RETURNING 1
-)` + postgresWriteEvents
+)` + postgresAppend
 
 	postgresUpdate = `
 WITH won AS (
   UPDATE conversation_signal_head SET revision = revision + 1, released_at = $3, state = $4
   WHERE conversation_id = $1 AND revision = $2 RETURNING 1
-)` + postgresWriteEvents
+)` + postgresAppend
 
-	postgresWriteEvents = `, dropped AS (
-  DELETE FROM conversation_signal
-  WHERE $5::bigint < $6::bigint AND EXISTS (SELECT FROM won) AND conversation_id = $1 AND seq >= $5 AND seq < $6
-), appended AS (
+	postgresAppend = `, appended AS (
   INSERT INTO conversation_signal (conversation_id, origin_node_id, payload,
     seq, generation, kind, turn_id, attempt, byte_offset, byte_size, releases, created_at, body)
-  SELECT $1, '', '{}', event.* FROM won, unnest($7::bigint[], $8::bigint[], $9::text[], $10::text[], $11::integer[],
-    $12::bigint[], $13::bigint[], $14::boolean[], $15::timestamptz[], $16::bytea[]) AS event
-)
-SELECT FROM won`
+  SELECT $1, '', '{}', event.* FROM won, unnest($5::bigint[], $6::bigint[], $7::text[], $8::text[], $9::integer[],
+    $10::bigint[], $11::bigint[], $12::boolean[], $13::timestamptz[], $14::bytea[]) AS event
+)`
+
+	postgresDrop = `, dropped AS (
+  DELETE FROM conversation_signal WHERE EXISTS (SELECT FROM won) AND conversation_id = $1 AND seq >= $15 AND seq < $16
+)`
 )
 
 func (s postgresStore) Save(ctx context.Context, sessionKey string, change Change) error {
@@ -52,8 +52,8 @@ func (s postgresStore) Save(ctx context.Context, sessionKey string, change Chang
 	if head.Revision == 0 {
 		statement = postgresCreate
 	}
-	return cas.Outcome(s.db.WriteIf(ctx, backend.RowLock{Table: "conversation_signal_head", Key: sessionKey}, statement,
-		sessionKey, head.Revision, zeronull.Timestamptz(head.ReleasedAt), head.State, change.DropFrom, change.DropBefore,
+	args := []any{
+		sessionKey, head.Revision, zeronull.Timestamptz(head.ReleasedAt), head.State,
 		column(events, func(e Event) int64 { return e.Seq }),
 		column(events, func(e Event) int64 { return e.Generation }),
 		column(events, func(e Event) string { return string(e.Kind) }),
@@ -63,7 +63,12 @@ func (s postgresStore) Save(ctx context.Context, sessionKey string, change Chang
 		column(events, func(e Event) int64 { return e.Size }),
 		column(events, func(e Event) bool { return e.Releases }),
 		column(events, func(e Event) time.Time { return e.CreatedAt }),
-		column(events, func(e Event) []byte { return e.Body })))
+		column(events, func(e Event) []byte { return e.Body }),
+	}
+	if change.DropFrom < change.DropBefore {
+		statement, args = statement+postgresDrop, append(args, change.DropFrom, change.DropBefore)
+	}
+	return cas.Outcome(s.db.WriteIf(ctx, backend.RowLock{Table: "conversation_signal_head", Key: sessionKey}, statement+` SELECT FROM won`, args...))
 }
 
 func column[T any](events []Event, field func(Event) T) []T {
