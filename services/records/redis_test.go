@@ -109,7 +109,7 @@ func TestRedisRecordsOfAnotherImplementationContinue(t *testing.T) {
 			})
 		}
 		require.NoError(t, rivals.Wait())
-		require.Len(t, redisIndexEntries(t, db.Redis), 2*len(ids)+2)
+		require.Len(t, redisIndexEntries(t, db.Redis), 3*len(ids)+4)
 	}
 
 	r := start(t, url)
@@ -177,7 +177,7 @@ func TestRedisListsPastWhatACrashLeftInTheIndex(t *testing.T) {
 	for _, limit := range []int32{7, 1000} {
 		require.Equal(t, ids, r.list(&recordsv1.ListRequest{Limit: limit}))
 	}
-	require.Len(t, redisIndexEntries(t, db), len(ids)+2, "the recent entries may be those of saves on their way")
+	require.Len(t, redisIndexEntries(t, db), 2*len(ids)+2, "the recent entries may be those of saves on their way")
 }
 
 func TestAFullRedisRefusesAWriteWholeAndStillErases(t *testing.T) {

@@ -126,14 +126,14 @@ func TestAnEndingIsPublishedOnceAndInOrder(t *testing.T) {
 	})
 }
 
-func TestAResultEndsARunThatWasNeverAnnounced(t *testing.T) {
+func TestAResultAnnouncesItsRunIfNothingElseHas(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
 		r.publish("A", 1)
 		r.end("B", 2, 3)
 		r.publish("B", 2)
 		servicetest.RequireReason(t, fault.TurnNotRunning, r.tryPublish("B", 2, nil, "late"))
 		servicetest.RequireReason(t, fault.TurnNotRunning, r.tryPublish("A", 1, nil, "late"))
-		r.requireKept("start A", "end B")
+		r.requireKept("start A", "start B", "end B")
 	})
 }
 
