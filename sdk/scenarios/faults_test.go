@@ -1,0 +1,131 @@
+//go:build scenarios
+
+package scenarios
+
+import (
+	"slices"
+	"syscall"
+
+	"github.com/stretchr/testify/require"
+
+	"aimon.example/sessiond.git/client"
+)
+
+var faultScenarios = []scenario{
+	gatewayKilledAndRestarted, gatewayKilledBesideAnother, lostLeaseWhileFrozen, lostLeaseByForce,
+	unconfirmedLease, lostRequestsAndReplies, noGateway,
+}
+
+func gatewayKilledAndRestarted(s *scene) {
+	dir := s.TempDir()
+	only := startServer(s.T, s.binary, dir, "")
+	s.use(only)
+	surviveMidTurn(s, only.kill, func() { startServer(s.T, s.binary, dir, only.address) })
+}
+
+func gatewayKilledBesideAnother(s *scene) {
+	dir := s.TempDir()
+	first := startServer(s.T, s.binary, dir, "")
+	s.use(first, startServer(s.T, s.binary, dir, ""))
+	surviveMidTurn(s, first.kill, func() {})
+}
+
+// surviveMidTurn has a worker, a reader and a waiting caller under way at the kill. The handler goes on before the repair.
+func surviveMidTurn(s *scene, kill, repair func()) {
+	before, early := emitNumbers(1, 20)
+	after, late := emitNumbers(21, 40)
+	d := s.startWorker(nil)
+	turn := d.call("submit", fields{"input": script(slices.Concat(
+		before, []fields{add("1"), checkpoint, pause("g")}, after, []fields{add("2"), checkpoint, add("3"), answer("done")},
+	)...)}).turn()
+	events, ended := d.send("events", fields{"turnId": turn.TurnId}), d.send("wait", fields{"turnId": turn.TurnId})
+	d.note("paused")
+	for range 1 + len(early) {
+		d.note("event")
+	}
+	kill()
+	d.open("g")
+	repair()
+
+	require.Equal(s, "done", ended().turn().Answer)
+	require.Equal(s, slices.Concat(early, late), dataOf(listOf[client.Event](events())))
+	require.Equal(s, 1, d.unreadNotes("started"))
+	s.transcriptIs("1", "2", "3")
+}
+
+func lostLeaseWhileFrozen(s *scene) {
+	frozen := s.startWorker(fields{"leaseMs": 2000})
+	turn := s.submitAs(client.Submission{SessionID: s.session, MaxAttempts: 2},
+		add(`"saved"`), checkpoint, add(`"late"`), fields{"do": "pause", "gate": "g", "keepChanges": true})
+	frozen.note("paused")
+	require.NoError(s, frozen.process.Signal(syscall.SIGSTOP))
+
+	next := s.startWorker(nil)
+	started := next.note("started")
+	require.Equal(s, 2, started.Attempt)
+	require.Equal(s, []string{`"saved"`}, started.History)
+	next.note("paused")
+
+	require.NoError(s, frozen.process.Signal(syscall.SIGCONT))
+	require.Contains(s, []string{"LEASE_LOST", "LEASE_UNCONFIRMED"}, frozen.note("cancelled").Cause)
+	frozen.call("close", nil).ok()
+	s.transcriptIs(`"saved"`, `"saved"`)
+
+	next.open("g")
+	s.ends(turn, client.TurnSucceeded)
+	s.transcriptIs(`"saved"`, `"saved"`, `"late"`)
+}
+
+func lostLeaseByForce(s *scene) {
+	d := s.startWorker(fields{"leaseMs": 6000})
+	turn := s.submit(add("1"), fields{"do": "pause", "gate": "g", "keepChanges": true})
+	d.note("paused")
+	require.NoError(s, s.witness.ForceYield(s.ctx, s.session))
+	require.Equal(s, "LEASE_LOST", d.note("cancelled").Cause)
+	s.ends(turn, client.TurnHolderLost)
+
+	s.ends(s.submit(add("2")), client.TurnSucceeded)
+	s.transcriptIs("2")
+}
+
+func unconfirmedLease(s *scene) {
+	only := startServer(s.T, s.binary, s.TempDir(), "")
+	s.use(only)
+	d := s.startWorker(fields{"leaseMs": 2000})
+	s.submit(pause("g"))
+	d.note("paused")
+	only.kill()
+	require.Equal(s, "LEASE_UNCONFIRMED", d.note("cancelled").Cause)
+}
+
+func lostRequestsAndReplies(s *scene) {
+	s.loseCalls("Submit", "ClaimNext", "NextTurn", "Emit", "Append", "Rewrite", "CompleteTurn", "Release", "Claim", "BeginTurn")
+	d := s.startDriver()
+	d.call("newWorker", nil).ok()
+	inRequest := d.call("runTurn", fields{"input": script(add("1"), checkpoint, add("2"), spend(1))}).turn()
+	require.Equal(s, client.TurnSucceeded, inRequest.State)
+
+	// The turn is queued before the worker runs, so that the claim whose reply is lost wins the session.
+	turn := d.call("submit", fields{"input": script(emit("a"), truncate(1), add("3"), checkpoint, emit("b"), add("4"))}).turn()
+	d.send("run", nil)
+	require.Equal(s, []string{"a", "b"}, dataOf(listOf[client.Event](d.call("events", fields{"turnId": turn.TurnId}))))
+	require.EqualValues(s, 1, s.ends(turn, client.TurnSucceeded).Attempt)
+	require.EqualValues(s, 2, s.status().Fence, "one claim for each turn")
+	d.call("close", nil).ok()
+
+	require.Equal(s, 2, d.unreadNotes("started"))
+	require.EqualValues(s, 2, s.record().Totals.TurnCount)
+	require.EqualValues(s, 1, s.record().Totals.TotalTokens)
+	s.transcriptIs("1", "3", "4")
+}
+
+func noGateway(s *scene) {
+	gone := startServer(s.T, s.binary, s.TempDir(), "")
+	s.use(gone)
+	gone.kill()
+	d := s.startDriver()
+	d.call("newWorker", nil).ok()
+	run := d.send("run", nil)
+	d.call("submit", fields{"input": script()}).refused(client.ErrUnavailable)
+	run().refused(client.ErrUnavailable)
+}

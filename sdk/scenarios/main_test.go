@@ -1,0 +1,104 @@
+//go:build scenarios
+
+// Package scenarios runs one set of scenarios against the real server, for every client. See README.md.
+package scenarios
+
+import (
+	"context"
+	"crypto/rand"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"aimon.example/sessiond.git/client"
+)
+
+var clients = flag.String("clients", "go,typescript,python", "the clients to test, separated by commas")
+
+// Only a scenario that fails waits this long.
+const patience = time.Minute
+
+// A scene is what one scenario works with. Its session and agent are its alone.
+type scene struct {
+	*testing.T
+	ctx            context.Context
+	binary         string
+	driverCommand  []string
+	session, agent string
+
+	url string
+	// witness looks at the server, and plays the other party, without the client under test.
+	witness *client.Client
+}
+
+type scenario func(*scene)
+
+func TestScenarios(t *testing.T) {
+	binary := os.Getenv("SESSIOND_BIN")
+	if binary == "" {
+		binary = build(t, "../../cmd/sessiond")
+	}
+	shared := startServer(t, binary, t.TempDir(), "")
+	for name := range strings.SplitSeq(*clients, ",") {
+		command := driverCommand(t, strings.ToLower(strings.TrimSpace(name)))
+		for _, run := range slices.Concat(faultScenarios, workerScenarios, callerScenarios, requestScenarios) {
+			function := runtime.FuncForPC(reflect.ValueOf(run).Pointer()).Name()
+			t.Run(function[strings.LastIndex(function, ".")+1:]+"_"+name, func(t *testing.T) {
+				t.Parallel()
+				ctx, cancel := context.WithTimeout(t.Context(), patience)
+				defer cancel()
+				s := &scene{T: t, ctx: ctx, binary: binary, driverCommand: command, session: rand.Text(), agent: rand.Text()}
+				s.use(shared)
+				run(s)
+			})
+		}
+	}
+}
+
+func driverCommand(t *testing.T, name string) []string {
+	switch name {
+	case "go":
+		return []string{build(t, "./godriver")}
+	case "typescript":
+		return []string{"node", "../typescript/test/scenario-driver.js"}
+	case "python":
+		return []string{"../python/.venv/bin/python", "../python/tests/scenario_driver.py"}
+	}
+	t.Fatalf("the client %q is not go, typescript or python", name)
+	return nil
+}
+
+func build(t *testing.T, pkg string) string {
+	binary := filepath.Join(t.TempDir(), filepath.Base(pkg))
+	output, err := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-o", binary, pkg).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	return binary
+}
+
+// use points the witness, and the drivers that start from now on, at these servers.
+func (s *scene) use(servers ...*server) {
+	var urls []string
+	for _, server := range servers {
+		urls = append(urls, "http://"+server.address)
+	}
+	s.url = strings.Join(urls, ",")
+	s.witness = must(client.New(s.url))(s)
+	s.Cleanup(s.witness.Close)
+}
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		require.NoError(t, err)
+		return value
+	}
+}
