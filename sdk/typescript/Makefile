@@ -1,0 +1,33 @@
+# For example: make test TESTS=test/worker.test.js
+TESTS := test/*.test.js
+
+INSTALLED := node_modules/.package-lock.json
+BIN       := node_modules/.bin
+
+.PHONY: build test lint generate
+.DELETE_ON_ERROR:
+
+build: dist/index.js
+
+test: build
+ifdef SESSIOND_BIN
+	node --test --test-concurrency=2 $(TESTS)
+else
+	go build -trimpath -o ../../bin/sessiond ../../cmd/sessiond
+	$(MAKE) test SESSIOND_BIN=$(abspath ../../bin/sessiond)
+endif
+
+# The build is the type check of the source.
+lint: build
+	$(BIN)/eslint --max-warnings 0
+	$(BIN)/prettier --log-level warn --check src test '*.js' '!src/gen'
+
+generate: $(INSTALLED)
+	$(BIN)/buf generate
+
+dist/index.js: $(INSTALLED) tsconfig.json $(shell find src)
+	rm -rf dist
+	$(BIN)/tsc
+
+$(INSTALLED): package.json package-lock.json
+	npm ci --ignore-scripts

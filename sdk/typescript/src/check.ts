@@ -1,0 +1,70 @@
+import { type DescMessage, type MessageShape, ScalarType, toBinary } from "@bufbuild/protobuf";
+import { type ReflectMessage, reflect } from "@bufbuild/protobuf/reflect";
+import { Code } from "@connectrpc/connect";
+
+import { SessiondError, messageOf } from "./errors.js";
+
+const MAX_REQUEST_BYTES = 16 << 20;
+// A timer fires at once if it is set for longer than about twice this.
+const MAX_DURATION_MS = 2 ** 30;
+
+export function invalid(message: string): SessiondError {
+  return new SessiondError("INVALID_FIELD", message, { code: Code.InvalidArgument });
+}
+
+export function checkSize(name: string, bytes: number, limit: number): void {
+  if (bytes > limit) {
+    const message = `${name} is ${bytes} bytes long, over the limit of ${limit}`;
+    throw new SessiondError("TOO_LARGE", message, { code: Code.ResourceExhausted });
+  }
+}
+
+/** Refuses what the encoder would silently change. */
+export function checkText(name: string, text: unknown): void {
+  if (typeof text !== "string") {
+    throw invalid(`${name} is not a string`);
+  }
+  if (!text.isWellFormed()) {
+    throw invalid(`${name} holds half of a surrogate pair, which UTF-8 cannot carry`);
+  }
+}
+
+export function checkRange(name: string, value: number, least: number, most = MAX_DURATION_MS): number {
+  if (!(typeof value === "number" && value >= least && value <= most)) {
+    throw invalid(`${name} is ${value}, not a number from ${least} to ${most}`);
+  }
+  return value;
+}
+
+export function checkCount(name: string, value: number, least = 0, most = Number.MAX_SAFE_INTEGER): number {
+  if (!Number.isInteger(checkRange(name, value, least, most))) {
+    throw invalid(`${name} is ${value}, not a whole number`);
+  }
+  return value;
+}
+
+/** Refuses what would fail on the way to the gateway, where it would look like a broken connection and be retried. */
+export function checkRequest<Schema extends DescMessage>(schema: Schema, request: MessageShape<Schema>): void {
+  checkTexts(reflect(schema, request));
+  let bytes: number;
+  try {
+    bytes = toBinary(schema, request).length;
+  } catch (error) {
+    throw invalid(messageOf(error));
+  }
+  checkSize("the request", bytes, MAX_REQUEST_BYTES);
+}
+
+function checkTexts(message: ReflectMessage): void {
+  for (const field of message.fields.filter((field) => message.isSet(field))) {
+    if (field.fieldKind === "message") {
+      checkTexts(message.get(field));
+    } else if (field.scalar === ScalarType.STRING) {
+      const value = message.get(field);
+      const texts = field.fieldKind === "scalar" ? [value] : [...(value as Iterable<unknown>)];
+      for (const text of field.fieldKind === "map" ? texts.flat() : texts) {
+        checkText(field.jsonName, text);
+      }
+    }
+  }
+}

@@ -1,0 +1,214 @@
+import { durationFromMs, timestampDate } from "@bufbuild/protobuf/wkt";
+
+import { checkRange } from "./check.js";
+import { Connection, randomId } from "./connection.js";
+import { hasReason } from "./errors.js";
+import { followEvents } from "./events.js";
+import {
+  type GetStatusResponse as Status,
+  RecordService,
+  type SessionRecord,
+  type TranscriptEntry,
+} from "./gen/aimon/session/v1/record_pb.js";
+import { type Task, TaskService, TaskState } from "./gen/aimon/session/v1/task_pb.js";
+import { type EventsResponse as Event, type Turn, TurnService } from "./gen/aimon/session/v1/turn_pb.js";
+import { hasEnded } from "./messages.js";
+import { pace } from "./retry.js";
+import { readTranscript } from "./transcript.js";
+import type {
+  CallOptions,
+  ClientOptions,
+  EventFilter,
+  RecordFilter,
+  Submission,
+  TaskFilter,
+  TranscriptFilter,
+  TurnFilter,
+} from "./types.js";
+
+const turns = TurnService.method;
+const records = RecordService.method;
+const tasks = TaskService.method;
+
+// A delete first gives the session's holder time to yield.
+const DELETE_ALLOWANCE_MS = 30_000;
+
+/**
+ * Calls one sessiond deployment. It retries through broken connections and restarts, and a retry never repeats an
+ * effect. A refused call rejects with a `SessiondError`. A client holds nothing that needs closing.
+ */
+export class Client {
+  /** @internal */
+  readonly connection: Connection;
+
+  /** `url` is one gateway, or several with commas between them. Without it, the client calls `DEFAULT_URL`. */
+  constructor(url = "", options: ClientOptions = {}) {
+    this.connection = new Connection(url, options);
+  }
+
+  /** Queues a turn. From then on it reaches exactly one final state, whatever becomes of this process. */
+  submit(submission: Submission, { signal }: CallOptions = {}): Promise<Turn> {
+    return this.#submit(submission, 0, signal);
+  }
+
+  /** {@link submit} and then {@link wait}, in one round trip if the turn is short. */
+  async submitAndWait(submission: Submission, { signal }: CallOptions = {}): Promise<Turn> {
+    const turn = await this.#submit(submission, this.connection.callTimeoutMs, signal);
+    return hasEnded(turn) ? turn : this.wait(turn.sessionId, turn.turnId, { signal });
+  }
+
+  async #submit(submission: Submission, waitMs: number, signal?: AbortSignal): Promise<Turn> {
+    const request = { ...submission, idempotencyKey: submission.idempotencyKey || randomId() };
+    return (await this.connection.call(turns.submit, request, { signal, waitMs })).turn!;
+  }
+
+  /** Returns the turn once it has ended. A failed turn is not an exception: read its `state` and `error`. */
+  async wait(sessionId: string, turnId: string, { signal }: CallOptions = {}): Promise<Turn> {
+    const waitMs = this.connection.callTimeoutMs;
+    for (;;) {
+      const sent = performance.now();
+      const { turn } = await this.connection.call(turns.getTurn, { sessionId, turnId }, { signal, waitMs });
+      if (turn && hasEnded(turn)) {
+        return turn;
+      }
+      await pace(sent, signal);
+    }
+  }
+
+  /** Returns the turn as it is now. */
+  async getTurn(sessionId: string, turnId: string, { signal }: CallOptions = {}): Promise<Turn> {
+    return (await this.connection.call(turns.getTurn, { sessionId, turnId }, { signal })).turn!;
+  }
+
+  /** Yields the session's turns that are still remembered, oldest first. */
+  listTurns(sessionId: string, { signal, state }: TurnFilter = {}): AsyncGenerator<Turn, void> {
+    return paged(
+      (pageToken) => this.connection.call(turns.listTurns, { sessionId, state, pageToken }, { signal }),
+      (page) => page.turns,
+    );
+  }
+
+  /**
+   * Yields a session's events in order, each once, as they happen. It resumes by itself after a disconnect, on any
+   * gateway. If events expired before they were read, it fails with `CURSOR_EXPIRED`. Leaving the loop stops no turn.
+   */
+  events(sessionId: string, filter: EventFilter = {}): AsyncGenerator<Event, void> {
+    return followEvents(this.connection, sessionId, filter);
+  }
+
+  /**
+   * Ends a queued turn, or asks the worker of a running one to stop, and returns the turn without waiting for that.
+   * No `turnId` means the turn that is running now; if there is none, the result is undefined.
+   */
+  async interrupt(sessionId: string, turnId?: string, { signal }: CallOptions = {}): Promise<Turn | undefined> {
+    // Resolved once, so that a retry cannot hit the turn that runs next.
+    turnId ||= (await this.getStatus(sessionId, { signal })).runningTurn?.turnId;
+    return turnId ? (await this.connection.call(turns.interrupt, { sessionId, turnId }, { signal })).turn : undefined;
+  }
+
+  /** Returns a token that can only read one session's events. It lasts from 1 second to 1 hour, by default 10 minutes. */
+  async createEventsToken(
+    sessionId: string,
+    { signal, ttlMs = 0 }: CallOptions & { ttlMs?: number } = {},
+  ): Promise<{ token: string; expiresAt: Date }> {
+    const ttl = durationFromMs(checkRange("ttlMs", ttlMs, 0));
+    const { token, expiresAt } = await this.connection.call(turns.createEventsToken, { sessionId, ttl }, { signal });
+    return { token, expiresAt: timestampDate(expiresAt!) };
+  }
+
+  /** Returns what is durable about a session, apart from its messages. */
+  async getRecord(sessionId: string, { signal }: CallOptions = {}): Promise<SessionRecord> {
+    return (await this.connection.call(records.getRecord, { sessionId }, { signal })).record!;
+  }
+
+  /** Returns a session's messages as they were at one moment, oldest first. Each is JSON text, exactly as written. */
+  async readTranscript(
+    sessionId: string,
+    { signal, last, fromSeq }: TranscriptFilter = {},
+  ): Promise<TranscriptEntry[]> {
+    return (await readTranscript(this.connection, { sessionId, last, fromSeq }, { signal })).entries;
+  }
+
+  /** Yields sessions' records, without their system prompt and state. */
+  listRecords({ signal, agent, labels }: RecordFilter = {}): AsyncGenerator<SessionRecord, void> {
+    return paged(
+      (pageToken) => this.connection.call(records.listRecords, { agent, labels, pageToken }, { signal }),
+      (page) => page.records,
+    );
+  }
+
+  /** Says who holds a session and what it is doing. It may be stale on arrival, so show it, but decide nothing by it. */
+  getStatus(sessionId: string, { signal }: CallOptions = {}): Promise<Status> {
+    return this.connection.call(records.getStatus, { sessionId }, { signal });
+  }
+
+  /** Asks the session's holder to finish its running turn and then give the session up. It does not wait for that. */
+  yield(sessionId: string, { signal }: CallOptions = {}): Promise<void> {
+    return this.#yield(sessionId, false, signal);
+  }
+
+  /** Takes the session at once from a worker that hangs yet still renews. That worker's running turn cannot commit. */
+  forceYield(sessionId: string, { signal }: CallOptions = {}): Promise<void> {
+    return this.#yield(sessionId, true, signal);
+  }
+
+  async #yield(sessionId: string, force: boolean, signal?: AbortSignal): Promise<void> {
+    // The fence is resolved once, so that a retry spares the next holder.
+    const { fence } = await this.getStatus(sessionId, { signal });
+    await this.connection.call(records.requestYield, { sessionId, force, ifFence: fence }, { signal });
+  }
+
+  /** Erases a session with its turns, events and tasks. A session that does not exist is no error. */
+  async delete(sessionId: string, { signal }: CallOptions = {}): Promise<void> {
+    // The generation is resolved once, so that a retry spares a new session with the same id.
+    let ifGeneration: bigint | undefined;
+    try {
+      ifGeneration = (await this.getRecord(sessionId, { signal })).generation;
+    } catch (error) {
+      if (hasReason(error, "SESSION_NOT_FOUND")) {
+        return;
+      }
+      if (!hasReason(error, "IMPORTING", "UNKNOWN_FORMAT")) {
+        throw error;
+      }
+    }
+    // If the record does not tell its generation, the call is made only once.
+    const windowMs = ifGeneration === undefined ? 0 : undefined;
+    const timeoutMs = this.connection.callTimeoutMs + DELETE_ALLOWANCE_MS;
+    await this.connection.call(records.deleteRecord, { sessionId, ifGeneration }, { signal, windowMs, timeoutMs });
+  }
+
+  async getTask(taskId: string, { signal }: CallOptions = {}): Promise<Task> {
+    return (await this.connection.call(tasks.getTask, { taskId }, { signal })).task!;
+  }
+
+  /** Yields background tasks. Every field of the filter that is set applies. */
+  listTasks({ signal, ...filter }: TaskFilter = {}): AsyncGenerator<Task, void> {
+    return paged(
+      (pageToken) => this.connection.call(tasks.listTasks, { ...filter, pageToken }, { signal }),
+      (page) => page.tasks,
+    );
+  }
+
+  /** Ends a task as killed. Its worker aborts it at the next heartbeat. One that ended otherwise gives `TASK_ENDED`. */
+  async killTask(taskId: string, { signal }: CallOptions = {}): Promise<Task> {
+    return (await this.connection.call(tasks.transitionTask, { taskId, state: TaskState.KILLED }, { signal })).task!;
+  }
+
+  /** Forgets a task, and so stops it if it still runs. A task that does not exist is no error. */
+  async deleteTask(taskId: string, { signal }: CallOptions = {}): Promise<void> {
+    await this.connection.call(tasks.deleteTask, { taskId }, { signal });
+  }
+}
+
+async function* paged<Page extends { nextPageToken: string }, Item>(
+  fetchPage: (token: string) => Promise<Page>,
+  itemsOf: (page: Page) => Item[],
+): AsyncGenerator<Item, void> {
+  let token = "";
+  do {
+    const page = await fetchPage(token);
+    yield* itemsOf(page);
+    token = page.nextPageToken;
+  } while (token);
+}

@@ -1,0 +1,161 @@
+import {
+  type DescMessage,
+  type DescMethodServerStreaming,
+  type DescMethodUnary,
+  type MessageInitShape,
+  type MessageShape,
+  create,
+} from "@bufbuild/protobuf";
+import { base64Encode } from "@bufbuild/protobuf/wire";
+import { durationFromMs } from "@bufbuild/protobuf/wkt";
+import { Code, ConnectError } from "@connectrpc/connect";
+import { createAsyncIterable } from "@connectrpc/connect/protocol";
+import { context, propagation } from "@opentelemetry/api";
+
+import { checkRange, checkRequest, invalid } from "./check.js";
+import { type SessiondError, hasReason, messageOf, reasonOf, translate, unavailable } from "./errors.js";
+import { type Gateway, Gateways } from "./gateways.js";
+import { Retries } from "./retry.js";
+import type { ClientOptions } from "./types.js";
+
+export interface CallSettings {
+  signal?: AbortSignal;
+  /** How long failures are retried. The default is the client's. */
+  windowMs?: number;
+  /** The request's `wait`. */
+  waitMs?: number;
+  /** How long one attempt may take, beyond its wait. The default is the client's. */
+  timeoutMs?: number;
+}
+
+export function randomId(): string {
+  return base64Encode(crypto.getRandomValues(new Uint8Array(18)), "url");
+}
+
+/** Makes calls to a deployment, with retries. A call whose signal is aborted rejects with the signal's reason. */
+export class Connection {
+  readonly callTimeoutMs: number;
+  /** A gateway has answered, so the URL is right. */
+  reached = false;
+  readonly #gateways: Gateways;
+  readonly #token: ClientOptions["token"];
+  readonly #retryTimeoutMs: number | undefined;
+
+  constructor(urls: string, { token, fetch, callTimeoutMs = 15_000, retryTimeoutMs }: ClientOptions) {
+    this.#gateways = new Gateways(urls, fetch);
+    this.#token = token;
+    this.callTimeoutMs = checkRange("callTimeoutMs", callTimeoutMs, 1, 600_000);
+    this.#retryTimeoutMs = retryTimeoutMs && checkRange("retryTimeoutMs", retryTimeoutMs, 0, Infinity);
+  }
+
+  get retryWindowMs(): number {
+    return this.#retryTimeoutMs ?? (this.reached ? 30_000 : 3_000);
+  }
+
+  /** Repeating the request must be harmless. */
+  async call<I extends DescMessage, O extends DescMessage>(
+    method: DescMethodUnary<I, O>,
+    init: MessageInitShape<I>,
+    { signal, windowMs = this.retryWindowMs, waitMs = 0, timeoutMs = this.callTimeoutMs }: CallSettings = {},
+  ): Promise<MessageShape<O>> {
+    checkRequest(method.input, create(method.input, init));
+    for (const retries = new Retries(windowMs, signal); ;) {
+      try {
+        const request = waitMs > 0 ? { ...init, wait: durationFromMs(Math.ceil(waitMs)) } : init;
+        return await this.attempt(method, request, timeoutMs + waitMs, signal);
+      } catch (error) {
+        if (hasReason(error, "TOO_MANY_PARKED")) {
+          waitMs = 0; // The call polls instead, or a full tenant could not even take the input that would let it drain.
+        }
+        await retries.after(error);
+      }
+    }
+  }
+
+  async attempt<I extends DescMessage, O extends DescMessage>(
+    method: DescMethodUnary<I, O>,
+    request: MessageInitShape<I>,
+    timeoutMs: number,
+    signal?: AbortSignal,
+  ): Promise<MessageShape<O>> {
+    const headers = await this.#headers(timeoutMs, signal);
+    const gateway = this.#gateways.pick();
+    try {
+      const reply = await gateway.transport.unary(method, signal, Math.ceil(timeoutMs), headers, request);
+      this.reached = true;
+      return reply.message;
+    } catch (failure) {
+      signal?.throwIfAborted();
+      throw this.#failed(gateway, failure);
+    }
+  }
+
+  /** Reads one stream, with no retry. Abort the signal to close it. */
+  async *stream<I extends DescMessage, O extends DescMessage>(
+    method: DescMethodServerStreaming<I, O>,
+    request: MessageInitShape<I>,
+    signal: AbortSignal,
+  ): AsyncGenerator<MessageShape<O>> {
+    checkRequest(method.input, create(method.input, request));
+    const headers = await this.#headers(this.callTimeoutMs, signal);
+    const gateway = this.#gateways.pick();
+    try {
+      const reply = await gateway.transport.stream(method, signal, undefined, headers, createAsyncIterable([request]));
+      for await (const message of reply.message) {
+        this.reached = true;
+        yield message;
+      }
+    } catch (failure) {
+      signal.throwIfAborted();
+      // Connect gives this code to a stream that is cut inside a message.
+      const cut = ConnectError.from(failure).code === Code.InvalidArgument && !reasonOf(failure);
+      throw this.#failed(gateway, cut ? ConnectError.from(messageOf(failure)) : failure);
+    }
+  }
+
+  #failed(gateway: Gateway, failure: unknown): SessiondError {
+    const error = translate(failure, gateway.host);
+    this.reached ||= reasonOf(failure) !== "";
+    if (error.reason === "UNAVAILABLE") {
+      this.#gateways.shun(gateway, ConnectError.from(failure).code === Code.DeadlineExceeded);
+    }
+    return error;
+  }
+
+  async #headers(timeoutMs: number, signal?: AbortSignal): Promise<Record<string, string>> {
+    signal?.throwIfAborted();
+    // Only this much of the carrier is sent: a gateway lets a browser send no baggage.
+    const carrier: { traceparent?: string } = {};
+    propagation.inject(context.active(), carrier);
+    const source = this.#token;
+    const token = (typeof source === "function" ? await askForToken(source, timeoutMs, signal) : source)?.trim();
+    if (token && !/^[\x21-\x7e]+$/.test(token)) {
+      throw invalid("the token holds a character that no token has"); // fetch would quote the token in its error
+    }
+    return {
+      "accept-encoding": "identity",
+      ...(carrier.traceparent && { traceparent: carrier.traceparent }),
+      ...(token && { authorization: `Bearer ${token}` }),
+    };
+  }
+}
+
+async function askForToken(
+  source: () => string | Promise<string>,
+  timeoutMs: number,
+  signal?: AbortSignal,
+): Promise<string> {
+  let giveUp!: () => void;
+  const late = new Promise<never>((_, reject) => (giveUp = () => reject(new Error("its source did not answer"))));
+  const timer = setTimeout(giveUp, timeoutMs);
+  signal?.addEventListener("abort", giveUp);
+  try {
+    return await Promise.race([source(), late]);
+  } catch (error) {
+    signal?.throwIfAborted();
+    throw unavailable(`cannot get a token: ${messageOf(error)}`, error);
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", giveUp);
+  }
+}

@@ -1,0 +1,83 @@
+import type { Connection } from "./connection.js";
+import { hasReason, isTransient, unavailable } from "./errors.js";
+import { RecordService } from "./gen/aimon/session/v1/record_pb.js";
+import { EventKind, type EventsResponse, TurnService } from "./gen/aimon/session/v1/turn_pb.js";
+import { Retries, pace, since } from "./retry.js";
+import type { EventFilter } from "./types.js";
+
+// A stream that lasted this long had been open, rather than refused.
+const SETTLED_STREAM_MS = 2000;
+
+export async function* followEvents(
+  connection: Connection,
+  sessionId: string,
+  { turnId, cursor, signal }: EventFilter,
+): AsyncGenerator<EventsResponse, void> {
+  // Only an unbroken run of failures uses up the retries.
+  let retries: Retries | undefined;
+  for (let refusedBefore = false; ;) {
+    const opened = performance.now();
+    let progressed = false;
+    try {
+      for await (const event of readStream(connection, sessionId, { turnId, cursor, signal })) {
+        progressed = true;
+        cursor = event.cursor;
+        const isResult = Boolean(turnId) && event.kind === EventKind.TURN_RESULT;
+        yield event;
+        if (isResult) {
+          return;
+        }
+      }
+      return;
+    } catch (error) {
+      signal?.throwIfAborted();
+      const settled = since(opened) >= Math.min(SETTLED_STREAM_MS, connection.callTimeoutMs);
+      const refused = hasReason(error, "UNAUTHENTICATED");
+      // A stream ends with its token, and the next one gets a fresh token from the source.
+      const healthy = refused
+        ? !refusedBefore || progressed || settled
+        : isTransient(error) && (progressed || (settled && (await answers(connection, sessionId, signal))));
+      refusedBefore = refused;
+      if (healthy) {
+        retries = undefined;
+        await pace(opened, signal);
+      } else {
+        retries ??= new Retries(connection.retryWindowMs, signal);
+        await retries.after(error);
+      }
+    }
+  }
+}
+
+/** Drops a stream that stays silent, which costs nothing, since the next starts at the cursor. */
+async function* readStream(
+  connection: Connection,
+  sessionId: string,
+  { signal, ...filter }: EventFilter,
+): AsyncGenerator<EventsResponse> {
+  signal?.throwIfAborted();
+  const stream = new AbortController();
+  const drop = (): void => stream.abort(unavailable("sessiond did not answer", undefined));
+  const patienceMs = 2 * connection.callTimeoutMs;
+  let silence = setTimeout(drop, patienceMs);
+  signal?.addEventListener("abort", drop);
+  try {
+    for await (const event of connection.stream(TurnService.method.events, { sessionId, ...filter }, stream.signal)) {
+      clearTimeout(silence);
+      yield event;
+      silence = setTimeout(drop, patienceMs);
+    }
+  } finally {
+    clearTimeout(silence);
+    signal?.removeEventListener("abort", drop);
+    stream.abort();
+  }
+}
+
+/** A quiet session and a hung gateway look alike on a stream, so this asks. */
+function answers(connection: Connection, sessionId: string, signal?: AbortSignal): Promise<boolean> {
+  return connection.attempt(RecordService.method.getStatus, { sessionId }, connection.callTimeoutMs, signal).then(
+    () => true,
+    (error: unknown) => !hasReason(error, "UNAVAILABLE"),
+  );
+}

@@ -1,0 +1,19 @@
+// The caller's side. It runs in a browser too, so nothing that it imports may need Node.
+
+export { Code } from "@connectrpc/connect";
+
+export { Client } from "./client.js";
+export { type Reason, SessiondError, hasReason } from "./errors.js";
+export { DEFAULT_URL } from "./gateways.js";
+export type { GetStatusResponse as Status, SessionRecord, TranscriptEntry } from "./gen/aimon/session/v1/record_pb.js";
+export { PrincipalType, type Task, TaskState } from "./gen/aimon/session/v1/task_pb.js";
+export {
+  EventKind,
+  type EventsResponse as Event,
+  OnBusy,
+  Priority,
+  type Turn,
+  TurnState,
+} from "./gen/aimon/session/v1/turn_pb.js";
+export { assistantMessage, toJson, userMessage } from "./messages.js";
+export type * from "./types.js";

@@ -1,0 +1,53 @@
+import { isTransient, retryDelayMsOf } from "./errors.js";
+
+// A draining gateway answers parked calls at once. This keeps their loops from spinning.
+export const MIN_POLL_MS = 100;
+
+export function since(moment: number): number {
+  return performance.now() - moment;
+}
+
+/** Waits for that long, or until the signal is aborted. It never rejects. */
+export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const wake = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", wake);
+      resolve();
+    };
+    const timer = setTimeout(wake, signal?.aborted ? 0 : Math.max(ms, 0));
+    signal?.addEventListener("abort", wake);
+  });
+}
+
+/** Delays the repeat of a parked call that was sent at that moment and brought nothing. */
+export function pace(sent: number, signal?: AbortSignal): Promise<void> {
+  return sleep(MIN_POLL_MS - since(sent), signal);
+}
+
+/** Spaces the repeats of one call. */
+export class Retries {
+  #failingSince: number | undefined;
+  #delayMs = 25;
+
+  constructor(
+    private readonly windowMs: number,
+    private readonly signal?: AbortSignal,
+  ) {}
+
+  /**
+   * Waits until the next attempt is due, or throws if there is to be none. The window opens at the first
+   * failure, or else a call that had been parked for long would get no retry.
+   */
+  async after(error: unknown): Promise<void> {
+    this.signal?.throwIfAborted();
+    this.#failingSince ??= performance.now();
+    if (!isTransient(error) || since(this.#failingSince) >= this.windowMs) {
+      throw error;
+    }
+    // The jitter keeps calls that were refused together from coming back together.
+    await sleep(retryDelayMsOf(error) * (1 + Math.random() / 2) + this.#delayMs * (0.5 + Math.random()), this.signal);
+    this.#delayMs = Math.min(2 * this.#delayMs, 1000);
+    this.signal?.throwIfAborted();
+  }
+}

@@ -1,0 +1,81 @@
+import { hostname } from "node:os";
+
+import { checkCount, checkRange, invalid } from "../check.js";
+import type { SessionRecord } from "../gen/aimon/session/v1/record_pb.js";
+import { type ExecutionBudget, checkBudget } from "./budget.js";
+
+/** Names the runtime that an agent's live sessions share. */
+export interface AgentRuntimeId {
+  agent: string;
+  /** Empty if the worker has no `discriminator`. */
+  discriminator: string;
+}
+
+export interface Logger {
+  warn(message: string, details: Record<string, unknown>): void;
+}
+
+export interface WorkerConfig<Runtime = undefined> {
+  /** The agent whose sessions the worker serves. */
+  agent: string;
+  /** Shown as the holder in a session's status. The default is HOST:PID. */
+  name?: string;
+  /** Bounds the turns that `run` runs at once. The default is 64, or `maxLiveSessions` if that is less. */
+  maxTurns?: number;
+  /** Bounds the sessions that `run` holds, each with its transcript. The default is 256, or `maxTurns` if that is more. */
+  maxLiveSessions?: number;
+  /**
+   * How long a dead worker's sessions stay blocked: from 1 second to 10 minutes, and 30 seconds by default.
+   * It does not limit how long a turn runs.
+   */
+  leaseMs?: number;
+  /** How long a session is kept after its last turn. The default is 10 minutes. */
+  idleReleaseMs?: number;
+  /** How long turns and tasks may run on once the worker is closing. The default is 20 seconds. */
+  shutdownGraceMs?: number;
+  /** How often a background task reports that it is alive, and learns whether it was killed. The default is 5 seconds. */
+  taskHeartbeatMs?: number;
+  /** Limits each turn of the sessions that have no override. The default is no limit. */
+  budget?: ExecutionBudget;
+  /**
+   * Makes what the agent's sessions share, such as tools and their connections, when a turn first needs it. If it
+   * fails, so does the turn, and the next one tries again. The signal lasts as long as the worker. A runtime that has
+   * a `close` method is closed when the worker is, and no sooner.
+   */
+  newRuntime?: (id: AgentRuntimeId, signal: AbortSignal) => Runtime | Promise<Runtime>;
+  /** Picks one of the agent's runtimes for a session, for example by a label. Without it all sessions share one. */
+  discriminator?: (record: SessionRecord) => string | undefined;
+  /** Is told of handlers' exceptions, lost leases and outages. The default is `console`. */
+  logger?: Logger;
+}
+
+type Hooks = "newRuntime" | "discriminator";
+export type Settings = Required<Omit<WorkerConfig, Hooks>> & Pick<WorkerConfig<unknown>, Hooks>;
+
+export function withDefaults(config: WorkerConfig<unknown>): Settings {
+  const maxTurns = checkCount("maxTurns", config.maxTurns ?? Math.min(64, config.maxLiveSessions || 64), 1);
+  return {
+    ...config,
+    agent: checkId("agent", config.agent),
+    name: checkId("name", config.name ?? `${hostname()}:${process.pid}`),
+    maxTurns,
+    maxLiveSessions: checkCount("maxLiveSessions", config.maxLiveSessions ?? Math.max(256, maxTurns), maxTurns),
+    leaseMs: checkCount("leaseMs", config.leaseMs ?? 30_000, 1000, 600_000),
+    idleReleaseMs: checkRange("idleReleaseMs", config.idleReleaseMs ?? 600_000, 1),
+    shutdownGraceMs: checkRange("shutdownGraceMs", config.shutdownGraceMs ?? 20_000, 0),
+    taskHeartbeatMs: checkRange("taskHeartbeatMs", config.taskHeartbeatMs ?? 5000, 1),
+    budget: checkBudget(config.budget ?? {}),
+    logger: config.logger ?? console,
+  };
+}
+
+export function isId(text: unknown): text is string {
+  return typeof text === "string" && /^[^\p{Cc}\p{Cs}]+$/u.test(text) && Buffer.byteLength(text) <= 256;
+}
+
+function checkId(name: string, text: string): string {
+  if (!isId(text)) {
+    throw invalid(`${name} is not 1 to 256 bytes of text without control characters`);
+  }
+  return text;
+}

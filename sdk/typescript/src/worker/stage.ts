@@ -1,0 +1,72 @@
+import { setMaxListeners } from "node:events";
+
+/**
+ * A span of time that ends once, with a cause: when it is told to, or when any of its parents ends.
+ * Unlike `AbortSignal.any`, it lets go of its parents then, so a long-lived parent collects nothing.
+ */
+export class Stage {
+  readonly #controller = new AbortController();
+  readonly signal = this.#controller.signal;
+
+  constructor(...parents: (AbortSignal | undefined)[]) {
+    setMaxListeners(0, this.signal);
+    for (const parent of parents) {
+      if (parent) {
+        this.onEnd(onAbort(parent, () => this.end(parent.reason)));
+      }
+    }
+  }
+
+  get ended(): boolean {
+    return this.signal.aborted;
+  }
+
+  get cause(): unknown {
+    return this.signal.reason as unknown;
+  }
+
+  end(cause?: unknown): void {
+    this.#controller.abort(cause);
+  }
+
+  onEnd(listener: () => void): void {
+    onAbort(this.signal, listener);
+  }
+}
+
+/** Calls the listener when the signal is aborted, or now if it has been. Returns what removes the listener. */
+export function onAbort(signal: AbortSignal, listener: () => void): () => void {
+  if (signal.aborted) {
+    listener();
+  } else {
+    signal.addEventListener("abort", listener, { once: true });
+  }
+  return () => signal.removeEventListener("abort", listener);
+}
+
+/** Settles as the promise does, unless the signal is aborted first. The work behind the promise goes on. */
+export async function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
+  let stop!: () => void;
+  const aborted = new Promise<never>((_, reject) => (stop = onAbort(signal, () => reject(signal.reason as Error))));
+  try {
+    return await Promise.race([promise, aborted]);
+  } finally {
+    stop();
+  }
+}
+
+/** Runs jobs one at a time, in the order in which they came. */
+export class Serial {
+  #tail: Promise<unknown> = Promise.resolve();
+
+  run<T>(job: () => T | Promise<T>): Promise<T> {
+    const result = this.#tail.then(job);
+    this.#tail = result.catch(() => {});
+    return result;
+  }
+
+  /** Resolves when the jobs that have come so far are over. */
+  async idle(): Promise<void> {
+    await this.#tail;
+  }
+}
