@@ -1,0 +1,34 @@
+PYTHON ?= python3
+
+# For example: make test TESTFLAGS='-k approval -x'
+TESTFLAGS :=
+
+BIN     := .venv/bin
+EXAMPLE := ../../examples/fastapi-chat
+
+.PHONY: setup test lint generate
+
+setup: .venv/installed
+
+test: setup
+	$(BIN)/pytest -c pyproject.toml $(TESTFLAGS) tests $(EXAMPLE)
+
+lint: setup
+	$(BIN)/ruff check --config pyproject.toml . $(EXAMPLE)
+	$(BIN)/ruff format --config pyproject.toml --check . $(EXAMPLE)
+	$(BIN)/mypy src $(EXAMPLE)/app.py $(EXAMPLE)/agent.py
+
+generate: .venv-generate/installed
+	PATH="$(CURDIR)/.venv-generate/bin:$$PATH" buf generate
+
+# Only what is imported gets compiled, which saves most of the time.
+.venv/installed: requirements-dev.txt pyproject.toml
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --quiet --no-compile --no-deps -r requirements-dev.txt
+	$(BIN)/pip install --quiet --no-index --no-build-isolation --editable '.[openai-agents]'
+	touch $@
+
+.venv-generate/installed: requirements-generate.txt
+	$(PYTHON) -m venv --clear .venv-generate
+	.venv-generate/bin/pip install --quiet -r requirements-generate.txt
+	touch $@

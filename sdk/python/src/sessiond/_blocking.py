@@ -1,0 +1,78 @@
+"""The caller's side, for code without an event loop."""
+
+import functools
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
+
+from . import _background
+from ._client import Client, ClientOptions
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _run(coroutine: Coroutine[Any, Any, T]) -> T:
+    future = _background.submit(coroutine)
+    try:
+        return future.result()
+    finally:
+        future.cancel()  # after Ctrl-C
+
+
+def _blocking(
+    method: Callable[Concatenate[Client, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate["BlockingClient", P], T]:
+    @functools.wraps(method)
+    def call(self: "BlockingClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return _run(method(self._client, *args, **kwargs))
+
+    return call
+
+
+def _iterating(
+    method: Callable[Concatenate[Client, P], AsyncGenerator[T, None]],
+) -> Callable[Concatenate["BlockingClient", P], Iterator[T]]:
+    @functools.wraps(method)
+    def iterate(self: "BlockingClient", /, *args: P.args, **kwargs: P.kwargs) -> Iterator[T]:
+        items = method(self._client, *args, **kwargs)  # closed by the background loop once it is dropped
+
+        async def following() -> T | None:
+            return await anext(items, None)
+
+        while (item := _run(following())) is not None:
+            yield item
+
+    return iterate
+
+
+class BlockingClient:
+    """`Client`, with methods that block and plain iterators. Threads may share one."""
+
+    def __init__(self, url: str = "", **options: Unpack[ClientOptions]) -> None:
+        self._client = Client(url, **options)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    close = _blocking(Client.close)
+    submit = _blocking(Client.submit)
+    submit_and_wait = _blocking(Client.submit_and_wait)
+    wait = _blocking(Client.wait)
+    get_turn = _blocking(Client.get_turn)
+    list_turns = _iterating(Client.list_turns)
+    interrupt = _blocking(Client.interrupt)
+    events = _iterating(Client.events)
+    create_events_token = _blocking(Client.create_events_token)
+    get_record = _blocking(Client.get_record)
+    read_transcript = _blocking(Client.read_transcript)
+    list_records = _iterating(Client.list_records)
+    get_status = _blocking(Client.get_status)
+    request_yield = _blocking(Client.request_yield)
+    delete = _blocking(Client.delete)
+    get_task = _blocking(Client.get_task)
+    list_tasks = _iterating(Client.list_tasks)
+    kill_task = _blocking(Client.kill_task)
+    delete_task = _blocking(Client.delete_task)

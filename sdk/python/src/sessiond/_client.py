@@ -1,0 +1,242 @@
+"""The caller's side."""
+
+import os
+import time
+from collections.abc import AsyncGenerator, Callable, Mapping
+from datetime import datetime
+from typing import Self, TypedDict, Unpack
+
+import pyqwest
+from protobuf.wkt import Duration
+
+from . import _records
+from ._errors import ImportingError, SessiondError, SessionNotFoundError
+from ._events import EventReader
+from ._gateways import Gateway, Gateways, new_http_transport
+from ._gen.aimon.session.v1 import record_pb, task_pb, turn_pb
+from ._gen.aimon.session.v1.record_pb import SessionRecord, TranscriptEntry
+from ._gen.aimon.session.v1.task_pb import Principal, Task, TaskState
+from ._gen.aimon.session.v1.turn_pb import OnBusy, Priority, Turn, TurnState
+from ._records import present
+from ._transport import Transport, pace, random_id
+
+DEFAULT_URL = "http://127.0.0.1:7420"
+
+# A delete first gives the session's holder time to yield.
+_DELETE_ALLOWANCE = 30
+
+
+class ClientOptions(TypedDict, total=False):
+    """The keyword arguments of a client. Times are in seconds."""
+
+    token: str | Callable[[], str]
+    """An API key, by default $SESSIOND_TOKEN. A function is called on a thread for every request: cache in it."""
+    call_timeout: float
+    """How long a gateway has to answer before the call is tried again. The default is 15."""
+    retry_timeout: float
+    """How long after its first failure a call is retried: by default 30, or 3 until a gateway has answered."""
+    tls_ca_cert: bytes
+    """The PEM certificates to trust, in place of the system's."""
+    http_client: pyqwest.Client
+    """Sends the requests, and stays yours to close. Give it no timeout, since calls park."""
+
+
+class SubmitOptions(TypedDict, total=False):
+    """The keyword arguments of a submission."""
+
+    idempotency_key: str
+    """Makes the same submission, sent again, the same turn. Without it only the client's own retries are covered."""
+    priority: Priority
+    on_busy: OnBusy
+    max_attempts: int
+    """How many times the turn may be started if its workers die. The default is 1."""
+    labels: dict[str, str]
+    """Set on the session. Its other labels stay."""
+    must_exist: bool
+    """Raise SessionNotFoundError instead of creating the session."""
+    resumes: str
+    """The id of the suspended turn that this input answers."""
+
+
+def has_ended(turn: Turn) -> bool:
+    return turn.state > TurnState.RUNNING
+
+
+def _check_options(options: Mapping[str, object], known: frozenset[str]) -> None:
+    if unknown := options.keys() - known:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}; the options are {', '.join(sorted(known))}")
+
+
+class Client:
+    """Calls one sessiond deployment, retrying through restarts. A retry never repeats an effect.
+
+    `url` lists one gateway or several, with commas between. The default is $SESSIOND_URL, or else
+    http://127.0.0.1:7420. Making a client connects to nothing.
+    """
+
+    def __init__(self, url: str = "", **options: Unpack[ClientOptions]) -> None:
+        _check_options(options, ClientOptions.__optional_keys__)
+        if (call_timeout := options.get("call_timeout", 15)) <= 0:
+            raise ValueError("call_timeout is not positive")
+        self._own_http: pyqwest.HTTPTransport | None = None
+        if (http_client := options.get("http_client")) is None:
+            self._own_http = new_http_transport(options.get("tls_ca_cert"))
+            http_client = pyqwest.Client(self._own_http)
+        elif "tls_ca_cert" in options:
+            raise ValueError("tls_ca_cert does not apply to your own http_client")
+        self._transport = Transport(
+            Gateways(url.strip() or os.environ.get("SESSIOND_URL", "").strip() or DEFAULT_URL, http_client),
+            options.get("token", os.environ.get("SESSIOND_TOKEN", "")),
+            call_timeout,
+            options.get("retry_timeout"),
+        )
+
+    async def close(self) -> None:
+        """Drop the client's connections. Close its workers first."""
+        self._transport.closed = True
+        if self._own_http is not None:
+            await self._own_http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def submit(self, session_id: str, agent: str, input: str, **options: Unpack[SubmitOptions]) -> Turn:
+        """Queue a turn. From then on it reaches exactly one final state, whatever becomes of this process."""
+        return await self._submit(session_id, agent, input, options, None)
+
+    async def submit_and_wait(self, session_id: str, agent: str, input: str, **options: Unpack[SubmitOptions]) -> Turn:
+        """`submit` and then `wait`, in one round trip if the turn is short. Cancelling this stops no turn."""
+        turn = await self._submit(session_id, agent, input, options, self._transport.park)
+        return turn if has_ended(turn) else await self.wait(session_id, turn.turn_id)
+
+    async def _submit(
+        self, session_id: str, agent: str, input: str, options: SubmitOptions, wait: Duration | None
+    ) -> Turn:
+        _check_options(options, SubmitOptions.__optional_keys__)
+        request = turn_pb.SubmitRequest(session_id=session_id, agent=agent, input=input, wait=wait, **options)
+        request.idempotency_key = request.idempotency_key or random_id()
+        return present((await self._transport.call(Gateway.submit, request)).turn)
+
+    async def wait(self, session_id: str, turn_id: str) -> Turn:
+        """Return the turn once it has ended. A failed turn raises nothing: read `state` and `error`."""
+        request = turn_pb.GetTurnRequest(session_id=session_id, turn_id=turn_id, wait=self._transport.park)
+        while True:
+            sent = time.monotonic()
+            if has_ended(turn := present((await self._transport.call(Gateway.get_turn, request)).turn)):
+                return turn
+            await pace(sent)
+
+    async def get_turn(self, session_id: str, turn_id: str) -> Turn:
+        """Return the turn as it is now."""
+        request = turn_pb.GetTurnRequest(session_id=session_id, turn_id=turn_id)
+        return present((await self._transport.call(Gateway.get_turn, request)).turn)
+
+    async def list_turns(self, session_id: str, *, state: TurnState | None = None) -> AsyncGenerator[Turn, None]:
+        """Yield the session's turns that are still remembered, oldest first."""
+        request = turn_pb.ListTurnsRequest(session_id=session_id, state=state)
+        async for page in self._transport.pages(Gateway.list_turns, request):
+            for turn in page.turns:
+                yield turn
+
+    async def interrupt(self, session_id: str, turn_id: str = "") -> Turn | None:
+        """End a queued turn, or ask the worker of a running one to stop, without waiting for that.
+
+        No `turn_id` means the turn that is running now. If there is none, the result is None.
+        """
+        if not turn_id:
+            # Resolved once, so that a retry cannot hit the turn that runs next.
+            if (running := (await self.get_status(session_id)).running_turn) is None:
+                return None
+            turn_id = running.turn_id
+        request = turn_pb.InterruptRequest(session_id=session_id, turn_id=turn_id)
+        return (await self._transport.call(Gateway.interrupt, request)).turn
+
+    def events(
+        self, session_id: str, *, turn_id: str = "", cursor: str = ""
+    ) -> AsyncGenerator[turn_pb.EventsResponse, None]:
+        """Yield a session's events in order, each once, resuming after a disconnect on any gateway.
+
+        `turn_id` selects one turn, and ends with its result. `cursor` is that of the last event already seen.
+        """
+        request = turn_pb.EventsRequest(session_id=session_id, turn_id=turn_id, cursor=cursor)
+        return EventReader(self._transport, request).read()
+
+    async def create_events_token(self, session_id: str, *, ttl: float = 600) -> tuple[str, datetime]:
+        """Return a token that can only read one session's events, for a browser, and when it expires."""
+        request = turn_pb.CreateEventsTokenRequest(session_id=session_id, ttl=Duration.from_seconds(ttl))
+        reply = await self._transport.call(Gateway.create_events_token, request)
+        return reply.token, present(reply.expires_at).to_datetime()
+
+    async def get_record(self, session_id: str) -> SessionRecord:
+        """Return what is durable about a session, apart from its messages."""
+        return await _records.get_record(self._transport, session_id)
+
+    async def read_transcript(self, session_id: str, *, last: int = 0, from_seq: int = 0) -> list[TranscriptEntry]:
+        """Return the messages as of one moment: all, the `last` so many, or those from a position (the first is 1)."""
+        request = record_pb.ReadTranscriptRequest(session_id=session_id, last=last, from_seq=from_seq)
+        entries, _ = await _records.read_transcript(self._transport, request)
+        return entries
+
+    async def list_records(
+        self, *, agent: str = "", labels: Mapping[str, str] | None = None
+    ) -> AsyncGenerator[SessionRecord, None]:
+        """Yield sessions' records, without their system prompt and state."""
+        request = record_pb.ListRecordsRequest(agent=agent, labels=dict(labels or {}))
+        async for page in self._transport.pages(Gateway.list_records, request):
+            for record in page.records:
+                yield record
+
+    async def get_status(self, session_id: str) -> record_pb.GetStatusResponse:
+        """Say who holds a session and what it is doing. It may be stale on arrival, so decide nothing by it."""
+        return await self._transport.call(Gateway.get_status, record_pb.GetStatusRequest(session_id=session_id))
+
+    async def request_yield(self, session_id: str, *, force: bool = False) -> None:
+        """Ask the present holder to finish its turn and give the session up. `force` takes it away at once."""
+        # The fence is resolved once, so that a retry spares the next holder.
+        fence = (await self.get_status(session_id)).fence
+        request = record_pb.RequestYieldRequest(session_id=session_id, force=force, if_fence=fence)
+        await self._transport.call(Gateway.request_yield, request)
+
+    async def delete(self, session_id: str) -> None:
+        """Erase a session with its turns, events and tasks. One that does not exist is no error."""
+        request, window = record_pb.DeleteRecordRequest(session_id=session_id), None
+        try:
+            # The generation is resolved once, so that a retry spares a new session with the same id.
+            request.if_generation = (await self.get_record(session_id)).generation
+        except SessionNotFoundError:
+            return
+        except SessiondError as error:
+            if error.reason not in (ImportingError.reason, "UNKNOWN_FORMAT"):
+                raise
+            window = 0  # such a record does not tell its generation, so the call is made only once
+        await self._transport.call(Gateway.delete_record, request, window=window, allowance=_DELETE_ALLOWANCE)
+
+    async def get_task(self, task_id: str) -> Task:
+        """Return a background task."""
+        return present((await self._transport.call(Gateway.get_task, task_pb.GetTaskRequest(task_id=task_id))).task)
+
+    async def list_tasks(
+        self,
+        *,
+        session_id: str = "",
+        state: TaskState | None = None,
+        owner: Principal | None = None,
+        context_id: str = "",
+    ) -> AsyncGenerator[Task, None]:
+        """Yield the background tasks that match every filter given."""
+        request = task_pb.ListTasksRequest(session_id=session_id, state=state, owner=owner, context_id=context_id)
+        async for page in self._transport.pages(Gateway.list_tasks, request):
+            for task in page.tasks:
+                yield task
+
+    async def kill_task(self, task_id: str) -> Task:
+        """End a task as killed. Its worker cancels it at the next heartbeat."""
+        request = task_pb.TransitionTaskRequest(task_id=task_id, state=TaskState.KILLED)
+        return present((await self._transport.call(Gateway.transition_task, request)).task)
+
+    async def delete_task(self, task_id: str) -> None:
+        """Forget a task, and so stop it if it still runs. One that does not exist is no error."""
+        await self._transport.call(Gateway.delete_task, task_pb.DeleteTaskRequest(task_id=task_id))

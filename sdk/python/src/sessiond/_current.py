@@ -1,0 +1,23 @@
+"""The turns that the running code is inside, for adapters to find."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._running_turn import RunningTurn
+
+# By session id.
+current_turns: ContextVar[Mapping[str, "RunningTurn"]] = ContextVar("sessiond_turns", default=MappingProxyType({}))
+
+
+@contextmanager
+def inside(turn: "RunningTurn") -> Iterator[None]:
+    outer = current_turns.get()
+    current_turns.set({**outer, turn.session_id: turn})
+    try:
+        yield
+    finally:
+        current_turns.set(outer)  # `reset` would fail in a generator that another task closes

@@ -1,0 +1,101 @@
+"""What a turn has changed and not yet stored."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import overload
+
+from ._failures import is_refusal
+
+
+class TranscriptBuffer(Sequence[str]):
+    """A turn's working copy of the transcript. Each message is one JSON value as text, and is stored exactly."""
+
+    def __init__(self, messages: Sequence[str] = ()) -> None:
+        self._messages = list(messages)
+        self._stored = len(self._messages)  # so many leading messages are the record's
+
+    def append(self, *messages: str) -> None:
+        """Add messages at the end."""
+        self.replace(len(self), *messages)
+
+    def truncate(self, keep: int) -> None:
+        """Drop all but the first `keep` messages."""
+        self.replace(keep)
+
+    def replace(self, keep: int, *messages: str) -> None:
+        """Keep the first `keep` messages and put these in place of the rest, as compaction does."""
+        if not 0 <= keep <= len(self):
+            raise IndexError(f"cannot keep {keep} of {len(self)} messages")
+        for message in messages:
+            if not isinstance(message, str):
+                raise TypeError(f"a message is JSON text, not a {type(message).__name__}: pass it through json.dumps")
+        self._messages[keep:] = messages
+        self._stored = min(self._stored, keep)
+
+    def __len__(self) -> int:
+        return len(self._messages)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._messages)
+
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[str]: ...
+    def __getitem__(self, index: int | slice) -> str | list[str]:
+        return self._messages[index]
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Keeps the first `keep` stored messages, and puts others after them."""
+
+    keep: int
+    messages: list[str]
+    truncates: bool = False  # stored messages may have to go
+    state: str | None = None  # None if unchanged
+    system_prompt: str | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.truncates and not self.messages and self.state is None and self.system_prompt is None
+
+
+class Draft:
+    def __init__(self, messages: Sequence[str], state: str, system_prompt: str) -> None:
+        self.history = TranscriptBuffer(messages)
+        self.state = state
+        self.system_prompt = system_prompt
+        # What the record holds. None means unknown, after a write whose reply never came.
+        self._stored_count: int | None = len(messages)
+        self._stored_state: str | None = state
+        self._stored_prompt: str | None = system_prompt
+
+    def pending(self) -> Edit:
+        """Return the edit that would bring the record up to date."""
+        keep = self.history._stored
+        return Edit(
+            keep,
+            self.history[keep:],
+            truncates=keep != self._stored_count,
+            state=None if self.state == self._stored_state else self.state,
+            system_prompt=None if self.system_prompt == self._stored_prompt else self.system_prompt,
+        )
+
+    @contextmanager
+    def storing(self) -> Iterator[Edit]:
+        """Yield the pending edit for the block to write. The draft may change meanwhile."""
+        edit, history, state, prompt = self.pending(), self.history, self.state, self.system_prompt
+        history._stored = count = len(history)
+        try:
+            yield edit
+        except BaseException as error:
+            history._stored = min(history._stored, edit.keep)
+            if not is_refusal(error):
+                # The next edit replaces all that this one touched, which gives the same record either way.
+                self._stored_count = None
+                self._stored_state = self._stored_state if edit.state is None else None
+                self._stored_prompt = self._stored_prompt if edit.system_prompt is None else None
+            raise
+        self._stored_count, self._stored_state, self._stored_prompt = count, state, prompt

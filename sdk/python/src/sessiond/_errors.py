@@ -1,0 +1,195 @@
+"""One exception class for each reason."""
+
+from ._gen.aimon.session.v1.turn_pb import Turn
+
+
+class SessiondError(Exception):
+    """A failed call. A handler may also raise one, to choose the reason that its turn fails with.
+
+    `reason` is empty if the failure did not come from sessiond, as from a proxy.
+    """
+
+    reason: str = ""
+
+    def __init__(self, message: str, *, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason or self.reason
+
+
+class HeldError(SessiondError):
+    """Another worker holds the session."""
+
+    reason = "HELD"
+
+
+class LeaseLostError(SessiondError):
+    """This worker no longer holds the session."""
+
+    reason = "LEASE_LOST"
+
+
+class VersionMismatchError(SessiondError):
+    """The record changed meanwhile."""
+
+    reason = "VERSION_MISMATCH"
+
+
+class BusyError(SessiondError):
+    """The session has a queued or running turn."""
+
+    reason = "BUSY"
+
+
+class AgentMismatchError(SessiondError):
+    """The session is bound to another agent."""
+
+    reason = "AGENT_MISMATCH"
+
+
+class NotResumableError(SessiondError):
+    """The turn is not suspended, or no longer the last."""
+
+    reason = "NOT_RESUMABLE"
+
+
+class TurnNotRunningError(SessiondError):
+    """The turn has ended."""
+
+    reason = "TURN_NOT_RUNNING"
+
+
+class TaskEndedError(SessiondError):
+    """The task has ended."""
+
+    reason = "TASK_ENDED"
+
+
+class KeyReusedError(SessiondError):
+    """The idempotency key was used for other input."""
+
+    reason = "KEY_REUSED"
+
+
+class CursorExpiredError(SessiondError):
+    """Events after the cursor are no longer kept."""
+
+    reason = "CURSOR_EXPIRED"
+
+
+class InvalidFieldError(SessiondError):
+    """The message names the field."""
+
+    reason = "INVALID_FIELD"
+
+
+class SessionNotFoundError(SessiondError):
+    """No session has the id."""
+
+    reason = "SESSION_NOT_FOUND"
+
+
+class TurnNotFoundError(SessiondError):
+    """The turn never was, or has been forgotten."""
+
+    reason = "TURN_NOT_FOUND"
+
+
+class TaskNotFoundError(SessiondError):
+    """No task has the id."""
+
+    reason = "TASK_NOT_FOUND"
+
+
+class TooLargeError(SessiondError):
+    """A text or a request is over its limit."""
+
+    reason = "TOO_LARGE"
+
+
+class TranscriptFullError(SessiondError):
+    """The transcript is at its limit."""
+
+    reason = "TRANSCRIPT_FULL"
+
+
+class QueueFullError(SessiondError):
+    """Too many turns wait in the session."""
+
+    reason = "QUEUE_FULL"
+
+
+class ImportingError(SessiondError):
+    """The session's import is not complete."""
+
+    reason = "IMPORTING"
+
+
+class UnauthenticatedError(SessiondError):
+    """The token is missing, unknown, revoked or expired."""
+
+    reason = "UNAUTHENTICATED"
+
+
+class PermissionDeniedError(SessiondError):
+    """The token lacks the role, the agent or the session."""
+
+    reason = "PERMISSION_DENIED"
+
+
+class RateLimitedError(SessiondError):
+    """The tenant makes too many requests, and the retries ran out."""
+
+    reason = "RATE_LIMITED"
+
+
+class TooManyParkedError(SessiondError):
+    """The tenant has too many waiting calls and streams, and the retries ran out."""
+
+    reason = "TOO_MANY_PARKED"
+
+
+class UnavailableError(SessiondError):
+    """No gateway answered in time, or what is behind them is down. The call may have had its effect."""
+
+    reason = "UNAVAILABLE"
+
+
+class TurnInterruptedError(SessiondError):
+    """A caller asked the turn to stop."""
+
+    reason = "INTERRUPTED"
+
+
+class LeaseUnconfirmedError(SessiondError):
+    """No renewal was answered in time, so another worker may hold the session by now."""
+
+    reason = "LEASE_UNCONFIRMED"
+
+
+class ShutdownError(SessiondError):
+    """The worker is closing."""
+
+    reason = "SHUTDOWN"
+
+
+class BudgetExceededError(SessiondError):
+    """A limit of the budget is spent. `reason` names it, as TOKEN_BUDGET_EXCEEDED does."""
+
+
+class TurnEndedError(SessiondError):
+    """`Worker.begin_turn` has no turn to run, as when the idempotency key names one that has ended."""
+
+    reason = "TURN_ENDED"
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(f"the turn {turn.turn_id} has already ended as {turn.state.name}")
+        self.turn = turn
+
+
+_BY_REASON = {
+    kind.reason: kind for kind in SessiondError.__subclasses__() if kind.reason and kind is not TurnEndedError
+}
+
+
+def error_for(reason: str, message: str) -> SessiondError:
+    return _BY_REASON.get(reason, SessiondError)(message, reason=reason)

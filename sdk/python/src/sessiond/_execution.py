@@ -1,0 +1,123 @@
+"""Background tasks."""
+
+import asyncio
+import contextvars
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from . import _background
+from ._budget import BudgetTracker, ExecutionBudget
+from ._current import current_turns
+from ._errors import SessiondError, ShutdownError, TaskEndedError, TaskNotFoundError
+from ._gateways import Gateway
+from ._gen.aimon.session.v1 import task_pb
+from ._gen.aimon.session.v1.task_pb import Principal, Task, TaskState
+from ._host import Host, log
+from ._stage import Stage
+from ._transport import random_id
+
+TaskFunc = Callable[["Execution"], Awaitable[object]]
+
+_OVER = (TaskEndedError, TaskNotFoundError)
+
+
+class Execution:
+    """A background task that runs in this process. It cannot write to a session: submit a turn to report back.
+
+    It is completed if its function returns, and failed if that raises. `RunningTurn.start_task` makes one.
+    """
+
+    def __init__(self, host: Host, invoking_session_id: str, budget: ExecutionBudget, runtime: Any) -> None:
+        self.id = f"exec-{random_id()}"
+        self.task_id = f"task-{random_id()}"
+        self.invoking_session_id = invoking_session_id
+        self.budget = BudgetTracker(budget)
+        """Has the limits of the invoking turn, and a count of its own."""
+        self.runtime = runtime
+        """The invoking turn's. It is borrowed: do not close it."""
+        self._host = host
+        self._running = Stage()
+        self._ended = asyncio.Event()
+        self._error: Exception | None = None
+
+    @property
+    def cancel_cause(self) -> SessiondError | None:
+        """Why the task was cancelled: TaskEndedError (killed), TaskNotFoundError (deleted) or ShutdownError."""
+        return self._running.cause
+
+    async def start_task(
+        self, run: TaskFunc, *, name: str, description: str = "", owner: Principal | None = None, context_id: str = ""
+    ) -> "Execution":
+        """Start a nested task, which has the same invoking session and may outlive this one."""
+        nested = Execution(self._host, self.invoking_session_id, self.budget.budget, self.runtime)
+        return await nested._start(run, name, description, owner, context_id)
+
+    async def wait(self) -> None:
+        """Wait for the task's end, and raise what it raised."""
+        await self._ended.wait()
+        if self._error is not None:
+            raise self._error
+
+    async def _start(
+        self, run: TaskFunc, name: str, description: str, owner: Principal | None, context_id: str
+    ) -> "Execution":
+        task = Task(
+            task_id=self.task_id,
+            session_id=self.invoking_session_id,
+            execution_id=self.id,
+            state=TaskState.RUNNING,
+            subagent_name=name,
+            description=description,
+            owner=owner,
+            context_id=context_id,
+        )
+        with self._host.working.scope():
+            await self._host.transport.call(Gateway.put_task, task_pb.PutTaskRequest(task=task))
+        self._host.spawn(self._run(run))
+        return self
+
+    async def _run(self, run: TaskFunc) -> None:
+        async def work() -> None:
+            current_turns.set({})
+            with self._running.scope():
+                await run(self)
+
+        self._running.end_with(self._host.working)
+        beating = self._send_heartbeats(_background.on_this_loop(self._running.end))
+        heartbeats = contextvars.Context().run(_background.submit, beating)  # in no trace
+        try:
+            try:
+                await self._host.guard(work())
+            except Exception as error:
+                self._error = error
+                if error is not self._running.cause:
+                    log.exception("the task %s failed", self.task_id)
+            await self._record_end()
+        finally:
+            heartbeats.cancel()
+            self._running.end(TaskEndedError("the task has ended"))
+            self._ended.set()
+
+    async def _record_end(self) -> None:
+        request = task_pb.TransitionTaskRequest(task_id=self.task_id, state=TaskState.COMPLETED)
+        if isinstance(self._running.cause, ShutdownError):
+            request.state = TaskState.KILLED
+        elif self._error is not None:
+            request.state = TaskState.FAILED
+        try:
+            with suppress(*_OVER), self._host.alive.scope():
+                await self._host.transport.call(Gateway.transition_task, request)
+        except SessiondError as error:
+            log.warning("cannot record the end of the task %s; it will be given up for dead: %s", self.task_id, error)
+
+    async def _send_heartbeats(self, cancel: Callable[[SessiondError], None]) -> None:
+        request = task_pb.HeartbeatTaskRequest(task_id=self.task_id)
+        while True:
+            await asyncio.sleep(self._host.task_heartbeat)
+            try:
+                await self._host.transport.persist(Gateway.heartbeat_task, request)
+            except SessiondError as error:
+                if isinstance(error, _OVER):
+                    cancel(error)
+                    return

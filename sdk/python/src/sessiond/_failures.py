@@ -1,0 +1,78 @@
+"""What the failure of a call means."""
+
+from typing import Any, TypeVar
+
+from connectrpc.code import Code
+from connectrpc.errors import ConnectError
+from protobuf import Message
+
+from ._errors import (
+    RateLimitedError,
+    SessiondError,
+    TooLargeError,
+    TooManyParkedError,
+    UnavailableError,
+    error_for,
+)
+from ._gen.error_details_pb import ErrorInfo, RetryInfo
+
+Detail = TypeVar("Detail", bound=Message[Any])
+
+# The same call may do better later.
+TRANSIENT = (UnavailableError, RateLimitedError, TooManyParkedError)
+
+
+def reason_of(failure: ConnectError) -> str:
+    """Return sessiond's reason, or "" if the failure is not from sessiond."""
+    info = _detail(failure, ErrorInfo)
+    return info.reason if info is not None and info.domain == "sessiond" else ""
+
+
+def translate(failure: ConnectError, gateway: str) -> SessiondError:
+    """Return the error to raise from `failure`."""
+    if reason := reason_of(failure):
+        if failure.code == Code.UNAVAILABLE:
+            return UnavailableError(failure.message, reason=reason)
+        return error_for(reason, failure.message)
+    match failure.code:
+        case Code.DEADLINE_EXCEEDED | Code.CANCELED:
+            return UnavailableError(f"sessiond at {gateway} did not answer: {failure.message}")
+        case Code.UNAVAILABLE | Code.UNKNOWN | Code.INTERNAL:  # the last two are cut connections
+            return UnavailableError(f"cannot reach sessiond at {gateway}: {failure.message}")
+        case Code.UNIMPLEMENTED:
+            return SessiondError(f"{gateway} is not a sessiond gateway, or the gateway is too old: {failure.message}")
+        case Code.RESOURCE_EXHAUSTED:
+            return TooLargeError(failure.message)
+        case _:
+            return SessiondError(failure.message)
+
+
+def is_refusal(error: BaseException) -> bool:
+    """Whether the error proves that the call had no effect, and would have none if repeated.
+
+    A tenant's limit proves nothing, since the attempt before may have lost its reply.
+    """
+    return (
+        isinstance(error, SessiondError)
+        and not isinstance(error, TRANSIENT)
+        and _code(error) not in (Code.INTERNAL, Code.UNKNOWN)
+    )
+
+
+def is_misconfiguration(error: SessiondError) -> bool:
+    """Whether the error is about the client itself, rather than one session or one moment."""
+    return _code(error) in (Code.INVALID_ARGUMENT, Code.UNAUTHENTICATED, Code.PERMISSION_DENIED, Code.UNIMPLEMENTED)
+
+
+def retry_delay(error: SessiondError) -> float:
+    """Return the seconds that the gateway asked to be left alone for."""
+    info = _detail(error.__cause__, RetryInfo) if isinstance(error.__cause__, ConnectError) else None
+    return info.retry_delay.to_seconds() if info is not None and info.retry_delay is not None else 0
+
+
+def _code(error: SessiondError) -> Code | None:
+    return error.__cause__.code if isinstance(error.__cause__, ConnectError) else None
+
+
+def _detail(failure: ConnectError, kind: type[Detail]) -> Detail | None:
+    return next((found for detail in failure.details if (found := detail.value(kind)) is not None), None)

@@ -1,0 +1,61 @@
+"""The gateways of one deployment, which take turns."""
+
+import itertools
+import random
+import time
+from urllib.parse import urlsplit
+
+import pyqwest
+
+from ._gen.aimon.session.v1.holder_connect import HolderServiceClient
+from ._gen.aimon.session.v1.record_connect import RecordServiceClient
+from ._gen.aimon.session.v1.task_connect import TaskServiceClient
+from ._gen.aimon.session.v1.turn_connect import TurnServiceClient
+
+_MAX_REPLY_BYTES = 48 << 20
+
+
+class Gateway(TurnServiceClient, HolderServiceClient, RecordServiceClient, TaskServiceClient):
+    """The generated stubs of all four services, at one address."""
+
+    def __init__(self, url: str, http_client: pyqwest.Client) -> None:
+        url = (url if "://" in url else f"http://{url}").rstrip("/")
+        parts = urlsplit(url)
+        self.host = parts.netloc.rpartition("@")[2]  # without a password, since errors show it
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError(f"the URL {parts.scheme}://{self.host} is not of the form http://HOST:PORT")
+        super().__init__(
+            url, http_client=http_client, send_compression=None, accept_compression=(), read_max_bytes=_MAX_REPLY_BYTES
+        )
+        self.shunned_until = 0.0
+
+    def shun(self, *, hung: bool) -> None:
+        """Prefer the others for a while. One that hangs costs a whole timeout to try again."""
+        self.shunned_until = time.monotonic() + (30 if hung else 2)
+
+
+class Gateways:
+    def __init__(self, urls: str, http_client: pyqwest.Client) -> None:
+        self._all = [Gateway(url.strip(), http_client) for url in urls.split(",") if url.strip()]
+        if not self._all:
+            raise ValueError("the URL is empty")
+        self._turn = itertools.count(random.randrange(len(self._all)))
+
+    def pick(self) -> Gateway:
+        now = time.monotonic()
+        candidates = [gateway for gateway in self._all if gateway.shunned_until <= now] or self._all
+        return candidates[next(self._turn) % len(candidates)]
+
+
+def new_http_transport(tls_ca_cert: bytes | None) -> pyqwest.HTTPTransport:
+    return pyqwest.HTTPTransport(
+        tls_ca_cert=tls_ca_cert,
+        tls_include_system_certs=tls_ca_cert is None,
+        # pyqwest sends no HTTP/2 pings, so every retry would share the one dead connection.
+        http_version=pyqwest.HTTPVersion.HTTP1,
+        pool_max_idle_per_host=4096,  # each live session parks two calls
+        connect_timeout=3,
+        use_system_dns=True,
+        follow_redirects=False,
+        enable_otel=False,  # or every parked call would be a trace
+    )

@@ -1,0 +1,86 @@
+"""What a worker's sessions and tasks share: its settings, and the stages of its shutdown."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from ._budget import ExecutionBudget
+from ._errors import SessiondError, ShutdownError
+from ._runtimes import Runtimes
+from ._stage import Stage
+from ._transport import Transport
+
+T = TypeVar("T")
+
+log = logging.getLogger("sessiond")
+
+# How long cancelled turns and tasks have to return before the worker leaves them behind.
+_STOP_TIMEOUT = 5
+
+
+@dataclass(kw_only=True)
+class Host:
+    transport: Transport
+    runtimes: Runtimes
+    agent: str
+    name: str
+    lease: float
+    idle_release: float
+    shutdown_grace: float
+    task_heartbeat: float
+    budget: ExecutionBudget
+
+    def __post_init__(self) -> None:
+        self.alive = Stage()  # turns and tasks are waited for, and commits are retried
+        self.working = Stage(self.alive)  # turns and tasks may run
+        self.accepting = Stage(self.working)  # sessions are claimed and turns started
+        self._active: set[asyncio.Task[Any]] = set()
+        self._abandoned: set[asyncio.Task[Any]] = set()
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Start work that the shutdown waits for."""
+        task = asyncio.create_task(work)
+        self._active.add(task)
+        task.add_done_callback(self._active.discard)
+        return task
+
+    async def guard(self, work: Coroutine[Any, Any, T]) -> T:
+        """Run the user's code so that its refusal to return cannot take the worker with it."""
+        task = asyncio.create_task(work)
+        try:
+            with self.alive.scope():
+                await asyncio.wait([task])
+        except ShutdownError:
+            task.cancel()
+            self._abandoned.add(task)
+            raise
+        if task.cancelled():
+            raise SessiondError("the handler was cancelled, though not by its worker")
+        return task.result()
+
+    def stop_accepting(self) -> ShutdownError:
+        cause = ShutdownError("the worker is shutting down")
+        self.accepting.end(cause)
+        return cause
+
+    async def shut_down(self) -> None:
+        cause = self.stop_accepting()
+        await self._drain(self.shutdown_grace)
+        self.working.end(cause)
+        await self._drain(_STOP_TIMEOUT)
+        self.alive.end(cause)
+        await self._drain(None)
+        errors = await self.runtimes.close()
+        if self._abandoned:
+            errors.append(RuntimeError(f"{len(self._abandoned)} of the handlers and tasks ignored their cancellation"))
+        if errors:
+            raise ExceptionGroup("the worker did not close cleanly", errors)
+
+    async def _drain(self, seconds: float | None) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self._active:
+                    await asyncio.wait(self._active)

@@ -1,0 +1,47 @@
+"""The API's fixed limits, checked before a request is sent."""
+
+import unicodedata
+from typing import Any
+
+from protobuf import Message
+
+from ._errors import InvalidFieldError, TooLargeError
+
+TEXT_BYTES = 4 << 20
+NOTE_BYTES = 64 << 10
+REQUEST_BYTES = 16 << 20
+ID_BYTES = 256
+MIN_LEASE = 1
+MAX_LEASE = 600
+
+
+def check_request(request: Message[Any]) -> None:
+    """Refuse what would fail on the way, where it would look like a broken connection and be retried."""
+    try:
+        size = len(request.to_binary())
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidFieldError(f"the request cannot be encoded: {error}") from error
+    if size > REQUEST_BYTES:
+        raise TooLargeError(f"the request is {size} bytes long, over the limit of {REQUEST_BYTES}")
+
+
+def event_size(event: str) -> int:
+    """Return the bytes of an event that sessiond will accept."""
+    if not isinstance(event, str):
+        raise TypeError(f"an event is a str, not a {type(event).__name__}")
+    try:
+        size = len(event.encode())
+    except UnicodeEncodeError as error:
+        raise InvalidFieldError(f"the event is not valid UTF-8: {error}") from error
+    if size > TEXT_BYTES:
+        raise TooLargeError(f"the event is {size} bytes long, over the limit of {TEXT_BYTES}")
+    return size
+
+
+def is_id(text: str) -> bool:
+    return all(unicodedata.category(c) not in ("Cc", "Cs") for c in text) and 0 < len(text.encode()) <= ID_BYTES
+
+
+def as_note(text: str) -> str:
+    """Make any text fit to be a turn's error message."""
+    return text.encode(errors="replace")[:NOTE_BYTES].decode(errors="ignore")

@@ -1,0 +1,106 @@
+"""Turns that the holder's own process begins."""
+
+import asyncio
+import copy
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from opentelemetry import trace
+
+from ._client import has_ended
+from ._current import inside
+from ._errors import SessiondError, TurnEndedError, TurnInterruptedError, error_for
+from ._execute import execute
+from ._failures import is_refusal
+from ._gateways import Gateway
+from ._gen.aimon.session.v1.holder_pb import BeginTurnRequest
+from ._gen.aimon.session.v1.record_pb import SessionRecord
+from ._gen.aimon.session.v1.turn_pb import Turn, TurnState
+from ._hold import Hold
+from ._records import present
+from ._running_turn import Handler, RunningTurn
+from ._stage import Stage, finish
+from ._trace import in_span
+from ._transport import random_id
+
+_CALLER_GONE = "the code that began the turn was cancelled"
+
+
+class LiveSession:
+    """One worker's hold on a session, from `Worker.open`. It renews the lease, and runs one turn at a time.
+
+    It lets go at the end of its block, when asked to yield, when idle for too long and when its worker closes.
+    """
+
+    def __init__(self, hold: Hold) -> None:
+        self._hold = hold
+
+    @property
+    def record(self) -> SessionRecord:
+        """The session's record as this worker last saw it."""
+        return copy.deepcopy(self._hold.stored.record)
+
+    async def run_turn(self, input: str, handler: Handler, *, idempotency_key: str = "", resumes: str = "") -> Turn:
+        """Begin a turn, run the handler on it, commit it and return it as it ended.
+
+        A handler's failure is in that turn. An exception means that the turn could not be begun, as BusyError
+        does when others are queued, or that its commit was not confirmed. If the key names a turn that has ended,
+        the handler is not called. Cancelling this interrupts the turn, and still commits that outcome.
+        """
+        caller = Stage()
+        run = self._hold.host.spawn(self._run(input, idempotency_key, resumes, handler, caller))
+        return await finish(run, lambda: caller.end(TurnInterruptedError(_CALLER_GONE)))
+
+    @asynccontextmanager
+    async def begin_turn(
+        self, input: str, *, idempotency_key: str = "", resumes: str = ""
+    ) -> AsyncIterator[RunningTurn]:
+        """`run_turn` with a block for a handler. See `Worker.begin_turn`."""
+        loop, caller = asyncio.get_running_loop(), Stage()
+        entered: asyncio.Future[tuple[RunningTurn, trace.Span]] = loop.create_future()
+        left: asyncio.Future[Exception | None] = loop.create_future()
+
+        async def stand_in(turn: RunningTurn) -> None:
+            entered.set_result((turn, trace.get_current_span()))
+            with suppress(asyncio.CancelledError):  # the block is cancelled too, and decides what becomes of that
+                await finish(left)
+            if (error := left.result()) is not None:
+                raise error
+
+        run = self._hold.host.spawn(self._run(input, idempotency_key, resumes, stand_in, caller))
+        try:
+            either: list[asyncio.Future[Any]] = [entered, run]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            if not entered.done():
+                raise TurnEndedError(run.result())
+            turn, span = entered.result()
+            with turn._running.scope(), in_span(span), inside(turn):
+                yield turn
+        except BaseException as error:
+            if isinstance(error, Exception):
+                left.set_result(error)
+            else:
+                caller.end(TurnInterruptedError(_CALLER_GONE))
+                left.set_result(caller.cause)
+            with suppress(SessiondError):  # the block's own error says more
+                await finish(run)
+            raise
+        left.set_result(None)
+        ended = await finish(run)
+        if ended.state == TurnState.FAILED:
+            raise error_for(present(ended.error).reason, present(ended.error).message)
+
+    async def _run(self, input: str, key: str, resumes: str, handler: Handler, caller: Stage) -> Turn:
+        hold = self._hold
+        request = BeginTurnRequest(claim=hold.claim, input=input, idempotency_key=key or random_id(), resumes=resumes)
+        async with hold.working(caller):
+            # The caller cannot cancel this call: that could leave a running turn that nobody knows of.
+            try:
+                with hold.held.scope(), hold.observing():
+                    turn = present((await hold.host.transport.call(Gateway.begin_turn, request)).turn)
+            except SessiondError as error:
+                if not is_refusal(error):
+                    hold.retire()  # so that sessiond ends the turn, if it did begin
+                raise
+            return turn if has_ended(turn) else await execute(hold, turn, handler, caller)

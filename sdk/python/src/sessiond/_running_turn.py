@@ -1,0 +1,186 @@
+"""What a handler works with."""
+
+import asyncio
+import copy
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from ._budget import BudgetTracker, ExecutionBudget, budget_from_proto, budget_to_proto
+from ._draft import Draft, TranscriptBuffer
+from ._emitter import Emitter
+from ._errors import SessiondError, TurnNotRunningError
+from ._execution import Execution, TaskFunc
+from ._gateways import Gateway
+from ._gen.aimon.session.v1 import holder_pb
+from ._gen.aimon.session.v1.record_pb import SessionRecord, SessionTotals
+from ._gen.aimon.session.v1.task_pb import Principal
+from ._gen.aimon.session.v1.turn_pb import Turn
+from ._hold import Hold
+from ._replica import RecordWrite
+from ._stage import Stage
+from ._transport import random_id
+
+Handler = Callable[["RunningTurn"], Awaitable[str | None]]
+"""Runs one turn and returns its answer. Returning commits the turn's changes, and raising drops them."""
+
+
+class RunningTurn:
+    """One attempt at a turn. The methods that reach sessiond retry for as long as the lease lives."""
+
+    def __init__(self, hold: Hold, turn: Turn, running: Stage, runtime: Any) -> None:
+        record = hold.stored.record
+        override = record.budget_override
+        self.session_id = hold.session_id
+        self.id = turn.turn_id
+        self.input = turn.input
+        self.attempt = turn.attempt
+        """Counts the starts of this turn, from 1. The history holds what earlier attempts checkpointed."""
+        self.resumes = turn.resumes
+        """The id of the suspended turn that this one answers, if any."""
+        self.budget = BudgetTracker(hold.host.budget if override is None else budget_from_proto(override))
+        self.runtime = runtime
+        """What the worker's `new_runtime` made, or None. It is borrowed: do not close it."""
+        self.answer = ""
+        """The answer of a `begin_turn` block, or of a handler that returns None."""
+        self.result: Turn | None = None
+        """The turn as it ended, once it is committed."""
+
+        self._hold = hold
+        self._transport = hold.host.transport
+        self._running = running
+        self._active = Stage(hold.held)  # until the handler returns
+        self._draft = Draft(hold.stored.messages, record.state, record.system_prompt)
+        self._events = Emitter(self._send_events)
+        self._write_lock = asyncio.Lock()
+        self._suspended = False
+
+    @property
+    def history(self) -> TranscriptBuffer:
+        """The working copy of the transcript. Nothing is added to it for you, not even the input."""
+        return self._draft.history
+
+    @property
+    def state(self) -> str:
+        """The agent's own text for this session. A change is stored with the next checkpoint or the commit."""
+        return self._draft.state
+
+    @state.setter
+    def state(self, state: str) -> None:
+        self._draft.state = state
+
+    @property
+    def system_prompt(self) -> str:
+        """The session's system prompt. A change is stored with the next checkpoint or the commit."""
+        return self._draft.system_prompt
+
+    @system_prompt.setter
+    def system_prompt(self, prompt: str) -> None:
+        self._draft.system_prompt = prompt
+
+    @property
+    def record(self) -> SessionRecord:
+        """The session's record as last stored, with its labels and totals."""
+        return copy.deepcopy(self._hold.stored.record)
+
+    @property
+    def cancel_cause(self) -> SessiondError | None:
+        """Why the worker cancelled the turn, if it did. A handler that never awaits does not see this change.
+
+        It is a TurnInterruptedError, ShutdownError, LeaseLostError or LeaseUnconfirmedError.
+        """
+        cause = self._running.cause
+        return None if isinstance(cause, TurnNotRunningError) else cause
+
+    def suspend(self) -> None:
+        """End the turn as suspended. Ask the question in the answer, and keep what the next turn needs in `state`."""
+        self._suspended = True
+
+    async def emit(self, event: str) -> None:
+        """Send readers up to 4 MiB of text. Events go out in order and in batches, all before the turn's result.
+
+        This waits only while several megabytes do. If sessiond refuses a batch, later calls raise that error
+        and the turn fails with it, so that no reader misses events unawares.
+        """
+        await asyncio.sleep(0)  # lets a cancellation reach a handler that only emits
+        self._active.check()
+        with self._hold.observing():
+            while not self._events.try_emit(event):
+                with self._active.scope():
+                    await self._events.progress()
+
+    async def checkpoint(self) -> None:
+        """Store the changes to the history, state and system prompt now. They stay, whatever becomes of the turn.
+
+        If this is cancelled they may or may not be stored. Either way the commit stores each message once.
+        """
+        async with self._writing():
+            with self._draft.storing() as edit:
+                if not edit.is_empty:
+                    await self._hold.stored.store(edit, self.id)
+
+    async def set_budget_override(self, budget: ExecutionBudget | None) -> None:
+        """Store the budget of the session's later turns, on any worker. None restores the worker's default."""
+        await self._write(
+            lambda base: self._transport.persist(
+                Gateway.set_totals_and_budget_override,
+                holder_pb.SetTotalsAndBudgetOverrideRequest(
+                    claim=self._hold.claim,
+                    totals=base.totals or SessionTotals(),
+                    budget_override=None if budget is None else budget_to_proto(budget),
+                    if_version=base.version,
+                    write_id=random_id(),
+                ),
+            )
+        )
+
+    async def increment_compaction_failures(self) -> int:
+        """Count a failed compaction, at once and durably, and return how many there were since the last reset."""
+        record = await self._write(
+            lambda base: self._transport.persist(
+                Gateway.increment_compaction_failures,
+                holder_pb.IncrementCompactionFailuresRequest(
+                    claim=self._hold.claim, if_version=base.version, write_id=random_id()
+                ),
+            )
+        )
+        return record.compaction_failure_count
+
+    async def reset_compaction_failures(self) -> None:
+        """Set that count to zero, at once and durably."""
+        await self._write(
+            lambda base: self._transport.persist(
+                Gateway.reset_compaction_failures,
+                holder_pb.ResetCompactionFailuresRequest(
+                    claim=self._hold.claim, if_version=base.version, write_id=random_id()
+                ),
+            )
+        )
+
+    async def start_task(
+        self, run: TaskFunc, *, name: str, description: str = "", owner: Principal | None = None, context_id: str = ""
+    ) -> Execution:
+        """Register a background task, run it and send its heartbeats. It outlives the turn, but not the worker."""
+        self._active.check()
+        execution = Execution(self._hold.host, self.session_id, self.budget.budget, self.runtime)
+        return await execution._start(run, name, description, owner, context_id)
+
+    async def _send_events(self, seq: int, events: list[str]) -> None:
+        request = holder_pb.EmitRequest(claim=self._hold.claim, turn_id=self.id, events=events, seq=seq)
+        await self._transport.persist(Gateway.emit, request)
+
+    async def _write(self, send: RecordWrite) -> SessionRecord:
+        async with self._writing():
+            return await self._hold.stored.write(send)
+
+    @asynccontextmanager
+    async def _writing(self) -> AsyncIterator[None]:
+        with self._active.scope(), self._hold.observing():
+            async with self._write_lock:
+                yield
+
+    async def _stop_writes(self, cause: TurnNotRunningError) -> None:
+        """Cancel and await any write of a task that the handler left behind."""
+        self._active.end(cause)
+        async with self._write_lock:
+            pass

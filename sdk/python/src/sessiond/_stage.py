@@ -1,0 +1,94 @@
+"""Cancellation that has a cause, which asyncio's own lacks."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
+
+from ._errors import SessiondError
+
+T = TypeVar("T")
+
+
+class Stage:
+    """A period that ends once, for a cause, and no later than its parents. It belongs to one event loop."""
+
+    def __init__(self, *parents: "Stage") -> None:
+        self.cause: SessiondError | None = None
+        self._callbacks: dict[object, Callable[[SessiondError], object]] = {}
+        for parent in parents:
+            self.end_with(parent)
+
+    def end(self, cause: SessiondError) -> None:
+        if self.cause is None:
+            self.cause = cause
+            for callback in list(self._callbacks.values()):
+                callback(cause)
+            self._callbacks.clear()
+
+    def end_with(self, other: "Stage") -> None:
+        forget = other.on_end(self.end)
+        self.on_end(lambda _: forget())
+
+    def on_end(self, callback: Callable[[SessiondError], object]) -> Callable[[], object]:
+        """Call back at the end, or now if that has passed. The result takes the callback back."""
+        key = object()
+        if self.cause is None:
+            self._callbacks[key] = callback
+        else:
+            callback(self.cause)
+        return lambda: self._callbacks.pop(key, None)
+
+    def check(self) -> None:
+        if self.cause is not None:
+            raise self.cause.with_traceback(None)
+
+    async def wait(self) -> SessiondError:
+        ended = asyncio.Event()
+        forget = self.on_end(lambda _: ended.set())
+        try:
+            await ended.wait()
+        finally:
+            forget()
+        return cast(SessiondError, self.cause)
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Cancel the block when the stage ends, and raise the cause in place of that CancelledError."""
+        self.check()
+        task = cast(asyncio.Task[Any], asyncio.current_task())
+        others, inside, cancelled = task.cancelling(), True, False
+
+        def cancel() -> None:
+            nonlocal cancelled
+            cancelled = inside and task.cancel(str(self.cause))
+
+        # Deferred, since a task that ends the stage itself could leave the block before the cancellation lands.
+        forget = self.on_end(lambda _: task.get_loop().call_soon(cancel))
+        try:
+            yield
+        except asyncio.CancelledError:
+            if cancelled and task.cancelling() <= others + 1:
+                self.check()
+            raise
+        finally:
+            inside = False
+            forget()
+            if cancelled:
+                task.uncancel()
+
+
+async def finish(future: asyncio.Future[T], on_cancel: Callable[[], object] = lambda: None) -> T:
+    """Await a future to its end. A cancellation meanwhile is raised only then."""
+    cancellation = None
+    while not future.done():
+        try:
+            await asyncio.wait([future])
+        except asyncio.CancelledError as error:
+            cancellation = error
+            on_cancel()
+    try:
+        return future.result()
+    finally:
+        if cancellation is not None:
+            raise cancellation

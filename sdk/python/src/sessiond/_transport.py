@@ -1,0 +1,161 @@
+"""Calls that are retried. Any event loop may make them."""
+
+import asyncio
+import copy
+import math
+import random
+import secrets
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from connectrpc.code import Code
+from connectrpc.errors import ConnectError
+from protobuf import Message
+from protobuf.wkt import Duration
+
+from ._errors import SessiondError, TooManyParkedError, UnavailableError
+from ._failures import TRANSIENT, reason_of, retry_delay, translate
+from ._gateways import Gateway, Gateways
+from ._gen.aimon.session.v1.record_pb import ListRecordsRequest, ListRecordsResponse
+from ._gen.aimon.session.v1.task_pb import ListTasksRequest, ListTasksResponse
+from ._gen.aimon.session.v1.turn_pb import ListTurnsRequest, ListTurnsResponse
+from ._limits import check_request
+from ._trace import trace_headers
+
+T = TypeVar("T")
+Request = TypeVar("Request", bound=Message[Any])
+Listing = TypeVar("Listing", bound=ListTurnsRequest | ListRecordsRequest | ListTasksRequest)
+Page = TypeVar("Page", bound=ListTurnsResponse | ListRecordsResponse | ListTasksResponse)
+Request_contra = TypeVar("Request_contra", contravariant=True)
+Reply_co = TypeVar("Reply_co", covariant=True)
+
+# A draining gateway answers parked calls at once. This keeps their loops from spinning.
+MIN_POLL_INTERVAL = 0.1
+_FIRST_CONTACT_RETRY_TIMEOUT = 3
+_RETRY_TIMEOUT = 30
+
+
+class Method(Protocol[Request_contra, Reply_co]):
+    def __call__(
+        self, gateway: Gateway, request: Request_contra, /, *, headers: Mapping[str, str]
+    ) -> Awaitable[Reply_co]: ...
+
+
+@dataclass
+class Transport:
+    gateways: Gateways
+    token: str | Callable[[], str]
+    call_timeout: float
+    retry_timeout: float | None
+    reached: bool = False  # a gateway has answered, so the URL is right
+    closed: bool = False
+
+    @property
+    def retry_window(self) -> float:
+        if self.retry_timeout is not None:
+            return self.retry_timeout
+        return _RETRY_TIMEOUT if self.reached else _FIRST_CONTACT_RETRY_TIMEOUT
+
+    @property
+    def park(self) -> Duration:
+        """The wait of a call that has nothing to do but wait."""
+        return Duration.from_seconds(self.call_timeout)
+
+    async def call(
+        self, method: Method[Request, T], request: Request, *, window: float | None = None, allowance: float = 0
+    ) -> T:
+        """Retry for `window` seconds, or else the client's retry timeout. Repeating the request must be harmless."""
+        check_request(request)
+
+        async def attempt() -> T:
+            nonlocal request
+            wait: Duration | None = getattr(request, "wait", None)
+            parked = 0 if wait is None else wait.to_seconds()
+            try:
+                return await self.attempt(method, request, self.call_timeout + parked + allowance)
+            except TooManyParkedError:
+                # Poll instead, or a full tenant could not even take the input that would let it drain.
+                if wait is not None:
+                    request = copy.copy(request)
+                    request.clear_field("wait")
+                raise
+
+        return await retry(self.retry_window if window is None else window, attempt)
+
+    async def persist(self, method: Method[Request, T], request: Request) -> T:
+        """Retry until cancelled."""
+        return await self.call(method, request, window=math.inf)
+
+    async def pages(self, method: Method[Listing, Page], request: Listing) -> AsyncIterator[Page]:
+        """Fetch each page when it is needed."""
+        while True:
+            yield (page := await self.call(method, request))
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    async def attempt(self, method: Method[Request, T], request: Request, seconds: float) -> T:
+        # Connect's own timeout uses wait_for, which can swallow a cancellation on Python 3.11.
+        headers = await self.headers() | {"connect-timeout-ms": str(math.ceil(seconds * 1000))}
+        gateway = self.gateways.pick()
+        try:
+            async with asyncio.timeout(seconds):
+                with self.translating(gateway):
+                    reply = await method(gateway, request, headers=headers)
+        except TimeoutError:
+            gateway.shun(hung=True)
+            raise UnavailableError(f"sessiond at {gateway.host} did not answer in {seconds:.3g} seconds") from None
+        self.reached = True
+        return reply
+
+    async def headers(self) -> dict[str, str]:
+        if self.closed:
+            raise SessiondError("the client is closed")
+        try:
+            token = self.token if isinstance(self.token, str) else await asyncio.to_thread(self.token)
+        except Exception as error:
+            raise UnavailableError(f"cannot get a token: {error}") from error
+        return trace_headers() | ({"authorization": f"Bearer {token.strip()}"} if token.strip() else {})
+
+    @contextmanager
+    def translating(self, gateway: Gateway) -> Iterator[None]:
+        try:
+            yield
+        except ConnectError as failure:
+            if isinstance(failure.__cause__, asyncio.CancelledError):  # Connect wraps it
+                raise failure.__cause__ from None
+            if reason_of(failure):
+                self.reached = True
+            else:
+                gateway.shun(hung=failure.code == Code.DEADLINE_EXCEEDED)
+            raise translate(failure, gateway.host) from failure
+
+
+async def retry(window: float, attempt: Callable[[], Awaitable[T]]) -> T:
+    """Repeat while the failure is transient.
+
+    The window opens at the first failure, or else a call that had been parked for long would get no retry.
+    """
+    deadline, backoff = math.inf, 0.025
+    while True:
+        try:
+            return await attempt()
+        except TRANSIENT as error:
+            deadline = min(deadline, time.monotonic() + window)
+            if time.monotonic() >= deadline:
+                raise
+            # The jitter keeps calls that were refused together from coming back together.
+            await asyncio.sleep((retry_delay(error) + backoff) * random.uniform(1, 1.5))
+            backoff = min(2 * backoff, 0.75)
+
+
+async def pace(sent: float) -> None:
+    """Delay the repeat of a parked call that was sent at that time and brought nothing."""
+    await asyncio.sleep(sent + MIN_POLL_INTERVAL - time.monotonic())
+
+
+def random_id() -> str:
+    return secrets.token_hex(16)

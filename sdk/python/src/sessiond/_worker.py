@@ -1,0 +1,157 @@
+"""The worker's public face."""
+
+import asyncio
+import os
+import socket
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Self
+
+from ._budget import ExecutionBudget
+from ._claim import Claimer, claim_session
+from ._client import Client
+from ._host import Host
+from ._limits import ID_BYTES, MAX_LEASE, MIN_LEASE, is_id
+from ._live_session import LiveSession
+from ._pool import Pool
+from ._running_turn import Handler, RunningTurn
+from ._runtimes import Discriminator, NewRuntime, Runtimes
+from ._stage import finish
+
+
+class Worker:
+    """Runs one agent's turns: those that callers submit, and those that its own process begins.
+
+    It belongs to the event loop that first uses it, and borrows its client. Times are in seconds.
+
+    Args:
+        name: Shown as a session's holder. The default is HOST:PID.
+        max_turns: How many turns `run` runs at once: by default 64, or `max_live_sessions` if that is less.
+        max_live_sessions: How many sessions `run` holds, each with its transcript in memory: by default 256,
+            or `max_turns` if that is more.
+        lease: How long a dead worker's sessions stay blocked, from 1 to 600. It does not limit a turn.
+        idle_release: How long a session is kept after its last turn.
+        shutdown_grace: How long turns and tasks may run on once the worker is closing.
+        task_heartbeat: How often a background task reports that it is alive, and learns whether it was killed.
+        budget: Limits each turn of the sessions that have no override.
+        new_runtime: Given a discriminator, returns an async context manager for what the agent's sessions share.
+            It is entered when a turn first needs it, and left when the worker closes.
+        discriminator: Picks one of the runtimes for a session. Without it all sessions share one.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        agent: str,
+        *,
+        name: str = "",
+        max_turns: int | None = None,
+        max_live_sessions: int | None = None,
+        lease: float = 30,
+        idle_release: float = 600,
+        shutdown_grace: float = 20,
+        task_heartbeat: float = 5,
+        budget: ExecutionBudget | None = None,
+        new_runtime: NewRuntime | None = None,
+        discriminator: Discriminator | None = None,
+    ) -> None:
+        name = name or f"{socket.gethostname()}:{os.getpid()}"
+        seats = max(256, max_turns or 0) if max_live_sessions is None else max_live_sessions
+        slots = min(64, seats) if max_turns is None else max_turns
+        if not isinstance(client, Client):
+            raise TypeError(f"a worker needs a sessiond.Client, not a {type(client).__name__}")
+        if not (is_id(agent) and is_id(name)):
+            raise ValueError(f"agent and name must each be 1 to {ID_BYTES} bytes, with no control character")
+        if not 0 < slots <= seats:
+            raise ValueError(f"max_turns is {slots}, not between 1 and max_live_sessions ({seats})")
+        if not MIN_LEASE <= lease <= MAX_LEASE:
+            raise ValueError(f"lease is {lease}, not between {MIN_LEASE} and {MAX_LEASE} seconds")
+        if idle_release <= 0 or task_heartbeat <= 0:
+            raise ValueError("idle_release and task_heartbeat must be positive")
+        self._pool = Pool(slots, seats)
+        self._host = Host(
+            transport=client._transport,
+            runtimes=Runtimes(new_runtime, discriminator),
+            agent=agent,
+            name=name,
+            lease=lease,
+            idle_release=idle_release,
+            shutdown_grace=shutdown_grace,
+            task_heartbeat=task_heartbeat,
+            budget=budget or ExecutionBudget(),
+        )
+        self._closing: asyncio.Task[None] | None = None
+
+    async def run(self, handler: Handler) -> None:
+        """Claim the agent's sessions that have input and run their turns, until stopped or cancelled. Then close.
+
+        It outlasts any outage once a gateway has answered. It raises if none ever does, or if claiming is refused.
+        """
+        self._host.accepting.check()
+        try:
+            await finish(self._host.spawn(Claimer(self._host, self._pool, handler).run()), self.stop)
+        finally:
+            await self.close()
+
+    @asynccontextmanager
+    async def open(
+        self, session_id: str, *, wait: float = 0, labels: Mapping[str, str] | None = None
+    ) -> AsyncIterator[LiveSession]:
+        """Hold one session for the block, creating it if need be. It does not count towards the worker's bounds.
+
+        Raises HeldError if another holder keeps it for `wait` seconds. A worker in `run` keeps an idle session
+        until `Client.request_yield` asks for it.
+        """
+        hold = await claim_session(self._host, session_id, wait, dict(labels or {}))
+        try:
+            yield LiveSession(hold)
+        finally:
+            hold.retire()
+            await finish(hold.released)
+
+    @asynccontextmanager
+    async def begin_turn(
+        self,
+        session_id: str,
+        input: str,
+        *,
+        wait: float = 0,
+        labels: Mapping[str, str] | None = None,
+        idempotency_key: str = "",
+        resumes: str = "",
+    ) -> AsyncIterator[RunningTurn]:
+        """Claim a session, run the block as one turn, commit and release. Set `turn.answer` in the block.
+
+        An exception fails the turn, drops its changes and passes on. If the worker cancels the block, the cause
+        is raised, such as TurnInterruptedError. A commit that is refused or not confirmed raises too.
+        If the key names a turn that has ended, the block does not run, and TurnEndedError holds that turn.
+        """
+        async with (
+            self.open(session_id, wait=wait, labels=labels) as live,
+            live.begin_turn(input, idempotency_key=idempotency_key, resumes=resumes) as turn,
+        ):
+            yield turn
+
+    def stop(self) -> None:
+        """Begin to close, without waiting. It suits `loop.add_signal_handler`."""
+        self._begin_closing()
+
+    async def close(self) -> None:
+        """Stop claiming, and let turns and tasks finish for `shutdown_grace`. Then hand the other turns back.
+
+        A handler or task that ignores its cancellation for 5 seconds is left behind, and reported in an
+        ExceptionGroup. This may be called again, but not from a handler or a task, which it waits for.
+        """
+        await finish(self._begin_closing())
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def _begin_closing(self) -> asyncio.Task[None]:
+        if self._closing is None:
+            self._host.stop_accepting()
+            self._closing = asyncio.create_task(self._host.shut_down())
+        return self._closing

@@ -1,0 +1,186 @@
+"""The Python driver of the shared scenarios. Its contract is in sdk/scenarios/README.md."""
+
+import asyncio
+import json
+import sys
+import traceback
+from collections import defaultdict
+from contextlib import aclosing
+
+from opentelemetry import context, propagate, trace
+
+import sessiond
+
+SUBMIT_OPTIONS = {
+    "idempotencyKey": "idempotency_key",
+    "maxAttempts": "max_attempts",
+    "labels": "labels",
+    "mustExist": "must_exist",
+    "resumes": "resumes",
+}
+WORKER_TIMES = {
+    "leaseMs": "lease",
+    "idleReleaseMs": "idle_release",
+    "shutdownGraceMs": "shutdown_grace",
+    "taskHeartbeatMs": "task_heartbeat",
+}
+
+
+def write(**line):
+    print(json.dumps(line, default=lambda message: json.loads(message.to_json())), flush=True)
+
+
+class Driver:
+    def __init__(self):
+        self.client = sessiond.Client()
+        self.worker = None
+        self.gates = defaultdict(asyncio.Event)
+
+    async def answer(self, command):
+        try:
+            write(id=command["id"], result=await self.perform(command))
+        except sessiond.SessiondError as error:
+            write(id=command["id"], error={"reason": error.reason, "message": str(error)})
+        except Exception as error:
+            traceback.print_exc()
+            write(id=command["id"], error={"reason": "", "message": repr(error)})
+
+    async def perform(self, command):
+        client, session_id = self.client, command.get("sessionId")
+        match command["op"]:
+            case "submit":
+                return await self.submit(command)
+            case "wait":
+                return await client.wait(session_id, command["turnId"])
+            case "events":
+                return await self.read_events(command)
+            case "interrupt":
+                return await client.interrupt(session_id, command.get("turnId", ""))
+            case "readTranscript":
+                return await client.read_transcript(session_id, last=command.get("last", 0))
+            case "listRecords":
+                return [r async for r in client.list_records(agent=command["agent"], labels=command.get("labels"))]
+            case "delete":
+                await client.delete(session_id)
+            case "newWorker":
+                self.worker = sessiond.Worker(
+                    client,
+                    command["agent"],
+                    max_turns=command.get("maxTurns"),
+                    budget=sessiond.ExecutionBudget(max_tokens=command.get("maxTokens")),
+                    **{name: command[field] / 1000 for field, name in WORKER_TIMES.items() if field in command},
+                )
+            case "run":
+                await self.worker.run(self.handle)
+            case "close":
+                await self.worker.close()
+            case "runTurn":
+                return await self.run_turn(command)
+            case "open":
+                self.gates[command["gate"]].set()
+            case op:
+                raise ValueError(f"unknown op {op}")
+        return None
+
+    async def submit(self, command):
+        options = {name: command[field] for field, name in SUBMIT_OPTIONS.items() if field in command}
+        if command.get("rejectIfBusy"):
+            options["on_busy"] = sessiond.OnBusy.REJECT
+        context.attach(propagate.extract(command))  # for this command's task alone
+        submit = self.client.submit_and_wait if command.get("wait") else self.client.submit
+        return await submit(command["sessionId"], command["agent"], command["input"], **options)
+
+    async def read_events(self, command):
+        read = []
+        stream = self.client.events(command["sessionId"], turn_id=command["turnId"], cursor=command.get("cursor", ""))
+        async with aclosing(stream):
+            async for event in stream:
+                write(note="event", event=event)
+                read.append(event)
+                if len(read) == command.get("limit"):
+                    break
+        return read
+
+    async def run_turn(self, command):
+        turn = None
+        try:
+            async with self.worker.begin_turn(
+                command["sessionId"],
+                command["input"],
+                idempotency_key=command.get("idempotencyKey", ""),
+                wait=command.get("waitMs", 0) / 1000,
+            ) as turn:
+                await self.handle(turn)
+        except sessiond.TurnEndedError as replay:
+            return replay.turn
+        except Exception:
+            if turn is None or turn.result is None:
+                raise
+        return turn.result
+
+    async def handle(self, turn):
+        span = trace.get_current_span().get_span_context()
+        write(
+            note="started",
+            turnId=turn.id,
+            attempt=turn.attempt,
+            resumes=turn.resumes,
+            history=list(turn.history),
+            state=turn.state,
+            traceId=trace.format_trace_id(span.trace_id) if span.is_valid else "",
+        )
+        for step in json.loads(turn.input):
+            try:
+                await self.take(step, turn)
+            except asyncio.CancelledError:
+                if step.get("keepChanges"):
+                    return
+                raise
+
+    async def take(self, step, turn):
+        match step["do"]:
+            case "answer":
+                turn.answer = step["text"]
+            case "emit":
+                await turn.emit(step["text"])
+            case "append":
+                turn.history.append(step["text"])
+            case "truncate":
+                turn.history.truncate(step["keep"])
+            case "setState":
+                turn.state = step["text"]
+            case "checkpoint":
+                await turn.checkpoint()
+            case "suspend":
+                turn.suspend()
+            case "spend":
+                turn.budget.record_iteration()
+                turn.budget.record_tokens(step["tokens"], 0)
+                turn.budget.check()
+            case "fail":
+                raise RuntimeError(step["text"])
+            case "pause":
+                await self.pause(step["gate"], turn)
+            case "startTask":
+                await turn.start_task(lambda task: self.pause(step["gate"], task), name=step["text"])
+            case unknown:
+                raise ValueError(f"unknown step {unknown}")
+
+    async def pause(self, gate, turn_or_task):
+        write(note="paused", gate=gate)
+        try:
+            await self.gates[gate].wait()
+        except asyncio.CancelledError:
+            if cause := turn_or_task.cancel_cause:
+                write(note="cancelled", gate=gate, cause=cause.reason)
+            raise
+
+
+async def main():
+    driver, commands = Driver(), set()
+    while line := await asyncio.to_thread(sys.stdin.buffer.readline):
+        commands.add(asyncio.create_task(driver.answer(json.loads(line))))
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
