@@ -6,12 +6,15 @@ TESTFLAGS :=
 BIN     := .venv/bin
 EXAMPLE := ../../examples/fastapi-chat
 
+# The tests start several interpreters, which would each compile the OpenAI packages again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: setup test lint generate
 
 setup: .venv/installed
 
 test: setup
-	$(BIN)/pytest -c pyproject.toml $(TESTFLAGS) tests $(EXAMPLE)
+	$(BIN)/pytest $(TESTFLAGS) tests
 
 lint: setup
 	$(BIN)/ruff check --config pyproject.toml . $(EXAMPLE)

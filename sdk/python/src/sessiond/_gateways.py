@@ -21,9 +21,11 @@ class Gateway(TurnServiceClient, HolderServiceClient, RecordServiceClient, TaskS
     def __init__(self, url: str, http_client: pyqwest.Client) -> None:
         url = (url if "://" in url else f"http://{url}").rstrip("/")
         parts = urlsplit(url)
-        self.host = parts.netloc.rpartition("@")[2]  # without a password, since errors show it
+        if "@" in parts.netloc:  # errors would show the password
+            raise ValueError("the URL holds a user name or a password: pass a token instead")
+        self.host = parts.netloc
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError(f"the URL {parts.scheme}://{self.host} is not of the form http://HOST:PORT")
+            raise ValueError(f"the URL {url} is not of the form http://HOST:PORT")
         super().__init__(
             url, http_client=http_client, send_compression=None, accept_compression=(), read_max_bytes=_MAX_REPLY_BYTES
         )

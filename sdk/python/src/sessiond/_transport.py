@@ -16,7 +16,7 @@ from connectrpc.errors import ConnectError
 from protobuf import Message
 from protobuf.wkt import Duration
 
-from ._errors import SessiondError, TooManyParkedError, UnavailableError
+from ._errors import SessiondError, TooManyParkedError, UnauthenticatedError, UnavailableError
 from ._failures import TRANSIENT, reason_of, retry_delay, translate
 from ._gateways import Gateway, Gateways
 from ._gen.aimon.session.v1.record_pb import ListRecordsRequest, ListRecordsResponse
@@ -115,10 +115,14 @@ class Transport:
         if self.closed:
             raise SessiondError("the client is closed")
         try:
-            token = self.token if isinstance(self.token, str) else await asyncio.to_thread(self.token)
+            token = (self.token if isinstance(self.token, str) else await asyncio.to_thread(self.token)).strip(
+                "\ufeff \t\r\n"
+            )
         except Exception as error:
             raise UnavailableError(f"cannot get a token: {error}") from error
-        return trace_headers() | ({"authorization": f"Bearer {token.strip()}"} if token.strip() else {})
+        if not (token.isascii() and token.isprintable()):
+            raise UnauthenticatedError("the token holds a character that no token has")
+        return trace_headers() | ({"authorization": f"Bearer {token}"} if token else {})
 
     @contextmanager
     def translating(self, gateway: Gateway) -> Iterator[None]:

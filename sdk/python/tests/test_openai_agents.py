@@ -1,0 +1,152 @@
+"""The session backend, under the framework's own Runner."""
+
+import asyncio
+import os
+import sys
+from contextlib import asynccontextmanager, nullcontext
+
+import pytest
+from agents import Agent, Runner, SessionSettings, function_tool
+from agents.memory import Session
+from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
+
+import approval_agent
+import sessiond
+from sessiond.openai_agents import SessiondSession
+
+
+@pytest.fixture
+def session(client, name):
+    return SessiondSession(name, client=client, agent=name)
+
+
+@pytest.fixture
+async def worker(client, name):
+    async with sessiond.Worker(client, name) as worker:
+        yield worker
+
+
+@pytest.fixture(params=["in a turn", "outside"])
+def scope(request, worker, name):
+    return (lambda: worker.begin_turn(name, "")) if request.param == "in a turn" else nullcontext
+
+
+def said(text):
+    return {"role": "user", "content": text}
+
+
+def outline(items):
+    def gist(item):
+        content = item.get("content") or item.get("output") or item["name"]
+        return content if isinstance(content, str) else content[0]["text"]
+
+    return [gist(item) for item in items]
+
+
+@function_tool
+def double(number: int) -> str:
+    return str(2 * number)
+
+
+async def test_several_turns_with_a_tool_call_and_streaming(session, scope):
+    assert isinstance(session, Session)
+    call = function_call("double", {"number": 21}, call_id="c1")
+    model = ScriptedModel([[assistant_message("Hi.")], [call], [assistant_message("It is 42.")]])
+    agent = Agent(name="a", model=model, tools=[double])
+    async with scope():
+        await Runner.run(agent, "Hello", session=session)
+    async with scope():
+        run = Runner.run_streamed(agent, "Double 21", session=session)
+        events = [event.data async for event in run.stream_events() if event.type == "raw_response_event"]
+    assert "".join(event.delta for event in events if event.type == "response.output_text.delta") == "It is 42."
+    assert outline(model.last_call.input) == ["Hello", "Hi.", "Double 21", "double", "42"]
+    assert outline(await session.get_items()) == ["Hello", "Hi.", "Double 21", "double", "42", "It is 42."]
+
+
+async def test_limits_pop_and_clear(session, scope):
+    items = [said("a"), said("\x00 \ud800 é"), said("c")]
+    async with scope():
+        assert await session.get_items() == []
+        assert await session.pop_item() is None
+        await session.add_items(items)
+    async with scope():
+        assert [await session.get_items(limit) for limit in (0, 2, 9)] == [[], items[1:], items]
+        assert await session.pop_item() == items[2]
+    assert await session.get_items() == items[:2]
+    session.session_settings = SessionSettings(limit=1)
+    async with scope():
+        assert await session.get_items() == [items[1]]
+        await session.clear_session()
+    assert await session.get_items() == []
+
+
+def test_the_one_line_change(url, name, monkeypatch):
+    monkeypatch.setenv("SESSIOND_URL", url)
+    agent = Agent(name="a", model=ScriptedModel([[assistant_message("One.")], [assistant_message("Two.")]]))
+    for question in ("1", "2"):
+        asyncio.run(Runner.run(agent, question, session=SessiondSession(name)))
+    assert outline(agent.model.last_call.input) == ["1", "One.", "2"]
+
+
+async def test_items_commit_with_their_turn_or_not_at_all(client, session, worker, name):
+    call = function_call("double", {"number": 1}, call_id="c1")
+    agent = Agent(name="a", model=ScriptedModel([[call], OSError("down"), [assistant_message("Up.")]]), tools=[double])
+    turn_ended = asyncio.Event()
+
+    async def straggle():
+        await turn_ended.wait()
+        await session.add_items([said("late")])
+
+    with pytest.raises(OSError, match="down"):
+        async with worker.begin_turn(name, ""):
+            straggler = asyncio.create_task(straggle())
+            await Runner.run(agent, "first", session=session)
+    turn_ended.set()
+    with pytest.raises(sessiond.TurnNotRunningError):
+        await straggler
+
+    async with worker.begin_turn(name, "") as turn:
+        await Runner.run(agent, "second", session=session)
+        assert await client.read_transcript(name) == []
+    assert [entry.turn_id for entry in await client.read_transcript(name)] == [turn.id] * 2
+    assert outline(await session.get_items()) == ["second", "Up."]
+
+
+async def test_a_change_outside_a_turn_takes_the_session_from_an_idle_holder(session, worker, name):
+    async with worker.open(name):
+        await session.add_items([said("a")])
+    assert await session.get_items() == [said("a")]
+
+
+async def test_an_approval_suspends_in_one_process_and_resumes_in_another(client, url, session, name):
+    suspended = await approval_agent.take_turn(client, name, "Refund order 7")
+    assert (suspended.state, suspended.answer) == (sessiond.TurnState.SUSPENDED, "Allow refund?")
+
+    arguments = [approval_agent.__file__, name, "yes", suspended.turn_id]
+    other = await asyncio.create_subprocess_exec(sys.executable, *arguments, env=os.environ | {"SESSIOND_URL": url})
+    assert await other.wait() == 0
+    expected = ["Refund order 7", "refund", f"refunded 7 in process {other.pid}", "Done."]
+    assert outline(await session.get_items()) == expected
+    assert (await client.get_record(name)).state == ""
+
+
+async def test_two_replicas_do_not_interleave(url, session, name):
+    @asynccontextmanager
+    async def replica():
+        async with sessiond.Client(url) as client, sessiond.Worker(client, name) as worker:
+            yield worker
+
+    async def respond(call):
+        await asyncio.sleep(0.02)  # room for the other replica to cut in
+        return [assistant_message(f"re {call.input[-1]['content']} after {len(call.input) - 1}")]
+
+    async def request(worker, question):
+        agent = Agent(name="a", model=ScriptedModel([ModelStep.respond(respond)]))
+        async with worker.begin_turn(name, question, wait=60):
+            await Runner.run(agent, question, session=SessiondSession(name))
+
+    async with replica() as one, replica() as other:
+        await asyncio.gather(*(request(worker, f"q{n}") for n, worker in enumerate([one, other] * 3)))
+    history = outline(await session.get_items())
+    assert sorted(history[::2]) == [f"q{n}" for n in range(6)]
+    assert history[1::2] == [f"re {question} after {2 * n}" for n, question in enumerate(history[::2])]

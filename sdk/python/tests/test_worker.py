@@ -1,0 +1,251 @@
+"""What is particular to a worker in asyncio. The shared scenarios cover the protocol."""
+
+import asyncio
+import signal
+import time
+from contextlib import asynccontextmanager, suppress
+from decimal import Decimal
+
+import pytest
+from opentelemetry import trace
+from opentelemetry.context import Context
+from opentelemetry.sdk.trace import TracerProvider
+
+import sessiond
+from sessiond import TurnState
+
+
+@asynccontextmanager
+async def running(client, agent, handler, **options):
+    async with asyncio.TaskGroup() as tasks, sessiond.Worker(client, agent, **options) as worker:
+        tasks.create_task(worker.run(handler))
+        yield worker
+
+
+async def test_a_handler_that_blocks_the_loop_keeps_its_session_and_its_task(client, url, name, transcript):
+    def block(turn, task):
+        with sessiond.BlockingClient(url) as observer:
+            events = observer.events(name, turn_id=turn.id)
+            assert next(event.data for event in events if event.data) == "before"
+            first_beat = observer.get_task(task.task_id).last_heartbeat_at.to_datetime()
+            time.sleep(4.5)
+            assert observer.get_task(task.task_id).last_heartbeat_at.to_datetime() > first_beat
+
+    async def handler(turn):
+        unblocked = asyncio.Event()
+        task = await turn.start_task(lambda _: unblocked.wait(), name="waits")
+        await turn.emit("before")
+        block(turn, task)
+        unblocked.set()
+        turn.history.append("1")
+
+    async with running(client, name, handler, lease=2, task_heartbeat=0.5):
+        turn = await client.submit_and_wait(name, name, "")
+    assert (turn.state, turn.error) == (TurnState.SUCCEEDED, None)
+    assert await transcript(name) == ["1"]
+
+
+async def test_a_hung_gateway_cancels_the_turn_as_unconfirmed(serve, name):
+    with serve() as (server, address):
+        async with sessiond.Client(address) as client, sessiond.Worker(client, name, lease=2) as worker:
+            with pytest.raises(sessiond.LeaseUnconfirmedError):
+                async with worker.begin_turn(name, "") as turn:
+                    server.send_signal(signal.SIGSTOP)
+                    try:
+                        await asyncio.Event().wait()
+                    finally:
+                        server.send_signal(signal.SIGCONT)
+    assert turn.result is None
+
+
+async def test_cancelling_run_drains_before_it_raises(client, name):
+    started, proceed = asyncio.Event(), asyncio.Event()
+
+    async def handler(turn):
+        started.set()
+        await proceed.wait()
+        return "finished"
+
+    run = asyncio.create_task(sessiond.Worker(client, name).run(handler))
+    turn = await client.submit(name, name, "")
+    await started.wait()
+    run.cancel()
+    assert (await client.get_turn(name, turn.turn_id)).state == TurnState.RUNNING
+    proceed.set()
+    with pytest.raises(asyncio.CancelledError):
+        await run
+    assert (await client.get_turn(name, turn.turn_id)).answer == "finished"
+    assert (await client.get_status(name)).holder == ""
+
+
+async def test_a_handler_that_ignores_its_cancellation_is_left_behind(client, name, monkeypatch):
+    monkeypatch.setattr("sessiond._host._STOP_TIMEOUT", 0.1)
+    started, proceed = asyncio.Event(), asyncio.Event()
+
+    async def handler(turn):
+        started.set()
+        while not proceed.is_set():
+            with suppress(asyncio.CancelledError):
+                await proceed.wait()
+
+    worker = sessiond.Worker(client, name, shutdown_grace=0)
+    run = asyncio.create_task(worker.run(handler))
+    turn = await client.submit(name, name, "")
+    await started.wait()
+    worker.stop()
+    with pytest.RaisesGroup(pytest.RaisesExc(RuntimeError, match="ignored their cancellation")):
+        await run
+    proceed.set()
+
+    async def finish(turn):
+        return "second"
+
+    async with running(client, name, finish):
+        assert (await client.wait(name, turn.turn_id)).answer == "second"
+
+
+async def test_many_sessions_share_a_few_slots_and_seats(client, name, transcript):
+    active = peak = 0
+
+    async def handler(turn):
+        nonlocal active, peak
+        active += 1
+        peak = max(peak, active)
+        turn.history.append(str(len(turn.history)))
+        await turn.checkpoint()
+        active -= 1
+
+    async def converse(session_id):
+        for _ in range(3):
+            await client.submit_and_wait(session_id, name, "")
+        return await transcript(session_id)
+
+    async with running(client, name, handler, max_turns=2, max_live_sessions=3):
+        transcripts = await asyncio.gather(*(converse(f"{name}-{n}") for n in range(8)))
+    assert transcripts == [["0", "1", "2"]] * 8
+    assert peak <= 2
+
+
+@pytest.mark.parametrize(
+    ("raised", "reason", "message"),
+    [
+        (KeyError(), "ERROR", "KeyError"),
+        (sessiond.SessiondError("no", reason="REFUSED"), "REFUSED", "no"),
+        (sessiond.SessiondError("no", reason="two\nlines"), "ERROR", "no"),
+        (ValueError("\ud800" + "é" * 40_000), "ERROR", "?" + "é" * 32_767),
+        (asyncio.CancelledError(), "ERROR", "the handler was cancelled, though not by its worker"),
+    ],
+    ids=["no text", "own reason", "bad reason", "bad text", "stray cancellation"],
+)
+async def test_any_exception_fails_only_its_turn(client, name, raised, reason, message):
+    async def handler(turn):
+        if turn.input == "fail":
+            raise raised
+
+    async with running(client, name, handler):
+        failed = await client.submit_and_wait(name, name, "fail")
+        following = await client.submit_and_wait(name, name, "")
+    assert (failed.state, failed.error.reason, failed.error.message) == (TurnState.FAILED, reason, message)
+    assert following.state == TurnState.SUCCEEDED
+
+
+async def test_a_runtime_is_made_once_again_after_a_failure_and_left_by_the_task_that_entered_it(client, name):
+    log = []
+
+    @asynccontextmanager
+    async def connect(region):
+        log.append(f"open {region}")
+        if len(log) == 1:
+            raise OSError("not yet")
+        entered_by = asyncio.current_task()
+        yield f"tools of {region}"
+        assert asyncio.current_task() is entered_by
+        log.append(f"close {region}")
+
+    async def handler(turn):
+        return turn.runtime
+
+    async with running(client, name, handler, new_runtime=connect, discriminator=lambda r: r.labels["region"]):
+        turns = [
+            await client.submit_and_wait(f"{name}-{n}", name, "", labels={"region": region})
+            for n, region in enumerate(["eu", "eu", "us", "eu"])
+        ]
+    assert turns[0].error.message == "not yet"
+    assert [turn.answer for turn in turns[1:]] == ["tools of eu", "tools of us", "tools of eu"]
+    assert log == ["open eu", "open eu", "open us", "close eu", "close us"]
+
+
+async def test_side_fields_outlive_the_worker(client, name):
+    budget = sessiond.ExecutionBudget(max_iterations=0, max_wall_clock=1.5, max_cost=sessiond.Cost(Decimal("0.3")))
+    async with sessiond.Worker(client, name) as worker, worker.begin_turn(name, "") as turn:
+        await turn.set_budget_override(budget)
+        assert [await turn.increment_compaction_failures() for _ in range(2)] == [1, 2]
+        turn.system_prompt = "be brief"
+    async with sessiond.Worker(client, name) as worker, worker.begin_turn(name, "") as turn:
+        assert (turn.budget.budget, turn.system_prompt, turn.record.compaction_failure_count) == (budget, "be brief", 2)
+        await turn.reset_compaction_failures()
+        await turn.set_budget_override(None)
+    record = await client.get_record(name)
+    assert (record.budget_override, record.compaction_failure_count, record.totals.turn_count) == (None, 0, 2)
+
+
+async def test_tasks_nest_fail_and_can_be_killed(client, name):
+    async def fail(task):
+        raise OSError("broken")
+
+    async def parent(task):
+        nested = await task.start_task(fail, name="nested")
+        with pytest.raises(OSError, match="broken"):
+            await nested.wait()
+        await client.kill_task(task.task_id)
+        await asyncio.Event().wait()
+
+    async with sessiond.Worker(client, name, task_heartbeat=0.05) as worker:
+        async with worker.begin_turn(name, "") as turn:
+            task = await turn.start_task(parent, name="parent")
+        with pytest.raises(sessiond.TaskEndedError):
+            await task.wait()
+    states = {task.subagent_name: task.state.name async for task in client.list_tasks(session_id=name)}
+    assert states == {"parent": "KILLED", "nested": "FAILED"}
+
+
+async def test_a_turn_has_a_span_in_its_submitters_trace_that_quotes_no_error(client, name, monkeypatch):
+    provider, spans = TracerProvider(), []
+    monkeypatch.setattr(trace, "get_tracer_provider", lambda: provider)
+    tracer = provider.get_tracer("test")
+
+    async def handler(turn):
+        spans.append(trace.get_current_span())
+        raise ValueError("the user's words")
+
+    with tracer.start_as_current_span("around the worker"):
+        async with running(client, name, handler):
+            with tracer.start_as_current_span("request", Context()) as request:
+                await client.submit_and_wait(name, name, "")
+    [span] = spans
+    assert (span.name, span.context.trace_id) == ("run turn", request.context.trace_id)
+    assert (span.status.status_code, span.attributes["sessiond.turn.state"]) == (
+        trace.StatusCode.ERROR,
+        "TURN_STATE_FAILED",
+    )
+    assert "words" not in span.to_json()
+
+
+def test_a_cost_is_counted_exactly():
+    tracker = sessiond.BudgetTracker(sessiond.ExecutionBudget(max_cost=sessiond.Cost(Decimal("0.8"), "eur")))
+    tracker.record_cost(sessiond.Cost(Decimal("0.7"), "EUR"))
+    tracker.check()
+    with pytest.raises(ValueError, match="counted in EUR"):
+        tracker.record_cost(sessiond.Cost(Decimal(1)))
+    tracker.record_cost(sessiond.Cost(Decimal("0.1"), "EUR"))
+    with pytest.raises(sessiond.BudgetExceededError) as raised:
+        tracker.check()
+    assert raised.value.reason == "COST_BUDGET_EXCEEDED"
+
+
+@pytest.mark.parametrize(
+    "options", [{"lease": 0.5}, {"max_turns": 0}, {"max_turns": 3, "max_live_sessions": 2}, {"name": "a\n"}]
+)
+def test_a_bad_setting_is_named(client, options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        sessiond.Worker(client, "agent", **options)
