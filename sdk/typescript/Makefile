@@ -11,7 +11,7 @@ build: dist/index.js
 
 test: build
 ifdef SESSIOND_BIN
-	node --test --test-concurrency=2 $(TESTS)
+	node --test --test-concurrency=2 --test-timeout=300000 $(TESTS)
 else
 	go build -trimpath -o ../../bin/sessiond ../../cmd/sessiond
 	$(MAKE) test SESSIOND_BIN=$(abspath ../../bin/sessiond)

@@ -107,9 +107,7 @@ export class Connection {
       }
     } catch (failure) {
       signal.throwIfAborted();
-      // Connect gives this code to a stream that is cut inside a message.
-      const cut = ConnectError.from(failure).code === Code.InvalidArgument && !reasonOf(failure);
-      throw this.#failed(gateway, cut ? ConnectError.from(messageOf(failure)) : failure);
+      throw this.#failed(gateway, failure);
     }
   }
 

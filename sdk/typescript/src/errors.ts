@@ -97,18 +97,18 @@ export function translate(failure: unknown, gateway: string): SessiondError {
     case Code.DeadlineExceeded:
     case Code.Canceled:
       return unavailable(`sessiond at ${gateway} did not answer`, cause);
-    case Code.Unavailable:
-    case Code.Unknown:
-    case Code.Internal:
-      return unavailable(`cannot reach sessiond at ${gateway}: ${messageOf(rootOf(cause))}`, cause);
     case Code.Unimplemented:
       return new SessiondError("", `${gateway} is not a sessiond gateway, or is too old: ${rawMessage}`, {
         code,
         cause,
       });
-    default:
-      return new SessiondError(code === Code.ResourceExhausted ? "TOO_LARGE" : "", rawMessage, { code, cause });
   }
+  // Only an error that comes of a reply has headers. A proxy that refuses a request would refuse it again.
+  if (code === Code.Unavailable || [...cause.metadata].length === 0) {
+    return unavailable(`cannot reach sessiond at ${gateway}: ${rootOf(cause).message}`, cause);
+  }
+  const message = `${gateway} refused the call: ${rawMessage}`;
+  return new SessiondError(code === Code.ResourceExhausted ? "TOO_LARGE" : "", message, { code, cause });
 }
 
 function rootOf(error: Error): Error {

@@ -1,0 +1,157 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
+
+import { Client, Code, EventKind, Priority, SessiondError, TurnState, hasReason, toJson } from "sessiond";
+
+import { binary, cast, collect, deferred, exec, listen, serve, temporaryDirectory } from "./harness.js";
+
+const url = await serve();
+const client = new Client(url);
+
+test("a list of URLs may be typed loosely, and a wrong one is refused without its password", async () => {
+  const loose = new Client(` ${url.toUpperCase()}/ ,\r\n${url.replace("http://", "")}, `);
+  for (let call = 0; call < 2; call++) {
+    await assert.rejects(loose.getRecord("none"), { reason: "SESSION_NOT_FOUND", code: Code.NotFound });
+  }
+  for (const bad of ["ftp://host", "http://", "/api", "http://me:secret@host"]) {
+    assert.throws(() => new Client(bad), { message: "gateway URL 1 is not of the form http://HOST:PORT" });
+  }
+});
+
+test("what cannot be sent as it is gets refused at once, by name", async () => {
+  const offline = new Client(url, { fetch: () => assert.fail("nothing may be sent"), retryTimeoutMs: 0 });
+  for (const [fields, reason, message] of [
+    [{ input: "half \ud83d" }, "INVALID_FIELD", /^input holds half of a surrogate pair/],
+    [{ labels: { "\udc00": "x" } }, "INVALID_FIELD", /^labels holds half/],
+    [{ input: { text: "x" } }, "INVALID_FIELD", /^input is not a string/],
+    [{ maxAttempts: 1.5 }, "INVALID_FIELD", /max_attempts|int32/],
+    [{ input: "é".repeat(8 << 20) }, "TOO_LARGE", /over the limit of 16777216/],
+  ]) {
+    await assert.rejects(offline.submit({ sessionId: "s", agent: "a", input: "", ...fields }), { reason, message });
+  }
+});
+
+test("an aborted call rejects with the signal's reason and stops no turn", async (t) => {
+  const { sessionId, agent } = cast(t, client);
+  const { turnId } = await client.submit({ sessionId, agent, input: "", priority: Priority.LATER });
+  await assert.rejects(client.wait(sessionId, turnId, { signal: AbortSignal.timeout(50) }), { name: "TimeoutError" });
+  await assert.rejects(collect(client.events(sessionId, { signal: AbortSignal.timeout(50) })), {
+    name: "TimeoutError",
+  });
+
+  const [turn] = await collect(client.listTurns(sessionId, { state: TurnState.QUEUED }));
+  assert.deepEqual(turn, await client.getTurn(sessionId, turnId));
+  assert.equal(JSON.parse(JSON.stringify(toJson(turn))).priority, "PRIORITY_LATER");
+});
+
+test("a stream that is cut inside an event resumes", async (t) => {
+  const { sessionId, runTurn } = cast(t, client);
+  const { turnId } = await runTurn((turn) => Promise.all([turn.emit("a"), turn.emit("b".repeat(5000))]).then(() => ""));
+  let streams = 0;
+  const cutting = new Client(url, {
+    async fetch(...request) {
+      const response = await fetch(...request);
+      return streams++ > 0 ? response : new Response((await response.arrayBuffer()).slice(0, 2500), response);
+    },
+  });
+  const events = await collect(cutting.events(sessionId, { turnId }));
+  assert.deepEqual(
+    events.map((event) => event.data.length),
+    [0, 1, 5000, 0],
+  );
+  assert.equal(streams, 2);
+});
+
+test("a quiet session outlasts the retry timeout", async (t) => {
+  const { sessionId, runTurn } = cast(t, client);
+  const { turnId } = await runTurn(() => {});
+  const { cursor } = (await collect(client.events(sessionId, { turnId }))).at(-1);
+  const reopened = deferred();
+  let streams = 0;
+  const impatient = new Client(url, {
+    callTimeoutMs: 500,
+    retryTimeoutMs: 1,
+    fetch(target, request) {
+      if (target.endsWith("/Events") && ++streams === 4) {
+        reopened.resolve();
+      }
+      return fetch(target, request);
+    },
+  });
+  const read = (async () => {
+    for await (const event of impatient.events(sessionId, { cursor })) {
+      if (event.kind === EventKind.DATA) {
+        return event.data;
+      }
+    }
+  })();
+  await Promise.race([reopened.promise, read]);
+  await runTurn((turn) => turn.emit("at last"));
+  assert.equal(await read, "at last");
+});
+
+test("a gateway that hangs is passed over", async (t) => {
+  let hung = 0;
+  const both = new Client(`${await listen(t, () => hung++)},${url}`, { callTimeoutMs: 1000 });
+  for (let call = 0; call < 6; call++) {
+    await assert.rejects(both.getRecord("none"), { reason: "SESSION_NOT_FOUND" });
+  }
+  assert.equal(hung, 1);
+});
+
+test("a proxy's outage is retried, and its refusal is not", async (t) => {
+  const statuses = [502, 503, 413, 404];
+  const proxied = new Client(await listen(t, (_, response) => response.writeHead(statuses.shift()).end()));
+  await assert.rejects(
+    proxied.getRecord("s"),
+    (error) => /HTTP 413/.test(error.message) && !hasReason(error, "UNAVAILABLE"),
+  );
+  await assert.rejects(proxied.getRecord("s"), /is not a sessiond gateway/);
+});
+
+test("tokens", async (t) => {
+  const keys = join(temporaryDirectory(), "keys");
+  const create = ["keys", "create", "--keys-file", keys, "--tenant", "acme", "--role", "admin"];
+  const { stdout: key } = await exec(binary, create);
+  const guarded = await serve("--keys-file", keys, "--tenant-rate", "10");
+
+  await t.test("a worker without one stops", async (t) => {
+    const { worker } = cast(t, new Client(guarded));
+    await assert.rejects(
+      worker.run(() => {}),
+      (error) => error instanceof SessiondError && error.reason === "UNAUTHENTICATED",
+    );
+  });
+
+  await t.test("a source that fails is asked again, and a rate limit is waited out", async () => {
+    let [asked, limited] = [0, 0];
+    const patient = new Client(guarded, {
+      token: async () => (asked++ === 0 ? Promise.reject(new Error("not yet")) : key),
+      retryTimeoutMs: 30_000,
+      fetch: (...request) => fetch(...request).then((response) => ((limited += response.status === 429), response)),
+    });
+    const refused = () => assert.rejects(patient.getRecord("none"), { reason: "SESSION_NOT_FOUND" });
+    while (limited === 0) {
+      await Promise.all(Array.from({ length: 14 }, refused));
+    }
+  });
+
+  await t.test("an events token reads events and nothing else", async (t) => {
+    const admin = new Client(guarded, { token: key });
+    const { sessionId, runTurn } = cast(t, admin);
+    const { turnId } = await runTurn(() => "done");
+    const { token, expiresAt } = await admin.createEventsToken(sessionId, { ttlMs: 60_000 });
+    assert.ok(expiresAt > new Date());
+    const reader = new Client(guarded, { token });
+    assert.equal((await collect(reader.events(sessionId, { turnId }))).at(-1).data, "done");
+    await assert.rejects(reader.getRecord(sessionId), { reason: "PERMISSION_DENIED" });
+  });
+
+  await t.test("a broken one is not quoted", async () => {
+    await assert.rejects(
+      new Client(guarded, { token: "se\ncret" }).getRecord("s"),
+      (error) => !/cret/.test(error.message) && error.reason === "INVALID_FIELD",
+    );
+  });
+});

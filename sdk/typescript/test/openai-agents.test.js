@@ -1,0 +1,171 @@
+import assert from "node:assert/strict";
+import { fork } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { json } from "node:stream/consumers";
+import { describe, test } from "node:test";
+
+import { Agent, MemorySession, Runner, setTracingDisabled, tool } from "@openai/agents";
+import { ScriptedModel, assistantMessage, functionCall } from "@openai/agents/testing";
+import { Client, EventKind, TurnState } from "sessiond";
+import { SessiondSession } from "sessiond/openai-agents";
+import { z } from "zod";
+
+import { cast, collect, serve } from "./harness.js";
+
+setTracingDisabled(true);
+
+const url = await serve();
+process.env.SESSIOND_URL = url;
+const client = new Client(url);
+const runner = new Runner({ tracingDisabled: true });
+
+const add = tool({
+  name: "add",
+  description: "Adds two numbers.",
+  parameters: z.object({ a: z.number(), b: z.number() }),
+  execute: ({ a, b }) => a + b,
+});
+
+const scripted = (...replies) => new Agent({ name: "test", model: new ScriptedModel(replies), tools: [add] });
+const said = (content) => ({ type: "message", role: "user", content });
+const plain = (value) => JSON.parse(JSON.stringify(value));
+const itemsOf = (sessionId) => new SessiondSession({ sessionId, client }).getItems();
+
+/** Has three turns, with a tool call and a stream, and returns what the model was given each time. */
+async function converse(inTurn) {
+  const agent = scripted(
+    [assistantMessage("hello")],
+    [functionCall("add", { a: 1, b: 2 }, { callId: "c1" })],
+    [assistantMessage("it is 3")],
+    [assistantMessage("bye")],
+  );
+  await inTurn(async (session) => (await runner.run(agent, "hi", { session })).finalOutput);
+  await inTurn(async (session) => (await runner.run(agent, "1 + 2?", { session })).finalOutput);
+  await inTurn(async (session) => (await runner.run(agent, "thanks", { session, stream: true })).completed);
+  agent.model.assertComplete();
+  return plain(agent.model.calls.map(({ request }) => request.input));
+}
+
+async function popAndClear(session) {
+  assert.equal(await session.popItem(), undefined);
+  await session.addItems(["a", "b", "c"].map(said));
+  assert.deepEqual(await session.getItems(2), ["b", "c"].map(said));
+  assert.deepEqual(await session.getItems(0), []);
+  assert.deepEqual(await session.popItem(), said("c"));
+  assert.deepEqual(await session.getItems(9), ["a", "b"].map(said));
+  await session.replaceHistoryWithCompaction([said("summary")]);
+  assert.deepEqual(await session.getItems(), [said("summary")]);
+  await session.clearSession();
+  assert.deepEqual(await session.getItems(), []);
+  await assert.rejects(session.addItems([said(Buffer.from("x"))]), /content holds raw bytes/);
+  await session.addItems([said("d")]);
+}
+
+function startReplica(t, ...flags) {
+  const child = fork(new URL("agent-replica.js", import.meta.url), flags, {
+    env: { SESSIOND_URL: url },
+    stdio: ["pipe", "pipe", "inherit", "ipc"],
+  });
+  t.after(() => child.kill());
+  const ended = json(child.stdout);
+  return {
+    pid: child.pid,
+    calls: (method) =>
+      Promise.race([ended, new Promise((resolve) => child.on("message", (m) => m === method && resolve()))]),
+    finish: () => (child.stdin.end(), ended),
+  };
+}
+
+describe("SessiondSession", { concurrency: true }, () => {
+  test("gives the model and the store what MemorySession does, outside turns and inside them", async (t) => {
+    const memory = new MemorySession();
+    const expected = await converse((run) => run(memory));
+    const items = plain(await memory.getItems());
+    assert.equal(items.length, 8);
+
+    const sessionId = randomUUID();
+    assert.deepEqual(await converse((run) => run(new SessiondSession({ sessionId }))), expected);
+    assert.deepEqual(await itemsOf(sessionId), items);
+
+    const inside = cast(t, client);
+    assert.deepEqual(await converse((run) => inside.runTurn((turn) => run(new SessiondSession(turn)))), expected);
+    assert.deepEqual(await itemsOf(inside.sessionId), items);
+  });
+
+  test("streams a turn's text to its readers", async (t) => {
+    const { sessionId, runTurn } = cast(t, client);
+    const { turnId, answer } = await runTurn(async (turn) => {
+      const options = { session: new SessiondSession(turn), signal: turn.signal, stream: true };
+      const result = await runner.run(scripted([assistantMessage("hello")]), "hi", options);
+      for await (const text of result.toTextStream()) {
+        await turn.emit(text);
+      }
+      await result.completed;
+      return result.finalOutput;
+    });
+    const events = await collect(client.events(sessionId, { turnId }));
+    assert.equal(events.flatMap(({ kind, data }) => (kind === EventKind.DATA ? data : [])).join(""), "hello");
+    assert.equal(answer, "hello");
+    assert.equal((await itemsOf(sessionId)).length, 2);
+  });
+
+  test("pops and clears, outside a turn and inside one", async (t) => {
+    const sessionId = randomUUID();
+    assert.deepEqual(await itemsOf(sessionId), []);
+    await popAndClear(new SessiondSession({ sessionId, client }));
+    assert.deepEqual(await itemsOf(sessionId), [said("d")]);
+
+    const inside = cast(t, client);
+    assert.equal((await inside.runTurn((turn) => popAndClear(new SessiondSession(turn)))).error, undefined);
+    assert.deepEqual(await itemsOf(inside.sessionId), [said("d")]);
+  });
+
+  test("joins the turn that it is used in, and its items go if that fails", async (t) => {
+    const { sessionId, runTurn, transcript } = cast(t, client);
+    const session = new SessiondSession({ sessionId, client, waitMs: 0 });
+    const failed = await runTurn(async () => {
+      await runner.run(scripted([assistantMessage("hello")]), "hi", { session });
+      throw new Error(`${(await session.getItems()).length} items, ${(await transcript()).length} stored`);
+    });
+    assert.deepEqual([failed.state, failed.error.message], [TurnState.FAILED, "2 items, 0 stored"]);
+    assert.deepEqual(await session.getItems(), []);
+  });
+
+  test("refuses the items of a run that outlives its turn", async (t) => {
+    let session;
+    await cast(t, client).runTurn((turn) => void (session = new SessiondSession(turn)));
+    await assert.rejects(session.addItems([said("late")]), { reason: "TURN_NOT_RUNNING" });
+  });
+
+  test("suspends for an approval in one process, and resumes in another", async (t) => {
+    const sessionId = randomUUID();
+    const common = ["--session", sessionId, "--approval"];
+    const asked = await startReplica(t, ...common, "--input", "rent").finish();
+    assert.deepEqual([asked.state, asked.answer], ["TURN_STATE_SUSPENDED", "May I call pay?"]);
+
+    const second = startReplica(t, ...common, "--input", "yes", "--resumes", asked.turnId);
+    assert.equal((await second.finish()).answer, "saw 3 items");
+    const items = await itemsOf(sessionId);
+    assert.deepEqual(
+      items.map(({ type }) => type),
+      ["message", "function_call", "function_call_result", "message"],
+    );
+    assert.equal(items[2].output.text, `paid rent in process ${second.pid}`);
+  });
+
+  test("keeps apart the runs of two replicas that are sent the same session at once", async (t) => {
+    const sessionId = randomUUID();
+    const replicas = ["gas", "rent"].map((input) => startReplica(t, "--session", sessionId, "--input", input));
+    await Promise.all(replicas.map((replica) => replica.calls("Claim")));
+    const turns = await Promise.all(replicas.map((replica) => replica.finish()));
+    assert.deepEqual(turns.map(({ answer }) => answer).sort(), ["saw 3 items", "saw 7 items"]);
+
+    const [first, second] = turns
+      .sort((a, b) => a.answer.localeCompare(b.answer))
+      .map(({ turnId }) => Array(4).fill(turnId));
+    assert.deepEqual(
+      (await client.readTranscript(sessionId)).map(({ turnId }) => turnId),
+      [...first, ...second],
+    );
+  });
+});

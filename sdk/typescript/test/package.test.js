@@ -1,0 +1,34 @@
+import assert from "node:assert/strict";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { fileURLToPath } from "node:url";
+
+import { exec, serve, temporaryDirectory } from "./harness.js";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+
+test("the packed package installs elsewhere, where the README's example runs and type-checks", async () => {
+  const cwd = temporaryDirectory();
+  // The build has been made, and another would rewrite the files that the other tests are reading.
+  const { stdout: packed } = await exec("npm", ["pack", "--ignore-scripts", "--silent", "--pack-destination", cwd], {
+    cwd: root,
+  });
+  writeFileSync(join(cwd, "package.json"), "{}");
+  await exec("npm", ["install", "--prefer-offline", "--no-audit", "--no-fund", `./${packed.trim()}`], { cwd });
+  assert.ok(!existsSync(join(cwd, "node_modules/@openai")), "the agents framework is optional");
+
+  const [, example, output] = readFileSync(join(root, "README.md"), "utf8").match(
+    /```js\n(.*?)```\s*```text\n(.*?)```/s,
+  );
+  writeFileSync(join(cwd, "shout.mjs"), example);
+  const ran = await exec(process.execPath, ["shout.mjs"], { cwd, env: { SESSIOND_URL: await serve() } });
+  assert.deepEqual(ran, { stdout: output, stderr: "" });
+
+  const flags =
+    "--noEmit --strict --checkJs --module nodenext --lib es2022,dom --skipDefaultLibCheck --types node".split(" ");
+  const types = ["--typeRoots", join(root, "node_modules/@types")];
+  await exec(join(root, "node_modules/.bin/tsc"), [...flags, ...types, "shout.mjs"], { cwd }).catch((error) =>
+    assert.fail(error.stdout),
+  );
+});
