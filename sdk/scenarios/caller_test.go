@@ -6,10 +6,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/limits"
 )
 
@@ -86,9 +89,15 @@ func pagesAndDelete(s *scene) {
 	require.Equal(s, []string{"999", "1000"}, messagesOf(listOf[client.TranscriptEntry](d.call("readTranscript", fields{"last": 2}))))
 
 	labels := map[string]string{"team": "a"}
-	for n := range 101 { // a page holds 100
-		s.submitAs(client.Submission{SessionID: s.session + strconv.Itoa(n), Labels: labels})
+	var imports sync.WaitGroup
+	for n := range 101 { // A page holds 100. An import leaves no queued turn for the sweeper to keep looking at.
+		imports.Go(func() {
+			record := &client.SessionRecord{SessionId: s.session + strconv.Itoa(n), Agent: s.agent, Labels: labels}
+			_, err := s.witness.ImportRecord(s.ctx, &sessionv1.ImportRecordRequest{SessionId: record.SessionId, ImportId: "i", Record: record})
+			assert.NoError(s, err)
+		})
 	}
+	imports.Wait()
 	require.Len(s, listOf[client.SessionRecord](d.call("listRecords", fields{"labels": labels})), 101)
 	require.Len(s, listOf[client.SessionRecord](d.call("listRecords", nil)), 102)
 

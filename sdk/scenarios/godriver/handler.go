@@ -57,7 +57,7 @@ func (d *driver) handle(ctx context.Context, turn *client.RunningTurn) (answer s
 			err = errors.New(s.Text)
 		case "pause":
 			if err = d.pause(ctx, s.Gate); err != nil && s.KeepChanges {
-				return answer, nil //nolint:nilerr // returning nil is how a cancelled handler keeps its changes
+				return answer, nil
 			}
 		case "startTask":
 			_, err = turn.StartTask(ctx, client.TaskSpec{Name: s.Text}, func(ctx context.Context, _ *client.Execution) error {

@@ -32,8 +32,8 @@ type command struct {
 	MaxAttempts, Last                         int32
 	Limit, MaxTurns                           int
 	MaxTokens                                 *int64
-	LeaseMs, IdleReleaseMs, ShutdownGraceMs   time.Duration
-	TaskHeartbeatMs, WaitMs                   time.Duration
+	LeaseMs, IdleReleaseMs, ShutdownGraceMs   int
+	TaskHeartbeatMs, WaitMs                   int
 }
 
 type driver struct {
@@ -147,10 +147,10 @@ func (d *driver) listRecords(ctx context.Context, cmd command) (records []*clien
 func (d *driver) newWorker(cmd command) (err error) {
 	config := client.WorkerConfig{
 		Agent: cmd.Agent, MaxTurns: cmd.MaxTurns,
-		Lease:         cmd.LeaseMs * time.Millisecond,
-		IdleRelease:   cmd.IdleReleaseMs * time.Millisecond,
-		ShutdownGrace: cmd.ShutdownGraceMs * time.Millisecond,
-		TaskHeartbeat: cmd.TaskHeartbeatMs * time.Millisecond,
+		Lease:         milliseconds(cmd.LeaseMs),
+		IdleRelease:   milliseconds(cmd.IdleReleaseMs),
+		ShutdownGrace: milliseconds(cmd.ShutdownGraceMs),
+		TaskHeartbeat: milliseconds(cmd.TaskHeartbeatMs),
 	}
 	config.Budget.MaxTokens = cmd.MaxTokens
 	d.worker, err = d.client.NewWorker(config)
@@ -158,13 +158,15 @@ func (d *driver) newWorker(cmd command) (err error) {
 }
 
 func (d *driver) runTurn(ctx context.Context, cmd command) (*client.Turn, error) {
-	live, err := d.worker.Open(ctx, cmd.SessionID, client.OpenOptions{Wait: cmd.WaitMs * time.Millisecond})
+	live, err := d.worker.Open(ctx, cmd.SessionID, client.OpenOptions{Wait: milliseconds(cmd.WaitMs)})
 	if err != nil {
 		return nil, err
 	}
 	turn, err := live.RunTurn(ctx, client.TurnInput{Input: cmd.Input, IdempotencyKey: cmd.IdempotencyKey}, d.handle)
 	return turn, cmp.Or(err, live.Close())
 }
+
+func milliseconds(n int) time.Duration { return time.Duration(n) * time.Millisecond }
 
 func reasonOf(err error) client.Reason {
 	switch {
