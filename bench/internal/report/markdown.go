@@ -1,0 +1,128 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+func (s Shape) String() string {
+	if s.Sessions == 1 {
+		return fmt.Sprintf("1 session, %d turns of history", s.History)
+	}
+	return fmt.Sprintf("%d sessions, %d turns of history", s.Sessions, s.History)
+}
+
+func number(value float64) string {
+	switch {
+	case math.IsNaN(value):
+		return "–"
+	case value >= 100 || value == math.Trunc(value):
+		return humanize.Comma(int64(math.Round(value)))
+	case value >= 10:
+		return strconv.FormatFloat(value, 'f', 1, 64)
+	default:
+		return strconv.FormatFloat(value, 'f', 2, 64)
+	}
+}
+
+type column struct {
+	title  string
+	metric Metric
+}
+
+var (
+	costColumns = []column{{"WAL, KB", WAL}, {"Database CPU, ms", DatabaseCPU}, {"Server CPU, ms", ServerCPU}, {"Client CPU, ms", ClientCPU}}
+	turnColumns = slices.Concat([]column{{"Turns/s", Rate}, {"p50, ms", P50}, {"p99, ms", P99}}, costColumns, []column{{"Mean history", MeanHistory}})
+)
+
+type page struct{ strings.Builder }
+
+func (p *page) table(title string, header []string, rows [][]string) {
+	if len(rows) == 0 {
+		return
+	}
+	fmt.Fprintf(p, "\n### %s\n\n| %s |\n|---%s|\n", title, strings.Join(header, " | "), strings.Repeat("|---:", len(header)-1))
+	for _, row := range rows {
+		fmt.Fprintf(p, "| %s |\n", strings.Join(row, " | "))
+	}
+}
+
+func (r *Results) figures(p *page, title string, keys []Key, columns []column) {
+	header := []string{""}
+	for _, c := range columns {
+		header = append(header, c.title)
+	}
+	var rows [][]string
+	for _, key := range keys {
+		row := []string{key.Subject}
+		for _, c := range columns {
+			cell := number(r.median(key, c.metric))
+			if passes := r.passes(key, c.metric); c.metric == Rate && len(passes) > 1 {
+				cell += fmt.Sprintf(" (%s to %s)", number(passes[0]), number(passes[len(passes)-1]))
+			}
+			row = append(row, cell)
+		}
+		rows = append(rows, row)
+	}
+	p.table(title, header, rows)
+}
+
+// Markdown returns every table, and last the targets.
+func (r *Results) Markdown() string {
+	p := new(page)
+	for _, fact := range r.Setting {
+		fmt.Fprintf(p, "- %s\n", fact)
+	}
+	for _, failure := range r.Failures {
+		firstLine, _, _ := strings.Cut(failure, "\n")
+		fmt.Fprintf(p, "- **Failed:** %s\n", firstLine)
+	}
+	for _, shape := range Shapes {
+		r.figures(p, shape.String(), slices.Concat(r.keys(Turns, shape), r.keys(Backends, shape)), turnColumns)
+	}
+	r.figures(p, "Long histories", r.keys(Growth, Shape{}), append([]column{{"Mean, ms", Mean}, {"p99, ms", P99}}, costColumns...))
+	r.figures(p, "Many sessions", r.keys(Scale, Shape{}), []column{
+		{"Sessions", Sessions}, {"Submit p50, ms", SubmitP50}, {"p99", SubmitP99}, {"ClaimNext p50, ms", ClaimNextP50}, {"p99", ClaimNextP99},
+	})
+	r.figures(p, "Events", r.keys(Events, Shape{}), []column{{"Events/s", Rate}, {"Delay p50, ms", P50}, {"Delay p99, ms", P99}})
+	r.figures(p, "Live sessions", r.keys(Live, Shape{}), []column{
+		{"Sessions", Sessions}, {"Peak memory, MiB", PeakMemory}, {"Renewals due/s", RenewalsDue}, {"Statements/s", IdleStatements},
+		{"Server cores", IdleServerCores}, {"Database cores", IdleDatabaseCores}, {"WAL, KB/s", IdleWAL},
+		{"Waiting workers", WaitingWorkers}, {"Looks a new turn", Looks},
+	})
+	p.table("A million live sessions, on paper", []string{"", "Turns", "Holding the sessions", "Together"}, r.sizing())
+
+	var rows [][]string
+	for _, t := range r.targets() {
+		bound := "at most "
+		if t.atLeast {
+			bound = "at least "
+		}
+		rows = append(rows, []string{t.name, number(t.ratio), bound + fmt.Sprint(t.bound), t.verdict()})
+	}
+	p.table("Targets", []string{"", "Ratio", "Target", ""}, rows)
+	return p.String()
+}
+
+// sizing scales the measured costs to a million live sessions that each take a turn a minute.
+func (r *Results) sizing() (rows [][]string) {
+	const sessions, turnsPerSecond = 1e6, 1e6 / 60
+	turn, live := Key{Turns, Held, Shape{32, 20}}, Key{Scenario: Live, Subject: HTTP2}
+	forTurns := func(metric Metric) float64 { return r.median(turn, metric) * turnsPerSecond / 1000 }
+	forHolding := func(metric Metric) float64 { return r.median(live, metric) * sessions / r.median(live, Sessions) }
+	add := func(name string, turns, holding float64) {
+		if !math.IsNaN(turns + holding) {
+			rows = append(rows, []string{name, number(turns), number(holding), number(turns + holding)})
+		}
+	}
+	add("sessiond, busy cores", forTurns(ServerCPU), forHolding(IdleServerCores))
+	add("sessiond, GiB", 0, forHolding(PeakMemory)/1024)
+	add("PostgreSQL, busy cores", forTurns(DatabaseCPU), forHolding(IdleDatabaseCores))
+	add("PostgreSQL, WAL in MB/s", forTurns(WAL), forHolding(IdleWAL)/1000)
+	return rows
+}
