@@ -21,6 +21,7 @@ GO_TEST := go run ./internal/testdb/withdbs go test -race -vet=off \
 SHARED_CACHE := GOFLAGS="$$(go env GOFLAGS) -trimpath"
 
 .PHONY: build test test-sharded test-postgres15 test-pgbouncer lint generate check-generated
+.PHONY: bench bench-publish bench-check
 .DELETE_ON_ERROR:
 
 build:
@@ -44,6 +45,18 @@ lint: $(GOLANGCI_LINT) $(BUF)
 	$(SHARED_CACHE) $(GOLANGCI_LINT) run --allow-serial-runners $$(go list -m -f '{{.Dir}}/...')
 	$(BUF) lint
 	$(BUF) format --diff --exit-code
+
+# bench/ is outside the workspace, so that its peers cannot raise the versions that everything else is tested with.
+# For example: make bench BENCHFLAGS='--scenarios turns --only held,dbos --passes 5'
+bench: build
+	cd bench && GOWORK=off go run . $(BENCHFLAGS)
+
+bench-publish:
+	cd bench && GOWORK=off go run . publish
+
+bench-check: $(GOLANGCI_LINT)
+	cd bench && GOWORK=off $(SHARED_CACHE) $(GOLANGCI_LINT) run --allow-serial-runners
+	cd bench && GOWORK=off $(SHARED_CACHE) go test -vet=off ./internal/report
 
 generate: $(BUF)
 	$(BUF) generate

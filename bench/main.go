@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -43,6 +44,7 @@ func main() {
 type runCommand struct {
 	scenarios.Options
 	Sessiond string `default:"../bin/sessiond" type:"existingfile" help:"The binary to measure."`
+	Amend    bool   `help:"Keep the last run's results of the other scenarios."`
 }
 
 func (c *runCommand) Run(global *commands) (err error) {
@@ -57,10 +59,16 @@ func (c *runCommand) Run(global *commands) (err error) {
 	}
 	run := scenarios.Run{Options: c.Options, Rig: &rig.Rig{Binary: c.Sessiond}, Results: new(report.Results)}
 	defer func() { err = errors.Join(err, run.Rig.Close()) }()
+	if c.Amend {
+		if run.Results, err = read(global.Out); err != nil {
+			return err
+		}
+	}
 
 	for _, name := range c.Scenarios {
+		run.Results.Forget(name)
 		run.Scenario(ctx, name)
-		run.Results.Setting = slices.Concat(setting, run.Rig.Descriptions)
+		run.Results.Note(slices.Concat(setting, run.Rig.Descriptions))
 		if err := write(global.Out, run.Results); err != nil {
 			return err
 		}
@@ -84,10 +92,22 @@ func (c *runCommand) describe() ([]string, error) {
 		return nil, err
 	}
 	return []string{
-		fmt.Sprintf("%s: each figure is the median of %d passes of %s, with their range in brackets", time.Now().Format(time.DateOnly), c.Passes, c.Length),
-		fmt.Sprintf("%d cores of %s and %d GiB for everything, a load average of %.1f at the start, %s",
-			runtime.NumCPU(), cpus[0].ModelName, *memory.MemTotal>>20, average.Load1, runtime.Version()),
+		fmt.Sprintf("%d cores of %s and %d GiB for everything, %s", runtime.NumCPU(), cpus[0].ModelName, *memory.MemTotal>>20, runtime.Version()),
+		fmt.Sprintf("Run on %s from a load average of %.1f, with --scenarios=%s --passes=%d --length=%s",
+			time.Now().Format(time.DateOnly), average.Load1, strings.Join(c.Scenarios, ","), c.Passes, c.Length),
 	}, nil
+}
+
+func read(dir string) (*report.Results, error) {
+	encoded, err := os.ReadFile(filepath.Join(dir, resultsFile))
+	if err != nil {
+		return nil, err
+	}
+	results := new(report.Results)
+	if err := json.Unmarshal(encoded, results); err != nil {
+		return nil, fmt.Errorf("%s: %w", resultsFile, err)
+	}
+	return results, nil
 }
 
 func write(dir string, results *report.Results) error {

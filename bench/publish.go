@@ -1,14 +1,11 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"aimon.example/sessiond.git/bench/internal/report"
 )
 
 const (
@@ -21,13 +18,9 @@ type publishCommand struct {
 }
 
 func (c *publishCommand) Run(global *commands) error {
-	encoded, err := os.ReadFile(filepath.Join(global.Out, resultsFile))
+	results, err := read(global.Out)
 	if err != nil {
 		return err
-	}
-	var results report.Results
-	if err := json.Unmarshal(encoded, &results); err != nil {
-		return fmt.Errorf("%s: %w", resultsFile, err)
 	}
 	name := filepath.Join(c.Docs, "performance.md")
 	page, err := os.ReadFile(name)

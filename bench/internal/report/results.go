@@ -4,6 +4,7 @@ package report
 import (
 	"math"
 	"slices"
+	"strings"
 )
 
 // The scenarios.
@@ -103,9 +104,25 @@ type Sample struct {
 // Results are all that a run found.
 type Results struct {
 	// Setting describes the run, the machine and the servers, one fact to a line.
-	Setting  []string `json:"setting"`
-	Samples  []Sample `json:"samples"`
+	Setting []string `json:"setting"`
+	Samples []Sample `json:"samples"`
+	// Failures each start with their scenario and a colon.
 	Failures []string `json:"failures,omitempty"`
+}
+
+// Note adds the facts that Setting lacks.
+func (r *Results) Note(facts []string) {
+	for _, fact := range facts {
+		if !slices.Contains(r.Setting, fact) {
+			r.Setting = append(r.Setting, fact)
+		}
+	}
+}
+
+// Forget drops a scenario's samples and failures.
+func (r *Results) Forget(scenario string) {
+	r.Samples = slices.DeleteFunc(r.Samples, func(s Sample) bool { return s.Scenario == scenario })
+	r.Failures = slices.DeleteFunc(r.Failures, func(failure string) bool { return strings.HasPrefix(failure, scenario+":") })
 }
 
 // passes returns the figure of each pass, from least to most.
