@@ -53,7 +53,7 @@ class Peer:
             messages = await self.run(**request)
             last = messages[-1]["content"] if messages else ""
             response |= {"messages": len(messages), "last": last}
-        except Exception as error:  # noqa: BLE001 - the driver reports it
+        except Exception as error:
             response["error"] = repr(error)
         sys.stdout.write(json.dumps(response) + "\n")
         sys.stdout.flush()
