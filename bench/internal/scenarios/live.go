@@ -30,11 +30,7 @@ func (r *Run) live(ctx context.Context) {
 					return err
 				}
 				return r.withGateway(ctx, store, func(gateway *rig.Gateway) error {
-					values, err := r.measureLive(ctx, store, gateway, sessions, name == report.HTTP2)
-					if err == nil {
-						record(report.Shape{}, values)
-					}
-					return err
+					return r.measureLive(ctx, store, gateway, sessions, name == report.HTTP2, record)
 				})
 			})
 		}}
@@ -56,7 +52,7 @@ func statementsSoFar(ctx context.Context, store *rig.Store) (count float64, err 
 	return count, err
 }
 
-func (r *Run) measureLive(ctx context.Context, store *rig.Store, gateway *rig.Gateway, sessions int, http2 bool) (report.Values, error) {
+func (r *Run) measureLive(ctx context.Context, store *rig.Store, gateway *rig.Gateway, sessions int, http2 bool, record recorder) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	var workers sync.WaitGroup
 	defer workers.Wait()
@@ -65,27 +61,36 @@ func (r *Run) measureLive(ctx context.Context, store *rig.Store, gateway *rig.Ga
 		workers.Go(func() { fail(work(ctx, gateway.URL, sessions, http2)) })
 	}
 	if err := startSessions(ctx, gateway, sessions, atOnce); err != nil {
-		return nil, err
+		return err
 	}
 	values, err := r.watchIdle(ctx, store, gateway)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	// A few calls are between two parks at any moment.
 	parked, err := gateway.Metric(ctx, "aimon_session_gateway_parked_calls")
 	if err != nil {
-		return nil, err
-	}
-	if parked < 1.9*float64(sessions) {
-		return nil, fmt.Errorf("%d sessions have only %.0f parked calls, so not all are live", sessions, parked)
-	}
-	if values[report.Looks], err = looksForWork(ctx, gateway); err != nil {
-		return nil, err
+		return err
 	}
 	peak, err := rig.PeakMemory(gateway.PIDs[0])
-	values[report.Sessions], values[report.WaitingWorkers], values[report.PeakMemory] = float64(sessions), liveWorkers, peak/(1<<20)
-	values[report.RenewalsDue] = float64(sessions) / (limits.DefaultLease / 3).Seconds()
-	return values, err
+	if err != nil {
+		return err
+	}
+	// A few calls are between two parks at any moment. If more are missing, the figures are those of fewer sessions.
+	live := sessions
+	if parked < 1.9*float64(sessions) {
+		live = int(parked / 2)
+	}
+	values[report.Sessions], values[report.PeakMemory] = float64(live), peak/(1<<20)
+	values[report.RenewalsDue] = float64(live) / (limits.DefaultLease / 3).Seconds()
+	defer record(report.Shape{}, values)
+	if live < sessions {
+		return fmt.Errorf("only %d of %d sessions stayed live, with their calls parked", live, sessions)
+	}
+	looks, err := looksForWork(ctx, gateway)
+	if err == nil {
+		values[report.WaitingWorkers], values[report.Looks] = liveWorkers, looks
+	}
+	return err
 }
 
 // work runs a worker that has connections of its own, and room for every session.

@@ -23,7 +23,7 @@ type Options struct {
 	Stored    int           `default:"1000000" help:"How many stored sessions the scale scenario has."`
 	Busy      int           `default:"10000" help:"How many busy sessions it has."`
 	Live      int           `default:"10000" help:"How many sessions the live scenario holds."`
-	Patience  time.Duration `default:"5m" help:"How long one subject's pass or set-up may take before it counts as failed."`
+	Patience  time.Duration `default:"3m" help:"How long one subject's pass or set-up may take before it counts as failed."`
 }
 
 // Validate is called by the flag parser.
