@@ -39,10 +39,15 @@ var mayCall = map[string]string{
 	"GetTask": "caller worker", "ListTasks": "caller worker", "TransitionTask": "caller worker",
 	"PutTask": "worker", "HeartbeatTask": "worker", "DeleteTask": "worker",
 
+	"GetIdentity": "caller worker",
+
 	"ServerReflectionInfo":                "caller worker",
 	"GET /v1/sessions/{sessionId}/events": "caller worker events",
 	"GET /v1/sessions/%2F/events":         "caller worker events",
 }
+
+// consoleRoutes are open to all, and lead to one page.
+var consoleRoutes = []string{"GET /console/", "GET /console", "GET /{$}"}
 
 func (p peer) eventsToken(ttl time.Duration) string {
 	p.t.Helper()
@@ -126,9 +131,19 @@ func TestEveryRouteChecksItsToken(t *testing.T) {
 	}
 	require.Subset(t, gateway.Routes(), slices.Collect(maps.Keys(doors)))
 
+	require.Subset(t, gateway.Routes(), consoleRoutes)
+
 	for _, route := range gateway.Routes() {
 		name, knock := route[strings.LastIndex(route, "/")+1:], doors[route]
 		switch {
+		case slices.Contains(consoleRoutes, route):
+			address := p.node.URL + strings.TrimSuffix(strings.TrimPrefix(route, "GET "), "{$}")
+			response, page := p.send(http.MethodGet, address, "")
+			assert.Contains(t, page, "<title>sessiond</title>", route)
+			assert.Contains(t, response.Header.Get("Content-Security-Policy"), "default-src 'none'", route)
+			_, adminsPage := p.as(valid["admin"]).send(http.MethodGet, address, "")
+			assert.Equal(t, page, adminsPage, "%s holds nothing of a tenant's", route)
+			continue
 		case strings.HasPrefix(route, "/") && name == "":
 			response, body := p.postJSON(route+"NoSuchMethod", "{}")
 			assert.Contains(t, []int{http.StatusNotImplemented, http.StatusNotFound}, response.StatusCode, "%s: %s", route, body)
@@ -157,6 +172,13 @@ func TestEveryRouteChecksItsToken(t *testing.T) {
 	response, _ := p.send(http.MethodGet, p.node.URL+v1.RecordServiceListRecordsProcedure+"?connect=v1&encoding=json&message=%7B%7D", "")
 	require.Equal(t, http.StatusUnauthorized, response.StatusCode, "a read can be a GET too")
 	require.Equal(t, "Bearer", response.Header.Get("WWW-Authenticate"))
+}
+
+func TestATokenLearnsWhatItGives(t *testing.T) {
+	t.Parallel()
+	p, keys := secured(t)
+	_, identity := p.as(keys.Create("acme", auth.Worker, "planner")).postJSON(v1.AccessServiceGetIdentityProcedure, "{}")
+	require.Regexp(t, `^\{"tenant":"acme", ?"roles":\["worker"\], ?"agents":\["planner"\], ?"subject":"key:`, identity)
 }
 
 func TestARevokedKeyGetsNothingMore(t *testing.T) {

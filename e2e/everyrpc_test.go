@@ -80,6 +80,11 @@ func publicMethods() (methods []protoreflect.MethodDescriptor) {
 	return methods
 }
 
+// methodsWithFields leaves out those whose request is empty, and so can name nobody's data.
+func methodsWithFields() []protoreflect.MethodDescriptor {
+	return slices.DeleteFunc(publicMethods(), func(method protoreflect.MethodDescriptor) bool { return method.Input().Fields().Len() == 0 })
+}
+
 func procedureOf(method protoreflect.MethodDescriptor) string {
 	return "/" + string(method.Parent().FullName()) + "/" + string(method.Name())
 }

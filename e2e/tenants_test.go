@@ -119,7 +119,7 @@ func lookalikesAreNotKeys(o owner, other peer, tenant string) {
 		session: prefix + o.id, agent: prefix + o.agent, turn: o.scene.turn, task: prefix + o.scene.task,
 		claim: reseal(o.t, o.scene.claim, o.id, tenant+`\u001f`+o.id),
 	}
-	for _, method := range publicMethods() {
+	for _, method := range methodsWithFields() {
 		_, err := other.invoke(method, lookalike)
 		other.must.Error(err, method.Name())
 		other.hasReason(err, "INVALID_FIELD")
@@ -146,7 +146,7 @@ func TestATokenReachesOnlyItsAgents(t *testing.T) {
 
 	underOwnName := o.scene
 	underOwnName.agent = narrow.agent
-	for _, method := range publicMethods() {
+	for _, method := range methodsWithFields() {
 		_, err := narrow.invoke(method, o.scene)
 		require.Error(t, err, method.Name())
 		narrow.hasReason(err, "PERMISSION_DENIED")

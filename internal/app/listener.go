@@ -48,13 +48,14 @@ func (a *App) listen(loops *lifecycle.Loops, at endpoint, handler http.Handler) 
 	if err != nil {
 		return nil, fmt.Errorf("TLS of the %s listener: %w", name, err)
 	}
-	l := &Listener{TLS: tlsConfig != nil}
+	l, timeout := &Listener{TLS: tlsConfig != nil}, a.config.ClientTimeout
 	l.server = &http.Server{
 		TLSConfig:         tlsConfig,
-		Handler:           handler,
+		Handler:           dropStalledReaders(handler, timeout),
 		Protocols:         new(http.Protocols),
-		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: maxStreams},
-		ReadHeaderTimeout: headerTimeout,
+		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: maxStreams, WriteByteTimeout: timeout},
+		ReadHeaderTimeout: min(headerTimeout, timeout),
+		ReadTimeout:       timeout, // It ends with the request's body, so it does not cut a parked call short.
 		IdleTimeout:       idleTimeout,
 		ConnState:         l.track,
 		ErrorLog:          slog.NewLogLogger(a.log.With("listener", name).Handler(), slog.LevelWarn),

@@ -21,6 +21,7 @@ import (
 	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/services/gateway/internal/check"
+	"aimon.example/sessiond.git/services/gateway/internal/quota"
 )
 
 // A visit is one admitted call.
@@ -31,6 +32,8 @@ type visit struct {
 	request any
 	// unpark is set while the call has a place among its tenant's parked calls.
 	unpark func()
+	// shed means that the call was refused because of overload.
+	shed bool
 
 	began time.Time
 	slept time.Duration
@@ -87,7 +90,7 @@ func explainRefusal(err error, setHeader func(name, value string)) {
 	}
 }
 
-// admit checks the token, the role and the rate, before any of the request's body is read.
+// admit checks the token, the role, the load and the rate, before any of the request's body is read.
 func (g *Gateway) admit(ctx context.Context, procedure, token string, serve func(context.Context) error) (err error) {
 	v := &visit{token: token, began: time.Now()}
 	defer func() { g.observe(ctx, procedure, v, err) }()
@@ -102,10 +105,10 @@ func (g *Gateway) admit(ctx context.Context, procedure, token string, serve func
 	if !known || !v.HasAny(rule.roles...) {
 		return fault.PermissionDenied.Errorf("a token with the roles %s may not call %s", v.Roles, procedure)
 	}
-	if !rule.finishesWork || !v.HasAny(auth.Worker) {
-		if err := g.quotas.Of(v.Tenant).Admit(); err != nil {
-			return err
-		}
+	if rule.finishesWork && v.HasAny(auth.Worker) {
+		ctx = quota.Express(ctx)
+	} else if err := g.ration(v, rule); err != nil {
+		return err
 	}
 	defer func() {
 		if v.unpark != nil {
@@ -113,6 +116,17 @@ func (g *Gateway) admit(ctx context.Context, procedure, token string, serve func
 		}
 	}()
 	return serve(context.WithValue(ctx, visitKey{}, v))
+}
+
+func (g *Gateway) ration(v *visit, rule policy) error {
+	tenant := g.quotas.Of(v.Tenant)
+	if !rule.advancesWork {
+		if err := tenant.Shed(); err != nil {
+			v.shed = true
+			return err
+		}
+	}
+	return tenant.Admit()
 }
 
 func (g *Gateway) authenticate(ctx context.Context, token string) (*auth.Identity, error) {

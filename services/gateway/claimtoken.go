@@ -36,12 +36,19 @@ func (c claim) token(ctx context.Context) string { return claimTokens.Seal(tenan
 // openClaim also reports the first error among a request's other fields.
 func openClaim(ctx context.Context, text string, fieldErrors ...error) (claim, error) {
 	c, err := claimTokens.Open(tenantOf(ctx), text)
-	if err == nil && check.ID("", c.SessionID) != nil {
-		// Anyone can seal a claim, and an id with the separator in it would spell another tenant's key.
+	if err == nil && !c.couldBeGenuine() {
 		return claim{}, fault.InvalidField.Errorf("claim is not %s", claimTokens.Purpose)
 	}
-	c.key, c.Lease = keyOf(ctx, c.SessionID), min(c.Lease, limits.MaxLease)
+	c.key = keyOf(ctx, c.SessionID)
 	return c, cmp.Or(err, cmp.Or(fieldErrors...))
+}
+
+// couldBeGenuine matters because anyone can seal a claim. An id with the separator in it
+// would spell another tenant's key, and a value that a store refuses would look like an outage.
+func (c claim) couldBeGenuine() bool {
+	name := holderName(c.HolderID)
+	return cmp.Or(check.ID("", c.SessionID), check.ID("", name), check.ID("", c.HolderID[len(name):])) == nil &&
+		c.Fence > 0 && c.Generation >= 0 && c.Lease >= limits.MinLease && c.Lease <= limits.MaxLease
 }
 
 // newHolderID is unique to one claim. It repeats only for a retry of the same

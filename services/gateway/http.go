@@ -1,19 +1,18 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
 	"net/http"
+	"strings"
 
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
 	"connectrpc.com/connect/v2/connectproto"
 	"connectrpc.com/grpcreflect/v2"
-	"github.com/dimchansky/utfbom"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/console"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/limits"
 )
@@ -21,7 +20,7 @@ import (
 // Compressing a small reply costs more than sending it.
 const compressFromBytes = 32 << 10
 
-// Handler serves the public API: Connect, gRPC with reflection, and server-sent events.
+// Handler serves the public API: Connect, gRPC with reflection, and server-sent events. It serves the console too.
 func (g *Gateway) Handler() http.Handler {
 	mux := http.NewServeMux()
 	g.mount(mux)
@@ -45,10 +44,12 @@ func (g *Gateway) mount(mux connecthttp.ServeMux) {
 	sessionv1.RegisterHolderServiceHandler(server, g)
 	sessionv1.RegisterRecordServiceHandler(server, g)
 	sessionv1.RegisterTaskServiceHandler(server, g)
+	sessionv1.RegisterAccessServiceHandler(server, g)
 	grpcreflect.Register(server)
 
 	connecthttp.Mount(mux, server,
-		connecthttp.WithCodecs(connectproto.NewBinaryCodec(), newJSONCodec()),
+		connecthttp.WithCodecs(binaryCodec{connectproto.NewBinaryCodec()}, newJSONCodec()),
+		connecthttp.WithCompressors(newRationedGzip()),
 		connecthttp.WithReadMaxBytes(limits.RequestBytes),
 		connecthttp.WithCompressMinBytes(compressFromBytes))
 	mux.Handle("GET /v1/sessions/{sessionId}/events", http.HandlerFunc(g.serveSSE))
@@ -57,24 +58,9 @@ func (g *Gateway) mount(mux connecthttp.ServeMux) {
 		r.SetPathValue("sessionId", "/")
 		g.serveSSE(w, r)
 	}))
-}
-
-// jsonCodec takes a body that an editor saved with a byte order mark. It refuses an
-// unknown field, because ignoring a misspelt idempotencyKey would run a turn twice.
-type jsonCodec struct{ *connectproto.JSONCodec }
-
-func newJSONCodec() jsonCodec {
-	codec := connectproto.NewJSONCodec()
-	codec.UnmarshalOptions.DiscardUnknown = false
-	return jsonCodec{codec}
-}
-
-func (c jsonCodec) UnmarshalRead(ctx context.Context, src io.Reader, message any) error {
-	body, err := io.ReadAll(utfbom.SkipOnly(src))
-	if err != nil {
-		return err
-	}
-	return explainJSON(c.JSONCodec.UnmarshalRead(ctx, bytes.NewBuffer(body), message), body, message)
+	mux.Handle("GET "+console.Prefix, console.Handler())
+	mux.Handle("GET /console", http.HandlerFunc(console.Redirect))
+	mux.Handle("GET /{$}", http.HandlerFunc(console.Redirect))
 }
 
 // explainBadRequests gives a reason to the refusals of the transport, like those of the handlers.
@@ -84,11 +70,18 @@ func explainBadRequests(next connect.ServerFunc) connect.ServerFunc {
 		refusal, ok := errors.AsType[*connect.Error](err)
 		switch {
 		case !ok || fault.ReasonOf(err) != "":
+		case errors.Is(err, errTooManyValues):
+			return fault.TooLarge.Errorf("the request has far more items than the limit of %d", limits.ItemsPerRequest)
 		case refusal.Code() == connect.CodeInvalidArgument:
-			return fault.InvalidField.Errorf("%s", refusal.Message())
+			return badRequest(refusal.Message())
 		case refusal.Code() == connect.CodeResourceExhausted:
 			return fault.TooLarge.Errorf("the request is too large: %s", refusal.Message())
 		}
 		return err
 	}
+}
+
+// badRequest tidies a decoder's complaint, which quotes what it cannot take, however long or garbled.
+func badRequest(complaint string) *connect.Error {
+	return fault.InvalidField.Errorf("%.1000s", strings.ToValidUTF8(complaint, "\uFFFD"))
 }

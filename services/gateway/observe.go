@@ -95,7 +95,9 @@ func (g *Gateway) observe(ctx context.Context, procedure string, v *visit, err e
 		}
 	}
 	g.meters.duration.Record(ctx, (time.Since(v.began) - v.slept).Seconds(), g.meters.series(r)...)
-	if r.reason == fault.RateLimited.Name || r.reason == fault.TooManyParked.Name {
+	if v.shed {
+		g.meters.refusals.Add(ctx, 1, telemetry.Labels("tenant", v.Tenant, "reason", "OVERLOADED"))
+	} else if r.reason == fault.RateLimited.Name || r.reason == fault.TooManyParked.Name {
 		g.meters.refusals.Add(ctx, 1, telemetry.Labels("tenant", v.Tenant, "reason", r.reason))
 	}
 	if v.span == nil {

@@ -8,8 +8,11 @@ import (
 // A policy says who may call a procedure. An admin may call any that has one.
 type policy struct {
 	roles []auth.Role
-	// finishesWork exempts a worker's call from the rate limit: refusing it would waste work that was admitted.
+	// finishesWork exempts a worker's call from the rate limit, from shedding, and from queueing
+	// behind other calls: refusing or delaying it would waste work that was admitted.
 	finishesWork bool
+	// advancesWork exempts a call from shedding alone, since it brings admitted work nearer to its end.
+	advancesWork bool
 	// audited logs who called it.
 	audited bool
 }
@@ -19,13 +22,14 @@ var (
 	forWorkers = policy{roles: []auth.Role{auth.Worker}}
 	forBoth    = policy{roles: []auth.Role{auth.Caller, auth.Worker}}
 	forHolders = policy{roles: []auth.Role{auth.Worker}, finishesWork: true}
+	forRunners = policy{roles: []auth.Role{auth.Worker}, advancesWork: true}
 	forAdmins  = policy{audited: true}
 )
 
 // policies is the whole list: a procedure that is missing here is refused to everyone.
 var policies = map[string]policy{
 	sessionv1.TurnServiceSubmitProcedure:            forCallers,
-	sessionv1.TurnServiceInterruptProcedure:         forCallers,
+	sessionv1.TurnServiceInterruptProcedure:         {roles: []auth.Role{auth.Caller}, advancesWork: true},
 	sessionv1.TurnServiceCreateEventsTokenProcedure: forCallers,
 	sessionv1.TurnServiceGetTurnProcedure:           forBoth,
 	sessionv1.TurnServiceListTurnsProcedure:         forBoth,
@@ -33,14 +37,14 @@ var policies = map[string]policy{
 
 	sessionv1.HolderServiceClaimProcedure:                       forWorkers,
 	sessionv1.HolderServiceClaimNextProcedure:                   forWorkers,
-	sessionv1.HolderServiceNextTurnProcedure:                    forWorkers,
+	sessionv1.HolderServiceNextTurnProcedure:                    forRunners,
 	sessionv1.HolderServiceBeginTurnProcedure:                   forWorkers,
-	sessionv1.HolderServiceEmitProcedure:                        forWorkers,
-	sessionv1.HolderServiceAppendProcedure:                      forWorkers,
-	sessionv1.HolderServiceRewriteProcedure:                     forWorkers,
-	sessionv1.HolderServiceSetTotalsAndBudgetOverrideProcedure:  forWorkers,
-	sessionv1.HolderServiceIncrementCompactionFailuresProcedure: forWorkers,
-	sessionv1.HolderServiceResetCompactionFailuresProcedure:     forWorkers,
+	sessionv1.HolderServiceEmitProcedure:                        forRunners,
+	sessionv1.HolderServiceAppendProcedure:                      forRunners,
+	sessionv1.HolderServiceRewriteProcedure:                     forRunners,
+	sessionv1.HolderServiceSetTotalsAndBudgetOverrideProcedure:  forRunners,
+	sessionv1.HolderServiceIncrementCompactionFailuresProcedure: forRunners,
+	sessionv1.HolderServiceResetCompactionFailuresProcedure:     forRunners,
 	sessionv1.HolderServiceRenewProcedure:                       forHolders,
 	sessionv1.HolderServiceCompleteTurnProcedure:                forHolders,
 	sessionv1.HolderServiceReleaseProcedure:                     forHolders,
@@ -61,6 +65,8 @@ var policies = map[string]policy{
 	sessionv1.TaskServiceDeleteTaskProcedure:    {roles: []auth.Role{auth.Worker}, audited: true},
 	// A caller may only kill a task.
 	sessionv1.TaskServiceTransitionTaskProcedure: {roles: []auth.Role{auth.Caller, auth.Worker}, finishesWork: true},
+
+	sessionv1.AccessServiceGetIdentityProcedure: forBoth,
 
 	"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo":      forBoth,
 	"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": forBoth,
