@@ -1,5 +1,9 @@
 version: "2"
 
+run:
+  build-tags:
+    - robustness
+
 linters:
   default: standard
   enable:

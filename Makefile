@@ -20,7 +20,7 @@ GO_TEST := go run ./internal/testdb/withdbs go test -race -vet=off \
 # The tests that build the binary use -trimpath, so with it the dependencies are compiled once for all.
 SHARED_CACHE := GOFLAGS="$$(go env GOFLAGS) -trimpath"
 
-.PHONY: build test test-sharded test-postgres15 test-pgbouncer lint generate check-generated
+.PHONY: build test robustness soak test-sharded test-postgres15 test-pgbouncer lint generate check-generated
 .DELETE_ON_ERROR:
 
 build:
@@ -39,6 +39,23 @@ test-postgres15:
 
 test-pgbouncer:
 	SESSIOND_TEST_POSTGRES_URL= SESSIOND_TEST_PGBOUNCER=1 $(MAKE) test
+
+# For example: make robustness BACKEND=postgres,redis SEED=7 TURNS=2000 FAULTS=40 RUN=Faults
+# Seed 0 picks one. The race detector would leave time for few turns.
+SEED    := 0
+BACKEND := all
+TURNS   := 20000
+FAULTS  := 200
+RUN     := Faults|RollingRestart|PlantedBugs|Takeover
+SOAK    := 20m
+HARNESS  = cd robustness && go test -trimpath -tags robustness -vet=off -timeout 0 -seed $(SEED) -backend '$(BACKEND)'
+
+robustness:
+	$(HARNESS) -run '$(RUN)' -turns $(TURNS) -faults $(FAULTS) $(TESTFLAGS)
+
+soak: BACKEND := postgres
+soak:
+	$(HARNESS) -run Soak -soak $(SOAK) $(TESTFLAGS)
 
 lint: $(GOLANGCI_LINT) $(BUF)
 	$(SHARED_CACHE) $(GOLANGCI_LINT) run --allow-serial-runners $$(go list -m -f '{{.Dir}}/...')

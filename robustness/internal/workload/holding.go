@@ -1,0 +1,150 @@
+package workload
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+)
+
+// A holding is one claim. Its worker never checks its own lease: it writes until the server refuses.
+type holding struct {
+	*slot
+	claim  string
+	lease  time.Duration
+	record *v1.SessionRecord
+	// news has the latest that Renew has told, and is closed when the renewing ends.
+	news chan *v1.RenewResponse
+}
+
+func (h *holding) serve(ctx context.Context, begin bool) {
+	renewing, stopRenewing := context.WithCancel(ctx)
+	defer stopRenewing()
+	go h.renew(renewing)
+
+	goOn := true
+	if begin {
+		reply, err := stutter(ctx, h.dice, h.BeginTurn, &v1.BeginTurnRequest{Claim: h.claim, Input: h.text(), IdempotencyKey: h.id()})
+		goOn = err != nil || reply.GetTurn().GetEndedAt() != nil || h.run(ctx, reply.GetTurn())
+	}
+	for goOn {
+		reply, _ := stutter(ctx, h.dice, h.NextTurn, &v1.NextTurnRequest{Claim: h.claim, Wait: durationpb.New(h.upTo(60 * time.Millisecond))})
+		if reply.GetTurn() == nil {
+			break
+		}
+		if h.percent(1) {
+			// It hangs until its lease has run out, and then carries on.
+			stopRenewing()
+			sleep(ctx, h.lease+h.upTo(h.lease/2))
+		}
+		goOn = h.run(ctx, reply.GetTurn()) && !h.percent(10)
+	}
+
+	// These writes carry no condition, so only the claim can stop them.
+	late := &v1.AppendRequest{Claim: h.claim, Messages: []string{h.message()}, WriteId: h.id()}
+	n := h.IntN(100)
+	if n < 15 {
+		go func() { _, _ = once(ctx, h.Append, late) }()
+		sleep(ctx, h.upTo(5*time.Millisecond))
+	}
+	if n == 50 {
+		_, _ = once(ctx, h.foreign.Append, late)
+	}
+	_, _ = stutter(ctx, h.dice, h.Release, &v1.ReleaseRequest{Claim: h.claim, Requeue: h.percent(70)})
+	if n >= 95 {
+		_, _ = once(ctx, h.Append, late)
+		_, _ = once(ctx, h.Renew, &v1.RenewRequest{Claim: h.claim})
+	}
+}
+
+func (h *holding) renew(ctx context.Context) {
+	defer close(h.news)
+	for heard := ""; ; {
+		reply, err := insist(ctx, h.Renew, &v1.RenewRequest{Claim: h.claim, Heard: heard, Wait: durationpb.New(h.lease / 3)})
+		if err != nil {
+			return
+		}
+		select {
+		case <-h.news:
+		default:
+		}
+		h.news <- reply
+		heard = reply.GetNews()
+	}
+}
+
+// run reports whether the turn was committed.
+func (h *holding) run(ctx context.Context, turn *v1.Turn) bool {
+	id, seq := turn.GetTurnId(), h.Int64N(2)
+	for range h.IntN(3) {
+		events := several(1+h.IntN(3), h.text)
+		if _, err := stutter(ctx, h.dice, h.Emit, &v1.EmitRequest{Claim: h.claim, TurnId: id, Events: events, Seq: new(seq)}); err != nil {
+			break
+		}
+		seq += int64(len(events))
+	}
+	if h.checkpoint(ctx, id); h.percent(3) {
+		return false
+	}
+
+	request := &v1.CompleteTurnRequest{
+		Claim: h.claim, TurnId: id, Answer: h.text(), Messages: several(h.IntN(3), h.message), State: new(h.text()),
+		Usage: &v1.Usage{TotalTokens: 1 + h.Int64N(1000)},
+	}
+	switch n := h.IntN(100); {
+	case isEndless(turn.GetInput()):
+		if !h.awaitInterrupt(id) {
+			return false
+		}
+		request.Outcome = v1.TurnState_TURN_STATE_INTERRUPTED
+	case n < 5:
+		request.Outcome, request.Error = v1.TurnState_TURN_STATE_FAILED, &v1.TurnError{Reason: "BROKEN", Message: h.text()}
+	case n < 15:
+		request.Outcome = v1.TurnState_TURN_STATE_SUSPENDED
+	case n < 20:
+		request.Keep = h.someOfTheMessages()
+	}
+	return write(ctx, h, h.CompleteTurn, request)
+}
+
+func (h *holding) awaitInterrupt(turnID string) bool {
+	for news := range h.news {
+		if news.GetInterruptTurnId() == turnID {
+			return true
+		}
+	}
+	return false
+}
+
+func (h *holding) someOfTheMessages() *int32 { return new(h.Int32N(h.record.GetMessageCount() + 1)) }
+
+func (h *holding) checkpoint(ctx context.Context, turnID string) {
+	version, id := new(h.record.GetVersion()), h.id()
+	switch n := h.IntN(100); {
+	case n < 12:
+		write(ctx, h, h.Append, &v1.AppendRequest{Claim: h.claim, IfVersion: version, WriteId: id, TurnId: turnID, Messages: several(2, h.message), State: new(h.text())})
+	case n < 15:
+		write(ctx, h, h.Rewrite, &v1.RewriteRequest{
+			Claim: h.claim, IfVersion: version, WriteId: id, Keep: h.someOfTheMessages(), Messages: several(1, h.message), SystemPrompt: new(h.text()),
+		})
+	case n < 17:
+		write(ctx, h, h.IncrementCompactionFailures, &v1.IncrementCompactionFailuresRequest{Claim: h.claim, IfVersion: version, WriteId: id})
+	case n < 18:
+		write(ctx, h, h.ResetCompactionFailures, &v1.ResetCompactionFailuresRequest{Claim: h.claim, IfVersion: version, WriteId: id})
+	case n < 19:
+		write(ctx, h, h.SetTotalsAndBudgetOverride, &v1.SetTotalsAndBudgetOverrideRequest{
+			Claim: h.claim, IfVersion: version, WriteId: id, Totals: &v1.SessionTotals{TurnCount: h.Int64N(100), TotalTokens: h.Int64N(1000)},
+		})
+	}
+}
+
+func write[Q proto.Message, R interface{ GetRecord() *v1.SessionRecord }](ctx context.Context, h *holding, method rpc[Q, R], request Q) bool {
+	reply, err := stutter(ctx, h.dice, method, request)
+	if err == nil {
+		h.record = reply.GetRecord()
+	}
+	return err == nil
+}
