@@ -66,7 +66,7 @@ var (
 	redisInstalled = redisdb.Repeatable(`return redis.call('HMGET', KEYS[1], 'version', 'oldestReader')`)
 
 	// A slow migration that ends after a later one must not lower the version.
-	redisRecordVersion = redisdb.Repeatable(`
+	redisRecordVersion = redisdb.RepeatableWrites(`
 if tonumber(redis.call('HGET', KEYS[1], 'version') or 0) >= tonumber(ARGV[1]) then
   return {0}
 end

@@ -16,31 +16,40 @@ import (
 //go:embed prelude.lua
 var prelude string
 
+//go:embed guard.lua
+var guard string
+
 // A Script is Lua that may call the functions of prelude.lua, and returns a flat list.
 //
 // Each starts with a #! line. That makes a server which is full, a replica or unable to
 // persist refuse it before it starts, and never at a command in its middle. No
 // script is marked no-writes, so that a primary which has been demoted answers no reads either.
 type Script struct {
-	source, sha string
-	repeatable  bool
+	source, sha         string
+	repeatable, guarded bool
 }
 
-func newScript(flags, body string, repeatable bool) *Script {
+func newScript(flags, body string, repeatable, guarded bool) *Script {
+	if guarded {
+		body = guard + body
+	}
 	source := "#!lua" + flags + "\n" + prelude + body
 	sum := sha1.Sum([]byte(source))
-	return &Script{source: source, sha: hex.EncodeToString(sum[:]), repeatable: repeatable}
+	return &Script{source: source, sha: hex.EncodeToString(sum[:]), repeatable: repeatable, guarded: guarded}
 }
 
 // Once returns a script that is never sent again when its reply is lost. A second run of a
 // compare-and-set would report a conflict with the first, and the caller would apply its rule twice.
-func Once(body string) *Script { return newScript("", body, false) }
+func Once(body string) *Script { return newScript("", body, false, true) }
 
 // OnceEvenIfFull is Once for a write that frees memory or takes no more.
-func OnceEvenIfFull(body string) *Script { return newScript(" flags=allow-oom", body, false) }
+func OnceEvenIfFull(body string) *Script { return newScript(" flags=allow-oom", body, false, true) }
 
-// Repeatable returns a script that is harmless to run twice, and takes little or no memory.
-func Repeatable(body string) *Script { return newScript(" flags=allow-oom", body, true) }
+// Repeatable returns a script that is harmless to run twice, takes little or no memory, and writes at most once.
+func Repeatable(body string) *Script { return newScript(" flags=allow-oom", body, true, false) }
+
+// RepeatableWrites is Repeatable for a script with several writes, which must not stop between them.
+func RepeatableWrites(body string) *Script { return newScript(" flags=allow-oom", body, true, true) }
 
 // Source joins the files lua/<name>.lua. It panics if one is missing.
 func Source(files embed.FS, names ...string) string {
@@ -69,13 +78,16 @@ type command struct {
 
 func (c command) NoRetry() bool { return !c.repeatable }
 
-func (s *Script) command(ctx context.Context, verb, script string, call Call) command {
+func (c *Client) command(ctx context.Context, s *Script, verb, script string, call Call) command {
 	const firstKey = 3
-	args := append(make([]any, 0, firstKey+len(call.Keys)+len(call.Args)), verb, script, len(call.Keys))
+	args := append(make([]any, 0, firstKey+len(call.Keys)+len(call.Args)+1), verb, script, len(call.Keys))
 	for _, key := range call.Keys {
 		args = append(args, key)
 	}
-	cmd := redis.NewCmd(ctx, append(args, call.Args...)...)
+	if args = append(args, call.Args...); s.guarded {
+		args = append(args, c.Beside(call.Keys[0], "absent", ""))
+	}
+	cmd := redis.NewCmd(ctx, args...)
 	cmd.SetFirstKeyPos(firstKey)
 	return command{cmd, s.repeatable}
 }
@@ -87,10 +99,10 @@ var refusalBackoff = backoff.Config{MinBackoff: 10 * time.Millisecond, MaxBackof
 func (c *Client) Run(ctx context.Context, script *Script, keys []string, args ...any) *Reply {
 	call := Call{keys, args}
 	for pause := backoff.New(ctx, refusalBackoff); ; {
-		cmd := script.command(ctx, "evalsha", script.sha, call)
+		cmd := c.command(ctx, script, "evalsha", script.sha, call)
 		err := c.Process(ctx, cmd)
 		if redis.HasErrorPrefix(err, "NOSCRIPT") {
-			cmd = script.command(ctx, "eval", script.source, call)
+			cmd = c.command(ctx, script, "eval", script.source, call)
 			err = c.Process(ctx, cmd)
 		}
 		if _, network := errors.AsType[net.Error](err); network {
@@ -116,7 +128,7 @@ func (c *Client) noticeFailover(ctx context.Context) {
 func (c *Client) RunEach(ctx context.Context, script *Script, calls []Call) ([]*Reply, error) {
 	pipe, commands := c.Pipeline(), make([]*redis.Cmd, len(calls))
 	for i, call := range calls {
-		commands[i] = script.command(ctx, "evalsha", script.sha, call).Cmd
+		commands[i] = c.command(ctx, script, "evalsha", script.sha, call).Cmd
 		if err := pipe.Process(ctx, commands[i]); err != nil {
 			return nil, err
 		}

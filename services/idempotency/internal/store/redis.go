@@ -16,10 +16,10 @@ var (
 	redisLoad  = redisdb.Repeatable(redisdb.Source(luaFiles, "entry", "load"))
 	redisSave  = redisdb.Once(redisdb.Source(luaFiles, "entry", "save"))
 	redisList  = redisdb.Repeatable(redisdb.Source(luaFiles, "entry", "list"))
-	redisErase = redisdb.Repeatable(redisdb.Source(luaFiles, "entry", "erase"))
+	redisErase = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "entry", "erase"))
 	redisTake  = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "take"))
 	// An entry that has an expiry never changes, so there is nothing to test again.
-	redisRemove = redisdb.Repeatable(redisdb.Source(luaFiles, "entry") + `removeEntry(arg()) return {}`)
+	redisRemove = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "entry") + `removeEntry(arg()) return {}`)
 	redisState  = redisdb.Repeatable(`return redis.call('HMGET', KEYS[1], 'state')`)
 )
 

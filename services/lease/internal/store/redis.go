@@ -17,7 +17,7 @@ var (
 	redisAcquire = redisdb.Once(redisdb.Source(luaFiles, "acquire"))
 	redisFind    = redisdb.Repeatable(redisdb.Source(luaFiles, "find"))
 	redisExpire  = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "expire"))
-	redisNote    = redisdb.Repeatable(redisdb.Source(luaFiles, "note"))
+	redisNote    = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "note"))
 )
 
 // holderSlack covers the time from noting a holder's session to writing its lock.
