@@ -1,0 +1,135 @@
+package signal_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/services/signal"
+)
+
+type modelEvent struct {
+	seq          int64
+	kind         sessionv1.EventKind
+	turnID, data string
+}
+
+// modelStream has every event that a session ever had. Run n is an attempt at turn n.
+type modelStream struct {
+	events []modelEvent
+	// Events up to this seq are erased.
+	erased                  int64
+	generation, run, ending int64
+	open                    bool
+	// emitted is the newest run's data.
+	emitted []string
+}
+
+func turnOfRun(run int64) string { return fmt.Sprint("turn ", run) }
+
+func (m *modelStream) end() int64 { return int64(len(m.events)) }
+
+func (m *modelStream) add(kind sessionv1.EventKind, turnID, data string) {
+	m.events = append(m.events, modelEvent{m.end() + 1, kind, turnID, data})
+}
+
+func (m *modelStream) publish(generation, run int64, seq int, events []string) (refusal fault.Reason) {
+	if generation < m.generation || run < m.run {
+		return fault.TurnNotRunning
+	}
+	if run > m.run {
+		m.run, m.open, m.emitted = run, true, nil
+		m.add(sessionv1.EventKind_EVENT_KIND_TURN_STARTED, turnOfRun(run), "")
+	}
+	switch {
+	case !m.open && seq+len(events) > len(m.emitted):
+		return fault.TurnNotRunning
+	case seq > len(m.emitted):
+		return fault.SeqGap
+	}
+	for _, data := range events[min(len(m.emitted)-seq, len(events)):] {
+		m.emitted = append(m.emitted, data)
+		m.add(sessionv1.EventKind_EVENT_KIND_DATA, turnOfRun(run), data)
+	}
+	return refusal
+}
+
+func modelEvents(events []*signalv1.Event) (simple []modelEvent) {
+	for _, event := range events {
+		simple = append(simple, modelEvent{event.GetSeq(), event.GetKind(), event.GetTurnId(), event.GetData()})
+	}
+	return simple
+}
+
+// The size limit drops events all the time. How many is the service's choice; a reader must be told exactly then.
+func TestTwoReplicasFollowTheModel(t *testing.T) {
+	small := func(config *signal.Config) { config.MaxBytes = 8 << 10 }
+	const alwaysFit = 10
+	onEachBackend(t, func(t *testing.T, first replica) {
+		w, second := servicetest.NewWalk(t), start(t, first.url, small)
+		model := map[string]*modelStream{"a": {}, "tenant\x1fa": {}}
+		var (
+			r    replica
+			want *modelStream
+		)
+		w.Run(func() {
+			r = servicetest.Pick(w, first, second).session(servicetest.Pick(w, "a", "tenant\x1fa"))
+			want = model[r.key]
+			r = r.inGeneration(want.generation)
+		}, map[string]servicetest.Move{
+			"publish": {Weight: 36, Make: func() {
+				generation, run, seq := min(w.Near(want.generation), want.generation), max(w.Near(want.run), 1), 0
+				if run == want.run && len(want.emitted) > 0 {
+					seq = int(w.Near(int64(len(want.emitted))))
+				}
+				events := []string{w.Text(), w.Text(), w.Text()}[:1+w.IntN(3)]
+				err := r.inGeneration(generation).tryPublish(turnOfRun(run), run, new(int64(seq)), events...)
+				w.Expect(want.publish(generation, run, seq, events), err)
+			}},
+			"end": {Weight: 5, Make: func() {
+				ending, run := w.Near(want.ending+1), w.Near(want.run)
+				if r.end(turnOfRun(run), run, ending); ending <= want.ending {
+					return
+				}
+				if run > want.run {
+					want.emitted = nil
+				}
+				want.ending, want.open, want.run = ending, want.open && run < want.run, max(run, want.run)
+				want.add(sessionv1.EventKind_EVENT_KIND_TURN_RESULT, turnOfRun(run), "")
+			}},
+			"evict": {Weight: 1, Make: func() {
+				generation := w.Near(want.generation)
+				if r.inGeneration(generation).evict(); generation >= want.generation {
+					want.generation, want.erased, want.open, want.emitted = generation+1, want.end(), false, nil
+					want.add(sessionv1.EventKind_EVENT_KIND_EVICT, "", "")
+				}
+			}},
+		}, func() {
+			kept, end := r.readAll(nil, "")
+			dropped := want.end() - int64(len(kept))
+			require.GreaterOrEqual(t, dropped, want.erased)
+			require.LessOrEqual(t, dropped, max(want.erased, want.end()-alwaysFit))
+			require.True(t, slices.Equal(want.events[dropped:], modelEvents(kept)), "want %v\n got %v", want.events[dropped:], kept)
+			if len(kept) == 0 {
+				return
+			}
+			cursor := &signalv1.Position{Epoch: end.GetEpoch(), Seq: servicetest.Pick(w, w.Near(dropped), w.Int64N(want.end()+1))}
+			turnID := servicetest.Pick(w, "", turnOfRun(w.Near(want.run)))
+			if cursor.GetSeq() < dropped {
+				r.requireExpired(cursor, turnID)
+				return
+			}
+			later := slices.DeleteFunc(slices.Clone(want.events[cursor.GetSeq():]), func(event modelEvent) bool {
+				return turnID != "" && event.turnID != turnID && event.kind != sessionv1.EventKind_EVENT_KIND_EVICT
+			})
+			resumed, _ := r.readAll(cursor, turnID)
+			require.True(t, slices.Equal(later, modelEvents(resumed)), "after %v: want %v\n got %v", cursor, later, resumed)
+		})
+	}, small)
+}
