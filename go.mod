@@ -2,8 +2,6 @@ module aimon.example/sessiond.git
 
 go 1.26.0
 
-ignore node_modules
-
 require (
 	connectrpc.com/connect/v2 v2.0.2
 	connectrpc.com/cors v0.1.0
