@@ -22,7 +22,12 @@ const (
 	postgresBatchPatience = 10 * time.Millisecond
 	// A larger statement goes alone: the locks of those before it would be held while it is sent.
 	postgresBatchedBytes = 16 << 10
+	// So does one that deletes more rows than this.
+	postgresBatchedDrops = 256
 )
+
+// A batch holds the locks of many sessions, so it gives up on one that it cannot get, and its statements then run alone.
+const postgresImpatience = `SELECT set_config('lock_timeout', '200ms', true)`
 
 type statement struct {
 	lock RowLock
@@ -36,7 +41,11 @@ type statement struct {
 }
 
 // A RowLock names the row that a statement locks first, and that guards all the others it changes.
-type RowLock struct{ Table, Key string }
+type RowLock struct {
+	Table, Key string
+	// Drops is the most rows that the statement deletes under the lock.
+	Drops int64
+}
 
 func (p *Postgres) newBatches(connections int) *batch.Group[*statement] {
 	return batch.NewGroup(batch.Limits{Items: postgresBatchItems, Patience: postgresBatchPatience, Lanes: max(connections/2, 1)}, p.runBatch)
@@ -81,7 +90,7 @@ func (run lazyRow) Scan(dest ...any) error {
 }
 
 func (p *Postgres) share(ctx context.Context, batches *batch.Group[*statement], s *statement) error {
-	if sizeOf(s.args) <= postgresBatchedBytes {
+	if sizeOf(s.args) <= postgresBatchedBytes && s.lock.Drops <= postgresBatchedDrops {
 		if err := batches.Do(ctx, s); err != nil || !s.undone {
 			return cmp.Or(err, s.err)
 		}
@@ -111,13 +120,16 @@ func sizeOf(args []any) (bytes int) {
 }
 
 func (p *Postgres) runBatch(ctx context.Context, statements []*statement) {
-	// All batches take their locks in one order, so none can deadlock with another.
+	// All batches take their locks in one order, which makes a deadlock rare. The lock timeout ends one.
 	slices.SortStableFunc(statements, func(a, b *statement) int {
 		return cmp.Or(strings.Compare(a.lock.Table, b.lock.Table), strings.Compare(a.lock.Key, b.lock.Key))
 	})
 	queued := new(pgx.Batch)
 	if p.setLocally != "" {
 		queued.Queue(p.setLocally)
+	}
+	if len(statements) > 1 && statements[0].lock.Table != "" {
+		queued.Queue(postgresImpatience)
 	}
 	for _, s := range statements {
 		queued.Queue(s.sql, s.args...).Query(func(rows pgx.Rows) error {

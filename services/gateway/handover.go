@@ -9,6 +9,7 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/services/gateway/internal/bells"
+	"aimon.example/sessiond.git/services/gateway/internal/quota"
 )
 
 // When a session's holder is waiting for input on the gateway that gets a Submit, one ledger write
@@ -61,6 +62,7 @@ func (g *Gateway) putOrHandOver(ctx context.Context, record *recordsv1.Head, req
 		return g.ledger.Put(ctx, req)
 	}
 	defer close(s.served)
+	ctx = quota.Express(ctx) // The holder's call now waits for this one.
 	if record.GetStamp() != s.claim.Fence || g.prove(ctx, s.claim) != nil || s.ctx.Err() != nil || g.lapsed(s.ctx) != nil {
 		return g.ledger.Put(ctx, req)
 	}
@@ -86,12 +88,13 @@ func (g *Gateway) putOrHandOver(ctx context.Context, record *recordsv1.Head, req
 func (g *Gateway) takeHandOver(ctx context.Context, c claim, handed *handOver, settledThrough int64) (*sessionv1.Turn, error) {
 	started, turn := newRun(handed.view, handed.record), handed.view.GetEntry().GetTurn()
 	started.settledThrough = settledThrough
-	var err error
 	if endings := handed.view.GetHead().GetUnsettled(); len(endings) > 0 && endings[len(endings)-1].GetNumber() > settledThrough {
-		err = g.settle(ctx, c.key, handed.view)
+		if err := g.settle(ctx, c.key, handed.view); err != nil {
+			return nil, err
+		}
 	}
 	g.traceQueueWait(ctx, turn)
 	g.announceLater(ctx, c.key, started, handed.view)
 	g.runs.Add(c.key, started)
-	return turn, err
+	return turn, nil
 }

@@ -145,12 +145,18 @@ func (g *Gateway) prepareToStart(ctx context.Context, c claim) (*recordsv1.Head,
 // start tries to run the head of the inbox, and drops it if it has ended or the ledger does not know it.
 func (g *Gateway) start(ctx context.Context, c claim, turnID string) (*idempotencyv1.View, error) {
 	res, err := g.ledger.Start(ctx, &idempotencyv1.StartRequest{SessionKey: c.key, TurnId: turnID, Fence: c.Fence})
-	view := res.GetView()
-	if err == nil && (view.GetEntry() == nil || hasEnded(view.GetEntry().GetTurn())) {
-		// If its result is still to be published, the ledger lists it, and the next pass settles it.
-		_, err = g.inbox.Ack(ctx, &inboxv1.AckRequest{SessionKey: c.key, TurnIds: []string{turnID}})
+	if err != nil {
+		return nil, err
 	}
-	return view, err
+	return res.GetView(), g.dropIfOver(ctx, c.key, turnID, res.GetView())
+}
+
+// dropIfOver leaves a result that is still to be published to the next settling, since the ledger lists it.
+func (g *Gateway) dropIfOver(ctx context.Context, key, turnID string, view *idempotencyv1.View) (err error) {
+	if view.GetEntry() == nil || hasEnded(view.GetEntry().GetTurn()) {
+		_, err = g.inbox.Ack(ctx, &inboxv1.AckRequest{SessionKey: key, TurnIds: []string{turnID}})
+	}
+	return err
 }
 
 func runsUnder(head *idempotencyv1.Head, turnID string, c claim) bool {

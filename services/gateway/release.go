@@ -77,8 +77,9 @@ func (g *Gateway) RequestYield(ctx context.Context, req *sessionv1.RequestYieldR
 	if err != nil || (req.IfFence != nil && req.GetIfFence() != record.GetStamp()) {
 		return res, err
 	}
+	ask := &idempotencyv1.AskYieldRequest{SessionKey: key, Fence: record.GetStamp()}
 	if !req.GetForce() {
-		_, err := g.ledger.AskYield(ctx, &idempotencyv1.AskYieldRequest{SessionKey: key, Fence: record.GetStamp()})
+		_, err := g.ledger.AskYield(ctx, ask)
 		g.bells.Ring(bells.Yield, key)
 		return res, err
 	}
@@ -89,6 +90,8 @@ func (g *Gateway) RequestYield(ctx context.Context, req *sessionv1.RequestYieldR
 	if err := g.fenceOff(ctx, key, record.GetStamp()); err != nil {
 		return nil, err
 	}
-	g.leftToSweeper(ctx, "recover", g.recoverAbandoned(ctx, key))
+	// A change in the ledger is what wakes the holder's parked calls if the bell is lost.
+	_, err = g.ledger.AskYield(ctx, ask)
+	g.leftToSweeper(ctx, "recover", cmp.Or(g.recoverAbandoned(ctx, key), err))
 	return res, nil
 }

@@ -10,7 +10,7 @@ import (
 
 const (
 	runsRemembered = 1 << 15
-	// A turn that was started as it was put, and ends sooner than this needs no write to the inbox, and none for its TURN_STARTED.
+	// A turn that was started as it was put, and ends sooner than this, needs no write to the inbox, and none for its TURN_STARTED.
 	announceAfter = 100 * time.Millisecond
 )
 
@@ -49,7 +49,7 @@ func (g *Gateway) announceLater(ctx context.Context, key string, r *run, view *i
 	timer := time.AfterFunc(announceAfter, func() {
 		defer g.hints.Done()
 		g.leftToSweeper(ctx, "announce", g.publish(ctx, key, view.GetHead(), nil, nil))
-		g.leftToSweeper(ctx, "deliver", g.deliver(ctx, key, view.GetHead(), view.GetEntry()))
+		g.leftToSweeper(ctx, "deliver", g.deliverRunning(ctx, key, view))
 	})
 	r.stopAnnouncement = func() bool {
 		stopped := timer.Stop()
@@ -58,6 +58,23 @@ func (g *Gateway) announceLater(ctx context.Context, key string, r *run, view *i
 		}
 		return stopped
 	}
+}
+
+// deliverRunning takes the turn out of the inbox again if it has ended meanwhile, perhaps through another gateway.
+// Nothing else would, for an agent whose turns all come from BeginTurn.
+func (g *Gateway) deliverRunning(ctx context.Context, key string, view *idempotencyv1.View) error {
+	if err := g.deliver(ctx, key, view.GetHead(), view.GetEntry()); err != nil {
+		return err
+	}
+	turnID := view.GetEntry().GetTurn().GetTurnId()
+	head, err := g.ledgerHead(ctx, key)
+	if err != nil || head.GetRunning().GetTurnId() == turnID {
+		return err
+	}
+	if view, err = g.ledgerView(ctx, key, turnID); err != nil {
+		return err
+	}
+	return g.dropIfOver(ctx, key, turnID, view)
 }
 
 // cancelAnnouncement is for a turn that has ended. It returns the turn's id if the inbox has thus never had it.

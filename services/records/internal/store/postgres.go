@@ -101,7 +101,8 @@ func (s postgresStore) Save(ctx context.Context, u Update) error {
 		statement += postgresAppend
 		args = append(args, postgresColumns(u.Append)...)
 	}
-	return cas.Outcome(s.db.WriteIf(ctx, backend.RowLock{Table: "session_record", Key: r.Key}, statement+` SELECT FROM saved`, args...))
+	lock := backend.RowLock{Table: "session_record", Key: r.Key, Drops: int64(u.Drop)}
+	return cas.Outcome(s.db.WriteIf(ctx, lock, statement+` SELECT FROM saved`, args...))
 }
 
 func postgresColumns(messages []Message) []any {

@@ -68,7 +68,8 @@ func (s postgresStore) Save(ctx context.Context, sessionKey string, change Chang
 	if change.DropFrom < change.DropBefore {
 		statement, args = statement+postgresDrop, append(args, change.DropFrom, change.DropBefore)
 	}
-	return cas.Outcome(s.db.WriteIf(ctx, backend.RowLock{Table: "conversation_signal_head", Key: sessionKey}, statement+` SELECT FROM won`, args...))
+	lock := backend.RowLock{Table: "conversation_signal_head", Key: sessionKey, Drops: change.DropBefore - change.DropFrom}
+	return cas.Outcome(s.db.WriteIf(ctx, lock, statement+` SELECT FROM won`, args...))
 }
 
 func column[T any](events []Event, field func(Event) T) []T {
