@@ -14,21 +14,29 @@ TESTFLAGS :=
 # SQLite is C translated to Go, and the race detector would slow it many times over to check code that is not ours.
 # No package with Go's own locks or generics may be exempt: the linker shares those, and races would be invented.
 # vet is left to the linter, which would only repeat it.
-GO_TEST := go run ./internal/testdb/withdbs go test -race -vet=off \
+GO_TEST := go run -trimpath ./internal/testdb/withdbs go test -race -vet=off \
 	-gcflags=modernc.org/...=-d=checkptr=0 -gcflags='modernc.org/sqlite/lib=-race=false -d=checkptr=0'
 
 # The tests that build the binary use -trimpath, so with it the dependencies are compiled once for all.
 SHARED_CACHE := GOFLAGS="$$(go env GOFLAGS) -trimpath"
 
-.PHONY: build test robustness soak test-sharded test-postgres15 test-pgbouncer lint generate check-generated
+.PHONY: build test test-sdks test-sharded test-postgres15 test-pgbouncer robustness soak lint generate check-generated
 .PHONY: bench bench-publish bench-check
 .DELETE_ON_ERROR:
 
 build:
-	go build -o bin/sessiond ./cmd/sessiond
+	go build -trimpath -o bin/sessiond ./cmd/sessiond
 
 test:
 	$(GO_TEST) -timeout 20m $(TESTFLAGS) $(PACKAGES)
+
+# The Python and TypeScript SDKs, the scenarios that all three clients share, and the console. They need Python, Node and Chromium.
+test-sdks: export SESSIOND_BIN := $(abspath bin/sessiond)
+test-sdks: build
+	$(MAKE) -C sdk/python test
+	$(MAKE) -C sdk/typescript test
+	$(SHARED_CACHE) $(MAKE) -C sdk/scenarios test
+	$(MAKE) -C internal/console test
 
 # The same tests, with MongoDB behind a mongos and its collections spread over two shards.
 test-sharded:
@@ -62,6 +70,9 @@ lint: $(GOLANGCI_LINT) $(BUF)
 	$(SHARED_CACHE) $(GOLANGCI_LINT) run --allow-serial-runners $$(go list -m -f '{{.Dir}}/...')
 	$(BUF) lint
 	$(BUF) format --diff --exit-code
+	$(MAKE) -C sdk/python lint
+	$(MAKE) -C sdk/typescript lint
+	$(MAKE) -C internal/console lint
 
 # bench/ is outside the workspace, so that its peers cannot raise the versions that everything else is tested with.
 # For example: make bench BENCHFLAGS='--scenarios turns --only held,dbos --passes 5'
@@ -78,6 +89,8 @@ bench-check: $(GOLANGCI_LINT)
 generate: $(BUF)
 	$(BUF) generate
 	$(SHARED_CACHE) go generate work
+	$(MAKE) -C sdk/python generate
+	$(MAKE) -C sdk/typescript generate
 
 check-generated:
 	scripts/check-unchanged $(MAKE) generate

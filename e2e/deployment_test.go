@@ -15,11 +15,13 @@ import (
 // A layout is a store, and the shape of the processes that run on it.
 type layout struct {
 	store string
+	// ownStores are the flags of the services that have another store.
+	ownStores []string
 	// split runs each service alone, over sockets. Otherwise each gateway has all six inside it.
 	split bool
 }
 
-// eachLayout runs a test in parallel for each backend and shape, on a store of its own.
+// eachLayout runs a test in parallel for each backend and shape, and for a mix of backends, on stores of its own.
 func eachLayout(t *testing.T, test func(*testing.T, layout)) {
 	t.Run("all", func(t *testing.T) {
 		t.Parallel()
@@ -28,6 +30,13 @@ func eachLayout(t *testing.T, test func(*testing.T, layout)) {
 	t.Run("split", func(t *testing.T) {
 		t.Parallel()
 		testdb.Each(t, func(t *testing.T, store string) { test(t, layout{store: store, split: true}) })
+	})
+	t.Run("mixed", func(t *testing.T) {
+		t.Parallel()
+		mongo, redis := testdb.Mongo(t), testdb.Redis(t)
+		test(t, layout{store: testdb.Postgres(t), ownStores: []string{
+			"--lease-store", redis, "--signal-store", redis, "--idempotency-store", mongo, "--tasks-store", mongo,
+		}})
 	})
 }
 
@@ -61,7 +70,7 @@ type node struct {
 }
 
 func (l layout) start(t testing.TB, how setup) *deployment {
-	how.flags = slices.Concat(baseFlags, how.flags)
+	how.flags = slices.Concat(baseFlags, l.ownStores, how.flags)
 	d := &deployment{layout: l, setup: how, services: map[string][]*apptest.Server{}}
 	if l.split {
 		for name, replicas := range replicaCounts {

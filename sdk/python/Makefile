@@ -17,7 +17,7 @@ test: setup
 	$(BIN)/pytest $(TESTFLAGS) tests
 
 lint: setup
-	$(BIN)/ruff check --config pyproject.toml . $(EXAMPLE)
+	$(BIN)/ruff check --config pyproject.toml . $(EXAMPLE) ../../bench
 	$(BIN)/ruff format --config pyproject.toml --check . $(EXAMPLE)
 	$(BIN)/mypy src $(EXAMPLE)/app.py $(EXAMPLE)/agent.py
 

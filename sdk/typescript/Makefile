@@ -20,6 +20,7 @@ endif
 # The build is the type check of the source.
 lint: build
 	$(BIN)/eslint --max-warnings 0
+	$(BIN)/eslint --max-warnings 0 --stdin --stdin-filename test/peer.js < ../../bench/internal/peers/langgraph-js/peer.mjs
 	$(BIN)/prettier --log-level warn --check src test '*.js' '!src/gen'
 
 generate: $(INSTALLED)
