@@ -183,27 +183,36 @@ func TestShutdownLeavesBehindAHandlerThatIgnoresIt(t *testing.T) {
 }
 
 func TestShutdownStrandsNothingThatItNeverSaw(t *testing.T) {
-	for _, method := range []string{"ClaimNext", "NextTurn"} {
+	for _, method := range []string{"ClaimNext", "NextTurn", "CompleteTurn"} {
 		t.Run(method, func(t *testing.T) {
 			f := start(t)
 			c, wire := f.wired()
-			stop := f.work(c, client.WorkerConfig{Lease: 10 * time.Minute}, echo)
-			held := make(chan struct{})
-			hold := holdReply(held, nil)
+			held, parked := make(chan struct{}), make(chan struct{})
+			hold, noteParked := holdReply(held, nil), sync.OnceFunc(func() { close(parked) })
 			wire.on(method, func(request *http.Request, send sender) (*http.Response, error) {
-				if method == "NextTurn" && decode(t, request, new(sessionv1.NextTurnRequest)).GetWait() == nil {
-					return send()
+				if method == "NextTurn" {
+					if decode(t, request, new(sessionv1.NextTurnRequest)).GetWait() == nil {
+						return send()
+					}
+					noteParked()
 				}
 				return hold(request, send)
 			})
-			// The first turn may be brought by a call that the hook does not hold; then the second is held.
 			f.submit("s", "1")
-			turn := f.submit(map[string]string{"ClaimNext": "t", "NextTurn": "s"}[method], "2")
+			var unseen *client.Turn
+			if method != "NextTurn" {
+				unseen = f.submit("s", "2")
+			}
+			stop := f.work(c, client.WorkerConfig{Lease: 10 * time.Minute}, echo)
+			if method == "NextTurn" {
+				receive(t, parked)
+				unseen = f.submit("s", "2")
+			}
 			receive(t, held)
 			require.NoError(t, stop())
 
 			f.work(f.Client, client.WorkerConfig{}, echo)
-			f.await(turn, client.TurnSucceeded)
+			f.await(unseen, client.TurnSucceeded)
 			f.ask("s", "3")
 		})
 	}

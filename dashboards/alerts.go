@@ -22,6 +22,8 @@ var alerts = []alert{
 		share("namespace, spi, backend", `{__name__=~"aimon_session_.+_seconds_count", spi!="", `, `outcome="error"`) + " > 0.05"},
 	{"SessiondTurnsWaiting", "warning", "5m", "A session of {{ $labels.tenant }}'s agent {{ $labels.agent }} has waited {{ $value | humanizeDuration }} for a worker.",
 		`max by (namespace, tenant, agent) (aimon_session_backlog_oldest_wait_seconds) > 300`},
+	{"SessiondQueueFull", "warning", "5m", "Input is refused because a session's queue is full.",
+		`sum by (namespace) (rate(aimon_session_gateway_rpc_seconds_count{reason="QUEUE_FULL"}[5m])) > 0`},
 	{"SessiondWorkersLost", "warning", "15m", "Workers keep losing their sessions in the middle of turns.",
 		`sum by (namespace) (rate(aimon_session_holder_loss_recovered_seconds_count{outcome="success"}[10m])) > 0`},
 	{"SessiondTenantThrottled", "warning", "15m", "Calls of {{ $labels.tenant }} are refused with {{ $labels.reason }}.",

@@ -98,6 +98,21 @@ tests:
         exp_samples:
           - {labels: '{namespace="bad"}', value: 1}
 
+  - name: SessiondQueueFull
+    interval: 1m
+    input_series:
+      - series: 'aimon_session_gateway_rpc_seconds_count{namespace="bad", method="Submit", code="resource_exhausted", reason="QUEUE_FULL"}'
+        values: 0+1x60
+      - series: 'aimon_session_gateway_rpc_seconds_count{namespace="good", method="Submit", code="resource_exhausted", reason="QUEUE_FULL"}'
+        values: 0+1x10 10x50
+      - series: 'aimon_session_gateway_rpc_seconds_count{namespace="good", method="Submit", code="aborted", reason="BUSY"}'
+        values: 0+1x60
+    promql_expr_test:
+      - expr: count by (namespace) (ALERTS{alertname="SessiondQueueFull", alertstate="firing"})
+        eval_time: 50m
+        exp_samples:
+          - {labels: '{namespace="bad"}', value: 1}
+
   - name: SessiondWorkersLost
     interval: 1m
     input_series:

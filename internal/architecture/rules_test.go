@@ -52,6 +52,8 @@ var rules = map[string]rule{
 			"proto/a.proto": "message Outer {\n  message Session {}\n}",
 			"sdk/a.py":      "class AgentSession:\n    pass",
 			"sdk/a.ts":      "export interface Session {}",
+			"sdk/b.ts":      "class Session implements Other {}",
+			"sdk/a.js":      "class AgentSession extends Other {}",
 		},
 	},
 	"only writeRecord sends a write to the records service": {
@@ -79,7 +81,7 @@ var rules = map[string]rule{
 	},
 }
 
-var bannedDeclaration = regexp.MustCompile(`\b(message|enum|service|class|interface|type)\s+(Agent)?Session\b\s*[{(:=<]`)
+var bannedDeclaration = regexp.MustCompile(`\b(message|enum|service|class|interface|type)\s+(Agent)?Session\b\s*([{(:=<]|extends\b|implements\b)`)
 
 func declaresBannedName(s source) (found bool) {
 	if s.syntax == nil {
@@ -156,7 +158,7 @@ func readSources(t *testing.T, tree fs.FS) (sources []source) {
 			return err
 		case entry.IsDir() && name != "." && (entry.Name() == "node_modules" || strings.HasPrefix(entry.Name(), ".")):
 			return fs.SkipDir
-		case entry.IsDir() || !slices.Contains([]string{".go", ".proto", ".py", ".ts"}, path.Ext(name)):
+		case entry.IsDir() || !slices.Contains([]string{".go", ".proto", ".py", ".ts", ".js"}, path.Ext(name)):
 			return nil
 		}
 		text, err := fs.ReadFile(tree, name)
