@@ -8,12 +8,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
 var handOverScenarios = []scenario{
 	aWaitingHolderIsHandedTheTurn, aHandedOverTurnOutlivesItsWorker, aHandOverProvesTheClaim, aHolderWaitsForAHandOverUnderWay,
 	aHandOverWhoseReplyIsLost, aCommitGoesOnToTheNextTurn, aRememberedRunCannotCommitTwice,
+	aBegunTurnDoesNotStayInTheInbox,
 }
 
 func (p peer) parkHolder(claim string) *future[*v1.NextTurnResponse] {
@@ -113,4 +115,29 @@ func aRememberedRunCannotCommitTwice(t *testing.T, a, b peer) {
 	b.complete(claim, second, "2")
 	a.complete(claim, first, "1")
 	require.Equal(t, numbers(1, 2), a.transcript())
+}
+
+func aBegunTurnDoesNotStayInTheInbox(t *testing.T, a, b peer) {
+	waiting := func() int {
+		return len(call(a, inboxv1.NewInboxServiceClient(a.inner("inbox")).Peek, &inboxv1.PeekRequest{SessionKey: a.id, Limit: 10}).GetItems())
+	}
+	claim := a.claim()
+	queued := a.submitWith(&v1.SubmitRequest{Input: "x", IdempotencyKey: "key"})
+	call(a, a.BeginTurn, &v1.BeginTurnRequest{Claim: claim, Input: "x", IdempotencyKey: "key"})
+	a.complete(claim, queued)
+	require.Zero(t, waiting(), "it was queued before it was begun")
+
+	// This one ends on another gateway, before the first has delivered it.
+	ended, delivered := make(chan struct{}), make(chan struct{})
+	late := a.tampered(func(e exchange) error {
+		if e.name == "inbox.Deliver" {
+			<-ended
+			defer close(delivered)
+		}
+		return e.forward()
+	})
+	b.complete(claim, call(late, late.BeginTurn, &v1.BeginTurnRequest{Claim: claim, Input: "y"}).GetTurn().GetTurnId())
+	close(ended)
+	<-delivered
+	a.eventually("the inbox is empty", func() bool { return waiting() == 0 })
 }

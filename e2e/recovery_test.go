@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"math"
 	"testing"
 	"time"
 
@@ -8,13 +9,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/testdb"
 )
 
 var recoveryScenarios = []scenario{
 	poison, handBacksAreNotAttempts, releaseWithoutRequeue, checkpointsOutliveAnAttempt, interruptedTurnIsNotRetried,
-	unsettledCommit, commitRacesItsHandBack, stalledStart, stalledClaimCannotFenceItsSuccessor,
+	unsettledCommit, commitRacesItsHandBack, stalledStart, stalledClaimCannotFenceItsSuccessor, aMadeUpFenceBarsNobody,
 }
 
 func poison(t *testing.T, a, b peer) {
@@ -171,4 +173,17 @@ func TestRestartWithLostCounters(t *testing.T) {
 		require.Equal(t, []string{fragileJSON, "2"}, a.transcript())
 		require.Equal(t, []string{fragileJSON, "2"}, b.transcript())
 	})
+}
+
+// Claims are not signed, so a worker can present any fence.
+func aMadeUpFenceBarsNobody(_ *testing.T, a, b peer) {
+	madeUp := a.tampered(func(e exchange) error {
+		err := e.forward()
+		if stamped, ok := e.reply.(*recordsv1.StampResponse); ok && err == nil {
+			stamped.Head.Stamp = math.MaxInt64
+		}
+		return err
+	}).claim()
+	call(a, a.Release, &v1.ReleaseRequest{Claim: madeUp, Requeue: true})
+	b.runTurn("x")
 }

@@ -170,6 +170,21 @@ func TestATokenReachesOnlyItsAgents(t *testing.T) {
 	o.carriesOn()
 }
 
+func TestATokenWithAgentsImportsInSeveralCalls(t *testing.T) {
+	t.Parallel()
+	p, keys := secured(t)
+	mine, other := p.as(keys.Create("acme", auth.Admin, p.agent)), p.as(keys.Create("acme", auth.Admin, "another"))
+	part := func(seq int32) *v1.ImportRecordRequest {
+		return &v1.ImportRecordRequest{SessionId: p.id, ImportId: "i", Entries: []*v1.TranscriptEntry{{Seq: seq, Message: fmt.Sprint(seq)}}}
+	}
+	first := part(1)
+	first.Record = &v1.SessionRecord{SessionId: p.id, Agent: p.agent, MessageCount: 2}
+	require.False(t, call(mine, mine.ImportRecord, first).GetComplete())
+	refused(other, "PERMISSION_DENIED", other.ImportRecord, part(2))
+	require.True(t, call(mine, mine.ImportRecord, part(2)).GetComplete())
+	require.Equal(t, numbers(1, 2), mine.transcript())
+}
+
 func TestAStreamStopsAtAnotherAgentsSession(t *testing.T) {
 	t.Parallel()
 	p, keys := secured(t)

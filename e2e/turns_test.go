@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -57,7 +58,15 @@ func waitsAnswerWithWhatThereIs(t *testing.T, a, b peer) {
 
 // A caller without a key could answer an error only by submitting the turn a second time.
 func submitKeepsItsTurnIfTheWaitFails(t *testing.T, a, b peer) {
-	turnID := a.dyingAt(submitLook.name).submitWith(&v1.SubmitRequest{Input: "x", Wait: long})
+	var failed atomic.Bool
+	turnID := a.tampered(func(e exchange) error {
+		if e.name == getTurnLook.name {
+			failed.Store(true)
+			return errDropped
+		}
+		return e.forward()
+	}).submitWith(&v1.SubmitRequest{Input: "x", Wait: brief})
+	require.True(t, failed.Load())
 	require.Equal(t, "x", b.nextIs(b.claim(), turnID).GetInput())
 }
 

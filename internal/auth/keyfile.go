@@ -5,13 +5,14 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"aimon.example/sessiond.git/internal/secretfile"
 )
@@ -118,14 +119,10 @@ func parseLine(line []byte) (key Key, revoked string, err error) {
 		Key
 		revocation
 	}
-	// A misspelt "agents" must not leave a key unrestricted.
-	decoder := json.NewDecoder(bytes.NewReader(line))
-	decoder.DisallowUnknownFields()
-	switch err := decoder.Decode(&entry); {
+	// A misspelt or repeated "agents" must not leave a key unrestricted.
+	switch err := json.Unmarshal(line, &entry, json.RejectUnknownMembers(true)); {
 	case err != nil:
 		return key, "", err
-	case decoder.More():
-		return key, "", errors.New("it holds more than one JSON value")
 	case entry.Revoked != "":
 		return key, entry.Revoked, nil
 	}

@@ -6,6 +6,7 @@ package cas
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"github.com/grafana/dskit/backoff"
@@ -45,3 +46,7 @@ func Outcome(applied bool, err error) error {
 	}
 	return err
 }
+
+// NewRevision starts a count for something that can be removed and made again. It is random, so that a save
+// prepared for the one cannot pass on its successor. It is never 0, and is exact in Lua and JavaScript.
+func NewRevision() int64 { return 1 + rand.Int64N(1<<52) }

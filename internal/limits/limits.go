@@ -21,6 +21,8 @@ const (
 	Attempts = 1000
 	// PageSize bounds the items of a page.
 	PageSize = 1000
+	// DefaultPageSize is for listings that ask for no size.
+	DefaultPageSize = 100
 )
 
 // A claim's lease, and how long a call may park.

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
-	"aimon.example/sessiond.git/services/gateway"
+	"aimon.example/sessiond.git/internal/check"
 )
 
 // readAndRewrite returns what an import would send, as a file, and whether it complained of anything.
@@ -18,14 +18,14 @@ func readAndRewrite(t *testing.T, file string) (rewritten string, complained boo
 		defer i.entries.discard()
 		require.NoError(t, i.writeTo(&out))
 		if i.Task != nil {
-			require.NoError(t, gateway.CheckTask(i.Task))
+			require.NoError(t, check.Task(i.Task))
 			return nil
 		}
-		require.NoError(t, gateway.CheckImportedRecord(i.Record, i.LastTurn))
+		require.NoError(t, check.ImportedRecord(i.Record, i.LastTurn))
 		var count int32
 		require.NoError(t, i.entries.each(func(entry *client.TranscriptEntry) error {
 			count++
-			require.NoError(t, gateway.CheckImportedEntry("entry", entry, count))
+			require.NoError(t, check.ImportedEntry("entry", entry, count))
 			return line{SessionID: i.sessionID(), Entry: entry}.writeTo(&out)
 		}))
 		require.Equal(t, i.Record.GetMessageCount(), count, "no session is sent in part")

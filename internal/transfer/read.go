@@ -12,9 +12,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/internal/size"
-	"aimon.example/sessiond.git/services/gateway"
 )
 
 // A record fits in one request, and JSON spells a byte with six at most.
@@ -100,9 +100,9 @@ func (r *reader) take(text []byte) error {
 	case bad != nil:
 	case l.Record != nil:
 		r.open = &item{line: l, number: r.number}
-		bad = gateway.CheckImportedRecord(l.Record, l.LastTurn)
+		bad = check.ImportedRecord(l.Record, l.LastTurn)
 	case l.Task != nil:
-		if bad = gateway.CheckTask(l.Task); bad == nil {
+		if bad = check.Task(l.Task); bad == nil {
 			return r.deliver(&item{line: l, number: r.number})
 		}
 	}
@@ -125,7 +125,7 @@ func (r *reader) takeEntry(l line) error {
 	case r.openIsWhole():
 		bad = fmt.Errorf("the entry is past the record's messageCount, %d", r.open.entries.count)
 	default:
-		if bad = gateway.CheckImportedEntry("entry", l.Entry, r.open.entries.count+1); bad == nil {
+		if bad = check.ImportedEntry("entry", l.Entry, r.open.entries.count+1); bad == nil {
 			return r.open.entries.add(l.Entry)
 		}
 	}

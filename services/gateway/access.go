@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -12,15 +11,12 @@ import (
 	"connectrpc.com/connect/v2"
 	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/keys"
-	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/internal/telemetry"
-	"aimon.example/sessiond.git/services/gateway/internal/check"
 	"aimon.example/sessiond.git/services/gateway/internal/quota"
 )
 
@@ -184,34 +180,4 @@ func parks(request any) bool {
 	default:
 		return false
 	}
-}
-
-func (g *Gateway) audit(ctx context.Context, procedure string, v *visit, err error) {
-	outcome := "ok"
-	if err != nil {
-		outcome = cmp.Or(fault.ReasonOf(err), connect.CodeOf(err).String())
-	}
-	fields := []any{"action", procedure, "subject", v.Subject, "tenant", v.Tenant, "outcome", outcome}
-	if id := cmp.Or(sessionNamedBy(v.request), taskNamedBy(v.request)); check.ID("", id) == nil {
-		fields = append(fields, "target", id)
-	}
-	if yield, ok := v.request.(*sessionv1.RequestYieldRequest); ok {
-		fields = append(fields, "force", yield.GetForce())
-	}
-	g.log.InfoContext(ctx, "audit", fields...)
-}
-
-// CreateEventsToken implements TurnService.
-func (g *Gateway) CreateEventsToken(ctx context.Context, req *sessionv1.CreateEventsTokenRequest) (*sessionv1.CreateEventsTokenResponse, error) {
-	ttl := cmp.Or(req.GetTtl().AsDuration(), limits.DefaultEventsTokenTTL)
-	if err := cmp.Or(
-		check.ID("sessionId", req.GetSessionId()),
-		check.That(ttl >= time.Second && ttl <= limits.MaxEventsTokenTTL, "ttl must be from 1s to 1h"),
-	); err != nil {
-		return nil, err
-	}
-	// A token's expiry is in whole seconds.
-	expiresAt := time.Now().Add(ttl).Round(time.Second)
-	token, err := g.authenticator.MintEventsToken(visitOf(ctx).Identity, req.GetSessionId(), expiresAt)
-	return &sessionv1.CreateEventsTokenResponse{Token: token, ExpiresAt: timestamppb.New(expiresAt)}, err
 }

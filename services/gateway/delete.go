@@ -10,9 +10,9 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/services/gateway/internal/bells"
-	"aimon.example/sessiond.git/services/gateway/internal/check"
 )
 
 // DeleteRecord implements RecordService.

@@ -6,8 +6,8 @@ import (
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/services/gateway/internal/bells"
-	"aimon.example/sessiond.git/services/gateway/internal/check"
 )
 
 // Emit implements HolderService.

@@ -6,9 +6,9 @@ import (
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/limits"
-	"aimon.example/sessiond.git/services/gateway/internal/check"
 )
 
 const importHolder = "import"
@@ -50,10 +50,3 @@ func (g *Gateway) importUnderClaim(ctx context.Context, c claim, req *sessionv1.
 	c.Fence = stamped.GetStamp()
 	return g.writeRecord(ctx, c, &recordsv1.WriteRequest{Change: &recordsv1.Change{Side: &recordsv1.Change_Import{Import: req}}})
 }
-
-// The checks of ImportRecord and PutTask, for an importer that tries a whole session before it sends any of it.
-var (
-	CheckImportedRecord = check.ImportedRecord
-	CheckImportedEntry  = check.ImportedEntry
-	CheckTask           = check.Task
-)

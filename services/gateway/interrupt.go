@@ -6,8 +6,8 @@ import (
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/services/gateway/internal/bells"
-	"aimon.example/sessiond.git/services/gateway/internal/check"
 )
 
 // Interrupt implements TurnService. It is one write to the ledger, and names its turn, so it can hit no other.

@@ -55,13 +55,4 @@ func (g *Gateway) liveLease(ctx context.Context, key string) (*leasev1.Lease, er
 	return res.GetLease(), err
 }
 
-const defaultPageSize = 100
-
 func pageSize(asked, fallback int32) int32 { return min(cmp.Or(asked, fallback), limits.PageSize) }
-
-// leftToSweeper logs the failure of a step that the reply does not depend on.
-func (g *Gateway) leftToSweeper(ctx context.Context, step string, err error) {
-	if err != nil {
-		g.log.WarnContext(ctx, "step left for later", "step", step, "error", err)
-	}
-}

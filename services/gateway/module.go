@@ -91,7 +91,7 @@ func New(config Config, transports Transports, authenticator *auth.Authenticator
 		g.hints.Wait()
 	})
 	loops.Run("bell sender", func(ctx context.Context) { g.bells.Send(ctx, g.signals) })
-	loops.Run("bell receiver", func(ctx context.Context) { g.bells.Receive(ctx, g.signals) })
+	loops.Run("bell receiver", func(ctx context.Context) { g.bells.Receive(ctx, g.signals, g.log) })
 	loops.Every("shared poll", config.PollInterval, g.sharedPoll())
 	loops.Every("sweeper", config.SweepInterval, service.InBatches(g.sweep))
 	loops.Every("task reaper", min(config.SweepInterval, config.TaskTimeout), service.InBatches(g.reapTasks))

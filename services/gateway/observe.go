@@ -15,9 +15,9 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/telemetry"
-	"aimon.example/sessiond.git/services/gateway/internal/check"
 	"aimon.example/sessiond.git/services/gateway/internal/quota"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/services/gateway/internal/check"
 )
 
 // Tenants need no check: every key is made from the caller's. This file narrows
@@ -37,7 +37,7 @@ func agentNamedBy(request any) (agent string, named bool) {
 	case interface {
 		GetRecord() *sessionv1.SessionRecord
 	}:
-		return request.GetRecord().GetAgent(), true
+		return request.GetRecord().GetAgent(), request.GetRecord() != nil
 	default:
 		return "", false
 	}

@@ -8,8 +8,8 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/internal/limits"
-	"aimon.example/sessiond.git/services/gateway/internal/check"
 	"aimon.example/sessiond.git/services/gateway/internal/token"
 )
 
@@ -61,7 +61,7 @@ func (g *Gateway) ListRecords(ctx context.Context, req *sessionv1.ListRecordsReq
 		return nil, err
 	}
 	page, err := g.records.List(ctx, &recordsv1.ListRequest{
-		Tenant: tenantOf(ctx), Agent: req.GetAgent(), Labels: req.GetLabels(), After: after, Limit: pageSize(req.GetPageSize(), defaultPageSize),
+		Tenant: tenantOf(ctx), Agent: req.GetAgent(), Labels: req.GetLabels(), After: after, Limit: pageSize(req.GetPageSize(), limits.DefaultPageSize),
 	})
 	outOfReach := func(record *sessionv1.SessionRecord) bool { return !visitOf(ctx).MayUse(record.GetAgent()) }
 	res := &sessionv1.ListRecordsResponse{Records: slices.DeleteFunc(page.GetRecords(), outOfReach)}

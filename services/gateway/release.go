@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
@@ -11,7 +10,6 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/keys"
 	"aimon.example/sessiond.git/services/gateway/internal/bells"
-	"aimon.example/sessiond.git/services/gateway/internal/check"
 )
 
 // Release implements HolderService.
@@ -21,8 +19,7 @@ func (g *Gateway) Release(ctx context.Context, req *sessionv1.ReleaseRequest) (*
 		return nil, err
 	}
 	if req.GetRequeue() {
-		// Only a flag: the turn may still commit until the record is stamped again.
-		if _, err := g.ledger.HandBack(ctx, &idempotencyv1.HandBackRequest{SessionKey: c.key, Fence: c.Fence}); err != nil {
+		if err := g.handBack(ctx, c); err != nil {
 			return nil, err
 		}
 	}
@@ -35,6 +32,16 @@ func (g *Gateway) Release(ctx context.Context, req *sessionv1.ReleaseRequest) (*
 	}
 	g.leftToSweeper(ctx, "recover", err)
 	return &sessionv1.ReleaseResponse{}, nil
+}
+
+// handBack only sets a flag: the turn may still commit until the record is stamped again. The claim
+// need not be live, but a fence that the record never gave out would bar every later claim.
+func (g *Gateway) handBack(ctx context.Context, c claim) error {
+	record, err := g.recordHead(ctx, c.key)
+	if err == nil && c.Fence <= record.GetStamp() {
+		_, err = g.ledger.HandBack(ctx, &idempotencyv1.HandBackRequest{SessionKey: c.key, Fence: c.Fence})
+	}
+	return err
 }
 
 // letGo ends a claim's lease, if it still has it, and wakes whoever wants the session.
@@ -65,33 +72,4 @@ func (g *Gateway) revoke(ctx context.Context, key string, record *recordsv1.Head
 		return nil
 	}
 	return g.letGo(ctx, claim{key: key, HolderID: record.GetHolderId(), Fence: record.GetStamp()})
-}
-
-// RequestYield implements RecordService.
-func (g *Gateway) RequestYield(ctx context.Context, req *sessionv1.RequestYieldRequest) (*sessionv1.RequestYieldResponse, error) {
-	if err := cmp.Or(check.ID("sessionId", req.GetSessionId()), check.Count("ifFence", req.GetIfFence())); err != nil {
-		return nil, err
-	}
-	key, res := keyOf(ctx, req.GetSessionId()), new(sessionv1.RequestYieldResponse)
-	record, err := existing(ctx, key, g.recordHead)
-	if err != nil || (req.IfFence != nil && req.GetIfFence() != record.GetStamp()) {
-		return res, err
-	}
-	ask := &idempotencyv1.AskYieldRequest{SessionKey: key, Fence: record.GetStamp()}
-	if !req.GetForce() {
-		_, err := g.ledger.AskYield(ctx, ask)
-		g.bells.Ring(bells.Yield, key)
-		return res, err
-	}
-
-	if err := g.revoke(ctx, key, record); err != nil {
-		return nil, err
-	}
-	if err := g.fenceOff(ctx, key, record.GetStamp()); err != nil {
-		return nil, err
-	}
-	// A change in the ledger is what wakes the holder's parked calls if the bell is lost.
-	_, err = g.ledger.AskYield(ctx, ask)
-	g.leftToSweeper(ctx, "recover", cmp.Or(g.recoverAbandoned(ctx, key), err))
-	return res, nil
 }

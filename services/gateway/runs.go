@@ -25,6 +25,8 @@ type run struct {
 	settledThrough int64
 	// stopAnnouncement is nil if the turn came through the inbox.
 	stopAnnouncement func() bool
+	// mayBeInInbox means that another call put the turn in the ledger.
+	mayBeInInbox bool
 }
 
 func newRun(view *idempotencyv1.View, record *recordsv1.Head) *run {
@@ -79,7 +81,7 @@ func (g *Gateway) deliverRunning(ctx context.Context, key string, view *idempote
 
 // cancelAnnouncement is for a turn that has ended. It returns the turn's id if the inbox has thus never had it.
 func (r *run) cancelAnnouncement() (undelivered string) {
-	if r != nil && r.stopAnnouncement != nil && r.stopAnnouncement() {
+	if r != nil && r.stopAnnouncement != nil && r.stopAnnouncement() && !r.mayBeInInbox {
 		return r.turnID
 	}
 	return ""

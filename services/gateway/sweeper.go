@@ -70,3 +70,10 @@ func (g *Gateway) redeliver(ctx context.Context, key string, head *idempotencyv1
 		req.AfterSeq = entries[len(entries)-1].GetSeq()
 	}
 }
+
+// leftToSweeper logs the failure of a step that the reply does not depend on.
+func (g *Gateway) leftToSweeper(ctx context.Context, step string, err error) {
+	if err != nil {
+		g.log.WarnContext(ctx, "step left for later", "step", step, "error", err)
+	}
+}

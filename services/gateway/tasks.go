@@ -8,8 +8,9 @@ import (
 
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/internal/keys"
-	"aimon.example/sessiond.git/services/gateway/internal/check"
+	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/services/gateway/internal/token"
 )
 
@@ -71,7 +72,7 @@ func (g *Gateway) ListTasks(ctx context.Context, req *sessionv1.ListTasksRequest
 	}
 	page, err := g.tasks.List(ctx, &tasksv1.ListRequest{
 		Tenant: tenantOf(ctx), SessionId: req.GetSessionId(), State: req.GetState(), Owner: req.GetOwner(), ContextId: req.GetContextId(),
-		After: after, Limit: pageSize(req.GetPageSize(), defaultPageSize),
+		After: after, Limit: pageSize(req.GetPageSize(), limits.DefaultPageSize),
 	})
 	if err != nil {
 		return nil, err

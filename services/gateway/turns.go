@@ -11,9 +11,10 @@ import (
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/services/gateway/internal/bells"
-	"aimon.example/sessiond.git/services/gateway/internal/check"
 	"aimon.example/sessiond.git/services/gateway/internal/token"
 )
 
@@ -105,7 +106,7 @@ func (g *Gateway) ListTurns(ctx context.Context, req *sessionv1.ListTurnsRequest
 		return nil, err
 	}
 	page, err := g.ledger.List(ctx, &idempotencyv1.ListRequest{
-		SessionKey: key, State: req.GetState(), AfterSeq: afterSeq, Limit: pageSize(req.GetPageSize(), defaultPageSize),
+		SessionKey: key, State: req.GetState(), AfterSeq: afterSeq, Limit: pageSize(req.GetPageSize(), limits.DefaultPageSize),
 	})
 	if err == nil && len(page.GetEntries()) == 0 {
 		_, err = existing(ctx, key, g.recordHead)

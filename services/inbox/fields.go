@@ -7,9 +7,9 @@ import (
 
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/keys"
-	"aimon.example/sessiond.git/libs/sessionmodel"
 	"aimon.example/sessiond.git/services/inbox/internal/store"
 )
 
@@ -49,8 +49,8 @@ func scopeAgent(tenant, agent string) (string, error) {
 
 func checkIDs(field string, ids ...string) error {
 	for _, id := range ids {
-		if err := sessionmodel.ValidateID(id); err != nil {
-			return fault.InvalidField.Errorf("%s %v", field, err)
+		if err := check.ID(field, id); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -1,9 +1,9 @@
 package inbox
 
 import (
-	"math/rand/v2"
 	"time"
 
+	"aimon.example/sessiond.git/internal/cas"
 	"aimon.example/sessiond.git/services/inbox/internal/store"
 )
 
@@ -107,9 +107,7 @@ func (e *edit) seal(keepEmpty time.Duration) store.Change {
 		e.ReadyAt, e.ExpiresAt = time.Time{}, later(e.now, e.HiddenUntil).Add(keepEmpty)
 	}
 	if e.Expected == 0 {
-		// Counting from 1 again would let a save that was prepared for a removed
-		// mailbox pass on its successor. The range is exact in Lua and JavaScript.
-		e.Revision = rand.Int64N(1 << 52)
+		e.Revision = cas.NewRevision()
 	}
 	e.Revision++
 	return e.Change

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/services/records/internal/store"
 )
 
@@ -15,7 +16,7 @@ func (h *handler) ListIdle(ctx context.Context, req *recordsv1.ListIdleRequest) 
 	if err != nil {
 		return nil, err
 	}
-	rows, err := h.store.List(ctx, store.Filter{AllTenants: true, AfterKey: req.GetAfter(), Limit: maxRecordsPerPage})
+	rows, err := h.store.List(ctx, store.Filter{AllTenants: true, AfterKey: req.GetAfter(), Limit: limits.PageSize})
 	if err != nil {
 		return nil, err
 	}
@@ -25,7 +26,7 @@ func (h *handler) ListIdle(ctx context.Context, req *recordsv1.ListIdleRequest) 
 			res.Records = append(res.Records, &recordsv1.IdleRecord{SessionKey: row.Key, Stamp: state.Stamp, Version: state.Version})
 		}
 	}
-	if len(rows) == maxRecordsPerPage {
+	if len(rows) == limits.PageSize {
 		res.Next = rows[len(rows)-1].Key
 	}
 	return res, nil

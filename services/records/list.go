@@ -10,20 +10,17 @@ import (
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/internal/service"
 	"aimon.example/sessiond.git/libs/codec"
 	"aimon.example/sessiond.git/services/records/internal/store"
 )
 
-const (
-	defaultRecordsPerPage = 100
-	maxRecordsPerPage     = 1000
-)
-
 func (h *handler) List(ctx context.Context, req *recordsv1.ListRequest) (*recordsv1.ListResponse, error) {
-	if err := notNegative("limit", req.GetLimit()); err != nil {
+	if err := check.Count("limit", req.GetLimit()); err != nil {
 		return nil, err
 	}
 	// This is laxer than the rule for ids, which another implementation's need not follow.
@@ -34,7 +31,7 @@ func (h *handler) List(ctx context.Context, req *recordsv1.ListRequest) (*record
 	if err != nil {
 		return nil, err
 	}
-	limit := int(min(cmp.Or(req.GetLimit(), defaultRecordsPerPage), maxRecordsPerPage))
+	limit := int(min(cmp.Or(req.GetLimit(), limits.DefaultPageSize), limits.PageSize))
 	rows, err := h.store.List(ctx, store.Filter{
 		Tenant: req.GetTenant(), Agent: req.GetAgent(), Labels: labels,
 		AfterKey: keys.Scope(req.GetTenant(), req.GetAfter()), Limit: limit + 1,

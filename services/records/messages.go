@@ -8,6 +8,7 @@ import (
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/service"
 	"aimon.example/sessiond.git/services/records/internal/store"
@@ -19,7 +20,7 @@ const (
 )
 
 func (h *handler) ReadMessages(ctx context.Context, req *recordsv1.ReadMessagesRequest) (*recordsv1.ReadMessagesResponse, error) {
-	err := cmp.Or(notNegative("last", req.GetLast()), notNegative("fromSeq", req.GetFromSeq()), notNegative("limit", req.GetLimit()))
+	err := cmp.Or(check.Count("last", req.GetLast()), check.Count("fromSeq", req.GetFromSeq()), check.Count("limit", req.GetLimit()))
 	if err != nil {
 		return nil, err
 	}
@@ -96,11 +97,4 @@ func (h *handler) readPage(ctx context.Context, key string, span *recordsv1.Tran
 // The range reaches the service in a caller's page token, so the error names that.
 func errForeignRange() error {
 	return fault.InvalidField.Errorf("pageToken does not come from a read of this transcript")
-}
-
-func notNegative(field string, value int32) error {
-	if value < 0 {
-		return fault.InvalidField.Errorf("%s is negative", field)
-	}
-	return nil
 }

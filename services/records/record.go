@@ -13,12 +13,11 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/internal/modelproto"
 	"aimon.example/sessiond.git/libs/codec"
 	"aimon.example/sessiond.git/services/records/internal/store"
 )
-
-const maxLabels = 64
 
 // A record is one attempt's working copy of what is stored under a key.
 type record struct {
@@ -99,8 +98,8 @@ func (r *record) provision(agent string, labels map[string]string) error {
 	}
 	merged := maps.Clone(r.labels)
 	maps.Copy(merged, labels)
-	if len(merged) > maxLabels {
-		return fault.TooLarge.Errorf("labels would number %d on session %q, over the limit of %d", len(merged), r.id(), maxLabels)
+	if len(merged) > limits.Labels {
+		return fault.TooLarge.Errorf("labels would number %d on session %q, over the limit of %d", len(merged), r.id(), limits.Labels)
 	}
 	if !maps.Equal(merged, r.labels) {
 		r.labels, r.changed = merged, true
@@ -127,7 +126,7 @@ func (r *record) head() *recordsv1.Head {
 		return head
 	}
 	if r.Importing != nil {
-		head.Importing, head.Record = true, &sessionv1.SessionRecord{SessionId: r.id(), Generation: r.Generation}
+		head.Importing, head.Record = true, &sessionv1.SessionRecord{SessionId: r.id(), Agent: r.row.Agent, Generation: r.Generation}
 		return head
 	}
 	head.Record = &sessionv1.SessionRecord{

@@ -8,9 +8,9 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/keys"
-	"aimon.example/sessiond.git/libs/sessionmodel"
 	"aimon.example/sessiond.git/services/signal/internal/bells"
 	"aimon.example/sessiond.git/services/signal/internal/stream"
 )
@@ -23,7 +23,7 @@ type handler struct {
 
 func (h *handler) Publish(ctx context.Context, req *signalv1.PublishRequest) (*signalv1.PublishResponse, error) {
 	if err := cmp.Or(
-		checkID("turnId", req.GetTurnId()),
+		check.ID("turnId", req.GetTurnId()),
 		checkAtLeast("generation", req.GetGeneration(), 0),
 		checkAtLeast("runNumber", req.GetRunNumber(), 1),
 		checkAtLeast("seq", req.GetSeq(), 0),
@@ -41,7 +41,7 @@ func (h *handler) Publish(ctx context.Context, req *signalv1.PublishRequest) (*s
 
 func (h *handler) PublishResult(ctx context.Context, req *signalv1.PublishResultRequest) (*signalv1.PublishResultResponse, error) {
 	if err := cmp.Or(
-		checkID("turn.turnId", req.GetTurn().GetTurnId()),
+		check.ID("turn.turnId", req.GetTurn().GetTurnId()),
 		checkAtLeast("generation", req.GetGeneration(), 0),
 		checkAtLeast("endingNumber", req.GetEndingNumber(), 1),
 		checkAtLeast("runNumber", req.GetRunNumber(), 0),
@@ -60,7 +60,7 @@ func (h *handler) Evict(ctx context.Context, req *signalv1.EvictRequest) (*signa
 
 func (h *handler) Read(ctx context.Context, req *signalv1.ReadRequest) (*signalv1.ReadResponse, error) {
 	if req.GetTurnId() != "" {
-		if err := checkID("turnId", req.GetTurnId()); err != nil {
+		if err := check.ID("turnId", req.GetTurnId()); err != nil {
 			return nil, err
 		}
 	}
@@ -102,13 +102,6 @@ func (h *handler) Watch(ctx context.Context, _ *signalv1.WatchRequest, out signa
 			}
 		}
 	}
-}
-
-func checkID(field, id string) error {
-	if err := sessionmodel.ValidateID(id); err != nil {
-		return fault.InvalidField.Errorf("%s %v", field, err)
-	}
-	return nil
 }
 
 func checkAtLeast(field string, value, least int64) error {

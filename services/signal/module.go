@@ -32,12 +32,7 @@ type Config struct {
 }
 
 func (c Config) check(db *backend.DB) error {
-	switch listen := c.ListenStore.Kind(); {
-	case c.Retention < 0:
-		return errors.New("--event-retention must not be negative")
-	case c.TrimInterval <= 0:
-		return errors.New("--event-trim-interval must be positive")
-	case listen != "" && (listen != backend.KindPostgres || db.Postgres == nil):
+	if listen := c.ListenStore.Kind(); listen != "" && (listen != backend.KindPostgres || db.Postgres == nil) {
 		return errors.New("--signal-listen-store and the signal service's store must both be PostgreSQL URLs")
 	}
 	return nil

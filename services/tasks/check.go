@@ -5,19 +5,17 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"google.golang.org/protobuf/types/known/timestamppb"
-
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/keys"
-	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
 // maxNameBytes keeps an index entry of a tenant, a name and a key within PostgreSQL's 2,704 bytes.
 const maxNameBytes = 1024
 
 func taskKey(tenant, taskID string) (string, error) {
-	return keys.Scope(tenant, taskID), cmp.Or(checkTenant(tenant), checkID("taskId", taskID))
+	return keys.Scope(tenant, taskID), cmp.Or(checkTenant(tenant), check.ID("taskId", taskID))
 }
 
 func checkTask(task *sessionv1.Task) error {
@@ -27,9 +25,9 @@ func checkTask(task *sessionv1.Task) error {
 		checkText("subagentName", task.GetSubagentName()),
 		checkText("description", task.GetDescription()),
 		checkText("owner.displayName", task.GetOwner().GetDisplayName()),
-		checkTime("startedAt", task.GetStartedAt()),
-		checkTime("endedAt", task.GetEndedAt()),
-		checkTime("lastHeartbeatAt", task.GetLastHeartbeatAt()),
+		check.Time("startedAt", task.GetStartedAt()),
+		check.Time("endedAt", task.GetEndedAt()),
+		check.Time("lastHeartbeatAt", task.GetLastHeartbeatAt()),
 	)
 }
 
@@ -55,14 +53,7 @@ func checkTenant(tenant string) error {
 	if tenant == keys.DefaultTenant {
 		return nil
 	}
-	return checkID("tenant", tenant)
-}
-
-func checkID(field, id string) error {
-	if err := sessionmodel.ValidateID(id); err != nil {
-		return fault.InvalidField.Errorf("%s %v", field, err)
-	}
-	return nil
+	return check.ID("tenant", tenant)
 }
 
 // checkName admits what every store can compare and index.
@@ -86,13 +77,6 @@ func checkText(field, text string) error {
 func checkEnum[Enum ~int32](field string, names map[Enum]string, value Enum) error {
 	if value != 0 && names[value] == "" {
 		return fault.InvalidField.Errorf("%s %d is unknown", field, value)
-	}
-	return nil
-}
-
-func checkTime(field string, t *timestamppb.Timestamp) error {
-	if t != nil && !t.IsValid() {
-		return fault.InvalidField.Errorf("%s is not a time in the years 1 to 9999", field)
 	}
 	return nil
 }

@@ -3,30 +3,22 @@ package tasks
 import (
 	"cmp"
 	"context"
-	"math/rand/v2"
 
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/internal/service"
 	"aimon.example/sessiond.git/services/tasks/internal/store"
-)
-
-const (
-	defaultPageSize = 100
-	maxPageSize     = 1000
 )
 
 type handler struct {
 	store store.Store
 	loop  cas.Loop
 }
-
-// newRevision is random, so that a save prepared for a task cannot pass on one that has replaced
-// it. It is never 0, which other implementations' tasks have, and is exact in Lua and JavaScript.
-func newRevision() int64 { return 1 + rand.Int64N(1<<52) }
 
 // update applies a rule atomically, and returns the task as the rule left it.
 func (h *handler) update(ctx context.Context, key string, apply rule) (task *store.Task, changed bool, err error) {
@@ -42,7 +34,7 @@ func (h *handler) update(ctx context.Context, key string, apply rule) (task *sto
 			return err
 		}
 		expected := task.Revision
-		task.Revision = newRevision()
+		task.Revision = cas.NewRevision()
 		return h.store.SaveProgress(ctx, key, expected, task.Progress)
 	})
 	return task, changed, err
@@ -79,7 +71,7 @@ func (h *handler) Put(ctx context.Context, req *tasksv1.PutRequest) (*tasksv1.Pu
 	if err != nil {
 		return nil, err
 	}
-	task.Revision, task.StartedAt = newRevision(), cmp.Or(task.StartedAt, toMillisecond(now))
+	task.Revision, task.StartedAt = cas.NewRevision(), cmp.Or(task.StartedAt, toMillisecond(now))
 	if !req.GetKeepTimes() {
 		stamp(&task.Progress, now)
 	}
@@ -123,7 +115,7 @@ func (h *handler) List(ctx context.Context, req *tasksv1.ListRequest) (*tasksv1.
 	if req.GetLimit() < 0 {
 		return nil, fault.InvalidField.Errorf("limit is negative")
 	}
-	limit := min(cmp.Or(int(req.GetLimit()), defaultPageSize), maxPageSize)
+	limit := min(cmp.Or(int(req.GetLimit()), limits.DefaultPageSize), limits.PageSize)
 	page, more, err := h.store.List(ctx, filter, limit, service.PageBytes)
 	if err != nil {
 		return nil, err
@@ -163,7 +155,7 @@ func (h *handler) Remove(ctx context.Context, req *tasksv1.RemoveRequest) (*task
 }
 
 func (h *handler) Erase(ctx context.Context, req *tasksv1.EraseRequest) (*tasksv1.EraseResponse, error) {
-	if err := cmp.Or(checkTenant(req.GetTenant()), checkID("sessionId", req.GetSessionId())); err != nil {
+	if err := cmp.Or(checkTenant(req.GetTenant()), check.ID("sessionId", req.GetSessionId())); err != nil {
 		return nil, err
 	}
 	return &tasksv1.EraseResponse{}, h.store.Erase(ctx, req.GetTenant(), req.GetSessionId(), req.GetGeneration())

@@ -2,6 +2,7 @@ package bells
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/grafana/dskit/backoff"
@@ -42,18 +43,30 @@ func (h *Hub) takeUnsent() []*signalv1.Bell {
 }
 
 // Receive wakes listeners for the other gateways' bells, and reconnects until ctx ends.
-func (h *Hub) Receive(ctx context.Context, signals signalv1.SignalServiceClient) {
+func (h *Hub) Receive(ctx context.Context, signals signalv1.SignalServiceClient, log *slog.Logger) {
 	pause := backoff.New(ctx, backoff.Config{MinBackoff: 25 * time.Millisecond, MaxBackoff: time.Second})
 	for ; pause.Ongoing(); pause.Wait() {
-		stream, err := signals.Watch(ctx, &signalv1.WatchRequest{})
+		err := h.watch(ctx, signals, pause.Reset)
+		// A first failure is usually a replica that drains.
+		if pause.NumRetries() == 1 && ctx.Err() == nil {
+			log.WarnContext(ctx, "cannot hear other gateways; waiting calls rely on polls", "error", err)
+		}
+	}
+}
+
+func (h *Hub) watch(ctx context.Context, signals signalv1.SignalServiceClient, working func()) error {
+	stream, err := signals.Watch(ctx, &signalv1.WatchRequest{})
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	for {
+		heard, err := stream.Receive()
 		if err != nil {
-			continue
+			return err
 		}
-		for heard, err := stream.Receive(); err == nil; heard, err = stream.Receive() {
-			pause.Reset()
-			h.hear(heard)
-		}
-		_ = stream.Close() // The stream has failed already.
+		working()
+		h.hear(heard)
 	}
 }
 

@@ -20,8 +20,7 @@ import (
 )
 
 const (
-	mongoKind        = "BELLS"
-	mongoSendTimeout = 5 * time.Second
+	mongoKind = "BELLS"
 	// The server answers an idle stream every second, so this much silence is a dead connection.
 	mongoSilenceTimeout = 20 * time.Second
 )
@@ -78,9 +77,6 @@ func (m *Mongo) notify(ctx context.Context, batch *signalv1.WatchResponse) (err 
 	if notice.Payload.Batch, err = proto.Marshal(batch); err != nil {
 		return err
 	}
-	// A shutdown lets the insert finish: if it were cancelled, the flush might send its bells again.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), mongoSendTimeout)
-	defer cancel()
 	_, err = m.signals.InsertOne(ctx, notice)
 	return err
 }

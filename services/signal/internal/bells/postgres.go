@@ -57,9 +57,6 @@ func (p *Postgres) notify(ctx context.Context, batch *signalv1.WatchResponse) er
 	if err != nil {
 		return err
 	}
-	// A shutdown lets the statement finish: if it were cancelled, the flush might send its bells again.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), postgresTimeout)
-	defer cancel()
 	if _, err := p.db.Exec(ctx, `SELECT pg_notify($1, payload) FROM unnest($2::text[]) AS payload`, PostgresChannel, payloads); err != nil {
 		return err
 	}

@@ -24,11 +24,7 @@ import (
 const (
 	// RedisChannel follows the key prefix. A message is "b1 <sender> <number> " and then a WatchResponse.
 	RedisChannel = "conv:bells"
-
-	redisTimeout = 5 * time.Second
 )
-
-var redisBackoff = backoff.Config{MinBackoff: 50 * time.Millisecond, MaxBackoff: 2 * time.Second}
 
 // Redis carries a hub's bells to and from other replicas, with PUBLISH and SUBSCRIBE.
 type Redis struct {
@@ -68,15 +64,12 @@ func (r *Redis) publish(ctx context.Context, batch *signalv1.WatchResponse) erro
 	if err != nil {
 		return err
 	}
-	// A shutdown lets the command finish: if it were cancelled, the flush might send its bells again.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), redisTimeout)
-	defer cancel()
 	return r.db.Publish(ctx, r.db.Key(RedisChannel), message).Err()
 }
 
 // Listen keeps one subscription until ctx ends. After a silent interval it checks that the connection still answers.
 func (r *Redis) Listen(ctx context.Context, checkEvery time.Duration) {
-	for pause := backoff.New(ctx, redisBackoff); pause.Ongoing(); pause.Wait() {
+	for pause := backoff.New(ctx, linkBackoff); pause.Ongoing(); pause.Wait() {
 		err := r.subscribeAndHear(ctx, checkEvery, pause.Reset)
 		if ctx.Err() != nil {
 			return

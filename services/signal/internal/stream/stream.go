@@ -3,12 +3,14 @@ package stream
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/libs/codec"
 	"aimon.example/sessiond.git/services/signal/internal/store"
 )
 
@@ -47,6 +49,8 @@ type state struct {
 	LastEnding  int64     `json:"lastEnding,omitzero"`
 	LastEventAt time.Time `json:"lastEventAt"`
 	Run         run       `json:"run,omitzero"`
+	// Unknown keeps what a newer replica has added.
+	Unknown codec.UnknownKeys `json:",embed"`
 }
 
 // A place is where an event begins.

@@ -1,5 +1,5 @@
-// Package check validates the fields of public requests. Each error names its field.
-// The inner services rely on it, so a limit is the same whichever transport reaches them.
+// Package check validates the fields of requests. Each error names its field.
+// It runs above the transport, so a limit is the same whichever one a request came by.
 package check
 
 import (
