@@ -151,7 +151,7 @@ func TestRetriedYieldSparesTheNextHolder(t *testing.T) {
 		_, err := second.Open(f.ctx, "s", client.OpenOptions{})
 		assert.NoError(t, err)
 	})))
-	require.NoError(t, c.ForceYield(f.ctx, "s"))
+	require.NoError(t, c.RequestYield(f.ctx, "s", client.YieldOptions{Force: true}))
 	assert.Equal(t, "second", f.status("s").GetHolder())
 }
 
@@ -163,11 +163,11 @@ func TestRetriedDeleteSparesTheNextSession(t *testing.T) {
 		_, err := f.Submit(f.ctx, submission("s", "new"))
 		assert.NoError(t, err)
 	})))
-	require.NoError(t, c.Delete(f.ctx, "s"))
+	require.NoError(t, c.DeleteRecord(f.ctx, "s"))
 	turns := collect(t, f.ListTurns(f.ctx, "s", client.TurnFilter{}))
 	require.Len(t, turns, 1)
 	assert.Equal(t, "new", turns[0].GetInput())
-	require.NoError(t, c.Delete(f.ctx, "never was"))
+	require.NoError(t, c.DeleteRecord(f.ctx, "never was"))
 }
 
 func TestTranscriptReadStartsOverAfterARewrite(t *testing.T) {

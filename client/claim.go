@@ -22,7 +22,7 @@ const (
 // OpenOptions configures [Worker.Open].
 type OpenOptions struct {
 	// Wait is how long to wait for another holder to give the session up. A worker
-	// in [Worker.Run] keeps an idle session until [Client.Yield] asks for it.
+	// in [Worker.Run] keeps an idle session until [Client.RequestYield] asks for it.
 	Wait time.Duration
 	// Labels are set on the session. Its other labels stay.
 	Labels map[string]string

@@ -50,7 +50,7 @@ func TestLostLeaseCancelsTheTurnAndTheNextAttemptRuns(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 1, receive(t, g.started).Attempt)
 
-	require.NoError(t, f.ForceYield(f.ctx, "s"))
+	require.NoError(t, f.RequestYield(f.ctx, "s", client.YieldOptions{Force: true}))
 	require.ErrorIs(t, receive(t, g.causes), client.ErrLeaseLost)
 	assert.Equal(t, 2, receive(t, g.started).Attempt)
 	close(g.proceed)
@@ -119,7 +119,7 @@ func TestYieldFinishesTheTurnAndThenReleases(t *testing.T) {
 	turn := f.submit("s", "block")
 	receive(t, g.started)
 
-	require.NoError(t, f.Yield(f.ctx, "s"))
+	require.NoError(t, f.RequestYield(f.ctx, "s", client.YieldOptions{}))
 	receive(t, heard)
 	assert.Equal(t, "worker", f.status("s").GetHolder())
 	close(g.proceed)

@@ -72,31 +72,28 @@ func (c *Client) GetStatus(ctx context.Context, sessionID string) (*Status, erro
 	return call(ctx, c, c.records.GetStatus, &sessionv1.GetStatusRequest{SessionId: sessionID})
 }
 
-// Yield asks the session's present holder to finish its running turn and then
-// give the session up. It does not wait for that.
-func (c *Client) Yield(ctx context.Context, sessionID string) error {
-	return c.yield(ctx, sessionID, false)
+// YieldOptions configures [Client.RequestYield].
+type YieldOptions struct {
+	// Force takes the session at once. It is for a worker that hangs yet still
+	// renews. That worker's running turn cannot commit.
+	Force bool
 }
 
-// ForceYield takes the session from its present holder at once. It is for a
-// worker that hangs yet still renews. That worker's running turn cannot commit.
-func (c *Client) ForceYield(ctx context.Context, sessionID string) error {
-	return c.yield(ctx, sessionID, true)
-}
-
-func (c *Client) yield(ctx context.Context, sessionID string, force bool) error {
+// RequestYield asks the session's present holder to finish its running turn and
+// then give the session up. It does not wait for that.
+func (c *Client) RequestYield(ctx context.Context, sessionID string, options YieldOptions) error {
 	// The fence is resolved once, so that a retry spares the next holder.
 	status, err := c.GetStatus(ctx, sessionID)
 	if err != nil {
 		return err
 	}
-	_, err = call(ctx, c, c.records.RequestYield, &sessionv1.RequestYieldRequest{SessionId: sessionID, Force: force, IfFence: new(status.GetFence())})
+	_, err = call(ctx, c, c.records.RequestYield, &sessionv1.RequestYieldRequest{SessionId: sessionID, Force: options.Force, IfFence: new(status.GetFence())})
 	return err
 }
 
-// Delete erases a session with its turns, events and tasks. A session that does
-// not exist is no error.
-func (c *Client) Delete(ctx context.Context, sessionID string) error {
+// DeleteRecord erases a session with its turns, events and tasks. A session that
+// does not exist is no error.
+func (c *Client) DeleteRecord(ctx context.Context, sessionID string) error {
 	// The generation is resolved once, so that a retry spares a new session with the same id.
 	record, err := c.GetRecord(ctx, sessionID)
 	switch {

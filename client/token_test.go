@@ -57,14 +57,14 @@ func TestEachSideNeedsOnlyItsOwnRole(t *testing.T) {
 	require.WithinDuration(t, time.Now().Add(time.Hour), expiresAt, patience)
 	require.Equal(t, []string{"event"}, f.emitted(f.as(token).Client, turn))
 
-	require.NoError(t, worker.Yield(f.ctx, "s"))
+	require.NoError(t, worker.RequestYield(f.ctx, "s", client.YieldOptions{}))
 	live, err := f.newWorker(worker.Client, client.WorkerConfig{}).Open(f.ctx, "s", client.OpenOptions{Wait: patience})
 	require.NoError(t, err)
 	turn, err = live.RunTurn(f.ctx, client.TurnInput{Input: "1"}, echo)
 	require.NoError(t, errors.Join(err, live.Close(), stop()))
 	require.Equal(t, client.TurnSucceeded, turn.GetState())
 
-	require.ErrorIs(t, caller.Delete(f.ctx, "s"), client.ErrPermissionDenied)
+	require.ErrorIs(t, caller.DeleteRecord(f.ctx, "s"), client.ErrPermissionDenied)
 	require.ErrorIs(t, f.newWorker(caller.Client, client.WorkerConfig{}).Run(f.ctx, echo), client.ErrPermissionDenied)
 	require.ErrorIs(t, f.newWorker(f.Client, client.WorkerConfig{}).Run(f.ctx, echo), client.ErrUnauthenticated)
 	for _, err := range f.Events(f.ctx, "s", client.EventFilter{}) {

@@ -256,7 +256,7 @@ func TestRuntimeIsMadeOnceSharedAndClosedByTheWorker(t *testing.T) {
 
 	for _, turn := range []*client.Turn{f.submit("a1", ""), f.submit("a2", ""), f.submit("b1", "")} {
 		assert.Equal(t, "agent:agent:"+turn.GetSessionId()[:1], f.await(turn, client.TurnSucceeded).GetAnswer())
-		require.NoError(t, f.Yield(f.ctx, turn.GetSessionId()))
+		require.NoError(t, f.RequestYield(f.ctx, turn.GetSessionId(), client.YieldOptions{}))
 		f.awaitRelease(turn.GetSessionId())
 	}
 	require.Len(t, made, 2)

@@ -37,11 +37,11 @@ type yieldCommand struct {
 }
 
 func (c *yieldCommand) Run(ctx context.Context, gateway *client.Client, out *console) error {
-	yield, text := gateway.Yield, "asked any holder of %s to yield"
+	text := "asked any holder of %s to yield"
 	if c.Force {
-		yield, text = gateway.ForceYield, "took %s from any holder"
+		text = "took %s from any holder"
 	}
-	if err := yield(ctx, c.SessionID); err != nil {
+	if err := gateway.RequestYield(ctx, c.SessionID, client.YieldOptions{Force: c.Force}); err != nil {
 		return err
 	}
 	return out.result(&sessionv1.RequestYieldResponse{}, fmt.Sprintf(text, c.SessionID))
@@ -52,7 +52,7 @@ type deleteCommand struct {
 }
 
 func (c *deleteCommand) Run(ctx context.Context, gateway *client.Client, out *console) error {
-	if err := gateway.Delete(ctx, c.SessionID); err != nil {
+	if err := gateway.DeleteRecord(ctx, c.SessionID); err != nil {
 		return err
 	}
 	return out.result(&sessionv1.DeleteRecordResponse{}, "deleted "+c.SessionID)

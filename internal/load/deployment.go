@@ -38,7 +38,7 @@ type Deployment struct {
 func (d *Deployment) Prepare(ctx context.Context, sessionIDs []string, turns int) (err error) {
 	if !d.Keep {
 		// A token that could not clean up is refused before anything is stored.
-		if err := d.Gateway.Delete(ctx, sessionIDs[0]+"-none"); err != nil {
+		if err := d.Gateway.DeleteRecord(ctx, sessionIDs[0]+"-none"); err != nil {
 			return err
 		}
 	}
@@ -98,7 +98,7 @@ func (d *Deployment) Finish(ctx context.Context, sessionIDs []string) error {
 	if d.Keep {
 		return closeErr
 	}
-	err := Each(ctx, len(sessionIDs), setupConcurrency, func(ctx context.Context, i int) error { return d.Gateway.Delete(ctx, sessionIDs[i]) })
+	err := Each(ctx, len(sessionIDs), setupConcurrency, func(ctx context.Context, i int) error { return d.Gateway.DeleteRecord(ctx, sessionIDs[i]) })
 	if err != nil {
 		return fmt.Errorf("sessions of the agent %s are left behind: %w", d.agent, err)
 	}

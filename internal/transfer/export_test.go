@@ -144,8 +144,8 @@ func TestExportGivesOneVersionOfASessionThatChangesUnderIt(t *testing.T) {
 			_, err := s.holders.Rewrite(s.t.Context(), &sessionv1.RewriteRequest{Claim: claim, Keep: new(int32(1)), Messages: []string{"1"}})
 			return err
 		}, []string{"0", "1"}},
-		"deleted between pages":  {"ReadTranscript", func(s site, _ string) error { return s.Delete(s.t.Context(), "s") }, nil},
-		"deleted after the list": {"ListRecords", func(s site, _ string) error { return s.Delete(s.t.Context(), "s") }, nil},
+		"deleted between pages":  {"ReadTranscript", func(s site, _ string) error { return s.DeleteRecord(s.t.Context(), "s") }, nil},
+		"deleted after the list": {"ListRecords", func(s site, _ string) error { return s.DeleteRecord(s.t.Context(), "s") }, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

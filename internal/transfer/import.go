@@ -85,7 +85,7 @@ func (im importer) store(ctx context.Context, it *item) (err error) {
 		err = im.to.ImportTask(ctx, it.Task, im.overwrite)
 	} else if err = im.session(ctx, it); im.overwrite && errors.Is(err, client.ErrSessionExists) {
 		// The refusal shows that the gateway has no other objection to the new session.
-		if err = im.to.Delete(ctx, it.sessionID()); err == nil {
+		if err = im.to.DeleteRecord(ctx, it.sessionID()); err == nil {
 			err = im.session(ctx, it)
 		}
 	}

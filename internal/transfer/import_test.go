@@ -138,7 +138,7 @@ func TestHalfASessionIsNeverServedAndCanBeFinishedOrDeleted(t *testing.T) {
 		}
 
 		require.Equal(t, "1+0 moved, 0+0 skipped", target.load(sessionLines("finished", "9")+endLine, false))
-		require.NoError(t, target.Delete(ctx, "deleted"))
+		require.NoError(t, target.DeleteRecord(ctx, "deleted"))
 		for _, id := range []string{"finished", "deleted"} {
 			_, err := target.records.ImportRecord(ctx, part(id, "interrupted", 3))
 			servicetest.RequireReason(t, fault.ImportLost, err)

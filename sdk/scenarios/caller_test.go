@@ -101,7 +101,7 @@ func pagesAndDelete(s *scene) {
 	require.Len(s, listOf[client.SessionRecord](d.call("listRecords", fields{"labels": labels})), 101)
 	require.Len(s, listOf[client.SessionRecord](d.call("listRecords", nil)), 102)
 
-	d.call("delete", nil).ok()
+	d.call("deleteRecord", nil).ok()
 	d.call("readTranscript", nil).refused(client.ErrSessionNotFound)
-	d.call("delete", nil).ok()
+	d.call("deleteRecord", nil).ok()
 }

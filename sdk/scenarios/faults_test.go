@@ -80,7 +80,7 @@ func lostLeaseByForce(s *scene) {
 	d := s.startWorker(fields{"leaseMs": 6000})
 	turn := s.submit(add("1"), fields{"do": "pause", "gate": "g", "keepChanges": true})
 	d.note("paused")
-	require.NoError(s, s.witness.ForceYield(s.ctx, s.session))
+	require.NoError(s, s.witness.RequestYield(s.ctx, s.session, client.YieldOptions{Force: true}))
 	require.Equal(s, "LEASE_LOST", d.note("cancelled").Cause)
 	s.ends(turn, client.TurnHolderLost)
 

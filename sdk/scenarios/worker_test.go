@@ -112,7 +112,7 @@ func idleReleaseAndYield(s *scene) {
 	d := s.startWorker(nil)
 	turn := s.submit(pause("g"), add("2"))
 	require.Equal(s, []string{"1"}, d.note("started").History)
-	require.NoError(s, s.witness.Yield(s.ctx, s.session))
+	require.NoError(s, s.witness.RequestYield(s.ctx, s.session, client.YieldOptions{}))
 	d.open("g")
 	s.ends(turn, client.TurnSucceeded)
 	s.until("the session is given up", s.isReleased)

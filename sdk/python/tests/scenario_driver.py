@@ -60,8 +60,8 @@ class Driver:
                 return await client.read_transcript(session_id, last=command.get("last", 0))
             case "listRecords":
                 return [r async for r in client.list_records(agent=command["agent"], labels=command.get("labels"))]
-            case "delete":
-                await client.delete(session_id)
+            case "deleteRecord":
+                await client.delete_record(session_id)
             case "newWorker":
                 self.worker = sessiond.Worker(
                     client,

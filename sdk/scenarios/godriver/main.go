@@ -89,8 +89,8 @@ func (d *driver) do(ctx context.Context, cmd command) (any, error) {
 		return many(d.client.ReadTranscript(ctx, cmd.SessionID, client.TranscriptFilter{Last: cmd.Last}))
 	case "listRecords":
 		return many(d.listRecords(ctx, cmd))
-	case "delete":
-		return nil, d.client.Delete(ctx, cmd.SessionID)
+	case "deleteRecord":
+		return nil, d.client.DeleteRecord(ctx, cmd.SessionID)
 	case "newWorker":
 		return nil, d.newWorker(cmd)
 	case "run":

@@ -24,6 +24,7 @@ import type {
   TaskFilter,
   TranscriptFilter,
   TurnFilter,
+  YieldOptions,
 } from "./types.js";
 
 const turns = TurnService.method;
@@ -143,23 +144,14 @@ export class Client {
   }
 
   /** Asks the session's holder to finish its running turn and then give the session up. It does not wait for that. */
-  yield(sessionId: string, { signal }: CallOptions = {}): Promise<void> {
-    return this.#yield(sessionId, false, signal);
-  }
-
-  /** Takes the session at once from a worker that hangs yet still renews. That worker's running turn cannot commit. */
-  forceYield(sessionId: string, { signal }: CallOptions = {}): Promise<void> {
-    return this.#yield(sessionId, true, signal);
-  }
-
-  async #yield(sessionId: string, force: boolean, signal?: AbortSignal): Promise<void> {
+  async requestYield(sessionId: string, { force, signal }: YieldOptions = {}): Promise<void> {
     // The fence is resolved once, so that a retry spares the next holder.
     const { fence } = await this.getStatus(sessionId, { signal });
     await this.connection.call(records.requestYield, { sessionId, force, ifFence: fence }, { signal });
   }
 
   /** Erases a session with its turns, events and tasks. A session that does not exist is no error. */
-  async delete(sessionId: string, { signal }: CallOptions = {}): Promise<void> {
+  async deleteRecord(sessionId: string, { signal }: CallOptions = {}): Promise<void> {
     // The generation is resolved once, so that a retry spares a new session with the same id.
     let ifGeneration: bigint | undefined;
     try {

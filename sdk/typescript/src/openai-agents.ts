@@ -80,7 +80,7 @@ export class SessiondSession implements AgentsMemory {
     return message === undefined ? undefined : decode(message);
   }
 
-  /** Empties the transcript. The session stays, with its labels and totals; `Client.delete` erases it. */
+  /** Empties the transcript. The session stays, with its labels and totals; `Client.deleteRecord` erases it. */
   async clearSession(): Promise<void> {
     await this.#items().write(Infinity, []);
   }

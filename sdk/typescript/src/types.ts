@@ -73,6 +73,11 @@ export interface RecordFilter extends CallOptions {
   labels?: Record<string, string>;
 }
 
+export interface YieldOptions extends CallOptions {
+  /** Takes the session at once from a worker that hangs yet still renews. That worker's running turn cannot commit. */
+  force?: boolean;
+}
+
 /** The party that owns a task. */
 export interface Principal {
   type: PrincipalType;

@@ -100,7 +100,7 @@ const commands = {
     }
     return records;
   },
-  delete: ({ sessionId }) => client.delete(sessionId),
+  deleteRecord: ({ sessionId }) => client.deleteRecord(sessionId),
   newWorker({ maxTokens, ...config }) {
     worker = new Worker(client, { ...config, budget: { maxTokens } });
   },

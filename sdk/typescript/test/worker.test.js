@@ -249,8 +249,8 @@ describe("a worker", { concurrency: true }, () => {
   test("gives a session up when it is asked to, or forced to", async (t) => {
     const { sessionId, worker, runTurn } = cast(t, client);
     await worker.open(sessionId);
-    await client.yield(sessionId);
-    const forced = runTurn((turn) => Promise.all([once(turn.signal, "abort"), client.forceYield(sessionId)]), {
+    await client.requestYield(sessionId);
+    const forced = runTurn((turn) => Promise.all([once(turn.signal, "abort"), client.requestYield(sessionId, { force: true })]), {
       waitMs: 20_000,
     });
     await assert.rejects(forced, { reason: "LEASE_LOST" });

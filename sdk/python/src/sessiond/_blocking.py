@@ -71,7 +71,7 @@ class BlockingClient:
     list_records = _iterating(Client.list_records)
     get_status = _blocking(Client.get_status)
     request_yield = _blocking(Client.request_yield)
-    delete = _blocking(Client.delete)
+    delete_record = _blocking(Client.delete_record)
     get_task = _blocking(Client.get_task)
     list_tasks = _iterating(Client.list_tasks)
     kill_task = _blocking(Client.kill_task)

@@ -200,7 +200,7 @@ class Client:
         request = record_pb.RequestYieldRequest(session_id=session_id, force=force, if_fence=fence)
         await self._transport.call(Gateway.request_yield, request)
 
-    async def delete(self, session_id: str) -> None:
+    async def delete_record(self, session_id: str) -> None:
         """Erase a session with its turns, events and tasks. One that does not exist is no error."""
         request, window = record_pb.DeleteRecordRequest(session_id=session_id), None
         try:
