@@ -142,9 +142,9 @@ func TestRetriedInterruptSparesTheNextTurn(t *testing.T) {
 
 func TestRetriedYieldSparesTheNextHolder(t *testing.T) {
 	f := start(t)
-	_, err := f.newWorker(f.Client, client.WorkerConfig{Name: "first"}).Open(f.ctx, "s", client.OpenOptions{})
+	_, err := f.newWorker(f.Client, client.WorkerConfig{Holder: "first"}).Open(f.ctx, "s", client.OpenOptions{})
 	require.NoError(t, err)
-	second := f.newWorker(f.Client, client.WorkerConfig{Name: "second"})
+	second := f.newWorker(f.Client, client.WorkerConfig{Holder: "second"})
 
 	c, wire := f.wired()
 	wire.on("RequestYield", inTurn(dropReplyAfter(func() {

@@ -30,7 +30,7 @@ type OpenOptions struct {
 
 // Open claims one session, creating it if need be, or fails with [ErrHeld].
 // ctx bounds the call alone; the caller closes the result. Sessions opened this
-// way do not count towards MaxTurns and MaxLiveSessions.
+// way do not count towards Concurrency and MaxLiveSessions.
 func (w *Worker) Open(ctx context.Context, sessionID string, options OpenOptions) (*LiveSession, error) {
 	if w.accepting.ctx.Err() != nil || !w.enter() {
 		return nil, ErrShutdown
@@ -41,7 +41,7 @@ func (w *Worker) Open(ctx context.Context, sessionID string, options OpenOptions
 
 	claim := func(ctx context.Context, requestID string, wait time.Duration) (*sessionv1.ClaimResponse, error) {
 		return call(ctx, w.client, w.client.holders.Claim, &sessionv1.ClaimRequest{
-			SessionId: sessionID, Agent: w.config.Agent, Holder: w.config.Name, Labels: options.Labels,
+			SessionId: sessionID, Agent: w.config.Agent, Holder: w.config.Holder, Labels: options.Labels,
 			Lease: durationpb.New(w.config.Lease), Wait: durationpb.New(wait), RequestId: requestID,
 		})
 	}
@@ -120,7 +120,7 @@ func (w *Worker) claimSessions(turnCtx context.Context, handler Handler) error {
 
 func (w *Worker) claimNext(ctx context.Context, requestID string, wait time.Duration) (*sessionv1.ClaimNextResponse, error) {
 	return call(ctx, w.client, w.client.holders.ClaimNext, &sessionv1.ClaimNextRequest{
-		Agent: w.config.Agent, Holder: w.config.Name,
+		Agent: w.config.Agent, Holder: w.config.Holder,
 		Lease: durationpb.New(w.config.Lease), Wait: durationpb.New(wait), RequestId: requestID,
 	})
 }

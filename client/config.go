@@ -17,14 +17,14 @@ import (
 type WorkerConfig struct {
 	// Agent names the agent whose sessions the worker serves.
 	Agent string
-	// Name is shown as the holder in a session's [Status]. The default is HOST:PID.
-	Name string
+	// Holder names the worker in a session's [Status]. The default is HOST:PID.
+	Holder string
 
-	// MaxTurns bounds the turns that [Worker.Run] runs at once. The default is 64,
+	// Concurrency bounds the turns that [Worker.Run] runs at once. The default is 64,
 	// or MaxLiveSessions if that is less.
-	MaxTurns int
+	Concurrency int
 	// MaxLiveSessions bounds the sessions that [Worker.Run] holds, each with its
-	// transcript in memory. The default is 256, or MaxTurns if that is more.
+	// transcript in memory. The default is 256, or Concurrency if that is more.
 	MaxLiveSessions int
 
 	// Lease is how long a dead worker's sessions stay blocked: from 1 second to
@@ -56,12 +56,12 @@ type WorkerConfig struct {
 }
 
 func (c WorkerConfig) withDefaults() WorkerConfig {
-	if c.Name == "" {
+	if c.Holder == "" {
 		host, _ := os.Hostname()
-		c.Name = fmt.Sprintf("%s:%d", host, os.Getpid())
+		c.Holder = fmt.Sprintf("%s:%d", host, os.Getpid())
 	}
-	c.MaxLiveSessions = cmp.Or(c.MaxLiveSessions, max(256, c.MaxTurns))
-	c.MaxTurns = cmp.Or(c.MaxTurns, min(64, c.MaxLiveSessions))
+	c.MaxLiveSessions = cmp.Or(c.MaxLiveSessions, max(256, c.Concurrency))
+	c.Concurrency = cmp.Or(c.Concurrency, min(64, c.MaxLiveSessions))
 	c.Lease = cmp.Or(c.Lease, limits.DefaultLease)
 	c.IdleRelease = cmp.Or(c.IdleRelease, 10*time.Minute)
 	c.ShutdownGrace = cmp.Or(c.ShutdownGrace, 20*time.Second)
@@ -75,14 +75,14 @@ func (c WorkerConfig) validate() error {
 	if err := sessionmodel.ValidateID(c.Agent); err != nil {
 		return fmt.Errorf("the agent's name %w", err)
 	}
-	if err := sessionmodel.ValidateID(c.Name); err != nil {
-		return fmt.Errorf("the worker's name %w", err)
+	if err := sessionmodel.ValidateID(c.Holder); err != nil {
+		return fmt.Errorf("the holder's name %w", err)
 	}
 	switch {
-	case c.MaxTurns < 0 || c.MaxLiveSessions < 0:
-		return errors.New("MaxTurns and MaxLiveSessions cannot be negative")
-	case c.MaxTurns > c.MaxLiveSessions:
-		return fmt.Errorf("MaxTurns (%d) is more than MaxLiveSessions (%d)", c.MaxTurns, c.MaxLiveSessions)
+	case c.Concurrency < 0 || c.MaxLiveSessions < 0:
+		return errors.New("Concurrency and MaxLiveSessions cannot be negative")
+	case c.Concurrency > c.MaxLiveSessions:
+		return fmt.Errorf("Concurrency (%d) is more than MaxLiveSessions (%d)", c.Concurrency, c.MaxLiveSessions)
 	case c.Lease < limits.MinLease || c.Lease > limits.MaxLease:
 		return fmt.Errorf("the lease is %s, not between %s and %s", c.Lease, limits.MinLease, limits.MaxLease)
 	case c.IdleRelease < 0 || c.TaskHeartbeat < 0:

@@ -115,7 +115,7 @@ func TestYieldFinishesTheTurnAndThenReleases(t *testing.T) {
 	f, g := start(t), newGate()
 	c, wire := f.wired()
 	heard := heardNews(t, wire)
-	f.work(c, client.WorkerConfig{Name: "worker"}, g.handle)
+	f.work(c, client.WorkerConfig{Holder: "worker"}, g.handle)
 	turn := f.submit("s", "block")
 	receive(t, g.started)
 

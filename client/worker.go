@@ -66,7 +66,7 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 		client:  c,
 		config:  config,
 		log:     config.Logger.With("agent", config.Agent),
-		pool:    newPool(config.MaxTurns, config.MaxLiveSessions),
+		pool:    newPool(config.Concurrency, config.MaxLiveSessions),
 		active:  1,
 		drained: make(chan struct{}),
 	}

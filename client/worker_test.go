@@ -23,11 +23,11 @@ func TestBadConfigIsNamed(t *testing.T) {
 	c, err := client.New("")
 	require.NoError(t, err)
 	for want, config := range map[string]client.WorkerConfig{
-		"agent's name": {},
-		"lease":        {Agent: agent, Lease: time.Millisecond},
-		"MaxTurns (3)": {Agent: agent, MaxTurns: 3, MaxLiveSessions: 2},
-		"negative":     {Agent: agent, MaxTurns: -1},
-		"maxTokens":    {Agent: agent, Budget: sessionmodel.ExecutionBudget{MaxTokens: new(int64(-1))}},
+		"agent's name":    {},
+		"lease":           {Agent: agent, Lease: time.Millisecond},
+		"Concurrency (3)": {Agent: agent, Concurrency: 3, MaxLiveSessions: 2},
+		"negative":        {Agent: agent, Concurrency: -1},
+		"maxTokens":       {Agent: agent, Budget: sessionmodel.ExecutionBudget{MaxTokens: new(int64(-1))}},
 	} {
 		_, err := c.NewWorker(config)
 		assert.ErrorContains(t, err, want)
@@ -39,7 +39,7 @@ func TestCrowdedWorkersRunEveryTurnOnceAndInOrder(t *testing.T) {
 	const sessions, turns, slots = 8, 4, 2
 	for range 2 {
 		var running atomic.Int32
-		f.work(f.Client, client.WorkerConfig{MaxTurns: slots, MaxLiveSessions: 3}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		f.work(f.Client, client.WorkerConfig{Concurrency: slots, MaxLiveSessions: 3}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
 			assert.LessOrEqual(t, running.Add(1), int32(slots))
 			defer running.Add(-1)
 			turn.History.Append(sessionmodel.Message(turn.Input))
@@ -65,7 +65,7 @@ func TestCrowdedWorkersRunEveryTurnOnceAndInOrder(t *testing.T) {
 func TestSessionWithInputAndNoSlotGoesToAnotherWorker(t *testing.T) {
 	f, g := start(t), newGate()
 	c, wire := f.wired()
-	f.work(c, client.WorkerConfig{Name: "full", MaxTurns: 1, Lease: 10 * time.Minute}, g.handle)
+	f.work(c, client.WorkerConfig{Holder: "full", Concurrency: 1, Lease: 10 * time.Minute}, g.handle)
 	f.ask("first", "")  // It parks while slots are plentiful, and so starts its next turn.
 	f.ask("second", "") // It parks with peek.
 	blocked := f.submit("third", "block")
@@ -73,7 +73,7 @@ func TestSessionWithInputAndNoSlotGoesToAnotherWorker(t *testing.T) {
 
 	first, second := f.submit("first", "1"), f.submit("second", "2")
 	f.eventually(func() bool { return wire.count("Release") >= 2 })
-	f.work(f.Client, client.WorkerConfig{Name: "other"}, echo)
+	f.work(f.Client, client.WorkerConfig{Holder: "other"}, echo)
 	f.await(first, client.TurnSucceeded)
 	assert.EqualValues(t, 1, f.await(second, client.TurnSucceeded).GetAttempt())
 	assert.Equal(t, "other", f.status("first").GetHolder())
@@ -86,7 +86,7 @@ func TestWorkerWithNoSlotClaimsNothing(t *testing.T) {
 	f, g := start(t), newGate()
 	c, wire := f.wired()
 	blocked := f.submit("blocked", "block")
-	f.work(c, client.WorkerConfig{MaxTurns: 1}, g.handle)
+	f.work(c, client.WorkerConfig{Concurrency: 1}, g.handle)
 	receive(t, g.started)
 
 	waiting := f.submit("waiting", "")
@@ -104,7 +104,7 @@ func TestBacklogDoesNotStarveOtherSessions(t *testing.T) {
 		last = f.submit("busy", "1")
 	}
 	other := f.submit("other", "1")
-	f.work(f.Client, client.WorkerConfig{MaxTurns: 1}, echo)
+	f.work(f.Client, client.WorkerConfig{Concurrency: 1}, echo)
 	other, last = f.await(other, client.TurnSucceeded), f.await(last, client.TurnSucceeded)
 	assert.True(t, other.GetEndedAt().AsTime().Before(last.GetEndedAt().AsTime()))
 }
@@ -119,7 +119,7 @@ func TestLongestIdleSessionMakesRoom(t *testing.T) {
 		}
 		return send()
 	})
-	f.work(c, client.WorkerConfig{Name: "worker", MaxLiveSessions: 2, Lease: 10 * time.Minute}, echo)
+	f.work(c, client.WorkerConfig{Holder: "worker", MaxLiveSessions: 2, Lease: 10 * time.Minute}, echo)
 	for i, ask := range []struct {
 		sessionID string
 		parkedAt  int

@@ -217,7 +217,7 @@ func decodeObject(t *testing.T, text string) (object map[string]json.RawMessage)
 
 // runHandler serves the agent "a" from this process.
 func runHandler(t *testing.T, gateway *client.Client, handler client.Handler) {
-	worker, err := gateway.NewWorker(client.WorkerConfig{Agent: "a", Name: "in-test", ShutdownGrace: -1})
+	worker, err := gateway.NewWorker(client.WorkerConfig{Agent: "a", Holder: "in-test", ShutdownGrace: -1})
 	require.NoError(t, err)
 	done := make(chan error, 1)
 	go func() { done <- worker.Run(t.Context(), handler) }()

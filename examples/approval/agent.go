@@ -14,7 +14,7 @@ const (
 )
 
 func work(ctx context.Context, c *client.Client, name string) error {
-	worker, err := c.NewWorker(client.WorkerConfig{Agent: agentName, Name: name})
+	worker, err := c.NewWorker(client.WorkerConfig{Agent: agentName, Holder: name})
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func work(ctx context.Context, url, name string) error {
 		return err
 	}
 	defer c.Close()
-	worker, err := c.NewWorker(client.WorkerConfig{Agent: agentName, Name: name, Lease: lease})
+	worker, err := c.NewWorker(client.WorkerConfig{Agent: agentName, Holder: name, Lease: lease})
 	if err != nil {
 		return err
 	}

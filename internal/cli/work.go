@@ -51,7 +51,7 @@ func (c *workCommand) Run(ctx context.Context, gateway *client.Client, out *cons
 		log = slog.New(slog.NewJSONHandler(out.stderr, nil))
 	}
 	worker, err := gateway.NewWorker(client.WorkerConfig{
-		Agent: c.Agent, Name: c.Holder, MaxTurns: c.Concurrency, Lease: c.Lease, Logger: log,
+		Agent: c.Agent, Holder: c.Holder, Concurrency: c.Concurrency, Lease: c.Lease, Logger: log,
 		// To the client, zero is the default and less is no time at all.
 		ShutdownGrace: cmp.Or(c.ShutdownGrace, -1),
 	})

@@ -43,7 +43,7 @@ func (d *Deployment) Prepare(ctx context.Context, sessionIDs []string, turns int
 		}
 	}
 	d.agent = cmp.Or(d.agent, "bench-"+rand.Text()[:8])
-	worker, err := d.Gateway.NewWorker(client.WorkerConfig{Agent: d.agent, MaxTurns: max(2*len(sessionIDs), 64)})
+	worker, err := d.Gateway.NewWorker(client.WorkerConfig{Agent: d.agent, Concurrency: max(2*len(sessionIDs), 64)})
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 
 var workerScenarios = []scenario{
 	renewalThroughASilentTurn, historyAndCheckpoints, interrupts, drainFinishesTurns, drainHandsBack,
-	idleReleaseAndYield, maxTurns, suspendAndResume, budget, backgroundTasks, traceContext,
+	idleReleaseAndYield, concurrency, suspendAndResume, budget, backgroundTasks, traceContext,
 }
 
 func renewalThroughASilentTurn(s *scene) {
@@ -118,8 +118,8 @@ func idleReleaseAndYield(s *scene) {
 	s.until("the session is given up", s.isReleased)
 }
 
-func maxTurns(s *scene) {
-	d := s.startWorker(fields{"maxTurns": 2})
+func concurrency(s *scene) {
+	d := s.startWorker(fields{"concurrency": 2})
 	var turns []*client.Turn
 	for _, suffix := range []string{"a", "b", "c", "d"} {
 		turns = append(turns, s.submitAs(client.Submission{SessionID: s.session + suffix}, pause("g")))

@@ -48,8 +48,8 @@ func runLibraryWorker(ctx context.Context, config WorkerConfig, seeds dice, reco
 				return err
 			}
 			worker, err := c.NewWorker(client.WorkerConfig{
-				Agent: Agent, Name: config.Name, Lease: config.Library.Lease,
-				MaxTurns: 3, MaxLiveSessions: 4, IdleRelease: 300 * time.Millisecond, ShutdownGrace: -1,
+				Agent: Agent, Holder: config.Name, Lease: config.Library.Lease,
+				Concurrency: 3, MaxLiveSessions: 4, IdleRelease: 300 * time.Millisecond, ShutdownGrace: -1,
 			})
 			if err != nil {
 				return err

@@ -66,7 +66,7 @@ class Driver:
                 self.worker = sessiond.Worker(
                     client,
                     command["agent"],
-                    max_turns=command.get("maxTurns"),
+                    concurrency=command.get("concurrency"),
                     budget=sessiond.ExecutionBudget(max_tokens=command.get("maxTokens")),
                     **{name: command[field] / 1000 for field, name in WORKER_TIMES.items() if field in command},
                 )

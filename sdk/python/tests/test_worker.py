@@ -120,7 +120,7 @@ async def test_many_sessions_share_a_few_slots_and_seats(client, name, transcrip
             await client.submit_and_wait(session_id, name, "")
         return await transcript(session_id)
 
-    async with running(client, name, handler, max_turns=2, max_live_sessions=3):
+    async with running(client, name, handler, concurrency=2, max_live_sessions=3):
         transcripts = await asyncio.gather(*(converse(f"{name}-{n}") for n in range(8)))
     assert transcripts == [["0", "1", "2"]] * 8
     assert peak <= 2
@@ -244,7 +244,7 @@ def test_a_cost_is_counted_exactly():
 
 
 @pytest.mark.parametrize(
-    "options", [{"lease": 0.5}, {"max_turns": 0}, {"max_turns": 3, "max_live_sessions": 2}, {"name": "a\n"}]
+    "options", [{"lease": 0.5}, {"concurrency": 0}, {"concurrency": 3, "max_live_sessions": 2}, {"holder": "a\n"}]
 )
 def test_a_bad_setting_is_named(client, options):
     with pytest.raises(ValueError, match=next(iter(options))):

@@ -30,7 +30,7 @@ type command struct {
 	Labels                                    map[string]string
 	MustExist, RejectIfBusy, Wait             bool
 	MaxAttempts, Last                         int32
-	Limit, MaxTurns                           int
+	Limit, Concurrency                        int
 	MaxTokens                                 *int64
 	LeaseMs, IdleReleaseMs, ShutdownGraceMs   int
 	TaskHeartbeatMs, WaitMs                   int
@@ -146,7 +146,7 @@ func (d *driver) listRecords(ctx context.Context, cmd command) (records []*clien
 
 func (d *driver) newWorker(cmd command) (err error) {
 	config := client.WorkerConfig{
-		Agent: cmd.Agent, MaxTurns: cmd.MaxTurns,
+		Agent: cmd.Agent, Concurrency: cmd.Concurrency,
 		Lease:         milliseconds(cmd.LeaseMs),
 		IdleRelease:   milliseconds(cmd.IdleReleaseMs),
 		ShutdownGrace: milliseconds(cmd.ShutdownGraceMs),

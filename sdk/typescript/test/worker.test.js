@@ -21,7 +21,7 @@ describe("a worker", { concurrency: true }, () => {
       [{ agent: "" }, /^agent is not 1 to 256 bytes/],
       [{ leaseMs: 30 }, /^leaseMs is 30, not a number from 1000/],
       [{ idleReleaseMs: Infinity }, /^idleReleaseMs is Infinity/],
-      [{ maxTurns: 3, maxLiveSessions: 2 }, /^maxLiveSessions is 2, not a number from 3/],
+      [{ concurrency: 3, maxLiveSessions: 2 }, /^maxLiveSessions is 2, not a number from 3/],
       [{ budget: { maxTokens: NaN } }, /^maxTokens is NaN/],
       [{ budget: { maxCost: { amount: 0.25 } } }, /amount of maxCost/],
     ]) {
@@ -174,7 +174,7 @@ describe("a worker", { concurrency: true }, () => {
   });
 
   test("serves many sessions within its bounds", async (t) => {
-    const { sessionId, agent, worker, warnings } = cast(t, client, { maxTurns: 2, maxLiveSessions: 3 });
+    const { sessionId, agent, worker, warnings } = cast(t, client, { concurrency: 2, maxLiveSessions: 3 });
     let [running, most] = [0, 0];
     const stop = new AbortController();
     const stopped = worker.run(

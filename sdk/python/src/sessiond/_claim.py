@@ -29,7 +29,7 @@ async def claim_session(host: Host, session_id: str, wait: float, labels: dict[s
         request = ClaimRequest(
             session_id=session_id,
             agent=host.agent,
-            holder=host.name,
+            holder=host.holder,
             labels=labels,
             lease=Duration.from_seconds(host.lease),
             wait=Duration.from_seconds(park),
@@ -117,7 +117,7 @@ class Claimer:
         host = self._host
         request = ClaimNextRequest(
             agent=host.agent,
-            holder=host.name,
+            holder=host.holder,
             lease=Duration.from_seconds(host.lease),
             wait=Duration.from_seconds(park),
             request_id=self._request_id,

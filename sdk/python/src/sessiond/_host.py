@@ -26,7 +26,7 @@ class Host:
     transport: Transport
     runtimes: Runtimes
     agent: str
-    name: str
+    holder: str
     lease: float
     idle_release: float
     shutdown_grace: float

@@ -25,10 +25,10 @@ class Worker:
     It belongs to the event loop that first uses it, and borrows its client. Times are in seconds.
 
     Args:
-        name: Shown as a session's holder. The default is HOST:PID.
-        max_turns: How many turns `run` runs at once: by default 64, or `max_live_sessions` if that is less.
+        holder: Names the worker in a session's status. The default is HOST:PID.
+        concurrency: How many turns `run` runs at once: by default 64, or `max_live_sessions` if that is less.
         max_live_sessions: How many sessions `run` holds, each with its transcript in memory: by default 256,
-            or `max_turns` if that is more.
+            or `concurrency` if that is more.
         lease: How long a dead worker's sessions stay blocked, from 1 to 600. It does not limit a turn.
         idle_release: How long a session is kept after its last turn.
         shutdown_grace: How long turns and tasks may run on once the worker is closing.
@@ -44,8 +44,8 @@ class Worker:
         client: Client,
         agent: str,
         *,
-        name: str = "",
-        max_turns: int | None = None,
+        holder: str = "",
+        concurrency: int | None = None,
         max_live_sessions: int | None = None,
         lease: float = 30,
         idle_release: float = 600,
@@ -55,15 +55,15 @@ class Worker:
         new_runtime: NewRuntime | None = None,
         discriminator: Discriminator | None = None,
     ) -> None:
-        name = name or f"{socket.gethostname()}:{os.getpid()}"
-        seats = max(256, max_turns or 0) if max_live_sessions is None else max_live_sessions
-        slots = min(64, seats) if max_turns is None else max_turns
+        holder = holder or f"{socket.gethostname()}:{os.getpid()}"
+        seats = max(256, concurrency or 0) if max_live_sessions is None else max_live_sessions
+        slots = min(64, seats) if concurrency is None else concurrency
         if not isinstance(client, Client):
             raise TypeError(f"a worker needs a sessiond.Client, not a {type(client).__name__}")
-        if not (is_id(agent) and is_id(name)):
-            raise ValueError(f"agent and name must each be 1 to {ID_BYTES} bytes, with no control character")
+        if not (is_id(agent) and is_id(holder)):
+            raise ValueError(f"agent and holder must each be 1 to {ID_BYTES} bytes, with no control character")
         if not 0 < slots <= seats:
-            raise ValueError(f"max_turns is {slots}, not between 1 and max_live_sessions ({seats})")
+            raise ValueError(f"concurrency is {slots}, not between 1 and max_live_sessions ({seats})")
         if not MIN_LEASE <= lease <= MAX_LEASE:
             raise ValueError(f"lease is {lease}, not between {MIN_LEASE} and {MAX_LEASE} seconds")
         if idle_release <= 0 or task_heartbeat <= 0:
@@ -73,7 +73,7 @@ class Worker:
             transport=client._transport,
             runtimes=Runtimes(new_runtime, discriminator),
             agent=agent,
-            name=name,
+            holder=holder,
             lease=lease,
             idle_release=idle_release,
             shutdown_grace=shutdown_grace,

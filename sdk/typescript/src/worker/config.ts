@@ -18,11 +18,11 @@ export interface Logger {
 export interface WorkerConfig<Runtime = undefined> {
   /** The agent whose sessions the worker serves. */
   agent: string;
-  /** Shown as the holder in a session's status. The default is HOST:PID. */
-  name?: string;
+  /** Names the worker in a session's status. The default is HOST:PID. */
+  holder?: string;
   /** Bounds the turns that `run` runs at once. The default is 64, or `maxLiveSessions` if that is less. */
-  maxTurns?: number;
-  /** Bounds the sessions that `run` holds, each with its transcript. The default is 256, or `maxTurns` if that is more. */
+  concurrency?: number;
+  /** Bounds the sessions that `run` holds, each with its transcript. The default is 256, or `concurrency` if that is more. */
   maxLiveSessions?: number;
   /**
    * How long a dead worker's sessions stay blocked: from 1 second to 10 minutes, and 30 seconds by default.
@@ -53,13 +53,13 @@ type Hooks = "newRuntime" | "discriminator";
 export type Settings = Required<Omit<WorkerConfig, Hooks>> & Pick<WorkerConfig<unknown>, Hooks>;
 
 export function withDefaults(config: WorkerConfig<unknown>): Settings {
-  const maxTurns = checkCount("maxTurns", config.maxTurns ?? Math.min(64, config.maxLiveSessions || 64), 1);
+  const concurrency = checkCount("concurrency", config.concurrency ?? Math.min(64, config.maxLiveSessions || 64), 1);
   return {
     ...config,
     agent: checkId("agent", config.agent),
-    name: checkId("name", config.name ?? `${hostname()}:${process.pid}`),
-    maxTurns,
-    maxLiveSessions: checkCount("maxLiveSessions", config.maxLiveSessions ?? Math.max(256, maxTurns), maxTurns),
+    holder: checkId("holder", config.holder ?? `${hostname()}:${process.pid}`),
+    concurrency,
+    maxLiveSessions: checkCount("maxLiveSessions", config.maxLiveSessions ?? Math.max(256, concurrency), concurrency),
     leaseMs: checkCount("leaseMs", config.leaseMs ?? 30_000, 1000, 600_000),
     idleReleaseMs: checkRange("idleReleaseMs", config.idleReleaseMs ?? 600_000, 1),
     shutdownGraceMs: checkRange("shutdownGraceMs", config.shutdownGraceMs ?? 20_000, 0),

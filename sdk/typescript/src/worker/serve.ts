@@ -26,7 +26,7 @@ export async function claimSessions<Runtime>(host: Host, pool: Pool, handler: Ha
   const claim = (signal: AbortSignal, waitMs = 0): Promise<ClaimNextResponse> => {
     const request = {
       agent: settings.agent,
-      holder: settings.name,
+      holder: settings.holder,
       lease: durationFromMs(settings.leaseMs),
       requestId,
     };

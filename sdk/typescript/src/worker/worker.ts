@@ -39,7 +39,7 @@ export class Worker<Runtime = undefined> {
   constructor(client: Client, config: WorkerConfig<Runtime>) {
     const settings = withDefaults(config);
     this.#host = new Host(client.connection, settings);
-    this.#pool = new Pool(settings.maxTurns, settings.maxLiveSessions);
+    this.#pool = new Pool(settings.concurrency, settings.maxLiveSessions);
   }
 
   /**
@@ -75,7 +75,7 @@ export class Worker<Runtime = undefined> {
 
   /**
    * Claims one session, creating it if need be, or fails with `HELD`. The signal bounds the call alone, and the caller
-   * closes the result. Sessions opened this way do not count towards `maxTurns` and `maxLiveSessions`.
+   * closes the result. Sessions opened this way do not count towards `concurrency` and `maxLiveSessions`.
    */
   async open(sessionId: string, { waitMs = 0, labels, signal }: OpenOptions = {}): Promise<LiveSession<Runtime>> {
     const host = this.#host;
@@ -86,7 +86,7 @@ export class Worker<Runtime = undefined> {
     const request = {
       sessionId,
       agent: settings.agent,
-      holder: settings.name,
+      holder: settings.holder,
       labels,
       lease: durationFromMs(settings.leaseMs),
       requestId: randomId(),
