@@ -65,7 +65,7 @@ func TestTheChartInAnAPIServer(t *testing.T) {
 		before := generatedSecrets(k)
 		require.Equal(t, hooks, k.release("upgrade", chart, valuesFile, "--set", "gateway.image.tag=next"))
 		require.Equal(t, before, generatedSecrets(k))
-		require.Equal(t, values.text("auth.enabled") != "false" && values.text("auth.tokenSecret") == "", len(before) > 0)
+		require.Equal(t, values.text("auth.enabled") != "false" && values.text("auth.eventsTokenSecret") == "", len(before) > 0)
 		for _, deployment := range k.list("apps/v1", "Deployment") {
 			rolled := deployment.text("metadata.generation") != "1"
 			require.Equal(t, componentOf(deployment) == "gateway", rolled, "an upgrade restarts only what it changes")

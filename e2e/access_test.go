@@ -227,7 +227,7 @@ func TestAQuietStreamEndsWithItsToken(t *testing.T) {
 func TestAnEventsTokenReadsOneSession(t *testing.T) {
 	t.Parallel()
 	keys := authtest.NewKeys(t)
-	shared := []string{keys.Flag(), "--token-secret-file", authtest.File(t, unique("a-shared-secret"))}
+	shared := []string{keys.Flag(), "--events-token-secret-file", authtest.File(t, unique("a-shared-secret"))}
 	a, b := layout{store: testdb.SQLite(t)}.start(t, setup{flags: shared}).peers(t)
 	key := keys.Create("acme", auth.Admin)
 	admin := a.as(key)
@@ -241,7 +241,7 @@ func TestAnEventsTokenReadsOneSession(t *testing.T) {
 	require.Equal(t, http.StatusForbidden, a.on("another").browse(with(token), "").status)
 	require.Equal(t, http.StatusNotFound, a.browse(with(a.as(keys.Create("beta", auth.Caller)).eventsToken(0)), "").status, "another tenant's")
 	require.Equal(t, http.StatusUnauthorized, a.browse(with(key), "").status, "an API key in the URL")
-	require.Equal(t, http.StatusUnauthorized, a.throughNewGateway("--token-secret-file=").browse(with(token), "").status)
+	require.Equal(t, http.StatusUnauthorized, a.throughNewGateway("--events-token-secret-file=").browse(with(token), "").status)
 	for _, ttl := range []time.Duration{-time.Second, time.Millisecond, time.Hour + time.Second} {
 		refused(admin, "INVALID_FIELD", admin.CreateEventsToken, &v1.CreateEventsTokenRequest{SessionId: a.id, Ttl: durationpb.New(ttl)})
 	}

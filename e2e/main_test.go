@@ -45,7 +45,7 @@ func TestWithPollsAndSweepsOnly(t *testing.T) {
 
 func TestWithShortRetention(t *testing.T) {
 	share(t, setup{flags: []string{
-		"--event-retention", "1ms", "--event-trim-interval", "100ms", "--turn-retention", "1ms", "--turn-expiry-interval", "100ms",
+		"--event-retention", "1ms", "--event-expiry-interval", "100ms", "--turn-retention", "1ms", "--turn-expiry-interval", "100ms",
 	}}, retentionScenarios)
 }
 

@@ -14,7 +14,7 @@ import (
 
 func TestAnOverloadedGatewayShedsOnlyNewWork(t *testing.T) {
 	t.Parallel()
-	p, keys := secured(t, "--max-backlog", "1")
+	p, keys := secured(t, "--max-pending-calls", "1")
 	busy, quiet := p.as(keys.Create("acme", auth.Admin)), p.as(keys.Create("beta", auth.Admin))
 	claim := busy.claim()
 	// A write that no reply waits for may still be in flight, and is a backlog of one.

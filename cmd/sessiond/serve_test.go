@@ -127,7 +127,7 @@ func TestPrintedMigrationsArePlainSQL(t *testing.T) {
 	defer conn.Close(t.Context())
 	require.NoError(t, conn.PgConn().Exec(t.Context(), script).Close())
 	sh.serve()
-	require.Equal(t, 6, strings.Count(sh.output("migrate"), "(0 applied)"))
+	require.Equal(t, 6, strings.Count(sh.with("SESSIOND_PRINT=true").output("migrate"), "(0 applied)"), "--print has no variable")
 }
 
 func TestBadStoreURLsHideTheirPasswords(t *testing.T) {

@@ -33,7 +33,7 @@ func TestSubmitFlags(t *testing.T) {
 	sh.run(3, submit("--must-exist", "s", "x")...)
 	require.Contains(t, sh.run(2, submit("--priority=soon", "s", "x")...).stderr.String(), "now, next or later")
 
-	first := submit("--no-wait", "--key=k", "--priority=LaTeR", "--max-attempts=3", "--label=a=1;2", "--label", "b=x=y", "s", "x")
+	first := submit("--no-wait", "--idempotency-key=k", "--priority=LaTeR", "--max-attempts=3", "--label=a=1;2", "--label", "b=x=y", "s", "x")
 	turn := decodeLines[client.Turn](t, sh.output(append(first, "--json")...))[0]
 	require.Equal(t, client.PriorityLater, turn.GetPriority())
 	require.EqualValues(t, 3, turn.GetMaxAttempts())
@@ -42,7 +42,7 @@ func TestSubmitFlags(t *testing.T) {
 	require.Equal(t, map[string]string{"a": "1;2", "b": "x=y"}, record.GetLabels())
 
 	require.Equal(t, turn.GetTurnId()+"\n", sh.output(first...))
-	sh.run(4, submit("--key=k", "s", "other")...)
+	sh.run(4, submit("--idempotency-key=k", "s", "other")...)
 	sh.run(4, submit("--on-busy=Reject", "s", "x")...)
 	sh.run(4, "submit", "--agent=other", "s", "x")
 }

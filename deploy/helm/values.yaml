@@ -22,7 +22,7 @@ auth:
   internalSecret:
     secretName: ""
     key: internal-secret
-  tokenSecret:
+  eventsTokenSecret:
     secretName: ""
     key: token-secret
 

@@ -15,9 +15,9 @@ import (
 
 // Config holds the flags of authentication.
 type Config struct {
-	KeysFile        string     `placeholder:"FILE" help:"Accept the API keys in this file, which 'sessiond keys create' writes. Changes apply at once."`
-	OIDC            OIDCConfig `embed:"" prefix:"oidc-"`
-	TokenSecretFile string     `placeholder:"FILE" help:"The secret that signs events tokens, shared by all gateways. Without it, a token works only on the process that made it."`
+	KeysFile              string     `placeholder:"FILE" help:"Accept the API keys in this file, which 'sessiond keys create' writes. Changes apply at once."`
+	OIDC                  OIDCConfig `embed:"" prefix:"oidc-"`
+	EventsTokenSecretFile string     `placeholder:"FILE" help:"The secret that signs events tokens, shared by all gateways. Without it, a token works only on the process that made it."`
 }
 
 // Enabled reports whether requests need a token.
@@ -47,9 +47,9 @@ func New(config Config, log *slog.Logger) (a *Authenticator, err error) {
 			return nil, fmt.Errorf("--keys-file: %w", err)
 		}
 	}
-	if config.TokenSecretFile != "" {
-		if a.sharedSecrets, err = secretfile.OpenSecrets(config.TokenSecretFile); err != nil {
-			return nil, fmt.Errorf("--token-secret-file: %w", err)
+	if config.EventsTokenSecretFile != "" {
+		if a.sharedSecrets, err = secretfile.OpenSecrets(config.EventsTokenSecretFile); err != nil {
+			return nil, fmt.Errorf("--events-token-secret-file: %w", err)
 		}
 	}
 	return a, nil

@@ -94,7 +94,7 @@ func TestAnIssuerThatIsDown(t *testing.T) {
 func TestEventsTokens(t *testing.T) {
 	t.Parallel()
 	const oldSecret, newSecret = "0123456789abcdef-old", "0123456789abcdef-new"
-	config := auth.Config{KeysFile: authtest.NewKeys(t).Path, TokenSecretFile: authtest.File(t, "\ufeff"+oldSecret+"\r\n")}
+	config := auth.Config{KeysFile: authtest.NewKeys(t).Path, EventsTokenSecretFile: authtest.File(t, "\ufeff"+oldSecret+"\r\n")}
 	a := open(t, config)
 	mint := func(ttl time.Duration) string {
 		minter := &auth.Identity{Grant: auth.Grant{Tenant: "acme", Roles: []auth.Role{auth.Admin}, Agents: []string{"chat"}}}
@@ -110,10 +110,10 @@ func TestEventsTokens(t *testing.T) {
 	require.Contains(t, refused(t, a, mint(-time.Second), fault.Unauthenticated), "expired")
 	refused(t, open(t, auth.Config{KeysFile: config.KeysFile}), early, fault.Unauthenticated)
 
-	authtest.Rewrite(t, config.TokenSecretFile, newSecret+"\n"+oldSecret)
+	authtest.Rewrite(t, config.EventsTokenSecretFile, newSecret+"\n"+oldSecret)
 	late := mint(time.Hour)
 	accepted(t, a, early)
-	authtest.Rewrite(t, config.TokenSecretFile, newSecret)
+	authtest.Rewrite(t, config.EventsTokenSecretFile, newSecret)
 	refused(t, a, early, fault.Unauthenticated)
 	accepted(t, a, late)
 }

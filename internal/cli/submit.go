@@ -16,16 +16,16 @@ type submitCommand struct {
 	sessionArgument
 	Text string `arg:"" optional:"" default:"-" help:"The input. If it is - or absent, standard input is read."`
 
-	Agent       string            `required:"" placeholder:"NAME" help:"The agent that serves the session."`
-	Key         string            `help:"An idempotency key: the same key and input give the same turn."`
-	Priority    priorityFlag      `default:"next" help:"The turn's place in the queue: now, next or later."`
-	OnBusy      onBusyFlag        `default:"enqueue" help:"What to do if the session has a turn already: enqueue, reject or interrupt."`
-	MaxAttempts int32             `default:"1" help:"How many times the turn may be started if its workers die."`
-	Labels      map[string]string `name:"label" mapsep:"none" placeholder:"KEY=VALUE" help:"A label to set on the session. Repeatable."`
-	Resumes     string            `placeholder:"ID" help:"The suspended turn that this input answers."`
-	MustExist   bool              `help:"Fail if the session does not exist, instead of creating it."`
-	NoWait      bool              `xor:"wait" help:"Print the turn's id once it is queued, and leave."`
-	NoStream    bool              `xor:"wait" help:"Print nothing but the answer, once the turn has ended."`
+	Agent          string            `required:"" placeholder:"NAME" help:"The agent that serves the session."`
+	IdempotencyKey string            `help:"The same key and input give the same turn."`
+	Priority       priorityFlag      `default:"next" help:"The turn's place in the queue: now, next or later."`
+	OnBusy         onBusyFlag        `default:"enqueue" help:"What to do if the session has a turn already: enqueue, reject or interrupt."`
+	MaxAttempts    int32             `default:"1" help:"How many times the turn may be started if its workers die."`
+	Labels         map[string]string `name:"label" mapsep:"none" placeholder:"KEY=VALUE" help:"A label to set on the session. Repeatable."`
+	Resumes        string            `placeholder:"ID" help:"The suspended turn that this input answers."`
+	MustExist      bool              `help:"Fail if the session does not exist, instead of creating it."`
+	NoWait         bool              `xor:"wait" help:"Print the turn's id once it is queued, and leave."`
+	NoStream       bool              `xor:"wait" help:"Print nothing but the answer, once the turn has ended."`
 }
 
 func (*submitCommand) Help() string {
@@ -47,7 +47,7 @@ func (c *submitCommand) Run(signalled context.Context, gateway *client.Client, o
 	})()
 
 	turn, err := gateway.Submit(ctx, client.Submission{
-		SessionID: c.SessionID, Agent: c.Agent, Input: input, IdempotencyKey: c.Key,
+		SessionID: c.SessionID, Agent: c.Agent, Input: input, IdempotencyKey: c.IdempotencyKey,
 		Priority: client.Priority(c.Priority), OnBusy: client.OnBusy(c.OnBusy), MaxAttempts: c.MaxAttempts,
 		Labels: c.Labels, MustExist: c.MustExist, Resumes: c.Resumes,
 	})

@@ -17,13 +17,17 @@ const variablePrefix = "SESSIOND_"
 // nameVariables fills in Flag.Envs, which kong itself does not read. Its env
 // tag would take an empty variable for a value, and quote a bad one in full.
 func nameVariables(model *kong.Application) {
-	flags := slices.DeleteFunc(slices.Clone(model.Flags), func(flag *kong.Flag) bool { return flag == model.HelpFlag || flag.Name == "json" })
+	flags := slices.Clone(model.Flags)
 	for _, command := range model.Children {
 		if command.Name == "serve" || command.Name == "migrate" || command.Name == "keys" {
 			flags = append(flags, command.Flags...)
 		}
 	}
 	for _, flag := range flags {
+		// These change what a command does, which a forgotten variable must not.
+		if flag == model.HelpFlag || flag.Name == "json" || flag.Name == "print" {
+			continue
+		}
 		name := variablePrefix + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 		flag.Envs = []string{name}
 		if flag.HasDefault && flag.PlaceHolder != "" {

@@ -36,7 +36,7 @@ type Config struct {
 	TaskTimeout      time.Duration `default:"60s" help:"How long a task's heartbeat may stop before the task is ended as FAILED."`
 	ServiceTimeout   time.Duration `default:"10s" help:"How long a call to an inner service may take before it counts as unavailable."`
 	SessionRetention time.Duration `help:"Delete a session once it has been idle for this long. Sessions are kept for ever unless it is set."`
-	MaxBacklog       int           `default:"2048" help:"How many calls to inner services may be waiting or in flight before the gateway refuses new work from the tenants that have most of them."`
+	MaxPendingCalls  int           `default:"2048" help:"How many calls to inner services may be waiting or in flight before the gateway refuses new work from the tenants that have most of them."`
 
 	Quota quota.Config `embed:"" prefix:"tenant-"`
 }
@@ -74,7 +74,7 @@ type Gateway struct {
 // New returns a gateway, and registers its background loops.
 func New(config Config, transports Transports, authenticator *auth.Authenticator, loops *lifecycle.Loops, log *slog.Logger, recorder *telemetry.Telemetry) *Gateway {
 	g := &Gateway{
-		config: config, log: log.With("service", "gateway"), authenticator: authenticator, quotas: quota.New(config.Quota, config.MaxBacklog),
+		config: config, log: log.With("service", "gateway"), authenticator: authenticator, quotas: quota.New(config.Quota, config.MaxPendingCalls),
 		bells: bells.NewHub(), draining: loops.Draining(), telemetry: recorder, authOutages: rate.Sometimes{Interval: 10 * time.Second},
 	}
 	g.runs, _ = lru.New[string, *run](runsRemembered) // It fails only for a size below 1.

@@ -25,18 +25,18 @@ const (
 
 // Config holds the service's flags.
 type Config struct {
-	Retention    time.Duration `name:"event-retention" default:"5m" help:"How long a turn's events are kept after it ends."`
-	MaxBytes     size.Bytes    `name:"max-event-bytes" default:"64MiB" help:"The most that one session's events may take. Past it, the oldest are dropped."`
-	TrimInterval time.Duration `name:"event-trim-interval" default:"15s" help:"How often expired events are removed from the store."`
-	ListenStore  backend.URL   `name:"signal-listen-store" placeholder:"URL" help:"A direct connection to the signal service's PostgreSQL database, for LISTEN. Needed behind a pooler in transaction mode."`
+	Retention      time.Duration `name:"event-retention" default:"5m" help:"How long a turn's events are kept after it ends."`
+	MaxBytes       size.Bytes    `name:"max-session-event-bytes" default:"64MiB" help:"The most that one session's events may take. Past it, the oldest are dropped."`
+	ExpiryInterval time.Duration `name:"event-expiry-interval" default:"15s" help:"How often expired events are removed from the store."`
+	ListenStore    backend.URL   `name:"signal-listen-store" placeholder:"URL" help:"A direct connection to the signal service's PostgreSQL database, for LISTEN. Needed behind a pooler in transaction mode."`
 }
 
 func (c Config) check(db *backend.DB) error {
 	switch listen := c.ListenStore.Kind(); {
 	case c.Retention < 0:
 		return errors.New("--event-retention must not be negative")
-	case c.TrimInterval <= 0:
-		return errors.New("--event-trim-interval must be positive")
+	case c.ExpiryInterval <= 0:
+		return errors.New("--event-expiry-interval must be positive")
 	case listen != "" && (listen != backend.KindPostgres || db.Postgres == nil):
 		return errors.New("--signal-listen-store and the signal service's store must both be PostgreSQL URLs")
 	}
@@ -57,7 +57,7 @@ func Define(config Config) service.Definition {
 			}
 			streams := stream.New(store.New(host.DB), stream.Limits{Retention: config.Retention, MaxBytes: int64(config.MaxBytes)})
 			signalv1.RegisterSignalServiceHandler(host.RPC, &handler{streams: streams, hub: hub, draining: host.Loops.Draining()})
-			host.Loops.Every("event trim", config.TrimInterval, service.InBatches(streams.TrimDue))
+			host.Loops.Every("event trim", config.ExpiryInterval, service.InBatches(streams.TrimDue))
 			return nil
 		},
 	}

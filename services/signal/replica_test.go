@@ -33,7 +33,7 @@ type replica struct {
 func start(t testing.TB, url string, tweaks ...func(*signal.Config)) replica {
 	t.Helper()
 	config := servicetest.Defaults[signal.Config](t)
-	config.TrimInterval = time.Hour
+	config.ExpiryInterval = time.Hour
 	for _, tweak := range tweaks {
 		tweak(&config)
 	}

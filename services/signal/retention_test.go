@@ -121,7 +121,7 @@ func TestAGenerationStaysErasedAfterItsEvictExpires(t *testing.T) {
 
 func TestEveryReplicaSweeps(t *testing.T) {
 	eager := func(config *signal.Config) {
-		config.Retention, config.TrimInterval = time.Millisecond, 20*time.Millisecond
+		config.Retention, config.ExpiryInterval = time.Millisecond, 20*time.Millisecond
 	}
 	onEachBackend(t, func(t *testing.T, r replica) {
 		start(t, r.url, eager)

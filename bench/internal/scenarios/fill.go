@@ -37,7 +37,7 @@ func (r *Run) fillWithStored(ctx context.Context, store *rig.Store) error {
 			return err
 		}
 		return awaitExpiry(ctx, store)
-	}, "--event-retention=1s", "--event-trim-interval=200ms", "--inbox-keep-empty=1s", "--inbox-expiry-interval=200ms", "--sweep-interval=200ms")
+	}, "--event-retention=1s", "--event-expiry-interval=200ms", "--inbox-keep-empty=1s", "--inbox-expiry-interval=200ms", "--sweep-interval=200ms")
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ auth:
     audience: sessiond
   internalSecret:
     secretName: shared-secrets
-  tokenSecret:
+  eventsTokenSecret:
     secretName: shared-secrets
 tls:
   public:

@@ -15,8 +15,8 @@ keys:
   files: {keys-file: {{ quote $v.auth.keys.key }}}
 {{- end }}
 token-secret:
-  secretName: {{ $v.auth.tokenSecret.secretName | default $generated | quote }}
-  files: {token-secret-file: {{ quote $v.auth.tokenSecret.key }}}
+  secretName: {{ $v.auth.eventsTokenSecret.secretName | default $generated | quote }}
+  files: {events-token-secret-file: {{ quote $v.auth.eventsTokenSecret.key }}}
 {{- end }}
 {{- if and $gateway $v.tls.public.secretName }}
 public-tls:

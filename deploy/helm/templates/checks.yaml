@@ -11,8 +11,8 @@
 {{- if and $v.auth.oidc.issuer (not $v.auth.enabled) -}}
   {{- fail "auth.oidc needs auth.enabled=true" -}}
 {{- end -}}
-{{- if and (not $v.auth.internalSecret.secretName) (not $v.auth.tokenSecret.secretName) (eq $v.auth.internalSecret.key $v.auth.tokenSecret.key) -}}
-  {{- fail "every service could sign events tokens: make auth.internalSecret.key and auth.tokenSecret.key differ" -}}
+{{- if and (not $v.auth.internalSecret.secretName) (not $v.auth.eventsTokenSecret.secretName) (eq $v.auth.internalSecret.key $v.auth.eventsTokenSecret.key) -}}
+  {{- fail "every service could sign events tokens: make auth.internalSecret.key and auth.eventsTokenSecret.key differ" -}}
 {{- end -}}
 {{- if and $v.ingress.enabled (not $v.ingress.host) -}}
   {{- fail "set ingress.host" -}}

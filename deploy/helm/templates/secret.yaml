@@ -2,8 +2,8 @@
 {{- if and (eq .Values.mode "split") (not .Values.auth.internalSecret.secretName) }}
 {{- $keys = append $keys .Values.auth.internalSecret.key }}
 {{- end }}
-{{- if and .Values.auth.enabled (not .Values.auth.tokenSecret.secretName) }}
-{{- $keys = append $keys .Values.auth.tokenSecret.key }}
+{{- if and .Values.auth.enabled (not .Values.auth.eventsTokenSecret.secretName) }}
+{{- $keys = append $keys .Values.auth.eventsTokenSecret.key }}
 {{- end }}
 {{- if $keys }}
 {{- $name := printf "%s-generated" (include "sessiond.fullname" .) }}
