@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -75,9 +76,11 @@ func WithRetryTimeout(d time.Duration) Option {
 }
 
 // New returns a client of the gateways at url, a comma-separated list whose
-// members take turns. An empty url means [DefaultURL]. New connects to nothing.
+// members take turns. An empty url means $SESSIOND_URL, or else [DefaultURL].
+// The token is $SESSIOND_TOKEN unless an option gives one. New connects to nothing.
 func New(url string, opts ...Option) (*Client, error) {
 	c := &Client{options: options{callTimeout: defaultCallTimeout}}
+	WithToken(os.Getenv("SESSIOND_TOKEN"))(&c.options)
 	for _, opt := range opts {
 		opt(&c.options)
 	}
@@ -91,7 +94,8 @@ func New(url string, opts ...Option) (*Client, error) {
 	} else if c.tlsConfig != nil {
 		return nil, errors.New("WithTLSConfig does not apply to the client of WithHTTPClient")
 	}
-	gateways, err := replicas.New(requester{c.httpClient}, cmp.Or(strings.TrimSpace(url), DefaultURL))
+	url = cmp.Or(strings.TrimSpace(url), strings.TrimSpace(os.Getenv("SESSIOND_URL")), DefaultURL)
+	gateways, err := replicas.New(requester{c.httpClient}, url)
 	if err != nil {
 		return nil, fmt.Errorf("gateway: %w", err)
 	}

@@ -15,7 +15,7 @@
 //
 // A worker:
 //
-//	c, err := client.New("http://127.0.0.1:7420")
+//	c, err := client.New("") // $SESSIOND_URL, or 127.0.0.1:7420
 //	...
 //	worker, err := c.NewWorker(client.WorkerConfig{Agent: "echo"})
 //	...

@@ -23,7 +23,7 @@ func shout(ctx context.Context, turn *client.RunningTurn) (string, error) {
 
 // A whole worker. It serves until Ctrl-C, and then finishes or hands back its turns.
 func ExampleWorker_Run() {
-	c, err := client.New(os.Getenv("SESSIOND_URL"))
+	c, err := client.New("")
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -46,7 +46,7 @@ func ExampleWorker_Run() {
 // A caller that prints the answer as it streams.
 func ExampleClient_Events() {
 	ctx := context.Background()
-	c, err := client.New(os.Getenv("SESSIOND_URL"))
+	c, err := client.New("")
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -69,7 +69,7 @@ func ExampleClient_Events() {
 // An agent inside a request handler. Any number of replicas may get the same
 // session at once: they take turns.
 func ExampleWorker_Open() {
-	c, err := client.New(os.Getenv("SESSIOND_URL"))
+	c, err := client.New("")
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -97,7 +97,7 @@ func ExampleWorker_Open() {
 }
 
 func ExampleError() {
-	c, err := client.New(client.DefaultURL)
+	c, err := client.New("")
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -14,7 +14,8 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
-// WithToken sends a bearer token, such as an API key, with every call. An empty one is not sent.
+// WithToken sends a bearer token, such as an API key, with every call, in place of
+// $SESSIOND_TOKEN. An empty one means that none is sent.
 func WithToken(token string) Option {
 	return WithTokenSource(func(context.Context) (string, error) { return token, nil })
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/internal/apptest"
 	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/auth/authtest"
 )
@@ -22,6 +23,24 @@ func (f *fixture) as(token string) *fixture {
 	with := *f
 	with.Client, _ = f.wired(client.WithToken(token))
 	return &with
+}
+
+func TestTheURLAndTheTokenDefaultToTheirVariables(t *testing.T) {
+	keys := authtest.NewKeys(t)
+	url := apptest.Start(t, "sqlite::memory:", keys.Flag()).URL
+	get := func(url string, options ...client.Option) error {
+		c, err := client.New(url, options...)
+		require.NoError(t, err)
+		defer c.Close()
+		_, err = c.GetRecord(t.Context(), "s")
+		return err
+	}
+	t.Setenv("SESSIOND_URL", url)
+	t.Setenv("SESSIOND_TOKEN", keys.Create("acme", auth.Caller))
+	require.ErrorIs(t, get(""), client.ErrSessionNotFound)
+	require.ErrorIs(t, get("", client.WithToken("")), client.ErrUnauthenticated)
+	t.Setenv("SESSIOND_URL", "ftp://")
+	require.ErrorIs(t, get(url), client.ErrSessionNotFound)
 }
 
 func TestEachSideNeedsOnlyItsOwnRole(t *testing.T) {

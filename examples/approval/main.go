@@ -22,7 +22,7 @@ var errUsage = errors.New("usage: approval work NAME | refund SESSION ORDER | ap
 func main() {
 	log.SetFlags(0)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, os.Getenv("SESSIOND_URL"), os.Stdout, os.Args[1:]...)
+	err := run(ctx, "", os.Stdout, os.Args[1:]...)
 	stop()
 	if err != nil {
 		log.Fatal(err)

@@ -29,7 +29,7 @@ func run(ctx context.Context) error {
 	if model == "" || os.Getenv("OPENAI_BASE_URL") == "" {
 		return errors.New("set OPENAI_BASE_URL and OPENAI_MODEL, and OPENAI_API_KEY if the endpoint needs one")
 	}
-	c, err := client.New(os.Getenv("SESSIOND_URL"))
+	c, err := client.New("")
 	if err != nil {
 		return err
 	}

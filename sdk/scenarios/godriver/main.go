@@ -53,7 +53,7 @@ func write(line object) {
 }
 
 func main() {
-	c, err := client.New(os.Getenv("SESSIOND_URL"))
+	c, err := client.New("")
 	if err != nil {
 		log.Fatal(err)
 	}

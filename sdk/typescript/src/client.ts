@@ -42,7 +42,7 @@ export class Client {
   /** @internal */
   readonly connection: Connection;
 
-  /** `url` is one gateway, or several with commas between them. Without it, the client calls `DEFAULT_URL`. */
+  /** `url` is one gateway, or several with commas between them. The default is `SESSIOND_URL`, or 127.0.0.1:7420. */
   constructor(url = "", options: ClientOptions = {}) {
     this.connection = new Connection(url, options);
   }

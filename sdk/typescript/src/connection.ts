@@ -42,8 +42,9 @@ export class Connection {
   readonly #retryTimeoutMs: number | undefined;
 
   constructor(urls: string, { token, fetch, callTimeoutMs = 15_000, retryTimeoutMs }: ClientOptions) {
-    this.#gateways = new Gateways(urls, fetch);
-    this.#token = token;
+    const env = (globalThis as Partial<typeof globalThis>).process?.env; // A browser has none.
+    this.#gateways = new Gateways(urls.trim() || (env?.SESSIOND_URL ?? ""), fetch);
+    this.#token = token ?? env?.SESSIOND_TOKEN;
     this.callTimeoutMs = checkRange("callTimeoutMs", callTimeoutMs, 1, 600_000);
     this.#retryTimeoutMs = retryTimeoutMs && checkRange("retryTimeoutMs", retryTimeoutMs, 0, Infinity);
   }

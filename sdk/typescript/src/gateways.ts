@@ -4,7 +4,7 @@ import { createConnectTransport } from "@connectrpc/connect-web";
 import { invalid } from "./check.js";
 
 /** Where `sessiond serve` listens unless it is told otherwise. */
-export const DEFAULT_URL = "http://127.0.0.1:7420";
+const DEFAULT_URL = "http://127.0.0.1:7420";
 
 export interface Gateway {
   readonly host: string;

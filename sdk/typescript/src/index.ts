@@ -4,7 +4,6 @@ export { Code } from "@connectrpc/connect";
 
 export { Client } from "./client.js";
 export { type Reason, SessiondError, hasReason } from "./errors.js";
-export { DEFAULT_URL } from "./gateways.js";
 export type { GetStatusResponse as Status, SessionRecord, TranscriptEntry } from "./gen/aimon/session/v1/record_pb.js";
 export { PrincipalType, type Task, TaskState } from "./gen/aimon/session/v1/task_pb.js";
 export {

@@ -103,7 +103,7 @@ function itemsOfTurn({ active, history }: RunningTurn<unknown>): Items {
 
 function storedItems({
   sessionId,
-  client = new Client(process.env.SESSIOND_URL, { token: process.env.SESSIOND_TOKEN }),
+  client = new Client(),
   agent = "openai-agents",
   waitMs = 60_000,
 }: SessiondSessionOptions): Items {

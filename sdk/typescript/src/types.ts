@@ -5,6 +5,7 @@ export interface ClientOptions {
   /**
    * An API key, or a function for tokens that expire. The function is called before every request, so it should keep
    * a token until shortly before its end. When it fails, the call is retried as in an outage.
+   * The default is `SESSIOND_TOKEN`. An empty token sends none.
    */
   token?: string | (() => string | Promise<string>);
   /** Sends the requests in place of the global `fetch`, for example through a proxy. */

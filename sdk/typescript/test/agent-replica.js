@@ -52,7 +52,7 @@ async function handler(turn) {
   return result.finalOutput;
 }
 
-const client = new Client(process.env.SESSIOND_URL, {
+const client = new Client("", {
   fetch(target, request) {
     process.send(target.split("/").at(-1));
     return fetch(target, request);

@@ -124,6 +124,15 @@ test("tokens", async (t) => {
     );
   });
 
+  await t.test("the URL and the token default to their variables, and an empty token sends none", async () => {
+    const { env } = process;
+    process.env = { SESSIOND_URL: guarded, SESSIOND_TOKEN: key };
+    const [implicit, anonymous] = [new Client(), new Client("", { token: "" })];
+    process.env = env;
+    await assert.rejects(implicit.getRecord("none"), { reason: "SESSION_NOT_FOUND" });
+    await assert.rejects(anonymous.getRecord("none"), { reason: "UNAUTHENTICATED" });
+  });
+
   await t.test("a source that fails is asked again, and a rate limit is waited out", async () => {
     let [asked, limited] = [0, 0];
     const patient = new Client(guarded, {

@@ -11,7 +11,7 @@ import { Worker } from "sessiond/worker";
 context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
 propagation.setGlobalPropagator(new W3CTraceContextPropagator());
 
-const client = new Client(process.env.SESSIOND_URL);
+const client = new Client();
 let worker;
 
 function write(line) {
