@@ -15,7 +15,7 @@ export interface SessiondSessionOptions {
   client?: Client;
   /** The agent that the session is bound to. The default is "openai-agents". */
   agent?: string;
-  /** How long a write outside a turn waits for another holder. The default is 60 seconds. */
+  /** How long a write outside a turn waits for another holder to finish its turn. The default is 60 seconds. */
   waitMs?: number;
 }
 
@@ -121,7 +121,13 @@ function storedItems({
   }
 
   async function holding<T>(job: (write: Items["write"]) => Promise<T> | T): Promise<T> {
-    const live = await worker.open(sessionId, { waitMs });
+    const live = await worker.open(sessionId).catch(async (error: unknown) => {
+      if (!hasReason(error, "HELD")) {
+        throw error;
+      }
+      await client.requestYield(sessionId); // or a worker would keep it while it is idle
+      return worker.open(sessionId, { waitMs });
+    });
     const write = (drop: number, messages: string[]): Promise<void> => {
       const edit = { keep: Math.max(live.record.messageCount - drop, 0), messages, truncates: drop > 0 };
       return live.replica.checkpoint(edit, "", live.lease.held.signal);

@@ -120,6 +120,13 @@ describe("SessiondSession", { concurrency: true }, () => {
     assert.deepEqual(await itemsOf(inside.sessionId), [said("d")]);
   });
 
+  test("takes the session from an idle holder, for a change outside a turn", async (t) => {
+    const { sessionId, agent, worker } = cast(t, client);
+    await worker.open(sessionId);
+    await new SessiondSession({ sessionId, client, agent, waitMs: 20_000 }).addItems([said("a")]);
+    assert.deepEqual(await itemsOf(sessionId), [said("a")]);
+  });
+
   test("joins the turn that it is used in, and its items go if that fails", async (t) => {
     const { sessionId, runTurn, transcript } = cast(t, client);
     const session = new SessiondSession({ sessionId, client, waitMs: 0 });
