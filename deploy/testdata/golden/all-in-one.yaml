@@ -152,7 +152,7 @@ spec:
             - --drain-delay=15s
             - --drain-timeout=20s
             - --keys-file=/etc/sessiond/keys/keys.jsonl
-            - --token-secret-file=/etc/sessiond/token-secret/token-secret
+            - --events-token-secret-file=/etc/sessiond/token-secret/token-secret
             - "--log-format=json"
           env:
             - name: SESSIOND_IDEMPOTENCY_STORE

@@ -599,7 +599,7 @@ spec:
             - --internal-tls-key-file=/etc/sessiond/internal-tls/tls.key
             - --tls-cert-file=/etc/sessiond/public-tls/tls.crt
             - --tls-key-file=/etc/sessiond/public-tls/tls.key
-            - --token-secret-file=/etc/sessiond/token-secret/token-secret
+            - --events-token-secret-file=/etc/sessiond/token-secret/token-secret
             - "--oidc-issuer=https://login.example.com"
             - "--oidc-audience=sessiond"
             - "--cors-origins=https://app.example.com"

@@ -598,7 +598,7 @@ spec:
             - --tasks-url=dns+http://sessiond-tasks.agents.svc:7421
             - --internal-secret-file=/etc/sessiond/internal-secret/internal-secret
             - --keys-file=/etc/sessiond/keys/keys.jsonl
-            - --token-secret-file=/etc/sessiond/token-secret/token-secret
+            - --events-token-secret-file=/etc/sessiond/token-secret/token-secret
             - "--log-format=json"
           ports:
             - {name: public, containerPort: 7420}

@@ -150,7 +150,7 @@ spec:
             - --drain-timeout=20s
             - --store=sqlite:/var/lib/sessiond/sessiond.db
             - --keys-file=/etc/sessiond/keys/keys.jsonl
-            - --token-secret-file=/etc/sessiond/token-secret/token-secret
+            - --events-token-secret-file=/etc/sessiond/token-secret/token-secret
             - "--log-format=json"
           ports:
             - {name: public, containerPort: 7420}
