@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -67,7 +68,7 @@ func (f *fixture) wired(options ...client.Option) (*client.Client, *wire) {
 
 func (f *fixture) newWorker(c *client.Client, config client.WorkerConfig) *client.Worker {
 	f.t.Helper()
-	config.Agent, config.Logger = agent, slog.New(slog.NewTextHandler(f.t.Output(), nil))
+	config.Agent, config.Logger = agent, cmp.Or(config.Logger, slog.New(slog.NewTextHandler(f.t.Output(), nil)))
 	if config.ShutdownGrace == 0 {
 		config.ShutdownGrace = -1
 	}

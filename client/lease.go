@@ -34,6 +34,7 @@ func (s *LiveSession) keepLease(claimSent time.Time) {
 	sleep(ctx, firstRenewalAfter-time.Since(claimSent))
 
 	var pause time.Duration
+	var warned bool // since the last renewal that succeeded
 	for heard := ""; ctx.Err() == nil; {
 		var sent time.Time
 		var reply *sessionv1.RenewResponse
@@ -45,6 +46,10 @@ func (s *LiveSession) keepLease(claimSent time.Time) {
 				&sessionv1.RenewRequest{Claim: s.claim, Heard: heard, Wait: durationpb.New(wait)})
 			if err != nil {
 				wait = 0 // a retry has no time to park
+				if !warned && ctx.Err() == nil && !errors.Is(err, ErrLeaseLost) {
+					warned = true
+					s.log.Warn("cannot renew the lease; still trying", "error", err)
+				}
 			}
 			return err
 		})
@@ -53,7 +58,7 @@ func (s *LiveSession) keepLease(claimSent time.Time) {
 			continue
 		}
 		// The gateway extends before it parks, so the lease counts from the sending.
-		confirmed = sent
+		confirmed, warned = sent, false
 		expiry.Reset(lease - time.Since(confirmed))
 
 		s.interrupts.hear(reply.GetInterruptTurnId())

@@ -1,8 +1,11 @@
 package client_test
 
 import (
+	"bytes"
 	"context"
+	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,6 +31,29 @@ func TestSilentTurnOutlivesItsLease(t *testing.T) {
 	close(g.proceed)
 	assert.EqualValues(t, 1, f.await(turn, client.TurnSucceeded).GetAttempt())
 	assert.Empty(t, g.started)
+}
+
+// A lineCounter counts the log's lines that hold its text.
+type lineCounter struct {
+	text string
+	atomic.Int64
+}
+
+func (c *lineCounter) Write(line []byte) (int, error) {
+	c.Add(int64(bytes.Count(line, []byte(c.text))))
+	return len(line), nil
+}
+
+func TestEachRunOfFailedRenewalsIsLoggedOnce(t *testing.T) {
+	f, warnings := start(t), &lineCounter{text: "cannot renew the lease"}
+	c, wire := f.wired()
+	wire.on("Renew", inTurn(dropRequest, dropRequest, dropRequest, pass, dropRequest, dropRequest))
+	worker := f.newWorker(c, client.WorkerConfig{Logger: slog.New(slog.NewTextHandler(warnings, nil))})
+	live, err := worker.Open(f.ctx, "s", client.OpenOptions{})
+	require.NoError(t, err)
+	f.eventually(func() bool { return wire.count("Renew") > 7 })
+	require.NoError(t, live.Close())
+	assert.EqualValues(t, 2, warnings.Load())
 }
 
 func TestUnconfirmedLeaseCancelsTheTurn(t *testing.T) {
