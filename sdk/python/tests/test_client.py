@@ -69,6 +69,18 @@ async def test_what_cannot_be_sent_is_refused_at_once(client, name):
         await client.submit(name, name, "", key="misspelt")
 
 
+async def test_an_error_has_its_code(client, url, name):
+    async with sessiond.Client(f"{url}/elsewhere") as astray:
+        for call, code in (
+            (lambda: client.get_record(name), sessiond.Code.NOT_FOUND),
+            (lambda: client.submit(name, name, "\ud800"), sessiond.Code.INVALID_ARGUMENT),
+            (lambda: astray.get_record(name), sessiond.Code.UNIMPLEMENTED),
+        ):
+            with pytest.raises(sessiond.SessiondError) as raised:
+                await call()
+            assert raised.value.code == code
+
+
 async def test_a_wrong_url_is_named():
     with pytest.raises(ValueError, match="ftp://127"):
         sessiond.Client("ftp://127.0.0.1")

@@ -1,5 +1,7 @@
 """Durable sessions for AI agents: `Client` and `BlockingClient` for callers, and `Worker` for agents."""
 
+from connectrpc.code import Code
+
 from ._blocking import BlockingClient
 from ._budget import BudgetTracker, Cost, ExecutionBudget
 from ._client import Client, ClientOptions, SubmitOptions
@@ -44,16 +46,19 @@ from ._gen.aimon.session.v1.turn_pb import EventsResponse as Event
 from ._live_session import LiveSession
 from ._messages import assistant_message, user_message
 from ._running_turn import Handler, RunningTurn
+from ._runtimes import AgentRuntimeId
 from ._worker import Worker
 
 __all__ = [
     "AgentMismatchError",
+    "AgentRuntimeId",
     "BlockingClient",
     "BudgetExceededError",
     "BudgetTracker",
     "BusyError",
     "Client",
     "ClientOptions",
+    "Code",
     "Cost",
     "CursorExpiredError",
     "Event",

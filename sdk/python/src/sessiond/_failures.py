@@ -33,18 +33,19 @@ def translate(failure: ConnectError, gateway: str) -> SessiondError:
     if reason := reason_of(failure):
         if failure.code == Code.UNAVAILABLE:
             return UnavailableError(failure.message, reason=reason)
-        return error_for(reason, failure.message)
+        return error_for(reason, failure.message, failure.code)
     match failure.code:
         case Code.DEADLINE_EXCEEDED | Code.CANCELED:
             return UnavailableError(f"sessiond at {gateway} did not answer: {failure.message}")
         case Code.UNAVAILABLE | Code.UNKNOWN | Code.INTERNAL:  # the last two are cut connections
             return UnavailableError(f"cannot reach sessiond at {gateway}: {failure.message}")
         case Code.UNIMPLEMENTED:
-            return SessiondError(f"{gateway} is not a sessiond gateway, or the gateway is too old: {failure.message}")
+            message = f"{gateway} is not a sessiond gateway, or the gateway is too old: {failure.message}"
+            return SessiondError(message, code=failure.code)
         case Code.RESOURCE_EXHAUSTED:
             return TooLargeError(failure.message)
         case _:
-            return SessiondError(failure.message)
+            return SessiondError(failure.message, code=failure.code)
 
 
 def is_refusal(error: BaseException) -> bool:
@@ -55,13 +56,14 @@ def is_refusal(error: BaseException) -> bool:
     return (
         isinstance(error, SessiondError)
         and not isinstance(error, TRANSIENT)
-        and _code(error) not in (Code.INTERNAL, Code.UNKNOWN)
+        and _call_code(error) not in (Code.INTERNAL, Code.UNKNOWN)
     )
 
 
 def is_misconfiguration(error: SessiondError) -> bool:
     """Whether the error is about the client itself, rather than one session or one moment."""
-    return _code(error) in (Code.INVALID_ARGUMENT, Code.UNAUTHENTICATED, Code.PERMISSION_DENIED, Code.UNIMPLEMENTED)
+    code = _call_code(error)
+    return code in (Code.INVALID_ARGUMENT, Code.UNAUTHENTICATED, Code.PERMISSION_DENIED, Code.UNIMPLEMENTED)
 
 
 def retry_delay(error: SessiondError) -> float:
@@ -70,7 +72,8 @@ def retry_delay(error: SessiondError) -> float:
     return info.retry_delay.to_seconds() if info is not None and info.retry_delay is not None else 0
 
 
-def _code(error: SessiondError) -> Code | None:
+def _call_code(error: SessiondError) -> Code | None:
+    """Unlike `error.code`, this is None for an error that no call gave."""
     return error.__cause__.code if isinstance(error.__cause__, ConnectError) else None
 
 

@@ -3,29 +3,41 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
 from typing import Any
 
 from ._errors import ShutdownError
 from ._gen.aimon.session.v1.record_pb import SessionRecord
 
-NewRuntime = Callable[[str], AbstractAsyncContextManager[Any]]
+
+@dataclass(frozen=True)
+class AgentRuntimeId:
+    """Names the runtime that an agent's live sessions share."""
+
+    agent: str
+    discriminator: str = ""
+    """Empty if the worker has no `discriminator`."""
+
+
+NewRuntime = Callable[[AgentRuntimeId], AbstractAsyncContextManager[Any]]
 Discriminator = Callable[[SessionRecord], str]
 
 
 class Runtimes:
     """Each runtime is entered and left by one task of its own, as the cancel scopes of MCP clients require."""
 
-    def __init__(self, new: NewRuntime | None, discriminator: Discriminator | None) -> None:
+    def __init__(self, agent: str, new: NewRuntime | None, discriminator: Discriminator | None) -> None:
+        self._agent = agent
         self._new = new
         self._discriminator = discriminator
-        self._owners: dict[str, tuple[asyncio.Task[None], asyncio.Future[Any]]] = {}
+        self._owners: dict[AgentRuntimeId, tuple[asyncio.Task[None], asyncio.Future[Any]]] = {}
         self._closing = asyncio.Event()
 
     async def get(self, record: SessionRecord) -> Any:
         """Return the runtime that serves a session, making it if there is none or the last try failed."""
         if self._new is None:
             return None
-        key = self._discriminator(record) if self._discriminator else ""
+        key = AgentRuntimeId(self._agent, self._discriminator(record) if self._discriminator else "")
         if key not in self._owners or self._owners[key][0].done():
             made = asyncio.get_running_loop().create_future()
             self._owners[key] = asyncio.create_task(self._own(self._new(key), made)), made

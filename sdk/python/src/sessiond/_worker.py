@@ -34,7 +34,7 @@ class Worker:
         shutdown_grace: How long turns and tasks may run on once the worker is closing.
         task_heartbeat: How often a background task reports that it is alive, and learns whether it was killed.
         budget: Limits each turn of the sessions that have no override.
-        new_runtime: Given a discriminator, returns an async context manager for what the agent's sessions share.
+        new_runtime: Given an `AgentRuntimeId`, returns an async context manager for what the agent's sessions share.
             It is entered when a turn first needs it, and left when the worker closes.
         discriminator: Picks one of the runtimes for a session. Without it all sessions share one.
     """
@@ -71,7 +71,7 @@ class Worker:
         self._pool = Pool(slots, seats)
         self._host = Host(
             transport=client._transport,
-            runtimes=Runtimes(new_runtime, discriminator),
+            runtimes=Runtimes(agent, new_runtime, discriminator),
             agent=agent,
             holder=holder,
             lease=lease,

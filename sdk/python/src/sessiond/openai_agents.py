@@ -80,7 +80,7 @@ class SessiondSession:
         return last[0] if last else None
 
     async def clear_session(self) -> None:
-        """Remove every item. The session's state, labels and totals stay: `Client.delete_record` erases those too."""
+        """Remove every item. The session's state, labels and totals stay: `Client.delete_record` erases them."""
         if (history := self._history()) is not None:
             history.truncate(0)
         else:
