@@ -40,6 +40,7 @@ type Client struct {
 	tasks   sessionv1.TaskServiceClient
 
 	options
+	transferCalls
 	ownTransport *http.Transport // nil if the HTTP client is borrowed
 	reached      atomic.Bool     // a gateway has answered, so the URL is right
 }
@@ -105,6 +106,7 @@ func New(url string, opts ...Option) (*Client, error) {
 	c.holders = sessionv1.NewHolderServiceClient(rpc)
 	c.records = sessionv1.NewRecordServiceClient(rpc)
 	c.tasks = sessionv1.NewTaskServiceClient(rpc)
+	c.transferCalls = newTransferCalls(c)
 	return c, nil
 }
 

@@ -6,8 +6,8 @@ import (
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
-// A draft works out what a turn has changed and not yet stored. It never resets
-// the buffer, which would lose what another goroutine appends during a checkpoint.
+// A draft works out what a turn has changed and not yet stored. The buffer keeps
+// its base, so nothing is lost that another goroutine appends during a checkpoint.
 type draft struct {
 	buffer *sessionmodel.TranscriptBuffer
 
@@ -71,9 +71,6 @@ func (d *draft) pending() *edit {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	keep, added := d.buffer.Changes()
-	if keep > d.savedKeep { // the handler has put the buffer on another base
-		keep, added = 0, d.buffer.Messages()
-	}
 	same := 0
 	for keep == d.savedKeep && same < min(len(added), len(d.saved)) && added[same] == d.saved[same] {
 		same++

@@ -13,9 +13,9 @@ import (
 	"aimon.example/sessiond.git/internal/fault"
 )
 
-// A Reason is the word that tells a program why something was refused. It is an
-// error, so that [errors.Is] can compare an [*Error] with it. A reason that has
-// no constant here works as well: errors.Is(err, client.Reason("DELETING")).
+// A Reason is the word that tells a program why something was refused or cancelled.
+// It is an error, so that [errors.Is] can compare an [*Error] with it. A reason that
+// has no constant here works as well: errors.Is(err, client.Reason("DELETING")).
 type Reason string
 
 // The reasons for which sessiond refuses a call.
@@ -37,8 +37,6 @@ const (
 	ErrTooLarge        Reason = "TOO_LARGE"         // a text or a request is over its limit
 	ErrTranscriptFull  Reason = "TRANSCRIPT_FULL"   // the transcript is at its limit
 	ErrQueueFull       Reason = "QUEUE_FULL"        // too many turns wait in the session
-	ErrSessionExists   Reason = "SESSION_EXISTS"    // an import found a session with the id
-	ErrTaskExists      Reason = "TASK_EXISTS"       // an import found a task with the id
 	ErrImporting       Reason = "IMPORTING"         // the session's import is not complete
 )
 
@@ -55,18 +53,27 @@ const (
 // answered, or what is behind them is down. The call may have had its effect.
 const ErrUnavailable Reason = "UNAVAILABLE"
 
-func (r Reason) Error() string { return strings.ToLower(strings.ReplaceAll(string(r), "_", " ")) }
-
 // With [ErrLeaseLost], the causes for which a worker cancels a turn's context.
-var (
+const (
 	// ErrInterrupted says that a caller asked the turn to stop.
-	ErrInterrupted = errors.New("the turn was interrupted")
+	ErrInterrupted Reason = "INTERRUPTED"
 	// ErrLeaseUnconfirmed says that no renewal was answered in time, so another
 	// worker may hold the session by now.
-	ErrLeaseUnconfirmed = errors.New("the lease could not be renewed in time")
+	ErrLeaseUnconfirmed Reason = "LEASE_UNCONFIRMED"
 	// ErrShutdown says that the worker is closing.
-	ErrShutdown = errors.New("the worker is shutting down")
+	ErrShutdown Reason = "SHUTDOWN"
 )
+
+// These causes come without an [*Error], and so carry their own message.
+var causeMessages = map[Reason]string{
+	ErrInterrupted:      "the turn was interrupted",
+	ErrLeaseUnconfirmed: "the lease could not be renewed in time",
+	ErrShutdown:         "the worker is shutting down",
+}
+
+func (r Reason) Error() string {
+	return cmp.Or(causeMessages[r], strings.ToLower(strings.ReplaceAll(string(r), "_", " ")))
+}
 
 // An Error is a failed call. A [Handler] may also return one, to choose the
 // reason that its turn fails with.

@@ -193,6 +193,9 @@ func failureReason(err error) string {
 		return string(cmp.Or(spent.Reason, sessionmodel.CompletionError))
 	}
 	reason, _ := errors.AsType[Reason](err)
+	if _, isCause := causeMessages[reason]; isCause {
+		reason = "" // This turn was not cancelled, so the cause is that of other work, such as a task.
+	}
 	if e, ok := errors.AsType[*Error](err); ok {
 		reason = e.Reason
 	}

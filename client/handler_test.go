@@ -35,12 +35,13 @@ func TestFailedTurnKeepsOnlyItsCheckpointsAndUsage(t *testing.T) {
 		handler      client.Handler
 		reason, text string
 	}{
-		"error":       {fail(errors.New("no luck")), "ERROR", "no luck"},
-		"own reason":  {fail(fmt.Errorf("model: %w", &client.Error{Reason: "REFUSED", Message: "no"})), "REFUSED", "model: no"},
-		"bare reason": {fail(client.Reason("RATE_LIMITED")), "RATE_LIMITED", "rate limited"},
-		"odd error":   {fail(&client.Error{Reason: "a\nb", Message: "\xff" + strings.Repeat("세", 1<<20)}), "ERROR", "\uFFFD세"},
-		"nil error":   {fail((*client.Error)(nil)), "PANIC", "nil pointer"},
-		"panic":       {func(context.Context, *client.RunningTurn) (string, error) { panic("boom") }, "PANIC", "boom"},
+		"error":         {fail(errors.New("no luck")), "ERROR", "no luck"},
+		"own reason":    {fail(fmt.Errorf("model: %w", &client.Error{Reason: "REFUSED", Message: "no"})), "REFUSED", "model: no"},
+		"bare reason":   {fail(client.Reason("RATE_LIMITED")), "RATE_LIMITED", "rate limited"},
+		"other's cause": {fail(fmt.Errorf("task: %w", client.ErrShutdown)), "ERROR", "task: the worker is shutting down"},
+		"odd error":     {fail(&client.Error{Reason: "a\nb", Message: "\xff" + strings.Repeat("세", 1<<20)}), "ERROR", "\uFFFD세"},
+		"nil error":     {fail((*client.Error)(nil)), "PANIC", "nil pointer"},
+		"panic":         {func(context.Context, *client.RunningTurn) (string, error) { panic("boom") }, "PANIC", "boom"},
 		"goexit": {func(context.Context, *client.RunningTurn) (string, error) {
 			runtime.Goexit()
 			return "", nil

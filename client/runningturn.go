@@ -42,8 +42,7 @@ type RunningTurn struct {
 	Resumes string
 
 	// History is the turn's working copy of the transcript. Nothing is added to it
-	// for you, not even the input. Change it with Append, Replace and Truncate;
-	// Reset is not for handlers.
+	// for you, not even the input. Change it with Append, Replace and Truncate.
 	History *sessionmodel.TranscriptBuffer
 	// Budget tracks this turn against the session's override, or else the worker's
 	// default. It stops nothing: record what you spend, and return the error of its Check.

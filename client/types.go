@@ -7,11 +7,15 @@ import sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 type (
 	// A Turn is one input and what became of it.
 	Turn = sessionv1.Turn
+	// A TurnError says why a turn did not succeed.
+	TurnError = sessionv1.TurnError
 	// An Event is the start of an attempt, something a worker emitted, the result
 	// of a turn, or the deletion of the session.
 	Event = sessionv1.EventsResponse
 	// A SessionRecord is what is durable about a session, apart from its messages.
 	SessionRecord = sessionv1.SessionRecord
+	// SessionTotals is what a session's turns have spent.
+	SessionTotals = sessionv1.SessionTotals
 	// A TranscriptEntry is one stored message, with its position and its turn.
 	TranscriptEntry = sessionv1.TranscriptEntry
 	// A Status says who holds a session and what it is doing.
@@ -80,4 +84,15 @@ const (
 	TaskCompleted = sessionv1.TaskState_TASK_STATE_COMPLETED
 	TaskFailed    = sessionv1.TaskState_TASK_STATE_FAILED
 	TaskKilled    = sessionv1.TaskState_TASK_STATE_KILLED
+)
+
+// PrincipalType says what kind of party a [Principal] is.
+type PrincipalType = sessionv1.PrincipalType
+
+// The types of principal.
+const (
+	PrincipalUser    = sessionv1.PrincipalType_PRINCIPAL_TYPE_USER
+	PrincipalGroup   = sessionv1.PrincipalType_PRINCIPAL_TYPE_GROUP
+	PrincipalSystem  = sessionv1.PrincipalType_PRINCIPAL_TYPE_SYSTEM
+	PrincipalService = sessionv1.PrincipalType_PRINCIPAL_TYPE_SERVICE
 )

@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/transfer/calls"
 )
 
 // maxReads bounds how often a session is read again because its transcript was rewritten between two pages.
@@ -124,7 +126,8 @@ func (s *snapshot) take(ctx context.Context, from *client.Client) {
 
 func (s *snapshot) read(ctx context.Context, from *client.Client) error {
 	s.entries.discard()
-	for page, err := range from.ExportRecord(ctx, s.id) {
+	for token := ""; ; {
+		page, err := calls.Of(from).ReadTranscript(ctx, &sessionv1.ReadTranscriptRequest{SessionId: s.id, PageToken: token, WithRecord: true})
 		if err != nil {
 			return err
 		}
@@ -137,8 +140,10 @@ func (s *snapshot) read(ctx context.Context, from *client.Client) error {
 				return err
 			}
 		}
+		if token = page.GetNextPageToken(); token == "" {
+			return nil
+		}
 	}
-	return nil
 }
 
 func (e exporter) write(ctx context.Context, s *snapshot) error {

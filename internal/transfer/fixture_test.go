@@ -17,6 +17,7 @@ import (
 	"aimon.example/sessiond.git/internal/apptest"
 	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/internal/transfer"
+	"aimon.example/sessiond.git/internal/transfer/calls"
 )
 
 const (
@@ -58,6 +59,11 @@ func (s site) append(claim string, messages ...string) {
 	s.t.Helper()
 	_, err := s.holders.Append(s.t.Context(), &sessionv1.AppendRequest{Claim: claim, Messages: messages})
 	require.NoError(s.t, err)
+}
+
+func (s site) importPart(part *sessionv1.ImportRecordRequest) (complete bool, err error) {
+	reply, err := calls.Of(s.Client).ImportRecord(s.t.Context(), part)
+	return reply.GetComplete(), err
 }
 
 type outcome struct {

@@ -16,7 +16,9 @@ import (
 
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/internal/transfer/calls"
 )
 
 const (
@@ -28,6 +30,11 @@ const (
 
 // These outlast the lease of a gateway that died in the middle of a call.
 var claimBackoff = backoff.Config{MinBackoff: 20 * time.Millisecond, MaxBackoff: time.Second, MaxRetries: 3 * int(limits.DefaultLease/time.Second)}
+
+var (
+	errSessionExists = client.Reason(fault.SessionExists.Name)
+	errTaskExists    = client.Reason(fault.TaskExists.Name)
+)
 
 type importer struct {
 	to        *client.Client
@@ -82,8 +89,8 @@ func (im importer) store(ctx context.Context, it *item) (err error) {
 	name, stored, skipped := fmt.Sprintf("session %q", it.sessionID()), &im.tally.Sessions, &im.tally.SkippedSessions
 	if it.Task != nil {
 		name, stored, skipped = fmt.Sprintf("task %q", it.Task.GetTaskId()), &im.tally.Tasks, &im.tally.SkippedTasks
-		err = im.to.ImportTask(ctx, it.Task, im.overwrite)
-	} else if err = im.session(ctx, it); im.overwrite && errors.Is(err, client.ErrSessionExists) {
+		_, err = calls.Of(im.to).PutTask(ctx, &sessionv1.PutTaskRequest{Task: it.Task, IfAbsent: !im.overwrite, KeepTimes: true})
+	} else if err = im.session(ctx, it); im.overwrite && errors.Is(err, errSessionExists) {
 		// The refusal shows that the gateway has no other objection to the new session.
 		if err = im.to.DeleteRecord(ctx, it.sessionID()); err == nil {
 			err = im.session(ctx, it)
@@ -94,7 +101,7 @@ func (im importer) store(ctx context.Context, it *item) (err error) {
 	case err == nil:
 		stored.Add(1)
 		im.tally.Messages.Add(int64(it.entries.count))
-	case !im.overwrite && (errors.Is(err, client.ErrSessionExists) || errors.Is(err, client.ErrTaskExists)):
+	case !im.overwrite && (errors.Is(err, errSessionExists) || errors.Is(err, errTaskExists)):
 		skipped.Add(1)
 	case concernsOneItem(err):
 		im.tally.problem(fmt.Errorf("line %d: %s is left out: %w", it.number, name, err))
@@ -129,7 +136,7 @@ func (im importer) session(ctx context.Context, it *item) error {
 // send tries again if the gateway could not take or keep its claim.
 func (im importer) send(ctx context.Context, chunk *sessionv1.ImportRecordRequest) error {
 	for pause := backoff.New(ctx, claimBackoff); ; pause.Wait() {
-		_, err := im.to.ImportRecord(ctx, chunk)
+		_, err := calls.Of(im.to).ImportRecord(ctx, chunk)
 		if !pause.Ongoing() || !errors.Is(err, client.ErrHeld) && !errors.Is(err, client.ErrLeaseLost) {
 			return err
 		}

@@ -123,7 +123,7 @@ func TestHalfASessionIsNeverServedAndCanBeFinishedOrDeleted(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, storeURL string) {
 		ctx, target := t.Context(), start(t, storeURL)
 		for _, id := range []string{"finished", "deleted"} {
-			complete, err := target.ImportRecord(ctx, part(id, "interrupted", 1, 2))
+			complete, err := target.importPart(part(id, "interrupted", 1, 2))
 			require.NoError(t, err)
 			require.False(t, complete)
 		}
@@ -157,7 +157,7 @@ func TestAnyCallOfAnImportCanBeRepeated(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, storeURL string) {
 		target := start(t, storeURL)
 		send := func(wantComplete bool, seqs ...int32) {
-			complete, err := target.ImportRecord(t.Context(), part("s", "i", seqs...))
+			complete, err := target.importPart(part("s", "i", seqs...))
 			require.NoError(t, err)
 			require.Equal(t, wantComplete, complete)
 		}
@@ -187,11 +187,11 @@ func TestASubmitThatRacesAnImportFindsAllOfTheSessionOrNone(t *testing.T) {
 			var submitErr error
 			var racing sync.WaitGroup
 			racing.Go(func() { _, submitErr = submitter.Submit(t.Context(), client.Submission{SessionID: id, Agent: "a"}) })
-			_, importErr := importer.ImportRecord(t.Context(), part(id, "i", 1, 2, 3))
+			_, importErr := importer.importPart(part(id, "i", 1, 2, 3))
 			racing.Wait()
 
 			if importErr != nil {
-				assert.ErrorIs(t, importErr, client.ErrSessionExists)
+				assert.ErrorIs(t, importErr, client.Reason(fault.SessionExists.Name))
 				assert.NoError(t, submitErr)
 				assert.Empty(t, importer.messages(id))
 				continue

@@ -36,11 +36,6 @@ func (t Transcript) Envelope() Transcript {
 	return t
 }
 
-// SessionTranscript returns the system prompt and messages as an immutable value.
-func (t Transcript) SessionTranscript() sessionmodel.SessionTranscript {
-	return sessionmodel.NewSessionTranscript(t.SystemPrompt, t.Messages...)
-}
-
 type storedTranscript struct {
 	Version        int64           `json:"version"`
 	ConversationID string          `json:"conversationId"`

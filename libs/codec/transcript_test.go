@@ -46,7 +46,6 @@ func TestDecodeTranscript(t *testing.T) {
 		},
 		Unknown: codec.UnknownKeys{"shard": json.RawMessage(`{"n": 9007199254740993, "n": 1.10, "s": "\ud800\u0000"}`)},
 	}, got)
-	require.True(t, got.SessionTranscript().Equal(sessionmodel.NewSessionTranscript("Be brief.", got.Messages[0])))
 }
 
 func TestEnvelopeKeepsAllButPromptAndMessages(t *testing.T) {

@@ -36,14 +36,6 @@ func (b *TranscriptBuffer) Replace(keep int, messages ...Message) {
 // 0 <= keep <= b.Len().
 func (b *TranscriptBuffer) Truncate(keep int) { b.Replace(keep) }
 
-// Reset forgets every change and makes base the buffer's base, as is needed
-// once a checkpoint has stored the changes.
-func (b *TranscriptBuffer) Reset(base SessionTranscript) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.current, b.kept = base, base.Len()
-}
-
 // Snapshot returns the buffer's content, in constant time. Later changes to the
 // buffer do not reach it.
 func (b *TranscriptBuffer) Snapshot() SessionTranscript {

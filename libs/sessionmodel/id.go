@@ -21,9 +21,6 @@ type TurnID string
 // subagent. It grants nothing that a [SessionID] does.
 type ExecutionID string
 
-// TaskID identifies a background task.
-type TaskID string
-
 // NewExecutionID returns a random id that no other execution has.
 func NewExecutionID() ExecutionID {
 	return ExecutionID("exec-" + rand.Text())

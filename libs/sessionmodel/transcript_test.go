@@ -81,15 +81,13 @@ func TestTranscriptsMatchASliceModel(t *testing.T) {
 	}
 }
 
-func TestResetStartsFromACheckpoint(t *testing.T) {
+func TestTheZeroBufferIsOnTheEmptyTranscript(t *testing.T) {
 	t.Parallel()
 	var buffer sessionmodel.TranscriptBuffer
 	buffer.Append("1")
-	buffer.Reset(buffer.Snapshot())
-	buffer.Append("2")
 	keep, added := buffer.Changes()
-	require.Equal(t, 1, keep)
-	require.Equal(t, messages{"2"}, added)
+	require.Zero(t, keep)
+	require.Equal(t, messages{"1"}, added)
 }
 
 func TestConcurrentAppends(t *testing.T) {

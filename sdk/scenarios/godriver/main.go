@@ -169,13 +169,8 @@ func (d *driver) runTurn(ctx context.Context, cmd command) (*client.Turn, error)
 func milliseconds(n int) time.Duration { return time.Duration(n) * time.Millisecond }
 
 func reasonOf(err error) client.Reason {
-	switch {
-	case errors.Is(err, client.ErrInterrupted):
-		return "INTERRUPTED"
-	case errors.Is(err, client.ErrShutdown):
-		return "SHUTDOWN"
-	case errors.Is(err, client.ErrLeaseUnconfirmed):
-		return "LEASE_UNCONFIRMED"
+	if cause, ok := errors.AsType[client.Reason](err); ok {
+		return cause
 	}
 	if refusal, ok := errors.AsType[*client.Error](err); ok {
 		return refusal.Reason

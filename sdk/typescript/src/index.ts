@@ -4,7 +4,12 @@ export { Code } from "@connectrpc/connect";
 
 export { Client } from "./client.js";
 export { type Reason, SessiondError, hasReason } from "./errors.js";
-export type { GetStatusResponse as Status, SessionRecord, TranscriptEntry } from "./gen/aimon/session/v1/record_pb.js";
+export type {
+  GetStatusResponse as Status,
+  SessionRecord,
+  SessionTotals,
+  TranscriptEntry,
+} from "./gen/aimon/session/v1/record_pb.js";
 export { PrincipalType, type Task, TaskState } from "./gen/aimon/session/v1/task_pb.js";
 export {
   EventKind,
@@ -12,6 +17,7 @@ export {
   OnBusy,
   Priority,
   type Turn,
+  type TurnError,
   TurnState,
 } from "./gen/aimon/session/v1/turn_pb.js";
 export { assistantMessage, toJson, userMessage } from "./messages.js";
