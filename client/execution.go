@@ -82,7 +82,7 @@ func (e *Execution) StartTask(ctx context.Context, spec TaskSpec, run TaskFunc) 
 	defer starting.endWith(w.working.ctx)()
 	_, err = call(starting.ctx, w.client, w.client.tasks.PutTask, &sessionv1.PutTaskRequest{Task: &Task{
 		TaskId: task.TaskID, SessionId: task.InvokingSessionID, ExecutionId: string(task.ID), State: TaskRunning,
-		SubagentName: spec.Name, Description: spec.Description, Owner: spec.Owner, ContextId: spec.ContextID,
+		Name: spec.Name, Description: spec.Description, Owner: spec.Owner, ContextId: spec.ContextID,
 	}})
 	if err != nil {
 		w.leave()

@@ -172,7 +172,7 @@ func sideFields(t *testing.T, a, b peer) {
 	a.append(claim, "1")
 	totals := &v1.SessionTotals{TurnCount: 1, Iterations: 2, PromptTokens: 3, CompletionTokens: 4, TotalTokens: 7}
 	for _, budget := range []*v1.ExecutionBudget{
-		{MaxTokens: new(int32(100)), MaxWallClockDuration: long, MaxCostAmount: "0.25", MaxCostCurrency: "EUR"}, {}, nil,
+		{MaxTokens: new(int32(100)), MaxWallClock: long, MaxCostAmount: "0.25", MaxCostCurrency: "EUR"}, {}, nil,
 	} {
 		call(a, a.SetTotalsAndBudgetOverride, &v1.SetTotalsAndBudgetOverrideRequest{Claim: claim, Totals: totals, BudgetOverride: budget})
 		record := b.record()

@@ -66,8 +66,8 @@ func textLimits(t *testing.T, a, b peer) {
 	intact("message", strings.Join(b.transcript(), ""))
 
 	require.Contains(t, refused(a, "TOO_LARGE", a.PutTask, &v1.PutTaskRequest{Task: &v1.Task{TaskId: "t", Description: over}}), "task.description")
-	require.Contains(t, refused(a, "TOO_LARGE", a.PutTask, &v1.PutTaskRequest{Task: &v1.Task{TaskId: "t", SubagentName: note + "x"}}), "task.subagentName")
-	intact("description", b.task(a.putTask(&v1.Task{Description: full, SubagentName: note})).GetDescription())
+	require.Contains(t, refused(a, "TOO_LARGE", a.PutTask, &v1.PutTaskRequest{Task: &v1.Task{TaskId: "t", Name: note + "x"}}), "task.name")
+	intact("description", b.task(a.putTask(&v1.Task{Description: full, Name: note})).GetDescription())
 }
 
 func requestSizeLimit(t *testing.T, a, _ peer) {

@@ -19,7 +19,7 @@ const (
 
 func taskLifecycle(t *testing.T, a, b peer) {
 	task := &v1.Task{
-		ExecutionId: "execution", SubagentName: "researcher", Description: "look it up", OutputOffset: 7, ContextId: "context",
+		ExecutionId: "execution", Name: "researcher", Description: "look it up", OutputOffset: 7, ContextId: "context",
 		Owner: &v1.Principal{Type: v1.PrincipalType_PRINCIPAL_TYPE_USER, Id: "u1", DisplayName: "First user"},
 	}
 	taskID := a.putTask(task)

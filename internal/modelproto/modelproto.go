@@ -64,7 +64,7 @@ func Budget(b *sessionv1.ExecutionBudget) *sessionmodel.ExecutionBudget {
 		MaxTokens:                widen(b.MaxTokens),
 		CompactionTokenThreshold: widen(b.CompactionTokenThreshold),
 	}
-	if wallClock := b.GetMaxWallClockDuration(); wallClock != nil {
+	if wallClock := b.GetMaxWallClock(); wallClock != nil {
 		budget.MaxWallClock = new(wallClock.AsDuration())
 	}
 	if b.GetMaxCostAmount() != "" {
@@ -84,7 +84,7 @@ func BudgetProto(b *sessionmodel.ExecutionBudget) *sessionv1.ExecutionBudget {
 		CompactionTokenThreshold: narrow(b.CompactionTokenThreshold),
 	}
 	if b.MaxWallClock != nil {
-		budget.MaxWallClockDuration = durationpb.New(*b.MaxWallClock)
+		budget.MaxWallClock = durationpb.New(*b.MaxWallClock)
 	}
 	if b.MaxCost != nil {
 		budget.MaxCostAmount, budget.MaxCostCurrency = b.MaxCost.Amount, b.MaxCost.Currency

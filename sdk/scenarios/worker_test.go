@@ -173,7 +173,7 @@ func backgroundTasks(s *scene) {
 	task := func(name string) *client.Task {
 		for task, err := range s.witness.ListTasks(s.ctx, client.TaskFilter{SessionID: s.session}) {
 			require.NoError(s, err)
-			if task.SubagentName == name {
+			if task.Name == name {
 				return task
 			}
 		}

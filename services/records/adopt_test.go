@@ -47,7 +47,7 @@ func TestAForeignRecordOpensWholeAndContinues(t *testing.T) {
 		SessionId: "whole", Agent: "chat", MessageCount: 2, CompactionFailureCount: 2, CreatedAt: then, UpdatedAt: then,
 		Totals: &sessionv1.SessionTotals{TurnCount: 3, Iterations: 4, PromptTokens: 100, CompletionTokens: 20, TotalTokens: 120},
 		BudgetOverride: &sessionv1.ExecutionBudget{
-			MaxTokens: new(int32(500)), MaxWallClockDuration: durationpb.New(30 * time.Second), MaxCostAmount: "0.50", MaxCostCurrency: "USD",
+			MaxTokens: new(int32(500)), MaxWallClock: durationpb.New(30 * time.Second), MaxCostAmount: "0.50", MaxCostCurrency: "USD",
 		},
 	}
 	untouched := column("whole", "session_record")

@@ -118,7 +118,7 @@ func TestEachWriteKeepsWhatItDoesNotName(t *testing.T) {
 		record := want.GetRecord()
 		budget := &sessionv1.ExecutionBudget{
 			MaxIterations: new(int32(0)), MaxTokens: new(int32(2)), CompactionTokenThreshold: new(int32(3)),
-			MaxWallClockDuration: durationpb.New(1500 * time.Millisecond), MaxCostAmount: "0.10", MaxCostCurrency: "EUR",
+			MaxWallClock: durationpb.New(1500 * time.Millisecond), MaxCostAmount: "0.10", MaxCostCurrency: "EUR",
 		}
 		totals := &sessionv1.SessionTotals{TurnCount: 1, TotalTokens: 1<<53 + 1}
 		for _, step := range []struct {

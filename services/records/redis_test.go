@@ -125,7 +125,7 @@ func TestRedisRecordsOfAnotherImplementationContinue(t *testing.T) {
 		want := &sessionv1.SessionRecord{
 			SessionId: id, Agent: "chat", MessageCount: 2, CompactionFailureCount: 2, CreatedAt: migratedAt, UpdatedAt: migratedAt,
 			Totals:         &sessionv1.SessionTotals{TurnCount: 3, Iterations: 4, PromptTokens: 100, CompletionTokens: 20, TotalTokens: 120},
-			BudgetOverride: &sessionv1.ExecutionBudget{MaxTokens: new(int32(500)), MaxWallClockDuration: durationpb.New(30 * time.Second)},
+			BudgetOverride: &sessionv1.ExecutionBudget{MaxTokens: new(int32(500)), MaxWallClock: durationpb.New(30 * time.Second)},
 		}
 		requireSame(t, want, listed.GetRecords()[i])
 		require.Empty(t, field(id, "revision"), "listing adopts nothing")

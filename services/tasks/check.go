@@ -24,7 +24,7 @@ func checkTask(task *sessionv1.Task) error {
 	return cmp.Or(
 		checkFilterable(task),
 		checkName("executionId", task.GetExecutionId()),
-		checkText("subagentName", task.GetSubagentName()),
+		checkText("name", task.GetName()),
 		checkText("description", task.GetDescription()),
 		checkText("owner.displayName", task.GetOwner().GetDisplayName()),
 		checkTime("startedAt", task.GetStartedAt()),

@@ -27,7 +27,7 @@ func TestATaskComesBackExactlyUntilReplaced(t *testing.T) {
 		for _, text := range []string{servicetest.OddText, `no NUL: \x00 ` + "\uFFFD", "\x00", ""} {
 			task := &sessionv1.Task{
 				TaskId: "t", SessionId: "s", ExecutionId: "e", ContextId: "c", State: killed, OutputOffset: 1<<53 + 1,
-				SubagentName: text, Description: text + text, Owner: &sessionv1.Principal{Type: group, Id: "g", DisplayName: text},
+				Name: text, Description: text + text, Owner: &sessionv1.Principal{Type: group, Id: "g", DisplayName: text},
 				StartedAt: timestamppb.New(time.Time{}), LastHeartbeatAt: longAgo(2), EndedAt: longAgo(3),
 			}
 			requireSame(t, task, r.put(task))
@@ -171,7 +171,7 @@ func TestAPageHoldsAHundredTasksOrFewerLargeOnes(t *testing.T) {
 		large := r.as("large")
 		half := strings.Repeat("세", service.PageBytes/2/len("세")+1)
 		large.put(&sessionv1.Task{TaskId: "1", Description: half + half})
-		large.put(&sessionv1.Task{TaskId: "2", SubagentName: half})
+		large.put(&sessionv1.Task{TaskId: "2", Name: half})
 		large.put(&sessionv1.Task{TaskId: "3", Owner: &sessionv1.Principal{DisplayName: half + "\x00"}})
 		large.put(&sessionv1.Task{TaskId: "4"})
 		require.Equal(t, [][]string{{"1"}, {"2", "3"}, {"4"}}, large.pages(&tasksv1.ListRequest{}))

@@ -51,10 +51,10 @@ func TestMongoTasksOfAnotherImplementationContinue(t *testing.T) {
 
 	ann := &sessionv1.Principal{Type: user, Id: "ann", DisplayName: "Ann"}
 	requireSame(t, &sessionv1.Task{
-		TaskId: "done", SubagentName: "explore", Description: "$세션\x00", State: completed, OutputOffset: 42, Owner: ann,
+		TaskId: "done", Name: "explore", Description: "$세션\x00", State: completed, OutputOffset: 42, Owner: ann,
 		ContextId: "agent:a", StartedAt: longAgo(1), LastHeartbeatAt: longAgo(2), EndedAt: longAgo(3),
 	}, r.must(r.find("done")))
-	requireSame(t, &sessionv1.Task{TaskId: "waiting", SubagentName: "plan", Description: "d", State: pending, StartedAt: longAgo(1)},
+	requireSame(t, &sessionv1.Task{TaskId: "waiting", Name: "plan", Description: "d", State: pending, StartedAt: longAgo(1)},
 		r.must(r.find("waiting")))
 	require.Equal(t, []string{"done", "silent", "waiting"}, r.all())
 	require.Equal(t, [][]string{{"done"}}, r.pages(&tasksv1.ListRequest{ContextId: "agent:a", Owner: ann, State: completed}))

@@ -23,7 +23,7 @@ func TestRedisKeysAreFrozen(t *testing.T) {
 	r.generation = 2
 	r.put(&sessionv1.Task{TaskId: "index", SessionId: "s", State: running})
 	r.put(&sessionv1.Task{
-		TaskId: "t", SessionId: "s", ExecutionId: "e", ContextId: "c", State: killed, OutputOffset: 42, SubagentName: "n", Description: "d",
+		TaskId: "t", SessionId: "s", ExecutionId: "e", ContextId: "c", State: killed, OutputOffset: 42, Name: "n", Description: "d",
 		Owner: &sessionv1.Principal{Type: user, Id: "ann", DisplayName: "Ann"}, StartedAt: longAgo(1), LastHeartbeatAt: longAgo(2), EndedAt: longAgo(3),
 	})
 	servicetest.RequireFrozenRedis(t, db, map[string]string{
@@ -79,7 +79,7 @@ func TestRedisTasksOfAnotherImplementationContinue(t *testing.T) {
 			require.Empty(t, r.as("one").all())
 			for _, id := range ids {
 				requireSame(t, &sessionv1.Task{
-					TaskId: id, SubagentName: "explore", Description: "세션 \x00", State: pending, OutputOffset: 1<<53 + 1, Owner: ann,
+					TaskId: id, Name: "explore", Description: "세션 \x00", State: pending, OutputOffset: 1<<53 + 1, Owner: ann,
 					ContextId: "agent:a", StartedAt: longAgo(1),
 				}, r.must(r.find(id)))
 				r.must(r.heartbeat(id))

@@ -9,7 +9,7 @@ function groups({ record, status }) {
     budget.maxIterations !== undefined && ["Iterations", number(budget.maxIterations)],
     budget.maxTokens !== undefined && ["Tokens", number(budget.maxTokens)],
     budget.compactionTokenThreshold !== undefined && ["Compact at", count(budget.compactionTokenThreshold, "token")],
-    budget.maxWallClockDuration && ["Time", budget.maxWallClockDuration],
+    budget.maxWallClock && ["Time", budget.maxWallClock],
     budget.maxCostAmount && ["Cost", `${budget.maxCostAmount} ${budget.maxCostCurrency ?? "USD"}`],
   ].filter(Boolean);
   return Object.entries({

@@ -24,7 +24,7 @@ export function tasksPanel(watch) {
     const open = ["TASK_STATE_PENDING", "TASK_STATE_RUNNING"].includes(task.state);
     const when = (what, time) => time && el("span", null, `${what} `, ago(time));
     return el("li", null,
-      el("div.line", null, el("strong", null, task.subagentName || task.taskId), pill(task.state)),
+      el("div.line", null, el("strong", null, task.name || task.taskId), pill(task.state)),
       task.description && clipped("p.text", task.description),
       el("div.byline", null, el("code", null, task.taskId), when("started", task.startedAt), open ? when("heartbeat", task.lastHeartbeatAt) : when("ended", task.endedAt),
         open && button(".link", "Kill", () => kill(task))));

@@ -121,7 +121,7 @@ test("a session shows its roles, tool calls, turns, lease, totals and tasks", as
     '{ "own" : 1.10 }', "null", { role: "constructor", content: [null, 7], artifacts: 5 }, "[".repeat(1000) + "]".repeat(1000),
   ], { usage: { promptTokens: 1200, completionTokens: 34 }, systemPrompt: "Be brief.", state: "step 2" });
   await (await held.begin("second")).complete([], { outcome: "TURN_STATE_FAILED", error: { reason: "TOOL", message: "it broke" } });
-  await rpc("TaskService/PutTask", { task: { taskId: "k", sessionId: "s", subagentName: "fares", state: "TASK_STATE_RUNNING" } });
+  await rpc("TaskService/PutTask", { task: { taskId: "k", sessionId: "s", name: "fares", state: "TASK_STATE_RUNNING" } });
 
   const page = await open(t, { token, route: { session: "s" } });
   await lists(page, ".role", ["user", "assistant", "tool", "assistant", "tool", "assistant", "tool", "assistant", "message", "message", "constructor", "message"]);

@@ -20,7 +20,7 @@ try {
   ], { usage: { iterations: 2, promptTokens: 1874, completionTokens: 96 } });
   await (await held.begin("Flat 4B. Can it come tomorrow?")).emit("Thank you. I have added flat 4B, ", "and the carrier has a slot tomorrow between");
   await rpc("TurnService/Submit", { sessionId, agent: "support", input: "Please email me the tracking link too." });
-  await rpc("TaskService/PutTask", { task: { taskId: "rebook-1", sessionId, subagentName: "carrier", description: "Book a new delivery slot.", state: "TASK_STATE_RUNNING" } });
+  await rpc("TaskService/PutTask", { task: { taskId: "rebook-1", sessionId, name: "carrier", description: "Book a new delivery slot.", state: "TASK_STATE_RUNNING" } });
 
   const page = await browser.newPage({ viewport: { width: 1200, height: 740 }, reducedMotion: "reduce" });
   await page.goto(`${server.url}/console/#session=${sessionId}`);

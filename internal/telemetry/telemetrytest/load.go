@@ -139,7 +139,7 @@ func (d Driver) useTasks(id string) {
 	t := d.t
 	t.Helper()
 	Call(t, d.Tasks.PutTask, &pb.PutTaskRequest{Task: &pb.Task{
-		TaskId: id, SessionId: id, State: pb.TaskState_TASK_STATE_RUNNING, SubagentName: "helper", Description: UserText,
+		TaskId: id, SessionId: id, State: pb.TaskState_TASK_STATE_RUNNING, Name: "helper", Description: UserText,
 	}})
 	Call(t, d.Tasks.HeartbeatTask, &pb.HeartbeatTaskRequest{TaskId: id})
 	Call(t, d.Tasks.GetTask, &pb.GetTaskRequest{TaskId: id})

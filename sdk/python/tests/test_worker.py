@@ -153,7 +153,9 @@ async def test_a_runtime_is_made_once_again_after_a_failure_and_left_by_the_task
     log = []
 
     @asynccontextmanager
-    async def connect(region):
+    async def connect(runtime_id):
+        region = runtime_id.discriminator
+        assert runtime_id == sessiond.AgentRuntimeId(name, region)
         log.append(f"open {region}")
         if len(log) == 1:
             raise OSError("not yet")
@@ -205,7 +207,7 @@ async def test_tasks_nest_fail_and_can_be_killed(client, name):
             task = await turn.start_task(parent, name="parent")
         with pytest.raises(sessiond.TaskEndedError):
             await task.wait()
-    states = {task.subagent_name: task.state.name async for task in client.list_tasks(session_id=name)}
+    states = {task.name: task.state.name async for task in client.list_tasks(session_id=name)}
     assert states == {"parent": "KILLED", "nested": "FAILED"}
 
 

@@ -8,6 +8,14 @@ import { exec, serve, temporaryDirectory } from "./harness.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 
+const misuse = `
+import type { RunningTurn } from "sessiond/worker";
+declare const turn: RunningTurn;
+// @ts-expect-error
+await turn.setBudgetOverride({ ...turn.record.budgetOverride, maxTokens: 5 });
+await turn.setBudgetOverride({ ...turn.budget.budget, maxTokens: 5 });
+`;
+
 test("the packed package installs elsewhere, where the README's example runs and type-checks", async () => {
   const cwd = temporaryDirectory();
   // The build has been made, and another would rewrite the files that the other tests are reading.
@@ -25,10 +33,11 @@ test("the packed package installs elsewhere, where the README's example runs and
   const ran = await exec(process.execPath, ["shout.mjs"], { cwd, env: { SESSIOND_URL: await serve() } });
   assert.deepEqual(ran, { stdout: output, stderr: "" });
 
+  writeFileSync(join(cwd, "misuse.mts"), misuse);
   const flags =
     "--noEmit --strict --checkJs --module nodenext --lib es2022,dom --skipDefaultLibCheck --types node".split(" ");
   const types = ["--typeRoots", join(root, "node_modules/@types")];
-  await exec(join(root, "node_modules/.bin/tsc"), [...flags, ...types, "shout.mjs"], { cwd }).catch((error) =>
-    assert.fail(error.stdout),
+  await exec(join(root, "node_modules/.bin/tsc"), [...flags, ...types, "shout.mjs", "misuse.mts"], { cwd }).catch(
+    (error) => assert.fail(error.stdout),
   );
 });

@@ -23,6 +23,7 @@ describe("a worker", { concurrency: true }, () => {
       [{ idleReleaseMs: Infinity }, /^idleReleaseMs is Infinity/],
       [{ concurrency: 3, maxLiveSessions: 2 }, /^maxLiveSessions is 2, not a number from 3/],
       [{ budget: { maxTokens: NaN } }, /^maxTokens is NaN/],
+      [{ budget: { maxToken: 5 } }, /^a budget has no maxToken;/],
       [{ budget: { maxCost: { amount: 0.25 } } }, /amount of maxCost/],
     ]) {
       assert.throws(() => new Worker(client, { agent: "a", ...config }), { reason: "INVALID_FIELD", message });
@@ -246,13 +247,38 @@ describe("a worker", { concurrency: true }, () => {
     await assert.rejects(deleted.wait(), { reason: "TASK_NOT_FOUND" });
   });
 
+  test("refuses a stored override as a budget, and stores the nearest limit that fits", async (t) => {
+    const { sessionId, runTurn } = cast(t, client);
+    const { error } = await runTurn(async (turn) => {
+      await turn.setBudgetOverride({ maxTokens: 2 ** 40, maxWallClockMs: 2000 });
+      await turn.setBudgetOverride({ ...turn.record.budgetOverride, maxTokens: 5 });
+    });
+    assert.equal(error.reason, "INVALID_FIELD");
+    const { maxTokens, maxWallClock } = (await client.getRecord(sessionId)).budgetOverride;
+    assert.deepEqual([maxTokens, maxWallClock.seconds], [2 ** 31 - 1, 2n]);
+  });
+
+  test("hands out copies of the record", async (t) => {
+    const { sessionId, worker } = cast(t, client);
+    const live = await worker.open(sessionId, { labels: { team: "a" } });
+    live.record.labels.team = "b";
+    const { answer } = await live.runTurn({ input: "" }, (turn) => {
+      turn.record.labels.team = "c";
+      return turn.record.labels.team;
+    });
+    assert.equal(answer, "a");
+  });
+
   test("gives a session up when it is asked to, or forced to", async (t) => {
     const { sessionId, worker, runTurn } = cast(t, client);
     await worker.open(sessionId);
     await client.requestYield(sessionId);
-    const forced = runTurn((turn) => Promise.all([once(turn.signal, "abort"), client.requestYield(sessionId, { force: true })]), {
-      waitMs: 20_000,
-    });
+    const forced = runTurn(
+      (turn) => Promise.all([once(turn.signal, "abort"), client.requestYield(sessionId, { force: true })]),
+      {
+        waitMs: 20_000,
+      },
+    );
     await assert.rejects(forced, { reason: "LEASE_LOST" });
   });
 
@@ -293,6 +319,14 @@ test("a turn's span is in the caller's trace, and does not quote the error", asy
     ["run turn", traceId, { code: SpanStatusCode.ERROR }],
   );
   assert.equal(span.attributes["sessiond.turn.state"], "TURN_STATE_FAILED");
+});
+
+test("a negative count adds nothing", () => {
+  const tracker = new BudgetTracker();
+  tracker.recordTokens(-1, 4);
+  tracker.record({ iterations: -1, promptTokens: 3, totalTokens: -1 });
+  assert.throws(() => tracker.recordTokens(1, NaN), /completionTokens is NaN/);
+  assert.deepEqual(tracker.usage, { iterations: 0, promptTokens: 3, completionTokens: 4, totalTokens: 7 });
 });
 
 test("a budget's cost is exact, and in one currency", () => {

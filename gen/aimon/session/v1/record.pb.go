@@ -337,7 +337,7 @@ type ExecutionBudget struct {
 	MaxIterations            *int32                 `protobuf:"varint,1,opt,name=max_iterations,json=maxIterations,proto3,oneof" json:"max_iterations,omitempty"`
 	MaxTokens                *int32                 `protobuf:"varint,2,opt,name=max_tokens,json=maxTokens,proto3,oneof" json:"max_tokens,omitempty"`
 	CompactionTokenThreshold *int32                 `protobuf:"varint,3,opt,name=compaction_token_threshold,json=compactionTokenThreshold,proto3,oneof" json:"compaction_token_threshold,omitempty"`
-	MaxWallClockDuration     *durationpb.Duration   `protobuf:"bytes,4,opt,name=max_wall_clock_duration,json=maxWallClockDuration,proto3" json:"max_wall_clock_duration,omitempty"`
+	MaxWallClock             *durationpb.Duration   `protobuf:"bytes,4,opt,name=max_wall_clock,json=maxWallClock,proto3" json:"max_wall_clock,omitempty"`
 	// A decimal, such as "0.25".
 	MaxCostAmount string `protobuf:"bytes,5,opt,name=max_cost_amount,json=maxCostAmount,proto3" json:"max_cost_amount,omitempty"`
 	// Defaults to USD.
@@ -397,9 +397,9 @@ func (x *ExecutionBudget) GetCompactionTokenThreshold() int32 {
 	return 0
 }
 
-func (x *ExecutionBudget) GetMaxWallClockDuration() *durationpb.Duration {
+func (x *ExecutionBudget) GetMaxWallClock() *durationpb.Duration {
 	if x != nil {
-		return x.MaxWallClockDuration
+		return x.MaxWallClock
 	}
 	return nil
 }
@@ -1363,13 +1363,13 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"iterations\x12#\n" +
 	"\rprompt_tokens\x18\x02 \x01(\x03R\fpromptTokens\x12+\n" +
 	"\x11completion_tokens\x18\x03 \x01(\x03R\x10completionTokens\x12!\n" +
-	"\ftotal_tokens\x18\x04 \x01(\x03R\vtotalTokens\"\x8b\x03\n" +
+	"\ftotal_tokens\x18\x04 \x01(\x03R\vtotalTokens\"\xfa\x02\n" +
 	"\x0fExecutionBudget\x12*\n" +
 	"\x0emax_iterations\x18\x01 \x01(\x05H\x00R\rmaxIterations\x88\x01\x01\x12\"\n" +
 	"\n" +
 	"max_tokens\x18\x02 \x01(\x05H\x01R\tmaxTokens\x88\x01\x01\x12A\n" +
-	"\x1acompaction_token_threshold\x18\x03 \x01(\x05H\x02R\x18compactionTokenThreshold\x88\x01\x01\x12P\n" +
-	"\x17max_wall_clock_duration\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x14maxWallClockDuration\x12&\n" +
+	"\x1acompaction_token_threshold\x18\x03 \x01(\x05H\x02R\x18compactionTokenThreshold\x88\x01\x01\x12?\n" +
+	"\x0emax_wall_clock\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\fmaxWallClock\x12&\n" +
 	"\x0fmax_cost_amount\x18\x05 \x01(\tR\rmaxCostAmount\x12*\n" +
 	"\x11max_cost_currency\x18\x06 \x01(\tR\x0fmaxCostCurrencyB\x11\n" +
 	"\x0f_max_iterationsB\r\n" +
@@ -1505,7 +1505,7 @@ var file_aimon_session_v1_record_proto_depIdxs = []int32{
 	21, // 3: aimon.session.v1.SessionRecord.created_at:type_name -> google.protobuf.Timestamp
 	21, // 4: aimon.session.v1.SessionRecord.updated_at:type_name -> google.protobuf.Timestamp
 	22, // 5: aimon.session.v1.SessionRecord.last_turn_state:type_name -> aimon.session.v1.TurnState
-	23, // 6: aimon.session.v1.ExecutionBudget.max_wall_clock_duration:type_name -> google.protobuf.Duration
+	23, // 6: aimon.session.v1.ExecutionBudget.max_wall_clock:type_name -> google.protobuf.Duration
 	21, // 7: aimon.session.v1.TranscriptEntry.created_at:type_name -> google.protobuf.Timestamp
 	0,  // 8: aimon.session.v1.GetRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
 	4,  // 9: aimon.session.v1.ReadTranscriptResponse.entries:type_name -> aimon.session.v1.TranscriptEntry

@@ -200,10 +200,11 @@ type Task struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	TaskId string                 `protobuf:"bytes,1,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
 	// The session that invoked the task, directly or through other tasks. Deleting it deletes the task.
-	SessionId    string `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
-	ExecutionId  string `protobuf:"bytes,3,opt,name=execution_id,json=executionId,proto3" json:"execution_id,omitempty"`
-	SubagentName string `protobuf:"bytes,4,opt,name=subagent_name,json=subagentName,proto3" json:"subagent_name,omitempty"`
-	Description  string `protobuf:"bytes,5,opt,name=description,proto3" json:"description,omitempty"`
+	SessionId   string `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	ExecutionId string `protobuf:"bytes,3,opt,name=execution_id,json=executionId,proto3" json:"execution_id,omitempty"`
+	// What kind of task or subagent it is.
+	Name        string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	Description string `protobuf:"bytes,5,opt,name=description,proto3" json:"description,omitempty"`
 	// PutTask defaults it to PENDING.
 	State TaskState `protobuf:"varint,6,opt,name=state,proto3,enum=aimon.session.v1.TaskState" json:"state,omitempty"`
 	// PutTask defaults it to now.
@@ -269,9 +270,9 @@ func (x *Task) GetExecutionId() string {
 	return ""
 }
 
-func (x *Task) GetSubagentName() string {
+func (x *Task) GetName() string {
 	if x != nil {
-		return x.SubagentName
+		return x.Name
 	}
 	return ""
 }
@@ -938,13 +939,13 @@ const file_aimon_session_v1_task_proto_rawDesc = "" +
 	"\tPrincipal\x123\n" +
 	"\x04type\x18\x01 \x01(\x0e2\x1f.aimon.session.v1.PrincipalTypeR\x04type\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12!\n" +
-	"\fdisplay_name\x18\x03 \x01(\tR\vdisplayName\"\x8c\x04\n" +
+	"\fdisplay_name\x18\x03 \x01(\tR\vdisplayName\"\xfb\x03\n" +
 	"\x04Task\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x02 \x01(\tR\tsessionId\x12!\n" +
-	"\fexecution_id\x18\x03 \x01(\tR\vexecutionId\x12#\n" +
-	"\rsubagent_name\x18\x04 \x01(\tR\fsubagentName\x12 \n" +
+	"\fexecution_id\x18\x03 \x01(\tR\vexecutionId\x12\x12\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x05 \x01(\tR\vdescription\x121\n" +
 	"\x05state\x18\x06 \x01(\x0e2\x1b.aimon.session.v1.TaskStateR\x05state\x129\n" +
 	"\n" +

@@ -52,7 +52,7 @@ class ExecutionBudget:
 
 
 def budget_from_proto(stored: record_pb.ExecutionBudget) -> ExecutionBudget:
-    wall_clock, amount = stored.max_wall_clock_duration, stored.max_cost_amount
+    wall_clock, amount = stored.max_wall_clock, stored.max_cost_amount
     return ExecutionBudget(
         max_iterations=stored.max_iterations if stored.has_field("max_iterations") else None,
         max_tokens=stored.max_tokens if stored.has_field("max_tokens") else None,
@@ -73,7 +73,7 @@ def budget_to_proto(budget: ExecutionBudget) -> record_pb.ExecutionBudget:
         max_iterations=narrow(budget.max_iterations),
         max_tokens=narrow(budget.max_tokens),
         compaction_token_threshold=narrow(budget.compaction_token_threshold),
-        max_wall_clock_duration=None if wall_clock is None else Duration.from_seconds(wall_clock),
+        max_wall_clock=None if wall_clock is None else Duration.from_seconds(wall_clock),
         max_cost_amount="" if cost is None else str(cost.amount),
         max_cost_currency="" if cost is None else cost.currency,
     )

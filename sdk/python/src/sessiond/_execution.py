@@ -67,7 +67,7 @@ class Execution:
             session_id=self.invoking_session_id,
             execution_id=self.id,
             state=TaskState.RUNNING,
-            subagent_name=name,
+            name=name,
             description=description,
             owner=owner,
             context_id=context_id,

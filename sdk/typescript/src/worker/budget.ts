@@ -23,7 +23,12 @@ export interface ExecutionBudget {
   compactionTokenThreshold?: number;
   maxWallClockMs?: number;
   maxCost?: Cost;
+  /** Keeps out a record's `budgetOverride`, whose limits of time and cost have other names. */
+  $typeName?: never;
 }
+
+const COUNTS = ["maxIterations", "maxTokens", "compactionTokenThreshold"] as const;
+const LIMITS: readonly string[] = [...COUNTS, "maxWallClockMs", "maxCost"];
 
 export interface Usage {
   iterations: number;
@@ -70,17 +75,20 @@ export class BudgetTracker {
     this.record({ promptTokens, completionTokens });
   }
 
-  /** Adds a whole usage, such as a subagent's. Without a total, that is the sum of prompt and completion. */
-  record({ iterations = 0, promptTokens = 0, completionTokens = 0, totalTokens = 0 }: Partial<Usage>): void {
-    const added = {
-      iterations,
-      promptTokens,
-      completionTokens,
-      totalTokens: totalTokens || promptTokens + completionTokens,
+  /**
+   * Adds a whole usage, such as a subagent's. Without a total, that is the sum of prompt and completion.
+   * Negative counts add nothing.
+   */
+  record(usage: Partial<Usage>): void {
+    const count = (name: keyof Usage): number => {
+      const { [name]: value = 0 } = usage;
+      return value < 0 ? 0 : checkCount(name, value);
     };
-    const names = Object.keys(added) as (keyof Usage)[];
-    names.forEach((name) => checkCount(name, added[name]));
-    names.forEach((name) => (this.#usage[name] += added[name]));
+    const [iterations, prompt, completion] = [count("iterations"), count("promptTokens"), count("completionTokens")];
+    this.#usage.totalTokens += count("totalTokens") || prompt + completion;
+    this.#usage.iterations += iterations;
+    this.#usage.promptTokens += prompt;
+    this.#usage.completionTokens += completion;
   }
 
   /** Adds a cost. It refuses one whose currency differs from that of the limit or of an earlier cost. */
@@ -124,8 +132,12 @@ function spent(reason: string, detail: string): BudgetExceededError {
 
 /** Returns a copy of a valid budget. */
 export function checkBudget(budget: ExecutionBudget): ExecutionBudget {
-  for (const name of ["maxIterations", "maxTokens", "compactionTokenThreshold"] as const) {
-    checkCount(name, budget[name] ?? 0, 0, 2 ** 31 - 1);
+  const unknown = Object.keys(budget).find((name) => !LIMITS.includes(name));
+  if (unknown !== undefined) {
+    throw invalid(`a budget has no ${unknown}; its limits are ${LIMITS.join(", ")}`);
+  }
+  for (const name of COUNTS) {
+    checkCount(name, budget[name] ?? 0, 0, Infinity);
   }
   checkRange("maxWallClockMs", budget.maxWallClockMs ?? 0, 0, Number.MAX_SAFE_INTEGER);
   return budget.maxCost ? { ...budget, maxCost: checkCost("maxCost", budget.maxCost) } : { ...budget };
@@ -144,21 +156,24 @@ function checkCost(name: string, { amount, currency }: Cost): Required<Cost> {
 }
 
 export function fromStored(stored: StoredBudget): ExecutionBudget {
-  const { maxIterations, maxTokens, compactionTokenThreshold, maxWallClockDuration, maxCostAmount } = stored;
+  const { maxIterations, maxTokens, compactionTokenThreshold, maxWallClock, maxCostAmount } = stored;
   return {
     maxIterations,
     maxTokens,
     compactionTokenThreshold,
-    maxWallClockMs: maxWallClockDuration && durationMs(maxWallClockDuration),
+    maxWallClockMs: maxWallClock && durationMs(maxWallClock),
     maxCost: maxCostAmount ? { amount: maxCostAmount, currency: stored.maxCostCurrency } : undefined,
   };
 }
 
 export function toStored(budget: ExecutionBudget): MessageInitShape<typeof ExecutionBudgetSchema> {
-  const { maxWallClockMs, maxCost, ...counts } = checkBudget(budget);
+  const { maxIterations, maxTokens, compactionTokenThreshold, maxWallClockMs, maxCost } = checkBudget(budget);
+  const narrow = (limit?: number): number | undefined => limit && Math.min(limit, 2 ** 31 - 1);
   return {
-    ...counts,
-    maxWallClockDuration: maxWallClockMs === undefined ? undefined : durationFromMs(Math.ceil(maxWallClockMs)),
+    maxIterations: narrow(maxIterations),
+    maxTokens: narrow(maxTokens),
+    compactionTokenThreshold: narrow(compactionTokenThreshold),
+    maxWallClock: maxWallClockMs === undefined ? undefined : durationFromMs(Math.ceil(maxWallClockMs)),
     maxCostAmount: maxCost?.amount,
     maxCostCurrency: maxCost?.currency,
   };

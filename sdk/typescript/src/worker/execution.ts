@@ -20,7 +20,7 @@ export interface TaskSpec {
 }
 
 /** The work of a background task. The task has completed if it returns, and failed if it throws. */
-export type TaskFunction<Runtime = undefined> = (execution: Execution<Runtime>) => unknown;
+export type TaskFunc<Runtime = undefined> = (execution: Execution<Runtime>) => unknown;
 
 /** A background task that runs in this process. It cannot write to a session: submit a turn to report back. */
 export class Execution<Runtime = undefined> {
@@ -53,7 +53,7 @@ export class Execution<Runtime = undefined> {
   }
 
   /** Starts a nested task, which has the same invoking session and may outlive this one. */
-  startTask(spec: TaskSpec, run: TaskFunction<Runtime>): Promise<Execution<Runtime>> {
+  startTask(spec: TaskSpec, run: TaskFunc<Runtime>): Promise<Execution<Runtime>> {
     return new Execution(this.#host, this.invokingSessionId, this.budget, this.runtime).start(spec, run);
   }
 
@@ -66,13 +66,13 @@ export class Execution<Runtime = undefined> {
   }
 
   /** @internal */
-  async start({ name, description, owner, contextId }: TaskSpec, run: TaskFunction<Runtime>): Promise<this> {
+  async start({ name, description, owner, contextId }: TaskSpec, run: TaskFunc<Runtime>): Promise<this> {
     const task = {
       taskId: this.taskId,
       sessionId: this.invokingSessionId,
       executionId: this.id,
       state: TaskState.RUNNING,
-      subagentName: name,
+      name,
       description,
       owner,
       contextId,
@@ -88,7 +88,7 @@ export class Execution<Runtime = undefined> {
     return this;
   }
 
-  async #run(run: TaskFunction<Runtime>): Promise<{ error: unknown } | undefined> {
+  async #run(run: TaskFunc<Runtime>): Promise<{ error: unknown } | undefined> {
     const { connection, alive } = this.#host;
     const about = { session: this.invokingSessionId, task: this.taskId };
     void this.#sendHeartbeats();

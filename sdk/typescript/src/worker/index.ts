@@ -2,7 +2,7 @@
 
 export { BudgetExceededError, BudgetTracker, type Cost, type ExecutionBudget, type Usage } from "./budget.js";
 export type { AgentRuntimeId, Logger, WorkerConfig } from "./config.js";
-export type { Execution, TaskFunction, TaskSpec } from "./execution.js";
+export type { Execution, TaskFunc, TaskSpec } from "./execution.js";
 export type { LiveSession, TurnInput } from "./live-session.js";
 export type { Handler, RunningTurn } from "./running-turn.js";
 export type { TranscriptBuffer } from "./transcript-buffer.js";

@@ -1,7 +1,9 @@
+import { clone } from "@bufbuild/protobuf";
+
 import { randomId } from "../connection.js";
 import { SessiondError, hasReason, isRefusal } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
-import type { SessionRecord } from "../gen/aimon/session/v1/record_pb.js";
+import { type SessionRecord, SessionRecordSchema } from "../gen/aimon/session/v1/record_pb.js";
 import { type Turn, TurnState } from "../gen/aimon/session/v1/turn_pb.js";
 import { hasEnded } from "../messages.js";
 import { currentTurn } from "./current-turn.js";
@@ -57,9 +59,9 @@ export class LiveSession<Runtime = undefined> {
     void outsideSpan(() => this.lease.keep(sent));
   }
 
-  /** The session's record as this worker last saw it, with its totals, budget override and state. */
+  /** A copy of the session's record as this worker last saw it, with its totals, budget override and state. */
   get record(): SessionRecord {
-    return this.replica.record;
+    return clone(SessionRecordSchema, this.replica.record);
   }
 
   /**

@@ -1,14 +1,16 @@
+import { clone } from "@bufbuild/protobuf";
+
 import { checkText } from "../check.js";
 import type { Connection } from "../connection.js";
 import { type SessiondError, cancellation } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
-import type { SessionRecord } from "../gen/aimon/session/v1/record_pb.js";
+import { type SessionRecord, SessionRecordSchema } from "../gen/aimon/session/v1/record_pb.js";
 import type { Turn } from "../gen/aimon/session/v1/turn_pb.js";
 import type { CallOptions } from "../types.js";
 import { BudgetTracker, type ExecutionBudget, fromStored, toStored } from "./budget.js";
 import { Draft } from "./draft.js";
 import { Emitter } from "./emitter.js";
-import { Execution, type TaskFunction, type TaskSpec } from "./execution.js";
+import { Execution, type TaskFunc, type TaskSpec } from "./execution.js";
 import type { Lease } from "./lease.js";
 import type { Edit, RecordWrite, Replica } from "./replica.js";
 import { Serial, Stage } from "./stage.js";
@@ -102,9 +104,9 @@ export class RunningTurn<Runtime = undefined> {
     this.#events = new Emitter((seq, events) => lease.call(holder.emit, { turnId: this.id, seq, events }));
   }
 
-  /** The session's record as last stored, with its labels, totals and count of compaction failures. */
+  /** A copy of the session's record as last stored, with its labels, totals and count of compaction failures. */
   get record(): SessionRecord {
-    return this.#replica.record;
+    return clone(SessionRecordSchema, this.#replica.record);
   }
 
   /** The agent's own text for this session. A change is stored with the next checkpoint or the commit. */
@@ -174,7 +176,7 @@ export class RunningTurn<Runtime = undefined> {
 
   /**
    * Stores the budget of the session's later turns, on any worker, at once and durably. Undefined restores the
-   * worker's default; an empty budget is unlimited.
+   * worker's default; an empty budget is unlimited. To change one limit, start from `turn.budget.budget`.
    */
   async setBudgetOverride(budget: ExecutionBudget | undefined, options: CallOptions = {}): Promise<void> {
     const budgetOverride = budget && toStored(budget);
@@ -190,7 +192,7 @@ export class RunningTurn<Runtime = undefined> {
    * Registers a background task, runs it in this process and sends its heartbeats. The task outlives the turn and the
    * live session, though not the worker.
    */
-  async startTask(spec: TaskSpec, run: TaskFunction<Runtime>): Promise<Execution<Runtime>> {
+  async startTask(spec: TaskSpec, run: TaskFunc<Runtime>): Promise<Execution<Runtime>> {
     this.active.signal.throwIfAborted();
     return new Execution(this.#lease.host, this.sessionId, this.budget, this.runtime).start(spec, run);
   }

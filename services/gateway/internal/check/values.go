@@ -43,7 +43,7 @@ func Budget(budget *sessionv1.ExecutionBudget) error {
 		return nil
 	}
 	if err := cmp.Or(
-		Duration("budgetOverride.maxWallClockDuration", budget.GetMaxWallClockDuration()),
+		Duration("budgetOverride.maxWallClock", budget.GetMaxWallClock()),
 		OptionalID("budgetOverride.maxCostAmount", budget.GetMaxCostAmount()),
 		OptionalID("budgetOverride.maxCostCurrency", budget.GetMaxCostCurrency()),
 	); err != nil {
@@ -75,7 +75,7 @@ func Task(task *sessionv1.Task) error {
 		OptionalID("task.sessionId", task.GetSessionId()),
 		OptionalID("task.executionId", task.GetExecutionId()),
 		OptionalID("task.contextId", task.GetContextId()),
-		Note("task.subagentName", task.GetSubagentName()),
+		Note("task.name", task.GetName()),
 		Text("task.description", task.GetDescription()),
 		Enum("task.state", task.GetState()),
 		Count("task.outputOffset", task.GetOutputOffset()),
