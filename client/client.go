@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -39,6 +40,7 @@ type Client struct {
 	tasks   sessionv1.TaskServiceClient
 
 	options
+	transferCalls
 	ownTransport *http.Transport // nil if the HTTP client is borrowed
 	reached      atomic.Bool     // a gateway has answered, so the URL is right
 }
@@ -75,9 +77,11 @@ func WithRetryTimeout(d time.Duration) Option {
 }
 
 // New returns a client of the gateways at url, a comma-separated list whose
-// members take turns. An empty url means [DefaultURL]. New connects to nothing.
+// members take turns. An empty url means $SESSIOND_URL, or else [DefaultURL].
+// The token is $SESSIOND_TOKEN unless an option gives one. New connects to nothing.
 func New(url string, opts ...Option) (*Client, error) {
 	c := &Client{options: options{callTimeout: defaultCallTimeout}}
+	WithToken(os.Getenv("SESSIOND_TOKEN"))(&c.options)
 	for _, opt := range opts {
 		opt(&c.options)
 	}
@@ -91,7 +95,8 @@ func New(url string, opts ...Option) (*Client, error) {
 	} else if c.tlsConfig != nil {
 		return nil, errors.New("WithTLSConfig does not apply to the client of WithHTTPClient")
 	}
-	gateways, err := replicas.New(requester{c.httpClient}, cmp.Or(strings.TrimSpace(url), DefaultURL))
+	url = cmp.Or(strings.TrimSpace(url), strings.TrimSpace(os.Getenv("SESSIOND_URL")), DefaultURL)
+	gateways, err := replicas.New(requester{c.httpClient}, url)
 	if err != nil {
 		return nil, fmt.Errorf("gateway: %w", err)
 	}
@@ -101,6 +106,7 @@ func New(url string, opts ...Option) (*Client, error) {
 	c.holders = sessionv1.NewHolderServiceClient(rpc)
 	c.records = sessionv1.NewRecordServiceClient(rpc)
 	c.tasks = sessionv1.NewTaskServiceClient(rpc)
+	c.transferCalls = newTransferCalls(c)
 	return c, nil
 }
 

@@ -1,8 +1,11 @@
 package client_test
 
 import (
+	"bytes"
 	"context"
+	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -30,6 +33,29 @@ func TestSilentTurnOutlivesItsLease(t *testing.T) {
 	assert.Empty(t, g.started)
 }
 
+// A lineCounter counts the log's lines that hold its text.
+type lineCounter struct {
+	text string
+	atomic.Int64
+}
+
+func (c *lineCounter) Write(line []byte) (int, error) {
+	c.Add(int64(bytes.Count(line, []byte(c.text))))
+	return len(line), nil
+}
+
+func TestEachRunOfFailedRenewalsIsLoggedOnce(t *testing.T) {
+	f, warnings := start(t), &lineCounter{text: "cannot renew the lease"}
+	c, wire := f.wired()
+	wire.on("Renew", inTurn(dropRequest, dropRequest, dropRequest, pass, dropRequest, dropRequest))
+	worker := f.newWorker(c, client.WorkerConfig{Logger: slog.New(slog.NewTextHandler(warnings, nil))})
+	live, err := worker.Open(f.ctx, "s", client.OpenOptions{})
+	require.NoError(t, err)
+	f.eventually(func() bool { return wire.count("Renew") > 7 })
+	require.NoError(t, live.Close())
+	assert.EqualValues(t, 2, warnings.Load())
+}
+
 func TestUnconfirmedLeaseCancelsTheTurn(t *testing.T) {
 	f, g := start(t), newGate()
 	c, wire := f.wired()
@@ -50,7 +76,7 @@ func TestLostLeaseCancelsTheTurnAndTheNextAttemptRuns(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 1, receive(t, g.started).Attempt)
 
-	require.NoError(t, f.ForceYield(f.ctx, "s"))
+	require.NoError(t, f.RequestYield(f.ctx, "s", client.YieldOptions{Force: true}))
 	require.ErrorIs(t, receive(t, g.causes), client.ErrLeaseLost)
 	assert.Equal(t, 2, receive(t, g.started).Attempt)
 	close(g.proceed)
@@ -115,11 +141,11 @@ func TestYieldFinishesTheTurnAndThenReleases(t *testing.T) {
 	f, g := start(t), newGate()
 	c, wire := f.wired()
 	heard := heardNews(t, wire)
-	f.work(c, client.WorkerConfig{Name: "worker"}, g.handle)
+	f.work(c, client.WorkerConfig{Holder: "worker"}, g.handle)
 	turn := f.submit("s", "block")
 	receive(t, g.started)
 
-	require.NoError(t, f.Yield(f.ctx, "s"))
+	require.NoError(t, f.RequestYield(f.ctx, "s", client.YieldOptions{}))
 	receive(t, heard)
 	assert.Equal(t, "worker", f.status("s").GetHolder())
 	close(g.proceed)

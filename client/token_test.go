@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/internal/apptest"
 	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/auth/authtest"
 )
@@ -22,6 +23,24 @@ func (f *fixture) as(token string) *fixture {
 	with := *f
 	with.Client, _ = f.wired(client.WithToken(token))
 	return &with
+}
+
+func TestTheURLAndTheTokenDefaultToTheirVariables(t *testing.T) {
+	keys := authtest.NewKeys(t)
+	url := apptest.Start(t, "sqlite::memory:", keys.Flag()).URL
+	get := func(url string, options ...client.Option) error {
+		c, err := client.New(url, options...)
+		require.NoError(t, err)
+		defer c.Close()
+		_, err = c.GetRecord(t.Context(), "s")
+		return err
+	}
+	t.Setenv("SESSIOND_URL", url)
+	t.Setenv("SESSIOND_TOKEN", keys.Create("acme", auth.Caller))
+	require.ErrorIs(t, get(""), client.ErrSessionNotFound)
+	require.ErrorIs(t, get("", client.WithToken("")), client.ErrUnauthenticated)
+	t.Setenv("SESSIOND_URL", "ftp://")
+	require.ErrorIs(t, get(url), client.ErrSessionNotFound)
 }
 
 func TestEachSideNeedsOnlyItsOwnRole(t *testing.T) {
@@ -57,14 +76,14 @@ func TestEachSideNeedsOnlyItsOwnRole(t *testing.T) {
 	require.WithinDuration(t, time.Now().Add(time.Hour), expiresAt, patience)
 	require.Equal(t, []string{"event"}, f.emitted(f.as(token).Client, turn))
 
-	require.NoError(t, worker.Yield(f.ctx, "s"))
+	require.NoError(t, worker.RequestYield(f.ctx, "s", client.YieldOptions{}))
 	live, err := f.newWorker(worker.Client, client.WorkerConfig{}).Open(f.ctx, "s", client.OpenOptions{Wait: patience})
 	require.NoError(t, err)
 	turn, err = live.RunTurn(f.ctx, client.TurnInput{Input: "1"}, echo)
 	require.NoError(t, errors.Join(err, live.Close(), stop()))
 	require.Equal(t, client.TurnSucceeded, turn.GetState())
 
-	require.ErrorIs(t, caller.Delete(f.ctx, "s"), client.ErrPermissionDenied)
+	require.ErrorIs(t, caller.DeleteRecord(f.ctx, "s"), client.ErrPermissionDenied)
 	require.ErrorIs(t, f.newWorker(caller.Client, client.WorkerConfig{}).Run(f.ctx, echo), client.ErrPermissionDenied)
 	require.ErrorIs(t, f.newWorker(f.Client, client.WorkerConfig{}).Run(f.ctx, echo), client.ErrUnauthenticated)
 	for _, err := range f.Events(f.ctx, "s", client.EventFilter{}) {

@@ -10,7 +10,7 @@ import (
 
 var workerScenarios = []scenario{
 	renewalThroughASilentTurn, historyAndCheckpoints, interrupts, drainFinishesTurns, drainHandsBack,
-	idleReleaseAndYield, maxTurns, suspendAndResume, budget, backgroundTasks, traceContext,
+	idleReleaseAndYield, concurrency, suspendAndResume, budget, backgroundTasks, traceContext,
 }
 
 func renewalThroughASilentTurn(s *scene) {
@@ -112,14 +112,14 @@ func idleReleaseAndYield(s *scene) {
 	d := s.startWorker(nil)
 	turn := s.submit(pause("g"), add("2"))
 	require.Equal(s, []string{"1"}, d.note("started").History)
-	require.NoError(s, s.witness.Yield(s.ctx, s.session))
+	require.NoError(s, s.witness.RequestYield(s.ctx, s.session, client.YieldOptions{}))
 	d.open("g")
 	s.ends(turn, client.TurnSucceeded)
 	s.until("the session is given up", s.isReleased)
 }
 
-func maxTurns(s *scene) {
-	d := s.startWorker(fields{"maxTurns": 2})
+func concurrency(s *scene) {
+	d := s.startWorker(fields{"concurrency": 2})
 	var turns []*client.Turn
 	for _, suffix := range []string{"a", "b", "c", "d"} {
 		turns = append(turns, s.submitAs(client.Submission{SessionID: s.session + suffix}, pause("g")))
@@ -173,7 +173,7 @@ func backgroundTasks(s *scene) {
 	task := func(name string) *client.Task {
 		for task, err := range s.witness.ListTasks(s.ctx, client.TaskFilter{SessionID: s.session}) {
 			require.NoError(s, err)
-			if task.SubagentName == name {
+			if task.Name == name {
 				return task
 			}
 		}

@@ -60,13 +60,13 @@ class Driver:
                 return await client.read_transcript(session_id, last=command.get("last", 0))
             case "listRecords":
                 return [r async for r in client.list_records(agent=command["agent"], labels=command.get("labels"))]
-            case "delete":
-                await client.delete(session_id)
+            case "deleteRecord":
+                await client.delete_record(session_id)
             case "newWorker":
                 self.worker = sessiond.Worker(
                     client,
                     command["agent"],
-                    max_turns=command.get("maxTurns"),
+                    concurrency=command.get("concurrency"),
                     budget=sessiond.ExecutionBudget(max_tokens=command.get("maxTokens")),
                     **{name: command[field] / 1000 for field, name in WORKER_TIMES.items() if field in command},
                 )

@@ -120,7 +120,7 @@ async def test_many_sessions_share_a_few_slots_and_seats(client, name, transcrip
             await client.submit_and_wait(session_id, name, "")
         return await transcript(session_id)
 
-    async with running(client, name, handler, max_turns=2, max_live_sessions=3):
+    async with running(client, name, handler, concurrency=2, max_live_sessions=3):
         transcripts = await asyncio.gather(*(converse(f"{name}-{n}") for n in range(8)))
     assert transcripts == [["0", "1", "2"]] * 8
     assert peak <= 2
@@ -153,7 +153,9 @@ async def test_a_runtime_is_made_once_again_after_a_failure_and_left_by_the_task
     log = []
 
     @asynccontextmanager
-    async def connect(region):
+    async def connect(runtime_id):
+        region = runtime_id.discriminator
+        assert runtime_id == sessiond.AgentRuntimeId(name, region)
         log.append(f"open {region}")
         if len(log) == 1:
             raise OSError("not yet")
@@ -205,7 +207,7 @@ async def test_tasks_nest_fail_and_can_be_killed(client, name):
             task = await turn.start_task(parent, name="parent")
         with pytest.raises(sessiond.TaskEndedError):
             await task.wait()
-    states = {task.subagent_name: task.state.name async for task in client.list_tasks(session_id=name)}
+    states = {task.name: task.state.name async for task in client.list_tasks(session_id=name)}
     assert states == {"parent": "KILLED", "nested": "FAILED"}
 
 
@@ -244,7 +246,7 @@ def test_a_cost_is_counted_exactly():
 
 
 @pytest.mark.parametrize(
-    "options", [{"lease": 0.5}, {"max_turns": 0}, {"max_turns": 3, "max_live_sessions": 2}, {"name": "a\n"}]
+    "options", [{"lease": 0.5}, {"concurrency": 0}, {"concurrency": 3, "max_live_sessions": 2}, {"holder": "a\n"}]
 )
 def test_a_bad_setting_is_named(client, options):
     with pytest.raises(ValueError, match=next(iter(options))):

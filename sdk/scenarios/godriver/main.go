@@ -30,7 +30,7 @@ type command struct {
 	Labels                                    map[string]string
 	MustExist, RejectIfBusy, Wait             bool
 	MaxAttempts, Last                         int32
-	Limit, MaxTurns                           int
+	Limit, Concurrency                        int
 	MaxTokens                                 *int64
 	LeaseMs, IdleReleaseMs, ShutdownGraceMs   int
 	TaskHeartbeatMs, WaitMs                   int
@@ -53,7 +53,7 @@ func write(line object) {
 }
 
 func main() {
-	c, err := client.New(os.Getenv("SESSIOND_URL"))
+	c, err := client.New("")
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -89,8 +89,8 @@ func (d *driver) do(ctx context.Context, cmd command) (any, error) {
 		return many(d.client.ReadTranscript(ctx, cmd.SessionID, client.TranscriptFilter{Last: cmd.Last}))
 	case "listRecords":
 		return many(d.listRecords(ctx, cmd))
-	case "delete":
-		return nil, d.client.Delete(ctx, cmd.SessionID)
+	case "deleteRecord":
+		return nil, d.client.DeleteRecord(ctx, cmd.SessionID)
 	case "newWorker":
 		return nil, d.newWorker(cmd)
 	case "run":
@@ -146,7 +146,7 @@ func (d *driver) listRecords(ctx context.Context, cmd command) (records []*clien
 
 func (d *driver) newWorker(cmd command) (err error) {
 	config := client.WorkerConfig{
-		Agent: cmd.Agent, MaxTurns: cmd.MaxTurns,
+		Agent: cmd.Agent, Concurrency: cmd.Concurrency,
 		Lease:         milliseconds(cmd.LeaseMs),
 		IdleRelease:   milliseconds(cmd.IdleReleaseMs),
 		ShutdownGrace: milliseconds(cmd.ShutdownGraceMs),
@@ -169,13 +169,8 @@ func (d *driver) runTurn(ctx context.Context, cmd command) (*client.Turn, error)
 func milliseconds(n int) time.Duration { return time.Duration(n) * time.Millisecond }
 
 func reasonOf(err error) client.Reason {
-	switch {
-	case errors.Is(err, client.ErrInterrupted):
-		return "INTERRUPTED"
-	case errors.Is(err, client.ErrShutdown):
-		return "SHUTDOWN"
-	case errors.Is(err, client.ErrLeaseUnconfirmed):
-		return "LEASE_UNCONFIRMED"
+	if cause, ok := errors.AsType[client.Reason](err); ok {
+		return cause
 	}
 	if refusal, ok := errors.AsType[*client.Error](err); ok {
 		return refusal.Reason

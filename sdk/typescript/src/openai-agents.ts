@@ -15,7 +15,7 @@ export interface SessiondSessionOptions {
   client?: Client;
   /** The agent that the session is bound to. The default is "openai-agents". */
   agent?: string;
-  /** How long a write outside a turn waits for another holder. The default is 60 seconds. */
+  /** How long a write outside a turn waits for another holder to finish its turn. The default is 60 seconds. */
   waitMs?: number;
 }
 
@@ -80,7 +80,7 @@ export class SessiondSession implements AgentsMemory {
     return message === undefined ? undefined : decode(message);
   }
 
-  /** Empties the transcript. The session stays, with its labels and totals; `Client.delete` erases it. */
+  /** Empties the transcript. The session stays, with its labels and totals; `Client.deleteRecord` erases it. */
   async clearSession(): Promise<void> {
     await this.#items().write(Infinity, []);
   }
@@ -103,7 +103,7 @@ function itemsOfTurn({ active, history }: RunningTurn<unknown>): Items {
 
 function storedItems({
   sessionId,
-  client = new Client(process.env.SESSIOND_URL, { token: process.env.SESSIOND_TOKEN }),
+  client = new Client(),
   agent = "openai-agents",
   waitMs = 60_000,
 }: SessiondSessionOptions): Items {
@@ -121,7 +121,13 @@ function storedItems({
   }
 
   async function holding<T>(job: (write: Items["write"]) => Promise<T> | T): Promise<T> {
-    const live = await worker.open(sessionId, { waitMs });
+    const live = await worker.open(sessionId).catch(async (error: unknown) => {
+      if (!hasReason(error, "HELD")) {
+        throw error;
+      }
+      await client.requestYield(sessionId); // or a worker would keep it while it is idle
+      return worker.open(sessionId, { waitMs });
+    });
     const write = (drop: number, messages: string[]): Promise<void> => {
       const edit = { keep: Math.max(live.record.messageCount - drop, 0), messages, truncates: drop > 0 };
       return live.replica.checkpoint(edit, "", live.lease.held.signal);

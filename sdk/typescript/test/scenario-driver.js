@@ -11,7 +11,7 @@ import { Worker } from "sessiond/worker";
 context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
 propagation.setGlobalPropagator(new W3CTraceContextPropagator());
 
-const client = new Client(process.env.SESSIOND_URL);
+const client = new Client();
 let worker;
 
 function write(line) {
@@ -100,7 +100,7 @@ const commands = {
     }
     return records;
   },
-  delete: ({ sessionId }) => client.delete(sessionId),
+  deleteRecord: ({ sessionId }) => client.deleteRecord(sessionId),
   newWorker({ maxTokens, ...config }) {
     worker = new Worker(client, { ...config, budget: { maxTokens } });
   },
