@@ -1,7 +1,6 @@
 package client
 
 import (
-	"strings"
 	"unicode/utf8"
 
 	"google.golang.org/protobuf/proto"
@@ -52,13 +51,4 @@ func isValidText(value protoreflect.Value) bool {
 		})
 	}
 	return valid
-}
-
-// errorMessage makes any error's text fit to be a turn's.
-func errorMessage(err error) string {
-	text := strings.ToValidUTF8(err.Error(), "\uFFFD")
-	if len(text) > limits.NoteBytes {
-		text = strings.ToValidUTF8(text[:limits.NoteBytes], "")
-	}
-	return text
 }

@@ -39,8 +39,8 @@ func (t *RunningTurn) Checkpoint(ctx context.Context) error {
 	})
 	if err == nil {
 		t.draft.stored(e)
-	} else if !isRefusal(err) {
-		t.draft.perhapsStored(e)
+	} else {
+		t.draft.perhapsStored(e) // Even a refusal may answer the retry of a write that landed.
 	}
 	return err
 }
@@ -108,11 +108,8 @@ func (t *RunningTurn) write(ctx context.Context, e *edit, send recordWrite) (*Se
 			s.stored.advance(reply.GetRecord(), e)
 			return reply.GetRecord(), nil
 		}
-		stale := errors.Is(err, ErrVersionMismatch)
-		if stale || !isRefusal(err) {
-			s.stored.distrust()
-		}
-		if !stale {
+		s.stored.distrust()
+		if !errors.Is(err, ErrVersionMismatch) {
 			return nil, s.observe(err)
 		}
 		// An earlier write, whose reply never came, was stored after all.

@@ -141,3 +141,8 @@ func (r requester) Do(request *http.Request) (*http.Response, error) {
 	}
 	return response, err
 }
+
+// WithTLSConfig sets how https gateways are reached, for example to trust a private authority.
+func WithTLSConfig(config *tls.Config) Option {
+	return func(o *options) { o.tlsConfig = config }
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/internal/modelproto"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
@@ -203,4 +205,13 @@ func failureReason(err error) string {
 		return string(sessionmodel.CompletionError)
 	}
 	return string(reason)
+}
+
+// errorMessage makes any error's text fit to be a turn's.
+func errorMessage(err error) string {
+	text := strings.ToValidUTF8(err.Error(), "\uFFFD")
+	if len(text) > limits.NoteBytes {
+		text = strings.ToValidUTF8(text[:limits.NoteBytes], "")
+	}
+	return text
 }

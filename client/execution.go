@@ -7,6 +7,7 @@ import (
 	"time"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
@@ -80,11 +81,12 @@ func (e *Execution) StartTask(ctx context.Context, spec TaskSpec, run TaskFunc) 
 	starting := newStage(ctx)
 	defer starting.end(nil)
 	defer starting.endWith(w.working.ctx)()
-	_, err = call(starting.ctx, w.client, w.client.tasks.PutTask, &sessionv1.PutTaskRequest{Task: &Task{
+	// A retry must not revive a task that has been killed since the first try.
+	_, err = call(starting.ctx, w.client, w.client.tasks.PutTask, &sessionv1.PutTaskRequest{IfAbsent: true, Task: &Task{
 		TaskId: task.TaskID, SessionId: task.InvokingSessionID, ExecutionId: string(task.ID), State: TaskRunning,
 		Name: spec.Name, Description: spec.Description, Owner: spec.Owner, ContextId: spec.ContextID,
 	}})
-	if err != nil {
+	if err != nil && !errors.Is(err, Reason(fault.TaskExists.Name)) {
 		w.leave()
 		return nil, err
 	}

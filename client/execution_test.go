@@ -3,6 +3,7 @@ package client_test
 import (
 	"context"
 	"errors"
+	"net/http"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
 // startTask starts a task from a turn, which has ended and whose session is released by the time it returns.
@@ -87,4 +89,18 @@ func TestTaskIsCancelledWithTheCause(t *testing.T) {
 	require.NoError(t, worker.Close())
 	require.ErrorIs(t, stopped.Wait(f.ctx), client.ErrShutdown)
 	assert.Equal(t, client.TaskKilled, f.task(stopped).GetState())
+}
+
+func TestARetriedStartDoesNotReviveAKilledTask(t *testing.T) {
+	f := start(t)
+	c, wire := f.wired()
+	wire.on("PutTask", inTurn(func(request *http.Request, send sender) (*http.Response, error) {
+		return dropReplyAfter(func() {
+			_, err := f.KillTask(f.ctx, decode(t, request, new(sessionv1.PutTaskRequest)).GetTask().GetTaskId())
+			assert.NoError(t, err)
+		})(request, send)
+	}))
+	task := f.startTask(f.newWorker(c, client.WorkerConfig{TaskHeartbeat: 50 * time.Millisecond}), untilCancelled)
+	require.ErrorIs(t, task.Wait(f.ctx), client.ErrTaskEnded)
+	assert.Equal(t, client.TaskKilled, f.task(task).GetState())
 }

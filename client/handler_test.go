@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"runtime"
 	"strconv"
 	"strings"
@@ -14,7 +15,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"connectrpc.com/connect/v2/connecthttp"
+
 	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
@@ -211,6 +215,23 @@ func TestAbandonedCheckpointsNeverCorruptTheTranscript(t *testing.T) {
 			require.Equal(t, state, f.record("s").GetState())
 		}
 	}
+}
+
+func TestACheckpointWhoseRetryIsRefusedIsStoredOnce(t *testing.T) {
+	f := start(t)
+	c, wire := f.wired()
+	wire.on("Append", inTurn(dropReply, func(request *http.Request, _ sender) (*http.Response, error) {
+		reply := httptest.NewRecorder()
+		err := connecthttp.NewErrorWriter().Write(reply, request, fault.Unauthenticated.Errorf("the token has expired"))
+		return reply.Result(), err
+	}))
+	f.work(c, client.WorkerConfig{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		turn.History.Append("1")
+		assert.ErrorIs(t, turn.Checkpoint(ctx), client.ErrUnauthenticated)
+		return "", nil
+	})
+	f.ask("s", "")
+	assert.Equal(t, messages{"1"}, f.messages("s"))
 }
 
 func TestMessageAppendedDuringACheckpointIsCommitted(t *testing.T) {

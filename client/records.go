@@ -97,10 +97,8 @@ func (c *Client) DeleteRecord(ctx context.Context, sessionID string) error {
 	// The generation is resolved once, so that a retry spares a new session with the same id.
 	record, err := c.GetRecord(ctx, sessionID)
 	switch {
-	case errors.Is(err, ErrSessionNotFound):
-		return nil
-	case errors.Is(err, ErrImporting) || errors.Is(err, Reason(fault.UnknownFormat.Name)):
-		// Such a record does not tell its generation, so the call is made only once.
+	case errors.Is(err, ErrSessionNotFound) || errors.Is(err, ErrImporting) || errors.Is(err, Reason(fault.UnknownFormat.Name)):
+		// There may be tasks, or half a delete. With no generation to name, the call is made only once.
 		_, err = callWithin(ctx, c, 0, c.records.DeleteRecord, &sessionv1.DeleteRecordRequest{SessionId: sessionID})
 		return err
 	case err != nil:

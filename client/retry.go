@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/grafana/dskit/backoff"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -75,12 +75,7 @@ func attempt[Request proto.Message, Reply any](ctx context.Context, c *Client, t
 // retry repeats try while its failure is transient. The window opens at the
 // first failure, or else a call that had been parked for long would get no retry.
 func retry(ctx context.Context, window time.Duration, try func() error) error {
-	delays := backoff.ExponentialBackOff{
-		InitialInterval:     25 * time.Millisecond,
-		MaxInterval:         time.Second,
-		Multiplier:          2,
-		RandomizationFactor: 0.5,
-	}
+	delays := backoff.New(ctx, backoff.Config{MinBackoff: 15 * time.Millisecond, MaxBackoff: time.Second})
 	var failingSince time.Time
 	for {
 		err := try()
@@ -93,7 +88,7 @@ func retry(ctx context.Context, window time.Duration, try func() error) error {
 		if time.Since(failingSince) < window {
 			// The jitter keeps calls that were refused together from coming back together.
 			asked := fault.RetryDelayOf(err)
-			sleep(ctx, asked+rand.N(asked/2+1)+delays.NextBackOff())
+			sleep(ctx, asked+rand.N(asked/2+1)+delays.NextDelay())
 		} else if ctx.Err() == nil {
 			return err
 		}

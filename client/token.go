@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"crypto/tls"
 	"fmt"
 	"net/http"
 	"strings"
@@ -25,11 +24,6 @@ func WithToken(token string) Option {
 // When it fails, the call is retried as in an outage.
 func WithTokenSource(source func(context.Context) (string, error)) Option {
 	return func(o *options) { o.tokenSource = source }
-}
-
-// WithTLSConfig sets how https gateways are reached, for example to trust a private authority.
-func WithTLSConfig(config *tls.Config) Option {
-	return func(o *options) { o.tlsConfig = config }
 }
 
 // A bearer adds the token before a gateway is chosen, so that none is shunned for a failure of the source.

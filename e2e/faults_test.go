@@ -1,16 +1,21 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"io"
+	"net/http"
 	"path"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"connectrpc.com/connect/v2"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/grafana/dskit/backoff"
 
 	"aimon.example/sessiond.git/services/gateway"
 )
@@ -242,4 +247,32 @@ func park[Q, R any](p peer, l look, method rpc[Q, R], request Q) *future[R] {
 	f := begin(p, method, request)
 	f.runningAt(looked, l.name)
 	return f
+}
+
+// retrying repeats calls that are unavailable, as the clients do. After an outage, a process
+// that is ready may still have a connection or a route that it has not yet found to be dead.
+func (p peer) retrying() peer {
+	p.http = &http.Client{Transport: retrier{p.http.Transport}}
+	return p.through(p.node)
+}
+
+type retrier struct{ http.RoundTripper }
+
+func (r retrier) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Body == nil || request.Header.Get("Content-Type") != "application/proto" {
+		return r.RoundTripper.RoundTrip(request)
+	}
+	body, err := io.ReadAll(request.Body)
+	if err := errors.Join(err, request.Body.Close()); err != nil {
+		return nil, err
+	}
+	for pause := backoff.New(request.Context(), backoff.Config{MinBackoff: 10 * time.Millisecond, MaxBackoff: time.Second, MaxRetries: 20}); ; pause.Wait() {
+		again := request.Clone(request.Context())
+		again.Body = io.NopCloser(bytes.NewReader(body))
+		response, err := r.RoundTripper.RoundTrip(again)
+		if err != nil || response.StatusCode != http.StatusServiceUnavailable || !pause.Ongoing() {
+			return response, err
+		}
+		_ = response.Body.Close()
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/testdb"
 )
 
 const (
@@ -22,12 +23,18 @@ func jsonOfSize(size int) string { return `"` + strings.Repeat("x", size-2) + `"
 
 // Under the race detector, large messages hold up the whole process, so this runs by itself.
 func TestLimits(t *testing.T) {
-	eachLayout(t, func(t *testing.T, where layout) {
+	within := func(t *testing.T, where layout) {
 		a, _ := where.start(t, setup{flags: []string{"--max-queued-turns", "3"}}).peers(t)
 		a.subtest("texts", textLimits)
 		a.subtest("request", requestSizeLimit)
 		a.subtest("counts", countLimits)
 		a.subtest("queue", queueLimit)
+	}
+	// Each store must take what is within the limits, and so must each transport, whatever the store.
+	testdb.Each(t, func(t *testing.T, store string) { within(t, layout{store: store}) })
+	t.Run("split", func(t *testing.T) {
+		t.Parallel()
+		within(t, layout{store: testdb.SQLite(t), split: true})
 	})
 }
 

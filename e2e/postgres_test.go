@@ -80,6 +80,7 @@ func TestPostgresOutage(t *testing.T) {
 
 			server.Start()
 			a.eventually("the process is ready", func() bool { return a.probe(withStore, "/readyz") == http.StatusOK })
+			a, b = a.retrying(), b.retrying()
 			caller := b.parkOnTurn(turnID)
 			a.complete(claim, turnID, "2")
 			require.Equal(t, succeeded, caller.get().GetTurn().GetState(), "with no poll, this shows that LISTEN is back")

@@ -43,6 +43,7 @@ func aTurnOutlives(t *testing.T, store string, fault func(a peer)) {
 		p.eventually("the process is ready", func() bool { return p.probe(p.node.Server, "/readyz") == http.StatusOK })
 	}
 
+	a, b = a.retrying(), b.retrying()
 	caller := b.parkOnTurn(second)
 	a.emit(claim, second, "after")
 	a.complete(claim, second, "2")

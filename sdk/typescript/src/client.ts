@@ -157,10 +157,7 @@ export class Client {
     try {
       ifGeneration = (await this.getRecord(sessionId, { signal })).generation;
     } catch (error) {
-      if (hasReason(error, "SESSION_NOT_FOUND")) {
-        return;
-      }
-      if (!hasReason(error, "IMPORTING", "UNKNOWN_FORMAT")) {
+      if (!hasReason(error, "SESSION_NOT_FOUND", "IMPORTING", "UNKNOWN_FORMAT")) {
         throw error;
       }
     }

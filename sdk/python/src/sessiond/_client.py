@@ -206,12 +206,10 @@ class Client:
         try:
             # The generation is resolved once, so that a retry spares a new session with the same id.
             request.if_generation = (await self.get_record(session_id)).generation
-        except SessionNotFoundError:
-            return
         except SessiondError as error:
-            if error.reason not in (ImportingError.reason, "UNKNOWN_FORMAT"):
+            if error.reason not in (SessionNotFoundError.reason, ImportingError.reason, "UNKNOWN_FORMAT"):
                 raise
-            window = 0  # such a record does not tell its generation, so the call is made only once
+            window = 0  # with no generation to name, the call is made only once
         await self._transport.call(Gateway.delete_record, request, window=window, allowance=_DELETE_ALLOWANCE)
 
     async def get_task(self, task_id: str) -> Task:

@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import overload
 
-from ._failures import is_refusal
-
 
 class TranscriptBuffer(Sequence[str]):
     """A turn's working copy of the transcript. Each message is one JSON value as text, and is stored exactly."""
@@ -90,12 +88,11 @@ class Draft:
         history._stored = count = len(history)
         try:
             yield edit
-        except BaseException as error:
+        except BaseException:
             history._stored = min(history._stored, edit.keep)
-            if not is_refusal(error):
-                # The next edit replaces all that this one touched, which gives the same record either way.
-                self._stored_count = None
-                self._stored_state = self._stored_state if edit.state is None else None
-                self._stored_prompt = self._stored_prompt if edit.system_prompt is None else None
+            # The next edit replaces all that this one touched, which gives the same record whether or not it landed.
+            self._stored_count = None
+            self._stored_state = self._stored_state if edit.state is None else None
+            self._stored_prompt = self._stored_prompt if edit.system_prompt is None else None
             raise
         self._stored_count, self._stored_state, self._stored_prompt = count, state, prompt

@@ -73,7 +73,12 @@ class Execution:
             context_id=context_id,
         )
         with self._host.working.scope():
-            await self._host.transport.call(Gateway.put_task, task_pb.PutTaskRequest(task=task))
+            try:
+                # A retry must not revive a task that has been killed since the first try.
+                await self._host.transport.call(Gateway.put_task, task_pb.PutTaskRequest(task=task, if_absent=True))
+            except SessiondError as error:
+                if error.reason != "TASK_EXISTS":
+                    raise
         self._host.spawn(self._run(run))
         return self
 

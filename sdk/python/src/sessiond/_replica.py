@@ -6,7 +6,6 @@ from typing import Protocol
 
 from ._draft import Edit
 from ._errors import VersionMismatchError
-from ._failures import is_refusal
 from ._gateways import Gateway
 from ._gen.aimon.session.v1.holder_pb import AppendRequest, RewriteRequest
 from ._gen.aimon.session.v1.record_pb import ReadTranscriptRequest, SessionRecord
@@ -89,8 +88,8 @@ class Replica:
                 self.record = await self._fetch_record()
                 if self.record.version == base.version:
                     raise
-            except BaseException as error:
-                self.trusted &= is_refusal(error)
+            except BaseException:
+                self.trusted = False  # even a refusal may answer the retry of a write that landed
                 raise
             else:
                 self.advance(record, edit)

@@ -79,10 +79,13 @@ export class Execution<Runtime = undefined> {
     };
     this.#host.enter();
     try {
-      await this.#host.connection.call(tasks.putTask, { task }, { signal: this.signal });
+      // A retry must not revive a task that has been killed since the first try.
+      await this.#host.connection.call(tasks.putTask, { task, ifAbsent: true }, { signal: this.signal });
     } catch (error) {
-      this.#finish();
-      throw error;
+      if (!hasReason(error, "TASK_EXISTS")) {
+        this.#finish();
+        throw error;
+      }
     }
     this.#ended = currentTurn.run(undefined, () => this.#run(run).finally(() => this.#finish()));
     return this;

@@ -1,7 +1,7 @@
 import { clone } from "@bufbuild/protobuf";
 
 import { randomId } from "../connection.js";
-import { hasReason, isRefusal } from "../errors.js";
+import { hasReason } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import { RecordService, type SessionRecord, SessionRecordSchema } from "../gen/aimon/session/v1/record_pb.js";
 import { readTranscript } from "../transcript.js";
@@ -97,9 +97,7 @@ export class Replica {
         return record;
       } catch (error) {
         const stale = hasReason(error, "VERSION_MISMATCH");
-        if (stale || signal.aborted || !isRefusal(error)) {
-          this.distrust();
-        }
+        this.distrust(); // Even a refusal may answer the retry of a write that landed.
         // If it is stale, an earlier write whose reply never came was stored after all.
         const latest = stale ? await this.#fetchRecord(signal) : base;
         if (latest.version === base.version) {
