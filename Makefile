@@ -102,3 +102,5 @@ $(BUF):
 
 $(GOLANGCI_LINT):
 	$(CONDA_INSTALL) $(dir $(@D)) golangci-lint=$(GOLANGCI_LINT_VERSION)
+
+include compat.mk
