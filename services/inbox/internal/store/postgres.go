@@ -17,7 +17,10 @@ type postgresStore struct{ db *backend.Postgres }
 
 // postgresItems finds session $1's items with the turn ids $2, by one probe each. Only the
 // turn index has this collation, so stale statistics cannot make the planner walk the queue.
-const postgresItems = `unnest($2::text[]) AS wanted (turn_id), LATERAL (
+//
+// Here and below, (SELECT $n) hides a value from the planner. It would otherwise find a plan for
+// each call's values worthwhile, and making that costs several times as much as running it.
+const postgresItems = `unnest((SELECT $2::text[])) AS wanted (turn_id), LATERAL (
   SELECT id FROM conversation_inbox WHERE conversation_id COLLATE "C" = $1 AND turn_id = wanted.turn_id LIMIT 1) AS item`
 
 // The snapshot is taken after now(), so by that clock a mailbox that had just become ready would seem not to be.
@@ -44,7 +47,7 @@ WITH created AS (
     (conversation_id, revision, generation, agent_key, item_count, fence, released, hidden_until, ready_at, expires_at)
   SELECT $1::text, $4::bigint, $5::bigint, $6::text, $7::integer, $8::bigint, $9::boolean,
     $10::timestamptz, $11::timestamptz, $12::timestamptz
-  WHERE $3::bigint = 0 ON CONFLICT DO NOTHING RETURNING 1
+  WHERE (SELECT $3::bigint) = 0 ON CONFLICT DO NOTHING RETURNING 1
 ), updated AS (
   UPDATE conversation_mailbox SET revision = $4, generation = $5, agent_key = $6, item_count = $7,
     fence = $8, released = $9, hidden_until = $10, ready_at = $11, expires_at = $12
@@ -52,13 +55,14 @@ WITH created AS (
 ), saved AS (
   SELECT FROM created UNION ALL SELECT FROM updated
 ), cleared AS (
-  DELETE FROM conversation_inbox WHERE $13::boolean AND EXISTS (SELECT FROM saved) AND conversation_id = $1 RETURNING 1
+  DELETE FROM conversation_inbox WHERE (SELECT $13::boolean) AND EXISTS (SELECT FROM saved) AND conversation_id = $1 RETURNING 1
 ), removed AS (
-  DELETE FROM conversation_inbox WHERE cardinality($2::text[]) > 0 AND EXISTS (SELECT FROM saved)
+  DELETE FROM conversation_inbox WHERE cardinality((SELECT $2::text[])) > 0 AND EXISTS (SELECT FROM saved)
     AND id = ANY (ARRAY(SELECT id FROM ` + postgresItems + `))
 ), added AS (
   INSERT INTO conversation_inbox (conversation_id, agent_ref, payload, turn_id, priority, seq)
-  SELECT $1, $14::text, '{}', item.* FROM unnest($15::text[], $16::smallint[], $17::bigint[]) AS item
+  SELECT $1, $14::text, '{}', item.*
+  FROM unnest((SELECT $15::text[]), (SELECT $16::smallint[]), (SELECT $17::bigint[])) AS item
   WHERE EXISTS (SELECT FROM saved) AND (SELECT count(*) FROM cleared) >= 0
 )
 SELECT FROM saved`
