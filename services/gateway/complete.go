@@ -56,7 +56,7 @@ func (g *Gateway) CompleteTurn(ctx context.Context, req *sessionv1.CompleteTurnR
 		g.leftToSweeper(ctx, "settle", cmp.Or(err, g.markSettled(ctx, c.key, through)))
 		return res, nil
 	}
-	res.NextTurn, err = g.settleAndGoOn(ctx, c, view, undelivered, input, min(req.GetNextTurnWait().AsDuration(), maxNextTurnWait))
+	res.NextTurn, err = g.settleAndGoOn(ctx, c, record, view, undelivered, input, min(req.GetNextTurnWait().AsDuration(), maxNextTurnWait))
 	if err != nil {
 		res.NextTurn = nil // NextTurn will hand it out again, or tell the worker what is wrong.
 	}
@@ -65,10 +65,11 @@ func (g *Gateway) CompleteTurn(ctx context.Context, req *sessionv1.CompleteTurnR
 
 // settleAndGoOn settles a commit, and returns the turn that follows it within the wait, if any.
 func (g *Gateway) settleAndGoOn(
-	ctx context.Context, c claim, ended *idempotencyv1.View, undelivered string, input *bells.Listener, wait time.Duration,
+	ctx context.Context, c claim, record *recordsv1.Head, ended *idempotencyv1.View, undelivered string, input *bells.Listener, wait time.Duration,
 ) (*sessionv1.Turn, error) {
 	// Standing by comes first, since a caller that hears of the result may submit again at once.
 	standby := g.standBy(ctx, c)
+	standby.record.Store(record)
 	through, err := g.spreadEndings(ctx, c.key, ended, undelivered)
 	g.leftToSweeper(ctx, "settle", err)
 	waiting := ended.GetHead().GetQueued() > 0 || ended.GetHead().GetRunning() != nil

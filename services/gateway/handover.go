@@ -20,6 +20,8 @@ type standby struct {
 	gateway *Gateway
 	ctx     context.Context
 	claim   claim
+	// record is the call's latest reading, if it has one.
+	record atomic.Pointer[recordsv1.Head]
 
 	// Whoever removes the standby from the gateway's map owns it. If that is a Submit, it closes served.
 	served chan struct{}
@@ -54,6 +56,20 @@ func (s *standby) leave() (*handOver, error) {
 	return s.handed.Load(), s.err
 }
 
+// recordInHand spares a plain Submit its look at the record, if a call that stands by has had one.
+// That is like having stalled since: a delete meanwhile shows in the ledger, and a new holder in the lease.
+func (g *Gateway) recordInHand(key string, req *sessionv1.SubmitRequest) *recordsv1.Head {
+	found, _ := g.standbys.Load(key)
+	s, ok := found.(*standby)
+	if !ok || len(req.GetLabels()) > 0 || needsLastTurn(req) {
+		return nil
+	}
+	if record := s.record.Load(); record.GetRecord().GetAgent() == req.GetAgent() {
+		return record
+	}
+	return nil
+}
+
 // putOrHandOver puts a turn in the ledger. If it can, it starts it too, for a call that stands by.
 func (g *Gateway) putOrHandOver(ctx context.Context, record *recordsv1.Head, req *idempotencyv1.PutRequest) (*idempotencyv1.PutResponse, error) {
 	found, _ := g.standbys.LoadAndDelete(req.GetSessionKey())
@@ -73,13 +89,12 @@ func (g *Gateway) putOrHandOver(ctx context.Context, record *recordsv1.Head, req
 	switch {
 	case fault.ServiceUnavailable.Is(err) || fault.StoreUnavailable.Is(err) || fault.Internal.Is(err):
 		s.err = err
+		// Other gateways hear it too, in case the worker has moved its call to one of them.
+		g.bells.Ring(bells.Enqueued, req.GetSessionKey())
 	case put.GetInserted() && runsUnder(view.GetHead(), view.GetEntry().GetTurn().GetTurnId(), s.claim):
 		s.handed.Store(&handOver{view: view, record: record})
-	default:
-		return put, err
+		g.bells.Wake(bells.Enqueued, req.GetSessionKey()) // Others hear of it when it is announced.
 	}
-	// Other gateways hear it too, in case the worker has moved its call to one of them.
-	g.bells.Ring(bells.Enqueued, req.GetSessionKey())
 	return put, err
 }
 

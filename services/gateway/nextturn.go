@@ -36,7 +36,10 @@ func (g *Gateway) NextTurn(ctx context.Context, req *sessionv1.NextTurnRequest) 
 		if standby.hasTurn() {
 			return true, nil
 		}
-		res.Turn, p.sharesPoll, err = g.startNext(ctx, c)
+		var last candidate
+		res.Turn, last, err = g.startNext(ctx, c)
+		p.sharesPoll = last.noneQueued
+		standby.record.Store(last.record)
 		return res.GetTurn() != nil, err
 	})
 	handed, handErr := standby.leave()
@@ -50,11 +53,11 @@ func (g *Gateway) NextTurn(ctx context.Context, req *sessionv1.NextTurnRequest) 
 
 // startNext returns nil if no turn waits. Whenever a step finds that things have
 // moved, it starts over: nothing read before is trusted afterwards.
-func (g *Gateway) startNext(ctx context.Context, c claim) (turn *sessionv1.Turn, noneQueued bool, err error) {
+func (g *Gateway) startNext(ctx context.Context, c claim) (*sessionv1.Turn, candidate, error) {
 	for ctx.Err() == nil {
 		next, err := g.nextInLine(ctx, c)
 		if err != nil || next.turnID == "" {
-			return nil, next.noneQueued, err
+			return nil, next, err
 		}
 		var view *idempotencyv1.View
 		if next.running {
@@ -63,7 +66,7 @@ func (g *Gateway) startNext(ctx context.Context, c claim) (turn *sessionv1.Turn,
 			view, err = g.start(ctx, c, next.turnID)
 		}
 		if err != nil {
-			return nil, false, err
+			return nil, next, err
 		}
 		if runsUnder(view.GetHead(), next.turnID, c) {
 			if next.running {
@@ -73,10 +76,10 @@ func (g *Gateway) startNext(ctx context.Context, c claim) (turn *sessionv1.Turn,
 				g.traceQueueWait(ctx, view.GetEntry().GetTurn())
 			}
 			g.runs.Add(c.key, newRun(view, next.record))
-			return view.GetEntry().GetTurn(), false, g.publish(ctx, c.key, view.GetHead(), nil, nil)
+			return view.GetEntry().GetTurn(), next, g.publish(ctx, c.key, view.GetHead(), nil, nil)
 		}
 	}
-	return nil, false, ctx.Err()
+	return nil, candidate{}, ctx.Err()
 }
 
 // A candidate is the turn that is running under a claim, or else the head of the inbox, if there is one.
@@ -99,7 +102,7 @@ func (g *Gateway) nextInLine(ctx context.Context, c claim) (candidate, error) {
 	}
 	waiting, err := g.inbox.Peek(ctx, &inboxv1.PeekRequest{SessionKey: c.key, Limit: 1})
 	if len(waiting.GetItems()) == 0 {
-		return candidate{noneQueued: head.GetQueued() == 0}, err
+		return candidate{noneQueued: head.GetQueued() == 0, record: record}, err
 	}
 	return candidate{turnID: waiting.GetItems()[0].GetTurnId(), record: record}, nil
 }

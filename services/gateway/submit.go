@@ -68,22 +68,13 @@ func checkSubmit(req *sessionv1.SubmitRequest) error {
 // If a delete comes between the two, it starts again, so no turn is left without its record.
 func (g *Gateway) putTurn(ctx context.Context, key string, req *sessionv1.SubmitRequest) (*idempotencyv1.View, error) {
 	var generation int64
-	for ctx.Err() == nil {
-		provisioned, err := g.records.Provision(ctx, &recordsv1.ProvisionRequest{
-			SessionKey: key, Agent: req.GetAgent(), Labels: req.GetLabels(),
-			MustExist: req.GetMustExist() || req.GetResumes() != "", MinGeneration: generation,
-		})
-		if err != nil {
-			return nil, err
-		}
-		record := provisioned.GetHead()
-		if req.GetResumes() != "" || req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_REJECT {
-			// A turn that has committed must not count as running.
-			if _, err := g.endLastTurn(ctx, key, record); err != nil {
+	for record := g.recordInHand(key, req); ctx.Err() == nil; record = nil {
+		if record == nil {
+			var err error
+			if record, err = g.provision(ctx, key, req, generation); err != nil {
 				return nil, err
 			}
 		}
-
 		put, err := g.putOrHandOver(ctx, record, &idempotencyv1.PutRequest{
 			SessionKey: key, Generation: record.GetGeneration(), Agent: req.GetAgent(),
 			IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(),
@@ -99,6 +90,22 @@ func (g *Gateway) putTurn(ctx context.Context, key string, req *sessionv1.Submit
 		generation = put.GetView().GetHead().GetGeneration()
 	}
 	return nil, ctx.Err()
+}
+
+func (g *Gateway) provision(ctx context.Context, key string, req *sessionv1.SubmitRequest, generation int64) (*recordsv1.Head, error) {
+	provisioned, err := g.records.Provision(ctx, &recordsv1.ProvisionRequest{
+		SessionKey: key, Agent: req.GetAgent(), Labels: req.GetLabels(),
+		MustExist: req.GetMustExist() || req.GetResumes() != "", MinGeneration: generation,
+	})
+	if err == nil && needsLastTurn(req) {
+		// A turn that has committed must not count as running.
+		_, err = g.endLastTurn(ctx, key, provisioned.GetHead())
+	}
+	return provisioned.GetHead(), err
+}
+
+func needsLastTurn(req *sessionv1.SubmitRequest) bool {
+	return req.GetResumes() != "" || req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_REJECT
 }
 
 func suspendedTurnOf(record *recordsv1.Head) string {

@@ -14,10 +14,10 @@ import (
 const eraseBatch = 1000
 
 type handler struct {
-	config Config
-	store  store.Store
-	loop   cas.Loop
-	meters *turnMeters
+	config  Config
+	store   store.Store
+	ledgers *cas.Memory[store.Snapshot]
+	meters  *turnMeters
 }
 
 func (h *handler) Put(ctx context.Context, req *idempotencyv1.PutRequest) (*idempotencyv1.PutResponse, error) {
@@ -38,7 +38,12 @@ func (h *handler) Put(ctx context.Context, req *idempotencyv1.PutRequest) (*idem
 }
 
 func (h *handler) Find(ctx context.Context, req *idempotencyv1.FindRequest) (*idempotencyv1.FindResponse, error) {
-	l, _, err := h.load(ctx, req.GetSessionKey(), selection{turnID: req.GetTurnId()})
+	which := selection{turnID: req.GetTurnId()}
+	found, err := h.store.Load(ctx, req.GetSessionKey(), which.ref())
+	if err != nil {
+		return nil, err
+	}
+	l, err := decodeLedger(req.GetSessionKey(), which, found, found.Now)
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func Define(config Config) service.Definition {
 		Schema: backend.Schema{Service: "idempotency", Files: store.SchemaFiles},
 		Mount: func(host service.Host) error {
 			entries := store.New(host.DB)
-			idempotencyv1.RegisterLedgerServiceHandler(host.RPC, &handler{config: config, store: entries, loop: cas.NewLoop(), meters: newTurnMeters(host)})
+			idempotencyv1.RegisterLedgerServiceHandler(host.RPC, &handler{config: config, store: entries, ledgers: cas.NewMemory[store.Snapshot](), meters: newTurnMeters(host)})
 			host.Loops.Every("turn expiry", config.ExpiryInterval, service.InBatches(measureExpiry(host.BackendMeter(), entries.RemoveExpired)))
 			reportBacklog(host, entries)
 			if host.DB.Mongo != nil {

@@ -4,65 +4,88 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	"aimon.example/sessiond.git/internal/cas"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )
 
 // A selection says which entry to load with a session's head. The zero value selects none.
 type selection struct{ turnID, idempotencyKey string }
 
-func (h *handler) load(ctx context.Context, sessionKey string, which selection) (*ledger, store.Head, error) {
-	found, err := h.store.Load(ctx, sessionKey, store.Ref{Seq: seqOf(which.turnID), IdempotencyKey: which.idempotencyKey})
-	if err != nil {
-		return nil, store.Head{}, err
-	}
-	l := &ledger{head: new(idempotencyv1.Head), now: found.Now}
+func (s selection) ref() store.Ref {
+	return store.Ref{Seq: seqOf(s.turnID), IdempotencyKey: s.idempotencyKey}
+}
+
+// within reports whether a snapshot has what s selects. Only the database knows whether a key is taken.
+func (s selection) within(found store.Snapshot) bool {
+	return s.idempotencyKey == "" && (s.turnID == "" || (found.Entry != nil && found.Entry.Seq == seqOf(s.turnID)))
+}
+
+func decodeLedger(sessionKey string, which selection, found store.Snapshot, now time.Time) (l *ledger, err error) {
+	l = &ledger{head: new(idempotencyv1.Head), now: now}
 	if err := proto.Unmarshal(found.Head.State, l.head); err != nil {
-		return nil, store.Head{}, fmt.Errorf("decode the ledger's head: %w", err)
+		return nil, fmt.Errorf("decode the ledger's head: %w", err)
 	}
-	if found.Entry != nil {
+	if found.Entry != nil && which != (selection{}) {
 		l.entry, err = decodeEntry(sessionKey, found.Entry)
 	}
 	if which.turnID != "" && l.entry.GetTurn().GetTurnId() != which.turnID {
 		l.entry = nil
 	}
-	return l, found.Head, err
+	return l, err
 }
 
 // update applies a rule to the ledger, and saves what it changed. A rule that fails saves nothing.
-func (h *handler) update(ctx context.Context, sessionKey string, which selection, rule func(*ledger) error) (*ledger, error) {
-	var l *ledger
-	err := h.loop.Do(ctx, sessionKey, func() (err error) {
-		var stored store.Head
-		if l, stored, err = h.load(ctx, sessionKey, which); err != nil {
-			return err
-		}
-		if err := rule(l); err != nil {
-			return err
-		}
-		l.noteRunnable()
-		state, err := proto.Marshal(l.head)
-		if err != nil || (!l.entryChanged && bytes.Equal(state, stored.State)) {
-			return err
-		}
-		change := store.Change{Head: store.Head{Revision: stored.Revision, State: state}, Unfinished: l.unfinished()}
-		if l.entryChanged {
-			if change.Entry, err = encodeEntry(l, which.idempotencyKey, h.config.Retention); err != nil {
-				return err
+func (h *handler) update(ctx context.Context, sessionKey string, which selection, rule func(*ledger) error) (l *ledger, err error) {
+	err = h.ledgers.Do(ctx, sessionKey, cas.Update[store.Snapshot]{
+		Load: func() (store.Snapshot, time.Time, error) {
+			found, err := h.store.Load(ctx, sessionKey, which.ref())
+			return found, found.Now, err
+		},
+		Suffices: which.within,
+		Decide: func(found store.Snapshot, now time.Time) (_ cas.Save[store.Snapshot], err error) {
+			if l, err = decodeLedger(sessionKey, which, found, now); err != nil {
+				return nil, err
 			}
-		}
-		if err = h.store.Save(ctx, sessionKey, change); err == nil && l.entryChanged {
-			h.meters.saved(ctx, sessionKey, l, change.Entry)
-		}
-		return err
+			if err := rule(l); err != nil {
+				return nil, err
+			}
+			l.noteRunnable()
+			state, err := proto.Marshal(l.head)
+			if err != nil || (!l.entryChanged && bytes.Equal(state, found.Head.State)) {
+				return nil, err
+			}
+			change := store.Change{Head: store.Head{Revision: found.Head.Revision, State: state}, Unfinished: l.unfinished()}
+			if l.entryChanged {
+				change.Entry, err = encodeEntry(l, which.idempotencyKey, h.config.Retention)
+			}
+			return func() (*store.Snapshot, error) { return h.save(ctx, sessionKey, l, change) }, err
+		},
 	})
 	if err != nil {
 		return nil, err
 	}
 	return l, nil
+}
+
+func (h *handler) save(ctx context.Context, sessionKey string, l *ledger, change store.Change) (*store.Snapshot, error) {
+	if err := h.store.Save(ctx, sessionKey, change); err != nil {
+		return nil, err
+	}
+	saved := &store.Snapshot{Head: store.Head{Revision: change.Head.Revision + 1, State: change.Head.State}}
+	if change.Entry == nil {
+		return saved, nil
+	}
+	h.meters.saved(ctx, sessionKey, l, change.Entry)
+	// An entry that has ended may be removed with no change of revision.
+	if entry := *change.Entry; entry.ExpiresAt.IsZero() && entry.Size <= cas.MemorableBytes {
+		entry.Input, saved.Entry = []byte(l.entry.GetTurn().GetInput()), &entry
+	}
+	return saved, nil
 }
 
 // apply is update for the rules that refuse nothing.

@@ -26,8 +26,12 @@ func (h *handler) adopt(ctx context.Context, r *record, document string) error {
 	for _, message := range transcript.Messages {
 		r.appendMessage(string(message), "", r.CreatedAt)
 	}
+	update, err := r.encode()
+	if err != nil {
+		return err
+	}
 	// A conflict means that someone else has adopted or erased it, which serves as well.
-	if err := h.save(ctx, r); !errors.Is(err, cas.ErrConflict) {
+	if err := h.store.Save(ctx, update); !errors.Is(err, cas.ErrConflict) {
 		return err
 	}
 	return nil

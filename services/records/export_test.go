@@ -8,5 +8,5 @@ import (
 
 // NewHandler lets a test put itself between the rules and a real store.
 func NewHandler(config Config, s store.Store) recordsv1.RecordStoreServiceHandler {
-	return &handler{config: config, store: s, loop: cas.NewLoop()}
+	return &handler{config: config, store: s, rows: cas.NewMemory[store.Snapshot]()}
 }

@@ -1,8 +1,8 @@
 package records
 
 import (
-	"cmp"
 	"context"
+	"time"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	"aimon.example/sessiond.git/internal/cas"
@@ -13,7 +13,7 @@ import (
 type handler struct {
 	config Config
 	store  store.Store
-	loop   cas.Loop
+	rows   *cas.Memory[store.Snapshot]
 }
 
 func (h *handler) Provision(ctx context.Context, req *recordsv1.ProvisionRequest) (*recordsv1.ProvisionResponse, error) {
@@ -75,66 +75,26 @@ func (h *handler) Load(ctx context.Context, req *recordsv1.LoadRequest) (*record
 
 // Erase decodes only the counters, so it also works on a record that cannot be opened.
 func (h *handler) Erase(ctx context.Context, req *recordsv1.EraseRequest) (*recordsv1.EraseResponse, error) {
-	return &recordsv1.EraseResponse{}, h.loop.Do(ctx, req.GetSessionKey(), func() error {
-		found, err := h.store.Load(ctx, req.GetSessionKey(), store.Brief)
-		if err != nil {
-			return err
-		}
-		was, err := decodeProtocol(found.Protocol)
-		// A repeated or delayed Erase must spare the session that has taken the id since.
-		if err != nil || was.Generation > req.GetGeneration() {
-			return err
-		}
-		left, err := protocol{Generation: req.GetGeneration() + 1, Stamp: was.Stamp + 1, Version: was.Version + 1, Rewrites: was.Rewrites + 1}.encode()
-		if err != nil {
-			return err
-		}
-		return h.store.Save(ctx, store.Update{
-			Row:        store.Row{Key: found.Key, Stored: found.Stored, Revision: found.Revision, Erased: true, UpdatedAt: found.Now, Protocol: left},
-			Texts:      store.Texts{SystemPrompt: []byte{}, State: []byte{}, LastResult: []byte{}},
-			Transcript: new(""),
-			Drop:       was.MessageCount,
-		})
+	return &recordsv1.EraseResponse{}, h.rows.Do(ctx, req.GetSessionKey(), cas.Update[store.Snapshot]{
+		Load: func() (store.Snapshot, time.Time, error) {
+			found, err := h.store.Load(ctx, req.GetSessionKey(), store.Brief)
+			return found, found.Now, err
+		},
+		Decide: func(found store.Snapshot, now time.Time) (cas.Save[store.Snapshot], error) {
+			was, err := decodeProtocol(found.Protocol)
+			// A repeated or delayed Erase must spare the session that has taken the id since.
+			if err != nil || was.Generation > req.GetGeneration() {
+				return nil, err
+			}
+			left, err := protocol{Generation: req.GetGeneration() + 1, Stamp: was.Stamp + 1, Version: was.Version + 1, Rewrites: was.Rewrites + 1}.encode()
+			return func() (*store.Snapshot, error) {
+				return nil, h.store.Save(ctx, store.Update{
+					Row:        store.Row{Key: found.Key, Stored: found.Stored, Revision: found.Revision, Erased: true, UpdatedAt: now, Protocol: left},
+					Texts:      store.Texts{SystemPrompt: []byte{}, State: []byte{}, LastResult: []byte{}},
+					Transcript: new(""),
+					Drop:       was.MessageCount,
+				})
+			}, err
+		},
 	})
-}
-
-// update lets decide change the record, and saves it unless decide fails or changes nothing.
-// The save applies only to the revision that decide saw; otherwise decide runs again.
-func (h *handler) update(ctx context.Context, key string, detail store.Detail, decide func(*record) error) (r *record, err error) {
-	err = h.loop.Do(ctx, key, func() error {
-		if r, err = h.open(ctx, key, detail); err != nil {
-			return err
-		}
-		if err := decide(r); err != nil || !r.changed {
-			return err
-		}
-		r.row.UpdatedAt = cmp.Or(r.importedUpdatedAt, r.now)
-		return h.save(ctx, r)
-	})
-	return r, err
-}
-
-func (h *handler) save(ctx context.Context, r *record) error {
-	update, err := r.encode()
-	if err != nil {
-		return err
-	}
-	return h.store.Save(ctx, update)
-}
-
-// open loads a record, adopting it first if another implementation wrote it.
-func (h *handler) open(ctx context.Context, key string, detail store.Detail) (*record, error) {
-	for {
-		found, err := h.store.Load(ctx, key, detail)
-		if err != nil {
-			return nil, err
-		}
-		r, err := decodeRecord(found)
-		if err != nil || !found.Foreign() {
-			return r, err
-		}
-		if err := h.adopt(ctx, r, found.Transcript); err != nil {
-			return nil, err
-		}
-	}
 }

@@ -25,7 +25,7 @@ func Define(config Config) service.Definition {
 	return service.Definition{
 		Schema: backend.Schema{Service: "records", Files: store.SchemaFiles, RedisSteps: store.RedisSteps},
 		Mount: func(host service.Host) error {
-			recordsv1.RegisterRecordStoreServiceHandler(host.RPC, &handler{config: config, store: store.New(host.DB), loop: cas.NewLoop()})
+			recordsv1.RegisterRecordStoreServiceHandler(host.RPC, &handler{config: config, store: store.New(host.DB), rows: cas.NewMemory[store.Snapshot]()})
 			return nil
 		},
 	}

@@ -28,12 +28,12 @@ type Limits struct {
 type Streams struct {
 	store  store.Store
 	limits Limits
-	loop   cas.Loop
+	heads  *cas.Memory[store.Head]
 }
 
 // New returns the streams in a store.
 func New(events store.Store, limits Limits) *Streams {
-	return &Streams{store: events, limits: limits, loop: cas.NewLoop()}
+	return &Streams{store: events, limits: limits, heads: cas.NewMemory[store.Head]()}
 }
 
 // state is the head's stored document. It outlives a delete, so it holds no content.
@@ -104,6 +104,10 @@ func (s *Streams) load(ctx context.Context, key string) (*head, error) {
 	if err != nil {
 		return nil, err
 	}
+	return decodeHead(key, stored, now)
+}
+
+func decodeHead(key string, stored store.Head, now time.Time) (*head, error) {
 	h := &head{key: key, revision: stored.Revision, releasedAt: stored.ReleasedAt, now: now.UTC()}
 	if !h.exists() {
 		h.state = state{Epoch: rand.Uint64(), First: place{Seq: 1}, End: place{Seq: 1}}
@@ -115,32 +119,40 @@ func (s *Streams) load(ctx context.Context, key string) (*head, error) {
 
 // update saves what decide does to a stream, if anything. On a conflict it calls decide again.
 func (s *Streams) update(ctx context.Context, key string, decide func(*head) error) error {
-	return s.loop.Do(ctx, key, func() error {
-		h, err := s.load(ctx, key)
-		if err != nil {
-			return err
-		}
-		before := *h
-		if err := decide(h); err != nil {
-			return err
-		}
-		if len(h.added) == 0 && h.First == before.First && h.releasedAt.Equal(before.releasedAt) {
-			return nil
-		}
-		if err := s.fit(ctx, h); err != nil {
-			return err
-		}
-		document, err := json.Marshal(h.state)
-		if err != nil {
-			return err
-		}
-		return s.store.Save(ctx, key, store.Change{
-			Head:       store.Head{Revision: h.revision, ReleasedAt: h.releasedAt, State: string(document)},
-			Append:     h.added[max(0, h.First.Seq-before.End.Seq):],
-			DropFrom:   before.First.Seq,
-			DropBefore: min(h.First.Seq, before.End.Seq),
-		})
+	return s.heads.Do(ctx, key, cas.Update[store.Head]{
+		Load:     func() (store.Head, time.Time, error) { return s.store.Load(ctx, key) },
+		Suffices: func(store.Head) bool { return true },
+		Decide: func(stored store.Head, now time.Time) (cas.Save[store.Head], error) {
+			h, err := decodeHead(key, stored, now)
+			if err != nil {
+				return nil, err
+			}
+			before := *h
+			if err := decide(h); err != nil {
+				return nil, err
+			}
+			if len(h.added) == 0 && h.First == before.First && h.releasedAt.Equal(before.releasedAt) {
+				return nil, nil
+			}
+			return func() (*store.Head, error) { return s.save(ctx, &before, h) }, s.fit(ctx, h)
+		},
 	})
+}
+
+func (s *Streams) save(ctx context.Context, before, h *head) (*store.Head, error) {
+	document, err := json.Marshal(h.state)
+	if err != nil {
+		return nil, err
+	}
+	saved := store.Head{Revision: h.revision, ReleasedAt: h.releasedAt, State: string(document)}
+	err = s.store.Save(ctx, h.key, store.Change{
+		Head:       saved,
+		Append:     h.added[max(0, h.First.Seq-before.End.Seq):],
+		DropFrom:   before.First.Seq,
+		DropBefore: min(h.First.Seq, before.End.Seq),
+	})
+	saved.Revision++
+	return &saved, err
 }
 
 // LastEventAt returns the zero time if the session has no stream.
