@@ -38,9 +38,14 @@ func TestFaults(t *testing.T) {
 		began := time.Now()
 		c, dir := newCluster(t, backend, append(hurried, "--event-retention=24h")...)
 		c.StartMixed(false)
-		startWorkers(c, dir, 3)
+		unruly, callerCount := 3, 0
+		if backend == "mongo" {
+			// Three members do each write. Under the full load, two cores would let every short lease run out.
+			unruly, callerCount = 1, 6
+		}
+		startWorkers(c, dir, unruly)
 		recorder := newRecorder(t, dir)
-		callers := workload.StartCallers(t.Context(), workload.CallersConfig{Access: c.Access, Seed: *seed}, recorder)
+		callers := workload.StartCallers(t.Context(), workload.CallersConfig{Access: c.Access, Seed: *seed, Count: callerCount}, recorder)
 
 		// The faults are spread evenly over the turns.
 		ctx := whileTurnsFlow(t, callers)

@@ -42,7 +42,7 @@ var bugs = []struct {
 	{"an id > lastSeen reader", check.NoSilentGap, skipLateRows},
 	{"a Submit is acknowledged but not stored", check.NothingLost, forgetSubmissions},
 	{"the idempotency key is ignored", check.Once, editPuts(func(put *ledgerv1.PutRequest) { put.IdempotencyKey = "" })},
-	{"maxAttempts is ignored", check.Once, editPuts(func(put *ledgerv1.PutRequest) { put.MaxAttempts = 100 })},
+	{"maxAttempts is ignored", check.Once, ignoreMaxAttempts},
 	{"priorities are ignored", check.Order, ignorePriorities},
 	{"messages are stored as jsonb would", check.Exact, normaliseMessages},
 	{"an interrupt is only a signal", check.InterruptsLand, forgetInterrupts},
@@ -157,6 +157,17 @@ func editPuts(edit func(*ledgerv1.PutRequest)) func(context.Context, *intercepto
 	}
 }
 
+// ignoreMaxAttempts also ends leases in the middle of turns, which few workers would do by themselves.
+func ignoreMaxAttempts(ctx context.Context, i *interceptor) {
+	editPuts(func(put *ledgerv1.PutRequest) { put.MaxAttempts = 100 })(ctx, i)
+	on(i, signals+"Publish", func(publish *signalv1.PublishRequest, forward func() *signalv1.PublishResponse) *signalv1.PublishResponse {
+		if len(publish.GetEvents()) > 0 && oneIn(10) {
+			i.endLease(ctx, publish.GetSessionKey())
+		}
+		return forward()
+	})
+}
+
 func forgetSubmissions(_ context.Context, i *interceptor) {
 	on(i, ledger+"Put", func(put *ledgerv1.PutRequest, forward func() *ledgerv1.PutResponse) *ledgerv1.PutResponse {
 		if endless(put.GetInput()) || !oneIn(30) {
@@ -201,18 +212,24 @@ func forgetInterrupts(ctx context.Context, i *interceptor) {
 
 func forgetTheTenant(_ context.Context, i *interceptor) {
 	on(i, records+"ReadMessages", func(read *recordsv1.ReadMessagesRequest, forward func() *recordsv1.ReadMessagesResponse) *recordsv1.ReadMessagesResponse {
-		_, sessionID := keys.Split(read.GetSessionKey())
-		read.SessionKey = keys.Scope(workload.Tenants[0], sessionID)
+		// Not always, or a worker that checks the version would load for ever.
+		if _, sessionID := keys.Split(read.GetSessionKey()); oneIn(2) {
+			read.SessionKey = keys.Scope(workload.Tenants[0], sessionID)
+		}
 		return forward()
 	})
 }
 
 func stealLeases(ctx context.Context, i *interceptor) {
-	direct := leasev1.NewLeaseServiceClient(i.services)
 	on(i, leases+"TryAcquire", func(acquire *leasev1.TryAcquireRequest, forward func() *leasev1.TryAcquireResponse) *leasev1.TryAcquireResponse {
-		if held, _ := direct.FindHolder(ctx, &leasev1.FindHolderRequest{SessionKey: acquire.GetSessionKey()}); held.GetLease() != nil {
-			_, _ = direct.Release(ctx, &leasev1.ReleaseRequest{SessionKey: acquire.GetSessionKey(), HolderId: held.GetLease().GetHolderId()})
-		}
+		i.endLease(ctx, acquire.GetSessionKey())
 		return forward()
 	})
+}
+
+func (i *interceptor) endLease(ctx context.Context, key string) {
+	direct := leasev1.NewLeaseServiceClient(i.services)
+	if held, _ := direct.FindHolder(ctx, &leasev1.FindHolderRequest{SessionKey: key}); held.GetLease() != nil {
+		_, _ = direct.Release(ctx, &leasev1.ReleaseRequest{SessionKey: key, HolderId: held.GetLease().GetHolderId()})
+	}
 }

@@ -56,7 +56,7 @@ func writeFinished(a admin) {
 		Claim: claim, Totals: &v1.SessionTotals{TurnCount: 1, Iterations: 2, PromptTokens: 30, CompletionTokens: 40, TotalTokens: 70},
 		BudgetOverride: &v1.ExecutionBudget{
 			MaxIterations: new(int32(5)), MaxTokens: new(int32(6000)), CompactionTokenThreshold: new(int32(700)),
-			MaxWallClockDuration: durationpb.New(90 * time.Second), MaxCostAmount: "0.250", MaxCostCurrency: "KRW",
+			MaxWallClock: durationpb.New(90 * time.Second), MaxCostAmount: "0.250", MaxCostCurrency: "KRW",
 		},
 	})
 	a.next(claim)
@@ -119,12 +119,12 @@ func writeAbandoned(a admin) {
 
 func writeTasks(a admin) {
 	for _, task := range []*v1.Task{
-		{TaskId: "pending", SubagentName: a.tenant},
+		{TaskId: "pending", Name: a.tenant},
 		// On Redis, the id "index" has a key of its own kind.
 		{TaskId: "index", SessionId: queued, State: v1.TaskState_TASK_STATE_COMPLETED},
 		{
 			TaskId: "running", SessionId: queued, State: v1.TaskState_TASK_STATE_RUNNING, ExecutionId: "execution-1",
-			SubagentName: "researcher", Description: awkwardText, OutputOffset: 1 << 40, ContextId: "context-1",
+			Name: "researcher", Description: awkwardText, OutputOffset: 1 << 40, ContextId: "context-1",
 			Owner: &v1.Principal{Type: v1.PrincipalType_PRINCIPAL_TYPE_USER, Id: "user-1", DisplayName: awkwardText},
 		},
 	} {

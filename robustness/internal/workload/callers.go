@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -26,6 +27,8 @@ const (
 type CallersConfig struct {
 	Access
 	Seed uint64
+	// Count is how many callers submit at once. The default is callerCount.
+	Count int
 	// Pause is how long each caller rests between two actions.
 	Pause time.Duration
 	// IDs, if set, makes the callers go round so many session ids instead of moving on for ever.
@@ -57,7 +60,7 @@ func StartCallers(ctx context.Context, config CallersConfig, recorder *history.R
 			})
 		}
 	}
-	start(callerCount, config.Pause, actor.call)
+	start(cmp.Or(config.Count, callerCount), config.Pause, actor.call)
 	start(4, config.Pause, actor.watch)
 	start(2, config.Pause/4+100*time.Millisecond, actor.operate)
 	return c
