@@ -53,6 +53,13 @@ linters:
     generated: strict
     presets:
       - std-error-handling
+    rules:
+      # The option is that of go-json-experiment/json, and newer than the linter.
+      - linters: [staticcheck]
+        text: "SA5008: invalid appearance of unknown `embed` tag option"
+      # A connection keeps its statements, and closes them with itself.
+      - linters: [sqlclosecheck]
+        path: internal/backend/sqlite_tx.go
 
 formatters:
   enable:

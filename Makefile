@@ -20,7 +20,7 @@ GO_TEST := go run -trimpath ./internal/testdb/withdbs go test -race -vet=off \
 # The tests that build the binary use -trimpath, so with it the dependencies are compiled once for all.
 SHARED_CACHE := GOFLAGS="$$(go env GOFLAGS) -trimpath"
 
-.PHONY: build test test-sdks test-sharded test-postgres15 test-pgbouncer robustness soak lint generate check-generated
+.PHONY: build test test-sdks test-sharded test-redis test-postgres15 test-pgbouncer robustness soak lint generate check-generated
 .PHONY: bench bench-publish bench-check
 .DELETE_ON_ERROR:
 
@@ -41,6 +41,10 @@ test-sdks: build
 # The same tests, with MongoDB behind a mongos and its collections spread over two shards.
 test-sharded:
 	SESSIOND_TEST_MONGO_SHARDED=1 SESSIOND_TEST_MONGO_URL= $(GO_TEST) -timeout 60m $(TESTFLAGS) $(PACKAGES)
+
+# The same tests, on Redis as one server or behind Sentinel, or on Valkey: make test-redis LAYOUT=sentinel
+test-redis:
+	SESSIOND_TEST_REDIS_URL= SESSIOND_TEST_REDIS_LAYOUT=$(LAYOUT) $(MAKE) test
 
 # These two start a server of their own, whatever SESSIOND_TEST_POSTGRES_URL says.
 test-postgres15:

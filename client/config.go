@@ -80,9 +80,9 @@ func (c WorkerConfig) validate() error {
 	}
 	switch {
 	case c.Concurrency < 0 || c.MaxLiveSessions < 0:
-		return errors.New("Concurrency and MaxLiveSessions cannot be negative")
+		return errors.New("neither Concurrency nor MaxLiveSessions can be negative")
 	case c.Concurrency > c.MaxLiveSessions:
-		return fmt.Errorf("Concurrency (%d) is more than MaxLiveSessions (%d)", c.Concurrency, c.MaxLiveSessions)
+		return fmt.Errorf("MaxLiveSessions (%d) is less than Concurrency (%d)", c.MaxLiveSessions, c.Concurrency)
 	case c.Lease < limits.MinLease || c.Lease > limits.MaxLease:
 		return fmt.Errorf("the lease is %s, not between %s and %s", c.Lease, limits.MinLease, limits.MaxLease)
 	case c.IdleRelease < 0 || c.TaskHeartbeat < 0:

@@ -5,6 +5,7 @@ package robustness
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -45,7 +46,7 @@ func TestRollingRestart(t *testing.T) {
 				}
 			})
 		}
-		processes := append(c.Servers, c.Workers...)
+		processes := slices.Concat(c.Servers, c.Workers)
 		for _, process := range processes {
 			for enough := turns.Load() + 10; turns.Load() < enough && ctx.Err() == nil; {
 				time.Sleep(10 * time.Millisecond)

@@ -114,7 +114,7 @@ func (l *Listener) track(conn net.Conn, state http.ConnState) {
 // closeUnused spares Shutdown the five seconds that it would wait for the connections that clients dial ahead.
 func (l *Listener) closeUnused() {
 	l.unused.Range(func(conn, _ any) bool {
-		_ = conn.(net.Conn).Close() //nolint:errcheck // track stores nothing else.
+		_ = conn.(net.Conn).Close()
 		return true
 	})
 }

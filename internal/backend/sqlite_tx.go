@@ -20,7 +20,7 @@ func (c *sqliteConn) prepare(query string) (*sql.Stmt, error) {
 	if stmt, ok := c.prepared[query]; ok {
 		return stmt, nil
 	}
-	stmt, err := c.conn.PrepareContext(context.Background(), query) //nolint:sqlclosecheck // Closed with the connection.
+	stmt, err := c.conn.PrepareContext(context.Background(), query)
 	if err == nil {
 		c.prepared[query] = stmt
 	}
@@ -73,7 +73,7 @@ func transact(ctx context.Context, pool chan *sqliteConn, begin string, fn func(
 
 // Exec runs a statement, and returns how many rows it changed.
 func (tx *SQLiteTx) Exec(query string, args ...any) (int64, error) {
-	stmt, err := tx.conn.prepare(query) //nolint:sqlclosecheck // Closed with the connection.
+	stmt, err := tx.conn.prepare(query)
 	if err != nil {
 		return 0, err
 	}
@@ -93,7 +93,7 @@ func (r failedRow) Scan(...any) error { return r.err }
 
 // QueryRow runs a query for one row. If there is none, Scan returns sql.ErrNoRows.
 func (tx *SQLiteTx) QueryRow(query string, args ...any) Row {
-	stmt, err := tx.conn.prepare(query) //nolint:sqlclosecheck // Closed with the connection.
+	stmt, err := tx.conn.prepare(query)
 	if err != nil {
 		return failedRow{err}
 	}
@@ -102,7 +102,7 @@ func (tx *SQLiteTx) QueryRow(query string, args ...any) Row {
 
 // Query runs a query, and calls each for every row.
 func (tx *SQLiteTx) Query(each func(Row) error, query string, args ...any) error {
-	stmt, err := tx.conn.prepare(query) //nolint:sqlclosecheck // Closed with the connection.
+	stmt, err := tx.conn.prepare(query)
 	if err != nil {
 		return err
 	}
@@ -110,7 +110,7 @@ func (tx *SQLiteTx) Query(each func(Row) error, query string, args ...any) error
 	if err != nil {
 		return err
 	}
-	defer rows.Close() //nolint:errcheck // Err reports the same.
+	defer rows.Close()
 	for rows.Next() {
 		if err := each(rows); err != nil {
 			return err

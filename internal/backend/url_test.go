@@ -12,7 +12,7 @@ func TestURLsAreTakenAsPeopleTypeThem(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]backend.Kind{
 		"sqlite:a.db":                 backend.KindSQLite,
-		" SQLite::memory:\r\n":        backend.KindSQLite,
+		" SQLite::memory:\r\n":        backend.KindSQLite, //nolint:gocritic // The spaces are the point.
 		"postgresql://host/db":        backend.KindPostgres,
 		"POSTGRES://a:1,b:2/db?x=y\n": backend.KindPostgres,
 	} {

@@ -69,8 +69,8 @@ func (c *Client) ScanNames(ctx context.Context, start string, visit func(ctx con
 		visitors, ctx := errgroup.WithContext(ctx)
 		visitors.SetLimit(poolSize / 2)
 		keys := primary.Scan(ctx, 0, globEscaper.Replace(start)+"*", 1000).Iterator()
-		for keys.Next(ctx) {
-			rest := strings.TrimPrefix(keys.Val(), start)
+		for key := range keys.Vals(ctx) {
+			rest := strings.TrimPrefix(key, start)
 			visitors.Go(func() error { return visit(ctx, rest) })
 		}
 		return cmp.Or(visitors.Wait(), keys.Err())

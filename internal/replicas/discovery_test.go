@@ -151,7 +151,7 @@ func TestAStreamIsCutOffOnlyOnceItsReplicaHasLeft(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		dns, set := discover(t, "127.0.0.2")
-		stream, err := open(t, set)
+		stream, err := open(t, set) //nolint:bodyclose // The linter misses the defer, since a goroutine has the body too.
 		require.NoError(t, err)
 		defer stream.Body.Close()
 		ended := make(chan error, 1)

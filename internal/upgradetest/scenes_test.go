@@ -100,7 +100,7 @@ func writeSuspended(a admin, sessionID string) {
 
 // writeForgottenScene has a server of its own, which keeps no ended turn. Any other scene would expire under it.
 func writeForgottenScene(t *testing.T, store string) {
-	s := serve(t, store, "--turn-retention", "1ms", "--turn-expiry-interval", "100ms", "--event-retention", "1ms", "--event-trim-interval", "100ms")
+	s := serve(t, store, "--turn-retention", "1ms", "--turn-expiry-interval", "100ms", "--event-retention", "1ms", "--event-expiry-interval", "100ms")
 	defer s.Stop()
 	a := s.admins[0]
 	writeSuspended(a, forgotten)

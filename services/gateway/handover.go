@@ -40,7 +40,7 @@ type handOver struct {
 func (g *Gateway) standBy(ctx context.Context, c claim) *standby {
 	s := &standby{gateway: g, ctx: ctx, claim: c, served: make(chan struct{})}
 	if earlier, ok := g.standbys.Swap(c.key, s); ok {
-		close(earlier.(*standby).served) //nolint:errcheck // The map holds nothing else.
+		close(earlier.(*standby).served)
 	}
 	return s
 }

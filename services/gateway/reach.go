@@ -86,7 +86,7 @@ func (g *Gateway) allowReach(ctx context.Context, request any) error {
 func (g *Gateway) allowTask(ctx context.Context, request any) error {
 	taskID := taskNamedBy(request)
 	if check.ID("taskId", taskID) != nil {
-		return nil
+		return nil //nolint:nilerr // The handler refuses it.
 	}
 	stored, err := g.tasks.Find(ctx, &tasksv1.FindRequest{Tenant: tenantOf(ctx), TaskId: taskID})
 	if err != nil && !fault.TaskNotFound.Is(err) {
@@ -120,7 +120,7 @@ func (g *Gateway) reaches(ctx context.Context, sessionID string) (bool, error) {
 
 func (g *Gateway) agentOf(ctx context.Context, sessionID string) (agent string, exists bool, err error) {
 	if check.ID("sessionId", sessionID) != nil {
-		return "", false, nil
+		return "", false, nil //nolint:nilerr // No session has such an id.
 	}
 	record, err := g.recordHead(ctx, keyOf(ctx, sessionID))
 	return record.GetRecord().GetAgent(), record.GetRecord() != nil, err

@@ -42,6 +42,14 @@ groups:
         for: 5m
         labels:
           severity: warning
+      - alert: SessiondQueueFull
+        annotations:
+          runbook: docs/runbook.md#sessiondqueuefull
+          summary: Input is refused because a session's queue is full.
+        expr: sum by (namespace) (rate(aimon_session_gateway_rpc_seconds_count{reason="QUEUE_FULL"}[5m])) > 0
+        for: 5m
+        labels:
+          severity: warning
       - alert: SessiondWorkersLost
         annotations:
           runbook: docs/runbook.md#sessiondworkerslost

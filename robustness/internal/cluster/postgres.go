@@ -75,7 +75,7 @@ func connected(ctx context.Context, server *testdb.PostgresServer, use func(*pgx
 	if err != nil {
 		return err
 	}
-	defer conn.Close(ctx) //nolint:errcheck // The statements have been answered.
+	defer conn.Close(ctx)
 	return use(conn)
 }
 

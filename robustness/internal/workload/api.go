@@ -111,12 +111,12 @@ func within[Q proto.Message, R any](ctx context.Context, patience time.Duration,
 
 // insist repeats a request until it is granted or refused. Its patience grows, so it gets through on a slow machine too.
 func insist[Q proto.Message, R any](ctx context.Context, method rpc[Q, R], request Q) (R, error) {
-	for try := time.Duration(1); ; try++ {
-		reply, err := within(ctx, min(try, 10)*firstPatience, method, request)
+	for patience := firstPatience; ; patience = min(patience+firstPatience, 10*firstPatience) {
+		reply, err := within(ctx, patience, method, request)
 		if !inDoubt(err) || ctx.Err() != nil {
 			return reply, err
 		}
-		sleep(ctx, min(try, 10)*25*time.Millisecond)
+		sleep(ctx, patience/40)
 	}
 }
 

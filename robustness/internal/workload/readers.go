@@ -20,7 +20,7 @@ func (a *api) read(ctx context.Context, limit time.Duration, request *v1.EventsR
 	if err != nil {
 		return cursor, err
 	}
-	defer stream.Close() //nolint:errcheck // The history has how it ended.
+	defer stream.Close()
 	for {
 		event, err := stream.Receive()
 		if err != nil {
