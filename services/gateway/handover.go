@@ -64,7 +64,7 @@ func (g *Gateway) recordInHand(key string, req *sessionv1.SubmitRequest) *record
 	if !ok || len(req.GetLabels()) > 0 || needsLastTurn(req) {
 		return nil
 	}
-	if record := s.record.Load(); record.GetRecord().GetAgent() == req.GetAgent() {
+	if record := s.record.Load(); record.GetStamp() == s.claim.Fence && record.GetRecord().GetAgent() == req.GetAgent() {
 		return record
 	}
 	return nil
