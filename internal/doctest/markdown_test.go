@@ -31,3 +31,13 @@ func section(t *testing.T, page, heading string) string {
 
 // codeBlock captures a fenced block's language and its content.
 var codeBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
+
+// blocks returns the content of the fenced blocks in a language.
+func blocks(text, language string) (contents []string) {
+	for _, block := range codeBlock.FindAllStringSubmatch(text, -1) {
+		if block[1] == language {
+			contents = append(contents, block[2])
+		}
+	}
+	return contents
+}
