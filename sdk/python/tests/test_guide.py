@@ -1,0 +1,132 @@
+"""The examples of docs/python.md, taken from the page."""
+
+import asyncio
+import os
+import re
+import signal
+import textwrap
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from agents import Agent, Runner, RunState
+from agents.testing import ScriptedModel, assistant_message, function_call
+
+import sessiond
+from approval_agent import refund
+from conftest import ROOT
+from sessiond.openai_agents import SessiondSession
+
+BLOCKS = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+IMPORTS = [asyncio, signal, sessiond, asynccontextmanager, AsyncIterator, Runner, RunState, SessiondSession]
+
+
+def example(text):
+    [block] = (block for block in BLOCKS if text in block)
+    return block
+
+
+async def run(block, **names):
+    """Run a block as the body of a function, and return what it returns, or else its variables."""
+    names |= {imported.__name__: imported for imported in IMPORTS}
+    exec(f"async def body():\n{textwrap.indent(block, '    ')}\n    return locals()", names)
+    return await names["body"]()
+
+
+@asynccontextmanager
+async def running(coroutine):
+    """Run a worker beside the test, which fails at once if the worker does."""
+    async with asyncio.TaskGroup() as group:
+        task = group.create_task(coroutine)
+        yield task
+        task.cancel()
+
+
+@pytest.fixture
+def url(serve, monkeypatch):
+    """A server for each test, since the page's ids are fixed."""
+    with serve() as (_, address):
+        monkeypatch.setenv("SESSIOND_URL", f"http://{address}")
+        yield f"http://{address}"
+
+
+def test_every_block_is_run():
+    texts = re.findall(r'example\("(.+?)"\)', Path(__file__).read_text())
+    assert {example(text) for text in texts} == set(BLOCKS)
+
+
+async def test_callers_and_a_worker(url, client, transcript, capsys):
+    connect = re.sub(r"http://[\d.:]+", url, example("one gateway or several"))
+    call = textwrap.indent(example("client.events("), "    ")
+    async with running(run(example("add_signal_handler"), client=client)) as worker:
+        await run(connect + call, request_id="r1")
+        await asyncio.to_thread(exec, example("BlockingClient"), {"sessiond": sessiond})
+        os.kill(os.getpid(), signal.SIGTERM)
+        await worker
+    assert "HELLOHELLO\n" in re.sub(r"time=.*\n", "", capsys.readouterr().out)
+    assert await transcript("s1") == 2 * [sessiond.user_message("hello"), sessiond.assistant_message("HELLO")]
+
+
+async def test_a_repeated_request_runs_once(client):
+    inputs = []
+
+    async def run_agent(turn):
+        inputs.append(turn.input)
+        return "done"
+
+    async with sessiond.Worker(client, "chat") as worker:
+        names = {"worker": worker, "session_id": "s1", "text": "hello", "request_id": "r1", "run_agent": run_agent}
+        assert [await run(example("TurnEndedError"), **names) for _ in range(2)] == ["done", "done"]
+    assert inputs == ["hello"]
+
+
+async def test_the_agents_sdk_outside_a_turn_and_inside_one(client, transcript):
+    agent = Agent(name="a", model=ScriptedModel([[assistant_message("Out.")], [assistant_message("In.")]]))
+    await run(example("import SessiondSession"), agent=agent, text="hello")
+    async with sessiond.Worker(client, "chat") as worker:
+        inside = await run(example("turn.answer = result.final_output"), agent=agent, text="hello", worker=worker)
+    assert inside["turn"].result.answer == "In."
+    assert "Out." in (await transcript("s2"))[1]
+    assert "In." in (await transcript("s1"))[1]
+
+
+@pytest.mark.parametrize("decision", ["yes", "no"])
+async def test_a_tool_approval(client, transcript, decision):
+    model = ScriptedModel([[function_call("refund", {"order": 7}, call_id="c1")], [assistant_message("Done.")]])
+    defined = await run(example("turn.suspend()"), agent=Agent(name="a", model=model, tools=[refund]))
+    async with sessiond.Worker(client, "chat") as worker, worker.open("s1") as live:
+        asked = await live.run_turn("refund 7", defined["handler"])
+        assert (asked.state, asked.answer) == (sessiond.TurnState.SUSPENDED, "Allow refund?")
+        assert (await live.run_turn(decision, defined["handler"], resumes=asked.turn_id)).answer == "Done."
+    assert ("refunded 7" in "".join(await transcript("s1"))) == (decision == "yes")
+
+
+@pytest.mark.parametrize("labels", [{"region": "eu"}, {}])
+async def test_runtimes_budgets_and_tasks(client, labels):
+    calls, reported = 0, asyncio.Event()
+
+    class Tools(nullcontext):
+        def __init__(self, region):
+            super().__init__(self)
+            self.region = region
+
+        async def search(self):
+            return "findings"
+
+    async def call_model(runtime):
+        """Finish the first turn and that of the task's report, and no other."""
+        nonlocal calls
+        calls += 1
+        if calls == 2:
+            reported.set()
+        return SimpleNamespace(prompt_tokens=30_000, completion_tokens=1, final=calls <= 2, text=f"in {runtime.region}")
+
+    async with running(run(example("new_runtime="), client=client, Tools=Tools, call_model=call_model)):
+        asked = await client.submit_and_wait("s1", "support", "research", labels=labels)
+        assert asked.answer == f"in {labels.get('region', '')}"
+        await reported.wait()
+        endless = await client.submit_and_wait("s1", "support", "go on")
+        assert endless.error.reason == "TOKEN_BUDGET_EXCEEDED"
+    assert len([turn async for turn in client.list_turns("s1")]) == 3, "the task's report started another task"
