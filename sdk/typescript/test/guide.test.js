@@ -32,5 +32,6 @@ test("the examples of docs/typescript.md type-check and run", async () => {
     assert.fail(error.stdout),
   );
   const ran = await exec(process.execPath, ["guide.mjs"], { cwd, env: { SESSIOND_URL: url }, timeout: 120_000 });
-  assert.equal(ran.stdout, "HELLO\nSUCCEEDED\n");
+  // The last line shows that nothing ended the program early, as the agents framework can on SIGTERM.
+  assert.equal(ran.stdout, "HELLO\nSUCCEEDED\nthe end\n");
 });
