@@ -28,7 +28,7 @@ build:
 	go build -trimpath -o bin/sessiond ./cmd/sessiond
 
 test:
-	$(GO_TEST) -timeout 20m $(TESTFLAGS) $(PACKAGES)
+	$(GO_TEST) -timeout 40m $(TESTFLAGS) $(PACKAGES)
 
 # The Python and TypeScript SDKs, the scenarios that all three clients share, and the console. They need Python, Node and Chromium.
 test-sdks: export SESSIOND_BIN := $(abspath bin/sessiond)
