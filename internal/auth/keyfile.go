@@ -115,10 +115,11 @@ func parseKeys(content []byte) (keys []Key, err error) {
 }
 
 func parseLine(line []byte) (key Key, revoked string, err error) {
-	var entry struct {
+	type keyLine struct {
 		Key
 		revocation
 	}
+	var entry keyLine
 	// A misspelt or repeated "agents" must not leave a key unrestricted.
 	switch err := json.Unmarshal(line, &entry, json.RejectUnknownMembers(true)); {
 	case err != nil:

@@ -98,13 +98,14 @@ func TestKeysFilesAsEditorsSaveThem(t *testing.T) {
 func TestABadLineIsNamedAndLocksOutNoOtherKey(t *testing.T) {
 	t.Parallel()
 	for complaint, change := range map[string][2]string{
-		"invalid character":     {`{`, `oops`},
-		`unknown field "agent"`: {`"agents"`, `"agent"`},
-		"agents is empty":       {`["chat"]`, `[]`},
-		"is not a role":         {`["admin"]`, `["root"]`},
-		"the tenant":            {`"acme"`, `"a\u001fb"`},
-		"64 hex digits":         {`"sha256":"`, `"sha256":"0`},
-		"more than one":         {`}`, `} {}`},
+		"invalid character":   {`{`, `oops`},
+		`member name "agent"`: {`"agents"`, `"agent"`},
+		"duplicate":           {`["chat"]`, `["chat"],"agents":null`},
+		"agents is empty":     {`["chat"]`, `[]`},
+		"is not a role":       {`["admin"]`, `["root"]`},
+		"the tenant":          {`"acme"`, `"a\u001fb"`},
+		"64 hex digits":       {`"sha256":"`, `"sha256":"0`},
+		"after top-level":     {`}`, `} {}`},
 	} {
 		t.Run(complaint, func(t *testing.T) {
 			t.Parallel()

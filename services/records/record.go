@@ -25,7 +25,7 @@ type record struct {
 	row store.Row
 	// live is false where there is no row, or a tombstone.
 	live bool
-	// now is the database's time at the load.
+	// now is the database's time at the load, in milliseconds, which is all that an export can carry to every backend.
 	now time.Time
 
 	labels map[string]string
@@ -46,7 +46,7 @@ type record struct {
 // decodeRecord returns the parts that it could read, even with an error.
 func decodeRecord(found store.Snapshot) (*record, error) {
 	r := &record{
-		row: found.Row, live: found.Stored && !found.Erased, now: found.Now.UTC(), labels: map[string]string{},
+		row: found.Row, live: found.Stored && !found.Erased, now: found.Now.UTC().Truncate(time.Millisecond), labels: map[string]string{},
 		systemPrompt: string(found.Texts.SystemPrompt), state: string(found.Texts.State), result: new(recordsv1.CommittedTurn),
 	}
 	var protocolErr, labelsErr, totalsErr, budgetErr error

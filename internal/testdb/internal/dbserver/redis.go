@@ -1,6 +1,7 @@
 package dbserver
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -154,7 +155,7 @@ func (r *Redis) addClusterNode(ctx context.Context, commands ...[]any) (*RedisNo
 	return node, err
 }
 
-// AddClusterReplica starts a replica of one of a Cluster's primaries, and returns once it has the data.
+// AddClusterReplica starts a replica of one of a Cluster's primaries, and returns once it has the data and all nodes know it.
 func (r *Redis) AddClusterReplica(ctx context.Context, primary *RedisNode) (*RedisNode, error) {
 	id, err := primary.Do(ctx, "cluster", "myid").Text()
 	if err != nil {
@@ -167,7 +168,11 @@ func (r *Redis) AddClusterReplica(ctx context.Context, primary *RedisNode) (*Red
 	if err := replica.await(ctx, "OK", "cluster", "replicate", id); err != nil {
 		return nil, err
 	}
-	return replica, replica.await(ctx, "master_link_status:up", "info", "replication")
+	// A node learns of slots only from their owner, so one that is promoted too soon would never know them all.
+	for _, node := range r.Nodes {
+		err = cmp.Or(err, node.await(ctx, "cluster_slots_assigned:16384", "cluster", "info"), node.await(ctx, "slave "+id, "cluster", "nodes"))
+	}
+	return replica, cmp.Or(err, replica.await(ctx, "master_link_status:up", "info", "replication"))
 }
 
 func (r *Redis) startSentinel(ctx context.Context) error {
