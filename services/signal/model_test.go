@@ -93,12 +93,13 @@ func TestTwoReplicasFollowTheModel(t *testing.T) {
 				w.Expect(want.publish(generation, run, seq, events), err)
 			}},
 			"end": {Weight: 5, Make: func() {
-				ending, run := w.Near(want.ending+1), w.Near(want.run)
+				ending, run := max(w.Near(want.ending+1), 1), w.Near(want.run)
 				if r.end(turnOfRun(run), run, ending); ending <= want.ending {
 					return
 				}
 				if run > want.run {
 					want.emitted = nil
+					want.add(sessionv1.EventKind_EVENT_KIND_TURN_STARTED, turnOfRun(run), "")
 				}
 				want.ending, want.open, want.run = ending, want.open && run < want.run, max(run, want.run)
 				want.add(sessionv1.EventKind_EVENT_KIND_TURN_RESULT, turnOfRun(run), "")
