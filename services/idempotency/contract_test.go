@@ -33,6 +33,16 @@ func TestAKeyNamesOneTurn(t *testing.T) {
 	})
 }
 
+func TestAKeyStillNamesItsTurnJustAfterItHasEnded(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		id := l.run(&pb.PutRequest{IdempotencyKey: "k", Input: "hello"}, succeeded)
+		require.Equal(t, id, l.put(&pb.PutRequest{IdempotencyKey: "k", Input: "hello"}))
+		require.Equal(t, succeeded, l.state(id))
+		require.Equal(t, []string{id}, l.all())
+		require.Zero(t, l.head().GetQueued())
+	})
+}
+
 func TestOddIDsAndTextsStayApartAndExact(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, l ledger) {
 		for _, key := range servicetest.OddIDs {

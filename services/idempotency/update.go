@@ -20,9 +20,13 @@ func (s selection) ref() store.Ref {
 	return store.Ref{Seq: seqOf(s.turnID), IdempotencyKey: s.idempotencyKey}
 }
 
-// within reports whether a snapshot has what s selects. Only the database knows whether a key is taken.
+// within reports whether a snapshot has what s selects. One without an entry passes for that of
+// a new key: if the key is taken after all, the save conflicts.
 func (s selection) within(found store.Snapshot) bool {
-	return s.idempotencyKey == "" && (s.turnID == "" || (found.Entry != nil && found.Entry.Seq == seqOf(s.turnID)))
+	if s.idempotencyKey != "" {
+		return found.Entry == nil
+	}
+	return s.turnID == "" || (found.Entry != nil && found.Entry.Seq == seqOf(s.turnID))
 }
 
 func decodeLedger(sessionKey string, which selection, found store.Snapshot, now time.Time) (l *ledger, err error) {

@@ -9,6 +9,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/cas"
 	"aimon.example/sessiond.git/internal/keys"
 )
 
@@ -67,6 +68,8 @@ func (s mongoStore) Load(ctx context.Context, sessionKey string, ref Ref) (Snaps
 		}
 		if found {
 			loaded.Entry = entry.entry()
+		} else if ref.IdempotencyKey != "" {
+			return loaded, nil // The key was free when the head was read too, or its entry has since expired.
 		}
 		// A save between the two reads would pair the head with an entry from its future.
 		if same, err := s.heads.Unchanged(ctx, sessionKey, head.Revision); same || err != nil {
@@ -114,7 +117,10 @@ func (s mongoStore) saveEntry(ctx context.Context, sessionKey string, e *Entry) 
 		set["seq"], set["inputHash"], set["input"], set["result"] = e.Seq, e.New.InputHash, e.Input, nil
 	}
 	index, filter := mongoSelect(sessionKey, ref)
-	_, err := s.entries.UpdateOne(ctx, filter, bson.M{"$set": set, "$currentDate": stamped}, options.UpdateOne().SetHint(index).SetUpsert(e.New != nil))
+	result, err := s.entries.UpdateOne(ctx, filter, bson.M{"$set": set, "$currentDate": stamped}, options.UpdateOne().SetHint(index).SetUpsert(e.New != nil))
+	if err == nil && e.New != nil && result.UpsertedCount == 0 {
+		return cas.ErrConflict // The transaction is undone, and with it the change to the key's entry.
+	}
 	return err
 }
 

@@ -61,14 +61,14 @@ const (
 	postgresCreateHead = `
 WITH saved AS (
   INSERT INTO idempotency_head (conversation_id, revision, state, checked_at)
-  VALUES ($1, $2::bigint + 1, $3, CASE WHEN $4 THEN now() END) ON CONFLICT DO NOTHING RETURNING 1
-)`
+  VALUES ($1, $2::bigint + 1, $3, CASE WHEN $4 THEN now() END) ON CONFLICT DO NOTHING`
 
 	postgresUpdateHead = `
 WITH saved AS (
   UPDATE idempotency_head SET revision = revision + 1, state = $3, checked_at = CASE WHEN $4 THEN coalesce(checked_at, now()) END
-  WHERE conversation_id = $1 AND revision = $2 RETURNING 1
-)`
+  WHERE conversation_id = $1 AND revision = $2`
+
+	postgresKeyIsFree = ` AND NOT EXISTS (SELECT FROM idempotency_entry WHERE key = $12)`
 )
 
 const postgresInsertEntry = `, inserted AS (
@@ -87,7 +87,10 @@ func (s postgresStore) Save(ctx context.Context, sessionKey string, change Chang
 	query, args := postgresUpdateHead, []any{sessionKey, change.Head.Revision, change.Head.State, change.Unfinished}
 	if change.Head.Revision == 0 {
 		query = postgresCreateHead
+	} else if change.Entry != nil && change.Entry.New != nil {
+		query += postgresKeyIsFree
 	}
+	query += ` RETURNING 1)`
 	if e := change.Entry; e != nil {
 		status, expiresAt := "DONE", pgtype.Timestamptz{Time: e.ExpiresAt, Valid: true}
 		if e.ExpiresAt.IsZero() {

@@ -63,8 +63,9 @@ func (s sqliteStore) Save(ctx context.Context, sessionKey string, change Change)
 			err = cas.ErrConflict
 		case e == nil:
 		case e.New != nil:
-			_, err = tx.Exec(`INSERT INTO idempotency_entry (conversation_id, seq, key, state, size, detail, input) VALUES (?, ?, ?, ?, ?, ?, ?)`,
-				sessionKey, e.Seq, e.New.IdempotencyKey, e.State, e.Size, e.Detail, e.Input)
+			saved, err = tx.Exec(`INSERT INTO idempotency_entry (conversation_id, seq, key, state, size, detail, input) VALUES (?, ?, ?, ?, ?, ?, ?)
+				ON CONFLICT (conversation_id, key) DO NOTHING`, sessionKey, e.Seq, e.New.IdempotencyKey, e.State, e.Size, e.Detail, e.Input)
+			err = cas.Outcome(saved > 0, err)
 		default:
 			expiresAt := sql.NullInt64{Int64: e.ExpiresAt.UnixMicro(), Valid: !e.ExpiresAt.IsZero()}
 			_, err = tx.Exec(`UPDATE idempotency_entry SET state = ?, size = ?, detail = ?, result = ?, expires_at = ?

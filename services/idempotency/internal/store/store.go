@@ -83,6 +83,7 @@ type Store interface {
 	// Revisions may leave out the heads that were never saved.
 	Revisions(ctx context.Context, sessionKeys []string) (map[string]int64, error)
 	// Save does all of the change and raises the revision, or returns cas.ErrConflict and does nothing.
+	// A new entry whose key is taken is a conflict too.
 	Save(ctx context.Context, sessionKey string, change Change) error
 	List(ctx context.Context, sessionKey string, query Query) ([]*Entry, error)
 	// Erase removes up to limit entries whose seq is at most throughSeq. It returns less than limit only if none is left.

@@ -36,13 +36,13 @@ func TestPostgresStatementsReadFewRowsOfACrowdedStore(t *testing.T) {
 	_, err = db.Postgres.Exec(ctx, crowd)
 	require.NoError(t, err)
 
-	save := Change{SessionKey: "held1", Expected: 1, Remove: []string{"t4000"}, Add: []Item{{TurnID: "new"}}}
+	save, saveArgs := postgresSave(Change{SessionKey: "held1", Expected: 1, Remove: []string{"t4000"}, Add: []Item{{TurnID: "new"}}})
 	statements := map[string]struct {
 		query string
 		args  []any
 	}{
 		"load":         {postgresLoad, []any{"held1", []string{"t4000", "missing"}}},
-		"save":         {postgresSave, postgresSaveArgs(save)},
+		"save":         {save, saveArgs},
 		"peek":         {postgresPeek, []any{"held1", 8}},
 		"take nothing": {postgresTake, []any{"a", time.Second}},
 		"take one":     {postgresTake, []any{"b", time.Second}},

@@ -1,7 +1,8 @@
 local expected, headState, isUnfinished = arg(), arg(), arg()
+local seq, state, size, detail, result, expiresAt, key, input = arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg()
 
 -- The entry is written only if the head is, so two turns cannot take one key or both start.
-if (redis.call('HGET', head, 'revision') or '0') ~= expected then
+if (redis.call('HGET', head, 'revision') or '0') ~= expected or (key and redis.call('HEXISTS', entries, 'key:' .. key) == 1) then
   return {0}
 end
 redis.call('HINCRBY', head, 'revision', 1)
@@ -12,7 +13,6 @@ else
   redis.call('ZREM', unfinished, session)
 end
 
-local seq, state, size, detail, result, expiresAt, key, input = arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg()
 if not seq then
   return {1}
 end
