@@ -42,15 +42,16 @@ func (g *Gateway) CompleteTurn(ctx context.Context, req *sessionv1.CompleteTurnR
 	input := g.bells.Listen(c.key, bells.Enqueued)
 	defer input.Close()
 	known := g.recall(c, req.GetTurnId())
+	releaseAnnouncement := g.holdAnnouncement(known)
 	record, view, err := g.commit(ctx, c, change, known)
 	if fault.TurnNotRunning.Is(err) || fault.LeaseLost.Is(err) || fault.VersionMismatch.Is(err) {
 		record, view, err = g.earlierCommit(ctx, c, req.GetTurnId(), err)
 	}
+	undelivered := releaseAnnouncement(err == nil)
 	if err != nil {
 		return nil, err
 	}
 	res := &sessionv1.CompleteTurnResponse{Turn: view.GetEntry().GetTurn(), Record: record.GetRecord()}
-	undelivered := known.cancelAnnouncement()
 	if req.GetNextTurnWait() == nil {
 		through, err := g.spreadEndings(ctx, c.key, view, undelivered)
 		g.leftToSweeper(ctx, "settle", cmp.Or(err, g.markSettled(ctx, c.key, through)))

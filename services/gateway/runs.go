@@ -23,8 +23,8 @@ type run struct {
 	lastTurnID string
 	// settledThrough is the last ending that has been spread, but not marked as settled.
 	settledThrough int64
-	// stopAnnouncement is nil if the turn came through the inbox.
-	stopAnnouncement func() bool
+	// announcement is nil if the turn came through the inbox.
+	announcement *time.Timer
 	// mayBeInInbox means that another call put the turn in the ledger.
 	mayBeInInbox bool
 }
@@ -48,18 +48,11 @@ func (g *Gateway) recall(c claim, turnID string) *run {
 // brought it already. The inbox gets the turn, so that it offers the session to another worker if this one dies.
 func (g *Gateway) announceLater(ctx context.Context, key string, r *run, view *idempotencyv1.View) {
 	g.hints.Add(1)
-	timer := time.AfterFunc(announceAfter, func() {
+	r.announcement = time.AfterFunc(announceAfter, func() {
 		defer g.hints.Done()
 		g.leftToSweeper(ctx, "announce", g.publish(ctx, key, view.GetHead(), nil, nil))
 		g.leftToSweeper(ctx, "deliver", g.deliverRunning(ctx, key, view))
 	})
-	r.stopAnnouncement = func() bool {
-		stopped := timer.Stop()
-		if stopped {
-			g.hints.Done()
-		}
-		return stopped
-	}
 }
 
 // deliverRunning takes the turn out of the inbox again if it has ended meanwhile, perhaps through another gateway.
@@ -79,10 +72,22 @@ func (g *Gateway) deliverRunning(ctx context.Context, key string, view *idempote
 	return g.dropIfOver(ctx, key, turnID, view)
 }
 
-// cancelAnnouncement is for a turn that has ended. It returns the turn's id if the inbox has thus never had it.
-func (r *run) cancelAnnouncement() (undelivered string) {
-	if r != nil && r.stopAnnouncement != nil && r.stopAnnouncement() && !r.mayBeInInbox {
+// holdAnnouncement keeps a slow commit from causing writes that it is about to make needless. Once
+// the commit is over, release must be called. It returns the turn's id if the inbox has never had it.
+func (g *Gateway) holdAnnouncement(r *run) (release func(ended bool) (undelivered string)) {
+	held := r != nil && r.announcement != nil && r.announcement.Stop()
+	return func(ended bool) string {
+		if !held {
+			return ""
+		}
+		if !ended {
+			r.announcement.Reset(0)
+			return ""
+		}
+		g.hints.Done()
+		if r.mayBeInInbox {
+			return ""
+		}
 		return r.turnID
 	}
-	return ""
 }
