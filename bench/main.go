@@ -34,7 +34,11 @@ type commands struct {
 	Publish publishCommand `cmd:"" help:"Put the last run's tables and plot in the documentation."`
 }
 
+// The Go peers run in this process, and get the heap ballast that `sessiond serve` has.
+const ballastBytes = 32 << 20
+
 func main() {
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	log.SetFlags(log.Ltime)
 	var c commands
 	parsed := kong.Parse(&c, kong.Name("bench"))
@@ -88,11 +92,13 @@ func (c *runCommand) describe() ([]string, error) {
 	cpus, cpuErr := proc.CPUInfo()
 	memory, memoryErr := proc.Meminfo()
 	average, averageErr := proc.LoadAvg()
-	if err := errors.Join(cpuErr, memoryErr, averageErr); err != nil {
+	disk, diskErr := rig.DescribeDisk()
+	if err := errors.Join(cpuErr, memoryErr, averageErr, diskErr); err != nil {
 		return nil, err
 	}
 	return []string{
 		fmt.Sprintf("%d cores of %s and %d GiB for everything, %s", runtime.NumCPU(), cpus[0].ModelName, *memory.MemTotal>>20, runtime.Version()),
+		disk,
 		fmt.Sprintf("Run on %s from a load average of %.1f, with --scenarios=%s --passes=%d --length=%s",
 			time.Now().Format(time.DateOnly), average.Load1, strings.Join(c.Scenarios, ","), c.Passes, c.Length),
 	}, nil

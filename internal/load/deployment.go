@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"aimon.example/sessiond.git/client"
 	"aimon.example/sessiond.git/libs/codec"
@@ -29,6 +30,8 @@ type Deployment struct {
 	Fresh bool
 	// Keep leaves the sessions stored.
 	Keep bool
+	// Think is how long the worker takes over each timed turn, as a model would.
+	Think time.Duration
 
 	agent  string
 	worker *client.Worker
@@ -51,7 +54,7 @@ func (d *Deployment) Prepare(ctx context.Context, sessionIDs []string, turns int
 	preparing, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	if !d.Fresh {
-		go func() { fail(worker.Run(context.WithoutCancel(ctx), Handle)) }()
+		go func() { fail(worker.Run(context.WithoutCancel(ctx), d.handle)) }()
 	}
 	err = Each(preparing, len(sessionIDs), setupConcurrency, func(ctx context.Context, i int) error {
 		_, err := d.run(ctx, sessionIDs[i], "prepare", preparePrefix+strconv.Itoa(turns))
@@ -72,7 +75,7 @@ func (d *Deployment) run(ctx context.Context, sessionID, key, input string) (str
 	if err != nil {
 		return "", err
 	}
-	turn, err := live.RunTurn(ctx, client.TurnInput{Input: input, IdempotencyKey: key}, Handle)
+	turn, err := live.RunTurn(ctx, client.TurnInput{Input: input, IdempotencyKey: key}, d.handle)
 	return answerOf(turn, errors.Join(err, live.Close()))
 }
 
@@ -103,6 +106,13 @@ func (d *Deployment) Finish(ctx context.Context, sessionIDs []string) error {
 		return fmt.Errorf("sessions of the agent %s are left behind: %w", d.agent, err)
 	}
 	return closeErr
+}
+
+func (d *Deployment) handle(ctx context.Context, turn *client.RunningTurn) (string, error) {
+	if !strings.HasPrefix(turn.Input, preparePrefix) {
+		time.Sleep(d.Think)
+	}
+	return Handle(ctx, turn)
 }
 
 // Handle is the worker's side of the durable turn.

@@ -18,7 +18,7 @@ import (
 //go:embed direct.sql
 var directSchema string
 
-// Each statement is one operation of the specification's stores, and its own commit. Each returns one row.
+// Each statement is one operation of a store, and its own commit. Each returns one row.
 const (
 	claim = `WITH lease AS (INSERT INTO conversation_lock VALUES ($1, 'bench', 1, now(), now() + '10 min'))
 		INSERT INTO session_record (session_id, transcript, agent_ref) VALUES ($1, $2, 'bench')`
@@ -46,7 +46,7 @@ type direct struct {
 	held map[string]*[]sessionmodel.Message
 }
 
-// Direct runs the specification's sequence as SQL, on sessions that it holds and whose transcripts it keeps in memory.
+// Direct runs a turn's steps as plain SQL, on sessions that it holds and whose transcripts it keeps in memory.
 // The caller is the holder too, so nothing waits for a signal.
 func Direct(ctx context.Context, databaseURL string) (*Peer, error) {
 	pool, err := openPool(ctx, databaseURL, directSchema)

@@ -1,4 +1,4 @@
--- The tables and indexes of the specification that sessiond implements, without sessiond's additions.
+-- sessiond's base tables and indexes, without its later additions.
 CREATE TABLE conversation_lock (
   conversation_id text PRIMARY KEY, holder_id text NOT NULL, fencing_token bigint NOT NULL,
   acquired_at timestamptz NOT NULL, lease_expires_at timestamptz NOT NULL

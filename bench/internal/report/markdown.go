@@ -85,6 +85,7 @@ func (r *Results) Markdown() string {
 	for _, shape := range Shapes {
 		r.figures(p, shape.String(), slices.Concat(r.keys(Turns, shape), r.keys(Backends, shape)), turnColumns)
 	}
+	r.figures(p, "Slow turns", r.keys(Slow, Shape{}), append([]column{{"Turns/s", Rate}}, costColumns...))
 	r.figures(p, "Long histories", r.keys(Growth, Shape{}), append([]column{{"Mean, ms", Mean}, {"p99, ms", P99}}, costColumns...))
 	r.figures(p, "Many sessions", r.keys(Scale, Shape{}), []column{
 		{"Sessions", Sessions}, {"Submit p50, ms", SubmitP50}, {"p99", SubmitP99}, {"ClaimNext p50, ms", ClaimNextP50}, {"p99", ClaimNextP99},
@@ -112,7 +113,7 @@ func (r *Results) Markdown() string {
 // sizing scales the measured costs to a million live sessions that each take a turn a minute.
 func (r *Results) sizing() (rows [][]string) {
 	const sessions, turnsPerSecond = 1e6, 1e6 / 60
-	turn, live := Key{Turns, Held, Shape{32, 20}}, Key{Scenario: Live, Subject: HTTP2}
+	turn, live := Key{Scenario: Slow, Subject: Held}, Key{Scenario: Live, Subject: HTTP2}
 	forTurns := func(metric Metric) float64 { return r.median(turn, metric) * turnsPerSecond / 1000 }
 	forHolding := func(metric Metric) float64 { return r.median(live, metric) * sessions / r.median(live, Sessions) }
 	add := func(name string, turns, holding float64) {

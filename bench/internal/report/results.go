@@ -10,6 +10,7 @@ import (
 // The scenarios.
 const (
 	Turns    = "turns"
+	Slow     = "slow"
 	Growth   = "growth"
 	Scale    = "scale"
 	Live     = "live"

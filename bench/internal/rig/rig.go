@@ -45,7 +45,7 @@ type Store struct {
 	URL string
 	// SQL is connected to it, if it is on PostgreSQL.
 	SQL *pgxpool.Pool
-	// Drop removes it from PostgreSQL or SQLite. MongoDB and Redis keep their data until the rig is closed.
+	// Drop removes its data.
 	Drop func() error
 
 	pid int // of the database server; 0 for SQLite
@@ -70,7 +70,8 @@ func (r *Rig) NewStore(ctx context.Context, backend Backend) (*Store, error) {
 	if backend != Redis {
 		address.Path = "/" + name
 	}
-	store := &Store{URL: address.String(), pid: server.PID, Drop: func() error { return nil }}
+	empty := func() error { return server.Empty(context.WithoutCancel(ctx), name) }
+	store := &Store{URL: address.String(), pid: server.PID, Drop: empty}
 	if backend != Postgres {
 		return store, nil
 	}
@@ -80,7 +81,7 @@ func (r *Rig) NewStore(ctx context.Context, backend Backend) (*Store, error) {
 	store.SQL, err = pgxpool.New(ctx, store.URL)
 	store.Drop = func() error {
 		store.SQL.Close()
-		return execute(context.WithoutCancel(ctx), server.URL, "DROP DATABASE "+name+" WITH (FORCE)")
+		return empty()
 	}
 	return store, err
 }

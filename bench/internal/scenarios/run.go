@@ -16,10 +16,10 @@ import (
 
 // Options are the flags that shape a run.
 type Options struct {
-	Scenarios []string      `default:"turns,growth,scale,live,events,backends" enum:"turns,growth,scale,live,events,backends" help:"The scenarios to run."`
+	Scenarios []string      `default:"turns,slow,growth,scale,live,events,backends" enum:"turns,slow,growth,scale,live,events,backends" help:"The scenarios to run."`
 	Only      []string      `placeholder:"TEXT" help:"Only the subjects whose names have one of these texts, such as held,dbos."`
 	Passes    int           `default:"3" help:"How many times each subject is measured."`
-	Length    time.Duration `default:"1.5s" help:"How long each measurement lasts. Idle sessions are watched for 20 times as long."`
+	Length    time.Duration `default:"1.5s" help:"How long each measurement lasts. Slow turns run for 8 times as long, and idle sessions are watched for 20."`
 	Stored    int           `default:"1000000" help:"How many stored sessions the scale scenario has."`
 	Busy      int           `default:"10000" help:"How many busy sessions it has."`
 	Live      int           `default:"10000" help:"How many sessions the live scenario holds."`
@@ -44,7 +44,7 @@ type Run struct {
 // Scenario runs one scenario. What fails is noted in the results, and the rest goes on.
 func (r *Run) Scenario(ctx context.Context, name string) {
 	map[string]func(context.Context){
-		report.Turns: r.turns, report.Growth: r.growth, report.Scale: r.scale,
+		report.Turns: r.turns, report.Slow: r.slow, report.Growth: r.growth, report.Scale: r.scale,
 		report.Live: r.live, report.Events: r.events, report.Backends: r.backends,
 	}[name](ctx)
 }

@@ -22,7 +22,9 @@ type Server struct {
 	PID int
 	// Description has the version and the settings, as the running server reports them.
 	Description string
-	Close       func() error
+	// Empty removes what was stored in the named database. Redis has only one.
+	Empty func(ctx context.Context, database string) error
+	Close func() error
 }
 
 func (s *Server) unless(err error) (*Server, error) {
@@ -46,6 +48,12 @@ func Postgres(ctx context.Context) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{URL: server.URL(), Close: server.Close}
+	s.Empty = func(ctx context.Context, database string) error {
+		return withPostgres(ctx, s.URL, func(conn *pgx.Conn) error {
+			_, err := conn.Exec(ctx, "DROP DATABASE "+pgx.Identifier{database}.Sanitize()+" WITH (FORCE)")
+			return err
+		})
+	}
 	err = withPostgres(ctx, s.URL, func(conn *pgx.Conn) error {
 		for _, setting := range postgresSettings {
 			if _, err := conn.Exec(ctx, fmt.Sprintf("ALTER SYSTEM SET %s = '%s'", setting[0], setting[1])); err != nil {
@@ -91,9 +99,8 @@ func Mongo(ctx context.Context) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{URL: server.URL(), Close: server.Close}
-	client, err := mongo.Connect(options.Client().ApplyURI(s.URL))
-	if err != nil {
-		return s.unless(err)
+	s.Empty = func(ctx context.Context, database string) error {
+		return withMongo(ctx, s.URL, func(client *mongo.Client) error { return client.Database(database).Drop(ctx) })
 	}
 	var status struct {
 		Version string `bson:"version"`
@@ -104,9 +111,10 @@ func Mongo(ctx context.Context) (*Server, error) {
 			Journaled bool `bson:"writeConcernMajorityJournalDefault"`
 		} `bson:"config"`
 	}
-	admin := client.Database("admin")
-	err = errors.Join(admin.RunCommand(ctx, bson.M{"serverStatus": 1}).Decode(&status),
-		admin.RunCommand(ctx, bson.M{"replSetGetConfig": 1}).Decode(&set), client.Disconnect(ctx))
+	err = withMongo(ctx, s.URL, func(client *mongo.Client) error {
+		admin := client.Database("admin")
+		return errors.Join(admin.RunCommand(ctx, bson.M{"serverStatus": 1}).Decode(&status), admin.RunCommand(ctx, bson.M{"replSetGetConfig": 1}).Decode(&set))
+	})
 	if err == nil && !set.Config.Journaled {
 		err = errors.New("MongoDB's majority writes do not wait for the journal")
 	}
@@ -114,14 +122,23 @@ func Mongo(ctx context.Context) (*Server, error) {
 	return s.unless(err)
 }
 
-// Redis starts one server that syncs its log before each reply.
+func withMongo(ctx context.Context, url string, use func(*mongo.Client) error) error {
+	client, err := mongo.Connect(options.Client().ApplyURI(url))
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(client), client.Disconnect(ctx))
+}
+
+// Redis starts one server that syncs its log before each reply, and never rewrites it within a measurement.
 func Redis(ctx context.Context) (*Server, error) {
 	server, err := dbserver.StartRedis(ctx, dbserver.RedisSingle)
 	if err != nil {
 		return nil, err
 	}
 	s, node := &Server{URL: server.URL(), Close: server.Close}, server.Nodes[0]
-	if err := node.Do(ctx, "config", "set", "appendonly", "yes", "appendfsync", "always").Err(); err != nil {
+	s.Empty = func(ctx context.Context, _ string) error { return node.Do(ctx, "flushall", "sync").Err() }
+	if err := node.Do(ctx, "config", "set", "appendonly", "yes", "appendfsync", "always", "auto-aof-rewrite-percentage", "0").Err(); err != nil {
 		return s.unless(err)
 	}
 	info, err := node.Do(ctx, "info", "server").Text()
