@@ -88,7 +88,7 @@ func provide(k *kubelet, values node) (token string) {
 	for _, name := range []string{"public-tls", "internal-tls", "admin-tls"} {
 		k.createSecret(name, map[string][]byte{"tls.crt": certificate.CertPEM, "tls.key": certificate.KeyPEM, "ca.crt": certificate.CertPEM})
 	}
-	k.createSecret("shared-secrets", map[string][]byte{"internal-secret": []byte(rand.Text()), "token-secret": []byte(rand.Text())})
+	k.createSecret("shared-secrets", map[string][]byte{"internal-secret": []byte(rand.Text()), "events-token-secret": []byte(rand.Text())})
 	if values.text("sqlite.enabled") != "true" {
 		// Each is empty, so a service starts only if a Job has migrated the very store that it is given.
 		for _, name := range []string{"sessiond-store", "lease-store", "records-store", "signal-store"} {

@@ -72,7 +72,7 @@ func TestByDefaultEachComponentHasItsOwnObjectsAndOnlyItsOwnSecrets(t *testing.T
 	require.Equal(t, map[string]int{
 		"Deployment": 7, "Service": 7, "HorizontalPodAutoscaler": 7, "PodDisruptionBudget": 7, "NetworkPolicy": 7, "Job": 6, "Secret": 1,
 	}, kinds)
-	want := map[string][]string{"gateway": {"internal-secret", "keys.jsonl", "token-secret"}}
+	want := map[string][]string{"gateway": {"events-token-secret", "internal-secret", "keys.jsonl"}}
 	for _, service := range []string{"lease", "records", "inbox", "signal", "idempotency", "tasks"} {
 		store := "SESSIOND_" + strings.ToUpper(service) + "_STORE"
 		want[service], want[service+"-migrate"] = []string{"internal-secret", store}, []string{store}

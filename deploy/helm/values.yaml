@@ -24,7 +24,7 @@ auth:
     key: internal-secret
   eventsTokenSecret:
     secretName: ""
-    key: token-secret
+    key: events-token-secret
 
 # A listener uses TLS if it has a Secret, with tls.crt and tls.key.
 tls:

@@ -14,7 +14,7 @@ keys:
   secretName: {{ quote . }}
   files: {keys-file: {{ quote $v.auth.keys.key }}}
 {{- end }}
-token-secret:
+events-token-secret:
   secretName: {{ $v.auth.eventsTokenSecret.secretName | default $generated | quote }}
   files: {events-token-secret-file: {{ quote $v.auth.eventsTokenSecret.key }}}
 {{- end }}

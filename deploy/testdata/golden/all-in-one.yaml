@@ -58,7 +58,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
 type: Opaque
 data:
-  "token-secret": RANDOM
+  "events-token-secret": RANDOM
 ---
 # Source: sessiond/templates/service.yaml
 apiVersion: v1
@@ -152,7 +152,7 @@ spec:
             - --drain-delay=15s
             - --drain-timeout=20s
             - --keys-file=/etc/sessiond/keys/keys.jsonl
-            - --events-token-secret-file=/etc/sessiond/token-secret/token-secret
+            - --events-token-secret-file=/etc/sessiond/events-token-secret/events-token-secret
             - "--log-format=json"
           env:
             - name: SESSIOND_IDEMPOTENCY_STORE
@@ -201,7 +201,7 @@ spec:
             timeoutSeconds: 3
           volumeMounts:
             - {name: keys, mountPath: /etc/sessiond/keys, readOnly: true}
-            - {name: token-secret, mountPath: /etc/sessiond/token-secret, readOnly: true}
+            - {name: events-token-secret, mountPath: /etc/sessiond/events-token-secret, readOnly: true}
       volumes:
         - name: keys
           secret:
@@ -209,12 +209,12 @@ spec:
             defaultMode: 288
             items:
               - {key: "keys.jsonl", path: "keys.jsonl"}
-        - name: token-secret
+        - name: events-token-secret
           secret:
             secretName: "sessiond-generated"
             defaultMode: 288
             items:
-              - {key: "token-secret", path: "token-secret"}
+              - {key: "events-token-secret", path: "events-token-secret"}
 ---
 # Source: sessiond/templates/autoscaler.yaml
 apiVersion: autoscaling/v2

@@ -599,7 +599,7 @@ spec:
             - --internal-tls-key-file=/etc/sessiond/internal-tls/tls.key
             - --tls-cert-file=/etc/sessiond/public-tls/tls.crt
             - --tls-key-file=/etc/sessiond/public-tls/tls.key
-            - --events-token-secret-file=/etc/sessiond/token-secret/token-secret
+            - --events-token-secret-file=/etc/sessiond/events-token-secret/events-token-secret
             - "--oidc-issuer=https://login.example.com"
             - "--oidc-audience=sessiond"
             - "--cors-origins=https://app.example.com"
@@ -629,7 +629,7 @@ spec:
             - {name: internal-secret, mountPath: /etc/sessiond/internal-secret, readOnly: true}
             - {name: internal-tls, mountPath: /etc/sessiond/internal-tls, readOnly: true}
             - {name: public-tls, mountPath: /etc/sessiond/public-tls, readOnly: true}
-            - {name: token-secret, mountPath: /etc/sessiond/token-secret, readOnly: true}
+            - {name: events-token-secret, mountPath: /etc/sessiond/events-token-secret, readOnly: true}
       volumes:
         - name: admin-tls
           secret:
@@ -659,12 +659,12 @@ spec:
             items:
               - {key: "tls.crt", path: "tls.crt"}
               - {key: "tls.key", path: "tls.key"}
-        - name: token-secret
+        - name: events-token-secret
           secret:
             secretName: "shared-secrets"
             defaultMode: 288
             items:
-              - {key: "token-secret", path: "token-secret"}
+              - {key: "events-token-secret", path: "events-token-secret"}
 ---
 # Source: sessiond/templates/deployment.yaml
 apiVersion: apps/v1

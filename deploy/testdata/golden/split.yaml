@@ -371,7 +371,7 @@ metadata:
 type: Opaque
 data:
   "internal-secret": RANDOM
-  "token-secret": RANDOM
+  "events-token-secret": RANDOM
 ---
 # Source: sessiond/templates/service.yaml
 apiVersion: v1
@@ -598,7 +598,7 @@ spec:
             - --tasks-url=dns+http://sessiond-tasks.agents.svc:7421
             - --internal-secret-file=/etc/sessiond/internal-secret/internal-secret
             - --keys-file=/etc/sessiond/keys/keys.jsonl
-            - --events-token-secret-file=/etc/sessiond/token-secret/token-secret
+            - --events-token-secret-file=/etc/sessiond/events-token-secret/events-token-secret
             - "--log-format=json"
           ports:
             - {name: public, containerPort: 7420}
@@ -617,7 +617,7 @@ spec:
           volumeMounts:
             - {name: internal-secret, mountPath: /etc/sessiond/internal-secret, readOnly: true}
             - {name: keys, mountPath: /etc/sessiond/keys, readOnly: true}
-            - {name: token-secret, mountPath: /etc/sessiond/token-secret, readOnly: true}
+            - {name: events-token-secret, mountPath: /etc/sessiond/events-token-secret, readOnly: true}
       volumes:
         - name: internal-secret
           secret:
@@ -631,12 +631,12 @@ spec:
             defaultMode: 288
             items:
               - {key: "keys.jsonl", path: "keys.jsonl"}
-        - name: token-secret
+        - name: events-token-secret
           secret:
             secretName: "sessiond-generated"
             defaultMode: 288
             items:
-              - {key: "token-secret", path: "token-secret"}
+              - {key: "events-token-secret", path: "events-token-secret"}
 ---
 # Source: sessiond/templates/deployment.yaml
 apiVersion: apps/v1

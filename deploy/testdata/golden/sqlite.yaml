@@ -38,7 +38,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
 type: Opaque
 data:
-  "token-secret": RANDOM
+  "events-token-secret": RANDOM
 ---
 # Source: sessiond/templates/volume.yaml
 apiVersion: v1
@@ -150,7 +150,7 @@ spec:
             - --drain-timeout=20s
             - --store=sqlite:/var/lib/sessiond/sessiond.db
             - --keys-file=/etc/sessiond/keys/keys.jsonl
-            - --events-token-secret-file=/etc/sessiond/token-secret/token-secret
+            - --events-token-secret-file=/etc/sessiond/events-token-secret/events-token-secret
             - "--log-format=json"
           ports:
             - {name: public, containerPort: 7420}
@@ -168,7 +168,7 @@ spec:
             timeoutSeconds: 3
           volumeMounts:
             - {name: keys, mountPath: /etc/sessiond/keys, readOnly: true}
-            - {name: token-secret, mountPath: /etc/sessiond/token-secret, readOnly: true}
+            - {name: events-token-secret, mountPath: /etc/sessiond/events-token-secret, readOnly: true}
             - {name: sqlite, mountPath: /var/lib/sessiond}
             - {name: sqlite-temp, mountPath: /tmp}
       volumes:
@@ -178,12 +178,12 @@ spec:
             defaultMode: 288
             items:
               - {key: "keys.jsonl", path: "keys.jsonl"}
-        - name: token-secret
+        - name: events-token-secret
           secret:
             secretName: "sessiond-generated"
             defaultMode: 288
             items:
-              - {key: "token-secret", path: "token-secret"}
+              - {key: "events-token-secret", path: "events-token-secret"}
         - name: sqlite
           persistentVolumeClaim:
             claimName: sessiond-sqlite
