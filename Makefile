@@ -27,7 +27,8 @@ SHARED_CACHE := GOFLAGS="$$(go env GOFLAGS) -trimpath"
 build:
 	go build -trimpath -o bin/sessiond ./cmd/sessiond
 
-test:
+# Several tests build the binary. On a cold cache, each would compile all of it at the same time.
+test: $(if $(filter work,$(PACKAGES)),build)
 	$(GO_TEST) -timeout 40m $(TESTFLAGS) $(PACKAGES)
 
 # The Python and TypeScript SDKs, the scenarios that all three clients share, and the console. They need Python, Node and Chromium.
