@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// With the listening connection, a process stays within a budget of 23.
+	// The listening connection is one more.
 	postgresPoolSize       = 20
 	postgresConnectTimeout = 5 * time.Second
 )

@@ -1,6 +1,7 @@
 // Package codec reads and writes version 1 of the JSON documents in which a
-// session is stored: its transcript, totals and budget override, a turn's result
-// and a principal. It does no I/O.
+// session is stored: its transcript, totals and budget override. It also has those
+// of a turn's result and a principal, which sessiond does not store itself, for
+// programs that share a database with another implementation. It does no I/O.
 //
 // Every decoder promises that:
 //

@@ -3,6 +3,9 @@ package sessionmodel
 // SessionRecord is what outlives every worker that serves a session: its
 // transcript and four side fields. It has no way to add a message; a turn does
 // that in a [TranscriptBuffer], and the record takes the finished transcript.
+//
+// It is the model as a plain value, for programs that hold a whole session. The
+// client's SessionRecord is what the API returns, which has no messages in it.
 type SessionRecord struct {
 	ID         SessionID
 	Transcript SessionTranscript

@@ -178,13 +178,16 @@ async def test_a_runtime_is_made_once_again_after_a_failure_and_left_by_the_task
 
 
 async def test_side_fields_outlive_the_worker(client, name):
-    budget = sessiond.ExecutionBudget(max_iterations=0, max_wall_clock=1.5, max_cost=sessiond.Cost(Decimal("0.3")))
+    budget = sessiond.ExecutionBudget(
+        max_iterations=0, max_wall_clock=1.5, max_cost=sessiond.Cost(Decimal("0.3")), compaction_token_threshold=100
+    )
     async with sessiond.Worker(client, name) as worker, worker.begin_turn(name, "") as turn:
         await turn.set_budget_override(budget)
         assert [await turn.increment_compaction_failures() for _ in range(2)] == [1, 2]
         turn.system_prompt = "be brief"
     async with sessiond.Worker(client, name) as worker, worker.begin_turn(name, "") as turn:
         assert (turn.budget.budget, turn.system_prompt, turn.record.compaction_failure_count) == (budget, "be brief", 2)
+        assert [turn.budget.should_compact(tokens) for tokens in (99, 100)] == [False, True]
         await turn.reset_compaction_failures()
         await turn.set_budget_override(None)
     record = await client.get_record(name)

@@ -1,4 +1,4 @@
-"""One exception class for each reason."""
+"""An exception class for each reason that a program would handle."""
 
 from connectrpc.code import Code
 
