@@ -15,7 +15,7 @@ import (
 var handOverScenarios = []scenario{
 	aWaitingHolderIsHandedTheTurn, aHandedOverTurnOutlivesItsWorker, aHandOverProvesTheClaim, aHolderWaitsForAHandOverUnderWay,
 	aHandOverWhoseReplyIsLost, aCommitGoesOnToTheNextTurn, aRememberedRunCannotCommitTwice,
-	aBegunTurnDoesNotStayInTheInbox,
+	aBegunTurnDoesNotStayInTheInbox, aTurnWhoseCommitFailsIsStillAnnounced,
 }
 
 func (p peer) parkHolder(claim string) *future[*v1.NextTurnResponse] {
@@ -140,4 +140,19 @@ func aBegunTurnDoesNotStayInTheInbox(t *testing.T, a, b peer) {
 	close(ended)
 	<-delivered
 	a.eventually("the inbox is empty", func() bool { return waiting() == 0 })
+}
+
+func aTurnWhoseCommitFailsIsStillAnnounced(t *testing.T, a, b peer) {
+	claim := a.claim()
+	turnID := call(a, a.BeginTurn, &v1.BeginTurnRequest{Claim: claim, Input: "x"}).GetTurn().GetTurnId()
+	unlucky := a.tampered(func(e exchange) error {
+		if e.name == "records.Write" {
+			return errDropped
+		}
+		return e.forward()
+	})
+	refused(unlucky, "SERVICE_UNAVAILABLE", a.CompleteTurn, &v1.CompleteTurnRequest{Claim: claim, TurnId: turnID})
+	require.Equal(t, []string{startedMark}, outline(b.follow("", "").take(1)))
+	a.cutLease(claim)
+	require.NotEmpty(t, call(b, b.ClaimNext, b.claimNextRequest(long)).GetClaim())
 }

@@ -151,8 +151,8 @@ spec:
             - --admin-listen=:7422
             - --drain-delay=15s
             - --drain-timeout=20s
-            - --keys-file=/etc/sessiond/keys/keys.jsonl
             - --events-token-secret-file=/etc/sessiond/events-token-secret/events-token-secret
+            - --keys-file=/etc/sessiond/keys/keys.jsonl
             - "--log-format=json"
           env:
             - name: SESSIOND_IDEMPOTENCY_STORE
@@ -200,21 +200,21 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 3
           volumeMounts:
-            - {name: keys, mountPath: /etc/sessiond/keys, readOnly: true}
             - {name: events-token-secret, mountPath: /etc/sessiond/events-token-secret, readOnly: true}
+            - {name: keys, mountPath: /etc/sessiond/keys, readOnly: true}
       volumes:
-        - name: keys
-          secret:
-            secretName: "sessiond-keys"
-            defaultMode: 288
-            items:
-              - {key: "keys.jsonl", path: "keys.jsonl"}
         - name: events-token-secret
           secret:
             secretName: "sessiond-generated"
             defaultMode: 288
             items:
               - {key: "events-token-secret", path: "events-token-secret"}
+        - name: keys
+          secret:
+            secretName: "sessiond-keys"
+            defaultMode: 288
+            items:
+              - {key: "keys.jsonl", path: "keys.jsonl"}
 ---
 # Source: sessiond/templates/autoscaler.yaml
 apiVersion: autoscaling/v2

@@ -593,13 +593,13 @@ spec:
             - --tasks-url=dns+https://sessiond-tasks.agents.svc:7421
             - --admin-tls-cert-file=/etc/sessiond/admin-tls/tls.crt
             - --admin-tls-key-file=/etc/sessiond/admin-tls/tls.key
+            - --events-token-secret-file=/etc/sessiond/events-token-secret/events-token-secret
             - --internal-secret-file=/etc/sessiond/internal-secret/internal-secret
             - --internal-tls-ca-file=/etc/sessiond/internal-tls/ca.crt
             - --internal-tls-cert-file=/etc/sessiond/internal-tls/tls.crt
             - --internal-tls-key-file=/etc/sessiond/internal-tls/tls.key
             - --tls-cert-file=/etc/sessiond/public-tls/tls.crt
             - --tls-key-file=/etc/sessiond/public-tls/tls.key
-            - --events-token-secret-file=/etc/sessiond/events-token-secret/events-token-secret
             - "--oidc-issuer=https://login.example.com"
             - "--oidc-audience=sessiond"
             - "--cors-origins=https://app.example.com"
@@ -626,10 +626,10 @@ spec:
             timeoutSeconds: 3
           volumeMounts:
             - {name: admin-tls, mountPath: /etc/sessiond/admin-tls, readOnly: true}
+            - {name: events-token-secret, mountPath: /etc/sessiond/events-token-secret, readOnly: true}
             - {name: internal-secret, mountPath: /etc/sessiond/internal-secret, readOnly: true}
             - {name: internal-tls, mountPath: /etc/sessiond/internal-tls, readOnly: true}
             - {name: public-tls, mountPath: /etc/sessiond/public-tls, readOnly: true}
-            - {name: events-token-secret, mountPath: /etc/sessiond/events-token-secret, readOnly: true}
       volumes:
         - name: admin-tls
           secret:
@@ -638,6 +638,12 @@ spec:
             items:
               - {key: "tls.crt", path: "tls.crt"}
               - {key: "tls.key", path: "tls.key"}
+        - name: events-token-secret
+          secret:
+            secretName: "shared-secrets"
+            defaultMode: 288
+            items:
+              - {key: "events-token-secret", path: "events-token-secret"}
         - name: internal-secret
           secret:
             secretName: "shared-secrets"
@@ -659,12 +665,6 @@ spec:
             items:
               - {key: "tls.crt", path: "tls.crt"}
               - {key: "tls.key", path: "tls.key"}
-        - name: events-token-secret
-          secret:
-            secretName: "shared-secrets"
-            defaultMode: 288
-            items:
-              - {key: "events-token-secret", path: "events-token-secret"}
 ---
 # Source: sessiond/templates/deployment.yaml
 apiVersion: apps/v1

@@ -596,9 +596,9 @@ spec:
             - --signal-url=dns+http://sessiond-signal.agents.svc:7421
             - --idempotency-url=dns+http://sessiond-idempotency.agents.svc:7421
             - --tasks-url=dns+http://sessiond-tasks.agents.svc:7421
+            - --events-token-secret-file=/etc/sessiond/events-token-secret/events-token-secret
             - --internal-secret-file=/etc/sessiond/internal-secret/internal-secret
             - --keys-file=/etc/sessiond/keys/keys.jsonl
-            - --events-token-secret-file=/etc/sessiond/events-token-secret/events-token-secret
             - "--log-format=json"
           ports:
             - {name: public, containerPort: 7420}
@@ -615,10 +615,16 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 3
           volumeMounts:
+            - {name: events-token-secret, mountPath: /etc/sessiond/events-token-secret, readOnly: true}
             - {name: internal-secret, mountPath: /etc/sessiond/internal-secret, readOnly: true}
             - {name: keys, mountPath: /etc/sessiond/keys, readOnly: true}
-            - {name: events-token-secret, mountPath: /etc/sessiond/events-token-secret, readOnly: true}
       volumes:
+        - name: events-token-secret
+          secret:
+            secretName: "sessiond-generated"
+            defaultMode: 288
+            items:
+              - {key: "events-token-secret", path: "events-token-secret"}
         - name: internal-secret
           secret:
             secretName: "sessiond-generated"
@@ -631,12 +637,6 @@ spec:
             defaultMode: 288
             items:
               - {key: "keys.jsonl", path: "keys.jsonl"}
-        - name: events-token-secret
-          secret:
-            secretName: "sessiond-generated"
-            defaultMode: 288
-            items:
-              - {key: "events-token-secret", path: "events-token-secret"}
 ---
 # Source: sessiond/templates/deployment.yaml
 apiVersion: apps/v1

@@ -149,8 +149,8 @@ spec:
             - --drain-delay=0s
             - --drain-timeout=20s
             - --store=sqlite:/var/lib/sessiond/sessiond.db
-            - --keys-file=/etc/sessiond/keys/keys.jsonl
             - --events-token-secret-file=/etc/sessiond/events-token-secret/events-token-secret
+            - --keys-file=/etc/sessiond/keys/keys.jsonl
             - "--log-format=json"
           ports:
             - {name: public, containerPort: 7420}
@@ -167,23 +167,23 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 3
           volumeMounts:
-            - {name: keys, mountPath: /etc/sessiond/keys, readOnly: true}
             - {name: events-token-secret, mountPath: /etc/sessiond/events-token-secret, readOnly: true}
+            - {name: keys, mountPath: /etc/sessiond/keys, readOnly: true}
             - {name: sqlite, mountPath: /var/lib/sessiond}
             - {name: sqlite-temp, mountPath: /tmp}
       volumes:
-        - name: keys
-          secret:
-            secretName: "sessiond-keys"
-            defaultMode: 288
-            items:
-              - {key: "keys.jsonl", path: "keys.jsonl"}
         - name: events-token-secret
           secret:
             secretName: "sessiond-generated"
             defaultMode: 288
             items:
               - {key: "events-token-secret", path: "events-token-secret"}
+        - name: keys
+          secret:
+            secretName: "sessiond-keys"
+            defaultMode: 288
+            items:
+              - {key: "keys.jsonl", path: "keys.jsonl"}
         - name: sqlite
           persistentVolumeClaim:
             claimName: sessiond-sqlite
