@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -89,7 +90,7 @@ class SessiondSession:
 
     @property
     def _client(self) -> Client:
-        return self._given_client or _default_client()
+        return self._given_client or _shared_client(os.getenv("SESSIOND_URL", ""), os.getenv("SESSIOND_TOKEN", ""))
 
     def _history(self) -> TranscriptBuffer | None:
         if (turn := current_turns.get().get(self.session_id)) is None:
@@ -110,8 +111,8 @@ class SessiondSession:
 
 
 @functools.cache
-def _default_client() -> Client:
-    return Client()
+def _shared_client(url: str, token: str) -> Client:
+    return Client(url, token=token)
 
 
 def _items(messages: Iterable[str]) -> list[TResponseInputItem]:
