@@ -20,7 +20,7 @@ import (
 
 var holderScenarios = []scenario{
 	claimWaitsForRelease, claimWaitsForExpiry, claimNextWakesOneWorkerForEachSession, stalledClaimSparesItsRetry, failedClaimLeavesNoLease,
-	peek, beginTurn, checkpoints, sideFields, politeYield, forcedYield, bystanders, clocks,
+	peek, beginTurn, checkpoints, sideFields, politeYield, forcedYield, bystanders, clocks, aClaimedSessionIsNotOffered,
 }
 
 func claimWaitsForRelease(t *testing.T, a, b peer) {
@@ -64,6 +64,19 @@ func claimNextWakesOneWorkerForEachSession(t *testing.T, a, b peer) {
 	}
 	require.ElementsMatch(t, submitted, claimed)
 	require.Empty(t, call(a, a.ClaimNext, a.claimNextRequest(nil)).GetClaim())
+}
+
+// Otherwise a worker would lose an election for each busy session before it found a free one.
+func aClaimedSessionIsNotOffered(t *testing.T, a, b peer) {
+	a.claim()
+	a.submit("x")
+	looking := b.tampered(func(e exchange) error {
+		if e.name == "lease.TryAcquire" {
+			return errDropped
+		}
+		return e.forward()
+	})
+	require.Empty(t, call(looking, looking.ClaimNext, b.claimNextRequest(nil)).GetClaim())
 }
 
 // The worker gives up on a slow Claim, retries it elsewhere and starts a turn. Then the first call goes on.

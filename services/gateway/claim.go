@@ -120,10 +120,7 @@ func (g *Gateway) tryClaim(ctx context.Context, key string, t terms) (grant, err
 		}
 		return grant{}, err
 	}
-	if t.offer != nil {
-		// A session that was asked for by name seldom has input waiting. Its first renewal holds it.
-		g.hold(ctx, key, c.Fence, c.Lease)
-	}
+	g.hold(ctx, key, c.Fence, c.Lease)
 	return grant{claim: c, record: record.GetRecord()}, nil
 }
 
