@@ -1,15 +1,18 @@
 package e2e
 
 import (
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
 // In these, no bell passes from one gateway to the other.
-var pollingScenarios = []scenario{everyWaitPolls, g7InterruptsLand, sseKeepAlive}
+var pollingScenarios = []scenario{everyWaitPolls, g7InterruptsLand, sseKeepAlive, anIdleHolderReadsLittleAndMissesNothing}
 
 func everyWaitPolls(t *testing.T, a, b peer) {
 	worker, events := park(a, claimNextLook, a.ClaimNext, a.claimNextRequest(long)), a.parkReader("")
@@ -33,6 +36,39 @@ func everyWaitPolls(t *testing.T, a, b peer) {
 	successor := park(a, claimLook, a.Claim, request)
 	b.release(claim)
 	require.NotEmpty(t, successor.get().GetClaim())
+}
+
+func anIdleHolderReadsLittleAndMissesNothing(t *testing.T, a, b peer) {
+	twoPolls := durationpb.New(400 * time.Millisecond)
+	// idleUntilOnly repeats a call until it makes no inner call but the one given.
+	idleUntilOnly := func(step string, repeat func(peer)) {
+		a.eventually("a repeated call reads nothing again", func() bool {
+			var others atomic.Int32
+			repeat(a.tampered(func(e exchange) error {
+				if e.name != step {
+					others.Add(1)
+				}
+				return e.forward()
+			}))
+			return others.Load() == 0
+		})
+	}
+	claim := a.claim()
+	next, renew := &v1.NextTurnRequest{Claim: claim, Wait: twoPolls}, &v1.RenewRequest{Claim: claim, Wait: twoPolls}
+	awaitTurn := func(p peer) { require.Nil(t, call(p, p.NextTurn, next).GetTurn()) }
+
+	idleUntilOnly("", awaitTurn)
+	turnID := b.submit("between two calls")
+	require.Equal(t, turnID, call(a, a.NextTurn, &v1.NextTurnRequest{Claim: claim, Wait: long}).GetTurn().GetTurnId())
+	a.complete(claim, turnID)
+
+	idleUntilOnly("lease.Extend", func(p peer) { require.Empty(t, call(p, p.Renew, renew).GetNews()) })
+	call(b, b.RequestYield, &v1.RequestYieldRequest{SessionId: a.id})
+	require.True(t, call(a, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long}).GetYield())
+
+	idleUntilOnly("", awaitTurn)
+	b.expire(claim)
+	refused(a, "LEASE_LOST", a.NextTurn, &v1.NextTurnRequest{Claim: claim})
 }
 
 func g7InterruptsLand(t *testing.T, a, b peer) {

@@ -11,6 +11,7 @@ import (
 
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
@@ -76,20 +77,18 @@ func (p peer) release(claim string) {
 // short from the start could run out too early on a busy machine, so one last renewal is cut short instead.
 func (p peer) cutLease(claim string) {
 	p.t.Helper()
-	holdCut := make(chan error, 1)
+	record := call(p, recordsv1.NewRecordStoreServiceClient(p.inner("records")).Load, &recordsv1.LoadRequest{SessionKey: p.id})
 	call(p.tampered(func(e exchange) error {
 		switch request := e.request.(type) {
 		case *leasev1.ExtendRequest:
 			request.Ttl = brief
 		case *inboxv1.HoldRequest:
 			request.Ttl = brief
-			err := e.forward()
-			holdCut <- err
-			return err
 		}
 		return e.forward()
 	}), p.Renew, &v1.RenewRequest{Claim: claim})
-	p.must.NoError(<-holdCut)
+	// A renewal does not wait for its hold, and sets none if the session is idle.
+	call(p, inboxv1.NewInboxServiceClient(p.inner("inbox")).Hold, &inboxv1.HoldRequest{SessionKey: p.id, Fence: record.GetHead().GetStamp(), Ttl: brief})
 }
 
 // expire is cutLease, and returns once the session has no holder.

@@ -65,6 +65,8 @@ type Gateway struct {
 	lookouts lookouts
 	// standbys maps a session key to its *standby.
 	standbys sync.Map
+	// vigils maps a vigilKey to the *vigil that is between two calls.
+	vigils   sync.Map
 	runs     *lru.Cache[string, *run]
 	draining <-chan struct{}
 	// hints counts the writes that no reply waits for.

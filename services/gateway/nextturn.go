@@ -20,9 +20,12 @@ func (g *Gateway) NextTurn(ctx context.Context, req *sessionv1.NextTurnRequest) 
 	}
 	p := parking{
 		key: c.key, kinds: []bells.Kind{bells.Enqueued, bells.Released, bells.Evict, bells.LedgerChanged},
-		until: deadlineOf(req.GetWait()), repeats: true,
+		until: deadlineOf(req.GetWait()),
 	}
 	res := new(sessionv1.NextTurnResponse)
+	vigil := g.beginVigil(c, "NextTurn", &p)
+	defer func() { g.endVigil(vigil, &p, res.GetTurn() == nil) }()
+	p.looked = p.looked && g.stillLeased(ctx, c, vigil)
 	if req.GetPeek() {
 		return res, g.park(ctx, &p, func() (bool, error) {
 			next, err := g.nextInLine(ctx, c)

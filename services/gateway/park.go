@@ -22,8 +22,12 @@ type parking struct {
 	repeats bool
 	// lookWithin, if set, shortens the next poll. A look may change it.
 	lookWithin time.Duration
-	// listener, if set, has been listening since before the caller's own look, which then counts as the first.
+	// listener, if set, is the caller's to close.
 	listener *bells.Listener
+	// looked means that a look has been made since the listener began, which counts as the first.
+	looked bool
+	// timedOut is set by a wait that has ended with no need for a last look.
+	timedOut bool
 }
 
 func deadlineOf(wait *durationpb.Duration) time.Time {
@@ -34,8 +38,8 @@ func deadlineOf(wait *durationpb.Duration) time.Time {
 // When the time is up or the gateway drains, it looks once more and returns. When the caller's token
 // lapses it returns without looking: a revoked key gets nothing new, and an expired token is no failure.
 func (g *Gateway) park(ctx context.Context, p *parking, look func() (done bool, err error)) error {
-	listener, looked := p.listener, p.listener != nil
-	if !looked {
+	listener, looked := p.listener, p.looked
+	if listener == nil {
 		listener = g.bells.Listen(p.key, p.kinds...)
 		defer listener.Close()
 	}
@@ -62,8 +66,11 @@ func (g *Gateway) park(ctx context.Context, p *parking, look func() (done bool, 
 		case <-ctx.Done():
 		}
 		wake()
-		if err := ctx.Err(); err != nil || g.lapsed(ctx) != nil || (looked && !time.Now().Before(p.until)) {
+		if err := ctx.Err(); err != nil || g.lapsed(ctx) != nil {
 			return err
+		}
+		if p.timedOut = looked && !time.Now().Before(p.until); p.timedOut {
+			return nil
 		}
 	}
 }

@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"strings"
+	"sync"
 	"time"
 
 	"connectrpc.com/connect/v2"
@@ -22,29 +23,38 @@ func (g *Gateway) Renew(ctx context.Context, req *sessionv1.RenewRequest) (*sess
 		return nil, err
 	}
 	p := parking{
-		key:     c.key,
-		kinds:   []bells.Kind{bells.Interrupt, bells.Yield, bells.Evict, bells.Released, bells.LedgerChanged},
-		until:   time.Now().Add(min(req.GetWait().AsDuration(), c.Lease/2)),
-		repeats: true,
+		key:   c.key,
+		kinds: []bells.Kind{bells.Interrupt, bells.Yield, bells.Evict, bells.Released, bells.LedgerChanged},
+		until: time.Now().Add(min(req.GetWait().AsDuration(), c.Lease/2)),
 	}
 	if err := g.extend(ctx, c); err != nil {
 		return nil, err
 	}
-	g.hints.Go(func() { g.hold(ctx, c.key, c.Fence, c.Lease) })
+	leaseUntil := time.Now().Add(c.Lease)
+	hold := sync.OnceFunc(func() {
+		g.hints.Go(func() { g.hold(ctx, c.key, c.Fence, max(time.Until(leaseUntil), time.Millisecond)) })
+	})
 
-	res, justExtended := new(sessionv1.RenewResponse), true
+	vigil := g.beginVigil(c, "Renew", &p)
+	res, justExtended, idle := new(sessionv1.RenewResponse), !p.looked, p.looked
 	err = g.park(ctx, &p, func() (bool, error) {
-		news, err := g.newsFor(ctx, c, !justExtended)
+		head, err := g.headFor(ctx, c, !justExtended)
 		justExtended, p.sharesPoll = false, err == nil
 		switch {
 		case connect.CodeOf(err) == connect.CodeUnavailable:
+			hold()
 			return false, nil // The lease is extended all the same, and news keeps until it can be read.
 		case err != nil:
 			return false, err
 		}
-		res = news
+		// The inbox offers only sessions that have turns.
+		if idle = head.GetRunning() == nil && head.GetQueued() == 0; !idle {
+			hold()
+		}
+		res = newsFor(c, head)
 		return res.GetNews() != "" && res.GetNews() != req.GetHeard(), nil
 	})
+	g.endVigil(vigil, &p, idle && res.GetNews() == "")
 	return res, err
 }
 
@@ -56,8 +66,7 @@ func (g *Gateway) extend(ctx context.Context, c claim) error {
 	return err
 }
 
-// newsFor reads the ledger, not the bell, so an interrupt lands even if its signal is lost.
-func (g *Gateway) newsFor(ctx context.Context, c claim, prove bool) (*sessionv1.RenewResponse, error) {
+func (g *Gateway) headFor(ctx context.Context, c claim, prove bool) (*idempotencyv1.Head, error) {
 	if prove {
 		if err := g.prove(ctx, c); err != nil {
 			return nil, err
@@ -67,10 +76,11 @@ func (g *Gateway) newsFor(ctx context.Context, c claim, prove bool) (*sessionv1.
 	if err != nil {
 		return nil, err
 	}
-	if err := g.refuseIfDeleted(ctx, c, head); err != nil {
-		return nil, err
-	}
+	return head, g.refuseIfDeleted(ctx, c, head)
+}
 
+// newsFor goes by the ledger, not the bell, so an interrupt lands even if its signal is lost.
+func newsFor(c claim, head *idempotencyv1.Head) *sessionv1.RenewResponse {
 	res := &sessionv1.RenewResponse{Yield: head.GetYieldFence() == c.Fence || isClosing(head, c.Generation)}
 	var news []string
 	if run := head.GetRunning(); run.GetInterrupted() && run.GetFence() == c.Fence {
@@ -81,7 +91,7 @@ func (g *Gateway) newsFor(ctx context.Context, c claim, prove bool) (*sessionv1.
 		news = append(news, "yield")
 	}
 	res.News = strings.Join(news, ",")
-	return res, nil
+	return res
 }
 
 func isClosing(head *idempotencyv1.Head, generation int64) bool {

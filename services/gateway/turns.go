@@ -69,7 +69,7 @@ func (g *Gateway) listenForEndings(key string) *bells.Listener {
 // awaitEnd parks until the turn in `seen` ends, and returns it as it then is. The listener is older than `seen`.
 func (g *Gateway) awaitEnd(ctx context.Context, key string, endings *bells.Listener, seen *idempotencyv1.View, until time.Time) (*sessionv1.Turn, error) {
 	turn := seen.GetEntry().GetTurn()
-	err := g.park(ctx, &parking{key: key, listener: endings, until: until, sharesPoll: true}, func() (bool, error) {
+	err := g.park(ctx, &parking{key: key, listener: endings, looked: true, until: until, sharesPoll: true}, func() (bool, error) {
 		if ended := endings.Ended(); ended.GetTurnId() == turn.GetTurnId() {
 			turn = ended
 			return true, nil
