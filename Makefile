@@ -34,6 +34,7 @@ test: $(if $(filter work,$(PACKAGES)),build)
 # The Python and TypeScript SDKs, the scenarios that all three clients share, and the console. They need Python, Node and Chromium.
 test-sdks: export SESSIOND_BIN := $(abspath bin/sessiond)
 test-sdks: build
+	$(MAKE) -C internal/console browser
 	$(MAKE) -C sdk/python test
 	$(MAKE) -C sdk/typescript test
 	$(SHARED_CACHE) $(MAKE) -C sdk/scenarios test

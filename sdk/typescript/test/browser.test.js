@@ -71,7 +71,8 @@ test("a page in Chromium submits, streams, interrupts and reads", async (t) => {
   ];
 
   const flags = [
-    ...["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking", "--no-proxy-server"],
+    ...["--headless", "--disable-gpu", "--disable-background-networking", "--no-proxy-server"],
+    ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []), // Chromium will not start as root with its sandbox
     ...["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", `--user-data-dir=${temporaryDirectory()}`],
   ];
   const browser = spawn(chromium, [...flags, origin], { stdio: "ignore" });
