@@ -110,7 +110,7 @@ class SessiondSession:
                 yield live._hold.stored
 
 
-@functools.cache
+@functools.lru_cache(maxsize=1)
 def _shared_client(url: str, token: str) -> Client:
     return Client(url, token=token)
 
