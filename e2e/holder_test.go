@@ -21,6 +21,7 @@ import (
 var holderScenarios = []scenario{
 	claimWaitsForRelease, claimWaitsForExpiry, claimNextWakesOneWorkerForEachSession, stalledClaimSparesItsRetry, failedClaimLeavesNoLease,
 	peek, beginTurn, checkpoints, sideFields, politeYield, forcedYield, bystanders, clocks, aClaimedSessionIsNotOffered,
+	claimOutrunsAHungInbox,
 }
 
 func claimWaitsForRelease(t *testing.T, a, b peer) {
@@ -77,6 +78,18 @@ func aClaimedSessionIsNotOffered(t *testing.T, a, b peer) {
 		return e.forward()
 	})
 	require.Empty(t, call(looking, looking.ClaimNext, b.claimNextRequest(nil)).GetClaim())
+}
+
+func claimOutrunsAHungInbox(t *testing.T, a, _ peer) {
+	hung := a.tampered(func(e exchange) error {
+		if e.name == "inbox.Hold" {
+			<-t.Context().Done()
+		}
+		return e.forward()
+	})
+	request := a.claimRequest()
+	request.Lease = durationpb.New(4 * time.Second)
+	require.NotEmpty(t, call(hung, hung.Claim, request).GetClaim())
 }
 
 // The worker gives up on a slow Claim, retries it elsewhere and starts a turn. Then the first call goes on.

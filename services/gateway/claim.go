@@ -107,6 +107,9 @@ func (g *Gateway) tryClaim(ctx context.Context, key string, t terms) (grant, err
 		record, err = g.stamp(ctx, c, t, shared)
 	}
 	c.Fence, c.Generation = record.GetStamp(), record.GetGeneration()
+	if err == nil {
+		g.holdAtClaim(ctx, c)
+	}
 
 	// A claim that no worker will hear of would block the session for a whole lease.
 	if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -120,7 +123,6 @@ func (g *Gateway) tryClaim(ctx context.Context, key string, t terms) (grant, err
 		}
 		return grant{}, err
 	}
-	g.hold(ctx, key, c.Fence, c.Lease)
 	return grant{claim: c, record: record.GetRecord()}, nil
 }
 
@@ -178,4 +180,17 @@ func (g *Gateway) stamp(ctx context.Context, c claim, t terms, shared func() boo
 func (g *Gateway) hold(ctx context.Context, key string, fence int64, ttl time.Duration) {
 	_, err := g.inbox.Hold(ctx, &inboxv1.HoldRequest{SessionKey: key, Fence: fence, Ttl: durationpb.New(ttl)})
 	g.leftToSweeper(ctx, "hold", err)
+}
+
+// holdAtClaim does not let an inbox that hangs use up the lease before the worker hears of it.
+func (g *Gateway) holdAtClaim(ctx context.Context, c claim) {
+	held := make(chan struct{})
+	g.hints.Go(func() {
+		defer close(held)
+		g.hold(ctx, c.key, c.Fence, c.Lease)
+	})
+	select {
+	case <-held:
+	case <-time.After(c.Lease / 4):
+	}
 }

@@ -37,6 +37,7 @@ func (g *Gateway) Renew(ctx context.Context, req *sessionv1.RenewRequest) (*sess
 
 	vigil := g.beginVigil(c, "Renew", &p)
 	res, justExtended, idle := new(sessionv1.RenewResponse), !p.looked, p.looked
+	defer func() { g.endVigil(vigil, &p, idle && res.GetNews() == "") }()
 	err = g.park(ctx, &p, func() (bool, error) {
 		head, err := g.headFor(ctx, c, !justExtended)
 		justExtended, p.sharesPoll = false, err == nil
@@ -54,7 +55,6 @@ func (g *Gateway) Renew(ctx context.Context, req *sessionv1.RenewRequest) (*sess
 		res = newsFor(c, head)
 		return res.GetNews() != "" && res.GetNews() != req.GetHeard(), nil
 	})
-	g.endVigil(vigil, &p, idle && res.GetNews() == "")
 	return res, err
 }
 
