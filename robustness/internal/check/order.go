@@ -3,6 +3,7 @@ package check
 import (
 	"slices"
 
+	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/robustness/internal/history"
 )
 
@@ -10,7 +11,7 @@ import (
 func (t *trail) checkOrder() {
 	for _, u := range t.turns {
 		for _, s := range u.starts {
-			if !u.safe || s.call.Method != "NextTurn" || u.submission.calls[0].Method != "Submit" {
+			if !u.safe || s.call.Method == "BeginTurn" || u.submission.calls[0].Method != "Submit" {
 				continue
 			}
 			asked := s.askedAt()
@@ -26,8 +27,8 @@ func (t *trail) checkOrder() {
 // askedAt returns when the first call was sent that can have made this start. Later ones may only have repeated it.
 func (s start) askedAt() history.Time {
 	first := slices.IndexFunc(s.claim.calls, func(call *history.Call) bool {
-		turns := turnsIn(call)
-		return mayStart(call) && (!call.OK() || (len(turns) > 0 && turns[0].GetTurnId() == s.GetTurnId()))
+		brought := slices.ContainsFunc(turnsIn(call), func(turn *v1.Turn) bool { return turn.GetTurnId() == s.GetTurnId() })
+		return mayStart(call) && (!call.OK() || brought)
 	})
 	return s.claim.calls[first].Sent
 }

@@ -203,6 +203,9 @@ func turnsIn(call *history.Call) (turns []*v1.Turn) {
 				turns = append(turns, reply.GetTurn())
 			}
 		}
+		if commit, _ := reply.(*v1.CompleteTurnResponse); commit.GetNextTurn() != nil {
+			turns = append(turns, commit.GetNextTurn())
+		}
 	}
 	return turns
 }
@@ -244,5 +247,6 @@ func (u *turn) maxAttempts() int32 {
 
 // mayStart reports whether the call could have started a turn.
 func mayStart(call *history.Call) bool {
-	return call.Method == "NextTurn" || call.Method == "BeginTurn"
+	commit, _ := call.Request.(*v1.CompleteTurnRequest)
+	return call.Method == "NextTurn" || call.Method == "BeginTurn" || commit.GetNextTurnWait() != nil
 }
