@@ -113,6 +113,14 @@ func (s *SQLite) ForeignVersion(ctx context.Context) (version int64, err error) 
 	return version, err
 }
 
+// Touch changes the other processes' ForeignVersion, and no table. Setting a header field writes its page, even to the same value.
+func (s *SQLite) Touch(ctx context.Context) error {
+	return s.Write(ctx, func(tx *SQLiteTx) error {
+		_, err := tx.Exec("PRAGMA user_version = 0")
+		return err
+	})
+}
+
 func (s *SQLite) ping(ctx context.Context) error {
 	return s.Read(ctx, func(tx *SQLiteTx) error { return tx.QueryRow("PRAGMA schema_version").Scan(new(int64)) })
 }

@@ -37,12 +37,11 @@ func TestEveryWatcherGetsEachBellOnce(t *testing.T) {
 	})
 }
 
-func TestAChangeWakesWatchersOnAnotherReplica(t *testing.T) {
+func TestABellAloneWakesWatchersOnAnotherReplica(t *testing.T) {
 	onEachBackendAlone(t, func(t *testing.T, r replica) {
 		other := start(t, r.url)
 		w := other.watch()
-		for run := range int64(3) {
-			r.publish("A", run+1)
+		for range 3 {
 			r.ring(r.key)
 			batch := w.next()
 			require.True(t, batch.GetMissed() || batch.GetBells()[0].GetKey() == r.key)

@@ -18,10 +18,7 @@ import (
 	"aimon.example/sessiond.git/services/signal/internal/stream"
 )
 
-const (
-	listenCheckInterval = 5 * time.Second
-	sqlitePollInterval  = 100 * time.Millisecond
-)
+const listenCheckInterval = 5 * time.Second
 
 // Config holds the service's flags.
 type Config struct {
@@ -61,11 +58,12 @@ func Define(config Config) service.Definition {
 // linkReplicas registers the loops that join the hub to those of other processes.
 func linkReplicas(host service.Host, hub *bells.Hub, listenStore backend.URL) error {
 	if host.DB.SQLite != nil {
-		poll, err := bells.SQLitePoll(context.Background(), hub, host.DB.SQLite, host.BackendMeter())
+		link, err := bells.NewSQLite(context.Background(), hub, host.DB.SQLite, host.Log, host.BackendMeter())
 		if err != nil {
 			return err
 		}
-		host.Loops.Every("bell poll", sqlitePollInterval, poll)
+		host.Loops.Run("bell sender", link.Send)
+		host.Loops.Every("bell poll", bells.SQLiteInterval, link.Poll)
 		return nil
 	}
 

@@ -10,7 +10,7 @@ import (
 
 // A Hub serves the watchers of one process. The zero value is ready to use.
 type Hub struct {
-	// outbox holds bells for other replicas, if the backend carries them. It is set before the first Ring.
+	// outbox holds bells for other replicas. It is set before the first Ring.
 	outbox *Queue
 
 	mu       sync.RWMutex
