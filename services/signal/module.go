@@ -43,7 +43,7 @@ func Define(config Config) service.Definition {
 			if err := config.check(host.DB); err != nil {
 				return err
 			}
-			hub := new(bells.Hub)
+			hub := bells.NewHub()
 			if err := linkReplicas(host, hub, config.ListenStore); err != nil {
 				return err
 			}

@@ -238,7 +238,7 @@ func TestPostgresSendsQueuedBellsAtShutdown(t *testing.T) {
 	r.awaitListeners("sessiond")
 	w := r.watch()
 
-	hub := new(bells.Hub)
+	hub := bells.NewHub()
 	link := bells.NewPostgres(hub, r.host.DB.Postgres, r.host.Log, telemetry.Off().Meter)
 	hub.Ring([]*signalv1.Bell{eventBell("last words")})
 	stopped, stop := context.WithCancel(t.Context())
@@ -252,7 +252,7 @@ func TestPostgresListenerThatHearsNothingReconnectsAndWarnsOnce(t *testing.T) {
 	// In another database, LISTEN succeeds and hears nothing, as it does behind a pooler.
 	db, elsewhere := servicetest.Open(t, testdb.Postgres(t)), servicetest.Open(t, testdb.PostgresDatabase(t))
 	var log strings.Builder
-	hub := new(bells.Hub)
+	hub := bells.NewHub()
 	link := bells.NewPostgres(hub, db.Postgres, slog.New(slog.NewTextHandler(&log, nil)), telemetry.Off().Meter)
 	queue, _ := hub.Watch()
 	queue.Take()
@@ -274,7 +274,7 @@ func TestPostgresIdleListenerKeepsItsConnection(t *testing.T) {
 	t.Parallel()
 	db := servicetest.Open(t, testdb.PostgresDatabase(t)).Postgres
 	// With no sender, no probe commits: the pool might as well be busy.
-	hub := new(bells.Hub)
+	hub := bells.NewHub()
 	link := bells.NewPostgres(hub, db, slog.New(slog.NewTextHandler(t.Output(), nil)), telemetry.Off().Meter)
 	queue, _ := hub.Watch()
 	queue.Take()

@@ -8,14 +8,17 @@ import (
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 )
 
-// A Hub serves the watchers of one process. The zero value is ready to use.
+// A Hub serves the watchers of one process.
 type Hub struct {
-	// outbox holds bells for other replicas. It is set before the first Ring.
+	// outbox holds bells for other replicas.
 	outbox *Queue
 
 	mu       sync.RWMutex
 	watchers map[*Queue]struct{}
 }
+
+// NewHub returns a Hub. Until a link sends its outbox, it reaches no other replica.
+func NewHub() *Hub { return &Hub{outbox: newQueue(), watchers: map[*Queue]struct{}{}} }
 
 // Ring passes bells on without waiting for anyone.
 func (h *Hub) Ring(bells []*signalv1.Bell) {
@@ -23,9 +26,7 @@ func (h *Hub) Ring(bells []*signalv1.Bell) {
 		return
 	}
 	h.deliver(bells, false)
-	if h.outbox != nil {
-		h.outbox.put(bells, false)
-	}
+	h.outbox.put(bells, false)
 }
 
 func (h *Hub) deliver(bells []*signalv1.Bell, missed bool) {
@@ -42,9 +43,6 @@ func (h *Hub) Watch() (queue *Queue, stop func()) {
 	queue.put(nil, true)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.watchers == nil {
-		h.watchers = map[*Queue]struct{}{}
-	}
 	h.watchers[queue] = struct{}{}
 	return queue, func() {
 		h.mu.Lock()

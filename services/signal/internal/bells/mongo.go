@@ -52,9 +52,8 @@ type mongoNotice struct {
 	} `bson:"payload"`
 }
 
-// NewMongo attaches to a hub that is not in use yet. Run both Send and Listen.
+// NewMongo attaches to a hub. Run both Send and Listen.
 func NewMongo(hub *Hub, db *backend.Mongo, log *slog.Logger, meter telemetry.Meter) *Mongo {
-	hub.outbox = newQueue()
 	return &Mongo{
 		hub: hub, signals: db.Collection("conversation_signals"), log: log, id: rand.Text(),
 		stopwatch:   newStopwatch(meter, "signal.changestream.lag_ms"),

@@ -33,9 +33,8 @@ type Postgres struct {
 	reconnects metric.Int64Counter
 }
 
-// NewPostgres attaches to a hub that is not in use yet. Run both Send and Listen.
+// NewPostgres attaches to a hub. Run both Send and Listen.
 func NewPostgres(hub *Hub, db *backend.Postgres, log *slog.Logger, meter telemetry.Meter) *Postgres {
-	hub.outbox = newQueue()
 	return &Postgres{
 		hub: hub, db: db, log: log, id: rand.Text(),
 		stopwatch:  newStopwatch(meter, "signal.doorbell.lag_ms"),

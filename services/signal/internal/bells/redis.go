@@ -40,9 +40,8 @@ type Redis struct {
 	reconnects metric.Int64Counter
 }
 
-// NewRedis attaches to a hub that is not in use yet. Run both Send and Listen.
+// NewRedis attaches to a hub. Run both Send and Listen.
 func NewRedis(hub *Hub, db *redisdb.Client, log *slog.Logger, meter telemetry.Meter) *Redis {
-	hub.outbox = newQueue()
 	return &Redis{
 		hub: hub, db: db, log: log, id: rand.Text(),
 		stopwatch:  newStopwatch(meter, "signal.pubsub.lag_ms"),

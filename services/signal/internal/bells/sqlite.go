@@ -27,13 +27,12 @@ type SQLite struct {
 	wakeups metric.Int64Counter
 }
 
-// NewSQLite attaches to a hub that is not in use yet. Run Send, and call Poll every SQLiteInterval.
+// NewSQLite attaches to a hub. Run Send, and call Poll every SQLiteInterval.
 func NewSQLite(ctx context.Context, hub *Hub, db *backend.SQLite, log *slog.Logger, meter telemetry.Meter) (*SQLite, error) {
 	seen, err := db.ForeignVersion(ctx)
 	if err != nil {
 		return nil, err
 	}
-	hub.outbox = newQueue()
 	return &SQLite{
 		hub: hub, db: db, log: log, seen: seen,
 		wakeups: meter.Counter("signal.poll.wakeups_total", "Times that another process's write made the parked calls look again."),
