@@ -56,6 +56,9 @@ func (g *Gateway) guard(next connect.ServerFunc) connect.ServerFunc {
 		info, _ := connect.CallInfoForServerContext(ctx)
 		token := auth.BearerToken(info.RequestHeader().Get("Authorization"))
 		ctx = g.telemetry.Join(ctx, telemetry.Headers{Header: info.RequestHeader()})
+		if spec.StreamType != connect.StreamTypeUnary {
+			forbidBuffering(info.ResponseHeader().Set)
+		}
 		err := g.admit(ctx, spec.Procedure, token, func(ctx context.Context) error {
 			return next(ctx, spec, &guardedStream{ServerStream: stream, allow: func(request any) error { return g.allow(ctx, request) }})
 		})
@@ -75,6 +78,9 @@ func (s *guardedStream) Receive(request any) error {
 	}
 	return s.allow(request)
 }
+
+// forbidBuffering tells nginx to pass each event on at once. It would otherwise wait for a buffer to fill.
+func forbidBuffering(setHeader func(name, value string)) { setHeader("X-Accel-Buffering", "no") }
 
 // explainRefusal adds the headers that plain HTTP clients look for.
 func explainRefusal(err error, setHeader func(name, value string)) {

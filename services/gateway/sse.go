@@ -102,7 +102,7 @@ func (s *sseSink) write(format string, args ...any) error {
 		s.opened = true
 		s.w.Header().Set("Content-Type", "text/event-stream")
 		s.w.Header().Set("Cache-Control", "no-store")
-		s.w.Header().Set("X-Accel-Buffering", "no") // Or nginx holds events back.
+		forbidBuffering(s.w.Header().Set)
 	}
 	_, err := fmt.Fprintf(s.w, format, args...)
 	return err
