@@ -24,6 +24,7 @@ type protocol struct {
 	MessageCount    int32     `json:"messageCount,omitzero"`
 	TranscriptBytes int64     `json:"transcriptBytes,omitzero"`
 	LastTurn        lastTurn  `json:"lastTurn,omitzero"`
+	LostTurn        lostTurn  `json:"lostTurn,omitzero"`
 	// RecentWrites is oldest first.
 	RecentWrites []receipt `json:"recentWrites,omitzero"`
 	// ImportID stays when the import is complete, so that a repeat of its last call is harmless.

@@ -152,6 +152,7 @@ func (r *record) head() *recordsv1.Head {
 			Answer: r.result.GetAnswer(), Error: r.result.GetError(),
 		}
 	}
+	r.showLostTurn(head)
 	return head
 }
 

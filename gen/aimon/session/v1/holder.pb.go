@@ -36,7 +36,10 @@ type ClaimRequest struct {
 	Wait *durationpb.Duration `protobuf:"bytes,6,opt,name=wait,proto3" json:"wait,omitempty"`
 	// Random, and new for each claim. A retry that repeats it gets the claim whose reply was lost,
 	// with its lease extended.
-	RequestId     string `protobuf:"bytes,7,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,7,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Fail with SESSION_NOT_FOUND unless the session exists and its record has this generation,
+	// so that a writer does not bring back a session that was deleted after it read it.
+	IfGeneration  *int64 `protobuf:"varint,8,opt,name=if_generation,json=ifGeneration,proto3,oneof" json:"if_generation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -118,6 +121,13 @@ func (x *ClaimRequest) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *ClaimRequest) GetIfGeneration() int64 {
+	if x != nil && x.IfGeneration != nil {
+		return *x.IfGeneration
+	}
+	return 0
 }
 
 type ClaimResponse struct {
@@ -431,7 +441,11 @@ type ReleaseRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Claim string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
 	// Hand the running turn back: it is queued again, and the attempt does not count.
-	Requeue       bool `protobuf:"varint,2,opt,name=requeue,proto3" json:"requeue,omitempty"`
+	// Only for a turn on which no work has begun.
+	Requeue bool `protobuf:"varint,2,opt,name=requeue,proto3" json:"requeue,omitempty"`
+	// The turn on which the worker had begun when it shut down. Its attempt counts: without another,
+	// it ends HOLDER_LOST with the reason SHUTDOWN. Any other running turn is handed back.
+	BegunTurnId   string `protobuf:"bytes,3,opt,name=begun_turn_id,json=begunTurnId,proto3" json:"begun_turn_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -478,6 +492,13 @@ func (x *ReleaseRequest) GetRequeue() bool {
 		return x.Requeue
 	}
 	return false
+}
+
+func (x *ReleaseRequest) GetBegunTurnId() string {
+	if x != nil {
+		return x.BegunTurnId
+	}
+	return ""
 }
 
 type ReleaseResponse struct {
@@ -1652,7 +1673,7 @@ var File_aimon_session_v1_holder_proto protoreflect.FileDescriptor
 
 const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\n" +
-	"\x1daimon/session/v1/holder.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\"\xd9\x02\n" +
+	"\x1daimon/session/v1/holder.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\"\x95\x03\n" +
 	"\fClaimRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n" +
@@ -1662,10 +1683,12 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x06labels\x18\x05 \x03(\v2*.aimon.session.v1.ClaimRequest.LabelsEntryR\x06labels\x12-\n" +
 	"\x04wait\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\a \x01(\tR\trequestId\x1a9\n" +
+	"request_id\x18\a \x01(\tR\trequestId\x12(\n" +
+	"\rif_generation\x18\b \x01(\x03H\x00R\fifGeneration\x88\x01\x01\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"^\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n" +
+	"\x0e_if_generation\"^\n" +
 	"\rClaimResponse\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x127\n" +
 	"\x06record\x18\x02 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\xbf\x01\n" +
@@ -1686,10 +1709,11 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\rRenewResponse\x12\x12\n" +
 	"\x04news\x18\x01 \x01(\tR\x04news\x12*\n" +
 	"\x11interrupt_turn_id\x18\x02 \x01(\tR\x0finterruptTurnId\x12\x14\n" +
-	"\x05yield\x18\x03 \x01(\bR\x05yield\"@\n" +
+	"\x05yield\x18\x03 \x01(\bR\x05yield\"d\n" +
 	"\x0eReleaseRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x18\n" +
-	"\arequeue\x18\x02 \x01(\bR\arequeue\"\x11\n" +
+	"\arequeue\x18\x02 \x01(\bR\arequeue\x12\"\n" +
+	"\rbegun_turn_id\x18\x03 \x01(\tR\vbegunTurnId\"\x11\n" +
 	"\x0fReleaseResponse\"j\n" +
 	"\x0fNextTurnRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n" +
@@ -1918,6 +1942,7 @@ func file_aimon_session_v1_holder_proto_init() {
 	}
 	file_aimon_session_v1_record_proto_init()
 	file_aimon_session_v1_turn_proto_init()
+	file_aimon_session_v1_holder_proto_msgTypes[0].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[12].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[14].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[16].OneofWrappers = []any{}

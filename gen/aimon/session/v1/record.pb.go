@@ -41,7 +41,7 @@ type SessionRecord struct {
 	CompactionFailureCount int32                  `protobuf:"varint,10,opt,name=compaction_failure_count,json=compactionFailureCount,proto3" json:"compaction_failure_count,omitempty"`
 	CreatedAt              *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	UpdatedAt              *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
-	// The last turn that a worker completed, and how it ended.
+	// The last turn that started and has ended, and how it ended.
 	LastTurnId    string    `protobuf:"bytes,13,opt,name=last_turn_id,json=lastTurnId,proto3" json:"last_turn_id,omitempty"`
 	LastTurnState TurnState `protobuf:"varint,14,opt,name=last_turn_state,json=lastTurnState,proto3,enum=aimon.session.v1.TurnState" json:"last_turn_state,omitempty"`
 	// How many times a session with this id has been deleted.

@@ -275,7 +275,9 @@ type Turn struct {
 	MaxAttempts int32                  `protobuf:"varint,12,opt,name=max_attempts,json=maxAttempts,proto3" json:"max_attempts,omitempty"`
 	SessionId   string                 `protobuf:"bytes,13,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// The W3C trace context of the call that made the turn, if it had one. A worker continues that trace.
-	Traceparent   string `protobuf:"bytes,14,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	Traceparent string `protobuf:"bytes,14,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
+	// The session's labels when the turn was submitted, those of its own Submit included. Events leave them out.
+	Labels        map[string]string `protobuf:"bytes,15,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -408,6 +410,13 @@ func (x *Turn) GetTraceparent() string {
 	return ""
 }
 
+func (x *Turn) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
 type TurnError struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A short word for programs, such as TOKEN_BUDGET_EXCEEDED.
@@ -473,7 +482,7 @@ type SubmitRequest struct {
 	OnBusy         OnBusy   `protobuf:"varint,6,opt,name=on_busy,json=onBusy,proto3,enum=aimon.session.v1.OnBusy" json:"on_busy,omitempty"`
 	// How many times the turn may be started, not counting hand-backs. 0 means 1.
 	MaxAttempts int32 `protobuf:"varint,7,opt,name=max_attempts,json=maxAttempts,proto3" json:"max_attempts,omitempty"`
-	// Set on the session's record. Its other labels stay.
+	// Set on the session's record. Its other labels stay. See Turn.labels.
 	Labels map[string]string `protobuf:"bytes,8,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Answer not_found instead of creating the session.
 	MustExist bool `protobuf:"varint,9,opt,name=must_exist,json=mustExist,proto3" json:"must_exist,omitempty"`
@@ -1219,7 +1228,7 @@ var File_aimon_session_v1_turn_proto protoreflect.FileDescriptor
 
 const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\n" +
-	"\x1baimon/session/v1/turn.proto\x12\x10aimon.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb0\x04\n" +
+	"\x1baimon/session/v1/turn.proto\x12\x10aimon.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa7\x05\n" +
 	"\x04Turn\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n" +
@@ -1238,7 +1247,11 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\fmax_attempts\x18\f \x01(\x05R\vmaxAttempts\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\r \x01(\tR\tsessionId\x12 \n" +
-	"\vtraceparent\x18\x0e \x01(\tR\vtraceparent\"=\n" +
+	"\vtraceparent\x18\x0e \x01(\tR\vtraceparent\x12:\n" +
+	"\x06labels\x18\x0f \x03(\v2\".aimon.session.v1.Turn.LabelsEntryR\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"=\n" +
 	"\tTurnError\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"\xf9\x03\n" +
@@ -1352,7 +1365,7 @@ func file_aimon_session_v1_turn_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_v1_turn_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_aimon_session_v1_turn_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_aimon_session_v1_turn_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_aimon_session_v1_turn_proto_goTypes = []any{
 	(TurnState)(0),                    // 0: aimon.session.v1.TurnState
 	(Priority)(0),                     // 1: aimon.session.v1.Priority
@@ -1372,48 +1385,50 @@ var file_aimon_session_v1_turn_proto_goTypes = []any{
 	(*EventsResponse)(nil),            // 15: aimon.session.v1.EventsResponse
 	(*CreateEventsTokenRequest)(nil),  // 16: aimon.session.v1.CreateEventsTokenRequest
 	(*CreateEventsTokenResponse)(nil), // 17: aimon.session.v1.CreateEventsTokenResponse
-	nil,                               // 18: aimon.session.v1.SubmitRequest.LabelsEntry
-	(*timestamppb.Timestamp)(nil),     // 19: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 20: google.protobuf.Duration
+	nil,                               // 18: aimon.session.v1.Turn.LabelsEntry
+	nil,                               // 19: aimon.session.v1.SubmitRequest.LabelsEntry
+	(*timestamppb.Timestamp)(nil),     // 20: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 21: google.protobuf.Duration
 }
 var file_aimon_session_v1_turn_proto_depIdxs = []int32{
 	0,  // 0: aimon.session.v1.Turn.state:type_name -> aimon.session.v1.TurnState
 	5,  // 1: aimon.session.v1.Turn.error:type_name -> aimon.session.v1.TurnError
-	19, // 2: aimon.session.v1.Turn.created_at:type_name -> google.protobuf.Timestamp
-	19, // 3: aimon.session.v1.Turn.started_at:type_name -> google.protobuf.Timestamp
-	19, // 4: aimon.session.v1.Turn.ended_at:type_name -> google.protobuf.Timestamp
+	20, // 2: aimon.session.v1.Turn.created_at:type_name -> google.protobuf.Timestamp
+	20, // 3: aimon.session.v1.Turn.started_at:type_name -> google.protobuf.Timestamp
+	20, // 4: aimon.session.v1.Turn.ended_at:type_name -> google.protobuf.Timestamp
 	1,  // 5: aimon.session.v1.Turn.priority:type_name -> aimon.session.v1.Priority
-	1,  // 6: aimon.session.v1.SubmitRequest.priority:type_name -> aimon.session.v1.Priority
-	2,  // 7: aimon.session.v1.SubmitRequest.on_busy:type_name -> aimon.session.v1.OnBusy
-	18, // 8: aimon.session.v1.SubmitRequest.labels:type_name -> aimon.session.v1.SubmitRequest.LabelsEntry
-	20, // 9: aimon.session.v1.SubmitRequest.wait:type_name -> google.protobuf.Duration
-	4,  // 10: aimon.session.v1.SubmitResponse.turn:type_name -> aimon.session.v1.Turn
-	20, // 11: aimon.session.v1.GetTurnRequest.wait:type_name -> google.protobuf.Duration
-	4,  // 12: aimon.session.v1.GetTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	0,  // 13: aimon.session.v1.ListTurnsRequest.state:type_name -> aimon.session.v1.TurnState
-	4,  // 14: aimon.session.v1.ListTurnsResponse.turns:type_name -> aimon.session.v1.Turn
-	4,  // 15: aimon.session.v1.InterruptResponse.turn:type_name -> aimon.session.v1.Turn
-	3,  // 16: aimon.session.v1.EventsResponse.kind:type_name -> aimon.session.v1.EventKind
-	4,  // 17: aimon.session.v1.EventsResponse.turn:type_name -> aimon.session.v1.Turn
-	20, // 18: aimon.session.v1.CreateEventsTokenRequest.ttl:type_name -> google.protobuf.Duration
-	19, // 19: aimon.session.v1.CreateEventsTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
-	6,  // 20: aimon.session.v1.TurnService.Submit:input_type -> aimon.session.v1.SubmitRequest
-	8,  // 21: aimon.session.v1.TurnService.GetTurn:input_type -> aimon.session.v1.GetTurnRequest
-	10, // 22: aimon.session.v1.TurnService.ListTurns:input_type -> aimon.session.v1.ListTurnsRequest
-	12, // 23: aimon.session.v1.TurnService.Interrupt:input_type -> aimon.session.v1.InterruptRequest
-	14, // 24: aimon.session.v1.TurnService.Events:input_type -> aimon.session.v1.EventsRequest
-	16, // 25: aimon.session.v1.TurnService.CreateEventsToken:input_type -> aimon.session.v1.CreateEventsTokenRequest
-	7,  // 26: aimon.session.v1.TurnService.Submit:output_type -> aimon.session.v1.SubmitResponse
-	9,  // 27: aimon.session.v1.TurnService.GetTurn:output_type -> aimon.session.v1.GetTurnResponse
-	11, // 28: aimon.session.v1.TurnService.ListTurns:output_type -> aimon.session.v1.ListTurnsResponse
-	13, // 29: aimon.session.v1.TurnService.Interrupt:output_type -> aimon.session.v1.InterruptResponse
-	15, // 30: aimon.session.v1.TurnService.Events:output_type -> aimon.session.v1.EventsResponse
-	17, // 31: aimon.session.v1.TurnService.CreateEventsToken:output_type -> aimon.session.v1.CreateEventsTokenResponse
-	26, // [26:32] is the sub-list for method output_type
-	20, // [20:26] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	18, // 6: aimon.session.v1.Turn.labels:type_name -> aimon.session.v1.Turn.LabelsEntry
+	1,  // 7: aimon.session.v1.SubmitRequest.priority:type_name -> aimon.session.v1.Priority
+	2,  // 8: aimon.session.v1.SubmitRequest.on_busy:type_name -> aimon.session.v1.OnBusy
+	19, // 9: aimon.session.v1.SubmitRequest.labels:type_name -> aimon.session.v1.SubmitRequest.LabelsEntry
+	21, // 10: aimon.session.v1.SubmitRequest.wait:type_name -> google.protobuf.Duration
+	4,  // 11: aimon.session.v1.SubmitResponse.turn:type_name -> aimon.session.v1.Turn
+	21, // 12: aimon.session.v1.GetTurnRequest.wait:type_name -> google.protobuf.Duration
+	4,  // 13: aimon.session.v1.GetTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	0,  // 14: aimon.session.v1.ListTurnsRequest.state:type_name -> aimon.session.v1.TurnState
+	4,  // 15: aimon.session.v1.ListTurnsResponse.turns:type_name -> aimon.session.v1.Turn
+	4,  // 16: aimon.session.v1.InterruptResponse.turn:type_name -> aimon.session.v1.Turn
+	3,  // 17: aimon.session.v1.EventsResponse.kind:type_name -> aimon.session.v1.EventKind
+	4,  // 18: aimon.session.v1.EventsResponse.turn:type_name -> aimon.session.v1.Turn
+	21, // 19: aimon.session.v1.CreateEventsTokenRequest.ttl:type_name -> google.protobuf.Duration
+	20, // 20: aimon.session.v1.CreateEventsTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
+	6,  // 21: aimon.session.v1.TurnService.Submit:input_type -> aimon.session.v1.SubmitRequest
+	8,  // 22: aimon.session.v1.TurnService.GetTurn:input_type -> aimon.session.v1.GetTurnRequest
+	10, // 23: aimon.session.v1.TurnService.ListTurns:input_type -> aimon.session.v1.ListTurnsRequest
+	12, // 24: aimon.session.v1.TurnService.Interrupt:input_type -> aimon.session.v1.InterruptRequest
+	14, // 25: aimon.session.v1.TurnService.Events:input_type -> aimon.session.v1.EventsRequest
+	16, // 26: aimon.session.v1.TurnService.CreateEventsToken:input_type -> aimon.session.v1.CreateEventsTokenRequest
+	7,  // 27: aimon.session.v1.TurnService.Submit:output_type -> aimon.session.v1.SubmitResponse
+	9,  // 28: aimon.session.v1.TurnService.GetTurn:output_type -> aimon.session.v1.GetTurnResponse
+	11, // 29: aimon.session.v1.TurnService.ListTurns:output_type -> aimon.session.v1.ListTurnsResponse
+	13, // 30: aimon.session.v1.TurnService.Interrupt:output_type -> aimon.session.v1.InterruptResponse
+	15, // 31: aimon.session.v1.TurnService.Events:output_type -> aimon.session.v1.EventsResponse
+	17, // 32: aimon.session.v1.TurnService.CreateEventsToken:output_type -> aimon.session.v1.CreateEventsTokenResponse
+	27, // [27:33] is the sub-list for method output_type
+	21, // [21:27] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_turn_proto_init() }
@@ -1427,7 +1442,7 @@ func file_aimon_session_v1_turn_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_v1_turn_proto_rawDesc), len(file_aimon_session_v1_turn_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

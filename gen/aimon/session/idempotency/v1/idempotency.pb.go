@@ -175,13 +175,15 @@ func (x *Head) GetRunnableSince() *timestamppb.Timestamp {
 
 // Run is one attempt at a turn.
 type Run struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	TurnId        string                 `protobuf:"bytes,1,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
-	Attempt       int32                  `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	Fence         int64                  `protobuf:"varint,3,opt,name=fence,proto3" json:"fence,omitempty"`
-	Number        int64                  `protobuf:"varint,4,opt,name=number,proto3" json:"number,omitempty"`
-	Interrupted   bool                   `protobuf:"varint,5,opt,name=interrupted,proto3" json:"interrupted,omitempty"`
-	HandedBack    bool                   `protobuf:"varint,6,opt,name=handed_back,json=handedBack,proto3" json:"handed_back,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	TurnId      string                 `protobuf:"bytes,1,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	Attempt     int32                  `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Fence       int64                  `protobuf:"varint,3,opt,name=fence,proto3" json:"fence,omitempty"`
+	Number      int64                  `protobuf:"varint,4,opt,name=number,proto3" json:"number,omitempty"`
+	Interrupted bool                   `protobuf:"varint,5,opt,name=interrupted,proto3" json:"interrupted,omitempty"`
+	HandedBack  bool                   `protobuf:"varint,6,opt,name=handed_back,json=handedBack,proto3" json:"handed_back,omitempty"`
+	// Its worker shut down after it had begun the turn, so the attempt counts.
+	Stopped       bool `protobuf:"varint,7,opt,name=stopped,proto3" json:"stopped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -254,6 +256,13 @@ func (x *Run) GetInterrupted() bool {
 func (x *Run) GetHandedBack() bool {
 	if x != nil {
 		return x.HandedBack
+	}
+	return false
+}
+
+func (x *Run) GetStopped() bool {
+	if x != nil {
+		return x.Stopped
 	}
 	return false
 }
@@ -472,7 +481,9 @@ type PutRequest struct {
 	StartFence  int64  `protobuf:"varint,11,opt,name=start_fence,json=startFence,proto3" json:"start_fence,omitempty"`
 	Traceparent string `protobuf:"bytes,12,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
 	// If set, start the turn under this fence in the same write if it is new and next in line, or else queue it.
-	StandbyFence  int64 `protobuf:"varint,13,opt,name=standby_fence,json=standbyFence,proto3" json:"standby_fence,omitempty"`
+	StandbyFence int64 `protobuf:"varint,13,opt,name=standby_fence,json=standbyFence,proto3" json:"standby_fence,omitempty"`
+	// The record's.
+	Labels        map[string]string `protobuf:"bytes,14,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -596,6 +607,13 @@ func (x *PutRequest) GetStandbyFence() int64 {
 		return x.StandbyFence
 	}
 	return 0
+}
+
+func (x *PutRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
 }
 
 type PutResponse struct {
@@ -1426,9 +1444,11 @@ func (x *InterruptResponse) GetView() *View {
 }
 
 type HandBackRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	Fence         int64                  `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Fence      int64                  `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
+	// If this is the running turn, it is flagged as stopped instead.
+	BegunTurnId   string `protobuf:"bytes,3,opt,name=begun_turn_id,json=begunTurnId,proto3" json:"begun_turn_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1475,6 +1495,13 @@ func (x *HandBackRequest) GetFence() int64 {
 		return x.Fence
 	}
 	return 0
+}
+
+func (x *HandBackRequest) GetBegunTurnId() string {
+	if x != nil {
+		return x.BegunTurnId
+	}
+	return ""
 }
 
 type HandBackResponse struct {
@@ -2019,7 +2046,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	" \x01(\tR\x0fcommittedTurnId\x12&\n" +
 	"\x0fresumed_turn_id\x18\v \x01(\tR\rresumedTurnId\x12*\n" +
 	"\x11handed_back_fence\x18\f \x01(\x03R\x0fhandedBackFence\x12A\n" +
-	"\x0erunnable_since\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\rrunnableSince\"\xa9\x01\n" +
+	"\x0erunnable_since\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\rrunnableSince\"\xc3\x01\n" +
 	"\x03Run\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x05R\aattempt\x12\x14\n" +
@@ -2027,7 +2054,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x06number\x18\x04 \x01(\x03R\x06number\x12 \n" +
 	"\vinterrupted\x18\x05 \x01(\bR\vinterrupted\x12\x1f\n" +
 	"\vhanded_back\x18\x06 \x01(\bR\n" +
-	"handedBack\"9\n" +
+	"handedBack\x12\x18\n" +
+	"\astopped\x18\a \x01(\bR\astopped\"9\n" +
 	"\x06Ending\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x03R\x06number\"\xb7\x01\n" +
@@ -2042,7 +2070,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\tcommitted\x18\x06 \x01(\bR\tcommitted\"y\n" +
 	"\x04View\x126\n" +
 	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\x129\n" +
-	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\xde\x03\n" +
+	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\xe7\x04\n" +
 	"\n" +
 	"PutRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -2062,7 +2090,11 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\vstart_fence\x18\v \x01(\x03R\n" +
 	"startFence\x12 \n" +
 	"\vtraceparent\x18\f \x01(\tR\vtraceparent\x12#\n" +
-	"\rstandby_fence\x18\r \x01(\x03R\fstandbyFence\"a\n" +
+	"\rstandby_fence\x18\r \x01(\x03R\fstandbyFence\x12L\n" +
+	"\x06labels\x18\x0e \x03(\v24.aimon.session.idempotency.v1.PutRequest.LabelsEntryR\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"a\n" +
 	"\vPutResponse\x126\n" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\x12\x1a\n" +
 	"\binserted\x18\x02 \x01(\bR\binserted\"G\n" +
@@ -2124,11 +2156,12 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"sessionKey\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\"K\n" +
 	"\x11InterruptResponse\x126\n" +
-	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"H\n" +
+	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"l\n" +
 	"\x0fHandBackRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x14\n" +
-	"\x05fence\x18\x02 \x01(\x03R\x05fence\"J\n" +
+	"\x05fence\x18\x02 \x01(\x03R\x05fence\x12\"\n" +
+	"\rbegun_turn_id\x18\x03 \x01(\tR\vbegunTurnId\"J\n" +
 	"\x10HandBackResponse\x126\n" +
 	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\"H\n" +
 	"\x0fAskYieldRequest\x12\x1f\n" +
@@ -2193,7 +2226,7 @@ func file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP() []byte {
 	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescData
 }
 
-var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
+var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(*Head)(nil),                  // 0: aimon.session.idempotency.v1.Head
 	(*Run)(nil),                   // 1: aimon.session.idempotency.v1.Run
@@ -2228,72 +2261,74 @@ var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(*ReopenResponse)(nil),        // 30: aimon.session.idempotency.v1.ReopenResponse
 	(*TakeUncheckedRequest)(nil),  // 31: aimon.session.idempotency.v1.TakeUncheckedRequest
 	(*TakeUncheckedResponse)(nil), // 32: aimon.session.idempotency.v1.TakeUncheckedResponse
-	nil,                           // 33: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	(*timestamppb.Timestamp)(nil), // 34: google.protobuf.Timestamp
-	(*v1.Turn)(nil),               // 35: aimon.session.v1.Turn
-	(v1.Priority)(0),              // 36: aimon.session.v1.Priority
-	(v1.OnBusy)(0),                // 37: aimon.session.v1.OnBusy
-	(v1.TurnState)(0),             // 38: aimon.session.v1.TurnState
-	(*v1.TurnError)(nil),          // 39: aimon.session.v1.TurnError
-	(*durationpb.Duration)(nil),   // 40: google.protobuf.Duration
+	nil,                           // 33: aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	nil,                           // 34: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	(*timestamppb.Timestamp)(nil), // 35: google.protobuf.Timestamp
+	(*v1.Turn)(nil),               // 36: aimon.session.v1.Turn
+	(v1.Priority)(0),              // 37: aimon.session.v1.Priority
+	(v1.OnBusy)(0),                // 38: aimon.session.v1.OnBusy
+	(v1.TurnState)(0),             // 39: aimon.session.v1.TurnState
+	(*v1.TurnError)(nil),          // 40: aimon.session.v1.TurnError
+	(*durationpb.Duration)(nil),   // 41: google.protobuf.Duration
 }
 var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
-	34, // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
+	35, // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
 	1,  // 1: aimon.session.idempotency.v1.Head.running:type_name -> aimon.session.idempotency.v1.Run
 	2,  // 2: aimon.session.idempotency.v1.Head.unsettled:type_name -> aimon.session.idempotency.v1.Ending
-	34, // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
-	35, // 4: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
+	35, // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
+	36, // 4: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
 	0,  // 5: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
 	3,  // 6: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
-	36, // 7: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
-	37, // 8: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
-	4,  // 9: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
-	4,  // 10: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
-	38, // 11: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
-	3,  // 12: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
-	33, // 13: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	4,  // 14: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
-	38, // 15: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
-	39, // 16: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
-	4,  // 17: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
-	4,  // 18: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
-	4,  // 19: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
-	0,  // 20: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	0,  // 21: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	40, // 22: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
-	5,  // 23: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
-	7,  // 24: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
-	9,  // 25: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
-	11, // 26: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
-	13, // 27: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
-	15, // 28: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
-	17, // 29: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
-	19, // 30: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
-	21, // 31: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
-	23, // 32: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
-	25, // 33: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
-	27, // 34: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
-	29, // 35: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
-	31, // 36: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
-	6,  // 37: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
-	8,  // 38: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
-	10, // 39: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
-	12, // 40: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
-	14, // 41: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
-	16, // 42: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
-	18, // 43: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
-	20, // 44: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
-	22, // 45: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
-	24, // 46: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
-	26, // 47: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
-	28, // 48: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
-	30, // 49: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
-	32, // 50: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
-	37, // [37:51] is the sub-list for method output_type
-	23, // [23:37] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	37, // 7: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
+	38, // 8: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
+	33, // 9: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	4,  // 10: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
+	4,  // 11: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
+	39, // 12: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
+	3,  // 13: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
+	34, // 14: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	4,  // 15: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
+	39, // 16: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
+	40, // 17: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
+	4,  // 18: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
+	4,  // 19: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
+	4,  // 20: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
+	0,  // 21: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	0,  // 22: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	41, // 23: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
+	5,  // 24: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
+	7,  // 25: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
+	9,  // 26: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
+	11, // 27: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
+	13, // 28: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
+	15, // 29: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
+	17, // 30: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
+	19, // 31: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
+	21, // 32: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
+	23, // 33: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
+	25, // 34: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
+	27, // 35: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
+	29, // 36: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
+	31, // 37: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
+	6,  // 38: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
+	8,  // 39: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
+	10, // 40: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
+	12, // 41: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
+	14, // 42: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
+	16, // 43: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
+	18, // 44: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
+	20, // 45: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
+	22, // 46: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
+	24, // 47: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
+	26, // 48: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
+	28, // 49: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
+	30, // 50: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
+	32, // 51: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
+	38, // [38:52] is the sub-list for method output_type
+	24, // [24:38] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_idempotency_v1_idempotency_proto_init() }
@@ -2307,7 +2342,7 @@ func file_aimon_session_idempotency_v1_idempotency_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc), len(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   34,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

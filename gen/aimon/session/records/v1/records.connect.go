@@ -30,6 +30,9 @@ const (
 	RecordStoreServiceStampProcedure = "/aimon.session.records.v1.RecordStoreService/Stamp"
 	// RecordStoreServiceWriteProcedure is the procedure name of the RecordStoreService's Write RPC.
 	RecordStoreServiceWriteProcedure = "/aimon.session.records.v1.RecordStoreService/Write"
+	// RecordStoreServiceNoteLostTurnProcedure is the procedure name of the RecordStoreService's
+	// NoteLostTurn RPC.
+	RecordStoreServiceNoteLostTurnProcedure = "/aimon.session.records.v1.RecordStoreService/NoteLostTurn"
 	// RecordStoreServiceLoadProcedure is the procedure name of the RecordStoreService's Load RPC.
 	RecordStoreServiceLoadProcedure = "/aimon.session.records.v1.RecordStoreService/Load"
 	// RecordStoreServiceReadMessagesProcedure is the procedure name of the RecordStoreService's
@@ -64,6 +67,13 @@ var (
 			StreamType: connect.StreamTypeUnary,
 			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("Write"),
 			Procedure:  RecordStoreServiceWriteProcedure,
+		}
+	})
+	recordStoreServiceNoteLostTurnSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("NoteLostTurn"),
+			Procedure:  RecordStoreServiceNoteLostTurnProcedure,
 		}
 	})
 	recordStoreServiceLoadSpec = sync.OnceValue(func() connect.Spec {
@@ -113,6 +123,9 @@ type RecordStoreServiceClient interface {
 	// Write is the only way to change a record's content, and never creates a record.
 	// It fails with LEASE_LOST unless the fence is the record's stamp.
 	Write(context.Context, *WriteRequest) (*WriteResponse, error)
+	// NoteLostTurn makes a turn that ended without a commit the one that the record shows as its last.
+	// It does nothing to another generation, or if a turn has ended under a newer fence.
+	NoteLostTurn(context.Context, *NoteLostTurnRequest) (*NoteLostTurnResponse, error)
 	Load(context.Context, *LoadRequest) (*LoadResponse, error)
 	ReadMessages(context.Context, *ReadMessagesRequest) (*ReadMessagesResponse, error)
 	List(context.Context, *ListRequest) (*ListResponse, error)
@@ -141,6 +154,9 @@ type RecordStoreServiceHandler interface {
 	// Write is the only way to change a record's content, and never creates a record.
 	// It fails with LEASE_LOST unless the fence is the record's stamp.
 	Write(context.Context, *WriteRequest) (*WriteResponse, error)
+	// NoteLostTurn makes a turn that ended without a commit the one that the record shows as its last.
+	// It does nothing to another generation, or if a turn has ended under a newer fence.
+	NoteLostTurn(context.Context, *NoteLostTurnRequest) (*NoteLostTurnResponse, error)
 	Load(context.Context, *LoadRequest) (*LoadResponse, error)
 	ReadMessages(context.Context, *ReadMessagesRequest) (*ReadMessagesResponse, error)
 	List(context.Context, *ListRequest) (*ListResponse, error)
@@ -159,6 +175,7 @@ func RegisterRecordStoreServiceHandler(server *connect.Server, svc RecordStoreSe
 		connect.Method{Spec: recordStoreServiceProvisionSpec(), Handler: adapter.provision},
 		connect.Method{Spec: recordStoreServiceStampSpec(), Handler: adapter.stamp},
 		connect.Method{Spec: recordStoreServiceWriteSpec(), Handler: adapter.write},
+		connect.Method{Spec: recordStoreServiceNoteLostTurnSpec(), Handler: adapter.noteLostTurn},
 		connect.Method{Spec: recordStoreServiceLoadSpec(), Handler: adapter.load},
 		connect.Method{Spec: recordStoreServiceReadMessagesSpec(), Handler: adapter.readMessages},
 		connect.Method{Spec: recordStoreServiceListSpec(), Handler: adapter.list},
@@ -180,6 +197,10 @@ func (UnimplementedRecordStoreServiceHandler) Stamp(context.Context, *StampReque
 
 func (UnimplementedRecordStoreServiceHandler) Write(context.Context, *WriteRequest) (*WriteResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.Write is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) NoteLostTurn(context.Context, *NoteLostTurnRequest) (*NoteLostTurnResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.NoteLostTurn is not implemented")
 }
 
 func (UnimplementedRecordStoreServiceHandler) Load(context.Context, *LoadRequest) (*LoadResponse, error) {
@@ -225,6 +246,14 @@ func (c *recordStoreServiceClient) Stamp(ctx context.Context, req *StampRequest)
 func (c *recordStoreServiceClient) Write(ctx context.Context, req *WriteRequest) (*WriteResponse, error) {
 	var res WriteResponse
 	if err := c.client.CallUnary(ctx, recordStoreServiceWriteSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) NoteLostTurn(ctx context.Context, req *NoteLostTurnRequest) (*NoteLostTurnResponse, error) {
+	var res NoteLostTurnResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceNoteLostTurnSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -302,6 +331,18 @@ func (h recordStoreServiceHandler) write(ctx context.Context, _ connect.Spec, st
 		return err
 	}
 	res, err := h.svc.Write(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) noteLostTurn(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req NoteLostTurnRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.NoteLostTurn(ctx, &req)
 	if err != nil {
 		return err
 	}

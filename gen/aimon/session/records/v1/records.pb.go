@@ -81,11 +81,14 @@ type Head struct {
 	Record *v1.SessionRecord `protobuf:"bytes,1,opt,name=record,proto3" json:"record,omitempty"`
 	Stamp  int64             `protobuf:"varint,2,opt,name=stamp,proto3" json:"stamp,omitempty"`
 	// The holder that set the stamp.
-	HolderId   string         `protobuf:"bytes,3,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
-	Generation int64          `protobuf:"varint,4,opt,name=generation,proto3" json:"generation,omitempty"`
-	LastTurn   *CommittedTurn `protobuf:"bytes,5,opt,name=last_turn,json=lastTurn,proto3" json:"last_turn,omitempty"`
+	HolderId   string `protobuf:"bytes,3,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
+	Generation int64  `protobuf:"varint,4,opt,name=generation,proto3" json:"generation,omitempty"`
+	// The last commit.
+	LastTurn *CommittedTurn `protobuf:"bytes,5,opt,name=last_turn,json=lastTurn,proto3" json:"last_turn,omitempty"`
 	// An import has begun and not finished. The record then shows only its id and generation.
-	Importing     bool `protobuf:"varint,6,opt,name=importing,proto3" json:"importing,omitempty"`
+	Importing bool `protobuf:"varint,6,opt,name=importing,proto3" json:"importing,omitempty"`
+	// A turn that has ended without a commit since last_turn, if any. It has no answer.
+	LostTurn      *CommittedTurn `protobuf:"bytes,7,opt,name=lost_turn,json=lostTurn,proto3" json:"lost_turn,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -160,6 +163,13 @@ func (x *Head) GetImporting() bool {
 		return x.Importing
 	}
 	return false
+}
+
+func (x *Head) GetLostTurn() *CommittedTurn {
+	if x != nil {
+		return x.LostTurn
+	}
+	return nil
 }
 
 type CommittedTurn struct {
@@ -977,6 +987,102 @@ func (x *WriteResponse) GetHead() *Head {
 	return nil
 }
 
+type NoteLostTurnRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Generation    int64                  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	Turn          *CommittedTurn         `protobuf:"bytes,3,opt,name=turn,proto3" json:"turn,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NoteLostTurnRequest) Reset() {
+	*x = NoteLostTurnRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NoteLostTurnRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NoteLostTurnRequest) ProtoMessage() {}
+
+func (x *NoteLostTurnRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NoteLostTurnRequest.ProtoReflect.Descriptor instead.
+func (*NoteLostTurnRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *NoteLostTurnRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *NoteLostTurnRequest) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *NoteLostTurnRequest) GetTurn() *CommittedTurn {
+	if x != nil {
+		return x.Turn
+	}
+	return nil
+}
+
+type NoteLostTurnResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NoteLostTurnResponse) Reset() {
+	*x = NoteLostTurnResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NoteLostTurnResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NoteLostTurnResponse) ProtoMessage() {}
+
+func (x *NoteLostTurnResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NoteLostTurnResponse.ProtoReflect.Descriptor instead.
+func (*NoteLostTurnResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{13}
+}
+
 type LoadRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
@@ -988,7 +1094,7 @@ type LoadRequest struct {
 
 func (x *LoadRequest) Reset() {
 	*x = LoadRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1000,7 +1106,7 @@ func (x *LoadRequest) String() string {
 func (*LoadRequest) ProtoMessage() {}
 
 func (x *LoadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1013,7 +1119,7 @@ func (x *LoadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadRequest.ProtoReflect.Descriptor instead.
 func (*LoadRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{12}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *LoadRequest) GetSessionKey() string {
@@ -1039,7 +1145,7 @@ type LoadResponse struct {
 
 func (x *LoadResponse) Reset() {
 	*x = LoadResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1051,7 +1157,7 @@ func (x *LoadResponse) String() string {
 func (*LoadResponse) ProtoMessage() {}
 
 func (x *LoadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1064,7 +1170,7 @@ func (x *LoadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadResponse.ProtoReflect.Descriptor instead.
 func (*LoadResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *LoadResponse) GetHead() *Head {
@@ -1088,7 +1194,7 @@ type TranscriptRange struct {
 
 func (x *TranscriptRange) Reset() {
 	*x = TranscriptRange{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1100,7 +1206,7 @@ func (x *TranscriptRange) String() string {
 func (*TranscriptRange) ProtoMessage() {}
 
 func (x *TranscriptRange) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1113,7 +1219,7 @@ func (x *TranscriptRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TranscriptRange.ProtoReflect.Descriptor instead.
 func (*TranscriptRange) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *TranscriptRange) GetFromSeq() int32 {
@@ -1159,7 +1265,7 @@ type ReadMessagesRequest struct {
 
 func (x *ReadMessagesRequest) Reset() {
 	*x = ReadMessagesRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1171,7 +1277,7 @@ func (x *ReadMessagesRequest) String() string {
 func (*ReadMessagesRequest) ProtoMessage() {}
 
 func (x *ReadMessagesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1184,7 +1290,7 @@ func (x *ReadMessagesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadMessagesRequest.ProtoReflect.Descriptor instead.
 func (*ReadMessagesRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{15}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ReadMessagesRequest) GetSessionKey() string {
@@ -1243,7 +1349,7 @@ type ReadMessagesResponse struct {
 
 func (x *ReadMessagesResponse) Reset() {
 	*x = ReadMessagesResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1255,7 +1361,7 @@ func (x *ReadMessagesResponse) String() string {
 func (*ReadMessagesResponse) ProtoMessage() {}
 
 func (x *ReadMessagesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1268,7 +1374,7 @@ func (x *ReadMessagesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadMessagesResponse.ProtoReflect.Descriptor instead.
 func (*ReadMessagesResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{16}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ReadMessagesResponse) GetEntries() []*v1.TranscriptEntry {
@@ -1313,7 +1419,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1325,7 +1431,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1338,7 +1444,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{17}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListRequest) GetTenant() string {
@@ -1388,7 +1494,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1400,7 +1506,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1413,7 +1519,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListResponse) GetRecords() []*v1.SessionRecord {
@@ -1441,7 +1547,7 @@ type ListIdleRequest struct {
 
 func (x *ListIdleRequest) Reset() {
 	*x = ListIdleRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1453,7 +1559,7 @@ func (x *ListIdleRequest) String() string {
 func (*ListIdleRequest) ProtoMessage() {}
 
 func (x *ListIdleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1466,7 +1572,7 @@ func (x *ListIdleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIdleRequest.ProtoReflect.Descriptor instead.
 func (*ListIdleRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListIdleRequest) GetIdleFor() *durationpb.Duration {
@@ -1494,7 +1600,7 @@ type ListIdleResponse struct {
 
 func (x *ListIdleResponse) Reset() {
 	*x = ListIdleResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1506,7 +1612,7 @@ func (x *ListIdleResponse) String() string {
 func (*ListIdleResponse) ProtoMessage() {}
 
 func (x *ListIdleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1519,7 +1625,7 @@ func (x *ListIdleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIdleResponse.ProtoReflect.Descriptor instead.
 func (*ListIdleResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListIdleResponse) GetRecords() []*IdleRecord {
@@ -1548,7 +1654,7 @@ type IdleRecord struct {
 
 func (x *IdleRecord) Reset() {
 	*x = IdleRecord{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1560,7 +1666,7 @@ func (x *IdleRecord) String() string {
 func (*IdleRecord) ProtoMessage() {}
 
 func (x *IdleRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1573,7 +1679,7 @@ func (x *IdleRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdleRecord.ProtoReflect.Descriptor instead.
 func (*IdleRecord) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{21}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *IdleRecord) GetSessionKey() string {
@@ -1607,7 +1713,7 @@ type EraseRequest struct {
 
 func (x *EraseRequest) Reset() {
 	*x = EraseRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1619,7 +1725,7 @@ func (x *EraseRequest) String() string {
 func (*EraseRequest) ProtoMessage() {}
 
 func (x *EraseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1632,7 +1738,7 @@ func (x *EraseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseRequest.ProtoReflect.Descriptor instead.
 func (*EraseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{22}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *EraseRequest) GetSessionKey() string {
@@ -1657,7 +1763,7 @@ type EraseResponse struct {
 
 func (x *EraseResponse) Reset() {
 	*x = EraseResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1669,7 +1775,7 @@ func (x *EraseResponse) String() string {
 func (*EraseResponse) ProtoMessage() {}
 
 func (x *EraseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1682,14 +1788,14 @@ func (x *EraseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseResponse.ProtoReflect.Descriptor instead.
 func (*EraseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{23}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{25}
 }
 
 var File_aimon_session_records_v1_records_proto protoreflect.FileDescriptor
 
 const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\n" +
-	"&aimon/session/records/v1/records.proto\x12\x18aimon.session.records.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf6\x01\n" +
+	"&aimon/session/records/v1/records.proto\x12\x18aimon.session.records.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbc\x02\n" +
 	"\x04Head\x127\n" +
 	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x14\n" +
 	"\x05stamp\x18\x02 \x01(\x03R\x05stamp\x12\x1b\n" +
@@ -1698,7 +1804,8 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"generation\x18\x04 \x01(\x03R\n" +
 	"generation\x12D\n" +
 	"\tlast_turn\x18\x05 \x01(\v2'.aimon.session.records.v1.CommittedTurnR\blastTurn\x12\x1c\n" +
-	"\timporting\x18\x06 \x01(\bR\timporting\"\xfb\x01\n" +
+	"\timporting\x18\x06 \x01(\bR\timporting\x12D\n" +
+	"\tlost_turn\x18\a \x01(\v2'.aimon.session.records.v1.CommittedTurnR\blostTurn\"\xfb\x01\n" +
 	"\rCommittedTurn\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n" +
@@ -1770,7 +1877,15 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x06totals\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n" +
 	"\x0fbudget_override\x18\x02 \x01(\v2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\"C\n" +
 	"\rWriteResponse\x122\n" +
-	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"D\n" +
+	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\x93\x01\n" +
+	"\x13NoteLostTurnRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x02 \x01(\x03R\n" +
+	"generation\x12;\n" +
+	"\x04turn\x18\x03 \x01(\v2'.aimon.session.records.v1.CommittedTurnR\x04turn\"\x16\n" +
+	"\x14NoteLostTurnResponse\"D\n" +
 	"\vLoadRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x14\n" +
@@ -1829,11 +1944,12 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\rCounterChange\x12\x1e\n" +
 	"\x1aCOUNTER_CHANGE_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18COUNTER_CHANGE_INCREMENT\x10\x01\x12\x18\n" +
-	"\x14COUNTER_CHANGE_RESET\x10\x022\x88\x06\n" +
+	"\x14COUNTER_CHANGE_RESET\x10\x022\xf7\x06\n" +
 	"\x12RecordStoreService\x12d\n" +
 	"\tProvision\x12*.aimon.session.records.v1.ProvisionRequest\x1a+.aimon.session.records.v1.ProvisionResponse\x12X\n" +
 	"\x05Stamp\x12&.aimon.session.records.v1.StampRequest\x1a'.aimon.session.records.v1.StampResponse\x12X\n" +
-	"\x05Write\x12&.aimon.session.records.v1.WriteRequest\x1a'.aimon.session.records.v1.WriteResponse\x12U\n" +
+	"\x05Write\x12&.aimon.session.records.v1.WriteRequest\x1a'.aimon.session.records.v1.WriteResponse\x12m\n" +
+	"\fNoteLostTurn\x12-.aimon.session.records.v1.NoteLostTurnRequest\x1a..aimon.session.records.v1.NoteLostTurnResponse\x12U\n" +
 	"\x04Load\x12%.aimon.session.records.v1.LoadRequest\x1a&.aimon.session.records.v1.LoadResponse\x12m\n" +
 	"\fReadMessages\x12-.aimon.session.records.v1.ReadMessagesRequest\x1a..aimon.session.records.v1.ReadMessagesResponse\x12U\n" +
 	"\x04List\x12%.aimon.session.records.v1.ListRequest\x1a&.aimon.session.records.v1.ListResponse\x12a\n" +
@@ -1854,7 +1970,7 @@ func file_aimon_session_records_v1_records_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_records_v1_records_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(CounterChange)(0),              // 0: aimon.session.records.v1.CounterChange
 	(*Head)(nil),                    // 1: aimon.session.records.v1.Head
@@ -1869,84 +1985,90 @@ var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(*Commit)(nil),                  // 10: aimon.session.records.v1.Commit
 	(*TotalsAndBudgetOverride)(nil), // 11: aimon.session.records.v1.TotalsAndBudgetOverride
 	(*WriteResponse)(nil),           // 12: aimon.session.records.v1.WriteResponse
-	(*LoadRequest)(nil),             // 13: aimon.session.records.v1.LoadRequest
-	(*LoadResponse)(nil),            // 14: aimon.session.records.v1.LoadResponse
-	(*TranscriptRange)(nil),         // 15: aimon.session.records.v1.TranscriptRange
-	(*ReadMessagesRequest)(nil),     // 16: aimon.session.records.v1.ReadMessagesRequest
-	(*ReadMessagesResponse)(nil),    // 17: aimon.session.records.v1.ReadMessagesResponse
-	(*ListRequest)(nil),             // 18: aimon.session.records.v1.ListRequest
-	(*ListResponse)(nil),            // 19: aimon.session.records.v1.ListResponse
-	(*ListIdleRequest)(nil),         // 20: aimon.session.records.v1.ListIdleRequest
-	(*ListIdleResponse)(nil),        // 21: aimon.session.records.v1.ListIdleResponse
-	(*IdleRecord)(nil),              // 22: aimon.session.records.v1.IdleRecord
-	(*EraseRequest)(nil),            // 23: aimon.session.records.v1.EraseRequest
-	(*EraseResponse)(nil),           // 24: aimon.session.records.v1.EraseResponse
-	nil,                             // 25: aimon.session.records.v1.ProvisionRequest.LabelsEntry
-	nil,                             // 26: aimon.session.records.v1.StampRequest.LabelsEntry
-	nil,                             // 27: aimon.session.records.v1.ListRequest.LabelsEntry
-	(*v1.SessionRecord)(nil),        // 28: aimon.session.v1.SessionRecord
-	(v1.TurnState)(0),               // 29: aimon.session.v1.TurnState
-	(*timestamppb.Timestamp)(nil),   // 30: google.protobuf.Timestamp
-	(*v1.TurnError)(nil),            // 31: aimon.session.v1.TurnError
-	(*v1.ImportRecordRequest)(nil),  // 32: aimon.session.v1.ImportRecordRequest
-	(*v1.Usage)(nil),                // 33: aimon.session.v1.Usage
-	(*v1.SessionTotals)(nil),        // 34: aimon.session.v1.SessionTotals
-	(*v1.ExecutionBudget)(nil),      // 35: aimon.session.v1.ExecutionBudget
-	(*v1.TranscriptEntry)(nil),      // 36: aimon.session.v1.TranscriptEntry
-	(*durationpb.Duration)(nil),     // 37: google.protobuf.Duration
+	(*NoteLostTurnRequest)(nil),     // 13: aimon.session.records.v1.NoteLostTurnRequest
+	(*NoteLostTurnResponse)(nil),    // 14: aimon.session.records.v1.NoteLostTurnResponse
+	(*LoadRequest)(nil),             // 15: aimon.session.records.v1.LoadRequest
+	(*LoadResponse)(nil),            // 16: aimon.session.records.v1.LoadResponse
+	(*TranscriptRange)(nil),         // 17: aimon.session.records.v1.TranscriptRange
+	(*ReadMessagesRequest)(nil),     // 18: aimon.session.records.v1.ReadMessagesRequest
+	(*ReadMessagesResponse)(nil),    // 19: aimon.session.records.v1.ReadMessagesResponse
+	(*ListRequest)(nil),             // 20: aimon.session.records.v1.ListRequest
+	(*ListResponse)(nil),            // 21: aimon.session.records.v1.ListResponse
+	(*ListIdleRequest)(nil),         // 22: aimon.session.records.v1.ListIdleRequest
+	(*ListIdleResponse)(nil),        // 23: aimon.session.records.v1.ListIdleResponse
+	(*IdleRecord)(nil),              // 24: aimon.session.records.v1.IdleRecord
+	(*EraseRequest)(nil),            // 25: aimon.session.records.v1.EraseRequest
+	(*EraseResponse)(nil),           // 26: aimon.session.records.v1.EraseResponse
+	nil,                             // 27: aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	nil,                             // 28: aimon.session.records.v1.StampRequest.LabelsEntry
+	nil,                             // 29: aimon.session.records.v1.ListRequest.LabelsEntry
+	(*v1.SessionRecord)(nil),        // 30: aimon.session.v1.SessionRecord
+	(v1.TurnState)(0),               // 31: aimon.session.v1.TurnState
+	(*timestamppb.Timestamp)(nil),   // 32: google.protobuf.Timestamp
+	(*v1.TurnError)(nil),            // 33: aimon.session.v1.TurnError
+	(*v1.ImportRecordRequest)(nil),  // 34: aimon.session.v1.ImportRecordRequest
+	(*v1.Usage)(nil),                // 35: aimon.session.v1.Usage
+	(*v1.SessionTotals)(nil),        // 36: aimon.session.v1.SessionTotals
+	(*v1.ExecutionBudget)(nil),      // 37: aimon.session.v1.ExecutionBudget
+	(*v1.TranscriptEntry)(nil),      // 38: aimon.session.v1.TranscriptEntry
+	(*durationpb.Duration)(nil),     // 39: google.protobuf.Duration
 }
 var file_aimon_session_records_v1_records_proto_depIdxs = []int32{
-	28, // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
+	30, // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
 	2,  // 1: aimon.session.records.v1.Head.last_turn:type_name -> aimon.session.records.v1.CommittedTurn
-	29, // 2: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
-	30, // 3: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
-	31, // 4: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
-	25, // 5: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
-	4,  // 6: aimon.session.records.v1.ProvisionRequest.import:type_name -> aimon.session.records.v1.ImportTerms
-	1,  // 7: aimon.session.records.v1.ProvisionResponse.head:type_name -> aimon.session.records.v1.Head
-	26, // 8: aimon.session.records.v1.StampRequest.labels:type_name -> aimon.session.records.v1.StampRequest.LabelsEntry
-	1,  // 9: aimon.session.records.v1.StampResponse.head:type_name -> aimon.session.records.v1.Head
-	9,  // 10: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
-	10, // 11: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
-	11, // 12: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
-	0,  // 13: aimon.session.records.v1.Change.compaction_failures:type_name -> aimon.session.records.v1.CounterChange
-	32, // 14: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
-	29, // 15: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
-	31, // 16: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
-	33, // 17: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
-	34, // 18: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
-	35, // 19: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	1,  // 20: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
-	1,  // 21: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
-	15, // 22: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	36, // 23: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	15, // 24: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	1,  // 25: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
-	27, // 26: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
-	28, // 27: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
-	37, // 28: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
-	22, // 29: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
-	3,  // 30: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
-	6,  // 31: aimon.session.records.v1.RecordStoreService.Stamp:input_type -> aimon.session.records.v1.StampRequest
-	8,  // 32: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
-	13, // 33: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
-	16, // 34: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
-	18, // 35: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
-	20, // 36: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
-	23, // 37: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
-	5,  // 38: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
-	7,  // 39: aimon.session.records.v1.RecordStoreService.Stamp:output_type -> aimon.session.records.v1.StampResponse
-	12, // 40: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
-	14, // 41: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
-	17, // 42: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
-	19, // 43: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
-	21, // 44: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
-	24, // 45: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
-	38, // [38:46] is the sub-list for method output_type
-	30, // [30:38] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	2,  // 2: aimon.session.records.v1.Head.lost_turn:type_name -> aimon.session.records.v1.CommittedTurn
+	31, // 3: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
+	32, // 4: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
+	33, // 5: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
+	27, // 6: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	4,  // 7: aimon.session.records.v1.ProvisionRequest.import:type_name -> aimon.session.records.v1.ImportTerms
+	1,  // 8: aimon.session.records.v1.ProvisionResponse.head:type_name -> aimon.session.records.v1.Head
+	28, // 9: aimon.session.records.v1.StampRequest.labels:type_name -> aimon.session.records.v1.StampRequest.LabelsEntry
+	1,  // 10: aimon.session.records.v1.StampResponse.head:type_name -> aimon.session.records.v1.Head
+	9,  // 11: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
+	10, // 12: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
+	11, // 13: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
+	0,  // 14: aimon.session.records.v1.Change.compaction_failures:type_name -> aimon.session.records.v1.CounterChange
+	34, // 15: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
+	31, // 16: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
+	33, // 17: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
+	35, // 18: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
+	36, // 19: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
+	37, // 20: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	1,  // 21: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
+	2,  // 22: aimon.session.records.v1.NoteLostTurnRequest.turn:type_name -> aimon.session.records.v1.CommittedTurn
+	1,  // 23: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
+	17, // 24: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	38, // 25: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	17, // 26: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	1,  // 27: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
+	29, // 28: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
+	30, // 29: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
+	39, // 30: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
+	24, // 31: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
+	3,  // 32: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
+	6,  // 33: aimon.session.records.v1.RecordStoreService.Stamp:input_type -> aimon.session.records.v1.StampRequest
+	8,  // 34: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
+	13, // 35: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
+	15, // 36: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
+	18, // 37: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
+	20, // 38: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
+	22, // 39: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
+	25, // 40: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
+	5,  // 41: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
+	7,  // 42: aimon.session.records.v1.RecordStoreService.Stamp:output_type -> aimon.session.records.v1.StampResponse
+	12, // 43: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
+	14, // 44: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
+	16, // 45: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
+	19, // 46: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
+	21, // 47: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
+	23, // 48: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
+	26, // 49: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
+	41, // [41:50] is the sub-list for method output_type
+	32, // [32:41] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_records_v1_records_proto_init() }
@@ -1967,7 +2089,7 @@ func file_aimon_session_records_v1_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_records_v1_records_proto_rawDesc), len(file_aimon_session_records_v1_records_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   27,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
