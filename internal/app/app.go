@@ -42,6 +42,7 @@ func New(config *Config, logTo io.Writer, extra ...fx.Option) (*App, error) {
 	// Parts start in this order and stop in reverse: the gateway drains while its
 	// services still answer, and /healthz answers until the end.
 	options := []fx.Option{fx.NopLogger, fx.Supply(a.log), fx.Provide(a.telemetry), service.Common, fx.Module("admin", fx.Invoke(a.serveAdmin))}
+	options = append(options, fx.Decorate(config.sizePools))
 	for _, p := range config.targetedParts() {
 		options = append(options, p.Module(p.store))
 	}

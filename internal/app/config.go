@@ -45,6 +45,8 @@ type Layout struct {
 type Config struct {
 	Layout `embed:""`
 
+	StoreMaxConnections int `default:"20" group:"Layout" help:"The size of each of this process's pools on a database server, unless the store's URL sets one. At least 2."`
+
 	LeaseURL       string `placeholder:"URLS" group:"Layout" help:"Where the gateway finds the lease service, if it runs elsewhere. Commas separate replicas, and dns+http://NAME:PORT or dns+https://NAME:PORT follows every address of NAME."`
 	RecordsURL     string `placeholder:"URLS" group:"Layout" help:"The same for the records service."`
 	InboxURL       string `placeholder:"URLS" group:"Layout" help:"The same for the inbox service."`
@@ -89,6 +91,11 @@ func (c *Config) parts() []part {
 	}
 }
 
+func (c *Config) sizePools(pools *backend.Pools) *backend.Pools {
+	pools.MaxConnections = c.StoreMaxConnections
+	return pools
+}
+
 // targetedParts returns the inner services that --target names.
 func (c *Config) targetedParts() []part {
 	return slices.DeleteFunc(c.parts(), func(p part) bool { return !c.targets(p.Name()) })
@@ -125,6 +132,10 @@ func (c *Config) checkTargets() error {
 func (c *Config) Validate(parsed *kong.Context) error {
 	if c.DrainDelay < 0 {
 		return errors.New("--drain-delay cannot be negative")
+	}
+	if c.StoreMaxConnections < 2 {
+		// On MongoDB the change stream keeps one.
+		return errors.New("--store-max-connections must be at least 2")
 	}
 	return cmp.Or(
 		c.checkTargets(),

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,9 +42,15 @@ func (db *DB) URL() URL { return db.url }
 // Connections returns how many of the pool's connections are in use, and how many it may have.
 func (db *DB) Connections() (inUse, limit int) { return db.driver.connections() }
 
+// DefaultMaxConnections is used if Pools.MaxConnections is zero.
+const DefaultMaxConnections = 20
+
 // Pools opens each URL once, so that the services of a process share connections.
 // The zero value is ready to use.
 type Pools struct {
+	// MaxConnections is the size of each pool on a database server, unless its URL sets one. Set it before Open.
+	MaxConnections int
+
 	mu   sync.Mutex
 	open map[URL]*DB
 }
@@ -55,20 +62,20 @@ func (p *Pools) Open(ctx context.Context, url URL) (*DB, error) {
 	if db, ok := p.open[url]; ok {
 		return db, nil
 	}
-	db := &DB{url: url}
+	db, size := &DB{url: url}, cmp.Or(p.MaxConnections, DefaultMaxConnections)
 	var err error
 	switch url.kind {
 	case KindSQLite:
 		db.SQLite, err = openSQLite(ctx, url)
 		db.driver = db.SQLite
 	case KindMongo:
-		db.Mongo, err = openMongo(ctx, url)
+		db.Mongo, err = openMongo(ctx, url.withDefault("maxPoolSize", size))
 		db.driver = db.Mongo
 	case KindPostgres:
-		db.Postgres, err = openPostgres(ctx, url)
+		db.Postgres, err = openPostgres(ctx, url.withDefault("pool_max_conns", size))
 		db.driver = db.Postgres
 	case KindRedis:
-		db.Redis, err = openRedis(ctx, url)
+		db.Redis, err = openRedis(ctx, url.withDefault("pool_size", size))
 		db.driver = db.Redis
 	default:
 		return nil, errors.New("no store URL is set: use " + urlForms)

@@ -24,10 +24,8 @@ import (
 )
 
 const (
-	mongoDatabase = "aimon_session"
-	mongoAppName  = "sessiond"
-	// The pool is per server, and the change stream takes one of its connections.
-	mongoPoolSize       = 20
+	mongoDatabase       = "aimon_session"
+	mongoAppName        = "sessiond"
 	mongoConnectTimeout = 5 * time.Second
 	// A call waits this long for a primary: enough for a step-down, and less than the gateway waits for a service.
 	mongoSelectionTimeout = 5 * time.Second
@@ -80,8 +78,7 @@ func mongoConfig(location URL) (config *options.ClientOptions, database string, 
 	if err := location.checkCredentials(); err != nil {
 		return nil, "", err
 	}
-	config = options.Client().SetMaxPoolSize(mongoPoolSize).
-		SetConnectTimeout(mongoConnectTimeout).SetServerSelectionTimeout(mongoSelectionTimeout).ApplyURI(location.raw)
+	config = options.Client().SetConnectTimeout(mongoConnectTimeout).SetServerSelectionTimeout(mongoSelectionTimeout).ApplyURI(location.raw)
 	if err := config.Validate(); err != nil {
 		return nil, "", fmt.Errorf("the URL is not valid: %w", err)
 	}

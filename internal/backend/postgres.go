@@ -16,11 +16,7 @@ import (
 	"aimon.example/sessiond.git/internal/batch"
 )
 
-const (
-	// The listening connection is one more.
-	postgresPoolSize       = 20
-	postgresConnectTimeout = 5 * time.Second
-)
+const postgresConnectTimeout = 5 * time.Second
 
 // Postgres is a pool of connections to one PostgreSQL database.
 type Postgres struct {
@@ -72,9 +68,6 @@ func postgresConfig(url URL) (*pgxpool.Config, error) {
 			reason = reason[end+len("`: "):]
 		}
 		return nil, errors.New("the URL is not valid: " + reason)
-	}
-	if !strings.Contains(url.raw, "pool_max_conns=") {
-		config.MaxConns = postgresPoolSize
 	}
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = postgresConnectTimeout

@@ -86,6 +86,19 @@ func (u *URL) UnmarshalText(text []byte) (err error) {
 // Kind returns the backend that the scheme selects.
 func (u URL) Kind() Kind { return u.kind }
 
+// withDefault adds a parameter for the driver, unless the URL has it. MongoDB's names ignore case, and may follow a semicolon.
+func (u URL) withDefault(name string, value int) URL {
+	base, query, _ := strings.Cut(u.raw, "?")
+	if regexp.MustCompile(`(?i)(^|[&;])` + name + `=`).MatchString(query) {
+		return u
+	}
+	if strings.Count(base, "/") == len("//") {
+		base += "/" // MongoDB's driver demands it before a parameter.
+	}
+	u.raw = strings.TrimSuffix(fmt.Sprintf("%s?%s=%d&%s", base, name, value, query), "&")
+	return u
+}
+
 var secretParameter = regexp.MustCompile(`(?i)([?&;][^=&]*(?:password|secret|token|properties)[^=&]*=)[^&]*`)
 
 func hideParameter(parameter string) string {
