@@ -129,7 +129,7 @@ func (w *Worker) claimNext(ctx context.Context, requestID string, wait time.Dura
 // filled while the claim was parked.
 func (w *Worker) adopt(turnCtx context.Context, claimed *sessionv1.ClaimNextResponse, sent time.Time, hasSlot bool, handler Handler) {
 	if !hasSlot && !w.pool.trySlot(w.accepting.ctx) {
-		_ = w.release(claimed.GetClaim(), false)
+		_ = w.release(&sessionv1.ReleaseRequest{Claim: claimed.GetClaim()})
 		return
 	}
 	w.enter() // cannot fail, since Run has entered
@@ -143,15 +143,14 @@ func (w *Worker) undoClaim(repeat func(context.Context) (claim string)) {
 	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
 	defer cancel()
 	if claim := repeat(ctx); claim != "" {
-		_ = w.release(claim, false)
+		_ = w.release(&sessionv1.ReleaseRequest{Claim: claim})
 	}
 }
 
-func (w *Worker) release(claim string, requeue bool) error {
+func (w *Worker) release(request *sessionv1.ReleaseRequest) error {
 	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
 	defer cancel()
-	request := &sessionv1.ReleaseRequest{Claim: claim, Requeue: requeue}
-	err := retry(ctx, forever, func() error {
+	err := retry(ctx, "Release", forever, func() error {
 		_, err := attempt(ctx, w.client, releaseTimeout/2, w.client.holders.Release, request)
 		return err
 	})

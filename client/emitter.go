@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"sync"
-	"unicode/utf8"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/fault"
@@ -23,6 +22,7 @@ type emitter struct {
 	send func(seq int64, events []string) error
 
 	mu           sync.Mutex
+	partial      string // the first bytes of a character, held back for the next event
 	waiting      []string
 	waitingBytes int
 	seq          int64 // of waiting[0]
@@ -41,31 +41,34 @@ func (s *LiveSession) newEmitter(ctx context.Context, turnID string) *emitter {
 }
 
 func (e *emitter) emit(ctx context.Context, event string) error {
-	if len(event) > limits.TextBytes {
-		return refusal(fault.TooLarge, "the event is %d bytes long, over the limit of %d", len(event), limits.TextBytes)
-	}
-	if !utf8.ValidString(event) {
-		return refusal(fault.InvalidField, "the event is not valid UTF-8")
-	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for {
-		switch {
+		whole, partial := cutPartialRune(e.partial + event)
+		switch whole = validText(whole); {
+		case len(whole) > limits.TextBytes:
+			return refusal(fault.TooLarge, "the event is %d bytes long, over the limit of %d", len(whole), limits.TextBytes)
 		case e.closed:
 			return errTurnOver
 		case e.err != nil:
 			return e.err
 		case len(e.waiting) < maxWaitingEvents && e.waitingBytes < maxWaitingBytes:
-			e.waiting, e.waitingBytes = append(e.waiting, event), e.waitingBytes+len(event)
-			if !e.sending {
-				e.sending = true
-				go e.sendAll()
+			if e.partial = partial; whole != "" || event == "" {
+				e.add(whole)
 			}
 			return nil
 		case ctx.Err() != nil:
 			return contextError(ctx)
 		}
 		e.awaitProgress(ctx.Done())
+	}
+}
+
+func (e *emitter) add(event string) {
+	e.waiting, e.waitingBytes = append(e.waiting, event), e.waitingBytes+len(event)
+	if !e.sending {
+		e.sending = true
+		go e.sendAll()
 	}
 }
 
@@ -89,7 +92,9 @@ func (e *emitter) sendAll() {
 func (e *emitter) flush() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.closed = true
+	if e.closed = true; e.partial != "" {
+		e.add(validText(e.partial))
+	}
 	for e.sending {
 		e.awaitProgress(nil)
 	}

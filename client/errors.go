@@ -60,7 +60,7 @@ const (
 	// ErrLeaseUnconfirmed says that no renewal was answered in time, so another
 	// worker may hold the session by now.
 	ErrLeaseUnconfirmed Reason = "LEASE_UNCONFIRMED"
-	// ErrShutdown says that the worker is closing.
+	// ErrShutdown says that the worker is closing. It is also the reason of a turn that was stopped so, with no attempt left.
 	ErrShutdown Reason = "SHUTDOWN"
 )
 
@@ -104,7 +104,7 @@ func refusal(reason fault.Reason, format string, args ...any) *Error {
 
 // translate turns the failure of one attempt into an *Error, which matches
 // ErrUnavailable if another attempt may do better.
-func (c *Client) translate(err error) *Error {
+func (c *Client) translate(ctx context.Context, err error) *Error {
 	rpcErr, ok := errors.AsType[*connect.Error](err)
 	if !ok {
 		rpcErr = connect.NewError(connect.CodeUnknown, err.Error())
@@ -113,6 +113,9 @@ func (c *Client) translate(err error) *Error {
 	if e.Reason != "" {
 		c.reached.Store(true)
 		return e
+	}
+	if refused := proxyError(ctx); refused != nil {
+		return refused
 	}
 	switch e.Code {
 	case connect.CodeDeadlineExceeded, connect.CodeCanceled:

@@ -7,6 +7,8 @@ import (
 	"iter"
 	"time"
 
+	"connectrpc.com/connect/v2"
+
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
@@ -32,7 +34,7 @@ func (c *Client) Events(ctx context.Context, sessionID string, filter EventFilte
 		err := checkRequest(r.request())
 		for err == nil && !r.done {
 			sent := time.Now()
-			if err = retry(ctx, c.retryWindow(), func() error { return r.connect(ctx) }); err == nil && !r.done {
+			if err = retry(ctx, "Events", c.retryWindow(), func() error { return r.connect(ctx) }); err == nil && !r.done {
 				pace(ctx, sent)
 			}
 		}
@@ -87,6 +89,7 @@ func (r *eventReader) connect(ctx context.Context) error {
 // to come. It drops a stream that stays silent, which costs nothing, since the
 // next starts at the cursor.
 func (r *eventReader) read(ctx context.Context) (progressed bool, err error) {
+	ctx, _ = connect.NewClientContext(ctx)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	patience := 2 * r.client.callTimeout
@@ -95,7 +98,7 @@ func (r *eventReader) read(ctx context.Context) (progressed bool, err error) {
 
 	stream, err := r.client.turns.Events(ctx, r.request())
 	if err != nil {
-		return false, r.client.translate(err)
+		return false, r.client.translate(ctx, err)
 	}
 	defer func() {
 		cancel() // or Close would wait to drain the stream
@@ -106,7 +109,7 @@ func (r *eventReader) read(ctx context.Context) (progressed bool, err error) {
 		if errors.Is(err, io.EOF) { // Connect turns the EOF of a cut connection into io.ErrUnexpectedEOF.
 			return progressed, nil
 		} else if err != nil {
-			return progressed, r.client.translate(err)
+			return progressed, r.client.translate(ctx, err)
 		}
 		silence.Stop()
 		r.client.reached.Store(true)

@@ -126,7 +126,6 @@ func TestEmitPushesBack(t *testing.T) {
 	})
 	f.work(c, client.WorkerConfig{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
 		defer close(resume)
-		assert.ErrorIs(t, turn.Emit(ctx, "\xff"), client.ErrInvalidField)
 		assert.ErrorIs(t, turn.Emit(ctx, strings.Repeat("x", 4<<20+1)), client.ErrTooLarge)
 
 		// With a context that has ended, Emit fails exactly when it would block.
@@ -141,4 +140,23 @@ func TestEmitPushesBack(t *testing.T) {
 	turn := f.await(f.submit("s", ""), client.TurnSucceeded)
 	assert.Contains(t, []string{"4", "5", "6", "7", "8"}, turn.GetAnswer())
 	assert.Equal(t, turn.GetAnswer(), strconv.Itoa(len(f.emitted(f.Client, turn))))
+}
+
+func TestTextThatIsCutInACharacterFailsNoTurn(t *testing.T) {
+	f := start(t)
+	const text = "a😀세é"
+	f.work(f.Client, client.WorkerConfig{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		for i := range len(text) {
+			assert.NoError(t, turn.Emit(ctx, text[i:i+1]))
+		}
+		for _, event := range []string{text[:3], "b", "\xff", text[:2]} {
+			assert.NoError(t, turn.Emit(ctx, event))
+		}
+		turn.SetSystemPrompt(text[:4])
+		return text[:7], nil
+	})
+	turn := f.await(f.submit("s", ""), client.TurnSucceeded)
+	assert.Equal(t, []string{"a", "😀", "세", "é", "a", "\uFFFDb", "\uFFFD", "a", "\uFFFD"}, f.emitted(f.Client, turn))
+	assert.Equal(t, "a😀\uFFFD", turn.GetAnswer())
+	assert.Equal(t, "a\uFFFD", f.record("s").GetSystemPrompt())
 }

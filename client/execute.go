@@ -37,12 +37,13 @@ type ending struct {
 func (s *LiveSession) execute(ctx context.Context, turn *Turn, handler Handler) (ended *Turn, err error) {
 	defer func() {
 		if err != nil {
+			s.stopped = errors.Is(err, ErrShutdown)
 			s.retire()
 		}
 	}()
 	ctx, endSpan := s.traceTurn(ctx, turn)
 	defer func() { endSpan(ended) }()
-	running := newStage(ctx)
+	running := newStage(withLogger(ctx, s.log))
 	defer running.end(errTurnOver)
 	defer running.endWith(s.held.ctx)()
 	defer running.endWith(s.worker.working.ctx)()
@@ -54,29 +55,30 @@ func (s *LiveSession) execute(ctx context.Context, turn *Turn, handler Handler) 
 		if err != nil {
 			return "", err
 		}
-		given.Store(t)
+		// In this order, a worker that stops waiting either sees the turn as given, or keeps it from the handler.
+		if given.Store(t); running.ctx.Err() != nil {
+			given.Store(nil)
+			return "", contextError(running.ctx)
+		}
 		return handler(running.ctx, t)
 	})
 	t, cause := given.Load(), context.Cause(running.ctx)
 	running.end(errTurnOver)
 	if t != nil {
 		t.stopWrites()
+		s.begun = t.ID
 	}
 
-	handBack := s.queued && errors.Is(cause, ErrShutdown)
-	s.handled = t != nil && !handBack
-	if handBack {
+	if s.queued && errors.Is(cause, ErrShutdown) {
 		return nil, cause
 	}
 	if lost := context.Cause(s.held.ctx); leaseEnded(lost) {
 		return nil, lost
 	}
 	if ended, err = s.complete(withSpanOf(s.held.ctx, ctx), turn.GetTurnId(), conclude(t, answer, err, cause)); err != nil {
-		// A commit that the shutdown cut short is handed back too. If it did land, sessiond sees that first.
-		s.handled = s.handled && !errors.Is(err, ErrShutdown)
 		return nil, fmt.Errorf("commit the turn: %w", err)
 	}
-	s.handled = false
+	s.begun = ""
 	return ended, nil
 }
 
@@ -84,7 +86,7 @@ func (s *LiveSession) prepare(ctx context.Context, turn *Turn) (*RunningTurn, er
 	if err := s.load(ctx); err != nil {
 		return nil, err
 	}
-	runtime, err := s.worker.runtimeFor(ctx, s.Record())
+	runtime, err := s.worker.runtimeFor(ctx, s.recordWith(turn.GetLabels()))
 	if err != nil {
 		return nil, err
 	}
@@ -97,9 +99,6 @@ func (s *LiveSession) prepare(ctx context.Context, turn *Turn) (*RunningTurn, er
 	if err != nil {
 		return nil, err
 	}
-	if ctx.Err() != nil {
-		return nil, contextError(ctx)
-	}
 	draft := newDraft(transcript, record.GetState())
 	return &RunningTurn{
 		SessionID: s.id,
@@ -111,6 +110,7 @@ func (s *LiveSession) prepare(ctx context.Context, turn *Turn) (*RunningTurn, er
 		Budget:    tracker,
 		Runtime:   runtime,
 		session:   s,
+		labels:    turn.GetLabels(),
 		draft:     draft,
 		events:    s.newEmitter(withSpanOf(s.held.ctx, ctx), turn.GetTurnId()),
 		active:    newStage(s.held.ctx),
@@ -127,7 +127,7 @@ func (t *RunningTurn) stopWrites() {
 // conclude flushes the events and applies the rules that Handler documents.
 // cause is why the turn's context was cancelled, if it was.
 func conclude(t *RunningTurn, answer string, err, cause error) ending {
-	end := ending{answer: answer, err: err}
+	end := ending{answer: validText(answer), err: err}
 	if t != nil {
 		if flushErr := t.events.flush(); err == nil && flushErr != nil {
 			end.err = fmt.Errorf("emit events: %w", flushErr)
@@ -209,7 +209,7 @@ func failureReason(err error) string {
 
 // errorMessage makes any error's text fit to be a turn's.
 func errorMessage(err error) string {
-	text := strings.ToValidUTF8(err.Error(), "\uFFFD")
+	text := validText(err.Error())
 	if len(text) > limits.NoteBytes {
 		text = strings.ToValidUTF8(text[:limits.NoteBytes], "")
 	}

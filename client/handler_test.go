@@ -53,8 +53,11 @@ func TestFailedTurnKeepsOnlyItsCheckpointsAndUsage(t *testing.T) {
 		"budget": {func(_ context.Context, turn *client.RunningTurn) (string, error) {
 			return "", turn.Budget.Check()
 		}, "TOKEN_BUDGET_EXCEEDED", "7 of 5"},
-		"bad message":     {commit("", "{"), "INVALID_FIELD", "messages"},
-		"bad answer":      {commit("\xff"), "INVALID_FIELD", "answer"},
+		"bad message": {commit("", "{"), "INVALID_FIELD", "messages"},
+		"bad state": {func(_ context.Context, turn *client.RunningTurn) (string, error) {
+			turn.SetState("\xff")
+			return "", nil
+		}, "INVALID_FIELD", "state"},
 		"long answer":     {commit(strings.Repeat("x", 5<<20)), "TOO_LARGE", "answer"},
 		"long request":    {commit(strings.Repeat("x", 17<<20)), "TOO_LARGE", "request"},
 		"transcript full": {commit("", sessionmodel.Message(strings.Repeat("1", 2<<20))), "TRANSCRIPT_FULL", "transcript"},

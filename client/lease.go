@@ -40,7 +40,7 @@ func (s *LiveSession) keepLease(claimSent time.Time) {
 		var reply *sessionv1.RenewResponse
 		// The reply is due with a third of the confirmed lease left, for retries.
 		wait := min(max(2*third-time.Since(confirmed), 0), third)
-		err := retry(ctx, forever, func() (err error) {
+		err := retry(ctx, "Renew", forever, func() (err error) {
 			sent = time.Now()
 			reply, err = attempt(ctx, c, wait+max(third/2, time.Second), c.holders.Renew,
 				&sessionv1.RenewRequest{Claim: s.claim, Heard: heard, Wait: durationpb.New(wait)})

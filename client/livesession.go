@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
@@ -32,7 +33,8 @@ type LiveSession struct {
 	releaseErr error
 
 	work    sync.Mutex // held through a turn, so that the release waits for it
-	handled bool       // a handler has had the running turn; guarded by work
+	begun   string     // the turn that a handler has had, until its commit is confirmed; guarded by work
+	stopped bool       // the shutdown cut that turn short; guarded by work
 	next    *Turn      // started by the last commit; only serve takes it
 	stored  replica
 
@@ -42,13 +44,14 @@ type LiveSession struct {
 // newLiveSession takes over a claim whose request was sent at that time, and with
 // it the caller's registration with the worker.
 func (w *Worker) newLiveSession(claim string, record *SessionRecord, sent time.Time, queued bool) *LiveSession {
+	log := w.log.With("session", record.GetSessionId())
 	s := &LiveSession{
 		worker:   w,
-		log:      w.log.With("session", record.GetSessionId()),
+		log:      log,
 		id:       record.GetSessionId(),
 		claim:    claim,
 		queued:   queued,
-		held:     newStage(w.alive.ctx),
+		held:     newStage(withLogger(w.alive.ctx, log)),
 		released: make(chan struct{}),
 	}
 	s.stored.init(record)
@@ -67,6 +70,16 @@ func (w *Worker) newLiveSession(claim string, record *SessionRecord, sent time.T
 // Record returns the session's record as this worker last saw it, with its
 // totals, budget override and state.
 func (s *LiveSession) Record() *SessionRecord { return s.stored.cloneRecord() }
+
+// recordWith gives a turn its own labels, which this worker's copy may lack, or a later Submit may have replaced.
+func (s *LiveSession) recordWith(turnLabels map[string]string) *SessionRecord {
+	record := s.Record()
+	if record.Labels == nil {
+		record.Labels = map[string]string{}
+	}
+	maps.Copy(record.Labels, turnLabels)
+	return record
+}
 
 // A TurnInput begins a turn in [LiveSession.RunTurn]. Its fields mean what they
 // do in a [Submission].
@@ -128,8 +141,12 @@ func (s *LiveSession) release() {
 	s.held.end(context.Cause(s.open.ctx))
 	// A NextTurn that was cancelled, or whose reply was lost, may have started a turn
 	// that nobody saw. Requeueing keeps that turn from ending HOLDER_LOST.
-	if requeue := s.queued && !s.handled; requeue || !lost {
-		s.releaseErr = s.worker.release(s.claim, requeue)
+	request := &sessionv1.ReleaseRequest{Claim: s.claim, Requeue: s.queued && s.begun == ""}
+	if s.stopped {
+		request.BegunTurnId = s.begun
+	}
+	if request.GetRequeue() || !lost {
+		s.releaseErr = s.worker.release(request)
 	}
 }
 

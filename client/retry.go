@@ -1,12 +1,16 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"time"
 
+	"connectrpc.com/connect/v2"
 	"github.com/grafana/dskit/backoff"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -24,6 +28,10 @@ const (
 	minPollInterval = 100 * time.Millisecond
 	// A delete first gives the session's holder time to yield.
 	deleteAllowance = 30 * time.Second
+
+	// Shorter failures are ordinary, as while a gateway restarts.
+	firstRetryWarning    = 5 * time.Second
+	retryWarningInterval = 30 * time.Second
 )
 
 type method[Request proto.Message, Reply any] func(context.Context, Request) (Reply, error)
@@ -42,7 +50,7 @@ func callWithin[Request proto.Message, Reply any](ctx context.Context, c *Client
 	if err := checkRequest(request); err != nil {
 		return reply, err
 	}
-	err = retry(ctx, window, func() (err error) {
+	err = retry(ctx, methodOf(request), window, func() (err error) {
 		reply, err = attempt(ctx, c, c.attemptTimeout(request), rpc, request)
 		if errors.Is(err, ErrTooManyParked) {
 			// The call polls instead, or a full tenant could not even take the input that would let it drain.
@@ -51,6 +59,22 @@ func callWithin[Request proto.Message, Reply any](ctx context.Context, c *Client
 		return err
 	})
 	return reply, err
+}
+
+func methodOf(request proto.Message) string {
+	return strings.TrimSuffix(string(request.ProtoReflect().Descriptor().Name()), "Request")
+}
+
+type loggerKey struct{}
+
+// withLogger makes the calls under ctx report their long retries to log, in place of the default logger.
+func withLogger(ctx context.Context, log *slog.Logger) context.Context {
+	return context.WithValue(ctx, loggerKey{}, log)
+}
+
+func loggerOf(ctx context.Context) *slog.Logger {
+	log, _ := ctx.Value(loggerKey{}).(*slog.Logger)
+	return cmp.Or(log, slog.Default())
 }
 
 func withoutWait[Request proto.Message](request Request) Request {
@@ -64,9 +88,10 @@ func withoutWait[Request proto.Message](request Request) Request {
 func attempt[Request proto.Message, Reply any](ctx context.Context, c *Client, timeout time.Duration, rpc method[Request, Reply], request Request) (Reply, error) {
 	attemptCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	attemptCtx, _ = connect.NewClientContext(attemptCtx)
 	reply, err := rpc(attemptCtx, request)
 	if err != nil {
-		return reply, c.translate(err)
+		return reply, c.translate(attemptCtx, err)
 	}
 	c.reached.Store(true)
 	return reply, nil
@@ -74,9 +99,10 @@ func attempt[Request proto.Message, Reply any](ctx context.Context, c *Client, t
 
 // retry repeats try while its failure is transient. The window opens at the
 // first failure, or else a call that had been parked for long would get no retry.
-func retry(ctx context.Context, window time.Duration, try func() error) error {
+func retry(ctx context.Context, method string, window time.Duration, try func() error) error {
 	delays := backoff.New(ctx, backoff.Config{MinBackoff: 15 * time.Millisecond, MaxBackoff: time.Second})
 	var failingSince time.Time
+	warnAfter := firstRetryWarning
 	for {
 		err := try()
 		if !isTransient(err) {
@@ -85,7 +111,11 @@ func retry(ctx context.Context, window time.Duration, try func() error) error {
 		if failingSince.IsZero() {
 			failingSince = time.Now()
 		}
-		if time.Since(failingSince) < window {
+		if failing := time.Since(failingSince); failing < window {
+			if failing >= warnAfter && ctx.Err() == nil {
+				warnAfter = failing + retryWarningInterval
+				loggerOf(ctx).WarnContext(ctx, "a call keeps failing; still trying", "method", method, "for", failing.Round(time.Second).String(), "error", err)
+			}
 			// The jitter keeps calls that were refused together from coming back together.
 			asked := fault.RetryDelayOf(err)
 			sleep(ctx, asked+rand.N(asked/2+1)+delays.NextDelay())

@@ -23,9 +23,8 @@ import (
 //
 //   - [ErrInterrupted]: the turn is [TurnInterrupted]. Return the partial answer
 //     and nil to commit the changes so far, or an error to drop them.
-//   - [ErrShutdown]: nothing commits, and the turn is queued for another worker.
-//   - [ErrLeaseLost], [ErrLeaseUnconfirmed]: nothing commits. The turn is run
-//     again if it has an attempt left, and is otherwise [TurnHolderLost].
+//   - [ErrShutdown], [ErrLeaseLost], [ErrLeaseUnconfirmed]: nothing commits. The turn
+//     is run again if it has an attempt left, and is otherwise [TurnHolderLost].
 type Handler func(ctx context.Context, turn *RunningTurn) (answer string, err error)
 
 // A RunningTurn is what a [Handler] works with. Its methods are safe for concurrent
@@ -51,6 +50,7 @@ type RunningTurn struct {
 	Runtime any
 
 	session   *LiveSession
+	labels    map[string]string
 	draft     *draft
 	events    *emitter
 	suspended atomic.Bool
@@ -59,9 +59,9 @@ type RunningTurn struct {
 	active  stage      // until the handler returns
 }
 
-// Record returns the session's record as last stored, with its labels, totals
-// and count of compaction failures.
-func (t *RunningTurn) Record() *SessionRecord { return t.session.Record() }
+// Record returns the session's record as last stored, with its totals and count of
+// compaction failures. Its labels have the values that they had when the turn was submitted.
+func (t *RunningTurn) Record() *SessionRecord { return t.session.recordWith(t.labels) }
 
 // State returns the agent's own text for this session, which sessiond only stores.
 func (t *RunningTurn) State() string { return t.draft.text(&t.draft.state) }
@@ -73,15 +73,18 @@ func (t *RunningTurn) SetState(state string) { t.draft.setText(&t.draft.state, s
 func (t *RunningTurn) SystemPrompt() string { return t.draft.text(&t.draft.systemPrompt) }
 
 // SetSystemPrompt changes the system prompt, to be stored with the next checkpoint or the commit.
-func (t *RunningTurn) SetSystemPrompt(prompt string) { t.draft.setText(&t.draft.systemPrompt, prompt) }
+func (t *RunningTurn) SetSystemPrompt(prompt string) {
+	t.draft.setText(&t.draft.systemPrompt, validText(prompt))
+}
 
 // Suspend makes the turn end [TurnSuspended] when the handler returns nil. It then
 // waits, holding no worker, for a [Submission] that resumes it. Ask the question
 // in the answer, and keep what the next turn needs with [RunningTurn.SetState].
 func (t *RunningTurn) Suspend() { t.suspended.Store(true) }
 
-// Emit sends readers an event: UTF-8 text of up to 4 MiB. Events go out in order
-// and in batches, all before the turn's result. Emit blocks only while several
+// Emit sends readers an event: text of up to 4 MiB. A character that it ends in the middle
+// of goes with the next event, and other bytes that are not UTF-8 become U+FFFD.
+// Events go out in order and in batches, all before the turn's result. Emit blocks only while several
 // megabytes are waiting. If sessiond refuses a batch, later calls return that
 // error and the turn fails with it, so that no reader misses events unawares.
 func (t *RunningTurn) Emit(ctx context.Context, event string) error {

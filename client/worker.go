@@ -52,7 +52,7 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 		active:  1,
 		drained: make(chan struct{}),
 	}
-	w.alive = newStage(context.Background())
+	w.alive = newStage(withLogger(context.Background(), w.log))
 	w.working = newStage(w.alive.ctx)
 	w.accepting = newStage(w.working.ctx)
 	w.close = sync.OnceValue(w.shutDown)
@@ -79,9 +79,9 @@ func (w *Worker) Run(ctx context.Context, handler Handler) error {
 
 // Close stops claiming, releases the idle sessions, and lets running turns and
 // tasks finish for [WorkerConfig.ShutdownGrace]. It cancels the rest with
-// [ErrShutdown] and hands their turns back, to be run by another worker at no cost
-// in attempts. Last it closes the runtimes. A handler or task that ignores the
-// cancellation for 5 seconds is left behind, and reported in the error.
+// [ErrShutdown]. Their turns run again on another worker if they have an attempt
+// left, and otherwise end as [TurnHolderLost]. Last it closes the runtimes. A handler or
+// task that ignores the cancellation for 5 seconds is left behind, and reported in the error.
 //
 // Close may be called again, but not from a handler or a task, which it waits for.
 func (w *Worker) Close() error { return w.close() }

@@ -154,10 +154,11 @@ func TestShutdownLetsTurnsFinishAndStartsNoMore(t *testing.T) {
 	assert.Zero(t, queued.GetAttempt())
 }
 
-func TestShutdownHandsBackWhatOutlastsTheGrace(t *testing.T) {
+func TestShutdownRequeuesATurnThatHasAnAttemptLeft(t *testing.T) {
 	f, g := start(t), newGate()
 	stop := f.work(f.Client, client.WorkerConfig{ShutdownGrace: 50 * time.Millisecond, Lease: 10 * time.Minute}, g.handle)
-	turn := f.submit("s", "block")
+	turn, err := f.Submit(f.ctx, client.Submission{SessionID: "s", Agent: agent, Input: "block", MaxAttempts: 2})
+	require.NoError(t, err)
 	receive(t, g.started)
 	require.NoError(t, stop())
 	require.ErrorIs(t, receive(t, g.causes), client.ErrShutdown)
@@ -177,9 +178,52 @@ func TestShutdownLeavesBehindAHandlerThatIgnoresIt(t *testing.T) {
 	turn := f.submit("s", "block")
 	receive(t, g.started)
 	require.ErrorContains(t, stop(), "ignored their cancellation")
+	assert.Equal(t, "SHUTDOWN", f.await(turn, client.TurnHolderLost).GetError().GetReason())
+}
 
-	f.work(f.Client, client.WorkerConfig{}, func(context.Context, *client.RunningTurn) (string, error) { return "", nil })
+func TestShutdownHandsBackATurnThatNoHandlerHasHad(t *testing.T) {
+	f := start(t)
+	preparing, stopped := make(chan struct{}), make(chan struct{})
+	defer close(stopped)
+	stop := f.work(f.Client, client.WorkerConfig{Lease: 10 * time.Minute, NewRuntime: func(context.Context, sessionmodel.AgentRuntimeID) (any, error) {
+		close(preparing)
+		<-stopped
+		return nil, nil
+	}}, func(context.Context, *client.RunningTurn) (string, error) {
+		t.Error("the handler was called after the hand-back")
+		return "", nil
+	})
+	turn := f.submit("s", "1")
+	receive(t, preparing)
+	require.Error(t, stop())
+
+	f.work(f.Client, client.WorkerConfig{}, echo)
 	f.await(turn, client.TurnSucceeded)
+}
+
+func TestEachTurnRunsOnTheRuntimeOfItsOwnLabels(t *testing.T) {
+	f := start(t)
+	submit := func(region string) *client.Turn {
+		labelled := submission("s", "")
+		if region != "" {
+			labelled.Labels = map[string]string{"region": region}
+		}
+		turn, err := f.Submit(f.ctx, labelled)
+		require.NoError(t, err)
+		return turn
+	}
+	queued := []*client.Turn{submit("eu"), submit(""), submit("us")}
+	f.work(f.Client, client.WorkerConfig{
+		Discriminator: func(record *client.SessionRecord) string { return record.GetLabels()["region"] },
+		NewRuntime:    func(_ context.Context, id sessionmodel.AgentRuntimeID) (any, error) { return id.Discriminator(), nil },
+	}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		turn.History.Append("1")
+		err := turn.Checkpoint(ctx)
+		return turn.Runtime.(string) + " " + turn.Record().GetLabels()["region"], err
+	})
+	ran := func(turn *client.Turn) string { return f.await(turn, client.TurnSucceeded).GetAnswer() }
+	assert.Equal(t, []string{"eu eu", "eu eu", "us us"}, []string{ran(queued[0]), ran(queued[1]), ran(queued[2])})
+	assert.Equal(t, "eu eu", ran(submit("eu")), "on a session that the worker holds")
 }
 
 func TestShutdownStrandsNothingThatItNeverSaw(t *testing.T) {

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"math"
 	"testing"
 	"time"
 
@@ -9,14 +8,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/testdb"
 )
 
 var recoveryScenarios = []scenario{
 	poison, handBacksAreNotAttempts, releaseWithoutRequeue, checkpointsOutliveAnAttempt, interruptedTurnIsNotRetried,
-	unsettledCommit, commitRacesItsHandBack, stalledStart, stalledClaimCannotFenceItsSuccessor, aMadeUpFenceBarsNobody,
+	unsettledCommit, commitRacesItsHandBack, stalledStart, stalledClaimCannotFenceItsSuccessor,
+	aStoppedTurnSpendsItsAttempt, aStopHandsBackTheTurnThatFollowed, aLostTurnIsTheLastTurn, aLateNoteOfALostTurnIsIgnored,
 }
 
 func poison(t *testing.T, a, b peer) {
@@ -44,6 +43,72 @@ func handBacksAreNotAttempts(t *testing.T, a, b peer) {
 	b.expire(claim)
 	require.Nil(t, a.next(a.claim()))
 	a.turnIs(turnID, holderLost)
+}
+
+func aStoppedTurnSpendsItsAttempt(t *testing.T, a, b peer) {
+	turnID := a.submitWith(&v1.SubmitRequest{Input: "x", MaxAttempts: 2})
+	for _, after := range []v1.TurnState{queued, holderLost} {
+		claim := call(a, a.ClaimNext, a.claimNextRequest(long)).GetClaim()
+		a.nextIs(claim, turnID)
+		call(b, b.Release, &v1.ReleaseRequest{Claim: claim, BegunTurnId: turnID, Requeue: true})
+		b.turnIs(turnID, after)
+	}
+	require.Equal(t, "SHUTDOWN", a.turn(turnID).GetError().GetReason())
+}
+
+// The worker never had the reply to its commit, which started the next turn.
+func aStopHandsBackTheTurnThatFollowed(_ *testing.T, a, b peer) {
+	claim, first := a.startTurn()
+	second := a.submit("second")
+	call(a, a.CompleteTurn, &v1.CompleteTurnRequest{Claim: claim, TurnId: first, NextTurnWait: brief})
+	a.turnIs(second, running)
+	call(b, b.Release, &v1.ReleaseRequest{Claim: claim, BegunTurnId: first})
+	b.turnIs(first, succeeded)
+	b.turnIs(second, queued)
+}
+
+func (p peer) lastTurnIs(turnID string, state v1.TurnState) {
+	p.t.Helper()
+	page := call(p, p.ReadTranscript, &v1.ReadTranscriptRequest{SessionId: p.id, WithRecord: true})
+	listed := call(p, p.ListRecords, &v1.ListRecordsRequest{Agent: p.agent}).GetRecords()[0]
+	for _, record := range []*v1.SessionRecord{p.record(), page.GetRecord(), listed} {
+		p.must.Equal(turnID+" "+state.String(), record.GetLastTurnId()+" "+record.GetLastTurnState().String())
+	}
+	p.must.Equal(turnID, page.GetLastTurn().GetTurnId())
+	p.must.Equal(state, page.GetLastTurn().GetState())
+}
+
+func aLostTurnIsTheLastTurn(_ *testing.T, a, b peer) {
+	claim, asked := a.startTurn()
+	call(a, a.CompleteTurn, &v1.CompleteTurnRequest{Claim: claim, TurnId: asked, Outcome: suspended})
+	a.interrupt(a.submit("never started"))
+	b.lastTurnIs(asked, suspended)
+
+	answered := a.submitWith(&v1.SubmitRequest{Input: "yes", Resumes: asked})
+	a.nextIs(claim, answered)
+	// The gateway dies between the ledger and the record, so the caller's own look has to mend it.
+	_, _ = a.Release(a.dyingAt("records.NoteLostTurn").ctx, &v1.ReleaseRequest{Claim: claim})
+	b.turnIs(answered, holderLost)
+	b.lastTurnIs(answered, holderLost)
+
+	claim, stopped := b.startTurn()
+	b.interrupt(stopped)
+	b.release(claim)
+	a.lastTurnIs(stopped, interrupted)
+
+	claim, last := a.startTurn()
+	a.complete(claim, last)
+	b.lastTurnIs(last, succeeded)
+}
+
+func aLateNoteOfALostTurnIsIgnored(_ *testing.T, a, b peer) {
+	claim, _ := a.startTurn()
+	release, resume := stall(a, "records.NoteLostTurn", a.Release, &v1.ReleaseRequest{Claim: claim})
+	claim, last := b.startTurn()
+	b.complete(claim, last)
+	resume()
+	release.get()
+	a.lastTurnIs(last, succeeded)
 }
 
 func releaseWithoutRequeue(t *testing.T, a, b peer) {
@@ -173,17 +238,4 @@ func TestRestartWithLostCounters(t *testing.T) {
 		require.Equal(t, []string{fragileJSON, "2"}, a.transcript())
 		require.Equal(t, []string{fragileJSON, "2"}, b.transcript())
 	})
-}
-
-// Claims are not signed, so a worker can present any fence.
-func aMadeUpFenceBarsNobody(_ *testing.T, a, b peer) {
-	madeUp := a.tampered(func(e exchange) error {
-		err := e.forward()
-		if stamped, ok := e.reply.(*recordsv1.StampResponse); ok && err == nil {
-			stamped.Head.Stamp = math.MaxInt64
-		}
-		return err
-	}).claim()
-	call(a, a.Release, &v1.ReleaseRequest{Claim: madeUp, Requeue: true})
-	b.runTurn("x")
 }

@@ -30,7 +30,7 @@ func oneTurnFromSubmitToResult(t *testing.T, a, b peer) {
 	ended := caller.get().GetTurn()
 	a.same(&v1.Turn{
 		SessionId: a.id, TurnId: turn.GetTurnId(), State: succeeded, Input: "hello", Answer: "hi",
-		Attempt: 1, MaxAttempts: 1, Priority: v1.Priority_PRIORITY_NEXT,
+		Attempt: 1, MaxAttempts: 1, Priority: v1.Priority_PRIORITY_NEXT, Labels: map[string]string{"user": "u1"},
 		CreatedAt: turn.GetCreatedAt(), StartedAt: turn.GetStartedAt(), EndedAt: done.GetTurn().GetEndedAt(),
 	}, ended)
 	require.WithinRange(t, ended.GetStartedAt().AsTime(), ended.GetCreatedAt().AsTime(), ended.GetEndedAt().AsTime())

@@ -139,15 +139,19 @@ func TestWorkDrains(t *testing.T) {
 	require.Equal(t, "begun\ndone\n", caller.exits(0).stdout.String())
 }
 
-func TestWorkHandsBackWhatOutlastsTheGrace(t *testing.T) {
+func TestWorkRunsAStoppedProgramAgainOnlyIfItHasAnAttemptLeft(t *testing.T) {
 	t.Parallel()
 	sh, _ := withServer(t)
 	worker := sh.work(`printf hel; exec sleep 600`, "--shutdown-grace=0s")
-	caller := sh.start(submit("s", "x")...)
-	caller.prints("hel")
+	once, twice := sh.start(submit("once", "x")...), sh.start(submit("twice", "x", "--max-attempts=2")...)
+	once.prints("hel")
+	twice.prints("hel")
 	worker.signal(syscall.SIGTERM).exits(0)
 	sh.work(`echo hello $SESSIOND_ATTEMPT`)
-	require.Equal(t, "hello 2\n", caller.exits(0).stdout.String())
+	require.Equal(t, "hello 2\n", twice.exits(0).stdout.String())
+	require.Contains(t, once.exits(13).stderr.String(), "shut down")
+	require.Contains(t, sh.start("list", "--json").exits(0).stdout.String(), "TURN_STATE_HOLDER_LOST")
+	require.Regexp(t, `(?i)Last turn: .*holder.lost`, sh.start("show", "once").exits(0).stdout.String())
 }
 
 func TestSecondSignalLeavesNothingOfTheWorker(t *testing.T) {

@@ -108,7 +108,7 @@ func outcome(turn *client.Turn) error {
 	case client.TurnSuspended:
 		return exitf(exitSuspended, "turn %s is suspended: answer it with submit --resumes %[1]s", id)
 	case client.TurnHolderLost:
-		return exitf(exitHolderLost, "turn %s lost its worker, and had no attempt left", id)
+		return exitf(exitHolderLost, "turn %s lost its worker: %s", id, turn.GetError().GetMessage())
 	default:
 		return fmt.Errorf("turn %s is %s", id, stateName(turn.GetState()))
 	}

@@ -20,7 +20,7 @@ type submitCommand struct {
 	IdempotencyKey string            `help:"The same key and input give the same turn."`
 	Priority       priorityFlag      `default:"next" help:"The turn's place in the queue: now, next or later."`
 	OnBusy         onBusyFlag        `default:"enqueue" help:"What to do if the session has a turn already: enqueue, reject or interrupt."`
-	MaxAttempts    int32             `default:"1" help:"How many times the turn may be started if its workers die."`
+	MaxAttempts    int32             `default:"1" help:"How many times the turn may be started if its workers die or shut down."`
 	Labels         map[string]string `name:"label" mapsep:"none" placeholder:"KEY=VALUE" help:"A label to set on the session. Repeatable."`
 	Resumes        string            `placeholder:"ID" help:"The suspended turn that this input answers."`
 	MustExist      bool              `help:"Fail if the session does not exist, instead of creating it."`

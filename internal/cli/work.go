@@ -17,7 +17,7 @@ type workCommand struct {
 	Concurrency   int           `default:"8" help:"How many turns run at once, each in a different session."`
 	Lease         time.Duration `default:"30s" help:"How long its sessions stay blocked if this worker dies: from 1s to 10m."`
 	Holder        string        `placeholder:"NAME" help:"The name by which show reports this worker. Default: HOST:PID."`
-	ShutdownGrace time.Duration `default:"20s" help:"How long running turns get to finish after SIGTERM. The rest go back in the queue."`
+	ShutdownGrace time.Duration `default:"20s" help:"How long running turns get to finish after SIGTERM. The rest are stopped, and run again only if they have an attempt left."`
 }
 
 func (*workCommand) Help() string {

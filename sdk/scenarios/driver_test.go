@@ -3,7 +3,6 @@
 package scenarios
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
 	"maps"
@@ -11,6 +10,7 @@ import (
 	"os/exec"
 	"slices"
 
+	dskit "github.com/grafana/dskit/concurrency"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -28,6 +28,8 @@ type line struct {
 
 	Note, Gate, Cause               string
 	TurnID, Resumes, State, TraceID string
+	Runtime                         string
+	Labels                          map[string]string
 	Attempt                         int
 	History                         []string
 }
@@ -37,6 +39,7 @@ type driver struct {
 	*scene
 	process *os.Process
 	stdin   io.Writer
+	log     *dskit.SyncBuffer
 	lines   chan line
 	unread  []line
 	lastID  int
@@ -44,12 +47,12 @@ type driver struct {
 
 func (s *scene) startDriver() *driver {
 	cmd := exec.Command(s.driverCommand[0], s.driverCommand[1:]...)
-	var log bytes.Buffer
+	var log dskit.SyncBuffer
 	cmd.Env, cmd.Stderr = append(os.Environ(), "SESSIOND_URL="+s.url), &log
 	stdin, stdout := must(cmd.StdinPipe())(s), must(cmd.StdoutPipe())(s)
 	require.NoError(s, cmd.Start())
 	// The buffer holds all that any scenario's driver writes, so that it never blocks on its output.
-	d := &driver{scene: s, process: cmd.Process, stdin: stdin, lines: make(chan line, 4096)}
+	d := &driver{scene: s, process: cmd.Process, stdin: stdin, log: &log, lines: make(chan line, 4096)}
 	go func() {
 		defer close(d.lines)
 		for output := json.NewDecoder(stdout); ; {

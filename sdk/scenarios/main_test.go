@@ -50,7 +50,7 @@ func TestScenarios(t *testing.T) {
 	shared := startServer(t, binary, t.TempDir(), "")
 	for name := range strings.SplitSeq(*clients, ",") {
 		command := driverCommand(t, strings.ToLower(strings.TrimSpace(name)))
-		for _, run := range slices.Concat(faultScenarios, workerScenarios, callerScenarios, requestScenarios) {
+		for _, run := range slices.Concat(faultScenarios, proxyScenarios, workerScenarios, callerScenarios, requestScenarios) {
 			function := runtime.FuncForPC(reflect.ValueOf(run).Pointer()).Name()
 			t.Run(function[strings.LastIndex(function, ".")+1:]+"_"+name, func(t *testing.T) {
 				t.Parallel()

@@ -9,7 +9,7 @@ import (
 )
 
 var workerScenarios = []scenario{
-	renewalThroughASilentTurn, historyAndCheckpoints, interrupts, drainFinishesTurns, drainHandsBack,
+	renewalThroughASilentTurn, historyAndCheckpoints, interrupts, drainFinishesTurns, drainStopsTurns, labels,
 	idleReleaseAndYield, concurrency, suspendAndResume, budget, backgroundTasks, traceContext,
 }
 
@@ -89,9 +89,12 @@ func drainFinishesTurns(s *scene) {
 	require.Empty(s, must(s.witness.GetStatus(s.ctx, busy.SessionID))(s).Holder)
 }
 
-func drainHandsBack(s *scene) {
+func drainStopsTurns(s *scene) {
 	d := s.startWorker(fields{"shutdownGraceMs": 100})
-	turn := s.submit(add("1"), fields{"do": "pause", "gate": "g", "keepChanges": true})
+	steps := []fields{add("1"), {"do": "pause", "gate": "g", "keepChanges": true}}
+	turn := s.submitAs(client.Submission{SessionID: s.session, MaxAttempts: 2}, steps...)
+	once := s.submitAs(client.Submission{SessionID: s.session + "once"}, steps...)
+	d.note("paused")
 	d.note("paused")
 	d.call("close", nil).ok()
 	require.Equal(s, "SHUTDOWN", d.note("cancelled").Cause)
@@ -99,8 +102,26 @@ func drainHandsBack(s *scene) {
 	s.transcriptIs()
 
 	s.startWorker(nil).open("g")
-	s.ends(turn, client.TurnSucceeded)
+	require.Equal(s, "SHUTDOWN", s.ends(once, client.TurnHolderLost).Error.Reason)
+	require.EqualValues(s, 2, s.ends(turn, client.TurnSucceeded).Attempt)
 	s.transcriptIs("1")
+}
+
+func labels(s *scene) {
+	submit := func(region string) *client.Turn {
+		return s.submitAs(client.Submission{SessionID: s.session, Labels: map[string]string{"region": region}})
+	}
+	submit("eu")
+	s.submit()
+	last := submit("us")
+	d := s.startWorker(nil)
+	s.ends(last, client.TurnSucceeded)
+	submit("eu") // The worker holds the session by now.
+	for _, region := range []string{"eu", "eu", "us", "eu"} {
+		started := d.note("started")
+		require.Equal(s, region, started.Runtime)
+		require.Equal(s, map[string]string{"region": region}, started.Labels)
+	}
 }
 
 func idleReleaseAndYield(s *scene) {

@@ -12,7 +12,7 @@ import (
 
 // BeginTurn implements HolderService.
 func (g *Gateway) BeginTurn(ctx context.Context, req *sessionv1.BeginTurnRequest) (*sessionv1.BeginTurnResponse, error) {
-	c, err := openClaim(ctx, req.GetClaim(),
+	c, err := g.openClaim(ctx, req.GetClaim(),
 		check.Text("input", req.GetInput()),
 		check.OptionalID("idempotencyKey", req.GetIdempotencyKey()),
 		check.OptionalID("resumes", req.GetResumes()))
@@ -25,7 +25,7 @@ func (g *Gateway) BeginTurn(ctx context.Context, req *sessionv1.BeginTurnRequest
 	}
 	put, err := g.ledger.Put(ctx, &idempotencyv1.PutRequest{
 		SessionKey: c.key, Generation: c.Generation, Agent: record.GetRecord().GetAgent(),
-		IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(),
+		IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(), Labels: record.GetRecord().GetLabels(),
 		Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record), StartFence: c.Fence, Traceparent: telemetry.Parent(ctx),
 	})
 	if err != nil && !fault.Deleting.Is(err) {

@@ -27,6 +27,8 @@ type terms struct {
 	holderID string
 	lease    time.Duration
 	labels   map[string]string
+	// ifGeneration is nil unless the worker wants only a session that exists.
+	ifGeneration *int64
 	// retryable means that other calls may be making the same claim, under the same request id.
 	retryable bool
 	// offer is set when the inbox, not the worker, chose the session.
@@ -69,10 +71,10 @@ var errOfferDeleted = errors.New("the inbox offered a generation that has been d
 // Claim implements HolderService.
 func (g *Gateway) Claim(ctx context.Context, req *sessionv1.ClaimRequest) (*sessionv1.ClaimResponse, error) {
 	t, err := termsOf(ctx, req, req.GetSessionId())
-	if err := cmp.Or(check.ID("sessionId", req.GetSessionId()), err, check.Labels(req.GetLabels())); err != nil {
+	if err := cmp.Or(check.ID("sessionId", req.GetSessionId()), err, check.Labels(req.GetLabels()), check.Count("ifGeneration", req.GetIfGeneration())); err != nil {
 		return nil, err
 	}
-	t.labels = req.GetLabels()
+	t.labels, t.ifGeneration = req.GetLabels(), req.IfGeneration
 
 	var got grant
 	p := parking{key: keyOf(ctx, req.GetSessionId()), kinds: []bells.Kind{bells.Released}, until: deadlineOf(req.GetWait())}
@@ -123,6 +125,7 @@ func (g *Gateway) tryClaim(ctx context.Context, key string, t terms) (grant, err
 		}
 		return grant{}, err
 	}
+	g.granted.Add(key, c)
 	return grant{claim: c, record: record.GetRecord()}, nil
 }
 
@@ -158,6 +161,9 @@ func (g *Gateway) stamp(ctx context.Context, c claim, t terms, shared func() boo
 			return nil, err
 		case t.offer != nil && record.GetGeneration() > t.offer.GetGeneration():
 			return nil, errOfferDeleted
+		case t.ifGeneration != nil && (record.GetRecord() == nil || record.GetGeneration() != *t.ifGeneration):
+			// A delete after this check raises the stamp, which fails the write below.
+			return nil, fault.SessionNotFound.Errorf("there is no session %q of generation %d: it may have been deleted", c.SessionID, *t.ifGeneration)
 		case record.GetHolderId() == c.HolderID && shared():
 			if record, err = g.wholeRecord(ctx, c.key); err != nil || record.GetHolderId() == c.HolderID {
 				return record, err

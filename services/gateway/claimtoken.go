@@ -29,23 +29,57 @@ type claim struct {
 	key string
 }
 
+// A gateway remembers this many verified claims. Any other costs one read of the record.
+const claimsRemembered = 1 << 16
+
 var claimTokens = token.Kind[claim]{Field: "claim", Purpose: "one that Claim or ClaimNext returned"}
 
 func (c claim) token(ctx context.Context) string { return claimTokens.Seal(tenantOf(ctx), c) }
 
-// openClaim also reports the first error among a request's other fields.
-func openClaim(ctx context.Context, text string, fieldErrors ...error) (claim, error) {
+// openClaim returns a claim that was really granted, though it may have ended since.
+// It also reports the first error among a request's other fields.
+func (g *Gateway) openClaim(ctx context.Context, text string, fieldErrors ...error) (claim, error) {
+	c, err := decodeClaim(ctx, text, fieldErrors...)
+	if err != nil {
+		return c, err
+	}
+	return c, g.verify(ctx, c)
+}
+
+// verify compares a claim with the record, because tokens are not signed: gateways share no secret.
+// The holder id is the proof, since only its worker is told of it. A claim that was superseded
+// cannot be told from one that was made up, and both fail with LEASE_LOST.
+func (g *Gateway) verify(ctx context.Context, c claim) error {
+	if known, _ := g.granted.Get(c.key); known == c {
+		return nil
+	}
+	record, err := g.recordHead(ctx, c.key)
+	switch {
+	case err != nil:
+		return err
+	case record.GetHolderId() != c.HolderID:
+		// A delete or a restore can supersede a claim and leave it the lease, which would keep others out.
+		return cmp.Or(g.letGo(ctx, claim{key: c.key, HolderID: c.HolderID}), errLeaseLost())
+	case record.GetStamp() != c.Fence || record.GetGeneration() != c.Generation:
+		return errLeaseLost()
+	}
+	g.granted.Add(c.key, c)
+	return nil
+}
+
+// decodeClaim returns what a token says, which anyone can write.
+func decodeClaim(ctx context.Context, text string, fieldErrors ...error) (claim, error) {
 	c, err := claimTokens.Open(tenantOf(ctx), text)
-	if err == nil && !c.couldBeGenuine() {
+	if err == nil && !c.wellFormed() {
 		return claim{}, fault.InvalidField.Errorf("claim is not %s", claimTokens.Purpose)
 	}
 	c.key = keyOf(ctx, c.SessionID)
 	return c, cmp.Or(err, cmp.Or(fieldErrors...))
 }
 
-// couldBeGenuine matters because anyone can seal a claim. An id with the separator in it
+// wellFormed keeps a made-up claim's values from the stores. An id with the separator in it
 // would spell another tenant's key, and a value that a store refuses would look like an outage.
-func (c claim) couldBeGenuine() bool {
+func (c claim) wellFormed() bool {
 	name := holderName(c.HolderID)
 	return cmp.Or(check.ID("", c.SessionID), check.ID("", name), check.ID("", c.HolderID[len(name):])) == nil &&
 		c.Fence > 0 && c.Generation >= 0 && c.Lease >= limits.MinLease && c.Lease <= limits.MaxLease

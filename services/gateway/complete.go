@@ -26,7 +26,7 @@ func (g *Gateway) CompleteTurn(ctx context.Context, req *sessionv1.CompleteTurnR
 		TurnId: req.GetTurnId(), Keep: req.Keep, Messages: req.GetMessages(), State: req.State, SystemPrompt: req.SystemPrompt,
 		Side: &recordsv1.Change_Commit{Commit: commit},
 	}
-	c, err := openClaim(ctx, req.GetClaim(),
+	c, err := g.openClaim(ctx, req.GetClaim(),
 		check.ID("turnId", req.GetTurnId()),
 		check.Outcome(commit.GetState()),
 		check.Text("answer", req.GetAnswer()),
@@ -34,6 +34,10 @@ func (g *Gateway) CompleteTurn(ctx context.Context, req *sessionv1.CompleteTurnR
 		check.Counts("usage", req.GetUsage()),
 		check.Duration("nextTurnWait", req.GetNextTurnWait()),
 		checkChange(change))
+	if fault.LeaseLost.Is(err) {
+		record, view, err := g.earlierCommit(ctx, c, req.GetTurnId(), err)
+		return &sessionv1.CompleteTurnResponse{Turn: view.GetEntry().GetTurn(), Record: record.GetRecord()}, err
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +61,7 @@ func (g *Gateway) CompleteTurn(ctx context.Context, req *sessionv1.CompleteTurnR
 		g.leftToSweeper(ctx, "settle", cmp.Or(err, g.markSettled(ctx, c.key, through)))
 		return res, nil
 	}
-	res.NextTurn, err = g.settleAndGoOn(ctx, c, record, view, undelivered, input, min(req.GetNextTurnWait().AsDuration(), maxNextTurnWait))
+	res.NextTurn, err = g.settleAndGoOn(ctx, c, view, undelivered, input, min(req.GetNextTurnWait().AsDuration(), maxNextTurnWait))
 	if err != nil {
 		res.NextTurn = nil // NextTurn will hand it out again, or tell the worker what is wrong.
 	}
@@ -66,11 +70,10 @@ func (g *Gateway) CompleteTurn(ctx context.Context, req *sessionv1.CompleteTurnR
 
 // settleAndGoOn settles a commit, and returns the turn that follows it within the wait, if any.
 func (g *Gateway) settleAndGoOn(
-	ctx context.Context, c claim, record *recordsv1.Head, ended *idempotencyv1.View, undelivered string, input *bells.Listener, wait time.Duration,
+	ctx context.Context, c claim, ended *idempotencyv1.View, undelivered string, input *bells.Listener, wait time.Duration,
 ) (*sessionv1.Turn, error) {
 	// Standing by comes first, since a caller that hears of the result may submit again at once.
 	standby := g.standBy(ctx, c)
-	standby.record.Store(record)
 	through, err := g.spreadEndings(ctx, c.key, ended, undelivered)
 	g.leftToSweeper(ctx, "settle", err)
 	waiting := ended.GetHead().GetQueued() > 0 || ended.GetHead().GetRunning() != nil
@@ -124,7 +127,7 @@ func (g *Gateway) commitAfter(
 	}
 	view, err := g.end(ctx, c.key, record.GetLastTurn(), settledThrough)
 	if err == nil && view.GetEntry() == nil {
-		view.Entry = lastTurnOf(record)
+		view.Entry = entryOf(record, record.GetLastTurn())
 	}
 	return record, view, err
 }
@@ -133,6 +136,9 @@ func (g *Gateway) commitAfter(
 // even if it has lost the session since. Otherwise the refusal stands.
 func (g *Gateway) earlierCommit(ctx context.Context, c claim, turnID string, refusal error) (*recordsv1.Head, *idempotencyv1.View, error) {
 	record, err := g.recordHead(ctx, c.key)
+	if record.GetStamp() == c.Fence && record.GetHolderId() != c.HolderID {
+		return nil, nil, refusal // The fence is another worker's.
+	}
 	if err == nil {
 		_, err = g.endLastTurn(ctx, c.key, record)
 	}

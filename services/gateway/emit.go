@@ -12,7 +12,7 @@ import (
 
 // Emit implements HolderService.
 func (g *Gateway) Emit(ctx context.Context, req *sessionv1.EmitRequest) (*sessionv1.EmitResponse, error) {
-	c, err := openClaim(ctx, req.GetClaim(),
+	c, err := g.openClaim(ctx, req.GetClaim(),
 		check.ID("turnId", req.GetTurnId()), check.Texts("events", req.GetEvents()), check.Count("seq", req.GetSeq()))
 	if err == nil {
 		err = g.prove(ctx, c)

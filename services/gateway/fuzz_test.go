@@ -42,7 +42,7 @@ func FuzzClaim(f *testing.F) {
 	f.Fuzz(func(t *testing.T, payload string, named bool) {
 		name := map[bool]string{true: "acme", false: keys.DefaultTenantName}[named]
 		ctx := context.WithValue(t.Context(), visitKey{}, &visit{Identity: &auth.Identity{Grant: auth.Grant{Tenant: name}}})
-		c, err := openClaim(ctx, forge("claim", tenantOf(ctx), payload))
+		c, err := decodeClaim(ctx, forge("claim", tenantOf(ctx), payload))
 		if err != nil {
 			require.True(t, fault.InvalidField.Is(err), err)
 			return
@@ -56,7 +56,7 @@ func FuzzClaim(f *testing.F) {
 		require.True(t, c.Lease >= limits.MinLease && c.Lease <= limits.MaxLease, c.Lease)
 		require.True(t, c.Fence > 0 && c.Generation >= 0)
 
-		again, err := openClaim(ctx, c.token(ctx))
+		again, err := decodeClaim(ctx, c.token(ctx))
 		require.NoError(t, err)
 		require.Equal(t, c, again)
 	})

@@ -20,8 +20,6 @@ type standby struct {
 	gateway *Gateway
 	ctx     context.Context
 	claim   claim
-	// record is the call's latest reading, if it has one.
-	record atomic.Pointer[recordsv1.Head]
 
 	// Whoever removes the standby from the gateway's map owns it. If that is a Submit, it closes served.
 	served chan struct{}
@@ -54,20 +52,6 @@ func (s *standby) leave() (*handOver, error) {
 		<-s.served
 	}
 	return s.handed.Load(), s.err
-}
-
-// recordInHand spares a plain Submit its look at the record, if a call that stands by has had one.
-// That is like having stalled since: a delete meanwhile shows in the ledger, and a new holder in the lease.
-func (g *Gateway) recordInHand(key string, req *sessionv1.SubmitRequest) *recordsv1.Head {
-	found, _ := g.standbys.Load(key)
-	s, ok := found.(*standby)
-	if !ok || len(req.GetLabels()) > 0 || needsLastTurn(req) {
-		return nil
-	}
-	if record := s.record.Load(); record.GetStamp() == s.claim.Fence && record.GetRecord().GetAgent() == req.GetAgent() {
-		return record
-	}
-	return nil
 }
 
 // putOrHandOver puts a turn in the ledger. If it can, it starts it too, for a call that stands by.

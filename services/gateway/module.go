@@ -66,8 +66,10 @@ type Gateway struct {
 	// standbys maps a session key to its *standby.
 	standbys sync.Map
 	// vigils maps a vigilKey to the *vigil that is between two calls.
-	vigils   sync.Map
-	runs     *lru.Cache[string, *run]
+	vigils sync.Map
+	runs   *lru.Cache[string, *run]
+	// granted maps a session key to its last claim that was granted or verified here.
+	granted  *lru.Cache[string, claim]
 	draining <-chan struct{}
 	// hints counts the writes that no reply waits for.
 	hints sync.WaitGroup
@@ -80,6 +82,7 @@ func New(config Config, transports Transports, authenticator *auth.Authenticator
 		bells: bells.NewHub(), draining: loops.Draining(), telemetry: recorder, authOutages: rate.Sometimes{Interval: 10 * time.Second},
 	}
 	g.runs, _ = lru.New[string, *run](runsRemembered) // It fails only for a size below 1.
+	g.granted, _ = lru.New[string, claim](claimsRemembered)
 	g.meters = newMeters(recorder.Meter.Under("gateway"), g.quotas)
 	g.leases = leasev1.NewLeaseServiceClient(g.connect(transports, "lease"))
 	g.records = recordsv1.NewRecordStoreServiceClient(g.connect(transports, "records"))

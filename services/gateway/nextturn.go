@@ -14,7 +14,7 @@ import (
 
 // NextTurn implements HolderService.
 func (g *Gateway) NextTurn(ctx context.Context, req *sessionv1.NextTurnRequest) (*sessionv1.NextTurnResponse, error) {
-	c, err := openClaim(ctx, req.GetClaim(), check.Duration("wait", req.GetWait()))
+	c, err := g.openClaim(ctx, req.GetClaim(), check.Duration("wait", req.GetWait()))
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,6 @@ func (g *Gateway) NextTurn(ctx context.Context, req *sessionv1.NextTurnRequest) 
 		var last candidate
 		res.Turn, last, err = g.startNext(ctx, c)
 		p.sharesPoll = last.noneQueued
-		standby.record.Store(last.record)
 		return res.GetTurn() != nil, err
 	})
 	handed, handErr := standby.leave()

@@ -69,7 +69,7 @@ func (g *Gateway) allowReach(ctx context.Context, request any) error {
 		return errOutOfReach()
 	}
 	if held, ok := request.(interface{ GetClaim() string }); ok {
-		c, _ := openClaim(ctx, held.GetClaim())
+		c, _ := decodeClaim(ctx, held.GetClaim())
 		sessionID = c.SessionID
 	}
 	switch owner, exists, err := g.agentOf(ctx, sessionID); {

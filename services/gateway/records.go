@@ -45,7 +45,7 @@ func (g *Gateway) ReadTranscript(ctx context.Context, req *sessionv1.ReadTranscr
 		WithHead: req.GetWithRecord(),
 	})
 	res := &sessionv1.ReadTranscriptResponse{Entries: page.GetEntries(), Version: page.GetVersion(), Record: page.GetHead().GetRecord()}
-	if page.GetHead().GetLastTurn() != nil {
+	if page.GetHead().GetRecord().GetLastTurnId() != "" {
 		res.LastTurn = lastTurnOf(page.GetHead()).GetTurn()
 	}
 	if page.GetRest() != nil {

@@ -8,20 +8,24 @@ import (
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/check"
+	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/keys"
 	"aimon.example/sessiond.git/services/gateway/internal/bells"
 )
 
 // Release implements HolderService.
 func (g *Gateway) Release(ctx context.Context, req *sessionv1.ReleaseRequest) (*sessionv1.ReleaseResponse, error) {
-	c, err := openClaim(ctx, req.GetClaim())
+	c, err := g.openClaim(ctx, req.GetClaim(), check.OptionalID("begunTurnId", req.GetBegunTurnId()))
+	if fault.LeaseLost.Is(err) {
+		return &sessionv1.ReleaseResponse{}, nil
+	}
+	if err == nil && (req.GetRequeue() || req.GetBegunTurnId() != "") {
+		// This only sets a flag: the turn may still commit until the record is stamped again.
+		_, err = g.ledger.HandBack(ctx, &idempotencyv1.HandBackRequest{SessionKey: c.key, Fence: c.Fence, BegunTurnId: req.GetBegunTurnId()})
+	}
 	if err != nil {
 		return nil, err
-	}
-	if req.GetRequeue() {
-		if err := g.handBack(ctx, c); err != nil {
-			return nil, err
-		}
 	}
 	if err := g.letGo(ctx, c); err != nil {
 		return nil, err
@@ -32,16 +36,6 @@ func (g *Gateway) Release(ctx context.Context, req *sessionv1.ReleaseRequest) (*
 	}
 	g.leftToSweeper(ctx, "recover", err)
 	return &sessionv1.ReleaseResponse{}, nil
-}
-
-// handBack only sets a flag: the turn may still commit until the record is stamped again. The claim
-// need not be live, but a fence that the record never gave out would bar every later claim.
-func (g *Gateway) handBack(ctx context.Context, c claim) error {
-	record, err := g.recordHead(ctx, c.key)
-	if err == nil && c.Fence <= record.GetStamp() {
-		_, err = g.ledger.HandBack(ctx, &idempotencyv1.HandBackRequest{SessionKey: c.key, Fence: c.Fence})
-	}
-	return err
 }
 
 // letGo ends a claim's lease, if it still has it, and wakes whoever wants the session.

@@ -18,7 +18,11 @@ import (
 
 // Renew implements HolderService.
 func (g *Gateway) Renew(ctx context.Context, req *sessionv1.RenewRequest) (*sessionv1.RenewResponse, error) {
-	c, err := openClaim(ctx, req.GetClaim(), check.Duration("wait", req.GetWait()))
+	c, err := g.openClaim(ctx, req.GetClaim(), check.Duration("wait", req.GetWait()))
+	if connect.CodeOf(err) == connect.CodeUnavailable {
+		// An outage of the records must not end a lease. Extending it needs only the holder id, which is secret.
+		return new(sessionv1.RenewResponse), g.extend(ctx, c)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -40,8 +41,8 @@ func (g *Gateway) end(ctx context.Context, key string, turn *recordsv1.Committed
 	return res.GetView(), err
 }
 
-// settle finishes the endings that the ledger lists: it publishes their results, in order,
-// then acknowledges them in the inbox, and last tells the ledger. Anyone may repeat it.
+// settle finishes the endings that the ledger lists: it tells the record of lost turns, publishes the results
+// in order, acknowledges them in the inbox, and last tells the ledger. Anyone may repeat it.
 func (g *Gateway) settle(ctx context.Context, key string, view *idempotencyv1.View) error {
 	through, err := g.spreadEndings(ctx, key, view, "")
 	if err != nil {
@@ -56,6 +57,9 @@ func (g *Gateway) spreadEndings(ctx context.Context, key string, view *idempoten
 	endings := view.GetHead().GetUnsettled()
 	if len(endings) == 0 {
 		return 0, nil
+	}
+	if err := g.noteIfLost(ctx, key, view); err != nil {
+		return 0, err
 	}
 	// Callers who wait for the turn need not wait for the rest.
 	if turn := view.GetEntry().GetTurn(); hasEnded(turn) {
@@ -96,6 +100,9 @@ func (g *Gateway) publishResult(ctx context.Context, key string, view *idempoten
 		if entry = found.GetEntry(); entry == nil {
 			return err // An entry that has expired or been erased counts as settled.
 		}
+		if err := g.noteIfLost(ctx, key, found); err != nil {
+			return err
+		}
 	}
 	_, err := g.signals.PublishResult(ctx, &signalv1.PublishResultRequest{
 		SessionKey: key, Generation: view.GetHead().GetGeneration(),
@@ -104,8 +111,25 @@ func (g *Gateway) publishResult(ctx context.Context, key string, view *idempoten
 	return err
 }
 
+// noteIfLost tells the record of a turn that started and ended without a commit, unless that ending is settled.
+func (g *Gateway) noteIfLost(ctx context.Context, key string, view *idempotencyv1.View) error {
+	entry, turn := view.GetEntry(), view.GetEntry().GetTurn()
+	unsettled := slices.ContainsFunc(view.GetHead().GetUnsettled(), func(e *idempotencyv1.Ending) bool { return e.GetTurnId() == turn.GetTurnId() })
+	if !unsettled || entry.GetCommitted() || entry.GetFence() == 0 {
+		return nil
+	}
+	_, err := g.records.NoteLostTurn(ctx, &recordsv1.NoteLostTurnRequest{
+		SessionKey: key, Generation: view.GetHead().GetGeneration(),
+		Turn: &recordsv1.CommittedTurn{
+			TurnId: turn.GetTurnId(), State: turn.GetState(), Fence: entry.GetFence(), CommittedAt: turn.GetEndedAt(), Error: turn.GetError(),
+		},
+	})
+	return err
+}
+
+// withoutInput leaves out what the turn's Submit brought, which events do not carry.
 func withoutInput(turn *sessionv1.Turn) *sessionv1.Turn {
 	turn = proto.CloneOf(turn)
-	turn.Input = ""
+	turn.Input, turn.Labels = "", nil
 	return turn
 }

@@ -68,16 +68,14 @@ func checkSubmit(req *sessionv1.SubmitRequest) error {
 // If a delete comes between the two, it starts again, so no turn is left without its record.
 func (g *Gateway) putTurn(ctx context.Context, key string, req *sessionv1.SubmitRequest) (*idempotencyv1.View, error) {
 	var generation int64
-	for record := g.recordInHand(key, req); ctx.Err() == nil; record = nil {
-		if record == nil {
-			var err error
-			if record, err = g.provision(ctx, key, req, generation); err != nil {
-				return nil, err
-			}
+	for ctx.Err() == nil {
+		record, err := g.provision(ctx, key, req, generation)
+		if err != nil {
+			return nil, err
 		}
 		put, err := g.putOrHandOver(ctx, record, &idempotencyv1.PutRequest{
 			SessionKey: key, Generation: record.GetGeneration(), Agent: req.GetAgent(),
-			IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(),
+			IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(), Labels: record.GetRecord().GetLabels(),
 			Priority: req.GetPriority(), OnBusy: req.GetOnBusy(), MaxAttempts: req.GetMaxAttempts(),
 			Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record), Traceparent: telemetry.Parent(ctx),
 		})
@@ -97,20 +95,16 @@ func (g *Gateway) provision(ctx context.Context, key string, req *sessionv1.Subm
 		SessionKey: key, Agent: req.GetAgent(), Labels: req.GetLabels(),
 		MustExist: req.GetMustExist() || req.GetResumes() != "", MinGeneration: generation,
 	})
-	if err == nil && needsLastTurn(req) {
+	if err == nil && (req.GetResumes() != "" || req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_REJECT) {
 		// A turn that has committed must not count as running.
 		_, err = g.endLastTurn(ctx, key, provisioned.GetHead())
 	}
 	return provisioned.GetHead(), err
 }
 
-func needsLastTurn(req *sessionv1.SubmitRequest) bool {
-	return req.GetResumes() != "" || req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_REJECT
-}
-
 func suspendedTurnOf(record *recordsv1.Head) string {
-	if last := record.GetLastTurn(); last.GetState() == sessionv1.TurnState_TURN_STATE_SUSPENDED {
-		return last.GetTurnId()
+	if shown := record.GetRecord(); shown.GetLastTurnState() == sessionv1.TurnState_TURN_STATE_SUSPENDED {
+		return shown.GetLastTurnId()
 	}
 	return ""
 }

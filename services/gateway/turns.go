@@ -39,7 +39,7 @@ func (g *Gateway) GetTurn(ctx context.Context, req *sessionv1.GetTurnRequest) (*
 // findTurn falls back on the record, whose last turn outlives its ledger entry:
 // a suspended turn can be resumed however old it is.
 func (g *Gateway) findTurn(ctx context.Context, key, turnID string) (*idempotencyv1.View, error) {
-	view, err := g.ledgerView(ctx, key, turnID)
+	view, err := g.readTurn(ctx, key, turnID)
 	if err != nil || view.GetEntry() != nil {
 		return view, err
 	}
@@ -47,16 +47,29 @@ func (g *Gateway) findTurn(ctx context.Context, key, turnID string) (*idempotenc
 	if err != nil {
 		return nil, err
 	}
-	if record.GetLastTurn().GetTurnId() != turnID {
-		return nil, fault.TurnNotFound.Errorf("the session has no turn %q, or has forgotten it", turnID)
+	for _, kept := range []*recordsv1.CommittedTurn{record.GetLastTurn(), record.GetLostTurn()} {
+		if kept.GetTurnId() == turnID {
+			view.Entry = entryOf(record, kept)
+			return view, nil
+		}
 	}
-	view.Entry = lastTurnOf(record)
-	return view, nil
+	return nil, fault.TurnNotFound.Errorf("the session has no turn %q, or has forgotten it", turnID)
 }
 
+// readTurn sees to it that a caller who learns of a lost turn finds it in the record too.
+func (g *Gateway) readTurn(ctx context.Context, key, turnID string) (*idempotencyv1.View, error) {
+	view, err := g.ledgerView(ctx, key, turnID)
+	g.leftToSweeper(ctx, "settle", g.noteIfLost(ctx, key, view))
+	return view, err
+}
+
+// lastTurnOf returns the turn that the record shows as its last.
 func lastTurnOf(record *recordsv1.Head) *idempotencyv1.Entry {
-	last := record.GetLastTurn()
-	return &idempotencyv1.Entry{Fence: last.GetFence(), Committed: true, Turn: &sessionv1.Turn{
+	return entryOf(record, cmp.Or(record.GetLostTurn(), record.GetLastTurn()))
+}
+
+func entryOf(record *recordsv1.Head, last *recordsv1.CommittedTurn) *idempotencyv1.Entry {
+	return &idempotencyv1.Entry{Fence: last.GetFence(), Committed: last == record.GetLastTurn(), Turn: &sessionv1.Turn{
 		SessionId: record.GetRecord().GetSessionId(), TurnId: last.GetTurnId(),
 		State: last.GetState(), Answer: last.GetAnswer(), Error: last.GetError(), EndedAt: last.GetCommittedAt(),
 	}}
@@ -74,7 +87,7 @@ func (g *Gateway) awaitEnd(ctx context.Context, key string, endings *bells.Liste
 			turn = ended
 			return true, nil
 		}
-		view, err := g.ledgerView(ctx, key, turn.GetTurnId())
+		view, err := g.readTurn(ctx, key, turn.GetTurnId())
 		head := view.GetHead()
 		switch {
 		case err != nil:

@@ -40,7 +40,7 @@ func (g *Gateway) checkpoint(
 	ctx context.Context, req checkpointRequest, ifVersion *int64, change *recordsv1.Change, fieldErrors ...error,
 ) (*sessionv1.SessionRecord, error) {
 	write := &recordsv1.WriteRequest{IfVersion: ifVersion, WriteId: req.GetWriteId(), Change: change}
-	c, err := openClaim(ctx, req.GetClaim(),
+	c, err := g.openClaim(ctx, req.GetClaim(),
 		cmp.Or(fieldErrors...), check.Count("ifVersion", write.GetIfVersion()), check.OptionalID("writeId", write.GetWriteId()), checkChange(change))
 	if err != nil {
 		return nil, err

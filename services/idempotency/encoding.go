@@ -23,7 +23,7 @@ func encodeEntry(l *ledger, idempotencyKey string, retention time.Duration) (*st
 	input, result := turn.GetInput(), &sessionv1.Turn{Answer: turn.GetAnswer(), Error: turn.GetError()}
 	turn.Input, turn.Answer, turn.Error = "", "", nil
 
-	stored := &store.Entry{Seq: detail.GetSeq(), State: int32(turn.GetState()), Size: len(input) + proto.Size(result)}
+	stored := &store.Entry{Seq: detail.GetSeq(), State: int32(turn.GetState()), Size: len(input) + proto.Size(result) + proto.Size(&sessionv1.Turn{Labels: turn.GetLabels()})}
 	if l.inserted {
 		stored.New = &store.NewEntry{IdempotencyKey: idempotencyKey, InputHash: codec.InputHash(input)}
 		stored.Input = []byte(input)

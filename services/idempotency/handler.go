@@ -124,7 +124,7 @@ func (h *handler) Interrupt(ctx context.Context, req *idempotencyv1.InterruptReq
 }
 
 func (h *handler) HandBack(ctx context.Context, req *idempotencyv1.HandBackRequest) (*idempotencyv1.HandBackResponse, error) {
-	view, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) { l.handBack(req.GetFence()) })
+	view, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) { l.handBack(req.GetFence(), req.GetBegunTurnId()) })
 	return &idempotencyv1.HandBackResponse{Head: view.GetHead()}, err
 }
 

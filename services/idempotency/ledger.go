@@ -130,6 +130,7 @@ func (l *ledger) insert(req *idempotencyv1.PutRequest) {
 		MaxAttempts: max(req.GetMaxAttempts(), 1),
 		CreatedAt:   timestamppb.New(l.now),
 		Traceparent: req.GetTraceparent(),
+		Labels:      req.GetLabels(),
 	}}
 	l.inserted, l.entryChanged = true, true
 }
@@ -184,9 +185,13 @@ func (l *ledger) recoverRun(runNumber, fence int64) (ended *idempotencyv1.Run) {
 		l.entryChanged = true
 		l.head.Running = nil
 		l.head.Queued++
+	case run.GetStopped():
+		l.end(sessionv1.TurnState_TURN_STATE_HOLDER_LOST, &sessionv1.TurnError{
+			Reason: "SHUTDOWN", Message: "the worker shut down after it had begun the turn, and the turn has no attempt left",
+		})
 	default:
 		l.end(sessionv1.TurnState_TURN_STATE_HOLDER_LOST,
-			&sessionv1.TurnError{Reason: "HOLDER_LOST", Message: "the worker lost the session before it completed the turn"})
+			&sessionv1.TurnError{Reason: "HOLDER_LOST", Message: "the worker lost the session before it completed the turn, and the turn has no attempt left"})
 	}
 	return run
 }
@@ -212,10 +217,12 @@ func (l *ledger) end(state sessionv1.TurnState, cause *sessionv1.TurnError) {
 	l.head.Unsettled = append(l.head.Unsettled, &idempotencyv1.Ending{TurnId: turn.GetTurnId(), Number: l.nextNumber()})
 }
 
-func (l *ledger) handBack(fence int64) {
+// handBack spares the running turn its attempt, unless its worker has begun it and so may have acted.
+func (l *ledger) handBack(fence int64, begunTurnID string) {
 	l.head.HandedBackFence = max(l.head.GetHandedBackFence(), fence)
 	if run := l.head.GetRunning(); run != nil && run.GetFence() == fence {
-		run.HandedBack = true
+		run.Stopped = run.GetStopped() || run.GetTurnId() == begunTurnID
+		run.HandedBack = !run.GetStopped()
 	}
 }
 

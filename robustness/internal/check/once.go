@@ -68,7 +68,7 @@ func (t *trail) mostHandBacks(u *turn) (count int32) {
 		asked, had := false, slices.ContainsFunc(u.starts, func(s start) bool { return s.claim == c })
 		for _, call := range c.calls {
 			release, _ := call.Request.(*v1.ReleaseRequest)
-			asked = asked || release.GetRequeue()
+			asked = asked || release.GetRequeue() || (release.GetBegunTurnId() != "" && release.GetBegunTurnId() != u.id)
 			had = had || (mayStart(call) && !call.OK() && call.Over() > u.submission.sent())
 		}
 		if asked && had {

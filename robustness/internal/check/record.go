@@ -87,7 +87,17 @@ func (t *trail) stepOf(call *history.Call) recordStep {
 		return nil
 	}
 	page, _ := reply.(*v1.ReadTranscriptResponse)
-	return reading{reply.GetRecord(), page.GetEntries()}
+	return reading{reply.GetRecord(), page.GetEntries(), t.showsLostTurn(reply.GetRecord())}
+}
+
+// showsLostTurn reports whether a record's last turn may have ended, as it says, without a commit.
+func (t *trail) showsLostTurn(record *v1.SessionRecord) bool {
+	state := record.GetLastTurnState()
+	if state != v1.TurnState_TURN_STATE_HOLDER_LOST && state != v1.TurnState_TURN_STATE_INTERRUPTED {
+		return false
+	}
+	u := t.turns[record.GetLastTurnId()]
+	return u == nil || u.end == nil || (u.end.GetState() == state && u.end.GetAnswer() == "")
 }
 
 // checkNotStale is G1 in plain terms. A claim that was granted at a later version than another is the newer,

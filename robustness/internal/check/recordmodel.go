@@ -98,13 +98,19 @@ func (d deleting) apply(s *recordState) bool {
 type reading struct {
 	record  *v1.SessionRecord
 	entries []*v1.TranscriptEntry
+	// lastTurnLost means that the record's last turn made no commit, and so is no step of the model.
+	lastTurnLost bool
 }
 
 func (r reading) apply(s *recordState) bool {
 	if r.record == nil {
 		return s.writer == nil && s.shown == shown{generation: s.generation, version: s.version}
 	}
-	if s.shown != shownBy(r.record) {
+	shown := shownBy(r.record)
+	if r.lastTurnLost {
+		shown.lastTurnID = s.lastTurnID
+	}
+	if s.shown != shown {
 		return false
 	}
 	at, seq := s.last, s.messages

@@ -28,6 +28,7 @@ func (d *driver) handle(ctx context.Context, turn *client.RunningTurn) (answer s
 	write(object{
 		"note": "started", "turnId": turn.ID, "attempt": turn.Attempt, "resumes": turn.Resumes,
 		"history": turn.History.Messages(), "state": turn.State(), "traceId": traceID,
+		"labels": turn.Record().GetLabels(), "runtime": turn.Runtime,
 	})
 	var steps []step
 	if err := json.Unmarshal([]byte(turn.Input), &steps); err != nil {

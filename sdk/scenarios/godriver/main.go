@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
 type object = map[string]any
@@ -151,6 +152,8 @@ func (d *driver) newWorker(cmd command) (err error) {
 		IdleRelease:   milliseconds(cmd.IdleReleaseMs),
 		ShutdownGrace: milliseconds(cmd.ShutdownGraceMs),
 		TaskHeartbeat: milliseconds(cmd.TaskHeartbeatMs),
+		Discriminator: func(record *client.SessionRecord) string { return record.GetLabels()["region"] },
+		NewRuntime:    func(_ context.Context, id sessionmodel.AgentRuntimeID) (any, error) { return id.Discriminator(), nil },
 	}
 	config.Budget.MaxTokens = cmd.MaxTokens
 	d.worker, err = d.client.NewWorker(config)

@@ -1,6 +1,6 @@
 // Package token makes the opaque strings of the API: claims, cursors and page tokens.
 //
-// A token is not signed, and grants nothing: every use is checked against the
+// A token is not signed, and grants nothing: it is checked against the
 // stores, within the caller's tenant. Its checksum turns a damaged token, or
 // one made for something else, into a clear error.
 package token

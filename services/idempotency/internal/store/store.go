@@ -28,7 +28,7 @@ type Entry struct {
 	// Input is written only with New.
 	Input  []byte
 	Result []byte
-	// Size is that of Input and Result, even where they are left out.
+	// Size is that of Input, Result and the labels in Detail, even where the first two are left out.
 	Size int
 
 	// The fields below are written, and never read back.

@@ -1,0 +1,40 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"connectrpc.com/connect/v2"
+	"connectrpc.com/connect/v2/connecthttp"
+
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/limits"
+)
+
+// proxyError classifies a failure that has no reason, and so is not sessiond's, by its HTTP status.
+// Connect takes most statuses for a broken connection, which would be retried for ever.
+// It returns nil where Connect's code says enough. ctx is the call's, from [connect.NewClientContext].
+func proxyError(ctx context.Context) *Error {
+	info, ok := connecthttp.ClientInfoForContext(ctx)
+	if !ok {
+		return nil
+	}
+	status := info.ResponseStatus()
+	text := fmt.Sprintf("HTTP status %d %s", status, http.StatusText(status))
+	switch status {
+	case 0, http.StatusOK, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, statusClientClosedRequest:
+		return nil
+	case http.StatusRequestEntityTooLarge:
+		return refusal(fault.TooLarge, "a proxy refused the request with %s: its limit on bodies must allow %d MiB", text, limits.RequestBytes>>20)
+	case http.StatusNotImplemented, http.StatusHTTPVersionNotSupported:
+		return &Error{Code: connect.CodeUnimplemented, Message: "the server or a proxy does not support the request: " + text}
+	}
+	if status >= 500 || status == http.StatusRequestTimeout || status == http.StatusTooEarly || status == http.StatusTooManyRequests {
+		return &Error{Code: connect.CodeUnavailable, Reason: ErrUnavailable, Message: "cannot reach sessiond: " + text}
+	}
+	return &Error{Code: connect.CodeFailedPrecondition, Message: "a proxy refused the request with " + text}
+}
+
+// Connect's status for a cancelled call.
+const statusClientClosedRequest = 499

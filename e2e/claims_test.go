@@ -1,0 +1,126 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/json"
+	"hash/crc32"
+	"maps"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+)
+
+var claimScenarios = []scenario{
+	aMadeUpClaimDoesNothing, aMadeUpClaimGetsNoCommitOfAnothers, aRenewalOutlastsAnOutageOfTheRecords, aClaimCanRequireItsGeneration,
+	aTurnKeepsTheLabelsOfItsSubmit,
+}
+
+// edited returns a claim with other values and a valid checksum, which anyone can compute.
+func (p peer) edited(claim string, changes map[string]any) string {
+	p.t.Helper()
+	raw, err := base64.RawURLEncoding.DecodeString(claim)
+	p.must.NoError(err)
+	var fields map[string]any
+	p.must.NoError(json.Unmarshal(raw[:len(raw)-crc32.Size], &fields))
+	maps.Copy(fields, changes)
+	payload, err := json.Marshal(fields)
+	p.must.NoError(err)
+	sum := crc32.ChecksumIEEE(append([]byte("claim\x00\x00"), payload...))
+	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(payload, sum))
+}
+
+var anotherHolder = map[string]any{"h": "worker#" + strings.Repeat("0", 32)}
+
+func aMadeUpClaimDoesNothing(t *testing.T, a, b peer) {
+	a.submit("first")
+	a.release(a.claim()) // So that there is a lower fence.
+	claim := a.claim()
+	turnID := a.next(claim).GetTurnId()
+	a.submit("second")
+	status, record := a.status(), a.record()
+
+	for _, changes := range []map[string]any{anotherHolder, {"f": 1}, {"f": 3}, {"f": math.MaxInt64}, {"g": 7}} {
+		madeUp := a.edited(claim, changes)
+		for _, p := range []peer{a, b} {
+			p.refusesEverythingUnder(madeUp, turnID)
+			refused(p, "LEASE_LOST", p.CompleteTurn, &v1.CompleteTurnRequest{Claim: madeUp, TurnId: turnID, NextTurnWait: brief})
+			call(p, p.Release, &v1.ReleaseRequest{Claim: madeUp, Requeue: true})
+			call(p, p.Release, &v1.ReleaseRequest{Claim: madeUp, BegunTurnId: turnID})
+		}
+	}
+	a.same(status, b.status())
+	a.same(record, b.record())
+
+	// The turn was not flagged as handed back, and the real claim is not barred.
+	b.complete(claim, turnID)
+	second := b.next(claim)
+	require.Equal(t, "second", second.GetInput())
+	call(b, b.Release, &v1.ReleaseRequest{Claim: b.edited(claim, anotherHolder), Requeue: true})
+	b.release(claim)
+	a.turnIs(second.GetTurnId(), holderLost)
+}
+
+func aMadeUpClaimGetsNoCommitOfAnothers(_ *testing.T, a, b peer) {
+	claim, turnID := a.startTurn()
+	a.complete(claim, turnID)
+	waiting := a.submit("x")
+	refused(b, "LEASE_LOST", b.CompleteTurn, &v1.CompleteTurnRequest{Claim: b.edited(claim, anotherHolder), TurnId: turnID, NextTurnWait: brief})
+	b.turnIs(waiting, queued)
+}
+
+func aRenewalOutlastsAnOutageOfTheRecords(t *testing.T, a, b peer) {
+	claim := a.claim()
+	before := a.status().GetLeaseExpiresAt().AsTime()
+	cutOff := b.tampered(func(e exchange) error {
+		if strings.HasPrefix(e.name, "records.") {
+			return errDropped
+		}
+		return e.forward()
+	})
+	a.eventually("the lease has been extended", func() bool {
+		cutOff.news(claim)
+		return a.status().GetLeaseExpiresAt().AsTime().After(before)
+	})
+	_, err := b.Renew(cutOff.ctx, &v1.RenewRequest{Claim: b.edited(claim, anotherHolder)})
+	require.Error(t, err)
+}
+
+func aClaimCanRequireItsGeneration(_ *testing.T, a, b peer) {
+	request := a.claimRequest()
+	request.IfGeneration = new(int64(0))
+	refused(a, "SESSION_NOT_FOUND", a.Claim, request)
+	a.release(a.claim())
+	a.release(call(a, a.Claim, request).GetClaim())
+
+	late, resume := stall(a, "records.Stamp", a.Claim, request)
+	b.delete()
+	resume()
+	late.refused("SESSION_NOT_FOUND")
+	refused(b, "SESSION_NOT_FOUND", b.GetRecord, &v1.GetRecordRequest{SessionId: b.id})
+
+	b.release(b.claim())
+	refused(a, "SESSION_NOT_FOUND", a.Claim, request)
+}
+
+func aTurnKeepsTheLabelsOfItsSubmit(t *testing.T, a, b peer) {
+	submit := func(p peer, labels map[string]string) { p.submitWith(&v1.SubmitRequest{Input: "x", Labels: labels}) }
+	claim := a.claim()
+	holder := a.parkHolder(claim)
+	submit(a, map[string]string{"region": "eu", "user": "u7"})
+	submit(b, nil)
+	submit(a, map[string]string{"region": "us"})
+
+	turn := holder.get().GetTurn()
+	first := turn.GetTurnId()
+	for _, region := range []string{"eu", "eu", "us"} {
+		require.Equal(t, map[string]string{"region": region, "user": "u7"}, turn.GetLabels())
+		a.complete(claim, turn.GetTurnId())
+		turn = a.next(claim)
+	}
+	require.Empty(t, b.follow(first, "").rest()[1].GetTurn().GetLabels())
+}

@@ -1,0 +1,59 @@
+//go:build scenarios
+
+package scenarios
+
+import (
+	"strings"
+
+	"github.com/stretchr/testify/require"
+
+	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/internal/nginxtest"
+)
+
+var proxyScenarios = []scenario{streamThroughNginx, bodyLimitOfNginx, refusalByNginx, longRetryIsLogged}
+
+// behindNginx puts a real nginx before the drivers that start from now on.
+func (s *scene) behindNginx(directives ...string) { s.url = nginxtest.Start(s, s.url, directives...) }
+
+func streamThroughNginx(s *scene) {
+	s.behindNginx()
+	d := s.startWorker(nil)
+	turn := s.submit(emit("early"), pause("g"), emit("late"))
+	events := d.send("events", fields{"turnId": turn.TurnId})
+	d.note("event")
+	d.note("event")
+	d.open("g")
+	require.Equal(s, []string{"early", "late"}, dataOf(listOf[client.Event](events())))
+}
+
+func bodyLimitOfNginx(s *scene) {
+	s.behindNginx()
+	d := s.startWorker(nil)
+	large := `"` + strings.Repeat("x", 2<<20) + `"`
+	for _, steps := range [][]fields{{emit(large)}, {add(large)}, {add(large), checkpoint}, {answer(large)}} {
+		refusal := s.ends(s.submit(steps...), client.TurnFailed).Error
+		require.Equal(s, "TOO_LARGE", refusal.Reason)
+		require.Contains(s, refusal.Message, "proxy")
+	}
+	s.ends(s.submit(add("1")), client.TurnSucceeded)
+	s.transcriptIs("1")
+	d.call("submit", fields{"input": large}).refused(client.ErrTooLarge)
+}
+
+// A firewall's rule against some content looks like this.
+func refusalByNginx(s *scene) {
+	s.behindNginx(`if ($uri ~ /Emit$) { return 406; }`)
+	s.startWorker(nil)
+	refusal := s.ends(s.submit(emit("x")), client.TurnFailed).Error
+	require.NotEmpty(s, refusal.Reason)
+	require.Contains(s, refusal.Message, "406")
+}
+
+func longRetryIsLogged(s *scene) {
+	s.behindNginx(`if ($uri ~ /CompleteTurn$) { return 503; }`)
+	d := s.startWorker(nil)
+	s.submit(answer("a secret"))
+	s.until("the retries are logged", func() bool { return strings.Contains(d.log.String(), "CompleteTurn") })
+	require.NotContains(s, d.log.String(), "a secret")
+}
