@@ -62,7 +62,10 @@ func Start(t testing.TB, upstreamURL string, directives ...string) (url string) 
 
 	var location strings.Builder
 	for _, directive := range directives {
-		location.WriteString(strings.TrimSuffix(directive, ";") + ";\n")
+		if !strings.HasSuffix(directive, "}") {
+			directive = strings.TrimSuffix(directive, ";") + ";"
+		}
+		location.WriteString(directive + "\n")
 	}
 	text := fmt.Appendf(nil, configuration, listener.Addr(), upstreamURL, &location)
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "nginx.conf"), text, 0o600))
