@@ -60,13 +60,23 @@ func (g *Gateway) ListRecords(ctx context.Context, req *sessionv1.ListRecordsReq
 	if err := cmp.Or(check.OptionalID("agent", req.GetAgent()), check.Labels(req.GetLabels()), check.Count("pageSize", req.GetPageSize()), err); err != nil {
 		return nil, err
 	}
-	page, err := g.records.List(ctx, &recordsv1.ListRequest{
-		Tenant: tenantOf(ctx), Agent: req.GetAgent(), Labels: req.GetLabels(), After: after, Limit: pageSize(req.GetPageSize(), limits.DefaultPageSize),
-	})
-	outOfReach := func(record *sessionv1.SessionRecord) bool { return !visitOf(ctx).MayUse(record.GetAgent()) }
-	res := &sessionv1.ListRecordsResponse{Records: slices.DeleteFunc(page.GetRecords(), outOfReach)}
-	if page.GetNext() != "" {
-		res.NextPageToken = recordPages.Seal(tenantOf(ctx), page.GetNext())
+	v, agent := visitOf(ctx), req.GetAgent()
+	if len(v.Agents) == 1 {
+		agent = v.Agents[0] // The store then skips the other agents' records.
+	}
+	records, next, err := listing[*sessionv1.SessionRecord]{
+		read: func(after string, limit int32) ([]*sessionv1.SessionRecord, string, error) {
+			page, err := g.records.List(ctx, &recordsv1.ListRequest{Tenant: tenantOf(ctx), Agent: agent, Labels: req.GetLabels(), After: after, Limit: limit})
+			return page.GetRecords(), page.GetNext(), err
+		},
+		reachable: func(records []*sessionv1.SessionRecord) ([]*sessionv1.SessionRecord, error) {
+			return slices.DeleteFunc(records, func(record *sessionv1.SessionRecord) bool { return !v.MayUse(record.GetAgent()) }), nil
+		},
+		idOf: (*sessionv1.SessionRecord).GetSessionId,
+	}.page(ctx, after, pageSize(req.GetPageSize(), limits.DefaultPageSize))
+	res := &sessionv1.ListRecordsResponse{Records: records}
+	if next != "" {
+		res.NextPageToken = recordPages.Seal(tenantOf(ctx), next)
 	}
 	return res, err
 }

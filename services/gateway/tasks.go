@@ -70,17 +70,20 @@ func (g *Gateway) ListTasks(ctx context.Context, req *sessionv1.ListTasksRequest
 	); err != nil {
 		return nil, err
 	}
-	page, err := g.tasks.List(ctx, &tasksv1.ListRequest{
-		Tenant: tenantOf(ctx), SessionId: req.GetSessionId(), State: req.GetState(), Owner: req.GetOwner(), ContextId: req.GetContextId(),
-		After: after, Limit: pageSize(req.GetPageSize(), limits.DefaultPageSize),
-	})
-	if err != nil {
-		return nil, err
-	}
-	res := new(sessionv1.ListTasksResponse)
-	res.Tasks, err = g.reachableTasks(ctx, page.GetTasks())
-	if page.GetNext() != "" {
-		res.NextPageToken = taskPages.Seal(tenantOf(ctx), page.GetNext())
+	tasks, next, err := listing[*sessionv1.Task]{
+		read: func(after string, limit int32) ([]*sessionv1.Task, string, error) {
+			page, err := g.tasks.List(ctx, &tasksv1.ListRequest{
+				Tenant: tenantOf(ctx), SessionId: req.GetSessionId(), State: req.GetState(), Owner: req.GetOwner(), ContextId: req.GetContextId(),
+				After: after, Limit: limit,
+			})
+			return page.GetTasks(), page.GetNext(), err
+		},
+		reachable: func(tasks []*sessionv1.Task) ([]*sessionv1.Task, error) { return g.reachableTasks(ctx, tasks) },
+		idOf:      (*sessionv1.Task).GetTaskId,
+	}.page(ctx, after, pageSize(req.GetPageSize(), limits.DefaultPageSize))
+	res := &sessionv1.ListTasksResponse{Tasks: tasks}
+	if next != "" {
+		res.NextPageToken = taskPages.Seal(tenantOf(ctx), next)
 	}
 	return res, err
 }
