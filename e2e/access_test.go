@@ -120,7 +120,6 @@ func TestEveryRouteChecksItsToken(t *testing.T) {
 	valid := map[string]string{
 		"caller": keys.Create("acme", auth.Caller), "worker": keys.Create("acme", auth.Worker), "admin": keys.Create("acme", auth.Admin),
 	}
-	valid["events"] = p.as(valid["admin"]).eventsToken(time.Hour)
 
 	doors := map[string]door{}
 	for _, method := range publicMethods() {
@@ -157,6 +156,7 @@ func TestEveryRouteChecksItsToken(t *testing.T) {
 		for _, token := range invalid {
 			assert.Equal(t, http.StatusUnauthorized, knock(p.as(token)), "%s with %q", route, token)
 		}
+		valid["events"] = p.as(valid["admin"]).eventsToken(time.Hour) // An earlier route may have deleted the session.
 		for role, token := range valid {
 			want := http.StatusForbidden
 			if role == "admin" || slices.Contains(strings.Fields(mayCall[name]), role) {

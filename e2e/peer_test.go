@@ -116,7 +116,7 @@ var codes = map[string]string{
 	"SESSION_NOT_FOUND": "not_found", "TURN_NOT_FOUND": "not_found", "TASK_NOT_FOUND": "not_found",
 	"TOO_LARGE": "resource_exhausted", "TRANSCRIPT_FULL": "resource_exhausted", "QUEUE_FULL": "resource_exhausted",
 	"STORE_UNAVAILABLE": "unavailable", "SERVICE_UNAVAILABLE": "unavailable", "DRAINING": "unavailable",
-	"UNAUTHENTICATED": "unauthenticated", "PERMISSION_DENIED": "permission_denied",
+	"UNAUTHENTICATED": "unauthenticated", "PERMISSION_DENIED": "permission_denied", "AUTH_UNAVAILABLE": "unavailable",
 	"RATE_LIMITED": "resource_exhausted", "TOO_MANY_PARKED": "resource_exhausted",
 }
 

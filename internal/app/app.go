@@ -12,11 +12,9 @@ import (
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
 	"connectrpc.com/grpcreflect/v2"
-	"go.opentelemetry.io/otel"
 	"go.uber.org/dig"
 	"go.uber.org/fx"
 
-	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/lifecycle"
 	"aimon.example/sessiond.git/internal/service"
 	"aimon.example/sessiond.git/internal/telemetry"
@@ -71,11 +69,11 @@ func (a *App) Stop() error {
 
 // Serve runs until ctx ends, the process is told to stop, or a part fails.
 func Serve(ctx context.Context, config *Config, logTo io.Writer) error {
+	export.LogErrorsTo(config.Logging.logger(logTo))
 	a, err := New(config, logTo)
 	if err != nil {
 		return err
 	}
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { a.log.Warn("cannot export telemetry", "error", err) }))
 	stop := a.fx.Wait()
 	if err := a.Start(context.WithoutCancel(ctx)); err != nil {
 		return err
@@ -112,7 +110,7 @@ func (a *App) serveInternal(loops *lifecycle.Loops, rpc *connect.Server) error {
 
 func (a *App) serveGateway(loops *lifecycle.Loops, transports gateway.Transports, recorder *telemetry.Telemetry) error {
 	security := &a.config.Security
-	authenticator, err := auth.New(security.Auth, a.log)
+	authenticator, err := security.authenticator(loops, a.log)
 	if err != nil {
 		return err
 	}

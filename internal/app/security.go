@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/url"
 	"strings"
 
 	"aimon.example/sessiond.git/internal/auth"
+	"aimon.example/sessiond.git/internal/lifecycle"
 	"aimon.example/sessiond.git/internal/tlsconfig"
 )
 
@@ -25,6 +27,14 @@ type Security struct {
 	PublicTLS   tlsconfig.Files `embed:"" prefix:"tls-"`
 	InternalTLS tlsconfig.Files `embed:"" prefix:"internal-tls-"`
 	AdminTLS    tlsconfig.Files `embed:"" prefix:"admin-tls-"`
+}
+
+func (s *Security) authenticator(loops *lifecycle.Loops, log *slog.Logger) (*auth.Authenticator, error) {
+	authenticator, err := auth.New(s.Auth, log)
+	if err == nil && s.Auth.OIDC.Issuer != "" {
+		loops.Every("OIDC key refresh", s.Auth.OIDC.RefreshInterval, authenticator.RefreshSigningKeys)
+	}
+	return authenticator, err
 }
 
 func (s *Security) guardsInternal() bool {

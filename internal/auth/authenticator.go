@@ -3,7 +3,6 @@ package auth
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
 	"regexp"
@@ -26,7 +25,7 @@ func (c Config) Enabled() bool { return c.KeysFile != "" || c.OIDC.Issuer != "" 
 // An Authenticator checks bearer tokens. It is safe for concurrent use.
 type Authenticator struct {
 	enabled bool
-	// keys maps a token's hash to its identity.
+	// keys maps a key's fingerprint to its identity.
 	keys          *secretfile.File[map[string]*Identity]
 	issuer        *issuer
 	sharedSecrets *secretfile.Secrets
@@ -36,11 +35,11 @@ type Authenticator struct {
 // New reads the files that config names. It contacts no issuer.
 func New(config Config, log *slog.Logger) (a *Authenticator, err error) {
 	a = &Authenticator{enabled: config.Enabled(), ownSecret: rand.Text() + rand.Text()}
-	if (config.OIDC.Issuer == "") != (config.OIDC.Audience == "") {
-		return nil, errors.New("--oidc-issuer and --oidc-audience go together")
+	if err := config.OIDC.validate(); err != nil {
+		return nil, err
 	}
 	if config.OIDC.Issuer != "" {
-		a.issuer = &issuer{config: config.OIDC}
+		a.issuer = &issuer{config: config.OIDC, keys: newSigningKeys(config.OIDC)}
 	}
 	if config.KeysFile != "" {
 		if a.keys, err = watchKeys(config.KeysFile, log); err != nil {
@@ -55,6 +54,14 @@ func New(config Config, log *slog.Logger) (a *Authenticator, err error) {
 	return a, nil
 }
 
+// RefreshSigningKeys fetches the OIDC issuer's keys, which ends those that it has withdrawn. It needs an issuer.
+func (a *Authenticator) RefreshSigningKeys(ctx context.Context) error {
+	return a.issuer.keys.refresh(ctx)
+}
+
+// fingerprintOf names an API key in its events tokens, without showing the hash that the keys file holds.
+func fingerprintOf(tokenHash string) string { return hashOf(tokenHash) }
+
 // watchKeys refuses a bad line at start. Later it only reports one, so that a slip in an editor locks out no other key.
 func watchKeys(path string, log *slog.Logger) (*secretfile.File[map[string]*Identity], error) {
 	if _, err := ListKeys(path); err != nil {
@@ -67,7 +74,8 @@ func watchKeys(path string, log *slog.Logger) (*secretfile.File[map[string]*Iden
 		}
 		identities := make(map[string]*Identity, len(keys))
 		for _, key := range keys {
-			identities[key.SHA256] = &Identity{Grant: key.Grant, Subject: strings.TrimSpace("key:" + key.ID + " " + key.Name)}
+			fingerprint := fingerprintOf(key.SHA256)
+			identities[fingerprint] = &Identity{Grant: key.Grant, Subject: strings.TrimSpace("key:" + key.ID + " " + key.Name), origin: origin{APIKey: fingerprint}}
 		}
 		return identities, nil
 	})
@@ -81,15 +89,21 @@ func (a *Authenticator) Authenticate(ctx context.Context, token string) (*Identi
 	case token == "":
 		return nil, fault.Unauthenticated.Errorf("the request needs the header Authorization: Bearer TOKEN")
 	case IsEventsToken(token):
-		return a.eventsReader(token)
+		return a.eventsReader(ctx, token)
 	case a.issuer != nil && strings.Count(token, ".") == 2:
 		return a.issuer.authenticate(ctx, token)
-	case a.keys != nil:
+	default:
+		return a.apiKey(fingerprintOf(hashOf(token)))
+	}
+}
+
+func (a *Authenticator) apiKey(fingerprint string) (*Identity, error) {
+	if a.keys != nil {
 		identities, err := a.keys.Current()
 		if err != nil {
 			return nil, fault.AuthUnavailable.Errorf("the keys file cannot be read").WithCause(err)
 		}
-		if identity := identities[hashOf(token)]; identity != nil {
+		if identity := identities[fingerprint]; identity != nil {
 			return identity, nil
 		}
 	}

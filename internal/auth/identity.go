@@ -25,9 +25,11 @@ const (
 // EventsReader is the role of a token made by MintEventsToken.
 const EventsReader Role = "events"
 
-// UnmarshalText takes a role in any letter case.
+func (r Role) grantable() bool { return r == Caller || r == Worker || r == Admin }
+
+// UnmarshalText takes a role as people type it, in any letter case.
 func (r *Role) UnmarshalText(text []byte) error {
-	if *r = Role(strings.ToLower(strings.TrimSpace(string(text)))); *r != Caller && *r != Worker && *r != Admin {
+	if *r = Role(strings.ToLower(strings.TrimSpace(string(text)))); !r.grantable() {
 		return fmt.Errorf("%q is not a role: use caller, worker or admin", text)
 	}
 	return nil
@@ -72,8 +74,19 @@ type Identity struct {
 	Grant
 	// Subject names the key or user in the audit log. It is no secret.
 	Subject string
-	// SessionID is the one session of an EventsReader.
-	SessionID string
+	// SessionID and Generation name the one session of an EventsReader.
+	SessionID  string
+	Generation int64
+
+	origin origin
+}
+
+// An origin is the key that an identity rests on. An events token carries its minter's, and ends with it.
+type origin struct {
+	// APIKey is the fingerprint of an API key.
+	APIKey string `json:"apiKey,omitempty"`
+	// SigningKey is the thumbprint of the issuer's key that signed an OIDC token.
+	SigningKey string `json:"signingKey,omitempty"`
 }
 
 // Anonymous is everyone, where there is no authentication.

@@ -127,6 +127,13 @@ func parseLine(line []byte) (key Key, revoked string, err error) {
 	case entry.Revoked != "":
 		return key, entry.Revoked, nil
 	}
+	var members map[string]any
+	if err := json.Unmarshal(line, &members); err != nil {
+		return key, "", err
+	}
+	if agents, present := members["agents"]; present && agents == nil {
+		return key, "", errors.New(`its "agents" is null: list them, or leave it out for all`)
+	}
 	entry.SHA256 = strings.ToLower(entry.SHA256)
 	if sum, err := hex.DecodeString(entry.SHA256); err != nil || len(sum) != sha256.Size || entry.ID == "" {
 		return key, "", errors.New("it needs an id, and a sha256 of 64 hex digits")

@@ -63,7 +63,7 @@ func TestOnlyTheHashIsStored(t *testing.T) {
 	}
 
 	a := open(t, auth.Config{KeysFile: path})
-	require.Equal(t, &auth.Identity{Grant: grant, Subject: "key:" + key.ID + " web"}, accepted(t, a, token))
+	require.EqualExportedValues(t, &auth.Identity{Grant: grant, Subject: "key:" + key.ID + " web"}, accepted(t, a, token))
 	refused(t, a, hash, fault.Unauthenticated)
 	require.Equal(t, "a [hidden].", auth.HideTokens("a "+token+"."))
 }
@@ -101,6 +101,7 @@ func TestABadLineIsNamedAndLocksOutNoOtherKey(t *testing.T) {
 		"invalid character":   {`{`, `oops`},
 		`member name "agent"`: {`"agents"`, `"agent"`},
 		"duplicate":           {`["chat"]`, `["chat"],"agents":null`},
+		`"agents" is null`:    {`["chat"]`, `null`},
 		"agents is empty":     {`["chat"]`, `[]`},
 		"is not a role":       {`["admin"]`, `["root"]`},
 		"the tenant":          {`"acme"`, `"a\u001fb"`},

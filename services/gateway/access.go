@@ -117,7 +117,7 @@ func (g *Gateway) admit(ctx context.Context, procedure, token string, serve func
 			v.unpark()
 		}
 	}()
-	return serve(context.WithValue(ctx, visitKey{}, v))
+	return errorFor(v.Identity, serve(context.WithValue(ctx, visitKey{}, v)))
 }
 
 func (g *Gateway) ration(v *visit, rule policy) error {
@@ -140,16 +140,16 @@ func (g *Gateway) authenticate(ctx context.Context, token string) (*auth.Identit
 }
 
 // lapsed fails if the token of a parked call or a stream no longer gives what it gave at the start.
-// It passes while tokens cannot be checked, so that an issuer's outage does not end every stream.
+// It also fails if the token cannot be checked, since it may have been revoked meanwhile.
 func (g *Gateway) lapsed(ctx context.Context) error {
 	v := visitOf(ctx)
 	if v == nil || v.unpark == nil {
 		return nil
 	}
 	switch now, err := g.authenticate(ctx, v.token); {
-	case fault.Unauthenticated.Is(err):
+	case err != nil:
 		return err
-	case err == nil && !now.Equal(v.Grant):
+	case !now.Equal(v.Grant):
 		return fault.Unauthenticated.Errorf("the key has been changed: call again")
 	default:
 		return nil

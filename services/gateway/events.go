@@ -5,8 +5,10 @@ import (
 	"context"
 	"time"
 
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/keys"
@@ -38,8 +40,9 @@ func (g *Gateway) Events(ctx context.Context, req *sessionv1.EventsRequest, stre
 // A follower reads one session's stream for one client. It pulls, so a slow client holds up nobody else.
 type follower struct {
 	*Gateway
-	sink eventSink
-	key  string
+	reader *auth.Identity
+	sink   eventSink
+	key    string
 	// after is nil until the session has a stream.
 	after   *signalv1.Position
 	resumed bool
@@ -52,10 +55,12 @@ type follower struct {
 	// settled means that the stream will get nothing more of the turn. ended is nil if the turn is gone too.
 	settled bool
 	ended   *sessionv1.Turn
+	// endedIn is the ledger's head as it was read with ended.
+	endedIn *idempotencyv1.Head
 }
 
 func (g *Gateway) streamEvents(ctx context.Context, req *sessionv1.EventsRequest, sink eventSink) error {
-	f := &follower{Gateway: g, sink: sink, key: keyOf(ctx, req.GetSessionId()), turnID: req.GetTurnId(), resumed: req.GetCursor() != ""}
+	f := &follower{Gateway: g, reader: visitOf(ctx).Identity, sink: sink, key: keyOf(ctx, req.GetSessionId()), turnID: req.GetTurnId(), resumed: req.GetCursor() != ""}
 	cursor, err := cursors.OpenOptional(f.key, req.GetCursor())
 	if err := cmp.Or(check.ID("sessionId", req.GetSessionId()), check.OptionalID("turnId", f.turnID), err); err != nil {
 		return err
@@ -66,6 +71,12 @@ func (g *Gateway) streamEvents(ctx context.Context, req *sessionv1.EventsRequest
 	listener := g.bells.Listen(f.key, bells.Event, bells.Evict)
 	defer listener.Close()
 
+	if isEventsToken(f.reader) {
+		generation, err := g.currentGeneration(ctx, f.key)
+		if err := cmp.Or(err, checkGeneration(f.reader, generation)); err != nil {
+			return err
+		}
+	}
 	// With a cursor, the stream itself tells a reader that the turn was deleted or has expired.
 	if f.generation, err = f.lookAtTurn(ctx); err != nil && (!f.resumed || !fault.TurnNotFound.Is(err)) {
 		return err
@@ -122,7 +133,7 @@ func (f *follower) lookAtTurn(ctx context.Context) (generation int64, err error)
 	view, err := f.findTurn(ctx, f.key, f.turnID)
 	f.settled = fault.TurnNotFound.Is(err)
 	if turn := view.GetEntry().GetTurn(); hasEnded(turn) {
-		f.settled, f.ended = true, turn
+		f.settled, f.ended, f.endedIn = true, turn, view.GetHead()
 		err = f.settle(ctx, f.key, view)
 	}
 	return view.GetHead().GetGeneration(), err
@@ -141,6 +152,9 @@ func (f *follower) sendNew(ctx context.Context) (done bool, err error) {
 			if evict && event.GetGeneration() < f.generation {
 				continue // The end of an earlier session with this id says nothing about the turn.
 			}
+			if event.GetGeneration() < f.reader.Generation {
+				continue // An earlier session with this id is not the events token's.
+			}
 			if err := f.allowGeneration(ctx, event); err != nil {
 				return false, err
 			}
@@ -149,6 +163,9 @@ func (f *follower) sendNew(ctx context.Context) (done bool, err error) {
 			}
 			if f.turnID != "" && (evict || event.GetKind() == sessionv1.EventKind_EVENT_KIND_TURN_RESULT) {
 				return true, nil
+			}
+			if evict && isEventsToken(f.reader) {
+				return false, errSessionDeleted()
 			}
 		}
 		switch {
@@ -159,11 +176,18 @@ func (f *follower) sendNew(ctx context.Context) (done bool, err error) {
 		case ctx.Err() != nil:
 			return false, ctx.Err()
 		}
+		// A reader that stays behind never waits, so its token is checked here too.
+		if err := f.lapsed(ctx); err != nil {
+			return false, err
+		}
 	}
 }
 
 // allowGeneration checks the caller's reach again for each generation, since the id may have gone to another agent.
 func (f *follower) allowGeneration(ctx context.Context, event *signalv1.Event) error {
+	if err := checkGeneration(f.reader, event.GetGeneration()); err != nil {
+		return err
+	}
 	if event.GetGeneration() < f.allowedBefore || event.GetKind() == sessionv1.EventKind_EVENT_KIND_EVICT {
 		return nil
 	}
@@ -181,6 +205,12 @@ func (f *follower) sendExpiredResult() error {
 	if f.resumed || f.ended == nil {
 		return nil
 	}
+	if err := checkGeneration(f.reader, f.endedIn.GetGeneration()); err != nil {
+		return err
+	}
+	if f.endedIn.GetClosedAt() != nil && f.endedIn.GetGeneration() < f.reader.Generation {
+		return nil // The turn is of an earlier session with this id, whose delete is not complete.
+	}
 	return f.send(&signalv1.Event{
 		Seq: f.after.GetSeq(), Kind: sessionv1.EventKind_EVENT_KIND_TURN_RESULT,
 		TurnId: f.turnID, Attempt: f.ended.GetAttempt(), Turn: withoutInput(f.ended),
@@ -190,7 +220,7 @@ func (f *follower) sendExpiredResult() error {
 func (f *follower) send(event *signalv1.Event) error {
 	res := &sessionv1.EventsResponse{
 		TurnId: event.GetTurnId(), Attempt: event.GetAttempt(), Kind: event.GetKind(),
-		Data: cmp.Or(event.GetData(), event.GetTurn().GetAnswer()), Turn: event.GetTurn(),
+		Data: cmp.Or(event.GetData(), event.GetTurn().GetAnswer()), Turn: turnFor(f.reader, event.GetTurn()),
 	}
 	if f.after != nil {
 		res.Cursor = cursors.Seal(f.key, [2]uint64{f.after.GetEpoch(), uint64(event.GetSeq())})

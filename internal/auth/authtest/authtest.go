@@ -2,15 +2,21 @@
 package authtest
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"encoding/json"
 	"maps"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/go-jose/go-jose/v4"
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/oauth2-proxy/mockoidc"
 	"github.com/stretchr/testify/require"
@@ -56,6 +62,9 @@ func (k Keys) Revoke(token string) {
 	require.NoError(k.t, err)
 }
 
+// Null is a claim's value that is written as JSON's null.
+var Null = json.RawMessage("null")
+
 // Audience is the audience of an Issuer's tokens.
 const Audience = "sessiond"
 
@@ -64,25 +73,30 @@ type Issuer struct {
 	URL string
 	// Down makes it answer 503.
 	Down atomic.Bool
+	// Fetches counts the requests for its keys.
+	Fetches atomic.Int64
 
-	t    testing.TB
-	mock *mockoidc.MockOIDC
+	t testing.TB
+	// published holds the keys that it publishes. The last one signs.
+	published atomic.Pointer[[]jose.JSONWebKey]
 }
 
 // NewIssuer starts one that lasts as long as the test.
 func NewIssuer(t testing.TB) *Issuer {
 	mock, err := mockoidc.NewServer(nil)
 	require.NoError(t, err)
-	_, err = mock.Keypair.KeyID() // It is cached without a lock.
-	require.NoError(t, err)
-	issuer := &Issuer{t: t, mock: mock}
+	issuer := &Issuer{t: t}
+	issuer.published.Store(&[]jose.JSONWebKey{{Key: mock.Keypair.PrivateKey, KeyID: "first", Algorithm: "RS256"}})
 	require.NoError(t, mock.AddMiddleware(func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if issuer.Down.Load() {
+			switch {
+			case issuer.Down.Load():
 				w.WriteHeader(http.StatusServiceUnavailable)
-				return
+			case r.URL.Path == mockoidc.JWKSEndpoint:
+				issuer.serveKeys(w)
+			default:
+				next.ServeHTTP(w, r)
 			}
-			next.ServeHTTP(w, r)
 		})
 	}))
 	socket, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
@@ -92,6 +106,27 @@ func NewIssuer(t testing.TB) *Issuer {
 	issuer.URL = mock.Issuer()
 	return issuer
 }
+
+func (i *Issuer) serveKeys(w http.ResponseWriter) {
+	i.Fetches.Add(1)
+	// Real issuers also publish keys of kinds that sessiond cannot use.
+	keys := []any{map[string]string{"kty": "OKP", "crv": "X448", "x": "AA"}}
+	for _, key := range *i.published.Load() {
+		keys = append(keys, key.Public())
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(map[string]any{"keys": keys}) // It fails only if the client has left.
+}
+
+// Rotate publishes a new key, and signs with it from now on.
+func (i *Issuer) Rotate(keyID string) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	require.NoError(i.t, err)
+	i.published.Store(new(append(slices.Clone(*i.published.Load()), jose.JSONWebKey{Key: key, KeyID: keyID, Algorithm: "ES256"})))
+}
+
+// WithdrawOldest stops publishing the oldest key.
+func (i *Issuer) WithdrawOldest() { i.published.Store(new((*i.published.Load())[1:])) }
 
 // Flags have a server accept the issuer's tokens.
 func (i *Issuer) Flags() []string {
@@ -108,7 +143,11 @@ func (i *Issuer) Claims(changes jwt.MapClaims) jwt.MapClaims {
 
 // Token signs such claims.
 func (i *Issuer) Token(changes jwt.MapClaims) string {
-	token, err := i.mock.Keypair.SignJWT(i.Claims(changes))
+	keys := *i.published.Load()
+	key := keys[len(keys)-1]
+	unsigned := jwt.NewWithClaims(jwt.GetSigningMethod(key.Algorithm), i.Claims(changes))
+	unsigned.Header["kid"] = key.KeyID
+	token, err := unsigned.SignedString(key.Key)
 	require.NoError(i.t, err)
 	return token
 }

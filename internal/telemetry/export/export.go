@@ -3,22 +3,21 @@
 package export
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
 	"log/slog"
-	"os"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/prometheus/otlptranslator"
 	"go.opentelemetry.io/contrib/exporters/autoexport"
 	"go.opentelemetry.io/contrib/propagators/autoprop"
+	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	otelprometheus "go.opentelemetry.io/otel/exporters/prometheus"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
@@ -37,39 +36,36 @@ const (
 )
 
 // New returns the telemetry of a process, which is flushed when the process stops.
-// OTEL_SERVICE_NAME overrides serviceName.
+// OTEL_SERVICE_NAME overrides serviceName. A bad variable is logged, and costs at most the export that it is for.
 func New(serviceName string, hooks fx.Lifecycle, log *slog.Logger) (*telemetry.Telemetry, error) {
 	ctx := context.Background()
+	tidyVariables(log)
 	// The process detector is left out: a command line may hold a store's password.
 	self, err := resource.New(ctx,
 		resource.WithAttributes(attribute.String("service.name", serviceName), attribute.String("service.instance.id", rand.Text())),
 		resource.WithTelemetrySDK(), resource.WithFromEnv())
 	if err != nil {
-		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
+		log.Warn("ignoring part of OTEL_RESOURCE_ATTRIBUTES", "error", err)
 	}
 
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	scrape := promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
-	metrics, err := newMeterProvider(ctx, self, registry)
+	metrics, err := newMeterProvider(ctx, self, registry, log)
 	if err != nil {
 		return nil, err
 	}
-	if exporterOf("TRACES") == none {
+	spans, ok := newExporter(ctx, "TRACES", autoexport.NewSpanExporter, log)
+	if !ok {
 		hooks.Append(flushOnStop(log, metrics.Shutdown))
 		return telemetry.New(metrics, scrape, nil, nil), nil
-	}
-
-	spans, err := autoexport.NewSpanExporter(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("OTEL_TRACES_EXPORTER=%s: %w", exporterOf("TRACES"), err)
 	}
 	traces := sdktrace.NewTracerProvider(sdktrace.WithResource(self), sdktrace.WithBatcher(spans))
 	hooks.Append(flushOnStop(log, metrics.Shutdown, traces.Shutdown))
 	return telemetry.New(metrics, scrape, traces, autoprop.NewTextMapPropagator()), nil
 }
 
-func newMeterProvider(ctx context.Context, self *resource.Resource, registry *prometheus.Registry) (*sdkmetric.MeterProvider, error) {
+func newMeterProvider(ctx context.Context, self *resource.Resource, registry *prometheus.Registry, log *slog.Logger) (*sdkmetric.MeterProvider, error) {
 	scraped, err := otelprometheus.New(otelprometheus.WithRegisterer(registry), otelprometheus.WithoutScopeInfo(),
 		otelprometheus.WithTranslationStrategy(otlptranslator.UnderscoreEscapingWithSuffixes))
 	if err != nil {
@@ -80,28 +76,35 @@ func newMeterProvider(ctx context.Context, self *resource.Resource, registry *pr
 		options = append(options, sdkmetric.WithExemplarFilter(exemplar.AlwaysOffFilter))
 	}
 	// For `prometheus`, autoexport would open a second listener beside the admin one.
-	if name := exporterOf("METRICS"); name != none && name != "prometheus" {
-		pushed, err := autoexport.NewMetricReader(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("OTEL_METRICS_EXPORTER=%s: %w", name, err)
+	if exporterOf("METRICS") != "prometheus" {
+		if pushed, ok := newExporter(ctx, "METRICS", autoexport.NewMetricReader, log); ok {
+			options = append(options, sdkmetric.WithReader(pushed))
 		}
-		options = append(options, sdkmetric.WithReader(pushed))
 	}
 	return sdkmetric.NewMeterProvider(options...), nil
 }
 
-const none = "none"
+// newExporter reports false if the variables ask for no exporter of the signal, or for one that cannot be made.
+func newExporter[Exporter, Option any](
+	ctx context.Context, signal string, create func(context.Context, ...Option) (Exporter, error), log *slog.Logger,
+) (exporter Exporter, ok bool) {
+	if exporterOf(signal) == none {
+		return exporter, false
+	}
+	err := checkEndpoint(signal)
+	if err == nil {
+		exporter, err = create(ctx)
+	}
+	if err != nil {
+		log.WarnContext(ctx, "not exporting "+strings.ToLower(signal), "OTEL_"+signal+"_EXPORTER", exporterOf(signal), "error", err)
+	}
+	return exporter, err == nil
+}
 
-// exporterOf departs from the standard in one thing: its default is not OTLP to localhost.
-func exporterOf(signal string) string {
-	if strings.EqualFold(strings.TrimSpace(os.Getenv("OTEL_SDK_DISABLED")), "true") {
-		return none
-	}
-	implied := none
-	if os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT") != "" || os.Getenv("OTEL_EXPORTER_OTLP_"+signal+"_ENDPOINT") != "" {
-		implied = "otlp"
-	}
-	return cmp.Or(os.Getenv("OTEL_"+signal+"_EXPORTER"), implied)
+// LogErrorsTo has the SDK, which is global to the process, report its own errors to log.
+func LogErrorsTo(log *slog.Logger) {
+	otel.SetLogger(logr.FromSlogHandler(log.Handler()))
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("cannot export telemetry", "error", err) }))
 }
 
 // flushOnStop lets a collector that is down neither hold up a shutdown nor fail it.

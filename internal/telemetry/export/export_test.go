@@ -1,12 +1,10 @@
 package export
 
 import (
-	"log/slog"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-	"go.uber.org/fx/fxtest"
 )
 
 func TestNothingIsExportedUnlessAVariableAsks(t *testing.T) {
@@ -26,16 +24,6 @@ func TestNothingIsExportedUnlessAVariableAsks(t *testing.T) {
 				t.Setenv("OTEL_"+name, value)
 			}
 			require.Equal(t, want, exporterOf("TRACES")+" "+exporterOf("METRICS"))
-		})
-	}
-}
-
-func TestAnUnknownExporterIsRefusedByName(t *testing.T) {
-	for _, variable := range []string{"OTEL_TRACES_EXPORTER", "OTEL_METRICS_EXPORTER"} {
-		t.Run(variable, func(t *testing.T) {
-			t.Setenv(variable, "pigeon")
-			_, err := New("sessiond", fxtest.NewLifecycle(t), slog.New(slog.DiscardHandler))
-			require.ErrorContains(t, err, variable+"=pigeon")
 		})
 	}
 }
