@@ -14,6 +14,9 @@ COPY --from=build /out/sessiond /usr/local/bin/sessiond
 USER 65532:65532
 # The default SQLite file goes here.
 WORKDIR /home/nonroot
-EXPOSE 7420 7421 7422
+# A published port does not reach a container's loopback. Beyond loopback, `serve` refuses to start without authentication.
+ENV SESSIOND_LISTEN=:7420 SESSIOND_INTERNAL_LISTEN=:7421 SESSIOND_ADMIN_LISTEN=:7422
+# The admin port asks for no token, so `docker run -P` must not publish it.
+EXPOSE 7420
 ENTRYPOINT ["/usr/local/bin/sessiond"]
 CMD ["serve"]
