@@ -25,6 +25,8 @@ import (
 // An apiserver is a real kube-apiserver with its etcd, on loopback. It has no controllers and no nodes.
 type apiserver struct {
 	url, token, kubeconfig string
+	address                string
+	authority              []byte
 	client                 *http.Client
 }
 
@@ -34,6 +36,7 @@ func startAPIServer(t *testing.T) *apiserver {
 	address, dir := deploytest.Address(t), t.TempDir()
 	certificate := deploytest.NewCertificate(t, address)
 	a := &apiserver{url: "https://" + address + ":6443", token: rand.Text(), kubeconfig: filepath.Join(dir, "kubeconfig"), client: trusting(t, certificate)}
+	a.address, a.authority = address, certificate.CertPEM
 	tokens := filepath.Join(dir, "tokens.csv")
 	require.NoError(t, os.WriteFile(tokens, []byte(a.token+",admin,admin,system:masters\n"), 0o600))
 	require.NoError(t, os.WriteFile(a.kubeconfig, fmt.Appendf(nil, `{apiVersion: v1, kind: Config, current-context: test,
@@ -125,6 +128,7 @@ func (a *apiserver) newNamespace(t *testing.T, name string) *namespace {
 	}}})
 	n := &namespace{a, t, name}
 	a.must(t, http.MethodPost, n.path("v1", "ServiceAccount"), object{"metadata": object{"name": "default"}})
+	a.must(t, http.MethodPost, n.path("v1", "ConfigMap"), object{"metadata": object{"name": "kube-root-ca.crt"}, "data": object{"ca.crt": string(a.authority)}})
 	return n
 }
 
@@ -158,11 +162,23 @@ func (n *namespace) createSecret(name string, data map[string][]byte) {
 	n.must(n.t, http.MethodPost, n.path("v1", "Secret"), object{"metadata": object{"name": name}, "data": data})
 }
 
+// secrets returns the values of every Secret, by "NAME/KEY".
+func (n *namespace) secrets() map[string]string {
+	n.t.Helper()
+	values := map[string]string{}
+	for _, secret := range n.list("v1", "Secret") {
+		for key, encoded := range secret.at("data").fields() {
+			value, err := base64.StdEncoding.DecodeString(encoded.(string))
+			require.NoError(n.t, err)
+			values[secret.text("metadata.name")+"/"+key] = string(value)
+		}
+	}
+	return values
+}
+
 func (n *namespace) secret(name, key string) []byte {
 	n.t.Helper()
-	encoded, ok := n.must(n.t, http.MethodGet, n.path("v1", "Secret")+"/"+name, nil).at("data").fields()[key].(string)
+	value, ok := n.secrets()[name+"/"+key]
 	require.True(n.t, ok, "the Secret %s has no key %s", name, key)
-	value, err := base64.StdEncoding.DecodeString(encoded)
-	require.NoError(n.t, err)
-	return value
+	return []byte(value)
 }

@@ -41,6 +41,27 @@ func TestTheChartInAnAPIServer(t *testing.T) {
 		require.ErrorContains(t, n.admit(monitor), "unknown field")
 	})
 
+	t.Run("an upgrade from 0.1.0 keeps the generated secrets", func(t *testing.T) {
+		t.Parallel()
+		k := &kubelet{namespace: api.newNamespace(t, "upgraded"), binary: binary, workDir: t.TempDir()}
+		const values = "helm/ci/split-values.yaml"
+		flags := []string{"--set", "migration.enabled=false,auth.internalSecret.key=renamed"}
+		k.release("install", "testdata/chart-0.1.0", values, flags...)
+		old := generatedSecrets(k)
+		require.Len(t, old, 2)
+
+		k.release("upgrade", chart, values, flags...)
+		require.Equal(t, map[string]string{
+			"sessiond-generated-internal/internal-secret":         old["sessiond-generated/renamed"],
+			"sessiond-generated-events-token/events-token-secret": old["sessiond-generated/events-token-secret"],
+		}, generatedSecrets(k))
+
+		_, err := output(helm(t, "rollback", "sessiond", "--kubeconfig", k.kubeconfig, "--namespace", k.name))
+		require.NoError(t, err)
+		require.Subset(t, generatedSecrets(k), old)
+	})
+
+	var generated sync.Map
 	eachExample(t, func(t *testing.T, name, valuesFile string) {
 		text, err := os.ReadFile(valuesFile)
 		require.NoError(t, err)
@@ -53,6 +74,7 @@ func TestTheChartInAnAPIServer(t *testing.T) {
 		hooks := 0
 		for _, manifest := range parse(t, rendered) {
 			require.NoError(t, k.admit(manifest))
+			require.NotEqual(t, "Secret", manifest.text("kind"), "a render holds no secret")
 			if manifest.text("kind") == "Job" {
 				hooks++
 			}
@@ -63,6 +85,11 @@ func TestTheChartInAnAPIServer(t *testing.T) {
 		runTurn(k, values, token)
 
 		before := generatedSecrets(k)
+		for _, secret := range before {
+			_, repeated := generated.LoadOrStore(secret, true)
+			require.False(t, repeated, "two generated secrets are the same")
+		}
+		require.Empty(t, k.list("rbac.authorization.k8s.io/v1", "RoleBinding"), "a right has outlived its Job")
 		require.Equal(t, hooks, k.release("upgrade", chart, valuesFile, "--set", "gateway.image.tag=next"))
 		require.Equal(t, before, generatedSecrets(k))
 		require.Equal(t, values.text("auth.enabled") != "false" && values.text("auth.eventsTokenSecret") == "", len(before) > 0)
@@ -93,7 +120,7 @@ func provide(k *kubelet, values node) (token string) {
 		// Each is empty, so a service starts only if a Job has migrated the very store that it is given.
 		for _, name := range []string{"sessiond-store", "lease-store", "records-store", "signal-store"} {
 			url := []byte(testdb.Postgres(t) + "\n")
-			k.createSecret(name, map[string][]byte{"url": url, "owner-url": url})
+			k.createSecret(name, map[string][]byte{"url": url, "owner-url": url, "direct-url": url})
 		}
 	}
 
@@ -118,13 +145,10 @@ func provide(k *kubelet, values node) (token string) {
 	return token
 }
 
-func generatedSecrets(k *kubelet) map[string]any {
-	for _, secret := range k.list("v1", "Secret") {
-		if secret.text("metadata.name") == "sessiond-generated" {
-			return secret.at("data").fields()
-		}
-	}
-	return nil
+func generatedSecrets(k *kubelet) map[string]string {
+	secrets := k.secrets()
+	maps.DeleteFunc(secrets, func(name, _ string) bool { return !strings.HasPrefix(name, "sessiond-generated") })
+	return secrets
 }
 
 // asCaller addresses requests to the gateway's Service, and shows a token if it has one.

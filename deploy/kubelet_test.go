@@ -55,7 +55,7 @@ func (k *kubelet) container(workload node) *exec.Cmd {
 	for _, mount := range container.list("volumeMounts") {
 		volumes := pod.list("volumes")
 		volume := volumes[slices.IndexFunc(volumes, func(v node) bool { return v.text("name") == mount.text("name") })]
-		places = append(places, mount.text("mountPath")+"/", k.mount(volume)+"/")
+		places = append(places, mount.text("mountPath")+"/", k.mount(pod, volume)+"/")
 	}
 	var args []string
 	for _, arg := range container.list("args") {
@@ -64,7 +64,7 @@ func (k *kubelet) container(workload node) *exec.Cmd {
 
 	cmd := command(t, k.binary, args...)
 	// The race detector would sleep for a second at each exit.
-	cmd.Dir, cmd.Env = k.workDir, []string{"GORACE=atexit_sleep_ms=0 halt_on_error=1"}
+	cmd.Dir, cmd.Env = k.workDir, []string{"GORACE=atexit_sleep_ms=0 halt_on_error=1", "KUBERNETES_SERVICE_HOST=" + k.address, "KUBERNETES_SERVICE_PORT=6443"}
 	for _, variable := range container.list("env") {
 		value := variable.text("value")
 		if ref := variable.at("valueFrom.secretKeyRef"); ref.value != nil {
@@ -75,10 +75,26 @@ func (k *kubelet) container(workload node) *exec.Cmd {
 	return cmd
 }
 
-func (k *kubelet) mount(volume node) (dir string) {
+func (k *kubelet) mount(pod, volume node) (dir string) {
 	dir = k.t.TempDir()
+	write := func(path string, content []byte) {
+		require.NoError(k.t, os.WriteFile(filepath.Join(dir, path), content, 0o400))
+	}
 	for _, item := range volume.list("secret.items") {
-		require.NoError(k.t, os.WriteFile(filepath.Join(dir, item.text("path")), k.secret(volume.text("secret.secretName"), item.text("key")), 0o400))
+		name, key := volume.text("secret.secretName"), item.text("key")
+		if volume.text("secret.optional") != "true" || k.secrets()[name+"/"+key] != "" {
+			write(item.text("path"), k.secret(name, key))
+		}
+	}
+	for _, source := range volume.list("projected.sources") {
+		if path := source.text("serviceAccountToken.path"); path != "" {
+			issued := k.must(k.t, http.MethodPost, k.path("v1", "ServiceAccount")+"/"+pod.text("serviceAccountName")+"/token", object{"spec": object{}})
+			write(path, []byte(issued.text("status.token")))
+		}
+		for _, item := range source.list("configMap.items") {
+			stored := k.must(k.t, http.MethodGet, k.path("v1", "ConfigMap")+"/"+source.text("configMap.name"), nil)
+			write(item.text("path"), []byte(stored.at("data").fields()[item.text("key")].(string)))
+		}
 	}
 	if claim := volume.text("persistentVolumeClaim.claimName"); claim != "" {
 		k.must(k.t, http.MethodGet, k.path("v1", "PersistentVolumeClaim")+"/"+claim, nil)

@@ -7,7 +7,7 @@ mode: split
 fullnameOverride: ""
 
 auth:
-  # Without authentication, anyone who can connect can read and change everything.
+  # Without authentication, anyone who can connect can read and change everything, so an Ingress is refused.
   enabled: true
   # The file that `sessiond keys create` writes. Empty secretName to accept OIDC tokens alone.
   keys:
@@ -16,9 +16,8 @@ auth:
   oidc:
     issuer: ""
     audience: ""
-  # What the gateway shows the services, and what signs events tokens. One without a
-  # secretName is generated at the first install and kept. Name both if the manifests
-  # come from `helm template`, as with Argo CD: that cannot see what was generated before.
+  # What the gateway shows the services, and what signs events tokens. For one without
+  # a secretName, a Job creates a Secret in the cluster at the first install, which is kept.
   internalSecret:
     secretName: ""
     key: internal-secret
@@ -52,6 +51,7 @@ ingress:
   enabled: false
   host: ""
   className: ""
+  # These override the chart's own, which set nginx's body size, buffering and time-outs.
   annotations: {}
   tls:
     secretName: ""
@@ -83,12 +83,17 @@ defaults:
     key: url
     # Another key of that Secret, if migrations run as a user with more rights.
     migrationKey: ""
+    # Another key of that Secret, with a direct URL for the signal service's LISTEN, if `key` goes through a pooler.
+    listenKey: ""
+    # The connections that all pods with this secretName and key may have together. The chart sizes their pools
+    # from it. PostgreSQL allows 97 by default: raise this for a larger server, a pooler, MongoDB or Redis.
+    maxConnections: 90
 
   # With autoscaling, this is the least.
   replicas: 2
   autoscaling:
     enabled: true
-    maxReplicas: 6
+    # Unless maxReplicas is set here, it is 6 for the gateway and 3 for a service, or replicas if that is more.
     metrics:
       - type: Resource
         resource:
@@ -96,6 +101,7 @@ defaults:
           target:
             type: Utilization
             averageUtilization: 75
+  # GOMEMLIMIT is set to 90% of the memory limit.
   resources:
     requests:
       cpu: 250m
@@ -112,12 +118,17 @@ defaults:
     timeoutSeconds: 20
 
   # A service's own port is open to the gateway alone. These lists of NetworkPolicy peers
-  # say who may reach the other ports. An empty one admits everyone.
+  # say who may reach the other ports. An empty one admits everyone, but
+  # without authentication the gateway admits only the cluster's pods.
   networkPolicy:
     enabled: true
     publicFrom: []
+    # /metrics names tenants and agents. The default is the release's namespace, and the one named monitoring.
     adminFrom:
-      - namespaceSelector: {}
+      - podSelector: {}
+      - namespaceSelector:
+          matchLabels:
+            kubernetes.io/metadata.name: monitoring
 
   serviceAnnotations: {}
   serviceMonitor:
@@ -144,7 +155,7 @@ defaults:
     fsGroup: 65532
     seccompProfile:
       type: RuntimeDefault
-  # An account that exists already. sessiond never calls the Kubernetes API.
+  # An account that exists already. It needs no rights: the Job that creates Secrets has its own.
   serviceAccountName: ""
   priorityClassName: ""
   nodeSelector: {}

@@ -25,6 +25,8 @@ type commands struct {
 	Migrate migrateCommand `cmd:"" help:"Create or upgrade the database schemas."`
 	Keys    keysCommand    `cmd:"" help:"Create, list and revoke API keys."`
 
+	CreateSecrets createSecretsCommand `cmd:"" hidden:"" help:"Create the Helm chart's Secrets. The chart's Job runs this."`
+
 	Work      workCommand      `cmd:"" help:"Serve an agent's turns by running a program."`
 	Submit    submitCommand    `cmd:"" help:"Send input to a session, and print the answer as it streams."`
 	List      listCommand      `cmd:"" help:"List sessions."`

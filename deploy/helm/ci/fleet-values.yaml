@@ -21,10 +21,7 @@ ingress:
   host: sessions.example.com
   className: nginx
   annotations:
-    nginx.ingress.kubernetes.io/backend-protocol: HTTPS
-    nginx.ingress.kubernetes.io/proxy-body-size: 16m
-    nginx.ingress.kubernetes.io/proxy-buffering: "off"
-    nginx.ingress.kubernetes.io/proxy-read-timeout: "600"
+    nginx.ingress.kubernetes.io/proxy-read-timeout: "900"
   tls:
     secretName: public-tls
 dashboards:
@@ -71,7 +68,7 @@ lease:
     secretName: lease-store
 records:
   image:
-    tag: 0.1.1
+    tag: 0.2.1
   store:
     secretName: records-store
     migrationKey: owner-url
@@ -81,6 +78,8 @@ records:
 signal:
   store:
     secretName: signal-store
+    listenKey: direct-url
+    maxConnections: 200
   podDisruptionBudget:
     maxUnavailable: 25%
 tasks:

@@ -14,6 +14,7 @@ The components that have pods, as a JSON list. Each is its values over the defau
   target           its --target
   port             the name and number of the port that it serves calls on
   stores           the store of each service that it runs on a database server
+  poolSize         the connections that each of its pods may have to each of those
 */}}
 {{- define "sessiond.components" -}}
 {{- $services := include "sessiond.services" . | splitList " " -}}
@@ -26,6 +27,7 @@ The components that have pods, as a JSON list. Each is its values over the defau
   {{- $_ = set $c "target" (ternary $name "all" $split) -}}
   {{- $_ = set $c "port" (ternary (dict "name" "public" "number" 7420) (dict "name" "internal" "number" 7421) (eq $name "gateway")) -}}
   {{- $_ = set $c "stores" dict -}}
+  {{- $_ = set $c.autoscaling "maxReplicas" ($c.autoscaling.maxReplicas | default (max $c.replicas (ternary 6 3 (eq $name "gateway")))) -}}
   {{- if $.Values.sqlite.enabled -}}
     {{- $c = mergeOverwrite $c (dict "replicas" 1 "autoscaling" (dict "enabled" false) "podDisruptionBudget" (dict "enabled" false)) -}}
   {{- else -}}
@@ -38,6 +40,7 @@ The components that have pods, as a JSON list. Each is its values over the defau
   {{- end -}}
   {{- $components = append $components $c -}}
 {{- end -}}
+{{- include "sessiond.sizePools" $components -}}
 {{- toJson $components -}}
 {{- end -}}
 
@@ -59,4 +62,12 @@ name: {{ index . 1 }}
 namespace: {{ (first .).Release.Namespace | quote }}
 labels:
   {{- include "sessiond.labels" (list (first .) (last .)) | nindent 2 }}
+{{- end -}}
+
+{{/* The annotations of an object that exists only before an install or upgrade. Takes its weight: lower ones come first. */}}
+{{- define "sessiond.hook" -}}
+annotations:
+  helm.sh/hook: pre-install,pre-upgrade
+  helm.sh/hook-weight: {{ quote . }}
+  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end -}}

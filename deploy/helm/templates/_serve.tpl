@@ -1,3 +1,27 @@
+{{/* The Secrets that the chart has to create, as YAML, by their one key. Takes $. */}}
+{{- define "sessiond.generatedSecrets" -}}
+{{- $auth := .Values.auth -}}
+{{- if and (eq .Values.mode "split") (not $auth.internalSecret.secretName) }}
+internal-secret:
+  secretName: {{ include "sessiond.fullname" . }}-generated-internal
+  previousKey: {{ quote $auth.internalSecret.key }}
+{{- end }}
+{{- if and $auth.enabled (not $auth.eventsTokenSecret.secretName) }}
+events-token-secret:
+  secretName: {{ include "sessiond.fullname" . }}-generated-events-token
+  previousKey: {{ quote $auth.eventsTokenSecret.key }}
+{{- end }}
+{{- end -}}
+
+{{/* An entry of sessiond.secrets for a secret that may be generated. Takes (list $ NAME VALUES). */}}
+{{- define "sessiond.sharedSecret" -}}
+{{- $name := index . 1 -}}
+{{- $generated := get (include "sessiond.generatedSecrets" (first .) | fromYaml) $name -}}
+{{ $name }}:
+  secretName: {{ ($generated | default (last .)).secretName | quote }}
+  files: { {{- $name }}-file: {{ ternary (last .).key $name (empty $generated) | quote }}}
+{{- end -}}
+
 {{/* These take (list $ COMPONENT). */}}
 
 {{/*
@@ -7,16 +31,13 @@ key that it reads, so that a pod is given no key that it has no flag for.
 {{- define "sessiond.secrets" -}}
 {{- $v := (first .).Values -}}
 {{- $gateway := eq (last .).name "gateway" -}}
-{{- $generated := printf "%s-generated" (include "sessiond.fullname" (first .)) -}}
 {{- if and $gateway $v.auth.enabled }}
 {{- with $v.auth.keys.secretName }}
 keys:
   secretName: {{ quote . }}
   files: {keys-file: {{ quote $v.auth.keys.key }}}
 {{- end }}
-events-token-secret:
-  secretName: {{ $v.auth.eventsTokenSecret.secretName | default $generated | quote }}
-  files: {events-token-secret-file: {{ quote $v.auth.eventsTokenSecret.key }}}
+{{ include "sessiond.sharedSecret" (list (first .) "events-token-secret" $v.auth.eventsTokenSecret) }}
 {{- end }}
 {{- if and $gateway $v.tls.public.secretName }}
 public-tls:
@@ -24,9 +45,7 @@ public-tls:
   files: {tls-cert-file: tls.crt, tls-key-file: tls.key}
 {{- end }}
 {{- if eq $v.mode "split" }}
-internal-secret:
-  secretName: {{ $v.auth.internalSecret.secretName | default $generated | quote }}
-  files: {internal-secret-file: {{ quote $v.auth.internalSecret.key }}}
+{{ include "sessiond.sharedSecret" (list (first .) "internal-secret" $v.auth.internalSecret) }}
 {{- with $v.tls.internal.secretName }}
 internal-tls:
   secretName: {{ quote . }}
@@ -71,7 +90,7 @@ admin-tls:
 {{- if not $v.auth.enabled }}
 {{- $host := printf "%s.%s" $c.fullname $root.Release.Namespace }}
 - --allow-unauthenticated
-- --allowed-hosts={{ $c.fullname }},{{ $host }},{{ $host }}.svc,{{ $host }}.svc.cluster.local{{ if $v.ingress.enabled }},{{ $v.ingress.host }}{{ end }}
+- --allowed-hosts={{ $c.fullname }},{{ $host }},{{ $host }}.svc,{{ $host }}.svc.cluster.local
 {{- end }}
 {{- end }}
 {{- range $flag, $values := $c.flags }}

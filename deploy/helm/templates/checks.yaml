@@ -11,8 +11,11 @@
 {{- if and $v.auth.oidc.issuer (not $v.auth.enabled) -}}
   {{- fail "auth.oidc needs auth.enabled=true" -}}
 {{- end -}}
-{{- if and (not $v.auth.internalSecret.secretName) (not $v.auth.eventsTokenSecret.secretName) (eq $v.auth.internalSecret.key $v.auth.eventsTokenSecret.key) -}}
+{{- if and $v.auth.internalSecret.secretName (deepEqual $v.auth.internalSecret $v.auth.eventsTokenSecret) -}}
   {{- fail "every service could sign events tokens: make auth.internalSecret.key and auth.eventsTokenSecret.key differ" -}}
+{{- end -}}
+{{- if and $v.ingress.enabled (not $v.auth.enabled) -}}
+  {{- fail "an Ingress would let anyone read and change every session: set auth.enabled=true, or ingress.enabled=false" -}}
 {{- end -}}
 {{- if and $v.ingress.enabled (not $v.ingress.host) -}}
   {{- fail "set ingress.host" -}}
@@ -31,6 +34,9 @@
 {{- end -}}
 
 {{- range $service := include "sessiond.services" . | splitList " " -}}
+  {{- if and (ne $service "signal") (dig "store" "listenKey" "" (get $v $service | default dict)) -}}
+    {{- fail (printf "only the signal service listens: set signal.store.listenKey in place of %s.store.listenKey" $service) -}}
+  {{- end -}}
   {{- range $key, $_ := get $v $service | default dict -}}
     {{- if and $v.sqlite.enabled (eq $key "store") -}}
       {{- fail (printf "%s.store would be ignored: unset it, or sqlite.enabled" $service) -}}
@@ -52,16 +58,31 @@
   {{- if and $c.serviceMonitor.enabled $v.tls.admin.secretName (not $c.serviceMonitor.tlsConfig) -}}
     {{- fail "Prometheus could not check the certificate of tls.admin: set defaults.serviceMonitor.tlsConfig" -}}
   {{- end -}}
-  {{- range $flag, $_ := $c.flags -}}
-    {{- if regexMatch "(^|-)store$" $flag -}}
+  {{- if and (eq $c.name "gateway") (not $v.auth.enabled) -}}
+    {{- range $c.networkPolicy.publicFrom -}}
+      {{- if .ipBlock -}}
+        {{- fail "an ipBlock in networkPolicy.publicFrom admits callers from beyond the cluster: set auth.enabled=true, or select pods" -}}
+      {{- end -}}
+    {{- end -}}
+  {{- end -}}
+  {{- range $flag, $values := $c.flags -}}
+    {{- if eq $flag "signal-listen-store" -}}
+      {{- fail "the flag signal-listen-store would show a store's URL in the manifest: put the URL in the store's Secret, and set signal.store.listenKey" -}}
+    {{- else if regexMatch "(^|-)store$" $flag -}}
       {{- fail (printf "the flag %s would show a store's URL in the manifest: set store.secretName" $flag) -}}
     {{- else if regexMatch "^(target|(internal-|admin-)?listen|drain-.*|allow-unauthenticated)$" $flag -}}
       {{- fail (printf "the chart sets the flag %s itself: see mode, drain and auth.enabled" $flag) -}}
+    {{- else if and (has $flag (list "keys-file" "oidc-issuer" "internal-secret-file")) (has "" (ternary $values (list $values) (kindIs "slice" $values))) -}}
+      {{- fail (printf "an empty flag %s would turn authentication off: see auth.enabled" $flag) -}}
     {{- end -}}
   {{- end -}}
   {{- range $name, $_ := $c.env -}}
-    {{- if regexMatch "^SESSIOND_(.*_)?STORE$" $name -}}
+    {{- if eq $name "SESSIOND_SIGNAL_LISTEN_STORE" -}}
+      {{- fail "the chart sets the stores itself: set signal.store.listenKey in place of env.SESSIOND_SIGNAL_LISTEN_STORE" -}}
+    {{- else if regexMatch "^SESSIOND_(.*_)?STORE$" $name -}}
       {{- fail (printf "the chart sets the stores itself: set store.secretName in place of env.%s" $name) -}}
+    {{- else if eq $name "SESSIOND_ALLOW_UNAUTHENTICATED" -}}
+      {{- fail "the chart sets SESSIOND_ALLOW_UNAUTHENTICATED itself: see auth.enabled" -}}
     {{- end -}}
   {{- end -}}
 {{- end -}}

@@ -4,10 +4,23 @@ apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
   {{- include "sessiond.metadata" (list $ $gateway "gateway") | nindent 2 }}
-  {{- with .Values.ingress.annotations }}
-  annotations:
-    {{- toYaml . | nindent 4 }}
+  {{- /* A request may have 16 MiB, events must not be held back, and a call may wait for 10 minutes. */}}
+  {{- $annotations := dict
+    "nginx.ingress.kubernetes.io/proxy-body-size" "16m"
+    "nginx.ingress.kubernetes.io/proxy-buffering" "off"
+    "nginx.ingress.kubernetes.io/proxy-http-version" "1.1"
+    "nginx.ingress.kubernetes.io/proxy-read-timeout" "660"
+    "nginx.ingress.kubernetes.io/proxy-send-timeout" "660"
+    "nginx.org/client-max-body-size" "16m"
+    "nginx.org/proxy-buffering" "false"
+    "nginx.org/proxy-read-timeout" "660s"
+    "nginx.org/proxy-send-timeout" "660s" }}
+  {{- if .Values.tls.public.secretName }}
+  {{- $_ := set $annotations "nginx.ingress.kubernetes.io/backend-protocol" "HTTPS" }}
+  {{- $_ = set $annotations "nginx.org/ssl-services" $gateway }}
   {{- end }}
+  annotations:
+    {{- mergeOverwrite $annotations (.Values.ingress.annotations | default dict) | toYaml | nindent 4 }}
 spec:
   {{- with .Values.ingress.className }}
   ingressClassName: {{ quote . }}

@@ -11,9 +11,7 @@ apiVersion: batch/v1
 kind: Job
 metadata:
   {{- include "sessiond.metadata" (list $ (printf "%s-migrate" $c.fullname) $label) | nindent 2 }}
-  annotations:
-    helm.sh/hook: pre-install,pre-upgrade
-    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+  {{- include "sessiond.hook" 0 | nindent 2 }}
 spec:
   backoffLimit: 2
   activeDeadlineSeconds: {{ int $.Values.migration.timeoutSeconds }}

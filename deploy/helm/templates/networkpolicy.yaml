@@ -21,6 +21,9 @@ spec:
       {{- else if $c.networkPolicy.publicFrom }}
       from:
         {{- toYaml $c.networkPolicy.publicFrom | nindent 8 }}
+      {{- else if not $.Values.auth.enabled }}
+      from:
+        - namespaceSelector: {}
       {{- end }}
     - ports:
         - port: 7422

@@ -23,7 +23,10 @@ spec:
     - ports:
         - port: 7422
       from:
-        - namespaceSelector: {}
+        - podSelector: {}
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: monitoring
 ---
 # Source: sessiond/templates/disruptionbudget.yaml
 apiVersion: policy/v1
@@ -44,21 +47,6 @@ spec:
       app.kubernetes.io/name: sessiond
       app.kubernetes.io/instance: "sessiond"
       app.kubernetes.io/component: gateway
----
-# Source: sessiond/templates/secret.yaml
-apiVersion: v1
-kind: Secret
-metadata:
-  name: sessiond-generated
-  namespace: "agents"
-  labels:
-    app.kubernetes.io/name: sessiond
-    app.kubernetes.io/instance: "sessiond"
-    app.kubernetes.io/component: gateway
-    app.kubernetes.io/managed-by: Helm
-type: Opaque
-data:
-  "events-token-secret": RANDOM
 ---
 # Source: sessiond/templates/service.yaml
 apiVersion: v1
@@ -131,7 +119,7 @@ spec:
               app.kubernetes.io/component: gateway
       containers:
         - name: sessiond
-          image: "sessiond:0.1.0"
+          image: "sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -185,6 +173,10 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
+            - name: "SESSIOND_STORE_MAX_CONNECTIONS"
+              value: "6"
           ports:
             - {name: public, containerPort: 7420}
             - {name: admin, containerPort: 7422}
@@ -205,7 +197,7 @@ spec:
       volumes:
         - name: events-token-secret
           secret:
-            secretName: "sessiond-generated"
+            secretName: "sessiond-generated-events-token"
             defaultMode: 288
             items:
               - {key: "events-token-secret", path: "events-token-secret"}
@@ -242,6 +234,59 @@ spec:
           type: Utilization
       type: Resource
 ---
+# Source: sessiond/templates/secrets.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: sessiond-secrets
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: secrets
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "-3"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+---
+# Source: sessiond/templates/secrets.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: sessiond-secrets
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: secrets
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "-3"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+rules:
+  - {apiGroups: [""], resources: [secrets], verbs: [create]}
+---
+# Source: sessiond/templates/secrets.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: sessiond-secrets
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: secrets
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "-2"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: sessiond-secrets}
+subjects:
+  - {kind: ServiceAccount, name: sessiond-secrets, namespace: "agents"}
+---
 # Source: sessiond/templates/migration.yaml
 apiVersion: batch/v1
 kind: Job
@@ -255,6 +300,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
   annotations:
     helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "0"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 2
@@ -279,7 +325,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: sessiond
-          image: "sessiond:0.1.0"
+          image: "sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -326,3 +372,83 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
+---
+# Source: sessiond/templates/secrets.yaml
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: sessiond-secrets
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: secrets
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "-1"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  backoffLimit: 2
+  activeDeadlineSeconds: 240
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: secrets
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: sessiond-secrets
+      restartPolicy: Never
+      containers:
+        - name: sessiond
+          image: "sessiond:0.2.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - create-secrets
+            - --namespace=agents
+            - --account=/etc/sessiond/account/
+            - --from=/etc/sessiond/previous/
+            - --secret=sessiond-generated-events-token=events-token-secret
+          volumeMounts:
+            - {name: account, mountPath: /etc/sessiond/account, readOnly: true}
+            - {name: previous, mountPath: /etc/sessiond/previous, readOnly: true}
+      volumes:
+        - name: account
+          projected:
+            sources:
+              - serviceAccountToken: {path: token, expirationSeconds: 600}
+              - configMap:
+                  name: kube-root-ca.crt
+                  items:
+                    - {key: ca.crt, path: ca.crt}
+        - name: previous
+          secret:
+            secretName: sessiond-generated
+            optional: true
+            defaultMode: 288
+            items:
+              - {key: "events-token-secret", path: events-token-secret}

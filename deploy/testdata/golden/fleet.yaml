@@ -565,7 +565,7 @@ spec:
               app.kubernetes.io/component: gateway
       containers:
         - name: sessiond
-          image: "registry.example.com/sessiond:0.1.0"
+          image: "registry.example.com/sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -608,6 +608,8 @@ spec:
             - "--tenant-max-parked=1000000"
             - "--tenant-rate=2000"
           env:
+            - name: "GOMEMLIMIT"
+              value: "966367641"
             - name: "OTEL_RESOURCE_ATTRIBUTES"
               value: deployment.environment.name=production
           ports:
@@ -720,7 +722,7 @@ spec:
               app.kubernetes.io/component: lease
       containers:
         - name: sessiond
-          image: "registry.example.com/sessiond:0.1.0"
+          image: "registry.example.com/sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -753,8 +755,12 @@ spec:
                 secretKeyRef:
                   name: "lease-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
             - name: "OTEL_RESOURCE_ATTRIBUTES"
               value: deployment.environment.name=production
+            - name: "SESSIOND_STORE_MAX_CONNECTIONS"
+              value: "14"
           ports:
             - {name: internal, containerPort: 7421}
             - {name: admin, containerPort: 7422}
@@ -849,7 +855,7 @@ spec:
               app.kubernetes.io/component: records
       containers:
         - name: sessiond
-          image: "registry.example.com/sessiond:0.1.1"
+          image: "registry.example.com/sessiond:0.2.1"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -882,8 +888,12 @@ spec:
                 secretKeyRef:
                   name: "records-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "3865470566"
             - name: "OTEL_RESOURCE_ATTRIBUTES"
               value: deployment.environment.name=production
+            - name: "SESSIOND_STORE_MAX_CONNECTIONS"
+              value: "14"
           ports:
             - {name: internal, containerPort: 7421}
             - {name: admin, containerPort: 7422}
@@ -978,7 +988,7 @@ spec:
               app.kubernetes.io/component: inbox
       containers:
         - name: sessiond
-          image: "registry.example.com/sessiond:0.1.0"
+          image: "registry.example.com/sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -1011,8 +1021,12 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
             - name: "OTEL_RESOURCE_ATTRIBUTES"
               value: deployment.environment.name=production
+            - name: "SESSIOND_STORE_MAX_CONNECTIONS"
+              value: "4"
           ports:
             - {name: internal, containerPort: 7421}
             - {name: admin, containerPort: 7422}
@@ -1107,7 +1121,7 @@ spec:
               app.kubernetes.io/component: signal
       containers:
         - name: sessiond
-          image: "registry.example.com/sessiond:0.1.0"
+          image: "registry.example.com/sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -1140,8 +1154,17 @@ spec:
                 secretKeyRef:
                   name: "signal-store"
                   key: "url"
+            - name: SESSIOND_SIGNAL_LISTEN_STORE
+              valueFrom:
+                secretKeyRef:
+                  name: "signal-store"
+                  key: "direct-url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
             - name: "OTEL_RESOURCE_ATTRIBUTES"
               value: deployment.environment.name=production
+            - name: "SESSIOND_STORE_MAX_CONNECTIONS"
+              value: "32"
           ports:
             - {name: internal, containerPort: 7421}
             - {name: admin, containerPort: 7422}
@@ -1236,7 +1259,7 @@ spec:
               app.kubernetes.io/component: idempotency
       containers:
         - name: sessiond
-          image: "registry.example.com/sessiond:0.1.0"
+          image: "registry.example.com/sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -1269,8 +1292,12 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
             - name: "OTEL_RESOURCE_ATTRIBUTES"
               value: deployment.environment.name=production
+            - name: "SESSIOND_STORE_MAX_CONNECTIONS"
+              value: "4"
           ports:
             - {name: internal, containerPort: 7421}
             - {name: admin, containerPort: 7422}
@@ -1365,7 +1392,7 @@ spec:
               app.kubernetes.io/component: tasks
       containers:
         - name: sessiond
-          image: "registry.example.com/sessiond:0.1.0"
+          image: "registry.example.com/sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -1398,8 +1425,12 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
             - name: "OTEL_RESOURCE_ATTRIBUTES"
               value: deployment.environment.name=production
+            - name: "SESSIOND_STORE_MAX_CONNECTIONS"
+              value: "4"
           ports:
             - {name: internal, containerPort: 7421}
             - {name: admin, containerPort: 7422}
@@ -1484,7 +1515,7 @@ spec:
     kind: Deployment
     name: sessiond-records
   minReplicas: 2
-  maxReplicas: 6
+  maxReplicas: 3
   metrics:
     - resource:
         name: cpu
@@ -1510,7 +1541,7 @@ spec:
     kind: Deployment
     name: sessiond-inbox
   minReplicas: 2
-  maxReplicas: 6
+  maxReplicas: 3
   metrics:
     - resource:
         name: cpu
@@ -1536,7 +1567,7 @@ spec:
     kind: Deployment
     name: sessiond-signal
   minReplicas: 2
-  maxReplicas: 6
+  maxReplicas: 3
   metrics:
     - resource:
         name: cpu
@@ -1562,7 +1593,7 @@ spec:
     kind: Deployment
     name: sessiond-idempotency
   minReplicas: 2
-  maxReplicas: 6
+  maxReplicas: 3
   metrics:
     - resource:
         name: cpu
@@ -1588,7 +1619,7 @@ spec:
     kind: Deployment
     name: sessiond-tasks
   minReplicas: 1
-  maxReplicas: 6
+  maxReplicas: 3
   metrics:
     - resource:
         name: cpu
@@ -1612,7 +1643,14 @@ metadata:
     nginx.ingress.kubernetes.io/backend-protocol: HTTPS
     nginx.ingress.kubernetes.io/proxy-body-size: 16m
     nginx.ingress.kubernetes.io/proxy-buffering: "off"
-    nginx.ingress.kubernetes.io/proxy-read-timeout: "600"
+    nginx.ingress.kubernetes.io/proxy-http-version: "1.1"
+    nginx.ingress.kubernetes.io/proxy-read-timeout: "900"
+    nginx.ingress.kubernetes.io/proxy-send-timeout: "660"
+    nginx.org/client-max-body-size: 16m
+    nginx.org/proxy-buffering: "false"
+    nginx.org/proxy-read-timeout: 660s
+    nginx.org/proxy-send-timeout: 660s
+    nginx.org/ssl-services: sessiond-gateway
 spec:
   ingressClassName: "nginx"
   tls:
@@ -1874,6 +1912,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
   annotations:
     helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "0"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 2
@@ -1900,7 +1939,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: sessiond
-          image: "registry.example.com/sessiond:0.1.0"
+          image: "registry.example.com/sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -1922,6 +1961,8 @@ spec:
                 secretKeyRef:
                   name: "lease-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
             - name: "OTEL_RESOURCE_ATTRIBUTES"
               value: deployment.environment.name=production
 ---
@@ -1938,6 +1979,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
   annotations:
     helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "0"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 2
@@ -1964,7 +2006,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: sessiond
-          image: "registry.example.com/sessiond:0.1.1"
+          image: "registry.example.com/sessiond:0.2.1"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -1986,6 +2028,8 @@ spec:
                 secretKeyRef:
                   name: "records-store"
                   key: "owner-url"
+            - name: "GOMEMLIMIT"
+              value: "3865470566"
             - name: "OTEL_RESOURCE_ATTRIBUTES"
               value: deployment.environment.name=production
 ---
@@ -2002,6 +2046,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
   annotations:
     helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "0"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 2
@@ -2028,7 +2073,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: sessiond
-          image: "registry.example.com/sessiond:0.1.0"
+          image: "registry.example.com/sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -2050,6 +2095,8 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
             - name: "OTEL_RESOURCE_ATTRIBUTES"
               value: deployment.environment.name=production
 ---
@@ -2066,6 +2113,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
   annotations:
     helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "0"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 2
@@ -2092,7 +2140,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: sessiond
-          image: "registry.example.com/sessiond:0.1.0"
+          image: "registry.example.com/sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -2114,6 +2162,8 @@ spec:
                 secretKeyRef:
                   name: "signal-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
             - name: "OTEL_RESOURCE_ATTRIBUTES"
               value: deployment.environment.name=production
 ---
@@ -2130,6 +2180,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
   annotations:
     helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "0"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 2
@@ -2156,7 +2207,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: sessiond
-          image: "registry.example.com/sessiond:0.1.0"
+          image: "registry.example.com/sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -2178,6 +2229,8 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
             - name: "OTEL_RESOURCE_ATTRIBUTES"
               value: deployment.environment.name=production
 ---
@@ -2194,6 +2247,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
   annotations:
     helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "0"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 2
@@ -2220,7 +2274,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: sessiond
-          image: "registry.example.com/sessiond:0.1.0"
+          image: "registry.example.com/sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -2242,5 +2296,7 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
             - name: "OTEL_RESOURCE_ATTRIBUTES"
               value: deployment.environment.name=production

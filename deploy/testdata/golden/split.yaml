@@ -23,7 +23,10 @@ spec:
     - ports:
         - port: 7422
       from:
-        - namespaceSelector: {}
+        - podSelector: {}
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: monitoring
 ---
 # Source: sessiond/templates/networkpolicy.yaml
 apiVersion: networking.k8s.io/v1
@@ -55,7 +58,10 @@ spec:
     - ports:
         - port: 7422
       from:
-        - namespaceSelector: {}
+        - podSelector: {}
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: monitoring
 ---
 # Source: sessiond/templates/networkpolicy.yaml
 apiVersion: networking.k8s.io/v1
@@ -87,7 +93,10 @@ spec:
     - ports:
         - port: 7422
       from:
-        - namespaceSelector: {}
+        - podSelector: {}
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: monitoring
 ---
 # Source: sessiond/templates/networkpolicy.yaml
 apiVersion: networking.k8s.io/v1
@@ -119,7 +128,10 @@ spec:
     - ports:
         - port: 7422
       from:
-        - namespaceSelector: {}
+        - podSelector: {}
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: monitoring
 ---
 # Source: sessiond/templates/networkpolicy.yaml
 apiVersion: networking.k8s.io/v1
@@ -151,7 +163,10 @@ spec:
     - ports:
         - port: 7422
       from:
-        - namespaceSelector: {}
+        - podSelector: {}
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: monitoring
 ---
 # Source: sessiond/templates/networkpolicy.yaml
 apiVersion: networking.k8s.io/v1
@@ -183,7 +198,10 @@ spec:
     - ports:
         - port: 7422
       from:
-        - namespaceSelector: {}
+        - podSelector: {}
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: monitoring
 ---
 # Source: sessiond/templates/networkpolicy.yaml
 apiVersion: networking.k8s.io/v1
@@ -215,7 +233,10 @@ spec:
     - ports:
         - port: 7422
       from:
-        - namespaceSelector: {}
+        - podSelector: {}
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: monitoring
 ---
 # Source: sessiond/templates/disruptionbudget.yaml
 apiVersion: policy/v1
@@ -356,22 +377,6 @@ spec:
       app.kubernetes.io/name: sessiond
       app.kubernetes.io/instance: "sessiond"
       app.kubernetes.io/component: tasks
----
-# Source: sessiond/templates/secret.yaml
-apiVersion: v1
-kind: Secret
-metadata:
-  name: sessiond-generated
-  namespace: "agents"
-  labels:
-    app.kubernetes.io/name: sessiond
-    app.kubernetes.io/instance: "sessiond"
-    app.kubernetes.io/component: gateway
-    app.kubernetes.io/managed-by: Helm
-type: Opaque
-data:
-  "internal-secret": RANDOM
-  "events-token-secret": RANDOM
 ---
 # Source: sessiond/templates/service.yaml
 apiVersion: v1
@@ -570,7 +575,7 @@ spec:
               app.kubernetes.io/component: gateway
       containers:
         - name: sessiond
-          image: "sessiond:0.1.0"
+          image: "sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -600,6 +605,9 @@ spec:
             - --internal-secret-file=/etc/sessiond/internal-secret/internal-secret
             - --keys-file=/etc/sessiond/keys/keys.jsonl
             - "--log-format=json"
+          env:
+            - name: "GOMEMLIMIT"
+              value: "966367641"
           ports:
             - {name: public, containerPort: 7420}
             - {name: admin, containerPort: 7422}
@@ -621,13 +629,13 @@ spec:
       volumes:
         - name: events-token-secret
           secret:
-            secretName: "sessiond-generated"
+            secretName: "sessiond-generated-events-token"
             defaultMode: 288
             items:
               - {key: "events-token-secret", path: "events-token-secret"}
         - name: internal-secret
           secret:
-            secretName: "sessiond-generated"
+            secretName: "sessiond-generated-internal"
             defaultMode: 288
             items:
               - {key: "internal-secret", path: "internal-secret"}
@@ -689,7 +697,7 @@ spec:
               app.kubernetes.io/component: lease
       containers:
         - name: sessiond
-          image: "sessiond:0.1.0"
+          image: "sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -717,6 +725,10 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
+            - name: "SESSIOND_STORE_MAX_CONNECTIONS"
+              value: "2"
           ports:
             - {name: internal, containerPort: 7421}
             - {name: admin, containerPort: 7422}
@@ -736,7 +748,7 @@ spec:
       volumes:
         - name: internal-secret
           secret:
-            secretName: "sessiond-generated"
+            secretName: "sessiond-generated-internal"
             defaultMode: 288
             items:
               - {key: "internal-secret", path: "internal-secret"}
@@ -792,7 +804,7 @@ spec:
               app.kubernetes.io/component: records
       containers:
         - name: sessiond
-          image: "sessiond:0.1.0"
+          image: "sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -820,6 +832,10 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
+            - name: "SESSIOND_STORE_MAX_CONNECTIONS"
+              value: "2"
           ports:
             - {name: internal, containerPort: 7421}
             - {name: admin, containerPort: 7422}
@@ -839,7 +855,7 @@ spec:
       volumes:
         - name: internal-secret
           secret:
-            secretName: "sessiond-generated"
+            secretName: "sessiond-generated-internal"
             defaultMode: 288
             items:
               - {key: "internal-secret", path: "internal-secret"}
@@ -895,7 +911,7 @@ spec:
               app.kubernetes.io/component: inbox
       containers:
         - name: sessiond
-          image: "sessiond:0.1.0"
+          image: "sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -923,6 +939,10 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
+            - name: "SESSIOND_STORE_MAX_CONNECTIONS"
+              value: "2"
           ports:
             - {name: internal, containerPort: 7421}
             - {name: admin, containerPort: 7422}
@@ -942,7 +962,7 @@ spec:
       volumes:
         - name: internal-secret
           secret:
-            secretName: "sessiond-generated"
+            secretName: "sessiond-generated-internal"
             defaultMode: 288
             items:
               - {key: "internal-secret", path: "internal-secret"}
@@ -998,7 +1018,7 @@ spec:
               app.kubernetes.io/component: signal
       containers:
         - name: sessiond
-          image: "sessiond:0.1.0"
+          image: "sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -1026,6 +1046,10 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
+            - name: "SESSIOND_STORE_MAX_CONNECTIONS"
+              value: "2"
           ports:
             - {name: internal, containerPort: 7421}
             - {name: admin, containerPort: 7422}
@@ -1045,7 +1069,7 @@ spec:
       volumes:
         - name: internal-secret
           secret:
-            secretName: "sessiond-generated"
+            secretName: "sessiond-generated-internal"
             defaultMode: 288
             items:
               - {key: "internal-secret", path: "internal-secret"}
@@ -1101,7 +1125,7 @@ spec:
               app.kubernetes.io/component: idempotency
       containers:
         - name: sessiond
-          image: "sessiond:0.1.0"
+          image: "sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -1129,6 +1153,10 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
+            - name: "SESSIOND_STORE_MAX_CONNECTIONS"
+              value: "2"
           ports:
             - {name: internal, containerPort: 7421}
             - {name: admin, containerPort: 7422}
@@ -1148,7 +1176,7 @@ spec:
       volumes:
         - name: internal-secret
           secret:
-            secretName: "sessiond-generated"
+            secretName: "sessiond-generated-internal"
             defaultMode: 288
             items:
               - {key: "internal-secret", path: "internal-secret"}
@@ -1204,7 +1232,7 @@ spec:
               app.kubernetes.io/component: tasks
       containers:
         - name: sessiond
-          image: "sessiond:0.1.0"
+          image: "sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -1232,6 +1260,10 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
+            - name: "SESSIOND_STORE_MAX_CONNECTIONS"
+              value: "2"
           ports:
             - {name: internal, containerPort: 7421}
             - {name: admin, containerPort: 7422}
@@ -1251,7 +1283,7 @@ spec:
       volumes:
         - name: internal-secret
           secret:
-            secretName: "sessiond-generated"
+            secretName: "sessiond-generated-internal"
             defaultMode: 288
             items:
               - {key: "internal-secret", path: "internal-secret"}
@@ -1299,7 +1331,7 @@ spec:
     kind: Deployment
     name: sessiond-lease
   minReplicas: 2
-  maxReplicas: 6
+  maxReplicas: 3
   metrics:
     - resource:
         name: cpu
@@ -1325,7 +1357,7 @@ spec:
     kind: Deployment
     name: sessiond-records
   minReplicas: 2
-  maxReplicas: 6
+  maxReplicas: 3
   metrics:
     - resource:
         name: cpu
@@ -1351,7 +1383,7 @@ spec:
     kind: Deployment
     name: sessiond-inbox
   minReplicas: 2
-  maxReplicas: 6
+  maxReplicas: 3
   metrics:
     - resource:
         name: cpu
@@ -1377,7 +1409,7 @@ spec:
     kind: Deployment
     name: sessiond-signal
   minReplicas: 2
-  maxReplicas: 6
+  maxReplicas: 3
   metrics:
     - resource:
         name: cpu
@@ -1403,7 +1435,7 @@ spec:
     kind: Deployment
     name: sessiond-idempotency
   minReplicas: 2
-  maxReplicas: 6
+  maxReplicas: 3
   metrics:
     - resource:
         name: cpu
@@ -1429,7 +1461,7 @@ spec:
     kind: Deployment
     name: sessiond-tasks
   minReplicas: 2
-  maxReplicas: 6
+  maxReplicas: 3
   metrics:
     - resource:
         name: cpu
@@ -1437,6 +1469,59 @@ spec:
           averageUtilization: 75
           type: Utilization
       type: Resource
+---
+# Source: sessiond/templates/secrets.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: sessiond-secrets
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: secrets
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "-3"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+---
+# Source: sessiond/templates/secrets.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: sessiond-secrets
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: secrets
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "-3"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+rules:
+  - {apiGroups: [""], resources: [secrets], verbs: [create]}
+---
+# Source: sessiond/templates/secrets.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: sessiond-secrets
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: secrets
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "-2"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: sessiond-secrets}
+subjects:
+  - {kind: ServiceAccount, name: sessiond-secrets, namespace: "agents"}
 ---
 # Source: sessiond/templates/migration.yaml
 apiVersion: batch/v1
@@ -1451,6 +1536,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
   annotations:
     helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "0"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 2
@@ -1475,7 +1561,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: sessiond
-          image: "sessiond:0.1.0"
+          image: "sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -1497,6 +1583,8 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
 ---
 # Source: sessiond/templates/migration.yaml
 apiVersion: batch/v1
@@ -1511,6 +1599,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
   annotations:
     helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "0"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 2
@@ -1535,7 +1624,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: sessiond
-          image: "sessiond:0.1.0"
+          image: "sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -1557,6 +1646,8 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
 ---
 # Source: sessiond/templates/migration.yaml
 apiVersion: batch/v1
@@ -1571,6 +1662,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
   annotations:
     helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "0"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 2
@@ -1595,7 +1687,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: sessiond
-          image: "sessiond:0.1.0"
+          image: "sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -1617,6 +1709,8 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
 ---
 # Source: sessiond/templates/migration.yaml
 apiVersion: batch/v1
@@ -1631,6 +1725,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
   annotations:
     helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "0"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 2
@@ -1655,7 +1750,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: sessiond
-          image: "sessiond:0.1.0"
+          image: "sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -1677,6 +1772,8 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
 ---
 # Source: sessiond/templates/migration.yaml
 apiVersion: batch/v1
@@ -1691,6 +1788,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
   annotations:
     helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "0"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 2
@@ -1715,7 +1813,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: sessiond
-          image: "sessiond:0.1.0"
+          image: "sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -1737,6 +1835,8 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
 ---
 # Source: sessiond/templates/migration.yaml
 apiVersion: batch/v1
@@ -1751,6 +1851,7 @@ metadata:
     app.kubernetes.io/managed-by: Helm
   annotations:
     helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "0"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 2
@@ -1775,7 +1876,7 @@ spec:
       restartPolicy: Never
       containers:
         - name: sessiond
-          image: "sessiond:0.1.0"
+          image: "sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -1797,3 +1898,85 @@ spec:
                 secretKeyRef:
                   name: "sessiond-store"
                   key: "url"
+            - name: "GOMEMLIMIT"
+              value: "966367641"
+---
+# Source: sessiond/templates/secrets.yaml
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: sessiond-secrets
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: secrets
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "-1"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  backoffLimit: 2
+  activeDeadlineSeconds: 240
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: secrets
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: sessiond-secrets
+      restartPolicy: Never
+      containers:
+        - name: sessiond
+          image: "sessiond:0.2.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - create-secrets
+            - --namespace=agents
+            - --account=/etc/sessiond/account/
+            - --from=/etc/sessiond/previous/
+            - --secret=sessiond-generated-events-token=events-token-secret
+            - --secret=sessiond-generated-internal=internal-secret
+          volumeMounts:
+            - {name: account, mountPath: /etc/sessiond/account, readOnly: true}
+            - {name: previous, mountPath: /etc/sessiond/previous, readOnly: true}
+      volumes:
+        - name: account
+          projected:
+            sources:
+              - serviceAccountToken: {path: token, expirationSeconds: 600}
+              - configMap:
+                  name: kube-root-ca.crt
+                  items:
+                    - {key: ca.crt, path: ca.crt}
+        - name: previous
+          secret:
+            secretName: sessiond-generated
+            optional: true
+            defaultMode: 288
+            items:
+              - {key: "events-token-secret", path: events-token-secret}
+              - {key: "internal-secret", path: internal-secret}

@@ -25,7 +25,10 @@ spec:
     - ports:
         - port: 7422
       from:
-        - namespaceSelector: {}
+        - podSelector: {}
+        - namespaceSelector:
+            matchLabels:
+              kubernetes.io/metadata.name: monitoring
 ---
 # Source: sessiond/templates/volume.yaml
 apiVersion: v1
@@ -115,7 +118,7 @@ spec:
               app.kubernetes.io/component: gateway
       containers:
         - name: sessiond
-          image: "sessiond:0.1.0"
+          image: "sessiond:0.2.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -139,6 +142,9 @@ spec:
             - --allow-unauthenticated
             - --allowed-hosts=sessiond-gateway,sessiond-gateway.agents,sessiond-gateway.agents.svc,sessiond-gateway.agents.svc.cluster.local
             - "--log-format=json"
+          env:
+            - name: "GOMEMLIMIT"
+              value: "966367641"
           ports:
             - {name: public, containerPort: 7420}
             - {name: admin, containerPort: 7422}

@@ -1,0 +1,67 @@
+{{- /* Refuses the values that the schema allows but that cannot work together. It renders nothing. */ -}}
+{{- $v := .Values -}}
+{{- $gateway := $v.gateway | default dict -}}
+
+{{- if and $v.auth.enabled (not $v.auth.keys.secretName) (not $v.auth.oidc.issuer) -}}
+  {{- fail "nobody could authenticate: set auth.keys.secretName or auth.oidc.issuer, or else auth.enabled=false" -}}
+{{- end -}}
+{{- if ne (empty $v.auth.oidc.issuer) (empty $v.auth.oidc.audience) -}}
+  {{- fail "set both auth.oidc.issuer and auth.oidc.audience" -}}
+{{- end -}}
+{{- if and $v.auth.oidc.issuer (not $v.auth.enabled) -}}
+  {{- fail "auth.oidc needs auth.enabled=true" -}}
+{{- end -}}
+{{- if and (not $v.auth.internalSecret.secretName) (not $v.auth.eventsTokenSecret.secretName) (eq $v.auth.internalSecret.key $v.auth.eventsTokenSecret.key) -}}
+  {{- fail "every service could sign events tokens: make auth.internalSecret.key and auth.eventsTokenSecret.key differ" -}}
+{{- end -}}
+{{- if and $v.ingress.enabled (not $v.ingress.host) -}}
+  {{- fail "set ingress.host" -}}
+{{- end -}}
+{{- if $gateway.store -}}
+  {{- fail "the gateway has no store: set defaults.store, or a service's own" -}}
+{{- end -}}
+
+{{- if $v.sqlite.enabled -}}
+  {{- if eq $v.mode "split" -}}
+    {{- fail "sqlite.enabled needs mode=all-in-one" -}}
+  {{- end -}}
+  {{- if or (gt (int $gateway.replicas) 1) (dig "autoscaling" "enabled" false $gateway) -}}
+    {{- fail "SQLite allows one replica: unset gateway.replicas and gateway.autoscaling, or use defaults.store in place of sqlite.enabled" -}}
+  {{- end -}}
+{{- end -}}
+
+{{- range $service := include "sessiond.services" . | splitList " " -}}
+  {{- range $key, $_ := get $v $service | default dict -}}
+    {{- if and $v.sqlite.enabled (eq $key "store") -}}
+      {{- fail (printf "%s.store would be ignored: unset it, or sqlite.enabled" $service) -}}
+    {{- else if and (ne $v.mode "split") (ne $key "store") -}}
+      {{- fail (printf "%s has no pods in all-in-one mode: set gateway.%s in place of %s.%s" $service $key $service $key) -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+
+{{- range $c := include "sessiond.components" . | fromJsonArray -}}
+  {{- range $service, $store := $c.stores -}}
+    {{- if not (and $store.secretName $store.key) -}}
+      {{- fail (printf "%s has no store: set defaults.store.secretName or %s.store.secretName, and its key, or try mode=all-in-one with sqlite.enabled=true" $service $service) -}}
+    {{- end -}}
+  {{- end -}}
+  {{- if and $c.autoscaling.enabled (gt (int $c.replicas) (int $c.autoscaling.maxReplicas)) -}}
+    {{- fail (printf "%s.replicas is the least that autoscaling keeps: raise %s.autoscaling.maxReplicas to match" $c.name $c.name) -}}
+  {{- end -}}
+  {{- if and $c.serviceMonitor.enabled $v.tls.admin.secretName (not $c.serviceMonitor.tlsConfig) -}}
+    {{- fail "Prometheus could not check the certificate of tls.admin: set defaults.serviceMonitor.tlsConfig" -}}
+  {{- end -}}
+  {{- range $flag, $_ := $c.flags -}}
+    {{- if regexMatch "(^|-)store$" $flag -}}
+      {{- fail (printf "the flag %s would show a store's URL in the manifest: set store.secretName" $flag) -}}
+    {{- else if regexMatch "^(target|(internal-|admin-)?listen|drain-.*|allow-unauthenticated)$" $flag -}}
+      {{- fail (printf "the chart sets the flag %s itself: see mode, drain and auth.enabled" $flag) -}}
+    {{- end -}}
+  {{- end -}}
+  {{- range $name, $_ := $c.env -}}
+    {{- if regexMatch "^SESSIOND_(.*_)?STORE$" $name -}}
+      {{- fail (printf "the chart sets the stores itself: set store.secretName in place of env.%s" $name) -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
