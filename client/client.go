@@ -106,7 +106,7 @@ func New(url string, opts ...Option) (*Client, error) {
 	c.holders = sessionv1.NewHolderServiceClient(rpc)
 	c.records = sessionv1.NewRecordServiceClient(rpc)
 	c.tasks = sessionv1.NewTaskServiceClient(rpc)
-	c.transferCalls = newTransferCalls(c)
+	c.transferCalls = newTransferCalls(c, sessionv1.NewAccessServiceClient(rpc))
 	return c, nil
 }
 

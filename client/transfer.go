@@ -5,17 +5,19 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/transfer/calls"
 )
 
 // The alias keeps the embedded field unexported.
 type transferCalls = calls.Carrier
 
-func newTransferCalls(c *Client) transferCalls {
+func newTransferCalls(c *Client, access sessionv1.AccessServiceClient) transferCalls {
 	return calls.Carry(calls.Set{
-		ReadTranscript: retried(c, c.records.ReadTranscript),
-		ImportRecord:   retried(c, c.records.ImportRecord),
-		PutTask:        retried(c, c.tasks.PutTask),
+		GetIdentity:  retried(c, access.GetIdentity),
+		ExportRecord: retried(c, c.records.ExportRecord),
+		ImportRecord: retried(c, c.records.ImportRecord),
+		PutTask:      retried(c, c.tasks.PutTask),
 	})
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/testdb"
 )
@@ -26,6 +25,8 @@ func TestEveryGap(t *testing.T) {
 		"claim": gapInClaim, "claim next": gapInClaimNext, "submit": gapInSubmit,
 		"next turn": gapInNextTurn, "next turn after a lost holder": gapInRecovery, "complete and settle": gapInComplete,
 		"interrupt a queued turn": gapInCancel, "interrupt a running turn": gapInInterrupt, "hand back": gapInHandBack, "delete": gapInDelete,
+		"export": gapInExport, "import and its retry": gapInImport(true), "import and another": gapInImport(false),
+		"import and a delete": gapInImportRacedByDelete, "import and a submit": gapInImportRacedBySubmit, "delete and an import": gapInDeleteBeforeImport,
 	} {
 		for _, how := range []string{"crash", "pause"} {
 			t.Run(name+"/"+how, func(t *testing.T) {
@@ -88,10 +89,7 @@ func breakOff(t *testing.T, d *deployment, prepare gapCase, nth int, crash bool)
 // It is for a holder whose claim the test may not have.
 func (p peer) takeOver() string {
 	p.t.Helper()
-	leases := leasev1.NewLeaseServiceClient(p.inner("lease"))
-	if held := call(p, leases.FindHolder, &leasev1.FindHolderRequest{SessionKey: p.id}).GetLease(); held != nil {
-		call(p, leases.Release, &leasev1.ReleaseRequest{SessionKey: p.id, HolderId: held.GetHolderId()})
-	}
+	p.endLease()
 	return p.claim()
 }
 

@@ -11,7 +11,7 @@ import (
 
 var sweeperScenarios = []scenario{
 	sweeperEndsALostTurn, sweeperRequeuesAndStartsNothing, sweeperDeliversAnOrphan, sweeperSettlesACommit,
-	sweeperFinishesHalfADelete, taskReaper,
+	sweeperFinishesHalfADelete, sweeperFinishesAnImport, taskReaper,
 }
 
 func sweeperEndsALostTurn(t *testing.T, a, b peer) {

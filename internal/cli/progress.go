@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/transfer"
 )
 
@@ -47,8 +48,8 @@ func startProgress(out *console, verb, skipped string, live bool) *progress {
 func count(n int64, noun string) string { return english.Plural(int(n), noun, "") }
 
 func (p *progress) counts() string {
-	return fmt.Sprintf("%s %s, %s and %s", p.verb,
-		count(p.tally.Sessions.Load(), "session"), count(p.tally.Messages.Load(), "message"), count(p.tally.Tasks.Load(), "task"))
+	return fmt.Sprintf("%s %s, %s, %s and %s", p.verb,
+		count(p.tally.Sessions.Load(), "session"), count(p.tally.Messages.Load(), "message"), count(p.tally.Turns.Load(), "turn"), count(p.tally.Tasks.Load(), "task"))
 }
 
 // draw goes past the stream's escaping, which would spell out the carriage return. The line has no user's text.
@@ -82,8 +83,26 @@ func (p *progress) finish(err error) error {
 		summary = "stopped early, having " + summary
 	}
 	p.note(summary)
+	if turns := p.tally.SkippedTurns.Load(); turns > 0 {
+		p.note(fmt.Sprintf("skipped %s of sessions whose turns the ledger still has", count(turns, "turn")))
+	}
+	if turns := p.tally.RunningTurns.Load(); turns > 0 {
+		p.note(fmt.Sprintf("exported %s as if the worker had died: stop the workers before a move", count(turns, "running turn")))
+	}
+	if identity := p.tally.Identity; identity != nil && err == nil {
+		p.note(leftBehind(identity))
+	}
 	if problems := p.tally.Problems.Load(); err == nil && problems > 0 {
 		return fmt.Errorf("not all was %s: see the %s above", p.verb, count(problems, "problem"))
 	}
 	return err
+}
+
+// leftBehind names what no export with this token has.
+func leftBehind(identity *sessionv1.GetIdentityResponse) string {
+	others := fmt.Sprintf("tenants other than %q", identity.GetTenant())
+	if agents := identity.GetAgents(); len(agents) > 0 {
+		others += fmt.Sprintf(", agents other than %q", agents)
+	}
+	return "not in this export: " + others + ", events, and data of another implementation that the API does not show"
 }

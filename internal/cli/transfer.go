@@ -65,8 +65,9 @@ func writeWhole(name string, exit *exitHooks, write func(io.Writer) error) error
 }
 
 type importCommand struct {
-	File      string `arg:"" optional:"" default:"-" help:"A file that export wrote. If it is - or absent, standard input."`
-	Overwrite bool   `help:"Delete and replace the sessions and tasks that exist, rather than skip them."`
+	File        string `arg:"" optional:"" default:"-" help:"A file that export wrote. If it is - or absent, standard input."`
+	Overwrite   bool   `help:"Delete and replace the sessions and tasks that exist, rather than skip them."`
+	OtherTenant bool   `help:"Store the sessions for the token's tenant even if they were exported from another."`
 }
 
 func (c *importCommand) Run(ctx context.Context, gateway *client.Client, out *console) (err error) {
@@ -80,5 +81,5 @@ func (c *importCommand) Run(ctx context.Context, gateway *client.Client, out *co
 		return usagef("name a file to import, or pipe one in")
 	}
 	p := startProgress(out, "imported", "exist and were skipped", true)
-	return p.finish(transfer.Import(ctx, gateway, from, c.Overwrite, &p.tally))
+	return p.finish(transfer.Import(ctx, gateway, from, transfer.Options{Overwrite: c.Overwrite, OtherTenant: c.OtherTenant}, &p.tally))
 }

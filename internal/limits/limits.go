@@ -15,6 +15,8 @@ const (
 	InnerMessageBytes = 2 * RequestBytes
 	// ItemsPerRequest bounds the messages or events of one request.
 	ItemsPerRequest = 20_000
+	// TurnsPerImport bounds the turns of one call of an import, since each takes a write of its own.
+	TurnsPerImport = 100
 	// Labels bounds the labels of a record.
 	Labels = 64
 	// Attempts bounds a turn's maxAttempts.

@@ -57,6 +57,11 @@ aimon_session_idempotency_close_seconds outcome=success
 aimon_session_idempotency_reopen_seconds outcome=success
 aimon_session_idempotency_revisions_seconds outcome=success
 aimon_session_idempotency_take_unchecked_seconds outcome=success
+aimon_session_idempotency_take_snapshot_seconds outcome=success
+aimon_session_idempotency_export_seconds outcome=success
+aimon_session_idempotency_prepare_import_seconds outcome=success
+aimon_session_idempotency_import_seconds outcome=success
+aimon_session_idempotency_finish_import_seconds outcome=success
 aimon_session_signal_publish_seconds outcome=success,kind=EVENT kind=INTERRUPT kind=EVICT kind=MESSAGE_ENQUEUED kind=TURN_RESULT kind=YIELD kind=RELEASED kind=WORK_READY
 aimon_session_signal_ring_seconds outcome=success
 aimon_session_signal_read_seconds outcome=success
@@ -140,13 +145,15 @@ func TestEveryMetricHasItsFrozenNameAndMoves(t *testing.T) {
 		kind := kindOf(t, storeURL)
 		server := apptest.Start(t, storeURL, append([]string{"--target", "gateway," + everyService}, telemetrytest.BusyFlags...)...)
 		const sessionID = "id-of-a-session"
-		telemetrytest.NewDriver(t, server.URL).Exercise(sessionID, "agent")
+		driver := telemetrytest.NewDriver(t, server.URL)
+		driver.Exercise(sessionID, "agent")
 		// Only a race between two gateways would otherwise recover a turn twice.
 		ledger := idempotencyv1.NewLedgerServiceClient(telemetrytest.Connect(t, server.InternalURL))
 		telemetrytest.Call(t, ledger.Recover, &idempotencyv1.RecoverRequest{SessionKey: sessionID})
 		telemetrytest.Call(t, ledger.Revisions, &idempotencyv1.RevisionsRequest{SessionKeys: []string{sessionID}})
 		records := recordsv1.NewRecordStoreServiceClient(telemetrytest.Connect(t, server.InternalURL))
 		telemetrytest.Call(t, records.ListIdle, &recordsv1.ListIdleRequest{})
+		driver.Move(sessionID, sessionID+"-copy")
 
 		var scraped telemetrytest.Metrics
 		require.EventuallyWithT(t, func(t *assert.CollectT) {

@@ -13,7 +13,7 @@ import (
 	"aimon.example/sessiond.git/internal/transfer/calls"
 )
 
-// maxReads bounds how often a session is read again because its transcript was rewritten between two pages.
+// maxReads bounds how often a session is read again because it changed too much between two pages.
 const maxReads = 10
 
 // A Selection says what to export. Every field that is set applies, and the zero value selects all.
@@ -40,18 +40,28 @@ type exporter struct {
 	tally *Tally
 }
 
-// A snapshot is one session as of one version. It may be looked at once done is closed.
+// A snapshot is one session as of one moment. It may be looked at once done is closed.
 type snapshot struct {
-	id      string
-	done    chan struct{}
-	head    line
-	entries spool
+	id   string
+	done chan struct{}
+	head line
+	body
+	// running says that a turn was.
+	running bool
 	err     error
 }
 
 // Export writes sessions in the order of their ids, and tasks after their sessions. Each write is one line.
 // It returns an error only if it could not go on; what it had to leave out goes to the tally.
 func Export(ctx context.Context, from *client.Client, to io.Writer, selection Selection, tally *Tally) error {
+	identity, err := calls.Of(from).GetIdentity(ctx, new(sessionv1.GetIdentityRequest))
+	if err != nil {
+		return err
+	}
+	tally.Identity = identity
+	if err := (line{Tenant: identity.GetTenant()}).writeTo(to); err != nil {
+		return err
+	}
 	e := exporter{selection, from, to, tally}
 	if err := e.sessions(ctx); err != nil {
 		return err
@@ -72,7 +82,7 @@ func (e exporter) sessions(ctx context.Context) error {
 		cancel()
 		for _, s := range ahead {
 			<-s.done
-			s.entries.discard()
+			s.discard()
 		}
 	}()
 	writeDownTo := func(left int) error {
@@ -125,21 +135,28 @@ func (s *snapshot) take(ctx context.Context, from *client.Client) {
 }
 
 func (s *snapshot) read(ctx context.Context, from *client.Client) error {
-	s.entries.discard()
+	s.discard()
 	for token := ""; ; {
-		page, err := calls.Of(from).ReadTranscript(ctx, &sessionv1.ReadTranscriptRequest{SessionId: s.id, PageToken: token, WithRecord: true})
+		page, err := calls.Of(from).ExportRecord(ctx, &sessionv1.ExportRecordRequest{SessionId: s.id, PageToken: token})
 		if err != nil {
 			return err
 		}
 		if record := page.GetRecord(); record != nil {
 			record.Generation = 0 // It counts the deletes in one deployment.
-			s.head = line{Record: record, LastTurn: page.GetLastTurn()}
+			s.head = line{Record: record, LastTurn: page.GetLastTurn(), LostTurn: page.GetLostTurn(), ResumedTurnID: page.GetResumedTurnId()}
+			s.running = page.GetRunningTurnId() != ""
 		}
 		for _, entry := range page.GetEntries() {
-			if err := s.entries.add(entry); err != nil {
+			if err := s.addEntry(entry); err != nil {
 				return err
 			}
 		}
+		for _, turn := range page.GetTurns() {
+			if err := s.turns.add(turn); err != nil {
+				return err
+			}
+		}
+		s.head.TurnCount = s.turns.count
 		if token = page.GetNextPageToken(); token == "" {
 			return nil
 		}
@@ -148,9 +165,9 @@ func (s *snapshot) read(ctx context.Context, from *client.Client) error {
 
 func (e exporter) write(ctx context.Context, s *snapshot) error {
 	<-s.done
-	defer s.entries.discard()
-	switch gone := errors.Is(s.err, client.ErrSessionNotFound) || errors.Is(s.err, client.ErrImporting); {
-	case gone && len(e.SessionIDs) == 0:
+	defer s.discard()
+	switch {
+	case errors.Is(s.err, client.ErrSessionNotFound) && len(e.SessionIDs) == 0:
 		e.tally.SkippedSessions.Add(1)
 		return nil
 	case concernsOneItem(s.err):
@@ -163,12 +180,15 @@ func (e exporter) write(ctx context.Context, s *snapshot) error {
 	if err := s.head.writeTo(e.to); err != nil {
 		return err
 	}
-	err := s.entries.each(func(entry *client.TranscriptEntry) error { return line{SessionID: s.id, Entry: entry}.writeTo(e.to) })
-	if err != nil {
+	if err := s.writeTo(e.to, s.id); err != nil {
 		return err
 	}
 	e.tally.Sessions.Add(1)
 	e.tally.Messages.Add(int64(s.entries.count))
+	e.tally.Turns.Add(int64(s.turns.count))
+	if s.running {
+		e.tally.RunningTurns.Add(1)
+	}
 	if e.all() {
 		return nil
 	}

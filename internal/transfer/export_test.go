@@ -136,15 +136,15 @@ func TestExportGivesOneVersionOfASessionThatChangesUnderIt(t *testing.T) {
 		change func(s site, claim string) error
 		want   []string
 	}{
-		"appended between pages": {"ReadTranscript", func(s site, claim string) error {
+		"appended between pages": {"ExportRecord", func(s site, claim string) error {
 			_, err := s.holders.Append(s.t.Context(), &sessionv1.AppendRequest{Claim: claim, Messages: []string{"1"}})
 			return err
 		}, long},
-		"rewritten between pages": {"ReadTranscript", func(s site, claim string) error {
+		"rewritten between pages": {"ExportRecord", func(s site, claim string) error {
 			_, err := s.holders.Rewrite(s.t.Context(), &sessionv1.RewriteRequest{Claim: claim, Keep: new(int32(1)), Messages: []string{"1"}})
 			return err
 		}, []string{"0", "1"}},
-		"deleted between pages":  {"ReadTranscript", func(s site, _ string) error { return s.DeleteRecord(s.t.Context(), "s") }, nil},
+		"deleted between pages":  {"ExportRecord", func(s site, _ string) error { return s.DeleteRecord(s.t.Context(), "s") }, nil},
 		"deleted after the list": {"ListRecords", func(s site, _ string) error { return s.DeleteRecord(s.t.Context(), "s") }, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -161,7 +161,7 @@ func TestExportGivesOneVersionOfASessionThatChangesUnderIt(t *testing.T) {
 			})).export()
 
 			if c.want == nil {
-				require.Equal(t, endLine, file)
+				require.Equal(t, tenantLine+endLine, file)
 				return
 			}
 			require.Equal(t, "1+0 moved, 0+0 skipped", target.load(file, false))

@@ -21,8 +21,9 @@ import (
 )
 
 const (
-	memory  = "sqlite::memory:"
-	endLine = `{"format":"sessiond/1","end":true}` + "\n"
+	memory     = "sqlite::memory:"
+	tenantLine = `{"format":"sessiond/2","tenant":"default"}` + "\n"
+	endLine    = `{"format":"sessiond/2","end":true}` + "\n"
 )
 
 // A site is one deployment.
@@ -32,6 +33,7 @@ type site struct {
 	holders sessionv1.HolderServiceClient
 	records sessionv1.RecordServiceClient
 	tasks   sessionv1.TaskServiceClient
+	turns   sessionv1.TurnServiceClient
 }
 
 func start(t *testing.T, storeURL string, flags ...string) site {
@@ -45,7 +47,7 @@ func dial(t *testing.T, url string, via http.RoundTripper) site {
 	gateway, err := client.New(url, client.WithHTTPClient(httpClient))
 	require.NoError(t, err)
 	rpc := connect.NewClient(connecthttp.NewTransport(httpClient, url, connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(limits.InnerMessageBytes)))
-	return site{gateway, t, sessionv1.NewHolderServiceClient(rpc), sessionv1.NewRecordServiceClient(rpc), sessionv1.NewTaskServiceClient(rpc)}
+	return site{gateway, t, sessionv1.NewHolderServiceClient(rpc), sessionv1.NewRecordServiceClient(rpc), sessionv1.NewTaskServiceClient(rpc), sessionv1.NewTurnServiceClient(rpc)}
 }
 
 func (s site) claim(id string, labels map[string]string) string {
@@ -105,7 +107,7 @@ func (s site) export() string {
 func (s site) load(file string, overwrite bool) string {
 	s.t.Helper()
 	o := newOutcome()
-	require.NoError(s.t, transfer.Import(s.t.Context(), s.Client, strings.NewReader(file), overwrite, &o.Tally))
+	require.NoError(s.t, transfer.Import(s.t.Context(), s.Client, strings.NewReader(file), transfer.Options{Overwrite: overwrite}, &o.Tally))
 	return o.String()
 }
 

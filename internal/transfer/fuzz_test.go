@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/check"
 )
 
@@ -15,20 +16,23 @@ import (
 func readAndRewrite(t *testing.T, file string) (rewritten string, complained bool) {
 	var out bytes.Buffer
 	r := reader{tally: &Tally{OnProblem: func(error) { complained = true }}, deliver: func(i *item) error {
-		defer i.entries.discard()
+		defer i.body.discard()
 		require.NoError(t, i.writeTo(&out))
 		if i.Task != nil {
 			require.NoError(t, check.Task(i.Task))
+		}
+		if i.Record == nil {
 			return nil
 		}
-		require.NoError(t, check.ImportedRecord(i.Record, i.LastTurn))
+		require.NoError(t, check.ImportedRecord(i.firstCall()))
 		var count int32
-		require.NoError(t, i.entries.each(func(entry *client.TranscriptEntry) error {
+		require.NoError(t, i.body.entries.each(func(entry *client.TranscriptEntry) error {
 			count++
-			require.NoError(t, check.ImportedEntry("entry", entry, count))
-			return line{SessionID: i.sessionID(), Entry: entry}.writeTo(&out)
+			return check.ImportedEntry("entry", entry, count)
 		}))
-		require.Equal(t, i.Record.GetMessageCount(), count, "no session is sent in part")
+		require.NoError(t, i.body.turns.each(func(turn *sessionv1.ExportedTurn) error { return check.ImportedTurn("", turn) }))
+		require.Equal(t, []int32{i.Record.GetMessageCount(), i.TurnCount}, []int32{count, i.body.turns.count}, "no session is sent in part")
+		require.NoError(t, i.body.writeTo(&out, i.sessionID()))
 		return nil
 	}}
 	err := r.read(strings.NewReader(file))
@@ -41,9 +45,12 @@ func FuzzImport(f *testing.F) {
 		record = `{"format":"sessiond/1","record":{"sessionId":"s","messageCount":1,"lastTurnId":"t","lastTurnState":3},"lastTurn":{"turnId":"t","state":3}}` + "\n"
 		entry  = `{"format":"sessiond/1","sessionId":"s","entry":{"seq":1,"message":"{\"a\":1}"}}` + "\n"
 		task   = `{"format":"sessiond/1","task":{"taskId":"k","sessionId":"s"}}` + "\n"
-		end    = `{"format":"sessiond/1","end":true}` + "\n"
+		turns  = `{"format":"sessiond/2","tenant":"acme"}
+			{"format":"sessiond/2","record":{"sessionId":"s","agent":"a"},"turnCount":1}
+			{"format":"sessiond/2","sessionId":"s","idempotencyKey":"k","turn":{"turnId":"t1-a","state":1,"priority":2,"maxAttempts":1,"createdAt":"2026-01-31T12:00:00Z"}}` + "\n"
+		end = `{"format":"sessiond/1","end":true}` + "\n"
 	)
-	for _, seed := range []string{record + entry + task + end, "\ufeff" + record + "\r\n" + entry + end, record + end, entry + entry, record + entry + entry + end, `{"format":"x"}`, ""} {
+	for _, seed := range []string{turns + end, record + entry + task + end, "\ufeff" + record + "\r\n" + entry + end, record + end, entry + entry, record + entry + entry + end, `{"format":"x"}`, ""} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, file string) {

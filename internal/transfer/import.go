@@ -10,6 +10,7 @@ import (
 	"io"
 	"time"
 
+	"connectrpc.com/connect/v2"
 	"github.com/grafana/dskit/backoff"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
@@ -17,12 +18,13 @@ import (
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/keys"
 	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/internal/transfer/calls"
 )
 
 const (
-	// A call ends before the entry that would take it past this size, so it is within the request limit.
+	// A call ends before the entry or turn that would take it past this size, so it is within the request limit.
 	chunkBytes = 4 << 20
 	// Items wait in each lane, so that two in a row for one lane do not leave the others idle.
 	laneDepth = 2
@@ -36,16 +38,26 @@ var (
 	errTaskExists    = client.Reason(fault.TaskExists.Name)
 )
 
-type importer struct {
-	to        *client.Client
-	overwrite bool
-	tally     *Tally
+var errOldGateway = errors.New("the gateway is too old to store turns: upgrade all of the deployment first")
+
+// Options say what an import may do beyond adding to the tenant that the file came from.
+type Options struct {
+	// Overwrite replaces the sessions and tasks that exist.
+	Overwrite bool
+	// OtherTenant allows a file from another tenant than the token's.
+	OtherTenant bool
 }
 
-// Import stores the sessions and tasks that do not exist, or with overwrite all of them.
+type importer struct {
+	Options
+	to    *client.Client
+	tally *Tally
+}
+
+// Import stores the sessions and tasks that do not exist.
 // It returns an error only if it could not go on; what it had to leave out goes to the tally.
-func Import(ctx context.Context, to *client.Client, from io.Reader, overwrite bool, tally *Tally) error {
-	im := importer{to, overwrite, tally}
+func Import(ctx context.Context, to *client.Client, from io.Reader, options Options, tally *Tally) error {
+	im := importer{options, to, tally}
 	workers, ctx := errgroup.WithContext(ctx)
 
 	// One session's items keep their order, in one lane: overwriting a session deletes its tasks.
@@ -63,11 +75,14 @@ func Import(ctx context.Context, to *client.Client, from io.Reader, overwrite bo
 	}
 	seed := maphash.MakeSeed()
 	readErr := (&reader{tally: tally, deliver: func(next *item) error {
+		if next.Tenant != "" {
+			return im.checkTarget(ctx, next)
+		}
 		select {
 		case lanes[maphash.String(seed, cmp.Or(next.sessionID(), next.Task.GetTaskId()))%concurrency] <- next:
 			return nil
 		case <-ctx.Done():
-			next.entries.discard()
+			next.body.discard()
 			return ctx.Err()
 		}
 	}}).read(from)
@@ -78,19 +93,38 @@ func Import(ctx context.Context, to *client.Client, from io.Reader, overwrite bo
 	err := workers.Wait()
 	for _, lane := range lanes {
 		for left := range lane {
-			left.entries.discard()
+			left.body.discard()
 		}
 	}
 	return cmp.Or(err, readErr)
 }
 
+// checkTarget runs before anything of a file is written.
+func (im importer) checkTarget(ctx context.Context, first *item) error {
+	identity, err := calls.Of(im.to).GetIdentity(ctx, new(sessionv1.GetIdentityRequest))
+	if err != nil {
+		return err
+	}
+	// A deployment without authentication has only the default tenant, so its sessions have yet to be given to one.
+	if first.Tenant != identity.GetTenant() && first.Tenant != keys.DefaultTenantName && !im.OtherTenant {
+		return fmt.Errorf("line %d: the export is of the tenant %q, and this would store it for %q: use a token of %[2]q, or --other-tenant",
+			first.number, first.Tenant, identity.GetTenant())
+	}
+	// A gateway that lacks this method would take the sessions and drop their turns. Any other refuses the empty request.
+	_, err = calls.Of(im.to).ExportRecord(ctx, new(sessionv1.ExportRecordRequest))
+	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Code == connect.CodeUnimplemented {
+		return errOldGateway
+	}
+	return nil
+}
+
 func (im importer) store(ctx context.Context, it *item) (err error) {
-	defer it.entries.discard()
+	defer it.body.discard()
 	name, stored, skipped := fmt.Sprintf("session %q", it.sessionID()), &im.tally.Sessions, &im.tally.SkippedSessions
 	if it.Task != nil {
 		name, stored, skipped = fmt.Sprintf("task %q", it.Task.GetTaskId()), &im.tally.Tasks, &im.tally.SkippedTasks
-		_, err = calls.Of(im.to).PutTask(ctx, &sessionv1.PutTaskRequest{Task: it.Task, IfAbsent: !im.overwrite, KeepTimes: true})
-	} else if err = im.session(ctx, it); im.overwrite && errors.Is(err, errSessionExists) {
+		_, err = calls.Of(im.to).PutTask(ctx, &sessionv1.PutTaskRequest{Task: it.Task, IfAbsent: !im.Overwrite, KeepTimes: true})
+	} else if err = im.session(ctx, it); im.Overwrite && errors.Is(err, errSessionExists) {
 		// The refusal shows that the gateway has no other objection to the new session.
 		if err = im.to.DeleteRecord(ctx, it.sessionID()); err == nil {
 			err = im.session(ctx, it)
@@ -100,8 +134,8 @@ func (im importer) store(ctx context.Context, it *item) (err error) {
 	switch {
 	case err == nil:
 		stored.Add(1)
-		im.tally.Messages.Add(int64(it.entries.count))
-	case !im.overwrite && (errors.Is(err, errSessionExists) || errors.Is(err, errTaskExists)):
+		im.tally.Messages.Add(int64(it.body.entries.count))
+	case !im.Overwrite && (errors.Is(err, errSessionExists) || errors.Is(err, errTaskExists)):
 		skipped.Add(1)
 	case concernsOneItem(err):
 		im.tally.problem(fmt.Errorf("line %d: %s is left out: %w", it.number, name, err))
@@ -112,33 +146,55 @@ func (im importer) store(ctx context.Context, it *item) (err error) {
 }
 
 func (im importer) session(ctx context.Context, it *item) error {
-	id, importID := it.sessionID(), rand.Text()
-	chunk := &sessionv1.ImportRecordRequest{
-		SessionId: id, ImportId: importID, Record: it.Record, LastTurn: it.LastTurn, TranscriptBytes: it.entries.messageBytes,
-	}
-	size := proto.Size(chunk)
-	err := it.entries.each(func(entry *client.TranscriptEntry) error {
-		if size += proto.Size(entry); size > chunkBytes || len(chunk.GetEntries()) == limits.ItemsPerRequest {
-			if err := im.send(ctx, chunk); err != nil {
-				return err
-			}
-			chunk, size = &sessionv1.ImportRecordRequest{SessionId: id, ImportId: importID}, proto.Size(entry)
+	chunk := it.firstCall()
+	chunk.ImportId, chunk.TranscriptBytes = rand.Text(), it.body.messageBytes
+	size, stored, skipped := proto.Size(chunk), int32(0), int32(0)
+	flush := func() error {
+		reply, err := im.send(ctx, chunk)
+		stored, skipped = stored+reply.GetStoredTurns(), skipped+reply.GetSkippedTurns()
+		sent := chunk.GetTurnsBefore() + int32(len(chunk.GetTurns()))
+		if err == nil && stored+skipped != sent {
+			err = fmt.Errorf("%w, then import again with --overwrite", errOldGateway)
 		}
-		chunk.Entries = append(chunk.Entries, entry)
-		return nil
-	})
-	if err != nil {
+		chunk, size = &sessionv1.ImportRecordRequest{SessionId: chunk.GetSessionId(), ImportId: chunk.GetImportId(), TurnsBefore: sent}, 0
 		return err
 	}
-	return im.send(ctx, chunk)
+	makeRoom := func(next proto.Message, full bool) (err error) {
+		if full || size+proto.Size(next) > chunkBytes {
+			err = flush()
+		}
+		size += proto.Size(next)
+		return err
+	}
+
+	err := it.body.entries.each(func(entry *client.TranscriptEntry) error {
+		err := makeRoom(entry, len(chunk.GetEntries()) == limits.ItemsPerRequest)
+		chunk.Entries = append(chunk.Entries, entry)
+		return err
+	})
+	if err == nil {
+		err = it.body.turns.each(func(turn *sessionv1.ExportedTurn) error {
+			err := makeRoom(turn, len(chunk.GetTurns()) == limits.TurnsPerImport)
+			chunk.Turns = append(chunk.Turns, turn)
+			return err
+		})
+	}
+	if err == nil {
+		err = flush()
+	}
+	if err == nil {
+		im.tally.Turns.Add(int64(stored))
+		im.tally.SkippedTurns.Add(int64(skipped))
+	}
+	return err
 }
 
 // send tries again if the gateway could not take or keep its claim.
-func (im importer) send(ctx context.Context, chunk *sessionv1.ImportRecordRequest) error {
+func (im importer) send(ctx context.Context, chunk *sessionv1.ImportRecordRequest) (*sessionv1.ImportRecordResponse, error) {
 	for pause := backoff.New(ctx, claimBackoff); ; pause.Wait() {
-		_, err := calls.Of(im.to).ImportRecord(ctx, chunk)
+		reply, err := calls.Of(im.to).ImportRecord(ctx, chunk)
 		if !pause.Ongoing() || !errors.Is(err, client.ErrHeld) && !errors.Is(err, client.ErrLeaseLost) {
-			return err
+			return reply, err
 		}
 	}
 }

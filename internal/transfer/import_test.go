@@ -55,7 +55,7 @@ func TestABadLineIsNamedAndCostsOnlyItsSession(t *testing.T) {
 
 func TestAFileCutAnywhereIsNoticed(t *testing.T) {
 	t.Parallel()
-	target, file := start(t, memory), sessionLines("a", "1", "2")+sessionLines("b")+endLine
+	target, file := start(t, memory), sessionLines("a", "1", "2")+sessionLines("b")+turnLines("c", 1, "t1-a a")+endLine
 	for cut := range len(file) - 1 {
 		require.Contains(t, target.load(file[:cut], false), "the file is cut short", cut)
 	}
@@ -66,10 +66,10 @@ func TestAnotherFormatOrAnotherKindOfFileStopsTheImport(t *testing.T) {
 	t.Parallel()
 	target := start(t, memory)
 	for file, want := range map[string]string{
-		"\n" + `{"novel":1,"format":"sessiond/2"}` + "\n" + sessionLines("a"): `line 2: unknown format "sessiond/2"`,
+		"\n" + `{"novel":1,"format":"sessiond/3"}` + "\n" + sessionLines("a"): `line 2: unknown format "sessiond/3"`,
 		strings.Repeat("a,b\n", 1000):                                         "line 20: 20 lines in a row",
 	} {
-		require.ErrorContains(t, transfer.Import(t.Context(), target.Client, strings.NewReader(file), false, &newOutcome().Tally), want)
+		require.ErrorContains(t, transfer.Import(t.Context(), target.Client, strings.NewReader(file), transfer.Options{}, &newOutcome().Tally), want)
 	}
 	require.Empty(t, target.ids())
 }

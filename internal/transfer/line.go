@@ -1,5 +1,5 @@
 // Package transfer moves sessions and tasks between a gateway and a file of JSON
-// Lines. Its memory does not grow with the file, or with any session in it.
+// Lines. Its memory does not grow with the file, or with the texts of any session in it.
 // docs/cli.md describes the file.
 package transfer
 
@@ -7,29 +7,51 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
-const format = "sessiond/1"
+const format = "sessiond/2"
 
-// A line has one of Record, Entry, Task and End. Its keys are frozen.
+// readFormats includes the first, which has no tenant and no turns.
+var readFormats = []string{"sessiond/1", format}
+
+// A line has one of Tenant, Record, Entry, Turn, Task and End. Its keys are frozen.
 type line struct {
 	Format string `json:"format"`
 
-	Record   *client.SessionRecord `json:"record,omitzero"`
-	LastTurn *client.Turn          `json:"lastTurn,omitzero"`
+	// Tenant opens a file, and says whose sessions it has.
+	Tenant string `json:"tenant,omitzero"`
+
+	Record        *client.SessionRecord `json:"record,omitzero"`
+	LastTurn      *client.Turn          `json:"lastTurn,omitzero"`
+	LostTurn      *client.Turn          `json:"lostTurn,omitzero"`
+	ResumedTurnID string                `json:"resumedTurnId,omitzero"`
+	TurnCount     int32                 `json:"turnCount,omitzero"`
 
 	SessionID string                  `json:"sessionId,omitzero"`
 	Entry     *client.TranscriptEntry `json:"entry,omitzero"`
+
+	Turn           *client.Turn `json:"turn,omitzero"`
+	IdempotencyKey string       `json:"idempotencyKey,omitzero"`
+	HandBacks      int32        `json:"handBacks,omitzero"`
 
 	Task *client.Task `json:"task,omitzero"`
 
 	// End closes a file, which shows one that was cut between two sessions.
 	End bool `json:"end,omitzero"`
+}
+
+// firstCall returns what the line of a record brings to an import.
+func (l line) firstCall() *sessionv1.ImportRecordRequest {
+	return &sessionv1.ImportRecordRequest{
+		SessionId: l.Record.GetSessionId(), Record: l.Record, LastTurn: l.LastTurn, LostTurn: l.LostTurn, ResumedTurnId: l.ResumedTurnID, TurnCount: l.TurnCount,
+	}
 }
 
 var apiForm = json.JoinOptions(
@@ -56,13 +78,13 @@ func parseLine(text []byte) (l line, err error) {
 		var named struct {
 			Format string `json:"format"`
 		}
-		if json.Unmarshal(text, &named) != nil || named.Format == format {
+		if json.Unmarshal(text, &named) != nil || slices.Contains(readFormats, named.Format) {
 			return l, fmt.Errorf("it is cut short, or not valid: %w", err)
 		}
 		l.Format = named.Format
 	}
 	kinds := 0
-	for _, has := range []bool{l.Record != nil, l.Entry != nil, l.Task != nil, l.End} {
+	for _, has := range []bool{l.Tenant != "", l.Record != nil, l.Entry != nil, l.Turn != nil, l.Task != nil, l.End} {
 		if has {
 			kinds++
 		}
@@ -70,10 +92,10 @@ func parseLine(text []byte) (l line, err error) {
 	switch {
 	case l.Format == "":
 		return l, errors.New(`it has no "format", so sessiond export did not write it`)
-	case l.Format != format:
-		return l, fmt.Errorf("%w %q: this sessiond reads %q", errUnknownFormat, l.Format, format)
+	case !slices.Contains(readFormats, l.Format):
+		return l, fmt.Errorf("%w %q: this sessiond reads %q", errUnknownFormat, l.Format, readFormats)
 	case kinds != 1:
-		return l, errors.New(`it must have one of "record", "entry", "task" and "end"`)
+		return l, errors.New(`it must have one of "tenant", "record", "entry", "turn", "task" and "end"`)
 	}
 	return l, nil
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -12,9 +13,11 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/check"
 	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/internal/size"
+	"aimon.example/sessiond.git/internal/turnid"
 )
 
 // A record fits in one request, and JSON spells a byte with six at most.
@@ -23,11 +26,11 @@ const maxLineBytes = 6 * limits.RequestBytes
 // maxUnreadableRun spares the user a complaint about every line of the wrong file.
 const maxUnreadableRun = 20
 
-// An item is a task, or a record with all its entries, that has passed every check.
+// An item is a tenant, a task, or a record with all its entries and turns, that has passed every check.
 type item struct {
 	line
-	number  int
-	entries spool
+	number int
+	body   body
 }
 
 func (i *item) sessionID() string { return cmp.Or(i.Record.GetSessionId(), i.Task.GetSessionId()) }
@@ -42,9 +45,12 @@ type reader struct {
 	ended  bool
 	// unreadable counts the latest lines in a row that could not be parsed.
 	unreadable int
-	// open is the session whose entries are being read.
+	// open is the session whose entries and turns are being read.
 	open *item
-	// skipping passes over the entries that follow a bad line, which has been reported.
+	// lastTurn is the number in the id of that session's latest turn, and keys has the hashes of its turns' keys.
+	lastTurn int64
+	keys     map[[16]byte]bool
+	// skipping passes over the entries and turns that follow a bad line, which has been reported.
 	skipping bool
 }
 
@@ -83,10 +89,10 @@ func (r *reader) take(text []byte) error {
 	if r.unreadable++; bad == nil {
 		r.unreadable = 0
 	}
-	if bad == nil && l.Entry != nil {
-		return r.takeEntry(l)
+	if bad == nil && (l.Entry != nil || l.Turn != nil) {
+		return r.takeEntryOrTurn(l)
 	}
-	// A line that cannot be read belongs to the open session only if that lacks entries.
+	// A line that cannot be read belongs to the open session only if that lacks lines.
 	if bad == nil || r.openIsWhole() {
 		if err := r.closeOpen(); err != nil {
 			return err
@@ -99,8 +105,10 @@ func (r *reader) take(text []byte) error {
 		return fmt.Errorf("line %d: %d lines in a row cannot be read, so this is no export", r.number, r.unreadable)
 	case bad != nil:
 	case l.Record != nil:
-		r.open = &item{line: l, number: r.number}
-		bad = check.ImportedRecord(l.Record, l.LastTurn)
+		r.open, r.lastTurn, r.keys = &item{line: l, number: r.number}, 0, map[[16]byte]bool{}
+		bad = check.ImportedRecord(l.firstCall())
+	case l.Tenant != "":
+		return r.deliver(&item{line: l, number: r.number})
 	case l.Task != nil:
 		if bad = check.Task(l.Task); bad == nil {
 			return r.deliver(&item{line: l, number: r.number})
@@ -112,7 +120,7 @@ func (r *reader) take(text []byte) error {
 	return nil
 }
 
-func (r *reader) takeEntry(l line) error {
+func (r *reader) takeEntryOrTurn(l line) error {
 	var bad error
 	switch {
 	case r.skipping:
@@ -121,23 +129,46 @@ func (r *reader) takeEntry(l line) error {
 		if err := r.closeOpen(); err != nil {
 			return err
 		}
-		bad = fmt.Errorf("the entry does not follow the record of its session, %q", l.SessionID)
-	case r.openIsWhole():
-		bad = fmt.Errorf("the entry is past the record's messageCount, %d", r.open.entries.count)
+		kind := "entry"
+		if l.Turn != nil {
+			kind = "turn"
+		}
+		bad = fmt.Errorf("the %s does not follow the record of its session, %q", kind, l.SessionID)
+	case l.Turn != nil:
+		turn := &sessionv1.ExportedTurn{Turn: l.Turn, IdempotencyKey: l.IdempotencyKey, HandBacks: l.HandBacks}
+		if bad = r.admitTurn(turn); bad == nil {
+			return r.open.body.turns.add(turn)
+		}
+	case r.open.body.entries.count == r.open.Record.GetMessageCount():
+		bad = fmt.Errorf("the entry is past the record's messageCount, %d", r.open.Record.GetMessageCount())
 	default:
-		if bad = check.ImportedEntry("entry", l.Entry, r.open.entries.count+1); bad == nil {
-			return r.open.entries.add(l.Entry)
+		if bad = check.ImportedEntry("entry", l.Entry, r.open.body.entries.count+1); bad == nil {
+			return r.open.body.addEntry(l.Entry)
 		}
 	}
 	r.reject(bad)
 	return nil
 }
 
-func (r *reader) openIsWhole() bool {
-	return r.open != nil && r.open.entries.count == r.open.Record.GetMessageCount()
+// admitTurn finds what the ledger would refuse only halfway through the session, after --overwrite has deleted the old one.
+func (r *reader) admitTurn(turn *sessionv1.ExportedTurn) error {
+	hash := sha256.Sum256([]byte(turn.GetIdempotencyKey()))
+	number, key := turnid.Number(turn.GetTurn().GetTurnId()), [16]byte(hash[:])
+	err := cmp.Or(
+		check.That(r.open.body.turns.count < r.open.TurnCount, "the turn is past the turnCount, %d", r.open.TurnCount),
+		check.ImportedTurn("", turn),
+		check.That(number > r.lastTurn, "the turn is not newer than the turn before it"),
+		check.That(!r.keys[key], "an earlier turn has the same idempotencyKey"),
+	)
+	r.lastTurn, r.keys[key] = number, true
+	return err
 }
 
-// closeOpen waits for the line after a session's last, so that one entry too many is seen before anything is written.
+func (r *reader) openIsWhole() bool {
+	return r.open != nil && r.open.body.entries.count == r.open.Record.GetMessageCount() && r.open.body.turns.count == r.open.TurnCount
+}
+
+// closeOpen waits for the line after a session's last, so that one line too many is seen before anything is written.
 func (r *reader) closeOpen() error {
 	r.skipping = false
 	open := r.open
@@ -146,8 +177,8 @@ func (r *reader) closeOpen() error {
 		return r.deliver(open)
 	}
 	if open != nil {
-		r.tally.problem(fmt.Errorf("line %d: session %q is left out: it is cut short, with %d of its %d messages",
-			open.number, open.sessionID(), open.entries.count, open.Record.GetMessageCount()))
+		r.tally.problem(fmt.Errorf("line %d: session %q is left out: it is cut short, with %d of its %d messages and %d of its %d turns",
+			open.number, open.sessionID(), open.body.entries.count, open.Record.GetMessageCount(), open.body.turns.count, open.TurnCount))
 		r.dropOpen()
 	}
 	return nil
@@ -167,7 +198,7 @@ func (r *reader) reject(cause error) {
 
 func (r *reader) dropOpen() {
 	if r.open != nil {
-		r.open.entries.discard()
+		r.open.body.discard()
 		r.open = nil
 	}
 }

@@ -7,25 +7,53 @@ import (
 	"os"
 
 	"google.golang.org/protobuf/encoding/protodelim"
+	"google.golang.org/protobuf/proto"
 
 	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
 const spoolMemoryBytes = 1 << 20
 
-// A spool holds one session's entries: the last few in memory, and the others in a private temporary file.
-type spool struct {
-	count        int32
+// A body is all of a session that may be large.
+type body struct {
+	entries      spool[*client.TranscriptEntry]
+	turns        spool[*sessionv1.ExportedTurn]
 	messageBytes int64
+}
+
+func (b *body) addEntry(entry *client.TranscriptEntry) error {
+	b.messageBytes += int64(len(entry.GetMessage()))
+	return b.entries.add(entry)
+}
+
+func (b *body) discard() {
+	b.entries.discard()
+	b.turns.discard()
+	b.messageBytes = 0
+}
+
+// writeTo writes the lines that follow the session's record.
+func (b *body) writeTo(w io.Writer, sessionID string) error {
+	if err := b.entries.each(func(entry *client.TranscriptEntry) error { return line{SessionID: sessionID, Entry: entry}.writeTo(w) }); err != nil {
+		return err
+	}
+	return b.turns.each(func(turn *sessionv1.ExportedTurn) error {
+		return line{SessionID: sessionID, Turn: turn.GetTurn(), IdempotencyKey: turn.GetIdempotencyKey(), HandBacks: turn.GetHandBacks()}.writeTo(w)
+	})
+}
+
+// A spool holds a list: the last few items in memory, and the others in a private temporary file.
+type spool[T proto.Message] struct {
+	count int32
 
 	tail bytes.Buffer
 	file *os.File
 }
 
-func (s *spool) add(entry *client.TranscriptEntry) (err error) {
+func (s *spool[T]) add(item T) (err error) {
 	s.count++
-	s.messageBytes += int64(len(entry.GetMessage()))
-	if _, err := protodelim.MarshalTo(&s.tail, entry); err != nil || s.tail.Len() < spoolMemoryBytes {
+	if _, err := protodelim.MarshalTo(&s.tail, item); err != nil || s.tail.Len() < spoolMemoryBytes {
 		return err
 	}
 	if s.file == nil {
@@ -36,11 +64,12 @@ func (s *spool) add(entry *client.TranscriptEntry) (err error) {
 		_ = os.Remove(s.file.Name())
 	}
 	_, err = s.tail.WriteTo(s.file)
+	s.tail = bytes.Buffer{} // Many spools wait at once, and each would keep room for its largest item.
 	return err
 }
 
-// each visits the entries in order. Nothing may be added afterwards.
-func (s *spool) each(visit func(*client.TranscriptEntry) error) error {
+// each visits the items in order. Nothing may be added afterwards.
+func (s *spool[T]) each(visit func(T) error) error {
 	var all protodelim.Reader = bytes.NewReader(s.tail.Bytes())
 	if s.file != nil {
 		if _, err := s.file.Seek(0, io.SeekStart); err != nil {
@@ -49,11 +78,12 @@ func (s *spool) each(visit func(*client.TranscriptEntry) error) error {
 		all = bufio.NewReader(io.MultiReader(s.file, all))
 	}
 	for range s.count {
-		entry := new(client.TranscriptEntry)
-		if err := (protodelim.UnmarshalOptions{MaxSize: -1}).UnmarshalFrom(all, entry); err != nil {
+		var item T
+		item = item.ProtoReflect().Type().New().Interface().(T)
+		if err := (protodelim.UnmarshalOptions{MaxSize: -1}).UnmarshalFrom(all, item); err != nil {
 			return err
 		}
-		if err := visit(entry); err != nil {
+		if err := visit(item); err != nil {
 			return err
 		}
 	}
@@ -61,9 +91,9 @@ func (s *spool) each(visit func(*client.TranscriptEntry) error) error {
 }
 
 // discard empties the spool.
-func (s *spool) discard() {
+func (s *spool[T]) discard() {
 	if s.file != nil {
 		_, _ = s.file.Close(), os.Remove(s.file.Name())
 	}
-	*s = spool{}
+	*s = spool[T]{}
 }

@@ -8,6 +8,7 @@ import (
 	"connectrpc.com/connect/v2"
 
 	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
 // concurrency is how many sessions are under way at once. It is within a server's pool of connections.
@@ -15,10 +16,15 @@ const concurrency = 16
 
 // A Tally follows a transfer. Its counts may be read while that runs.
 type Tally struct {
-	Sessions, Messages, Tasks atomic.Int64
+	Sessions, Messages, Turns, Tasks atomic.Int64
+	// RunningTurns counts those of the exported turns that were running.
+	RunningTurns atomic.Int64
 	// Export skips sessions that have been deleted, and Import skips what exists.
-	SkippedSessions, SkippedTasks atomic.Int64
-	Problems                      atomic.Int64
+	SkippedSessions, SkippedTurns, SkippedTasks atomic.Int64
+	Problems                                    atomic.Int64
+
+	// Identity is that of the token, which decides what an export reaches. It may be read once Export has returned.
+	Identity *sessionv1.GetIdentityResponse
 
 	// OnProblem hears of each thing that is left out while the rest goes on. Calls may overlap.
 	OnProblem func(error)

@@ -56,6 +56,7 @@ var policies = map[string]policy{
 	// A worker asks for a session that another keeps idle. Only an admin may force.
 	sessionv1.RecordServiceRequestYieldProcedure: {roles: []auth.Role{auth.Worker}, audited: true},
 	sessionv1.RecordServiceDeleteRecordProcedure: forAdmins,
+	sessionv1.RecordServiceExportRecordProcedure: forAdmins,
 	sessionv1.RecordServiceImportRecordProcedure: forAdmins,
 
 	sessionv1.TaskServiceGetTaskProcedure:       forBoth,

@@ -44,6 +44,8 @@ func (g *Gateway) sweepSession(ctx context.Context, key string) error {
 		return err
 	case head.GetClosedAt() != nil:
 		return g.finishDelete(ctx, key, head.GetGeneration())
+	case head.GetImporting() != nil:
+		return g.finishImport(ctx, key, head)
 	case head.GetRunning() != nil:
 		err = g.recoverAbandoned(ctx, key)
 	default:

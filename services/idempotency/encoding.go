@@ -29,7 +29,7 @@ func encodeEntry(l *ledger, idempotencyKey string, retention time.Duration) (*st
 		stored.Input = []byte(input)
 	}
 	if turn.GetEndedAt() != nil {
-		stored.ExpiresAt = l.now.Add(retention)
+		stored.ExpiresAt = turn.GetEndedAt().AsTime().Add(retention)
 	}
 	var err error
 	if stored.Result, err = proto.Marshal(result); err != nil {

@@ -3,11 +3,11 @@ package idempotency
 import (
 	"context"
 	"crypto/rand"
+	"math"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	"aimon.example/sessiond.git/internal/cas"
 	"aimon.example/sessiond.git/internal/keys"
-	"aimon.example/sessiond.git/internal/service"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )
 
@@ -38,12 +38,7 @@ func (h *handler) Put(ctx context.Context, req *idempotencyv1.PutRequest) (*idem
 }
 
 func (h *handler) Find(ctx context.Context, req *idempotencyv1.FindRequest) (*idempotencyv1.FindResponse, error) {
-	which := selection{turnID: req.GetTurnId()}
-	found, err := h.store.Load(ctx, req.GetSessionKey(), which.ref())
-	if err != nil {
-		return nil, err
-	}
-	l, err := decodeLedger(req.GetSessionKey(), which, found, found.Now)
+	l, err := h.read(ctx, req.GetSessionKey(), selection{turnID: req.GetTurnId()})
 	if err != nil {
 		return nil, err
 	}
@@ -51,26 +46,23 @@ func (h *handler) Find(ctx context.Context, req *idempotencyv1.FindRequest) (*id
 }
 
 func (h *handler) List(ctx context.Context, req *idempotencyv1.ListRequest) (*idempotencyv1.ListResponse, error) {
-	limit := max(int(req.GetLimit()), 1)
-	query := store.Query{State: int32(req.GetState()), AfterSeq: req.GetAfterSeq(), Limit: limit + 1}
-	stored, err := h.store.List(ctx, req.GetSessionKey(), query)
+	throughSeq := int64(math.MaxInt64)
+	if !req.GetBrief() {
+		l, err := h.read(ctx, req.GetSessionKey(), selection{})
+		if err != nil {
+			return nil, err
+		}
+		if l.importing() {
+			return nil, l.refuseWhileImporting()
+		}
+		throughSeq = l.head.GetLastSeq() // Later entries may be those of an import that has just begun.
+	}
+	query := store.Query{State: int32(req.GetState()), AfterSeq: req.GetAfterSeq(), Limit: int(req.GetLimit()), Texts: !req.GetBrief()}
+	stored, more, err := h.page(ctx, req.GetSessionKey(), query, throughSeq)
 	if err != nil {
 		return nil, err
 	}
-	res := &idempotencyv1.ListResponse{More: len(stored) > limit}
-	stored = stored[:min(limit, len(stored))]
-
-	if !req.GetBrief() && len(stored) > 0 {
-		query.Limit, query.Texts = fitInPage(stored), true
-		res.More = res.GetMore() || query.Limit < len(stored)
-		if stored, err = h.store.List(ctx, req.GetSessionKey(), query); err != nil {
-			return nil, err
-		}
-		// Turns may have ended, and grown, between the two reads.
-		if fit := fitInPage(stored); fit < len(stored) {
-			stored, res.More = stored[:fit], true
-		}
-	}
+	res := &idempotencyv1.ListResponse{More: more}
 	for _, each := range stored {
 		entry, err := decodeEntry(req.GetSessionKey(), each)
 		if err != nil {
@@ -87,16 +79,6 @@ func (h *handler) Revisions(ctx context.Context, req *idempotencyv1.RevisionsReq
 	}
 	revisions, err := h.store.Revisions(ctx, req.GetSessionKeys())
 	return &idempotencyv1.RevisionsResponse{Revisions: revisions}, err
-}
-
-func fitInPage(entries []*store.Entry) int {
-	size := 0
-	for i, entry := range entries {
-		if size += entry.Size; size >= service.PageBytes {
-			return i + 1
-		}
-	}
-	return len(entries)
 }
 
 func (h *handler) Start(ctx context.Context, req *idempotencyv1.StartRequest) (*idempotencyv1.StartResponse, error) {

@@ -10,6 +10,7 @@ import (
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/turnid"
 )
 
 // Endings pile up only while the signal or inbox service is down. The bound keeps the head small.
@@ -33,11 +34,13 @@ func (l *ledger) closed() bool { return l.head.GetClosedAt() != nil }
 func (l *ledger) busy() bool { return l.head.GetRunning() != nil || l.head.GetQueued() > 0 }
 
 // unfinished reports whether a sweeper may have something to do for the session.
-func (l *ledger) unfinished() bool { return l.busy() || l.closed() || len(l.head.GetUnsettled()) > 0 }
+func (l *ledger) unfinished() bool {
+	return l.busy() || l.closed() || l.importing() || len(l.head.GetUnsettled()) > 0
+}
 
 // noteRunnable follows every rule.
 func (l *ledger) noteRunnable() {
-	if l.head.GetQueued() == 0 || l.head.GetRunning() != nil || l.closed() {
+	if l.head.GetQueued() == 0 || l.head.GetRunning() != nil || l.closed() || l.importing() {
 		l.head.RunnableSince = nil
 	} else if l.head.GetRunnableSince() == nil {
 		l.head.RunnableSince = timestamppb.New(l.now)
@@ -122,7 +125,7 @@ func (l *ledger) insert(req *idempotencyv1.PutRequest) {
 		running.Interrupted = true
 	}
 	l.entry = &idempotencyv1.Entry{Seq: l.head.GetLastSeq(), Turn: &sessionv1.Turn{
-		TurnId:      newTurnID(l.head.GetLastSeq()),
+		TurnId:      turnid.New(l.head.GetLastSeq() - l.head.GetSeqOffset()),
 		State:       sessionv1.TurnState_TURN_STATE_QUEUED,
 		Input:       req.GetInput(),
 		Resumes:     req.GetResumes(),

@@ -25,6 +25,7 @@ func (h *handler) provisionImport(r *record, terms *recordsv1.ImportTerms) error
 	case r.live && r.Importing == nil:
 		return h.refuseImport(r.row.Key, terms)
 	}
+	r.Generation, r.Stamp = max(r.Generation, terms.GetMinGeneration()), max(r.Stamp, terms.GetMinStamp())
 	r.ImportID, r.Importing, r.changed = terms.GetImportId(), new(unfinishedImport), true
 	return cmp.Or(h.checkTranscriptSize(terms.GetTranscriptBytes()), r.provision("", nil))
 }
@@ -36,8 +37,8 @@ func (h *handler) refuseImport(key string, terms *recordsv1.ImportTerms) error {
 	return cmp.Or[error](h.checkTranscriptSize(terms.GetTranscriptBytes()), fault.SessionExists.Errorf("session %q exists", id))
 }
 
-// importChunk stores what is new in a chunk, and lifts the mark in the same save as the last entry.
-func (h *handler) importChunk(r *record, chunk *sessionv1.ImportRecordRequest) error {
+// importChunk stores what is new in a chunk, and lifts the mark in the same save if nothing more is to come.
+func (h *handler) importChunk(r *record, chunk *sessionv1.ImportRecordRequest, turnsMissing bool) error {
 	switch {
 	case r.ImportID != chunk.GetImportId():
 		return r.importLost()
@@ -46,7 +47,7 @@ func (h *handler) importChunk(r *record, chunk *sessionv1.ImportRecordRequest) e
 	case !r.Importing.Described && chunk.GetRecord() == nil:
 		return fault.InvalidField.Errorf("record is required in an import's first call")
 	case !r.Importing.Described:
-		if err := r.describe(chunk.GetRecord(), chunk.GetLastTurn()); err != nil {
+		if err := r.describe(chunk.GetRecord(), chunk.GetLastTurn(), chunk.GetLostTurn()); err != nil {
 			return err
 		}
 	}
@@ -62,7 +63,7 @@ func (h *handler) importChunk(r *record, chunk *sessionv1.ImportRecordRequest) e
 			r.appendMessage(entry.GetMessage(), entry.GetTurnId(), r.timeOrNow(entry.GetCreatedAt()))
 		}
 	}
-	if r.MessageCount == r.Importing.MessageCount {
+	if r.MessageCount == r.Importing.MessageCount && !turnsMissing {
 		r.importedUpdatedAt, r.Importing = r.Importing.UpdatedAt, nil
 	}
 	r.changed = true
@@ -70,7 +71,7 @@ func (h *handler) importChunk(r *record, chunk *sessionv1.ImportRecordRequest) e
 }
 
 // describe replaces all that an interrupted import may have left.
-func (r *record) describe(from *sessionv1.SessionRecord, turn *sessionv1.Turn) error {
+func (r *record) describe(from *sessionv1.SessionRecord, turn, lost *sessionv1.Turn) error {
 	r.Importing = &unfinishedImport{Described: true, MessageCount: from.GetMessageCount(), UpdatedAt: r.timeOrNow(from.GetUpdatedAt())}
 	r.pending.Drop, r.MessageCount, r.TranscriptBytes = r.MessageCount, 0, 0
 
@@ -79,8 +80,17 @@ func (r *record) describe(from *sessionv1.SessionRecord, turn *sessionv1.Turn) e
 	r.row.Agent, r.labels, r.row.CompactionFailures = from.GetAgent(), from.GetLabels(), from.GetCompactionFailureCount()
 	r.changeTexts(&recordsv1.Change{SystemPrompt: new(from.GetSystemPrompt()), State: new(from.GetState())})
 
-	// It has no fence, since no claim here has committed it.
-	r.LastTurn = lastTurn{}
+	if turn.GetState() == sessionv1.TurnState_TURN_STATE_HOLDER_LOST {
+		turn, lost = nil, turn // ReadTranscript gives a lost turn in place of the last commit.
+	}
+	// They have no fence, since no claim here has run them.
+	r.LastTurn, r.LostTurn = lastTurn{}, lostTurn{}
+	if lost != nil {
+		r.LostTurn = lostTurn{
+			ID: lost.GetTurnId(), State: lost.GetState(), EndedAt: r.timeOrNow(lost.GetEndedAt()),
+			ErrorReason: lost.GetError().GetReason(), ErrorMessage: lost.GetError().GetMessage(),
+		}
+	}
 	if turn != nil {
 		r.LastTurn = lastTurn{ID: turn.GetTurnId(), State: turn.GetState(), CommittedAt: r.timeOrNow(turn.GetEndedAt())}
 	}

@@ -121,7 +121,7 @@ func (r *record) appendMessage(body, turnID string, at time.Time) {
 }
 
 func (r *record) head() *recordsv1.Head {
-	head := &recordsv1.Head{Stamp: r.Stamp, HolderId: r.HolderID, Generation: r.Generation}
+	head := &recordsv1.Head{Stamp: r.Stamp, HolderId: r.HolderID, Generation: r.Generation, ImportId: r.ImportID, Rewrites: r.Rewrites}
 	if !r.live {
 		return head
 	}

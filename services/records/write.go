@@ -34,7 +34,7 @@ func (h *handler) Write(ctx context.Context, req *recordsv1.WriteRequest) (*reco
 			return fault.LeaseLost.Errorf("the claim on session %q has been superseded", r.id())
 		}
 		if chunk := change.GetImport(); chunk != nil {
-			return h.importChunk(r, chunk)
+			return h.importChunk(r, chunk, change.GetTurnsMissing())
 		}
 		// Repeats come before the conditions, which their first arrival has made stale.
 		if change.GetCommit() != nil && r.LastTurn.ID != "" && r.LastTurn.ID == change.GetTurnId() {

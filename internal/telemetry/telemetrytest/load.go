@@ -103,6 +103,17 @@ func (d Driver) Exercise(id, agent string) {
 	d.Submit(id+"-waiting", "unserved", "")
 }
 
+// Move exports a small session, and imports it under another id.
+func (d Driver) Move(from, to string) {
+	d.t.Helper()
+	page := Call(d.t, d.Records.ExportRecord, &pb.ExportRecordRequest{SessionId: from})
+	page.Record.SessionId = to
+	Call(d.t, d.Records.ImportRecord, &pb.ImportRecordRequest{
+		SessionId: to, ImportId: to, Record: page.GetRecord(), LastTurn: page.GetLastTurn(), LostTurn: page.GetLostTurn(),
+		Entries: page.GetEntries(), Turns: page.GetTurns(), TurnCount: int32(len(page.GetTurns())),
+	})
+}
+
 func (d Driver) runTurn(id, agent string) (claim string) {
 	t := d.t
 	t.Helper()

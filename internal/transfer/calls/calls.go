@@ -10,9 +10,10 @@ import (
 
 // A Set holds one client's calls.
 type Set struct {
-	ReadTranscript func(context.Context, *sessionv1.ReadTranscriptRequest) (*sessionv1.ReadTranscriptResponse, error)
-	ImportRecord   func(context.Context, *sessionv1.ImportRecordRequest) (*sessionv1.ImportRecordResponse, error)
-	PutTask        func(context.Context, *sessionv1.PutTaskRequest) (*sessionv1.PutTaskResponse, error)
+	GetIdentity  func(context.Context, *sessionv1.GetIdentityRequest) (*sessionv1.GetIdentityResponse, error)
+	ExportRecord func(context.Context, *sessionv1.ExportRecordRequest) (*sessionv1.ExportRecordResponse, error)
+	ImportRecord func(context.Context, *sessionv1.ImportRecordRequest) (*sessionv1.ImportRecordResponse, error)
+	PutTask      func(context.Context, *sessionv1.PutTaskRequest) (*sessionv1.PutTaskResponse, error)
 }
 
 // A Carrier is embedded in the client, to which it adds nothing exported.

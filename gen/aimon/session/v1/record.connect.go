@@ -36,6 +36,8 @@ const (
 	RecordServiceRequestYieldProcedure = "/aimon.session.v1.RecordService/RequestYield"
 	// RecordServiceDeleteRecordProcedure is the procedure name of the RecordService's DeleteRecord RPC.
 	RecordServiceDeleteRecordProcedure = "/aimon.session.v1.RecordService/DeleteRecord"
+	// RecordServiceExportRecordProcedure is the procedure name of the RecordService's ExportRecord RPC.
+	RecordServiceExportRecordProcedure = "/aimon.session.v1.RecordService/ExportRecord"
 	// RecordServiceImportRecordProcedure is the procedure name of the RecordService's ImportRecord RPC.
 	RecordServiceImportRecordProcedure = "/aimon.session.v1.RecordService/ImportRecord"
 )
@@ -87,6 +89,13 @@ var (
 			Procedure:  RecordServiceDeleteRecordProcedure,
 		}
 	})
+	recordServiceExportRecordSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_record_proto.Services().ByName("RecordService").Methods().ByName("ExportRecord"),
+			Procedure:  RecordServiceExportRecordProcedure,
+		}
+	})
 	recordServiceImportRecordSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
@@ -108,8 +117,10 @@ type RecordServiceClient interface {
 	RequestYield(context.Context, *RequestYieldRequest) (*RequestYieldResponse, error)
 	// DeleteRecord erases the session from every service. A missing session is no error.
 	DeleteRecord(context.Context, *DeleteRecordRequest) (*DeleteRecordResponse, error)
+	// ExportRecord reads a session as it was at the first page: its record, its transcript, and its turns with their keys.
+	ExportRecord(context.Context, *ExportRecordRequest) (*ExportRecordResponse, error)
 	// ImportRecord creates a session from an exported one, in one call or in many. Any call may be repeated.
-	// Until the last entry has come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
+	// Until all entries and turns have come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
 	// A session that exists fails the call with SESSION_EXISTS.
 	ImportRecord(context.Context, *ImportRecordRequest) (*ImportRecordResponse, error)
 }
@@ -132,8 +143,10 @@ type RecordServiceHandler interface {
 	RequestYield(context.Context, *RequestYieldRequest) (*RequestYieldResponse, error)
 	// DeleteRecord erases the session from every service. A missing session is no error.
 	DeleteRecord(context.Context, *DeleteRecordRequest) (*DeleteRecordResponse, error)
+	// ExportRecord reads a session as it was at the first page: its record, its transcript, and its turns with their keys.
+	ExportRecord(context.Context, *ExportRecordRequest) (*ExportRecordResponse, error)
 	// ImportRecord creates a session from an exported one, in one call or in many. Any call may be repeated.
-	// Until the last entry has come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
+	// Until all entries and turns have come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
 	// A session that exists fails the call with SESSION_EXISTS.
 	ImportRecord(context.Context, *ImportRecordRequest) (*ImportRecordResponse, error)
 }
@@ -149,6 +162,7 @@ func RegisterRecordServiceHandler(server *connect.Server, svc RecordServiceHandl
 		connect.Method{Spec: recordServiceGetStatusSpec(), Handler: adapter.getStatus},
 		connect.Method{Spec: recordServiceRequestYieldSpec(), Handler: adapter.requestYield},
 		connect.Method{Spec: recordServiceDeleteRecordSpec(), Handler: adapter.deleteRecord},
+		connect.Method{Spec: recordServiceExportRecordSpec(), Handler: adapter.exportRecord},
 		connect.Method{Spec: recordServiceImportRecordSpec(), Handler: adapter.importRecord},
 	)
 }
@@ -178,6 +192,10 @@ func (UnimplementedRecordServiceHandler) RequestYield(context.Context, *RequestY
 
 func (UnimplementedRecordServiceHandler) DeleteRecord(context.Context, *DeleteRecordRequest) (*DeleteRecordResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.DeleteRecord is not implemented")
+}
+
+func (UnimplementedRecordServiceHandler) ExportRecord(context.Context, *ExportRecordRequest) (*ExportRecordResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.ExportRecord is not implemented")
 }
 
 func (UnimplementedRecordServiceHandler) ImportRecord(context.Context, *ImportRecordRequest) (*ImportRecordResponse, error) {
@@ -231,6 +249,14 @@ func (c *recordServiceClient) RequestYield(ctx context.Context, req *RequestYiel
 func (c *recordServiceClient) DeleteRecord(ctx context.Context, req *DeleteRecordRequest) (*DeleteRecordResponse, error) {
 	var res DeleteRecordResponse
 	if err := c.client.CallUnary(ctx, recordServiceDeleteRecordSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordServiceClient) ExportRecord(ctx context.Context, req *ExportRecordRequest) (*ExportRecordResponse, error) {
+	var res ExportRecordResponse
+	if err := c.client.CallUnary(ctx, recordServiceExportRecordSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -312,6 +338,18 @@ func (h recordServiceHandler) deleteRecord(ctx context.Context, _ connect.Spec, 
 		return err
 	}
 	res, err := h.svc.DeleteRecord(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordServiceHandler) exportRecord(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ExportRecordRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ExportRecord(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -1183,26 +1183,256 @@ func (*DeleteRecordResponse) Descriptor() ([]byte, []int) {
 	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{16}
 }
 
+// ExportedTurn is a turn that is queued or has ended, with what ListTurns does not show of it.
+type ExportedTurn struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Turn  *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
+	// A turn that was submitted without a key has a random one.
+	IdempotencyKey string `protobuf:"bytes,2,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	// How many of the turn's starts were handed back, and do not count towards max_attempts.
+	HandBacks     int32 `protobuf:"varint,3,opt,name=hand_backs,json=handBacks,proto3" json:"hand_backs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportedTurn) Reset() {
+	*x = ExportedTurn{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportedTurn) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportedTurn) ProtoMessage() {}
+
+func (x *ExportedTurn) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportedTurn.ProtoReflect.Descriptor instead.
+func (*ExportedTurn) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ExportedTurn) GetTurn() *Turn {
+	if x != nil {
+		return x.Turn
+	}
+	return nil
+}
+
+func (x *ExportedTurn) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+func (x *ExportedTurn) GetHandBacks() int32 {
+	if x != nil {
+		return x.HandBacks
+	}
+	return 0
+}
+
+type ExportRecordRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// Continues a read. If the session can no longer be read as it was, the call fails with VERSION_MISMATCH.
+	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportRecordRequest) Reset() {
+	*x = ExportRecordRequest{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportRecordRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportRecordRequest) ProtoMessage() {}
+
+func (x *ExportRecordRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportRecordRequest.ProtoReflect.Descriptor instead.
+func (*ExportRecordRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ExportRecordRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *ExportRecordRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+type ExportRecordResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The first five fields come with the first page. ImportRecordRequest describes four of them.
+	Record        *SessionRecord `protobuf:"bytes,1,opt,name=record,proto3" json:"record,omitempty"`
+	LastTurn      *Turn          `protobuf:"bytes,2,opt,name=last_turn,json=lastTurn,proto3" json:"last_turn,omitempty"`
+	LostTurn      *Turn          `protobuf:"bytes,3,opt,name=lost_turn,json=lostTurn,proto3" json:"lost_turn,omitempty"`
+	ResumedTurnId string         `protobuf:"bytes,4,opt,name=resumed_turn_id,json=resumedTurnId,proto3" json:"resumed_turn_id,omitempty"`
+	// The turn that was running. It is exported as it would be if its worker had died.
+	RunningTurnId string             `protobuf:"bytes,5,opt,name=running_turn_id,json=runningTurnId,proto3" json:"running_turn_id,omitempty"`
+	Entries       []*TranscriptEntry `protobuf:"bytes,6,rep,name=entries,proto3" json:"entries,omitempty"`
+	// Oldest first.
+	Turns         []*ExportedTurn `protobuf:"bytes,7,rep,name=turns,proto3" json:"turns,omitempty"`
+	NextPageToken string          `protobuf:"bytes,8,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportRecordResponse) Reset() {
+	*x = ExportRecordResponse{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportRecordResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportRecordResponse) ProtoMessage() {}
+
+func (x *ExportRecordResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportRecordResponse.ProtoReflect.Descriptor instead.
+func (*ExportRecordResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ExportRecordResponse) GetRecord() *SessionRecord {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
+func (x *ExportRecordResponse) GetLastTurn() *Turn {
+	if x != nil {
+		return x.LastTurn
+	}
+	return nil
+}
+
+func (x *ExportRecordResponse) GetLostTurn() *Turn {
+	if x != nil {
+		return x.LostTurn
+	}
+	return nil
+}
+
+func (x *ExportRecordResponse) GetResumedTurnId() string {
+	if x != nil {
+		return x.ResumedTurnId
+	}
+	return ""
+}
+
+func (x *ExportRecordResponse) GetRunningTurnId() string {
+	if x != nil {
+		return x.RunningTurnId
+	}
+	return ""
+}
+
+func (x *ExportRecordResponse) GetEntries() []*TranscriptEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+func (x *ExportRecordResponse) GetTurns() []*ExportedTurn {
+	if x != nil {
+		return x.Turns
+	}
+	return nil
+}
+
+func (x *ExportRecordResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 type ImportRecordRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// The same in all the calls for one session. A first call with another id takes an unfinished import over.
 	ImportId string `protobuf:"bytes,2,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
-	// Only in the first call. Its message_count says when the import is complete. Its generation is ignored.
+	// Only in the first call. Its message_count and turn_count below say when the import is complete.
+	// Its generation is ignored.
 	Record *SessionRecord `protobuf:"bytes,3,opt,name=record,proto3" json:"record,omitempty"`
-	// Goes with a record that has a last_turn_id.
+	// Goes with the record: the last turn that a worker completed, if any.
 	LastTurn *Turn `protobuf:"bytes,4,opt,name=last_turn,json=lastTurn,proto3" json:"last_turn,omitempty"`
 	// Goes with the record: the size of all its messages, so that too long a transcript is refused at once.
 	TranscriptBytes int64 `protobuf:"varint,5,opt,name=transcript_bytes,json=transcriptBytes,proto3" json:"transcript_bytes,omitempty"`
 	// The next entries, with consecutive seqs. Those that are stored already are passed over.
-	Entries       []*TranscriptEntry `protobuf:"bytes,6,rep,name=entries,proto3" json:"entries,omitempty"`
+	Entries []*TranscriptEntry `protobuf:"bytes,6,rep,name=entries,proto3" json:"entries,omitempty"`
+	// Goes with the record: the turn that its last_turn_id names, if that one ended without a commit.
+	LostTurn *Turn `protobuf:"bytes,7,opt,name=lost_turn,json=lostTurn,proto3" json:"lost_turn,omitempty"`
+	// Goes with the record: the last suspended turn that was resumed, which cannot be resumed again.
+	ResumedTurnId string `protobuf:"bytes,8,opt,name=resumed_turn_id,json=resumedTurnId,proto3" json:"resumed_turn_id,omitempty"`
+	// Goes with the record: how many turns all the calls bring.
+	TurnCount int32 `protobuf:"varint,9,opt,name=turn_count,json=turnCount,proto3" json:"turn_count,omitempty"`
+	// The next turns, oldest first, and at most 100. Those that are stored already are passed over.
+	Turns []*ExportedTurn `protobuf:"bytes,10,rep,name=turns,proto3" json:"turns,omitempty"`
+	// How many turns come before these.
+	TurnsBefore   int32 `protobuf:"varint,11,opt,name=turns_before,json=turnsBefore,proto3" json:"turns_before,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ImportRecordRequest) Reset() {
 	*x = ImportRecordRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[17]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1214,7 +1444,7 @@ func (x *ImportRecordRequest) String() string {
 func (*ImportRecordRequest) ProtoMessage() {}
 
 func (x *ImportRecordRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[17]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1227,7 +1457,7 @@ func (x *ImportRecordRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRecordRequest.ProtoReflect.Descriptor instead.
 func (*ImportRecordRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{17}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ImportRecordRequest) GetSessionId() string {
@@ -1272,17 +1502,56 @@ func (x *ImportRecordRequest) GetEntries() []*TranscriptEntry {
 	return nil
 }
 
+func (x *ImportRecordRequest) GetLostTurn() *Turn {
+	if x != nil {
+		return x.LostTurn
+	}
+	return nil
+}
+
+func (x *ImportRecordRequest) GetResumedTurnId() string {
+	if x != nil {
+		return x.ResumedTurnId
+	}
+	return ""
+}
+
+func (x *ImportRecordRequest) GetTurnCount() int32 {
+	if x != nil {
+		return x.TurnCount
+	}
+	return 0
+}
+
+func (x *ImportRecordRequest) GetTurns() []*ExportedTurn {
+	if x != nil {
+		return x.Turns
+	}
+	return nil
+}
+
+func (x *ImportRecordRequest) GetTurnsBefore() int32 {
+	if x != nil {
+		return x.TurnsBefore
+	}
+	return 0
+}
+
 type ImportRecordResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The session has all its entries, and is served.
-	Complete      bool `protobuf:"varint,1,opt,name=complete,proto3" json:"complete,omitempty"`
+	// The session has all its entries and turns, and is served.
+	Complete bool `protobuf:"varint,1,opt,name=complete,proto3" json:"complete,omitempty"`
+	// How many of the call's turns are stored, and how many are skipped. They are skipped if the ledger has
+	// the session's own turns, as when only the records have moved to another database.
+	StoredTurns   int32 `protobuf:"varint,2,opt,name=stored_turns,json=storedTurns,proto3" json:"stored_turns,omitempty"`
+	SkippedTurns  int32 `protobuf:"varint,3,opt,name=skipped_turns,json=skippedTurns,proto3" json:"skipped_turns,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ImportRecordResponse) Reset() {
 	*x = ImportRecordResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[18]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1294,7 +1563,7 @@ func (x *ImportRecordResponse) String() string {
 func (*ImportRecordResponse) ProtoMessage() {}
 
 func (x *ImportRecordResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[18]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1307,7 +1576,7 @@ func (x *ImportRecordResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRecordResponse.ProtoReflect.Descriptor instead.
 func (*ImportRecordResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ImportRecordResponse) GetComplete() bool {
@@ -1315,6 +1584,20 @@ func (x *ImportRecordResponse) GetComplete() bool {
 		return x.Complete
 	}
 	return false
+}
+
+func (x *ImportRecordResponse) GetStoredTurns() int32 {
+	if x != nil {
+		return x.StoredTurns
+	}
+	return 0
+}
+
+func (x *ImportRecordResponse) GetSkippedTurns() int32 {
+	if x != nil {
+		return x.SkippedTurns
+	}
+	return 0
 }
 
 var File_aimon_session_v1_record_proto protoreflect.FileDescriptor
@@ -1437,7 +1720,26 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12(\n" +
 	"\rif_generation\x18\x02 \x01(\x03H\x00R\fifGeneration\x88\x01\x01B\x10\n" +
 	"\x0e_if_generation\"\x16\n" +
-	"\x14DeleteRecordResponse\"\xa7\x02\n" +
+	"\x14DeleteRecordResponse\"\x82\x01\n" +
+	"\fExportedTurn\x12*\n" +
+	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12'\n" +
+	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\x12\x1d\n" +
+	"\n" +
+	"hand_backs\x18\x03 \x01(\x05R\thandBacks\"S\n" +
+	"\x13ExportRecordRequest\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\"\xa4\x03\n" +
+	"\x14ExportRecordResponse\x127\n" +
+	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n" +
+	"\tlast_turn\x18\x02 \x01(\v2\x16.aimon.session.v1.TurnR\blastTurn\x123\n" +
+	"\tlost_turn\x18\x03 \x01(\v2\x16.aimon.session.v1.TurnR\blostTurn\x12&\n" +
+	"\x0fresumed_turn_id\x18\x04 \x01(\tR\rresumedTurnId\x12&\n" +
+	"\x0frunning_turn_id\x18\x05 \x01(\tR\rrunningTurnId\x12;\n" +
+	"\aentries\x18\x06 \x03(\v2!.aimon.session.v1.TranscriptEntryR\aentries\x124\n" +
+	"\x05turns\x18\a \x03(\v2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12&\n" +
+	"\x0fnext_page_token\x18\b \x01(\tR\rnextPageToken\"\xfc\x03\n" +
 	"\x13ImportRecordRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x1b\n" +
@@ -1445,9 +1747,18 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\x06record\x18\x03 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n" +
 	"\tlast_turn\x18\x04 \x01(\v2\x16.aimon.session.v1.TurnR\blastTurn\x12)\n" +
 	"\x10transcript_bytes\x18\x05 \x01(\x03R\x0ftranscriptBytes\x12;\n" +
-	"\aentries\x18\x06 \x03(\v2!.aimon.session.v1.TranscriptEntryR\aentries\"2\n" +
+	"\aentries\x18\x06 \x03(\v2!.aimon.session.v1.TranscriptEntryR\aentries\x123\n" +
+	"\tlost_turn\x18\a \x01(\v2\x16.aimon.session.v1.TurnR\blostTurn\x12&\n" +
+	"\x0fresumed_turn_id\x18\b \x01(\tR\rresumedTurnId\x12\x1d\n" +
+	"\n" +
+	"turn_count\x18\t \x01(\x05R\tturnCount\x124\n" +
+	"\x05turns\x18\n" +
+	" \x03(\v2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12!\n" +
+	"\fturns_before\x18\v \x01(\x05R\vturnsBefore\"z\n" +
 	"\x14ImportRecordResponse\x12\x1a\n" +
-	"\bcomplete\x18\x01 \x01(\bR\bcomplete2\xad\x05\n" +
+	"\bcomplete\x18\x01 \x01(\bR\bcomplete\x12!\n" +
+	"\fstored_turns\x18\x02 \x01(\x05R\vstoredTurns\x12#\n" +
+	"\rskipped_turns\x18\x03 \x01(\x05R\fskippedTurns2\x8c\x06\n" +
 	"\rRecordService\x12Y\n" +
 	"\tGetRecord\x12\".aimon.session.v1.GetRecordRequest\x1a#.aimon.session.v1.GetRecordResponse\"\x03\x90\x02\x01\x12h\n" +
 	"\x0eReadTranscript\x12'.aimon.session.v1.ReadTranscriptRequest\x1a(.aimon.session.v1.ReadTranscriptResponse\"\x03\x90\x02\x01\x12_\n" +
@@ -1455,6 +1766,7 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\tGetStatus\x12\".aimon.session.v1.GetStatusRequest\x1a#.aimon.session.v1.GetStatusResponse\"\x03\x90\x02\x01\x12]\n" +
 	"\fRequestYield\x12%.aimon.session.v1.RequestYieldRequest\x1a&.aimon.session.v1.RequestYieldResponse\x12]\n" +
 	"\fDeleteRecord\x12%.aimon.session.v1.DeleteRecordRequest\x1a&.aimon.session.v1.DeleteRecordResponse\x12]\n" +
+	"\fExportRecord\x12%.aimon.session.v1.ExportRecordRequest\x1a&.aimon.session.v1.ExportRecordResponse\x12]\n" +
 	"\fImportRecord\x12%.aimon.session.v1.ImportRecordRequest\x1a&.aimon.session.v1.ImportRecordResponseB\xc0\x01\n" +
 	"\x14com.aimon.session.v1B\vRecordProtoP\x01Z9aimon.example/sessiond.git/gen/aimon/session/v1;sessionv1\xa2\x02\x03ASX\xaa\x02\x10Aimon.Session.V1\xca\x02\x10Aimon\\Session\\V1\xe2\x02\x1cAimon\\Session\\V1\\GPBMetadata\xea\x02\x12Aimon::Session::V1b\x06proto3"
 
@@ -1470,7 +1782,7 @@ func file_aimon_session_v1_record_proto_rawDescGZIP() []byte {
 	return file_aimon_session_v1_record_proto_rawDescData
 }
 
-var file_aimon_session_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_aimon_session_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_aimon_session_v1_record_proto_goTypes = []any{
 	(*SessionRecord)(nil),          // 0: aimon.session.v1.SessionRecord
 	(*SessionTotals)(nil),          // 1: aimon.session.v1.SessionTotals
@@ -1489,55 +1801,68 @@ var file_aimon_session_v1_record_proto_goTypes = []any{
 	(*RequestYieldResponse)(nil),   // 14: aimon.session.v1.RequestYieldResponse
 	(*DeleteRecordRequest)(nil),    // 15: aimon.session.v1.DeleteRecordRequest
 	(*DeleteRecordResponse)(nil),   // 16: aimon.session.v1.DeleteRecordResponse
-	(*ImportRecordRequest)(nil),    // 17: aimon.session.v1.ImportRecordRequest
-	(*ImportRecordResponse)(nil),   // 18: aimon.session.v1.ImportRecordResponse
-	nil,                            // 19: aimon.session.v1.SessionRecord.LabelsEntry
-	nil,                            // 20: aimon.session.v1.ListRecordsRequest.LabelsEntry
-	(*timestamppb.Timestamp)(nil),  // 21: google.protobuf.Timestamp
-	(TurnState)(0),                 // 22: aimon.session.v1.TurnState
-	(*durationpb.Duration)(nil),    // 23: google.protobuf.Duration
-	(*Turn)(nil),                   // 24: aimon.session.v1.Turn
+	(*ExportedTurn)(nil),           // 17: aimon.session.v1.ExportedTurn
+	(*ExportRecordRequest)(nil),    // 18: aimon.session.v1.ExportRecordRequest
+	(*ExportRecordResponse)(nil),   // 19: aimon.session.v1.ExportRecordResponse
+	(*ImportRecordRequest)(nil),    // 20: aimon.session.v1.ImportRecordRequest
+	(*ImportRecordResponse)(nil),   // 21: aimon.session.v1.ImportRecordResponse
+	nil,                            // 22: aimon.session.v1.SessionRecord.LabelsEntry
+	nil,                            // 23: aimon.session.v1.ListRecordsRequest.LabelsEntry
+	(*timestamppb.Timestamp)(nil),  // 24: google.protobuf.Timestamp
+	(TurnState)(0),                 // 25: aimon.session.v1.TurnState
+	(*durationpb.Duration)(nil),    // 26: google.protobuf.Duration
+	(*Turn)(nil),                   // 27: aimon.session.v1.Turn
 }
 var file_aimon_session_v1_record_proto_depIdxs = []int32{
-	19, // 0: aimon.session.v1.SessionRecord.labels:type_name -> aimon.session.v1.SessionRecord.LabelsEntry
+	22, // 0: aimon.session.v1.SessionRecord.labels:type_name -> aimon.session.v1.SessionRecord.LabelsEntry
 	1,  // 1: aimon.session.v1.SessionRecord.totals:type_name -> aimon.session.v1.SessionTotals
 	3,  // 2: aimon.session.v1.SessionRecord.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	21, // 3: aimon.session.v1.SessionRecord.created_at:type_name -> google.protobuf.Timestamp
-	21, // 4: aimon.session.v1.SessionRecord.updated_at:type_name -> google.protobuf.Timestamp
-	22, // 5: aimon.session.v1.SessionRecord.last_turn_state:type_name -> aimon.session.v1.TurnState
-	23, // 6: aimon.session.v1.ExecutionBudget.max_wall_clock:type_name -> google.protobuf.Duration
-	21, // 7: aimon.session.v1.TranscriptEntry.created_at:type_name -> google.protobuf.Timestamp
+	24, // 3: aimon.session.v1.SessionRecord.created_at:type_name -> google.protobuf.Timestamp
+	24, // 4: aimon.session.v1.SessionRecord.updated_at:type_name -> google.protobuf.Timestamp
+	25, // 5: aimon.session.v1.SessionRecord.last_turn_state:type_name -> aimon.session.v1.TurnState
+	26, // 6: aimon.session.v1.ExecutionBudget.max_wall_clock:type_name -> google.protobuf.Duration
+	24, // 7: aimon.session.v1.TranscriptEntry.created_at:type_name -> google.protobuf.Timestamp
 	0,  // 8: aimon.session.v1.GetRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
 	4,  // 9: aimon.session.v1.ReadTranscriptResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
 	0,  // 10: aimon.session.v1.ReadTranscriptResponse.record:type_name -> aimon.session.v1.SessionRecord
-	24, // 11: aimon.session.v1.ReadTranscriptResponse.last_turn:type_name -> aimon.session.v1.Turn
-	20, // 12: aimon.session.v1.ListRecordsRequest.labels:type_name -> aimon.session.v1.ListRecordsRequest.LabelsEntry
+	27, // 11: aimon.session.v1.ReadTranscriptResponse.last_turn:type_name -> aimon.session.v1.Turn
+	23, // 12: aimon.session.v1.ListRecordsRequest.labels:type_name -> aimon.session.v1.ListRecordsRequest.LabelsEntry
 	0,  // 13: aimon.session.v1.ListRecordsResponse.records:type_name -> aimon.session.v1.SessionRecord
-	21, // 14: aimon.session.v1.GetStatusResponse.lease_expires_at:type_name -> google.protobuf.Timestamp
-	24, // 15: aimon.session.v1.GetStatusResponse.running_turn:type_name -> aimon.session.v1.Turn
-	21, // 16: aimon.session.v1.GetStatusResponse.last_event_at:type_name -> google.protobuf.Timestamp
-	0,  // 17: aimon.session.v1.ImportRecordRequest.record:type_name -> aimon.session.v1.SessionRecord
-	24, // 18: aimon.session.v1.ImportRecordRequest.last_turn:type_name -> aimon.session.v1.Turn
-	4,  // 19: aimon.session.v1.ImportRecordRequest.entries:type_name -> aimon.session.v1.TranscriptEntry
-	5,  // 20: aimon.session.v1.RecordService.GetRecord:input_type -> aimon.session.v1.GetRecordRequest
-	7,  // 21: aimon.session.v1.RecordService.ReadTranscript:input_type -> aimon.session.v1.ReadTranscriptRequest
-	9,  // 22: aimon.session.v1.RecordService.ListRecords:input_type -> aimon.session.v1.ListRecordsRequest
-	11, // 23: aimon.session.v1.RecordService.GetStatus:input_type -> aimon.session.v1.GetStatusRequest
-	13, // 24: aimon.session.v1.RecordService.RequestYield:input_type -> aimon.session.v1.RequestYieldRequest
-	15, // 25: aimon.session.v1.RecordService.DeleteRecord:input_type -> aimon.session.v1.DeleteRecordRequest
-	17, // 26: aimon.session.v1.RecordService.ImportRecord:input_type -> aimon.session.v1.ImportRecordRequest
-	6,  // 27: aimon.session.v1.RecordService.GetRecord:output_type -> aimon.session.v1.GetRecordResponse
-	8,  // 28: aimon.session.v1.RecordService.ReadTranscript:output_type -> aimon.session.v1.ReadTranscriptResponse
-	10, // 29: aimon.session.v1.RecordService.ListRecords:output_type -> aimon.session.v1.ListRecordsResponse
-	12, // 30: aimon.session.v1.RecordService.GetStatus:output_type -> aimon.session.v1.GetStatusResponse
-	14, // 31: aimon.session.v1.RecordService.RequestYield:output_type -> aimon.session.v1.RequestYieldResponse
-	16, // 32: aimon.session.v1.RecordService.DeleteRecord:output_type -> aimon.session.v1.DeleteRecordResponse
-	18, // 33: aimon.session.v1.RecordService.ImportRecord:output_type -> aimon.session.v1.ImportRecordResponse
-	27, // [27:34] is the sub-list for method output_type
-	20, // [20:27] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	24, // 14: aimon.session.v1.GetStatusResponse.lease_expires_at:type_name -> google.protobuf.Timestamp
+	27, // 15: aimon.session.v1.GetStatusResponse.running_turn:type_name -> aimon.session.v1.Turn
+	24, // 16: aimon.session.v1.GetStatusResponse.last_event_at:type_name -> google.protobuf.Timestamp
+	27, // 17: aimon.session.v1.ExportedTurn.turn:type_name -> aimon.session.v1.Turn
+	0,  // 18: aimon.session.v1.ExportRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
+	27, // 19: aimon.session.v1.ExportRecordResponse.last_turn:type_name -> aimon.session.v1.Turn
+	27, // 20: aimon.session.v1.ExportRecordResponse.lost_turn:type_name -> aimon.session.v1.Turn
+	4,  // 21: aimon.session.v1.ExportRecordResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	17, // 22: aimon.session.v1.ExportRecordResponse.turns:type_name -> aimon.session.v1.ExportedTurn
+	0,  // 23: aimon.session.v1.ImportRecordRequest.record:type_name -> aimon.session.v1.SessionRecord
+	27, // 24: aimon.session.v1.ImportRecordRequest.last_turn:type_name -> aimon.session.v1.Turn
+	4,  // 25: aimon.session.v1.ImportRecordRequest.entries:type_name -> aimon.session.v1.TranscriptEntry
+	27, // 26: aimon.session.v1.ImportRecordRequest.lost_turn:type_name -> aimon.session.v1.Turn
+	17, // 27: aimon.session.v1.ImportRecordRequest.turns:type_name -> aimon.session.v1.ExportedTurn
+	5,  // 28: aimon.session.v1.RecordService.GetRecord:input_type -> aimon.session.v1.GetRecordRequest
+	7,  // 29: aimon.session.v1.RecordService.ReadTranscript:input_type -> aimon.session.v1.ReadTranscriptRequest
+	9,  // 30: aimon.session.v1.RecordService.ListRecords:input_type -> aimon.session.v1.ListRecordsRequest
+	11, // 31: aimon.session.v1.RecordService.GetStatus:input_type -> aimon.session.v1.GetStatusRequest
+	13, // 32: aimon.session.v1.RecordService.RequestYield:input_type -> aimon.session.v1.RequestYieldRequest
+	15, // 33: aimon.session.v1.RecordService.DeleteRecord:input_type -> aimon.session.v1.DeleteRecordRequest
+	18, // 34: aimon.session.v1.RecordService.ExportRecord:input_type -> aimon.session.v1.ExportRecordRequest
+	20, // 35: aimon.session.v1.RecordService.ImportRecord:input_type -> aimon.session.v1.ImportRecordRequest
+	6,  // 36: aimon.session.v1.RecordService.GetRecord:output_type -> aimon.session.v1.GetRecordResponse
+	8,  // 37: aimon.session.v1.RecordService.ReadTranscript:output_type -> aimon.session.v1.ReadTranscriptResponse
+	10, // 38: aimon.session.v1.RecordService.ListRecords:output_type -> aimon.session.v1.ListRecordsResponse
+	12, // 39: aimon.session.v1.RecordService.GetStatus:output_type -> aimon.session.v1.GetStatusResponse
+	14, // 40: aimon.session.v1.RecordService.RequestYield:output_type -> aimon.session.v1.RequestYieldResponse
+	16, // 41: aimon.session.v1.RecordService.DeleteRecord:output_type -> aimon.session.v1.DeleteRecordResponse
+	19, // 42: aimon.session.v1.RecordService.ExportRecord:output_type -> aimon.session.v1.ExportRecordResponse
+	21, // 43: aimon.session.v1.RecordService.ImportRecord:output_type -> aimon.session.v1.ImportRecordResponse
+	36, // [36:44] is the sub-list for method output_type
+	28, // [28:36] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_record_proto_init() }
@@ -1555,7 +1880,7 @@ func file_aimon_session_v1_record_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_v1_record_proto_rawDesc), len(file_aimon_session_v1_record_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

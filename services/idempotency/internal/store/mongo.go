@@ -29,6 +29,7 @@ func newMongoStore(db *backend.Mongo) mongoStore {
 
 // The frozen field result is a document, so the result's exact bytes have a field of their own.
 type mongoEntry struct {
+	ID     string `bson:"_id"`
 	Seq    int64  `bson:"seq"`
 	State  int32  `bson:"state"`
 	Size   int    `bson:"size"`
@@ -138,6 +139,7 @@ func (s mongoStore) List(ctx context.Context, sessionKey string, q Query) ([]*En
 	entries := make([]*Entry, len(stored))
 	for i, e := range stored {
 		entries[i] = e.entry()
+		entries[i].IdempotencyKey = unscopedKey(sessionKey, e.ID)
 	}
 	return entries, err
 }

@@ -114,12 +114,16 @@ func (s postgresStore) List(ctx context.Context, sessionKey string, q Query) ([]
 		filter, args = "AND state = $5", append(args, q.State)
 	}
 	rows, err := s.db.Query(ctx, `
-		SELECT seq, state, size, detail, CASE WHEN $4 THEN input END, CASE WHEN $4 THEN result END
+		SELECT seq, state, size, detail, CASE WHEN $4 THEN input END, CASE WHEN $4 THEN result END, key
 		FROM idempotency_entry WHERE conversation_id = $1 AND seq > $2 `+filter+` ORDER BY seq LIMIT $3`, args...)
 	if err != nil {
 		return nil, err
 	}
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Entry, error) { return scanEntry(row) })
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*Entry, error) {
+		entry, err := scanEntry(row)
+		entry.IdempotencyKey = unscopedKey(sessionKey, entry.IdempotencyKey)
+		return entry, err
+	})
 }
 
 func (s postgresStore) Erase(ctx context.Context, sessionKey string, throughSeq int64, limit int) (erased int, err error) {
@@ -164,5 +168,5 @@ func (s postgresStore) EachUnfinished(ctx context.Context, visit func(string, []
 
 func scanEntry(row backend.Row) (*Entry, error) {
 	var e Entry
-	return &e, row.Scan(&e.Seq, &e.State, &e.Size, &e.Detail, &e.Input, &e.Result)
+	return &e, row.Scan(&e.Seq, &e.State, &e.Size, &e.Detail, &e.Input, &e.Result, &e.IdempotencyKey)
 }

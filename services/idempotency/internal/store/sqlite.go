@@ -24,7 +24,7 @@ func (s sqliteStore) Load(ctx context.Context, sessionKey string, ref Ref) (foun
 		if ref.IdempotencyKey != "" {
 			column, value = "key", ref.IdempotencyKey
 		}
-		entry, err := scanEntry(tx.QueryRow(`SELECT seq, state, size, detail, input, result FROM idempotency_entry
+		entry, err := scanEntry(tx.QueryRow(`SELECT seq, state, size, detail, input, result, key FROM idempotency_entry
 			WHERE conversation_id = ? AND `+column+` = ?`, sessionKey, value))
 		if err == nil {
 			found.Entry = entry
@@ -63,16 +63,20 @@ func (s sqliteStore) Save(ctx context.Context, sessionKey string, change Change)
 			err = cas.ErrConflict
 		case e == nil:
 		case e.New != nil:
-			saved, err = tx.Exec(`INSERT INTO idempotency_entry (conversation_id, seq, key, state, size, detail, input) VALUES (?, ?, ?, ?, ?, ?, ?)
-				ON CONFLICT (conversation_id, key) DO NOTHING`, sessionKey, e.Seq, e.New.IdempotencyKey, e.State, e.Size, e.Detail, e.Input)
+			saved, err = tx.Exec(`INSERT INTO idempotency_entry (conversation_id, seq, key, state, size, detail, input, result, expires_at)
+				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (conversation_id, key) DO NOTHING`,
+				sessionKey, e.Seq, e.New.IdempotencyKey, e.State, e.Size, e.Detail, e.Input, e.Result, sqliteExpiry(e))
 			err = cas.Outcome(saved > 0, err)
 		default:
-			expiresAt := sql.NullInt64{Int64: e.ExpiresAt.UnixMicro(), Valid: !e.ExpiresAt.IsZero()}
 			_, err = tx.Exec(`UPDATE idempotency_entry SET state = ?, size = ?, detail = ?, result = ?, expires_at = ?
-				WHERE conversation_id = ? AND seq = ?`, e.State, e.Size, e.Detail, e.Result, expiresAt, sessionKey, e.Seq)
+				WHERE conversation_id = ? AND seq = ?`, e.State, e.Size, e.Detail, e.Result, sqliteExpiry(e), sessionKey, e.Seq)
 		}
 		return err
 	})
+}
+
+func sqliteExpiry(e *Entry) sql.NullInt64 {
+	return sql.NullInt64{Int64: e.ExpiresAt.UnixMicro(), Valid: !e.ExpiresAt.IsZero()}
 }
 
 func (s sqliteStore) List(ctx context.Context, sessionKey string, q Query) (entries []*Entry, err error) {
@@ -85,7 +89,7 @@ func (s sqliteStore) List(ctx context.Context, sessionKey string, q Query) (entr
 			entry, err := scanEntry(row)
 			entries = append(entries, entry)
 			return err
-		}, `SELECT seq, state, size, detail, iif(?4, input, NULL), iif(?4, result, NULL)
+		}, `SELECT seq, state, size, detail, iif(?4, input, NULL), iif(?4, result, NULL), key
 			FROM idempotency_entry WHERE conversation_id = ?1 AND seq > ?2 `+filter+` ORDER BY seq LIMIT ?3`, args...)
 	})
 	return entries, err

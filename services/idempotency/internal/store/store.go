@@ -4,9 +4,11 @@ package store
 import (
 	"context"
 	"embed"
+	"strings"
 	"time"
 
 	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/keys"
 )
 
 // SchemaFiles holds the migrations.
@@ -30,10 +32,12 @@ type Entry struct {
 	Result []byte
 	// Size is that of Input, Result and the labels in Detail, even where the first two are left out.
 	Size int
+	// IdempotencyKey is read by a List with Texts. It is written with New.
+	IdempotencyKey string
 
 	// The fields below are written, and never read back.
 
-	// New is set when the entry is saved for the first time.
+	// New is set when the entry is saved for the first time. An imported one may have ended by then.
 	New *NewEntry
 	// ExpiresAt is zero until the turn ends. An entry does not change after that.
 	ExpiresAt time.Time
@@ -95,6 +99,11 @@ type Store interface {
 	// EachUnfinished visits the head of every unfinished session, and no other, and returns the database's time.
 	// It need not read one snapshot, and may visit a session twice. visit must not keep state, or call the store.
 	EachUnfinished(ctx context.Context, visit func(sessionKey string, state []byte) error) (now time.Time, err error)
+}
+
+// unscopedKey is for the stores that put the session's key before an idempotency key.
+func unscopedKey(sessionKey, stored string) string {
+	return strings.TrimPrefix(stored, sessionKey+keys.Separator)
 }
 
 // New returns the store for db's backend.

@@ -52,6 +52,17 @@ const (
 	// LedgerServiceTakeUncheckedProcedure is the procedure name of the LedgerService's TakeUnchecked
 	// RPC.
 	LedgerServiceTakeUncheckedProcedure = "/aimon.session.idempotency.v1.LedgerService/TakeUnchecked"
+	// LedgerServiceTakeSnapshotProcedure is the procedure name of the LedgerService's TakeSnapshot RPC.
+	LedgerServiceTakeSnapshotProcedure = "/aimon.session.idempotency.v1.LedgerService/TakeSnapshot"
+	// LedgerServiceExportProcedure is the procedure name of the LedgerService's Export RPC.
+	LedgerServiceExportProcedure = "/aimon.session.idempotency.v1.LedgerService/Export"
+	// LedgerServicePrepareImportProcedure is the procedure name of the LedgerService's PrepareImport
+	// RPC.
+	LedgerServicePrepareImportProcedure = "/aimon.session.idempotency.v1.LedgerService/PrepareImport"
+	// LedgerServiceImportProcedure is the procedure name of the LedgerService's Import RPC.
+	LedgerServiceImportProcedure = "/aimon.session.idempotency.v1.LedgerService/Import"
+	// LedgerServiceFinishImportProcedure is the procedure name of the LedgerService's FinishImport RPC.
+	LedgerServiceFinishImportProcedure = "/aimon.session.idempotency.v1.LedgerService/FinishImport"
 )
 
 var (
@@ -153,6 +164,41 @@ var (
 			Procedure:  LedgerServiceTakeUncheckedProcedure,
 		}
 	})
+	ledgerServiceTakeSnapshotSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("TakeSnapshot"),
+			Procedure:  LedgerServiceTakeSnapshotProcedure,
+		}
+	})
+	ledgerServiceExportSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("Export"),
+			Procedure:  LedgerServiceExportProcedure,
+		}
+	})
+	ledgerServicePrepareImportSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("PrepareImport"),
+			Procedure:  LedgerServicePrepareImportProcedure,
+		}
+	})
+	ledgerServiceImportSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("Import"),
+			Procedure:  LedgerServiceImportProcedure,
+		}
+	})
+	ledgerServiceFinishImportSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("FinishImport"),
+			Procedure:  LedgerServiceFinishImportProcedure,
+		}
+	})
 )
 
 // LedgerServiceClient is a client for the aimon.session.idempotency.v1.LedgerService service.
@@ -186,6 +232,17 @@ type LedgerServiceClient interface {
 	// TakeUnchecked returns sessions with unfinished business that no sweeper has looked at
 	// for a while, and counts them as looked at.
 	TakeUnchecked(context.Context, *TakeUncheckedRequest) (*TakeUncheckedResponse, error)
+	// TakeSnapshot returns what Export needs to show the turns as they are now. It changes nothing.
+	TakeSnapshot(context.Context, *TakeSnapshotRequest) (*TakeSnapshotResponse, error)
+	// Export lists the turns as they were at a snapshot, or fails with VERSION_MISMATCH if it no longer can.
+	Export(context.Context, *ExportRequest) (*ExportResponse, error)
+	// PrepareImport fences off earlier imports, erases their turns, and marks the ledger as importing.
+	// Until FinishImport, every call for a turn fails with IMPORTING, and so does a List that is not brief.
+	PrepareImport(context.Context, *PrepareImportRequest) (*PrepareImportResponse, error)
+	// Import adds one exported turn.
+	Import(context.Context, *ImportRequest) (*ImportResponse, error)
+	// FinishImport lifts the mark, if it is that import's.
+	FinishImport(context.Context, *FinishImportRequest) (*FinishImportResponse, error)
 }
 
 // NewLedgerServiceClient constructs a client for the aimon.session.idempotency.v1.LedgerService
@@ -226,6 +283,17 @@ type LedgerServiceHandler interface {
 	// TakeUnchecked returns sessions with unfinished business that no sweeper has looked at
 	// for a while, and counts them as looked at.
 	TakeUnchecked(context.Context, *TakeUncheckedRequest) (*TakeUncheckedResponse, error)
+	// TakeSnapshot returns what Export needs to show the turns as they are now. It changes nothing.
+	TakeSnapshot(context.Context, *TakeSnapshotRequest) (*TakeSnapshotResponse, error)
+	// Export lists the turns as they were at a snapshot, or fails with VERSION_MISMATCH if it no longer can.
+	Export(context.Context, *ExportRequest) (*ExportResponse, error)
+	// PrepareImport fences off earlier imports, erases their turns, and marks the ledger as importing.
+	// Until FinishImport, every call for a turn fails with IMPORTING, and so does a List that is not brief.
+	PrepareImport(context.Context, *PrepareImportRequest) (*PrepareImportResponse, error)
+	// Import adds one exported turn.
+	Import(context.Context, *ImportRequest) (*ImportResponse, error)
+	// FinishImport lifts the mark, if it is that import's.
+	FinishImport(context.Context, *FinishImportRequest) (*FinishImportResponse, error)
 }
 
 // RegisterLedgerServiceHandler registers svc as the aimon.session.idempotency.v1.LedgerService
@@ -247,6 +315,11 @@ func RegisterLedgerServiceHandler(server *connect.Server, svc LedgerServiceHandl
 		connect.Method{Spec: ledgerServiceCloseSpec(), Handler: adapter.close},
 		connect.Method{Spec: ledgerServiceReopenSpec(), Handler: adapter.reopen},
 		connect.Method{Spec: ledgerServiceTakeUncheckedSpec(), Handler: adapter.takeUnchecked},
+		connect.Method{Spec: ledgerServiceTakeSnapshotSpec(), Handler: adapter.takeSnapshot},
+		connect.Method{Spec: ledgerServiceExportSpec(), Handler: adapter.export},
+		connect.Method{Spec: ledgerServicePrepareImportSpec(), Handler: adapter.prepareImport},
+		connect.Method{Spec: ledgerServiceImportSpec(), Handler: adapter._import},
+		connect.Method{Spec: ledgerServiceFinishImportSpec(), Handler: adapter.finishImport},
 	)
 }
 
@@ -307,6 +380,26 @@ func (UnimplementedLedgerServiceHandler) Reopen(context.Context, *ReopenRequest)
 
 func (UnimplementedLedgerServiceHandler) TakeUnchecked(context.Context, *TakeUncheckedRequest) (*TakeUncheckedResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.TakeUnchecked is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) TakeSnapshot(context.Context, *TakeSnapshotRequest) (*TakeSnapshotResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.TakeSnapshot is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) Export(context.Context, *ExportRequest) (*ExportResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.Export is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) PrepareImport(context.Context, *PrepareImportRequest) (*PrepareImportResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.PrepareImport is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) Import(context.Context, *ImportRequest) (*ImportResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.Import is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) FinishImport(context.Context, *FinishImportRequest) (*FinishImportResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.FinishImport is not implemented")
 }
 
 type ledgerServiceClient struct {
@@ -420,6 +513,46 @@ func (c *ledgerServiceClient) Reopen(ctx context.Context, req *ReopenRequest) (*
 func (c *ledgerServiceClient) TakeUnchecked(ctx context.Context, req *TakeUncheckedRequest) (*TakeUncheckedResponse, error) {
 	var res TakeUncheckedResponse
 	if err := c.client.CallUnary(ctx, ledgerServiceTakeUncheckedSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) TakeSnapshot(ctx context.Context, req *TakeSnapshotRequest) (*TakeSnapshotResponse, error) {
+	var res TakeSnapshotResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceTakeSnapshotSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) Export(ctx context.Context, req *ExportRequest) (*ExportResponse, error) {
+	var res ExportResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceExportSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) PrepareImport(ctx context.Context, req *PrepareImportRequest) (*PrepareImportResponse, error) {
+	var res PrepareImportResponse
+	if err := c.client.CallUnary(ctx, ledgerServicePrepareImportSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) Import(ctx context.Context, req *ImportRequest) (*ImportResponse, error) {
+	var res ImportResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceImportSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) FinishImport(ctx context.Context, req *FinishImportRequest) (*FinishImportResponse, error) {
+	var res FinishImportResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceFinishImportSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -589,6 +722,66 @@ func (h ledgerServiceHandler) takeUnchecked(ctx context.Context, _ connect.Spec,
 		return err
 	}
 	res, err := h.svc.TakeUnchecked(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) takeSnapshot(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req TakeSnapshotRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.TakeSnapshot(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) export(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ExportRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Export(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) prepareImport(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req PrepareImportRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.PrepareImport(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) _import(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ImportRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Import(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) finishImport(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req FinishImportRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.FinishImport(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -48,6 +48,11 @@ type Head struct {
 	HandedBackFence int64 `protobuf:"varint,12,opt,name=handed_back_fence,json=handedBackFence,proto3" json:"handed_back_fence,omitempty"`
 	// Set while a turn is queued and could start.
 	RunnableSince *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=runnable_since,json=runnableSince,proto3" json:"runnable_since,omitempty"`
+	Importing     *UnfinishedImport      `protobuf:"bytes,14,opt,name=importing,proto3" json:"importing,omitempty"`
+	// An import under an older fence is refused.
+	ImportFence int64 `protobuf:"varint,15,opt,name=import_fence,json=importFence,proto3" json:"import_fence,omitempty"`
+	// A turn's seq is the number in its id plus this. It lets imported turns keep their ids, though no seq is used twice.
+	SeqOffset     int64 `protobuf:"varint,16,opt,name=seq_offset,json=seqOffset,proto3" json:"seq_offset,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -173,6 +178,96 @@ func (x *Head) GetRunnableSince() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Head) GetImporting() *UnfinishedImport {
+	if x != nil {
+		return x.Importing
+	}
+	return nil
+}
+
+func (x *Head) GetImportFence() int64 {
+	if x != nil {
+		return x.ImportFence
+	}
+	return 0
+}
+
+func (x *Head) GetSeqOffset() int64 {
+	if x != nil {
+		return x.SeqOffset
+	}
+	return 0
+}
+
+type UnfinishedImport struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	ImportId  string                 `protobuf:"bytes,1,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
+	TurnCount int32                  `protobuf:"varint,2,opt,name=turn_count,json=turnCount,proto3" json:"turn_count,omitempty"`
+	Stored    int32                  `protobuf:"varint,3,opt,name=stored,proto3" json:"stored,omitempty"`
+	// The entries up to this seq are from before the import.
+	AfterSeq      int64 `protobuf:"varint,4,opt,name=after_seq,json=afterSeq,proto3" json:"after_seq,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnfinishedImport) Reset() {
+	*x = UnfinishedImport{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnfinishedImport) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnfinishedImport) ProtoMessage() {}
+
+func (x *UnfinishedImport) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnfinishedImport.ProtoReflect.Descriptor instead.
+func (*UnfinishedImport) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *UnfinishedImport) GetImportId() string {
+	if x != nil {
+		return x.ImportId
+	}
+	return ""
+}
+
+func (x *UnfinishedImport) GetTurnCount() int32 {
+	if x != nil {
+		return x.TurnCount
+	}
+	return 0
+}
+
+func (x *UnfinishedImport) GetStored() int32 {
+	if x != nil {
+		return x.Stored
+	}
+	return 0
+}
+
+func (x *UnfinishedImport) GetAfterSeq() int64 {
+	if x != nil {
+		return x.AfterSeq
+	}
+	return 0
+}
+
 // Run is one attempt at a turn.
 type Run struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -190,7 +285,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[1]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -202,7 +297,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[1]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -215,7 +310,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{1}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Run) GetTurnId() string {
@@ -278,7 +373,7 @@ type Ending struct {
 
 func (x *Ending) Reset() {
 	*x = Ending{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[2]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -290,7 +385,7 @@ func (x *Ending) String() string {
 func (*Ending) ProtoMessage() {}
 
 func (x *Ending) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[2]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -303,7 +398,7 @@ func (x *Ending) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ending.ProtoReflect.Descriptor instead.
 func (*Ending) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{2}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Ending) GetTurnId() string {
@@ -337,7 +432,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[3]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -349,7 +444,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[3]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -362,7 +457,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{3}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Entry) GetTurn() *v1.Turn {
@@ -419,7 +514,7 @@ type View struct {
 
 func (x *View) Reset() {
 	*x = View{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[4]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -431,7 +526,7 @@ func (x *View) String() string {
 func (*View) ProtoMessage() {}
 
 func (x *View) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[4]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -444,7 +539,7 @@ func (x *View) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use View.ProtoReflect.Descriptor instead.
 func (*View) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{4}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *View) GetHead() *Head {
@@ -490,7 +585,7 @@ type PutRequest struct {
 
 func (x *PutRequest) Reset() {
 	*x = PutRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[5]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -502,7 +597,7 @@ func (x *PutRequest) String() string {
 func (*PutRequest) ProtoMessage() {}
 
 func (x *PutRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[5]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -515,7 +610,7 @@ func (x *PutRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutRequest.ProtoReflect.Descriptor instead.
 func (*PutRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{5}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PutRequest) GetSessionKey() string {
@@ -626,7 +721,7 @@ type PutResponse struct {
 
 func (x *PutResponse) Reset() {
 	*x = PutResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[6]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -638,7 +733,7 @@ func (x *PutResponse) String() string {
 func (*PutResponse) ProtoMessage() {}
 
 func (x *PutResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[6]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -651,7 +746,7 @@ func (x *PutResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutResponse.ProtoReflect.Descriptor instead.
 func (*PutResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{6}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *PutResponse) GetView() *View {
@@ -679,7 +774,7 @@ type FindRequest struct {
 
 func (x *FindRequest) Reset() {
 	*x = FindRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[7]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -691,7 +786,7 @@ func (x *FindRequest) String() string {
 func (*FindRequest) ProtoMessage() {}
 
 func (x *FindRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[7]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -704,7 +799,7 @@ func (x *FindRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindRequest.ProtoReflect.Descriptor instead.
 func (*FindRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{7}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *FindRequest) GetSessionKey() string {
@@ -730,7 +825,7 @@ type FindResponse struct {
 
 func (x *FindResponse) Reset() {
 	*x = FindResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[8]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -742,7 +837,7 @@ func (x *FindResponse) String() string {
 func (*FindResponse) ProtoMessage() {}
 
 func (x *FindResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[8]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -755,7 +850,7 @@ func (x *FindResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindResponse.ProtoReflect.Descriptor instead.
 func (*FindResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{8}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *FindResponse) GetView() *View {
@@ -779,7 +874,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[9]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -791,7 +886,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[9]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -804,7 +899,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{9}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListRequest) GetSessionKey() string {
@@ -852,7 +947,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[10]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -864,7 +959,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[10]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -877,7 +972,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{10}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListResponse) GetEntries() []*Entry {
@@ -903,7 +998,7 @@ type RevisionsRequest struct {
 
 func (x *RevisionsRequest) Reset() {
 	*x = RevisionsRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[11]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -915,7 +1010,7 @@ func (x *RevisionsRequest) String() string {
 func (*RevisionsRequest) ProtoMessage() {}
 
 func (x *RevisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[11]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -928,7 +1023,7 @@ func (x *RevisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevisionsRequest.ProtoReflect.Descriptor instead.
 func (*RevisionsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{11}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *RevisionsRequest) GetSessionKeys() []string {
@@ -948,7 +1043,7 @@ type RevisionsResponse struct {
 
 func (x *RevisionsResponse) Reset() {
 	*x = RevisionsResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[12]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -960,7 +1055,7 @@ func (x *RevisionsResponse) String() string {
 func (*RevisionsResponse) ProtoMessage() {}
 
 func (x *RevisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[12]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -973,7 +1068,7 @@ func (x *RevisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevisionsResponse.ProtoReflect.Descriptor instead.
 func (*RevisionsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{12}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RevisionsResponse) GetRevisions() map[string]int64 {
@@ -994,7 +1089,7 @@ type StartRequest struct {
 
 func (x *StartRequest) Reset() {
 	*x = StartRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[13]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1006,7 +1101,7 @@ func (x *StartRequest) String() string {
 func (*StartRequest) ProtoMessage() {}
 
 func (x *StartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[13]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1019,7 +1114,7 @@ func (x *StartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRequest.ProtoReflect.Descriptor instead.
 func (*StartRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *StartRequest) GetSessionKey() string {
@@ -1052,7 +1147,7 @@ type StartResponse struct {
 
 func (x *StartResponse) Reset() {
 	*x = StartResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[14]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1064,7 +1159,7 @@ func (x *StartResponse) String() string {
 func (*StartResponse) ProtoMessage() {}
 
 func (x *StartResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[14]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1077,7 +1172,7 @@ func (x *StartResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartResponse.ProtoReflect.Descriptor instead.
 func (*StartResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StartResponse) GetView() *View {
@@ -1102,7 +1197,7 @@ type EndRequest struct {
 
 func (x *EndRequest) Reset() {
 	*x = EndRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[15]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1114,7 +1209,7 @@ func (x *EndRequest) String() string {
 func (*EndRequest) ProtoMessage() {}
 
 func (x *EndRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[15]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1127,7 +1222,7 @@ func (x *EndRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRequest.ProtoReflect.Descriptor instead.
 func (*EndRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{15}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *EndRequest) GetSessionKey() string {
@@ -1181,7 +1276,7 @@ type EndResponse struct {
 
 func (x *EndResponse) Reset() {
 	*x = EndResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[16]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1193,7 +1288,7 @@ func (x *EndResponse) String() string {
 func (*EndResponse) ProtoMessage() {}
 
 func (x *EndResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[16]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1206,7 +1301,7 @@ func (x *EndResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndResponse.ProtoReflect.Descriptor instead.
 func (*EndResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{16}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *EndResponse) GetView() *View {
@@ -1230,7 +1325,7 @@ type RecoverRequest struct {
 
 func (x *RecoverRequest) Reset() {
 	*x = RecoverRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[17]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1242,7 +1337,7 @@ func (x *RecoverRequest) String() string {
 func (*RecoverRequest) ProtoMessage() {}
 
 func (x *RecoverRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[17]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1255,7 +1350,7 @@ func (x *RecoverRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverRequest.ProtoReflect.Descriptor instead.
 func (*RecoverRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{17}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RecoverRequest) GetSessionKey() string {
@@ -1298,7 +1393,7 @@ type RecoverResponse struct {
 
 func (x *RecoverResponse) Reset() {
 	*x = RecoverResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[18]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1310,7 +1405,7 @@ func (x *RecoverResponse) String() string {
 func (*RecoverResponse) ProtoMessage() {}
 
 func (x *RecoverResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[18]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1323,7 +1418,7 @@ func (x *RecoverResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverResponse.ProtoReflect.Descriptor instead.
 func (*RecoverResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RecoverResponse) GetView() *View {
@@ -1357,7 +1452,7 @@ type InterruptRequest struct {
 
 func (x *InterruptRequest) Reset() {
 	*x = InterruptRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[19]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1369,7 +1464,7 @@ func (x *InterruptRequest) String() string {
 func (*InterruptRequest) ProtoMessage() {}
 
 func (x *InterruptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[19]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1382,7 +1477,7 @@ func (x *InterruptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterruptRequest.ProtoReflect.Descriptor instead.
 func (*InterruptRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *InterruptRequest) GetSessionKey() string {
@@ -1408,7 +1503,7 @@ type InterruptResponse struct {
 
 func (x *InterruptResponse) Reset() {
 	*x = InterruptResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1420,7 +1515,7 @@ func (x *InterruptResponse) String() string {
 func (*InterruptResponse) ProtoMessage() {}
 
 func (x *InterruptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1433,7 +1528,7 @@ func (x *InterruptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterruptResponse.ProtoReflect.Descriptor instead.
 func (*InterruptResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *InterruptResponse) GetView() *View {
@@ -1455,7 +1550,7 @@ type HandBackRequest struct {
 
 func (x *HandBackRequest) Reset() {
 	*x = HandBackRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1467,7 +1562,7 @@ func (x *HandBackRequest) String() string {
 func (*HandBackRequest) ProtoMessage() {}
 
 func (x *HandBackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1480,7 +1575,7 @@ func (x *HandBackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandBackRequest.ProtoReflect.Descriptor instead.
 func (*HandBackRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{21}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *HandBackRequest) GetSessionKey() string {
@@ -1513,7 +1608,7 @@ type HandBackResponse struct {
 
 func (x *HandBackResponse) Reset() {
 	*x = HandBackResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1525,7 +1620,7 @@ func (x *HandBackResponse) String() string {
 func (*HandBackResponse) ProtoMessage() {}
 
 func (x *HandBackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1538,7 +1633,7 @@ func (x *HandBackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandBackResponse.ProtoReflect.Descriptor instead.
 func (*HandBackResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{22}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *HandBackResponse) GetHead() *Head {
@@ -1558,7 +1653,7 @@ type AskYieldRequest struct {
 
 func (x *AskYieldRequest) Reset() {
 	*x = AskYieldRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1570,7 +1665,7 @@ func (x *AskYieldRequest) String() string {
 func (*AskYieldRequest) ProtoMessage() {}
 
 func (x *AskYieldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1583,7 +1678,7 @@ func (x *AskYieldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskYieldRequest.ProtoReflect.Descriptor instead.
 func (*AskYieldRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{23}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *AskYieldRequest) GetSessionKey() string {
@@ -1608,7 +1703,7 @@ type AskYieldResponse struct {
 
 func (x *AskYieldResponse) Reset() {
 	*x = AskYieldResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1620,7 +1715,7 @@ func (x *AskYieldResponse) String() string {
 func (*AskYieldResponse) ProtoMessage() {}
 
 func (x *AskYieldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1633,7 +1728,7 @@ func (x *AskYieldResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskYieldResponse.ProtoReflect.Descriptor instead.
 func (*AskYieldResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{24}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{25}
 }
 
 type MarkSettledRequest struct {
@@ -1646,7 +1741,7 @@ type MarkSettledRequest struct {
 
 func (x *MarkSettledRequest) Reset() {
 	*x = MarkSettledRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1658,7 +1753,7 @@ func (x *MarkSettledRequest) String() string {
 func (*MarkSettledRequest) ProtoMessage() {}
 
 func (x *MarkSettledRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1671,7 +1766,7 @@ func (x *MarkSettledRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkSettledRequest.ProtoReflect.Descriptor instead.
 func (*MarkSettledRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{25}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *MarkSettledRequest) GetSessionKey() string {
@@ -1696,7 +1791,7 @@ type MarkSettledResponse struct {
 
 func (x *MarkSettledResponse) Reset() {
 	*x = MarkSettledResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1708,7 +1803,7 @@ func (x *MarkSettledResponse) String() string {
 func (*MarkSettledResponse) ProtoMessage() {}
 
 func (x *MarkSettledResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1721,7 +1816,7 @@ func (x *MarkSettledResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkSettledResponse.ProtoReflect.Descriptor instead.
 func (*MarkSettledResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{26}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{27}
 }
 
 type CloseRequest struct {
@@ -1736,7 +1831,7 @@ type CloseRequest struct {
 
 func (x *CloseRequest) Reset() {
 	*x = CloseRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1748,7 +1843,7 @@ func (x *CloseRequest) String() string {
 func (*CloseRequest) ProtoMessage() {}
 
 func (x *CloseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1761,7 +1856,7 @@ func (x *CloseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseRequest.ProtoReflect.Descriptor instead.
 func (*CloseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{27}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *CloseRequest) GetSessionKey() string {
@@ -1794,7 +1889,7 @@ type CloseResponse struct {
 
 func (x *CloseResponse) Reset() {
 	*x = CloseResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1806,7 +1901,7 @@ func (x *CloseResponse) String() string {
 func (*CloseResponse) ProtoMessage() {}
 
 func (x *CloseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1819,7 +1914,7 @@ func (x *CloseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseResponse.ProtoReflect.Descriptor instead.
 func (*CloseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{28}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *CloseResponse) GetHead() *Head {
@@ -1840,7 +1935,7 @@ type ReopenRequest struct {
 
 func (x *ReopenRequest) Reset() {
 	*x = ReopenRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1852,7 +1947,7 @@ func (x *ReopenRequest) String() string {
 func (*ReopenRequest) ProtoMessage() {}
 
 func (x *ReopenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1865,7 +1960,7 @@ func (x *ReopenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReopenRequest.ProtoReflect.Descriptor instead.
 func (*ReopenRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{29}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ReopenRequest) GetSessionKey() string {
@@ -1892,7 +1987,7 @@ type ReopenResponse struct {
 
 func (x *ReopenResponse) Reset() {
 	*x = ReopenResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1904,7 +1999,7 @@ func (x *ReopenResponse) String() string {
 func (*ReopenResponse) ProtoMessage() {}
 
 func (x *ReopenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1917,7 +2012,7 @@ func (x *ReopenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReopenResponse.ProtoReflect.Descriptor instead.
 func (*ReopenResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{30}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *ReopenResponse) GetDone() bool {
@@ -1937,7 +2032,7 @@ type TakeUncheckedRequest struct {
 
 func (x *TakeUncheckedRequest) Reset() {
 	*x = TakeUncheckedRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1949,7 +2044,7 @@ func (x *TakeUncheckedRequest) String() string {
 func (*TakeUncheckedRequest) ProtoMessage() {}
 
 func (x *TakeUncheckedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1962,7 +2057,7 @@ func (x *TakeUncheckedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeUncheckedRequest.ProtoReflect.Descriptor instead.
 func (*TakeUncheckedRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{31}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *TakeUncheckedRequest) GetUncheckedFor() *durationpb.Duration {
@@ -1988,7 +2083,7 @@ type TakeUncheckedResponse struct {
 
 func (x *TakeUncheckedResponse) Reset() {
 	*x = TakeUncheckedResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2000,7 +2095,7 @@ func (x *TakeUncheckedResponse) String() string {
 func (*TakeUncheckedResponse) ProtoMessage() {}
 
 func (x *TakeUncheckedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2013,7 +2108,7 @@ func (x *TakeUncheckedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeUncheckedResponse.ProtoReflect.Descriptor instead.
 func (*TakeUncheckedResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{32}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *TakeUncheckedResponse) GetSessionKeys() []string {
@@ -2023,11 +2118,734 @@ func (x *TakeUncheckedResponse) GetSessionKeys() []string {
 	return nil
 }
 
+// Snapshot is a moment in a session's ledger.
+type Snapshot struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Generation int64                  `protobuf:"varint,1,opt,name=generation,proto3" json:"generation,omitempty"`
+	LastSeq    int64                  `protobuf:"varint,2,opt,name=last_seq,json=lastSeq,proto3" json:"last_seq,omitempty"`
+	LastNumber int64                  `protobuf:"varint,3,opt,name=last_number,json=lastNumber,proto3" json:"last_number,omitempty"`
+	TakenAt    *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=taken_at,json=takenAt,proto3" json:"taken_at,omitempty"`
+	// What the running turn would have become if its worker had died. It has only the fields that a run changes.
+	Recovered     *Entry `protobuf:"bytes,5,opt,name=recovered,proto3" json:"recovered,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Snapshot) Reset() {
+	*x = Snapshot{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Snapshot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Snapshot) ProtoMessage() {}
+
+func (x *Snapshot) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
+func (*Snapshot) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *Snapshot) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *Snapshot) GetLastSeq() int64 {
+	if x != nil {
+		return x.LastSeq
+	}
+	return 0
+}
+
+func (x *Snapshot) GetLastNumber() int64 {
+	if x != nil {
+		return x.LastNumber
+	}
+	return 0
+}
+
+func (x *Snapshot) GetTakenAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.TakenAt
+	}
+	return nil
+}
+
+func (x *Snapshot) GetRecovered() *Entry {
+	if x != nil {
+		return x.Recovered
+	}
+	return nil
+}
+
+type TakeSnapshotRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	// The record's last commit. If it is the running turn, the caller must End it before Export.
+	CommittedTurnId string `protobuf:"bytes,2,opt,name=committed_turn_id,json=committedTurnId,proto3" json:"committed_turn_id,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *TakeSnapshotRequest) Reset() {
+	*x = TakeSnapshotRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TakeSnapshotRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TakeSnapshotRequest) ProtoMessage() {}
+
+func (x *TakeSnapshotRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TakeSnapshotRequest.ProtoReflect.Descriptor instead.
+func (*TakeSnapshotRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *TakeSnapshotRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *TakeSnapshotRequest) GetCommittedTurnId() string {
+	if x != nil {
+		return x.CommittedTurnId
+	}
+	return ""
+}
+
+type TakeSnapshotResponse struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Snapshot *Snapshot              `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	Head     *Head                  `protobuf:"bytes,2,opt,name=head,proto3" json:"head,omitempty"`
+	// The last turn that started and has ended, if it has no commit and the record may not know of it.
+	LostTurn      *v1.Turn `protobuf:"bytes,3,opt,name=lost_turn,json=lostTurn,proto3" json:"lost_turn,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TakeSnapshotResponse) Reset() {
+	*x = TakeSnapshotResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TakeSnapshotResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TakeSnapshotResponse) ProtoMessage() {}
+
+func (x *TakeSnapshotResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TakeSnapshotResponse.ProtoReflect.Descriptor instead.
+func (*TakeSnapshotResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *TakeSnapshotResponse) GetSnapshot() *Snapshot {
+	if x != nil {
+		return x.Snapshot
+	}
+	return nil
+}
+
+func (x *TakeSnapshotResponse) GetHead() *Head {
+	if x != nil {
+		return x.Head
+	}
+	return nil
+}
+
+func (x *TakeSnapshotResponse) GetLostTurn() *v1.Turn {
+	if x != nil {
+		return x.LostTurn
+	}
+	return nil
+}
+
+type ExportRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Snapshot      *Snapshot              `protobuf:"bytes,2,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	AfterSeq      int64                  `protobuf:"varint,3,opt,name=after_seq,json=afterSeq,proto3" json:"after_seq,omitempty"`
+	Limit         int32                  `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportRequest) Reset() {
+	*x = ExportRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportRequest) ProtoMessage() {}
+
+func (x *ExportRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
+func (*ExportRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *ExportRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *ExportRequest) GetSnapshot() *Snapshot {
+	if x != nil {
+		return x.Snapshot
+	}
+	return nil
+}
+
+func (x *ExportRequest) GetAfterSeq() int64 {
+	if x != nil {
+		return x.AfterSeq
+	}
+	return 0
+}
+
+func (x *ExportRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type ExportResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Turns []*v1.ExportedTurn     `protobuf:"bytes,1,rep,name=turns,proto3" json:"turns,omitempty"`
+	// The next page's after_seq, or 0 on the last page.
+	Next          int64 `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportResponse) Reset() {
+	*x = ExportResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportResponse) ProtoMessage() {}
+
+func (x *ExportResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
+func (*ExportResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *ExportResponse) GetTurns() []*v1.ExportedTurn {
+	if x != nil {
+		return x.Turns
+	}
+	return nil
+}
+
+func (x *ExportResponse) GetNext() int64 {
+	if x != nil {
+		return x.Next
+	}
+	return 0
+}
+
+// Importer is one call of an import, which has stamped the record.
+type Importer struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	ImportId string                 `protobuf:"bytes,1,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
+	// The record's. A later or closed one fails with IMPORT_LOST.
+	Generation    int64 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	Fence         int64 `protobuf:"varint,3,opt,name=fence,proto3" json:"fence,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Importer) Reset() {
+	*x = Importer{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Importer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Importer) ProtoMessage() {}
+
+func (x *Importer) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Importer.ProtoReflect.Descriptor instead.
+func (*Importer) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *Importer) GetImportId() string {
+	if x != nil {
+		return x.ImportId
+	}
+	return ""
+}
+
+func (x *Importer) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *Importer) GetFence() int64 {
+	if x != nil {
+		return x.Fence
+	}
+	return 0
+}
+
+type PrepareImportRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Importer   *Importer              `protobuf:"bytes,2,opt,name=importer,proto3" json:"importer,omitempty"`
+	// Without this, and the three fields that go with it, the import must have begun.
+	Begin         bool   `protobuf:"varint,3,opt,name=begin,proto3" json:"begin,omitempty"`
+	Agent         string `protobuf:"bytes,4,opt,name=agent,proto3" json:"agent,omitempty"`
+	TurnCount     int32  `protobuf:"varint,5,opt,name=turn_count,json=turnCount,proto3" json:"turn_count,omitempty"`
+	ResumedTurnId string `protobuf:"bytes,6,opt,name=resumed_turn_id,json=resumedTurnId,proto3" json:"resumed_turn_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PrepareImportRequest) Reset() {
+	*x = PrepareImportRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PrepareImportRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PrepareImportRequest) ProtoMessage() {}
+
+func (x *PrepareImportRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PrepareImportRequest.ProtoReflect.Descriptor instead.
+func (*PrepareImportRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *PrepareImportRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *PrepareImportRequest) GetImporter() *Importer {
+	if x != nil {
+		return x.Importer
+	}
+	return nil
+}
+
+func (x *PrepareImportRequest) GetBegin() bool {
+	if x != nil {
+		return x.Begin
+	}
+	return false
+}
+
+func (x *PrepareImportRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *PrepareImportRequest) GetTurnCount() int32 {
+	if x != nil {
+		return x.TurnCount
+	}
+	return 0
+}
+
+func (x *PrepareImportRequest) GetResumedTurnId() string {
+	if x != nil {
+		return x.ResumedTurnId
+	}
+	return ""
+}
+
+type PrepareImportResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// False if there are turns left to erase: call again.
+	Done bool `protobuf:"varint,1,opt,name=done,proto3" json:"done,omitempty"`
+	// Absent if the generation has turns of its own. They stay, and none can be imported.
+	Importing     *UnfinishedImport `protobuf:"bytes,2,opt,name=importing,proto3" json:"importing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PrepareImportResponse) Reset() {
+	*x = PrepareImportResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PrepareImportResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PrepareImportResponse) ProtoMessage() {}
+
+func (x *PrepareImportResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PrepareImportResponse.ProtoReflect.Descriptor instead.
+func (*PrepareImportResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *PrepareImportResponse) GetDone() bool {
+	if x != nil {
+		return x.Done
+	}
+	return false
+}
+
+func (x *PrepareImportResponse) GetImporting() *UnfinishedImport {
+	if x != nil {
+		return x.Importing
+	}
+	return nil
+}
+
+type ImportRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Importer   *Importer              `protobuf:"bytes,2,opt,name=importer,proto3" json:"importer,omitempty"`
+	// How many turns come before this one. If more are stored, the call is a repeat.
+	TurnsBefore   int32            `protobuf:"varint,3,opt,name=turns_before,json=turnsBefore,proto3" json:"turns_before,omitempty"`
+	Turn          *v1.ExportedTurn `protobuf:"bytes,4,opt,name=turn,proto3" json:"turn,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportRequest) Reset() {
+	*x = ImportRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportRequest) ProtoMessage() {}
+
+func (x *ImportRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
+func (*ImportRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *ImportRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *ImportRequest) GetImporter() *Importer {
+	if x != nil {
+		return x.Importer
+	}
+	return nil
+}
+
+func (x *ImportRequest) GetTurnsBefore() int32 {
+	if x != nil {
+		return x.TurnsBefore
+	}
+	return 0
+}
+
+func (x *ImportRequest) GetTurn() *v1.ExportedTurn {
+	if x != nil {
+		return x.Turn
+	}
+	return nil
+}
+
+type ImportResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Importing     *UnfinishedImport      `protobuf:"bytes,1,opt,name=importing,proto3" json:"importing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportResponse) Reset() {
+	*x = ImportResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportResponse) ProtoMessage() {}
+
+func (x *ImportResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
+func (*ImportResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *ImportResponse) GetImporting() *UnfinishedImport {
+	if x != nil {
+		return x.Importing
+	}
+	return nil
+}
+
+type FinishImportRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	ImportId      string                 `protobuf:"bytes,2,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
+	Generation    int64                  `protobuf:"varint,3,opt,name=generation,proto3" json:"generation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FinishImportRequest) Reset() {
+	*x = FinishImportRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FinishImportRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FinishImportRequest) ProtoMessage() {}
+
+func (x *FinishImportRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FinishImportRequest.ProtoReflect.Descriptor instead.
+func (*FinishImportRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{44}
+}
+
+func (x *FinishImportRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *FinishImportRequest) GetImportId() string {
+	if x != nil {
+		return x.ImportId
+	}
+	return ""
+}
+
+func (x *FinishImportRequest) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+type FinishImportResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FinishImportResponse) Reset() {
+	*x = FinishImportResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FinishImportResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FinishImportResponse) ProtoMessage() {}
+
+func (x *FinishImportResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FinishImportResponse.ProtoReflect.Descriptor instead.
+func (*FinishImportResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{45}
+}
+
 var File_aimon_session_idempotency_v1_idempotency_proto protoreflect.FileDescriptor
 
 const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
-	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xae\x04\n" +
+	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbe\x05\n" +
 	"\x04Head\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x03R\n" +
@@ -2046,7 +2864,17 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	" \x01(\tR\x0fcommittedTurnId\x12&\n" +
 	"\x0fresumed_turn_id\x18\v \x01(\tR\rresumedTurnId\x12*\n" +
 	"\x11handed_back_fence\x18\f \x01(\x03R\x0fhandedBackFence\x12A\n" +
-	"\x0erunnable_since\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\rrunnableSince\"\xc3\x01\n" +
+	"\x0erunnable_since\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\rrunnableSince\x12L\n" +
+	"\timporting\x18\x0e \x01(\v2..aimon.session.idempotency.v1.UnfinishedImportR\timporting\x12!\n" +
+	"\fimport_fence\x18\x0f \x01(\x03R\vimportFence\x12\x1d\n" +
+	"\n" +
+	"seq_offset\x18\x10 \x01(\x03R\tseqOffset\"\x83\x01\n" +
+	"\x10UnfinishedImport\x12\x1b\n" +
+	"\timport_id\x18\x01 \x01(\tR\bimportId\x12\x1d\n" +
+	"\n" +
+	"turn_count\x18\x02 \x01(\x05R\tturnCount\x12\x16\n" +
+	"\x06stored\x18\x03 \x01(\x05R\x06stored\x12\x1b\n" +
+	"\tafter_seq\x18\x04 \x01(\x03R\bafterSeq\"\xc3\x01\n" +
 	"\x03Run\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x05R\aattempt\x12\x14\n" +
@@ -2196,7 +3024,67 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\runchecked_for\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\funcheckedFor\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\x05R\x05limit\":\n" +
 	"\x15TakeUncheckedResponse\x12!\n" +
-	"\fsession_keys\x18\x01 \x03(\tR\vsessionKeys2\xb6\v\n" +
+	"\fsession_keys\x18\x01 \x03(\tR\vsessionKeys\"\xe0\x01\n" +
+	"\bSnapshot\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x01 \x01(\x03R\n" +
+	"generation\x12\x19\n" +
+	"\blast_seq\x18\x02 \x01(\x03R\alastSeq\x12\x1f\n" +
+	"\vlast_number\x18\x03 \x01(\x03R\n" +
+	"lastNumber\x125\n" +
+	"\btaken_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\atakenAt\x12A\n" +
+	"\trecovered\x18\x05 \x01(\v2#.aimon.session.idempotency.v1.EntryR\trecovered\"b\n" +
+	"\x13TakeSnapshotRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12*\n" +
+	"\x11committed_turn_id\x18\x02 \x01(\tR\x0fcommittedTurnId\"\xc7\x01\n" +
+	"\x14TakeSnapshotResponse\x12B\n" +
+	"\bsnapshot\x18\x01 \x01(\v2&.aimon.session.idempotency.v1.SnapshotR\bsnapshot\x126\n" +
+	"\x04head\x18\x02 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\x123\n" +
+	"\tlost_turn\x18\x03 \x01(\v2\x16.aimon.session.v1.TurnR\blostTurn\"\xa7\x01\n" +
+	"\rExportRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12B\n" +
+	"\bsnapshot\x18\x02 \x01(\v2&.aimon.session.idempotency.v1.SnapshotR\bsnapshot\x12\x1b\n" +
+	"\tafter_seq\x18\x03 \x01(\x03R\bafterSeq\x12\x14\n" +
+	"\x05limit\x18\x04 \x01(\x05R\x05limit\"Z\n" +
+	"\x0eExportResponse\x124\n" +
+	"\x05turns\x18\x01 \x03(\v2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12\x12\n" +
+	"\x04next\x18\x02 \x01(\x03R\x04next\"]\n" +
+	"\bImporter\x12\x1b\n" +
+	"\timport_id\x18\x01 \x01(\tR\bimportId\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x02 \x01(\x03R\n" +
+	"generation\x12\x14\n" +
+	"\x05fence\x18\x03 \x01(\x03R\x05fence\"\xee\x01\n" +
+	"\x14PrepareImportRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12B\n" +
+	"\bimporter\x18\x02 \x01(\v2&.aimon.session.idempotency.v1.ImporterR\bimporter\x12\x14\n" +
+	"\x05begin\x18\x03 \x01(\bR\x05begin\x12\x14\n" +
+	"\x05agent\x18\x04 \x01(\tR\x05agent\x12\x1d\n" +
+	"\n" +
+	"turn_count\x18\x05 \x01(\x05R\tturnCount\x12&\n" +
+	"\x0fresumed_turn_id\x18\x06 \x01(\tR\rresumedTurnId\"y\n" +
+	"\x15PrepareImportResponse\x12\x12\n" +
+	"\x04done\x18\x01 \x01(\bR\x04done\x12L\n" +
+	"\timporting\x18\x02 \x01(\v2..aimon.session.idempotency.v1.UnfinishedImportR\timporting\"\xcb\x01\n" +
+	"\rImportRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12B\n" +
+	"\bimporter\x18\x02 \x01(\v2&.aimon.session.idempotency.v1.ImporterR\bimporter\x12!\n" +
+	"\fturns_before\x18\x03 \x01(\x05R\vturnsBefore\x122\n" +
+	"\x04turn\x18\x04 \x01(\v2\x1e.aimon.session.v1.ExportedTurnR\x04turn\"^\n" +
+	"\x0eImportResponse\x12L\n" +
+	"\timporting\x18\x01 \x01(\v2..aimon.session.idempotency.v1.UnfinishedImportR\timporting\"s\n" +
+	"\x13FinishImportRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12\x1b\n" +
+	"\timport_id\x18\x02 \x01(\tR\bimportId\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x03 \x01(\x03R\n" +
+	"generation\"\x16\n" +
+	"\x14FinishImportResponse2\xe8\x0f\n" +
 	"\rLedgerService\x12Z\n" +
 	"\x03Put\x12(.aimon.session.idempotency.v1.PutRequest\x1a).aimon.session.idempotency.v1.PutResponse\x12]\n" +
 	"\x04Find\x12).aimon.session.idempotency.v1.FindRequest\x1a*.aimon.session.idempotency.v1.FindResponse\x12]\n" +
@@ -2211,7 +3099,12 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\vMarkSettled\x120.aimon.session.idempotency.v1.MarkSettledRequest\x1a1.aimon.session.idempotency.v1.MarkSettledResponse\x12`\n" +
 	"\x05Close\x12*.aimon.session.idempotency.v1.CloseRequest\x1a+.aimon.session.idempotency.v1.CloseResponse\x12c\n" +
 	"\x06Reopen\x12+.aimon.session.idempotency.v1.ReopenRequest\x1a,.aimon.session.idempotency.v1.ReopenResponse\x12x\n" +
-	"\rTakeUnchecked\x122.aimon.session.idempotency.v1.TakeUncheckedRequest\x1a3.aimon.session.idempotency.v1.TakeUncheckedResponseB\x92\x02\n" +
+	"\rTakeUnchecked\x122.aimon.session.idempotency.v1.TakeUncheckedRequest\x1a3.aimon.session.idempotency.v1.TakeUncheckedResponse\x12u\n" +
+	"\fTakeSnapshot\x121.aimon.session.idempotency.v1.TakeSnapshotRequest\x1a2.aimon.session.idempotency.v1.TakeSnapshotResponse\x12c\n" +
+	"\x06Export\x12+.aimon.session.idempotency.v1.ExportRequest\x1a,.aimon.session.idempotency.v1.ExportResponse\x12x\n" +
+	"\rPrepareImport\x122.aimon.session.idempotency.v1.PrepareImportRequest\x1a3.aimon.session.idempotency.v1.PrepareImportResponse\x12c\n" +
+	"\x06Import\x12+.aimon.session.idempotency.v1.ImportRequest\x1a,.aimon.session.idempotency.v1.ImportResponse\x12u\n" +
+	"\fFinishImport\x121.aimon.session.idempotency.v1.FinishImportRequest\x1a2.aimon.session.idempotency.v1.FinishImportResponseB\x92\x02\n" +
 	" com.aimon.session.idempotency.v1B\x10IdempotencyProtoP\x01ZIaimon.example/sessiond.git/gen/aimon/session/idempotency/v1;idempotencyv1\xa2\x02\x03ASI\xaa\x02\x1cAimon.Session.Idempotency.V1\xca\x02\x1cAimon\\Session\\Idempotency\\V1\xe2\x02(Aimon\\Session\\Idempotency\\V1\\GPBMetadata\xea\x02\x1fAimon::Session::Idempotency::V1b\x06proto3"
 
 var (
@@ -2226,109 +3119,146 @@ func file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP() []byte {
 	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescData
 }
 
-var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
 var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(*Head)(nil),                  // 0: aimon.session.idempotency.v1.Head
-	(*Run)(nil),                   // 1: aimon.session.idempotency.v1.Run
-	(*Ending)(nil),                // 2: aimon.session.idempotency.v1.Ending
-	(*Entry)(nil),                 // 3: aimon.session.idempotency.v1.Entry
-	(*View)(nil),                  // 4: aimon.session.idempotency.v1.View
-	(*PutRequest)(nil),            // 5: aimon.session.idempotency.v1.PutRequest
-	(*PutResponse)(nil),           // 6: aimon.session.idempotency.v1.PutResponse
-	(*FindRequest)(nil),           // 7: aimon.session.idempotency.v1.FindRequest
-	(*FindResponse)(nil),          // 8: aimon.session.idempotency.v1.FindResponse
-	(*ListRequest)(nil),           // 9: aimon.session.idempotency.v1.ListRequest
-	(*ListResponse)(nil),          // 10: aimon.session.idempotency.v1.ListResponse
-	(*RevisionsRequest)(nil),      // 11: aimon.session.idempotency.v1.RevisionsRequest
-	(*RevisionsResponse)(nil),     // 12: aimon.session.idempotency.v1.RevisionsResponse
-	(*StartRequest)(nil),          // 13: aimon.session.idempotency.v1.StartRequest
-	(*StartResponse)(nil),         // 14: aimon.session.idempotency.v1.StartResponse
-	(*EndRequest)(nil),            // 15: aimon.session.idempotency.v1.EndRequest
-	(*EndResponse)(nil),           // 16: aimon.session.idempotency.v1.EndResponse
-	(*RecoverRequest)(nil),        // 17: aimon.session.idempotency.v1.RecoverRequest
-	(*RecoverResponse)(nil),       // 18: aimon.session.idempotency.v1.RecoverResponse
-	(*InterruptRequest)(nil),      // 19: aimon.session.idempotency.v1.InterruptRequest
-	(*InterruptResponse)(nil),     // 20: aimon.session.idempotency.v1.InterruptResponse
-	(*HandBackRequest)(nil),       // 21: aimon.session.idempotency.v1.HandBackRequest
-	(*HandBackResponse)(nil),      // 22: aimon.session.idempotency.v1.HandBackResponse
-	(*AskYieldRequest)(nil),       // 23: aimon.session.idempotency.v1.AskYieldRequest
-	(*AskYieldResponse)(nil),      // 24: aimon.session.idempotency.v1.AskYieldResponse
-	(*MarkSettledRequest)(nil),    // 25: aimon.session.idempotency.v1.MarkSettledRequest
-	(*MarkSettledResponse)(nil),   // 26: aimon.session.idempotency.v1.MarkSettledResponse
-	(*CloseRequest)(nil),          // 27: aimon.session.idempotency.v1.CloseRequest
-	(*CloseResponse)(nil),         // 28: aimon.session.idempotency.v1.CloseResponse
-	(*ReopenRequest)(nil),         // 29: aimon.session.idempotency.v1.ReopenRequest
-	(*ReopenResponse)(nil),        // 30: aimon.session.idempotency.v1.ReopenResponse
-	(*TakeUncheckedRequest)(nil),  // 31: aimon.session.idempotency.v1.TakeUncheckedRequest
-	(*TakeUncheckedResponse)(nil), // 32: aimon.session.idempotency.v1.TakeUncheckedResponse
-	nil,                           // 33: aimon.session.idempotency.v1.PutRequest.LabelsEntry
-	nil,                           // 34: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	(*timestamppb.Timestamp)(nil), // 35: google.protobuf.Timestamp
-	(*v1.Turn)(nil),               // 36: aimon.session.v1.Turn
-	(v1.Priority)(0),              // 37: aimon.session.v1.Priority
-	(v1.OnBusy)(0),                // 38: aimon.session.v1.OnBusy
-	(v1.TurnState)(0),             // 39: aimon.session.v1.TurnState
-	(*v1.TurnError)(nil),          // 40: aimon.session.v1.TurnError
-	(*durationpb.Duration)(nil),   // 41: google.protobuf.Duration
+	(*UnfinishedImport)(nil),      // 1: aimon.session.idempotency.v1.UnfinishedImport
+	(*Run)(nil),                   // 2: aimon.session.idempotency.v1.Run
+	(*Ending)(nil),                // 3: aimon.session.idempotency.v1.Ending
+	(*Entry)(nil),                 // 4: aimon.session.idempotency.v1.Entry
+	(*View)(nil),                  // 5: aimon.session.idempotency.v1.View
+	(*PutRequest)(nil),            // 6: aimon.session.idempotency.v1.PutRequest
+	(*PutResponse)(nil),           // 7: aimon.session.idempotency.v1.PutResponse
+	(*FindRequest)(nil),           // 8: aimon.session.idempotency.v1.FindRequest
+	(*FindResponse)(nil),          // 9: aimon.session.idempotency.v1.FindResponse
+	(*ListRequest)(nil),           // 10: aimon.session.idempotency.v1.ListRequest
+	(*ListResponse)(nil),          // 11: aimon.session.idempotency.v1.ListResponse
+	(*RevisionsRequest)(nil),      // 12: aimon.session.idempotency.v1.RevisionsRequest
+	(*RevisionsResponse)(nil),     // 13: aimon.session.idempotency.v1.RevisionsResponse
+	(*StartRequest)(nil),          // 14: aimon.session.idempotency.v1.StartRequest
+	(*StartResponse)(nil),         // 15: aimon.session.idempotency.v1.StartResponse
+	(*EndRequest)(nil),            // 16: aimon.session.idempotency.v1.EndRequest
+	(*EndResponse)(nil),           // 17: aimon.session.idempotency.v1.EndResponse
+	(*RecoverRequest)(nil),        // 18: aimon.session.idempotency.v1.RecoverRequest
+	(*RecoverResponse)(nil),       // 19: aimon.session.idempotency.v1.RecoverResponse
+	(*InterruptRequest)(nil),      // 20: aimon.session.idempotency.v1.InterruptRequest
+	(*InterruptResponse)(nil),     // 21: aimon.session.idempotency.v1.InterruptResponse
+	(*HandBackRequest)(nil),       // 22: aimon.session.idempotency.v1.HandBackRequest
+	(*HandBackResponse)(nil),      // 23: aimon.session.idempotency.v1.HandBackResponse
+	(*AskYieldRequest)(nil),       // 24: aimon.session.idempotency.v1.AskYieldRequest
+	(*AskYieldResponse)(nil),      // 25: aimon.session.idempotency.v1.AskYieldResponse
+	(*MarkSettledRequest)(nil),    // 26: aimon.session.idempotency.v1.MarkSettledRequest
+	(*MarkSettledResponse)(nil),   // 27: aimon.session.idempotency.v1.MarkSettledResponse
+	(*CloseRequest)(nil),          // 28: aimon.session.idempotency.v1.CloseRequest
+	(*CloseResponse)(nil),         // 29: aimon.session.idempotency.v1.CloseResponse
+	(*ReopenRequest)(nil),         // 30: aimon.session.idempotency.v1.ReopenRequest
+	(*ReopenResponse)(nil),        // 31: aimon.session.idempotency.v1.ReopenResponse
+	(*TakeUncheckedRequest)(nil),  // 32: aimon.session.idempotency.v1.TakeUncheckedRequest
+	(*TakeUncheckedResponse)(nil), // 33: aimon.session.idempotency.v1.TakeUncheckedResponse
+	(*Snapshot)(nil),              // 34: aimon.session.idempotency.v1.Snapshot
+	(*TakeSnapshotRequest)(nil),   // 35: aimon.session.idempotency.v1.TakeSnapshotRequest
+	(*TakeSnapshotResponse)(nil),  // 36: aimon.session.idempotency.v1.TakeSnapshotResponse
+	(*ExportRequest)(nil),         // 37: aimon.session.idempotency.v1.ExportRequest
+	(*ExportResponse)(nil),        // 38: aimon.session.idempotency.v1.ExportResponse
+	(*Importer)(nil),              // 39: aimon.session.idempotency.v1.Importer
+	(*PrepareImportRequest)(nil),  // 40: aimon.session.idempotency.v1.PrepareImportRequest
+	(*PrepareImportResponse)(nil), // 41: aimon.session.idempotency.v1.PrepareImportResponse
+	(*ImportRequest)(nil),         // 42: aimon.session.idempotency.v1.ImportRequest
+	(*ImportResponse)(nil),        // 43: aimon.session.idempotency.v1.ImportResponse
+	(*FinishImportRequest)(nil),   // 44: aimon.session.idempotency.v1.FinishImportRequest
+	(*FinishImportResponse)(nil),  // 45: aimon.session.idempotency.v1.FinishImportResponse
+	nil,                           // 46: aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	nil,                           // 47: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	(*timestamppb.Timestamp)(nil), // 48: google.protobuf.Timestamp
+	(*v1.Turn)(nil),               // 49: aimon.session.v1.Turn
+	(v1.Priority)(0),              // 50: aimon.session.v1.Priority
+	(v1.OnBusy)(0),                // 51: aimon.session.v1.OnBusy
+	(v1.TurnState)(0),             // 52: aimon.session.v1.TurnState
+	(*v1.TurnError)(nil),          // 53: aimon.session.v1.TurnError
+	(*durationpb.Duration)(nil),   // 54: google.protobuf.Duration
+	(*v1.ExportedTurn)(nil),       // 55: aimon.session.v1.ExportedTurn
 }
 var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
-	35, // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
-	1,  // 1: aimon.session.idempotency.v1.Head.running:type_name -> aimon.session.idempotency.v1.Run
-	2,  // 2: aimon.session.idempotency.v1.Head.unsettled:type_name -> aimon.session.idempotency.v1.Ending
-	35, // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
-	36, // 4: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
-	0,  // 5: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
-	3,  // 6: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
-	37, // 7: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
-	38, // 8: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
-	33, // 9: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
-	4,  // 10: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
-	4,  // 11: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
-	39, // 12: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
-	3,  // 13: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
-	34, // 14: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	4,  // 15: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
-	39, // 16: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
-	40, // 17: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
-	4,  // 18: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
-	4,  // 19: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
-	4,  // 20: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
-	0,  // 21: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	0,  // 22: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	41, // 23: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
-	5,  // 24: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
-	7,  // 25: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
-	9,  // 26: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
-	11, // 27: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
-	13, // 28: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
-	15, // 29: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
-	17, // 30: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
-	19, // 31: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
-	21, // 32: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
-	23, // 33: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
-	25, // 34: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
-	27, // 35: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
-	29, // 36: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
-	31, // 37: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
-	6,  // 38: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
-	8,  // 39: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
-	10, // 40: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
-	12, // 41: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
-	14, // 42: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
-	16, // 43: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
-	18, // 44: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
-	20, // 45: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
-	22, // 46: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
-	24, // 47: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
-	26, // 48: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
-	28, // 49: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
-	30, // 50: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
-	32, // 51: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
-	38, // [38:52] is the sub-list for method output_type
-	24, // [24:38] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	48, // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
+	2,  // 1: aimon.session.idempotency.v1.Head.running:type_name -> aimon.session.idempotency.v1.Run
+	3,  // 2: aimon.session.idempotency.v1.Head.unsettled:type_name -> aimon.session.idempotency.v1.Ending
+	48, // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
+	1,  // 4: aimon.session.idempotency.v1.Head.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	49, // 5: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
+	0,  // 6: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
+	4,  // 7: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
+	50, // 8: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
+	51, // 9: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
+	46, // 10: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	5,  // 11: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
+	5,  // 12: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
+	52, // 13: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
+	4,  // 14: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
+	47, // 15: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	5,  // 16: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
+	52, // 17: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
+	53, // 18: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
+	5,  // 19: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
+	5,  // 20: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
+	5,  // 21: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
+	0,  // 22: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	0,  // 23: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	54, // 24: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
+	48, // 25: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
+	4,  // 26: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
+	34, // 27: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	0,  // 28: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	49, // 29: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
+	34, // 30: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	55, // 31: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
+	39, // 32: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	1,  // 33: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	39, // 34: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	55, // 35: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
+	1,  // 36: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	6,  // 37: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
+	8,  // 38: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
+	10, // 39: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
+	12, // 40: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
+	14, // 41: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
+	16, // 42: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
+	18, // 43: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
+	20, // 44: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
+	22, // 45: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
+	24, // 46: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
+	26, // 47: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
+	28, // 48: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
+	30, // 49: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
+	32, // 50: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
+	35, // 51: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
+	37, // 52: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
+	40, // 53: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
+	42, // 54: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
+	44, // 55: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
+	7,  // 56: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
+	9,  // 57: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
+	11, // 58: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
+	13, // 59: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
+	15, // 60: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
+	17, // 61: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
+	19, // 62: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
+	21, // 63: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
+	23, // 64: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
+	25, // 65: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
+	27, // 66: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
+	29, // 67: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
+	31, // 68: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
+	33, // 69: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
+	36, // 70: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
+	38, // 71: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
+	41, // 72: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
+	43, // 73: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
+	45, // 74: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
+	56, // [56:75] is the sub-list for method output_type
+	37, // [37:56] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_idempotency_v1_idempotency_proto_init() }
@@ -2342,7 +3272,7 @@ func file_aimon_session_idempotency_v1_idempotency_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc), len(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   35,
+			NumMessages:   48,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

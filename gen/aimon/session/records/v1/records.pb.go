@@ -88,7 +88,11 @@ type Head struct {
 	// An import has begun and not finished. The record then shows only its id and generation.
 	Importing bool `protobuf:"varint,6,opt,name=importing,proto3" json:"importing,omitempty"`
 	// A turn that has ended without a commit since last_turn, if any. It has no answer.
-	LostTurn      *CommittedTurn `protobuf:"bytes,7,opt,name=lost_turn,json=lostTurn,proto3" json:"lost_turn,omitempty"`
+	LostTurn *CommittedTurn `protobuf:"bytes,7,opt,name=lost_turn,json=lostTurn,proto3" json:"lost_turn,omitempty"`
+	// The import that made the record, or is making it.
+	ImportId string `protobuf:"bytes,8,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
+	// As in TranscriptRange.
+	Rewrites      int64 `protobuf:"varint,9,opt,name=rewrites,proto3" json:"rewrites,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -170,6 +174,20 @@ func (x *Head) GetLostTurn() *CommittedTurn {
 		return x.LostTurn
 	}
 	return nil
+}
+
+func (x *Head) GetImportId() string {
+	if x != nil {
+		return x.ImportId
+	}
+	return ""
+}
+
+func (x *Head) GetRewrites() int64 {
+	if x != nil {
+		return x.Rewrites
+	}
+	return 0
 }
 
 type CommittedTurn struct {
@@ -349,8 +367,11 @@ type ImportTerms struct {
 	// Create an empty record that is marked as importing, or take over one that is. Otherwise the import must have begun.
 	Begin           bool  `protobuf:"varint,2,opt,name=begin,proto3" json:"begin,omitempty"`
 	TranscriptBytes int64 `protobuf:"varint,3,opt,name=transcript_bytes,json=transcriptBytes,proto3" json:"transcript_bytes,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// With begin: raise the generation and the stamp to these, if the record is behind the ledger.
+	MinGeneration int64 `protobuf:"varint,4,opt,name=min_generation,json=minGeneration,proto3" json:"min_generation,omitempty"`
+	MinStamp      int64 `protobuf:"varint,5,opt,name=min_stamp,json=minStamp,proto3" json:"min_stamp,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ImportTerms) Reset() {
@@ -400,6 +421,20 @@ func (x *ImportTerms) GetBegin() bool {
 func (x *ImportTerms) GetTranscriptBytes() int64 {
 	if x != nil {
 		return x.TranscriptBytes
+	}
+	return 0
+}
+
+func (x *ImportTerms) GetMinGeneration() int64 {
+	if x != nil {
+		return x.MinGeneration
+	}
+	return 0
+}
+
+func (x *ImportTerms) GetMinStamp() int64 {
+	if x != nil {
+		return x.MinStamp
 	}
 	return 0
 }
@@ -671,7 +706,9 @@ type Change struct {
 	//	*Change_TotalsAndBudgetOverride
 	//	*Change_CompactionFailures
 	//	*Change_Import
-	Side          isChange_Side `protobuf_oneof:"side"`
+	Side isChange_Side `protobuf_oneof:"side"`
+	// With import: the ledger lacks some of the turns, so the record stays marked as importing.
+	TurnsMissing  bool `protobuf:"varint,10,opt,name=turns_missing,json=turnsMissing,proto3" json:"turns_missing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -784,6 +821,13 @@ func (x *Change) GetImport() *v1.ImportRecordRequest {
 	return nil
 }
 
+func (x *Change) GetTurnsMissing() bool {
+	if x != nil {
+		return x.TurnsMissing
+	}
+	return false
+}
+
 type isChange_Side interface {
 	isChange_Side()
 }
@@ -801,7 +845,7 @@ type Change_CompactionFailures struct {
 }
 
 type Change_Import struct {
-	// Stands alone: the fields outside the oneof are ignored.
+	// Stands alone: the fields above the oneof are ignored.
 	Import *v1.ImportRecordRequest `protobuf:"bytes,9,opt,name=import,proto3,oneof"`
 }
 
@@ -1795,7 +1839,7 @@ var File_aimon_session_records_v1_records_proto protoreflect.FileDescriptor
 
 const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\n" +
-	"&aimon/session/records/v1/records.proto\x12\x18aimon.session.records.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbc\x02\n" +
+	"&aimon/session/records/v1/records.proto\x12\x18aimon.session.records.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf5\x02\n" +
 	"\x04Head\x127\n" +
 	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x14\n" +
 	"\x05stamp\x18\x02 \x01(\x03R\x05stamp\x12\x1b\n" +
@@ -1805,7 +1849,9 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"generation\x12D\n" +
 	"\tlast_turn\x18\x05 \x01(\v2'.aimon.session.records.v1.CommittedTurnR\blastTurn\x12\x1c\n" +
 	"\timporting\x18\x06 \x01(\bR\timporting\x12D\n" +
-	"\tlost_turn\x18\a \x01(\v2'.aimon.session.records.v1.CommittedTurnR\blostTurn\"\xfb\x01\n" +
+	"\tlost_turn\x18\a \x01(\v2'.aimon.session.records.v1.CommittedTurnR\blostTurn\x12\x1b\n" +
+	"\timport_id\x18\b \x01(\tR\bimportId\x12\x1a\n" +
+	"\brewrites\x18\t \x01(\x03R\brewrites\"\xfb\x01\n" +
 	"\rCommittedTurn\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n" +
@@ -1824,11 +1870,13 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x06import\x18\x06 \x01(\v2%.aimon.session.records.v1.ImportTermsR\x06import\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"k\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xaf\x01\n" +
 	"\vImportTerms\x12\x1b\n" +
 	"\timport_id\x18\x01 \x01(\tR\bimportId\x12\x14\n" +
 	"\x05begin\x18\x02 \x01(\bR\x05begin\x12)\n" +
-	"\x10transcript_bytes\x18\x03 \x01(\x03R\x0ftranscriptBytes\"G\n" +
+	"\x10transcript_bytes\x18\x03 \x01(\x03R\x0ftranscriptBytes\x12%\n" +
+	"\x0emin_generation\x18\x04 \x01(\x03R\rminGeneration\x12\x1b\n" +
+	"\tmin_stamp\x18\x05 \x01(\x03R\bminStamp\"G\n" +
 	"\x11ProvisionResponse\x122\n" +
 	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\x9c\x02\n" +
 	"\fStampRequest\x12\x1f\n" +
@@ -1852,7 +1900,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"if_version\x18\x03 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n" +
 	"\bwrite_id\x18\x04 \x01(\tR\awriteId\x128\n" +
 	"\x06change\x18\x05 \x01(\v2 .aimon.session.records.v1.ChangeR\x06changeB\r\n" +
-	"\v_if_version\"\x93\x04\n" +
+	"\v_if_version\"\xb8\x04\n" +
 	"\x06Change\x12\x17\n" +
 	"\x04keep\x18\x01 \x01(\x05H\x01R\x04keep\x88\x01\x01\x12\x1a\n" +
 	"\bmessages\x18\x02 \x03(\tR\bmessages\x12\x17\n" +
@@ -1862,7 +1910,9 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x06commit\x18\x06 \x01(\v2 .aimon.session.records.v1.CommitH\x00R\x06commit\x12p\n" +
 	"\x1atotals_and_budget_override\x18\a \x01(\v21.aimon.session.records.v1.TotalsAndBudgetOverrideH\x00R\x17totalsAndBudgetOverride\x12Z\n" +
 	"\x13compaction_failures\x18\b \x01(\x0e2'.aimon.session.records.v1.CounterChangeH\x00R\x12compactionFailures\x12?\n" +
-	"\x06import\x18\t \x01(\v2%.aimon.session.v1.ImportRecordRequestH\x00R\x06importB\x06\n" +
+	"\x06import\x18\t \x01(\v2%.aimon.session.v1.ImportRecordRequestH\x00R\x06import\x12#\n" +
+	"\rturns_missing\x18\n" +
+	" \x01(\bR\fturnsMissingB\x06\n" +
 	"\x04sideB\a\n" +
 	"\x05_keepB\b\n" +
 	"\x06_stateB\x10\n" +

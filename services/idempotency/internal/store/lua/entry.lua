@@ -4,7 +4,7 @@ local session = arg()
 
 local function readEntry(seq, withTexts)
   local entry = append({seq}, redis.call('HMGET', entries, seq .. ':state', seq .. ':size', seq .. ':detail'))
-  return append(entry, withTexts and redis.call('HMGET', entries, seq .. ':input', seq .. ':result') or {'', ''})
+  return append(entry, withTexts and redis.call('HMGET', entries, seq .. ':input', seq .. ':result', seq .. ':key') or {'', '', ''})
 end
 
 local function removeEntry(seq)

@@ -1,0 +1,133 @@
+package idempotency
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/proto"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/turnid"
+)
+
+func (h *handler) PrepareImport(ctx context.Context, req *idempotencyv1.PrepareImportRequest) (*idempotencyv1.PrepareImportResponse, error) {
+	l, err := h.update(ctx, req.GetSessionKey(), selection{}, func(l *ledger) error { return l.prepareImport(req) })
+	if err != nil {
+		return nil, err
+	}
+	erased, importing := 0, l.head.GetImporting()
+	if importing.GetAfterSeq() > 0 && importing.GetStored() == 0 {
+		// The import's own turns get higher seqs, so this is safe however late it runs.
+		erased, err = h.store.Erase(ctx, req.GetSessionKey(), importing.GetAfterSeq(), eraseBatch)
+	}
+	return &idempotencyv1.PrepareImportResponse{Done: erased < eraseBatch, Importing: importing}, err
+}
+
+func (h *handler) Import(ctx context.Context, req *idempotencyv1.ImportRequest) (*idempotencyv1.ImportResponse, error) {
+	which := selection{idempotencyKey: req.GetTurn().GetIdempotencyKey(), forImport: true}
+	l, err := h.update(ctx, req.GetSessionKey(), which, func(l *ledger) error { return l.importTurn(req) })
+	if err != nil {
+		return nil, err
+	}
+	return &idempotencyv1.ImportResponse{Importing: l.head.GetImporting()}, nil
+}
+
+func (h *handler) FinishImport(ctx context.Context, req *idempotencyv1.FinishImportRequest) (*idempotencyv1.FinishImportResponse, error) {
+	_, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) { l.finishImport(req.GetImportId(), req.GetGeneration()) })
+	return &idempotencyv1.FinishImportResponse{}, err
+}
+
+func (l *ledger) importing() bool { return l.head.GetImporting() != nil }
+
+func (l *ledger) markedBy(importID string) bool {
+	return l.importing() && l.head.GetImporting().GetImportId() == importID
+}
+
+func (l *ledger) refuseWhileImporting() error {
+	if l.closed() {
+		return fault.Deleting.Errorf("the session is being deleted")
+	}
+	return fault.Importing.Errorf("the session's import is not complete: wait for it, run it again, or delete the session")
+}
+
+func errImportLost() error {
+	return fault.ImportLost.Errorf("the session has been deleted, or taken over by another import, since this import began")
+}
+
+// admitImporter stops a call that stalled after it had stamped the record.
+func (l *ledger) admitImporter(importer *idempotencyv1.Importer) error {
+	switch {
+	case l.closed() || l.head.GetGeneration() > importer.GetGeneration():
+		return errImportLost()
+	case importer.GetFence() < l.head.GetImportFence():
+		return fault.LeaseLost.Errorf("the import's claim has been superseded")
+	}
+	return nil
+}
+
+func (l *ledger) prepareImport(req *idempotencyv1.PrepareImportRequest) error {
+	importer := req.GetImporter()
+	switch err := l.admitImporter(importer); {
+	case err != nil:
+		return err
+	case l.markedBy(importer.GetImportId()):
+	case !l.importing() && l.head.GetAgent() != "" && l.head.GetGeneration() == importer.GetGeneration():
+		// The ledger has outlived its record. Its turns were acknowledged, and are no older than any export of them.
+		return nil
+	case !req.GetBegin():
+		return errImportLost()
+	default:
+		l.forgetTurns()
+		l.head.Generation, l.head.ResumedTurnId = importer.GetGeneration(), req.GetResumedTurnId()
+		l.head.Importing = &idempotencyv1.UnfinishedImport{ImportId: importer.GetImportId(), TurnCount: req.GetTurnCount(), AfterSeq: l.head.GetLastSeq()}
+		if req.GetTurnCount() > 0 {
+			l.head.Agent = req.GetAgent()
+		}
+	}
+	l.head.ImportFence = importer.GetFence()
+	return nil
+}
+
+// importTurn expects the entry with the turn's key to be loaded, if there is one.
+func (l *ledger) importTurn(req *idempotencyv1.ImportRequest) error {
+	importing, turn := l.head.GetImporting(), req.GetTurn().GetTurn()
+	switch err := l.admitImporter(req.GetImporter()); {
+	case err != nil:
+		return err
+	case !l.markedBy(req.GetImporter().GetImportId()):
+		return errImportLost()
+	case req.GetTurnsBefore() < importing.GetStored():
+		return nil
+	case req.GetTurnsBefore() >= importing.GetTurnCount():
+		return fault.InvalidField.Errorf("turn %s is past the turnCount, %d", turn.GetTurnId(), importing.GetTurnCount())
+	case req.GetTurnsBefore() > importing.GetStored():
+		return fault.SeqGap.Errorf("turnsBefore is %d, but only %d turns have come", req.GetTurnsBefore(), importing.GetStored())
+	case l.entry != nil:
+		return fault.InvalidField.Errorf("turn %s has the idempotencyKey of turn %s", turn.GetTurnId(), l.entry.GetTurn().GetTurnId())
+	}
+
+	// No seq may be used twice: an erase or an expiry that has stalled would hit the new entry.
+	number := turnid.Number(turn.GetTurnId())
+	if importing.GetStored() == 0 {
+		l.head.SeqOffset = max(l.head.GetLastSeq()+1-number, 0)
+	}
+	seq := number + l.head.GetSeqOffset()
+	if seq <= l.head.GetLastSeq() {
+		return fault.InvalidField.Errorf("turn %s is not newer than the turn before it", turn.GetTurnId())
+	}
+	l.entry = &idempotencyv1.Entry{Seq: seq, Turn: proto.CloneOf(turn), HandBacks: req.GetTurn().GetHandBacks()}
+	l.inserted, l.entryChanged = true, true
+	l.head.LastSeq = seq
+	importing.Stored++
+	if l.entryIsQueued() {
+		l.head.Queued++
+	}
+	return nil
+}
+
+func (l *ledger) finishImport(importID string, generation int64) {
+	if l.markedBy(importID) && l.head.GetGeneration() == generation && !l.closed() {
+		l.head.Importing = nil
+		l.head.ImportFence++ // A repeat of the last call shares its fence, and must not set the mark again.
+	}
+}
