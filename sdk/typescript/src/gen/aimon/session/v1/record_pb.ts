@@ -89,7 +89,7 @@ export type SessionRecord = Message<"aimon.session.v1.SessionRecord"> & {
   updatedAt?: Timestamp | undefined;
 
   /**
-   * The last turn that a worker completed, and how it ended.
+   * The last turn that started and has ended, and how it ended.
    *
    * @generated from field: string last_turn_id = 13;
    */
