@@ -19,11 +19,15 @@ export function checkSize(name: string, bytes: number, limit: number): void {
   }
 }
 
-/** Refuses what the encoder would silently change. */
-export function checkText(name: string, text: unknown): void {
+export function checkString(name: string, text: unknown): asserts text is string {
   if (typeof text !== "string") {
     throw invalid(`${name} is not a string`);
   }
+}
+
+/** Refuses what the encoder would silently change, since two ids or keys would then become one. */
+function checkText(name: string, text: unknown): void {
+  checkString(name, text);
   if (!text.isWellFormed()) {
     throw invalid(`${name} holds half of a surrogate pair, which UTF-8 cannot carry`);
   }

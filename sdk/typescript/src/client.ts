@@ -14,6 +14,7 @@ import { type Task, TaskService, TaskState } from "./gen/aimon/session/v1/task_p
 import { type EventsResponse as Event, type Turn, TurnService } from "./gen/aimon/session/v1/turn_pb.js";
 import { hasEnded } from "./messages.js";
 import { pace } from "./retry.js";
+import { wellFormed } from "./text.js";
 import { readTranscript } from "./transcript.js";
 import type {
   CallOptions,
@@ -59,7 +60,7 @@ export class Client {
   }
 
   async #submit(submission: Submission, waitMs: number, signal?: AbortSignal): Promise<Turn> {
-    const request = { ...submission, idempotencyKey: submission.idempotencyKey || randomId() };
+    const request = { ...submission, input: wellFormed(submission.input), idempotencyKey: submission.idempotencyKey || randomId() };
     return (await this.connection.call(turns.submit, request, { signal, waitMs })).turn!;
   }
 

@@ -22,7 +22,8 @@ test("a list of URLs may be typed loosely, and a wrong one is refused without it
 test("what cannot be sent as it is gets refused at once, by name", async () => {
   const offline = new Client(url, { fetch: () => assert.fail("nothing may be sent"), retryTimeoutMs: 0 });
   for (const [fields, reason, message] of [
-    [{ input: "half \ud83d" }, "INVALID_FIELD", /^input holds half of a surrogate pair/],
+    [{ sessionId: "half \ud83d" }, "INVALID_FIELD", /^sessionId holds half of a surrogate pair/],
+    [{ idempotencyKey: "\ud83d" }, "INVALID_FIELD", /^idempotencyKey holds half/],
     [{ labels: { "\udc00": "x" } }, "INVALID_FIELD", /^labels holds half/],
     [{ input: { text: "x" } }, "INVALID_FIELD", /^input is not a string/],
     [{ maxAttempts: 1.5 }, "INVALID_FIELD", /max_attempts|int32/],

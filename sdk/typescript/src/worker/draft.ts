@@ -1,4 +1,5 @@
 import type { SessionRecord } from "../gen/aimon/session/v1/record_pb.js";
+import { wellFormed } from "../text.js";
 import type { Edit } from "./replica.js";
 import { TranscriptBuffer } from "./transcript-buffer.js";
 
@@ -24,8 +25,8 @@ export class Draft {
       keep,
       messages: this.history.messages(keep),
       truncates: keep !== this.#saved.length,
-      state: this.state === this.#saved.state ? undefined : this.state,
-      systemPrompt: this.systemPrompt === this.#saved.systemPrompt ? undefined : this.systemPrompt,
+      state: this.state === this.#saved.state ? undefined : wellFormed(this.state),
+      systemPrompt: this.systemPrompt === this.#saved.systemPrompt ? undefined : wellFormed(this.systemPrompt),
     };
     const changes = edit.truncates || edit.messages.length > 0 || (edit.state ?? edit.systemPrompt) !== undefined;
     return changes ? edit : undefined;

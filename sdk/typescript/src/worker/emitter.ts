@@ -1,4 +1,5 @@
-import { checkSize, checkText } from "../check.js";
+import { checkSize, checkString } from "../check.js";
+import { endsWithFirstHalf } from "../text.js";
 import { Serial } from "./stage.js";
 
 const MAX_EVENT_BYTES = 4 << 20;
@@ -18,29 +19,44 @@ export class Emitter {
   readonly #sending = new Serial();
   #filling: Batch | undefined;
   #seq = 0;
+  /** The first half of a surrogate pair that ended the last event, or "". */
+  #heldBack = "";
   #failure: { error: unknown } | undefined;
 
   constructor(private readonly send: (seq: bigint, events: string[]) => Promise<unknown>) {}
 
   /** The event takes its place before the first await, so the order holds even if nobody awaits the result. */
   async emit(event: string): Promise<void> {
-    checkText("the event", event);
-    const bytes = Buffer.byteLength(event);
-    checkSize("the event", bytes, MAX_EVENT_BYTES);
+    checkString("the event", event);
+    const joined = this.#heldBack + event;
+    const heldBack = endsWithFirstHalf(joined) ? joined.slice(-1) : "";
+    const whole = joined.slice(0, joined.length - heldBack.length).toWellFormed();
+    checkSize("the event", Buffer.byteLength(whole), MAX_EVENT_BYTES);
     this.#throwIfFailed();
+    this.#heldBack = heldBack;
+    if (whole || !heldBack) {
+      await this.#enqueue(whole);
+    }
+  }
+
+  /** Ends the events, and resolves once all are acknowledged. */
+  async flush(): Promise<void> {
+    if (this.#heldBack) {
+      void this.#enqueue(this.#heldBack.toWellFormed());
+      this.#heldBack = "";
+    }
+    await this.#sending.idle();
+    this.#throwIfFailed();
+  }
+
+  async #enqueue(event: string): Promise<void> {
     const batch = (this.#filling ??= this.#newBatch());
     batch.events.push(event);
-    batch.bytes += bytes;
+    batch.bytes += Buffer.byteLength(event);
     if (batch.events.length >= MAX_BATCH_EVENTS || batch.bytes >= MAX_BATCH_BYTES) {
       this.#filling = undefined;
       await batch.due;
     }
-  }
-
-  /** Resolves once the events so far are acknowledged. */
-  async flush(): Promise<void> {
-    await this.#sending.idle();
-    this.#throwIfFailed();
   }
 
   #newBatch(): Batch {

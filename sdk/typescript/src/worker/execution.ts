@@ -2,6 +2,7 @@ import { randomId } from "../connection.js";
 import { cancellation, hasReason } from "../errors.js";
 import { TaskService, TaskState } from "../gen/aimon/session/v1/task_pb.js";
 import { sleep } from "../retry.js";
+import { wellFormed } from "../text.js";
 import type { Principal } from "../types.js";
 import { BudgetTracker } from "./budget.js";
 import { currentTurn } from "./current-turn.js";
@@ -72,9 +73,9 @@ export class Execution<Runtime = undefined> {
       sessionId: this.invokingSessionId,
       executionId: this.id,
       state: TaskState.RUNNING,
-      name,
-      description,
-      owner,
+      name: wellFormed(name),
+      description: wellFormed(description),
+      owner: owner && { ...owner, displayName: wellFormed(owner.displayName) },
       contextId,
     };
     this.#host.enter();

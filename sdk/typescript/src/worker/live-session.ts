@@ -6,6 +6,7 @@ import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import { type SessionRecord, SessionRecordSchema } from "../gen/aimon/session/v1/record_pb.js";
 import { type Turn, TurnState } from "../gen/aimon/session/v1/turn_pb.js";
 import { hasEnded } from "../messages.js";
+import { wellFormed } from "../text.js";
 import { currentTurn } from "./current-turn.js";
 import { type Ending, complete, turnError } from "./ending.js";
 import type { Host } from "./host.js";
@@ -73,7 +74,7 @@ export class LiveSession<Runtime = undefined> {
     return this.work(async () => {
       signal?.throwIfAborted();
       // Not under the signal: a cancelled call could leave a running turn that nobody knows of.
-      const request = { input, resumes, idempotencyKey: idempotencyKey || randomId() };
+      const request = { input: wellFormed(input), resumes, idempotencyKey: idempotencyKey || randomId() };
       const { turn } = await this.lease
         .call(HolderService.method.beginTurn, request, { windowMs: this.lease.host.connection.retryWindowMs })
         .catch((error: unknown) => {
@@ -152,7 +153,7 @@ export class LiveSession<Runtime = undefined> {
       throw held.cause;
     }
     await given?.flushEvents().catch((error: unknown) => (failure ??= { error }));
-    const ending = { answer, edit: failure ? undefined : edit, usage: given?.budget.usage };
+    const ending = { answer: wellFormed(answer), edit: failure ? undefined : edit, usage: given?.budget.usage };
     if (cancelled) {
       return { ...ending, outcome: TurnState.INTERRUPTED, error: { ...turnError(cause), reason: "INTERRUPTED" } };
     }

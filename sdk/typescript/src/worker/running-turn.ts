@@ -1,6 +1,6 @@
 import { clone } from "@bufbuild/protobuf";
 
-import { checkText } from "../check.js";
+import { checkString } from "../check.js";
 import type { Connection } from "../connection.js";
 import { type SessiondError, cancellation } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
@@ -115,7 +115,7 @@ export class RunningTurn<Runtime = undefined> {
   }
 
   set state(state: string) {
-    checkText("state", state);
+    checkString("state", state);
     this.#draft.state = state;
   }
 
@@ -125,7 +125,7 @@ export class RunningTurn<Runtime = undefined> {
   }
 
   set systemPrompt(prompt: string) {
-    checkText("systemPrompt", prompt);
+    checkString("systemPrompt", prompt);
     this.#draft.systemPrompt = prompt;
   }
 
@@ -141,6 +141,8 @@ export class RunningTurn<Runtime = undefined> {
    * Sends readers an event: text of up to 4 MiB. Events go out in order and in batches, all before the turn's result.
    * It waits only while several megabytes are unsent. If sessiond refuses a batch, later calls reject with that error
    * and the turn fails with it, so that no reader misses events unawares.
+   *
+   * If the text ends with the first half of a surrogate pair, that half goes out with the next event.
    */
   async emit(event: string): Promise<void> {
     this.active.signal.throwIfAborted();

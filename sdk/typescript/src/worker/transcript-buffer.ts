@@ -1,4 +1,5 @@
-import { checkCount, checkText } from "../check.js";
+import { checkCount, checkString } from "../check.js";
+import { wellFormedJson } from "../text.js";
 
 /** A turn's working copy of the transcript. A message is one JSON value as text, and is stored byte for byte. */
 export class TranscriptBuffer implements Iterable<string> {
@@ -35,9 +36,9 @@ export class TranscriptBuffer implements Iterable<string> {
   /** Keeps the first `keep` messages and puts the given ones in place of the rest, as compaction does. */
   replace(keep: number, ...messages: string[]): void {
     checkCount("keep", keep, 0, this.length);
-    messages.forEach((message) => checkText("a message, which is JSON text,", message));
+    messages.forEach((message) => checkString("a message, which is JSON text,", message));
     this.#messages.length = keep;
-    messages.forEach((message) => this.#messages.push(message));
+    messages.forEach((message) => this.#messages.push(wellFormedJson(message)));
     this.unchanged = Math.min(this.unchanged, keep);
   }
 
