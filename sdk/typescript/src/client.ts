@@ -60,7 +60,11 @@ export class Client {
   }
 
   async #submit(submission: Submission, waitMs: number, signal?: AbortSignal): Promise<Turn> {
-    const request = { ...submission, input: wellFormed(submission.input), idempotencyKey: submission.idempotencyKey || randomId() };
+    const request = {
+      ...submission,
+      input: wellFormed(submission.input),
+      idempotencyKey: submission.idempotencyKey || randomId(),
+    };
     return (await this.connection.call(turns.submit, request, { signal, waitMs })).turn!;
   }
 

@@ -13,10 +13,11 @@ import { createAsyncIterable } from "@connectrpc/connect/protocol";
 import { context, propagation } from "@opentelemetry/api";
 
 import { checkRange, checkRequest, invalid } from "./check.js";
-import { type SessiondError, hasReason, messageOf, reasonOf, translate, unavailable } from "./errors.js";
-import { type Gateway, Gateways } from "./gateways.js";
+import { type SessiondError, hasReason, isCut, messageOf, reasonOf, translate, unavailable } from "./errors.js";
+import { Exchange } from "./exchange.js";
+import { Gateways } from "./gateways.js";
 import { Retries } from "./retry.js";
-import type { ClientOptions } from "./types.js";
+import type { ClientOptions, Logger } from "./types.js";
 
 export interface CallSettings {
   signal?: AbortSignal;
@@ -26,6 +27,8 @@ export interface CallSettings {
   waitMs?: number;
   /** How long one attempt may take, beyond its wait. The default is the client's. */
   timeoutMs?: number;
+  /** Is told if the call keeps failing. The default is the client's. */
+  logger?: Logger;
 }
 
 export function randomId(): string {
@@ -35,15 +38,19 @@ export function randomId(): string {
 /** Makes calls to a deployment, with retries. A call whose signal is aborted rejects with the signal's reason. */
 export class Connection {
   readonly callTimeoutMs: number;
+  readonly logger: Logger;
   /** A gateway has answered, so the URL is right. */
   reached = false;
   readonly #gateways: Gateways;
+  readonly #fetch: ClientOptions["fetch"];
   readonly #token: ClientOptions["token"];
   readonly #retryTimeoutMs: number | undefined;
 
-  constructor(urls: string, { token, fetch, callTimeoutMs = 15_000, retryTimeoutMs }: ClientOptions) {
+  constructor(urls: string, { token, fetch, callTimeoutMs = 15_000, retryTimeoutMs, logger = console }: ClientOptions) {
     const env = (globalThis as Partial<typeof globalThis>).process?.env; // A browser has none.
-    this.#gateways = new Gateways(urls.trim() || (env?.SESSIOND_URL ?? ""), fetch);
+    this.#gateways = new Gateways(urls.trim() || (env?.SESSIOND_URL ?? ""));
+    this.#fetch = fetch;
+    this.logger = logger;
     this.#token = token ?? env?.SESSIOND_TOKEN;
     this.callTimeoutMs = checkRange("callTimeoutMs", callTimeoutMs, 1, 600_000);
     this.#retryTimeoutMs = retryTimeoutMs && checkRange("retryTimeoutMs", retryTimeoutMs, 0, Infinity);
@@ -57,16 +64,24 @@ export class Connection {
   async call<I extends DescMessage, O extends DescMessage>(
     method: DescMethodUnary<I, O>,
     init: MessageInitShape<I>,
-    { signal, windowMs = this.retryWindowMs, waitMs = 0, timeoutMs = this.callTimeoutMs }: CallSettings = {},
+    {
+      signal,
+      windowMs = this.retryWindowMs,
+      waitMs = 0,
+      timeoutMs = this.callTimeoutMs,
+      logger = this.logger,
+    }: CallSettings = {},
   ): Promise<MessageShape<O>> {
     checkRequest(method.input, create(method.input, init));
-    for (const retries = new Retries(windowMs, signal); ;) {
+    for (const retries = new Retries(method.name, logger, windowMs, signal); ;) {
       try {
         const request = waitMs > 0 ? { ...init, wait: durationFromMs(Math.ceil(waitMs)) } : init;
         return await this.attempt(method, request, timeoutMs + waitMs, signal);
       } catch (error) {
-        if (hasReason(error, "TOO_MANY_PARKED")) {
-          waitMs = 0; // The call polls instead, or a full tenant could not even take the input that would let it drain.
+        // The call polls instead. Otherwise a full tenant could not take the input that would let it drain,
+        // and a proxy whose read timeout is shorter than the wait would cut every attempt.
+        if (hasReason(error, "TOO_MANY_PARKED") || isCut(error)) {
+          waitMs = 0;
         }
         await retries.after(error);
       }
@@ -80,14 +95,14 @@ export class Connection {
     signal?: AbortSignal,
   ): Promise<MessageShape<O>> {
     const headers = await this.#headers(timeoutMs, signal);
-    const gateway = this.#gateways.pick();
+    const exchange = new Exchange(this.#gateways.pick(), this.#fetch);
     try {
-      const reply = await gateway.transport.unary(method, signal, Math.ceil(timeoutMs), headers, request);
+      const reply = await exchange.transport.unary(method, signal, Math.ceil(timeoutMs), headers, request);
       this.reached = true;
       return reply.message;
     } catch (failure) {
       signal?.throwIfAborted();
-      throw this.#failed(gateway, failure);
+      throw this.#failed(exchange, failure);
     }
   }
 
@@ -99,23 +114,23 @@ export class Connection {
   ): AsyncGenerator<MessageShape<O>> {
     checkRequest(method.input, create(method.input, request));
     const headers = await this.#headers(this.callTimeoutMs, signal);
-    const gateway = this.#gateways.pick();
+    const exchange = new Exchange(this.#gateways.pick(), this.#fetch);
     try {
-      const reply = await gateway.transport.stream(method, signal, undefined, headers, createAsyncIterable([request]));
+      const reply = await exchange.transport.stream(method, signal, undefined, headers, createAsyncIterable([request]));
       for await (const message of reply.message) {
         this.reached = true;
         yield message;
       }
     } catch (failure) {
       signal.throwIfAborted();
-      throw this.#failed(gateway, failure);
+      throw this.#failed(exchange, failure);
     }
   }
 
-  #failed(gateway: Gateway, failure: unknown): SessiondError {
-    const error = translate(failure, gateway.host);
+  #failed({ gateway, status }: Exchange, failure: unknown): SessiondError {
+    const error = translate(failure, gateway.host, status);
     this.reached ||= reasonOf(failure) !== "";
-    if (error.reason === "UNAVAILABLE") {
+    if (isCut(error)) {
       this.#gateways.shun(gateway, ConnectError.from(failure).code === Code.DeadlineExceeded);
     }
     return error;

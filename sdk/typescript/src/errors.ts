@@ -67,6 +67,11 @@ export function unavailable(message: string, cause: unknown): SessiondError {
   return new SessiondError("UNAVAILABLE", message, { code: Code.Unavailable, cause });
 }
 
+/** Whether the call failed on its way to a gateway or back, rather than by a gateway's word. */
+export function isCut(error: unknown): boolean {
+  return error instanceof SessiondError && error.reason === "UNAVAILABLE";
+}
+
 /** Whether the same call may do better later. */
 export function isTransient(error: unknown): boolean {
   return hasReason(error, "UNAVAILABLE", "RATE_LIMITED", "TOO_MANY_PARKED");
@@ -85,30 +90,52 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** Turns the failure of one attempt into an error that is transient if another attempt may do better. */
-export function translate(failure: unknown, gateway: string): SessiondError {
+/**
+ * Turns the failure of one attempt into an error that is transient if another attempt may do better.
+ * `status` is that of the HTTP reply, if there was one.
+ */
+export function translate(failure: unknown, gateway: string, status?: number): SessiondError {
   const cause = ConnectError.from(failure);
   const { code, rawMessage } = cause;
   const reason = reasonOf(cause);
   if (reason) {
     return new SessiondError(reason, rawMessage, { code, cause });
   }
-  switch (code) {
-    case Code.DeadlineExceeded:
-    case Code.Canceled:
-      return unavailable(`sessiond at ${gateway} did not answer`, cause);
-    case Code.Unimplemented:
-      return new SessiondError("", `${gateway} is not a sessiond gateway, or is too old: ${rawMessage}`, {
-        code,
-        cause,
-      });
+  if (code === Code.DeadlineExceeded || code === Code.Canceled) {
+    return unavailable(`sessiond at ${gateway} did not answer`, cause);
   }
-  // Only an error that comes of a reply has headers. A proxy that refuses a request would refuse it again.
+  // A TypeError means that the connection broke inside the reply, which may have been sessiond's own.
+  if (status !== undefined && status !== 200 && (status === 413 || !(cause.cause instanceof TypeError))) {
+    return fromStatus(status, gateway, cause);
+  }
+  // Only an error that comes of a whole reply has headers.
   if (code === Code.Unavailable || [...cause.metadata].length === 0) {
     return unavailable(`cannot reach sessiond at ${gateway}: ${rootOf(cause).message}`, cause);
   }
   const message = `${gateway} refused the call: ${rawMessage}`;
   return new SessiondError(code === Code.ResourceExhausted ? "TOO_LARGE" : "", message, { code, cause });
+}
+
+/** Classifies a reply that does not come from sessiond. The message leaves out its body, which may quote the request. */
+function fromStatus(status: number, gateway: string, cause: ConnectError): SessiondError {
+  const refusal = (reason: Reason, code: Code, message: string): SessiondError =>
+    new SessiondError(reason, message, { code, cause });
+  // A browser hides a redirect's status.
+  const refused = `a proxy at ${gateway} refused the request with ${status ? `HTTP ${status}` : "a redirect"}`;
+  switch (status) {
+    case 401:
+      return refusal("", Code.Unauthenticated, refused);
+    case 403:
+      return refusal("", Code.PermissionDenied, refused);
+    case 404:
+    case 501:
+      return refusal("", Code.Unimplemented, `${gateway} is not a sessiond gateway, or is too old: HTTP ${status}`);
+    case 413:
+      return refusal("TOO_LARGE", Code.ResourceExhausted, `${refused}; its body limit must allow 16 MiB`);
+  }
+  return [408, 425, 429].includes(status) || (status >= 500 && status !== 505)
+    ? unavailable(`cannot reach sessiond at ${gateway}: HTTP ${status}`, cause)
+    : refusal("", Code.Unknown, refused);
 }
 
 function rootOf(error: Error): Error {

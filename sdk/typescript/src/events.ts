@@ -1,5 +1,5 @@
 import type { Connection } from "./connection.js";
-import { hasReason, isTransient, unavailable } from "./errors.js";
+import { hasReason, isCut, isTransient, unavailable } from "./errors.js";
 import { RecordService } from "./gen/aimon/session/v1/record_pb.js";
 import { EventKind, type EventsResponse, TurnService } from "./gen/aimon/session/v1/turn_pb.js";
 import { Retries, pace, since } from "./retry.js";
@@ -7,6 +7,8 @@ import type { EventFilter } from "./types.js";
 
 // A stream that lasted this long had been open, rather than refused.
 const SETTLED_STREAM_MS = 2000;
+// The same for a stream that was cut, as by a proxy's read timeout, which may be as short as a second.
+const SETTLED_CUT_STREAM_MS = 500;
 
 export async function* followEvents(
   connection: Connection,
@@ -31,7 +33,8 @@ export async function* followEvents(
       return;
     } catch (error) {
       signal?.throwIfAborted();
-      const settled = since(opened) >= Math.min(SETTLED_STREAM_MS, connection.callTimeoutMs);
+      const settledMs = isCut(error) ? SETTLED_CUT_STREAM_MS : SETTLED_STREAM_MS;
+      const settled = since(opened) >= Math.min(settledMs, connection.callTimeoutMs);
       const refused = hasReason(error, "UNAUTHENTICATED");
       // A stream ends with its token, and the next one gets a fresh token from the source.
       const healthy = refused
@@ -42,7 +45,7 @@ export async function* followEvents(
         retries = undefined;
         await pace(opened, signal);
       } else {
-        retries ??= new Retries(connection.retryWindowMs, signal);
+        retries ??= new Retries(TurnService.method.events.name, connection.logger, connection.retryWindowMs, signal);
         await retries.after(error);
       }
     }

@@ -1,6 +1,3 @@
-import type { Transport } from "@connectrpc/connect";
-import { createConnectTransport } from "@connectrpc/connect-web";
-
 import { invalid } from "./check.js";
 
 /** Where `sessiond serve` listens unless it is told otherwise. */
@@ -8,7 +5,7 @@ const DEFAULT_URL = "http://127.0.0.1:7420";
 
 export interface Gateway {
   readonly host: string;
-  readonly transport: Transport;
+  readonly baseUrl: string;
   shunnedUntil: number;
 }
 
@@ -17,15 +14,11 @@ export class Gateways {
   readonly #all: Gateway[];
   #next: number;
 
-  constructor(urls: string, fetch?: typeof globalThis.fetch) {
+  constructor(urls: string) {
     const listed = urls.split(",").flatMap((text) => text.trim() || []);
     this.#all = (listed.length > 0 ? listed : [DEFAULT_URL]).map(parseUrl).map((url) => ({
       host: url.host,
-      transport: createConnectTransport({
-        baseUrl: url.origin + url.pathname.replace(/\/+$/, ""),
-        useBinaryFormat: true,
-        fetch,
-      }),
+      baseUrl: url.origin + url.pathname.replace(/\/+$/, ""),
       shunnedUntil: 0,
     }));
     this.#next = Math.floor(Math.random() * this.#all.length);

@@ -1,7 +1,10 @@
-import { isTransient, retryDelayMsOf } from "./errors.js";
+import { isTransient, messageOf, retryDelayMsOf } from "./errors.js";
+import type { Logger } from "./types.js";
 
 // A draining gateway answers parked calls at once. This keeps their loops from spinning.
 export const MIN_POLL_MS = 100;
+const FIRST_WARNING_MS = 5000;
+const WARNING_INTERVAL_MS = 30_000;
 
 export function since(moment: number): number {
   return performance.now() - moment;
@@ -25,12 +28,15 @@ export function pace(sent: number, signal?: AbortSignal): Promise<void> {
   return sleep(MIN_POLL_MS - since(sent), signal);
 }
 
-/** Spaces the repeats of one call. */
+/** Spaces the repeats of one call, and logs a long run of them. */
 export class Retries {
   #failingSince: number | undefined;
   #delayMs = 25;
+  #warnAfterMs = FIRST_WARNING_MS;
 
   constructor(
+    private readonly method: string,
+    private readonly logger: Logger,
     private readonly windowMs: number,
     private readonly signal?: AbortSignal,
   ) {}
@@ -42,7 +48,12 @@ export class Retries {
   async after(error: unknown): Promise<void> {
     this.signal?.throwIfAborted();
     this.#failingSince ??= performance.now();
-    if (!isTransient(error) || since(this.#failingSince) >= this.windowMs) {
+    const failingMs = Math.floor(since(this.#failingSince));
+    if (failingMs >= this.#warnAfterMs) {
+      this.#warnAfterMs = failingMs + WARNING_INTERVAL_MS;
+      this.logger.warn("sessiond: a call keeps failing", { method: this.method, failingMs, error: messageOf(error) });
+    }
+    if (!isTransient(error) || failingMs >= this.windowMs) {
       throw error;
     }
     // The jitter keeps calls that were refused together from coming back together.

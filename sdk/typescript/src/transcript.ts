@@ -6,7 +6,7 @@ const MAX_READS = 10;
 
 /** Reads all the pages as of one version, starting over if the transcript is rewritten between two. */
 export async function readTranscript(
-  connection: Connection,
+  connection: Pick<Connection, "call">,
   request: { sessionId: string; last?: number; fromSeq?: number },
   settings: CallSettings,
 ): Promise<{ entries: TranscriptEntry[]; version: bigint }> {

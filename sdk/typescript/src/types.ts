@@ -1,6 +1,10 @@
 import type { TaskState, PrincipalType } from "./gen/aimon/session/v1/task_pb.js";
 import type { OnBusy, Priority, TurnState } from "./gen/aimon/session/v1/turn_pb.js";
 
+export interface Logger {
+  warn(message: string, details: Record<string, unknown>): void;
+}
+
 export interface ClientOptions {
   /**
    * An API key, or a function for tokens that expire. The function is called before every request, so it should keep
@@ -20,6 +24,8 @@ export interface ClientOptions {
    * once, so that a wrong URL fails quickly, and 30 seconds from then on, so that a restart goes unnoticed.
    */
   retryTimeoutMs?: number;
+  /** Is told of a call that has failed for 5 seconds, and then every 30 seconds. The default is `console`. */
+  logger?: Logger;
 }
 
 export interface CallOptions {

@@ -2,6 +2,7 @@ import { hostname } from "node:os";
 
 import { checkCount, checkRange, invalid } from "../check.js";
 import type { SessionRecord } from "../gen/aimon/session/v1/record_pb.js";
+import type { Logger } from "../types.js";
 import { type ExecutionBudget, checkBudget } from "./budget.js";
 
 /** Names the runtime that an agent's live sessions share. */
@@ -9,10 +10,6 @@ export interface AgentRuntimeId {
   agent: string;
   /** Empty if the worker has no `discriminator`. */
   discriminator: string;
-}
-
-export interface Logger {
-  warn(message: string, details: Record<string, unknown>): void;
 }
 
 export interface WorkerConfig<Runtime = undefined> {
@@ -43,16 +40,16 @@ export interface WorkerConfig<Runtime = undefined> {
    * a `close` method is closed when the worker is, and no sooner.
    */
   newRuntime?: (id: AgentRuntimeId, signal: AbortSignal) => Runtime | Promise<Runtime>;
-  /** Picks one of the agent's runtimes for a session, for example by a label. Without it all sessions share one. */
+  /** Picks one of the agent's runtimes for a turn, for example by a label of `turn.record`. Without it all share one. */
   discriminator?: (record: SessionRecord) => string | undefined;
-  /** Is told of handlers' exceptions, lost leases and outages. The default is `console`. */
+  /** Is told of handlers' exceptions, lost leases and outages. The default is the client's. */
   logger?: Logger;
 }
 
 type Hooks = "newRuntime" | "discriminator";
 export type Settings = Required<Omit<WorkerConfig, Hooks>> & Pick<WorkerConfig<unknown>, Hooks>;
 
-export function withDefaults(config: WorkerConfig<unknown>): Settings {
+export function withDefaults(config: WorkerConfig<unknown>, logger: Logger): Settings {
   const concurrency = checkCount("concurrency", config.concurrency ?? Math.min(64, config.maxLiveSessions || 64), 1);
   return {
     ...config,
@@ -65,7 +62,7 @@ export function withDefaults(config: WorkerConfig<unknown>): Settings {
     shutdownGraceMs: checkRange("shutdownGraceMs", config.shutdownGraceMs ?? 20_000, 0),
     taskHeartbeatMs: checkRange("taskHeartbeatMs", config.taskHeartbeatMs ?? 5000, 1),
     budget: checkBudget(config.budget ?? {}),
-    logger: config.logger ?? console,
+    logger: config.logger ?? logger,
   };
 }
 

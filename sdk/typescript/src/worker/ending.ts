@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 
-import { SessiondError, isRefusal } from "../errors.js";
+import { SessiondError } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import { type Turn, TurnState } from "../gen/aimon/session/v1/turn_pb.js";
 import type { Usage } from "./budget.js";
@@ -57,9 +57,8 @@ export async function complete(lease: Lease, replica: Replica, turnId: string, e
   } catch (error) {
     lease.held.signal.throwIfAborted();
     lease.host.warn("cannot commit a turn; failing it", { session: lease.sessionId, turn: turnId, error });
-    if (!isRefusal(error)) {
-      replica.distrust(); // It may have landed, and the repeat then returns that outcome.
-    }
+    // A proxy may have refused the retry of a commit that landed. The repeat then returns that outcome.
+    replica.distrust();
     return commit({ outcome: TurnState.FAILED, error: turnError(error), usage: ending.usage });
   }
 }

@@ -81,7 +81,7 @@ export class Execution<Runtime = undefined> {
     this.#host.enter();
     try {
       // A retry must not revive a task that has been killed since the first try.
-      await this.#host.connection.call(tasks.putTask, { task, ifAbsent: true }, { signal: this.signal });
+      await this.#host.call(tasks.putTask, { task, ifAbsent: true }, { signal: this.signal });
     } catch (error) {
       if (!hasReason(error, "TASK_EXISTS")) {
         this.#finish();
@@ -93,7 +93,7 @@ export class Execution<Runtime = undefined> {
   }
 
   async #run(run: TaskFunc<Runtime>): Promise<{ error: unknown } | undefined> {
-    const { connection, alive } = this.#host;
+    const { alive } = this.#host;
     const about = { session: this.invokingSessionId, task: this.taskId };
     void this.#sendHeartbeats();
     const failure = await this.#host
@@ -108,7 +108,7 @@ export class Execution<Runtime = undefined> {
     const unlessKilled = failure ? TaskState.FAILED : TaskState.COMPLETED;
     const state = hasReason(this.#running.cause, "SHUTDOWN") ? TaskState.KILLED : unlessKilled;
     try {
-      await connection.call(tasks.transitionTask, { taskId: this.taskId, state }, { signal: alive.signal });
+      await this.#host.call(tasks.transitionTask, { taskId: this.taskId, state }, { signal: alive.signal });
     } catch (error) {
       if (!taskIsOver(error)) {
         this.#host.warn("cannot record the end of a task; it will be given up for dead", { ...about, error });
@@ -118,11 +118,11 @@ export class Execution<Runtime = undefined> {
   }
 
   async #sendHeartbeats(): Promise<void> {
-    const { connection, settings } = this.#host;
+    const { settings } = this.#host;
     while (!this.signal.aborted) {
       await sleep(settings.taskHeartbeatMs, this.signal);
       try {
-        await connection.call(
+        await this.#host.call(
           tasks.heartbeatTask,
           { taskId: this.taskId },
           { signal: this.signal, windowMs: Infinity },

@@ -1,4 +1,6 @@
-import type { Connection } from "../connection.js";
+import type { DescMessage, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
+
+import type { CallSettings, Connection } from "../connection.js";
 import { type SessiondError, cancellation } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import { sleep } from "../retry.js";
@@ -42,6 +44,15 @@ export class Host {
     this.settings.logger.warn(`sessiond: ${message}`, { agent: this.settings.agent, ...details });
   }
 
+  /** Makes a call whose warnings go to the worker's logger. */
+  call<I extends DescMessage, O extends DescMessage>(
+    method: DescMethodUnary<I, O>,
+    request: MessageInitShape<I>,
+    settings: CallSettings,
+  ): Promise<MessageShape<O>> {
+    return this.connection.call(method, request, { ...settings, logger: this.settings.logger });
+  }
+
   /** Registers work that the shutdown has to wait for, unless it is too late. */
   enter(): void {
     if (this.#drained.ended) {
@@ -72,7 +83,7 @@ export class Host {
   /** It never rejects, since the lease's expiry releases the session too. */
   async release(claim: string, requeue: boolean): Promise<void> {
     try {
-      await this.connection.call(
+      await this.call(
         HolderService.method.release,
         { claim, requeue },
         {

@@ -1,7 +1,8 @@
 // The worker's side, for Node.
 
+export type { Logger } from "../types.js";
 export { BudgetExceededError, BudgetTracker, type Cost, type ExecutionBudget, type Usage } from "./budget.js";
-export type { AgentRuntimeId, Logger, WorkerConfig } from "./config.js";
+export type { AgentRuntimeId, WorkerConfig } from "./config.js";
 export type { Execution, TaskFunc, TaskSpec } from "./execution.js";
 export type { LiveSession, TurnInput } from "./live-session.js";
 export type { Handler, RunningTurn } from "./running-turn.js";

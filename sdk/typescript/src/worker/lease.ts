@@ -48,7 +48,7 @@ export class Lease {
   ): Promise<MessageShape<O>> {
     const { signal = this.held.signal } = settings;
     try {
-      return await this.host.connection.call(
+      return await this.host.call(
         method,
         { ...request, claim: this.claim },
         { windowMs: Infinity, ...settings, signal },
@@ -79,7 +79,7 @@ export class Lease {
    */
   async keep(claimSent: number): Promise<void> {
     const { signal } = this.held;
-    const { leaseMs } = this.host.settings;
+    const { leaseMs, logger } = this.host.settings;
     const third = leaseMs / 3;
     const expire = (): void => this.#lose(cancellation("LEASE_UNCONFIRMED", "the lease could not be renewed in time"));
 
@@ -114,7 +114,7 @@ export class Lease {
         await sleep(pauseMs - since(sent), signal);
       } catch (error) {
         this.#observe(error);
-        retries ??= new Retries(Infinity, signal);
+        retries ??= new Retries(HolderService.method.renew.name, logger, Infinity, signal);
         await retries.after(error).catch(() => pace(sent, signal));
       }
     }

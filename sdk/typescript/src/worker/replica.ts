@@ -49,7 +49,7 @@ export class Replica {
   async load(signal: AbortSignal): Promise<readonly string[]> {
     const { host, sessionId } = this.lease;
     while (!this.#messages) {
-      const { entries, version } = await readTranscript(host.connection, { sessionId }, { signal, windowMs: Infinity });
+      const { entries, version } = await readTranscript(host, { sessionId }, { signal, windowMs: Infinity });
       if (version !== this.#record.version) {
         this.#record = await this.#fetchRecord(signal);
       }
@@ -110,7 +110,6 @@ export class Replica {
 
   async #fetchRecord(signal: AbortSignal): Promise<SessionRecord> {
     const { host, sessionId } = this.lease;
-    return (await host.connection.call(RecordService.method.getRecord, { sessionId }, { signal, windowMs: Infinity }))
-      .record!;
+    return (await host.call(RecordService.method.getRecord, { sessionId }, { signal, windowMs: Infinity })).record!;
   }
 }

@@ -30,7 +30,7 @@ export async function claimSessions<Runtime>(host: Host, pool: Pool, handler: Ha
       lease: durationFromMs(settings.leaseMs),
       requestId,
     };
-    return connection.call(claimNext, request, { signal, waitMs });
+    return host.call(claimNext, request, { signal, waitMs });
   };
 
   for (let first = true; !signal.aborted; first = false) {

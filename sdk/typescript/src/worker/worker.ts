@@ -37,7 +37,7 @@ export class Worker<Runtime = undefined> {
   #closed: Promise<void> | undefined;
 
   constructor(client: Client, config: WorkerConfig<Runtime>) {
-    const settings = withDefaults(config);
+    const settings = withDefaults(config, client.connection.logger);
     this.#host = new Host(client.connection, settings);
     this.#pool = new Pool(settings.concurrency, settings.maxLiveSessions);
   }
@@ -92,7 +92,7 @@ export class Worker<Runtime = undefined> {
       requestId: randomId(),
     };
     const claim = (signal: AbortSignal, waitMs = 0): Promise<ClaimResponse> =>
-      connection.call(HolderService.method.claim, request, { signal, waitMs });
+      host.call(HolderService.method.claim, request, { signal, waitMs });
 
     host.enter();
     const opening = new Stage(host.accepting.signal, signal);
