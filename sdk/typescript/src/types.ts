@@ -46,7 +46,7 @@ export interface Submission {
   idempotencyKey?: string;
   priority?: Priority;
   onBusy?: OnBusy;
-  /** How many times the turn may be started if its workers die. The default is 1. */
+  /** How many times the turn may be started if its workers die or shut down. The default is 1. */
   maxAttempts?: number;
   /** Set on the session. Its other labels stay. */
   labels?: Record<string, string>;

@@ -282,20 +282,72 @@ describe("a worker", { concurrency: true }, () => {
     await assert.rejects(forced, { reason: "LEASE_LOST" });
   });
 
-  test("leaves behind a handler that ignores the shutdown, and hands its turn back", async (t) => {
+  test("leaves behind a handler that ignores the shutdown, and its turn's next attempt runs elsewhere", async (t) => {
     const { sessionId, agent, worker } = cast(t, client);
     const started = deferred();
     const stopped = worker.run(() => new Promise(() => started.resolve()));
-    await client.submit({ sessionId, agent, input: "" });
+    await client.submit({ sessionId, agent, input: "", maxAttempts: 2 });
     await started.promise;
     await Promise.all(
       [stopped, worker.close()].map((end) => assert.rejects(end, /1 of the handlers and tasks ignored/)),
     );
 
     const next = cast(t, client, { agent }).worker;
-    void next.run(() => "second");
+    void next.run((turn) => `attempt ${turn.attempt}`);
     const [{ turnId }] = await collect(client.listTurns(sessionId));
-    assert.equal((await client.wait(sessionId, turnId)).answer, "second");
+    assert.equal((await client.wait(sessionId, turnId)).answer, "attempt 2");
+  });
+
+  test("ends a turn that the shutdown stops in its handler or its commit", async (t) => {
+    for (const stopsIn of ["handler", "commit"]) {
+      const reached = deferred();
+      const hang = (signal) => (reached.resolve(), once(signal, "abort").then(() => signal.throwIfAborted()));
+      const stuck = new Client(url, {
+        fetch: (target, request) => (target.endsWith("/CompleteTurn") ? hang(request.signal) : fetch(target, request)),
+      });
+      const { sessionId, agent, worker } = cast(t, stuck);
+      void worker.run((turn) => (stopsIn === "handler" ? hang(turn.signal) : "acted"));
+      const { turnId } = await client.submit({ sessionId, agent, input: "" });
+      await reached.promise;
+      await worker.close();
+      const { state, error } = await client.getTurn(sessionId, turnId);
+      assert.deepEqual([state, error?.reason], [TurnState.HOLDER_LOST, "SHUTDOWN"], stopsIn);
+    }
+  });
+
+  test("hands back a turn that the shutdown stops before its handler", async (t) => {
+    const [making, made] = [deferred(), deferred()];
+    const { sessionId, agent, worker } = cast(t, client, { newRuntime: () => (making.resolve(), made.promise) });
+    let calls = 0;
+    void worker.run(() => void calls++);
+    const { turnId } = await client.submit({ sessionId, agent, input: "" });
+    await making.promise;
+    await worker.close();
+    made.resolve();
+
+    void cast(t, client, { agent }).worker.run(() => "second");
+    assert.deepEqual([(await client.wait(sessionId, turnId)).answer, calls], ["second", 0]);
+  });
+
+  test("gives each turn and its tasks the labels and the runtime of its submission", async (t) => {
+    const { sessionId, agent, worker } = cast(t, client, {
+      discriminator: (record) => record.labels.region,
+      newRuntime: ({ discriminator }) => discriminator,
+    });
+    const submit = (labels) => client.submit({ sessionId, agent, input: "", labels });
+    const turns = [await submit({ region: "eu" }), await submit({ region: "us" })];
+    void worker.run(async (turn) => {
+      turn.history.append("1");
+      await turn.checkpoint();
+      const task = await turn.startTask({ name: "task" }, () => {});
+      return [turn.runtime, task.runtime, turn.record.labels.region].join();
+    });
+    await client.wait(sessionId, turns[1].turnId);
+    turns.push(await submit({ region: "ap" }), await submit());
+    assert.deepEqual(
+      await Promise.all(turns.map(async ({ turnId }) => (await client.wait(sessionId, turnId)).answer)),
+      ["eu,eu,eu", "us,us,us", "ap,ap,ap", "ap,ap,ap"],
+    );
   });
 });
 

@@ -81,11 +81,11 @@ export class Host {
   }
 
   /** It never rejects, since the lease's expiry releases the session too. */
-  async release(claim: string, requeue: boolean): Promise<void> {
+  async release(claim: string, handBack: { requeue?: boolean; begunTurnId?: string } = {}): Promise<void> {
     try {
       await this.call(
         HolderService.method.release,
-        { claim, requeue },
+        { claim, ...handBack },
         {
           signal: AbortSignal.timeout(RELEASE_TIMEOUT_MS),
           windowMs: Infinity,
@@ -101,7 +101,7 @@ export class Host {
   async undoClaim(repeat: (signal: AbortSignal) => Promise<{ claim: string }>): Promise<void> {
     const reply = await repeat(AbortSignal.timeout(RELEASE_TIMEOUT_MS)).catch(() => undefined);
     if (reply?.claim) {
-      await this.release(reply.claim, false);
+      await this.release(reply.claim);
     }
   }
 

@@ -41,8 +41,10 @@ export class LiveSession<Runtime = undefined> {
   readonly #work = new Serial();
   readonly #released: Promise<void>;
   #idle: NodeJS.Timeout | undefined;
-  /** A handler has had the running turn. */
-  #handled = false;
+  /** The turn whose handler has been called and whose commit is not confirmed, if any. */
+  #begunTurnId: string | undefined;
+  /** The shutdown stopped a turn before its commit was confirmed. */
+  #stopped = false;
 
   /**
    * Takes over a claim whose request was sent at that moment.
@@ -115,12 +117,11 @@ export class LiveSession<Runtime = undefined> {
       return await traceTurn(turn, async () => {
         const ending = await this.#handle(turn, handler, signal);
         const ended = await complete(this.lease, this.replica, turn.turnId, ending);
-        this.#handled = false;
+        this.#begunTurnId = undefined;
         return ended;
       });
     } catch (error) {
-      // A commit that the shutdown cut short is handed back too. If it did land, sessiond sees that first.
-      this.#handled &&= !hasReason(error, "SHUTDOWN");
+      this.#stopped = hasReason(error, "SHUTDOWN");
       this.lease.retire();
       throw error;
     }
@@ -137,7 +138,9 @@ export class LiveSession<Runtime = undefined> {
     let failure: { error: unknown } | undefined;
     try {
       const prepared = (given = await this.#prepare(turn, running.signal));
-      this.#handled = true;
+      // Nothing is awaited from this check to the handler's call, so a turn that is handed back has not begun.
+      running.signal.throwIfAborted();
+      this.#begunTurnId = turn.turnId;
       answer = (await host.guard(async () => currentTurn.run(prepared, handler, prepared))) ?? undefined;
     } catch (error) {
       failure = { error };
@@ -168,8 +171,8 @@ export class LiveSession<Runtime = undefined> {
 
   async #prepare(turn: Turn, signal: AbortSignal): Promise<RunningTurn<Runtime>> {
     const messages = await this.replica.load(signal);
-    const runtime = (await unlessAborted(this.lease.host.runtimes.for(this.record), signal)) as Runtime;
-    signal.throwIfAborted();
+    const record = this.replica.recordFor(turn);
+    const runtime = (await unlessAborted(this.lease.host.runtimes.for(record), signal)) as Runtime;
     return new RunningTurn(turn, this.lease, this.replica, messages, runtime, signal);
   }
 
@@ -182,11 +185,15 @@ export class LiveSession<Runtime = undefined> {
     clearTimeout(this.#idle);
     const takenAway = hasReason(held.cause, "LEASE_LOST");
     held.end(open.cause);
-    // A NextTurn that was cancelled, or whose reply was lost, may have started a turn that nobody saw.
-    // Requeueing keeps that turn from ending HOLDER_LOST.
-    const requeue = this.#queued && !this.#handled;
-    if (requeue || !takenAway) {
-      await host.release(claim, requeue);
+    if (this.#queued && !this.#begunTurnId) {
+      // A NextTurn that was cancelled, or whose reply was lost, may have started a turn that nobody saw.
+      // Requeueing keeps that turn from ending HOLDER_LOST.
+      await host.release(claim, { requeue: true });
+    } else if (this.#queued && this.#stopped) {
+      // The handler may have acted, so its attempt counts. If its commit did land, sessiond sees that first.
+      await host.release(claim, { begunTurnId: this.#begunTurnId });
+    } else if (!takenAway) {
+      await host.release(claim);
     }
   }
 }

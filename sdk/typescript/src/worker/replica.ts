@@ -4,6 +4,7 @@ import { randomId } from "../connection.js";
 import { hasReason } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import { RecordService, type SessionRecord, SessionRecordSchema } from "../gen/aimon/session/v1/record_pb.js";
+import type { Turn } from "../gen/aimon/session/v1/turn_pb.js";
 import { readTranscript } from "../transcript.js";
 import type { Lease } from "./lease.js";
 
@@ -43,6 +44,13 @@ export class Replica {
 
   get record(): SessionRecord {
     return clone(SessionRecordSchema, this.#record);
+  }
+
+  /** A copy of the record with the turn's labels, since the holder is not told when a Submit changes the record's. */
+  recordFor({ labels }: Turn): SessionRecord {
+    const { record } = this;
+    record.labels = { ...record.labels, ...labels };
+    return record;
   }
 
   /** Returns the transcript, reading it and the record again unless the copy can be trusted. */

@@ -1,10 +1,8 @@
-import { clone } from "@bufbuild/protobuf";
-
 import { checkString } from "../check.js";
 import type { Connection } from "../connection.js";
 import { type SessiondError, cancellation } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
-import { type SessionRecord, SessionRecordSchema } from "../gen/aimon/session/v1/record_pb.js";
+import type { SessionRecord } from "../gen/aimon/session/v1/record_pb.js";
 import type { Turn } from "../gen/aimon/session/v1/turn_pb.js";
 import type { CallOptions } from "../types.js";
 import { BudgetTracker, type ExecutionBudget, fromStored, toStored } from "./budget.js";
@@ -28,7 +26,7 @@ const holder = HolderService.method;
  * Once `turn.signal` is aborted, the signal's reason decides the outcome instead:
  *
  * - `INTERRUPTED`: the turn is interrupted. Return the partial answer to commit the changes so far, or throw to drop them.
- * - `SHUTDOWN`: nothing commits, and a queued turn goes back to the queue for another worker.
+ * - `SHUTDOWN`: nothing commits. A queued turn is run again if it has an attempt left, and else ends as `HOLDER_LOST`.
  * - `LEASE_LOST`, `LEASE_UNCONFIRMED`: nothing commits. The turn is run again if it has an attempt left.
  */
 export type Handler<Runtime = undefined> = (turn: RunningTurn<Runtime>) => string | void | Promise<string | void>;
@@ -68,6 +66,7 @@ export class RunningTurn<Runtime = undefined> {
   /** @internal */
   suspended = false;
 
+  readonly #turn: Turn;
   readonly #lease: Lease;
   readonly #replica: Replica;
   readonly #draft: Draft;
@@ -97,6 +96,7 @@ export class RunningTurn<Runtime = undefined> {
     this.runtime = runtime;
     this.active = new Stage(lease.held.signal);
     this.connection = lease.host.connection;
+    this.#turn = turn;
     this.#lease = lease;
     this.#replica = replica;
     this.#draft = new Draft(messages, record);
@@ -104,9 +104,12 @@ export class RunningTurn<Runtime = undefined> {
     this.#events = new Emitter((seq, events) => lease.call(holder.emit, { turnId: this.id, seq, events }));
   }
 
-  /** A copy of the session's record as last stored, with its labels, totals and count of compaction failures. */
+  /**
+   * A copy of the session's record as last stored, with its totals and count of compaction failures.
+   * Each label has the value that it had when this turn was submitted.
+   */
   get record(): SessionRecord {
-    return clone(SessionRecordSchema, this.#replica.record);
+    return this.#replica.recordFor(this.#turn);
   }
 
   /** The agent's own text for this session. A change is stored with the next checkpoint or the commit. */

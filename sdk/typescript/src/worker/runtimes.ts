@@ -11,7 +11,7 @@ export class Runtimes {
     private readonly alive: AbortSignal,
   ) {}
 
-  /** Returns the runtime that serves a session, making it if need be. */
+  /** Returns the runtime that serves a turn, making it if need be. */
   async for(record: SessionRecord): Promise<unknown> {
     const discriminator = this.settings.discriminator?.(record) ?? "";
     let entry = this.#entries.get(discriminator);

@@ -66,7 +66,7 @@ export async function claimSessions<Runtime>(host: Host, pool: Pool, handler: Ha
     if (reply.claim && (hasSlot || (await pool.trySlot(signal)))) {
       void serve(new LiveSession<Runtime>(host, reply, sent, true), pool, handler);
     } else if (reply.claim) {
-      await host.release(reply.claim, false); // The slots filled while the claim was parked.
+      await host.release(reply.claim); // The slots filled while the claim was parked.
     } else if (hasSlot) {
       pool.freeSlot();
     } else {

@@ -19,7 +19,7 @@ import { outsideSpan } from "./trace.js";
 export interface OpenOptions {
   /**
    * How long to wait for another holder to give the session up. The default is not at all.
-   * A worker in `run` keeps an idle session until `Client.yield` asks for it.
+   * A worker in `run` keeps an idle session until `Client.requestYield` asks for it.
    */
   waitMs?: number;
   /** Set on the session. Its other labels stay. */
@@ -126,8 +126,10 @@ export class Worker<Runtime = undefined> {
 
   /**
    * Stops claiming, releases the idle sessions, and lets running turns and tasks finish for `shutdownGraceMs`. It aborts
-   * the rest with `SHUTDOWN` and hands their turns back, to be run by another worker at no cost in attempts. Last it
-   * closes the runtimes. A handler or task that ignores its signal for 5 seconds is left behind, and the result rejects.
+   * the rest with `SHUTDOWN` and gives their sessions up. A turn whose handler has been called runs again only if it has
+   * an attempt left. Last it closes the runtimes.
+   *
+   * A handler or task that ignores its signal for 5 seconds is left behind, and the result rejects.
    *
    * It may be called again, but not awaited in a handler or a task, which it waits for.
    */
