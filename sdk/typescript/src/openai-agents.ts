@@ -1,13 +1,14 @@
 // A session backend for the OpenAI Agents SDK. It needs only that package's types.
 
-import type { AgentInputItem, Session as AgentsMemory } from "@openai/agents";
+import type { AgentInputItem, RunContext, RunContextAwareSession } from "@openai/agents";
 
-import { invalid } from "./check.js";
 import { Client } from "./client.js";
-import { hasReason } from "./errors.js";
+import { DirectItems } from "./openai-agents/direct-items.js";
+import { type Items, decode, encode } from "./openai-agents/items.js";
+import { RunItems } from "./openai-agents/run-items.js";
+import { Store } from "./openai-agents/store.js";
 import { currentTurn } from "./worker/current-turn.js";
 import { RunningTurn } from "./worker/running-turn.js";
-import { Worker } from "./worker/worker.js";
 
 export interface SessiondSessionOptions {
   sessionId: string;
@@ -19,24 +20,18 @@ export interface SessiondSessionOptions {
   waitMs?: number;
 }
 
-/** Where the items are kept, as JSON text. */
-interface Items {
-  /** Returns the last so many, or all for 0. */
-  read(last: number): Promise<string[]> | string[];
-  /** Drops up to so many from the end and adds others, in one step. */
-  write(drop: number, messages: string[]): Promise<void> | void;
-  pop(): Promise<string | undefined> | string | undefined;
-}
-
 /**
  * Keeps a run's items in a sessiond session, one message for each item.
  *
  * Inside a turn of that session, the items are the turn's history, and commit or are dropped with the turn.
- * Outside one, each write claims the session for a moment and is durable when it returns.
+ * Outside one, each write claims the session for a moment and is durable when it returns. If the session is deleted
+ * during a run, that run's writes fail with `SESSION_NOT_FOUND`, and the next run starts afresh.
  */
-export class SessiondSession implements AgentsMemory {
+export class SessiondSession implements RunContextAwareSession {
+  /** Makes the runner pass each call its run's context, which tells apart the runs that share this object. */
+  readonly acceptsRunContext = true;
   readonly #sessionId: string;
-  readonly #items: () => Items;
+  readonly #items: (run?: RunContext) => Items;
 
   constructor(source: RunningTurn<unknown> | SessiondSessionOptions) {
     this.#sessionId = source.sessionId;
@@ -46,11 +41,11 @@ export class SessiondSession implements AgentsMemory {
     }
     const { sessionId, client } = source;
     const stored = storedItems(source);
-    this.#items = () => {
+    this.#items = (run) => {
       // A claim of its own would wait for the very turn that it is part of.
       const turn = currentTurn.getStore();
       const joins = turn?.sessionId === sessionId && (!client || client.connection === turn.connection);
-      return joins ? itemsOfTurn(turn) : stored;
+      return joins ? itemsOfTurn(turn) : stored(run);
     };
   }
 
@@ -58,46 +53,46 @@ export class SessiondSession implements AgentsMemory {
     return Promise.resolve(this.#sessionId);
   }
 
-  async getItems(limit?: number): Promise<AgentInputItem[]> {
+  async getItems(limit?: number, run?: RunContext): Promise<AgentInputItem[]> {
     if (limit !== undefined && limit <= 0) {
       return [];
     }
-    return (await this.#items().read(Math.min(limit ?? 0, 2 ** 31 - 1))).map(decode);
+    return (await this.#items(run).read(Math.min(limit ?? 0, 2 ** 31 - 1))).map(decode);
   }
 
-  async addItems(items: AgentInputItem[]): Promise<void> {
+  async addItems(items: AgentInputItem[], run?: RunContext): Promise<void> {
     if (items.length > 0) {
-      await this.#items().write(0, items.map(encode));
+      await this.#items(run).add(items.map(encode));
     }
   }
 
-  async replaceHistoryWithCompaction(items: AgentInputItem[]): Promise<void> {
-    await this.#items().write(Infinity, items.map(encode));
+  async replaceHistoryWithCompaction(items: AgentInputItem[], run?: RunContext): Promise<void> {
+    await this.#items(run).replace(items.map(encode));
   }
 
-  async popItem(): Promise<AgentInputItem | undefined> {
-    const message = await this.#items().pop();
+  async popItem(run?: RunContext): Promise<AgentInputItem | undefined> {
+    const message = await this.#items(run).pop();
     return message === undefined ? undefined : decode(message);
   }
 
   /** Empties the transcript. The session stays, with its labels and totals; `Client.deleteRecord` erases it. */
-  async clearSession(): Promise<void> {
-    await this.#items().write(Infinity, []);
+  async clearSession(run?: RunContext): Promise<void> {
+    await this.#items(run).clear();
   }
 }
 
 function itemsOfTurn({ active, history }: RunningTurn<unknown>): Items {
   active.signal.throwIfAborted(); // or a run that outlives its handler would lose its items unawares
-  const write = (drop: number, messages: string[]): void =>
-    history.replace(Math.max(history.length - drop, 0), ...messages);
   return {
     read: (last) => history.messages(-last),
-    write,
+    add: (messages) => history.append(...messages),
+    replace: (messages) => history.replace(0, ...messages),
     pop() {
       const [last] = history.messages(-1);
-      write(1, []);
+      history.truncate(Math.max(history.length - 1, 0));
       return last;
     },
+    clear: () => history.truncate(0),
   };
 }
 
@@ -106,57 +101,16 @@ function storedItems({
   client = new Client(),
   agent = "openai-agents",
   waitMs = 60_000,
-}: SessiondSessionOptions): Items {
-  const worker = new Worker(client, { agent });
-
-  async function read(last: number): Promise<string[]> {
-    try {
-      return (await client.readTranscript(sessionId, { last })).map((entry) => entry.message);
-    } catch (error) {
-      if (hasReason(error, "SESSION_NOT_FOUND")) {
-        return [];
-      }
-      throw error;
+}: SessiondSessionOptions): (run?: RunContext) => Items {
+  const store = new Store(client, sessionId, agent, waitMs);
+  const direct = new DirectItems(store);
+  const runs = new WeakMap<RunContext, RunItems>();
+  return (run) => {
+    if (!run) {
+      return direct;
     }
-  }
-
-  async function holding<T>(job: (write: Items["write"]) => Promise<T> | T): Promise<T> {
-    const live = await worker.open(sessionId).catch(async (error: unknown) => {
-      if (!hasReason(error, "HELD")) {
-        throw error;
-      }
-      await client.requestYield(sessionId); // or a worker would keep it while it is idle
-      return worker.open(sessionId, { waitMs });
-    });
-    const write = (drop: number, messages: string[]): Promise<void> => {
-      const edit = { keep: Math.max(live.record.messageCount - drop, 0), messages, truncates: drop > 0 };
-      return live.replica.checkpoint(edit, "", live.lease.held.signal);
-    };
-    return live.work(async () => job(write)).finally(() => live.close());
-  }
-
-  return {
-    read,
-    write: (drop, messages) => holding((write) => write(drop, messages)),
-    pop: () =>
-      holding(async (write) => {
-        const [last] = await read(1);
-        await write(1, []);
-        return last;
-      }),
+    const items = runs.get(run) ?? new RunItems(store, direct, run.usage.requests > 0);
+    runs.set(run, items);
+    return items;
   };
-}
-
-function encode(item: AgentInputItem): string {
-  return JSON.stringify(item, function (this: Record<string, unknown>, key, value: unknown) {
-    // The runner turns bytes into text before it adds an item. JSON would turn them into something else.
-    if (ArrayBuffer.isView(this[key]) || this[key] instanceof ArrayBuffer) {
-      throw invalid(`the item's ${key} holds raw bytes; give them as base64 text`);
-    }
-    return value;
-  });
-}
-
-function decode(message: string): AgentInputItem {
-  return JSON.parse(message) as AgentInputItem;
 }

@@ -4,8 +4,16 @@ import { randomUUID } from "node:crypto";
 import { json } from "node:stream/consumers";
 import { describe, test } from "node:test";
 
-import { Agent, MemorySession, Runner, setTracingDisabled, tool } from "@openai/agents";
-import { ScriptedModel, assistantMessage, functionCall } from "@openai/agents/testing";
+import {
+  Agent,
+  MemorySession,
+  OpenAIResponsesCompactionSession,
+  RunState,
+  Runner,
+  setTracingDisabled,
+  tool,
+} from "@openai/agents";
+import { ScriptedModel, assistantMessage, functionCall, modelResponder } from "@openai/agents/testing";
 import { Client, EventKind, TurnState } from "sessiond";
 import { SessiondSession } from "sessiond/openai-agents";
 import { z } from "zod";
@@ -174,5 +182,157 @@ describe("SessiondSession", { concurrency: true }, () => {
       (await client.readTranscript(sessionId)).map(({ turnId }) => turnId),
       [...first, ...second],
     );
+  });
+});
+
+describe("SessiondSession outside a turn", { concurrency: true }, () => {
+  const gone = { reason: "SESSION_NOT_FOUND" };
+  const summary = { type: "compaction", encrypted_content: "summary" };
+  const textsOf = async (sessionId) =>
+    (await itemsOf(sessionId)).map(({ content, type }) => content?.[0].text ?? content ?? type);
+  /** An agent whose model does something before it answers. */
+  const after = (action, ...output) =>
+    scripted(modelResponder(async () => (await action(), [...output, assistantMessage("answer")])));
+
+  async function run(agent, input, session, stream = false) {
+    const result = await runner.run(agent, input, { session, stream });
+    await result.completed;
+    return result;
+  }
+
+  function open() {
+    const sessionId = randomUUID();
+    const session = new SessiondSession({ sessionId, client });
+    return { sessionId, session, erase: () => client.deleteRecord(sessionId) };
+  }
+
+  for (const stream of [false, true]) {
+    test(`stores nothing of a ${stream ? "streamed " : ""}run whose session is deleted`, async () => {
+      for (const output of [[], [summary]]) {
+        // The first run begins on a new session, and the last on one with items.
+        const { sessionId, session, erase } = open();
+        await assert.rejects(run(after(erase, ...output), "secret", session, stream), gone);
+        await assert.rejects(client.getRecord(sessionId), gone);
+
+        await run(scripted([assistantMessage("hello")]), "hi", session, stream);
+        assert.deepEqual(await textsOf(sessionId), ["hi", "hello"]);
+        await assert.rejects(run(after(erase, ...output), "secret", session, stream), gone);
+        await assert.rejects(client.getRecord(sessionId), gone);
+      }
+    });
+
+    test(`keeps a ${stream ? "streamed " : ""}run out of the next session, whose run shares the object`, async () => {
+      const { sessionId, session, erase } = open();
+      const reuse = () => erase().then(() => run(scripted([assistantMessage("hello")]), "hi", session, stream));
+      await assert.rejects(run(after(reuse), "secret", session, stream), gone);
+      await session.addItems([said("direct")]);
+      assert.deepEqual(await textsOf(sessionId), ["hi", "hello", "direct"]);
+    });
+  }
+
+  test("resumes a saved run, unless its session has been deleted", async () => {
+    for (const meanwhile of ["nothing", "delete", "reuse"]) {
+      const { sessionId, session, erase } = open();
+      const pay = tool({
+        name: "pay",
+        description: "",
+        parameters: z.object({}),
+        needsApproval: true,
+        execute: () => "paid",
+      });
+      const model = new ScriptedModel([[functionCall("pay", {}, { callId: "c1" })], [assistantMessage("done")]]);
+      const agent = new Agent({ name: "clerk", model, tools: [pay] });
+      const state = await RunState.fromString(agent, (await run(agent, "secret", session)).state.toString());
+      state.approve(state.getInterruptions()[0]);
+      const resume = () => run(agent, state, new SessiondSession({ sessionId, client }));
+
+      if (meanwhile === "nothing") {
+        await resume();
+        assert.deepEqual(await textsOf(sessionId), ["secret", "function_call", "function_call_result", "done"]);
+      } else if (meanwhile === "delete") {
+        await erase();
+        await assert.rejects(resume(), gone);
+        await assert.rejects(client.getRecord(sessionId), gone);
+      } else {
+        await erase();
+        await run(scripted([assistantMessage("hello")]), "hi", session);
+        await assert.rejects(resume(), gone);
+        assert.deepEqual(await textsOf(sessionId), ["hi", "hello"]);
+      }
+    }
+  });
+
+  test("takes a run whose context has served another session", async () => {
+    const { runContext: context } = await run(scripted([assistantMessage("hello")]), "hi", open().session);
+    const { sessionId, session } = open();
+    await runner.run(scripted([assistantMessage("bye")]), "thanks", { session, context });
+    assert.deepEqual(await textsOf(sessionId), ["thanks", "bye"]);
+  });
+
+  test("stores no summary of a session that is deleted while a wrapper compacts it", async () => {
+    const { sessionId, session, erase } = open();
+    let meanwhile = erase;
+    const compact = async () => (await meanwhile(), { output: [summary], usage: {} });
+    const wrapper = new OpenAIResponsesCompactionSession({
+      underlyingSession: session,
+      client: { responses: { compact } },
+      compactionMode: "input",
+      shouldTriggerCompaction: () => true,
+    });
+    await assert.rejects(run(scripted([assistantMessage("hello")]), "secret", wrapper), gone);
+    await assert.rejects(client.getRecord(sessionId), gone);
+
+    meanwhile = () => {};
+    await run(scripted([assistantMessage("hello")]), "hi", wrapper);
+    assert.deepEqual(await itemsOf(sessionId), [summary]);
+  });
+
+  test("refuses a program's writes after a delete, until it reads again", async () => {
+    const { sessionId, session, erase } = open();
+    await session.addItems([said("a")]);
+    await erase();
+    await assert.rejects(session.addItems([said("b")]), gone);
+    assert.deepEqual(await session.getItems(), []);
+    await session.addItems([said("c")]);
+    assert.deepEqual(await textsOf(sessionId), ["c"]);
+  });
+
+  test("creates no session for a read, a pop or a clear", async () => {
+    const { sessionId, session } = open();
+    assert.deepEqual([await session.getItems(), await session.popItem()], [[], undefined]);
+    await session.clearSession();
+    await assert.rejects(client.getRecord(sessionId), gone);
+  });
+
+  test("keeps what another replica adds while a run compacts", async () => {
+    const { sessionId, session } = open();
+    await session.addItems([said("same")]);
+    const other = () => new SessiondSession({ sessionId, client }).addItems([said("same"), said("other")]);
+    await run(after(other, summary), "hi", session);
+    assert.deepEqual(await textsOf(sessionId), ["compaction", "answer", "same", "other"]);
+  });
+
+  test("waits for a first holder that has not created the session yet", async (t) => {
+    // The first claim goes to a session that is held, while the writer's own does not exist.
+    const held = cast(t, client);
+    await held.worker.open(held.sessionId);
+    let claims = 0;
+    const racing = new Client(url, {
+      fetch(target, request) {
+        const headers = { "content-type": "application/json" };
+        const body = JSON.stringify({ sessionId: held.sessionId, agent: held.agent, holder: "late" });
+        return fetch(target, target.endsWith("/Claim") && claims++ === 0 ? { ...request, headers, body } : request);
+      },
+    });
+    const { sessionId } = open();
+    await new SessiondSession({ sessionId, client: racing }).addItems([said("a")]);
+    assert.deepEqual([await textsOf(sessionId), claims], [["a"], 2]);
+  });
+
+  test("keeps the items of all the writers that start a session at once", async () => {
+    const { sessionId } = open();
+    const texts = [..."abcdefgh"];
+    await Promise.all(texts.map((text) => new SessiondSession({ sessionId, client }).addItems([said(text)])));
+    assert.deepEqual((await textsOf(sessionId)).sort(), texts);
   });
 });

@@ -25,6 +25,11 @@ export interface OpenOptions {
   /** Set on the session. Its other labels stay. */
   labels?: Record<string, string>;
   signal?: AbortSignal;
+  /**
+   * Fails with `SESSION_NOT_FOUND` unless the session exists with this generation.
+   * @internal
+   */
+  ifGeneration?: bigint;
 }
 
 /**
@@ -77,7 +82,8 @@ export class Worker<Runtime = undefined> {
    * Claims one session, creating it if need be, or fails with `HELD`. The signal bounds the call alone, and the caller
    * closes the result. Sessions opened this way do not count towards `concurrency` and `maxLiveSessions`.
    */
-  async open(sessionId: string, { waitMs = 0, labels, signal }: OpenOptions = {}): Promise<LiveSession<Runtime>> {
+  async open(sessionId: string, options: OpenOptions = {}): Promise<LiveSession<Runtime>> {
+    const { waitMs = 0, labels, signal, ifGeneration } = options;
     const host = this.#host;
     const { connection, settings } = host;
     checkRange("waitMs", waitMs, 0, Infinity);
@@ -88,6 +94,7 @@ export class Worker<Runtime = undefined> {
       agent: settings.agent,
       holder: settings.holder,
       labels,
+      ifGeneration,
       lease: durationFromMs(settings.leaseMs),
       requestId: randomId(),
     };

@@ -1,0 +1,97 @@
+import type { DirectItems } from "./direct-items.js";
+import type { Items } from "./items.js";
+import type { Seen, Store } from "./store.js";
+
+/** The stored items for one run, which keeps to the generation of the session that it began with. */
+export class RunItems implements Items {
+  readonly #seen: Seen = {};
+  /** The messages that the run began with or has added. */
+  #known: string[] | undefined;
+
+  /** `mayBeResumed` means that the run has called a model before, perhaps in a process that has since saved its state. */
+  constructor(
+    private readonly store: Store,
+    private readonly direct: DirectItems,
+    private mayBeResumed: boolean,
+  ) {}
+
+  async read(last: number): Promise<string[]> {
+    if (!this.#known) {
+      return (await this.#begin()).slice(-last);
+    }
+    const messages = await this.store.read(last);
+    if (this.#seen.generation !== undefined && this.#seen.generation !== (await this.store.generation())) {
+      throw this.store.deleted();
+    }
+    return messages;
+  }
+
+  async add(messages: string[]): Promise<void> {
+    const known = await this.#beforeWrite(messages);
+    await this.store.hold(this.#seen, (write) => write(0, messages));
+    this.#known = known.concat(messages);
+  }
+
+  /** The run's summary does not cover what other runs have added meanwhile, so those items stay, after it. */
+  async replace(messages: string[]): Promise<void> {
+    const known = await this.#beforeWrite(messages);
+    await this.store.hold(this.#seen, async (write) =>
+      write(Infinity, messages.concat(without(await this.store.read(), known))),
+    );
+    this.#known = messages;
+  }
+
+  pop(): Promise<string | undefined> {
+    return this.store.pop(this.#seen);
+  }
+
+  clear(): Promise<void> {
+    return this.store.clear(this.#seen);
+  }
+
+  async #begin(): Promise<string[]> {
+    this.#seen.generation = await this.store.generation();
+    if (this.#seen.generation === undefined && !this.mayBeResumed) {
+      // Deleting a session that does not exist leaves no trace, so a run creates its session before it calls the model.
+      await this.store.hold(this.#seen, () => {});
+    }
+    this.direct.see(this.#seen.generation);
+    return (this.#known = await this.store.read());
+  }
+
+  /** A saved run's state has no generation, so its first write shows whether it continues items that are gone. */
+  async #beforeWrite([first]: string[]): Promise<string[]> {
+    const known = this.#known ?? (await this.#begin());
+    if (this.mayBeResumed && first !== undefined) {
+      const { role, callId } = fieldsOf(first);
+      const continues = role !== "user" && role !== "system";
+      const answersLostCall = isResult(first) && !known.some((message) => fieldsOf(message).callId === callId);
+      if (this.#seen.generation === undefined ? continues : this.#seen.generation > 0 && answersLostCall) {
+        throw this.store.deleted();
+      }
+      this.mayBeResumed = false;
+    }
+    return known;
+  }
+}
+
+function fieldsOf(message: string): { type?: string; role?: string; callId?: string } {
+  return (JSON.parse(message) as object | null) ?? {};
+}
+
+function isResult(message: string): boolean {
+  return /_call_(result|output)$/.test(fieldsOf(message).type ?? "");
+}
+
+/** Takes one message out for each that is listed, since the same text may be stored more than once. */
+function without(messages: string[], listed: string[]): string[] {
+  const counts = new Map<string, number>();
+  for (const message of listed) {
+    counts.set(message, (counts.get(message) ?? 0) + 1);
+  }
+  return messages.filter((message) => {
+    const count = counts.get(message) ?? 0;
+    counts.set(message, count - 1);
+    return count <= 0;
+  });
+}
