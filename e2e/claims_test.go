@@ -17,7 +17,6 @@ import (
 
 var claimScenarios = []scenario{
 	aMadeUpClaimDoesNothing, aMadeUpClaimGetsNoCommitOfAnothers, aRenewalOutlastsAnOutageOfTheRecords, aClaimCanRequireItsGeneration,
-	aTurnKeepsTheLabelsOfItsSubmit,
 }
 
 // edited returns a claim with other values and a valid checksum, which anyone can compute.
@@ -105,22 +104,4 @@ func aClaimCanRequireItsGeneration(_ *testing.T, a, b peer) {
 
 	b.release(b.claim())
 	refused(a, "SESSION_NOT_FOUND", a.Claim, request)
-}
-
-func aTurnKeepsTheLabelsOfItsSubmit(t *testing.T, a, b peer) {
-	submit := func(p peer, labels map[string]string) { p.submitWith(&v1.SubmitRequest{Input: "x", Labels: labels}) }
-	claim := a.claim()
-	holder := a.parkHolder(claim)
-	submit(a, map[string]string{"region": "eu", "user": "u7"})
-	submit(b, nil)
-	submit(a, map[string]string{"region": "us"})
-
-	turn := holder.get().GetTurn()
-	first := turn.GetTurnId()
-	for _, region := range []string{"eu", "eu", "us"} {
-		require.Equal(t, map[string]string{"region": region, "user": "u7"}, turn.GetLabels())
-		a.complete(claim, turn.GetTurnId())
-		turn = a.next(claim)
-	}
-	require.Empty(t, b.follow(first, "").rest()[1].GetTurn().GetLabels())
 }

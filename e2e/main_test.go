@@ -33,7 +33,7 @@ func TestWithBellsOnly(t *testing.T) {
 	share(t, setup{}, slices.Concat(
 		turnScenarios, holderScenarios, recordScenarios, taskScenarios, eventScenarios, sseScenarios, wireScenarios,
 		multiNodeScenarios, guaranteeScenarios, recoveryScenarios, deleteScenarios, textScenarios,
-		lostReplyScenarios, handOverScenarios, badInputScenarios, drainScenarios, claimScenarios, transferScenarios,
+		lostReplyScenarios, handOverScenarios, badInputScenarios, drainScenarios, claimScenarios, labelScenarios, transferScenarios,
 	))
 }
 

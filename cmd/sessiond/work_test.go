@@ -28,11 +28,13 @@ func (s shell) openGate() {
 	require.NoError(s.t, os.WriteFile(filepath.Join(s.dir, "gate"), nil, 0o600))
 }
 
-func (s shell) requireNoHistoryFile() {
+func (s shell) historyFiles() []string {
 	left, err := filepath.Glob(filepath.Join(s.dir, "sessiond-history-*"))
 	require.NoError(s.t, err)
-	require.Empty(s.t, left)
+	return left
 }
+
+func (s shell) requireNoHistoryFile() { require.Empty(s.t, s.historyFiles()) }
 
 func transcript(t *testing.T, gateway *client.Client, sessionID string) (messages []sessionmodel.Message) {
 	entries, err := gateway.ReadTranscript(t.Context(), sessionID, client.TranscriptFilter{})
@@ -167,6 +169,16 @@ func TestSecondSignalLeavesNothingOfTheWorker(t *testing.T) {
 	status, err := gateway.GetStatus(t.Context(), "s")
 	require.NoError(t, err)
 	require.NotNil(t, status.GetRunningTurn(), "the turn is left for its next attempt")
+}
+
+func TestAKilledWorkerLeavesNoChildAndNoHistory(t *testing.T) {
+	t.Parallel()
+	sh, _ := withServer(t)
+	worker := sh.work(`sleep 600 & echo $!; wait`, "--lease=10m")
+	child := sh.start(submit("s", "x")...).prints(`(\d+)\n`)[1]
+	worker.signal(syscall.SIGKILL)
+	requireGone(t, child)
+	require.Eventually(t, func() bool { return len(sh.historyFiles()) == 0 }, patience, tick)
 }
 
 func TestWorkBoundsItsConcurrency(t *testing.T) {

@@ -39,6 +39,8 @@ type commands struct {
 	Import    importCommand    `cmd:"" help:"Store the sessions and tasks of an export."`
 	Bench     benchCommand     `cmd:"" help:"Load the deployment with turns, and print their rate and latency."`
 	Version   versionCommand   `cmd:"" help:"Print this binary's version."`
+
+	Janitor janitorCommand `cmd:"" hidden:""`
 }
 
 // Parser returns the command line's grammar.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"os"
 	"time"
 
 	"aimon.example/sessiond.git/client"
@@ -19,6 +20,11 @@ type workCommand struct {
 	Holder        string        `placeholder:"NAME" help:"The name by which show reports this worker. Default: HOST:PID."`
 	ShutdownGrace time.Duration `default:"20s" help:"How long running turns get to finish after SIGTERM. The rest are stopped, and run again only if they have an attempt left."`
 }
+
+// janitorCommand is [program.JanitorCommand], which only a worker starts.
+type janitorCommand struct{}
+
+func (janitorCommand) Run() error { return program.RunJanitor(os.Stdin) }
 
 func (*workCommand) Help() string {
 	return `The program reads the input from standard input. Its standard output streams as events, and is the answer. ` +

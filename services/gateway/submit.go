@@ -3,6 +3,8 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
@@ -73,17 +75,24 @@ func (g *Gateway) putTurn(ctx context.Context, key string, req *sessionv1.Submit
 		if err != nil {
 			return nil, err
 		}
+		labels := map[string]string{}
+		maps.Copy(labels, record.GetRecord().GetLabels())
+		maps.Copy(labels, req.GetLabels())
 		put, err := g.putOrHandOver(ctx, record, &idempotencyv1.PutRequest{
 			SessionKey: key, Generation: record.GetGeneration(), Agent: req.GetAgent(),
-			IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(), Labels: record.GetRecord().GetLabels(),
+			IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(),
+			Labels: labels, ChangesLabels: !maps.Equal(labels, record.GetRecord().GetLabels()),
 			Priority: req.GetPriority(), OnBusy: req.GetOnBusy(), MaxAttempts: req.GetMaxAttempts(),
 			Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record), Traceparent: telemetry.Parent(ctx),
 		})
 		if fault.Deleting.Is(err) {
 			err = g.finishAnyDelete(ctx, key)
 		}
-		if err != nil || put.GetView().GetEntry() != nil {
-			return put.GetView(), err
+		if err != nil {
+			return nil, err
+		}
+		if put.GetView().GetEntry() != nil {
+			return put.GetView(), g.setLabels(ctx, key, req, put.GetView())
 		}
 		generation = put.GetView().GetHead().GetGeneration()
 	}
@@ -92,7 +101,7 @@ func (g *Gateway) putTurn(ctx context.Context, key string, req *sessionv1.Submit
 
 func (g *Gateway) provision(ctx context.Context, key string, req *sessionv1.SubmitRequest, generation int64) (*recordsv1.Head, error) {
 	provisioned, err := g.records.Provision(ctx, &recordsv1.ProvisionRequest{
-		SessionKey: key, Agent: req.GetAgent(), Labels: req.GetLabels(),
+		SessionKey: key, Agent: req.GetAgent(), Labels: req.GetLabels(), LabelsIfNew: true,
 		MustExist: req.GetMustExist() || req.GetResumes() != "", MinGeneration: generation,
 	})
 	if err == nil && (req.GetResumes() != "" || req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_REJECT) {
@@ -100,6 +109,23 @@ func (g *Gateway) provision(ctx context.Context, key string, req *sessionv1.Subm
 		_, err = g.endLastTurn(ctx, key, provisioned.GetHead())
 	}
 	return provisioned.GetHead(), err
+}
+
+// setLabels follows the ledger's write, so that a Submit that is refused sets none.
+// A repeat sets them only if its first try did not, or it would undo those of a later Submit.
+func (g *Gateway) setLabels(ctx context.Context, key string, req *sessionv1.SubmitRequest, view *idempotencyv1.View) error {
+	seq := view.GetEntry().GetSeq()
+	if !slices.Contains(view.GetHead().GetLabellingSeqs(), seq) {
+		return nil
+	}
+	_, err := g.records.Provision(ctx, &recordsv1.ProvisionRequest{
+		SessionKey: key, Agent: req.GetAgent(), Labels: req.GetLabels(), IfGeneration: new(view.GetHead().GetGeneration()),
+	})
+	// The turn is accepted, so a delete or a racing Submit's labels must not make this look like a refusal.
+	if err == nil || fault.SessionNotFound.Is(err) || fault.TooLarge.Is(err) {
+		_, err = g.ledger.MarkLabelled(ctx, &idempotencyv1.MarkLabelledRequest{SessionKey: key, Seq: seq})
+	}
+	return err
 }
 
 func suspendedTurnOf(record *recordsv1.Head) string {

@@ -120,6 +120,11 @@ func (h *handler) MarkSettled(ctx context.Context, req *idempotencyv1.MarkSettle
 	return &idempotencyv1.MarkSettledResponse{}, err
 }
 
+func (h *handler) MarkLabelled(ctx context.Context, req *idempotencyv1.MarkLabelledRequest) (*idempotencyv1.MarkLabelledResponse, error) {
+	_, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) { l.markLabelled(req.GetSeq()) })
+	return &idempotencyv1.MarkLabelledResponse{}, err
+}
+
 func (h *handler) Close(ctx context.Context, req *idempotencyv1.CloseRequest) (*idempotencyv1.CloseResponse, error) {
 	view, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) {
 		if !req.GetUnlessBusy() || !l.busy() {

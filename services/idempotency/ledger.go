@@ -16,6 +16,9 @@ import (
 // Endings pile up only while the signal or inbox service is down. The bound keeps the head small.
 const maxUnsettled = 1000
 
+// A Submit that fails and is never retried stays listed as labelling, until this many others push it out.
+const maxLabelling = 1000
+
 // A ledger is one session's head and at most one of its entries, as loaded at one
 // moment. Its methods are the rules. What they change is saved in one
 // compare-and-set, so each rule holds against every concurrent call.
@@ -121,6 +124,10 @@ func (l *ledger) insert(req *idempotencyv1.PutRequest) {
 	l.head.ResumedTurnId = cmp.Or(req.GetResumes(), l.head.GetResumedTurnId())
 	l.head.LastSeq++
 	l.head.Queued++
+	if req.GetChangesLabels() {
+		seqs := l.head.GetLabellingSeqs()
+		l.head.LabellingSeqs = append(seqs[max(len(seqs)+1-maxLabelling, 0):], l.head.GetLastSeq())
+	}
 	if running := l.head.GetRunning(); running != nil && req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_INTERRUPT {
 		running.Interrupted = true
 	}
@@ -231,6 +238,10 @@ func (l *ledger) handBack(fence int64, begunTurnID string) {
 
 func (l *ledger) markSettled(throughNumber int64) {
 	l.head.Unsettled = slices.DeleteFunc(l.head.Unsettled, func(e *idempotencyv1.Ending) bool { return e.GetNumber() <= throughNumber })
+}
+
+func (l *ledger) markLabelled(seq int64) {
+	l.head.LabellingSeqs = slices.DeleteFunc(l.head.LabellingSeqs, func(listed int64) bool { return listed == seq })
 }
 
 func (l *ledger) close(generation int64) {

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -21,12 +22,16 @@ func (h *handler) Provision(ctx context.Context, req *recordsv1.ProvisionRequest
 		if terms := req.GetImport(); terms != nil {
 			return h.provisionImport(r, terms)
 		}
-		if req.GetMustExist() && !r.live {
+		if (req.GetMustExist() && !r.live) || (req.IfGeneration != nil && (!r.live || req.GetIfGeneration() != r.Generation)) {
 			return r.notFound()
 		}
 		if req.GetMinGeneration() > r.Generation {
 			r.Generation = req.GetMinGeneration()
 			r.raiseStamp("")
+		}
+		if req.GetLabelsIfNew() && r.live {
+			_, err := r.labelsWith(req.GetLabels())
+			return cmp.Or(r.provision(req.GetAgent(), nil), err)
 		}
 		return r.provision(req.GetAgent(), req.GetLabels())
 	})

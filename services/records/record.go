@@ -96,15 +96,20 @@ func (r *record) provision(agent string, labels map[string]string) error {
 		}
 		r.row.Agent, r.changed = agent, true
 	}
-	merged := maps.Clone(r.labels)
-	maps.Copy(merged, labels)
-	if len(merged) > limits.Labels {
-		return fault.TooLarge.Errorf("labels would number %d on session %q, over the limit of %d", len(merged), r.id(), limits.Labels)
-	}
-	if !maps.Equal(merged, r.labels) {
+	merged, err := r.labelsWith(labels)
+	if err == nil && !maps.Equal(merged, r.labels) {
 		r.labels, r.changed = merged, true
 	}
-	return nil
+	return err
+}
+
+func (r *record) labelsWith(more map[string]string) (map[string]string, error) {
+	merged := maps.Clone(r.labels)
+	maps.Copy(merged, more)
+	if len(merged) > limits.Labels {
+		return nil, fault.TooLarge.Errorf("labels would number %d on session %q, over the limit of %d", len(merged), r.id(), limits.Labels)
+	}
+	return merged, nil
 }
 
 // raiseStamp fences off every claim so far. No holder means that the new stamp is nobody's.

@@ -3,11 +3,13 @@ package tasks_test
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -39,6 +41,29 @@ func TestATaskComesBackExactlyUntilReplaced(t *testing.T) {
 		bare := &sessionv1.Task{TaskId: "t", State: pending, StartedAt: longAgo(1)}
 		r.put(bare)
 		requireSame(t, bare, r.must(r.find("t")))
+	})
+}
+
+func TestOfRacingPutsIfAbsentOneWins(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, r replica) {
+		replicas := []replica{r, start(t, r.url), start(t, r.url)}
+		for round := range 20 {
+			id := strconv.Itoa(round)
+			winners := make(chan *sessionv1.Task, len(replicas))
+			var puts sync.WaitGroup
+			for i, racer := range replicas {
+				puts.Go(func() {
+					res, err := racer.rpc.Put(t.Context(), &tasksv1.PutRequest{IfAbsent: true, Task: &sessionv1.Task{TaskId: id, Name: strconv.Itoa(i)}})
+					if !fault.TaskExists.Is(err) && assert.NoError(t, err) {
+						winners <- res.GetTask()
+					}
+				})
+			}
+			puts.Wait()
+			require.Len(t, winners, 1)
+			requireSame(t, <-winners, r.must(r.find(id)))
+		}
+		require.Len(t, r.all(), 20)
 	})
 }
 

@@ -3,6 +3,7 @@ package tasks
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
@@ -75,16 +76,9 @@ func (h *handler) Put(ctx context.Context, req *tasksv1.PutRequest) (*tasksv1.Pu
 	if !req.GetKeepTimes() {
 		stamp(&task.Progress, now)
 	}
-	// The store has no conditional insert, so only this replica's puts take turns.
-	err = h.loop.Do(ctx, task.Key, func() error {
-		if req.GetIfAbsent() {
-			if found, _, err := h.store.Load(ctx, task.Key); err != nil || found != nil {
-				return cmp.Or[error](err, fault.TaskExists.Errorf("task %q exists", req.GetTask().GetTaskId()))
-			}
-		}
-		return h.store.Put(ctx, task)
-	})
-	if err != nil {
+	if err := h.store.Put(ctx, task, req.GetIfAbsent()); errors.Is(err, cas.ErrConflict) {
+		return nil, fault.TaskExists.Errorf("task %q exists", req.GetTask().GetTaskId())
+	} else if err != nil {
 		return nil, err
 	}
 	stored, err := toProto(task)

@@ -26,6 +26,7 @@ import (
 type Agent struct {
 	command []string
 	stderr  io.Writer
+	janitor *janitor
 
 	closed  context.Context
 	close   context.CancelFunc
@@ -37,7 +38,11 @@ func NewAgent(command []string, stderr io.Writer) (*Agent, error) {
 	if _, err := exec.LookPath(command[0]); err != nil {
 		return nil, fmt.Errorf("cannot run %q: %w", command[0], errors.Unwrap(err))
 	}
-	a := &Agent{command: command, stderr: stderr}
+	janitor, err := startJanitor()
+	if err != nil {
+		return nil, fmt.Errorf("start the process that cleans up after a crash: %w", err)
+	}
+	a := &Agent{command: command, stderr: stderr, janitor: janitor}
 	a.closed, a.close = context.WithCancel(context.Background())
 	return a, nil
 }
@@ -48,6 +53,7 @@ func (a *Agent) Close() {
 	a.close()
 	a.running.Lock()
 	defer a.running.Unlock()
+	a.janitor.close()
 }
 
 // Handle is a [client.Handler].
@@ -94,6 +100,8 @@ func (a *Agent) run(ctx context.Context, turn *client.RunningTurn, stdout io.Wri
 	if err != nil {
 		return fmt.Errorf("create the history file: %w", err)
 	}
+	a.janitor.tell(note{HistoryFile: history.Name()})
+	defer a.janitor.tell(note{HistoryFile: history.Name(), Ended: true})
 	defer os.Remove(history.Name())
 	if err := errors.Join(writeHistory(history, turn.History.Messages()), history.Close()); err != nil {
 		return fmt.Errorf("write the history file: %w", err)
@@ -107,7 +115,9 @@ func (a *Agent) run(ctx context.Context, turn *client.RunningTurn, stdout io.Wri
 		"SESSIOND_ATTEMPT="+strconv.Itoa(turn.Attempt),
 	)
 	stderr := &tail{copyTo: a.stderr}
-	err = runGroup(ctx, a.closed, cmd, turn.Input, stdout, stderr)
+	err = runGroup(ctx, a.closed, cmd, turn.Input, stdout, stderr, func(group int) {
+		a.janitor.tell(note{HistoryFile: history.Name(), Group: group})
+	})
 	if said := stderr.String(); err != nil && said != "" {
 		return fmt.Errorf("%w: %s", err, said)
 	}

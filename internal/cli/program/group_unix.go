@@ -12,8 +12,12 @@ import (
 // A group is a program and its descendants. Ctrl-C at the worker's terminal does not reach it.
 type group struct{ id int }
 
+func ownGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+func killGroup(id int) { _ = syscall.Kill(-id, syscall.SIGKILL) }
+
 func startGroup(cmd *exec.Cmd) (*group, error) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.SysProcAttr = ownGroup()
 	dieWithWorker(cmd.SysProcAttr)
 	if err := cmd.Start(); err != nil {
 		return nil, err
@@ -28,7 +32,7 @@ func (g *group) stop(grace context.Context, _ <-chan struct{}) {
 		select {
 		case <-time.After(10 * time.Millisecond):
 		case <-grace.Done():
-			_ = syscall.Kill(-g.id, syscall.SIGKILL)
+			killGroup(g.id)
 			return
 		}
 	}

@@ -2,5 +2,5 @@ package program
 
 import "syscall"
 
-// dieWithWorker keeps a killed worker's program from running on beside the turn's next attempt.
+// dieWithWorker covers a worker that is killed before it has told the janitor of the program.
 func dieWithWorker(attributes *syscall.SysProcAttr) { attributes.Pdeathsig = syscall.SIGKILL }

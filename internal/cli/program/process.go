@@ -24,7 +24,7 @@ const (
 // runGroup runs cmd in a process group of its own, and leaves none of that group
 // behind. The end of ctx stops it with killGrace, and the end of hurry with none.
 // stdout and stderr get valid UTF-8 in whole characters, and nothing after the return.
-func runGroup(ctx, hurry context.Context, cmd *exec.Cmd, input string, stdout, stderr io.Writer) error {
+func runGroup(ctx, hurry context.Context, cmd *exec.Cmd, input string, stdout, stderr io.Writer, started func(group int)) error {
 	pipes, err := attach(cmd, input, stdout, stderr)
 	if err != nil {
 		return err
@@ -35,6 +35,7 @@ func runGroup(ctx, hurry context.Context, cmd *exec.Cmd, input string, stdout, s
 	if err != nil {
 		return fmt.Errorf("start the program: %w", err)
 	}
+	started(cmd.Process.Pid)
 
 	exited, markExited := context.WithCancel(context.Background())
 	go func() {

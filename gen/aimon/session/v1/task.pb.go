@@ -336,8 +336,7 @@ func (x *Task) GetLastHeartbeatAt() *timestamppb.Timestamp {
 type PutTaskRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Task  *Task                  `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
-	// Fail with TASK_EXISTS rather than replace a task. Only a put of the same id
-	// that reaches another replica at the same moment can still be replaced.
+	// Fail with TASK_EXISTS rather than replace a task.
 	IfAbsent bool `protobuf:"varint,2,opt,name=if_absent,json=ifAbsent,proto3" json:"if_absent,omitempty"`
 	// For a task that is moved: leave ended_at and last_heartbeat_at unset if they are.
 	KeepTimes     bool `protobuf:"varint,3,opt,name=keep_times,json=keepTimes,proto3" json:"keep_times,omitempty"`

@@ -9,6 +9,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/cas"
 )
 
 const mongoBySession = "by_session"
@@ -60,7 +61,7 @@ func (d mongoTask) task() *Task {
 
 func (s mongoStore) Now(ctx context.Context) (time.Time, error) { return s.db.Now(ctx) }
 
-func (s mongoStore) Put(ctx context.Context, t *Task) error {
+func (s mongoStore) Put(ctx context.Context, t *Task, ifAbsent bool) error {
 	d := mongoTask{
 		Key: t.Key, Tenant: t.Tenant, SessionID: t.SessionID, Generation: t.Generation, ExecutionID: t.ExecutionID, ContextID: t.ContextID,
 		SubagentName: t.SubagentName, Description: t.Description, OutputOffset: t.OutputOffset, StartedAt: t.StartedAt,
@@ -70,7 +71,14 @@ func (s mongoStore) Put(ctx context.Context, t *Task) error {
 		d.Owner = &mongoOwner{Type: t.Owner.Type, ID: t.Owner.ID, Name: t.OwnerName}
 	}
 	return s.db.Do(ctx, func(ctx context.Context) error {
-		_, err := s.tasks.ReplaceOne(ctx, bson.M{"_id": t.Key}, d, options.Replace().SetUpsert(true))
+		if !ifAbsent {
+			_, err := s.tasks.ReplaceOne(ctx, bson.M{"_id": t.Key}, d, options.Replace().SetUpsert(true))
+			return err
+		}
+		_, err := s.tasks.InsertOne(ctx, d)
+		if mongo.IsDuplicateKeyError(err) {
+			return cas.ErrConflict
+		}
 		return err
 	})
 }

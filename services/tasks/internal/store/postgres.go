@@ -52,9 +52,10 @@ ON CONFLICT (task_id) DO UPDATE SET tenant = $2, session_id = excluded.session_i
   execution_id = excluded.execution_id, context_id = excluded.context_id, owner_type = excluded.owner_type, owner_id = $8,
   output_offset = $9, start_time = $10, revision = $11, state = $12, end_time = $13, last_heartbeat = $14,
   subagent_name = $15, subagent_name_exact = $16, description = $17, description_exact = $18,
-  owner_display_name = $19, owner_display_name_exact = $20`
+  owner_display_name = $19, owner_display_name_exact = $20
+WHERE NOT $21`
 
-func (s postgresStore) Put(ctx context.Context, t *Task) error {
+func (s postgresStore) Put(ctx context.Context, t *Task, ifAbsent bool) error {
 	subagentName, subagentNameExact := splitText(t.SubagentName)
 	description, descriptionExact := splitText(t.Description)
 	readableOwnerName, ownerNameExact := splitText(t.OwnerName)
@@ -62,10 +63,10 @@ func (s postgresStore) Put(ctx context.Context, t *Task) error {
 	if t.HasOwner() {
 		ownerID, ownerName = &t.Owner.ID, &readableOwnerName
 	}
-	_, err := s.db.Exec(ctx, postgresPut, t.Key, t.Tenant, t.SessionID, t.Generation, t.ExecutionID, t.ContextID, t.Owner.Type, ownerID,
+	tag, err := s.db.Exec(ctx, postgresPut, t.Key, t.Tenant, t.SessionID, t.Generation, t.ExecutionID, t.ContextID, t.Owner.Type, ownerID,
 		t.OutputOffset, t.StartedAt, t.Revision, t.State, t.EndedAt, t.HeartbeatAt,
-		subagentName, subagentNameExact, description, descriptionExact, ownerName, ownerNameExact)
-	return err
+		subagentName, subagentNameExact, description, descriptionExact, ownerName, ownerNameExact, ifAbsent)
+	return conflictUnlessChanged(tag.RowsAffected(), err)
 }
 
 func (s postgresStore) Load(ctx context.Context, key string) (*Task, time.Time, error) {

@@ -51,7 +51,7 @@ func (s redisStore) Now(ctx context.Context) (time.Time, error) {
 	return s.db.Now(ctx, s.heartbeats(rand.N(redisdb.Bucket(redisdb.Buckets))))
 }
 
-func (s redisStore) Put(ctx context.Context, task *Task) error {
+func (s redisStore) Put(ctx context.Context, task *Task, ifAbsent bool) error {
 	document, err := newRedisDocument(task).encode()
 	if err != nil {
 		return err
@@ -63,7 +63,8 @@ func (s redisStore) Put(ctx context.Context, task *Task) error {
 	if err := s.watch(ctx, task, ticket); err != nil {
 		return err
 	}
-	return s.unlist(ctx, task.Key, s.db.Run(ctx, redisPut, s.keys(task.Key), document, task.Revision, string(ticket), ticket.Deadline()))
+	reply := s.db.Run(ctx, redisPut, s.keys(task.Key), document, task.Revision, string(ticket), ticket.Deadline(), ifAbsent)
+	return cmp.Or(s.unlist(ctx, task.Key, reply), reply.Saved())
 }
 
 // unlist drops the ticket that a script has replaced or removed.

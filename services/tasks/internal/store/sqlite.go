@@ -39,12 +39,12 @@ func (s sqliteStore) Now(ctx context.Context) (now time.Time, err error) {
 	return now, err
 }
 
-func (s sqliteStore) Put(ctx context.Context, t *Task) error {
-	_, err := s.exec(ctx, `REPLACE INTO background_task (`+sqliteTask+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+func (s sqliteStore) Put(ctx context.Context, t *Task, ifAbsent bool) error {
+	return conflictUnlessChanged(s.exec(ctx, `REPLACE INTO background_task (`+sqliteTask+`) SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
+		WHERE NOT (? AND EXISTS (SELECT 1 FROM background_task WHERE task_id = ?))`,
 		t.Key, t.Tenant, t.SessionID, t.Generation, t.ExecutionID, t.ContextID, t.Owner.Type, t.Owner.ID,
 		t.OutputOffset, toMicros(t.StartedAt), t.Revision, t.State, toMicros(t.EndedAt), toMicros(t.HeartbeatAt),
-		t.SubagentName, t.Description, t.OwnerName)
-	return err
+		t.SubagentName, t.Description, t.OwnerName, ifAbsent, t.Key))
 }
 
 func (s sqliteStore) Load(ctx context.Context, key string) (task *Task, now time.Time, err error) {

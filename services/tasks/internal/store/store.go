@@ -77,8 +77,8 @@ type Filter struct {
 // A Store does each operation atomically for one task, by the database's clock.
 type Store interface {
 	Now(ctx context.Context) (time.Time, error)
-	// Put inserts the task, or replaces the one with its key.
-	Put(ctx context.Context, task *Task) error
+	// Put inserts the task, or replaces the one with its key. With ifAbsent it returns cas.ErrConflict instead.
+	Put(ctx context.Context, task *Task, ifAbsent bool) error
 	// Load returns the task and the database's time, or a nil task.
 	Load(ctx context.Context, key string) (*Task, time.Time, error)
 	// SaveProgress returns cas.ErrConflict unless the task exists with the expected revision.

@@ -45,6 +45,8 @@ const (
 	LedgerServiceAskYieldProcedure = "/aimon.session.idempotency.v1.LedgerService/AskYield"
 	// LedgerServiceMarkSettledProcedure is the procedure name of the LedgerService's MarkSettled RPC.
 	LedgerServiceMarkSettledProcedure = "/aimon.session.idempotency.v1.LedgerService/MarkSettled"
+	// LedgerServiceMarkLabelledProcedure is the procedure name of the LedgerService's MarkLabelled RPC.
+	LedgerServiceMarkLabelledProcedure = "/aimon.session.idempotency.v1.LedgerService/MarkLabelled"
 	// LedgerServiceCloseProcedure is the procedure name of the LedgerService's Close RPC.
 	LedgerServiceCloseProcedure = "/aimon.session.idempotency.v1.LedgerService/Close"
 	// LedgerServiceReopenProcedure is the procedure name of the LedgerService's Reopen RPC.
@@ -143,6 +145,13 @@ var (
 			Procedure:  LedgerServiceMarkSettledProcedure,
 		}
 	})
+	ledgerServiceMarkLabelledSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("MarkLabelled"),
+			Procedure:  LedgerServiceMarkLabelledProcedure,
+		}
+	})
 	ledgerServiceCloseSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
@@ -225,6 +234,8 @@ type LedgerServiceClient interface {
 	AskYield(context.Context, *AskYieldRequest) (*AskYieldResponse, error)
 	// MarkSettled forgets endings that have been published and acknowledged.
 	MarkSettled(context.Context, *MarkSettledRequest) (*MarkSettledResponse, error)
+	// MarkLabelled notes that a turn's labels have been set on the record.
+	MarkLabelled(context.Context, *MarkLabelledRequest) (*MarkLabelledResponse, error)
 	// Close makes a generation refuse Put and Start, and flags its running turn as interrupted.
 	Close(context.Context, *CloseRequest) (*CloseResponse, error)
 	// Reopen erases a closed generation's turns, and opens the next.
@@ -276,6 +287,8 @@ type LedgerServiceHandler interface {
 	AskYield(context.Context, *AskYieldRequest) (*AskYieldResponse, error)
 	// MarkSettled forgets endings that have been published and acknowledged.
 	MarkSettled(context.Context, *MarkSettledRequest) (*MarkSettledResponse, error)
+	// MarkLabelled notes that a turn's labels have been set on the record.
+	MarkLabelled(context.Context, *MarkLabelledRequest) (*MarkLabelledResponse, error)
 	// Close makes a generation refuse Put and Start, and flags its running turn as interrupted.
 	Close(context.Context, *CloseRequest) (*CloseResponse, error)
 	// Reopen erases a closed generation's turns, and opens the next.
@@ -312,6 +325,7 @@ func RegisterLedgerServiceHandler(server *connect.Server, svc LedgerServiceHandl
 		connect.Method{Spec: ledgerServiceHandBackSpec(), Handler: adapter.handBack},
 		connect.Method{Spec: ledgerServiceAskYieldSpec(), Handler: adapter.askYield},
 		connect.Method{Spec: ledgerServiceMarkSettledSpec(), Handler: adapter.markSettled},
+		connect.Method{Spec: ledgerServiceMarkLabelledSpec(), Handler: adapter.markLabelled},
 		connect.Method{Spec: ledgerServiceCloseSpec(), Handler: adapter.close},
 		connect.Method{Spec: ledgerServiceReopenSpec(), Handler: adapter.reopen},
 		connect.Method{Spec: ledgerServiceTakeUncheckedSpec(), Handler: adapter.takeUnchecked},
@@ -368,6 +382,10 @@ func (UnimplementedLedgerServiceHandler) AskYield(context.Context, *AskYieldRequ
 
 func (UnimplementedLedgerServiceHandler) MarkSettled(context.Context, *MarkSettledRequest) (*MarkSettledResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.MarkSettled is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) MarkLabelled(context.Context, *MarkLabelledRequest) (*MarkLabelledResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.MarkLabelled is not implemented")
 }
 
 func (UnimplementedLedgerServiceHandler) Close(context.Context, *CloseRequest) (*CloseResponse, error) {
@@ -489,6 +507,14 @@ func (c *ledgerServiceClient) AskYield(ctx context.Context, req *AskYieldRequest
 func (c *ledgerServiceClient) MarkSettled(ctx context.Context, req *MarkSettledRequest) (*MarkSettledResponse, error) {
 	var res MarkSettledResponse
 	if err := c.client.CallUnary(ctx, ledgerServiceMarkSettledSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) MarkLabelled(ctx context.Context, req *MarkLabelledRequest) (*MarkLabelledResponse, error) {
+	var res MarkLabelledResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceMarkLabelledSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -686,6 +712,18 @@ func (h ledgerServiceHandler) markSettled(ctx context.Context, _ connect.Spec, s
 		return err
 	}
 	res, err := h.svc.MarkSettled(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) markLabelled(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req MarkLabelledRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.MarkLabelled(ctx, &req)
 	if err != nil {
 		return err
 	}

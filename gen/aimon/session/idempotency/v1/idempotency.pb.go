@@ -52,7 +52,9 @@ type Head struct {
 	// An import under an older fence is refused.
 	ImportFence int64 `protobuf:"varint,15,opt,name=import_fence,json=importFence,proto3" json:"import_fence,omitempty"`
 	// A turn's seq is the number in its id plus this. It lets imported turns keep their ids, though no seq is used twice.
-	SeqOffset     int64 `protobuf:"varint,16,opt,name=seq_offset,json=seqOffset,proto3" json:"seq_offset,omitempty"`
+	SeqOffset int64 `protobuf:"varint,16,opt,name=seq_offset,json=seqOffset,proto3" json:"seq_offset,omitempty"`
+	// The turns whose Submits have yet to set their labels on the record.
+	LabellingSeqs []int64 `protobuf:"varint,17,rep,packed,name=labelling_seqs,json=labellingSeqs,proto3" json:"labelling_seqs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -197,6 +199,13 @@ func (x *Head) GetSeqOffset() int64 {
 		return x.SeqOffset
 	}
 	return 0
+}
+
+func (x *Head) GetLabellingSeqs() []int64 {
+	if x != nil {
+		return x.LabellingSeqs
+	}
+	return nil
 }
 
 type UnfinishedImport struct {
@@ -577,8 +586,10 @@ type PutRequest struct {
 	Traceparent string `protobuf:"bytes,12,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
 	// If set, start the turn under this fence in the same write if it is new and next in line, or else queue it.
 	StandbyFence int64 `protobuf:"varint,13,opt,name=standby_fence,json=standbyFence,proto3" json:"standby_fence,omitempty"`
-	// The record's.
-	Labels        map[string]string `protobuf:"bytes,14,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The record's, with those of the Submit.
+	Labels map[string]string `protobuf:"bytes,14,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The record has yet to get them. See Head.labelling_seqs.
+	ChangesLabels bool `protobuf:"varint,15,opt,name=changes_labels,json=changesLabels,proto3" json:"changes_labels,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -709,6 +720,13 @@ func (x *PutRequest) GetLabels() map[string]string {
 		return x.Labels
 	}
 	return nil
+}
+
+func (x *PutRequest) GetChangesLabels() bool {
+	if x != nil {
+		return x.ChangesLabels
+	}
+	return false
 }
 
 type PutResponse struct {
@@ -1819,6 +1837,94 @@ func (*MarkSettledResponse) Descriptor() ([]byte, []int) {
 	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{27}
 }
 
+type MarkLabelledRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Seq           int64                  `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MarkLabelledRequest) Reset() {
+	*x = MarkLabelledRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MarkLabelledRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MarkLabelledRequest) ProtoMessage() {}
+
+func (x *MarkLabelledRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MarkLabelledRequest.ProtoReflect.Descriptor instead.
+func (*MarkLabelledRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *MarkLabelledRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *MarkLabelledRequest) GetSeq() int64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+type MarkLabelledResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MarkLabelledResponse) Reset() {
+	*x = MarkLabelledResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MarkLabelledResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MarkLabelledResponse) ProtoMessage() {}
+
+func (x *MarkLabelledResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MarkLabelledResponse.ProtoReflect.Descriptor instead.
+func (*MarkLabelledResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{29}
+}
+
 type CloseRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
@@ -1831,7 +1937,7 @@ type CloseRequest struct {
 
 func (x *CloseRequest) Reset() {
 	*x = CloseRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1843,7 +1949,7 @@ func (x *CloseRequest) String() string {
 func (*CloseRequest) ProtoMessage() {}
 
 func (x *CloseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1856,7 +1962,7 @@ func (x *CloseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseRequest.ProtoReflect.Descriptor instead.
 func (*CloseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{28}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *CloseRequest) GetSessionKey() string {
@@ -1889,7 +1995,7 @@ type CloseResponse struct {
 
 func (x *CloseResponse) Reset() {
 	*x = CloseResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1901,7 +2007,7 @@ func (x *CloseResponse) String() string {
 func (*CloseResponse) ProtoMessage() {}
 
 func (x *CloseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1914,7 +2020,7 @@ func (x *CloseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseResponse.ProtoReflect.Descriptor instead.
 func (*CloseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{29}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *CloseResponse) GetHead() *Head {
@@ -1935,7 +2041,7 @@ type ReopenRequest struct {
 
 func (x *ReopenRequest) Reset() {
 	*x = ReopenRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1947,7 +2053,7 @@ func (x *ReopenRequest) String() string {
 func (*ReopenRequest) ProtoMessage() {}
 
 func (x *ReopenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1960,7 +2066,7 @@ func (x *ReopenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReopenRequest.ProtoReflect.Descriptor instead.
 func (*ReopenRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{30}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ReopenRequest) GetSessionKey() string {
@@ -1987,7 +2093,7 @@ type ReopenResponse struct {
 
 func (x *ReopenResponse) Reset() {
 	*x = ReopenResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1999,7 +2105,7 @@ func (x *ReopenResponse) String() string {
 func (*ReopenResponse) ProtoMessage() {}
 
 func (x *ReopenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2012,7 +2118,7 @@ func (x *ReopenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReopenResponse.ProtoReflect.Descriptor instead.
 func (*ReopenResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{31}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ReopenResponse) GetDone() bool {
@@ -2032,7 +2138,7 @@ type TakeUncheckedRequest struct {
 
 func (x *TakeUncheckedRequest) Reset() {
 	*x = TakeUncheckedRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2044,7 +2150,7 @@ func (x *TakeUncheckedRequest) String() string {
 func (*TakeUncheckedRequest) ProtoMessage() {}
 
 func (x *TakeUncheckedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2057,7 +2163,7 @@ func (x *TakeUncheckedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeUncheckedRequest.ProtoReflect.Descriptor instead.
 func (*TakeUncheckedRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{32}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *TakeUncheckedRequest) GetUncheckedFor() *durationpb.Duration {
@@ -2083,7 +2189,7 @@ type TakeUncheckedResponse struct {
 
 func (x *TakeUncheckedResponse) Reset() {
 	*x = TakeUncheckedResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2095,7 +2201,7 @@ func (x *TakeUncheckedResponse) String() string {
 func (*TakeUncheckedResponse) ProtoMessage() {}
 
 func (x *TakeUncheckedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2108,7 +2214,7 @@ func (x *TakeUncheckedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeUncheckedResponse.ProtoReflect.Descriptor instead.
 func (*TakeUncheckedResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{33}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *TakeUncheckedResponse) GetSessionKeys() []string {
@@ -2133,7 +2239,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2145,7 +2251,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2158,7 +2264,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{34}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Snapshot) GetGeneration() int64 {
@@ -2207,7 +2313,7 @@ type TakeSnapshotRequest struct {
 
 func (x *TakeSnapshotRequest) Reset() {
 	*x = TakeSnapshotRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2219,7 +2325,7 @@ func (x *TakeSnapshotRequest) String() string {
 func (*TakeSnapshotRequest) ProtoMessage() {}
 
 func (x *TakeSnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2232,7 +2338,7 @@ func (x *TakeSnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeSnapshotRequest.ProtoReflect.Descriptor instead.
 func (*TakeSnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{35}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *TakeSnapshotRequest) GetSessionKey() string {
@@ -2261,7 +2367,7 @@ type TakeSnapshotResponse struct {
 
 func (x *TakeSnapshotResponse) Reset() {
 	*x = TakeSnapshotResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2273,7 +2379,7 @@ func (x *TakeSnapshotResponse) String() string {
 func (*TakeSnapshotResponse) ProtoMessage() {}
 
 func (x *TakeSnapshotResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2286,7 +2392,7 @@ func (x *TakeSnapshotResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeSnapshotResponse.ProtoReflect.Descriptor instead.
 func (*TakeSnapshotResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{36}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *TakeSnapshotResponse) GetSnapshot() *Snapshot {
@@ -2322,7 +2428,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2334,7 +2440,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2347,7 +2453,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{37}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ExportRequest) GetSessionKey() string {
@@ -2389,7 +2495,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2401,7 +2507,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2414,7 +2520,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{38}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ExportResponse) GetTurns() []*v1.ExportedTurn {
@@ -2444,7 +2550,7 @@ type Importer struct {
 
 func (x *Importer) Reset() {
 	*x = Importer{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2456,7 +2562,7 @@ func (x *Importer) String() string {
 func (*Importer) ProtoMessage() {}
 
 func (x *Importer) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2469,7 +2575,7 @@ func (x *Importer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Importer.ProtoReflect.Descriptor instead.
 func (*Importer) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{39}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Importer) GetImportId() string {
@@ -2508,7 +2614,7 @@ type PrepareImportRequest struct {
 
 func (x *PrepareImportRequest) Reset() {
 	*x = PrepareImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2520,7 +2626,7 @@ func (x *PrepareImportRequest) String() string {
 func (*PrepareImportRequest) ProtoMessage() {}
 
 func (x *PrepareImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2533,7 +2639,7 @@ func (x *PrepareImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareImportRequest.ProtoReflect.Descriptor instead.
 func (*PrepareImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{40}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *PrepareImportRequest) GetSessionKey() string {
@@ -2590,7 +2696,7 @@ type PrepareImportResponse struct {
 
 func (x *PrepareImportResponse) Reset() {
 	*x = PrepareImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2602,7 +2708,7 @@ func (x *PrepareImportResponse) String() string {
 func (*PrepareImportResponse) ProtoMessage() {}
 
 func (x *PrepareImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2615,7 +2721,7 @@ func (x *PrepareImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareImportResponse.ProtoReflect.Descriptor instead.
 func (*PrepareImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{41}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *PrepareImportResponse) GetDone() bool {
@@ -2645,7 +2751,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2657,7 +2763,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2670,7 +2776,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{42}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ImportRequest) GetSessionKey() string {
@@ -2710,7 +2816,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2722,7 +2828,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2735,7 +2841,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{43}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ImportResponse) GetImporting() *UnfinishedImport {
@@ -2756,7 +2862,7 @@ type FinishImportRequest struct {
 
 func (x *FinishImportRequest) Reset() {
 	*x = FinishImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2768,7 +2874,7 @@ func (x *FinishImportRequest) String() string {
 func (*FinishImportRequest) ProtoMessage() {}
 
 func (x *FinishImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2781,7 +2887,7 @@ func (x *FinishImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishImportRequest.ProtoReflect.Descriptor instead.
 func (*FinishImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{44}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *FinishImportRequest) GetSessionKey() string {
@@ -2813,7 +2919,7 @@ type FinishImportResponse struct {
 
 func (x *FinishImportResponse) Reset() {
 	*x = FinishImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2825,7 +2931,7 @@ func (x *FinishImportResponse) String() string {
 func (*FinishImportResponse) ProtoMessage() {}
 
 func (x *FinishImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2838,14 +2944,14 @@ func (x *FinishImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishImportResponse.ProtoReflect.Descriptor instead.
 func (*FinishImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{45}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{47}
 }
 
 var File_aimon_session_idempotency_v1_idempotency_proto protoreflect.FileDescriptor
 
 const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
-	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xbe\x05\n" +
+	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe5\x05\n" +
 	"\x04Head\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x03R\n" +
@@ -2868,7 +2974,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\timporting\x18\x0e \x01(\v2..aimon.session.idempotency.v1.UnfinishedImportR\timporting\x12!\n" +
 	"\fimport_fence\x18\x0f \x01(\x03R\vimportFence\x12\x1d\n" +
 	"\n" +
-	"seq_offset\x18\x10 \x01(\x03R\tseqOffset\"\x83\x01\n" +
+	"seq_offset\x18\x10 \x01(\x03R\tseqOffset\x12%\n" +
+	"\x0elabelling_seqs\x18\x11 \x03(\x03R\rlabellingSeqs\"\x83\x01\n" +
 	"\x10UnfinishedImport\x12\x1b\n" +
 	"\timport_id\x18\x01 \x01(\tR\bimportId\x12\x1d\n" +
 	"\n" +
@@ -2898,7 +3005,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\tcommitted\x18\x06 \x01(\bR\tcommitted\"y\n" +
 	"\x04View\x126\n" +
 	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\x129\n" +
-	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\xe7\x04\n" +
+	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\x8e\x05\n" +
 	"\n" +
 	"PutRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -2919,7 +3026,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"startFence\x12 \n" +
 	"\vtraceparent\x18\f \x01(\tR\vtraceparent\x12#\n" +
 	"\rstandby_fence\x18\r \x01(\x03R\fstandbyFence\x12L\n" +
-	"\x06labels\x18\x0e \x03(\v24.aimon.session.idempotency.v1.PutRequest.LabelsEntryR\x06labels\x1a9\n" +
+	"\x06labels\x18\x0e \x03(\v24.aimon.session.idempotency.v1.PutRequest.LabelsEntryR\x06labels\x12%\n" +
+	"\x0echanges_labels\x18\x0f \x01(\bR\rchangesLabels\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"a\n" +
@@ -3001,7 +3109,12 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12%\n" +
 	"\x0ethrough_number\x18\x02 \x01(\x03R\rthroughNumber\"\x15\n" +
-	"\x13MarkSettledResponse\"p\n" +
+	"\x13MarkSettledResponse\"H\n" +
+	"\x13MarkLabelledRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12\x10\n" +
+	"\x03seq\x18\x02 \x01(\x03R\x03seq\"\x16\n" +
+	"\x14MarkLabelledResponse\"p\n" +
 	"\fCloseRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1e\n" +
@@ -3084,7 +3197,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
 	"generation\x18\x03 \x01(\x03R\n" +
 	"generation\"\x16\n" +
-	"\x14FinishImportResponse2\xe8\x0f\n" +
+	"\x14FinishImportResponse2\xdf\x10\n" +
 	"\rLedgerService\x12Z\n" +
 	"\x03Put\x12(.aimon.session.idempotency.v1.PutRequest\x1a).aimon.session.idempotency.v1.PutResponse\x12]\n" +
 	"\x04Find\x12).aimon.session.idempotency.v1.FindRequest\x1a*.aimon.session.idempotency.v1.FindResponse\x12]\n" +
@@ -3096,7 +3209,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\tInterrupt\x12..aimon.session.idempotency.v1.InterruptRequest\x1a/.aimon.session.idempotency.v1.InterruptResponse\x12i\n" +
 	"\bHandBack\x12-.aimon.session.idempotency.v1.HandBackRequest\x1a..aimon.session.idempotency.v1.HandBackResponse\x12i\n" +
 	"\bAskYield\x12-.aimon.session.idempotency.v1.AskYieldRequest\x1a..aimon.session.idempotency.v1.AskYieldResponse\x12r\n" +
-	"\vMarkSettled\x120.aimon.session.idempotency.v1.MarkSettledRequest\x1a1.aimon.session.idempotency.v1.MarkSettledResponse\x12`\n" +
+	"\vMarkSettled\x120.aimon.session.idempotency.v1.MarkSettledRequest\x1a1.aimon.session.idempotency.v1.MarkSettledResponse\x12u\n" +
+	"\fMarkLabelled\x121.aimon.session.idempotency.v1.MarkLabelledRequest\x1a2.aimon.session.idempotency.v1.MarkLabelledResponse\x12`\n" +
 	"\x05Close\x12*.aimon.session.idempotency.v1.CloseRequest\x1a+.aimon.session.idempotency.v1.CloseResponse\x12c\n" +
 	"\x06Reopen\x12+.aimon.session.idempotency.v1.ReopenRequest\x1a,.aimon.session.idempotency.v1.ReopenResponse\x12x\n" +
 	"\rTakeUnchecked\x122.aimon.session.idempotency.v1.TakeUncheckedRequest\x1a3.aimon.session.idempotency.v1.TakeUncheckedResponse\x12u\n" +
@@ -3119,7 +3233,7 @@ func file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP() []byte {
 	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescData
 }
 
-var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
+var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
 var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(*Head)(nil),                  // 0: aimon.session.idempotency.v1.Head
 	(*UnfinishedImport)(nil),      // 1: aimon.session.idempotency.v1.UnfinishedImport
@@ -3149,72 +3263,74 @@ var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(*AskYieldResponse)(nil),      // 25: aimon.session.idempotency.v1.AskYieldResponse
 	(*MarkSettledRequest)(nil),    // 26: aimon.session.idempotency.v1.MarkSettledRequest
 	(*MarkSettledResponse)(nil),   // 27: aimon.session.idempotency.v1.MarkSettledResponse
-	(*CloseRequest)(nil),          // 28: aimon.session.idempotency.v1.CloseRequest
-	(*CloseResponse)(nil),         // 29: aimon.session.idempotency.v1.CloseResponse
-	(*ReopenRequest)(nil),         // 30: aimon.session.idempotency.v1.ReopenRequest
-	(*ReopenResponse)(nil),        // 31: aimon.session.idempotency.v1.ReopenResponse
-	(*TakeUncheckedRequest)(nil),  // 32: aimon.session.idempotency.v1.TakeUncheckedRequest
-	(*TakeUncheckedResponse)(nil), // 33: aimon.session.idempotency.v1.TakeUncheckedResponse
-	(*Snapshot)(nil),              // 34: aimon.session.idempotency.v1.Snapshot
-	(*TakeSnapshotRequest)(nil),   // 35: aimon.session.idempotency.v1.TakeSnapshotRequest
-	(*TakeSnapshotResponse)(nil),  // 36: aimon.session.idempotency.v1.TakeSnapshotResponse
-	(*ExportRequest)(nil),         // 37: aimon.session.idempotency.v1.ExportRequest
-	(*ExportResponse)(nil),        // 38: aimon.session.idempotency.v1.ExportResponse
-	(*Importer)(nil),              // 39: aimon.session.idempotency.v1.Importer
-	(*PrepareImportRequest)(nil),  // 40: aimon.session.idempotency.v1.PrepareImportRequest
-	(*PrepareImportResponse)(nil), // 41: aimon.session.idempotency.v1.PrepareImportResponse
-	(*ImportRequest)(nil),         // 42: aimon.session.idempotency.v1.ImportRequest
-	(*ImportResponse)(nil),        // 43: aimon.session.idempotency.v1.ImportResponse
-	(*FinishImportRequest)(nil),   // 44: aimon.session.idempotency.v1.FinishImportRequest
-	(*FinishImportResponse)(nil),  // 45: aimon.session.idempotency.v1.FinishImportResponse
-	nil,                           // 46: aimon.session.idempotency.v1.PutRequest.LabelsEntry
-	nil,                           // 47: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	(*timestamppb.Timestamp)(nil), // 48: google.protobuf.Timestamp
-	(*v1.Turn)(nil),               // 49: aimon.session.v1.Turn
-	(v1.Priority)(0),              // 50: aimon.session.v1.Priority
-	(v1.OnBusy)(0),                // 51: aimon.session.v1.OnBusy
-	(v1.TurnState)(0),             // 52: aimon.session.v1.TurnState
-	(*v1.TurnError)(nil),          // 53: aimon.session.v1.TurnError
-	(*durationpb.Duration)(nil),   // 54: google.protobuf.Duration
-	(*v1.ExportedTurn)(nil),       // 55: aimon.session.v1.ExportedTurn
+	(*MarkLabelledRequest)(nil),   // 28: aimon.session.idempotency.v1.MarkLabelledRequest
+	(*MarkLabelledResponse)(nil),  // 29: aimon.session.idempotency.v1.MarkLabelledResponse
+	(*CloseRequest)(nil),          // 30: aimon.session.idempotency.v1.CloseRequest
+	(*CloseResponse)(nil),         // 31: aimon.session.idempotency.v1.CloseResponse
+	(*ReopenRequest)(nil),         // 32: aimon.session.idempotency.v1.ReopenRequest
+	(*ReopenResponse)(nil),        // 33: aimon.session.idempotency.v1.ReopenResponse
+	(*TakeUncheckedRequest)(nil),  // 34: aimon.session.idempotency.v1.TakeUncheckedRequest
+	(*TakeUncheckedResponse)(nil), // 35: aimon.session.idempotency.v1.TakeUncheckedResponse
+	(*Snapshot)(nil),              // 36: aimon.session.idempotency.v1.Snapshot
+	(*TakeSnapshotRequest)(nil),   // 37: aimon.session.idempotency.v1.TakeSnapshotRequest
+	(*TakeSnapshotResponse)(nil),  // 38: aimon.session.idempotency.v1.TakeSnapshotResponse
+	(*ExportRequest)(nil),         // 39: aimon.session.idempotency.v1.ExportRequest
+	(*ExportResponse)(nil),        // 40: aimon.session.idempotency.v1.ExportResponse
+	(*Importer)(nil),              // 41: aimon.session.idempotency.v1.Importer
+	(*PrepareImportRequest)(nil),  // 42: aimon.session.idempotency.v1.PrepareImportRequest
+	(*PrepareImportResponse)(nil), // 43: aimon.session.idempotency.v1.PrepareImportResponse
+	(*ImportRequest)(nil),         // 44: aimon.session.idempotency.v1.ImportRequest
+	(*ImportResponse)(nil),        // 45: aimon.session.idempotency.v1.ImportResponse
+	(*FinishImportRequest)(nil),   // 46: aimon.session.idempotency.v1.FinishImportRequest
+	(*FinishImportResponse)(nil),  // 47: aimon.session.idempotency.v1.FinishImportResponse
+	nil,                           // 48: aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	nil,                           // 49: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	(*timestamppb.Timestamp)(nil), // 50: google.protobuf.Timestamp
+	(*v1.Turn)(nil),               // 51: aimon.session.v1.Turn
+	(v1.Priority)(0),              // 52: aimon.session.v1.Priority
+	(v1.OnBusy)(0),                // 53: aimon.session.v1.OnBusy
+	(v1.TurnState)(0),             // 54: aimon.session.v1.TurnState
+	(*v1.TurnError)(nil),          // 55: aimon.session.v1.TurnError
+	(*durationpb.Duration)(nil),   // 56: google.protobuf.Duration
+	(*v1.ExportedTurn)(nil),       // 57: aimon.session.v1.ExportedTurn
 }
 var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
-	48, // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
+	50, // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
 	2,  // 1: aimon.session.idempotency.v1.Head.running:type_name -> aimon.session.idempotency.v1.Run
 	3,  // 2: aimon.session.idempotency.v1.Head.unsettled:type_name -> aimon.session.idempotency.v1.Ending
-	48, // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
+	50, // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
 	1,  // 4: aimon.session.idempotency.v1.Head.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	49, // 5: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
+	51, // 5: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
 	0,  // 6: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
 	4,  // 7: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
-	50, // 8: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
-	51, // 9: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
-	46, // 10: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	52, // 8: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
+	53, // 9: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
+	48, // 10: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
 	5,  // 11: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
 	5,  // 12: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
-	52, // 13: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
+	54, // 13: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
 	4,  // 14: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
-	47, // 15: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	49, // 15: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
 	5,  // 16: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
-	52, // 17: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
-	53, // 18: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
+	54, // 17: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
+	55, // 18: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
 	5,  // 19: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
 	5,  // 20: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
 	5,  // 21: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
 	0,  // 22: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
 	0,  // 23: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	54, // 24: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
-	48, // 25: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
+	56, // 24: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
+	50, // 25: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
 	4,  // 26: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
-	34, // 27: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	36, // 27: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
 	0,  // 28: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	49, // 29: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
-	34, // 30: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
-	55, // 31: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
-	39, // 32: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	51, // 29: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
+	36, // 30: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	57, // 31: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
+	41, // 32: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
 	1,  // 33: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	39, // 34: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	55, // 35: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
+	41, // 34: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	57, // 35: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
 	1,  // 36: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
 	6,  // 37: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
 	8,  // 38: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
@@ -3227,35 +3343,37 @@ var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
 	22, // 45: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
 	24, // 46: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
 	26, // 47: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
-	28, // 48: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
-	30, // 49: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
-	32, // 50: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
-	35, // 51: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
-	37, // 52: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
-	40, // 53: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
-	42, // 54: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
-	44, // 55: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
-	7,  // 56: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
-	9,  // 57: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
-	11, // 58: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
-	13, // 59: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
-	15, // 60: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
-	17, // 61: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
-	19, // 62: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
-	21, // 63: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
-	23, // 64: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
-	25, // 65: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
-	27, // 66: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
-	29, // 67: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
-	31, // 68: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
-	33, // 69: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
-	36, // 70: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
-	38, // 71: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
-	41, // 72: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
-	43, // 73: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
-	45, // 74: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
-	56, // [56:75] is the sub-list for method output_type
-	37, // [37:56] is the sub-list for method input_type
+	28, // 48: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
+	30, // 49: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
+	32, // 50: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
+	34, // 51: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
+	37, // 52: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
+	39, // 53: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
+	42, // 54: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
+	44, // 55: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
+	46, // 56: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
+	7,  // 57: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
+	9,  // 58: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
+	11, // 59: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
+	13, // 60: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
+	15, // 61: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
+	17, // 62: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
+	19, // 63: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
+	21, // 64: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
+	23, // 65: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
+	25, // 66: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
+	27, // 67: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
+	29, // 68: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
+	31, // 69: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
+	33, // 70: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
+	35, // 71: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
+	38, // 72: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
+	40, // 73: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
+	43, // 74: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
+	45, // 75: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
+	47, // 76: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
+	57, // [57:77] is the sub-list for method output_type
+	37, // [37:57] is the sub-list for method input_type
 	37, // [37:37] is the sub-list for extension type_name
 	37, // [37:37] is the sub-list for extension extendee
 	0,  // [0:37] is the sub-list for field type_name
@@ -3272,7 +3390,7 @@ func file_aimon_session_idempotency_v1_idempotency_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc), len(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   48,
+			NumMessages:   50,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

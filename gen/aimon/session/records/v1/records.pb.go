@@ -284,7 +284,11 @@ type ProvisionRequest struct {
 	// Raise the generation to this, and the stamp with it, if the record is behind the ledger.
 	MinGeneration int64 `protobuf:"varint,5,opt,name=min_generation,json=minGeneration,proto3" json:"min_generation,omitempty"`
 	// Provision for an import instead: the fields above, but for the key, are ignored.
-	Import        *ImportTerms `protobuf:"bytes,6,opt,name=import,proto3" json:"import,omitempty"`
+	Import *ImportTerms `protobuf:"bytes,6,opt,name=import,proto3" json:"import,omitempty"`
+	// Set the labels only on a record that this call creates. Too many are refused either way.
+	LabelsIfNew bool `protobuf:"varint,7,opt,name=labels_if_new,json=labelsIfNew,proto3" json:"labels_if_new,omitempty"`
+	// Fail with not_found unless the record exists and has this generation.
+	IfGeneration  *int64 `protobuf:"varint,8,opt,name=if_generation,json=ifGeneration,proto3,oneof" json:"if_generation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -359,6 +363,20 @@ func (x *ProvisionRequest) GetImport() *ImportTerms {
 		return x.Import
 	}
 	return nil
+}
+
+func (x *ProvisionRequest) GetLabelsIfNew() bool {
+	if x != nil {
+		return x.LabelsIfNew
+	}
+	return false
+}
+
+func (x *ProvisionRequest) GetIfGeneration() int64 {
+	if x != nil && x.IfGeneration != nil {
+		return *x.IfGeneration
+	}
+	return 0
 }
 
 type ImportTerms struct {
@@ -1858,7 +1876,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x05fence\x18\x03 \x01(\x03R\x05fence\x12=\n" +
 	"\fcommitted_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\vcommittedAt\x12\x16\n" +
 	"\x06answer\x18\x05 \x01(\tR\x06answer\x121\n" +
-	"\x05error\x18\x06 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\"\xd9\x02\n" +
+	"\x05error\x18\x06 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\"\xb9\x03\n" +
 	"\x10ProvisionRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x14\n" +
@@ -1867,10 +1885,13 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\n" +
 	"must_exist\x18\x04 \x01(\bR\tmustExist\x12%\n" +
 	"\x0emin_generation\x18\x05 \x01(\x03R\rminGeneration\x12=\n" +
-	"\x06import\x18\x06 \x01(\v2%.aimon.session.records.v1.ImportTermsR\x06import\x1a9\n" +
+	"\x06import\x18\x06 \x01(\v2%.aimon.session.records.v1.ImportTermsR\x06import\x12\"\n" +
+	"\rlabels_if_new\x18\a \x01(\bR\vlabelsIfNew\x12(\n" +
+	"\rif_generation\x18\b \x01(\x03H\x00R\fifGeneration\x88\x01\x01\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xaf\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n" +
+	"\x0e_if_generation\"\xaf\x01\n" +
 	"\vImportTerms\x12\x1b\n" +
 	"\timport_id\x18\x01 \x01(\tR\bimportId\x12\x14\n" +
 	"\x05begin\x18\x02 \x01(\bR\x05begin\x12)\n" +
@@ -2126,6 +2147,7 @@ func file_aimon_session_records_v1_records_proto_init() {
 	if File_aimon_session_records_v1_records_proto != nil {
 		return
 	}
+	file_aimon_session_records_v1_records_proto_msgTypes[2].OneofWrappers = []any{}
 	file_aimon_session_records_v1_records_proto_msgTypes[7].OneofWrappers = []any{}
 	file_aimon_session_records_v1_records_proto_msgTypes[8].OneofWrappers = []any{
 		(*Change_Commit)(nil),
