@@ -39,9 +39,10 @@ async function pause(name, signal) {
 }
 
 async function handle(turn) {
-  const { id: turnId, attempt, resumes, state } = turn;
+  const { id: turnId, attempt, resumes, state, runtime } = turn;
   const traceId = trace.getActiveSpan()?.spanContext().traceId ?? "";
-  write({ note: "started", turnId, attempt, resumes, state, traceId, history: turn.history.messages() });
+  const [history, labels] = [turn.history.messages(), turn.record.labels];
+  write({ note: "started", turnId, attempt, resumes, state, traceId, history, labels, runtime });
   let answer = "";
   const steps = {
     answer: ({ text }) => (answer = text),
@@ -102,7 +103,12 @@ const commands = {
   },
   deleteRecord: ({ sessionId }) => client.deleteRecord(sessionId),
   newWorker({ maxTokens, ...config }) {
-    worker = new Worker(client, { ...config, budget: { maxTokens } });
+    worker = new Worker(client, {
+      ...config,
+      budget: { maxTokens },
+      discriminator: (record) => record.labels.region,
+      newRuntime: ({ discriminator }) => discriminator,
+    });
   },
   run: () => worker.run(handle),
   close: () => worker.close(),
