@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .turn_pb import Turn, TurnError, TurnState
 
 
-_ClaimRequestFields: TypeAlias = Literal["session_id", "agent", "holder", "lease", "labels", "wait", "request_id"]
+_ClaimRequestFields: TypeAlias = Literal["session_id", "agent", "holder", "lease", "labels", "wait", "request_id", "if_generation"]
 
 class ClaimRequest(Message[_ClaimRequestFields]):
     """
@@ -73,9 +73,16 @@ class ClaimRequest(Message[_ClaimRequestFields]):
             ```proto
             string request_id = 7;
             ```
+        if_generation:
+            Fail with SESSION_NOT_FOUND unless the session exists and its record has this generation,
+            so that a writer does not bring back a session that was deleted after it read it.
+
+            ```proto
+            optional int64 if_generation = 8;
+            ```
     """
 
-    __slots__ = ("session_id", "agent", "holder", "lease", "labels", "wait", "request_id")
+    __slots__ = ("session_id", "agent", "holder", "lease", "labels", "wait", "request_id", "if_generation")
 
     if TYPE_CHECKING:
 
@@ -89,6 +96,7 @@ class ClaimRequest(Message[_ClaimRequestFields]):
             labels: dict[str, str] | None = None,
             wait: Duration | None = None,
             request_id: str = "",
+            if_generation: int | None = None,
         ) -> None:
             pass
 
@@ -99,6 +107,7 @@ class ClaimRequest(Message[_ClaimRequestFields]):
         labels: dict[str, str]
         wait: Duration | None
         request_id: str
+        if_generation: int
 
 _ClaimResponseFields: TypeAlias = Literal["claim", "record"]
 
@@ -314,7 +323,7 @@ class RenewResponse(Message[_RenewResponseFields]):
         interrupt_turn_id: str
         yield_: bool
 
-_ReleaseRequestFields: TypeAlias = Literal["claim", "requeue"]
+_ReleaseRequestFields: TypeAlias = Literal["claim", "requeue", "begun_turn_id"]
 
 class ReleaseRequest(Message[_ReleaseRequestFields]):
     """
@@ -329,13 +338,21 @@ class ReleaseRequest(Message[_ReleaseRequestFields]):
             ```
         requeue:
             Hand the running turn back: it is queued again, and the attempt does not count.
+            Only for a turn on which no work has begun.
 
             ```proto
             bool requeue = 2;
             ```
+        begun_turn_id:
+            The turn on which the worker had begun when it shut down. Its attempt counts: without another,
+            it ends HOLDER_LOST with the reason SHUTDOWN. Any other running turn is handed back.
+
+            ```proto
+            string begun_turn_id = 3;
+            ```
     """
 
-    __slots__ = ("claim", "requeue")
+    __slots__ = ("claim", "requeue", "begun_turn_id")
 
     if TYPE_CHECKING:
 
@@ -344,11 +361,13 @@ class ReleaseRequest(Message[_ReleaseRequestFields]):
             *,
             claim: str = "",
             requeue: bool = False,
+            begun_turn_id: str = "",
         ) -> None:
             pass
 
         claim: str
         requeue: bool
+        begun_turn_id: str
 
 _ReleaseResponseFields: TypeAlias = NoReturn
 
@@ -1146,7 +1165,7 @@ class ResetCompactionFailuresResponse(Message[_ResetCompactionFailuresResponseFi
 
 
 _DESC = file_desc(
-    b'\n\x1daimon/session/v1/holder.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto"\xd9\x02\n\x0cClaimRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x03 \x01(\tR\x06holder\x12/\n\x05lease\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12B\n\x06labels\x18\x05 \x03(\x0b2*.aimon.session.v1.ClaimRequest.LabelsEntryR\x06labels\x12-\n\x04wait\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x07 \x01(\tR\trequestId\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"^\n\rClaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xbf\x01\n\x10ClaimNextRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n\x05lease\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12-\n\x04wait\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x05 \x01(\tR\trequestId"b\n\x11ClaimNextResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"i\n\x0cRenewRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x14\n\x05heard\x18\x03 \x01(\tR\x05heard"e\n\rRenewResponse\x12\x12\n\x04news\x18\x01 \x01(\tR\x04news\x12*\n\x11interrupt_turn_id\x18\x02 \x01(\tR\x0finterruptTurnId\x12\x14\n\x05yield\x18\x03 \x01(\x08R\x05yield"@\n\x0eReleaseRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x18\n\x07requeue\x18\x02 \x01(\x08R\x07requeue"\x11\n\x0fReleaseResponse"j\n\x0fNextTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x12\n\x04peek\x18\x03 \x01(\x08R\x04peek"c\n\x10NextTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12#\n\rinput_waiting\x18\x02 \x01(\x08R\x0cinputWaiting"\x81\x01\n\x10BeginTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x14\n\x05input\x18\x02 \x01(\tR\x05input\x12\'\n\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12\x18\n\x07resumes\x18\x04 \x01(\tR\x07resumes"?\n\x11BeginTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn"s\n\x0bEmitRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06events\x18\x03 \x03(\tR\x06events\x12\x15\n\x03seq\x18\x04 \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n\x04_seq"\x0e\n\x0cEmitResponse"\xd5\x03\n\x13CompleteTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x125\n\x07outcome\x18\x03 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x07outcome\x12\x16\n\x06answer\x18\x04 \x01(\tR\x06answer\x121\n\x05error\x18\x05 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x1a\n\x08messages\x18\x06 \x03(\tR\x08messages\x12\x17\n\x04keep\x18\x07 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x19\n\x05state\x18\x08 \x01(\tH\x01R\x05state\x88\x01\x01\x12-\n\x05usage\x18\t \x01(\x0b2\x17.aimon.session.v1.UsageR\x05usage\x12(\n\rsystem_prompt\x18\n \x01(\tH\x02R\x0csystemPrompt\x88\x01\x01\x12?\n\x0enext_turn_wait\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x0cnextTurnWaitB\x07\n\x05_keepB\x08\n\x06_stateB\x10\n\x0e_system_prompt"\xb0\x01\n\x14CompleteTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tnext_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08nextTurn"\xcd\x01\n\rAppendRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x1a\n\x08messages\x18\x02 \x03(\tR\x08messages\x12\x17\n\x07turn_id\x18\x03 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x04 \x01(\tH\x00R\x05state\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x01R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeIdB\x08\n\x06_stateB\r\n\x0b_if_version"I\n\x0eAppendResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xac\x02\n\x0eRewriteRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x04keep\x18\x02 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x1a\n\x08messages\x18\x03 \x03(\tR\x08messages\x12(\n\rsystem_prompt\x18\x04 \x01(\tH\x01R\x0csystemPrompt\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x02R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeId\x12\x17\n\x07turn_id\x18\x07 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x08 \x01(\tH\x03R\x05state\x88\x01\x01B\x07\n\x05_keepB\x10\n\x0e_system_promptB\r\n\x0b_if_versionB\x08\n\x06_state"J\n\x0fRewriteResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x8c\x02\n!SetTotalsAndBudgetOverrideRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06totals\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\x03 \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x12"\n\nif_version\x18\x04 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x05 \x01(\tR\x07writeIdB\r\n\x0b_if_version"]\n"SetTotalsAndBudgetOverrideResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x88\x01\n"IncrementCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"^\n#IncrementCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x84\x01\n\x1eResetCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"Z\n\x1fResetCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record2\xcc\t\n\rHolderService\x12H\n\x05Claim\x12\x1e.aimon.session.v1.ClaimRequest\x1a\x1f.aimon.session.v1.ClaimResponse\x12T\n\tClaimNext\x12".aimon.session.v1.ClaimNextRequest\x1a#.aimon.session.v1.ClaimNextResponse\x12H\n\x05Renew\x12\x1e.aimon.session.v1.RenewRequest\x1a\x1f.aimon.session.v1.RenewResponse\x12N\n\x07Release\x12 .aimon.session.v1.ReleaseRequest\x1a!.aimon.session.v1.ReleaseResponse\x12Q\n\x08NextTurn\x12!.aimon.session.v1.NextTurnRequest\x1a".aimon.session.v1.NextTurnResponse\x12T\n\tBeginTurn\x12".aimon.session.v1.BeginTurnRequest\x1a#.aimon.session.v1.BeginTurnResponse\x12E\n\x04Emit\x12\x1d.aimon.session.v1.EmitRequest\x1a\x1e.aimon.session.v1.EmitResponse\x12]\n\x0cCompleteTurn\x12%.aimon.session.v1.CompleteTurnRequest\x1a&.aimon.session.v1.CompleteTurnResponse\x12K\n\x06Append\x12\x1f.aimon.session.v1.AppendRequest\x1a .aimon.session.v1.AppendResponse\x12N\n\x07Rewrite\x12 .aimon.session.v1.RewriteRequest\x1a!.aimon.session.v1.RewriteResponse\x12\x87\x01\n\x1aSetTotalsAndBudgetOverride\x123.aimon.session.v1.SetTotalsAndBudgetOverrideRequest\x1a4.aimon.session.v1.SetTotalsAndBudgetOverrideResponse\x12\x8a\x01\n\x1bIncrementCompactionFailures\x124.aimon.session.v1.IncrementCompactionFailuresRequest\x1a5.aimon.session.v1.IncrementCompactionFailuresResponse\x12~\n\x17ResetCompactionFailures\x120.aimon.session.v1.ResetCompactionFailuresRequest\x1a1.aimon.session.v1.ResetCompactionFailuresResponseb\x06proto3',
+    b'\n\x1daimon/session/v1/holder.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto"\x95\x03\n\x0cClaimRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x03 \x01(\tR\x06holder\x12/\n\x05lease\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12B\n\x06labels\x18\x05 \x03(\x0b2*.aimon.session.v1.ClaimRequest.LabelsEntryR\x06labels\x12-\n\x04wait\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x07 \x01(\tR\trequestId\x12(\n\rif_generation\x18\x08 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n\x0e_if_generation"^\n\rClaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xbf\x01\n\x10ClaimNextRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n\x05lease\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12-\n\x04wait\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x05 \x01(\tR\trequestId"b\n\x11ClaimNextResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"i\n\x0cRenewRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x14\n\x05heard\x18\x03 \x01(\tR\x05heard"e\n\rRenewResponse\x12\x12\n\x04news\x18\x01 \x01(\tR\x04news\x12*\n\x11interrupt_turn_id\x18\x02 \x01(\tR\x0finterruptTurnId\x12\x14\n\x05yield\x18\x03 \x01(\x08R\x05yield"d\n\x0eReleaseRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x18\n\x07requeue\x18\x02 \x01(\x08R\x07requeue\x12"\n\rbegun_turn_id\x18\x03 \x01(\tR\x0bbegunTurnId"\x11\n\x0fReleaseResponse"j\n\x0fNextTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x12\n\x04peek\x18\x03 \x01(\x08R\x04peek"c\n\x10NextTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12#\n\rinput_waiting\x18\x02 \x01(\x08R\x0cinputWaiting"\x81\x01\n\x10BeginTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x14\n\x05input\x18\x02 \x01(\tR\x05input\x12\'\n\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12\x18\n\x07resumes\x18\x04 \x01(\tR\x07resumes"?\n\x11BeginTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn"s\n\x0bEmitRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06events\x18\x03 \x03(\tR\x06events\x12\x15\n\x03seq\x18\x04 \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n\x04_seq"\x0e\n\x0cEmitResponse"\xd5\x03\n\x13CompleteTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x125\n\x07outcome\x18\x03 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x07outcome\x12\x16\n\x06answer\x18\x04 \x01(\tR\x06answer\x121\n\x05error\x18\x05 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x1a\n\x08messages\x18\x06 \x03(\tR\x08messages\x12\x17\n\x04keep\x18\x07 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x19\n\x05state\x18\x08 \x01(\tH\x01R\x05state\x88\x01\x01\x12-\n\x05usage\x18\t \x01(\x0b2\x17.aimon.session.v1.UsageR\x05usage\x12(\n\rsystem_prompt\x18\n \x01(\tH\x02R\x0csystemPrompt\x88\x01\x01\x12?\n\x0enext_turn_wait\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x0cnextTurnWaitB\x07\n\x05_keepB\x08\n\x06_stateB\x10\n\x0e_system_prompt"\xb0\x01\n\x14CompleteTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tnext_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08nextTurn"\xcd\x01\n\rAppendRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x1a\n\x08messages\x18\x02 \x03(\tR\x08messages\x12\x17\n\x07turn_id\x18\x03 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x04 \x01(\tH\x00R\x05state\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x01R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeIdB\x08\n\x06_stateB\r\n\x0b_if_version"I\n\x0eAppendResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xac\x02\n\x0eRewriteRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x04keep\x18\x02 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x1a\n\x08messages\x18\x03 \x03(\tR\x08messages\x12(\n\rsystem_prompt\x18\x04 \x01(\tH\x01R\x0csystemPrompt\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x02R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeId\x12\x17\n\x07turn_id\x18\x07 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x08 \x01(\tH\x03R\x05state\x88\x01\x01B\x07\n\x05_keepB\x10\n\x0e_system_promptB\r\n\x0b_if_versionB\x08\n\x06_state"J\n\x0fRewriteResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x8c\x02\n!SetTotalsAndBudgetOverrideRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06totals\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\x03 \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x12"\n\nif_version\x18\x04 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x05 \x01(\tR\x07writeIdB\r\n\x0b_if_version"]\n"SetTotalsAndBudgetOverrideResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x88\x01\n"IncrementCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"^\n#IncrementCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x84\x01\n\x1eResetCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"Z\n\x1fResetCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record2\xcc\t\n\rHolderService\x12H\n\x05Claim\x12\x1e.aimon.session.v1.ClaimRequest\x1a\x1f.aimon.session.v1.ClaimResponse\x12T\n\tClaimNext\x12".aimon.session.v1.ClaimNextRequest\x1a#.aimon.session.v1.ClaimNextResponse\x12H\n\x05Renew\x12\x1e.aimon.session.v1.RenewRequest\x1a\x1f.aimon.session.v1.RenewResponse\x12N\n\x07Release\x12 .aimon.session.v1.ReleaseRequest\x1a!.aimon.session.v1.ReleaseResponse\x12Q\n\x08NextTurn\x12!.aimon.session.v1.NextTurnRequest\x1a".aimon.session.v1.NextTurnResponse\x12T\n\tBeginTurn\x12".aimon.session.v1.BeginTurnRequest\x1a#.aimon.session.v1.BeginTurnResponse\x12E\n\x04Emit\x12\x1d.aimon.session.v1.EmitRequest\x1a\x1e.aimon.session.v1.EmitResponse\x12]\n\x0cCompleteTurn\x12%.aimon.session.v1.CompleteTurnRequest\x1a&.aimon.session.v1.CompleteTurnResponse\x12K\n\x06Append\x12\x1f.aimon.session.v1.AppendRequest\x1a .aimon.session.v1.AppendResponse\x12N\n\x07Rewrite\x12 .aimon.session.v1.RewriteRequest\x1a!.aimon.session.v1.RewriteResponse\x12\x87\x01\n\x1aSetTotalsAndBudgetOverride\x123.aimon.session.v1.SetTotalsAndBudgetOverrideRequest\x1a4.aimon.session.v1.SetTotalsAndBudgetOverrideResponse\x12\x8a\x01\n\x1bIncrementCompactionFailures\x124.aimon.session.v1.IncrementCompactionFailuresRequest\x1a5.aimon.session.v1.IncrementCompactionFailuresResponse\x12~\n\x17ResetCompactionFailures\x120.aimon.session.v1.ResetCompactionFailuresRequest\x1a1.aimon.session.v1.ResetCompactionFailuresResponseb\x06proto3',
     [
         record_pb.desc(),
         turn_pb.desc(),

@@ -19,7 +19,7 @@ from connectrpc.server import ConnectASGIApplication, DEFAULT_READ_MAX_BYTES, En
 from protobuf import DescService
 
 from . import record_pb
-from .record_pb import DeleteRecordRequest, DeleteRecordResponse, GetRecordRequest, GetRecordResponse, GetStatusRequest, GetStatusResponse, ImportRecordRequest, ImportRecordResponse, ListRecordsRequest, ListRecordsResponse, ReadTranscriptRequest, ReadTranscriptResponse, RequestYieldRequest, RequestYieldResponse
+from .record_pb import DeleteRecordRequest, DeleteRecordResponse, ExportRecordRequest, ExportRecordResponse, GetRecordRequest, GetRecordResponse, GetStatusRequest, GetStatusResponse, ImportRecordRequest, ImportRecordResponse, ListRecordsRequest, ListRecordsResponse, ReadTranscriptRequest, ReadTranscriptResponse, RequestYieldRequest, RequestYieldResponse
 
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, Iterable, Mapping
@@ -64,10 +64,16 @@ class RecordService(Protocol):
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
+    async def export_record(self, request: ExportRecordRequest, ctx: RequestContext[ExportRecordRequest, ExportRecordResponse], /) -> ExportRecordResponse:
+        """
+        ExportRecord reads a session as it was at the first page: its record, its transcript, and its turns with their keys.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
     async def import_record(self, request: ImportRecordRequest, ctx: RequestContext[ImportRecordRequest, ImportRecordResponse], /) -> ImportRecordResponse:
         """
         ImportRecord creates a session from an exported one, in one call or in many. Any call may be repeated.
-        Until the last entry has come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
+        Until all entries and turns have come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
         A session that exists fails the call with SESSION_EXISTS.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
@@ -155,6 +161,17 @@ class RecordServiceASGIApplication(ConnectASGIApplication[RecordService]):
                         stream_type=StreamType.UNARY,
                     ),
                     function=svc.delete_record,
+                ),
+                "/aimon.session.v1.RecordService/ExportRecord": Endpoint.unary(
+                    method=MethodInfo(
+                        name="ExportRecord",
+                        service_name="aimon.session.v1.RecordService",
+                        input=ExportRecordRequest,
+                        output=ExportRecordResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.export_record,
                 ),
                 "/aimon.session.v1.RecordService/ImportRecord": Endpoint.unary(
                     method=MethodInfo(
@@ -324,6 +341,29 @@ class RecordServiceClient(ConnectClient):
             headers=headers,
             timeout_ms=timeout_ms,
         )
+    async def export_record(
+        self,
+        request: ExportRecordRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> ExportRecordResponse:
+        """
+        ExportRecord reads a session as it was at the first page: its record, its transcript, and its turns with their keys.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="ExportRecord",
+                service_name="aimon.session.v1.RecordService",
+                input=ExportRecordRequest,
+                output=ExportRecordResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
     async def import_record(
         self,
         request: ImportRecordRequest,
@@ -333,7 +373,7 @@ class RecordServiceClient(ConnectClient):
     ) -> ImportRecordResponse:
         """
         ImportRecord creates a session from an exported one, in one call or in many. Any call may be repeated.
-        Until the last entry has come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
+        Until all entries and turns have come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
         A session that exists fails the call with SESSION_EXISTS.
         """
         return await self.execute_unary(

@@ -91,7 +91,7 @@ class SessionRecord(Message[_SessionRecordFields]):
             optional google.protobuf.Timestamp updated_at = 12;
             ```
         last_turn_id:
-            The last turn that a worker completed, and how it ended.
+            The last turn that started and has ended, and how it ended.
 
             ```proto
             string last_turn_id = 13;
@@ -837,7 +837,165 @@ class DeleteRecordResponse(Message[_DeleteRecordResponseFields]):
         ) -> None:
             pass
 
-_ImportRecordRequestFields: TypeAlias = Literal["session_id", "import_id", "record", "last_turn", "transcript_bytes", "entries"]
+_ExportedTurnFields: TypeAlias = Literal["turn", "idempotency_key", "hand_backs"]
+
+class ExportedTurn(Message[_ExportedTurnFields]):
+    """
+    ExportedTurn is a turn that is queued or has ended, with what ListTurns does not show of it.
+
+    ```proto
+    message aimon.session.v1.ExportedTurn
+    ```
+
+    Attributes:
+        turn:
+            ```proto
+            optional aimon.session.v1.Turn turn = 1;
+            ```
+        idempotency_key:
+            A turn that was submitted without a key has a random one.
+
+            ```proto
+            string idempotency_key = 2;
+            ```
+        hand_backs:
+            How many of the turn's starts were handed back, and do not count towards max_attempts.
+
+            ```proto
+            int32 hand_backs = 3;
+            ```
+    """
+
+    __slots__ = ("turn", "idempotency_key", "hand_backs")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            turn: Turn | None = None,
+            idempotency_key: str = "",
+            hand_backs: int = 0,
+        ) -> None:
+            pass
+
+        turn: Turn | None
+        idempotency_key: str
+        hand_backs: int
+
+_ExportRecordRequestFields: TypeAlias = Literal["session_id", "page_token"]
+
+class ExportRecordRequest(Message[_ExportRecordRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.ExportRecordRequest
+    ```
+
+    Attributes:
+        session_id:
+            ```proto
+            string session_id = 1;
+            ```
+        page_token:
+            Continues a read. If the session can no longer be read as it was, the call fails with VERSION_MISMATCH.
+
+            ```proto
+            string page_token = 2;
+            ```
+    """
+
+    __slots__ = ("session_id", "page_token")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            session_id: str = "",
+            page_token: str = "",
+        ) -> None:
+            pass
+
+        session_id: str
+        page_token: str
+
+_ExportRecordResponseFields: TypeAlias = Literal["record", "last_turn", "lost_turn", "resumed_turn_id", "running_turn_id", "entries", "turns", "next_page_token"]
+
+class ExportRecordResponse(Message[_ExportRecordResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.ExportRecordResponse
+    ```
+
+    Attributes:
+        record:
+            The first five fields come with the first page. ImportRecordRequest describes four of them.
+
+            ```proto
+            optional aimon.session.v1.SessionRecord record = 1;
+            ```
+        last_turn:
+            ```proto
+            optional aimon.session.v1.Turn last_turn = 2;
+            ```
+        lost_turn:
+            ```proto
+            optional aimon.session.v1.Turn lost_turn = 3;
+            ```
+        resumed_turn_id:
+            ```proto
+            string resumed_turn_id = 4;
+            ```
+        running_turn_id:
+            The turn that was running. It is exported as it would be if its worker had died.
+
+            ```proto
+            string running_turn_id = 5;
+            ```
+        entries:
+            ```proto
+            repeated aimon.session.v1.TranscriptEntry entries = 6;
+            ```
+        turns:
+            Oldest first.
+
+            ```proto
+            repeated aimon.session.v1.ExportedTurn turns = 7;
+            ```
+        next_page_token:
+            ```proto
+            string next_page_token = 8;
+            ```
+    """
+
+    __slots__ = ("record", "last_turn", "lost_turn", "resumed_turn_id", "running_turn_id", "entries", "turns", "next_page_token")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            record: SessionRecord | None = None,
+            last_turn: Turn | None = None,
+            lost_turn: Turn | None = None,
+            resumed_turn_id: str = "",
+            running_turn_id: str = "",
+            entries: list[TranscriptEntry] | None = None,
+            turns: list[ExportedTurn] | None = None,
+            next_page_token: str = "",
+        ) -> None:
+            pass
+
+        record: SessionRecord | None
+        last_turn: Turn | None
+        lost_turn: Turn | None
+        resumed_turn_id: str
+        running_turn_id: str
+        entries: list[TranscriptEntry]
+        turns: list[ExportedTurn]
+        next_page_token: str
+
+_ImportRecordRequestFields: TypeAlias = Literal["session_id", "import_id", "record", "last_turn", "transcript_bytes", "entries", "lost_turn", "resumed_turn_id", "turn_count", "turns", "turns_before"]
 
 class ImportRecordRequest(Message[_ImportRecordRequestFields]):
     """
@@ -857,13 +1015,14 @@ class ImportRecordRequest(Message[_ImportRecordRequestFields]):
             string import_id = 2;
             ```
         record:
-            Only in the first call. Its message_count says when the import is complete. Its generation is ignored.
+            Only in the first call. Its message_count and turn_count below say when the import is complete.
+            Its generation is ignored.
 
             ```proto
             optional aimon.session.v1.SessionRecord record = 3;
             ```
         last_turn:
-            Goes with a record that has a last_turn_id.
+            Goes with the record: the last turn that a worker completed, if any.
 
             ```proto
             optional aimon.session.v1.Turn last_turn = 4;
@@ -880,9 +1039,39 @@ class ImportRecordRequest(Message[_ImportRecordRequestFields]):
             ```proto
             repeated aimon.session.v1.TranscriptEntry entries = 6;
             ```
+        lost_turn:
+            Goes with the record: the turn that its last_turn_id names, if that one ended without a commit.
+
+            ```proto
+            optional aimon.session.v1.Turn lost_turn = 7;
+            ```
+        resumed_turn_id:
+            Goes with the record: the last suspended turn that was resumed, which cannot be resumed again.
+
+            ```proto
+            string resumed_turn_id = 8;
+            ```
+        turn_count:
+            Goes with the record: how many turns all the calls bring.
+
+            ```proto
+            int32 turn_count = 9;
+            ```
+        turns:
+            The next turns, oldest first, and at most 100. Those that are stored already are passed over.
+
+            ```proto
+            repeated aimon.session.v1.ExportedTurn turns = 10;
+            ```
+        turns_before:
+            How many turns come before these.
+
+            ```proto
+            int32 turns_before = 11;
+            ```
     """
 
-    __slots__ = ("session_id", "import_id", "record", "last_turn", "transcript_bytes", "entries")
+    __slots__ = ("session_id", "import_id", "record", "last_turn", "transcript_bytes", "entries", "lost_turn", "resumed_turn_id", "turn_count", "turns", "turns_before")
 
     if TYPE_CHECKING:
 
@@ -895,6 +1084,11 @@ class ImportRecordRequest(Message[_ImportRecordRequestFields]):
             last_turn: Turn | None = None,
             transcript_bytes: int = 0,
             entries: list[TranscriptEntry] | None = None,
+            lost_turn: Turn | None = None,
+            resumed_turn_id: str = "",
+            turn_count: int = 0,
+            turns: list[ExportedTurn] | None = None,
+            turns_before: int = 0,
         ) -> None:
             pass
 
@@ -904,8 +1098,13 @@ class ImportRecordRequest(Message[_ImportRecordRequestFields]):
         last_turn: Turn | None
         transcript_bytes: int
         entries: list[TranscriptEntry]
+        lost_turn: Turn | None
+        resumed_turn_id: str
+        turn_count: int
+        turns: list[ExportedTurn]
+        turns_before: int
 
-_ImportRecordResponseFields: TypeAlias = Literal["complete"]
+_ImportRecordResponseFields: TypeAlias = Literal["complete", "stored_turns", "skipped_turns"]
 
 class ImportRecordResponse(Message[_ImportRecordResponseFields]):
     """
@@ -915,14 +1114,25 @@ class ImportRecordResponse(Message[_ImportRecordResponseFields]):
 
     Attributes:
         complete:
-            The session has all its entries, and is served.
+            The session has all its entries and turns, and is served.
 
             ```proto
             bool complete = 1;
             ```
+        stored_turns:
+            How many of the call's turns are stored, and how many are skipped. They are skipped if the ledger has
+            the session's own turns, as when only the records have moved to another database.
+
+            ```proto
+            int32 stored_turns = 2;
+            ```
+        skipped_turns:
+            ```proto
+            int32 skipped_turns = 3;
+            ```
     """
 
-    __slots__ = ("complete",)
+    __slots__ = ("complete", "stored_turns", "skipped_turns")
 
     if TYPE_CHECKING:
 
@@ -930,14 +1140,18 @@ class ImportRecordResponse(Message[_ImportRecordResponseFields]):
             self,
             *,
             complete: bool = False,
+            stored_turns: int = 0,
+            skipped_turns: int = 0,
         ) -> None:
             pass
 
         complete: bool
+        stored_turns: int
+        skipped_turns: int
 
 
 _DESC = file_desc(
-    b'\n\x1daimon/session/v1/record.proto\x12\x10aimon.session.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\xfa\x05\n\rSessionRecord\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12C\n\x06labels\x18\x03 \x03(\x0b2+.aimon.session.v1.SessionRecord.LabelsEntryR\x06labels\x12\x18\n\x07version\x18\x04 \x01(\x03R\x07version\x12#\n\rsystem_prompt\x18\x05 \x01(\tR\x0csystemPrompt\x12#\n\rmessage_count\x18\x06 \x01(\x05R\x0cmessageCount\x12\x14\n\x05state\x18\x07 \x01(\tR\x05state\x127\n\x06totals\x18\x08 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\t \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x128\n\x18compaction_failure_count\x18\n \x01(\x05R\x16compactionFailureCount\x129\n\ncreated_at\x18\x0b \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n\nupdated_at\x18\x0c \x01(\x0b2\x1a.google.protobuf.TimestampR\tupdatedAt\x12 \n\x0clast_turn_id\x18\r \x01(\tR\nlastTurnId\x12C\n\x0flast_turn_state\x18\x0e \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\rlastTurnState\x12\x1e\n\ngeneration\x18\x0f \x01(\x03R\ngeneration\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"\xc3\x01\n\rSessionTotals\x12\x1d\n\nturn_count\x18\x01 \x01(\x03R\tturnCount\x12\x1e\n\niterations\x18\x02 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x03 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x04 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x05 \x01(\x03R\x0btotalTokens"\x9c\x01\n\x05Usage\x12\x1e\n\niterations\x18\x01 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x02 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x03 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x04 \x01(\x03R\x0btotalTokens"\xfa\x02\n\x0fExecutionBudget\x12*\n\x0emax_iterations\x18\x01 \x01(\x05H\x00R\rmaxIterations\x88\x01\x01\x12"\n\nmax_tokens\x18\x02 \x01(\x05H\x01R\tmaxTokens\x88\x01\x01\x12A\n\x1acompaction_token_threshold\x18\x03 \x01(\x05H\x02R\x18compactionTokenThreshold\x88\x01\x01\x12?\n\x0emax_wall_clock\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClock\x12&\n\x0fmax_cost_amount\x18\x05 \x01(\tR\rmaxCostAmount\x12*\n\x11max_cost_currency\x18\x06 \x01(\tR\x0fmaxCostCurrencyB\x11\n\x0f_max_iterationsB\r\n\x0b_max_tokensB\x1d\n\x1b_compaction_token_threshold"\x91\x01\n\x0fTranscriptEntry\x12\x10\n\x03seq\x18\x01 \x01(\x05R\x03seq\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x129\n\ncreated_at\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x18\n\x07message\x18\x04 \x01(\tR\x07message"1\n\x10GetRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId"L\n\x11GetRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xc2\x01\n\x15ReadTranscriptRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x12\n\x04last\x18\x02 \x01(\x05R\x04last\x12\x19\n\x08from_seq\x18\x03 \x01(\x05R\x07fromSeq\x12\x1d\n\npage_token\x18\x04 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x05 \x01(\x05R\x08pageSize\x12\x1f\n\x0bwith_record\x18\x06 \x01(\x08R\nwithRecord"\x85\x02\n\x16ReadTranscriptResponse\x12;\n\x07entries\x18\x01 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x12\x18\n\x07version\x18\x02 \x01(\x03R\x07version\x12&\n\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x127\n\x06record\x18\x04 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x05 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn"\xeb\x01\n\x12ListRecordsRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12H\n\x06labels\x18\x02 \x03(\x0b20.aimon.session.v1.ListRecordsRequest.LabelsEntryR\x06labels\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x04 \x01(\x05R\x08pageSize\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"x\n\x13ListRecordsResponse\x129\n\x07records\x18\x01 \x03(\x0b2\x1f.aimon.session.v1.SessionRecordR\x07records\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"1\n\x10GetStatusRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId"\xa3\x02\n\x11GetStatusResponse\x12\x16\n\x06holder\x18\x01 \x01(\tR\x06holder\x12D\n\x10lease_expires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0eleaseExpiresAt\x129\n\x0crunning_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x0brunningTurn\x12>\n\rlast_event_at\x18\x04 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0blastEventAt\x12\x1f\n\x0bqueue_depth\x18\x05 \x01(\x05R\nqueueDepth\x12\x14\n\x05fence\x18\x06 \x01(\x03R\x05fence"w\n\x13RequestYieldRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05force\x18\x02 \x01(\x08R\x05force\x12\x1e\n\x08if_fence\x18\x03 \x01(\x03H\x00R\x07ifFence\x88\x01\x01B\x0b\n\t_if_fence"\x16\n\x14RequestYieldResponse"p\n\x13DeleteRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12(\n\rif_generation\x18\x02 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01B\x10\n\x0e_if_generation"\x16\n\x14DeleteRecordResponse"\xa7\x02\n\x13ImportRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x1b\n\timport_id\x18\x02 \x01(\tR\x08importId\x127\n\x06record\x18\x03 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x04 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn\x12)\n\x10transcript_bytes\x18\x05 \x01(\x03R\x0ftranscriptBytes\x12;\n\x07entries\x18\x06 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries"2\n\x14ImportRecordResponse\x12\x1a\n\x08complete\x18\x01 \x01(\x08R\x08complete2\xad\x05\n\rRecordService\x12Y\n\tGetRecord\x12".aimon.session.v1.GetRecordRequest\x1a#.aimon.session.v1.GetRecordResponse"\x03\x90\x02\x01\x12h\n\x0eReadTranscript\x12\'.aimon.session.v1.ReadTranscriptRequest\x1a(.aimon.session.v1.ReadTranscriptResponse"\x03\x90\x02\x01\x12_\n\x0bListRecords\x12$.aimon.session.v1.ListRecordsRequest\x1a%.aimon.session.v1.ListRecordsResponse"\x03\x90\x02\x01\x12Y\n\tGetStatus\x12".aimon.session.v1.GetStatusRequest\x1a#.aimon.session.v1.GetStatusResponse"\x03\x90\x02\x01\x12]\n\x0cRequestYield\x12%.aimon.session.v1.RequestYieldRequest\x1a&.aimon.session.v1.RequestYieldResponse\x12]\n\x0cDeleteRecord\x12%.aimon.session.v1.DeleteRecordRequest\x1a&.aimon.session.v1.DeleteRecordResponse\x12]\n\x0cImportRecord\x12%.aimon.session.v1.ImportRecordRequest\x1a&.aimon.session.v1.ImportRecordResponseb\x06proto3',
+    b'\n\x1daimon/session/v1/record.proto\x12\x10aimon.session.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\xfa\x05\n\rSessionRecord\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12C\n\x06labels\x18\x03 \x03(\x0b2+.aimon.session.v1.SessionRecord.LabelsEntryR\x06labels\x12\x18\n\x07version\x18\x04 \x01(\x03R\x07version\x12#\n\rsystem_prompt\x18\x05 \x01(\tR\x0csystemPrompt\x12#\n\rmessage_count\x18\x06 \x01(\x05R\x0cmessageCount\x12\x14\n\x05state\x18\x07 \x01(\tR\x05state\x127\n\x06totals\x18\x08 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\t \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x128\n\x18compaction_failure_count\x18\n \x01(\x05R\x16compactionFailureCount\x129\n\ncreated_at\x18\x0b \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n\nupdated_at\x18\x0c \x01(\x0b2\x1a.google.protobuf.TimestampR\tupdatedAt\x12 \n\x0clast_turn_id\x18\r \x01(\tR\nlastTurnId\x12C\n\x0flast_turn_state\x18\x0e \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\rlastTurnState\x12\x1e\n\ngeneration\x18\x0f \x01(\x03R\ngeneration\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"\xc3\x01\n\rSessionTotals\x12\x1d\n\nturn_count\x18\x01 \x01(\x03R\tturnCount\x12\x1e\n\niterations\x18\x02 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x03 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x04 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x05 \x01(\x03R\x0btotalTokens"\x9c\x01\n\x05Usage\x12\x1e\n\niterations\x18\x01 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x02 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x03 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x04 \x01(\x03R\x0btotalTokens"\xfa\x02\n\x0fExecutionBudget\x12*\n\x0emax_iterations\x18\x01 \x01(\x05H\x00R\rmaxIterations\x88\x01\x01\x12"\n\nmax_tokens\x18\x02 \x01(\x05H\x01R\tmaxTokens\x88\x01\x01\x12A\n\x1acompaction_token_threshold\x18\x03 \x01(\x05H\x02R\x18compactionTokenThreshold\x88\x01\x01\x12?\n\x0emax_wall_clock\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClock\x12&\n\x0fmax_cost_amount\x18\x05 \x01(\tR\rmaxCostAmount\x12*\n\x11max_cost_currency\x18\x06 \x01(\tR\x0fmaxCostCurrencyB\x11\n\x0f_max_iterationsB\r\n\x0b_max_tokensB\x1d\n\x1b_compaction_token_threshold"\x91\x01\n\x0fTranscriptEntry\x12\x10\n\x03seq\x18\x01 \x01(\x05R\x03seq\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x129\n\ncreated_at\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x18\n\x07message\x18\x04 \x01(\tR\x07message"1\n\x10GetRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId"L\n\x11GetRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xc2\x01\n\x15ReadTranscriptRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x12\n\x04last\x18\x02 \x01(\x05R\x04last\x12\x19\n\x08from_seq\x18\x03 \x01(\x05R\x07fromSeq\x12\x1d\n\npage_token\x18\x04 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x05 \x01(\x05R\x08pageSize\x12\x1f\n\x0bwith_record\x18\x06 \x01(\x08R\nwithRecord"\x85\x02\n\x16ReadTranscriptResponse\x12;\n\x07entries\x18\x01 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x12\x18\n\x07version\x18\x02 \x01(\x03R\x07version\x12&\n\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x127\n\x06record\x18\x04 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x05 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn"\xeb\x01\n\x12ListRecordsRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12H\n\x06labels\x18\x02 \x03(\x0b20.aimon.session.v1.ListRecordsRequest.LabelsEntryR\x06labels\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x04 \x01(\x05R\x08pageSize\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"x\n\x13ListRecordsResponse\x129\n\x07records\x18\x01 \x03(\x0b2\x1f.aimon.session.v1.SessionRecordR\x07records\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"1\n\x10GetStatusRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId"\xa3\x02\n\x11GetStatusResponse\x12\x16\n\x06holder\x18\x01 \x01(\tR\x06holder\x12D\n\x10lease_expires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0eleaseExpiresAt\x129\n\x0crunning_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x0brunningTurn\x12>\n\rlast_event_at\x18\x04 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0blastEventAt\x12\x1f\n\x0bqueue_depth\x18\x05 \x01(\x05R\nqueueDepth\x12\x14\n\x05fence\x18\x06 \x01(\x03R\x05fence"w\n\x13RequestYieldRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05force\x18\x02 \x01(\x08R\x05force\x12\x1e\n\x08if_fence\x18\x03 \x01(\x03H\x00R\x07ifFence\x88\x01\x01B\x0b\n\t_if_fence"\x16\n\x14RequestYieldResponse"p\n\x13DeleteRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12(\n\rif_generation\x18\x02 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01B\x10\n\x0e_if_generation"\x16\n\x14DeleteRecordResponse"\x82\x01\n\x0cExportedTurn\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\'\n\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\x12\x1d\n\nhand_backs\x18\x03 \x01(\x05R\thandBacks"S\n\x13ExportRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken"\xa4\x03\n\x14ExportRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x02 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn\x123\n\tlost_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lostTurn\x12&\n\x0fresumed_turn_id\x18\x04 \x01(\tR\rresumedTurnId\x12&\n\x0frunning_turn_id\x18\x05 \x01(\tR\rrunningTurnId\x12;\n\x07entries\x18\x06 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x124\n\x05turns\x18\x07 \x03(\x0b2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12&\n\x0fnext_page_token\x18\x08 \x01(\tR\rnextPageToken"\xfc\x03\n\x13ImportRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x1b\n\timport_id\x18\x02 \x01(\tR\x08importId\x127\n\x06record\x18\x03 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x04 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn\x12)\n\x10transcript_bytes\x18\x05 \x01(\x03R\x0ftranscriptBytes\x12;\n\x07entries\x18\x06 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x123\n\tlost_turn\x18\x07 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lostTurn\x12&\n\x0fresumed_turn_id\x18\x08 \x01(\tR\rresumedTurnId\x12\x1d\n\nturn_count\x18\t \x01(\x05R\tturnCount\x124\n\x05turns\x18\n \x03(\x0b2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12!\n\x0cturns_before\x18\x0b \x01(\x05R\x0bturnsBefore"z\n\x14ImportRecordResponse\x12\x1a\n\x08complete\x18\x01 \x01(\x08R\x08complete\x12!\n\x0cstored_turns\x18\x02 \x01(\x05R\x0bstoredTurns\x12#\n\rskipped_turns\x18\x03 \x01(\x05R\x0cskippedTurns2\x8c\x06\n\rRecordService\x12Y\n\tGetRecord\x12".aimon.session.v1.GetRecordRequest\x1a#.aimon.session.v1.GetRecordResponse"\x03\x90\x02\x01\x12h\n\x0eReadTranscript\x12\'.aimon.session.v1.ReadTranscriptRequest\x1a(.aimon.session.v1.ReadTranscriptResponse"\x03\x90\x02\x01\x12_\n\x0bListRecords\x12$.aimon.session.v1.ListRecordsRequest\x1a%.aimon.session.v1.ListRecordsResponse"\x03\x90\x02\x01\x12Y\n\tGetStatus\x12".aimon.session.v1.GetStatusRequest\x1a#.aimon.session.v1.GetStatusResponse"\x03\x90\x02\x01\x12]\n\x0cRequestYield\x12%.aimon.session.v1.RequestYieldRequest\x1a&.aimon.session.v1.RequestYieldResponse\x12]\n\x0cDeleteRecord\x12%.aimon.session.v1.DeleteRecordRequest\x1a&.aimon.session.v1.DeleteRecordResponse\x12]\n\x0cExportRecord\x12%.aimon.session.v1.ExportRecordRequest\x1a&.aimon.session.v1.ExportRecordResponse\x12]\n\x0cImportRecord\x12%.aimon.session.v1.ImportRecordRequest\x1a&.aimon.session.v1.ImportRecordResponseb\x06proto3',
     [
         turn_pb.desc(),
         duration_pb.desc(),
@@ -961,6 +1175,9 @@ _DESC = file_desc(
         "RequestYieldResponse": RequestYieldResponse,
         "DeleteRecordRequest": DeleteRecordRequest,
         "DeleteRecordResponse": DeleteRecordResponse,
+        "ExportedTurn": ExportedTurn,
+        "ExportRecordRequest": ExportRecordRequest,
+        "ExportRecordResponse": ExportRecordResponse,
         "ImportRecordRequest": ImportRecordRequest,
         "ImportRecordResponse": ImportRecordResponse,
     },

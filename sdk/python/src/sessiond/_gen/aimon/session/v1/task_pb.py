@@ -178,8 +178,7 @@ class PutTaskRequest(Message[_PutTaskRequestFields]):
             optional aimon.session.v1.Task task = 1;
             ```
         if_absent:
-            Fail with TASK_EXISTS rather than replace a task. Only a put of the same id
-            that reaches another replica at the same moment can still be replaced.
+            Fail with TASK_EXISTS rather than replace a task.
 
             ```proto
             bool if_absent = 2;
