@@ -5,7 +5,7 @@ import json
 import sys
 import traceback
 from collections import defaultdict
-from contextlib import aclosing
+from contextlib import aclosing, nullcontext
 
 from opentelemetry import context, propagate, trace
 
@@ -68,6 +68,8 @@ class Driver:
                     command["agent"],
                     concurrency=command.get("concurrency"),
                     budget=sessiond.ExecutionBudget(max_tokens=command.get("maxTokens")),
+                    new_runtime=lambda runtime_id: nullcontext(runtime_id.discriminator),
+                    discriminator=lambda record: record.labels.get("region", ""),
                     **{name: command[field] / 1000 for field, name in WORKER_TIMES.items() if field in command},
                 )
             case "run":
@@ -127,6 +129,8 @@ class Driver:
             resumes=turn.resumes,
             history=list(turn.history),
             state=turn.state,
+            labels=turn.record.labels,
+            runtime=turn.runtime,
             traceId=trace.format_trace_id(span.trace_id) if span.is_valid else "",
         )
         for step in json.loads(turn.input):

@@ -83,8 +83,8 @@ async def test_a_turn_refuses_wrong_types_and_late_calls(worker, name):
     async with worker.begin_turn(name, "") as turn:
         with pytest.raises(TypeError, match=r"json\.dumps"):
             turn.history.append({"role": "user"})
-        with pytest.raises(sessiond.InvalidFieldError, match="UTF-8"):
-            await turn.emit("\ud800")
+        with pytest.raises(TypeError, match="an event is a str"):
+            await turn.emit(b"bytes")
     for late in (lambda: turn.emit(""), turn.checkpoint):
         with pytest.raises(sessiond.TurnNotRunningError):
             await late()

@@ -4,9 +4,11 @@ import asyncio
 import itertools
 import json
 import socket
+import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import pyqwest
 import pytest
 import trustme
 
@@ -60,8 +62,6 @@ async def test_a_stream_outlasts_silence(url, client, name):
 
 async def test_what_cannot_be_sent_is_refused_at_once(client, name):
     with pytest.raises(sessiond.InvalidFieldError):
-        await client.submit(name, name, "\ud800")
-    with pytest.raises(sessiond.InvalidFieldError):
         await client.submit(name, name, {"not": "text"})
     with pytest.raises(sessiond.TooLargeError):
         await client.submit(name, name, "x" * (17 << 20))
@@ -73,7 +73,7 @@ async def test_an_error_has_its_code(client, url, name):
     async with sessiond.Client(f"{url}/elsewhere") as astray:
         for call, code in (
             (lambda: client.get_record(name), sessiond.Code.NOT_FOUND),
-            (lambda: client.submit(name, name, "\ud800"), sessiond.Code.INVALID_ARGUMENT),
+            (lambda: client.submit("\ud800", name, ""), sessiond.Code.INVALID_ARGUMENT),
             (lambda: astray.get_record(name), sessiond.Code.UNIMPLEMENTED),
         ):
             with pytest.raises(sessiond.SessiondError) as raised:
@@ -122,8 +122,16 @@ def test_a_private_authority(serve, tmp_path, name):
     authority, pem = trustme.CA(), tmp_path / "server.pem"
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
     with serve("--tls-cert-file", pem, "--tls-key-file", pem) as (_, address):
-        with sessiond.BlockingClient(f"https://{address}", tls_ca_cert=authority.cert_pem.bytes()) as client:
-            assert client.submit(name, name, "private").input == "private"
+        trusted = authority.cert_pem.bytes()
+        for options in (
+            {"tls_ca_cert": trusted},
+            {"ssl_context": ssl.create_default_context(cadata=trusted.decode())},
+            {"http_client": pyqwest.Client(pyqwest.HTTPTransport(tls_ca_cert=trusted))},
+        ):
+            with sessiond.BlockingClient(f"https://{address}", **options) as client:
+                assert client.submit(name, name, "private").input == "private"
+        with pytest.raises(ValueError, match="tls_ca_cert holds no PEM"):
+            sessiond.BlockingClient(tls_ca_cert=b"")
         with (
             sessiond.BlockingClient(f"https://{address}", retry_timeout=0) as client,
             pytest.raises(sessiond.UnavailableError, match="certificate"),

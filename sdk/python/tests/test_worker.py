@@ -90,7 +90,7 @@ async def test_a_handler_that_ignores_its_cancellation_is_left_behind(client, na
 
     worker = sessiond.Worker(client, name, shutdown_grace=0)
     run = asyncio.create_task(worker.run(handler))
-    turn = await client.submit(name, name, "")
+    turn = await client.submit(name, name, "", max_attempts=2)
     await started.wait()
     worker.stop()
     with pytest.RaisesGroup(pytest.RaisesExc(RuntimeError, match="ignored their cancellation")):
@@ -102,6 +102,44 @@ async def test_a_handler_that_ignores_its_cancellation_is_left_behind(client, na
 
     async with running(client, name, finish):
         assert (await client.wait(name, turn.turn_id)).answer == "second"
+
+
+@pytest.mark.parametrize("begun", [True, False])
+async def test_a_shutdown_hands_back_only_a_turn_that_no_handler_has_seen(client, name, begun):
+    stuck = asyncio.Event()
+
+    async def hang(_):
+        stuck.set()
+        await asyncio.Event().wait()
+
+    @asynccontextmanager
+    async def connect(_):
+        yield None if begun else await hang(None)
+
+    async with running(client, name, hang, shutdown_grace=0, new_runtime=connect):
+        turn = await client.submit(name, name, "")
+        await stuck.wait()
+    turn = await client.get_turn(name, turn.turn_id)
+    expected = (TurnState.HOLDER_LOST, "SHUTDOWN") if begun else (TurnState.QUEUED, None)
+    assert (turn.state, turn.error and turn.error.reason) == expected
+
+
+async def test_each_turn_and_its_tasks_run_on_the_runtime_of_its_own_labels(client, name):
+    @asynccontextmanager
+    async def connect(runtime_id):
+        yield runtime_id.discriminator
+
+    async def handler(turn):
+        turn.state = turn.id
+        await turn.checkpoint()
+        task = await turn.start_task(lambda _: asyncio.sleep(0), name="task")
+        return f"{turn.runtime} {task.runtime} {turn.record.labels['region']}"
+
+    turns = [await client.submit(name, name, "", labels={"region": region}) for region in ("eu", "us")]
+    async with running(client, name, handler, new_runtime=connect, discriminator=lambda r: r.labels["region"]):
+        turns = [await client.wait(name, turn.turn_id) for turn in turns]
+        turns.append(await client.submit_and_wait(name, name, "", labels={"region": "asia"}))
+    assert [turn.answer for turn in turns] == ["eu eu eu", "us us us", "asia asia asia"]
 
 
 async def test_many_sessions_share_a_few_slots_and_seats(client, name, transcript):
@@ -132,7 +170,7 @@ async def test_many_sessions_share_a_few_slots_and_seats(client, name, transcrip
         (KeyError(), "ERROR", "KeyError"),
         (sessiond.SessiondError("no", reason="REFUSED"), "REFUSED", "no"),
         (sessiond.SessiondError("no", reason="two\nlines"), "ERROR", "no"),
-        (ValueError("\ud800" + "é" * 40_000), "ERROR", "?" + "é" * 32_767),
+        (ValueError("\ud800" + "é" * 40_000), "ERROR", "\ufffd" + "é" * 32_766),
         (asyncio.CancelledError(), "ERROR", "the handler was cancelled, though not by its worker"),
     ],
     ids=["no text", "own reason", "bad reason", "bad text", "stray cancellation"],

@@ -13,16 +13,17 @@ from ._failures import is_misconfiguration, is_refusal
 from ._gateways import Gateway
 from ._gen.aimon.session.v1.holder_pb import ClaimNextRequest, ClaimNextResponse, ClaimRequest, ClaimResponse
 from ._hold import RELEASE_TIMEOUT, Hold, release
-from ._host import Host, log
-from ._pool import Pool
+from ._host import Host
 from ._records import present
 from ._running_turn import Handler
 from ._serve import FAILURE_PAUSE, serve
 from ._trace import in_span
-from ._transport import pace, random_id
+from ._transport import log, pace, random_id
 
 
-async def claim_session(host: Host, session_id: str, wait: float, labels: dict[str, str]) -> Hold:
+async def claim_session(
+    host: Host, session_id: str, wait: float, labels: dict[str, str], if_generation: int | None = None
+) -> Hold:
     request_id, deadline = random_id(), time.monotonic() + wait
 
     async def claim(park: float) -> ClaimResponse:
@@ -34,6 +35,7 @@ async def claim_session(host: Host, session_id: str, wait: float, labels: dict[s
             lease=Duration.from_seconds(host.lease),
             wait=Duration.from_seconds(park),
             request_id=request_id,
+            if_generation=if_generation,
         )
         return await host.transport.call(Gateway.claim, request)
 
@@ -56,9 +58,9 @@ async def claim_session(host: Host, session_id: str, wait: float, labels: dict[s
 class Claimer:
     """Claims sessions for as long as the worker accepts them, and serves each in a task of its own."""
 
-    def __init__(self, host: Host, pool: Pool, handler: Handler) -> None:
+    def __init__(self, host: Host, handler: Handler) -> None:
         self._host = host
-        self._pool = pool
+        self._pool = host.pool
         self._handler = handler
         self._request_id = random_id()
 
@@ -104,7 +106,7 @@ class Claimer:
             self._host.spawn(_undo(self._host, self._claim))
             raise
         except SessiondError as error:
-            if is_misconfiguration(error) or not self._host.transport.reached:
+            if is_misconfiguration(error) or not self._host.transport.gateways.reached:
                 raise
             log.warning("cannot claim sessions; still trying: %s", error)
             if is_refusal(error):  # any other failure may have hidden a claim, which the same id reveals

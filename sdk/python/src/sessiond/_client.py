@@ -1,6 +1,7 @@
 """The caller's side."""
 
 import os
+import ssl
 import time
 from collections.abc import AsyncGenerator, Callable, Mapping
 from datetime import datetime
@@ -12,12 +13,14 @@ from protobuf.wkt import Duration
 from . import _records
 from ._errors import ImportingError, SessiondError, SessionNotFoundError
 from ._events import EventReader
-from ._gateways import Gateway, Gateways, new_http_transport
+from ._gateways import Gateway, Gateways
 from ._gen.aimon.session.v1 import record_pb, task_pb, turn_pb
 from ._gen.aimon.session.v1.record_pb import SessionRecord, TranscriptEntry
 from ._gen.aimon.session.v1.task_pb import Principal, Task, TaskState
 from ._gen.aimon.session.v1.turn_pb import OnBusy, Priority, Turn, TurnState
+from ._http import Connections, note_pyqwest_started, trusting
 from ._records import present
+from ._text import well_formed
 from ._transport import Transport, pace, random_id
 
 DEFAULT_URL = "http://127.0.0.1:7420"
@@ -37,8 +40,13 @@ class ClientOptions(TypedDict, total=False):
     """How long after its first failure a call is retried: by default 30, or 3 until a gateway has answered."""
     tls_ca_cert: bytes
     """The PEM certificates to trust, in place of the system's."""
+    ssl_context: ssl.SSLContext
+    """Your own TLS settings, as for a client certificate."""
     http_client: pyqwest.Client
-    """Sends the requests, and stays yours to close. Give it no timeout, since calls park."""
+    """Sends the requests, and stays yours to close. Give it no timeout, since calls park.
+
+    pyqwest does not survive a fork: once a process has made one, such calls in its children raise an error.
+    """
 
 
 class SubmitOptions(TypedDict, total=False):
@@ -71,31 +79,32 @@ class Client:
     """Calls one sessiond deployment, retrying through restarts. A retry never repeats an effect.
 
     `url` lists one gateway or several, with commas between. The default is $SESSIOND_URL, or else
-    http://127.0.0.1:7420. Making a client connects to nothing.
+    http://127.0.0.1:7420. Making a client connects to nothing, and a forked child makes connections of its own.
     """
 
     def __init__(self, url: str = "", **options: Unpack[ClientOptions]) -> None:
         _check_options(options, ClientOptions.__optional_keys__)
         if (call_timeout := options.get("call_timeout", 15)) <= 0:
             raise ValueError("call_timeout is not positive")
-        self._own_http: pyqwest.HTTPTransport | None = None
-        if (http_client := options.get("http_client")) is None:
-            self._own_http = new_http_transport(options.get("tls_ca_cert"))
-            http_client = pyqwest.Client(self._own_http)
-        elif "tls_ca_cert" in options:
-            raise ValueError("tls_ca_cert does not apply to your own http_client")
+        if len(given := [name for name in ("tls_ca_cert", "ssl_context", "http_client") if options.get(name)]) > 1:
+            raise ValueError(f"{given[0]} does not apply to your own {given[1]}")
+        pem = options.get("tls_ca_cert")
+        self._connections = Connections(options.get("ssl_context") if pem is None else trusting(pem))
+        http_client = options.get("http_client") or pyqwest.Client(self._connections)
+        if "http_client" in given:
+            note_pyqwest_started()
         self._transport = Transport(
             Gateways(url.strip() or os.environ.get("SESSIOND_URL", "").strip() or DEFAULT_URL, http_client),
             options.get("token", os.environ.get("SESSIOND_TOKEN", "")),
             call_timeout,
             options.get("retry_timeout"),
+            on_pyqwest="http_client" in given,
         )
 
     async def close(self) -> None:
         """Drop the client's connections. Close its workers first."""
-        self._transport.closed = True
-        if self._own_http is not None:
-            await self._own_http.aclose()
+        self._transport.gateways.closed = True
+        await self._connections.close()
 
     async def __aenter__(self) -> Self:
         return self
@@ -116,6 +125,7 @@ class Client:
         self, session_id: str, agent: str, input: str, options: SubmitOptions, wait: Duration | None
     ) -> Turn:
         _check_options(options, SubmitOptions.__optional_keys__)
+        input = well_formed(input)
         request = turn_pb.SubmitRequest(session_id=session_id, agent=agent, input=input, wait=wait, **options)
         request.idempotency_key = request.idempotency_key or random_id()
         return present((await self._transport.call(Gateway.submit, request)).turn)

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import overload
 
+from ._text import well_formed, well_formed_json
+
 
 class TranscriptBuffer(Sequence[str]):
     """A turn's working copy of the transcript. Each message is one JSON value as text, and is stored exactly."""
@@ -28,7 +30,7 @@ class TranscriptBuffer(Sequence[str]):
         for message in messages:
             if not isinstance(message, str):
                 raise TypeError(f"a message is JSON text, not a {type(message).__name__}: pass it through json.dumps")
-        self._messages[keep:] = messages
+        self._messages[keep:] = map(well_formed_json, messages)
         self._stored = min(self._stored, keep)
 
     def __len__(self) -> int:
@@ -77,8 +79,8 @@ class Draft:
             keep,
             self.history[keep:],
             truncates=keep != self._stored_count,
-            state=None if self.state == self._stored_state else self.state,
-            system_prompt=None if self.system_prompt == self._stored_prompt else self.system_prompt,
+            state=None if self.state == self._stored_state else well_formed(self.state),
+            system_prompt=None if self.system_prompt == self._stored_prompt else well_formed(self.system_prompt),
         )
 
     @contextmanager

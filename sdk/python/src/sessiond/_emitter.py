@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from . import _background
 from ._errors import SessiondError
 from ._limits import event_size
+from ._text import split_open_pair, well_formed
 
 # `emit` waits once this much does. With one more event of the largest size, it still fits in a request.
 _MAX_WAITING_EVENTS = 10_000
@@ -25,6 +26,7 @@ class Emitter:
         self._lock = threading.Lock()
         self._waiting: list[str] = []
         self._waiting_bytes = 0
+        self._half = ""  # the first half of a surrogate pair, held back for the event that has the second
         self._seq = 0  # of the first that waits
         self._sender: Future[None] | None = None
         self._error: SessiondError | None = None
@@ -33,15 +35,18 @@ class Emitter:
 
     def try_emit(self, event: str) -> bool:
         """Queue an event, unless there is no room."""
-        size = event_size(event)
+        if not isinstance(event, str):
+            raise TypeError(f"an event is a str, not a {type(event).__name__}")
+        text, half = split_open_pair(self._half + event)
+        size = event_size(text := well_formed(text))
         with self._lock:
             if self._error is not None:
                 raise self._error
             if len(self._waiting) >= _MAX_WAITING_EVENTS or self._waiting_bytes >= _MAX_WAITING_BYTES:
                 return False
-            self._waiting.append(event)
-            self._waiting_bytes += size
-            self._sender = self._sender or _background.submit(self._send_all())
+            self._half = half
+            if text or not half:
+                self._queue(text, size)
             return True
 
     async def progress(self) -> None:
@@ -51,6 +56,10 @@ class Emitter:
 
     async def flush(self) -> None:
         """Wait until every event is acknowledged, or raise why one was not."""
+        if self._half:
+            with self._lock:
+                last, self._half = well_formed(self._half), ""
+                self._queue(last, event_size(last))
         while self._sender is not None:
             await self.progress()
         if self._error is not None:
@@ -59,6 +68,11 @@ class Emitter:
     def abandon(self) -> None:
         if (sender := self._sender) is not None:
             sender.cancel()
+
+    def _queue(self, event: str, size: int) -> None:
+        self._waiting.append(event)
+        self._waiting_bytes += size
+        self._sender = self._sender or _background.submit(self._send_all())
 
     async def _send_all(self) -> None:
         while True:

@@ -7,7 +7,7 @@ from contextlib import aclosing
 from typing import cast
 
 from ._errors import SessiondError, UnauthenticatedError, UnavailableError
-from ._failures import TRANSIENT
+from ._failures import TRANSIENT, is_from_sessiond
 from ._gateways import Gateway
 from ._gen.aimon.session.v1.record_pb import GetStatusRequest
 from ._gen.aimon.session.v1.turn_pb import EventKind, EventsRequest, EventsResponse
@@ -16,6 +16,8 @@ from ._transport import Transport, pace, retry
 
 # A stream that lasted this long had been open, rather than refused.
 _SETTLED = 2
+# The same for one that sessiond did not end, since a proxy's read timeout can be as short as a second.
+_SETTLED_IF_CUT = 0.5
 
 _Stream = AsyncGenerator[EventsResponse, None]
 
@@ -31,7 +33,7 @@ class EventReader:
     async def read(self) -> _Stream:
         while not self._done:
             sent = time.monotonic()
-            if opened := await retry(self._transport.retry_window, self._open):
+            if opened := await retry(Gateway.events, self._transport.retry_window, self._open):
                 first, stream = opened
                 async with aclosing(stream):
                     yield first
@@ -60,8 +62,9 @@ class EventReader:
             self._refused = True
             if refused_before and time.monotonic() - opened < _SETTLED:
                 raise
-        except UnavailableError:
-            if time.monotonic() - opened < min(_SETTLED, transport.call_timeout):
+        except UnavailableError as error:
+            settled = _SETTLED if is_from_sessiond(error) else _SETTLED_IF_CUT
+            if time.monotonic() - opened < min(settled, transport.call_timeout):
                 raise
             await self._probe()
         return None
@@ -90,5 +93,5 @@ class EventReader:
                     raise UnavailableError(f"sessiond at {gateway.host} did not answer") from None
                 self._done = event is None or (bool(request.turn_id) and event.kind == EventKind.TURN_RESULT)
                 if event is not None:
-                    transport.reached, request.cursor = True, event.cursor
+                    transport.gateways.reached, request.cursor = True, event.cursor
                     yield event

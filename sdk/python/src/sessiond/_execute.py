@@ -6,17 +6,22 @@ from ._current import inside
 from ._draft import Edit
 from ._errors import LeaseLostError, LeaseUnconfirmedError, SessiondError, ShutdownError, TurnNotRunningError
 from ._failures import is_refusal
+from ._fork import ending_children
 from ._gateways import Gateway
 from ._gen.aimon.session.v1.holder_pb import CompleteTurnRequest
 from ._gen.aimon.session.v1.record_pb import Usage
 from ._gen.aimon.session.v1.turn_pb import Turn, TurnError, TurnState
 from ._hold import Hold
-from ._host import log
-from ._limits import as_note, is_id
+from ._limits import NOTE_BYTES, as_note, is_id
 from ._records import present
-from ._running_turn import Handler, RunningTurn
+from ._running_turn import Handler, RunningTurn, record_for
 from ._stage import Stage
+from ._text import well_formed
 from ._trace import end_turn_span, in_span, start_turn_span
+from ._transport import log
+
+# The commit that reports a refusal must be too small to be refused in its turn.
+_REFUSAL_BYTES = 512
 
 
 @dataclass
@@ -54,7 +59,6 @@ class _Attempt:
 
     async def run(self, handler: Handler) -> Turn:
         hold = self._hold
-        hold.handled = True
         answer, failure = "", None
         try:
             answer = await hold.host.guard(self._handle(handler))
@@ -67,7 +71,6 @@ class _Attempt:
         if self.given is not None:
             await self.given._stop_writes(over)
 
-        hold.handled = self.given is not None
         try:
             if hold.queued and isinstance(cause, ShutdownError):
                 raise cause
@@ -76,25 +79,26 @@ class _Attempt:
             with hold.held.scope():
                 ended = await self._complete(await self._conclude(answer, failure, cause))
         except ShutdownError:
-            # The turn is handed back. If a commit that was cut short did land, sessiond sees that first.
-            hold.handled = False
+            hold.cut_by_shutdown = True  # if a commit that was cut short did land, sessiond sees that first
             raise
-        hold.handled = False
+        hold.begun_turn_id = ""
         return ended
 
     async def _handle(self, handler: Handler) -> str:
         hold = self._hold
         with self._running.scope():
             await hold.stored.load()
-            runtime = await hold.host.runtimes.get(hold.stored.record)
+            runtime = await hold.host.runtimes.get(record_for(self._turn, hold.stored.record))
+            # Nothing is awaited from here to the call, so a turn that was handed back never reaches the handler.
             self._running.check()
             self.given = turn = RunningTurn(hold, self._turn, self._running, runtime)
-            with inside(turn):
+            hold.begun_turn_id = turn.id
+            with inside(turn), ending_children():
                 answer = await handler(turn)
         answer = turn.answer if answer is None else answer
         if not isinstance(answer, str):
             raise TypeError(f"an answer is a str, not a {type(answer).__name__}")
-        return answer
+        return well_formed(answer)
 
     async def _conclude(self, answer: str, failure: Exception | None, cause: SessiondError | None) -> _Ending:
         ending, turn = _Ending(answer=answer), self.given
@@ -123,7 +127,7 @@ class _Attempt:
             hold.held.check()
             log.warning("cannot commit the turn %s; failing it: %s", self._turn.turn_id, error)
             hold.stored.trusted &= is_refusal(error)  # it may have landed, and the repeat then returns that outcome
-            failure = _turn_error(error, "commit the turn: ")
+            failure = _turn_error(error, "commit the turn: ", _REFUSAL_BYTES)
         return await self._commit(_Ending(TurnState.FAILED, error=failure, usage=ending.usage))
 
     async def _commit(self, ending: _Ending) -> Turn:
@@ -146,6 +150,6 @@ class _Attempt:
         return present(reply.turn)
 
 
-def _turn_error(failure: Exception, prefix: str = "") -> TurnError:
+def _turn_error(failure: Exception, prefix: str = "", limit: int = NOTE_BYTES) -> TurnError:
     reason = failure.reason if isinstance(failure, SessiondError) and is_id(failure.reason) else "ERROR"
-    return TurnError(reason=reason, message=as_note(prefix + (str(failure) or type(failure).__name__)))
+    return TurnError(reason=reason, message=as_note(prefix + (str(failure) or type(failure).__name__), limit))

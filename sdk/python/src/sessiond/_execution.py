@@ -10,12 +10,14 @@ from . import _background
 from ._budget import BudgetTracker, ExecutionBudget
 from ._current import current_turns
 from ._errors import SessiondError, ShutdownError, TaskEndedError, TaskNotFoundError
+from ._fork import ending_children
 from ._gateways import Gateway
 from ._gen.aimon.session.v1 import task_pb
 from ._gen.aimon.session.v1.task_pb import Principal, Task, TaskState
-from ._host import Host, log
+from ._host import Host
 from ._stage import Stage
-from ._transport import random_id
+from ._text import well_formed
+from ._transport import log, random_id
 
 TaskFunc = Callable[["Execution"], Awaitable[object]]
 
@@ -67,8 +69,8 @@ class Execution:
             session_id=self.invoking_session_id,
             execution_id=self.id,
             state=TaskState.RUNNING,
-            name=name,
-            description=description,
+            name=well_formed(name),
+            description=well_formed(description),
             owner=owner,
             context_id=context_id,
         )
@@ -85,7 +87,7 @@ class Execution:
     async def _run(self, run: TaskFunc) -> None:
         async def work() -> None:
             current_turns.set({})
-            with self._running.scope():
+            with self._running.scope(), ending_children():
                 await run(self)
 
         self._running.end_with(self._host.working)
@@ -126,3 +128,4 @@ class Execution:
                 if isinstance(error, _OVER):
                     cancel(error)
                     return
+                log.warning("cannot report that the task %s is alive: %s", self.task_id, error)

@@ -28,6 +28,26 @@ def reason_of(failure: ConnectError) -> str:
     return info.reason if info is not None and info.domain == "sessiond" else ""
 
 
+def by_status(status: int | None) -> ConnectError | None:
+    """Return what an HTTP status means in a reply that is not sessiond's, or None if it says nothing.
+
+    Connect's own table gives most refusals the code of a cut connection, which would be retried for ever.
+    """
+    if status is None or status == 200:
+        return None
+    answer = f"HTTP status {status}"
+    if status == 413:
+        return ConnectError(
+            Code.RESOURCE_EXHAUSTED, f"a proxy refused the request with {answer}: its body limit must allow 16 MiB"
+        )
+    if status in (404, 501, 505):
+        return ConnectError(Code.UNIMPLEMENTED, answer)
+    if status in (408, 425, 429, 499) or status >= 500:  # 499 is Connect's status for a cancelled call
+        return ConnectError(Code.UNAVAILABLE, answer)
+    code = {401: Code.UNAUTHENTICATED, 403: Code.PERMISSION_DENIED}.get(status, Code.FAILED_PRECONDITION)
+    return ConnectError(code, f"a proxy or another server refused the request with {answer}")
+
+
 def translate(failure: ConnectError, gateway: str) -> SessiondError:
     """Return the error to raise from `failure`."""
     if reason := reason_of(failure):
@@ -46,6 +66,10 @@ def translate(failure: ConnectError, gateway: str) -> SessiondError:
             return TooLargeError(failure.message)
         case _:
             return SessiondError(failure.message, code=failure.code)
+
+
+def is_from_sessiond(error: SessiondError) -> bool:
+    return isinstance(error.__cause__, ConnectError) and bool(reason_of(error.__cause__))
 
 
 def is_refusal(error: BaseException) -> bool:

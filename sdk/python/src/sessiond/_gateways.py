@@ -42,22 +42,10 @@ class Gateways:
         if not self._all:
             raise ValueError("the URL is empty")
         self._turn = itertools.count(random.randrange(len(self._all)))
+        self.reached = False  # one has answered, so the URL is right
+        self.closed = False
 
     def pick(self) -> Gateway:
         now = time.monotonic()
         candidates = [gateway for gateway in self._all if gateway.shunned_until <= now] or self._all
         return candidates[next(self._turn) % len(candidates)]
-
-
-def new_http_transport(tls_ca_cert: bytes | None) -> pyqwest.HTTPTransport:
-    return pyqwest.HTTPTransport(
-        tls_ca_cert=tls_ca_cert,
-        tls_include_system_certs=tls_ca_cert is None,
-        # pyqwest sends no HTTP/2 pings, so every retry would share the one dead connection.
-        http_version=pyqwest.HTTPVersion.HTTP1,
-        pool_max_idle_per_host=4096,  # each live session parks two calls
-        connect_timeout=3,
-        use_system_dns=True,
-        follow_redirects=False,
-        enable_otel=False,  # or every parked call would be a trace
-    )

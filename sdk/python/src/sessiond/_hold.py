@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import functools
 import math
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -11,11 +12,11 @@ from ._errors import LeaseLostError, SessiondError, TurnInterruptedError
 from ._gateways import Gateway
 from ._gen.aimon.session.v1.holder_pb import ReleaseRequest, RenewResponse
 from ._gen.aimon.session.v1.record_pb import SessionRecord
-from ._host import Host, log
+from ._host import Host
 from ._lease import LeaseKeeper
 from ._replica import Replica
 from ._stage import Stage
-from ._transport import retry
+from ._transport import log, retry
 
 # How long a worker tries to undo a claim. The lease's expiry does it otherwise.
 RELEASE_TIMEOUT = 3
@@ -28,7 +29,8 @@ class Hold:
         self.claim = claim
         self.session_id = record.session_id
         self.queued = queued  # its turns come from the queue, and so can be handed back to it
-        self.handled = False  # a handler has had the running turn
+        self.begun_turn_id = ""  # the turn that a handler has been called for, until its commit is confirmed
+        self.cut_by_shutdown = False  # a turn was given up because the worker is closing
         self.stored = Replica(host.transport, claim, record)
         self.held = Stage(host.alive)  # until the lease is lost or released
         self.open = Stage(self.held, host.accepting)  # until no further turn may start
@@ -102,17 +104,21 @@ class Hold:
             self._idle.cancel()
             lost = isinstance(self.held.cause, LeaseLostError)
             self.held.end(cause)
-            # A NextTurn that was cancelled, or whose reply was lost, may have started a turn
-            # that nobody saw. Requeueing keeps that turn from ending HOLDER_LOST.
-            requeue = self.queued and not self.handled
-            if requeue or not lost:
-                await release(self.host, self.claim, requeue=requeue)
+            if self.queued and not self.begun_turn_id:
+                # A NextTurn that was cancelled, or whose reply was lost, may have started a turn
+                # that nobody saw. Requeueing keeps that turn from ending HOLDER_LOST.
+                await release(self.host, self.claim, requeue=True)
+            elif self.queued and self.cut_by_shutdown:
+                await release(self.host, self.claim, begun_turn_id=self.begun_turn_id)
+            elif not lost:
+                await release(self.host, self.claim)
 
 
-async def release(host: Host, claim: str, *, requeue: bool = False) -> None:
-    request = ReleaseRequest(claim=claim, requeue=requeue)
+async def release(host: Host, claim: str, *, requeue: bool = False, begun_turn_id: str = "") -> None:
+    request = ReleaseRequest(claim=claim, requeue=requeue, begun_turn_id=begun_turn_id)
+    attempt = functools.partial(host.transport.attempt, Gateway.release, request, RELEASE_TIMEOUT / 2)
     try:
         async with asyncio.timeout(RELEASE_TIMEOUT):
-            await retry(math.inf, lambda: host.transport.attempt(Gateway.release, request, RELEASE_TIMEOUT / 2))
+            await retry(Gateway.release, math.inf, attempt)
     except (SessiondError, TimeoutError) as error:
         log.warning("cannot release a session; its lease will expire: %r", error)

@@ -1,7 +1,6 @@
-"""What a worker's sessions and tasks share: its settings, and the stages of its shutdown."""
+"""What a worker's sessions and tasks share in one process: its settings, and the stages of its shutdown."""
 
 import asyncio
-import logging
 from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,13 +8,12 @@ from typing import Any, TypeVar
 
 from ._budget import ExecutionBudget
 from ._errors import SessiondError, ShutdownError
+from ._pool import Pool
 from ._runtimes import Runtimes
 from ._stage import Stage
 from ._transport import Transport
 
 T = TypeVar("T")
-
-log = logging.getLogger("sessiond")
 
 # How long cancelled turns and tasks have to return before the worker leaves them behind.
 _STOP_TIMEOUT = 5
@@ -24,6 +22,7 @@ _STOP_TIMEOUT = 5
 @dataclass(kw_only=True)
 class Host:
     transport: Transport
+    pool: Pool
     runtimes: Runtimes
     agent: str
     holder: str
@@ -39,6 +38,7 @@ class Host:
         self.accepting = Stage(self.working)  # sessions are claimed and turns started
         self._active: set[asyncio.Task[Any]] = set()
         self._abandoned: set[asyncio.Task[Any]] = set()
+        self._closing: asyncio.Task[None] | None = None
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Start work that the shutdown waits for."""
@@ -61,13 +61,14 @@ class Host:
             raise SessiondError("the handler was cancelled, though not by its worker")
         return task.result()
 
-    def stop_accepting(self) -> ShutdownError:
-        cause = ShutdownError("the worker is shutting down")
-        self.accepting.end(cause)
-        return cause
+    def begin_closing(self) -> asyncio.Task[None]:
+        if self._closing is None:
+            cause = ShutdownError("the worker is shutting down")
+            self.accepting.end(cause)
+            self._closing = asyncio.create_task(self._shut_down(cause))
+        return self._closing
 
-    async def shut_down(self) -> None:
-        cause = self.stop_accepting()
+    async def _shut_down(self, cause: ShutdownError) -> None:
         await self._drain(self.shutdown_grace)
         self.working.end(cause)
         await self._drain(_STOP_TIMEOUT)

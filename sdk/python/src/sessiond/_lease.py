@@ -47,7 +47,7 @@ class LeaseKeeper:
             # The reply is due with a third of the confirmed lease left, for retries.
             self._wait = min(max(self._left() - third, 0), third)
             try:
-                reply = await retry(math.inf, self._renew)
+                reply = await retry(Gateway.renew, math.inf, self._renew)
             except LeaseLostError:
                 raise
             except SessiondError:

@@ -6,6 +6,7 @@ from typing import Any
 from protobuf import Message
 
 from ._errors import InvalidFieldError, TooLargeError
+from ._text import well_formed
 
 TEXT_BYTES = 4 << 20
 NOTE_BYTES = 64 << 10
@@ -27,13 +28,7 @@ def check_request(request: Message[Any]) -> None:
 
 def event_size(event: str) -> int:
     """Return the bytes of an event that sessiond will accept."""
-    if not isinstance(event, str):
-        raise TypeError(f"an event is a str, not a {type(event).__name__}")
-    try:
-        size = len(event.encode())
-    except UnicodeEncodeError as error:
-        raise InvalidFieldError(f"the event is not valid UTF-8: {error}") from error
-    if size > TEXT_BYTES:
+    if (size := len(event.encode())) > TEXT_BYTES:
         raise TooLargeError(f"the event is {size} bytes long, over the limit of {TEXT_BYTES}")
     return size
 
@@ -42,6 +37,6 @@ def is_id(text: str) -> bool:
     return all(unicodedata.category(c) not in ("Cc", "Cs") for c in text) and 0 < len(text.encode()) <= ID_BYTES
 
 
-def as_note(text: str) -> str:
+def as_note(text: str, limit: int = NOTE_BYTES) -> str:
     """Make any text fit to be a turn's error message."""
-    return text.encode(errors="replace")[:NOTE_BYTES].decode(errors="ignore")
+    return well_formed(text).encode()[:limit].decode(errors="ignore")

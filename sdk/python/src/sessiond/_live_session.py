@@ -13,6 +13,7 @@ from ._current import inside
 from ._errors import SessiondError, TurnEndedError, TurnInterruptedError, error_for
 from ._execute import execute
 from ._failures import is_refusal
+from ._fork import ending_children
 from ._gateways import Gateway
 from ._gen.aimon.session.v1.holder_pb import BeginTurnRequest
 from ._gen.aimon.session.v1.record_pb import SessionRecord
@@ -21,6 +22,7 @@ from ._hold import Hold
 from ._records import present
 from ._running_turn import Handler, RunningTurn
 from ._stage import Stage, finish
+from ._text import well_formed
 from ._trace import in_span
 from ._transport import random_id
 
@@ -75,7 +77,7 @@ class LiveSession:
             if not entered.done():
                 raise TurnEndedError(run.result())
             turn, span = entered.result()
-            with turn._running.scope(), in_span(span), inside(turn):
+            with turn._running.scope(), in_span(span), inside(turn), ending_children():
                 yield turn
         except BaseException as error:
             if isinstance(error, Exception):
@@ -92,7 +94,8 @@ class LiveSession:
             raise error_for(present(ended.error).reason, present(ended.error).message)
 
     async def _run(self, input: str, key: str, resumes: str, handler: Handler, caller: Stage) -> Turn:
-        hold = self._hold
+        hold, input = self._hold, well_formed(input)
+        hold.host.transport.check_owner()
         request = BeginTurnRequest(claim=hold.claim, input=input, idempotency_key=key or random_id(), resumes=resumes)
         async with hold.working(caller):
             # The caller cannot cancel this call: that could leave a running turn that nobody knows of.

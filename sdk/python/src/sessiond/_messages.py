@@ -2,6 +2,8 @@
 
 import json
 
+from ._text import well_formed_json
+
 
 def user_message(text: str) -> str:
     """Return a user's message of one text block."""
@@ -18,5 +20,4 @@ def _text_message(role: str, text: str) -> str:
 
 
 def to_json(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    return text.encode(errors="backslashreplace").decode()  # a lone surrogate becomes its JSON escape
+    return well_formed_json(json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":")))

@@ -25,6 +25,13 @@ Handler = Callable[["RunningTurn"], Awaitable[str | None]]
 """Runs one turn and returns its answer. Returning commits the turn's changes, and raising drops them."""
 
 
+def record_for(turn: Turn, stored: SessionRecord) -> SessionRecord:
+    """Return a copy of the record with the turn's labels, which the holder's copy may not have yet."""
+    record = copy.deepcopy(stored)
+    record.labels.update(turn.labels)
+    return record
+
+
 class RunningTurn:
     """One attempt at a turn. The methods that reach sessiond retry for as long as the lease lives."""
 
@@ -47,6 +54,7 @@ class RunningTurn:
         """The turn as it ended, once it is committed."""
 
         self._hold = hold
+        self._turn = turn
         self._transport = hold.host.transport
         self._running = running
         self._active = Stage(hold.held)  # until the handler returns
@@ -80,8 +88,8 @@ class RunningTurn:
 
     @property
     def record(self) -> SessionRecord:
-        """The session's record as last stored, with its labels and totals."""
-        return copy.deepcopy(self._hold.stored.record)
+        """The session's record as last stored, with the labels that this turn was submitted under."""
+        return record_for(self._turn, self._hold.stored.record)
 
     @property
     def cancel_cause(self) -> SessiondError | None:
@@ -101,7 +109,9 @@ class RunningTurn:
 
         This waits only while several megabytes do. If sessiond refuses a batch, later calls raise that error
         and the turn fails with it, so that no reader misses events unawares.
+        If the text ends with the first half of a surrogate pair, that half goes out with the next event.
         """
+        self._transport.check_owner()
         await asyncio.sleep(0)  # lets a cancellation reach a handler that only emits
         self._active.check()
         with self._hold.observing():
@@ -161,9 +171,13 @@ class RunningTurn:
         self, run: TaskFunc, *, name: str, description: str = "", owner: Principal | None = None, context_id: str = ""
     ) -> Execution:
         """Register a background task, run it and send its heartbeats. It outlives the turn, but not the worker."""
-        self._active.check()
+        self._check_active()
         execution = Execution(self._hold.host, self.session_id, self.budget.budget, self.runtime)
         return await execution._start(run, name, description, owner, context_id)
+
+    def _check_active(self) -> None:
+        self._transport.check_owner()
+        self._active.check()
 
     async def _send_events(self, seq: int, events: list[str]) -> None:
         request = holder_pb.EmitRequest(claim=self._hold.claim, turn_id=self.id, events=events, seq=seq)
@@ -175,6 +189,7 @@ class RunningTurn:
 
     @asynccontextmanager
     async def _writing(self) -> AsyncIterator[None]:
+        self._check_active()
         with self._active.scope(), self._hold.observing():
             async with self._write_lock:
                 yield

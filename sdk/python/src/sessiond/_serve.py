@@ -9,11 +9,10 @@ from ._gateways import Gateway
 from ._gen.aimon.session.v1.holder_pb import NextTurnRequest
 from ._gen.aimon.session.v1.turn_pb import Turn
 from ._hold import Hold
-from ._host import log
 from ._pool import Pool
 from ._running_turn import Handler
 from ._stage import Stage
-from ._transport import pace
+from ._transport import log, pace
 
 # The pause after a claim has failed for longer than its retries, or has proved of no use.
 FAILURE_PAUSE = 1

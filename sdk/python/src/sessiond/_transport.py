@@ -2,7 +2,9 @@
 
 import asyncio
 import copy
+import logging
 import math
+import os
 import random
 import secrets
 import time
@@ -11,17 +13,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from connectrpc.client import ResponseMetadata
 from connectrpc.code import Code
 from connectrpc.errors import ConnectError
 from protobuf import Message
 from protobuf.wkt import Duration
 
-from ._errors import SessiondError, TooManyParkedError, UnauthenticatedError, UnavailableError
-from ._failures import TRANSIENT, reason_of, retry_delay, translate
+from ._errors import LeaseLostError, SessiondError, TooManyParkedError, UnauthenticatedError, UnavailableError
+from ._failures import TRANSIENT, by_status, reason_of, retry_delay, translate
 from ._gateways import Gateway, Gateways
 from ._gen.aimon.session.v1.record_pb import ListRecordsRequest, ListRecordsResponse
 from ._gen.aimon.session.v1.task_pb import ListTasksRequest, ListTasksResponse
 from ._gen.aimon.session.v1.turn_pb import ListTurnsRequest, ListTurnsResponse
+from ._http import check_pyqwest_usable
 from ._limits import check_request
 from ._trace import trace_headers
 
@@ -36,6 +40,11 @@ Reply_co = TypeVar("Reply_co", covariant=True)
 MIN_POLL_INTERVAL = 0.1
 _FIRST_CONTACT_RETRY_TIMEOUT = 3
 _RETRY_TIMEOUT = 30
+# A call that keeps failing is logged after the first of these times, and then at the second's interval.
+_FIRST_WARNING = 5
+_WARNING_INTERVAL = 30
+
+log = logging.getLogger("sessiond")
 
 
 class Method(Protocol[Request_contra, Reply_co]):
@@ -50,14 +59,18 @@ class Transport:
     token: str | Callable[[], str]
     call_timeout: float
     retry_timeout: float | None
-    reached: bool = False  # a gateway has answered, so the URL is right
-    closed: bool = False
+    on_pyqwest: bool  # the requests go through the caller's own HTTP client
+    owner: int | None = None  # the id of the only process that may call, if the calls carry a worker's claims
+
+    def check_owner(self) -> None:
+        if self.owner is not None and self.owner != os.getpid():
+            raise LeaseLostError("the claim belongs to the process that this one was forked from")
 
     @property
     def retry_window(self) -> float:
         if self.retry_timeout is not None:
             return self.retry_timeout
-        return _RETRY_TIMEOUT if self.reached else _FIRST_CONTACT_RETRY_TIMEOUT
+        return _RETRY_TIMEOUT if self.gateways.reached else _FIRST_CONTACT_RETRY_TIMEOUT
 
     @property
     def park(self) -> Duration:
@@ -83,7 +96,7 @@ class Transport:
                     request.clear_field("wait")
                 raise
 
-        return await retry(self.retry_window if window is None else window, attempt)
+        return await retry(method, self.retry_window if window is None else window, attempt)
 
     async def persist(self, method: Method[Request, T], request: Request) -> T:
         """Retry until cancelled."""
@@ -108,12 +121,15 @@ class Transport:
         except TimeoutError:
             gateway.shun(hung=True)
             raise UnavailableError(f"sessiond at {gateway.host} did not answer in {seconds:.3g} seconds") from None
-        self.reached = True
+        self.gateways.reached = True
         return reply
 
     async def headers(self) -> dict[str, str]:
-        if self.closed:
+        if self.gateways.closed:
             raise SessiondError("the client is closed")
+        self.check_owner()
+        if self.on_pyqwest:
+            check_pyqwest_usable()
         try:
             token = (self.token if isinstance(self.token, str) else await asyncio.to_thread(self.token)).strip(
                 "\ufeff \t\r\n"
@@ -127,30 +143,36 @@ class Transport:
     @contextmanager
     def translating(self, gateway: Gateway) -> Iterator[None]:
         try:
-            yield
+            with ResponseMetadata() as response:
+                yield
         except ConnectError as failure:
             if isinstance(failure.__cause__, asyncio.CancelledError):  # Connect wraps it
                 raise failure.__cause__ from None
             if reason_of(failure):
-                self.reached = True
-            else:
-                gateway.shun(hung=failure.code == Code.DEADLINE_EXCEEDED)
-            raise translate(failure, gateway.host) from failure
+                self.gateways.reached = True
+                raise translate(failure, gateway.host) from failure
+            gateway.shun(hung=failure.code == Code.DEADLINE_EXCEEDED)
+            cause = by_status(response.http_status) or failure
+            raise translate(cause, gateway.host) from cause
 
 
-async def retry(window: float, attempt: Callable[[], Awaitable[T]]) -> T:
+async def retry(method: Callable[..., object], window: float, attempt: Callable[[], Awaitable[T]]) -> T:
     """Repeat while the failure is transient.
 
     The window opens at the first failure, or else a call that had been parked for long would get no retry.
     """
-    deadline, backoff = math.inf, 0.025
+    since, warn_after, backoff = math.inf, float(_FIRST_WARNING), 0.025
     while True:
         try:
             return await attempt()
         except TRANSIENT as error:
-            deadline = min(deadline, time.monotonic() + window)
-            if time.monotonic() >= deadline:
+            since = min(since, now := time.monotonic())
+            if (failing := now - since) >= window:
                 raise
+            if failing >= warn_after:
+                name = method.__name__.title().replace("_", "")
+                log.warning("%s has failed for %d seconds; still trying: %s", name, failing, error)
+                warn_after = failing + _WARNING_INTERVAL
             # The jitter keeps calls that were refused together from coming back together.
             await asyncio.sleep((retry_delay(error) + backoff) * random.uniform(1, 1.5))
             backoff = min(2 * backoff, 0.75)

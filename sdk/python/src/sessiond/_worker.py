@@ -1,6 +1,6 @@
 """The worker's public face."""
 
-import asyncio
+import dataclasses
 import os
 import socket
 from collections.abc import AsyncIterator, Mapping
@@ -10,6 +10,7 @@ from typing import Self
 from ._budget import ExecutionBudget
 from ._claim import Claimer, claim_session
 from ._client import Client
+from ._fork import PerProcess, ending_children
 from ._host import Host
 from ._limits import ID_BYTES, MAX_LEASE, MIN_LEASE, is_id
 from ._live_session import LiveSession
@@ -22,7 +23,8 @@ from ._stage import finish
 class Worker:
     """Runs one agent's turns: those that callers submit, and those that its own process begins.
 
-    It belongs to the event loop that first uses it, and borrows its client. Times are in seconds.
+    It belongs to the event loop that first uses it, and borrows its client. In a forked child it starts afresh,
+    with none of the parent's sessions, tasks or runtimes. Times are in seconds.
 
     Args:
         holder: Names the worker in a session's status. The default is HOST:PID.
@@ -36,7 +38,7 @@ class Worker:
         budget: Limits each turn of the sessions that have no override.
         new_runtime: Given an `AgentRuntimeId`, returns an async context manager for what the agent's sessions share.
             It is entered when a turn first needs it, and left when the worker closes.
-        discriminator: Picks one of the runtimes for a session. Without it all sessions share one.
+        discriminator: Picks one of the runtimes for each turn, given its `record`. Without it all sessions share one.
     """
 
     def __init__(
@@ -55,12 +57,11 @@ class Worker:
         new_runtime: NewRuntime | None = None,
         discriminator: Discriminator | None = None,
     ) -> None:
-        holder = holder or f"{socket.gethostname()}:{os.getpid()}"
         seats = max(256, concurrency or 0) if max_live_sessions is None else max_live_sessions
         slots = min(64, seats) if concurrency is None else concurrency
         if not isinstance(client, Client):
             raise TypeError(f"a worker needs a sessiond.Client, not a {type(client).__name__}")
-        if not (is_id(agent) and is_id(holder)):
+        if not (is_id(agent) and (not holder or is_id(holder))):
             raise ValueError(f"agent and holder must each be 1 to {ID_BYTES} bytes, with no control character")
         if not 0 < slots <= seats:
             raise ValueError(f"concurrency is {slots}, not between 1 and max_live_sessions ({seats})")
@@ -68,19 +69,26 @@ class Worker:
             raise ValueError(f"lease is {lease}, not between {MIN_LEASE} and {MAX_LEASE} seconds")
         if idle_release <= 0 or task_heartbeat <= 0:
             raise ValueError("idle_release and task_heartbeat must be positive")
-        self._pool = Pool(slots, seats)
-        self._host = Host(
-            transport=client._transport,
-            runtimes=Runtimes(agent, new_runtime, discriminator),
-            agent=agent,
-            holder=holder,
-            lease=lease,
-            idle_release=idle_release,
-            shutdown_grace=shutdown_grace,
-            task_heartbeat=task_heartbeat,
-            budget=budget or ExecutionBudget(),
-        )
-        self._closing: asyncio.Task[None] | None = None
+
+        def new_host() -> Host:
+            return Host(
+                transport=dataclasses.replace(client._transport, owner=os.getpid()),
+                pool=Pool(slots, seats),
+                runtimes=Runtimes(agent, new_runtime, discriminator),
+                agent=agent,
+                holder=holder or f"{socket.gethostname()}:{os.getpid()}",
+                lease=lease,
+                idle_release=idle_release,
+                shutdown_grace=shutdown_grace,
+                task_heartbeat=task_heartbeat,
+                budget=budget or ExecutionBudget(),
+            )
+
+        self._hosts = PerProcess(new_host)
+
+    @property
+    def _host(self) -> Host:
+        return self._hosts.get()
 
     async def run(self, handler: Handler) -> None:
         """Claim the agent's sessions that have input and run their turns, until stopped or cancelled. Then close.
@@ -89,7 +97,7 @@ class Worker:
         """
         self._host.accepting.check()
         try:
-            await finish(self._host.spawn(Claimer(self._host, self._pool, handler).run()), self.stop)
+            await finish(self._host.spawn(Claimer(self._host, handler).run()), self.stop)
         finally:
             await self.close()
 
@@ -104,7 +112,8 @@ class Worker:
         """
         hold = await claim_session(self._host, session_id, wait, dict(labels or {}))
         try:
-            yield LiveSession(hold)
+            with ending_children():
+                yield LiveSession(hold)
         finally:
             hold.retire()
             await finish(hold.released)
@@ -134,24 +143,19 @@ class Worker:
 
     def stop(self) -> None:
         """Begin to close, without waiting. It suits `loop.add_signal_handler`."""
-        self._begin_closing()
+        self._host.begin_closing()
 
     async def close(self) -> None:
-        """Stop claiming, and let turns and tasks finish for `shutdown_grace`. Then hand the other turns back.
+        """Stop claiming, and let turns and tasks finish for `shutdown_grace`. Then cancel the others.
 
+        A queued turn that is cancelled runs again if it has an attempt left, and otherwise ends as HOLDER_LOST.
         A handler or task that ignores its cancellation for 5 seconds is left behind, and reported in an
         ExceptionGroup. This may be called again, but not from a handler or a task, which it waits for.
         """
-        await finish(self._begin_closing())
+        await finish(self._host.begin_closing())
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
-
-    def _begin_closing(self) -> asyncio.Task[None]:
-        if self._closing is None:
-            self._host.stop_accepting()
-            self._closing = asyncio.create_task(self._host.shut_down())
-        return self._closing
