@@ -2,11 +2,13 @@
 
 import asyncio
 import os
+import pickle
 import sys
 from contextlib import asynccontextmanager, nullcontext
+from types import SimpleNamespace
 
 import pytest
-from agents import Agent, Runner, SessionSettings, function_tool
+from agents import Agent, OpenAIResponsesCompactionSession, Runner, RunState, SessionSettings, function_tool
 from agents.memory import Session
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 
@@ -84,7 +86,7 @@ def test_the_one_line_change(url, name, monkeypatch):
     monkeypatch.setenv("SESSIOND_URL", url)
     agent = Agent(name="a", model=ScriptedModel([[assistant_message("One.")], [assistant_message("Two.")]]))
     for question in ("1", "2"):
-        asyncio.run(Runner.run(agent, question, session=SessiondSession(name)))
+        asyncio.run(Runner.run(agent, question, session=pickle.loads(pickle.dumps(SessiondSession(name)))))
     assert outline(agent.model.last_call.input) == ["1", "One.", "2"]
 
 
@@ -150,3 +152,132 @@ async def test_two_replicas_do_not_interleave(url, session, name):
     history = outline(await session.get_items())
     assert sorted(history[::2]) == [f"q{n}" for n in range(6)]
     assert history[1::2] == [f"re {question} after {2 * n}" for n, question in enumerate(history[::2])]
+
+
+async def run_plainly(agent, text, session):
+    return await Runner.run(agent, text, session=session)
+
+
+async def run_streamed(agent, text, session):
+    result = Runner.run_streamed(agent, text, session=session)
+    async for _ in result.stream_events():
+        pass
+    return result
+
+
+@pytest.fixture(params=[run_plainly, run_streamed])
+def run(request):
+    return request.param
+
+
+def saying(text, *, after=None):
+    async def respond(_):
+        if after is not None:
+            await after()
+        return [assistant_message(text)]
+
+    return Agent(name="a", model=ScriptedModel([ModelStep.respond(respond)]))
+
+
+async def exists(client, name):
+    return bool([record async for record in client.list_records(agent=name)])
+
+
+@pytest.mark.parametrize("history", [[], [said("old")]], ids=["new", "existing"])
+async def test_a_session_deleted_during_a_run_stays_deleted(client, session, name, run, history):
+    await session.add_items(history)
+    with pytest.raises(sessiond.SessionNotFoundError, match="deleted during the run"):
+        await run(saying("Secret.", after=lambda: client.delete_record(name)), "secret", session)
+    assert not await exists(client, name)
+
+    await run(saying("Fresh."), "fresh", session)
+    assert outline(await session.get_items()) == ["fresh", "Fresh."]
+
+
+async def test_a_later_run_on_the_same_object_does_not_let_an_earlier_one_write(client, session, name, run):
+    answering, replaced = asyncio.Event(), asyncio.Event()
+
+    async def wait():
+        answering.set()
+        await replaced.wait()
+
+    earlier = asyncio.create_task(run(saying("Secret.", after=wait), "secret", session))
+    await answering.wait()
+    await client.delete_record(name)
+    await run(saying("Fresh."), "fresh", session)
+    replaced.set()
+    with pytest.raises(sessiond.SessionNotFoundError):
+        await earlier
+    assert outline(await session.get_items()) == ["fresh", "Fresh."]
+
+
+async def test_a_tool_that_uses_the_session_is_part_of_its_run(client, session, name, run):
+    @function_tool(failure_error_function=None)
+    async def forget() -> str:
+        await client.delete_record(name)
+        assert await session.get_items() == []
+        await session.add_items([said("secret")])
+        return "stored"
+
+    agent = Agent(name="a", model=ScriptedModel([[function_call("forget", {}, call_id="c1")]]), tools=[forget])
+    with pytest.raises(Exception, match="deleted during the run"):  # the framework wraps a tool's error
+        await run(agent, "secret", session)
+    assert not await exists(client, name)
+
+
+@pytest.mark.parametrize("fate", ["kept", "deleted", "used again"])
+async def test_a_resumed_run_writes_only_to_the_session_that_it_began_in(client, session, name, run, fate):
+    @function_tool(needs_approval=True)
+    async def look_up() -> str:
+        return "secret"
+
+    await session.add_items([said("an earlier generation")])
+    await client.delete_record(name)
+    steps = [[function_call("look_up", {}, call_id="c1")], [assistant_message("Secret.")]]
+    agent = Agent(name="a", model=ScriptedModel(steps), tools=[look_up])
+    state = await RunState.from_string(agent, (await run(agent, "ask", session)).to_state().to_string())
+    state.approve(state.get_interruptions()[0])
+    if fate != "kept":
+        await client.delete_record(name)
+    if fate == "used again":
+        await session.add_items([said("fresh")])
+    with nullcontext() if fate == "kept" else pytest.raises(sessiond.SessionNotFoundError):
+        await run(agent, state, session)
+    expected = {"kept": ["ask", "look_up", "secret", "Secret."], "deleted": [], "used again": ["fresh"]}
+    assert outline(await session.get_items()) == expected[fate]
+
+
+async def test_compaction_brings_no_deleted_session_back(client, session, name, run):
+    async def compact(**_):
+        await client.delete_record(name)
+        return SimpleNamespace(output=[said("a summary of secrets")], usage=None)
+
+    def compacting(due):
+        openai = SimpleNamespace(responses=SimpleNamespace(compact=compact))
+        return OpenAIResponsesCompactionSession(
+            name, session, client=openai, compaction_mode="input", should_trigger_compaction=lambda _: due
+        )
+
+    with pytest.raises(sessiond.SessionNotFoundError):
+        await run(saying("Secret."), "secret", compacting(True))
+    assert not await exists(client, name)
+    await run(saying("Fresh."), "fresh", compacting(False))
+    assert outline(await session.get_items()) == ["fresh", "Fresh."]
+
+
+async def test_the_programs_own_writes_follow_its_last_read(client, session, name):
+    await session.add_items([said("a")])
+    items = await session.get_items()
+    await client.delete_record(name)
+    with pytest.raises(sessiond.SessionNotFoundError):
+        await session.add_items(items)
+    assert await session.pop_item() is None
+    await session.clear_session()
+    assert not await exists(client, name)
+    await session.add_items([said("b")])
+    assert await session.get_items() == [said("b")]
+
+
+async def test_concurrent_writers_to_a_new_session_lose_nothing(session):
+    await asyncio.gather(*(session.add_items([said(f"{n:02}")]) for n in range(12)))
+    assert sorted(outline(await session.get_items())) == [f"{n:02}" for n in range(12)]
