@@ -189,15 +189,22 @@ func TestAnExportFailsRatherThanMissATurnThatHasExpiredSinceItsSnapshot(t *testi
 	}, func(c *idempotency.Config) { c.Retention, c.ExpiryInterval = time.Millisecond, 10*time.Millisecond })
 }
 
-func TestAPageOfAnExportHasFewLargeTurns(t *testing.T) {
+func TestLargeTurnsAreExportedAndErasedAFewAtATime(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, l ledger) {
-		for range 2 {
+		for range 9 {
 			l.put(&pb.PutRequest{Input: strings.Repeat("x", limits.TextBytes)})
 		}
 		page, err := l.rpc.Export(t.Context(), &pb.ExportRequest{SessionKey: l.key, Snapshot: l.snapshot("").GetSnapshot(), Limit: 1000})
 		require.NoError(t, err)
 		require.Len(t, page.GetTurns(), 1)
 		require.NotZero(t, page.GetNext())
+
+		l.close(0)
+		first, err := l.rpc.Reopen(t.Context(), &pb.ReopenRequest{SessionKey: l.key})
+		require.NoError(t, err)
+		require.False(t, first.GetDone())
+		l.reopen(0)
+		require.Empty(t, l.all())
 	})
 }
 

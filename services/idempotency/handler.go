@@ -11,8 +11,6 @@ import (
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )
 
-const eraseBatch = 1000
-
 type handler struct {
 	config  Config
 	store   store.Store
@@ -148,8 +146,7 @@ func (h *handler) Reopen(ctx context.Context, req *idempotencyv1.ReopenRequest) 
 		return &idempotencyv1.ReopenResponse{Done: true}, err
 	}
 	// The next generation's turns have higher seqs, so this is safe however late it runs.
-	erased, err := h.store.Erase(ctx, req.GetSessionKey(), l.head.GetLastSeq(), eraseBatch)
-	if err != nil || erased == eraseBatch {
+	if done, err := h.eraseSome(ctx, req.GetSessionKey(), l.head.GetLastSeq()); !done {
 		return &idempotencyv1.ReopenResponse{}, err
 	}
 	_, err = whileClosing((*ledger).reopen)

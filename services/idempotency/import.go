@@ -15,12 +15,12 @@ func (h *handler) PrepareImport(ctx context.Context, req *idempotencyv1.PrepareI
 	if err != nil {
 		return nil, err
 	}
-	erased, importing := 0, l.head.GetImporting()
+	done, importing := true, l.head.GetImporting()
 	if importing.GetAfterSeq() > 0 && importing.GetStored() == 0 {
 		// The import's own turns get higher seqs, so this is safe however late it runs.
-		erased, err = h.store.Erase(ctx, req.GetSessionKey(), importing.GetAfterSeq(), eraseBatch)
+		done, err = h.eraseSome(ctx, req.GetSessionKey(), importing.GetAfterSeq())
 	}
-	return &idempotencyv1.PrepareImportResponse{Done: erased < eraseBatch, Importing: importing}, err
+	return &idempotencyv1.PrepareImportResponse{Done: done, Importing: importing}, err
 }
 
 func (h *handler) Import(ctx context.Context, req *idempotencyv1.ImportRequest) (*idempotencyv1.ImportResponse, error) {
