@@ -119,34 +119,3 @@ func (s mongoStore) Offset(ctx context.Context, key string, seq int32) (int64, b
 		bson.M{"$match": bson.M{"conversationId": key, "seq": seq}}, bson.M{"$project": bson.M{"_id": 0, "offset": 1}})
 	return m.Offset, found, err
 }
-
-func (s mongoStore) List(ctx context.Context, f Filter) ([]Row, error) {
-	index, filter := "by_tenant", bson.M{"tenant": backend.MongoOptional(f.Tenant), "erased": nil, "_id": bson.M{"$gt": f.AfterKey}}
-	if f.AllTenants {
-		index = "_id_"
-		delete(filter, "tenant")
-	}
-	if f.Agent != "" {
-		index, filter["agentRef"] = "by_agent", f.Agent
-	}
-	labels, err := mongoLabels(f.Labels)
-	if err != nil {
-		return nil, err
-	}
-	if labels != nil {
-		index, filter["labels"] = "by_label", bson.M{"$all": labels}
-	}
-	var stored []mongoRecord
-	err = s.records.All(ctx, index, &stored, bson.M{"$match": filter}, backend.MongoOrder("_id"), bson.M{"$limit": f.Limit},
-		bson.M{"$unset": append(bson.A{"transcript"}, mongoTexts...)})
-	if err != nil {
-		return nil, err
-	}
-	rows := make([]Row, len(stored))
-	for i, d := range stored {
-		if rows[i], err = d.row(); err != nil {
-			return nil, err
-		}
-	}
-	return rows, nil
-}
