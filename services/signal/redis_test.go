@@ -69,3 +69,16 @@ func TestRedisWatchersLookAgainAfterASubscriptionIsLost(t *testing.T) {
 	r.ring("after")
 	require.Equal(t, []string{"after"}, w.keysThrough("after"))
 }
+
+func TestRedisStreamIsNotContinuedFromMemoryAfterAWipe(t *testing.T) {
+	t.Parallel()
+	servers := testdb.StartRedis(t, testdb.RedisSingle)
+	r, other := start(t, servers.URL()), start(t, servers.URL())
+	r.publish("A", 1, "lost", "lost too")
+	require.NoError(t, servers.Nodes[0].Do(t.Context(), "flushall").Err())
+	// The new stream is now at the revision that r remembers of the old one.
+	other.publish("A", 1, "first")
+	cursor := other.cursor()
+	r.publish("A", 1, "second")
+	other.requireRead(cursor, "", "second")
+}

@@ -15,7 +15,7 @@ var (
 	redisLoad = redisdb.Repeatable(`return append({now()}, redis.call('HMGET', KEYS[1], 'revision', 'releasedAt', 'state'))`)
 	redisRead = redisdb.Repeatable(redisdb.Source(luaFiles, "read"))
 	redisSave = redisdb.Once(redisdb.Source(luaFiles, "save"))
-	// A full server must still let events expire, or it would stay full.
+	// A full server must still let events expire or be deleted, or it would stay full.
 	redisTrim = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "save"))
 	// It returns the first seq of the turn's first span that ends at or after a seq. See save.lua.
 	redisFirstOfTurn = redisdb.Repeatable(`
@@ -46,7 +46,7 @@ func (s redisStore) Save(ctx context.Context, sessionKey string, change Change) 
 		dropBefore = change.DropBefore
 	}
 	head, spans := change.Head, turnSpans(change.Append)
-	args := []any{sessionKey, head.Revision, redisdb.Time(head.ReleasedAt), head.State, dropBefore, len(spans)}
+	args := []any{sessionKey, head.Revision, change.LoadedState, redisdb.Time(head.ReleasedAt), head.State, dropBefore, len(spans)}
 	for _, span := range spans {
 		args = append(args, span.TurnID, redisdb.Ordered(span.From), redisdb.Ordered(span.Through))
 	}
@@ -55,7 +55,7 @@ func (s redisStore) Save(ctx context.Context, sessionKey string, change Change) 
 		args = append(args, e.Seq, e.Offset, e.Size, e.Generation, string(e.Kind), e.TurnID, e.Attempt, e.Releases, redisdb.Time(e.CreatedAt), e.Body)
 	}
 	script := redisSave
-	if len(change.Append) == 0 {
+	if len(change.Append) == 0 || change.Append[0].Kind == KindEvict {
 		script = redisTrim
 	}
 	keys := append(s.keys(sessionKey, "head", "events", "bodies", "turns", "spans"), s.due(redisdb.BucketOf(sessionKey)))

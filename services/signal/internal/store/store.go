@@ -53,8 +53,10 @@ type Event struct {
 // A Change is what one Save does.
 type Change struct {
 	// Head has the revision that was loaded. It is stored with the next.
-	Head   Head
-	Append []Event
+	Head Head
+	// LoadedState is the state that Head replaces.
+	LoadedState string
+	Append      []Event
 	// The events with DropFrom <= seq < DropBefore are removed. None of them is in Append.
 	DropFrom, DropBefore int64
 }

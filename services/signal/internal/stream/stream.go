@@ -134,22 +134,23 @@ func (s *Streams) update(ctx context.Context, key string, decide func(*head) err
 			if len(h.added) == 0 && h.First == before.First && h.releasedAt.Equal(before.releasedAt) {
 				return nil, nil
 			}
-			return func() (*store.Head, error) { return s.save(ctx, &before, h) }, s.fit(ctx, h)
+			return func() (*store.Head, error) { return s.save(ctx, stored.State, &before, h) }, s.fit(ctx, h)
 		},
 	})
 }
 
-func (s *Streams) save(ctx context.Context, before, h *head) (*store.Head, error) {
+func (s *Streams) save(ctx context.Context, loadedState string, before, h *head) (*store.Head, error) {
 	document, err := json.Marshal(h.state)
 	if err != nil {
 		return nil, err
 	}
 	saved := store.Head{Revision: h.revision, ReleasedAt: h.releasedAt, State: string(document)}
 	err = s.store.Save(ctx, h.key, store.Change{
-		Head:       saved,
-		Append:     h.added[max(0, h.First.Seq-before.End.Seq):],
-		DropFrom:   before.First.Seq,
-		DropBefore: min(h.First.Seq, before.End.Seq),
+		Head:        saved,
+		LoadedState: loadedState,
+		Append:      h.added[max(0, h.First.Seq-before.End.Seq):],
+		DropFrom:    before.First.Seq,
+		DropBefore:  min(h.First.Seq, before.End.Seq),
 	})
 	saved.Revision++
 	return &saved, err

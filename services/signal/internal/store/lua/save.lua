@@ -1,8 +1,10 @@
 local head, events, bodies, turns, spans, due = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5], KEYS[6]
-local session, expected, releasedAt, state, dropBefore = arg(), arg(), arg(), arg(), arg()
+local session, expected, loadedState, releasedAt, state, dropBefore = arg(), arg(), arg(), arg(), arg(), arg()
 
 -- Events are written only by the script that wins the head, so seqs have no hole and no twin.
-if (redis.call('HGET', head, 'revision') or '0') ~= expected then
+-- The state is compared too, because a server that has lost writes counts the same revisions again.
+local was = redis.call('HMGET', head, 'revision', 'state')
+if (was[1] or '0') ~= expected or (was[2] or '') ~= loadedState then
   return {0}
 end
 redis.call('HINCRBY', head, 'revision', 1)
