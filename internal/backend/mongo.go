@@ -86,8 +86,8 @@ func mongoConfig(location URL) (config *options.ClientOptions, database string, 
 		return nil, "", fmt.Errorf("the URL's option %s could lose or hide an acknowledged write: remove it, or use %s=%s", option, option, instead)
 	}
 	config.SetReadPreference(readpref.Primary()).SetReadConcern(readconcern.Majority())
-	config.WriteConcern = cmp.Or(config.WriteConcern, writeconcern.Majority())
-	config.WriteConcern.W = writeconcern.WCMajority
+	// Whether a majority alone means the journal is a setting of the replica set.
+	config.WriteConcern = &writeconcern.WriteConcern{W: writeconcern.WCMajority, Journal: new(true)}
 
 	// abortAbandoned knows sessiond's transactions by the start of this name.
 	if config.AppName == nil {

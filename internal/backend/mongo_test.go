@@ -150,3 +150,15 @@ func TestMongoMigrationsMayRace(t *testing.T) {
 	require.NoError(t, err)
 	require.ErrorContains(t, mongoSchema.Require(t.Context(), db), "upgrade sessiond")
 }
+
+func TestMongoWritesAskForTheJournal(t *testing.T) {
+	t.Parallel()
+	if testdb.MongoSharded() {
+		t.Skip("a mongos has no profiler")
+	}
+	db := servicetest.Open(t, testdb.Mongo(t)).Mongo
+	require.NoError(t, db.RunCommand(t.Context(), bson.M{"profile": 2}).Err())
+	_, err := db.Collection("any").InsertOne(t.Context(), bson.M{})
+	require.NoError(t, err)
+	require.Len(t, servicetest.MongoDocuments(t, db, "system.profile", bson.M{"command.insert": "any", "command.writeConcern.j": true}), 1)
+}
