@@ -11,7 +11,8 @@ import (
 
 // MigrateConfig holds the flags of `sessiond migrate`.
 type MigrateConfig struct {
-	Layout `embed:""`
+	Layout               `embed:""`
+	backend.RedisRepairs `embed:""`
 
 	Print bool `help:"Write the statements to standard output, and connect to nothing."`
 }
@@ -30,6 +31,9 @@ func Migrate(ctx context.Context, config *MigrateConfig, out io.Writer) (err err
 	for _, p := range parts {
 		db, err := pools.Open(ctx, p.store)
 		if err != nil {
+			return err
+		}
+		if err := p.Schema.Repair(ctx, db, config.RedisRepairs); err != nil {
 			return err
 		}
 		applied, err := p.Schema.Migrate(ctx, db)

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -17,7 +17,11 @@ import (
 // Redis is a deployment of Redis or Valkey: one server, a primary that Sentinels name, or a Cluster.
 type Redis struct {
 	*redisdb.Client
-	warned sync.Once
+
+	mu sync.Mutex
+	// needs is nil until a service has been accepted.
+	needs   *redisdb.Needs
+	watcher atomic.Pointer[string]
 }
 
 // A RedisStep is the work of a migration, whose file only describes it. It must be safe to repeat, race and interrupt.
@@ -31,17 +35,11 @@ func openRedis(ctx context.Context, url URL) (*Redis, error) {
 	return &Redis{Client: client}, err
 }
 
-// WarnOnce logs the settings that can lose data, for the first of the services that share the deployment.
-func (r *Redis) WarnOnce(ctx context.Context, log *slog.Logger) {
-	r.warned.Do(func() {
-		if err := r.WarnOfDataLoss(ctx, log); err != nil {
-			log.WarnContext(ctx, "cannot check Redis's persistence and eviction policy", "error", err)
-		}
-	})
-}
-
 func (r *Redis) ping(ctx context.Context) error {
-	return r.EachPrimary(ctx, func(ctx context.Context, primary *redis.Client) error { return primary.Ping(ctx).Err() })
+	if err := r.EachPrimary(ctx, func(ctx context.Context, primary *redis.Client) error { return primary.Ping(ctx).Err() }); err != nil {
+		return err
+	}
+	return r.check(ctx)
 }
 
 // Each primary has a pool of its own, and the busiest is the first to make calls queue.

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+
+	"aimon.example/sessiond.git/internal/redisdb"
 )
 
 // A Schema is one service's migrations: the files schema/<kind>/001_name.*,
@@ -17,6 +19,7 @@ type Schema struct {
 	Files   fs.FS
 	// RedisSteps has, by version, the migrations that must do more on Redis than record it.
 	RedisSteps map[int]RedisStep
+	RedisNeeds redisdb.Needs
 }
 
 type migration struct {
@@ -53,10 +56,13 @@ func (s Schema) migrations(kind Kind) ([]migration, error) {
 	return steps, nil
 }
 
-// pending returns the migrations that db lacks.
+// pending returns the migrations that db lacks, unless the service cannot run on db at all.
 func (s Schema) pending(ctx context.Context, db *DB) ([]migration, error) {
 	steps, err := s.migrations(db.url.kind)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.checkRedisSettings(ctx, db); err != nil {
 		return nil, err
 	}
 	have, err := db.driver.installed(ctx, s.Service)
@@ -86,7 +92,7 @@ func (s Schema) Migrate(ctx context.Context, db *DB) (int, error) {
 			count++
 		}
 	}
-	return count, nil
+	return count, s.checkRedisData(ctx, db)
 }
 
 // Require makes sure that the service can run on db. It changes no database
@@ -97,8 +103,11 @@ func (s Schema) Require(ctx context.Context, db *DB) error {
 		return err
 	}
 	steps, err := s.pending(ctx, db)
-	if err != nil || len(steps) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(steps) == 0 {
+		return s.checkRedisData(ctx, db)
 	}
 	return fmt.Errorf("the %s schema is missing or out of date: run sessiond migrate --store '%s'",
 		s.Service, strings.ReplaceAll(db.url.String(), "'", `'\''`))

@@ -25,7 +25,7 @@ func nameVariables(model *kong.Application) {
 	}
 	for _, flag := range flags {
 		// These change what a command does, which a forgotten variable must not.
-		if flag == model.HelpFlag || flag.Name == "json" || flag.Name == "print" {
+		if flag == model.HelpFlag || slices.Contains([]string{"json", "print", "accept-data-loss", "forget-missing-replicas"}, flag.Name) {
 			continue
 		}
 		name := variablePrefix + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -22,7 +24,19 @@ func init() { logging.Disable() }
 // A Client reaches the primaries of one deployment.
 type Client struct {
 	redis.UniversalClient
-	prefix string
+	*observed
+	prefix             string
+	allowLoss, durable bool
+}
+
+// observed is what a client and its Durable copies have learnt of the deployment.
+type observed struct {
+	markers atomic.Pointer[[]marker]
+	wiped   atomic.Pointer[error]
+	// movingMarker is the key of the last marker that was redirected. Its slot may be moving still.
+	movingMarker atomic.Pointer[string]
+	// lastBarriers has a lastBarrier for the address of each primary.
+	lastBarriers sync.Map
 }
 
 // Open connects, and refuses a deployment that the stores cannot run on. No error quotes the URL.
@@ -44,7 +58,7 @@ func open(ctx context.Context, where location) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the URL is not valid: %w", err)
 	}
-	c := &Client{UniversalClient: driver, prefix: where.prefix}
+	c := &Client{UniversalClient: driver, observed: new(observed), prefix: where.prefix, allowLoss: where.allowLoss}
 	if err := c.checkServers(ctx); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
@@ -88,10 +102,11 @@ var nowScript = Repeatable(`return {now()}`)
 // A server that answers with one of these has run nothing, and may be ready in a moment.
 var passingRefusals = []string{"LOADING ", "READONLY ", "CLUSTERDOWN ", "TRYAGAIN ", "MASTERDOWN "}
 
-// These last until someone acts, or are redirections that the driver gave up following.
-var lastingRefusals = []string{
-	"OOM ", "MISCONF ", "NOREPLICAS ", "BUSY ", "MOVED ", "ASK ", "REDIRECT ", "NOAUTH ", "WRONGPASS ", "max number of clients",
-}
+// A node of a Cluster answers with these for a slot that has moved, or is moving.
+var redirections = []string{"MOVED ", "ASK ", "TRYAGAIN "}
+
+// These last until someone acts.
+var lastingRefusals = []string{"OOM ", "MISCONF ", "NOREPLICAS ", "BUSY ", "REDIRECT ", "NOAUTH ", "WRONGPASS ", "max number of clients"}
 
 func refusedWith(err error, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return redis.HasErrorPrefix(err, prefix) })
@@ -99,7 +114,7 @@ func refusedWith(err error, prefixes []string) bool {
 
 // IsUnavailable reports whether an error, other than the network's, is the deployment's trouble.
 func IsUnavailable(err error) bool {
-	return refusedWith(err, passingRefusals) || refusedWith(err, lastingRefusals) ||
+	return ranNothing(err) || refusedWith(err, lastingRefusals) || errors.Is(err, errNotDurable) || errors.Is(err, ErrWiped) ||
 		errors.Is(err, redis.ErrClusterTopologyUnhealthy) ||
 		errors.Is(err, redis.ErrPoolTimeout) || errors.Is(err, redis.ErrPoolExhausted) || errors.Is(err, redis.ErrClosed) ||
 		// The driver has no value for this error.

@@ -3,7 +3,6 @@ package redisdb_test
 import (
 	"context"
 	"io"
-	"log/slog"
 	"net"
 	"net/url"
 	"strings"
@@ -78,26 +77,6 @@ func TestKeysShareSlotsOnAClusterNamedByOneNode(t *testing.T) {
 	for bucket := range redisdb.Bucket(redisdb.Buckets) {
 		require.EqualValues(t, 512+1024*bucket, slot(db.BucketKey("index", bucket)))
 	}
-}
-
-func TestSettingsThatLoseDataAreWarnedOf(t *testing.T) {
-	t.Parallel()
-	servers := testdb.StartRedis(t, testdb.RedisSingle)
-	do := func(args ...any) { require.NoError(t, servers.Nodes[0].Do(t.Context(), args...).Err()) }
-	warnings := func() string {
-		var log strings.Builder
-		db := servicetest.Open(t, servers.URL()).Redis
-		for range 2 {
-			db.WarnOnce(t.Context(), slog.New(slog.NewTextHandler(&log, nil)))
-		}
-		return log.String()
-	}
-	require.Empty(t, warnings())
-	do("config", "set", "appendonly", "no", "maxmemory-policy", "volatile-lru")
-	do("acl", "setuser", "default", "-config")
-	require.Regexp(t, `^.*appendonly yes.*\n.*noeviction.*volatile-lru\n$`, warnings())
-	do("acl", "setuser", "default", "-info")
-	require.Contains(t, warnings(), "the INFO command")
 }
 
 func TestADemotedPrimaryAnswersNothing(t *testing.T) {

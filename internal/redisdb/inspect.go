@@ -5,8 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -17,10 +16,10 @@ const oldestVersion = 7
 
 var errClusterNode = errors.New("the server is a node of a Cluster")
 
-// serverInfo reads INFO, which hosted services allow where they forbid CONFIG. It is nil if an ACL forbids that too.
+// serverInfo reads INFO, which hosted services allow where they forbid CONFIG. It is nil if that is blocked too.
 func serverInfo(ctx context.Context, server *redis.Client) (map[string]string, error) {
 	text, err := server.Info(ctx).Result()
-	if redis.IsPermissionError(err) {
+	if blocked(err) {
 		return nil, nil
 	}
 	info := map[string]string{}
@@ -31,6 +30,17 @@ func serverInfo(ctx context.Context, server *redis.Client) (map[string]string, e
 	return info, err
 }
 
+// blocked reports whether an ACL forbids a command, or the server has renamed it.
+func blocked(err error) bool {
+	return redis.IsPermissionError(err) || redis.HasErrorPrefix(err, "unknown command")
+}
+
+func olderThan(version string, least ...int) bool {
+	numbers := make([]int, 3)
+	_, _ = fmt.Sscanf(version, "%d.%d.%d", &numbers[0], &numbers[1], &numbers[2]) // What is missing counts as 0.
+	return slices.Compare(numbers, least) < 0
+}
+
 func (c *Client) checkServers(ctx context.Context) error {
 	_, asCluster := c.UniversalClient.(*redis.ClusterClient)
 	err := c.EachPrimary(ctx, func(ctx context.Context, server *redis.Client) error {
@@ -38,12 +48,10 @@ func (c *Client) checkServers(ctx context.Context) error {
 		if err != nil || info == nil {
 			return err
 		}
-		major, _, _ := strings.Cut(info["redis_version"], ".")
-		version, _ := strconv.Atoi(major)
 		switch mode := cmp.Or(info["redis_mode"], info["server_mode"]); {
 		case mode == "sentinel":
 			return errors.New("the server is a Sentinel: add master_name=NAME to the URL")
-		case version < oldestVersion:
+		case olderThan(info["redis_version"], oldestVersion):
 			return fmt.Errorf("the server is Redis %s: use Redis %d or later, or Valkey", info["redis_version"], oldestVersion)
 		case info["cluster_enabled"] == "1" && !asCluster:
 			return errClusterNode
@@ -56,26 +64,4 @@ func (c *Client) checkServers(ctx context.Context) error {
 		return errors.New("the hosts are not a Cluster: name one server, or for Sentinels add master_name=NAME to the URL")
 	}
 	return err
-}
-
-// WarnOfDataLoss logs each setting with which a primary may forget what it has acknowledged.
-func (c *Client) WarnOfDataLoss(ctx context.Context, log *slog.Logger) error {
-	return c.EachPrimary(ctx, func(ctx context.Context, server *redis.Client) error {
-		info, err := serverInfo(ctx, server)
-		if err != nil {
-			return err
-		}
-		log := log.With("server", server.Options().Addr)
-		if info == nil {
-			log.WarnContext(ctx, "cannot check Redis's persistence and eviction policy: allow this user the INFO command")
-			return nil
-		}
-		if info["aof_enabled"] != "1" {
-			log.WarnContext(ctx, "Redis keeps no append-only file, so a restart loses all that was written since its last snapshot, if it takes any: set appendonly yes")
-		}
-		if policy := info["maxmemory_policy"]; policy != "noeviction" {
-			log.WarnContext(ctx, "Redis may drop sessions' data when its memory is full: set maxmemory-policy noeviction", "policy", policy)
-		}
-		return nil
-	})
 }

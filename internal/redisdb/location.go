@@ -20,6 +20,9 @@ const (
 	serverPort    = "6379"
 	sentinelPort  = "26379"
 
+	// allowLossParameter turns off the checks of the servers' settings, and the waits for disk and replicas.
+	allowLossParameter = "allow_data_loss"
+
 	// poolSize is for each primary.
 	poolSize = 20
 	// Long enough to move a whole transcript. Requests have shorter deadlines of their own.
@@ -33,6 +36,7 @@ type location struct {
 	url               url.URL
 	prefix            string
 	sentinel, cluster bool
+	allowLoss         bool
 }
 
 var urlParts = regexp.MustCompile(`^(?:redis|valkey)(s?)://([^/?#]*@)?([^/?#]*)(.*)$`)
@@ -95,6 +99,9 @@ func (l *location) takeParameters(query url.Values) (err error) {
 	if l.cluster, err = strconv.ParseBool(cmp.Or(query.Get("cluster"), "false")); err != nil {
 		return errors.New("cluster must be true or false")
 	}
+	if l.allowLoss, err = strconv.ParseBool(strings.ToLower(cmp.Or(query.Get(allowLossParameter), "false"))); err != nil {
+		return errors.New(allowLossParameter + " must be true or false")
+	}
 	if l.sentinel && l.cluster {
 		return errors.New("the URL has both master_name, for Sentinel, and cluster: keep one")
 	}
@@ -104,9 +111,11 @@ func (l *location) takeParameters(query url.Values) (err error) {
 	l.cluster = l.cluster || (query.Has("addr") && !l.sentinel)
 	query.Del("key_prefix")
 	query.Del("cluster")
-	// These are defaults. Without the last, the driver ignores deadlines.
+	query.Del(allowLossParameter)
+	// These are defaults. Without the last, the driver ignores deadlines. The first names the
+	// connections in CLIENT LIST: with client_name, the driver would fail where CLIENT is blocked.
 	for name, value := range map[string]string{
-		"client_name": "sessiond", "protocol": "2", "pool_size": strconv.Itoa(poolSize), "pipeline_pool_size": "-1",
+		"identity_suffix": "sessiond", "protocol": "2", "pool_size": strconv.Itoa(poolSize), "pipeline_pool_size": "-1",
 		"read_timeout": ioTimeout.String(), "context_timeout_enabled": "true",
 	} {
 		query.Set(name, cmp.Or(query.Get(name), value))

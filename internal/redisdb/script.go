@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/grafana/dskit/backoff"
@@ -98,6 +99,9 @@ var refusalBackoff = backoff.Config{MinBackoff: 10 * time.Millisecond, MaxBackof
 // Run runs a script on the primary that has its keys.
 func (c *Client) Run(ctx context.Context, script *Script, keys []string, args ...any) *Reply {
 	call := Call{keys, args}
+	if c.durable {
+		return c.runDurably(ctx, script, []Call{call})[0]
+	}
 	for pause := backoff.New(ctx, refusalBackoff); ; {
 		cmd := c.command(ctx, script, "evalsha", script.sha, call)
 		err := c.Process(ctx, cmd)
@@ -126,6 +130,13 @@ func (c *Client) noticeFailover(ctx context.Context) {
 
 // RunEach runs a Repeatable script once for each call, in one round trip to each primary.
 func (c *Client) RunEach(ctx context.Context, script *Script, calls []Call) ([]*Reply, error) {
+	if c.durable {
+		replies := c.runDurably(ctx, script, calls)
+		if i := slices.IndexFunc(replies, func(r *Reply) bool { return r.err != nil }); i >= 0 {
+			return nil, replies[i].err
+		}
+		return replies, nil
+	}
 	pipe, commands := c.Pipeline(), make([]*redis.Cmd, len(calls))
 	for i, call := range calls {
 		commands[i] = c.command(ctx, script, "evalsha", script.sha, call).Cmd

@@ -27,11 +27,13 @@ func Fields(pairs ...any) []any { return append([]any{len(pairs) / 2}, pairs...)
 type Reply struct {
 	values []any
 	err    error
+	// retry is set if the call may be sent again.
+	retry bool
 }
 
 func newReply(result any, err error) *Reply {
 	values, _ := result.([]any)
-	return &Reply{values, err}
+	return &Reply{values: values, err: err}
 }
 
 // Err returns the script's error, or the first of Scan.

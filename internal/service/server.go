@@ -11,6 +11,7 @@ import (
 	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/redisdb"
 )
 
 // newServer returns the server that inner services register on. Their handlers
@@ -24,6 +25,10 @@ func newServer(log *slog.Logger, o *observer) *connect.Server {
 			}
 			// A driver's message may name hosts and users, so it goes to the log alone.
 			name := NameOf(spec)
+			if errors.Is(err, redisdb.ErrWiped) {
+				log.ErrorContext(ctx, "store wiped", "procedure", spec.Procedure, "error", err)
+				return fault.StoreUnavailable.Errorf("the %s service's database has lost its data: an operator must act, as its log says", name).WithCause(err)
+			}
 			if backend.IsUnavailable(err) {
 				log.WarnContext(ctx, "store unavailable", "procedure", spec.Procedure, "error", err)
 				return fault.StoreUnavailable.Errorf("the %s service cannot reach its database", name).WithCause(err)

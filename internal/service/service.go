@@ -14,7 +14,10 @@ import (
 	"aimon.example/sessiond.git/internal/telemetry"
 )
 
-const openTimeout = 15 * time.Second
+const (
+	openTimeout        = 15 * time.Second
+	redisCheckInterval = 5 * time.Second
+)
 
 // A Definition is all that the binary needs to know to run or migrate a service.
 type Definition struct {
@@ -60,7 +63,7 @@ func (d Definition) Module(url backend.URL) fx.Option {
 			return err
 		}
 		if db.Redis != nil {
-			db.Redis.WarnOnce(ctx, log)
+			loops.Every(d.Name()+" store check", redisCheckInterval, func(ctx context.Context) error { return d.Schema.WatchRedis(ctx, db) })
 		}
 		o.mounted(d.Name(), db)
 		return d.Mount(Host{DB: db, RPC: rpc, Loops: loops, Log: log.With("service", d.Name()), Meter: o.Meter})

@@ -50,10 +50,10 @@ type RedisServers = dbserver.Redis
 // A RedisNode is one of those servers.
 type RedisNode = dbserver.RedisNode
 
-// StartRedis starts a private deployment, which is removed when the test ends.
-func StartRedis(t testing.TB, layout RedisLayout) *RedisServers {
+// StartRedis starts a private deployment, which is removed when the test ends. The settings are lines of redis.conf.
+func StartRedis(t testing.TB, layout RedisLayout, settings ...string) *RedisServers {
 	t.Helper()
-	servers, err := dbserver.StartRedis(t.Context(), layout)
+	servers, err := dbserver.StartRedis(t.Context(), layout, settings...)
 	if errors.Is(err, dbserver.ErrNotInstalled) {
 		skipOutsideCI(t, err.Error())
 	}

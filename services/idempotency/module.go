@@ -9,6 +9,7 @@ import (
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/redisdb"
 	"aimon.example/sessiond.git/internal/service"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )
@@ -23,7 +24,7 @@ type Config struct {
 // Define returns the service with that configuration.
 func Define(config Config) service.Definition {
 	return service.Definition{
-		Schema: backend.Schema{Service: "idempotency", Files: store.SchemaFiles},
+		Schema: backend.Schema{Service: "idempotency", Files: store.SchemaFiles, RedisSteps: store.RedisSteps, RedisNeeds: redisdb.Needs{Durable: true}},
 		Mount: func(host service.Host) error {
 			entries := store.New(host.DB)
 			idempotencyv1.RegisterLedgerServiceHandler(host.RPC, &handler{config: config, store: entries, ledgers: cas.NewMemory[store.Snapshot](), meters: newTurnMeters(host)})

@@ -7,6 +7,7 @@ import (
 
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/redisdb"
 	"aimon.example/sessiond.git/internal/service"
 	"aimon.example/sessiond.git/services/lease/internal/store"
 )
@@ -19,7 +20,7 @@ type Config struct {
 // Define returns the service with that configuration.
 func Define(config Config) service.Definition {
 	return service.Definition{
-		Schema: backend.Schema{Service: "lease", Files: store.SchemaFiles},
+		Schema: backend.Schema{Service: "lease", Files: store.SchemaFiles, RedisNeeds: redisdb.Needs{Expiring: true}},
 		Mount: func(host service.Host) error {
 			leases := store.New(host.DB)
 			leasev1.RegisterLeaseServiceHandler(host.RPC, &handler{store: leases})

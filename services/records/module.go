@@ -10,6 +10,7 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/redisdb"
 	"aimon.example/sessiond.git/internal/service"
 	"aimon.example/sessiond.git/internal/size"
 	"aimon.example/sessiond.git/services/records/internal/store"
@@ -23,7 +24,7 @@ type Config struct {
 // Define returns the service with that configuration.
 func Define(config Config) service.Definition {
 	return service.Definition{
-		Schema: backend.Schema{Service: "records", Files: store.SchemaFiles, RedisSteps: store.RedisSteps},
+		Schema: backend.Schema{Service: "records", Files: store.SchemaFiles, RedisSteps: store.RedisSteps, RedisNeeds: redisdb.Needs{Durable: true}},
 		Mount: func(host service.Host) error {
 			recordsv1.RegisterRecordStoreServiceHandler(host.RPC, &handler{config: config, store: store.New(host.DB), rows: cas.NewMemory[store.Snapshot]()})
 			return nil

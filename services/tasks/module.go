@@ -6,6 +6,7 @@ import (
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
 	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/redisdb"
 	"aimon.example/sessiond.git/internal/service"
 	"aimon.example/sessiond.git/services/tasks/internal/store"
 )
@@ -16,7 +17,7 @@ type Config struct{}
 // Define returns the service with that configuration.
 func Define(Config) service.Definition {
 	return service.Definition{
-		Schema: backend.Schema{Service: "tasks", Files: store.SchemaFiles, RedisSteps: store.RedisSteps},
+		Schema: backend.Schema{Service: "tasks", Files: store.SchemaFiles, RedisSteps: store.RedisSteps, RedisNeeds: redisdb.Needs{Durable: true}},
 		Mount: func(host service.Host) error {
 			tasksv1.RegisterTaskStoreServiceHandler(host.RPC, &handler{store: store.New(host.DB), loop: cas.NewLoop()})
 			return nil

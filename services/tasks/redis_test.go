@@ -71,7 +71,7 @@ func TestRedisTasksOfAnotherImplementationContinue(t *testing.T) {
 			require.NoError(t, db.Redis.Del(t.Context(), db.Redis.Key("schema:tasks")).Err())
 			applied, err := tasks.Define(tasks.Config{}).Schema.Migrate(t.Context(), db)
 			require.NoError(t, err)
-			require.Equal(t, 1, applied)
+			require.Equal(t, 2, applied)
 
 			ann := &sessionv1.Principal{Type: user, Id: "ann", DisplayName: "Ann"}
 			require.ElementsMatch(t, append([]string{"silent"}, ids...), r.all())

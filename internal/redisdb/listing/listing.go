@@ -121,15 +121,28 @@ func (x Index) Adopt(ctx context.Context, key string, terms []Term, store func(T
 	return nil
 }
 
+var restoreScript = redisdb.RepeatableWrites(`
+for _, member in ipairs(ARGV) do
+  redis.call('ZADD', KEYS[1], 0, member)
+end
+return {}`)
+
+// Restore adds the entries of a ticket that an object has, in case the index has lost them.
+func (x Index) Restore(ctx context.Context, key string, ticket Ticket) error {
+	return x.db.Run(ctx, restoreScript, []string{x.shardOf(key)}, ticket.members(key)...).Err()
+}
+
 // Drop removes the entries of a ticket that its object does not have, and never will.
 // It reports no failure, which would only leave the work to a reader.
 func (x Index) Drop(ctx context.Context, key string, ticket Ticket) {
-	if ticket == "" {
-		return
+	if ticket != "" {
+		x.db.ZRem(ctx, x.shardOf(key), ticket.members(key)...)
 	}
-	var members []any
-	for _, term := range strings.Fields(string(ticket))[1:] {
-		members = append(members, term+key+"\x00"+string(ticket.Stamp()))
+}
+
+func (t Ticket) members(key string) (members []any) {
+	for _, term := range strings.Fields(string(t))[1:] {
+		members = append(members, term+key+"\x00"+string(t.Stamp()))
 	}
-	x.db.ZRem(ctx, x.shardOf(key), members...)
+	return members
 }

@@ -81,23 +81,27 @@ type entry struct {
 	stamp Stamp
 }
 
+var rangeScript = redisdb.Repeatable(`return redis.call('ZRANGE', KEYS[1], ARGV[1], ARGV[2], 'BYLEX', 'LIMIT', 0, ARGV[3])`)
+
 // next merges the shards' next entries. It stops where the first shard was cut short, since that one may have more.
 func (x Index) next(ctx context.Context, term Term, afterKey string, perShard int) (entries []entry, last bool, err error) {
-	shards, err := x.db.Pipelined(ctx, func(pipe redis.Pipeliner) error {
-		for bucket := range redisdb.Bucket(redisdb.Buckets) {
-			pipe.ZRangeArgs(ctx, redis.ZRangeArgs{
-				Key: x.db.BucketKey(x.name, bucket), ByLex: true, Count: int64(perShard),
-				Start: "[" + string(term) + afterKey + "\x01", Stop: "(" + string(term) + pastAllKeys,
-			})
+	calls := make([]redisdb.Call, redisdb.Buckets)
+	for bucket := range redisdb.Bucket(redisdb.Buckets) {
+		calls[bucket] = redisdb.Call{
+			Keys: []string{x.db.BucketKey(x.name, bucket)},
+			Args: []any{"[" + string(term) + afterKey + "\x01", "(" + string(term) + pastAllKeys, perShard},
 		}
-		return nil
-	})
+	}
+	shards, err := x.db.RunEach(ctx, rangeScript, calls)
 	if err != nil {
 		return nil, false, err
 	}
 	var members, cuts []string
 	for _, shard := range shards {
-		found := shard.(*redis.StringSliceCmd).Val()
+		found, err := shard.Rest()
+		if err != nil {
+			return nil, false, err
+		}
 		if members = append(members, found...); len(found) == perShard {
 			cuts = append(cuts, found[perShard-1])
 		}

@@ -2,6 +2,8 @@ package servicetest
 
 import (
 	"context"
+	"maps"
+	"strings"
 	"sync"
 	"testing"
 
@@ -24,12 +26,14 @@ func RedisKeys(t testing.TB, db *backend.Redis) map[string]string {
 	return types
 }
 
-// RequireFrozenRedis fails unless the store has exactly those keys, of those types.
+// RequireFrozenRedis fails unless the store has exactly those keys, of those types, apart from the markers that services share.
 //
 // Renaming a key, or hashing an id to another tag, passes every other test and then finds nothing in an existing database.
 func RequireFrozenRedis(t *testing.T, db *backend.Redis, types map[string]string) {
 	t.Helper()
-	require.Equal(t, types, RedisKeys(t, db), "stored names are frozen: a change here needs a data migration")
+	found := RedisKeys(t, db)
+	maps.DeleteFunc(found, func(name, _ string) bool { return strings.HasPrefix(name, "marker:") })
+	require.Equal(t, types, found, "stored names are frozen: a change here needs a data migration")
 }
 
 // RequireRedisFields fails unless a hash has exactly those fields.

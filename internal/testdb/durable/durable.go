@@ -138,7 +138,7 @@ func Redis(ctx context.Context) (*Server, error) {
 	}
 	s, node := &Server{URL: server.URL(), Close: server.Close}, server.Nodes[0]
 	s.Empty = func(ctx context.Context, _ string) error { return node.Do(ctx, "flushall", "sync").Err() }
-	if err := node.Do(ctx, "config", "set", "appendonly", "yes", "appendfsync", "always", "auto-aof-rewrite-percentage", "0").Err(); err != nil {
+	if err := node.Do(ctx, "config", "set", "auto-aof-rewrite-percentage", "0").Err(); err != nil {
 		return s.unless(err)
 	}
 	info, err := node.Do(ctx, "info", "server").Text()

@@ -42,16 +42,18 @@ type Redis struct {
 	program  string
 	dir      string
 	password string
+	settings []string
 	janitor  *janitor
 }
 
-// StartRedis creates a deployment and returns once it accepts writes. The context bounds only the start.
-func StartRedis(ctx context.Context, layout RedisLayout) (*Redis, error) {
+// StartRedis creates a deployment and returns once it accepts writes. The settings are
+// lines of redis.conf. The context bounds only the start.
+func StartRedis(ctx context.Context, layout RedisLayout, settings ...string) (*Redis, error) {
 	as, err := serverAccount()
 	if err != nil {
 		return nil, err
 	}
-	r := &Redis{layout: layout, account: as, password: rand.Text()}
+	r := &Redis{layout: layout, account: as, password: rand.Text(), settings: settings}
 	if r.program, err = findRedis(ctx, as, layout); err != nil {
 		return nil, err
 	}
@@ -93,15 +95,16 @@ func (r *Redis) Close() error {
 	return errors.Join(append(errs, r.janitor.cleanUp())...)
 }
 
-// Without fsync a write still survives a crash of the server, though not of the machine.
 const redisSettings = `
 appendonly yes
-appendfsync no
+appendfsync always
 save ""
 repl-diskless-sync-delay 0
 `
 
-func (r *Redis) dataSettings() string { return redisSettings + "masterauth " + r.password + "\n" }
+func (r *Redis) dataSettings() string {
+	return redisSettings + "masterauth " + r.password + "\n" + strings.Join(r.settings, "\n") + "\n"
+}
 
 func (r *Redis) startNodes(ctx context.Context) error {
 	switch r.layout {
@@ -175,16 +178,21 @@ func (r *Redis) AddClusterReplica(ctx context.Context, primary *RedisNode) (*Red
 	return replica, cmp.Or(err, replica.await(ctx, "master_link_status:up", "info", "replication"))
 }
 
+// AddReplica starts a replica of a server that is not in a Cluster, and returns once it follows its primary.
+func (r *Redis) AddReplica(ctx context.Context, primary *RedisNode) (*RedisNode, error) {
+	replica, err := r.addNode(ctx, r.dataSettings()+"replicaof "+loopback+" "+primary.port)
+	if err != nil {
+		return nil, err
+	}
+	return replica, replica.await(ctx, "master_link_status:up", "info", "replication")
+}
+
 func (r *Redis) startSentinel(ctx context.Context) error {
 	primary, err := r.addNode(ctx, r.dataSettings())
 	if err != nil {
 		return err
 	}
-	replica, err := r.addNode(ctx, r.dataSettings()+"replicaof "+loopback+" "+primary.port)
-	if err != nil {
-		return err
-	}
-	if err := replica.await(ctx, "master_link_status:up", "info", "replication"); err != nil {
+	if _, err := r.AddReplica(ctx, primary); err != nil {
 		return err
 	}
 	sentinel, err := r.addNode(ctx, fmt.Sprintf(`

@@ -76,6 +76,14 @@ func (n *RedisNode) Stop() error {
 	return keeper.cleanUp()
 }
 
+// Wipe restarts the server without its data. A Cluster's node keeps its slots.
+func (n *RedisNode) Wipe(ctx context.Context) error {
+	if err := errors.Join(n.Stop(), os.RemoveAll(filepath.Join(n.dir, "appendonlydir")), os.RemoveAll(filepath.Join(n.dir, "dump.rdb"))); err != nil {
+		return err
+	}
+	return n.Start(ctx)
+}
+
 // Do sends one command, on a connection of its own.
 func (n *RedisNode) Do(ctx context.Context, args ...any) *redis.Cmd {
 	client := redis.NewClient(&redis.Options{

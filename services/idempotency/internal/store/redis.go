@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/redisdb"
 )
 
@@ -13,16 +14,21 @@ import (
 var luaFiles embed.FS
 
 var (
-	redisLoad  = redisdb.Repeatable(redisdb.Source(luaFiles, "entry", "load"))
-	redisSave  = redisdb.Once(redisdb.Source(luaFiles, "entry", "save"))
-	redisList  = redisdb.Repeatable(redisdb.Source(luaFiles, "entry", "list"))
-	redisErase = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "entry", "erase"))
-	redisTake  = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "take"))
+	redisLoad = redisdb.Repeatable(redisdb.Source(luaFiles, "entry", "load"))
+	redisSave = redisdb.Once(redisdb.Source(luaFiles, "entry", "save"))
+	// A full server must still let a session be deleted, which closes and reopens its head.
+	redisSaveHead = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "entry", "save"))
+	redisList     = redisdb.Repeatable(redisdb.Source(luaFiles, "entry", "list"))
+	redisErase    = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "entry", "erase"))
+	redisTake     = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "take"))
 	// An entry that has an expiry never changes, so there is nothing to test again.
 	redisRemove   = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "entry") + `removeEntry(arg()) return {}`)
 	redisState    = redisdb.Repeatable(`return redis.call('HMGET', KEYS[1], 'state')`)
 	redisRevision = redisdb.Repeatable(`return redis.call('HMGET', KEYS[1], 'revision')`)
 )
+
+// RedisSteps holds the work of the Redis migrations.
+var RedisSteps = map[int]backend.RedisStep{2: redisdb.CreateMarkers}
 
 type redisStore struct{ db *redisdb.Client }
 
@@ -75,14 +81,15 @@ func (s redisStore) Revisions(ctx context.Context, sessionKeys []string) (map[st
 }
 
 func (s redisStore) Save(ctx context.Context, sessionKey string, change Change) error {
-	args := []any{change.Head.Revision, change.Head.State, change.Unfinished}
+	script, args := redisSaveHead, []any{change.Head.Revision, change.Head.State, change.Unfinished}
 	if e := change.Entry; e != nil {
+		script = redisSave
 		args = append(args, redisdb.Ordered(e.Seq), e.State, e.Size, e.Detail, e.Result, redisdb.Time(e.ExpiresAt))
 		if e.New != nil {
 			args = append(args, e.New.IdempotencyKey, e.Input)
 		}
 	}
-	return s.run(ctx, redisSave, sessionKey, args...).Saved()
+	return s.run(ctx, script, sessionKey, args...).Saved()
 }
 
 func (s redisStore) List(ctx context.Context, sessionKey string, q Query) (entries []*Entry, err error) {

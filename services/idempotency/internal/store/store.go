@@ -115,7 +115,7 @@ func New(db *backend.DB) Store {
 		return postgresStore{db.Postgres}
 	}
 	if db.Redis != nil {
-		return redisStore{db.Redis.Client}
+		return redisStore{db.Redis.Durable()}
 	}
 	return sqliteStore{db.SQLite}
 }

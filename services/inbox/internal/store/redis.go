@@ -19,7 +19,9 @@ var (
 	redisLoad = redisdb.Repeatable(redisdb.Source(luaFiles, "load"))
 	redisPeek = redisdb.Repeatable(`return redis.call('ZRANGE', KEYS[1], 0, ARGV[1])`)
 	redisSave = redisdb.Once(redisdb.Source(luaFiles, "save"))
-	redisTake = redisdb.Once(redisdb.Source(luaFiles, "take"))
+	// A full server must still let a mailbox be emptied, or its session could not be deleted.
+	redisShrink = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "save"))
+	redisTake   = redisdb.Once(redisdb.Source(luaFiles, "take"))
 )
 
 // redisStore leaves expiry to the server.
@@ -80,7 +82,11 @@ func (s redisStore) Save(ctx context.Context, c Change) error {
 	}
 	key, bucket := c.SessionKey, redisdb.BucketOf(c.SessionKey)
 	keys := []string{s.head(key), s.queue(key), s.turns(key), s.ready(bucket, formerAgent), s.ready(bucket, c.AgentKey)}
-	return s.db.Run(ctx, redisSave, keys, args...).Saved()
+	script := redisSave
+	if len(c.Add) == 0 {
+		script = redisShrink
+	}
+	return s.db.Run(ctx, script, keys, args...).Saved()
 }
 
 func (s redisStore) Peek(ctx context.Context, sessionKey string, limit int) (items []Item, err error) {

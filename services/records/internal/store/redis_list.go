@@ -74,7 +74,7 @@ func (s redisStore) List(ctx context.Context, filter Filter) (rows []Row, err er
 }
 
 // RedisSteps holds the work of the Redis migrations.
-var RedisSteps = map[int]backend.RedisStep{1: listForeignRecords}
+var RedisSteps = map[int]backend.RedisStep{1: listForeignRecords, 2: redisdb.CreateMarkers}
 
 var redisListForeign = redisdb.Once(redisdb.Source(luaFiles, "list_foreign"))
 
@@ -91,7 +91,10 @@ func listForeignRecords(ctx context.Context, db *redisdb.Client) error {
 func (s redisStore) listForeign(ctx context.Context, key string) error {
 	record := []string{s.record(key)}
 	found, ticket, err := scanRedis(key, s.db.Run(ctx, redisLoad, record, false, false))
-	if err != nil || !found.Foreign() || ticket != "" {
+	if err == nil && ticket != "" {
+		return s.index.Restore(ctx, key, ticket)
+	}
+	if err != nil || !found.Foreign() {
 		return err
 	}
 	terms, err := termsOfRow(found.Row)

@@ -119,7 +119,7 @@ func New(db *backend.DB) Store {
 		return postgresStore{db.Postgres}
 	}
 	if db.Redis != nil {
-		return newRedisStore(db.Redis.Client)
+		return newRedisStore(db.Redis.Durable())
 	}
 	return sqliteStore{db.SQLite}
 }

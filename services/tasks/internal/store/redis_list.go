@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"aimon.example/sessiond.git/internal/backend"
@@ -98,7 +99,7 @@ func (s redisStore) Erase(ctx context.Context, tenant, sessionID string, generat
 }
 
 // RedisSteps holds the work of the Redis migrations.
-var RedisSteps = map[int]backend.RedisStep{1: listForeignTasks}
+var RedisSteps = map[int]backend.RedisStep{1: listForeignTasks, 2: redisdb.CreateMarkers}
 
 var (
 	redisListForeign = redisdb.Once(redisdb.Source(luaFiles, "list_foreign"))
@@ -125,10 +126,13 @@ func listForeignTasks(ctx context.Context, db *redisdb.Client) error {
 
 func (s redisStore) listForeign(ctx context.Context, key string) error {
 	found, err := s.load(ctx, key)
-	if err != nil || found.size == 0 || found.ticket != "" {
+	if err != nil || found.size == 0 {
 		return err
 	}
 	task := found.readable()
+	if found.ticket != "" {
+		return errors.Join(s.index.Restore(ctx, key, found.ticket), s.watch(ctx, task, found.ticket))
+	}
 	if task == nil { // It is listed once someone repairs it.
 		tenant, _ := keys.Split(key)
 		task = &Task{Key: key, Tenant: tenant}

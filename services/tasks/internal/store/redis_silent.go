@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"aimon.example/sessiond.git/internal/redisdb"
 	"aimon.example/sessiond.git/internal/redisdb/listing"
 )
@@ -29,9 +27,10 @@ func (s redisStore) watch(ctx context.Context, task *Task, ticket listing.Ticket
 		return nil
 	}
 	since := cmp.Or(task.HeartbeatAt, new(ticket.Stamp().IssuedAt()))
-	member := redis.Z{Member: string(ticket.Stamp()) + " " + task.Key, Score: float64(since.UnixMicro())}
-	return s.db.ZAdd(ctx, s.heartbeats(redisdb.BucketOf(task.Key)), member).Err()
+	return s.db.Run(ctx, redisWatch, []string{s.heartbeats(redisdb.BucketOf(task.Key))}, since.UnixMicro(), string(ticket.Stamp())+" "+task.Key).Err()
 }
+
+var redisWatch = redisdb.Repeatable(`return {redis.call('ZADD', KEYS[1], ARGV[1], ARGV[2])}`)
 
 func (s redisStore) unwatch(ctx context.Context, key string, stamp listing.Stamp) error {
 	return s.db.ZRem(ctx, s.heartbeats(redisdb.BucketOf(key)), string(stamp)+" "+key).Err()
