@@ -35,10 +35,20 @@ type lastBarrier struct {
 	online   int
 }
 
+func (c *Client) lastBarrierOn(primary *redis.Client) lastBarrier {
+	stored, _ := c.lastBarriers.Load(primary.Options().Addr)
+	last, _ := stored.(lastBarrier)
+	return last
+}
+
+// With EVALSHA, the barrier alone could be refused after the commands before it have run.
+func (c *Client) barrierCommand(ctx context.Context, m marker, last lastBarrier) command {
+	return c.command(ctx, barrierScript, "eval", barrierScript.source, Call{[]string{m.key}, []any{m.id, c.allowLoss, last.position}})
+}
+
 // sendWithBarrier sends the commands and a barrier in one pipeline. The driver resends a pipeline whole or not at all.
 func (c *Client) sendWithBarrier(ctx context.Context, primary *redis.Client, m marker, last lastBarrier, commands []command) (b barrier) {
-	// With EVALSHA, the barrier alone could be refused after the commands have run.
-	state := c.command(ctx, barrierScript, "eval", barrierScript.source, Call{[]string{m.key}, []any{m.id, c.allowLoss, last.position}})
+	state := c.barrierCommand(ctx, m, last)
 	pipe := primary.Pipeline()
 	for _, cmd := range commands {
 		_ = pipe.Process(ctx, cmd) // It only queues.
@@ -53,9 +63,7 @@ func (c *Client) sendWithBarrier(ctx context.Context, primary *redis.Client, m m
 
 // sendDurably sends commands to a primary, and returns nil if their replies may be acted on.
 func (c *Client) sendDurably(ctx context.Context, primary *redis.Client, m marker, commands []command) error {
-	var firstHistory string
-	stored, _ := c.lastBarriers.Load(primary.Options().Addr)
-	last, _ := stored.(lastBarrier)
+	firstHistory, last := "", c.lastBarrierOn(primary)
 	for {
 		b, waitedFor := c.sendWithBarrier(ctx, primary, m, last, commands), last.online
 		var history, position, policy string

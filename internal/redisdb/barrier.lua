@@ -33,8 +33,11 @@ local writes, position = info:match('rdb_changes_since_last_save:(%d+)'), ARGV[3
 if history ~= current or expected ~= tonumber(replicas) then
   redis.call('HSET', KEYS[1], 'history', current, 'node', node, 'replicas', expected)
 elseif info:find('repl_backlog_active:1', 1, true) then
-  -- A write for the replicas alone costs no sync. A server that has had no replica would ignore it.
-  redis.set_repl(redis.REPL_REPLICA)
+  -- A write for the replicas alone costs no sync. A server that has had no replica would ignore it,
+  -- and before version 7.4, WAITAOF would hang after it.
+  if (redis.VALKEY_VERSION_NUM or redis.REDIS_VERSION_NUM) >= 0x070400 then
+    redis.set_repl(redis.REPL_REPLICA)
+  end
   redis.call('HSET', KEYS[1], 'replicas', expected)
 elseif position ~= since .. writes then
   -- If there has been no write since the last barrier, that one still holds.

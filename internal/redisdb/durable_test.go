@@ -114,7 +114,7 @@ func moveSlot(t *testing.T, servers *testdb.RedisServers, key string, from, to *
 
 func TestNothingIsAnsweredThatAFrozenReplicaLacks(t *testing.T) {
 	t.Parallel()
-	for _, layout := range []testdb.RedisLayout{testdb.RedisSingle, testdb.Valkey, testdb.RedisCluster, testdb.RedisSentinel} {
+	for _, layout := range []testdb.RedisLayout{testdb.RedisSingle, testdb.Valkey, testdb.OldestDurableRedis, testdb.RedisCluster, testdb.RedisSentinel} {
 		t.Run(string(layout), func(t *testing.T) {
 			t.Parallel()
 			ctx, servers := t.Context(), testdb.StartRedis(t, layout)
@@ -138,6 +138,15 @@ func TestNothingIsAnsweredThatAFrozenReplicaLacks(t *testing.T) {
 			awaitValue(t, reader, key, 2)
 		})
 	}
+}
+
+func TestARedisWithoutWaitAOFServesOnlyDataThatMayBeLost(t *testing.T) {
+	t.Parallel()
+	ctx, storeURL := t.Context(), testdb.StartRedis(t, testdb.OldestRedis).URL()
+	db := servicetest.Open(t, storeURL).Redis
+	require.NoError(t, db.CheckSettings(ctx, redisdb.Needs{Expiring: true}))
+	require.ErrorContains(t, db.CheckSettings(ctx, redisdb.Needs{Durable: true}), "use Redis 7.2 or later")
+	require.NoError(t, openDurable(t, storeURL+"?allow_data_loss=true").Run(ctx, increment, []string{"count"}).Err())
 }
 
 func TestAReplicaIsWaitedForUntilTheOperatorForgetsIt(t *testing.T) {
@@ -212,19 +221,24 @@ func TestAReadWaitsForTheDiskOfAPrimaryThatHasAReplica(t *testing.T) {
 
 func TestReadsOfAnIdleServerWriteNothingToItsDisk(t *testing.T) {
 	t.Parallel()
-	for _, layout := range []testdb.RedisLayout{testdb.RedisSingle, testdb.Valkey, testdb.RedisSentinel} {
+	for _, layout := range []testdb.RedisLayout{testdb.RedisSingle, testdb.Valkey} {
 		t.Run(string(layout), func(t *testing.T) {
 			t.Parallel()
 			servers := testdb.StartRedis(t, layout)
-			if layout == testdb.RedisSentinel {
-				awaitOnlineReplicas(t, servers.Nodes[0], 1)
-			}
 			db := openDurable(t, servers.URL())
-			awaitValue(t, db, "count", 0)
-			awaitValue(t, db, "count", 0)
-			before := info(t, servers.Nodes[0], "aof_current_size")
-			awaitValue(t, db, "count", 0)
-			require.Equal(t, before, info(t, servers.Nodes[0], "aof_current_size"))
+			requireNoWrite := func() {
+				awaitValue(t, db, "count", 0)
+				before := info(t, servers.Nodes[0], "aof_current_size")
+				awaitValue(t, db, "count", 0)
+				require.NoError(t, db.CheckData(t.Context()))
+				require.Equal(t, before, info(t, servers.Nodes[0], "aof_current_size"))
+			}
+			require.NoError(t, db.CheckData(t.Context()))
+			requireNoWrite()
+			addReplica(t, servers, servers.Nodes[0])
+			awaitOnlineReplicas(t, servers.Nodes[0], 1)
+			require.NoError(t, db.CheckData(t.Context()))
+			requireNoWrite()
 		})
 	}
 }

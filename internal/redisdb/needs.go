@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -62,9 +63,8 @@ func (c *Client) checkSettingsOf(ctx context.Context, primary *redis.Client, nee
 	if !needs.Durable {
 		return nil
 	}
-	// WAITAOF came with 7.2.0, but until 7.2.2 it hangs after a write that is kept from the disk, as the barrier's is.
-	if version := info["redis_version"]; olderThan(version, 7, 2, 2) {
-		return settingError{fmt.Errorf("it is Redis %s, which cannot confirm that a write is on disk: use Redis 7.2.2 or later, or Valkey", version)}
+	if version := info["redis_version"]; olderThan(version, 7, 2) {
+		return settingError{fmt.Errorf("it is Redis %s, which cannot confirm that a write is on disk: use Redis 7.2 or later, or Valkey", version)}
 	}
 	if info["aof_enabled"] != "1" {
 		return settingError{errors.New("it keeps no append-only file: set appendonly yes and appendfsync always")}
@@ -128,15 +128,22 @@ func (c *Client) CheckData(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A call may use any of its primary's markers, so each has to learn how many replicas there are.
-	for _, m := range markers {
-		primary, err := c.primaryOf(ctx, m.key)
-		if err == nil {
-			err = c.sendDurably(ctx, primary, m, nil)
+	return c.EachPrimary(ctx, func(ctx context.Context, primary *redis.Client) error {
+		own := slices.DeleteFunc(slices.Clone(markers), func(m marker) bool {
+			owner, _ := c.primaryOf(ctx, m.key)
+			return owner != primary
+		})
+		if len(own) == 0 {
+			return nil
 		}
-		if err != nil && !refusedWith(err, redirections) {
+		// A call may use any of its primary's markers, so each has to learn how many replicas there are.
+		var others []command
+		for _, m := range own[1:] {
+			others = append(others, c.barrierCommand(ctx, m, c.lastBarrierOn(primary)))
+		}
+		if err := c.sendDurably(ctx, primary, own[0], others); !refusedWith(err, redirections) {
 			return err
 		}
-	}
-	return nil
+		return nil
+	})
 }

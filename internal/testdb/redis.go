@@ -42,6 +42,9 @@ const (
 	RedisSingle   = dbserver.RedisSingle
 	RedisSentinel = dbserver.RedisSentinel
 	Valkey        = dbserver.Valkey
+
+	OldestRedis        = dbserver.OldestRedis
+	OldestDurableRedis = dbserver.OldestDurableRedis
 )
 
 // RedisServers is a deployment that belongs to one test, which may crash or reconfigure its nodes.

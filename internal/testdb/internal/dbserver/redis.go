@@ -29,6 +29,9 @@ const (
 	RedisSentinel RedisLayout = "sentinel"
 	// Valkey is one Valkey server.
 	Valkey RedisLayout = "valkey"
+	// OldestRedis is one server of the oldest version that any service runs on, and OldestDurableRedis of the oldest that all do.
+	OldestRedis        RedisLayout = "7.0"
+	OldestDurableRedis RedisLayout = "7.2.0"
 )
 
 const redisMasterName = "primary"
@@ -108,7 +111,7 @@ func (r *Redis) dataSettings() string {
 
 func (r *Redis) startNodes(ctx context.Context) error {
 	switch r.layout {
-	case RedisSingle, Valkey:
+	case RedisSingle, Valkey, OldestRedis, OldestDurableRedis:
 		_, err := r.addNode(ctx, r.dataSettings())
 		return err
 	case RedisCluster:

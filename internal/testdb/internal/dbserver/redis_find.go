@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+
+	"aimon.example/sessiond.git/internal/conda"
 )
 
 // findRedis returns the server program of a layout.
@@ -12,6 +14,13 @@ func findRedis(ctx context.Context, as account, layout RedisLayout) (string, err
 	product, name, wanted := "Redis", "redis-server", 8
 	if layout == Valkey {
 		product, name, wanted = "Valkey", "valkey-server", 9
+	}
+	if layout == OldestRedis || layout == OldestDurableRedis {
+		bin, err := conda.Install(ctx, as.cacheDir, name, string(layout))
+		if err != nil {
+			return "", fmt.Errorf("%s %s is %w: put micromamba on PATH (%w)", product, layout, ErrNotInstalled, err)
+		}
+		return filepath.Join(bin, name), nil
 	}
 	if program, err := exec.LookPath(name); err == nil {
 		// A program that cannot run, or is the other product under this name, leaves major at 0.
