@@ -3,10 +3,9 @@ package backend
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -23,9 +22,12 @@ type Postgres struct {
 	pool       *pgxpool.Pool
 	searchPath searchPath
 	pooled     bool
-	// setLocally opens every transaction, if the URL has settings that a pooler would not keep.
-	setLocally string
-	warned     sync.Once
+	// firstStatements open every transaction, with the settings that a pooler would not keep.
+	firstStatements []string
+
+	// hasStandby is whether the last transaction found a synchronous standby configured.
+	hasStandby atomic.Bool
+	confirmed  confirmed
 
 	reads, writes *batch.Group[*statement]
 }
@@ -40,17 +42,21 @@ func openPostgres(ctx context.Context, url URL) (*Postgres, error) {
 	stateless := config.ConnConfig.Copy()
 	var settings map[string]string
 	stateless.RuntimeParams, settings = splitSettings(stateless.RuntimeParams)
-	// This mode prepares nothing. It reads times as text, which pgx can do in one style only.
-	stateless.DefaultQueryExecMode, stateless.RuntimeParams["datestyle"] = pgx.QueryExecModeExec, "ISO"
+	stateless.DefaultQueryExecMode = pgx.QueryExecModeExec // This mode prepares nothing.
 	if p.pooled, err = behindPooler(ctx, stateless); err != nil {
 		return nil, err
 	}
 	if p.pooled {
-		config.ConnConfig, p.setLocally = stateless, setLocally(settings)
+		config.ConnConfig, p.firstStatements = stateless, setLocally(settings)
 	}
 	p.reads, p.writes = p.newBatches(int(config.MaxConns)), p.newBatches(int(config.MaxConns))
-	p.pool, err = pgxpool.NewWithConfig(ctx, config)
-	return p, err
+	if p.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+		return nil, err
+	}
+	if err := p.ping(ctx); err != nil {
+		return nil, errors.Join(err, p.close())
+	}
+	return p, nil
 }
 
 // Pooled reports whether the connections go through a pooler, in any of its modes.
@@ -77,35 +83,9 @@ func postgresConfig(url URL) (*pgxpool.Config, error) {
 	}
 	// Behind a pooler, a pooled connection can land on a server session that listens. pgx would keep what it hears.
 	config.ConnConfig.OnNotification = func(*pgconn.PgConn, *pgconn.Notification) {}
-	config.ConnConfig.ValidateConnect = requireWritable
+	config.ConnConfig.OnNotice, config.ConnConfig.ValidateConnect = noteCancelledWait, checkConnection
+	overrideSettings(config.ConnConfig.RuntimeParams)
 	return config, nil
-}
-
-// requireWritable makes pgx try the URL's next host, at start and after a failover alike.
-func requireWritable(ctx context.Context, conn *pgconn.PgConn) error {
-	results, err := conn.Exec(ctx, "SHOW transaction_read_only").ReadAll()
-	if err == nil && string(results[0].Rows[0][0]) == "on" {
-		return errors.New("the server is a read replica, or is set to read-only: name the primary in the store URL")
-	}
-	return err
-}
-
-// WarnOnce logs the settings under which the server may forget a commit. It asks
-// through the pool, so that it sees the role's and the URL's settings too.
-func (p *Postgres) WarnOnce(ctx context.Context, log *slog.Logger) {
-	p.warned.Do(func() {
-		var synchronousCommit, fsync string
-		err := p.QueryRow(ctx, `SELECT current_setting('synchronous_commit'), current_setting('fsync')`).Scan(&synchronousCommit, &fsync)
-		if err != nil {
-			log.WarnContext(ctx, "cannot read PostgreSQL's durability settings", "error", err)
-		}
-		if synchronousCommit == "off" {
-			log.WarnContext(ctx, "synchronous_commit is off, so a crash of PostgreSQL can lose acknowledged turns: add synchronous_commit=on to the store URL")
-		}
-		if fsync == "off" {
-			log.WarnContext(ctx, "fsync is off, so a crash of PostgreSQL's machine can lose acknowledged turns and corrupt the database")
-		}
-	})
 }
 
 // ConnectOutsidePool opens a connection for LISTEN, whose state cannot go back to a pool.
@@ -115,7 +95,10 @@ func (p *Postgres) ConnectOutsidePool(ctx context.Context) (*pgx.Conn, error) {
 	return pgx.ConnectConfig(ctx, config)
 }
 
-func (p *Postgres) ping(ctx context.Context) error { return p.pool.Ping(ctx) }
+// ping runs an empty transaction, which checks the server's settings and its standby.
+func (p *Postgres) ping(ctx context.Context) error {
+	return p.send(ctx, func(*pgx.Batch) {}).endAndAwaitStandby(ctx)
+}
 
 func (p *Postgres) connections() (inUse, limit int) {
 	stat := p.pool.Stat()
@@ -143,6 +126,7 @@ func postgresUnavailable(err error) bool {
 		return true
 	}
 	state := sqlState(err)
-	return errors.Is(err, pgconn.ErrConnClosed) ||
+	_, unfit := errors.AsType[unfitServerError](err)
+	return unfit || errors.Is(err, errUnconfirmed) || errors.Is(err, pgconn.ErrConnClosed) ||
 		slices.ContainsFunc(postgresTransientStates, func(prefix string) bool { return strings.HasPrefix(state, prefix) })
 }

@@ -36,6 +36,8 @@ type statement struct {
 	read func(pgx.Rows) error
 
 	err error
+	// seen is what the result rests on, if there is a synchronous standby.
+	seen *snapshot
 	// undone means that the batch failed and changed nothing, perhaps through no fault of this statement.
 	undone bool
 }
@@ -90,6 +92,18 @@ func (run lazyRow) Scan(dest ...any) error {
 }
 
 func (p *Postgres) share(ctx context.Context, batches *batch.Group[*statement], s *statement) error {
+	if _, bounded := ctx.Deadline(); !bounded && p.hasStandby.Load() {
+		// A background job would wait for a lost standby for ever, and so would the calls that queue behind it.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, postgresStandbyTimeout)
+		defer cancel()
+	}
+	err := p.runShared(ctx, batches, s)
+	// That there is no row is a result too.
+	return cmp.Or(p.awaitStandby(ctx, s.seen), err)
+}
+
+func (p *Postgres) runShared(ctx context.Context, batches *batch.Group[*statement], s *statement) error {
 	if sizeOf(s.args) <= postgresBatchedBytes && s.lock.Drops <= postgresBatchedDrops {
 		if err := batches.Do(ctx, s); err != nil || !s.undone {
 			return cmp.Or(err, s.err)
@@ -124,24 +138,20 @@ func (p *Postgres) runBatch(ctx context.Context, statements []*statement) {
 	slices.SortStableFunc(statements, func(a, b *statement) int {
 		return cmp.Or(strings.Compare(a.lock.Table, b.lock.Table), strings.Compare(a.lock.Key, b.lock.Key))
 	})
-	queued := new(pgx.Batch)
-	if p.setLocally != "" {
-		queued.Queue(p.setLocally)
-	}
-	if len(statements) > 1 && statements[0].lock.Table != "" {
-		queued.Queue(postgresImpatience)
-	}
-	for _, s := range statements {
-		queued.Queue(s.sql, s.args...).Query(func(rows pgx.Rows) error {
-			s.err = s.read(rows)
-			return nil
-		})
-	}
-	if err := p.pool.SendBatch(ctx, queued).Close(); err != nil {
-		undone := len(statements) > 1 && surelyUndone(err)
-		for _, s := range statements {
-			s.err, s.undone = err, undone
+	seen, err := p.send(ctx, func(queued *pgx.Batch) {
+		if len(statements) > 1 && statements[len(statements)-1].lock.Table != "" {
+			queued.Queue(postgresImpatience)
 		}
+		for _, s := range statements {
+			queued.Queue(s.sql, s.args...).Query(func(rows pgx.Rows) error {
+				s.err = s.read(rows)
+				return nil
+			})
+		}
+	}).end()
+	undone := len(statements) > 1 && surelyUndone(err)
+	for _, s := range statements {
+		s.seen, s.err, s.undone = seen, cmp.Or(err, s.err), undone
 	}
 }
 

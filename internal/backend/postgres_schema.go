@@ -95,5 +95,9 @@ func (p *Postgres) apply(ctx context.Context, step migration) (applied bool, err
 		_, err = tx.Exec(ctx, postgresScript(step))
 		return err
 	})
-	return applied, err
+	if err != nil {
+		return false, err
+	}
+	// The commit's wait for the standby may have been cancelled.
+	return applied, p.ping(ctx)
 }

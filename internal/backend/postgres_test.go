@@ -1,7 +1,6 @@
 package backend_test
 
 import (
-	"log/slog"
 	"net/url"
 	"strings"
 	"sync"
@@ -199,28 +198,4 @@ func TestTLSVerifiesTheServer(t *testing.T) {
 	require.True(t, value[bool](t, servicetest.Open(t, verified), `SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()`))
 
 	require.ErrorContains(t, openError(t, with(t, verified, "sslrootcert", tlstest.NewAuthority(t).File)), "unknown authority")
-}
-
-func TestSettingsThatCanLoseACommitAreWarnedOfOnce(t *testing.T) {
-	t.Parallel()
-	warnings := func(storeURL string) string {
-		var log strings.Builder
-		db := servicetest.Open(t, storeURL).Postgres
-		for range 2 {
-			db.WarnOnce(t.Context(), slog.New(slog.NewTextHandler(&log, nil)))
-		}
-		return log.String()
-	}
-	server := testdb.StartPostgres(t)
-	require.Equal(t, 1, strings.Count(warnings(server.URL()), "fsync is off"))
-
-	admin := servicetest.Open(t, server.URL())
-	exec(t, admin, `ALTER ROLE postgres SET synchronous_commit = off`)
-	exec(t, admin, `ALTER SYSTEM SET fsync = on`)
-	exec(t, admin, `SELECT pg_reload_conf()`)
-	require.Eventually(t, func() bool { return value[string](t, admin, `SHOW fsync`) == "on" }, time.Minute, 10*time.Millisecond)
-	for _, storeURL := range []string{server.URL(), testdb.PgBouncer(t, server.URL())} {
-		require.Equal(t, 1, strings.Count(warnings(storeURL), "synchronous_commit is off"))
-		require.Empty(t, warnings(with(t, storeURL, "synchronous_commit", "on")))
-	}
 }

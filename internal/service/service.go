@@ -56,9 +56,6 @@ func (d Definition) Module(url backend.URL) fx.Option {
 		if err != nil {
 			return err
 		}
-		if db.Postgres != nil {
-			db.Postgres.WarnOnce(ctx, log)
-		}
 		if err := d.Schema.Require(ctx, db); err != nil {
 			return err
 		}

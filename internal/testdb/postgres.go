@@ -49,6 +49,10 @@ func sharedPostgres(t testing.TB) url.URL {
 		// The parser's error would quote the password.
 		t.Fatalf("%s is not a postgres:// URL", dbserver.PostgresVariable)
 	}
+	// What the tests store is thrown away, so the server that the variable names may run with fsync off.
+	query := server.Query()
+	query.Set("sessiond.check_durability", "off")
+	server.RawQuery = query.Encode()
 	return *server
 }
 
@@ -104,6 +108,48 @@ func (s *PostgresServer) StartStandby() *PostgresServer {
 	require.NoError(s.t, err)
 	s.t.Cleanup(func() { require.NoError(s.t, standby.Close()) })
 	return &PostgresServer{t: s.t, server: standby}
+}
+
+// StartSynchronousStandby starts a read replica, and returns once every commit waits for it.
+func (s *PostgresServer) StartSynchronousStandby() *PostgresServer {
+	s.t.Helper()
+	standby := s.StartStandby()
+	s.Set("synchronous_standby_names", "*")
+	s.Await(`EXISTS (SELECT FROM pg_stat_replication WHERE sync_state = 'sync')`)
+	return standby
+}
+
+// Promote makes a standby the primary.
+func (s *PostgresServer) Promote() {
+	s.t.Helper()
+	s.Exec("SELECT pg_promote(wait_seconds => 120)")
+}
+
+// Exec runs a statement as the superuser, on a connection of its own.
+func (s *PostgresServer) Exec(statement string) {
+	s.t.Helper()
+	server, err := url.Parse(s.URL())
+	require.NoError(s.t, err)
+	execPostgres(s.t, *server, statement)
+}
+
+// Set changes a setting of the running server.
+func (s *PostgresServer) Set(name, value string) {
+	s.t.Helper()
+	s.Exec("ALTER SYSTEM SET " + name + " = '" + value + "'")
+	s.Exec("SELECT pg_reload_conf()")
+	s.Await("current_setting('" + name + "') = '" + value + "'")
+}
+
+// Await returns once an SQL condition holds.
+func (s *PostgresServer) Await(condition string) {
+	s.t.Helper()
+	conn, err := pgx.Connect(s.t.Context(), s.URL())
+	require.NoError(s.t, err)
+	defer conn.Close(s.t.Context())
+	require.Eventually(s.t, func() (holds bool) {
+		return conn.QueryRow(s.t.Context(), "SELECT "+condition).Scan(&holds) == nil && holds
+	}, time.Minute, 10*time.Millisecond, condition)
 }
 
 // WriteFile puts a file in the server's data folder, for its next start.

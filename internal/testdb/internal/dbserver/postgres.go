@@ -90,14 +90,10 @@ func (p *Postgres) Stop(ctx context.Context) error { return p.run(ctx, p.stopCom
 // Close stops the server and removes its data.
 func (p *Postgres) Close() error { return p.janitor.cleanUp() }
 
-// Without fsync a commit still survives a crash of the server, though not of
-// the machine.
 const postgresSettings = `
 listen_addresses = '` + loopback + `'
 unix_socket_directories = ''
 max_connections = 1000
-fsync = off
-full_page_writes = off
 `
 
 func (p *Postgres) createData(ctx context.Context) error {

@@ -157,8 +157,8 @@ func postgresList(f Filter) (query string, args []any) {
 
 func (s postgresStore) List(ctx context.Context, filter Filter) ([]Row, error) {
 	query, args := postgresList(filter)
-	// Not prepared: the best index depends on how rare the agent or label is.
-	rows, err := s.db.Query(ctx, query, append([]any{pgx.QueryExecModeExec}, args...)...)
+	// The best index depends on how rare the agent or label is.
+	rows, err := s.db.Search(ctx, query, args...)
 	if err != nil {
 		return nil, err
 	}

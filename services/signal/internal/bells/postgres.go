@@ -56,7 +56,7 @@ func (p *Postgres) notify(ctx context.Context, batch *signalv1.WatchResponse) er
 	if err != nil {
 		return err
 	}
-	if _, err := p.db.Exec(ctx, `SELECT pg_notify($1, payload) FROM unnest($2::text[]) AS payload`, PostgresChannel, payloads); err != nil {
+	if err := p.db.Notify(ctx, PostgresChannel, payloads); err != nil {
 		return err
 	}
 	p.committed.Store(number)
