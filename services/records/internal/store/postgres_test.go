@@ -19,21 +19,25 @@ func TestPostgresListsFromIndexes(t *testing.T) {
 	require.NoError(t, err)
 	_, err = db.Postgres.Exec(t.Context(), `
 		INSERT INTO session_record (session_id, agent_ref, labels)
-		SELECT n, n % 1000, jsonb_build_object('user', n::text) FROM generate_series(1, 10000) AS n;
+		SELECT n, CASE WHEN n % 1000 = 7 THEN 'rare' ELSE 'common' END, jsonb_build_object('all', 'yes', 'user', n::text) FROM generate_series(1, 10000) AS n;
 		SELECT gin_clean_pending_list('session_record_labels_idx');
 		ANALYZE session_record`)
 	require.NoError(t, err)
 
-	for index, filter := range map[string]Filter{
-		"session_record_tenant_idx": {Limit: 100},
-		"session_record_agent_idx":  {Limit: 100, Agent: "7"},
-		"session_record_labels_idx": {Limit: 100, Labels: `{"user":"7"}`},
+	for filter, index := range map[Filter]string{
+		{}:                                   "session_record_tenant_idx",
+		{Agent: "rare"}:                      "session_record_agent_idx",
+		{Labels: `{"user":"7"}`}:             "session_record_labels_idx",
+		{Labels: `{"all":"yes","user":"7"}`}: "session_record_labels_idx",
+		{Labels: `{"user":"8"}`, Agent: "common", AfterKey: "5"}: "session_record_labels_idx",
+		{Labels: `{"all":"yes"}`, Agent: "rare"}:                 "session_record_agent_idx",
 	} {
+		filter.Limit = 100
 		query, args := postgresList(filter)
-		rows, err := db.Postgres.Query(t.Context(), "EXPLAIN "+query, args...)
+		rows, err := db.Postgres.Search(t.Context(), "EXPLAIN "+query, args...)
 		require.NoError(t, err)
 		plan, err := pgx.CollectRows(rows, pgx.RowTo[string])
 		require.NoError(t, err)
-		require.Contains(t, strings.Join(plan, "\n"), index)
+		require.Contains(t, strings.Join(plan, "\n"), index, "%+v", filter)
 	}
 }

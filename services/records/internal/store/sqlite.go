@@ -32,10 +32,12 @@ func sqliteTexts(t *Texts) map[string]*[]byte {
 	return map[string]*[]byte{"system_prompt": &t.SystemPrompt, "worker_state": &t.State, "last_result": &t.LastResult}
 }
 
+const sqliteLoad = `SELECT ` + sqliteRow + ` FROM session_record WHERE session_id = ?`
+
 func (s sqliteStore) Load(ctx context.Context, key string, detail Detail) (found Snapshot, err error) {
 	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
 		found.Now = tx.Now
-		found.Row, err = scanSQLiteRow(tx.QueryRow(`SELECT `+sqliteRow+` FROM session_record WHERE session_id = ?`, key))
+		found.Row, err = scanSQLiteRow(tx.QueryRow(sqliteLoad, key))
 		if errors.Is(err, sql.ErrNoRows) {
 			found.Row = Row{Key: key}
 			return nil
@@ -140,29 +142,4 @@ func (s sqliteStore) Offset(ctx context.Context, key string, seq int32) (offset 
 		return 0, false, nil
 	}
 	return offset, err == nil, err
-}
-
-func (s sqliteStore) List(ctx context.Context, f Filter) (rows []Row, err error) {
-	query := `SELECT ` + sqliteRow + ` FROM session_record WHERE NOT erased AND session_id > ?`
-	args := []any{f.AfterKey}
-	if !f.AllTenants {
-		query += ` AND tenant = ?`
-		args = append(args, f.Tenant)
-	}
-	if f.Agent != "" {
-		query += ` AND agent_ref = ?`
-		args = append(args, f.Agent)
-	}
-	if f.Labels != "" {
-		query += ` AND NOT EXISTS (SELECT key, value FROM json_each(?) EXCEPT SELECT key, value FROM json_each(nullif(labels, '')))`
-		args = append(args, f.Labels)
-	}
-	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
-		return tx.Query(func(row backend.Row) error {
-			r, err := scanSQLiteRow(row)
-			rows = append(rows, r)
-			return err
-		}, query+` ORDER BY session_id LIMIT ?`, append(args, f.Limit)...)
-	})
-	return rows, err
 }
