@@ -99,7 +99,8 @@ func (s Schema) Migrate(ctx context.Context, db *DB) (int, error) {
 // server; SQLite has no operator, so it is migrated.
 func (s Schema) Require(ctx context.Context, db *DB) error {
 	if db.SQLite != nil {
-		_, err := s.Migrate(ctx, db)
+		// On a large file, this and the opening before it can outlast the time that a server is given to answer.
+		_, err := s.Migrate(context.WithoutCancel(ctx), db)
 		return err
 	}
 	steps, err := s.pending(ctx, db)

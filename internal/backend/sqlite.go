@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -15,13 +16,22 @@ import (
 	sqlitelib "modernc.org/sqlite/lib"
 
 	"aimon.example/sessiond.git/internal/batch"
+	"aimon.example/sessiond.git/internal/sqlitevfs"
 )
 
 const (
-	sqliteMemory  = ":memory:"
-	sqliteReaders = 4
-	sqlitePragmas = "_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=secure_delete(FAST)"
+	sqliteMemory      = ":memory:"
+	sqliteReaders     = 4
+	sqliteBusyTimeout = "5000"
 )
+
+var sqliteParameters = url.Values{
+	"vfs": {sqlitevfs.Name},
+	"_pragma": {
+		"busy_timeout(" + sqliteBusyTimeout + ")", "journal_mode(WAL)", "synchronous(FULL)", "secure_delete(ON)",
+		fmt.Sprintf("max_page_count(%d)", sqlitevfs.MaxPages),
+	},
+}.Encode()
 
 // SQLite is an embedded database. Several processes on one machine may share its file.
 type SQLite struct {
@@ -30,11 +40,15 @@ type SQLite struct {
 	writer, readers chan *sqliteConn
 	conns           []*sqliteConn
 	writes          *batch.Group[*sqliteWrite]
+	scrubs          *batch.Group[*error]
 }
 
 func openSQLite(ctx context.Context, location URL) (*SQLite, error) {
 	name, readers, err := sqliteName(location)
 	if err != nil {
+		return nil, err
+	}
+	if err := sqlitevfs.Register(); err != nil {
 		return nil, err
 	}
 	db, err := sql.Open("sqlite", name)
@@ -43,6 +57,7 @@ func openSQLite(ctx context.Context, location URL) (*SQLite, error) {
 	}
 	s := &SQLite{db: db, writer: make(chan *sqliteConn, 1), readers: make(chan *sqliteConn, readers)}
 	s.writes = batch.NewGroup(batch.Limits{Items: sqliteBatchItems, Patience: time.Second, Lanes: 1}, s.commitTogether)
+	s.scrubs = batch.NewGroup(batch.Limits{Items: sqliteBatchItems, Patience: time.Second, Lanes: 1}, s.scrubTogether)
 	if readers == 0 {
 		s.readers = s.writer
 	}
@@ -56,6 +71,13 @@ func openSQLite(ctx context.Context, location URL) (*SQLite, error) {
 	s.writer <- s.conns[0]
 	for _, conn := range s.conns[1:] {
 		s.readers <- conn
+	}
+	err = withConn(ctx, s.writer, rebuildOnce)
+	for sqliteCode(err) == sqlitelib.SQLITE_BUSY && ctx.Err() == nil { // Another process is at it.
+		err = withConn(ctx, s.writer, rebuildOnce)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("rebuild the file without its deleted text: %w", err), s.close())
 	}
 	return s, nil
 }
@@ -83,7 +105,7 @@ func sqliteName(location URL) (name string, readers int, err error) {
 	if err != nil && !errors.Is(err, os.ErrExist) {
 		return "", 0, err
 	}
-	return (&url.URL{Scheme: "file", Path: filepath.ToSlash(file), RawQuery: sqlitePragmas}).String(), sqliteReaders, nil
+	return (&url.URL{Scheme: "file", Path: filepath.ToSlash(file), RawQuery: sqliteParameters}).String(), sqliteReaders, nil
 }
 
 // connectSQLite retries, because the busy timeout does not cover two processes switching a new file to WAL.
@@ -116,7 +138,7 @@ func (s *SQLite) ForeignVersion(ctx context.Context) (version int64, err error) 
 // Touch changes the other processes' ForeignVersion, and no table. Setting a header field writes its page, even to the same value.
 func (s *SQLite) Touch(ctx context.Context) error {
 	return s.Write(ctx, func(tx *SQLiteTx) error {
-		_, err := tx.Exec("PRAGMA user_version = 0")
+		_, err := tx.Exec("PRAGMA application_id = 0")
 		return err
 	})
 }
@@ -181,5 +203,5 @@ func sqliteUnavailable(err error) bool {
 		sqlitelib.SQLITE_CANTOPEN, sqlitelib.SQLITE_READONLY, sqlitelib.SQLITE_PROTOCOL:
 		return true
 	}
-	return false
+	return errors.Is(err, errSQLiteLogInUse)
 }

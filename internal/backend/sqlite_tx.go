@@ -44,31 +44,38 @@ type SQLiteTx struct {
 	conn *sqliteConn
 }
 
-func transact(ctx context.Context, pool chan *sqliteConn, begin string, fn func(*SQLiteTx) error) error {
+// withConn lends fn a connection, outside any transaction.
+func withConn(ctx context.Context, pool chan *sqliteConn, fn func(*SQLiteTx) error) error {
 	tx := new(SQLiteTx)
 	select {
 	case tx.conn = <-pool:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	committed := false
-	defer func() {
-		if !committed {
-			_, _ = tx.Exec("ROLLBACK") // It fails only if SQLite has rolled back already.
-		}
-		pool <- tx.conn
-	}()
+	defer func() { pool <- tx.conn }()
+	return fn(tx)
+}
 
-	if _, err := tx.Exec(begin); err != nil {
+func transact(ctx context.Context, pool chan *sqliteConn, begin string, fn func(*SQLiteTx) error) error {
+	return withConn(ctx, pool, func(tx *SQLiteTx) error {
+		committed := false
+		defer func() {
+			if !committed {
+				_, _ = tx.Exec("ROLLBACK") // It fails only if SQLite has rolled back already.
+			}
+		}()
+
+		if _, err := tx.Exec(begin); err != nil {
+			return err
+		}
+		tx.Now = time.Now().Truncate(time.Microsecond)
+		if err := fn(tx); err != nil {
+			return err
+		}
+		_, err := tx.Exec("COMMIT")
+		committed = err == nil
 		return err
-	}
-	tx.Now = time.Now().Truncate(time.Microsecond)
-	if err := fn(tx); err != nil {
-		return err
-	}
-	_, err := tx.Exec("COMMIT")
-	committed = err == nil
-	return err
+	})
 }
 
 // Exec runs a statement, and returns how many rows it changed.

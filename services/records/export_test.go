@@ -2,11 +2,12 @@ package records
 
 import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	"aimon.example/sessiond.git/internal/backend"
 	"aimon.example/sessiond.git/internal/cas"
 	"aimon.example/sessiond.git/services/records/internal/store"
 )
 
 // NewHandler lets a test put itself between the rules and a real store.
 func NewHandler(config Config, s store.Store) recordsv1.RecordStoreServiceHandler {
-	return &handler{config: config, store: s, rows: cas.NewMemory[store.Snapshot]()}
+	return &handler{config: config, store: s, rows: cas.NewMemory[store.Snapshot](), scrub: new(backend.DB).Scrub}
 }

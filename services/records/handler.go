@@ -15,6 +15,7 @@ type handler struct {
 	config Config
 	store  store.Store
 	rows   *cas.Memory[store.Snapshot]
+	scrub  func(context.Context) error
 }
 
 func (h *handler) Provision(ctx context.Context, req *recordsv1.ProvisionRequest) (*recordsv1.ProvisionResponse, error) {
@@ -80,7 +81,7 @@ func (h *handler) Load(ctx context.Context, req *recordsv1.LoadRequest) (*record
 
 // Erase decodes only the counters, so it also works on a record that cannot be opened.
 func (h *handler) Erase(ctx context.Context, req *recordsv1.EraseRequest) (*recordsv1.EraseResponse, error) {
-	return &recordsv1.EraseResponse{}, h.rows.Do(ctx, req.GetSessionKey(), cas.Update[store.Snapshot]{
+	err := h.rows.Do(ctx, req.GetSessionKey(), cas.Update[store.Snapshot]{
 		Load: func() (store.Snapshot, time.Time, error) {
 			found, err := h.store.Load(ctx, req.GetSessionKey(), store.Brief)
 			return found, found.Now, err
@@ -102,4 +103,9 @@ func (h *handler) Erase(ctx context.Context, req *recordsv1.EraseRequest) (*reco
 			}, err
 		},
 	})
+	if err != nil {
+		return nil, err
+	}
+	// A repeat scrubs too, since that may be where the first try failed.
+	return &recordsv1.EraseResponse{}, h.scrub(ctx)
 }

@@ -26,7 +26,7 @@ func Define(config Config) service.Definition {
 	return service.Definition{
 		Schema: backend.Schema{Service: "records", Files: store.SchemaFiles, RedisSteps: store.RedisSteps, RedisNeeds: redisdb.Needs{Durable: true}},
 		Mount: func(host service.Host) error {
-			recordsv1.RegisterRecordStoreServiceHandler(host.RPC, &handler{config: config, store: store.New(host.DB), rows: cas.NewMemory[store.Snapshot]()})
+			recordsv1.RegisterRecordStoreServiceHandler(host.RPC, &handler{config: config, store: store.New(host.DB), rows: cas.NewMemory[store.Snapshot](), scrub: host.DB.Scrub})
 			return nil
 		},
 	}

@@ -18,6 +18,7 @@ import (
 type handler struct {
 	streams  *stream.Streams
 	hub      *bells.Hub
+	scrub    func(context.Context) error
 	draining <-chan struct{}
 }
 
@@ -55,7 +56,10 @@ func (h *handler) Evict(ctx context.Context, req *signalv1.EvictRequest) (*signa
 	if err := checkAtLeast("generation", req.GetGeneration(), 0); err != nil {
 		return nil, err
 	}
-	return &signalv1.EvictResponse{}, h.streams.Evict(ctx, req.GetSessionKey(), req.GetGeneration())
+	if err := h.streams.Evict(ctx, req.GetSessionKey(), req.GetGeneration()); err != nil {
+		return nil, err
+	}
+	return &signalv1.EvictResponse{}, h.scrub(ctx)
 }
 
 func (h *handler) Read(ctx context.Context, req *signalv1.ReadRequest) (*signalv1.ReadResponse, error) {

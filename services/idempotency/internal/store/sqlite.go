@@ -100,7 +100,10 @@ func (s sqliteStore) Erase(ctx context.Context, sessionKey string, throughSeq in
 		erased, err = removeSQLite(tx, `conversation_id = ? AND seq <= ? LIMIT ?`, sessionKey, throughSeq, limit)
 		return err
 	})
-	return erased, err
+	if err != nil || erased == limit {
+		return erased, err
+	}
+	return erased, s.db.Scrub(ctx)
 }
 
 func (s sqliteStore) RemoveExpired(ctx context.Context, limit int) (removed int, err error) {

@@ -102,8 +102,10 @@ func (s sqliteStore) Remove(ctx context.Context, key string) error {
 }
 
 func (s sqliteStore) Erase(ctx context.Context, tenant, sessionID string, generation int64) error {
-	_, err := s.exec(ctx, sqlErase, tenant, sessionID, generation)
-	return err
+	if _, err := s.exec(ctx, sqlErase, tenant, sessionID, generation); err != nil {
+		return err
+	}
+	return s.db.Scrub(ctx)
 }
 
 func (s sqliteStore) Silent(ctx context.Context, silentFor time.Duration, limit int) (keys []string, err error) {
