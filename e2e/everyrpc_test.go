@@ -59,7 +59,7 @@ func (p peer) as(token string) peer {
 
 func (p peer) over(transport *http.Transport) peer {
 	p.t.Cleanup(transport.CloseIdleConnections)
-	p.http = &http.Client{Transport: transport}
+	p.http = &http.Client{Transport: tamperNamer{transport}}
 	return p.through(p.node)
 }
 

@@ -100,3 +100,13 @@ func TestWaitsOutlastTheReadTimeoutOfNginx(t *testing.T) {
 	require.Equal(t, succeeded, (<-ended).GetState())
 	require.Equal(t, []string{"late", resultMark(succeeded)}, outline(page.rest()), "comments keep server-sent events open")
 }
+
+// nginx takes the end of an HTTP/1.0 connection for the end of a reply, unless it has been told the length.
+func TestAReplyThroughNginxStatesItsLength(t *testing.T) {
+	t.Parallel()
+	direct := alone(t, t.Output(), inMemory)
+	direct.submit(largeText)
+	response, text := direct.behindNginx().postJSON(v1.TurnServiceListTurnsProcedure, `{"sessionId":"`+direct.id+`"}`, "Accept-Encoding", "identity")
+	require.Greater(t, len(text), len(largeText))
+	require.EqualValues(t, len(text), response.ContentLength)
+}

@@ -42,26 +42,37 @@ type capped struct {
 	holders       v1.HolderServiceClient
 }
 
-func startCapped(t *testing.T) capped {
-	s := newShell(t)
-	binary := cmp.Or(os.Getenv("SESSIOND_BIN"), filepath.Join(s.dir, "sessiond"))
+func buildServer(t *testing.T) (binary string) {
+	binary = cmp.Or(os.Getenv("SESSIOND_BIN"), filepath.Join(t.TempDir(), "sessiond"))
 	if os.Getenv("SESSIOND_BIN") == "" {
 		output, err := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-o", binary, ".").CombinedOutput()
 		require.NoError(t, err, "%s", output)
 	}
+	return binary
+}
+
+func startCapped(t *testing.T) capped {
+	s, binary := newShell(t), buildServer(t)
 	// Each thread's stack counts towards the cap, and so does garbage unless the collector knows of it.
 	p := s.with("GOMAXPROCS=2", "GOMEMLIMIT=384MiB").prepare()
 	p.cmd.Path, p.cmd.Args = "/bin/sh", []string{"sh", "-c", fmt.Sprintf(`ulimit -d %d && ulimit -s 1024 && exec "$@"`, memoryCapKiB), "sh",
 		binary, "serve", "--client-timeout", clientTimeout.String(), "--service-timeout=60s"}
 	p.start().await(&p.stderr, "msg=ready")
-	t.Cleanup(func() {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
-		peak := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)
-		require.NotNil(t, peak, "the server has died: %.2000s", &p.stderr)
-		kiB, _ := strconv.Atoi(string(peak[1]))
-		t.Logf("peak resident memory: %d MiB", kiB>>10)
-		require.Less(t, kiB, memoryCapKiB)
-	})
+	t.Cleanup(func() { p.requirePeakBelow(memoryCapKiB) })
+	return cappedAt(t, p)
+}
+
+func (p *process) requirePeakBelow(limitKiB int) {
+	t := p.t
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+	peak := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)
+	require.NotNil(t, peak, "the server has died: %.2000s", &p.stderr)
+	kiB, _ := strconv.Atoi(string(peak[1]))
+	t.Logf("peak resident memory: %d MiB", kiB>>10)
+	require.Less(t, kiB, limitKiB)
+}
+
+func cappedAt(t *testing.T, p *process) capped {
 	url := "http://" + p.await(&p.stderr, `listener=public address=(\S+)`)[1]
 	rpc := connect.NewClient(connecthttp.NewTransport(httpClient(t, false), url, connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(limits.RequestBytes)))
 	return capped{url, "http://" + p.await(&p.stderr, `listener=admin address=(\S+)`)[1], v1.NewTurnServiceClient(rpc), v1.NewHolderServiceClient(rpc)}

@@ -27,6 +27,6 @@ func (a *App) serveAdmin(recorder *telemetry.Telemetry, pools *backend.Pools, lo
 			_, _ = io.WriteString(w, "ok\n")
 		}
 	})
-	a.Admin, err = a.listen(loops, endpoint{"admin", "--admin-listen", a.config.AdminListen, a.config.Security.AdminTLS, ""}, mux)
+	a.Admin, err = a.listen(loops, recorder, endpoint{"admin", "--admin-listen", a.config.AdminListen, a.config.Security.AdminTLS, "", adminConnections}, mux)
 	return err
 }

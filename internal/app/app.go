@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"go.uber.org/fx"
 
 	"aimon.example/sessiond.git/internal/lifecycle"
+	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/internal/service"
 	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/internal/telemetry/export"
@@ -27,15 +29,16 @@ type App struct {
 	// Each listener's Address is known once the App has started. Those that the target does not need are nil.
 	Public, Internal, Admin *Listener
 
-	config *Config
-	log    *slog.Logger
-	fx     *fx.App
-	ready  atomic.Bool
+	config   *Config
+	capacity capacity
+	log      *slog.Logger
+	fx       *fx.App
+	ready    atomic.Bool
 }
 
 // New opens the stores and checks their schemas. Extra options can decorate what the parts are given.
 func New(config *Config, logTo io.Writer, extra ...fx.Option) (*App, error) {
-	a := &App{config: config, log: config.Logging.logger(logTo)}
+	a := &App{config: config, capacity: config.capacity(), log: config.Logging.logger(logTo)}
 
 	// Parts start in this order and stop in reverse: the gateway drains while its
 	// services still answer, and /healthz answers until the end.
@@ -67,9 +70,16 @@ func (a *App) Stop() error {
 	return a.fx.Stop(ctx)
 }
 
+// The collector runs whenever the heap has doubled, which for a small one is many times a second.
+// The ballast counts as heap, but is never touched, and so takes no memory itself.
+const ballastBytes = 32 << 20
+
 // Serve runs until ctx ends, the process is told to stop, or a part fails.
 func Serve(ctx context.Context, config *Config, logTo io.Writer) error {
-	export.LogErrorsTo(config.Logging.logger(logTo))
+	log := config.Logging.logger(logTo)
+	export.LogErrorsTo(log)
+	limit := limitMemory(log)
+	defer runtime.KeepAlive(make([]byte, min(ballastBytes, limit/16)))
 	a, err := New(config, logTo)
 	if err != nil {
 		return err
@@ -95,16 +105,17 @@ func (a *App) telemetry(hooks fx.Lifecycle) (*telemetry.Telemetry, error) {
 	return export.New(name, hooks, a.log)
 }
 
-func (a *App) serveInternal(loops *lifecycle.Loops, rpc *connect.Server) error {
+func (a *App) serveInternal(loops *lifecycle.Loops, rpc *connect.Server, recorder *telemetry.Telemetry) error {
 	grpcreflect.Register(rpc)
 	mux := http.NewServeMux()
-	connecthttp.Mount(mux, rpc, innerWire...)
+	connecthttp.Mount(mux, withinBudget(rpc), innerWire...)
 	security := &a.config.Security
-	handler, err := security.guardInternal(mux)
+	handler, err := security.guardInternal(a.budget(recorder, "internal", limits.InnerMessageBytes).Handler(mux))
 	if err != nil {
 		return err
 	}
-	a.Internal, err = a.listen(loops, endpoint{"internal", "--internal-listen", a.config.InternalListen, security.InternalTLS, security.InternalTLSCAFile}, handler)
+	at := endpoint{"internal", "--internal-listen", a.config.InternalListen, security.InternalTLS, security.InternalTLSCAFile, a.capacity.connections}
+	a.Internal, err = a.listen(loops, recorder, at, handler)
 	return err
 }
 
@@ -114,8 +125,10 @@ func (a *App) serveGateway(loops *lifecycle.Loops, transports gateway.Transports
 	if err != nil {
 		return err
 	}
-	handler := gateway.New(a.config.Gateway, transports, authenticator, loops, a.log, recorder).Handler()
-	a.Public, err = a.listen(loops, endpoint{"public", "--listen", a.config.Listen, security.PublicTLS, ""}, security.guardPublic(handler))
+	room := gateway.Capacity{Budget: a.budget(recorder, "public", limits.RequestBytes), Calls: a.capacity.calls, Connections: a.capacity.connections}
+	handler := gateway.New(a.config.Gateway, room, transports, authenticator, loops, a.log, recorder).Handler()
+	at := endpoint{"public", "--listen", a.config.Listen, security.PublicTLS, "", a.capacity.connections}
+	a.Public, err = a.listen(loops, recorder, at, security.guardPublic(handler))
 	return err
 }
 

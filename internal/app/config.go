@@ -60,6 +60,7 @@ type Config struct {
 	ClientTimeout  time.Duration `default:"30s" group:"Process" help:"How long a client may take to send a request, or to read each 256 KiB of a reply or stream, before it is dropped."`
 	DrainDelay     time.Duration `group:"Process" help:"How long to serve on after SIGTERM with /readyz failing, so that callers can be sent elsewhere first."`
 	DrainTimeout   time.Duration `default:"20s" group:"Process" help:"How long calls in progress get to finish after SIGTERM and the drain delay."`
+	Capacity       Capacity      `embed:"" group:"Process"`
 	Logging        Logging       `embed:"" group:"Process"`
 
 	Security Security `embed:"" group:"Security"`

@@ -52,6 +52,9 @@ func (w *impatientWriter) FlushError() error {
 // Flush is what Connect calls. The next write reports a failure.
 func (w *impatientWriter) Flush() { _ = w.FlushError() }
 
+// Unwrap lets a handler reach the connection's deadlines.
+func (w *impatientWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
 // allow sets the deadline for sending that many bytes. Over HTTP/2 that costs a message to
 // the connection's goroutine, so small writes in quick succession share one deadline.
 func (w *impatientWriter) allow(bytes int) {

@@ -12,7 +12,10 @@ import (
 
 	"github.com/grafana/dskit/services"
 
+	"aimon.example/sessiond.git/internal/budget"
+	"aimon.example/sessiond.git/internal/connlimit"
 	"aimon.example/sessiond.git/internal/lifecycle"
+	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/internal/tlsconfig"
 )
 
@@ -21,6 +24,9 @@ const (
 	idleTimeout   = 2 * time.Minute
 	// Each live session parks two calls, and a worker may have thousands on one connection.
 	maxStreams = 10_000
+	// Any stranger can make a connection keep this much in memory.
+	maxHeaderBytes = 32 << 10
+	maxFrameBytes  = 32 << 10
 )
 
 // A Listener serves HTTP/1.1, and HTTP/2 with or without TLS.
@@ -29,7 +35,8 @@ type Listener struct {
 	Address string
 	TLS     bool
 
-	server *http.Server
+	server  *http.Server
+	limiter *connlimit.Limiter
 	// unused holds the connections that have sent nothing yet.
 	unused sync.Map
 }
@@ -39,24 +46,30 @@ type endpoint struct {
 	name, flag, address string
 	certificate         tlsconfig.Files
 	// clientCAFile, if set, makes TLS mutual.
-	clientCAFile string
+	clientCAFile   string
+	maxConnections int
 }
 
-func (a *App) listen(loops *lifecycle.Loops, at endpoint, handler http.Handler) (*Listener, error) {
+func (a *App) listen(loops *lifecycle.Loops, recorder *telemetry.Telemetry, at endpoint, handler http.Handler) (*Listener, error) {
 	name := at.name
 	tlsConfig, err := at.certificate.Server(at.clientCAFile)
 	if err != nil {
 		return nil, fmt.Errorf("TLS of the %s listener: %w", name, err)
 	}
-	l, timeout := &Listener{TLS: tlsConfig != nil}, a.config.ClientTimeout
+	l, timeout := &Listener{TLS: tlsConfig != nil, limiter: connlimit.New(at.maxConnections, recorder.Meter, name)}, a.config.ClientTimeout
 	l.server = &http.Server{
-		TLSConfig:         tlsConfig,
-		Handler:           dropStalledReaders(handler, timeout),
-		Protocols:         new(http.Protocols),
-		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: maxStreams, WriteByteTimeout: timeout},
+		TLSConfig: tlsConfig,
+		Handler:   dropStalledReaders(handler, timeout),
+		Protocols: new(http.Protocols),
+		HTTP2: &http.HTTP2Config{
+			MaxConcurrentStreams: maxStreams, WriteByteTimeout: timeout, MaxReadFrameSize: maxFrameBytes,
+			MaxReceiveBufferPerStream: budget.StreamWindowBytes, MaxReceiveBufferPerConnection: budget.ConnectionWindowBytes,
+		},
+		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: min(headerTimeout, timeout),
 		ReadTimeout:       timeout, // It ends with the request's body, so it does not cut a parked call short.
 		IdleTimeout:       idleTimeout,
+		ConnContext:       l.limiter.ConnContext,
 		ConnState:         l.track,
 		ErrorLog:          slog.NewLogLogger(a.log.With("listener", name).Handler(), slog.LevelWarn),
 	}
@@ -93,6 +106,7 @@ func (a *App) listen(loops *lifecycle.Loops, at endpoint, handler http.Handler) 
 	stop := func(error) error {
 		ctx, cancel := context.WithTimeout(context.Background(), a.config.DrainTimeout)
 		defer cancel()
+		l.limiter.Stop()
 		if err := l.server.Shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) {
 			return err
 		}
@@ -104,6 +118,7 @@ func (a *App) listen(loops *lifecycle.Loops, at endpoint, handler http.Handler) 
 }
 
 func (l *Listener) track(conn net.Conn, state http.ConnState) {
+	l.limiter.ConnState(conn, state)
 	if state == http.StateNew {
 		l.unused.Store(conn, nil)
 	} else {

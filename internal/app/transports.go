@@ -1,8 +1,11 @@
 package app
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"time"
@@ -10,7 +13,9 @@ import (
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
 	"connectrpc.com/connect/v2/connectinprocess"
+	"connectrpc.com/connect/v2/connectproto"
 	"go.uber.org/fx"
+	"google.golang.org/protobuf/proto"
 
 	"aimon.example/sessiond.git/internal/limits"
 	"aimon.example/sessiond.git/internal/replicas"
@@ -22,7 +27,20 @@ import (
 const innerConnections = 256
 
 // Compression would cost more than it saves between two parts of one deployment.
-var innerWire = []connecthttp.Option{connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(limits.InnerMessageBytes)}
+var innerWire = []connecthttp.Option{
+	connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(limits.InnerMessageBytes),
+	connecthttp.WithCodecs(innerCodec{connectproto.NewBinaryCodec()}, connectproto.NewJSONCodec()),
+}
+
+// innerCodec spares a copy: Connect has read the whole message into a buffer.
+type innerCodec struct{ *connectproto.BinaryCodec }
+
+func (c innerCodec) UnmarshalRead(ctx context.Context, src io.Reader, message any) error {
+	if buffer, ok := src.(*bytes.Buffer); ok {
+		return c.UnmarshalOptions.Unmarshal(buffer.Bytes(), message.(proto.Message))
+	}
+	return c.BinaryCodec.UnmarshalRead(ctx, src, message)
+}
 
 // transports reaches the services of this process directly, and the others over HTTP.
 func (a *App) transports(local *connect.Server, resolver replicas.Resolver, hooks fx.Lifecycle) (gateway.Transports, error) {
@@ -44,7 +62,7 @@ func (a *App) transports(local *connect.Server, resolver replicas.Resolver, hook
 		if err != nil {
 			errs = append(errs, fmt.Errorf("--%s-url must say where the %s service is: %w", p.Name(), p.Name(), err))
 		}
-		transports[p.Name()] = connecthttp.NewTransport(set, replicas.BaseURL, innerWire...)
+		transports[p.Name()] = connecthttp.NewTransport(namingOwner{set}, replicas.BaseURL, innerWire...)
 	}
 	return transports, errors.Join(errs...)
 }

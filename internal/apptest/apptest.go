@@ -44,6 +44,8 @@ func StartLogging(t testing.TB, log io.Writer, option fx.Option, storeURL string
 		"--listen", "127.0.0.1:0", "--internal-listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0",
 		// A busy test machine must not look like an outage.
 		"--service-timeout", "60s",
+		// Tests share a tenant, and stall its calls.
+		"--max-bytes-in-flight", "1GiB",
 	}, flags...))
 	require.NoError(t, err)
 	require.NoError(t, app.Migrate(t.Context(), &app.MigrateConfig{Layout: config.Layout}, io.Discard))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 
 	"github.com/alecthomas/kong"
@@ -18,12 +17,7 @@ type serveCommand struct {
 
 func (*serveCommand) BeforeReset(parsed *kong.Context) error { return refuseClientFlags(parsed) }
 
-// The collector runs whenever the heap has doubled, which for a small one is many times a second.
-// The ballast counts as heap, but is never touched, and so takes no memory itself.
-const ballastBytes = 32 << 20
-
 func (c *serveCommand) Run(ctx context.Context) error {
-	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	return app.Serve(ctx, &c.Config, os.Stderr)
 }
 

@@ -104,6 +104,13 @@ aimon_session_redis_signal_pubsub_lag_ms`
 	// Tests of their own move these.
 	quietMetrics = `
 aimon_session_gateway_parked_calls
+aimon_session_budget_used_bytes
+aimon_session_budget_max_bytes
+aimon_session_budget_waiting_calls
+aimon_session_budget_slow_clients_total
+aimon_session_connections_open
+aimon_session_connections_max
+aimon_session_connections_evicted_total
 aimon_session_backlog_running_turns
 aimon_session_BACKEND_pool_connections_active
 aimon_session_BACKEND_idempotency_sweeper_errors_total

@@ -14,6 +14,8 @@ import (
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/auth"
+	"aimon.example/sessiond.git/internal/budget"
+	"aimon.example/sessiond.git/internal/connlimit"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/keys"
 	"aimon.example/sessiond.git/internal/telemetry"
@@ -30,6 +32,10 @@ type visit struct {
 	unpark func()
 	// shed means that the call was refused because of overload.
 	shed bool
+	// room is the call's part of the budget of bytes.
+	room *budget.Call
+	// wrote is set once an inner call may have changed something.
+	wrote atomic.Bool
 
 	began time.Time
 	slept time.Duration
@@ -63,6 +69,9 @@ func (g *Gateway) guard(next connect.ServerFunc) connect.ServerFunc {
 			return next(ctx, spec, &guardedStream{ServerStream: stream, allow: func(request any) error { return g.allow(ctx, request) }})
 		})
 		explainRefusal(err, info.ResponseHeader().Set)
+		if spec.StreamType == connect.StreamTypeUnary && fault.RateLimited.Is(err) {
+			budget.From(ctx).Drain()
+		}
 		return err
 	}
 }
@@ -94,7 +103,7 @@ func explainRefusal(err error, setHeader func(name, value string)) {
 
 // admit checks the token, the role, the load and the rate, before any of the request's body is read.
 func (g *Gateway) admit(ctx context.Context, procedure, token string, serve func(context.Context) error) (err error) {
-	v := &visit{token: token, began: time.Now()}
+	v := &visit{token: token, room: budget.From(ctx), began: time.Now()}
 	defer func() { g.observe(ctx, procedure, v, err) }()
 	if v.Identity, err = g.authenticate(ctx, token); err != nil {
 		return err
@@ -107,22 +116,46 @@ func (g *Gateway) admit(ctx context.Context, procedure, token string, serve func
 	if !known || !v.HasAny(rule.roles...) {
 		return fault.PermissionDenied.Errorf("a token with the roles %s may not call %s", v.Roles, procedure)
 	}
-	if rule.finishesWork && v.HasAny(auth.Worker) {
+	class, tenant := classOf(v, rule), g.quotas.Of(v.Tenant)
+	defer tenant.Open()()
+	if class == budget.Finishing {
 		ctx = quota.Express(ctx)
-	} else if err := g.ration(v, rule); err != nil {
+	} else if err := ration(v, tenant, class); err != nil {
 		return err
 	}
+	defer connlimit.Use(ctx)()
+	v.room.Begin(v.Tenant, class)
 	defer func() {
 		if v.unpark != nil {
 			v.unpark()
 		}
 	}()
-	return errorFor(v.Identity, serve(context.WithValue(ctx, visitKey{}, v)))
+	err = v.unlessWritten(v.room.Explain(serve(context.WithValue(ctx, visitKey{}, v))))
+	v.shed = fault.RateLimited.Is(err) // Once a call is admitted, only a want of room gives this reason.
+	return errorFor(v.Identity, err)
 }
 
-func (g *Gateway) ration(v *visit, rule policy) error {
-	tenant := g.quotas.Of(v.Tenant)
-	if !rule.advancesWork {
+// unlessWritten keeps the promise of RATE_LIMITED, that the call has had no effect.
+func (v *visit) unlessWritten(err error) error {
+	if v != nil && fault.RateLimited.Is(err) && v.wrote.Load() {
+		return fault.ServiceUnavailable.Errorf("the server has no room for a large message that the call needs")
+	}
+	return err
+}
+
+func classOf(v *visit, rule policy) budget.Class {
+	switch {
+	case rule.finishesWork && v.HasAny(auth.Worker):
+		return budget.Finishing
+	case rule.advancesWork:
+		return budget.Advancing
+	default:
+		return budget.New
+	}
+}
+
+func ration(v *visit, tenant *quota.Tenant, class budget.Class) error {
+	if class == budget.New {
 		if err := tenant.Shed(); err != nil {
 			v.shed = true
 			return err
@@ -170,7 +203,7 @@ func (g *Gateway) allow(ctx context.Context, request any) (err error) {
 		return err
 	}
 	// The place is taken now, so that a refusal comes before the call has had any effect.
-	v.unpark, err = g.quotas.Of(v.Tenant).Park()
+	v.unpark, err = g.quotas.Of(v.Tenant).Park(v.room.HasOwnConnection())
 	if renew, ok := request.(*sessionv1.RenewRequest); ok && err != nil {
 		renew.Wait, err = nil, nil // A renewal is never refused. It only does not wait.
 	}

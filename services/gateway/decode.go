@@ -23,17 +23,17 @@ const maxValues = 10 * limits.ItemsPerRequest
 var errTooManyValues = errors.New("too many values")
 
 // bodyOf spares a copy: Connect has read the whole message into a buffer.
-func bodyOf(src io.Reader) ([]byte, error) {
+func bodyOf(ctx context.Context, src io.Reader) ([]byte, error) {
 	if buffer, ok := src.(*bytes.Buffer); ok {
-		return buffer.Bytes(), nil
+		return inflate(ctx, buffer.Bytes())
 	}
 	return io.ReadAll(src)
 }
 
 type binaryCodec struct{ *connectproto.BinaryCodec }
 
-func (c binaryCodec) UnmarshalRead(_ context.Context, src io.Reader, message any) error {
-	body, err := bodyOf(src)
+func (c binaryCodec) UnmarshalRead(ctx context.Context, src io.Reader, message any) error {
+	body, err := bodyOf(ctx, src)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func newJSONCodec() jsonCodec {
 }
 
 func (c jsonCodec) UnmarshalRead(ctx context.Context, src io.Reader, message any) error {
-	body, err := bodyOf(src)
+	body, err := bodyOf(ctx, src)
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,10 @@ func (c jsonCodec) UnmarshalRead(ctx context.Context, src io.Reader, message any
 			return cmp.Or(err, errTooManyValues)
 		}
 	}
-	return explainJSON(c.JSONCodec.UnmarshalRead(ctx, bytes.NewBuffer(body), message), body, message)
+	if len(body) == 0 {
+		return errors.New("the body is empty: send at least {}")
+	}
+	return explainJSON(c.UnmarshalOptions.Unmarshal(body, message.(proto.Message)), body, message)
 }
 
 // countJSONValues stops soon after maxValues. It reports damage itself, since protojson would read on past some, such as the number 1e.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync/atomic"
 
+	"google.golang.org/protobuf/proto"
+
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
@@ -76,7 +78,8 @@ func (g *Gateway) putOrHandOver(ctx context.Context, record *recordsv1.Head, req
 		// Other gateways hear it too, in case the worker has moved its call to one of them.
 		g.bells.Ring(bells.Enqueued, req.GetSessionKey())
 	case put.GetInserted() && runsUnder(view.GetHead(), view.GetEntry().GetTurn().GetTurnId(), s.claim):
-		s.handed.Store(&handOver{view: view, record: record})
+		// It is a copy because the Submit goes on to change its own.
+		s.handed.Store(&handOver{view: proto.CloneOf(view), record: record})
 		g.bells.Wake(bells.Enqueued, req.GetSessionKey()) // Others hear of it when it is announced.
 	}
 	return put, err

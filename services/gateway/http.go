@@ -24,7 +24,7 @@ const compressFromBytes = 32 << 10
 func (g *Gateway) Handler() http.Handler {
 	mux := http.NewServeMux()
 	g.mount(mux)
-	return explainMediaTypes(mux)
+	return g.budget.Handler(declareLengths(explainMediaTypes(mux)))
 }
 
 // Routes returns the pattern of everything that Handler serves, so that a test can show that none is left open.
@@ -49,7 +49,7 @@ func (g *Gateway) mount(mux connecthttp.ServeMux) {
 
 	connecthttp.Mount(mux, server,
 		connecthttp.WithCodecs(binaryCodec{connectproto.NewBinaryCodec()}, newJSONCodec()),
-		connecthttp.WithCompressors(newRationedGzip()),
+		connecthttp.WithCompressors(markingGzip{gzipCompressor}),
 		connecthttp.WithReadMaxBytes(limits.RequestBytes),
 		connecthttp.WithCompressMinBytes(compressFromBytes))
 	mux.Handle("GET /v1/sessions/{sessionId}/events", http.HandlerFunc(g.serveSSE))
@@ -72,6 +72,8 @@ func explainBadRequests(next connect.ServerFunc) connect.ServerFunc {
 		case !ok || fault.ReasonOf(err) != "":
 		case errors.Is(err, errTooManyValues):
 			return fault.TooLarge.Errorf("the request has far more items than the limit of %d", limits.ItemsPerRequest)
+		case errors.Is(err, errInflatesPast):
+			return fault.TooLarge.Errorf("the request is too large: it inflates to more than the limit of %d bytes", limits.RequestBytes)
 		case refusal.Code() == connect.CodeInvalidArgument:
 			return badRequest(refusal.Message())
 		case refusal.Code() == connect.CodeResourceExhausted:

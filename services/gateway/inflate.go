@@ -1,53 +1,56 @@
 package gateway
 
 import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
 	"io"
+	"strings"
 
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connectgzip"
+
+	"aimon.example/sessiond.git/internal/budget"
+	"aimon.example/sessiond.git/internal/limits"
 )
 
-// A few kilobytes of gzip inflate to a whole request, so only a few requests at once may inflate far.
-const (
-	inflateFreelyBytes = 256 << 10
-	largeInflations    = 2
+// A few kilobytes of gzip inflate to a whole request, so inflating needs room in the call's budget. Connect gives
+// the call's context to the codec alone. The compressor therefore only marks a message, and the codec inflates it.
+
+// compressedMark can begin neither JSON nor protobuf.
+const compressedMark = "\x00gzip"
+
+var (
+	// A reply keeps its room while it is compressed, which at the default level takes several times as long.
+	gzipCompressor  = connectgzip.New(connectgzip.WithLevel(gzip.BestSpeed))
+	errInflatesPast = errors.New("inflates past the limit")
 )
 
-type rationedGzip struct {
-	connect.Compressor
-	places chan struct{}
+type markingGzip struct{ connect.Compressor }
+
+func (markingGzip) Decompress(src io.Reader) (io.ReadCloser, error) {
+	return io.NopCloser(io.MultiReader(strings.NewReader(compressedMark), src)), nil
 }
 
-func newRationedGzip() rationedGzip {
-	return rationedGzip{connectgzip.New(), make(chan struct{}, largeInflations)}
-}
-
-// Decompress gets a message that is all in memory, so a slow client cannot keep a place.
-func (g rationedGzip) Decompress(src io.Reader) (io.ReadCloser, error) {
-	reader, err := g.Compressor.Decompress(src)
-	return &inflation{ReadCloser: reader, places: g.places}, err
-}
-
-type inflation struct {
-	io.ReadCloser
-	places chan struct{}
-	bytes  int
-	placed bool
-}
-
-func (i *inflation) Read(into []byte) (int, error) {
-	if i.bytes > inflateFreelyBytes && !i.placed {
-		i.places <- struct{}{}
-		i.placed = true
+// inflate returns a message that has no mark as it is.
+func inflate(ctx context.Context, message []byte) ([]byte, error) {
+	compressed, marked := bytes.CutPrefix(message, []byte(compressedMark))
+	if !marked {
+		return message, nil
 	}
-	n, err := i.ReadCloser.Read(into)
-	i.bytes += n
-	return n, err
-}
-
-func (i *inflation) Close() error {
-	if i.placed {
-		<-i.places
+	reader, err := gzipCompressor.Decompress(bytes.NewReader(compressed))
+	if err != nil {
+		return nil, fmt.Errorf("decompress: %w", err)
 	}
-	return i.ReadCloser.Close()
+	defer reader.Close()
+	message, err = io.ReadAll(budget.From(ctx).Inflate(io.LimitReader(reader, limits.RequestBytes+1)))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("decompress: %w", err)
+	case len(message) > limits.RequestBytes:
+		return nil, errInflatesPast
+	}
+	return message, nil
 }

@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"io"
+	"regexp"
 
 	"connectrpc.com/connect/v2"
 
+	"aimon.example/sessiond.git/internal/budget"
 	"aimon.example/sessiond.git/internal/fault"
 	"aimon.example/sessiond.git/internal/telemetry"
+	"aimon.example/sessiond.git/services/gateway/internal/quota"
 )
 
 // Transports says how to reach each inner service, by its name.
@@ -27,53 +30,96 @@ func (g *Gateway) connect(transports Transports, service string) *connect.Client
 				ctx = telemetry.Mute(ctx)
 			}
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), g.config.ServiceTimeout)
-			call := &innerCall{ctx: ctx, gateway: g, service: service, cancel: cancel}
-			err := call.takeTurn(ctx)
-			if err == nil {
-				call.ClientStream, err = next(ctx, spec)
-			}
-			if err != nil {
-				call.cancel()
-				return nil, call.relay(err)
-			}
-			return call, nil
+			return &innerCall{ctx: ctx, cancel: cancel, gateway: g, service: service, spec: spec, open: next}, nil
 		}
 	}, telemetry.Propagate)
 }
 
+// An innerCall opens its stream only in Send, since the room that it needs depends on the request.
 type innerCall struct {
 	connect.ClientStream
 	ctx     context.Context
+	cancel  context.CancelFunc
 	gateway *Gateway
 	service string
-	cancel  context.CancelFunc
+	spec    connect.Spec
+	open    connect.ClientFunc
+
+	// done is set if the call has taken its turn. reply is set if one has come.
+	done  func(reply any)
+	reply any
 }
 
 // takeTurn makes the call queue behind its own tenant's. Background work bounds itself.
-func (c *innerCall) takeTurn(ctx context.Context) error {
-	v := visitOf(ctx)
+func (c *innerCall) takeTurn(request any) error {
+	v := visitOf(c.ctx)
 	if v == nil {
 		return nil
 	}
-	done, err := c.gateway.quotas.Of(v.Tenant).Call(ctx, c.service)
-	if cancel := c.cancel; err == nil {
-		c.cancel = func() {
-			cancel()
-			done()
-		}
+	tenant := c.gateway.quotas.Of(v.Tenant)
+	leaveBacklog := tenant.JoinBacklog()
+	// Room comes first, or large calls that wait for it would take every turn from the small ones.
+	counted, err := v.expect(c.ctx, c.spec, request)
+	if err != nil {
+		leaveBacklog()
+		return err
+	}
+	endTurn, err := tenant.Call(c.ctx, c.service)
+	c.done = func(reply any) {
+		endTurn()
+		counted(reply)
+		leaveBacklog()
 	}
 	return err
 }
 
-func (c *innerCall) Send(message any) error    { return c.relay(c.ClientStream.Send(message)) }
-func (c *innerCall) CloseSend() error          { return c.relay(c.ClientStream.CloseSend()) }
-func (c *innerCall) Receive(message any) error { return c.relay(c.ClientStream.Receive(message)) }
+// expect lets a hand-over go without room, because the holder's call waits for it. Its reply repeats its request.
+func (v *visit) expect(ctx context.Context, spec connect.Spec, request any) (done func(reply any), err error) {
+	if _, class := v.room.Owner(); class != budget.Finishing && quota.IsExpress(ctx) {
+		return v.room.Keep, nil
+	}
+	return v.room.Expect(ctx, spec, request)
+}
+
+func (c *innerCall) Send(request any) (err error) {
+	if err = c.takeTurn(request); err != nil {
+		return c.relay(err)
+	}
+	stream, err := c.open(c.ctx, c.spec)
+	if err != nil {
+		return c.relay(err)
+	}
+	c.ClientStream = stream
+	return c.relay(stream.Send(request))
+}
+
+func (c *innerCall) CloseSend() error { return c.relay(c.ClientStream.CloseSend()) }
+
+func (c *innerCall) Receive(reply any) error {
+	err := c.relay(c.ClientStream.Receive(reply))
+	if err == nil {
+		c.reply = reply
+	}
+	if v := visitOf(c.ctx); v != nil && !onlyReads(c.spec.Procedure) && !fault.RateLimited.Is(err) {
+		v.wrote.Store(true)
+	}
+	return err
+}
 
 func (c *innerCall) Close() error {
-	_ = c.ClientStream.Close() // Receive has told how the call went.
-	c.cancel()
+	if c.ClientStream != nil {
+		_ = c.ClientStream.Close() // Receive has told how the call went.
+	}
+	if c.cancel(); c.done != nil {
+		c.done(c.reply)
+	}
 	return nil
 }
+
+var (
+	readVerb  = regexp.MustCompile(`/(Find|List|Load|Peek|Read|Stat)[^/]*$`)
+	onlyReads = telemetry.Memo(readVerb.MatchString)
+)
 
 // relay makes a service's verdict the gateway's own, since Connect turns a remote error
 // that a handler returns into a bare `internal`. An error without a reason is no verdict.
@@ -87,7 +133,7 @@ func (c *innerCall) relay(err error) error {
 		for _, detail := range rpcErr.Details() {
 			own = own.WithDetail(detail)
 		}
-		return own
+		return visitOf(c.ctx).unlessWritten(own)
 	default:
 		c.gateway.log.WarnContext(c.ctx, "inner service unavailable", "inner_service", c.service, "error", err)
 		return fault.ServiceUnavailable.Errorf("the %s service does not answer", c.service)

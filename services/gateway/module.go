@@ -21,6 +21,7 @@ import (
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
 	"aimon.example/sessiond.git/internal/auth"
+	"aimon.example/sessiond.git/internal/budget"
 	"aimon.example/sessiond.git/internal/lifecycle"
 	"aimon.example/sessiond.git/internal/service"
 	"aimon.example/sessiond.git/internal/telemetry"
@@ -41,6 +42,13 @@ type Config struct {
 	Quota quota.Config `embed:"" prefix:"tenant-"`
 }
 
+// Capacity is what the process has room for.
+type Capacity struct {
+	Budget *budget.Budget
+	// Calls and Connections are how many may be open.
+	Calls, Connections int
+}
+
 // A Gateway implements the public services.
 type Gateway struct {
 	config Config
@@ -51,6 +59,7 @@ type Gateway struct {
 
 	authenticator *auth.Authenticator
 	quotas        *quota.Tenants
+	budget        *budget.Budget
 	// authOutages keeps an issuer's outage from logging a line for each request.
 	authOutages rate.Sometimes
 
@@ -76,10 +85,11 @@ type Gateway struct {
 }
 
 // New returns a gateway, and registers its background loops.
-func New(config Config, transports Transports, authenticator *auth.Authenticator, loops *lifecycle.Loops, log *slog.Logger, recorder *telemetry.Telemetry) *Gateway {
+func New(config Config, capacity Capacity, transports Transports, authenticator *auth.Authenticator, loops *lifecycle.Loops, log *slog.Logger, recorder *telemetry.Telemetry) *Gateway {
 	g := &Gateway{
-		config: config, log: log.With("service", "gateway"), authenticator: authenticator, quotas: quota.New(config.Quota, config.MaxPendingCalls),
-		bells: bells.NewHub(), draining: loops.Draining(), telemetry: recorder, authOutages: rate.Sometimes{Interval: 10 * time.Second},
+		config: config, log: log.With("service", "gateway"), authenticator: authenticator, budget: capacity.Budget,
+		quotas: quota.New(config.Quota, quota.Totals{Backlog: config.MaxPendingCalls, Calls: capacity.Calls, Connections: capacity.Connections}),
+		bells:  bells.NewHub(), draining: loops.Draining(), telemetry: recorder, authOutages: rate.Sometimes{Interval: 10 * time.Second},
 	}
 	g.runs, _ = lru.New[string, *run](runsRemembered) // It fails only for a size below 1.
 	g.granted, _ = lru.New[string, claim](claimsRemembered)
@@ -97,6 +107,7 @@ func New(config Config, transports Transports, authenticator *auth.Authenticator
 	})
 	loops.Run("bell sender", func(ctx context.Context) { g.bells.Send(ctx, g.signals) })
 	loops.Run("bell receiver", func(ctx context.Context) { g.bells.Receive(ctx, g.signals, g.log) })
+	loops.Every("idle tenants", quota.ForgetInterval, g.quotas.ForgetIdle)
 	loops.Every("shared poll", config.PollInterval, g.sharedPoll())
 	loops.Every("sweeper", config.SweepInterval, service.InBatches(g.sweep))
 	loops.Every("task reaper", min(config.SweepInterval, config.TaskTimeout), service.InBatches(g.reapTasks))

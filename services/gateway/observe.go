@@ -127,13 +127,17 @@ func (g *Gateway) traceQueueWait(ctx context.Context, turn *sessionv1.Turn) {
 	span.End(trace.WithTimestamp(turn.GetStartedAt().AsTime()))
 }
 
-// sleep marks the start of a wait, which does not count as latency. The
+// sleep marks the start of a wait, which does not count as latency and frees the call's room. The
 // call's inner calls add no spans from here on, since polls have no end.
 func (v *visit) sleep() (wake func()) {
 	if v == nil {
 		return func() {}
 	}
 	v.polling.Store(true)
+	// A commit waits only briefly for the next turn, and has its reply in hand.
+	if _, commit := v.request.(*sessionv1.CompleteTurnRequest); !commit {
+		v.room.Park(v.request)
+	}
 	since := time.Now()
 	return func() { v.slept += time.Since(since) }
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -11,19 +12,21 @@ import (
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
 	"go.opentelemetry.io/otel/propagation"
-	"google.golang.org/protobuf/encoding/protojson"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/fault"
 )
 
-var httpErrors = connecthttp.NewErrorWriter()
+var (
+	httpErrors = connecthttp.NewErrorWriter()
+	sseCodec   = newJSONCodec()
+)
 
 // serveSSE serves Events as server-sent events.
 func (g *Gateway) serveSSE(w http.ResponseWriter, r *http.Request) {
 	lastEventID := r.Header.Get("Last-Event-ID")
-	sink := &sseSink{w: w}
+	sink := &sseSink{ctx: r.Context(), w: w}
 	req := &sessionv1.EventsRequest{
 		SessionId: r.PathValue("sessionId"),
 		TurnId:    r.URL.Query().Get("turnId"),
@@ -68,17 +71,21 @@ func sseToken(r *http.Request) (string, error) {
 }
 
 type sseSink struct {
+	ctx    context.Context
 	w      http.ResponseWriter
 	opened bool
 }
 
 // Send is safe for any text: JSON escapes the line breaks that would end the field.
 func (s *sseSink) Send(event *sessionv1.EventsResponse) error {
-	data, err := protojson.Marshal(event)
-	if err != nil {
+	text := bytes.NewBufferString("id: " + event.GetCursor() + "\ndata: ")
+	if err := sseCodec.MarshalWrite(s.ctx, text, event); err != nil {
 		return err
 	}
-	return s.write("id: %s\ndata: %s\n\n", event.GetCursor(), data)
+	text.WriteString("\n\n")
+	s.open()
+	_, err := text.WriteTo(s.w)
+	return err
 }
 
 func (s *sseSink) Idle(afterPoll bool) error {
@@ -98,12 +105,16 @@ func (s *sseSink) fail(err error) {
 }
 
 func (s *sseSink) write(format string, args ...any) error {
+	s.open()
+	_, err := fmt.Fprintf(s.w, format, args...)
+	return err
+}
+
+func (s *sseSink) open() {
 	if !s.opened {
 		s.opened = true
 		s.w.Header().Set("Content-Type", "text/event-stream")
 		s.w.Header().Set("Cache-Control", "no-store")
 		forbidBuffering(s.w.Header().Set)
 	}
-	_, err := fmt.Fprintf(s.w, format, args...)
-	return err
 }

@@ -43,6 +43,7 @@ func (g *Gateway) Submit(ctx context.Context, req *sessionv1.SubmitRequest) (*se
 		}
 	}
 	if req.GetWait().AsDuration() > 0 {
+		req.Input = "" // A parked call keeps nothing large.
 		// The turn is accepted, so a failed wait only ends early. An error would have it submitted again.
 		if latest, err := g.awaitEnd(ctx, key, endings, view, until); err == nil {
 			turn = latest

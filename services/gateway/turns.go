@@ -5,7 +5,6 @@ import (
 	"context"
 	"time"
 
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
@@ -82,6 +81,7 @@ func (g *Gateway) listenForEndings(key string) *bells.Listener {
 // awaitEnd parks until the turn in `seen` ends, and returns it as it then is. The listener is older than `seen`.
 func (g *Gateway) awaitEnd(ctx context.Context, key string, endings *bells.Listener, seen *idempotencyv1.View, until time.Time) (*sessionv1.Turn, error) {
 	turn := seen.GetEntry().GetTurn()
+	dropped := dropLargeInput(turn)
 	err := g.park(ctx, &parking{key: key, listener: endings, looked: true, until: until, sharesPoll: true}, func() (bool, error) {
 		if ended := endings.Ended(); ended.GetTurnId() == turn.GetTurnId() {
 			turn = ended
@@ -92,11 +92,14 @@ func (g *Gateway) awaitEnd(ctx context.Context, key string, endings *bells.Liste
 		switch {
 		case err != nil:
 			return false, err
+		case hasEnded(view.GetEntry().GetTurn()):
+			turn = view.GetEntry().GetTurn()
+			return true, nil
 		case view.GetEntry() != nil:
 			turn = view.GetEntry().GetTurn()
-			return hasEnded(turn), nil
+			dropLargeInput(turn)
+			return false, nil
 		case head.GetClosedAt() != nil || head.GetGeneration() > seen.GetHead().GetGeneration():
-			turn = proto.CloneOf(turn) // A worker's call may share it.
 			turn.State = sessionv1.TurnState_TURN_STATE_INTERRUPTED
 			turn.Error = &sessionv1.TurnError{Reason: "SESSION_DELETED", Message: "the session was deleted"}
 			turn.EndedAt = timestamppb.Now()
@@ -106,7 +109,22 @@ func (g *Gateway) awaitEnd(ctx context.Context, key string, endings *bells.Liste
 		turn = view.GetEntry().GetTurn()
 		return true, err
 	})
+	if err == nil && dropped && !hasEnded(turn) {
+		view, err := g.ledgerView(ctx, key, turn.GetTurnId())
+		turn.Input = view.GetEntry().GetTurn().GetInput()
+		return turn, err
+	}
 	return turn, err
+}
+
+// A parked call keeps an input up to this size. It reads a larger one again when the wait is over.
+const parkedInputBytes = 4 << 10
+
+func dropLargeInput(turn *sessionv1.Turn) (dropped bool) {
+	if dropped = len(turn.GetInput()) > parkedInputBytes; dropped {
+		turn.Input = ""
+	}
+	return dropped
 }
 
 var turnPages = token.Kind[int64]{Field: "pageToken", Purpose: "one that ListTurns returned for this session"}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"go.opentelemetry.io/otel/metric"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
@@ -20,6 +21,9 @@ type turnMeters struct {
 	queueWait, run, resultBytes metric.Float64Histogram
 	seriesOf                    func(tenant string) tenantSeries
 }
+
+// recentTenants is how many tenants' labels are kept ready.
+const recentTenants = 1024
 
 type tenantSeries struct {
 	all     []metric.RecordOption
@@ -38,15 +42,21 @@ func newTurnMeters(host service.Host) *turnMeters {
 		run:         host.Meter.Histogram("turn.run", "The time from a turn's last start to its commit.", telemetry.TurnSeconds),
 		resultBytes: host.BackendMeter().Histogram("idempotency.result.bytes", "The size of an ended turn's answer and error.", telemetry.Bytes),
 	}
-	m.seriesOf = telemetry.Memo(func(tenant string) tenantSeries {
-		name := keys.NameOfTenant(strings.Clone(tenant))
+	recent, _ := lru.New[string, tenantSeries](recentTenants) // It fails only for a size below 1.
+	m.seriesOf = func(tenant string) tenantSeries {
+		if series, ok := recent.Get(tenant); ok {
+			return series
+		}
+		tenant = strings.Clone(tenant)
+		name := keys.NameOfTenant(tenant)
 		series := tenantSeries{all: telemetry.Series("tenant", name), byState: map[sessionv1.TurnState][]metric.AddOption{}}
 		for _, state := range finalStates {
 			series.byState[state] = []metric.AddOption{telemetry.Labels("tenant", name, "state", strings.TrimPrefix(state.String(), "TURN_STATE_"))}
 			m.ended.Add(context.Background(), 0, series.byState[state]...) // Or a rate would miss the first lost turn.
 		}
+		recent.Add(tenant, series)
 		return series
-	})
+	}
 	return m
 }
 

@@ -113,11 +113,12 @@ func (h *Hub) RingResult(key string, ended *sessionv1.Turn) {
 	h.Ring(Result, key)
 }
 
-// Ended returns the turn of the latest RingResult, if any. It is shared, and must not be changed.
-func (l *Listener) Ended() *sessionv1.Turn {
+// Ended returns the turn of the latest RingResult, if any, and only once, since it may be large. It is shared, and must not be changed.
+func (l *Listener) Ended() (ended *sessionv1.Turn) {
 	l.hub.mu.Lock()
 	defer l.hub.mu.Unlock()
-	return l.ended
+	ended, l.ended = l.ended, nil
+	return ended
 }
 
 // KeysAwaiting returns the keys that have a listener for the kind.

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/limits"
+)
+
+// The chart gives each pod this much, and GOMEMLIMIT 90% of it.
+const chartMemoryKiB = 1 << 20
+
+func TestLargeCallsFitTheChartsMemory(t *testing.T) {
+	t.Parallel()
+	binary := buildServer(t)
+	serve := func(t *testing.T, flags ...string) *process {
+		p := newShell(t).with("GOMAXPROCS=2", "GOMEMLIMIT=921MiB").prepare(append([]string{"serve"}, flags...)...)
+		p.cmd.Path = binary
+		p.start().await(&p.stderr, "msg=ready")
+		t.Cleanup(func() { p.requirePeakBelow(chartMemoryKiB) })
+		return p
+	}
+	t.Run("all", func(t *testing.T) { flood(t, serve(t)) })
+	t.Run("split", func(t *testing.T) {
+		const names = "lease,records,inbox,signal,idempotency,tasks"
+		services, flags := serve(t, "--target", names), []string{"--target", "gateway"}
+		for name := range strings.SplitSeq(names, ",") {
+			flags = append(flags, "--"+name+"-url", services.await(&services.stderr, `listener=internal address=(\S+)`)[1])
+		}
+		flood(t, serve(t, flags...), serve(t, flags...), serve(t, flags...))
+	})
+}
+
+// flood sends 64 Submits of 4 MiB at once, and then 200 reads of a transcript of 8 MB.
+func flood(t *testing.T, processes ...*process) {
+	var gateways []capped
+	for _, p := range processes {
+		gateways = append(gateways, cappedAt(t, p))
+	}
+	via, text := httpClient(t, false), strings.Repeat("x", limits.TextBytes)
+	claim, _ := gateways[0].beginTurn(t, "long")
+	message := `"` + text[:4_000_000] + `"`
+	_, err := gateways[0].holders.Append(t.Context(), &v1.AppendRequest{Claim: claim, Messages: []string{message, message}})
+	require.NoError(t, err)
+
+	atOnce := func(calls int, procedure string, body func(i int) io.Reader) {
+		var all sync.WaitGroup
+		statuses := make([]int, calls)
+		for i := range calls {
+			all.Go(func() {
+				response, err := via.Post(gateways[i%len(gateways)].url+procedure, "application/json", body(i))
+				if assert.NoError(t, err) {
+					defer response.Body.Close()
+					statuses[i] = response.StatusCode
+					_, err = io.Copy(io.Discard, response.Body)
+					assert.NoError(t, err)
+				}
+			})
+		}
+		all.Wait()
+		// A call that has written before it finds no room is unavailable.
+		require.Subset(t, []int{http.StatusOK, http.StatusTooManyRequests, http.StatusServiceUnavailable}, statuses)
+		require.Contains(t, statuses, http.StatusOK)
+	}
+	atOnce(64, v1.TurnServiceSubmitProcedure, func(i int) io.Reader {
+		return io.MultiReader(strings.NewReader(fmt.Sprintf(`{"sessionId":"s%d","agent":"a","input":"`, i)), strings.NewReader(text), strings.NewReader(`"}`))
+	})
+	atOnce(200, v1.RecordServiceReadTranscriptProcedure, func(int) io.Reader { return strings.NewReader(`{"sessionId":"long"}`) })
+	gateways[0].beginTurn(t, "still serving")
+}

@@ -1,0 +1,162 @@
+package budget
+
+import (
+	"context"
+	"net/http"
+	"path"
+	"sync/atomic"
+
+	"connectrpc.com/connect/v2"
+	"google.golang.org/protobuf/proto"
+)
+
+// A Call is the room that one HTTP request has. A nil Call bounds nothing.
+type Call struct {
+	budget *Budget
+	http   *http.Request
+	owner  owner
+	body   body
+	writer writer
+
+	request, reply hold
+	// loaded is the size of the largest reply since the call last parked. A call keeps few at once.
+	loaded atomic.Int64
+	// refusal is set where Connect would wrap the error in one of its own.
+	refusal error
+}
+
+type callKey struct{}
+
+// Handler gives each request a Call, and frees its room at the end.
+func (b *Budget) Handler(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		c := &Call{budget: b}
+		b.open.Add(1)
+		defer b.open.Add(-1)
+		defer c.request.close()
+		defer c.reply.close()
+		c.body = body{ReadCloser: r.Body, meter: meter{call: c, length: r.ContentLength}, pace: pace{call: c, hold: &c.request}}
+		c.writer = writer{ResponseWriter: w, pace: pace{call: c, hold: &c.reply}}
+		c.http = r.WithContext(context.WithValue(r.Context(), callKey{}, c))
+		c.http.Body = &c.body
+		next.ServeHTTP(&c.writer, c.http)
+	})
+}
+
+// From returns the Call of the request that ctx descends from, if any.
+func From(ctx context.Context) *Call {
+	c, _ := ctx.Value(callKey{}).(*Call)
+	return c
+}
+
+// Begin says whose call it is. It comes before the body is read.
+func (c *Call) Begin(tenant string, class Class) {
+	if c == nil {
+		return
+	}
+	from := c.budget.ordinary
+	if class == Finishing {
+		from = c.budget.finishing
+	}
+	c.owner, c.request.pool, c.reply.pool = owner{tenant: tenant, class: class}, from.requests, from.replies
+}
+
+// Owner returns what Begin was given.
+func (c *Call) Owner() (tenant string, class Class) {
+	if c == nil {
+		return "", New
+	}
+	return c.owner.tenant, c.owner.class
+}
+
+// HasOwnConnection reports whether the call keeps a connection to itself, as over HTTP/1.
+func (c *Call) HasOwnConnection() bool { return c != nil && c.http.ProtoMajor < 2 }
+
+// Expect waits for room for the reply to an inner call. Unless it fails, done must be called, with nil if no reply came.
+func (c *Call) Expect(ctx context.Context, spec connect.Spec, request any) (done func(reply any), err error) {
+	large := largeReplyBytes(spec, request)
+	if c == nil || large == 0 {
+		return func(any) {}, nil
+	}
+	patience := c.budget.config.ReplyWait
+	e := c.budget.estimatorFor(estimatorKey{c.owner.tenant, c.owner.class, spec.Procedure}, large)
+	estimate, sampled := e.poll()
+	placed := false
+	// A call that has room already must not queue behind those that are waiting for that room.
+	if !sampled && c.reply.bytes.Load() == 0 {
+		if estimate, placed, err = e.await(ctx, patience); err != nil {
+			return nil, err
+		}
+		sampled = !placed
+	}
+	o := owner{c.owner.tenant, c.owner.class, path.Dir(spec.Procedure)}
+	done = func(reply any) {
+		bytes := int64(-1)
+		if message, ok := reply.(proto.Message); ok {
+			bytes = int64(proto.Size(message))
+		}
+		c.keep(o, bytes)
+		if e.learn(estimate, bytes); placed {
+			<-e.unsampled
+		}
+	}
+	if sampled {
+		large = estimate.bytes
+	}
+	if !c.reply.grow(ctx, o, large, patience) {
+		done(nil)
+		return nil, errNoRoom()
+	}
+	return done, nil
+}
+
+// Keep counts a reply that is in memory already.
+func (c *Call) Keep(reply any) {
+	if message, ok := reply.(proto.Message); ok && c != nil {
+		c.keep(c.owner, int64(proto.Size(message)))
+	}
+}
+
+func (c *Call) keep(o owner, bytes int64) {
+	bytes = max(bytes, c.loaded.Load())
+	c.loaded.Store(bytes)
+	c.reply.set(o, bytes)
+}
+
+// Encode waits for room to encode a reply of that size. Many calls may be answering with the same message.
+func (c *Call) Encode(ctx context.Context, size int) error {
+	if c == nil || size <= SmallBytes {
+		return nil
+	}
+	// A reply that repeats the request is bounded with it, and refusing it would hide an effect.
+	if bytes := int64(size); bytes > c.request.bytes.Load()+SmallBytes && !c.reply.grow(ctx, c.owner, bytes, c.budget.config.ReplyWait) {
+		return c.refuse()
+	}
+	c.keep(c.owner, int64(size))
+	return nil
+}
+
+// Park frees the room of a call that is about to wait, and that keeps nothing large but what is left of its request.
+func (c *Call) Park(request any) {
+	if c == nil {
+		return
+	}
+	c.loaded.Store(0)
+	c.reply.set(c.owner, 0)
+	if message, ok := request.(proto.Message); ok && c.request.bytes.Load() > 0 {
+		c.request.set(c.owner, int64(proto.Size(message)))
+	}
+}
+
+func (c *Call) refuse() error {
+	c.refusal = errNoRoom()
+	return c.refusal
+}
+
+// Explain returns the call's refusal in place of the error that Connect has made of it.
+func (c *Call) Explain(err error) error {
+	if c != nil && err != nil && c.refusal != nil {
+		return c.refusal
+	}
+	return err
+}
