@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file aimon/session/v1/record.proto.
  */
 export const file_aimon_session_v1_record: GenFile = /*@__PURE__*/
-  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL3JlY29yZC5wcm90bxIQYWltb24uc2Vzc2lvbi52MSK7BAoNU2Vzc2lvblJlY29yZBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEjsKBmxhYmVscxgDIAMoCzIrLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZC5MYWJlbHNFbnRyeRIPCgd2ZXJzaW9uGAQgASgDEhUKDXN5c3RlbV9wcm9tcHQYBSABKAkSFQoNbWVzc2FnZV9jb3VudBgGIAEoBRINCgVzdGF0ZRgHIAEoCRIvCgZ0b3RhbHMYCCABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25Ub3RhbHMSOgoPYnVkZ2V0X292ZXJyaWRlGAkgASgLMiEuYWltb24uc2Vzc2lvbi52MS5FeGVjdXRpb25CdWRnZXQSIAoYY29tcGFjdGlvbl9mYWlsdXJlX2NvdW50GAogASgFEi4KCmNyZWF0ZWRfYXQYCyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCnVwZGF0ZWRfYXQYDCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhQKDGxhc3RfdHVybl9pZBgNIAEoCRI0Cg9sYXN0X3R1cm5fc3RhdGUYDiABKA4yGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5TdGF0ZRISCgpnZW5lcmF0aW9uGA8gASgDGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEifwoNU2Vzc2lvblRvdGFscxISCgp0dXJuX2NvdW50GAEgASgDEhIKCml0ZXJhdGlvbnMYAiABKAMSFQoNcHJvbXB0X3Rva2VucxgDIAEoAxIZChFjb21wbGV0aW9uX3Rva2VucxgEIAEoAxIUCgx0b3RhbF90b2tlbnMYBSABKAMiYwoFVXNhZ2USEgoKaXRlcmF0aW9ucxgBIAEoAxIVCg1wcm9tcHRfdG9rZW5zGAIgASgDEhkKEWNvbXBsZXRpb25fdG9rZW5zGAMgASgDEhQKDHRvdGFsX3Rva2VucxgEIAEoAyKYAgoPRXhlY3V0aW9uQnVkZ2V0EhsKDm1heF9pdGVyYXRpb25zGAEgASgFSACIAQESFwoKbWF4X3Rva2VucxgCIAEoBUgBiAEBEicKGmNvbXBhY3Rpb25fdG9rZW5fdGhyZXNob2xkGAMgASgFSAKIAQESMQoObWF4X3dhbGxfY2xvY2sYBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SFwoPbWF4X2Nvc3RfYW1vdW50GAUgASgJEhkKEW1heF9jb3N0X2N1cnJlbmN5GAYgASgJQhEKD19tYXhfaXRlcmF0aW9uc0INCgtfbWF4X3Rva2Vuc0IdChtfY29tcGFjdGlvbl90b2tlbl90aHJlc2hvbGQicAoPVHJhbnNjcmlwdEVudHJ5EgsKA3NlcRgBIAEoBRIPCgd0dXJuX2lkGAIgASgJEi4KCmNyZWF0ZWRfYXQYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg8KB21lc3NhZ2UYBCABKAkiJgoQR2V0UmVjb3JkUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJIkQKEUdldFJlY29yZFJlc3BvbnNlEi8KBnJlY29yZBgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZCKHAQoVUmVhZFRyYW5zY3JpcHRSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDAoEbGFzdBgCIAEoBRIQCghmcm9tX3NlcRgDIAEoBRISCgpwYWdlX3Rva2VuGAQgASgJEhEKCXBhZ2Vfc2l6ZRgFIAEoBRITCgt3aXRoX3JlY29yZBgGIAEoCCLSAQoWUmVhZFRyYW5zY3JpcHRSZXNwb25zZRIyCgdlbnRyaWVzGAEgAygLMiEuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0RW50cnkSDwoHdmVyc2lvbhgCIAEoAxIXCg9uZXh0X3BhZ2VfdG9rZW4YAyABKAkSLwoGcmVjb3JkGAQgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEikKCWxhc3RfdHVybhgFIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybiK7AQoSTGlzdFJlY29yZHNSZXF1ZXN0Eg0KBWFnZW50GAEgASgJEkAKBmxhYmVscxgCIAMoCzIwLmFpbW9uLnNlc3Npb24udjEuTGlzdFJlY29yZHNSZXF1ZXN0LkxhYmVsc0VudHJ5EhIKCnBhZ2VfdG9rZW4YAyABKAkSEQoJcGFnZV9zaXplGAQgASgFGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiYAoTTGlzdFJlY29yZHNSZXNwb25zZRIwCgdyZWNvcmRzGAEgAygLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSImChBHZXRTdGF0dXNSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAki3gEKEUdldFN0YXR1c1Jlc3BvbnNlEg4KBmhvbGRlchgBIAEoCRI0ChBsZWFzZV9leHBpcmVzX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCgxydW5uaW5nX3R1cm4YAyABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SMQoNbGFzdF9ldmVudF9hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEwoLcXVldWVfZGVwdGgYBSABKAUSDQoFZmVuY2UYBiABKAMiXAoTUmVxdWVzdFlpZWxkUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWZvcmNlGAIgASgIEhUKCGlmX2ZlbmNlGAMgASgDSACIAQFCCwoJX2lmX2ZlbmNlIhYKFFJlcXVlc3RZaWVsZFJlc3BvbnNlIlcKE0RlbGV0ZVJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIaCg1pZl9nZW5lcmF0aW9uGAIgASgDSACIAQFCEAoOX2lmX2dlbmVyYXRpb24iFgoURGVsZXRlUmVjb3JkUmVzcG9uc2Ui5gEKE0ltcG9ydFJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIRCglpbXBvcnRfaWQYAiABKAkSLwoGcmVjb3JkGAMgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEikKCWxhc3RfdHVybhgEIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIYChB0cmFuc2NyaXB0X2J5dGVzGAUgASgDEjIKB2VudHJpZXMYBiADKAsyIS5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRFbnRyeSIoChRJbXBvcnRSZWNvcmRSZXNwb25zZRIQCghjb21wbGV0ZRgBIAEoCDKtBQoNUmVjb3JkU2VydmljZRJZCglHZXRSZWNvcmQSIi5haW1vbi5zZXNzaW9uLnYxLkdldFJlY29yZFJlcXVlc3QaIy5haW1vbi5zZXNzaW9uLnYxLkdldFJlY29yZFJlc3BvbnNlIgOQAgESaAoOUmVhZFRyYW5zY3JpcHQSJy5haW1vbi5zZXNzaW9uLnYxLlJlYWRUcmFuc2NyaXB0UmVxdWVzdBooLmFpbW9uLnNlc3Npb24udjEuUmVhZFRyYW5zY3JpcHRSZXNwb25zZSIDkAIBEl8KC0xpc3RSZWNvcmRzEiQuYWltb24uc2Vzc2lvbi52MS5MaXN0UmVjb3Jkc1JlcXVlc3QaJS5haW1vbi5zZXNzaW9uLnYxLkxpc3RSZWNvcmRzUmVzcG9uc2UiA5ACARJZCglHZXRTdGF0dXMSIi5haW1vbi5zZXNzaW9uLnYxLkdldFN0YXR1c1JlcXVlc3QaIy5haW1vbi5zZXNzaW9uLnYxLkdldFN0YXR1c1Jlc3BvbnNlIgOQAgESXQoMUmVxdWVzdFlpZWxkEiUuYWltb24uc2Vzc2lvbi52MS5SZXF1ZXN0WWllbGRSZXF1ZXN0GiYuYWltb24uc2Vzc2lvbi52MS5SZXF1ZXN0WWllbGRSZXNwb25zZRJdCgxEZWxldGVSZWNvcmQSJS5haW1vbi5zZXNzaW9uLnYxLkRlbGV0ZVJlY29yZFJlcXVlc3QaJi5haW1vbi5zZXNzaW9uLnYxLkRlbGV0ZVJlY29yZFJlc3BvbnNlEl0KDEltcG9ydFJlY29yZBIlLmFpbW9uLnNlc3Npb24udjEuSW1wb3J0UmVjb3JkUmVxdWVzdBomLmFpbW9uLnNlc3Npb24udjEuSW1wb3J0UmVjb3JkUmVzcG9uc2ViBnByb3RvMw", [file_aimon_session_v1_turn, file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL3JlY29yZC5wcm90bxIQYWltb24uc2Vzc2lvbi52MSK7BAoNU2Vzc2lvblJlY29yZBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEjsKBmxhYmVscxgDIAMoCzIrLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZC5MYWJlbHNFbnRyeRIPCgd2ZXJzaW9uGAQgASgDEhUKDXN5c3RlbV9wcm9tcHQYBSABKAkSFQoNbWVzc2FnZV9jb3VudBgGIAEoBRINCgVzdGF0ZRgHIAEoCRIvCgZ0b3RhbHMYCCABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25Ub3RhbHMSOgoPYnVkZ2V0X292ZXJyaWRlGAkgASgLMiEuYWltb24uc2Vzc2lvbi52MS5FeGVjdXRpb25CdWRnZXQSIAoYY29tcGFjdGlvbl9mYWlsdXJlX2NvdW50GAogASgFEi4KCmNyZWF0ZWRfYXQYCyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCnVwZGF0ZWRfYXQYDCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhQKDGxhc3RfdHVybl9pZBgNIAEoCRI0Cg9sYXN0X3R1cm5fc3RhdGUYDiABKA4yGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5TdGF0ZRISCgpnZW5lcmF0aW9uGA8gASgDGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEifwoNU2Vzc2lvblRvdGFscxISCgp0dXJuX2NvdW50GAEgASgDEhIKCml0ZXJhdGlvbnMYAiABKAMSFQoNcHJvbXB0X3Rva2VucxgDIAEoAxIZChFjb21wbGV0aW9uX3Rva2VucxgEIAEoAxIUCgx0b3RhbF90b2tlbnMYBSABKAMiYwoFVXNhZ2USEgoKaXRlcmF0aW9ucxgBIAEoAxIVCg1wcm9tcHRfdG9rZW5zGAIgASgDEhkKEWNvbXBsZXRpb25fdG9rZW5zGAMgASgDEhQKDHRvdGFsX3Rva2VucxgEIAEoAyKYAgoPRXhlY3V0aW9uQnVkZ2V0EhsKDm1heF9pdGVyYXRpb25zGAEgASgFSACIAQESFwoKbWF4X3Rva2VucxgCIAEoBUgBiAEBEicKGmNvbXBhY3Rpb25fdG9rZW5fdGhyZXNob2xkGAMgASgFSAKIAQESMQoObWF4X3dhbGxfY2xvY2sYBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SFwoPbWF4X2Nvc3RfYW1vdW50GAUgASgJEhkKEW1heF9jb3N0X2N1cnJlbmN5GAYgASgJQhEKD19tYXhfaXRlcmF0aW9uc0INCgtfbWF4X3Rva2Vuc0IdChtfY29tcGFjdGlvbl90b2tlbl90aHJlc2hvbGQicAoPVHJhbnNjcmlwdEVudHJ5EgsKA3NlcRgBIAEoBRIPCgd0dXJuX2lkGAIgASgJEi4KCmNyZWF0ZWRfYXQYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg8KB21lc3NhZ2UYBCABKAkiJgoQR2V0UmVjb3JkUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJIkQKEUdldFJlY29yZFJlc3BvbnNlEi8KBnJlY29yZBgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZCKHAQoVUmVhZFRyYW5zY3JpcHRSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDAoEbGFzdBgCIAEoBRIQCghmcm9tX3NlcRgDIAEoBRISCgpwYWdlX3Rva2VuGAQgASgJEhEKCXBhZ2Vfc2l6ZRgFIAEoBRITCgt3aXRoX3JlY29yZBgGIAEoCCLSAQoWUmVhZFRyYW5zY3JpcHRSZXNwb25zZRIyCgdlbnRyaWVzGAEgAygLMiEuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0RW50cnkSDwoHdmVyc2lvbhgCIAEoAxIXCg9uZXh0X3BhZ2VfdG9rZW4YAyABKAkSLwoGcmVjb3JkGAQgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEikKCWxhc3RfdHVybhgFIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybiK7AQoSTGlzdFJlY29yZHNSZXF1ZXN0Eg0KBWFnZW50GAEgASgJEkAKBmxhYmVscxgCIAMoCzIwLmFpbW9uLnNlc3Npb24udjEuTGlzdFJlY29yZHNSZXF1ZXN0LkxhYmVsc0VudHJ5EhIKCnBhZ2VfdG9rZW4YAyABKAkSEQoJcGFnZV9zaXplGAQgASgFGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiYAoTTGlzdFJlY29yZHNSZXNwb25zZRIwCgdyZWNvcmRzGAEgAygLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSImChBHZXRTdGF0dXNSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAki3gEKEUdldFN0YXR1c1Jlc3BvbnNlEg4KBmhvbGRlchgBIAEoCRI0ChBsZWFzZV9leHBpcmVzX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCgxydW5uaW5nX3R1cm4YAyABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SMQoNbGFzdF9ldmVudF9hdBgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEwoLcXVldWVfZGVwdGgYBSABKAUSDQoFZmVuY2UYBiABKAMiXAoTUmVxdWVzdFlpZWxkUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWZvcmNlGAIgASgIEhUKCGlmX2ZlbmNlGAMgASgDSACIAQFCCwoJX2lmX2ZlbmNlIhYKFFJlcXVlc3RZaWVsZFJlc3BvbnNlIlcKE0RlbGV0ZVJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIaCg1pZl9nZW5lcmF0aW9uGAIgASgDSACIAQFCEAoOX2lmX2dlbmVyYXRpb24iFgoURGVsZXRlUmVjb3JkUmVzcG9uc2UiYQoMRXhwb3J0ZWRUdXJuEiQKBHR1cm4YASABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SFwoPaWRlbXBvdGVuY3lfa2V5GAIgASgJEhIKCmhhbmRfYmFja3MYAyABKAUiPQoTRXhwb3J0UmVjb3JkUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEhIKCnBhZ2VfdG9rZW4YAiABKAkiywIKFEV4cG9ydFJlY29yZFJlc3BvbnNlEi8KBnJlY29yZBgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIpCglsYXN0X3R1cm4YAiABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SKQoJbG9zdF90dXJuGAMgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhcKD3Jlc3VtZWRfdHVybl9pZBgEIAEoCRIXCg9ydW5uaW5nX3R1cm5faWQYBSABKAkSMgoHZW50cmllcxgGIAMoCzIhLmFpbW9uLnNlc3Npb24udjEuVHJhbnNjcmlwdEVudHJ5Ei0KBXR1cm5zGAcgAygLMh4uYWltb24uc2Vzc2lvbi52MS5FeHBvcnRlZFR1cm4SFwoPbmV4dF9wYWdlX3Rva2VuGAggASgJIoMDChNJbXBvcnRSZWNvcmRSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSEQoJaW1wb3J0X2lkGAIgASgJEi8KBnJlY29yZBgDIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIpCglsYXN0X3R1cm4YBCABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SGAoQdHJhbnNjcmlwdF9ieXRlcxgFIAEoAxIyCgdlbnRyaWVzGAYgAygLMiEuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0RW50cnkSKQoJbG9zdF90dXJuGAcgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhcKD3Jlc3VtZWRfdHVybl9pZBgIIAEoCRISCgp0dXJuX2NvdW50GAkgASgFEi0KBXR1cm5zGAogAygLMh4uYWltb24uc2Vzc2lvbi52MS5FeHBvcnRlZFR1cm4SFAoMdHVybnNfYmVmb3JlGAsgASgFIlUKFEltcG9ydFJlY29yZFJlc3BvbnNlEhAKCGNvbXBsZXRlGAEgASgIEhQKDHN0b3JlZF90dXJucxgCIAEoBRIVCg1za2lwcGVkX3R1cm5zGAMgASgFMowGCg1SZWNvcmRTZXJ2aWNlElkKCUdldFJlY29yZBIiLmFpbW9uLnNlc3Npb24udjEuR2V0UmVjb3JkUmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuR2V0UmVjb3JkUmVzcG9uc2UiA5ACARJoCg5SZWFkVHJhbnNjcmlwdBInLmFpbW9uLnNlc3Npb24udjEuUmVhZFRyYW5zY3JpcHRSZXF1ZXN0GiguYWltb24uc2Vzc2lvbi52MS5SZWFkVHJhbnNjcmlwdFJlc3BvbnNlIgOQAgESXwoLTGlzdFJlY29yZHMSJC5haW1vbi5zZXNzaW9uLnYxLkxpc3RSZWNvcmRzUmVxdWVzdBolLmFpbW9uLnNlc3Npb24udjEuTGlzdFJlY29yZHNSZXNwb25zZSIDkAIBElkKCUdldFN0YXR1cxIiLmFpbW9uLnNlc3Npb24udjEuR2V0U3RhdHVzUmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuR2V0U3RhdHVzUmVzcG9uc2UiA5ACARJdCgxSZXF1ZXN0WWllbGQSJS5haW1vbi5zZXNzaW9uLnYxLlJlcXVlc3RZaWVsZFJlcXVlc3QaJi5haW1vbi5zZXNzaW9uLnYxLlJlcXVlc3RZaWVsZFJlc3BvbnNlEl0KDERlbGV0ZVJlY29yZBIlLmFpbW9uLnNlc3Npb24udjEuRGVsZXRlUmVjb3JkUmVxdWVzdBomLmFpbW9uLnNlc3Npb24udjEuRGVsZXRlUmVjb3JkUmVzcG9uc2USXQoMRXhwb3J0UmVjb3JkEiUuYWltb24uc2Vzc2lvbi52MS5FeHBvcnRSZWNvcmRSZXF1ZXN0GiYuYWltb24uc2Vzc2lvbi52MS5FeHBvcnRSZWNvcmRSZXNwb25zZRJdCgxJbXBvcnRSZWNvcmQSJS5haW1vbi5zZXNzaW9uLnYxLkltcG9ydFJlY29yZFJlcXVlc3QaJi5haW1vbi5zZXNzaW9uLnYxLkltcG9ydFJlY29yZFJlc3BvbnNlYgZwcm90bzM", [file_aimon_session_v1_turn, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * SessionRecord is what is durable about a session, apart from its messages.
@@ -604,6 +604,121 @@ export const DeleteRecordResponseSchema: GenMessage<DeleteRecordResponse> = /*@_
   messageDesc(file_aimon_session_v1_record, 16);
 
 /**
+ * ExportedTurn is a turn that is queued or has ended, with what ListTurns does not show of it.
+ *
+ * @generated from message aimon.session.v1.ExportedTurn
+ */
+export type ExportedTurn = Message<"aimon.session.v1.ExportedTurn"> & {
+  /**
+   * @generated from field: aimon.session.v1.Turn turn = 1;
+   */
+  turn?: Turn | undefined;
+
+  /**
+   * A turn that was submitted without a key has a random one.
+   *
+   * @generated from field: string idempotency_key = 2;
+   */
+  idempotencyKey: string;
+
+  /**
+   * How many of the turn's starts were handed back, and do not count towards max_attempts.
+   *
+   * @generated from field: int32 hand_backs = 3;
+   */
+  handBacks: number;
+};
+
+/**
+ * Describes the message aimon.session.v1.ExportedTurn.
+ * Use `create(ExportedTurnSchema)` to create a new message.
+ */
+export const ExportedTurnSchema: GenMessage<ExportedTurn> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 17);
+
+/**
+ * @generated from message aimon.session.v1.ExportRecordRequest
+ */
+export type ExportRecordRequest = Message<"aimon.session.v1.ExportRecordRequest"> & {
+  /**
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+
+  /**
+   * Continues a read. If the session can no longer be read as it was, the call fails with VERSION_MISMATCH.
+   *
+   * @generated from field: string page_token = 2;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.ExportRecordRequest.
+ * Use `create(ExportRecordRequestSchema)` to create a new message.
+ */
+export const ExportRecordRequestSchema: GenMessage<ExportRecordRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 18);
+
+/**
+ * @generated from message aimon.session.v1.ExportRecordResponse
+ */
+export type ExportRecordResponse = Message<"aimon.session.v1.ExportRecordResponse"> & {
+  /**
+   * The first five fields come with the first page. ImportRecordRequest describes four of them.
+   *
+   * @generated from field: aimon.session.v1.SessionRecord record = 1;
+   */
+  record?: SessionRecord | undefined;
+
+  /**
+   * @generated from field: aimon.session.v1.Turn last_turn = 2;
+   */
+  lastTurn?: Turn | undefined;
+
+  /**
+   * @generated from field: aimon.session.v1.Turn lost_turn = 3;
+   */
+  lostTurn?: Turn | undefined;
+
+  /**
+   * @generated from field: string resumed_turn_id = 4;
+   */
+  resumedTurnId: string;
+
+  /**
+   * The turn that was running. It is exported as it would be if its worker had died.
+   *
+   * @generated from field: string running_turn_id = 5;
+   */
+  runningTurnId: string;
+
+  /**
+   * @generated from field: repeated aimon.session.v1.TranscriptEntry entries = 6;
+   */
+  entries: TranscriptEntry[];
+
+  /**
+   * Oldest first.
+   *
+   * @generated from field: repeated aimon.session.v1.ExportedTurn turns = 7;
+   */
+  turns: ExportedTurn[];
+
+  /**
+   * @generated from field: string next_page_token = 8;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.ExportRecordResponse.
+ * Use `create(ExportRecordResponseSchema)` to create a new message.
+ */
+export const ExportRecordResponseSchema: GenMessage<ExportRecordResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 19);
+
+/**
  * @generated from message aimon.session.v1.ImportRecordRequest
  */
 export type ImportRecordRequest = Message<"aimon.session.v1.ImportRecordRequest"> & {
@@ -620,14 +735,15 @@ export type ImportRecordRequest = Message<"aimon.session.v1.ImportRecordRequest"
   importId: string;
 
   /**
-   * Only in the first call. Its message_count says when the import is complete. Its generation is ignored.
+   * Only in the first call. Its message_count and turn_count below say when the import is complete.
+   * Its generation is ignored.
    *
    * @generated from field: aimon.session.v1.SessionRecord record = 3;
    */
   record?: SessionRecord | undefined;
 
   /**
-   * Goes with a record that has a last_turn_id.
+   * Goes with the record: the last turn that a worker completed, if any.
    *
    * @generated from field: aimon.session.v1.Turn last_turn = 4;
    */
@@ -646,6 +762,41 @@ export type ImportRecordRequest = Message<"aimon.session.v1.ImportRecordRequest"
    * @generated from field: repeated aimon.session.v1.TranscriptEntry entries = 6;
    */
   entries: TranscriptEntry[];
+
+  /**
+   * Goes with the record: the turn that its last_turn_id names, if that one ended without a commit.
+   *
+   * @generated from field: aimon.session.v1.Turn lost_turn = 7;
+   */
+  lostTurn?: Turn | undefined;
+
+  /**
+   * Goes with the record: the last suspended turn that was resumed, which cannot be resumed again.
+   *
+   * @generated from field: string resumed_turn_id = 8;
+   */
+  resumedTurnId: string;
+
+  /**
+   * Goes with the record: how many turns all the calls bring.
+   *
+   * @generated from field: int32 turn_count = 9;
+   */
+  turnCount: number;
+
+  /**
+   * The next turns, oldest first, and at most 100. Those that are stored already are passed over.
+   *
+   * @generated from field: repeated aimon.session.v1.ExportedTurn turns = 10;
+   */
+  turns: ExportedTurn[];
+
+  /**
+   * How many turns come before these.
+   *
+   * @generated from field: int32 turns_before = 11;
+   */
+  turnsBefore: number;
 };
 
 /**
@@ -653,18 +804,31 @@ export type ImportRecordRequest = Message<"aimon.session.v1.ImportRecordRequest"
  * Use `create(ImportRecordRequestSchema)` to create a new message.
  */
 export const ImportRecordRequestSchema: GenMessage<ImportRecordRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 17);
+  messageDesc(file_aimon_session_v1_record, 20);
 
 /**
  * @generated from message aimon.session.v1.ImportRecordResponse
  */
 export type ImportRecordResponse = Message<"aimon.session.v1.ImportRecordResponse"> & {
   /**
-   * The session has all its entries, and is served.
+   * The session has all its entries and turns, and is served.
    *
    * @generated from field: bool complete = 1;
    */
   complete: boolean;
+
+  /**
+   * How many of the call's turns are stored, and how many are skipped. They are skipped if the ledger has
+   * the session's own turns, as when only the records have moved to another database.
+   *
+   * @generated from field: int32 stored_turns = 2;
+   */
+  storedTurns: number;
+
+  /**
+   * @generated from field: int32 skipped_turns = 3;
+   */
+  skippedTurns: number;
 };
 
 /**
@@ -672,7 +836,7 @@ export type ImportRecordResponse = Message<"aimon.session.v1.ImportRecordRespons
  * Use `create(ImportRecordResponseSchema)` to create a new message.
  */
 export const ImportRecordResponseSchema: GenMessage<ImportRecordResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 18);
+  messageDesc(file_aimon_session_v1_record, 21);
 
 /**
  * RecordService reads and manages sessions without holding them.
@@ -737,8 +901,18 @@ export const RecordService: GenService<{
     output: typeof DeleteRecordResponseSchema;
   },
   /**
+   * ExportRecord reads a session as it was at the first page: its record, its transcript, and its turns with their keys.
+   *
+   * @generated from rpc aimon.session.v1.RecordService.ExportRecord
+   */
+  exportRecord: {
+    methodKind: "unary";
+    input: typeof ExportRecordRequestSchema;
+    output: typeof ExportRecordResponseSchema;
+  },
+  /**
    * ImportRecord creates a session from an exported one, in one call or in many. Any call may be repeated.
-   * Until the last entry has come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
+   * Until all entries and turns have come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
    * A session that exists fails the call with SESSION_EXISTS.
    *
    * @generated from rpc aimon.session.v1.RecordService.ImportRecord

@@ -133,8 +133,7 @@ export type PutTaskRequest = Message<"aimon.session.v1.PutTaskRequest"> & {
   task?: Task | undefined;
 
   /**
-   * Fail with TASK_EXISTS rather than replace a task. Only a put of the same id
-   * that reaches another replica at the same moment can still be replaced.
+   * Fail with TASK_EXISTS rather than replace a task.
    *
    * @generated from field: bool if_absent = 2;
    */
