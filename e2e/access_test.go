@@ -34,7 +34,7 @@ var mayCall = map[string]string{
 	"IncrementCompactionFailures": "worker", "ResetCompactionFailures": "worker",
 
 	"GetRecord": "caller worker", "ReadTranscript": "caller worker", "ListRecords": "caller worker", "GetStatus": "caller worker",
-	"RequestYield": "worker", "DeleteRecord": "", "ExportRecord": "", "ImportRecord": "",
+	"RequestYield": "worker", "DeleteRecord": "", "ExportRecord": "caller worker", "ImportRecord": "",
 
 	"GetTask": "caller worker", "ListTasks": "caller worker", "TransitionTask": "caller worker",
 	"PutTask": "worker", "HeartbeatTask": "worker", "DeleteTask": "worker",

@@ -50,13 +50,13 @@ var policies = map[string]policy{
 	sessionv1.HolderServiceReleaseProcedure:                     forHolders,
 
 	sessionv1.RecordServiceGetRecordProcedure:      forBoth,
+	sessionv1.RecordServiceExportRecordProcedure:   forBoth,
 	sessionv1.RecordServiceReadTranscriptProcedure: forBoth,
 	sessionv1.RecordServiceListRecordsProcedure:    forBoth,
 	sessionv1.RecordServiceGetStatusProcedure:      forBoth,
 	// A worker asks for a session that another keeps idle. Only an admin may force.
 	sessionv1.RecordServiceRequestYieldProcedure: {roles: []auth.Role{auth.Worker}, audited: true},
 	sessionv1.RecordServiceDeleteRecordProcedure: forAdmins,
-	sessionv1.RecordServiceExportRecordProcedure: forAdmins,
 	sessionv1.RecordServiceImportRecordProcedure: forAdmins,
 
 	sessionv1.TaskServiceGetTaskProcedure:       forBoth,
