@@ -10,7 +10,7 @@ import (
 	"aimon.example/sessiond.git/internal/fault"
 )
 
-func continueScenes(t *testing.T, s server, then replies) {
+func continueScenes(t *testing.T, s server, format int, then replies) {
 	scene := func(name string, a admin, run func(admin)) {
 		t.Run(name, func(t *testing.T) {
 			a.t = t
@@ -23,6 +23,10 @@ func continueScenes(t *testing.T, s server, then replies) {
 	scene("forgotten", first, func(a admin) { continueSuspended(a, forgotten) })
 	scene("abandoned", first, continueAbandoned)
 	scene("deleted", first, func(a admin) { continueDeleted(a, then.BeforeDelete) })
+	if format >= 2 {
+		scene("stopped", first, func(a admin) { continueStopped(a, stopped) })
+		scene("imported", first, func(a admin) { continueStopped(a, imported) })
+	}
 	for _, a := range s.admins {
 		scene("queued of "+a.tenant, a, continueQueued)
 		scene("tasks of "+a.tenant, a, continueTasks)
@@ -91,6 +95,21 @@ func continueAbandoned(a admin) {
 	require.Equal(a.t,
 		[]string{"EVENT_KIND_TURN_STARTED ", "EVENT_KIND_DATA first try", "EVENT_KIND_TURN_STARTED ", "EVENT_KIND_TURN_RESULT done"},
 		outline(a.events(&v1.EventsRequest{SessionId: abandoned, TurnId: turn.GetTurnId()}, math.MaxInt)))
+}
+
+func continueStopped(a admin, id string) {
+	require.Equal(a.t, v1.TurnState_TURN_STATE_HOLDER_LOST, a.record(id).GetLastTurnState())
+	claim := a.claimNext(id)
+	for _, region := range []string{"eu", "us"} {
+		labels := map[string]string{"region": region}
+		repeated := a.submit(&v1.SubmitRequest{SessionId: id, Input: region, IdempotencyKey: region, Labels: labels})
+		turn := a.next(claim)
+		require.Equal(a.t, repeated.GetTurnId(), turn.GetTurnId())
+		require.Equal(a.t, labels, turn.GetLabels())
+		call(a, a.CompleteTurn, &v1.CompleteTurnRequest{Claim: claim, TurnId: turn.GetTurnId()})
+	}
+	require.Nil(a.t, a.next(claim))
+	require.Equal(a.t, v1.TurnState_TURN_STATE_SUCCEEDED, a.record(id).GetLastTurnState())
 }
 
 func continueDeleted(a admin, before counters) {

@@ -19,6 +19,10 @@ const (
 	abandoned = "abandoned" // Its worker died during a turn.
 	deleted   = "deleted"
 
+	// These are in the dumps from format 2 on.
+	stopped  = "stopped"  // Its worker shut down during a turn, and another turn waits.
+	imported = "imported" // A copy of stopped, under an id that had been deleted.
+
 	awkwardText    = "$set a\x00b \ufeff'\";-- \\x00 %s\r\n😀"
 	awkwardMessage = `{"z": 1e400, "$a.b": "\u0000", "a":12345678901234567890.10, "z": "세션"}`
 
@@ -35,6 +39,8 @@ func writeScenes(s server) counters {
 	writeFinished(first)
 	writeSuspended(first, suspended)
 	writeAbandoned(first)
+	writeStopped(first)
+	writeImported(first)
 	for _, a := range []admin{first, second} {
 		writeQueued(a)
 		writeTasks(a)
@@ -115,6 +121,33 @@ func writeAbandoned(a admin) {
 	a.next(claim)
 	call(a, a.Emit, &v1.EmitRequest{Claim: claim, TurnId: turn.GetTurnId(), Events: []string{"first try"}})
 	call(a, a.Append, &v1.AppendRequest{Claim: claim, TurnId: turn.GetTurnId(), Messages: []string{`"checkpoint"`}})
+}
+
+func writeStopped(a admin) {
+	writeSuspended(a, stopped)
+	turn := a.submit(&v1.SubmitRequest{SessionId: stopped, Input: "begun"})
+	claim := a.claim(stopped)
+	a.next(claim)
+	call(a, a.Release, &v1.ReleaseRequest{Claim: claim, BegunTurnId: turn.GetTurnId()})
+	for _, region := range []string{"eu", "us"} {
+		a.submit(&v1.SubmitRequest{SessionId: stopped, Input: region, IdempotencyKey: region, Labels: map[string]string{"region": region}})
+	}
+}
+
+func writeImported(a admin) {
+	a.submit(&v1.SubmitRequest{SessionId: imported, Input: "to be erased"})
+	call(a, a.DeleteRecord, &v1.DeleteRecordRequest{SessionId: imported})
+
+	export := call(a, a.ExportRecord, &v1.ExportRecordRequest{SessionId: stopped})
+	export.Record.SessionId, export.Record.Agent = imported, agentOf(imported)
+	for _, exported := range export.GetTurns() {
+		exported.Turn.SessionId = imported
+	}
+	require.True(a.t, call(a, a.ImportRecord, &v1.ImportRecordRequest{
+		SessionId: imported, ImportId: "import-1", Record: export.GetRecord(), LastTurn: export.GetLastTurn(), LostTurn: export.GetLostTurn(),
+		Entries: export.GetEntries(), TranscriptBytes: int64(len(export.GetEntries()[0].GetMessage())),
+		Turns: export.GetTurns(), TurnCount: int32(len(export.GetTurns())),
+	}).GetComplete())
 }
 
 func writeTasks(a admin) {

@@ -17,7 +17,7 @@ import (
 )
 
 // storedFormat rises with the first change to what is stored after a release. The earlier formats' files never change.
-const storedFormat = 1
+const storedFormat = 2
 
 var freeze = flag.Bool("freeze", false, "write the dumps of the current stored format")
 
@@ -66,7 +66,7 @@ func TestStoredDataOpensAndContinues(t *testing.T) {
 				server := serve(t, store)
 				then := decodeReplies(t, readFile(t, d.file(format, repliesExtension)))
 				requireSameReplies(t, then, readEverything(server))
-				continueScenes(t, server, then)
+				continueScenes(t, server, format, then)
 			})
 		}
 	})
