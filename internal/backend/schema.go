@@ -110,8 +110,12 @@ func (s Schema) Require(ctx context.Context, db *DB) error {
 	if len(steps) == 0 {
 		return s.checkRedisData(ctx, db)
 	}
-	return fmt.Errorf("the %s schema is missing or out of date: run sessiond migrate --store '%s'",
-		s.Service, strings.ReplaceAll(db.url.String(), "'", `'\''`))
+	var caution string
+	if db.Redis != nil && steps[0].version == 1 {
+		caution = " (if this Redis had data, it has been wiped: restore it instead)"
+	}
+	return fmt.Errorf("the %s schema is missing or out of date%s: run sessiond migrate --store '%s'",
+		s.Service, caution, strings.ReplaceAll(db.url.String(), "'", `'\''`))
 }
 
 // Print writes a script that does what Migrate does, whatever version is installed.

@@ -42,13 +42,12 @@ func (c *Client) lastBarrierOn(primary *redis.Client) lastBarrier {
 }
 
 // With EVALSHA, the barrier alone could be refused after the commands before it have run.
-func (c *Client) barrierCommand(ctx context.Context, m marker, last lastBarrier) command {
-	return c.command(ctx, barrierScript, "eval", barrierScript.source, Call{[]string{m.key}, []any{m.id, c.allowLoss, last.position}})
+func (c *Client) barrierCommand(ctx context.Context, m marker, last lastBarrier, acknowledged int) command {
+	return c.command(ctx, barrierScript, "eval", barrierScript.source, Call{[]string{m.key}, []any{m.id, c.allowLoss, last.position, acknowledged}})
 }
 
 // sendWithBarrier sends the commands and a barrier in one pipeline. The driver resends a pipeline whole or not at all.
-func (c *Client) sendWithBarrier(ctx context.Context, primary *redis.Client, m marker, last lastBarrier, commands []command) (b barrier) {
-	state := c.barrierCommand(ctx, m, last)
+func (c *Client) sendWithBarrier(ctx context.Context, primary *redis.Client, state command, last lastBarrier, commands []command) (b barrier) {
 	pipe := primary.Pipeline()
 	for _, cmd := range commands {
 		_ = pipe.Process(ctx, cmd) // It only queues.
@@ -61,17 +60,17 @@ func (c *Client) sendWithBarrier(ctx context.Context, primary *redis.Client, m m
 	return b
 }
 
-// sendDurably sends commands to a primary, and returns nil if their replies may be acted on.
-func (c *Client) sendDurably(ctx context.Context, primary *redis.Client, m marker, commands []command) error {
-	firstHistory, last := "", c.lastBarrierOn(primary)
+// sendDurably sends commands to a primary. Unless it fails, their replies may be acted on, and that many replicas have their writes.
+func (c *Client) sendDurably(ctx context.Context, primary *redis.Client, m marker, commands []command) (replicas int, err error) {
+	firstHistory, last, acknowledged := "", c.lastBarrierOn(primary), 0
 	for {
-		b, waitedFor := c.sendWithBarrier(ctx, primary, m, last, commands), last.online
+		b, waitedFor := c.sendWithBarrier(ctx, primary, c.barrierCommand(ctx, m, last, acknowledged), last, commands), last.online
 		var history, position, policy string
-		var expected, online int
-		if err := newReply(b.state.Result()).Scan(&history, &position, &expected, &online, &policy); redis.HasErrorPrefix(err, "WIPED") {
-			return c.noticeWipe(m.key)
+		var known, online int
+		if err := newReply(b.state.Result()).Scan(&history, &position, &known, &online, &policy); redis.HasErrorPrefix(err, "WIPED") {
+			return 0, c.noticeWipe(m.key)
 		} else if err != nil || c.allowLoss {
-			return err
+			return 0, err
 		}
 		synced, diskErr := b.disk.Int64Slice()
 		copies, replicasErr := b.replicas.Int()
@@ -80,6 +79,7 @@ func (c *Client) sendDurably(ctx context.Context, primary *redis.Client, m marke
 		}
 		c.lastBarriers.Store(primary.Options().Addr, last)
 
+		expected := max(known, online)
 		err := cmp.Or(diskErr, replicasErr, Needs{Durable: true}.checkEviction(policy))
 		switch firstHistory = cmp.Or(firstHistory, history); {
 		case err != nil:
@@ -87,8 +87,12 @@ func (c *Client) sendDurably(ctx context.Context, primary *redis.Client, m marke
 			err = errors.New("the primary has changed")
 		case synced[0] == 0:
 			err = fmt.Errorf("it has not synced its disk within %v: set appendfsync always and no-appendfsync-on-rewrite no", waitTimeout)
+		case copies >= expected && known == expected:
+			return known, nil
 		case copies >= expected:
-			return nil
+			// There is a new replica, which the marker must learn of.
+			commands, acknowledged = nil, copies
+			continue
 		case online < expected:
 			err = fmt.Errorf("%d of its %d replicas are connected: bring the others back or, if they are gone for good, "+
 				"run sessiond migrate --forget-missing-replicas", online, expected)
@@ -99,6 +103,6 @@ func (c *Client) sendDurably(ctx context.Context, primary *redis.Client, m marke
 		default:
 			err = fmt.Errorf("%d of its %d replicas have answered within %v: see INFO replication for the one that lags", copies, expected, waitTimeout)
 		}
-		return fmt.Errorf("%w: %s: %w", errNotDurable, primary.Options().Addr, err)
+		return 0, fmt.Errorf("%w: %s: %w", errNotDurable, primary.Options().Addr, err)
 	}
 }

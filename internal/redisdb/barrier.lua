@@ -1,5 +1,6 @@
--- KEYS: a marker. ARGV: the store's id, whether data may be lost, and a position that is known to be on disk.
--- It returns the id of the server's history, its position, how many replicas it should have,
+-- KEYS: a marker. ARGV: the store's id, whether data may be lost, a position that is known to be on disk,
+-- and how many replicas have just acknowledged a write.
+-- It returns the id of the server's history, its position, how many replicas it is known to have,
 -- how many are online, and its eviction policy.
 local id, history, node, replicas = unpack(redis.call('HMGET', KEYS[1], 'id', 'history', 'node', 'replicas'))
 if id ~= ARGV[1] then
@@ -24,7 +25,8 @@ if history ~= current then
     expected = 0 -- The slot has come from another primary.
   end
 end
-expected = math.max(expected, online)
+-- Being online is not enough: a replica that has been replaced is listed twice until its old link times out.
+expected = math.max(expected, math.min(online, tonumber(ARGV[4])))
 
 -- WAIT and WAITAOF cover what the server did up to their connection's last write, so there has to be one.
 -- A position is a count of writes, which starts again with each history and each snapshot.

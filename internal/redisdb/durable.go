@@ -78,7 +78,7 @@ func (c *Client) runOn(ctx context.Context, primary *redis.Client, script *Scrip
 		for n, i := range chosen {
 			commands[n] = c.command(ctx, script, verb, text, calls[i])
 		}
-		barrierErr := c.sendDurably(ctx, primary, m, commands)
+		_, barrierErr := c.sendDurably(ctx, primary, m, commands)
 		if refusedWith(barrierErr, redirections) {
 			c.movingMarker.Store(&m.key)
 		}

@@ -169,6 +169,27 @@ func TestAReplicaIsWaitedForUntilTheOperatorForgetsIt(t *testing.T) {
 	require.NoError(t, db.Run(ctx, increment, key).Err())
 }
 
+func TestAReplicaThatIsReplacedCountsOnce(t *testing.T) {
+	t.Parallel()
+	ctx, servers := t.Context(), testdb.StartRedis(t, testdb.RedisSingle)
+	primary, db := servers.Nodes[0], openDurable(t, servers.URL())
+	old := addReplica(t, servers, primary)
+	awaitOnlineReplicas(t, primary, 1)
+	eventually(t, func() bool { return db.CheckData(ctx) == nil })
+
+	// Its machine has died, so nothing tells the primary to drop the link.
+	pid, err := strconv.Atoi(info(t, old, "process_id"))
+	require.NoError(t, err)
+	freeze(t, old)
+	addReplica(t, servers, primary)
+	awaitOnlineReplicas(t, primary, 2)
+	require.ErrorContains(t, db.CheckData(ctx), "of its 2 replicas have answered")
+
+	require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
+	awaitOnlineReplicas(t, primary, 1)
+	require.NoError(t, db.CheckData(ctx))
+}
+
 func TestAPromotedReplicaWaitsForTheOthersAndNotForItself(t *testing.T) {
 	t.Parallel()
 	ctx, servers := t.Context(), testdb.StartRedis(t, testdb.RedisSingle)

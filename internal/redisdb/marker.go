@@ -138,7 +138,7 @@ func (c *Client) markerOn(ctx context.Context, primary *redis.Client, key string
 	}
 	// It is listed only once it is durable. Otherwise a failover could pass for a wipe.
 	create := c.command(ctx, setInMarker, "eval", setInMarker.source, Call{[]string{m.key}, []any{"id", m.id}})
-	if err := c.sendDurably(ctx, primary, m, []command{create}); err != nil {
+	if _, err := c.sendDurably(ctx, primary, m, []command{create}); err != nil {
 		return marker{}, err
 	}
 	return m, c.plain().Run(ctx, listMarker, []string{markers[0].key}, m.id, slotTags()[slotOf(key)]).Err()

@@ -136,12 +136,16 @@ func (c *Client) CheckData(ctx context.Context) error {
 		if len(own) == 0 {
 			return nil
 		}
-		// A call may use any of its primary's markers, so each has to learn how many replicas there are.
-		var others []command
-		for _, m := range own[1:] {
-			others = append(others, c.barrierCommand(ctx, m, c.lastBarrierOn(primary)))
+		replicas, err := c.sendDurably(ctx, primary, own[0], nil)
+		if err == nil {
+			// A call may use any of its primary's markers, so each has to learn how many replicas there are.
+			var others []command
+			for _, m := range own[1:] {
+				others = append(others, c.barrierCommand(ctx, m, c.lastBarrierOn(primary), replicas))
+			}
+			_, err = c.sendDurably(ctx, primary, own[0], others)
 		}
-		if err := c.sendDurably(ctx, primary, own[0], others); !refusedWith(err, redirections) {
+		if !refusedWith(err, redirections) {
 			return err
 		}
 		return nil
