@@ -41,8 +41,12 @@ type Mongo struct {
 	*mongo.Database
 
 	seen     mongoClock
-	aborting sync.Mutex
 	monitor  *mongoMonitor
+	location URL
+
+	aborting sync.Mutex
+	// aborter has a connection of its own, since blocked writes may hold all of the pool's. It is made on first use.
+	aborter *mongo.Client
 }
 
 func openMongo(ctx context.Context, location URL) (*Mongo, error) {
@@ -64,7 +68,7 @@ func openMongo(ctx context.Context, location URL) (*Mongo, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Mongo{Database: client.Database(database), monitor: monitor}
+	m := &Mongo{Database: client.Database(database), monitor: monitor, location: location}
 	if err := m.checkServer(ctx, config.Direct != nil && *config.Direct); err != nil {
 		if outsideSet.Load() {
 			err = errMongoStandalone
@@ -145,7 +149,13 @@ func (m *Mongo) close() error {
 	// Saying goodbye is a courtesy, which a server that is down must not hold up.
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	return m.Client().Disconnect(ctx)
+	err := m.Client().Disconnect(ctx)
+	m.aborting.Lock()
+	defer m.aborting.Unlock()
+	if m.aborter != nil {
+		err = errors.Join(err, m.aborter.Disconnect(ctx))
+	}
+	return err
 }
 
 // The server errors that may pass. The driver labels only those of operations that it could retry.

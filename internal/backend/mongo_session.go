@@ -145,7 +145,16 @@ func (m *Mongo) abortAbandoned(ctx context.Context) {
 }
 
 func (m *Mongo) killIdleTransactions(ctx context.Context) error {
-	admin := m.Client().Database("admin")
+	if m.aborter == nil {
+		config, _, err := mongoConfig(m.location)
+		if err != nil {
+			return err
+		}
+		if m.aborter, err = mongo.Connect(config.SetMinPoolSize(0).SetMaxPoolSize(1)); err != nil {
+			return err
+		}
+	}
+	admin := m.aborter.Database("admin")
 	// It lists this user's sessions only. $currentOp takes no read concern but the default.
 	cursor, err := admin.RunCommandCursor(ctx, bson.D{
 		{Key: "aggregate", Value: 1}, {Key: "cursor", Value: bson.M{}}, {Key: "pipeline", Value: []bson.M{

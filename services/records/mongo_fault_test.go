@@ -61,6 +61,8 @@ func TestMongoFaults(t *testing.T) {
 	})
 
 	run("a transaction that its process abandoned holds nobody up for long", func(t *testing.T, r replica, key string, fence int64) {
+		// The blocked write takes the whole pool.
+		r = start(t, r.url+"&maxPoolSize=1")
 		// An append is a transaction, and a change of state is a lone write.
 		for _, blocked := range []*change{appending("1"), {State: new("saved")}} {
 			session, err := db.Client().StartSession()
