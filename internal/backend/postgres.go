@@ -56,6 +56,7 @@ func openPostgres(ctx context.Context, url URL) (*Postgres, error) {
 	if err := p.ping(ctx); err != nil {
 		return nil, errors.Join(err, p.close())
 	}
+	p.pool.Reset() // A database that is opened only for LISTEN would keep the ping's connection.
 	return p, nil
 }
 
