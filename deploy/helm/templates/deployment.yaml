@@ -59,7 +59,8 @@ spec:
           startupProbe:
             httpGet: {path: /healthz, port: admin, scheme: {{ $scheme }}}
             periodSeconds: 2
-            failureThreshold: 60
+            {{- /* SQLite is migrated at the start, which takes as long as its file is large. */}}
+            failureThreshold: {{ ternary 7200 60 $.Values.sqlite.enabled }}
           livenessProbe:
             httpGet: {path: /healthz, port: admin, scheme: {{ $scheme }}}
             timeoutSeconds: 5

@@ -149,7 +149,7 @@ spec:
           startupProbe:
             httpGet: {path: /healthz, port: admin, scheme: HTTP}
             periodSeconds: 2
-            failureThreshold: 60
+            failureThreshold: 7200
           livenessProbe:
             httpGet: {path: /healthz, port: admin, scheme: HTTP}
             timeoutSeconds: 5
