@@ -151,16 +151,51 @@ func TestLargeRepliesWaitForRoom(t *testing.T) {
 	quiet.append(quiet.claim(), "1")
 
 	request := &v1.ReadTranscriptRequest{SessionId: p.id}
-	stuck, resume := stall(busy, "records.ReadMessages", busy.ReadTranscript, request)
-	second := begin(busy, busy.ReadTranscript, request)
-	p.awaitMetric(1, "budget_waiting_calls", "pool=replies")
+	first, resumeFirst := stall(busy, "records.ReadMessages", busy.ReadTranscript, request)
+	second, resumeSecond := stall(busy, "records.ReadMessages", busy.ReadTranscript, request)
+	third := begin(busy, busy.ReadTranscript, request)
+	p.awaitMetric(1, "budget_waiting_calls", "pool=loading")
 
 	require.Equal(t, []string{"1"}, quiet.transcript())
 	busy.turn(turnID)
 	busy.complete(claim, turnID)
-	resume()
-	p.same(stuck.get(), second.get())
+	resumeFirst()
+	resumeSecond()
+	p.same(first.get(), third.get())
+	p.same(second.get(), third.get())
 	p.awaitMetric(0, "budget_used_bytes")
+}
+
+func TestAServiceThatHangsTakesNoRoomFromTheOthers(t *testing.T) {
+	t.Parallel()
+	p, keys := secured(t, "--max-bytes-in-flight", "32MiB", "--service-timeout", "1h")
+	var resumes []func()
+	for i := range 4 {
+		tenant := p.as(keys.Create(fmt.Sprint("tenant", i), auth.Admin))
+		tenant.claim()
+		_, resume := stall(tenant, "records.ReadMessages", tenant.ReadTranscript, &v1.ReadTranscriptRequest{SessionId: p.id})
+		resumes = append(resumes, resume)
+	}
+	p.awaitMetric(32<<20, "budget_used_bytes", "pool=loading")
+
+	quiet := p.as(keys.Create("quiet", auth.Admin))
+	require.Len(t, quiet.turn(quiet.submit(largeText)).GetInput(), len(largeText))
+	for _, resume := range resumes {
+		resume()
+	}
+}
+
+func TestSmallCallsRunSideBySideOnASlowDatabase(t *testing.T) {
+	t.Parallel()
+	p := alone(t, t.Output(), inMemory, "--max-bytes-in-flight", "256MiB", "--service-timeout", "1h")
+	var finishes []func()
+	for i := range 32 {
+		submitted, resume := stall(p, "idempotency.Put", p.Submit, p.on(fmt.Sprint("s", i)).submission(&v1.SubmitRequest{Input: "hi"}))
+		finishes = append(finishes, func() { resume(); submitted.get() })
+	}
+	for _, finish := range finishes {
+		finish()
+	}
 }
 
 func TestAParkedCallLetsGoOfItsInput(t *testing.T) {

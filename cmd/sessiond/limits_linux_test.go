@@ -157,7 +157,15 @@ func (c capped) compressionBombs(t *testing.T) {
 	var all sync.WaitGroup
 	for range 32 {
 		all.Go(func() {
-			assert.Contains(t, c.post(via, v1.TurnServiceSubmitProcedure, bytes.NewReader(bomb), "Content-Encoding", "gzip"), "TOO_LARGE")
+			send := func() string {
+				return c.post(via, v1.TurnServiceSubmitProcedure, bytes.NewReader(bomb), "Content-Encoding", "gzip")
+			}
+			// One that finds no room to be inflated in is sent again, as a client would.
+			reply := send()
+			for deadline := time.Now().Add(patience); strings.Contains(reply, "RATE_LIMITED") && time.Now().Before(deadline); {
+				reply = send()
+			}
+			assert.Contains(t, reply, "TOO_LARGE")
 		})
 	}
 	all.Wait()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/auth"
+	"aimon.example/sessiond.git/internal/auth/authtest"
 	"aimon.example/sessiond.git/internal/limits"
 )
 
@@ -29,6 +32,14 @@ func TestLargeCallsFitTheChartsMemory(t *testing.T) {
 		return p
 	}
 	t.Run("all", func(t *testing.T) { flood(t, serve(t)) })
+	t.Run("many tenants", func(t *testing.T) {
+		keys := authtest.NewKeys(t)
+		var tokens []string
+		for i := range 6 {
+			tokens = append(tokens, keys.Create(fmt.Sprint("tenant", i), auth.Admin))
+		}
+		floodReads(t, cappedAt(t, serve(t, keys.Flag())), tokens)
+	})
 	t.Run("split", func(t *testing.T) {
 		const names = "lease,records,inbox,signal,idempotency,tasks"
 		services, flags := serve(t, "--target", names), []string{"--target", "gateway"}
@@ -75,4 +86,35 @@ func flood(t *testing.T, processes ...*process) {
 	})
 	atOnce(200, v1.RecordServiceReadTranscriptProcedure, func(int) io.Reader { return strings.NewReader(`{"sessionId":"long"}`) })
 	gateways[0].beginTurn(t, "still serving")
+}
+
+// floodReads has the tenants read a short transcript 200 times at once, and then one of 8 MB.
+func floodReads(t *testing.T, gateway capped, tokens []string) {
+	via := httpClient(t, false)
+	post := func(token, procedure, body string) string {
+		return gateway.post(via, procedure, strings.NewReader(body), "Authorization", "Bearer "+token)
+	}
+	for _, token := range tokens {
+		for id, size := range map[string]int{"short": 1, "long": 4_000_000} {
+			var held struct{ Claim string }
+			require.NoError(t, json.Unmarshal([]byte(post(token, v1.HolderServiceClaimProcedure, `{"sessionId":"`+id+`","agent":"a","holder":"h"}`)), &held))
+			message := `"\"` + strings.Repeat("x", size) + `\""`
+			require.Contains(t, post(token, v1.HolderServiceAppendProcedure, `{"claim":"`+held.Claim+`","messages":[`+message+`,`+message+`]}`), "version")
+		}
+	}
+	for _, id := range []string{"short", "long"} {
+		var all sync.WaitGroup
+		starts := make([]string, 200)
+		for i := range starts {
+			all.Go(func() {
+				reply := post(tokens[i%len(tokens)], v1.RecordServiceReadTranscriptProcedure, `{"sessionId":"`+id+`"}`)
+				starts[i], _, _ = strings.Cut(strings.Clone(reply[:min(len(reply), 100)]), ",")
+			})
+		}
+		all.Wait()
+		require.Contains(t, strings.Join(starts, ""), "entries")
+		for _, start := range starts {
+			require.Regexp(t, `"entries"|resource_exhausted`, start)
+		}
+	}
 }

@@ -40,7 +40,7 @@ func withinBudget(local *connect.Server) *connect.Server {
 			info, _ := connect.CallInfoForServerContext(ctx)
 			call := &budgetedCall{ServerStream: stream, ctx: ctx, spec: spec, room: budget.From(ctx)}
 			call.room.Begin(info.RequestHeader().Get(tenantHeader), budget.Class(info.RequestHeader().Get(classHeader)))
-			defer call.settle(nil)
+			defer func() { _ = call.settle(nil) }() // It fails only for a reply.
 			err := call.room.Explain(local.Call(ctx, spec.Procedure, info, call))
 			if fault.RateLimited.Is(err) {
 				call.room.Drain()
@@ -57,7 +57,7 @@ type budgetedCall struct {
 	spec connect.Spec
 	room *budget.Call
 	// done is set while a reply is expected.
-	done func(reply any)
+	done func(reply any) error
 }
 
 func (c *budgetedCall) Receive(request any) (err error) {
@@ -68,13 +68,16 @@ func (c *budgetedCall) Receive(request any) (err error) {
 }
 
 func (c *budgetedCall) Send(reply any) error {
-	c.settle(reply)
+	if c.settle(reply) != nil {
+		// It is not a refusal, since the call may have had its effect.
+		return fault.ServiceUnavailable.Errorf("an inner service has no room for a large reply")
+	}
 	return c.ServerStream.Send(reply)
 }
 
-func (c *budgetedCall) settle(reply any) {
+func (c *budgetedCall) settle(reply any) (err error) {
 	if c.done != nil {
-		c.done(reply)
-		c.done = nil
+		err, c.done = c.done(reply), nil
 	}
+	return err
 }

@@ -1,8 +1,9 @@
 // Package budget bounds the bytes of the requests and replies that a server has in memory, fairly among tenants.
 //
-// A call takes room for its request before reading it, and for its reply before loading it. It waits briefly
-// for room, and is then refused with RATE_LIMITED. Small messages take none. Two rules prevent a deadlock:
-// requests and replies have separate pools, which a call uses in that order, and the calls that finish a
+// A call takes room for its request before reading it. A reply's size is known only once it is in memory, so an inner
+// call first takes room for a large reply, and afterwards exchanges that for what the reply needs. A call waits
+// briefly for room, and is then refused with RATE_LIMITED. Small messages need none. Two rules prevent a deadlock:
+// requests, loading and replies have separate pools, which a call uses in that order, and the calls that finish a
 // worker's turn have pools of their own.
 package budget
 
@@ -11,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"go.opentelemetry.io/otel/metric"
 
 	"aimon.example/sessiond.git/internal/fault"
@@ -35,7 +35,7 @@ const (
 
 // Config describes a Budget.
 type Config struct {
-	// Bytes is the size of all pools together.
+	// Bytes is the size of the pools of requests and replies together, and of each service's pool for loading.
 	Bytes int64
 	// Calls is how many open calls would fill the memory by themselves. The pools shrink as that is approached.
 	Calls int64
@@ -48,20 +48,40 @@ type Config struct {
 // A Budget belongs to one listener.
 type Budget struct {
 	config              Config
-	ordinary, finishing pools
-	estimators          *lru.Cache[estimatorKey, *estimator]
+	ordinary, finishing *pools
 	unread              unreadStreams
 	open, dropped       atomic.Int64
 }
 
-type pools struct{ requests, replies *pool }
+type pools struct {
+	requests, replies *pool
+	// loading has a pool for each inner service, so that a database that hangs blocks no other.
+	loading sync.Map
+}
+
+func (p *pools) loadingFrom(service string, size func() int64) *pool {
+	found, ok := p.loading.Load(service)
+	if !ok {
+		found, _ = p.loading.LoadOrStore(service, newPool(size))
+	}
+	loading, _ := found.(*pool)
+	return loading
+}
+
+func (p *pools) byName() map[string][]*pool {
+	var loading []*pool
+	for _, each := range p.loading.Range {
+		one, _ := each.(*pool)
+		loading = append(loading, one)
+	}
+	return map[string][]*pool{"requests": {p.requests}, "loading": loading, "replies": {p.replies}}
+}
 
 // NewBudget returns an empty Budget, which reports its metrics under the listener's name.
 func NewBudget(config Config, meter telemetry.Meter, listener string) *Budget {
 	b := &Budget{config: config, unread: unreadStreams{byConnection: map[string]int{}}}
 	eighths := func(n int64) *pool { return newPool(func() int64 { return b.bytes() / 8 * n }) }
-	b.ordinary, b.finishing = pools{eighths(2), eighths(4)}, pools{eighths(1), eighths(1)}
-	b.estimators, _ = lru.New[estimatorKey, *estimator](maxEstimators) // It fails only for a size below 1.
+	b.ordinary, b.finishing = &pools{requests: eighths(2), replies: eighths(4)}, &pools{requests: eighths(1), replies: eighths(1)}
 	b.report(meter.Under("budget"), listener)
 	return b
 }
@@ -77,18 +97,25 @@ func (b *Budget) report(meter telemetry.Meter, listener string) {
 	waiting := meter.Gauge("waiting_calls", "Calls that are waiting for room.")
 	dropped := meter.Total("slow_clients_total", "Slow transfers that were cut off because other calls needed their room.")
 	meter.Observe(func(to metric.Observer) {
-		for name, p := range map[string]*pool{
-			"requests": b.ordinary.requests, "replies": b.ordinary.replies,
-			"finishing_requests": b.finishing.requests, "finishing_replies": b.finishing.replies,
-		} {
-			labels := telemetry.Labels("listener", listener, "pool", name)
-			bytes, calls := p.usage()
-			to.ObserveFloat64(used, float64(bytes), labels)
-			to.ObserveFloat64(size, float64(p.size()), labels)
-			to.ObserveFloat64(waiting, float64(calls), labels)
+		for prefix, group := range map[string]*pools{"": b.ordinary, "finishing_": b.finishing} {
+			for name, members := range group.byName() {
+				var allBytes, allSizes, allCalls int64
+				for _, p := range members {
+					bytes, calls := p.usage()
+					allBytes, allSizes, allCalls = allBytes+bytes, allSizes+p.size(), allCalls+int64(calls)
+				}
+				labels := telemetry.Labels("listener", listener, "pool", prefix+name)
+				to.ObserveFloat64(used, float64(allBytes), labels)
+				to.ObserveFloat64(size, float64(allSizes), labels)
+				to.ObserveFloat64(waiting, float64(allCalls), labels)
+			}
 		}
 		to.ObserveInt64(dropped, b.dropped.Load(), telemetry.Labels("listener", listener))
 	}, used, size, waiting, dropped)
+}
+
+func errTooManyLoading() error {
+	return fault.RetryAfter(fault.RateLimited.Errorf("too many calls are waiting for the database"), retryDelay)
 }
 
 func errNoRoom() error {

@@ -15,6 +15,7 @@ type Call struct {
 	budget *Budget
 	http   *http.Request
 	owner  owner
+	pools  *pools
 	body   body
 	writer writer
 
@@ -54,11 +55,10 @@ func (c *Call) Begin(tenant string, class Class) {
 	if c == nil {
 		return
 	}
-	from := c.budget.ordinary
-	if class == Finishing {
-		from = c.budget.finishing
+	if c.pools = c.budget.ordinary; class == Finishing {
+		c.pools = c.budget.finishing
 	}
-	c.owner, c.request.pool, c.reply.pool = owner{tenant: tenant, class: class}, from.requests, from.replies
+	c.owner, c.request.pool, c.reply.pool = owner{tenant: tenant, class: class}, c.pools.requests, c.pools.replies
 }
 
 // Owner returns what Begin was given.
@@ -72,68 +72,56 @@ func (c *Call) Owner() (tenant string, class Class) {
 // HasOwnConnection reports whether the call keeps a connection to itself, as over HTTP/1.
 func (c *Call) HasOwnConnection() bool { return c != nil && c.http.ProtoMajor < 2 }
 
-// Expect waits for room for the reply to an inner call. Unless it fails, done must be called, with nil if no reply came.
-func (c *Call) Expect(ctx context.Context, spec connect.Spec, request any) (done func(reply any), err error) {
+// Expect waits for room to load the reply to an inner call. Unless it fails, done must be called
+// once, with nil if no reply came. If done fails, there is no room to keep the reply.
+func (c *Call) Expect(ctx context.Context, spec connect.Spec, request any) (done func(reply any) error, err error) {
 	large := largeReplyBytes(spec, request)
 	if c == nil || large == 0 {
-		return func(any) {}, nil
+		return func(any) error { return nil }, nil
 	}
-	patience := c.budget.config.ReplyWait
-	e := c.budget.estimatorFor(estimatorKey{c.owner.tenant, c.owner.class, spec.Procedure}, large)
-	estimate, sampled := e.poll()
-	placed := false
-	// A call that has room already must not queue behind those that are waiting for that room.
-	if !sampled && c.reply.bytes.Load() == 0 {
-		if estimate, placed, err = e.await(ctx, patience); err != nil {
-			return nil, err
+	patience, loading := c.budget.config.ReplyWait, &hold{pool: c.pools.loadingFrom(path.Dir(spec.Procedure), c.budget.bytes)}
+	// A call that has room for a reply must not queue behind those that are waiting for that room.
+	if c.reply.bytes.Load() == 0 && !loading.grow(ctx, owner{c.owner.tenant, c.owner.class, spec.Procedure}, large, patience) {
+		return nil, errTooManyLoading()
+	}
+	return func(reply any) error {
+		defer loading.close()
+		if message, ok := reply.(proto.Message); ok && !c.takeReply(ctx, int64(proto.Size(message))) {
+			return errNoRoom()
 		}
-		sampled = !placed
+		return nil
+	}, nil
+}
+
+// takeReply waits for room for a reply, and reports whether it has found any.
+func (c *Call) takeReply(ctx context.Context, bytes int64) bool {
+	// A reply that repeats the request is bounded with it, and refusing it would hide an effect.
+	if bytes > c.request.bytes.Load()+SmallBytes && !c.reply.grow(ctx, c.owner, bytes, c.budget.config.ReplyWait) {
+		return false
 	}
-	o := owner{c.owner.tenant, c.owner.class, path.Dir(spec.Procedure)}
-	done = func(reply any) {
-		bytes := int64(-1)
-		if message, ok := reply.(proto.Message); ok {
-			bytes = int64(proto.Size(message))
-		}
-		c.keep(o, bytes)
-		if e.learn(estimate, bytes); placed {
-			<-e.unsampled
-		}
-	}
-	if sampled {
-		large = estimate.bytes
-	}
-	if !c.reply.grow(ctx, o, large, patience) {
-		done(nil)
-		return nil, errNoRoom()
-	}
-	return done, nil
+	c.keep(bytes)
+	return true
 }
 
 // Keep counts a reply that is in memory already.
 func (c *Call) Keep(reply any) {
 	if message, ok := reply.(proto.Message); ok && c != nil {
-		c.keep(c.owner, int64(proto.Size(message)))
+		c.keep(int64(proto.Size(message)))
 	}
 }
 
-func (c *Call) keep(o owner, bytes int64) {
+func (c *Call) keep(bytes int64) {
 	bytes = max(bytes, c.loaded.Load())
 	c.loaded.Store(bytes)
-	c.reply.set(o, bytes)
+	c.reply.set(c.owner, bytes)
 }
 
 // Encode waits for room to encode a reply of that size. Many calls may be answering with the same message.
 func (c *Call) Encode(ctx context.Context, size int) error {
-	if c == nil || size <= SmallBytes {
+	if c == nil || size <= SmallBytes || c.takeReply(ctx, int64(size)) {
 		return nil
 	}
-	// A reply that repeats the request is bounded with it, and refusing it would hide an effect.
-	if bytes := int64(size); bytes > c.request.bytes.Load()+SmallBytes && !c.reply.grow(ctx, c.owner, bytes, c.budget.config.ReplyWait) {
-		return c.refuse()
-	}
-	c.keep(c.owner, int64(size))
-	return nil
+	return c.refuse()
 }
 
 // Park frees the room of a call that is about to wait, and that keeps nothing large but what is left of its request.

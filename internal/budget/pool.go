@@ -29,11 +29,12 @@ type tally struct {
 	running int
 }
 
-// An owner is whom a share belongs to. With one for each service, a database that hangs blocks no other.
+// An owner is whom a share belongs to.
 type owner struct {
-	tenant  string
-	class   Class
-	service string
+	tenant string
+	class  Class
+	// procedure is set while loading, so that a tenant's large reads do not hold up its other calls.
+	procedure string
 }
 
 type share struct {

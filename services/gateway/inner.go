@@ -45,9 +45,8 @@ type innerCall struct {
 	spec    connect.Spec
 	open    connect.ClientFunc
 
-	// done is set if the call has taken its turn. reply is set if one has come.
-	done  func(reply any)
-	reply any
+	// done is set while the call has its turn. It fails if there is no room for the reply.
+	done func(reply any) error
 }
 
 // takeTurn makes the call queue behind its own tenant's. Background work bounds itself.
@@ -65,18 +64,22 @@ func (c *innerCall) takeTurn(request any) error {
 		return err
 	}
 	endTurn, err := tenant.Call(c.ctx, c.service)
-	c.done = func(reply any) {
+	c.done = func(reply any) error {
+		c.done = nil
 		endTurn()
-		counted(reply)
-		leaveBacklog()
+		defer leaveBacklog()
+		return counted(reply)
 	}
 	return err
 }
 
 // expect lets a hand-over go without room, because the holder's call waits for it. Its reply repeats its request.
-func (v *visit) expect(ctx context.Context, spec connect.Spec, request any) (done func(reply any), err error) {
+func (v *visit) expect(ctx context.Context, spec connect.Spec, request any) (done func(reply any) error, err error) {
 	if _, class := v.room.Owner(); class != budget.Finishing && quota.IsExpress(ctx) {
-		return v.room.Keep, nil
+		return func(reply any) error {
+			v.room.Keep(reply)
+			return nil
+		}, nil
 	}
 	return v.room.Expect(ctx, spec, request)
 }
@@ -97,11 +100,11 @@ func (c *innerCall) CloseSend() error { return c.relay(c.ClientStream.CloseSend(
 
 func (c *innerCall) Receive(reply any) error {
 	err := c.relay(c.ClientStream.Receive(reply))
-	if err == nil {
-		c.reply = reply
-	}
 	if v := visitOf(c.ctx); v != nil && !onlyReads(c.spec.Procedure) && !fault.RateLimited.Is(err) {
 		v.wrote.Store(true)
+	}
+	if err == nil && c.done != nil {
+		return c.relay(c.done(reply))
 	}
 	return err
 }
@@ -111,7 +114,7 @@ func (c *innerCall) Close() error {
 		_ = c.ClientStream.Close() // Receive has told how the call went.
 	}
 	if c.cancel(); c.done != nil {
-		c.done(c.reply)
+		return c.done(nil)
 	}
 	return nil
 }
