@@ -74,10 +74,7 @@ func (s *LiveSession) Record() *SessionRecord { return s.stored.cloneRecord() }
 // recordWith gives a turn its own labels, which this worker's copy may lack, or a later Submit may have replaced.
 func (s *LiveSession) recordWith(turnLabels map[string]string) *SessionRecord {
 	record := s.Record()
-	if record.Labels == nil {
-		record.Labels = map[string]string{}
-	}
-	maps.Copy(record.Labels, turnLabels)
+	record.Labels = maps.Clone(turnLabels)
 	return record
 }
 

@@ -61,3 +61,15 @@ func TestDeleteLeavesNothingInSQLitesFiles(t *testing.T) {
 		})
 	}
 }
+
+func TestDeleteClearsSQLitesFilesWhenItsLastBatchOfTurnsIsFull(t *testing.T) {
+	t.Parallel()
+	store := testdb.SQLite(t)
+	p := alone(t, t.Output(), store)
+	for range 1000 {
+		p.submit("gone_input")
+	}
+	require.True(t, bytes.Contains(testdb.SQLiteBytes(t, store), []byte("gone_input")))
+	p.delete()
+	require.False(t, bytes.Contains(testdb.SQLiteBytes(t, store), []byte("gone_input")))
+}

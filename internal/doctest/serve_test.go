@@ -30,7 +30,7 @@ func TestTheExportOnTheCLIPageImports(t *testing.T) {
 	url := apptest.Start(t, testdb.SQLite(t)).URL
 	output, err := runScript(t, url, "sessiond import <<'END'\n"+export+"END\nsessiond show s1")
 	require.NoError(t, err)
-	require.Regexp(t, outputPattern(`Last turn: t1 (suspended)...{"role":"user","content":"hi"}`), withoutSpace(output))
+	require.Regexp(t, outputPattern(`Last turn: t1-a (suspended)...{"role":"user","content":"hi"}`), withoutSpace(output))
 }
 
 func TestTheSecurityPageStartsAServerThatNeedsItsKey(t *testing.T) {

@@ -61,12 +61,16 @@ func continueFinished(a admin) {
 }
 
 func continueQueued(a admin) {
+	labels := map[string]string{"team": "a"}
+	require.Equal(a.t, labels, call(a, a.ExportRecord, &v1.ExportRecordRequest{SessionId: queued}).GetTurns()[0].GetTurn().GetLabels())
+
 	// It comes before the Submit, which would make the session ready by itself.
 	claim := a.claimNext(queued)
 	a.submit(&v1.SubmitRequest{SessionId: queued, Input: a.tenant + ": next 3"})
 	for _, input := range []string{"now", "next 1", "next 2", "next 3", "later"} {
 		turn := a.next(claim)
 		require.Equal(a.t, a.tenant+": "+input, turn.GetInput())
+		require.Equal(a.t, labels, turn.GetLabels())
 		call(a, a.CompleteTurn, &v1.CompleteTurnRequest{Claim: claim, TurnId: turn.GetTurnId()})
 	}
 	require.Nil(a.t, a.next(claim))

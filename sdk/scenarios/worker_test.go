@@ -111,12 +111,14 @@ func labels(s *scene) {
 	submit := func(region string) *client.Turn {
 		return s.submitAs(client.Submission{SessionID: s.session, Labels: map[string]string{"region": region}})
 	}
+	s.submit()
 	submit("eu")
 	s.submit()
 	last := submit("us")
 	d := s.startWorker(nil)
 	s.ends(last, client.TurnSucceeded)
 	submit("eu") // The worker holds the session by now.
+	require.Empty(s, d.note("started").Labels)
 	for _, region := range []string{"eu", "eu", "us", "eu"} {
 		started := d.note("started")
 		require.Equal(s, region, started.Runtime)

@@ -25,7 +25,7 @@ func (g *Gateway) BeginTurn(ctx context.Context, req *sessionv1.BeginTurnRequest
 	}
 	put, err := g.ledger.Put(ctx, &idempotencyv1.PutRequest{
 		SessionKey: c.key, Generation: c.Generation, Agent: record.GetRecord().GetAgent(),
-		IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(), Labels: record.GetRecord().GetLabels(),
+		IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(), Labels: record.GetRecord().GetLabels(), KnowsLabels: true,
 		Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record), StartFence: c.Fence, Traceparent: telemetry.Parent(ctx),
 	})
 	if err != nil && !fault.Deleting.Is(err) {

@@ -113,7 +113,13 @@ func (g *Gateway) exportPage(ctx context.Context, key string, rest exportRest, r
 		res.Entries, rest.Transcript = page.GetEntries(), page.GetRest()
 	}
 	if rest.Transcript == nil && rest.Ledger != nil {
-		page, err := g.ledger.Export(ctx, &idempotencyv1.ExportRequest{SessionKey: key, Snapshot: rest.Ledger, AfterSeq: rest.AfterSeq, Limit: limits.PageSize})
+		record, err := g.recordHead(ctx, key)
+		if err != nil {
+			return err
+		}
+		page, err := g.ledger.Export(ctx, &idempotencyv1.ExportRequest{
+			SessionKey: key, Snapshot: rest.Ledger, AfterSeq: rest.AfterSeq, Limit: limits.PageSize, RecordLabels: record.GetRecord().GetLabels(),
+		})
 		if err != nil {
 			return err
 		}

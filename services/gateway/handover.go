@@ -88,7 +88,7 @@ func (g *Gateway) putOrHandOver(ctx context.Context, record *recordsv1.Head, req
 // takeHandOver returns the turn, once the results before it are in the stream.
 // The endings up to settledThrough are there already.
 func (g *Gateway) takeHandOver(ctx context.Context, c claim, handed *handOver, settledThrough int64) (*sessionv1.Turn, error) {
-	started, turn := newRun(handed.view, handed.record), handed.view.GetEntry().GetTurn()
+	started, turn := newRun(handed.view, handed.record), turnToRun(handed.view, handed.record)
 	started.settledThrough = settledThrough
 	if endings := handed.view.GetHead().GetUnsettled(); len(endings) > 0 && endings[len(endings)-1].GetNumber() > settledThrough {
 		if err := g.settle(ctx, c.key, handed.view); err != nil {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"google.golang.org/protobuf/proto"
+
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
@@ -78,10 +80,19 @@ func (g *Gateway) startNext(ctx context.Context, c claim) (*sessionv1.Turn, cand
 				g.traceQueueWait(ctx, view.GetEntry().GetTurn())
 			}
 			g.runs.Add(c.key, newRun(view, next.record))
-			return view.GetEntry().GetTurn(), next, g.publish(ctx, c.key, view.GetHead(), nil, nil)
+			return turnToRun(view, next.record), next, g.publish(ctx, c.key, view.GetHead(), nil, nil)
 		}
 	}
 	return nil, candidate{}, ctx.Err()
+}
+
+func turnToRun(view *idempotencyv1.View, record *recordsv1.Head) *sessionv1.Turn {
+	turn := view.GetEntry().GetTurn()
+	if !view.GetEntry().GetKnowsLabels() {
+		turn = proto.CloneOf(turn)
+		turn.Labels = record.GetRecord().GetLabels()
+	}
+	return turn
 }
 
 // A candidate is the turn that is running under a claim, or else the head of the inbox, if there is one.

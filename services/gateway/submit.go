@@ -82,7 +82,7 @@ func (g *Gateway) putTurn(ctx context.Context, key string, req *sessionv1.Submit
 		put, err := g.putOrHandOver(ctx, record, &idempotencyv1.PutRequest{
 			SessionKey: key, Generation: record.GetGeneration(), Agent: req.GetAgent(),
 			IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(),
-			Labels: labels, ChangesLabels: !maps.Equal(labels, record.GetRecord().GetLabels()),
+			Labels: labels, KnowsLabels: true, ChangesLabels: !maps.Equal(labels, record.GetRecord().GetLabels()),
 			Priority: req.GetPriority(), OnBusy: req.GetOnBusy(), MaxAttempts: req.GetMaxAttempts(),
 			Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record), Traceparent: telemetry.Parent(ctx),
 		})

@@ -94,6 +94,9 @@ func (h *handler) Export(ctx context.Context, req *idempotencyv1.ExportRequest) 
 		}
 		rewind(entry, snapshot)
 		entry.Turn.SessionId = ""
+		if !entry.GetKnowsLabels() && entry.GetTurn().GetEndedAt() == nil {
+			entry.Turn.Labels = req.GetRecordLabels()
+		}
 		res.Turns = append(res.Turns, &sessionv1.ExportedTurn{Turn: entry.GetTurn(), IdempotencyKey: each.IdempotencyKey, HandBacks: entry.GetHandBacks()})
 		if more {
 			res.Next = each.Seq

@@ -16,6 +16,7 @@ type handler struct {
 	store   store.Store
 	ledgers *cas.Memory[store.Snapshot]
 	meters  *turnMeters
+	scrub   func(context.Context) error
 }
 
 func (h *handler) Put(ctx context.Context, req *idempotencyv1.PutRequest) (*idempotencyv1.PutResponse, error) {
@@ -148,6 +149,9 @@ func (h *handler) Reopen(ctx context.Context, req *idempotencyv1.ReopenRequest) 
 	// The next generation's turns have higher seqs, so this is safe however late it runs.
 	if done, err := h.eraseSome(ctx, req.GetSessionKey(), l.head.GetLastSeq()); !done {
 		return &idempotencyv1.ReopenResponse{}, err
+	}
+	if err := h.scrub(ctx); err != nil {
+		return nil, err
 	}
 	_, err = whileClosing((*ledger).reopen)
 	return &idempotencyv1.ReopenResponse{Done: true}, err

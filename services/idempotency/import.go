@@ -115,7 +115,7 @@ func (l *ledger) importTurn(req *idempotencyv1.ImportRequest) error {
 	if seq <= l.head.GetLastSeq() {
 		return fault.InvalidField.Errorf("turn %s is not newer than the turn before it", turn.GetTurnId())
 	}
-	l.entry = &idempotencyv1.Entry{Seq: seq, Turn: proto.CloneOf(turn), HandBacks: req.GetTurn().GetHandBacks()}
+	l.entry = &idempotencyv1.Entry{Seq: seq, Turn: proto.CloneOf(turn), HandBacks: req.GetTurn().GetHandBacks(), KnowsLabels: true}
 	l.inserted, l.entryChanged = true, true
 	l.head.LastSeq = seq
 	importing.Stored++

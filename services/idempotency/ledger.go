@@ -131,7 +131,7 @@ func (l *ledger) insert(req *idempotencyv1.PutRequest) {
 	if running := l.head.GetRunning(); running != nil && req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_INTERRUPT {
 		running.Interrupted = true
 	}
-	l.entry = &idempotencyv1.Entry{Seq: l.head.GetLastSeq(), Turn: &sessionv1.Turn{
+	l.entry = &idempotencyv1.Entry{Seq: l.head.GetLastSeq(), KnowsLabels: req.GetKnowsLabels(), Turn: &sessionv1.Turn{
 		TurnId:      turnid.New(l.head.GetLastSeq() - l.head.GetSeqOffset()),
 		State:       sessionv1.TurnState_TURN_STATE_QUEUED,
 		Input:       req.GetInput(),

@@ -27,7 +27,9 @@ func Define(config Config) service.Definition {
 		Schema: backend.Schema{Service: "idempotency", Files: store.SchemaFiles, RedisSteps: store.RedisSteps, RedisNeeds: redisdb.Needs{Durable: true}},
 		Mount: func(host service.Host) error {
 			entries := store.New(host.DB)
-			idempotencyv1.RegisterLedgerServiceHandler(host.RPC, &handler{config: config, store: entries, ledgers: cas.NewMemory[store.Snapshot](), meters: newTurnMeters(host)})
+			idempotencyv1.RegisterLedgerServiceHandler(host.RPC, &handler{
+				config: config, store: entries, ledgers: cas.NewMemory[store.Snapshot](), meters: newTurnMeters(host), scrub: host.DB.Scrub,
+			})
 			host.Loops.Every("turn expiry", config.ExpiryInterval, service.InBatches(measureExpiry(host.BackendMeter(), entries.RemoveExpired)))
 			reportBacklog(host, entries)
 			if host.DB.Mongo != nil {

@@ -160,7 +160,7 @@ func TestEraseLeavesCountersAndNoContent(t *testing.T) {
 		r.fill("other")
 		r.erase("s", 0)
 		r.erase("s", 0)
-		requireSame(t, &recordsv1.Head{Stamp: fence + 1, Generation: 1}, r.load("s"))
+		requireSame(t, &recordsv1.Head{Stamp: fence + 1, Generation: 1, Rewrites: 1}, r.load("s"))
 		require.Equal(t, []string{"other"}, r.list(&recordsv1.ListRequest{}))
 		require.Equal(t, []string{"1", "2"}, r.transcript("other"))
 		r.refuse(fault.LeaseLost, &recordsv1.WriteRequest{SessionKey: "s", Fence: fence + 1, Change: appending("3")})
@@ -194,7 +194,7 @@ func TestAnErasedIDStartsEmptyWithItsCounters(t *testing.T) {
 		r.erase("s", 0)
 		again := r.provision(&recordsv1.ProvisionRequest{SessionKey: "s", Agent: "other"})
 		now := again.GetRecord().GetUpdatedAt()
-		requireSame(t, &recordsv1.Head{Stamp: old + 1, Generation: 1, Record: &sessionv1.SessionRecord{
+		requireSame(t, &recordsv1.Head{Stamp: old + 1, Generation: 1, Rewrites: 1, Record: &sessionv1.SessionRecord{
 			SessionId: "s", Agent: "other", Version: 4, Generation: 1, Totals: &sessionv1.SessionTotals{}, CreatedAt: now, UpdatedAt: now,
 		}}, again)
 		r.refuse(fault.LeaseLost, &recordsv1.WriteRequest{SessionKey: "s", Fence: old, Change: appending("3")})
@@ -210,7 +210,7 @@ func TestAnErasedIDStartsEmptyWithItsCounters(t *testing.T) {
 		require.Equal(t, []string{"new"}, r.transcript("s"))
 
 		r.erase("never created", 4)
-		requireSame(t, &recordsv1.Head{Stamp: 1, Generation: 5}, r.load("never created"))
+		requireSame(t, &recordsv1.Head{Stamp: 1, Generation: 5, Rewrites: 1}, r.load("never created"))
 	})
 }
 

@@ -125,7 +125,7 @@ func TestEachWriteKeepsWhatItDoesNotName(t *testing.T) {
 			change *change
 			effect func()
 		}{
-			{keeping(0, "x"), func() { record.MessageCount = 1 }},
+			{keeping(0, "x"), func() { record.MessageCount, want.Rewrites = 1, 1 }},
 			{setting(totals, budget), func() { record.Totals, record.BudgetOverride = totals, budget }},
 			{setting(totals, &sessionv1.ExecutionBudget{}), func() { record.BudgetOverride = &sessionv1.ExecutionBudget{} }},
 			{setting(nil, nil), func() { record.Totals, record.BudgetOverride = &sessionv1.SessionTotals{}, nil }},

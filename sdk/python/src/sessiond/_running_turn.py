@@ -26,8 +26,9 @@ Handler = Callable[["RunningTurn"], Awaitable[str | None]]
 
 
 def record_for(turn: Turn, stored: SessionRecord) -> SessionRecord:
-    """Return a copy of the record with the turn's labels, which the holder's copy may not have yet."""
+    """Return a copy of the record with the turn's labels, which the holder's copy may lack, or have later ones of."""
     record = copy.deepcopy(stored)
+    record.labels.clear()
     record.labels.update(turn.labels)
     return record
 

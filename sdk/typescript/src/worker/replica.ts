@@ -49,7 +49,7 @@ export class Replica {
   /** A copy of the record with the turn's labels, since the holder is not told when a Submit changes the record's. */
   recordFor({ labels }: Turn): SessionRecord {
     const { record } = this;
-    record.labels = { ...record.labels, ...labels };
+    record.labels = { ...labels };
     return record;
   }
 

@@ -100,10 +100,7 @@ func (s sqliteStore) Erase(ctx context.Context, sessionKey string, throughSeq in
 		erased, err = removeSQLite(tx, `conversation_id = ? AND seq <= ? LIMIT ?`, sessionKey, throughSeq, limit)
 		return err
 	})
-	if err != nil || erased == limit {
-		return erased, err
-	}
-	return erased, s.db.Scrub(ctx)
+	return erased, err
 }
 
 func (s sqliteStore) RemoveExpired(ctx context.Context, limit int) (removed int, err error) {

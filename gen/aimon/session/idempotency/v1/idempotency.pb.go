@@ -434,7 +434,9 @@ type Entry struct {
 	RunNumber int64 `protobuf:"varint,4,opt,name=run_number,json=runNumber,proto3" json:"run_number,omitempty"`
 	HandBacks int32 `protobuf:"varint,5,opt,name=hand_backs,json=handBacks,proto3" json:"hand_backs,omitempty"`
 	// Whether a worker's CompleteTurn ended it.
-	Committed     bool `protobuf:"varint,6,opt,name=committed,proto3" json:"committed,omitempty"`
+	Committed bool `protobuf:"varint,6,opt,name=committed,proto3" json:"committed,omitempty"`
+	// False for a turn of stored format 1, which kept no labels. Such a turn runs with the record's.
+	KnowsLabels   bool `protobuf:"varint,7,opt,name=knows_labels,json=knowsLabels,proto3" json:"knows_labels,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -507,6 +509,13 @@ func (x *Entry) GetHandBacks() int32 {
 func (x *Entry) GetCommitted() bool {
 	if x != nil {
 		return x.Committed
+	}
+	return false
+}
+
+func (x *Entry) GetKnowsLabels() bool {
+	if x != nil {
+		return x.KnowsLabels
 	}
 	return false
 }
@@ -590,6 +599,8 @@ type PutRequest struct {
 	Labels map[string]string `protobuf:"bytes,14,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The record has yet to get them. See Head.labelling_seqs.
 	ChangesLabels bool `protobuf:"varint,15,opt,name=changes_labels,json=changesLabels,proto3" json:"changes_labels,omitempty"`
+	// See Entry.knows_labels.
+	KnowsLabels   bool `protobuf:"varint,16,opt,name=knows_labels,json=knowsLabels,proto3" json:"knows_labels,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -725,6 +736,13 @@ func (x *PutRequest) GetLabels() map[string]string {
 func (x *PutRequest) GetChangesLabels() bool {
 	if x != nil {
 		return x.ChangesLabels
+	}
+	return false
+}
+
+func (x *PutRequest) GetKnowsLabels() bool {
+	if x != nil {
+		return x.KnowsLabels
 	}
 	return false
 }
@@ -2417,11 +2435,13 @@ func (x *TakeSnapshotResponse) GetLostTurn() *v1.Turn {
 }
 
 type ExportRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	Snapshot      *Snapshot              `protobuf:"bytes,2,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
-	AfterSeq      int64                  `protobuf:"varint,3,opt,name=after_seq,json=afterSeq,proto3" json:"after_seq,omitempty"`
-	Limit         int32                  `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Snapshot   *Snapshot              `protobuf:"bytes,2,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	AfterSeq   int64                  `protobuf:"varint,3,opt,name=after_seq,json=afterSeq,proto3" json:"after_seq,omitempty"`
+	Limit      int32                  `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	// For the queued turns that do not know their labels.
+	RecordLabels  map[string]string `protobuf:"bytes,5,rep,name=record_labels,json=recordLabels,proto3" json:"record_labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2482,6 +2502,13 @@ func (x *ExportRequest) GetLimit() int32 {
 		return x.Limit
 	}
 	return 0
+}
+
+func (x *ExportRequest) GetRecordLabels() map[string]string {
+	if x != nil {
+		return x.RecordLabels
+	}
+	return nil
 }
 
 type ExportResponse struct {
@@ -2993,7 +3020,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\astopped\x18\a \x01(\bR\astopped\"9\n" +
 	"\x06Ending\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x16\n" +
-	"\x06number\x18\x02 \x01(\x03R\x06number\"\xb7\x01\n" +
+	"\x06number\x18\x02 \x01(\x03R\x06number\"\xda\x01\n" +
 	"\x05Entry\x12*\n" +
 	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x03R\x03seq\x12\x14\n" +
@@ -3002,10 +3029,11 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"run_number\x18\x04 \x01(\x03R\trunNumber\x12\x1d\n" +
 	"\n" +
 	"hand_backs\x18\x05 \x01(\x05R\thandBacks\x12\x1c\n" +
-	"\tcommitted\x18\x06 \x01(\bR\tcommitted\"y\n" +
+	"\tcommitted\x18\x06 \x01(\bR\tcommitted\x12!\n" +
+	"\fknows_labels\x18\a \x01(\bR\vknowsLabels\"y\n" +
 	"\x04View\x126\n" +
 	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\x129\n" +
-	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\x8e\x05\n" +
+	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\xb1\x05\n" +
 	"\n" +
 	"PutRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -3027,7 +3055,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\vtraceparent\x18\f \x01(\tR\vtraceparent\x12#\n" +
 	"\rstandby_fence\x18\r \x01(\x03R\fstandbyFence\x12L\n" +
 	"\x06labels\x18\x0e \x03(\v24.aimon.session.idempotency.v1.PutRequest.LabelsEntryR\x06labels\x12%\n" +
-	"\x0echanges_labels\x18\x0f \x01(\bR\rchangesLabels\x1a9\n" +
+	"\x0echanges_labels\x18\x0f \x01(\bR\rchangesLabels\x12!\n" +
+	"\fknows_labels\x18\x10 \x01(\bR\vknowsLabels\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"a\n" +
@@ -3154,13 +3183,17 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x14TakeSnapshotResponse\x12B\n" +
 	"\bsnapshot\x18\x01 \x01(\v2&.aimon.session.idempotency.v1.SnapshotR\bsnapshot\x126\n" +
 	"\x04head\x18\x02 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\x123\n" +
-	"\tlost_turn\x18\x03 \x01(\v2\x16.aimon.session.v1.TurnR\blostTurn\"\xa7\x01\n" +
+	"\tlost_turn\x18\x03 \x01(\v2\x16.aimon.session.v1.TurnR\blostTurn\"\xcc\x02\n" +
 	"\rExportRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12B\n" +
 	"\bsnapshot\x18\x02 \x01(\v2&.aimon.session.idempotency.v1.SnapshotR\bsnapshot\x12\x1b\n" +
 	"\tafter_seq\x18\x03 \x01(\x03R\bafterSeq\x12\x14\n" +
-	"\x05limit\x18\x04 \x01(\x05R\x05limit\"Z\n" +
+	"\x05limit\x18\x04 \x01(\x05R\x05limit\x12b\n" +
+	"\rrecord_labels\x18\x05 \x03(\v2=.aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntryR\frecordLabels\x1a?\n" +
+	"\x11RecordLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Z\n" +
 	"\x0eExportResponse\x124\n" +
 	"\x05turns\x18\x01 \x03(\v2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12\x12\n" +
 	"\x04next\x18\x02 \x01(\x03R\x04next\"]\n" +
@@ -3233,7 +3266,7 @@ func file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP() []byte {
 	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescData
 }
 
-var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
+var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
 var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(*Head)(nil),                  // 0: aimon.session.idempotency.v1.Head
 	(*UnfinishedImport)(nil),      // 1: aimon.session.idempotency.v1.UnfinishedImport
@@ -3285,98 +3318,100 @@ var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(*FinishImportResponse)(nil),  // 47: aimon.session.idempotency.v1.FinishImportResponse
 	nil,                           // 48: aimon.session.idempotency.v1.PutRequest.LabelsEntry
 	nil,                           // 49: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	(*timestamppb.Timestamp)(nil), // 50: google.protobuf.Timestamp
-	(*v1.Turn)(nil),               // 51: aimon.session.v1.Turn
-	(v1.Priority)(0),              // 52: aimon.session.v1.Priority
-	(v1.OnBusy)(0),                // 53: aimon.session.v1.OnBusy
-	(v1.TurnState)(0),             // 54: aimon.session.v1.TurnState
-	(*v1.TurnError)(nil),          // 55: aimon.session.v1.TurnError
-	(*durationpb.Duration)(nil),   // 56: google.protobuf.Duration
-	(*v1.ExportedTurn)(nil),       // 57: aimon.session.v1.ExportedTurn
+	nil,                           // 50: aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
+	(*timestamppb.Timestamp)(nil), // 51: google.protobuf.Timestamp
+	(*v1.Turn)(nil),               // 52: aimon.session.v1.Turn
+	(v1.Priority)(0),              // 53: aimon.session.v1.Priority
+	(v1.OnBusy)(0),                // 54: aimon.session.v1.OnBusy
+	(v1.TurnState)(0),             // 55: aimon.session.v1.TurnState
+	(*v1.TurnError)(nil),          // 56: aimon.session.v1.TurnError
+	(*durationpb.Duration)(nil),   // 57: google.protobuf.Duration
+	(*v1.ExportedTurn)(nil),       // 58: aimon.session.v1.ExportedTurn
 }
 var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
-	50, // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
+	51, // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
 	2,  // 1: aimon.session.idempotency.v1.Head.running:type_name -> aimon.session.idempotency.v1.Run
 	3,  // 2: aimon.session.idempotency.v1.Head.unsettled:type_name -> aimon.session.idempotency.v1.Ending
-	50, // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
+	51, // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
 	1,  // 4: aimon.session.idempotency.v1.Head.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	51, // 5: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
+	52, // 5: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
 	0,  // 6: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
 	4,  // 7: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
-	52, // 8: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
-	53, // 9: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
+	53, // 8: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
+	54, // 9: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
 	48, // 10: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
 	5,  // 11: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
 	5,  // 12: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
-	54, // 13: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
+	55, // 13: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
 	4,  // 14: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
 	49, // 15: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
 	5,  // 16: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
-	54, // 17: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
-	55, // 18: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
+	55, // 17: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
+	56, // 18: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
 	5,  // 19: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
 	5,  // 20: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
 	5,  // 21: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
 	0,  // 22: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
 	0,  // 23: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	56, // 24: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
-	50, // 25: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
+	57, // 24: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
+	51, // 25: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
 	4,  // 26: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
 	36, // 27: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
 	0,  // 28: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	51, // 29: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
+	52, // 29: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
 	36, // 30: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
-	57, // 31: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
-	41, // 32: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	1,  // 33: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	41, // 34: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	57, // 35: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
-	1,  // 36: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	6,  // 37: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
-	8,  // 38: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
-	10, // 39: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
-	12, // 40: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
-	14, // 41: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
-	16, // 42: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
-	18, // 43: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
-	20, // 44: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
-	22, // 45: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
-	24, // 46: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
-	26, // 47: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
-	28, // 48: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
-	30, // 49: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
-	32, // 50: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
-	34, // 51: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
-	37, // 52: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
-	39, // 53: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
-	42, // 54: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
-	44, // 55: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
-	46, // 56: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
-	7,  // 57: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
-	9,  // 58: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
-	11, // 59: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
-	13, // 60: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
-	15, // 61: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
-	17, // 62: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
-	19, // 63: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
-	21, // 64: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
-	23, // 65: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
-	25, // 66: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
-	27, // 67: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
-	29, // 68: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
-	31, // 69: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
-	33, // 70: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
-	35, // 71: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
-	38, // 72: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
-	40, // 73: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
-	43, // 74: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
-	45, // 75: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
-	47, // 76: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
-	57, // [57:77] is the sub-list for method output_type
-	37, // [37:57] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	50, // 31: aimon.session.idempotency.v1.ExportRequest.record_labels:type_name -> aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
+	58, // 32: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
+	41, // 33: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	1,  // 34: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	41, // 35: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	58, // 36: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
+	1,  // 37: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	6,  // 38: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
+	8,  // 39: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
+	10, // 40: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
+	12, // 41: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
+	14, // 42: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
+	16, // 43: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
+	18, // 44: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
+	20, // 45: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
+	22, // 46: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
+	24, // 47: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
+	26, // 48: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
+	28, // 49: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
+	30, // 50: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
+	32, // 51: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
+	34, // 52: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
+	37, // 53: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
+	39, // 54: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
+	42, // 55: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
+	44, // 56: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
+	46, // 57: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
+	7,  // 58: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
+	9,  // 59: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
+	11, // 60: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
+	13, // 61: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
+	15, // 62: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
+	17, // 63: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
+	19, // 64: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
+	21, // 65: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
+	23, // 66: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
+	25, // 67: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
+	27, // 68: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
+	29, // 69: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
+	31, // 70: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
+	33, // 71: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
+	35, // 72: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
+	38, // 73: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
+	40, // 74: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
+	43, // 75: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
+	45, // 76: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
+	47, // 77: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
+	58, // [58:78] is the sub-list for method output_type
+	38, // [38:58] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_idempotency_v1_idempotency_proto_init() }
@@ -3390,7 +3425,7 @@ func file_aimon_session_idempotency_v1_idempotency_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc), len(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   50,
+			NumMessages:   51,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
