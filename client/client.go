@@ -91,7 +91,7 @@ func New(url string, opts ...Option) (*Client, error) {
 	if c.httpClient == nil {
 		c.ownTransport = newTransport()
 		c.ownTransport.TLSClientConfig = c.tlsConfig.Clone()
-		c.httpClient = &http.Client{Transport: c.ownTransport}
+		c.httpClient = &http.Client{Transport: c.ownTransport, CheckRedirect: refuseRedirect}
 	} else if c.tlsConfig != nil {
 		return nil, errors.New("WithTLSConfig does not apply to the client of WithHTTPClient")
 	}

@@ -136,6 +136,12 @@ func (c *Client) translate(ctx context.Context, err error) *Error {
 	return e
 }
 
+// isCut reports whether a call has failed with no word from sessiond.
+func isCut(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Reason == ErrUnavailable
+}
+
 // isTransient reports whether the same call may do better later.
 func isTransient(err error) bool {
 	return errors.Is(err, ErrUnavailable) || errors.Is(err, ErrRateLimited) || errors.Is(err, ErrTooManyParked)

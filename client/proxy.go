@@ -36,5 +36,8 @@ func proxyError(ctx context.Context) *Error {
 	return &Error{Code: connect.CodeFailedPrecondition, Message: "a proxy refused the request with " + text}
 }
 
+// refuseRedirect leaves a redirect to proxyError. Following it would turn the call into a GET, as of a login page.
+func refuseRedirect(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+
 // Connect's status for a cancelled call.
 const statusClientClosedRequest = 499

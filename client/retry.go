@@ -52,8 +52,9 @@ func callWithin[Request proto.Message, Reply any](ctx context.Context, c *Client
 	}
 	err = retry(ctx, methodOf(request), window, func() (err error) {
 		reply, err = attempt(ctx, c, c.attemptTimeout(request), rpc, request)
-		if errors.Is(err, ErrTooManyParked) {
-			// The call polls instead, or a full tenant could not even take the input that would let it drain.
+		if errors.Is(err, ErrTooManyParked) || isCut(err) {
+			// The call polls instead. Otherwise a full tenant could not take the input that would let it drain,
+			// and a proxy whose read timeout is shorter than the wait would cut every attempt.
 			request = withoutWait(request)
 		}
 		return err

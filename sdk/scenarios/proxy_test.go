@@ -3,6 +3,9 @@
 package scenarios
 
 import (
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/stretchr/testify/require"
@@ -11,7 +14,7 @@ import (
 	"aimon.example/sessiond.git/internal/nginxtest"
 )
 
-var proxyScenarios = []scenario{streamThroughNginx, bodyLimitOfNginx, refusalByNginx, longRetryIsLogged}
+var proxyScenarios = []scenario{streamThroughNginx, bodyLimitOfNginx, refusalByNginx, redirectByNginx, readTimeoutOfNginx, longRetryIsLogged}
 
 // behindNginx puts a real nginx before the drivers that start from now on.
 func (s *scene) behindNginx(directives ...string) { s.url = nginxtest.Start(s, s.url, directives...) }
@@ -48,6 +51,26 @@ func refusalByNginx(s *scene) {
 	refusal := s.ends(s.submit(emit("x")), client.TurnFailed).Error
 	require.NotEmpty(s, refusal.Reason)
 	require.Contains(s, refusal.Message, "406")
+}
+
+func redirectByNginx(s *scene) {
+	s.behindNginx(`if ($uri = /login) { return 200 "sign in"; }`, `if ($uri ~ /Emit$) { return 302 /login; }`)
+	s.startWorker(nil)
+	require.Contains(s, s.ends(s.submit(emit("x")), client.TurnFailed).Error.Message, "302")
+}
+
+// Each call that parks is cut, so a client that never polls would run out of retries during a long turn.
+func readTimeoutOfNginx(s *scene) {
+	worker := s.startWorker(nil)
+	turn := s.submit(pause("g"), answer("late"))
+	requests := filepath.Join(s.TempDir(), "requests")
+	s.behindNginx("proxy_read_timeout 1s", "access_log "+requests)
+	waited := s.startDriver().send("wait", fields{"turnId": turn.TurnId})
+	s.until("a call is answered after one was cut", func() bool {
+		return regexp.MustCompile(`(?s)" 504 .*" 200 `).Match(must(os.ReadFile(requests))(s))
+	})
+	worker.open("g")
+	require.Equal(s, "late", waited().turn().Answer)
 }
 
 func longRetryIsLogged(s *scene) {

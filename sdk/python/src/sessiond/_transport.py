@@ -20,7 +20,7 @@ from protobuf import Message
 from protobuf.wkt import Duration
 
 from ._errors import LeaseLostError, SessiondError, TooManyParkedError, UnauthenticatedError, UnavailableError
-from ._failures import TRANSIENT, by_status, reason_of, retry_delay, translate
+from ._failures import TRANSIENT, by_status, is_from_sessiond, reason_of, retry_delay, translate
 from ._gateways import Gateway, Gateways
 from ._gen.aimon.session.v1.record_pb import ListRecordsRequest, ListRecordsResponse
 from ._gen.aimon.session.v1.task_pb import ListTasksRequest, ListTasksResponse
@@ -89,9 +89,10 @@ class Transport:
             parked = 0 if wait is None else wait.to_seconds()
             try:
                 return await self.attempt(method, request, self.call_timeout + parked + allowance)
-            except TooManyParkedError:
-                # Poll instead, or a full tenant could not even take the input that would let it drain.
-                if wait is not None:
+            except (TooManyParkedError, UnavailableError) as error:
+                # Poll instead. Otherwise a full tenant could not take the input that would let it drain,
+                # and a proxy whose read timeout is shorter than the wait would cut every attempt.
+                if wait is not None and (isinstance(error, TooManyParkedError) or not is_from_sessiond(error)):
                     request = copy.copy(request)
                     request.clear_field("wait")
                 raise
