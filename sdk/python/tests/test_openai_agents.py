@@ -8,7 +8,16 @@ from contextlib import asynccontextmanager, nullcontext
 from types import SimpleNamespace
 
 import pytest
-from agents import Agent, OpenAIResponsesCompactionSession, Runner, RunState, SessionSettings, function_tool
+from agents import (
+    Agent,
+    GuardrailFunctionOutput,
+    OpenAIResponsesCompactionSession,
+    Runner,
+    RunState,
+    SessionSettings,
+    function_tool,
+    input_guardrail,
+)
 from agents.memory import Session
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 
@@ -192,6 +201,17 @@ async def test_a_session_deleted_during_a_run_stays_deleted(client, session, nam
 
     await run(saying("Fresh."), "fresh", session)
     assert outline(await session.get_items()) == ["fresh", "Fresh."]
+
+
+async def test_a_new_session_deleted_before_its_first_write_stays_deleted(client, session, name, run):
+    @input_guardrail(run_in_parallel=False)
+    async def deleting(*_):
+        await client.delete_record(name)
+        return GuardrailFunctionOutput(None, tripwire_triggered=False)
+
+    with pytest.raises(sessiond.SessionNotFoundError):
+        await run(saying("Secret.").clone(input_guardrails=[deleting]), "secret", session)
+    assert not await exists(client, name)
 
 
 async def test_a_later_run_on_the_same_object_does_not_let_an_earlier_one_write(client, session, name, run):

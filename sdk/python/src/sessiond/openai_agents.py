@@ -70,7 +70,11 @@ class SessiondSession:
             return _items(history if limit is None else history[-limit:] if limit > 0 else [])
         # The generation is read first, so it is never newer than the items.
         run = self._runs.current(wrapper) if checking else self._runs.current_or_new(wrapper)
-        if not await self._find(run) or (limit is not None and limit <= 0):
+        if not await self._find(run) and wrapper is not None and wrapper.usage.requests == 0:
+            # Deleting a session that does not exist leaves no trace, so a run creates its session before it acts.
+            async with self._holding(run):
+                pass
+        if run.generation is None or (limit is not None and limit <= 0):
             return []
         return await self._read(limit or 0)
 
