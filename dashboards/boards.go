@@ -85,7 +85,7 @@ func services() board {
 		service("Tasks", "tasks", detail("Heartbeats", "", "outcome", "tasks_heartbeat")),
 		{"Recovery", []panel{
 			detail("Turns of lost workers", "Empty until a worker is lost.", "outcome", "holder_loss_recovered"),
-			detail("Turns taken back", "Those of lost workers, and those handed back at a shutdown.", "outcome", "idempotency_compare_and_reset"),
+			detail("Turns taken back", "Those of workers that were lost or shut down, and those handed back.", "outcome", "idempotency_compare_and_reset"),
 		}},
 	}}
 }
