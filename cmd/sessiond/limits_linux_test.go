@@ -51,8 +51,8 @@ func buildServer(t *testing.T) (binary string) {
 	return binary
 }
 
-func startCapped(t *testing.T) capped {
-	s, binary := newShell(t), buildServer(t)
+func startCapped(t *testing.T, binary string, clientTimeout time.Duration) capped {
+	s := newShell(t)
 	// Each thread's stack counts towards the cap, and so does garbage unless the collector knows of it.
 	p := s.with("GOMAXPROCS=2", "GOMEMLIMIT=384MiB").prepare()
 	p.cmd.Path, p.cmd.Args = "/bin/sh", []string{"sh", "-c", fmt.Sprintf(`ulimit -d %d && ulimit -s 1024 && exec "$@"`, memoryCapKiB), "sh",
@@ -143,8 +143,10 @@ func gzipped(text []byte) []byte {
 
 func TestLimitsHoldUnderAMemoryCap(t *testing.T) {
 	t.Parallel()
-	c := startCapped(t)
-	t.Run("compression bombs", c.compressionBombs)
+	binary := buildServer(t)
+	// The bombs take turns to be inflated, and may wait for half of the client's time-out.
+	t.Run("compression bombs", func(t *testing.T) { startCapped(t, binary, time.Minute).compressionBombs(t) })
+	c := startCapped(t, binary, clientTimeout)
 	t.Run("oversized", c.oversized)
 	t.Run("slow senders", c.slowSenders)
 	t.Run("stalled readers", c.stalledReaders)
@@ -157,15 +159,7 @@ func (c capped) compressionBombs(t *testing.T) {
 	var all sync.WaitGroup
 	for range 32 {
 		all.Go(func() {
-			send := func() string {
-				return c.post(via, v1.TurnServiceSubmitProcedure, bytes.NewReader(bomb), "Content-Encoding", "gzip")
-			}
-			// One that finds no room to be inflated in is sent again, as a client would.
-			reply := send()
-			for deadline := time.Now().Add(patience); strings.Contains(reply, "RATE_LIMITED") && time.Now().Before(deadline); {
-				reply = send()
-			}
-			assert.Contains(t, reply, "TOO_LARGE")
+			assert.Contains(t, c.post(via, v1.TurnServiceSubmitProcedure, bytes.NewReader(bomb), "Content-Encoding", "gzip"), "TOO_LARGE")
 		})
 	}
 	all.Wait()

@@ -33,7 +33,8 @@ func TestABadTelemetryVariableIsLoggedAndTheServerServes(t *testing.T) {
 		},
 		"TRACES_EXPORTER=OTLP METRICS_EXPORTER=None EXPORTER_OTLP_PROTOCOL=HTTP/protobuf\r": {nil, true},
 	} {
-		t.Run(variables[:strings.Index(variables, "=")], func(t *testing.T) {
+		first, _, _ := strings.Cut(variables, "=")
+		t.Run(first, func(t *testing.T) {
 			t.Parallel()
 			var exported atomic.Bool
 			collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {

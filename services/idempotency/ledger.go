@@ -125,8 +125,8 @@ func (l *ledger) insert(req *idempotencyv1.PutRequest) {
 	l.head.LastSeq++
 	l.head.Queued++
 	if req.GetChangesLabels() {
-		seqs := l.head.GetLabellingSeqs()
-		l.head.LabellingSeqs = append(seqs[max(len(seqs)+1-maxLabelling, 0):], l.head.GetLastSeq())
+		seqs := append(l.head.GetLabellingSeqs(), l.head.GetLastSeq())
+		l.head.LabellingSeqs = seqs[max(len(seqs)-maxLabelling, 0):]
 	}
 	if running := l.head.GetRunning(); running != nil && req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_INTERRUPT {
 		running.Interrupted = true
