@@ -25,7 +25,7 @@ func TestLargeCallsFitTheChartsMemory(t *testing.T) {
 	t.Parallel()
 	binary := buildServer(t)
 	serve := func(t *testing.T, flags ...string) *process {
-		p := newShell(t).with("GOMAXPROCS=2", "GOMEMLIMIT=921MiB").prepare(append([]string{"serve"}, flags...)...)
+		p := newShell(t).with("GOMAXPROCS=2", "GOGC=", "GOMEMLIMIT=921MiB").prepare(append([]string{"serve"}, flags...)...)
 		p.cmd.Path = binary
 		p.start().await(&p.stderr, "msg=ready")
 		t.Cleanup(func() { p.requirePeakBelow(chartMemoryKiB) })
