@@ -55,14 +55,14 @@ func TestRedisSettingsThatLoseDataAreRefused(t *testing.T) {
 	t.Parallel()
 	const durable, all = "records idempotency tasks", "records idempotency tasks lease inbox signal"
 	for _, c := range []struct{ commands, refusedFor, remedy string }{
-		{"config set appendonly no", durable, "set appendonly yes"},
+		{"config set appendonly no", durable, "CONFIG SET appendonly yes"},
 		{"config set appendfsync everysec", durable, "set appendfsync always"},
 		{"config set appendfsync no", durable, "set appendfsync always"},
 		{"config set no-appendfsync-on-rewrite yes", durable, "set no-appendfsync-on-rewrite no"},
 		{"config set maxmemory-policy allkeys-lru", all, "set maxmemory-policy noeviction"},
 		{"config set maxmemory-policy volatile-lru", "lease", "set maxmemory-policy noeviction"},
 		{"config set appendfsync everysec, acl setuser default -config", durable, "set appendfsync always"},
-		{"config set appendonly no, acl setuser default -config", durable, "set appendonly yes"},
+		{"config set appendonly no, acl setuser default -config", durable, "CONFIG SET appendonly yes"},
 		{"acl setuser default -waitaof", durable, "allow this user the WAIT and WAITAOF"},
 		{"acl setuser default -info", all, "allow this user the INFO"},
 	} {

@@ -153,7 +153,8 @@ func TestWorkRunsAStoppedProgramAgainOnlyIfItHasAnAttemptLeft(t *testing.T) {
 	require.Equal(t, "hello 2\n", twice.exits(0).stdout.String())
 	require.Contains(t, once.exits(13).stderr.String(), "shut down")
 	require.Contains(t, sh.start("list", "--json").exits(0).stdout.String(), "TURN_STATE_HOLDER_LOST")
-	require.Regexp(t, `(?i)Last turn: .*holder.lost`, sh.start("show", "once").exits(0).stdout.String())
+	require.Regexp(t, `Last turn: .*holder_lost.*\nLast error: +SHUTDOWN`, sh.start("show", "once").exits(0).stdout.String())
+	require.Regexp(t, `(?m)^once .* holder_lost$`, sh.start("list").exits(0).stdout.String())
 }
 
 func TestSecondSignalLeavesNothingOfTheWorker(t *testing.T) {

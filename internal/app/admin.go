@@ -22,7 +22,7 @@ func (a *App) serveAdmin(recorder *telemetry.Telemetry, pools *backend.Pools, lo
 			http.Error(w, "starting or draining", http.StatusServiceUnavailable)
 		} else if err := pools.Ping(ctx); err != nil {
 			a.log.WarnContext(ctx, "not ready", "error", err)
-			http.Error(w, "a store does not answer", http.StatusServiceUnavailable)
+			http.Error(w, "a store cannot be used: the log has the cause", http.StatusServiceUnavailable)
 		} else {
 			_, _ = io.WriteString(w, "ok\n")
 		}

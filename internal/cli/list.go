@@ -15,7 +15,7 @@ type listCommand struct {
 }
 
 func (c *listCommand) Run(ctx context.Context, gateway *client.Client, out *console) error {
-	rows := [][]string{{"SESSION", "AGENT", "TURNS", "MESSAGES", "UPDATED", "LABELS"}}
+	rows := [][]string{{"SESSION", "AGENT", "TURNS", "MESSAGES", "UPDATED", "LABELS", "LAST TURN"}}
 	for record, err := range gateway.ListRecords(ctx, client.RecordFilter{Agent: c.Agent, Labels: c.Labels}) {
 		if err != nil {
 			return err
@@ -24,7 +24,7 @@ func (c *listCommand) Run(ctx context.Context, gateway *client.Client, out *cons
 			rows = append(rows, []string{
 				record.GetSessionId(), record.GetAgent(),
 				strconv.FormatInt(record.GetTotals().GetTurnCount(), 10), strconv.Itoa(int(record.GetMessageCount())),
-				formatTime(record.GetUpdatedAt()), formatLabels(record.GetLabels()),
+				formatTime(record.GetUpdatedAt()), formatLabels(record.GetLabels()), lastOutcome(record),
 			})
 		} else if err := out.printJSON(apiJSON{record}); err != nil {
 			return err
@@ -34,6 +34,13 @@ func (c *listCommand) Run(ctx context.Context, gateway *client.Client, out *cons
 		return nil
 	}
 	return out.printTable(rows)
+}
+
+func lastOutcome(record *client.SessionRecord) string {
+	if record.GetLastTurnId() == "" {
+		return ""
+	}
+	return stateName(record.GetLastTurnState())
 }
 
 func formatLabels(labels map[string]string) string {

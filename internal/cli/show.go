@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,7 +43,11 @@ func (c *showCommand) Run(ctx context.Context, gateway *client.Client, out *cons
 			Entries []apiJSON `json:"entries"`
 		}{apiJSON{record}, apiJSON{status}, encoded})
 	}
-	if err := out.printTable(summary(record, status)); err != nil {
+	failure, err := lastError(ctx, gateway, record)
+	if err != nil {
+		return err
+	}
+	if err := out.printTable(summary(record, status, failure)); err != nil {
 		return err
 	}
 	for _, entry := range entries {
@@ -66,7 +71,22 @@ func (c *showCommand) transcript(ctx context.Context, gateway *client.Client) ([
 	return gateway.ReadTranscript(ctx, c.SessionID, filter)
 }
 
-func summary(record *client.SessionRecord, status *client.Status) [][]string {
+// lastError returns why the last turn did not succeed, if it has not.
+func lastError(ctx context.Context, gateway *client.Client, record *client.SessionRecord) (string, error) {
+	if record.GetLastTurnId() == "" || record.GetLastTurnState() == client.TurnSucceeded {
+		return "", nil
+	}
+	turn, err := gateway.GetTurn(ctx, record.GetSessionId(), record.GetLastTurnId())
+	if errors.Is(err, client.ErrTurnNotFound) {
+		return "", nil
+	}
+	if turn.GetError() == nil {
+		return "", err
+	}
+	return turn.GetError().GetReason() + ": " + turn.GetError().GetMessage(), nil
+}
+
+func summary(record *client.SessionRecord, status *client.Status, failure string) [][]string {
 	lastTurn := record.GetLastTurnId()
 	if lastTurn != "" {
 		lastTurn += " (" + stateName(record.GetLastTurnState()) + ")"
@@ -81,6 +101,7 @@ func summary(record *client.SessionRecord, status *client.Status) [][]string {
 		{"Tokens:", fmt.Sprint(record.GetTotals().GetTotalTokens())},
 		{"Messages:", fmt.Sprint(record.GetMessageCount())},
 		{"Last turn:", lastTurn},
+		{"Last error:", failure},
 		{"Holder:", cmp.Or(status.GetHolder(), "none")},
 		{"Lease ends:", formatTime(status.GetLeaseExpiresAt())},
 		{"Running turn:", cmp.Or(status.GetRunningTurn().GetTurnId(), "none")},

@@ -67,7 +67,8 @@ func (c *Client) checkSettingsOf(ctx context.Context, primary *redis.Client, nee
 		return settingError{fmt.Errorf("it is Redis %s, which cannot confirm that a write is on disk: use Redis 7.2 or later, or Valkey", version)}
 	}
 	if info["aof_enabled"] != "1" {
-		return settingError{errors.New("it keeps no append-only file: set appendonly yes and appendfsync always")}
+		return settingError{errors.New("it keeps no append-only file: run CONFIG SET appendonly yes appendfsync always on the running server, " +
+			"then CONFIG REWRITE (a restart with appendonly yes, before that file is written, would start Redis empty)")}
 	}
 	if err := cmp.Or(primary.Do(ctx, "waitaof", 0, 0, 1).Err(), primary.Do(ctx, "wait", 0, 1).Err()); blocked(err) {
 		return settingError{fmt.Errorf("allow this user the WAIT and WAITAOF commands (%w)", err)}

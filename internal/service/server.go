@@ -31,7 +31,7 @@ func newServer(log *slog.Logger, o *observer) *connect.Server {
 			}
 			if backend.IsUnavailable(err) {
 				log.WarnContext(ctx, "store unavailable", "procedure", spec.Procedure, "error", err)
-				return fault.StoreUnavailable.Errorf("the %s service cannot reach its database", name).WithCause(err)
+				return fault.StoreUnavailable.Errorf("the %s service cannot use its database: its log has the cause", name).WithCause(err)
 			}
 			log.ErrorContext(ctx, "store failed", "procedure", spec.Procedure, "error", err)
 			return fault.Internal.Errorf("the %s service failed: see its log", name).WithCause(err)
