@@ -29,7 +29,7 @@ func TestList(t *testing.T) {
 		require.NoError(t, err)
 	}
 	require.Len(t, decodeLines[client.SessionRecord](t, sh.output("--json", "list")), 3)
-	require.Regexp(t, `^SESSION +AGENT .*\ns1 +a .* team=red\n$`, sh.output("list", "--agent=a", "--label=team=red"))
+	require.Regexp(t, `^SESSION +AGENT .*\ns1 +a .* team=red *\n$`, sh.output("list", "--agent=a", "--label=team=red"))
 }
 
 func TestShow(t *testing.T) {
