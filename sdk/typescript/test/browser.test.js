@@ -75,14 +75,16 @@ test("a page in Chromium submits, streams, interrupts and reads", async (t) => {
     ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []), // Chromium will not start as root with its sandbox
     ...["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", `--user-data-dir=${temporaryDirectory()}`],
   ];
-  const browser = spawn(chromium, [...flags, origin], { stdio: "ignore" });
+  const browser = spawn(chromium, [...flags, origin], { stdio: ["ignore", "ignore", "pipe"] });
   try {
     await once(browser, "spawn");
   } catch (error) {
     assert.notEqual(process.env.CI, "true", error);
     return t.skip("install chromium, or name it in CHROMIUM");
   }
-  const exited = once(browser, "exit");
+  // Its child processes write to the profile after it has exited. They share its stderr, so "close" waits for them.
+  browser.stderr.resume();
+  const exited = once(browser, "close");
   t.after(() => (browser.kill(), exited));
   assert.deepEqual(await Promise.race([report.promise, exited]), {
     streamed: ["세션"],
