@@ -19,6 +19,7 @@ import (
 type handler struct {
 	store store.Store
 	loop  cas.Loop
+	scrub func(context.Context) error
 }
 
 // update applies a rule atomically, and returns the task as the rule left it.
@@ -152,7 +153,10 @@ func (h *handler) Erase(ctx context.Context, req *tasksv1.EraseRequest) (*tasksv
 	if err := cmp.Or(checkTenant(req.GetTenant()), check.ID("sessionId", req.GetSessionId())); err != nil {
 		return nil, err
 	}
-	return &tasksv1.EraseResponse{}, h.store.Erase(ctx, req.GetTenant(), req.GetSessionId(), req.GetGeneration())
+	if err := h.store.Erase(ctx, req.GetTenant(), req.GetSessionId(), req.GetGeneration()); err != nil {
+		return nil, err
+	}
+	return &tasksv1.EraseResponse{}, h.scrub(ctx)
 }
 
 func (h *handler) Reap(ctx context.Context, req *tasksv1.ReapRequest) (*tasksv1.ReapResponse, error) {

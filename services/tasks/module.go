@@ -19,7 +19,7 @@ func Define(Config) service.Definition {
 	return service.Definition{
 		Schema: backend.Schema{Service: "tasks", Files: store.SchemaFiles, RedisSteps: store.RedisSteps, RedisNeeds: redisdb.Needs{Durable: true}},
 		Mount: func(host service.Host) error {
-			tasksv1.RegisterTaskStoreServiceHandler(host.RPC, &handler{store: store.New(host.DB), loop: cas.NewLoop()})
+			tasksv1.RegisterTaskStoreServiceHandler(host.RPC, &handler{store: store.New(host.DB), loop: cas.NewLoop(), scrub: host.DB.Scrub})
 			return nil
 		},
 	}

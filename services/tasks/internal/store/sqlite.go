@@ -102,10 +102,8 @@ func (s sqliteStore) Remove(ctx context.Context, key string) error {
 }
 
 func (s sqliteStore) Erase(ctx context.Context, tenant, sessionID string, generation int64) error {
-	if _, err := s.exec(ctx, sqlErase, tenant, sessionID, generation); err != nil {
-		return err
-	}
-	return s.db.Scrub(ctx)
+	_, err := s.exec(ctx, sqlErase, tenant, sessionID, generation)
+	return err
 }
 
 func (s sqliteStore) Silent(ctx context.Context, silentFor time.Duration, limit int) (keys []string, err error) {
