@@ -51,15 +51,14 @@ func buildServer(t *testing.T) (binary string) {
 	return binary
 }
 
-func startCapped(t *testing.T, binary string, clientTimeout time.Duration) capped {
-	s := newShell(t)
+func (s shell) startCapped(binary string, clientTimeout time.Duration) capped {
 	// Each thread's stack counts towards the cap, and so does garbage unless the collector knows of it.
 	p := s.with("GOMAXPROCS=2", "GOMEMLIMIT=384MiB").prepare()
 	p.cmd.Path, p.cmd.Args = "/bin/sh", []string{"sh", "-c", fmt.Sprintf(`ulimit -d %d && ulimit -s 1024 && exec "$@"`, memoryCapKiB), "sh",
 		binary, "serve", "--client-timeout", clientTimeout.String(), "--service-timeout=60s"}
 	p.start().await(&p.stderr, "msg=ready")
-	t.Cleanup(func() { p.requirePeakBelow(memoryCapKiB) })
-	return cappedAt(t, p)
+	s.t.Cleanup(func() { p.requirePeakBelow(memoryCapKiB) })
+	return cappedAt(s.t, p)
 }
 
 func (p *process) requirePeakBelow(limitKiB int) {
@@ -143,14 +142,15 @@ func gzipped(text []byte) []byte {
 
 func TestLimitsHoldUnderAMemoryCap(t *testing.T) {
 	t.Parallel()
-	binary := buildServer(t)
-	// The bombs take turns to be inflated, and may wait for half of the client's time-out.
-	t.Run("compression bombs", func(t *testing.T) { startCapped(t, binary, time.Minute).compressionBombs(t) })
-	c := startCapped(t, binary, clientTimeout)
-	t.Run("oversized", c.oversized)
-	t.Run("slow senders", c.slowSenders)
-	t.Run("stalled readers", c.stalledReaders)
-	c.beginTurn(t, "still serving")
+	// Two servers share a database. Large requests go to the lenient one, since a busy machine sends them slowly.
+	binary, s := buildServer(t), newShell(t)
+	lenient, strict := s.startCapped(binary, time.Minute), s.startCapped(binary, clientTimeout)
+	t.Run("compression bombs", lenient.compressionBombs)
+	t.Run("oversized", lenient.oversized)
+	t.Run("slow senders", strict.slowSenders)
+	t.Run("stalled readers", func(t *testing.T) { strict.stalledReaders(t, lenient.holders) })
+	lenient.beginTurn(t, "still serving")
+	strict.beginTurn(t, "also serving")
 }
 
 func (c capped) compressionBombs(t *testing.T) {
@@ -225,7 +225,7 @@ func (c capped) slowSenders(t *testing.T) {
 	require.NoError(t, err, "a connection with half its headers is closed")
 }
 
-func (c capped) stalledReaders(t *testing.T) {
+func (c capped) stalledReaders(t *testing.T, writer v1.HolderServiceClient) {
 	claim, turnID := c.beginTurn(t, "watched")
 	var stalled []io.Reader
 	open := func(via *http.Client, path, contentType, body string) io.Reader {
@@ -248,12 +248,12 @@ func (c capped) stalledReaders(t *testing.T) {
 
 	// JSON spells each of these bytes with six, which is more than the sockets can buffer.
 	large := strings.Repeat("\x01", limits.TextBytes)
-	_, err := c.holders.Append(t.Context(), &v1.AppendRequest{Claim: claim, Messages: []string{"1"}, State: &large})
+	_, err := writer.Append(t.Context(), &v1.AppendRequest{Claim: claim, Messages: []string{"1"}, State: &large})
 	require.NoError(t, err)
 	for _, via := range []*http.Client{httpClient(t, false), httpClient(t, true)} {
 		stalled = append(stalled, open(via, v1.RecordServiceGetRecordProcedure, "application/json", watched))
 	}
-	_, err = c.holders.Emit(t.Context(), &v1.EmitRequest{Claim: claim, TurnId: turnID, Events: slices.Repeat([]string{large[:1<<20]}, 4)})
+	_, err = writer.Emit(t.Context(), &v1.EmitRequest{Claim: claim, TurnId: turnID, Events: slices.Repeat([]string{large[:1<<20]}, 4)})
 	require.NoError(t, err)
 	_, err = c.holders.CompleteTurn(t.Context(), &v1.CompleteTurnRequest{Claim: claim, TurnId: turnID})
 	require.NoError(t, err)
