@@ -6,10 +6,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
-var labelScenarios = []scenario{aTurnKeepsTheLabelsOfItsSubmit, onlyAnAcceptedSubmitSetsLabels}
+var labelScenarios = []scenario{aTurnKeepsTheLabelsOfItsSubmit, onlyAnAcceptedSubmitSetsLabels, aFormat1TurnBeginsWithTheRecordsLabels}
 
 func aTurnKeepsTheLabelsOfItsSubmit(t *testing.T, a, b peer) {
 	submit := func(p peer, labels map[string]string) { p.submitWith(&v1.SubmitRequest{Input: "x", Labels: labels}) }
@@ -53,4 +54,21 @@ func onlyAnAcceptedSubmitSetsLabels(t *testing.T, a, b peer) {
 	b.submitWith(labelled("asia", 0))
 	b.submitWith(labelled("us", 0))
 	require.Equal(t, "asia", region(), "the repeat of an older Submit")
+}
+
+func aFormat1TurnBeginsWithTheRecordsLabels(t *testing.T, a, b peer) {
+	labels := map[string]string{"region": "eu"}
+	a.submitWith(&v1.SubmitRequest{Input: "sets the labels", Labels: labels})
+	claim := a.claim()
+	a.complete(claim, a.next(claim).GetTurnId())
+	format1 := a.tampered(func(e exchange) error {
+		if put, ok := e.request.(*idempotencyv1.PutRequest); ok {
+			put.Labels, put.KnowsLabels = nil, false
+		}
+		return e.forward()
+	})
+	format1.submitWith(&v1.SubmitRequest{Input: "x", IdempotencyKey: "key"})
+
+	begun := call(b, b.BeginTurn, &v1.BeginTurnRequest{Claim: claim, Input: "x", IdempotencyKey: "key"})
+	require.Equal(t, labels, begun.GetTurn().GetLabels())
 }

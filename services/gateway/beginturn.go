@@ -39,6 +39,7 @@ func (g *Gateway) BeginTurn(ctx context.Context, req *sessionv1.BeginTurnRequest
 		started.mayBeInInbox = !put.GetInserted()
 		g.announceLater(ctx, c.key, started, view)
 		g.runs.Add(c.key, started)
+		turn = turnToRun(view, record)
 	default:
 		err = errLeaseLost()
 	}
