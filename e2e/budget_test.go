@@ -166,6 +166,29 @@ func TestLargeRepliesWaitForRoom(t *testing.T) {
 	p.awaitMetric(0, "budget_used_bytes")
 }
 
+func TestACallThatHasOneReplyNeedsRoomForTheNext(t *testing.T) {
+	t.Parallel()
+	p := alone(t, t.Output(), inMemory, "--max-bytes-in-flight", "32MiB", "--service-timeout", "1h")
+	// An export has the record, with its state, when it reads the transcript.
+	call(p, p.Append, &v1.AppendRequest{Claim: p.claim(), Messages: []string{"1"}, State: new(largeText[:40<<10])})
+
+	request := &v1.ExportRecordRequest{SessionId: p.id}
+	var resumes []func()
+	// Two pages fit in the room for loading, and one in the room for replies.
+	for range 3 {
+		_, resume := stall(p, "records.ReadMessages", p.ExportRecord, request)
+		resumes = append(resumes, resume)
+	}
+	last := begin(p, p.ExportRecord, request)
+	p.awaitMetric(1, "budget_waiting_calls", "pool=replies")
+
+	for _, resume := range resumes {
+		resume()
+	}
+	require.Len(t, last.get().GetEntries(), 1)
+	p.awaitMetric(0, "budget_used_bytes")
+}
+
 func TestAServiceThatHangsTakesNoRoomFromTheOthers(t *testing.T) {
 	t.Parallel()
 	p, keys := secured(t, "--max-bytes-in-flight", "32MiB", "--service-timeout", "1h")

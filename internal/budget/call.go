@@ -74,19 +74,29 @@ func (c *Call) HasOwnConnection() bool { return c != nil && c.http.ProtoMajor < 
 
 // Expect waits for room to load the reply to an inner call. Unless it fails, done must be called
 // once, with nil if no reply came. If done fails, there is no room to keep the reply.
+//
+// Calls that are loading may be waiting for the room of a call that has a reply already. So that one
+// never queues behind them: if there is no room for loading at once, it waits for more room for replies.
 func (c *Call) Expect(ctx context.Context, spec connect.Spec, request any) (done func(reply any) error, err error) {
 	large := largeReplyBytes(spec, request)
 	if c == nil || large == 0 {
 		return func(any) error { return nil }, nil
 	}
 	patience, loading := c.budget.config.ReplyWait, &hold{pool: c.pools.loadingFrom(path.Dir(spec.Procedure), c.budget.bytes)}
-	// A call that has room for a reply must not queue behind those that are waiting for that room.
-	if c.reply.bytes.Load() == 0 && !loading.grow(ctx, owner{c.owner.tenant, c.owner.class, spec.Procedure}, large, patience) {
-		return nil, errTooManyLoading()
+	loader := owner{c.owner.tenant, c.owner.class, spec.Procedure}
+	if c.reply.bytes.Load() == 0 {
+		if !loading.grow(ctx, loader, large, patience) {
+			return nil, errTooManyLoading()
+		}
+	} else if !loading.grow(ctx, loader, large, 0) && !c.reply.grow(ctx, c.owner, large, patience) {
+		return nil, errNoRoom()
 	}
 	return func(reply any) error {
 		defer loading.close()
-		if message, ok := reply.(proto.Message); ok && !c.takeReply(ctx, int64(proto.Size(message))) {
+		message, ok := reply.(proto.Message)
+		if !ok {
+			c.keep(0)
+		} else if !c.takeReply(ctx, int64(proto.Size(message))) {
 			return errNoRoom()
 		}
 		return nil
