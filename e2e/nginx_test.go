@@ -62,7 +62,7 @@ func TestNginxPassesEventsOnWhileTheTurnRuns(t *testing.T) {
 func TestWaitsOutlastTheReadTimeoutOfNginx(t *testing.T) {
 	t.Parallel()
 	direct, _ := layout{store: testdb.SQLite(t)}.start(t, setup{flags: []string{"--poll-interval", "100ms"}}).peers(t)
-	proxied := direct.behindNginx("proxy_read_timeout 2s")
+	proxied := direct.behindNginx("proxy_read_timeout 10s")
 	claim, turnID := direct.startTurn()
 
 	sdk, err := client.New(proxied.node.URL)

@@ -123,7 +123,7 @@ func TestARetryIsNotAcknowledgedFromAWriteThatTheRedisReplicaLacks(t *testing.T)
 	require.NoError(t, err)
 	a, b := layout{store: servers.URL()}.start(t, setup{}).peers(t)
 	a.retrying().runOneTurn("1")
-	claim, turnID := a.startTurn()
+	claim, turnID := a.retrying().startTurn()
 
 	require.NoError(t, replica.Stop())
 	for _, p := range []peer{a, b} {

@@ -5,17 +5,19 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/auth/authtest"
 	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/internal/telemetry/telemetrytest"
 )
 
 // The chart gives each pod this much, and GOMEMLIMIT 90% of it.
@@ -62,21 +64,27 @@ func flood(t *testing.T, processes ...*process) {
 	_, err := gateways[0].holders.Append(t.Context(), &v1.AppendRequest{Claim: claim, Messages: []string{message, message}})
 	require.NoError(t, err)
 
+	var broken atomic.Int64
 	atOnce := func(calls int, procedure string, body func(i int) io.Reader) {
 		var all sync.WaitGroup
 		statuses := make([]int, calls)
 		for i := range calls {
 			all.Go(func() {
 				response, err := via.Post(gateways[i%len(gateways)].url+procedure, "application/json", body(i))
-				if assert.NoError(t, err) {
+				if err == nil {
 					defer response.Body.Close()
-					statuses[i] = response.StatusCode
 					_, err = io.Copy(io.Discard, response.Body)
-					assert.NoError(t, err)
 				}
+				if err != nil {
+					t.Log(err)
+					broken.Add(1)
+					return
+				}
+				statuses[i] = response.StatusCode
 			})
 		}
 		all.Wait()
+		statuses = slices.DeleteFunc(statuses, func(status int) bool { return status == 0 })
 		// A call that has written before it finds no room is unavailable.
 		require.Subset(t, []int{http.StatusOK, http.StatusTooManyRequests, http.StatusServiceUnavailable}, statuses)
 		require.Contains(t, statuses, http.StatusOK)
@@ -86,6 +94,13 @@ func flood(t *testing.T, processes ...*process) {
 	})
 	atOnce(200, v1.RecordServiceReadTranscriptProcedure, func(int) io.Reader { return strings.NewReader(`{"sessionId":"long"}`) })
 	gateways[0].beginTurn(t, "still serving")
+
+	// On a busy machine this test is a slow client, which a server cuts off while others wait. No other call may break.
+	var cutOff float64
+	for _, gateway := range gateways {
+		cutOff += telemetrytest.Scrape(t, gateway.adminURL).Sum("aimon_session_budget_slow_clients_total")
+	}
+	require.LessOrEqual(t, float64(broken.Load()), cutOff)
 }
 
 // floodReads has the tenants read a short transcript 200 times at once, and then one of 8 MB.

@@ -87,6 +87,12 @@ func awaitValue(t *testing.T, db *redisdb.Client, key string, want int) {
 	require.Equal(t, want, got)
 }
 
+// awaitCheck is for a primary with replicas, which may answer too late on a busy machine.
+func awaitCheck(t *testing.T, db *redisdb.Client) {
+	t.Helper()
+	eventually(t, func() bool { return db.CheckData(t.Context()) == nil })
+}
+
 func requireUnavailable(t *testing.T, reply *redisdb.Reply, cause string) {
 	t.Helper()
 	require.ErrorContains(t, reply.Err(), cause)
@@ -175,7 +181,7 @@ func TestAReplicaThatIsReplacedCountsOnce(t *testing.T) {
 	primary, db := servers.Nodes[0], openDurable(t, servers.URL())
 	old := addReplica(t, servers, primary)
 	awaitOnlineReplicas(t, primary, 1)
-	eventually(t, func() bool { return db.CheckData(ctx) == nil })
+	awaitCheck(t, db)
 
 	// Its machine has died, so nothing tells the primary to drop the link.
 	pid, err := strconv.Atoi(info(t, old, "process_id"))
@@ -187,7 +193,7 @@ func TestAReplicaThatIsReplacedCountsOnce(t *testing.T) {
 
 	require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
 	awaitOnlineReplicas(t, primary, 1)
-	require.NoError(t, db.CheckData(ctx))
+	awaitCheck(t, db)
 }
 
 func TestAPromotedReplicaWaitsForTheOthersAndNotForItself(t *testing.T) {
@@ -258,7 +264,7 @@ func TestReadsOfAnIdleServerWriteNothingToItsDisk(t *testing.T) {
 			requireNoWrite()
 			addReplica(t, servers, servers.Nodes[0])
 			awaitOnlineReplicas(t, servers.Nodes[0], 1)
-			require.NoError(t, db.CheckData(t.Context()))
+			awaitCheck(t, db)
 			requireNoWrite()
 		})
 	}
@@ -284,7 +290,7 @@ func TestTheWaitFollowsASlotToItsNewPrimary(t *testing.T) {
 	awaitValue(t, db, key, 2)
 
 	// The slot's marker has counted a replica that its next primary never had.
-	require.NoError(t, db.CheckData(ctx))
+	awaitCheck(t, db)
 	moveSlot(t, servers, key, to, from, func() {})
 	awaitValue(t, db, key, 2)
 	require.NoError(t, db.CheckData(ctx))

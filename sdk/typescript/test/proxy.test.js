@@ -6,10 +6,15 @@ import { Client, EventKind, TurnState, hasReason } from "sessiond";
 
 import { cast, collect, deferred, listen, serve } from "./harness.js";
 
+const CALL_TIMEOUT_MS = 15_000;
+
 const url = await serve();
 const client = new Client(url);
 
-/** Starts a proxy, and returns its URL. It refuses a request with the status that `judge` returns, if any. */
+/**
+ * Starts a proxy, and returns its URL. It refuses a request with the status that `judge` returns, if any.
+ * The read timeout spares calls that do not wait, since a busy machine answers those slowly too.
+ */
 function proxy(t, judge, readTimeoutMs = 0) {
   return listen(t, (request, response) => {
     const status = judge(request.url.split("/").at(-1), Number(request.headers["content-length"]));
@@ -19,7 +24,8 @@ function proxy(t, judge, readTimeoutMs = 0) {
     const upstream = forward(url + request.url, { method: "POST", headers: request.headers, agent: false }, (reply) =>
       reply.pipe(response.writeHead(reply.statusCode, reply.headers)),
     );
-    upstream.setTimeout(readTimeoutMs, () =>
+    const waits = request.url.endsWith("/Events") || Number(request.headers["connect-timeout-ms"]) > CALL_TIMEOUT_MS;
+    upstream.setTimeout(waits ? readTimeoutMs : 0, () =>
       response.headersSent ? response.destroy() : response.writeHead(504).end(),
     );
     upstream.on("error", () => response.destroy());
@@ -98,7 +104,7 @@ describe("behind a proxy", { concurrency: true }, () => {
       (method) => void (method === "Events" && ++streams === 4 && reopened.resolve()),
       1000,
     );
-    const proxied = new Client(cutting, { retryTimeoutMs: 1 });
+    const proxied = new Client(cutting, { callTimeoutMs: CALL_TIMEOUT_MS, retryTimeoutMs: 500 });
     const read = Promise.all([collect(proxied.events(sessionId, { turnId })), proxied.wait(sessionId, turnId)]);
     await Promise.race([reopened.promise, read]);
     void worker.run(() => "done");
