@@ -48,7 +48,9 @@ func Mongo(t testing.TB) string {
 	address, query, _ := strings.Cut(server, "?")
 	scheme, hosts, _ := strings.Cut(address, "://")
 	hosts, _, _ = strings.Cut(hosts, "/")
-	return scheme + "://" + hosts + "/" + database + "?" + query
+	// The server is shared by all tests, and on a busy machine can take longer than the defaults to answer a new client.
+	const timeouts = "connectTimeoutMS=60000&serverSelectionTimeoutMS=60000"
+	return scheme + "://" + hosts + "/" + database + "?" + strings.TrimSuffix(timeouts+"&"+query, "&")
 }
 
 // Sharding is slow, so a service's own package gets only that service's collections.
