@@ -109,7 +109,8 @@ func startWorkers(c *cluster.Cluster, dir string, unruly int) {
 		c.StartWorker(workload.WorkerConfig{Name: fmt.Sprint("worker-", n+1), Seed: *seed, HistoryDir: dir})
 	}
 	c.StartWorker(workload.WorkerConfig{
-		Name: "go-worker", Seed: *seed, HistoryDir: dir, Library: &workload.LibraryConfig{Lease: workload.LongestLease, CallTimeout: 2 * time.Second},
+		Name: "go-worker", Seed: *seed, HistoryDir: dir,
+		Library: &workload.LibraryConfig{Lease: workload.LongestLease, CallTimeout: 2 * time.Second, ShutdownGrace: -1},
 	})
 }
 

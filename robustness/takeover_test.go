@@ -31,7 +31,8 @@ func TestTakeover(t *testing.T) {
 		workers := map[string]*cluster.Process{}
 		for i, name := range []string{"worker-1", "worker-2"} {
 			workers[name] = c.StartWorker(workload.WorkerConfig{
-				Name: name, Access: workload.Access{Gateways: c.Gateways[i : i+1], Tokens: c.Tokens}, Library: &workload.LibraryConfig{Lease: lease},
+				Name: name, Access: workload.Access{Gateways: c.Gateways[i : i+1], Tokens: c.Tokens},
+				Library: &workload.LibraryConfig{Lease: lease, ShutdownGrace: -1},
 			})
 		}
 		caller, err := workload.NewClient(c.Access, workload.Tenants[0], nil)

@@ -16,7 +16,7 @@ import (
 
 // LibraryConfig is for a worker of the Go client. Zero values are the client's defaults.
 type LibraryConfig struct {
-	Lease, CallTimeout time.Duration
+	Lease, CallTimeout, ShutdownGrace time.Duration
 }
 
 // NewClient returns a Go client whose calls are recorded.
@@ -49,7 +49,7 @@ func runLibraryWorker(ctx context.Context, config WorkerConfig, seeds dice, reco
 			}
 			worker, err := c.NewWorker(client.WorkerConfig{
 				Agent: Agent, Holder: config.Name, Lease: config.Library.Lease,
-				Concurrency: 3, MaxLiveSessions: 4, IdleRelease: 300 * time.Millisecond, ShutdownGrace: -1,
+				Concurrency: 3, MaxLiveSessions: 4, IdleRelease: 300 * time.Millisecond, ShutdownGrace: config.Library.ShutdownGrace,
 			})
 			if err != nil {
 				return err
