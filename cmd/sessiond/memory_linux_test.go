@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -64,7 +63,7 @@ func flood(t *testing.T, processes ...*process) {
 	_, err := gateways[0].holders.Append(t.Context(), &v1.AppendRequest{Claim: claim, Messages: []string{message, message}})
 	require.NoError(t, err)
 
-	var broken atomic.Int64
+	broken := 0
 	atOnce := func(calls int, procedure string, body func(i int) io.Reader) {
 		var all sync.WaitGroup
 		statuses := make([]int, calls)
@@ -77,7 +76,6 @@ func flood(t *testing.T, processes ...*process) {
 				}
 				if err != nil {
 					t.Log(err)
-					broken.Add(1)
 					return
 				}
 				statuses[i] = response.StatusCode
@@ -85,6 +83,7 @@ func flood(t *testing.T, processes ...*process) {
 		}
 		all.Wait()
 		statuses = slices.DeleteFunc(statuses, func(status int) bool { return status == 0 })
+		broken += calls - len(statuses)
 		// A call that has written before it finds no room is unavailable.
 		require.Subset(t, []int{http.StatusOK, http.StatusTooManyRequests, http.StatusServiceUnavailable}, statuses)
 		require.Contains(t, statuses, http.StatusOK)
@@ -100,7 +99,7 @@ func flood(t *testing.T, processes ...*process) {
 	for _, gateway := range gateways {
 		cutOff += telemetrytest.Scrape(t, gateway.adminURL).Sum("aimon_session_budget_slow_clients_total")
 	}
-	require.LessOrEqual(t, float64(broken.Load()), cutOff)
+	require.LessOrEqual(t, float64(broken), cutOff)
 }
 
 // floodReads has the tenants read a short transcript 200 times at once, and then one of 8 MB.

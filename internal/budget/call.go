@@ -75,8 +75,8 @@ func (c *Call) HasOwnConnection() bool { return c != nil && c.http.ProtoMajor < 
 // Expect waits for room to load the reply to an inner call. Unless it fails, done must be called
 // once, with nil if no reply came. If done fails, there is no room to keep the reply.
 //
-// Calls that are loading may be waiting for the room of a call that has a reply already. So that one
-// never queues behind them: if there is no room for loading at once, it waits for more room for replies.
+// A call that already has a reply must not wait for room for loading, since the calls that have that
+// room may be waiting for its reply's. If none is free at once, it waits for more room for replies.
 func (c *Call) Expect(ctx context.Context, spec connect.Spec, request any) (done func(reply any) error, err error) {
 	large := largeReplyBytes(spec, request)
 	if c == nil || large == 0 {
