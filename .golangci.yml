@@ -59,7 +59,7 @@ linters:
         text: "SA5008: invalid appearance of unknown `embed` tag option"
       # A connection keeps its statements, and closes them with itself.
       - linters: [sqlclosecheck]
-        path: internal/backend/sqlite_tx.go
+        path: internal/storage/backend/sqlite_tx.go
 
 formatters:
   enable:

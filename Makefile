@@ -14,7 +14,7 @@ TESTFLAGS :=
 # SQLite is C translated to Go, and the race detector would slow it many times over to check code that is not ours.
 # No package with Go's own locks or generics may be exempt: the linker shares those, and races would be invented.
 # vet is left to the linter, which would only repeat it.
-GO_TEST := go run -trimpath ./internal/testdb/withdbs go test -race -vet=off \
+GO_TEST := go run -trimpath ./internal/testkit/testdb/withdbs go test -race -vet=off \
 	-gcflags=modernc.org/...=-d=checkptr=0 -gcflags='modernc.org/sqlite/lib=-race=false -d=checkptr=0'
 
 # The tests that build the binary use -trimpath, so with it the dependencies are compiled once for all.
@@ -63,7 +63,7 @@ TURNS   := 20000
 FAULTS  := 200
 RUN     := Faults|RollingRestart|PlantedBugs|Takeover
 SOAK    := 20m
-HARNESS  = cd robustness && go test -trimpath -tags robustness -vet=off -timeout 0 -seed $(SEED) -backend '$(BACKEND)'
+HARNESS  = cd test/robustness && go test -trimpath -tags robustness -vet=off -timeout 0 -seed $(SEED) -backend '$(BACKEND)'
 
 robustness:
 	$(HARNESS) -run '$(RUN)' -turns $(TURNS) -faults $(FAULTS) $(TESTFLAGS)

@@ -43,7 +43,7 @@ freeze-api: $(BUF) $(APIDIFF)
 
 # Without CI=true, a backend whose server is missing would be skipped and keep its old dump.
 freeze-data:
-	CI=true $(GO_TEST) ./internal/upgradetest -run '^TestFreeze$$' -freeze
+	CI=true $(GO_TEST) ./test/upgrade -run '^TestFreeze$$' -freeze
 
 # Installed apart from the module, whose users would inherit a tool's dependencies.
 $(APIDIFF):

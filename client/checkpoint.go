@@ -7,7 +7,7 @@ import (
 	"errors"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/modelproto"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 

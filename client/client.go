@@ -18,8 +18,8 @@ import (
 	"connectrpc.com/connect/v2/connecthttp"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/replicas"
 	"aimon.example/sessiond.git/internal/telemetry"
+	"aimon.example/sessiond.git/internal/transport/replicas"
 )
 
 // DefaultURL is where `sessiond serve` listens unless it is told otherwise.

@@ -9,7 +9,7 @@ import (
 	"os"
 	"time"
 
-	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
-	"aimon.example/sessiond.git/internal/apptest"
-	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/testkit/apptest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
 func numbers(n int) []string {

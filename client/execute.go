@@ -12,9 +12,9 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/limits"
-	"aimon.example/sessiond.git/internal/modelproto"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 

@@ -18,7 +18,7 @@ import (
 	"connectrpc.com/connect/v2/connecthttp"
 
 	"aimon.example/sessiond.git/client"
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 

@@ -20,7 +20,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"aimon.example/sessiond.git/client"
-	"aimon.example/sessiond.git/internal/apptest"
+	"aimon.example/sessiond.git/internal/testkit/apptest"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 

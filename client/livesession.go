@@ -11,7 +11,7 @@ import (
 	"time"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
 // A LiveSession is one worker's hold on a session. It renews the lease and keeps

@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
-	"aimon.example/sessiond.git/internal/apptest"
 	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/auth/authtest"
+	"aimon.example/sessiond.git/internal/testkit/apptest"
 )
 
 // as returns a fixture whose caller has the token.

@@ -6,7 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/transfer/calls"
+	"aimon.example/sessiond.git/internal/contract/transfer/calls"
 )
 
 // The alias keeps the embedded field unexported.

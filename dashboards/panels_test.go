@@ -13,9 +13,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"aimon.example/sessiond.git/internal/apptest"
 	"aimon.example/sessiond.git/internal/telemetry/telemetrytest"
-	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/testkit/apptest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
 // shippedBoard is what the test needs of a dashboard's JSON.

@@ -19,7 +19,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"aimon.example/sessiond.git/internal/deploytest"
+	"aimon.example/sessiond.git/internal/testkit/deploytest"
 )
 
 // An apiserver is a real kube-apiserver with its etcd, on loopback. It has no controllers and no nodes.

@@ -22,8 +22,8 @@ import (
 
 	"aimon.example/sessiond.git/client"
 	"aimon.example/sessiond.git/internal/auth"
-	"aimon.example/sessiond.git/internal/deploytest"
-	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/testkit/deploytest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
 func TestTheChartInAnAPIServer(t *testing.T) {

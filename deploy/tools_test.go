@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
 
-	"aimon.example/sessiond.git/internal/conda"
+	"aimon.example/sessiond.git/internal/testkit/conda"
 )
 
 // tool returns the path of a program from conda-forge.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"aimon.example/sessiond.git/internal/load"
+	"aimon.example/sessiond.git/internal/cli/load"
 )
 
 func TestBenchMeasuresTurnsAndDeletesOnlyItsOwnSessions(t *testing.T) {

@@ -22,7 +22,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"aimon.example/sessiond.git/client"
-	"aimon.example/sessiond.git/internal/apptest"
+	"aimon.example/sessiond.git/internal/testkit/apptest"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"aimon.example/sessiond.git/internal/deploytest"
+	"aimon.example/sessiond.git/internal/testkit/deploytest"
 )
 
 // imageConfig returns the ENV and CMD of the Dockerfile's last stage.

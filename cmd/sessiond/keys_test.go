@@ -9,10 +9,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"aimon.example/sessiond.git/internal/apptest"
 	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/auth/authtest"
-	"aimon.example/sessiond.git/internal/tlsconfig/tlstest"
+	"aimon.example/sessiond.git/internal/testkit/apptest"
+	"aimon.example/sessiond.git/internal/transport/tlsconfig/tlstest"
 )
 
 func TestKeysAreCreatedListedAndRevoked(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/auth/authtest"
-	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/internal/telemetry/telemetrytest"
 )
 

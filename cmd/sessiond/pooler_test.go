@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
-	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
 // servePooledPair starts two servers behind one PgBouncer, in a schema that migrate has to create.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"aimon.example/sessiond.git/internal/apptest"
+	"aimon.example/sessiond.git/internal/testkit/apptest"
 )
 
 // documentedExport returns the sample file of docs/cli.md.

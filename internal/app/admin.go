@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"time"
 
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/lifecycle"
+	"aimon.example/sessiond.git/internal/app/lifecycle"
+	"aimon.example/sessiond.git/internal/storage/backend"
 	"aimon.example/sessiond.git/internal/telemetry"
 )
 

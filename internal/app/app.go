@@ -16,9 +16,9 @@ import (
 	"go.uber.org/dig"
 	"go.uber.org/fx"
 
-	"aimon.example/sessiond.git/internal/lifecycle"
-	"aimon.example/sessiond.git/internal/limits"
-	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/app/lifecycle"
+	"aimon.example/sessiond.git/internal/app/service"
+	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/internal/telemetry/export"
 	"aimon.example/sessiond.git/services/gateway"

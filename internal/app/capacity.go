@@ -9,9 +9,9 @@ import (
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
-	"aimon.example/sessiond.git/internal/budget"
-	"aimon.example/sessiond.git/internal/size"
+	"aimon.example/sessiond.git/internal/contract/size"
 	"aimon.example/sessiond.git/internal/telemetry"
+	"aimon.example/sessiond.git/internal/transport/budget"
 )
 
 // Capacity holds the flags that bound what a process takes on. Their defaults follow from its limits.

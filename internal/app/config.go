@@ -12,8 +12,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/app/service"
+	"aimon.example/sessiond.git/internal/storage/backend"
 	"aimon.example/sessiond.git/services/gateway"
 	"aimon.example/sessiond.git/services/idempotency"
 	"aimon.example/sessiond.git/services/inbox"

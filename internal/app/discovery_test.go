@@ -21,10 +21,10 @@ import (
 	"go.uber.org/fx"
 
 	"aimon.example/sessiond.git/client"
-	"aimon.example/sessiond.git/internal/apptest"
-	"aimon.example/sessiond.git/internal/deploytest"
-	"aimon.example/sessiond.git/internal/replicas"
-	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/testkit/apptest"
+	"aimon.example/sessiond.git/internal/testkit/deploytest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
+	"aimon.example/sessiond.git/internal/transport/replicas"
 	"aimon.example/sessiond.git/services/gateway"
 )
 

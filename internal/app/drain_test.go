@@ -12,8 +12,8 @@ import (
 
 	"aimon.example/sessiond.git/client"
 	"aimon.example/sessiond.git/internal/app"
-	"aimon.example/sessiond.git/internal/apptest"
-	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/testkit/apptest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
 func TestDuringTheDrainDelayAServerIsNotReadyButServesAsBefore(t *testing.T) {

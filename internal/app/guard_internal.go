@@ -10,7 +10,7 @@ import (
 	"connectrpc.com/connect/v2/connecthttp"
 
 	"aimon.example/sessiond.git/internal/auth"
-	"aimon.example/sessiond.git/internal/secretfile"
+	"aimon.example/sessiond.git/internal/auth/secretfile"
 )
 
 func (s *Security) internalSecrets() (*secretfile.Secrets, error) {

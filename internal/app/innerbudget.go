@@ -8,9 +8,9 @@ import (
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
 
-	"aimon.example/sessiond.git/internal/budget"
-	"aimon.example/sessiond.git/internal/connlimit"
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/transport/budget"
+	"aimon.example/sessiond.git/internal/transport/connlimit"
 )
 
 // An inner service has a budget of its own, since many gateways call it. It must know whose a call is before it reads the body.

@@ -12,11 +12,11 @@ import (
 
 	"github.com/grafana/dskit/services"
 
-	"aimon.example/sessiond.git/internal/budget"
-	"aimon.example/sessiond.git/internal/connlimit"
-	"aimon.example/sessiond.git/internal/lifecycle"
+	"aimon.example/sessiond.git/internal/app/lifecycle"
 	"aimon.example/sessiond.git/internal/telemetry"
-	"aimon.example/sessiond.git/internal/tlsconfig"
+	"aimon.example/sessiond.git/internal/transport/budget"
+	"aimon.example/sessiond.git/internal/transport/connlimit"
+	"aimon.example/sessiond.git/internal/transport/tlsconfig"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/storage/backend"
 )
 
 // MigrateConfig holds the flags of `sessiond migrate`.

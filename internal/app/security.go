@@ -9,9 +9,9 @@ import (
 	"net/url"
 	"strings"
 
+	"aimon.example/sessiond.git/internal/app/lifecycle"
 	"aimon.example/sessiond.git/internal/auth"
-	"aimon.example/sessiond.git/internal/lifecycle"
-	"aimon.example/sessiond.git/internal/tlsconfig"
+	"aimon.example/sessiond.git/internal/transport/tlsconfig"
 )
 
 // Security holds the flags that say who may reach each listener.

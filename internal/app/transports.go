@@ -17,9 +17,9 @@ import (
 	"go.uber.org/fx"
 	"google.golang.org/protobuf/proto"
 
-	"aimon.example/sessiond.git/internal/limits"
-	"aimon.example/sessiond.git/internal/replicas"
-	"aimon.example/sessiond.git/internal/secretfile"
+	"aimon.example/sessiond.git/internal/auth/secretfile"
+	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/transport/replicas"
 	"aimon.example/sessiond.git/services/gateway"
 )
 

@@ -8,8 +8,8 @@ import (
 	"regexp"
 	"strings"
 
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/secretfile"
+	"aimon.example/sessiond.git/internal/auth/secretfile"
+	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
 // Config holds the flags of authentication.

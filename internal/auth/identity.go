@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"aimon.example/sessiond.git/internal/secretfile"
+	"aimon.example/sessiond.git/internal/auth/secretfile"
 )
 
 // The prefix tells an API key from other tokens, here and in secret scanners.

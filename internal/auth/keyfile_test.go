@@ -15,7 +15,7 @@ import (
 
 	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/auth/authtest"
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
 func open(t *testing.T, config auth.Config) *auth.Authenticator {

@@ -13,7 +13,7 @@ import (
 
 	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/auth/authtest"
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
 func trusting(issuer *authtest.Issuer) auth.Config {

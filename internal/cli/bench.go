@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"aimon.example/sessiond.git/client"
-	"aimon.example/sessiond.git/internal/load"
+	"aimon.example/sessiond.git/internal/cli/load"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"github.com/alecthomas/kong"
 
 	"aimon.example/sessiond.git/client"
-	"aimon.example/sessiond.git/internal/secretfile"
-	"aimon.example/sessiond.git/internal/tlsconfig"
+	"aimon.example/sessiond.git/internal/auth/secretfile"
+	"aimon.example/sessiond.git/internal/transport/tlsconfig"
 )
 
 // A connection holds the flags that say how to reach a gateway.

@@ -12,8 +12,8 @@ import (
 
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/limits"
-	"aimon.example/sessiond.git/internal/size"
+	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/contract/size"
 )
 
 // readInput returns text, or for "-" all of standard input without its byte order mark.

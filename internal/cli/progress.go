@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/transfer"
+	"aimon.example/sessiond.git/internal/contract/transfer"
 )
 
 const progressInterval = 200 * time.Millisecond

@@ -6,7 +6,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"aimon.example/sessiond.git/internal/kubesecret"
+	"aimon.example/sessiond.git/internal/cli/kubesecret"
 )
 
 type createSecretsCommand struct {

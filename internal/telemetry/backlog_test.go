@@ -10,10 +10,10 @@ import (
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	pb "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/apptest"
-	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/telemetry/telemetrytest"
-	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/testkit/apptest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
 const (

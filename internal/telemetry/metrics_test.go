@@ -17,11 +17,11 @@ import (
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	pb "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/apptest"
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/storage/backend"
 	"aimon.example/sessiond.git/internal/telemetry/telemetrytest"
-	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/testkit/apptest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
 const everyService = "lease,records,inbox,signal,idempotency,tasks"

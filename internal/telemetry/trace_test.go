@@ -27,9 +27,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"aimon.example/sessiond.git/client"
-	"aimon.example/sessiond.git/internal/apptest"
 	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/internal/telemetry/telemetrytest"
+	"aimon.example/sessiond.git/internal/testkit/apptest"
 )
 
 const (

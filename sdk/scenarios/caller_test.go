@@ -13,8 +13,8 @@ import (
 
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/limits"
-	"aimon.example/sessiond.git/internal/transfer/calls"
+	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/contract/transfer/calls"
 )
 
 var callerScenarios = []scenario{resumeEvents, exactText, typedErrors, pagesAndDelete}

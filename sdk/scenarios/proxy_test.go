@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
-	"aimon.example/sessiond.git/internal/nginxtest"
+	"aimon.example/sessiond.git/internal/testkit/nginxtest"
 )
 
 var proxyScenarios = []scenario{streamThroughNginx, bodyLimitOfNginx, refusalByNginx, redirectByNginx, readTimeoutOfNginx, longRetryIsLogged}

@@ -19,7 +19,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"aimon.example/sessiond.git/internal/deploytest"
+	"aimon.example/sessiond.git/internal/testkit/deploytest"
 )
 
 type server struct {

@@ -14,11 +14,11 @@ import (
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/auth"
-	"aimon.example/sessiond.git/internal/budget"
-	"aimon.example/sessiond.git/internal/connlimit"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/telemetry"
+	"aimon.example/sessiond.git/internal/transport/budget"
+	"aimon.example/sessiond.git/internal/transport/connlimit"
 	"aimon.example/sessiond.git/services/gateway/internal/quota"
 )
 

@@ -7,8 +7,8 @@ import (
 	"connectrpc.com/connect/v2"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/check"
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/check"
+	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
 func (g *Gateway) audit(ctx context.Context, procedure string, v *visit, err error) {

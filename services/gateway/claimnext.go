@@ -10,7 +10,7 @@ import (
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/services/gateway/internal/bells"
 )
 

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/reflect/protopath"
 	"google.golang.org/protobuf/reflect/protorange"
 
-	"aimon.example/sessiond.git/internal/budget"
+	"aimon.example/sessiond.git/internal/transport/budget"
 )
 
 func (c binaryCodec) MarshalWrite(ctx context.Context, dst io.Writer, message any) error {

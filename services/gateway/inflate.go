@@ -12,8 +12,8 @@ import (
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connectgzip"
 
-	"aimon.example/sessiond.git/internal/budget"
-	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/transport/budget"
 )
 
 // A few kilobytes of gzip inflate to a whole request, so inflating needs room in the call's budget. Connect gives

@@ -8,9 +8,9 @@ import (
 
 	"connectrpc.com/connect/v2"
 
-	"aimon.example/sessiond.git/internal/budget"
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/telemetry"
+	"aimon.example/sessiond.git/internal/transport/budget"
 	"aimon.example/sessiond.git/services/gateway/internal/quota"
 )
 

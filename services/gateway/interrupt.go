@@ -6,7 +6,7 @@ import (
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/check"
+	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/services/gateway/internal/bells"
 )
 

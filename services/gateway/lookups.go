@@ -7,9 +7,9 @@ import (
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/keys"
-	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/internal/contract/limits"
 )
 
 // keyOf scopes a session id or an agent name to the caller's tenant.

@@ -10,7 +10,7 @@ import (
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/check"
+	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/services/gateway/internal/bells"
 )
 

@@ -3,7 +3,7 @@ package gateway
 import (
 	"context"
 
-	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/internal/contract/limits"
 )
 
 // A listing is a list in the order of its items' ids, of which a token may reach only a part.

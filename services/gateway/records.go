@@ -8,8 +8,8 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/check"
-	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/internal/contract/check"
+	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/services/gateway/internal/token"
 )
 

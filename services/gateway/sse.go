@@ -15,7 +15,7 @@ import (
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/auth"
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
 var (

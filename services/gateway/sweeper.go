@@ -9,7 +9,7 @@ import (
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/internal/contract/limits"
 )
 
 const sweepConcurrency = 4

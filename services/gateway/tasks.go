@@ -8,9 +8,9 @@ import (
 
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/check"
-	"aimon.example/sessiond.git/internal/keys"
-	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/internal/contract/check"
+	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/services/gateway/internal/token"
 )
 

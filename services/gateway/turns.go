@@ -10,9 +10,9 @@ import (
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/check"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/internal/contract/check"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/services/gateway/internal/bells"
 	"aimon.example/sessiond.git/services/gateway/internal/token"
 )

@@ -6,7 +6,7 @@ import (
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/check"
+	"aimon.example/sessiond.git/internal/contract/check"
 )
 
 // writeRecord is the only path to a record's content. The proof stops a worker whose lease has run

@@ -12,8 +12,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
-	"aimon.example/sessiond.git/internal/keys"
-	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/app/service"
+	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )

@@ -12,9 +12,9 @@ import (
 
 	pb "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/limits"
-	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
 	"aimon.example/sessiond.git/services/idempotency"
 )
 

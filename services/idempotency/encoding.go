@@ -8,7 +8,7 @@ import (
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/libs/codec"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )

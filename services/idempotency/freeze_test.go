@@ -3,7 +3,7 @@ package idempotency_test
 import (
 	"testing"
 
-	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
 	"aimon.example/sessiond.git/services/idempotency"
 )
 

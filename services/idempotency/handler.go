@@ -6,8 +6,8 @@ import (
 	"math"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
-	"aimon.example/sessiond.git/internal/cas"
-	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )
 

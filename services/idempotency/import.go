@@ -6,8 +6,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/turnid"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/turnid"
 )
 
 func (h *handler) PrepareImport(ctx context.Context, req *idempotencyv1.PrepareImportRequest) (*idempotencyv1.PrepareImportResponse, error) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/app/service"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )
 

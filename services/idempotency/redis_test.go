@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	pb "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
-	"aimon.example/sessiond.git/internal/service/servicetest"
-	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )
 

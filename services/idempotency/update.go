@@ -9,8 +9,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
-	"aimon.example/sessiond.git/internal/cas"
-	"aimon.example/sessiond.git/internal/turnid"
+	"aimon.example/sessiond.git/internal/contract/turnid"
+	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/check"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/contract/check"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/services/inbox/internal/store"
 )
 

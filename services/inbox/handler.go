@@ -8,9 +8,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
-	"aimon.example/sessiond.git/internal/cas"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/services/inbox/internal/store"
 )
 

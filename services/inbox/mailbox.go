@@ -3,7 +3,7 @@ package inbox
 import (
 	"time"
 
-	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/services/inbox/internal/store"
 )
 

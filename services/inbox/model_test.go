@@ -11,7 +11,7 @@ import (
 
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
 )
 
 // modelMailbox is one session. No hold runs out by itself.

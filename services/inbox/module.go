@@ -7,9 +7,9 @@ import (
 	"time"
 
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/cas"
-	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/app/service"
+	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/services/inbox/internal/store"
 )

@@ -9,8 +9,8 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
-	"aimon.example/sessiond.git/internal/service/servicetest"
-	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 	"aimon.example/sessiond.git/services/inbox"
 	"aimon.example/sessiond.git/services/inbox/internal/store"
 )

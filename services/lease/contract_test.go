@@ -12,9 +12,9 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/service/servicetest"
-	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 	"aimon.example/sessiond.git/services/lease"
 	"aimon.example/sessiond.git/services/lease/internal/store"
 )

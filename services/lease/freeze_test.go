@@ -3,7 +3,7 @@ package lease_test
 import (
 	"testing"
 
-	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
 	"aimon.example/sessiond.git/services/lease"
 )
 

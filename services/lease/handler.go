@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/services/lease/internal/store"
 )
 

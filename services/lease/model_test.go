@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
 )
 
 // modelLease is one session. Only a lease that a move cuts short ever runs out.

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/redisdb"
-	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/app/service"
+	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/storage/redisdb"
 	"aimon.example/sessiond.git/services/lease/internal/store"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/libs/codec"
 )
 

@@ -2,8 +2,8 @@ package records
 
 import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/services/records/internal/store"
 )
 

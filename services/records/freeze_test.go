@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
 	"aimon.example/sessiond.git/services/records"
 	"aimon.example/sessiond.git/services/records/internal/store"
 )

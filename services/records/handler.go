@@ -6,8 +6,8 @@ import (
 	"time"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
-	"aimon.example/sessiond.git/internal/cas"
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/services/records/internal/store"
 )
 

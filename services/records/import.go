@@ -9,9 +9,9 @@ import (
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/keys"
-	"aimon.example/sessiond.git/internal/modelproto"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 )
 
 // provisionImport creates the record and marks it in one save. So a racing Submit either

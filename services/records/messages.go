@@ -8,9 +8,9 @@ import (
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/check"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/app/service"
+	"aimon.example/sessiond.git/internal/contract/check"
+	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/services/records/internal/store"
 )
 

@@ -8,11 +8,11 @@ package records
 
 import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/cas"
-	"aimon.example/sessiond.git/internal/redisdb"
-	"aimon.example/sessiond.git/internal/service"
-	"aimon.example/sessiond.git/internal/size"
+	"aimon.example/sessiond.git/internal/app/service"
+	"aimon.example/sessiond.git/internal/contract/size"
+	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/storage/cas"
+	"aimon.example/sessiond.git/internal/storage/redisdb"
 	"aimon.example/sessiond.git/services/records/internal/store"
 )
 

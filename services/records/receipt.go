@@ -7,7 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
-	"aimon.example/sessiond.git/internal/service/servicetest"
-	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
 // requireCheapSearches fails if a search for one of many sessions reads a large part of them. reads counts since the start.

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/services/records/internal/store"
 )
 

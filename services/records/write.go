@@ -10,9 +10,9 @@ import (
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/cas"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/modelproto"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
+	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/libs/codec"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 	"aimon.example/sessiond.git/services/records/internal/store"

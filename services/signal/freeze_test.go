@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
 	"aimon.example/sessiond.git/services/signal"
 	"aimon.example/sessiond.git/services/signal/internal/bells"
 	"aimon.example/sessiond.git/services/signal/internal/store"

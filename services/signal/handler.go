@@ -8,9 +8,9 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
-	"aimon.example/sessiond.git/internal/check"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/contract/check"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/services/signal/internal/bells"
 	"aimon.example/sessiond.git/services/signal/internal/stream"
 )

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/service"
-	"aimon.example/sessiond.git/internal/size"
+	"aimon.example/sessiond.git/internal/app/service"
+	"aimon.example/sessiond.git/internal/contract/size"
+	"aimon.example/sessiond.git/internal/storage/backend"
 	"aimon.example/sessiond.git/services/signal/internal/bells"
 	"aimon.example/sessiond.git/services/signal/internal/store"
 	"aimon.example/sessiond.git/services/signal/internal/stream"

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"aimon.example/sessiond.git/internal/service/servicetest"
-	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
 // storedRedisEvents counts the longer of the two streams, so a body that outlives its event shows too.

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
 	"aimon.example/sessiond.git/services/signal"
 	"aimon.example/sessiond.git/services/signal/internal/store"
 	"aimon.example/sessiond.git/services/signal/internal/stream"

@@ -6,9 +6,9 @@ import (
 	"unicode/utf8"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/check"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/contract/check"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/keys"
 )
 
 // maxNameBytes keeps an index entry of a tenant, a name and a key within PostgreSQL's 2,704 bytes.

@@ -7,12 +7,12 @@ import (
 
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/cas"
-	"aimon.example/sessiond.git/internal/check"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/keys"
-	"aimon.example/sessiond.git/internal/limits"
-	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/app/service"
+	"aimon.example/sessiond.git/internal/contract/check"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/services/tasks/internal/store"
 )
 

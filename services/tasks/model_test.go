@@ -10,8 +10,8 @@ import (
 
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/service/servicetest"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
 )
 
 type modelTask struct {

@@ -4,10 +4,10 @@ package tasks
 
 import (
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/cas"
-	"aimon.example/sessiond.git/internal/redisdb"
-	"aimon.example/sessiond.git/internal/service"
+	"aimon.example/sessiond.git/internal/app/service"
+	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/storage/cas"
+	"aimon.example/sessiond.git/internal/storage/redisdb"
 	"aimon.example/sessiond.git/services/tasks/internal/store"
 )
 

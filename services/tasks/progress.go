@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/services/tasks/internal/store"
 )
 

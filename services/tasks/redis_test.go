@@ -10,9 +10,9 @@ import (
 
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/fault"
-	"aimon.example/sessiond.git/internal/service/servicetest"
-	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 	"aimon.example/sessiond.git/services/tasks"
 )
 

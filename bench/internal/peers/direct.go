@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"aimon.example/sessiond.git/internal/load"
+	"aimon.example/sessiond.git/internal/cli/load"
 	"aimon.example/sessiond.git/libs/codec"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )

@@ -11,7 +11,7 @@ import (
 	"runtime"
 	"sync"
 
-	"aimon.example/sessiond.git/internal/load"
+	"aimon.example/sessiond.git/internal/cli/load"
 )
 
 // A request is "setup", "read" or "invoke". An invoke sends all but the last of its texts, and the graph answers with that.

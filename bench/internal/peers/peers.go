@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"aimon.example/sessiond.git/internal/load"
+	"aimon.example/sessiond.git/internal/cli/load"
 )
 
 // More than there are sessions, so that no peer waits for a connection.

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"aimon.example/sessiond.git/internal/load"
+	"aimon.example/sessiond.git/internal/cli/load"
 )
 
 // DescribeDisk times a flush in the temporary folder, where the databases are. It fails if that is in memory.

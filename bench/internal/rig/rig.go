@@ -11,7 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"aimon.example/sessiond.git/internal/testdb/durable"
+	"aimon.example/sessiond.git/internal/testkit/testdb/durable"
 )
 
 // A Backend is a kind of database.

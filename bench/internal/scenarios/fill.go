@@ -11,7 +11,7 @@ import (
 
 	"aimon.example/sessiond.git/bench/internal/rig"
 	"aimon.example/sessiond.git/client"
-	"aimon.example/sessiond.git/internal/load"
+	"aimon.example/sessiond.git/internal/cli/load"
 )
 
 const templateID = "the-template"

@@ -11,8 +11,8 @@ import (
 	"aimon.example/sessiond.git/bench/internal/report"
 	"aimon.example/sessiond.git/bench/internal/rig"
 	"aimon.example/sessiond.git/client"
-	"aimon.example/sessiond.git/internal/limits"
-	"aimon.example/sessiond.git/internal/load"
+	"aimon.example/sessiond.git/internal/cli/load"
+	"aimon.example/sessiond.git/internal/contract/limits"
 )
 
 const (

@@ -18,7 +18,7 @@ import (
 	"aimon.example/sessiond.git/bench/internal/rig"
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/load"
+	"aimon.example/sessiond.git/internal/cli/load"
 	"aimon.example/sessiond.git/libs/codec"
 )
 

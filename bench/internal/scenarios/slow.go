@@ -7,7 +7,7 @@ import (
 
 	"aimon.example/sessiond.git/bench/internal/report"
 	"aimon.example/sessiond.git/bench/internal/rig"
-	"aimon.example/sessiond.git/internal/load"
+	"aimon.example/sessiond.git/internal/cli/load"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"aimon.example/sessiond.git/bench/internal/peers"
 	"aimon.example/sessiond.git/bench/internal/report"
 	"aimon.example/sessiond.git/bench/internal/rig"
-	"aimon.example/sessiond.git/internal/load"
+	"aimon.example/sessiond.git/internal/cli/load"
 )
 
 // A contender starts on the meter's store, tells the meter of its processes, and is stopped when use returns.

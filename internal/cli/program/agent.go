@@ -16,8 +16,8 @@ import (
 	"sync"
 
 	"aimon.example/sessiond.git/client"
-	"aimon.example/sessiond.git/internal/limits"
-	"aimon.example/sessiond.git/internal/size"
+	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/contract/size"
 	"aimon.example/sessiond.git/libs/codec"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )

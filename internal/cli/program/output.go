@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"aimon.example/sessiond.git/internal/limits"
+	"aimon.example/sessiond.git/internal/contract/limits"
 )
 
 // An output collects a program's standard output, up to the limit. Writing never

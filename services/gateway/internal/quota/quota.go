@@ -12,7 +12,7 @@ import (
 	"connectrpc.com/connect/v2"
 	"golang.org/x/time/rate"
 
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
 // Config holds the flags of the limits.

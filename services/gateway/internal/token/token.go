@@ -11,7 +11,7 @@ import (
 	"encoding/json"
 	"hash/crc32"
 
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
 const (

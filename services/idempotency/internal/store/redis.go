@@ -6,8 +6,8 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/redisdb"
+	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/storage/redisdb"
 )
 
 //go:embed lua

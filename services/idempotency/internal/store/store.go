@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/internal/storage/backend"
 )
 
 // SchemaFiles holds the migrations.

@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/service/servicetest"
-	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
 // 10,000 sessions are idle, 10,000 held with an item, and 10,000 ready for another agent. One has a long queue.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"aimon.example/sessiond.git/internal/redisdb"
+	"aimon.example/sessiond.git/internal/storage/redisdb"
 )
 
 //go:embed lua

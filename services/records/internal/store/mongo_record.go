@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/storage/backend"
 )
 
 var mongoTexts = bson.A{"systemPrompt", "workerState", "lastResult"}

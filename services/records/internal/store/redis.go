@@ -5,9 +5,9 @@ import (
 	"embed"
 	"fmt"
 
-	"aimon.example/sessiond.git/internal/cas"
-	"aimon.example/sessiond.git/internal/redisdb"
-	"aimon.example/sessiond.git/internal/redisdb/listing"
+	"aimon.example/sessiond.git/internal/storage/cas"
+	"aimon.example/sessiond.git/internal/storage/redisdb"
+	"aimon.example/sessiond.git/internal/storage/redisdb/listing"
 )
 
 //go:embed lua

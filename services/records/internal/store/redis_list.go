@@ -8,10 +8,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/keys"
-	"aimon.example/sessiond.git/internal/redisdb"
-	"aimon.example/sessiond.git/internal/redisdb/listing"
+	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/storage/redisdb"
+	"aimon.example/sessiond.git/internal/storage/redisdb/listing"
 )
 
 // termsOf serves records and filters alike: a record matches if it has all of a filter's terms.

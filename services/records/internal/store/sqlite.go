@@ -7,9 +7,9 @@ import (
 	"errors"
 	"time"
 
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/cas"
-	"aimon.example/sessiond.git/internal/keys"
+	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/storage/cas"
 )
 
 // sqliteStore has no foreign rows, since no other implementation writes SQLite.

@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 
-	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/storage/backend"
 )
 
 func (s sqliteStore) List(ctx context.Context, f Filter) (rows []Row, err error) {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/service/servicetest"
-	"aimon.example/sessiond.git/internal/testdb"
+	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/testkit/servicetest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
 // seekCounter counts queries, and requires each to go straight to one entry of an index.

@@ -15,7 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
-	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/storage/backend"
 	"aimon.example/sessiond.git/internal/telemetry"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/grafana/dskit/backoff"
 	"github.com/jackc/pgx/v5"
 
-	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/storage/backend"
 )
 
 var errDeaf = errors.New("the listening connection did not hear a probe")

@@ -17,7 +17,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
-	"aimon.example/sessiond.git/internal/redisdb"
+	"aimon.example/sessiond.git/internal/storage/redisdb"
 	"aimon.example/sessiond.git/internal/telemetry"
 )
 

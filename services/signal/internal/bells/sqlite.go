@@ -9,7 +9,7 @@ import (
 	"golang.org/x/time/rate"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
-	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/storage/backend"
 	"aimon.example/sessiond.git/internal/telemetry"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/storage/backend"
 )
 
 const mongoBySeq = "by_conv_seq"

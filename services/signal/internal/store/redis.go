@@ -5,7 +5,7 @@ import (
 	"embed"
 	"time"
 
-	"aimon.example/sessiond.git/internal/redisdb"
+	"aimon.example/sessiond.git/internal/storage/redisdb"
 )
 
 //go:embed lua

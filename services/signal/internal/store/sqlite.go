@@ -6,8 +6,8 @@ import (
 	"errors"
 	"time"
 
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/storage/cas"
 )
 
 type sqliteStore struct{ db *backend.SQLite }

@@ -6,7 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
-	"aimon.example/sessiond.git/internal/fault"
+	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/services/signal/internal/store"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/libs/codec"
 	"aimon.example/sessiond.git/services/signal/internal/store"
 )

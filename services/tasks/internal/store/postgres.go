@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/storage/backend"
 )
 
 type postgresStore struct{ db *backend.Postgres }

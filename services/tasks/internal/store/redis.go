@@ -8,9 +8,9 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"aimon.example/sessiond.git/internal/cas"
-	"aimon.example/sessiond.git/internal/redisdb"
-	"aimon.example/sessiond.git/internal/redisdb/listing"
+	"aimon.example/sessiond.git/internal/storage/cas"
+	"aimon.example/sessiond.git/internal/storage/redisdb"
+	"aimon.example/sessiond.git/internal/storage/redisdb/listing"
 )
 
 //go:embed lua

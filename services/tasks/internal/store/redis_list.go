@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"aimon.example/sessiond.git/internal/backend"
-	"aimon.example/sessiond.git/internal/keys"
-	"aimon.example/sessiond.git/internal/redisdb"
-	"aimon.example/sessiond.git/internal/redisdb/listing"
+	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/storage/redisdb"
+	"aimon.example/sessiond.git/internal/storage/redisdb/listing"
 )
 
 const (

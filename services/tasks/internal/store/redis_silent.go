@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"aimon.example/sessiond.git/internal/redisdb"
-	"aimon.example/sessiond.git/internal/redisdb/listing"
+	"aimon.example/sessiond.git/internal/storage/redisdb"
+	"aimon.example/sessiond.git/internal/storage/redisdb/listing"
 )
 
 // The heartbeat sets have a member "<stamp> <key>" for each unfinished task, written before the

@@ -3,7 +3,7 @@ package store
 import (
 	"fmt"
 
-	"aimon.example/sessiond.git/internal/cas"
+	"aimon.example/sessiond.git/internal/storage/cas"
 )
 
 // What is here is valid in both SQL dialects.

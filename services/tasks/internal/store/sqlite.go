@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/storage/backend"
 )
 
 type sqliteStore struct{ db *backend.SQLite }

@@ -6,7 +6,7 @@ import (
 	"embed"
 	"time"
 
-	"aimon.example/sessiond.git/internal/backend"
+	"aimon.example/sessiond.git/internal/storage/backend"
 )
 
 // SchemaFiles holds the migrations.

@@ -1,0 +1,214 @@
+package transfer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+
+	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/transfer/calls"
+)
+
+// maxReads bounds how often a session is read again because it changed too much between two pages.
+const maxReads = 10
+
+// A Selection says what to export. Every field that is set applies, and the zero value selects all.
+type Selection struct {
+	client.RecordFilter
+	SessionIDs []string
+}
+
+func (s Selection) matches(record *client.SessionRecord) bool {
+	for name, want := range s.Labels {
+		if value, has := record.GetLabels()[name]; !has || value != want {
+			return false
+		}
+	}
+	return s.Agent == "" || s.Agent == record.GetAgent()
+}
+
+func (s Selection) all() bool { return s.Agent == "" && len(s.Labels) == 0 && len(s.SessionIDs) == 0 }
+
+type exporter struct {
+	Selection
+	from  *client.Client
+	to    io.Writer
+	tally *Tally
+}
+
+// A snapshot is one session as of one moment. It may be looked at once done is closed.
+type snapshot struct {
+	id   string
+	done chan struct{}
+	head line
+	body
+	// running says that a turn was.
+	running bool
+	err     error
+}
+
+// Export writes sessions in the order of their ids, and tasks after their sessions. Each write is one line.
+// It returns an error only if it could not go on; what it had to leave out goes to the tally.
+func Export(ctx context.Context, from *client.Client, to io.Writer, selection Selection, tally *Tally) error {
+	identity, err := calls.Of(from).GetIdentity(ctx, new(sessionv1.GetIdentityRequest))
+	if err != nil {
+		return err
+	}
+	tally.Identity = identity
+	if err := (line{Tenant: identity.GetTenant()}).writeTo(to); err != nil {
+		return err
+	}
+	e := exporter{selection, from, to, tally}
+	if err := e.sessions(ctx); err != nil {
+		return err
+	}
+	if e.all() {
+		if err := e.tasks(ctx, ""); err != nil {
+			return err
+		}
+	}
+	return line{End: true}.writeTo(to)
+}
+
+// sessions reads a few sessions ahead of the one that it writes.
+func (e exporter) sessions(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var ahead []*snapshot
+	defer func() {
+		cancel()
+		for _, s := range ahead {
+			<-s.done
+			s.discard()
+		}
+	}()
+	writeDownTo := func(left int) error {
+		for ; len(ahead) > left; ahead = ahead[1:] {
+			if err := e.write(ctx, ahead[0]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	for id, err := range e.ids(ctx) {
+		if err != nil {
+			return err
+		}
+		s := &snapshot{id: id, done: make(chan struct{})}
+		ahead = append(ahead, s)
+		go s.take(ctx, e.from)
+		if err := writeDownTo(concurrency - 1); err != nil {
+			return err
+		}
+	}
+	return writeDownTo(0)
+}
+
+func (e exporter) ids(ctx context.Context) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for _, id := range slices.Compact(slices.Sorted(slices.Values(e.SessionIDs))) {
+			if !yield(id, nil) {
+				return
+			}
+		}
+		if len(e.SessionIDs) > 0 {
+			return
+		}
+		for record, err := range e.from.ListRecords(ctx, e.RecordFilter) {
+			if !yield(record.GetSessionId(), err) {
+				return
+			}
+		}
+	}
+}
+
+func (s *snapshot) take(ctx context.Context, from *client.Client) {
+	defer close(s.done)
+	for range maxReads {
+		if s.err = s.read(ctx, from); !errors.Is(s.err, client.ErrVersionMismatch) {
+			return
+		}
+	}
+}
+
+func (s *snapshot) read(ctx context.Context, from *client.Client) error {
+	s.discard()
+	for token := ""; ; {
+		page, err := calls.Of(from).ExportRecord(ctx, &sessionv1.ExportRecordRequest{SessionId: s.id, PageToken: token})
+		if err != nil {
+			return err
+		}
+		if record := page.GetRecord(); record != nil {
+			record.Generation = 0 // It counts the deletes in one deployment.
+			s.head = line{Record: record, LastTurn: page.GetLastTurn(), LostTurn: page.GetLostTurn(), ResumedTurnID: page.GetResumedTurnId()}
+			s.running = page.GetRunningTurnId() != ""
+		}
+		for _, entry := range page.GetEntries() {
+			if err := s.addEntry(entry); err != nil {
+				return err
+			}
+		}
+		for _, turn := range page.GetTurns() {
+			if err := s.turns.add(turn); err != nil {
+				return err
+			}
+		}
+		s.head.TurnCount = s.turns.count
+		if token = page.GetNextPageToken(); token == "" {
+			return nil
+		}
+	}
+}
+
+func (e exporter) write(ctx context.Context, s *snapshot) error {
+	<-s.done
+	defer s.discard()
+	switch {
+	case errors.Is(s.err, client.ErrSessionNotFound) && len(e.SessionIDs) == 0:
+		e.tally.SkippedSessions.Add(1)
+		return nil
+	case concernsOneItem(s.err):
+		e.tally.problem(fmt.Errorf("session %q is left out: %w", s.id, s.err))
+		return nil
+	case s.err != nil || !e.matches(s.head.Record):
+		return s.err
+	}
+
+	if err := s.head.writeTo(e.to); err != nil {
+		return err
+	}
+	if err := s.writeTo(e.to, s.id); err != nil {
+		return err
+	}
+	e.tally.Sessions.Add(1)
+	e.tally.Messages.Add(int64(s.entries.count))
+	e.tally.Turns.Add(int64(s.turns.count))
+	if s.running {
+		e.tally.RunningTurns.Add(1)
+	}
+	if e.all() {
+		return nil
+	}
+	return e.tasks(ctx, s.id)
+}
+
+// tasks writes those of one session, or all of them.
+func (e exporter) tasks(ctx context.Context, sessionID string) error {
+	for task, err := range e.from.ListTasks(ctx, client.TaskFilter{SessionID: sessionID}) {
+		if concernsOneItem(err) {
+			e.tally.problem(fmt.Errorf("a list of tasks stops early: %w", err))
+			return nil
+		}
+		if err == nil {
+			err = line{Task: task}.writeTo(e.to)
+		}
+		if err != nil {
+			return err
+		}
+		e.tally.Tasks.Add(1)
+	}
+	return nil
+}

@@ -1,0 +1,204 @@
+package transfer
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+
+	"connectrpc.com/connect/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/check"
+	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/contract/size"
+	"aimon.example/sessiond.git/internal/contract/turnid"
+)
+
+// A record fits in one request, and JSON spells a byte with six at most.
+const maxLineBytes = 6 * limits.RequestBytes
+
+// maxUnreadableRun spares the user a complaint about every line of the wrong file.
+const maxUnreadableRun = 20
+
+// An item is a tenant, a task, or a record with all its entries and turns, that has passed every check.
+type item struct {
+	line
+	number int
+	body   body
+}
+
+func (i *item) sessionID() string { return cmp.Or(i.Record.GetSessionId(), i.Task.GetSessionId()) }
+
+// A reader turns lines into items. A bad line costs the session that it is in, and no other.
+type reader struct {
+	tally *Tally
+	// deliver takes over the item, whatever it returns.
+	deliver func(*item) error
+
+	number int
+	ended  bool
+	// unreadable counts the latest lines in a row that could not be parsed.
+	unreadable int
+	// open is the session whose entries and turns are being read.
+	open *item
+	// lastTurn is the number in the id of that session's latest turn, and keys has the hashes of its turns' keys.
+	lastTurn int64
+	keys     map[[16]byte]bool
+	// skipping passes over the entries and turns that follow a bad line, which has been reported.
+	skipping bool
+}
+
+func (r *reader) read(from io.Reader) error {
+	defer r.dropOpen()
+	lines := bufio.NewScanner(transform.NewReader(from, unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(nil, maxLineBytes)
+	for lines.Scan() {
+		r.number++
+		// Files that were joined have a byte order mark at each seam.
+		if text := bytes.Trim(lines.Bytes(), "\ufeff \t\r"); len(text) > 0 {
+			if err := r.take(text); err != nil {
+				return err
+			}
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return fmt.Errorf("line %d is longer than %s", r.number+1, size.Bytes(maxLineBytes))
+	case err != nil:
+		return err
+	}
+	if err := r.closeOpen(); err != nil {
+		return err
+	}
+	if !r.ended {
+		r.tally.problem(fmt.Errorf(`the file is cut short: it stops after line %d, without {"format":%q,"end":true}`, r.number, format))
+	}
+	return nil
+}
+
+// take returns an error only if reading cannot go on.
+func (r *reader) take(text []byte) error {
+	l, bad := parseLine(text)
+	r.ended = l.End && bad == nil
+	if r.unreadable++; bad == nil {
+		r.unreadable = 0
+	}
+	if bad == nil && (l.Entry != nil || l.Turn != nil) {
+		return r.takeEntryOrTurn(l)
+	}
+	// A line that cannot be read belongs to the open session only if that lacks lines.
+	if bad == nil || r.openIsWhole() {
+		if err := r.closeOpen(); err != nil {
+			return err
+		}
+	}
+	switch {
+	case errors.Is(bad, errUnknownFormat):
+		return fmt.Errorf("line %d: %w", r.number, bad)
+	case r.unreadable == maxUnreadableRun:
+		return fmt.Errorf("line %d: %d lines in a row cannot be read, so this is no export", r.number, r.unreadable)
+	case bad != nil:
+	case l.Record != nil:
+		r.open, r.lastTurn, r.keys = &item{line: l, number: r.number}, 0, map[[16]byte]bool{}
+		bad = check.ImportedRecord(l.firstCall())
+	case l.Tenant != "":
+		return r.deliver(&item{line: l, number: r.number})
+	case l.Task != nil:
+		if bad = check.Task(l.Task); bad == nil {
+			return r.deliver(&item{line: l, number: r.number})
+		}
+	}
+	if bad != nil {
+		r.reject(bad)
+	}
+	return nil
+}
+
+func (r *reader) takeEntryOrTurn(l line) error {
+	var bad error
+	switch {
+	case r.skipping:
+		return nil
+	case r.open == nil || l.SessionID != r.open.sessionID():
+		if err := r.closeOpen(); err != nil {
+			return err
+		}
+		kind := "entry"
+		if l.Turn != nil {
+			kind = "turn"
+		}
+		bad = fmt.Errorf("the %s does not follow the record of its session, %q", kind, l.SessionID)
+	case l.Turn != nil:
+		turn := &sessionv1.ExportedTurn{Turn: l.Turn, IdempotencyKey: l.IdempotencyKey, HandBacks: l.HandBacks}
+		if bad = r.admitTurn(turn); bad == nil {
+			return r.open.body.turns.add(turn)
+		}
+	case r.open.body.entries.count == r.open.Record.GetMessageCount():
+		bad = fmt.Errorf("the entry is past the record's messageCount, %d", r.open.Record.GetMessageCount())
+	default:
+		if bad = check.ImportedEntry("entry", l.Entry, r.open.body.entries.count+1); bad == nil {
+			return r.open.body.addEntry(l.Entry)
+		}
+	}
+	r.reject(bad)
+	return nil
+}
+
+// admitTurn finds what the ledger would refuse only halfway through the session, after --overwrite has deleted the old one.
+func (r *reader) admitTurn(turn *sessionv1.ExportedTurn) error {
+	hash := sha256.Sum256([]byte(turn.GetIdempotencyKey()))
+	number, key := turnid.Number(turn.GetTurn().GetTurnId()), [16]byte(hash[:])
+	err := cmp.Or(
+		check.That(r.open.body.turns.count < r.open.TurnCount, "the turn is past the turnCount, %d", r.open.TurnCount),
+		check.ImportedTurn("", turn),
+		check.That(number > r.lastTurn, "the turn is not newer than the turn before it"),
+		check.That(!r.keys[key], "an earlier turn has the same idempotencyKey"),
+	)
+	r.lastTurn, r.keys[key] = number, true
+	return err
+}
+
+func (r *reader) openIsWhole() bool {
+	return r.open != nil && r.open.body.entries.count == r.open.Record.GetMessageCount() && r.open.body.turns.count == r.open.TurnCount
+}
+
+// closeOpen waits for the line after a session's last, so that one line too many is seen before anything is written.
+func (r *reader) closeOpen() error {
+	r.skipping = false
+	open := r.open
+	if r.openIsWhole() {
+		r.open = nil
+		return r.deliver(open)
+	}
+	if open != nil {
+		r.tally.problem(fmt.Errorf("line %d: session %q is left out: it is cut short, with %d of its %d messages and %d of its %d turns",
+			open.number, open.sessionID(), open.body.entries.count, open.Record.GetMessageCount(), open.body.turns.count, open.TurnCount))
+		r.dropOpen()
+	}
+	return nil
+}
+
+func (r *reader) reject(cause error) {
+	if refusal, ok := errors.AsType[*connect.Error](cause); ok {
+		cause = errors.New(refusal.Message())
+	}
+	if r.open != nil {
+		cause = fmt.Errorf("session %q is left out: %w", r.open.sessionID(), cause)
+	}
+	r.tally.problem(fmt.Errorf("line %d: %w", r.number, cause))
+	r.dropOpen()
+	r.skipping = true
+}
+
+func (r *reader) dropOpen() {
+	if r.open != nil {
+		r.open.body.discard()
+		r.open = nil
+	}
+}

@@ -1,0 +1,49 @@
+package budget
+
+import (
+	"connectrpc.com/connect/v2"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/telemetry"
+)
+
+// largeReplyBytes returns the room to keep for a large reply to an inner call, or 0 if it is sure to be small.
+func largeReplyBytes(spec connect.Spec, request any) int64 {
+	method, ok := spec.Schema.(protoreflect.MethodDescriptor)
+	if !ok || method.Name() == "Provision" {
+		return 0
+	}
+	switch request := request.(type) {
+	case interface{ GetBrief() bool }:
+		if request.GetBrief() {
+			return 0
+		}
+	case *idempotencyv1.FindRequest:
+		if request.GetTurnId() == "" {
+			return 0
+		}
+	}
+	return textBytesOf(method.Output())
+}
+
+var textBytesOf = telemetry.Memo(textBytes)
+
+// textBytes goes by a reply's type, so that a new RPC is covered without being listed. No reply's type contains itself.
+func textBytes(message protoreflect.MessageDescriptor) (bytes int64) {
+	switch message.FullName() {
+	case "aimon.session.v1.Turn", "aimon.session.v1.SessionRecord", "aimon.session.v1.TranscriptEntry", "aimon.session.v1.Task":
+		return limits.TextBytes
+	}
+	for i, fields := 0, message.Fields(); i < fields.Len(); i++ {
+		if field := fields.Get(i); field.Message() != nil {
+			within := textBytes(field.Message())
+			if within > 0 && field.IsList() {
+				return 2 * limits.TextBytes // A page that is nearly full takes one more item.
+			}
+			bytes = max(bytes, within)
+		}
+	}
+	return bytes
+}

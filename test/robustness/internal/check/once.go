@@ -1,0 +1,118 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/test/robustness/internal/history"
+)
+
+// checkOnce is G3, but for what a commit does to the record: the record's model has that.
+func (t *trail) checkOnce() {
+	byKey, resumers := map[string]*turn{}, map[string]*turn{}
+	for _, u := range t.turns {
+		t.checkCommits(u)
+		if !u.safe {
+			continue
+		}
+		first := u.submission.calls[0]
+		if u.submission.refused() {
+			t.violation(Once, "a submission that was refused made a turn", first, u.sightings[0].call)
+		}
+		request := first.Request.(interface {
+			GetIdempotencyKey() string
+			GetResumes() string
+		})
+		if other := byKey[request.GetIdempotencyKey()]; other != nil {
+			t.violation(Once, "one key made the turns "+u.id+" and "+other.id, first)
+		}
+		byKey[request.GetIdempotencyKey()] = u
+		if other := resumers[request.GetResumes()]; other != nil && request.GetResumes() != "" {
+			t.violation(Once, "a turn was resumed twice", first, other.submission.calls[0])
+		}
+		resumers[request.GetResumes()] = u
+		t.checkAttempts(u)
+	}
+	for input, submission := range t.submissions {
+		if submission.ack != nil && turnsIn(submission.ack)[0].GetInput() != input {
+			t.violation(Once, "a key was accepted with other input than its turn's", submission.ack)
+		}
+	}
+}
+
+func (t *trail) checkAttempts(u *turn) {
+	holders := map[int32]start{}
+	for _, s := range u.starts {
+		if other, seen := holders[s.GetAttempt()]; seen && other.claim != s.claim {
+			t.violation(Once, "one attempt was handed to two claims", other.call, s.call)
+		}
+		holders[s.GetAttempt()] = s
+	}
+	last := slices.MaxFunc(u.sightings, func(a, b sighting) int { return cmp.Compare(a.GetAttempt(), b.GetAttempt()) })
+	if last.GetAttempt() > 1 {
+		t.report.StartedAgain++
+		if handBacks := t.mostHandBacks(u); last.GetAttempt()-handBacks > u.maxAttempts() {
+			t.violation(Once, fmt.Sprintf("turn %s was started too often for %d hand-backs", u.id, handBacks), u.submission.calls[0], last.call)
+		}
+	}
+	if u.end != nil && u.end.GetState() == v1.TurnState_TURN_STATE_HOLDER_LOST && u.end.GetAttempt() < u.maxAttempts() {
+		t.violation(NothingLost, "turn "+u.id+" was given up with an attempt left", u.end.call)
+	}
+}
+
+// mostHandBacks counts the claims that asked to hand back, and had the turn or may have started it unawares.
+func (t *trail) mostHandBacks(u *turn) (count int32) {
+	for _, c := range t.claims {
+		asked, had := false, slices.ContainsFunc(u.starts, func(s start) bool { return s.claim == c })
+		for _, call := range c.calls {
+			release, _ := call.Request.(*v1.ReleaseRequest)
+			asked = asked || release.GetRequeue() || (release.GetBegunTurnId() != "" && release.GetBegunTurnId() != u.id)
+			had = had || (mayStart(call) && !call.OK() && call.Over() > u.submission.sent())
+		}
+		if asked && had {
+			count++
+		}
+	}
+	return count
+}
+
+// commitsOf returns a turn's CompleteTurn requests, by claim.
+func (t *trail) commitsOf(u *turn) map[string]*tries {
+	commits := map[string]*tries{}
+	for _, call := range t.calls {
+		if request, ok := call.Request.(*v1.CompleteTurnRequest); ok && request.GetTurnId() == u.id {
+			note(commits, request.GetClaim(), call)
+		}
+	}
+	return commits
+}
+
+func endedAs(end *v1.Turn, commit *history.Call) bool {
+	request := commit.Request.(*v1.CompleteTurnRequest)
+	return end.GetAnswer() == request.GetAnswer() && end.GetState() == cmp.Or(request.GetOutcome(), v1.TurnState_TURN_STATE_SUCCEEDED)
+}
+
+func (t *trail) checkCommits(u *turn) {
+	var acked *history.Call
+	explained := false
+	for _, commit := range t.commitsOf(u) {
+		explained = explained || (u.end != nil && !commit.refused() && endedAs(u.end.Turn, commit.calls[0]))
+		switch {
+		case commit.ack == nil:
+			continue
+		case acked != nil:
+			t.violation(Once, "turn "+u.id+" was committed under two claims", acked, commit.ack)
+		case !endedAs(turnsIn(commit.ack)[0], commit.ack):
+			t.violation(Once, "a commit was acknowledged with another outcome than its own", commit.ack)
+		}
+		acked = commit.ack
+	}
+	if u.end == nil || explained {
+		return
+	}
+	if state := u.end.GetState(); state != v1.TurnState_TURN_STATE_INTERRUPTED && state != v1.TurnState_TURN_STATE_HOLDER_LOST {
+		t.violation(Once, "turn "+u.id+" has an outcome that no worker committed", u.end.call)
+	}
+}

@@ -1,0 +1,47 @@
+package check
+
+import (
+	"slices"
+
+	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/test/robustness/internal/history"
+)
+
+// checkOrder is G4: no turn starts while one that should go first is surely waiting.
+func (t *trail) checkOrder() {
+	for _, u := range t.turns {
+		for _, s := range u.starts {
+			if !u.safe || s.call.Method == "BeginTurn" || u.submission.calls[0].Method != "Submit" {
+				continue
+			}
+			asked := s.askedAt()
+			for _, other := range t.turns {
+				if other.safe && other.submission.calls[0].Method == "Submit" && other.goesBefore(u, asked) && other.surelyQueued(s.call.Returned) {
+					t.violation(Order, "turn "+u.id+" started ahead of "+other.id, other.submission.ack, u.submission.calls[0], s.call)
+				}
+			}
+		}
+	}
+}
+
+// askedAt returns when the first call was sent that can have made this start. Later ones may only have repeated it.
+func (s start) askedAt() history.Time {
+	first := slices.IndexFunc(s.claim.calls, func(call *history.Call) bool {
+		brought := slices.ContainsFunc(turnsIn(call), func(turn *v1.Turn) bool { return turn.GetTurnId() == s.GetTurnId() })
+		return mayStart(call) && (!call.OK() || brought)
+	})
+	return s.claim.calls[first].Sent
+}
+
+func (u *turn) goesBefore(other *turn, asked history.Time) bool {
+	if u.priority() == other.priority() {
+		return u.submission.acked() < other.submission.sent()
+	}
+	return u.priority() < other.priority() && u.submission.acked() < asked
+}
+
+// surelyQueued reports whether the turn had not yet started, given that another was running shortly before that time.
+// Only one runs at a time, so it had not if its first attempt was running later.
+func (u *turn) surelyQueued(at history.Time) bool {
+	return slices.ContainsFunc(u.starts, func(s start) bool { return s.GetAttempt() == 1 && s.call.Sent > at })
+}

@@ -1,0 +1,252 @@
+package check
+
+import (
+	"time"
+
+	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/test/robustness/internal/history"
+)
+
+const searchLimit = 2 * time.Minute
+
+// A trail is the calls about one session, and what they tell.
+type trail struct {
+	report     *Report
+	tenant, id string
+	calls      []*history.Call
+
+	claims map[string]*claim
+	// submissions is by input, which is unique.
+	submissions map[string]*tries
+	turns       map[string]*turn
+	// deletes is by the generation that they name.
+	deletes map[int64]*tries
+	// deletedUntil is when the last delete was surely over, or 0 if there was none.
+	deletedUntil history.Time
+	// audit is the last full list of the turns.
+	audit *history.Call
+}
+
+func (t *trail) violation(rule Rule, text string, evidence ...*history.Call) {
+	t.report.Violations = append(t.report.Violations, Violation{Rule: rule, Text: text, Evidence: evidence, trail: t})
+}
+
+// tries are the calls that carried one request, in the order in which they were sent.
+type tries struct {
+	calls []*history.Call
+	// ack is the first to have come back with success.
+	ack     *history.Call
+	inDoubt bool
+}
+
+func note[K comparable](all map[K]*tries, key K, call *history.Call) *tries {
+	if all[key] == nil {
+		all[key] = new(tries)
+	}
+	t := all[key]
+	t.calls, t.inDoubt = append(t.calls, call), t.inDoubt || call.InDoubt()
+	if call.OK() && call.Returned < t.acked() {
+		t.ack = call
+	}
+	return t
+}
+
+func (t *tries) sent() history.Time { return t.calls[0].Sent }
+
+func (t *tries) acked() history.Time {
+	if t == nil || t.ack == nil {
+		return history.Never
+	}
+	return t.ack.Returned
+}
+
+func (t *tries) refused() bool { return t.ack == nil && !t.inDoubt }
+
+// A claim is a token that a worker was given.
+type claim struct {
+	trail *trail
+	// request has all the tries with its request id, and grant is the first to have brought this token.
+	request *tries
+	grant   *history.Call
+	record  *v1.SessionRecord
+	// calls were made under it.
+	calls []*history.Call
+}
+
+type turn struct {
+	id         string
+	submission *tries
+	sightings  []sighting
+	// end is the first sighting of it in a final state.
+	end *sighting
+	// starts are the sightings with which it was handed to a worker.
+	starts []start
+	// safe says that no delete could reach it. The guarantees end for the others.
+	safe bool
+}
+
+type sighting struct {
+	*v1.Turn
+	call *history.Call
+}
+
+type start struct {
+	sighting
+	claim *claim
+}
+
+type (
+	claimRequest interface{ GetRequestId() string }
+	claimReply   interface {
+		GetClaim() string
+		GetRecord() *v1.SessionRecord
+	}
+	underClaim   interface{ GetClaim() string }
+	aboutSession interface{ GetSessionId() string }
+)
+
+// scoped is a name within a tenant.
+type scoped struct{ tenant, name string }
+
+// split sorts the calls by session.
+func (r *Report) split(calls []*history.Call) (trails []*trail) {
+	byID, claims, requests := map[scoped]*trail{}, map[scoped]*claim{}, map[scoped]*tries{}
+	trailOf := func(tenant, id string) *trail {
+		key := scoped{tenant, id}
+		if byID[key] == nil {
+			byID[key] = &trail{
+				report: r, tenant: tenant, id: id,
+				claims: map[string]*claim{}, submissions: map[string]*tries{}, turns: map[string]*turn{}, deletes: map[int64]*tries{},
+			}
+			trails = append(trails, byID[key])
+		}
+		return byID[key]
+	}
+	for _, call := range calls {
+		var t *trail
+		if request, ok := call.Request.(aboutSession); ok {
+			t = trailOf(call.Tenant, request.GetSessionId())
+		}
+		switch request := call.Request.(type) {
+		case claimRequest:
+			all := note(requests, scoped{call.Tenant, request.GetRequestId()}, call)
+			if reply, ok := call.Reply().(claimReply); ok && reply.GetClaim() != "" {
+				t = trailOf(call.Tenant, reply.GetRecord().GetSessionId())
+				claims[scoped{call.Tenant, reply.GetClaim()}] = t.granted(all, call, reply)
+			}
+		case underClaim:
+			if c := claims[scoped{call.Tenant, request.GetClaim()}]; c != nil {
+				t, c.calls = c.trail, append(c.calls, call)
+			} else if call.OK() {
+				r.add(Tenants, "a claim that the tenant was never given was honoured", call)
+			}
+		}
+		if t != nil {
+			t.calls = append(t.calls, call)
+		}
+	}
+	for _, t := range trails {
+		t.gather()
+	}
+	return trails
+}
+
+func (t *trail) granted(request *tries, call *history.Call, reply claimReply) *claim {
+	c := t.claims[reply.GetClaim()]
+	if c == nil {
+		c = &claim{trail: t, request: request}
+		t.claims[reply.GetClaim()] = c
+	}
+	if c.grant == nil || call.Returned < c.grant.Returned {
+		c.grant, c.record = call, reply.GetRecord()
+	}
+	return c
+}
+
+func (t *trail) gather() {
+	for _, call := range t.calls {
+		switch request := call.Request.(type) {
+		case interface{ GetInput() string }:
+			note(t.submissions, request.GetInput(), call)
+		case *v1.DeleteRecordRequest:
+			note(t.deletes, request.GetIfGeneration(), call)
+		case *v1.ListTurnsRequest:
+			if call.OK() && request.GetPageSize() == limits.PageSize {
+				t.audit = call
+			}
+		}
+	}
+	for _, deletion := range t.deletes {
+		t.deletedUntil = max(t.deletedUntil, deletion.acked())
+	}
+	for _, call := range t.calls {
+		for _, seen := range turnsIn(call) {
+			t.sight(sighting{seen, call})
+		}
+	}
+	for _, u := range t.turns {
+		u.safe = u.submission != nil && u.submission.sent() > t.deletedUntil
+		if u.safe && u.submission.ack != nil {
+			t.report.Turns++
+		}
+	}
+}
+
+func turnsIn(call *history.Call) (turns []*v1.Turn) {
+	for _, reply := range call.Replies {
+		switch reply := reply.(type) {
+		case *v1.ListTurnsResponse:
+			turns = append(turns, reply.GetTurns()...)
+		case interface{ GetTurn() *v1.Turn }:
+			if reply.GetTurn() != nil {
+				turns = append(turns, reply.GetTurn())
+			}
+		}
+		if commit, _ := reply.(*v1.CompleteTurnResponse); commit.GetNextTurn() != nil {
+			turns = append(turns, commit.GetNextTurn())
+		}
+	}
+	return turns
+}
+
+func (t *trail) sight(s sighting) {
+	u := t.turns[s.GetTurnId()]
+	if u == nil {
+		u = &turn{id: s.GetTurnId()}
+		t.turns[u.id] = u
+	}
+	if u.submission == nil {
+		u.submission = t.submissions[s.GetInput()]
+	}
+	u.sightings = append(u.sightings, s)
+	switch request, byWorker := s.call.Request.(underClaim); {
+	case s.GetError().GetReason() == "SESSION_DELETED": // It is made up for a caller who was waiting.
+	case hasEnded(s.Turn) && (u.end == nil || s.call.Returned < u.end.call.Returned):
+		u.end = &s
+	case byWorker && s.GetState() == v1.TurnState_TURN_STATE_RUNNING:
+		u.starts = append(u.starts, start{s, t.claims[request.GetClaim()]})
+	}
+}
+
+func hasEnded(turn *v1.Turn) bool { return turn.GetState() > v1.TurnState_TURN_STATE_RUNNING }
+
+// priority is lower for a turn that goes earlier.
+func (u *turn) priority() v1.Priority {
+	request, _ := u.submission.calls[0].Request.(*v1.SubmitRequest)
+	if request.GetPriority() == v1.Priority_PRIORITY_UNSPECIFIED {
+		return v1.Priority_PRIORITY_NEXT
+	}
+	return request.GetPriority()
+}
+
+func (u *turn) maxAttempts() int32 {
+	request, _ := u.submission.calls[0].Request.(*v1.SubmitRequest)
+	return max(request.GetMaxAttempts(), 1)
+}
+
+// mayStart reports whether the call could have started a turn.
+func mayStart(call *history.Call) bool {
+	commit, _ := call.Request.(*v1.CompleteTurnRequest)
+	return call.Method == "NextTurn" || call.Method == "BeginTurn" || commit.GetNextTurnWait() != nil
+}

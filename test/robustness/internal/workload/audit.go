@@ -1,0 +1,79 @@
+package workload
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/limits"
+)
+
+// Finish stops the load, gives the workers until ctx ends to end every turn, and reads each session
+// whole. The checker finds those reads in the history.
+func (c *Callers) Finish(ctx context.Context) {
+	c.stopping.Store(true)
+	stopped := make(chan struct{})
+	go func() {
+		c.actors.Wait()
+		close(stopped)
+	}()
+	select {
+	case <-stopped:
+	case <-ctx.Done():
+	}
+	var audits errgroup.Group
+	audits.SetLimit(8)
+	for n := range c.SafeTurns()/turnsPerID + activeIDs {
+		for _, a := range c.apis {
+			audits.Go(func() error {
+				a.audit(ctx, sessionID(n))
+				return nil
+			})
+		}
+	}
+	_ = audits.Wait()
+}
+
+// audit reads even if ctx has ended, so that a turn that is stuck is not taken for many that are lost.
+func (a *api) audit(ctx context.Context, sessionID string) {
+	overtime, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(30*time.Second, cancel) })()
+
+	unpublished := map[string]bool{}
+	for ; ; sleep(ctx, 200*time.Millisecond) {
+		turns := a.allTurns(overtime, sessionID)
+		if ctx.Err() != nil || !slices.ContainsFunc(turns, func(turn *v1.Turn) bool { return turn.GetEndedAt() == nil }) {
+			for _, turn := range turns {
+				if turn.GetEndedAt() != nil {
+					unpublished[turn.GetTurnId()] = true
+				}
+			}
+			break
+		}
+	}
+	for cursor := ""; len(unpublished) > 0; sleep(ctx, 25*time.Millisecond) {
+		cursor, _ = a.read(overtime, 2*time.Second, &v1.EventsRequest{SessionId: sessionID, Cursor: cursor}, func(event *v1.EventsResponse) bool {
+			if event.GetKind() == v1.EventKind_EVENT_KIND_TURN_RESULT {
+				delete(unpublished, event.GetTurnId())
+			}
+			return len(unpublished) > 0
+		})
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	_, _ = insist(overtime, a.ReadTranscript, &v1.ReadTranscriptRequest{SessionId: sessionID, WithRecord: true})
+}
+
+func (a *api) allTurns(ctx context.Context, sessionID string) (turns []*v1.Turn) {
+	for token := ""; ; {
+		page, _ := insist(ctx, a.ListTurns, &v1.ListTurnsRequest{SessionId: sessionID, PageSize: limits.PageSize, PageToken: token})
+		if turns, token = append(turns, page.GetTurns()...), page.GetNextPageToken(); token == "" {
+			return turns
+		}
+	}
+}

@@ -1,0 +1,235 @@
+//go:build robustness
+
+package robustness
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	ledgerv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
+	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/test/robustness/internal/check"
+	"aimon.example/sessiond.git/test/robustness/internal/workload"
+)
+
+const (
+	leases  = "/aimon.session.lease.v1.LeaseService/"
+	records = "/aimon.session.records.v1.RecordStoreService/"
+	inbox   = "/aimon.session.inbox.v1.InboxService/"
+	signals = "/aimon.session.signal.v1.SignalService/"
+	ledger  = "/aimon.session.idempotency.v1.LedgerService/"
+)
+
+// Each bug makes a real service behave as one with that bug would.
+var bugs = []struct {
+	name   string
+	breaks check.Rule
+	plant  func(context.Context, *interceptor)
+}{
+	{"no fence comparison in the write", check.OneWriter, func(ctx context.Context, i *interceptor) { stallWrites(ctx, i, true) }},
+	{"a commit is acknowledged before it is stored", check.RecordModel, acknowledgeEarly},
+	{"an id > lastSeen reader", check.NoSilentGap, skipLateRows},
+	{"a Submit is acknowledged but not stored", check.NothingLost, forgetSubmissions},
+	{"the idempotency key is ignored", check.Once, editPuts(func(put *ledgerv1.PutRequest) { put.IdempotencyKey = "" })},
+	{"maxAttempts is ignored", check.Once, ignoreMaxAttempts},
+	{"priorities are ignored", check.Order, ignorePriorities},
+	{"messages are stored as jsonb would", check.Exact, normaliseMessages},
+	{"an interrupt is only a signal", check.InterruptsLand, forgetInterrupts},
+	{"a query forgets the tenant", check.Tenants, forgetTheTenant},
+	{"a live lease is given away", check.LeaseModel, stealLeases},
+}
+
+// TestPlantedBugs shows that the checks can fail, and that the workload gives them cause to.
+func TestPlantedBugs(t *testing.T) {
+	row := newTable(t, "planted bug", "caught by", "violations", "turns")
+	t.Run("none but stalled writes", func(t *testing.T) {
+		t.Parallel()
+		report, dir := runIntercepted(t, 200, func(ctx context.Context, i *interceptor) { stallWrites(ctx, i, false) })
+		requireClean(t, report, dir)
+		row("none, but writes stall", "nothing", 0, report.Turns)
+	})
+	for _, bug := range bugs {
+		t.Run(bug.name, func(t *testing.T) {
+			t.Parallel()
+			// Chance has to bring the bug about, so a run that shows nothing is followed by a longer one.
+			caught := slices.ContainsFunc([]int{120, 500, 2000}, func(turns int) (caught bool) {
+				t.Run("", func(t *testing.T) {
+					report, _ := runIntercepted(t, turns, bug.plant)
+					if caught = report.Count(bug.breaks) > 0; caught {
+						row(bug.name, bug.breaks, report.Count(bug.breaks), report.Turns)
+					}
+				})
+				return caught || t.Failed()
+			})
+			require.True(t, caught, "the check %q missed it", bug.breaks)
+		})
+	}
+}
+
+func runIntercepted(t *testing.T, turns int, plant func(context.Context, *interceptor)) (*check.Report, string) {
+	c, dir := newCluster(t, "sqlite", append(hurried, "--event-retention=24h")...)
+	c.StartIntercepted(func(services string) string {
+		i, address := startInterceptor(t, services)
+		plant(t.Context(), i)
+		return address
+	})
+	startWorkers(c, dir, 2)
+	callers := workload.StartCallers(t.Context(), workload.CallersConfig{Access: c.Access, Seed: *seed}, newRecorder(t, dir))
+	awaitTurns(whileTurnsFlow(t, callers), callers, turns)
+	return finish(t, c, callers, dir, nil, drainLimit), dir
+}
+
+func oneIn(n int) bool { return rand.IntN(n) == 0 }
+
+func (i *interceptor) head(ctx context.Context, key string) *recordsv1.Head {
+	loaded, _ := recordsv1.NewRecordStoreServiceClient(i.services).Load(ctx, &recordsv1.LoadRequest{SessionKey: key})
+	return loaded.GetHead()
+}
+
+// stallWrites holds appends up after the gateway has proved their lease. Then only the fence can stop them.
+func stallWrites(ctx context.Context, i *interceptor, ignoreFence bool) {
+	on(i, records+"Write", func(write *recordsv1.WriteRequest, forward func() *recordsv1.WriteResponse) *recordsv1.WriteResponse {
+		if write.GetChange().GetCommit() == nil && write.IfVersion == nil {
+			time.Sleep(rand.N(800 * time.Millisecond))
+		}
+		if ignoreFence {
+			write.Fence = i.head(ctx, write.GetSessionKey()).GetStamp()
+		}
+		return forward()
+	})
+}
+
+// acknowledgeEarly shows what a crash between the reply and the write leaves.
+func acknowledgeEarly(ctx context.Context, i *interceptor) {
+	on(i, records+"Write", func(write *recordsv1.WriteRequest, forward func() *recordsv1.WriteResponse) *recordsv1.WriteResponse {
+		change := write.GetChange()
+		if change.GetCommit() == nil || change.Keep != nil || !oneIn(20) {
+			return forward()
+		}
+		head, commit := i.head(ctx, write.GetSessionKey()), change.GetCommit()
+		record := head.GetRecord()
+		if record == nil {
+			return forward()
+		}
+		head.LastTurn = &recordsv1.CommittedTurn{TurnId: change.GetTurnId(), State: commit.GetState(), Answer: commit.GetAnswer(), Fence: write.GetFence()}
+		record.Version, record.State, record.LastTurnId = record.GetVersion()+1, change.GetState(), change.GetTurnId()
+		record.MessageCount += int32(len(change.GetMessages()))
+		record.Totals = &v1.SessionTotals{
+			TurnCount: record.GetTotals().GetTurnCount() + 1, TotalTokens: record.GetTotals().GetTotalTokens() + commit.GetUsage().GetTotalTokens(),
+		}
+		return &recordsv1.WriteResponse{Head: head}
+	})
+}
+
+// skipLateRows hides a row from a reader that is tailing, as if it had committed after one with a higher id.
+func skipLateRows(_ context.Context, i *interceptor) {
+	on(i, signals+"Read", func(read *signalv1.ReadRequest, forward func() *signalv1.ReadResponse) *signalv1.ReadResponse {
+		page := forward()
+		if events := page.GetEvents(); read.GetAfter() != nil && len(events) > 1 && events[0].GetKind() == v1.EventKind_EVENT_KIND_DATA && oneIn(10) {
+			page.Events = events[1:]
+		}
+		return page
+	})
+}
+
+// The bugs spare endless turns, or each run would wait out its drain limit.
+func endless(input string) bool { return strings.HasPrefix(input, workload.EndlessInput) }
+
+func editPuts(edit func(*ledgerv1.PutRequest)) func(context.Context, *interceptor) {
+	return func(_ context.Context, i *interceptor) {
+		on(i, ledger+"Put", func(put *ledgerv1.PutRequest, forward func() *ledgerv1.PutResponse) *ledgerv1.PutResponse {
+			if !endless(put.GetInput()) {
+				edit(put)
+			}
+			return forward()
+		})
+	}
+}
+
+// ignoreMaxAttempts also ends leases in the middle of turns, which few workers would do by themselves.
+func ignoreMaxAttempts(ctx context.Context, i *interceptor) {
+	editPuts(func(put *ledgerv1.PutRequest) { put.MaxAttempts = 100 })(ctx, i)
+	on(i, signals+"Publish", func(publish *signalv1.PublishRequest, forward func() *signalv1.PublishResponse) *signalv1.PublishResponse {
+		if len(publish.GetEvents()) > 0 && oneIn(10) {
+			i.endLease(ctx, publish.GetSessionKey())
+		}
+		return forward()
+	})
+}
+
+func forgetSubmissions(_ context.Context, i *interceptor) {
+	on(i, ledger+"Put", func(put *ledgerv1.PutRequest, forward func() *ledgerv1.PutResponse) *ledgerv1.PutResponse {
+		if endless(put.GetInput()) || !oneIn(30) {
+			return forward()
+		}
+		return &ledgerv1.PutResponse{Inserted: true, View: &ledgerv1.View{
+			Head: &ledgerv1.Head{Generation: put.GetGeneration(), Agent: put.GetAgent()},
+			Entry: &ledgerv1.Entry{Seq: 1, Turn: &v1.Turn{
+				TurnId: put.GetIdempotencyKey(), Input: put.GetInput(), State: v1.TurnState_TURN_STATE_QUEUED, Priority: v1.Priority_PRIORITY_NEXT,
+			}},
+		}}
+	})
+}
+
+func ignorePriorities(_ context.Context, i *interceptor) {
+	on(i, inbox+"Deliver", func(delivery *inboxv1.DeliverRequest, forward func() *inboxv1.DeliverResponse) *inboxv1.DeliverResponse {
+		for _, item := range delivery.GetItems() {
+			item.Priority = v1.Priority_PRIORITY_NEXT
+		}
+		return forward()
+	})
+}
+
+func normaliseMessages(_ context.Context, i *interceptor) {
+	on(i, records+"Write", func(write *recordsv1.WriteRequest, forward func() *recordsv1.WriteResponse) *recordsv1.WriteResponse {
+		for n, message := range write.GetChange().GetMessages() {
+			write.Change.Messages[n] = strings.Replace(message, `{"k":1,"k":2}`, `{"k": 2}`, 1)
+		}
+		return forward()
+	})
+}
+
+func forgetInterrupts(ctx context.Context, i *interceptor) {
+	on(i, ledger+"Interrupt", func(interrupt *ledgerv1.InterruptRequest, forward func() *ledgerv1.InterruptResponse) *ledgerv1.InterruptResponse {
+		found, err := ledgerv1.NewLedgerServiceClient(i.services).Find(ctx, &ledgerv1.FindRequest{SessionKey: interrupt.GetSessionKey(), TurnId: interrupt.GetTurnId()})
+		if err != nil || endless(found.GetView().GetEntry().GetTurn().GetInput()) {
+			return forward()
+		}
+		return &ledgerv1.InterruptResponse{View: found.GetView()}
+	})
+}
+
+func forgetTheTenant(_ context.Context, i *interceptor) {
+	on(i, records+"ReadMessages", func(read *recordsv1.ReadMessagesRequest, forward func() *recordsv1.ReadMessagesResponse) *recordsv1.ReadMessagesResponse {
+		// Not always, or a worker that checks the version would load for ever.
+		if _, sessionID := keys.Split(read.GetSessionKey()); oneIn(2) {
+			read.SessionKey = keys.Scope(workload.Tenants[0], sessionID)
+		}
+		return forward()
+	})
+}
+
+func stealLeases(ctx context.Context, i *interceptor) {
+	on(i, leases+"TryAcquire", func(acquire *leasev1.TryAcquireRequest, forward func() *leasev1.TryAcquireResponse) *leasev1.TryAcquireResponse {
+		i.endLease(ctx, acquire.GetSessionKey())
+		return forward()
+	})
+}
+
+func (i *interceptor) endLease(ctx context.Context, key string) {
+	direct := leasev1.NewLeaseServiceClient(i.services)
+	if held, _ := direct.FindHolder(ctx, &leasev1.FindHolderRequest{SessionKey: key}); held.GetLease() != nil {
+		_, _ = direct.Release(ctx, &leasev1.ReleaseRequest{SessionKey: key, HolderId: held.GetLease().GetHolderId()})
+	}
+}
