@@ -29,6 +29,8 @@ const (
 	HolderServiceClaimNextProcedure = "/aimon.session.v1.HolderService/ClaimNext"
 	// HolderServiceRenewProcedure is the procedure name of the HolderService's Renew RPC.
 	HolderServiceRenewProcedure = "/aimon.session.v1.HolderService/Renew"
+	// HolderServiceReclaimProcedure is the procedure name of the HolderService's Reclaim RPC.
+	HolderServiceReclaimProcedure = "/aimon.session.v1.HolderService/Reclaim"
 	// HolderServiceReleaseProcedure is the procedure name of the HolderService's Release RPC.
 	HolderServiceReleaseProcedure = "/aimon.session.v1.HolderService/Release"
 	// HolderServiceNextTurnProcedure is the procedure name of the HolderService's NextTurn RPC.
@@ -74,6 +76,13 @@ var (
 			StreamType: connect.StreamTypeUnary,
 			Schema:     File_aimon_session_v1_holder_proto.Services().ByName("HolderService").Methods().ByName("Renew"),
 			Procedure:  HolderServiceRenewProcedure,
+		}
+	})
+	holderServiceReclaimSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_holder_proto.Services().ByName("HolderService").Methods().ByName("Reclaim"),
+			Procedure:  HolderServiceReclaimProcedure,
 		}
 	})
 	holderServiceReleaseSpec = sync.OnceValue(func() connect.Spec {
@@ -156,6 +165,9 @@ type HolderServiceClient interface {
 	ClaimNext(context.Context, *ClaimNextRequest) (*ClaimNextResponse, error)
 	// Renew extends the lease, then parks until there is news other than `heard`.
 	Renew(context.Context, *RenewRequest) (*RenewResponse, error)
+	// Reclaim takes back a claim whose lease has run out, so that its running turn can still commit. It fails
+	// with LEASE_LOST if there is no such turn, or if the session has been claimed or recovered since.
+	Reclaim(context.Context, *ReclaimRequest) (*ReclaimResponse, error)
 	// Release gives the session up. A stale claim is no error.
 	Release(context.Context, *ReleaseRequest) (*ReleaseResponse, error)
 	// NextTurn starts the next queued turn, or returns the one already running under this claim.
@@ -188,6 +200,9 @@ type HolderServiceHandler interface {
 	ClaimNext(context.Context, *ClaimNextRequest) (*ClaimNextResponse, error)
 	// Renew extends the lease, then parks until there is news other than `heard`.
 	Renew(context.Context, *RenewRequest) (*RenewResponse, error)
+	// Reclaim takes back a claim whose lease has run out, so that its running turn can still commit. It fails
+	// with LEASE_LOST if there is no such turn, or if the session has been claimed or recovered since.
+	Reclaim(context.Context, *ReclaimRequest) (*ReclaimResponse, error)
 	// Release gives the session up. A stale claim is no error.
 	Release(context.Context, *ReleaseRequest) (*ReleaseResponse, error)
 	// NextTurn starts the next queued turn, or returns the one already running under this claim.
@@ -214,6 +229,7 @@ func RegisterHolderServiceHandler(server *connect.Server, svc HolderServiceHandl
 		connect.Method{Spec: holderServiceClaimSpec(), Handler: adapter.claim},
 		connect.Method{Spec: holderServiceClaimNextSpec(), Handler: adapter.claimNext},
 		connect.Method{Spec: holderServiceRenewSpec(), Handler: adapter.renew},
+		connect.Method{Spec: holderServiceReclaimSpec(), Handler: adapter.reclaim},
 		connect.Method{Spec: holderServiceReleaseSpec(), Handler: adapter.release},
 		connect.Method{Spec: holderServiceNextTurnSpec(), Handler: adapter.nextTurn},
 		connect.Method{Spec: holderServiceBeginTurnSpec(), Handler: adapter.beginTurn},
@@ -240,6 +256,10 @@ func (UnimplementedHolderServiceHandler) ClaimNext(context.Context, *ClaimNextRe
 
 func (UnimplementedHolderServiceHandler) Renew(context.Context, *RenewRequest) (*RenewResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.HolderService.Renew is not implemented")
+}
+
+func (UnimplementedHolderServiceHandler) Reclaim(context.Context, *ReclaimRequest) (*ReclaimResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.HolderService.Reclaim is not implemented")
 }
 
 func (UnimplementedHolderServiceHandler) Release(context.Context, *ReleaseRequest) (*ReleaseResponse, error) {
@@ -305,6 +325,14 @@ func (c *holderServiceClient) ClaimNext(ctx context.Context, req *ClaimNextReque
 func (c *holderServiceClient) Renew(ctx context.Context, req *RenewRequest) (*RenewResponse, error) {
 	var res RenewResponse
 	if err := c.client.CallUnary(ctx, holderServiceRenewSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *holderServiceClient) Reclaim(ctx context.Context, req *ReclaimRequest) (*ReclaimResponse, error) {
+	var res ReclaimResponse
+	if err := c.client.CallUnary(ctx, holderServiceReclaimSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -422,6 +450,18 @@ func (h holderServiceHandler) renew(ctx context.Context, _ connect.Spec, stream 
 		return err
 	}
 	res, err := h.svc.Renew(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h holderServiceHandler) reclaim(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ReclaimRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Reclaim(ctx, &req)
 	if err != nil {
 		return err
 	}

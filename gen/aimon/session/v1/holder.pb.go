@@ -22,6 +22,114 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// WorkerClaim puts a claim under a worker's lease, in place of `holder`, `lease` and `request_id`.
+type WorkerClaim struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From WorkerService.Register.
+	Worker string `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
+	// The worker counts its claims from 1. A retry of Claim repeats the number, and one of ClaimNext takes a new one.
+	Number        int64 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorkerClaim) Reset() {
+	*x = WorkerClaim{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorkerClaim) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorkerClaim) ProtoMessage() {}
+
+func (x *WorkerClaim) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorkerClaim.ProtoReflect.Descriptor instead.
+func (*WorkerClaim) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *WorkerClaim) GetWorker() string {
+	if x != nil {
+		return x.Worker
+	}
+	return ""
+}
+
+func (x *WorkerClaim) GetNumber() int64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+// TranscriptPage is the start of a transcript. RecordService.ReadTranscript continues it.
+type TranscriptPage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Entries       []*TranscriptEntry     `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TranscriptPage) Reset() {
+	*x = TranscriptPage{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TranscriptPage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TranscriptPage) ProtoMessage() {}
+
+func (x *TranscriptPage) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TranscriptPage.ProtoReflect.Descriptor instead.
+func (*TranscriptPage) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *TranscriptPage) GetEntries() []*TranscriptEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+func (x *TranscriptPage) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
 type ClaimRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
@@ -39,14 +147,15 @@ type ClaimRequest struct {
 	RequestId string `protobuf:"bytes,7,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// Fail with SESSION_NOT_FOUND unless the session exists and its record has this generation,
 	// so that a writer does not bring back a session that was deleted after it read it.
-	IfGeneration  *int64 `protobuf:"varint,8,opt,name=if_generation,json=ifGeneration,proto3,oneof" json:"if_generation,omitempty"`
+	IfGeneration  *int64       `protobuf:"varint,8,opt,name=if_generation,json=ifGeneration,proto3,oneof" json:"if_generation,omitempty"`
+	Worker        *WorkerClaim `protobuf:"bytes,9,opt,name=worker,proto3" json:"worker,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ClaimRequest) Reset() {
 	*x = ClaimRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[0]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -58,7 +167,7 @@ func (x *ClaimRequest) String() string {
 func (*ClaimRequest) ProtoMessage() {}
 
 func (x *ClaimRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[0]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -71,7 +180,7 @@ func (x *ClaimRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimRequest.ProtoReflect.Descriptor instead.
 func (*ClaimRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{0}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *ClaimRequest) GetSessionId() string {
@@ -130,17 +239,26 @@ func (x *ClaimRequest) GetIfGeneration() int64 {
 	return 0
 }
 
+func (x *ClaimRequest) GetWorker() *WorkerClaim {
+	if x != nil {
+		return x.Worker
+	}
+	return nil
+}
+
 type ClaimResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Claim         string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
-	Record        *SessionRecord         `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Claim  string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	Record *SessionRecord         `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
+	// With `worker`: what heartbeats and hints call the claim.
+	ClaimId       int64 `protobuf:"varint,3,opt,name=claim_id,json=claimId,proto3" json:"claim_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ClaimResponse) Reset() {
 	*x = ClaimResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[1]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -152,7 +270,7 @@ func (x *ClaimResponse) String() string {
 func (*ClaimResponse) ProtoMessage() {}
 
 func (x *ClaimResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[1]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -165,7 +283,7 @@ func (x *ClaimResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimResponse.ProtoReflect.Descriptor instead.
 func (*ClaimResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{1}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ClaimResponse) GetClaim() string {
@@ -182,6 +300,13 @@ func (x *ClaimResponse) GetRecord() *SessionRecord {
 	return nil
 }
 
+func (x *ClaimResponse) GetClaimId() int64 {
+	if x != nil {
+		return x.ClaimId
+	}
+	return 0
+}
+
 type ClaimNextRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Agent  string                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
@@ -189,14 +314,17 @@ type ClaimNextRequest struct {
 	Lease  *durationpb.Duration   `protobuf:"bytes,3,opt,name=lease,proto3" json:"lease,omitempty"`
 	Wait   *durationpb.Duration   `protobuf:"bytes,4,opt,name=wait,proto3" json:"wait,omitempty"`
 	// As in ClaimRequest.
-	RequestId     string `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string       `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Worker    *WorkerClaim `protobuf:"bytes,6,opt,name=worker,proto3" json:"worker,omitempty"`
+	// Also start the session's next turn, and send its transcript.
+	Start         bool `protobuf:"varint,7,opt,name=start,proto3" json:"start,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ClaimNextRequest) Reset() {
 	*x = ClaimNextRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[2]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -208,7 +336,7 @@ func (x *ClaimNextRequest) String() string {
 func (*ClaimNextRequest) ProtoMessage() {}
 
 func (x *ClaimNextRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[2]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -221,7 +349,7 @@ func (x *ClaimNextRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimNextRequest.ProtoReflect.Descriptor instead.
 func (*ClaimNextRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{2}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ClaimNextRequest) GetAgent() string {
@@ -259,18 +387,38 @@ func (x *ClaimNextRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *ClaimNextRequest) GetWorker() *WorkerClaim {
+	if x != nil {
+		return x.Worker
+	}
+	return nil
+}
+
+func (x *ClaimNextRequest) GetStart() bool {
+	if x != nil {
+		return x.Start
+	}
+	return false
+}
+
 type ClaimNextResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty if there was no work.
-	Claim         string         `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
-	Record        *SessionRecord `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
+	Claim  string         `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	Record *SessionRecord `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
+	// As in ClaimResponse.
+	ClaimId int64 `protobuf:"varint,3,opt,name=claim_id,json=claimId,proto3" json:"claim_id,omitempty"`
+	// These three answer `start`, and are as in NextTurnResponse.
+	Turn          *Turn           `protobuf:"bytes,4,opt,name=turn,proto3" json:"turn,omitempty"`
+	Run           string          `protobuf:"bytes,5,opt,name=run,proto3" json:"run,omitempty"`
+	Transcript    *TranscriptPage `protobuf:"bytes,6,opt,name=transcript,proto3" json:"transcript,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ClaimNextResponse) Reset() {
 	*x = ClaimNextResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[3]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -282,7 +430,7 @@ func (x *ClaimNextResponse) String() string {
 func (*ClaimNextResponse) ProtoMessage() {}
 
 func (x *ClaimNextResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[3]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -295,7 +443,7 @@ func (x *ClaimNextResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClaimNextResponse.ProtoReflect.Descriptor instead.
 func (*ClaimNextResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{3}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ClaimNextResponse) GetClaim() string {
@@ -312,6 +460,132 @@ func (x *ClaimNextResponse) GetRecord() *SessionRecord {
 	return nil
 }
 
+func (x *ClaimNextResponse) GetClaimId() int64 {
+	if x != nil {
+		return x.ClaimId
+	}
+	return 0
+}
+
+func (x *ClaimNextResponse) GetTurn() *Turn {
+	if x != nil {
+		return x.Turn
+	}
+	return nil
+}
+
+func (x *ClaimNextResponse) GetRun() string {
+	if x != nil {
+		return x.Run
+	}
+	return ""
+}
+
+func (x *ClaimNextResponse) GetTranscript() *TranscriptPage {
+	if x != nil {
+		return x.Transcript
+	}
+	return nil
+}
+
+type ReclaimRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Claim string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	// The worker whose lease the claim goes under. Without one it gets a lease of its own.
+	Worker        string `protobuf:"bytes,2,opt,name=worker,proto3" json:"worker,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReclaimRequest) Reset() {
+	*x = ReclaimRequest{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReclaimRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReclaimRequest) ProtoMessage() {}
+
+func (x *ReclaimRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReclaimRequest.ProtoReflect.Descriptor instead.
+func (*ReclaimRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ReclaimRequest) GetClaim() string {
+	if x != nil {
+		return x.Claim
+	}
+	return ""
+}
+
+func (x *ReclaimRequest) GetWorker() string {
+	if x != nil {
+		return x.Worker
+	}
+	return ""
+}
+
+type ReclaimResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The claim that was sent: its fence is unchanged.
+	Claim         string `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReclaimResponse) Reset() {
+	*x = ReclaimResponse{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReclaimResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReclaimResponse) ProtoMessage() {}
+
+func (x *ReclaimResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReclaimResponse.ProtoReflect.Descriptor instead.
+func (*ReclaimResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *ReclaimResponse) GetClaim() string {
+	if x != nil {
+		return x.Claim
+	}
+	return ""
+}
+
 type RenewRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Claim string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
@@ -325,7 +599,7 @@ type RenewRequest struct {
 
 func (x *RenewRequest) Reset() {
 	*x = RenewRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[4]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -337,7 +611,7 @@ func (x *RenewRequest) String() string {
 func (*RenewRequest) ProtoMessage() {}
 
 func (x *RenewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[4]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -350,7 +624,7 @@ func (x *RenewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewRequest.ProtoReflect.Descriptor instead.
 func (*RenewRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{4}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RenewRequest) GetClaim() string {
@@ -388,7 +662,7 @@ type RenewResponse struct {
 
 func (x *RenewResponse) Reset() {
 	*x = RenewResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[5]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -400,7 +674,7 @@ func (x *RenewResponse) String() string {
 func (*RenewResponse) ProtoMessage() {}
 
 func (x *RenewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[5]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -413,7 +687,7 @@ func (x *RenewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewResponse.ProtoReflect.Descriptor instead.
 func (*RenewResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{5}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RenewResponse) GetNews() string {
@@ -452,7 +726,7 @@ type ReleaseRequest struct {
 
 func (x *ReleaseRequest) Reset() {
 	*x = ReleaseRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[6]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -464,7 +738,7 @@ func (x *ReleaseRequest) String() string {
 func (*ReleaseRequest) ProtoMessage() {}
 
 func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[6]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -477,7 +751,7 @@ func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{6}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ReleaseRequest) GetClaim() string {
@@ -509,7 +783,7 @@ type ReleaseResponse struct {
 
 func (x *ReleaseResponse) Reset() {
 	*x = ReleaseResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[7]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -521,7 +795,7 @@ func (x *ReleaseResponse) String() string {
 func (*ReleaseResponse) ProtoMessage() {}
 
 func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[7]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -534,7 +808,7 @@ func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{7}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{11}
 }
 
 type NextTurnRequest struct {
@@ -544,14 +818,17 @@ type NextTurnRequest struct {
 	Wait *durationpb.Duration `protobuf:"bytes,2,opt,name=wait,proto3" json:"wait,omitempty"`
 	// Start nothing, and only report `input_waiting`. A worker with more sessions than
 	// room to run turns waits this way.
-	Peek          bool `protobuf:"varint,3,opt,name=peek,proto3" json:"peek,omitempty"`
+	Peek bool `protobuf:"varint,3,opt,name=peek,proto3" json:"peek,omitempty"`
+	// The version of the worker's copy of the record and transcript, or -1 if it has none.
+	// If the record has another, the reply brings both.
+	KnownVersion  *int64 `protobuf:"varint,4,opt,name=known_version,json=knownVersion,proto3,oneof" json:"known_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NextTurnRequest) Reset() {
 	*x = NextTurnRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[8]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -563,7 +840,7 @@ func (x *NextTurnRequest) String() string {
 func (*NextTurnRequest) ProtoMessage() {}
 
 func (x *NextTurnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[8]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -576,7 +853,7 @@ func (x *NextTurnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NextTurnRequest.ProtoReflect.Descriptor instead.
 func (*NextTurnRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{8}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *NextTurnRequest) GetClaim() string {
@@ -600,18 +877,30 @@ func (x *NextTurnRequest) GetPeek() bool {
 	return false
 }
 
+func (x *NextTurnRequest) GetKnownVersion() int64 {
+	if x != nil && x.KnownVersion != nil {
+		return *x.KnownVersion
+	}
+	return 0
+}
+
 type NextTurnResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Turn  *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
 	// Answers `peek`: a call without it would probably get a turn.
-	InputWaiting  bool `protobuf:"varint,2,opt,name=input_waiting,json=inputWaiting,proto3" json:"input_waiting,omitempty"`
+	InputWaiting bool `protobuf:"varint,2,opt,name=input_waiting,json=inputWaiting,proto3" json:"input_waiting,omitempty"`
+	// Pass this to CompleteTurn, which then has less to read.
+	Run string `protobuf:"bytes,3,opt,name=run,proto3" json:"run,omitempty"`
+	// These two answer `known_version`.
+	Record        *SessionRecord  `protobuf:"bytes,4,opt,name=record,proto3" json:"record,omitempty"`
+	Transcript    *TranscriptPage `protobuf:"bytes,5,opt,name=transcript,proto3" json:"transcript,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *NextTurnResponse) Reset() {
 	*x = NextTurnResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[9]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -623,7 +912,7 @@ func (x *NextTurnResponse) String() string {
 func (*NextTurnResponse) ProtoMessage() {}
 
 func (x *NextTurnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[9]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -636,7 +925,7 @@ func (x *NextTurnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NextTurnResponse.ProtoReflect.Descriptor instead.
 func (*NextTurnResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{9}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *NextTurnResponse) GetTurn() *Turn {
@@ -653,20 +942,43 @@ func (x *NextTurnResponse) GetInputWaiting() bool {
 	return false
 }
 
+func (x *NextTurnResponse) GetRun() string {
+	if x != nil {
+		return x.Run
+	}
+	return ""
+}
+
+func (x *NextTurnResponse) GetRecord() *SessionRecord {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
+func (x *NextTurnResponse) GetTranscript() *TranscriptPage {
+	if x != nil {
+		return x.Transcript
+	}
+	return nil
+}
+
 type BeginTurnRequest struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Claim          string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
 	Input          string                 `protobuf:"bytes,2,opt,name=input,proto3" json:"input,omitempty"`
 	IdempotencyKey string                 `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// As in SubmitRequest.
-	Resumes       string `protobuf:"bytes,4,opt,name=resumes,proto3" json:"resumes,omitempty"`
+	Resumes string `protobuf:"bytes,4,opt,name=resumes,proto3" json:"resumes,omitempty"`
+	// As in NextTurnRequest.
+	KnownVersion  *int64 `protobuf:"varint,5,opt,name=known_version,json=knownVersion,proto3,oneof" json:"known_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *BeginTurnRequest) Reset() {
 	*x = BeginTurnRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[10]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -678,7 +990,7 @@ func (x *BeginTurnRequest) String() string {
 func (*BeginTurnRequest) ProtoMessage() {}
 
 func (x *BeginTurnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[10]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -691,7 +1003,7 @@ func (x *BeginTurnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginTurnRequest.ProtoReflect.Descriptor instead.
 func (*BeginTurnRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{10}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *BeginTurnRequest) GetClaim() string {
@@ -722,17 +1034,28 @@ func (x *BeginTurnRequest) GetResumes() string {
 	return ""
 }
 
+func (x *BeginTurnRequest) GetKnownVersion() int64 {
+	if x != nil && x.KnownVersion != nil {
+		return *x.KnownVersion
+	}
+	return 0
+}
+
 type BeginTurnResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Running; or, if the key names a turn that has ended, that turn.
-	Turn          *Turn `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
+	Turn *Turn `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
+	// These three are as in NextTurnResponse.
+	Run           string          `protobuf:"bytes,2,opt,name=run,proto3" json:"run,omitempty"`
+	Record        *SessionRecord  `protobuf:"bytes,3,opt,name=record,proto3" json:"record,omitempty"`
+	Transcript    *TranscriptPage `protobuf:"bytes,4,opt,name=transcript,proto3" json:"transcript,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *BeginTurnResponse) Reset() {
 	*x = BeginTurnResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[11]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -744,7 +1067,7 @@ func (x *BeginTurnResponse) String() string {
 func (*BeginTurnResponse) ProtoMessage() {}
 
 func (x *BeginTurnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[11]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -757,12 +1080,33 @@ func (x *BeginTurnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginTurnResponse.ProtoReflect.Descriptor instead.
 func (*BeginTurnResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{11}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *BeginTurnResponse) GetTurn() *Turn {
 	if x != nil {
 		return x.Turn
+	}
+	return nil
+}
+
+func (x *BeginTurnResponse) GetRun() string {
+	if x != nil {
+		return x.Run
+	}
+	return ""
+}
+
+func (x *BeginTurnResponse) GetRecord() *SessionRecord {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
+func (x *BeginTurnResponse) GetTranscript() *TranscriptPage {
+	if x != nil {
+		return x.Transcript
 	}
 	return nil
 }
@@ -781,7 +1125,7 @@ type EmitRequest struct {
 
 func (x *EmitRequest) Reset() {
 	*x = EmitRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[12]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -793,7 +1137,7 @@ func (x *EmitRequest) String() string {
 func (*EmitRequest) ProtoMessage() {}
 
 func (x *EmitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[12]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -806,7 +1150,7 @@ func (x *EmitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EmitRequest.ProtoReflect.Descriptor instead.
 func (*EmitRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{12}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *EmitRequest) GetClaim() string {
@@ -845,7 +1189,7 @@ type EmitResponse struct {
 
 func (x *EmitResponse) Reset() {
 	*x = EmitResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[13]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -857,7 +1201,7 @@ func (x *EmitResponse) String() string {
 func (*EmitResponse) ProtoMessage() {}
 
 func (x *EmitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[13]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -870,7 +1214,7 @@ func (x *EmitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EmitResponse.ProtoReflect.Descriptor instead.
 func (*EmitResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{17}
 }
 
 type CompleteTurnRequest struct {
@@ -891,14 +1235,18 @@ type CompleteTurnRequest struct {
 	// If set, go on to start the session's next turn, as NextTurn would, waiting at most this
 	// long (and at most 1 s) for one. The reply is held back meanwhile, and the commit is not.
 	// If that step fails the reply only lacks `next_turn`, so give up such a claim with `requeue`.
-	NextTurnWait  *durationpb.Duration `protobuf:"bytes,11,opt,name=next_turn_wait,json=nextTurnWait,proto3" json:"next_turn_wait,omitempty"`
+	NextTurnWait *durationpb.Duration `protobuf:"bytes,11,opt,name=next_turn_wait,json=nextTurnWait,proto3" json:"next_turn_wait,omitempty"`
+	// From the call that started the turn.
+	Run string `protobuf:"bytes,12,opt,name=run,proto3" json:"run,omitempty"`
+	// Give the session up after the commit. It cannot go with `next_turn_wait`.
+	Release       bool `protobuf:"varint,13,opt,name=release,proto3" json:"release,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CompleteTurnRequest) Reset() {
 	*x = CompleteTurnRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[14]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -910,7 +1258,7 @@ func (x *CompleteTurnRequest) String() string {
 func (*CompleteTurnRequest) ProtoMessage() {}
 
 func (x *CompleteTurnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[14]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -923,7 +1271,7 @@ func (x *CompleteTurnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompleteTurnRequest.ProtoReflect.Descriptor instead.
 func (*CompleteTurnRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CompleteTurnRequest) GetClaim() string {
@@ -1003,19 +1351,35 @@ func (x *CompleteTurnRequest) GetNextTurnWait() *durationpb.Duration {
 	return nil
 }
 
+func (x *CompleteTurnRequest) GetRun() string {
+	if x != nil {
+		return x.Run
+	}
+	return ""
+}
+
+func (x *CompleteTurnRequest) GetRelease() bool {
+	if x != nil {
+		return x.Release
+	}
+	return false
+}
+
 type CompleteTurnResponse struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Turn   *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
 	Record *SessionRecord         `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
 	// Running under this claim. Only in reply to `next_turn_wait`.
-	NextTurn      *Turn `protobuf:"bytes,3,opt,name=next_turn,json=nextTurn,proto3" json:"next_turn,omitempty"`
+	NextTurn *Turn `protobuf:"bytes,3,opt,name=next_turn,json=nextTurn,proto3" json:"next_turn,omitempty"`
+	// The session has a queued turn.
+	InputWaiting  bool `protobuf:"varint,4,opt,name=input_waiting,json=inputWaiting,proto3" json:"input_waiting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CompleteTurnResponse) Reset() {
 	*x = CompleteTurnResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[15]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1027,7 +1391,7 @@ func (x *CompleteTurnResponse) String() string {
 func (*CompleteTurnResponse) ProtoMessage() {}
 
 func (x *CompleteTurnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[15]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1040,7 +1404,7 @@ func (x *CompleteTurnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompleteTurnResponse.ProtoReflect.Descriptor instead.
 func (*CompleteTurnResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{15}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *CompleteTurnResponse) GetTurn() *Turn {
@@ -1064,6 +1428,13 @@ func (x *CompleteTurnResponse) GetNextTurn() *Turn {
 	return nil
 }
 
+func (x *CompleteTurnResponse) GetInputWaiting() bool {
+	if x != nil {
+		return x.InputWaiting
+	}
+	return false
+}
+
 type AppendRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Claim    string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
@@ -1079,7 +1450,7 @@ type AppendRequest struct {
 
 func (x *AppendRequest) Reset() {
 	*x = AppendRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[16]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1091,7 +1462,7 @@ func (x *AppendRequest) String() string {
 func (*AppendRequest) ProtoMessage() {}
 
 func (x *AppendRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[16]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1104,7 +1475,7 @@ func (x *AppendRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendRequest.ProtoReflect.Descriptor instead.
 func (*AppendRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{16}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *AppendRequest) GetClaim() string {
@@ -1158,7 +1529,7 @@ type AppendResponse struct {
 
 func (x *AppendResponse) Reset() {
 	*x = AppendResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[17]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1170,7 +1541,7 @@ func (x *AppendResponse) String() string {
 func (*AppendResponse) ProtoMessage() {}
 
 func (x *AppendResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[17]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1183,7 +1554,7 @@ func (x *AppendResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendResponse.ProtoReflect.Descriptor instead.
 func (*AppendResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{17}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AppendResponse) GetRecord() *SessionRecord {
@@ -1211,7 +1582,7 @@ type RewriteRequest struct {
 
 func (x *RewriteRequest) Reset() {
 	*x = RewriteRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[18]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1223,7 +1594,7 @@ func (x *RewriteRequest) String() string {
 func (*RewriteRequest) ProtoMessage() {}
 
 func (x *RewriteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[18]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1236,7 +1607,7 @@ func (x *RewriteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RewriteRequest.ProtoReflect.Descriptor instead.
 func (*RewriteRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RewriteRequest) GetClaim() string {
@@ -1304,7 +1675,7 @@ type RewriteResponse struct {
 
 func (x *RewriteResponse) Reset() {
 	*x = RewriteResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[19]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1316,7 +1687,7 @@ func (x *RewriteResponse) String() string {
 func (*RewriteResponse) ProtoMessage() {}
 
 func (x *RewriteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[19]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1329,7 +1700,7 @@ func (x *RewriteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RewriteResponse.ProtoReflect.Descriptor instead.
 func (*RewriteResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RewriteResponse) GetRecord() *SessionRecord {
@@ -1354,7 +1725,7 @@ type SetTotalsAndBudgetOverrideRequest struct {
 
 func (x *SetTotalsAndBudgetOverrideRequest) Reset() {
 	*x = SetTotalsAndBudgetOverrideRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[20]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1366,7 +1737,7 @@ func (x *SetTotalsAndBudgetOverrideRequest) String() string {
 func (*SetTotalsAndBudgetOverrideRequest) ProtoMessage() {}
 
 func (x *SetTotalsAndBudgetOverrideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[20]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1379,7 +1750,7 @@ func (x *SetTotalsAndBudgetOverrideRequest) ProtoReflect() protoreflect.Message 
 
 // Deprecated: Use SetTotalsAndBudgetOverrideRequest.ProtoReflect.Descriptor instead.
 func (*SetTotalsAndBudgetOverrideRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SetTotalsAndBudgetOverrideRequest) GetClaim() string {
@@ -1426,7 +1797,7 @@ type SetTotalsAndBudgetOverrideResponse struct {
 
 func (x *SetTotalsAndBudgetOverrideResponse) Reset() {
 	*x = SetTotalsAndBudgetOverrideResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[21]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1438,7 +1809,7 @@ func (x *SetTotalsAndBudgetOverrideResponse) String() string {
 func (*SetTotalsAndBudgetOverrideResponse) ProtoMessage() {}
 
 func (x *SetTotalsAndBudgetOverrideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[21]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1451,7 +1822,7 @@ func (x *SetTotalsAndBudgetOverrideResponse) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use SetTotalsAndBudgetOverrideResponse.ProtoReflect.Descriptor instead.
 func (*SetTotalsAndBudgetOverrideResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{21}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SetTotalsAndBudgetOverrideResponse) GetRecord() *SessionRecord {
@@ -1472,7 +1843,7 @@ type IncrementCompactionFailuresRequest struct {
 
 func (x *IncrementCompactionFailuresRequest) Reset() {
 	*x = IncrementCompactionFailuresRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[22]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1484,7 +1855,7 @@ func (x *IncrementCompactionFailuresRequest) String() string {
 func (*IncrementCompactionFailuresRequest) ProtoMessage() {}
 
 func (x *IncrementCompactionFailuresRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[22]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1497,7 +1868,7 @@ func (x *IncrementCompactionFailuresRequest) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use IncrementCompactionFailuresRequest.ProtoReflect.Descriptor instead.
 func (*IncrementCompactionFailuresRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{22}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *IncrementCompactionFailuresRequest) GetClaim() string {
@@ -1530,7 +1901,7 @@ type IncrementCompactionFailuresResponse struct {
 
 func (x *IncrementCompactionFailuresResponse) Reset() {
 	*x = IncrementCompactionFailuresResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[23]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1542,7 +1913,7 @@ func (x *IncrementCompactionFailuresResponse) String() string {
 func (*IncrementCompactionFailuresResponse) ProtoMessage() {}
 
 func (x *IncrementCompactionFailuresResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[23]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1555,7 +1926,7 @@ func (x *IncrementCompactionFailuresResponse) ProtoReflect() protoreflect.Messag
 
 // Deprecated: Use IncrementCompactionFailuresResponse.ProtoReflect.Descriptor instead.
 func (*IncrementCompactionFailuresResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{23}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *IncrementCompactionFailuresResponse) GetRecord() *SessionRecord {
@@ -1576,7 +1947,7 @@ type ResetCompactionFailuresRequest struct {
 
 func (x *ResetCompactionFailuresRequest) Reset() {
 	*x = ResetCompactionFailuresRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[24]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1588,7 +1959,7 @@ func (x *ResetCompactionFailuresRequest) String() string {
 func (*ResetCompactionFailuresRequest) ProtoMessage() {}
 
 func (x *ResetCompactionFailuresRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[24]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1601,7 +1972,7 @@ func (x *ResetCompactionFailuresRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetCompactionFailuresRequest.ProtoReflect.Descriptor instead.
 func (*ResetCompactionFailuresRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{24}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ResetCompactionFailuresRequest) GetClaim() string {
@@ -1634,7 +2005,7 @@ type ResetCompactionFailuresResponse struct {
 
 func (x *ResetCompactionFailuresResponse) Reset() {
 	*x = ResetCompactionFailuresResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[25]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1646,7 +2017,7 @@ func (x *ResetCompactionFailuresResponse) String() string {
 func (*ResetCompactionFailuresResponse) ProtoMessage() {}
 
 func (x *ResetCompactionFailuresResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[25]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1659,7 +2030,7 @@ func (x *ResetCompactionFailuresResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetCompactionFailuresResponse.ProtoReflect.Descriptor instead.
 func (*ResetCompactionFailuresResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{25}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ResetCompactionFailuresResponse) GetRecord() *SessionRecord {
@@ -1673,7 +2044,13 @@ var File_aimon_session_v1_holder_proto protoreflect.FileDescriptor
 
 const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\n" +
-	"\x1daimon/session/v1/holder.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\"\x95\x03\n" +
+	"\x1daimon/session/v1/holder.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\"=\n" +
+	"\vWorkerClaim\x12\x16\n" +
+	"\x06worker\x18\x01 \x01(\tR\x06worker\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\x03R\x06number\"u\n" +
+	"\x0eTranscriptPage\x12;\n" +
+	"\aentries\x18\x01 \x03(\v2!.aimon.session.v1.TranscriptEntryR\aentries\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xcc\x03\n" +
 	"\fClaimRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n" +
@@ -1684,24 +2061,39 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x04wait\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\a \x01(\tR\trequestId\x12(\n" +
-	"\rif_generation\x18\b \x01(\x03H\x00R\fifGeneration\x88\x01\x01\x1a9\n" +
+	"\rif_generation\x18\b \x01(\x03H\x00R\fifGeneration\x88\x01\x01\x125\n" +
+	"\x06worker\x18\t \x01(\v2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n" +
-	"\x0e_if_generation\"^\n" +
+	"\x0e_if_generation\"y\n" +
 	"\rClaimResponse\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x127\n" +
-	"\x06record\x18\x02 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\xbf\x01\n" +
+	"\x06record\x18\x02 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n" +
+	"\bclaim_id\x18\x03 \x01(\x03R\aclaimId\"\x8c\x02\n" +
 	"\x10ClaimNextRequest\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n" +
 	"\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n" +
 	"\x05lease\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x05lease\x12-\n" +
 	"\x04wait\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x05 \x01(\tR\trequestId\"b\n" +
+	"request_id\x18\x05 \x01(\tR\trequestId\x125\n" +
+	"\x06worker\x18\x06 \x01(\v2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x12\x14\n" +
+	"\x05start\x18\a \x01(\bR\x05start\"\xfd\x01\n" +
 	"\x11ClaimNextResponse\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x127\n" +
-	"\x06record\x18\x02 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"i\n" +
+	"\x06record\x18\x02 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n" +
+	"\bclaim_id\x18\x03 \x01(\x03R\aclaimId\x12*\n" +
+	"\x04turn\x18\x04 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n" +
+	"\x03run\x18\x05 \x01(\tR\x03run\x12@\n" +
+	"\n" +
+	"transcript\x18\x06 \x01(\v2 .aimon.session.v1.TranscriptPageR\n" +
+	"transcript\">\n" +
+	"\x0eReclaimRequest\x12\x14\n" +
+	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x16\n" +
+	"\x06worker\x18\x02 \x01(\tR\x06worker\"'\n" +
+	"\x0fReclaimResponse\x12\x14\n" +
+	"\x05claim\x18\x01 \x01(\tR\x05claim\"i\n" +
 	"\fRenewRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n" +
 	"\x04wait\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12\x14\n" +
@@ -1714,28 +2106,42 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x18\n" +
 	"\arequeue\x18\x02 \x01(\bR\arequeue\x12\"\n" +
 	"\rbegun_turn_id\x18\x03 \x01(\tR\vbegunTurnId\"\x11\n" +
-	"\x0fReleaseResponse\"j\n" +
+	"\x0fReleaseResponse\"\xa6\x01\n" +
 	"\x0fNextTurnRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n" +
 	"\x04wait\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12\x12\n" +
-	"\x04peek\x18\x03 \x01(\bR\x04peek\"c\n" +
+	"\x04peek\x18\x03 \x01(\bR\x04peek\x12(\n" +
+	"\rknown_version\x18\x04 \x01(\x03H\x00R\fknownVersion\x88\x01\x01B\x10\n" +
+	"\x0e_known_version\"\xf0\x01\n" +
 	"\x10NextTurnResponse\x12*\n" +
 	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12#\n" +
-	"\rinput_waiting\x18\x02 \x01(\bR\finputWaiting\"\x81\x01\n" +
+	"\rinput_waiting\x18\x02 \x01(\bR\finputWaiting\x12\x10\n" +
+	"\x03run\x18\x03 \x01(\tR\x03run\x127\n" +
+	"\x06record\x18\x04 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n" +
+	"\n" +
+	"transcript\x18\x05 \x01(\v2 .aimon.session.v1.TranscriptPageR\n" +
+	"transcript\"\xbd\x01\n" +
 	"\x10BeginTurnRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12'\n" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12\x18\n" +
-	"\aresumes\x18\x04 \x01(\tR\aresumes\"?\n" +
+	"\aresumes\x18\x04 \x01(\tR\aresumes\x12(\n" +
+	"\rknown_version\x18\x05 \x01(\x03H\x00R\fknownVersion\x88\x01\x01B\x10\n" +
+	"\x0e_known_version\"\xcc\x01\n" +
 	"\x11BeginTurnResponse\x12*\n" +
-	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\"s\n" +
+	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n" +
+	"\x03run\x18\x02 \x01(\tR\x03run\x127\n" +
+	"\x06record\x18\x03 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n" +
+	"\n" +
+	"transcript\x18\x04 \x01(\v2 .aimon.session.v1.TranscriptPageR\n" +
+	"transcript\"s\n" +
 	"\vEmitRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n" +
 	"\x06events\x18\x03 \x03(\tR\x06events\x12\x15\n" +
 	"\x03seq\x18\x04 \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n" +
 	"\x04_seq\"\x0e\n" +
-	"\fEmitResponse\"\xd5\x03\n" +
+	"\fEmitResponse\"\x81\x04\n" +
 	"\x13CompleteTurnRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x125\n" +
@@ -1748,14 +2154,17 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x05usage\x18\t \x01(\v2\x17.aimon.session.v1.UsageR\x05usage\x12(\n" +
 	"\rsystem_prompt\x18\n" +
 	" \x01(\tH\x02R\fsystemPrompt\x88\x01\x01\x12?\n" +
-	"\x0enext_turn_wait\x18\v \x01(\v2\x19.google.protobuf.DurationR\fnextTurnWaitB\a\n" +
+	"\x0enext_turn_wait\x18\v \x01(\v2\x19.google.protobuf.DurationR\fnextTurnWait\x12\x10\n" +
+	"\x03run\x18\f \x01(\tR\x03run\x12\x18\n" +
+	"\arelease\x18\r \x01(\bR\areleaseB\a\n" +
 	"\x05_keepB\b\n" +
 	"\x06_stateB\x10\n" +
-	"\x0e_system_prompt\"\xb0\x01\n" +
+	"\x0e_system_prompt\"\xd5\x01\n" +
 	"\x14CompleteTurnResponse\x12*\n" +
 	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x127\n" +
 	"\x06record\x18\x02 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n" +
-	"\tnext_turn\x18\x03 \x01(\v2\x16.aimon.session.v1.TurnR\bnextTurn\"\xcd\x01\n" +
+	"\tnext_turn\x18\x03 \x01(\v2\x16.aimon.session.v1.TurnR\bnextTurn\x12#\n" +
+	"\rinput_waiting\x18\x04 \x01(\bR\finputWaiting\"\xcd\x01\n" +
 	"\rAppendRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x1a\n" +
 	"\bmessages\x18\x02 \x03(\tR\bmessages\x12\x17\n" +
@@ -1809,11 +2218,13 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\bwrite_id\x18\x03 \x01(\tR\awriteIdB\r\n" +
 	"\v_if_version\"Z\n" +
 	"\x1fResetCompactionFailuresResponse\x127\n" +
-	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record2\xcc\t\n" +
+	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record2\x9c\n" +
+	"\n" +
 	"\rHolderService\x12H\n" +
 	"\x05Claim\x12\x1e.aimon.session.v1.ClaimRequest\x1a\x1f.aimon.session.v1.ClaimResponse\x12T\n" +
 	"\tClaimNext\x12\".aimon.session.v1.ClaimNextRequest\x1a#.aimon.session.v1.ClaimNextResponse\x12H\n" +
 	"\x05Renew\x12\x1e.aimon.session.v1.RenewRequest\x1a\x1f.aimon.session.v1.RenewResponse\x12N\n" +
+	"\aReclaim\x12 .aimon.session.v1.ReclaimRequest\x1a!.aimon.session.v1.ReclaimResponse\x12N\n" +
 	"\aRelease\x12 .aimon.session.v1.ReleaseRequest\x1a!.aimon.session.v1.ReleaseResponse\x12Q\n" +
 	"\bNextTurn\x12!.aimon.session.v1.NextTurnRequest\x1a\".aimon.session.v1.NextTurnResponse\x12T\n" +
 	"\tBeginTurn\x12\".aimon.session.v1.BeginTurnRequest\x1a#.aimon.session.v1.BeginTurnResponse\x12E\n" +
@@ -1838,101 +2249,117 @@ func file_aimon_session_v1_holder_proto_rawDescGZIP() []byte {
 	return file_aimon_session_v1_holder_proto_rawDescData
 }
 
-var file_aimon_session_v1_holder_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_aimon_session_v1_holder_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
 var file_aimon_session_v1_holder_proto_goTypes = []any{
-	(*ClaimRequest)(nil),                        // 0: aimon.session.v1.ClaimRequest
-	(*ClaimResponse)(nil),                       // 1: aimon.session.v1.ClaimResponse
-	(*ClaimNextRequest)(nil),                    // 2: aimon.session.v1.ClaimNextRequest
-	(*ClaimNextResponse)(nil),                   // 3: aimon.session.v1.ClaimNextResponse
-	(*RenewRequest)(nil),                        // 4: aimon.session.v1.RenewRequest
-	(*RenewResponse)(nil),                       // 5: aimon.session.v1.RenewResponse
-	(*ReleaseRequest)(nil),                      // 6: aimon.session.v1.ReleaseRequest
-	(*ReleaseResponse)(nil),                     // 7: aimon.session.v1.ReleaseResponse
-	(*NextTurnRequest)(nil),                     // 8: aimon.session.v1.NextTurnRequest
-	(*NextTurnResponse)(nil),                    // 9: aimon.session.v1.NextTurnResponse
-	(*BeginTurnRequest)(nil),                    // 10: aimon.session.v1.BeginTurnRequest
-	(*BeginTurnResponse)(nil),                   // 11: aimon.session.v1.BeginTurnResponse
-	(*EmitRequest)(nil),                         // 12: aimon.session.v1.EmitRequest
-	(*EmitResponse)(nil),                        // 13: aimon.session.v1.EmitResponse
-	(*CompleteTurnRequest)(nil),                 // 14: aimon.session.v1.CompleteTurnRequest
-	(*CompleteTurnResponse)(nil),                // 15: aimon.session.v1.CompleteTurnResponse
-	(*AppendRequest)(nil),                       // 16: aimon.session.v1.AppendRequest
-	(*AppendResponse)(nil),                      // 17: aimon.session.v1.AppendResponse
-	(*RewriteRequest)(nil),                      // 18: aimon.session.v1.RewriteRequest
-	(*RewriteResponse)(nil),                     // 19: aimon.session.v1.RewriteResponse
-	(*SetTotalsAndBudgetOverrideRequest)(nil),   // 20: aimon.session.v1.SetTotalsAndBudgetOverrideRequest
-	(*SetTotalsAndBudgetOverrideResponse)(nil),  // 21: aimon.session.v1.SetTotalsAndBudgetOverrideResponse
-	(*IncrementCompactionFailuresRequest)(nil),  // 22: aimon.session.v1.IncrementCompactionFailuresRequest
-	(*IncrementCompactionFailuresResponse)(nil), // 23: aimon.session.v1.IncrementCompactionFailuresResponse
-	(*ResetCompactionFailuresRequest)(nil),      // 24: aimon.session.v1.ResetCompactionFailuresRequest
-	(*ResetCompactionFailuresResponse)(nil),     // 25: aimon.session.v1.ResetCompactionFailuresResponse
-	nil,                                         // 26: aimon.session.v1.ClaimRequest.LabelsEntry
-	(*durationpb.Duration)(nil),                 // 27: google.protobuf.Duration
-	(*SessionRecord)(nil),                       // 28: aimon.session.v1.SessionRecord
-	(*Turn)(nil),                                // 29: aimon.session.v1.Turn
-	(TurnState)(0),                              // 30: aimon.session.v1.TurnState
-	(*TurnError)(nil),                           // 31: aimon.session.v1.TurnError
-	(*Usage)(nil),                               // 32: aimon.session.v1.Usage
-	(*SessionTotals)(nil),                       // 33: aimon.session.v1.SessionTotals
-	(*ExecutionBudget)(nil),                     // 34: aimon.session.v1.ExecutionBudget
+	(*WorkerClaim)(nil),                         // 0: aimon.session.v1.WorkerClaim
+	(*TranscriptPage)(nil),                      // 1: aimon.session.v1.TranscriptPage
+	(*ClaimRequest)(nil),                        // 2: aimon.session.v1.ClaimRequest
+	(*ClaimResponse)(nil),                       // 3: aimon.session.v1.ClaimResponse
+	(*ClaimNextRequest)(nil),                    // 4: aimon.session.v1.ClaimNextRequest
+	(*ClaimNextResponse)(nil),                   // 5: aimon.session.v1.ClaimNextResponse
+	(*ReclaimRequest)(nil),                      // 6: aimon.session.v1.ReclaimRequest
+	(*ReclaimResponse)(nil),                     // 7: aimon.session.v1.ReclaimResponse
+	(*RenewRequest)(nil),                        // 8: aimon.session.v1.RenewRequest
+	(*RenewResponse)(nil),                       // 9: aimon.session.v1.RenewResponse
+	(*ReleaseRequest)(nil),                      // 10: aimon.session.v1.ReleaseRequest
+	(*ReleaseResponse)(nil),                     // 11: aimon.session.v1.ReleaseResponse
+	(*NextTurnRequest)(nil),                     // 12: aimon.session.v1.NextTurnRequest
+	(*NextTurnResponse)(nil),                    // 13: aimon.session.v1.NextTurnResponse
+	(*BeginTurnRequest)(nil),                    // 14: aimon.session.v1.BeginTurnRequest
+	(*BeginTurnResponse)(nil),                   // 15: aimon.session.v1.BeginTurnResponse
+	(*EmitRequest)(nil),                         // 16: aimon.session.v1.EmitRequest
+	(*EmitResponse)(nil),                        // 17: aimon.session.v1.EmitResponse
+	(*CompleteTurnRequest)(nil),                 // 18: aimon.session.v1.CompleteTurnRequest
+	(*CompleteTurnResponse)(nil),                // 19: aimon.session.v1.CompleteTurnResponse
+	(*AppendRequest)(nil),                       // 20: aimon.session.v1.AppendRequest
+	(*AppendResponse)(nil),                      // 21: aimon.session.v1.AppendResponse
+	(*RewriteRequest)(nil),                      // 22: aimon.session.v1.RewriteRequest
+	(*RewriteResponse)(nil),                     // 23: aimon.session.v1.RewriteResponse
+	(*SetTotalsAndBudgetOverrideRequest)(nil),   // 24: aimon.session.v1.SetTotalsAndBudgetOverrideRequest
+	(*SetTotalsAndBudgetOverrideResponse)(nil),  // 25: aimon.session.v1.SetTotalsAndBudgetOverrideResponse
+	(*IncrementCompactionFailuresRequest)(nil),  // 26: aimon.session.v1.IncrementCompactionFailuresRequest
+	(*IncrementCompactionFailuresResponse)(nil), // 27: aimon.session.v1.IncrementCompactionFailuresResponse
+	(*ResetCompactionFailuresRequest)(nil),      // 28: aimon.session.v1.ResetCompactionFailuresRequest
+	(*ResetCompactionFailuresResponse)(nil),     // 29: aimon.session.v1.ResetCompactionFailuresResponse
+	nil,                                         // 30: aimon.session.v1.ClaimRequest.LabelsEntry
+	(*TranscriptEntry)(nil),                     // 31: aimon.session.v1.TranscriptEntry
+	(*durationpb.Duration)(nil),                 // 32: google.protobuf.Duration
+	(*SessionRecord)(nil),                       // 33: aimon.session.v1.SessionRecord
+	(*Turn)(nil),                                // 34: aimon.session.v1.Turn
+	(TurnState)(0),                              // 35: aimon.session.v1.TurnState
+	(*TurnError)(nil),                           // 36: aimon.session.v1.TurnError
+	(*Usage)(nil),                               // 37: aimon.session.v1.Usage
+	(*SessionTotals)(nil),                       // 38: aimon.session.v1.SessionTotals
+	(*ExecutionBudget)(nil),                     // 39: aimon.session.v1.ExecutionBudget
 }
 var file_aimon_session_v1_holder_proto_depIdxs = []int32{
-	27, // 0: aimon.session.v1.ClaimRequest.lease:type_name -> google.protobuf.Duration
-	26, // 1: aimon.session.v1.ClaimRequest.labels:type_name -> aimon.session.v1.ClaimRequest.LabelsEntry
-	27, // 2: aimon.session.v1.ClaimRequest.wait:type_name -> google.protobuf.Duration
-	28, // 3: aimon.session.v1.ClaimResponse.record:type_name -> aimon.session.v1.SessionRecord
-	27, // 4: aimon.session.v1.ClaimNextRequest.lease:type_name -> google.protobuf.Duration
-	27, // 5: aimon.session.v1.ClaimNextRequest.wait:type_name -> google.protobuf.Duration
-	28, // 6: aimon.session.v1.ClaimNextResponse.record:type_name -> aimon.session.v1.SessionRecord
-	27, // 7: aimon.session.v1.RenewRequest.wait:type_name -> google.protobuf.Duration
-	27, // 8: aimon.session.v1.NextTurnRequest.wait:type_name -> google.protobuf.Duration
-	29, // 9: aimon.session.v1.NextTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	29, // 10: aimon.session.v1.BeginTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	30, // 11: aimon.session.v1.CompleteTurnRequest.outcome:type_name -> aimon.session.v1.TurnState
-	31, // 12: aimon.session.v1.CompleteTurnRequest.error:type_name -> aimon.session.v1.TurnError
-	32, // 13: aimon.session.v1.CompleteTurnRequest.usage:type_name -> aimon.session.v1.Usage
-	27, // 14: aimon.session.v1.CompleteTurnRequest.next_turn_wait:type_name -> google.protobuf.Duration
-	29, // 15: aimon.session.v1.CompleteTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	28, // 16: aimon.session.v1.CompleteTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
-	29, // 17: aimon.session.v1.CompleteTurnResponse.next_turn:type_name -> aimon.session.v1.Turn
-	28, // 18: aimon.session.v1.AppendResponse.record:type_name -> aimon.session.v1.SessionRecord
-	28, // 19: aimon.session.v1.RewriteResponse.record:type_name -> aimon.session.v1.SessionRecord
-	33, // 20: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.totals:type_name -> aimon.session.v1.SessionTotals
-	34, // 21: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	28, // 22: aimon.session.v1.SetTotalsAndBudgetOverrideResponse.record:type_name -> aimon.session.v1.SessionRecord
-	28, // 23: aimon.session.v1.IncrementCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
-	28, // 24: aimon.session.v1.ResetCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
-	0,  // 25: aimon.session.v1.HolderService.Claim:input_type -> aimon.session.v1.ClaimRequest
-	2,  // 26: aimon.session.v1.HolderService.ClaimNext:input_type -> aimon.session.v1.ClaimNextRequest
-	4,  // 27: aimon.session.v1.HolderService.Renew:input_type -> aimon.session.v1.RenewRequest
-	6,  // 28: aimon.session.v1.HolderService.Release:input_type -> aimon.session.v1.ReleaseRequest
-	8,  // 29: aimon.session.v1.HolderService.NextTurn:input_type -> aimon.session.v1.NextTurnRequest
-	10, // 30: aimon.session.v1.HolderService.BeginTurn:input_type -> aimon.session.v1.BeginTurnRequest
-	12, // 31: aimon.session.v1.HolderService.Emit:input_type -> aimon.session.v1.EmitRequest
-	14, // 32: aimon.session.v1.HolderService.CompleteTurn:input_type -> aimon.session.v1.CompleteTurnRequest
-	16, // 33: aimon.session.v1.HolderService.Append:input_type -> aimon.session.v1.AppendRequest
-	18, // 34: aimon.session.v1.HolderService.Rewrite:input_type -> aimon.session.v1.RewriteRequest
-	20, // 35: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:input_type -> aimon.session.v1.SetTotalsAndBudgetOverrideRequest
-	22, // 36: aimon.session.v1.HolderService.IncrementCompactionFailures:input_type -> aimon.session.v1.IncrementCompactionFailuresRequest
-	24, // 37: aimon.session.v1.HolderService.ResetCompactionFailures:input_type -> aimon.session.v1.ResetCompactionFailuresRequest
-	1,  // 38: aimon.session.v1.HolderService.Claim:output_type -> aimon.session.v1.ClaimResponse
-	3,  // 39: aimon.session.v1.HolderService.ClaimNext:output_type -> aimon.session.v1.ClaimNextResponse
-	5,  // 40: aimon.session.v1.HolderService.Renew:output_type -> aimon.session.v1.RenewResponse
-	7,  // 41: aimon.session.v1.HolderService.Release:output_type -> aimon.session.v1.ReleaseResponse
-	9,  // 42: aimon.session.v1.HolderService.NextTurn:output_type -> aimon.session.v1.NextTurnResponse
-	11, // 43: aimon.session.v1.HolderService.BeginTurn:output_type -> aimon.session.v1.BeginTurnResponse
-	13, // 44: aimon.session.v1.HolderService.Emit:output_type -> aimon.session.v1.EmitResponse
-	15, // 45: aimon.session.v1.HolderService.CompleteTurn:output_type -> aimon.session.v1.CompleteTurnResponse
-	17, // 46: aimon.session.v1.HolderService.Append:output_type -> aimon.session.v1.AppendResponse
-	19, // 47: aimon.session.v1.HolderService.Rewrite:output_type -> aimon.session.v1.RewriteResponse
-	21, // 48: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:output_type -> aimon.session.v1.SetTotalsAndBudgetOverrideResponse
-	23, // 49: aimon.session.v1.HolderService.IncrementCompactionFailures:output_type -> aimon.session.v1.IncrementCompactionFailuresResponse
-	25, // 50: aimon.session.v1.HolderService.ResetCompactionFailures:output_type -> aimon.session.v1.ResetCompactionFailuresResponse
-	38, // [38:51] is the sub-list for method output_type
-	25, // [25:38] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	31, // 0: aimon.session.v1.TranscriptPage.entries:type_name -> aimon.session.v1.TranscriptEntry
+	32, // 1: aimon.session.v1.ClaimRequest.lease:type_name -> google.protobuf.Duration
+	30, // 2: aimon.session.v1.ClaimRequest.labels:type_name -> aimon.session.v1.ClaimRequest.LabelsEntry
+	32, // 3: aimon.session.v1.ClaimRequest.wait:type_name -> google.protobuf.Duration
+	0,  // 4: aimon.session.v1.ClaimRequest.worker:type_name -> aimon.session.v1.WorkerClaim
+	33, // 5: aimon.session.v1.ClaimResponse.record:type_name -> aimon.session.v1.SessionRecord
+	32, // 6: aimon.session.v1.ClaimNextRequest.lease:type_name -> google.protobuf.Duration
+	32, // 7: aimon.session.v1.ClaimNextRequest.wait:type_name -> google.protobuf.Duration
+	0,  // 8: aimon.session.v1.ClaimNextRequest.worker:type_name -> aimon.session.v1.WorkerClaim
+	33, // 9: aimon.session.v1.ClaimNextResponse.record:type_name -> aimon.session.v1.SessionRecord
+	34, // 10: aimon.session.v1.ClaimNextResponse.turn:type_name -> aimon.session.v1.Turn
+	1,  // 11: aimon.session.v1.ClaimNextResponse.transcript:type_name -> aimon.session.v1.TranscriptPage
+	32, // 12: aimon.session.v1.RenewRequest.wait:type_name -> google.protobuf.Duration
+	32, // 13: aimon.session.v1.NextTurnRequest.wait:type_name -> google.protobuf.Duration
+	34, // 14: aimon.session.v1.NextTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	33, // 15: aimon.session.v1.NextTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
+	1,  // 16: aimon.session.v1.NextTurnResponse.transcript:type_name -> aimon.session.v1.TranscriptPage
+	34, // 17: aimon.session.v1.BeginTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	33, // 18: aimon.session.v1.BeginTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
+	1,  // 19: aimon.session.v1.BeginTurnResponse.transcript:type_name -> aimon.session.v1.TranscriptPage
+	35, // 20: aimon.session.v1.CompleteTurnRequest.outcome:type_name -> aimon.session.v1.TurnState
+	36, // 21: aimon.session.v1.CompleteTurnRequest.error:type_name -> aimon.session.v1.TurnError
+	37, // 22: aimon.session.v1.CompleteTurnRequest.usage:type_name -> aimon.session.v1.Usage
+	32, // 23: aimon.session.v1.CompleteTurnRequest.next_turn_wait:type_name -> google.protobuf.Duration
+	34, // 24: aimon.session.v1.CompleteTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	33, // 25: aimon.session.v1.CompleteTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
+	34, // 26: aimon.session.v1.CompleteTurnResponse.next_turn:type_name -> aimon.session.v1.Turn
+	33, // 27: aimon.session.v1.AppendResponse.record:type_name -> aimon.session.v1.SessionRecord
+	33, // 28: aimon.session.v1.RewriteResponse.record:type_name -> aimon.session.v1.SessionRecord
+	38, // 29: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.totals:type_name -> aimon.session.v1.SessionTotals
+	39, // 30: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	33, // 31: aimon.session.v1.SetTotalsAndBudgetOverrideResponse.record:type_name -> aimon.session.v1.SessionRecord
+	33, // 32: aimon.session.v1.IncrementCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
+	33, // 33: aimon.session.v1.ResetCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
+	2,  // 34: aimon.session.v1.HolderService.Claim:input_type -> aimon.session.v1.ClaimRequest
+	4,  // 35: aimon.session.v1.HolderService.ClaimNext:input_type -> aimon.session.v1.ClaimNextRequest
+	8,  // 36: aimon.session.v1.HolderService.Renew:input_type -> aimon.session.v1.RenewRequest
+	6,  // 37: aimon.session.v1.HolderService.Reclaim:input_type -> aimon.session.v1.ReclaimRequest
+	10, // 38: aimon.session.v1.HolderService.Release:input_type -> aimon.session.v1.ReleaseRequest
+	12, // 39: aimon.session.v1.HolderService.NextTurn:input_type -> aimon.session.v1.NextTurnRequest
+	14, // 40: aimon.session.v1.HolderService.BeginTurn:input_type -> aimon.session.v1.BeginTurnRequest
+	16, // 41: aimon.session.v1.HolderService.Emit:input_type -> aimon.session.v1.EmitRequest
+	18, // 42: aimon.session.v1.HolderService.CompleteTurn:input_type -> aimon.session.v1.CompleteTurnRequest
+	20, // 43: aimon.session.v1.HolderService.Append:input_type -> aimon.session.v1.AppendRequest
+	22, // 44: aimon.session.v1.HolderService.Rewrite:input_type -> aimon.session.v1.RewriteRequest
+	24, // 45: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:input_type -> aimon.session.v1.SetTotalsAndBudgetOverrideRequest
+	26, // 46: aimon.session.v1.HolderService.IncrementCompactionFailures:input_type -> aimon.session.v1.IncrementCompactionFailuresRequest
+	28, // 47: aimon.session.v1.HolderService.ResetCompactionFailures:input_type -> aimon.session.v1.ResetCompactionFailuresRequest
+	3,  // 48: aimon.session.v1.HolderService.Claim:output_type -> aimon.session.v1.ClaimResponse
+	5,  // 49: aimon.session.v1.HolderService.ClaimNext:output_type -> aimon.session.v1.ClaimNextResponse
+	9,  // 50: aimon.session.v1.HolderService.Renew:output_type -> aimon.session.v1.RenewResponse
+	7,  // 51: aimon.session.v1.HolderService.Reclaim:output_type -> aimon.session.v1.ReclaimResponse
+	11, // 52: aimon.session.v1.HolderService.Release:output_type -> aimon.session.v1.ReleaseResponse
+	13, // 53: aimon.session.v1.HolderService.NextTurn:output_type -> aimon.session.v1.NextTurnResponse
+	15, // 54: aimon.session.v1.HolderService.BeginTurn:output_type -> aimon.session.v1.BeginTurnResponse
+	17, // 55: aimon.session.v1.HolderService.Emit:output_type -> aimon.session.v1.EmitResponse
+	19, // 56: aimon.session.v1.HolderService.CompleteTurn:output_type -> aimon.session.v1.CompleteTurnResponse
+	21, // 57: aimon.session.v1.HolderService.Append:output_type -> aimon.session.v1.AppendResponse
+	23, // 58: aimon.session.v1.HolderService.Rewrite:output_type -> aimon.session.v1.RewriteResponse
+	25, // 59: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:output_type -> aimon.session.v1.SetTotalsAndBudgetOverrideResponse
+	27, // 60: aimon.session.v1.HolderService.IncrementCompactionFailures:output_type -> aimon.session.v1.IncrementCompactionFailuresResponse
+	29, // 61: aimon.session.v1.HolderService.ResetCompactionFailures:output_type -> aimon.session.v1.ResetCompactionFailuresResponse
+	48, // [48:62] is the sub-list for method output_type
+	34, // [34:48] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_holder_proto_init() }
@@ -1942,7 +2369,7 @@ func file_aimon_session_v1_holder_proto_init() {
 	}
 	file_aimon_session_v1_record_proto_init()
 	file_aimon_session_v1_turn_proto_init()
-	file_aimon_session_v1_holder_proto_msgTypes[0].OneofWrappers = []any{}
+	file_aimon_session_v1_holder_proto_msgTypes[2].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[12].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[14].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[16].OneofWrappers = []any{}
@@ -1950,13 +2377,15 @@ func file_aimon_session_v1_holder_proto_init() {
 	file_aimon_session_v1_holder_proto_msgTypes[20].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[22].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[24].OneofWrappers = []any{}
+	file_aimon_session_v1_holder_proto_msgTypes[26].OneofWrappers = []any{}
+	file_aimon_session_v1_holder_proto_msgTypes[28].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_v1_holder_proto_rawDesc), len(file_aimon_session_v1_holder_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   27,
+			NumMessages:   31,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

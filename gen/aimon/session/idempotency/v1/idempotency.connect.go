@@ -31,6 +31,8 @@ const (
 	LedgerServiceListProcedure = "/aimon.session.idempotency.v1.LedgerService/List"
 	// LedgerServiceRevisionsProcedure is the procedure name of the LedgerService's Revisions RPC.
 	LedgerServiceRevisionsProcedure = "/aimon.session.idempotency.v1.LedgerService/Revisions"
+	// LedgerServiceFindHeadsProcedure is the procedure name of the LedgerService's FindHeads RPC.
+	LedgerServiceFindHeadsProcedure = "/aimon.session.idempotency.v1.LedgerService/FindHeads"
 	// LedgerServiceStartProcedure is the procedure name of the LedgerService's Start RPC.
 	LedgerServiceStartProcedure = "/aimon.session.idempotency.v1.LedgerService/Start"
 	// LedgerServiceEndProcedure is the procedure name of the LedgerService's End RPC.
@@ -94,6 +96,13 @@ var (
 			StreamType: connect.StreamTypeUnary,
 			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("Revisions"),
 			Procedure:  LedgerServiceRevisionsProcedure,
+		}
+	})
+	ledgerServiceFindHeadsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("FindHeads"),
+			Procedure:  LedgerServiceFindHeadsProcedure,
 		}
 	})
 	ledgerServiceStartSpec = sync.OnceValue(func() connect.Spec {
@@ -218,21 +227,23 @@ type LedgerServiceClient interface {
 	List(context.Context, *ListRequest) (*ListResponse, error)
 	// Revisions lets one call poll many sessions: a session's revision differs after every change.
 	Revisions(context.Context, *RevisionsRequest) (*RevisionsResponse, error)
-	// Start runs a queued turn, unless a turn of the session is running.
-	// The reply shows how things stand either way.
+	// FindHeads reads the heads of many sessions.
+	FindHeads(context.Context, *FindHeadsRequest) (*FindHeadsResponse, error)
+	// Start runs the first queued turn, by priority and then seq. It does nothing if a turn is running, the generation
+	// is closed or later than the claim's, or the claim has handed back. The reply shows how things stand either way.
 	Start(context.Context, *StartRequest) (*StartResponse, error)
-	// End copies the outcome that the record committed to the turn, if it is running.
+	// End copies the outcome that the record committed to the turn, unless that has ended.
 	End(context.Context, *EndRequest) (*EndResponse, error)
 	// Recover ends or queues again a turn that is running under a fence that can no longer commit.
 	Recover(context.Context, *RecoverRequest) (*RecoverResponse, error)
 	// Interrupt ends a queued turn, or flags a running one.
 	Interrupt(context.Context, *InterruptRequest) (*InterruptResponse, error)
 	// HandBack flags the turn that is running under a fence, if there is one.
-	// From then on, starting a turn under that fence fails with LEASE_LOST.
+	// From then on, no turn starts under that fence.
 	HandBack(context.Context, *HandBackRequest) (*HandBackResponse, error)
 	// AskYield stores the wish that the holder with a fence give the session up.
 	AskYield(context.Context, *AskYieldRequest) (*AskYieldResponse, error)
-	// MarkSettled forgets endings that have been published and acknowledged.
+	// MarkSettled forgets endings that have been published.
 	MarkSettled(context.Context, *MarkSettledRequest) (*MarkSettledResponse, error)
 	// MarkLabelled notes that a turn's labels have been set on the record.
 	MarkLabelled(context.Context, *MarkLabelledRequest) (*MarkLabelledResponse, error)
@@ -271,21 +282,23 @@ type LedgerServiceHandler interface {
 	List(context.Context, *ListRequest) (*ListResponse, error)
 	// Revisions lets one call poll many sessions: a session's revision differs after every change.
 	Revisions(context.Context, *RevisionsRequest) (*RevisionsResponse, error)
-	// Start runs a queued turn, unless a turn of the session is running.
-	// The reply shows how things stand either way.
+	// FindHeads reads the heads of many sessions.
+	FindHeads(context.Context, *FindHeadsRequest) (*FindHeadsResponse, error)
+	// Start runs the first queued turn, by priority and then seq. It does nothing if a turn is running, the generation
+	// is closed or later than the claim's, or the claim has handed back. The reply shows how things stand either way.
 	Start(context.Context, *StartRequest) (*StartResponse, error)
-	// End copies the outcome that the record committed to the turn, if it is running.
+	// End copies the outcome that the record committed to the turn, unless that has ended.
 	End(context.Context, *EndRequest) (*EndResponse, error)
 	// Recover ends or queues again a turn that is running under a fence that can no longer commit.
 	Recover(context.Context, *RecoverRequest) (*RecoverResponse, error)
 	// Interrupt ends a queued turn, or flags a running one.
 	Interrupt(context.Context, *InterruptRequest) (*InterruptResponse, error)
 	// HandBack flags the turn that is running under a fence, if there is one.
-	// From then on, starting a turn under that fence fails with LEASE_LOST.
+	// From then on, no turn starts under that fence.
 	HandBack(context.Context, *HandBackRequest) (*HandBackResponse, error)
 	// AskYield stores the wish that the holder with a fence give the session up.
 	AskYield(context.Context, *AskYieldRequest) (*AskYieldResponse, error)
-	// MarkSettled forgets endings that have been published and acknowledged.
+	// MarkSettled forgets endings that have been published.
 	MarkSettled(context.Context, *MarkSettledRequest) (*MarkSettledResponse, error)
 	// MarkLabelled notes that a turn's labels have been set on the record.
 	MarkLabelled(context.Context, *MarkLabelledRequest) (*MarkLabelledResponse, error)
@@ -318,6 +331,7 @@ func RegisterLedgerServiceHandler(server *connect.Server, svc LedgerServiceHandl
 		connect.Method{Spec: ledgerServiceFindSpec(), Handler: adapter.find},
 		connect.Method{Spec: ledgerServiceListSpec(), Handler: adapter.list},
 		connect.Method{Spec: ledgerServiceRevisionsSpec(), Handler: adapter.revisions},
+		connect.Method{Spec: ledgerServiceFindHeadsSpec(), Handler: adapter.findHeads},
 		connect.Method{Spec: ledgerServiceStartSpec(), Handler: adapter.start},
 		connect.Method{Spec: ledgerServiceEndSpec(), Handler: adapter.end},
 		connect.Method{Spec: ledgerServiceRecoverSpec(), Handler: adapter.recover},
@@ -354,6 +368,10 @@ func (UnimplementedLedgerServiceHandler) List(context.Context, *ListRequest) (*L
 
 func (UnimplementedLedgerServiceHandler) Revisions(context.Context, *RevisionsRequest) (*RevisionsResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.Revisions is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) FindHeads(context.Context, *FindHeadsRequest) (*FindHeadsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.FindHeads is not implemented")
 }
 
 func (UnimplementedLedgerServiceHandler) Start(context.Context, *StartRequest) (*StartResponse, error) {
@@ -451,6 +469,14 @@ func (c *ledgerServiceClient) List(ctx context.Context, req *ListRequest) (*List
 func (c *ledgerServiceClient) Revisions(ctx context.Context, req *RevisionsRequest) (*RevisionsResponse, error) {
 	var res RevisionsResponse
 	if err := c.client.CallUnary(ctx, ledgerServiceRevisionsSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) FindHeads(ctx context.Context, req *FindHeadsRequest) (*FindHeadsResponse, error) {
+	var res FindHeadsResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceFindHeadsSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -628,6 +654,18 @@ func (h ledgerServiceHandler) revisions(ctx context.Context, _ connect.Spec, str
 		return err
 	}
 	res, err := h.svc.Revisions(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) findHeads(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req FindHeadsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.FindHeads(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -55,6 +55,8 @@ type Head struct {
 	SeqOffset int64 `protobuf:"varint,16,opt,name=seq_offset,json=seqOffset,proto3" json:"seq_offset,omitempty"`
 	// The turns whose Submits have yet to set their labels on the record.
 	LabellingSeqs []int64 `protobuf:"varint,17,rep,packed,name=labelling_seqs,json=labellingSeqs,proto3" json:"labelling_seqs,omitempty"`
+	// The holder of yield_fence.
+	YieldHolderId string `protobuf:"bytes,18,opt,name=yield_holder_id,json=yieldHolderId,proto3" json:"yield_holder_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -208,6 +210,13 @@ func (x *Head) GetLabellingSeqs() []int64 {
 	return nil
 }
 
+func (x *Head) GetYieldHolderId() string {
+	if x != nil {
+		return x.YieldHolderId
+	}
+	return ""
+}
+
 type UnfinishedImport struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	ImportId  string                 `protobuf:"bytes,1,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
@@ -287,7 +296,10 @@ type Run struct {
 	Interrupted bool                   `protobuf:"varint,5,opt,name=interrupted,proto3" json:"interrupted,omitempty"`
 	HandedBack  bool                   `protobuf:"varint,6,opt,name=handed_back,json=handedBack,proto3" json:"handed_back,omitempty"`
 	// Its worker shut down after it had begun the turn, so the attempt counts.
-	Stopped       bool `protobuf:"varint,7,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	Stopped bool `protobuf:"varint,7,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	// With the fence it names the claim, since a restored record gives out the same fences again. Stored format 1 has none.
+	HolderId      string                 `protobuf:"bytes,8,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
+	StartedAt     *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -371,7 +383,21 @@ func (x *Run) GetStopped() bool {
 	return false
 }
 
-// Ending is a turn that has ended, but may not yet be published and acknowledged.
+func (x *Run) GetHolderId() string {
+	if x != nil {
+		return x.HolderId
+	}
+	return ""
+}
+
+func (x *Run) GetStartedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartedAt
+	}
+	return nil
+}
+
+// Ending is a turn that has ended, but may not yet be published.
 type Ending struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	TurnId        string                 `protobuf:"bytes,1,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
@@ -593,8 +619,8 @@ type PutRequest struct {
 	// If set, start the turn under this fence in the same write, or fail with BUSY.
 	StartFence  int64  `protobuf:"varint,11,opt,name=start_fence,json=startFence,proto3" json:"start_fence,omitempty"`
 	Traceparent string `protobuf:"bytes,12,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
-	// If set, start the turn under this fence in the same write if it is new and next in line, or else queue it.
-	StandbyFence int64 `protobuf:"varint,13,opt,name=standby_fence,json=standbyFence,proto3" json:"standby_fence,omitempty"`
+	// The holder of start_fence.
+	HolderId string `protobuf:"bytes,13,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
 	// The record's, with those of the Submit.
 	Labels map[string]string `protobuf:"bytes,14,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The record has yet to get them. See Head.labelling_seqs.
@@ -719,11 +745,11 @@ func (x *PutRequest) GetTraceparent() string {
 	return ""
 }
 
-func (x *PutRequest) GetStandbyFence() int64 {
+func (x *PutRequest) GetHolderId() string {
 	if x != nil {
-		return x.StandbyFence
+		return x.HolderId
 	}
-	return 0
+	return ""
 }
 
 func (x *PutRequest) GetLabels() map[string]string {
@@ -1114,18 +1140,110 @@ func (x *RevisionsResponse) GetRevisions() map[string]int64 {
 	return nil
 }
 
-type StartRequest struct {
+type FindHeadsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	TurnId        string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
-	Fence         int64                  `protobuf:"varint,3,opt,name=fence,proto3" json:"fence,omitempty"`
+	SessionKeys   []string               `protobuf:"bytes,1,rep,name=session_keys,json=sessionKeys,proto3" json:"session_keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindHeadsRequest) Reset() {
+	*x = FindHeadsRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindHeadsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindHeadsRequest) ProtoMessage() {}
+
+func (x *FindHeadsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindHeadsRequest.ProtoReflect.Descriptor instead.
+func (*FindHeadsRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *FindHeadsRequest) GetSessionKeys() []string {
+	if x != nil {
+		return x.SessionKeys
+	}
+	return nil
+}
+
+type FindHeadsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By session key. It leaves out those with no unfinished business and no yield_holder_id.
+	// Each head has only its generation, closed_at, agent, queued, running, importing and yield_holder_id.
+	Heads         map[string]*Head `protobuf:"bytes,1,rep,name=heads,proto3" json:"heads,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindHeadsResponse) Reset() {
+	*x = FindHeadsResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindHeadsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindHeadsResponse) ProtoMessage() {}
+
+func (x *FindHeadsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindHeadsResponse.ProtoReflect.Descriptor instead.
+func (*FindHeadsResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *FindHeadsResponse) GetHeads() map[string]*Head {
+	if x != nil {
+		return x.Heads
+	}
+	return nil
+}
+
+type StartRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	// These three are the claim's.
+	Generation    int64  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	Fence         int64  `protobuf:"varint,3,opt,name=fence,proto3" json:"fence,omitempty"`
+	HolderId      string `protobuf:"bytes,4,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StartRequest) Reset() {
 	*x = StartRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[14]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1137,7 +1255,7 @@ func (x *StartRequest) String() string {
 func (*StartRequest) ProtoMessage() {}
 
 func (x *StartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[14]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1150,7 +1268,7 @@ func (x *StartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRequest.ProtoReflect.Descriptor instead.
 func (*StartRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StartRequest) GetSessionKey() string {
@@ -1160,11 +1278,11 @@ func (x *StartRequest) GetSessionKey() string {
 	return ""
 }
 
-func (x *StartRequest) GetTurnId() string {
+func (x *StartRequest) GetGeneration() int64 {
 	if x != nil {
-		return x.TurnId
+		return x.Generation
 	}
-	return ""
+	return 0
 }
 
 func (x *StartRequest) GetFence() int64 {
@@ -1174,16 +1292,25 @@ func (x *StartRequest) GetFence() int64 {
 	return 0
 }
 
+func (x *StartRequest) GetHolderId() string {
+	if x != nil {
+		return x.HolderId
+	}
+	return ""
+}
+
 type StartResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	View          *View                  `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its entry is that of the running turn, if this call started it.
+	View          *View `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
+	Started       bool  `protobuf:"varint,2,opt,name=started,proto3" json:"started,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StartResponse) Reset() {
 	*x = StartResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[15]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1195,7 +1322,7 @@ func (x *StartResponse) String() string {
 func (*StartResponse) ProtoMessage() {}
 
 func (x *StartResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[15]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1208,7 +1335,7 @@ func (x *StartResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartResponse.ProtoReflect.Descriptor instead.
 func (*StartResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{15}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *StartResponse) GetView() *View {
@@ -1218,6 +1345,13 @@ func (x *StartResponse) GetView() *View {
 	return nil
 }
 
+func (x *StartResponse) GetStarted() bool {
+	if x != nil {
+		return x.Started
+	}
+	return false
+}
+
 type EndRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
@@ -1225,15 +1359,15 @@ type EndRequest struct {
 	State      v1.TurnState           `protobuf:"varint,3,opt,name=state,proto3,enum=aimon.session.v1.TurnState" json:"state,omitempty"`
 	Answer     string                 `protobuf:"bytes,4,opt,name=answer,proto3" json:"answer,omitempty"`
 	Error      *v1.TurnError          `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
-	// Does a MarkSettled in the same write.
-	SettledThrough int64 `protobuf:"varint,6,opt,name=settled_through,json=settledThrough,proto3" json:"settled_through,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The commit's. A ledger that has lost the turn's start learns it from this.
+	Fence         int64 `protobuf:"varint,6,opt,name=fence,proto3" json:"fence,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EndRequest) Reset() {
 	*x = EndRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[16]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1245,7 +1379,7 @@ func (x *EndRequest) String() string {
 func (*EndRequest) ProtoMessage() {}
 
 func (x *EndRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[16]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1258,7 +1392,7 @@ func (x *EndRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRequest.ProtoReflect.Descriptor instead.
 func (*EndRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{16}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *EndRequest) GetSessionKey() string {
@@ -1296,9 +1430,9 @@ func (x *EndRequest) GetError() *v1.TurnError {
 	return nil
 }
 
-func (x *EndRequest) GetSettledThrough() int64 {
+func (x *EndRequest) GetFence() int64 {
 	if x != nil {
-		return x.SettledThrough
+		return x.Fence
 	}
 	return 0
 }
@@ -1312,7 +1446,7 @@ type EndResponse struct {
 
 func (x *EndResponse) Reset() {
 	*x = EndResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[17]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1324,7 +1458,7 @@ func (x *EndResponse) String() string {
 func (*EndResponse) ProtoMessage() {}
 
 func (x *EndResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[17]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1337,7 +1471,7 @@ func (x *EndResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndResponse.ProtoReflect.Descriptor instead.
 func (*EndResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{17}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *EndResponse) GetView() *View {
@@ -1361,7 +1495,7 @@ type RecoverRequest struct {
 
 func (x *RecoverRequest) Reset() {
 	*x = RecoverRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[18]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1373,7 +1507,7 @@ func (x *RecoverRequest) String() string {
 func (*RecoverRequest) ProtoMessage() {}
 
 func (x *RecoverRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[18]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1386,7 +1520,7 @@ func (x *RecoverRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverRequest.ProtoReflect.Descriptor instead.
 func (*RecoverRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RecoverRequest) GetSessionKey() string {
@@ -1429,7 +1563,7 @@ type RecoverResponse struct {
 
 func (x *RecoverResponse) Reset() {
 	*x = RecoverResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[19]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1441,7 +1575,7 @@ func (x *RecoverResponse) String() string {
 func (*RecoverResponse) ProtoMessage() {}
 
 func (x *RecoverResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[19]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1454,7 +1588,7 @@ func (x *RecoverResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverResponse.ProtoReflect.Descriptor instead.
 func (*RecoverResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RecoverResponse) GetView() *View {
@@ -1488,7 +1622,7 @@ type InterruptRequest struct {
 
 func (x *InterruptRequest) Reset() {
 	*x = InterruptRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1500,7 +1634,7 @@ func (x *InterruptRequest) String() string {
 func (*InterruptRequest) ProtoMessage() {}
 
 func (x *InterruptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1513,7 +1647,7 @@ func (x *InterruptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterruptRequest.ProtoReflect.Descriptor instead.
 func (*InterruptRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *InterruptRequest) GetSessionKey() string {
@@ -1539,7 +1673,7 @@ type InterruptResponse struct {
 
 func (x *InterruptResponse) Reset() {
 	*x = InterruptResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1551,7 +1685,7 @@ func (x *InterruptResponse) String() string {
 func (*InterruptResponse) ProtoMessage() {}
 
 func (x *InterruptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1564,7 +1698,7 @@ func (x *InterruptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterruptResponse.ProtoReflect.Descriptor instead.
 func (*InterruptResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{21}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *InterruptResponse) GetView() *View {
@@ -1586,7 +1720,7 @@ type HandBackRequest struct {
 
 func (x *HandBackRequest) Reset() {
 	*x = HandBackRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1598,7 +1732,7 @@ func (x *HandBackRequest) String() string {
 func (*HandBackRequest) ProtoMessage() {}
 
 func (x *HandBackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1611,7 +1745,7 @@ func (x *HandBackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandBackRequest.ProtoReflect.Descriptor instead.
 func (*HandBackRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{22}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *HandBackRequest) GetSessionKey() string {
@@ -1644,7 +1778,7 @@ type HandBackResponse struct {
 
 func (x *HandBackResponse) Reset() {
 	*x = HandBackResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1656,7 +1790,7 @@ func (x *HandBackResponse) String() string {
 func (*HandBackResponse) ProtoMessage() {}
 
 func (x *HandBackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1669,7 +1803,7 @@ func (x *HandBackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandBackResponse.ProtoReflect.Descriptor instead.
 func (*HandBackResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{23}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *HandBackResponse) GetHead() *Head {
@@ -1683,13 +1817,14 @@ type AskYieldRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
 	Fence         int64                  `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
+	HolderId      string                 `protobuf:"bytes,3,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AskYieldRequest) Reset() {
 	*x = AskYieldRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1701,7 +1836,7 @@ func (x *AskYieldRequest) String() string {
 func (*AskYieldRequest) ProtoMessage() {}
 
 func (x *AskYieldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1714,7 +1849,7 @@ func (x *AskYieldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskYieldRequest.ProtoReflect.Descriptor instead.
 func (*AskYieldRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{24}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *AskYieldRequest) GetSessionKey() string {
@@ -1731,6 +1866,13 @@ func (x *AskYieldRequest) GetFence() int64 {
 	return 0
 }
 
+func (x *AskYieldRequest) GetHolderId() string {
+	if x != nil {
+		return x.HolderId
+	}
+	return ""
+}
+
 type AskYieldResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1739,7 +1881,7 @@ type AskYieldResponse struct {
 
 func (x *AskYieldResponse) Reset() {
 	*x = AskYieldResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1751,7 +1893,7 @@ func (x *AskYieldResponse) String() string {
 func (*AskYieldResponse) ProtoMessage() {}
 
 func (x *AskYieldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1764,7 +1906,7 @@ func (x *AskYieldResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskYieldResponse.ProtoReflect.Descriptor instead.
 func (*AskYieldResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{25}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{27}
 }
 
 type MarkSettledRequest struct {
@@ -1777,7 +1919,7 @@ type MarkSettledRequest struct {
 
 func (x *MarkSettledRequest) Reset() {
 	*x = MarkSettledRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1789,7 +1931,7 @@ func (x *MarkSettledRequest) String() string {
 func (*MarkSettledRequest) ProtoMessage() {}
 
 func (x *MarkSettledRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1802,7 +1944,7 @@ func (x *MarkSettledRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkSettledRequest.ProtoReflect.Descriptor instead.
 func (*MarkSettledRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{26}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *MarkSettledRequest) GetSessionKey() string {
@@ -1827,7 +1969,7 @@ type MarkSettledResponse struct {
 
 func (x *MarkSettledResponse) Reset() {
 	*x = MarkSettledResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1839,7 +1981,7 @@ func (x *MarkSettledResponse) String() string {
 func (*MarkSettledResponse) ProtoMessage() {}
 
 func (x *MarkSettledResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1852,7 +1994,7 @@ func (x *MarkSettledResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkSettledResponse.ProtoReflect.Descriptor instead.
 func (*MarkSettledResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{27}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{29}
 }
 
 type MarkLabelledRequest struct {
@@ -1865,7 +2007,7 @@ type MarkLabelledRequest struct {
 
 func (x *MarkLabelledRequest) Reset() {
 	*x = MarkLabelledRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1877,7 +2019,7 @@ func (x *MarkLabelledRequest) String() string {
 func (*MarkLabelledRequest) ProtoMessage() {}
 
 func (x *MarkLabelledRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1890,7 +2032,7 @@ func (x *MarkLabelledRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkLabelledRequest.ProtoReflect.Descriptor instead.
 func (*MarkLabelledRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{28}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *MarkLabelledRequest) GetSessionKey() string {
@@ -1915,7 +2057,7 @@ type MarkLabelledResponse struct {
 
 func (x *MarkLabelledResponse) Reset() {
 	*x = MarkLabelledResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1927,7 +2069,7 @@ func (x *MarkLabelledResponse) String() string {
 func (*MarkLabelledResponse) ProtoMessage() {}
 
 func (x *MarkLabelledResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1940,7 +2082,7 @@ func (x *MarkLabelledResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkLabelledResponse.ProtoReflect.Descriptor instead.
 func (*MarkLabelledResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{29}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{31}
 }
 
 type CloseRequest struct {
@@ -1955,7 +2097,7 @@ type CloseRequest struct {
 
 func (x *CloseRequest) Reset() {
 	*x = CloseRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1967,7 +2109,7 @@ func (x *CloseRequest) String() string {
 func (*CloseRequest) ProtoMessage() {}
 
 func (x *CloseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1980,7 +2122,7 @@ func (x *CloseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseRequest.ProtoReflect.Descriptor instead.
 func (*CloseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{30}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *CloseRequest) GetSessionKey() string {
@@ -2013,7 +2155,7 @@ type CloseResponse struct {
 
 func (x *CloseResponse) Reset() {
 	*x = CloseResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2025,7 +2167,7 @@ func (x *CloseResponse) String() string {
 func (*CloseResponse) ProtoMessage() {}
 
 func (x *CloseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2038,7 +2180,7 @@ func (x *CloseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseResponse.ProtoReflect.Descriptor instead.
 func (*CloseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{31}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *CloseResponse) GetHead() *Head {
@@ -2059,7 +2201,7 @@ type ReopenRequest struct {
 
 func (x *ReopenRequest) Reset() {
 	*x = ReopenRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2071,7 +2213,7 @@ func (x *ReopenRequest) String() string {
 func (*ReopenRequest) ProtoMessage() {}
 
 func (x *ReopenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2084,7 +2226,7 @@ func (x *ReopenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReopenRequest.ProtoReflect.Descriptor instead.
 func (*ReopenRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{32}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ReopenRequest) GetSessionKey() string {
@@ -2111,7 +2253,7 @@ type ReopenResponse struct {
 
 func (x *ReopenResponse) Reset() {
 	*x = ReopenResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2123,7 +2265,7 @@ func (x *ReopenResponse) String() string {
 func (*ReopenResponse) ProtoMessage() {}
 
 func (x *ReopenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2136,7 +2278,7 @@ func (x *ReopenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReopenResponse.ProtoReflect.Descriptor instead.
 func (*ReopenResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{33}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ReopenResponse) GetDone() bool {
@@ -2156,7 +2298,7 @@ type TakeUncheckedRequest struct {
 
 func (x *TakeUncheckedRequest) Reset() {
 	*x = TakeUncheckedRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2168,7 +2310,7 @@ func (x *TakeUncheckedRequest) String() string {
 func (*TakeUncheckedRequest) ProtoMessage() {}
 
 func (x *TakeUncheckedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2181,7 +2323,7 @@ func (x *TakeUncheckedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeUncheckedRequest.ProtoReflect.Descriptor instead.
 func (*TakeUncheckedRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{34}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *TakeUncheckedRequest) GetUncheckedFor() *durationpb.Duration {
@@ -2207,7 +2349,7 @@ type TakeUncheckedResponse struct {
 
 func (x *TakeUncheckedResponse) Reset() {
 	*x = TakeUncheckedResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2219,7 +2361,7 @@ func (x *TakeUncheckedResponse) String() string {
 func (*TakeUncheckedResponse) ProtoMessage() {}
 
 func (x *TakeUncheckedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2232,7 +2374,7 @@ func (x *TakeUncheckedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeUncheckedResponse.ProtoReflect.Descriptor instead.
 func (*TakeUncheckedResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{35}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *TakeUncheckedResponse) GetSessionKeys() []string {
@@ -2257,7 +2399,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2269,7 +2411,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2282,7 +2424,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{36}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Snapshot) GetGeneration() int64 {
@@ -2331,7 +2473,7 @@ type TakeSnapshotRequest struct {
 
 func (x *TakeSnapshotRequest) Reset() {
 	*x = TakeSnapshotRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2343,7 +2485,7 @@ func (x *TakeSnapshotRequest) String() string {
 func (*TakeSnapshotRequest) ProtoMessage() {}
 
 func (x *TakeSnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2356,7 +2498,7 @@ func (x *TakeSnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeSnapshotRequest.ProtoReflect.Descriptor instead.
 func (*TakeSnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{37}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *TakeSnapshotRequest) GetSessionKey() string {
@@ -2385,7 +2527,7 @@ type TakeSnapshotResponse struct {
 
 func (x *TakeSnapshotResponse) Reset() {
 	*x = TakeSnapshotResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2397,7 +2539,7 @@ func (x *TakeSnapshotResponse) String() string {
 func (*TakeSnapshotResponse) ProtoMessage() {}
 
 func (x *TakeSnapshotResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2410,7 +2552,7 @@ func (x *TakeSnapshotResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeSnapshotResponse.ProtoReflect.Descriptor instead.
 func (*TakeSnapshotResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{38}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *TakeSnapshotResponse) GetSnapshot() *Snapshot {
@@ -2448,7 +2590,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2460,7 +2602,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2473,7 +2615,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{39}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ExportRequest) GetSessionKey() string {
@@ -2522,7 +2664,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2534,7 +2676,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2547,7 +2689,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{40}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ExportResponse) GetTurns() []*v1.ExportedTurn {
@@ -2577,7 +2719,7 @@ type Importer struct {
 
 func (x *Importer) Reset() {
 	*x = Importer{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2589,7 +2731,7 @@ func (x *Importer) String() string {
 func (*Importer) ProtoMessage() {}
 
 func (x *Importer) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2602,7 +2744,7 @@ func (x *Importer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Importer.ProtoReflect.Descriptor instead.
 func (*Importer) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{41}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Importer) GetImportId() string {
@@ -2641,7 +2783,7 @@ type PrepareImportRequest struct {
 
 func (x *PrepareImportRequest) Reset() {
 	*x = PrepareImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2653,7 +2795,7 @@ func (x *PrepareImportRequest) String() string {
 func (*PrepareImportRequest) ProtoMessage() {}
 
 func (x *PrepareImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2666,7 +2808,7 @@ func (x *PrepareImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareImportRequest.ProtoReflect.Descriptor instead.
 func (*PrepareImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{42}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *PrepareImportRequest) GetSessionKey() string {
@@ -2723,7 +2865,7 @@ type PrepareImportResponse struct {
 
 func (x *PrepareImportResponse) Reset() {
 	*x = PrepareImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2735,7 +2877,7 @@ func (x *PrepareImportResponse) String() string {
 func (*PrepareImportResponse) ProtoMessage() {}
 
 func (x *PrepareImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2748,7 +2890,7 @@ func (x *PrepareImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareImportResponse.ProtoReflect.Descriptor instead.
 func (*PrepareImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{43}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *PrepareImportResponse) GetDone() bool {
@@ -2778,7 +2920,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2790,7 +2932,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2803,7 +2945,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{44}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ImportRequest) GetSessionKey() string {
@@ -2843,7 +2985,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2855,7 +2997,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2868,7 +3010,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{45}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ImportResponse) GetImporting() *UnfinishedImport {
@@ -2889,7 +3031,7 @@ type FinishImportRequest struct {
 
 func (x *FinishImportRequest) Reset() {
 	*x = FinishImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2901,7 +3043,7 @@ func (x *FinishImportRequest) String() string {
 func (*FinishImportRequest) ProtoMessage() {}
 
 func (x *FinishImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2914,7 +3056,7 @@ func (x *FinishImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishImportRequest.ProtoReflect.Descriptor instead.
 func (*FinishImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{46}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *FinishImportRequest) GetSessionKey() string {
@@ -2946,7 +3088,7 @@ type FinishImportResponse struct {
 
 func (x *FinishImportResponse) Reset() {
 	*x = FinishImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2958,7 +3100,7 @@ func (x *FinishImportResponse) String() string {
 func (*FinishImportResponse) ProtoMessage() {}
 
 func (x *FinishImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2971,14 +3113,14 @@ func (x *FinishImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishImportResponse.ProtoReflect.Descriptor instead.
 func (*FinishImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{47}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{49}
 }
 
 var File_aimon_session_idempotency_v1_idempotency_proto protoreflect.FileDescriptor
 
 const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
-	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe5\x05\n" +
+	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8d\x06\n" +
 	"\x04Head\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x03R\n" +
@@ -3002,13 +3144,14 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\fimport_fence\x18\x0f \x01(\x03R\vimportFence\x12\x1d\n" +
 	"\n" +
 	"seq_offset\x18\x10 \x01(\x03R\tseqOffset\x12%\n" +
-	"\x0elabelling_seqs\x18\x11 \x03(\x03R\rlabellingSeqs\"\x83\x01\n" +
+	"\x0elabelling_seqs\x18\x11 \x03(\x03R\rlabellingSeqs\x12&\n" +
+	"\x0fyield_holder_id\x18\x12 \x01(\tR\ryieldHolderId\"\x83\x01\n" +
 	"\x10UnfinishedImport\x12\x1b\n" +
 	"\timport_id\x18\x01 \x01(\tR\bimportId\x12\x1d\n" +
 	"\n" +
 	"turn_count\x18\x02 \x01(\x05R\tturnCount\x12\x16\n" +
 	"\x06stored\x18\x03 \x01(\x05R\x06stored\x12\x1b\n" +
-	"\tafter_seq\x18\x04 \x01(\x03R\bafterSeq\"\xc3\x01\n" +
+	"\tafter_seq\x18\x04 \x01(\x03R\bafterSeq\"\x9b\x02\n" +
 	"\x03Run\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x05R\aattempt\x12\x14\n" +
@@ -3017,7 +3160,10 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\vinterrupted\x18\x05 \x01(\bR\vinterrupted\x12\x1f\n" +
 	"\vhanded_back\x18\x06 \x01(\bR\n" +
 	"handedBack\x12\x18\n" +
-	"\astopped\x18\a \x01(\bR\astopped\"9\n" +
+	"\astopped\x18\a \x01(\bR\astopped\x12\x1b\n" +
+	"\tholder_id\x18\b \x01(\tR\bholderId\x129\n" +
+	"\n" +
+	"started_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\"9\n" +
 	"\x06Ending\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x16\n" +
 	"\x06number\x18\x02 \x01(\x03R\x06number\"\xda\x01\n" +
@@ -3033,7 +3179,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\fknows_labels\x18\a \x01(\bR\vknowsLabels\"y\n" +
 	"\x04View\x126\n" +
 	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\x129\n" +
-	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\xb1\x05\n" +
+	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\xa9\x05\n" +
 	"\n" +
 	"PutRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -3052,8 +3198,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	" \x01(\tR\x0fsuspendedTurnId\x12\x1f\n" +
 	"\vstart_fence\x18\v \x01(\x03R\n" +
 	"startFence\x12 \n" +
-	"\vtraceparent\x18\f \x01(\tR\vtraceparent\x12#\n" +
-	"\rstandby_fence\x18\r \x01(\x03R\fstandbyFence\x12L\n" +
+	"\vtraceparent\x18\f \x01(\tR\vtraceparent\x12\x1b\n" +
+	"\tholder_id\x18\r \x01(\tR\bholderId\x12L\n" +
 	"\x06labels\x18\x0e \x03(\v24.aimon.session.idempotency.v1.PutRequest.LabelsEntryR\x06labels\x12%\n" +
 	"\x0echanges_labels\x18\x0f \x01(\bR\rchangesLabels\x12!\n" +
 	"\fknows_labels\x18\x10 \x01(\bR\vknowsLabels\x1a9\n" +
@@ -3085,14 +3231,26 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\trevisions\x18\x01 \x03(\v2>.aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntryR\trevisions\x1a<\n" +
 	"\x0eRevisionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"^\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"5\n" +
+	"\x10FindHeadsRequest\x12!\n" +
+	"\fsession_keys\x18\x01 \x03(\tR\vsessionKeys\"\xc3\x01\n" +
+	"\x11FindHeadsResponse\x12P\n" +
+	"\x05heads\x18\x01 \x03(\v2:.aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntryR\x05heads\x1a\\\n" +
+	"\n" +
+	"HeadsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x128\n" +
+	"\x05value\x18\x02 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x05value:\x028\x01\"\x82\x01\n" +
 	"\fStartRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
-	"sessionKey\x12\x17\n" +
-	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x14\n" +
-	"\x05fence\x18\x03 \x01(\x03R\x05fence\"G\n" +
+	"sessionKey\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x02 \x01(\x03R\n" +
+	"generation\x12\x14\n" +
+	"\x05fence\x18\x03 \x01(\x03R\x05fence\x12\x1b\n" +
+	"\tholder_id\x18\x04 \x01(\tR\bholderId\"a\n" +
 	"\rStartResponse\x126\n" +
-	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"\xed\x01\n" +
+	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\x12\x18\n" +
+	"\astarted\x18\x02 \x01(\bR\astarted\"\xda\x01\n" +
 	"\n" +
 	"EndRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -3100,8 +3258,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x121\n" +
 	"\x05state\x18\x03 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x16\n" +
 	"\x06answer\x18\x04 \x01(\tR\x06answer\x121\n" +
-	"\x05error\x18\x05 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\x12'\n" +
-	"\x0fsettled_through\x18\x06 \x01(\x03R\x0esettledThrough\"E\n" +
+	"\x05error\x18\x05 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x14\n" +
+	"\x05fence\x18\x06 \x01(\x03R\x05fence\"E\n" +
 	"\vEndResponse\x126\n" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"\x7f\n" +
 	"\x0eRecoverRequest\x12\x1f\n" +
@@ -3128,11 +3286,12 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x05fence\x18\x02 \x01(\x03R\x05fence\x12\"\n" +
 	"\rbegun_turn_id\x18\x03 \x01(\tR\vbegunTurnId\"J\n" +
 	"\x10HandBackResponse\x126\n" +
-	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\"H\n" +
+	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\"e\n" +
 	"\x0fAskYieldRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x14\n" +
-	"\x05fence\x18\x02 \x01(\x03R\x05fence\"\x12\n" +
+	"\x05fence\x18\x02 \x01(\x03R\x05fence\x12\x1b\n" +
+	"\tholder_id\x18\x03 \x01(\tR\bholderId\"\x12\n" +
 	"\x10AskYieldResponse\"\\\n" +
 	"\x12MarkSettledRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -3230,12 +3389,13 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
 	"generation\x18\x03 \x01(\x03R\n" +
 	"generation\"\x16\n" +
-	"\x14FinishImportResponse2\xdf\x10\n" +
+	"\x14FinishImportResponse2\xcd\x11\n" +
 	"\rLedgerService\x12Z\n" +
 	"\x03Put\x12(.aimon.session.idempotency.v1.PutRequest\x1a).aimon.session.idempotency.v1.PutResponse\x12]\n" +
 	"\x04Find\x12).aimon.session.idempotency.v1.FindRequest\x1a*.aimon.session.idempotency.v1.FindResponse\x12]\n" +
 	"\x04List\x12).aimon.session.idempotency.v1.ListRequest\x1a*.aimon.session.idempotency.v1.ListResponse\x12l\n" +
-	"\tRevisions\x12..aimon.session.idempotency.v1.RevisionsRequest\x1a/.aimon.session.idempotency.v1.RevisionsResponse\x12`\n" +
+	"\tRevisions\x12..aimon.session.idempotency.v1.RevisionsRequest\x1a/.aimon.session.idempotency.v1.RevisionsResponse\x12l\n" +
+	"\tFindHeads\x12..aimon.session.idempotency.v1.FindHeadsRequest\x1a/.aimon.session.idempotency.v1.FindHeadsResponse\x12`\n" +
 	"\x05Start\x12*.aimon.session.idempotency.v1.StartRequest\x1a+.aimon.session.idempotency.v1.StartResponse\x12Z\n" +
 	"\x03End\x12(.aimon.session.idempotency.v1.EndRequest\x1a).aimon.session.idempotency.v1.EndResponse\x12f\n" +
 	"\aRecover\x12,.aimon.session.idempotency.v1.RecoverRequest\x1a-.aimon.session.idempotency.v1.RecoverResponse\x12l\n" +
@@ -3266,7 +3426,7 @@ func file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP() []byte {
 	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescData
 }
 
-var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
+var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 54)
 var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(*Head)(nil),                  // 0: aimon.session.idempotency.v1.Head
 	(*UnfinishedImport)(nil),      // 1: aimon.session.idempotency.v1.UnfinishedImport
@@ -3282,136 +3442,144 @@ var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(*ListResponse)(nil),          // 11: aimon.session.idempotency.v1.ListResponse
 	(*RevisionsRequest)(nil),      // 12: aimon.session.idempotency.v1.RevisionsRequest
 	(*RevisionsResponse)(nil),     // 13: aimon.session.idempotency.v1.RevisionsResponse
-	(*StartRequest)(nil),          // 14: aimon.session.idempotency.v1.StartRequest
-	(*StartResponse)(nil),         // 15: aimon.session.idempotency.v1.StartResponse
-	(*EndRequest)(nil),            // 16: aimon.session.idempotency.v1.EndRequest
-	(*EndResponse)(nil),           // 17: aimon.session.idempotency.v1.EndResponse
-	(*RecoverRequest)(nil),        // 18: aimon.session.idempotency.v1.RecoverRequest
-	(*RecoverResponse)(nil),       // 19: aimon.session.idempotency.v1.RecoverResponse
-	(*InterruptRequest)(nil),      // 20: aimon.session.idempotency.v1.InterruptRequest
-	(*InterruptResponse)(nil),     // 21: aimon.session.idempotency.v1.InterruptResponse
-	(*HandBackRequest)(nil),       // 22: aimon.session.idempotency.v1.HandBackRequest
-	(*HandBackResponse)(nil),      // 23: aimon.session.idempotency.v1.HandBackResponse
-	(*AskYieldRequest)(nil),       // 24: aimon.session.idempotency.v1.AskYieldRequest
-	(*AskYieldResponse)(nil),      // 25: aimon.session.idempotency.v1.AskYieldResponse
-	(*MarkSettledRequest)(nil),    // 26: aimon.session.idempotency.v1.MarkSettledRequest
-	(*MarkSettledResponse)(nil),   // 27: aimon.session.idempotency.v1.MarkSettledResponse
-	(*MarkLabelledRequest)(nil),   // 28: aimon.session.idempotency.v1.MarkLabelledRequest
-	(*MarkLabelledResponse)(nil),  // 29: aimon.session.idempotency.v1.MarkLabelledResponse
-	(*CloseRequest)(nil),          // 30: aimon.session.idempotency.v1.CloseRequest
-	(*CloseResponse)(nil),         // 31: aimon.session.idempotency.v1.CloseResponse
-	(*ReopenRequest)(nil),         // 32: aimon.session.idempotency.v1.ReopenRequest
-	(*ReopenResponse)(nil),        // 33: aimon.session.idempotency.v1.ReopenResponse
-	(*TakeUncheckedRequest)(nil),  // 34: aimon.session.idempotency.v1.TakeUncheckedRequest
-	(*TakeUncheckedResponse)(nil), // 35: aimon.session.idempotency.v1.TakeUncheckedResponse
-	(*Snapshot)(nil),              // 36: aimon.session.idempotency.v1.Snapshot
-	(*TakeSnapshotRequest)(nil),   // 37: aimon.session.idempotency.v1.TakeSnapshotRequest
-	(*TakeSnapshotResponse)(nil),  // 38: aimon.session.idempotency.v1.TakeSnapshotResponse
-	(*ExportRequest)(nil),         // 39: aimon.session.idempotency.v1.ExportRequest
-	(*ExportResponse)(nil),        // 40: aimon.session.idempotency.v1.ExportResponse
-	(*Importer)(nil),              // 41: aimon.session.idempotency.v1.Importer
-	(*PrepareImportRequest)(nil),  // 42: aimon.session.idempotency.v1.PrepareImportRequest
-	(*PrepareImportResponse)(nil), // 43: aimon.session.idempotency.v1.PrepareImportResponse
-	(*ImportRequest)(nil),         // 44: aimon.session.idempotency.v1.ImportRequest
-	(*ImportResponse)(nil),        // 45: aimon.session.idempotency.v1.ImportResponse
-	(*FinishImportRequest)(nil),   // 46: aimon.session.idempotency.v1.FinishImportRequest
-	(*FinishImportResponse)(nil),  // 47: aimon.session.idempotency.v1.FinishImportResponse
-	nil,                           // 48: aimon.session.idempotency.v1.PutRequest.LabelsEntry
-	nil,                           // 49: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	nil,                           // 50: aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
-	(*timestamppb.Timestamp)(nil), // 51: google.protobuf.Timestamp
-	(*v1.Turn)(nil),               // 52: aimon.session.v1.Turn
-	(v1.Priority)(0),              // 53: aimon.session.v1.Priority
-	(v1.OnBusy)(0),                // 54: aimon.session.v1.OnBusy
-	(v1.TurnState)(0),             // 55: aimon.session.v1.TurnState
-	(*v1.TurnError)(nil),          // 56: aimon.session.v1.TurnError
-	(*durationpb.Duration)(nil),   // 57: google.protobuf.Duration
-	(*v1.ExportedTurn)(nil),       // 58: aimon.session.v1.ExportedTurn
+	(*FindHeadsRequest)(nil),      // 14: aimon.session.idempotency.v1.FindHeadsRequest
+	(*FindHeadsResponse)(nil),     // 15: aimon.session.idempotency.v1.FindHeadsResponse
+	(*StartRequest)(nil),          // 16: aimon.session.idempotency.v1.StartRequest
+	(*StartResponse)(nil),         // 17: aimon.session.idempotency.v1.StartResponse
+	(*EndRequest)(nil),            // 18: aimon.session.idempotency.v1.EndRequest
+	(*EndResponse)(nil),           // 19: aimon.session.idempotency.v1.EndResponse
+	(*RecoverRequest)(nil),        // 20: aimon.session.idempotency.v1.RecoverRequest
+	(*RecoverResponse)(nil),       // 21: aimon.session.idempotency.v1.RecoverResponse
+	(*InterruptRequest)(nil),      // 22: aimon.session.idempotency.v1.InterruptRequest
+	(*InterruptResponse)(nil),     // 23: aimon.session.idempotency.v1.InterruptResponse
+	(*HandBackRequest)(nil),       // 24: aimon.session.idempotency.v1.HandBackRequest
+	(*HandBackResponse)(nil),      // 25: aimon.session.idempotency.v1.HandBackResponse
+	(*AskYieldRequest)(nil),       // 26: aimon.session.idempotency.v1.AskYieldRequest
+	(*AskYieldResponse)(nil),      // 27: aimon.session.idempotency.v1.AskYieldResponse
+	(*MarkSettledRequest)(nil),    // 28: aimon.session.idempotency.v1.MarkSettledRequest
+	(*MarkSettledResponse)(nil),   // 29: aimon.session.idempotency.v1.MarkSettledResponse
+	(*MarkLabelledRequest)(nil),   // 30: aimon.session.idempotency.v1.MarkLabelledRequest
+	(*MarkLabelledResponse)(nil),  // 31: aimon.session.idempotency.v1.MarkLabelledResponse
+	(*CloseRequest)(nil),          // 32: aimon.session.idempotency.v1.CloseRequest
+	(*CloseResponse)(nil),         // 33: aimon.session.idempotency.v1.CloseResponse
+	(*ReopenRequest)(nil),         // 34: aimon.session.idempotency.v1.ReopenRequest
+	(*ReopenResponse)(nil),        // 35: aimon.session.idempotency.v1.ReopenResponse
+	(*TakeUncheckedRequest)(nil),  // 36: aimon.session.idempotency.v1.TakeUncheckedRequest
+	(*TakeUncheckedResponse)(nil), // 37: aimon.session.idempotency.v1.TakeUncheckedResponse
+	(*Snapshot)(nil),              // 38: aimon.session.idempotency.v1.Snapshot
+	(*TakeSnapshotRequest)(nil),   // 39: aimon.session.idempotency.v1.TakeSnapshotRequest
+	(*TakeSnapshotResponse)(nil),  // 40: aimon.session.idempotency.v1.TakeSnapshotResponse
+	(*ExportRequest)(nil),         // 41: aimon.session.idempotency.v1.ExportRequest
+	(*ExportResponse)(nil),        // 42: aimon.session.idempotency.v1.ExportResponse
+	(*Importer)(nil),              // 43: aimon.session.idempotency.v1.Importer
+	(*PrepareImportRequest)(nil),  // 44: aimon.session.idempotency.v1.PrepareImportRequest
+	(*PrepareImportResponse)(nil), // 45: aimon.session.idempotency.v1.PrepareImportResponse
+	(*ImportRequest)(nil),         // 46: aimon.session.idempotency.v1.ImportRequest
+	(*ImportResponse)(nil),        // 47: aimon.session.idempotency.v1.ImportResponse
+	(*FinishImportRequest)(nil),   // 48: aimon.session.idempotency.v1.FinishImportRequest
+	(*FinishImportResponse)(nil),  // 49: aimon.session.idempotency.v1.FinishImportResponse
+	nil,                           // 50: aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	nil,                           // 51: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	nil,                           // 52: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
+	nil,                           // 53: aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
+	(*timestamppb.Timestamp)(nil), // 54: google.protobuf.Timestamp
+	(*v1.Turn)(nil),               // 55: aimon.session.v1.Turn
+	(v1.Priority)(0),              // 56: aimon.session.v1.Priority
+	(v1.OnBusy)(0),                // 57: aimon.session.v1.OnBusy
+	(v1.TurnState)(0),             // 58: aimon.session.v1.TurnState
+	(*v1.TurnError)(nil),          // 59: aimon.session.v1.TurnError
+	(*durationpb.Duration)(nil),   // 60: google.protobuf.Duration
+	(*v1.ExportedTurn)(nil),       // 61: aimon.session.v1.ExportedTurn
 }
 var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
-	51, // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
+	54, // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
 	2,  // 1: aimon.session.idempotency.v1.Head.running:type_name -> aimon.session.idempotency.v1.Run
 	3,  // 2: aimon.session.idempotency.v1.Head.unsettled:type_name -> aimon.session.idempotency.v1.Ending
-	51, // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
+	54, // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
 	1,  // 4: aimon.session.idempotency.v1.Head.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	52, // 5: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
-	0,  // 6: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
-	4,  // 7: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
-	53, // 8: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
-	54, // 9: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
-	48, // 10: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
-	5,  // 11: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
-	5,  // 12: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
-	55, // 13: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
-	4,  // 14: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
-	49, // 15: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	5,  // 16: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
-	55, // 17: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
-	56, // 18: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
-	5,  // 19: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
-	5,  // 20: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
-	5,  // 21: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
-	0,  // 22: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	0,  // 23: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	57, // 24: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
-	51, // 25: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
-	4,  // 26: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
-	36, // 27: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
-	0,  // 28: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	52, // 29: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
-	36, // 30: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
-	50, // 31: aimon.session.idempotency.v1.ExportRequest.record_labels:type_name -> aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
-	58, // 32: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
-	41, // 33: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	1,  // 34: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	41, // 35: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	58, // 36: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
-	1,  // 37: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	6,  // 38: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
-	8,  // 39: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
-	10, // 40: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
-	12, // 41: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
-	14, // 42: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
-	16, // 43: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
-	18, // 44: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
-	20, // 45: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
-	22, // 46: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
-	24, // 47: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
-	26, // 48: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
-	28, // 49: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
-	30, // 50: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
-	32, // 51: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
-	34, // 52: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
-	37, // 53: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
-	39, // 54: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
-	42, // 55: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
-	44, // 56: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
-	46, // 57: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
-	7,  // 58: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
-	9,  // 59: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
-	11, // 60: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
-	13, // 61: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
-	15, // 62: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
-	17, // 63: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
-	19, // 64: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
-	21, // 65: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
-	23, // 66: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
-	25, // 67: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
-	27, // 68: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
-	29, // 69: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
-	31, // 70: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
-	33, // 71: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
-	35, // 72: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
-	38, // 73: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
-	40, // 74: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
-	43, // 75: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
-	45, // 76: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
-	47, // 77: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
-	58, // [58:78] is the sub-list for method output_type
-	38, // [38:58] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	54, // 5: aimon.session.idempotency.v1.Run.started_at:type_name -> google.protobuf.Timestamp
+	55, // 6: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
+	0,  // 7: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
+	4,  // 8: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
+	56, // 9: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
+	57, // 10: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
+	50, // 11: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	5,  // 12: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
+	5,  // 13: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
+	58, // 14: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
+	4,  // 15: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
+	51, // 16: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	52, // 17: aimon.session.idempotency.v1.FindHeadsResponse.heads:type_name -> aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
+	5,  // 18: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
+	58, // 19: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
+	59, // 20: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
+	5,  // 21: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
+	5,  // 22: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
+	5,  // 23: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
+	0,  // 24: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	0,  // 25: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	60, // 26: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
+	54, // 27: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
+	4,  // 28: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
+	38, // 29: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	0,  // 30: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	55, // 31: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
+	38, // 32: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	53, // 33: aimon.session.idempotency.v1.ExportRequest.record_labels:type_name -> aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
+	61, // 34: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
+	43, // 35: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	1,  // 36: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	43, // 37: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	61, // 38: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
+	1,  // 39: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	0,  // 40: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry.value:type_name -> aimon.session.idempotency.v1.Head
+	6,  // 41: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
+	8,  // 42: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
+	10, // 43: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
+	12, // 44: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
+	14, // 45: aimon.session.idempotency.v1.LedgerService.FindHeads:input_type -> aimon.session.idempotency.v1.FindHeadsRequest
+	16, // 46: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
+	18, // 47: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
+	20, // 48: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
+	22, // 49: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
+	24, // 50: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
+	26, // 51: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
+	28, // 52: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
+	30, // 53: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
+	32, // 54: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
+	34, // 55: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
+	36, // 56: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
+	39, // 57: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
+	41, // 58: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
+	44, // 59: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
+	46, // 60: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
+	48, // 61: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
+	7,  // 62: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
+	9,  // 63: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
+	11, // 64: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
+	13, // 65: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
+	15, // 66: aimon.session.idempotency.v1.LedgerService.FindHeads:output_type -> aimon.session.idempotency.v1.FindHeadsResponse
+	17, // 67: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
+	19, // 68: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
+	21, // 69: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
+	23, // 70: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
+	25, // 71: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
+	27, // 72: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
+	29, // 73: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
+	31, // 74: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
+	33, // 75: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
+	35, // 76: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
+	37, // 77: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
+	40, // 78: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
+	42, // 79: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
+	45, // 80: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
+	47, // 81: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
+	49, // 82: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
+	62, // [62:83] is the sub-list for method output_type
+	41, // [41:62] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_idempotency_v1_idempotency_proto_init() }
@@ -3425,7 +3593,7 @@ func file_aimon_session_idempotency_v1_idempotency_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc), len(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   51,
+			NumMessages:   54,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -27,16 +27,12 @@ const (
 	InboxServiceDeliverProcedure = "/aimon.session.inbox.v1.InboxService/Deliver"
 	// InboxServicePeekProcedure is the procedure name of the InboxService's Peek RPC.
 	InboxServicePeekProcedure = "/aimon.session.inbox.v1.InboxService/Peek"
+	// InboxServiceTakeReadyProcedure is the procedure name of the InboxService's TakeReady RPC.
+	InboxServiceTakeReadyProcedure = "/aimon.session.inbox.v1.InboxService/TakeReady"
 	// InboxServiceAckProcedure is the procedure name of the InboxService's Ack RPC.
 	InboxServiceAckProcedure = "/aimon.session.inbox.v1.InboxService/Ack"
 	// InboxServicePurgeProcedure is the procedure name of the InboxService's Purge RPC.
 	InboxServicePurgeProcedure = "/aimon.session.inbox.v1.InboxService/Purge"
-	// InboxServiceHoldProcedure is the procedure name of the InboxService's Hold RPC.
-	InboxServiceHoldProcedure = "/aimon.session.inbox.v1.InboxService/Hold"
-	// InboxServiceLetGoProcedure is the procedure name of the InboxService's LetGo RPC.
-	InboxServiceLetGoProcedure = "/aimon.session.inbox.v1.InboxService/LetGo"
-	// InboxServiceTakeReadyProcedure is the procedure name of the InboxService's TakeReady RPC.
-	InboxServiceTakeReadyProcedure = "/aimon.session.inbox.v1.InboxService/TakeReady"
 )
 
 var (
@@ -54,6 +50,13 @@ var (
 			Procedure:  InboxServicePeekProcedure,
 		}
 	})
+	inboxServiceTakeReadySpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_inbox_v1_inbox_proto.Services().ByName("InboxService").Methods().ByName("TakeReady"),
+			Procedure:  InboxServiceTakeReadyProcedure,
+		}
+	})
 	inboxServiceAckSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
@@ -68,50 +71,21 @@ var (
 			Procedure:  InboxServicePurgeProcedure,
 		}
 	})
-	inboxServiceHoldSpec = sync.OnceValue(func() connect.Spec {
-		return connect.Spec{
-			StreamType: connect.StreamTypeUnary,
-			Schema:     File_aimon_session_inbox_v1_inbox_proto.Services().ByName("InboxService").Methods().ByName("Hold"),
-			Procedure:  InboxServiceHoldProcedure,
-		}
-	})
-	inboxServiceLetGoSpec = sync.OnceValue(func() connect.Spec {
-		return connect.Spec{
-			StreamType: connect.StreamTypeUnary,
-			Schema:     File_aimon_session_inbox_v1_inbox_proto.Services().ByName("InboxService").Methods().ByName("LetGo"),
-			Procedure:  InboxServiceLetGoProcedure,
-		}
-	})
-	inboxServiceTakeReadySpec = sync.OnceValue(func() connect.Spec {
-		return connect.Spec{
-			StreamType: connect.StreamTypeUnary,
-			Schema:     File_aimon_session_inbox_v1_inbox_proto.Services().ByName("InboxService").Methods().ByName("TakeReady"),
-			Procedure:  InboxServiceTakeReadyProcedure,
-		}
-	})
 )
 
 // InboxServiceClient is a client for the aimon.session.inbox.v1.InboxService service.
 type InboxServiceClient interface {
-	// Deliver adds the items whose turn ids are not there yet. It ignores a generation older than
-	// the mailbox's. A newer one drops the older items and rebinds the mailbox to its agent.
+	// Deliver queues a session, or keeps its place if it is queued, and ends any hiding by TakeReady. It voids earlier
+	// receipts. It ignores a generation older than the mailbox's, and a newer one binds the mailbox to its agent.
 	Deliver(context.Context, *DeliverRequest) (*DeliverResponse, error)
-	// Peek returns the first items, by priority and then seq. It removes nothing.
+	// Peek counts the agent's sessions that TakeReady could pick. It changes nothing.
 	Peek(context.Context, *PeekRequest) (*PeekResponse, error)
-	// Ack removes items. Missing ones are no error.
-	Ack(context.Context, *AckRequest) (*AckResponse, error)
-	// Purge removes the items of a generation and of those before it.
-	Purge(context.Context, *PurgeRequest) (*PurgeResponse, error)
-	// Hold hides a session from TakeReady while a worker has it, whether or not it has items yet.
-	// Holds are hints that save work; the lease alone decides who has a session.
-	// It replaces an earlier hold, but is ignored if a newer fence has held, or this one has let go.
-	Hold(context.Context, *HoldRequest) (*HoldResponse, error)
-	// LetGo ends the hold of a fence and of those before it, and the hiding by TakeReady.
-	// It is ignored if a newer fence has held.
-	LetGo(context.Context, *LetGoRequest) (*LetGoResponse, error)
-	// TakeReady picks the agent's session that has had items and no hold for longest, and hides it
-	// for a moment so that other callers pick another. Its cost does not grow with the held sessions.
+	// TakeReady picks the agent's session that has waited longest, and hides it for a while so that other callers pick another.
 	TakeReady(context.Context, *TakeReadyRequest) (*TakeReadyResponse, error)
+	// Ack takes a session out of the queue, unless it has been delivered or taken again since the receipt.
+	Ack(context.Context, *AckRequest) (*AckResponse, error)
+	// Purge takes a generation and those before it out of the queue, and ignores their late deliveries.
+	Purge(context.Context, *PurgeRequest) (*PurgeResponse, error)
 }
 
 // NewInboxServiceClient constructs a client for the aimon.session.inbox.v1.InboxService service.
@@ -122,25 +96,17 @@ func NewInboxServiceClient(client *connect.Client) InboxServiceClient {
 
 // InboxServiceHandler is an implementation of the aimon.session.inbox.v1.InboxService service.
 type InboxServiceHandler interface {
-	// Deliver adds the items whose turn ids are not there yet. It ignores a generation older than
-	// the mailbox's. A newer one drops the older items and rebinds the mailbox to its agent.
+	// Deliver queues a session, or keeps its place if it is queued, and ends any hiding by TakeReady. It voids earlier
+	// receipts. It ignores a generation older than the mailbox's, and a newer one binds the mailbox to its agent.
 	Deliver(context.Context, *DeliverRequest) (*DeliverResponse, error)
-	// Peek returns the first items, by priority and then seq. It removes nothing.
+	// Peek counts the agent's sessions that TakeReady could pick. It changes nothing.
 	Peek(context.Context, *PeekRequest) (*PeekResponse, error)
-	// Ack removes items. Missing ones are no error.
-	Ack(context.Context, *AckRequest) (*AckResponse, error)
-	// Purge removes the items of a generation and of those before it.
-	Purge(context.Context, *PurgeRequest) (*PurgeResponse, error)
-	// Hold hides a session from TakeReady while a worker has it, whether or not it has items yet.
-	// Holds are hints that save work; the lease alone decides who has a session.
-	// It replaces an earlier hold, but is ignored if a newer fence has held, or this one has let go.
-	Hold(context.Context, *HoldRequest) (*HoldResponse, error)
-	// LetGo ends the hold of a fence and of those before it, and the hiding by TakeReady.
-	// It is ignored if a newer fence has held.
-	LetGo(context.Context, *LetGoRequest) (*LetGoResponse, error)
-	// TakeReady picks the agent's session that has had items and no hold for longest, and hides it
-	// for a moment so that other callers pick another. Its cost does not grow with the held sessions.
+	// TakeReady picks the agent's session that has waited longest, and hides it for a while so that other callers pick another.
 	TakeReady(context.Context, *TakeReadyRequest) (*TakeReadyResponse, error)
+	// Ack takes a session out of the queue, unless it has been delivered or taken again since the receipt.
+	Ack(context.Context, *AckRequest) (*AckResponse, error)
+	// Purge takes a generation and those before it out of the queue, and ignores their late deliveries.
+	Purge(context.Context, *PurgeRequest) (*PurgeResponse, error)
 }
 
 // RegisterInboxServiceHandler registers svc as the aimon.session.inbox.v1.InboxService
@@ -150,11 +116,9 @@ func RegisterInboxServiceHandler(server *connect.Server, svc InboxServiceHandler
 	server.Register(
 		connect.Method{Spec: inboxServiceDeliverSpec(), Handler: adapter.deliver},
 		connect.Method{Spec: inboxServicePeekSpec(), Handler: adapter.peek},
+		connect.Method{Spec: inboxServiceTakeReadySpec(), Handler: adapter.takeReady},
 		connect.Method{Spec: inboxServiceAckSpec(), Handler: adapter.ack},
 		connect.Method{Spec: inboxServicePurgeSpec(), Handler: adapter.purge},
-		connect.Method{Spec: inboxServiceHoldSpec(), Handler: adapter.hold},
-		connect.Method{Spec: inboxServiceLetGoSpec(), Handler: adapter.letGo},
-		connect.Method{Spec: inboxServiceTakeReadySpec(), Handler: adapter.takeReady},
 	)
 }
 
@@ -169,24 +133,16 @@ func (UnimplementedInboxServiceHandler) Peek(context.Context, *PeekRequest) (*Pe
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.inbox.v1.InboxService.Peek is not implemented")
 }
 
+func (UnimplementedInboxServiceHandler) TakeReady(context.Context, *TakeReadyRequest) (*TakeReadyResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.inbox.v1.InboxService.TakeReady is not implemented")
+}
+
 func (UnimplementedInboxServiceHandler) Ack(context.Context, *AckRequest) (*AckResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.inbox.v1.InboxService.Ack is not implemented")
 }
 
 func (UnimplementedInboxServiceHandler) Purge(context.Context, *PurgeRequest) (*PurgeResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.inbox.v1.InboxService.Purge is not implemented")
-}
-
-func (UnimplementedInboxServiceHandler) Hold(context.Context, *HoldRequest) (*HoldResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.inbox.v1.InboxService.Hold is not implemented")
-}
-
-func (UnimplementedInboxServiceHandler) LetGo(context.Context, *LetGoRequest) (*LetGoResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.inbox.v1.InboxService.LetGo is not implemented")
-}
-
-func (UnimplementedInboxServiceHandler) TakeReady(context.Context, *TakeReadyRequest) (*TakeReadyResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.inbox.v1.InboxService.TakeReady is not implemented")
 }
 
 type inboxServiceClient struct {
@@ -209,6 +165,14 @@ func (c *inboxServiceClient) Peek(ctx context.Context, req *PeekRequest) (*PeekR
 	return &res, nil
 }
 
+func (c *inboxServiceClient) TakeReady(ctx context.Context, req *TakeReadyRequest) (*TakeReadyResponse, error) {
+	var res TakeReadyResponse
+	if err := c.client.CallUnary(ctx, inboxServiceTakeReadySpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
 func (c *inboxServiceClient) Ack(ctx context.Context, req *AckRequest) (*AckResponse, error) {
 	var res AckResponse
 	if err := c.client.CallUnary(ctx, inboxServiceAckSpec(), req, &res); err != nil {
@@ -220,30 +184,6 @@ func (c *inboxServiceClient) Ack(ctx context.Context, req *AckRequest) (*AckResp
 func (c *inboxServiceClient) Purge(ctx context.Context, req *PurgeRequest) (*PurgeResponse, error) {
 	var res PurgeResponse
 	if err := c.client.CallUnary(ctx, inboxServicePurgeSpec(), req, &res); err != nil {
-		return nil, err
-	}
-	return &res, nil
-}
-
-func (c *inboxServiceClient) Hold(ctx context.Context, req *HoldRequest) (*HoldResponse, error) {
-	var res HoldResponse
-	if err := c.client.CallUnary(ctx, inboxServiceHoldSpec(), req, &res); err != nil {
-		return nil, err
-	}
-	return &res, nil
-}
-
-func (c *inboxServiceClient) LetGo(ctx context.Context, req *LetGoRequest) (*LetGoResponse, error) {
-	var res LetGoResponse
-	if err := c.client.CallUnary(ctx, inboxServiceLetGoSpec(), req, &res); err != nil {
-		return nil, err
-	}
-	return &res, nil
-}
-
-func (c *inboxServiceClient) TakeReady(ctx context.Context, req *TakeReadyRequest) (*TakeReadyResponse, error) {
-	var res TakeReadyResponse
-	if err := c.client.CallUnary(ctx, inboxServiceTakeReadySpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -275,6 +215,18 @@ func (h inboxServiceHandler) peek(ctx context.Context, _ connect.Spec, stream co
 	return stream.Send(res)
 }
 
+func (h inboxServiceHandler) takeReady(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req TakeReadyRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.TakeReady(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
 func (h inboxServiceHandler) ack(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
 	var req AckRequest
 	if err := stream.Receive(&req); err != nil {
@@ -293,42 +245,6 @@ func (h inboxServiceHandler) purge(ctx context.Context, _ connect.Spec, stream c
 		return err
 	}
 	res, err := h.svc.Purge(ctx, &req)
-	if err != nil {
-		return err
-	}
-	return stream.Send(res)
-}
-
-func (h inboxServiceHandler) hold(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
-	var req HoldRequest
-	if err := stream.Receive(&req); err != nil {
-		return err
-	}
-	res, err := h.svc.Hold(ctx, &req)
-	if err != nil {
-		return err
-	}
-	return stream.Send(res)
-}
-
-func (h inboxServiceHandler) letGo(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
-	var req LetGoRequest
-	if err := stream.Receive(&req); err != nil {
-		return err
-	}
-	res, err := h.svc.LetGo(ctx, &req)
-	if err != nil {
-		return err
-	}
-	return stream.Send(res)
-}
-
-func (h inboxServiceHandler) takeReady(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
-	var req TakeReadyRequest
-	if err := stream.Receive(&req); err != nil {
-		return err
-	}
-	res, err := h.svc.TakeReady(ctx, &req)
 	if err != nil {
 		return err
 	}

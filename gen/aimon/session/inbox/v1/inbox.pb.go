@@ -7,7 +7,6 @@
 package inboxv1
 
 import (
-	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
@@ -23,80 +22,18 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-type Item struct {
-	state    protoimpl.MessageState `protogen:"open.v1"`
-	TurnId   string                 `protobuf:"bytes,1,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
-	Priority v1.Priority            `protobuf:"varint,2,opt,name=priority,proto3,enum=aimon.session.v1.Priority" json:"priority,omitempty"`
-	// The ledger's order.
-	Seq           int64 `protobuf:"varint,3,opt,name=seq,proto3" json:"seq,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Item) Reset() {
-	*x = Item{}
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[0]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Item) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Item) ProtoMessage() {}
-
-func (x *Item) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[0]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Item.ProtoReflect.Descriptor instead.
-func (*Item) Descriptor() ([]byte, []int) {
-	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{0}
-}
-
-func (x *Item) GetTurnId() string {
-	if x != nil {
-		return x.TurnId
-	}
-	return ""
-}
-
-func (x *Item) GetPriority() v1.Priority {
-	if x != nil {
-		return x.Priority
-	}
-	return v1.Priority(0)
-}
-
-func (x *Item) GetSeq() int64 {
-	if x != nil {
-		return x.Seq
-	}
-	return 0
-}
-
 type DeliverRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
 	Generation    int64                  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
 	Agent         string                 `protobuf:"bytes,3,opt,name=agent,proto3" json:"agent,omitempty"`
-	Items         []*Item                `protobuf:"bytes,4,rep,name=items,proto3" json:"items,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DeliverRequest) Reset() {
 	*x = DeliverRequest{}
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[1]
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -108,7 +45,7 @@ func (x *DeliverRequest) String() string {
 func (*DeliverRequest) ProtoMessage() {}
 
 func (x *DeliverRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[1]
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -121,7 +58,7 @@ func (x *DeliverRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeliverRequest.ProtoReflect.Descriptor instead.
 func (*DeliverRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{1}
+	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{0}
 }
 
 func (x *DeliverRequest) GetSessionKey() string {
@@ -145,24 +82,15 @@ func (x *DeliverRequest) GetAgent() string {
 	return ""
 }
 
-func (x *DeliverRequest) GetItems() []*Item {
-	if x != nil {
-		return x.Items
-	}
-	return nil
-}
-
 type DeliverResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Whether TakeReady could now pick the session.
-	Ready         bool `protobuf:"varint,1,opt,name=ready,proto3" json:"ready,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *DeliverResponse) Reset() {
 	*x = DeliverResponse{}
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[2]
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -174,7 +102,7 @@ func (x *DeliverResponse) String() string {
 func (*DeliverResponse) ProtoMessage() {}
 
 func (x *DeliverResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[2]
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -187,27 +115,22 @@ func (x *DeliverResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeliverResponse.ProtoReflect.Descriptor instead.
 func (*DeliverResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{2}
-}
-
-func (x *DeliverResponse) GetReady() bool {
-	if x != nil {
-		return x.Ready
-	}
-	return false
+	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{1}
 }
 
 type PeekRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	Limit         int32                  `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Tenant string                 `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	Agent  string                 `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
+	// Count no further than this.
+	Limit         int32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PeekRequest) Reset() {
 	*x = PeekRequest{}
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[3]
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -219,7 +142,7 @@ func (x *PeekRequest) String() string {
 func (*PeekRequest) ProtoMessage() {}
 
 func (x *PeekRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[3]
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -232,12 +155,19 @@ func (x *PeekRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PeekRequest.ProtoReflect.Descriptor instead.
 func (*PeekRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{3}
+	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *PeekRequest) GetSessionKey() string {
+func (x *PeekRequest) GetTenant() string {
 	if x != nil {
-		return x.SessionKey
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *PeekRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
 	}
 	return ""
 }
@@ -251,14 +181,14 @@ func (x *PeekRequest) GetLimit() int32 {
 
 type PeekResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Items         []*Item                `protobuf:"bytes,1,rep,name=items,proto3" json:"items,omitempty"`
+	Ready         int32                  `protobuf:"varint,1,opt,name=ready,proto3" json:"ready,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PeekResponse) Reset() {
 	*x = PeekResponse{}
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[4]
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -270,7 +200,7 @@ func (x *PeekResponse) String() string {
 func (*PeekResponse) ProtoMessage() {}
 
 func (x *PeekResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[4]
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -283,383 +213,14 @@ func (x *PeekResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PeekResponse.ProtoReflect.Descriptor instead.
 func (*PeekResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{4}
+	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{3}
 }
 
-func (x *PeekResponse) GetItems() []*Item {
+func (x *PeekResponse) GetReady() int32 {
 	if x != nil {
-		return x.Items
-	}
-	return nil
-}
-
-type AckRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	TurnIds       []string               `protobuf:"bytes,2,rep,name=turn_ids,json=turnIds,proto3" json:"turn_ids,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *AckRequest) Reset() {
-	*x = AckRequest{}
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[5]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *AckRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*AckRequest) ProtoMessage() {}
-
-func (x *AckRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[5]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use AckRequest.ProtoReflect.Descriptor instead.
-func (*AckRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{5}
-}
-
-func (x *AckRequest) GetSessionKey() string {
-	if x != nil {
-		return x.SessionKey
-	}
-	return ""
-}
-
-func (x *AckRequest) GetTurnIds() []string {
-	if x != nil {
-		return x.TurnIds
-	}
-	return nil
-}
-
-type AckResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *AckResponse) Reset() {
-	*x = AckResponse{}
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[6]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *AckResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*AckResponse) ProtoMessage() {}
-
-func (x *AckResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[6]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use AckResponse.ProtoReflect.Descriptor instead.
-func (*AckResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{6}
-}
-
-type PurgeRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	Generation    int64                  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *PurgeRequest) Reset() {
-	*x = PurgeRequest{}
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[7]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *PurgeRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*PurgeRequest) ProtoMessage() {}
-
-func (x *PurgeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[7]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use PurgeRequest.ProtoReflect.Descriptor instead.
-func (*PurgeRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{7}
-}
-
-func (x *PurgeRequest) GetSessionKey() string {
-	if x != nil {
-		return x.SessionKey
-	}
-	return ""
-}
-
-func (x *PurgeRequest) GetGeneration() int64 {
-	if x != nil {
-		return x.Generation
+		return x.Ready
 	}
 	return 0
-}
-
-type PurgeResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *PurgeResponse) Reset() {
-	*x = PurgeResponse{}
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[8]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *PurgeResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*PurgeResponse) ProtoMessage() {}
-
-func (x *PurgeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[8]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use PurgeResponse.ProtoReflect.Descriptor instead.
-func (*PurgeResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{8}
-}
-
-type HoldRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	Fence         int64                  `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
-	Ttl           *durationpb.Duration   `protobuf:"bytes,3,opt,name=ttl,proto3" json:"ttl,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *HoldRequest) Reset() {
-	*x = HoldRequest{}
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[9]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *HoldRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*HoldRequest) ProtoMessage() {}
-
-func (x *HoldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[9]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use HoldRequest.ProtoReflect.Descriptor instead.
-func (*HoldRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{9}
-}
-
-func (x *HoldRequest) GetSessionKey() string {
-	if x != nil {
-		return x.SessionKey
-	}
-	return ""
-}
-
-func (x *HoldRequest) GetFence() int64 {
-	if x != nil {
-		return x.Fence
-	}
-	return 0
-}
-
-func (x *HoldRequest) GetTtl() *durationpb.Duration {
-	if x != nil {
-		return x.Ttl
-	}
-	return nil
-}
-
-type HoldResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *HoldResponse) Reset() {
-	*x = HoldResponse{}
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[10]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *HoldResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*HoldResponse) ProtoMessage() {}
-
-func (x *HoldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[10]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use HoldResponse.ProtoReflect.Descriptor instead.
-func (*HoldResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{10}
-}
-
-type LetGoRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	Fence         int64                  `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *LetGoRequest) Reset() {
-	*x = LetGoRequest{}
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[11]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *LetGoRequest) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*LetGoRequest) ProtoMessage() {}
-
-func (x *LetGoRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[11]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use LetGoRequest.ProtoReflect.Descriptor instead.
-func (*LetGoRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{11}
-}
-
-func (x *LetGoRequest) GetSessionKey() string {
-	if x != nil {
-		return x.SessionKey
-	}
-	return ""
-}
-
-func (x *LetGoRequest) GetFence() int64 {
-	if x != nil {
-		return x.Fence
-	}
-	return 0
-}
-
-type LetGoResponse struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// The agent whose TakeReady could now pick the session; empty if none could.
-	ReadyAgent    string `protobuf:"bytes,1,opt,name=ready_agent,json=readyAgent,proto3" json:"ready_agent,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *LetGoResponse) Reset() {
-	*x = LetGoResponse{}
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[12]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *LetGoResponse) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*LetGoResponse) ProtoMessage() {}
-
-func (x *LetGoResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[12]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use LetGoResponse.ProtoReflect.Descriptor instead.
-func (*LetGoResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{12}
-}
-
-func (x *LetGoResponse) GetReadyAgent() string {
-	if x != nil {
-		return x.ReadyAgent
-	}
-	return ""
 }
 
 type TakeReadyRequest struct {
@@ -673,7 +234,7 @@ type TakeReadyRequest struct {
 
 func (x *TakeReadyRequest) Reset() {
 	*x = TakeReadyRequest{}
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[13]
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -685,7 +246,7 @@ func (x *TakeReadyRequest) String() string {
 func (*TakeReadyRequest) ProtoMessage() {}
 
 func (x *TakeReadyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[13]
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -698,7 +259,7 @@ func (x *TakeReadyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeReadyRequest.ProtoReflect.Descriptor instead.
 func (*TakeReadyRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *TakeReadyRequest) GetTenant() string {
@@ -727,13 +288,14 @@ type TakeReadyResponse struct {
 	// Empty if no session is ready.
 	SessionKey    string `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
 	Generation    int64  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	Receipt       int64  `protobuf:"varint,3,opt,name=receipt,proto3" json:"receipt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TakeReadyResponse) Reset() {
 	*x = TakeReadyResponse{}
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[14]
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -745,7 +307,7 @@ func (x *TakeReadyResponse) String() string {
 func (*TakeReadyResponse) ProtoMessage() {}
 
 func (x *TakeReadyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[14]
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -758,7 +320,7 @@ func (x *TakeReadyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeReadyResponse.ProtoReflect.Descriptor instead.
 func (*TakeReadyResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *TakeReadyResponse) GetSessionKey() string {
@@ -775,36 +337,224 @@ func (x *TakeReadyResponse) GetGeneration() int64 {
 	return 0
 }
 
+func (x *TakeReadyResponse) GetReceipt() int64 {
+	if x != nil {
+		return x.Receipt
+	}
+	return 0
+}
+
+type AckRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Receipt       int64                  `protobuf:"varint,2,opt,name=receipt,proto3" json:"receipt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AckRequest) Reset() {
+	*x = AckRequest{}
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AckRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AckRequest) ProtoMessage() {}
+
+func (x *AckRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AckRequest.ProtoReflect.Descriptor instead.
+func (*AckRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *AckRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *AckRequest) GetReceipt() int64 {
+	if x != nil {
+		return x.Receipt
+	}
+	return 0
+}
+
+type AckResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AckResponse) Reset() {
+	*x = AckResponse{}
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AckResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AckResponse) ProtoMessage() {}
+
+func (x *AckResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AckResponse.ProtoReflect.Descriptor instead.
+func (*AckResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{7}
+}
+
+type PurgeRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Generation    int64                  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PurgeRequest) Reset() {
+	*x = PurgeRequest{}
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PurgeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PurgeRequest) ProtoMessage() {}
+
+func (x *PurgeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PurgeRequest.ProtoReflect.Descriptor instead.
+func (*PurgeRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *PurgeRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *PurgeRequest) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+type PurgeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PurgeResponse) Reset() {
+	*x = PurgeResponse{}
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PurgeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PurgeResponse) ProtoMessage() {}
+
+func (x *PurgeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_inbox_v1_inbox_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PurgeResponse.ProtoReflect.Descriptor instead.
+func (*PurgeResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP(), []int{9}
+}
+
 var File_aimon_session_inbox_v1_inbox_proto protoreflect.FileDescriptor
 
 const file_aimon_session_inbox_v1_inbox_proto_rawDesc = "" +
 	"\n" +
-	"\"aimon/session/inbox/v1/inbox.proto\x12\x16aimon.session.inbox.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\"i\n" +
-	"\x04Item\x12\x17\n" +
-	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x126\n" +
-	"\bpriority\x18\x02 \x01(\x0e2\x1a.aimon.session.v1.PriorityR\bpriority\x12\x10\n" +
-	"\x03seq\x18\x03 \x01(\x03R\x03seq\"\x9b\x01\n" +
+	"\"aimon/session/inbox/v1/inbox.proto\x12\x16aimon.session.inbox.v1\x1a\x1egoogle/protobuf/duration.proto\"g\n" +
 	"\x0eDeliverRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x02 \x01(\x03R\n" +
 	"generation\x12\x14\n" +
-	"\x05agent\x18\x03 \x01(\tR\x05agent\x122\n" +
-	"\x05items\x18\x04 \x03(\v2\x1c.aimon.session.inbox.v1.ItemR\x05items\"'\n" +
-	"\x0fDeliverResponse\x12\x14\n" +
-	"\x05ready\x18\x01 \x01(\bR\x05ready\"D\n" +
-	"\vPeekRequest\x12\x1f\n" +
+	"\x05agent\x18\x03 \x01(\tR\x05agent\"\x11\n" +
+	"\x0fDeliverResponse\"Q\n" +
+	"\vPeekRequest\x12\x16\n" +
+	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x14\n" +
+	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\x05R\x05limit\"$\n" +
+	"\fPeekResponse\x12\x14\n" +
+	"\x05ready\x18\x01 \x01(\x05R\x05ready\"v\n" +
+	"\x10TakeReadyRequest\x12\x16\n" +
+	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x14\n" +
+	"\x05agent\x18\x02 \x01(\tR\x05agent\x124\n" +
+	"\bhide_for\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\ahideFor\"n\n" +
+	"\x11TakeReadyResponse\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
-	"sessionKey\x12\x14\n" +
-	"\x05limit\x18\x02 \x01(\x05R\x05limit\"B\n" +
-	"\fPeekResponse\x122\n" +
-	"\x05items\x18\x01 \x03(\v2\x1c.aimon.session.inbox.v1.ItemR\x05items\"H\n" +
+	"sessionKey\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x02 \x01(\x03R\n" +
+	"generation\x12\x18\n" +
+	"\areceipt\x18\x03 \x01(\x03R\areceipt\"G\n" +
 	"\n" +
 	"AckRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
-	"sessionKey\x12\x19\n" +
-	"\bturn_ids\x18\x02 \x03(\tR\aturnIds\"\r\n" +
+	"sessionKey\x12\x18\n" +
+	"\areceipt\x18\x02 \x01(\x03R\areceipt\"\r\n" +
 	"\vAckResponse\"O\n" +
 	"\fPurgeRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -812,38 +562,13 @@ const file_aimon_session_inbox_v1_inbox_proto_rawDesc = "" +
 	"\n" +
 	"generation\x18\x02 \x01(\x03R\n" +
 	"generation\"\x0f\n" +
-	"\rPurgeResponse\"q\n" +
-	"\vHoldRequest\x12\x1f\n" +
-	"\vsession_key\x18\x01 \x01(\tR\n" +
-	"sessionKey\x12\x14\n" +
-	"\x05fence\x18\x02 \x01(\x03R\x05fence\x12+\n" +
-	"\x03ttl\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"\x0e\n" +
-	"\fHoldResponse\"E\n" +
-	"\fLetGoRequest\x12\x1f\n" +
-	"\vsession_key\x18\x01 \x01(\tR\n" +
-	"sessionKey\x12\x14\n" +
-	"\x05fence\x18\x02 \x01(\x03R\x05fence\"0\n" +
-	"\rLetGoResponse\x12\x1f\n" +
-	"\vready_agent\x18\x01 \x01(\tR\n" +
-	"readyAgent\"v\n" +
-	"\x10TakeReadyRequest\x12\x16\n" +
-	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x14\n" +
-	"\x05agent\x18\x02 \x01(\tR\x05agent\x124\n" +
-	"\bhide_for\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\ahideFor\"T\n" +
-	"\x11TakeReadyResponse\x12\x1f\n" +
-	"\vsession_key\x18\x01 \x01(\tR\n" +
-	"sessionKey\x12\x1e\n" +
-	"\n" +
-	"generation\x18\x02 \x01(\x03R\n" +
-	"generation2\xee\x04\n" +
+	"\rPurgeResponse2\xc5\x03\n" +
 	"\fInboxService\x12Z\n" +
 	"\aDeliver\x12&.aimon.session.inbox.v1.DeliverRequest\x1a'.aimon.session.inbox.v1.DeliverResponse\x12Q\n" +
-	"\x04Peek\x12#.aimon.session.inbox.v1.PeekRequest\x1a$.aimon.session.inbox.v1.PeekResponse\x12N\n" +
+	"\x04Peek\x12#.aimon.session.inbox.v1.PeekRequest\x1a$.aimon.session.inbox.v1.PeekResponse\x12`\n" +
+	"\tTakeReady\x12(.aimon.session.inbox.v1.TakeReadyRequest\x1a).aimon.session.inbox.v1.TakeReadyResponse\x12N\n" +
 	"\x03Ack\x12\".aimon.session.inbox.v1.AckRequest\x1a#.aimon.session.inbox.v1.AckResponse\x12T\n" +
-	"\x05Purge\x12$.aimon.session.inbox.v1.PurgeRequest\x1a%.aimon.session.inbox.v1.PurgeResponse\x12Q\n" +
-	"\x04Hold\x12#.aimon.session.inbox.v1.HoldRequest\x1a$.aimon.session.inbox.v1.HoldResponse\x12T\n" +
-	"\x05LetGo\x12$.aimon.session.inbox.v1.LetGoRequest\x1a%.aimon.session.inbox.v1.LetGoResponse\x12`\n" +
-	"\tTakeReady\x12(.aimon.session.inbox.v1.TakeReadyRequest\x1a).aimon.session.inbox.v1.TakeReadyResponseB\xe2\x01\n" +
+	"\x05Purge\x12$.aimon.session.inbox.v1.PurgeRequest\x1a%.aimon.session.inbox.v1.PurgeResponseB\xe2\x01\n" +
 	"\x1acom.aimon.session.inbox.v1B\n" +
 	"InboxProtoP\x01Z=aimon.example/sessiond.git/gen/aimon/session/inbox/v1;inboxv1\xa2\x02\x03ASI\xaa\x02\x16Aimon.Session.Inbox.V1\xca\x02\x16Aimon\\Session\\Inbox\\V1\xe2\x02\"Aimon\\Session\\Inbox\\V1\\GPBMetadata\xea\x02\x19Aimon::Session::Inbox::V1b\x06proto3"
 
@@ -859,51 +584,37 @@ func file_aimon_session_inbox_v1_inbox_proto_rawDescGZIP() []byte {
 	return file_aimon_session_inbox_v1_inbox_proto_rawDescData
 }
 
-var file_aimon_session_inbox_v1_inbox_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_aimon_session_inbox_v1_inbox_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_aimon_session_inbox_v1_inbox_proto_goTypes = []any{
-	(*Item)(nil),                // 0: aimon.session.inbox.v1.Item
-	(*DeliverRequest)(nil),      // 1: aimon.session.inbox.v1.DeliverRequest
-	(*DeliverResponse)(nil),     // 2: aimon.session.inbox.v1.DeliverResponse
-	(*PeekRequest)(nil),         // 3: aimon.session.inbox.v1.PeekRequest
-	(*PeekResponse)(nil),        // 4: aimon.session.inbox.v1.PeekResponse
-	(*AckRequest)(nil),          // 5: aimon.session.inbox.v1.AckRequest
-	(*AckResponse)(nil),         // 6: aimon.session.inbox.v1.AckResponse
-	(*PurgeRequest)(nil),        // 7: aimon.session.inbox.v1.PurgeRequest
-	(*PurgeResponse)(nil),       // 8: aimon.session.inbox.v1.PurgeResponse
-	(*HoldRequest)(nil),         // 9: aimon.session.inbox.v1.HoldRequest
-	(*HoldResponse)(nil),        // 10: aimon.session.inbox.v1.HoldResponse
-	(*LetGoRequest)(nil),        // 11: aimon.session.inbox.v1.LetGoRequest
-	(*LetGoResponse)(nil),       // 12: aimon.session.inbox.v1.LetGoResponse
-	(*TakeReadyRequest)(nil),    // 13: aimon.session.inbox.v1.TakeReadyRequest
-	(*TakeReadyResponse)(nil),   // 14: aimon.session.inbox.v1.TakeReadyResponse
-	(v1.Priority)(0),            // 15: aimon.session.v1.Priority
-	(*durationpb.Duration)(nil), // 16: google.protobuf.Duration
+	(*DeliverRequest)(nil),      // 0: aimon.session.inbox.v1.DeliverRequest
+	(*DeliverResponse)(nil),     // 1: aimon.session.inbox.v1.DeliverResponse
+	(*PeekRequest)(nil),         // 2: aimon.session.inbox.v1.PeekRequest
+	(*PeekResponse)(nil),        // 3: aimon.session.inbox.v1.PeekResponse
+	(*TakeReadyRequest)(nil),    // 4: aimon.session.inbox.v1.TakeReadyRequest
+	(*TakeReadyResponse)(nil),   // 5: aimon.session.inbox.v1.TakeReadyResponse
+	(*AckRequest)(nil),          // 6: aimon.session.inbox.v1.AckRequest
+	(*AckResponse)(nil),         // 7: aimon.session.inbox.v1.AckResponse
+	(*PurgeRequest)(nil),        // 8: aimon.session.inbox.v1.PurgeRequest
+	(*PurgeResponse)(nil),       // 9: aimon.session.inbox.v1.PurgeResponse
+	(*durationpb.Duration)(nil), // 10: google.protobuf.Duration
 }
 var file_aimon_session_inbox_v1_inbox_proto_depIdxs = []int32{
-	15, // 0: aimon.session.inbox.v1.Item.priority:type_name -> aimon.session.v1.Priority
-	0,  // 1: aimon.session.inbox.v1.DeliverRequest.items:type_name -> aimon.session.inbox.v1.Item
-	0,  // 2: aimon.session.inbox.v1.PeekResponse.items:type_name -> aimon.session.inbox.v1.Item
-	16, // 3: aimon.session.inbox.v1.HoldRequest.ttl:type_name -> google.protobuf.Duration
-	16, // 4: aimon.session.inbox.v1.TakeReadyRequest.hide_for:type_name -> google.protobuf.Duration
-	1,  // 5: aimon.session.inbox.v1.InboxService.Deliver:input_type -> aimon.session.inbox.v1.DeliverRequest
-	3,  // 6: aimon.session.inbox.v1.InboxService.Peek:input_type -> aimon.session.inbox.v1.PeekRequest
-	5,  // 7: aimon.session.inbox.v1.InboxService.Ack:input_type -> aimon.session.inbox.v1.AckRequest
-	7,  // 8: aimon.session.inbox.v1.InboxService.Purge:input_type -> aimon.session.inbox.v1.PurgeRequest
-	9,  // 9: aimon.session.inbox.v1.InboxService.Hold:input_type -> aimon.session.inbox.v1.HoldRequest
-	11, // 10: aimon.session.inbox.v1.InboxService.LetGo:input_type -> aimon.session.inbox.v1.LetGoRequest
-	13, // 11: aimon.session.inbox.v1.InboxService.TakeReady:input_type -> aimon.session.inbox.v1.TakeReadyRequest
-	2,  // 12: aimon.session.inbox.v1.InboxService.Deliver:output_type -> aimon.session.inbox.v1.DeliverResponse
-	4,  // 13: aimon.session.inbox.v1.InboxService.Peek:output_type -> aimon.session.inbox.v1.PeekResponse
-	6,  // 14: aimon.session.inbox.v1.InboxService.Ack:output_type -> aimon.session.inbox.v1.AckResponse
-	8,  // 15: aimon.session.inbox.v1.InboxService.Purge:output_type -> aimon.session.inbox.v1.PurgeResponse
-	10, // 16: aimon.session.inbox.v1.InboxService.Hold:output_type -> aimon.session.inbox.v1.HoldResponse
-	12, // 17: aimon.session.inbox.v1.InboxService.LetGo:output_type -> aimon.session.inbox.v1.LetGoResponse
-	14, // 18: aimon.session.inbox.v1.InboxService.TakeReady:output_type -> aimon.session.inbox.v1.TakeReadyResponse
-	12, // [12:19] is the sub-list for method output_type
-	5,  // [5:12] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	10, // 0: aimon.session.inbox.v1.TakeReadyRequest.hide_for:type_name -> google.protobuf.Duration
+	0,  // 1: aimon.session.inbox.v1.InboxService.Deliver:input_type -> aimon.session.inbox.v1.DeliverRequest
+	2,  // 2: aimon.session.inbox.v1.InboxService.Peek:input_type -> aimon.session.inbox.v1.PeekRequest
+	4,  // 3: aimon.session.inbox.v1.InboxService.TakeReady:input_type -> aimon.session.inbox.v1.TakeReadyRequest
+	6,  // 4: aimon.session.inbox.v1.InboxService.Ack:input_type -> aimon.session.inbox.v1.AckRequest
+	8,  // 5: aimon.session.inbox.v1.InboxService.Purge:input_type -> aimon.session.inbox.v1.PurgeRequest
+	1,  // 6: aimon.session.inbox.v1.InboxService.Deliver:output_type -> aimon.session.inbox.v1.DeliverResponse
+	3,  // 7: aimon.session.inbox.v1.InboxService.Peek:output_type -> aimon.session.inbox.v1.PeekResponse
+	5,  // 8: aimon.session.inbox.v1.InboxService.TakeReady:output_type -> aimon.session.inbox.v1.TakeReadyResponse
+	7,  // 9: aimon.session.inbox.v1.InboxService.Ack:output_type -> aimon.session.inbox.v1.AckResponse
+	9,  // 10: aimon.session.inbox.v1.InboxService.Purge:output_type -> aimon.session.inbox.v1.PurgeResponse
+	6,  // [6:11] is the sub-list for method output_type
+	1,  // [1:6] is the sub-list for method input_type
+	1,  // [1:1] is the sub-list for extension type_name
+	1,  // [1:1] is the sub-list for extension extendee
+	0,  // [0:1] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_inbox_v1_inbox_proto_init() }
@@ -917,7 +628,7 @@ func file_aimon_session_inbox_v1_inbox_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_inbox_v1_inbox_proto_rawDesc), len(file_aimon_session_inbox_v1_inbox_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

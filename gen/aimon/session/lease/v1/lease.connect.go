@@ -33,6 +33,16 @@ const (
 	LeaseServiceExtendProcedure = "/aimon.session.lease.v1.LeaseService/Extend"
 	// LeaseServiceReleaseProcedure is the procedure name of the LeaseService's Release RPC.
 	LeaseServiceReleaseProcedure = "/aimon.session.lease.v1.LeaseService/Release"
+	// LeaseServiceOpenWorkerProcedure is the procedure name of the LeaseService's OpenWorker RPC.
+	LeaseServiceOpenWorkerProcedure = "/aimon.session.lease.v1.LeaseService/OpenWorker"
+	// LeaseServiceExtendWorkerProcedure is the procedure name of the LeaseService's ExtendWorker RPC.
+	LeaseServiceExtendWorkerProcedure = "/aimon.session.lease.v1.LeaseService/ExtendWorker"
+	// LeaseServiceListHeldProcedure is the procedure name of the LeaseService's ListHeld RPC.
+	LeaseServiceListHeldProcedure = "/aimon.session.lease.v1.LeaseService/ListHeld"
+	// LeaseServiceTakeExpiredProcedure is the procedure name of the LeaseService's TakeExpired RPC.
+	LeaseServiceTakeExpiredProcedure = "/aimon.session.lease.v1.LeaseService/TakeExpired"
+	// LeaseServiceForgetProcedure is the procedure name of the LeaseService's Forget RPC.
+	LeaseServiceForgetProcedure = "/aimon.session.lease.v1.LeaseService/Forget"
 )
 
 var (
@@ -71,19 +81,64 @@ var (
 			Procedure:  LeaseServiceReleaseProcedure,
 		}
 	})
+	leaseServiceOpenWorkerSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_lease_v1_lease_proto.Services().ByName("LeaseService").Methods().ByName("OpenWorker"),
+			Procedure:  LeaseServiceOpenWorkerProcedure,
+		}
+	})
+	leaseServiceExtendWorkerSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_lease_v1_lease_proto.Services().ByName("LeaseService").Methods().ByName("ExtendWorker"),
+			Procedure:  LeaseServiceExtendWorkerProcedure,
+		}
+	})
+	leaseServiceListHeldSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_lease_v1_lease_proto.Services().ByName("LeaseService").Methods().ByName("ListHeld"),
+			Procedure:  LeaseServiceListHeldProcedure,
+		}
+	})
+	leaseServiceTakeExpiredSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_lease_v1_lease_proto.Services().ByName("LeaseService").Methods().ByName("TakeExpired"),
+			Procedure:  LeaseServiceTakeExpiredProcedure,
+		}
+	})
+	leaseServiceForgetSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_lease_v1_lease_proto.Services().ByName("LeaseService").Methods().ByName("Forget"),
+			Procedure:  LeaseServiceForgetProcedure,
+		}
+	})
 )
 
 // LeaseServiceClient is a client for the aimon.session.lease.v1.LeaseService service.
 type LeaseServiceClient interface {
-	// TryAcquire takes the lease if it is free or expired. It is not re-entrant.
+	// TryAcquire takes the lease if it is free or expired. It is not re-entrant. It does not check that the worker is live.
 	TryAcquire(context.Context, *TryAcquireRequest) (*TryAcquireResponse, error)
 	FindHolder(context.Context, *FindHolderRequest) (*FindHolderResponse, error)
 	// FindHeld finds the live lease of a holder, for a claim whose reply was lost.
 	FindHeld(context.Context, *FindHeldRequest) (*FindHeldResponse, error)
-	// Extend never revives an expired lease.
+	// Extend never revives an expired lease. For one that names a worker it changes nothing, and reports whether that is live.
 	Extend(context.Context, *ExtendRequest) (*ExtendResponse, error)
 	// Release does nothing unless the lease is that holder's.
 	Release(context.Context, *ReleaseRequest) (*ReleaseResponse, error)
+	// OpenWorker starts a worker's lease, under a key that has never been used.
+	OpenWorker(context.Context, *OpenWorkerRequest) (*OpenWorkerResponse, error)
+	// ExtendWorker never revives an expired lease. Once any call has seen it expired, no later one succeeds.
+	ExtendWorker(context.Context, *ExtendWorkerRequest) (*ExtendWorkerResponse, error)
+	// ListHeld lists the sessions' leases that name a worker, whether or not that is live, in the byte order of their keys.
+	ListHeld(context.Context, *ListHeldRequest) (*ListHeldResponse, error)
+	// TakeExpired returns leases that have run out and were not released, and hides them from other callers for a while.
+	TakeExpired(context.Context, *TakeExpiredRequest) (*TakeExpiredResponse, error)
+	// Forget removes expired leases, so that TakeExpired does not return them again. It spares any that has been acquired since.
+	Forget(context.Context, *ForgetRequest) (*ForgetResponse, error)
 }
 
 // NewLeaseServiceClient constructs a client for the aimon.session.lease.v1.LeaseService service.
@@ -94,15 +149,25 @@ func NewLeaseServiceClient(client *connect.Client) LeaseServiceClient {
 
 // LeaseServiceHandler is an implementation of the aimon.session.lease.v1.LeaseService service.
 type LeaseServiceHandler interface {
-	// TryAcquire takes the lease if it is free or expired. It is not re-entrant.
+	// TryAcquire takes the lease if it is free or expired. It is not re-entrant. It does not check that the worker is live.
 	TryAcquire(context.Context, *TryAcquireRequest) (*TryAcquireResponse, error)
 	FindHolder(context.Context, *FindHolderRequest) (*FindHolderResponse, error)
 	// FindHeld finds the live lease of a holder, for a claim whose reply was lost.
 	FindHeld(context.Context, *FindHeldRequest) (*FindHeldResponse, error)
-	// Extend never revives an expired lease.
+	// Extend never revives an expired lease. For one that names a worker it changes nothing, and reports whether that is live.
 	Extend(context.Context, *ExtendRequest) (*ExtendResponse, error)
 	// Release does nothing unless the lease is that holder's.
 	Release(context.Context, *ReleaseRequest) (*ReleaseResponse, error)
+	// OpenWorker starts a worker's lease, under a key that has never been used.
+	OpenWorker(context.Context, *OpenWorkerRequest) (*OpenWorkerResponse, error)
+	// ExtendWorker never revives an expired lease. Once any call has seen it expired, no later one succeeds.
+	ExtendWorker(context.Context, *ExtendWorkerRequest) (*ExtendWorkerResponse, error)
+	// ListHeld lists the sessions' leases that name a worker, whether or not that is live, in the byte order of their keys.
+	ListHeld(context.Context, *ListHeldRequest) (*ListHeldResponse, error)
+	// TakeExpired returns leases that have run out and were not released, and hides them from other callers for a while.
+	TakeExpired(context.Context, *TakeExpiredRequest) (*TakeExpiredResponse, error)
+	// Forget removes expired leases, so that TakeExpired does not return them again. It spares any that has been acquired since.
+	Forget(context.Context, *ForgetRequest) (*ForgetResponse, error)
 }
 
 // RegisterLeaseServiceHandler registers svc as the aimon.session.lease.v1.LeaseService
@@ -115,6 +180,11 @@ func RegisterLeaseServiceHandler(server *connect.Server, svc LeaseServiceHandler
 		connect.Method{Spec: leaseServiceFindHeldSpec(), Handler: adapter.findHeld},
 		connect.Method{Spec: leaseServiceExtendSpec(), Handler: adapter.extend},
 		connect.Method{Spec: leaseServiceReleaseSpec(), Handler: adapter.release},
+		connect.Method{Spec: leaseServiceOpenWorkerSpec(), Handler: adapter.openWorker},
+		connect.Method{Spec: leaseServiceExtendWorkerSpec(), Handler: adapter.extendWorker},
+		connect.Method{Spec: leaseServiceListHeldSpec(), Handler: adapter.listHeld},
+		connect.Method{Spec: leaseServiceTakeExpiredSpec(), Handler: adapter.takeExpired},
+		connect.Method{Spec: leaseServiceForgetSpec(), Handler: adapter.forget},
 	)
 }
 
@@ -139,6 +209,26 @@ func (UnimplementedLeaseServiceHandler) Extend(context.Context, *ExtendRequest) 
 
 func (UnimplementedLeaseServiceHandler) Release(context.Context, *ReleaseRequest) (*ReleaseResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.lease.v1.LeaseService.Release is not implemented")
+}
+
+func (UnimplementedLeaseServiceHandler) OpenWorker(context.Context, *OpenWorkerRequest) (*OpenWorkerResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.lease.v1.LeaseService.OpenWorker is not implemented")
+}
+
+func (UnimplementedLeaseServiceHandler) ExtendWorker(context.Context, *ExtendWorkerRequest) (*ExtendWorkerResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.lease.v1.LeaseService.ExtendWorker is not implemented")
+}
+
+func (UnimplementedLeaseServiceHandler) ListHeld(context.Context, *ListHeldRequest) (*ListHeldResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.lease.v1.LeaseService.ListHeld is not implemented")
+}
+
+func (UnimplementedLeaseServiceHandler) TakeExpired(context.Context, *TakeExpiredRequest) (*TakeExpiredResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.lease.v1.LeaseService.TakeExpired is not implemented")
+}
+
+func (UnimplementedLeaseServiceHandler) Forget(context.Context, *ForgetRequest) (*ForgetResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.lease.v1.LeaseService.Forget is not implemented")
 }
 
 type leaseServiceClient struct {
@@ -180,6 +270,46 @@ func (c *leaseServiceClient) Extend(ctx context.Context, req *ExtendRequest) (*E
 func (c *leaseServiceClient) Release(ctx context.Context, req *ReleaseRequest) (*ReleaseResponse, error) {
 	var res ReleaseResponse
 	if err := c.client.CallUnary(ctx, leaseServiceReleaseSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *leaseServiceClient) OpenWorker(ctx context.Context, req *OpenWorkerRequest) (*OpenWorkerResponse, error) {
+	var res OpenWorkerResponse
+	if err := c.client.CallUnary(ctx, leaseServiceOpenWorkerSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *leaseServiceClient) ExtendWorker(ctx context.Context, req *ExtendWorkerRequest) (*ExtendWorkerResponse, error) {
+	var res ExtendWorkerResponse
+	if err := c.client.CallUnary(ctx, leaseServiceExtendWorkerSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *leaseServiceClient) ListHeld(ctx context.Context, req *ListHeldRequest) (*ListHeldResponse, error) {
+	var res ListHeldResponse
+	if err := c.client.CallUnary(ctx, leaseServiceListHeldSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *leaseServiceClient) TakeExpired(ctx context.Context, req *TakeExpiredRequest) (*TakeExpiredResponse, error) {
+	var res TakeExpiredResponse
+	if err := c.client.CallUnary(ctx, leaseServiceTakeExpiredSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *leaseServiceClient) Forget(ctx context.Context, req *ForgetRequest) (*ForgetResponse, error) {
+	var res ForgetResponse
+	if err := c.client.CallUnary(ctx, leaseServiceForgetSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -241,6 +371,66 @@ func (h leaseServiceHandler) release(ctx context.Context, _ connect.Spec, stream
 		return err
 	}
 	res, err := h.svc.Release(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h leaseServiceHandler) openWorker(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req OpenWorkerRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.OpenWorker(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h leaseServiceHandler) extendWorker(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ExtendWorkerRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ExtendWorker(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h leaseServiceHandler) listHeld(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListHeldRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListHeld(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h leaseServiceHandler) takeExpired(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req TakeExpiredRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.TakeExpired(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h leaseServiceHandler) forget(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ForgetRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Forget(ctx, &req)
 	if err != nil {
 		return err
 	}

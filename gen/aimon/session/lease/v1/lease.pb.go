@@ -23,7 +23,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Lease is a live lease.
+// Lease is a session's lease. Those of ListHeld and TakeExpired lack the two times.
 type Lease struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
@@ -32,7 +32,9 @@ type Lease struct {
 	Token     int64                  `protobuf:"varint,3,opt,name=token,proto3" json:"token,omitempty"`
 	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
 	// The time to expiry, for callers whose clock differs from the database's.
-	Remaining     *durationpb.Duration `protobuf:"bytes,5,opt,name=remaining,proto3" json:"remaining,omitempty"`
+	Remaining *durationpb.Duration `protobuf:"bytes,5,opt,name=remaining,proto3" json:"remaining,omitempty"`
+	// If set, the two times are those of this worker's lease.
+	WorkerKey     string `protobuf:"bytes,6,opt,name=worker_key,json=workerKey,proto3" json:"worker_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -102,11 +104,20 @@ func (x *Lease) GetRemaining() *durationpb.Duration {
 	return nil
 }
 
+func (x *Lease) GetWorkerKey() string {
+	if x != nil {
+		return x.WorkerKey
+	}
+	return ""
+}
+
 type TryAcquireRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	HolderId      string                 `protobuf:"bytes,2,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
-	Ttl           *durationpb.Duration   `protobuf:"bytes,3,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	HolderId   string                 `protobuf:"bytes,2,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
+	// Ignored with worker_key.
+	Ttl           *durationpb.Duration `protobuf:"bytes,3,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	WorkerKey     string               `protobuf:"bytes,4,opt,name=worker_key,json=workerKey,proto3" json:"worker_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -160,6 +171,13 @@ func (x *TryAcquireRequest) GetTtl() *durationpb.Duration {
 		return x.Ttl
 	}
 	return nil
+}
+
+func (x *TryAcquireRequest) GetWorkerKey() string {
+	if x != nil {
+		return x.WorkerKey
+	}
+	return ""
 }
 
 type TryAcquireResponse struct {
@@ -575,11 +593,505 @@ func (*ReleaseResponse) Descriptor() ([]byte, []int) {
 	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{10}
 }
 
+type OpenWorkerRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	WorkerKey     string                 `protobuf:"bytes,1,opt,name=worker_key,json=workerKey,proto3" json:"worker_key,omitempty"`
+	Ttl           *durationpb.Duration   `protobuf:"bytes,2,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenWorkerRequest) Reset() {
+	*x = OpenWorkerRequest{}
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenWorkerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenWorkerRequest) ProtoMessage() {}
+
+func (x *OpenWorkerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenWorkerRequest.ProtoReflect.Descriptor instead.
+func (*OpenWorkerRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *OpenWorkerRequest) GetWorkerKey() string {
+	if x != nil {
+		return x.WorkerKey
+	}
+	return ""
+}
+
+func (x *OpenWorkerRequest) GetTtl() *durationpb.Duration {
+	if x != nil {
+		return x.Ttl
+	}
+	return nil
+}
+
+type OpenWorkerResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenWorkerResponse) Reset() {
+	*x = OpenWorkerResponse{}
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenWorkerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenWorkerResponse) ProtoMessage() {}
+
+func (x *OpenWorkerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenWorkerResponse.ProtoReflect.Descriptor instead.
+func (*OpenWorkerResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{12}
+}
+
+type ExtendWorkerRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	WorkerKey     string                 `protobuf:"bytes,1,opt,name=worker_key,json=workerKey,proto3" json:"worker_key,omitempty"`
+	Ttl           *durationpb.Duration   `protobuf:"bytes,2,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExtendWorkerRequest) Reset() {
+	*x = ExtendWorkerRequest{}
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExtendWorkerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExtendWorkerRequest) ProtoMessage() {}
+
+func (x *ExtendWorkerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExtendWorkerRequest.ProtoReflect.Descriptor instead.
+func (*ExtendWorkerRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ExtendWorkerRequest) GetWorkerKey() string {
+	if x != nil {
+		return x.WorkerKey
+	}
+	return ""
+}
+
+func (x *ExtendWorkerRequest) GetTtl() *durationpb.Duration {
+	if x != nil {
+		return x.Ttl
+	}
+	return nil
+}
+
+type ExtendWorkerResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Extended      bool                   `protobuf:"varint,1,opt,name=extended,proto3" json:"extended,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExtendWorkerResponse) Reset() {
+	*x = ExtendWorkerResponse{}
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExtendWorkerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExtendWorkerResponse) ProtoMessage() {}
+
+func (x *ExtendWorkerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExtendWorkerResponse.ProtoReflect.Descriptor instead.
+func (*ExtendWorkerResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ExtendWorkerResponse) GetExtended() bool {
+	if x != nil {
+		return x.Extended
+	}
+	return false
+}
+
+type ListHeldRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	WorkerKey string                 `protobuf:"bytes,1,opt,name=worker_key,json=workerKey,proto3" json:"worker_key,omitempty"`
+	// A session key.
+	After         string `protobuf:"bytes,2,opt,name=after,proto3" json:"after,omitempty"`
+	Limit         int32  `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListHeldRequest) Reset() {
+	*x = ListHeldRequest{}
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListHeldRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListHeldRequest) ProtoMessage() {}
+
+func (x *ListHeldRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListHeldRequest.ProtoReflect.Descriptor instead.
+func (*ListHeldRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ListHeldRequest) GetWorkerKey() string {
+	if x != nil {
+		return x.WorkerKey
+	}
+	return ""
+}
+
+func (x *ListHeldRequest) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+func (x *ListHeldRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type ListHeldResponse struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Leases []*Lease               `protobuf:"bytes,1,rep,name=leases,proto3" json:"leases,omitempty"`
+	// The next page's `after`. Empty on the last page.
+	Next          string `protobuf:"bytes,2,opt,name=next,proto3" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListHeldResponse) Reset() {
+	*x = ListHeldResponse{}
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListHeldResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListHeldResponse) ProtoMessage() {}
+
+func (x *ListHeldResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListHeldResponse.ProtoReflect.Descriptor instead.
+func (*ListHeldResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ListHeldResponse) GetLeases() []*Lease {
+	if x != nil {
+		return x.Leases
+	}
+	return nil
+}
+
+func (x *ListHeldResponse) GetNext() string {
+	if x != nil {
+		return x.Next
+	}
+	return ""
+}
+
+type TakeExpiredRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For each of the two lists.
+	Limit         int32                `protobuf:"varint,1,opt,name=limit,proto3" json:"limit,omitempty"`
+	HideFor       *durationpb.Duration `protobuf:"bytes,2,opt,name=hide_for,json=hideFor,proto3" json:"hide_for,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TakeExpiredRequest) Reset() {
+	*x = TakeExpiredRequest{}
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TakeExpiredRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TakeExpiredRequest) ProtoMessage() {}
+
+func (x *TakeExpiredRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TakeExpiredRequest.ProtoReflect.Descriptor instead.
+func (*TakeExpiredRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *TakeExpiredRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *TakeExpiredRequest) GetHideFor() *durationpb.Duration {
+	if x != nil {
+		return x.HideFor
+	}
+	return nil
+}
+
+type TakeExpiredResponse struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	WorkerKeys []string               `protobuf:"bytes,1,rep,name=worker_keys,json=workerKeys,proto3" json:"worker_keys,omitempty"`
+	// Those that had their own expiry.
+	Leases        []*Lease `protobuf:"bytes,2,rep,name=leases,proto3" json:"leases,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TakeExpiredResponse) Reset() {
+	*x = TakeExpiredResponse{}
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TakeExpiredResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TakeExpiredResponse) ProtoMessage() {}
+
+func (x *TakeExpiredResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TakeExpiredResponse.ProtoReflect.Descriptor instead.
+func (*TakeExpiredResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *TakeExpiredResponse) GetWorkerKeys() []string {
+	if x != nil {
+		return x.WorkerKeys
+	}
+	return nil
+}
+
+func (x *TakeExpiredResponse) GetLeases() []*Lease {
+	if x != nil {
+		return x.Leases
+	}
+	return nil
+}
+
+type ForgetRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each goes with the sessions' leases that still name it.
+	WorkerKeys []string `protobuf:"bytes,1,rep,name=worker_keys,json=workerKeys,proto3" json:"worker_keys,omitempty"`
+	// From TakeExpired.
+	Leases        []*Lease `protobuf:"bytes,2,rep,name=leases,proto3" json:"leases,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetRequest) Reset() {
+	*x = ForgetRequest{}
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetRequest) ProtoMessage() {}
+
+func (x *ForgetRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetRequest.ProtoReflect.Descriptor instead.
+func (*ForgetRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ForgetRequest) GetWorkerKeys() []string {
+	if x != nil {
+		return x.WorkerKeys
+	}
+	return nil
+}
+
+func (x *ForgetRequest) GetLeases() []*Lease {
+	if x != nil {
+		return x.Leases
+	}
+	return nil
+}
+
+type ForgetResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForgetResponse) Reset() {
+	*x = ForgetResponse{}
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForgetResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForgetResponse) ProtoMessage() {}
+
+func (x *ForgetResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_lease_v1_lease_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForgetResponse.ProtoReflect.Descriptor instead.
+func (*ForgetResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_lease_v1_lease_proto_rawDescGZIP(), []int{20}
+}
+
 var File_aimon_session_lease_v1_lease_proto protoreflect.FileDescriptor
 
 const file_aimon_session_lease_v1_lease_proto_rawDesc = "" +
 	"\n" +
-	"\"aimon/session/lease/v1/lease.proto\x12\x16aimon.session.lease.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xcf\x01\n" +
+	"\"aimon/session/lease/v1/lease.proto\x12\x16aimon.session.lease.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xee\x01\n" +
 	"\x05Lease\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1b\n" +
@@ -587,12 +1099,16 @@ const file_aimon_session_lease_v1_lease_proto_rawDesc = "" +
 	"\x05token\x18\x03 \x01(\x03R\x05token\x129\n" +
 	"\n" +
 	"expires_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x127\n" +
-	"\tremaining\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\tremaining\"~\n" +
+	"\tremaining\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\tremaining\x12\x1d\n" +
+	"\n" +
+	"worker_key\x18\x06 \x01(\tR\tworkerKey\"\x9d\x01\n" +
 	"\x11TryAcquireRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1b\n" +
 	"\tholder_id\x18\x02 \x01(\tR\bholderId\x12+\n" +
-	"\x03ttl\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"I\n" +
+	"\x03ttl\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12\x1d\n" +
+	"\n" +
+	"worker_key\x18\x04 \x01(\tR\tworkerKey\"I\n" +
 	"\x12TryAcquireResponse\x123\n" +
 	"\x05lease\x18\x01 \x01(\v2\x1d.aimon.session.lease.v1.LeaseR\x05lease\"4\n" +
 	"\x11FindHolderRequest\x12\x1f\n" +
@@ -615,7 +1131,38 @@ const file_aimon_session_lease_v1_lease_proto_rawDesc = "" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1b\n" +
 	"\tholder_id\x18\x02 \x01(\tR\bholderId\"\x11\n" +
-	"\x0fReleaseResponse2\xec\x03\n" +
+	"\x0fReleaseResponse\"_\n" +
+	"\x11OpenWorkerRequest\x12\x1d\n" +
+	"\n" +
+	"worker_key\x18\x01 \x01(\tR\tworkerKey\x12+\n" +
+	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"\x14\n" +
+	"\x12OpenWorkerResponse\"a\n" +
+	"\x13ExtendWorkerRequest\x12\x1d\n" +
+	"\n" +
+	"worker_key\x18\x01 \x01(\tR\tworkerKey\x12+\n" +
+	"\x03ttl\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"2\n" +
+	"\x14ExtendWorkerResponse\x12\x1a\n" +
+	"\bextended\x18\x01 \x01(\bR\bextended\"\\\n" +
+	"\x0fListHeldRequest\x12\x1d\n" +
+	"\n" +
+	"worker_key\x18\x01 \x01(\tR\tworkerKey\x12\x14\n" +
+	"\x05after\x18\x02 \x01(\tR\x05after\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\x05R\x05limit\"]\n" +
+	"\x10ListHeldResponse\x125\n" +
+	"\x06leases\x18\x01 \x03(\v2\x1d.aimon.session.lease.v1.LeaseR\x06leases\x12\x12\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\"`\n" +
+	"\x12TakeExpiredRequest\x12\x14\n" +
+	"\x05limit\x18\x01 \x01(\x05R\x05limit\x124\n" +
+	"\bhide_for\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\ahideFor\"m\n" +
+	"\x13TakeExpiredResponse\x12\x1f\n" +
+	"\vworker_keys\x18\x01 \x03(\tR\n" +
+	"workerKeys\x125\n" +
+	"\x06leases\x18\x02 \x03(\v2\x1d.aimon.session.lease.v1.LeaseR\x06leases\"g\n" +
+	"\rForgetRequest\x12\x1f\n" +
+	"\vworker_keys\x18\x01 \x03(\tR\n" +
+	"workerKeys\x125\n" +
+	"\x06leases\x18\x02 \x03(\v2\x1d.aimon.session.lease.v1.LeaseR\x06leases\"\x10\n" +
+	"\x0eForgetResponse2\xdc\a\n" +
 	"\fLeaseService\x12c\n" +
 	"\n" +
 	"TryAcquire\x12).aimon.session.lease.v1.TryAcquireRequest\x1a*.aimon.session.lease.v1.TryAcquireResponse\x12c\n" +
@@ -623,7 +1170,13 @@ const file_aimon_session_lease_v1_lease_proto_rawDesc = "" +
 	"FindHolder\x12).aimon.session.lease.v1.FindHolderRequest\x1a*.aimon.session.lease.v1.FindHolderResponse\x12]\n" +
 	"\bFindHeld\x12'.aimon.session.lease.v1.FindHeldRequest\x1a(.aimon.session.lease.v1.FindHeldResponse\x12W\n" +
 	"\x06Extend\x12%.aimon.session.lease.v1.ExtendRequest\x1a&.aimon.session.lease.v1.ExtendResponse\x12Z\n" +
-	"\aRelease\x12&.aimon.session.lease.v1.ReleaseRequest\x1a'.aimon.session.lease.v1.ReleaseResponseB\xe2\x01\n" +
+	"\aRelease\x12&.aimon.session.lease.v1.ReleaseRequest\x1a'.aimon.session.lease.v1.ReleaseResponse\x12c\n" +
+	"\n" +
+	"OpenWorker\x12).aimon.session.lease.v1.OpenWorkerRequest\x1a*.aimon.session.lease.v1.OpenWorkerResponse\x12i\n" +
+	"\fExtendWorker\x12+.aimon.session.lease.v1.ExtendWorkerRequest\x1a,.aimon.session.lease.v1.ExtendWorkerResponse\x12]\n" +
+	"\bListHeld\x12'.aimon.session.lease.v1.ListHeldRequest\x1a(.aimon.session.lease.v1.ListHeldResponse\x12f\n" +
+	"\vTakeExpired\x12*.aimon.session.lease.v1.TakeExpiredRequest\x1a+.aimon.session.lease.v1.TakeExpiredResponse\x12W\n" +
+	"\x06Forget\x12%.aimon.session.lease.v1.ForgetRequest\x1a&.aimon.session.lease.v1.ForgetResponseB\xe2\x01\n" +
 	"\x1acom.aimon.session.lease.v1B\n" +
 	"LeaseProtoP\x01Z=aimon.example/sessiond.git/gen/aimon/session/lease/v1;leasev1\xa2\x02\x03ASL\xaa\x02\x16Aimon.Session.Lease.V1\xca\x02\x16Aimon\\Session\\Lease\\V1\xe2\x02\"Aimon\\Session\\Lease\\V1\\GPBMetadata\xea\x02\x19Aimon::Session::Lease::V1b\x06proto3"
 
@@ -639,7 +1192,7 @@ func file_aimon_session_lease_v1_lease_proto_rawDescGZIP() []byte {
 	return file_aimon_session_lease_v1_lease_proto_rawDescData
 }
 
-var file_aimon_session_lease_v1_lease_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_aimon_session_lease_v1_lease_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_aimon_session_lease_v1_lease_proto_goTypes = []any{
 	(*Lease)(nil),                 // 0: aimon.session.lease.v1.Lease
 	(*TryAcquireRequest)(nil),     // 1: aimon.session.lease.v1.TryAcquireRequest
@@ -652,32 +1205,58 @@ var file_aimon_session_lease_v1_lease_proto_goTypes = []any{
 	(*ExtendResponse)(nil),        // 8: aimon.session.lease.v1.ExtendResponse
 	(*ReleaseRequest)(nil),        // 9: aimon.session.lease.v1.ReleaseRequest
 	(*ReleaseResponse)(nil),       // 10: aimon.session.lease.v1.ReleaseResponse
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 12: google.protobuf.Duration
+	(*OpenWorkerRequest)(nil),     // 11: aimon.session.lease.v1.OpenWorkerRequest
+	(*OpenWorkerResponse)(nil),    // 12: aimon.session.lease.v1.OpenWorkerResponse
+	(*ExtendWorkerRequest)(nil),   // 13: aimon.session.lease.v1.ExtendWorkerRequest
+	(*ExtendWorkerResponse)(nil),  // 14: aimon.session.lease.v1.ExtendWorkerResponse
+	(*ListHeldRequest)(nil),       // 15: aimon.session.lease.v1.ListHeldRequest
+	(*ListHeldResponse)(nil),      // 16: aimon.session.lease.v1.ListHeldResponse
+	(*TakeExpiredRequest)(nil),    // 17: aimon.session.lease.v1.TakeExpiredRequest
+	(*TakeExpiredResponse)(nil),   // 18: aimon.session.lease.v1.TakeExpiredResponse
+	(*ForgetRequest)(nil),         // 19: aimon.session.lease.v1.ForgetRequest
+	(*ForgetResponse)(nil),        // 20: aimon.session.lease.v1.ForgetResponse
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
 }
 var file_aimon_session_lease_v1_lease_proto_depIdxs = []int32{
-	11, // 0: aimon.session.lease.v1.Lease.expires_at:type_name -> google.protobuf.Timestamp
-	12, // 1: aimon.session.lease.v1.Lease.remaining:type_name -> google.protobuf.Duration
-	12, // 2: aimon.session.lease.v1.TryAcquireRequest.ttl:type_name -> google.protobuf.Duration
+	21, // 0: aimon.session.lease.v1.Lease.expires_at:type_name -> google.protobuf.Timestamp
+	22, // 1: aimon.session.lease.v1.Lease.remaining:type_name -> google.protobuf.Duration
+	22, // 2: aimon.session.lease.v1.TryAcquireRequest.ttl:type_name -> google.protobuf.Duration
 	0,  // 3: aimon.session.lease.v1.TryAcquireResponse.lease:type_name -> aimon.session.lease.v1.Lease
 	0,  // 4: aimon.session.lease.v1.FindHolderResponse.lease:type_name -> aimon.session.lease.v1.Lease
 	0,  // 5: aimon.session.lease.v1.FindHeldResponse.lease:type_name -> aimon.session.lease.v1.Lease
-	12, // 6: aimon.session.lease.v1.ExtendRequest.ttl:type_name -> google.protobuf.Duration
-	1,  // 7: aimon.session.lease.v1.LeaseService.TryAcquire:input_type -> aimon.session.lease.v1.TryAcquireRequest
-	3,  // 8: aimon.session.lease.v1.LeaseService.FindHolder:input_type -> aimon.session.lease.v1.FindHolderRequest
-	5,  // 9: aimon.session.lease.v1.LeaseService.FindHeld:input_type -> aimon.session.lease.v1.FindHeldRequest
-	7,  // 10: aimon.session.lease.v1.LeaseService.Extend:input_type -> aimon.session.lease.v1.ExtendRequest
-	9,  // 11: aimon.session.lease.v1.LeaseService.Release:input_type -> aimon.session.lease.v1.ReleaseRequest
-	2,  // 12: aimon.session.lease.v1.LeaseService.TryAcquire:output_type -> aimon.session.lease.v1.TryAcquireResponse
-	4,  // 13: aimon.session.lease.v1.LeaseService.FindHolder:output_type -> aimon.session.lease.v1.FindHolderResponse
-	6,  // 14: aimon.session.lease.v1.LeaseService.FindHeld:output_type -> aimon.session.lease.v1.FindHeldResponse
-	8,  // 15: aimon.session.lease.v1.LeaseService.Extend:output_type -> aimon.session.lease.v1.ExtendResponse
-	10, // 16: aimon.session.lease.v1.LeaseService.Release:output_type -> aimon.session.lease.v1.ReleaseResponse
-	12, // [12:17] is the sub-list for method output_type
-	7,  // [7:12] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	22, // 6: aimon.session.lease.v1.ExtendRequest.ttl:type_name -> google.protobuf.Duration
+	22, // 7: aimon.session.lease.v1.OpenWorkerRequest.ttl:type_name -> google.protobuf.Duration
+	22, // 8: aimon.session.lease.v1.ExtendWorkerRequest.ttl:type_name -> google.protobuf.Duration
+	0,  // 9: aimon.session.lease.v1.ListHeldResponse.leases:type_name -> aimon.session.lease.v1.Lease
+	22, // 10: aimon.session.lease.v1.TakeExpiredRequest.hide_for:type_name -> google.protobuf.Duration
+	0,  // 11: aimon.session.lease.v1.TakeExpiredResponse.leases:type_name -> aimon.session.lease.v1.Lease
+	0,  // 12: aimon.session.lease.v1.ForgetRequest.leases:type_name -> aimon.session.lease.v1.Lease
+	1,  // 13: aimon.session.lease.v1.LeaseService.TryAcquire:input_type -> aimon.session.lease.v1.TryAcquireRequest
+	3,  // 14: aimon.session.lease.v1.LeaseService.FindHolder:input_type -> aimon.session.lease.v1.FindHolderRequest
+	5,  // 15: aimon.session.lease.v1.LeaseService.FindHeld:input_type -> aimon.session.lease.v1.FindHeldRequest
+	7,  // 16: aimon.session.lease.v1.LeaseService.Extend:input_type -> aimon.session.lease.v1.ExtendRequest
+	9,  // 17: aimon.session.lease.v1.LeaseService.Release:input_type -> aimon.session.lease.v1.ReleaseRequest
+	11, // 18: aimon.session.lease.v1.LeaseService.OpenWorker:input_type -> aimon.session.lease.v1.OpenWorkerRequest
+	13, // 19: aimon.session.lease.v1.LeaseService.ExtendWorker:input_type -> aimon.session.lease.v1.ExtendWorkerRequest
+	15, // 20: aimon.session.lease.v1.LeaseService.ListHeld:input_type -> aimon.session.lease.v1.ListHeldRequest
+	17, // 21: aimon.session.lease.v1.LeaseService.TakeExpired:input_type -> aimon.session.lease.v1.TakeExpiredRequest
+	19, // 22: aimon.session.lease.v1.LeaseService.Forget:input_type -> aimon.session.lease.v1.ForgetRequest
+	2,  // 23: aimon.session.lease.v1.LeaseService.TryAcquire:output_type -> aimon.session.lease.v1.TryAcquireResponse
+	4,  // 24: aimon.session.lease.v1.LeaseService.FindHolder:output_type -> aimon.session.lease.v1.FindHolderResponse
+	6,  // 25: aimon.session.lease.v1.LeaseService.FindHeld:output_type -> aimon.session.lease.v1.FindHeldResponse
+	8,  // 26: aimon.session.lease.v1.LeaseService.Extend:output_type -> aimon.session.lease.v1.ExtendResponse
+	10, // 27: aimon.session.lease.v1.LeaseService.Release:output_type -> aimon.session.lease.v1.ReleaseResponse
+	12, // 28: aimon.session.lease.v1.LeaseService.OpenWorker:output_type -> aimon.session.lease.v1.OpenWorkerResponse
+	14, // 29: aimon.session.lease.v1.LeaseService.ExtendWorker:output_type -> aimon.session.lease.v1.ExtendWorkerResponse
+	16, // 30: aimon.session.lease.v1.LeaseService.ListHeld:output_type -> aimon.session.lease.v1.ListHeldResponse
+	18, // 31: aimon.session.lease.v1.LeaseService.TakeExpired:output_type -> aimon.session.lease.v1.TakeExpiredResponse
+	20, // 32: aimon.session.lease.v1.LeaseService.Forget:output_type -> aimon.session.lease.v1.ForgetResponse
+	23, // [23:33] is the sub-list for method output_type
+	13, // [13:23] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_lease_v1_lease_proto_init() }
@@ -691,7 +1270,7 @@ func file_aimon_session_lease_v1_lease_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_lease_v1_lease_proto_rawDesc), len(file_aimon_session_lease_v1_lease_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -121,7 +121,7 @@ type RecordStoreServiceClient interface {
 	// Stamp raises the stamp by one, which fences off every earlier claim.
 	Stamp(context.Context, *StampRequest) (*StampResponse, error)
 	// Write is the only way to change a record's content, and never creates a record.
-	// It fails with LEASE_LOST unless the fence is the record's stamp.
+	// It fails with LEASE_LOST unless the fence is the record's stamp and the holder is the one that set it.
 	Write(context.Context, *WriteRequest) (*WriteResponse, error)
 	// NoteLostTurn makes a turn that ended without a commit the one that the record shows as its last.
 	// It does nothing to another generation, or if a turn has ended under a newer fence.
@@ -152,7 +152,7 @@ type RecordStoreServiceHandler interface {
 	// Stamp raises the stamp by one, which fences off every earlier claim.
 	Stamp(context.Context, *StampRequest) (*StampResponse, error)
 	// Write is the only way to change a record's content, and never creates a record.
-	// It fails with LEASE_LOST unless the fence is the record's stamp.
+	// It fails with LEASE_LOST unless the fence is the record's stamp and the holder is the one that set it.
 	Write(context.Context, *WriteRequest) (*WriteResponse, error)
 	// NoteLostTurn makes a turn that ended without a commit the one that the record shows as its last.
 	// It does nothing to another generation, or if a turn has ended under a newer fence.

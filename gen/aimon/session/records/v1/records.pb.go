@@ -640,6 +640,7 @@ type WriteRequest struct {
 	IfVersion     *int64                 `protobuf:"varint,3,opt,name=if_version,json=ifVersion,proto3,oneof" json:"if_version,omitempty"`
 	WriteId       string                 `protobuf:"bytes,4,opt,name=write_id,json=writeId,proto3" json:"write_id,omitempty"`
 	Change        *Change                `protobuf:"bytes,5,opt,name=change,proto3" json:"change,omitempty"`
+	HolderId      string                 `protobuf:"bytes,6,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -707,6 +708,13 @@ func (x *WriteRequest) GetChange() *Change {
 		return x.Change
 	}
 	return nil
+}
+
+func (x *WriteRequest) GetHolderId() string {
+	if x != nil {
+		return x.HolderId
+	}
+	return ""
 }
 
 type Change struct {
@@ -1912,7 +1920,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"C\n" +
 	"\rStampResponse\x122\n" +
-	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\xcd\x01\n" +
+	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\xea\x01\n" +
 	"\fWriteRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x14\n" +
@@ -1920,7 +1928,8 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\n" +
 	"if_version\x18\x03 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n" +
 	"\bwrite_id\x18\x04 \x01(\tR\awriteId\x128\n" +
-	"\x06change\x18\x05 \x01(\v2 .aimon.session.records.v1.ChangeR\x06changeB\r\n" +
+	"\x06change\x18\x05 \x01(\v2 .aimon.session.records.v1.ChangeR\x06change\x12\x1b\n" +
+	"\tholder_id\x18\x06 \x01(\tR\bholderIdB\r\n" +
 	"\v_if_version\"\xb8\x04\n" +
 	"\x06Change\x12\x17\n" +
 	"\x04keep\x18\x01 \x01(\x05H\x01R\x04keep\x88\x01\x01\x12\x1a\n" +

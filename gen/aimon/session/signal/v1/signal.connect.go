@@ -23,6 +23,10 @@ const (
 // reflection-formatted method names, remove the leading slash and convert the remaining slash to a
 // period.
 const (
+	// SignalServiceOpenRunProcedure is the procedure name of the SignalService's OpenRun RPC.
+	SignalServiceOpenRunProcedure = "/aimon.session.signal.v1.SignalService/OpenRun"
+	// SignalServiceCloseRunProcedure is the procedure name of the SignalService's CloseRun RPC.
+	SignalServiceCloseRunProcedure = "/aimon.session.signal.v1.SignalService/CloseRun"
 	// SignalServicePublishProcedure is the procedure name of the SignalService's Publish RPC.
 	SignalServicePublishProcedure = "/aimon.session.signal.v1.SignalService/Publish"
 	// SignalServicePublishResultProcedure is the procedure name of the SignalService's PublishResult
@@ -32,6 +36,8 @@ const (
 	SignalServiceEvictProcedure = "/aimon.session.signal.v1.SignalService/Evict"
 	// SignalServiceReadProcedure is the procedure name of the SignalService's Read RPC.
 	SignalServiceReadProcedure = "/aimon.session.signal.v1.SignalService/Read"
+	// SignalServiceReadManyProcedure is the procedure name of the SignalService's ReadMany RPC.
+	SignalServiceReadManyProcedure = "/aimon.session.signal.v1.SignalService/ReadMany"
 	// SignalServiceStatProcedure is the procedure name of the SignalService's Stat RPC.
 	SignalServiceStatProcedure = "/aimon.session.signal.v1.SignalService/Stat"
 	// SignalServiceRingProcedure is the procedure name of the SignalService's Ring RPC.
@@ -41,6 +47,20 @@ const (
 )
 
 var (
+	signalServiceOpenRunSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_signal_v1_signal_proto.Services().ByName("SignalService").Methods().ByName("OpenRun"),
+			Procedure:  SignalServiceOpenRunProcedure,
+		}
+	})
+	signalServiceCloseRunSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_signal_v1_signal_proto.Services().ByName("SignalService").Methods().ByName("CloseRun"),
+			Procedure:  SignalServiceCloseRunProcedure,
+		}
+	})
 	signalServicePublishSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
@@ -69,6 +89,13 @@ var (
 			Procedure:  SignalServiceReadProcedure,
 		}
 	})
+	signalServiceReadManySpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_signal_v1_signal_proto.Services().ByName("SignalService").Methods().ByName("ReadMany"),
+			Procedure:  SignalServiceReadManyProcedure,
+		}
+	})
 	signalServiceStatSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
@@ -94,9 +121,12 @@ var (
 
 // SignalServiceClient is a client for the aimon.session.signal.v1.SignalService service.
 type SignalServiceClient interface {
-	// Publish adds DATA events to a run. A run newer than the stream's begins with TURN_STARTED, so a
-	// call without events announces it. An older or ended run, or an erased generation, fails with
-	// TURN_NOT_RUNNING if the call has events that are not stored yet, and otherwise changes nothing.
+	// OpenRun adds a run's TURN_STARTED, and lets Publish add to it. A repeat only sets the key, if the run is still open.
+	// It does nothing to an older run or an erased generation.
+	OpenRun(context.Context, *OpenRunRequest) (*OpenRunResponse, error)
+	// CloseRun ends a run that will have no result, because its turn is queued again. It first adds the TURN_STARTED if that is missing.
+	CloseRun(context.Context, *CloseRunRequest) (*CloseRunResponse, error)
+	// Publish adds DATA events to the open runs of many sessions. Each session's are stored or refused alone.
 	Publish(context.Context, *PublishRequest) (*PublishResponse, error)
 	// PublishResult adds a TURN_RESULT and ends its run, unless an ending with the same or a higher
 	// number is published already, or the generation is erased.
@@ -106,6 +136,8 @@ type SignalServiceClient interface {
 	Evict(context.Context, *EvictRequest) (*EvictResponse, error)
 	// Read returns a page of events. It fails with CURSOR_EXPIRED if any event after `after` is gone.
 	Read(context.Context, *ReadRequest) (*ReadResponse, error)
+	// ReadMany makes many short reads at once. Those that follow the end of their streams share one query.
+	ReadMany(context.Context, *ReadManyRequest) (*ReadManyResponse, error)
 	Stat(context.Context, *StatRequest) (*StatResponse, error)
 	// Ring passes bells to every Watch, on every replica. It does not wait for the database.
 	Ring(context.Context, *RingRequest) (*RingResponse, error)
@@ -141,9 +173,12 @@ func (s SignalServiceWatchClientStream) Close() error {
 
 // SignalServiceHandler is an implementation of the aimon.session.signal.v1.SignalService service.
 type SignalServiceHandler interface {
-	// Publish adds DATA events to a run. A run newer than the stream's begins with TURN_STARTED, so a
-	// call without events announces it. An older or ended run, or an erased generation, fails with
-	// TURN_NOT_RUNNING if the call has events that are not stored yet, and otherwise changes nothing.
+	// OpenRun adds a run's TURN_STARTED, and lets Publish add to it. A repeat only sets the key, if the run is still open.
+	// It does nothing to an older run or an erased generation.
+	OpenRun(context.Context, *OpenRunRequest) (*OpenRunResponse, error)
+	// CloseRun ends a run that will have no result, because its turn is queued again. It first adds the TURN_STARTED if that is missing.
+	CloseRun(context.Context, *CloseRunRequest) (*CloseRunResponse, error)
+	// Publish adds DATA events to the open runs of many sessions. Each session's are stored or refused alone.
 	Publish(context.Context, *PublishRequest) (*PublishResponse, error)
 	// PublishResult adds a TURN_RESULT and ends its run, unless an ending with the same or a higher
 	// number is published already, or the generation is erased.
@@ -153,6 +188,8 @@ type SignalServiceHandler interface {
 	Evict(context.Context, *EvictRequest) (*EvictResponse, error)
 	// Read returns a page of events. It fails with CURSOR_EXPIRED if any event after `after` is gone.
 	Read(context.Context, *ReadRequest) (*ReadResponse, error)
+	// ReadMany makes many short reads at once. Those that follow the end of their streams share one query.
+	ReadMany(context.Context, *ReadManyRequest) (*ReadManyResponse, error)
 	Stat(context.Context, *StatRequest) (*StatResponse, error)
 	// Ring passes bells to every Watch, on every replica. It does not wait for the database.
 	Ring(context.Context, *RingRequest) (*RingResponse, error)
@@ -165,10 +202,13 @@ type SignalServiceHandler interface {
 func RegisterSignalServiceHandler(server *connect.Server, svc SignalServiceHandler) {
 	adapter := signalServiceHandler{svc: svc}
 	server.Register(
+		connect.Method{Spec: signalServiceOpenRunSpec(), Handler: adapter.openRun},
+		connect.Method{Spec: signalServiceCloseRunSpec(), Handler: adapter.closeRun},
 		connect.Method{Spec: signalServicePublishSpec(), Handler: adapter.publish},
 		connect.Method{Spec: signalServicePublishResultSpec(), Handler: adapter.publishResult},
 		connect.Method{Spec: signalServiceEvictSpec(), Handler: adapter.evict},
 		connect.Method{Spec: signalServiceReadSpec(), Handler: adapter.read},
+		connect.Method{Spec: signalServiceReadManySpec(), Handler: adapter.readMany},
 		connect.Method{Spec: signalServiceStatSpec(), Handler: adapter.stat},
 		connect.Method{Spec: signalServiceRingSpec(), Handler: adapter.ring},
 		connect.Method{Spec: signalServiceWatchSpec(), Handler: adapter.watch},
@@ -193,6 +233,14 @@ func (s SignalServiceWatchServerStream) Send(res *WatchResponse) error {
 // UnimplementedSignalServiceHandler returns CodeUnimplemented from all methods.
 type UnimplementedSignalServiceHandler struct{}
 
+func (UnimplementedSignalServiceHandler) OpenRun(context.Context, *OpenRunRequest) (*OpenRunResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.signal.v1.SignalService.OpenRun is not implemented")
+}
+
+func (UnimplementedSignalServiceHandler) CloseRun(context.Context, *CloseRunRequest) (*CloseRunResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.signal.v1.SignalService.CloseRun is not implemented")
+}
+
 func (UnimplementedSignalServiceHandler) Publish(context.Context, *PublishRequest) (*PublishResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.signal.v1.SignalService.Publish is not implemented")
 }
@@ -209,6 +257,10 @@ func (UnimplementedSignalServiceHandler) Read(context.Context, *ReadRequest) (*R
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.signal.v1.SignalService.Read is not implemented")
 }
 
+func (UnimplementedSignalServiceHandler) ReadMany(context.Context, *ReadManyRequest) (*ReadManyResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.signal.v1.SignalService.ReadMany is not implemented")
+}
+
 func (UnimplementedSignalServiceHandler) Stat(context.Context, *StatRequest) (*StatResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.signal.v1.SignalService.Stat is not implemented")
 }
@@ -223,6 +275,22 @@ func (UnimplementedSignalServiceHandler) Watch(context.Context, *WatchRequest, S
 
 type signalServiceClient struct {
 	client *connect.Client
+}
+
+func (c *signalServiceClient) OpenRun(ctx context.Context, req *OpenRunRequest) (*OpenRunResponse, error) {
+	var res OpenRunResponse
+	if err := c.client.CallUnary(ctx, signalServiceOpenRunSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *signalServiceClient) CloseRun(ctx context.Context, req *CloseRunRequest) (*CloseRunResponse, error) {
+	var res CloseRunResponse
+	if err := c.client.CallUnary(ctx, signalServiceCloseRunSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
 }
 
 func (c *signalServiceClient) Publish(ctx context.Context, req *PublishRequest) (*PublishResponse, error) {
@@ -257,6 +325,14 @@ func (c *signalServiceClient) Read(ctx context.Context, req *ReadRequest) (*Read
 	return &res, nil
 }
 
+func (c *signalServiceClient) ReadMany(ctx context.Context, req *ReadManyRequest) (*ReadManyResponse, error) {
+	var res ReadManyResponse
+	if err := c.client.CallUnary(ctx, signalServiceReadManySpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
 func (c *signalServiceClient) Stat(ctx context.Context, req *StatRequest) (*StatResponse, error) {
 	var res StatResponse
 	if err := c.client.CallUnary(ctx, signalServiceStatSpec(), req, &res); err != nil {
@@ -282,6 +358,30 @@ func (c *signalServiceClient) Watch(ctx context.Context, req *WatchRequest) (Sig
 }
 
 type signalServiceHandler struct{ svc SignalServiceHandler }
+
+func (h signalServiceHandler) openRun(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req OpenRunRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.OpenRun(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h signalServiceHandler) closeRun(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req CloseRunRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.CloseRun(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
 
 func (h signalServiceHandler) publish(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
 	var req PublishRequest
@@ -325,6 +425,18 @@ func (h signalServiceHandler) read(ctx context.Context, _ connect.Spec, stream c
 		return err
 	}
 	res, err := h.svc.Read(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h signalServiceHandler) readMany(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ReadManyRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ReadMany(ctx, &req)
 	if err != nil {
 		return err
 	}

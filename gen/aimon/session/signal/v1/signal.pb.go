@@ -37,6 +37,8 @@ const (
 	BellKind_BELL_KIND_RELEASED BellKind = 7
 	// A session needs a worker. The key is the agent's.
 	BellKind_BELL_KIND_WORK_READY BellKind = 8
+	// A worker has no free slot. The key is its agent's.
+	BellKind_BELL_KIND_WORKER_FULL BellKind = 9
 )
 
 // Enum value maps for BellKind.
@@ -51,6 +53,7 @@ var (
 		6: "BELL_KIND_EVICT",
 		7: "BELL_KIND_RELEASED",
 		8: "BELL_KIND_WORK_READY",
+		9: "BELL_KIND_WORKER_FULL",
 	}
 	BellKind_value = map[string]int32{
 		"BELL_KIND_UNSPECIFIED":      0,
@@ -62,6 +65,7 @@ var (
 		"BELL_KIND_EVICT":            6,
 		"BELL_KIND_RELEASED":         7,
 		"BELL_KIND_WORK_READY":       8,
+		"BELL_KIND_WORKER_FULL":      9,
 	}
 )
 
@@ -241,25 +245,336 @@ func (x *Event) GetTurn() *v1.Turn {
 	return nil
 }
 
-type PublishRequest struct {
+// Run is one attempt at a turn.
+type Run struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Generation int64                  `protobuf:"varint,1,opt,name=generation,proto3" json:"generation,omitempty"`
+	TurnId     string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	Attempt    int32                  `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// The ledger's. It rises from one run of the session to the next.
+	Number        int64 `protobuf:"varint,4,opt,name=number,proto3" json:"number,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Run) Reset() {
+	*x = Run{}
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Run) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Run) ProtoMessage() {}
+
+func (x *Run) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Run.ProtoReflect.Descriptor instead.
+func (*Run) Descriptor() ([]byte, []int) {
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Run) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *Run) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+func (x *Run) GetAttempt() int32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *Run) GetNumber() int64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+// Behind answers a call whose `after_ending` is not published yet, and that has therefore done nothing.
+// A call for an erased generation, or one that repeats what is stored, is never behind.
+type Behind struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The number of the last ending that is published.
+	LastEnding    int64 `protobuf:"varint,1,opt,name=last_ending,json=lastEnding,proto3" json:"last_ending,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Behind) Reset() {
+	*x = Behind{}
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Behind) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Behind) ProtoMessage() {}
+
+func (x *Behind) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Behind.ProtoReflect.Descriptor instead.
+func (*Behind) Descriptor() ([]byte, []int) {
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Behind) GetLastEnding() int64 {
+	if x != nil {
+		return x.LastEnding
+	}
+	return 0
+}
+
+type OpenRunRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	Generation int64                  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
-	TurnId     string                 `protobuf:"bytes,3,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
-	Attempt    int32                  `protobuf:"varint,4,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	// The ledger's number for this attempt. It rises from one run of the session to the next.
-	RunNumber int64    `protobuf:"varint,5,opt,name=run_number,json=runNumber,proto3" json:"run_number,omitempty"`
-	Events    []string `protobuf:"bytes,6,rep,name=events,proto3" json:"events,omitempty"`
-	// The worker's number for the first event; its run's events count from 0 or from 1.
-	// Those stored already are skipped, and a gap fails with SEQ_GAP.
-	Seq           *int64 `protobuf:"varint,7,opt,name=seq,proto3,oneof" json:"seq,omitempty"`
+	Run        *Run                   `protobuf:"bytes,2,opt,name=run,proto3" json:"run,omitempty"`
+	// What Publish must show. It is never 0.
+	RunKey uint64 `protobuf:"fixed64,3,opt,name=run_key,json=runKey,proto3" json:"run_key,omitempty"`
+	// The ending whose result must come before, or 0.
+	AfterEnding   int64 `protobuf:"varint,4,opt,name=after_ending,json=afterEnding,proto3" json:"after_ending,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenRunRequest) Reset() {
+	*x = OpenRunRequest{}
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenRunRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenRunRequest) ProtoMessage() {}
+
+func (x *OpenRunRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenRunRequest.ProtoReflect.Descriptor instead.
+func (*OpenRunRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *OpenRunRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *OpenRunRequest) GetRun() *Run {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+func (x *OpenRunRequest) GetRunKey() uint64 {
+	if x != nil {
+		return x.RunKey
+	}
+	return 0
+}
+
+func (x *OpenRunRequest) GetAfterEnding() int64 {
+	if x != nil {
+		return x.AfterEnding
+	}
+	return 0
+}
+
+type OpenRunResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Behind        *Behind                `protobuf:"bytes,1,opt,name=behind,proto3" json:"behind,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenRunResponse) Reset() {
+	*x = OpenRunResponse{}
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenRunResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenRunResponse) ProtoMessage() {}
+
+func (x *OpenRunResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenRunResponse.ProtoReflect.Descriptor instead.
+func (*OpenRunResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *OpenRunResponse) GetBehind() *Behind {
+	if x != nil {
+		return x.Behind
+	}
+	return nil
+}
+
+type CloseRunRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Run           *Run                   `protobuf:"bytes,2,opt,name=run,proto3" json:"run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CloseRunRequest) Reset() {
+	*x = CloseRunRequest{}
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CloseRunRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CloseRunRequest) ProtoMessage() {}
+
+func (x *CloseRunRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CloseRunRequest.ProtoReflect.Descriptor instead.
+func (*CloseRunRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *CloseRunRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *CloseRunRequest) GetRun() *Run {
+	if x != nil {
+		return x.Run
+	}
+	return nil
+}
+
+type CloseRunResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CloseRunResponse) Reset() {
+	*x = CloseRunResponse{}
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CloseRunResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CloseRunResponse) ProtoMessage() {}
+
+func (x *CloseRunResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CloseRunResponse.ProtoReflect.Descriptor instead.
+func (*CloseRunResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{7}
+}
+
+type PublishRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A session may come more than once.
+	Publications  []*Publication `protobuf:"bytes,1,rep,name=publications,proto3" json:"publications,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PublishRequest) Reset() {
 	*x = PublishRequest{}
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[2]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -271,7 +586,7 @@ func (x *PublishRequest) String() string {
 func (*PublishRequest) ProtoMessage() {}
 
 func (x *PublishRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[2]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -284,52 +599,80 @@ func (x *PublishRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishRequest.ProtoReflect.Descriptor instead.
 func (*PublishRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{2}
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{8}
 }
 
-func (x *PublishRequest) GetSessionKey() string {
+func (x *PublishRequest) GetPublications() []*Publication {
+	if x != nil {
+		return x.Publications
+	}
+	return nil
+}
+
+type Publication struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	RunKey     uint64                 `protobuf:"fixed64,2,opt,name=run_key,json=runKey,proto3" json:"run_key,omitempty"`
+	Events     []string               `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`
+	// The worker's number for the first event; its run's events count from 0 or from 1.
+	// Those stored already are skipped, even if the run has been closed since.
+	Seq           *int64 `protobuf:"varint,4,opt,name=seq,proto3,oneof" json:"seq,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Publication) Reset() {
+	*x = Publication{}
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Publication) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Publication) ProtoMessage() {}
+
+func (x *Publication) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Publication.ProtoReflect.Descriptor instead.
+func (*Publication) Descriptor() ([]byte, []int) {
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Publication) GetSessionKey() string {
 	if x != nil {
 		return x.SessionKey
 	}
 	return ""
 }
 
-func (x *PublishRequest) GetGeneration() int64 {
+func (x *Publication) GetRunKey() uint64 {
 	if x != nil {
-		return x.Generation
+		return x.RunKey
 	}
 	return 0
 }
 
-func (x *PublishRequest) GetTurnId() string {
-	if x != nil {
-		return x.TurnId
-	}
-	return ""
-}
-
-func (x *PublishRequest) GetAttempt() int32 {
-	if x != nil {
-		return x.Attempt
-	}
-	return 0
-}
-
-func (x *PublishRequest) GetRunNumber() int64 {
-	if x != nil {
-		return x.RunNumber
-	}
-	return 0
-}
-
-func (x *PublishRequest) GetEvents() []string {
+func (x *Publication) GetEvents() []string {
 	if x != nil {
 		return x.Events
 	}
 	return nil
 }
 
-func (x *PublishRequest) GetSeq() int64 {
+func (x *Publication) GetSeq() int64 {
 	if x != nil && x.Seq != nil {
 		return *x.Seq
 	}
@@ -337,14 +680,16 @@ func (x *PublishRequest) GetSeq() int64 {
 }
 
 type PublishResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By position in `publications`. The others are stored.
+	Refusals      map[int32]*Refusal `protobuf:"bytes,1,rep,name=refusals,proto3" json:"refusals,omitempty" protobuf_key:"varint,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PublishResponse) Reset() {
 	*x = PublishResponse{}
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[3]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -356,7 +701,7 @@ func (x *PublishResponse) String() string {
 func (*PublishResponse) ProtoMessage() {}
 
 func (x *PublishResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[3]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -369,7 +714,67 @@ func (x *PublishResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishResponse.ProtoReflect.Descriptor instead.
 func (*PublishResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{3}
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *PublishResponse) GetRefusals() map[int32]*Refusal {
+	if x != nil {
+		return x.Refusals
+	}
+	return nil
+}
+
+type Refusal struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// TURN_NOT_RUNNING if the run is not the open one, or SEQ_GAP.
+	Reason        string `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
+	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Refusal) Reset() {
+	*x = Refusal{}
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Refusal) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Refusal) ProtoMessage() {}
+
+func (x *Refusal) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Refusal.ProtoReflect.Descriptor instead.
+func (*Refusal) Descriptor() ([]byte, []int) {
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Refusal) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Refusal) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
 }
 
 type PublishResultRequest struct {
@@ -379,15 +784,17 @@ type PublishResultRequest struct {
 	// The ledger's number for this ending.
 	EndingNumber int64 `protobuf:"varint,3,opt,name=ending_number,json=endingNumber,proto3" json:"ending_number,omitempty"`
 	// The turn's last run; 0 if it never ran.
-	RunNumber     int64    `protobuf:"varint,4,opt,name=run_number,json=runNumber,proto3" json:"run_number,omitempty"`
-	Turn          *v1.Turn `protobuf:"bytes,5,opt,name=turn,proto3" json:"turn,omitempty"`
+	RunNumber int64    `protobuf:"varint,4,opt,name=run_number,json=runNumber,proto3" json:"run_number,omitempty"`
+	Turn      *v1.Turn `protobuf:"bytes,5,opt,name=turn,proto3" json:"turn,omitempty"`
+	// As in OpenRunRequest.
+	AfterEnding   int64 `protobuf:"varint,6,opt,name=after_ending,json=afterEnding,proto3" json:"after_ending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PublishResultRequest) Reset() {
 	*x = PublishResultRequest{}
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[4]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -399,7 +806,7 @@ func (x *PublishResultRequest) String() string {
 func (*PublishResultRequest) ProtoMessage() {}
 
 func (x *PublishResultRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[4]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -412,7 +819,7 @@ func (x *PublishResultRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishResultRequest.ProtoReflect.Descriptor instead.
 func (*PublishResultRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{4}
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PublishResultRequest) GetSessionKey() string {
@@ -450,15 +857,23 @@ func (x *PublishResultRequest) GetTurn() *v1.Turn {
 	return nil
 }
 
+func (x *PublishResultRequest) GetAfterEnding() int64 {
+	if x != nil {
+		return x.AfterEnding
+	}
+	return 0
+}
+
 type PublishResultResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
+	Behind        *Behind                `protobuf:"bytes,1,opt,name=behind,proto3" json:"behind,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PublishResultResponse) Reset() {
 	*x = PublishResultResponse{}
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[5]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -470,7 +885,7 @@ func (x *PublishResultResponse) String() string {
 func (*PublishResultResponse) ProtoMessage() {}
 
 func (x *PublishResultResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[5]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -483,7 +898,14 @@ func (x *PublishResultResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishResultResponse.ProtoReflect.Descriptor instead.
 func (*PublishResultResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{5}
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *PublishResultResponse) GetBehind() *Behind {
+	if x != nil {
+		return x.Behind
+	}
+	return nil
 }
 
 type EvictRequest struct {
@@ -496,7 +918,7 @@ type EvictRequest struct {
 
 func (x *EvictRequest) Reset() {
 	*x = EvictRequest{}
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[6]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -508,7 +930,7 @@ func (x *EvictRequest) String() string {
 func (*EvictRequest) ProtoMessage() {}
 
 func (x *EvictRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[6]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -521,7 +943,7 @@ func (x *EvictRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EvictRequest.ProtoReflect.Descriptor instead.
 func (*EvictRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{6}
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *EvictRequest) GetSessionKey() string {
@@ -546,7 +968,7 @@ type EvictResponse struct {
 
 func (x *EvictResponse) Reset() {
 	*x = EvictResponse{}
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[7]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -558,7 +980,7 @@ func (x *EvictResponse) String() string {
 func (*EvictResponse) ProtoMessage() {}
 
 func (x *EvictResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[7]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -571,7 +993,7 @@ func (x *EvictResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EvictResponse.ProtoReflect.Descriptor instead.
 func (*EvictResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{7}
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{15}
 }
 
 type ReadRequest struct {
@@ -587,7 +1009,7 @@ type ReadRequest struct {
 
 func (x *ReadRequest) Reset() {
 	*x = ReadRequest{}
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[8]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -599,7 +1021,7 @@ func (x *ReadRequest) String() string {
 func (*ReadRequest) ProtoMessage() {}
 
 func (x *ReadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[8]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -612,7 +1034,7 @@ func (x *ReadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadRequest.ProtoReflect.Descriptor instead.
 func (*ReadRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{8}
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ReadRequest) GetSessionKey() string {
@@ -649,7 +1071,7 @@ type ReadResponse struct {
 
 func (x *ReadResponse) Reset() {
 	*x = ReadResponse{}
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[9]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -661,7 +1083,7 @@ func (x *ReadResponse) String() string {
 func (*ReadResponse) ProtoMessage() {}
 
 func (x *ReadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[9]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -674,7 +1096,7 @@ func (x *ReadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadResponse.ProtoReflect.Descriptor instead.
 func (*ReadResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{9}
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ReadResponse) GetEvents() []*Event {
@@ -698,6 +1120,106 @@ func (x *ReadResponse) GetMore() bool {
 	return false
 }
 
+type ReadManyRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A session may come more than once.
+	Reads []*ReadRequest `protobuf:"bytes,1,rep,name=reads,proto3" json:"reads,omitempty"`
+	// The most that each page's events may take.
+	MaxBytes      int32 `protobuf:"varint,2,opt,name=max_bytes,json=maxBytes,proto3" json:"max_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadManyRequest) Reset() {
+	*x = ReadManyRequest{}
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadManyRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadManyRequest) ProtoMessage() {}
+
+func (x *ReadManyRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadManyRequest.ProtoReflect.Descriptor instead.
+func (*ReadManyRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ReadManyRequest) GetReads() []*ReadRequest {
+	if x != nil {
+		return x.Reads
+	}
+	return nil
+}
+
+func (x *ReadManyRequest) GetMaxBytes() int32 {
+	if x != nil {
+		return x.MaxBytes
+	}
+	return 0
+}
+
+type ReadManyResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each read, in order. A page with `more` and no events asks for a Read, which
+	// may bring a larger event or an error such as CURSOR_EXPIRED. Its `next` does not count.
+	Pages         []*ReadResponse `protobuf:"bytes,1,rep,name=pages,proto3" json:"pages,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadManyResponse) Reset() {
+	*x = ReadManyResponse{}
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadManyResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadManyResponse) ProtoMessage() {}
+
+func (x *ReadManyResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadManyResponse.ProtoReflect.Descriptor instead.
+func (*ReadManyResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ReadManyResponse) GetPages() []*ReadResponse {
+	if x != nil {
+		return x.Pages
+	}
+	return nil
+}
+
 type StatRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
@@ -707,7 +1229,7 @@ type StatRequest struct {
 
 func (x *StatRequest) Reset() {
 	*x = StatRequest{}
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[10]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -719,7 +1241,7 @@ func (x *StatRequest) String() string {
 func (*StatRequest) ProtoMessage() {}
 
 func (x *StatRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[10]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -732,7 +1254,7 @@ func (x *StatRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatRequest.ProtoReflect.Descriptor instead.
 func (*StatRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{10}
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *StatRequest) GetSessionKey() string {
@@ -751,7 +1273,7 @@ type StatResponse struct {
 
 func (x *StatResponse) Reset() {
 	*x = StatResponse{}
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[11]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -763,7 +1285,7 @@ func (x *StatResponse) String() string {
 func (*StatResponse) ProtoMessage() {}
 
 func (x *StatResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[11]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -776,7 +1298,7 @@ func (x *StatResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatResponse.ProtoReflect.Descriptor instead.
 func (*StatResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{11}
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *StatResponse) GetLastEventAt() *timestamppb.Timestamp {
@@ -792,14 +1314,17 @@ type Bell struct {
 	// A tenant-scoped session or agent key.
 	Key string `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
 	// The gateway that rang, which has told its own waiters already.
-	Origin        uint64 `protobuf:"fixed64,3,opt,name=origin,proto3" json:"origin,omitempty"`
+	Origin uint64 `protobuf:"fixed64,3,opt,name=origin,proto3" json:"origin,omitempty"`
+	// The worker that the bell concerns, if any, and its id for its claim on the session.
+	WorkerKey     string `protobuf:"bytes,4,opt,name=worker_key,json=workerKey,proto3" json:"worker_key,omitempty"`
+	ClaimId       int64  `protobuf:"varint,5,opt,name=claim_id,json=claimId,proto3" json:"claim_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Bell) Reset() {
 	*x = Bell{}
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[12]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -811,7 +1336,7 @@ func (x *Bell) String() string {
 func (*Bell) ProtoMessage() {}
 
 func (x *Bell) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[12]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -824,7 +1349,7 @@ func (x *Bell) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Bell.ProtoReflect.Descriptor instead.
 func (*Bell) Descriptor() ([]byte, []int) {
-	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{12}
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Bell) GetKind() BellKind {
@@ -848,6 +1373,20 @@ func (x *Bell) GetOrigin() uint64 {
 	return 0
 }
 
+func (x *Bell) GetWorkerKey() string {
+	if x != nil {
+		return x.WorkerKey
+	}
+	return ""
+}
+
+func (x *Bell) GetClaimId() int64 {
+	if x != nil {
+		return x.ClaimId
+	}
+	return 0
+}
+
 type RingRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Bells         []*Bell                `protobuf:"bytes,1,rep,name=bells,proto3" json:"bells,omitempty"`
@@ -857,7 +1396,7 @@ type RingRequest struct {
 
 func (x *RingRequest) Reset() {
 	*x = RingRequest{}
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[13]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -869,7 +1408,7 @@ func (x *RingRequest) String() string {
 func (*RingRequest) ProtoMessage() {}
 
 func (x *RingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[13]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -882,7 +1421,7 @@ func (x *RingRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RingRequest.ProtoReflect.Descriptor instead.
 func (*RingRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RingRequest) GetBells() []*Bell {
@@ -900,7 +1439,7 @@ type RingResponse struct {
 
 func (x *RingResponse) Reset() {
 	*x = RingResponse{}
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[14]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -912,7 +1451,7 @@ func (x *RingResponse) String() string {
 func (*RingResponse) ProtoMessage() {}
 
 func (x *RingResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[14]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -925,7 +1464,7 @@ func (x *RingResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RingResponse.ProtoReflect.Descriptor instead.
 func (*RingResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{24}
 }
 
 type WatchRequest struct {
@@ -936,7 +1475,7 @@ type WatchRequest struct {
 
 func (x *WatchRequest) Reset() {
 	*x = WatchRequest{}
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[15]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -948,7 +1487,7 @@ func (x *WatchRequest) String() string {
 func (*WatchRequest) ProtoMessage() {}
 
 func (x *WatchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[15]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -961,7 +1500,7 @@ func (x *WatchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchRequest.ProtoReflect.Descriptor instead.
 func (*WatchRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{15}
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{25}
 }
 
 type WatchResponse struct {
@@ -975,7 +1514,7 @@ type WatchResponse struct {
 
 func (x *WatchResponse) Reset() {
 	*x = WatchResponse{}
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[16]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -987,7 +1526,7 @@ func (x *WatchResponse) String() string {
 func (*WatchResponse) ProtoMessage() {}
 
 func (x *WatchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[16]
+	mi := &file_aimon_session_signal_v1_signal_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1000,7 +1539,7 @@ func (x *WatchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchResponse.ProtoReflect.Descriptor instead.
 func (*WatchResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{16}
+	return file_aimon_session_signal_v1_signal_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *WatchResponse) GetBells() []*Bell {
@@ -1034,21 +1573,47 @@ const file_aimon_session_signal_v1_signal_proto_rawDesc = "" +
 	"\aturn_id\x18\x04 \x01(\tR\x06turnId\x12\x18\n" +
 	"\aattempt\x18\x05 \x01(\x05R\aattempt\x12\x12\n" +
 	"\x04data\x18\x06 \x01(\tR\x04data\x12*\n" +
-	"\x04turn\x18\a \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\"\xda\x01\n" +
-	"\x0ePublishRequest\x12\x1f\n" +
-	"\vsession_key\x18\x01 \x01(\tR\n" +
-	"sessionKey\x12\x1e\n" +
+	"\x04turn\x18\a \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\"p\n" +
+	"\x03Run\x12\x1e\n" +
 	"\n" +
-	"generation\x18\x02 \x01(\x03R\n" +
+	"generation\x18\x01 \x01(\x03R\n" +
 	"generation\x12\x17\n" +
-	"\aturn_id\x18\x03 \x01(\tR\x06turnId\x12\x18\n" +
-	"\aattempt\x18\x04 \x01(\x05R\aattempt\x12\x1d\n" +
-	"\n" +
-	"run_number\x18\x05 \x01(\x03R\trunNumber\x12\x16\n" +
-	"\x06events\x18\x06 \x03(\tR\x06events\x12\x15\n" +
-	"\x03seq\x18\a \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n" +
-	"\x04_seq\"\x11\n" +
-	"\x0fPublishResponse\"\xc7\x01\n" +
+	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x18\n" +
+	"\aattempt\x18\x03 \x01(\x05R\aattempt\x12\x16\n" +
+	"\x06number\x18\x04 \x01(\x03R\x06number\")\n" +
+	"\x06Behind\x12\x1f\n" +
+	"\vlast_ending\x18\x01 \x01(\x03R\n" +
+	"lastEnding\"\x9d\x01\n" +
+	"\x0eOpenRunRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12.\n" +
+	"\x03run\x18\x02 \x01(\v2\x1c.aimon.session.signal.v1.RunR\x03run\x12\x17\n" +
+	"\arun_key\x18\x03 \x01(\x06R\x06runKey\x12!\n" +
+	"\fafter_ending\x18\x04 \x01(\x03R\vafterEnding\"J\n" +
+	"\x0fOpenRunResponse\x127\n" +
+	"\x06behind\x18\x01 \x01(\v2\x1f.aimon.session.signal.v1.BehindR\x06behind\"b\n" +
+	"\x0fCloseRunRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12.\n" +
+	"\x03run\x18\x02 \x01(\v2\x1c.aimon.session.signal.v1.RunR\x03run\"\x12\n" +
+	"\x10CloseRunResponse\"Z\n" +
+	"\x0ePublishRequest\x12H\n" +
+	"\fpublications\x18\x01 \x03(\v2$.aimon.session.signal.v1.PublicationR\fpublications\"~\n" +
+	"\vPublication\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12\x17\n" +
+	"\arun_key\x18\x02 \x01(\x06R\x06runKey\x12\x16\n" +
+	"\x06events\x18\x03 \x03(\tR\x06events\x12\x15\n" +
+	"\x03seq\x18\x04 \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n" +
+	"\x04_seq\"\xc4\x01\n" +
+	"\x0fPublishResponse\x12R\n" +
+	"\brefusals\x18\x01 \x03(\v26.aimon.session.signal.v1.PublishResponse.RefusalsEntryR\brefusals\x1a]\n" +
+	"\rRefusalsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\x05R\x03key\x126\n" +
+	"\x05value\x18\x02 \x01(\v2 .aimon.session.signal.v1.RefusalR\x05value:\x028\x01\";\n" +
+	"\aRefusal\x12\x16\n" +
+	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xea\x01\n" +
 	"\x14PublishResultRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1e\n" +
@@ -1058,8 +1623,10 @@ const file_aimon_session_signal_v1_signal_proto_rawDesc = "" +
 	"\rending_number\x18\x03 \x01(\x03R\fendingNumber\x12\x1d\n" +
 	"\n" +
 	"run_number\x18\x04 \x01(\x03R\trunNumber\x12*\n" +
-	"\x04turn\x18\x05 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\"\x17\n" +
-	"\x15PublishResultResponse\"O\n" +
+	"\x04turn\x18\x05 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12!\n" +
+	"\fafter_ending\x18\x06 \x01(\x03R\vafterEnding\"P\n" +
+	"\x15PublishResultResponse\x127\n" +
+	"\x06behind\x18\x01 \x01(\v2\x1f.aimon.session.signal.v1.BehindR\x06behind\"O\n" +
 	"\fEvictRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1e\n" +
@@ -1075,23 +1642,31 @@ const file_aimon_session_signal_v1_signal_proto_rawDesc = "" +
 	"\fReadResponse\x126\n" +
 	"\x06events\x18\x01 \x03(\v2\x1e.aimon.session.signal.v1.EventR\x06events\x125\n" +
 	"\x04next\x18\x02 \x01(\v2!.aimon.session.signal.v1.PositionR\x04next\x12\x12\n" +
-	"\x04more\x18\x03 \x01(\bR\x04more\".\n" +
+	"\x04more\x18\x03 \x01(\bR\x04more\"j\n" +
+	"\x0fReadManyRequest\x12:\n" +
+	"\x05reads\x18\x01 \x03(\v2$.aimon.session.signal.v1.ReadRequestR\x05reads\x12\x1b\n" +
+	"\tmax_bytes\x18\x02 \x01(\x05R\bmaxBytes\"O\n" +
+	"\x10ReadManyResponse\x12;\n" +
+	"\x05pages\x18\x01 \x03(\v2%.aimon.session.signal.v1.ReadResponseR\x05pages\".\n" +
 	"\vStatRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\"N\n" +
 	"\fStatResponse\x12>\n" +
-	"\rlast_event_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\vlastEventAt\"g\n" +
+	"\rlast_event_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\vlastEventAt\"\xa1\x01\n" +
 	"\x04Bell\x125\n" +
 	"\x04kind\x18\x01 \x01(\x0e2!.aimon.session.signal.v1.BellKindR\x04kind\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\tR\x03key\x12\x16\n" +
-	"\x06origin\x18\x03 \x01(\x06R\x06origin\"B\n" +
+	"\x06origin\x18\x03 \x01(\x06R\x06origin\x12\x1d\n" +
+	"\n" +
+	"worker_key\x18\x04 \x01(\tR\tworkerKey\x12\x19\n" +
+	"\bclaim_id\x18\x05 \x01(\x03R\aclaimId\"B\n" +
 	"\vRingRequest\x123\n" +
 	"\x05bells\x18\x01 \x03(\v2\x1d.aimon.session.signal.v1.BellR\x05bells\"\x0e\n" +
 	"\fRingResponse\"\x0e\n" +
 	"\fWatchRequest\"\\\n" +
 	"\rWatchResponse\x123\n" +
 	"\x05bells\x18\x01 \x03(\v2\x1d.aimon.session.signal.v1.BellR\x05bells\x12\x16\n" +
-	"\x06missed\x18\x02 \x01(\bR\x06missed*\xea\x01\n" +
+	"\x06missed\x18\x02 \x01(\bR\x06missed*\x85\x02\n" +
 	"\bBellKind\x12\x19\n" +
 	"\x15BELL_KIND_UNSPECIFIED\x10\x00\x12\x1e\n" +
 	"\x1aBELL_KIND_MESSAGE_ENQUEUED\x10\x01\x12\x13\n" +
@@ -1101,12 +1676,16 @@ const file_aimon_session_signal_v1_signal_proto_rawDesc = "" +
 	"\x0fBELL_KIND_YIELD\x10\x05\x12\x13\n" +
 	"\x0fBELL_KIND_EVICT\x10\x06\x12\x16\n" +
 	"\x12BELL_KIND_RELEASED\x10\a\x12\x18\n" +
-	"\x14BELL_KIND_WORK_READY\x10\b2\x8e\x05\n" +
+	"\x14BELL_KIND_WORK_READY\x10\b\x12\x19\n" +
+	"\x15BELL_KIND_WORKER_FULL\x10\t2\xae\a\n" +
 	"\rSignalService\x12\\\n" +
+	"\aOpenRun\x12'.aimon.session.signal.v1.OpenRunRequest\x1a(.aimon.session.signal.v1.OpenRunResponse\x12_\n" +
+	"\bCloseRun\x12(.aimon.session.signal.v1.CloseRunRequest\x1a).aimon.session.signal.v1.CloseRunResponse\x12\\\n" +
 	"\aPublish\x12'.aimon.session.signal.v1.PublishRequest\x1a(.aimon.session.signal.v1.PublishResponse\x12n\n" +
 	"\rPublishResult\x12-.aimon.session.signal.v1.PublishResultRequest\x1a..aimon.session.signal.v1.PublishResultResponse\x12V\n" +
 	"\x05Evict\x12%.aimon.session.signal.v1.EvictRequest\x1a&.aimon.session.signal.v1.EvictResponse\x12S\n" +
-	"\x04Read\x12$.aimon.session.signal.v1.ReadRequest\x1a%.aimon.session.signal.v1.ReadResponse\x12S\n" +
+	"\x04Read\x12$.aimon.session.signal.v1.ReadRequest\x1a%.aimon.session.signal.v1.ReadResponse\x12_\n" +
+	"\bReadMany\x12(.aimon.session.signal.v1.ReadManyRequest\x1a).aimon.session.signal.v1.ReadManyResponse\x12S\n" +
 	"\x04Stat\x12$.aimon.session.signal.v1.StatRequest\x1a%.aimon.session.signal.v1.StatResponse\x12S\n" +
 	"\x04Ring\x12$.aimon.session.signal.v1.RingRequest\x1a%.aimon.session.signal.v1.RingResponse\x12X\n" +
 	"\x05Watch\x12%.aimon.session.signal.v1.WatchRequest\x1a&.aimon.session.signal.v1.WatchResponse0\x01B\xea\x01\n" +
@@ -1125,60 +1704,86 @@ func file_aimon_session_signal_v1_signal_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_signal_v1_signal_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_aimon_session_signal_v1_signal_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_aimon_session_signal_v1_signal_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_aimon_session_signal_v1_signal_proto_goTypes = []any{
 	(BellKind)(0),                 // 0: aimon.session.signal.v1.BellKind
 	(*Position)(nil),              // 1: aimon.session.signal.v1.Position
 	(*Event)(nil),                 // 2: aimon.session.signal.v1.Event
-	(*PublishRequest)(nil),        // 3: aimon.session.signal.v1.PublishRequest
-	(*PublishResponse)(nil),       // 4: aimon.session.signal.v1.PublishResponse
-	(*PublishResultRequest)(nil),  // 5: aimon.session.signal.v1.PublishResultRequest
-	(*PublishResultResponse)(nil), // 6: aimon.session.signal.v1.PublishResultResponse
-	(*EvictRequest)(nil),          // 7: aimon.session.signal.v1.EvictRequest
-	(*EvictResponse)(nil),         // 8: aimon.session.signal.v1.EvictResponse
-	(*ReadRequest)(nil),           // 9: aimon.session.signal.v1.ReadRequest
-	(*ReadResponse)(nil),          // 10: aimon.session.signal.v1.ReadResponse
-	(*StatRequest)(nil),           // 11: aimon.session.signal.v1.StatRequest
-	(*StatResponse)(nil),          // 12: aimon.session.signal.v1.StatResponse
-	(*Bell)(nil),                  // 13: aimon.session.signal.v1.Bell
-	(*RingRequest)(nil),           // 14: aimon.session.signal.v1.RingRequest
-	(*RingResponse)(nil),          // 15: aimon.session.signal.v1.RingResponse
-	(*WatchRequest)(nil),          // 16: aimon.session.signal.v1.WatchRequest
-	(*WatchResponse)(nil),         // 17: aimon.session.signal.v1.WatchResponse
-	(v1.EventKind)(0),             // 18: aimon.session.v1.EventKind
-	(*v1.Turn)(nil),               // 19: aimon.session.v1.Turn
-	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
+	(*Run)(nil),                   // 3: aimon.session.signal.v1.Run
+	(*Behind)(nil),                // 4: aimon.session.signal.v1.Behind
+	(*OpenRunRequest)(nil),        // 5: aimon.session.signal.v1.OpenRunRequest
+	(*OpenRunResponse)(nil),       // 6: aimon.session.signal.v1.OpenRunResponse
+	(*CloseRunRequest)(nil),       // 7: aimon.session.signal.v1.CloseRunRequest
+	(*CloseRunResponse)(nil),      // 8: aimon.session.signal.v1.CloseRunResponse
+	(*PublishRequest)(nil),        // 9: aimon.session.signal.v1.PublishRequest
+	(*Publication)(nil),           // 10: aimon.session.signal.v1.Publication
+	(*PublishResponse)(nil),       // 11: aimon.session.signal.v1.PublishResponse
+	(*Refusal)(nil),               // 12: aimon.session.signal.v1.Refusal
+	(*PublishResultRequest)(nil),  // 13: aimon.session.signal.v1.PublishResultRequest
+	(*PublishResultResponse)(nil), // 14: aimon.session.signal.v1.PublishResultResponse
+	(*EvictRequest)(nil),          // 15: aimon.session.signal.v1.EvictRequest
+	(*EvictResponse)(nil),         // 16: aimon.session.signal.v1.EvictResponse
+	(*ReadRequest)(nil),           // 17: aimon.session.signal.v1.ReadRequest
+	(*ReadResponse)(nil),          // 18: aimon.session.signal.v1.ReadResponse
+	(*ReadManyRequest)(nil),       // 19: aimon.session.signal.v1.ReadManyRequest
+	(*ReadManyResponse)(nil),      // 20: aimon.session.signal.v1.ReadManyResponse
+	(*StatRequest)(nil),           // 21: aimon.session.signal.v1.StatRequest
+	(*StatResponse)(nil),          // 22: aimon.session.signal.v1.StatResponse
+	(*Bell)(nil),                  // 23: aimon.session.signal.v1.Bell
+	(*RingRequest)(nil),           // 24: aimon.session.signal.v1.RingRequest
+	(*RingResponse)(nil),          // 25: aimon.session.signal.v1.RingResponse
+	(*WatchRequest)(nil),          // 26: aimon.session.signal.v1.WatchRequest
+	(*WatchResponse)(nil),         // 27: aimon.session.signal.v1.WatchResponse
+	nil,                           // 28: aimon.session.signal.v1.PublishResponse.RefusalsEntry
+	(v1.EventKind)(0),             // 29: aimon.session.v1.EventKind
+	(*v1.Turn)(nil),               // 30: aimon.session.v1.Turn
+	(*timestamppb.Timestamp)(nil), // 31: google.protobuf.Timestamp
 }
 var file_aimon_session_signal_v1_signal_proto_depIdxs = []int32{
-	18, // 0: aimon.session.signal.v1.Event.kind:type_name -> aimon.session.v1.EventKind
-	19, // 1: aimon.session.signal.v1.Event.turn:type_name -> aimon.session.v1.Turn
-	19, // 2: aimon.session.signal.v1.PublishResultRequest.turn:type_name -> aimon.session.v1.Turn
-	1,  // 3: aimon.session.signal.v1.ReadRequest.after:type_name -> aimon.session.signal.v1.Position
-	2,  // 4: aimon.session.signal.v1.ReadResponse.events:type_name -> aimon.session.signal.v1.Event
-	1,  // 5: aimon.session.signal.v1.ReadResponse.next:type_name -> aimon.session.signal.v1.Position
-	20, // 6: aimon.session.signal.v1.StatResponse.last_event_at:type_name -> google.protobuf.Timestamp
-	0,  // 7: aimon.session.signal.v1.Bell.kind:type_name -> aimon.session.signal.v1.BellKind
-	13, // 8: aimon.session.signal.v1.RingRequest.bells:type_name -> aimon.session.signal.v1.Bell
-	13, // 9: aimon.session.signal.v1.WatchResponse.bells:type_name -> aimon.session.signal.v1.Bell
-	3,  // 10: aimon.session.signal.v1.SignalService.Publish:input_type -> aimon.session.signal.v1.PublishRequest
-	5,  // 11: aimon.session.signal.v1.SignalService.PublishResult:input_type -> aimon.session.signal.v1.PublishResultRequest
-	7,  // 12: aimon.session.signal.v1.SignalService.Evict:input_type -> aimon.session.signal.v1.EvictRequest
-	9,  // 13: aimon.session.signal.v1.SignalService.Read:input_type -> aimon.session.signal.v1.ReadRequest
-	11, // 14: aimon.session.signal.v1.SignalService.Stat:input_type -> aimon.session.signal.v1.StatRequest
-	14, // 15: aimon.session.signal.v1.SignalService.Ring:input_type -> aimon.session.signal.v1.RingRequest
-	16, // 16: aimon.session.signal.v1.SignalService.Watch:input_type -> aimon.session.signal.v1.WatchRequest
-	4,  // 17: aimon.session.signal.v1.SignalService.Publish:output_type -> aimon.session.signal.v1.PublishResponse
-	6,  // 18: aimon.session.signal.v1.SignalService.PublishResult:output_type -> aimon.session.signal.v1.PublishResultResponse
-	8,  // 19: aimon.session.signal.v1.SignalService.Evict:output_type -> aimon.session.signal.v1.EvictResponse
-	10, // 20: aimon.session.signal.v1.SignalService.Read:output_type -> aimon.session.signal.v1.ReadResponse
-	12, // 21: aimon.session.signal.v1.SignalService.Stat:output_type -> aimon.session.signal.v1.StatResponse
-	15, // 22: aimon.session.signal.v1.SignalService.Ring:output_type -> aimon.session.signal.v1.RingResponse
-	17, // 23: aimon.session.signal.v1.SignalService.Watch:output_type -> aimon.session.signal.v1.WatchResponse
-	17, // [17:24] is the sub-list for method output_type
-	10, // [10:17] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	29, // 0: aimon.session.signal.v1.Event.kind:type_name -> aimon.session.v1.EventKind
+	30, // 1: aimon.session.signal.v1.Event.turn:type_name -> aimon.session.v1.Turn
+	3,  // 2: aimon.session.signal.v1.OpenRunRequest.run:type_name -> aimon.session.signal.v1.Run
+	4,  // 3: aimon.session.signal.v1.OpenRunResponse.behind:type_name -> aimon.session.signal.v1.Behind
+	3,  // 4: aimon.session.signal.v1.CloseRunRequest.run:type_name -> aimon.session.signal.v1.Run
+	10, // 5: aimon.session.signal.v1.PublishRequest.publications:type_name -> aimon.session.signal.v1.Publication
+	28, // 6: aimon.session.signal.v1.PublishResponse.refusals:type_name -> aimon.session.signal.v1.PublishResponse.RefusalsEntry
+	30, // 7: aimon.session.signal.v1.PublishResultRequest.turn:type_name -> aimon.session.v1.Turn
+	4,  // 8: aimon.session.signal.v1.PublishResultResponse.behind:type_name -> aimon.session.signal.v1.Behind
+	1,  // 9: aimon.session.signal.v1.ReadRequest.after:type_name -> aimon.session.signal.v1.Position
+	2,  // 10: aimon.session.signal.v1.ReadResponse.events:type_name -> aimon.session.signal.v1.Event
+	1,  // 11: aimon.session.signal.v1.ReadResponse.next:type_name -> aimon.session.signal.v1.Position
+	17, // 12: aimon.session.signal.v1.ReadManyRequest.reads:type_name -> aimon.session.signal.v1.ReadRequest
+	18, // 13: aimon.session.signal.v1.ReadManyResponse.pages:type_name -> aimon.session.signal.v1.ReadResponse
+	31, // 14: aimon.session.signal.v1.StatResponse.last_event_at:type_name -> google.protobuf.Timestamp
+	0,  // 15: aimon.session.signal.v1.Bell.kind:type_name -> aimon.session.signal.v1.BellKind
+	23, // 16: aimon.session.signal.v1.RingRequest.bells:type_name -> aimon.session.signal.v1.Bell
+	23, // 17: aimon.session.signal.v1.WatchResponse.bells:type_name -> aimon.session.signal.v1.Bell
+	12, // 18: aimon.session.signal.v1.PublishResponse.RefusalsEntry.value:type_name -> aimon.session.signal.v1.Refusal
+	5,  // 19: aimon.session.signal.v1.SignalService.OpenRun:input_type -> aimon.session.signal.v1.OpenRunRequest
+	7,  // 20: aimon.session.signal.v1.SignalService.CloseRun:input_type -> aimon.session.signal.v1.CloseRunRequest
+	9,  // 21: aimon.session.signal.v1.SignalService.Publish:input_type -> aimon.session.signal.v1.PublishRequest
+	13, // 22: aimon.session.signal.v1.SignalService.PublishResult:input_type -> aimon.session.signal.v1.PublishResultRequest
+	15, // 23: aimon.session.signal.v1.SignalService.Evict:input_type -> aimon.session.signal.v1.EvictRequest
+	17, // 24: aimon.session.signal.v1.SignalService.Read:input_type -> aimon.session.signal.v1.ReadRequest
+	19, // 25: aimon.session.signal.v1.SignalService.ReadMany:input_type -> aimon.session.signal.v1.ReadManyRequest
+	21, // 26: aimon.session.signal.v1.SignalService.Stat:input_type -> aimon.session.signal.v1.StatRequest
+	24, // 27: aimon.session.signal.v1.SignalService.Ring:input_type -> aimon.session.signal.v1.RingRequest
+	26, // 28: aimon.session.signal.v1.SignalService.Watch:input_type -> aimon.session.signal.v1.WatchRequest
+	6,  // 29: aimon.session.signal.v1.SignalService.OpenRun:output_type -> aimon.session.signal.v1.OpenRunResponse
+	8,  // 30: aimon.session.signal.v1.SignalService.CloseRun:output_type -> aimon.session.signal.v1.CloseRunResponse
+	11, // 31: aimon.session.signal.v1.SignalService.Publish:output_type -> aimon.session.signal.v1.PublishResponse
+	14, // 32: aimon.session.signal.v1.SignalService.PublishResult:output_type -> aimon.session.signal.v1.PublishResultResponse
+	16, // 33: aimon.session.signal.v1.SignalService.Evict:output_type -> aimon.session.signal.v1.EvictResponse
+	18, // 34: aimon.session.signal.v1.SignalService.Read:output_type -> aimon.session.signal.v1.ReadResponse
+	20, // 35: aimon.session.signal.v1.SignalService.ReadMany:output_type -> aimon.session.signal.v1.ReadManyResponse
+	22, // 36: aimon.session.signal.v1.SignalService.Stat:output_type -> aimon.session.signal.v1.StatResponse
+	25, // 37: aimon.session.signal.v1.SignalService.Ring:output_type -> aimon.session.signal.v1.RingResponse
+	27, // 38: aimon.session.signal.v1.SignalService.Watch:output_type -> aimon.session.signal.v1.WatchResponse
+	29, // [29:39] is the sub-list for method output_type
+	19, // [19:29] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_signal_v1_signal_proto_init() }
@@ -1186,14 +1791,14 @@ func file_aimon_session_signal_v1_signal_proto_init() {
 	if File_aimon_session_signal_v1_signal_proto != nil {
 		return
 	}
-	file_aimon_session_signal_v1_signal_proto_msgTypes[2].OneofWrappers = []any{}
+	file_aimon_session_signal_v1_signal_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_signal_v1_signal_proto_rawDesc), len(file_aimon_session_signal_v1_signal_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
