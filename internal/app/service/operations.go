@@ -30,8 +30,11 @@ var operations = map[string][]operation{
 	leasev1.LeaseServiceExtendProcedure: {
 		{name: "lock.extend", outcome: either("success", "fenced", (*leasev1.ExtendResponse).GetExtended)},
 	},
+	leasev1.LeaseServiceExtendWorkerProcedure: {
+		{name: "lock.extend", outcome: either("success", "fenced", (*leasev1.ExtendWorkerResponse).GetExtended)},
+	},
 	inboxv1.InboxServicePeekProcedure: {
-		{name: "inbox.collect", outcome: either("success", "empty", func(r *inboxv1.PeekResponse) bool { return len(r.GetItems()) > 0 })},
+		{name: "inbox.collect", outcome: either("success", "empty", func(r *inboxv1.PeekResponse) bool { return r.GetReady() > 0 })},
 	},
 	inboxv1.InboxServiceTakeReadyProcedure: {
 		{name: "inbox.take_ready", outcome: either("success", "empty", func(r *inboxv1.TakeReadyResponse) bool { return r.GetSessionKey() != "" })},
@@ -41,6 +44,9 @@ var operations = map[string][]operation{
 		{name: "idempotency.compare_and_reset", outcome: either("reset", "noop", (*idempotencyv1.RecoverResponse).GetRecovered)},
 		{name: "holder_loss.recovered", outcome: holderLossOutcome},
 	},
+	signalv1.SignalServiceReadManyProcedure:      {{name: "signal.read"}},
+	signalv1.SignalServiceOpenRunProcedure:       {{name: "signal.publish", kinds: only("EVENT")}},
+	signalv1.SignalServiceCloseRunProcedure:      {{name: "signal.publish", kinds: only("EVENT")}},
 	signalv1.SignalServicePublishProcedure:       {{name: "signal.publish", kinds: only("EVENT")}},
 	signalv1.SignalServicePublishResultProcedure: {{name: "signal.publish", kinds: only("TURN_RESULT")}},
 	signalv1.SignalServiceEvictProcedure:         {{name: "signal.publish", kinds: only("EVICT")}},
@@ -130,6 +136,7 @@ var controlBells = map[signalv1.BellKind]string{
 	signalv1.BellKind_BELL_KIND_YIELD:            "YIELD",
 	signalv1.BellKind_BELL_KIND_RELEASED:         "RELEASED",
 	signalv1.BellKind_BELL_KIND_WORK_READY:       "WORK_READY",
+	signalv1.BellKind_BELL_KIND_WORKER_FULL:      "WORKER_FULL",
 }
 
 func bellKinds(request any, count func(string)) {
