@@ -43,7 +43,7 @@ func (m *Mongo) apply(ctx context.Context, step migration) (applied bool, err er
 		}
 	}
 	result, err := m.Collection(mongoSchemaCollection).UpdateOne(ctx, bson.M{"_id": step.service},
-		bson.M{"$max": bson.M{"version": step.version}, "$setOnInsert": bson.M{"oldestReader": 1}}, options.UpdateOne().SetUpsert(true))
+		bson.M{"$max": bson.M{"version": step.version, "oldestReader": step.oldestReader}}, options.UpdateOne().SetUpsert(true))
 	return err == nil && result.ModifiedCount+result.UpsertedCount > 0, err
 }
 
@@ -57,8 +57,8 @@ for (const command of %[4]s) {
     if (error.code !== %[5]d) throw error; // The collection exists.
   }
 }
-db.getCollection(%[6]q).updateOne({_id: %[1]q}, {$max: {version: %[2]d}, $setOnInsert: {oldestReader: 1}},
+db.getCollection(%[6]q).updateOne({_id: %[1]q}, {$max: {version: %[2]d, oldestReader: %[7]d}},
   {upsert: true, writeConcern: {w: "majority"}});
 
-`, step.service, step.version, mongoDatabase, strings.TrimSpace(step.script), mongoNamespaceExists, mongoSchemaCollection)
+`, step.service, step.version, mongoDatabase, strings.TrimSpace(step.script), mongoNamespaceExists, mongoSchemaCollection, step.oldestReader)
 }

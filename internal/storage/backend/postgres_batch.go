@@ -34,6 +34,9 @@ type statement struct {
 	sql  string
 	args []any
 	read func(pgx.Rows) error
+	// each takes the place of read in a set statement, and rows counts its calls.
+	each func(Row) error
+	rows int
 
 	err error
 	// seen is what the result rests on, if there is a synchronous standby.
@@ -41,6 +44,8 @@ type statement struct {
 	// undone means that the batch failed and changed nothing, perhaps through no fault of this statement.
 	undone bool
 }
+
+func (s *statement) writes() bool { return s.lock.Table != "" }
 
 // A RowLock names the row that a statement locks first, and that guards all the others it changes.
 type RowLock struct {
@@ -55,7 +60,7 @@ func (p *Postgres) newBatches(connections int) *batch.Group[*statement] {
 
 // ReadRows runs a short query that changes nothing, perhaps in a batch, and passes its rows to read.
 func (p *Postgres) ReadRows(ctx context.Context, read func(pgx.Rows) error, sql string, args ...any) error {
-	return p.share(ctx, p.reads, &statement{sql: sql, args: args, read: read})
+	return p.share(ctx, &statement{sql: sql, args: args, read: read})
 }
 
 // ReadRow is ReadRows for one row. The query runs when the row is scanned.
@@ -67,13 +72,13 @@ func (p *Postgres) ReadRow(ctx context.Context, sql string, args ...any) pgx.Row
 // It runs when the row is scanned, and has committed when Scan returns.
 func (p *Postgres) WriteRow(ctx context.Context, lock RowLock, sql string, args ...any) pgx.Row {
 	return lazyRow(func(read func(pgx.Rows) error) error {
-		return p.share(ctx, p.writes, &statement{lock: lock, sql: sql, args: args, read: read})
+		return p.share(ctx, &statement{lock: lock, sql: sql, args: args, read: read})
 	})
 }
 
 // WriteIf is WriteRow for a statement that returns a row if it applies, and none if it does not.
 func (p *Postgres) WriteIf(ctx context.Context, lock RowLock, sql string, args ...any) (applied bool, err error) {
-	err = p.share(ctx, p.writes, &statement{lock: lock, sql: sql, args: args, read: func(rows pgx.Rows) error {
+	err = p.share(ctx, &statement{lock: lock, sql: sql, args: args, read: func(rows pgx.Rows) error {
 		applied = rows.Next()
 		return nil
 	}})
@@ -91,12 +96,16 @@ func (run lazyRow) Scan(dest ...any) error {
 	})
 }
 
-func (p *Postgres) share(ctx context.Context, batches *batch.Group[*statement], s *statement) error {
+func (p *Postgres) share(ctx context.Context, s *statement) error {
 	if _, bounded := ctx.Deadline(); !bounded && p.hasStandby.Load() {
 		// A background job would wait for a lost standby for ever, and so would the calls that queue behind it.
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, postgresStandbyTimeout)
 		defer cancel()
+	}
+	batches := p.reads
+	if s.writes() {
+		batches = p.writes
 	}
 	err := p.runShared(ctx, batches, s)
 	// That there is no row is a result too.
@@ -109,6 +118,7 @@ func (p *Postgres) runShared(ctx context.Context, batches *batch.Group[*statemen
 			return cmp.Or(err, s.err)
 		}
 	}
+	s.rows, s.err = 0, nil
 	p.runBatch(ctx, []*statement{s})
 	return s.err
 }
@@ -116,6 +126,12 @@ func (p *Postgres) runShared(ctx context.Context, batches *batch.Group[*statemen
 func sizeOf(args []any) (bytes int) {
 	for _, arg := range args {
 		switch arg := arg.(type) {
+		case Children:
+			bytes += sizeOf(arg)
+		case *string:
+			if arg != nil {
+				bytes += len(*arg)
+			}
 		case string:
 			bytes += len(arg)
 		case []byte:
@@ -133,20 +149,36 @@ func sizeOf(args []any) (bytes int) {
 	return bytes
 }
 
+// executions merges the items of each set statement. Any other statement is alone in its execution.
+func executions(statements []*statement) (sets []set) {
+	for _, s := range statements {
+		if i := slices.IndexFunc(sets, func(items set) bool { return items.accepts(s) }); i >= 0 {
+			sets[i] = append(sets[i], s)
+		} else {
+			sets = append(sets, set{s})
+		}
+	}
+	return sets
+}
+
 func (p *Postgres) runBatch(ctx context.Context, statements []*statement) {
-	// All batches take their locks in one order, which makes a deadlock rare. The lock timeout ends one.
+	// All batches take their locks in much the same order, which makes a deadlock rare. The lock timeout ends one.
 	slices.SortStableFunc(statements, func(a, b *statement) int {
 		return cmp.Or(strings.Compare(a.lock.Table, b.lock.Table), strings.Compare(a.lock.Key, b.lock.Key))
 	})
 	seen, err := p.send(ctx, func(queued *pgx.Batch) {
-		if len(statements) > 1 && statements[len(statements)-1].lock.Table != "" {
+		if len(statements) > 1 && statements[len(statements)-1].writes() {
 			queued.Queue(postgresImpatience)
 		}
-		for _, s := range statements {
-			queued.Queue(s.sql, s.args...).Query(func(rows pgx.Rows) error {
-				s.err = s.read(rows)
-				return nil
-			})
+		for _, items := range executions(statements) {
+			if s := items[0]; s.each != nil {
+				queued.Queue(s.sql, items.arrays()...).Query(items.read)
+			} else {
+				queued.Queue(s.sql, s.args...).Query(func(rows pgx.Rows) error {
+					s.err = s.read(rows)
+					return nil
+				})
+			}
 		}
 	}).end()
 	undone := len(statements) > 1 && surelyUndone(err)

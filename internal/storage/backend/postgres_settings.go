@@ -18,6 +18,11 @@ var postgresSettings = map[string]string{
 	"client_min_messages": "warning",
 	// Any other value makes a search by label return a random part of its matches.
 	"gin_fuzzy_search_limit": "0",
+	// A statement is planned once for each connection, and the plan must stay good when a table that was empty has grown.
+	"plan_cache_mode": "force_generic_plan",
+	"enable_seqscan":  "off",
+	// Before version 18, a plan that cannot avoid a scan would look costly enough to compile.
+	"jit": "off",
 	// The rest decide how values are written as text.
 	"client_encoding":             "UTF8",
 	"standard_conforming_strings": "on",

@@ -122,7 +122,8 @@ func (p *Postgres) QueryRow(ctx context.Context, sql string, args ...any) pgx.Ro
 
 // Begin starts a transaction for a migration. It is not checked as other transactions are.
 func (p *Postgres) Begin(ctx context.Context) (pgx.Tx, error) {
-	return p.pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: "BEGIN;" + strings.Join(p.firstStatements, "") + "SELECT " + postgresWaitForDisk})
+	return p.pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: "BEGIN;" + strings.Join(p.firstStatements, "") +
+		"SET LOCAL enable_seqscan = on; SELECT " + postgresWaitForDisk})
 }
 
 // Notify sends notifications. They are not stored, so they wait for neither the disk nor a standby.

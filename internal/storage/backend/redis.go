@@ -68,8 +68,7 @@ var (
 if tonumber(redis.call('HGET', KEYS[1], 'version') or 0) >= tonumber(ARGV[1]) then
   return {0}
 end
-redis.call('HSET', KEYS[1], 'version', ARGV[1])
-redis.call('HSETNX', KEYS[1], 'oldestReader', 1)
+redis.call('HSET', KEYS[1], 'version', ARGV[1], 'oldestReader', ARGV[2])
 return {1}`)
 )
 
@@ -85,7 +84,7 @@ func (r *Redis) apply(ctx context.Context, step migration) (applied bool, err er
 			return false, err
 		}
 	}
-	err = r.Run(ctx, redisRecordVersion, []string{r.Key("schema:" + step.service)}, step.version).Scan(&applied)
+	err = r.Run(ctx, redisRecordVersion, []string{r.Key("schema:" + step.service)}, step.version, step.oldestReader).Scan(&applied)
 	return applied, err
 }
 

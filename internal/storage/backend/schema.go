@@ -12,8 +12,10 @@ import (
 )
 
 // A Schema is one service's migrations: the files schema/<kind>/001_name.*,
-// numbered without gaps. A released file never changes, and a new one only adds.
-// On a database server, each must also be harmless to run twice.
+// numbered without gaps. A released file never changes. On a database server, each must be harmless to run twice.
+//
+// Older servers go on running after a migration, so it may only add, unless it is named 001_name.breaking.*.
+// Then servers that do not know it refuse to start.
 type Schema struct {
 	Service string
 	Files   fs.FS
@@ -25,8 +27,10 @@ type Schema struct {
 type migration struct {
 	service string
 	version int
-	script  string
-	redis   RedisStep
+	// oldestReader is the version of the last breaking migration up to this one, or else 1.
+	oldestReader int
+	script       string
+	redis        RedisStep
 }
 
 // installedSchema is a service's row in sessiond_schema.
@@ -42,7 +46,7 @@ func (s Schema) migrations(kind Kind) ([]migration, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the %s schema: %w", s.Service, err)
 	}
-	steps := make([]migration, len(files))
+	steps, oldestReader := make([]migration, len(files)), 1
 	for i, file := range files {
 		if !strings.HasPrefix(file.Name(), fmt.Sprintf("%03d_", i+1)) {
 			return nil, fmt.Errorf("the %s schema has %s in place of migration %d", s.Service, file.Name(), i+1)
@@ -51,7 +55,10 @@ func (s Schema) migrations(kind Kind) ([]migration, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read the %s schema: %w", s.Service, err)
 		}
-		steps[i] = migration{service: s.Service, version: i + 1, script: string(script), redis: s.RedisSteps[i+1]}
+		if strings.Contains(file.Name(), ".breaking.") {
+			oldestReader = i + 1
+		}
+		steps[i] = migration{service: s.Service, version: i + 1, oldestReader: oldestReader, script: string(script), redis: s.RedisSteps[i+1]}
 	}
 	return steps, nil
 }
@@ -159,7 +166,8 @@ const schemaTable = `CREATE TABLE IF NOT EXISTS sessiond_schema (
 
 // recordVersion is valid in both SQL dialects. The service's name is a constant of the program.
 func recordVersion(step migration) string {
-	return fmt.Sprintf(`INSERT INTO sessiond_schema (service, version) VALUES ('%s', %d)
-  ON CONFLICT (service) DO UPDATE SET version = excluded.version WHERE sessiond_schema.version < excluded.version;
-`, step.service, step.version)
+	return fmt.Sprintf(`INSERT INTO sessiond_schema (service, version, oldest_reader) VALUES ('%s', %d, %d)
+  ON CONFLICT (service) DO UPDATE SET version = excluded.version, oldest_reader = excluded.oldest_reader
+  WHERE sessiond_schema.version < excluded.version;
+`, step.service, step.version, step.oldestReader)
 }
