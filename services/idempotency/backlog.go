@@ -3,13 +3,11 @@ package idempotency
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"go.opentelemetry.io/otel/metric"
-	"google.golang.org/protobuf/proto"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	"aimon.example/sessiond.git/internal/app/service"
@@ -25,7 +23,7 @@ const maxAgentsPerTenant = 250
 const idleTenantLife = 24 * time.Hour
 
 // A backlog feeds the gauges that workers are scaled by. It reads the ledger, since only that
-// knows of input that waits in a session which a busy worker holds: the inbox hides those.
+// knows of input that waits in a session which a busy worker holds: the inbox does not have those.
 type backlog struct {
 	store                         store.Store
 	runnable, running, oldestWait metric.Float64ObservableGauge
@@ -91,10 +89,10 @@ func (b *backlog) remember(active map[string]map[string]workload, now time.Time)
 // tally returns the workloads by tenant and agent, and the database's time.
 func (b *backlog) tally(ctx context.Context) (map[string]map[string]workload, time.Time, error) {
 	active, seen := map[string]map[string]workload{}, map[string]bool{}
-	head := new(idempotencyv1.Head)
 	now, err := b.store.EachUnfinished(ctx, func(sessionKey string, state []byte) error {
-		if err := proto.Unmarshal(state, head); err != nil {
-			return fmt.Errorf("decode the ledger's head: %w", err)
+		head, err := decodeHead(state)
+		if err != nil {
+			return err
 		}
 		if seen[sessionKey] || head.GetRunning() == nil && head.GetRunnableSince() == nil {
 			return nil

@@ -73,11 +73,9 @@ func TestRivalsOnTwoReplicasAgree(t *testing.T) {
 				if res.GetInserted() {
 					inserted.Add(1)
 				}
-				fence := int64(i + 1)
-				view, err := replicas[i%2].rpc.Start(t.Context(),
-					&pb.StartRequest{SessionKey: l.key, TurnId: res.GetView().GetEntry().GetTurn().GetTurnId(), Fence: fence})
+				first, err := replicas[i%2].tryStart(int64(i + 1))
 				assert.NoError(t, err)
-				if view.GetView().GetHead().GetRunning().GetFence() == fence {
+				if first.GetStarted() {
 					started.Add(1)
 				}
 			})
@@ -122,16 +120,13 @@ func TestOnBusyInterruptFlagsOnlyForANewKey(t *testing.T) {
 func TestAFinalStateNeverChanges(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, l ledger) {
 		id := l.put(&pb.PutRequest{MaxAttempts: 5})
-		l.end(id, failed, "not running yet")
-		require.Equal(t, queued, l.state(id))
-
 		run := l.start(id, 1)
 		l.interrupt(id)
 		l.end(id, succeeded, "done")
 		l.end(id, failed, "again")
 		l.interrupt(id)
 		l.recover(run, 2)
-		require.Nil(t, l.start(id, 2))
+		require.Nil(t, l.startFirst(2))
 
 		entry := l.find(id).GetEntry()
 		require.Equal(t, succeeded, entry.GetTurn().GetState())
@@ -168,10 +163,11 @@ func TestRecoveryCountsAttemptsButNotHandBacks(t *testing.T) {
 
 func TestAStartThatArrivesAfterItsHandBackSpendsNoAttempt(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, l ledger) {
-		id := l.put(&pb.PutRequest{})
+		id := l.put(&pb.PutRequest{IdempotencyKey: "k"})
 		l.handBack(2)
 		for _, fence := range []int64{1, 2} {
-			_, err := l.rpc.Start(t.Context(), &pb.StartRequest{SessionKey: l.key, TurnId: id, Fence: fence})
+			require.Nil(t, l.startFirst(fence))
+			_, err := l.tryPut(&pb.PutRequest{IdempotencyKey: "k", StartFence: fence})
 			servicetest.RequireReason(t, fault.LeaseLost, err)
 		}
 		require.EqualValues(t, 1, l.start(id, 3).GetAttempt())
@@ -251,7 +247,9 @@ func TestDeletingAGenerationSparesTheNext(t *testing.T) {
 		_, err := l.tryPut(&pb.PutRequest{})
 		servicetest.RequireReason(t, fault.Deleting, err)
 		l.end(old, interrupted, "")
-		require.Nil(t, l.start(waiting, 1))
+		require.Nil(t, l.startFirst(1))
+		l.end(waiting, succeeded, "")
+		require.Equal(t, queued, l.state(waiting), "an entry that is being erased is not written")
 
 		l.reopen(0)
 		require.Empty(t, l.all())
@@ -263,7 +261,8 @@ func TestDeletingAGenerationSparesTheNext(t *testing.T) {
 		l.close(0)
 		l.reopen(0)
 		require.Equal(t, []string{fresh}, l.all())
-		require.NotNil(t, l.start(fresh, 2))
+		require.Nil(t, l.startFirst(2), "the claim is of the deleted generation")
+		l.in(1).start(fresh, 2)
 	})
 }
 
@@ -291,7 +290,7 @@ func TestListPagesByCountAndSize(t *testing.T) {
 
 func TestOnlyEndedTurnsExpire(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, l ledger) {
-		waiting := l.put(&pb.PutRequest{})
+		waiting := l.put(&pb.PutRequest{Priority: later})
 		ended := l.run(&pb.PutRequest{IdempotencyKey: "k"}, succeeded)
 		require.Eventually(t, func() bool { return l.find(ended).GetEntry() == nil }, 30*time.Second, 5*time.Millisecond)
 		require.Equal(t, []string{waiting}, l.all())
@@ -315,26 +314,5 @@ func TestARevisionDiffersAfterEveryChangeOfItsSessionAlone(t *testing.T) {
 		require.NotZero(t, after["$other"])
 		require.Equal(t, before["$other"], after["$other"])
 		require.Zero(t, after["unknown"])
-	})
-}
-
-func TestAStandbyGetsOnlyANewTurnThatIsNextInLine(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, l ledger) {
-		state := func(l ledger, req *pb.PutRequest) sessionv1.TurnState {
-			req.StandbyFence = 3
-			return l.find(l.put(req)).GetEntry().GetTurn().GetState()
-		}
-		require.Equal(t, running, state(l, &pb.PutRequest{}))
-		require.Equal(t, queued, state(l, &pb.PutRequest{}), "one is running")
-
-		behind := l.of("behind")
-		behind.put(&pb.PutRequest{IdempotencyKey: "k"})
-		require.Equal(t, queued, state(behind, &pb.PutRequest{IdempotencyKey: "k"}), "it is not new")
-		require.Equal(t, queued, state(behind, &pb.PutRequest{}), "one is queued")
-
-		left := l.of("left")
-		_, err := l.rpc.HandBack(t.Context(), &pb.HandBackRequest{SessionKey: left.key, Fence: 3})
-		require.NoError(t, err)
-		require.Equal(t, queued, state(left, &pb.PutRequest{}), "its worker has left")
 	})
 }

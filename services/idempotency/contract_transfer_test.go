@@ -120,8 +120,8 @@ func TestImportedTurnsKeepTheirIDsAndKeysEvenWhereTheSeqsAreUsedUp(t *testing.T)
 			servicetest.RequireReason(t, fault.KeyReused, err)
 			fresh := l.put(&pb.PutRequest{Generation: deleted})
 			require.True(t, strings.HasPrefix(fresh, "t4-"), fresh)
-			for _, id := range []string{fresh, waiting, handedBack} {
-				require.Equal(t, id, l.start(id, 2).GetTurnId())
+			for _, id := range []string{handedBack, waiting, fresh} {
+				l.in(deleted).start(id, 2)
 				l.end(id, succeeded, "")
 				require.Equal(t, succeeded, l.state(id))
 			}
@@ -226,7 +226,7 @@ func TestNoTurnIsReachedUntilItsImportFinishes(t *testing.T) {
 		_, findErr := l.rpc.Find(ctx, &pb.FindRequest{SessionKey: l.key, TurnId: "t1-k"})
 		_, listErr := l.rpc.List(ctx, &pb.ListRequest{SessionKey: l.key})
 		_, putErr := l.tryPut(&pb.PutRequest{IdempotencyKey: "k"})
-		_, startErr := l.rpc.Start(ctx, &pb.StartRequest{SessionKey: l.key, TurnId: "t1-k", Fence: 2})
+		_, startErr := l.tryStart(2)
 		_, interruptErr := l.rpc.Interrupt(ctx, &pb.InterruptRequest{SessionKey: l.key, TurnId: "t1-k"})
 		_, snapshotErr := l.rpc.TakeSnapshot(ctx, &pb.TakeSnapshotRequest{SessionKey: l.key})
 		for _, err := range []error{findErr, listErr, putErr, startErr, interruptErr, snapshotErr} {

@@ -17,16 +17,26 @@ import (
 // older replica keeps the fields that a newer one wrote. An entry's texts are
 // stored apart, so that a change of state does not rewrite them.
 
-func encodeEntry(l *ledger, idempotencyKey string, retention time.Duration) (*store.Entry, error) {
-	detail := proto.CloneOf(l.entry)
-	turn := detail.GetTurn()
-	input, result := turn.GetInput(), &sessionv1.Turn{Answer: turn.GetAnswer(), Error: turn.GetError()}
-	turn.Input, turn.Answer, turn.Error = "", "", nil
+func decodeHead(state []byte) (*idempotencyv1.Head, error) {
+	head := new(idempotencyv1.Head)
+	if err := proto.Unmarshal(state, head); err != nil {
+		return nil, fmt.Errorf("decode the ledger's head: %w", err)
+	}
+	return head, nil
+}
 
-	stored := &store.Entry{Seq: detail.GetSeq(), State: int32(turn.GetState()), Size: len(input) + proto.Size(result) + proto.Size(&sessionv1.Turn{Labels: turn.GetLabels()})}
+func encodeEntry(l *ledger, retention time.Duration) (*store.Entry, error) {
+	// Taking out what is stored elsewhere, and putting it back, costs less than a copy of the entry.
+	turn := l.entry.GetTurn()
+	sessionID, input, result := turn.GetSessionId(), turn.GetInput(), &sessionv1.Turn{Answer: turn.GetAnswer(), Error: turn.GetError()}
+	turn.SessionId, turn.Input, turn.Answer, turn.Error = "", "", "", nil
+	defer func() {
+		turn.SessionId, turn.Input, turn.Answer, turn.Error = sessionID, input, result.GetAnswer(), result.GetError()
+	}()
+
+	stored := &store.Entry{Seq: l.entry.GetSeq(), State: int32(turn.GetState()), IdempotencyKey: l.idempotencyKey}
 	if l.inserted {
-		stored.New = &store.NewEntry{IdempotencyKey: idempotencyKey, InputHash: codec.InputHash(input)}
-		stored.Input = []byte(input)
+		stored.New, stored.Input, stored.InputHash = true, []byte(input), codec.InputHash(input)
 	}
 	if turn.GetEndedAt() != nil {
 		stored.ExpiresAt = turn.GetEndedAt().AsTime().Add(retention)
@@ -35,7 +45,8 @@ func encodeEntry(l *ledger, idempotencyKey string, retention time.Duration) (*st
 	if stored.Result, err = proto.Marshal(result); err != nil {
 		return nil, err
 	}
-	stored.Detail, err = proto.Marshal(detail)
+	stored.Size = len(input) + len(stored.Result) + proto.Size(&sessionv1.Turn{Labels: turn.GetLabels()})
+	stored.Detail, err = proto.Marshal(l.entry)
 	return stored, err
 }
 

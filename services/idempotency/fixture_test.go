@@ -2,6 +2,7 @@ package idempotency_test
 
 import (
 	"cmp"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -21,6 +22,9 @@ const (
 	interrupted = sessionv1.TurnState_TURN_STATE_INTERRUPTED
 	suspended   = sessionv1.TurnState_TURN_STATE_SUSPENDED
 	holderLost  = sessionv1.TurnState_TURN_STATE_HOLDER_LOST
+
+	urgent = sessionv1.Priority_PRIORITY_NOW
+	later  = sessionv1.Priority_PRIORITY_LATER
 )
 
 // ledger is one session on one replica of the service.
@@ -29,6 +33,8 @@ type ledger struct {
 	rpc pb.LedgerServiceClient
 	url string
 	key string
+	// generation is that of the claims that start turns.
+	generation int64
 }
 
 func start(t *testing.T, url string, adjust ...func(*idempotency.Config)) ledger {
@@ -48,6 +54,11 @@ func onEachBackend(t *testing.T, test func(*testing.T, ledger), adjust ...func(*
 
 func (l ledger) of(sessionKey string) ledger {
 	l.key = sessionKey
+	return l
+}
+
+func (l ledger) in(generation int64) ledger {
+	l.generation = generation
 	return l
 }
 
@@ -75,12 +86,56 @@ func (l ledger) find(turnID string) *pb.View {
 
 func (l ledger) head() *pb.Head { return l.find("").GetHead() }
 
+func (l ledger) findHeads(sessionKeys ...string) map[string]*pb.Head {
+	res, err := l.rpc.FindHeads(l.t.Context(), &pb.FindHeadsRequest{SessionKeys: sessionKeys})
+	require.NoError(l.t, err)
+	return res.GetHeads()
+}
+
 func (l ledger) state(turnID string) sessionv1.TurnState {
 	return l.find(turnID).GetEntry().GetTurn().GetState()
 }
 
+func (l ledger) tryStart(fence int64) (*pb.StartResponse, error) {
+	return l.rpc.Start(l.t.Context(), &pb.StartRequest{SessionKey: l.key, Generation: l.generation, Fence: fence, HolderId: fmt.Sprint("holder ", fence)})
+}
+
+// startFirst returns nil if it started no turn.
+func (l ledger) startFirst(fence int64) *pb.Run {
+	l.t.Helper()
+	res, err := l.tryStart(fence)
+	require.NoError(l.t, err)
+	require.NotNil(l.t, res.GetView().GetHead())
+	if !res.GetStarted() {
+		require.Nil(l.t, res.GetView().GetEntry())
+		return nil
+	}
+	run := res.GetView().GetHead().GetRunning()
+	require.Equal(l.t, run.GetTurnId(), res.GetView().GetEntry().GetTurn().GetTurnId())
+	return run
+}
+
+// start requires that the turn is the one to start.
 func (l ledger) start(turnID string, fence int64) *pb.Run {
-	return l.viewOf(l.rpc.Start(l.t.Context(), &pb.StartRequest{SessionKey: l.key, TurnId: turnID, Fence: fence})).GetHead().GetRunning()
+	l.t.Helper()
+	run := l.startFirst(fence)
+	require.Equal(l.t, turnID, run.GetTurnId())
+	return run
+}
+
+// drain runs the queued turns, and returns them in the order in which they started.
+func (l ledger) drain(fence int64) (turnIDs []string) {
+	l.t.Helper()
+	for run := l.startFirst(fence); run != nil; run = l.startFirst(fence) {
+		turnIDs = append(turnIDs, run.GetTurnId())
+		l.end(run.GetTurnId(), succeeded, "")
+	}
+	return turnIDs
+}
+
+func (l ledger) askYield(fence int64, holderID string) {
+	_, err := l.rpc.AskYield(l.t.Context(), &pb.AskYieldRequest{SessionKey: l.key, Fence: fence, HolderId: holderID})
+	require.NoError(l.t, err)
 }
 
 func (l ledger) end(turnID string, state sessionv1.TurnState, answer string) {

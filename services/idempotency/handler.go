@@ -1,163 +1,133 @@
 package idempotency
 
 import (
+	"bytes"
 	"context"
-	"crypto/rand"
-	"math"
+
+	"google.golang.org/protobuf/proto"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
-	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/internal/contract/turnid"
 	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )
 
 type handler struct {
-	config  Config
-	store   store.Store
-	ledgers *cas.Memory[store.Snapshot]
-	meters  *turnMeters
-	scrub   func(context.Context) error
+	config Config
+	store  store.Store
+	loop   cas.Loop
+	meters *turnMeters
+	scrub  func(context.Context) error
 }
 
-func (h *handler) Put(ctx context.Context, req *idempotencyv1.PutRequest) (*idempotencyv1.PutResponse, error) {
-	key := req.GetIdempotencyKey()
-	if key == "" {
-		key = rand.Text()
+// A selection says which entry to load with a session's head. The zero value selects none.
+type selection struct {
+	turnID, idempotencyKey string
+	// first selects the turn that Start would run.
+	first bool
+	// evenIfImporting reaches the entry of a ledger that is marked as importing.
+	evenIfImporting bool
+}
+
+// ref takes the head's seq offset, since the seq that a turn's id stands for depends on it.
+func (s selection) ref(seqOffset int64) store.Ref {
+	if s.turnID == "" {
+		return store.Ref{IdempotencyKey: s.idempotencyKey, First: s.first}
 	}
-	l, err := h.update(ctx, req.GetSessionKey(), selection{idempotencyKey: key}, func(l *ledger) error {
-		return l.put(req, h.config.MaxQueuedTurns)
+	return store.Ref{Seq: turnid.Number(s.turnID) + seqOffset}
+}
+
+// load reads a second time only where the head has a seq offset, which few have.
+func (h *handler) load(ctx context.Context, sessionKey string, which selection) (found store.Snapshot, head *idempotencyv1.Head, err error) {
+	for ref := which.ref(0); ; {
+		if found, err = h.store.Load(ctx, sessionKey, ref); err != nil {
+			return found, nil, err
+		}
+		head, err = decodeHead(found.Head.State)
+		tried := ref
+		if ref = which.ref(head.GetSeqOffset()); ref == tried || err != nil {
+			return found, head, err
+		}
+	}
+}
+
+// readStored also returns the head as it is stored, which a save is compared with.
+func (h *handler) readStored(ctx context.Context, sessionKey string, which selection) (*ledger, store.Head, error) {
+	found, head, err := h.load(ctx, sessionKey, which)
+	if err != nil {
+		return nil, found.Head, err
+	}
+	l := &ledger{head: head, idempotencyKey: which.idempotencyKey, now: found.Now}
+	if l.importing() && which != (selection{}) && !which.evenIfImporting {
+		return nil, found.Head, l.refuseWhileImporting()
+	}
+	if found.Entry != nil {
+		l.idempotencyKey = found.Entry.IdempotencyKey
+		l.entry, err = decodeEntry(sessionKey, found.Entry)
+	}
+	if which.turnID != "" && l.entry.GetTurn().GetTurnId() != which.turnID {
+		l.entry = nil
+	}
+	return l, found.Head, err
+}
+
+func (h *handler) read(ctx context.Context, sessionKey string, which selection) (*ledger, error) {
+	l, _, err := h.readStored(ctx, sessionKey, which)
+	return l, err
+}
+
+// update applies a rule to the ledger, and saves what it changed. A rule that fails saves nothing.
+func (h *handler) update(ctx context.Context, sessionKey string, which selection, rule func(*ledger) error) (l *ledger, err error) {
+	err = h.loop.Do(ctx, sessionKey, func() (err error) {
+		var stored store.Head
+		if l, stored, err = h.readStored(ctx, sessionKey, which); err != nil {
+			return err
+		}
+		if err := rule(l); err != nil {
+			return err
+		}
+		l.noteRunnable()
+		return h.save(ctx, sessionKey, l, stored)
 	})
 	if err != nil {
 		return nil, err
 	}
-	if l.inserted {
-		_, l.entry.Turn.SessionId = keys.Split(req.GetSessionKey())
-	}
-	return &idempotencyv1.PutResponse{View: l.view(), Inserted: l.inserted}, nil
+	return l, nil
 }
 
-func (h *handler) Find(ctx context.Context, req *idempotencyv1.FindRequest) (*idempotencyv1.FindResponse, error) {
-	l, err := h.read(ctx, req.GetSessionKey(), selection{turnID: req.GetTurnId()})
-	if err != nil {
-		return nil, err
+// save does nothing if the ledger is as it was stored.
+func (h *handler) save(ctx context.Context, sessionKey string, l *ledger, stored store.Head) error {
+	state, err := proto.Marshal(l.head)
+	if err != nil || (!l.entryChanged && bytes.Equal(state, stored.State)) {
+		return err
 	}
-	return &idempotencyv1.FindResponse{View: l.view()}, nil
-}
-
-func (h *handler) List(ctx context.Context, req *idempotencyv1.ListRequest) (*idempotencyv1.ListResponse, error) {
-	throughSeq := int64(math.MaxInt64)
-	if !req.GetBrief() {
-		l, err := h.read(ctx, req.GetSessionKey(), selection{})
-		if err != nil {
-			return nil, err
+	change := store.Change{
+		// A count would repeat after a restore, and let a save that was prepared before it pass.
+		Expected: stored.Revision, Head: store.Head{Revision: cas.NewRevision(), State: state},
+		Unfinished: l.unfinished(), YieldAsked: l.head.GetYieldHolderId() != "", FirstSeq: l.firstQueued(),
+	}
+	if l.entryChanged {
+		if change.Entry, err = encodeEntry(l, h.config.Retention); err != nil {
+			return err
 		}
-		if l.importing() {
-			return nil, l.refuseWhileImporting()
-		}
-		throughSeq = l.head.GetLastSeq() // Later entries may be those of an import that has just begun.
 	}
-	query := store.Query{State: int32(req.GetState()), AfterSeq: req.GetAfterSeq(), Limit: int(req.GetLimit()), Texts: !req.GetBrief()}
-	stored, more, err := h.page(ctx, req.GetSessionKey(), query, throughSeq)
-	if err != nil {
-		return nil, err
+	if err := h.store.Save(ctx, sessionKey, change); err != nil {
+		return err
 	}
-	res := &idempotencyv1.ListResponse{More: more}
-	for _, each := range stored {
-		entry, err := decodeEntry(req.GetSessionKey(), each)
-		if err != nil {
-			return nil, err
-		}
-		res.Entries = append(res.Entries, entry)
+	if l.entryChanged && !l.importing() {
+		h.meters.saved(ctx, sessionKey, l, change.Entry)
 	}
-	return res, nil
+	return nil
 }
 
-func (h *handler) Revisions(ctx context.Context, req *idempotencyv1.RevisionsRequest) (*idempotencyv1.RevisionsResponse, error) {
-	if len(req.GetSessionKeys()) == 0 {
-		return &idempotencyv1.RevisionsResponse{}, nil
-	}
-	revisions, err := h.store.Revisions(ctx, req.GetSessionKeys())
-	return &idempotencyv1.RevisionsResponse{Revisions: revisions}, err
-}
-
-func (h *handler) Start(ctx context.Context, req *idempotencyv1.StartRequest) (*idempotencyv1.StartResponse, error) {
-	l, err := h.update(ctx, req.GetSessionKey(), selection{turnID: req.GetTurnId()}, func(l *ledger) error { return l.start(req.GetFence()) })
-	if err != nil {
-		return nil, err
-	}
-	return &idempotencyv1.StartResponse{View: l.view()}, nil
-}
-
-func (h *handler) End(ctx context.Context, req *idempotencyv1.EndRequest) (*idempotencyv1.EndResponse, error) {
-	view, err := h.apply(ctx, req.GetSessionKey(), req.GetTurnId(), func(l *ledger) { l.commit(req) })
-	return &idempotencyv1.EndResponse{View: view}, err
-}
-
-func (h *handler) Recover(ctx context.Context, req *idempotencyv1.RecoverRequest) (*idempotencyv1.RecoverResponse, error) {
-	var ended *idempotencyv1.Run
-	view, err := h.apply(ctx, req.GetSessionKey(), req.GetTurnId(), func(l *ledger) { ended = l.recoverRun(req.GetRunNumber(), req.GetFence()) })
-	return &idempotencyv1.RecoverResponse{View: view, Recovered: ended != nil, HandedBack: ended.GetHandedBack()}, err
-}
-
-func (h *handler) Interrupt(ctx context.Context, req *idempotencyv1.InterruptRequest) (*idempotencyv1.InterruptResponse, error) {
-	view, err := h.apply(ctx, req.GetSessionKey(), req.GetTurnId(), (*ledger).interrupt)
-	return &idempotencyv1.InterruptResponse{View: view}, err
-}
-
-func (h *handler) HandBack(ctx context.Context, req *idempotencyv1.HandBackRequest) (*idempotencyv1.HandBackResponse, error) {
-	view, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) { l.handBack(req.GetFence(), req.GetBegunTurnId()) })
-	return &idempotencyv1.HandBackResponse{Head: view.GetHead()}, err
-}
-
-func (h *handler) AskYield(ctx context.Context, req *idempotencyv1.AskYieldRequest) (*idempotencyv1.AskYieldResponse, error) {
-	_, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) { l.head.YieldFence = max(l.head.GetYieldFence(), req.GetFence()) })
-	return &idempotencyv1.AskYieldResponse{}, err
-}
-
-func (h *handler) MarkSettled(ctx context.Context, req *idempotencyv1.MarkSettledRequest) (*idempotencyv1.MarkSettledResponse, error) {
-	_, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) { l.markSettled(req.GetThroughNumber()) })
-	return &idempotencyv1.MarkSettledResponse{}, err
-}
-
-func (h *handler) MarkLabelled(ctx context.Context, req *idempotencyv1.MarkLabelledRequest) (*idempotencyv1.MarkLabelledResponse, error) {
-	_, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) { l.markLabelled(req.GetSeq()) })
-	return &idempotencyv1.MarkLabelledResponse{}, err
-}
-
-func (h *handler) Close(ctx context.Context, req *idempotencyv1.CloseRequest) (*idempotencyv1.CloseResponse, error) {
-	view, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) {
-		if !req.GetUnlessBusy() || !l.busy() {
-			l.close(req.GetGeneration())
-		}
+// apply is update for the rules that refuse nothing.
+func (h *handler) apply(ctx context.Context, sessionKey, turnID string, rule func(*ledger)) (*idempotencyv1.View, error) {
+	l, err := h.update(ctx, sessionKey, selection{turnID: turnID}, func(l *ledger) error {
+		rule(l)
+		return nil
 	})
-	return &idempotencyv1.CloseResponse{Head: view.GetHead()}, err
-}
-
-func (h *handler) Reopen(ctx context.Context, req *idempotencyv1.ReopenRequest) (*idempotencyv1.ReopenResponse, error) {
-	whileClosing := func(rule func(*ledger)) (*ledger, error) {
-		return h.update(ctx, req.GetSessionKey(), selection{}, func(l *ledger) error {
-			if l.isClosing(req.GetGeneration()) {
-				rule(l)
-			}
-			return nil
-		})
-	}
-	l, err := whileClosing((*ledger).forgetTurns)
-	if err != nil || !l.isClosing(req.GetGeneration()) {
-		return &idempotencyv1.ReopenResponse{Done: true}, err
-	}
-	// The next generation's turns have higher seqs, so this is safe however late it runs.
-	if done, err := h.eraseSome(ctx, req.GetSessionKey(), l.head.GetLastSeq()); !done {
-		return &idempotencyv1.ReopenResponse{}, err
-	}
-	if err := h.scrub(ctx); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	_, err = whileClosing((*ledger).reopen)
-	return &idempotencyv1.ReopenResponse{Done: true}, err
-}
-
-func (h *handler) TakeUnchecked(ctx context.Context, req *idempotencyv1.TakeUncheckedRequest) (*idempotencyv1.TakeUncheckedResponse, error) {
-	sessionKeys, err := h.store.TakeUnchecked(ctx, req.GetUncheckedFor().AsDuration(), max(int(req.GetLimit()), 1))
-	return &idempotencyv1.TakeUncheckedResponse{SessionKeys: sessionKeys}, err
+	return l.view(), nil
 }

@@ -24,7 +24,7 @@ func (h *handler) PrepareImport(ctx context.Context, req *idempotencyv1.PrepareI
 }
 
 func (h *handler) Import(ctx context.Context, req *idempotencyv1.ImportRequest) (*idempotencyv1.ImportResponse, error) {
-	which := selection{idempotencyKey: req.GetTurn().GetIdempotencyKey(), forImport: true}
+	which := selection{idempotencyKey: req.GetTurn().GetIdempotencyKey(), evenIfImporting: true}
 	l, err := h.update(ctx, req.GetSessionKey(), which, func(l *ledger) error { return l.importTurn(req) })
 	if err != nil {
 		return nil, err
@@ -120,7 +120,7 @@ func (l *ledger) importTurn(req *idempotencyv1.ImportRequest) error {
 	l.head.LastSeq = seq
 	importing.Stored++
 	if l.entryIsQueued() {
-		l.head.Queued++
+		l.enqueue()
 	}
 	return nil
 }

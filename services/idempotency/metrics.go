@@ -68,7 +68,7 @@ func (m *turnMeters) saved(ctx context.Context, sessionKey string, l *ledger, st
 	case turn.GetEndedAt() != nil:
 		m.ended.Add(ctx, 1, series.byState[turn.GetState()]...)
 		m.resultBytes.Record(ctx, float64(len(stored.Result)))
-		if l.entry.GetCommitted() {
+		if l.entry.GetCommitted() && !l.startLost {
 			m.run.Record(ctx, max(l.now.Sub(turn.GetStartedAt().AsTime()), 0).Seconds(), series.all...)
 		}
 	case l.entryIsRunning() && turn.GetAttempt() == 1 && !l.inserted:

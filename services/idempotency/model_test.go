@@ -1,6 +1,7 @@
 package idempotency_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"testing"
@@ -19,6 +20,7 @@ const modelQueueLimit = 4
 type modelTurn struct {
 	shownTurn
 	key                     string
+	priority                sessionv1.Priority
 	attemptsLeft            int32
 	interrupted, handedBack bool
 }
@@ -35,6 +37,8 @@ type modelLedger struct {
 	running                               *modelTurn
 	unsettled                             []string
 	generation, runFence, handedBackFence int64
+	yieldFence                            int64
+	yieldHolder                           string
 	closed                                bool
 }
 
@@ -43,6 +47,21 @@ func (m *modelLedger) inState(state sessionv1.TurnState) []*modelTurn {
 }
 
 func (m *modelLedger) waiting() []*modelTurn { return m.inState(sessionv1.TurnState_TURN_STATE_QUEUED) }
+
+// start returns the turn that it started, if any.
+func (m *modelLedger) start(generation, fence int64) *modelTurn {
+	if m.running != nil || m.closed || len(m.waiting()) == 0 || generation < m.generation || fence <= m.handedBackFence {
+		return nil
+	}
+	// Of equals, MinFunc returns the first.
+	turn := slices.MinFunc(m.waiting(), func(a, b *modelTurn) int { return cmp.Compare(a.priority, b.priority) })
+	m.running, m.runFence = turn, fence
+	turn.state, turn.attempt, turn.handedBack = sessionv1.TurnState_TURN_STATE_RUNNING, turn.attempt+1, false
+	if fence > m.yieldFence {
+		m.yieldHolder = ""
+	}
+	return turn
+}
 
 func (m *modelLedger) settle(turn *modelTurn, state sessionv1.TurnState) {
 	if turn.state = state; m.running == turn {
@@ -101,6 +120,9 @@ func (m *modelLedger) requireShownBy(l ledger, state sessionv1.TurnState) {
 		require.Equal(l.t, m.running.id, head.GetRunning().GetTurnId())
 		require.Equal(l.t, m.running.interrupted, head.GetRunning().GetInterrupted())
 	}
+	require.Equal(l.t, m.yieldHolder, head.GetYieldHolderId())
+	active := m.running != nil || len(m.waiting()) > 0 || len(m.unsettled) > 0 || m.closed || m.yieldHolder != ""
+	require.Equal(l.t, active, l.findHeads(l.key)[l.key] != nil)
 
 	var want, got []shownTurn
 	for _, turn := range m.turns {
@@ -136,7 +158,8 @@ func TestTwoReplicasFollowTheModel(t *testing.T) {
 			"put": {Weight: 14, Make: func() {
 				req := &pb.PutRequest{
 					Generation: want.generation, IdempotencyKey: fmt.Sprint("key ", w.IntN(len(want.turns)*4+2)), MaxAttempts: 1 + w.Int32N(3),
-					Input: servicetest.Pick(w, "x", "x", servicetest.OddText), OnBusy: sessionv1.OnBusy(servicetest.Pick[int32](w, 1, 1, 1, 1, 2, 3)),
+					Priority: sessionv1.Priority(w.Int32N(4)),
+					Input:    servicetest.Pick(w, "x", "x", servicetest.OddText), OnBusy: sessionv1.OnBusy(servicetest.Pick[int32](w, 1, 1, 1, 1, 2, 3)),
 				}
 				known, refusal := want.put(req)
 				res, err := l.tryPut(req)
@@ -150,28 +173,31 @@ func TestTwoReplicasFollowTheModel(t *testing.T) {
 				}
 				want.turns = append(want.turns, &modelTurn{
 					shownTurn: shownTurn{id: id, input: req.GetInput(), state: sessionv1.TurnState_TURN_STATE_QUEUED},
-					key:       req.GetIdempotencyKey(), attemptsLeft: req.GetMaxAttempts(),
+					key:       req.GetIdempotencyKey(), attemptsLeft: req.GetMaxAttempts(), priority: cmp.Or(req.GetPriority(), sessionv1.Priority_PRIORITY_NEXT),
 				})
 				if want.running != nil && req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_INTERRUPT {
 					want.running.interrupted = true
 				}
 			}},
 			"start": {Weight: 14, Make: func() {
-				fence, refusal := max(w.Near(want.handedBackFence+1), 1), fault.Reason{}
-				if fence <= want.handedBackFence {
-					refusal = fault.LeaseLost
-				}
-				_, err := l.rpc.Start(t.Context(), &pb.StartRequest{SessionKey: l.key, TurnId: turn.id, Fence: fence})
-				if w.Expect(refusal, err) && want.running == nil && !want.closed && slices.Contains(want.waiting(), turn) {
-					want.running, want.runFence = turn, fence
-					turn.state, turn.attempt, turn.handedBack = sessionv1.TurnState_TURN_STATE_RUNNING, turn.attempt+1, false
-				}
+				generation, fence := w.Near(want.generation), max(w.Near(want.handedBackFence+1), 1)
+				run, started := l.in(generation).startFirst(fence), want.start(generation, fence)
+				require.Equal(t, started != nil, run != nil)
 			}},
 			"end": {Weight: 6, Make: func() {
-				answer := w.Text()
-				if l.end(turn.id, sessionv1.TurnState_TURN_STATE_SUCCEEDED, answer); turn == want.running {
+				answer, lostStart := w.Text(), slices.Contains(want.waiting(), turn) && !want.closed
+				if l.end(turn.id, sessionv1.TurnState_TURN_STATE_SUCCEEDED, answer); lostStart {
+					turn.attempt++
+				}
+				if lostStart || turn == want.running {
 					turn.answer = answer
 					want.settle(turn, sessionv1.TurnState_TURN_STATE_SUCCEEDED)
+				}
+			}},
+			"ask yield": {Weight: 2, Make: func() {
+				fence, holder := w.Near(want.runFence), fmt.Sprint(w.Uint64())
+				if l.askYield(fence, holder); fence >= want.yieldFence {
+					want.yieldFence, want.yieldHolder = fence, holder
 				}
 			}},
 			"recover": {Weight: 8, Make: func() {

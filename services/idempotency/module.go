@@ -1,6 +1,6 @@
 // Package idempotency is the ledger: it knows each turn's key, input, state and
-// result. A key names one turn, a session runs one turn at a time, and a final
-// state never changes.
+// result. A key names one turn, a session runs one turn at a time, by priority
+// and then in the order they were put, and a final state never changes.
 package idempotency
 
 import (
@@ -28,7 +28,7 @@ func Define(config Config) service.Definition {
 		Mount: func(host service.Host) error {
 			entries := store.New(host.DB)
 			idempotencyv1.RegisterLedgerServiceHandler(host.RPC, &handler{
-				config: config, store: entries, ledgers: cas.NewMemory[store.Snapshot](), meters: newTurnMeters(host), scrub: host.DB.Scrub,
+				config: config, store: entries, loop: cas.NewLoop(), meters: newTurnMeters(host), scrub: host.DB.Scrub,
 			})
 			host.Loops.Every("turn expiry", config.ExpiryInterval, service.InBatches(measureExpiry(host.BackendMeter(), entries.RemoveExpired)))
 			reportBacklog(host, entries)

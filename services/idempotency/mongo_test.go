@@ -22,9 +22,10 @@ func TestMongoNamesAreFrozen(t *testing.T) {
 		"idempotency_entries": `._id string, .conversationId string, .inputHash string, .status string, .holderId null, .result null
 			.createdAt date, .lastTouchedAt date, .expiresAt date
 			ttl_expires_at (expiresAt) ttl 0, by_status_touch (status lastTouchedAt)
-			.seq int64, .state int32, .size int32, .detail binary, .input binary, .turnResult binary
+			.seq int64, .state int32, .size int32, .detail binary, .input binary, .turnResult binary, .revision int64
 			by_conv_seq (conversationId seq), by_conv_state (conversationId state seq)`,
-		"idempotency_heads": `._id string, .revision int64, .state binary, .checkedAt date, by_checked (checkedAt) partial`,
+		"idempotency_heads": `._id string, .revision int64, .state binary, .checkedAt date, .firstSeq int64, .yieldAsked bool
+			 by_checked (checkedAt) partial`,
 	})
 
 	entries := func(filter bson.M) []bson.Raw {

@@ -25,7 +25,7 @@ func TestRedisKeysAreFrozen(t *testing.T) {
 		"ledger:unfinished:{3453}": "zset",
 	})
 	const seq = "0000000000000000001"
-	servicetest.RequireRedisFields(t, db.Redis, "ledger:head:{3453}:s", "revision", "state")
+	servicetest.RequireRedisFields(t, db.Redis, "ledger:head:{3453}:s", "revision", "state", "firstSeq", "yieldAsked")
 	servicetest.RequireRedisFields(t, db.Redis, "ledger:entries:{3453}:s",
 		"key:k", seq+":key", seq+":state", seq+":size", seq+":detail", seq+":input", seq+":result")
 	require.Equal(t, []string{"0:" + seq, "3:" + seq}, db.Redis.ZRange(t.Context(), db.Redis.Key("ledger:order:{3453}:s"), 0, -1).Val())

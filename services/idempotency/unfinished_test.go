@@ -18,10 +18,10 @@ func TestTheStoreVisitsOnlyUnfinishedSessions(t *testing.T) {
 		heads, want := store.New(servicetest.Open(t, l.url)), map[string]string{}
 		for i, key := range servicetest.OddIDs {
 			want[key] = fmt.Sprint(i, servicetest.OddText)
-			require.NoError(t, heads.Save(t.Context(), key, store.Change{Head: store.Head{State: []byte(want[key])}, Unfinished: true}))
+			require.NoError(t, heads.Save(t.Context(), key, store.Change{Head: store.Head{Revision: 1, State: []byte(want[key])}, Unfinished: true}))
 		}
 		finished := servicetest.OddIDs[0]
-		require.NoError(t, heads.Save(t.Context(), finished, store.Change{Head: store.Head{Revision: 1, State: []byte("idle")}}))
+		require.NoError(t, heads.Save(t.Context(), finished, store.Change{Expected: 1, Head: store.Head{Revision: 2, State: []byte("idle")}}))
 		delete(want, finished)
 
 		visited := map[string]string{}

@@ -8,9 +8,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/storage/backend"
-	"aimon.example/sessiond.git/internal/storage/cas"
 )
 
 const mongoBySeq = "by_conv_seq"
@@ -36,41 +34,55 @@ type mongoEntry struct {
 	Detail []byte `bson:"detail"`
 	Input  []byte `bson:"input"`
 	Result []byte `bson:"turnResult"`
+	// Revision is that of the head that was saved with the entry. Stored format 1 has none.
+	Revision int64 `bson:"revision"`
 }
 
-func (e mongoEntry) entry() *Entry {
-	return &Entry{Seq: e.Seq, State: e.State, Size: e.Size, Detail: e.Detail, Input: e.Input, Result: e.Result}
+func (e mongoEntry) entry(sessionKey string) *Entry {
+	return &Entry{
+		Seq: e.Seq, State: e.State, Size: e.Size, Detail: e.Detail, Input: e.Input, Result: e.Result, IdempotencyKey: unscopedKey(sessionKey, e.ID),
+	}
 }
 
-// mongoSelect scopes a key by session, since _id is the key alone. Either filter holds the shard key.
+type mongoState struct {
+	SessionKey string `bson:"_id"`
+	State      []byte `bson:"state"`
+}
+
+// Either filter holds the shard key.
 func mongoSelect(sessionKey string, ref Ref) (index string, filter bson.M) {
 	if ref.IdempotencyKey != "" {
-		return backend.MongoByID, bson.M{"conversationId": sessionKey, "_id": sessionKey + keys.Separator + ref.IdempotencyKey}
+		return backend.MongoByID, bson.M{"conversationId": sessionKey, "_id": scopedKey(sessionKey, ref.IdempotencyKey)}
 	}
 	return mongoBySeq, bson.M{"conversationId": sessionKey, "seq": ref.Seq}
 }
 
 func (s mongoStore) Load(ctx context.Context, sessionKey string, ref Ref) (Snapshot, error) {
-	index, filter := mongoSelect(sessionKey, ref)
 	for {
 		var head struct {
 			Revision int64  `bson:"revision"`
 			State    []byte `bson:"state"`
+			FirstSeq int64  `bson:"firstSeq"`
 		}
 		stored, now, err := s.heads.Load(ctx, sessionKey, &head)
-		loaded := Snapshot{Head: Head(head), Now: now}
+		loaded := Snapshot{Head: Head{head.Revision, head.State}, Now: now}
+		ref := ref.given(head.FirstSeq)
 		if err != nil || !stored || ref == (Ref{}) {
 			return loaded, err
 		}
+		index, filter := mongoSelect(sessionKey, ref)
 		var entry mongoEntry
 		found, err := s.entries.First(ctx, index, &entry, bson.M{"$match": filter})
 		if err != nil {
 			return loaded, err
 		}
 		if found {
-			loaded.Entry = entry.entry()
+			loaded.Entry = entry.entry(sessionKey)
 		} else if ref.IdempotencyKey != "" {
 			return loaded, nil // The key was free when the head was read too, or its entry has since expired.
+		}
+		if entry.Revision == head.Revision {
+			return loaded, nil // One save wrote both.
 		}
 		// A save between the two reads would pair the head with an entry from its future.
 		if same, err := s.heads.Unchanged(ctx, sessionKey, head.Revision); same || err != nil {
@@ -92,36 +104,48 @@ func (s mongoStore) Revisions(ctx context.Context, sessionKeys []string) (map[st
 	return revisions, err
 }
 
+func (s mongoStore) ActiveHeads(ctx context.Context, sessionKeys []string) (map[string][]byte, error) {
+	var heads []mongoState
+	active := bson.M{"_id": bson.M{"$in": sessionKeys}, "$or": []bson.M{{"checkedAt": bson.M{"$exists": true}}, {"yieldAsked": true}}}
+	err := s.heads.All(ctx, backend.MongoByID, &heads, bson.M{"$match": active}, bson.M{"$project": bson.M{"state": 1}})
+	states := make(map[string][]byte, len(heads))
+	for _, head := range heads {
+		states[head.SessionKey] = head.State
+	}
+	return states, err
+}
+
 func (s mongoStore) Save(ctx context.Context, sessionKey string, change Change) error {
 	var checkedAt any = "$$REMOVE"
 	if change.Unfinished {
 		checkedAt = bson.M{"$ifNull": bson.A{"$checkedAt", "$$NOW"}}
 	}
-	revision := change.Head.Revision
-	swap := backend.MongoSwap{ID: sessionKey, Create: revision == 0, Revision: revision, Update: []bson.M{
-		{"$set": bson.M{"revision": revision + 1, "state": bson.M{"$literal": change.Head.State}, "checkedAt": checkedAt}},
-	}}
+	swap := backend.MongoSwap{ID: sessionKey, Create: change.Expected == 0, Revision: change.Expected, Update: []bson.M{{"$set": bson.M{
+		"revision": change.Head.Revision, "state": bson.M{"$literal": change.Head.State},
+		"checkedAt": checkedAt, "yieldAsked": change.YieldAsked, "firstSeq": change.FirstSeq,
+	}}}}
 	if change.Entry != nil {
-		swap.With = func(ctx context.Context) error { return s.saveEntry(ctx, sessionKey, change.Entry) }
+		swap.With = func(ctx context.Context) error {
+			return s.saveEntry(ctx, sessionKey, change.Head.Revision, change.Entry)
+		}
 	}
 	return s.heads.Swap(ctx, swap)
 }
 
-func (s mongoStore) saveEntry(ctx context.Context, sessionKey string, e *Entry) error {
-	set := bson.M{"state": e.State, "size": e.Size, "detail": e.Detail, "turnResult": e.Result, "status": "IN_FLIGHT", "expiresAt": mongoNever}
+func (s mongoStore) saveEntry(ctx context.Context, sessionKey string, revision int64, e *Entry) error {
+	set := bson.M{
+		"revision": revision, "state": e.State, "size": e.Size, "detail": e.Detail, "turnResult": e.Result, "status": "IN_FLIGHT", "expiresAt": mongoNever,
+	}
 	if !e.ExpiresAt.IsZero() {
 		set["status"], set["expiresAt"], set["holderId"] = "DONE", e.ExpiresAt, nil
 	}
-	ref, stamped := Ref{Seq: e.Seq}, bson.M{"lastTouchedAt": true}
-	if e.New != nil {
-		ref.IdempotencyKey, stamped["createdAt"] = e.New.IdempotencyKey, true
-		set["seq"], set["inputHash"], set["input"], set["result"] = e.Seq, e.New.InputHash, e.Input, nil
+	stamped := bson.M{"lastTouchedAt": true}
+	if e.New {
+		stamped["createdAt"] = true
+		set["seq"], set["inputHash"], set["input"], set["result"] = e.Seq, e.InputHash, e.Input, nil
 	}
-	index, filter := mongoSelect(sessionKey, ref)
-	result, err := s.entries.UpdateOne(ctx, filter, bson.M{"$set": set, "$currentDate": stamped}, options.UpdateOne().SetHint(index).SetUpsert(e.New != nil))
-	if err == nil && e.New != nil && result.UpsertedCount == 0 {
-		return cas.ErrConflict // The transaction is undone, and with it the change to the key's entry.
-	}
+	index, filter := mongoSelect(sessionKey, Ref{IdempotencyKey: e.IdempotencyKey})
+	_, err := s.entries.UpdateOne(ctx, filter, bson.M{"$set": set, "$currentDate": stamped}, options.UpdateOne().SetHint(index).SetUpsert(e.New))
 	return err
 }
 
@@ -138,8 +162,7 @@ func (s mongoStore) List(ctx context.Context, sessionKey string, q Query) ([]*En
 	err := s.entries.All(ctx, index, &stored, pipeline...)
 	entries := make([]*Entry, len(stored))
 	for i, e := range stored {
-		entries[i] = e.entry()
-		entries[i].IdempotencyKey = unscopedKey(sessionKey, e.ID)
+		entries[i] = e.entry(sessionKey)
 	}
 	return entries, err
 }
@@ -186,10 +209,7 @@ func (s mongoStore) EachUnfinished(ctx context.Context, visit func(string, []byt
 	pipeline := []bson.M{{"$match": bson.M{"checkedAt": bson.M{"$exists": true}}}, {"$project": bson.M{"state": 1}}}
 	err := s.heads.Scan(ctx, "by_checked", pipeline, func(ctx context.Context, cursor *mongo.Cursor) (err error) {
 		for err == nil && cursor.Next(ctx) {
-			var head struct {
-				SessionKey string `bson:"_id"`
-				State      []byte `bson:"state"`
-			}
+			var head mongoState
 			if err = cursor.Decode(&head); err == nil {
 				err = visit(head.SessionKey, head.State)
 			}

@@ -3,7 +3,9 @@ package store
 import (
 	"context"
 	"embed"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"aimon.example/sessiond.git/internal/storage/backend"
@@ -19,6 +21,7 @@ var (
 	// A full server must still let a session be deleted, which closes and reopens its head.
 	redisSaveHead = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "entry", "save"))
 	redisList     = redisdb.Repeatable(redisdb.Source(luaFiles, "entry", "list"))
+	redisActive   = redisdb.Repeatable(redisdb.Source(luaFiles, "active"))
 	redisErase    = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "entry", "erase"))
 	redisTake     = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "take"))
 	// An entry that has an expiry never changes, so there is nothing to test again.
@@ -58,7 +61,7 @@ func (s redisStore) run(ctx context.Context, script *redisdb.Script, sessionKey 
 }
 
 func (s redisStore) Load(ctx context.Context, sessionKey string, ref Ref) (found Snapshot, err error) {
-	reply := s.run(ctx, redisLoad, sessionKey, redisdb.Ordered(ref.Seq), ref.IdempotencyKey)
+	reply := s.run(ctx, redisLoad, sessionKey, redisdb.Ordered(ref.Seq), ref.IdempotencyKey, ref.First)
 	if err = reply.Scan(&found.Now, &found.Head.Revision, &found.Head.State); reply.More() {
 		found.Entry, err = scanEntry(reply)
 	}
@@ -80,13 +83,36 @@ func (s redisStore) Revisions(ctx context.Context, sessionKeys []string) (map[st
 	return revisions, err
 }
 
+// One script for each bucket costs the server less than one for each session.
+func (s redisStore) ActiveHeads(ctx context.Context, sessionKeys []string) (map[string][]byte, error) {
+	byBucket := map[redisdb.Bucket]redisdb.Call{}
+	for _, sessionKey := range sessionKeys {
+		bucket := redisdb.BucketOf(sessionKey)
+		call, ok := byBucket[bucket]
+		if !ok {
+			call.Keys = []string{s.unfinished(bucket)}
+		}
+		byBucket[bucket] = redisdb.Call{Keys: append(call.Keys, s.db.InBucket("ledger:head", sessionKey)), Args: append(call.Args, sessionKey)}
+	}
+	replies, err := s.db.RunEach(ctx, redisActive, slices.Collect(maps.Values(byBucket)))
+	states := map[string][]byte{}
+	for _, reply := range replies {
+		for err == nil && reply.More() {
+			err = scanInto(states, reply)
+		}
+	}
+	return states, err
+}
+
 func (s redisStore) Save(ctx context.Context, sessionKey string, change Change) error {
-	script, args := redisSaveHead, []any{change.Head.Revision, change.Head.State, change.Unfinished}
+	script, args := redisSaveHead, []any{
+		change.Expected, change.Head.Revision, change.Head.State, change.Unfinished, change.YieldAsked, redisdb.Ordered(change.FirstSeq),
+	}
 	if e := change.Entry; e != nil {
 		script = redisSave
 		args = append(args, redisdb.Ordered(e.Seq), e.State, e.Size, e.Detail, e.Result, redisdb.Time(e.ExpiresAt))
-		if e.New != nil {
-			args = append(args, e.New.IdempotencyKey, e.Input)
+		if e.New {
+			args = append(args, e.IdempotencyKey, e.Input)
 		}
 	}
 	return s.run(ctx, script, sessionKey, args...).Saved()

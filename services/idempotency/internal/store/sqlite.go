@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"database/sql"
+	_ "embed"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -10,22 +12,47 @@ import (
 	"aimon.example/sessiond.git/internal/storage/cas"
 )
 
+//go:embed sql/sqlite.sql
+var sqliteFile string
+
+var (
+	sqliteSQL             = backend.ParseSQL(sqliteFile)
+	sqliteLoadHead        = sqliteSQL.Statement("load_head")
+	sqliteLoadByKey       = sqliteSQL.Statement("load_by_key")
+	sqliteLoadBySeq       = sqliteSQL.Statement("load_by_seq")
+	sqliteRevisions       = sqliteSQL.Statement("revisions")
+	sqliteActiveHeads     = sqliteSQL.Statement("active_heads")
+	sqliteCreateHead      = sqliteSQL.Statement("create_head")
+	sqliteUpdateHead      = sqliteSQL.Statement("update_head")
+	sqliteInsertEntry     = sqliteSQL.Statement("insert_entry")
+	sqliteUpdateEntry     = sqliteSQL.Statement("update_entry")
+	sqliteList            = sqliteSQL.Statement("list")
+	sqliteListInState     = sqliteSQL.Statement("list_in_state")
+	sqliteErase           = sqliteSQL.Statement("erase")
+	sqliteRemoveExpired   = sqliteSQL.Statement("remove_expired")
+	sqliteTakeUnchecked   = sqliteSQL.Statement("take_unchecked")
+	sqliteUnfinishedHeads = sqliteSQL.Statement("unfinished_heads")
+)
+
 type sqliteStore struct{ db *backend.SQLite }
 
 func (s sqliteStore) Load(ctx context.Context, sessionKey string, ref Ref) (found Snapshot, err error) {
 	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
 		found.Now = tx.Now
-		err := tx.QueryRow(`SELECT revision, state FROM idempotency_head WHERE conversation_id = ?`, sessionKey).
-			Scan(&found.Head.Revision, &found.Head.State)
-		if err != nil || ref == (Ref{}) {
+		var firstSeq int64
+		if err := tx.QueryRow(sqliteLoadHead, sessionKey).Scan(&found.Head.Revision, &found.Head.State, &firstSeq); err != nil {
 			return err
 		}
-		column, value := "seq", any(ref.Seq)
-		if ref.IdempotencyKey != "" {
-			column, value = "key", ref.IdempotencyKey
+		var row backend.Row
+		switch ref := ref.given(firstSeq); {
+		case ref.IdempotencyKey != "":
+			row = tx.QueryRow(sqliteLoadByKey, sessionKey, ref.IdempotencyKey)
+		case ref.Seq != 0:
+			row = tx.QueryRow(sqliteLoadBySeq, sessionKey, ref.Seq)
+		default:
+			return nil
 		}
-		entry, err := scanEntry(tx.QueryRow(`SELECT seq, state, size, detail, input, result, key FROM idempotency_entry
-			WHERE conversation_id = ? AND `+column+` = ?`, sessionKey, value))
+		entry, err := scanEntry(row)
 		if err == nil {
 			found.Entry = entry
 		}
@@ -38,81 +65,81 @@ func (s sqliteStore) Load(ctx context.Context, sessionKey string, ref Ref) (foun
 }
 
 func (s sqliteStore) Revisions(ctx context.Context, sessionKeys []string) (map[string]int64, error) {
-	revisions := make(map[string]int64, len(sessionKeys))
-	return revisions, s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
-		for _, sessionKey := range sessionKeys {
-			var revision int64
-			if err := tx.QueryRow(`SELECT coalesce(max(revision), 0) FROM idempotency_head WHERE conversation_id = ?`, sessionKey).Scan(&revision); err != nil {
-				return err
-			}
-			revisions[sessionKey] = revision
-		}
-		return nil
+	return sqliteBySession[int64](ctx, s.db, sqliteRevisions, sessionKeys)
+}
+
+func (s sqliteStore) ActiveHeads(ctx context.Context, sessionKeys []string) (map[string][]byte, error) {
+	return sqliteBySession[[]byte](ctx, s.db, sqliteActiveHeads, sessionKeys)
+}
+
+// sqliteBySession runs a statement whose rows are a session's key and one value.
+func sqliteBySession[T any](ctx context.Context, db *backend.SQLite, statement string, sessionKeys []string) (map[string]T, error) {
+	array, err := json.Marshal(sessionKeys)
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]T{}
+	return values, db.Read(ctx, func(tx *backend.SQLiteTx) error {
+		return tx.Query(func(row backend.Row) error { return scanInto(values, row) }, statement, string(array))
 	})
 }
 
 func (s sqliteStore) Save(ctx context.Context, sessionKey string, change Change) error {
 	return s.db.Write(ctx, func(tx *backend.SQLiteTx) error {
-		saved, err := tx.Exec(`
-			INSERT INTO idempotency_head (conversation_id, revision, state, checked_at) VALUES (?1, ?2 + 1, ?3, iif(?4, ?5, NULL))
-			ON CONFLICT DO UPDATE SET revision = ?2 + 1, state = ?3, checked_at = iif(?4, coalesce(checked_at, ?5), NULL)
-			WHERE revision = ?2`, sessionKey, change.Head.Revision, change.Head.State, change.Unfinished, tx.Now.UnixMicro())
-		switch e := change.Entry; {
-		case err != nil:
-		case saved == 0:
-			err = cas.ErrConflict
-		case e == nil:
-		case e.New != nil:
-			saved, err = tx.Exec(`INSERT INTO idempotency_entry (conversation_id, seq, key, state, size, detail, input, result, expires_at)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (conversation_id, key) DO NOTHING`,
-				sessionKey, e.Seq, e.New.IdempotencyKey, e.State, e.Size, e.Detail, e.Input, e.Result, sqliteExpiry(e))
-			err = cas.Outcome(saved > 0, err)
-		default:
-			_, err = tx.Exec(`UPDATE idempotency_entry SET state = ?, size = ?, detail = ?, result = ?, expires_at = ?
-				WHERE conversation_id = ? AND seq = ?`, e.State, e.Size, e.Detail, e.Result, sqliteExpiry(e), sessionKey, e.Seq)
+		statement, args := sqliteCreateHead, []any{
+			sessionKey, change.Head.Revision, change.Head.State, change.Unfinished, tx.Now.UnixMicro(), change.YieldAsked, change.FirstSeq,
 		}
-		return err
+		if change.Expected != 0 {
+			statement, args = sqliteUpdateHead, append(args, change.Expected)
+		}
+		saved, err := tx.Exec(statement, args...)
+		if err := cas.Outcome(saved > 0, err); err != nil || change.Entry == nil {
+			return err
+		}
+		return saveSQLiteEntry(tx, sessionKey, change.Entry)
 	})
 }
 
-func sqliteExpiry(e *Entry) sql.NullInt64 {
-	return sql.NullInt64{Int64: e.ExpiresAt.UnixMicro(), Valid: !e.ExpiresAt.IsZero()}
+func saveSQLiteEntry(tx *backend.SQLiteTx, sessionKey string, e *Entry) error {
+	expiresAt := sql.NullInt64{Int64: e.ExpiresAt.UnixMicro(), Valid: !e.ExpiresAt.IsZero()}
+	statement, args := sqliteUpdateEntry, []any{sessionKey, e.Seq, e.State, e.Size, e.Detail, e.Result, expiresAt}
+	if e.New {
+		statement, args = sqliteInsertEntry, append(args, e.IdempotencyKey, e.Input)
+	}
+	_, err := tx.Exec(statement, args...)
+	return err
 }
 
 func (s sqliteStore) List(ctx context.Context, sessionKey string, q Query) (entries []*Entry, err error) {
-	filter, args := "", []any{sessionKey, q.AfterSeq, q.Limit, q.Texts}
+	statement, args := sqliteList, []any{sessionKey, q.AfterSeq, q.Limit, q.Texts}
 	if q.State != 0 {
-		filter, args = "AND state = ?5", append(args, q.State)
+		statement, args = sqliteListInState, append(args, q.State)
 	}
 	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
 		return tx.Query(func(row backend.Row) error {
 			entry, err := scanEntry(row)
 			entries = append(entries, entry)
 			return err
-		}, `SELECT seq, state, size, detail, iif(?4, input, NULL), iif(?4, result, NULL), key
-			FROM idempotency_entry WHERE conversation_id = ?1 AND seq > ?2 `+filter+` ORDER BY seq LIMIT ?3`, args...)
+		}, statement, args...)
 	})
 	return entries, err
 }
 
-func (s sqliteStore) Erase(ctx context.Context, sessionKey string, throughSeq int64, limit int) (erased int, err error) {
-	err = s.db.Write(ctx, func(tx *backend.SQLiteTx) error {
-		erased, err = removeSQLite(tx, `conversation_id = ? AND seq <= ? LIMIT ?`, sessionKey, throughSeq, limit)
+func (s sqliteStore) Erase(ctx context.Context, sessionKey string, throughSeq int64, limit int) (int, error) {
+	var erased int64
+	err := s.db.Write(ctx, func(tx *backend.SQLiteTx) (err error) {
+		erased, err = tx.Exec(sqliteErase, sessionKey, throughSeq, limit)
 		return err
 	})
-	return erased, err
+	return int(erased), err
 }
 
-func (s sqliteStore) RemoveExpired(ctx context.Context, limit int) (removed int, err error) {
-	err = s.db.Write(ctx, func(tx *backend.SQLiteTx) error {
-		removed, err = removeSQLite(tx, `expires_at <= ? LIMIT ?`, tx.Now.UnixMicro(), limit)
+func (s sqliteStore) RemoveExpired(ctx context.Context, limit int) (int, error) {
+	var removed int64
+	err := s.db.Write(ctx, func(tx *backend.SQLiteTx) (err error) {
+		removed, err = tx.Exec(sqliteRemoveExpired, tx.Now.UnixMicro(), limit)
 		return err
 	})
-	return removed, err
-}
-
-func removeSQLite(tx *backend.SQLiteTx, which string, args ...any) (int, error) {
-	removed, err := tx.Exec(`DELETE FROM idempotency_entry WHERE rowid IN (SELECT rowid FROM idempotency_entry WHERE `+which+`)`, args...)
 	return int(removed), err
 }
 
@@ -121,9 +148,7 @@ func (s sqliteStore) TakeUnchecked(ctx context.Context, uncheckedFor time.Durati
 		return tx.Query(func(row backend.Row) error {
 			sessionKeys = append(sessionKeys, "")
 			return row.Scan(&sessionKeys[len(sessionKeys)-1])
-		}, `UPDATE idempotency_head SET checked_at = ? WHERE conversation_id IN (
-			SELECT conversation_id FROM idempotency_head WHERE checked_at <= ? ORDER BY checked_at LIMIT ?) RETURNING conversation_id`,
-			tx.Now.UnixMicro(), tx.Now.Add(-uncheckedFor).UnixMicro(), limit)
+		}, sqliteTakeUnchecked, tx.Now.UnixMicro(), tx.Now.Add(-uncheckedFor).UnixMicro(), limit)
 	})
 	return sessionKeys, err
 }
@@ -138,7 +163,7 @@ func (s sqliteStore) EachUnfinished(ctx context.Context, visit func(string, []by
 				return err
 			}
 			return visit(sessionKey, state)
-		}, `SELECT conversation_id, state FROM idempotency_head INDEXED BY idempotency_head_checked_at_idx WHERE checked_at IS NOT NULL`)
+		}, sqliteUnfinishedHeads)
 	})
 	return now, err
 }

@@ -32,27 +32,33 @@ type Entry struct {
 	Result []byte
 	// Size is that of Input, Result and the labels in Detail, even where the first two are left out.
 	Size int
-	// IdempotencyKey is read by a List with Texts. It is written with New.
+	// IdempotencyKey never changes. A List without Texts may leave it out.
 	IdempotencyKey string
 
 	// The fields below are written, and never read back.
 
 	// New is set when the entry is saved for the first time. An imported one may have ended by then.
-	New *NewEntry
+	New bool
+	// InputHash is written only with New.
+	InputHash string
 	// ExpiresAt is zero until the turn ends. An entry does not change after that.
 	ExpiresAt time.Time
-}
-
-// NewEntry is what never changes about an entry.
-type NewEntry struct {
-	IdempotencyKey string
-	InputHash      string
 }
 
 // A Ref selects a session's entry by one of its fields. The zero Ref selects none.
 type Ref struct {
 	Seq            int64
 	IdempotencyKey string
+	// First selects the entry that the last Change named in FirstSeq.
+	First bool
+}
+
+// given replaces First with the seq that a head has for it.
+func (r Ref) given(firstSeq int64) Ref {
+	if r.First {
+		return Ref{Seq: firstSeq}
+	}
+	return r
 }
 
 // A Snapshot is a head and an entry at one moment, Now, of the database's clock.
@@ -64,11 +70,16 @@ type Snapshot struct {
 
 // A Change replaces the head, and saves at most one entry with it.
 type Change struct {
-	// Head.Revision is the one that was loaded.
-	Head Head
+	// Expected is the revision that was loaded.
+	Expected int64
+	Head     Head
 	// Unfinished makes the session one for TakeUnchecked, as if checked when it became so.
 	Unfinished bool
-	Entry      *Entry
+	// YieldAsked makes the session one for ActiveHeads, even if it is not unfinished.
+	YieldAsked bool
+	// FirstSeq lets one Load find the turn that is to start next. 0 means none.
+	FirstSeq int64
+	Entry    *Entry
 }
 
 // A Query selects entries in the order of their seqs.
@@ -86,8 +97,10 @@ type Store interface {
 	Load(ctx context.Context, sessionKey string, ref Ref) (Snapshot, error)
 	// Revisions may leave out the heads that were never saved.
 	Revisions(ctx context.Context, sessionKeys []string) (map[string]int64, error)
-	// Save does all of the change and raises the revision, or returns cas.ErrConflict and does nothing.
-	// A new entry whose key is taken is a conflict too.
+	// ActiveHeads returns the states of those heads that were last saved with Unfinished or YieldAsked.
+	ActiveHeads(ctx context.Context, sessionKeys []string) (map[string][]byte, error)
+	// Save does all of the change, or returns cas.ErrConflict and does nothing if the revision is not the expected one.
+	// A new entry's key must have been free at that revision.
 	Save(ctx context.Context, sessionKey string, change Change) error
 	List(ctx context.Context, sessionKey string, query Query) ([]*Entry, error)
 	// Erase removes up to limit entries whose seq is at most throughSeq. It returns less than limit only if none is left.
@@ -101,7 +114,11 @@ type Store interface {
 	EachUnfinished(ctx context.Context, visit func(sessionKey string, state []byte) error) (now time.Time, err error)
 }
 
-// unscopedKey is for the stores that put the session's key before an idempotency key.
+// scopedKey is for the stores whose frozen primary key is an entry's idempotency key alone.
+func scopedKey(sessionKey, idempotencyKey string) string {
+	return sessionKey + keys.Separator + idempotencyKey
+}
+
 func unscopedKey(sessionKey, stored string) string {
 	return strings.TrimPrefix(stored, sessionKey+keys.Separator)
 }

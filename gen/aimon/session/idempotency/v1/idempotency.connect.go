@@ -233,6 +233,7 @@ type LedgerServiceClient interface {
 	// is closed or later than the claim's, or the claim has handed back. The reply shows how things stand either way.
 	Start(context.Context, *StartRequest) (*StartResponse, error)
 	// End copies the outcome that the record committed to the turn, unless that has ended.
+	// A turn that is still queued has lost its start, which End counts as an attempt.
 	End(context.Context, *EndRequest) (*EndResponse, error)
 	// Recover ends or queues again a turn that is running under a fence that can no longer commit.
 	Recover(context.Context, *RecoverRequest) (*RecoverResponse, error)
@@ -241,7 +242,7 @@ type LedgerServiceClient interface {
 	// HandBack flags the turn that is running under a fence, if there is one.
 	// From then on, no turn starts under that fence.
 	HandBack(context.Context, *HandBackRequest) (*HandBackResponse, error)
-	// AskYield stores the wish that the holder with a fence give the session up.
+	// AskYield stores the wish that the holder with a fence give the session up. A lower fence than the stored one is ignored.
 	AskYield(context.Context, *AskYieldRequest) (*AskYieldResponse, error)
 	// MarkSettled forgets endings that have been published.
 	MarkSettled(context.Context, *MarkSettledRequest) (*MarkSettledResponse, error)
@@ -288,6 +289,7 @@ type LedgerServiceHandler interface {
 	// is closed or later than the claim's, or the claim has handed back. The reply shows how things stand either way.
 	Start(context.Context, *StartRequest) (*StartResponse, error)
 	// End copies the outcome that the record committed to the turn, unless that has ended.
+	// A turn that is still queued has lost its start, which End counts as an attempt.
 	End(context.Context, *EndRequest) (*EndResponse, error)
 	// Recover ends or queues again a turn that is running under a fence that can no longer commit.
 	Recover(context.Context, *RecoverRequest) (*RecoverResponse, error)
@@ -296,7 +298,7 @@ type LedgerServiceHandler interface {
 	// HandBack flags the turn that is running under a fence, if there is one.
 	// From then on, no turn starts under that fence.
 	HandBack(context.Context, *HandBackRequest) (*HandBackResponse, error)
-	// AskYield stores the wish that the holder with a fence give the session up.
+	// AskYield stores the wish that the holder with a fence give the session up. A lower fence than the stored one is ignored.
 	AskYield(context.Context, *AskYieldRequest) (*AskYieldResponse, error)
 	// MarkSettled forgets endings that have been published.
 	MarkSettled(context.Context, *MarkSettledRequest) (*MarkSettledResponse, error)

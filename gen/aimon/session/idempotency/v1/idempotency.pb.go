@@ -55,8 +55,10 @@ type Head struct {
 	SeqOffset int64 `protobuf:"varint,16,opt,name=seq_offset,json=seqOffset,proto3" json:"seq_offset,omitempty"`
 	// The turns whose Submits have yet to set their labels on the record.
 	LabellingSeqs []int64 `protobuf:"varint,17,rep,packed,name=labelling_seqs,json=labellingSeqs,proto3" json:"labelling_seqs,omitempty"`
-	// The holder of yield_fence.
+	// The holder of yield_fence. Cleared when a newer claim starts a turn.
 	YieldHolderId string `protobuf:"bytes,18,opt,name=yield_holder_id,json=yieldHolderId,proto3" json:"yield_holder_id,omitempty"`
+	// It lacks the turns that were queued in stored format 1, until the next Start adds them. `queued` counts those too.
+	Queue         *Queue `protobuf:"bytes,19,opt,name=queue,proto3" json:"queue,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -217,6 +219,75 @@ func (x *Head) GetYieldHolderId() string {
 	return ""
 }
 
+func (x *Head) GetQueue() *Queue {
+	if x != nil {
+		return x.Queue
+	}
+	return nil
+}
+
+// Queue has the seqs of the queued turns, for each priority. Each list is ascending, and holds ranges:
+// [3, 6, 8, 9] stands for 3, 4, 5 and 8. So a long queue of one priority takes two numbers.
+type Queue struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Now           []int64                `protobuf:"varint,1,rep,packed,name=now,proto3" json:"now,omitempty"`
+	Next          []int64                `protobuf:"varint,2,rep,packed,name=next,proto3" json:"next,omitempty"`
+	Later         []int64                `protobuf:"varint,3,rep,packed,name=later,proto3" json:"later,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Queue) Reset() {
+	*x = Queue{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Queue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Queue) ProtoMessage() {}
+
+func (x *Queue) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Queue.ProtoReflect.Descriptor instead.
+func (*Queue) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Queue) GetNow() []int64 {
+	if x != nil {
+		return x.Now
+	}
+	return nil
+}
+
+func (x *Queue) GetNext() []int64 {
+	if x != nil {
+		return x.Next
+	}
+	return nil
+}
+
+func (x *Queue) GetLater() []int64 {
+	if x != nil {
+		return x.Later
+	}
+	return nil
+}
+
 type UnfinishedImport struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	ImportId  string                 `protobuf:"bytes,1,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
@@ -230,7 +301,7 @@ type UnfinishedImport struct {
 
 func (x *UnfinishedImport) Reset() {
 	*x = UnfinishedImport{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[1]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -242,7 +313,7 @@ func (x *UnfinishedImport) String() string {
 func (*UnfinishedImport) ProtoMessage() {}
 
 func (x *UnfinishedImport) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[1]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -255,7 +326,7 @@ func (x *UnfinishedImport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnfinishedImport.ProtoReflect.Descriptor instead.
 func (*UnfinishedImport) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{1}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *UnfinishedImport) GetImportId() string {
@@ -306,7 +377,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[2]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -318,7 +389,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[2]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -331,7 +402,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{2}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Run) GetTurnId() string {
@@ -408,7 +479,7 @@ type Ending struct {
 
 func (x *Ending) Reset() {
 	*x = Ending{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[3]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -420,7 +491,7 @@ func (x *Ending) String() string {
 func (*Ending) ProtoMessage() {}
 
 func (x *Ending) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[3]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -433,7 +504,7 @@ func (x *Ending) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ending.ProtoReflect.Descriptor instead.
 func (*Ending) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{3}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Ending) GetTurnId() string {
@@ -469,7 +540,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[4]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -481,7 +552,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[4]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -494,7 +565,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{4}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Entry) GetTurn() *v1.Turn {
@@ -558,7 +629,7 @@ type View struct {
 
 func (x *View) Reset() {
 	*x = View{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[5]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -570,7 +641,7 @@ func (x *View) String() string {
 func (*View) ProtoMessage() {}
 
 func (x *View) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[5]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -583,7 +654,7 @@ func (x *View) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use View.ProtoReflect.Descriptor instead.
 func (*View) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{5}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *View) GetHead() *Head {
@@ -633,7 +704,7 @@ type PutRequest struct {
 
 func (x *PutRequest) Reset() {
 	*x = PutRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[6]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -645,7 +716,7 @@ func (x *PutRequest) String() string {
 func (*PutRequest) ProtoMessage() {}
 
 func (x *PutRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[6]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -658,7 +729,7 @@ func (x *PutRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutRequest.ProtoReflect.Descriptor instead.
 func (*PutRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{6}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *PutRequest) GetSessionKey() string {
@@ -783,7 +854,7 @@ type PutResponse struct {
 
 func (x *PutResponse) Reset() {
 	*x = PutResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[7]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -795,7 +866,7 @@ func (x *PutResponse) String() string {
 func (*PutResponse) ProtoMessage() {}
 
 func (x *PutResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[7]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -808,7 +879,7 @@ func (x *PutResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutResponse.ProtoReflect.Descriptor instead.
 func (*PutResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{7}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PutResponse) GetView() *View {
@@ -836,7 +907,7 @@ type FindRequest struct {
 
 func (x *FindRequest) Reset() {
 	*x = FindRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[8]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -848,7 +919,7 @@ func (x *FindRequest) String() string {
 func (*FindRequest) ProtoMessage() {}
 
 func (x *FindRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[8]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -861,7 +932,7 @@ func (x *FindRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindRequest.ProtoReflect.Descriptor instead.
 func (*FindRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{8}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *FindRequest) GetSessionKey() string {
@@ -887,7 +958,7 @@ type FindResponse struct {
 
 func (x *FindResponse) Reset() {
 	*x = FindResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[9]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -899,7 +970,7 @@ func (x *FindResponse) String() string {
 func (*FindResponse) ProtoMessage() {}
 
 func (x *FindResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[9]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -912,7 +983,7 @@ func (x *FindResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindResponse.ProtoReflect.Descriptor instead.
 func (*FindResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{9}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *FindResponse) GetView() *View {
@@ -936,7 +1007,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[10]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -948,7 +1019,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[10]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -961,7 +1032,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{10}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListRequest) GetSessionKey() string {
@@ -1009,7 +1080,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[11]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1021,7 +1092,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[11]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1034,7 +1105,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{11}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListResponse) GetEntries() []*Entry {
@@ -1060,7 +1131,7 @@ type RevisionsRequest struct {
 
 func (x *RevisionsRequest) Reset() {
 	*x = RevisionsRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[12]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1072,7 +1143,7 @@ func (x *RevisionsRequest) String() string {
 func (*RevisionsRequest) ProtoMessage() {}
 
 func (x *RevisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[12]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1085,7 +1156,7 @@ func (x *RevisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevisionsRequest.ProtoReflect.Descriptor instead.
 func (*RevisionsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{12}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *RevisionsRequest) GetSessionKeys() []string {
@@ -1105,7 +1176,7 @@ type RevisionsResponse struct {
 
 func (x *RevisionsResponse) Reset() {
 	*x = RevisionsResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[13]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1117,7 +1188,7 @@ func (x *RevisionsResponse) String() string {
 func (*RevisionsResponse) ProtoMessage() {}
 
 func (x *RevisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[13]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1130,7 +1201,7 @@ func (x *RevisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevisionsResponse.ProtoReflect.Descriptor instead.
 func (*RevisionsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RevisionsResponse) GetRevisions() map[string]int64 {
@@ -1149,7 +1220,7 @@ type FindHeadsRequest struct {
 
 func (x *FindHeadsRequest) Reset() {
 	*x = FindHeadsRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[14]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1161,7 +1232,7 @@ func (x *FindHeadsRequest) String() string {
 func (*FindHeadsRequest) ProtoMessage() {}
 
 func (x *FindHeadsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[14]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1174,7 +1245,7 @@ func (x *FindHeadsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindHeadsRequest.ProtoReflect.Descriptor instead.
 func (*FindHeadsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *FindHeadsRequest) GetSessionKeys() []string {
@@ -1195,7 +1266,7 @@ type FindHeadsResponse struct {
 
 func (x *FindHeadsResponse) Reset() {
 	*x = FindHeadsResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[15]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1207,7 +1278,7 @@ func (x *FindHeadsResponse) String() string {
 func (*FindHeadsResponse) ProtoMessage() {}
 
 func (x *FindHeadsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[15]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1220,7 +1291,7 @@ func (x *FindHeadsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindHeadsResponse.ProtoReflect.Descriptor instead.
 func (*FindHeadsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{15}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *FindHeadsResponse) GetHeads() map[string]*Head {
@@ -1243,7 +1314,7 @@ type StartRequest struct {
 
 func (x *StartRequest) Reset() {
 	*x = StartRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[16]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1255,7 +1326,7 @@ func (x *StartRequest) String() string {
 func (*StartRequest) ProtoMessage() {}
 
 func (x *StartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[16]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1268,7 +1339,7 @@ func (x *StartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRequest.ProtoReflect.Descriptor instead.
 func (*StartRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{16}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *StartRequest) GetSessionKey() string {
@@ -1310,7 +1381,7 @@ type StartResponse struct {
 
 func (x *StartResponse) Reset() {
 	*x = StartResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[17]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1322,7 +1393,7 @@ func (x *StartResponse) String() string {
 func (*StartResponse) ProtoMessage() {}
 
 func (x *StartResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[17]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1335,7 +1406,7 @@ func (x *StartResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartResponse.ProtoReflect.Descriptor instead.
 func (*StartResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{17}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *StartResponse) GetView() *View {
@@ -1367,7 +1438,7 @@ type EndRequest struct {
 
 func (x *EndRequest) Reset() {
 	*x = EndRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[18]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1379,7 +1450,7 @@ func (x *EndRequest) String() string {
 func (*EndRequest) ProtoMessage() {}
 
 func (x *EndRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[18]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1392,7 +1463,7 @@ func (x *EndRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRequest.ProtoReflect.Descriptor instead.
 func (*EndRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *EndRequest) GetSessionKey() string {
@@ -1446,7 +1517,7 @@ type EndResponse struct {
 
 func (x *EndResponse) Reset() {
 	*x = EndResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[19]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1458,7 +1529,7 @@ func (x *EndResponse) String() string {
 func (*EndResponse) ProtoMessage() {}
 
 func (x *EndResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[19]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1471,7 +1542,7 @@ func (x *EndResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndResponse.ProtoReflect.Descriptor instead.
 func (*EndResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *EndResponse) GetView() *View {
@@ -1495,7 +1566,7 @@ type RecoverRequest struct {
 
 func (x *RecoverRequest) Reset() {
 	*x = RecoverRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1507,7 +1578,7 @@ func (x *RecoverRequest) String() string {
 func (*RecoverRequest) ProtoMessage() {}
 
 func (x *RecoverRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1520,7 +1591,7 @@ func (x *RecoverRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverRequest.ProtoReflect.Descriptor instead.
 func (*RecoverRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RecoverRequest) GetSessionKey() string {
@@ -1563,7 +1634,7 @@ type RecoverResponse struct {
 
 func (x *RecoverResponse) Reset() {
 	*x = RecoverResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1575,7 +1646,7 @@ func (x *RecoverResponse) String() string {
 func (*RecoverResponse) ProtoMessage() {}
 
 func (x *RecoverResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1588,7 +1659,7 @@ func (x *RecoverResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverResponse.ProtoReflect.Descriptor instead.
 func (*RecoverResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{21}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RecoverResponse) GetView() *View {
@@ -1622,7 +1693,7 @@ type InterruptRequest struct {
 
 func (x *InterruptRequest) Reset() {
 	*x = InterruptRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1634,7 +1705,7 @@ func (x *InterruptRequest) String() string {
 func (*InterruptRequest) ProtoMessage() {}
 
 func (x *InterruptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1647,7 +1718,7 @@ func (x *InterruptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterruptRequest.ProtoReflect.Descriptor instead.
 func (*InterruptRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{22}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *InterruptRequest) GetSessionKey() string {
@@ -1673,7 +1744,7 @@ type InterruptResponse struct {
 
 func (x *InterruptResponse) Reset() {
 	*x = InterruptResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1685,7 +1756,7 @@ func (x *InterruptResponse) String() string {
 func (*InterruptResponse) ProtoMessage() {}
 
 func (x *InterruptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1698,7 +1769,7 @@ func (x *InterruptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterruptResponse.ProtoReflect.Descriptor instead.
 func (*InterruptResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{23}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *InterruptResponse) GetView() *View {
@@ -1720,7 +1791,7 @@ type HandBackRequest struct {
 
 func (x *HandBackRequest) Reset() {
 	*x = HandBackRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1732,7 +1803,7 @@ func (x *HandBackRequest) String() string {
 func (*HandBackRequest) ProtoMessage() {}
 
 func (x *HandBackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1745,7 +1816,7 @@ func (x *HandBackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandBackRequest.ProtoReflect.Descriptor instead.
 func (*HandBackRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{24}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *HandBackRequest) GetSessionKey() string {
@@ -1778,7 +1849,7 @@ type HandBackResponse struct {
 
 func (x *HandBackResponse) Reset() {
 	*x = HandBackResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1790,7 +1861,7 @@ func (x *HandBackResponse) String() string {
 func (*HandBackResponse) ProtoMessage() {}
 
 func (x *HandBackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1803,7 +1874,7 @@ func (x *HandBackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandBackResponse.ProtoReflect.Descriptor instead.
 func (*HandBackResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{25}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *HandBackResponse) GetHead() *Head {
@@ -1824,7 +1895,7 @@ type AskYieldRequest struct {
 
 func (x *AskYieldRequest) Reset() {
 	*x = AskYieldRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1836,7 +1907,7 @@ func (x *AskYieldRequest) String() string {
 func (*AskYieldRequest) ProtoMessage() {}
 
 func (x *AskYieldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1849,7 +1920,7 @@ func (x *AskYieldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskYieldRequest.ProtoReflect.Descriptor instead.
 func (*AskYieldRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{26}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *AskYieldRequest) GetSessionKey() string {
@@ -1881,7 +1952,7 @@ type AskYieldResponse struct {
 
 func (x *AskYieldResponse) Reset() {
 	*x = AskYieldResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1893,7 +1964,7 @@ func (x *AskYieldResponse) String() string {
 func (*AskYieldResponse) ProtoMessage() {}
 
 func (x *AskYieldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1906,7 +1977,7 @@ func (x *AskYieldResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskYieldResponse.ProtoReflect.Descriptor instead.
 func (*AskYieldResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{27}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{28}
 }
 
 type MarkSettledRequest struct {
@@ -1919,7 +1990,7 @@ type MarkSettledRequest struct {
 
 func (x *MarkSettledRequest) Reset() {
 	*x = MarkSettledRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1931,7 +2002,7 @@ func (x *MarkSettledRequest) String() string {
 func (*MarkSettledRequest) ProtoMessage() {}
 
 func (x *MarkSettledRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1944,7 +2015,7 @@ func (x *MarkSettledRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkSettledRequest.ProtoReflect.Descriptor instead.
 func (*MarkSettledRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{28}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *MarkSettledRequest) GetSessionKey() string {
@@ -1969,7 +2040,7 @@ type MarkSettledResponse struct {
 
 func (x *MarkSettledResponse) Reset() {
 	*x = MarkSettledResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1981,7 +2052,7 @@ func (x *MarkSettledResponse) String() string {
 func (*MarkSettledResponse) ProtoMessage() {}
 
 func (x *MarkSettledResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1994,7 +2065,7 @@ func (x *MarkSettledResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkSettledResponse.ProtoReflect.Descriptor instead.
 func (*MarkSettledResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{29}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{30}
 }
 
 type MarkLabelledRequest struct {
@@ -2007,7 +2078,7 @@ type MarkLabelledRequest struct {
 
 func (x *MarkLabelledRequest) Reset() {
 	*x = MarkLabelledRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2019,7 +2090,7 @@ func (x *MarkLabelledRequest) String() string {
 func (*MarkLabelledRequest) ProtoMessage() {}
 
 func (x *MarkLabelledRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2032,7 +2103,7 @@ func (x *MarkLabelledRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkLabelledRequest.ProtoReflect.Descriptor instead.
 func (*MarkLabelledRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{30}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *MarkLabelledRequest) GetSessionKey() string {
@@ -2057,7 +2128,7 @@ type MarkLabelledResponse struct {
 
 func (x *MarkLabelledResponse) Reset() {
 	*x = MarkLabelledResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2069,7 +2140,7 @@ func (x *MarkLabelledResponse) String() string {
 func (*MarkLabelledResponse) ProtoMessage() {}
 
 func (x *MarkLabelledResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2082,7 +2153,7 @@ func (x *MarkLabelledResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkLabelledResponse.ProtoReflect.Descriptor instead.
 func (*MarkLabelledResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{31}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{32}
 }
 
 type CloseRequest struct {
@@ -2097,7 +2168,7 @@ type CloseRequest struct {
 
 func (x *CloseRequest) Reset() {
 	*x = CloseRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2109,7 +2180,7 @@ func (x *CloseRequest) String() string {
 func (*CloseRequest) ProtoMessage() {}
 
 func (x *CloseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2122,7 +2193,7 @@ func (x *CloseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseRequest.ProtoReflect.Descriptor instead.
 func (*CloseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{32}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *CloseRequest) GetSessionKey() string {
@@ -2155,7 +2226,7 @@ type CloseResponse struct {
 
 func (x *CloseResponse) Reset() {
 	*x = CloseResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2167,7 +2238,7 @@ func (x *CloseResponse) String() string {
 func (*CloseResponse) ProtoMessage() {}
 
 func (x *CloseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2180,7 +2251,7 @@ func (x *CloseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseResponse.ProtoReflect.Descriptor instead.
 func (*CloseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{33}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *CloseResponse) GetHead() *Head {
@@ -2201,7 +2272,7 @@ type ReopenRequest struct {
 
 func (x *ReopenRequest) Reset() {
 	*x = ReopenRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2213,7 +2284,7 @@ func (x *ReopenRequest) String() string {
 func (*ReopenRequest) ProtoMessage() {}
 
 func (x *ReopenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2226,7 +2297,7 @@ func (x *ReopenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReopenRequest.ProtoReflect.Descriptor instead.
 func (*ReopenRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{34}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ReopenRequest) GetSessionKey() string {
@@ -2253,7 +2324,7 @@ type ReopenResponse struct {
 
 func (x *ReopenResponse) Reset() {
 	*x = ReopenResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2265,7 +2336,7 @@ func (x *ReopenResponse) String() string {
 func (*ReopenResponse) ProtoMessage() {}
 
 func (x *ReopenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2278,7 +2349,7 @@ func (x *ReopenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReopenResponse.ProtoReflect.Descriptor instead.
 func (*ReopenResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{35}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ReopenResponse) GetDone() bool {
@@ -2298,7 +2369,7 @@ type TakeUncheckedRequest struct {
 
 func (x *TakeUncheckedRequest) Reset() {
 	*x = TakeUncheckedRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2310,7 +2381,7 @@ func (x *TakeUncheckedRequest) String() string {
 func (*TakeUncheckedRequest) ProtoMessage() {}
 
 func (x *TakeUncheckedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2323,7 +2394,7 @@ func (x *TakeUncheckedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeUncheckedRequest.ProtoReflect.Descriptor instead.
 func (*TakeUncheckedRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{36}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *TakeUncheckedRequest) GetUncheckedFor() *durationpb.Duration {
@@ -2349,7 +2420,7 @@ type TakeUncheckedResponse struct {
 
 func (x *TakeUncheckedResponse) Reset() {
 	*x = TakeUncheckedResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2361,7 +2432,7 @@ func (x *TakeUncheckedResponse) String() string {
 func (*TakeUncheckedResponse) ProtoMessage() {}
 
 func (x *TakeUncheckedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2374,7 +2445,7 @@ func (x *TakeUncheckedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeUncheckedResponse.ProtoReflect.Descriptor instead.
 func (*TakeUncheckedResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{37}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *TakeUncheckedResponse) GetSessionKeys() []string {
@@ -2399,7 +2470,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2411,7 +2482,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2424,7 +2495,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{38}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Snapshot) GetGeneration() int64 {
@@ -2473,7 +2544,7 @@ type TakeSnapshotRequest struct {
 
 func (x *TakeSnapshotRequest) Reset() {
 	*x = TakeSnapshotRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2485,7 +2556,7 @@ func (x *TakeSnapshotRequest) String() string {
 func (*TakeSnapshotRequest) ProtoMessage() {}
 
 func (x *TakeSnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2498,7 +2569,7 @@ func (x *TakeSnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeSnapshotRequest.ProtoReflect.Descriptor instead.
 func (*TakeSnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{39}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *TakeSnapshotRequest) GetSessionKey() string {
@@ -2527,7 +2598,7 @@ type TakeSnapshotResponse struct {
 
 func (x *TakeSnapshotResponse) Reset() {
 	*x = TakeSnapshotResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2539,7 +2610,7 @@ func (x *TakeSnapshotResponse) String() string {
 func (*TakeSnapshotResponse) ProtoMessage() {}
 
 func (x *TakeSnapshotResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2552,7 +2623,7 @@ func (x *TakeSnapshotResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeSnapshotResponse.ProtoReflect.Descriptor instead.
 func (*TakeSnapshotResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{40}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *TakeSnapshotResponse) GetSnapshot() *Snapshot {
@@ -2590,7 +2661,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2602,7 +2673,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2615,7 +2686,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{41}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ExportRequest) GetSessionKey() string {
@@ -2664,7 +2735,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2676,7 +2747,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2689,7 +2760,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{42}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ExportResponse) GetTurns() []*v1.ExportedTurn {
@@ -2719,7 +2790,7 @@ type Importer struct {
 
 func (x *Importer) Reset() {
 	*x = Importer{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2731,7 +2802,7 @@ func (x *Importer) String() string {
 func (*Importer) ProtoMessage() {}
 
 func (x *Importer) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2744,7 +2815,7 @@ func (x *Importer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Importer.ProtoReflect.Descriptor instead.
 func (*Importer) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{43}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Importer) GetImportId() string {
@@ -2783,7 +2854,7 @@ type PrepareImportRequest struct {
 
 func (x *PrepareImportRequest) Reset() {
 	*x = PrepareImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2795,7 +2866,7 @@ func (x *PrepareImportRequest) String() string {
 func (*PrepareImportRequest) ProtoMessage() {}
 
 func (x *PrepareImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2808,7 +2879,7 @@ func (x *PrepareImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareImportRequest.ProtoReflect.Descriptor instead.
 func (*PrepareImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{44}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *PrepareImportRequest) GetSessionKey() string {
@@ -2865,7 +2936,7 @@ type PrepareImportResponse struct {
 
 func (x *PrepareImportResponse) Reset() {
 	*x = PrepareImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2877,7 +2948,7 @@ func (x *PrepareImportResponse) String() string {
 func (*PrepareImportResponse) ProtoMessage() {}
 
 func (x *PrepareImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2890,7 +2961,7 @@ func (x *PrepareImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareImportResponse.ProtoReflect.Descriptor instead.
 func (*PrepareImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{45}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *PrepareImportResponse) GetDone() bool {
@@ -2920,7 +2991,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2932,7 +3003,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2945,7 +3016,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{46}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ImportRequest) GetSessionKey() string {
@@ -2985,7 +3056,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2997,7 +3068,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3010,7 +3081,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{47}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ImportResponse) GetImporting() *UnfinishedImport {
@@ -3031,7 +3102,7 @@ type FinishImportRequest struct {
 
 func (x *FinishImportRequest) Reset() {
 	*x = FinishImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3043,7 +3114,7 @@ func (x *FinishImportRequest) String() string {
 func (*FinishImportRequest) ProtoMessage() {}
 
 func (x *FinishImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3056,7 +3127,7 @@ func (x *FinishImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishImportRequest.ProtoReflect.Descriptor instead.
 func (*FinishImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{48}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *FinishImportRequest) GetSessionKey() string {
@@ -3088,7 +3159,7 @@ type FinishImportResponse struct {
 
 func (x *FinishImportResponse) Reset() {
 	*x = FinishImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3100,7 +3171,7 @@ func (x *FinishImportResponse) String() string {
 func (*FinishImportResponse) ProtoMessage() {}
 
 func (x *FinishImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3113,14 +3184,14 @@ func (x *FinishImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishImportResponse.ProtoReflect.Descriptor instead.
 func (*FinishImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{49}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{50}
 }
 
 var File_aimon_session_idempotency_v1_idempotency_proto protoreflect.FileDescriptor
 
 const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
-	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8d\x06\n" +
+	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc8\x06\n" +
 	"\x04Head\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x03R\n" +
@@ -3145,7 +3216,12 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
 	"seq_offset\x18\x10 \x01(\x03R\tseqOffset\x12%\n" +
 	"\x0elabelling_seqs\x18\x11 \x03(\x03R\rlabellingSeqs\x12&\n" +
-	"\x0fyield_holder_id\x18\x12 \x01(\tR\ryieldHolderId\"\x83\x01\n" +
+	"\x0fyield_holder_id\x18\x12 \x01(\tR\ryieldHolderId\x129\n" +
+	"\x05queue\x18\x13 \x01(\v2#.aimon.session.idempotency.v1.QueueR\x05queue\"C\n" +
+	"\x05Queue\x12\x10\n" +
+	"\x03now\x18\x01 \x03(\x03R\x03now\x12\x12\n" +
+	"\x04next\x18\x02 \x03(\x03R\x04next\x12\x14\n" +
+	"\x05later\x18\x03 \x03(\x03R\x05later\"\x83\x01\n" +
 	"\x10UnfinishedImport\x12\x1b\n" +
 	"\timport_id\x18\x01 \x01(\tR\bimportId\x12\x1d\n" +
 	"\n" +
@@ -3426,160 +3502,162 @@ func file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP() []byte {
 	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescData
 }
 
-var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 54)
+var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 55)
 var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(*Head)(nil),                  // 0: aimon.session.idempotency.v1.Head
-	(*UnfinishedImport)(nil),      // 1: aimon.session.idempotency.v1.UnfinishedImport
-	(*Run)(nil),                   // 2: aimon.session.idempotency.v1.Run
-	(*Ending)(nil),                // 3: aimon.session.idempotency.v1.Ending
-	(*Entry)(nil),                 // 4: aimon.session.idempotency.v1.Entry
-	(*View)(nil),                  // 5: aimon.session.idempotency.v1.View
-	(*PutRequest)(nil),            // 6: aimon.session.idempotency.v1.PutRequest
-	(*PutResponse)(nil),           // 7: aimon.session.idempotency.v1.PutResponse
-	(*FindRequest)(nil),           // 8: aimon.session.idempotency.v1.FindRequest
-	(*FindResponse)(nil),          // 9: aimon.session.idempotency.v1.FindResponse
-	(*ListRequest)(nil),           // 10: aimon.session.idempotency.v1.ListRequest
-	(*ListResponse)(nil),          // 11: aimon.session.idempotency.v1.ListResponse
-	(*RevisionsRequest)(nil),      // 12: aimon.session.idempotency.v1.RevisionsRequest
-	(*RevisionsResponse)(nil),     // 13: aimon.session.idempotency.v1.RevisionsResponse
-	(*FindHeadsRequest)(nil),      // 14: aimon.session.idempotency.v1.FindHeadsRequest
-	(*FindHeadsResponse)(nil),     // 15: aimon.session.idempotency.v1.FindHeadsResponse
-	(*StartRequest)(nil),          // 16: aimon.session.idempotency.v1.StartRequest
-	(*StartResponse)(nil),         // 17: aimon.session.idempotency.v1.StartResponse
-	(*EndRequest)(nil),            // 18: aimon.session.idempotency.v1.EndRequest
-	(*EndResponse)(nil),           // 19: aimon.session.idempotency.v1.EndResponse
-	(*RecoverRequest)(nil),        // 20: aimon.session.idempotency.v1.RecoverRequest
-	(*RecoverResponse)(nil),       // 21: aimon.session.idempotency.v1.RecoverResponse
-	(*InterruptRequest)(nil),      // 22: aimon.session.idempotency.v1.InterruptRequest
-	(*InterruptResponse)(nil),     // 23: aimon.session.idempotency.v1.InterruptResponse
-	(*HandBackRequest)(nil),       // 24: aimon.session.idempotency.v1.HandBackRequest
-	(*HandBackResponse)(nil),      // 25: aimon.session.idempotency.v1.HandBackResponse
-	(*AskYieldRequest)(nil),       // 26: aimon.session.idempotency.v1.AskYieldRequest
-	(*AskYieldResponse)(nil),      // 27: aimon.session.idempotency.v1.AskYieldResponse
-	(*MarkSettledRequest)(nil),    // 28: aimon.session.idempotency.v1.MarkSettledRequest
-	(*MarkSettledResponse)(nil),   // 29: aimon.session.idempotency.v1.MarkSettledResponse
-	(*MarkLabelledRequest)(nil),   // 30: aimon.session.idempotency.v1.MarkLabelledRequest
-	(*MarkLabelledResponse)(nil),  // 31: aimon.session.idempotency.v1.MarkLabelledResponse
-	(*CloseRequest)(nil),          // 32: aimon.session.idempotency.v1.CloseRequest
-	(*CloseResponse)(nil),         // 33: aimon.session.idempotency.v1.CloseResponse
-	(*ReopenRequest)(nil),         // 34: aimon.session.idempotency.v1.ReopenRequest
-	(*ReopenResponse)(nil),        // 35: aimon.session.idempotency.v1.ReopenResponse
-	(*TakeUncheckedRequest)(nil),  // 36: aimon.session.idempotency.v1.TakeUncheckedRequest
-	(*TakeUncheckedResponse)(nil), // 37: aimon.session.idempotency.v1.TakeUncheckedResponse
-	(*Snapshot)(nil),              // 38: aimon.session.idempotency.v1.Snapshot
-	(*TakeSnapshotRequest)(nil),   // 39: aimon.session.idempotency.v1.TakeSnapshotRequest
-	(*TakeSnapshotResponse)(nil),  // 40: aimon.session.idempotency.v1.TakeSnapshotResponse
-	(*ExportRequest)(nil),         // 41: aimon.session.idempotency.v1.ExportRequest
-	(*ExportResponse)(nil),        // 42: aimon.session.idempotency.v1.ExportResponse
-	(*Importer)(nil),              // 43: aimon.session.idempotency.v1.Importer
-	(*PrepareImportRequest)(nil),  // 44: aimon.session.idempotency.v1.PrepareImportRequest
-	(*PrepareImportResponse)(nil), // 45: aimon.session.idempotency.v1.PrepareImportResponse
-	(*ImportRequest)(nil),         // 46: aimon.session.idempotency.v1.ImportRequest
-	(*ImportResponse)(nil),        // 47: aimon.session.idempotency.v1.ImportResponse
-	(*FinishImportRequest)(nil),   // 48: aimon.session.idempotency.v1.FinishImportRequest
-	(*FinishImportResponse)(nil),  // 49: aimon.session.idempotency.v1.FinishImportResponse
-	nil,                           // 50: aimon.session.idempotency.v1.PutRequest.LabelsEntry
-	nil,                           // 51: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	nil,                           // 52: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
-	nil,                           // 53: aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
-	(*timestamppb.Timestamp)(nil), // 54: google.protobuf.Timestamp
-	(*v1.Turn)(nil),               // 55: aimon.session.v1.Turn
-	(v1.Priority)(0),              // 56: aimon.session.v1.Priority
-	(v1.OnBusy)(0),                // 57: aimon.session.v1.OnBusy
-	(v1.TurnState)(0),             // 58: aimon.session.v1.TurnState
-	(*v1.TurnError)(nil),          // 59: aimon.session.v1.TurnError
-	(*durationpb.Duration)(nil),   // 60: google.protobuf.Duration
-	(*v1.ExportedTurn)(nil),       // 61: aimon.session.v1.ExportedTurn
+	(*Queue)(nil),                 // 1: aimon.session.idempotency.v1.Queue
+	(*UnfinishedImport)(nil),      // 2: aimon.session.idempotency.v1.UnfinishedImport
+	(*Run)(nil),                   // 3: aimon.session.idempotency.v1.Run
+	(*Ending)(nil),                // 4: aimon.session.idempotency.v1.Ending
+	(*Entry)(nil),                 // 5: aimon.session.idempotency.v1.Entry
+	(*View)(nil),                  // 6: aimon.session.idempotency.v1.View
+	(*PutRequest)(nil),            // 7: aimon.session.idempotency.v1.PutRequest
+	(*PutResponse)(nil),           // 8: aimon.session.idempotency.v1.PutResponse
+	(*FindRequest)(nil),           // 9: aimon.session.idempotency.v1.FindRequest
+	(*FindResponse)(nil),          // 10: aimon.session.idempotency.v1.FindResponse
+	(*ListRequest)(nil),           // 11: aimon.session.idempotency.v1.ListRequest
+	(*ListResponse)(nil),          // 12: aimon.session.idempotency.v1.ListResponse
+	(*RevisionsRequest)(nil),      // 13: aimon.session.idempotency.v1.RevisionsRequest
+	(*RevisionsResponse)(nil),     // 14: aimon.session.idempotency.v1.RevisionsResponse
+	(*FindHeadsRequest)(nil),      // 15: aimon.session.idempotency.v1.FindHeadsRequest
+	(*FindHeadsResponse)(nil),     // 16: aimon.session.idempotency.v1.FindHeadsResponse
+	(*StartRequest)(nil),          // 17: aimon.session.idempotency.v1.StartRequest
+	(*StartResponse)(nil),         // 18: aimon.session.idempotency.v1.StartResponse
+	(*EndRequest)(nil),            // 19: aimon.session.idempotency.v1.EndRequest
+	(*EndResponse)(nil),           // 20: aimon.session.idempotency.v1.EndResponse
+	(*RecoverRequest)(nil),        // 21: aimon.session.idempotency.v1.RecoverRequest
+	(*RecoverResponse)(nil),       // 22: aimon.session.idempotency.v1.RecoverResponse
+	(*InterruptRequest)(nil),      // 23: aimon.session.idempotency.v1.InterruptRequest
+	(*InterruptResponse)(nil),     // 24: aimon.session.idempotency.v1.InterruptResponse
+	(*HandBackRequest)(nil),       // 25: aimon.session.idempotency.v1.HandBackRequest
+	(*HandBackResponse)(nil),      // 26: aimon.session.idempotency.v1.HandBackResponse
+	(*AskYieldRequest)(nil),       // 27: aimon.session.idempotency.v1.AskYieldRequest
+	(*AskYieldResponse)(nil),      // 28: aimon.session.idempotency.v1.AskYieldResponse
+	(*MarkSettledRequest)(nil),    // 29: aimon.session.idempotency.v1.MarkSettledRequest
+	(*MarkSettledResponse)(nil),   // 30: aimon.session.idempotency.v1.MarkSettledResponse
+	(*MarkLabelledRequest)(nil),   // 31: aimon.session.idempotency.v1.MarkLabelledRequest
+	(*MarkLabelledResponse)(nil),  // 32: aimon.session.idempotency.v1.MarkLabelledResponse
+	(*CloseRequest)(nil),          // 33: aimon.session.idempotency.v1.CloseRequest
+	(*CloseResponse)(nil),         // 34: aimon.session.idempotency.v1.CloseResponse
+	(*ReopenRequest)(nil),         // 35: aimon.session.idempotency.v1.ReopenRequest
+	(*ReopenResponse)(nil),        // 36: aimon.session.idempotency.v1.ReopenResponse
+	(*TakeUncheckedRequest)(nil),  // 37: aimon.session.idempotency.v1.TakeUncheckedRequest
+	(*TakeUncheckedResponse)(nil), // 38: aimon.session.idempotency.v1.TakeUncheckedResponse
+	(*Snapshot)(nil),              // 39: aimon.session.idempotency.v1.Snapshot
+	(*TakeSnapshotRequest)(nil),   // 40: aimon.session.idempotency.v1.TakeSnapshotRequest
+	(*TakeSnapshotResponse)(nil),  // 41: aimon.session.idempotency.v1.TakeSnapshotResponse
+	(*ExportRequest)(nil),         // 42: aimon.session.idempotency.v1.ExportRequest
+	(*ExportResponse)(nil),        // 43: aimon.session.idempotency.v1.ExportResponse
+	(*Importer)(nil),              // 44: aimon.session.idempotency.v1.Importer
+	(*PrepareImportRequest)(nil),  // 45: aimon.session.idempotency.v1.PrepareImportRequest
+	(*PrepareImportResponse)(nil), // 46: aimon.session.idempotency.v1.PrepareImportResponse
+	(*ImportRequest)(nil),         // 47: aimon.session.idempotency.v1.ImportRequest
+	(*ImportResponse)(nil),        // 48: aimon.session.idempotency.v1.ImportResponse
+	(*FinishImportRequest)(nil),   // 49: aimon.session.idempotency.v1.FinishImportRequest
+	(*FinishImportResponse)(nil),  // 50: aimon.session.idempotency.v1.FinishImportResponse
+	nil,                           // 51: aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	nil,                           // 52: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	nil,                           // 53: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
+	nil,                           // 54: aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
+	(*timestamppb.Timestamp)(nil), // 55: google.protobuf.Timestamp
+	(*v1.Turn)(nil),               // 56: aimon.session.v1.Turn
+	(v1.Priority)(0),              // 57: aimon.session.v1.Priority
+	(v1.OnBusy)(0),                // 58: aimon.session.v1.OnBusy
+	(v1.TurnState)(0),             // 59: aimon.session.v1.TurnState
+	(*v1.TurnError)(nil),          // 60: aimon.session.v1.TurnError
+	(*durationpb.Duration)(nil),   // 61: google.protobuf.Duration
+	(*v1.ExportedTurn)(nil),       // 62: aimon.session.v1.ExportedTurn
 }
 var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
-	54, // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
-	2,  // 1: aimon.session.idempotency.v1.Head.running:type_name -> aimon.session.idempotency.v1.Run
-	3,  // 2: aimon.session.idempotency.v1.Head.unsettled:type_name -> aimon.session.idempotency.v1.Ending
-	54, // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
-	1,  // 4: aimon.session.idempotency.v1.Head.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	54, // 5: aimon.session.idempotency.v1.Run.started_at:type_name -> google.protobuf.Timestamp
-	55, // 6: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
-	0,  // 7: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
-	4,  // 8: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
-	56, // 9: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
-	57, // 10: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
-	50, // 11: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
-	5,  // 12: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
-	5,  // 13: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
-	58, // 14: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
-	4,  // 15: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
-	51, // 16: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	52, // 17: aimon.session.idempotency.v1.FindHeadsResponse.heads:type_name -> aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
-	5,  // 18: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
-	58, // 19: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
-	59, // 20: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
-	5,  // 21: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
-	5,  // 22: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
-	5,  // 23: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
-	0,  // 24: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	0,  // 25: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	60, // 26: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
-	54, // 27: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
-	4,  // 28: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
-	38, // 29: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
-	0,  // 30: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	55, // 31: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
-	38, // 32: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
-	53, // 33: aimon.session.idempotency.v1.ExportRequest.record_labels:type_name -> aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
-	61, // 34: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
-	43, // 35: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	1,  // 36: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	43, // 37: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	61, // 38: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
-	1,  // 39: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	0,  // 40: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry.value:type_name -> aimon.session.idempotency.v1.Head
-	6,  // 41: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
-	8,  // 42: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
-	10, // 43: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
-	12, // 44: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
-	14, // 45: aimon.session.idempotency.v1.LedgerService.FindHeads:input_type -> aimon.session.idempotency.v1.FindHeadsRequest
-	16, // 46: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
-	18, // 47: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
-	20, // 48: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
-	22, // 49: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
-	24, // 50: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
-	26, // 51: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
-	28, // 52: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
-	30, // 53: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
-	32, // 54: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
-	34, // 55: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
-	36, // 56: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
-	39, // 57: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
-	41, // 58: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
-	44, // 59: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
-	46, // 60: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
-	48, // 61: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
-	7,  // 62: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
-	9,  // 63: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
-	11, // 64: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
-	13, // 65: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
-	15, // 66: aimon.session.idempotency.v1.LedgerService.FindHeads:output_type -> aimon.session.idempotency.v1.FindHeadsResponse
-	17, // 67: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
-	19, // 68: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
-	21, // 69: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
-	23, // 70: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
-	25, // 71: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
-	27, // 72: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
-	29, // 73: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
-	31, // 74: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
-	33, // 75: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
-	35, // 76: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
-	37, // 77: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
-	40, // 78: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
-	42, // 79: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
-	45, // 80: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
-	47, // 81: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
-	49, // 82: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
-	62, // [62:83] is the sub-list for method output_type
-	41, // [41:62] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	55, // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
+	3,  // 1: aimon.session.idempotency.v1.Head.running:type_name -> aimon.session.idempotency.v1.Run
+	4,  // 2: aimon.session.idempotency.v1.Head.unsettled:type_name -> aimon.session.idempotency.v1.Ending
+	55, // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
+	2,  // 4: aimon.session.idempotency.v1.Head.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	1,  // 5: aimon.session.idempotency.v1.Head.queue:type_name -> aimon.session.idempotency.v1.Queue
+	55, // 6: aimon.session.idempotency.v1.Run.started_at:type_name -> google.protobuf.Timestamp
+	56, // 7: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
+	0,  // 8: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
+	5,  // 9: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
+	57, // 10: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
+	58, // 11: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
+	51, // 12: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	6,  // 13: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
+	6,  // 14: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
+	59, // 15: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
+	5,  // 16: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
+	52, // 17: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	53, // 18: aimon.session.idempotency.v1.FindHeadsResponse.heads:type_name -> aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
+	6,  // 19: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
+	59, // 20: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
+	60, // 21: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
+	6,  // 22: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
+	6,  // 23: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
+	6,  // 24: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
+	0,  // 25: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	0,  // 26: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	61, // 27: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
+	55, // 28: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
+	5,  // 29: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
+	39, // 30: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	0,  // 31: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	56, // 32: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
+	39, // 33: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	54, // 34: aimon.session.idempotency.v1.ExportRequest.record_labels:type_name -> aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
+	62, // 35: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
+	44, // 36: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	2,  // 37: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	44, // 38: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	62, // 39: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
+	2,  // 40: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	0,  // 41: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry.value:type_name -> aimon.session.idempotency.v1.Head
+	7,  // 42: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
+	9,  // 43: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
+	11, // 44: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
+	13, // 45: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
+	15, // 46: aimon.session.idempotency.v1.LedgerService.FindHeads:input_type -> aimon.session.idempotency.v1.FindHeadsRequest
+	17, // 47: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
+	19, // 48: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
+	21, // 49: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
+	23, // 50: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
+	25, // 51: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
+	27, // 52: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
+	29, // 53: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
+	31, // 54: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
+	33, // 55: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
+	35, // 56: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
+	37, // 57: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
+	40, // 58: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
+	42, // 59: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
+	45, // 60: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
+	47, // 61: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
+	49, // 62: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
+	8,  // 63: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
+	10, // 64: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
+	12, // 65: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
+	14, // 66: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
+	16, // 67: aimon.session.idempotency.v1.LedgerService.FindHeads:output_type -> aimon.session.idempotency.v1.FindHeadsResponse
+	18, // 68: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
+	20, // 69: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
+	22, // 70: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
+	24, // 71: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
+	26, // 72: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
+	28, // 73: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
+	30, // 74: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
+	32, // 75: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
+	34, // 76: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
+	36, // 77: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
+	38, // 78: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
+	41, // 79: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
+	43, // 80: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
+	46, // 81: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
+	48, // 82: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
+	50, // 83: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
+	63, // [63:84] is the sub-list for method output_type
+	42, // [42:63] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_idempotency_v1_idempotency_proto_init() }
@@ -3593,7 +3671,7 @@ func file_aimon_session_idempotency_v1_idempotency_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc), len(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   54,
+			NumMessages:   55,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

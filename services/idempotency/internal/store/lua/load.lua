@@ -1,5 +1,7 @@
-local seq, key = arg(), arg()
-if key ~= '' then
+local seq, key, first = arg(), arg(), arg() == '1'
+if first then
+  seq = redis.call('HGET', head, 'firstSeq')
+elseif key ~= '' then
   seq = redis.call('HGET', entries, 'key:' .. key)
 end
 local loaded = append({now()}, redis.call('HMGET', head, 'revision', 'state'))

@@ -1,12 +1,11 @@
-local expected, headState, isUnfinished = arg(), arg(), arg()
+local expected, revision, headState, isUnfinished, yieldAsked, firstSeq = arg(), arg(), arg(), arg(), arg(), arg()
 local seq, state, size, detail, result, expiresAt, key, input = arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg()
 
 -- The entry is written only if the head is, so two turns cannot take one key or both start.
-if (redis.call('HGET', head, 'revision') or '0') ~= expected or (key and redis.call('HEXISTS', entries, 'key:' .. key) == 1) then
+if (redis.call('HGET', head, 'revision') or '0') ~= expected then
   return {0}
 end
-redis.call('HINCRBY', head, 'revision', 1)
-redis.call('HSET', head, 'state', headState)
+redis.call('HSET', head, 'revision', revision, 'state', headState, 'yieldAsked', yieldAsked, 'firstSeq', firstSeq)
 if isUnfinished == '1' then
   redis.call('ZADD', unfinished, 'NX', now(), session)
 else

@@ -1,0 +1,147 @@
+-- The loads and saves are set statements: each parameter is an array, with an element for each caller.
+-- "= ANY (ARRAY[x])" and LATERAL make a join probe the index, whatever the tables' statistics.
+
+-- name: load_by_key
+SELECT item.n, now(), coalesce(head.revision, 0), head.state,
+       coalesce(entry.seq, 0), coalesce(entry.state, 0), coalesce(entry.size, 0), entry.detail, entry.input, entry.result, item.key
+FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS item (id, key, n)
+LEFT JOIN idempotency_head AS head ON head.conversation_id = ANY (ARRAY[item.id])
+LEFT JOIN idempotency_entry AS entry ON entry.key = ANY (ARRAY[item.key]);
+
+-- name: load_by_seq
+-- A range in the order of seqs favours the index on seq. Given an equality, the planner may take
+-- the index on state, and walk all of a session's entries.
+SELECT item.n, now(), coalesce(head.revision, 0), head.state,
+       coalesce(entry.seq, 0), coalesce(entry.state, 0), coalesce(entry.size, 0), entry.detail, entry.input, entry.result, coalesce(entry.key, '')
+FROM unnest($1::text[], $2::bigint[], $3::boolean[]) WITH ORDINALITY AS item (id, seq, first, n)
+LEFT JOIN idempotency_head AS head ON head.conversation_id = ANY (ARRAY[item.id])
+CROSS JOIN LATERAL (SELECT CASE WHEN item.first THEN head.first_seq ELSE item.seq END AS seq) AS wanted
+LEFT JOIN LATERAL (
+  SELECT seq, state, size, detail, input, result, key FROM idempotency_entry
+  WHERE wanted.seq > 0 AND conversation_id = item.id AND seq BETWEEN wanted.seq AND wanted.seq
+  ORDER BY seq LIMIT 1
+) AS entry ON true;
+
+-- name: revisions
+SELECT conversation_id, revision FROM idempotency_head WHERE conversation_id = ANY ($1::text[]);
+
+-- name: active_heads
+SELECT conversation_id, state FROM idempotency_head
+WHERE conversation_id = ANY ($1::text[]) AND (checked_at IS NOT NULL OR yield_asked);
+
+-- In each save, an entry is written only if `saved` has its session, that is, if the revision matched.
+-- checked_at changes only when a session becomes finished or unfinished, so a head's other updates touch no index.
+
+-- name: create_head
+WITH item AS (
+  SELECT * FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[])
+  WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq, n)
+), saved AS (
+  INSERT INTO idempotency_head (conversation_id, revision, state, checked_at, yield_asked, first_seq)
+  SELECT id, revision, head, CASE WHEN unfinished THEN now() END, yield_asked, first_seq FROM item
+  ON CONFLICT DO NOTHING
+  RETURNING conversation_id AS id
+)
+SELECT n FROM item JOIN saved USING (id);
+
+-- name: create_head_and_entry
+WITH item AS (
+  SELECT * FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[],
+    $7::text[], $8::integer[], $9::integer[], $10::bytea[], $11::bytea[], $12::timestamptz[], $13::bigint[], $14::text[], $15::bytea[])
+  WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq,
+    key, state, size, detail, result, expires_at, seq, input_hash, input, n)
+), saved AS (
+  INSERT INTO idempotency_head (conversation_id, revision, state, checked_at, yield_asked, first_seq)
+  SELECT id, revision, head, CASE WHEN unfinished THEN now() END, yield_asked, first_seq FROM item
+  ON CONFLICT DO NOTHING
+  RETURNING conversation_id AS id
+), inserted AS (
+  INSERT INTO idempotency_entry (key, conversation_id, seq, state, size, detail, result, input_hash, input,
+                                 status, expires_at, created_at, last_touched_at)
+  SELECT key, id, seq, state, size, detail, result, input_hash, input,
+         CASE WHEN expires_at IS NULL THEN 'IN_FLIGHT' ELSE 'DONE' END, coalesce(expires_at, 'infinity'), now(), now()
+  FROM item JOIN saved USING (id)
+)
+SELECT n FROM item JOIN saved USING (id);
+
+-- name: update_head
+UPDATE idempotency_head AS head
+SET revision = item.revision, state = item.head, yield_asked = item.yield_asked, first_seq = item.first_seq,
+    checked_at = CASE WHEN item.unfinished THEN coalesce(head.checked_at, now()) END
+FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[], $7::bigint[])
+WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq, expected, n)
+WHERE head.conversation_id = ANY (ARRAY[item.id]) AND head.revision = item.expected
+RETURNING item.n;
+
+-- name: update_head_and_insert_entry
+WITH saved AS (
+  UPDATE idempotency_head AS head
+  SET revision = item.revision, state = item.head, yield_asked = item.yield_asked, first_seq = item.first_seq,
+      checked_at = CASE WHEN item.unfinished THEN coalesce(head.checked_at, now()) END
+  FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[], $7::bigint[],
+    $8::text[], $9::integer[], $10::integer[], $11::bytea[], $12::bytea[], $13::timestamptz[], $14::bigint[], $15::text[], $16::bytea[])
+  WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq, expected,
+    key, state, size, detail, result, expires_at, seq, input_hash, input, n)
+  WHERE head.conversation_id = ANY (ARRAY[item.id]) AND head.revision = item.expected
+  RETURNING item.n, item.id, item.key, item.state, item.size, item.detail, item.result, item.expires_at, item.seq, item.input_hash, item.input
+), inserted AS (
+  INSERT INTO idempotency_entry (key, conversation_id, seq, state, size, detail, result, input_hash, input,
+                                 status, expires_at, created_at, last_touched_at)
+  SELECT key, id, seq, state, size, detail, result, input_hash, input,
+         CASE WHEN expires_at IS NULL THEN 'IN_FLIGHT' ELSE 'DONE' END, coalesce(expires_at, 'infinity'), now(), now()
+  FROM saved
+)
+SELECT n FROM saved;
+
+-- name: update_head_and_entry
+WITH saved AS (
+  UPDATE idempotency_head AS head
+  SET revision = item.revision, state = item.head, yield_asked = item.yield_asked, first_seq = item.first_seq,
+      checked_at = CASE WHEN item.unfinished THEN coalesce(head.checked_at, now()) END
+  FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[], $7::bigint[],
+    $8::text[], $9::integer[], $10::integer[], $11::bytea[], $12::bytea[], $13::timestamptz[])
+  WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq, expected,
+    key, state, size, detail, result, expires_at, n)
+  WHERE head.conversation_id = ANY (ARRAY[item.id]) AND head.revision = item.expected
+  RETURNING item.n, item.key, item.state, item.size, item.detail, item.result, item.expires_at
+), updated AS (
+  UPDATE idempotency_entry AS entry
+  SET state = saved.state, size = saved.size, detail = saved.detail, result = saved.result, last_touched_at = now(),
+      status = CASE WHEN saved.expires_at IS NULL THEN 'IN_FLIGHT' ELSE 'DONE' END, expires_at = coalesce(saved.expires_at, 'infinity')
+  FROM saved WHERE entry.key = ANY (ARRAY[saved.key])
+)
+SELECT n FROM saved;
+
+-- name: list
+SELECT seq, state, size, detail, CASE WHEN $4 THEN input END, CASE WHEN $4 THEN result END, key
+FROM idempotency_entry WHERE conversation_id = $1 AND seq > $2 ORDER BY seq LIMIT $3;
+
+-- name: list_in_state
+SELECT seq, state, size, detail, CASE WHEN $4 THEN input END, CASE WHEN $4 THEN result END, key
+FROM idempotency_entry WHERE conversation_id = $1 AND state = $5 AND seq > $2 ORDER BY seq LIMIT $3;
+
+-- name: erase
+-- Counts the rows chosen, not those deleted, which a concurrent erase would make fewer.
+WITH chosen AS (
+  SELECT key FROM idempotency_entry WHERE conversation_id = $1 AND seq <= $2 ORDER BY seq LIMIT $3
+), erased AS (
+  DELETE FROM idempotency_entry WHERE key = ANY (ARRAY(SELECT key FROM chosen)) AND seq <= $2
+)
+SELECT count(*) FROM chosen;
+
+-- name: remove_expired
+DELETE FROM idempotency_entry WHERE key = ANY (ARRAY(
+  SELECT key FROM idempotency_entry WHERE expires_at <= now() ORDER BY expires_at LIMIT $1 FOR UPDATE SKIP LOCKED));
+
+-- name: take_unchecked
+UPDATE idempotency_head SET checked_at = now() WHERE conversation_id = ANY (ARRAY(
+  SELECT conversation_id FROM idempotency_head WHERE checked_at <= now() - $1::interval
+  ORDER BY checked_at LIMIT $2 FOR UPDATE SKIP LOCKED))
+RETURNING conversation_id;
+
+-- name: now
+SELECT now();
+
+-- name: unfinished_heads
+-- The order favours the partial index over a scan of every head.
+SELECT conversation_id, state FROM idempotency_head WHERE checked_at IS NOT NULL ORDER BY checked_at;

@@ -1,0 +1,54 @@
+-- name: load_head
+SELECT revision, state, first_seq FROM idempotency_head WHERE conversation_id = ?;
+
+-- name: load_by_key
+SELECT seq, state, size, detail, input, result, key FROM idempotency_entry WHERE conversation_id = ? AND key = ?;
+
+-- name: load_by_seq
+SELECT seq, state, size, detail, input, result, key FROM idempotency_entry WHERE conversation_id = ? AND seq = ?;
+
+-- name: revisions
+-- This and the next take a JSON array of session keys.
+SELECT conversation_id, revision FROM idempotency_head WHERE conversation_id IN (SELECT value FROM json_each(?));
+
+-- name: active_heads
+SELECT conversation_id, state FROM idempotency_head
+WHERE conversation_id IN (SELECT value FROM json_each(?)) AND (checked_at IS NOT NULL OR yield_asked);
+
+-- name: create_head
+INSERT INTO idempotency_head (conversation_id, revision, state, checked_at, yield_asked, first_seq)
+VALUES (?1, ?2, ?3, iif(?4, ?5, NULL), ?6, ?7) ON CONFLICT DO NOTHING;
+
+-- name: update_head
+UPDATE idempotency_head
+SET revision = ?2, state = ?3, checked_at = iif(?4, coalesce(checked_at, ?5), NULL), yield_asked = ?6, first_seq = ?7
+WHERE conversation_id = ?1 AND revision = ?8;
+
+-- name: insert_entry
+INSERT INTO idempotency_entry (conversation_id, seq, state, size, detail, result, expires_at, key, input)
+VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9);
+
+-- name: update_entry
+UPDATE idempotency_entry SET state = ?3, size = ?4, detail = ?5, result = ?6, expires_at = ?7 WHERE conversation_id = ?1 AND seq = ?2;
+
+-- name: list
+SELECT seq, state, size, detail, iif(?4, input, NULL), iif(?4, result, NULL), key
+FROM idempotency_entry WHERE conversation_id = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3;
+
+-- name: list_in_state
+SELECT seq, state, size, detail, iif(?4, input, NULL), iif(?4, result, NULL), key
+FROM idempotency_entry WHERE conversation_id = ?1 AND state = ?5 AND seq > ?2 ORDER BY seq LIMIT ?3;
+
+-- name: erase
+DELETE FROM idempotency_entry WHERE rowid IN (SELECT rowid FROM idempotency_entry WHERE conversation_id = ? AND seq <= ? LIMIT ?);
+
+-- name: remove_expired
+DELETE FROM idempotency_entry WHERE rowid IN (SELECT rowid FROM idempotency_entry WHERE expires_at <= ? LIMIT ?);
+
+-- name: take_unchecked
+UPDATE idempotency_head SET checked_at = ? WHERE conversation_id IN (
+  SELECT conversation_id FROM idempotency_head WHERE checked_at <= ? ORDER BY checked_at LIMIT ?)
+RETURNING conversation_id;
+
+-- name: unfinished_heads
+SELECT conversation_id, state FROM idempotency_head INDEXED BY idempotency_head_checked_at_idx WHERE checked_at IS NOT NULL;

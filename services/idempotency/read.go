@@ -1,0 +1,80 @@
+package idempotency
+
+import (
+	"context"
+	"math"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	"aimon.example/sessiond.git/services/idempotency/internal/store"
+)
+
+func (h *handler) Find(ctx context.Context, req *idempotencyv1.FindRequest) (*idempotencyv1.FindResponse, error) {
+	l, err := h.read(ctx, req.GetSessionKey(), selection{turnID: req.GetTurnId()})
+	if err != nil {
+		return nil, err
+	}
+	return &idempotencyv1.FindResponse{View: l.view()}, nil
+}
+
+func (h *handler) List(ctx context.Context, req *idempotencyv1.ListRequest) (*idempotencyv1.ListResponse, error) {
+	throughSeq := int64(math.MaxInt64)
+	if !req.GetBrief() {
+		l, err := h.read(ctx, req.GetSessionKey(), selection{})
+		if err != nil {
+			return nil, err
+		}
+		if l.importing() {
+			return nil, l.refuseWhileImporting()
+		}
+		throughSeq = l.head.GetLastSeq() // Later entries may be those of an import that has just begun.
+	}
+	query := store.Query{State: int32(req.GetState()), AfterSeq: req.GetAfterSeq(), Limit: int(req.GetLimit()), Texts: !req.GetBrief()}
+	stored, more, err := h.page(ctx, req.GetSessionKey(), query, throughSeq)
+	if err != nil {
+		return nil, err
+	}
+	res := &idempotencyv1.ListResponse{More: more}
+	for _, each := range stored {
+		entry, err := decodeEntry(req.GetSessionKey(), each)
+		if err != nil {
+			return nil, err
+		}
+		res.Entries = append(res.Entries, entry)
+	}
+	return res, nil
+}
+
+func (h *handler) Revisions(ctx context.Context, req *idempotencyv1.RevisionsRequest) (*idempotencyv1.RevisionsResponse, error) {
+	if len(req.GetSessionKeys()) == 0 {
+		return &idempotencyv1.RevisionsResponse{}, nil
+	}
+	revisions, err := h.store.Revisions(ctx, req.GetSessionKeys())
+	return &idempotencyv1.RevisionsResponse{Revisions: revisions}, err
+}
+
+func (h *handler) FindHeads(ctx context.Context, req *idempotencyv1.FindHeadsRequest) (*idempotencyv1.FindHeadsResponse, error) {
+	res := &idempotencyv1.FindHeadsResponse{Heads: map[string]*idempotencyv1.Head{}}
+	if len(req.GetSessionKeys()) == 0 {
+		return res, nil
+	}
+	states, err := h.store.ActiveHeads(ctx, req.GetSessionKeys())
+	if err != nil {
+		return nil, err
+	}
+	for sessionKey, state := range states {
+		head, err := decodeHead(state)
+		if err != nil {
+			return nil, err
+		}
+		res.Heads[sessionKey] = &idempotencyv1.Head{
+			Generation: head.GetGeneration(), ClosedAt: head.GetClosedAt(), Agent: head.GetAgent(), Queued: head.GetQueued(),
+			Running: head.GetRunning(), Importing: head.GetImporting(), YieldHolderId: head.GetYieldHolderId(),
+		}
+	}
+	return res, nil
+}
+
+func (h *handler) TakeUnchecked(ctx context.Context, req *idempotencyv1.TakeUncheckedRequest) (*idempotencyv1.TakeUncheckedResponse, error) {
+	sessionKeys, err := h.store.TakeUnchecked(ctx, req.GetUncheckedFor().AsDuration(), max(int(req.GetLimit()), 1))
+	return &idempotencyv1.TakeUncheckedResponse{SessionKeys: sessionKeys}, err
+}
