@@ -27,12 +27,12 @@ func (t *RunningTurn) Checkpoint(ctx context.Context) error {
 	}
 	_, err := t.write(ctx, e, func(ctx context.Context, base *SessionRecord) (recordReply, error) {
 		if !e.truncates && e.systemPrompt == nil && int(base.GetMessageCount()) == e.keep {
-			return persist(ctx, c, c.holders.Append, &sessionv1.AppendRequest{
+			return persistInTurn(ctx, t.session, c.holders.Append, &sessionv1.AppendRequest{
 				Claim: claim, TurnId: t.ID, Messages: e.texts(), State: e.state,
 				IfVersion: new(base.GetVersion()), WriteId: rand.Text(),
 			})
 		}
-		return persist(ctx, c, c.holders.Rewrite, &sessionv1.RewriteRequest{
+		return persistInTurn(ctx, t.session, c.holders.Rewrite, &sessionv1.RewriteRequest{
 			Claim: claim, TurnId: t.ID, Keep: new(int32(e.keep)), Messages: e.texts(), State: e.state, SystemPrompt: e.systemPrompt,
 			IfVersion: new(base.GetVersion()), WriteId: rand.Text(),
 		})
@@ -50,7 +50,7 @@ func (t *RunningTurn) Checkpoint(ctx context.Context) error {
 func (t *RunningTurn) IncrementCompactionFailures(ctx context.Context) (int, error) {
 	c := t.session.worker.client
 	record, err := t.writeSideField(ctx, func(ctx context.Context, base *SessionRecord) (recordReply, error) {
-		return persist(ctx, c, c.holders.IncrementCompactionFailures, &sessionv1.IncrementCompactionFailuresRequest{
+		return persistInTurn(ctx, t.session, c.holders.IncrementCompactionFailures, &sessionv1.IncrementCompactionFailuresRequest{
 			Claim: t.session.claim, IfVersion: new(base.GetVersion()), WriteId: rand.Text(),
 		})
 	})
@@ -61,7 +61,7 @@ func (t *RunningTurn) IncrementCompactionFailures(ctx context.Context) (int, err
 func (t *RunningTurn) ResetCompactionFailures(ctx context.Context) error {
 	c := t.session.worker.client
 	_, err := t.writeSideField(ctx, func(ctx context.Context, base *SessionRecord) (recordReply, error) {
-		return persist(ctx, c, c.holders.ResetCompactionFailures, &sessionv1.ResetCompactionFailuresRequest{
+		return persistInTurn(ctx, t.session, c.holders.ResetCompactionFailures, &sessionv1.ResetCompactionFailuresRequest{
 			Claim: t.session.claim, IfVersion: new(base.GetVersion()), WriteId: rand.Text(),
 		})
 	})
@@ -73,7 +73,7 @@ func (t *RunningTurn) ResetCompactionFailures(ctx context.Context) error {
 func (t *RunningTurn) SetBudgetOverride(ctx context.Context, budget *sessionmodel.ExecutionBudget) error {
 	c := t.session.worker.client
 	_, err := t.writeSideField(ctx, func(ctx context.Context, base *SessionRecord) (recordReply, error) {
-		return persist(ctx, c, c.holders.SetTotalsAndBudgetOverride, &sessionv1.SetTotalsAndBudgetOverrideRequest{
+		return persistInTurn(ctx, t.session, c.holders.SetTotalsAndBudgetOverride, &sessionv1.SetTotalsAndBudgetOverrideRequest{
 			Claim: t.session.claim, Totals: cmp.Or(base.GetTotals(), &sessionv1.SessionTotals{}), BudgetOverride: modelproto.BudgetProto(budget),
 			IfVersion: new(base.GetVersion()), WriteId: rand.Text(),
 		})
@@ -110,7 +110,7 @@ func (t *RunningTurn) write(ctx context.Context, e *edit, send recordWrite) (*Se
 		}
 		s.stored.distrust()
 		if !errors.Is(err, ErrVersionMismatch) {
-			return nil, s.observe(err)
+			return nil, err
 		}
 		// An earlier write, whose reply never came, was stored after all.
 		sentVersion := base.GetVersion()

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
@@ -12,12 +11,8 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
-const (
-	// How long a worker tries to undo a claim. The lease's expiry does it otherwise.
-	releaseTimeout = 3 * time.Second
-	// The pause after a claim has failed for longer than its retries.
-	claimFailurePause = time.Second
-)
+// The pause after a claim has failed for longer than its retries.
+const claimFailurePause = time.Second
 
 // OpenOptions configures [Worker.Open].
 type OpenOptions struct {
@@ -35,128 +30,149 @@ func (w *Worker) Open(ctx context.Context, sessionID string, options OpenOptions
 	if w.accepting.ctx.Err() != nil || !w.enter() {
 		return nil, ErrShutdown
 	}
+	defer w.leave()
 	opening := newStage(ctx)
 	defer opening.end(nil)
 	defer opening.endWith(w.accepting.ctx)()
 
-	claim := func(ctx context.Context, requestID string, wait time.Duration) (*sessionv1.ClaimResponse, error) {
-		return call(ctx, w.client, w.client.holders.Claim, &sessionv1.ClaimRequest{
-			SessionId: sessionID, Agent: w.config.Agent, Holder: w.config.Holder, Labels: options.Labels,
-			Lease: durationpb.New(w.config.Lease), Wait: durationpb.New(wait), RequestId: requestID,
+	for started := time.Now(); ; {
+		l, err := w.awaitLease(opening.ctx, w.client.retryWindow())
+		if err != nil {
+			return nil, err
+		}
+		sent, number := time.Now(), w.beginClaim()
+		reply, err := call(opening.ctx, w.client, w.holders.Claim, &sessionv1.ClaimRequest{
+			SessionId: sessionID, Agent: w.config.Agent, Labels: options.Labels,
+			Worker: &sessionv1.WorkerClaim{Worker: l.id, Number: number},
+			Wait:   durationpb.New(min(max(options.Wait-sent.Sub(started), 0), w.client.callTimeout)),
 		})
-	}
-	for started, requestID := time.Now(), rand.Text(); ; {
-		sent := time.Now()
-		reply, err := claim(opening.ctx, requestID, min(max(options.Wait-sent.Sub(started), 0), w.client.callTimeout))
+		s := w.endClaim(number, l, reply, err != nil && !isRefusal(err), nil)
 		switch {
-		case err == nil:
-			return w.newLiveSession(reply.GetClaim(), reply.GetRecord(), sent, false), nil
 		case errors.Is(err, ErrHeld) && time.Since(started) < options.Wait:
 			pace(opening.ctx, sent)
-		case opening.ctx.Err() != nil:
-			go func() {
-				defer w.leave()
-				w.undoClaim(func(ctx context.Context) string {
-					reply, _ := claim(ctx, requestID, 0)
-					return reply.GetClaim()
-				})
-			}()
-			return nil, err
+		case isLeaseLost(err):
+			if err := w.renewNow(opening.ctx); err != nil && !isTransient(err) {
+				return nil, err
+			}
 		default:
-			w.leave()
-			return nil, err
+			return s, err
 		}
 	}
 }
 
-// claimSessions claims sessions for as long as the worker accepts them, and serves
-// each in a goroutine of its own.
-func (w *Worker) claimSessions(turnCtx context.Context, handler Handler) error {
-	ctx := w.accepting.ctx
-	requestID := rand.Text()
-	for first := true; ctx.Err() == nil; first = false {
-		taken, waited := w.pool.awaitSlot(ctx)
-		if !taken {
-			break
-		}
-		// A parked claim must not keep a slot from the live sessions. But when slots are
-		// scarce, one quick claim does, or their backlog would starve all other sessions.
-		// The first claim is quick too, so as to learn that the URL is right.
-		hasSlot, wait := waited || first, time.Duration(0)
-		if !hasSlot {
-			w.pool.freeSlot()
-			wait = w.client.callTimeout
-		}
-		sent := time.Now()
-		reply, err := w.claimNext(ctx, requestID, wait)
-		if err == nil || isRefusal(err) {
-			requestID = rand.Text() // kept after any other failure, which may have hidden a claim
-		}
-		if reply.GetClaim() != "" {
-			w.adopt(turnCtx, reply, sent, hasSlot, handler)
-			continue
-		}
-		if hasSlot {
-			w.pool.freeSlot()
-		}
-		switch {
-		case err == nil && hasSlot:
-		case err == nil:
-			pace(ctx, sent)
-		case ctx.Err() != nil:
-			w.undoClaim(func(ctx context.Context) string {
-				reply, _ := w.claimNext(ctx, requestID, 0)
-				return reply.GetClaim()
-			})
-		case isMisconfiguration(err) || !w.client.reached.Load():
-			return fmt.Errorf("claim a session: %w", err)
-		default:
-			w.log.Warn("cannot claim sessions; still trying", "error", err)
-			sleep(ctx, claimFailurePause)
-		}
+// claimSessions answers offers for as long as the worker accepts sessions, each in a goroutine of its own.
+func (w *Worker) claimSessions(runner *runner) error {
+	claiming := newStage(w.accepting.ctx)
+	w.offer(1) // which shows whether the URL and the token are right
+	for w.awaitOffer(claiming.ctx) {
+		w.enter() // cannot fail, since Run has entered
+		go func() {
+			defer w.leave()
+			s, first, err := w.claimNext(claiming.ctx, runner)
+			if s != nil {
+				w.offer(1)
+				s.serve(first)
+				return
+			}
+			w.freeSlot()
+			switch {
+			case err == nil || claiming.ctx.Err() != nil:
+				return
+			case isMisconfiguration(err) || !w.client.reached.Load():
+				claiming.end(fmt.Errorf("claim a session: %w", err))
+			case isLeaseLost(err):
+				_ = w.renewNow(claiming.ctx) // The next claim meets its failure.
+			default:
+				w.log.Warn("cannot claim sessions; still trying", "error", err)
+				sleep(claiming.ctx, claimFailurePause)
+			}
+			w.offerOnce()
+		}()
+	}
+	if err := context.Cause(claiming.ctx); !errors.Is(err, ErrShutdown) {
+		return err
 	}
 	return nil
 }
 
-func (w *Worker) claimNext(ctx context.Context, requestID string, wait time.Duration) (*sessionv1.ClaimNextResponse, error) {
-	return call(ctx, w.client, w.client.holders.ClaimNext, &sessionv1.ClaimNextRequest{
-		Agent: w.config.Agent, Holder: w.config.Holder,
-		Lease: durationpb.New(w.config.Lease), Wait: durationpb.New(wait), RequestId: requestID,
-	})
-}
-
-// adopt serves a session that was just claimed, or gives it up if the slots
-// filled while the claim was parked.
-func (w *Worker) adopt(turnCtx context.Context, claimed *sessionv1.ClaimNextResponse, sent time.Time, hasSlot bool, handler Handler) {
-	if !hasSlot && !w.pool.trySlot(w.accepting.ctx) {
-		_ = w.release(&sessionv1.ReleaseRequest{Claim: claimed.GetClaim()})
-		return
-	}
-	w.enter() // cannot fail, since Run has entered
-	s := w.newLiveSession(claimed.GetClaim(), claimed.GetRecord(), sent, true)
-	go s.serve(turnCtx, w.pool.admit(s.retire), handler)
-}
-
-// undoClaim releases the claim that a cancelled call may have won unseen.
-// Repeating the call with its request id reveals that claim.
-func (w *Worker) undoClaim(repeat func(context.Context) (claim string)) {
-	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
-	defer cancel()
-	if claim := repeat(ctx); claim != "" {
-		_ = w.release(&sessionv1.ReleaseRequest{Claim: claim})
-	}
-}
-
-func (w *Worker) release(request *sessionv1.ReleaseRequest) error {
-	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
-	defer cancel()
-	err := retry(ctx, "Release", forever, func() error {
-		_, err := attempt(ctx, w.client, releaseTimeout/2, w.client.holders.Release, request)
+// claimNext returns a session that needs a worker, if there is one, and the turn that the claim has started.
+func (w *Worker) claimNext(ctx context.Context, runner *runner) (s *LiveSession, first *run, err error) {
+	unanswered := false
+	err = retry(ctx, "ClaimNext", w.client.retryWindow(), func() error {
+		if unanswered { // A heartbeat reports it first, so that an outage does not pile up such claims.
+			if err := w.renewNow(ctx); err != nil {
+				return err
+			}
+		}
+		l, err := w.awaitLease(ctx, 0)
+		if err != nil {
+			return err
+		}
+		// Not under ctx: a shutdown waits for the reply, so as to hand back what it brings.
+		number := w.beginClaim()
+		reply, err := attempt(w.alive.ctx, w.client, w.client.callTimeout, w.holders.ClaimNext, &sessionv1.ClaimNextRequest{
+			Agent: w.config.Agent, Worker: &sessionv1.WorkerClaim{Worker: l.id, Number: number}, Start: true,
+		})
+		unanswered = err != nil && !isRefusal(err) && !errors.Is(err, ErrRateLimited)
+		s, first = w.endClaim(number, l, reply, unanswered, runner), newRun(reply)
 		return err
 	})
-	if err != nil {
-		w.log.Warn("cannot release a session; its lease will expire", "error", err)
-		return fmt.Errorf("release the session: %w", err)
+	return s, first, err
+}
+
+// beginClaim numbers a claim call, and keeps heartbeats from releasing what it wins until endClaim.
+func (w *Worker) beginClaim() (number int64) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.lastClaimNumber++
+	w.claims[w.lastClaimNumber] = nil
+	return w.lastClaimNumber
+}
+
+type claimReply interface {
+	GetClaim() string
+	GetClaimId() int64
+	GetRecord() *SessionRecord
+}
+
+// endClaim returns the session that the call has brought, or nil. With a runner, the caller has a slot and serves it.
+func (w *Worker) endClaim(number int64, l *lease, reply claimReply, unanswered bool, runner *runner) *LiveSession {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.claims, number)
+	if unanswered {
+		w.disown(number, true)
 	}
-	return nil
+	if reply.GetClaim() == "" {
+		return nil
+	}
+	s := &LiveSession{
+		worker: w, runner: runner, id: reply.GetRecord().GetSessionId(), claim: reply.GetClaim(), claimID: reply.GetClaimId(),
+		lease: l, serving: runner != nil, unseenTurn: runner != nil, released: make(chan struct{}),
+	}
+	s.stored.init(reply.GetRecord())
+	s.idleTimer = time.AfterFunc(w.config.IdleRelease, s.giveUp)
+	w.active++
+	w.claims[s.claimID], w.sessions[s.id] = s, s
+	if runner != nil {
+		w.seat()
+	}
+	hints := w.earlyHints[s.id]
+	delete(w.earlyHints, s.id)
+	for _, hint := range hints {
+		w.applyHint(hint)
+	}
+	if w.accepting.ctx.Err() != nil {
+		s.retire(ErrShutdown)
+	}
+	return s
+}
+
+// disown has a heartbeat release a claim that the worker may hold and no longer lists. w.mu is held.
+func (w *Worker) disown(number int64, requeue bool) {
+	if requeue {
+		w.unanswered = append(w.unanswered, number)
+	}
+	w.checkAll = true
+	w.renewSoon()
 }

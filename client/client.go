@@ -18,7 +18,6 @@ import (
 	"connectrpc.com/connect/v2/connecthttp"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/internal/transport/replicas"
 )
 
@@ -28,7 +27,7 @@ const DefaultURL = "http://127.0.0.1:7420"
 const (
 	defaultCallTimeout = 15 * time.Second
 	maxReplyBytes      = 48 << 20
-	// Each live session parks two calls, and each takes a connection on HTTP/1.1.
+	// Each parked call and each stream takes a connection on HTTP/1.1.
 	maxIdleConnections = 4096
 )
 
@@ -36,6 +35,7 @@ const (
 type Client struct {
 	turns   sessionv1.TurnServiceClient
 	holders sessionv1.HolderServiceClient
+	workers sessionv1.WorkerServiceClient
 	records sessionv1.RecordServiceClient
 	tasks   sessionv1.TaskServiceClient
 
@@ -101,9 +101,10 @@ func New(url string, opts ...Option) (*Client, error) {
 		return nil, fmt.Errorf("gateway: %w", err)
 	}
 	rpc := connect.NewClient(connecthttp.NewTransport(bearer{gateways, c.tokenSource}, replicas.BaseURL,
-		connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(maxReplyBytes)), telemetry.Propagate)
+		connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(maxReplyBytes)), propagateTrace)
 	c.turns = sessionv1.NewTurnServiceClient(rpc)
 	c.holders = sessionv1.NewHolderServiceClient(rpc)
+	c.workers = sessionv1.NewWorkerServiceClient(rpc)
 	c.records = sessionv1.NewRecordServiceClient(rpc)
 	c.tasks = sessionv1.NewTaskServiceClient(rpc)
 	c.transferCalls = newTransferCalls(c, sessionv1.NewAccessServiceClient(rpc))

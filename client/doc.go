@@ -8,8 +8,8 @@
 //   - [Client.Events] yields each event once and in order, or reports the gap.
 //   - A session runs one turn at a time. A turn's messages, state, usage and
 //     answer commit together or not at all.
-//   - A [Worker] claims, renews and releases sessions by itself. When a turn
-//     has to stop, its context is cancelled and [context.Cause] says why.
+//   - A [Worker] keeps its lease, and claims and releases sessions, by itself. When
+//     a turn has to stop, its context is cancelled and [context.Cause] says why.
 //
 // # First use
 //

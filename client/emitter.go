@@ -2,117 +2,108 @@ package client
 
 import (
 	"context"
+	"runtime"
 	"sync"
+	"time"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
 )
 
-// Emit blocks once this much waits. With one more event of the largest size, it
-// still fits in a request.
 const (
-	maxWaitingEvents = 10_000
-	maxWaitingBytes  = 4 << 20
+	emitInterval = 50 * time.Millisecond
+	// A turn with this much waiting does not wait for the interval.
+	urgentEvents = 32
+	urgentBytes  = 32 << 10
+
+	maxEmitTurns = 1000
 )
 
-// An emitter sends a turn's events one batch at a time, which keeps their order.
-// What is emitted while a batch is under way becomes the next.
+// An emitter sends the events of all of a worker's turns, many turns in one call.
 type emitter struct {
-	send func(seq int64, events []string) error
+	ctx    context.Context
+	client *Client
+	epoch  time.Time // from which the intervals count
 
-	mu           sync.Mutex
-	partial      string // the first bytes of a character, held back for the next event
-	waiting      []string
-	waitingBytes int
-	seq          int64 // of waiting[0]
-	sending      bool
-	progress     chan struct{} // closed and replaced whenever a waiter may go on
-	closed       bool
-	err          error
+	mu     sync.Mutex
+	urgent []*eventQueue
+	due    []*eventQueue // at the end of this interval
 }
 
-func (s *LiveSession) newEmitter(ctx context.Context, turnID string) *emitter {
-	c := s.worker.client
-	return &emitter{progress: make(chan struct{}), send: func(seq int64, events []string) error {
-		_, err := persist(ctx, c, c.holders.Emit, &sessionv1.EmitRequest{Claim: s.claim, TurnId: turnID, Events: events, Seq: &seq})
-		return s.observe(err)
-	}}
+// schedule sees to it that the queue's waiting events are sent. e.mu is held.
+func (e *emitter) schedule(q *eventQueue) {
+	if q.sending != nil || len(q.waiting) == 0 || q.err != nil {
+		return
+	}
+	list := &e.due
+	if q.seq == 0 || q.closed || len(q.waiting) >= urgentEvents || q.waitingBytes >= urgentBytes {
+		list = &e.urgent
+	}
+	if q.listed == list {
+		return
+	}
+	switch q.listed, *list = list, append(*list, q); {
+	case len(*list) > 1:
+	case list == &e.urgent:
+		go e.sendList(list)
+	default:
+		time.AfterFunc(emitInterval-time.Since(e.epoch)%emitInterval, func() { e.sendList(list) })
+	}
 }
 
-func (e *emitter) emit(ctx context.Context, event string) error {
+// sendList empties a list, in as few calls as their limits allow.
+func (e *emitter) sendList(list *[]*eventQueue) {
+	runtime.Gosched() // lets the turns that are ready join
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for {
-		whole, partial := cutPartialRune(e.partial + event)
-		switch whole = validText(whole); {
-		case len(whole) > limits.TextBytes:
-			return refusal(fault.TooLarge, "the event is %d bytes long, over the limit of %d", len(whole), limits.TextBytes)
-		case e.closed:
-			return errTurnOver
-		case e.err != nil:
-			return e.err
-		case len(e.waiting) < maxWaitingEvents && e.waitingBytes < maxWaitingBytes:
-			if e.partial = partial; whole != "" || event == "" {
-				e.add(whole)
-			}
-			return nil
-		case ctx.Err() != nil:
-			return contextError(ctx)
+	var queues []*eventQueue
+	var events, bytes int
+	for _, q := range *list {
+		if q.listed != list { // It has become urgent since.
+			continue
 		}
-		e.awaitProgress(ctx.Done())
+		events, bytes = events+len(q.waiting), bytes+q.waitingBytes
+		if len(queues) > 0 && (len(queues) == maxEmitTurns || events > limits.ItemsPerRequest || bytes > maxWaitingBytes) {
+			go e.send(queues)
+			queues, events, bytes = nil, len(q.waiting), q.waitingBytes
+		}
+		q.take()
+		queues = append(queues, q)
+	}
+	if *list = nil; len(queues) > 0 {
+		go e.send(queues)
 	}
 }
 
-func (e *emitter) add(event string) {
-	e.waiting, e.waitingBytes = append(e.waiting, event), e.waitingBytes+len(event)
-	if !e.sending {
-		e.sending = true
-		go e.sendAll()
+// send leaves each turn that fails to go on alone, so that it holds up and fails no other.
+func (e *emitter) send(queues []*eventQueue) {
+	if len(queues) == 1 {
+		e.sendAlone(queues[0])
+		return
+	}
+	request := &sessionv1.WorkerServiceEmitRequest{Emits: make([]*sessionv1.EmitRequest, len(queues))}
+	for i, q := range queues {
+		request.Emits[i] = q.sending
+	}
+	reply, err := persist(e.ctx, e.client, e.client.workers.Emit, request)
+	for i, q := range queues {
+		failure := errorOf(reply.GetErrors()[int32(i)])
+		if err == nil && failure == nil {
+			q.sent(nil)
+		} else {
+			time.AfterFunc(fault.RetryDelayOf(failure), func() { e.sendAlone(q) })
+		}
 	}
 }
 
-func (e *emitter) sendAll() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for len(e.waiting) > 0 && e.err == nil {
-		seq, batch := e.seq, e.waiting
-		e.seq, e.waiting, e.waitingBytes = seq+int64(len(batch)), nil, 0
-		e.announce()
-		e.mu.Unlock()
-		err := e.send(seq, batch)
-		e.mu.Lock()
-		e.err = err
-	}
-	e.sending = false
-	e.announce()
-}
-
-// flush refuses further events, and returns once the earlier ones are acknowledged or have failed.
-func (e *emitter) flush() error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.closed = true; e.partial != "" {
-		e.add(validText(e.partial))
-	}
-	for e.sending {
-		e.awaitProgress(nil)
-	}
-	return e.err
-}
-
-func (e *emitter) announce() {
-	close(e.progress)
-	e.progress = make(chan struct{})
-}
-
-// awaitProgress lets go of e.mu while it waits.
-func (e *emitter) awaitProgress(cancelled <-chan struct{}) {
-	progress := e.progress
-	e.mu.Unlock()
-	defer e.mu.Lock()
-	select {
-	case <-progress:
-	case <-cancelled:
-	}
+func (e *emitter) sendAlone(q *eventQueue) {
+	_, err := persistInTurn(q.ctx, q.session, func(ctx context.Context, emit *sessionv1.EmitRequest) (any, error) {
+		reply, err := e.client.workers.Emit(ctx, &sessionv1.WorkerServiceEmitRequest{Emits: []*sessionv1.EmitRequest{emit}})
+		if err != nil {
+			return nil, err
+		}
+		return nil, errorOf(reply.GetErrors()[0])
+	}, q.sending)
+	q.sent(err)
 }

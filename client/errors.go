@@ -57,7 +57,7 @@ const ErrUnavailable Reason = "UNAVAILABLE"
 const (
 	// ErrInterrupted says that a caller asked the turn to stop.
 	ErrInterrupted Reason = "INTERRUPTED"
-	// ErrLeaseUnconfirmed says that no renewal was answered in time, so another
+	// ErrLeaseUnconfirmed says that no heartbeat was answered in time, so another
 	// worker may hold the session by now.
 	ErrLeaseUnconfirmed Reason = "LEASE_UNCONFIRMED"
 	// ErrShutdown says that the worker is closing. It is also the reason of a turn that was stopped so, with no attempt left.
@@ -105,6 +105,9 @@ func refusal(reason fault.Reason, format string, args ...any) *Error {
 // translate turns the failure of one attempt into an *Error, which matches
 // ErrUnavailable if another attempt may do better.
 func (c *Client) translate(ctx context.Context, err error) *Error {
+	if e, ok := err.(*Error); ok { //nolint:errorlint // A wrapped one is the token source's.
+		return e // that of the call's batch
+	}
 	rpcErr, ok := errors.AsType[*connect.Error](err)
 	if !ok {
 		rpcErr = connect.NewError(connect.CodeUnknown, err.Error())
@@ -157,6 +160,9 @@ func isRefusal(err error) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && !isTransient(e) && e.Code != connect.CodeInternal && e.Code != connect.CodeUnknown
 }
+
+// isLeaseLost tells sessiond's refusal from a call that was cancelled with that cause.
+func isLeaseLost(err error) bool { return isRefusal(err) && errors.Is(err, ErrLeaseLost) }
 
 // isMisconfiguration reports whether err is about the client itself, rather than
 // about one session or one moment.

@@ -115,7 +115,12 @@ func (r *eventReader) read(ctx context.Context) (progressed bool, err error) {
 		r.client.reached.Store(true)
 		progressed, r.filter.Cursor = true, event.GetCursor()
 		isResult := r.filter.TurnID != "" && event.GetKind() == EventTurnResult
-		if !r.yield(event, nil) || isResult {
+		if wanted := r.yield(event, nil); isResult {
+			// Only a stream that is read to its end leaves its connection for the next call.
+			silence.Reset(minPollInterval)
+			_, _ = stream.Receive()
+			return true, nil
+		} else if !wanted {
 			return true, nil
 		}
 		silence.Reset(patience)

@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"sync/atomic"
-	"time"
-
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
@@ -17,9 +15,6 @@ import (
 	"aimon.example/sessiond.git/internal/contract/modelproto"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
-
-// How long a commit waits for the turn that follows it, which saves a call when input comes quickly.
-const nextTurnWait = 50 * time.Millisecond
 
 var errTurnOver = refusal(fault.TurnNotRunning, "the turn's handler has returned")
 
@@ -34,59 +29,55 @@ type ending struct {
 
 // execute takes a turn that runs under this claim to its end. s.work is held.
 // After an error the session is retired, which leaves the turn to sessiond.
-func (s *LiveSession) execute(ctx context.Context, turn *Turn, handler Handler) (ended *Turn, err error) {
-	defer func() {
-		if err != nil {
-			s.stopped = errors.Is(err, ErrShutdown)
-			s.retire()
-		}
-	}()
-	ctx, endSpan := s.traceTurn(ctx, turn)
+func (s *LiveSession) execute(ctx context.Context, r *run, handler Handler) (ended *Turn, err error) {
+	ctx, endSpan := s.traceTurn(ctx, r.turn)
 	defer func() { endSpan(ended) }()
-	running := newStage(withLogger(ctx, s.log))
-	defer running.end(errTurnOver)
-	defer running.endWith(s.held.ctx)()
-	defer running.endWith(s.worker.working.ctx)()
-	s.interrupts.watch(turn.GetTurnId(), running.end)
+	s.beginRun(ctx, r)
+	defer func() { s.endRun(err) }()
+	defer r.running.endWith(s.worker.working.ctx)()
 
 	var given atomic.Pointer[RunningTurn] // nil if the turn never reached the handler
-	answer, err := s.worker.guard(s.log.With("turn", turn.GetTurnId()), func() (string, error) {
-		t, err := s.prepare(running.ctx, turn)
+	watched := &watchedContext{Context: r.running.ctx}
+	log := func() *slog.Logger { return s.logger().With("turn", r.turn.GetTurnId()) }
+	answer, err := s.worker.guard(log, func() (string, error) {
+		t, err := s.prepare(r)
 		if err != nil {
 			return "", err
 		}
 		// In this order, a worker that stops waiting either sees the turn as given, or keeps it from the handler.
-		if given.Store(t); running.ctx.Err() != nil {
+		if given.Store(t); r.running.ctx.Err() != nil {
 			given.Store(nil)
-			return "", contextError(running.ctx)
+			return "", contextError(r.running.ctx)
 		}
-		return handler(running.ctx, t)
+		return handler(watched, t)
 	})
-	t, cause := given.Load(), context.Cause(running.ctx)
-	running.end(errTurnOver)
+	t, cause := given.Load(), context.Cause(r.running.ctx)
+	r.running.end(errTurnOver)
 	if t != nil {
 		t.stopWrites()
-		s.begun = t.ID
+		s.begun, s.unseenTurn = t.ID, false
 	}
 
-	if s.queued && errors.Is(cause, ErrShutdown) {
+	switch {
+	case errors.Is(cause, ErrLeaseUnconfirmed) && err == nil && !watched.noticed.Load():
+		cause = nil // The answer is whole, and commits if the session can be reclaimed.
+	case errors.Is(cause, ErrLeaseUnconfirmed) || errors.Is(cause, ErrLeaseLost) || errors.Is(cause, ErrShutdown) && s.runner != nil:
 		return nil, cause
 	}
-	if lost := context.Cause(s.held.ctx); leaseEnded(lost) {
-		return nil, lost
-	}
-	if ended, err = s.complete(withSpanOf(s.held.ctx, ctx), turn.GetTurnId(), conclude(t, answer, err, cause)); err != nil {
+	if ended, err = s.complete(s.callContext(ctx), r, conclude(t, answer, err, cause)); err != nil {
 		return nil, fmt.Errorf("commit the turn: %w", err)
 	}
-	s.begun = ""
+	s.begun, s.unseenTurn = "", false
 	return ended, nil
 }
 
-func (s *LiveSession) prepare(ctx context.Context, turn *Turn) (*RunningTurn, error) {
-	if err := s.load(ctx); err != nil {
+func (s *LiveSession) prepare(r *run) (*RunningTurn, error) {
+	ctx, turn := r.running.ctx, r.turn
+	if err := s.load(ctx, r.record, r.transcript); err != nil {
 		return nil, err
 	}
-	runtime, err := s.worker.runtimeFor(ctx, s.recordWith(turn.GetLabels()))
+	r.transcript = nil // The replica has it now.
+	runtime, err := s.worker.runtimeFor(ctx, func() *SessionRecord { return s.recordWith(turn.GetLabels()) })
 	if err != nil {
 		return nil, err
 	}
@@ -112,8 +103,8 @@ func (s *LiveSession) prepare(ctx context.Context, turn *Turn) (*RunningTurn, er
 		session:   s,
 		labels:    turn.GetLabels(),
 		draft:     draft,
-		events:    s.newEmitter(withSpanOf(s.held.ctx, ctx), turn.GetTurnId()),
-		active:    newStage(s.held.ctx),
+		events:    &eventQueue{emitter: &s.worker.emitter, ctx: r.held.ctx, session: s, turnID: turn.GetTurnId()},
+		active:    newStage(r.held.ctx),
 	}, nil
 }
 
@@ -151,42 +142,51 @@ func conclude(t *RunningTurn, answer string, err, cause error) ending {
 
 // complete commits an ending. If that is refused, it fails the turn with the
 // refusal and none of the content, so that no caller waits for ever.
-func (s *LiveSession) complete(held context.Context, turnID string, end ending) (*Turn, error) {
-	turn, err := s.commit(held, turnID, end)
-	if err == nil || held.Err() != nil {
+func (s *LiveSession) complete(ctx context.Context, r *run, end ending) (*Turn, error) {
+	turn, err := s.commit(ctx, r, end)
+	if err == nil || r.held.ctx.Err() != nil {
 		return turn, err
 	}
-	s.log.WarnContext(held, "cannot commit a turn; failing it", "turn", turnID, "error", err)
-	if !isRefusal(err) {
-		s.stored.distrust() // it may have landed, and the repeat then returns that outcome
-	}
-	return s.commit(held, turnID, ending{state: TurnFailed, err: fmt.Errorf("commit the turn: %w", err), usage: end.usage})
+	s.logger().WarnContext(ctx, "cannot commit a turn; failing it", "turn", r.turn.GetTurnId(), "error", err)
+	s.stored.distrust() // The commit may have landed, or the store may lack what the replica has.
+	return s.commit(ctx, r, ending{state: TurnFailed, err: fmt.Errorf("commit the turn: %w", err), usage: end.usage})
 }
 
-func (s *LiveSession) commit(held context.Context, turnID string, end ending) (*Turn, error) {
+// commit outlasts the claim, since the repeat of a commit that has landed still returns its outcome.
+func (s *LiveSession) commit(ctx context.Context, r *run, end ending) (*Turn, error) {
+	w := s.worker
 	request := &sessionv1.CompleteTurnRequest{
-		Claim: s.claim, TurnId: turnID, Outcome: end.state, Answer: end.answer, Usage: modelproto.UsageProto(end.usage),
+		Claim: s.claim, TurnId: r.turn.GetTurnId(), Run: r.token,
+		Outcome: end.state, Answer: end.answer, Usage: modelproto.UsageProto(end.usage),
 	}
 	if end.err != nil {
 		request.Error = &sessionv1.TurnError{Reason: failureReason(end.err), Message: errorMessage(end.err)}
 	}
 	if e := end.edit; e != nil {
 		request.Messages, request.State, request.SystemPrompt = e.texts(), e.state, e.systemPrompt
-		if e.truncates {
+		// With keep, a store that has lost a checkpoint refuses the messages that would follow the hole.
+		if e.truncates || len(e.messages) > 0 {
 			request.Keep = new(int32(e.keep))
 		}
 	}
-	// While slots are scarce, a session must queue for one before it takes another turn.
-	if s.queued && s.open.ctx.Err() == nil && !s.worker.pool.crowded() {
-		request.NextTurnWait = durationpb.New(nextTurnWait)
+	w.mu.Lock()
+	if s.runner != nil && w.needsSeat() {
+		s.retire(errReleased)
 	}
-	c := s.worker.client
-	reply, err := persist(held, c, c.holders.CompleteTurn, request)
+	request.Release = s.retired != nil
+	w.mu.Unlock()
+
+	reply, err := persistInTurn(ctx, s, w.holders.CompleteTurn, request)
 	if err != nil {
-		return nil, s.observe(err)
+		return nil, err
 	}
 	s.stored.advance(reply.GetRecord(), end.edit)
-	s.next = reply.GetNextTurn()
+	s.committed = request.GetRelease()
+	if reply.GetInputWaiting() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		s.noteInput()
+	}
 	return reply.GetTurn(), nil
 }
 

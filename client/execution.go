@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"log/slog"
 	"time"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
@@ -115,7 +116,7 @@ func (e *Execution) run(ctx context.Context, run TaskFunc) {
 	defer running.endWith(w.working.ctx)()
 	go e.sendHeartbeats(running)
 
-	_, e.err = w.guard(log, func() (string, error) { return "", run(running.ctx, e) })
+	_, e.err = w.guard(func() *slog.Logger { return log }, func() (string, error) { return "", run(running.ctx, e) })
 	state := TaskCompleted
 	if errors.Is(context.Cause(running.ctx), ErrShutdown) {
 		state = TaskKilled

@@ -2,9 +2,10 @@ package client
 
 import (
 	"cmp"
+	"container/list"
 	"context"
 	"crypto/rand"
-	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"sync"
@@ -14,57 +15,42 @@ import (
 	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
-// A LiveSession is one worker's hold on a session. It renews the lease and keeps
-// the transcript between turns. It lets go when it is closed, asked to yield or
-// idle for too long, and when its worker closes; the session itself lives on, and
-// can be opened again. It is safe for concurrent use, and runs one turn at a time.
+// How long a worker tries to release a claim. A later heartbeat or the lease's expiry does it otherwise.
+const releaseTimeout = 3 * time.Second
+
+var errReleased = refusal(fault.LeaseLost, "the session has been released")
+
+// A LiveSession is one worker's hold on a session. It keeps the transcript between
+// turns. It lets go when it is closed, asked to yield or idle for too long, and when
+// its worker closes or loses its lease; the session itself lives on, and can be opened
+// again. It is safe for concurrent use, and runs one turn at a time.
 type LiveSession struct {
-	worker *Worker
-	log    *slog.Logger
-	id     string
-	claim  string
-	queued bool // its turns come from the queue, and so can be handed back to it
+	worker    *Worker
+	runner    *runner // nil unless its turns come from the queue, and so can be handed back to it
+	id, claim string
+	claimID   int64
+	stored    replica
+	idleTimer *time.Timer
 
-	held stage // until the lease is lost or released
-	open stage // until no further turn may start
-	idle *time.Timer
+	// Worker.mu guards these.
+	lease        *lease
+	run          *run          // from the start of a turn until its commit
+	idle         *list.Element // its place in pool.idle
+	retired      error         // why no further turn may start
+	lost         error         // why the claim is known to have ended
+	interrupted  string        // a turn's id
+	inDoubt      bool          // the claim is to be reclaimed
+	inputWaiting bool
+	serving      bool // a goroutine is in serve, or on its way there
 
+	// work is held through a turn, so that the release waits for it. It guards the rest.
+	work       sync.Mutex
+	begun      string // the turn that a handler has had, until its commit is confirmed
+	stopped    bool   // the shutdown cut that turn short
+	unseenTurn bool   // a turn that no handler has had may be running under the claim
+	committed  bool   // a commit has released the claim
 	released   chan struct{}
 	releaseErr error
-
-	work    sync.Mutex // held through a turn, so that the release waits for it
-	begun   string     // the turn that a handler has had, until its commit is confirmed; guarded by work
-	stopped bool       // the shutdown cut that turn short; guarded by work
-	next    *Turn      // started by the last commit; only serve takes it
-	stored  replica
-
-	interrupts interrupts
-}
-
-// newLiveSession takes over a claim whose request was sent at that time, and with
-// it the caller's registration with the worker.
-func (w *Worker) newLiveSession(claim string, record *SessionRecord, sent time.Time, queued bool) *LiveSession {
-	log := w.log.With("session", record.GetSessionId())
-	s := &LiveSession{
-		worker:   w,
-		log:      log,
-		id:       record.GetSessionId(),
-		claim:    claim,
-		queued:   queued,
-		held:     newStage(withLogger(w.alive.ctx, log)),
-		released: make(chan struct{}),
-	}
-	s.stored.init(record)
-	s.open = newStage(s.held.ctx)
-	s.idle = time.AfterFunc(w.config.IdleRelease, s.retire)
-	stop := s.open.endWith(w.accepting.ctx)
-	context.AfterFunc(s.open.ctx, func() {
-		defer w.leave()
-		stop()
-		s.release()
-	})
-	go s.keepLease(sent)
-	return s
 }
 
 // Record returns the session's record as this worker last saw it, with its
@@ -102,77 +88,124 @@ func (s *LiveSession) RunTurn(ctx context.Context, input TurnInput, handler Hand
 	if ctx.Err() != nil {
 		return nil, contextError(ctx)
 	}
+	w := s.worker
+	waiting := newStage(ctx)
+	defer waiting.end(nil)
+	defer waiting.endWith(w.accepting.ctx)()
+	if _, err := w.awaitLease(waiting.ctx, w.client.retryWindow()); err != nil {
+		return nil, err
+	}
 	// Not under ctx: a cancelled call could leave a running turn that nobody knows of.
-	c := s.worker.client
-	reply, err := call(withSpanOf(s.held.ctx, ctx), c, c.holders.BeginTurn, &sessionv1.BeginTurnRequest{
+	reply, err := call(s.callContext(ctx), w.client, w.holders.BeginTurn, &sessionv1.BeginTurnRequest{
 		Claim: s.claim, Input: input.Input, Resumes: input.Resumes, IdempotencyKey: cmp.Or(input.IdempotencyKey, rand.Text()),
+		KnownVersion: s.stored.knownVersion(),
 	})
-	if s.observe(err) != nil && !isRefusal(err) {
-		s.retire() // so that sessiond ends the turn, if it did begin
+	if err != nil && (!isRefusal(err) || isLeaseLost(err)) {
+		s.giveUp() // so that sessiond ends the turn, if it did begin
 	}
 	if err != nil || hasEnded(reply.GetTurn()) {
 		return reply.GetTurn(), err
 	}
-	return s.execute(ctx, reply.GetTurn(), handler)
+	return s.execute(ctx, newRun(reply), handler)
 }
 
 // Close waits for the running turn, if any, and gives the session up. It closes
 // no runtime and stops no task. It may be called again, but not from a handler.
 func (s *LiveSession) Close() error {
-	s.retire()
+	s.giveUp()
 	<-s.released
 	return s.releaseErr
 }
 
-// retire has the session released as soon as no turn runs.
-func (s *LiveSession) retire() {
-	s.open.end(refusal(fault.LeaseLost, "the session has been released"))
+func (s *LiveSession) giveUp() {
+	s.worker.mu.Lock()
+	defer s.worker.mu.Unlock()
+	s.retire(errReleased)
+}
+
+// retire has the session released as soon as no turn runs. w.mu is held.
+func (s *LiveSession) retire(cause error) {
+	if s.retired != nil {
+		return
+	}
+	if s.retired = cause; s.runner != nil {
+		s.worker.unseat(s)
+	}
+	go s.release()
+}
+
+// lose is retire for a claim that has ended. w.mu is held.
+func (s *LiveSession) lose(cause error) {
+	if s.lost = cause; s.run != nil {
+		s.run.running.end(cause)
+		s.run.held.end(cause)
+	}
+	s.retire(cause)
+}
+
+func (s *LiveSession) whyRetired() error {
+	s.worker.mu.Lock()
+	defer s.worker.mu.Unlock()
+	return cmp.Or(s.retired, context.Cause(s.worker.accepting.ctx))
 }
 
 func (s *LiveSession) release() {
+	w := s.worker
+	defer w.leave()
 	defer close(s.released)
 	s.work.Lock()
 	defer s.work.Unlock()
-	s.idle.Stop()
-	lost := errors.Is(context.Cause(s.held.ctx), ErrLeaseLost)
-	s.held.end(context.Cause(s.open.ctx))
-	// A NextTurn that was cancelled, or whose reply was lost, may have started a turn
-	// that nobody saw. Requeueing keeps that turn from ending HOLDER_LOST.
-	request := &sessionv1.ReleaseRequest{Claim: s.claim, Requeue: s.queued && s.begun == ""}
+	s.idleTimer.Stop()
+
+	// Requeueing keeps a turn that no handler has had from ending HOLDER_LOST, even if the claim has ended.
+	request := &sessionv1.ReleaseRequest{Claim: s.claim, Requeue: s.runner != nil && s.begun == ""}
 	if s.stopped {
 		request.BegunTurnId = s.begun
 	}
-	if request.GetRequeue() || !lost {
-		s.releaseErr = s.worker.release(request)
+	w.mu.Lock()
+	ended := s.committed || s.lost != nil && !s.unseenTurn
+	w.mu.Unlock()
+	if !ended {
+		ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
+		defer cancel()
+		if err := retry(ctx, "Release", forever, func() error {
+			_, err := attempt(ctx, w.client, releaseTimeout/2, w.holders.Release, request)
+			return err
+		}); err != nil {
+			s.logger().Warn("cannot release a session; leaving that to the heartbeats", "error", err)
+			s.releaseErr = fmt.Errorf("release the session: %w", err)
+		}
+	}
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if delete(w.claims, s.claimID); w.sessions[s.id] == s {
+		delete(w.sessions, s.id)
+	}
+	if s.releaseErr != nil {
+		w.disown(s.claimID, s.unseenTurn)
 	}
 }
 
 func (s *LiveSession) beginWork() error {
 	s.work.Lock()
-	if err := cmp.Or(context.Cause(s.open.ctx), context.Cause(s.worker.accepting.ctx)); err != nil {
+	if err := s.whyRetired(); err != nil {
 		s.work.Unlock()
 		return err
 	}
-	s.idle.Stop()
+	s.idleTimer.Stop()
 	return nil
 }
 
 func (s *LiveSession) endWork() {
-	s.idle.Reset(s.worker.config.IdleRelease)
+	s.idleTimer.Reset(s.worker.config.IdleRelease)
 	s.work.Unlock()
 }
 
-// observe passes on the result of a call under the claim, noting a lost lease.
-func (s *LiveSession) observe(err error) error {
-	if isRefusal(err) && errors.Is(err, ErrLeaseLost) {
-		s.lose(err)
-	}
-	return err
-}
+// logger is made on demand, since most sessions never log.
+func (s *LiveSession) logger() *slog.Logger { return s.worker.log.With("session", s.id) }
 
-func (s *LiveSession) lose(cause error) {
-	if s.held.ctx.Err() == nil {
-		s.log.Warn("lost the session", "cause", cause)
-	}
-	s.held.end(cause)
+// callContext is for the calls that must be seen through. It is in the span of traced.
+func (s *LiveSession) callContext(traced context.Context) context.Context {
+	return withSpanOf(withLogger(s.worker.alive.ctx, s.logger), traced)
 }

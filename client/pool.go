@@ -3,115 +3,110 @@ package client
 import (
 	"container/list"
 	"context"
-	"sync"
+	"sync/atomic"
 	"time"
 )
 
-// How long a session with input waits for a slot before it is given up. A slot
-// that frees this soon is cheaper than another worker loading the transcript.
-const slotPatience = 100 * time.Millisecond
+const (
+	// How long a session with input waits for a slot before it is given up. A slot
+	// that frees this soon is cheaper than another worker loading the transcript.
+	slotPatience = 100 * time.Millisecond
+	maxOffers    = 64
+)
 
-// A pool enforces the bounds of Worker.Run: a turn needs a slot, and a session a seat.
+// A pool holds the bounds of Worker.Run: a turn needs a slot, and a session a seat.
 type pool struct {
-	slots    chan struct{} // its waiters are served in order
-	maxSeats int
+	// Those who wait for a slot get one in order, so neither new sessions nor held ones starve.
+	slots chan struct{}
+	// Each offer is a ClaimNext that is worth making.
+	offers       chan struct{}
+	reportedFull atomic.Bool // by the last heartbeat
 
-	mu    sync.Mutex
+	// Worker.mu guards these.
 	seats int
-	idle  list.List // of *seat, the longest idle first
+	idle  list.List // of the *LiveSession that have a seat and no slot, the longest idle first
 }
 
-type seat struct {
-	evict   func()
-	idle    *list.Element
-	vacated bool
-}
-
-func newPool(slots, seats int) *pool {
-	return &pool{slots: make(chan struct{}, slots), maxSeats: seats}
-}
-
-// awaitSlot takes a slot unless ctx ends first, and reports whether it had to wait.
-func (p *pool) awaitSlot(ctx context.Context) (taken, waited bool) {
-	select {
-	case p.slots <- struct{}{}:
-		return true, false
-	default:
+func (p *pool) offer(sessions int) {
+	for range min(sessions, maxOffers) {
+		select {
+		case p.offers <- struct{}{}:
+		default:
+		}
 	}
+}
+
+func (p *pool) offerOnce() { p.offer(1 - len(p.offers)) }
+
+// awaitOffer takes an offer and a slot, unless ctx ends first.
+func (w *Worker) awaitOffer(ctx context.Context) bool {
 	select {
-	case p.slots <- struct{}{}:
-		return true, true
+	case <-w.offers:
 	case <-ctx.Done():
-		return false, true
 	}
-}
-
-// trySlot takes a slot if one is free, or about to be.
-func (p *pool) trySlot(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, slotPatience)
-	defer cancel()
-	taken, _ := p.awaitSlot(ctx)
-	return taken
+	if ctx.Err() != nil {
+		return false
+	}
+	if len(w.slots) == cap(w.slots) && !w.reportedFull.Load() {
+		w.renewSoon() // so that the gateway asks another worker
+	}
+	select {
+	case w.slots <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 func (p *pool) freeSlot() { <-p.slots }
 
-// crowded reports whether a session that gets input might find no slot.
-func (p *pool) crowded() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.seats > cap(p.slots)
-}
-
-// admit seats a session for which a slot has been taken, evicting the longest
-// idle one if there is no room. There is always one: every session that is not
-// idle has a slot, and there are no more slots than seats.
-func (p *pool) admit(evict func()) *seat {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.seats == p.maxSeats {
-		oldest := p.idle.Front().Value.(*seat)
-		p.vacateLocked(oldest)
-		oldest.evict()
+// seat counts a session for which a slot has been taken, and evicts the longest idle one if there is no room.
+// There is always one: every session that is not idle has a slot, and there are no more slots than seats. w.mu is held.
+func (w *Worker) seat() {
+	if w.seats++; w.seats > w.config.MaxLiveSessions {
+		w.idle.Front().Value.(*LiveSession).retire(errReleased)
 	}
-	p.seats++
-	return &seat{evict: evict}
 }
 
-// rest marks a session idle and frees its slot, in the order that admit relies on.
-func (p *pool) rest(s *seat) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	s.idle = p.idle.PushBack(s)
-	p.freeSlot()
+// needsSeat reports whether the next session to fall idle would be evicted. w.mu is held.
+func (w *Worker) needsSeat() bool {
+	return len(w.offers) > 0 && w.seats == w.config.MaxLiveSessions && w.idle.Len() == 0
 }
 
-// wake gets an idle session a slot, unless there is none or it has been evicted.
-func (p *pool) wake(ctx context.Context, s *seat) bool {
-	if !p.trySlot(ctx) {
-		return false
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if s.vacated {
-		p.freeSlot()
-		return false
-	}
-	p.idle.Remove(s.idle)
-	return true
-}
-
-// vacate gives up an idle session's seat.
-func (p *pool) vacate(s *seat) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.vacateLocked(s)
-}
-
-func (p *pool) vacateLocked(s *seat) {
-	if !s.vacated {
-		s.vacated = true
-		p.seats--
+// unseat is for a session that takes no more turns. w.mu is held.
+func (p *pool) unseat(s *LiveSession) {
+	if p.seats--; s.idle != nil {
 		p.idle.Remove(s.idle)
 	}
+}
+
+// rest marks a session idle and frees its slot, in the order that seat relies on. It reports whether input is waiting.
+func (w *Worker) rest(s *LiveSession) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if s.retired == nil {
+		s.idle = w.idle.PushBack(s)
+	}
+	w.freeSlot()
+	s.serving = s.inputWaiting && s.retired == nil
+	return s.serving
+}
+
+// wake gets an idle session a slot. If there is none, the session is given up.
+func (w *Worker) wake(s *LiveSession) bool {
+	select {
+	case w.slots <- struct{}{}:
+	case <-time.After(slotPatience):
+		s.giveUp()
+		return false
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if s.retired != nil {
+		w.freeSlot()
+		return false
+	}
+	w.idle.Remove(s.idle)
+	s.inputWaiting = false
+	return true
 }

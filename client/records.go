@@ -29,12 +29,19 @@ type TranscriptFilter struct {
 // ReadTranscript returns a session's messages as they were at one moment, oldest
 // first. It starts over if the transcript is rewritten between two pages.
 func (c *Client) ReadTranscript(ctx context.Context, sessionID string, filter TranscriptFilter) ([]*TranscriptEntry, error) {
-	entries, _, err := c.readTranscript(ctx, c.retryWindow(), sessionID, filter)
+	entries, _, err := c.readTranscript(ctx, c.retryWindow(), sessionID, filter, nil)
 	return entries, err
 }
 
-func (c *Client) readTranscript(ctx context.Context, window time.Duration, sessionID string, filter TranscriptFilter) (entries []*TranscriptEntry, version int64, err error) {
-	for token, reads := "", 1; ; {
+// readTranscript goes on from a first page that names a next one, and otherwise reads from the start.
+func (c *Client) readTranscript(
+	ctx context.Context, window time.Duration, sessionID string, filter TranscriptFilter, first *sessionv1.TranscriptPage,
+) (entries []*TranscriptEntry, version int64, err error) {
+	token := first.GetNextPageToken()
+	if token != "" {
+		entries = first.GetEntries()
+	}
+	for reads := 1; ; {
 		reply, err := callWithin(ctx, c, window, c.records.ReadTranscript,
 			&sessionv1.ReadTranscriptRequest{SessionId: sessionID, Last: filter.Last, FromSeq: filter.FromSeq, PageToken: token})
 		if errors.Is(err, ErrVersionMismatch) && reads < maxTranscriptReads {

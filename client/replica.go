@@ -59,24 +59,38 @@ func (r *replica) advance(record *SessionRecord, e *edit) {
 	r.record = record
 }
 
-// load reads the transcript and the record again, unless the replica can be trusted.
-func (s *LiveSession) load(ctx context.Context) error {
-	record, _, trusted := s.stored.get()
-	for !trusted {
-		entries, version, err := s.worker.client.readTranscript(ctx, forever, s.id, TranscriptFilter{})
+// knownVersion is for the calls that start a turn, which bring the record and the transcript unless it is current.
+func (r *replica) knownVersion() *int64 {
+	if record, _, trusted := r.get(); trusted {
+		return new(record.GetVersion())
+	}
+	return new(int64(-1))
+}
+
+// load brings the replica up to date with what came with a turn, and reads whatever that lacks.
+func (s *LiveSession) load(ctx context.Context, record *SessionRecord, page *sessionv1.TranscriptPage) (err error) {
+	if record == nil {
+		var trusted bool
+		if record, _, trusted = s.stored.get(); trusted {
+			return nil
+		}
+	}
+	s.stored.set(record, sessionmodel.SessionTranscript{}, false)
+	entries, version := page.GetEntries(), record.GetVersion()
+	for whole := len(entries) == int(record.GetMessageCount()); !whole; whole, page = version == record.GetVersion(), nil {
+		entries, version, err = s.worker.client.readTranscript(ctx, forever, s.id, TranscriptFilter{}, page)
 		if err == nil && version != record.GetVersion() {
 			record, err = s.fetchRecord(ctx)
 		}
 		if err != nil {
 			return fmt.Errorf("load the session: %w", err)
 		}
-		messages := make([]sessionmodel.Message, len(entries))
-		for i, entry := range entries {
-			messages[i] = sessionmodel.Message(entry.GetMessage())
-		}
-		trusted = version == record.GetVersion()
-		s.stored.set(record, sessionmodel.NewSessionTranscript("", messages...), trusted)
 	}
+	messages := make([]sessionmodel.Message, len(entries))
+	for i, entry := range entries {
+		messages[i] = sessionmodel.Message(entry.GetMessage())
+	}
+	s.stored.set(record, sessionmodel.NewSessionTranscript("", messages...), true)
 	return nil
 }
 

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -46,6 +45,19 @@ func persist[Request proto.Message, Reply any](ctx context.Context, c *Client, r
 	return callWithin(ctx, c, forever, rpc, request)
 }
 
+// persistInTurn is persist for a call of a running turn. If the claim has ended, it reclaims the session and goes on.
+func persistInTurn[Request proto.Message, Reply any](ctx context.Context, s *LiveSession, rpc method[Request, Reply], request Request) (Reply, error) {
+	for {
+		reply, err := persist(ctx, s.worker.client, rpc, request)
+		if !isLeaseLost(err) {
+			return reply, err
+		}
+		if err := s.awaitReclaim(ctx); err != nil {
+			return reply, err
+		}
+	}
+}
+
 func callWithin[Request proto.Message, Reply any](ctx context.Context, c *Client, window time.Duration, rpc method[Request, Reply], request Request) (reply Reply, err error) {
 	if err := checkRequest(request); err != nil {
 		return reply, err
@@ -69,13 +81,15 @@ func methodOf(request proto.Message) string {
 type loggerKey struct{}
 
 // withLogger makes the calls under ctx report their long retries to log, in place of the default logger.
-func withLogger(ctx context.Context, log *slog.Logger) context.Context {
+func withLogger(ctx context.Context, log func() *slog.Logger) context.Context {
 	return context.WithValue(ctx, loggerKey{}, log)
 }
 
 func loggerOf(ctx context.Context) *slog.Logger {
-	log, _ := ctx.Value(loggerKey{}).(*slog.Logger)
-	return cmp.Or(log, slog.Default())
+	if log, ok := ctx.Value(loggerKey{}).(func() *slog.Logger); ok {
+		return log()
+	}
+	return slog.Default()
 }
 
 func withoutWait[Request proto.Message](request Request) Request {

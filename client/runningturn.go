@@ -25,11 +25,15 @@ import (
 //     and nil to commit the changes so far, or an error to drop them.
 //   - [ErrShutdown], [ErrLeaseLost], [ErrLeaseUnconfirmed]: nothing commits. The turn
 //     is run again if it has an attempt left, and is otherwise [TurnHolderLost].
+//
+// There is one exception. If a handler returns nil and cannot have noticed
+// [ErrLeaseUnconfirmed], its work is whole, and commits unless the session has been taken over.
+// It cannot have noticed if neither it nor a derived context called Done, or got an error from Err.
 type Handler func(ctx context.Context, turn *RunningTurn) (answer string, err error)
 
 // A RunningTurn is what a [Handler] works with. Its methods are safe for concurrent
-// use. Those that reach sessiond retry for as long as their context and the lease
-// live, and fail with [ErrTurnNotRunning] once the handler has returned.
+// use. Those that reach sessiond retry for as long as their context lives and the
+// session is not lost, and fail with [ErrTurnNotRunning] once the handler has returned.
 type RunningTurn struct {
 	SessionID string
 	ID        string
@@ -52,7 +56,7 @@ type RunningTurn struct {
 	session   *LiveSession
 	labels    map[string]string
 	draft     *draft
-	events    *emitter
+	events    *eventQueue
 	suspended atomic.Bool
 
 	writing sync.Mutex // one record write at a time, since each names the version of the last

@@ -25,13 +25,13 @@ type runtimeEntry struct {
 }
 
 // runtimeFor returns the runtime that serves a session, making it if need be.
-func (w *Worker) runtimeFor(ctx context.Context, record *SessionRecord) (any, error) {
+func (w *Worker) runtimeFor(ctx context.Context, record func() *SessionRecord) (any, error) {
 	if w.config.NewRuntime == nil {
 		return nil, nil
 	}
 	var discriminator string
 	if w.config.Discriminator != nil {
-		discriminator = w.config.Discriminator(record)
+		discriminator = w.config.Discriminator(record())
 	}
 	id, err := sessionmodel.NewAgentRuntimeID(w.config.Agent, discriminator)
 	if err != nil {

@@ -2,69 +2,71 @@ package client
 
 import (
 	"context"
-	"time"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
-// serve runs the turns that callers submit to the session, until it is retired
-// or has input that finds no slot. It starts with a slot.
-func (s *LiveSession) serve(turnCtx context.Context, seat *seat, handler Handler) {
-	pool := s.worker.pool
-	defer s.retire()
-	defer pool.vacate(seat)
+// A runner is what one call of Worker.Run runs turns with.
+type runner struct {
+	ctx     context.Context
+	handler Handler
+}
 
-	var turn *Turn
+// noteInput has a session of Run ask for its next turn. w.mu is held.
+func (s *LiveSession) noteInput() {
+	s.inputWaiting = true
+	if s.runner == nil || s.serving || s.retired != nil {
+		return
+	}
+	s.serving = true
+	go func() {
+		if s.worker.wake(s) {
+			s.serve(nil)
+		}
+	}()
+}
+
+// serve runs queued turns for as long as there are some and it gets a slot for each.
+// It starts with a slot, and with the reply to the claim or else nil.
+func (s *LiveSession) serve(claimed *run) {
 	for {
-		err := s.runNext(turnCtx, turn, handler)
-		pool.rest(seat)
-		if turn, s.next = s.next, nil; err == nil && turn == nil {
-			turn, err = s.awaitInput()
+		if err := s.runNext(claimed); err != nil && s.worker.accepting.ctx.Err() == nil {
+			s.logger().Warn("giving up the session", "error", err)
 		}
-		if err != nil {
-			if s.open.ctx.Err() == nil {
-				s.log.Warn("giving up the session", "error", err)
-			}
-			return
-		}
-		if !pool.wake(s.open.ctx, seat) {
+		if claimed = nil; !s.worker.rest(s) || !s.worker.wake(s) {
 			return
 		}
 	}
 }
 
-// awaitInput parks until the session has input. It returns the turn if it has
-// started it, which it does only while every live session is sure of a slot.
-func (s *LiveSession) awaitInput() (*Turn, error) {
-	c := s.worker.client
-	for {
-		sent := time.Now()
-		reply, err := persist(s.open.ctx, c, c.holders.NextTurn,
-			&sessionv1.NextTurnRequest{Claim: s.claim, Wait: c.park(), Peek: s.worker.pool.crowded()})
-		if err != nil || reply.GetTurn() != nil || reply.GetInputWaiting() {
-			return reply.GetTurn(), s.observe(err)
-		}
-		pace(s.open.ctx, sent)
-	}
-}
-
-// runNext runs a turn that has been started, or else the next, if there is one.
-func (s *LiveSession) runNext(turnCtx context.Context, turn *Turn, handler Handler) error {
-	c := s.worker.client
-	if err := s.beginWork(); err != nil {
-		return err
+// runNext retires the session if it fails.
+func (s *LiveSession) runNext(r *run) error {
+	w := s.worker
+	if s.beginWork() != nil {
+		return nil
 	}
 	defer s.endWork()
-	if turn == nil {
-		// Not cancelled by retirement: the gateway could then start the turn after the release.
-		reply, err := persist(s.held.ctx, c, c.holders.NextTurn, &sessionv1.NextTurnRequest{Claim: s.claim})
-		if turn = reply.GetTurn(); turn == nil {
-			if err != nil {
-				sleep(s.open.ctx, claimFailurePause) // or the session would be claimed again at once
-			}
-			return s.observe(err)
+	if r == nil {
+		if _, err := w.awaitLease(w.accepting.ctx, forever); err != nil || s.whyRetired() != nil {
+			s.giveUp()
+			return err
 		}
+		// Not cancelled by retirement: the gateway could then start the turn after the release.
+		s.unseenTurn = true
+		reply, err := persist(s.callContext(w.alive.ctx), w.client, w.holders.NextTurn,
+			&sessionv1.NextTurnRequest{Claim: s.claim, KnownVersion: s.stored.knownVersion()})
+		if err != nil {
+			if !isLeaseLost(err) {
+				sleep(w.accepting.ctx, claimFailurePause) // or the session would be claimed again at once
+			}
+			s.giveUp()
+			return err
+		}
+		r = newRun(reply)
 	}
-	_, err := s.execute(turnCtx, turn, handler)
+	if s.unseenTurn = r.turn != nil; r.turn == nil {
+		return nil
+	}
+	_, err := s.execute(s.runner.ctx, r, s.runner.handler)
 	return err
 }

@@ -3,23 +3,46 @@ package client
 import (
 	"context"
 
+	"connectrpc.com/connect/v2"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
-
-	"aimon.example/sessiond.git/internal/telemetry"
 )
+
+const traceparentKey = "traceparent"
+
+// traceparentOf returns the W3C traceparent of ctx's span, or "" if it has none.
+func traceparentOf(ctx context.Context) string {
+	if !trace.SpanContextFromContext(ctx).IsValid() {
+		return ""
+	}
+	carrier := propagation.MapCarrier{}
+	propagation.TraceContext{}.Inject(ctx, carrier)
+	return carrier[traceparentKey]
+}
+
+// propagateTrace tells the gateway which span a call belongs to.
+func propagateTrace(next connect.ClientFunc) connect.ClientFunc {
+	return func(ctx context.Context, spec connect.Spec) (connect.ClientStream, error) {
+		if parent := traceparentOf(ctx); parent != "" {
+			info, _ := connect.CallInfoForClientContext(ctx)
+			info.RequestHeader().Set("Traceparent", parent)
+		}
+		return next(ctx, spec)
+	}
+}
 
 // traceTurn continues the trace that the turn was submitted in, with a span from the program's
 // global tracer provider. Without a provider, the Submit's own span is passed on.
 func (s *LiveSession) traceTurn(ctx context.Context, turn *Turn) (_ context.Context, end func(ended *Turn)) {
 	// RunTurn's caller is nearer than its BeginTurn, but a span around Run has nothing to do with any one turn.
-	if s.queued {
+	if s.runner != nil {
 		ctx = withSpanOf(ctx, context.Background())
 	}
-	if !trace.SpanContextFromContext(ctx).IsValid() {
-		ctx = telemetry.WithParent(ctx, turn.GetTraceparent())
+	if !trace.SpanContextFromContext(ctx).IsValid() && turn.GetTraceparent() != "" {
+		ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{traceparentKey: turn.GetTraceparent()})
 	}
 	if !trace.SpanContextFromContext(ctx).IsValid() {
 		return ctx, func(*Turn) {}

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
 // How long cancelled turns and tasks have to return before the worker leaves them behind.
@@ -21,17 +23,40 @@ type Worker struct {
 	client   *Client
 	config   WorkerConfig
 	log      *slog.Logger
-	pool     *pool
+	holders  *batcher
+	emitter  emitter
 	runtimes runtimes
+	pool
 
 	// The stages of a shutdown. Each context ends before the next, with ErrShutdown.
 	accepting stage // sessions are claimed and turns started
 	working   stage // turns and tasks may run
 	alive     stage // they are waited for, and commits are retried
+	connected stage // heartbeats and releases are sent
 
+	connect       func() // starts keepLease, once
+	keeping       sync.WaitGroup
+	renewalWanted chan struct{}
+	streams       atomic.Int32 // that bring hints
+
+	// mu guards the rest, and parts of the pool, the leases and the live sessions.
 	mu      sync.Mutex
 	active  int           // sessions, tasks and claims under way, plus one until Close
 	drained chan struct{} // closed when active reaches 0, where it then stays
+
+	lease         *lease // the latest
+	nextRenewal   *renewal
+	reclaiming    bool // some turns are still under a lease that was lost
+	takesSessions bool
+	detach        context.CancelFunc
+
+	sessions        map[string]*LiveSession
+	claims          map[int64]*LiveSession       // by id, with nil for the number of each claim call under way
+	earlyHints      map[string][]*sessionv1.Hint // by session, for those that are unknown since the last heartbeat
+	lastClaimNumber int64
+	unanswered      []int64
+	pageToken       string
+	checkAll        bool
 
 	abandoned atomic.Int64
 	close     func() error
@@ -45,16 +70,27 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 		return nil, fmt.Errorf("worker: %w", err)
 	}
 	w := &Worker{
-		client:  c,
-		config:  config,
-		log:     config.Logger.With("agent", config.Agent),
-		pool:    newPool(config.Concurrency, config.MaxLiveSessions),
-		active:  1,
-		drained: make(chan struct{}),
+		client: c,
+		config: config,
+		log:    config.Logger.With("agent", config.Agent),
+		pool:   pool{slots: make(chan struct{}, config.Concurrency), offers: make(chan struct{}, maxOffers)},
+
+		renewalWanted: make(chan struct{}, 1),
+		active:        1,
+		drained:       make(chan struct{}),
+		nextRenewal:   &renewal{done: make(chan struct{})},
+		detach:        func() {},
+		sessions:      map[string]*LiveSession{},
+		claims:        map[int64]*LiveSession{},
+		earlyHints:    map[string][]*sessionv1.Hint{},
 	}
-	w.alive = newStage(withLogger(context.Background(), w.log))
+	w.connected = newStage(withLogger(context.Background(), func() *slog.Logger { return w.log }))
+	w.alive = newStage(w.connected.ctx)
 	w.working = newStage(w.alive.ctx)
 	w.accepting = newStage(w.working.ctx)
+	w.holders = &batcher{ctx: w.connected.ctx, client: c, due: time.NewTimer(forever)}
+	w.emitter = emitter{ctx: w.alive.ctx, client: c, epoch: time.Now()}
+	w.connect = sync.OnceFunc(func() { w.keeping.Go(w.keepLease) })
 	w.close = sync.OnceValue(w.shutDown)
 	return w, nil
 }
@@ -72,7 +108,8 @@ func (w *Worker) Run(ctx context.Context, handler Handler) error {
 	}
 	stop := context.AfterFunc(ctx, func() { _ = w.Close() })
 	defer stop()
-	err := w.claimSessions(context.WithoutCancel(ctx), handler)
+	w.takeSessions()
+	err := w.claimSessions(&runner{context.WithoutCancel(ctx), handler})
 	w.leave()
 	return errors.Join(err, w.Close())
 }
@@ -86,14 +123,35 @@ func (w *Worker) Run(ctx context.Context, handler Handler) error {
 // Close may be called again, but not from a handler or a task, which it waits for.
 func (w *Worker) Close() error { return w.close() }
 
+// takeSessions tells the gateway whether to offer sessions, which it does from Run until the shutdown.
+func (w *Worker) takeSessions() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if takes := w.accepting.ctx.Err() == nil; takes != w.takesSessions {
+		w.takesSessions = takes
+		w.reattach()
+	}
+}
+
 func (w *Worker) shutDown() error {
 	w.accepting.end(ErrShutdown)
+	w.takeSessions()
+	w.mu.Lock()
+	for _, s := range w.claims {
+		if s != nil {
+			s.retire(ErrShutdown)
+		}
+	}
+	w.mu.Unlock()
 	w.leave()
 	w.awaitDrained(w.config.ShutdownGrace)
 	w.working.end(ErrShutdown)
 	w.awaitDrained(stopTimeout)
 	w.alive.end(ErrShutdown)
 	<-w.drained
+	w.connected.end(ErrShutdown)
+	w.keeping.Wait()
+	w.sendLastHeartbeat()
 
 	err := w.runtimes.close()
 	if n := w.abandoned.Load(); n > 0 {
@@ -130,7 +188,7 @@ func (w *Worker) leave() {
 
 // guard runs the user's code so that neither its panic nor its refusal to return
 // can take the worker with it.
-func (w *Worker) guard(log *slog.Logger, run func() (string, error)) (string, error) {
+func (w *Worker) guard(log func() *slog.Logger, run func() (string, error)) (string, error) {
 	var answer string
 	err := errors.New("the goroutine exited without returning")
 	returned := make(chan struct{})
@@ -138,7 +196,7 @@ func (w *Worker) guard(log *slog.Logger, run func() (string, error)) (string, er
 		defer close(returned)
 		defer func() {
 			if value := recover(); value != nil {
-				log.Error("recovered from a panic", "panic", value, "stack", string(debug.Stack()))
+				log().Error("recovered from a panic", "panic", value, "stack", string(debug.Stack()))
 				err = &Error{Reason: "PANIC", Message: fmt.Sprint("panic: ", value)}
 			}
 		}()

@@ -1,0 +1,112 @@
+package client
+
+import (
+	"context"
+
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/limits"
+)
+
+// Emit blocks once this much waits. With one more event of the largest size, it
+// still fits in a request.
+const (
+	maxWaitingEvents = 10_000
+	maxWaitingBytes  = 4 << 20
+)
+
+// An eventQueue holds one turn's events until the emitter takes them. It has one
+// Emit under way at most, which keeps their order.
+type eventQueue struct {
+	emitter *emitter
+	ctx     context.Context
+	session *LiveSession
+	turnID  string
+
+	// emitter.mu guards the rest.
+	partial      string // the first bytes of a character, held back for the next event
+	waiting      []string
+	waitingBytes int
+	seq          int64                  // of waiting[0]
+	listed       *[]*eventQueue         // the emitter's list that is to send waiting
+	sending      *sessionv1.EmitRequest // nil if no Emit is under way
+	progress     chan struct{}          // made by a waiter, and closed when it may go on
+	closed       bool
+	err          error
+}
+
+func (q *eventQueue) emit(ctx context.Context, event string) error {
+	q.emitter.mu.Lock()
+	defer q.emitter.mu.Unlock()
+	for {
+		whole, partial := cutPartialRune(q.partial + event)
+		switch whole = validText(whole); {
+		case len(whole) > limits.TextBytes:
+			return refusal(fault.TooLarge, "the event is %d bytes long, over the limit of %d", len(whole), limits.TextBytes)
+		case q.closed:
+			return errTurnOver
+		case q.err != nil:
+			return q.err
+		case len(q.waiting) < maxWaitingEvents && q.waitingBytes < maxWaitingBytes:
+			if q.partial = partial; whole != "" || event == "" {
+				q.waiting, q.waitingBytes = append(q.waiting, whole), q.waitingBytes+len(whole)
+				q.emitter.schedule(q)
+			}
+			return nil
+		case ctx.Err() != nil:
+			return contextError(ctx)
+		}
+		q.awaitProgress(ctx)
+	}
+}
+
+// flush refuses further events, and returns once the earlier ones are acknowledged or have failed.
+func (q *eventQueue) flush() error {
+	q.emitter.mu.Lock()
+	defer q.emitter.mu.Unlock()
+	if q.closed = true; q.partial != "" {
+		q.waiting = append(q.waiting, validText(q.partial))
+	}
+	q.emitter.schedule(q)
+	for q.err == nil && (q.sending != nil || len(q.waiting) > 0) {
+		q.awaitProgress(context.Background())
+	}
+	return q.err
+}
+
+// take makes a request of the waiting events. emitter.mu is held.
+func (q *eventQueue) take() {
+	q.sending = &sessionv1.EmitRequest{Claim: q.session.claim, TurnId: q.turnID, Events: q.waiting, Seq: new(q.seq)}
+	q.seq, q.waiting, q.waitingBytes, q.listed = q.seq+int64(len(q.waiting)), nil, 0, nil
+	q.announce()
+}
+
+// sent takes in the final outcome of that request.
+func (q *eventQueue) sent(err error) {
+	q.emitter.mu.Lock()
+	defer q.emitter.mu.Unlock()
+	q.sending, q.err = nil, err
+	q.emitter.schedule(q)
+	q.announce()
+}
+
+func (q *eventQueue) announce() {
+	if q.progress != nil {
+		close(q.progress)
+		q.progress = nil
+	}
+}
+
+// awaitProgress lets go of emitter.mu while it waits.
+func (q *eventQueue) awaitProgress(ctx context.Context) {
+	if q.progress == nil {
+		q.progress = make(chan struct{})
+	}
+	progress := q.progress
+	q.emitter.mu.Unlock()
+	defer q.emitter.mu.Lock()
+	select {
+	case <-progress:
+	case <-ctx.Done():
+	}
+}
