@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"syscall"
 
 	dskit "github.com/grafana/dskit/concurrency"
 	"github.com/stretchr/testify/require"
@@ -130,6 +131,12 @@ func (d *driver) call(op string, given fields) reply {
 }
 
 func (d *driver) open(gate string) { d.call("open", fields{"gate": gate}).ok() }
+
+// freeze returns once the driver has stopped.
+func (d *driver) freeze() {
+	require.NoError(d, d.process.Signal(syscall.SIGSTOP))
+	must(syscall.Wait4(d.process.Pid, nil, syscall.WUNTRACED, nil))(d)
+}
 
 type reply struct {
 	s *scene

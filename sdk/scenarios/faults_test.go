@@ -3,18 +3,26 @@
 package scenarios
 
 import (
+	"net/http"
 	"slices"
+	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/internal/testkit/wiretest"
 )
 
 var faultScenarios = []scenario{
 	gatewayKilledAndRestarted, gatewayKilledBesideAnother, lostLeaseWhileFrozen, lostLeaseByForce,
-	unconfirmedLease, lostRequestsAndReplies, noGateway,
+	unconfirmedLease, lostRequestsAndReplies, noGateway, idleWorkerFrozen, lostCommitReplyThenFrozen,
+	lostCommitReplyThenKilled, outageLongerThanTheLease, lostClaimReply,
 }
+
+// No scenario can wait for such a lease to run out.
+const longLeaseMs = 600_000
 
 func gatewayKilledAndRestarted(s *scene) {
 	dir := s.TempDir()
@@ -58,7 +66,7 @@ func lostLeaseWhileFrozen(s *scene) {
 	turn := s.submitAs(client.Submission{SessionID: s.session, MaxAttempts: 2},
 		add(`"saved"`), checkpoint, add(`"late"`), fields{"do": "pause", "gate": "g", "keepChanges": true})
 	frozen.note("paused")
-	require.NoError(s, frozen.process.Signal(syscall.SIGSTOP))
+	frozen.freeze()
 
 	next := s.startWorker(nil)
 	started := next.note("started")
@@ -99,7 +107,8 @@ func unconfirmedLease(s *scene) {
 }
 
 func lostRequestsAndReplies(s *scene) {
-	s.loseCalls("Submit", "ClaimNext", "NextTurn", "Emit", "Append", "Rewrite", "CompleteTurn", "Release", "Claim", "BeginTurn")
+	s.loseCalls("Register", "Heartbeat", "Attach",
+		"Submit", "ClaimNext", "NextTurn", "Emit", "Append", "Rewrite", "CompleteTurn", "Release", "Claim", "BeginTurn")
 	d := s.startDriver()
 	d.call("newWorker", nil).ok()
 	inRequest := d.call("runTurn", fields{"input": script(add("1"), checkpoint, add("2"), spend(1))}).turn()
@@ -110,11 +119,12 @@ func lostRequestsAndReplies(s *scene) {
 	d.send("run", nil)
 	require.Equal(s, []string{"a", "b"}, dataOf(listOf[client.Event](d.call("events", fields{"turnId": turn.TurnId}))))
 	require.EqualValues(s, 1, s.ends(turn, client.TurnSucceeded).Attempt)
-	require.EqualValues(s, 2, s.status().Fence, "one claim for each turn")
+	require.EqualValues(s, 1, s.ends(s.submit(), client.TurnSucceeded).Attempt)
+	require.EqualValues(s, 3, s.status().Fence, "one claim for the request, one whose reply was lost, and one for the queued turns")
 	d.call("close", nil).ok()
 
-	require.Equal(s, 2, d.unreadNotes("started"))
-	require.EqualValues(s, 2, s.record().Totals.TurnCount)
+	require.Equal(s, 3, d.unreadNotes("started"))
+	require.EqualValues(s, 3, s.record().Totals.TurnCount)
 	require.EqualValues(s, 1, s.record().Totals.TotalTokens)
 	s.transcriptIs("1", "3", "4")
 }
@@ -128,4 +138,84 @@ func noGateway(s *scene) {
 	run := d.send("run", nil)
 	d.call("submit", fields{"input": script()}).refused(client.ErrUnavailable)
 	run().refused(client.ErrUnavailable)
+}
+
+func idleWorkerFrozen(s *scene) {
+	submitToEach := func() (turns []*client.Turn) {
+		for n := range 8 {
+			turns = append(turns, s.submitAs(client.Submission{SessionID: s.session + strconv.Itoa(n)}))
+		}
+		return turns
+	}
+	frozen := s.startWorker(fields{"leaseMs": 5000})
+	for _, turn := range submitToEach() {
+		s.ends(turn, client.TurnSucceeded)
+	}
+	frozen.freeze()
+	turns := submitToEach()
+	s.startWorker(nil)
+	for _, turn := range turns {
+		require.EqualValues(s, 1, s.ends(turn, client.TurnSucceeded).Attempt)
+	}
+}
+
+func lostCommitReplyThenFrozen(s *scene) { loseCommitReply(s, (*driver).freeze) }
+
+func lostCommitReplyThenKilled(s *scene) {
+	loseCommitReply(s, func(d *driver) { require.NoError(s, d.process.Kill()) })
+}
+
+// loseCommitReply stops a worker that has not heard of its commit, while another turn is queued in the session.
+func loseCommitReply(s *scene, stop func(*driver)) {
+	direct := s.url
+	s.behindWire().On("CompleteTurn", wiretest.HoldReply(make(chan struct{}), nil))
+	first, second := s.submit(add("1")), s.submit(add("2"))
+	d := s.startWorker(fields{"leaseMs": 5000})
+	s.ends(first, client.TurnSucceeded)
+	stop(d)
+
+	s.url = direct
+	require.Equal(s, second.TurnId, s.startWorker(nil).note("started").TurnID)
+	require.EqualValues(s, 1, s.ends(second, client.TurnSucceeded).Attempt)
+	s.transcriptIs("1", "2")
+}
+
+func outageLongerThanTheLease(s *scene) {
+	const lease = 4 * time.Second
+	dir := s.TempDir()
+	only := startServer(s.T, s.binary, dir, "")
+	s.use(only)
+	down := make(chan struct{})
+	s.behindWire().On("CompleteTurn", wiretest.InTurn(func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
+		defer close(down)
+		only.kill()
+		return wiretest.DropRequest(request, send)
+	}))
+	d := s.startWorker(fields{"leaseMs": lease.Milliseconds()})
+	turn := s.submit(add("1"), checkpoint, emit("a"), add("2"), spend(1), answer("done"))
+	select {
+	case <-down:
+	case <-s.ctx.Done():
+		s.Fatal("timed out waiting for the commit")
+	}
+	time.Sleep(lease + time.Second) // the outage
+	startServer(s.T, s.binary, dir, only.address)
+
+	ended := s.ends(turn, client.TurnSucceeded)
+	require.Equal(s, "done", ended.Answer)
+	require.EqualValues(s, 1, ended.Attempt)
+	require.EqualValues(s, 1, s.record().Totals.TotalTokens)
+	s.ends(s.submit(add("3")), client.TurnSucceeded)
+	s.transcriptIs("1", "2", "3")
+	d.call("close", nil).ok()
+	require.Equal(s, 2, d.unreadNotes("started"))
+}
+
+func lostClaimReply(s *scene) {
+	s.behindWire().On("ClaimNext", wiretest.InTurn(wiretest.DropReply))
+	turn := s.submit(add("1"))
+	s.startWorker(fields{"leaseMs": longLeaseMs})
+	require.EqualValues(s, 1, s.ends(turn, client.TurnSucceeded).Attempt)
+	s.ends(s.submit(add("2")), client.TurnSucceeded)
+	s.transcriptIs("1", "2")
 }

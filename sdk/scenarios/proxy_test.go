@@ -3,6 +3,7 @@
 package scenarios
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,9 +13,13 @@ import (
 
 	"aimon.example/sessiond.git/client"
 	"aimon.example/sessiond.git/internal/testkit/nginxtest"
+	"aimon.example/sessiond.git/internal/testkit/wiretest"
 )
 
-var proxyScenarios = []scenario{streamThroughNginx, bodyLimitOfNginx, refusalByNginx, redirectByNginx, readTimeoutOfNginx, longRetryIsLogged}
+var proxyScenarios = []scenario{
+	streamThroughNginx, bodyLimitOfNginx, refusalByNginx, redirectByNginx, readTimeoutOfNginx, longRetryIsLogged,
+	attachRefused, attachBuffered,
+}
 
 // behindNginx puts a real nginx before the drivers that start from now on.
 func (s *scene) behindNginx(directives ...string) { s.url = nginxtest.Start(s, s.url, directives...) }
@@ -74,9 +79,40 @@ func readTimeoutOfNginx(s *scene) {
 }
 
 func longRetryIsLogged(s *scene) {
-	s.behindNginx(`if ($uri ~ /CompleteTurn$) { return 503; }`)
+	s.behindWire().On("CompleteTurn", wiretest.DropRequest)
 	d := s.startWorker(nil)
 	s.submit(answer("a secret"))
 	s.until("the retries are logged", func() bool { return strings.Contains(d.log.String(), "CompleteTurn") })
 	require.NotContains(s, d.log.String(), "a secret")
+}
+
+func attachRefused(s *scene) {
+	s.behindNginx(`if ($uri ~ /Attach$) { return 403; }`)
+	workWithoutHints(s)
+}
+
+// A proxy that waits for the whole reply passes on nothing of a stream, not even its headers.
+func attachBuffered(s *scene) {
+	s.behindWire().On("Attach", func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
+		if response, err := send(); err == nil {
+			defer response.Body.Close()
+		}
+		return wiretest.Hang(request, send)
+	})
+	workWithoutHints(s)
+}
+
+func workWithoutHints(s *scene) {
+	d := s.startWorker(fields{"leaseMs": longLeaseMs})
+	s.ends(s.submit(add("1")), client.TurnSucceeded)
+	fence := s.status().Fence
+
+	turn := s.submit(pause("g"))
+	d.note("paused")
+	must(s.witness.Interrupt(s.ctx, s.session, turn.TurnId))(s)
+	require.Equal(s, "INTERRUPTED", d.note("cancelled").Cause)
+	s.ends(turn, client.TurnInterrupted)
+	require.Equal(s, fence, s.status().Fence, "the session was kept")
+
+	s.ends(s.submitAs(client.Submission{SessionID: s.session + "-new"}), client.TurnSucceeded)
 }

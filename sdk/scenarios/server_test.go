@@ -5,14 +5,8 @@ package scenarios
 import (
 	"encoding/json"
 	"io"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os/exec"
-	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -20,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/internal/testkit/deploytest"
+	"aimon.example/sessiond.git/internal/testkit/wiretest"
 )
 
 type server struct {
@@ -56,42 +51,18 @@ func startServer(t *testing.T, binary, dir, address string) *server {
 	return s
 }
 
-// A lossyProxy breaks the first two calls of some methods: it loses the request of one, and the reply of the next.
-type lossyProxy struct {
-	methods []string
-	next    http.Handler
-
-	mu    sync.Mutex
-	calls map[string]int
+// behindWire puts a wire before the drivers that start from now on.
+func (s *scene) behindWire() *wiretest.Wire {
+	wire := wiretest.New(s)
+	s.url = wire.Proxy(s, s.url)
+	return wire
 }
 
-// loseCalls puts a lossyProxy before the drivers that start from now on.
+// loseCalls breaks the first two calls of some methods: it loses the request of one, and the reply of the next.
 func (s *scene) loseCalls(methods ...string) {
-	forward := httputil.NewSingleHostReverseProxy(must(url.Parse(s.url))(s))
-	forward.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
-	proxy := &lossyProxy{methods: methods, next: forward, calls: map[string]int{}}
-	listener := httptest.NewServer(proxy)
-	s.url = listener.URL
-	s.Cleanup(func() {
-		listener.Close()
-		for _, method := range methods {
-			require.Greater(s, proxy.calls[method], 2, "calls of %s", method)
-		}
-	})
-}
-
-func (p *lossyProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	method := path.Base(r.URL.Path)
-	p.mu.Lock()
-	p.calls[method]++
-	call := p.calls[method]
-	p.mu.Unlock()
-	if call > 2 || !slices.Contains(p.methods, method) {
-		p.next.ServeHTTP(w, r)
-		return
+	wire := s.behindWire()
+	for _, method := range methods {
+		wire.On(method, wiretest.InTurn(wiretest.DropRequest, wiretest.DropReply))
+		s.Cleanup(func() { require.Greater(s, wire.Count(method), 2, "calls of %s", method) })
 	}
-	if call == 2 {
-		p.next.ServeHTTP(httptest.NewRecorder(), r)
-	}
-	panic(http.ErrAbortHandler)
 }

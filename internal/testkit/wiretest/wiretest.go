@@ -1,0 +1,128 @@
+// Package wiretest lets a test count, delay, refuse and lose a client's calls by the name of
+// their method, whether they travel alone or inside WorkerService.Batch. It knows the Connect
+// protocol with binary messages and no compression, as the SDKs speak it.
+package wiretest
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path"
+	"sync"
+	"testing"
+
+	"connectrpc.com/connect/v2"
+	"connectrpc.com/connect/v2/connecthttp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
+)
+
+// A Sender passes a call on to the server.
+type Sender func() (*http.Response, error)
+
+// A Hook decides what becomes of one call. A *connect.Error refuses the call, and any other error cuts its
+// connection. A call inside a batch looks like a plain one, but its reply can only be passed on, not changed.
+type Hook func(request *http.Request, send Sender) (*http.Response, error)
+
+// A Wire is an http.RoundTripper that counts calls and applies hooks to them.
+type Wire struct {
+	Transport http.Transport
+
+	mu     sync.Mutex
+	counts map[string]int
+	hooks  map[string]Hook
+}
+
+// New returns a wire that lets every call through.
+func New(t testing.TB) *Wire {
+	w := &Wire{counts: map[string]int{}, hooks: map[string]Hook{}}
+	t.Cleanup(w.Transport.CloseIdleConnections)
+	return w
+}
+
+// Proxy returns the URL of a reverse proxy whose calls to upstreamURL cross the wire.
+func (w *Wire) Proxy(t testing.TB, upstreamURL string) string {
+	upstream, err := url.Parse(upstreamURL)
+	require.NoError(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(upstream)
+	proxy.Transport, proxy.FlushInterval = w, -1
+	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
+	server := httptest.NewServer(proxy)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+// On replaces the hook of a method, such as "CompleteTurn".
+func (w *Wire) On(method string, hook Hook) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.hooks[method] = hook
+}
+
+// Count returns how many calls of a method have been made.
+func (w *Wire) Count(method string) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.counts[method]
+}
+
+func (w *Wire) note(method string) Hook {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.counts[method]++
+	return w.hooks[method]
+}
+
+// RoundTrip implements http.RoundTripper.
+func (w *Wire) RoundTrip(request *http.Request) (*http.Response, error) {
+	method := path.Base(request.URL.Path)
+	hook := w.note(method)
+	if hook == nil && method != "Batch" {
+		return w.Transport.RoundTrip(request)
+	}
+	// Connect reuses a request's buffer once the call has ended, which a hook may outlast.
+	var body []byte
+	if request.Body != nil {
+		var err error
+		body, err = io.ReadAll(request.Body)
+		if err := errors.Join(err, request.Body.Close()); err != nil {
+			return nil, err
+		}
+	}
+	request = withBody(request, body)
+	send := func() (*http.Response, error) { return w.Transport.RoundTrip(request) }
+	if method == "Batch" {
+		send = func() (*http.Response, error) { return w.sendBatch(request, body) }
+	}
+	if hook == nil {
+		return send()
+	}
+	response, err := hook(request, send)
+	if refusal, ok := errors.AsType[*connect.Error](err); ok {
+		reply := httptest.NewRecorder()
+		err := connecthttp.NewErrorWriter().Write(reply, request, refusal)
+		return reply.Result(), err
+	}
+	return response, err
+}
+
+func withBody(request *http.Request, body []byte) *http.Request {
+	request = request.Clone(request.Context())
+	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	request.Body, _ = request.GetBody()
+	request.ContentLength, request.TransferEncoding = int64(len(body)), nil
+	return request
+}
+
+// Decode returns the message of a unary call that a hook was given.
+func Decode[M proto.Message](t testing.TB, request *http.Request, message M) M {
+	body, _ := request.GetBody()
+	data, _ := io.ReadAll(body)
+	assert.NoError(t, proto.Unmarshal(data, message))
+	return message
+}
