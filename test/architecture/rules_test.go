@@ -56,12 +56,34 @@ var rules = map[string]rule{
 			"sdk/a.js":      "class AgentSession extends Other {}",
 		},
 	},
-	"only writeRecord sends a write to the records service": {
+	"only WriteRecord sends a write to the records service": {
 		broken: writesRecordElsewhere,
 		planted: map[string]string{
-			"services/gateway/a.go": "package gateway\nfunc (g *Gateway) shortcut() { g.records.Write(nil, nil) }",
-			"services/gateway/b.go": "package gateway\nfunc (g *Gateway) alias() { r := g.records; r.Write(nil, nil) }",
-			"internal/cli/a.go":     "package cli\nimport _ \"" + module + "gen/aimon/session/records/v1\"",
+			"services/gateway/internal/protocol/a.go": "package protocol\nfunc (p *Protocol) shortcut() { p.records.Write(nil, nil) }",
+			"services/gateway/internal/protocol/b.go": "package protocol\nfunc (p *Protocol) alias() { r := p.records; r.Write(nil, nil) }",
+			"services/gateway/internal/api/a.go":      "package api\nvar records recordsv1.RecordStoreServiceClient",
+			"internal/cli/a.go":                       "package cli\nimport _ \"" + module + "gen/aimon/session/records/v1\"",
+		},
+	},
+	"imports point one way": {
+		broken: importsAgainstTheLayers,
+		planted: map[string]string{
+			"services/gateway/internal/protocol/a.go": "package protocol\nimport _ \"" + module + "services/gateway/internal/wake\"",
+			"services/gateway/internal/protocol/b.go": "package protocol\nimport _ \"" + module + "internal/auth\"",
+			"services/gateway/internal/wake/a.go":     "package wake\nimport _ \"" + module + "services/gateway/internal/admit\"",
+			"internal/storage/backend/a.go":           "package backend\nimport _ \"" + module + "gen/aimon/session/lease/v1\"",
+			"internal/contract/check/a.go":            "package check\nimport _ \"" + module + "internal/storage/cas\"",
+			"client/a.go":                             "package client\nimport _ \"" + module + "internal/telemetry\"",
+			"internal/app/a.go":                       "package app\nimport _ \"" + module + "internal/testkit/testdb\"",
+		},
+	},
+	"the protocol has no transport, goroutine or clock of its own": {
+		broken: protocolActsByItself,
+		planted: map[string]string{
+			"services/gateway/internal/protocol/a.go": "package protocol\nimport _ \"net/http\"",
+			"services/gateway/internal/protocol/b.go": "package protocol\nimport _ \"connectrpc.com/connect/v2\"",
+			"services/gateway/internal/protocol/c.go": "package protocol\nfunc f() { go f() }",
+			"services/gateway/internal/protocol/d.go": "package protocol\nvar began = time.Now()",
 		},
 	},
 	"no service imports another, or another's API": {
@@ -96,8 +118,8 @@ func declaresBannedName(s source) (found bool) {
 	return found
 }
 
-// writesRecordElsewhere allows the records API in the gateway alone, and there lets the client be
-// used only by calling a method on it, so that it cannot be handed to code that this rule does not see.
+// writesRecordElsewhere allows the records API in the gateway alone, and its whole client in the protocol alone. There the
+// client may be used only by calling a method on it, so that it cannot be handed to code that this rule does not see.
 func writesRecordElsewhere(s source) (found bool) {
 	if s.syntax == nil || s.isTest() || strings.HasPrefix(s.path, "services/records/") {
 		return false
@@ -105,9 +127,12 @@ func writesRecordElsewhere(s source) (found bool) {
 	if !strings.HasPrefix(s.path, "services/gateway/") {
 		return slices.Contains(s.imports(), module+"gen/aimon/session/records/v1")
 	}
+	if !strings.HasPrefix(s.path, protocolFolder) {
+		return s.path != "services/gateway/module.go" && strings.Contains(s.text, "RecordStoreServiceClient")
+	}
 	for _, declaration := range s.syntax.Decls {
 		function, ok := declaration.(*ast.FuncDecl)
-		if !ok || function.Name.Name == "New" || function.Name.Name == "writeRecord" {
+		if !ok || function.Name.Name == "New" || function.Name.Name == "WriteRecord" {
 			continue
 		}
 		ast.PreorderStack(function, nil, func(node ast.Node, parents []ast.Node) bool {
@@ -176,7 +201,7 @@ func readSources(t *testing.T, tree fs.FS) (sources []source) {
 func TestTheProjectKeepsEachRule(t *testing.T) {
 	t.Parallel()
 	sources := readSources(t, os.DirFS("../.."))
-	require.True(t, slices.ContainsFunc(sources, func(s source) bool { return strings.Contains(s.text, "g.records.Write(") && !s.isTest() }),
+	require.True(t, slices.ContainsFunc(sources, func(s source) bool { return strings.Contains(s.text, "p.records.Write(") && !s.isTest() }),
 		"the one write path has moved, so its rule guards nothing")
 	for name, rule := range rules {
 		for _, file := range sources {

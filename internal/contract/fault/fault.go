@@ -79,6 +79,11 @@ func (r Reason) Errorf(format string, args ...any) *connect.Error {
 // Is reports whether err, local or remote, has this reason.
 func (r Reason) Is(err error) bool { return err != nil && ReasonOf(err) == r.Name }
 
+// IsUnavailable reports whether err is an outage, which may pass.
+func IsUnavailable(err error) bool {
+	return err != nil && connect.CodeOf(err) == connect.CodeUnavailable
+}
+
 // ReasonOf returns the name of err's reason, or "" if it has none.
 func ReasonOf(err error) string {
 	if info := detailOf[*errdetails.ErrorInfo](err); info.GetDomain() == Domain {

@@ -17,6 +17,9 @@ const (
 	ItemsPerRequest = 20_000
 	// TurnsPerImport bounds the turns of one call of an import, since each takes a write of its own.
 	TurnsPerImport = 100
+	// TurnsPerEmit bounds the turns of one WorkerService.Emit, and CallsPerBatch the calls of one Batch.
+	TurnsPerEmit  = 1000
+	CallsPerBatch = 256
 	// Labels bounds the labels of a record.
 	Labels = 64
 	// Attempts bounds a turn's maxAttempts.

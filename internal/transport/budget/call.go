@@ -24,6 +24,8 @@ type Call struct {
 	loaded atomic.Int64
 	// refusal is set where Connect would wrap the error in one of its own.
 	refusal error
+	// parts has those of a batch. They count its results, so it takes no room for them itself.
+	parts []*Call
 }
 
 type callKey struct{}
@@ -42,6 +44,18 @@ func (b *Budget) Handler(next http.Handler) http.Handler {
 		c.http.Body = &c.body
 		next.ServeHTTP(&c.writer, c.http)
 	})
+}
+
+// WithPart returns a context for one call of a batch, which has room of its own until free is called.
+// The goroutine that writes the batch's reply must make all its parts first.
+func WithPart(ctx context.Context) (_ context.Context, free func()) {
+	batch := From(ctx)
+	if batch == nil {
+		return ctx, func() {}
+	}
+	part := &Call{budget: batch.budget, http: batch.http}
+	batch.parts = append(batch.parts, part)
+	return context.WithValue(ctx, callKey{}, part), part.reply.close
 }
 
 // From returns the Call of the request that ctx descends from, if any.
@@ -113,13 +127,6 @@ func (c *Call) takeReply(ctx context.Context, bytes int64) bool {
 	return true
 }
 
-// Keep counts a reply that is in memory already.
-func (c *Call) Keep(reply any) {
-	if message, ok := reply.(proto.Message); ok && c != nil {
-		c.keep(int64(proto.Size(message)))
-	}
-}
-
 func (c *Call) keep(bytes int64) {
 	bytes = max(bytes, c.loaded.Load())
 	c.loaded.Store(bytes)
@@ -128,7 +135,7 @@ func (c *Call) keep(bytes int64) {
 
 // Encode waits for room to encode a reply of that size. Many calls may be answering with the same message.
 func (c *Call) Encode(ctx context.Context, size int) error {
-	if c == nil || size <= SmallBytes || c.takeReply(ctx, int64(size)) {
+	if c == nil || size <= SmallBytes || len(c.parts) > 0 || c.takeReply(ctx, int64(size)) {
 		return nil
 	}
 	return c.refuse()

@@ -149,12 +149,18 @@ type pace struct {
 	cut   bool
 }
 
+// blocksOthers also counts the results of a batch that wait to be sent.
+func (p *pace) blocksOthers() bool {
+	blocks := func(h *hold) bool { return h.bytes.Load() > 0 && h.blocksOthers() }
+	return blocks(p.hold) || slices.ContainsFunc(p.call.parts, func(part *Call) bool { return blocks(&part.reply) })
+}
+
 // move runs a read or a write, which setDeadline can interrupt.
 func (p *pace) move(setDeadline func(*http.ResponseController, time.Time) error, transfer func() (int, error)) (int, error) {
 	switch {
 	case p.cut:
 		return 0, p.call.refuse()
-	case p.hold.bytes.Load() == 0:
+	case p.hold.bytes.Load() == 0 && len(p.call.parts) == 0:
 		return transfer()
 	}
 	// The lock keeps the timer from using the connection once the transfer has returned.
@@ -166,7 +172,7 @@ func (p *pace) move(setDeadline func(*http.ResponseController, time.Time) error,
 		defer mu.Unlock()
 		switch {
 		case timer == nil:
-		case p.hold.blocksOthers():
+		case p.blocksOthers():
 			p.cut = true
 			p.call.budget.dropped.Add(1)
 			// It fails only on a closed connection, and then so does the transfer.

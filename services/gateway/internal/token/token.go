@@ -1,4 +1,4 @@
-// Package token makes the opaque strings of the API: claims, cursors and page tokens.
+// Package token makes the opaque strings of the API: claims, workers, cursors and page tokens.
 //
 // A token is not signed, and grants nothing: it is checked against the
 // stores, within the caller's tenant. Its checksum turns a damaged token, or
@@ -48,8 +48,11 @@ func (k Kind[T]) Open(scope, token string) (value T, err error) {
 			return value, nil
 		}
 	}
-	return value, fault.InvalidField.Errorf("%s is not %s", k.Field, k.Purpose)
+	return value, k.Refuse()
 }
+
+// Refuse returns the error for a token that is not of this kind.
+func (k Kind[T]) Refuse() error { return fault.InvalidField.Errorf("%s is not %s", k.Field, k.Purpose) }
 
 // OpenOptional is Open, but gives the zero value for an empty token.
 func (k Kind[T]) OpenOptional(scope, token string) (value T, err error) {

@@ -1,0 +1,82 @@
+package admit
+
+import (
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/auth"
+)
+
+// A policy says who may call a procedure. An admin may call any that has one.
+type policy struct {
+	roles []auth.Role
+	// finishesWork exempts a worker's call from the rate limit, from shedding, and from queueing
+	// behind other calls: refusing or delaying it would waste work that was admitted.
+	finishesWork bool
+	// advancesWork exempts a call from shedding alone, since it brings admitted work nearer to its end.
+	advancesWork bool
+	// audited logs who called it.
+	audited bool
+}
+
+var (
+	forCallers = policy{roles: []auth.Role{auth.Caller}}
+	forWorkers = policy{roles: []auth.Role{auth.Worker}}
+	forBoth    = policy{roles: []auth.Role{auth.Caller, auth.Worker}}
+	forHolders = policy{roles: []auth.Role{auth.Worker}, finishesWork: true}
+	forRunners = policy{roles: []auth.Role{auth.Worker}, advancesWork: true}
+	forAdmins  = policy{audited: true}
+)
+
+// policies is the whole list: a procedure that is missing here is refused to everyone.
+var policies = map[string]policy{
+	sessionv1.TurnServiceSubmitProcedure:            forCallers,
+	sessionv1.TurnServiceInterruptProcedure:         {roles: []auth.Role{auth.Caller}, advancesWork: true},
+	sessionv1.TurnServiceCreateEventsTokenProcedure: forCallers,
+	sessionv1.TurnServiceGetTurnProcedure:           forBoth,
+	sessionv1.TurnServiceListTurnsProcedure:         forBoth,
+	sessionv1.TurnServiceEventsProcedure:            {roles: []auth.Role{auth.Caller, auth.Worker, auth.EventsReader}},
+
+	sessionv1.HolderServiceClaimProcedure:                       forWorkers,
+	sessionv1.HolderServiceClaimNextProcedure:                   forWorkers,
+	sessionv1.HolderServiceNextTurnProcedure:                    forRunners,
+	sessionv1.HolderServiceBeginTurnProcedure:                   forWorkers,
+	sessionv1.HolderServiceEmitProcedure:                        forRunners,
+	sessionv1.HolderServiceAppendProcedure:                      forRunners,
+	sessionv1.HolderServiceRewriteProcedure:                     forRunners,
+	sessionv1.HolderServiceSetTotalsAndBudgetOverrideProcedure:  forRunners,
+	sessionv1.HolderServiceIncrementCompactionFailuresProcedure: forRunners,
+	sessionv1.HolderServiceResetCompactionFailuresProcedure:     forRunners,
+	sessionv1.HolderServiceRenewProcedure:                       forHolders,
+	sessionv1.HolderServiceCompleteTurnProcedure:                forHolders,
+	sessionv1.HolderServiceReleaseProcedure:                     forHolders,
+	sessionv1.HolderServiceReclaimProcedure:                     forHolders,
+
+	sessionv1.WorkerServiceRegisterProcedure:  forRunners,
+	sessionv1.WorkerServiceAttachProcedure:    forRunners,
+	sessionv1.WorkerServiceEmitProcedure:      forRunners,
+	sessionv1.WorkerServiceHeartbeatProcedure: forHolders,
+	// Each call in a batch is admitted by its own policy.
+	sessionv1.WorkerServiceBatchProcedure: forHolders,
+
+	sessionv1.RecordServiceGetRecordProcedure:      forBoth,
+	sessionv1.RecordServiceExportRecordProcedure:   forBoth,
+	sessionv1.RecordServiceReadTranscriptProcedure: forBoth,
+	sessionv1.RecordServiceListRecordsProcedure:    forBoth,
+	sessionv1.RecordServiceGetStatusProcedure:      forBoth,
+	// A worker asks for a session that another keeps idle. Only an admin may force.
+	sessionv1.RecordServiceRequestYieldProcedure: {roles: []auth.Role{auth.Worker}, audited: true},
+	sessionv1.RecordServiceDeleteRecordProcedure: forAdmins,
+	sessionv1.RecordServiceImportRecordProcedure: forAdmins,
+
+	sessionv1.TaskServiceGetTaskProcedure:       forBoth,
+	sessionv1.TaskServiceListTasksProcedure:     forBoth,
+	sessionv1.TaskServicePutTaskProcedure:       forWorkers,
+	sessionv1.TaskServiceHeartbeatTaskProcedure: forHolders,
+	sessionv1.TaskServiceDeleteTaskProcedure:    {roles: []auth.Role{auth.Worker}, audited: true},
+	// A caller may only kill a task.
+	sessionv1.TaskServiceTransitionTaskProcedure: {roles: []auth.Role{auth.Caller, auth.Worker}, finishesWork: true},
+
+	sessionv1.AccessServiceGetIdentityProcedure: forBoth,
+
+	"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo":      forBoth,
+	"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": forBoth,
+}

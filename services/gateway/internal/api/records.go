@@ -1,0 +1,134 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/check"
+	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/services/gateway/internal/admit"
+	"aimon.example/sessiond.git/services/gateway/internal/protocol"
+	"aimon.example/sessiond.git/services/gateway/internal/token"
+)
+
+var (
+	transcriptPages = token.Kind[*recordsv1.TranscriptRange]{Field: "pageToken", Purpose: "one that ReadTranscript returned for this session"}
+	exportPages     = token.Kind[*protocol.ExportRest]{Field: "pageToken", Purpose: "one that ExportRecord returned for this session"}
+	recordPages     = token.Kind[string]{Field: "pageToken", Purpose: "one that ListRecords returned"}
+)
+
+// GetRecord implements RecordService.
+func (s *Server) GetRecord(ctx context.Context, req *sessionv1.GetRecordRequest) (*sessionv1.GetRecordResponse, error) {
+	if err := check.ID("sessionId", req.GetSessionId()); err != nil {
+		return nil, err
+	}
+	record, err := protocol.Existing(ctx, keyOf(ctx, req.GetSessionId()), s.Protocol.WholeRecord)
+	return &sessionv1.GetRecordResponse{Record: record.GetRecord()}, err
+}
+
+// ReadTranscript implements RecordService.
+func (s *Server) ReadTranscript(ctx context.Context, req *sessionv1.ReadTranscriptRequest) (*sessionv1.ReadTranscriptResponse, error) {
+	key := keyOf(ctx, req.GetSessionId())
+	rest, err := transcriptPages.OpenOptional(key, req.GetPageToken())
+	if err := cmp.Or(
+		check.ID("sessionId", req.GetSessionId()),
+		check.Count("last", req.GetLast()),
+		check.Count("fromSeq", req.GetFromSeq()),
+		check.Count("pageSize", req.GetPageSize()),
+		err,
+	); err != nil {
+		return nil, err
+	}
+	return s.readTranscript(ctx, &recordsv1.ReadMessagesRequest{
+		SessionKey: key, Last: req.GetLast(), FromSeq: req.GetFromSeq(), Rest: rest, Limit: pageSize(req.GetPageSize(), limits.PageSize),
+		WithHead: req.GetWithRecord(),
+	})
+}
+
+func (s *Server) readTranscript(ctx context.Context, req *recordsv1.ReadMessagesRequest) (*sessionv1.ReadTranscriptResponse, error) {
+	page, err := s.Records.ReadMessages(ctx, req)
+	res := &sessionv1.ReadTranscriptResponse{Entries: page.GetEntries(), Version: page.GetVersion(), Record: page.GetHead().GetRecord()}
+	if page.GetHead().GetRecord().GetLastTurnId() != "" {
+		res.LastTurn = protocol.LastTurnOf(page.GetHead())
+	}
+	if page.GetRest() != nil {
+		res.NextPageToken = transcriptPages.Seal(req.GetSessionKey(), page.GetRest())
+	}
+	return res, err
+}
+
+// ListRecords implements RecordService.
+func (s *Server) ListRecords(ctx context.Context, req *sessionv1.ListRecordsRequest) (*sessionv1.ListRecordsResponse, error) {
+	after, err := recordPages.OpenOptional(tenantOf(ctx), req.GetPageToken())
+	if err := cmp.Or(check.OptionalID("agent", req.GetAgent()), check.Labels(req.GetLabels()), check.Count("pageSize", req.GetPageSize()), err); err != nil {
+		return nil, err
+	}
+	caller, agent := admit.CallOf(ctx), req.GetAgent()
+	if len(caller.Agents) == 1 {
+		agent = caller.Agents[0] // The store then skips the other agents' records.
+	}
+	records, next, err := listing[*sessionv1.SessionRecord]{
+		read: func(after string, limit int32) ([]*sessionv1.SessionRecord, string, error) {
+			page, err := s.Records.List(ctx, &recordsv1.ListRequest{Tenant: tenantOf(ctx), Agent: agent, Labels: req.GetLabels(), After: after, Limit: limit})
+			return page.GetRecords(), page.GetNext(), err
+		},
+		reachable: func(records []*sessionv1.SessionRecord) ([]*sessionv1.SessionRecord, error) {
+			return slices.DeleteFunc(records, func(record *sessionv1.SessionRecord) bool { return !caller.MayUse(record.GetAgent()) }), nil
+		},
+		idOf: (*sessionv1.SessionRecord).GetSessionId,
+	}.page(ctx, after, pageSize(req.GetPageSize(), limits.DefaultPageSize))
+	res := &sessionv1.ListRecordsResponse{Records: records}
+	if next != "" {
+		res.NextPageToken = recordPages.Seal(tenantOf(ctx), next)
+	}
+	return res, err
+}
+
+// GetStatus implements RecordService.
+func (s *Server) GetStatus(ctx context.Context, req *sessionv1.GetStatusRequest) (*sessionv1.GetStatusResponse, error) {
+	if err := check.ID("sessionId", req.GetSessionId()); err != nil {
+		return nil, err
+	}
+	return s.Protocol.Status(ctx, keyOf(ctx, req.GetSessionId()))
+}
+
+// RequestYield implements RecordService.
+func (s *Server) RequestYield(ctx context.Context, req *sessionv1.RequestYieldRequest) (*sessionv1.RequestYieldResponse, error) {
+	if err := cmp.Or(check.ID("sessionId", req.GetSessionId()), check.Count("ifFence", req.GetIfFence())); err != nil {
+		return nil, err
+	}
+	return &sessionv1.RequestYieldResponse{}, s.Protocol.RequestYield(ctx, keyOf(ctx, req.GetSessionId()), req.IfFence, req.GetForce())
+}
+
+// DeleteRecord implements RecordService.
+func (s *Server) DeleteRecord(ctx context.Context, req *sessionv1.DeleteRecordRequest) (*sessionv1.DeleteRecordResponse, error) {
+	if err := cmp.Or(check.ID("sessionId", req.GetSessionId()), check.Count("ifGeneration", req.GetIfGeneration())); err != nil {
+		return nil, err
+	}
+	return &sessionv1.DeleteRecordResponse{}, s.Protocol.Delete(ctx, keyOf(ctx, req.GetSessionId()), req.IfGeneration)
+}
+
+// ExportRecord implements RecordService.
+func (s *Server) ExportRecord(ctx context.Context, req *sessionv1.ExportRecordRequest) (*sessionv1.ExportRecordResponse, error) {
+	key := keyOf(ctx, req.GetSessionId())
+	rest, err := exportPages.OpenOptional(key, req.GetPageToken())
+	if err := cmp.Or(check.ID("sessionId", req.GetSessionId()), err); err != nil {
+		return nil, err
+	}
+	res, rest, err := s.Protocol.Export(ctx, key, rest)
+	if rest != nil {
+		res.NextPageToken = exportPages.Seal(key, rest)
+	}
+	return res, err
+}
+
+// ImportRecord implements RecordService.
+func (s *Server) ImportRecord(ctx context.Context, req *sessionv1.ImportRecordRequest) (*sessionv1.ImportRecordResponse, error) {
+	if err := check.Import(req); err != nil {
+		return nil, err
+	}
+	return s.Protocol.Import(ctx, keyOf(ctx, req.GetSessionId()), req)
+}

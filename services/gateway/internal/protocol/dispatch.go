@@ -1,0 +1,64 @@
+package protocol
+
+import (
+	"context"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
+	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	"aimon.example/sessiond.git/internal/contract/keys"
+)
+
+// A session with work must be known to its holder, or else be in the inbox. Whoever adds work reads the lease
+// afterwards, and whoever ends a lease reads the ledger afterwards, so at least one of the two sees the other.
+
+// hasWork reports whether a worker would have a turn to start or to recover.
+func hasWork(head *idempotencyv1.Head) bool {
+	return (head.GetQueued() > 0 || head.GetRunning() != nil) && head.GetClosedAt() == nil && head.GetImporting() == nil
+}
+
+// dispatch tells the holder of a session's work, or finds the session a worker. It rings the holder any further bells too.
+func (p *Protocol) dispatch(ctx context.Context, key string, head *idempotencyv1.Head, further ...signalv1.BellKind) error {
+	if !hasWork(head) {
+		return nil
+	}
+	lease, err := p.liveLease(ctx, key)
+	if lease != nil {
+		p.ringHolder(lease, append(further, bellInput)...)
+		return nil
+	}
+	// If there is a holder after all, the worker that takes the session from the inbox finds that out, and rings it.
+	p.logSkipped(ctx, "find the holder", err)
+	return p.deliver(ctx, key, head)
+}
+
+func (p *Protocol) deliver(ctx context.Context, key string, head *idempotencyv1.Head) error {
+	if _, err := p.inbox.Deliver(ctx, &inboxv1.DeliverRequest{SessionKey: key, Generation: head.GetGeneration(), Agent: head.GetAgent()}); err != nil {
+		return err
+	}
+	tenant, _ := keys.Split(key)
+	p.ring(bellWorkReady, keys.Scope(tenant, head.GetAgent()))
+	return nil
+}
+
+// ringHolder reaches the calls that wait on the session, and the stream of the lease's worker if it has one.
+func (p *Protocol) ringHolder(lease *leasev1.Lease, kinds ...signalv1.BellKind) {
+	for _, kind := range kinds {
+		bell := &signalv1.Bell{Kind: kind, Key: lease.GetSessionKey(), WorkerKey: lease.GetWorkerKey()}
+		if bell.GetWorkerKey() != "" && (kind == bellYield || kind == bellReleased) {
+			bell.ClaimId = ClaimID(lease.GetSessionKey(), lease.GetHolderId())
+		}
+		p.bells.Ring(bell)
+	}
+}
+
+// notifyHolder follows a change in the ledger, where a holder that misses the bell finds it.
+func (p *Protocol) notifyHolder(ctx context.Context, key string, kind signalv1.BellKind, ifHolderID string) {
+	lease, err := p.liveLease(ctx, key)
+	p.logSkipped(ctx, "find the holder", err)
+	if lease == nil || ifHolderID != "" && ifHolderID != lease.GetHolderId() {
+		lease = &leasev1.Lease{SessionKey: key}
+	}
+	p.ringHolder(lease, kind)
+}

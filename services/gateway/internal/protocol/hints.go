@@ -1,0 +1,58 @@
+package protocol
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/limits"
+)
+
+// AllHints returns the hints that are due for all of a worker's sessions.
+func (p *Protocol) AllHints(ctx context.Context, w Worker) ([]*sessionv1.Hint, error) {
+	leases, _, err := p.listHeld(ctx, w.Key, "", limits.PageSize, true)
+	if err != nil {
+		return nil, err
+	}
+	holders := make(map[string]string, len(leases))
+	for _, lease := range leases {
+		holders[lease.GetSessionKey()] = lease.GetHolderId()
+	}
+	return p.hintsFor(ctx, w, holders)
+}
+
+// RunningHints returns the hints that are due for sessions in which the worker is running a turn.
+func (p *Protocol) RunningHints(ctx context.Context, w Worker, sessionKeys []string) ([]*sessionv1.Hint, error) {
+	holders := make(map[string]string, len(sessionKeys))
+	for _, key := range sessionKeys {
+		holders[key] = ""
+	}
+	return p.hintsFor(ctx, w, holders)
+}
+
+// hintsFor reads the ledger for sessions whose holder ids are given. An empty one stands for that of the running turn.
+func (p *Protocol) hintsFor(ctx context.Context, w Worker, holders map[string]string) (hints []*sessionv1.Hint, err error) {
+	sessionKeys := slices.Sorted(maps.Keys(holders))
+	heads, err := p.ledgerHeads(ctx, sessionKeys)
+	for _, key := range sessionKeys {
+		head := heads[key]
+		run := head.GetRunning()
+		holderID := cmp.Or(holders[key], run.GetHolderId())
+		// A worker can name any session as running, and must learn nothing of another agent's.
+		if head == nil || holders[key] == "" && (run == nil || head.GetAgent() != w.Agent) {
+			continue
+		}
+		if hasWork(head) && (run == nil || cmp.Or(run.GetHolderId(), holderID) != holderID) {
+			hints = append(hints, &sessionv1.Hint{Kind: sessionv1.HintKind_HINT_KIND_INPUT_WAITING, SessionId: sessionID(key)})
+		}
+		if run.GetInterrupted() {
+			hints = append(hints, &sessionv1.Hint{Kind: sessionv1.HintKind_HINT_KIND_INTERRUPT, SessionId: sessionID(key), TurnId: run.GetTurnId()})
+		}
+		if holderID != "" && (head.GetYieldHolderId() == holderID || head.GetClosedAt() != nil) {
+			hints = append(hints, &sessionv1.Hint{Kind: sessionv1.HintKind_HINT_KIND_YIELD, SessionId: sessionID(key), ClaimId: ClaimID(key, holderID)})
+		}
+	}
+	return hints, err
+}

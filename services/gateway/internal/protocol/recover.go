@@ -1,0 +1,94 @@
+package protocol
+
+import (
+	"context"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	"aimon.example/sessiond.git/internal/contract/fault"
+)
+
+// catchUp makes the ledger agree with a reading of the record, and returns its head.
+//
+// The record's last turn is ended first. A turn that is then still running under a fence
+// older than the record's has not committed and never can, so it is queued again
+// or ended. In the other order, a committed turn could be run twice.
+func (p *Protocol) catchUp(ctx context.Context, key string, record *recordsv1.Head) (*idempotencyv1.Head, error) {
+	view, err := p.endLastTurn(ctx, key, record)
+	if err == nil {
+		err = p.overtakeLedger(ctx, key, record, view.GetHead())
+	}
+	if run := view.GetHead().GetRunning(); err == nil && run != nil && run.GetFence() < record.GetStamp() {
+		view, err = p.recoverRun(ctx, key, view, record.GetStamp())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return view.GetHead(), p.Settle(ctx, key, view)
+}
+
+// recoverRun closes the run in the stream first, since nothing would do that for a turn that is queued again.
+func (p *Protocol) recoverRun(ctx context.Context, key string, view *idempotencyv1.View, fence int64) (*idempotencyv1.View, error) {
+	// Closing may add the run's TURN_STARTED, which must follow the earlier results.
+	if err := p.Settle(ctx, key, view); err != nil {
+		return nil, err
+	}
+	if _, err := p.signals.CloseRun(ctx, &signalv1.CloseRunRequest{SessionKey: key, Run: streamRun(view.GetHead())}); err != nil {
+		return nil, err
+	}
+	run := view.GetHead().GetRunning()
+	res, err := p.ledger.Recover(ctx, &idempotencyv1.RecoverRequest{SessionKey: key, TurnId: run.GetTurnId(), RunNumber: run.GetNumber(), Fence: fence})
+	return res.GetView(), err
+}
+
+// overtakeLedger mends a record that has lost writes, and so gives out fences that the ledger has seen already.
+func (p *Protocol) overtakeLedger(ctx context.Context, key string, record *recordsv1.Head, head *idempotencyv1.Head) error {
+	run := head.GetRunning()
+	known := max(run.GetFence(), head.GetHandedBackFence(), head.GetYieldFence())
+	reused := run.GetFence() == record.GetStamp() && run.GetHolderId() != "" && run.GetHolderId() != record.GetHolderId()
+	if known <= record.GetStamp() && !reused {
+		return nil
+	}
+	// Usually a newer claim has come since the record was read, and then this does nothing.
+	return p.fenceOff(ctx, key, record, known)
+}
+
+// recoverAbandoned deals with a running turn whose worker no longer has the lease, and returns the ledger's head.
+// It takes no lease, so it never makes a worker's Claim fail, and it starts nothing.
+func (p *Protocol) recoverAbandoned(ctx context.Context, key string) (*idempotencyv1.Head, error) {
+	record, err := p.BriefRecord(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	head, err := p.catchUp(ctx, key, record)
+	if run := head.GetRunning(); err != nil || run == nil || run.GetFence() != record.GetStamp() {
+		return head, err
+	}
+	lease, err := p.liveLease(ctx, key)
+	if err != nil || (lease != nil && lease.GetHolderId() == record.GetHolderId()) {
+		return head, err
+	}
+
+	if err := p.fenceOff(ctx, key, record, 0); err != nil {
+		return nil, err
+	}
+	// Read again: the turn may have committed just before the fence was raised.
+	if record, err = p.BriefRecord(ctx, key); err != nil {
+		return nil, err
+	}
+	return p.catchUp(ctx, key, record)
+}
+
+// fenceOff stops the writes of the claim that a reading of the record shows, unless a newer fence has done that.
+// The new fence is also above `beyond`. The lease is revoked afterwards, since the claim may just have been reclaimed.
+func (p *Protocol) fenceOff(ctx context.Context, key string, record *recordsv1.Head, beyond int64) error {
+	_, err := p.records.Stamp(ctx, &recordsv1.StampRequest{SessionKey: key, IfStamp: record.GetStamp(), Beyond: beyond})
+	switch {
+	case fault.VersionMismatch.Is(err) || fault.SessionNotFound.Is(err):
+		return nil
+	case err != nil:
+		return err
+	}
+	return p.revoke(ctx, key, record.GetHolderId())
+}

@@ -1,0 +1,93 @@
+package protocol
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/fault"
+)
+
+// Submit queues a turn, unless its key names one already, and returns the turn as it then is.
+func (p *Protocol) Submit(ctx context.Context, key string, req *sessionv1.SubmitRequest, traceparent string) (*idempotencyv1.View, error) {
+	view, err := p.putTurn(ctx, key, req, traceparent)
+	if err != nil || view.GetEntry().GetTurn().GetState() != sessionv1.TurnState_TURN_STATE_QUEUED {
+		return view, err
+	}
+	if view.GetHead().GetRunning().GetInterrupted() {
+		return view, p.dispatch(ctx, key, view.GetHead(), bellInterrupt)
+	}
+	return view, p.dispatch(ctx, key, view.GetHead())
+}
+
+// putTurn provisions the record, then puts the turn in the ledger under the record's generation.
+// If a delete comes between the two, it starts again, so no turn is left without its record.
+func (p *Protocol) putTurn(ctx context.Context, key string, req *sessionv1.SubmitRequest, traceparent string) (*idempotencyv1.View, error) {
+	var generation int64
+	for ctx.Err() == nil {
+		record, err := p.provision(ctx, key, req, generation)
+		if err != nil {
+			return nil, err
+		}
+		labels := map[string]string{}
+		maps.Copy(labels, record.GetRecord().GetLabels())
+		maps.Copy(labels, req.GetLabels())
+		put, err := p.ledger.Put(ctx, &idempotencyv1.PutRequest{
+			SessionKey: key, Generation: record.GetGeneration(), Agent: req.GetAgent(),
+			IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(),
+			Labels: labels, KnowsLabels: true, ChangesLabels: !maps.Equal(labels, record.GetRecord().GetLabels()),
+			Priority: req.GetPriority(), OnBusy: req.GetOnBusy(), MaxAttempts: req.GetMaxAttempts(),
+			Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record), Traceparent: traceparent,
+		})
+		if fault.Deleting.Is(err) {
+			err = p.finishAnyDelete(ctx, key)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if put.GetView().GetEntry() != nil {
+			return put.GetView(), p.setLabels(ctx, key, req, put.GetView())
+		}
+		generation = put.GetView().GetHead().GetGeneration()
+	}
+	return nil, ctx.Err()
+}
+
+func (p *Protocol) provision(ctx context.Context, key string, req *sessionv1.SubmitRequest, generation int64) (*recordsv1.Head, error) {
+	provisioned, err := p.records.Provision(ctx, &recordsv1.ProvisionRequest{
+		SessionKey: key, Agent: req.GetAgent(), Labels: req.GetLabels(), LabelsIfNew: true,
+		MustExist: req.GetMustExist() || req.GetResumes() != "", MinGeneration: generation,
+	})
+	if err == nil && (req.GetResumes() != "" || req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_REJECT) {
+		// A turn that has committed must not count as running.
+		_, err = p.endLastTurn(ctx, key, provisioned.GetHead())
+	}
+	return provisioned.GetHead(), err
+}
+
+// setLabels follows the ledger's write, so that a Submit that is refused sets none.
+// A repeat sets them only if its first try did not, or it would undo those of a later Submit.
+func (p *Protocol) setLabels(ctx context.Context, key string, req *sessionv1.SubmitRequest, view *idempotencyv1.View) error {
+	seq := view.GetEntry().GetSeq()
+	if !slices.Contains(view.GetHead().GetLabellingSeqs(), seq) {
+		return nil
+	}
+	_, err := p.records.Provision(ctx, &recordsv1.ProvisionRequest{
+		SessionKey: key, Agent: req.GetAgent(), Labels: req.GetLabels(), IfGeneration: new(view.GetHead().GetGeneration()),
+	})
+	// The turn is accepted, so a delete or a racing Submit's labels must not make this look like a refusal.
+	if err == nil || fault.SessionNotFound.Is(err) || fault.TooLarge.Is(err) {
+		_, err = p.ledger.MarkLabelled(ctx, &idempotencyv1.MarkLabelledRequest{SessionKey: key, Seq: seq})
+	}
+	return err
+}
+
+func suspendedTurnOf(record *recordsv1.Head) string {
+	if shown := record.GetRecord(); shown.GetLastTurnState() == sessionv1.TurnState_TURN_STATE_SUSPENDED {
+		return shown.GetLastTurnId()
+	}
+	return ""
+}

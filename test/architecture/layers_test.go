@@ -1,0 +1,58 @@
+package architecture
+
+import (
+	"go/ast"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const protocolFolder = "services/gateway/internal/protocol/"
+
+// layers lists what of this module the code under each folder may import, beside itself.
+var layers = map[string][]string{
+	protocolFolder:                       {"gen/", "internal/contract/"},
+	"services/gateway/internal/workers/": {"gen/", "internal/contract/"},
+	"services/gateway/internal/wake/":    {"gen/", "internal/contract/"},
+	"services/gateway/internal/admit/":   {"gen/", "internal/contract/", "internal/auth/", "internal/telemetry/", "internal/transport/"},
+	"internal/storage/":                  {},
+	"internal/contract/":                 {"gen/aimon/session/v1/", "libs/"},
+	"internal/transport/replicas/":       {"internal/contract/"},
+	"client/":                            {"gen/aimon/session/v1/", "libs/", "internal/contract/", "internal/transport/replicas/"},
+}
+
+// The product is under these folders. The rest is tests, and their tools.
+var product = regexp.MustCompile(`^(client|cmd|libs|services|internal/(app|auth|cli|console|contract|storage|transport))/`)
+
+func importsAgainstTheLayers(s source) bool {
+	if s.syntax == nil || s.isTest() {
+		return false
+	}
+	return slices.ContainsFunc(s.imports(), func(imported string) bool {
+		imported, own := strings.CutPrefix(imported+"/", module)
+		within := func(folder string) bool { return strings.HasPrefix(imported, folder) }
+		for folder, allowed := range layers {
+			if own && strings.HasPrefix(s.path, folder) && !within(folder) && !slices.ContainsFunc(allowed, within) {
+				return true
+			}
+		}
+		return own && product.MatchString(s.path) && (within("internal/testkit/") || within("test/"))
+	})
+}
+
+var (
+	transportPackage = regexp.MustCompile(`^(net|os|connectrpc\.com|golang\.org/x/sync)(/|$)`)
+	clockCall        = regexp.MustCompile(`\b(time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)|timestamppb\.Now|context\.With(Timeout|Deadline))\b`)
+)
+
+func protocolActsByItself(s source) (found bool) {
+	if s.syntax == nil || s.isTest() || !strings.HasPrefix(s.path, protocolFolder) {
+		return false
+	}
+	ast.Inspect(s.syntax, func(node ast.Node) bool {
+		_, starts := node.(*ast.GoStmt)
+		found = found || starts
+		return true
+	})
+	return found || clockCall.MatchString(s.text) || slices.ContainsFunc(s.imports(), transportPackage.MatchString)
+}
