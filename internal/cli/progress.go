@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/contract/transfer"
+	"aimon.example/sessiond.git/internal/cli/transfer"
 )
 
 const progressInterval = 200 * time.Millisecond

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 
 	"aimon.example/sessiond.git/client"
-	"aimon.example/sessiond.git/internal/contract/transfer"
+	"aimon.example/sessiond.git/internal/cli/transfer"
 )
 
 type exportCommand struct {

@@ -13,9 +13,9 @@ import (
 
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/cli/transfer"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
-	"aimon.example/sessiond.git/internal/contract/transfer"
 	"aimon.example/sessiond.git/internal/testkit/apptest"
 	"aimon.example/sessiond.git/internal/testkit/servicetest"
 	"aimon.example/sessiond.git/internal/testkit/testdb"
