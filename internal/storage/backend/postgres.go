@@ -28,6 +28,8 @@ type Postgres struct {
 	// hasStandby is whether the last transaction found a synchronous standby configured.
 	hasStandby atomic.Bool
 	confirmed  confirmed
+	// guardSuffices is whether the last full check found a fit server with no synchronous standby.
+	guardSuffices atomic.Bool
 
 	reads, writes *batch.Group[*statement]
 }

@@ -27,7 +27,7 @@ const (
 )
 
 // A batch holds the locks of many sessions, so it gives up on one that it cannot get, and its statements then run alone.
-const postgresImpatience = `SELECT set_config('lock_timeout', '200ms', true)`
+const postgresSetLockTimeout = `set_config('lock_timeout', '200ms', true)`
 
 type statement struct {
 	lock RowLock
@@ -58,7 +58,7 @@ func (p *Postgres) newBatches(connections int) *batch.Group[*statement] {
 	return batch.NewGroup(batch.Limits{Items: postgresBatchItems, Patience: postgresBatchPatience, Lanes: max(connections/2, 1)}, p.runBatch)
 }
 
-// ReadRows runs a short query that changes nothing, perhaps in a batch, and passes its rows to read.
+// ReadRows runs a short SELECT that changes nothing, perhaps in a batch, and passes its rows to read.
 func (p *Postgres) ReadRows(ctx context.Context, read func(pgx.Rows) error, sql string, args ...any) error {
 	return p.share(ctx, &statement{sql: sql, args: args, read: read})
 }
@@ -118,7 +118,6 @@ func (p *Postgres) runShared(ctx context.Context, batches *batch.Group[*statemen
 			return cmp.Or(err, s.err)
 		}
 	}
-	s.rows, s.err = 0, nil
 	p.runBatch(ctx, []*statement{s})
 	return s.err
 }
@@ -166,25 +165,37 @@ func (p *Postgres) runBatch(ctx context.Context, statements []*statement) {
 	slices.SortStableFunc(statements, func(a, b *statement) int {
 		return cmp.Or(strings.Compare(a.lock.Table, b.lock.Table), strings.Compare(a.lock.Key, b.lock.Key))
 	})
-	seen, err := p.send(ctx, func(queued *pgx.Batch) {
-		if len(statements) > 1 && statements[len(statements)-1].writes() {
-			queued.Queue(postgresImpatience)
-		}
-		for _, items := range executions(statements) {
-			if s := items[0]; s.each != nil {
-				queued.Queue(s.sql, items.arrays()...).Query(items.read)
-			} else {
-				queued.Queue(s.sql, s.args...).Query(func(rows pgx.Rows) error {
-					s.err = s.read(rows)
-					return nil
-				})
-			}
-		}
-	}).end()
+	seen, err := p.transact(ctx, statements, p.guardSuffices.Load())
+	if isGuardFailure(err) {
+		p.guardSuffices.Store(false)
+		seen, err = p.transact(ctx, statements, false)
+	}
 	undone := len(statements) > 1 && surelyUndone(err)
 	for _, s := range statements {
 		s.seen, s.err, s.undone = seen, cmp.Or(err, s.err), undone
 	}
+}
+
+func (p *Postgres) transact(ctx context.Context, statements []*statement, guard bool) (*snapshot, error) {
+	for _, s := range statements {
+		s.rows, s.err = 0, nil
+	}
+	send, impatient := p.send, len(statements) > 1 && statements[len(statements)-1].writes()
+	if guard {
+		send = p.sendGuarded
+	}
+	return send(ctx, func(queued *pgx.Batch) {
+		if impatient && !guard {
+			queued.Queue("SELECT " + postgresSetLockTimeout)
+		}
+		for i, items := range executions(statements) {
+			sql, args := items[0].sql, items.args()
+			if guard && i == 0 {
+				sql, args = guarded(sql, len(args)), append(args, impatient)
+			}
+			queued.Queue(sql, args...).Query(items.read)
+		}
+	}).end()
 }
 
 // surelyUndone is false when a connection is lost, since the commit may have come first.

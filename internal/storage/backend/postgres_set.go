@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/jackc/pgx/v5"
@@ -78,7 +79,7 @@ func (r setRow) Scan(dest ...any) error {
 	return pgx.ErrNoRows
 }
 
-// A set is the items of one execution of a set statement.
+// A set is the items of one execution: those of a set statement, or any other statement alone.
 type set []*statement
 
 // accepts keeps a row from being changed twice by one statement, which PostgreSQL does not do.
@@ -88,8 +89,11 @@ func (items set) accepts(s *statement) bool {
 	return last.each != nil && last.sql == s.sql && (!s.writes() || last.lock.Key != s.lock.Key)
 }
 
-func (items set) arrays() []any {
-	arrays := make([]any, 0, len(items[0].args))
+func (items set) args() []any {
+	if items[0].each == nil {
+		return slices.Clip(items[0].args)
+	}
+	arrays := make([]any, 0, len(items[0].args)+2)
 	for i, first := range items[0].args {
 		if _, ok := first.(Children); ok {
 			arrays = append(arrays, items.childArrays(i)...)
@@ -126,6 +130,10 @@ var errNoOrdinal = errors.New("the first column of a set statement is not the bi
 
 // read hands each row to its item.
 func (items set) read(rows pgx.Rows) error {
+	if only := items[0]; only.each == nil {
+		only.err = only.read(rows)
+		return nil
+	}
 	row := &afterOrdinal{rows: rows}
 	for rows.Next() {
 		n := ordinal(rows)

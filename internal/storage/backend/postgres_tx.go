@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// postgresLastStatement ends every transaction. Its snapshot holds all that the statements before it could see.
+// postgresLastStatement ends every transaction that has no guard. Its snapshot holds all that the statements before it could see.
 const postgresLastStatement = `SELECT ` + postgresWaitForDisk + `, ` + postgresUnfitSetting + `, ` + postgresSnapshot
 
 // A postgresTx is a transaction that is sent whole, in one round trip. The next of its results is that of the caller's first statement.
@@ -21,20 +21,33 @@ type postgresTx struct {
 	conn *pgxpool.Conn
 	// writesLog means that the transaction writes to the log if it has an id.
 	writesLog              bool
+	guarded                bool
 	unfitSetting, snapshot string
 }
 
 // send starts a transaction of the statements that queue adds. The caller must call end.
 func (p *Postgres) send(ctx context.Context, queue func(*pgx.Batch)) *postgresTx {
-	tx, batch := &postgresTx{db: p, writesLog: p.hasStandby.Load()}, new(pgx.Batch)
+	tx := &postgresTx{db: p, writesLog: p.hasStandby.Load()}
+	return tx.send(ctx, func(batch *pgx.Batch) {
+		queue(batch)
+		if tx.writesLog {
+			batch.Queue(postgresWriteLogIfWriting)
+		}
+		batch.Queue(postgresLastStatement).QueryRow(func(row pgx.Row) error { return row.Scan(nil, &tx.unfitSetting, &tx.snapshot) })
+	})
+}
+
+// sendGuarded is send for statements of which the first is guarded.
+func (p *Postgres) sendGuarded(ctx context.Context, queue func(*pgx.Batch)) *postgresTx {
+	return (&postgresTx{db: p, guarded: true}).send(ctx, queue)
+}
+
+func (tx *postgresTx) send(ctx context.Context, queue func(*pgx.Batch)) *postgresTx {
+	p, batch := tx.db, new(pgx.Batch)
 	for _, statement := range p.firstStatements {
 		batch.Queue(statement)
 	}
 	queue(batch)
-	if tx.writesLog {
-		batch.Queue(postgresWriteLogIfWriting)
-	}
-	batch.Queue(postgresLastStatement).QueryRow(func(row pgx.Row) error { return row.Scan(nil, &tx.unfitSetting, &tx.snapshot) })
 
 	var err error
 	if tx.conn, err = p.pool.Acquire(ctx); err != nil {
@@ -57,7 +70,11 @@ func (tx *postgresTx) end() (seen *snapshot, err error) {
 	}
 	_, cancelled := tx.conn.Conn().PgConn().CustomData()[waitCancelled]
 	tx.conn.Release()
-	if err = cmp.Or(err, unfitSettings[tx.unfitSetting]); err != nil {
+	if err != nil || tx.guarded {
+		return nil, err
+	}
+	tx.db.guardSuffices.Store(tx.unfitSetting == "" && tx.snapshot == "")
+	if err := unfitSettings[tx.unfitSetting]; err != nil {
 		return nil, err
 	}
 	if tx.db.hasStandby.Store(tx.snapshot != ""); tx.snapshot == "" {

@@ -1,10 +1,11 @@
 // Package batch lets concurrent callers share one trip to a database. An item
-// that finds the way clear goes at once and alone, so batching adds no wait
-// when idle. Those that arrive during a trip make up the next.
+// that finds the way clear waits only for the goroutines that are ready to run, so
+// batching adds no delay when idle. Those that arrive during a trip make up the next.
 package batch
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -40,6 +41,14 @@ type waiter[T any] struct {
 	done     chan struct{}
 }
 
+func newWaiter[T any](ctx context.Context, item T) *waiter[T] {
+	deadline, bounded := ctx.Deadline()
+	if !bounded {
+		deadline = time.Now().Add(defaultTimeout)
+	}
+	return &waiter[T]{item: item, deadline: deadline, done: make(chan struct{})}
+}
+
 // NewGroup returns a Group that passes each batch to run, which notes each item's outcome in the item.
 func NewGroup[T any](limits Limits, run func(context.Context, []T)) *Group[T] {
 	g := &Group[T]{limits: limits, run: run}
@@ -60,15 +69,10 @@ func (g *Group[T]) Do(ctx context.Context, item T) error {
 	if g.running == 0 {
 		g.running++
 		g.mu.Unlock()
-		defer g.passOn()
-		g.run(ctx, []T{item})
+		g.lead(ctx, item)
 		return nil
 	}
-	w := &waiter[T]{item: item, done: make(chan struct{})}
-	var bounded bool
-	if w.deadline, bounded = ctx.Deadline(); !bounded {
-		w.deadline = time.Now().Add(defaultTimeout)
-	}
+	w := newWaiter(ctx, item)
 	switch g.queue = append(g.queue, w); {
 	case len(g.queue) >= g.limits.Items:
 		g.openLane()
@@ -89,6 +93,32 @@ func (g *Group[T]) Do(ctx context.Context, item T) error {
 	return nil
 }
 
+// lead runs the item that found the way clear, with any that are just behind it.
+func (g *Group[T]) lead(ctx context.Context, item T) {
+	g.mu.Lock()
+	g.gather()
+	followers := g.take(g.limits.Items - 1)
+	g.mu.Unlock()
+	if len(followers) == 0 {
+		defer g.passOn()
+		g.run(ctx, []T{item})
+		return
+	}
+	w := newWaiter(ctx, item)
+	go g.drain(append([]*waiter[T]{w}, followers...))
+	<-w.done
+}
+
+// gather yields to other goroutines for as long as that makes the queue grow. g.mu is held, but not meanwhile.
+func (g *Group[T]) gather() {
+	for before := -1; before < len(g.queue) && len(g.queue) < g.limits.Items; {
+		before = len(g.queue)
+		g.mu.Unlock()
+		runtime.Gosched()
+		g.mu.Lock()
+	}
+}
+
 func (g *Group[T]) withdraw(w *waiter[T]) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -103,14 +133,18 @@ func (g *Group[T]) withdraw(w *waiter[T]) bool {
 func (g *Group[T]) openLane() {
 	if len(g.queue) > 0 && g.running < g.limits.Lanes {
 		g.running++
-		go g.drain(g.take())
+		go g.drain(g.take(g.limits.Items))
 	}
 }
 
 // passOn frees a caller that has run its own item from running those that came meanwhile.
 func (g *Group[T]) passOn() {
-	if next := g.nextOrClose(); next != nil {
-		go g.drain(next)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.queue) == 0 {
+		g.running--
+	} else {
+		go func() { g.drain(g.nextOrClose()) }()
 	}
 }
 
@@ -118,15 +152,18 @@ func (g *Group[T]) passOn() {
 func (g *Group[T]) nextOrClose() []*waiter[T] {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if len(g.queue) > 0 {
+		g.gather() // The callers that the last batch has woken may be about to come back.
+	}
 	if len(g.queue) == 0 {
 		g.running--
 		return nil
 	}
-	return g.take()
+	return g.take(g.limits.Items)
 }
 
-func (g *Group[T]) take() []*waiter[T] {
-	n := min(len(g.queue), g.limits.Items)
+func (g *Group[T]) take(most int) []*waiter[T] {
+	n := min(len(g.queue), most)
 	batch := g.queue[:n:n]
 	if g.queue = g.queue[n:]; len(g.queue) > 0 {
 		g.impatient.Reset(g.limits.Patience)
@@ -139,18 +176,22 @@ func (g *Group[T]) take() []*waiter[T] {
 
 func (g *Group[T]) drain(batch []*waiter[T]) {
 	for ; batch != nil; batch = g.nextOrClose() {
-		// The latest deadline, so that one hasty caller cannot fail the others.
-		items, deadline := make([]T, len(batch)), time.Time{}
-		for i, w := range batch {
-			if items[i] = w.item; w.deadline.After(deadline) {
-				deadline = w.deadline
-			}
+		g.runTogether(batch)
+	}
+}
+
+func (g *Group[T]) runTogether(batch []*waiter[T]) {
+	// The latest deadline, so that one hasty caller cannot fail the others.
+	items, deadline := make([]T, len(batch)), time.Time{}
+	for i, w := range batch {
+		if items[i] = w.item; w.deadline.After(deadline) {
+			deadline = w.deadline
 		}
-		ctx, cancel := context.WithDeadline(context.Background(), deadline)
-		g.run(ctx, items)
-		cancel()
-		for _, w := range batch {
-			close(w.done)
-		}
+	}
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
+	g.run(ctx, items)
+	for _, w := range batch {
+		close(w.done)
 	}
 }

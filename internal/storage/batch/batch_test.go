@@ -3,6 +3,7 @@ package batch_test
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -57,6 +58,23 @@ func TestItemsThatArriveDuringATripShareTheNext(t *testing.T) {
 		close(d.gate)
 		require.Equal(t, [][]int{{1}, {2, 3, 4}, {5}}, d.begun())
 	})
+}
+
+// BenchmarkConvoy reports how many trips 20 callers take that start together.
+func BenchmarkConvoy(b *testing.B) {
+	var trips atomic.Int64
+	group := batch.NewGroup(batch.Limits{Items: 64, Patience: time.Second, Lanes: 1}, func(context.Context, []int) {
+		trips.Add(1)
+		<-time.After(100 * time.Microsecond)
+	})
+	for b.Loop() {
+		var callers sync.WaitGroup
+		for item := range 20 {
+			callers.Go(func() { assert.NoError(b, group.Do(b.Context(), item)) })
+		}
+		callers.Wait()
+	}
+	b.ReportMetric(float64(trips.Load())/float64(b.N), "trips/op")
 }
 
 func TestAFullBatchOrASlowOneOpensALane(t *testing.T) {
