@@ -43,7 +43,7 @@ func TestAWriteThatPassedItsFenceCheckLosesToANewClaim(t *testing.T) {
 				r.claim(key)
 				won = r.load(key)
 			})
-			_, err := slow.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: key, Fence: fence, Change: stale})
+			_, err := slow.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: key, HolderId: holder, Fence: fence, Change: stale})
 			servicetest.RequireReason(t, fault.LeaseLost, err)
 			requireSame(t, won, r.load(key))
 			require.Equal(t, []string{"1"}, r.transcript(key))
@@ -59,12 +59,12 @@ func TestAnOvertakenCallDecidesAgain(t *testing.T) {
 		servicetest.RequireReason(t, fault.AgentMismatch, err)
 
 		slow := r.overtakenBy(func() { r.provision(&recordsv1.ProvisionRequest{SessionKey: "s", Labels: labels{"a": "1"}}) })
-		res, err := slow.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: "s", Fence: fence, IfVersion: new(int64(0)), Change: appending("1", "2", "3")})
+		res, err := slow.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence, IfVersion: new(int64(0)), Change: appending("1", "2", "3")})
 		require.NoError(t, err)
 		require.Equal(t, labels{"a": "1"}, res.GetHead().GetRecord().GetLabels())
 
 		slow = r.overtakenBy(func() { r.write("s", fence, keeping(2)) })
-		_, err = slow.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: "s", Fence: fence, Change: keeping(2, "a")})
+		_, err = slow.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence, Change: keeping(2, "a")})
 		require.NoError(t, err)
 		require.Equal(t, []string{"1", "2", "a"}, r.transcript("s"))
 
@@ -109,13 +109,13 @@ func TestNothingLandsAfterTheNextStampHasReturned(t *testing.T) {
 			writer.Go(func() {
 				for i := range 3 {
 					message := fmt.Sprint(round, ".", i)
-					_, err := other.rpc.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: "s", Fence: fence, Change: appending(message)})
+					_, err := other.rpc.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence, Change: appending(message)})
 					if !fault.LeaseLost.Is(err) && assert.NoError(t, err) {
 						acknowledged = append(acknowledged, message)
 					}
 				}
 			})
-			res, err := r.rpc.Stamp(t.Context(), &recordsv1.StampRequest{SessionKey: "s", IfStamp: fence})
+			res, err := r.rpc.Stamp(t.Context(), &recordsv1.StampRequest{SessionKey: "s", IfStamp: fence, HolderId: holder})
 			writer.Wait()
 			require.NoError(t, err)
 			requireSame(t, res.GetHead(), r.load("s"))
@@ -132,7 +132,7 @@ func TestCopiesOfAWriteOnTwoReplicasApplyOnce(t *testing.T) {
 		for _, message := range numbers(1, 12) {
 			for _, through := range replicas {
 				writers.Go(func() {
-					_, err := through.rpc.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: "s", Fence: fence, WriteId: message, Change: appending(message)})
+					_, err := through.rpc.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence, WriteId: message, Change: appending(message)})
 					assert.NoError(t, err)
 				})
 			}

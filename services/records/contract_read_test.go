@@ -122,7 +122,7 @@ func TestStorageGrowsLinearlyUpToTheLimit(t *testing.T) {
 				require.InEpsilon(t, written*messageBytes, storedBytes(t, db)-empty, 0.25)
 			}
 		}
-		r.refuse(fault.TranscriptFull, &recordsv1.WriteRequest{SessionKey: "s", Fence: fence, Change: appending(message(count))})
+		r.refuse(fault.TranscriptFull, &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence, Change: appending(message(count))})
 
 		require.Len(t, r.page(&read{SessionKey: "s"}).GetEntries(), service.PageBytes/messageBytes+1)
 		all := r.transcript("s")

@@ -41,11 +41,10 @@ func TestProvisionCreatesBindsAndMergesLabels(t *testing.T) {
 func TestAProvisionThatChangesNothingWritesNothing(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
 		req := &recordsv1.ProvisionRequest{SessionKey: "s", Agent: "chat", Labels: labels{"a": "1"}, MinGeneration: 2}
-		requireSame(t, r.provision(req), r.provision(req))
+		first, revision := r.provision(req), r.row("s").Revision
+		requireSame(t, first, r.provision(req))
 		r.provision(&recordsv1.ProvisionRequest{SessionKey: "s"})
-		found, err := r.store().Load(t.Context(), "s", store.Brief)
-		require.NoError(t, err)
-		require.EqualValues(t, 1, found.Revision)
+		require.Equal(t, revision, r.row("s").Revision)
 	})
 }
 
@@ -83,7 +82,7 @@ func TestRaisingTheGenerationFencesButKeepsContent(t *testing.T) {
 		require.Empty(t, raised.GetHolderId())
 		require.EqualValues(t, 5, raised.GetRecord().GetGeneration())
 		require.EqualValues(t, 1, raised.GetRecord().GetVersion())
-		r.refuse(fault.LeaseLost, &recordsv1.WriteRequest{SessionKey: "s", Fence: fence, Change: appending("2")})
+		r.refuse(fault.LeaseLost, &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence, Change: appending("2")})
 		require.Equal(t, []string{"1"}, r.transcript("s"))
 	})
 }
@@ -126,7 +125,7 @@ func (r replica) fill(key string) (fence int64) {
 	fence = r.claim(key)
 	commit := committing("t1", "", "answer", "1", "2")
 	commit.State, commit.SystemPrompt, commit.GetCommit().Error = new("state"), new("prompt"), &sessionv1.TurnError{Message: "error"}
-	r.send(&recordsv1.WriteRequest{SessionKey: key, Fence: fence, WriteId: "w", Change: commit})
+	r.send(&recordsv1.WriteRequest{SessionKey: key, HolderId: holder, Fence: fence, WriteId: "w", Change: commit})
 	r.write(key, fence, setting(&sessionv1.SessionTotals{TurnCount: 7}, &sessionv1.ExecutionBudget{}))
 	r.write(key, fence, counting(recordsv1.CounterChange_COUNTER_CHANGE_INCREMENT))
 	return fence
@@ -163,7 +162,7 @@ func TestEraseLeavesCountersAndNoContent(t *testing.T) {
 		requireSame(t, &recordsv1.Head{Stamp: fence + 1, Generation: 1, Rewrites: 1}, r.load("s"))
 		require.Equal(t, []string{"other"}, r.list(&recordsv1.ListRequest{}))
 		require.Equal(t, []string{"1", "2"}, r.transcript("other"))
-		r.refuse(fault.LeaseLost, &recordsv1.WriteRequest{SessionKey: "s", Fence: fence + 1, Change: appending("3")})
+		r.refuse(fault.LeaseLost, &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence + 1, Change: appending("3")})
 		_, err := r.rpc.Provision(t.Context(), &recordsv1.ProvisionRequest{SessionKey: "s", MustExist: true})
 		servicetest.RequireReason(t, fault.SessionNotFound, err)
 		_, err = r.rpc.Stamp(t.Context(), &recordsv1.StampRequest{SessionKey: "s", IfStamp: fence + 1})
@@ -197,14 +196,14 @@ func TestAnErasedIDStartsEmptyWithItsCounters(t *testing.T) {
 		requireSame(t, &recordsv1.Head{Stamp: old + 1, Generation: 1, Rewrites: 1, Record: &sessionv1.SessionRecord{
 			SessionId: "s", Agent: "other", Version: 4, Generation: 1, Totals: &sessionv1.SessionTotals{}, CreatedAt: now, UpdatedAt: now,
 		}}, again)
-		r.refuse(fault.LeaseLost, &recordsv1.WriteRequest{SessionKey: "s", Fence: old, Change: appending("3")})
+		r.refuse(fault.LeaseLost, &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: old, Change: appending("3")})
 		r.erase("s", 0)
 		requireSame(t, again, r.load("s"))
 
 		r.erase("s", 1)
 		fence := r.claim("s")
 		require.Equal(t, old+3, fence)
-		head := r.send(&recordsv1.WriteRequest{SessionKey: "s", Fence: fence, WriteId: "w", Change: committing("t1", "", "", "new")})
+		head := r.send(&recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence, WriteId: "w", Change: committing("t1", "", "", "new")})
 		require.EqualValues(t, 6, head.GetRecord().GetVersion())
 		require.EqualValues(t, 2, head.GetGeneration())
 		require.Equal(t, []string{"new"}, r.transcript("s"))

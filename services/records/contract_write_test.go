@@ -18,13 +18,13 @@ func TestOnlyTheLatestFenceWrites(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
 		refuse := func(fences ...int64) {
 			for _, fence := range fences {
-				r.refuse(fault.LeaseLost, &recordsv1.WriteRequest{SessionKey: "s", Fence: fence, WriteId: "w", Change: committing("t1", "", "", "1")})
+				r.refuse(fault.LeaseLost, &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence, WriteId: "w", Change: committing("t1", "", "", "1")})
 			}
 		}
 		refuse(0, 1)
 		r.provision(&recordsv1.ProvisionRequest{SessionKey: "s"})
 		refuse(0, 1)
-		r.send(&recordsv1.WriteRequest{SessionKey: "s", Fence: r.claim("s"), WriteId: "w", Change: committing("t1", "", "", "1")})
+		r.send(&recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: r.claim("s"), WriteId: "w", Change: committing("t1", "", "", "1")})
 		require.EqualValues(t, 2, r.claim("s"))
 		refuse(0, 1, 3) // Even though the write is a repeat.
 	})
@@ -32,7 +32,7 @@ func TestOnlyTheLatestFenceWrites(t *testing.T) {
 
 func TestIfVersionSurvivesBystanders(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
-		req := &recordsv1.WriteRequest{SessionKey: "s", Fence: r.claim("s"), IfVersion: new(int64(0)), Change: appending("1")}
+		req := &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: r.claim("s"), IfVersion: new(int64(0)), Change: appending("1")}
 		r.provision(&recordsv1.ProvisionRequest{SessionKey: "s", Agent: "chat", Labels: labels{"a": "1"}})
 		require.EqualValues(t, 1, r.send(req).GetRecord().GetVersion())
 		r.refuse(fault.VersionMismatch, req)
@@ -56,9 +56,9 @@ func TestACommitAppliesOnce(t *testing.T) {
 		for _, other := range []*change{{TurnId: "t1", Messages: []string{"2"}}, keeping(1), setting(first.GetRecord().GetTotals(), nil)} {
 			requireSame(t, first.GetLastTurn(), r.write("s", fence, other).GetLastTurn())
 		}
-		r.refuse(fault.VersionMismatch, &recordsv1.WriteRequest{SessionKey: "s", Fence: fence, Change: committing("t2", "", "", "x")})
+		r.refuse(fault.VersionMismatch, &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence, Change: committing("t2", "", "", "x")})
 		r.write("s", fence, committing("t2", "t1", "", "3"))
-		r.refuse(fault.VersionMismatch, &recordsv1.WriteRequest{SessionKey: "s", Fence: fence, Change: committing("t1", "", "one", "1")})
+		r.refuse(fault.VersionMismatch, &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence, Change: committing("t1", "", "one", "1")})
 
 		second := r.load("s")
 		require.Empty(t, second.GetLastTurn().GetAnswer(), "an empty answer replaces the one before")
@@ -72,7 +72,7 @@ func TestTheLast16WriteIDsMakeRetriesHarmless(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
 		fence := r.claim("s")
 		nth := func(n int64) *recordsv1.WriteRequest {
-			return &recordsv1.WriteRequest{SessionKey: "s", Fence: fence, IfVersion: &n, WriteId: fmt.Sprint("w", n), Change: appending(fmt.Sprint(n))}
+			return &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence, IfVersion: &n, WriteId: fmt.Sprint("w", n), Change: appending(fmt.Sprint(n))}
 		}
 		for n := range int64(17) {
 			r.send(nth(n))
@@ -154,7 +154,7 @@ func TestBadWritesAreRefused(t *testing.T) {
 			"maxTokens":          setting(nil, &sessionv1.ExecutionBudget{MaxTokens: new(int32(-1))}),
 			"compactionFailures": counting(recordsv1.CounterChange_COUNTER_CHANGE_UNSPECIFIED),
 		} {
-			require.Contains(t, r.refuse(fault.InvalidField, &recordsv1.WriteRequest{SessionKey: "s", Fence: fence, Change: bad}), cause)
+			require.Contains(t, r.refuse(fault.InvalidField, &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence, Change: bad}), cause)
 		}
 	})
 }
@@ -163,7 +163,7 @@ func TestAFullTranscriptTakesOnlyWritesThatDoNotGrowIt(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
 		fence, small := r.claim("s"), startWithLimit(t, r.url, 6)
 		refuse := func(c *change) {
-			small.refuse(fault.TranscriptFull, &recordsv1.WriteRequest{SessionKey: "s", Fence: fence, Change: c})
+			small.refuse(fault.TranscriptFull, &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence, Change: c})
 		}
 		r.write("s", fence, appending("11", "222", "3333"))
 		refuse(committing("t1", "", "", "4"))

@@ -9,5 +9,5 @@ import (
 
 // NewHandler lets a test put itself between the rules and a real store.
 func NewHandler(config Config, s store.Store) recordsv1.RecordStoreServiceHandler {
-	return &handler{config: config, store: s, rows: cas.NewMemory[store.Snapshot](), scrub: new(backend.DB).Scrub}
+	return &handler{config: config, store: s, loop: cas.NewLoop(), scrub: new(backend.DB).Scrub}
 }

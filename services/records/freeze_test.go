@@ -52,11 +52,11 @@ func TestTheProtocolDocumentIsFrozenAndKeepsUnknownKeys(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
 		direct := r.store()
 		require.NoError(t, direct.Save(t.Context(), store.Update{Row: store.Row{Key: "s", Protocol: document}}))
-		head := r.send(&recordsv1.WriteRequest{SessionKey: "s", Fence: 2, WriteId: "w", Change: appending("1")})
+		head := r.send(&recordsv1.WriteRequest{SessionKey: "s", HolderId: "h", Fence: 2, WriteId: "w", Change: appending("1")})
 		record := head.GetRecord()
 		require.Equal(t, []any{int64(1), int64(3), int32(5), "h", "t", 2025},
 			[]any{head.GetGeneration(), record.GetVersion(), record.GetMessageCount(), head.GetHolderId(), record.GetLastTurnId(), record.GetCreatedAt().AsTime().Year()})
-		r.refuse(fault.VersionMismatch, &recordsv1.WriteRequest{SessionKey: "s", Fence: 2, Change: committing("t2", "", "")})
+		r.refuse(fault.VersionMismatch, &recordsv1.WriteRequest{SessionKey: "s", HolderId: "h", Fence: 2, Change: committing("t2", "", "")})
 
 		r.provision(&recordsv1.ProvisionRequest{SessionKey: "s", Agent: "chat"})
 		saved, err := direct.Load(t.Context(), "s", store.Brief)
@@ -66,7 +66,7 @@ func TestTheProtocolDocumentIsFrozenAndKeepsUnknownKeys(t *testing.T) {
 
 		_, err = r.rpc.ReadMessages(t.Context(), &read{SessionKey: "s", Rest: &span{FromSeq: 1, ToSeq: 5, Rewrites: 4}})
 		servicetest.RequireReason(t, fault.Internal, err) // The document counts messages that were never stored.
-		r.refuse(fault.Internal, &recordsv1.WriteRequest{SessionKey: "s", Fence: 2, Change: keeping(1)})
-		startWithLimit(t, r.url, 6).refuse(fault.TranscriptFull, &recordsv1.WriteRequest{SessionKey: "s", Fence: 2, Change: appending("2")})
+		r.refuse(fault.Internal, &recordsv1.WriteRequest{SessionKey: "s", HolderId: "h", Fence: 2, Change: keeping(1)})
+		startWithLimit(t, r.url, 6).refuse(fault.TranscriptFull, &recordsv1.WriteRequest{SessionKey: "s", HolderId: "h", Fence: 2, Change: appending("2")})
 	})
 }

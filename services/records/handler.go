@@ -3,7 +3,6 @@ package records
 import (
 	"cmp"
 	"context"
-	"time"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
@@ -14,7 +13,7 @@ import (
 type handler struct {
 	config Config
 	store  store.Store
-	rows   *cas.Memory[store.Snapshot]
+	loop   cas.Loop
 	scrub  func(context.Context) error
 }
 
@@ -81,27 +80,26 @@ func (h *handler) Load(ctx context.Context, req *recordsv1.LoadRequest) (*record
 
 // Erase decodes only the counters, so it also works on a record that cannot be opened.
 func (h *handler) Erase(ctx context.Context, req *recordsv1.EraseRequest) (*recordsv1.EraseResponse, error) {
-	err := h.rows.Do(ctx, req.GetSessionKey(), cas.Update[store.Snapshot]{
-		Load: func() (store.Snapshot, time.Time, error) {
-			found, err := h.store.Load(ctx, req.GetSessionKey(), store.Brief)
-			return found, found.Now, err
-		},
-		Decide: func(found store.Snapshot, now time.Time) (cas.Save[store.Snapshot], error) {
-			was, err := decodeProtocol(found.Protocol)
-			// A repeated or delayed Erase must spare the session that has taken the id since.
-			if err != nil || was.Generation > req.GetGeneration() {
-				return nil, err
-			}
-			left, err := protocol{Generation: req.GetGeneration() + 1, Stamp: was.Stamp + 1, Version: was.Version + 1, Rewrites: was.Rewrites + 1}.encode()
-			return func() (*store.Snapshot, error) {
-				return nil, h.store.Save(ctx, store.Update{
-					Row:        store.Row{Key: found.Key, Stored: found.Stored, Revision: found.Revision, Erased: true, UpdatedAt: now, Protocol: left},
-					Texts:      store.Texts{SystemPrompt: []byte{}, State: []byte{}, LastResult: []byte{}},
-					Transcript: new(""),
-					Drop:       was.MessageCount,
-				})
-			}, err
-		},
+	err := h.loop.Do(ctx, req.GetSessionKey(), func() error {
+		found, err := h.store.Load(ctx, req.GetSessionKey(), store.Brief)
+		if err != nil {
+			return err
+		}
+		was, err := decodeProtocol(found.Protocol)
+		// A repeated or delayed Erase must spare the session that has taken the id since.
+		if err != nil || was.Generation > req.GetGeneration() {
+			return err
+		}
+		left, err := protocol{Generation: req.GetGeneration() + 1, Stamp: was.Stamp + 1, Version: was.Version + 1, Rewrites: was.Rewrites + 1}.encode()
+		if err != nil {
+			return err
+		}
+		return h.store.Save(ctx, store.Update{
+			Row:        store.Row{Key: found.Key, Stored: found.Stored, Revision: found.Revision, Erased: true, UpdatedAt: found.Now, Protocol: left},
+			Texts:      store.Texts{SystemPrompt: []byte{}, State: []byte{}, LastResult: []byte{}},
+			Transcript: new(""),
+			Drop:       was.MessageCount,
+		})
 	})
 	if err != nil {
 		return nil, err

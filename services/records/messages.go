@@ -82,11 +82,15 @@ func (h *handler) readPage(ctx context.Context, key string, span *recordsv1.Tran
 	}
 
 	page := &recordsv1.ReadMessagesResponse{Version: span.GetVersion(), Entries: make([]*sessionv1.TranscriptEntry, len(messages))}
+	// Two allocations serve the whole page.
+	entries, times := make([]sessionv1.TranscriptEntry, len(messages)), make([]timestamppb.Timestamp, len(messages))
 	for i, m := range messages {
 		if want := from + int32(i); m.Seq != want {
 			return nil, r.missingMessage(want)
 		}
-		page.Entries[i] = &sessionv1.TranscriptEntry{Seq: m.Seq, TurnId: m.TurnID, CreatedAt: timestamppb.New(m.CreatedAt), Message: string(m.Body)}
+		times[i] = timestamppb.Timestamp{Seconds: m.CreatedAt.Unix(), Nanos: int32(m.CreatedAt.Nanosecond())}
+		entries[i] = sessionv1.TranscriptEntry{Seq: m.Seq, TurnId: m.TurnID, CreatedAt: &times[i], Message: string(m.Body)}
+		page.Entries[i] = &entries[i]
 	}
 	if last := messages[len(messages)-1].Seq; last < to {
 		page.Rest = &recordsv1.TranscriptRange{FromSeq: last + 1, ToSeq: to, Version: span.GetVersion(), Rewrites: span.GetRewrites()}

@@ -27,7 +27,7 @@ type modelHead struct {
 	live                              bool
 	generation, stamp, version, turns int64
 	agent, state, lastTurn, answer    string
-	label                             string
+	label, holder                     string
 }
 
 func (m *modelRecord) provision(agent string) (refusal fault.Reason) {
@@ -40,7 +40,7 @@ func (m *modelRecord) provision(agent string) (refusal fault.Reason) {
 func (m *modelRecord) write(req *recordsv1.WriteRequest) (refusal fault.Reason) {
 	c := req.GetChange()
 	switch {
-	case !m.live || req.GetFence() == 0 || req.GetFence() != m.stamp:
+	case !m.live || req.GetFence() == 0 || req.GetFence() != m.stamp || req.GetHolderId() != m.holder:
 		return fault.LeaseLost
 	case req == m.lastWrite:
 		return refusal
@@ -69,7 +69,7 @@ func (m *modelRecord) requireShownBy(t *testing.T, head *recordsv1.Head) {
 	}
 	require.Equal(t, want, modelHead{
 		record != nil, head.GetGeneration(), head.GetStamp(), record.GetVersion(), record.GetTotals().GetTurnCount(),
-		record.GetAgent(), record.GetState(), head.GetLastTurn().GetTurnId(), head.GetLastTurn().GetAnswer(), record.GetLabels()["label"],
+		record.GetAgent(), record.GetState(), head.GetLastTurn().GetTurnId(), head.GetLastTurn().GetAnswer(), record.GetLabels()["label"], head.GetHolderId(),
 	})
 	require.Len(t, m.messages, int(record.GetMessageCount()))
 }
@@ -89,7 +89,7 @@ func someWrite(w servicetest.Walk, key string, m *modelRecord) *recordsv1.WriteR
 			State:        sessionv1.TurnState_TURN_STATE_SUCCEEDED, Answer: servicetest.Pick(w, "", w.Text()),
 		}}
 	}
-	return &recordsv1.WriteRequest{SessionKey: key, Fence: w.Near(m.stamp), IfVersion: servicetest.Pick(w, nil, new(w.Near(m.version))), WriteId: id, Change: c}
+	return &recordsv1.WriteRequest{SessionKey: key, HolderId: servicetest.Pick(w, m.holder, m.holder, m.holder, m.holder, "first"), Fence: w.Near(m.stamp), IfVersion: servicetest.Pick(w, nil, new(w.Near(m.version))), WriteId: id, Change: c}
 }
 
 func TestTwoReplicasFollowTheModel(t *testing.T) {
@@ -118,12 +118,13 @@ func TestTwoReplicasFollowTheModel(t *testing.T) {
 				}
 			}},
 			"stamp": {Weight: 4, Make: func() {
+				claimant := servicetest.Pick(w, "first", "second")
 				ifStamp, refusal := w.Near(want.stamp), want.provision(agent)
 				if refusal == (fault.Reason{}) && ifStamp != want.stamp {
 					refusal = fault.VersionMismatch
 				}
-				if res, err := r.rpc.Stamp(ctx, &recordsv1.StampRequest{SessionKey: key, Agent: agent, HolderId: "holder", IfStamp: ifStamp}); w.Expect(refusal, err) {
-					want.live, want.agent, want.stamp = true, agent, want.stamp+1
+				if res, err := r.rpc.Stamp(ctx, &recordsv1.StampRequest{SessionKey: key, Agent: agent, HolderId: claimant, IfStamp: ifStamp}); w.Expect(refusal, err) {
+					want.live, want.agent, want.stamp, want.holder = true, agent, want.stamp+1, claimant
 					want.requireShownBy(t, res.GetHead())
 				}
 			}},

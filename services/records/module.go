@@ -1,6 +1,6 @@
 // Package records keeps each session's transcript and side fields, and is the
 // one commit point. What a write carries is stored together or not at all, and
-// only while the writer's fence is the record's stamp. Text comes back byte for byte.
+// only while the writer holds the record's stamp. Text comes back byte for byte.
 //
 // The rules are all here. Each change loads the record, decides, and saves it
 // by compare-and-set, which is all that a backend has to offer.
@@ -26,7 +26,7 @@ func Define(config Config) service.Definition {
 	return service.Definition{
 		Schema: backend.Schema{Service: "records", Files: store.SchemaFiles, RedisSteps: store.RedisSteps, RedisNeeds: redisdb.Needs{Durable: true}},
 		Mount: func(host service.Host) error {
-			recordsv1.RegisterRecordStoreServiceHandler(host.RPC, &handler{config: config, store: store.New(host.DB), rows: cas.NewMemory[store.Snapshot](), scrub: host.DB.Scrub})
+			recordsv1.RegisterRecordStoreServiceHandler(host.RPC, &handler{config: config, store: store.New(host.DB), loop: cas.NewLoop(), scrub: host.DB.Scrub})
 			return nil
 		},
 	}

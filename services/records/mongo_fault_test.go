@@ -54,7 +54,7 @@ func TestMongoFaults(t *testing.T) {
 		require.EqualValues(t, 1, head.GetRecord().GetCompactionFailureCount())
 
 		server.Fail("update", 2, doubtful())
-		_, err := r.rpc.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: key, Fence: fence, Change: counting(recordsv1.CounterChange_COUNTER_CHANGE_INCREMENT)})
+		_, err := r.rpc.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: key, HolderId: holder, Fence: fence, Change: counting(recordsv1.CounterChange_COUNTER_CHANGE_INCREMENT)})
 		servicetest.RequireReason(t, fault.StoreUnavailable, err)
 		head = r.write(key, fence, counting(recordsv1.CounterChange_COUNTER_CHANGE_INCREMENT))
 		require.EqualValues(t, 3, head.GetRecord().GetCompactionFailureCount())
@@ -75,7 +75,7 @@ func TestMongoFaults(t *testing.T) {
 			// The server itself would take at least a minute.
 			ctx, cancel := context.WithTimeout(t.Context(), 50*time.Second)
 			defer cancel()
-			res, err := r.rpc.Write(ctx, &recordsv1.WriteRequest{SessionKey: key, Fence: fence, Change: blocked})
+			res, err := r.rpc.Write(ctx, &recordsv1.WriteRequest{SessionKey: key, HolderId: holder, Fence: fence, Change: blocked})
 			require.NoError(t, err)
 			require.ErrorContains(t, session.CommitTransaction(t.Context()), "NoSuchTransaction")
 			require.Equal(t, "chat", res.GetHead().GetRecord().GetAgent())
@@ -85,10 +85,10 @@ func TestMongoFaults(t *testing.T) {
 	run("a rewrite that is cut short shows and keeps no dropped message", func(t *testing.T, r replica, key string, fence int64) {
 		r.write(key, fence, appending(numbers(1, 5)...))
 		server.Fail("delete", 1, bson.M{"closeConnection": true})
-		_, err := r.rpc.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: key, Fence: fence, Change: keeping(1, "a", "b")})
+		_, err := r.rpc.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: key, HolderId: holder, Fence: fence, Change: keeping(1, "a", "b")})
 		servicetest.RequireReason(t, fault.StoreUnavailable, err)
 		require.Equal(t, 7, storedMessages(t, key))
-		require.Len(t, servicetest.MongoDocuments(t, db, "session_records", bson.M{"_id": key, "dropping.keep": 1, "dropping.revision": 3}), 1)
+		require.Len(t, servicetest.MongoDocuments(t, db, "session_records", bson.M{"_id": key, "dropping.keep": 1, "$expr": bson.M{"$eq": bson.A{"$dropping.revision", "$revision"}}}), 1)
 		require.Equal(t, []string{"1", "a", "b"}, r.transcript(key))
 		require.Equal(t, 3, storedMessages(t, key))
 	})
@@ -97,7 +97,7 @@ func TestMongoFaults(t *testing.T) {
 		// The server copies one message, which is much quicker than sending 256 MiB past the race detector.
 		const count, size = 4096, 64 << 10
 		require.NoError(t, r.store().Save(t.Context(), store.Update{
-			Row:    store.Row{Key: key, Stored: true, Revision: 1, Protocol: fmt.Sprintf(`{"messageCount":%d,"transcriptBytes":%d}`, count, count*size)},
+			Row:    store.Row{Key: key, Stored: true, Revision: r.row(key).Revision, Protocol: fmt.Sprintf(`{"messageCount":%d,"transcriptBytes":%d}`, count, count*size)},
 			Append: []store.Message{{Seq: 1, Body: bytes.Repeat([]byte("1"), size)}},
 		}))
 		_, err := db.Collection("session_messages").Aggregate(t.Context(), []bson.M{

@@ -186,7 +186,7 @@ func TestAFullRedisRefusesAWriteWholeAndStillErases(t *testing.T) {
 	db, fence := servicetest.Open(t, r.url).Redis, r.claim("s")
 	r.write("s", fence, appending("1", "2"))
 	require.NoError(t, db.ConfigSet(t.Context(), "maxmemory", "1").Err())
-	r.refuse(fault.StoreUnavailable, &recordsv1.WriteRequest{SessionKey: "s", Fence: fence, Change: keeping(1, "3")})
+	r.refuse(fault.StoreUnavailable, &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence, Change: keeping(1, "3")})
 	require.Equal(t, numbers(1, 2), r.transcript("s"))
 	r.erase("s", 0)
 	require.Nil(t, r.load("s").GetRecord())

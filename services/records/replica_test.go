@@ -23,6 +23,9 @@ type (
 	labels = map[string]string
 )
 
+// holder makes every claim, unless a test names another.
+const holder = "worker"
+
 // replica is one running copy of the service.
 type replica struct {
 	t   *testing.T
@@ -49,6 +52,13 @@ func onEachBackend(t *testing.T, test func(*testing.T, replica)) {
 
 func (r replica) store() store.Store { return store.New(servicetest.Open(r.t, r.url)) }
 
+func (r replica) row(key string) store.Row {
+	r.t.Helper()
+	found, err := r.store().Load(r.t.Context(), key, store.Brief)
+	require.NoError(r.t, err)
+	return found.Row
+}
+
 func (r replica) provision(req *recordsv1.ProvisionRequest) *recordsv1.Head {
 	r.t.Helper()
 	res, err := r.rpc.Provision(r.t.Context(), req)
@@ -66,14 +76,14 @@ func (r replica) load(key string) *recordsv1.Head {
 // claim stamps the record for the agent "chat", and returns the fence.
 func (r replica) claim(key string) int64 {
 	r.t.Helper()
-	res, err := r.rpc.Stamp(r.t.Context(), &recordsv1.StampRequest{SessionKey: key, IfStamp: r.load(key).GetStamp(), HolderId: "worker", Agent: "chat"})
+	res, err := r.rpc.Stamp(r.t.Context(), &recordsv1.StampRequest{SessionKey: key, IfStamp: r.load(key).GetStamp(), HolderId: holder, Agent: "chat"})
 	require.NoError(r.t, err)
 	return res.GetHead().GetStamp()
 }
 
 func (r replica) write(key string, fence int64, c *change) *recordsv1.Head {
 	r.t.Helper()
-	return r.send(&recordsv1.WriteRequest{SessionKey: key, Fence: fence, Change: c})
+	return r.send(&recordsv1.WriteRequest{SessionKey: key, HolderId: holder, Fence: fence, Change: c})
 }
 
 func (r replica) send(req *recordsv1.WriteRequest) *recordsv1.Head {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"math/rand/v2"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -29,6 +30,9 @@ type mongoDrop struct {
 	Keep     int32 `bson:"keep"`
 	Revision int64 `bson:"revision"`
 }
+
+// nextMongoRevision takes a random step up, because a mongoDrop needs revisions in order. There is room for 2^31 saves or more.
+func nextMongoRevision(revision int64) int64 { return revision + 1 + rand.Int64N(1<<32-1) }
 
 type mongoMessage struct {
 	Key       string    `bson:"conversationId"`
@@ -62,7 +66,7 @@ func (s mongoStore) Save(ctx context.Context, u Update) error {
 	if err != nil {
 		return err
 	}
-	key, revision := u.Row.Key, u.Row.Revision+1
+	key, revision := u.Row.Key, nextMongoRevision(u.Row.Revision)
 	var drop *mongoDrop
 	if u.Drop > 0 {
 		drop = &mongoDrop{Keep: u.Keep, Revision: revision}

@@ -12,6 +12,18 @@ import (
 	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
+func TestPostgresPlansMadeForEmptyTablesProbeIndexes(t *testing.T) {
+	t.Parallel()
+	db := servicetest.Open(t, testdb.Postgres(t))
+	_, err := backend.Schema{Service: "records", Files: SchemaFiles}.Migrate(t.Context(), db)
+	require.NoError(t, err)
+	_, err = db.Postgres.Exec(t.Context(), `ANALYZE session_record, session_message`)
+	require.NoError(t, err)
+	for _, statement := range []string{postgresLoad, postgresCreate, postgresUpdate, postgresRewrite, postgresMessages, postgresOffset} {
+		require.NotRegexp(t, `Index Cond: \(+seq`, servicetest.RequireIndexProbes(t, db, statement))
+	}
+}
+
 func TestPostgresListsFromIndexes(t *testing.T) {
 	t.Parallel()
 	db := servicetest.Open(t, testdb.Postgres(t))
@@ -33,7 +45,7 @@ func TestPostgresListsFromIndexes(t *testing.T) {
 		{Labels: `{"all":"yes"}`, Agent: "rare"}:                 "session_record_agent_idx",
 	} {
 		filter.Limit = 100
-		query, args := postgresList(filter)
+		query, args := postgresListing(filter)
 		rows, err := db.Postgres.Search(t.Context(), "EXPLAIN "+query, args...)
 		require.NoError(t, err)
 		plan, err := pgx.CollectRows(rows, pgx.RowTo[string])

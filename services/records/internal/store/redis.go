@@ -105,7 +105,7 @@ func redisSaveArgs(u Update) []any {
 	if u.Transcript != nil {
 		fields = append(fields, "transcript", *u.Transcript)
 	}
-	args := append([]any{r.Stored, r.Revision, u.Keep, u.Drop}, redisdb.Fields(fields...)...)
+	args := append([]any{r.Stored, r.Revision, cas.NewRevision(), u.Keep, u.Drop}, redisdb.Fields(fields...)...)
 	args = append(args, len(u.Append))
 	for _, m := range u.Append {
 		args = append(args, m.Seq, fmt.Sprintf("%d %s %s", m.Offset, redisdb.Time(m.CreatedAt), m.TurnID), m.Body)

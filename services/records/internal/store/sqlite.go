@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	_ "embed"
 	"errors"
 	"time"
 
@@ -15,8 +16,28 @@ import (
 // sqliteStore has no foreign rows, since no other implementation writes SQLite.
 type sqliteStore struct{ db *backend.SQLite }
 
-const sqliteRow = `session_id, revision, erased, agent_ref, compaction_failure_count, session_totals, budget_override,
-  updated_at, labels, protocol`
+//go:embed sql/sqlite.sql
+var sqliteFile string
+
+var (
+	sqliteSQL = backend.ParseSQL(sqliteFile)
+
+	sqliteLoad           = sqliteSQL.Statement("load")
+	sqliteCreate         = sqliteSQL.Statement("create")
+	sqliteUpdate         = sqliteSQL.Statement("update")
+	sqliteTexts          = sqliteSQL.Statement("texts")
+	sqlitePutText        = sqliteSQL.Statement("put_text")
+	sqliteRemoveText     = sqliteSQL.Statement("remove_text")
+	sqliteAppendMessage  = sqliteSQL.Statement("append_message")
+	sqliteDropMessages   = sqliteSQL.Statement("drop_messages")
+	sqliteMessages       = sqliteSQL.Statement("messages")
+	sqliteOffset         = sqliteSQL.Statement("offset")
+	sqliteListAllTenants = sqliteSQL.Statement("list_all_tenants")
+	sqliteListOfTenant   = sqliteSQL.Statement("list_of_tenant")
+	sqliteListOfAgent    = sqliteSQL.Statement("list_of_agent")
+	sqliteNextWithLabel  = sqliteSQL.Statement("next_with_label")
+	sqliteNextOfAgent    = sqliteSQL.Statement("next_of_agent")
+)
 
 func scanSQLiteRow(row backend.Row) (Row, error) {
 	r := Row{Stored: true}
@@ -27,12 +48,10 @@ func scanSQLiteRow(row backend.Row) (Row, error) {
 	return r, err
 }
 
-// sqliteTexts gives each text its name in session_text.
-func sqliteTexts(t *Texts) map[string]*[]byte {
+// textsByName gives each text its name in session_text.
+func textsByName(t *Texts) map[string]*[]byte {
 	return map[string]*[]byte{"system_prompt": &t.SystemPrompt, "worker_state": &t.State, "last_result": &t.LastResult}
 }
-
-const sqliteLoad = `SELECT ` + sqliteRow + ` FROM session_record WHERE session_id = ?`
 
 func (s sqliteStore) Load(ctx context.Context, key string, detail Detail) (found Snapshot, err error) {
 	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
@@ -45,7 +64,7 @@ func (s sqliteStore) Load(ctx context.Context, key string, detail Detail) (found
 		if err != nil || detail == Brief {
 			return err
 		}
-		texts := sqliteTexts(&found.Texts)
+		texts := textsByName(&found.Texts)
 		return tx.Query(func(row backend.Row) error {
 			var name string
 			var body []byte
@@ -54,18 +73,10 @@ func (s sqliteStore) Load(ctx context.Context, key string, detail Detail) (found
 				*text = body
 			}
 			return err
-		}, `SELECT name, body FROM session_text WHERE session_id = ?`, key)
+		}, sqliteTexts, key)
 	})
 	return found, err
 }
-
-const (
-	sqliteCreate = `INSERT INTO session_record (` + sqliteRow + `, tenant)
-		VALUES (?1, ?2 + 1, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT DO NOTHING`
-	sqliteUpdate = `UPDATE session_record SET (revision, erased, agent_ref, compaction_failure_count, session_totals,
-		budget_override, updated_at, labels, protocol, tenant) = (?2 + 1, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
-		WHERE session_id = ?1 AND revision = ?2`
-)
 
 func (s sqliteStore) Save(ctx context.Context, u Update) error {
 	r, statement := u.Row, sqliteCreate
@@ -75,8 +86,8 @@ func (s sqliteStore) Save(ctx context.Context, u Update) error {
 	tenant, _ := keys.Split(r.Key)
 	return s.db.Write(ctx, func(tx *backend.SQLiteTx) error {
 		// Another process may have saved since the load, which was a transaction of its own.
-		changed, err := tx.Exec(statement, r.Key, r.Revision, r.Erased, r.Agent, r.CompactionFailures, r.Totals, r.BudgetOverride,
-			r.UpdatedAt.UnixMicro(), r.Labels, r.Protocol, tenant)
+		changed, err := tx.Exec(statement, r.Key, r.Revision, cas.NewRevision(), r.Erased, r.Agent, r.CompactionFailures, r.Totals,
+			r.BudgetOverride, r.UpdatedAt.UnixMicro(), r.Labels, r.Protocol, tenant)
 		if err != nil || changed == 0 {
 			return cmp.Or(err, cas.ErrConflict)
 		}
@@ -88,12 +99,12 @@ func (s sqliteStore) Save(ctx context.Context, u Update) error {
 }
 
 func saveSQLiteTexts(tx *backend.SQLiteTx, u Update) (err error) {
-	for name, text := range sqliteTexts(&u.Texts) {
+	for name, text := range textsByName(&u.Texts) {
 		switch {
 		case len(*text) > 0:
-			_, err = tx.Exec(`REPLACE INTO session_text (session_id, name, body) VALUES (?, ?, ?)`, u.Row.Key, name, *text)
+			_, err = tx.Exec(sqlitePutText, u.Row.Key, name, *text)
 		case *text != nil:
-			_, err = tx.Exec(`DELETE FROM session_text WHERE session_id = ? AND name = ?`, u.Row.Key, name)
+			_, err = tx.Exec(sqliteRemoveText, u.Row.Key, name)
 		}
 		if err != nil {
 			return err
@@ -104,21 +115,18 @@ func saveSQLiteTexts(tx *backend.SQLiteTx, u Update) (err error) {
 
 func saveSQLiteMessages(tx *backend.SQLiteTx, u Update) error {
 	if u.Drop > 0 {
-		if _, err := tx.Exec(`DELETE FROM session_message WHERE session_id = ? AND seq > ?`, u.Row.Key, u.Keep); err != nil {
+		if _, err := tx.Exec(sqliteDropMessages, u.Row.Key, u.Keep); err != nil {
 			return err
 		}
 	}
 	for _, m := range u.Append {
-		_, err := tx.Exec(`INSERT INTO session_message (session_id, seq, byte_offset, turn_id, created_at, body) VALUES (?, ?, ?, ?, ?, ?)`,
-			u.Row.Key, m.Seq, m.Offset, m.TurnID, m.CreatedAt.UnixMicro(), m.Body)
+		_, err := tx.Exec(sqliteAppendMessage, u.Row.Key, m.Seq, m.Offset, m.TurnID, m.CreatedAt.UnixMicro(), m.Body)
 		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
-
-const sqliteOffset = `SELECT byte_offset FROM session_message WHERE session_id = ?1 AND seq = ?2`
 
 func (s sqliteStore) Messages(ctx context.Context, key string, fromSeq, toSeq int32, maxBytes int64) (messages []Message, err error) {
 	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
@@ -129,9 +137,7 @@ func (s sqliteStore) Messages(ctx context.Context, key string, fromSeq, toSeq in
 			m.CreatedAt = time.UnixMicro(createdAt)
 			messages = append(messages, m)
 			return err
-		}, `SELECT seq, byte_offset, turn_id, created_at, body FROM session_message
-			WHERE session_id = ?1 AND seq BETWEEN ?2 AND ?3 AND byte_offset < (`+sqliteOffset+`) + ?4 ORDER BY seq`,
-			key, fromSeq, toSeq, maxBytes)
+		}, sqliteMessages, key, fromSeq, toSeq, maxBytes)
 	})
 	return messages, err
 }

@@ -30,35 +30,24 @@ func (s sqliteStore) List(ctx context.Context, f Filter) (rows []Row, err error)
 }
 
 func listSQLite(tx *backend.SQLiteTx, f Filter) (rows []Row, err error) {
-	query := `SELECT ` + sqliteRow + ` FROM session_record WHERE NOT erased AND session_id > ?`
-	args := []any{f.AfterKey}
-	if !f.AllTenants {
-		query += ` AND tenant = ?`
-		args = append(args, f.Tenant)
-	}
-	if f.Agent != "" {
-		query += ` AND agent_ref = ?`
-		args = append(args, f.Agent)
+	query, args := sqliteListOfTenant, []any{f.AfterKey, f.Limit, f.Tenant}
+	switch {
+	case f.AllTenants:
+		query, args = sqliteListAllTenants, args[:2]
+	case f.Agent != "":
+		query, args = sqliteListOfAgent, append(args, f.Agent)
 	}
 	err = tx.Query(func(row backend.Row) error {
 		r, err := scanSQLiteRow(row)
 		rows = append(rows, r)
 		return err
-	}, query+` ORDER BY session_id LIMIT ?`, append(args, f.Limit)...)
+	}, query, args...)
 	return rows, err
 }
 
 type rowQuerier interface {
 	QueryRow(query string, args ...any) backend.Row
 }
-
-// Each of these finds the first key, from a given one, that meets one condition.
-const (
-	sqliteNextWithLabel = `SELECT session_id FROM session_label
-		WHERE tenant = ? AND name = ? AND value = ? AND session_id >= ? ORDER BY session_id LIMIT 1`
-	sqliteNextOfAgent = `SELECT session_id FROM session_record INDEXED BY session_record_agent_idx
-		WHERE NOT erased AND tenant = ? AND agent_ref = ? AND session_id >= ? ORDER BY session_id LIMIT 1`
-)
 
 // searchSQLite lets each condition in turn skip ahead to its next key, until all stop at the same one.
 // So the rarest condition bounds the work. A join would need statistics to know which that is.

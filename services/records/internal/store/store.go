@@ -20,7 +20,8 @@ type Row struct {
 	Key string
 	// Stored is false where the database has no row for the key.
 	Stored bool
-	// Revision counts saves. It is 0 in a row that another implementation wrote.
+	// Revision changes with every save, at random, so that none comes back after a restore.
+	// It is 0 in a row that another implementation wrote.
 	Revision int64
 	// Erased marks a tombstone.
 	Erased bool
@@ -99,7 +100,7 @@ type Filter struct {
 // A Store does each operation atomically. It needs no transaction across operations or across sessions.
 type Store interface {
 	Load(ctx context.Context, key string, detail Detail) (Snapshot, error)
-	// Save applies the whole update and raises the revision by one. If the row is
+	// Save applies the whole update and stores a new revision. If the row is
 	// no longer as it was loaded, it changes nothing and returns cas.ErrConflict.
 	Save(ctx context.Context, update Update) error
 	// Messages returns, in order, those from fromSeq to toSeq that start within maxBytes of the first.

@@ -92,8 +92,6 @@ func (s mongoStore) Load(ctx context.Context, key string) (*Task, time.Time, err
 	return d.task(), now, nil
 }
 
-// The revision keeps the reaper from ending a task whose heartbeat has just
-// arrived, and a late heartbeat from reviving a task that has just ended.
 func (s mongoStore) SaveProgress(ctx context.Context, key string, expected int64, p Progress) error {
 	return s.tasks.Swap(ctx, backend.MongoSwap{ID: key, Revision: expected, Update: backend.MongoSet(bson.M{
 		"revision": p.Revision, "state": p.State, "endTime": backend.MongoOptional(p.EndedAt), "lastHeartbeat": backend.MongoOptional(p.HeartbeatAt),

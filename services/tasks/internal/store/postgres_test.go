@@ -30,25 +30,24 @@ func TestPostgresStatementsReadFewRowsOfACrowdedStore(t *testing.T) {
 	_, err = db.Postgres.Exec(ctx, crowd)
 	require.NoError(t, err)
 
-	for _, plan := range []string{"custom", "generic"} {
-		cost := func(query string, args []any) int {
-			tx, err := db.Postgres.Begin(ctx)
-			require.NoError(t, err)
-			var before, after int
-			_, err = tx.Exec(ctx, fmt.Sprintf("SET LOCAL plan_cache_mode = force_%s_plan", plan))
-			assert.NoError(t, err)
-			assert.NoError(t, tx.QueryRow(ctx, rowsRead).Scan(&before))
-			_, err = tx.Exec(ctx, query, args...)
-			assert.NoError(t, err)
-			assert.NoError(t, tx.QueryRow(ctx, rowsRead).Scan(&after))
-			require.NoError(t, tx.Rollback(ctx))
-			return after - before
-		}
-		for _, filter := range []Filter{{}, {AfterKey: "8"}, {SessionID: "s7"}, {ContextID: "c7"}} {
-			read := cost(postgresList(filter, 10, 1<<20))
-			assert.True(t, 5 <= read && read < 30, "listing %+v with a %s plan read %d rows", filter, plan, read)
-		}
-		assert.Less(t, cost(sqlErase, []any{"", "s7", 0}), 30, plan)
-		assert.Less(t, cost(postgresSilent, []any{time.Hour, 500}), 30, plan)
+	// A listing is planned for its arguments, and every other statement once for all.
+	cost := func(plan, query string, args ...any) int {
+		tx, err := db.Postgres.Begin(ctx)
+		require.NoError(t, err)
+		var before, after int
+		_, err = tx.Exec(ctx, fmt.Sprintf("SET LOCAL plan_cache_mode = force_%s_plan", plan))
+		assert.NoError(t, err)
+		assert.NoError(t, tx.QueryRow(ctx, rowsRead).Scan(&before))
+		_, err = tx.Exec(ctx, query, args...)
+		assert.NoError(t, err)
+		assert.NoError(t, tx.QueryRow(ctx, rowsRead).Scan(&after))
+		require.NoError(t, tx.Rollback(ctx))
+		return after - before
 	}
+	for _, filter := range []Filter{{}, {AfterKey: "8"}, {SessionID: "s7"}, {ContextID: "c7"}} {
+		read := cost("custom", postgresList, append(filter.sqlArgs(), 10, 1<<20)...)
+		assert.True(t, 5 <= read && read < 30, "listing %+v read %d rows", filter, read)
+	}
+	assert.Less(t, cost("generic", postgresErase, "", "s7", 0), 30)
+	assert.Less(t, cost("generic", postgresSilent, time.Hour, 500), 30)
 }

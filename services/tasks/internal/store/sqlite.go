@@ -3,16 +3,32 @@ package store
 import (
 	"context"
 	"database/sql"
+	_ "embed"
 	"errors"
 	"time"
 
 	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/storage/cas"
 )
 
 type sqliteStore struct{ db *backend.SQLite }
 
-const sqliteTask = `task_id, tenant, session_id, generation, execution_id, context_id, owner_type, owner_id,
-	output_offset, start_time, revision, state, end_time, last_heartbeat, subagent_name, description, owner_display_name`
+//go:embed sql/sqlite.sql
+var sqliteFile string
+
+var (
+	sqliteSQL = backend.ParseSQL(sqliteFile)
+
+	sqlitePut           = sqliteSQL.Statement("put")
+	sqliteLoad          = sqliteSQL.Statement("load")
+	sqliteSaveProgress  = sqliteSQL.Statement("save_progress")
+	sqliteListOfSession = sqliteSQL.Statement("list_of_session")
+	sqliteListOfContext = sqliteSQL.Statement("list_of_context")
+	sqliteListOfTenant  = sqliteSQL.Statement("list_of_tenant")
+	sqliteRemove        = sqliteSQL.Statement("remove")
+	sqliteErase         = sqliteSQL.Statement("erase")
+	sqliteSilent        = sqliteSQL.Statement("silent")
+)
 
 func scanSQLite(row backend.Row) (*Task, error) {
 	var t Task
@@ -23,9 +39,10 @@ func scanSQLite(row backend.Row) (*Task, error) {
 	return &t, err
 }
 
-func (s sqliteStore) exec(ctx context.Context, query string, args ...any) (changed int64, err error) {
+func (s sqliteStore) exec(ctx context.Context, query string, args ...any) (changed bool, err error) {
 	err = s.db.Write(ctx, func(tx *backend.SQLiteTx) error {
-		changed, err = tx.Exec(query, args...)
+		rows, err := tx.Exec(query, args...)
+		changed = rows > 0
 		return err
 	})
 	return changed, err
@@ -40,17 +57,16 @@ func (s sqliteStore) Now(ctx context.Context) (now time.Time, err error) {
 }
 
 func (s sqliteStore) Put(ctx context.Context, t *Task, ifAbsent bool) error {
-	return conflictUnlessChanged(s.exec(ctx, `REPLACE INTO background_task (`+sqliteTask+`) SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
-		WHERE NOT (? AND EXISTS (SELECT 1 FROM background_task WHERE task_id = ?))`,
+	return cas.Outcome(s.exec(ctx, sqlitePut,
 		t.Key, t.Tenant, t.SessionID, t.Generation, t.ExecutionID, t.ContextID, t.Owner.Type, t.Owner.ID,
 		t.OutputOffset, toMicros(t.StartedAt), t.Revision, t.State, toMicros(t.EndedAt), toMicros(t.HeartbeatAt),
-		t.SubagentName, t.Description, t.OwnerName, ifAbsent, t.Key))
+		t.SubagentName, t.Description, t.OwnerName, ifAbsent))
 }
 
 func (s sqliteStore) Load(ctx context.Context, key string) (task *Task, now time.Time, err error) {
 	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
 		now = tx.Now
-		task, err = scanSQLite(tx.QueryRow(`SELECT `+sqliteTask+` FROM background_task WHERE task_id = ?`, key))
+		task, err = scanSQLite(tx.QueryRow(sqliteLoad, key))
 		return err
 	})
 	if errors.Is(err, sql.ErrNoRows) {
@@ -60,16 +76,14 @@ func (s sqliteStore) Load(ctx context.Context, key string) (task *Task, now time
 }
 
 func (s sqliteStore) SaveProgress(ctx context.Context, key string, expected int64, p Progress) error {
-	return conflictUnlessChanged(s.exec(ctx, sqlSaveProgress, key, expected, p.Revision, p.State, toMicros(p.EndedAt), toMicros(p.HeartbeatAt)))
+	return cas.Outcome(s.exec(ctx, sqliteSaveProgress, key, expected, p.Revision, p.State, toMicros(p.EndedAt), toMicros(p.HeartbeatAt)))
 }
 
 var errPageFull = errors.New("the page is full")
 
 func (s sqliteStore) List(ctx context.Context, filter Filter, limit, maxBytes int) (page []*Task, more bool, err error) {
-	conditions, args := sqlConditions(filter, filter.AfterKey)
 	bytes := 0
 	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
-		// Each index gives the keys in order, so rows are read only as they are asked for.
 		return tx.Query(func(row backend.Row) error {
 			if len(page) == limit || bytes >= maxBytes {
 				return errPageFull
@@ -77,8 +91,7 @@ func (s sqliteStore) List(ctx context.Context, filter Filter, limit, maxBytes in
 			task, err := scanSQLite(row)
 			page, bytes = append(page, task), bytes+task.size()
 			return err
-		}, `SELECT `+sqliteTask+` FROM background_task INDEXED BY `+sqliteListIndex(filter)+`
-			WHERE task_id > $1`+conditions+` ORDER BY task_id`, args...)
+		}, sqliteList(filter), filter.sqlArgs()...)
 	})
 	if errors.Is(err, errPageFull) {
 		return page, true, nil
@@ -86,23 +99,23 @@ func (s sqliteStore) List(ctx context.Context, filter Filter, limit, maxBytes in
 	return page, false, err
 }
 
-func sqliteListIndex(filter Filter) string {
+func sqliteList(filter Filter) string {
 	switch {
 	case filter.SessionID != "":
-		return "background_task_session_idx"
+		return sqliteListOfSession
 	case filter.ContextID != "":
-		return "background_task_tenant_context_idx"
+		return sqliteListOfContext
 	}
-	return "background_task_tenant_idx"
+	return sqliteListOfTenant
 }
 
 func (s sqliteStore) Remove(ctx context.Context, key string) error {
-	_, err := s.exec(ctx, sqlRemove, key)
+	_, err := s.exec(ctx, sqliteRemove, key)
 	return err
 }
 
 func (s sqliteStore) Erase(ctx context.Context, tenant, sessionID string, generation int64) error {
-	_, err := s.exec(ctx, sqlErase, tenant, sessionID, generation)
+	_, err := s.exec(ctx, sqliteErase, tenant, sessionID, generation)
 	return err
 }
 
@@ -113,8 +126,7 @@ func (s sqliteStore) Silent(ctx context.Context, silentFor time.Duration, limit 
 			err := row.Scan(&key)
 			keys = append(keys, key)
 			return err
-		}, `SELECT task_id FROM background_task INDEXED BY background_task_heartbeat_idx
-			WHERE `+sqlUnfinished+` AND last_heartbeat <= ? ORDER BY last_heartbeat LIMIT ?`, tx.Now.Add(-silentFor).UnixMicro(), limit)
+		}, sqliteSilent, tx.Now.Add(-silentFor).UnixMicro(), limit)
 	})
 	return keys, err
 }

@@ -74,6 +74,11 @@ type Filter struct {
 	Owner     Owner
 }
 
+// sqlArgs are the first parameters of a listing, in both dialects.
+func (f Filter) sqlArgs() []any {
+	return []any{f.Tenant, f.AfterKey, f.SessionID, f.ContextID, f.State, f.Owner.Type, f.Owner.ID}
+}
+
 // A Store does each operation atomically for one task, by the database's clock.
 type Store interface {
 	Now(ctx context.Context) (time.Time, error)
@@ -81,7 +86,8 @@ type Store interface {
 	Put(ctx context.Context, task *Task, ifAbsent bool) error
 	// Load returns the task and the database's time, or a nil task.
 	Load(ctx context.Context, key string) (*Task, time.Time, error)
-	// SaveProgress returns cas.ErrConflict unless the task exists with the expected revision.
+	// SaveProgress returns cas.ErrConflict unless the task exists with the expected revision. That keeps the reaper
+	// from ending a task whose heartbeat has just arrived, and a late heartbeat from reviving a task that has just ended.
 	SaveProgress(ctx context.Context, key string, expected int64, progress Progress) error
 	// List returns up to limit tasks in the byte order of their keys, and none after the one
 	// whose size brings the page to maxBytes. more tells whether any follow.

@@ -1,5 +1,6 @@
 local record, messages = KEYS[1], KEYS[2]
-local ticket, deadline, terms, stored, expected, keep, drop = arg(), arg(), arg(), arg(), arg(), tonumber(arg()), tonumber(arg())
+local ticket, deadline, terms, stored, expected, revision = arg(), arg(), arg(), arg(), arg(), arg()
+local keep, drop = tonumber(arg()), tonumber(arg())
 
 -- Of two saves from one load only the first applies, so a stamp fences off a write that is on its way.
 local was = redis.call('HMGET', record, 'sessionId', 'revision', 'listing')
@@ -17,7 +18,7 @@ elseif (was[3] or ''):match(' .*') ~= terms then
   return {'unlisted', ''}
 end
 
-redis.call('HINCRBY', record, 'revision', 1)
+redis.call('HSET', record, 'revision', revision)
 setFields(record)
 if keep == 0 and drop > 0 then
   redis.call('UNLINK', messages)
