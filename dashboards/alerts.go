@@ -17,7 +17,7 @@ var alerts = []alert{
 	{"SessiondGatewayErrors", "critical", "5m", "{{ $value | humanizePercentage }} of calls fail.",
 		share("namespace", `aimon_session_gateway_rpc_seconds_count{`, `code=~"unavailable|internal|unknown", reason!~"DRAINING|DELETING"`) + " > 0.05"},
 	{"SessiondGatewaySlow", "warning", "10m", "The slowest 1% of {{ $labels.method }} calls take {{ $value | humanizeDuration }}.",
-		`histogram_quantile(0.99, sum by (namespace, method, le) (rate(aimon_session_gateway_rpc_seconds_bucket{method=~"Submit|NextTurn|Renew|Emit|CompleteTurn"}[5m]))) > 1`},
+		`histogram_quantile(0.99, sum by (namespace, method, le) (rate(aimon_session_gateway_rpc_seconds_bucket{method=~"Submit|NextTurn|Renew|Heartbeat|Emit|CompleteTurn"}[5m]))) > 1`},
 	{"SessiondStoreErrors", "critical", "5m", "{{ $value | humanizePercentage }} of {{ $labels.spi }} operations fail on {{ $labels.backend }}.",
 		share("namespace, spi, backend", `{__name__=~"aimon_session_.+_seconds_count", spi!="", `, `outcome="error"`) + " > 0.05"},
 	{"SessiondTurnsWaiting", "warning", "5m", "A session of {{ $labels.tenant }}'s agent {{ $labels.agent }} has waited {{ $value | humanizeDuration }} for a worker.",

@@ -47,7 +47,7 @@ func overview() board {
 		{"Gateway, all tenants", []panel{
 			{"Calls", "reqps", "", []query{rate("method", rpc+"_count")}},
 			{"Errors and refusals", "reqps", "Only unavailable and internal are sessiond's own trouble.", []query{rate("code, reason", rpc+"_count", `code!~"ok|canceled"`)}},
-			{"Latency, p99", "s", "The time for which a call was parked is left out.", []query{percentile(99, "method", rpc, `method!="Events"`)}},
+			{"Latency, p99", "s", "The time for which a call was parked is left out.", []query{percentile(99, "method", rpc, `method!~"Events|Attach"`)}},
 		}},
 		{"Tenant limits", []panel{
 			{"Parked calls", "short", "--tenant-max-parked applies to each gateway.", []query{aggregate("sum", "tenant", series("gateway_parked_calls", tenant))}},
@@ -105,7 +105,7 @@ func backendBoard(name, title string, own ...row) board {
 		}},
 		row{"Sizes", []panel{
 			{"Inbox delivery", "bytes", "The inbox holds ids, and no input.", []query{mean(name + "_inbox_deliver_bytes")}},
-			{"Items per look at a mailbox", "short", "A worker asks for one, so this is the share of looks that found work.", []query{mean(name + "_inbox_collect_batch_size")}},
+			{"Sessions waiting for a worker", "short", "The mean of the polls, each of which counts up to 64 for one agent.", []query{mean(name + "_inbox_collect_batch_size")}},
 			{"Turn result", "bytes", "", spread(name + "_idempotency_result_bytes")},
 		}},
 	)}
