@@ -17,17 +17,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/internal/testkit/wiretest"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
 func TestSubmitHappensOnceWhateverIsLost(t *testing.T) {
 	f := start(t)
 	c, wire := f.wired()
-	wire.on("Submit", inTurn(dropRequest, dropReply, cutReply(5, io.ErrUnexpectedEOF), cutReply(5, syscall.ECONNRESET)))
+	wire.On("Submit", wiretest.InTurn(wiretest.DropRequest, wiretest.DropReply, wiretest.CutReply(5, io.ErrUnexpectedEOF), wiretest.CutReply(5, syscall.ECONNRESET)))
 
 	turn, err := c.Submit(f.ctx, submission("s", "hello"))
 	require.NoError(t, err)
-	assert.Equal(t, 5, wire.count("Submit"))
+	assert.Equal(t, 5, wire.Count("Submit"))
 	turns := collect(t, f.ListTurns(f.ctx, "s", client.TurnFilter{}))
 	require.Len(t, turns, 1)
 	assert.Equal(t, turn.GetTurnId(), turns[0].GetTurnId())
@@ -58,7 +59,7 @@ func TestRefusalsMatchTheirReasonAndAreNotRetried(t *testing.T) {
 		require.ErrorIs(t, err, test.want)
 		assert.ErrorContains(t, err, test.text)
 		assert.NotErrorIs(t, err, client.ErrUnavailable)
-		assert.LessOrEqual(t, wire.count("Submit"), 1)
+		assert.LessOrEqual(t, wire.Count("Submit"), 1)
 	}
 }
 
@@ -102,7 +103,7 @@ func TestHungGatewayIsLeft(t *testing.T) {
 func TestWaitOutlastsItsParkingAndEndsWithItsContext(t *testing.T) {
 	f := start(t)
 	c, wire := f.wired(client.WithCallTimeout(300*time.Millisecond), client.WithRetryTimeout(patience))
-	wire.on("GetTurn", func(request *http.Request, send sender) (*http.Response, error) {
+	wire.On("GetTurn", func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
 		assert.Equal(t, "identity", request.Header.Get("Accept-Encoding"))
 		return send()
 	})
@@ -112,7 +113,7 @@ func TestWaitOutlastsItsParkingAndEndsWithItsContext(t *testing.T) {
 		_, err := c.SubmitAndWait(ctx, submission("s", "nobody serves this"))
 		errs <- err
 	}()
-	f.eventually(func() bool { return wire.count("GetTurn") >= 2 })
+	f.eventually(func() bool { return wire.Count("GetTurn") >= 2 })
 	cancel()
 	err := receive(t, errs)
 	require.ErrorIs(t, err, context.Canceled)
@@ -126,7 +127,7 @@ func TestRetriedInterruptSparesTheNextTurn(t *testing.T) {
 	receive(t, g.started)
 
 	c, wire := f.wired()
-	wire.on("Interrupt", inTurn(dropReplyAfter(func() { <-g.started })))
+	wire.On("Interrupt", wiretest.InTurn(wiretest.DropReplyAfter(func() { <-g.started })))
 	hit, err := c.Interrupt(f.ctx, "s", "")
 	require.NoError(t, err)
 	assert.Equal(t, first.GetTurnId(), hit.GetTurnId())
@@ -147,7 +148,7 @@ func TestRetriedYieldSparesTheNextHolder(t *testing.T) {
 	second := f.newWorker(f.Client, client.WorkerConfig{Holder: "second"})
 
 	c, wire := f.wired()
-	wire.on("RequestYield", inTurn(dropReplyAfter(func() {
+	wire.On("RequestYield", wiretest.InTurn(wiretest.DropReplyAfter(func() {
 		_, err := second.Open(f.ctx, "s", client.OpenOptions{})
 		assert.NoError(t, err)
 	})))
@@ -159,7 +160,7 @@ func TestRetriedDeleteSparesTheNextSession(t *testing.T) {
 	f := start(t)
 	f.submit("s", "old")
 	c, wire := f.wired()
-	wire.on("DeleteRecord", inTurn(dropReplyAfter(func() {
+	wire.On("DeleteRecord", wiretest.InTurn(wiretest.DropReplyAfter(func() {
 		_, err := f.Submit(f.ctx, submission("s", "new"))
 		assert.NoError(t, err)
 	})))
@@ -187,7 +188,7 @@ func TestTranscriptReadStartsOverAfterARewrite(t *testing.T) {
 	fill("old")
 
 	c, wire := f.wired()
-	wire.on("ReadTranscript", inTurn(pass, func(_ *http.Request, send sender) (*http.Response, error) {
+	wire.On("ReadTranscript", wiretest.InTurn(wiretest.Pass, func(_ *http.Request, send wiretest.Sender) (*http.Response, error) {
 		fill("new")
 		return send()
 	}))

@@ -1,9 +1,11 @@
 package client_test
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -14,8 +16,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/testkit/apptest"
 	"aimon.example/sessiond.git/internal/testkit/testdb"
+	"aimon.example/sessiond.git/internal/testkit/wiretest"
 )
 
 func numbers(n int) []string {
@@ -43,10 +47,10 @@ func TestEventsResumeAfterEveryKindOfCut(t *testing.T) {
 	turn := f.await(f.submit("s", ""), client.TurnSucceeded)
 
 	c, wire := f.wired(client.WithCallTimeout(time.Second), client.WithRetryTimeout(patience))
-	wire.on("Events", inTurn(dropRequest, cutReply(0, io.EOF), cutReply(2, io.EOF), cutReply(500, io.EOF),
-		hang, cutReply(700, io.ErrUnexpectedEOF), cutReply(900, errCut)))
+	wire.On("Events", wiretest.InTurn(wiretest.DropRequest, wiretest.CutReply(0, io.EOF), wiretest.CutReply(2, io.EOF), wiretest.CutReply(500, io.EOF),
+		wiretest.Hang, wiretest.CutReply(700, io.ErrUnexpectedEOF), wiretest.CutReply(900, wiretest.ErrCut)))
 	assert.Equal(t, numbers(100), f.emitted(c, turn))
-	assert.GreaterOrEqual(t, wire.count("Events"), 8)
+	assert.GreaterOrEqual(t, wire.Count("Events"), 8)
 
 	events := collect(t, c.Events(f.ctx, "s", client.EventFilter{TurnID: turn.GetTurnId()}))
 	assert.Empty(t, collect(t, c.Events(f.ctx, "s", client.EventFilter{TurnID: turn.GetTurnId(), Cursor: events[len(events)-1].GetCursor()})))
@@ -57,12 +61,24 @@ func TestEventsResumeAfterEveryKindOfCut(t *testing.T) {
 	}
 }
 
+func TestEventsOfATurnLeaveTheConnectionForTheNextCall(t *testing.T) {
+	f := start(t)
+	f.work(f.Client, client.WorkerConfig{}, emitAll(numbers(3)))
+	turn := f.submit("s", "")
+	c, _ := f.wired()
+	reader, reused := *f, false
+	reader.ctx = httptrace.WithClientTrace(f.ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { reused = info.Reused }})
+	for !reused {
+		require.Equal(t, numbers(3), reader.emitted(c, turn))
+	}
+}
+
 func TestEventsFailWhenNoGatewayAnswers(t *testing.T) {
 	f := start(t)
-	for _, failure := range []hook{dropRequest, hang} {
+	for _, failure := range []wiretest.Hook{wiretest.DropRequest, wiretest.Hang} {
 		c, wire := f.wired(client.WithCallTimeout(50*time.Millisecond), client.WithRetryTimeout(100*time.Millisecond))
-		wire.on("Events", failure)
-		wire.on("GetStatus", failure)
+		wire.On("Events", failure)
+		wire.On("GetStatus", failure)
 		var last error
 		for _, err := range c.Events(f.ctx, "s", client.EventFilter{}) {
 			last = err
@@ -79,8 +95,8 @@ func TestTurnAndReaderSurviveTheirGateway(t *testing.T) {
 	f := newFixture(t, first.URL)
 	c, wire := f.wired()
 	var moved atomic.Bool
-	for _, method := range []string{"ClaimNext", "Renew", "NextTurn", "Emit", "CompleteTurn", "Release", "Events"} {
-		wire.on(method, func(request *http.Request, send sender) (*http.Response, error) {
+	for _, method := range []string{"Register", "Heartbeat", "Attach", "Batch", "Emit", "Events"} {
+		wire.On(method, func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
 			if moved.Load() {
 				request.URL.Host = strings.TrimPrefix(second.URL, "http://")
 			}
@@ -109,18 +125,50 @@ func TestTurnAndReaderSurviveTheirGateway(t *testing.T) {
 func TestEmitBatchesAndRetriesAddNothing(t *testing.T) {
 	f := start(t)
 	c, wire := f.wired()
-	wire.on("Emit", inTurn(dropReply, dropRequest, pass, dropReply))
+	wire.On("Emit", wiretest.InTurn(wiretest.DropReply, wiretest.DropRequest, wiretest.Pass, wiretest.DropReply))
 	f.work(c, client.WorkerConfig{}, emitAll(numbers(1000)))
 
 	assert.Equal(t, numbers(1000), f.emitted(f.Client, f.submit("s", "")))
-	assert.Less(t, wire.count("Emit"), 500)
+	assert.Less(t, wire.Count("Emit"), 500)
+}
+
+func TestTurnsShareTheCallsThatCarryTheirEvents(t *testing.T) {
+	f := start(t)
+	c, wire := f.wired()
+	const sessions = 8
+	var shared atomic.Bool
+	wire.On("Emit", func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
+		emits := wiretest.Decode(t, request, new(sessionv1.WorkerServiceEmitRequest)).GetEmits()
+		if len(emits) == sessions && !shared.Swap(true) {
+			return wiretest.DropReply(request, send)
+		}
+		return send()
+	})
+	f.work(c, client.WorkerConfig{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		n := 0
+		for tokens := time.Tick(10 * time.Millisecond); !shared.Load(); <-tokens {
+			if err := cmp.Or(ctx.Err(), turn.Emit(ctx, strconv.Itoa(n))); err != nil {
+				return "", err
+			}
+			n++
+		}
+		return strconv.Itoa(n), nil
+	})
+	var turns []*client.Turn
+	for _, sessionID := range numbers(sessions) {
+		turns = append(turns, f.submit(sessionID, ""))
+	}
+	for _, turn := range turns {
+		n, _ := strconv.Atoi(f.await(turn, client.TurnSucceeded).GetAnswer())
+		assert.Equal(t, numbers(n), f.emitted(f.Client, turn))
+	}
 }
 
 func TestEmitPushesBack(t *testing.T) {
 	f := start(t)
 	c, wire := f.wired()
 	resume := make(chan struct{})
-	wire.on("Emit", func(_ *http.Request, send sender) (*http.Response, error) {
+	wire.On("Emit", func(_ *http.Request, send wiretest.Sender) (*http.Response, error) {
 		<-resume
 		return send()
 	})

@@ -12,6 +12,7 @@ import (
 
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/testkit/wiretest"
 )
 
 // startTask starts a task from a turn, which has ended and whose session is released by the time it returns.
@@ -94,9 +95,9 @@ func TestTaskIsCancelledWithTheCause(t *testing.T) {
 func TestARetriedStartDoesNotReviveAKilledTask(t *testing.T) {
 	f := start(t)
 	c, wire := f.wired()
-	wire.on("PutTask", inTurn(func(request *http.Request, send sender) (*http.Response, error) {
-		return dropReplyAfter(func() {
-			_, err := f.KillTask(f.ctx, decode(t, request, new(sessionv1.PutTaskRequest)).GetTask().GetTaskId())
+	wire.On("PutTask", wiretest.InTurn(func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
+		return wiretest.DropReplyAfter(func() {
+			_, err := f.KillTask(f.ctx, wiretest.Decode(t, request, new(sessionv1.PutTaskRequest)).GetTask().GetTaskId())
 			assert.NoError(t, err)
 		})(request, send)
 	}))

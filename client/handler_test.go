@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
 	"runtime"
 	"strconv"
 	"strings"
@@ -15,10 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"connectrpc.com/connect/v2/connecthttp"
-
 	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/testkit/wiretest"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
@@ -126,22 +125,65 @@ func TestTranscriptIsKeptBetweenTurnsAndLoadedByTheNextWorker(t *testing.T) {
 	assert.Equal(t, "prompt["+odd+"]", f.ask("s", "2"))
 	f.ask("s", "3")
 	assert.Equal(t, "prompt["+odd+" 2 3]", f.ask("s", "4"))
-	assert.Equal(t, 1, wire.count("ReadTranscript"))
-	assert.Zero(t, wire.count("GetRecord")+wire.count("Rewrite"))
+	assert.Zero(t, wire.Count("ReadTranscript")+wire.Count("GetRecord")+wire.Count("Rewrite"))
+}
+
+func TestTranscriptOfSeveralPagesIsLoadedOnce(t *testing.T) {
+	f := start(t)
+	var want messages
+	for _, number := range numbers(2500) {
+		want = append(want, sessionmodel.Message(number))
+	}
+	stop := f.work(f.Client, client.WorkerConfig{}, func(_ context.Context, turn *client.RunningTurn) (string, error) {
+		turn.History.Append(want...)
+		return "", nil
+	})
+	f.ask("s", "")
+	require.NoError(t, stop())
+
+	c, wire := f.wired()
+	f.work(c, client.WorkerConfig{}, func(_ context.Context, turn *client.RunningTurn) (string, error) {
+		assert.Equal(t, want, turn.History.Messages())
+		return "", nil
+	})
+	f.ask("s", "")
+	reads := wire.Count("ReadTranscript")
+	assert.Positive(t, reads)
+	f.ask("s", "")
+	assert.Equal(t, reads, wire.Count("ReadTranscript"))
+}
+
+func TestCommitSaysWhichMessagesItFollows(t *testing.T) {
+	f := start(t)
+	c, wire := f.wired()
+	wire.On("CompleteTurn", func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
+		assert.Equal(t, new(int32(1)), wiretest.Decode(t, request, new(sessionv1.CompleteTurnRequest)).Keep)
+		return send()
+	})
+	f.work(c, client.WorkerConfig{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		turn.History.Append("1")
+		defer turn.History.Append("2")
+		return "", turn.Checkpoint(ctx)
+	})
+	f.ask("s", "")
+	assert.Equal(t, messages{"1", "2"}, f.messages("s"))
 }
 
 func TestEveryWorkerCallSurvivesALostRequestAndALostReply(t *testing.T) {
 	f := start(t)
 	c, wire := f.wired()
 	methods := []string{
-		"ClaimNext", "NextTurn", "Renew", "Append", "Rewrite", "IncrementCompactionFailures",
+		"Register", "Heartbeat", "ClaimNext", "NextTurn", "Append", "Rewrite", "IncrementCompactionFailures",
 		"ResetCompactionFailures", "SetTotalsAndBudgetOverride", "CompleteTurn", "Release",
 	}
 	for _, method := range methods {
-		wire.on(method, inTurn(dropRequest, dropReply))
+		wire.On(method, wiretest.InTurn(wiretest.DropRequest, wiretest.DropReply))
 	}
-	turn := f.submit("s", "")
+	first, turn := f.submit("s", "first"), f.submit("s", "")
 	stop := f.work(c, client.WorkerConfig{Lease: 10 * patience, ShutdownGrace: patience}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		if turn.Input == "first" {
+			return "", nil
+		}
 		turn.History.Append("1", "2")
 		assert.NoError(t, turn.Checkpoint(ctx))
 		turn.History.Replace(1, "3")
@@ -154,6 +196,7 @@ func TestEveryWorkerCallSurvivesALostRequestAndALostReply(t *testing.T) {
 	})
 	turn = f.await(turn, client.TurnSucceeded)
 	require.NoError(t, stop())
+	assert.EqualValues(t, 1, f.await(first, client.TurnSucceeded).GetAttempt())
 
 	assert.Equal(t, "1", turn.GetAnswer())
 	assert.EqualValues(t, 1, turn.GetAttempt())
@@ -163,7 +206,7 @@ func TestEveryWorkerCallSurvivesALostRequestAndALostReply(t *testing.T) {
 	assert.Zero(t, record.GetCompactionFailureCount())
 	assert.Empty(t, f.status("s").GetHolder())
 	for _, method := range methods {
-		assert.GreaterOrEqual(t, wire.count(method), 3, method)
+		assert.GreaterOrEqual(t, wire.Count(method), 3, method)
 	}
 }
 
@@ -179,12 +222,12 @@ func TestAbandonedCheckpointsNeverCorruptTheTranscript(t *testing.T) {
 	checkpoint := func(ctx context.Context, turn *client.RunningTurn) {
 		ctx, abandon := context.WithCancel(ctx)
 		defer abandon()
-		fate := []hook{pass, dropReplyAfter(abandon), func(*http.Request, sender) (*http.Response, error) {
+		fate := []wiretest.Hook{wiretest.Pass, wiretest.DropReplyAfter(abandon), func(*http.Request, wiretest.Sender) (*http.Response, error) {
 			abandon()
-			return nil, errCut
+			return nil, wiretest.ErrCut
 		}}[random.IntN(3)]
-		wire.on("Append", fate)
-		wire.on("Rewrite", fate)
+		wire.On("Append", fate)
+		wire.On("Rewrite", fate)
 		if err := turn.Checkpoint(ctx); err != nil {
 			assert.ErrorIs(t, err, context.Canceled)
 		}
@@ -223,11 +266,7 @@ func TestAbandonedCheckpointsNeverCorruptTheTranscript(t *testing.T) {
 func TestACheckpointWhoseRetryIsRefusedIsStoredOnce(t *testing.T) {
 	f := start(t)
 	c, wire := f.wired()
-	wire.on("Append", inTurn(dropReply, func(request *http.Request, _ sender) (*http.Response, error) {
-		reply := httptest.NewRecorder()
-		err := connecthttp.NewErrorWriter().Write(reply, request, fault.Unauthenticated.Errorf("the token has expired"))
-		return reply.Result(), err
-	}))
+	wire.On("Append", wiretest.InTurn(wiretest.DropReply, wiretest.Fail(fault.Unauthenticated.Errorf("the token has expired"))))
 	f.work(c, client.WorkerConfig{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
 		turn.History.Append("1")
 		assert.ErrorIs(t, turn.Checkpoint(ctx), client.ErrUnauthenticated)
@@ -241,7 +280,7 @@ func TestMessageAppendedDuringACheckpointIsCommitted(t *testing.T) {
 	f := start(t)
 	c, wire := f.wired()
 	f.work(c, client.WorkerConfig{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
-		wire.on("Append", func(_ *http.Request, send sender) (*http.Response, error) {
+		wire.On("Append", func(_ *http.Request, send wiretest.Sender) (*http.Response, error) {
 			turn.History.Append("2")
 			return send()
 		})
@@ -256,7 +295,7 @@ func TestCheckpointThatTheHandlerLeftBehindIsStoredOnce(t *testing.T) {
 	f := start(t)
 	c, wire := f.wired()
 	held := make(chan struct{})
-	wire.on("Append", holdReply(held, nil))
+	wire.On("Append", wiretest.HoldReply(held, nil))
 	f.work(c, client.WorkerConfig{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
 		turn.History.Append("1")
 		go func() { _ = turn.Checkpoint(ctx) }()

@@ -1,26 +1,21 @@
 package client_test
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"iter"
 	"log/slog"
 	"net/http"
-	"path"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"google.golang.org/protobuf/proto"
 
 	"aimon.example/sessiond.git/client"
 	"aimon.example/sessiond.git/internal/testkit/apptest"
+	"aimon.example/sessiond.git/internal/testkit/wiretest"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
@@ -28,8 +23,6 @@ const (
 	agent    = "agent"
 	patience = 60 * time.Second
 )
-
-var errCut = errors.New("the test cut the connection")
 
 // A fixture is a server, and a caller whose calls nothing interferes with.
 type fixture struct {
@@ -57,10 +50,9 @@ func newFixture(t *testing.T, url string) *fixture {
 }
 
 // wired returns another client, and the wire that its calls cross.
-func (f *fixture) wired(options ...client.Option) (*client.Client, *wire) {
+func (f *fixture) wired(options ...client.Option) (*client.Client, *wiretest.Wire) {
 	f.t.Helper()
-	w := &wire{counts: map[string]int{}, hooks: map[string]hook{}}
-	f.t.Cleanup(w.transport.CloseIdleConnections)
+	w := wiretest.New(f.t)
 	c, err := client.New(f.url, append(options, client.WithHTTPClient(&http.Client{Transport: w}))...)
 	require.NoError(f.t, err)
 	return c, w
@@ -218,136 +210,4 @@ func (g *gate) handle(ctx context.Context, turn *client.RunningTurn) (string, er
 		g.causes <- context.Cause(ctx)
 		return "", ctx.Err()
 	}
-}
-
-// A wire counts calls by method, and lets a hook decide what becomes of each.
-type wire struct {
-	transport http.Transport
-
-	mu     sync.Mutex
-	counts map[string]int
-	hooks  map[string]hook
-}
-
-type (
-	sender func() (*http.Response, error)
-	hook   func(request *http.Request, send sender) (*http.Response, error)
-)
-
-func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
-	method := path.Base(request.URL.Path)
-	w.mu.Lock()
-	w.counts[method]++
-	hook := w.hooks[method]
-	w.mu.Unlock()
-	if hook == nil {
-		return w.transport.RoundTrip(request)
-	}
-	// Connect reuses a request's buffer once the call has ended, which a hook may outlast.
-	body, err := io.ReadAll(request.Body)
-	if err := errors.Join(err, request.Body.Close()); err != nil {
-		return nil, err
-	}
-	request = request.Clone(request.Context())
-	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-	request.Body, _ = request.GetBody()
-	return hook(request, func() (*http.Response, error) { return w.transport.RoundTrip(request) })
-}
-
-func (w *wire) on(method string, h hook) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.hooks[method] = h
-}
-
-func (w *wire) count(method string) int {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.counts[method]
-}
-
-// inTurn applies each hook to one call, and then lets calls through.
-func inTurn(hooks ...hook) hook {
-	var calls atomic.Int64
-	return func(request *http.Request, send sender) (*http.Response, error) {
-		if i := int(calls.Add(1)) - 1; i < len(hooks) {
-			return hooks[i](request, send)
-		}
-		return send()
-	}
-}
-
-func pass(_ *http.Request, send sender) (*http.Response, error) { return send() }
-
-func dropRequest(*http.Request, sender) (*http.Response, error) { return nil, errCut }
-
-// dropReplyAfter lets the call have its effect, runs meanwhile, and loses the reply.
-func dropReplyAfter(meanwhile func()) hook {
-	return func(_ *http.Request, send sender) (*http.Response, error) {
-		if response, err := send(); err == nil {
-			_ = response.Body.Close()
-		}
-		meanwhile()
-		return nil, errCut
-	}
-}
-
-var dropReply = dropReplyAfter(func() {})
-
-func hang(request *http.Request, _ sender) (*http.Response, error) {
-	<-request.Context().Done()
-	return nil, request.Context().Err()
-}
-
-// holdReply lets calls through until one has a reply with content. It announces that
-// one on held, and delivers it when release closes, unless the call ends first.
-func holdReply(held chan<- struct{}, release <-chan struct{}) hook {
-	var taken atomic.Bool
-	return func(request *http.Request, send sender) (*http.Response, error) {
-		response, err := send()
-		if err != nil || response.ContentLength == 0 || taken.Swap(true) {
-			return response, err
-		}
-		close(held)
-		select {
-		case <-release:
-			return response, nil
-		case <-request.Context().Done():
-			_ = response.Body.Close()
-			return nil, request.Context().Err()
-		}
-	}
-}
-
-// cutReply ends the reply's body with err after n bytes.
-func cutReply(n int, err error) hook {
-	return func(_ *http.Request, send sender) (*http.Response, error) {
-		response, sendErr := send()
-		if sendErr == nil {
-			response.Body = &cutBody{response.Body, n, err}
-		}
-		return response, sendErr
-	}
-}
-
-type cutBody struct {
-	io.ReadCloser
-	left int
-	err  error
-}
-
-func (b *cutBody) Read(p []byte) (int, error) {
-	if b.left == 0 {
-		return 0, b.err
-	}
-	n, err := b.ReadCloser.Read(p[:min(len(p), b.left)])
-	b.left -= n
-	return n, err
-}
-
-func decode[M proto.Message](t *testing.T, request *http.Request, message M) M {
-	body, _ := request.GetBody()
-	data, _ := io.ReadAll(body)
-	assert.NoError(t, proto.Unmarshal(data, message))
-	return message
 }

@@ -16,6 +16,7 @@ import (
 	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/auth/authtest"
 	"aimon.example/sessiond.git/internal/testkit/apptest"
+	"aimon.example/sessiond.git/internal/testkit/wiretest"
 )
 
 // as returns a fixture whose caller has the token.
@@ -109,17 +110,17 @@ func TestAStreamOutlivesItsTokens(t *testing.T) {
 	turn, data := admin.submit("s", "1"), make(chan []string, 1)
 	go func() { data <- f.emitted(reader, turn) }()
 
-	f.eventually(func() bool { return wire.count("Events") >= 2 })
+	f.eventually(func() bool { return wire.Count("Events") >= 2 })
 	f.work(admin.Client, client.WorkerConfig{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) { return "", turn.Emit(ctx, "late") })
 	require.Equal(t, []string{"late"}, receive(t, data))
 }
 
 // countingRefusals checks that no method is called again before the delay that its refusal asked for.
-func countingRefusals(t *testing.T, w *wire, delay time.Duration, methods ...string) *atomic.Int32 {
+func countingRefusals(t *testing.T, w *wiretest.Wire, delay time.Duration, methods ...string) *atomic.Int32 {
 	refusals := new(atomic.Int32)
 	for _, method := range methods {
 		var refusedAt atomic.Pointer[time.Time]
-		w.on(method, func(_ *http.Request, send sender) (*http.Response, error) {
+		w.On(method, func(_ *http.Request, send wiretest.Sender) (*http.Response, error) {
 			if at := refusedAt.Swap(nil); at != nil && time.Since(*at) < delay {
 				t.Errorf("%s came back after %s", method, time.Since(*at))
 			}
@@ -149,7 +150,7 @@ func TestTheRateLimitFailsNoTurn(t *testing.T) {
 		}
 		return strconv.Itoa(n), nil
 	})
-	f.eventually(func() bool { return wire.count("CompleteTurn") > 0 })
+	f.eventually(func() bool { return wire.Count("CompleteTurn") > 0 })
 	turn = f.await(turn, client.TurnSucceeded)
 	require.Equal(t, turn.GetAnswer(), strconv.Itoa(len(f.messages("s"))))
 	require.Equal(t, turn.GetAnswer(), strconv.Itoa(len(f.emitted(f.Client, turn))))
@@ -171,12 +172,27 @@ func TestCallsPollWhileTheyMayNotPark(t *testing.T) {
 	defer onlyPlace.Body.Close()
 
 	c, wire := f.wired()
-	refusals, started := countingRefusals(t, wire, time.Second, "NextTurn"), time.Now()
+	started := time.Now()
 	f.work(c, client.WorkerConfig{}, echo)
 	require.Equal(t, "1", f.ask("s", "1"))
 	fence := f.status("s").GetFence()
-	f.eventually(func() bool { return refusals.Load() > 0 })
+	f.eventually(func() bool { return wire.Count("Attach") > 1 })
 	require.Equal(t, "2", f.ask("s", "2"))
 	require.Equal(t, fence, f.status("s").GetFence(), "the session was kept")
-	require.LessOrEqual(t, wire.count("Renew"), 6+int(time.Since(started)/time.Second), "renewals that cannot park slow down")
+	heartbeats, streams, seconds := wire.Count("Heartbeat"), wire.Count("Attach"), int(time.Since(started)/time.Second)
+	require.LessOrEqual(t, heartbeats, 2+seconds)
+	require.LessOrEqual(t, streams, 1+seconds, "a refused stream waits as long as it is told to")
+}
+
+func TestRunEndsOnceItsTokenIsRefused(t *testing.T) {
+	keys := authtest.NewKeys(t)
+	f := start(t, keys.Flag())
+	var token atomic.Value
+	token.Store(keys.Create("acme", auth.Worker, agent))
+	c, wire := f.wired(client.WithTokenSource(func(context.Context) (string, error) { return token.Load().(string), nil }))
+	worker, ended := f.newWorker(c, client.WorkerConfig{Lease: 6 * time.Second}), make(chan error)
+	go func() { ended <- worker.Run(f.ctx, echo) }()
+	f.eventually(func() bool { return wire.Count("Heartbeat") > 0 })
+	token.Store("unknown")
+	require.ErrorIs(t, receive(t, ended), client.ErrUnauthenticated)
 }

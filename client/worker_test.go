@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -14,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
-	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/testkit/wiretest"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
@@ -66,13 +67,13 @@ func TestSessionWithInputAndNoSlotGoesToAnotherWorker(t *testing.T) {
 	f, g := start(t), newGate()
 	c, wire := f.wired()
 	f.work(c, client.WorkerConfig{Holder: "full", Concurrency: 1, Lease: 10 * time.Minute}, g.handle)
-	f.ask("first", "")  // It parks while slots are plentiful, and so starts its next turn.
-	f.ask("second", "") // It parks with peek.
+	f.ask("first", "")
+	f.ask("second", "")
 	blocked := f.submit("third", "block")
 	receive(t, g.started)
 
 	first, second := f.submit("first", "1"), f.submit("second", "2")
-	f.eventually(func() bool { return wire.count("Release") >= 2 })
+	f.eventually(func() bool { return wire.Count("Release") >= 2 })
 	f.work(f.Client, client.WorkerConfig{Holder: "other"}, echo)
 	f.await(first, client.TurnSucceeded)
 	assert.EqualValues(t, 1, f.await(second, client.TurnSucceeded).GetAttempt())
@@ -91,7 +92,7 @@ func TestWorkerWithNoSlotClaimsNothing(t *testing.T) {
 
 	waiting := f.submit("waiting", "")
 	assert.Zero(t, f.status("waiting").GetFence())
-	assert.Equal(t, 1, wire.count("ClaimNext"))
+	assert.Equal(t, 1, wire.Count("ClaimNext"))
 	close(g.proceed)
 	f.await(blocked, client.TurnSucceeded)
 	f.await(waiting, client.TurnSucceeded)
@@ -111,28 +112,60 @@ func TestBacklogDoesNotStarveOtherSessions(t *testing.T) {
 
 func TestLongestIdleSessionMakesRoom(t *testing.T) {
 	f := start(t)
-	c, wire := f.wired()
-	var peeked atomic.Bool
-	wire.on("NextTurn", func(request *http.Request, send sender) (*http.Response, error) {
-		if decode(t, request, new(sessionv1.NextTurnRequest)).GetPeek() {
-			peeked.Store(true)
-		}
-		return send()
-	})
-	f.work(c, client.WorkerConfig{Holder: "worker", MaxLiveSessions: 2, Lease: 10 * time.Minute}, echo)
-	for i, ask := range []struct {
-		sessionID string
-		parkedAt  int
-	}{{"a", 2}, {"b", 4}, {"a", 5}} {
-		f.ask(ask.sessionID, strconv.Itoa(i))
-		f.eventually(func() bool { return wire.count("NextTurn") >= ask.parkedAt })
+	f.work(f.Client, client.WorkerConfig{Holder: "worker", MaxLiveSessions: 2, Lease: 10 * time.Minute}, echo)
+	for i, sessionID := range []string{"a", "b", "a", "a"} {
+		f.ask(sessionID, strconv.Itoa(i))
 	}
-	assert.Zero(t, wire.count("Release"), "a full worker gives up nothing until the room is needed")
+	assert.EqualValues(t, 1, f.status("a").GetFence())
+	assert.Equal(t, "worker", f.status("b").GetHolder(), "a full worker gives up nothing until the room is needed")
 
 	f.ask("c", "3")
 	f.awaitRelease("b")
 	assert.Equal(t, "worker", f.status("a").GetHolder())
-	assert.False(t, peeked.Load(), "every session was sure of a slot")
+}
+
+// A proxy's limit on size, or its rule against one call's content, refuses a whole request.
+func TestRefusalOfASharedRequestFailsNoTurn(t *testing.T) {
+	f := start(t)
+	c, wire := f.wired()
+	const limit = 3000
+	refusals := map[string]*atomic.Int32{"Batch": {}, "Emit": {}}
+	for method, count := range refusals {
+		wire.On(method, func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
+			if request.ContentLength <= limit {
+				return send()
+			}
+			count.Add(1)
+			return &http.Response{StatusCode: http.StatusRequestEntityTooLarge, Header: http.Header{}, Body: http.NoBody}, nil
+		})
+	}
+	text := strings.Repeat("x", limit/2)
+	f.work(c, client.WorkerConfig{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		return text, turn.Emit(ctx, text)
+	})
+	for refusals["Batch"].Load() == 0 || refusals["Emit"].Load() == 0 {
+		turns := make([]*client.Turn, 16)
+		var callers sync.WaitGroup
+		for s := range turns {
+			callers.Go(func() { turns[s], _ = f.Submit(f.ctx, submission(strconv.Itoa(s), "")) })
+		}
+		callers.Wait()
+		for _, turn := range turns {
+			require.Equal(t, []string{text}, f.emitted(f.Client, f.await(turn, client.TurnSucceeded)))
+		}
+	}
+}
+
+func TestUnansweredClaimsAreAllReportedAfterAnOutage(t *testing.T) {
+	f := start(t)
+	c, wire := f.wired()
+	turn := f.submit("s", "1")
+	wire.On("Heartbeat", wiretest.DropRequest)
+	wire.On("ClaimNext", wiretest.InTurn(wiretest.DropReply))
+	f.work(c, client.WorkerConfig{Lease: 10 * time.Minute}, echo)
+	f.eventually(func() bool { return wire.Count("Heartbeat") > 5 })
+	wire.On("Heartbeat", nil)
+	assert.EqualValues(t, 1, f.await(turn, client.TurnSucceeded).GetAttempt())
 }
 
 func TestShutdownLetsTurnsFinishAndStartsNoMore(t *testing.T) {
@@ -231,32 +264,16 @@ func TestShutdownStrandsNothingThatItNeverSaw(t *testing.T) {
 		t.Run(method, func(t *testing.T) {
 			f := start(t)
 			c, wire := f.wired()
-			held, parked := make(chan struct{}), make(chan struct{})
-			hold, noteParked := holdReply(held, nil), sync.OnceFunc(func() { close(parked) })
-			wire.on(method, func(request *http.Request, send sender) (*http.Response, error) {
-				if method == "NextTurn" {
-					if decode(t, request, new(sessionv1.NextTurnRequest)).GetWait() == nil {
-						return send()
-					}
-					noteParked()
-				}
-				return hold(request, send)
-			})
-			f.submit("s", "1")
-			var unseen *client.Turn
-			if method != "NextTurn" {
-				unseen = f.submit("s", "2")
-			}
+			held := make(chan struct{})
+			wire.On(method, wiretest.HoldReply(held, nil))
+			first, second := f.submit("s", "1"), f.submit("s", "2")
 			stop := f.work(c, client.WorkerConfig{Lease: 10 * time.Minute}, echo)
-			if method == "NextTurn" {
-				receive(t, parked)
-				unseen = f.submit("s", "2")
-			}
 			receive(t, held)
 			require.NoError(t, stop())
 
 			f.work(f.Client, client.WorkerConfig{}, echo)
-			f.await(unseen, client.TurnSucceeded)
+			f.await(first, client.TurnSucceeded)
+			f.await(second, client.TurnSucceeded)
 			f.ask("s", "3")
 		})
 	}
