@@ -14,6 +14,26 @@ import (
 // The pause after a claim has failed for longer than its retries.
 const claimFailurePause = time.Second
 
+// A claimTable is what a worker holds or may hold, as its heartbeats report it. Worker.mu guards it.
+type claimTable struct {
+	claims     map[int64]*LiveSession       // by id, with nil for the number of each claim call under way
+	sessions   map[string]*LiveSession      // the latest claim on each
+	earlyHints map[string][]*sessionv1.Hint // for sessions that were unknown, since the last heartbeat
+
+	lastClaimNumber int64
+	unanswered      []int64
+	pageToken       string
+	checkAll        bool
+}
+
+func (t *claimTable) liveSessions(yield func(*LiveSession) bool) {
+	for _, s := range t.claims {
+		if s != nil && !yield(s) {
+			return
+		}
+	}
+}
+
 // OpenOptions configures [Worker.Open].
 type OpenOptions struct {
 	// Wait is how long to wait for another holder to give the session up. A worker

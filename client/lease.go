@@ -1,10 +1,8 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/grafana/dskit/backoff"
@@ -14,12 +12,8 @@ import (
 	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
-const (
-	// The time between heartbeats while no stream brings hints.
-	pollInterval = time.Second
-	// So many unanswered claims are repeated after a heartbeat has reported them, since a stalled call may win its claim late.
-	keptUnanswered = 64
-)
+// The time between heartbeats while no stream brings hints.
+const pollInterval = time.Second
 
 // A lease is one registration of the worker, which holds all of its sessions. Worker.mu guards lost and confirmedUntil.
 type lease struct {
@@ -167,53 +161,6 @@ func (w *Worker) register(ctx context.Context) error {
 	return nil
 }
 
-func (w *Worker) heartbeat(ctx context.Context, l *lease) error {
-	request, asking := w.heartbeatRequest(l)
-	sent := time.Now()
-	reply, err := attempt(ctx, w.client, w.renewalTimeout(), w.client.workers.Heartbeat, request)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if err != nil {
-		w.checkAll = w.checkAll || request.GetCheckAll() && !errors.Is(err, ErrLeaseLost)
-		return err
-	}
-	w.confirm(l, sent)
-	w.pageToken = reply.GetPageToken()
-	w.unanswered = w.unanswered[max(len(request.GetUnansweredClaims())-keptUnanswered, 0):]
-	for _, hint := range reply.GetHints() {
-		// The gateway may have looked for a claim before it was won.
-		if hint.GetKind() != sessionv1.HintKind_HINT_KIND_LOST || !slices.Contains(asking, hint.GetClaimId()) {
-			w.applyHint(hint)
-		}
-	}
-	return nil
-}
-
-// heartbeatRequest also returns the numbers of the claim calls under way.
-func (w *Worker) heartbeatRequest(l *lease) (_ *sessionv1.HeartbeatRequest, asking []int64) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	request := &sessionv1.HeartbeatRequest{
-		Worker: l.id, LastClaimNumber: w.lastClaimNumber, UnansweredClaims: slices.Clone(w.unanswered),
-		PageToken: w.pageToken, CheckAll: w.checkAll || len(w.earlyHints) > 0,
-	}
-	if w.takesSessions {
-		request.FreeSlots = int32(cap(w.slots) - len(w.slots))
-	}
-	for id, s := range w.claims {
-		request.Claims = append(request.Claims, id)
-		if s == nil {
-			asking = append(asking, id)
-		} else if s.run != nil {
-			request.RunningSessionIds = append(request.RunningSessionIds, s.id)
-		}
-	}
-	w.checkAll = false
-	w.reportedFull.Store(request.GetFreeSlots() == 0)
-	clear(w.earlyHints)
-	return request, asking
-}
-
 // confirm counts from the sending, since the gateway may have extended the lease at any time after it. w.mu is held.
 func (w *Worker) confirm(l *lease, sent time.Time) {
 	l.confirmedUntil = sent.Add(w.config.Lease)
@@ -224,7 +171,7 @@ func (w *Worker) confirm(l *lease, sent time.Time) {
 func (w *Worker) cancelUnconfirmed(l *lease) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, s := range w.sessions {
+	for s := range w.liveSessions {
 		if s.lease == l && s.run != nil && !l.isConfirmed() {
 			s.run.running.end(ErrLeaseUnconfirmed)
 		}
@@ -237,80 +184,9 @@ func (w *Worker) loseLease(l *lease, cause error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	l.lost, w.reclaiming = true, true
-	for _, s := range w.sessions {
+	for s := range w.liveSessions {
 		if s.run == nil {
 			s.lose(cause)
 		}
-	}
-}
-
-// reclaimAll tries once to bring under l each session whose turn has not been committed and whose claim is in doubt.
-func (w *Worker) reclaimAll(ctx context.Context, l *lease) (err error) {
-	results, calls, timeout := make(chan error), 0, w.renewalTimeout()
-	w.mu.Lock()
-	for _, s := range w.claims {
-		if s != nil && s.run != nil && s.lost == nil && (s.inDoubt || s.lease != l) {
-			calls++
-			go func(r *run) { results <- s.reclaim(ctx, r, l, timeout) }(s.run)
-		}
-	}
-	w.mu.Unlock()
-	for range calls {
-		err = cmp.Or(<-results, err)
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.reclaiming = w.reclaiming && err != nil
-	return err
-}
-
-func (s *LiveSession) reclaim(ctx context.Context, r *run, l *lease, timeout time.Duration) error {
-	w := s.worker
-	_, err := attempt(ctx, w.client, timeout, w.holders.Reclaim, &sessionv1.ReclaimRequest{Claim: s.claim, Worker: l.id})
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	switch {
-	case err == nil:
-		s.lease, s.inDoubt = l, false
-	case !isRefusal(err):
-		return err
-	case s.run == r: // or else the refusal only says that the turn has ended
-		s.lose(refusal(fault.LeaseLost, "%s", err))
-	}
-	return nil
-}
-
-// awaitReclaim returns nil once the session of a running turn has been reclaimed, after a call has met LEASE_LOST.
-func (s *LiveSession) awaitReclaim(ctx context.Context) error {
-	w := s.worker
-	w.mu.Lock()
-	s.inDoubt = true
-	w.mu.Unlock()
-	return retry(ctx, "Reclaim", forever, func() error {
-		err := w.renewNow(ctx)
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if s.lost != nil || !s.inDoubt {
-			return s.lost
-		}
-		return err
-	})
-}
-
-// sendLastHeartbeat has the gateway release the claims that the closing worker could not.
-func (w *Worker) sendLastHeartbeat() {
-	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
-	defer cancel()
-	err := retry(ctx, "Heartbeat", forever, func() error {
-		w.mu.Lock()
-		due := w.checkAll
-		w.mu.Unlock()
-		if !due {
-			return nil
-		}
-		return w.heartbeat(ctx, w.lease)
-	})
-	if err != nil && !errors.Is(err, ErrLeaseLost) {
-		w.log.Warn("cannot release every session; the lease will expire", "error", err)
 	}
 }

@@ -45,19 +45,6 @@ func persist[Request proto.Message, Reply any](ctx context.Context, c *Client, r
 	return callWithin(ctx, c, forever, rpc, request)
 }
 
-// persistInTurn is persist for a call of a running turn. If the claim has ended, it reclaims the session and goes on.
-func persistInTurn[Request proto.Message, Reply any](ctx context.Context, s *LiveSession, rpc method[Request, Reply], request Request) (Reply, error) {
-	for {
-		reply, err := persist(ctx, s.worker.client, rpc, request)
-		if !isLeaseLost(err) {
-			return reply, err
-		}
-		if err := s.awaitReclaim(ctx); err != nil {
-			return reply, err
-		}
-	}
-}
-
 func callWithin[Request proto.Message, Reply any](ctx context.Context, c *Client, window time.Duration, rpc method[Request, Reply], request Request) (reply Reply, err error) {
 	if err := checkRequest(request); err != nil {
 		return reply, err

@@ -39,6 +39,9 @@ type Worker struct {
 	renewalWanted chan struct{}
 	streams       atomic.Int32 // that bring hints
 
+	abandoned atomic.Int64
+	close     func() error
+
 	// mu guards the rest, and parts of the pool, the leases and the live sessions.
 	mu      sync.Mutex
 	active  int           // sessions, tasks and claims under way, plus one until Close
@@ -50,16 +53,7 @@ type Worker struct {
 	takesSessions bool
 	detach        context.CancelFunc
 
-	sessions        map[string]*LiveSession
-	claims          map[int64]*LiveSession       // by id, with nil for the number of each claim call under way
-	earlyHints      map[string][]*sessionv1.Hint // by session, for those that are unknown since the last heartbeat
-	lastClaimNumber int64
-	unanswered      []int64
-	pageToken       string
-	checkAll        bool
-
-	abandoned atomic.Int64
-	close     func() error
+	claimTable
 }
 
 // NewWorker returns a worker that has claimed nothing yet. End it with
@@ -80,9 +74,7 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 		drained:       make(chan struct{}),
 		nextRenewal:   &renewal{done: make(chan struct{})},
 		detach:        func() {},
-		sessions:      map[string]*LiveSession{},
-		claims:        map[int64]*LiveSession{},
-		earlyHints:    map[string][]*sessionv1.Hint{},
+		claimTable:    claimTable{sessions: map[string]*LiveSession{}, claims: map[int64]*LiveSession{}, earlyHints: map[string][]*sessionv1.Hint{}},
 	}
 	w.connected = newStage(withLogger(context.Background(), func() *slog.Logger { return w.log }))
 	w.alive = newStage(w.connected.ctx)
@@ -137,10 +129,8 @@ func (w *Worker) shutDown() error {
 	w.accepting.end(ErrShutdown)
 	w.takeSessions()
 	w.mu.Lock()
-	for _, s := range w.claims {
-		if s != nil {
-			s.retire(ErrShutdown)
-		}
+	for s := range w.liveSessions {
+		s.retire(ErrShutdown)
 	}
 	w.mu.Unlock()
 	w.leave()
