@@ -7,74 +7,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/testkit/servicetest"
-	"aimon.example/sessiond.git/internal/testkit/testdb"
-	"aimon.example/sessiond.git/services/lease"
-	"aimon.example/sessiond.git/services/lease/internal/store"
 )
-
-const (
-	long  = time.Hour
-	brief = 20 * time.Millisecond
-)
-
-// leases is one replica of the service.
-type leases struct {
-	t   *testing.T
-	rpc leasev1.LeaseServiceClient
-	url string
-}
-
-func start(t *testing.T, url string) leases {
-	t.Helper()
-	client := servicetest.Start(t, lease.Define(servicetest.Defaults[lease.Config](t)), url)
-	return leases{t: t, rpc: leasev1.NewLeaseServiceClient(client), url: url}
-}
-
-func onEachBackend(t *testing.T, test func(*testing.T, leases)) {
-	t.Helper()
-	t.Parallel()
-	testdb.Each(t, func(t *testing.T, url string) { test(t, start(t, url)) })
-}
-
-func (l leases) acquire(key, holder string, ttl time.Duration) *leasev1.Lease {
-	res, err := l.rpc.TryAcquire(l.t.Context(), &leasev1.TryAcquireRequest{SessionKey: key, HolderId: holder, Ttl: durationpb.New(ttl)})
-	assert.NoError(l.t, err)
-	return res.GetLease()
-}
-
-func (l leases) holder(key string) *leasev1.Lease {
-	res, err := l.rpc.FindHolder(l.t.Context(), &leasev1.FindHolderRequest{SessionKey: key})
-	assert.NoError(l.t, err)
-	return res.GetLease()
-}
-
-func (l leases) heldBy(holder string) string {
-	res, err := l.rpc.FindHeld(l.t.Context(), &leasev1.FindHeldRequest{HolderId: holder})
-	require.NoError(l.t, err)
-	return res.GetLease().GetSessionKey()
-}
-
-func (l leases) extend(key, holder string, ttl time.Duration) bool {
-	res, err := l.rpc.Extend(l.t.Context(), &leasev1.ExtendRequest{SessionKey: key, HolderId: holder, Ttl: durationpb.New(ttl)})
-	require.NoError(l.t, err)
-	return res.GetExtended()
-}
-
-func (l leases) release(key, holder string) {
-	_, err := l.rpc.Release(l.t.Context(), &leasev1.ReleaseRequest{SessionKey: key, HolderId: holder})
-	require.NoError(l.t, err)
-}
-
-func (l leases) awaitExpiry(key string) {
-	require.Eventually(l.t, func() bool { return l.holder(key) == nil }, 30*time.Second, 5*time.Millisecond)
-}
 
 func TestALeaseExcludesEveryoneUntilReleased(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, l leases) {
@@ -123,23 +62,6 @@ func TestAnExpiredLeaseNeverComesBack(t *testing.T) {
 	})
 }
 
-func TestRemovingExpiredLeasesKeepsCountersAndLiveLeases(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, l leases) {
-		first := l.acquire("expired", "a", brief)
-		l.acquire("live", "b", long)
-		l.awaitExpiry("expired")
-
-		direct := store.New(servicetest.Open(t, l.url))
-		_, err := direct.RemoveExpired(t.Context(), 10)
-		require.NoError(t, err)
-		left, err := direct.RemoveExpired(t.Context(), 10)
-		require.NoError(t, err)
-		require.Zero(t, left)
-		require.Equal(t, "b", l.holder("live").GetHolderId())
-		require.Greater(t, l.acquire("expired", "c", long).GetToken(), first.GetToken())
-	})
-}
-
 func TestRivalsOnTwoReplicasElectOneHolder(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, l leases) {
 		replicas := []leases{l, start(t, l.url)}
@@ -172,21 +94,44 @@ func TestOddIDsAreSeparateSessions(t *testing.T) {
 		for _, id := range servicetest.OddIDs {
 			require.Equal(t, "holder of "+id, l.holder(id).GetHolderId())
 			require.Equal(t, id, l.heldBy("holder of "+id))
+			l.release(id, "holder of "+id)
+			l.open(id)
+			require.NotNil(t, l.acquireFor(id, id, id), id)
+		}
+		for _, id := range servicetest.OddIDs {
+			require.Equal(t, id, l.holder(id).GetWorkerKey())
+			require.Equal(t, []string{id}, l.held(id))
 		}
 	})
 }
 
 func TestBadRequestsAreRefused(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, l leases) {
-		for field, req := range map[string]*leasev1.TryAcquireRequest{
-			"sessionKey": {SessionKey: "a\x00", HolderId: "a", Ttl: durationpb.New(long)},
-			"holderId":   {SessionKey: "s", Ttl: durationpb.New(long)},
-			"ttl":        {SessionKey: "s", HolderId: "a"},
-		} {
-			_, err := l.rpc.TryAcquire(t.Context(), req)
-			servicetest.RequireReason(t, fault.InvalidField, err)
-			require.ErrorContains(t, err, field)
+		refused := func(field string) func(any, error) {
+			return func(_ any, err error) {
+				t.Helper()
+				servicetest.RequireReason(t, fault.InvalidField, err)
+				require.ErrorContains(t, err, field)
+			}
 		}
+		ctx, ttl := t.Context(), durationpb.New(long)
+		for field, req := range map[string]*leasev1.TryAcquireRequest{
+			"sessionKey":         {SessionKey: "a\x00", HolderId: "a", Ttl: ttl},
+			"holderId is empty":  {SessionKey: "s", Ttl: ttl},
+			"holderId has a NUL": {SessionKey: "s", HolderId: "a\x00", Ttl: ttl},
+			"ttl":                {SessionKey: "s", HolderId: "a"},
+			"workerKey":          {SessionKey: "s", HolderId: "a", WorkerKey: "w\x00"},
+		} {
+			refused(field)(l.rpc.TryAcquire(ctx, req))
+		}
+		refused("workerKey")(l.rpc.OpenWorker(ctx, &leasev1.OpenWorkerRequest{Ttl: ttl}))
+		refused("ttl")(l.rpc.ExtendWorker(ctx, &leasev1.ExtendWorkerRequest{WorkerKey: "w"}))
+		refused("limit")(l.rpc.ListHeld(ctx, &leasev1.ListHeldRequest{WorkerKey: "w"}))
+		refused("after")(l.rpc.ListHeld(ctx, &leasev1.ListHeldRequest{WorkerKey: "w", After: "\x00", Limit: 1}))
+		refused("limit")(l.rpc.TakeExpired(ctx, &leasev1.TakeExpiredRequest{HideFor: ttl}))
+		refused("hideFor")(l.rpc.TakeExpired(ctx, &leasev1.TakeExpiredRequest{Limit: 1}))
+		refused("workerKeys")(l.rpc.Forget(ctx, &leasev1.ForgetRequest{WorkerKeys: []string{""}}))
+		refused("sessionKey")(l.rpc.Forget(ctx, &leasev1.ForgetRequest{Leases: []*leasev1.Lease{{HolderId: "a"}}}))
 		require.Nil(t, l.holder("s"))
 	})
 }

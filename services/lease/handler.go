@@ -1,68 +1,95 @@
 package lease
 
 import (
+	"cmp"
 	"context"
-	"time"
-
-	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
-	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/services/lease/internal/store"
 )
 
 type handler struct{ store store.Store }
 
-func (h *handler) TryAcquire(ctx context.Context, req *leasev1.TryAcquireRequest) (*leasev1.TryAcquireResponse, error) {
-	if err := checkTerms(req.GetHolderId(), req.GetTtl()); err != nil {
-		return nil, err
+// find returns a session's lease if it is live, or else if its worker's has expired for good.
+//
+// A read alone cannot tell that: an extension that began in time may not have committed yet. Marking
+// the worker expired is a write to the same row, so it either sees that extension or makes it fail.
+func (h *handler) find(ctx context.Context, sessionKey string) (live *store.TimedLease, dead store.Lease, err error) {
+	for {
+		lease, err := h.store.Find(ctx, sessionKey)
+		switch {
+		case err != nil || lease == nil:
+			return nil, dead, err
+		case lease.WorkerExpired:
+			return nil, lease.Lease, nil
+		case lease.ExpiresAt.After(lease.Now):
+			return lease, dead, nil
+		case lease.WorkerKey == "":
+			return nil, dead, nil
+		}
+		if expired, err := h.store.ExpireWorker(ctx, lease.WorkerKey); err != nil || expired {
+			return nil, lease.Lease, err
+		}
 	}
-	lease, err := h.store.TryAcquire(ctx, req.GetSessionKey(), req.GetHolderId(), req.GetTtl().AsDuration())
-	return &leasev1.TryAcquireResponse{Lease: toProto(lease)}, err
+}
+
+func (h *handler) TryAcquire(ctx context.Context, req *leasev1.TryAcquireRequest) (*leasev1.TryAcquireResponse, error) {
+	grant := store.Grant{SessionKey: req.GetSessionKey(), HolderID: req.GetHolderId(), WorkerKey: req.GetWorkerKey()}
+	err := checkHolder(grant.HolderID)
+	if grant.WorkerKey != "" {
+		err = cmp.Or(err, checkKey("workerKey", grant.WorkerKey))
+	} else {
+		grant.TTL, err = req.GetTtl().AsDuration(), cmp.Or(err, checkDuration("ttl", req.GetTtl()))
+	}
+	for err == nil {
+		var won, rival *store.TimedLease
+		if won, err = h.store.Acquire(ctx, grant); err != nil || won != nil {
+			return &leasev1.TryAcquireResponse{Lease: timedToProto(won)}, err
+		}
+		if rival, grant.Replaces, err = h.find(ctx, grant.SessionKey); rival != nil {
+			return &leasev1.TryAcquireResponse{}, nil
+		}
+	}
+	return nil, err
 }
 
 func (h *handler) FindHolder(ctx context.Context, req *leasev1.FindHolderRequest) (*leasev1.FindHolderResponse, error) {
-	lease, err := h.store.FindHolder(ctx, req.GetSessionKey())
-	return &leasev1.FindHolderResponse{Lease: toProto(lease)}, err
+	live, _, err := h.find(ctx, req.GetSessionKey())
+	return &leasev1.FindHolderResponse{Lease: timedToProto(live)}, err
 }
 
 func (h *handler) FindHeld(ctx context.Context, req *leasev1.FindHeldRequest) (*leasev1.FindHeldResponse, error) {
-	lease, err := h.store.FindHeld(ctx, req.GetHolderId())
-	return &leasev1.FindHeldResponse{Lease: toProto(lease)}, err
+	if err := checkHolder(req.GetHolderId()); err != nil {
+		return nil, err
+	}
+	sessionKeys, err := h.store.SessionsOf(ctx, req.GetHolderId())
+	if err != nil {
+		return nil, err
+	}
+	for _, sessionKey := range sessionKeys {
+		live, _, err := h.find(ctx, sessionKey)
+		if err != nil || (live != nil && live.HolderID == req.GetHolderId()) {
+			return &leasev1.FindHeldResponse{Lease: timedToProto(live)}, err
+		}
+	}
+	return &leasev1.FindHeldResponse{}, nil
 }
 
 func (h *handler) Extend(ctx context.Context, req *leasev1.ExtendRequest) (*leasev1.ExtendResponse, error) {
-	if err := checkTerms(req.GetHolderId(), req.GetTtl()); err != nil {
+	if err := cmp.Or(checkHolder(req.GetHolderId()), checkDuration("ttl", req.GetTtl())); err != nil {
 		return nil, err
 	}
 	extended, err := h.store.Extend(ctx, req.GetSessionKey(), req.GetHolderId(), req.GetTtl().AsDuration())
-	return &leasev1.ExtendResponse{Extended: extended}, err
+	if err != nil || extended {
+		return &leasev1.ExtendResponse{Extended: extended}, err
+	}
+	live, _, err := h.find(ctx, req.GetSessionKey())
+	return &leasev1.ExtendResponse{Extended: live != nil && live.WorkerKey != "" && live.HolderID == req.GetHolderId()}, err
 }
 
 func (h *handler) Release(ctx context.Context, req *leasev1.ReleaseRequest) (*leasev1.ReleaseResponse, error) {
+	if err := checkNoNUL("holderId", req.GetHolderId()); err != nil {
+		return nil, err
+	}
 	return &leasev1.ReleaseResponse{}, h.store.Release(ctx, req.GetSessionKey(), req.GetHolderId())
-}
-
-func checkTerms(holderID string, ttl *durationpb.Duration) error {
-	if holderID == "" {
-		return fault.InvalidField.Errorf("holderId is empty")
-	}
-	if ttl.AsDuration() < time.Millisecond {
-		return fault.InvalidField.Errorf("ttl is less than a millisecond")
-	}
-	return nil
-}
-
-func toProto(lease *store.Lease) *leasev1.Lease {
-	if lease == nil {
-		return nil
-	}
-	return &leasev1.Lease{
-		SessionKey: lease.SessionKey,
-		HolderId:   lease.HolderID,
-		Token:      lease.Token,
-		ExpiresAt:  timestamppb.New(lease.ExpiresAt),
-		Remaining:  durationpb.New(lease.ExpiresAt.Sub(lease.Now)),
-	}
 }

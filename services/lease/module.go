@@ -1,5 +1,8 @@
 // Package lease decides who holds a session. At any moment of the database's
 // clock a session has at most one live lease, and an expired lease never comes back.
+//
+// A session's lease has its own expiry, or names a worker and is live for as long as
+// that worker's lease is. An expired lease stays until a gateway has taken and forgotten it.
 package lease
 
 import (
@@ -14,7 +17,7 @@ import (
 
 // Config holds the service's flags.
 type Config struct {
-	ExpiryInterval time.Duration `name:"lease-expiry-interval" default:"1m" help:"How often expired leases are removed from the store."`
+	ExpiryInterval time.Duration `name:"lease-expiry-interval" default:"1m" help:"How often the store is searched for expired leases that outlived their worker's, so that a gateway removes them too."`
 }
 
 // Define returns the service with that configuration.
@@ -22,9 +25,9 @@ func Define(config Config) service.Definition {
 	return service.Definition{
 		Schema: backend.Schema{Service: "lease", Files: store.SchemaFiles, RedisNeeds: redisdb.Needs{Expiring: true}},
 		Mount: func(host service.Host) error {
-			leases := store.New(host.DB)
-			leasev1.RegisterLeaseServiceHandler(host.RPC, &handler{store: leases})
-			host.Loops.Every("lease expiry", config.ExpiryInterval, service.InBatches(leases.RemoveExpired))
+			h := &handler{store: store.New(host.DB)}
+			leasev1.RegisterLeaseServiceHandler(host.RPC, h)
+			host.Loops.Every("lease expiry", config.ExpiryInterval, service.InBatches(h.expireMissingWorkers))
 			return nil
 		},
 	}

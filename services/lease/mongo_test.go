@@ -16,9 +16,18 @@ func TestMongoNamesAreFrozen(t *testing.T) {
 	require.Equal(t, "held", l.heldBy("$a"))
 	l.acquire("released", "b", long)
 	l.release("released", "b")
-	servicetest.RequireFrozenMongo(t, l.url, map[string]string{"conversation_locks": `
+	l.open("w")
+	l.acquireFor("named", "c", "w")
+	l.runOut("w")
+	l.acquire("expired", "d", brief)
+	l.awaitTaken(2, long)
+	servicetest.RequireFrozenMongo(t, l.url, map[string]string{
+		"conversation_locks": `
 		._id string, .holderId string, .holderId null, .fencingToken int64, .acquiredAt date, .leaseExpiresAt date
-		.grantId objectId, by_holder (holderId) partial, by_held_expiry (leaseExpiresAt) partial`,
+		.grantId objectId, by_holder (holderId) partial, by_held_expiry (leaseExpiresAt) partial
+		.workerKey string, .hiddenUntil date, .takeId objectId, by_worker (workerKey _id) partial`,
+		"worker_leases": `
+		._id string, .expiresAt date, .extendedAt date, .expired bool, .hiddenUntil date, .takeId objectId, by_expiry (expiresAt)`,
 	})
 }
 

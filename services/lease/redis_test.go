@@ -16,18 +16,65 @@ func TestRedisKeysAreFrozen(t *testing.T) {
 	// Another implementation's counter for session s is no lease on session fence:s.
 	require.NoError(t, db.Set(t.Context(), "aimon:conv:lock:fence:s", 7, 0).Err())
 	require.NotNil(t, l.acquire("s", "a", long))
-	require.NotNil(t, l.acquire("fence:s", "b", long))
+	l.open("s")
+	require.NotNil(t, l.acquireFor("fence:s", "b", "s"))
 	servicetest.RequireFrozenRedis(t, db, map[string]string{
-		"schema:lease":               "hash",
-		"conv:lock:s":                "string",
-		"conv:lock:fence:s":          "string",
-		"conv:lock-escaped:fence:s":  "string",
-		"conv:fence:{42843}:s":       "string",
-		"conv:fence:{14068}:fence:s": "string",
-		"conv:holder:a":              "zset",
-		"conv:holder:b":              "zset",
+		"schema:lease":                "hash",
+		"conv:lock:s":                 "string",
+		"conv:lock:fence:s":           "string",
+		"conv:lock-escaped:fence:s":   "string",
+		"conv:fence:{42843}:s":        "string",
+		"conv:fence:{14068}:fence:s":  "string",
+		"conv:lease:{42843}:s":        "hash",
+		"conv:lease:{14068}:fence:s":  "hash",
+		"conv:holder-leases:a":        "zset",
+		"conv:holder-leases:b":        "zset",
+		"conv:lease-expiry:{3453}":    "zset",
+		"conv:worker:{3453}:s":        "hash",
+		"conv:worker-leases:{3453}:s": "zset",
+		"conv:worker-expiry:{3453}":   "zset",
 	})
 	servicetest.RequireRedisFields(t, db, "schema:lease", "version", "oldestReader")
 	require.Equal(t, "a:1", db.Get(t.Context(), "aimon:conv:lock:s").Val())
-	require.Greater(t, db.TTL(t.Context(), "aimon:conv:holder:a").Val(), db.TTL(t.Context(), "aimon:conv:lock:s").Val())
+	require.Positive(t, db.TTL(t.Context(), "aimon:conv:lock:s").Val())
+	servicetest.RequireRedisFields(t, db, "conv:lease:{42843}:s", "lock", "worker", "entry")
+	servicetest.RequireRedisFields(t, db, "conv:worker:{3453}:s", "expiresAt")
+}
+
+func TestRedisKeepsOnlyCountersOnceAllIsForgotten(t *testing.T) {
+	t.Parallel()
+	l := start(t, testdb.Redis(t))
+	l.open("w")
+	for _, key := range []string{"released", "taken over", "forgotten"} {
+		l.acquireFor(key, key, "w")
+	}
+	require.Nil(t, l.acquireFor("released", "refused", "w"))
+	l.release("released", "released")
+	l.runOut("w")
+	l.acquire("taken over", "a", brief)
+	l.awaitExpiry("taken over")
+	l.acquire("taken over", "b", brief)
+	l.awaitExpiry("taken over")
+	workers, expired := l.awaitTaken(2, long)
+	l.forget(workers, expired...)
+
+	for name := range servicetest.RedisKeys(t, servicetest.Open(t, l.url).Redis) {
+		require.Regexp(t, "^(schema|conv:fence):", name)
+	}
+}
+
+func TestRedisLocksOfFormat1AreHeldAndTakenOnceExpired(t *testing.T) {
+	t.Parallel()
+	l := start(t, testdb.Redis(t))
+	db := servicetest.Open(t, l.url).Redis
+	for _, key := range []string{"released", "extended"} {
+		require.NoError(t, db.Set(t.Context(), db.Key("conv:lock:"+key), "a:7", long).Err())
+		require.EqualValues(t, 7, l.holder(key).GetToken())
+		require.Nil(t, l.acquire(key, "b", long))
+	}
+	l.release("released", "a")
+	require.Nil(t, l.holder("released"))
+	require.True(t, l.extend("extended", "a", brief))
+	_, expired := l.awaitTaken(1, long)
+	require.Equal(t, "extended", expired[0].GetSessionKey())
 }

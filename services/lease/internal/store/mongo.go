@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"aimon.example/sessiond.git/internal/storage/backend"
@@ -12,87 +13,129 @@ import (
 
 // mongoStore never removes a lock's document, because it is also the session's token counter.
 type mongoStore struct {
-	db    *backend.Mongo
-	locks backend.MongoCollection
+	db             *backend.Mongo
+	locks, workers backend.MongoCollection
 }
 
-func newMongoStore(db *backend.Mongo) mongoStore { return mongoStore{db, db.Use("conversation_locks")} }
+func newMongoStore(db *backend.Mongo) mongoStore {
+	return mongoStore{db, db.Use("conversation_locks"), db.Use("worker_leases")}
+}
+
+type mongoLease struct {
+	SessionKey string `bson:"_id"`
+	HolderID   string `bson:"holderId"`
+	Token      int64  `bson:"fencingToken"`
+	WorkerKey  string `bson:"workerKey"`
+}
 
 type mongoLock struct {
-	SessionKey string    `bson:"_id"`
-	HolderID   string    `bson:"holderId"`
-	Token      int64     `bson:"fencingToken"`
-	AcquiredAt time.Time `bson:"acquiredAt"`
-	ExpiresAt  time.Time `bson:"leaseExpiresAt"`
+	Lease      mongoLease `bson:",inline"`
+	AcquiredAt time.Time  `bson:"acquiredAt"`
+	ExpiresAt  time.Time  `bson:"leaseExpiresAt"`
 	// GrantID tells the call that won from another by the same holder.
-	GrantID           bson.ObjectID `bson:"grantId"`
+	GrantID bson.ObjectID `bson:"grantId"`
+	// Workers is what Find looks up: the worker that the lock names, unless it is missing.
+	Workers           []mongoWorker `bson:"workers"`
 	backend.MongoTime `bson:",inline"`
 }
 
-func (l mongoLock) at(now time.Time) *Lease {
-	return &Lease{SessionKey: l.SessionKey, HolderID: l.HolderID, Token: l.Token, ExpiresAt: l.ExpiresAt, Now: now}
+func (l mongoLock) at(now time.Time) *TimedLease {
+	lease := &TimedLease{Lease: Lease(l.Lease), ExpiresAt: l.ExpiresAt, Now: now}
+	if len(l.Workers) > 0 {
+		lease.ExpiresAt, lease.WorkerExpired = l.Workers[0].ExpiresAt, l.Workers[0].Expired
+	} else if lease.WorkerKey != "" {
+		lease.ExpiresAt = now
+	}
+	return lease
 }
 
-var mongoLive = bson.M{"$and": bson.A{"$holderId", bson.M{"$gt": bson.A{"$leaseExpiresAt", "$$NOW"}}}}
+// mongoNever is the expiry of a lock that names a worker.
+var mongoNever = time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC)
+
+var (
+	mongoHeld      = bson.M{"$gt": ""}
+	mongoUnexpired = bson.M{"$gt": bson.A{"$leaseExpiresAt", "$$NOW"}}
+	mongoRelease   = []bson.M{{"$set": bson.M{"holderId": nil, "leaseExpiresAt": "$$NOW"}}, {"$unset": bson.A{"workerKey", "hiddenUntil", "takeId"}}}
+)
 
 // One update tests the expiry and issues the token, so of two rivals the second finds a live lease.
-func (s mongoStore) TryAcquire(ctx context.Context, sessionKey, holderID string, ttl time.Duration) (*Lease, error) {
+func (s mongoStore) Acquire(ctx context.Context, g Grant) (*TimedLease, error) {
 	grantID := bson.NewObjectID()
-	granted := bson.M{"$mergeObjects": bson.A{"$$ROOT", bson.M{
-		"holderId":     bson.M{"$literal": holderID},
+	granted := bson.M{
+		"_id": "$_id", "holderId": bson.M{"$literal": g.HolderID},
 		"fencingToken": bson.M{"$add": bson.A{bson.M{"$ifNull": bson.A{"$fencingToken", 0}}, int64(1)}},
-		"acquiredAt":   "$$NOW", "leaseExpiresAt": backend.MongoNowPlus(ttl), "grantId": grantID,
-	}}}
+		"acquiredAt":   "$$NOW", "leaseExpiresAt": backend.MongoNowPlus(g.TTL), "grantId": grantID,
+	}
+	if g.WorkerKey != "" {
+		granted["workerKey"], granted["leaseExpiresAt"] = bson.M{"$literal": g.WorkerKey}, mongoNever
+	}
+	taken := bson.M{"$and": bson.A{"$holderId", mongoUnexpired, bson.M{"$ne": bson.A{
+		bson.A{"$holderId", "$fencingToken", "$workerKey"}, bson.M{"$literal": bson.A{g.Replaces.HolderID, g.Replaces.Token, g.Replaces.WorkerKey}},
+	}}}}
 	var lock mongoLock
 	err := s.db.Do(ctx, func(ctx context.Context) error {
-		return s.locks.FindOneAndUpdate(ctx, bson.M{"_id": sessionKey},
-			[]bson.M{{"$replaceWith": bson.M{"$cond": bson.A{mongoLive, "$$ROOT", granted}}}},
+		return s.locks.FindOneAndUpdate(ctx, bson.M{"_id": g.SessionKey}, []bson.M{{"$replaceWith": bson.M{"$cond": bson.A{taken, "$$ROOT", granted}}}},
 			options.FindOneAndUpdate().SetUpsert(true).SetReturnDocument(options.After)).Decode(&lock)
 	})
 	if err != nil || lock.GrantID != grantID {
 		return nil, err
 	}
-	return lock.at(lock.AcquiredAt), nil
+	if g.WorkerKey == "" {
+		return lock.at(lock.AcquiredAt), nil
+	}
+	var worker mongoWorker
+	found, now, err := s.workers.Load(ctx, g.WorkerKey, &worker)
+	if found {
+		lock.Workers = []mongoWorker{worker}
+	}
+	return lock.at(now), err
 }
 
-func (s mongoStore) FindHolder(ctx context.Context, sessionKey string) (*Lease, error) {
-	return s.lease(ctx, backend.MongoByID, bson.M{"_id": sessionKey, "$expr": mongoLive})
-}
-
-func (s mongoStore) FindHeld(ctx context.Context, holderID string) (*Lease, error) {
-	return s.lease(ctx, "by_holder", bson.M{"holderId": holderID, "$expr": mongoLive})
-}
-
-func (s mongoStore) lease(ctx context.Context, index string, filter bson.M) (*Lease, error) {
+func (s mongoStore) Find(ctx context.Context, sessionKey string) (*TimedLease, error) {
 	var lock mongoLock
-	if found, err := s.locks.First(ctx, index, &lock, bson.M{"$match": filter}); err != nil || !found {
+	found, err := s.locks.First(ctx, backend.MongoByID, &lock, bson.M{"$match": bson.M{"_id": sessionKey, "holderId": mongoHeld}}, s.lookUpWorker())
+	if err != nil || !found {
 		return nil, err
 	}
 	return lock.at(lock.Now), nil
 }
 
+func (s mongoStore) SessionsOf(ctx context.Context, holderID string) ([]string, error) {
+	return s.locks.IDs(ctx, "by_holder", bson.M{"$match": bson.M{"holderId": holderID}})
+}
+
+// $$NOW is fixed before the update waits, so by it a lease that TakeExpired has hidden since could seem live.
 func (s mongoStore) Extend(ctx context.Context, sessionKey, holderID string, ttl time.Duration) (bool, error) {
-	return s.locks.Change(ctx, bson.M{"_id": sessionKey, "holderId": holderID, "$expr": mongoLive},
+	return s.locks.Change(ctx, bson.M{"_id": sessionKey, "holderId": holderID, "workerKey": nil, "hiddenUntil": nil, "$expr": mongoUnexpired},
 		[]bson.M{{"$set": bson.M{"leaseExpiresAt": backend.MongoNowPlus(ttl)}}})
 }
 
 func (s mongoStore) Release(ctx context.Context, sessionKey, holderID string) error {
-	_, err := s.locks.Change(ctx, bson.M{"_id": sessionKey, "holderId": holderID},
-		[]bson.M{{"$set": bson.M{"holderId": nil, "leaseExpiresAt": "$$NOW"}}})
+	_, err := s.locks.Change(ctx, bson.M{"_id": sessionKey, "holderId": holderID}, mongoRelease)
 	return err
 }
 
-func (s mongoStore) RemoveExpired(ctx context.Context, limit int) (int, error) {
-	expired := backend.MongoDue{Index: "by_held_expiry", Among: bson.M{"holderId": bson.M{"$gt": ""}}, Field: "leaseExpiresAt"}
-	sessionKeys, err := s.locks.Due(ctx, expired, limit)
-	if err != nil || len(sessionKeys) == 0 {
-		return 0, err
+func (s mongoStore) Remove(ctx context.Context, leases []Lease) error {
+	writes := make([]mongo.WriteModel, len(leases))
+	for i, l := range leases {
+		filter := bson.M{"_id": l.SessionKey, "holderId": l.HolderID, "fencingToken": l.Token, "workerKey": backend.MongoOptional(l.WorkerKey)}
+		if l.WorkerKey == "" {
+			filter["$expr"] = bson.M{"$not": mongoUnexpired}
+		}
+		writes[i] = mongo.NewUpdateOneModel().SetFilter(filter).SetUpdate(mongoRelease).SetHint(backend.MongoByID)
 	}
-	// The expiry is tested again, so a lease that was just taken over stays.
-	result, err := s.locks.UpdateMany(ctx, expired.Still(bson.M{"$in": sessionKeys}), bson.M{"$set": bson.M{"holderId": nil}},
-		options.UpdateMany().SetHint(backend.MongoByID))
-	if err != nil {
-		return 0, err
+	return s.db.Do(ctx, func(ctx context.Context) error {
+		_, err := s.locks.BulkWrite(ctx, writes, options.BulkWrite().SetOrdered(false))
+		return err
+	})
+}
+
+func (s mongoStore) leases(ctx context.Context, index string, pipeline ...bson.M) ([]Lease, error) {
+	var stored []mongoLease
+	err := s.locks.All(ctx, index, &stored, pipeline...)
+	leases := make([]Lease, len(stored))
+	for i, lease := range stored {
+		leases[i] = Lease(lease)
 	}
-	return int(result.ModifiedCount), nil
+	return leases, err
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"time"
 
@@ -10,70 +11,126 @@ import (
 	"aimon.example/sessiond.git/internal/storage/backend"
 )
 
-// postgresStore reads clock_timestamp(), not now(): a statement that has waited
-// for a row lock must not judge expiry by the time at which it began.
+//go:embed sql/postgres.sql
+var postgresFile string
+
+var (
+	postgresSQL            = backend.ParseSQL(postgresFile)
+	postgresAcquire        = postgresSQL.Statement("acquire")
+	postgresFind           = postgresSQL.Statement("find")
+	postgresSessionsOf     = postgresSQL.Statement("sessions_of")
+	postgresExtend         = postgresSQL.Statement("extend")
+	postgresRelease        = postgresSQL.Statement("release")
+	postgresRemove         = postgresSQL.Statement("remove")
+	postgresOpenWorker     = postgresSQL.Statement("open_worker")
+	postgresExtendWorker   = postgresSQL.Statement("extend_worker")
+	postgresExpireWorker   = postgresSQL.Statement("expire_worker")
+	postgresRemoveWorker   = postgresSQL.Statement("remove_worker")
+	postgresListHeld       = postgresSQL.Statement("list_held")
+	postgresMissingWorkers = postgresSQL.Statement("missing_workers")
+	postgresAnyExpired     = postgresSQL.Statement("any_expired")
+	postgresTakeExpired    = postgresSQL.Statement("take_expired")
+)
+
 type postgresStore struct{ db *backend.Postgres }
 
-const postgresLease = `conversation_id, holder_id, fencing_token, lease_expires_at, clock_timestamp()`
-
-// The counter's row lock orders rival acquirers, so the winner's token is the highest.
-// The NOT EXISTS only spares a write while the lease is plainly held.
-const postgresAcquire = `
-WITH issued AS (
-  INSERT INTO conversation_lock_fence AS fence (conversation_id, next_token)
-  SELECT $1, 2 WHERE NOT EXISTS (
-    SELECT FROM conversation_lock WHERE conversation_id = $1 AND lease_expires_at > clock_timestamp())
-  ON CONFLICT (conversation_id) DO UPDATE SET next_token = fence.next_token + 1
-  RETURNING next_token - 1 AS token
-)
-INSERT INTO conversation_lock AS held (conversation_id, holder_id, fencing_token, acquired_at, lease_expires_at)
-SELECT $1, $2, token, clock_timestamp(), clock_timestamp() + $3::interval FROM issued
-ON CONFLICT (conversation_id) DO UPDATE
-  SET holder_id = excluded.holder_id, fencing_token = excluded.fencing_token,
-      acquired_at = excluded.acquired_at, lease_expires_at = excluded.lease_expires_at
-  WHERE held.lease_expires_at <= clock_timestamp()
-RETURNING ` + postgresLease
-
-func (s postgresStore) TryAcquire(ctx context.Context, sessionKey, holderID string, ttl time.Duration) (*Lease, error) {
-	return scanPostgresLease(s.db.WriteRow(ctx, postgresLock(sessionKey), postgresAcquire, sessionKey, holderID, ttl))
-}
-
-func (s postgresStore) FindHolder(ctx context.Context, sessionKey string) (*Lease, error) {
-	return scanPostgresLease(s.db.ReadRow(ctx, `SELECT `+postgresLease+` FROM conversation_lock
-		WHERE conversation_id = $1 AND lease_expires_at > clock_timestamp()`, sessionKey))
-}
-
-func (s postgresStore) FindHeld(ctx context.Context, holderID string) (*Lease, error) {
-	return scanPostgresLease(s.db.ReadRow(ctx, `SELECT `+postgresLease+` FROM conversation_lock
-		WHERE holder_id = $1 AND lease_expires_at > clock_timestamp() LIMIT 1`, holderID))
-}
-
-func postgresLock(sessionKey string) backend.RowLock {
+func sessionRow(sessionKey string) backend.RowLock {
 	return backend.RowLock{Table: "conversation_lock", Key: sessionKey}
 }
 
-func scanPostgresLease(row pgx.Row) (*Lease, error) {
-	var l Lease
-	err := row.Scan(&l.SessionKey, &l.HolderID, &l.Token, &l.ExpiresAt, &l.Now)
+func workerRow(workerKey string) backend.RowLock {
+	return backend.RowLock{Table: "worker_lease", Key: workerKey}
+}
+
+func (s postgresStore) Acquire(ctx context.Context, g Grant) (*TimedLease, error) {
+	return scanPostgres(g.SessionKey, s.db.WriteSetRow(ctx, sessionRow(g.SessionKey), postgresAcquire,
+		g.SessionKey, g.HolderID, g.WorkerKey, g.TTL.Microseconds(), g.Replaces.HolderID, g.Replaces.Token, g.Replaces.WorkerKey))
+}
+
+func (s postgresStore) Find(ctx context.Context, sessionKey string) (*TimedLease, error) {
+	return scanPostgres(sessionKey, s.db.ReadSetRow(ctx, postgresFind, sessionKey))
+}
+
+func scanPostgres(sessionKey string, row backend.Row) (*TimedLease, error) {
+	l := &TimedLease{Lease: Lease{SessionKey: sessionKey}}
+	err := row.Scan(&l.HolderID, &l.Token, &l.WorkerKey, &l.WorkerExpired, &l.ExpiresAt, &l.Now)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, nil
 	}
-	return &l, err
+	return l, err
+}
+
+func (s postgresStore) SessionsOf(ctx context.Context, holderID string) ([]string, error) {
+	return backend.ReadSetRows(ctx, s.db, scanKey, postgresSessionsOf, holderID)
 }
 
 func (s postgresStore) Extend(ctx context.Context, sessionKey, holderID string, ttl time.Duration) (bool, error) {
-	return s.db.WriteIf(ctx, postgresLock(sessionKey), `UPDATE conversation_lock SET lease_expires_at = clock_timestamp() + $3::interval
-		WHERE conversation_id = $1 AND holder_id = $2 AND lease_expires_at > clock_timestamp() RETURNING 1`, sessionKey, holderID, ttl)
+	return s.db.WriteSetIf(ctx, sessionRow(sessionKey), postgresExtend, sessionKey, holderID, ttl.Microseconds())
 }
 
 func (s postgresStore) Release(ctx context.Context, sessionKey, holderID string) error {
-	_, err := s.db.WriteIf(ctx, postgresLock(sessionKey), `DELETE FROM conversation_lock WHERE conversation_id = $1 AND holder_id = $2`, sessionKey, holderID)
+	_, err := s.db.WriteSetIf(ctx, sessionRow(sessionKey), postgresRelease, sessionKey, holderID)
 	return err
 }
 
-func (s postgresStore) RemoveExpired(ctx context.Context, limit int) (int, error) {
-	// Locking re-checks the expiry, so a lease that was just taken over stays.
-	tag, err := s.db.Exec(ctx, `DELETE FROM conversation_lock WHERE conversation_id = ANY (ARRAY(
-		SELECT conversation_id FROM conversation_lock WHERE lease_expires_at <= now() LIMIT $1 FOR UPDATE SKIP LOCKED))`, limit)
-	return int(tag.RowsAffected()), err
+func (s postgresStore) Remove(ctx context.Context, leases []Lease) error {
+	var sessionKeys, holderIDs, workerKeys []string
+	var tokens []int64
+	for _, l := range leases {
+		sessionKeys, holderIDs = append(sessionKeys, l.SessionKey), append(holderIDs, l.HolderID)
+		tokens, workerKeys = append(tokens, l.Token), append(workerKeys, l.WorkerKey)
+	}
+	_, err := s.db.Exec(ctx, postgresRemove, sessionKeys, holderIDs, tokens, workerKeys)
+	return err
+}
+
+func (s postgresStore) OpenWorker(ctx context.Context, workerKey string, ttl time.Duration) error {
+	_, err := s.db.WriteIf(ctx, workerRow(workerKey), postgresOpenWorker, workerKey, ttl.Microseconds())
+	return err
+}
+
+func (s postgresStore) ExtendWorker(ctx context.Context, workerKey string, ttl time.Duration) (bool, error) {
+	return s.db.WriteSetIf(ctx, workerRow(workerKey), postgresExtendWorker, workerKey, ttl.Microseconds())
+}
+
+func (s postgresStore) ExpireWorker(ctx context.Context, workerKey string) (expired bool, err error) {
+	err = s.db.WriteRow(ctx, workerRow(workerKey), postgresExpireWorker, workerKey).Scan(&expired)
+	return expired, err
+}
+
+func (s postgresStore) RemoveWorker(ctx context.Context, workerKey string) error {
+	_, err := s.db.WriteIf(ctx, workerRow(workerKey), postgresRemoveWorker, workerKey)
+	return err
+}
+
+func (s postgresStore) ListHeld(ctx context.Context, workerKey, after string, limit int) ([]Lease, error) {
+	return backend.ReadSetRows(ctx, s.db, scanLease, postgresListHeld, workerKey, after, int64(limit))
+}
+
+func (s postgresStore) MissingWorkers(ctx context.Context, limit int) ([]string, error) {
+	rows, err := s.db.Query(ctx, postgresMissingWorkers, limit)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
+func (s postgresStore) TakeExpired(ctx context.Context, limit int, hideFor time.Duration) (expired Expired, err error) {
+	var found bool
+	if err := s.db.ReadRow(ctx, postgresAnyExpired).Scan(&found); err != nil || !found {
+		return expired, err
+	}
+	rows, err := s.db.Query(ctx, postgresTakeExpired, limit, hideFor.Microseconds())
+	if err != nil {
+		return expired, err
+	}
+	taken, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Lease])
+	for _, lease := range taken {
+		if lease.SessionKey == "" {
+			expired.WorkerKeys = append(expired.WorkerKeys, lease.WorkerKey)
+		} else {
+			expired.Leases = append(expired.Leases, lease)
+		}
+	}
+	return expired, err
 }

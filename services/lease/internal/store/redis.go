@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"embed"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,86 +13,135 @@ import (
 var luaFiles embed.FS
 
 var (
-	redisAcquire = redisdb.Once(redisdb.Source(luaFiles, "acquire"))
-	redisFind    = redisdb.Repeatable(redisdb.Source(luaFiles, "find"))
-	redisExpire  = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "expire"))
-	redisNote    = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "note"))
+	redisAcquire = redisdb.Once(redisdb.Source(luaFiles, "lease", "acquire"))
+	redisFind    = redisdb.Repeatable(redisdb.Source(luaFiles, "lease", "find"))
+	redisExtend  = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "lease", "extend"))
+	redisRelease = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "lease", "release"))
+	// With a token, a second run cannot remove a later lease of the same holder.
+	redisRemove = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "lease", "release"))
 )
 
-// holderSlack covers the time from noting a holder's session to writing its lock.
-const holderSlack = time.Minute
-
-// redisStore leaves expiry to the server.
+// redisStore leaves a lock's own expiry to the server.
 type redisStore struct{ db *redisdb.Client }
 
-func (s redisStore) lock(sessionKey string) string {
+// leaseKeys returns the keys of lease.lua.
+func (s redisStore) leaseKeys(sessionKey string) []string {
+	lock := s.db.Key("conv:lock:" + sessionKey)
 	// Another implementation leaves session X's counter, for ever, at conv:lock:fence:X.
 	if strings.HasPrefix(sessionKey, "fence:") {
-		return s.db.Key("conv:lock-escaped:" + sessionKey)
+		lock = s.db.Key("conv:lock-escaped:" + sessionKey)
 	}
-	return s.db.Key("conv:lock:" + sessionKey)
+	return []string{lock, s.db.Beside(lock, "conv:lease", sessionKey)}
 }
 
-func (s redisStore) sessionsOf(holderID string) string { return s.db.Key("conv:holder:" + holderID) }
-
-// note comes before each write of a lock, which is in another slot, so FindHeld misses no lease.
-func (s redisStore) note(ctx context.Context, sessionKey, holderID string, ttl time.Duration) error {
-	return s.db.Run(ctx, redisNote, []string{s.sessionsOf(holderID)}, sessionKey, ttl.Milliseconds()+holderSlack.Milliseconds()).Err()
+// A redisLease lacks its worker's times.
+type redisLease struct {
+	TimedLease
+	entry entry
 }
 
-func (s redisStore) TryAcquire(ctx context.Context, sessionKey, holderID string, ttl time.Duration) (*Lease, error) {
-	if err := s.note(ctx, sessionKey, holderID, ttl); err != nil {
-		return nil, err
-	}
-	lock := s.lock(sessionKey)
-	keys := []string{lock, s.db.Beside(lock, "conv:fence", sessionKey)}
-	return scanRedis(sessionKey, s.db.Run(ctx, redisAcquire, keys, holderID, ttl.Milliseconds()))
-}
-
-func (s redisStore) FindHolder(ctx context.Context, sessionKey string) (*Lease, error) {
-	return scanRedis(sessionKey, s.db.Run(ctx, redisFind, []string{s.lock(sessionKey)}))
-}
-
-func scanRedis(sessionKey string, reply *redisdb.Reply) (*Lease, error) {
+func scanRedis(sessionKey string, reply *redisdb.Reply) (*redisLease, error) {
 	if !reply.More() {
 		return nil, reply.Err()
 	}
-	var lock string
-	var expiresAt, remaining int64
-	if err := reply.Scan(&lock, &expiresAt, &remaining); err != nil {
-		return nil, err
-	}
-	colon := strings.LastIndex(lock, ":")
-	token, err := strconv.ParseInt(lock[colon+1:], 10, 64)
-	return &Lease{
-		SessionKey: sessionKey, HolderID: lock[:max(colon, 0)], Token: token,
-		ExpiresAt: time.UnixMilli(expiresAt), Now: time.UnixMilli(expiresAt - remaining),
-	}, err
+	l := new(redisLease)
+	l.SessionKey = sessionKey
+	err := reply.Scan(&l.HolderID, &l.Token, &l.WorkerKey, &l.entry.text, &l.ExpiresAt, &l.Now)
+	l.entry.workerKey = l.WorkerKey
+	return l, err
 }
 
-func (s redisStore) FindHeld(ctx context.Context, holderID string) (*Lease, error) {
-	sessionKeys, err := s.db.ZRange(ctx, s.sessionsOf(holderID), 0, -1).Result()
+// runOnLeases runs a script of lease.lua for each session, with the arguments that args gives for its position.
+func (s redisStore) runOnLeases(ctx context.Context, script *redisdb.Script, sessionKeys []string, args func(int) []any) ([]*redisLease, error) {
+	calls := make([]redisdb.Call, len(sessionKeys))
+	for i, sessionKey := range sessionKeys {
+		calls[i] = redisdb.Call{Keys: s.leaseKeys(sessionKey), Args: args(i)}
+	}
+	replies, err := s.db.RunEach(ctx, script, calls)
+	leases := make([]*redisLease, len(replies))
+	for i := 0; err == nil && i < len(replies); i++ {
+		leases[i], err = scanRedis(sessionKeys[i], replies[i])
+	}
+	return leases, err
+}
+
+// findEach returns the lease, if any, that each entry's session has now.
+func (s redisStore) findEach(ctx context.Context, entries []entry) ([]*redisLease, error) {
+	return s.runOnLeases(ctx, redisFind, sessionsOf(entries), func(int) []any { return nil })
+}
+
+func (s redisStore) Acquire(ctx context.Context, g Grant) (*TimedLease, error) {
+	e := newEntry(g.SessionKey, g.HolderID, g.WorkerKey)
+	if err := s.index(ctx, e, g.TTL); err != nil {
+		return nil, err
+	}
+	keys := s.leaseKeys(g.SessionKey)
+	keys = append(keys, s.db.Beside(keys[0], "conv:fence", g.SessionKey))
+	won, err := scanRedis(g.SessionKey, s.db.Run(ctx, redisAcquire, keys,
+		g.HolderID, g.WorkerKey, e.text, g.TTL.Milliseconds(), g.Replaces.HolderID, g.Replaces.Token, g.Replaces.WorkerKey))
 	if err != nil {
 		return nil, err
 	}
-	for _, sessionKey := range sessionKeys {
-		if lease, err := s.FindHolder(ctx, sessionKey); err != nil || (lease != nil && lease.HolderID == holderID) {
-			return lease, err
-		}
+	if won == nil {
+		return nil, s.unindex(ctx, e)
 	}
-	return nil, nil
+	lease, err := s.withWorker(ctx, won)
+	if err != nil || (g.WorkerKey != "" && !lease.WorkerExpired && lease.ExpiresAt.After(lease.Now)) {
+		return lease, err
+	}
+	// If the lock was written late, the entry has been dropped as one that has no lease, and its worker may have been forgotten.
+	if err = s.index(ctx, e, g.TTL); err == nil && g.WorkerKey != "" {
+		_, err = s.ExpireWorker(ctx, g.WorkerKey)
+	}
+	return lease, err
 }
 
-func (s redisStore) Extend(ctx context.Context, sessionKey, holderID string, ttl time.Duration) (extended bool, err error) {
-	if err := s.note(ctx, sessionKey, holderID, ttl); err != nil {
+func (s redisStore) Find(ctx context.Context, sessionKey string) (*TimedLease, error) {
+	found, err := scanRedis(sessionKey, s.db.Run(ctx, redisFind, s.leaseKeys(sessionKey)))
+	if err != nil || found == nil {
+		return nil, err
+	}
+	return s.withWorker(ctx, found)
+}
+
+func (s redisStore) SessionsOf(ctx context.Context, holderID string) ([]string, error) {
+	entries, err := s.entries(ctx, s.holderIndex(holderID), "", "", -1)
+	return sessionsOf(entries), err
+}
+
+func (s redisStore) Extend(ctx context.Context, sessionKey, holderID string, ttl time.Duration) (bool, error) {
+	extended, err := scanRedis(sessionKey, s.db.Run(ctx, redisExtend, s.leaseKeys(sessionKey),
+		holderID, ttl.Milliseconds(), newEntry(sessionKey, holderID, "").text))
+	if err != nil || extended == nil {
 		return false, err
 	}
-	err = s.db.Run(ctx, redisExpire, []string{s.lock(sessionKey)}, holderID, ttl.Milliseconds()).Scan(&extended)
-	return extended, err
+	return true, s.index(ctx, extended.entry, ttl)
 }
 
 func (s redisStore) Release(ctx context.Context, sessionKey, holderID string) error {
-	return s.db.Run(ctx, redisExpire, []string{s.lock(sessionKey)}, holderID, 0).Err()
+	released, err := scanRedis(sessionKey, s.db.Run(ctx, redisRelease, s.leaseKeys(sessionKey), holderID))
+	if err != nil || released == nil || released.entry.text == "" {
+		return err
+	}
+	return s.unindex(ctx, released.entry)
 }
 
-func (redisStore) RemoveExpired(context.Context, int) (int, error) { return 0, nil }
+func (s redisStore) Remove(ctx context.Context, leases []Lease) error {
+	sessionKeys := make([]string, len(leases))
+	for i, lease := range leases {
+		sessionKeys[i] = lease.SessionKey
+	}
+	removed, err := s.runOnLeases(ctx, redisRemove, sessionKeys, func(i int) []any {
+		return []any{leases[i].HolderID, leases[i].Token, leases[i].WorkerKey}
+	})
+	if err != nil {
+		return err
+	}
+	var entries []entry
+	for _, lease := range removed {
+		if lease != nil {
+			entries = append(entries, lease.entry)
+		}
+	}
+	return s.unindex(ctx, entries...)
+}

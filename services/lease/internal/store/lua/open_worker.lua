@@ -1,0 +1,4 @@
+if not expiresAt then
+  expireAt(plus(time, ARGV[2]))
+end
+return {1}
