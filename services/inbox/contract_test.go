@@ -3,7 +3,6 @@ package inbox_test
 import (
 	"fmt"
 	"math"
-	"slices"
 	"sync"
 	"testing"
 
@@ -11,7 +10,6 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
-	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/storage/cas"
@@ -20,290 +18,199 @@ import (
 	"aimon.example/sessiond.git/services/inbox/internal/store"
 )
 
-func numbered(count int) (ids []string) {
-	for i := range count {
-		ids = append(ids, fmt.Sprint(i))
+// deliverInTurn lets the database's clock move on after each delivery, since MongoDB's counts only milliseconds.
+func (r replica) deliverInTurn(keys ...string) {
+	for _, key := range keys {
+		r.deliver(key)
+		r.await(func() bool {
+			loaded, err := r.store.Load(r.t.Context(), key)
+			return err == nil && loaded.Now.After(loaded.QueuedAt)
+		})
 	}
-	return ids
 }
 
-func TestItemsWaitByPriorityThenSeqUntilAcknowledged(t *testing.T) {
+func TestSessionsKeepTheirPlaceUntilAcknowledged(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
-		require.Empty(t, r.queue("s"))
-		for _, item := range []*inboxv1.Item{
-			{TurnId: "later", Seq: 1, Priority: sessionv1.Priority_PRIORITY_LATER},
-			{TurnId: "next 4", Seq: 4, Priority: sessionv1.Priority_PRIORITY_NEXT},
-			{TurnId: "unspecified", Seq: 3},
-			{TurnId: "next 2", Seq: 2, Priority: sessionv1.Priority_PRIORITY_NEXT},
-			{TurnId: "now", Seq: math.MaxInt64, Priority: sessionv1.Priority_PRIORITY_NOW},
-		} {
-			r.deliverAs("s", 0, agent, item)
-		}
-		head := r.peek("s", 1)
-		require.Len(t, head, 1)
-		require.Equal(t, sessionv1.Priority_PRIORITY_NOW, head[0].GetPriority())
-		require.EqualValues(t, int64(math.MaxInt64), head[0].GetSeq())
-		require.Equal(t, []string{"now", "next 2", "unspecified", "next 4", "later"}, r.queue("s"))
+		r.deliverInTurn("c", "a", "b", "c")
+		require.Equal(t, 3, r.ready())
+		require.Equal(t, 2, r.peekAs("", agent, 2))
+		require.Equal(t, "c", r.take().GetSessionKey())
+		require.Equal(t, 2, r.ready())
 
-		r.ack("s", "now", "missing", "next 4", "now")
-		require.Equal(t, []string{"next 2", "unspecified", "later"}, r.queue("s"))
-		require.Equal(t, 3, r.mailbox("s").ItemCount)
-		r.ack("s", "next 2", "unspecified", "later")
-		require.Empty(t, r.queue("s"))
-		require.Empty(t, r.take())
+		r.deliver("c")
+		taken := r.take()
+		require.Equal(t, "c", taken.GetSessionKey(), "a delivery ends the hiding")
+		r.ack(taken)
+		r.deliverInTurn("d", "c")
+		require.Equal(t, []string{"a", "b", "d", "c"}, r.takeAll())
+		require.Zero(t, r.ready())
 	})
 }
 
-func TestAHundredItemsAtOnceKeepTheirOrder(t *testing.T) {
+func TestHidingRunsOutWithNoWrite(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
-		batch := items(numbered(100)...)
-		slices.Reverse(batch)
-		r.deliverAs("batch", 0, agent, batch...)
-		require.Equal(t, numbered(100), r.queue("batch"))
+		r.deliver("s")
+		taken := r.takeAs("", agent, brief)
+		r.await(func() bool { return r.ready() == 1 })
+		r.ack(taken)
+		require.Zero(t, r.ready(), "a late receipt is still good")
+	})
+}
 
-		var senders sync.WaitGroup
-		for _, sender := range r.withPeer() {
-			for _, item := range batch {
-				senders.Go(func() { sender.deliverAs("raced", 0, agent, item) })
-			}
-		}
-		senders.Wait()
-		require.Equal(t, numbered(100), r.queue("raced"))
-		require.Equal(t, 100, r.mailbox("raced").ItemCount)
+func TestADeliveryOrAnotherTakerVoidsAReceipt(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, r replica) {
+		r.deliver("s")
+		first := r.takeAs("", agent, brief)
+		r.await(func() bool { return r.ready() == 1 })
+		r.deliver("s")
+		r.ack(first)
+		require.Equal(t, 1, r.ready())
+
+		second := r.takeAs("", agent, brief)
+		r.await(func() bool { return r.take().GetSessionKey() == "s" })
+		before := r.mailbox("s")
+		r.ack(second)
+		require.Equal(t, before, r.mailbox("s"))
+	})
+}
+
+func TestReceiptsDoNotRepeatAfterARestore(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, r replica) {
+		r.deliver("s")
+		backup, lost := r.mailbox("s"), r.take()
+		require.NoError(t, r.store.Save(t.Context(), "s", r.mailbox("s"), backup))
+		require.Equal(t, "s", r.take().GetSessionKey())
+		r.ack(lost)
+		require.NotZero(t, r.mailbox("s").QueuedAt)
 	})
 }
 
 func TestCallsThatChangeNothingWriteNothing(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
-		require.False(t, r.deliverAs("s", 3, agent))
-		r.ack("s", "t")
+		r.ack(&inboxv1.TakeReadyResponse{SessionKey: "s", Receipt: 1})
 		require.Zero(t, r.mailbox("s"))
 
-		require.True(t, r.deliver("s", "t", "t"))
+		r.deliverAs("s", 2, agent)
 		before := r.mailbox("s")
-		require.True(t, r.deliver("s", "t"), "a retry must still wake a worker")
-		r.ack("s", "missing")
-		require.Empty(t, r.takeAs("", "other", long).GetSessionKey())
+		r.deliverAs("s", 1, agent)
+		r.purge("s", 1)
+		require.Equal(t, 1, r.ready())
+		require.Zero(t, r.takeAs("", "other", long).GetReceipt())
 		require.Equal(t, before, r.mailbox("s"))
-		require.Equal(t, []string{"t"}, r.queue("s"))
 	})
 }
 
-func TestANewerGenerationReplacesTheOlder(t *testing.T) {
+func TestOnlyANewerGenerationChangesTheAgent(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
-		r.deliverAs("s", 1, agent, items("old", "same")...)
-		require.True(t, r.deliverAs("s", 2, "heir", items("same", "new")...))
-		r.deliverAs("s", 1, agent, items("late")...)
-		r.purge("s", 1)
-		require.Equal(t, []string{"same", "new"}, r.queue("s"))
-		require.Empty(t, r.take())
+		r.deliverAs("s", 1, agent)
+		r.deliverAs("s", 1, "heir")
+		require.Equal(t, 1, r.ready())
+		r.deliverAs("s", 2, "heir")
+		require.Empty(t, r.takeAll())
 		require.EqualValues(t, 2, r.takeAs("", "heir", long).GetGeneration())
-
-		r.deliverAs("s", 3, agent)
-		require.Empty(t, r.queue("s"))
 	})
 }
 
 func TestPurgeEndsAGenerationAndThoseBeforeIt(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
-		r.deliver("s", "t")
-		r.deliver("bystander", "t")
+		r.deliver("s", "bystander")
 		for _, key := range []string{"s", "unknown"} {
 			r.purge(key, 1)
-			require.False(t, r.deliverAs(key, 1, agent, items("late")...))
-			require.Empty(t, r.queue(key))
+			r.deliverAs(key, 1, agent)
 			require.Empty(t, r.mailbox(key).AgentKey)
 		}
 		require.Equal(t, []string{"bystander"}, r.takeAll())
-		require.Equal(t, []string{"t"}, r.queue("bystander"))
 
-		require.True(t, r.deliverAs("s", 2, "heir", items("t")...))
+		r.deliverAs("s", 2, "heir")
 		require.Equal(t, "s", r.takeAs("", "heir", long).GetSessionKey())
 	})
 }
 
-func TestSessionsAreOfferedLongestReadyFirst(t *testing.T) {
+func TestRivalTakersGetDifferentSessionsOfTheirOwnAgent(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
-		for _, key := range []string{"c", "a", "b"} {
-			r.deliver(key, "first")
+		replicas, agents := r.withPeer(), []string{"x", "y", "z"}
+		want, taken := make([]string, 24), make([]string, 24)
+		var callers sync.WaitGroup
+		for i := range want {
+			want[i] = fmt.Sprint(agents[i%3], " got ", i)
+			callers.Go(func() { replicas[i%2].deliverAs(fmt.Sprint(i), 0, agents[i%3]) })
 		}
-		r.deliver("c", "second")
-		require.Equal(t, "c", r.take())
-		require.False(t, r.deliver("c", "third"), "it is hidden")
-		r.hold("c", 1, long)
-		require.Equal(t, agent, r.letGo("c", 1))
-		r.deliver("d", "first")
-		require.Equal(t, agent, r.letGo("c", 1), "a retry must still wake a worker")
-		require.Equal(t, []string{"a", "b", "c", "d"}, r.takeAll())
-	})
-}
-
-func TestAHoldHidesItemsThatArriveLater(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, r replica) {
-		r.hold("s", 1, long)
-		require.False(t, r.deliver("s", "first"))
-		r.ack("s", "first")
-		require.False(t, r.deliverAs("s", 1, agent, items("second")...))
-		require.Empty(t, r.take())
-		require.Equal(t, agent, r.letGo("s", 1))
-		require.Equal(t, "s", r.take())
-	})
-}
-
-func TestHoldsAndHidingRunOutWithNoWrite(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, r replica) {
-		r.deliver("s", "t")
-		require.Equal(t, "s", r.takeAs("", agent, brief).GetSessionKey())
-		r.await(func() bool { return r.take() == "s" })
-
-		r.hold("s", 1, brief) // In place of the long hiding.
-		r.await(func() bool { return r.deliver("s", "t") })
-		r.hold("s", 1, long)
-		require.Empty(t, r.take())
-		r.hold("s", 1, brief)
-		r.await(func() bool { return r.take() == "s" })
-	})
-}
-
-func TestLateHoldsAndReleasesAreIgnored(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, r replica) {
-		require.Empty(t, r.letGo("s", 1), "it has no items")
-		r.hold("s", 1, long)
-		require.True(t, r.deliver("s", "t"))
-
-		r.hold("s", 3, long)
-		held := r.mailbox("s")
-		r.hold("s", 2, brief)
-		require.Empty(t, r.letGo("s", 2))
-		require.Empty(t, r.letGo("s", 0))
-		require.Equal(t, held, r.mailbox("s"))
-
-		require.Equal(t, agent, r.letGo("s", 4))
-		r.hold("s", 3, long)
-		r.hold("s", 4, long)
-		require.Equal(t, "s", r.take())
-	})
-}
-
-func TestLetGoEndsHidingWithoutAHold(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, r replica) {
-		r.deliver("s", "t")
-		for range 2 {
-			require.Equal(t, []string{"s"}, r.takeAll())
-			require.Equal(t, agent, r.letGo("s", 0))
-		}
-		r.hold("s", 1, long)
-		require.Empty(t, r.take())
-	})
-}
-
-func TestRivalTakersGetDifferentSessions(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, r replica) {
-		sessions, replicas := numbered(16), r.withPeer()
-		for _, key := range sessions {
-			r.deliver(key, "t")
-		}
-		taken := make([]string, len(sessions))
-		var takers sync.WaitGroup
+		callers.Wait()
 		for i := range taken {
-			takers.Go(func() { taken[i] = replicas[i%2].take() })
+			callers.Go(func() {
+				offer := replicas[i%2].takeAs("", agents[i%3], long)
+				taken[i] = agents[i%3] + " got " + offer.GetSessionKey()
+				replicas[i%2].ack(offer)
+			})
 		}
-		takers.Wait()
-		require.ElementsMatch(t, sessions, taken)
+		callers.Wait()
+		require.ElementsMatch(t, want, taken)
+		for i := range want {
+			require.Zero(t, r.mailbox(fmt.Sprint(i)).QueuedAt)
+		}
 	})
 }
 
-func TestADeliveryThatRacesTheLastAckIsOffered(t *testing.T) {
+func TestADeliveryThatRacesAnAckIsOffered(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
 		peer := r.withPeer()[1]
-		r.deliver("s", "0")
-		for round := range int64(25) {
-			next := fmt.Sprint(round + 1)
-			r.hold("s", round+1, long)
+		r.deliver("s")
+		for range 25 {
+			taken := r.take()
+			require.Equal(t, "s", taken.GetSessionKey())
 			var rivals sync.WaitGroup
-			rivals.Go(func() { peer.deliver("s", next) })
-			rivals.Go(func() {
-				r.ack("s", fmt.Sprint(round))
-				r.letGo("s", round+1)
-			})
+			rivals.Go(func() { peer.deliver("s") })
+			rivals.Go(func() { r.ack(taken) })
 			rivals.Wait()
-			require.Equal(t, []string{next}, r.queue("s"))
-			require.Equal(t, "s", r.take())
 		}
 	})
 }
 
 func TestAStaleSaveChangesNothing(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
-		r.deliver("s", "t")
-		beforeTake := r.mailbox("s").Revision
+		r.deliver("s")
+		beforeTake := r.mailbox("s")
 		r.take()
 		taken := r.mailbox("s")
-		for _, stale := range []store.Change{
-			{Expected: 0, Clear: true},
-			{Expected: beforeTake, Remove: []string{"t"}, Add: []store.Item{{TurnID: "stale"}}},
-		} {
-			stale.SessionKey, stale.Revision = "s", stale.Expected+1
-			require.ErrorIs(t, r.store.Save(t.Context(), stale), cas.ErrConflict)
+		for _, stale := range []store.Mailbox{{}, beforeTake} {
+			require.ErrorIs(t, r.store.Save(t.Context(), "s", stale, beforeTake), cas.ErrConflict)
 		}
 		require.Equal(t, taken, r.mailbox("s"))
-		require.Equal(t, []string{"t"}, r.queue("s"))
 	})
 }
 
-func TestTheSweeperRemovesOnlyEmptyMailboxesThatNobodyHolds(t *testing.T) {
+func TestTheSweeperRemovesOnlyMailboxesThatHaveLeftTheQueue(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
-		r.letGo("recent", 1)
+		r.purge("recent", 0)
 		hasty := start(t, r.url, inbox.Config{ExpiryInterval: brief, KeepEmpty: brief})
-		hasty.hold("held", 1, long)
-		hasty.letGo("waiting", 1)
-		hasty.deliver("waiting", "t")
-		hasty.hold("abandoned", 1, brief)
-		hasty.deliver("drained", "t")
-		stale := store.Change{SessionKey: "drained", Expected: r.mailbox("drained").Revision}
-		hasty.ack("drained", "t")
+		hasty.deliver("again")
+		hasty.ack(hasty.take())
+		hasty.deliver("again")
+		hasty.take()
+		hasty.purge("purged", 0)
+		hasty.deliver("acknowledged")
+		stale := r.mailbox("acknowledged")
+		hasty.ack(hasty.take())
 
-		r.await(func() bool { return r.mailbox("abandoned").Revision == 0 && r.mailbox("drained").Revision == 0 })
+		r.await(func() bool { return r.mailbox("purged").Revision == 0 && r.mailbox("acknowledged").Revision == 0 })
 		require.NotZero(t, r.mailbox("recent"))
-		require.NotZero(t, r.mailbox("held"))
-		require.Equal(t, []string{"waiting"}, r.takeAll())
-
-		require.ErrorIs(t, r.store.Save(t.Context(), stale), cas.ErrConflict)
-		r.deliver("drained", "t")
-		require.ErrorIs(t, r.store.Save(t.Context(), stale), cas.ErrConflict, "its successor has had as many writes")
+		require.NotZero(t, r.mailbox("again"))
+		require.ErrorIs(t, r.store.Save(t.Context(), "acknowledged", stale, stale), cas.ErrConflict)
 	})
 }
 
-func TestOddIDsAreKeptApart(t *testing.T) {
+func TestOddIDsAndTenantsAreKeptApart(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
-		turnIDs := slices.DeleteFunc(slices.Clone(servicetest.OddIDs), func(key string) bool {
-			tenant, _ := keys.Split(key)
-			return tenant != keys.DefaultTenant
-		})
-		turnIDs = append(turnIDs, "NULL", "a,b")
 		for _, key := range servicetest.OddIDs {
 			_, id := keys.Split(key)
-			r.deliverAs(key, 0, id, items(turnIDs...)...)
+			r.deliverAs(key, 0, id)
 		}
 		for _, key := range servicetest.OddIDs {
 			tenant, id := keys.Split(key)
+			require.Equal(t, 1, r.peekAs(tenant, id, 10))
 			require.Equal(t, key, r.takeAs(tenant, id, long).GetSessionKey())
-			require.Equal(t, id, r.letGo(key, 1))
-			require.Equal(t, turnIDs, r.queue(key))
-			r.ack(key, turnIDs[1:]...)
-			require.Equal(t, turnIDs[:1], r.queue(key))
+			r.purge(key, 0)
 		}
-	})
-}
-
-func TestTenantsAreKeptApart(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, r replica) {
-		r.deliver(keys.Scope("one", "s"), "t")
-		r.purge("s", 0)
-		r.hold(keys.Scope("two", "s"), 1, long)
-		require.Empty(t, r.take())
-		require.Empty(t, r.takeAs("two", agent, long).GetSessionKey())
-		require.Equal(t, keys.Scope("one", "s"), r.takeAs("one", agent, long).GetSessionKey())
 	})
 }
 
@@ -318,18 +225,15 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		}
 		ctx, hideFor := t.Context(), durationpb.New(long)
 		for field, req := range map[string]*inboxv1.DeliverRequest{
-			"sessionKey": {SessionKey: "s\x00", Agent: agent, Items: items("t")},
-			"agent":      {SessionKey: "s", Items: items("t")},
-			"generation": {SessionKey: "s", Agent: agent, Generation: -1, Items: items("t")},
-			"turnId":     {SessionKey: "s", Agent: agent, Items: items("t", "\x00")},
-			"priority":   {SessionKey: "s", Agent: agent, Items: []*inboxv1.Item{{TurnId: "t", Priority: 9}}},
+			"sessionKey": {SessionKey: "s\x00", Agent: agent},
+			"agent":      {SessionKey: "s"},
+			"generation": {SessionKey: "s", Agent: agent, Generation: -1},
 		} {
 			refused(field)(r.rpc.Deliver(ctx, req))
 		}
-		refused("limit")(r.rpc.Peek(ctx, &inboxv1.PeekRequest{SessionKey: "s"}))
-		refused("turnIds")(r.rpc.Ack(ctx, &inboxv1.AckRequest{SessionKey: "s", TurnIds: []string{"\x00"}}))
+		refused("limit")(r.rpc.Peek(ctx, &inboxv1.PeekRequest{Agent: agent}))
+		refused("receipt")(r.rpc.Ack(ctx, &inboxv1.AckRequest{SessionKey: "s"}))
 		refused("generation")(r.rpc.Purge(ctx, &inboxv1.PurgeRequest{SessionKey: "s", Generation: math.MaxInt64}))
-		refused("ttl")(r.rpc.Hold(ctx, &inboxv1.HoldRequest{SessionKey: "s", Fence: 1}))
 		refused("hideFor")(r.rpc.TakeReady(ctx, &inboxv1.TakeReadyRequest{Agent: agent}))
 		refused("tenant")(r.rpc.TakeReady(ctx, &inboxv1.TakeReadyRequest{Tenant: "\x00", Agent: agent, HideFor: hideFor}))
 		refused("agent")(r.rpc.TakeReady(ctx, &inboxv1.TakeReadyRequest{Agent: keys.Scope("one", agent), HideFor: hideFor}))

@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -8,7 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
-	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/services/inbox/internal/store"
@@ -22,96 +23,83 @@ type handler struct {
 	deliveredBytes, collected metric.Float64Histogram
 }
 
-// update applies a rule atomically, and returns the mailbox as the rule left it.
-func (h *handler) update(ctx context.Context, sessionKey string, turnIDs []string, rule func(*edit) bool) (e *edit, err error) {
-	err = h.loop.Do(ctx, sessionKey, func() error {
-		loaded, err := h.store.Load(ctx, sessionKey, turnIDs)
-		if err != nil {
+// replace atomically gives a mailbox the value that next returns, unless the mailbox is of a later generation.
+func (h *handler) replace(ctx context.Context, sessionKey string, generation int64, next func(store.Snapshot) store.Mailbox) error {
+	return h.loop.Do(ctx, sessionKey, func() error {
+		loaded, err := h.store.Load(ctx, sessionKey)
+		if err != nil || generation < loaded.Generation {
 			return err
 		}
-		if e = newEdit(sessionKey, loaded); !rule(e) {
-			return nil
-		}
-		return h.store.Save(ctx, e.seal(h.keepEmpty))
+		box := next(loaded)
+		box.Revision = cas.NewRevision()
+		return h.store.Save(ctx, sessionKey, loaded.Mailbox, box)
 	})
-	return e, err
 }
 
 func (h *handler) Deliver(ctx context.Context, req *inboxv1.DeliverRequest) (*inboxv1.DeliverResponse, error) {
-	if err := checkGeneration(req.GetGeneration()); err != nil {
-		return nil, err
-	}
 	tenant, _ := keys.Split(req.GetSessionKey())
 	agentKey, err := scopeAgent(tenant, req.GetAgent())
-	if err != nil {
+	if err = cmp.Or(err, checkGeneration(req.GetGeneration())); err != nil {
 		return nil, err
 	}
-	items, turnIDs, err := itemsFromProto(req.GetItems())
-	if err != nil {
-		return nil, err
+	// It writes even to a mailbox that is ready, since a taker whose hiding has ended may still Ack.
+	err = h.replace(ctx, req.GetSessionKey(), req.GetGeneration(), func(loaded store.Snapshot) store.Mailbox {
+		box := store.Mailbox{Generation: req.GetGeneration(), AgentKey: agentKey, QueuedAt: loaded.Now}
+		if box.Generation == loaded.Generation {
+			box.AgentKey, box.QueuedAt = cmp.Or(loaded.AgentKey, agentKey), cmp.Or(loaded.QueuedAt, loaded.Now)
+		}
+		box.ReadyAt = box.QueuedAt
+		return box
+	})
+	if err == nil {
+		h.deliveredBytes.Record(ctx, float64(proto.Size(req)))
 	}
-	box, err := h.update(ctx, req.GetSessionKey(), turnIDs, func(e *edit) bool { return e.deliver(req.GetGeneration(), agentKey, items) })
-	if err != nil {
-		return nil, err
-	}
-	h.deliveredBytes.Record(ctx, float64(proto.Size(req)))
-	return &inboxv1.DeliverResponse{Ready: box.ready()}, nil
+	return &inboxv1.DeliverResponse{}, err
 }
 
 func (h *handler) Peek(ctx context.Context, req *inboxv1.PeekRequest) (*inboxv1.PeekResponse, error) {
-	if req.GetLimit() < 1 {
-		return nil, fault.InvalidField.Errorf("limit is less than 1")
+	agentKey, err := scopeAgent(req.GetTenant(), req.GetAgent())
+	if err = cmp.Or(err, check.That(req.GetLimit() > 0, "limit is less than 1")); err != nil {
+		return nil, err
 	}
-	items, err := h.store.Peek(ctx, req.GetSessionKey(), int(req.GetLimit()))
+	ready, err := h.store.CountReady(ctx, agentKey, int(req.GetLimit()))
 	if err == nil {
-		h.collected.Record(ctx, float64(len(items)))
+		h.collected.Record(ctx, float64(ready))
 	}
-	return &inboxv1.PeekResponse{Items: itemsToProto(items)}, err
+	return &inboxv1.PeekResponse{Ready: int32(ready)}, err
+}
+
+func (h *handler) TakeReady(ctx context.Context, req *inboxv1.TakeReadyRequest) (*inboxv1.TakeReadyResponse, error) {
+	agentKey, err := scopeAgent(req.GetTenant(), req.GetAgent())
+	hideFor := req.GetHideFor().AsDuration()
+	if err = cmp.Or(err, check.That(hideFor > 0, "hideFor is not positive")); err != nil {
+		return nil, err
+	}
+	// The receipt is the mailbox's new revision, so any later write voids it.
+	receipt := cas.NewRevision()
+	sessionKey, generation, err := h.store.TakeReady(ctx, agentKey, hideFor, receipt)
+	if err != nil || sessionKey == "" {
+		return &inboxv1.TakeReadyResponse{}, err
+	}
+	return &inboxv1.TakeReadyResponse{SessionKey: sessionKey, Generation: generation, Receipt: receipt}, nil
 }
 
 func (h *handler) Ack(ctx context.Context, req *inboxv1.AckRequest) (*inboxv1.AckResponse, error) {
-	if err := checkIDs("turnIds", req.GetTurnIds()...); err != nil {
+	if err := check.That(req.GetReceipt() > 0, "receipt is not positive"); err != nil {
 		return nil, err
 	}
-	_, err := h.update(ctx, req.GetSessionKey(), req.GetTurnIds(), (*edit).ack)
-	return &inboxv1.AckResponse{}, err
+	return &inboxv1.AckResponse{}, h.store.Dequeue(ctx, req.GetSessionKey(), req.GetReceipt(), cas.NewRevision(), h.keepEmpty)
 }
 
 func (h *handler) Purge(ctx context.Context, req *inboxv1.PurgeRequest) (*inboxv1.PurgeResponse, error) {
 	if err := checkGeneration(req.GetGeneration()); err != nil {
 		return nil, err
 	}
-	_, err := h.update(ctx, req.GetSessionKey(), nil, func(e *edit) bool { return e.purge(req.GetGeneration()) })
-	return &inboxv1.PurgeResponse{}, err
-}
-
-func (h *handler) Hold(ctx context.Context, req *inboxv1.HoldRequest) (*inboxv1.HoldResponse, error) {
-	ttl := req.GetTtl().AsDuration()
-	if ttl <= 0 {
-		return nil, fault.InvalidField.Errorf("ttl is not positive")
-	}
-	_, err := h.update(ctx, req.GetSessionKey(), nil, func(e *edit) bool { return e.hold(req.GetFence(), ttl) })
-	return &inboxv1.HoldResponse{}, err
-}
-
-func (h *handler) LetGo(ctx context.Context, req *inboxv1.LetGoRequest) (*inboxv1.LetGoResponse, error) {
-	box, err := h.update(ctx, req.GetSessionKey(), nil, func(e *edit) bool { return e.letGo(req.GetFence()) })
-	if err != nil || !box.ready() {
-		return &inboxv1.LetGoResponse{}, err
-	}
-	_, agent := keys.Split(box.AgentKey)
-	return &inboxv1.LetGoResponse{ReadyAgent: agent}, nil
-}
-
-func (h *handler) TakeReady(ctx context.Context, req *inboxv1.TakeReadyRequest) (*inboxv1.TakeReadyResponse, error) {
-	agentKey, err := scopeAgent(req.GetTenant(), req.GetAgent())
-	if err != nil {
+	if err := h.store.EraseForeign(ctx, req.GetSessionKey()); err != nil {
 		return nil, err
 	}
-	hideFor := req.GetHideFor().AsDuration()
-	if hideFor <= 0 {
-		return nil, fault.InvalidField.Errorf("hideFor is not positive")
-	}
-	sessionKey, generation, err := h.store.TakeReady(ctx, agentKey, hideFor)
-	return &inboxv1.TakeReadyResponse{SessionKey: sessionKey, Generation: generation}, err
+	// The mailbox moves on to the next generation, so a Deliver that was in flight is ignored.
+	return &inboxv1.PurgeResponse{}, h.replace(ctx, req.GetSessionKey(), req.GetGeneration(), func(loaded store.Snapshot) store.Mailbox {
+		return store.Mailbox{Generation: req.GetGeneration() + 1, ExpiresAt: loaded.Now.Add(h.keepEmpty)}
+	})
 }

@@ -14,19 +14,16 @@ func TestRedisKeysAreFrozen(t *testing.T) {
 	t.Parallel()
 	r := start(t, testdb.Redis(t), servicetest.Defaults[inbox.Config](t))
 	db := servicetest.Open(t, r.url).Redis
-	r.deliverAs("s", 0, "former", items("old")...)
-	r.deliverAs("s", 1, agent, items("t")...)
-	r.hold("s", 1, long)
+	require.NoError(t, db.Do(t.Context(), "XADD", db.Key("inbox:s:NEXT"), "*", "p", "{}").Err()) // Another implementation's message.
+	r.deliverAs("s", 0, "former")
+	r.deliverAs("s", 1, agent)
 	servicetest.RequireFrozenRedis(t, db, map[string]string{
 		"schema:inbox":               "hash",
+		"inbox:s:NEXT":               "stream",
 		"mailbox:head:{3453}:s":      "hash",
-		"mailbox:queue:{3453}:s":     "zset",
-		"mailbox:turns:{3453}:s":     "hash",
 		"mailbox:ready:{3453}:agent": "zset",
 	})
-	servicetest.RequireRedisFields(t, db, "mailbox:head:{3453}:s",
-		"revision", "generation", "agentKey", "itemCount", "fence", "released", "hiddenUntil", "readyAt")
-	require.Equal(t, []string{"1 0000000000000000000 t"}, db.ZRange(t.Context(), db.Key("mailbox:queue:{3453}:s"), 0, -1).Val())
+	servicetest.RequireRedisFields(t, db, "mailbox:head:{3453}:s", "revision", "generation", "agentKey", "queuedAt", "readyAt")
 
 	r.purge("s", 1)
 	servicetest.RequireFrozenRedis(t, db, map[string]string{"schema:inbox": "hash", "mailbox:head:{3453}:s": "hash"})

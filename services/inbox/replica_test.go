@@ -45,38 +45,27 @@ func (r replica) withPeer() []replica {
 	return []replica{r, start(r.t, r.url, servicetest.Defaults[inbox.Config](r.t))}
 }
 
-func items(turnIDs ...string) (items []*inboxv1.Item) {
-	for i, turnID := range turnIDs {
-		items = append(items, &inboxv1.Item{TurnId: turnID, Seq: int64(i)})
-	}
-	return items
-}
-
-func (r replica) deliverAs(key string, generation int64, agent string, items ...*inboxv1.Item) (ready bool) {
-	res, err := r.rpc.Deliver(r.t.Context(), &inboxv1.DeliverRequest{SessionKey: key, Generation: generation, Agent: agent, Items: items})
+func (r replica) deliverAs(key string, generation int64, agent string) {
+	_, err := r.rpc.Deliver(r.t.Context(), &inboxv1.DeliverRequest{SessionKey: key, Generation: generation, Agent: agent})
 	assert.NoError(r.t, err)
-	return res.GetReady()
 }
 
-func (r replica) deliver(key string, turnIDs ...string) (ready bool) {
-	return r.deliverAs(key, 0, agent, items(turnIDs...)...)
-}
-
-func (r replica) peek(key string, limit int32) []*inboxv1.Item {
-	res, err := r.rpc.Peek(r.t.Context(), &inboxv1.PeekRequest{SessionKey: key, Limit: limit})
-	assert.NoError(r.t, err)
-	return res.GetItems()
-}
-
-func (r replica) queue(key string) (turnIDs []string) {
-	for _, item := range r.peek(key, 1000) {
-		turnIDs = append(turnIDs, item.GetTurnId())
+func (r replica) deliver(keys ...string) {
+	for _, key := range keys {
+		r.deliverAs(key, 0, agent)
 	}
-	return turnIDs
 }
 
-func (r replica) ack(key string, turnIDs ...string) {
-	_, err := r.rpc.Ack(r.t.Context(), &inboxv1.AckRequest{SessionKey: key, TurnIds: turnIDs})
+func (r replica) peekAs(tenant, agent string, limit int32) int {
+	res, err := r.rpc.Peek(r.t.Context(), &inboxv1.PeekRequest{Tenant: tenant, Agent: agent, Limit: limit})
+	assert.NoError(r.t, err)
+	return int(res.GetReady())
+}
+
+func (r replica) ready() int { return r.peekAs("", agent, 1000) }
+
+func (r replica) ack(taken *inboxv1.TakeReadyResponse) {
+	_, err := r.rpc.Ack(r.t.Context(), &inboxv1.AckRequest{SessionKey: taken.GetSessionKey(), Receipt: taken.GetReceipt()})
 	assert.NoError(r.t, err)
 }
 
@@ -85,34 +74,23 @@ func (r replica) purge(key string, generation int64) {
 	assert.NoError(r.t, err)
 }
 
-func (r replica) hold(key string, fence int64, ttl time.Duration) {
-	_, err := r.rpc.Hold(r.t.Context(), &inboxv1.HoldRequest{SessionKey: key, Fence: fence, Ttl: durationpb.New(ttl)})
-	assert.NoError(r.t, err)
-}
-
-func (r replica) letGo(key string, fence int64) (readyAgent string) {
-	res, err := r.rpc.LetGo(r.t.Context(), &inboxv1.LetGoRequest{SessionKey: key, Fence: fence})
-	assert.NoError(r.t, err)
-	return res.GetReadyAgent()
-}
-
 func (r replica) takeAs(tenant, agent string, hideFor time.Duration) *inboxv1.TakeReadyResponse {
 	res, err := r.rpc.TakeReady(r.t.Context(), &inboxv1.TakeReadyRequest{Tenant: tenant, Agent: agent, HideFor: durationpb.New(hideFor)})
 	assert.NoError(r.t, err)
 	return res
 }
 
-func (r replica) take() (key string) { return r.takeAs("", agent, long).GetSessionKey() }
+func (r replica) take() *inboxv1.TakeReadyResponse { return r.takeAs("", agent, long) }
 
 func (r replica) takeAll() (keys []string) {
-	for key := r.take(); key != ""; key = r.take() {
+	for key := r.take().GetSessionKey(); key != ""; key = r.take().GetSessionKey() {
 		keys = append(keys, key)
 	}
 	return keys
 }
 
 func (r replica) mailbox(key string) store.Mailbox {
-	loaded, err := r.store.Load(r.t.Context(), key, nil)
+	loaded, err := r.store.Load(r.t.Context(), key)
 	assert.NoError(r.t, err)
 	return loaded.Mailbox
 }

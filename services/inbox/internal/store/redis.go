@@ -4,11 +4,11 @@ import (
 	"context"
 	"embed"
 	"errors"
-	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
+	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/internal/storage/redisdb"
 )
 
@@ -16,109 +16,66 @@ import (
 var luaFiles embed.FS
 
 var (
-	redisLoad = redisdb.Repeatable(redisdb.Source(luaFiles, "load"))
-	redisPeek = redisdb.Repeatable(`return redis.call('ZRANGE', KEYS[1], 0, ARGV[1])`)
+	redisLoad = redisdb.Repeatable(`return append({now()},
+  redis.call('HMGET', KEYS[1], 'revision', 'generation', 'agentKey', 'queuedAt', 'readyAt', 'expiresAt'))`)
 	redisSave = redisdb.Once(redisdb.Source(luaFiles, "save"))
-	// A full server must still let a mailbox be emptied, or its session could not be deleted.
-	redisShrink = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "save"))
-	redisTake   = redisdb.Once(redisdb.Source(luaFiles, "take"))
+	// A full server must still let a session leave the queue, or it could not be deleted.
+	redisShrink    = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "save"))
+	redisTake      = redisdb.Once(redisdb.Source(luaFiles, "take"))
+	redisErase     = redisdb.Repeatable(`return {redis.call('UNLINK', KEYS[1])}`)
+	redisDropItems = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "drop_items"))
 )
+
+// RedisSteps holds the work of the Redis migrations.
+var RedisSteps = map[int]backend.RedisStep{2: dropItems}
 
 // redisStore leaves expiry to the server.
 type redisStore struct{ db *redisdb.Client }
 
 func (s redisStore) head(sessionKey string) string { return s.db.InBucket("mailbox:head", sessionKey) }
-func (s redisStore) queue(sessionKey string) string {
-	return s.db.InBucket("mailbox:queue", sessionKey)
-}
-func (s redisStore) turns(sessionKey string) string {
-	return s.db.InBucket("mailbox:turns", sessionKey)
+
+// ready names each bucket's queue for an agent.
+func (s redisStore) ready(agentKey string) func(redisdb.Bucket) string {
+	return func(bucket redisdb.Bucket) string { return s.db.BucketKey("mailbox:ready", bucket) + ":" + agentKey }
 }
 
-func (s redisStore) ready(bucket redisdb.Bucket, agentKey string) string {
-	return s.db.BucketKey("mailbox:ready", bucket) + ":" + agentKey
+func (s redisStore) queueOf(sessionKey, agentKey string) string {
+	return s.ready(agentKey)(redisdb.BucketOf(sessionKey))
 }
 
-func (s redisStore) Load(ctx context.Context, sessionKey string, turnIDs []string) (loaded Snapshot, err error) {
-	reply := s.db.Run(ctx, redisLoad, []string{s.head(sessionKey), s.turns(sessionKey)}, appendEach(nil, turnIDs)...)
-	box := &loaded.Mailbox
-	err = reply.Scan(&loaded.Now, &box.Revision, &box.Generation, &box.AgentKey, &box.ItemCount, &box.Fence, &box.Released,
-		&box.HiddenUntil, &box.ReadyAt, &box.ExpiresAt)
-	if err == nil {
-		loaded.Present, err = reply.Rest()
-	}
-	return loaded, err
+func (s redisStore) Load(ctx context.Context, sessionKey string) (l Snapshot, err error) {
+	err = s.db.Run(ctx, redisLoad, []string{s.head(sessionKey)}).
+		Scan(&l.Now, &l.Revision, &l.Generation, &l.AgentKey, &l.QueuedAt, &l.ReadyAt, &l.ExpiresAt)
+	return l, err
 }
 
-func appendEach(args []any, values []string) []any {
-	for _, value := range values {
-		args = append(args, value)
-	}
-	return args
-}
-
-func (s redisStore) Save(ctx context.Context, c Change) error {
-	// A mailbox with items changes its agent only as it is cleared. The script must be told both agents'
-	// keys. If this read is of another revision than the one expected, the script refuses the change.
-	formerAgent := c.AgentKey
-	if c.Clear {
-		former, err := s.Load(ctx, c.SessionKey, nil)
-		if err != nil {
-			return err
-		}
-		formerAgent = former.Mailbox.AgentKey
-	}
-	var expiresAt any = ""
-	if !c.ExpiresAt.IsZero() {
-		expiresAt = c.ExpiresAt.UnixMilli() + 1
-	}
-	args := append([]any{c.SessionKey, c.Expected, c.Clear, redisdb.Time(c.ReadyAt), expiresAt}, redisdb.Fields(
-		"revision", c.Revision, "generation", c.Generation, "agentKey", c.AgentKey, "itemCount", c.ItemCount,
-		"fence", c.Fence, "released", c.Released,
-		"hiddenUntil", redisdb.Time(c.HiddenUntil), "readyAt", redisdb.Time(c.ReadyAt), "expiresAt", redisdb.Time(c.ExpiresAt))...)
-	args = append(appendEach(append(args, len(c.Remove)), c.Remove), len(c.Add))
-	for _, item := range c.Add {
-		args = append(args, item.TurnID, fmt.Sprintf("%d %s %s", item.Priority, redisdb.Ordered(item.Seq), item.TurnID))
-	}
-	key, bucket := c.SessionKey, redisdb.BucketOf(c.SessionKey)
-	keys := []string{s.head(key), s.queue(key), s.turns(key), s.ready(bucket, formerAgent), s.ready(bucket, c.AgentKey)}
+func (s redisStore) Save(ctx context.Context, sessionKey string, loaded, next Mailbox) error {
 	script := redisSave
-	if len(c.Add) == 0 {
+	if next.ReadyAt.IsZero() {
 		script = redisShrink
 	}
+	keys := []string{s.head(sessionKey), s.queueOf(sessionKey, loaded.AgentKey), s.queueOf(sessionKey, next.AgentKey)}
+	args := append([]any{sessionKey, loaded.Revision, redisdb.Time(next.ReadyAt), next.ExpiresAt.UnixMilli() + 1}, redisdb.Fields(
+		"revision", next.Revision, "generation", next.Generation, "agentKey", next.AgentKey,
+		"queuedAt", redisdb.Time(next.QueuedAt), "readyAt", redisdb.Time(next.ReadyAt), "expiresAt", redisdb.Time(next.ExpiresAt))...)
 	return s.db.Run(ctx, script, keys, args...).Saved()
 }
 
-func (s redisStore) Peek(ctx context.Context, sessionKey string, limit int) (items []Item, err error) {
-	members, err := s.db.Run(ctx, redisPeek, []string{s.queue(sessionKey)}, limit-1).Rest()
-	for _, member := range members {
-		priorityText, rest, _ := strings.Cut(member, " ")
-		seqText, turnID, _ := strings.Cut(rest, " ")
-		priority, priorityErr := strconv.Atoi(priorityText)
-		seq, seqErr := strconv.ParseInt(seqText, 10, 64)
-		if err := errors.Join(priorityErr, seqErr); err != nil {
-			return nil, err
-		}
-		items = append(items, Item{TurnID: turnID, Priority: priority, Seq: seq})
-	}
-	return items, err
+func (s redisStore) CountReady(ctx context.Context, agentKey string, limit int) (int, error) {
+	ready, err := s.db.Oldest(ctx, s.ready(agentKey), 0, limit)
+	return len(ready), err
 }
 
-func (s redisStore) TakeReady(ctx context.Context, agentKey string, hideFor time.Duration) (sessionKey string, generation int64, err error) {
-	ready := func(bucket redisdb.Bucket) string { return s.ready(bucket, agentKey) }
+func (s redisStore) TakeReady(ctx context.Context, agentKey string, hideFor time.Duration, revision int64) (sessionKey string, generation int64, err error) {
 	for {
-		heads, err := s.db.Due(ctx, ready, 0, 1)
+		heads, err := s.db.Due(ctx, s.ready(agentKey), 0, 1)
 		if err != nil || len(heads) == 0 {
 			return "", 0, err
 		}
 		// A taker that loses a bucket's head to a rival goes on to the next bucket's.
 		for _, due := range heads {
-			keys := []string{s.head(due.Member), ready(redisdb.BucketOf(due.Member))}
-			reply := s.db.Run(ctx, redisTake, keys, due.Member, hideFor.Microseconds())
-			if reply.Err() != nil {
-				return "", 0, reply.Err()
-			}
-			if reply.More() {
+			keys := []string{s.head(due.Member), s.queueOf(due.Member, agentKey)}
+			if reply := s.db.Run(ctx, redisTake, keys, due.Member, hideFor.Microseconds(), revision); reply.More() || reply.Err() != nil {
 				err := reply.Scan(&generation)
 				return due.Member, generation, err
 			}
@@ -126,4 +83,40 @@ func (s redisStore) TakeReady(ctx context.Context, agentKey string, hideFor time
 	}
 }
 
+// Dequeue loads first, because a script must be told the key of the agent's queue.
+func (s redisStore) Dequeue(ctx context.Context, sessionKey string, expected, revision int64, keep time.Duration) error {
+	loaded, err := s.Load(ctx, sessionKey)
+	if err != nil || loaded.Revision != expected {
+		return err
+	}
+	next := Mailbox{Revision: revision, Generation: loaded.Generation, AgentKey: loaded.AgentKey, ExpiresAt: loaded.Now.Add(keep)}
+	if err := s.Save(ctx, sessionKey, loaded.Mailbox, next); !errors.Is(err, cas.ErrConflict) {
+		return err
+	}
+	return nil
+}
+
+func (s redisStore) EraseForeign(ctx context.Context, sessionKey string) error {
+	var streams []redisdb.Call
+	for _, priority := range []string{"NOW", "NEXT", "LATER"} {
+		streams = append(streams, redisdb.Call{Keys: []string{s.db.Key("inbox:" + sessionKey + ":" + priority)}})
+	}
+	_, err := s.db.RunEach(ctx, redisErase, streams)
+	return err
+}
+
 func (redisStore) RemoveExpired(context.Context, int) (int, error) { return 0, nil }
+
+func dropItems(ctx context.Context, db *redisdb.Client) error {
+	s := redisStore{db}
+	return db.ScanNames(ctx, "mailbox:head:", func(ctx context.Context, tagAndKey string) error {
+		_, sessionKey, _ := strings.Cut(tagAndKey, ":")
+		loaded, err := s.Load(ctx, sessionKey)
+		if err != nil {
+			return err
+		}
+		return db.Run(ctx, redisDropItems, []string{
+			s.head(sessionKey), s.queueOf(sessionKey, loaded.AgentKey), db.InBucket("mailbox:queue", sessionKey), db.InBucket("mailbox:turns", sessionKey),
+		}, sessionKey).Err()
+	})
+}

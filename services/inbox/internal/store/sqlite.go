@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	_ "embed"
 	"errors"
 	"time"
 
@@ -10,115 +11,70 @@ import (
 	"aimon.example/sessiond.git/internal/storage/cas"
 )
 
+//go:embed sql/sqlite.sql
+var sqliteFile string
+
+var (
+	sqliteSQL           = backend.ParseSQL(sqliteFile)
+	sqliteLoad          = sqliteSQL.Statement("load")
+	sqliteSave          = sqliteSQL.Statement("save")
+	sqliteCountReady    = sqliteSQL.Statement("count_ready")
+	sqliteTakeReady     = sqliteSQL.Statement("take_ready")
+	sqliteDequeue       = sqliteSQL.Statement("dequeue")
+	sqliteRemoveExpired = sqliteSQL.Statement("remove_expired")
+)
+
 type sqliteStore struct{ db *backend.SQLite }
 
-const sqliteMailbox = `revision, generation, agent_key, item_count, fence, released, hidden_until, ready_at, expires_at`
-
-func (s sqliteStore) Load(ctx context.Context, sessionKey string, turnIDs []string) (loaded Snapshot, err error) {
+func (s sqliteStore) Load(ctx context.Context, sessionKey string) (l Snapshot, err error) {
 	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
-		box := &loaded.Mailbox
-		var hiddenUntil, readyAt, expiresAt sql.NullInt64
-		err := tx.QueryRow(`SELECT `+sqliteMailbox+` FROM conversation_mailbox WHERE conversation_id = ?`, sessionKey).Scan(
-			&box.Revision, &box.Generation, &box.AgentKey, &box.ItemCount, &box.Fence, &box.Released, &hiddenUntil, &readyAt, &expiresAt)
-		// The snapshot begins at the first read, so it may hold times later than tx.Now.
-		// A mailbox that had just become ready would then seem not to be.
-		loaded.Now = time.Now().Truncate(time.Microsecond)
-		if err != nil {
-			return ignoreNoRows(err)
-		}
-		box.HiddenUntil, box.ReadyAt, box.ExpiresAt = fromMicros(hiddenUntil), fromMicros(readyAt), fromMicros(expiresAt)
-		for _, turnID := range turnIDs {
-			err := tx.QueryRow(`SELECT 1 FROM conversation_inbox WHERE conversation_id = ? AND turn_id = ?`, sessionKey, turnID).Scan(new(int))
-			if err == nil {
-				loaded.Present = append(loaded.Present, turnID)
-			} else if !errors.Is(err, sql.ErrNoRows) {
-				return err
-			}
-		}
-		return nil
+		var queuedAt, readyAt, expiresAt sql.NullInt64
+		err := tx.QueryRow(sqliteLoad, sessionKey).Scan(&l.Revision, &l.Generation, &l.AgentKey, &queuedAt, &readyAt, &expiresAt)
+		l.Now, l.QueuedAt, l.ReadyAt, l.ExpiresAt = tx.Now, fromMicros(queuedAt), fromMicros(readyAt), fromMicros(expiresAt)
+		return ignoreNoRows(err)
 	})
-	return loaded, err
+	return l, err
 }
 
-func (s sqliteStore) Save(ctx context.Context, c Change) error {
+func (s sqliteStore) Save(ctx context.Context, sessionKey string, loaded, next Mailbox) error {
 	return s.db.Write(ctx, func(tx *backend.SQLiteTx) error {
-		var revision int64
-		err := tx.QueryRow(`SELECT revision FROM conversation_mailbox WHERE conversation_id = ?`, c.SessionKey).Scan(&revision)
-		if ignoreNoRows(err) != nil {
-			return err
-		}
-		// Otherwise an Ack that empties the mailbox could unset the ready time of an item delivered meanwhile.
-		if revision != c.Expected {
-			return cas.ErrConflict
-		}
-		_, err = tx.Exec(`REPLACE INTO conversation_mailbox (conversation_id, `+sqliteMailbox+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			c.SessionKey, c.Revision, c.Generation, c.AgentKey, c.ItemCount, c.Fence, c.Released,
-			toMicros(c.HiddenUntil), toMicros(c.ReadyAt), toMicros(c.ExpiresAt))
-		if err != nil {
-			return err
-		}
-		return saveSQLiteItems(tx, c)
+		saved, err := tx.Exec(sqliteSave, sessionKey, loaded.Revision, next.Revision, next.Generation, next.AgentKey,
+			toMicros(next.QueuedAt), toMicros(next.ReadyAt), toMicros(next.ExpiresAt))
+		return cas.Outcome(saved > 0, err)
 	})
 }
 
-func saveSQLiteItems(tx *backend.SQLiteTx, c Change) error {
-	if c.Clear {
-		if _, err := tx.Exec(`DELETE FROM conversation_inbox WHERE conversation_id = ?`, c.SessionKey); err != nil {
-			return err
-		}
-	}
-	for _, turnID := range c.Remove {
-		if _, err := tx.Exec(`DELETE FROM conversation_inbox WHERE conversation_id = ? AND turn_id = ?`, c.SessionKey, turnID); err != nil {
-			return err
-		}
-	}
-	for _, item := range c.Add {
-		_, err := tx.Exec(`INSERT INTO conversation_inbox (conversation_id, turn_id, priority, seq) VALUES (?, ?, ?, ?)`,
-			c.SessionKey, item.TurnID, item.Priority, item.Seq)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s sqliteStore) Peek(ctx context.Context, sessionKey string, limit int) (items []Item, err error) {
+func (s sqliteStore) CountReady(ctx context.Context, agentKey string, limit int) (count int, err error) {
 	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
-		return tx.Query(func(row backend.Row) error {
-			var item Item
-			err := row.Scan(&item.TurnID, &item.Priority, &item.Seq)
-			items = append(items, item)
-			return err
-		}, `SELECT turn_id, priority, seq FROM conversation_inbox INDEXED BY conversation_inbox_order_idx
-			WHERE conversation_id = ? ORDER BY priority, seq LIMIT ?`, sessionKey, limit)
+		return tx.QueryRow(sqliteCountReady, agentKey, tx.Now.UnixMicro(), limit).Scan(&count)
 	})
-	return items, err
+	return count, err
 }
 
-const sqliteFirstReady = `SELECT conversation_id FROM conversation_mailbox INDEXED BY conversation_mailbox_ready_idx
-	WHERE agent_key = ?1 AND ready_at <= ?2 ORDER BY ready_at LIMIT 1`
-
-func (s sqliteStore) TakeReady(ctx context.Context, agentKey string, hideFor time.Duration) (sessionKey string, generation int64, err error) {
+func (s sqliteStore) TakeReady(ctx context.Context, agentKey string, hideFor time.Duration, revision int64) (sessionKey string, generation int64, err error) {
 	// Looking first keeps idle workers out of the queue for the one writing connection.
-	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
-		return tx.QueryRow(sqliteFirstReady, agentKey, tx.Now.UnixMicro()).Scan(new(string))
-	})
-	if err != nil {
-		return "", 0, ignoreNoRows(err)
+	if ready, err := s.CountReady(ctx, agentKey, 1); err != nil || ready == 0 {
+		return "", 0, err
 	}
 	err = s.db.Write(ctx, func(tx *backend.SQLiteTx) error {
-		return tx.QueryRow(`UPDATE conversation_mailbox SET revision = revision + 1, hidden_until = ?3, ready_at = ?3
-			WHERE conversation_id = (`+sqliteFirstReady+`) RETURNING conversation_id, generation`,
-			agentKey, tx.Now.UnixMicro(), tx.Now.Add(hideFor).UnixMicro()).Scan(&sessionKey, &generation)
+		return tx.QueryRow(sqliteTakeReady, agentKey, tx.Now.UnixMicro(), tx.Now.Add(hideFor).UnixMicro(), revision).Scan(&sessionKey, &generation)
 	})
 	return sessionKey, generation, ignoreNoRows(err)
 }
 
+func (s sqliteStore) Dequeue(ctx context.Context, sessionKey string, expected, revision int64, keep time.Duration) error {
+	return s.db.Write(ctx, func(tx *backend.SQLiteTx) error {
+		_, err := tx.Exec(sqliteDequeue, sessionKey, expected, revision, tx.Now.Add(keep).UnixMicro())
+		return err
+	})
+}
+
+// EraseForeign has nothing to do, since no other implementation uses SQLite.
+func (sqliteStore) EraseForeign(context.Context, string) error { return nil }
+
 func (s sqliteStore) RemoveExpired(ctx context.Context, limit int) (removed int, err error) {
 	err = s.db.Write(ctx, func(tx *backend.SQLiteTx) error {
-		changed, err := tx.Exec(`DELETE FROM conversation_mailbox WHERE conversation_id IN (
-			SELECT conversation_id FROM conversation_mailbox INDEXED BY conversation_mailbox_expires_at_idx WHERE expires_at <= ? LIMIT ?)`,
-			tx.Now.UnixMicro(), limit)
+		changed, err := tx.Exec(sqliteRemoveExpired, tx.Now.UnixMicro(), limit)
 		removed = int(changed)
 		return err
 	})
