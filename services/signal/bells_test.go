@@ -2,14 +2,20 @@ package signal_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/proto"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/testkit/servicetest"
 	"aimon.example/sessiond.git/internal/testkit/testdb"
+	"aimon.example/sessiond.git/libs/sessionmodel"
+	"aimon.example/sessiond.git/services/signal/internal/bells"
 )
 
 // onEachBackendAlone is onEachBackend with no other test's bells, which schemas of one database share.
@@ -37,6 +43,22 @@ func TestEveryWatcherGetsEachBellOnce(t *testing.T) {
 	})
 }
 
+func TestBellsForDifferentWorkersOrClaimsAreAllKept(t *testing.T) {
+	t.Parallel()
+	hub := bells.NewHub()
+	queue, _ := hub.Watch()
+	distinct := []*signalv1.Bell{{Key: "s"}, {Key: "s", WorkerKey: "w"}, {Key: "s", WorkerKey: "w", ClaimId: 1}}
+	hub.Ring(slices.Concat(distinct, distinct))
+	require.Equal(t, fmt.Sprint(distinct), fmt.Sprint(queue.Take().GetBells()))
+}
+
+func TestAFullQueueOfTheLargestBellsIsUnder4MiB(t *testing.T) {
+	t.Parallel()
+	id := strings.Repeat("x", sessionmodel.MaxIDBytes)
+	bell := &signalv1.Bell{Kind: signalv1.BellKind_BELL_KIND_EVENT, Key: keys.Scope(id, id), Origin: 1, WorkerKey: keys.Scope(id, id), ClaimId: -1}
+	require.Less(t, proto.Size(&signalv1.WatchResponse{Missed: true, Bells: slices.Repeat([]*signalv1.Bell{bell}, bells.QueueLimit)}), 4<<20)
+}
+
 func TestABellAloneWakesWatchersOnAnotherReplica(t *testing.T) {
 	onEachBackendAlone(t, func(t *testing.T, r replica) {
 		other := start(t, r.url)
@@ -54,21 +76,21 @@ func TestASlowWatcherBlocksNobodyAndIsToldWhatItMissed(t *testing.T) {
 		slow, quick := r.watch(), r.watch()
 		const rounds, perRound = 15, 1000
 		for round := range rounds {
-			keys := make([]string, perRound)
-			for i := range keys {
-				keys[i] = fmt.Sprint(round, "-", i)
+			rung := make([]string, perRound)
+			for i := range rung {
+				rung[i] = fmt.Sprint(round, "-", i)
 			}
-			r.ring(keys...)
-			require.Equal(t, keys, quick.keysThrough(keys[perRound-1]))
+			r.ring(rung...)
+			require.Equal(t, rung, quick.keysThrough(rung[perRound-1]))
 		}
-		bells := 0
+		heard := 0
 		for missed := false; !missed; {
 			batch := slow.next()
-			bells += len(batch.GetBells())
+			heard += len(batch.GetBells())
 			// A listener that connects also reports a miss, but not with a full queue.
-			missed = batch.GetMissed() && len(batch.GetBells()) == 4096
+			missed = batch.GetMissed() && len(batch.GetBells()) == bells.QueueLimit
 		}
-		require.Less(t, bells, rounds*perRound)
+		require.Less(t, heard, rounds*perRound)
 	})
 }
 

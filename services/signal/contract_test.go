@@ -32,10 +32,11 @@ func TestEventsComeBackExactlyFromAnotherReplica(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
 		const id, text = `턴 "$1"`, servicetest.OddText
 		turn := &sessionv1.Turn{TurnId: id, Attempt: 2, Answer: text, Error: &sessionv1.TurnError{Message: text}}
-		_, err := r.rpc.Publish(t.Context(), &signalv1.PublishRequest{
-			SessionKey: "s", Generation: 3, TurnId: id, Attempt: 2, RunNumber: 1 << 60, Events: []string{text, ""},
+		_, err := r.rpc.OpenRun(t.Context(), &signalv1.OpenRunRequest{
+			SessionKey: "s", RunKey: keyOf(1 << 60), Run: &signalv1.Run{Generation: 3, TurnId: id, Attempt: 2, Number: 1 << 60},
 		})
 		require.NoError(t, err)
+		require.NoError(t, r.tryEmit(1<<60, nil, text, ""))
 		_, err = r.rpc.PublishResult(t.Context(), &signalv1.PublishResultRequest{
 			SessionKey: "s", Generation: 3, RunNumber: 1 << 60, EndingNumber: 1<<60 + 1, Turn: turn,
 		})
@@ -69,7 +70,7 @@ func TestNumberedEventsAreStoredOnce(t *testing.T) {
 		for base := range int64(2) {
 			r := r.session(fmt.Sprint("from ", base))
 			servicetest.RequireReason(t, fault.SeqGap, r.tryPublish("A", 1, new(int64(2)), "x"))
-			r.requireKept()
+			r.requireKept("start A")
 
 			r.publishAt("A", 1, base, "a", "b")
 			r.publishAt("A", 1, base, "a", "b")
@@ -311,15 +312,20 @@ func TestBadRequestsAreRefused(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
 		errorOf := func(_ any, err error) error { return err }
 		for field, err := range map[string]error{
-			"sessionKey":   r.session("a\x00").tryPublish("A", 1, nil),
-			"turnId":       r.tryPublish("A\x00", 1, nil),
-			"runNumber":    r.tryPublish("A", 0, nil),
-			"generation":   r.inGeneration(-1).tryPublish("A", 1, nil),
-			"seq":          r.tryPublish("A", 1, new(int64(-1)), "a"),
-			"events[1]":    r.tryPublish("A", 1, nil, "a", "\xff"),
-			"turn.turnId":  errorOf(r.rpc.PublishResult(t.Context(), r.endRequest("", 1, 2))),
-			"endingNumber": errorOf(r.rpc.PublishResult(t.Context(), r.endRequest("A", 1, 0))),
-			"bells[0].key": errorOf(r.rpc.Ring(t.Context(), &signalv1.RingRequest{Bells: []*signalv1.Bell{eventBell("")}})),
+			"sessionKey":                 r.session("a\x00").tryPublish("A", 1, nil),
+			"run.turnId":                 r.tryPublish("A\x00", 1, nil),
+			"run.number":                 r.tryPublish("A", 0, nil),
+			"generation":                 r.inGeneration(-1).tryPublish("A", 1, nil),
+			"seq":                        r.tryEmit(1, new(int64(-1)), "a"),
+			"events[1]":                  r.tryEmit(1, nil, "a", "\xff"),
+			"runKey":                     errorOf(r.rpc.OpenRun(t.Context(), &signalv1.OpenRunRequest{SessionKey: r.key, Run: r.run("A", 1)})),
+			"publications[0].sessionKey": r.session("").tryEmit(1, nil, "a"),
+			"maxBytes":                   errorOf(r.rpc.ReadMany(t.Context(), &signalv1.ReadManyRequest{})),
+			"reads[0].sessionKey":        errorOf(r.rpc.ReadMany(t.Context(), &signalv1.ReadManyRequest{MaxBytes: 1, Reads: []*signalv1.ReadRequest{{}}})),
+			"bells[0].workerKey":         errorOf(r.rpc.Ring(t.Context(), &signalv1.RingRequest{Bells: []*signalv1.Bell{{Key: "s", WorkerKey: "\x00"}}})),
+			"turn.turnId":                errorOf(r.rpc.PublishResult(t.Context(), r.endRequest("", 1, 2))),
+			"endingNumber":               errorOf(r.rpc.PublishResult(t.Context(), r.endRequest("A", 1, 0))),
+			"bells[0].key":               errorOf(r.rpc.Ring(t.Context(), &signalv1.RingRequest{Bells: []*signalv1.Bell{eventBell("")}})),
 		} {
 			servicetest.RequireReason(t, fault.InvalidField, err)
 			require.ErrorContains(t, err, field)

@@ -40,12 +40,50 @@ func TestPostgresNamesAreFrozen(t *testing.T) {
 		"conversation_signal_head.state jsonb",
 		"conversation_signal_head_pkey (conversation_id)",
 		"conversation_signal_head_released_at_idx (released_at)",
+		"conversation_stream.conversation_id text",
+		"conversation_stream.state text",
+		"conversation_stream.turn_id text",
+		"conversation_stream.attempt int4",
+		"conversation_stream.generation int8",
+		"conversation_stream.released_at timestamptz null",
+		"conversation_stream.run_key int8",
+		"conversation_stream.run_base int8",
+		"conversation_stream.tail_first int8",
+		"conversation_stream.tail_offset int8",
+		"conversation_stream.revision int8",
+		"conversation_stream.run_next int8",
+		"conversation_stream.kept_size int8",
+		"conversation_stream.tail_last int8",
+		"conversation_stream.last_event_at timestamptz",
+		"conversation_stream.tail_size int4",
+		"conversation_stream.tail bytea",
+		"conversation_stream_pkey (conversation_id)",
+		"conversation_stream_released_at_idx (released_at)",
+		"conversation_stream_chunk.first_seq int8",
+		"conversation_stream_chunk.last_seq int8",
+		"conversation_stream_chunk.generation int8",
+		"conversation_stream_chunk.byte_offset int8",
+		"conversation_stream_chunk.byte_size int8",
+		"conversation_stream_chunk.created_at timestamptz",
+		"conversation_stream_chunk.attempt int4",
+		"conversation_stream_chunk.releases bool",
+		"conversation_stream_chunk.conversation_id text",
+		"conversation_stream_chunk.kind text",
+		"conversation_stream_chunk.turn_id text",
+		"conversation_stream_chunk.body bytea null",
+		"conversation_stream_chunk_pkey (conversation_id, last_seq)",
+		"conversation_stream_chunk_turn_idx (conversation_id, turn_id, last_seq)",
 	)
 }
 
 func TestEventKindsAreFrozen(t *testing.T) {
 	t.Parallel()
 	require.Equal(t,
-		[]store.Kind{"TURN_STARTED", "EVENT", "TURN_RESULT", "EVICT"},
-		[]store.Kind{store.KindTurnStarted, store.KindData, store.KindTurnResult, store.KindEvict})
+		[]store.Kind{"TURN_STARTED", "EVENT", "EVENTS", "TURN_RESULT", "EVICT"},
+		[]store.Kind{store.KindTurnStarted, store.KindData, store.KindPacked, store.KindTurnResult, store.KindEvict})
+}
+
+func TestPackedBodiesAreFrozen(t *testing.T) {
+	t.Parallel()
+	require.Equal(t, "\x05third\x00\x05first", string(store.Pack([]string{"first", "", "third"})))
 }

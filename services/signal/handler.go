@@ -3,7 +3,6 @@ package signal
 import (
 	"cmp"
 	"context"
-	"unicode/utf8"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -22,22 +21,41 @@ type handler struct {
 	draining <-chan struct{}
 }
 
-func (h *handler) Publish(ctx context.Context, req *signalv1.PublishRequest) (*signalv1.PublishResponse, error) {
-	if err := cmp.Or(
-		check.ID("turnId", req.GetTurnId()),
-		checkAtLeast("generation", req.GetGeneration(), 0),
-		checkAtLeast("runNumber", req.GetRunNumber(), 1),
-		checkAtLeast("seq", req.GetSeq(), 0),
-	); err != nil {
+func (h *handler) OpenRun(ctx context.Context, req *signalv1.OpenRunRequest) (*signalv1.OpenRunResponse, error) {
+	if err := checkRun(req.GetRun()); err != nil {
 		return nil, err
 	}
-	for i, text := range req.GetEvents() {
-		// An in-process call is not checked by the wire, and no remote reader could get past such an event.
-		if !utf8.ValidString(text) {
-			return nil, fault.InvalidField.Errorf("events[%d] is not valid UTF-8", i)
+	if req.GetRunKey() == 0 {
+		return nil, fault.InvalidField.Errorf("runKey is 0")
+	}
+	behind, err := h.streams.OpenRun(ctx, req)
+	return &signalv1.OpenRunResponse{Behind: behind}, err
+}
+
+func (h *handler) CloseRun(ctx context.Context, req *signalv1.CloseRunRequest) (*signalv1.CloseRunResponse, error) {
+	if err := checkRun(req.GetRun()); err != nil {
+		return nil, err
+	}
+	return &signalv1.CloseRunResponse{}, h.streams.CloseRun(ctx, req)
+}
+
+func (h *handler) Publish(ctx context.Context, req *signalv1.PublishRequest) (*signalv1.PublishResponse, error) {
+	for i, publication := range req.GetPublications() {
+		if err := checkPublication(publication); err != nil {
+			return nil, fault.InvalidField.Errorf("publications[%d].%v", i, err)
 		}
 	}
-	return &signalv1.PublishResponse{}, h.streams.Publish(ctx, req)
+	refusals, err := h.streams.Publish(ctx, req.GetPublications())
+	if err != nil {
+		return nil, err
+	}
+	res := &signalv1.PublishResponse{Refusals: map[int32]*signalv1.Refusal{}}
+	for i, refusal := range refusals {
+		if refusal != nil {
+			res.Refusals[int32(i)] = refusal
+		}
+	}
+	return res, nil
 }
 
 func (h *handler) PublishResult(ctx context.Context, req *signalv1.PublishResultRequest) (*signalv1.PublishResultResponse, error) {
@@ -49,7 +67,8 @@ func (h *handler) PublishResult(ctx context.Context, req *signalv1.PublishResult
 	); err != nil {
 		return nil, err
 	}
-	return &signalv1.PublishResultResponse{}, h.streams.PublishResult(ctx, req)
+	behind, err := h.streams.PublishResult(ctx, req)
+	return &signalv1.PublishResultResponse{Behind: behind}, err
 }
 
 func (h *handler) Evict(ctx context.Context, req *signalv1.EvictRequest) (*signalv1.EvictResponse, error) {
@@ -63,12 +82,23 @@ func (h *handler) Evict(ctx context.Context, req *signalv1.EvictRequest) (*signa
 }
 
 func (h *handler) Read(ctx context.Context, req *signalv1.ReadRequest) (*signalv1.ReadResponse, error) {
-	if req.GetTurnId() != "" {
-		if err := check.ID("turnId", req.GetTurnId()); err != nil {
-			return nil, err
-		}
+	if err := checkRead(req); err != nil {
+		return nil, fault.InvalidField.Errorf("%v", err)
 	}
 	return h.streams.Read(ctx, req)
+}
+
+func (h *handler) ReadMany(ctx context.Context, req *signalv1.ReadManyRequest) (*signalv1.ReadManyResponse, error) {
+	if err := checkAtLeast("maxBytes", int64(req.GetMaxBytes()), 1); err != nil {
+		return nil, err
+	}
+	for i, read := range req.GetReads() {
+		if err := checkRead(read); err != nil {
+			return nil, fault.InvalidField.Errorf("reads[%d].%v", i, err)
+		}
+	}
+	pages, err := h.streams.ReadMany(ctx, req.GetReads(), int(req.GetMaxBytes()))
+	return &signalv1.ReadManyResponse{Pages: pages}, err
 }
 
 func (h *handler) Stat(ctx context.Context, req *signalv1.StatRequest) (*signalv1.StatResponse, error) {
@@ -83,6 +113,12 @@ func (h *handler) Ring(_ context.Context, req *signalv1.RingRequest) (*signalv1.
 	for i, bell := range req.GetBells() {
 		if err := keys.Validate(bell.GetKey()); err != nil {
 			return nil, fault.InvalidField.Errorf("bells[%d].key %v", i, err)
+		}
+		if bell.GetWorkerKey() == "" {
+			continue
+		}
+		if err := keys.Validate(bell.GetWorkerKey()); err != nil {
+			return nil, fault.InvalidField.Errorf("bells[%d].workerKey %v", i, err)
 		}
 	}
 	h.hub.Ring(req.GetBells())
@@ -106,11 +142,4 @@ func (h *handler) Watch(ctx context.Context, _ *signalv1.WatchRequest, out signa
 			}
 		}
 	}
-}
-
-func checkAtLeast(field string, value, least int64) error {
-	if value < least {
-		return fault.InvalidField.Errorf("%s is less than %d", field, least)
-	}
-	return nil
 }

@@ -18,11 +18,15 @@ import (
 	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
-func (r replica) mongoStoredEvents() int {
+func (r replica) storedMongoEvents() (count int) {
 	r.t.Helper()
-	count, err := r.host.DB.Mongo.Collection("conversation_events").CountDocuments(r.t.Context(), bson.M{"conversationId": r.key})
+	cursor, err := r.host.DB.Mongo.Collection("conversation_events").Find(r.t.Context(), bson.M{"conversationId": r.key})
 	require.NoError(r.t, err)
-	return int(count)
+	for cursor.Next(r.t.Context()) {
+		count += int(cursor.Current.Lookup("seq").Int64() - cursor.Current.Lookup("firstSeq").Int64() + 1)
+	}
+	require.NoError(r.t, cursor.Err())
+	return count
 }
 
 // watchLinked returns a watcher on r that has heard a bell from the other replica, so r's change stream is open.
@@ -54,11 +58,14 @@ func TestMongoNamesAreFrozen(t *testing.T) {
 	start(t, r.url).watchLinked(r)
 	r.publish("A", 1, "a")
 	r.end("A", 1, 2)
+	r.publish("B", 3, "b")
 	servicetest.RequireFrozenMongo(t, r.url, map[string]string{
 		"conversation_signals": `capped 67108864, ._id objectId, .conversationId string, .kind string, .originNodeId string, .payload.batch binary, .payload.timed int64`,
 		"conversation_signal_heads": `._id string, .revision int64, .releasedAt date, .state string
+			.runKey int64, .runBase int64, .runNext int64, .keptSize int64, .generation int64, .turnId string, .attempt int32
+			.tailFirst int64, .tailLast int64, .tailOffset int64, .tailSize int64, .tailBytes int64, .lastEventAt date, .tail array
 			by_released (releasedAt) partial, by_dropping (dropBefore) partial`,
-		"conversation_events": `._id objectId, .conversationId string, .seq int64, .generation int64, .kind string, .turnId string
+		"conversation_events": `._id objectId, .conversationId string, .firstSeq int64, .seq int64, .generation int64, .kind string, .turnId string
 			.attempt int32, .offset int64, .size int64, .releases bool, .createdAt date, .body binary
 			by_conv_seq (conversationId seq offset), by_conv_turn (conversationId turnId seq)`,
 	})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -68,12 +69,16 @@ func TestPostgresLateCommitsAndRollbacksLeaveNoGap(t *testing.T) {
 	replicas := []replica{start(t, storeURL), start(t, storeURL)}
 	reader := replicas[0]
 	reader.exec(`
-		CREATE FUNCTION meddle() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-		  IF NEW.body LIKE 'slow%' THEN PERFORM pg_sleep(0.02); END IF;
-		  IF NEW.body LIKE 'doomed%' THEN RAISE 'rolled back' USING ERRCODE = '40001'; END IF;
+		CREATE FUNCTION meddle() RETURNS trigger LANGUAGE plpgsql AS $$
+		DECLARE newest bytea := coalesce(to_jsonb(NEW)->>'tail', to_jsonb(NEW)->>'body');
+		BEGIN
+		  IF newest LIKE '_slow%' THEN PERFORM pg_sleep(0.02); END IF;
+		  IF newest LIKE '_doomed%' THEN RAISE 'rolled back' USING ERRCODE = '40001'; END IF;
 		  RETURN NULL;
 		END $$;
-		CREATE CONSTRAINT TRIGGER meddle AFTER INSERT ON conversation_signal
+		CREATE CONSTRAINT TRIGGER meddle AFTER UPDATE ON conversation_stream
+		  INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION meddle();
+		CREATE CONSTRAINT TRIGGER meddle AFTER INSERT ON conversation_stream_chunk
 		  INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION meddle()`)
 
 	const publishers = 20
@@ -125,6 +130,44 @@ func TestPostgresLateCommitsAndRollbacksLeaveNoGap(t *testing.T) {
 	require.Equal(t, committed, seen)
 }
 
+func TestPostgresStatementsOnlyProbeIndexes(t *testing.T) {
+	t.Parallel()
+	r := start(t, testdb.Postgres(t))
+	r.exec(`ANALYZE conversation_stream, conversation_stream_chunk`)
+	text, err := os.ReadFile("internal/store/sql/postgres.sql")
+	require.NoError(t, err)
+	file := backend.ParseSQL(string(text))
+	for _, name := range []string{"load", "create", "update", "append", "read", "due"} {
+		t.Log(servicetest.RequireIndexProbes(t, r.host.DB, file.Statement(name)))
+	}
+}
+
+func TestPostgresALockedHeadHoldsUpNoOtherSession(t *testing.T) {
+	t.Parallel()
+	r := start(t, testdb.Postgres(t))
+	locked, free := r.session("locked"), r.session("free")
+	locked.open("A", 1)
+	free.open("A", 1)
+	tx, err := r.host.DB.Postgres.Begin(t.Context())
+	require.NoError(t, err)
+	_, err = tx.Exec(t.Context(), `SELECT FROM conversation_stream WHERE conversation_id = 'locked' FOR UPDATE`)
+	require.NoError(t, err)
+
+	var publisher sync.WaitGroup
+	publisher.Go(func() {
+		refusals, err := r.publishSet(locked.publication(1, new(int64(0)), "a"), free.publication(1, new(int64(0)), "a"))
+		assert.NoError(t, err)
+		assert.Empty(t, refusals)
+	})
+	assert.Eventually(t, func() bool {
+		page, _ := free.tryRead(nil, "")
+		return len(page.GetEvents()) == 2
+	}, patience, 10*time.Millisecond)
+	require.NoError(t, tx.Rollback(t.Context()))
+	publisher.Wait()
+	locked.requireKept("start A", "a")
+}
+
 func TestPostgresWritersNeverQueueOnNotify(t *testing.T) {
 	t.Parallel()
 	// With pg_catalog last, the function below stands in front of the real one.
@@ -135,7 +178,7 @@ func TestPostgresWritersNeverQueueOnNotify(t *testing.T) {
 		CREATE FUNCTION public.pg_notify(channel text, payload text) RETURNS void LANGUAGE plpgsql AS $$ BEGIN
 		  INSERT INTO notified SELECT payload, pg_try_advisory_xact_lock(1), EXISTS (
 		    SELECT FROM pg_locks JOIN pg_class ON pg_class.oid = relation
-		    WHERE pid = pg_backend_pid() AND relname LIKE 'conversation_signal%');
+		    WHERE pid = pg_backend_pid() AND relname LIKE 'conversation_stream%');
 		  PERFORM pg_sleep(0.01), pg_catalog.pg_notify(channel, payload);
 		END $$`)
 	require.NoError(t, err)

@@ -1,25 +1,38 @@
 package signal_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
+	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/testkit/servicetest"
 	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
-// storedRedisEvents counts the longer of the two streams, so a body that outlives its event shows too.
-func (r replica) storedRedisEvents() int {
-	db := r.host.DB.Redis
-	events, err := db.XLen(r.t.Context(), db.InBucket("signal:events", r.key)).Result()
+// storedRedisEvents also fails if a body outlives its chunk.
+func (r replica) storedRedisEvents() (count int) {
+	ctx, db := r.t.Context(), r.host.DB.Redis
+	var chunks *redis.XMessageSliceCmd
+	var bodies *redis.IntCmd
+	_, err := db.TxPipelined(ctx, func(tx redis.Pipeliner) error {
+		chunks, bodies = tx.XRange(ctx, db.InBucket("signal:events", r.key), "-", "+"), tx.XLen(ctx, db.InBucket("signal:bodies", r.key))
+		return nil
+	})
 	require.NoError(r.t, err)
-	bodies, err := db.XLen(r.t.Context(), db.InBucket("signal:bodies", r.key)).Result()
-	require.NoError(r.t, err)
-	return int(max(events, bodies))
+	require.Len(r.t, chunks.Val(), int(bodies.Val()))
+	for _, chunk := range chunks.Val() {
+		var first, last int
+		_, err := fmt.Sscanf(fmt.Sprint(chunk.Values["first"], " ", chunk.ID), "%d %d-0", &first, &last)
+		require.NoError(r.t, err)
+		count += last - first + 1
+	}
+	return count
 }
 
 func TestRedisKeysAreFrozen(t *testing.T) {
@@ -37,10 +50,11 @@ func TestRedisKeysAreFrozen(t *testing.T) {
 		"signal:spans:{3453}:s":  "zset",
 		"signal:due:{3453}":      "zset",
 	})
-	servicetest.RequireRedisFields(t, db, "signal:head:{3453}:s", "revision", "releasedAt", "state")
+	servicetest.RequireRedisFields(t, db, "signal:head:{3453}:s", "revision", "releasedAt", "state", "runKey", "runBase", "runNext", "keptSize",
+		"tailFirst", "tailLast", "generation", "turnId", "attempt", "tailOffset", "tailSize", "lastEventAt", "tail")
 	first := db.XRange(t.Context(), db.Key("signal:events:{3453}:s"), "1-0", "1-0").Val()
 	require.Len(t, first, 1)
-	require.Equal(t, []string{"attempt", "createdAt", "generation", "kind", "offset", "releases", "size", "turnId"},
+	require.Equal(t, []string{"attempt", "createdAt", "first", "generation", "kind", "offset", "releases", "size", "turnId"},
 		slices.Sorted(maps.Keys(first[0].Values)))
 	require.Equal(t, []string{"A\x00" + "0000000000000020002" + "0000000000000000001"},
 		db.ZRange(t.Context(), db.Key("signal:turns:{3453}:s"), 0, -1).Val())
@@ -70,13 +84,13 @@ func TestRedisWatchersLookAgainAfterASubscriptionIsLost(t *testing.T) {
 	require.Equal(t, []string{"after"}, w.keysThrough("after"))
 }
 
-func TestRedisStreamIsNotContinuedFromMemoryAfterAWipe(t *testing.T) {
+func TestRedisStreamStartsAgainAfterAWipe(t *testing.T) {
 	t.Parallel()
 	servers := testdb.StartRedis(t, testdb.RedisSingle)
 	r, other := start(t, servers.URL()), start(t, servers.URL())
 	r.publish("A", 1, "lost", "lost too")
 	require.NoError(t, servers.Nodes[0].Do(t.Context(), "flushall").Err())
-	// The new stream is now at the revision that r remembers of the old one.
+	servicetest.RequireReason(t, fault.TurnNotRunning, r.tryEmit(1, nil, "before the run is opened again"))
 	other.publish("A", 1, "first")
 	cursor := other.cursor()
 	r.publish("A", 1, "second")

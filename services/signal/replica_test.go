@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"connectrpc.com/connect/v2"
 	"github.com/stretchr/testify/require"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
@@ -65,15 +66,61 @@ func (r replica) inGeneration(generation int64) replica {
 	return r
 }
 
-func (r replica) publishRequest(turnID string, run int64, seq *int64, events ...string) *signalv1.PublishRequest {
-	return &signalv1.PublishRequest{
-		SessionKey: r.key, Generation: r.generation, TurnId: turnID, Attempt: 1, RunNumber: run, Seq: seq, Events: events,
-	}
+// keyOf has its top bit set, which a signed column must keep.
+func keyOf(run int64) uint64 { return 1<<63 | uint64(run) }
+
+func (r replica) run(turnID string, number int64) *signalv1.Run {
+	return &signalv1.Run{Generation: r.generation, TurnId: turnID, Attempt: 1, Number: number}
 }
 
-func (r replica) tryPublish(turnID string, run int64, seq *int64, events ...string) error {
-	_, err := r.rpc.Publish(r.t.Context(), r.publishRequest(turnID, run, seq, events...))
+func (r replica) openRequest(turnID string, run int64) *signalv1.OpenRunRequest {
+	return &signalv1.OpenRunRequest{SessionKey: r.key, Run: r.run(turnID, run), RunKey: keyOf(run)}
+}
+
+func (r replica) open(turnID string, run int64) {
+	r.t.Helper()
+	res, err := r.rpc.OpenRun(r.t.Context(), r.openRequest(turnID, run))
+	require.NoError(r.t, err)
+	require.Nil(r.t, res.GetBehind())
+}
+
+func (r replica) closeRun(turnID string, run int64) {
+	r.t.Helper()
+	_, err := r.rpc.CloseRun(r.t.Context(), &signalv1.CloseRunRequest{SessionKey: r.key, Run: r.run(turnID, run)})
+	require.NoError(r.t, err)
+}
+
+func (r replica) publication(run int64, seq *int64, events ...string) *signalv1.Publication {
+	return &signalv1.Publication{SessionKey: r.key, RunKey: keyOf(run), Seq: seq, Events: events}
+}
+
+// publishSet returns the reason of each refusal.
+func (r replica) publishSet(publications ...*signalv1.Publication) (map[int32]string, error) {
+	res, err := r.rpc.Publish(r.t.Context(), &signalv1.PublishRequest{Publications: publications})
+	reasons := map[int32]string{}
+	for i, refusal := range res.GetRefusals() {
+		reasons[i] = refusal.GetReason()
+	}
+	return reasons, err
+}
+
+// tryEmit publishes to a run without opening it, and returns a refusal as an error.
+func (r replica) tryEmit(run int64, seq *int64, events ...string) error {
+	reasons, err := r.publishSet(r.publication(run, seq, events...))
+	if reason, refused := reasons[0]; refused {
+		return fault.Reason{Name: reason, Code: map[string]connect.Code{
+			fault.SeqGap.Name: fault.SeqGap.Code, fault.TurnNotRunning.Name: fault.TurnNotRunning.Code,
+		}[reason]}.Errorf("refused")
+	}
 	return err
+}
+
+// tryPublish opens the run, and then publishes the events if there are any.
+func (r replica) tryPublish(turnID string, run int64, seq *int64, events ...string) error {
+	if _, err := r.rpc.OpenRun(r.t.Context(), r.openRequest(turnID, run)); err != nil || len(events) == 0 {
+		return err
+	}
+	return r.tryEmit(run, seq, events...)
 }
 
 func (r replica) publish(turnID string, run int64, events ...string) {
@@ -105,7 +152,7 @@ func (r replica) evict() {
 }
 
 func (r replica) tryRead(after *signalv1.Position, turnID string) (*signalv1.ReadResponse, error) {
-	return r.rpc.Read(r.t.Context(), &signalv1.ReadRequest{SessionKey: r.key, After: after, TurnId: turnID})
+	return r.rpc.Read(r.t.Context(), r.readRequest(after, turnID))
 }
 
 func (r replica) read(after *signalv1.Position, turnID string) *signalv1.ReadResponse {
@@ -113,6 +160,18 @@ func (r replica) read(after *signalv1.Position, turnID string) *signalv1.ReadRes
 	page, err := r.tryRead(after, turnID)
 	require.NoError(r.t, err)
 	return page
+}
+
+func (r replica) readRequest(after *signalv1.Position, turnID string) *signalv1.ReadRequest {
+	return &signalv1.ReadRequest{SessionKey: r.key, After: after, TurnId: turnID}
+}
+
+func (r replica) readMany(maxBytes int32, reads ...*signalv1.ReadRequest) []*signalv1.ReadResponse {
+	r.t.Helper()
+	res, err := r.rpc.ReadMany(r.t.Context(), &signalv1.ReadManyRequest{Reads: reads, MaxBytes: maxBytes})
+	require.NoError(r.t, err)
+	require.Len(r.t, res.GetPages(), len(reads))
+	return res.GetPages()
 }
 
 // readAll follows pages to the end of the stream.
@@ -164,7 +223,7 @@ func outline(events []*signalv1.Event) (lines []string) {
 }
 
 func eventBell(key string) *signalv1.Bell {
-	return &signalv1.Bell{Kind: signalv1.BellKind_BELL_KIND_EVENT, Key: key, Origin: 7}
+	return &signalv1.Bell{Kind: signalv1.BellKind_BELL_KIND_EVENT, Key: key, Origin: 7, WorkerKey: key, ClaimId: 9}
 }
 
 func (r replica) ring(keys ...string) {

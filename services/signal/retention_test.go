@@ -5,10 +5,14 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
@@ -19,23 +23,29 @@ import (
 	"aimon.example/sessiond.git/services/signal/internal/stream"
 )
 
-// storedEvents counts rows, which shows that dropped events are erased and not just hidden.
+// storedEvents counts the events in the chunks and the tail, which shows that dropped events are erased and not just hidden.
 func (r replica) storedEvents() (count int) {
 	r.t.Helper()
-	if r.host.DB.Mongo != nil {
-		return r.mongoStoredEvents()
+	ctx, db := r.t.Context(), r.host.DB
+	switch {
+	case db.Mongo != nil:
+		count = r.storedMongoEvents()
+	case db.Redis != nil:
+		count = r.storedRedisEvents()
+	case db.Postgres != nil:
+		const query = `SELECT coalesce(sum(last_seq - first_seq + 1), 0) FROM conversation_stream_chunk WHERE conversation_id = $1`
+		require.NoError(r.t, db.Postgres.QueryRow(ctx, query, r.key).Scan(&count))
+	default:
+		const query = `SELECT coalesce(sum(seq - first_seq + 1), 0) FROM conversation_signal WHERE conversation_id = ?`
+		require.NoError(r.t, db.SQLite.Read(ctx, func(tx *backend.SQLiteTx) error { return tx.QueryRow(query, r.key).Scan(&count) }))
 	}
-	const query = `SELECT count(*) FROM conversation_signal WHERE conversation_id = $1`
-	if db := r.host.DB.Postgres; db != nil {
-		require.NoError(r.t, db.QueryRow(r.t.Context(), query, r.key).Scan(&count))
-		return count
+	// Read, unlike Load, finishes no drop.
+	pages, err := store.New(db).Read(ctx, []store.Query{{SessionKey: r.key, From: 1 << 50}}, store.ReadLimits{})
+	require.NoError(r.t, err)
+	for tail := pages[0].Head.Tail.Body; len(tail) > 0; count++ {
+		_, size := protowire.ConsumeBytes(tail)
+		tail = tail[size:]
 	}
-	if r.host.DB.Redis != nil {
-		return r.storedRedisEvents()
-	}
-	require.NoError(r.t, r.host.DB.SQLite.Read(r.t.Context(), func(tx *backend.SQLiteTx) error {
-		return tx.QueryRow(query, r.key).Scan(&count)
-	}))
 	return count
 }
 
@@ -63,14 +73,28 @@ func (r replica) ago(by time.Duration) *stream.Streams {
 	return stream.New(backdated{store.New(r.host.DB), by}, stream.Limits{MaxBytes: math.MaxInt64})
 }
 
+func (r replica) openAgo(by time.Duration, turnID string, run int64) {
+	r.t.Helper()
+	_, err := r.ago(by).OpenRun(r.t.Context(), r.openRequest(turnID, run))
+	require.NoError(r.t, err)
+}
+
+func (r replica) endAgo(by time.Duration, turnID string, run, ending int64) {
+	r.t.Helper()
+	_, err := r.ago(by).PublishResult(r.t.Context(), r.endRequest(turnID, run, ending))
+	require.NoError(r.t, err)
+}
+
 func TestRetentionCountsFromTheEndOfARun(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
-		require.NoError(t, r.ago(9*time.Hour).Publish(t.Context(), r.publishRequest("A", 1, nil, numbered(100)...)))
+		r.openAgo(9*time.Hour, "A", 1)
+		r.publish("A", 1, numbered(100)...)
 		inA := r.cursor()
-		require.NoError(t, r.ago(8*time.Hour).PublishResult(t.Context(), r.endRequest("A", 1, 2)))
+		r.endAgo(8*time.Hour, "A", 1, 2)
 		afterA := r.cursor()
-		require.NoError(t, r.ago(7*time.Hour).Publish(t.Context(), r.publishRequest("B", 3, nil, "b")))
-		require.NoError(t, r.ago(2*time.Hour).PublishResult(t.Context(), r.endRequest("B", 3, 4)))
+		r.openAgo(7*time.Hour, "B", 3)
+		r.publish("B", 3, "b")
+		r.endAgo(2*time.Hour, "B", 3, 4)
 		afterB := r.cursor()
 
 		require.Zero(t, r.sweep(10*time.Hour))
@@ -105,6 +129,17 @@ func TestAnOpenRunIsKeptUntilTheNextStarts(t *testing.T) {
 		r.publish("B", 4, "b")
 		require.Equal(t, 1, r.sweep(0))
 		r.requireKept("start B", "b")
+	})
+}
+
+func TestAClosedRunIsKeptUntilTheNextStarts(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, r replica) {
+		r.publish("A", 1, "first attempt")
+		r.closeRun("A", 1)
+		require.Zero(t, r.sweep(0))
+		r.publish("A", 2, "second attempt")
+		require.Equal(t, 1, r.sweep(0))
+		r.requireKept("start A", "second attempt")
 	})
 }
 
@@ -188,36 +223,62 @@ func (s *overtaken) Load(ctx context.Context, key string) (store.Head, time.Time
 	return head, now, err
 }
 
-func TestATrimThatOvertakesAReadLeavesNoGap(t *testing.T) {
+func TestTrimsThatRaceWithReadsLeaveNoGap(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
-		for _, turnID := range []string{"", "A", "gone"} {
-			for _, resume := range []bool{false, true} {
-				r := r.session(fmt.Sprint(turnID, resume))
-				r.publish("A", 1)
-				req := &signalv1.ReadRequest{SessionKey: r.key, TurnId: turnID}
-				if resume {
-					req.After = r.cursor()
-				}
-				r.publish("A", 1, "first attempt")
-				r.end("gone", 0, 2)
-				r.publish("A", 3, "second attempt")
-
-				trimmed := &overtaken{store.New(r.host.DB), func() { require.Equal(t, 1, r.sweep(0)) }}
-				page, err := stream.New(trimmed, stream.Limits{}).Read(t.Context(), req)
-				if resume {
-					servicetest.RequireReason(t, fault.CursorExpired, err)
+		const rounds = 10
+		var writer sync.WaitGroup
+		defer writer.Wait()
+		var finished atomic.Bool
+		writer.Go(func() {
+			defer finished.Store(true)
+			trimmer := stream.New(store.New(r.host.DB), stream.Limits{MaxBytes: math.MaxInt64})
+			for run := range int64(rounds) {
+				assert.NoError(t, r.tryPublish("A", run+1, nil, numbered(300)...))
+				_, err := trimmer.TrimDue(t.Context(), 1)
+				assert.NoError(t, err)
+			}
+		})
+		// All the events are of one turn, so a reader of that turn may pass over none either.
+		cursors := map[string]*signalv1.Position{"": nil, "A": nil}
+		for !finished.Load() {
+			for turnID, after := range cursors {
+				page, err := r.tryRead(after, turnID)
+				if after != nil && fault.CursorExpired.Is(err) {
+					cursors[turnID] = nil
 					continue
 				}
 				require.NoError(t, err)
-				require.Equal(t, r.read(nil, turnID).String(), page.String())
+				events := page.GetEvents()
+				if after != nil {
+					require.Len(t, events, int(page.GetNext().GetSeq()-after.GetSeq()))
+				} else if len(events) > 0 {
+					require.Equal(t, "start A", outline(events)[0])
+					require.Len(t, events, int(page.GetNext().GetSeq()-events[0].GetSeq()+1))
+				} else {
+					continue
+				}
+				// The reader stays behind, where the trims are.
+				if len(events) > 0 {
+					cursors[turnID] = &signalv1.Position{Epoch: page.GetNext().GetEpoch(), Seq: events[0].GetSeq()}
+				}
 			}
 		}
 	})
 }
 
+func TestAnAppendMakesAConcurrentSaveStartAgain(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, r replica) {
+		r.publish("A", 1, "a")
+		appended := &overtaken{store.New(r.host.DB), func() { require.NoError(t, r.tryEmit(1, nil, "b")) }}
+		_, err := stream.New(appended, stream.Limits{MaxBytes: math.MaxInt64}).PublishResult(t.Context(), r.endRequest("A", 1, 2))
+		require.NoError(t, err)
+		r.requireKept("start A", "a", "b", "end A")
+	})
+}
+
 func TestATrimThatLosesToAPublisherStillSeesItsEvents(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
-		require.NoError(t, r.ago(2*time.Hour).PublishResult(t.Context(), r.endRequest("A", 1, 2)))
+		r.endAgo(2*time.Hour, "A", 1, 2)
 		r.publish("B", 3, "b")
 		ended := &overtaken{store.New(r.host.DB), func() { r.end("B", 3, 4) }}
 		_, err := stream.New(ended, stream.Limits{Retention: time.Hour, MaxBytes: math.MaxInt64}).TrimDue(t.Context(), 1)

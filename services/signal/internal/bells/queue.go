@@ -6,13 +6,15 @@ import (
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 )
 
-// queueLimit also keeps one Watch message below 4 MiB, with the longest keys.
-const queueLimit = 4096
+// QueueLimit also keeps one Watch message below 4 MiB, with the longest keys.
+const QueueLimit = 3900
 
 type bellID struct {
-	kind   signalv1.BellKind
-	key    string
-	origin uint64
+	kind      signalv1.BellKind
+	key       string
+	origin    uint64
+	workerKey string
+	claimID   int64
 }
 
 // A Queue holds bells for one consumer, and never makes a producer wait. It keeps
@@ -33,10 +35,10 @@ func (q *Queue) put(bells []*signalv1.Bell, missed bool) {
 	defer q.mu.Unlock()
 	q.missed = q.missed || missed
 	for _, bell := range bells {
-		id := bellID{bell.GetKind(), bell.GetKey(), bell.GetOrigin()}
+		id := bellID{bell.GetKind(), bell.GetKey(), bell.GetOrigin(), bell.GetWorkerKey(), bell.GetClaimId()}
 		switch {
 		case q.queued[id]:
-		case len(q.order) == queueLimit:
+		case len(q.order) == QueueLimit:
 			q.missed = true
 		default:
 			q.queued[id], q.order = true, append(q.order, id)
@@ -60,7 +62,7 @@ func (q *Queue) Take() *signalv1.WatchResponse {
 	}
 	batch := &signalv1.WatchResponse{Missed: q.missed, Bells: make([]*signalv1.Bell, len(q.order))}
 	for i, id := range q.order {
-		batch.Bells[i] = &signalv1.Bell{Kind: id.kind, Key: id.key, Origin: id.origin}
+		batch.Bells[i] = &signalv1.Bell{Kind: id.kind, Key: id.key, Origin: id.origin, WorkerKey: id.workerKey, ClaimId: id.claimID}
 		delete(q.queued, id)
 	}
 	q.order, q.missed = q.order[:0], false

@@ -1,29 +1,78 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"math"
 	"slices"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/storage/cas"
 )
 
-const mongoBySeq = "by_conv_seq"
+const (
+	mongoBySeq  = "by_conv_seq"
+	mongoByTurn = "by_conv_turn"
+	// Making a chunk of a tail takes a transaction. So the tail may grow longer here, and Append leaves a full one to Save.
+	mongoTailBytes = 8 << 10
+)
 
 // A whole stream is too much to delete in a transaction. So a save that drops events commits only the head's
 // dropBefore, and deletes them afterwards. If it is cut short, the next Load does, and ListDue sees that there is one.
 // Seqs are never used again, so a late delete harms nothing.
-type mongoStore struct{ heads, events backend.MongoCollection }
-
-func newMongoStore(db *backend.Mongo) mongoStore {
-	return mongoStore{heads: db.Use("conversation_signal_heads"), events: db.Use("conversation_events")}
+type mongoStore struct {
+	db            *backend.Mongo
+	heads, chunks backend.MongoCollection
 }
 
-type mongoEvent struct {
-	Seq        int64     `bson:"seq"`
+func newMongoStore(db *backend.Mongo) mongoStore {
+	return mongoStore{db: db, heads: db.Use("conversation_signal_heads"), chunks: db.Use("conversation_events")}
+}
+
+type mongoHead struct {
+	SessionKey  string    `bson:"_id"`
+	Revision    int64     `bson:"revision"`
+	ReleasedAt  time.Time `bson:"releasedAt"`
+	State       string    `bson:"state"`
+	DropBefore  int64     `bson:"dropBefore"`
+	RunKey      int64     `bson:"runKey"`
+	RunBase     int64     `bson:"runBase"`
+	RunNext     int64     `bson:"runNext"`
+	KeptSize    int64     `bson:"keptSize"`
+	TailFirst   int64     `bson:"tailFirst"`
+	TailLast    int64     `bson:"tailLast"`
+	Generation  int64     `bson:"generation"`
+	TurnID      string    `bson:"turnId"`
+	Attempt     int32     `bson:"attempt"`
+	TailOffset  int64     `bson:"tailOffset"`
+	TailSize    int64     `bson:"tailSize"`
+	LastEventAt time.Time `bson:"lastEventAt"`
+	// Tail has the Body of each addition, oldest first, so that the oplog gets only the new one.
+	Tail [][]byte `bson:"tail"`
+}
+
+func (h mongoHead) head() Head {
+	tail := Chunk{
+		First: h.TailFirst, Last: h.TailLast, Generation: h.Generation, Kind: KindPacked, TurnID: h.TurnID, Attempt: h.Attempt,
+		Offset: h.TailOffset, Size: h.TailSize, CreatedAt: h.LastEventAt,
+	}
+	for _, body := range slices.Backward(h.Tail) {
+		tail.Body = append(tail.Body, body...)
+	}
+	return Head{
+		Revision: h.Revision, ReleasedAt: h.ReleasedAt, State: h.State,
+		RunKey: h.RunKey, RunBase: h.RunBase, RunNext: h.RunNext, KeptSize: h.KeptSize, Tail: tail,
+	}
+}
+
+type mongoChunk struct {
+	// First is absent in format 1.
+	First      int64     `bson:"firstSeq"`
+	Last       int64     `bson:"seq"`
 	Generation int64     `bson:"generation"`
 	Kind       Kind      `bson:"kind"`
 	TurnID     string    `bson:"turnId"`
@@ -35,40 +84,39 @@ type mongoEvent struct {
 	Body       []byte    `bson:"body,omitempty"`
 }
 
-func (s mongoStore) Load(ctx context.Context, sessionKey string) (Head, time.Time, error) {
-	var head struct {
-		Revision   int64     `bson:"revision"`
-		ReleasedAt time.Time `bson:"releasedAt"`
-		State      string    `bson:"state"`
-		DropBefore int64     `bson:"dropBefore"`
-	}
-	_, now, err := s.heads.Load(ctx, sessionKey, &head)
-	if err == nil {
-		err = s.finishDrop(ctx, sessionKey, head.DropBefore)
-	}
-	return Head{Revision: head.Revision, ReleasedAt: head.ReleasedAt, State: head.State}, now, err
+func (c mongoChunk) chunk() Chunk {
+	c.First = cmp.Or(c.First, c.Last)
+	return Chunk(c)
 }
 
-// Events are added only by the transaction that wins the head, so a seq is never visible before a lower one.
+func (s mongoStore) Load(ctx context.Context, sessionKey string) (Head, time.Time, error) {
+	var stored mongoHead
+	_, now, err := s.heads.Load(ctx, sessionKey, &stored)
+	if err == nil {
+		err = s.finishDrop(ctx, sessionKey, stored.DropBefore)
+	}
+	return stored.head(), now, err
+}
+
+// Chunks are added only by the transaction that wins the head, so a seq is never visible before a lower one.
 func (s mongoStore) Save(ctx context.Context, sessionKey string, change Change) error {
-	head, dropBefore := change.Head, change.DropBefore
+	head, tail, dropBefore := change.Head, change.Head.Tail, change.DropBefore
 	if change.DropFrom >= dropBefore {
 		dropBefore = 0
 	}
-	swap := backend.MongoSwap{ID: sessionKey, Create: head.Revision == 0, Revision: head.Revision, Update: backend.MongoSet(bson.M{
-		"revision": head.Revision + 1, "state": head.State,
+	swap := backend.MongoSwap{ID: sessionKey, Create: change.Loaded == 0, Revision: change.Loaded, Update: backend.MongoSet(bson.M{
+		"revision": head.Revision, "state": head.State,
 		"releasedAt": backend.MongoOptional(head.ReleasedAt), "dropBefore": backend.MongoOptional(dropBefore),
+		"runKey": head.RunKey, "runBase": head.RunBase, "runNext": head.RunNext, "keptSize": head.KeptSize,
+		"tailFirst": tail.First, "tailLast": tail.Last, "generation": tail.Generation, "turnId": tail.TurnID, "attempt": tail.Attempt,
+		"tailOffset": tail.Offset, "tailSize": int64(0), "tailBytes": int64(0), "lastEventAt": tail.CreatedAt, "tail": nil,
 	})}
-	if len(change.Append) > 0 {
+	if len(change.Add) > 0 {
 		type document struct {
 			SessionKey string     `bson:"conversationId"`
-			Event      mongoEvent `bson:",inline"`
+			Chunk      mongoChunk `bson:",inline"`
 		}
-		added := make([]document, len(change.Append))
-		for i, event := range change.Append {
-			added[i] = document{sessionKey, mongoEvent(event)}
-		}
-		swap.With = s.events.Inserting(added)
+		swap.With = s.chunks.Inserting(column(change.Add, func(c Chunk) document { return document{sessionKey, mongoChunk(c)} }))
 	}
 	if err := s.heads.Swap(ctx, swap); err != nil {
 		return err
@@ -80,46 +128,56 @@ func (s mongoStore) finishDrop(ctx context.Context, sessionKey string, before in
 	if before == 0 {
 		return nil
 	}
-	if _, err := s.events.Remove(ctx, mongoBySeq, bson.M{"conversationId": sessionKey, "seq": bson.M{"$lt": before}}); err != nil {
+	if _, err := s.chunks.Remove(ctx, mongoBySeq, bson.M{"conversationId": sessionKey, "seq": bson.M{"$lt": before}}); err != nil {
 		return err
 	}
 	_, err := s.heads.Change(ctx, bson.M{"_id": sessionKey, "dropBefore": before}, backend.MongoSet(bson.M{"dropBefore": nil}))
 	return err
 }
 
-func (s mongoStore) Read(ctx context.Context, sessionKey string, span Range) ([]Event, error) {
-	filter := bson.M{"conversationId": sessionKey, "seq": bson.M{"$gte": span.From, "$lte": span.Through}}
-	if span.From < span.Through && span.MaxBytes < math.MaxInt64 {
-		var first mongoEvent
-		found, err := s.events.First(ctx, mongoBySeq, &first,
-			bson.M{"$match": bson.M{"conversationId": sessionKey, "seq": span.From}}, bson.M{"$project": bson.M{"_id": 0, "offset": 1}})
-		if err != nil || !found {
-			return nil, err
+func (s mongoStore) Append(ctx context.Context, additions []Addition, limits AppendLimits) ([]bool, error) {
+	revision, matched := cas.NewRevision(), 0
+	updates := column(additions, func(a Addition) mongo.WriteModel { return mongoAppend(a, limits, revision) })
+	err := s.db.Contend(ctx, func(ctx context.Context) error {
+		result, err := s.heads.BulkWrite(ctx, updates, options.BulkWrite().SetOrdered(false))
+		if err == nil {
+			matched = int(result.MatchedCount)
 		}
-		filter["offset"] = bson.M{"$lt": first.Offset + span.MaxBytes}
+		return err
+	})
+	if err != nil || matched == 0 || matched == len(additions) {
+		return slices.Repeat([]bool{matched > 0}, len(additions)), err
 	}
-	pipeline := []bson.M{{"$match": filter}, backend.MongoOrder("seq")}
-	if !span.WithBodies {
-		pipeline = append(pipeline, bson.M{"$unset": "body"})
-	} else if span.TurnID != "" {
-		ofTurn := bson.M{"$eq": bson.A{"$turnId", bson.M{"$literal": span.TurnID}}}
-		pipeline = append(pipeline, bson.M{"$set": bson.M{"body": bson.M{"$cond": bson.A{ofTurn, "$body", "$$REMOVE"}}}})
-	}
-	var stored []mongoEvent
-	err := s.events.All(ctx, mongoBySeq, &stored, pipeline...)
-	events := make([]Event, len(stored))
-	for i, event := range stored {
-		events[i] = Event(event)
-	}
-	return events, err
+	// The server only counts the matches. A head that has been written again since passes for declined.
+	sessionKeys := column(additions, func(a Addition) string { return a.SessionKey })
+	made, err := s.heads.IDs(ctx, backend.MongoByID, bson.M{"$match": bson.M{"_id": bson.M{"$in": sessionKeys}, "revision": revision}})
+	slices.Sort(made)
+	return column(sessionKeys, func(key string) bool {
+		_, found := slices.BinarySearch(made, key)
+		return found
+	}), err
 }
 
-func (s mongoStore) FirstOfTurn(ctx context.Context, sessionKey, turnID string, from int64) (int64, error) {
-	var first mongoEvent
-	_, err := s.events.First(ctx, "by_conv_turn", &first,
-		bson.M{"$match": bson.M{"conversationId": sessionKey, "turnId": turnID, "seq": bson.M{"$gte": from}}},
-		backend.MongoOrder("seq"), bson.M{"$project": bson.M{"_id": 0, "seq": 1}})
-	return first.Seq, err
+func mongoAppend(a Addition, limits AppendLimits, revision int64) mongo.WriteModel {
+	bytes := int64(len(a.Body))
+	filter := bson.M{
+		"_id": a.SessionKey, "runKey": a.RunKey, "keptSize": bson.M{"$lte": limits.KeptSize - a.Size},
+		"tailSize": bson.M{"$lt": limits.TailSize - a.Size}, "tailBytes": bson.M{"$lte": mongoTailBytes - bytes},
+	}
+	set := bson.M{"revision": revision}
+	if a.Number != Unnumbered {
+		filter["runNext"], set["runNext"] = a.Number, a.Number+a.Count
+	}
+	switch a.Number {
+	case 0:
+		set["runBase"] = a.Number
+	case 1:
+		filter["runNext"] = bson.M{"$lte": a.Number}
+	}
+	return mongo.NewUpdateOneModel().SetFilter(filter).SetUpdate(bson.M{
+		"$set": set, "$currentDate": bson.M{"lastEventAt": true}, "$push": bson.M{"tail": a.Body},
+		"$inc": bson.M{"keptSize": a.Size, "tailLast": a.Count, "tailSize": a.Size, "tailBytes": bytes},
+	})
 }
 
 func (s mongoStore) ListDue(ctx context.Context, retention time.Duration, limit int) ([]string, error) {

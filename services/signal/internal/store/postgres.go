@@ -1,7 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	_ "embed"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -11,105 +14,120 @@ import (
 	"aimon.example/sessiond.git/internal/storage/cas"
 )
 
+//go:embed sql/postgres.sql
+var postgresFile string
+
+var (
+	postgresSQL    = backend.ParseSQL(postgresFile)
+	postgresLoad   = postgresSQL.Statement("load")
+	postgresCreate = postgresSQL.Statement("create")
+	postgresUpdate = postgresSQL.Statement("update")
+	postgresAppend = postgresSQL.Statement("append")
+	postgresRead   = postgresSQL.Statement("read")
+	postgresDue    = postgresSQL.Statement("due")
+)
+
+const postgresHeads = "conversation_stream"
+
 type postgresStore struct{ db *backend.Postgres }
 
 func (s postgresStore) Load(ctx context.Context, sessionKey string) (head Head, now time.Time, err error) {
-	err = s.db.ReadRow(ctx, `SELECT coalesce(revision, 0), released_at, coalesce(state::text, ''), now()
-		FROM (SELECT) AS always LEFT JOIN conversation_signal_head ON conversation_id = $1`, sessionKey).
-		Scan(&head.Revision, (*zeronull.Timestamptz)(&head.ReleasedAt), &head.State, &now)
+	tail := &head.Tail
+	tail.Kind = KindPacked
+	err = s.db.ReadSetRow(ctx, postgresLoad, sessionKey).Scan(&now, &head.Revision, (*zeronull.Timestamptz)(&head.ReleasedAt), &head.State,
+		&head.RunKey, &head.RunBase, &head.RunNext, &head.KeptSize,
+		&tail.First, &tail.Last, &tail.Generation, &tail.TurnID, &tail.Attempt, &tail.Offset, &tail.Size, &tail.CreatedAt, &tail.Body)
 	return head, now, err
 }
 
-// Events are written only by the statement that wins the head, and commit with it.
-// So a seq is never visible before a lower one, and a rollback leaves no hole.
-const (
-	postgresCreate = `
-WITH won AS (
-  INSERT INTO conversation_signal_head (conversation_id, revision, released_at, state)
-  VALUES ($1, $2::bigint + 1, $3, $4) ON CONFLICT DO NOTHING RETURNING 1
-)` + postgresAppend
-
-	postgresUpdate = `
-WITH won AS (
-  UPDATE conversation_signal_head SET revision = revision + 1, released_at = $3, state = $4
-  WHERE conversation_id = $1 AND revision = $2 RETURNING 1
-)` + postgresAppend
-
-	postgresAppend = `, appended AS (
-  INSERT INTO conversation_signal (conversation_id, origin_node_id, payload,
-    seq, generation, kind, turn_id, attempt, byte_offset, byte_size, releases, created_at, body)
-  SELECT $1, '', '{}', event.* FROM won, unnest($5::bigint[], $6::bigint[], $7::text[], $8::text[], $9::integer[],
-    $10::bigint[], $11::bigint[], $12::boolean[], $13::timestamptz[], $14::bytea[]) AS event
-)`
-
-	postgresDrop = `, dropped AS (
-  DELETE FROM conversation_signal WHERE EXISTS (SELECT FROM won) AND conversation_id = $1 AND seq >= $15 AND seq < $16
-)`
-)
-
 func (s postgresStore) Save(ctx context.Context, sessionKey string, change Change) error {
-	head, events, statement := change.Head, change.Append, postgresUpdate
-	if head.Revision == 0 {
-		statement = postgresCreate
+	head, tail, chunks := change.Head, change.Head.Tail, change.Add
+	var releasedAt *time.Time
+	if !head.ReleasedAt.IsZero() {
+		releasedAt = &head.ReleasedAt
 	}
-	args := []any{
-		sessionKey, head.Revision, zeronull.Timestamptz(head.ReleasedAt), head.State,
-		column(events, func(e Event) int64 { return e.Seq }),
-		column(events, func(e Event) int64 { return e.Generation }),
-		column(events, func(e Event) string { return string(e.Kind) }),
-		column(events, func(e Event) string { return e.TurnID }),
-		column(events, func(e Event) int32 { return e.Attempt }),
-		column(events, func(e Event) int64 { return e.Offset }),
-		column(events, func(e Event) int64 { return e.Size }),
-		column(events, func(e Event) bool { return e.Releases }),
-		column(events, func(e Event) time.Time { return e.CreatedAt }),
-		column(events, func(e Event) []byte { return e.Body }),
+	statement, args := postgresCreate, []any{
+		sessionKey, head.Revision, releasedAt, head.State, head.RunKey, head.RunBase, head.RunNext, head.KeptSize,
+		tail.First, tail.Generation, tail.TurnID, tail.Attempt, tail.Offset, tail.CreatedAt,
+		backend.Children{
+			column(chunks, func(c Chunk) int64 { return c.First }),
+			column(chunks, func(c Chunk) int64 { return c.Last }),
+			column(chunks, func(c Chunk) int64 { return c.Generation }),
+			column(chunks, func(c Chunk) string { return string(c.Kind) }),
+			column(chunks, func(c Chunk) string { return c.TurnID }),
+			column(chunks, func(c Chunk) int32 { return c.Attempt }),
+			column(chunks, func(c Chunk) int64 { return c.Offset }),
+			column(chunks, func(c Chunk) int64 { return c.Size }),
+			column(chunks, func(c Chunk) bool { return c.Releases }),
+			column(chunks, func(c Chunk) time.Time { return c.CreatedAt }),
+			column(chunks, func(c Chunk) []byte { return c.Body }),
+		},
 	}
-	if change.DropFrom < change.DropBefore {
-		statement, args = statement+postgresDrop, append(args, change.DropFrom, change.DropBefore)
+	if change.Loaded != 0 {
+		statement, args = postgresUpdate, append(args, change.Loaded, change.DropFrom, change.DropBefore)
 	}
-	lock := backend.RowLock{Table: "conversation_signal_head", Key: sessionKey, Drops: change.DropBefore - change.DropFrom}
-	return cas.Outcome(s.db.WriteIf(ctx, lock, statement+` SELECT FROM won`, args...))
+	lock := backend.RowLock{Table: postgresHeads, Key: sessionKey, Drops: change.DropBefore - change.DropFrom}
+	return cas.Outcome(s.db.WriteSetIf(ctx, lock, statement, args...))
 }
 
-func column[T any](events []Event, field func(Event) T) []T {
-	values := make([]T, len(events))
-	for i, event := range events {
-		values[i] = field(event)
+func (s postgresStore) Append(ctx context.Context, additions []Addition, limits AppendLimits) ([]bool, error) {
+	// No key has this byte, so in a shared transaction the saves come first, and none waits while this holds its heads.
+	lock := backend.RowLock{Table: postgresHeads, Key: "\xff"}
+	var ordinals []int64
+	err := s.db.WriteRow(ctx, lock, postgresAppend,
+		column(additions, func(a Addition) string { return a.SessionKey }),
+		column(additions, func(a Addition) int64 { return a.RunKey }),
+		column(additions, func(a Addition) int64 { return a.Number }),
+		column(additions, func(a Addition) int64 { return a.Count }),
+		column(additions, func(a Addition) int64 { return a.Size }),
+		column(additions, func(a Addition) []byte { return a.Body }),
+		cas.NewRevision(), limits.KeptSize, limits.TailSize, int64(tailBytes)).Scan(&ordinals)
+	made := make([]bool, len(additions))
+	for _, n := range ordinals {
+		made[n-1] = true
 	}
-	return values
+	return made, err
 }
 
-func (s postgresStore) Read(ctx context.Context, sessionKey string, span Range) (events []Event, err error) {
-	collect := func(rows pgx.Rows) (err error) {
-		events, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (e Event, err error) {
-			err = row.Scan(&e.Seq, &e.Generation, &e.Kind, &e.TurnID, &e.Attempt, &e.Offset, &e.Size, &e.Releases, &e.CreatedAt, &e.Body)
-			return e, err
+func (s postgresStore) Read(ctx context.Context, queries []Query, limits ReadLimits) (pages []Page, err error) {
+	collect := func(rows pgx.Rows) error {
+		pages = make([]Page, len(queries))
+		var (
+			n, start int64
+			head     = Head{Tail: Chunk{Kind: KindPacked}}
+			tail     = &head.Tail
+			c        Chunk
+		)
+		_, err := pgx.ForEachRow(rows, []any{
+			&n, &start, &head.Revision, &head.State,
+			&tail.First, &tail.Last, &tail.Generation, &tail.TurnID, &tail.Attempt, &tail.Offset, &tail.Size, &tail.Body,
+			&c.First, &c.Last, &c.Generation, (*string)(&c.Kind), &c.TurnID, &c.Attempt, &c.Offset, &c.Size, &c.Releases, &c.CreatedAt, &c.Body,
+		}, func() error {
+			page := &pages[n-1]
+			if head.State != "" {
+				page.Head, page.Start = head, start
+			}
+			if c.Last != 0 {
+				page.Chunks = append(page.Chunks, c)
+			}
+			return nil
 		})
 		return err
 	}
-	err = s.db.ReadRows(ctx, collect, `
-		SELECT seq, generation, kind, turn_id, attempt, byte_offset, byte_size, releases, created_at,
-		       CASE WHEN $5 AND $6 IN ('', turn_id) THEN body END
-		FROM conversation_signal
-		WHERE conversation_id = $1 AND seq BETWEEN $2 AND $3
-		  AND byte_offset - (SELECT byte_offset FROM conversation_signal WHERE conversation_id = $1 AND seq = $2) < $4
-		ORDER BY seq`, sessionKey, span.From, span.Through, span.MaxBytes, span.WithBodies, span.TurnID)
-	return events, err
-}
-
-func (s postgresStore) FirstOfTurn(ctx context.Context, sessionKey, turnID string, from int64) (seq int64, err error) {
-	// Only the turn index gives this order. With turn_id = $2, the planner could walk the whole stream by seq.
-	err = s.db.QueryRow(ctx, `SELECT coalesce((SELECT seq FROM (
-			SELECT turn_id, seq FROM conversation_signal
-			WHERE conversation_id = $1 AND turn_id <> '' AND (turn_id, seq) >= ($2, $3) ORDER BY turn_id, seq LIMIT 1
-		) AS next WHERE turn_id = $2), 0)`, sessionKey, turnID, from).Scan(&seq)
-	return seq, err
+	err = s.db.ReadRows(ctx, collect, postgresRead,
+		column(queries, func(q Query) string { return q.SessionKey }),
+		column(queries, func(q Query) int64 { return q.From }),
+		column(queries, func(q Query) string { return q.TurnID }),
+		limits.Events, limits.Size, limits.Strict, limits.WithBodies)
+	for _, page := range pages {
+		// An ORDER BY would make the server sort the bodies.
+		slices.SortFunc(page.Chunks, func(a, b Chunk) int { return cmp.Compare(a.Last, b.Last) })
+	}
+	return pages, err
 }
 
 func (s postgresStore) ListDue(ctx context.Context, retention time.Duration, limit int) ([]string, error) {
-	rows, err := s.db.Query(ctx, `SELECT conversation_id FROM conversation_signal_head
-		WHERE released_at <= now() - $1::interval ORDER BY released_at LIMIT $2`, retention, limit)
+	rows, err := s.db.Query(ctx, postgresDue, retention, limit)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"time"
 
+	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/internal/storage/redisdb"
 )
 
@@ -12,30 +13,43 @@ import (
 var luaFiles embed.FS
 
 var (
-	redisLoad = redisdb.Repeatable(`return append({now()}, redis.call('HMGET', KEYS[1], 'revision', 'releasedAt', 'state'))`)
-	redisRead = redisdb.Repeatable(redisdb.Source(luaFiles, "read"))
-	redisSave = redisdb.Once(redisdb.Source(luaFiles, "save"))
+	redisLoad   = redisdb.Repeatable(redisdb.Source(luaFiles, "stream") + `return append(loadHead(), {now()})`)
+	redisRead   = redisdb.Repeatable(redisdb.Source(luaFiles, "stream", "read"))
+	redisAppend = redisdb.Once(redisdb.Source(luaFiles, "stream", "append"))
+	redisSave   = redisdb.Once(redisdb.Source(luaFiles, "stream", "save"))
 	// A full server must still let events expire or be deleted, or it would stay full.
-	redisTrim = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "save"))
-	// It returns the first seq of the turn's first span that ends at or after a seq. See save.lua.
-	redisFirstOfTurn = redisdb.Repeatable(`
-local span = redis.call('ZRANGE', KEYS[1], '[' .. ARGV[1] .. '\0' .. ARGV[2], '(' .. ARGV[1] .. '\1', 'BYLEX', 'LIMIT', 0, 1)[1]
-return {span and span:sub(-19) or 0}`)
+	redisTrim = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "stream", "save"))
 )
 
 type redisStore struct{ db *redisdb.Client }
 
-func (s redisStore) keys(sessionKey string, parts ...string) (keys []string) {
-	for _, part := range parts {
-		keys = append(keys, s.db.InBucket("signal:"+part, sessionKey))
-	}
-	return keys
+// keys are those of stream.lua. The head is the first.
+func (s redisStore) keys(sessionKey string) []string {
+	return column([]string{"signal:head", "signal:events", "signal:bodies", "signal:turns", "signal:spans"},
+		func(name string) string { return s.db.InBucket(name, sessionKey) })
 }
 
 func (s redisStore) due(bucket redisdb.Bucket) string { return s.db.BucketKey("signal:due", bucket) }
 
+// runEach sends several calls in a pipeline, which the driver may send twice. A lone call is sent as its script says.
+func (s redisStore) runEach(ctx context.Context, script *redisdb.Script, calls []redisdb.Call) ([]*redisdb.Reply, error) {
+	if len(calls) == 1 {
+		return []*redisdb.Reply{s.db.Run(ctx, script, calls[0].Keys, calls[0].Args...)}, nil
+	}
+	return s.db.RunEach(ctx, script, calls)
+}
+
+// scanRedisHead reads what loadHead returns, and then one more value.
+func scanRedisHead(reply *redisdb.Reply, next any) (head Head, err error) {
+	tail := &head.Tail
+	tail.Kind = KindPacked
+	err = reply.Scan(&head.Revision, &head.ReleasedAt, &head.State, &head.RunKey, &head.RunBase, &head.RunNext, &head.KeptSize,
+		&tail.First, &tail.Last, &tail.Generation, &tail.TurnID, &tail.Attempt, &tail.Offset, &tail.Size, &tail.CreatedAt, &tail.Body, next)
+	return head, err
+}
+
 func (s redisStore) Load(ctx context.Context, sessionKey string) (head Head, now time.Time, err error) {
-	err = s.db.Run(ctx, redisLoad, s.keys(sessionKey, "head")).Scan(&now, &head.Revision, &head.ReleasedAt, &head.State)
+	head, err = scanRedisHead(s.db.Run(ctx, redisLoad, s.keys(sessionKey)[:1]), &now)
 	return head, now, err
 }
 
@@ -45,59 +59,57 @@ func (s redisStore) Save(ctx context.Context, sessionKey string, change Change) 
 	if change.DropFrom < change.DropBefore {
 		dropBefore = change.DropBefore
 	}
-	head, spans := change.Head, turnSpans(change.Append)
-	args := []any{sessionKey, head.Revision, change.LoadedState, redisdb.Time(head.ReleasedAt), head.State, dropBefore, len(spans)}
-	for _, span := range spans {
-		args = append(args, span.TurnID, redisdb.Ordered(span.From), redisdb.Ordered(span.Through))
+	head, tail := change.Head, change.Head.Tail
+	args := []any{
+		sessionKey, change.Loaded, redisdb.Time(head.ReleasedAt), dropBefore,
+		head.Revision, head.State, head.RunKey, head.RunBase, head.RunNext, head.KeptSize,
+		tail.First, tail.Last, tail.Generation, tail.TurnID, tail.Attempt, tail.Offset, redisdb.Time(tail.CreatedAt), len(change.Add),
 	}
-	args = append(args, len(change.Append))
-	for _, e := range change.Append {
-		args = append(args, e.Seq, e.Offset, e.Size, e.Generation, string(e.Kind), e.TurnID, e.Attempt, e.Releases, redisdb.Time(e.CreatedAt), e.Body)
+	for _, c := range change.Add {
+		args = append(args, c.First, c.Last, c.Generation, string(c.Kind), c.TurnID, c.Attempt, c.Offset, c.Size, c.Releases, redisdb.Time(c.CreatedAt), c.Body)
 	}
-	script := redisSave
-	if len(change.Append) == 0 || change.Append[0].Kind == KindEvict {
-		script = redisTrim
+	script := redisTrim
+	if change.HasNewEvents {
+		script = redisSave
 	}
-	keys := append(s.keys(sessionKey, "head", "events", "bodies", "turns", "spans"), s.due(redisdb.BucketOf(sessionKey)))
-	return s.db.Run(ctx, script, keys, args...).Saved()
+	return s.db.Run(ctx, script, append(s.keys(sessionKey), s.due(redisdb.BucketOf(sessionKey))), args...).Saved()
 }
 
-// turnSpans groups the neighbouring events of each turn, so that the turn index does not grow with every event.
-func turnSpans(events []Event) (spans []Range) {
-	for i, e := range events {
-		if i == 0 || e.TurnID != events[i-1].TurnID {
-			spans = append(spans, Range{TurnID: e.TurnID, From: e.Seq})
+func (s redisStore) Append(ctx context.Context, additions []Addition, limits AppendLimits) ([]bool, error) {
+	replies, err := s.runEach(ctx, redisAppend, column(additions, func(a Addition) redisdb.Call {
+		return redisdb.Call{Keys: s.keys(a.SessionKey), Args: []any{
+			a.RunKey, a.Number, a.Count, a.Size, a.Body, cas.NewRevision(), limits.KeptSize, limits.TailSize, tailBytes,
+		}}
+	}))
+	made := make([]bool, len(replies))
+	for i, reply := range replies {
+		if err := reply.Scan(&made[i]); err != nil {
+			return nil, err
 		}
-		spans[len(spans)-1].Through = e.Seq
 	}
-	return spans
+	return made, err
 }
 
-func (s redisStore) Read(ctx context.Context, sessionKey string, span Range) (events []Event, err error) {
-	reply := s.db.Run(ctx, redisRead, s.keys(sessionKey, "events", "bodies"), span.From, span.Through, span.MaxBytes, span.WithBodies, span.TurnID)
-	for reply.More() {
-		var e Event
-		err := reply.Scan(&e.Seq, &e.Offset, &e.Size, &e.Generation, (*string)(&e.Kind), &e.TurnID, &e.Attempt, &e.Releases, &e.CreatedAt, &e.Body)
+func (s redisStore) Read(ctx context.Context, queries []Query, limits ReadLimits) ([]Page, error) {
+	replies, err := s.runEach(ctx, redisRead, column(queries, func(q Query) redisdb.Call {
+		return redisdb.Call{Keys: s.keys(q.SessionKey), Args: []any{q.From, q.TurnID, limits.Events, limits.Size, limits.Strict, limits.WithBodies}}
+	}))
+	pages := make([]Page, len(replies))
+	for i, reply := range replies {
+		page := &pages[i]
+		for page.Head, err = scanRedisHead(reply, &page.Start); reply.More(); {
+			var c Chunk
+			err = reply.Scan(&c.First, &c.Last, &c.Offset, &c.Size, &c.Generation, (*string)(&c.Kind), &c.TurnID, &c.Attempt, &c.Releases, &c.CreatedAt, &c.Body)
+			page.Chunks = append(page.Chunks, c)
+		}
 		if err != nil {
 			return nil, err
 		}
-		events = append(events, e)
 	}
-	return events, reply.Err()
+	return pages, err
 }
 
-func (s redisStore) FirstOfTurn(ctx context.Context, sessionKey, turnID string, from int64) (first int64, err error) {
-	err = s.db.Run(ctx, redisFirstOfTurn, s.keys(sessionKey, "turns"), turnID, redisdb.Ordered(from)).Scan(&first)
-	if err != nil || first == 0 {
-		return 0, err
-	}
-	return max(first, from), nil
-}
-
-func (s redisStore) ListDue(ctx context.Context, retention time.Duration, limit int) (sessionKeys []string, err error) {
+func (s redisStore) ListDue(ctx context.Context, retention time.Duration, limit int) ([]string, error) {
 	due, err := s.db.Oldest(ctx, s.due, retention, limit)
-	for _, each := range due {
-		sessionKeys = append(sessionKeys, each.Member)
-	}
-	return sessionKeys, err
+	return column(due, func(each redisdb.Due) string { return each.Member }), err
 }

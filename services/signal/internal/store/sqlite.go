@@ -3,98 +3,161 @@ package store
 import (
 	"context"
 	"database/sql"
+	_ "embed"
 	"errors"
+	"slices"
 	"time"
 
 	"aimon.example/sessiond.git/internal/storage/backend"
 	"aimon.example/sessiond.git/internal/storage/cas"
 )
 
+//go:embed sql/sqlite.sql
+var sqliteFile string
+
+var (
+	sqliteSQL         = backend.ParseSQL(sqliteFile)
+	sqliteLoad        = sqliteSQL.Statement("load")
+	sqliteCreate      = sqliteSQL.Statement("create")
+	sqliteUpdate      = sqliteSQL.Statement("update")
+	sqliteAdd         = sqliteSQL.Statement("add")
+	sqliteDrop        = sqliteSQL.Statement("drop")
+	sqliteStart       = sqliteSQL.Statement("start")
+	sqliteStartOfTurn = sqliteSQL.Statement("start_of_turn")
+	sqliteRead        = sqliteSQL.Statement("read")
+	sqliteDue         = sqliteSQL.Statement("due")
+)
+
 type sqliteStore struct{ db *backend.SQLite }
 
 func (s sqliteStore) Load(ctx context.Context, sessionKey string) (head Head, now time.Time, err error) {
-	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
+	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) (err error) {
 		now = tx.Now
-		var releasedAt sql.NullInt64
-		err := tx.QueryRow(`SELECT revision, released_at, state FROM conversation_signal_head WHERE conversation_id = ?`,
-			sessionKey).Scan(&head.Revision, &releasedAt, &head.State)
-		if errors.Is(err, sql.ErrNoRows) {
-			return nil
-		}
-		if releasedAt.Valid {
-			head.ReleasedAt = time.UnixMicro(releasedAt.Int64)
-		}
+		head, err = loadSQLiteHead(tx, sessionKey)
 		return err
 	})
 	return head, now, err
 }
 
-func (s sqliteStore) Save(ctx context.Context, sessionKey string, change Change) error {
-	return s.db.Write(ctx, func(tx *backend.SQLiteTx) error {
-		if err := saveSQLiteHead(tx, sessionKey, change.Head); err != nil {
-			return err
-		}
-		for _, e := range change.Append {
-			_, err := tx.Exec(`INSERT INTO conversation_signal
-				(conversation_id, seq, generation, kind, turn_id, attempt, byte_offset, byte_size, releases, created_at, body)
-				VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-				sessionKey, e.Seq, e.Generation, e.Kind, e.TurnID, e.Attempt, e.Offset, e.Size, e.Releases, e.CreatedAt.UnixMicro(), e.Body)
-			if err != nil {
-				return err
-			}
-		}
-		if change.DropFrom == change.DropBefore {
-			return nil
-		}
-		_, err := tx.Exec(`DELETE FROM conversation_signal WHERE conversation_id = ? AND seq >= ? AND seq < ?`,
-			sessionKey, change.DropFrom, change.DropBefore)
-		return err
-	})
+func loadSQLiteHead(tx *backend.SQLiteTx, sessionKey string) (head Head, err error) {
+	var (
+		releasedAt  sql.NullInt64
+		lastEventAt int64
+		tail        = &head.Tail
+	)
+	err = tx.QueryRow(sqliteLoad, sessionKey).Scan(&head.Revision, &releasedAt, &head.State, &head.RunKey, &head.RunBase, &head.RunNext, &head.KeptSize,
+		&tail.First, &tail.Last, &tail.Generation, &tail.TurnID, &tail.Attempt, &tail.Offset, &tail.Size, &lastEventAt, &tail.Body)
+	if errors.Is(err, sql.ErrNoRows) {
+		return head, nil
+	}
+	if releasedAt.Valid {
+		head.ReleasedAt = time.UnixMicro(releasedAt.Int64)
+	}
+	tail.Kind, tail.CreatedAt = KindPacked, time.UnixMicro(lastEventAt)
+	return head, err
 }
 
-// saveSQLiteHead compares the revision, because another process may have saved since the Load.
-func saveSQLiteHead(tx *backend.SQLiteTx, sessionKey string, head Head) error {
-	statement := `UPDATE conversation_signal_head SET revision = ?2 + 1, released_at = ?3, state = ?4
-		WHERE conversation_id = ?1 AND revision = ?2`
-	if head.Revision == 0 {
-		statement = `INSERT INTO conversation_signal_head (conversation_id, revision, released_at, state)
-			VALUES (?1, ?2 + 1, ?3, ?4) ON CONFLICT DO NOTHING`
-	}
+func (s sqliteStore) Save(ctx context.Context, sessionKey string, change Change) error {
+	return s.db.Write(ctx, func(tx *backend.SQLiteTx) error { return saveSQLite(tx, sessionKey, change) })
+}
+
+// saveSQLite also takes a head whose tail has events.
+func saveSQLite(tx *backend.SQLiteTx, sessionKey string, change Change) error {
+	head, tail := change.Head, change.Head.Tail
 	releasedAt := sql.NullInt64{Int64: head.ReleasedAt.UnixMicro(), Valid: !head.ReleasedAt.IsZero()}
-	changed, err := tx.Exec(statement, sessionKey, head.Revision, releasedAt, head.State)
-	if err == nil && changed == 0 {
-		return cas.ErrConflict
+	statement, args := sqliteCreate, []any{
+		sessionKey, head.Revision, releasedAt, head.State, head.RunKey, head.RunBase, head.RunNext, head.KeptSize,
+		tail.First, tail.Last, tail.Generation, tail.TurnID, tail.Attempt, tail.Offset, tail.Size, tail.CreatedAt.UnixMicro(), tail.Body,
+	}
+	if change.Loaded != 0 {
+		statement, args = sqliteUpdate, append(args, change.Loaded)
+	}
+	changed, err := tx.Exec(statement, args...)
+	if err := cas.Outcome(changed > 0, err); err != nil {
+		return err
+	}
+	for _, c := range change.Add {
+		_, err := tx.Exec(sqliteAdd,
+			sessionKey, c.First, c.Last, c.Generation, c.Kind, c.TurnID, c.Attempt, c.Offset, c.Size, c.Releases, c.CreatedAt.UnixMicro(), c.Body)
+		if err != nil {
+			return err
+		}
+	}
+	if change.DropFrom < change.DropBefore {
+		_, err = tx.Exec(sqliteDrop, sessionKey, change.DropFrom, change.DropBefore)
 	}
 	return err
 }
 
-func (s sqliteStore) Read(ctx context.Context, sessionKey string, span Range) (events []Event, err error) {
-	collect := func(row backend.Row) error {
-		var e Event
-		var createdAt int64
-		err := row.Scan(&e.Seq, &e.Generation, &e.Kind, &e.TurnID, &e.Attempt, &e.Offset, &e.Size, &e.Releases, &createdAt, &e.Body)
-		e.CreatedAt = time.UnixMicro(createdAt)
-		events = append(events, e)
-		return err
-	}
-	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
-		return tx.Query(collect, `
-			SELECT seq, generation, kind, turn_id, attempt, byte_offset, byte_size, releases, created_at,
-			       CASE WHEN ?5 AND ?6 IN ('', turn_id) THEN body END
-			FROM conversation_signal
-			WHERE conversation_id = ?1 AND seq BETWEEN ?2 AND ?3
-			  AND byte_offset - (SELECT byte_offset FROM conversation_signal WHERE conversation_id = ?1 AND seq = ?2) < ?4
-			ORDER BY seq`, sessionKey, span.From, span.Through, span.MaxBytes, span.WithBodies, span.TurnID)
+func (s sqliteStore) Append(ctx context.Context, additions []Addition, limits AppendLimits) ([]bool, error) {
+	made := make([]bool, len(additions))
+	return made, s.db.Write(ctx, func(tx *backend.SQLiteTx) (err error) {
+		for i, addition := range additions {
+			if made[i], err = appendSQLite(tx, addition, limits); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
-	return events, err
 }
 
-func (s sqliteStore) FirstOfTurn(ctx context.Context, sessionKey, turnID string, from int64) (seq int64, err error) {
-	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
-		return tx.QueryRow(`SELECT coalesce(min(seq), 0) FROM conversation_signal INDEXED BY conversation_signal_turn_idx
-			WHERE conversation_id = ? AND turn_id = ? AND seq >= ?`, sessionKey, turnID, from).Scan(&seq)
+func appendSQLite(tx *backend.SQLiteTx, a Addition, limits AppendLimits) (made bool, err error) {
+	head, err := loadSQLiteHead(tx, a.SessionKey)
+	isNext := a.Number == Unnumbered || a.Number == head.RunNext || a.Number == 1 && head.RunNext == 0
+	if err != nil || head.RunKey != a.RunKey || !isNext || head.KeptSize+a.Size > limits.KeptSize {
+		return false, err
+	}
+	change := Change{Loaded: head.Revision}
+	head.Revision, head.KeptSize = cas.NewRevision(), head.KeptSize+a.Size
+	if a.Number != Unnumbered {
+		head.RunBase, head.RunNext = min(head.RunBase, a.Number), a.Number+a.Count
+	}
+	tail := head.Tail
+	tail.Last, tail.Size, tail.CreatedAt, tail.Body = tail.Last+a.Count, tail.Size+a.Size, tx.Now, slices.Concat(a.Body, tail.Body)
+	if tail.Size >= limits.TailSize || len(tail.Body) > tailBytes {
+		change.Add, tail = []Chunk{tail}, tail.EmptyAfter()
+	}
+	head.Tail = tail
+	change.Head = head
+	return true, saveSQLite(tx, a.SessionKey, change)
+}
+
+func (s sqliteStore) Read(ctx context.Context, queries []Query, limits ReadLimits) ([]Page, error) {
+	pages := make([]Page, len(queries))
+	return pages, s.db.Read(ctx, func(tx *backend.SQLiteTx) (err error) {
+		for i, query := range queries {
+			if pages[i], err = readSQLite(tx, query, limits); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
-	return seq, err
+}
+
+func readSQLite(tx *backend.SQLiteTx, q Query, limits ReadLimits) (page Page, err error) {
+	if page.Head, err = loadSQLiteHead(tx, q.SessionKey); err != nil || !q.needsChunks(page.Head) {
+		return page, err
+	}
+	statement, args := sqliteStart, []any{q.SessionKey, q.From}
+	if q.TurnID != "" {
+		statement, args = sqliteStartOfTurn, append(args, q.TurnID)
+	}
+	var last, offset int64
+	if err := tx.QueryRow(statement, args...).Scan(&page.Start, &last, &offset); errors.Is(err, sql.ErrNoRows) {
+		return page, nil
+	} else if err != nil {
+		return page, err
+	}
+	collect := func(row backend.Row) error {
+		var c Chunk
+		var createdAt int64
+		err := row.Scan(&c.First, &c.Last, &c.Generation, &c.Kind, &c.TurnID, &c.Attempt, &c.Offset, &c.Size, &c.Releases, &createdAt, &c.Body)
+		c.CreatedAt = time.UnixMicro(createdAt)
+		page.Chunks = append(page.Chunks, c)
+		return err
+	}
+	err = tx.Query(collect, sqliteRead, q.SessionKey, last, offset, limits.Events, limits.Size, limits.Strict, limits.WithBodies, q.TurnID)
+	return page, err
 }
 
 func (s sqliteStore) ListDue(ctx context.Context, retention time.Duration, limit int) (sessionKeys []string, err error) {
@@ -105,8 +168,7 @@ func (s sqliteStore) ListDue(ctx context.Context, retention time.Duration, limit
 		return err
 	}
 	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
-		return tx.Query(collect, `SELECT conversation_id FROM conversation_signal_head
-			WHERE released_at <= ? ORDER BY released_at LIMIT ?`, tx.Now.Add(-retention).UnixMicro(), limit)
+		return tx.Query(collect, sqliteDue, tx.Now.Add(-retention).UnixMicro(), limit)
 	})
 	return sessionKeys, err
 }

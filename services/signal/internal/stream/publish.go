@@ -2,112 +2,139 @@ package stream
 
 import (
 	"context"
+	"fmt"
 
-	"google.golang.org/protobuf/proto"
+	"golang.org/x/sync/errgroup"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/services/signal/internal/store"
 )
 
-// Publish adds the events of a run that are not stored yet.
-func (s *Streams) Publish(ctx context.Context, req *signalv1.PublishRequest) error {
-	return s.update(ctx, req.GetSessionKey(), func(h *head) error {
-		// Only the newest run's numbering is known, so the events of any other count as not stored.
-		if h.erased(req.GetGeneration()) || req.GetRunNumber() < h.Run.Number {
-			return refuseLate(req, req.GetEvents())
-		}
-		event := store.Event{Generation: req.GetGeneration(), TurnID: req.GetTurnId(), Attempt: req.GetAttempt()}
-		h.begin(req.GetRunNumber(), event)
-		fresh, err := h.Run.admit(req)
-		if !h.Run.Open {
-			return refuseLate(req, fresh)
-		}
-		if err != nil {
-			return err
-		}
-		event.Kind = store.KindData
-		for _, text := range fresh {
-			event.Body = []byte(text)
-			h.add(event)
-		}
-		return nil
-	})
-}
+// publishWorkers is enough for the loads and saves of one call to fill a batch.
+const publishWorkers = 64
 
-// begin adds a run's TURN_STARTED, unless the stream has heard of that run or a newer one.
-func (h *head) begin(runNumber int64, started store.Event) {
-	if runNumber > h.Run.Number {
-		started.Kind, started.Releases = store.KindTurnStarted, h.Run.Open
-		h.Run = run{Number: runNumber, Open: true, TurnID: started.TurnID, StartSeq: h.End.Seq}
-		h.add(started)
+// Publish stores the events that are new, and returns the refusal of each publication, or nil.
+//
+// It first offers the whole set to the store's Append, which needs no load. What that
+// does not take goes through head.publish, which is the rule, and which Append must agree with.
+func (s *Streams) Publish(ctx context.Context, publications []*signalv1.Publication) ([]*signalv1.Refusal, error) {
+	left, err := s.append(ctx, publications)
+	if err != nil {
+		return nil, err
 	}
-}
-
-func refuseLate(req *signalv1.PublishRequest, unstored []string) error {
-	if len(unstored) == 0 {
-		return nil
+	refusals := make([]*signalv1.Refusal, len(publications))
+	var workers errgroup.Group
+	workers.SetLimit(publishWorkers)
+	for key, positions := range left {
+		workers.Go(func() error {
+			return s.update(ctx, key, func(h *head) error {
+				for _, i := range positions {
+					refusals[i] = h.publish(publications[i], s.limits.chunkSize())
+				}
+				return nil
+			})
+		})
 	}
-	return fault.TurnNotRunning.Errorf("attempt %d of turn %q is over", req.GetAttempt(), req.GetTurnId())
+	return refusals, workers.Wait()
 }
 
-// admit returns the request's events that are not stored, and counts them as stored unless they leave a gap.
+// append returns the positions of the publications that are left to do, in order, by session.
+func (s *Streams) append(ctx context.Context, publications []*signalv1.Publication) (map[string][]int, error) {
+	bySession := make(map[string][]int, len(publications))
+	additions := make([]store.Addition, 0, len(publications))
+	for i, p := range publications {
+		key, events := p.GetSessionKey(), p.GetEvents()
+		bySession[key] = append(bySession[key], i)
+		count, bytes := leading(events, s.limits.chunkSize())
+		size, number := sizeOf(count, bytes), int64(store.Unnumbered)
+		if p.Seq != nil {
+			number = p.GetSeq()
+		}
+		fitsTail := count > 0 && count == len(events) && size <= s.limits.chunkSize()
+		if fitsTail && len(bySession[key]) == 1 && p.GetRunKey() != 0 && (p.Seq != nil || len(publications) == 1) {
+			additions = append(additions, store.Addition{
+				SessionKey: key, RunKey: int64(p.GetRunKey()), Number: number, Count: int64(count), Size: size, Body: store.Pack(events),
+			})
+		}
+	}
+	if len(additions) == 0 {
+		return bySession, nil
+	}
+	made, err := s.store.Append(ctx, additions, store.AppendLimits{KeptSize: s.limits.MaxBytes, TailSize: s.limits.chunkSize()})
+	if err != nil {
+		return nil, err
+	}
+	for i, addition := range additions {
+		if key := addition.SessionKey; made[i] {
+			if bySession[key] = bySession[key][1:]; len(bySession[key]) == 0 {
+				delete(bySession, key)
+			}
+		}
+	}
+	return bySession, nil
+}
+
+// leading measures the first events that fit in a chunk of that size. The very first always counts.
+func leading(events []string, chunkSize int64) (count, bytes int) {
+	for _, text := range events {
+		if count > 0 && sizeOf(count+1, bytes+len(text)) > chunkSize {
+			break
+		}
+		count, bytes = count+1, bytes+len(text)
+	}
+	return count, bytes
+}
+
+func (h *head) publish(p *signalv1.Publication, chunkSize int64) *signalv1.Refusal {
+	// Only the newest run's numbering is known, so the events of any other count as not stored.
+	if p.GetRunKey() == 0 || p.GetRunKey() != h.Run.Key {
+		return notRunning()
+	}
+	counted := h.Run
+	fresh, gap := counted.admit(p)
+	if !counted.takesEvents() && len(fresh) > 0 {
+		return notRunning()
+	}
+	if gap != nil {
+		return gap
+	}
+	for h.Run = counted; len(fresh) > 0; {
+		count, bytes := leading(fresh, chunkSize)
+		chunk := h.data
+		chunk.Body, fresh = store.Pack(fresh[:count]), fresh[count:]
+		h.add(chunk, count, bytes)
+	}
+	return nil
+}
+
+// admit returns the publication's events that are not stored, and counts them as stored unless they leave a gap.
 //
 // Events without a seq take no number. If they did, repeating such a call
 // would shift the count, and later events would be skipped as repeats.
-func (r *run) admit(req *signalv1.PublishRequest) ([]string, error) {
-	events, seq := req.GetEvents(), req.GetSeq()
-	if req.Seq == nil || len(events) == 0 {
+func (r *run) admit(p *signalv1.Publication) (fresh []string, gap *signalv1.Refusal) {
+	events, seq := p.GetEvents(), p.GetSeq()
+	if p.Seq == nil || len(events) == 0 {
 		return events, nil
 	}
 	if r.Next == 0 {
 		if seq > 1 {
-			return events, fault.SeqGap.Errorf("seq is %d, but an attempt's first is 0 or 1", seq)
+			return events, refuse(fault.SeqGap, "seq is %d, but an attempt's first is 0 or 1", seq)
 		}
 		r.Base, r.Next = seq, seq
 	}
 	if seq < r.Base || seq > r.Next {
-		return events, fault.SeqGap.Errorf("seq is %d, but this attempt counts from %d and its next is %d", seq, r.Base, r.Next)
+		return events, refuse(fault.SeqGap, "seq is %d, but this attempt counts from %d and its next is %d", seq, r.Base, r.Next)
 	}
-	fresh := events[min(r.Next-seq, int64(len(events))):]
+	fresh = events[min(r.Next-seq, int64(len(events))):]
 	r.Next += int64(len(fresh))
 	return fresh, nil
 }
 
-// PublishResult adds a turn's ending, once.
-func (s *Streams) PublishResult(ctx context.Context, req *signalv1.PublishResultRequest) error {
-	body, err := proto.Marshal(req.GetTurn())
-	if err != nil {
-		return fault.InvalidField.Errorf("turn cannot be encoded: %v", err)
-	}
-	return s.update(ctx, req.GetSessionKey(), func(h *head) error {
-		if h.erased(req.GetGeneration()) || req.GetEndingNumber() <= h.LastEnding {
-			return nil
-		}
-		h.LastEnding = req.GetEndingNumber()
-		event := store.Event{Generation: req.GetGeneration(), TurnID: req.GetTurn().GetTurnId(), Attempt: req.GetTurn().GetAttempt()}
-		h.begin(req.GetRunNumber(), event)
-		// A turn that ends while it is queued names an older run or none, and leaves the open one alone.
-		if req.GetRunNumber() == h.Run.Number {
-			h.Run.Open = false
-		}
-		event.Kind, event.Releases, event.Body = store.KindTurnResult, !h.Run.Open, body
-		h.add(event)
-		return nil
-	})
+func notRunning() *signalv1.Refusal {
+	return refuse(fault.TurnNotRunning, "this attempt at the turn is not running")
 }
 
-// Evict replaces all the events with one EVICT. It creates a stream that
-// does not exist, so that the generation's late publishers are refused.
-func (s *Streams) Evict(ctx context.Context, key string, generation int64) error {
-	return s.update(ctx, key, func(h *head) error {
-		if h.erased(generation) || generation < h.Generation {
-			return nil
-		}
-		h.ErasedBelow, h.EvictSeq = generation+1, h.End.Seq
-		h.First, h.Run = h.End, run{Number: h.Run.Number}
-		h.releasedAt = h.now
-		h.add(store.Event{Generation: generation, Kind: store.KindEvict, Releases: true})
-		return nil
-	})
+func refuse(reason fault.Reason, format string, args ...any) *signalv1.Refusal {
+	return &signalv1.Refusal{Reason: reason.Name, Message: fmt.Sprintf(format, args...)}
 }

@@ -2,8 +2,8 @@ package stream
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -11,64 +11,104 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/app/service"
 	"aimon.example/sessiond.git/internal/contract/fault"
-	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/services/signal/internal/store"
 )
 
-const pageEvents = 1000
+const (
+	pageEvents = 1000
+	// eventFraming is the most that an event takes in a reply, beside its body and turn id.
+	eventFraming = 48
+)
 
-// Read returns the next page of a stream. It takes no lock: if a trim overtakes it, it starts again.
+// Read returns the next page of a stream.
 func (s *Streams) Read(ctx context.Context, req *signalv1.ReadRequest) (*signalv1.ReadResponse, error) {
-	for {
-		page, err := s.tryRead(ctx, req)
-		if !errors.Is(err, cas.ErrConflict) {
-			return page, err
-		}
-	}
-}
-
-func (s *Streams) tryRead(ctx context.Context, req *signalv1.ReadRequest) (*signalv1.ReadResponse, error) {
-	h, err := s.load(ctx, req.GetSessionKey())
+	limits := store.ReadLimits{Events: pageEvents, Size: service.PageBytes, WithBodies: true}
+	stored, err := s.store.Read(ctx, []store.Query{queryOf(req)}, limits)
 	if err != nil {
 		return nil, err
 	}
-	from, turnID := h.First.Seq, req.GetTurnId()
+	p := page{room: service.PageBytes}
+	return p.fill(req, stored[0])
+}
+
+// ReadMany returns a short page for each read. Where there is an error to report, the page only asks for a Read.
+func (s *Streams) ReadMany(ctx context.Context, reads []*signalv1.ReadRequest, maxBytes int) ([]*signalv1.ReadResponse, error) {
+	if len(reads) == 0 {
+		return nil, nil
+	}
+	queries := make([]store.Query, len(reads))
+	for i, req := range reads {
+		queries[i] = queryOf(req)
+	}
+	// The limit counts the whole of the first chunk, of which the reader may have had most.
+	limits := store.ReadLimits{Events: pageEvents, Size: int64(maxBytes) + 2*s.limits.chunkSize(), Strict: true, WithBodies: true}
+	stored, err := s.store.Read(ctx, queries, limits)
+	if err != nil {
+		return nil, err
+	}
+	pages := make([]*signalv1.ReadResponse, len(reads))
+	for i, req := range reads {
+		p := page{room: maxBytes, strict: true}
+		if pages[i], err = p.fill(req, stored[i]); err != nil {
+			pages[i] = &signalv1.ReadResponse{More: true}
+		}
+	}
+	return pages, nil
+}
+
+func queryOf(req *signalv1.ReadRequest) store.Query {
+	query := store.Query{SessionKey: req.GetSessionKey(), TurnID: req.GetTurnId()}
+	if after := req.GetAfter(); after != nil {
+		query.From = max(after.GetSeq()+1, 0)
+	}
+	return query
+}
+
+// A page gathers the events of one reply.
+type page struct {
+	// room is the bytes that are left. Unless the page is strict, its last event may take more.
+	room   int
+	strict bool
+
+	events []*signalv1.Event
+	// next is the seq of the first event that is neither taken nor passed over.
+	next int64
+}
+
+func (p *page) fill(req *signalv1.ReadRequest, stored store.Page) (*signalv1.ReadResponse, error) {
+	h, err := decodeHead(req.GetSessionKey(), stored.Head, time.Time{})
+	if err != nil {
+		return nil, err
+	}
+	p.next = h.First.Seq
 	if after := req.GetAfter(); after != nil {
 		if err := h.checkCursor(after); err != nil {
 			return nil, err
 		}
-		from = after.GetSeq() + 1
+		p.next = after.GetSeq() + 1
 	}
 	if !h.exists() {
 		return &signalv1.ReadResponse{}, nil
 	}
-	// Nothing is kept from before an EVICT, so only a read that starts on it could skip it.
-	evicted := req.GetAfter() != nil && from == h.EvictSeq
-	if turnID != "" && !evicted {
-		if from, err = s.skipToTurn(ctx, h, turnID, from); err != nil {
-			return nil, err
+	from := p.next
+	for _, chunk := range h.chunksFor(req, stored) {
+		if chunk.First > p.next {
+			break // The limits, or the room, have ended the page.
 		}
-	}
-
-	events, err := s.readRange(ctx, h, store.Range{
-		From: from, Through: min(from+pageEvents, h.End.Seq) - 1, MaxBytes: service.PageBytes, WithBodies: true, TurnID: turnID,
-	})
-	if err != nil {
-		return nil, err
-	}
-	next := from + int64(len(events))
-	page := &signalv1.ReadResponse{Next: &signalv1.Position{Epoch: h.Epoch, Seq: next - 1}, More: next < h.End.Seq}
-	for _, stored := range events {
-		if turnID != "" && stored.TurnID != turnID && stored.Kind != store.KindEvict {
+		if chunk.Last < p.next {
 			continue
 		}
-		event, err := toProto(stored)
-		if err != nil {
-			return nil, fmt.Errorf("decode event %d of %q: %w", stored.Seq, h.key, err)
+		if turnID := req.GetTurnId(); turnID != "" && chunk.TurnID != turnID && chunk.Kind != store.KindEvict {
+			p.next = chunk.Last + 1
+		} else if err := p.take(chunk); err != nil {
+			return nil, fmt.Errorf("decode event %d of %q: %w", p.next, h.key, err)
 		}
-		page.Events = append(page.Events, event)
 	}
-	return page, nil
+	more := p.next < h.End.Seq
+	if more && p.next == from {
+		return nil, fmt.Errorf("the store has not returned event %d of %q", from, h.key)
+	}
+	return &signalv1.ReadResponse{Events: p.events, Next: &signalv1.Position{Epoch: h.Epoch, Seq: p.next - 1}, More: more}, nil
 }
 
 func (h *head) checkCursor(after *signalv1.Position) error {
@@ -81,67 +121,63 @@ func (h *head) checkCursor(after *signalv1.Position) error {
 	return nil
 }
 
-// skipToTurn moves from past the events of other turns, at most to the end of the stream.
-func (s *Streams) skipToTurn(ctx context.Context, h *head, turnID string, from int64) (int64, error) {
-	if from == h.End.Seq || (turnID == h.Run.TurnID && from > h.Run.StartSeq) {
-		return from, nil // The reader is tailing, so there is little or nothing to skip.
+// chunksFor returns the stored chunks and the tail, after stand-ins for what the store has skipped on its way to a turn.
+func (h *head) chunksFor(req *signalv1.ReadRequest, stored store.Page) []store.Chunk {
+	chunks := make([]store.Chunk, 0, len(stored.Chunks)+3)
+	if req.GetTurnId() != "" {
+		skipped := store.Chunk{Last: h.savedEnd - 1}
+		if stored.Start > 0 {
+			skipped.Last = min(stored.Start, h.savedEnd) - 1
+		}
+		// Nothing is kept from before an EVICT, so only a read that starts on it could skip it.
+		if after := req.GetAfter(); after != nil && after.GetSeq()+1 == h.EvictSeq {
+			chunks = append(chunks, store.Chunk{First: h.EvictSeq, Last: h.EvictSeq, Generation: h.ErasedBelow - 1, Kind: store.KindEvict})
+			skipped.First = h.EvictSeq + 1
+		}
+		chunks = append(chunks, skipped)
 	}
-	first, err := s.store.FirstOfTurn(ctx, h.key, turnID, from)
-	if err != nil || first == from {
-		return from, err
+	for _, chunk := range stored.Chunks {
+		if chunk.First < h.savedEnd {
+			chunks = append(chunks, chunk)
+		}
 	}
-	// A trim since the head was loaded could have taken events of this turn from the part to be skipped.
-	if err := s.requireKept(ctx, h, from); err != nil {
-		return 0, err
-	}
-	if first == 0 {
-		return h.End.Seq, nil
-	}
-	return min(first, h.End.Seq), nil
+	return append(chunks, h.unsaved...)
 }
 
-// readRange returns the leading events of a range that h holds: at least one
-// unless it is empty, and with no gap. It returns cas.ErrConflict if a trim came first.
-func (s *Streams) readRange(ctx context.Context, h *head, span store.Range) ([]store.Event, error) {
-	if span.From > span.Through {
-		return nil, nil
-	}
-	events, err := s.store.Read(ctx, h.key, span)
+// take adds the chunk's events from next on, while there is room.
+func (p *page) take(chunk store.Chunk) error {
+	bodies, err := chunk.Bodies(p.next)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if n := len(events); n > 0 && events[n-1].Seq == span.From+int64(n-1) {
-		return events, nil
+	for _, body := range bodies {
+		size := len(body) + len(chunk.TurnID) + eventFraming
+		if len(p.events) == pageEvents || p.room <= 0 || p.strict && size > p.room {
+			break
+		}
+		event, err := toProto(chunk, p.next, body)
+		if err != nil {
+			return err
+		}
+		p.events, p.room, p.next = append(p.events, event), p.room-size, p.next+1
 	}
-	if err := s.requireKept(ctx, h, span.From); err != nil {
-		return nil, err
-	}
-	return nil, fmt.Errorf("the store has lost events of %q between %d and %d", h.key, span.From, span.Through)
+	return nil
 }
 
-// requireKept returns cas.ErrConflict if the event at seq has been dropped since h was loaded.
-func (s *Streams) requireKept(ctx context.Context, h *head, seq int64) error {
-	current, err := s.load(ctx, h.key)
-	if err == nil && (current.Epoch != h.Epoch || current.First.Seq > seq) {
-		return cas.ErrConflict
-	}
-	return err
-}
-
-func toProto(stored store.Event) (*signalv1.Event, error) {
-	event := &signalv1.Event{Seq: stored.Seq, Generation: stored.Generation, TurnId: stored.TurnID, Attempt: stored.Attempt}
-	switch stored.Kind {
+func toProto(chunk store.Chunk, seq int64, body []byte) (*signalv1.Event, error) {
+	event := &signalv1.Event{Seq: seq, Generation: chunk.Generation, TurnId: chunk.TurnID, Attempt: chunk.Attempt}
+	switch chunk.Kind {
 	case store.KindTurnStarted:
 		event.Kind = sessionv1.EventKind_EVENT_KIND_TURN_STARTED
-	case store.KindData:
-		event.Kind, event.Data = sessionv1.EventKind_EVENT_KIND_DATA, string(stored.Body)
+	case store.KindPacked, store.KindData:
+		event.Kind, event.Data = sessionv1.EventKind_EVENT_KIND_DATA, string(body)
 	case store.KindTurnResult:
 		event.Kind, event.Turn = sessionv1.EventKind_EVENT_KIND_TURN_RESULT, new(sessionv1.Turn)
-		return event, proto.Unmarshal(stored.Body, event.Turn)
+		return event, proto.Unmarshal(body, event.Turn)
 	case store.KindEvict:
 		event.Kind = sessionv1.EventKind_EVENT_KIND_EVICT
 	default:
-		return nil, fmt.Errorf("its kind %q is unknown", stored.Kind)
+		return nil, fmt.Errorf("its kind %q is unknown", chunk.Kind)
 	}
 	return event, nil
 }

@@ -2,51 +2,65 @@ package stream
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/services/signal/internal/store"
 )
 
-// trimWorkers lets trims share a disk flush, and leaves most of the pool to requests.
-const trimWorkers = 4
+const (
+	// trimWorkers lets trims share a disk flush, and leaves most of the pool to requests.
+	trimWorkers = 4
+	// anySize is no limit, and can be added to an offset.
+	anySize = math.MaxInt64 / 2
+)
 
-// walk visits h's events from a seq on, until visit returns false. Stored events come without bodies.
-func (s *Streams) walk(ctx context.Context, h *head, from int64, visit func(store.Event) bool) error {
-	storedEnd := h.End.Seq - int64(len(h.added))
-	// Most walks end within a few events, so the batches start small.
-	for batch := int64(16); from < storedEnd; batch = min(4*batch, pageEvents) {
-		events, err := s.readRange(ctx, h, store.Range{From: from, Through: min(from+batch, storedEnd) - 1, MaxBytes: math.MaxInt64})
+// walk visits h's chunks from the one that starts at a seq, until visit returns false. Saved chunks come without bodies.
+func (s *Streams) walk(ctx context.Context, h *head, from int64, visit func(store.Chunk) bool) error {
+	for from < h.savedEnd {
+		pages, err := s.store.Read(ctx, []store.Query{{SessionKey: h.key, From: from}}, store.ReadLimits{Events: pageEvents, Size: anySize})
 		if err != nil {
 			return err
 		}
-		for _, event := range events {
-			if !visit(event) {
+		start := from
+		for _, chunk := range pages[0].Chunks {
+			if chunk.First != from || from == h.savedEnd {
+				break
+			}
+			if !visit(chunk) {
 				return nil
 			}
+			from = chunk.Last + 1
 		}
-		from += int64(len(events))
+		if from == start && pages[0].Head.Revision != h.revision {
+			return cas.ErrConflict // Another trim has come first.
+		}
+		if from == start {
+			return fmt.Errorf("the store has lost event %d of %q", from, h.key)
+		}
 	}
-	for _, event := range h.added {
-		if !visit(event) {
+	for _, chunk := range h.unsaved {
+		if chunk.First >= from && !visit(chunk) {
 			break
 		}
 	}
 	return nil
 }
 
-// fit drops the oldest events of a stream that is over its size limit, but never the newest.
+// fit drops the oldest chunks of a stream that is over its size limit, but never the newest.
 // It frees an eighth of the limit, so that a full stream is not trimmed on every publish.
 func (s *Streams) fit(ctx context.Context, h *head) error {
 	if h.End.Offset-h.First.Offset <= s.limits.MaxBytes {
 		return nil
 	}
 	target := s.limits.MaxBytes - s.limits.MaxBytes/8
-	return s.walk(ctx, h, h.First.Seq, func(event store.Event) bool {
-		h.First = startOf(event)
+	return s.walk(ctx, h, h.First.Seq, func(chunk store.Chunk) bool {
+		h.First = startOf(chunk)
 		return h.End.Offset-h.First.Offset > target
 	})
 }
@@ -69,7 +83,7 @@ func (s *Streams) TrimDue(ctx context.Context, limit int) (int, error) {
 
 // trim drops what was released a retention ago, and notes when the next events were.
 func (s *Streams) trim(ctx context.Context, key string) error {
-	// Events never change, so a retry goes on from where the walk had got to.
+	// A chunk never moves, so a retry goes on from where the walk had got to.
 	// Otherwise a busy publisher on another replica would win every time.
 	var (
 		epoch    uint64
@@ -85,17 +99,17 @@ func (s *Streams) trim(ctx context.Context, key string) error {
 			epoch, keepFrom, walked = h.Epoch, place{}, 0
 		}
 		h.releasedAt = time.Time{}
-		err := s.walk(ctx, h, max(walked, h.First.Seq), func(event store.Event) bool {
-			walked = event.Seq
+		err := s.walk(ctx, h, max(walked, h.First.Seq), func(chunk store.Chunk) bool {
+			walked = chunk.First
 			switch {
-			case !event.Releases:
-			case event.CreatedAt.After(cutoff):
-				h.releasedAt = event.CreatedAt
+			case !chunk.Releases:
+			case chunk.CreatedAt.After(cutoff):
+				h.releasedAt = chunk.CreatedAt
 				return false
-			case event.Kind == store.KindTurnStarted:
-				keepFrom = startOf(event) // It closed the run before it, and belongs to its own.
+			case chunk.Kind == store.KindTurnStarted:
+				keepFrom = startOf(chunk) // It closed the run before it, and belongs to its own.
 			default:
-				keepFrom = endOf(event)
+				keepFrom = endOf(chunk)
 			}
 			return true
 		})
