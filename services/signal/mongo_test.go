@@ -63,7 +63,7 @@ func TestMongoNamesAreFrozen(t *testing.T) {
 		"conversation_signals": `capped 67108864, ._id objectId, .conversationId string, .kind string, .originNodeId string, .payload.batch binary, .payload.timed int64`,
 		"conversation_signal_heads": `._id string, .revision int64, .releasedAt date, .state string
 			.runKey int64, .runBase int64, .runNext int64, .keptSize int64, .generation int64, .turnId string, .attempt int32
-			.tailFirst int64, .tailLast int64, .tailOffset int64, .tailSize int64, .tailBytes int64, .lastEventAt date, .tail array
+			.tailFirst int64, .tailLast int64, .tailOffset int64, .tailSize int64, .tailBytes int64, .lastEventAt date, .tail[].body binary
 			by_released (releasedAt) partial, by_dropping (dropBefore) partial`,
 		"conversation_events": `._id objectId, .conversationId string, .firstSeq int64, .seq int64, .generation int64, .kind string, .turnId string
 			.attempt int32, .offset int64, .size int64, .releases bool, .createdAt date, .body binary

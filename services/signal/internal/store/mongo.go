@@ -51,8 +51,12 @@ type mongoHead struct {
 	TailOffset  int64     `bson:"tailOffset"`
 	TailSize    int64     `bson:"tailSize"`
 	LastEventAt time.Time `bson:"lastEventAt"`
-	// Tail has the Body of each addition, oldest first, so that the oplog gets only the new one.
-	Tail [][]byte `bson:"tail"`
+	// Tail is oldest first, so that the oplog gets only the new addition.
+	Tail []mongoAddition `bson:"tail"`
+}
+
+type mongoAddition struct {
+	Body []byte `bson:"body"`
 }
 
 func (h mongoHead) head() Head {
@@ -60,8 +64,8 @@ func (h mongoHead) head() Head {
 		First: h.TailFirst, Last: h.TailLast, Generation: h.Generation, Kind: KindPacked, TurnID: h.TurnID, Attempt: h.Attempt,
 		Offset: h.TailOffset, Size: h.TailSize, CreatedAt: h.LastEventAt,
 	}
-	for _, body := range slices.Backward(h.Tail) {
-		tail.Body = append(tail.Body, body...)
+	for _, addition := range slices.Backward(h.Tail) {
+		tail.Body = append(tail.Body, addition.Body...)
 	}
 	return Head{
 		Revision: h.Revision, ReleasedAt: h.ReleasedAt, State: h.State,
@@ -175,7 +179,7 @@ func mongoAppend(a Addition, limits AppendLimits, revision int64) mongo.WriteMod
 		filter["runNext"] = bson.M{"$lte": a.Number}
 	}
 	return mongo.NewUpdateOneModel().SetFilter(filter).SetUpdate(bson.M{
-		"$set": set, "$currentDate": bson.M{"lastEventAt": true}, "$push": bson.M{"tail": a.Body},
+		"$set": set, "$currentDate": bson.M{"lastEventAt": true}, "$push": bson.M{"tail": mongoAddition{a.Body}},
 		"$inc": bson.M{"keptSize": a.Size, "tailLast": a.Count, "tailSize": a.Size, "tailBytes": bytes},
 	})
 }

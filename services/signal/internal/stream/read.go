@@ -16,13 +16,15 @@ import (
 
 const (
 	pageEvents = 1000
+	// readEvents reaches the end of the chunk in which a full page ends.
+	readEvents = pageEvents + 2*maxChunkSize/eventOverhead
 	// eventFraming is the most that an event takes in a reply, beside its body and turn id.
 	eventFraming = 48
 )
 
 // Read returns the next page of a stream.
 func (s *Streams) Read(ctx context.Context, req *signalv1.ReadRequest) (*signalv1.ReadResponse, error) {
-	limits := store.ReadLimits{Events: pageEvents, Size: service.PageBytes, WithBodies: true}
+	limits := store.ReadLimits{Events: readEvents, Size: service.PageBytes, WithBodies: true}
 	stored, err := s.store.Read(ctx, []store.Query{queryOf(req)}, limits)
 	if err != nil {
 		return nil, err
@@ -41,7 +43,7 @@ func (s *Streams) ReadMany(ctx context.Context, reads []*signalv1.ReadRequest, m
 		queries[i] = queryOf(req)
 	}
 	// The limit counts the whole of the first chunk, of which the reader may have had most.
-	limits := store.ReadLimits{Events: pageEvents, Size: int64(maxBytes) + 2*s.limits.chunkSize(), Strict: true, WithBodies: true}
+	limits := store.ReadLimits{Events: readEvents, Size: int64(maxBytes) + 2*s.limits.chunkSize(), Strict: true, WithBodies: true}
 	stored, err := s.store.Read(ctx, queries, limits)
 	if err != nil {
 		return nil, err

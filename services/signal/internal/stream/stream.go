@@ -18,6 +18,8 @@ import (
 // eventOverhead is charged for each event beside its body, so that the size limit bounds their number too.
 const eventOverhead = 256
 
+const maxChunkSize = 64 << 10
+
 // Limits say how long and how much of a stream is kept.
 type Limits struct {
 	Retention time.Duration
@@ -26,7 +28,7 @@ type Limits struct {
 
 // chunkSize is the most that several events are packed into at once. With the tail that they join, a chunk is under twice that.
 // Chunks are dropped whole, so it is a small part of the size limit.
-func (l Limits) chunkSize() int64 { return min(64<<10, l.MaxBytes/32) }
+func (l Limits) chunkSize() int64 { return min(maxChunkSize, l.MaxBytes/32) }
 
 // Streams are the event streams of all the sessions in one store.
 type Streams struct {
