@@ -32,7 +32,15 @@ type commands struct {
 
 	Run     runCommand     `cmd:"" default:"withargs" help:"Measure, and print the tables."`
 	Publish publishCommand `cmd:"" help:"Put the last run's tables and plot in the documentation."`
+	Hold    holdCommand    `cmd:"" hidden:"" help:"Run the idle scenario's workers."`
 }
+
+type holdCommand struct {
+	URL      string `arg:""`
+	Sessions int    `arg:""`
+}
+
+func (c *holdCommand) Run() error { return scenarios.Hold(context.Background(), c.URL, c.Sessions) }
 
 // The Go peers run in this process, and get the heap ballast that `sessiond serve` has.
 const ballastBytes = 32 << 20

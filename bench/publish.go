@@ -32,7 +32,7 @@ func (c *publishCommand) Run(global *commands) error {
 	if !found {
 		return fmt.Errorf("%s lacks the lines %q and %q", name, beginMarker, endMarker)
 	}
-	figures := "\n![Durable turns a second](performance.svg)\n\n" + results.Markdown() + "\n"
+	figures := "\n![The cost of a streamed turn, and the streams held](performance.svg)\n\n" + results.Markdown() + "\n"
 	return errors.Join(
 		os.WriteFile(name, []byte(before+beginMarker+figures+endMarker+after), 0o644),
 		os.WriteFile(filepath.Join(c.Docs, "performance.svg"), []byte(results.SVG()), 0o644),

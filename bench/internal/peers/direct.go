@@ -48,9 +48,9 @@ type direct struct {
 
 // Direct runs a turn's steps as plain SQL, on sessions that it holds and whose transcripts it keeps in memory.
 // The caller is the holder too, so nothing waits for a signal.
-func Direct(ctx context.Context, databaseURL string) (*Peer, error) {
+func Direct(ctx context.Context, databaseURL string) (*Peer[load.Target], error) {
 	pool, err := openPool(ctx, databaseURL, directSchema)
-	return &Peer{Target: &direct{pool: pool}, Close: closerOf(pool)}, err
+	return &Peer[load.Target]{Target: &direct{pool: pool}, Close: closerOf(pool)}, err
 }
 
 // document joins messages that are JSON already, so that no time goes on encoding them again.

@@ -16,9 +16,9 @@ type floor struct {
 }
 
 // Floor commits the input, commits the reply, and does nothing else.
-func Floor(ctx context.Context, databaseURL string) (*Peer, error) {
+func Floor(ctx context.Context, databaseURL string) (*Peer[load.Target], error) {
 	pool, err := openPool(ctx, databaseURL, messageTable)
-	return &Peer{Target: &floor{pool: pool}, Close: closerOf(pool)}, err
+	return &Peer[load.Target]{Target: &floor{pool: pool}, Close: closerOf(pool)}, err
 }
 
 func (f *floor) Prepare(_ context.Context, _ []string, turns int) error {

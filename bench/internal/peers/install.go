@@ -8,8 +8,9 @@ import (
 	"io/fs"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
+
+	"aimon.example/sessiond.git/bench/internal/rig"
 )
 
 //go:embed langgraph-js/peer.mjs langgraph-js/package*.json
@@ -61,10 +62,8 @@ func (p Program) installed(ctx context.Context) (string, error) {
 	}
 	log.Printf("installing %s in %s", p.folder, dir)
 	for _, command := range p.install {
-		cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-		cmd.Dir = dir
-		if output, err := cmd.CombinedOutput(); err != nil {
-			return "", fmt.Errorf("%s: %w\n%s", command[0], err, output)
+		if err := (rig.Command{Dir: dir, Args: command}).Build(ctx); err != nil {
+			return "", err
 		}
 	}
 	return dir, os.WriteFile(marker, nil, 0o600)

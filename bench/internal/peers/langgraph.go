@@ -36,13 +36,13 @@ type langGraph struct {
 }
 
 // Start runs the program once for each core, since each process uses only one.
-func (p Program) Start(ctx context.Context, databaseURL string) (*Peer, error) {
+func (p Program) Start(ctx context.Context, databaseURL string) (*Peer[load.Target], error) {
 	dir, err := p.installed(ctx)
 	if err != nil {
 		return nil, err
 	}
 	g := new(langGraph)
-	peer := &Peer{Target: g, Close: g.close}
+	peer := &Peer[load.Target]{Target: g, Close: g.close}
 	for range runtime.NumCPU() {
 		cmd := exec.Command(p.command[0], p.command[1:]...)
 		cmd.Dir, cmd.Stderr = dir, os.Stderr
@@ -55,7 +55,7 @@ func (p Program) Start(ctx context.Context, databaseURL string) (*Peer, error) {
 		if err != nil {
 			return nil, errors.Join(err, g.close())
 		}
-		g.processes, peer.PIDs = append(g.processes, started), append(peer.PIDs, cmd.Process.Pid)
+		g.processes, peer.Clients = append(g.processes, started), append(peer.Clients, cmd.Process.Pid)
 	}
 	for _, process := range g.processes {
 		if _, err := process.call(ctx, request{Op: "setup"}); err != nil {

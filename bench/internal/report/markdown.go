@@ -36,7 +36,10 @@ type column struct {
 }
 
 var (
-	costColumns = []column{{"WAL, KB", WAL}, {"Database CPU, ms", DatabaseCPU}, {"Server CPU, ms", ServerCPU}, {"Client CPU, ms", ClientCPU}}
+	costColumns     = []column{{"WAL, KB", WAL}, {"Database CPU, ms", DatabaseCPU}, {"Server CPU, ms", ServerCPU}, {"Client CPU, ms", ClientCPU}}
+	delayColumns    = []column{{"Token delay p50, ms", P50}, {"p99", P99}, {"First token", FirstToken}}
+	streamedColumns = slices.Concat([]column{{"CPU, ms", CPU}, {"Database", DatabaseCPU}, {"Servers", ServerCPU}, {"Clients", ClientCPU},
+		{"Statements", Statements}, {"WAL, KB", WAL}}, delayColumns, []column{{"Streams", Streams}})
 	turnColumns = slices.Concat([]column{{"Turns/s", Rate}, {"p50, ms", P50}, {"p99, ms", P99}}, costColumns, []column{{"Mean history", MeanHistory}})
 )
 
@@ -52,6 +55,7 @@ func (p *page) table(title string, header []string, rows [][]string) {
 	}
 }
 
+// figures gives the range of the passes in the first column.
 func (r *Results) figures(p *page, title string, keys []Key, columns []column) {
 	header := []string{""}
 	for _, c := range columns {
@@ -60,9 +64,9 @@ func (r *Results) figures(p *page, title string, keys []Key, columns []column) {
 	var rows [][]string
 	for _, key := range keys {
 		row := []string{key.Subject}
-		for _, c := range columns {
+		for i, c := range columns {
 			cell := number(r.median(key, c.metric))
-			if passes := r.passes(key, c.metric); c.metric == Rate && len(passes) > 1 {
+			if passes := r.passes(key, c.metric); i == 0 && len(passes) > 1 && passes[0] != slices.Max(passes) {
 				cell += fmt.Sprintf(" (%s to %s)", number(passes[0]), number(passes[len(passes)-1]))
 			}
 			row = append(row, cell)
@@ -82,21 +86,23 @@ func (r *Results) Markdown() string {
 		firstLine, _, _ := strings.Cut(failure, "\n")
 		fmt.Fprintf(p, "- **Failed:** %s\n", firstLine)
 	}
+	r.figures(p, "The streamed turn", r.keys(Streamed, Shape{}), streamedColumns)
+	r.figures(p, fmt.Sprintf("Streams held with a p99 token delay under %d ms", MaxTokenDelayMillis), r.keys(Capacity, Shape{}),
+		slices.Concat([]column{{"Streams", Streams}, {"Sessions", Sessions}}, delayColumns, []column{{"CPU, ms", CPU}, {"Servers' memory, MiB", PeakMemory}}))
+	r.figures(p, "Readers of one session", r.keys(Readers, Shape{}), streamedColumns)
 	for _, shape := range Shapes {
-		r.figures(p, shape.String(), slices.Concat(r.keys(Turns, shape), r.keys(Backends, shape)), turnColumns)
+		r.figures(p, "The instant turn: "+shape.String(), r.keys(Instant, shape), turnColumns)
 	}
-	r.figures(p, "Slow turns", r.keys(Slow, Shape{}), append([]column{{"Turns/s", Rate}}, costColumns...))
 	r.figures(p, "Long histories", r.keys(Growth, Shape{}), append([]column{{"Mean, ms", Mean}, {"p99, ms", P99}}, costColumns...))
 	r.figures(p, "Many sessions", r.keys(Scale, Shape{}), []column{
 		{"Sessions", Sessions}, {"Submit p50, ms", SubmitP50}, {"p99", SubmitP99}, {"ClaimNext p50, ms", ClaimNextP50}, {"p99", ClaimNextP99},
 	})
 	r.figures(p, "Events", r.keys(Events, Shape{}), []column{{"Events/s", Rate}, {"Delay p50, ms", P50}, {"Delay p99, ms", P99}})
-	r.figures(p, "Live sessions", r.keys(Live, Shape{}), []column{
-		{"Sessions", Sessions}, {"Peak memory, MiB", PeakMemory}, {"Renewals due/s", RenewalsDue}, {"Statements/s", IdleStatements},
-		{"Server cores", IdleServerCores}, {"Database cores", IdleDatabaseCores}, {"WAL, KB/s", IdleWAL},
-		{"Waiting workers", WaitingWorkers}, {"Looks a new turn", Looks},
+	r.figures(p, "Idle sessions", r.keys(Idle, Shape{}), []column{
+		{"Sessions", Sessions}, {"Workers", Workers}, {"Peak memory, MiB", PeakMemory}, {"Statements/s", IdleStatements},
+		{"Server cores", IdleServerCores}, {"Database cores", IdleDatabaseCores}, {"WAL, KB/s", IdleWAL}, {"Looks for work a new turn", Looks},
 	})
-	p.table("A million live sessions, on paper", []string{"", "Turns", "Holding the sessions", "Together"}, r.sizing())
+	p.table("A million live sessions, on paper", []string{"", "Streamed turns", "Holding the sessions", "Together"}, r.sizing())
 
 	var rows [][]string
 	for _, t := range r.targets() {
@@ -104,25 +110,26 @@ func (r *Results) Markdown() string {
 		if t.atLeast {
 			bound = "at least "
 		}
-		rows = append(rows, []string{t.name, number(t.ratio), bound + fmt.Sprint(t.bound), t.verdict()})
+		rows = append(rows, []string{t.name, number(t.measured), bound + fmt.Sprint(t.bound), t.verdict()})
 	}
-	p.table("Targets", []string{"", "Ratio", "Target", ""}, rows)
+	p.table("Targets", []string{"", "Measured", "Target", ""}, rows)
 	return p.String()
 }
 
-// sizing scales the measured costs to a million live sessions that each take a turn a minute.
+// sizing scales the measured costs to a million live sessions that each take a streamed turn a minute.
 func (r *Results) sizing() (rows [][]string) {
 	const sessions, turnsPerSecond = 1e6, 1e6 / 60
-	turn, live := Key{Scenario: Slow, Subject: Held}, Key{Scenario: Live, Subject: HTTP2}
+	const streams = turnsPerSecond * 2 // a turn streams for two seconds
+	turn, full, idle := keyOf(Streamed, GoWorker), keyOf(Capacity, GoWorker), keyOf(Idle, Held)
 	forTurns := func(metric Metric) float64 { return r.median(turn, metric) * turnsPerSecond / 1000 }
-	forHolding := func(metric Metric) float64 { return r.median(live, metric) * sessions / r.median(live, Sessions) }
+	forHolding := func(metric Metric) float64 { return r.median(idle, metric) * sessions / r.median(idle, Sessions) }
 	add := func(name string, turns, holding float64) {
 		if !math.IsNaN(turns + holding) {
 			rows = append(rows, []string{name, number(turns), number(holding), number(turns + holding)})
 		}
 	}
 	add("sessiond, busy cores", forTurns(ServerCPU), forHolding(IdleServerCores))
-	add("sessiond, GiB", 0, forHolding(PeakMemory)/1024)
+	add("sessiond, GiB", r.median(full, PeakMemory)*streams/r.median(full, Streams)/1024, forHolding(PeakMemory)/1024)
 	add("PostgreSQL, busy cores", forTurns(DatabaseCPU), forHolding(IdleDatabaseCores))
 	add("PostgreSQL, WAL in MB/s", forTurns(WAL), forHolding(IdleWAL)/1000)
 	return rows

@@ -10,26 +10,37 @@ func TestATargetIsJudgedOnMediansAgainstTheFastestPeer(t *testing.T) {
 	r := new(Results)
 	add := func(subject string, rates ...float64) {
 		for _, rate := range rates {
-			r.Samples = append(r.Samples, Sample{Key{Turns, subject, Shape{32, 20}}, Values{Rate: rate}})
+			r.Samples = append(r.Samples, Sample{Key{Instant, subject, Shape{32, 20}}, Values{Rate: rate}})
 		}
 	}
 	const row = "| Held: rate over the fastest peer's, 32 sessions, 20 turns of history | "
-	add(Held, 9000, 1500, 1000)
+	add(Held, 9000, 1400, 1000)
 	add(Floor, 20000)
 	add(Direct, 600)
 	add(LangGraphJS, 70)
 	add(LangGraphPython, 50)
-	require.Contains(t, r.Markdown(), row+"– | at least 2 | not measured |", "a peer is missing")
+	require.Contains(t, r.Markdown(), row+"– | at least 1.5 | not measured |", "a peer is missing")
 	add(DBOS, 1000)
-	require.Contains(t, r.Markdown(), row+"1.50 | at least 2 | **missed** |")
+	require.Contains(t, r.Markdown(), row+"1.40 | at least 1.5 | **missed** |")
 	add(Held, 2500, 2500)
-	require.Contains(t, r.Markdown(), row+"2.50 | at least 2 | met |")
+	require.Contains(t, r.Markdown(), row+"2.50 | at least 1.5 | met |")
+}
+
+func TestTheBestStreamedPeerIsChosenForEachFigure(t *testing.T) {
+	r := new(Results)
+	for subject, figures := range map[string][2]float64{
+		GoWorker: {20, 6}, DBOS: {90, 40}, DBOSDefaults: {120, 5}, Temporal: {300, 20}, Bound: {10, 1},
+	} {
+		r.Samples = append(r.Samples, Sample{keyOf(Streamed, subject), Values{Sessions: 32, CPU: figures[0], FirstToken: figures[1]}})
+	}
+	require.Contains(t, r.Markdown(), "CPU over sessiond's | 4.50 | at least 4 | met |")
+	require.Contains(t, r.Markdown(), "delay over the best peer's | 1.20 | at most 1 | **missed** |")
 }
 
 func TestASmallerRunMeetsNoTargetOfSize(t *testing.T) {
-	const row = "| 10,000 live sessions: peak memory over 1 GiB | "
-	for sessions, want := range map[float64]string{100: "– | at most 1 | not measured |", 10_000: "0.50 | at most 1 | met |"} {
-		r := Results{Samples: []Sample{{Key{Scenario: Live, Subject: HTTP2}, Values{Sessions: sessions, PeakMemory: 512}}}}
+	const row = "| 100,000 idle sessions: the gateway's peak memory, MiB | "
+	for sessions, want := range map[float64]string{100: "– | at most 256 | not measured |", 100_000: "128 | at most 256 | met |"} {
+		r := Results{Samples: []Sample{{keyOf(Idle, Held), Values{Sessions: sessions, PeakMemory: 128}}}}
 		require.Contains(t, r.Markdown(), row+want)
 	}
 }

@@ -9,19 +9,35 @@ import (
 
 // The scenarios.
 const (
-	Turns    = "turns"
-	Slow     = "slow"
+	Streamed = "streamed"
+	Capacity = "capacity"
+	Readers  = "readers"
+	Instant  = "instant"
 	Growth   = "growth"
 	Scale    = "scale"
-	Live     = "live"
-	Backends = "backends"
+	Idle     = "idle"
 	Events   = "events"
 )
 
-// The subjects that a target names.
+// The subjects.
 const (
+	GoWorker         = "sessiond, Go worker"
+	PythonWorker     = "sessiond, Python worker"
+	TypeScriptWorker = "sessiond, TypeScript worker"
+	OnMongo          = "sessiond on MongoDB"
+	OnRedis          = "sessiond on Redis"
+	OnSQLite         = "sessiond on SQLite"
+	DBOSDefaults     = "DBOS Go, defaults"
+	DBOSBatched      = "DBOS Go, batched by the application"
+	Temporal         = "Temporal"
+	Bound            = "Bound"
+
+	OneReader   = "1 reader"
+	ManyReaders = "100 readers"
+
 	Held            = "sessiond, held"
 	Fresh           = "sessiond, fresh claims"
+	OneGateway      = "sessiond, one gateway"
 	Split           = "sessiond, seven processes"
 	Direct          = "Direct SQL"
 	DBOS            = "DBOS Go"
@@ -38,18 +54,20 @@ const (
 
 	EventsOnPostgres = "sessiond on PostgreSQL"
 	NotifyEach       = "One insert and NOTIFY each"
-
-	HTTP2 = "HTTP/2"
-	HTTP1 = "HTTP/1.1"
 )
 
-// Peers are those that sessiond is to beat. The floor is not one: it keeps no history.
-var Peers = []string{Direct, DBOS, LangGraphJS, LangGraphPython}
+// The peers that sessiond is to beat. The floor and the bound are none, since they read no history.
+var (
+	streamedPeers = []string{DBOS, DBOSDefaults, Temporal}
+	capacityPeers = []string{DBOS, Temporal}
+	instantPeers  = []string{Direct, DBOS, LangGraphJS, LangGraphPython}
+)
 
 // A Metric names a figure.
 type Metric string
 
-// The metrics. Bytes and CPU times are for one turn, unless they are named idle.
+// The metrics. Bytes, statements and CPU times are for one turn, unless they are named idle.
+// For streamed turns and events, P50 and P99 are of the delay.
 const (
 	Rate        Metric = "perSecond"
 	Mean        Metric = "meanMs"
@@ -57,9 +75,14 @@ const (
 	P99         Metric = "p99Ms"
 	MeanHistory Metric = "meanHistory"
 	WAL         Metric = "walKB"
+	Statements  Metric = "statements"
+	CPU         Metric = "cpuMs"
 	DatabaseCPU Metric = "databaseCpuMs"
 	ServerCPU   Metric = "serverCpuMs"
 	ClientCPU   Metric = "clientCpuMs"
+
+	FirstToken Metric = "firstTokenP50Ms"
+	Streams    Metric = "streams"
 
 	Sessions     Metric = "sessions"
 	SubmitP50    Metric = "submitP50Ms"
@@ -68,12 +91,11 @@ const (
 	ClaimNextP99 Metric = "claimNextP99Ms"
 
 	PeakMemory        Metric = "peakMiB"
-	RenewalsDue       Metric = "renewalsDuePerSecond"
 	IdleStatements    Metric = "idleStatementsPerSecond"
 	IdleServerCores   Metric = "idleServerCores"
 	IdleDatabaseCores Metric = "idleDatabaseCores"
 	IdleWAL           Metric = "idleWalKBPerSecond"
-	WaitingWorkers    Metric = "waitingWorkers"
+	Workers           Metric = "workers"
 	Looks             Metric = "looksForWorkPerTurn"
 )
 
@@ -86,8 +108,8 @@ type Shape struct {
 	History  int `json:"history"`
 }
 
-// Shapes are those at which contenders are compared.
-var Shapes = []Shape{{1, 20}, {32, 20}, {1, 200}, {32, 200}}
+// Shapes are those at which instant turns are compared.
+var Shapes = []Shape{{32, 20}, {32, 200}, {1, 20}, {1, 200}}
 
 // A Key says what was measured.
 type Key struct {
@@ -95,6 +117,8 @@ type Key struct {
 	Subject  string `json:"subject"`
 	Shape    Shape  `json:"shape,omitzero"`
 }
+
+func keyOf(scenario, subject string) Key { return Key{Scenario: scenario, Subject: subject} }
 
 // A Sample is one pass's measurement.
 type Sample struct {

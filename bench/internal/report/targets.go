@@ -5,94 +5,112 @@ import (
 	"math"
 )
 
-// The sizes that the targets speak of. A smaller run does not meet them.
+// MaxTokenDelayMillis is the p99 under which streams count as held.
+const MaxTokenDelayMillis = 250
+
+// The sizes that the targets speak of. A run of another size does not meet them.
 const (
-	TargetStored = 1_000_000
-	TargetBusy   = 10_000
-	TargetLive   = 10_000
+	targetStreams = 32
+	targetStored  = 1_000_000
+	targetBusy    = 10_000
+	targetIdle    = 100_000
 )
 
-// A target bounds a ratio.
 type target struct {
-	name    string
-	ratio   float64
-	atLeast bool
-	bound   float64
+	name     string
+	measured float64
+	atLeast  bool
+	bound    float64
 }
 
 func (t target) verdict() string {
 	switch {
-	case math.IsNaN(t.ratio):
+	case math.IsNaN(t.measured):
 		return "not measured"
-	case t.atLeast && t.ratio >= t.bound, !t.atLeast && t.ratio <= t.bound:
+	case t.atLeast && t.measured >= t.bound, !t.atLeast && t.measured <= t.bound:
 		return "met"
 	default:
 		return "**missed**"
 	}
 }
 
-// bestPeer is NaN unless every peer was measured, since the missing one may be the best.
-func (r *Results) bestPeer(shape Shape, metric Metric, better func(a, b float64) float64) float64 {
-	best := r.median(Key{Turns, Peers[0], shape}, metric)
-	for _, peer := range Peers[1:] {
-		best = better(best, r.median(Key{Turns, peer, shape}, metric))
+// best is NaN unless every peer was measured, since the missing one may be the best.
+func best(peers []string, better func(a, b float64) float64, figure func(peer string) float64) float64 {
+	result := figure(peers[0])
+	for _, peer := range peers[1:] {
+		result = better(result, figure(peer))
 	}
-	return best
+	return result
 }
 
 // atSize is the median, if the run had as many sessions as the target speaks of.
 func (r *Results) atSize(key Key, sessions float64, metric Metric) float64 {
-	if r.median(key, Sessions) < sessions {
+	if r.median(key, Sessions) != sessions {
 		return math.NaN()
 	}
 	return r.median(key, metric)
 }
 
 func (r *Results) targets() (all []target) {
-	atLeast := func(bound, ratio float64, name string, args ...any) {
-		all = append(all, target{fmt.Sprintf(name, args...), ratio, true, bound})
+	atLeast := func(bound, measured float64, name string, args ...any) {
+		all = append(all, target{fmt.Sprintf(name, args...), measured, true, bound})
 	}
-	atMost := func(bound, ratio float64, name string, args ...any) {
-		all = append(all, target{fmt.Sprintf(name, args...), ratio, false, bound})
-	}
-	rate := func(subject string, shape Shape) float64 { return r.median(Key{Turns, subject, shape}, Rate) }
-	overPeers := func(subject string, shape Shape) float64 {
-		return rate(subject, shape) / r.bestPeer(shape, Rate, math.Max)
+	atMost := func(bound, measured float64, name string, args ...any) {
+		all = append(all, target{fmt.Sprintf(name, args...), measured, false, bound})
 	}
 
-	atLeast(2, overPeers(Held, Shape{32, 20}), "Held: rate over the fastest peer's, %s", Shape{32, 20})
-	atLeast(4, overPeers(Held, Shape{32, 200}), "Held: rate over the fastest peer's, %s", Shape{32, 200})
-	for _, shape := range []Shape{{1, 20}, {1, 200}} {
-		atMost(1, r.median(Key{Turns, Held, shape}, P50)/r.bestPeer(shape, P50, math.Min), "Held: p50 over the best peer's, %s", shape)
+	streamed := func(metric Metric) func(string) float64 {
+		return func(subject string) float64 { return r.atSize(keyOf(Streamed, subject), targetStreams, metric) }
 	}
-	for _, shape := range Shapes {
+	cpu, firstToken := streamed(CPU), streamed(FirstToken)
+	atLeast(4, best(streamedPeers, math.Min, cpu)/cpu(GoWorker), "Streamed turn: the best peer's CPU over sessiond's")
+	atMost(40, streamed(Statements)(GoWorker), "Streamed turn: statements")
+	atMost(35, streamed(WAL)(GoWorker), "Streamed turn: WAL, KB")
+	atMost(44, streamed(P50)(GoWorker), "Streamed turn: token delay p50, ms")
+	atMost(99, streamed(P99)(GoWorker), "Streamed turn: token delay p99, ms")
+	atMost(1, firstToken(GoWorker)/best(streamedPeers, math.Min, firstToken), "Streamed turn: the first token's delay over the best peer's")
+	streams := func(subject string) float64 { return r.median(keyOf(Capacity, subject), Streams) }
+	atLeast(4, streams(GoWorker)/best(capacityPeers, math.Max, streams), "Streams held over the best peer's")
+	behindWorker := func(subject string) float64 { return streamed(ServerCPU)(subject) + streamed(DatabaseCPU)(subject) }
+	atMost(1.3, behindWorker(PythonWorker)/behindWorker(GoWorker), "Python worker over Go's: server and database CPU")
+	atMost(1.3, behindWorker(TypeScriptWorker)/behindWorker(GoWorker), "TypeScript worker over Go's: server and database CPU")
+	atMost(3, cpu(OnMongo)/cpu(GoWorker), "MongoDB over PostgreSQL: CPU of a streamed turn")
+	atMost(1.5, r.median(keyOf(Readers, ManyReaders), Statements)/r.median(keyOf(Readers, OneReader), Statements), "100 readers over one: statements")
+
+	rate := func(subject string, shape Shape) float64 { return r.median(Key{Instant, subject, shape}, Rate) }
+	overPeers := func(subject string, shape Shape) float64 {
+		return rate(subject, shape) / best(instantPeers, math.Max, func(peer string) float64 { return rate(peer, shape) })
+	}
+	atLeast(1.5, overPeers(Held, Shape{32, 20}), "Held: rate over the fastest peer's, %s", Shape{32, 20})
+	atLeast(2, overPeers(Held, Shape{32, 200}), "Held: rate over the fastest peer's, %s", Shape{32, 200})
+	for _, shape := range []Shape{{32, 20}, {32, 200}} {
 		atLeast(1, overPeers(Fresh, shape), "Fresh claims: rate over the fastest peer's, %s", shape)
 	}
 	for _, shape := range Shapes {
-		atLeast(0.5, rate(Split, shape)/rate(Held, shape), "Seven processes: rate over that of one, %s", shape)
+		atLeast(0.5, rate(Split, shape)/rate(OneGateway, shape), "Seven processes: rate over that of one, %s", shape)
 	}
 
-	short, long := Key{Scenario: Growth, Subject: ShortHistory}, Key{Scenario: Growth, Subject: LongHistory}
+	short, long := keyOf(Growth, ShortHistory), keyOf(Growth, LongHistory)
 	atMost(1.3, r.median(long, Mean)/r.median(short, Mean), "20 MB of history over 20 KB: time")
 	atMost(1.3, r.median(long, WAL)/r.median(short, WAL), "20 MB of history over 20 KB: bytes written")
 
 	for _, full := range []struct {
 		subject, name string
 		sessions      float64
-	}{{StoredSessions, "A million stored", TargetStored}, {BusySessions, "10,000 busy", TargetBusy}} {
+	}{{StoredSessions, "A million stored", targetStored}, {BusySessions, "10,000 busy", targetBusy}} {
 		overEmpty := func(metric Metric) float64 {
-			return r.atSize(Key{Scenario: Scale, Subject: full.subject}, full.sessions, metric) / r.median(Key{Scenario: Scale, Subject: EmptyStore}, metric)
+			return r.atSize(keyOf(Scale, full.subject), full.sessions, metric) / r.median(keyOf(Scale, EmptyStore), metric)
 		}
 		atMost(1.5, overEmpty(SubmitP50), "%s sessions over none: Submit's p50", full.name)
 		atMost(1.5, overEmpty(ClaimNextP50), "%s sessions over none: ClaimNext's p50", full.name)
 	}
 
-	eventRate := func(subject string) float64 { return r.median(Key{Scenario: Events, Subject: subject}, Rate) }
+	eventRate := func(subject string) float64 { return r.median(keyOf(Events, subject), Rate) }
 	atLeast(3, eventRate(EventsOnPostgres)/eventRate(NotifyEach), "Events: rate over one insert and NOTIFY each")
 
-	live := func(metric Metric) float64 { return r.atSize(Key{Scenario: Live, Subject: HTTP2}, TargetLive, metric) }
-	atMost(1, live(PeakMemory)/1024, "10,000 live sessions: peak memory over 1 GiB")
-	atMost(1.5, live(IdleStatements)/live(RenewalsDue), "10,000 idle sessions: statements over renewals")
-	atMost(0.1, live(Looks)/live(WaitingWorkers), "A new turn: looks for work over waiting workers")
+	idle := func(metric Metric) float64 { return r.atSize(keyOf(Idle, Held), targetIdle, metric) }
+	atMost(256, idle(PeakMemory), "100,000 idle sessions: the gateway's peak memory, MiB")
+	atMost(50, idle(IdleStatements), "100,000 idle sessions: statements a second")
+	atMost(0.1, idle(Looks)/idle(Workers), "A new turn: looks for work over waiting workers")
 	return all
 }

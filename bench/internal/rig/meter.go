@@ -90,12 +90,18 @@ func (c clocks) since(earlier clocks) (used time.Duration) {
 	return used
 }
 
-// PeakMemory returns the most that a process has had resident, in bytes.
-func PeakMemory(pid int) (float64, error) {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return 0, err
+// PeakMiB adds up the most that each process has had resident.
+func PeakMiB(pids []int) (sum float64, _ error) {
+	for _, pid := range pids {
+		process, err := procfs.NewProc(pid)
+		if err != nil {
+			return 0, err
+		}
+		status, err := process.NewStatus()
+		if err != nil {
+			return 0, err
+		}
+		sum += float64(status.VmHWM) / (1 << 20)
 	}
-	status, err := process.NewStatus()
-	return float64(status.VmHWM), err
+	return sum, nil
 }

@@ -78,6 +78,9 @@ func (r *Rig) NewStore(ctx context.Context, backend Backend) (*Store, error) {
 	if err := execute(ctx, server.URL, "CREATE DATABASE "+name); err != nil {
 		return nil, err
 	}
+	if err := execute(ctx, store.URL, "CREATE EXTENSION pg_stat_statements"); err != nil {
+		return nil, err
+	}
 	store.SQL, err = pgxpool.New(ctx, store.URL)
 	store.Drop = func() error {
 		store.SQL.Close()

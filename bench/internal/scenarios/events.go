@@ -32,7 +32,7 @@ type bus interface {
 }
 
 func (r *Run) events(ctx context.Context) {
-	subjects := []subject{{report.NotifyEach, func(ctx context.Context, record recorder) error {
+	subjects := []subject{{name: report.NotifyEach, measure: func(ctx context.Context, record recorder) error {
 		return r.withStore(ctx, rig.Postgres, func(store *rig.Store) error {
 			b, err := peers.NewNotifyBus(ctx, store.URL)
 			if err != nil {
@@ -43,7 +43,7 @@ func (r *Run) events(ctx context.Context) {
 		})
 	}}}
 	for _, backend := range []rig.Backend{rig.Postgres, rig.SQLite, rig.Mongo, rig.Redis} {
-		subjects = append(subjects, subject{"sessiond on " + string(backend), func(ctx context.Context, record recorder) error {
+		subjects = append(subjects, subject{name: "sessiond on " + string(backend), onePass: backend != rig.Postgres, measure: func(ctx context.Context, record recorder) error {
 			return r.withStore(ctx, backend, func(store *rig.Store) error {
 				return r.withGateway(ctx, store, func(writing *rig.Gateway) error {
 					return r.withGateway(ctx, store, func(reading *rig.Gateway) error {
@@ -53,7 +53,7 @@ func (r *Run) events(ctx context.Context) {
 			})
 		}})
 	}
-	r.interleave(ctx, report.Events, r.Passes, subjects)
+	r.interleave(ctx, report.Events, subjects)
 }
 
 type twoGateways struct{ writing, reading *client.Client }

@@ -16,40 +16,48 @@ import (
 
 const templateID = "the-template"
 
-// copyStatements writes one INSERT for each table that has a session's id. It copies the template's rows under
-// $1 ids that are $2 apart, and leaves serial columns to their defaults. The ids ascend, which fills indexes fastest.
-const copyStatements = `
-SELECT format('INSERT INTO %1$I (%2$s) SELECT %3$s FROM
+// sessionTables writes two statements for each table that has a session's id. The first counts the template's rows.
+// The second copies them under $1 ids that are $2 apart, and leaves serial and generated columns to their defaults.
+// The ids ascend, which fills indexes fastest.
+const sessionTables = `
+WITH tables AS (
+  SELECT table_name,
+    format('%I WHERE %I = %L', table_name, max(column_name) FILTER (WHERE column_name IN ('session_id', 'conversation_id')), $1::text) AS template,
+    string_agg(quote_ident(column_name), ', ' ORDER BY ordinal_position) AS columns,
+    string_agg(format(CASE data_type WHEN 'text' THEN 'replace(%I, %L, copy_id)' ELSE '%I' END, column_name, $1::text), ', ' ORDER BY ordinal_position) AS copied
+  FROM information_schema.columns JOIN pg_class ON relname = table_name AND relnamespace = 'public'::regnamespace
+  WHERE table_schema = 'public' AND relkind IN ('r', 'p') AND NOT relispartition
+    AND coalesce(column_default, '') NOT LIKE 'nextval%' AND is_identity = 'NO' AND is_generated = 'NEVER'
+  GROUP BY table_name HAVING bool_or(column_name IN ('session_id', 'conversation_id'))
+)
+SELECT 'SELECT count(*) FROM ' || template, format('INSERT INTO %I (%s) SELECT %s FROM
     (SELECT lpad(to_hex(i * $2::bigint), 8, ''0'') || ''-stored'' AS copy_id FROM generate_series(0, $1::bigint - 1) i) copies,
-    (SELECT * FROM %1$I WHERE %4$I = %5$L) template',
-  table_name, string_agg(quote_ident(column_name), ', ' ORDER BY ordinal_position),
-  string_agg(format(CASE data_type WHEN 'text' THEN 'replace(%I, %L, copy_id)' ELSE '%I' END, column_name, $1::text), ', ' ORDER BY ordinal_position),
-  max(column_name) FILTER (WHERE column_name IN ('session_id', 'conversation_id')), $1::text)
-FROM information_schema.columns
-WHERE table_schema = 'public' AND coalesce(column_default, '') NOT LIKE 'nextval%'
-GROUP BY table_name HAVING bool_or(column_name IN ('session_id', 'conversation_id'))`
+    (SELECT * FROM %s) template', table_name, columns, copied, template)
+FROM tables`
+
+type sessionTable struct{ Count, Copy string }
 
 // fillWithStored has sessiond write one session with one short turn, and copies the rows that are left of it
 // once its events and its mailbox have expired.
 func (r *Run) fillWithStored(ctx context.Context, store *rig.Store) error {
-	err := r.withGateway(ctx, store, func(gateway *rig.Gateway) error {
+	var tables []sessionTable
+	err := r.withGateway(ctx, store, func(gateway *rig.Gateway) (err error) {
 		if _, _, err := apiOf(gateway).turn(ctx, templateID, "Hello.", "Good morning."); err != nil {
 			return err
 		}
-		return awaitExpiry(ctx, store)
+		rows, _ := store.SQL.Query(ctx, sessionTables, templateID)
+		if tables, err = pgx.CollectRows(rows, pgx.RowToStructByPos[sessionTable]); err != nil {
+			return err
+		}
+		return awaitExpiry(ctx, store, tables)
 	}, "--event-retention=1s", "--event-expiry-interval=200ms", "--inbox-keep-empty=1s", "--inbox-expiry-interval=200ms", "--sweep-interval=200ms")
 	if err != nil {
 		return err
 	}
 
-	rows, _ := store.SQL.Query(ctx, copyStatements, templateID)
-	statements, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	if err != nil {
-		return err
-	}
 	step := math.MaxUint32 / int64(r.Stored)
-	err = load.Each(ctx, len(statements), runtime.NumCPU(), func(ctx context.Context, i int) error {
-		_, err := store.SQL.Exec(ctx, statements[i], r.Stored, step)
+	err = load.Each(ctx, len(tables), runtime.NumCPU(), func(ctx context.Context, i int) error {
+		_, err := store.SQL.Exec(ctx, tables[i].Copy, r.Stored, step)
 		return err
 	})
 	if err != nil {
@@ -67,14 +75,24 @@ func (r *Run) fillWithStored(ctx context.Context, store *rig.Store) error {
 	})
 }
 
-func awaitExpiry(ctx context.Context, store *rig.Store) error {
-	for {
-		var left bool
-		err := store.SQL.QueryRow(ctx, `SELECT EXISTS (SELECT FROM conversation_signal) OR EXISTS (SELECT FROM conversation_mailbox)`).Scan(&left)
-		if err != nil || !left {
+// awaitExpiry returns once no row of the template has gone for longer than any is kept.
+func awaitExpiry(ctx context.Context, store *rig.Store, tables []sessionTable) error {
+	for before := -1; ; {
+		total := 0
+		for _, table := range tables {
+			var rows int
+			if err := store.SQL.QueryRow(ctx, table.Count).Scan(&rows); err != nil {
+				return err
+			}
+			total += rows
+		}
+		if total == before {
+			return nil
+		}
+		before = total
+		if err := load.Sleep(ctx, 3*time.Second); err != nil {
 			return err
 		}
-		time.Sleep(100 * time.Millisecond)
 	}
 }
 

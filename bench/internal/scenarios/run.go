@@ -16,19 +16,20 @@ import (
 
 // Options are the flags that shape a run.
 type Options struct {
-	Scenarios []string      `default:"turns,slow,growth,scale,live,events,backends" enum:"turns,slow,growth,scale,live,events,backends" help:"The scenarios to run."`
-	Only      []string      `placeholder:"TEXT" help:"Only the subjects whose names have one of these texts, such as held,dbos."`
-	Passes    int           `default:"3" help:"How many times each subject is measured."`
-	Length    time.Duration `default:"1.5s" help:"How long each measurement lasts. Slow turns run for 8 times as long, and idle sessions are watched for 20."`
+	Scenarios []string      `default:"streamed,capacity,readers,instant,growth,scale,idle,events" enum:"streamed,capacity,readers,instant,growth,scale,idle,events" help:"The scenarios to run."`
+	Only      []string      `placeholder:"TEXT" help:"Only the subjects whose names have one of these texts, such as 'go worker,dbos'."`
+	Passes    int           `default:"2" help:"How many times each subject is measured. Searches, counts and minor rows are measured once."`
+	Length    time.Duration `default:"1.5s" help:"How long each measurement lasts. Streamed turns are watched for twice as long, and idle sessions for 20 times."`
+	Sessions  int           `default:"32" help:"How many sessions the streamed scenario has, and where the capacity scenario starts its search."`
 	Stored    int           `default:"1000000" help:"How many stored sessions the scale scenario has."`
 	Busy      int           `default:"10000" help:"How many busy sessions it has."`
-	Live      int           `default:"10000" help:"How many sessions the live scenario holds."`
-	Patience  time.Duration `default:"3m" help:"How long one subject's pass or set-up may take before it counts as failed."`
+	Idle      int           `default:"100000" help:"How many sessions the idle scenario holds."`
+	Patience  time.Duration `default:"10m" help:"How long one subject's pass or set-up may take before it counts as failed."`
 }
 
 // Validate is called by the flag parser.
 func (o *Options) Validate() error {
-	if min(o.Passes, o.Stored, o.Busy, o.Live) < 1 || min(o.Length, o.Patience) <= 0 {
+	if min(o.Passes, o.Sessions, o.Stored, o.Busy, o.Idle) < 1 || min(o.Length, o.Patience) <= 0 {
 		return errors.New("every count and duration must be more than zero")
 	}
 	return nil
@@ -44,8 +45,8 @@ type Run struct {
 // Scenario runs one scenario. What fails is noted in the results, and the rest goes on.
 func (r *Run) Scenario(ctx context.Context, name string) {
 	map[string]func(context.Context){
-		report.Turns: r.turns, report.Slow: r.slow, report.Growth: r.growth, report.Scale: r.scale,
-		report.Live: r.live, report.Events: r.events, report.Backends: r.backends,
+		report.Streamed: r.streamed, report.Capacity: r.capacity, report.Readers: r.readers, report.Instant: r.instant,
+		report.Growth: r.growth, report.Scale: r.scale, report.Idle: r.idle, report.Events: r.events,
 	}[name](ctx)
 }
 
@@ -53,21 +54,37 @@ func (r *Run) Scenario(ctx context.Context, name string) {
 type subject struct {
 	name    string
 	measure func(ctx context.Context, record recorder) error
+	onePass bool
+	build   func(context.Context) error
+}
+
+func (s subject) once() subject {
+	s.onePass = true
+	return s
+}
+
+// after has build run before the scenario's first measurement, for as long as it needs.
+func (s subject) after(build func(context.Context) error) subject {
+	s.build = build
+	return s
 }
 
 type recorder func(report.Shape, report.Values)
 
 // interleave gives each subject one pass before any has its next, and reverses the order each time, so that a
 // drift in the machine's speed falls on all alike. A subject that has failed is dropped.
-func (r *Run) interleave(ctx context.Context, scenario string, passes int, subjects []subject) {
-	for pass := range passes {
+func (r *Run) interleave(ctx context.Context, scenario string, subjects []subject) {
+	subjects = slices.DeleteFunc(subjects, func(s subject) bool {
+		return s.build != nil && !r.attempt(ctx, scenario, s.name, "build", func(context.Context) error { return s.build(ctx) })
+	})
+	for pass := range r.Passes {
 		subjects = slices.DeleteFunc(subjects, func(s subject) bool {
 			return !r.attempt(ctx, scenario, s.name, fmt.Sprint("pass ", pass+1), func(ctx context.Context) error {
 				return s.measure(ctx, func(shape report.Shape, values report.Values) {
 					key := report.Key{Scenario: scenario, Subject: s.name, Shape: shape}
 					r.Results.Samples = append(r.Results.Samples, report.Sample{Key: key, Values: values})
 				})
-			})
+			}) || s.onePass
 		})
 		slices.Reverse(subjects)
 	}

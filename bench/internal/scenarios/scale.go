@@ -52,12 +52,12 @@ func (r *Run) scale(ctx context.Context) {
 			}()
 		}
 		if ready {
-			subjects = append(subjects, subject{filled.name, func(ctx context.Context, record recorder) error {
+			subjects = append(subjects, subject{name: filled.name, measure: func(ctx context.Context, record recorder) error {
 				return r.withGateway(ctx, store, func(gateway *rig.Gateway) error { return r.probe(ctx, gateway, filled.sessions, record) })
 			}})
 		}
 	}
-	r.interleave(ctx, report.Scale, r.Passes, subjects)
+	r.interleave(ctx, report.Scale, subjects)
 }
 
 // An api makes the calls that the client's worker would make by itself, so that they can be timed.

@@ -6,9 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
-	"time"
 
 	"aimon.example/sessiond.git/client"
 	"aimon.example/sessiond.git/libs/codec"
@@ -16,7 +13,7 @@ import (
 )
 
 const (
-	preparePrefix = "prepare "
+	prepareInput = "prepare"
 	// This many turns are well within what one write may carry.
 	turnsPerCheckpoint = 2000
 )
@@ -25,57 +22,79 @@ const (
 // that nothing else has.
 type Deployment struct {
 	Gateway *client.Client
+	// WorkerGateway, if set, is the one that the worker uses. Callers and readers stay on Gateway.
+	WorkerGateway *client.Client
+	// Agent, if set, is served by a worker in another process. The one in this process then only writes the histories.
+	Agent string
 	// Fresh has each turn claim its session, load the history and release the session, through
 	// [client.Worker.Open]. Otherwise turns are submitted to a [client.Worker.Run] that holds the sessions.
 	Fresh bool
 	// Keep leaves the sessions stored.
 	Keep bool
-	// Think is how long the worker takes over each timed turn, as a model would.
-	Think time.Duration
 
 	agent  string
 	worker *client.Worker
 }
 
 // Prepare starts a worker, and has it write each history in a first turn.
-func (d *Deployment) Prepare(ctx context.Context, sessionIDs []string, turns int) (err error) {
+func (d *Deployment) Prepare(ctx context.Context, sessionIDs []string, turns int) error {
+	return d.prepare(ctx, sessionIDs, turns, Handle)
+}
+
+func (d *Deployment) prepare(ctx context.Context, sessionIDs []string, turns int, handler client.Handler) error {
 	if !d.Keep {
 		// A token that could not clean up is refused before anything is stored.
 		if err := d.Gateway.DeleteRecord(ctx, sessionIDs[0]+"-none"); err != nil {
 			return err
 		}
 	}
-	d.agent = cmp.Or(d.agent, "bench-"+rand.Text()[:8])
-	worker, err := d.Gateway.NewWorker(client.WorkerConfig{Agent: d.agent, Concurrency: max(2*len(sessionIDs), 64)})
+	d.agent = cmp.Or(d.Agent, d.agent, "bench-"+rand.Text()[:8])
+	worker, err := cmp.Or(d.WorkerGateway, d.Gateway).NewWorker(client.WorkerConfig{Agent: d.agent, Concurrency: max(2*len(sessionIDs), 64)})
 	if err != nil {
 		return err
 	}
 	d.worker = worker
 	preparing, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	if !d.Fresh {
-		go func() { fail(worker.Run(context.WithoutCancel(ctx), d.handle)) }()
+	handle := func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		if turn.Input == prepareInput {
+			return "", writeHistory(ctx, turn, turns)
+		}
+		return handler(ctx, turn)
 	}
-	err = Each(preparing, len(sessionIDs), setupConcurrency, func(ctx context.Context, i int) error {
-		_, err := d.run(ctx, sessionIDs[i], "prepare", preparePrefix+strconv.Itoa(turns))
+	holds := !d.Fresh && d.Agent == ""
+	if holds {
+		go func() { fail(worker.Run(context.WithoutCancel(ctx), handle)) }()
+	}
+	err = Each(preparing, len(sessionIDs), setupConcurrency, func(ctx context.Context, i int) (err error) {
+		if holds {
+			_, err = d.submitAndWait(ctx, sessionIDs[i], prepareInput, prepareInput)
+		} else {
+			_, err = d.claimAndRun(ctx, sessionIDs[i], prepareInput, prepareInput, handle)
+		}
 		return err
 	})
 	return cmp.Or(context.Cause(preparing), err)
 }
 
 func (d *Deployment) Turn(ctx context.Context, sessionID string, turn int) (string, error) {
-	return d.run(ctx, sessionID, Key(sessionID, turn), Input(sessionID, turn))
+	key, input := Key(sessionID, turn), Input(sessionID, turn)
+	if d.Fresh {
+		return d.claimAndRun(ctx, sessionID, key, input, Handle)
+	}
+	return d.submitAndWait(ctx, sessionID, key, input)
 }
 
-func (d *Deployment) run(ctx context.Context, sessionID, key, input string) (string, error) {
-	if !d.Fresh {
-		return answerOf(d.Gateway.SubmitAndWait(ctx, client.Submission{SessionID: sessionID, Agent: d.agent, Input: input, IdempotencyKey: key}))
-	}
+func (d *Deployment) submitAndWait(ctx context.Context, sessionID, key, input string) (string, error) {
+	return answerOf(d.Gateway.SubmitAndWait(ctx, client.Submission{SessionID: sessionID, Agent: d.agent, Input: input, IdempotencyKey: key}))
+}
+
+func (d *Deployment) claimAndRun(ctx context.Context, sessionID, key, input string, handler client.Handler) (string, error) {
 	live, err := d.worker.Open(ctx, sessionID, client.OpenOptions{})
 	if err != nil {
 		return "", err
 	}
-	turn, err := live.RunTurn(ctx, client.TurnInput{Input: input, IdempotencyKey: key}, d.handle)
+	turn, err := live.RunTurn(ctx, client.TurnInput{Input: input, IdempotencyKey: key}, handler)
 	return answerOf(turn, errors.Join(err, live.Close()))
 }
 
@@ -108,20 +127,8 @@ func (d *Deployment) Finish(ctx context.Context, sessionIDs []string) error {
 	return closeErr
 }
 
-func (d *Deployment) handle(ctx context.Context, turn *client.RunningTurn) (string, error) {
-	if !strings.HasPrefix(turn.Input, preparePrefix) {
-		time.Sleep(d.Think)
-	}
-	return Handle(ctx, turn)
-}
-
-// Handle is the worker's side of the durable turn.
-func Handle(ctx context.Context, turn *client.RunningTurn) (string, error) {
-	if count, ok := strings.CutPrefix(turn.Input, preparePrefix); ok {
-		if turns, err := strconv.Atoi(count); err == nil {
-			return "", writeHistory(ctx, turn, turns)
-		}
-	}
+// Handle is the worker's side of the instant turn.
+func Handle(_ context.Context, turn *client.RunningTurn) (string, error) {
 	history := turn.History.Snapshot()
 	var last sessionmodel.Message
 	if history.Len() > 0 {

@@ -1,5 +1,6 @@
-// Package load measures the durable turn: an input is submitted with a key, a worker gets the whole history, a
-// reply is committed, and the caller receives it. One driver serves sessiond and whatever it is compared with.
+// Package load measures turns: an input is submitted with a key, a worker gets the whole history, a reply is
+// committed, and the caller receives it. A streamed turn also sends the reply to a reader, at a model's pace; an
+// instant turn does not. One driver serves sessiond and whatever it is compared with.
 package load
 
 import (
@@ -15,21 +16,26 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// A Target stores sessions and runs their turns.
-type Target interface {
+// Sessions are where a target keeps histories.
+type Sessions interface {
 	// Prepare creates the sessions, each with the [Messages] of that many turns.
 	Prepare(ctx context.Context, sessionIDs []string, turns int) error
-	// Turn sends the turn's [Input] under its [Key], and returns the reply once that is committed.
-	// Different sessions call it at once.
-	Turn(ctx context.Context, sessionID string, turn int) (string, error)
 	// Stored returns how many messages the database has for the session.
 	Stored(ctx context.Context, sessionID string) (int, error)
 	// Finish follows every Prepare, even one that failed. The sessions are not used again.
 	Finish(ctx context.Context, sessionIDs []string) error
 }
 
-// A Workload runs in rounds, so that a faster target does not end up with longer histories. A round prepares new
-// sessions a little short of History, and times their turns until they are as far past it.
+// A Target runs instant turns.
+type Target interface {
+	Sessions
+	// Turn sends the turn's [Input] under its [Key], and returns the reply once that is committed.
+	// Different sessions call it at once.
+	Turn(ctx context.Context, sessionID string, turn int) (string, error)
+}
+
+// A Workload runs instant turns in rounds, so that a faster target does not end up with longer histories. A round
+// prepares new sessions a little short of History, and times their turns until they are as far past it.
 type Workload struct {
 	Sessions int           // each has one turn under way at all times
 	History  int           // in turns
@@ -64,17 +70,21 @@ func (w Workload) Run(ctx context.Context, target Target) (Result, error) {
 			return Result{}, err
 		}
 	}
-	turns := float64(len(t.latencies))
-	return Result{
-		Turns: len(t.latencies), Seconds: t.elapsed.Seconds(), TurnsPerSecond: turns / t.elapsed.Seconds(),
-		P50Millis: Percentile(t.latencies, 50), P99Millis: Percentile(t.latencies, 99), MeanHistory: float64(t.histories) / turns,
-	}, nil
+	return t.result(), nil
 }
 
 type tally struct {
 	elapsed   time.Duration
 	latencies []time.Duration
 	histories int
+}
+
+func (t *tally) result() Result {
+	turns := float64(len(t.latencies))
+	return Result{
+		Turns: len(t.latencies), Seconds: t.elapsed.Seconds(), TurnsPerSecond: turns / t.elapsed.Seconds(),
+		P50Millis: Percentile(t.latencies, 50), P99Millis: Percentile(t.latencies, 99), MeanHistory: float64(t.histories) / turns,
+	}
 }
 
 func (w Workload) round(ctx context.Context, target Target, t *tally) (err error) {
@@ -107,13 +117,24 @@ func (w Workload) round(ctx context.Context, target Target, t *tally) (err error
 		t.latencies = append(t.latencies, timed...)
 		t.histories += len(timed) * (2*first + len(timed) - 1) / 2
 	}
+	return checkStored(ctx, target, ids, func(i int) int { return first + len(latencies[i]) })
+}
+
+func checkStored(ctx context.Context, sessions Sessions, ids []string, turns func(i int) int) error {
 	return Each(ctx, len(ids), setupConcurrency, func(ctx context.Context, i int) error {
-		stored, err := target.Stored(ctx, ids[i])
-		if want := 2 * (first + len(latencies[i])); err == nil && stored != want {
-			return fmt.Errorf("session %s has %d messages, not %d", ids[i], stored, want)
+		stored, err := sessions.Stored(ctx, ids[i])
+		if want := 2 * turns(i); err == nil && stored != want {
+			return fmt.Errorf("the history is %w: session %s has %d messages, not %d", ErrWrong, ids[i], stored, want)
 		}
 		return err
 	})
+}
+
+func checkReply(reply, sessionID string, turn int) error {
+	if reply != Reply(sessionID, turn) {
+		return fmt.Errorf("the reply is %w", ErrWrong)
+	}
+	return nil
 }
 
 // converse runs one session's turns of a round, and at least one.
@@ -123,8 +144,8 @@ func (w Workload) converse(ctx context.Context, target Target, id string, deadli
 		sent := time.Now()
 		reply, err := target.Turn(ctx, id, turn)
 		latencies = append(latencies, time.Since(sent))
-		if err == nil && reply != Reply(id, turn) {
-			err = errors.New("the reply is wrong")
+		if err == nil {
+			err = checkReply(reply, id, turn)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("session %s, turn %d: %w", id, turn+1, err)
