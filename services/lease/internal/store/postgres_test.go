@@ -58,6 +58,8 @@ func TestPostgresStatementsReadFewRowsOfACrowdedStore(t *testing.T) {
 		for statement, args := range statements {
 			tx, err := db.Begin(ctx)
 			require.NoError(t, err)
+			_, err = tx.Exec(ctx, "SET LOCAL enable_seqscan = off") // As on any connection. Begin turns it on, for migrations.
+			assert.NoError(t, err)
 			var before, after int
 			assert.NoError(t, tx.QueryRow(ctx, rowsRead).Scan(&before))
 			_, err = tx.Exec(ctx, statement, args...)
