@@ -69,7 +69,7 @@ DELETE FROM conversation_lock WHERE conversation_id = ANY (ARRAY(
 
 -- name: open_worker
 INSERT INTO worker_lease (worker_key, expires_at) VALUES ($1, clock_timestamp() + $2::bigint * interval '1 microsecond')
-ON CONFLICT DO NOTHING;
+ON CONFLICT DO NOTHING RETURNING 1;
 
 -- name: extend_worker
 UPDATE worker_lease AS worker SET expires_at = clock_timestamp() + item.ttl * interval '1 microsecond'
@@ -84,7 +84,7 @@ ON CONFLICT (worker_key) DO UPDATE SET expired = worker.expired OR worker.expire
 RETURNING expired;
 
 -- name: remove_worker
-DELETE FROM worker_lease WHERE worker_key = $1;
+DELETE FROM worker_lease WHERE worker_key = $1 RETURNING 1;
 
 -- name: list_held
 SELECT item.n, held.* FROM unnest($1::text[], $2::text[], $3::bigint[]) WITH ORDINALITY AS item (worker_key, after, count, n), LATERAL (
