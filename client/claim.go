@@ -18,7 +18,7 @@ const claimFailurePause = time.Second
 type claimTable struct {
 	claims     map[int64]*LiveSession       // by id, with nil for the number of each claim call under way
 	sessions   map[string]*LiveSession      // the latest claim on each
-	earlyHints map[string][]*sessionv1.Hint // for sessions that were unknown, since the last heartbeat
+	earlyHints map[string][]*sessionv1.Hint // for sessions that were unknown, until a heartbeat has checked them
 
 	lastClaimNumber int64
 	unanswered      []int64
@@ -168,7 +168,7 @@ func (w *Worker) endClaim(number int64, l *lease, reply claimReply, unanswered b
 	}
 	s := &LiveSession{
 		worker: w, runner: runner, id: reply.GetRecord().GetSessionId(), claim: reply.GetClaim(), claimID: reply.GetClaimId(),
-		lease: l, serving: runner != nil, unseenTurn: runner != nil, released: make(chan struct{}),
+		claimNumber: number, lease: l, serving: runner != nil, unseenTurn: runner != nil, released: make(chan struct{}),
 	}
 	s.stored.init(reply.GetRecord())
 	s.idleTimer = time.AfterFunc(w.config.IdleRelease, s.giveUp)

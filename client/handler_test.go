@@ -196,7 +196,7 @@ func TestEveryWorkerCallSurvivesALostRequestAndALostReply(t *testing.T) {
 	})
 	turn = f.await(turn, client.TurnSucceeded)
 	require.NoError(t, stop())
-	assert.EqualValues(t, 1, f.await(first, client.TurnSucceeded).GetAttempt())
+	assert.EqualValues(t, 2, f.await(first, client.TurnSucceeded).GetAttempt(), "the start whose reply was lost was handed back")
 
 	assert.Equal(t, "1", turn.GetAnswer())
 	assert.EqualValues(t, 1, turn.GetAttempt())

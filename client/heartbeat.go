@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 const keptUnanswered = 64
 
 func (w *Worker) heartbeat(ctx context.Context, l *lease) error {
-	request, asking := w.heartbeatRequest(l)
+	request, unknown := w.heartbeatRequest(l)
 	sent := time.Now()
 	reply, err := attempt(ctx, w.client, w.renewalTimeout(), w.client.workers.Heartbeat, request)
 	w.mu.Lock()
@@ -25,17 +26,17 @@ func (w *Worker) heartbeat(ctx context.Context, l *lease) error {
 	w.confirm(l, sent)
 	w.pageToken = reply.GetPageToken()
 	w.unanswered = w.unanswered[max(len(request.GetUnansweredClaims())-keptUnanswered, 0):]
+	for _, sessionID := range unknown {
+		delete(w.earlyHints, sessionID)
+	}
 	for _, hint := range reply.GetHints() {
-		// The gateway may have looked for a claim before it was won.
-		if hint.GetKind() != sessionv1.HintKind_HINT_KIND_LOST || !slices.Contains(asking, hint.GetClaimId()) {
-			w.applyHint(hint)
-		}
+		w.applyHint(hint)
 	}
 	return nil
 }
 
-// heartbeatRequest also returns the numbers of the claim calls under way.
-func (w *Worker) heartbeatRequest(l *lease) (_ *sessionv1.HeartbeatRequest, asking []int64) {
+// heartbeatRequest also returns the unknown sessions that had hints. The reply repeats those that are still due.
+func (w *Worker) heartbeatRequest(l *lease) (_ *sessionv1.HeartbeatRequest, unknown []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	request := &sessionv1.HeartbeatRequest{
@@ -47,16 +48,13 @@ func (w *Worker) heartbeatRequest(l *lease) (_ *sessionv1.HeartbeatRequest, aski
 	}
 	for id, s := range w.claims {
 		request.Claims = append(request.Claims, id)
-		if s == nil {
-			asking = append(asking, id)
-		} else if s.run != nil {
+		if s != nil && s.run != nil {
 			request.RunningSessionIds = append(request.RunningSessionIds, s.id)
 		}
 	}
 	w.checkAll = false
 	w.reportedFull.Store(request.GetFreeSlots() == 0)
-	clear(w.earlyHints)
-	return request, asking
+	return request, slices.Collect(maps.Keys(w.earlyHints))
 }
 
 // sendLastHeartbeat has the gateway release the claims that the closing worker could not.

@@ -139,7 +139,7 @@ func (w *Worker) renew(ctx context.Context) error {
 func (w *Worker) renewalTimeout() time.Duration {
 	timeout := min(w.config.Lease/3, w.client.callTimeout)
 	if w.lease != nil {
-		timeout = min(timeout, w.lease.interval/2)
+		timeout = min(timeout, max(w.lease.interval/2, 2*time.Second)) // A gateway may look for hints for a second.
 	}
 	return max(timeout, time.Second)
 }

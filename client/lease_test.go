@@ -140,29 +140,6 @@ func TestWorkerWhoseLeaseIsLostRegistersAgainAndKeepsItsTurn(t *testing.T) {
 	assert.Equal(t, 2, wire.Count("Register"))
 }
 
-func TestHeartbeatSentBeforeAClaimWasWonDoesNotEndIt(t *testing.T) {
-	f := start(t)
-	c, wire := f.wired()
-	answered, opened := make(chan struct{}), make(chan struct{})
-	wire.On("Attach", wiretest.Hang)
-	wire.On("Claim", func(_ *http.Request, send wiretest.Sender) (*http.Response, error) {
-		<-answered
-		return send()
-	})
-	wire.On("Heartbeat", wiretest.InTurn(func(_ *http.Request, send wiretest.Sender) (*http.Response, error) {
-		response, err := send()
-		close(answered)
-		<-opened
-		return response, err
-	}))
-	live, err := f.newWorker(c, client.WorkerConfig{}).Open(f.ctx, "s", client.OpenOptions{})
-	close(opened)
-	require.NoError(t, err)
-	f.eventually(func() bool { return wire.Count("Heartbeat") > 1 })
-	_, err = live.RunTurn(f.ctx, client.TurnInput{Input: "1"}, echo)
-	require.NoError(t, err)
-}
-
 func TestLostLeaseCancelsTheTurnAndTheNextAttemptRuns(t *testing.T) {
 	f, g := start(t), newGate()
 	f.work(f.Client, client.WorkerConfig{}, g.handle)

@@ -25,12 +25,12 @@ var errReleased = refusal(fault.LeaseLost, "the session has been released")
 // its worker closes or loses its lease; the session itself lives on, and can be opened
 // again. It is safe for concurrent use, and runs one turn at a time.
 type LiveSession struct {
-	worker    *Worker
-	runner    *runner // nil unless its turns come from the queue, and so can be handed back to it
-	id, claim string
-	claimID   int64
-	stored    replica
-	idleTimer *time.Timer
+	worker               *Worker
+	runner               *runner // nil unless its turns come from the queue, and so can be handed back to it
+	id, claim            string
+	claimID, claimNumber int64
+	stored               replica
+	idleTimer            *time.Timer
 
 	// Worker.mu guards these.
 	lease        *lease
@@ -183,7 +183,7 @@ func (s *LiveSession) release() {
 		delete(w.sessions, s.id)
 	}
 	if s.releaseErr != nil {
-		w.disown(s.claimID, s.unseenTurn)
+		w.disown(s.claimNumber, s.unseenTurn)
 	}
 }
 

@@ -180,7 +180,7 @@ func TestCallsPollWhileTheyMayNotPark(t *testing.T) {
 	require.Equal(t, "2", f.ask("s", "2"))
 	require.Equal(t, fence, f.status("s").GetFence(), "the session was kept")
 	heartbeats, streams, seconds := wire.Count("Heartbeat"), wire.Count("Attach"), int(time.Since(started)/time.Second)
-	require.LessOrEqual(t, heartbeats, 2+seconds)
+	require.LessOrEqual(t, heartbeats, 2*(1+seconds), "the gateway asks for two a second")
 	require.LessOrEqual(t, streams, 1+seconds, "a refused stream waits as long as it is told to")
 }
 

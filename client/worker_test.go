@@ -156,7 +156,7 @@ func TestRefusalOfASharedRequestFailsNoTurn(t *testing.T) {
 	}
 }
 
-func TestUnansweredClaimsAreAllReportedAfterAnOutage(t *testing.T) {
+func TestUnansweredClaimIsReportedAfterAnOutage(t *testing.T) {
 	f := start(t)
 	c, wire := f.wired()
 	turn := f.submit("s", "1")
@@ -165,7 +165,7 @@ func TestUnansweredClaimsAreAllReportedAfterAnOutage(t *testing.T) {
 	f.work(c, client.WorkerConfig{Lease: 10 * time.Minute}, echo)
 	f.eventually(func() bool { return wire.Count("Heartbeat") > 5 })
 	wire.On("Heartbeat", nil)
-	assert.EqualValues(t, 1, f.await(turn, client.TurnSucceeded).GetAttempt())
+	assert.EqualValues(t, 2, f.await(turn, client.TurnSucceeded).GetAttempt(), "the first start was handed back")
 }
 
 func TestShutdownLetsTurnsFinishAndStartsNoMore(t *testing.T) {

@@ -113,14 +113,16 @@ func lostRequestsAndReplies(s *scene) {
 	d.call("newWorker", nil).ok()
 	inRequest := d.call("runTurn", fields{"input": script(add("1"), checkpoint, add("2"), spend(1))}).turn()
 	require.Equal(s, client.TurnSucceeded, inRequest.State)
+	require.EqualValues(s, 1, s.status().Fence, "the retries made no other claim")
 
 	// The turn is queued before the worker runs, so that the claim whose reply is lost wins the session.
 	turn := d.call("submit", fields{"input": script(emit("a"), truncate(1), add("3"), checkpoint, emit("b"), add("4"))}).turn()
 	d.send("run", nil)
 	require.Equal(s, []string{"a", "b"}, dataOf(listOf[client.Event](d.call("events", fields{"turnId": turn.TurnId}))))
-	require.EqualValues(s, 1, s.ends(turn, client.TurnSucceeded).Attempt)
+	require.EqualValues(s, 2, s.ends(turn, client.TurnSucceeded).Attempt, "the start whose reply was lost was handed back")
+	fence := s.status().Fence
 	require.EqualValues(s, 1, s.ends(s.submit(), client.TurnSucceeded).Attempt)
-	require.EqualValues(s, 3, s.status().Fence, "one claim for the request, one whose reply was lost, and one for the queued turns")
+	require.Equal(s, fence, s.status().Fence, "the session was kept")
 	d.call("close", nil).ok()
 
 	require.Equal(s, 3, d.unreadNotes("started"))
@@ -214,8 +216,9 @@ func outageLongerThanTheLease(s *scene) {
 func lostClaimReply(s *scene) {
 	s.behindWire().On("ClaimNext", wiretest.InTurn(wiretest.DropReply))
 	turn := s.submit(add("1"))
-	s.startWorker(fields{"leaseMs": longLeaseMs})
-	require.EqualValues(s, 1, s.ends(turn, client.TurnSucceeded).Attempt)
+	d := s.startWorker(fields{"leaseMs": longLeaseMs})
+	require.Equal(s, 2, d.note("started").Attempt, "the start whose reply was lost was handed back")
+	s.ends(turn, client.TurnSucceeded)
 	s.ends(s.submit(add("2")), client.TurnSucceeded)
 	s.transcriptIs("1", "2")
 }

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -50,7 +51,7 @@ func (w *Wire) Proxy(t testing.TB, upstreamURL string) string {
 	upstream, err := url.Parse(upstreamURL)
 	require.NoError(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(upstream)
-	proxy.Transport, proxy.FlushInterval = w, -1
+	proxy.Transport, proxy.FlushInterval, proxy.ErrorLog = w, -1, log.New(io.Discard, "", 0)
 	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
 	server := httptest.NewServer(proxy)
 	t.Cleanup(server.Close)
