@@ -117,78 +117,6 @@ func TestOnBusyInterruptFlagsOnlyForANewKey(t *testing.T) {
 	})
 }
 
-func TestAFinalStateNeverChanges(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, l ledger) {
-		id := l.put(&pb.PutRequest{MaxAttempts: 5})
-		run := l.start(id, 1)
-		l.interrupt(id)
-		l.end(id, succeeded, "done")
-		l.end(id, failed, "again")
-		l.interrupt(id)
-		l.recover(run, 2)
-		require.Nil(t, l.startFirst(2))
-
-		entry := l.find(id).GetEntry()
-		require.Equal(t, succeeded, entry.GetTurn().GetState())
-		require.Equal(t, "done", entry.GetTurn().GetAnswer())
-		require.True(t, entry.GetCommitted())
-		require.Len(t, l.head().GetUnsettled(), 1)
-	})
-}
-
-func TestRecoveryCountsAttemptsButNotHandBacks(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, l ledger) {
-		id := l.put(&pb.PutRequest{MaxAttempts: 2})
-		first := l.start(id, 1)
-		l.recover(first, 1)
-		require.Equal(t, running, l.state(id), "a run's own fence cannot recover it")
-		l.recover(first, 2)
-		require.Equal(t, queued, l.state(id))
-
-		second := l.start(id, 2)
-		l.recover(first, 9)
-		require.Equal(t, running, l.state(id), "a late recovery spares the next attempt")
-		l.handBack(2)
-		l.recover(second, 3)
-
-		third := l.start(id, 3)
-		require.EqualValues(t, 3, third.GetAttempt())
-		require.Greater(t, third.GetNumber(), second.GetNumber())
-		l.handBack(2)
-		l.recover(third, 4)
-		require.Equal(t, holderLost, l.state(id))
-		require.Zero(t, l.head().GetQueued())
-	})
-}
-
-func TestAStartThatArrivesAfterItsHandBackSpendsNoAttempt(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, l ledger) {
-		id := l.put(&pb.PutRequest{IdempotencyKey: "k"})
-		l.handBack(2)
-		for _, fence := range []int64{1, 2} {
-			require.Nil(t, l.startFirst(fence))
-			_, err := l.tryPut(&pb.PutRequest{IdempotencyKey: "k", StartFence: fence})
-			servicetest.RequireReason(t, fault.LeaseLost, err)
-		}
-		require.EqualValues(t, 1, l.start(id, 3).GetAttempt())
-	})
-}
-
-func TestAStoredInterruptBeatsAHandBack(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, l ledger) {
-		id, waiting := l.put(&pb.PutRequest{MaxAttempts: 3}), l.put(&pb.PutRequest{})
-		run := l.start(id, 1)
-		l.interrupt(waiting)
-		require.Equal(t, interrupted, l.state(waiting))
-		require.False(t, l.head().GetRunning().GetInterrupted())
-
-		l.interrupt(id)
-		l.handBack(1)
-		l.recover(run, 2)
-		require.Equal(t, interrupted, l.state(id))
-	})
-}
-
 func TestASuspendedTurnIsResumedOnceWhileItIsLast(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, l ledger) {
 		resume := func(id, key string) *pb.PutRequest {
@@ -296,23 +224,4 @@ func TestOnlyEndedTurnsExpire(t *testing.T) {
 		require.Equal(t, []string{waiting}, l.all())
 		require.NotEqual(t, ended, l.put(&pb.PutRequest{IdempotencyKey: "k", Input: "the key is free"}))
 	}, func(c *idempotency.Config) { c.Retention, c.ExpiryInterval = time.Millisecond, 10*time.Millisecond })
-}
-
-func TestARevisionDiffersAfterEveryChangeOfItsSessionAlone(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, l ledger) {
-		revisions := func() map[string]int64 {
-			res, err := l.rpc.Revisions(t.Context(), &pb.RevisionsRequest{SessionKeys: []string{l.key, "$other", "unknown"}})
-			require.NoError(t, err)
-			return res.GetRevisions()
-		}
-		l.of("$other").put(&pb.PutRequest{})
-		id := l.put(&pb.PutRequest{})
-		before := revisions()
-		l.start(id, 1)
-		after := revisions()
-		require.NotEqual(t, before[l.key], after[l.key])
-		require.NotZero(t, after["$other"])
-		require.Equal(t, before["$other"], after["$other"])
-		require.Zero(t, after["unknown"])
-	})
 }

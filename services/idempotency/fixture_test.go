@@ -24,6 +24,7 @@ const (
 	holderLost  = sessionv1.TurnState_TURN_STATE_HOLDER_LOST
 
 	urgent = sessionv1.Priority_PRIORITY_NOW
+	normal = sessionv1.Priority_PRIORITY_NEXT
 	later  = sessionv1.Priority_PRIORITY_LATER
 )
 
