@@ -1,9 +1,10 @@
+import asyncio
 import os
 import re
 import subprocess
 import threading
 import uuid
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,13 @@ def listening(command, address_pattern, **options):
             process.kill()
             if copier.ident:
                 copier.join()
+
+
+@asynccontextmanager
+async def running(client, agent, handler, **options):
+    async with asyncio.TaskGroup() as tasks, sessiond.Worker(client, agent, **options) as worker:
+        tasks.create_task(worker.run(handler))
+        yield worker
 
 
 @pytest.fixture(scope="session")

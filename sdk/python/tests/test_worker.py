@@ -12,14 +12,8 @@ from opentelemetry.context import Context
 from opentelemetry.sdk.trace import TracerProvider
 
 import sessiond
+from conftest import running
 from sessiond import TurnState
-
-
-@asynccontextmanager
-async def running(client, agent, handler, **options):
-    async with asyncio.TaskGroup() as tasks, sessiond.Worker(client, agent, **options) as worker:
-        tasks.create_task(worker.run(handler))
-        yield worker
 
 
 async def test_a_handler_that_blocks_the_loop_keeps_its_session_and_its_task(client, url, name, transcript):

@@ -68,6 +68,17 @@ def submit(coroutine: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
     return asyncio.run_coroutine_threadsafe(coroutine, loop())
 
 
+def spawn(coroutine: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
+    """Run a coroutine that nobody awaits in the background, without the caller's context variables."""
+    future = _REQUEST_CONTEXT.copy().run(submit, coroutine)
+    future.add_done_callback(lambda done: done.cancelled() or done.result())  # which logs an exception
+    return future
+
+
+def call_soon(callback: Callable[[], object]) -> None:
+    loop().call_soon_threadsafe(callback, context=_REQUEST_CONTEXT.copy())
+
+
 async def run(coroutine: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine in the background, without the caller's context variables, and await it on any loop."""
     context = _REQUEST_CONTEXT.copy()

@@ -1,136 +1,162 @@
-"""Claiming sessions: one by its id, or whichever have input."""
+"""One claim on a session, from its grant to its release."""
 
 import asyncio
+import contextvars
+import functools
+import math
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import TypeVar
 
-from opentelemetry import trace
 from protobuf.wkt import Duration
 
-from ._errors import HeldError, SessiondError, ShutdownError
-from ._failures import is_misconfiguration, is_refusal
+from ._errors import HeldError, LeaseLostError, SessiondError, TurnInterruptedError
 from ._gateways import Gateway
-from ._gen.aimon.session.v1.holder_pb import ClaimNextRequest, ClaimNextResponse, ClaimRequest, ClaimResponse
-from ._hold import RELEASE_TIMEOUT, Hold, release
+from ._gen.aimon.session.v1.holder_pb import ClaimNextResponse, ClaimRequest, ClaimResponse, ReleaseRequest, WorkerClaim
+from ._gen.aimon.session.v1.worker_pb import Hint, HintKind
 from ._host import Host
 from ._records import present
-from ._running_turn import Handler
-from ._serve import FAILURE_PAUSE, serve
-from ._trace import in_span
-from ._transport import log, pace, random_id
+from ._replica import Replica
+from ._stage import Stage
+from ._transport import Method, Request, log, pace, retry
+
+T = TypeVar("T")
+
+# How long anyone waits for a Release. It goes on being retried until the worker has closed.
+_RELEASE_TIMEOUT = 3
+
+
+class Claim:
+    released: asyncio.Task[None]  # set when `open` ends
+
+    def __init__(
+        self,
+        host: Host,
+        worker: str,
+        reply: ClaimResponse | ClaimNextResponse,
+        on_input: Callable[["Claim"], None] | None = None,
+    ) -> None:
+        self.host = host
+        self.id, self.token, self.worker = reply.claim_id, reply.claim, worker
+        self.session_id = present(reply.record).session_id
+        self.stored = Replica(host.transport, self.token, self.persist, present(reply.record))
+        self.held = Stage(host.alive)  # until the claim is lost or released
+        self.open = Stage(self.held, host.accepting)  # until no further turn may start
+        self.queued = on_input is not None  # its turns come from the queue, and so can be handed back to it
+        self.running = self.input_waiting = False
+        # With `requeue` while a turn may have started that no handler has seen, so that it does not end HOLDER_LOST.
+        self.release = ReleaseRequest(claim=self.token, requeue=self.queued)
+
+        self._on_input = on_input
+        self._context = contextvars.copy_context()
+        self._work = asyncio.Lock()  # held through a turn, so that the release waits for it
+        self._idle = asyncio.get_running_loop().call_later(host.idle_release, self.retire)
+        self._interrupted_id = ""  # an interrupt may come before its turn has reached the worker
+        self._watched = ("", Stage())
+        host.lease.claims.add(self)
+        self.open.on_end(self._start_release)
+        if worker != host.lease.id:  # that lease was lost while the call was under way
+            host.lease.heartbeat_soon()
+
+    def retire(self) -> None:
+        """Have the session released as soon as no turn runs."""
+        self.open.end(LeaseLostError("the session has been released"))
+
+    def lose(self, cause: SessiondError) -> None:
+        if self.open.cause is None:
+            log.warning("lost the session %r: %s", self.session_id, cause)
+        self.held.end(cause)
+
+    def hear(self, hint: Hint) -> None:
+        match hint.kind:
+            case HintKind.INPUT_WAITING if self._on_input is not None:
+                self.input_waiting = True
+                self._on_input(self)
+            case HintKind.INTERRUPT:
+                self._interrupted_id = hint.turn_id
+                self.watch(*self._watched)
+            case HintKind.YIELD:
+                self.retire()
+            case HintKind.LOST:
+                self.worker = ""
+                self.host.lease.heartbeat_soon()
+
+    def watch(self, turn_id: str, running: Stage) -> None:
+        """End the stage if that turn is interrupted."""
+        self._watched = (turn_id, running)
+        if turn_id == self._interrupted_id:
+            running.end(TurnInterruptedError("the turn was interrupted"))
+
+    @asynccontextmanager
+    async def working(self, caller: Stage) -> AsyncIterator[None]:
+        """Keep the session for one turn, unless it is retired or the caller gives up first."""
+        with caller.scope():
+            await self._work.acquire()
+        try:
+            self.open.check()
+            self._idle.cancel()
+            self.running = True
+            yield
+        except LeaseLostError as error:
+            if error is not self.open.cause:
+                self.lose(error)
+            raise
+        finally:
+            self.running = False
+            if self.open.cause is None:
+                self._idle = asyncio.get_running_loop().call_later(self.host.idle_release, self.retire)
+            self._work.release()
+
+    async def persist(self, method: Method[Request, T], request: Request) -> T:
+        """Retry a call of the running turn until it is cancelled or refused. LEASE_LOST leads to a Reclaim."""
+        while True:
+            try:
+                return await self.host.transport.persist(method, request)
+            except LeaseLostError:
+                await self.host.lease.reclaim(self)
+
+    def _start_release(self, cause: SessiondError) -> None:
+        self._idle.cancel()
+        self.released = self.host.spawn(self._release_after_work(cause), self._context)
+
+    async def _release_after_work(self, cause: SessiondError) -> None:
+        async with self._work:
+            gone = isinstance(self.held.cause, LeaseLostError)
+            self.held.end(cause)
+        if gone and not self.release.requeue:
+            self.host.lease.claims.remove(self)
+        else:
+            await asyncio.wait([asyncio.create_task(self._send_release())], timeout=_RELEASE_TIMEOUT)
+
+    async def _send_release(self) -> None:
+        attempt = functools.partial(self.host.transport.attempt, Gateway.release, self.release, _RELEASE_TIMEOUT / 2)
+        try:
+            with self.host.releasing.scope():
+                await retry(Gateway.release, math.inf, attempt)
+        except SessiondError as error:
+            log.warning("cannot release the session %r: %s", self.session_id, error)
+        finally:
+            self.host.lease.claims.remove(self)
 
 
 async def claim_session(
     host: Host, session_id: str, wait: float, labels: dict[str, str], if_generation: int | None = None
-) -> Hold:
-    request_id, deadline = random_id(), time.monotonic() + wait
-
-    async def claim(park: float) -> ClaimResponse:
-        request = ClaimRequest(
-            session_id=session_id,
-            agent=host.agent,
-            holder=host.holder,
-            labels=labels,
-            lease=Duration.from_seconds(host.lease),
-            wait=Duration.from_seconds(park),
-            request_id=request_id,
-            if_generation=if_generation,
-        )
-        return await host.transport.call(Gateway.claim, request)
-
+) -> Claim:
+    request = ClaimRequest(session_id=session_id, agent=host.agent, labels=labels, if_generation=if_generation)
+    deadline = time.monotonic() + wait
     with host.accepting.scope():
         while True:
-            sent = time.monotonic()
+            worker, sent = await host.lease.ready(), time.monotonic()
+            park = min(deadline - sent, host.transport.call_timeout)
+            request.wait = Duration.from_seconds(park) if park > 0 else None
             try:
-                reply = await claim(min(max(deadline - sent, 0), host.transport.call_timeout))
+                with host.lease.claims.asking() as number:
+                    request.worker = WorkerClaim(worker=worker, number=number)
+                    return Claim(host, worker, await host.transport.call(Gateway.claim, request))
+            except LeaseLostError:
+                await host.lease.heartbeat()
             except HeldError:
                 if time.monotonic() >= deadline:
                     raise
                 await pace(sent)
-            except asyncio.CancelledError:
-                host.spawn(_undo(host, claim))
-                raise
-            else:
-                return Hold(host, reply.claim, present(reply.record), sent, queued=False)
-
-
-class Claimer:
-    """Claims sessions for as long as the worker accepts them, and serves each in a task of its own."""
-
-    def __init__(self, host: Host, handler: Handler) -> None:
-        self._host = host
-        self._pool = host.pool
-        self._handler = handler
-        self._request_id = random_id()
-
-    async def run(self) -> None:
-        # A span around `Worker.run` has nothing to do with any one turn.
-        with suppress(ShutdownError), in_span(trace.INVALID_SPAN):
-            await self._claim_one(quick=True)  # so as to learn that the URL is right
-            while True:
-                await self._claim_one(quick=self._pool.slots.locked())
-
-    async def _claim_one(self, *, quick: bool) -> None:
-        host, pool = self._host, self._pool
-        # A parked claim must not keep a slot from the live sessions. But when slots are
-        # scarce, one quick claim does, or their backlog would starve all other sessions.
-        with host.accepting.scope():
-            if quick:
-                await pool.slots.acquire()
-            sent, reply = time.monotonic(), None
-            try:
-                reply = await self._try_claim(0 if quick else host.transport.call_timeout)
-            finally:
-                if quick and (reply is None or not reply.claim):
-                    pool.slots.release()
-            if reply is None:
-                await asyncio.sleep(FAILURE_PAUSE)
-                return
-            if not reply.claim:
-                if not quick:
-                    await pace(sent)
-                return
-        if quick or await pool.try_slot():
-            hold = Hold(host, reply.claim, present(reply.record), sent, queued=True)
-            pool.admit(hold)
-            host.spawn(serve(hold, pool, self._handler))
-        else:
-            await release(host, reply.claim)  # the slots filled while the claim was parked
-
-    async def _try_claim(self, park: float) -> ClaimNextResponse | None:
-        """Return None after a failure that may pass."""
-        try:
-            reply = await self._claim(park)
-        except asyncio.CancelledError:
-            self._host.spawn(_undo(self._host, self._claim))
-            raise
-        except SessiondError as error:
-            if is_misconfiguration(error) or not self._host.transport.gateways.reached:
-                raise
-            log.warning("cannot claim sessions; still trying: %s", error)
-            if is_refusal(error):  # any other failure may have hidden a claim, which the same id reveals
-                self._request_id = random_id()
-            return None
-        self._request_id = random_id()
-        return reply
-
-    async def _claim(self, park: float) -> ClaimNextResponse:
-        host = self._host
-        request = ClaimNextRequest(
-            agent=host.agent,
-            holder=host.holder,
-            lease=Duration.from_seconds(host.lease),
-            wait=Duration.from_seconds(park),
-            request_id=self._request_id,
-        )
-        return await host.transport.call(Gateway.claim_next, request)
-
-
-async def _undo(host: Host, repeat: Callable[[float], Awaitable[ClaimResponse | ClaimNextResponse]]) -> None:
-    """Release the claim that a cancelled call may have won unseen. Repeating the call reveals it."""
-    with suppress(SessiondError, TimeoutError):
-        async with asyncio.timeout(RELEASE_TIMEOUT):
-            claim = (await repeat(0)).claim
-        if claim:
-            await release(host, claim)

@@ -4,17 +4,25 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from types import MappingProxyType
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-if TYPE_CHECKING:
-    from ._running_turn import RunningTurn
+from ._draft import TranscriptBuffer
+
+
+class CurrentTurn(Protocol):
+    session_id: str
+
+    @property
+    def history(self) -> TranscriptBuffer: ...
+    def _check_active(self) -> None: ...
+
 
 # By session id.
-current_turns: ContextVar[Mapping[str, "RunningTurn"]] = ContextVar("sessiond_turns", default=MappingProxyType({}))
+current_turns: ContextVar[Mapping[str, CurrentTurn]] = ContextVar("sessiond_turns", default=MappingProxyType({}))
 
 
 @contextmanager
-def inside(turn: "RunningTurn") -> Iterator[None]:
+def inside(turn: CurrentTurn) -> Iterator[None]:
     outer = current_turns.get()
     current_turns.set({**outer, turn.session_id: turn})
     try:

@@ -190,7 +190,7 @@ class TurnInterruptedError(SessiondError):
 
 
 class LeaseUnconfirmedError(SessiondError):
-    """No renewal was answered in time, so another worker may hold the session by now."""
+    """No heartbeat was answered in time, so another worker may hold the session by now."""
 
     reason = "LEASE_UNCONFIRMED"
     code = Code.CANCELED

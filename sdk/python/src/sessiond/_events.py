@@ -1,10 +1,8 @@
 """A stream of events that resumes by itself."""
 
-import asyncio
 import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import cast
 
 from ._errors import SessiondError, UnauthenticatedError, UnavailableError
 from ._failures import TRANSIENT, is_from_sessiond
@@ -80,18 +78,12 @@ class EventReader:
 
     async def _stream(self) -> _Stream:
         """Yield the events of one connection. Dropping a silent one costs nothing: the next starts at the cursor."""
-        transport, request = self._transport, self._request
-        headers = await transport.headers()
-        gateway = transport.gateways.pick()
-        async with aclosing(cast(_Stream, gateway.events(request, headers=headers))) as events:
-            while not self._done:
-                try:
-                    async with asyncio.timeout(2 * transport.call_timeout):
-                        with transport.translating(gateway):
-                            event = await anext(events, None)
-                except TimeoutError:
-                    raise UnavailableError(f"sessiond at {gateway.host} did not answer") from None
-                self._done = event is None or (bool(request.turn_id) and event.kind == EventKind.TURN_RESULT)
-                if event is not None:
-                    transport.gateways.reached, request.cursor = True, event.cursor
-                    yield event
+        request, silence = self._request, 2 * self._transport.call_timeout
+        async with aclosing(self._transport.stream(Gateway.events, request, silence, may_be_quiet=True)) as events:
+            async for event in events:
+                request.cursor = event.cursor
+                self._done = bool(request.turn_id) and event.kind == EventKind.TURN_RESULT
+                yield event
+                if self._done:
+                    return
+        self._done = True

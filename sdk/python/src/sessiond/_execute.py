@@ -1,17 +1,16 @@
-"""Taking a turn that runs under a claim to its end."""
+"""Taking a turn that has been started to its end."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
 
+from ._claim import Claim
 from ._current import inside
 from ._draft import Edit
 from ._errors import LeaseLostError, LeaseUnconfirmedError, SessiondError, ShutdownError, TurnNotRunningError
 from ._failures import is_refusal
 from ._fork import ending_children
 from ._gateways import Gateway
-from ._gen.aimon.session.v1.holder_pb import CompleteTurnRequest
-from ._gen.aimon.session.v1.record_pb import Usage
+from ._gen.aimon.session.v1.holder_pb import BeginTurnResponse, ClaimNextResponse, CompleteTurnRequest, NextTurnResponse
 from ._gen.aimon.session.v1.turn_pb import Turn, TurnError, TurnState
-from ._hold import Hold
 from ._limits import NOTE_BYTES, as_note, is_id
 from ._records import present
 from ._running_turn import Handler, RunningTurn, record_for
@@ -20,133 +19,131 @@ from ._text import well_formed
 from ._trace import end_turn_span, in_span, start_turn_span
 from ._transport import log
 
+Started = ClaimNextResponse | NextTurnResponse | BeginTurnResponse
+
 # The commit that reports a refusal must be too small to be refused in its turn.
 _REFUSAL_BYTES = 512
 
 
-@dataclass
-class _Ending:
-    state: TurnState = TurnState.SUCCEEDED
-    answer: str = ""
-    error: TurnError | None = None
-    edit: Edit | None = None  # None if the turn's changes are dropped
-    usage: Usage = field(default_factory=Usage)
-
-
-async def execute(hold: Hold, turn: Turn, handler: Handler, caller: Stage) -> Turn:
-    """Run and commit a turn, inside `hold.working`. An error retires the session, which leaves the turn to sessiond."""
-    attempt, span, ended = _Attempt(hold, turn, caller), start_turn_span(turn), None
+async def execute(
+    claim: Claim, started: Started, handler: Handler, caller: Stage, needs_seat: Callable[[], bool] = lambda: False
+) -> Turn:
+    """Run and commit a turn, inside `claim.working`. An error retires the session, and leaves the turn to sessiond."""
+    attempt, span, ended = _Attempt(claim, started, caller), start_turn_span(present(started.turn)), None
     try:
         with in_span(span):
-            ended = await attempt.run(handler)
+            request, edit = await attempt.run(handler)
+            if needs_seat():
+                claim.retire()
+            with claim.host.alive.scope():  # not `held`: a commit that releases the session ends the claim too
+                ended = await attempt.complete(request, edit)
         return ended
+    except ShutdownError:
+        if claim.queued and attempt.given is not None:
+            claim.release.begun_turn_id = attempt.given.id  # if a commit did land, sessiond sees that first
+        raise
+    except (LeaseLostError, LeaseUnconfirmedError) as error:
+        claim.lose(error)
+        raise
     finally:
         end_turn_span(span, ended)
         if attempt.given is not None:
             attempt.given.result = ended
-            attempt.given._events.abandon()
+            attempt.given._events.settle(TurnNotRunningError("the turn has ended"))
         if ended is None:
-            hold.retire()
+            claim.retire()
 
 
 class _Attempt:
-    def __init__(self, hold: Hold, turn: Turn, caller: Stage) -> None:
-        self._hold = hold
-        self._turn = turn
-        self._running = Stage(caller, hold.held, hold.host.working)
+    def __init__(self, claim: Claim, started: Started, caller: Stage) -> None:
         self.given: RunningTurn | None = None  # None if the turn never reached the handler
-        hold.watch(turn.turn_id, self._running)
+        self._claim = claim
+        self._started = started
+        self._turn = present(started.turn)
+        self._active = Stage(claim.held, claim.host.lease.confirmed())  # until the handler returns
+        self._running = Stage(self._active, caller, claim.host.working)  # until it is cancelled
+        claim.watch(self._turn.turn_id, self._running)
 
-    async def run(self, handler: Handler) -> Turn:
-        hold = self._hold
-        answer, failure = "", None
+    async def run(self, handler: Handler) -> tuple[CompleteTurnRequest, Edit | None]:
+        """Return the turn's outcome, and its changes unless they are dropped."""
+        claim, request, edit, failure = self._claim, CompleteTurnRequest(outcome=TurnState.SUCCEEDED), None, None
         try:
-            answer = await hold.host.guard(self._handle(handler))
+            request.answer = await claim.host.guard(self._handle(handler))
         except Exception as error:
             failure = error
-            if hold.queued and not isinstance(error, SessiondError):
-                log.exception("the turn %s of the session %r failed", self._turn.turn_id, hold.session_id)
-        cause, over = self._running.cause, TurnNotRunningError("the turn's handler has returned")
-        self._running.end(over)
-        if self.given is not None:
-            await self.given._stop_writes(over)
-
-        try:
-            if hold.queued and isinstance(cause, ShutdownError):
-                raise cause
-            if isinstance(hold.held.cause, LeaseLostError | LeaseUnconfirmedError):
-                raise hold.held.cause
-            with hold.held.scope():
-                ended = await self._complete(await self._conclude(answer, failure, cause))
-        except ShutdownError:
-            hold.cut_by_shutdown = True  # if a commit that was cut short did land, sessiond sees that first
-            raise
-        hold.begun_turn_id = ""
-        return ended
+            if claim.queued and not isinstance(error, SessiondError):
+                log.exception("the turn %s of the session %r failed", self._turn.turn_id, claim.session_id)
+        cause = self._running.cause
+        if claim.queued and isinstance(cause, ShutdownError):
+            raise cause
+        if isinstance(self._active.cause, LeaseUnconfirmedError):
+            raise self._active.cause
+        if (turn := self.given) is not None:
+            try:
+                with claim.held.scope():
+                    async with turn._write_lock:  # a write of a task that the handler left behind has been cancelled
+                        await turn._events.flush()
+            except SessiondError as error:
+                failure = failure or error
+            request.usage, edit = turn.budget.usage, turn._draft.pending() if failure is None else None
+        claim.held.check()
+        if not isinstance(cause, TurnNotRunningError):
+            request.outcome, request.error = TurnState.INTERRUPTED, TurnError(reason="INTERRUPTED", message=str(cause))
+        elif failure is not None:
+            request.outcome, request.error = TurnState.FAILED, _turn_error(failure)
+        elif turn is not None and turn._suspended:
+            request.outcome = TurnState.SUSPENDED
+        return request, edit
 
     async def _handle(self, handler: Handler) -> str:
-        hold = self._hold
-        with self._running.scope():
-            await hold.stored.load()
-            runtime = await hold.host.runtimes.get(record_for(self._turn, hold.stored.record))
-            # Nothing is awaited from here to the call, so a turn that was handed back never reaches the handler.
-            self._running.check()
-            self.given = turn = RunningTurn(hold, self._turn, self._running, runtime)
-            hold.begun_turn_id = turn.id
-            with inside(turn), ending_children():
-                answer = await handler(turn)
+        claim = self._claim
+        try:
+            with self._running.scope():
+                await claim.stored.load(self._started.record, self._started.transcript)
+                runtime = await claim.host.runtimes.get(record_for(self._turn, claim.stored.record))
+                # Nothing is awaited from here to the call, so a turn that is handed back never reaches the handler.
+                self._running.check()
+                self.given = turn = RunningTurn(claim, self._turn, self._active, self._running, runtime)
+                claim.release.requeue = False
+                with inside(turn), ending_children():
+                    answer = await handler(turn)
+        finally:
+            # At once, so that a handler which has blocked through an outage is not cancelled after it has finished.
+            self._active.end(TurnNotRunningError("the turn's handler has returned"))
         answer = turn.answer if answer is None else answer
         if not isinstance(answer, str):
             raise TypeError(f"an answer is a str, not a {type(answer).__name__}")
         return well_formed(answer)
 
-    async def _conclude(self, answer: str, failure: Exception | None, cause: SessiondError | None) -> _Ending:
-        ending, turn = _Ending(answer=answer), self.given
-        if turn is not None:
-            try:
-                with self._hold.observing():
-                    await turn._events.flush()
-            except SessiondError as error:
-                failure = failure or error
-            ending.usage = turn.budget.usage
-            ending.edit = turn._draft.pending() if failure is None else None
-        if cause is not None:
-            ending.state, ending.error = TurnState.INTERRUPTED, TurnError(reason="INTERRUPTED", message=str(cause))
-        elif failure is not None:
-            ending.state, ending.error = TurnState.FAILED, _turn_error(failure)
-        elif turn is not None and turn._suspended:
-            ending.state = TurnState.SUSPENDED
-        return ending
-
-    async def _complete(self, ending: _Ending) -> Turn:
+    async def complete(self, request: CompleteTurnRequest, edit: Edit | None) -> Turn:
         """Commit. If that is refused, fail the turn with the refusal and no content, so that no caller hangs."""
-        hold = self._hold
         try:
-            return await self._commit(ending)
+            return await self._commit(request, edit)
+        except LeaseLostError:
+            raise
         except SessiondError as error:
-            hold.held.check()
             log.warning("cannot commit the turn %s; failing it: %s", self._turn.turn_id, error)
-            hold.stored.trusted &= is_refusal(error)  # it may have landed, and the repeat then returns that outcome
+            self._claim.stored.trusted &= is_refusal(error)  # if it has landed, the repeat returns that outcome
             failure = _turn_error(error, "commit the turn: ", _REFUSAL_BYTES)
-        return await self._commit(_Ending(TurnState.FAILED, error=failure, usage=ending.usage))
+        return await self._commit(CompleteTurnRequest(outcome=TurnState.FAILED, error=failure, usage=request.usage))
 
-    async def _commit(self, ending: _Ending) -> Turn:
-        hold, edit = self._hold, ending.edit or Edit(0, [])
-        request = CompleteTurnRequest(
-            claim=hold.claim,
-            turn_id=self._turn.turn_id,
-            outcome=ending.state,
-            answer=ending.answer,
-            error=ending.error,
-            usage=ending.usage,
-            messages=edit.messages,
-            keep=edit.keep if edit.truncates else None,
-            state=edit.state,
-            system_prompt=edit.system_prompt,
-        )
-        with hold.observing():
-            reply = await hold.host.transport.persist(Gateway.complete_turn, request)
-        hold.stored.advance(present(reply.record), ending.edit)
+    async def _commit(self, request: CompleteTurnRequest, edit: Edit | None = None) -> Turn:
+        claim = self._claim
+        request.claim, request.turn_id, request.run = claim.token, self._turn.turn_id, self._started.run
+        request.release = claim.open.cause is not None
+        if edit is not None:
+            request.messages.extend(edit.messages)
+            # With `keep`, a database that has lost a checkpoint refuses the messages, and is left with no hole.
+            keep = edit.keep if edit.truncates or edit.messages else None
+            for name, value in (("keep", keep), ("state", edit.state), ("system_prompt", edit.system_prompt)):
+                if value is not None:
+                    setattr(request, name, value)
+        reply = await claim.persist(Gateway.complete_turn, request)
+        claim.stored.advance(present(reply.record), edit)
+        claim.release.requeue = False
+        claim.input_waiting |= reply.input_waiting
+        if request.release:
+            claim.held.end(LeaseLostError("the session has been released"))
         return present(reply.turn)
 
 

@@ -1,7 +1,6 @@
 """Background tasks."""
 
 import asyncio
-import contextvars
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -91,8 +90,7 @@ class Execution:
                 await run(self)
 
         self._running.end_with(self._host.working)
-        beating = self._send_heartbeats(_background.on_this_loop(self._running.end))
-        heartbeats = contextvars.Context().run(_background.submit, beating)  # in no trace
+        heartbeats = _background.spawn(self._send_heartbeats(_background.on_this_loop(self._running.end)))
         try:
             try:
                 await self._host.guard(work())

@@ -7,19 +7,24 @@ from connectrpc.errors import ConnectError
 from protobuf import Message
 
 from ._errors import (
+    LeaseUnconfirmedError,
     RateLimitedError,
     SessiondError,
+    ShutdownError,
     TooLargeError,
     TooManyParkedError,
     UnavailableError,
     error_for,
 )
+from ._gen.aimon.session.v1.worker_pb import CallError
 from ._gen.error_details_pb import ErrorInfo, RetryInfo
 
 Detail = TypeVar("Detail", bound=Message[Any])
 
 # The same call may do better later.
 TRANSIENT = (UnavailableError, RateLimitedError, TooManyParkedError)
+
+_BY_GRPC_NUMBER = dict(enumerate(Code, 1))
 
 
 def reason_of(failure: ConnectError) -> str:
@@ -68,6 +73,15 @@ def translate(failure: ConnectError, gateway: str) -> SessiondError:
             return SessiondError(failure.message, code=failure.code)
 
 
+def from_call_error(call: CallError) -> SessiondError:
+    """Return the error that one call of several would have raised if it had been made alone."""
+    details = (ErrorInfo(reason=call.reason, domain="sessiond"), RetryInfo(retry_delay=call.retry_delay))
+    failure = ConnectError(_BY_GRPC_NUMBER.get(call.code, Code.UNKNOWN), call.message, details)
+    error = translate(failure, "the gateway")
+    error.__cause__ = failure
+    return error
+
+
 def is_from_sessiond(error: SessiondError) -> bool:
     return isinstance(error.__cause__, ConnectError) and bool(reason_of(error.__cause__))
 
@@ -79,7 +93,7 @@ def is_refusal(error: BaseException) -> bool:
     """
     return (
         isinstance(error, SessiondError)
-        and not isinstance(error, TRANSIENT)
+        and not isinstance(error, (*TRANSIENT, LeaseUnconfirmedError, ShutdownError))
         and _call_code(error) not in (Code.INTERNAL, Code.UNKNOWN)
     )
 

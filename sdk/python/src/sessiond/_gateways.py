@@ -11,12 +11,15 @@ from ._gen.aimon.session.v1.holder_connect import HolderServiceClient
 from ._gen.aimon.session.v1.record_connect import RecordServiceClient
 from ._gen.aimon.session.v1.task_connect import TaskServiceClient
 from ._gen.aimon.session.v1.turn_connect import TurnServiceClient
+from ._gen.aimon.session.v1.worker_connect import WorkerServiceClient
 
 _MAX_REPLY_BYTES = 48 << 20
 
 
-class Gateway(TurnServiceClient, HolderServiceClient, RecordServiceClient, TaskServiceClient):
-    """The generated stubs of all four services, at one address."""
+class Gateway(  # type: ignore[misc]
+    TurnServiceClient, WorkerServiceClient, HolderServiceClient, RecordServiceClient, TaskServiceClient
+):
+    """The generated stubs of the services, at one address. `emit` is WorkerService's."""
 
     def __init__(self, url: str, http_client: pyqwest.Client) -> None:
         url = (url if "://" in url else f"http://{url}").rstrip("/")

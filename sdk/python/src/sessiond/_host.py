@@ -1,14 +1,16 @@
 """What a worker's sessions and tasks share in one process: its settings, and the stages of its shutdown."""
 
 import asyncio
+import contextvars
 from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ._budget import ExecutionBudget
+from ._emitter import Emitter
 from ._errors import SessiondError, ShutdownError
-from ._pool import Pool
+from ._lease import Lease
 from ._runtimes import Runtimes
 from ._stage import Stage
 from ._transport import Transport
@@ -22,17 +24,17 @@ _STOP_TIMEOUT = 5
 @dataclass(kw_only=True)
 class Host:
     transport: Transport
-    pool: Pool
+    lease: Lease
     runtimes: Runtimes
     agent: str
-    holder: str
-    lease: float
     idle_release: float
     shutdown_grace: float
     task_heartbeat: float
     budget: ExecutionBudget
 
     def __post_init__(self) -> None:
+        self.emitter = Emitter(self.transport, self.lease)
+        self.releasing = Stage()  # releases are retried
         self.alive = Stage()  # turns and tasks are waited for, and commits are retried
         self.working = Stage(self.alive)  # turns and tasks may run
         self.accepting = Stage(self.working)  # sessions are claimed and turns started
@@ -40,9 +42,9 @@ class Host:
         self._abandoned: set[asyncio.Task[Any]] = set()
         self._closing: asyncio.Task[None] | None = None
 
-    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    def spawn(self, work: Coroutine[Any, Any, T], context: contextvars.Context | None = None) -> asyncio.Task[T]:
         """Start work that the shutdown waits for."""
-        task = asyncio.create_task(work)
+        task = asyncio.create_task(work, context=None if context is None else context.copy())
         self._active.add(task)
         task.add_done_callback(self._active.discard)
         return task
@@ -65,6 +67,7 @@ class Host:
         if self._closing is None:
             cause = ShutdownError("the worker is shutting down")
             self.accepting.end(cause)
+            self.lease.stop_taking()
             self._closing = asyncio.create_task(self._shut_down(cause))
         return self._closing
 
@@ -74,6 +77,8 @@ class Host:
         await self._drain(_STOP_TIMEOUT)
         self.alive.end(cause)
         await self._drain(None)
+        self.releasing.end(cause)
+        await self.lease.close()
         errors = await self.runtimes.close()
         if self._abandoned:
             errors.append(RuntimeError(f"{len(self._abandoned)} of the handlers and tasks ignored their cancellation"))

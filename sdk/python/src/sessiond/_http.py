@@ -82,7 +82,7 @@ class Connections:
         loop = asyncio.get_running_loop()
         if loop not in self._pools:
             connector = aiohttp.TCPConnector(
-                limit=0,  # each live session parks two calls
+                limit=0,  # calls that park must not hold up the others
                 keepalive_timeout=90,
                 ssl=self._tls or True,
                 resolver=aiohttp.ThreadedResolver(),

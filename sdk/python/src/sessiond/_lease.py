@@ -1,75 +1,251 @@
-"""The renewal of a lease. It runs in the background, so that a blocked event loop loses no session."""
+"""A worker's lease and its hints. They are kept up in the background, so that a blocked event loop loses nothing."""
 
 import asyncio
-import math
+import contextvars
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Protocol
 
 from protobuf.wkt import Duration
 
+from . import _background
+from ._claims import Claims, KnownClaim
 from ._errors import LeaseLostError, LeaseUnconfirmedError, SessiondError
+from ._failures import TRANSIENT, is_refusal
 from ._gateways import Gateway
-from ._gen.aimon.session.v1.holder_pb import RenewRequest, RenewResponse
-from ._transport import MIN_POLL_INTERVAL, Transport, pace, retry
+from ._gen.aimon.session.v1.holder_pb import ReclaimRequest
+from ._gen.aimon.session.v1.worker_pb import AttachRequest, Hint, HintKind, RegisterRequest
+from ._records import present
+from ._stage import Stage
+from ._transport import MIN_POLL_INTERVAL, Backoff, Transport, pace, retry
 
-# An interrupt is heard this late at worst, when renewals cannot park.
-_MAX_PAUSE = 1
+_POLL_INTERVAL = 1  # of heartbeats, while no stream brings hints
+_MAX_BACKOFF = 1 / 3  # half a second with its jitter
 
 
-class LeaseKeeper:
-    """Renews every third of the lease. Each renewal parks until the next is due, and so brings news as it happens."""
+class SessionTaker(Protocol):
+    free_slots: int
 
-    def __init__(self, transport: Transport, claim: str, lease: float, claim_sent: float) -> None:
-        self._transport = transport
-        self._claim = claim
-        self._lease = lease
-        self._confirmed = self._sent = claim_sent
-        self._heard = ""
-        self._wait = 0.0
+    def offer(self, sessions: int) -> None: ...
+    def poll(self) -> None: ...
 
-    async def run(self, hear: Callable[[RenewResponse], None], lose: Callable[[SessiondError], None]) -> None:
-        # A claim that was parked for long does not say when its lease began. That lease
-        # is renewed at once, and has the time of any other renewal to be confirmed.
-        try:
-            async with asyncio.timeout(max(self._left(), self._lease * 2 / 3)) as expiry:
-                await self._renew_for_ever(expiry, hear)
-        except TimeoutError:
-            lose(LeaseUnconfirmedError("the lease could not be renewed in time"))
-        except LeaseLostError as error:
-            lose(error)
 
-    def _left(self) -> float:
-        return self._confirmed + self._lease - time.monotonic()
+class Lease:
+    """Registers when it is first needed, and is left to expire when the worker has nothing more to hold."""
 
-    async def _renew_for_ever(self, expiry: asyncio.Timeout, hear: Callable[[RenewResponse], None]) -> None:
-        third, pause = self._lease / 3, 0.0
-        while True:
-            # The reply is due with a third of the confirmed lease left, for retries.
-            self._wait = min(max(self._left() - third, 0), third)
+    def __init__(self, transport: Transport, agent: str, holder: str, seconds: float) -> None:
+        self.id = ""  # set once the running turns of the lease before are reclaimed
+        self.claims = Claims(self.heartbeat_soon)
+        self._taker: SessionTaker | None = None
+        self._transport = transport  # for the background alone
+        self._registration = RegisterRequest(agent=agent, holder=holder, lease=Duration.from_seconds(seconds))
+        self._seconds = self._interval = seconds
+        self._timeout = transport.call_timeout
+        self._worker = self._page_token = ""
+        self._confirmed_until = 0.0
+        self._confirmed: Stage | None = None
+        self._owner: asyncio.Task[None] | None = None
+        self._stream: asyncio.Task[None] | None = None
+        self._attached = self._early = False
+        self._wake = asyncio.Event()
+        self._waiters: deque[Future[SessiondError | None]] = deque()
+
+    async def ready(self) -> str:
+        """Return the id of a confirmed lease. This is retried for as long as a call is."""
+
+        async def attempt() -> str:
+            while True:
+                self._start()
+                if (worker := self.id) and time.monotonic() < self._confirmed_until:
+                    return worker
+                if failure := await self.heartbeat():
+                    raise failure
+
+        return await retry(Gateway.register, self._transport.retry_window, attempt)
+
+    def confirmed(self) -> Stage:
+        """Return a stage that ends once no heartbeat has been answered for as long as the lease."""
+
+        def check(stage: Stage) -> None:
+            if (left := self._confirmed_until - time.monotonic()) > 0:
+                asyncio.get_running_loop().call_later(left, check, stage, context=contextvars.Context())
+            else:
+                stage.end(LeaseUnconfirmedError("the lease could not be renewed in time"))
+
+        if self._confirmed is None or self._confirmed.cause is not None:
+            self._confirmed = Stage()
+            check(self._confirmed)
+        return self._confirmed
+
+    def start_taking(self, taker: SessionTaker) -> None:
+        if self._taker is not None:
+            raise RuntimeError("the worker is already running")
+        self._start()
+        self._taker = taker
+        _background.call_soon(self._reattach)
+
+    def stop_taking(self) -> None:
+        if self._taker is not None:
+            self._taker = None
+            _background.call_soon(self._reattach)
+
+    def heartbeat_soon(self) -> Future[SessiondError | None]:
+        self._waiters.append(outcome := Future[SessiondError | None]())
+        self._early = True
+        _background.call_soon(self._wake.set)
+        return outcome
+
+    async def heartbeat(self) -> SessiondError | None:
+        """Wait, on any loop, for a heartbeat and for the Register and Reclaims that it calls for. Return a failure."""
+        return await asyncio.wrap_future(self.heartbeat_soon())
+
+    async def reclaim(self, claim: KnownClaim) -> None:
+        """Take back a claim under which a call got LEASE_LOST, or raise that error if it is lost for good."""
+        claim.worker = ""
+        while not claim.worker:
+            if claim.id not in self.claims.held:
+                raise LeaseLostError("this worker no longer holds the session")
+            await self.heartbeat()
+
+    async def close(self) -> None:
+        if self._owner is not None and self._owner.cancel():
+            await asyncio.wait([self._owner])
+            if self.claims.unanswered and self._worker:
+                self.claims.check_all()
+                with suppress(SessiondError):
+                    await _background.run(self._send_heartbeat())
+            self._tell_waiters(None)
+
+    def _start(self) -> None:
+        async def own() -> None:
+            """The heartbeats end with this task, and so with the worker's event loop."""
+            keeping = _background.spawn(self._keep())
             try:
-                reply = await retry(Gateway.renew, math.inf, self._renew)
-            except LeaseLostError:
-                raise
-            except SessiondError:
-                await pace(self._sent)
-                continue
-            # The gateway extends before it parks, so the lease counts from the sending.
-            self._confirmed = self._sent
-            expiry.reschedule(asyncio.get_running_loop().time() + self._left())
-            if reply.news:
-                hear(reply)
-            # A gateway that drains, or is at the tenant's limit of parked calls, answers without waiting.
-            took = time.monotonic() - self._sent
-            early = reply.news == self._heard and took < self._wait
-            pause = min(max(2 * pause, MIN_POLL_INTERVAL), _MAX_PAUSE, self._wait) if early else 0
-            self._heard = reply.news
-            await asyncio.sleep(pause - took)
+                while True:
+                    await asyncio.sleep(self._seconds)
+                    if not (self._taker or self.claims.held or self.claims.asked or self._waiters):
+                        return
+            finally:
+                keeping.cancel()
 
-    async def _renew(self) -> RenewResponse:
-        self._sent = time.monotonic()
-        request = RenewRequest(claim=self._claim, heard=self._heard, wait=Duration.from_seconds(self._wait))
+        if self._owner is None or self._owner.done():
+            self.id, self._worker, self._confirmed = "", "", None
+            self._tell = _background.on_this_loop(lambda callback, *arguments: callback(*arguments))
+            self._owner = asyncio.create_task(own(), context=contextvars.Context())
+
+    def _hear(self, hints: Sequence[Hint], sessions_waiting: int = 0, poll: bool = False) -> None:
+        for hint in hints:
+            self.claims.hear(hint)
+        if self._taker and sessions_waiting:
+            self._taker.offer(sessions_waiting)
+        if self._taker and poll:
+            self._taker.poll()
+
+    # The methods below run in the background.
+
+    async def _keep(self) -> None:
+        backoff = Backoff(Gateway.heartbeat, _MAX_BACKOFF)
         try:
-            return await self._transport.attempt(Gateway.renew, request, self._wait + max(self._lease / 6, 1))
-        except SessiondError:
-            self._wait = 0  # a retry has no time to park
-            raise
+            while True:
+                self._early, sent = False, time.monotonic()
+                try:
+                    await self._renew()
+                except SessiondError as error:
+                    self._tell_waiters(error)
+                    if not isinstance(error, TRANSIENT):  # a claim then fails `Worker.run`, as for a revoked token
+                        self._tell(self._hear, (), 0, True)
+                    await backoff.pause(error)
+                else:
+                    self._tell_waiters(None)
+                    backoff.reset()
+                    await self._sleep_until_due(sent)
+        finally:
+            if self._stream is not None:
+                self._stream.cancel()
+                self._stream = None
+
+    async def _sleep_until_due(self, sent: float) -> None:
+        with suppress(TimeoutError):
+            while True:
+                interval = self._interval if self._attached else min(self._interval, _POLL_INTERVAL)
+                self._wake.clear()
+                async with asyncio.timeout(sent + (MIN_POLL_INTERVAL if self._early else interval) - time.monotonic()):
+                    await self._wake.wait()
+
+    def _tell_waiters(self, failure: SessiondError | None) -> None:
+        while self._waiters:
+            if (waiter := self._waiters.popleft()).set_running_or_notify_cancel():
+                waiter.set_result(failure)
+
+    async def _renew(self) -> None:
+        sent = time.monotonic()
+        try:
+            if self._worker:
+                await self._send_heartbeat()
+        except LeaseLostError:
+            self.id = self._worker = ""
+        if not self._worker:
+            sent = time.monotonic()
+            reply = await self._transport.attempt(Gateway.register, self._registration, self._timeout)
+            self._worker, self._page_token = reply.worker, ""
+            self._interval = present(reply.heartbeat_interval).to_seconds()
+            self._timeout = max(min(self._interval / 2, self._seconds / 3), 1)
+            self._reattach(registered=True)
+        self._confirmed_until = sent + self._seconds
+        stale = [claim for claim in self.claims.held.copy().values() if claim.worker != self._worker]
+        for failure in await asyncio.gather(*map(self._send_reclaim, stale), return_exceptions=True):
+            if failure is not None:
+                raise failure
+        self.id = self._worker
+
+    async def _send_heartbeat(self) -> None:
+        with self.claims.reporting() as request:
+            request.worker, request.page_token = self._worker, self._page_token
+            request.free_slots = taker.free_slots if (taker := self._taker) else 0
+            reply = await self._transport.attempt(Gateway.heartbeat, request, self._timeout)
+        self._page_token = reply.page_token
+        # Lost claims are marked here, since the worker's loop might get to them only after their Reclaim.
+        for hint in reply.hints:
+            if hint.kind == HintKind.LOST and (claim := self.claims.held.get(hint.claim_id)):
+                claim.worker = ""
+        self._tell(self._hear, [hint for hint in reply.hints if hint.kind != HintKind.LOST], 0, not self._attached)
+
+    async def _send_reclaim(self, claim: KnownClaim) -> None:
+        if claim.running:
+            request = ReclaimRequest(claim=claim.token, worker=self._worker)
+            try:
+                await self._transport.attempt(Gateway.reclaim, request, self._timeout)
+                claim.worker = request.worker
+                return
+            except SessiondError as error:
+                # If the new lease has run out too, a refusal says nothing about the claim.
+                if not is_refusal(error) or time.monotonic() >= self._confirmed_until:
+                    raise
+        self._tell(claim.lose, LeaseLostError("this worker no longer holds the session"))
+        self.claims.held.pop(claim.id, None)
+
+    def _reattach(self, *, registered: bool = False) -> None:
+        if self._stream is not None:
+            self._stream.cancel()
+        elif not registered:
+            return
+        request = AttachRequest(worker=self._worker, takes_sessions=self._taker is not None)
+        self._stream = asyncio.create_task(self._attach(request))
+
+    async def _attach(self, request: AttachRequest) -> None:
+        backoff = Backoff(Gateway.attach)
+        while True:
+            self._attached, opened = False, time.monotonic()
+            self._wake.set()
+            try:
+                async for reply in self._transport.stream(Gateway.attach, request, 3 * self._interval):
+                    self._attached = True
+                    self._wake.set()
+                    backoff.reset()
+                    self._tell(self._hear, reply.hints, reply.sessions_waiting)
+            except SessiondError as error:
+                await backoff.pause(error)
+            await pace(opened)

@@ -16,14 +16,15 @@ MIN_LEASE = 1
 MAX_LEASE = 600
 
 
-def check_request(request: Message[Any]) -> None:
-    """Refuse what would fail on the way, where it would look like a broken connection and be retried."""
+def check_request(request: Message[Any]) -> int:
+    """Return its size. Refuse what would fail on the way, where it would be retried as a broken connection."""
     try:
         size = len(request.to_binary())
     except (TypeError, ValueError, OverflowError) as error:
         raise InvalidFieldError(f"the request cannot be encoded: {error}") from error
     if size > REQUEST_BYTES:
         raise TooLargeError(f"the request is {size} bytes long, over the limit of {REQUEST_BYTES}")
+    return size
 
 
 def event_size(event: str) -> int:

@@ -8,9 +8,10 @@ from typing import Any
 
 from opentelemetry import trace
 
+from ._claim import Claim
 from ._client import has_ended
 from ._current import inside
-from ._errors import SessiondError, TurnEndedError, TurnInterruptedError, error_for
+from ._errors import SessiondError, TurnEndedError, TurnInterruptedError, TurnNotRunningError, error_for
 from ._execute import execute
 from ._failures import is_refusal
 from ._fork import ending_children
@@ -18,10 +19,9 @@ from ._gateways import Gateway
 from ._gen.aimon.session.v1.holder_pb import BeginTurnRequest
 from ._gen.aimon.session.v1.record_pb import SessionRecord
 from ._gen.aimon.session.v1.turn_pb import Turn, TurnState
-from ._hold import Hold
 from ._records import present
 from ._running_turn import Handler, RunningTurn
-from ._stage import Stage, finish
+from ._stage import Stage, finish, finish_within
 from ._text import well_formed
 from ._trace import in_span
 from ._transport import random_id
@@ -30,18 +30,18 @@ _CALLER_GONE = "the code that began the turn was cancelled"
 
 
 class LiveSession:
-    """One worker's hold on a session, from `Worker.open`. It renews the lease, and runs one turn at a time.
+    """A session that a worker holds, from `Worker.open`. It runs one turn at a time.
 
     It lets go at the end of its block, when asked to yield, when idle for too long and when its worker closes.
     """
 
-    def __init__(self, hold: Hold) -> None:
-        self._hold = hold
+    def __init__(self, claim: Claim) -> None:
+        self._claim = claim
 
     @property
     def record(self) -> SessionRecord:
         """The session's record as this worker last saw it."""
-        return copy.deepcopy(self._hold.stored.record)
+        return copy.deepcopy(self._claim.stored.record)
 
     async def run_turn(self, input: str, handler: Handler, *, idempotency_key: str = "", resumes: str = "") -> Turn:
         """Begin a turn, run the handler on it, commit it and return it as it ended.
@@ -51,8 +51,8 @@ class LiveSession:
         the handler is not called. Cancelling this interrupts the turn, and still commits that outcome.
         """
         caller = Stage()
-        run = self._hold.host.spawn(self._run(input, idempotency_key, resumes, handler, caller))
-        return await finish(run, lambda: caller.end(TurnInterruptedError(_CALLER_GONE)))
+        run = self._claim.host.spawn(self._run(input, idempotency_key, resumes, handler, caller))
+        return await self._outcome(run, caller)
 
     @asynccontextmanager
     async def begin_turn(
@@ -70,7 +70,7 @@ class LiveSession:
             if (error := left.result()) is not None:
                 raise error
 
-        run = self._hold.host.spawn(self._run(input, idempotency_key, resumes, stand_in, caller))
+        run = self._claim.host.spawn(self._run(input, idempotency_key, resumes, stand_in, caller))
         try:
             either: list[asyncio.Future[Any]] = [entered, run]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
@@ -79,31 +79,44 @@ class LiveSession:
             turn, span = entered.result()
             with turn._running.scope(), in_span(span), inside(turn), ending_children():
                 yield turn
+            turn._active.end(TurnNotRunningError("the turn's block has ended"))
         except BaseException as error:
             if isinstance(error, Exception):
                 left.set_result(error)
             else:
                 caller.end(TurnInterruptedError(_CALLER_GONE))
                 left.set_result(caller.cause)
-            with suppress(SessiondError):  # the block's own error says more
-                await finish(run)
+            await finish_within(self._claim.host.lease.confirmed(), run)  # the block's own error says more
             raise
         left.set_result(None)
-        ended = await finish(run)
+        ended = await self._outcome(run, caller)
         if ended.state == TurnState.FAILED:
             raise error_for(present(ended.error).reason, present(ended.error).message)
 
+    async def _outcome(self, run: asyncio.Task[Turn], caller: Stage) -> Turn:
+        """A cancelled caller waits for the commit too, but not through an outage: the commit goes on without it."""
+        try:
+            await asyncio.wait([run])
+        except asyncio.CancelledError:
+            caller.end(TurnInterruptedError(_CALLER_GONE))
+            await finish_within(self._claim.host.lease.confirmed(), run)
+            raise
+        return run.result()
+
     async def _run(self, input: str, key: str, resumes: str, handler: Handler, caller: Stage) -> Turn:
-        hold, input = self._hold, well_formed(input)
-        hold.host.transport.check_owner()
-        request = BeginTurnRequest(claim=hold.claim, input=input, idempotency_key=key or random_id(), resumes=resumes)
-        async with hold.working(caller):
+        claim, host, input = self._claim, self._claim.host, well_formed(input)
+        host.transport.check_owner()
+        request = BeginTurnRequest(claim=claim.token, input=input, idempotency_key=key or random_id(), resumes=resumes)
+        with claim.open.scope(), caller.scope():
+            await host.lease.ready()
+        async with claim.working(caller):
+            request.known_version = claim.stored.known_version
             # The caller cannot cancel this call: that could leave a running turn that nobody knows of.
             try:
-                with hold.held.scope(), hold.observing():
-                    turn = present((await hold.host.transport.call(Gateway.begin_turn, request)).turn)
+                with claim.held.scope(), host.lease.confirmed().scope():
+                    started = await host.transport.call(Gateway.begin_turn, request)
             except SessiondError as error:
                 if not is_refusal(error):
-                    hold.retire()  # so that sessiond ends the turn, if it did begin
+                    claim.retire()  # so that sessiond ends the turn, if it did begin
                 raise
-            return turn if has_ended(turn) else await execute(hold, turn, handler, caller)
+            return turn if has_ended(turn := present(started.turn)) else await execute(claim, started, handler, caller)

@@ -1,63 +1,172 @@
-"""The bounds of `Worker.run`: a turn needs a slot, and a session a seat."""
+"""`Worker.run` and its bounds: a turn needs a slot, and a session a seat. An idle session has no task."""
 
 import asyncio
-from typing import Protocol
+import contextvars
+from contextlib import suppress
+
+from opentelemetry import trace
+
+from ._claim import Claim
+from ._errors import LeaseLostError, SessiondError, ShutdownError
+from ._execute import execute
+from ._failures import TRANSIENT, is_misconfiguration
+from ._gateways import Gateway
+from ._gen.aimon.session.v1.holder_pb import (
+    ClaimNextRequest,
+    ClaimNextResponse,
+    NextTurnRequest,
+    NextTurnResponse,
+    WorkerClaim,
+)
+from ._host import Host
+from ._running_turn import Handler
+from ._stage import Stage
+from ._trace import in_span
+from ._transport import Backoff, log
 
 # How long a session with input waits for a slot before it is given up. A slot
 # that frees this soon is cheaper than another worker loading the transcript.
 _SLOT_PATIENCE = 0.1
-
-
-class Occupant(Protocol):
-    def retire(self) -> None: ...
+_MAX_OFFERS = 64
+# Keeps a session whose turn cannot be started from being claimed again at once.
+_FAILURE_PAUSE = 1
 
 
 class Pool:
-    def __init__(self, slots: int, seats: int) -> None:
-        self.slots = asyncio.Semaphore(slots)
-        self._max_slots = slots
-        self._max_seats = seats
-        self._seated: set[Occupant] = set()
-        self._idle: dict[Occupant, None] = {}  # the longest idle first
+    def __init__(self, host: Host, handler: Handler, slots: int, seats: int) -> None:
+        self.free_slots = slots
+        self._host = host
+        self._handler = handler
+        self._seats = seats
+        self._seated: set[Claim] = set()
+        self._idle: dict[Claim, None] = {}  # the longest idle first
+        self._ready: dict[Claim, asyncio.TimerHandle] = {}  # the idle ones that have input
+        self._offers = 0  # how many ClaimNext calls are worth making
+        self._claimed_last = self._said_full = False
+        self._backoff = Backoff(Gateway.claim_next)
+        self._failure: asyncio.Future[SessiondError] = asyncio.Future()  # while it is done, nothing is claimed
+        with in_span(trace.INVALID_SPAN):  # a span around `Worker.run` has nothing to do with any one turn
+            self._context = contextvars.copy_context()
+        host.lease.start_taking(self)
 
-    @property
-    def crowded(self) -> bool:
-        """Whether a session that gets input might find no slot."""
-        return len(self._seated) > self._max_slots
+    async def run(self) -> None:
+        with suppress(ShutdownError), self._host.accepting.scope():
+            while True:
+                self.poll()
+                error = await self._failure
+                if is_misconfiguration(error) or not self._host.transport.gateways.reached:
+                    raise error
+                await self._backoff.pause(error)
+                # A heartbeat first hands back whatever the failed call has claimed.
+                while isinstance(await self._host.lease.heartbeat(), TRANSIENT):
+                    pass
+                self._failure = asyncio.Future()
 
-    async def try_slot(self) -> bool:
-        """Take a slot if one is free, or about to be."""
+    def offer(self, sessions: int) -> None:
+        self._offers, self._said_full = min(self._offers + sessions, _MAX_OFFERS), False
+        self._dispatch()
+
+    def poll(self) -> None:
+        self._offers = max(self._offers, 1)
+        self._dispatch()
+
+    def _wake(self, claim: Claim) -> None:
+        if claim.input_waiting and claim in self._idle and claim not in self._ready:
+            self._ready[claim] = asyncio.get_running_loop().call_later(_SLOT_PATIENCE, claim.retire)
+        self._dispatch()
+
+    def _dispatch(self) -> None:
+        """Held sessions and new ones take turns, so that neither kind starves the other."""
+        while self.free_slots and self._host.accepting.cause is None:
+            may_claim = self._offers > 0 and not self._failure.done()
+            if self._ready and (self._claimed_last or not may_claim):
+                self._leave_idle(claim := next(iter(self._ready)))
+                self._claimed_last, work = False, self._serve(claim)
+            elif may_claim:
+                self._offers -= 1
+                self._claimed_last, work = True, self._claim_next()
+            else:
+                return
+            self.free_slots -= 1
+            self._host.spawn(work, self._context)
+        if self._offers and not self._said_full:
+            self._said_full = True
+            self._host.lease.heartbeat_soon()  # so that the gateway asks another worker
+
+    async def _claim_next(self) -> None:
+        host, claim = self._host, None
         try:
-            async with asyncio.timeout(_SLOT_PATIENCE):
-                return await self.slots.acquire()
-        except TimeoutError:
-            return False
+            with host.accepting.scope():
+                worker = await host.lease.ready()
+            with host.alive.scope(), host.lease.claims.asking() as number:
+                under = WorkerClaim(worker=worker, number=number)
+                request = ClaimNextRequest(agent=host.agent, worker=under, start=True)
+                reply = await host.transport.attempt(Gateway.claim_next, request, host.transport.call_timeout)
+                claim = Claim(host, worker, reply, self._wake) if reply.claim else None
+            self._backoff.reset()
+        except SessiondError as error:
+            if not self._failure.done():
+                self._failure.set_result(error)
+        if claim is None:
+            self.free_slots += 1
+            self._dispatch()
+        else:
+            self._seat(claim)
+            await self._serve(claim, reply)
 
-    def admit(self, session: Occupant) -> None:
-        """Seat a session for which a slot has been taken, evicting the longest idle one if there is no room.
+    def _seat(self, claim: Claim) -> None:
+        if len(self._seated) == self._seats:
+            # One is idle, since each of the others has a slot, and there are no more slots than seats.
+            next(iter(self._idle)).retire()
+        self._seated.add(claim)
+        claim.open.on_end(lambda _: self._unseat(claim))
+        self._offers = min(self._offers + 1, _MAX_OFFERS)
+        self._dispatch()
 
-        There is always one: every session that is not idle has a slot, and there are no more slots than seats.
-        """
-        if len(self._seated) == self._max_seats:
-            oldest = next(iter(self._idle))
-            self.vacate(oldest)
-            oldest.retire()
-        self._seated.add(session)
+    def _leave_idle(self, claim: Claim) -> None:
+        self._idle.pop(claim, None)
+        if (patience := self._ready.pop(claim, None)) is not None:
+            patience.cancel()
 
-    def rest(self, session: Occupant) -> None:
-        self._idle[session] = None
-        self.slots.release()
+    def _unseat(self, claim: Claim) -> None:
+        self._leave_idle(claim)
+        self._seated.remove(claim)
 
-    async def wake(self, session: Occupant) -> bool:
-        """Get an idle session a slot, unless there is none or it has been evicted."""
-        if not await self.try_slot():
-            return False
-        if session not in self._seated:
-            self.slots.release()
-            return False
-        del self._idle[session]
-        return True
+    def _needs_seat(self) -> bool:
+        return self._offers > 0 and len(self._seated) == self._seats and not self._idle
 
-    def vacate(self, session: Occupant) -> None:
-        self._seated.discard(session)
-        self._idle.pop(session, None)
+    async def _serve(self, claim: Claim, started: ClaimNextResponse | NextTurnResponse | None = None) -> None:
+        """Run the turn that the claim brought, or else the next, and give the slot back."""
+        nobody = Stage()  # a queued turn has no caller to be cancelled with
+        try:
+            async with claim.working(nobody):
+                if started is None or started.turn is None:
+                    started = await _next_turn(claim)
+                if started.turn is not None:
+                    await execute(claim, started, self._handler, nobody, self._needs_seat)
+        except SessiondError as error:
+            if claim.open.cause is None:
+                log.warning("giving up the session %r: %s", claim.session_id, error)
+            claim.retire()
+        finally:
+            if claim in self._seated:
+                self._idle[claim] = None
+            self.free_slots += 1
+            self._wake(claim)
+
+
+async def _next_turn(claim: Claim) -> NextTurnResponse:
+    with claim.open.scope():
+        await claim.host.lease.ready()
+    claim.input_waiting, claim.release.requeue = False, True
+    request = NextTurnRequest(claim=claim.token, known_version=claim.stored.known_version)
+    try:
+        with claim.held.scope():  # not `open`: the gateway could then start the turn after the release
+            reply = await claim.host.transport.persist(Gateway.next_turn, request)
+    except SessiondError as error:
+        if not isinstance(error, LeaseLostError):
+            with claim.open.scope():
+                await asyncio.sleep(_FAILURE_PAUSE)
+        raise
+    claim.release.requeue = reply.turn is not None
+    return reply

@@ -1,5 +1,6 @@
 """Reading a record and its transcript, for callers and workers alike."""
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 from ._errors import SessiondError, VersionMismatchError
@@ -25,11 +26,16 @@ async def get_record(transport: Transport, session_id: str, window: float | None
 
 
 async def read_transcript(
-    transport: Transport, request: ReadTranscriptRequest, window: float | None = None
+    transport: Transport,
+    request: ReadTranscriptRequest,
+    window: float | None = None,
+    earlier: Sequence[TranscriptEntry] = (),
 ) -> tuple[list[TranscriptEntry], int]:
-    """Return the entries as of one version, and that version. A rewrite between two pages starts the read over."""
-    entries: list[TranscriptEntry] = []
-    reads = 1
+    """Return the entries as of one version, and that version. A rewrite between two pages starts the read over.
+
+    `earlier` has the entries before the request's page token.
+    """
+    entries, reads = list(earlier), 1
     while True:
         try:
             page = await transport.call(Gateway.read_transcript, request, window=window)

@@ -2,42 +2,49 @@
 
 import math
 from collections.abc import Awaitable, Callable
-from typing import Protocol
+from typing import Any
 
 from ._draft import Edit
 from ._errors import VersionMismatchError
 from ._gateways import Gateway
-from ._gen.aimon.session.v1.holder_pb import AppendRequest, RewriteRequest
+from ._gen.aimon.session.v1.holder_pb import AppendRequest, RewriteRequest, TranscriptPage
 from ._gen.aimon.session.v1.record_pb import ReadTranscriptRequest, SessionRecord
 from ._records import get_record, present, read_transcript
-from ._transport import Transport, random_id
+from ._transport import Method, Transport, random_id
 
-
-class RecordReply(Protocol):
-    record: SessionRecord | None
-
-
-# Sends one write, on condition that the record is still the one given.
-RecordWrite = Callable[[SessionRecord], Awaitable[RecordReply]]
+# A method that writes to the record, and its request without `claim`, `if_version` and `write_id`.
+Write = tuple[Method[Any, Any], Any]
 
 
 class Replica:
     """Only the holder's writes raise the version, so the copy is right while each reply shows the one expected."""
 
-    def __init__(self, transport: Transport, claim: str, record: SessionRecord) -> None:
+    def __init__(
+        self, transport: Transport, claim: str, send: Callable[..., Awaitable[Any]], record: SessionRecord
+    ) -> None:
         self._transport = transport
         self._claim = claim
+        self._send = send
         self.record = record
         self.messages: list[str] = []
         self.trusted = record.message_count == 0  # whether the messages are those of the record's version
 
-    async def load(self) -> None:
-        """Read the transcript and the record again, unless the copy can be trusted."""
+    @property
+    def known_version(self) -> int:
+        return self.record.version if self.trusted else -1
+
+    async def load(self, record: SessionRecord | None, page: TranscriptPage | None) -> None:
+        """Take in what came with a turn, and read whatever the copy still lacks."""
+        page = page or TranscriptPage()
+        if record is not None:
+            self.record, self.messages = record, [entry.message for entry in page.entries]
+            self.trusted = not page.next_page_token and len(self.messages) == record.message_count
         while not self.trusted:
-            request = ReadTranscriptRequest(session_id=self.record.session_id)
-            entries, version = await read_transcript(self._transport, request, math.inf)
+            request = ReadTranscriptRequest(session_id=self.record.session_id, page_token=page.next_page_token)
+            earlier, page = page.entries if page.next_page_token else [], TranscriptPage()
+            entries, version = await read_transcript(self._transport, request, math.inf, earlier)
             if version != self.record.version:
-                self.record = await self._fetch_record()
+                self.record = await get_record(self._transport, self.record.session_id, math.inf)
             self.messages = [entry.message for entry in entries]
             self.trusted = version == self.record.version
 
@@ -51,41 +58,25 @@ class Replica:
     async def store(self, edit: Edit, turn_id: str = "") -> None:
         """Write an edit as a checkpoint."""
 
-        def send(base: SessionRecord) -> Awaitable[RecordReply]:
+        def build(base: SessionRecord) -> Write:
+            common: dict[str, Any] = {"turn_id": turn_id, "messages": edit.messages, "state": edit.state}
             if not edit.truncates and edit.system_prompt is None and base.message_count == edit.keep:
-                append = AppendRequest(
-                    claim=self._claim,
-                    turn_id=turn_id,
-                    messages=edit.messages,
-                    state=edit.state,
-                    if_version=base.version,
-                    write_id=random_id(),
-                )
-                return self._transport.persist(Gateway.append, append)
-            rewrite = RewriteRequest(
-                claim=self._claim,
-                turn_id=turn_id,
-                keep=edit.keep,
-                messages=edit.messages,
-                state=edit.state,
-                system_prompt=edit.system_prompt,
-                if_version=base.version,
-                write_id=random_id(),
-            )
-            return self._transport.persist(Gateway.rewrite, rewrite)
+                return Gateway.append, AppendRequest(**common)
+            return Gateway.rewrite, RewriteRequest(keep=edit.keep, system_prompt=edit.system_prompt, **common)
 
-        await self.write(send, edit)
+        await self.write(build, edit)
 
-    async def write(self, send: RecordWrite, edit: Edit | None = None) -> SessionRecord:
+    async def write(self, build: Callable[[SessionRecord], Write], edit: Edit | None = None) -> SessionRecord:
         """Make one write. The caller lets only one run at a time, since each names the version of the last."""
         while True:
-            base = self.record
+            method, request = build(base := self.record)
+            request.claim, request.if_version, request.write_id = self._claim, base.version, random_id()
             try:
-                record = present((await send(base)).record)
+                record: SessionRecord = present((await self._send(method, request)).record)
             except VersionMismatchError:
                 # An earlier write, whose reply never came, was stored after all.
                 self.trusted = False
-                self.record = await self._fetch_record()
+                self.record = await get_record(self._transport, base.session_id, math.inf)
                 if self.record.version == base.version:
                     raise
             except BaseException:
@@ -94,6 +85,3 @@ class Replica:
             else:
                 self.advance(record, edit)
                 return record
-
-    async def _fetch_record(self) -> SessionRecord:
-        return await get_record(self._transport, self.record.session_id, math.inf)

@@ -7,8 +7,9 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from ._budget import BudgetTracker, ExecutionBudget, budget_from_proto, budget_to_proto
+from ._claim import Claim
 from ._draft import Draft, TranscriptBuffer
-from ._emitter import Emitter
+from ._emitter import EventQueue
 from ._errors import SessiondError, TurnNotRunningError
 from ._execution import Execution, TaskFunc
 from ._gateways import Gateway
@@ -16,10 +17,8 @@ from ._gen.aimon.session.v1 import holder_pb
 from ._gen.aimon.session.v1.record_pb import SessionRecord, SessionTotals
 from ._gen.aimon.session.v1.task_pb import Principal
 from ._gen.aimon.session.v1.turn_pb import Turn
-from ._hold import Hold
-from ._replica import RecordWrite
+from ._replica import Write
 from ._stage import Stage
-from ._transport import random_id
 
 Handler = Callable[["RunningTurn"], Awaitable[str | None]]
 """Runs one turn and returns its answer. Returning commits the turn's changes, and raising drops them."""
@@ -34,19 +33,19 @@ def record_for(turn: Turn, stored: SessionRecord) -> SessionRecord:
 
 
 class RunningTurn:
-    """One attempt at a turn. The methods that reach sessiond retry for as long as the lease lives."""
+    """One attempt at a turn. The methods that reach sessiond retry until the turn is cancelled."""
 
-    def __init__(self, hold: Hold, turn: Turn, running: Stage, runtime: Any) -> None:
-        record = hold.stored.record
+    def __init__(self, claim: Claim, turn: Turn, active: Stage, running: Stage, runtime: Any) -> None:
+        record = claim.stored.record
         override = record.budget_override
-        self.session_id = hold.session_id
+        self.session_id = claim.session_id
         self.id = turn.turn_id
         self.input = turn.input
         self.attempt = turn.attempt
         """Counts the starts of this turn, from 1. The history holds what earlier attempts checkpointed."""
         self.resumes = turn.resumes
         """The id of the suspended turn that this one answers, if any."""
-        self.budget = BudgetTracker(hold.host.budget if override is None else budget_from_proto(override))
+        self.budget = BudgetTracker(claim.host.budget if override is None else budget_from_proto(override))
         self.runtime = runtime
         """What the worker's `new_runtime` made, or None. It is borrowed: do not close it."""
         self.answer = ""
@@ -54,13 +53,12 @@ class RunningTurn:
         self.result: Turn | None = None
         """The turn as it ended, once it is committed."""
 
-        self._hold = hold
+        self._claim = claim
         self._turn = turn
-        self._transport = hold.host.transport
+        self._active = active
         self._running = running
-        self._active = Stage(hold.held)  # until the handler returns
-        self._draft = Draft(hold.stored.messages, record.state, record.system_prompt)
-        self._events = Emitter(self._send_events)
+        self._draft = Draft(claim.stored.messages, record.state, record.system_prompt)
+        self._events = EventQueue(claim.host.emitter, claim, self.id)
         self._write_lock = asyncio.Lock()
         self._suspended = False
 
@@ -90,7 +88,7 @@ class RunningTurn:
     @property
     def record(self) -> SessionRecord:
         """The session's record as last stored, with the labels that this turn was submitted under."""
-        return record_for(self._turn, self._hold.stored.record)
+        return record_for(self._turn, self._claim.stored.record)
 
     @property
     def cancel_cause(self) -> SessiondError | None:
@@ -112,13 +110,11 @@ class RunningTurn:
         and the turn fails with it, so that no reader misses events unawares.
         If the text ends with the first half of a surrogate pair, that half goes out with the next event.
         """
-        self._transport.check_owner()
         await asyncio.sleep(0)  # lets a cancellation reach a handler that only emits
-        self._active.check()
-        with self._hold.observing():
-            while not self._events.try_emit(event):
-                with self._active.scope():
-                    await self._events.progress()
+        self._check_active()
+        while not self._events.try_emit(event):
+            with self._active.scope():
+                await self._events.progress()
 
     async def checkpoint(self) -> None:
         """Store the changes to the history, state and system prompt now. They stay, whatever becomes of the turn.
@@ -128,75 +124,47 @@ class RunningTurn:
         async with self._writing():
             with self._draft.storing() as edit:
                 if not edit.is_empty:
-                    await self._hold.stored.store(edit, self.id)
+                    await self._claim.stored.store(edit, self.id)
 
     async def set_budget_override(self, budget: ExecutionBudget | None) -> None:
         """Store the budget of the session's later turns, on any worker. None restores the worker's default."""
-        await self._write(
-            lambda base: self._transport.persist(
-                Gateway.set_totals_and_budget_override,
-                holder_pb.SetTotalsAndBudgetOverrideRequest(
-                    claim=self._hold.claim,
-                    totals=base.totals or SessionTotals(),
-                    budget_override=None if budget is None else budget_to_proto(budget),
-                    if_version=base.version,
-                    write_id=random_id(),
-                ),
-            )
-        )
+        override = None if budget is None else budget_to_proto(budget)
+
+        def build(base: SessionRecord) -> Write:
+            totals = base.totals or SessionTotals()
+            request = holder_pb.SetTotalsAndBudgetOverrideRequest(totals=totals, budget_override=override)
+            return Gateway.set_totals_and_budget_override, request
+
+        await self._write(build)
 
     async def increment_compaction_failures(self) -> int:
         """Count a failed compaction, at once and durably, and return how many there were since the last reset."""
-        record = await self._write(
-            lambda base: self._transport.persist(
-                Gateway.increment_compaction_failures,
-                holder_pb.IncrementCompactionFailuresRequest(
-                    claim=self._hold.claim, if_version=base.version, write_id=random_id()
-                ),
-            )
-        )
-        return record.compaction_failure_count
+        request = holder_pb.IncrementCompactionFailuresRequest()
+        return (await self._write(lambda _: (Gateway.increment_compaction_failures, request))).compaction_failure_count
 
     async def reset_compaction_failures(self) -> None:
         """Set that count to zero, at once and durably."""
-        await self._write(
-            lambda base: self._transport.persist(
-                Gateway.reset_compaction_failures,
-                holder_pb.ResetCompactionFailuresRequest(
-                    claim=self._hold.claim, if_version=base.version, write_id=random_id()
-                ),
-            )
-        )
+        await self._write(lambda _: (Gateway.reset_compaction_failures, holder_pb.ResetCompactionFailuresRequest()))
 
     async def start_task(
         self, run: TaskFunc, *, name: str, description: str = "", owner: Principal | None = None, context_id: str = ""
     ) -> Execution:
         """Register a background task, run it and send its heartbeats. It outlives the turn, but not the worker."""
         self._check_active()
-        execution = Execution(self._hold.host, self.session_id, self.budget.budget, self.runtime)
+        execution = Execution(self._claim.host, self.session_id, self.budget.budget, self.runtime)
         return await execution._start(run, name, description, owner, context_id)
 
     def _check_active(self) -> None:
-        self._transport.check_owner()
+        self._claim.host.transport.check_owner()
         self._active.check()
 
-    async def _send_events(self, seq: int, events: list[str]) -> None:
-        request = holder_pb.EmitRequest(claim=self._hold.claim, turn_id=self.id, events=events, seq=seq)
-        await self._transport.persist(Gateway.emit, request)
-
-    async def _write(self, send: RecordWrite) -> SessionRecord:
+    async def _write(self, build: Callable[[SessionRecord], Write]) -> SessionRecord:
         async with self._writing():
-            return await self._hold.stored.write(send)
+            return await self._claim.stored.write(build)
 
     @asynccontextmanager
     async def _writing(self) -> AsyncIterator[None]:
         self._check_active()
-        with self._active.scope(), self._hold.observing():
+        with self._active.scope():
             async with self._write_lock:
                 yield
-
-    async def _stop_writes(self, cause: TurnNotRunningError) -> None:
-        """Cancel and await any write of a task that the handler left behind."""
-        self._active.end(cause)
-        async with self._write_lock:
-            pass

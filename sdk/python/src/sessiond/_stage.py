@@ -43,15 +43,6 @@ class Stage:
         if self.cause is not None:
             raise self.cause.with_traceback(None)
 
-    async def wait(self) -> SessiondError:
-        ended = asyncio.Event()
-        forget = self.on_end(lambda _: ended.set())
-        try:
-            await ended.wait()
-        finally:
-            forget()
-        return cast(SessiondError, self.cause)
-
     @contextmanager
     def scope(self) -> Iterator[None]:
         """Cancel the block when the stage ends, and raise the cause in place of that CancelledError."""
@@ -63,8 +54,9 @@ class Stage:
             nonlocal cancelled
             cancelled = inside and task.cancel(str(self.cause))
 
-        # Deferred, since a task that ends the stage itself could leave the block before the cancellation lands.
-        forget = self.on_end(lambda _: task.get_loop().call_soon(cancel))
+        # Deferred for a task that ends the stage itself, since it could leave the block before the cancellation lands.
+        loop = task.get_loop()
+        forget = self.on_end(lambda _: loop.call_soon(cancel) if asyncio.current_task(loop) is task else cancel())
         try:
             yield
         except asyncio.CancelledError:
@@ -92,3 +84,12 @@ async def finish(future: asyncio.Future[T], on_cancel: Callable[[], object] = la
     finally:
         if cancellation is not None:
             raise cancellation
+
+
+async def finish_within(stage: Stage, future: asyncio.Future[T]) -> None:
+    """Like `finish`, but wait no longer than the stage lasts, and drop the future's outcome."""
+    either = Stage(stage)
+    future.add_done_callback(lambda done: done.cancelled() or done.exception())
+    future.add_done_callback(lambda _: either.end(SessiondError("the future is done")))
+    either.on_end((ended := future.get_loop().create_future()).set_result)
+    await finish(ended)

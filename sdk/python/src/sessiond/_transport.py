@@ -8,10 +8,10 @@ import os
 import random
 import secrets
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import aclosing, contextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, cast
 
 from connectrpc.client import ResponseMetadata
 from connectrpc.code import Code
@@ -51,6 +51,12 @@ class Method(Protocol[Request_contra, Reply_co]):
     def __call__(
         self, gateway: Gateway, request: Request_contra, /, *, headers: Mapping[str, str]
     ) -> Awaitable[Reply_co]: ...
+
+
+class StreamMethod(Protocol[Request_contra, Reply_co]):
+    def __call__(
+        self, gateway: Gateway, request: Request_contra, /, *, headers: Mapping[str, str]
+    ) -> AsyncIterator[Reply_co]: ...
 
 
 @dataclass
@@ -125,6 +131,27 @@ class Transport:
         self.gateways.reached = True
         return reply
 
+    async def stream(
+        self, method: StreamMethod[Request, T], request: Request, silence: float, *, may_be_quiet: bool = False
+    ) -> AsyncGenerator[T, None]:
+        """Yield the messages of one stream, which fails once it has been silent for that many seconds."""
+        headers = await self.headers()
+        gateway = self.gateways.pick()
+        async with aclosing(cast(AsyncGenerator[T, None], method(gateway, request, headers=headers))) as replies:
+            while True:
+                try:
+                    async with asyncio.timeout(silence):
+                        with self.translating(gateway):
+                            reply = await anext(replies, None)
+                except TimeoutError:
+                    if not may_be_quiet:
+                        gateway.shun(hung=True)
+                    raise UnavailableError(f"sessiond at {gateway.host} did not answer") from None
+                if reply is None:
+                    return
+                self.gateways.reached = True
+                yield reply
+
     async def headers(self) -> dict[str, str]:
         if self.gateways.closed:
             raise SessiondError("the client is closed")
@@ -157,26 +184,45 @@ class Transport:
             raise translate(cause, gateway.host) from cause
 
 
+class Backoff:
+    """The pauses between the tries of a call. One that keeps failing is logged."""
+
+    def __init__(self, method: Callable[..., object], limit: float = 0.75) -> None:
+        self._method = method
+        self._limit = limit
+        self.reset()
+
+    def reset(self) -> None:
+        self._since, self._warn_after, self._pause = math.inf, float(_FIRST_WARNING), 0.025
+
+    def failing_for(self) -> float:
+        """Return the seconds since the first failure, which is now if there was none."""
+        self._since = min(self._since, now := time.monotonic())
+        return now - self._since
+
+    async def pause(self, error: SessiondError) -> None:
+        if (failing := self.failing_for()) >= self._warn_after:
+            name = self._method.__name__.title().replace("_", "")
+            log.warning("%s has failed for %d seconds; still trying: %s", name, failing, error)
+            self._warn_after = failing + _WARNING_INTERVAL
+        # The jitter keeps calls that were refused together from coming back together.
+        await asyncio.sleep((retry_delay(error) + self._pause) * random.uniform(1, 1.5))
+        self._pause = min(2 * self._pause, self._limit)
+
+
 async def retry(method: Callable[..., object], window: float, attempt: Callable[[], Awaitable[T]]) -> T:
     """Repeat while the failure is transient.
 
     The window opens at the first failure, or else a call that had been parked for long would get no retry.
     """
-    since, warn_after, backoff = math.inf, float(_FIRST_WARNING), 0.025
+    backoff = Backoff(method)
     while True:
         try:
             return await attempt()
         except TRANSIENT as error:
-            since = min(since, now := time.monotonic())
-            if (failing := now - since) >= window:
+            if backoff.failing_for() >= window:
                 raise
-            if failing >= warn_after:
-                name = method.__name__.title().replace("_", "")
-                log.warning("%s has failed for %d seconds; still trying: %s", name, failing, error)
-                warn_after = failing + _WARNING_INTERVAL
-            # The jitter keeps calls that were refused together from coming back together.
-            await asyncio.sleep((retry_delay(error) + backoff) * random.uniform(1, 1.5))
-            backoff = min(2 * backoff, 0.75)
+            await backoff.pause(error)
 
 
 async def pace(sent: float) -> None:

@@ -1,23 +1,24 @@
 """The worker's public face."""
 
-import dataclasses
 import os
 import socket
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
-from typing import Self
+from typing import Any, Self
 
+from ._batcher import Batcher
 from ._budget import ExecutionBudget
-from ._claim import Claimer, claim_session
+from ._claim import claim_session
 from ._client import Client
 from ._fork import PerProcess, ending_children
 from ._host import Host
+from ._lease import Lease
 from ._limits import ID_BYTES, MAX_LEASE, MIN_LEASE, is_id
 from ._live_session import LiveSession
 from ._pool import Pool
 from ._running_turn import Handler, RunningTurn
 from ._runtimes import Discriminator, NewRuntime, Runtimes
-from ._stage import finish
+from ._stage import finish, finish_within
 
 
 class Worker:
@@ -71,19 +72,19 @@ class Worker:
             raise ValueError("idle_release and task_heartbeat must be positive")
 
         def new_host() -> Host:
+            transport: dict[str, Any] = vars(client._transport) | {"owner": os.getpid()}
             return Host(
-                transport=dataclasses.replace(client._transport, owner=os.getpid()),
-                pool=Pool(slots, seats),
+                transport=Batcher(**transport),
+                lease=Lease(Batcher(**transport), agent, holder or f"{socket.gethostname()}:{os.getpid()}", lease),
                 runtimes=Runtimes(agent, new_runtime, discriminator),
                 agent=agent,
-                holder=holder or f"{socket.gethostname()}:{os.getpid()}",
-                lease=lease,
                 idle_release=idle_release,
                 shutdown_grace=shutdown_grace,
                 task_heartbeat=task_heartbeat,
                 budget=budget or ExecutionBudget(),
             )
 
+        self._bounds = slots, seats
         self._hosts = PerProcess(new_host)
 
     @property
@@ -96,8 +97,9 @@ class Worker:
         It outlasts any outage once a gateway has answered. It raises if none ever does, or if claiming is refused.
         """
         self._host.accepting.check()
+        pool = Pool(self._host, handler, *self._bounds)
         try:
-            await finish(self._host.spawn(Claimer(self._host, handler).run()), self.stop)
+            await finish(self._host.spawn(pool.run()), self.stop)
         finally:
             await self.close()
 
@@ -110,13 +112,13 @@ class Worker:
         Raises HeldError if another holder keeps it for `wait` seconds. A worker in `run` keeps an idle session
         until `Client.request_yield` asks for it.
         """
-        hold = await claim_session(self._host, session_id, wait, dict(labels or {}))
+        claim = await claim_session(self._host, session_id, wait, dict(labels or {}))
         try:
             with ending_children():
-                yield LiveSession(hold)
+                yield LiveSession(claim)
         finally:
-            hold.retire()
-            await finish(hold.released)
+            claim.retire()
+            await finish_within(claim.host.lease.confirmed(), claim.released)
 
     @asynccontextmanager
     async def begin_turn(
@@ -132,13 +134,14 @@ class Worker:
         """Claim a session, run the block as one turn, commit and release. Set `turn.answer` in the block.
 
         An exception fails the turn, drops its changes and passes on. If the worker cancels the block, the cause
-        is raised, such as TurnInterruptedError. A commit that is refused or not confirmed raises too.
+        is raised, such as TurnInterruptedError. A commit that is refused raises too, and an outage delays it.
         If the key names a turn that has ended, the block does not run, and TurnEndedError holds that turn.
         """
         async with (
             self.open(session_id, wait=wait, labels=labels) as live,
             live.begin_turn(input, idempotency_key=idempotency_key, resumes=resumes) as turn,
         ):
+            live._claim.retire()  # so that the commit releases it
             yield turn
 
     def stop(self) -> None:

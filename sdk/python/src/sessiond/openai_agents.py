@@ -12,12 +12,11 @@ from agents import RunContextWrapper, SessionSettings, TResponseInputItem
 from agents.memory import resolve_session_limit
 
 from ._agent_runs import Run, Runs
-from ._claim import claim_session
+from ._claim import Claim, claim_session
 from ._client import Client
 from ._current import current_turns
 from ._draft import Edit, TranscriptBuffer
 from ._errors import HeldError, SessionNotFoundError
-from ._hold import Hold
 from ._host import Host
 from ._messages import to_json
 from ._replica import Replica
@@ -151,15 +150,15 @@ class SessiondSession:
     async def _holding(self, run: Run) -> AsyncIterator[Replica]:
         async with Worker(self._client, self._agent) as worker:
             try:
-                hold = await self._claim(worker._host, run.generation)
+                claim = await self._claim(worker._host, run.generation)
             except SessionNotFoundError as error:
                 raise self._deleted() from error
-            run.generation = hold.stored.record.generation
-            async with hold.working(Stage()):  # or another writer's request to yield would cut the write short
-                with hold.held.scope():
-                    yield hold.stored
+            run.generation = claim.stored.record.generation
+            async with claim.working(Stage()):  # or another writer's request to yield would cut the write short
+                with claim.held.scope(), claim.host.lease.confirmed().scope():
+                    yield claim.stored
 
-    async def _claim(self, host: Host, generation: int | None) -> Hold:
+    async def _claim(self, host: Host, generation: int | None) -> Claim:
         deadline, wait = time.monotonic() + self._wait, 0.0
         while True:
             try:

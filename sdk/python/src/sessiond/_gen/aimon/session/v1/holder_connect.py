@@ -19,7 +19,7 @@ from connectrpc.server import ConnectASGIApplication, DEFAULT_READ_MAX_BYTES, En
 from protobuf import DescService
 
 from . import holder_pb
-from .holder_pb import AppendRequest, AppendResponse, BeginTurnRequest, BeginTurnResponse, ClaimNextRequest, ClaimNextResponse, ClaimRequest, ClaimResponse, CompleteTurnRequest, CompleteTurnResponse, EmitRequest, EmitResponse, IncrementCompactionFailuresRequest, IncrementCompactionFailuresResponse, NextTurnRequest, NextTurnResponse, ReleaseRequest, ReleaseResponse, RenewRequest, RenewResponse, ResetCompactionFailuresRequest, ResetCompactionFailuresResponse, RewriteRequest, RewriteResponse, SetTotalsAndBudgetOverrideRequest, SetTotalsAndBudgetOverrideResponse
+from .holder_pb import AppendRequest, AppendResponse, BeginTurnRequest, BeginTurnResponse, ClaimNextRequest, ClaimNextResponse, ClaimRequest, ClaimResponse, CompleteTurnRequest, CompleteTurnResponse, EmitRequest, EmitResponse, IncrementCompactionFailuresRequest, IncrementCompactionFailuresResponse, NextTurnRequest, NextTurnResponse, ReclaimRequest, ReclaimResponse, ReleaseRequest, ReleaseResponse, RenewRequest, RenewResponse, ResetCompactionFailuresRequest, ResetCompactionFailuresResponse, RewriteRequest, RewriteResponse, SetTotalsAndBudgetOverrideRequest, SetTotalsAndBudgetOverrideResponse
 
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, Iterable, Mapping
@@ -53,6 +53,13 @@ class HolderService(Protocol):
     async def renew(self, request: RenewRequest, ctx: RequestContext[RenewRequest, RenewResponse], /) -> RenewResponse:
         """
         Renew extends the lease, then parks until there is news other than `heard`.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def reclaim(self, request: ReclaimRequest, ctx: RequestContext[ReclaimRequest, ReclaimResponse], /) -> ReclaimResponse:
+        """
+        Reclaim takes back a claim whose lease has run out, so that its running turn can still commit. It fails
+        with LEASE_LOST if there is no such turn, or if the session has been claimed or recovered since.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -154,6 +161,17 @@ class HolderServiceASGIApplication(ConnectASGIApplication[HolderService]):
                         stream_type=StreamType.UNARY,
                     ),
                     function=svc.renew,
+                ),
+                "/aimon.session.v1.HolderService/Reclaim": Endpoint.unary(
+                    method=MethodInfo(
+                        name="Reclaim",
+                        service_name="aimon.session.v1.HolderService",
+                        input=ReclaimRequest,
+                        output=ReclaimResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.reclaim,
                 ),
                 "/aimon.session.v1.HolderService/Release": Endpoint.unary(
                     method=MethodInfo(
@@ -349,6 +367,30 @@ class HolderServiceClient(ConnectClient):
                 service_name="aimon.session.v1.HolderService",
                 input=RenewRequest,
                 output=RenewResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    async def reclaim(
+        self,
+        request: ReclaimRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> ReclaimResponse:
+        """
+        Reclaim takes back a claim whose lease has run out, so that its running turn can still commit. It fails
+        with LEASE_LOST if there is no such turn, or if the session has been claimed or recovered since.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="Reclaim",
+                service_name="aimon.session.v1.HolderService",
+                input=ReclaimRequest,
+                output=ReclaimResponse,
                 idempotency_level=IdempotencyLevel.UNKNOWN,
                 stream_type=StreamType.UNARY,
             ),

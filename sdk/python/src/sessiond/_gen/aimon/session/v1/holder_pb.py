@@ -21,11 +21,87 @@ if TYPE_CHECKING:
     from protobuf import DescFile
     from protobuf.wkt.google.protobuf.duration_pb import Duration
 
-    from .record_pb import ExecutionBudget, SessionRecord, SessionTotals, Usage
+    from .record_pb import ExecutionBudget, SessionRecord, SessionTotals, TranscriptEntry, Usage
     from .turn_pb import Turn, TurnError, TurnState
 
 
-_ClaimRequestFields: TypeAlias = Literal["session_id", "agent", "holder", "lease", "labels", "wait", "request_id", "if_generation"]
+_WorkerClaimFields: TypeAlias = Literal["worker", "number"]
+
+class WorkerClaim(Message[_WorkerClaimFields]):
+    """
+    WorkerClaim puts a claim under a worker's lease, in place of `holder`, `lease` and `request_id`.
+
+    ```proto
+    message aimon.session.v1.WorkerClaim
+    ```
+
+    Attributes:
+        worker:
+            From WorkerService.Register.
+
+            ```proto
+            string worker = 1;
+            ```
+        number:
+            The worker counts its claims from 1. A retry of Claim repeats the number, and one of ClaimNext takes a new one.
+
+            ```proto
+            int64 number = 2;
+            ```
+    """
+
+    __slots__ = ("worker", "number")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            worker: str = "",
+            number: int = 0,
+        ) -> None:
+            pass
+
+        worker: str
+        number: int
+
+_TranscriptPageFields: TypeAlias = Literal["entries", "next_page_token"]
+
+class TranscriptPage(Message[_TranscriptPageFields]):
+    """
+    TranscriptPage is the start of a transcript. RecordService.ReadTranscript continues it.
+
+    ```proto
+    message aimon.session.v1.TranscriptPage
+    ```
+
+    Attributes:
+        entries:
+            ```proto
+            repeated aimon.session.v1.TranscriptEntry entries = 1;
+            ```
+        next_page_token:
+            ```proto
+            string next_page_token = 2;
+            ```
+    """
+
+    __slots__ = ("entries", "next_page_token")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            entries: list[TranscriptEntry] | None = None,
+            next_page_token: str = "",
+        ) -> None:
+            pass
+
+        entries: list[TranscriptEntry]
+        next_page_token: str
+
+_ClaimRequestFields: TypeAlias = Literal["session_id", "agent", "holder", "lease", "labels", "wait", "request_id", "if_generation", "worker"]
 
 class ClaimRequest(Message[_ClaimRequestFields]):
     """
@@ -80,9 +156,13 @@ class ClaimRequest(Message[_ClaimRequestFields]):
             ```proto
             optional int64 if_generation = 8;
             ```
+        worker:
+            ```proto
+            optional aimon.session.v1.WorkerClaim worker = 9;
+            ```
     """
 
-    __slots__ = ("session_id", "agent", "holder", "lease", "labels", "wait", "request_id", "if_generation")
+    __slots__ = ("session_id", "agent", "holder", "lease", "labels", "wait", "request_id", "if_generation", "worker")
 
     if TYPE_CHECKING:
 
@@ -97,6 +177,7 @@ class ClaimRequest(Message[_ClaimRequestFields]):
             wait: Duration | None = None,
             request_id: str = "",
             if_generation: int | None = None,
+            worker: WorkerClaim | None = None,
         ) -> None:
             pass
 
@@ -108,8 +189,9 @@ class ClaimRequest(Message[_ClaimRequestFields]):
         wait: Duration | None
         request_id: str
         if_generation: int
+        worker: WorkerClaim | None
 
-_ClaimResponseFields: TypeAlias = Literal["claim", "record"]
+_ClaimResponseFields: TypeAlias = Literal["claim", "record", "claim_id"]
 
 class ClaimResponse(Message[_ClaimResponseFields]):
     """
@@ -126,9 +208,15 @@ class ClaimResponse(Message[_ClaimResponseFields]):
             ```proto
             optional aimon.session.v1.SessionRecord record = 2;
             ```
+        claim_id:
+            With `worker`: what heartbeats and hints call the claim.
+
+            ```proto
+            int64 claim_id = 3;
+            ```
     """
 
-    __slots__ = ("claim", "record")
+    __slots__ = ("claim", "record", "claim_id")
 
     if TYPE_CHECKING:
 
@@ -137,13 +225,15 @@ class ClaimResponse(Message[_ClaimResponseFields]):
             *,
             claim: str = "",
             record: SessionRecord | None = None,
+            claim_id: int = 0,
         ) -> None:
             pass
 
         claim: str
         record: SessionRecord | None
+        claim_id: int
 
-_ClaimNextRequestFields: TypeAlias = Literal["agent", "holder", "lease", "wait", "request_id"]
+_ClaimNextRequestFields: TypeAlias = Literal["agent", "holder", "lease", "wait", "request_id", "worker", "start"]
 
 class ClaimNextRequest(Message[_ClaimNextRequestFields]):
     """
@@ -174,9 +264,19 @@ class ClaimNextRequest(Message[_ClaimNextRequestFields]):
             ```proto
             string request_id = 5;
             ```
+        worker:
+            ```proto
+            optional aimon.session.v1.WorkerClaim worker = 6;
+            ```
+        start:
+            Also start the session's next turn, and send its transcript.
+
+            ```proto
+            bool start = 7;
+            ```
     """
 
-    __slots__ = ("agent", "holder", "lease", "wait", "request_id")
+    __slots__ = ("agent", "holder", "lease", "wait", "request_id", "worker", "start")
 
     if TYPE_CHECKING:
 
@@ -188,6 +288,8 @@ class ClaimNextRequest(Message[_ClaimNextRequestFields]):
             lease: Duration | None = None,
             wait: Duration | None = None,
             request_id: str = "",
+            worker: WorkerClaim | None = None,
+            start: bool = False,
         ) -> None:
             pass
 
@@ -196,8 +298,10 @@ class ClaimNextRequest(Message[_ClaimNextRequestFields]):
         lease: Duration | None
         wait: Duration | None
         request_id: str
+        worker: WorkerClaim | None
+        start: bool
 
-_ClaimNextResponseFields: TypeAlias = Literal["claim", "record"]
+_ClaimNextResponseFields: TypeAlias = Literal["claim", "record", "claim_id", "turn", "run", "transcript"]
 
 class ClaimNextResponse(Message[_ClaimNextResponseFields]):
     """
@@ -216,9 +320,29 @@ class ClaimNextResponse(Message[_ClaimNextResponseFields]):
             ```proto
             optional aimon.session.v1.SessionRecord record = 2;
             ```
+        claim_id:
+            As in ClaimResponse.
+
+            ```proto
+            int64 claim_id = 3;
+            ```
+        turn:
+            These three answer `start`, and are as in NextTurnResponse.
+
+            ```proto
+            optional aimon.session.v1.Turn turn = 4;
+            ```
+        run:
+            ```proto
+            string run = 5;
+            ```
+        transcript:
+            ```proto
+            optional aimon.session.v1.TranscriptPage transcript = 6;
+            ```
     """
 
-    __slots__ = ("claim", "record")
+    __slots__ = ("claim", "record", "claim_id", "turn", "run", "transcript")
 
     if TYPE_CHECKING:
 
@@ -227,11 +351,85 @@ class ClaimNextResponse(Message[_ClaimNextResponseFields]):
             *,
             claim: str = "",
             record: SessionRecord | None = None,
+            claim_id: int = 0,
+            turn: Turn | None = None,
+            run: str = "",
+            transcript: TranscriptPage | None = None,
         ) -> None:
             pass
 
         claim: str
         record: SessionRecord | None
+        claim_id: int
+        turn: Turn | None
+        run: str
+        transcript: TranscriptPage | None
+
+_ReclaimRequestFields: TypeAlias = Literal["claim", "worker"]
+
+class ReclaimRequest(Message[_ReclaimRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.ReclaimRequest
+    ```
+
+    Attributes:
+        claim:
+            ```proto
+            string claim = 1;
+            ```
+        worker:
+            The worker whose lease the claim goes under. Without one it gets a lease of its own.
+
+            ```proto
+            string worker = 2;
+            ```
+    """
+
+    __slots__ = ("claim", "worker")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            claim: str = "",
+            worker: str = "",
+        ) -> None:
+            pass
+
+        claim: str
+        worker: str
+
+_ReclaimResponseFields: TypeAlias = Literal["claim"]
+
+class ReclaimResponse(Message[_ReclaimResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.ReclaimResponse
+    ```
+
+    Attributes:
+        claim:
+            The claim that was sent: its fence is unchanged.
+
+            ```proto
+            string claim = 1;
+            ```
+    """
+
+    __slots__ = ("claim",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            claim: str = "",
+        ) -> None:
+            pass
+
+        claim: str
 
 _RenewRequestFields: TypeAlias = Literal["claim", "wait", "heard"]
 
@@ -387,7 +585,7 @@ class ReleaseResponse(Message[_ReleaseResponseFields]):
         ) -> None:
             pass
 
-_NextTurnRequestFields: TypeAlias = Literal["claim", "wait", "peek"]
+_NextTurnRequestFields: TypeAlias = Literal["claim", "wait", "peek", "known_version"]
 
 class NextTurnRequest(Message[_NextTurnRequestFields]):
     """
@@ -413,9 +611,16 @@ class NextTurnRequest(Message[_NextTurnRequestFields]):
             ```proto
             bool peek = 3;
             ```
+        known_version:
+            The version of the worker's copy of the record and transcript, or -1 if it has none.
+            If the record has another, the reply brings both.
+
+            ```proto
+            optional int64 known_version = 4;
+            ```
     """
 
-    __slots__ = ("claim", "wait", "peek")
+    __slots__ = ("claim", "wait", "peek", "known_version")
 
     if TYPE_CHECKING:
 
@@ -425,14 +630,16 @@ class NextTurnRequest(Message[_NextTurnRequestFields]):
             claim: str = "",
             wait: Duration | None = None,
             peek: bool = False,
+            known_version: int | None = None,
         ) -> None:
             pass
 
         claim: str
         wait: Duration | None
         peek: bool
+        known_version: int
 
-_NextTurnResponseFields: TypeAlias = Literal["turn", "input_waiting"]
+_NextTurnResponseFields: TypeAlias = Literal["turn", "input_waiting", "run", "record", "transcript"]
 
 class NextTurnResponse(Message[_NextTurnResponseFields]):
     """
@@ -451,9 +658,25 @@ class NextTurnResponse(Message[_NextTurnResponseFields]):
             ```proto
             bool input_waiting = 2;
             ```
+        run:
+            Pass this to CompleteTurn, which then has less to read.
+
+            ```proto
+            string run = 3;
+            ```
+        record:
+            These two answer `known_version`.
+
+            ```proto
+            optional aimon.session.v1.SessionRecord record = 4;
+            ```
+        transcript:
+            ```proto
+            optional aimon.session.v1.TranscriptPage transcript = 5;
+            ```
     """
 
-    __slots__ = ("turn", "input_waiting")
+    __slots__ = ("turn", "input_waiting", "run", "record", "transcript")
 
     if TYPE_CHECKING:
 
@@ -462,13 +685,19 @@ class NextTurnResponse(Message[_NextTurnResponseFields]):
             *,
             turn: Turn | None = None,
             input_waiting: bool = False,
+            run: str = "",
+            record: SessionRecord | None = None,
+            transcript: TranscriptPage | None = None,
         ) -> None:
             pass
 
         turn: Turn | None
         input_waiting: bool
+        run: str
+        record: SessionRecord | None
+        transcript: TranscriptPage | None
 
-_BeginTurnRequestFields: TypeAlias = Literal["claim", "input", "idempotency_key", "resumes"]
+_BeginTurnRequestFields: TypeAlias = Literal["claim", "input", "idempotency_key", "resumes", "known_version"]
 
 class BeginTurnRequest(Message[_BeginTurnRequestFields]):
     """
@@ -495,9 +724,15 @@ class BeginTurnRequest(Message[_BeginTurnRequestFields]):
             ```proto
             string resumes = 4;
             ```
+        known_version:
+            As in NextTurnRequest.
+
+            ```proto
+            optional int64 known_version = 5;
+            ```
     """
 
-    __slots__ = ("claim", "input", "idempotency_key", "resumes")
+    __slots__ = ("claim", "input", "idempotency_key", "resumes", "known_version")
 
     if TYPE_CHECKING:
 
@@ -508,6 +743,7 @@ class BeginTurnRequest(Message[_BeginTurnRequestFields]):
             input: str = "",
             idempotency_key: str = "",
             resumes: str = "",
+            known_version: int | None = None,
         ) -> None:
             pass
 
@@ -515,8 +751,9 @@ class BeginTurnRequest(Message[_BeginTurnRequestFields]):
         input: str
         idempotency_key: str
         resumes: str
+        known_version: int
 
-_BeginTurnResponseFields: TypeAlias = Literal["turn"]
+_BeginTurnResponseFields: TypeAlias = Literal["turn", "run", "record", "transcript"]
 
 class BeginTurnResponse(Message[_BeginTurnResponseFields]):
     """
@@ -531,9 +768,23 @@ class BeginTurnResponse(Message[_BeginTurnResponseFields]):
             ```proto
             optional aimon.session.v1.Turn turn = 1;
             ```
+        run:
+            These three are as in NextTurnResponse.
+
+            ```proto
+            string run = 2;
+            ```
+        record:
+            ```proto
+            optional aimon.session.v1.SessionRecord record = 3;
+            ```
+        transcript:
+            ```proto
+            optional aimon.session.v1.TranscriptPage transcript = 4;
+            ```
     """
 
-    __slots__ = ("turn",)
+    __slots__ = ("turn", "run", "record", "transcript")
 
     if TYPE_CHECKING:
 
@@ -541,10 +792,16 @@ class BeginTurnResponse(Message[_BeginTurnResponseFields]):
             self,
             *,
             turn: Turn | None = None,
+            run: str = "",
+            record: SessionRecord | None = None,
+            transcript: TranscriptPage | None = None,
         ) -> None:
             pass
 
         turn: Turn | None
+        run: str
+        record: SessionRecord | None
+        transcript: TranscriptPage | None
 
 _EmitRequestFields: TypeAlias = Literal["claim", "turn_id", "events", "seq"]
 
@@ -613,7 +870,7 @@ class EmitResponse(Message[_EmitResponseFields]):
         ) -> None:
             pass
 
-_CompleteTurnRequestFields: TypeAlias = Literal["claim", "turn_id", "outcome", "answer", "error", "messages", "keep", "state", "usage", "system_prompt", "next_turn_wait"]
+_CompleteTurnRequestFields: TypeAlias = Literal["claim", "turn_id", "outcome", "answer", "error", "messages", "keep", "state", "usage", "system_prompt", "next_turn_wait", "run", "release"]
 
 class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
     """
@@ -676,9 +933,21 @@ class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
             ```proto
             optional google.protobuf.Duration next_turn_wait = 11;
             ```
+        run:
+            From the call that started the turn.
+
+            ```proto
+            string run = 12;
+            ```
+        release:
+            Give the session up after the commit. It cannot go with `next_turn_wait`.
+
+            ```proto
+            bool release = 13;
+            ```
     """
 
-    __slots__ = ("claim", "turn_id", "outcome", "answer", "error", "messages", "keep", "state", "usage", "system_prompt", "next_turn_wait")
+    __slots__ = ("claim", "turn_id", "outcome", "answer", "error", "messages", "keep", "state", "usage", "system_prompt", "next_turn_wait", "run", "release")
 
     if TYPE_CHECKING:
 
@@ -696,6 +965,8 @@ class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
             usage: Usage | None = None,
             system_prompt: str | None = None,
             next_turn_wait: Duration | None = None,
+            run: str = "",
+            release: bool = False,
         ) -> None:
             pass
 
@@ -710,8 +981,10 @@ class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
         usage: Usage | None
         system_prompt: str
         next_turn_wait: Duration | None
+        run: str
+        release: bool
 
-_CompleteTurnResponseFields: TypeAlias = Literal["turn", "record", "next_turn"]
+_CompleteTurnResponseFields: TypeAlias = Literal["turn", "record", "next_turn", "input_waiting"]
 
 class CompleteTurnResponse(Message[_CompleteTurnResponseFields]):
     """
@@ -734,9 +1007,15 @@ class CompleteTurnResponse(Message[_CompleteTurnResponseFields]):
             ```proto
             optional aimon.session.v1.Turn next_turn = 3;
             ```
+        input_waiting:
+            The session has a queued turn.
+
+            ```proto
+            bool input_waiting = 4;
+            ```
     """
 
-    __slots__ = ("turn", "record", "next_turn")
+    __slots__ = ("turn", "record", "next_turn", "input_waiting")
 
     if TYPE_CHECKING:
 
@@ -746,12 +1025,14 @@ class CompleteTurnResponse(Message[_CompleteTurnResponseFields]):
             turn: Turn | None = None,
             record: SessionRecord | None = None,
             next_turn: Turn | None = None,
+            input_waiting: bool = False,
         ) -> None:
             pass
 
         turn: Turn | None
         record: SessionRecord | None
         next_turn: Turn | None
+        input_waiting: bool
 
 _AppendRequestFields: TypeAlias = Literal["claim", "messages", "turn_id", "state", "if_version", "write_id"]
 
@@ -1165,17 +1446,21 @@ class ResetCompactionFailuresResponse(Message[_ResetCompactionFailuresResponseFi
 
 
 _DESC = file_desc(
-    b'\n\x1daimon/session/v1/holder.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto"\x95\x03\n\x0cClaimRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x03 \x01(\tR\x06holder\x12/\n\x05lease\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12B\n\x06labels\x18\x05 \x03(\x0b2*.aimon.session.v1.ClaimRequest.LabelsEntryR\x06labels\x12-\n\x04wait\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x07 \x01(\tR\trequestId\x12(\n\rif_generation\x18\x08 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n\x0e_if_generation"^\n\rClaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xbf\x01\n\x10ClaimNextRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n\x05lease\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12-\n\x04wait\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x05 \x01(\tR\trequestId"b\n\x11ClaimNextResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"i\n\x0cRenewRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x14\n\x05heard\x18\x03 \x01(\tR\x05heard"e\n\rRenewResponse\x12\x12\n\x04news\x18\x01 \x01(\tR\x04news\x12*\n\x11interrupt_turn_id\x18\x02 \x01(\tR\x0finterruptTurnId\x12\x14\n\x05yield\x18\x03 \x01(\x08R\x05yield"d\n\x0eReleaseRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x18\n\x07requeue\x18\x02 \x01(\x08R\x07requeue\x12"\n\rbegun_turn_id\x18\x03 \x01(\tR\x0bbegunTurnId"\x11\n\x0fReleaseResponse"j\n\x0fNextTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x12\n\x04peek\x18\x03 \x01(\x08R\x04peek"c\n\x10NextTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12#\n\rinput_waiting\x18\x02 \x01(\x08R\x0cinputWaiting"\x81\x01\n\x10BeginTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x14\n\x05input\x18\x02 \x01(\tR\x05input\x12\'\n\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12\x18\n\x07resumes\x18\x04 \x01(\tR\x07resumes"?\n\x11BeginTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn"s\n\x0bEmitRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06events\x18\x03 \x03(\tR\x06events\x12\x15\n\x03seq\x18\x04 \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n\x04_seq"\x0e\n\x0cEmitResponse"\xd5\x03\n\x13CompleteTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x125\n\x07outcome\x18\x03 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x07outcome\x12\x16\n\x06answer\x18\x04 \x01(\tR\x06answer\x121\n\x05error\x18\x05 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x1a\n\x08messages\x18\x06 \x03(\tR\x08messages\x12\x17\n\x04keep\x18\x07 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x19\n\x05state\x18\x08 \x01(\tH\x01R\x05state\x88\x01\x01\x12-\n\x05usage\x18\t \x01(\x0b2\x17.aimon.session.v1.UsageR\x05usage\x12(\n\rsystem_prompt\x18\n \x01(\tH\x02R\x0csystemPrompt\x88\x01\x01\x12?\n\x0enext_turn_wait\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x0cnextTurnWaitB\x07\n\x05_keepB\x08\n\x06_stateB\x10\n\x0e_system_prompt"\xb0\x01\n\x14CompleteTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tnext_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08nextTurn"\xcd\x01\n\rAppendRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x1a\n\x08messages\x18\x02 \x03(\tR\x08messages\x12\x17\n\x07turn_id\x18\x03 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x04 \x01(\tH\x00R\x05state\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x01R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeIdB\x08\n\x06_stateB\r\n\x0b_if_version"I\n\x0eAppendResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xac\x02\n\x0eRewriteRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x04keep\x18\x02 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x1a\n\x08messages\x18\x03 \x03(\tR\x08messages\x12(\n\rsystem_prompt\x18\x04 \x01(\tH\x01R\x0csystemPrompt\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x02R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeId\x12\x17\n\x07turn_id\x18\x07 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x08 \x01(\tH\x03R\x05state\x88\x01\x01B\x07\n\x05_keepB\x10\n\x0e_system_promptB\r\n\x0b_if_versionB\x08\n\x06_state"J\n\x0fRewriteResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x8c\x02\n!SetTotalsAndBudgetOverrideRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06totals\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\x03 \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x12"\n\nif_version\x18\x04 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x05 \x01(\tR\x07writeIdB\r\n\x0b_if_version"]\n"SetTotalsAndBudgetOverrideResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x88\x01\n"IncrementCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"^\n#IncrementCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x84\x01\n\x1eResetCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"Z\n\x1fResetCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record2\xcc\t\n\rHolderService\x12H\n\x05Claim\x12\x1e.aimon.session.v1.ClaimRequest\x1a\x1f.aimon.session.v1.ClaimResponse\x12T\n\tClaimNext\x12".aimon.session.v1.ClaimNextRequest\x1a#.aimon.session.v1.ClaimNextResponse\x12H\n\x05Renew\x12\x1e.aimon.session.v1.RenewRequest\x1a\x1f.aimon.session.v1.RenewResponse\x12N\n\x07Release\x12 .aimon.session.v1.ReleaseRequest\x1a!.aimon.session.v1.ReleaseResponse\x12Q\n\x08NextTurn\x12!.aimon.session.v1.NextTurnRequest\x1a".aimon.session.v1.NextTurnResponse\x12T\n\tBeginTurn\x12".aimon.session.v1.BeginTurnRequest\x1a#.aimon.session.v1.BeginTurnResponse\x12E\n\x04Emit\x12\x1d.aimon.session.v1.EmitRequest\x1a\x1e.aimon.session.v1.EmitResponse\x12]\n\x0cCompleteTurn\x12%.aimon.session.v1.CompleteTurnRequest\x1a&.aimon.session.v1.CompleteTurnResponse\x12K\n\x06Append\x12\x1f.aimon.session.v1.AppendRequest\x1a .aimon.session.v1.AppendResponse\x12N\n\x07Rewrite\x12 .aimon.session.v1.RewriteRequest\x1a!.aimon.session.v1.RewriteResponse\x12\x87\x01\n\x1aSetTotalsAndBudgetOverride\x123.aimon.session.v1.SetTotalsAndBudgetOverrideRequest\x1a4.aimon.session.v1.SetTotalsAndBudgetOverrideResponse\x12\x8a\x01\n\x1bIncrementCompactionFailures\x124.aimon.session.v1.IncrementCompactionFailuresRequest\x1a5.aimon.session.v1.IncrementCompactionFailuresResponse\x12~\n\x17ResetCompactionFailures\x120.aimon.session.v1.ResetCompactionFailuresRequest\x1a1.aimon.session.v1.ResetCompactionFailuresResponseb\x06proto3',
+    b'\n\x1daimon/session/v1/holder.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto"=\n\x0bWorkerClaim\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12\x16\n\x06number\x18\x02 \x01(\x03R\x06number"u\n\x0eTranscriptPage\x12;\n\x07entries\x18\x01 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xcc\x03\n\x0cClaimRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x03 \x01(\tR\x06holder\x12/\n\x05lease\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12B\n\x06labels\x18\x05 \x03(\x0b2*.aimon.session.v1.ClaimRequest.LabelsEntryR\x06labels\x12-\n\x04wait\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x07 \x01(\tR\trequestId\x12(\n\rif_generation\x18\x08 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01\x125\n\x06worker\x18\t \x01(\x0b2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n\x0e_if_generation"y\n\rClaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n\x08claim_id\x18\x03 \x01(\x03R\x07claimId"\x8c\x02\n\x10ClaimNextRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n\x05lease\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12-\n\x04wait\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x05 \x01(\tR\trequestId\x125\n\x06worker\x18\x06 \x01(\x0b2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x12\x14\n\x05start\x18\x07 \x01(\x08R\x05start"\xfd\x01\n\x11ClaimNextResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n\x08claim_id\x18\x03 \x01(\x03R\x07claimId\x12*\n\x04turn\x18\x04 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n\x03run\x18\x05 \x01(\tR\x03run\x12@\n\ntranscript\x18\x06 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript">\n\x0eReclaimRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x16\n\x06worker\x18\x02 \x01(\tR\x06worker"\'\n\x0fReclaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim"i\n\x0cRenewRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x14\n\x05heard\x18\x03 \x01(\tR\x05heard"e\n\rRenewResponse\x12\x12\n\x04news\x18\x01 \x01(\tR\x04news\x12*\n\x11interrupt_turn_id\x18\x02 \x01(\tR\x0finterruptTurnId\x12\x14\n\x05yield\x18\x03 \x01(\x08R\x05yield"d\n\x0eReleaseRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x18\n\x07requeue\x18\x02 \x01(\x08R\x07requeue\x12"\n\rbegun_turn_id\x18\x03 \x01(\tR\x0bbegunTurnId"\x11\n\x0fReleaseResponse"\xa6\x01\n\x0fNextTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x12\n\x04peek\x18\x03 \x01(\x08R\x04peek\x12(\n\rknown_version\x18\x04 \x01(\x03H\x00R\x0cknownVersion\x88\x01\x01B\x10\n\x0e_known_version"\xf0\x01\n\x10NextTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12#\n\rinput_waiting\x18\x02 \x01(\x08R\x0cinputWaiting\x12\x10\n\x03run\x18\x03 \x01(\tR\x03run\x127\n\x06record\x18\x04 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n\ntranscript\x18\x05 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript"\xbd\x01\n\x10BeginTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x14\n\x05input\x18\x02 \x01(\tR\x05input\x12\'\n\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12\x18\n\x07resumes\x18\x04 \x01(\tR\x07resumes\x12(\n\rknown_version\x18\x05 \x01(\x03H\x00R\x0cknownVersion\x88\x01\x01B\x10\n\x0e_known_version"\xcc\x01\n\x11BeginTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n\x03run\x18\x02 \x01(\tR\x03run\x127\n\x06record\x18\x03 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n\ntranscript\x18\x04 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript"s\n\x0bEmitRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06events\x18\x03 \x03(\tR\x06events\x12\x15\n\x03seq\x18\x04 \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n\x04_seq"\x0e\n\x0cEmitResponse"\x81\x04\n\x13CompleteTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x125\n\x07outcome\x18\x03 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x07outcome\x12\x16\n\x06answer\x18\x04 \x01(\tR\x06answer\x121\n\x05error\x18\x05 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x1a\n\x08messages\x18\x06 \x03(\tR\x08messages\x12\x17\n\x04keep\x18\x07 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x19\n\x05state\x18\x08 \x01(\tH\x01R\x05state\x88\x01\x01\x12-\n\x05usage\x18\t \x01(\x0b2\x17.aimon.session.v1.UsageR\x05usage\x12(\n\rsystem_prompt\x18\n \x01(\tH\x02R\x0csystemPrompt\x88\x01\x01\x12?\n\x0enext_turn_wait\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x0cnextTurnWait\x12\x10\n\x03run\x18\x0c \x01(\tR\x03run\x12\x18\n\x07release\x18\r \x01(\x08R\x07releaseB\x07\n\x05_keepB\x08\n\x06_stateB\x10\n\x0e_system_prompt"\xd5\x01\n\x14CompleteTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tnext_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08nextTurn\x12#\n\rinput_waiting\x18\x04 \x01(\x08R\x0cinputWaiting"\xcd\x01\n\rAppendRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x1a\n\x08messages\x18\x02 \x03(\tR\x08messages\x12\x17\n\x07turn_id\x18\x03 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x04 \x01(\tH\x00R\x05state\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x01R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeIdB\x08\n\x06_stateB\r\n\x0b_if_version"I\n\x0eAppendResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xac\x02\n\x0eRewriteRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x04keep\x18\x02 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x1a\n\x08messages\x18\x03 \x03(\tR\x08messages\x12(\n\rsystem_prompt\x18\x04 \x01(\tH\x01R\x0csystemPrompt\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x02R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeId\x12\x17\n\x07turn_id\x18\x07 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x08 \x01(\tH\x03R\x05state\x88\x01\x01B\x07\n\x05_keepB\x10\n\x0e_system_promptB\r\n\x0b_if_versionB\x08\n\x06_state"J\n\x0fRewriteResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x8c\x02\n!SetTotalsAndBudgetOverrideRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06totals\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\x03 \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x12"\n\nif_version\x18\x04 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x05 \x01(\tR\x07writeIdB\r\n\x0b_if_version"]\n"SetTotalsAndBudgetOverrideResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x88\x01\n"IncrementCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"^\n#IncrementCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x84\x01\n\x1eResetCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"Z\n\x1fResetCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record2\x9c\n\n\rHolderService\x12H\n\x05Claim\x12\x1e.aimon.session.v1.ClaimRequest\x1a\x1f.aimon.session.v1.ClaimResponse\x12T\n\tClaimNext\x12".aimon.session.v1.ClaimNextRequest\x1a#.aimon.session.v1.ClaimNextResponse\x12H\n\x05Renew\x12\x1e.aimon.session.v1.RenewRequest\x1a\x1f.aimon.session.v1.RenewResponse\x12N\n\x07Reclaim\x12 .aimon.session.v1.ReclaimRequest\x1a!.aimon.session.v1.ReclaimResponse\x12N\n\x07Release\x12 .aimon.session.v1.ReleaseRequest\x1a!.aimon.session.v1.ReleaseResponse\x12Q\n\x08NextTurn\x12!.aimon.session.v1.NextTurnRequest\x1a".aimon.session.v1.NextTurnResponse\x12T\n\tBeginTurn\x12".aimon.session.v1.BeginTurnRequest\x1a#.aimon.session.v1.BeginTurnResponse\x12E\n\x04Emit\x12\x1d.aimon.session.v1.EmitRequest\x1a\x1e.aimon.session.v1.EmitResponse\x12]\n\x0cCompleteTurn\x12%.aimon.session.v1.CompleteTurnRequest\x1a&.aimon.session.v1.CompleteTurnResponse\x12K\n\x06Append\x12\x1f.aimon.session.v1.AppendRequest\x1a .aimon.session.v1.AppendResponse\x12N\n\x07Rewrite\x12 .aimon.session.v1.RewriteRequest\x1a!.aimon.session.v1.RewriteResponse\x12\x87\x01\n\x1aSetTotalsAndBudgetOverride\x123.aimon.session.v1.SetTotalsAndBudgetOverrideRequest\x1a4.aimon.session.v1.SetTotalsAndBudgetOverrideResponse\x12\x8a\x01\n\x1bIncrementCompactionFailures\x124.aimon.session.v1.IncrementCompactionFailuresRequest\x1a5.aimon.session.v1.IncrementCompactionFailuresResponse\x12~\n\x17ResetCompactionFailures\x120.aimon.session.v1.ResetCompactionFailuresRequest\x1a1.aimon.session.v1.ResetCompactionFailuresResponseb\x06proto3',
     [
         record_pb.desc(),
         turn_pb.desc(),
         duration_pb.desc(),
     ],
     {
+        "WorkerClaim": WorkerClaim,
+        "TranscriptPage": TranscriptPage,
         "ClaimRequest": ClaimRequest,
         "ClaimResponse": ClaimResponse,
         "ClaimNextRequest": ClaimNextRequest,
         "ClaimNextResponse": ClaimNextResponse,
+        "ReclaimRequest": ReclaimRequest,
+        "ReclaimResponse": ReclaimResponse,
         "RenewRequest": RenewRequest,
         "RenewResponse": RenewResponse,
         "ReleaseRequest": ReleaseRequest,

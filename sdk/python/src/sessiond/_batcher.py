@@ -1,0 +1,93 @@
+"""Calls that share a WorkerService.Batch."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+from protobuf import Oneof
+
+from . import _background
+from ._errors import SessiondError, UnavailableError
+from ._failures import from_call_error
+from ._gateways import Gateway
+from ._gen.aimon.session.v1.worker_pb import BatchCall, BatchRequest, BatchResult, CallError
+from ._limits import check_request
+from ._records import present
+from ._trace import trace_headers
+from ._transport import Method, Request, Transport
+
+T = TypeVar("T")
+
+_METHODS = {"claim", "claim_next", "reclaim", "next_turn", "begin_turn", "complete_turn", "release"}
+_MAX_CALLS = 256
+_MAX_CALL_BYTES = 16 << 10
+_MAX_DELAY = 0.01
+
+
+@dataclass
+class _Call:
+    request: BatchCall
+    timeout: float
+    result: asyncio.Future[Any]
+
+
+@dataclass
+class Batcher(Transport):
+    """A transport for one event loop. The calls that come while a batch is under way form the next."""
+
+    _waiting: list[_Call] = field(init=False, default_factory=list)
+    _sent: list[_Call] = field(init=False, default_factory=list)
+    _timer: asyncio.Handle = field(init=False, repr=False, compare=False)
+
+    async def attempt(self, method: Method[Request, T], request: Request, seconds: float) -> T:
+        name = cast(Any, method).__name__
+        if name not in _METHODS or getattr(request, "wait", None) or check_request(request) > _MAX_CALL_BYTES:
+            return await super().attempt(method, request, seconds)
+        loop = asyncio.get_running_loop()
+        if not _pending(self._waiting):
+            self._timer = loop.call_later(_MAX_DELAY if _pending(self._sent) else 0, self._flush)
+        call = BatchCall(request=cast(Any, Oneof(name, request)), traceparent=trace_headers().get("traceparent", ""))
+        result: asyncio.Future[T] = loop.create_future()
+        self._waiting.append(_Call(call, seconds, result))
+        if len(self._waiting) == _MAX_CALLS:
+            self._flush()
+        try:
+            async with asyncio.timeout(seconds):
+                return await result
+        except TimeoutError:
+            raise UnavailableError(f"sessiond did not answer in {seconds:.3g} seconds") from None
+
+    def _flush(self) -> None:
+        self._timer.cancel()
+        calls, self._waiting = [call for call in self._waiting if not call.result.done()], []
+        if calls:
+            self._sent = calls
+            _background.spawn(self._send(calls, _background.on_this_loop(self._receive)))
+
+    async def _send(self, calls: list[_Call], receive: Callable[..., None]) -> None:
+        request, answered = BatchRequest(calls=[call.request for call in calls]), 0
+        try:
+            async for reply in self.stream(Gateway.batch, request, max(call.timeout for call in calls)):
+                answered += len(reply.results)
+                receive(calls, reply.results)
+            if answered < len(calls):
+                raise UnavailableError("the batch ended without the call's result")
+        except SessiondError as error:
+            receive(calls, (), error)
+
+    def _receive(self, calls: list[_Call], results: Sequence[BatchResult], error: SessiondError | None = None) -> None:
+        for result in results:
+            if not (future := calls[result.index].result).done():
+                reply = present(result.response).value
+                future.set_exception(from_call_error(reply)) if type(reply) is CallError else future.set_result(reply)
+        if error is not None:
+            for call in calls:
+                if not call.result.done():
+                    call.result.set_exception(error)
+        if not _pending(self._sent):
+            self._flush()
+
+
+def _pending(calls: list[_Call]) -> bool:
+    return any(not call.result.done() for call in calls)

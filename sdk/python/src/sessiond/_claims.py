@@ -1,0 +1,87 @@
+"""The claims that a worker knows of. Its heartbeats have sessiond release any other."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+from ._errors import SessiondError
+from ._failures import is_refusal
+from ._gen.aimon.session.v1.worker_pb import HeartbeatRequest, Hint, HintKind
+
+# So many unanswered claims are repeated after a heartbeat has reported them, since a stalled call may win late.
+_KEPT_UNANSWERED = 64
+
+
+class KnownClaim(Protocol):
+    id: int
+    token: str
+    session_id: str
+    worker: str  # the lease that it is under, or "" while that is in doubt
+    running: bool  # it has a running turn or a finished result, and so is worth a Reclaim
+
+    def hear(self, hint: Hint) -> None: ...
+    def lose(self, cause: SessiondError) -> None: ...
+
+
+class Claims:
+    """The background reads this without a lock, so a claim enters its next collection before it leaves the last."""
+
+    def __init__(self, heartbeat_soon: Callable[[], object]) -> None:
+        self.held: dict[int, KnownClaim] = {}
+        self.asked: set[int] = set()
+        self.unanswered: list[int] = []
+        self._heartbeat_soon = heartbeat_soon
+        self._last_number = 0
+        self._by_session: dict[str, KnownClaim] = {}
+        self._early_hints: dict[str, list[Hint]] = {}  # by session, since a hint can overtake its claim's reply
+        self._checks_due = self._checks_done = 0
+
+    @contextmanager
+    def asking(self) -> Iterator[int]:
+        """Number a claim call. The block makes the call, and adds the claim that it brings."""
+        self.asked.add(number := self._last_number + 1)
+        self._last_number = number
+        try:
+            yield number
+        except BaseException as error:
+            if not is_refusal(error):
+                self.unanswered.append(number)
+                self.asked.remove(number)
+                self.check_all()
+            raise
+        finally:
+            self.asked.discard(number)
+
+    def check_all(self) -> None:
+        self._checks_due += 1
+        self._heartbeat_soon()
+
+    def add(self, claim: KnownClaim) -> None:
+        self.held[claim.id] = self._by_session[claim.session_id] = claim
+        for hint in self._early_hints.pop(claim.session_id, []):
+            self.hear(hint)
+
+    def remove(self, claim: KnownClaim) -> None:
+        self.held.pop(claim.id, None)
+        if self._by_session.get(claim.session_id) is claim:
+            del self._by_session[claim.session_id]
+
+    def hear(self, hint: Hint) -> None:
+        by_id = hint.kind in (HintKind.YIELD, HintKind.LOST)
+        if claim := self.held.get(hint.claim_id) if by_id else self._by_session.get(hint.session_id):
+            claim.hear(hint)
+        elif hint.session_id:
+            self._early_hints.setdefault(hint.session_id, []).append(hint)
+
+    @contextmanager
+    def reporting(self) -> Iterator[HeartbeatRequest]:
+        """Yield a heartbeat for the block to send. If that fails, the next checks what this one would have."""
+        due, last, asked, held = self._checks_due, self._last_number, self.asked.copy(), self.held.copy()
+        request = HeartbeatRequest(last_claim_number=last, claims=[*asked, *held])
+        request.running_session_ids.extend({claim.session_id for claim in held.values() if claim.running})
+        request.unanswered_claims.extend(self.unanswered.copy())
+        request.check_all = due > self._checks_done or bool(self._early_hints)
+        self._early_hints.clear()
+        yield request
+        self._checks_done = due
+        del self.unanswered[: max(len(request.unanswered_claims) - _KEPT_UNANSWERED, 0)]

@@ -1,0 +1,167 @@
+"""The worker's one lease, and the calls that its sessions share."""
+
+import asyncio
+import signal
+import time
+from contextlib import AsyncExitStack
+
+import pytest
+
+import sessiond
+from conftest import running
+from sessiond import TurnState
+from sessiond._claim import claim_session
+from sessiond._gateways import Gateway
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """Return a function that records the requests of a method from then on."""
+
+    def record(name):
+        requests, method = [], getattr(Gateway, name)
+
+        def send(gateway, request, **options):
+            requests.append(request)
+            return method(gateway, request, **options)
+
+        send.__name__ = name
+        monkeypatch.setattr(Gateway, name, send)
+        return requests
+
+    return record
+
+
+@pytest.mark.parametrize("form", ["handler", "block"])
+async def test_a_turn_that_blocks_through_an_outage_commits(serve, name, sent, form):
+    registrations = sent("register")
+
+    async def handler(turn):
+        await turn.emit("before")
+        server.send_signal(signal.SIGSTOP)
+        time.sleep(4)  # noqa: ASYNC251
+        server.send_signal(signal.SIGCONT)
+        turn.history.append("1")
+        turn.answer = "kept"
+
+    with serve("--sweep-interval", "1h") as (server, address):
+        async with sessiond.Client(address) as client:
+            if form == "handler":
+                async with running(client, name, handler, lease=3):
+                    ended = await client.submit_and_wait(name, name, "")
+            else:
+                async with sessiond.Worker(client, name, lease=3) as worker, worker.begin_turn(name, "") as turn:
+                    await handler(turn)
+                ended = turn.result
+            assert (ended.state, ended.answer, ended.attempt) == (TurnState.SUCCEEDED, "kept", 1)
+            assert [entry.message for entry in await client.read_transcript(name)] == ["1"]
+    assert len(registrations) > 1, "the first lease did not run out"
+
+
+async def test_a_request_that_is_cancelled_in_an_outage_leaves_its_commit_to_the_worker(serve, name):
+    with serve("--sweep-interval", "1h") as (server, address):
+        async with sessiond.Client(address) as client, sessiond.Worker(client, name, lease=3) as worker:
+            try:
+                with pytest.raises(TimeoutError):
+                    async with asyncio.timeout(None) as timeout, worker.begin_turn(name, "") as turn:
+                        turn.answer = "kept"
+                        server.send_signal(signal.SIGSTOP)
+                        timeout.reschedule(asyncio.get_running_loop().time() + 0.1)
+            finally:
+                server.send_signal(signal.SIGCONT)
+            assert (await client.wait(name, turn.id)).answer == "kept"
+
+
+async def test_a_claim_whose_caller_was_cancelled_is_released(client, name, monkeypatch):
+    loop, won, batch = asyncio.get_running_loop(), asyncio.Event(), Gateway.batch
+
+    async def lose_reply(gateway, request, **options):
+        assert [reply async for reply in batch(gateway, request, **options)]
+        loop.call_soon_threadsafe(won.set)
+        return
+        yield
+
+    async def open_session():
+        async with worker.open(name):
+            pytest.fail("the claim's reply came")
+
+    monkeypatch.setattr(Gateway, "batch", lose_reply)
+    async with sessiond.Worker(client, name, lease=600) as worker:
+        opening = asyncio.create_task(open_session())
+        await won.wait()
+        opening.cancel()
+        await asyncio.wait([opening])
+        monkeypatch.undo()
+        async with sessiond.Worker(client, name) as other, other.open(name, wait=60) as live:
+            assert live.record.session_id == name
+
+
+async def test_idle_sessions_have_no_tasks(client, name):
+    async def handler(turn):
+        pass
+
+    async with running(client, name, handler):
+        await asyncio.gather(*(client.submit_and_wait(f"{name}-{n}", name, "") for n in range(40)))
+        while len(asyncio.all_tasks()) > 10:  # the last commits' replies are still on their way
+            await client.get_status(f"{name}-0")
+        assert all([(await client.get_status(f"{name}-{n}")).holder for n in range(40)])
+
+
+async def test_turns_share_their_calls(client, name, sent):
+    batches, emits, sessions = sent("batch"), sent("emit"), [f"{name}-{n}" for n in range(8)]
+    together = asyncio.Barrier(len(sessions))
+
+    async def handler(turn):
+        await together.wait()
+        for number in range(100):
+            await turn.emit(str(number))
+
+    async with sessiond.Worker(client, name) as worker, AsyncExitStack() as stack:
+        opened = [await stack.enter_async_context(worker.open(session_id)) for session_id in sessions]
+        turns = await asyncio.gather(*(live.run_turn("", handler) for live in opened))
+    assert [call.request.field for call in batches[len(sessions)].calls] == ["begin_turn"] * len(sessions)
+    assert len(emits[0].emits) == len(sessions)
+    for turn in turns:
+        events = client.events(turn.session_id, turn_id=turn.turn_id)
+        assert [event.data async for event in events if event.data] == [str(number) for number in range(100)]
+
+
+@pytest.mark.parametrize(("messages", "reads"), [(3, False), (2500, True)])
+async def test_only_a_long_transcript_takes_calls_of_its_own(client, name, sent, messages, reads):
+    history = [f'"{number:01000}"' for number in range(messages)] * 2
+    async with sessiond.Worker(client, name) as worker:
+        async with worker.begin_turn(name, "") as turn:
+            turn.history.append(*history)
+        requests = sent("read_transcript")
+        async with worker.begin_turn(name, "") as turn:
+            assert list(turn.history) == history
+    assert bool(requests) == reads
+    assert all(request.page_token for request in requests)
+
+
+def test_the_lease_ends_with_the_event_loop(url, name):
+    client = sessiond.Client(url)
+    abandoned = sessiond.Worker(client, name, lease=2)
+
+    async def take_over():
+        async with sessiond.Worker(client, name) as worker, worker.begin_turn(name, "", wait=60) as turn:
+            pass
+        await client.close()
+        return turn.result
+
+    async def claim_and_leave():
+        await claim_session(abandoned._host, name, 0, {})
+
+    asyncio.run(claim_and_leave())
+    assert asyncio.run(take_over()).state == TurnState.SUCCEEDED
+
+
+async def test_a_worker_runs_once_at_a_time(client, name):
+    async def handler(turn):
+        return "served"
+
+    async with running(client, name, handler) as worker:
+        await client.submit_and_wait(name, name, "")
+        with pytest.raises(RuntimeError, match="already running"):
+            await worker.run(handler)
+        assert (await client.submit_and_wait(name, name, "")).answer == "served"
