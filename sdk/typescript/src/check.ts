@@ -47,8 +47,11 @@ export function checkCount(name: string, value: number, least = 0, most = Number
   return value;
 }
 
-/** Refuses what would fail on the way to the gateway, where it would look like a broken connection and be retried. */
-export function checkRequest<Schema extends DescMessage>(schema: Schema, request: MessageShape<Schema>): void {
+/**
+ * Refuses what would fail on the way to the gateway, where it would look like a broken connection and be retried.
+ * Returns the request's size in bytes.
+ */
+export function checkRequest<Schema extends DescMessage>(schema: Schema, request: MessageShape<Schema>): number {
   checkTexts(reflect(schema, request));
   let bytes: number;
   try {
@@ -57,6 +60,7 @@ export function checkRequest<Schema extends DescMessage>(schema: Schema, request
     throw invalid(messageOf(error));
   }
   checkSize("the request", bytes, MAX_REQUEST_BYTES);
+  return bytes;
 }
 
 function checkTexts(message: ReflectMessage): void {

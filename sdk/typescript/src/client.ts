@@ -132,7 +132,7 @@ export class Client {
     sessionId: string,
     { signal, last, fromSeq }: TranscriptFilter = {},
   ): Promise<TranscriptEntry[]> {
-    return (await readTranscript(this.connection, { sessionId, last, fromSeq }, { signal })).entries;
+    return readTranscript(this.connection, { sessionId, last, fromSeq }, { signal });
   }
 
   /** Yields sessions' records, without their system prompt and state. */

@@ -10,7 +10,7 @@ import { base64Encode } from "@bufbuild/protobuf/wire";
 import { durationFromMs } from "@bufbuild/protobuf/wkt";
 import { Code, ConnectError } from "@connectrpc/connect";
 import { createAsyncIterable } from "@connectrpc/connect/protocol";
-import { context, propagation } from "@opentelemetry/api";
+import { type Context, context, propagation } from "@opentelemetry/api";
 
 import { checkRange, checkRequest, invalid } from "./check.js";
 import { type SessiondError, hasReason, isCut, messageOf, reasonOf, translate, unavailable } from "./errors.js";
@@ -18,6 +18,15 @@ import { Exchange } from "./exchange.js";
 import { Gateways } from "./gateways.js";
 import { Retries } from "./retry.js";
 import type { ClientOptions, Logger } from "./types.js";
+
+/** One try of a call. */
+export interface Attempt {
+  method: DescMethodUnary;
+  request: unknown;
+  bytes: number;
+  timeoutMs: number;
+  signal?: AbortSignal;
+}
 
 export interface CallSettings {
   signal?: AbortSignal;
@@ -29,6 +38,17 @@ export interface CallSettings {
   timeoutMs?: number;
   /** Is told if the call keeps failing. The default is the client's. */
   logger?: Logger;
+  /** Is offered each attempt that does not wait, and returns its reply if it sends it. */
+  batch?: (attempt: Attempt) => Promise<unknown> | undefined;
+}
+
+export type Call = Connection["call"];
+
+/** Only this much of a context is sent: a gateway lets a browser send no baggage. */
+export function traceparentOf(source: Context): string | undefined {
+  const carrier: { traceparent?: string } = {};
+  propagation.inject(source, carrier);
+  return carrier.traceparent;
 }
 
 export function randomId(): string {
@@ -70,13 +90,16 @@ export class Connection {
       waitMs = 0,
       timeoutMs = this.callTimeoutMs,
       logger = this.logger,
+      batch,
     }: CallSettings = {},
   ): Promise<MessageShape<O>> {
-    checkRequest(method.input, create(method.input, init));
+    const checked = create(method.input, init);
+    const bytes = checkRequest(method.input, checked);
     for (const retries = new Retries(method.name, logger, windowMs, signal); ;) {
       try {
         const request = waitMs > 0 ? { ...init, wait: durationFromMs(Math.ceil(waitMs)) } : init;
-        return await this.attempt(method, request, timeoutMs + waitMs, signal);
+        const batched = waitMs > 0 ? undefined : batch?.({ method, request: checked, bytes, timeoutMs, signal });
+        return (await (batched ?? this.attempt(method, request, timeoutMs + waitMs, signal))) as MessageShape<O>;
       } catch (error) {
         // The call polls instead. Otherwise a full tenant could not take the input that would let it drain,
         // and a proxy whose read timeout is shorter than the wait would cut every attempt.
@@ -111,12 +134,12 @@ export class Connection {
     method: DescMethodServerStreaming<I, O>,
     request: MessageInitShape<I>,
     signal: AbortSignal,
+    timeoutMs?: number,
   ): AsyncGenerator<MessageShape<O>> {
-    checkRequest(method.input, create(method.input, request));
-    const headers = await this.#headers(this.callTimeoutMs, signal);
+    const headers = await this.#headers(timeoutMs ?? this.callTimeoutMs, signal);
     const exchange = new Exchange(this.#gateways.pick(), this.#fetch);
     try {
-      const reply = await exchange.transport.stream(method, signal, undefined, headers, createAsyncIterable([request]));
+      const reply = await exchange.transport.stream(method, signal, timeoutMs, headers, createAsyncIterable([request]));
       for await (const message of reply.message) {
         this.reached = true;
         yield message;
@@ -138,9 +161,7 @@ export class Connection {
 
   async #headers(timeoutMs: number, signal?: AbortSignal): Promise<Record<string, string>> {
     signal?.throwIfAborted();
-    // Only this much of the carrier is sent: a gateway lets a browser send no baggage.
-    const carrier: { traceparent?: string } = {};
-    propagation.inject(context.active(), carrier);
+    const traceparent = traceparentOf(context.active());
     const source = this.#token;
     const token = (typeof source === "function" ? await askForToken(source, timeoutMs, signal) : source)?.trim();
     if (token && !/^[\x21-\x7e]+$/.test(token)) {
@@ -148,7 +169,7 @@ export class Connection {
     }
     return {
       "accept-encoding": "identity",
-      ...(carrier.traceparent && { traceparent: carrier.traceparent }),
+      ...(traceparent && { traceparent }),
       ...(token && { authorization: `Bearer ${token}` }),
     };
   }

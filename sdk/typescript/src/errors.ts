@@ -1,6 +1,8 @@
-import { fromBinary } from "@bufbuild/protobuf";
+import { fromBinary, isMessage } from "@bufbuild/protobuf";
 import { BytesValueSchema, DurationSchema, StringValueSchema, durationMs } from "@bufbuild/protobuf/wkt";
 import { Code, ConnectError } from "@connectrpc/connect";
+
+import { type CallError, CallErrorSchema } from "./gen/aimon/session/v1/worker_pb.js";
 
 /** The word that tells a program why something was refused or cancelled. A newer server may send others. */
 export type Reason =
@@ -57,6 +59,15 @@ export function hasReason(error: unknown, ...reasons: Reason[]): boolean {
     error instanceof SessiondError &&
     (reasons.includes(error.reason) || (error.code === Code.Unavailable && reasons.includes("UNAVAILABLE")))
   );
+}
+
+/** For `catch`: turns an error with one of the reasons into undefined, and throws any other. */
+export function ignoring(...reasons: Reason[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasReason(error, ...reasons)) {
+      throw error;
+    }
+  };
 }
 
 export function cancellation(reason: Reason, message: string): SessiondError {
@@ -116,6 +127,15 @@ export function translate(failure: unknown, gateway: string, status?: number): S
   return new SessiondError(code === Code.ResourceExhausted ? "TOO_LARGE" : "", message, { code, cause });
 }
 
+/** {@link translate} for the failure of one call of a batch. */
+export function fromCallError(cause: CallError): SessiondError {
+  const { reason, message } = cause;
+  const code: Code = cause.code;
+  return !reason && [Code.DeadlineExceeded, Code.Canceled, Code.Unavailable].includes(code)
+    ? unavailable(message, cause)
+    : new SessiondError(reason, message, { code, cause });
+}
+
 /** Classifies a reply that does not come from sessiond. The message leaves out its body, which may quote the request. */
 function fromStatus(status: number, gateway: string, cause: ConnectError): SessiondError {
   const refusal = (reason: Reason, code: Code, message: string): SessiondError =>
@@ -149,7 +169,11 @@ export function reasonOf(failure: unknown): Reason {
 }
 
 export function retryDelayMsOf(error: unknown): number {
-  const info = detailOf(error instanceof Error ? error.cause : undefined, "google.rpc.RetryInfo");
+  const cause = error instanceof Error ? error.cause : undefined;
+  if (isMessage(cause, CallErrorSchema)) {
+    return cause.retryDelay ? durationMs(cause.retryDelay) : 0;
+  }
+  const info = detailOf(cause, "google.rpc.RetryInfo");
   return durationMs(fromBinary(DurationSchema, fromBinary(BytesValueSchema, info).value));
 }
 

@@ -1,7 +1,10 @@
+import { create } from "@bufbuild/protobuf";
+
+import { checkRequest } from "./check.js";
 import type { Connection } from "./connection.js";
 import { hasReason, isCut, isTransient, unavailable } from "./errors.js";
 import { RecordService } from "./gen/aimon/session/v1/record_pb.js";
-import { EventKind, type EventsResponse, TurnService } from "./gen/aimon/session/v1/turn_pb.js";
+import { EventKind, EventsRequestSchema, type EventsResponse, TurnService } from "./gen/aimon/session/v1/turn_pb.js";
 import { Retries, pace, since } from "./retry.js";
 import type { EventFilter } from "./types.js";
 
@@ -59,13 +62,15 @@ async function* readStream(
   { signal, ...filter }: EventFilter,
 ): AsyncGenerator<EventsResponse> {
   signal?.throwIfAborted();
+  const request = create(EventsRequestSchema, { sessionId, ...filter });
+  checkRequest(EventsRequestSchema, request);
   const stream = new AbortController();
   const drop = (): void => stream.abort(unavailable("sessiond did not answer", undefined));
   const patienceMs = 2 * connection.callTimeoutMs;
   let silence = setTimeout(drop, patienceMs);
   signal?.addEventListener("abort", drop);
   try {
-    for await (const event of connection.stream(TurnService.method.events, { sessionId, ...filter }, stream.signal)) {
+    for await (const event of connection.stream(TurnService.method.events, request, stream.signal)) {
       clearTimeout(silence);
       yield event;
       silence = setTimeout(drop, patienceMs);

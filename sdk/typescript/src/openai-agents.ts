@@ -44,8 +44,8 @@ export class SessiondSession implements RunContextAwareSession {
     this.#items = (run) => {
       // A claim of its own would wait for the very turn that it is part of.
       const turn = currentTurn.getStore();
-      const joins = turn?.sessionId === sessionId && (!client || client.connection === turn.connection);
-      return joins ? itemsOfTurn(turn) : stored(run);
+      const inTurn = turn instanceof RunningTurn && turn.sessionId === sessionId;
+      return inTurn && (!client || client.connection === turn.claim.host.connection) ? itemsOfTurn(turn) : stored(run);
     };
   }
 

@@ -39,6 +39,7 @@ export class Retries {
     private readonly logger: Logger,
     private readonly windowMs: number,
     private readonly signal?: AbortSignal,
+    private readonly maxPauseMs = 1500,
   ) {}
 
   /**
@@ -58,7 +59,7 @@ export class Retries {
     }
     // The jitter keeps calls that were refused together from coming back together.
     await sleep(retryDelayMsOf(error) * (1 + Math.random() / 2) + this.#delayMs * (0.5 + Math.random()), this.signal);
-    this.#delayMs = Math.min(2 * this.#delayMs, 1000);
+    this.#delayMs = Math.min(2 * this.#delayMs, this.maxPauseMs / 1.5);
     this.signal?.throwIfAborted();
   }
 }

@@ -6,10 +6,10 @@ const MAX_READS = 10;
 
 /** Reads all the pages as of one version, starting over if the transcript is rewritten between two. */
 export async function readTranscript(
-  connection: Pick<Connection, "call">,
+  connection: Connection,
   request: { sessionId: string; last?: number; fromSeq?: number },
   settings: CallSettings,
-): Promise<{ entries: TranscriptEntry[]; version: bigint }> {
+): Promise<TranscriptEntry[]> {
   for (let reads = 1; ; reads++) {
     const entries: TranscriptEntry[] = [];
     try {
@@ -18,7 +18,7 @@ export async function readTranscript(
         entries.push(...page.entries);
         pageToken = page.nextPageToken;
         if (!pageToken) {
-          return { entries, version: page.version };
+          return entries;
         }
       }
     } catch (error) {

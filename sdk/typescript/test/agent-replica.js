@@ -9,6 +9,8 @@ import { SessiondSession } from "sessiond/openai-agents";
 import { Worker } from "sessiond/worker";
 import { z } from "zod";
 
+import { callsOf } from "./calls.js";
+
 setTracingDisabled(true);
 
 const text = { type: "string" };
@@ -54,7 +56,7 @@ async function handler(turn) {
 
 const client = new Client("", {
   fetch(target, request) {
-    process.send(target.split("/").at(-1));
+    callsOf(target, request).forEach(({ name }) => process.send(name));
     return fetch(target, request);
   },
 });

@@ -18,6 +18,7 @@ import { Client, EventKind, TurnState } from "sessiond";
 import { SessiondSession } from "sessiond/openai-agents";
 import { z } from "zod";
 
+import { carries } from "./calls.js";
 import { cast, collect, serve } from "./harness.js";
 
 setTracingDisabled(true);
@@ -314,17 +315,18 @@ describe("SessiondSession outside a turn", { concurrency: true }, () => {
 
   test("waits for a first holder that has not created the session yet", async (t) => {
     // The first claim goes to a session that is held, while the writer's own does not exist.
-    const held = cast(t, client);
+    const held = cast(t, client, { agent: "openai-agents" });
     await held.worker.open(held.sessionId);
     let claims = 0;
+    const { sessionId } = open();
     const racing = new Client(url, {
       fetch(target, request) {
-        const headers = { "content-type": "application/json" };
-        const body = JSON.stringify({ sessionId: held.sessionId, agent: held.agent, holder: "late" });
-        return fetch(target, target.endsWith("/Claim") && claims++ === 0 ? { ...request, headers, body } : request);
+        const isFirst = carries("Claim", target, request) && claims++ === 0;
+        // The two ids have the same length, so the request stays well formed.
+        const body = Buffer.from(request.body).toString("latin1").replace(sessionId, held.sessionId);
+        return fetch(target, isFirst ? { ...request, body: Buffer.from(body, "latin1") } : request);
       },
     });
-    const { sessionId } = open();
     await new SessiondSession({ sessionId, client: racing }).addItems([said("a")]);
     assert.deepEqual([await textsOf(sessionId), claims], [["a"], 2]);
   });

@@ -4,6 +4,7 @@ import { describe, test } from "node:test";
 
 import { Client, EventKind, TurnState, hasReason } from "sessiond";
 
+import { carries } from "./calls.js";
 import { cast, collect, deferred, listen, serve } from "./harness.js";
 
 const CALL_TIMEOUT_MS = 15_000;
@@ -81,14 +82,20 @@ describe("behind a proxy", { concurrency: true }, () => {
   test("a call that keeps failing is logged, without its content", async (t) => {
     const warnings = [];
     const logger = { warn: (message, details) => warnings.push({ message, ...details }) };
-    const down = await proxy(t, (method) => method === "CompleteTurn" && warnings.length === 0 && 502);
-    const { answer } = await cast(t, new Client(down), { logger }).runTurn(() => "private");
+    const down = await proxy(t, () => 502);
+    const failing = new Client(url, {
+      fetch(target, request) {
+        const fails = carries("CompleteTurn", target, request) && warnings.length === 0;
+        return fetch(fails ? target.replace(url, down) : target, request);
+      },
+    });
+    const { answer } = await cast(t, failing, { logger }).runTurn(() => "private");
     assert.equal(answer, "private");
     const [{ failingMs, ...warning }, ...others] = warnings;
     assert.deepEqual(warning, {
       message: "sessiond: a call keeps failing",
       method: "CompleteTurn",
-      error: `cannot reach sessiond at ${new URL(down).host}: HTTP 502`,
+      error: `cannot reach sessiond at ${new URL(url).host}: HTTP 502`,
     });
     assert.ok(failingMs >= 5000);
     assert.deepEqual(others, []);

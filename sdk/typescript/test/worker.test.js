@@ -9,6 +9,7 @@ import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "
 import { Client, EventKind, SessiondError, TaskState, TurnState } from "sessiond";
 import { BudgetTracker, Worker } from "sessiond/worker";
 
+import { carries } from "./calls.js";
 import { cast, collect, deferred, serve } from "./harness.js";
 
 const url = await serve();
@@ -127,9 +128,10 @@ describe("a worker", { concurrency: true }, () => {
     const request = new AbortController();
     const late = new Client(url, {
       async fetch(target, init) {
-        if (!request.signal.aborted) {
-          await fetch(target, init);
+        if (carries("Claim", target, init)) {
+          await (await fetch(target, init)).arrayBuffer();
           request.abort();
+          throw new TypeError("the reply is lost");
         }
         return fetch(target, init);
       },
@@ -303,7 +305,8 @@ describe("a worker", { concurrency: true }, () => {
       const reached = deferred();
       const hang = (signal) => (reached.resolve(), once(signal, "abort").then(() => signal.throwIfAborted()));
       const stuck = new Client(url, {
-        fetch: (target, request) => (target.endsWith("/CompleteTurn") ? hang(request.signal) : fetch(target, request)),
+        fetch: (target, request) =>
+          carries("CompleteTurn", target, request) ? hang(request.signal) : fetch(target, request),
       });
       const { sessionId, agent, worker } = cast(t, stuck);
       void worker.run((turn) => (stopsIn === "handler" ? hang(turn.signal) : "acted"));

@@ -2,7 +2,7 @@ import { Code } from "@connectrpc/connect";
 
 import { checkRange } from "../check.js";
 import type { Client } from "../client.js";
-import { SessiondError, hasReason } from "../errors.js";
+import { SessiondError, hasReason, ignoring } from "../errors.js";
 import { since } from "../retry.js";
 import type { LiveSession } from "../worker/live-session.js";
 import { Serial } from "../worker/stage.js";
@@ -77,12 +77,11 @@ export class Store {
 
   async #hold<T>(seen: Seen, job: Job<T>): Promise<T> {
     const live = await this.#open(seen.generation);
-    seen.generation = live.record.generation;
-    const write: Write = (drop, messages) => {
-      const edit = { keep: Math.max(live.record.messageCount - drop, 0), messages, truncates: drop > 0 };
-      return live.replica.checkpoint(edit, "", live.lease.held.signal);
-    };
-    return live.work(async () => job(write)).finally(() => live.close());
+    const { replica } = live.claim;
+    seen.generation = replica.record.generation;
+    const write: Write = (drop, messages) =>
+      replica.checkpoint({ keep: Math.max(replica.record.messageCount - drop, 0), messages }, "");
+    return live.claim.work(async () => job(write)).finally(() => live.close());
   }
 
   async #open(ifGeneration: bigint | undefined): Promise<LiveSession> {
@@ -105,13 +104,6 @@ export class Store {
   }
 }
 
-async function unlessMissing<T>(call: Promise<T>): Promise<T | undefined> {
-  try {
-    return await call;
-  } catch (error) {
-    if (hasReason(error, "SESSION_NOT_FOUND")) {
-      return undefined;
-    }
-    throw error;
-  }
+function unlessMissing<T>(call: Promise<T>): Promise<T | undefined> {
+  return call.catch(ignoring("SESSION_NOT_FOUND"));
 }

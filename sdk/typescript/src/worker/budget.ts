@@ -111,23 +111,18 @@ export class BudgetTracker {
     const { maxIterations = Infinity, maxTokens = Infinity, maxWallClockMs = Infinity, maxCost } = this.budget;
     const { iterations, totalTokens } = this.#usage;
     const elapsedMs = Math.floor(since(this.#started));
-    if (iterations >= maxIterations) {
-      throw spent("MAX_ITERATIONS", `${iterations} of ${maxIterations} iterations`);
-    }
-    if (totalTokens >= maxTokens) {
-      throw spent("TOKEN_BUDGET_EXCEEDED", `${totalTokens} of ${maxTokens} tokens`);
-    }
-    if (maxCost && this.#cost.gte(maxCost.amount)) {
-      throw spent("COST_BUDGET_EXCEEDED", `${this.cost.amount} of ${maxCost.amount} ${this.#currency}`);
-    }
-    if (elapsedMs >= maxWallClockMs) {
-      throw spent("WALL_CLOCK_EXCEEDED", `${elapsedMs} of ${maxWallClockMs} ms`);
-    }
+    throwIfSpent(iterations >= maxIterations, "MAX_ITERATIONS", `${iterations} of ${maxIterations} iterations`);
+    throwIfSpent(totalTokens >= maxTokens, "TOKEN_BUDGET_EXCEEDED", `${totalTokens} of ${maxTokens} tokens`);
+    const costs = `${this.cost.amount} of ${maxCost?.amount} ${this.#currency}`;
+    throwIfSpent(!!maxCost && this.#cost.gte(maxCost.amount), "COST_BUDGET_EXCEEDED", costs);
+    throwIfSpent(elapsedMs >= maxWallClockMs, "WALL_CLOCK_EXCEEDED", `${elapsedMs} of ${maxWallClockMs} ms`);
   }
 }
 
-function spent(reason: string, detail: string): BudgetExceededError {
-  return new BudgetExceededError(reason, `budget spent (${reason}): ${detail}`);
+function throwIfSpent(spent: boolean, reason: string, detail: string): void {
+  if (spent) {
+    throw new BudgetExceededError(reason, `budget spent (${reason}): ${detail}`);
+  }
 }
 
 /** Returns a copy of a valid budget. */
@@ -157,22 +152,15 @@ function checkCost(name: string, { amount, currency }: Cost): Required<Cost> {
 
 export function fromStored(stored: StoredBudget): ExecutionBudget {
   const { maxIterations, maxTokens, compactionTokenThreshold, maxWallClock, maxCostAmount } = stored;
-  return {
-    maxIterations,
-    maxTokens,
-    compactionTokenThreshold,
-    maxWallClockMs: maxWallClock && durationMs(maxWallClock),
-    maxCost: maxCostAmount ? { amount: maxCostAmount, currency: stored.maxCostCurrency } : undefined,
-  };
+  const maxWallClockMs = maxWallClock && durationMs(maxWallClock);
+  const maxCost = maxCostAmount ? { amount: maxCostAmount, currency: stored.maxCostCurrency } : undefined;
+  return { maxIterations, maxTokens, compactionTokenThreshold, maxWallClockMs, maxCost };
 }
 
 export function toStored(budget: ExecutionBudget): MessageInitShape<typeof ExecutionBudgetSchema> {
-  const { maxIterations, maxTokens, compactionTokenThreshold, maxWallClockMs, maxCost } = checkBudget(budget);
-  const narrow = (limit?: number): number | undefined => limit && Math.min(limit, 2 ** 31 - 1);
+  const { maxWallClockMs, maxCost, ...counts } = checkBudget(budget);
   return {
-    maxIterations: narrow(maxIterations),
-    maxTokens: narrow(maxTokens),
-    compactionTokenThreshold: narrow(compactionTokenThreshold),
+    ...Object.fromEntries(COUNTS.map((name) => [name, counts[name] && Math.min(counts[name], 2 ** 31 - 1)])),
     maxWallClock: maxWallClockMs === undefined ? undefined : durationFromMs(Math.ceil(maxWallClockMs)),
     maxCostAmount: maxCost?.amount,
     maxCostCurrency: maxCost?.currency,

@@ -1,5 +1,5 @@
 import { randomId } from "../connection.js";
-import { cancellation, hasReason } from "../errors.js";
+import { cancellation, hasReason, ignoring } from "../errors.js";
 import { TaskService, TaskState } from "../gen/aimon/session/v1/task_pb.js";
 import { sleep } from "../retry.js";
 import { wellFormed } from "../text.js";
@@ -10,6 +10,7 @@ import type { Host } from "./host.js";
 import { Stage } from "./stage.js";
 
 const tasks = TaskService.method;
+const TASK_OVER = ["TASK_ENDED", "TASK_NOT_FOUND"];
 
 /** Describes a background task to those who list it. */
 export interface TaskSpec {
@@ -41,7 +42,7 @@ export class Execution<Runtime = undefined> {
 
   readonly #host: Host;
   readonly #running: Stage;
-  #ended!: Promise<{ error: unknown } | undefined>;
+  #ended!: Promise<unknown>;
 
   /** @internal */
   constructor(host: Host, invokingSessionId: string, invoker: BudgetTracker, runtime: Runtime) {
@@ -60,10 +61,7 @@ export class Execution<Runtime = undefined> {
 
   /** Resolves when the task has ended, or rejects with what it threw. */
   async wait(): Promise<void> {
-    const failure = await this.#ended;
-    if (failure) {
-      throw failure.error;
-    }
+    await this.#ended;
   }
 
   /** @internal */
@@ -78,69 +76,43 @@ export class Execution<Runtime = undefined> {
       owner: owner && { ...owner, displayName: wellFormed(owner.displayName) },
       contextId,
     };
-    this.#host.enter();
-    try {
-      // A retry must not revive a task that has been killed since the first try.
-      await this.#host.call(tasks.putTask, { task, ifAbsent: true }, { signal: this.signal });
-    } catch (error) {
-      if (!hasReason(error, "TASK_EXISTS")) {
-        this.#finish();
-        throw error;
-      }
-    }
-    this.#ended = currentTurn.run(undefined, () => this.#run(run).finally(() => this.#finish()));
-    return this;
+    // A retry must not revive a task that has been killed since the first try.
+    const registered = this.#host
+      .call(tasks.putTask, { task, ifAbsent: true }, { signal: this.signal })
+      .catch(ignoring("TASK_EXISTS"));
+    this.#ended = this.#host.track(() => registered.then(() => currentTurn.run(undefined, () => this.#run(run))));
+    void this.#ended.catch(() => {}).then(() => this.#running.end(cancellation("TASK_ENDED", "the task has ended")));
+    return registered.then(() => this);
   }
 
-  async #run(run: TaskFunc<Runtime>): Promise<{ error: unknown } | undefined> {
-    const { alive } = this.#host;
-    const about = { session: this.invokingSessionId, task: this.taskId };
+  async #run(run: TaskFunc<Runtime>): Promise<void> {
+    const [host, about] = [this.#host, { session: this.invokingSessionId, task: this.taskId }];
+    let state = TaskState.COMPLETED;
     void this.#sendHeartbeats();
-    const failure = await this.#host
-      .guard(async () => await run(this))
-      .then(
-        () => undefined,
-        (error: unknown) => ({ error }),
-      );
-    if (failure && !this.signal.aborted) {
-      this.#host.warn("a task failed", { ...about, ...failure });
-    }
-    const unlessKilled = failure ? TaskState.FAILED : TaskState.COMPLETED;
-    const state = hasReason(this.#running.cause, "SHUTDOWN") ? TaskState.KILLED : unlessKilled;
     try {
-      await this.#host.call(tasks.transitionTask, { taskId: this.taskId, state }, { signal: alive.signal });
+      await host.guard(async () => await run(this));
     } catch (error) {
-      if (!taskIsOver(error)) {
-        this.#host.warn("cannot record the end of a task; it will be given up for dead", { ...about, error });
+      state = TaskState.FAILED;
+      if (!this.signal.aborted) {
+        host.warn("a task failed", { ...about, error });
       }
+      throw error;
+    } finally {
+      state = hasReason(this.signal.reason, "SHUTDOWN") ? TaskState.KILLED : state;
+      await host
+        .call(tasks.transitionTask, { taskId: this.taskId, state }, { signal: host.alive.signal })
+        .catch(ignoring(...TASK_OVER))
+        .catch((error: unknown) => host.warn("cannot record a task's end; it will be given up", { ...about, error }));
     }
-    return failure;
   }
 
   async #sendHeartbeats(): Promise<void> {
-    const { settings } = this.#host;
-    while (!this.signal.aborted) {
-      await sleep(settings.taskHeartbeatMs, this.signal);
-      try {
-        await this.#host.call(
-          tasks.heartbeatTask,
-          { taskId: this.taskId },
-          { signal: this.signal, windowMs: Infinity },
-        );
-      } catch (error) {
-        if (taskIsOver(error)) {
-          this.#running.end(error);
-        }
-      }
+    const { signal, taskId } = this;
+    while (!signal.aborted) {
+      await sleep(this.#host.settings.taskHeartbeatMs, signal);
+      await this.#host
+        .call(tasks.heartbeatTask, { taskId }, { signal, windowMs: Infinity })
+        .catch((error: unknown) => hasReason(error, ...TASK_OVER) && this.#running.end(error));
     }
   }
-
-  #finish(): void {
-    this.#running.end(cancellation("TASK_ENDED", "the task has ended"));
-    this.#host.leave();
-  }
-}
-
-function taskIsOver(error: unknown): boolean {
-  return hasReason(error, "TASK_ENDED", "TASK_NOT_FOUND");
 }

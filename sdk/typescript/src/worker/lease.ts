@@ -1,136 +1,216 @@
-import type { DescMessage, DescMethodUnary, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
-import { durationFromMs } from "@bufbuild/protobuf/wkt";
+import { durationFromMs, durationMs } from "@bufbuild/protobuf/wkt";
 
-import type { CallSettings } from "../connection.js";
-import { cancellation, hasReason, isRefusal } from "../errors.js";
-import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
-import { MIN_POLL_MS, Retries, pace, since, sleep } from "../retry.js";
+import { cancellation, hasReason, ignoring, isRefusal, isTransient } from "../errors.js";
+import { HintKind, WorkerService } from "../gen/aimon/session/v1/worker_pb.js";
+import { Retries, pace, since, sleep } from "../retry.js";
+import { Claim, type ClaimOwner, type Claimed } from "./claim.js";
+import { Hints } from "./hints.js";
 import type { Host } from "./host.js";
-import { Stage } from "./stage.js";
+import { Stage, unlessAborted } from "./stage.js";
+import { outsideSpan } from "./trace.js";
 
-// An interrupt is heard this late at worst, when renewals cannot park.
-const MAX_RENEWAL_PAUSE_MS = 1000;
+const { register, heartbeat } = WorkerService.method;
 
-/** A claim on one session: it is renewed, brings the news for its holder, and carries the holder's calls. */
-export class Lease {
-  /** Until the lease is lost or released. */
-  readonly held: Stage;
-  /** Until no further turn may start. */
-  readonly open: Stage;
-  // An interrupt may be heard before its turn has reached the worker, or after it has ended, so ids match them up.
-  #interruptedTurnId = "";
-  #running: { turnId: string; stage: Stage } | undefined;
+// The time between heartbeats while no stream brings hints.
+const POLL_MS = 1000;
+const MAX_BACKOFF_MS = 500;
+// A lease that nothing has used for this long is left to expire, so that its stream lets the process exit.
+const UNUSED_MS = 500;
+const MAX_UNANSWERED = 64;
+const UNCONFIRMED = cancellation("LEASE_UNCONFIRMED", "the lease could not be renewed in time");
 
-  constructor(
-    readonly host: Host,
-    readonly sessionId: string,
-    readonly claim: string,
-  ) {
-    this.held = new Stage(host.alive.signal);
-    this.open = new Stage(this.held.signal, host.accepting.signal);
+/** The worker's lease, under which it holds all its claims. */
+export class Lease implements ClaimOwner {
+  readonly hints: Hints;
+  confirmed = new Stage();
+  /** Undefined unless the worker is registered. `full` is what the last heartbeat said of its slots. */
+  #current: { worker: string; intervalMs: number; pageToken?: string; full?: boolean } | undefined;
+  #lastNumber = 0n;
+  readonly #asking = new Set<bigint>();
+  #unanswered: bigint[] = [];
+  #checkAll = false;
+  readonly #inDoubt = new Set<Claim>();
+  #renewing = new Stage();
+  #renewal: Promise<unknown> | undefined;
+  #retries: Retries | undefined;
+  /** Keeps a renewal from following the last too closely. */
+  #pause: Promise<void> | undefined;
+  readonly #timers: Partial<Record<"renewal" | "expiry" | "unused", NodeJS.Timeout>> = {};
+
+  constructor(readonly host: Host) {
+    const { claims } = (this.hints = new Hints(host, () => this.renewSoon()));
+    host.accepting.onEnd(() => claims.forEach((claim) => claim.retire()));
+    host.alive.onEnd(() => claims.forEach((claim) => claim.held.end(host.alive.cause)));
   }
 
-  /** Whether the worker can no longer commit. */
-  get lost(): boolean {
-    return hasReason(this.held.cause, "LEASE_LOST", "LEASE_UNCONFIRMED");
+  setPool(pool: Hints["pool"]): void {
+    this.hints.pool = pool;
+    void this.hints.attach(this.#current);
+    pool?.offer(1); // That claim shows whether the URL and the token are right.
   }
 
-  /** Has the session released as soon as no turn runs. */
-  retire(): void {
-    this.open.end(cancellation("LEASE_LOST", "the session has been released"));
+  /** Renews early, if the worker is registered. With `full`, only to say that its slots have filled. */
+  renewSoon({ full = false } = {}): void {
+    void (this.#current && !(full && this.#current.full) && this.#renew());
   }
 
-  /** Makes a call, by default retrying for as long as the lease lives, and notes if the lease turns out to be lost. */
-  async call<I extends DescMessage, O extends DescMessage>(
-    method: DescMethodUnary<I, O>,
-    request: MessageInitShape<I>,
-    settings: CallSettings = {},
-  ): Promise<MessageShape<O>> {
-    const { signal = this.held.signal } = settings;
+  async ready(signal: AbortSignal): Promise<string> {
+    const retries = new Retries(register.name, this.host.settings.logger, this.host.connection.retryWindowMs, signal);
+    while (!this.#current || this.confirmed.ended || this.#inDoubt.size > 0) {
+      await unlessAborted(this.#renew(), signal).then((failure) => failure && retries.after(failure));
+    }
+    return this.#current.worker;
+  }
+
+  /** Makes a call for a claim under a current lease and a new number. The signal bounds the wait for that lease. */
+  async claim<Reply extends Claimed>(
+    signal: AbortSignal,
+    call: (worker: { worker: string; number: bigint }) => Promise<Reply>,
+  ): Promise<[Claim | undefined, Reply]> {
+    const number = ++this.#lastNumber;
+    let worker = "";
+    this.#asking.add(number);
     try {
-      return await this.host.call(
-        method,
-        { ...request, claim: this.claim },
-        { windowMs: Infinity, ...settings, signal },
-      );
+      worker = await this.ready(signal);
+      const reply = await call({ worker, number });
+      const claim = reply.claim ? this.hints.add(new Claim(this, number, reply)) : undefined;
+      if (this.host.accepting.ended || worker !== this.#current?.worker) {
+        claim?.retire();
+      }
+      return [claim, reply];
     } catch (error) {
-      if (!signal.aborted) {
-        this.#observe(error);
+      if (worker && (signal.aborted || !isRefusal(error))) {
+        this.disown([number]);
       }
-      throw error;
+      if (!hasReason(error, "LEASE_LOST")) {
+        throw error;
+      }
+      return await unlessAborted(this.#renew(), signal).then(() => this.claim(signal, call));
+    } finally {
+      this.#asking.delete(number);
+      this.#stopIfUnused();
     }
   }
 
-  /** Ends the stage if that turn is interrupted. */
-  watchInterrupts(turnId: string, stage: Stage): void {
-    this.#running = { turnId, stage };
-    this.#deliverInterrupt();
-  }
-
-  #deliverInterrupt(): void {
-    if (this.#running?.turnId === this.#interruptedTurnId) {
-      this.#running.stage.end(cancellation("INTERRUPTED", "the turn was interrupted"));
+  async reclaim(claim: Claim): Promise<void> {
+    if (!claim.turn) {
+      return claim.end();
+    }
+    for (this.#inDoubt.add(claim); this.#inDoubt.has(claim);) {
+      await this.#renew();
     }
   }
 
-  /**
-   * Renews the lease every third of its length, until it is lost or released. Each renewal parks until the next is
-   * due, and so brings interrupts and yields as they happen.
-   */
-  async keep(claimSent: number): Promise<void> {
-    const { signal } = this.held;
-    const { leaseMs, logger } = this.host.settings;
-    const third = leaseMs / 3;
-    const expire = (): void => this.#lose(cancellation("LEASE_UNCONFIRMED", "the lease could not be renewed in time"));
+  disown(unanswered: bigint[]): void {
+    this.#unanswered = [...this.#unanswered, ...unanswered].slice(-MAX_UNANSWERED);
+    this.#checkAll = true;
+    this.renewSoon();
+  }
 
-    // A claim that was parked for long does not say when its lease began. That lease is renewed at once,
-    // and has the time of any other renewal to be confirmed.
-    let confirmed = claimSent;
-    let expiry = setTimeout(expire, Math.max(leaseMs - since(claimSent), 2 * third));
-    let retries: Retries | undefined;
-    for (let heard = "", pauseMs = 0; !signal.aborted;) {
-      // The reply is due with a third of the confirmed lease left, for retries. Those have no time to park.
-      const waitMs = retries ? 0 : Math.floor(Math.min(Math.max(2 * third - since(confirmed), 0), third));
+  forget(claim: Claim): void {
+    this.hints.claims.delete(claim.id);
+    this.#inDoubt.delete(claim);
+    this.#stopIfUnused();
+  }
+
+  /** Leaves the lease to expire, after a last heartbeat if a claim may still be under it. */
+  async stop(): Promise<void> {
+    this.#checkAll ||= this.#unanswered.length > 0;
+    const last = this.#current && this.#checkAll ? this.#heartbeat() : undefined;
+    this.#renewing.end();
+    [this.#renewing, this.#renewal, this.#current, this.#unanswered] = [new Stage(), undefined, undefined, []];
+    Object.values(this.#timers).forEach(clearTimeout);
+    void this.hints.attach(undefined);
+    await last?.catch((error: unknown) => this.host.warn("cannot release a claim; it will expire", { error }));
+  }
+
+  #stopIfUnused(): void {
+    const unused = (): boolean => !this.hints.pool && this.hints.claims.size + this.#asking.size === 0;
+    if (unused()) {
+      this.#setTimer("unused", UNUSED_MS, () => unused() && this.stop());
+    }
+  }
+
+  #setTimer(name: "renewal" | "expiry" | "unused", ms: number, run: () => unknown): void {
+    clearTimeout(this.#timers[name]);
+    this.#timers[name] = setTimeout(run, Math.max(ms, 0));
+  }
+
+  /** Joins or starts a renewal (a heartbeat, a new lease if need be, and due reclaims), and gives its failure. */
+  #renew(): Promise<unknown> {
+    const { signal } = this.#renewing;
+    return (this.#renewal ??= outsideSpan(async () => {
+      await this.#pause;
       const sent = performance.now();
-      try {
-        const request = { claim: this.claim, heard, wait: durationFromMs(waitMs) };
-        const timeoutMs = waitMs + Math.max(third / 2, 1000);
-        const reply = await this.host.connection.attempt(HolderService.method.renew, request, timeoutMs, signal);
-        retries = undefined;
-        // The gateway extends before it parks, so the lease counts from the sending.
-        confirmed = sent;
-        clearTimeout(expiry);
-        expiry = setTimeout(expire, Math.max(leaseMs - since(confirmed), 0));
-
-        this.#interruptedTurnId = reply.interruptTurnId || this.#interruptedTurnId;
-        this.#deliverInterrupt();
-        if (reply.yield) {
-          this.retire();
-        }
-        // A gateway that drains, or is at the tenant's limit of parked calls, answers without waiting.
-        const unparked = reply.news === heard && since(sent) < waitMs;
-        pauseMs = unparked ? Math.min(Math.max(2 * pauseMs, MIN_POLL_MS), MAX_RENEWAL_PAUSE_MS, waitMs) : 0;
-        heard = reply.news;
-        await sleep(pauseMs - since(sent), signal);
-      } catch (error) {
-        this.#observe(error);
-        retries ??= new Retries(HolderService.method.renew.name, logger, Infinity, signal);
-        await retries.after(error).catch(() => pace(sent, signal));
+      const polls = this.#current && !this.hints.attached;
+      const failure = await this.#extend(signal).catch((error: unknown) => error);
+      if (!signal.aborted) {
+        this.#renewal = undefined;
+        this.#retries ??= new Retries(heartbeat.name, this.host.settings.logger, Infinity, signal, MAX_BACKOFF_MS);
+        this.#retries = failure ? this.#retries : undefined;
+        this.#pause = this.#retries?.after(failure).catch(() => sleep(MAX_BACKOFF_MS, signal)) ?? pace(sent, signal);
+        const intervalMs = Math.min(this.#current?.intervalMs ?? 0, this.hints.attached ? Infinity : POLL_MS);
+        this.#setTimer("renewal", failure || this.#checkAll ? 0 : intervalMs - since(sent), () => this.#renew());
+        // A claim finds the sessions that no stream has offered, and ends the run if the token is no longer good.
+        this.hints.pool?.offer((failure ? !isTransient(failure) : polls) ? 1 : 0);
       }
-    }
-    clearTimeout(expiry);
+      return failure;
+    }));
   }
 
-  #observe(error: unknown): void {
-    if (isRefusal(error) && hasReason(error, "LEASE_LOST")) {
-      this.#lose(error);
+  async #extend(signal: AbortSignal): Promise<void> {
+    const { agent, holder, leaseMs } = this.host.settings;
+    const sent = performance.now();
+    if (!this.#current) {
+      const request = { agent, holder, lease: durationFromMs(leaseMs) };
+      const reply = await this.host.connection.attempt(register, request, this.#timeoutMs, signal);
+      signal.throwIfAborted();
+      this.#current = { worker: reply.worker, intervalMs: durationMs(reply.heartbeatInterval!) };
+      this.hints.claims.forEach((claim) => void this.reclaim(claim));
+      void this.hints.attach(this.#current);
+    } else if (!(await this.#heartbeat(signal))) {
+      this.host.warn("lost the lease; registering again", {});
+      this.#current = undefined;
+      return this.#extend(signal);
     }
+    // The gateway may have extended the lease at any time after the sending, so it counts from then.
+    this.confirmed = this.confirmed.ended ? new Stage() : this.confirmed;
+    this.#setTimer("expiry", leaseMs - since(sent), () => this.confirmed.end(UNCONFIRMED));
+    const { worker } = this.#current;
+    const reclaim = (claim: Claim): Promise<unknown> =>
+      claim.tryReclaim(worker, this.#timeoutMs).then(() => this.#inDoubt.delete(claim));
+    await Promise.all([...this.#inDoubt].map(reclaim));
   }
 
-  #lose(cause: unknown): void {
-    if (!this.held.ended) {
-      this.held.end(cause);
-      this.host.warn("lost the session", { session: this.sessionId, error: cause });
+  get #timeoutMs(): number {
+    return Math.max(Math.min((this.#current?.intervalMs ?? Infinity) / 2, this.host.settings.leaseMs / 3), 1000);
+  }
+
+  /** Resolves with no reply if the lease has run out. */
+  async #heartbeat(signal?: AbortSignal): Promise<unknown> {
+    const { claims, early, pool } = this.hints;
+    const [current, held] = [this.#current!, new Set(claims.keys())];
+    const request = {
+      ...current,
+      freeSlots: pool?.freeSlots,
+      claims: [...held, ...this.#asking],
+      lastClaimNumber: this.#lastNumber,
+      unansweredClaims: this.#unanswered,
+      runningSessionIds: [...claims.values()].filter(({ turn }) => turn).map(({ sessionId }) => sessionId),
+      checkAll: early.splice(0).length > 0 || this.#checkAll,
+    };
+    this.#checkAll = false;
+    current.full = !request.freeSlots;
+    try {
+      const sending = this.host.connection.attempt(heartbeat, request, this.#timeoutMs, signal);
+      const reply = await sending.catch(ignoring("LEASE_LOST"));
+      current.pageToken = reply?.pageToken;
+      // The gateway may have looked for a claim before it was won.
+      this.hints.apply(reply?.hints.filter(({ kind, claimId }) => kind !== HintKind.LOST || held.has(claimId)) ?? []);
+      return reply;
+    } catch (error) {
+      this.#checkAll ||= request.checkAll;
+      throw error;
     }
   }
 }

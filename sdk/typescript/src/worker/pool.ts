@@ -1,101 +1,139 @@
-import { sleep } from "../retry.js";
-import { Stage } from "./stage.js";
+import { Code } from "@connectrpc/connect";
+
+import { SessiondError } from "../errors.js";
+import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
+import { Retries, sleep } from "../retry.js";
+import type { Claim } from "./claim.js";
+import { execute } from "./execute.js";
+import type { Lease } from "./lease.js";
+import type { Start } from "./replica.js";
+import type { Handler } from "./running-turn.js";
+
+const { claimNext, nextTurn } = HolderService.method;
 
 // How long a session with input waits for a slot before it is given up. A slot that frees
 // this soon is cheaper than another worker loading the transcript.
 const SLOT_PATIENCE_MS = 100;
+const FAILURE_PAUSE_MS = 1000;
+const MAX_OFFERS = 64;
+const MISCONFIGURATIONS = [Code.InvalidArgument, Code.Unauthenticated, Code.PermissionDenied, Code.Unimplemented];
 
-interface Seated {
-  retire(): void;
-}
+/** Serves the sessions of `Worker.run` within its bounds: a turn needs a slot, and a session a seat. */
+export class Pool<Runtime> {
+  freeSlots: number;
+  #freeSeats: number;
+  /** Each offer is a ClaimNext that is worth making. */
+  #offers = 0;
+  #offersFirst = false;
+  // The sessions that have no slot, and those of them that have input. Both are in order of arrival.
+  readonly #idle = new Set<Claim>();
+  readonly #ready = new Map<Claim, NodeJS.Timeout>();
+  #retries: Retries | undefined;
 
-/** Enforces the bounds of `Worker.run`: a turn needs a slot, and a session a seat. */
-export class Pool {
-  #freeSlots: number;
-  // These two are in order of arrival.
-  readonly #waiters = new Set<Stage>();
-  readonly #idle = new Set<Seated>();
-  readonly #seated = new Set<Seated>();
-
+  /** `fail` is called if no gateway has ever answered, or if claiming is refused. */
   constructor(
-    private readonly slots: number,
-    private readonly seats: number,
+    private readonly lease: Lease,
+    private readonly handler: Handler<Runtime>,
+    private readonly fail: (error: unknown) => void,
   ) {
-    this.#freeSlots = slots;
+    this.freeSlots = lease.host.settings.concurrency;
+    this.#freeSeats = lease.host.settings.maxLiveSessions;
   }
 
-  get hasFreeSlot(): boolean {
-    return this.#freeSlots > 0;
-  }
-
-  /** Whether a session that gets input might find no slot. */
-  get crowded(): boolean {
-    return this.#seated.size > this.slots;
-  }
-
-  /** Takes a slot, unless the signal is aborted first. */
-  async awaitSlot(signal: AbortSignal): Promise<boolean> {
-    if (this.hasFreeSlot) {
-      this.#freeSlots--;
-      return true;
+  /** Gives out the free slots. New sessions and held ones take turns, so that neither starves the other. */
+  offer(sessions: number): void {
+    const { host } = this.lease;
+    this.#offers = Math.min(this.#offers + sessions, MAX_OFFERS);
+    while (this.freeSlots > 0 && this.#offers + this.#ready.size > 0 && !host.accepting.ended) {
+      const [claim] = this.#ready.keys();
+      this.freeSlots--;
+      this.#offersFirst = !this.#offersFirst;
+      void (claim && !(this.#offers > 0 && this.#offersFirst) ? this.#serve(claim) : host.track(() => this.#claim()));
     }
-    const waiter = new Stage(signal);
-    this.#waiters.add(waiter);
-    // Only freeSlot takes a waiter out before it ends.
-    return new Promise((resolve) => waiter.onEnd(() => resolve(!this.#waiters.delete(waiter))));
-  }
-
-  /** Takes a slot if one is free, or about to be. */
-  async trySlot(signal: AbortSignal): Promise<boolean> {
-    const patience = new Stage(signal);
-    void sleep(SLOT_PATIENCE_MS, patience.signal).then(() => patience.end());
-    return this.awaitSlot(patience.signal).finally(() => patience.end());
-  }
-
-  freeSlot(): void {
-    const [first] = this.#waiters;
-    if (first) {
-      this.#waiters.delete(first);
-      first.end();
-    } else {
-      this.#freeSlots++;
+    if (sessions > 0 && this.#offers > 0) {
+      this.lease.renewSoon({ full: true }); // so that the gateway asks another worker
     }
   }
 
-  /**
-   * Seats a session for which a slot has been taken, evicting the longest idle one if there is no room.
-   * There is always one: every session that is not idle has a slot, and there are no more slots than seats.
-   */
-  admit(session: Seated): void {
-    const [oldest] = this.#idle;
-    if (oldest && this.#seated.size >= this.seats) {
-      this.vacate(oldest);
-      oldest.retire();
+  async #claim(): Promise<void> {
+    const { host } = this.lease;
+    const { agent, logger } = host.settings;
+    this.#offers--;
+    try {
+      // A shutdown waits for the reply, so as to hand its turn back. A retry needs a new number.
+      const [claim, start] = await this.lease.claim(host.accepting.signal, (worker) =>
+        host.call(claimNext, { agent, worker, start: true }, { signal: host.alive.signal, windowMs: 0 }),
+      );
+      this.#retries = undefined;
+      return claim ? this.#seat(claim, start) : this.#freeSlot();
+    } catch (error) {
+      this.#freeSlot();
+      if (!host.connection.reached || (error instanceof SessiondError && MISCONFIGURATIONS.includes(error.code))) {
+        return this.fail(error);
+      }
+      this.#retries ??= new Retries(claimNext.name, logger, Infinity, host.accepting.signal);
+      await this.#retries.after(error).catch(() => sleep(FAILURE_PAUSE_MS, host.accepting.signal));
+      this.offer(1);
     }
-    this.#seated.add(session);
   }
 
-  /** Marks a session idle and frees its slot. */
-  rest(session: Seated): void {
-    this.#idle.add(session);
-    this.freeSlot();
+  /** Evicts the longest idle session if there is no room. There is always one, since there are no more slots than seats. */
+  #seat(claim: Claim, start: Start): void {
+    if (--this.#freeSeats < 0) {
+      this.#idle.values().next().value?.retire();
+    }
+    claim.isLastTurn = () => this.#offers > 0 && this.#freeSeats === 0 && this.#idle.size === 0;
+    claim.onInput = () => this.#wake(claim);
+    claim.open.onEnd(() => (this.#freeSeats++, this.#dequeue(claim)));
+    void this.#serve(claim, start);
+    this.offer(1);
   }
 
-  /** Gets an idle session a slot, unless there is none or it has been evicted. */
-  async wake(session: Seated, signal: AbortSignal): Promise<boolean> {
-    if (!(await this.trySlot(signal))) {
-      return false;
+  /** Runs the turn that came with the claim, or else the next in the queue, if there is one. It starts with a slot. */
+  async #serve(claim: Claim, start?: Start): Promise<void> {
+    this.#dequeue(claim);
+    try {
+      await claim.work(async () => {
+        if (!start) {
+          await this.lease.ready(claim.open.signal);
+          claim.inputWaiting = false;
+          claim.handBack = { requeue: true };
+          // Not cancelled by retirement: the gateway could then start the turn after the release.
+          start = await claim.call(nextTurn, { knownVersion: claim.replica.knownVersion });
+          claim.handBack = { requeue: start.turn !== undefined };
+        }
+        return start.turn && execute(claim, start, this.handler);
+      });
+    } catch (error) {
+      if (!claim.open.ended) {
+        claim.host.warn("giving up the session", { session: claim.sessionId, error });
+        await sleep(FAILURE_PAUSE_MS, claim.open.signal); // or it would be claimed again at once
+        claim.retire();
+      }
     }
-    const seated = this.#idle.delete(session);
-    if (!seated) {
-      this.freeSlot();
+    if (!claim.open.ended) {
+      this.#idle.add(claim);
+      this.#wake(claim);
     }
-    return seated;
+    this.#freeSlot();
   }
 
-  /** Gives up an idle session's seat. */
-  vacate(session: Seated): void {
-    this.#seated.delete(session);
-    this.#idle.delete(session);
+  #wake(claim: Claim): void {
+    if (claim.inputWaiting && this.#idle.has(claim) && !this.#ready.has(claim)) {
+      const patience = setTimeout(() => claim.retire(), SLOT_PATIENCE_MS);
+      this.#ready.set(claim, patience);
+      this.offer(0);
+    }
+  }
+
+  #freeSlot(): void {
+    this.freeSlots++;
+    this.offer(0);
+  }
+
+  #dequeue(claim: Claim): void {
+    clearTimeout(this.#ready.get(claim));
+    this.#ready.delete(claim);
+    this.#idle.delete(claim);
   }
 }

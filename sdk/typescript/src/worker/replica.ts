@@ -1,69 +1,62 @@
-import { clone } from "@bufbuild/protobuf";
+import { type DescMessage, type DescMethodUnary, type Message, clone } from "@bufbuild/protobuf";
+import type { GenMessage } from "@bufbuild/protobuf/codegenv2";
 
-import { randomId } from "../connection.js";
+import { type Call, randomId } from "../connection.js";
 import { hasReason } from "../errors.js";
-import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
+import { HolderService, type NextTurnResponse } from "../gen/aimon/session/v1/holder_pb.js";
 import { RecordService, type SessionRecord, SessionRecordSchema } from "../gen/aimon/session/v1/record_pb.js";
-import type { Turn } from "../gen/aimon/session/v1/turn_pb.js";
-import { readTranscript } from "../transcript.js";
-import type { Lease } from "./lease.js";
 
-/** Keeps the first `keep` stored messages and puts others after them. */
-export interface Edit {
-  keep: number;
-  messages: string[];
-  /** Stored messages may have to go. */
-  truncates: boolean;
-  // These two are absent if unchanged.
-  state?: string;
-  systemPrompt?: string;
-}
+const { append, rewrite } = HolderService.method;
+const { getRecord, readTranscript } = RecordService.method;
 
-/** Sends one write, on condition that the record is still `base`. */
-export type RecordWrite = (
-  condition: { ifVersion: bigint; writeId: string },
-  base: SessionRecord,
-) => Promise<{ record?: SessionRecord }>;
+/** The reply of a call that may have started a turn. */
+export type Start = Pick<NextTurnResponse, "turn" | "run" | "record" | "transcript">;
+
+/** Keeps the first `keep` stored messages and puts others after them. A text is absent if it is unchanged. */
+export type Edit = { keep: number; messages: string[]; state?: string; systemPrompt?: string };
+
+export type RecordWrite = DescMethodUnary<DescMessage, GenMessage<Message & { record?: SessionRecord }>>;
 
 /**
  * A live session's copy of what is stored. Only the holder's writes raise the record's version, so the copy is right
  * for as long as each reply shows the version that was expected. Its user makes one write at a time.
  */
 export class Replica {
-  #record: SessionRecord;
   /** Undefined unless it is known to be the transcript of the record's version. */
   #messages: string[] | undefined;
 
   constructor(
-    private readonly lease: Lease,
-    record: SessionRecord,
+    private readonly call: Call,
+    public record: SessionRecord,
   ) {
-    this.#record = record;
     this.#messages = record.messageCount === 0 ? [] : undefined;
   }
 
-  get record(): SessionRecord {
-    return clone(SessionRecordSchema, this.#record);
+  /** What a call that starts a turn sends, so that its reply brings what the copy lacks. */
+  get knownVersion(): bigint {
+    return this.#messages ? this.record.version : -1n;
   }
 
-  /** A copy of the record with the turn's labels, since the holder is not told when a Submit changes the record's. */
-  recordFor({ labels }: Turn): SessionRecord {
-    const { record } = this;
-    record.labels = { ...labels };
-    return record;
+  /** A turn passes its own labels, since the holder is not told when a Submit changes the record's. */
+  copyRecord(labels = this.record.labels): SessionRecord {
+    return { ...clone(SessionRecordSchema, this.record), labels: { ...labels } };
   }
 
-  /** Returns the transcript, reading it and the record again unless the copy can be trusted. */
-  async load(signal: AbortSignal): Promise<readonly string[]> {
-    const { host, sessionId } = this.lease;
-    while (!this.#messages) {
-      const { entries, version } = await readTranscript(host, { sessionId }, { signal, windowMs: Infinity });
-      if (version !== this.#record.version) {
-        this.#record = await this.#fetchRecord(signal);
+  /** Takes in the reply that started a turn, and returns the transcript. */
+  async load({ record, transcript }: Start, signal: AbortSignal): Promise<readonly string[]> {
+    if (record) {
+      this.record = record;
+      this.distrust();
+      const entries = transcript?.entries ?? [];
+      for (let pageToken = transcript?.nextPageToken; pageToken;) {
+        const page = await this.call(readTranscript, { sessionId: record.sessionId, pageToken }, { signal });
+        entries.push(...page.entries);
+        pageToken = page.nextPageToken;
       }
-      if (version === this.#record.version) {
-        this.#messages = entries.map((entry) => entry.message);
-      }
+      this.#messages = entries.map((entry) => entry.message);
+    }
+    if (this.#messages?.length !== this.record.messageCount) {
+      throw new Error("sessiond started the turn without the session's transcript");
     }
     return this.#messages;
   }
@@ -74,50 +67,44 @@ export class Replica {
 
   /** Takes in the reply to a write, and the edit that it made to the transcript, if any. */
   advance(record: SessionRecord, edit?: Edit): void {
-    if (this.#messages && edit) {
-      this.#messages.splice(edit.keep);
-      for (const message of edit.messages) {
-        this.#messages.push(message);
-      }
-    }
-    if (record.version !== this.#record.version + 1n || record.messageCount !== this.#messages?.length) {
+    this.#messages = edit ? this.#messages?.slice(0, edit.keep).concat(edit.messages) : this.#messages;
+    if (record.version !== this.record.version + 1n || record.messageCount !== this.#messages?.length) {
       this.distrust();
     }
-    this.#record = record;
+    this.record = record;
+  }
+
+  /** Drops what an edit would leave as it is. After a write that may have landed it drops nothing, which is right either way. */
+  trim({ keep, messages, state, systemPrompt }: Edit): Edit | undefined {
+    const stored = this.#messages && this.record;
+    state = state === stored?.state ? undefined : state;
+    systemPrompt = systemPrompt === stored?.systemPrompt ? undefined : systemPrompt;
+    const changes = keep !== stored?.messageCount || messages.length > 0 || (state ?? systemPrompt) !== undefined;
+    return changes ? { keep, messages, state, systemPrompt } : undefined;
   }
 
   /** Stores an edit at once. */
-  async checkpoint(edit: Edit, turnId: string, signal: AbortSignal): Promise<void> {
-    const { keep, messages, state, systemPrompt } = edit;
-    const { append, rewrite } = HolderService.method;
-    const send: RecordWrite = (condition, base) =>
-      !edit.truncates && systemPrompt === undefined && base.messageCount === keep
-        ? this.lease.call(append, { ...condition, turnId, messages, state }, { signal })
-        : this.lease.call(rewrite, { ...condition, turnId, keep, messages, state, systemPrompt }, { signal });
-    await this.write(send, signal, edit);
+  checkpoint(edit: Edit, turnId: string, signal?: AbortSignal): Promise<void> {
+    const appends = edit.keep === this.record.messageCount && edit.systemPrompt === undefined;
+    return this.write(appends ? append : rewrite, { ...edit, turnId }, signal, edit);
   }
 
-  async write(send: RecordWrite, signal: AbortSignal, edit?: Edit): Promise<SessionRecord> {
-    for (let base = this.#record; ;) {
-      try {
-        const record = (await send({ ifVersion: base.version, writeId: randomId() }, base)).record!;
-        this.advance(record, edit);
-        return record;
-      } catch (error) {
-        const stale = hasReason(error, "VERSION_MISMATCH");
-        this.distrust(); // Even a refusal may answer the retry of a write that landed.
-        // If it is stale, an earlier write whose reply never came was stored after all.
-        const latest = stale ? await this.#fetchRecord(signal) : base;
-        if (latest.version === base.version) {
-          throw error;
-        }
-        base = latest;
+  /** Makes one write, on condition that the record is still this one. */
+  async write(method: RecordWrite, fields: object, signal?: AbortSignal, edit?: Edit): Promise<void> {
+    const { sessionId, version } = this.record;
+    try {
+      const request = { ...fields, ifVersion: version, writeId: randomId() };
+      this.advance((await this.call(method, request, { signal })).record!, edit);
+    } catch (error) {
+      this.distrust(); // Even a refusal may answer the retry of a write that landed.
+      if (hasReason(error, "VERSION_MISMATCH")) {
+        // An earlier write whose reply never came was stored after all.
+        this.record = (await this.call(getRecord, { sessionId }, { signal })).record!;
       }
+      if (this.record.version === version) {
+        throw error;
+      }
+      return this.write(method === append ? rewrite : method, fields, signal, edit);
     }
-  }
-
-  async #fetchRecord(signal: AbortSignal): Promise<SessionRecord> {
-    const { host, sessionId } = this.lease;
-    return (await host.call(RecordService.method.getRecord, { sessionId }, { signal, windowMs: Infinity })).record!;
   }
 }

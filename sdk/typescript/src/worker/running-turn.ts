@@ -1,18 +1,17 @@
 import { checkString } from "../check.js";
-import type { Connection } from "../connection.js";
-import { type SessiondError, cancellation } from "../errors.js";
+import { cancellation } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import type { SessionRecord } from "../gen/aimon/session/v1/record_pb.js";
 import type { Turn } from "../gen/aimon/session/v1/turn_pb.js";
+import { wellFormed } from "../text.js";
 import type { CallOptions } from "../types.js";
 import { BudgetTracker, type ExecutionBudget, fromStored, toStored } from "./budget.js";
-import { Draft } from "./draft.js";
-import { Emitter } from "./emitter.js";
+import type { Claim } from "./claim.js";
+import { EventQueue } from "./event-queue.js";
 import { Execution, type TaskFunc, type TaskSpec } from "./execution.js";
-import type { Lease } from "./lease.js";
-import type { Edit, RecordWrite, Replica } from "./replica.js";
-import { Serial, Stage } from "./stage.js";
-import type { TranscriptBuffer } from "./transcript-buffer.js";
+import type { Edit, RecordWrite } from "./replica.js";
+import { Serial, Stage, onAbort } from "./stage.js";
+import { TranscriptBuffer } from "./transcript-buffer.js";
 
 const holder = HolderService.method;
 
@@ -27,16 +26,15 @@ const holder = HolderService.method;
  *
  * - `INTERRUPTED`: the turn is interrupted. Return the partial answer to commit the changes so far, or throw to drop them.
  * - `SHUTDOWN`: nothing commits. A queued turn is run again if it has an attempt left, and else ends as `HOLDER_LOST`.
- * - `LEASE_LOST`, `LEASE_UNCONFIRMED`: nothing commits. The turn is run again if it has an attempt left.
+ * - `LEASE_LOST`, `LEASE_UNCONFIRMED`: nothing commits. The turn is run again if it has an attempt left. A handler that
+ *   has not read `turn.signal` is spared the second, and commits after the outage unless the session has been taken.
  */
 export type Handler<Runtime = undefined> = (turn: RunningTurn<Runtime>) => string | void | Promise<string | void>;
 
-export function turnOver(): SessiondError {
-  return cancellation("TURN_NOT_RUNNING", "the turn's handler has returned");
-}
+export const TURN_OVER = cancellation("TURN_NOT_RUNNING", "the turn's handler has returned");
 
 /**
- * What a {@link Handler} works with. The methods that reach sessiond retry for as long as the lease lives, and fail
+ * What a {@link Handler} works with. The methods that reach sessiond retry for as long as the claim lasts, and fail
  * with `TURN_NOT_RUNNING` once the handler has returned.
  */
 export class RunningTurn<Runtime = undefined> {
@@ -47,8 +45,6 @@ export class RunningTurn<Runtime = undefined> {
   readonly attempt: number;
   /** The id of the suspended turn that this one answers, or "". */
   readonly resumes: string;
-  /** Aborted when the turn has to stop. Pass it to every model and tool call. */
-  readonly signal: AbortSignal;
   /** Nothing is added to it for you, not even the input. */
   readonly history: TranscriptBuffer;
   /** Tracks this turn against the session's override, or else the worker's default. */
@@ -56,52 +52,50 @@ export class RunningTurn<Runtime = undefined> {
   /** What the worker's `newRuntime` made. It is borrowed: do not close it. */
   readonly runtime: Runtime;
 
-  /**
-   * Until the handler returns.
-   * @internal
-   */
+  /** @internal Until the handler returns. */
   readonly active: Stage;
   /** @internal */
-  readonly connection: Connection;
+  readonly claim: Claim;
+  /** @internal */
+  readonly events: EventQueue;
   /** @internal */
   suspended = false;
 
-  readonly #turn: Turn;
-  readonly #lease: Lease;
-  readonly #replica: Replica;
-  readonly #draft: Draft;
-  readonly #events: Emitter;
+  readonly #labels: Turn["labels"];
+  readonly #running: Stage;
+  readonly #texts: { state: string; systemPrompt: string };
   /** One record write at a time, since each names the version of the last. */
   readonly #writing = new Serial();
+  #watched = false;
 
   /** @internal */
-  constructor(
-    turn: Turn,
-    lease: Lease,
-    replica: Replica,
-    messages: readonly string[],
-    runtime: Runtime,
-    signal: AbortSignal,
-  ) {
-    const { record } = replica;
-    this.sessionId = lease.sessionId;
+  constructor(turn: Turn, claim: Claim, messages: readonly string[], runtime: Runtime) {
+    const { state, systemPrompt, budgetOverride } = claim.replica.record;
+    this.sessionId = claim.sessionId;
     this.id = turn.turnId;
     this.input = turn.input;
     this.attempt = turn.attempt;
     this.resumes = turn.resumes;
-    this.signal = signal;
-    this.budget = new BudgetTracker(
-      record.budgetOverride ? fromStored(record.budgetOverride) : lease.host.settings.budget,
-    );
+    this.budget = new BudgetTracker(budgetOverride ? fromStored(budgetOverride) : claim.host.settings.budget);
     this.runtime = runtime;
-    this.active = new Stage(lease.held.signal);
-    this.connection = lease.host.connection;
-    this.#turn = turn;
-    this.#lease = lease;
-    this.#replica = replica;
-    this.#draft = new Draft(messages, record);
-    this.history = this.#draft.history;
-    this.#events = new Emitter((seq, events) => lease.call(holder.emit, { turnId: this.id, seq, events }));
+    this.active = new Stage(claim.held.signal);
+    this.claim = claim;
+    this.events = new EventQueue((seq, events) => claim.call(holder.emit, { turnId: this.id, seq, events }));
+    this.#labels = turn.labels;
+    this.#running = claim.turn!.running;
+    this.#texts = { state, systemPrompt };
+    this.history = new TranscriptBuffer(messages);
+  }
+
+  /** Aborted when the turn has to stop. Pass it to every model and tool call. */
+  get signal(): AbortSignal {
+    // An outage stops only a handler that can notice. Another's result is whole, and is kept.
+    if (!this.#watched && !this.#running.ended) {
+      this.#watched = true;
+      const { confirmed } = this.claim.lease;
+      this.#running.onEnd(onAbort(confirmed.signal, () => this.claim.end(confirmed.cause)));
+    }
+    return this.#running.signal;
   }
 
   /**
@@ -109,27 +103,27 @@ export class RunningTurn<Runtime = undefined> {
    * Each label has the value that it had when this turn was submitted.
    */
   get record(): SessionRecord {
-    return this.#replica.recordFor(this.#turn);
+    return this.claim.replica.copyRecord(this.#labels);
   }
 
   /** The agent's own text for this session. A change is stored with the next checkpoint or the commit. */
   get state(): string {
-    return this.#draft.state;
+    return this.#texts.state;
   }
 
   set state(state: string) {
     checkString("state", state);
-    this.#draft.state = state;
+    this.#texts.state = state;
   }
 
   /** A change is stored with the next checkpoint or the commit. */
   get systemPrompt(): string {
-    return this.#draft.systemPrompt;
+    return this.#texts.systemPrompt;
   }
 
   set systemPrompt(prompt: string) {
     checkString("systemPrompt", prompt);
-    this.#draft.systemPrompt = prompt;
+    this.#texts.systemPrompt = prompt;
   }
 
   /**
@@ -149,7 +143,7 @@ export class RunningTurn<Runtime = undefined> {
    */
   async emit(event: string): Promise<void> {
     this.active.signal.throwIfAborted();
-    await this.#events.emit(event);
+    await this.events.emit(event);
   }
 
   /**
@@ -157,26 +151,27 @@ export class RunningTurn<Runtime = undefined> {
    * If the call is given up, they may or may not be stored. Either way a later checkpoint or commit stores each once.
    */
   checkpoint(options: CallOptions = {}): Promise<void> {
-    return this.#write(options, (signal) =>
-      this.#draft.save((edit) => this.#replica.checkpoint(edit, this.id, signal)),
-    );
+    const { history, claim } = this;
+    return this.#write(options, async (signal) => {
+      const edit = this.#pending();
+      if (edit) {
+        history.unchanged = history.length; // The turn may go on changing it during the write.
+        await claim.replica.checkpoint(edit, this.id, signal).catch((error: unknown) => {
+          history.unchanged = Math.min(history.unchanged, edit.keep);
+          throw error;
+        });
+      }
+    });
   }
 
   /** Counts a failed compaction, at once and durably, and returns how many there have been since the last reset. */
   async incrementCompactionFailures(options: CallOptions = {}): Promise<number> {
-    const record = await this.#writeSideField(
-      options,
-      (signal) => (condition) => this.#lease.call(holder.incrementCompactionFailures, condition, { signal }),
-    );
-    return record.compactionFailureCount;
+    return (await this.#writeSideField(holder.incrementCompactionFailures, {}, options)).compactionFailureCount;
   }
 
   /** Sets that count to zero, at once and durably. */
   async resetCompactionFailures(options: CallOptions = {}): Promise<void> {
-    await this.#writeSideField(
-      options,
-      (signal) => (condition) => this.#lease.call(holder.resetCompactionFailures, condition, { signal }),
-    );
+    await this.#writeSideField(holder.resetCompactionFailures, {}, options);
   }
 
   /**
@@ -184,13 +179,8 @@ export class RunningTurn<Runtime = undefined> {
    * worker's default; an empty budget is unlimited. To change one limit, start from `turn.budget.budget`.
    */
   async setBudgetOverride(budget: ExecutionBudget | undefined, options: CallOptions = {}): Promise<void> {
-    const budgetOverride = budget && toStored(budget);
-    await this.#writeSideField(
-      options,
-      (signal) =>
-        (condition, { totals = {} }) =>
-          this.#lease.call(holder.setTotalsAndBudgetOverride, { ...condition, totals, budgetOverride }, { signal }),
-    );
+    const fields = { totals: this.claim.replica.record.totals ?? {}, budgetOverride: budget && toStored(budget) };
+    await this.#writeSideField(holder.setTotalsAndBudgetOverride, fields, options);
   }
 
   /**
@@ -199,37 +189,30 @@ export class RunningTurn<Runtime = undefined> {
    */
   async startTask(spec: TaskSpec, run: TaskFunc<Runtime>): Promise<Execution<Runtime>> {
     this.active.signal.throwIfAborted();
-    return new Execution(this.#lease.host, this.sessionId, this.budget, this.runtime).start(spec, run);
+    return new Execution(this.claim.host, this.sessionId, this.budget, this.runtime).start(spec, run);
   }
 
-  /**
-   * Cancels and awaits any write that the handler left behind, and returns what is then left to commit.
-   * @internal
-   */
-  async finish(): Promise<Edit | undefined> {
-    this.active.end(turnOver());
-    await this.#writing.idle();
-    return this.#draft.pending();
+  /** @internal Cancels and awaits any write that the handler left behind, and returns what is left to commit. */
+  finish(): Promise<Edit | undefined> {
+    this.active.end(TURN_OVER);
+    return this.#writing.run(() => this.#pending());
   }
 
-  /** @internal */
-  flushEvents(): Promise<void> {
-    return this.#events.flush();
+  #pending(): Edit | undefined {
+    const [keep, state, systemPrompt] = [this.history.unchanged, wellFormed(this.state), wellFormed(this.systemPrompt)];
+    return this.claim.replica.trim({ keep, messages: this.history.messages(keep), state, systemPrompt });
   }
 
-  #writeSideField(options: CallOptions, sender: (signal: AbortSignal) => RecordWrite): Promise<SessionRecord> {
-    return this.#write(options, (signal) => this.#replica.write(sender(signal), signal));
+  #writeSideField(method: RecordWrite, fields: object, options: CallOptions): Promise<SessionRecord> {
+    const { replica } = this.claim;
+    return this.#write(options, (signal) => replica.write(method, fields, signal).then(() => replica.record));
   }
 
   #write<T>({ signal }: CallOptions, write: (signal: AbortSignal) => Promise<T>): Promise<T> {
     return this.#writing.run(async () => {
       const writing = new Stage(this.active.signal, signal);
-      try {
-        writing.signal.throwIfAborted();
-        return await write(writing.signal);
-      } finally {
-        writing.end();
-      }
+      writing.signal.throwIfAborted();
+      return write(writing.signal).finally(() => writing.end());
     });
   }
 }

@@ -4,7 +4,7 @@ import type { Settings } from "./config.js";
 /** A worker's runtimes, one for each discriminator. */
 export class Runtimes {
   readonly #entries = new Map<string, Promise<unknown>>();
-  readonly #made: unknown[] = [];
+  readonly #made: ({ close?: () => unknown } | undefined)[] = [];
 
   constructor(
     private readonly settings: Settings,
@@ -14,33 +14,25 @@ export class Runtimes {
   /** Returns the runtime that serves a turn, making it if need be. */
   async for(record: SessionRecord): Promise<unknown> {
     const discriminator = this.settings.discriminator?.(record) ?? "";
-    let entry = this.#entries.get(discriminator);
-    if (!entry) {
-      entry = this.#make(discriminator);
-      this.#entries.set(discriminator, entry);
-      entry.catch(() => this.#entries.delete(discriminator));
-    }
+    const entry = this.#entries.get(discriminator) ?? this.#make(discriminator);
+    this.#entries.set(discriminator, entry);
+    entry.catch(() => this.#entries.delete(discriminator));
     return entry;
   }
 
   async #make(discriminator: string): Promise<unknown> {
     const { agent, newRuntime } = this.settings;
     const runtime = await newRuntime?.({ agent, discriminator }, this.alive);
+    this.#made.push(runtime as object | undefined);
     if (this.alive.aborted) {
-      await close(runtime);
-      this.alive.throwIfAborted();
+      await this.close(); // The worker has closed meanwhile, and no turn waits for it.
     }
-    this.#made.push(runtime);
     return runtime;
   }
 
-  /** Closes them all, and returns the failures. */
+  /** Closes those that are open, and returns the failures. */
   async close(): Promise<unknown[]> {
-    const results = await Promise.allSettled(this.#made.map(close));
+    const results = await Promise.allSettled(this.#made.splice(0).map(async (runtime) => await runtime?.close?.()));
     return results.flatMap((result) => (result.status === "rejected" ? [result.reason as unknown] : []));
   }
-}
-
-async function close(runtime: unknown): Promise<void> {
-  await (runtime as { close?: () => unknown } | undefined)?.close?.();
 }

@@ -45,14 +45,11 @@ export function onAbort(signal: AbortSignal, listener: () => void): () => void {
 }
 
 /** Settles as the promise does, unless the signal is aborted first. The work behind the promise goes on. */
-export async function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
-  let stop!: () => void;
-  const aborted = new Promise<never>((_, reject) => (stop = onAbort(signal, () => reject(signal.reason as Error))));
-  try {
-    return await Promise.race([promise, aborted]);
-  } finally {
-    stop();
-  }
+export function unlessAborted<T>(promise: Promise<T>, signal?: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const stop = signal && onAbort(signal, () => reject(signal.reason as Error));
+    void promise.then(resolve, reject).finally(stop);
+  });
 }
 
 /** Runs jobs one at a time, in the order in which they came. */
@@ -63,10 +60,5 @@ export class Serial {
     const result = this.#tail.then(job);
     this.#tail = result.catch(() => {});
     return result;
-  }
-
-  /** Resolves when the jobs that have come so far are over. */
-  async idle(): Promise<void> {
-    await this.#tail;
   }
 }

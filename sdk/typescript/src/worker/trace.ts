@@ -1,5 +1,5 @@
-import { SpanKind, SpanStatusCode, context, isSpanContextValid, propagation, trace } from "@opentelemetry/api";
-import type { Context } from "@opentelemetry/api";
+import { SpanKind, SpanStatusCode, context, propagation, trace } from "@opentelemetry/api";
+import { type Context, INVALID_SPAN_CONTEXT, isSpanContextValid } from "@opentelemetry/api";
 
 import { type Turn, TurnState } from "../gen/aimon/session/v1/turn_pb.js";
 
@@ -36,6 +36,5 @@ export async function traceTurn(turn: Turn, run: () => Promise<Turn>): Promise<T
 }
 
 function hasSpan(candidate: Context): boolean {
-  const span = trace.getSpanContext(candidate);
-  return span !== undefined && isSpanContextValid(span);
+  return isSpanContextValid(trace.getSpanContext(candidate) ?? INVALID_SPAN_CONTEXT);
 }

@@ -4,10 +4,7 @@ import { wellFormedJson } from "../text.js";
 /** A turn's working copy of the transcript. A message is one JSON value as text, and is stored byte for byte. */
 export class TranscriptBuffer implements Iterable<string> {
   readonly #messages: string[];
-  /**
-   * How many leading messages are stored as they are here, or on their way there.
-   * @internal
-   */
+  /** @internal How many leading messages are stored as they are here, or on their way there. */
   unchanged: number;
 
   /** @internal */

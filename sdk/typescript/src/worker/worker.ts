@@ -1,19 +1,16 @@
-import { durationFromMs } from "@bufbuild/protobuf/wkt";
-
-import { checkRange } from "../check.js";
+import { checkRange, invalid } from "../check.js";
 import type { Client } from "../client.js";
-import { randomId } from "../connection.js";
 import { hasReason } from "../errors.js";
-import { type ClaimResponse, HolderService } from "../gen/aimon/session/v1/holder_pb.js";
+import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import type { Turn } from "../gen/aimon/session/v1/turn_pb.js";
 import { pace, since } from "../retry.js";
 import { type WorkerConfig, withDefaults } from "./config.js";
 import { Host } from "./host.js";
+import { Lease } from "./lease.js";
 import { LiveSession, type TurnInput } from "./live-session.js";
 import { Pool } from "./pool.js";
 import type { Handler } from "./running-turn.js";
-import { claimSessions } from "./serve.js";
-import { Stage, onAbort } from "./stage.js";
+import { Stage } from "./stage.js";
 import { outsideSpan } from "./trace.js";
 
 export interface OpenOptions {
@@ -25,10 +22,7 @@ export interface OpenOptions {
   /** Set on the session. Its other labels stay. */
   labels?: Record<string, string>;
   signal?: AbortSignal;
-  /**
-   * Fails with `SESSION_NOT_FOUND` unless the session exists with this generation.
-   * @internal
-   */
+  /** @internal Fails with `SESSION_NOT_FOUND` unless the session exists with this generation. */
   ifGeneration?: bigint;
 }
 
@@ -37,14 +31,11 @@ export interface OpenOptions {
  * {@link runTurn}. It owns the agent's runtimes and background tasks.
  */
 export class Worker<Runtime = undefined> {
-  readonly #host: Host;
-  readonly #pool: Pool;
+  readonly #lease: Lease;
   #closed: Promise<void> | undefined;
 
   constructor(client: Client, config: WorkerConfig<Runtime>) {
-    const settings = withDefaults(config, client.connection.logger);
-    this.#host = new Host(client.connection, settings);
-    this.#pool = new Pool(settings.concurrency, settings.maxLiveSessions);
+    this.#lease = new Lease(new Host(client.connection, withDefaults(config, client.connection.logger)));
   }
 
   /**
@@ -53,14 +44,18 @@ export class Worker<Runtime = undefined> {
    * worker and rejects if none ever does, or if claiming is refused.
    */
   async run(handler: Handler<Runtime>, { signal }: { signal?: AbortSignal } = {}): Promise<void> {
-    this.#host.enter();
-    // The close is awaited below.
-    const stop = signal && onAbort(signal, () => void this.close().catch(() => {}));
+    this.#lease.host.accepting.signal.throwIfAborted();
+    if (this.#lease.hints.pool) {
+      throw invalid("the worker is already running");
+    }
+    const running = new Stage(this.#lease.host.accepting.signal, signal);
     try {
-      await outsideSpan(() => claimSessions(this.#host, this.#pool, handler));
+      await new Promise<void>((resolve, reject) => {
+        running.onEnd(resolve);
+        outsideSpan(() => running.ended || this.#lease.setPool(new Pool(this.#lease, handler, reject)));
+      });
     } finally {
-      stop?.();
-      this.#host.leave();
+      this.#lease.setPool(undefined);
       await this.close();
     }
   }
@@ -71,11 +66,8 @@ export class Worker<Runtime = undefined> {
    */
   async runTurn(sessionId: string, options: TurnInput & OpenOptions, handler: Handler<Runtime>): Promise<Turn> {
     const session = await this.open(sessionId, options);
-    try {
-      return await session.runTurn(options, handler);
-    } finally {
-      await session.close();
-    }
+    session.claim.isLastTurn = () => true;
+    return session.runTurn(options, handler).finally(() => session.close());
   }
 
   /**
@@ -84,51 +76,28 @@ export class Worker<Runtime = undefined> {
    */
   async open(sessionId: string, options: OpenOptions = {}): Promise<LiveSession<Runtime>> {
     const { waitMs = 0, labels, signal, ifGeneration } = options;
-    const host = this.#host;
-    const { connection, settings } = host;
+    const { host } = this.#lease;
     checkRange("waitMs", waitMs, 0, Infinity);
-    signal?.throwIfAborted();
-    host.accepting.signal.throwIfAborted();
-    const request = {
-      sessionId,
-      agent: settings.agent,
-      holder: settings.holder,
-      labels,
-      ifGeneration,
-      lease: durationFromMs(settings.leaseMs),
-      requestId: randomId(),
-    };
-    const claim = (signal: AbortSignal, waitMs = 0): Promise<ClaimResponse> =>
-      host.call(HolderService.method.claim, request, { signal, waitMs });
-
-    host.enter();
+    const request = { sessionId, agent: host.settings.agent, labels, ifGeneration };
     const opening = new Stage(host.accepting.signal, signal);
-    try {
-      for (const started = performance.now(); ;) {
-        const sent = performance.now();
-        try {
-          const reply = await claim(
-            opening.signal,
-            Math.min(Math.max(waitMs - since(started), 0), connection.callTimeoutMs),
-          );
-          return new LiveSession(host, reply, sent, false);
-        } catch (error) {
-          if (!hasReason(error, "HELD") || since(started) >= waitMs || opening.ended) {
-            throw error;
-          }
+    opening.signal.throwIfAborted();
+    const started = performance.now();
+    const claimOrWait = async (): Promise<LiveSession<Runtime>> => {
+      const sent = performance.now();
+      const parkMs = Math.min(Math.max(waitMs - since(started), 0), host.connection.callTimeoutMs);
+      try {
+        const [claim] = await this.#lease.claim(opening.signal, (worker) =>
+          host.call(HolderService.method.claim, { ...request, worker }, { signal: opening.signal, waitMs: parkMs }),
+        );
+        return new LiveSession(claim!);
+      } catch (error) {
+        if (!hasReason(error, "HELD") || since(started) >= waitMs || opening.ended) {
+          throw error;
         }
-        await pace(sent, opening.signal);
+        return pace(sent, opening.signal).then(claimOrWait);
       }
-    } catch (error) {
-      if (opening.ended) {
-        host.enter();
-        void host.undoClaim(claim).finally(() => host.leave());
-      }
-      throw error;
-    } finally {
-      opening.end();
-      host.leave();
-    }
+    };
+    return host.track(claimOrWait).finally(() => opening.end());
   }
 
   /**
@@ -141,6 +110,6 @@ export class Worker<Runtime = undefined> {
    * It may be called again, but not awaited in a handler or a task, which it waits for.
    */
   close(): Promise<void> {
-    return (this.#closed ??= this.#host.shutDown());
+    return (this.#closed ??= this.#lease.host.shutDown(() => this.#lease.stop()));
   }
 }

@@ -4,7 +4,7 @@
 
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
-import type { ExecutionBudget, SessionRecord, SessionTotals, Usage } from "./record_pb.js";
+import type { ExecutionBudget, SessionRecord, SessionTotals, TranscriptEntry, Usage } from "./record_pb.js";
 import { file_aimon_session_v1_record } from "./record_pb.js";
 import type { Turn, TurnError, TurnState } from "./turn_pb.js";
 import { file_aimon_session_v1_turn } from "./turn_pb.js";
@@ -16,7 +16,59 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file aimon/session/v1/holder.proto.
  */
 export const file_aimon_session_v1_holder: GenFile = /*@__PURE__*/
-  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL2hvbGRlci5wcm90bxIQYWltb24uc2Vzc2lvbi52MSLBAgoMQ2xhaW1SZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDQoFYWdlbnQYAiABKAkSDgoGaG9sZGVyGAMgASgJEigKBWxlYXNlGAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEjoKBmxhYmVscxgFIAMoCzIqLmFpbW9uLnNlc3Npb24udjEuQ2xhaW1SZXF1ZXN0LkxhYmVsc0VudHJ5EicKBHdhaXQYBiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SEgoKcmVxdWVzdF9pZBgHIAEoCRIaCg1pZl9nZW5lcmF0aW9uGAggASgDSACIAQEaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIQCg5faWZfZ2VuZXJhdGlvbiJPCg1DbGFpbVJlc3BvbnNlEg0KBWNsYWltGAEgASgJEi8KBnJlY29yZBgCIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZCKYAQoQQ2xhaW1OZXh0UmVxdWVzdBINCgVhZ2VudBgBIAEoCRIOCgZob2xkZXIYAiABKAkSKAoFbGVhc2UYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SJwoEd2FpdBgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhISCgpyZXF1ZXN0X2lkGAUgASgJIlMKEUNsYWltTmV4dFJlc3BvbnNlEg0KBWNsYWltGAEgASgJEi8KBnJlY29yZBgCIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZCJVCgxSZW5ld1JlcXVlc3QSDQoFY2xhaW0YASABKAkSJwoEd2FpdBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhINCgVoZWFyZBgDIAEoCSJHCg1SZW5ld1Jlc3BvbnNlEgwKBG5ld3MYASABKAkSGQoRaW50ZXJydXB0X3R1cm5faWQYAiABKAkSDQoFeWllbGQYAyABKAgiRwoOUmVsZWFzZVJlcXVlc3QSDQoFY2xhaW0YASABKAkSDwoHcmVxdWV1ZRgCIAEoCBIVCg1iZWd1bl90dXJuX2lkGAMgASgJIhEKD1JlbGVhc2VSZXNwb25zZSJXCg9OZXh0VHVyblJlcXVlc3QSDQoFY2xhaW0YASABKAkSJwoEd2FpdBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIMCgRwZWVrGAMgASgIIk8KEE5leHRUdXJuUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIVCg1pbnB1dF93YWl0aW5nGAIgASgIIloKEEJlZ2luVHVyblJlcXVlc3QSDQoFY2xhaW0YASABKAkSDQoFaW5wdXQYAiABKAkSFwoPaWRlbXBvdGVuY3lfa2V5GAMgASgJEg8KB3Jlc3VtZXMYBCABKAkiOQoRQmVnaW5UdXJuUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybiJXCgtFbWl0UmVxdWVzdBINCgVjbGFpbRgBIAEoCRIPCgd0dXJuX2lkGAIgASgJEg4KBmV2ZW50cxgDIAMoCRIQCgNzZXEYBCABKANIAIgBAUIGCgRfc2VxIg4KDEVtaXRSZXNwb25zZSL0AgoTQ29tcGxldGVUdXJuUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIPCgd0dXJuX2lkGAIgASgJEiwKB291dGNvbWUYAyABKA4yGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5TdGF0ZRIOCgZhbnN3ZXIYBCABKAkSKgoFZXJyb3IYBSABKAsyGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5FcnJvchIQCghtZXNzYWdlcxgGIAMoCRIRCgRrZWVwGAcgASgFSACIAQESEgoFc3RhdGUYCCABKAlIAYgBARImCgV1c2FnZRgJIAEoCzIXLmFpbW9uLnNlc3Npb24udjEuVXNhZ2USGgoNc3lzdGVtX3Byb21wdBgKIAEoCUgCiAEBEjEKDm5leHRfdHVybl93YWl0GAsgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uQgcKBV9rZWVwQggKBl9zdGF0ZUIQCg5fc3lzdGVtX3Byb21wdCKYAQoUQ29tcGxldGVUdXJuUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIvCgZyZWNvcmQYAiABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQSKQoJbmV4dF90dXJuGAMgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuIpkBCg1BcHBlbmRSZXF1ZXN0Eg0KBWNsYWltGAEgASgJEhAKCG1lc3NhZ2VzGAIgAygJEg8KB3R1cm5faWQYAyABKAkSEgoFc3RhdGUYBCABKAlIAIgBARIXCgppZl92ZXJzaW9uGAUgASgDSAGIAQESEAoId3JpdGVfaWQYBiABKAlCCAoGX3N0YXRlQg0KC19pZl92ZXJzaW9uIkEKDkFwcGVuZFJlc3BvbnNlEi8KBnJlY29yZBgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZCLkAQoOUmV3cml0ZVJlcXVlc3QSDQoFY2xhaW0YASABKAkSEQoEa2VlcBgCIAEoBUgAiAEBEhAKCG1lc3NhZ2VzGAMgAygJEhoKDXN5c3RlbV9wcm9tcHQYBCABKAlIAYgBARIXCgppZl92ZXJzaW9uGAUgASgDSAKIAQESEAoId3JpdGVfaWQYBiABKAkSDwoHdHVybl9pZBgHIAEoCRISCgVzdGF0ZRgIIAEoCUgDiAEBQgcKBV9rZWVwQhAKDl9zeXN0ZW1fcHJvbXB0Qg0KC19pZl92ZXJzaW9uQggKBl9zdGF0ZSJCCg9SZXdyaXRlUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkItkBCiFTZXRUb3RhbHNBbmRCdWRnZXRPdmVycmlkZVJlcXVlc3QSDQoFY2xhaW0YASABKAkSLwoGdG90YWxzGAIgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uVG90YWxzEjoKD2J1ZGdldF9vdmVycmlkZRgDIAEoCzIhLmFpbW9uLnNlc3Npb24udjEuRXhlY3V0aW9uQnVkZ2V0EhcKCmlmX3ZlcnNpb24YBCABKANIAIgBARIQCgh3cml0ZV9pZBgFIAEoCUINCgtfaWZfdmVyc2lvbiJVCiJTZXRUb3RhbHNBbmRCdWRnZXRPdmVycmlkZVJlc3BvbnNlEi8KBnJlY29yZBgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZCJtCiJJbmNyZW1lbnRDb21wYWN0aW9uRmFpbHVyZXNSZXF1ZXN0Eg0KBWNsYWltGAEgASgJEhcKCmlmX3ZlcnNpb24YAiABKANIAIgBARIQCgh3cml0ZV9pZBgDIAEoCUINCgtfaWZfdmVyc2lvbiJWCiNJbmNyZW1lbnRDb21wYWN0aW9uRmFpbHVyZXNSZXNwb25zZRIvCgZyZWNvcmQYASABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQiaQoeUmVzZXRDb21wYWN0aW9uRmFpbHVyZXNSZXF1ZXN0Eg0KBWNsYWltGAEgASgJEhcKCmlmX3ZlcnNpb24YAiABKANIAIgBARIQCgh3cml0ZV9pZBgDIAEoCUINCgtfaWZfdmVyc2lvbiJSCh9SZXNldENvbXBhY3Rpb25GYWlsdXJlc1Jlc3BvbnNlEi8KBnJlY29yZBgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZDLMCQoNSG9sZGVyU2VydmljZRJICgVDbGFpbRIeLmFpbW9uLnNlc3Npb24udjEuQ2xhaW1SZXF1ZXN0Gh8uYWltb24uc2Vzc2lvbi52MS5DbGFpbVJlc3BvbnNlElQKCUNsYWltTmV4dBIiLmFpbW9uLnNlc3Npb24udjEuQ2xhaW1OZXh0UmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuQ2xhaW1OZXh0UmVzcG9uc2USSAoFUmVuZXcSHi5haW1vbi5zZXNzaW9uLnYxLlJlbmV3UmVxdWVzdBofLmFpbW9uLnNlc3Npb24udjEuUmVuZXdSZXNwb25zZRJOCgdSZWxlYXNlEiAuYWltb24uc2Vzc2lvbi52MS5SZWxlYXNlUmVxdWVzdBohLmFpbW9uLnNlc3Npb24udjEuUmVsZWFzZVJlc3BvbnNlElEKCE5leHRUdXJuEiEuYWltb24uc2Vzc2lvbi52MS5OZXh0VHVyblJlcXVlc3QaIi5haW1vbi5zZXNzaW9uLnYxLk5leHRUdXJuUmVzcG9uc2USVAoJQmVnaW5UdXJuEiIuYWltb24uc2Vzc2lvbi52MS5CZWdpblR1cm5SZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5CZWdpblR1cm5SZXNwb25zZRJFCgRFbWl0Eh0uYWltb24uc2Vzc2lvbi52MS5FbWl0UmVxdWVzdBoeLmFpbW9uLnNlc3Npb24udjEuRW1pdFJlc3BvbnNlEl0KDENvbXBsZXRlVHVybhIlLmFpbW9uLnNlc3Npb24udjEuQ29tcGxldGVUdXJuUmVxdWVzdBomLmFpbW9uLnNlc3Npb24udjEuQ29tcGxldGVUdXJuUmVzcG9uc2USSwoGQXBwZW5kEh8uYWltb24uc2Vzc2lvbi52MS5BcHBlbmRSZXF1ZXN0GiAuYWltb24uc2Vzc2lvbi52MS5BcHBlbmRSZXNwb25zZRJOCgdSZXdyaXRlEiAuYWltb24uc2Vzc2lvbi52MS5SZXdyaXRlUmVxdWVzdBohLmFpbW9uLnNlc3Npb24udjEuUmV3cml0ZVJlc3BvbnNlEocBChpTZXRUb3RhbHNBbmRCdWRnZXRPdmVycmlkZRIzLmFpbW9uLnNlc3Npb24udjEuU2V0VG90YWxzQW5kQnVkZ2V0T3ZlcnJpZGVSZXF1ZXN0GjQuYWltb24uc2Vzc2lvbi52MS5TZXRUb3RhbHNBbmRCdWRnZXRPdmVycmlkZVJlc3BvbnNlEooBChtJbmNyZW1lbnRDb21wYWN0aW9uRmFpbHVyZXMSNC5haW1vbi5zZXNzaW9uLnYxLkluY3JlbWVudENvbXBhY3Rpb25GYWlsdXJlc1JlcXVlc3QaNS5haW1vbi5zZXNzaW9uLnYxLkluY3JlbWVudENvbXBhY3Rpb25GYWlsdXJlc1Jlc3BvbnNlEn4KF1Jlc2V0Q29tcGFjdGlvbkZhaWx1cmVzEjAuYWltb24uc2Vzc2lvbi52MS5SZXNldENvbXBhY3Rpb25GYWlsdXJlc1JlcXVlc3QaMS5haW1vbi5zZXNzaW9uLnYxLlJlc2V0Q29tcGFjdGlvbkZhaWx1cmVzUmVzcG9uc2ViBnByb3RvMw", [file_aimon_session_v1_record, file_aimon_session_v1_turn, file_google_protobuf_duration]);
+  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL2hvbGRlci5wcm90bxIQYWltb24uc2Vzc2lvbi52MSItCgtXb3JrZXJDbGFpbRIOCgZ3b3JrZXIYASABKAkSDgoGbnVtYmVyGAIgASgDIl0KDlRyYW5zY3JpcHRQYWdlEjIKB2VudHJpZXMYASADKAsyIS5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRFbnRyeRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAki8AIKDENsYWltUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEg4KBmhvbGRlchgDIAEoCRIoCgVsZWFzZRgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhI6CgZsYWJlbHMYBSADKAsyKi5haW1vbi5zZXNzaW9uLnYxLkNsYWltUmVxdWVzdC5MYWJlbHNFbnRyeRInCgR3YWl0GAYgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhIKCnJlcXVlc3RfaWQYByABKAkSGgoNaWZfZ2VuZXJhdGlvbhgIIAEoA0gAiAEBEi0KBndvcmtlchgJIAEoCzIdLmFpbW9uLnNlc3Npb24udjEuV29ya2VyQ2xhaW0aLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIQCg5faWZfZ2VuZXJhdGlvbiJhCg1DbGFpbVJlc3BvbnNlEg0KBWNsYWltGAEgASgJEi8KBnJlY29yZBgCIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIQCghjbGFpbV9pZBgDIAEoAyLWAQoQQ2xhaW1OZXh0UmVxdWVzdBINCgVhZ2VudBgBIAEoCRIOCgZob2xkZXIYAiABKAkSKAoFbGVhc2UYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SJwoEd2FpdBgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhISCgpyZXF1ZXN0X2lkGAUgASgJEi0KBndvcmtlchgGIAEoCzIdLmFpbW9uLnNlc3Npb24udjEuV29ya2VyQ2xhaW0SDQoFc3RhcnQYByABKAgizgEKEUNsYWltTmV4dFJlc3BvbnNlEg0KBWNsYWltGAEgASgJEi8KBnJlY29yZBgCIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIQCghjbGFpbV9pZBgDIAEoAxIkCgR0dXJuGAQgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEgsKA3J1bhgFIAEoCRI0Cgp0cmFuc2NyaXB0GAYgASgLMiAuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0UGFnZSIvCg5SZWNsYWltUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIOCgZ3b3JrZXIYAiABKAkiIAoPUmVjbGFpbVJlc3BvbnNlEg0KBWNsYWltGAEgASgJIlUKDFJlbmV3UmVxdWVzdBINCgVjbGFpbRgBIAEoCRInCgR3YWl0GAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEg0KBWhlYXJkGAMgASgJIkcKDVJlbmV3UmVzcG9uc2USDAoEbmV3cxgBIAEoCRIZChFpbnRlcnJ1cHRfdHVybl9pZBgCIAEoCRINCgV5aWVsZBgDIAEoCCJHCg5SZWxlYXNlUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIPCgdyZXF1ZXVlGAIgASgIEhUKDWJlZ3VuX3R1cm5faWQYAyABKAkiEQoPUmVsZWFzZVJlc3BvbnNlIoUBCg9OZXh0VHVyblJlcXVlc3QSDQoFY2xhaW0YASABKAkSJwoEd2FpdBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIMCgRwZWVrGAMgASgIEhoKDWtub3duX3ZlcnNpb24YBCABKANIAIgBAUIQCg5fa25vd25fdmVyc2lvbiLDAQoQTmV4dFR1cm5SZXNwb25zZRIkCgR0dXJuGAEgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhUKDWlucHV0X3dhaXRpbmcYAiABKAgSCwoDcnVuGAMgASgJEi8KBnJlY29yZBgEIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBI0Cgp0cmFuc2NyaXB0GAUgASgLMiAuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0UGFnZSKIAQoQQmVnaW5UdXJuUmVxdWVzdBINCgVjbGFpbRgBIAEoCRINCgVpbnB1dBgCIAEoCRIXCg9pZGVtcG90ZW5jeV9rZXkYAyABKAkSDwoHcmVzdW1lcxgEIAEoCRIaCg1rbm93bl92ZXJzaW9uGAUgASgDSACIAQFCEAoOX2tub3duX3ZlcnNpb24irQEKEUJlZ2luVHVyblJlc3BvbnNlEiQKBHR1cm4YASABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SCwoDcnVuGAIgASgJEi8KBnJlY29yZBgDIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBI0Cgp0cmFuc2NyaXB0GAQgASgLMiAuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0UGFnZSJXCgtFbWl0UmVxdWVzdBINCgVjbGFpbRgBIAEoCRIPCgd0dXJuX2lkGAIgASgJEg4KBmV2ZW50cxgDIAMoCRIQCgNzZXEYBCABKANIAIgBAUIGCgRfc2VxIg4KDEVtaXRSZXNwb25zZSKSAwoTQ29tcGxldGVUdXJuUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIPCgd0dXJuX2lkGAIgASgJEiwKB291dGNvbWUYAyABKA4yGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5TdGF0ZRIOCgZhbnN3ZXIYBCABKAkSKgoFZXJyb3IYBSABKAsyGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5FcnJvchIQCghtZXNzYWdlcxgGIAMoCRIRCgRrZWVwGAcgASgFSACIAQESEgoFc3RhdGUYCCABKAlIAYgBARImCgV1c2FnZRgJIAEoCzIXLmFpbW9uLnNlc3Npb24udjEuVXNhZ2USGgoNc3lzdGVtX3Byb21wdBgKIAEoCUgCiAEBEjEKDm5leHRfdHVybl93YWl0GAsgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEgsKA3J1bhgMIAEoCRIPCgdyZWxlYXNlGA0gASgIQgcKBV9rZWVwQggKBl9zdGF0ZUIQCg5fc3lzdGVtX3Byb21wdCKvAQoUQ29tcGxldGVUdXJuUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIvCgZyZWNvcmQYAiABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQSKQoJbmV4dF90dXJuGAMgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhUKDWlucHV0X3dhaXRpbmcYBCABKAgimQEKDUFwcGVuZFJlcXVlc3QSDQoFY2xhaW0YASABKAkSEAoIbWVzc2FnZXMYAiADKAkSDwoHdHVybl9pZBgDIAEoCRISCgVzdGF0ZRgEIAEoCUgAiAEBEhcKCmlmX3ZlcnNpb24YBSABKANIAYgBARIQCgh3cml0ZV9pZBgGIAEoCUIICgZfc3RhdGVCDQoLX2lmX3ZlcnNpb24iQQoOQXBwZW5kUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkIuQBCg5SZXdyaXRlUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIRCgRrZWVwGAIgASgFSACIAQESEAoIbWVzc2FnZXMYAyADKAkSGgoNc3lzdGVtX3Byb21wdBgEIAEoCUgBiAEBEhcKCmlmX3ZlcnNpb24YBSABKANIAogBARIQCgh3cml0ZV9pZBgGIAEoCRIPCgd0dXJuX2lkGAcgASgJEhIKBXN0YXRlGAggASgJSAOIAQFCBwoFX2tlZXBCEAoOX3N5c3RlbV9wcm9tcHRCDQoLX2lmX3ZlcnNpb25CCAoGX3N0YXRlIkIKD1Jld3JpdGVSZXNwb25zZRIvCgZyZWNvcmQYASABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQi2QEKIVNldFRvdGFsc0FuZEJ1ZGdldE92ZXJyaWRlUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIvCgZ0b3RhbHMYAiABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25Ub3RhbHMSOgoPYnVkZ2V0X292ZXJyaWRlGAMgASgLMiEuYWltb24uc2Vzc2lvbi52MS5FeGVjdXRpb25CdWRnZXQSFwoKaWZfdmVyc2lvbhgEIAEoA0gAiAEBEhAKCHdyaXRlX2lkGAUgASgJQg0KC19pZl92ZXJzaW9uIlUKIlNldFRvdGFsc0FuZEJ1ZGdldE92ZXJyaWRlUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkIm0KIkluY3JlbWVudENvbXBhY3Rpb25GYWlsdXJlc1JlcXVlc3QSDQoFY2xhaW0YASABKAkSFwoKaWZfdmVyc2lvbhgCIAEoA0gAiAEBEhAKCHdyaXRlX2lkGAMgASgJQg0KC19pZl92ZXJzaW9uIlYKI0luY3JlbWVudENvbXBhY3Rpb25GYWlsdXJlc1Jlc3BvbnNlEi8KBnJlY29yZBgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZCJpCh5SZXNldENvbXBhY3Rpb25GYWlsdXJlc1JlcXVlc3QSDQoFY2xhaW0YASABKAkSFwoKaWZfdmVyc2lvbhgCIAEoA0gAiAEBEhAKCHdyaXRlX2lkGAMgASgJQg0KC19pZl92ZXJzaW9uIlIKH1Jlc2V0Q29tcGFjdGlvbkZhaWx1cmVzUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkMpwKCg1Ib2xkZXJTZXJ2aWNlEkgKBUNsYWltEh4uYWltb24uc2Vzc2lvbi52MS5DbGFpbVJlcXVlc3QaHy5haW1vbi5zZXNzaW9uLnYxLkNsYWltUmVzcG9uc2USVAoJQ2xhaW1OZXh0EiIuYWltb24uc2Vzc2lvbi52MS5DbGFpbU5leHRSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5DbGFpbU5leHRSZXNwb25zZRJICgVSZW5ldxIeLmFpbW9uLnNlc3Npb24udjEuUmVuZXdSZXF1ZXN0Gh8uYWltb24uc2Vzc2lvbi52MS5SZW5ld1Jlc3BvbnNlEk4KB1JlY2xhaW0SIC5haW1vbi5zZXNzaW9uLnYxLlJlY2xhaW1SZXF1ZXN0GiEuYWltb24uc2Vzc2lvbi52MS5SZWNsYWltUmVzcG9uc2USTgoHUmVsZWFzZRIgLmFpbW9uLnNlc3Npb24udjEuUmVsZWFzZVJlcXVlc3QaIS5haW1vbi5zZXNzaW9uLnYxLlJlbGVhc2VSZXNwb25zZRJRCghOZXh0VHVybhIhLmFpbW9uLnNlc3Npb24udjEuTmV4dFR1cm5SZXF1ZXN0GiIuYWltb24uc2Vzc2lvbi52MS5OZXh0VHVyblJlc3BvbnNlElQKCUJlZ2luVHVybhIiLmFpbW9uLnNlc3Npb24udjEuQmVnaW5UdXJuUmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuQmVnaW5UdXJuUmVzcG9uc2USRQoERW1pdBIdLmFpbW9uLnNlc3Npb24udjEuRW1pdFJlcXVlc3QaHi5haW1vbi5zZXNzaW9uLnYxLkVtaXRSZXNwb25zZRJdCgxDb21wbGV0ZVR1cm4SJS5haW1vbi5zZXNzaW9uLnYxLkNvbXBsZXRlVHVyblJlcXVlc3QaJi5haW1vbi5zZXNzaW9uLnYxLkNvbXBsZXRlVHVyblJlc3BvbnNlEksKBkFwcGVuZBIfLmFpbW9uLnNlc3Npb24udjEuQXBwZW5kUmVxdWVzdBogLmFpbW9uLnNlc3Npb24udjEuQXBwZW5kUmVzcG9uc2USTgoHUmV3cml0ZRIgLmFpbW9uLnNlc3Npb24udjEuUmV3cml0ZVJlcXVlc3QaIS5haW1vbi5zZXNzaW9uLnYxLlJld3JpdGVSZXNwb25zZRKHAQoaU2V0VG90YWxzQW5kQnVkZ2V0T3ZlcnJpZGUSMy5haW1vbi5zZXNzaW9uLnYxLlNldFRvdGFsc0FuZEJ1ZGdldE92ZXJyaWRlUmVxdWVzdBo0LmFpbW9uLnNlc3Npb24udjEuU2V0VG90YWxzQW5kQnVkZ2V0T3ZlcnJpZGVSZXNwb25zZRKKAQobSW5jcmVtZW50Q29tcGFjdGlvbkZhaWx1cmVzEjQuYWltb24uc2Vzc2lvbi52MS5JbmNyZW1lbnRDb21wYWN0aW9uRmFpbHVyZXNSZXF1ZXN0GjUuYWltb24uc2Vzc2lvbi52MS5JbmNyZW1lbnRDb21wYWN0aW9uRmFpbHVyZXNSZXNwb25zZRJ+ChdSZXNldENvbXBhY3Rpb25GYWlsdXJlcxIwLmFpbW9uLnNlc3Npb24udjEuUmVzZXRDb21wYWN0aW9uRmFpbHVyZXNSZXF1ZXN0GjEuYWltb24uc2Vzc2lvbi52MS5SZXNldENvbXBhY3Rpb25GYWlsdXJlc1Jlc3BvbnNlYgZwcm90bzM", [file_aimon_session_v1_record, file_aimon_session_v1_turn, file_google_protobuf_duration]);
+
+/**
+ * WorkerClaim puts a claim under a worker's lease, in place of `holder`, `lease` and `request_id`.
+ *
+ * @generated from message aimon.session.v1.WorkerClaim
+ */
+export type WorkerClaim = Message<"aimon.session.v1.WorkerClaim"> & {
+  /**
+   * From WorkerService.Register.
+   *
+   * @generated from field: string worker = 1;
+   */
+  worker: string;
+
+  /**
+   * The worker counts its claims from 1. A retry of Claim repeats the number, and one of ClaimNext takes a new one.
+   *
+   * @generated from field: int64 number = 2;
+   */
+  number: bigint;
+};
+
+/**
+ * Describes the message aimon.session.v1.WorkerClaim.
+ * Use `create(WorkerClaimSchema)` to create a new message.
+ */
+export const WorkerClaimSchema: GenMessage<WorkerClaim> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_holder, 0);
+
+/**
+ * TranscriptPage is the start of a transcript. RecordService.ReadTranscript continues it.
+ *
+ * @generated from message aimon.session.v1.TranscriptPage
+ */
+export type TranscriptPage = Message<"aimon.session.v1.TranscriptPage"> & {
+  /**
+   * @generated from field: repeated aimon.session.v1.TranscriptEntry entries = 1;
+   */
+  entries: TranscriptEntry[];
+
+  /**
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.TranscriptPage.
+ * Use `create(TranscriptPageSchema)` to create a new message.
+ */
+export const TranscriptPageSchema: GenMessage<TranscriptPage> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_holder, 1);
 
 /**
  * @generated from message aimon.session.v1.ClaimRequest
@@ -75,6 +127,11 @@ export type ClaimRequest = Message<"aimon.session.v1.ClaimRequest"> & {
    * @generated from field: optional int64 if_generation = 8;
    */
   ifGeneration?: bigint | undefined;
+
+  /**
+   * @generated from field: aimon.session.v1.WorkerClaim worker = 9;
+   */
+  worker?: WorkerClaim | undefined;
 };
 
 /**
@@ -82,7 +139,7 @@ export type ClaimRequest = Message<"aimon.session.v1.ClaimRequest"> & {
  * Use `create(ClaimRequestSchema)` to create a new message.
  */
 export const ClaimRequestSchema: GenMessage<ClaimRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 0);
+  messageDesc(file_aimon_session_v1_holder, 2);
 
 /**
  * @generated from message aimon.session.v1.ClaimResponse
@@ -97,6 +154,13 @@ export type ClaimResponse = Message<"aimon.session.v1.ClaimResponse"> & {
    * @generated from field: aimon.session.v1.SessionRecord record = 2;
    */
   record?: SessionRecord | undefined;
+
+  /**
+   * With `worker`: what heartbeats and hints call the claim.
+   *
+   * @generated from field: int64 claim_id = 3;
+   */
+  claimId: bigint;
 };
 
 /**
@@ -104,7 +168,7 @@ export type ClaimResponse = Message<"aimon.session.v1.ClaimResponse"> & {
  * Use `create(ClaimResponseSchema)` to create a new message.
  */
 export const ClaimResponseSchema: GenMessage<ClaimResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 1);
+  messageDesc(file_aimon_session_v1_holder, 3);
 
 /**
  * @generated from message aimon.session.v1.ClaimNextRequest
@@ -136,6 +200,18 @@ export type ClaimNextRequest = Message<"aimon.session.v1.ClaimNextRequest"> & {
    * @generated from field: string request_id = 5;
    */
   requestId: string;
+
+  /**
+   * @generated from field: aimon.session.v1.WorkerClaim worker = 6;
+   */
+  worker?: WorkerClaim | undefined;
+
+  /**
+   * Also start the session's next turn, and send its transcript.
+   *
+   * @generated from field: bool start = 7;
+   */
+  start: boolean;
 };
 
 /**
@@ -143,7 +219,7 @@ export type ClaimNextRequest = Message<"aimon.session.v1.ClaimNextRequest"> & {
  * Use `create(ClaimNextRequestSchema)` to create a new message.
  */
 export const ClaimNextRequestSchema: GenMessage<ClaimNextRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 2);
+  messageDesc(file_aimon_session_v1_holder, 4);
 
 /**
  * @generated from message aimon.session.v1.ClaimNextResponse
@@ -160,6 +236,30 @@ export type ClaimNextResponse = Message<"aimon.session.v1.ClaimNextResponse"> & 
    * @generated from field: aimon.session.v1.SessionRecord record = 2;
    */
   record?: SessionRecord | undefined;
+
+  /**
+   * As in ClaimResponse.
+   *
+   * @generated from field: int64 claim_id = 3;
+   */
+  claimId: bigint;
+
+  /**
+   * These three answer `start`, and are as in NextTurnResponse.
+   *
+   * @generated from field: aimon.session.v1.Turn turn = 4;
+   */
+  turn?: Turn | undefined;
+
+  /**
+   * @generated from field: string run = 5;
+   */
+  run: string;
+
+  /**
+   * @generated from field: aimon.session.v1.TranscriptPage transcript = 6;
+   */
+  transcript?: TranscriptPage | undefined;
 };
 
 /**
@@ -167,7 +267,50 @@ export type ClaimNextResponse = Message<"aimon.session.v1.ClaimNextResponse"> & 
  * Use `create(ClaimNextResponseSchema)` to create a new message.
  */
 export const ClaimNextResponseSchema: GenMessage<ClaimNextResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 3);
+  messageDesc(file_aimon_session_v1_holder, 5);
+
+/**
+ * @generated from message aimon.session.v1.ReclaimRequest
+ */
+export type ReclaimRequest = Message<"aimon.session.v1.ReclaimRequest"> & {
+  /**
+   * @generated from field: string claim = 1;
+   */
+  claim: string;
+
+  /**
+   * The worker whose lease the claim goes under. Without one it gets a lease of its own.
+   *
+   * @generated from field: string worker = 2;
+   */
+  worker: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.ReclaimRequest.
+ * Use `create(ReclaimRequestSchema)` to create a new message.
+ */
+export const ReclaimRequestSchema: GenMessage<ReclaimRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_holder, 6);
+
+/**
+ * @generated from message aimon.session.v1.ReclaimResponse
+ */
+export type ReclaimResponse = Message<"aimon.session.v1.ReclaimResponse"> & {
+  /**
+   * The claim that was sent: its fence is unchanged.
+   *
+   * @generated from field: string claim = 1;
+   */
+  claim: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.ReclaimResponse.
+ * Use `create(ReclaimResponseSchema)` to create a new message.
+ */
+export const ReclaimResponseSchema: GenMessage<ReclaimResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_holder, 7);
 
 /**
  * @generated from message aimon.session.v1.RenewRequest
@@ -198,7 +341,7 @@ export type RenewRequest = Message<"aimon.session.v1.RenewRequest"> & {
  * Use `create(RenewRequestSchema)` to create a new message.
  */
 export const RenewRequestSchema: GenMessage<RenewRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 4);
+  messageDesc(file_aimon_session_v1_holder, 8);
 
 /**
  * @generated from message aimon.session.v1.RenewResponse
@@ -231,7 +374,7 @@ export type RenewResponse = Message<"aimon.session.v1.RenewResponse"> & {
  * Use `create(RenewResponseSchema)` to create a new message.
  */
 export const RenewResponseSchema: GenMessage<RenewResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 5);
+  messageDesc(file_aimon_session_v1_holder, 9);
 
 /**
  * @generated from message aimon.session.v1.ReleaseRequest
@@ -264,7 +407,7 @@ export type ReleaseRequest = Message<"aimon.session.v1.ReleaseRequest"> & {
  * Use `create(ReleaseRequestSchema)` to create a new message.
  */
 export const ReleaseRequestSchema: GenMessage<ReleaseRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 6);
+  messageDesc(file_aimon_session_v1_holder, 10);
 
 /**
  * @generated from message aimon.session.v1.ReleaseResponse
@@ -277,7 +420,7 @@ export type ReleaseResponse = Message<"aimon.session.v1.ReleaseResponse"> & {
  * Use `create(ReleaseResponseSchema)` to create a new message.
  */
 export const ReleaseResponseSchema: GenMessage<ReleaseResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 7);
+  messageDesc(file_aimon_session_v1_holder, 11);
 
 /**
  * @generated from message aimon.session.v1.NextTurnRequest
@@ -302,6 +445,14 @@ export type NextTurnRequest = Message<"aimon.session.v1.NextTurnRequest"> & {
    * @generated from field: bool peek = 3;
    */
   peek: boolean;
+
+  /**
+   * The version of the worker's copy of the record and transcript, or -1 if it has none.
+   * If the record has another, the reply brings both.
+   *
+   * @generated from field: optional int64 known_version = 4;
+   */
+  knownVersion?: bigint | undefined;
 };
 
 /**
@@ -309,7 +460,7 @@ export type NextTurnRequest = Message<"aimon.session.v1.NextTurnRequest"> & {
  * Use `create(NextTurnRequestSchema)` to create a new message.
  */
 export const NextTurnRequestSchema: GenMessage<NextTurnRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 8);
+  messageDesc(file_aimon_session_v1_holder, 12);
 
 /**
  * @generated from message aimon.session.v1.NextTurnResponse
@@ -326,6 +477,25 @@ export type NextTurnResponse = Message<"aimon.session.v1.NextTurnResponse"> & {
    * @generated from field: bool input_waiting = 2;
    */
   inputWaiting: boolean;
+
+  /**
+   * Pass this to CompleteTurn, which then has less to read.
+   *
+   * @generated from field: string run = 3;
+   */
+  run: string;
+
+  /**
+   * These two answer `known_version`.
+   *
+   * @generated from field: aimon.session.v1.SessionRecord record = 4;
+   */
+  record?: SessionRecord | undefined;
+
+  /**
+   * @generated from field: aimon.session.v1.TranscriptPage transcript = 5;
+   */
+  transcript?: TranscriptPage | undefined;
 };
 
 /**
@@ -333,7 +503,7 @@ export type NextTurnResponse = Message<"aimon.session.v1.NextTurnResponse"> & {
  * Use `create(NextTurnResponseSchema)` to create a new message.
  */
 export const NextTurnResponseSchema: GenMessage<NextTurnResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 9);
+  messageDesc(file_aimon_session_v1_holder, 13);
 
 /**
  * @generated from message aimon.session.v1.BeginTurnRequest
@@ -360,6 +530,13 @@ export type BeginTurnRequest = Message<"aimon.session.v1.BeginTurnRequest"> & {
    * @generated from field: string resumes = 4;
    */
   resumes: string;
+
+  /**
+   * As in NextTurnRequest.
+   *
+   * @generated from field: optional int64 known_version = 5;
+   */
+  knownVersion?: bigint | undefined;
 };
 
 /**
@@ -367,7 +544,7 @@ export type BeginTurnRequest = Message<"aimon.session.v1.BeginTurnRequest"> & {
  * Use `create(BeginTurnRequestSchema)` to create a new message.
  */
 export const BeginTurnRequestSchema: GenMessage<BeginTurnRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 10);
+  messageDesc(file_aimon_session_v1_holder, 14);
 
 /**
  * @generated from message aimon.session.v1.BeginTurnResponse
@@ -379,6 +556,23 @@ export type BeginTurnResponse = Message<"aimon.session.v1.BeginTurnResponse"> & 
    * @generated from field: aimon.session.v1.Turn turn = 1;
    */
   turn?: Turn | undefined;
+
+  /**
+   * These three are as in NextTurnResponse.
+   *
+   * @generated from field: string run = 2;
+   */
+  run: string;
+
+  /**
+   * @generated from field: aimon.session.v1.SessionRecord record = 3;
+   */
+  record?: SessionRecord | undefined;
+
+  /**
+   * @generated from field: aimon.session.v1.TranscriptPage transcript = 4;
+   */
+  transcript?: TranscriptPage | undefined;
 };
 
 /**
@@ -386,7 +580,7 @@ export type BeginTurnResponse = Message<"aimon.session.v1.BeginTurnResponse"> & 
  * Use `create(BeginTurnResponseSchema)` to create a new message.
  */
 export const BeginTurnResponseSchema: GenMessage<BeginTurnResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 11);
+  messageDesc(file_aimon_session_v1_holder, 15);
 
 /**
  * @generated from message aimon.session.v1.EmitRequest
@@ -421,7 +615,7 @@ export type EmitRequest = Message<"aimon.session.v1.EmitRequest"> & {
  * Use `create(EmitRequestSchema)` to create a new message.
  */
 export const EmitRequestSchema: GenMessage<EmitRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 12);
+  messageDesc(file_aimon_session_v1_holder, 16);
 
 /**
  * @generated from message aimon.session.v1.EmitResponse
@@ -434,7 +628,7 @@ export type EmitResponse = Message<"aimon.session.v1.EmitResponse"> & {
  * Use `create(EmitResponseSchema)` to create a new message.
  */
 export const EmitResponseSchema: GenMessage<EmitResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 13);
+  messageDesc(file_aimon_session_v1_holder, 17);
 
 /**
  * @generated from message aimon.session.v1.CompleteTurnRequest
@@ -504,6 +698,20 @@ export type CompleteTurnRequest = Message<"aimon.session.v1.CompleteTurnRequest"
    * @generated from field: google.protobuf.Duration next_turn_wait = 11;
    */
   nextTurnWait?: Duration | undefined;
+
+  /**
+   * From the call that started the turn.
+   *
+   * @generated from field: string run = 12;
+   */
+  run: string;
+
+  /**
+   * Give the session up after the commit. It cannot go with `next_turn_wait`.
+   *
+   * @generated from field: bool release = 13;
+   */
+  release: boolean;
 };
 
 /**
@@ -511,7 +719,7 @@ export type CompleteTurnRequest = Message<"aimon.session.v1.CompleteTurnRequest"
  * Use `create(CompleteTurnRequestSchema)` to create a new message.
  */
 export const CompleteTurnRequestSchema: GenMessage<CompleteTurnRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 14);
+  messageDesc(file_aimon_session_v1_holder, 18);
 
 /**
  * @generated from message aimon.session.v1.CompleteTurnResponse
@@ -533,6 +741,13 @@ export type CompleteTurnResponse = Message<"aimon.session.v1.CompleteTurnRespons
    * @generated from field: aimon.session.v1.Turn next_turn = 3;
    */
   nextTurn?: Turn | undefined;
+
+  /**
+   * The session has a queued turn.
+   *
+   * @generated from field: bool input_waiting = 4;
+   */
+  inputWaiting: boolean;
 };
 
 /**
@@ -540,7 +755,7 @@ export type CompleteTurnResponse = Message<"aimon.session.v1.CompleteTurnRespons
  * Use `create(CompleteTurnResponseSchema)` to create a new message.
  */
 export const CompleteTurnResponseSchema: GenMessage<CompleteTurnResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 15);
+  messageDesc(file_aimon_session_v1_holder, 19);
 
 /**
  * @generated from message aimon.session.v1.AppendRequest
@@ -584,7 +799,7 @@ export type AppendRequest = Message<"aimon.session.v1.AppendRequest"> & {
  * Use `create(AppendRequestSchema)` to create a new message.
  */
 export const AppendRequestSchema: GenMessage<AppendRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 16);
+  messageDesc(file_aimon_session_v1_holder, 20);
 
 /**
  * @generated from message aimon.session.v1.AppendResponse
@@ -601,7 +816,7 @@ export type AppendResponse = Message<"aimon.session.v1.AppendResponse"> & {
  * Use `create(AppendResponseSchema)` to create a new message.
  */
 export const AppendResponseSchema: GenMessage<AppendResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 17);
+  messageDesc(file_aimon_session_v1_holder, 21);
 
 /**
  * @generated from message aimon.session.v1.RewriteRequest
@@ -657,7 +872,7 @@ export type RewriteRequest = Message<"aimon.session.v1.RewriteRequest"> & {
  * Use `create(RewriteRequestSchema)` to create a new message.
  */
 export const RewriteRequestSchema: GenMessage<RewriteRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 18);
+  messageDesc(file_aimon_session_v1_holder, 22);
 
 /**
  * @generated from message aimon.session.v1.RewriteResponse
@@ -674,7 +889,7 @@ export type RewriteResponse = Message<"aimon.session.v1.RewriteResponse"> & {
  * Use `create(RewriteResponseSchema)` to create a new message.
  */
 export const RewriteResponseSchema: GenMessage<RewriteResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 19);
+  messageDesc(file_aimon_session_v1_holder, 23);
 
 /**
  * @generated from message aimon.session.v1.SetTotalsAndBudgetOverrideRequest
@@ -715,7 +930,7 @@ export type SetTotalsAndBudgetOverrideRequest = Message<"aimon.session.v1.SetTot
  * Use `create(SetTotalsAndBudgetOverrideRequestSchema)` to create a new message.
  */
 export const SetTotalsAndBudgetOverrideRequestSchema: GenMessage<SetTotalsAndBudgetOverrideRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 20);
+  messageDesc(file_aimon_session_v1_holder, 24);
 
 /**
  * @generated from message aimon.session.v1.SetTotalsAndBudgetOverrideResponse
@@ -732,7 +947,7 @@ export type SetTotalsAndBudgetOverrideResponse = Message<"aimon.session.v1.SetTo
  * Use `create(SetTotalsAndBudgetOverrideResponseSchema)` to create a new message.
  */
 export const SetTotalsAndBudgetOverrideResponseSchema: GenMessage<SetTotalsAndBudgetOverrideResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 21);
+  messageDesc(file_aimon_session_v1_holder, 25);
 
 /**
  * @generated from message aimon.session.v1.IncrementCompactionFailuresRequest
@@ -759,7 +974,7 @@ export type IncrementCompactionFailuresRequest = Message<"aimon.session.v1.Incre
  * Use `create(IncrementCompactionFailuresRequestSchema)` to create a new message.
  */
 export const IncrementCompactionFailuresRequestSchema: GenMessage<IncrementCompactionFailuresRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 22);
+  messageDesc(file_aimon_session_v1_holder, 26);
 
 /**
  * @generated from message aimon.session.v1.IncrementCompactionFailuresResponse
@@ -776,7 +991,7 @@ export type IncrementCompactionFailuresResponse = Message<"aimon.session.v1.Incr
  * Use `create(IncrementCompactionFailuresResponseSchema)` to create a new message.
  */
 export const IncrementCompactionFailuresResponseSchema: GenMessage<IncrementCompactionFailuresResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 23);
+  messageDesc(file_aimon_session_v1_holder, 27);
 
 /**
  * @generated from message aimon.session.v1.ResetCompactionFailuresRequest
@@ -803,7 +1018,7 @@ export type ResetCompactionFailuresRequest = Message<"aimon.session.v1.ResetComp
  * Use `create(ResetCompactionFailuresRequestSchema)` to create a new message.
  */
 export const ResetCompactionFailuresRequestSchema: GenMessage<ResetCompactionFailuresRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 24);
+  messageDesc(file_aimon_session_v1_holder, 28);
 
 /**
  * @generated from message aimon.session.v1.ResetCompactionFailuresResponse
@@ -820,7 +1035,7 @@ export type ResetCompactionFailuresResponse = Message<"aimon.session.v1.ResetCom
  * Use `create(ResetCompactionFailuresResponseSchema)` to create a new message.
  */
 export const ResetCompactionFailuresResponseSchema: GenMessage<ResetCompactionFailuresResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 25);
+  messageDesc(file_aimon_session_v1_holder, 29);
 
 /**
  * HolderService is for workers: they claim a session, and run its turns under that claim.
@@ -861,6 +1076,17 @@ export const HolderService: GenService<{
     methodKind: "unary";
     input: typeof RenewRequestSchema;
     output: typeof RenewResponseSchema;
+  },
+  /**
+   * Reclaim takes back a claim whose lease has run out, so that its running turn can still commit. It fails
+   * with LEASE_LOST if there is no such turn, or if the session has been claimed or recovered since.
+   *
+   * @generated from rpc aimon.session.v1.HolderService.Reclaim
+   */
+  reclaim: {
+    methodKind: "unary";
+    input: typeof ReclaimRequestSchema;
+    output: typeof ReclaimResponseSchema;
   },
   /**
    * Release gives the session up. A stale claim is no error.

@@ -1,0 +1,211 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { Client, TurnState } from "sessiond";
+
+import { callsOf } from "./calls.js";
+import { cast, collect, deferred, exec, serve } from "./harness.js";
+
+const url = await serve();
+const client = new Client(url);
+
+/** Returns a client that notes the calls of each request. `intercept` may answer a request in place of the server. */
+function watched(intercept = () => {}) {
+  const requests = [];
+  const watchedClient = new Client(url, {
+    async fetch(target, init) {
+      const calls = callsOf(target, init);
+      requests.push(calls);
+      return (await intercept(calls[0].name, () => fetch(target, init), init)) ?? fetch(target, init);
+    },
+  });
+  const sent = (name) => requests.flat().flatMap((call) => (call.name === name ? [call.request] : []));
+  return { client: watchedClient, requests, sent };
+}
+
+const status = (code) => new Response("", { status: code });
+
+async function until(holds) {
+  while (!(await holds())) {
+    await sleep(20);
+  }
+}
+
+const isReleased = async (sessionId) => (await client.getStatus(sessionId)).holder === "";
+
+describe("a worker's lease", { concurrency: true }, () => {
+  test("holds idle sessions with heartbeats alone", async (t) => {
+    const spy = watched();
+    const { sessionId, worker } = cast(t, spy.client);
+    await Promise.all(Array.from({ length: 20 }, (_, n) => worker.open(sessionId + n)));
+    assert.equal(spy.requests.filter(([{ name }]) => name === "Claim").length, 1, "the claims share a request");
+    const opened = spy.requests.length;
+    await until(() => spy.sent("Heartbeat").some(({ claims }) => claims.length === 20));
+    const others = spy.requests.slice(opened).filter(([{ name }]) => name !== "Heartbeat" && name !== "Attach");
+    assert.deepEqual([others, spy.sent("Register").length], [[], 1]);
+  });
+
+  test("is kept only while it is used, so that a program ends without closing its worker", async () => {
+    const program = `
+      import { Client } from "sessiond";
+      import { Worker } from "sessiond/worker";
+      const turn = await new Worker(new Client(), { agent: "once" }).runTurn("once", { input: "" }, () => "done");
+      console.log(turn.answer);`;
+    const options = { cwd: new URL(".", import.meta.url), env: { SESSIOND_URL: url } };
+    const ran = await exec(process.execPath, ["--input-type=module", "-e", program], options);
+    assert.deepEqual(ran, { stdout: "done\n", stderr: "" });
+  });
+
+  test("brings sessions, input and interrupts without a stream", async (t) => {
+    const spy = watched((name) => (name === "Attach" ? status(403) : undefined));
+    const { sessionId, agent, worker } = cast(t, spy.client);
+    const started = deferred();
+    void worker.run(async ({ input, signal }) => {
+      await (input === "hang" && (started.resolve(), once(signal, "abort")));
+    });
+    await until(() => spy.sent("Heartbeat").length > 0);
+    assert.equal((await client.submitAndWait({ sessionId, agent, input: "" })).state, TurnState.SUCCEEDED);
+    const ended = client.submitAndWait({ sessionId, agent, input: "hang" });
+    await started.promise;
+    await client.interrupt(sessionId);
+    assert.equal((await ended).state, TurnState.INTERRUPTED);
+  });
+
+  test("hands back the turn of a claim whose reply is lost", async (t) => {
+    let claims = 0;
+    const spy = watched(async (name, send) => {
+      if (name === "ClaimNext" && claims++ === 0) {
+        await (await send()).arrayBuffer();
+        return status(502);
+      }
+    });
+    const { sessionId, agent, worker } = cast(t, spy.client);
+    const { turnId } = await client.submit({ sessionId, agent, input: "" });
+    void worker.run((turn) => `attempt ${turn.attempt}`);
+    assert.equal((await client.wait(sessionId, turnId)).answer, "attempt 1");
+    const numbers = spy.sent("ClaimNext").map((request) => request.worker.number);
+    assert.equal(new Set(numbers).size, numbers.length);
+  });
+
+  test("is replaced when it has run out, and a handler that cannot notice still commits", async (t) => {
+    // The lease does not really run out, or the gateway would race the worker to recover the turn.
+    let lost = false;
+    const spy = watched((name) =>
+      lost && name === "Heartbeat" && spy.sent("Register").length === 1 ? leaseLost() : undefined,
+    );
+    const { sessionId, worker, runTurn, transcript } = cast(t, spy.client);
+    const idle = await worker.open(`${sessionId}-idle`);
+    const turn = await runTurn(async (turn) => {
+      lost = true;
+      await until(() => spy.sent("Reclaim").length > 0);
+      turn.history.append("1");
+    });
+    assert.deepEqual([turn.state, await transcript(), spy.sent("Register").length], [TurnState.SUCCEEDED, ["1"], 2]);
+    await assert.rejects(idle.runTurn({ input: "" }, assert.fail), { reason: "LEASE_LOST" });
+  });
+
+  test("stops a handler that reads its signal when it is unconfirmed, and frees its session", async (t) => {
+    let cut = false;
+    // The heartbeats arrive, so the lease lives on, and only the worker can give the session up.
+    const spy = watched((name, send) => (cut && name === "Heartbeat" ? send().then(() => status(502)) : undefined));
+    const { sessionId, runTurn, transcript } = cast(t, spy.client, { leaseMs: 3000 });
+    const turn = runTurn(async ({ history, signal }) => {
+      history.append("1");
+      cut = true;
+      await once(signal, "abort");
+      await until(() => isReleased(sessionId));
+      return "late";
+    });
+    await assert.rejects(turn, { reason: "LEASE_UNCONFIRMED" });
+    assert.deepEqual(await transcript(), []);
+  });
+});
+
+describe("a worker's calls", { concurrency: true }, () => {
+  test("run a turn in a request with a claim, a start and a commit", async (t) => {
+    const spy = watched();
+    const { sessionId, runTurn } = cast(t, spy.client);
+    await runTurn((turn) => turn.history.append("1"));
+    assert.equal((await runTurn((turn) => turn.history.messages().join())).answer, "1");
+    const names = spy.requests.flat().map(({ name }) => name);
+    const turn = ["Claim", "BeginTurn", "CompleteTurn"];
+    assert.deepEqual(
+      names.filter((name) => !["Register", "Heartbeat", "Attach"].includes(name)),
+      [...turn, ...turn],
+    );
+    assert.ok(await isReleased(sessionId));
+  });
+
+  test("read the rest of a long transcript", async (t) => {
+    const { runTurn } = cast(t, client);
+    const messages = Array.from({ length: 2500 }, (_, n) => `${n}`);
+    await runTurn((turn) => turn.history.append(...messages));
+    assert.equal((await runTurn((turn) => turn.history.messages().join())).answer, messages.join());
+  });
+
+  test("send a turn's first event at once, and later ones with those of other turns", async (t) => {
+    let acknowledged = 0;
+    const spy = watched(async (name, send) => {
+      if (name === "Emit") {
+        const reply = await send();
+        return new Response(await reply.arrayBuffer().finally(() => acknowledged++), reply);
+      }
+    });
+    const { sessionId, worker } = cast(t, spy.client);
+    const go = deferred();
+    const emitted = () => spy.sent("Emit").map(({ emits }) => emits.flatMap(({ events }) => events));
+    const turns = ["a", "b", "c"].map((name) =>
+      worker.runTurn(sessionId + name, { input: "" }, async (turn) => {
+        await turn.emit("first");
+        await go.promise;
+        await turn.emit(name);
+        await until(() => emitted().flat().length === 6);
+      }),
+    );
+    await until(() => emitted().flat().length === 3);
+    await until(() => acknowledged === spy.sent("Emit").length);
+    go.resolve();
+    await Promise.all(turns);
+    assert.deepEqual(emitted().at(-1).sort(), ["a", "b", "c"]);
+  });
+
+  test("fail alone when a proxy refuses the request that they share", async (t) => {
+    const spy = watched((_, __, { body }) => (Buffer.from(body).includes("forbidden") ? status(406) : undefined));
+    const { sessionId, worker } = cast(t, spy.client);
+    for (const send of [(turn, text) => turn.emit(text), (_, text) => text]) {
+      const [all, inputs] = [deferred(), ["forbidden", "allowed"]];
+      let started = 0;
+      const turns = inputs.map((text, n) =>
+        worker.runTurn(sessionId + n, { input: "" }, async (turn) => {
+          void (++started === inputs.length && all.resolve());
+          await all.promise;
+          return send(turn, text);
+        }),
+      );
+      assert.deepEqual(
+        (await Promise.all(turns)).map(({ state }) => state),
+        [TurnState.FAILED, TurnState.SUCCEEDED],
+      );
+    }
+  });
+
+  test("give new sessions a slot beside one with a backlog", async (t) => {
+    const { sessionId, agent, worker } = cast(t, client, { concurrency: 1 });
+    let served = false;
+    const refill = () => client.submit({ sessionId, agent, input: "backlog" });
+    await refill();
+    void worker.run(async ({ input }) => void (input === "new" ? (served = true) : served || (await refill())));
+    await until(async () => (await collect(client.listTurns(sessionId))).length > 3);
+    const turn = await client.submitAndWait({ sessionId: `${sessionId}-new`, agent, input: "new" });
+    assert.equal(turn.state, TurnState.SUCCEEDED);
+  });
+});
+
+/** What a gateway answers to the heartbeat of a lease that has run out. */
+function leaseLost() {
+  const value = Buffer.from("\n\nLEASE_LOST").toString("base64");
+  const details = [{ type: "google.rpc.ErrorInfo", value }];
+  return Response.json({ code: "failed_precondition", message: "the lease has run out", details }, { status: 400 });
+}
