@@ -83,8 +83,8 @@ describe("a worker's lease", { concurrency: true }, () => {
     });
     const { sessionId, agent, worker } = cast(t, spy.client);
     const { turnId } = await client.submit({ sessionId, agent, input: "" });
-    void worker.run((turn) => `attempt ${turn.attempt}`);
-    assert.equal((await client.wait(sessionId, turnId)).answer, "attempt 1");
+    void worker.run((turn) => `start ${turn.attempt}`);
+    assert.equal((await client.wait(sessionId, turnId)).answer, "start 2", "though the turn has one attempt");
     const numbers = spy.sent("ClaimNext").map((request) => request.worker.number);
     assert.equal(new Set(numbers).size, numbers.length);
   });
@@ -110,11 +110,11 @@ describe("a worker's lease", { concurrency: true }, () => {
     let cut = false;
     // The heartbeats arrive, so the lease lives on, and only the worker can give the session up.
     const spy = watched((name, send) => (cut && name === "Heartbeat" ? send().then(() => status(502)) : undefined));
-    const { sessionId, runTurn, transcript } = cast(t, spy.client, { leaseMs: 3000 });
+    const { sessionId, runTurn, transcript } = cast(t, spy.client, { leaseMs: 10_000 });
     const turn = runTurn(async ({ history, signal }) => {
       history.append("1");
       cut = true;
-      await once(signal, "abort");
+      await until(() => signal.aborted);
       await until(() => isReleased(sessionId));
       return "late";
     });

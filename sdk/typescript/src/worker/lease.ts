@@ -1,7 +1,7 @@
 import { durationFromMs, durationMs } from "@bufbuild/protobuf/wkt";
 
 import { cancellation, hasReason, ignoring, isRefusal, isTransient } from "../errors.js";
-import { HintKind, WorkerService } from "../gen/aimon/session/v1/worker_pb.js";
+import { WorkerService } from "../gen/aimon/session/v1/worker_pb.js";
 import { Retries, pace, since, sleep } from "../retry.js";
 import { Claim, type ClaimOwner, type Claimed } from "./claim.js";
 import { Hints } from "./hints.js";
@@ -32,6 +32,7 @@ export class Lease implements ClaimOwner {
   readonly #inDoubt = new Set<Claim>();
   #renewing = new Stage();
   #renewal: Promise<unknown> | undefined;
+  /** Is set while renewals fail. */
   #retries: Retries | undefined;
   /** Keeps a renewal from following the last too closely. */
   #pause: Promise<void> | undefined;
@@ -56,7 +57,7 @@ export class Lease implements ClaimOwner {
 
   async ready(signal: AbortSignal): Promise<string> {
     const retries = new Retries(register.name, this.host.settings.logger, this.host.connection.retryWindowMs, signal);
-    while (!this.#current || this.confirmed.ended || this.#inDoubt.size > 0) {
+    while (!this.#current || this.#retries || this.confirmed.ended || this.#inDoubt.size > 0) {
       await unlessAborted(this.#renew(), signal).then((failure) => failure && retries.after(failure));
     }
     return this.#current.worker;
@@ -102,7 +103,7 @@ export class Lease implements ClaimOwner {
   }
 
   disown(unanswered: bigint[]): void {
-    this.#unanswered = [...this.#unanswered, ...unanswered].slice(-MAX_UNANSWERED);
+    this.#unanswered = [...this.#unanswered, ...unanswered];
     this.#checkAll = true;
     this.renewSoon();
   }
@@ -189,11 +190,11 @@ export class Lease implements ClaimOwner {
   /** Resolves with no reply if the lease has run out. */
   async #heartbeat(signal?: AbortSignal): Promise<unknown> {
     const { claims, early, pool } = this.hints;
-    const [current, held] = [this.#current!, new Set(claims.keys())];
+    const [{ connection }, current] = [this.host, this.#current!];
     const request = {
       ...current,
       freeSlots: pool?.freeSlots,
-      claims: [...held, ...this.#asking],
+      claims: [...claims.keys(), ...this.#asking],
       lastClaimNumber: this.#lastNumber,
       unansweredClaims: this.#unanswered,
       runningSessionIds: [...claims.values()].filter(({ turn }) => turn).map(({ sessionId }) => sessionId),
@@ -202,11 +203,11 @@ export class Lease implements ClaimOwner {
     this.#checkAll = false;
     current.full = !request.freeSlots;
     try {
-      const sending = this.host.connection.attempt(heartbeat, request, this.#timeoutMs, signal);
-      const reply = await sending.catch(ignoring("LEASE_LOST"));
+      const reply = await connection.attempt(heartbeat, request, this.#timeoutMs, signal).catch(ignoring("LEASE_LOST"));
       current.pageToken = reply?.pageToken;
-      // The gateway may have looked for a claim before it was won.
-      this.hints.apply(reply?.hints.filter(({ kind, claimId }) => kind !== HintKind.LOST || held.has(claimId)) ?? []);
+      // Numbers are dropped only once sessiond has had them all.
+      this.#unanswered = this.#checkAll ? this.#unanswered : this.#unanswered.slice(-MAX_UNANSWERED);
+      this.hints.apply(reply?.hints ?? []);
       return reply;
     } catch (error) {
       this.#checkAll ||= request.checkAll;
