@@ -89,7 +89,7 @@ describe("a worker's lease", { concurrency: true }, () => {
     assert.equal(new Set(numbers).size, numbers.length);
   });
 
-  test("is replaced when it has run out, and a handler that cannot notice still commits", async (t) => {
+  test("is replaced when it has run out, which keeps running turns and drops idle sessions", async (t) => {
     // The lease does not really run out, or the gateway would race the worker to recover the turn.
     let lost = false;
     const spy = watched((name) =>
@@ -106,20 +106,26 @@ describe("a worker's lease", { concurrency: true }, () => {
     await assert.rejects(idle.runTurn({ input: "" }, assert.fail), { reason: "LEASE_LOST" });
   });
 
-  test("stops a handler that reads its signal when it is unconfirmed, and frees its session", async (t) => {
+  test("when unconfirmed, stops only a handler that has read its signal, and frees its session", async (t) => {
     let cut = false;
     // The heartbeats arrive, so the lease lives on, and only the worker can give the session up.
     const spy = watched((name, send) => (cut && name === "Heartbeat" ? send().then(() => status(502)) : undefined));
-    const { sessionId, runTurn, transcript } = cast(t, spy.client, { leaseMs: 10_000 });
-    const turn = runTurn(async ({ history, signal }) => {
+    const { sessionId, worker, runTurn, transcript } = cast(t, spy.client, { leaseMs: 10_000 });
+    const [started, restored] = [deferred(), deferred()];
+    const unaware = worker.runTurn(`${sessionId}-unaware`, { input: "" }, () => (started.resolve(), restored.promise));
+    await started.promise;
+    const aware = runTurn(async ({ history, signal }) => {
       history.append("1");
       cut = true;
       await until(() => signal.aborted);
       await until(() => isReleased(sessionId));
       return "late";
     });
-    await assert.rejects(turn, { reason: "LEASE_UNCONFIRMED" });
+    await assert.rejects(aware, { reason: "LEASE_UNCONFIRMED" });
     assert.deepEqual(await transcript(), []);
+    cut = false;
+    restored.resolve("whole");
+    assert.equal((await unaware).answer, "whole");
   });
 });
 
