@@ -6,6 +6,7 @@ import time
 from contextlib import AsyncExitStack
 
 import pytest
+from connectrpc.errors import ConnectError
 
 import sessiond
 from conftest import running
@@ -107,7 +108,8 @@ async def test_idle_sessions_have_no_tasks(client, name):
         assert all([(await client.get_status(f"{name}-{n}")).holder for n in range(40)])
 
 
-async def test_turns_share_their_calls(client, name, sent):
+async def test_turns_share_their_calls(client, name, sent, monkeypatch):
+    monkeypatch.setattr("sessiond._emitter._TICK", 3600)
     batches, emits, sessions = sent("batch"), sent("emit"), [f"{name}-{n}" for n in range(8)]
     together = asyncio.Barrier(len(sessions))
 
@@ -124,6 +126,30 @@ async def test_turns_share_their_calls(client, name, sent):
     for turn in turns:
         events = client.events(turn.session_id, turn_id=turn.turn_id)
         assert [event.data async for event in events if event.data] == [str(number) for number in range(100)]
+
+
+async def test_a_proxys_refusal_of_a_shared_call_fails_only_the_turn_that_it_is_about(client, name, monkeypatch):
+    together, emit = asyncio.Barrier(2), Gateway.emit
+    refusal = ConnectError(sessiond.Code.RESOURCE_EXHAUSTED, "over the proxy's limit")
+
+    async def refuse_batches(gateway, request, **options):
+        raise refusal
+        yield
+
+    async def refuse_large_events(gateway, request, **options):
+        if any("large" in part.events for part in request.emits):
+            raise refusal
+        return await emit(gateway, request, **options)
+
+    async def handler(turn):
+        await together.wait()
+        await turn.emit(turn.input)
+
+    monkeypatch.setattr(Gateway, "batch", refuse_batches)
+    monkeypatch.setattr(Gateway, "emit", refuse_large_events)
+    async with sessiond.Worker(client, name) as worker, worker.open(name) as one, worker.open(f"{name}-2") as other:
+        small, large = await asyncio.gather(one.run_turn("small", handler), other.run_turn("large", handler))
+    assert (small.state, large.state, large.error.reason) == (TurnState.SUCCEEDED, TurnState.FAILED, "TOO_LARGE")
 
 
 @pytest.mark.parametrize(("messages", "reads"), [(3, False), (2500, True)])

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from protobuf import Oneof
 
 from . import _background
-from ._errors import SessiondError, UnavailableError
+from ._errors import SessiondError, TooLargeError, UnavailableError
 from ._failures import from_call_error
 from ._gateways import Gateway
 from ._gen.aimon.session.v1.worker_pb import BatchCall, BatchRequest, BatchResult, CallError
@@ -57,6 +57,8 @@ class Batcher(Transport):
                 return await result
         except TimeoutError:
             raise UnavailableError(f"sessiond did not answer in {seconds:.3g} seconds") from None
+        except TooLargeError:  # a proxy's limit on the whole batch must fail none of its calls
+            return await super().attempt(method, request, seconds)
 
     def _flush(self) -> None:
         self._timer.cancel()
@@ -79,8 +81,10 @@ class Batcher(Transport):
     def _receive(self, calls: list[_Call], results: Sequence[BatchResult], error: SessiondError | None = None) -> None:
         for result in results:
             if not (future := calls[result.index].result).done():
-                reply = present(result.response).value
-                future.set_exception(from_call_error(reply)) if type(reply) is CallError else future.set_result(reply)
+                if isinstance(reply := present(result.response).value, CallError):
+                    future.set_exception(from_call_error(reply))
+                else:
+                    future.set_result(reply)
         if error is not None:
             for call in calls:
                 if not call.result.done():

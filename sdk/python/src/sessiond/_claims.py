@@ -80,8 +80,10 @@ class Claims:
         request = HeartbeatRequest(last_claim_number=last, claims=[*asked, *held])
         request.running_session_ids.extend({claim.session_id for claim in held.values() if claim.running})
         request.unanswered_claims.extend(self.unanswered.copy())
-        request.check_all = due > self._checks_done or bool(self._early_hints)
-        self._early_hints.clear()
+        if self._early_hints:
+            self._early_hints.clear()
+            self._checks_done = -1
+        request.check_all = due > self._checks_done
         yield request
         self._checks_done = due
         del self.unanswered[: max(len(request.unanswered_claims) - _KEPT_UNANSWERED, 0)]
