@@ -21,6 +21,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/writeconcern"
 	mongodriver "go.mongodb.org/mongo-driver/v2/x/mongo/driver"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver/topology"
+
+	"aimon.example/sessiond.git/internal/storage/batch"
 )
 
 const (
@@ -43,6 +45,8 @@ type Mongo struct {
 	seen     mongoClock
 	monitor  *mongoMonitor
 	location URL
+	sharded  bool
+	swaps    *batch.Group[*pendingSwap]
 
 	aborting sync.Mutex
 	// aborter has a connection of its own, since blocked writes may hold all of the pool's. It is made on first use.
@@ -69,6 +73,7 @@ func openMongo(ctx context.Context, location URL) (*Mongo, error) {
 		return nil, err
 	}
 	m := &Mongo{Database: client.Database(database), monitor: monitor, location: location}
+	m.swaps = batch.NewGroup(m.batchLimits(), m.swapTogether)
 	if err := m.checkServer(ctx, config.Direct != nil && *config.Direct); err != nil {
 		if outsideSet.Load() {
 			err = errMongoStandalone
@@ -140,7 +145,15 @@ func (m *Mongo) checkServer(ctx context.Context, direct bool) error {
 	case direct && len(hello.Hosts)+len(hello.Passives) > 1:
 		return errors.New("the URL's option directConnection would read from this member even when it is a secondary: remove it")
 	}
+	m.sharded = hello.Router != ""
 	return nil
+}
+
+func (m *Mongo) batchLimits() batch.Limits { return batch.ForPool(m.monitor.poolSize) }
+
+// mayShare is false within Do, whose session a batch cannot use, and behind a router, where a batch would need many shards.
+func (m *Mongo) mayShare(ctx context.Context) bool {
+	return !m.sharded && mongo.SessionFromContext(ctx) == nil
 }
 
 func (m *Mongo) ping(ctx context.Context) error { return m.Client().Ping(ctx, nil) }

@@ -10,7 +10,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
-	"aimon.example/sessiond.git/internal/storage/cas"
+	"aimon.example/sessiond.git/internal/storage/batch"
 )
 
 // A batch also ends at 16 MiB. The server's default of 101 would cost most pages a second round trip.
@@ -19,11 +19,16 @@ const mongoBatch = 10_001
 // A MongoCollection has the operations that stores share. Each runs within Do.
 type MongoCollection struct {
 	*mongo.Collection
-	db *Mongo
+	db    *Mongo
+	loads *batch.Group[*mongoLoad]
 }
 
 // Use returns a collection that a migration has created.
-func (m *Mongo) Use(name string) MongoCollection { return MongoCollection{m.Collection(name), m} }
+func (m *Mongo) Use(name string) MongoCollection {
+	c := MongoCollection{Collection: m.Collection(name), db: m}
+	c.loads = batch.NewGroup(m.batchLimits(), c.loadTogether)
+	return c
+}
 
 // Now returns the server's time, in whole milliseconds.
 func (m *Mongo) Now(ctx context.Context) (time.Time, error) {
@@ -42,6 +47,8 @@ func (m *Mongo) Now(ctx context.Context) (time.Time, error) {
 type MongoTime struct {
 	Now time.Time `bson:"now,omitempty"`
 }
+
+var mongoAddNow = bson.M{"$set": bson.M{"now": "$$NOW"}}
 
 // MongoNowPlus is the expression for the server's time and d, rounded up to a millisecond.
 func MongoNowPlus(d time.Duration) bson.M {
@@ -100,7 +107,7 @@ func (c MongoCollection) All(ctx context.Context, index string, slice any, pipel
 
 // First decodes the first document that a pipeline returns, with MongoTime's field.
 func (c MongoCollection) First(ctx context.Context, index string, document any, pipeline ...bson.M) (found bool, err error) {
-	pipeline = append(pipeline, bson.M{"$limit": 1}, bson.M{"$set": bson.M{"now": "$$NOW"}})
+	pipeline = append(pipeline, bson.M{"$limit": 1}, mongoAddNow)
 	err = c.Scan(ctx, index, pipeline, func(ctx context.Context, cursor *mongo.Cursor) error {
 		if found = cursor.Next(ctx); found {
 			return cursor.Decode(document)
@@ -113,67 +120,10 @@ func (c MongoCollection) First(ctx context.Context, index string, document any, 
 // MongoByID names the index that every collection has.
 const MongoByID = "_id_"
 
-// Load decodes the document with that id, if there is one, and returns the server's time either way.
-func (c MongoCollection) Load(ctx context.Context, id string, document any, stages ...bson.M) (found bool, now time.Time, err error) {
-	var raw bson.Raw
-	if found, err = c.First(ctx, MongoByID, &raw, append([]bson.M{{"$match": bson.M{"_id": id}}}, stages...)...); err != nil {
-		return false, now, err
-	}
-	if !found {
-		now, err = c.db.Now(ctx)
-		return false, now, err
-	}
-	return true, raw.Lookup("now").Time().UTC(), bson.Unmarshal(raw, document)
-}
-
 // Unchanged reports whether a head still has that revision. If so, what has been read since
-// the head was loaded is one snapshot with it, because every save raises the revision.
+// the head was loaded is one snapshot with it, because every save changes the revision.
 func (c MongoCollection) Unchanged(ctx context.Context, id string, revision int64) (bool, error) {
 	return c.First(ctx, MongoByID, new(MongoTime), bson.M{"$match": bson.M{"_id": id, "revision": revision}}, bson.M{"$project": bson.M{"_id": 1}})
-}
-
-// A MongoSwap is a compare-and-set of a head: a document with a revision, which all of a session's writes go through.
-type MongoSwap struct {
-	ID string
-	// Create expects no head. Otherwise one must have Revision, which is 0 if it has none.
-	Create   bool
-	Revision int64
-	Update   any
-	// With, unless nil, writes other documents in one transaction with the head. It may be called again.
-	With func(context.Context) error
-}
-
-// Swap does all of a swap, or nothing and returns cas.ErrConflict. After any other error, either may have happened.
-//
-// A write that the driver repeats carries the number of the first, and the server answers
-// with the first's result. So a swap that has succeeded never comes back as a conflict.
-func (c MongoCollection) Swap(ctx context.Context, swap MongoSwap) error {
-	filter := bson.M{"_id": swap.ID, "revision": MongoOptional(swap.Revision)}
-	if swap.Create {
-		filter["revision"] = bson.M{"$lt": 0} // Nothing matches, so the upsert inserts or meets a duplicate.
-	}
-	writes := func(ctx context.Context) error {
-		result, err := c.UpdateOne(ctx, filter, swap.Update, options.UpdateOne().SetUpsert(swap.Create))
-		switch {
-		case mongo.IsDuplicateKeyError(err), err == nil && result.MatchedCount+result.UpsertedCount == 0:
-			return cas.ErrConflict
-		case err != nil || swap.With == nil:
-			return err
-		}
-		return swap.With(ctx)
-	}
-	if swap.With == nil {
-		return c.db.Contend(ctx, writes)
-	}
-	return c.db.Do(ctx, func(ctx context.Context) error { return c.db.transact(ctx, writes) })
-}
-
-// Inserting returns the With of a swap that adds a slice of documents to c.
-func (c MongoCollection) Inserting(documents any) func(context.Context) error {
-	return func(ctx context.Context) error {
-		_, err := c.InsertMany(ctx, documents)
-		return err
-	}
 }
 
 // Change updates the one document that matches, if any does.

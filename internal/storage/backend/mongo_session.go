@@ -74,22 +74,11 @@ func (m *Mongo) Contend(ctx context.Context, write func(context.Context) error) 
 // It starts again only when the server says that nothing was committed. While the outcome is
 // unknown it repeats the commit alone: repeating the writes would find them done, and report a conflict.
 func (m *Mongo) transact(ctx context.Context, writes func(context.Context) error) (err error) {
-	session := mongo.SessionFromContext(ctx)
 	ctx, cancel := context.WithTimeout(ctx, mongoTransactionTimeout)
 	defer cancel()
 	var blockedSince time.Time
 	for pause := backoff.New(ctx, mongoBackoff); ; pause.Wait() {
-		if err := session.StartTransaction(); err != nil {
-			return err
-		}
-		if err = writes(ctx); err != nil {
-			// A caller that has gone must still free the documents.
-			abortCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-			_ = session.AbortTransaction(abortCtx) // If it is lost, abortAbandoned follows.
-			cancel()
-		} else {
-			err = commitMongo(ctx, session)
-		}
+		err = tryTransaction(ctx, writes)
 		if !hasMongoLabel(err, mongodriver.TransientTransactionError) || !pause.Ongoing() {
 			return err
 		}
@@ -104,6 +93,23 @@ func (m *Mongo) transact(ctx context.Context, writes func(context.Context) error
 			blockedSince = time.Now()
 		}
 	}
+}
+
+// tryTransaction is one try of transact. ctx must have a deadline.
+func tryTransaction(ctx context.Context, writes func(context.Context) error) error {
+	session := mongo.SessionFromContext(ctx)
+	if err := session.StartTransaction(); err != nil {
+		return err
+	}
+	err := writes(ctx)
+	if err == nil {
+		return commitMongo(ctx, session)
+	}
+	// A caller that has gone must still free the documents.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = session.AbortTransaction(ctx) // If it is lost, abortAbandoned follows.
+	return err
 }
 
 func commitMongo(ctx context.Context, session *mongo.Session) error {

@@ -51,7 +51,8 @@ func openPostgres(ctx context.Context, url URL) (*Postgres, error) {
 	if p.pooled {
 		config.ConnConfig, p.firstStatements = stateless, setLocally(settings)
 	}
-	p.reads, p.writes = p.newBatches(int(config.MaxConns)), p.newBatches(int(config.MaxConns))
+	limits := batch.ForPool(int(config.MaxConns))
+	p.reads, p.writes = batch.NewGroup(limits, p.runBatch), batch.NewGroup(limits, p.runBatch)
 	if p.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -18,8 +17,6 @@ import (
 // Reads travel apart from writes, so that they never wait for a flush.
 
 const (
-	postgresBatchItems    = 64
-	postgresBatchPatience = 10 * time.Millisecond
 	// A larger statement goes alone: the locks of those before it would be held while it is sent.
 	postgresBatchedBytes = 16 << 10
 	// So does one that deletes more rows than this.
@@ -52,10 +49,6 @@ type RowLock struct {
 	Table, Key string
 	// Drops is the most rows that the statement deletes under the lock.
 	Drops int64
-}
-
-func (p *Postgres) newBatches(connections int) *batch.Group[*statement] {
-	return batch.NewGroup(batch.Limits{Items: postgresBatchItems, Patience: postgresBatchPatience, Lanes: max(connections/2, 1)}, p.runBatch)
 }
 
 // ReadRows runs a short SELECT that changes nothing, perhaps in a batch, and passes its rows to read.

@@ -24,6 +24,11 @@ type Limits struct {
 	Lanes int
 }
 
+// ForPool returns the limits for a database server that is reached through that many connections.
+func ForPool(connections int) Limits {
+	return Limits{Items: 64, Patience: 10 * time.Millisecond, Lanes: max(connections/2, 1)}
+}
+
 // A Group gathers items into batches.
 type Group[T any] struct {
 	limits Limits

@@ -37,6 +37,8 @@ type observed struct {
 	movingMarker atomic.Pointer[string]
 	// lastBarriers has a lastBarrier for the address of each primary.
 	lastBarriers sync.Map
+	// groups has a batch.Group for each route.
+	groups sync.Map
 }
 
 // Open connects, and refuses a deployment that the stores cannot run on. No error quotes the URL.

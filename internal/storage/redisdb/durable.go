@@ -39,7 +39,11 @@ func (c *Client) runDurably(ctx context.Context, script *Script, calls []Call) [
 		}
 		var sending sync.WaitGroup
 		for primary, chosen := range byPrimary {
-			sending.Go(func() { c.runOn(ctx, primary, script, calls, chosen, replies) })
+			if send := func() { c.runOn(ctx, primary, script, calls, chosen, replies) }; len(byPrimary) == 1 {
+				send()
+			} else {
+				sending.Go(send)
+			}
 		}
 		sending.Wait()
 
@@ -78,7 +82,7 @@ func (c *Client) runOn(ctx context.Context, primary *redis.Client, script *Scrip
 		for n, i := range chosen {
 			commands[n] = c.command(ctx, script, verb, text, calls[i])
 		}
-		_, barrierErr := c.sendDurably(ctx, primary, m, commands)
+		barrierErr := c.sendShared(ctx, primary, m, commands)
 		if refusedWith(barrierErr, redirections) {
 			c.movingMarker.Store(&m.key)
 		}

@@ -7,12 +7,14 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/internal/storage/backend"
@@ -318,6 +320,26 @@ func TestADurableScriptWhoseReplyIsLostRunsAgainOnlyIfItMay(t *testing.T) {
 			awaitValue(t, db, "{once}again", 2)
 		})
 	}
+}
+
+func TestCallersThatShareABarrierKeepTheirOwnReplies(t *testing.T) {
+	t.Parallel()
+	client, ctx := openDurable(t, testdb.Redis(t)), t.Context()
+	add := redisdb.Once(`return {redis.call('INCRBY', KEYS[1], ARGV[1])}`)
+	var callers sync.WaitGroup
+	for n := range 60 {
+		callers.Go(func() {
+			keys := []string{client.Key(strconv.Itoa(n))}
+			for round := 1; round <= 3; round++ {
+				var sum, read int
+				assert.NoError(t, client.Run(ctx, add, keys, n).Scan(&sum))
+				assert.ErrorContains(t, client.Run(ctx, add, keys, "text").Err(), "not an integer")
+				assert.NoError(t, client.Run(ctx, get, keys).Scan(&read))
+				assert.Equal(t, []int{round * n, round * n}, []int{sum, read})
+			}
+		})
+	}
+	callers.Wait()
 }
 
 func TestAWipeIsNoticedOnAPrimaryWithoutABucket(t *testing.T) {
