@@ -61,7 +61,7 @@ func (p *Postgres) ReadRow(ctx context.Context, sql string, args ...any) pgx.Row
 	return lazyRow(func(read func(pgx.Rows) error) error { return p.ReadRows(ctx, read, sql, args...) })
 }
 
-// WriteRow runs a short statement that returns at most one row, perhaps in a batch.
+// WriteRow runs a short SELECT, or a statement with RETURNING, that returns at most one row, perhaps in a batch.
 // It runs when the row is scanned, and has committed when Scan returns.
 func (p *Postgres) WriteRow(ctx context.Context, lock RowLock, sql string, args ...any) pgx.Row {
 	return lazyRow(func(read func(pgx.Rows) error) error {

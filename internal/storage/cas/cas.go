@@ -47,6 +47,6 @@ func Outcome(applied bool, err error) error {
 	return err
 }
 
-// NewRevision starts a count for something that can be removed and made again. It is random, so that a save
-// prepared for the one cannot pass on its successor. It is never 0, and is exact in Lua and JavaScript.
+// NewRevision returns the revision for a save. It is random, so that a save which was prepared before a removal,
+// a restore or a lost write cannot apply after it. It is never 0, and is exact in Lua and JavaScript.
 func NewRevision() int64 { return 1 + rand.Int64N(1<<52) }

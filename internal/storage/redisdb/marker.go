@@ -17,7 +17,7 @@ import (
 type marker struct{ key, id string }
 
 // ErrWiped means that a primary has lost its data. A client that has returned it goes on doing so,
-// because the claims, fences and cached states of its process belong to the data that is gone.
+// because the claims and fences of its process belong to the data that is gone.
 var ErrWiped = errors.New("the Redis deployment has lost its data")
 
 const wipeRemedy = "stop sessiond and its workers, restore the data or run sessiond migrate --accept-data-loss, and start them again"
