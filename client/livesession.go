@@ -172,7 +172,9 @@ func (s *LiveSession) release() {
 			_, err := attempt(ctx, w.client, releaseTimeout/2, w.holders.Release, request)
 			return err
 		}); err != nil {
-			s.logger().Warn("cannot release a session; leaving that to the heartbeats", "error", err)
+			if w.accepting.ctx.Err() == nil { // A shutdown warns once for all, if its last heartbeat fails too.
+				s.logger().Warn("cannot release a session; leaving that to the heartbeats", "error", err)
+			}
 			s.releaseErr = fmt.Errorf("release the session: %w", err)
 		}
 	}
