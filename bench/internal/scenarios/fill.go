@@ -8,15 +8,17 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"aimon.example/sessiond.git/bench/internal/rig"
 	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/cli/load"
 )
 
 const templateID = "the-template"
 
-// sessionTables writes two statements for each table that has a session's id. The first counts the template's rows.
+// sessionTables writes two statements for each table that has a session's id. The first reads the template's rows.
 // The second copies them under $1 ids that are $2 apart, and leaves serial and generated columns to their defaults.
 // The ids ascend, which fills indexes fastest.
 const sessionTables = `
@@ -30,12 +32,13 @@ WITH tables AS (
     AND coalesce(column_default, '') NOT LIKE 'nextval%' AND is_identity = 'NO' AND is_generated = 'NEVER'
   GROUP BY table_name HAVING bool_or(column_name IN ('session_id', 'conversation_id'))
 )
-SELECT 'SELECT count(*) FROM ' || template, format('INSERT INTO %I (%s) SELECT %s FROM
+SELECT format('SELECT ARRAY(SELECT %I::text FROM %s ORDER BY 1)::text', table_name, template),
+  format('INSERT INTO %I (%s) SELECT %s FROM
     (SELECT lpad(to_hex(i * $2::bigint), 8, ''0'') || ''-stored'' AS copy_id FROM generate_series(0, $1::bigint - 1) i) copies,
     (SELECT * FROM %s) template', table_name, columns, copied, template)
 FROM tables`
 
-type sessionTable struct{ Count, Copy string }
+type sessionTable struct{ Read, Copy string }
 
 // fillWithStored has sessiond write one session with one short turn, and copies the rows that are left of it
 // once its events and its mailbox have expired.
@@ -49,7 +52,7 @@ func (r *Run) fillWithStored(ctx context.Context, store *rig.Store) error {
 		if tables, err = pgx.CollectRows(rows, pgx.RowToStructByPos[sessionTable]); err != nil {
 			return err
 		}
-		return awaitExpiry(ctx, store, tables)
+		return awaitExpiry(ctx, apiOf(gateway), store, tables)
 	}, "--event-retention=1s", "--event-expiry-interval=200ms", "--inbox-keep-empty=1s", "--inbox-expiry-interval=200ms", "--sweep-interval=200ms")
 	if err != nil {
 		return err
@@ -75,21 +78,25 @@ func (r *Run) fillWithStored(ctx context.Context, store *rig.Store) error {
 	})
 }
 
-// awaitExpiry returns once no row of the template has gone for longer than any is kept.
-func awaitExpiry(ctx context.Context, store *rig.Store, tables []sessionTable) error {
-	for before := -1; ; {
-		total := 0
+// awaitExpiry returns once the template's rows have stayed the same for longer than any is kept.
+func awaitExpiry(ctx context.Context, a api, store *rig.Store, tables []sessionTable) error {
+	for before := ""; ; {
+		// The inbox may still list a session that has no work left, until a worker looks at it.
+		if _, err := a.holders.ClaimNext(ctx, &sessionv1.ClaimNextRequest{Agent: agent, Holder: agent, Wait: durationpb.New(0)}); err != nil {
+			return err
+		}
+		var all string
 		for _, table := range tables {
-			var rows int
-			if err := store.SQL.QueryRow(ctx, table.Count).Scan(&rows); err != nil {
+			var rows string
+			if err := store.SQL.QueryRow(ctx, table.Read).Scan(&rows); err != nil {
 				return err
 			}
-			total += rows
+			all += rows
 		}
-		if total == before {
+		if all == before {
 			return nil
 		}
-		before = total
+		before = all
 		if err := load.Sleep(ctx, 3*time.Second); err != nil {
 			return err
 		}
@@ -99,7 +106,7 @@ func awaitExpiry(ctx context.Context, store *rig.Store, tables []sessionTable) e
 // checkCopy shows that sessiond takes a copy for a session of its own.
 func checkCopy(ctx context.Context, a api, id string) error {
 	if _, _, err := a.turn(ctx, id, "Still there?", "Yes."); err != nil {
-		return err
+		return fmt.Errorf("a turn of the copy %s: %w", id, err)
 	}
 	entries, err := a.ReadTranscript(ctx, id, client.TranscriptFilter{})
 	if err == nil && len(entries) != 4 {
