@@ -19,7 +19,7 @@ type TurnError = { reason: string; message: string };
 /** How a turn is to be completed. Without an edit its changes are dropped. */
 type Ending = { outcome: TurnState; answer?: string; error?: TurnError; edit?: Edit; usage?: Usage };
 
-/** Takes a started turn to its end, in a job of `Claim.work`. A failure retires the session, and leaves the turn to sessiond. */
+/** Takes a started turn to its end, in a job of `Claim.work`. After a failure the turn is left to sessiond. */
 export async function execute<R>(claim: Claim, start: Start, handler: Handler<R>, signal?: AbortSignal): Promise<Turn> {
   const { turnId } = start.turn!;
   claim.turn = { id: turnId, running: new Stage(claim.held.signal, claim.host.working.signal, signal) };

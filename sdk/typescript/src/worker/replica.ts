@@ -74,7 +74,7 @@ export class Replica {
     this.record = record;
   }
 
-  /** Drops what an edit would leave as it is. After a write that may have landed it drops nothing, which is right either way. */
+  /** Drops the parts of an edit that change nothing. Without a trusted copy it keeps them, which is always right. */
   trim({ keep, messages, state, systemPrompt }: Edit): Edit | undefined {
     const stored = this.#messages && this.record;
     state = state === stored?.state ? undefined : state;
