@@ -31,7 +31,9 @@ var mayCall = map[string]string{
 
 	"Claim": "worker", "ClaimNext": "worker", "Renew": "worker", "Release": "worker", "NextTurn": "worker", "BeginTurn": "worker",
 	"Emit": "worker", "CompleteTurn": "worker", "Append": "worker", "Rewrite": "worker", "SetTotalsAndBudgetOverride": "worker",
-	"IncrementCompactionFailures": "worker", "ResetCompactionFailures": "worker",
+	"IncrementCompactionFailures": "worker", "ResetCompactionFailures": "worker", "Reclaim": "worker",
+
+	"Register": "worker", "Heartbeat": "worker", "Attach": "worker", "Batch": "worker",
 
 	"GetRecord": "caller worker", "ReadTranscript": "caller worker", "ListRecords": "caller worker", "GetStatus": "caller worker",
 	"RequestYield": "worker", "DeleteRecord": "", "ExportRecord": "caller worker", "ImportRecord": "",
@@ -124,7 +126,7 @@ func TestEveryRouteChecksItsToken(t *testing.T) {
 	doors := map[string]door{}
 	for _, method := range publicMethods() {
 		doors[procedureOf(method)] = func(p peer) int {
-			_, err := p.invoke(method, scene{session: p.id, agent: p.agent, claim: "none", turn: "none", task: "task"})
+			_, err := p.invoke(method, scene{session: p.id, agent: p.agent, claim: "none", worker: "none", turn: "none", task: "task"})
 			return turnedAway(err)
 		}
 	}
@@ -192,7 +194,15 @@ func TestARevokedKeyGetsNothingMore(t *testing.T) {
 	nextTurn := park(idle, nextTurnLook, idle.NextTurn, &v1.NextTurnRequest{Claim: idle.claim(), Wait: long})
 	claimNext := park(leaked, claimNextLook, leaked.ClaimNext, leaked.claimNextRequest(long))
 
+	w := leaked.on("attached").register()
+	w.claim(w.p)
+	admin.on("attached").submit("input")
+	attached := w.attach(false)
+	attached.await(w.p.inputHint())
+
 	keys.Revoke(token)
+	admin.on("attached").submit("input")
+	attached.endsWith("UNAUTHENTICATED")
 	refused(leaked, "UNAUTHENTICATED", leaked.GetRecord, &v1.GetRecordRequest{SessionId: p.id})
 	admin.emit(claim, turnID, "news")
 	stream.refused("UNAUTHENTICATED")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -55,6 +56,8 @@ func badFields(t *testing.T, a, b peer) {
 	foreignCursor := other.follow("", "").take(1)[0].GetCursor()
 	foreignTurnPage := call(b, b.ListTurns, &v1.ListTurnsRequest{SessionId: other.id, PageSize: 1}).GetNextPageToken()
 	foreignTranscriptPage := call(b, b.ReadTranscript, &v1.ReadTranscriptRequest{SessionId: other.id, PageSize: 1}).GetNextPageToken()
+	foreignRun := call(b, b.NextTurn, &v1.NextTurnRequest{Claim: foreign.claim}).GetRun()
+	worker, foreignWorker := a.register().token, other.register().token
 	before := a.snapshot()
 
 	// Each flaw names its field first, and the message must name it too.
@@ -67,13 +70,17 @@ func badFields(t *testing.T, a, b peer) {
 	id := func(field string) []string { return append(optionalID(field), with(field, `""`)...) }
 	var (
 		claims    = with("claim", `""`, `"nonsense"`, strconv.Quote(claim[:len(claim)-2]), strconv.Quote("A"+claim[1:]), strconv.Quote(foreignCursor))
+		workers   = with("worker", `"nonsense"`, strconv.Quote(worker[:len(worker)-2]), strconv.Quote(claim))
 		wait      = with("wait", `"-1s"`)
+		lease     = with("lease", `"0s"`, `"0.999s"`, `"600.001s"`, `"-5s"`)
 		labels    = with("labels", `{"":"x"}`, `{"a\u0000":"x"}`, `{"a":"x\n"}`)
 		messages  = with("messages", `["1","not json"]`, `[""]`, `["{"]`, `["1 2"]`, `["{'a':1}"]`, `["\"\u0000\""]`)
 		keep      = with("keep", `-1`, `3`)
 		write     = slices.Concat(claims, optionalID("writeId"), with("ifVersion", `-1`))
-		claimTerm = slices.Concat(id("agent"), id("holder"), optionalID("requestId"), wait, with("lease", `"0s"`, `"0.999s"`, `"600.001s"`, `"-5s"`))
-		paging    = slices.Concat(with("pageSize", `-1`), with("pageToken", `"nonsense"`, strconv.Quote(foreignTurnPage), strconv.Quote(foreignTranscriptPage)))
+		claimTerm = slices.Concat(id("agent"), id("holder"), optionalID("requestId"), wait, lease, with("worker",
+			`{"number":1}`, fmt.Sprintf(`{"worker":%q,"number":1}`, foreignWorker),
+			fmt.Sprintf(`{"worker":%q}`, worker), fmt.Sprintf(`{"worker":%q,"number":%d}`, worker, 1<<52)))
+		paging = slices.Concat(with("pageSize", `-1`), with("pageToken", `"nonsense"`, strconv.Quote(foreignTurnPage), strconv.Quote(foreignTranscriptPage)))
 	)
 	task := func(flaws ...string) []string {
 		return with("task", each(flaws, func(flaw string) string { return fmt.Sprintf(`{%s,"taskId":%q}`, flaw, taskID) })...)
@@ -85,6 +92,19 @@ func badFields(t *testing.T, a, b peer) {
 		}
 		defer stream.Close()
 		return stream.Receive()
+	}
+
+	attach := func(ctx context.Context, request *v1.AttachRequest) (*v1.AttachResponse, error) {
+		stream, err := a.workers.Attach(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		defer stream.Close()
+		return stream.Receive()
+	}
+	emitAsAPart := func(ctx context.Context, request *v1.EmitRequest) (any, error) {
+		reply, err := a.workers.Emit(ctx, &v1.WorkerServiceEmitRequest{Emits: []*v1.EmitRequest{request}})
+		return nil, cmp.Or(err, errorIn(reply))
 	}
 
 	for _, c := range []struct {
@@ -105,6 +125,7 @@ func badFields(t *testing.T, a, b peer) {
 		{bad(a, a.Claim, a.on(unique("new")).claimRequest()), [][]string{id("sessionId"), claimTerm, labels}},
 		{bad(a, a.ClaimNext, a.claimNextRequest(nil)), [][]string{claimTerm}},
 		{bad(a, a.Renew, &v1.RenewRequest{Claim: claim}), [][]string{claims, wait}},
+		{bad(a, a.Reclaim, &v1.ReclaimRequest{Claim: claim}), [][]string{claims, workers, with("worker", strconv.Quote(foreignWorker))}},
 		{bad(a, a.Release, &v1.ReleaseRequest{Claim: claim}), [][]string{claims}},
 		{bad(a, a.NextTurn, &v1.NextTurnRequest{Claim: claim}), [][]string{claims, wait}},
 		{bad(a, a.BeginTurn, &v1.BeginTurnRequest{Claim: claim}), [][]string{claims, optionalID("idempotencyKey"), optionalID("resumes")}},
@@ -112,6 +133,7 @@ func badFields(t *testing.T, a, b peer) {
 		{bad(a, a.CompleteTurn, &v1.CompleteTurnRequest{Claim: claim, TurnId: turnID}), [][]string{
 			claims, id("turnId"), messages, keep, with("usage", `{"promptTokens":-1}`), with("error", `{"reason":"a\nb"}`),
 			with("outcome", `"TURN_STATE_QUEUED"`, `"TURN_STATE_RUNNING"`, `"TURN_STATE_HOLDER_LOST"`, `99`),
+			with("run", `"nonsense"`, strconv.Quote(foreignRun)), with("release", `true,"nextTurnWait":"1s"`),
 		}},
 		{bad(a, a.Append, &v1.AppendRequest{Claim: claim, Messages: []string{"1"}}), [][]string{write, messages, optionalID("turnId")}},
 		{bad(a, a.Rewrite, &v1.RewriteRequest{Claim: claim, Keep: new(int32(0))}), [][]string{write, messages, keep, with("keep", `null`)}},
@@ -121,6 +143,13 @@ func badFields(t *testing.T, a, b peer) {
 		}},
 		{bad(a, a.IncrementCompactionFailures, &v1.IncrementCompactionFailuresRequest{Claim: claim}), [][]string{write}},
 		{bad(a, a.ResetCompactionFailures, &v1.ResetCompactionFailuresRequest{Claim: claim}), [][]string{write}},
+
+		{bad(a, a.workers.Register, &v1.RegisterRequest{Agent: a.agent, Holder: "worker"}), [][]string{id("agent"), id("holder"), lease}},
+		{bad(a, a.workers.Heartbeat, &v1.HeartbeatRequest{Worker: worker}), [][]string{
+			workers, with("worker", `""`), with("freeSlots", `-1`), with("runningSessionIds", `[""]`, `["a\nb"]`),
+		}},
+		{bad(a, attach, &v1.AttachRequest{Worker: worker}), [][]string{workers, with("worker", `""`)}},
+		{bad(a, emitAsAPart, oneEvent(claim, turnID, "x")), [][]string{claims, id("turnId"), with("seq", `-1`)}},
 
 		{bad(a, a.GetRecord, &v1.GetRecordRequest{SessionId: a.id}), [][]string{id("sessionId")}},
 		{bad(a, a.GetStatus, &v1.GetStatusRequest{SessionId: a.id}), [][]string{id("sessionId")}},

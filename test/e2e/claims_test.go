@@ -22,14 +22,20 @@ var claimScenarios = []scenario{
 // edited returns a claim with other values and a valid checksum, which anyone can compute.
 func (p peer) edited(claim string, changes map[string]any) string {
 	p.t.Helper()
-	raw, err := base64.RawURLEncoding.DecodeString(claim)
+	return p.editedToken("claim", "", claim, changes)
+}
+
+// editedToken does that for any kind of token, and for any tenant. The default tenant is "".
+func (p peer) editedToken(kind, tenant, token string, changes map[string]any) string {
+	p.t.Helper()
+	raw, err := base64.RawURLEncoding.DecodeString(token)
 	p.must.NoError(err)
 	var fields map[string]any
 	p.must.NoError(json.Unmarshal(raw[:len(raw)-crc32.Size], &fields))
 	maps.Copy(fields, changes)
 	payload, err := json.Marshal(fields)
 	p.must.NoError(err)
-	sum := crc32.ChecksumIEEE(append([]byte("claim\x00\x00"), payload...))
+	sum := crc32.ChecksumIEEE(append([]byte(kind+"\x00"+tenant+"\x00"), payload...))
 	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(payload, sum))
 }
 
@@ -43,7 +49,7 @@ func aMadeUpClaimDoesNothing(t *testing.T, a, b peer) {
 	a.submit("second")
 	status, record := a.status(), a.record()
 
-	for _, changes := range []map[string]any{anotherHolder, {"f": 1}, {"f": 3}, {"f": math.MaxInt64}, {"g": 7}} {
+	for _, changes := range []map[string]any{anotherHolder, {"f": 1}, {"f": 3}, {"f": math.MaxInt64}} {
 		madeUp := a.edited(claim, changes)
 		for _, p := range []peer{a, b} {
 			p.refusesEverythingUnder(madeUp, turnID)
@@ -52,6 +58,12 @@ func aMadeUpClaimDoesNothing(t *testing.T, a, b peer) {
 			call(p, p.Release, &v1.ReleaseRequest{Claim: madeUp, BegunTurnId: turnID})
 		}
 	}
+	// A write is fenced by the holder id and the fence alone, but the generation decides which turns a claim sees.
+	reborn := a.edited(claim, map[string]any{"g": 7})
+	refused(b, "LEASE_LOST", b.NextTurn, &v1.NextTurnRequest{Claim: reborn})
+	refused(b, "LEASE_LOST", b.BeginTurn, &v1.BeginTurnRequest{Claim: reborn})
+	refused(b, "LEASE_LOST", b.Emit, oneEvent(reborn, turnID, "x"))
+	refused(b, "LEASE_LOST", b.CompleteTurn, &v1.CompleteTurnRequest{Claim: reborn, TurnId: turnID})
 	a.same(status, b.status())
 	a.same(record, b.record())
 

@@ -34,13 +34,13 @@ func (p peer) fill() (c content) {
 func (p peer) inner(service string) *connect.Client { return connect.NewClient(p.node.inner[service]) }
 
 // nothingIsLeft asks the services themselves, since the gateway could hide what they still keep.
-// Successors are the turns that came after the delete.
+// Successors are the turns that came after the delete. The agent must have no other session.
 func (p peer) nothingIsLeft(old content, successors ...string) {
 	p.t.Helper()
 	entries := call(p, idempotencyv1.NewLedgerServiceClient(p.inner("idempotency")).List, &idempotencyv1.ListRequest{SessionKey: p.id, Limit: 10})
 	p.must.Equal(successors, each(entries.GetEntries(), func(e *idempotencyv1.Entry) string { return e.GetTurn().GetTurnId() }))
-	items := call(p, inboxv1.NewInboxServiceClient(p.inner("inbox")).Peek, &inboxv1.PeekRequest{SessionKey: p.id, Limit: 10})
-	p.must.Equal(successors, each(items.GetItems(), (*inboxv1.Item).GetTurnId))
+	waiting := call(p, inboxv1.NewInboxServiceClient(p.inner("inbox")).Peek, &inboxv1.PeekRequest{Agent: p.agent, Limit: 10})
+	p.must.EqualValues(min(len(successors), 1), waiting.GetReady())
 	events := call(p, signalv1.NewSignalServiceClient(p.inner("signal")).Read, &signalv1.ReadRequest{SessionKey: p.id})
 	p.must.Equal([]v1.EventKind{v1.EventKind_EVENT_KIND_EVICT}, each(events.GetEvents(), (*signalv1.Event).GetKind))
 	p.must.Nil(call(p, leasev1.NewLeaseServiceClient(p.inner("lease")).FindHolder, &leasev1.FindHolderRequest{SessionKey: p.id}).GetLease())
@@ -154,6 +154,7 @@ func lateWritesLeaveNothing(t *testing.T, a, b peer) {
 	emit, resumeEmit := stall(a, "signal.Publish", a.Emit, &v1.EmitRequest{Claim: old.claim, TurnId: old.runningTurn, Events: []string{"late"}})
 	task, resumeTask := stall(a, "tasks.Put", a.PutTask, &v1.PutTaskRequest{Task: &v1.Task{TaskId: unique("task"), SessionId: a.id}})
 	commit, resumeCommit := stall(a, "idempotency.End", a.CompleteTurn, &v1.CompleteTurnRequest{Claim: old.claim, TurnId: old.runningTurn, Answer: "late"})
+	a.endLease() // Only a session without a holder is delivered.
 	delivery, resumeDelivery := stall(a, "inbox.Deliver", a.Submit, a.submission(&v1.SubmitRequest{Input: "old"}))
 	submit, resumeSubmit := stall(a, "idempotency.Put", a.Submit, a.submission(&v1.SubmitRequest{Input: "new"}))
 	b.delete()
@@ -162,7 +163,7 @@ func lateWritesLeaveNothing(t *testing.T, a, b peer) {
 	resumeTask()
 	resumeCommit()
 	resumeDelivery()
-	emit.refused("TURN_NOT_RUNNING")
+	emit.refused("LEASE_LOST")
 	task.get()
 	commit.get()
 	delivery.get()

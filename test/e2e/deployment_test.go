@@ -3,6 +3,7 @@ package e2e
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"go.uber.org/fx"
@@ -66,7 +67,8 @@ type deployment struct {
 type node struct {
 	*apptest.Server
 	// inner reaches the six services as the gateway does, without any fault.
-	inner gateway.Transports
+	inner      gateway.Transports
+	background atomic.Pointer[tamper]
 }
 
 func (l layout) start(t testing.TB, how setup) *deployment {
@@ -102,8 +104,7 @@ func (d *deployment) startGateway(t testing.TB, flags ...string) *node {
 	}
 	n := new(node)
 	n.Server = apptest.StartWith(t, fx.Decorate(func(inner gateway.Transports) gateway.Transports {
-		n.inner = inner
-		return withFaults(inner, d.noBells)
+		return n.withFaults(inner, d.noBells)
 	}), d.store, flags...)
 	return n
 }

@@ -32,12 +32,12 @@ func stopReturnsParkedCalls(t *testing.T, a, b peer) {
 	rival := a.claimRequest()
 	rival.Wait = long
 	var (
-		submit    = park(a, submitLook, a.Submit, a.submission(&v1.SubmitRequest{Input: "x", Wait: long}))
+		submit    = park(a, heldSubmitLook, a.Submit, a.submission(&v1.SubmitRequest{Input: "x", Wait: long}))
 		getTurn   = a.parkOnTurn(turnID)
 		renew     = park(a, renewLook, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
 		nextTurn  = park(a, nextTurnLook, a.NextTurn, &v1.NextTurnRequest{Claim: a.on(unique("idle")).claim(), Wait: long})
-		lookout   = park(a, claimNextLook, a.ClaimNext, a.claimNextRequest(long))
-		behindIt  = park(a, look{claimNextLook.name, 1}, a.ClaimNext, a.claimNextRequest(long))
+		claimNext = park(a, claimNextLook, a.ClaimNext, a.claimNextRequest(long))
+		attached  = a.register().attach(false)
 		claimCall = park(a, claimLook, a.Claim, rival)
 		events    = a.parkReader(turnID)
 		cursor    = events.take(1)[0].GetCursor()
@@ -51,8 +51,8 @@ func stopReturnsParkedCalls(t *testing.T, a, b peer) {
 	require.Equal(t, running, getTurn.get().GetTurn().GetState())
 	require.Empty(t, renew.get().GetNews())
 	require.Nil(t, nextTurn.get().GetTurn())
-	require.Empty(t, lookout.get().GetClaim())
-	require.Empty(t, behindIt.get().GetClaim())
+	require.Empty(t, claimNext.get().GetClaim())
+	attached.endsWith("DRAINING")
 	claimCall.refused("HELD")
 	events.refused("DRAINING")
 	require.Empty(t, sse.rest(), "the stream ends with no error event, so that a browser reconnects")
@@ -94,7 +94,7 @@ func TestStoppedServices(t *testing.T) {
 		}
 		without("tasks", trying(peer.ListTasks, new(v1.ListTasksRequest), nil))
 		without("signal", trying(peer.Emit, &v1.EmitRequest{Claim: claim, TurnId: turnID, Events: []string{"x"}}, nil))
-		without("inbox", trying(peer.Submit, a.submission(new(v1.SubmitRequest)), nil))
+		without("inbox", trying(peer.Submit, a.on("not held").submission(new(v1.SubmitRequest)), nil))
 		b.complete(claim, turnID, "1") // A commit needs none of those three.
 		without("idempotency", trying(peer.GetTurn, &v1.GetTurnRequest{SessionId: a.id, TurnId: turnID}, nil))
 		b.news(claim) // The worker keeps its lease meanwhile.

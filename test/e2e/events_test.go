@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
@@ -59,7 +61,7 @@ func lateEmit(t *testing.T, a, b peer) {
 	claim = b.claim()
 	b.nextIs(claim, turnID)
 	resume()
-	late.refused("TURN_NOT_RUNNING")
+	late.refused("LEASE_LOST")
 	b.complete(claim, turnID)
 
 	events := a.follow(turnID, "").rest()
@@ -84,7 +86,7 @@ func stop(t *testing.T, a, b peer) {
 	var hangUp context.CancelFunc
 	leaving.ctx, hangUp = context.WithCancel(a.ctx)
 	defer hangUp()
-	caller := park(leaving, submitLook, a.Submit, a.submission(&v1.SubmitRequest{Input: "x", Wait: long}))
+	caller := park(leaving, heldSubmitLook, a.Submit, a.submission(&v1.SubmitRequest{Input: "x", Wait: long}))
 	turnID := a.next(claim).GetTurnId()
 	cursor := leaving.follow(turnID, "").take(1)[0].GetCursor()
 	hangUp()
@@ -100,4 +102,36 @@ func stop(t *testing.T, a, b peer) {
 	require.Equal(t, turnID, renewal.get().GetInterruptTurnId())
 	call(a, a.CompleteTurn, &v1.CompleteTurnRequest{Claim: claim, TurnId: turnID, Outcome: interrupted})
 	require.Equal(t, []string{resultMark(interrupted)}, outline(resumed.rest()))
+}
+
+func TestReadersAtOnePositionShareARead(t *testing.T) {
+	t.Parallel()
+	p := alone(t, t.Output(), inMemory)
+	var reads atomic.Int32
+	count := func(e exchange) error {
+		switch request := e.request.(type) {
+		case *signalv1.ReadManyRequest:
+			reads.Add(int32(len(request.GetReads())))
+		case *signalv1.ReadRequest:
+			reads.Add(1)
+		}
+		return e.forward()
+	}
+	p.node.tamperInBackground(count)
+	claim, turnID := p.startTurn()
+	readers := make([]reader, 50)
+	for i := range readers {
+		readers[i] = p.tampered(count).follow(turnID, "")
+		readers[i].take(1)
+	}
+	// A reader that is still sending its last page when the bell rings has a read of its own.
+	p.eventually("an event costs one read", func() bool {
+		reads.Store(0)
+		event := unique("event")
+		p.emit(claim, turnID, event)
+		for _, r := range readers {
+			require.Equal(t, []string{event}, outline(r.take(1)))
+		}
+		return reads.Load() == 1
+	})
 }

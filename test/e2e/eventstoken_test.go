@@ -84,10 +84,15 @@ func TestAnEventsTokenGetsAServicesReasonAlone(t *testing.T) {
 	admin := p.as(keys.Create("acme", auth.Admin))
 	unreachable := func(exchange) error { return fault.StoreUnavailable.Errorf("cannot reach %s", connectionString) }
 
-	_, err := admin.tampered(unreachable).follow("", "").Receive()
+	p.node.tamperInBackground(unreachable)
+	_, err := admin.follow("", "").Receive()
 	require.Contains(t, p.hasReason(err, "STORE_UNAVAILABLE"), connectionString)
-	_, err = p.as(admin.eventsToken(0)).tampered(unreachable).follow("", "").Receive()
-	require.NotContains(t, p.hasReason(err, "STORE_UNAVAILABLE"), connectionString)
+	page := p.as(admin.eventsToken(0))
+	// The first fails in the read that all streams share, and the second in a call of its own.
+	for _, p := range []peer{page, page.tampered(unreachable)} {
+		_, err = p.follow("", "").Receive()
+		require.NotContains(t, p.hasReason(err, "STORE_UNAVAILABLE"), connectionString)
+	}
 }
 
 func TestAnEventsTokenEndsWithItsSession(t *testing.T) {

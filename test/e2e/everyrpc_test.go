@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -11,6 +12,8 @@ import (
 	"connectrpc.com/connect/v2/connecthttp"
 	"go.uber.org/fx"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protopath"
+	"google.golang.org/protobuf/reflect/protorange"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/dynamicpb"
@@ -26,8 +29,9 @@ const inMemory = "sqlite::memory:"
 
 // alone starts one process, and returns a peer of it that has no token.
 func alone(t *testing.T, log io.Writer, store string, flags ...string) peer {
-	faults := fx.Decorate(func(inner gateway.Transports) gateway.Transports { return withFaults(inner, false) })
-	n := &node{Server: apptest.StartLogging(t, log, faults, store, slices.Concat(baseFlags, flags)...)}
+	n := new(node)
+	faults := fx.Decorate(func(inner gateway.Transports) gateway.Transports { return n.withFaults(inner, false) })
+	n.Server = apptest.StartLogging(t, log, faults, store, slices.Concat(baseFlags, flags)...)
 	p, _ := (&deployment{layout: layout{store: store}, gateways: [2]*node{n, n}}).peers(t)
 	return p
 }
@@ -89,13 +93,13 @@ func procedureOf(method protoreflect.MethodDescriptor) string {
 	return "/" + string(method.Parent().FullName()) + "/" + string(method.Name())
 }
 
-// A scene names a held session with a running turn and a task.
-type scene struct{ session, agent, claim, turn, task string }
+// A scene names a held session with a running turn and a task, and a worker of its agent.
+type scene struct{ session, agent, claim, turn, task, worker string }
 
 // stage sets a scene whose texts are all `text`, and whose key and task id are the same in every tenant.
 func (p peer) stage(text string) scene {
 	p.t.Helper()
-	s := scene{session: p.id, agent: p.agent, task: "task-of-" + p.id}
+	s := scene{session: p.id, agent: p.agent, task: "task-of-" + p.id, worker: p.register().token}
 	s.turn = p.submitWith(&v1.SubmitRequest{Input: text, IdempotencyKey: "key", Labels: map[string]string{"of": text}})
 	request := p.claimRequest()
 	request.RequestId = "request"
@@ -108,7 +112,7 @@ func (p peer) stage(text string) scene {
 // fill aims a request at the scene by the names of its fields, so that it serves for methods yet to come.
 func (s scene) fill(request protoreflect.Message) {
 	values := map[protoreflect.Name]any{
-		"session_id": s.session, "agent": s.agent, "claim": s.claim, "turn_id": s.turn, "task_id": s.task,
+		"session_id": s.session, "agent": s.agent, "claim": s.claim, "turn_id": s.turn, "task_id": s.task, "worker": s.worker,
 		"holder": "worker", "import_id": "import", "keep": int32(0), "messages": `"written"`, "events": "emitted",
 	}
 	if request.Descriptor().Name() == "TransitionTaskRequest" {
@@ -116,9 +120,11 @@ func (s scene) fill(request protoreflect.Message) {
 	}
 	for i, fields := 0, request.Descriptor().Fields(); i < fields.Len(); i++ {
 		switch field := fields.Get(i); {
-		case slices.Contains([]protoreflect.Name{"task", "record", "totals"}, field.Name()):
+		case slices.Contains([]protoreflect.Name{"task", "record", "totals", "next_turn"}, field.Name()):
 			s.fill(request.Mutable(field).Message())
-		case values[field.Name()] == nil:
+		case field.Name() == "emits" || field.Name() == "calls":
+			s.fill(request.Mutable(field).List().AppendMutable().Message())
+		case values[field.Name()] == nil || field.Message() != nil:
 		case field.IsList():
 			request.Mutable(field).List().Append(protoreflect.ValueOf(values[field.Name()]))
 		default:
@@ -127,14 +133,15 @@ func (s scene) fill(request protoreflect.Message) {
 	}
 }
 
-// invoke calls any method on a scene. Of a stream it returns the first message.
+// invoke calls any method on a scene. Of a stream it returns the first message, and of a call with parts the error of its one part.
 func (p peer) invoke(method protoreflect.MethodDescriptor, s scene) (proto.Message, error) {
 	request, reply := dynamicpb.NewMessage(method.Input()), dynamicpb.NewMessage(method.Output())
 	s.fill(request)
 	client := connect.NewClient(connecthttp.NewTransport(p.http, p.node.URL))
 	spec := connect.Spec{Procedure: procedureOf(method), Schema: method}
 	if !method.IsStreamingServer() {
-		return reply, client.CallUnary(p.ctx, spec, request, reply)
+		err := client.CallUnary(p.ctx, spec, request, reply)
+		return reply, cmp.Or(err, errorIn(reply))
 	}
 	spec.StreamType = connect.StreamTypeServer
 	ctx, cancel := context.WithCancel(p.ctx)
@@ -146,7 +153,20 @@ func (p peer) invoke(method protoreflect.MethodDescriptor, s scene) (proto.Messa
 	err = stream.Receive(reply)
 	cancel()
 	_ = stream.Close()
-	return reply, err
+	return reply, cmp.Or(err, errorIn(reply))
+}
+
+// errorIn returns the first CallError that a reply has.
+func errorIn(reply proto.Message) error {
+	return protorange.Range(reply.ProtoReflect(), func(at protopath.Values) error {
+		message, ok := at.Index(-1).Value.Interface().(protoreflect.Message)
+		if !ok || message.Descriptor().Name() != "CallError" {
+			return nil
+		}
+		failure := new(v1.CallError)
+		proto.Merge(failure, message.Interface())
+		return asError(failure)
+	})
 }
 
 // usesEveryRPC calls each method on a fresh scene of the peer's own, and returns the replies.

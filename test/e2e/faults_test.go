@@ -17,6 +17,7 @@ import (
 
 	"github.com/grafana/dskit/backoff"
 
+	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
 	"aimon.example/sessiond.git/services/gateway"
 )
 
@@ -51,16 +52,31 @@ func (p peer) tampered(with tamper) peer {
 
 type tamperKey struct{}
 
-func withFaults(inner gateway.Transports, noBells bool) gateway.Transports {
+// tamperInBackground covers the unary calls that serve no request, so it is for a gateway that is one test's alone.
+func (n *node) tamperInBackground(with tamper) { n.background.Store(&with) }
+
+// losingAll is a tamper that loses every call of that name.
+func losingAll(name string) tamper {
+	return func(e exchange) error {
+		if e.name == name {
+			return errDropped
+		}
+		return e.forward()
+	}
+}
+
+func (n *node) withFaults(inner gateway.Transports, noBells bool) gateway.Transports {
+	n.inner = inner
 	faulty := gateway.Transports{}
 	for service, transport := range inner {
-		faulty[service] = faultyTransport{Transport: transport, service: service, noBells: noBells}
+		faulty[service] = faultyTransport{Transport: transport, node: n, service: service, noBells: noBells}
 	}
 	return faulty
 }
 
 type faultyTransport struct {
 	connect.Transport
+	node    *node
 	service string
 	noBells bool
 }
@@ -70,15 +86,24 @@ func (f faultyTransport) NewClientStream(ctx context.Context, spec connect.Spec)
 	if f.noBells && (name == "signal.Ring" || name == "signal.Watch") {
 		return nil, errDropped
 	}
+	if with := f.tamperFor(ctx); with != nil && spec.StreamType == connect.StreamTypeUnary {
+		return &tamperedCall{name: name, tamper: with, send: func(request, reply any) error {
+			return connect.NewClient(f.Transport).CallUnary(ctx, spec, request, reply)
+		}}, nil
+	}
+	return f.Transport.NewClientStream(ctx, spec)
+}
+
+func (f faultyTransport) tamperFor(ctx context.Context) tamper {
 	// An inner call's context descends from that of the public request that it serves.
 	if public, ok := connect.CallInfoForServerContext(ctx); ok {
 		if with, ok := tampers.Load(public.RequestHeader().Get(tamperHeader)); ok {
-			return &tamperedCall{name: name, tamper: with.(tamper), send: func(request, reply any) error {
-				return connect.NewClient(f.Transport).CallUnary(ctx, spec, request, reply)
-			}}, nil
+			return with.(tamper)
 		}
+	} else if with := f.node.background.Load(); with != nil {
+		return *with
 	}
-	return f.Transport.NewClientStream(ctx, spec)
+	return nil
 }
 
 // A tamperedCall keeps its request until the reply is asked for.
@@ -212,29 +237,28 @@ func stall[Q, R any](p peer, name string, method rpc[Q, R], request Q) (f *futur
 }
 
 // A look is the inner call with which a parking RPC last finds that there is nothing for it.
-type look struct {
-	name string
-	nth  int32
-}
+type look string
 
-var (
-	submitLook    = look{"inbox.Deliver", 1}
-	getTurnLook   = look{"idempotency.Find", 1}
-	claimLook     = look{"lease.FindHolder", 1}
-	claimNextLook = look{"inbox.TakeReady", 2}
-	renewLook     = look{"idempotency.Find", 1}
-	nextTurnLook  = look{"inbox.Peek", 1}
-	eventsLook    = look{"signal.Read", 1}
-	deleteLook    = look{"lease.FindHolder", 1}
+const (
+	submitLook     look = "inbox.Deliver"
+	heldSubmitLook look = "lease.FindHolder"
+	getTurnLook    look = "idempotency.Find"
+	claimLook      look = "lease.FindHolder"
+	claimNextLook  look = "inbox.TakeReady"
+	renewLook      look = "idempotency.Find"
+	nextTurnLook   look = "idempotency.Start"
+	peekLook       look = "idempotency.Find"
+	deleteLook     look = "lease.FindHolder"
 )
 
 func (p peer) watching(l look) (watched peer, looked <-chan struct{}) {
-	var calls atomic.Int32
 	reached := make(chan struct{})
+	reach := sync.OnceFunc(func() { close(reached) })
 	return p.tampered(func(e exchange) error {
 		err := e.forward()
-		if e.name == l.name && calls.Add(1) == l.nth {
-			close(reached)
+		// ClaimNext may first pass over sessions that have found a holder.
+		if taken, _ := e.reply.(*inboxv1.TakeReadyResponse); look(e.name) == l && taken.GetSessionKey() == "" {
+			reach()
 		}
 		return err
 	}), reached
@@ -245,7 +269,7 @@ func park[Q, R any](p peer, l look, method rpc[Q, R], request Q) *future[R] {
 	p.t.Helper()
 	p, looked := p.watching(l)
 	f := begin(p, method, request)
-	f.runningAt(looked, l.name)
+	f.runningAt(looked, string(l))
 	return f
 }
 

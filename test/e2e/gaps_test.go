@@ -25,6 +25,7 @@ func TestEveryGap(t *testing.T) {
 		"claim": gapInClaim, "claim next": gapInClaimNext, "submit": gapInSubmit,
 		"next turn": gapInNextTurn, "next turn after a lost holder": gapInRecovery, "complete and settle": gapInComplete,
 		"interrupt a queued turn": gapInCancel, "interrupt a running turn": gapInInterrupt, "hand back": gapInHandBack, "delete": gapInDelete,
+		"reclaim": gapInReclaim, "recovery and a reclaim": gapInRecoveryRacedByReclaim,
 		"export": gapInExport, "import and its retry": gapInImport(true), "import and another": gapInImport(false),
 		"import and a delete": gapInImportRacedByDelete, "import and a submit": gapInImportRacedBySubmit, "delete and an import": gapInDeleteBeforeImport,
 	} {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -21,7 +22,7 @@ import (
 var holderScenarios = []scenario{
 	claimWaitsForRelease, claimWaitsForExpiry, claimNextWakesOneWorkerForEachSession, stalledClaimSparesItsRetry, failedClaimLeavesNoLease,
 	peek, beginTurn, checkpoints, sideFields, politeYield, forcedYield, bystanders, clocks, aClaimedSessionIsNotOffered,
-	claimOutrunsAHungInbox,
+	aHeldSessionNeedsNoInbox,
 }
 
 func claimWaitsForRelease(t *testing.T, a, b peer) {
@@ -52,7 +53,7 @@ func claimWaitsForExpiry(t *testing.T, a, b peer) {
 func claimNextWakesOneWorkerForEachSession(t *testing.T, a, b peer) {
 	var workers []*future[*v1.ClaimNextResponse]
 	for _, p := range []peer{a, b, a, b, a, b} {
-		workers = append(workers, park(p, look{claimNextLook.name, 1}, p.ClaimNext, p.claimNextRequest(long)))
+		workers = append(workers, park(p, claimNextLook, p.ClaimNext, p.claimNextRequest(long)))
 	}
 	var submitted, claimed []string
 	for range workers {
@@ -71,25 +72,22 @@ func claimNextWakesOneWorkerForEachSession(t *testing.T, a, b peer) {
 func aClaimedSessionIsNotOffered(t *testing.T, a, b peer) {
 	a.claim()
 	a.submit("x")
-	looking := b.tampered(func(e exchange) error {
-		if e.name == "lease.TryAcquire" {
-			return errDropped
-		}
-		return e.forward()
-	})
+	looking := b.tampered(losingAll("lease.TryAcquire"))
 	require.Empty(t, call(looking, looking.ClaimNext, b.claimNextRequest(nil)).GetClaim())
 }
 
-func claimOutrunsAHungInbox(t *testing.T, a, _ peer) {
-	hung := a.tampered(func(e exchange) error {
-		if e.name == "inbox.Hold" {
-			<-t.Context().Done()
+func aHeldSessionNeedsNoInbox(t *testing.T, a, _ peer) {
+	a = a.tampered(func(e exchange) error {
+		if strings.HasPrefix(e.name, "inbox.") {
+			t.Errorf("%s was called", e.name)
 		}
 		return e.forward()
 	})
-	request := a.claimRequest()
-	request.Lease = durationpb.New(4 * time.Second)
-	require.NotEmpty(t, call(hung, hung.Claim, request).GetClaim())
+	claim := a.claim()
+	a.submit("x")
+	require.Equal(t, []string{"x"}, a.runAll(claim))
+	a.complete(claim, call(a, a.BeginTurn, &v1.BeginTurnRequest{Claim: claim}).GetTurn().GetTurnId())
+	a.release(claim)
 }
 
 // The worker gives up on a slow Claim, retries it elsewhere and starts a turn. Then the first call goes on.
@@ -130,12 +128,7 @@ func failedClaimLeavesNoLease(t *testing.T, a, b peer) {
 	for _, requestID := range []string{"", unique("request")} {
 		request := a.claimRequest()
 		request.RequestId = requestID
-		refused(a.tampered(func(e exchange) error {
-			if e.name == "records.Stamp" {
-				return errDropped
-			}
-			return e.forward()
-		}), "SERVICE_UNAVAILABLE", a.Claim, request)
+		refused(a.tampered(losingAll("records.Stamp")), "SERVICE_UNAVAILABLE", a.Claim, request)
 		b.release(b.claim())
 	}
 	require.EqualValues(t, 2, b.status().GetFence())
@@ -144,7 +137,7 @@ func failedClaimLeavesNoLease(t *testing.T, a, b peer) {
 func peek(t *testing.T, a, b peer) {
 	claim := a.claim()
 	require.False(t, call(a, a.NextTurn, &v1.NextTurnRequest{Claim: claim, Peek: true}).GetInputWaiting())
-	peeking := park(a, nextTurnLook, a.NextTurn, &v1.NextTurnRequest{Claim: claim, Peek: true, Wait: long})
+	peeking := park(a, peekLook, a.NextTurn, &v1.NextTurnRequest{Claim: claim, Peek: true, Wait: long})
 	turnID := b.submit("x")
 	a.same(&v1.NextTurnResponse{InputWaiting: true}, peeking.get())
 	a.turnIs(turnID, queued)

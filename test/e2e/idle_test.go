@@ -19,7 +19,7 @@ func TestIdleSessionsAreDeletedAndOthersStay(t *testing.T) {
 		working.putTask(&v1.Task{State: v1.TaskState_TASK_STATE_RUNNING})
 
 		// Sessions are listed by id, so a pass that reaches this one has been past the others.
-		idle := a.on("zzz")
+		idle := a.on("zzz").forAgent("another")
 		old := idle.fill()
 		idle.interrupt(old.queuedTurn)
 		idle.complete(old.claim, old.runningTurn)

@@ -71,6 +71,20 @@ var retriedWrites = map[string]retriedWrite{
 		request.RequestId = "request"
 		return trying(peer.ClaimNext, request, &reply), func() { p.append(reply.GetClaim(), "1") }
 	},
+	"ClaimNext with start": func(t *testing.T, p peer) (func(peer) error, func()) {
+		var reply *v1.ClaimNextResponse
+		turnID, request := p.submit("x"), p.claimNextRequest(long)
+		request.RequestId, request.Start = unique("request"), true
+		return trying(peer.ClaimNext, request, &reply), func() {
+			require.EqualValues(t, 1, reply.GetTurn().GetAttempt())
+			p.complete(reply.GetClaim(), turnID)
+		}
+	},
+	"Reclaim": func(_ *testing.T, p peer) (func(peer) error, func()) {
+		claim, turnID := p.startTurn()
+		p.expire(claim)
+		return trying(peer.Reclaim, &v1.ReclaimRequest{Claim: claim}, nil), func() { p.complete(claim, turnID) }
+	},
 	"Renew": func(t *testing.T, p peer) (func(peer) error, func()) {
 		claim := p.claim()
 		before := p.status().GetLeaseExpiresAt().AsTime()
@@ -116,6 +130,15 @@ var retriedWrites = map[string]retriedWrite{
 			p.same(&v1.SessionTotals{TurnCount: 1, TotalTokens: 5}, reply.GetRecord().GetTotals())
 			require.Equal(t, []string{"1"}, p.transcript())
 			require.Equal(t, []string{startedMark, resultMark(succeeded)}, p.story(turnID))
+		}
+	},
+	"CompleteTurn with run and release": func(t *testing.T, p peer) (func(peer) error, func()) {
+		turnID, claim := p.submit("x"), p.claim()
+		run := call(p, p.NextTurn, &v1.NextTurnRequest{Claim: claim}).GetRun()
+		return trying(peer.CompleteTurn, &v1.CompleteTurnRequest{Claim: claim, TurnId: turnID, Messages: []string{"1"}, Run: run, Release: true}, nil), func() {
+			require.Equal(t, []string{"1"}, p.transcript())
+			require.Equal(t, []string{startedMark, resultMark(succeeded)}, p.story(turnID))
+			require.Empty(t, p.status().GetHolder())
 		}
 	},
 	"Append": checkpointed(func(claim string, version *int64) func(peer) error {
@@ -175,7 +198,7 @@ var retriedWrites = map[string]retriedWrite{
 }
 
 // For these, losing the reply is the same as losing the request.
-var innerReads = []string{"records.Load", "idempotency.Find", "lease.FindHolder", "lease.FindHeld", "inbox.Peek"}
+var innerReads = []string{"records.Load", "idempotency.Find", "lease.FindHolder", "lease.FindHeld", "lease.ListHeld", "idempotency.FindHeads"}
 
 func lostReplies(t *testing.T, a, _ peer) {
 	for name, write := range retriedWrites {

@@ -33,7 +33,8 @@ func TestWithBellsOnly(t *testing.T) {
 	share(t, setup{}, slices.Concat(
 		turnScenarios, holderScenarios, recordScenarios, taskScenarios, eventScenarios, sseScenarios, wireScenarios,
 		multiNodeScenarios, guaranteeScenarios, recoveryScenarios, deleteScenarios, textScenarios,
-		lostReplyScenarios, handOverScenarios, badInputScenarios, drainScenarios, claimScenarios, labelScenarios, transferScenarios,
+		lostReplyScenarios, startScenarios, badInputScenarios, drainScenarios, claimScenarios, labelScenarios, transferScenarios,
+		workerScenarios, reclaimScenarios, batchScenarios,
 	))
 }
 

@@ -9,7 +9,7 @@ import (
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
-var multiNodeScenarios = []scenario{interruptAcrossNodes, handOffThroughTheInbox, holderLoss, concurrentSubmit}
+var multiNodeScenarios = []scenario{interruptAcrossNodes, inputReachesAWorkerAcrossNodes, holderLoss, concurrentSubmit}
 
 func interruptAcrossNodes(t *testing.T, a, b peer) {
 	claim, turnID := a.startTurn()
@@ -22,16 +22,16 @@ func interruptAcrossNodes(t *testing.T, a, b peer) {
 	require.Equal(t, "so far", caller.get().GetTurn().GetAnswer())
 }
 
-func handOffThroughTheInbox(t *testing.T, a, b peer) {
+func inputReachesAWorkerAcrossNodes(t *testing.T, a, b peer) {
 	claim := a.claim()
 	holder := park(a, nextTurnLook, a.NextTurn, &v1.NextTurnRequest{Claim: claim, Wait: long})
-	caller := park(b, submitLook, b.Submit, b.submission(&v1.SubmitRequest{Input: "from the other node", Wait: long}))
+	caller := park(b, heldSubmitLook, b.Submit, b.submission(&v1.SubmitRequest{Input: "from the other node", Wait: long}))
 	turn := holder.get().GetTurn()
 	require.Equal(t, "from the other node", turn.GetInput())
 	a.complete(claim, turn.GetTurnId())
 	require.Equal(t, "answer", caller.get().GetTurn().GetAnswer())
 
-	// What the holder leaves in the inbox goes to the next worker.
+	// What the holder leaves queued goes to the next worker.
 	b.submit("left behind")
 	successor := park(b, claimNextLook, b.ClaimNext, b.claimNextRequest(long))
 	a.release(claim)

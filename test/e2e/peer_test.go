@@ -26,6 +26,8 @@ type peer struct {
 	v1.HolderServiceClient
 	v1.RecordServiceClient
 	v1.TaskServiceClient
+	// This one is not embedded, since HolderService has an Emit too.
+	workers v1.WorkerServiceClient
 
 	t    *testing.T
 	must *require.Assertions
@@ -67,7 +69,7 @@ func (p peer) through(n *node, options ...connecthttp.Option) peer {
 	// Under the race detector, gzip would take most of the time of the large cases.
 	options = append(options, connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(2*requestLimit))
 	client := connect.NewClient(connecthttp.NewTransport(p.http, n.URL, options...))
-	p.node = n
+	p.node, p.workers = n, v1.NewWorkerServiceClient(client)
 	p.TurnServiceClient, p.HolderServiceClient = v1.NewTurnServiceClient(client), v1.NewHolderServiceClient(client)
 	p.RecordServiceClient, p.TaskServiceClient = v1.NewRecordServiceClient(client), v1.NewTaskServiceClient(client)
 	return p

@@ -3,16 +3,17 @@ package e2e
 import (
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
 // In these, no bell passes from one gateway to the other.
-var pollingScenarios = []scenario{everyWaitPolls, g7InterruptsLand, sseKeepAlive, anIdleHolderReadsLittleAndMissesNothing}
+var pollingScenarios = []scenario{
+	everyWaitPolls, g7InterruptsLand, sseKeepAlive, onlyAPollThatShowsAChangeWakesAWaiter, aWaitThatOutlastsItsLeaseStartsNothing,
+	heartbeatsBringHints, waitingSessionsAreOffered,
+}
 
 func everyWaitPolls(t *testing.T, a, b peer) {
 	worker, events := park(a, claimNextLook, a.ClaimNext, a.claimNextRequest(long)), a.parkReader("")
@@ -38,37 +39,50 @@ func everyWaitPolls(t *testing.T, a, b peer) {
 	require.NotEmpty(t, successor.get().GetClaim())
 }
 
-func anIdleHolderReadsLittleAndMissesNothing(t *testing.T, a, b peer) {
-	twoPolls := durationpb.New(400 * time.Millisecond)
-	// idleUntilOnly repeats a call until it makes no inner call but the one given.
-	idleUntilOnly := func(step string, repeat func(peer)) {
-		a.eventually("a repeated call reads nothing again", func() bool {
-			var others atomic.Int32
-			repeat(a.tampered(func(e exchange) error {
-				if e.name != step {
-					others.Add(1)
-				}
-				return e.forward()
-			}))
-			return others.Load() == 0
-		})
+func onlyAPollThatShowsAChangeWakesAWaiter(t *testing.T, a, b peer) {
+	a = a.throughNewGateway("--poll-interval", "20ms")
+	var polls, looks atomic.Int32
+	var failing atomic.Bool
+	a.node.tamperInBackground(func(e exchange) error {
+		if e.name == "idempotency.Revisions" {
+			if polls.Add(1); failing.Load() {
+				return errDropped
+			}
+		}
+		return e.forward()
+	})
+	awaitPolls := func() {
+		until := polls.Load() + 5
+		a.eventually("the gateway has polled again", func() bool { return polls.Load() >= until })
 	}
+	holder := begin(a.tampered(func(e exchange) error {
+		err := e.forward()
+		if look(e.name) == nextTurnLook {
+			looks.Add(1)
+		}
+		return err
+	}), a.NextTurn, &v1.NextTurnRequest{Claim: a.claim(), Wait: long})
+	// The first poll has no revision to compare with, so it wakes the call.
+	a.eventually("the call has looked twice", func() bool { return looks.Load() >= 2 })
+	awaitPolls()
+	require.EqualValues(t, 2, looks.Load(), "nothing has changed")
+
+	failing.Store(true)
+	awaitPolls()
+	turnID := b.submit("x")
+	awaitPolls()
+	require.EqualValues(t, 2, looks.Load(), "the polls have failed")
+	failing.Store(false)
+	require.Equal(t, turnID, holder.get().GetTurn().GetTurnId())
+}
+
+func aWaitThatOutlastsItsLeaseStartsNothing(t *testing.T, a, b peer) {
 	claim := a.claim()
-	next, renew := &v1.NextTurnRequest{Claim: claim, Wait: twoPolls}, &v1.RenewRequest{Claim: claim, Wait: twoPolls}
-	awaitTurn := func(p peer) { require.Nil(t, call(p, p.NextTurn, next).GetTurn()) }
-
-	idleUntilOnly("", awaitTurn)
-	turnID := b.submit("between two calls")
-	require.Equal(t, turnID, call(a, a.NextTurn, &v1.NextTurnRequest{Claim: claim, Wait: long}).GetTurn().GetTurnId())
-	a.complete(claim, turnID)
-
-	idleUntilOnly("lease.Extend", func(p peer) { require.Empty(t, call(p, p.Renew, renew).GetNews()) })
-	call(b, b.RequestYield, &v1.RequestYieldRequest{SessionId: a.id})
-	require.True(t, call(a, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long}).GetYield())
-
-	idleUntilOnly("", awaitTurn)
+	holder := a.parkHolder(claim)
 	b.expire(claim)
-	refused(a, "LEASE_LOST", a.NextTurn, &v1.NextTurnRequest{Claim: claim})
+	turnID := a.submit("x")
+	holder.refused("LEASE_LOST")
+	require.EqualValues(t, 1, b.nextIs(b.claim(), turnID).GetAttempt())
 }
 
 func g7InterruptsLand(t *testing.T, a, b peer) {

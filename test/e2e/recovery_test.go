@@ -142,8 +142,12 @@ func interruptedTurnIsNotRetried(t *testing.T, a, b peer) {
 }
 
 func unsettledCommit(_ *testing.T, a, _ peer) {
-	for _, step := range []string{"idempotency.End", "signal.PublishResult", "inbox.Ack", "idempotency.MarkSettled"} {
+	for _, step := range []string{"idempotency.End", "signal.PublishResult", "idempotency.MarkSettled"} {
 		a.subtest("dies at "+step, func(t *testing.T, a, b peer) {
+			if step == "idempotency.MarkSettled" {
+				a = a.throughNewGateway()
+				a.node.tamperInBackground(losingAll(step))
+			}
 			first, claim := a.submitWith(&v1.SubmitRequest{Input: "first", MaxAttempts: 3}), a.claim()
 			a.nextIs(claim, first)
 			_, _ = a.CompleteTurn(a.dyingAt(step).ctx, &v1.CompleteTurnRequest{Claim: claim, TurnId: first, Answer: "kept", Messages: []string{"1"}})

@@ -73,6 +73,51 @@ func TestRecordsRestoredToBeforeTheLedgerGoOn(t *testing.T) {
 	refused(a, "LEASE_LOST", a.Append, &v1.AppendRequest{Claim: oldClaim, Messages: []string{`"late"`}})
 }
 
+func TestARestoredRecordGivesAnOldClaimsFenceToAnother(t *testing.T) {
+	a := onOwnPostgres(t)
+	a.runTurn("kept")
+	records := a.backUp("session_record", "session_message")
+	old := a.claim()
+	fence := a.status().GetFence()
+	// Both calls have proved their claim when the record is restored.
+	write, resumeWrite := stall(a, "records.Write", a.Append, &v1.AppendRequest{Claim: old, Messages: []string{`"late"`}})
+	start, resumeStart := stall(a, "idempotency.Start", a.NextTurn, &v1.NextTurnRequest{Claim: old})
+	records.restore()
+
+	claim := a.takeOver()
+	a.must.Equal(fence, a.status().GetFence())
+	turnID := a.submit("x")
+	a.nextIs(claim, turnID)
+	resumeWrite()
+	write.refused("LEASE_LOST")
+	a.refusesEverythingUnder(old, turnID)
+	refused(a, "LEASE_LOST", a.Reclaim, &v1.ReclaimRequest{Claim: old})
+	a.must.Equal([]string{"LEASE_LOST"}, a.emitAll(oneEvent(old, turnID, "late")))
+	call(a, a.Release, &v1.ReleaseRequest{Claim: old, Requeue: true})
+	a.append(claim, `"new"`)
+
+	resumeStart()
+	start.refused("LEASE_LOST")
+	a.must.Equal([]string{`"kept"`, `"new"`}, a.transcript())
+}
+
+func TestATurnFromBeforeARestoreIsNotHandedToTheNextClaimWithItsFence(t *testing.T) {
+	a := onOwnPostgres(t)
+	a.runTurn("kept")
+	records := a.backUp("session_record", "session_message")
+	old, turnID := a.startTurn()
+	fence := a.status().GetFence()
+	records.restore()
+
+	claim := a.takeOver()
+	a.must.Equal(fence, a.status().GetFence())
+	refused(a, "TURN_NOT_RUNNING", a.CompleteTurn, &v1.CompleteTurnRequest{Claim: claim, TurnId: turnID})
+	refused(a, "LEASE_LOST", a.NextTurn, &v1.NextTurnRequest{Claim: claim})
+	a.must.Nil(a.next(a.claim()))
+	a.turnIs(turnID, holderLost)
+	a.refusesEverythingUnder(old, turnID)
+}
+
 func TestARecordRestoredToBeforeItsDeleteComesBack(t *testing.T) {
 	a := onOwnPostgres(t)
 	a.runTurn("old")
@@ -89,7 +134,7 @@ func TestARecordRestoredToBeforeItsDeleteComesBack(t *testing.T) {
 func TestEmptyingAllButTheRecordsKeepsHistoryAndVoidsCursors(t *testing.T) {
 	a := onOwnPostgres(t)
 	empty := a.backUp("conversation_lock", "conversation_lock_fence", "idempotency_head", "idempotency_entry",
-		"conversation_inbox", "conversation_mailbox", "conversation_signal", "conversation_signal_head")
+		"worker_lease", "conversation_mailbox", "conversation_stream", "conversation_stream_chunk")
 	first := a.runTurn("first")
 	cursor := a.follow(first, "").take(1)[0].GetCursor()
 	asking := a.suspend()

@@ -3,15 +3,15 @@ package e2e
 import (
 	"errors"
 	"io"
+	"net/http/httptrace"
 	"strconv"
+	"sync"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
-	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
@@ -73,22 +73,24 @@ func (p peer) release(claim string) {
 	call(p, p.Release, &v1.ReleaseRequest{Claim: claim})
 }
 
-// cutLease lets a claim run out by the database's clock, as if its worker had died. A lease that was
-// short from the start could run out too early on a busy machine, so one last renewal is cut short instead.
-func (p peer) cutLease(claim string) {
-	p.t.Helper()
-	record := call(p, recordsv1.NewRecordStoreServiceClient(p.inner("records")).Load, &recordsv1.LoadRequest{SessionKey: p.id})
-	call(p.tampered(func(e exchange) error {
+// cutShort returns a peer whose renewals and heartbeats let the lease run out at once, by the database's clock.
+// A lease that was short from the start could run out too early on a busy machine.
+func (p peer) cutShort() peer {
+	return p.tampered(func(e exchange) error {
 		switch request := e.request.(type) {
 		case *leasev1.ExtendRequest:
 			request.Ttl = brief
-		case *inboxv1.HoldRequest:
+		case *leasev1.ExtendWorkerRequest:
 			request.Ttl = brief
 		}
 		return e.forward()
-	}), p.Renew, &v1.RenewRequest{Claim: claim})
-	// A renewal does not wait for its hold, and sets none if the session is idle.
-	call(p, inboxv1.NewInboxServiceClient(p.inner("inbox")).Hold, &inboxv1.HoldRequest{SessionKey: p.id, Fence: record.GetHead().GetStamp(), Ttl: brief})
+	})
+}
+
+// cutLease lets a claim run out, as if its worker had died.
+func (p peer) cutLease(claim string) {
+	p.t.Helper()
+	p.cutShort().news(claim)
 }
 
 // expire is cutLease, and returns once the session has no holder.
@@ -240,10 +242,11 @@ func (p peer) follow(turnID, cursor string) reader {
 	return reader{stream, p}
 }
 
-// parkReader returns once the gateway has read what there is.
+// parkReader returns once the gateway has read what there is, which is when it sends the headers.
 func (p peer) parkReader(turnID string) reader {
 	p.t.Helper()
-	p, looked := p.watching(eventsLook)
+	looked := make(chan struct{})
+	p.ctx = httptrace.WithClientTrace(p.ctx, &httptrace.ClientTrace{GotFirstResponseByte: sync.OnceFunc(func() { close(looked) })})
 	r := p.follow(turnID, "")
 	select {
 	case <-looked:

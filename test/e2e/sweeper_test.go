@@ -11,7 +11,7 @@ import (
 
 var sweeperScenarios = []scenario{
 	sweeperEndsALostTurn, sweeperRequeuesAndStartsNothing, sweeperDeliversAnOrphan, sweeperSettlesACommit,
-	sweeperFinishesHalfADelete, sweeperFinishesAnImport, taskReaper,
+	sweeperFinishesHalfADelete, sweeperFinishesAnImport, sweeperDeliversAnImport, taskReaper,
 }
 
 func sweeperEndsALostTurn(t *testing.T, a, b peer) {

@@ -14,6 +14,7 @@ import (
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/auth/authtest"
+	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
@@ -68,12 +69,13 @@ func TestG8TenantsAreApart(t *testing.T) {
 		t.Run(tenants[1]+" beside "+tenants[0], func(t *testing.T) {
 			t.Parallel()
 			testdb.Each(t, func(t *testing.T, store string) {
-				keys := authtest.NewKeys(t)
-				p := alone(t, t.Output(), store, keys.Flag())
-				o, other := newOwner(p.as(keys.Create(tenants[0], auth.Admin))), p.as(keys.Create(tenants[1], auth.Admin))
+				file := authtest.NewKeys(t)
+				p := alone(t, t.Output(), store, file.Flag())
+				o, other := newOwner(p.as(file.Create(tenants[0], auth.Admin))), p.as(file.Create(tenants[1], auth.Admin))
 
 				seesNothing(o, other)
 				tokensAreUseless(o, other)
+				resealedTokensAreUseless(o, other, keys.TenantNamed(tenants[1]))
 				lookalikesAreNotKeys(o, other, tenants[0])
 				require.NotContains(t, fmt.Sprint(other.usesEveryRPC("the other's words")), private)
 				o.carriesOn()
@@ -91,8 +93,11 @@ func seesNothing(o owner, other peer) {
 	for _, method := range publicMethods() {
 		reply, err := other.invoke(method, o.scene)
 		other.must.NotContains(fmt.Sprint(reply, err), private, method.Name())
-		if method.Input().Fields().ByName("claim") != nil {
+		switch fields := method.Input().Fields(); {
+		case fields.ByName("claim") != nil || fields.ByName("emits") != nil || fields.ByName("calls") != nil:
 			other.must.Contains(other.hasReason(err, "INVALID_FIELD"), "claim")
+		case method.Name() == "Heartbeat" || method.Name() == "Attach":
+			other.must.Contains(other.hasReason(err, "INVALID_FIELD"), "worker")
 		}
 		other.delete()
 	}
@@ -110,6 +115,22 @@ func tokensAreUseless(o owner, other peer) {
 	other.follow("", o.follow("", "").take(1)[0].GetCursor()).refused("INVALID_FIELD")
 }
 
+// With the other tenant's checksum, the owner's secrets name things of that tenant, which has none.
+func resealedTokensAreUseless(o owner, other peer, tenant string) {
+	claim, worker := other.editedToken("claim", tenant, o.scene.claim, nil), other.editedToken("worker", tenant, o.scene.worker, nil)
+	refused(other, "LEASE_LOST", other.workers.Heartbeat, &v1.HeartbeatRequest{Worker: worker})
+	refused(other, "LEASE_LOST", other.Reclaim, &v1.ReclaimRequest{Claim: claim, Worker: worker})
+
+	ownClaim, ownTurn := other.startTurn()
+	other.must.Equal([]string{"INVALID_FIELD", "LEASE_LOST", ""}, other.emitAll(
+		oneEvent(o.scene.claim, o.scene.turn, "x"), oneEvent(claim, o.scene.turn, "x"), oneEvent(ownClaim, ownTurn, "x")))
+	other.must.Equal([]string{"INVALID_FIELD", "LEASE_LOST", ""}, reasonsOf(other.batch(
+		&v1.CompleteTurnRequest{Claim: o.scene.claim, TurnId: o.scene.turn},
+		&v1.CompleteTurnRequest{Claim: claim, TurnId: o.scene.turn},
+		&v1.CompleteTurnRequest{Claim: ownClaim, TurnId: ownTurn})))
+	other.delete()
+}
+
 func lookalikesAreNotKeys(o owner, other peer, tenant string) {
 	for _, joint := range []string{"/", ":"} {
 		refused(other, "SESSION_NOT_FOUND", other.GetRecord, &v1.GetRecordRequest{SessionId: tenant + joint + o.id})
@@ -117,7 +138,8 @@ func lookalikesAreNotKeys(o owner, other peer, tenant string) {
 	prefix := tenant + "\x1f"
 	lookalike := scene{
 		session: prefix + o.id, agent: prefix + o.agent, turn: o.scene.turn, task: prefix + o.scene.task,
-		claim: reseal(o.t, o.scene.claim, o.id, tenant+`\u001f`+o.id),
+		worker: other.editedToken("worker", "", o.scene.worker, map[string]any{"a": prefix + o.agent}),
+		claim:  reseal(o.t, o.scene.claim, o.id, tenant+`\u001f`+o.id),
 	}
 	for _, method := range methodsWithFields() {
 		_, err := other.invoke(method, lookalike)
@@ -152,16 +174,28 @@ func TestATokenReachesOnlyItsAgents(t *testing.T) {
 		narrow.hasReason(err, "PERMISSION_DENIED")
 
 		reply, err := narrow.invoke(method, underOwnName)
-		if name := method.Name(); name == "ListRecords" || name == "ClaimNext" {
+		switch name := method.Name(); name {
+		case "ListRecords", "ClaimNext":
 			require.NoError(t, err)
 			require.Zero(t, proto.Size(reply), name)
-		} else {
+		case "Register":
+			require.NoError(t, err)
+		default:
 			narrow.hasReason(err, "PERMISSION_DENIED")
 		}
 	}
 	require.NotContains(t, fmt.Sprint(narrow.usesEveryRPC("my words")), private)
 
 	mine := narrow.stage("my words")
+	renamed := func(agent string) string {
+		return p.editedToken("claim", "acme", o.scene.claim, map[string]any{"a": agent})
+	}
+	require.Equal(t, []string{"PERMISSION_DENIED", "PERMISSION_DENIED", "LEASE_LOST", ""}, narrow.emitAll(
+		oneEvent(o.scene.claim, o.scene.turn, "x"), oneEvent(renamed(""), o.scene.turn, "x"), oneEvent(renamed("mine"), o.scene.turn, "x"),
+		oneEvent(mine.claim, mine.turn, "x")))
+	require.Equal(t, []string{"PERMISSION_DENIED", "PERMISSION_DENIED", "PERMISSION_DENIED", ""}, reasonsOf(narrow.batch(
+		o.claimNextRequest(nil), &v1.ReleaseRequest{Claim: renamed("mine")}, &v1.ReclaimRequest{Claim: mine.claim, Worker: o.scene.worker},
+		&v1.NextTurnRequest{Claim: mine.claim})))
 	require.Equal(t, []string{mine.session}, each(call(narrow, narrow.ListRecords, new(v1.ListRecordsRequest)).GetRecords(), (*v1.SessionRecord).GetSessionId))
 	require.Equal(t, []string{mine.task}, each(call(narrow, narrow.ListTasks, new(v1.ListTasksRequest)).GetTasks(), (*v1.Task).GetTaskId))
 	for _, task := range []*v1.Task{{TaskId: o.scene.task, SessionId: mine.session}, {TaskId: mine.task, SessionId: o.id}, {TaskId: "of no session"}} {
@@ -203,4 +237,18 @@ func TestAStreamStopsAtAnotherAgentsSession(t *testing.T) {
 	require.Equal(t, []string{evictMark}, outline(stream.take(1)))
 	admin.forAgent("another").startTurn()
 	stream.refused("PERMISSION_DENIED")
+}
+
+func TestAWorkerLearnsNothingOfAnotherAgentsTurn(t *testing.T) {
+	t.Parallel()
+	p, keys := secured(t)
+	admin := p.as(keys.Create("acme", auth.Admin))
+	_, turnID := admin.startTurn()
+	admin.interrupt(turnID)
+	hints := func(p peer) []*v1.Hint {
+		return p.register().send(&v1.HeartbeatRequest{RunningSessionIds: []string{p.id}})
+	}
+	require.Len(t, hints(admin), 1)
+	require.Empty(t, hints(p.as(keys.Create("acme", auth.Worker, "mine")).forAgent("mine")))
+	require.Empty(t, hints(p.as(keys.Create("beta", auth.Worker))))
 }

@@ -71,12 +71,19 @@ func exportEndsATurnThatHasCommitted(t *testing.T, a, b peer) {
 
 func sweeperFinishesAnImport(t *testing.T, a, b peer) {
 	request, turns := a.exportAndDelete()
-	refused(a.dyingAt("inbox.Deliver"), "SERVICE_UNAVAILABLE", a.ImportRecord, request)
+	refused(a.dyingAt("idempotency.FinishImport"), "SERVICE_UNAVAILABLE", a.ImportRecord, request)
 	b.eventually("the turns are served", func() bool {
 		_, err := b.ListTurns(b.ctx, &v1.ListTurnsRequest{SessionId: b.id})
 		require.True(t, err == nil || fault.Importing.Is(err), err)
 		return err == nil
 	})
+	b.isImported(turns)
+}
+
+func sweeperDeliversAnImport(t *testing.T, a, b peer) {
+	request, turns := a.exportAndDelete()
+	_, _ = a.ImportRecord(a.dyingAt("inbox.Deliver").ctx, request)
+	require.NotEmpty(t, call(b, b.ClaimNext, b.claimNextRequest(long)).GetClaim())
 	b.isImported(turns)
 }
 

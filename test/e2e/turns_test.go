@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -58,16 +57,11 @@ func waitsAnswerWithWhatThereIs(t *testing.T, a, b peer) {
 
 // A caller without a key could answer an error only by submitting the turn a second time.
 func submitKeepsItsTurnIfTheWaitFails(t *testing.T, a, b peer) {
-	var failed atomic.Bool
-	turnID := a.tampered(func(e exchange) error {
-		if e.name == getTurnLook.name {
-			failed.Store(true)
-			return errDropped
-		}
-		return e.forward()
-	}).submitWith(&v1.SubmitRequest{Input: "x", Wait: brief})
-	require.True(t, failed.Load())
-	require.Equal(t, "x", b.nextIs(b.claim(), turnID).GetInput())
+	other := a.submit("other")
+	caller := begin(a.tampered(losingAll(string(getTurnLook))), a.Submit, a.submission(&v1.SubmitRequest{Input: "x", Wait: long}))
+	b.eventually("the turn is queued", func() bool { return len(b.turns()) == 2 })
+	a.interrupt(other) // Any ending has the caller look again.
+	require.Equal(t, "x", b.nextIs(b.claim(), caller.get().GetTurn().GetTurnId()).GetInput())
 }
 
 func listTurns(t *testing.T, a, b peer) {

@@ -39,7 +39,7 @@ func grpcAndReflection(t *testing.T, a, _ peer) {
 	services = slices.DeleteFunc(services, func(name protoreflect.FullName) bool { return strings.HasPrefix(string(name), "grpc.") })
 	require.ElementsMatch(t, []protoreflect.FullName{
 		"aimon.session.v1.TurnService", "aimon.session.v1.HolderService", "aimon.session.v1.RecordService", "aimon.session.v1.TaskService",
-		"aimon.session.v1.AccessService",
+		"aimon.session.v1.AccessService", "aimon.session.v1.WorkerService",
 	}, services)
 	for _, service := range services {
 		files, err := reflection.FileContainingSymbol(service)
