@@ -93,6 +93,11 @@ func (p *Protocol) CheckClaims(ctx context.Context, w Worker, known *sessionv1.H
 		after, pageSize = "", limits.PageSize
 	}
 	leases, next, err := p.listHeld(ctx, w.Key, after, pageSize, known.GetCheckAll())
+	// Only the whole list shows which claim has ended.
+	if err == nil && (after != "" || next != "") && p.runsWithoutLease(ctx, w, known) {
+		after = ""
+		leases, next, err = p.listHeld(ctx, w.Key, after, limits.PageSize, true)
+	}
 	if err != nil {
 		return nil, after, err
 	}
@@ -123,6 +128,28 @@ func (p *Protocol) CheckClaims(ctx context.Context, w Worker, known *sessionv1.H
 	}
 	due, err := p.hintsFor(ctx, w, holders)
 	return append(hints, due...), next, err
+}
+
+// runsWithoutLease reports whether the worker is running a turn in a session that has been taken from it.
+func (p *Protocol) runsWithoutLease(ctx context.Context, w Worker, known *sessionv1.HeartbeatRequest) bool {
+	sessionKeys := slices.Compact(slices.Sorted(slices.Values(known.GetRunningSessionIds())))
+	for i, id := range sessionKeys {
+		sessionKeys[i] = w.scope(id)
+	}
+	heads, err := p.ledgerHeads(ctx, sessionKeys)
+	claims := slices.Sorted(slices.Values(known.GetClaims()))
+	for _, key := range sessionKeys {
+		if _, running := slices.BinarySearch(claims, ClaimID(key, heads[key].GetRunning().GetHolderId())); running || err != nil {
+			continue
+		}
+		// Usually the turn has just committed.
+		var lease *leasev1.Lease
+		if lease, err = p.liveLease(ctx, key); err == nil && lease.GetWorkerKey() != w.Key {
+			return true
+		}
+	}
+	p.logSkipped(ctx, "check the running turns", err)
+	return false
 }
 
 // releaseUnknown hands a running turn back only if the worker never had the claim. Otherwise it may have begun that turn.
