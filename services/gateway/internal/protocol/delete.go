@@ -114,13 +114,16 @@ func (p *Protocol) erase(ctx context.Context, key string, generation int64) erro
 		return err
 	}
 	defer p.ring(bellEvict, key)
-	for ctx.Err() == nil {
+	// One call usually does it all, so a caller that has gone still makes the first.
+	for {
 		res, err := p.ledger.Reopen(ctx, &idempotencyv1.ReopenRequest{SessionKey: key, Generation: generation})
 		if err != nil || res.GetDone() {
 			return err
 		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
 	}
-	return ctx.Err()
 }
 
 // refuseIfDeleted ends a claim on a generation that is gone. Such a claim
