@@ -81,7 +81,7 @@ lint: $(GOLANGCI_LINT) $(BUF)
 	$(MAKE) -C internal/console lint
 
 # bench/ is outside the workspace, so that its peers cannot raise the versions that everything else is tested with.
-# For example: make bench BENCHFLAGS='--scenarios turns --only held,dbos --passes 5'
+# For example: make bench BENCHFLAGS='--scenarios instant --only held,dbos --passes 5'
 bench: build
 	cd bench && GOWORK=off go run . $(BENCHFLAGS)
 
@@ -90,7 +90,7 @@ bench-publish:
 
 bench-check: $(GOLANGCI_LINT)
 	cd bench && GOWORK=off $(SHARED_CACHE) $(GOLANGCI_LINT) run --allow-serial-runners
-	cd bench && GOWORK=off $(SHARED_CACHE) go test -vet=off ./internal/report
+	cd bench && GOWORK=off $(SHARED_CACHE) go test -vet=off ./internal/report ./internal/scenarios
 
 generate: $(BUF)
 	$(BUF) generate

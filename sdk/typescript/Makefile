@@ -21,6 +21,7 @@ endif
 lint: build
 	$(BIN)/eslint --max-warnings 0
 	$(BIN)/eslint --max-warnings 0 --stdin --stdin-filename test/peer.js < ../../bench/internal/peers/langgraph-js/peer.mjs
+	$(BIN)/eslint --max-warnings 0 --stdin --stdin-filename test/worker.js < ../../bench/internal/scenarios/workers/worker.mjs
 	$(BIN)/prettier --log-level warn --check src test '*.js' '!src/gen'
 
 generate: $(INSTALLED)
