@@ -90,3 +90,28 @@ func TestAGapInTheMigrationsIsRefused(t *testing.T) {
 	_, err := schema.Migrate(t.Context(), servicetest.Open(t, "sqlite::memory:"))
 	require.ErrorContains(t, err, "in place of migration 1")
 }
+
+func TestOnlyABreakingMigrationShutsOutOlderServers(t *testing.T) {
+	t.Parallel()
+	names := []string{"001_first.txt", "002_adds.txt", "003_moves.breaking.txt", "004_adds.txt"}
+	version := func(n int) backend.Schema {
+		files := fstest.MapFS{}
+		for kind, script := range map[string]string{"sqlite": first, "postgres": first, "mongo": "[]", "redis": ""} {
+			for _, name := range names[:n] {
+				files["schema/"+kind+"/"+name] = &fstest.MapFile{Data: []byte(script)}
+			}
+		}
+		return backend.Schema{Service: "sample", Files: files}
+	}
+	testdb.Each(t, func(t *testing.T, storeURL string) {
+		db := servicetest.Open(t, storeURL)
+		for i, oldest := range []int{1, 1, 3, 3} {
+			_, err := version(i+1).Migrate(t.Context(), db)
+			require.NoError(t, err)
+			require.NoError(t, version(oldest).Require(t.Context(), db))
+			if oldest > 1 {
+				require.ErrorContains(t, version(oldest-1).Require(t.Context(), db), "upgrade sessiond")
+			}
+		}
+	})
+}
