@@ -22,7 +22,7 @@ groups:
         annotations:
           runbook: docs/runbook.md#sessiondgatewayslow
           summary: The slowest 1% of {{ $labels.method }} calls take {{ $value | humanizeDuration }}.
-        expr: histogram_quantile(0.99, sum by (namespace, method, le) (rate(aimon_session_gateway_rpc_seconds_bucket{method=~"Submit|NextTurn|Renew|Emit|CompleteTurn"}[5m]))) > 1
+        expr: histogram_quantile(0.99, sum by (namespace, method, le) (rate(aimon_session_gateway_rpc_seconds_bucket{method=~"Submit|NextTurn|Renew|Heartbeat|Emit|CompleteTurn"}[5m]))) > 1
         for: 10m
         labels:
           severity: warning
