@@ -33,17 +33,17 @@ const (
 func TestFaults(t *testing.T) {
 	kinds := map[string]map[string]int{}
 	var ran []string
-	row := newTable(t, "backend", "turns", "faults", "calls", "in doubt", "started again", "stale writes refused", "streams resumed", "violations", "time")
+	row := newTable(t, "backend", "turns", "events", "faults", "calls", "in doubt", "started again", "reclaimed", "stale writes refused", "streams resumed", "violations", "time")
 	eachBackend(t, func(t *testing.T, backend string) {
 		began := time.Now()
 		c, dir := newCluster(t, backend, append(hurried, "--event-retention=24h")...)
 		c.StartMixed(false)
-		unruly, callerCount := 3, 0
+		workers, callerCount := 2, 0
 		if backend == "mongo" {
 			// Three members do each write. Under the full load, two cores would let every short lease run out.
-			unruly, callerCount = 1, 6
+			workers, callerCount = 1, 6
 		}
-		startWorkers(c, dir, unruly)
+		startWorkers(c, dir, workers, workers)
 		recorder := newRecorder(t, dir)
 		callers := workload.StartCallers(t.Context(), workload.CallersConfig{Access: c.Access, Seed: *seed, Count: callerCount}, recorder)
 
@@ -53,7 +53,7 @@ func TestFaults(t *testing.T) {
 		awaitTurns(ctx, callers, *turnsWanted)
 		report := finish(t, c, callers, dir, faults, drainLimit)
 
-		row(backend, report.Turns, len(faults), report.Calls, report.CallsInDoubt, report.StartedAgain, report.StaleWritesRefused,
+		row(backend, report.Turns, report.Events, len(faults), report.Calls, report.CallsInDoubt, report.StartedAgain, report.Reclaims, report.StaleWritesRefused,
 			report.Resumptions, len(report.Violations), time.Since(began).Round(time.Second))
 		ran = append(ran, backend)
 		for _, fault := range faults {

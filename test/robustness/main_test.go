@@ -103,15 +103,17 @@ func newCluster(t *testing.T, backend string, flags ...string) (c *cluster.Clust
 // hurried makes a deployment recover within seconds, so that many faults fit in a run.
 var hurried = []string{"--sweep-interval=1s", "--poll-interval=1s", "--service-timeout=2s", "--delete-grace=300ms", "--drain-timeout=5s"}
 
-// startWorkers starts workers that misbehave, and one of the Go client. With no dir they record nothing.
-func startWorkers(c *cluster.Cluster, dir string, unruly int) {
+// startWorkers starts workers that misbehave, and workers of the Go client. With no dir they record nothing.
+func startWorkers(c *cluster.Cluster, dir string, unruly, library int) {
 	for n := range unruly {
 		c.StartWorker(workload.WorkerConfig{Name: fmt.Sprint("worker-", n+1), Seed: *seed, HistoryDir: dir})
 	}
-	c.StartWorker(workload.WorkerConfig{
-		Name: "go-worker", Seed: *seed, HistoryDir: dir,
-		Library: &workload.LibraryConfig{Lease: workload.LongestLease, CallTimeout: 2 * time.Second, ShutdownGrace: -1},
-	})
+	for n := range library {
+		c.StartWorker(workload.WorkerConfig{
+			Name: fmt.Sprint("go-worker-", n+1), Seed: *seed, HistoryDir: dir,
+			Library: &workload.LibraryConfig{Lease: workload.LongestLease, CallTimeout: 2 * time.Second, ShutdownGrace: -1},
+		})
+	}
 }
 
 // tables is printed last, where the tests' logs cannot bury it.

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	ledgerv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
-	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
@@ -26,7 +25,6 @@ import (
 const (
 	leases  = "/aimon.session.lease.v1.LeaseService/"
 	records = "/aimon.session.records.v1.RecordStoreService/"
-	inbox   = "/aimon.session.inbox.v1.InboxService/"
 	signals = "/aimon.session.signal.v1.SignalService/"
 	ledger  = "/aimon.session.idempotency.v1.LedgerService/"
 )
@@ -40,14 +38,16 @@ var bugs = []struct {
 	{"no fence comparison in the write", check.OneWriter, func(ctx context.Context, i *interceptor) { stallWrites(ctx, i, true) }},
 	{"a commit is acknowledged before it is stored", check.RecordModel, acknowledgeEarly},
 	{"an id > lastSeen reader", check.NoSilentGap, skipLateRows},
+	{"an Emit to a closed run is acknowledged", check.NoSilentGap, acknowledgeLateEvents},
 	{"a Submit is acknowledged but not stored", check.NothingLost, forgetSubmissions},
 	{"the idempotency key is ignored", check.Once, editPuts(func(put *ledgerv1.PutRequest) { put.IdempotencyKey = "" })},
 	{"maxAttempts is ignored", check.Once, ignoreMaxAttempts},
-	{"priorities are ignored", check.Order, ignorePriorities},
+	{"priorities are ignored", check.Order, editPuts(func(put *ledgerv1.PutRequest) { put.Priority = v1.Priority_PRIORITY_NEXT })},
 	{"messages are stored as jsonb would", check.Exact, normaliseMessages},
 	{"an interrupt is only a signal", check.InterruptsLand, forgetInterrupts},
 	{"a query forgets the tenant", check.Tenants, forgetTheTenant},
 	{"a live lease is given away", check.LeaseModel, stealLeases},
+	{"a heartbeat is acknowledged but not stored", check.LeaseModel, forgetHeartbeats},
 }
 
 // TestPlantedBugs shows that the checks can fail, and that the workload gives them cause to.
@@ -84,7 +84,7 @@ func runIntercepted(t *testing.T, turns int, plant func(context.Context, *interc
 		plant(t.Context(), i)
 		return address
 	})
-	startWorkers(c, dir, 2)
+	startWorkers(c, dir, 2, 1)
 	callers := workload.StartCallers(t.Context(), workload.CallersConfig{Access: c.Access, Seed: *seed}, newRecorder(t, dir))
 	awaitTurns(whileTurnsFlow(t, callers), callers, turns)
 	return finish(t, c, callers, dir, nil, drainLimit), dir
@@ -104,7 +104,8 @@ func stallWrites(ctx context.Context, i *interceptor, ignoreFence bool) {
 			time.Sleep(rand.N(800 * time.Millisecond))
 		}
 		if ignoreFence {
-			write.Fence = i.head(ctx, write.GetSessionKey()).GetStamp()
+			head := i.head(ctx, write.GetSessionKey())
+			write.Fence, write.HolderId = head.GetStamp(), head.GetHolderId()
 		}
 		return forward()
 	})
@@ -134,12 +135,22 @@ func acknowledgeEarly(ctx context.Context, i *interceptor) {
 
 // skipLateRows hides a row from a reader that is tailing, as if it had committed after one with a higher id.
 func skipLateRows(_ context.Context, i *interceptor) {
-	on(i, signals+"Read", func(read *signalv1.ReadRequest, forward func() *signalv1.ReadResponse) *signalv1.ReadResponse {
-		page := forward()
-		if events := page.GetEvents(); read.GetAfter() != nil && len(events) > 1 && events[0].GetKind() == v1.EventKind_EVENT_KIND_DATA && oneIn(10) {
-			page.Events = events[1:]
+	on(i, signals+"ReadMany", func(read *signalv1.ReadManyRequest, forward func() *signalv1.ReadManyResponse) *signalv1.ReadManyResponse {
+		reply := forward()
+		for n, page := range reply.GetPages() {
+			if events := page.GetEvents(); read.GetReads()[n].GetAfter() != nil && len(events) > 1 && events[0].GetKind() == v1.EventKind_EVENT_KIND_DATA && oneIn(10) {
+				page.Events = events[1:]
+			}
 		}
-		return page
+		return reply
+	})
+}
+
+func acknowledgeLateEvents(_ context.Context, i *interceptor) {
+	on(i, signals+"Publish", func(_ *signalv1.PublishRequest, forward func() *signalv1.PublishResponse) *signalv1.PublishResponse {
+		reply := forward()
+		clear(reply.GetRefusals())
+		return reply
 	})
 }
 
@@ -161,8 +172,10 @@ func editPuts(edit func(*ledgerv1.PutRequest)) func(context.Context, *intercepto
 func ignoreMaxAttempts(ctx context.Context, i *interceptor) {
 	editPuts(func(put *ledgerv1.PutRequest) { put.MaxAttempts = 100 })(ctx, i)
 	on(i, signals+"Publish", func(publish *signalv1.PublishRequest, forward func() *signalv1.PublishResponse) *signalv1.PublishResponse {
-		if len(publish.GetEvents()) > 0 && oneIn(10) {
-			i.endLease(ctx, publish.GetSessionKey())
+		for _, publication := range publish.GetPublications() {
+			if oneIn(10) {
+				i.endLease(ctx, publication.GetSessionKey())
+			}
 		}
 		return forward()
 	})
@@ -179,15 +192,6 @@ func forgetSubmissions(_ context.Context, i *interceptor) {
 				TurnId: put.GetIdempotencyKey(), Input: put.GetInput(), State: v1.TurnState_TURN_STATE_QUEUED, Priority: v1.Priority_PRIORITY_NEXT,
 			}},
 		}}
-	})
-}
-
-func ignorePriorities(_ context.Context, i *interceptor) {
-	on(i, inbox+"Deliver", func(delivery *inboxv1.DeliverRequest, forward func() *inboxv1.DeliverResponse) *inboxv1.DeliverResponse {
-		for _, item := range delivery.GetItems() {
-			item.Priority = v1.Priority_PRIORITY_NEXT
-		}
-		return forward()
 	})
 }
 
@@ -223,6 +227,16 @@ func forgetTheTenant(_ context.Context, i *interceptor) {
 func stealLeases(ctx context.Context, i *interceptor) {
 	on(i, leases+"TryAcquire", func(acquire *leasev1.TryAcquireRequest, forward func() *leasev1.TryAcquireResponse) *leasev1.TryAcquireResponse {
 		i.endLease(ctx, acquire.GetSessionKey())
+		return forward()
+	})
+}
+
+// forgetHeartbeats does so for longer than a lease at a time.
+func forgetHeartbeats(_ context.Context, i *interceptor) {
+	on(i, leases+"ExtendWorker", func(_ *leasev1.ExtendWorkerRequest, forward func() *leasev1.ExtendWorkerResponse) *leasev1.ExtendWorkerResponse {
+		if time.Duration(time.Now().UnixNano())%(2*workload.LongestLease) < workload.LongestLease*3/2 {
+			return &leasev1.ExtendWorkerResponse{Extended: true}
+		}
 		return forward()
 	})
 }

@@ -38,7 +38,7 @@ func TestSoak(t *testing.T) {
 		// Whatever expires does so within the first quarter.
 		c, _ := newCluster(t, backend, "--event-retention=1m", "--sweep-interval=5s")
 		c.StartMixed(true)
-		startWorkers(c, "", 2)
+		startWorkers(c, "", 2, 1)
 		callers := workload.StartCallers(t.Context(), workload.CallersConfig{Access: c.Access, Seed: *seed, Pause: *soakPause, IDs: 12}, nil)
 
 		const samples = 60

@@ -77,6 +77,10 @@ type Report struct {
 	StaleWritesRefused int
 	// Resumptions counts the streams that went on from a cursor and got an event.
 	Resumptions int
+	// Events counts the DATA events of those turns.
+	Events int
+	// Reclaims counts the Reclaims that succeeded.
+	Reclaims int
 }
 
 // Count returns how often a rule was broken.
@@ -97,8 +101,11 @@ func (r *Report) add(rule Rule, text string, evidence ...*history.Call) {
 func Run(h history.History) *Report {
 	r := &Report{Calls: len(h.Calls)}
 	for _, call := range h.Calls {
-		if call.InDoubt() && call.Method != "Events" && call.Method != "Renew" { // Clients hang up on those two by design.
+		if call.InDoubt() && !slices.Contains([]string{"Events", "Renew", "Attach"}, call.Method) { // Clients hang up on those by design.
 			r.CallsInDoubt++
+		}
+		if call.Method == "Reclaim" && call.OK() {
+			r.Reclaims++
 		}
 		if call.Reason() == "INTERNAL" {
 			r.add(CleanErrors, "a call failed as internal", call)
@@ -106,7 +113,11 @@ func Run(h history.History) *Report {
 	}
 	r.checkTexts(h.Calls)
 	r.checkTasks(h.Calls)
-	for _, t := range r.split(h.Calls) {
+	workers := workersIn(h.Calls)
+	for _, w := range workers {
+		r.checkWorker(w, h.Faults)
+	}
+	for _, t := range r.split(h.Calls, workers) {
 		t.checkEndings()
 		t.checkOnce()
 		t.checkOrder()

@@ -93,8 +93,15 @@ func (t *trail) checkStory(u *turn, story []delivery) (sound bool) {
 			attempt = event.GetAttempt()
 		case event.GetKind() == v1.EventKind_EVENT_KIND_DATA && event.GetAttempt() == attempt:
 			data[attempt] = append(data[attempt], event.GetData())
+			t.report.Events++
 		default:
 			t.violation(NoSilentGap, fmt.Sprintf("the event at %q is out of place in turn %s", event.GetCursor(), u.id), event.call)
+			return false
+		}
+	}
+	for attempt, got := range data {
+		if !slices.ContainsFunc(u.starts, func(s start) bool { return s.GetAttempt() == attempt }) {
+			t.violation(NoSilentGap, fmt.Sprintf("no worker got attempt %d of turn %s, but the stream has %q for it", attempt, u.id, got))
 			return false
 		}
 	}

@@ -23,10 +23,9 @@ func (t *trail) checkInterrupts() {
 			t.violation(InterruptsLand, "turn "+u.id+" ended as interrupted though nobody interrupted it", u.end.call)
 		}
 	}
-	for _, call := range t.calls {
-		news, _ := call.Reply().(*v1.RenewResponse)
-		if u := t.turns[news.GetInterruptTurnId()]; u != nil && u.safe && !t.mayBeInterrupted(u, call.Returned) {
-			t.violation(InterruptsLand, "a worker was told to stop a turn that nobody interrupted", call)
+	for _, told := range t.stops {
+		if u := t.turns[told.turnID]; u != nil && u.safe && !t.mayBeInterrupted(u, told.at) {
+			t.violation(InterruptsLand, "a worker was told to stop a turn that nobody interrupted", told.call)
 		}
 	}
 }

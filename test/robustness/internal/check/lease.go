@@ -16,22 +16,17 @@ import (
 // Leases run by the database's clock, which is rounded and is not the history's.
 const clockSlack = 50 * time.Millisecond
 
-// A tenure is a claim as the lease sees it.
-type tenure struct {
-	length time.Duration
-	// endableFrom is when something was first sent or done that could end it early.
-	endableFrom history.Time
-}
-
-// leaseState is who has the lease, and the least time for which they keep it.
+// leaseState is who has the lease, the least time for which they keep it, and
+// when something was first sent or done that could end it early.
 type leaseState struct {
-	holder *tenure
-	until  history.Time
+	holder             *claim
+	until, endableFrom history.Time
 }
 
+// A leaseOperation has the state that its call would leave if it won the lease.
 type leaseOperation struct {
-	tenure *tenure
-	call   *history.Call
+	leaseState
+	call *history.Call
 }
 
 // A lease passes on only if it may have run out or been ended, and is renewed only by its holder.
@@ -39,54 +34,79 @@ var leaseModel = porcupine.Model{
 	Init: func() any { return leaseState{} },
 	Step: func(before, input, _ any) (bool, any) {
 		state, op := before.(leaseState), input.(leaseOperation)
-		until := op.call.Sent + op.tenure.length - clockSlack
-		switch op.call.Method {
+		switch own := state.holder == op.holder; op.call.Method {
 		case "Renew":
-			return state.holder == op.tenure, leaseState{op.tenure, max(state.until, until)}
+			state.until = max(state.until, op.until)
+			return own, state
 		case "Release":
-			if state.holder == op.tenure {
+			if own {
 				return true, leaseState{}
 			}
 			return true, state
 		default:
-			return state.holder == nil || min(state.until, state.holder.endableFrom) <= op.call.Returned, leaseState{op.tenure, until}
+			return own || min(state.until, state.endableFrom) <= op.call.Returned, op.leaseState
 		}
 	},
 	DescribeOperation: func(input, _ any) string {
-		return fmt.Sprintf("%s %p", input.(leaseOperation).call.Method, input.(leaseOperation).tenure)
+		return fmt.Sprintf("%s %p", input.(leaseOperation).call.Method, input.(leaseOperation).holder)
 	},
 }
 
 func (t *trail) checkLease(faults []history.Fault) {
 	var operations []porcupine.Operation
+	add := func(state leaseState, from history.Time, call *history.Call) {
+		operations = append(operations, operation(leaseOperation{state, call}, from, call.Returned, call))
+	}
 	for _, c := range t.claims {
-		asked := c.grant.Request.(interface{ GetLease() *durationpb.Duration }).GetLease().AsDuration()
-		held := &tenure{length: cmp.Or(asked, limits.DefaultLease), endableFrom: t.endableFrom(c, faults)}
-		operations = append(operations, operation(leaseOperation{held, c.grant}, c.request.sent(), c.grant.Returned, c.grant))
 		// The tries of one request share a holder id, so one that is late can end the lease or win it anew.
 		// Only the record's fence binds such a claim.
 		if len(c.request.calls) > 1 {
-			held.endableFrom = 0
+			add(leaseState{holder: c}, c.request.sent(), c.grant)
 			continue
 		}
+		add(leaseState{c, c.liveUntil(c.grant), t.endableFrom(c, faults)}, c.request.sent(), c.grant)
+		// A Reclaim that fails may have won the lease all the same.
+		regainedFrom := history.Never
 		for _, call := range c.calls {
-			if call.OK() && (call.Method == "Renew" || call.Method == "Release") {
-				operations = append(operations, operation(leaseOperation{held, call}, call.Sent, call.Returned, call))
+			if call.Method == "Reclaim" && !call.OK() {
+				regainedFrom = min(regainedFrom, call.Sent)
+			}
+		}
+		for _, call := range c.calls {
+			switch {
+			case !call.OK():
+			case call.Method == "Renew" && call.Returned < regainedFrom:
+				add(leaseState{holder: c, until: c.liveUntil(call)}, call.Sent, call)
+			// A reclaimed lease is sure of no time: a gateway that saw the claim without one may yet revoke it.
+			case call.Method == "Reclaim" || call.Method == "Release":
+				add(leaseState{holder: c}, call.Sent, call)
 			}
 		}
 	}
 	t.linearize(LeaseModel, leaseModel, operations)
 }
 
+// liveUntil returns the least time for which the claim's lease lasts, given a call that won or renewed it.
+func (c *claim) liveUntil(call *history.Call) history.Time {
+	if c.worker != nil {
+		return c.worker.liveUntil()
+	}
+	asked := c.grant.Request.(interface{ GetLease() *durationpb.Duration }).GetLease().AsDuration()
+	return call.Sent + cmp.Or(asked, limits.DefaultLease) - clockSlack
+}
+
 func (t *trail) endableFrom(c *claim, faults []history.Fault) history.Time {
 	first := history.Never
+	if c.worker != nil {
+		first = c.worker.disowned(c)
+	}
 	consider := func(from, until history.Time) {
 		if until >= c.request.sent() {
 			first = min(first, from)
 		}
 	}
 	for _, call := range c.calls {
-		if call.Method == "Release" {
+		if commit, _ := call.Request.(*v1.CompleteTurnRequest); call.Method == "Release" || commit.GetRelease() {
 			consider(call.Sent, history.Never)
 		}
 	}

@@ -53,7 +53,7 @@ func (t *trail) checkAttempts(u *turn) {
 	last := slices.MaxFunc(u.sightings, func(a, b sighting) int { return cmp.Compare(a.GetAttempt(), b.GetAttempt()) })
 	if last.GetAttempt() > 1 {
 		t.report.StartedAgain++
-		if handBacks := t.mostHandBacks(u); last.GetAttempt()-handBacks > u.maxAttempts() {
+		if handBacks := t.mostHandBacks(u, last.GetAttempt()-int32(len(holders))); last.GetAttempt()-handBacks > u.maxAttempts() {
 			t.violation(Once, fmt.Sprintf("turn %s was started too often for %d hand-backs", u.id, handBacks), u.submission.calls[0], last.call)
 		}
 	}
@@ -63,19 +63,24 @@ func (t *trail) checkAttempts(u *turn) {
 }
 
 // mostHandBacks counts the claims that asked to hand back, and had the turn or may have started it unawares.
-func (t *trail) mostHandBacks(u *turn) (count int32) {
+// The latter can explain only the attempts that no worker was seen to get.
+func (t *trail) mostHandBacks(u *turn, unseenAttempts int32) (count int32) {
+	unaware := t.unanswered
 	for _, c := range t.claims {
-		asked, had := false, slices.ContainsFunc(u.starts, func(s start) bool { return s.claim == c })
-		for _, call := range c.calls {
+		asked, mayHaveStarted := c.worker != nil && c.worker.unanswered[c.number], false
+		for _, call := range c.allCalls() {
 			release, _ := call.Request.(*v1.ReleaseRequest)
 			asked = asked || release.GetRequeue() || (release.GetBegunTurnId() != "" && release.GetBegunTurnId() != u.id)
-			had = had || (mayStart(call) && !call.OK() && call.Over() > u.submission.sent())
+			mayHaveStarted = mayHaveStarted || (mayStart(call) && !call.OK() && call.Over() > u.submission.sent())
 		}
-		if asked && had {
+		switch {
+		case asked && slices.ContainsFunc(u.starts, func(s start) bool { return s.claim == c }):
 			count++
+		case asked && mayHaveStarted:
+			unaware++
 		}
 	}
-	return count
+	return count + min(unaware, unseenAttempts)
 }
 
 // commitsOf returns a turn's CompleteTurn requests, by claim.

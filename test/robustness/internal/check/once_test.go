@@ -33,7 +33,7 @@ func TestATurnThatCameWithACommitMayStartAgainOnlyIfHandedBack(t *testing.T) {
 		add("NextTurn", &v1.NextTurnRequest{Claim: "b"}, &v1.NextTurnResponse{Turn: turn(v1.TurnState_TURN_STATE_RUNNING, 2)})
 
 		report := new(Report)
-		session := report.split(calls)[0]
+		session := report.split(calls, workersIn(calls))[0]
 		session.checkAttempts(session.turns["t2"])
 		return report.Violations
 	}

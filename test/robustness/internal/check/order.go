@@ -26,11 +26,12 @@ func (t *trail) checkOrder() {
 
 // askedAt returns when the first call was sent that can have made this start. Later ones may only have repeated it.
 func (s start) askedAt() history.Time {
-	first := slices.IndexFunc(s.claim.calls, func(call *history.Call) bool {
+	calls := s.claim.allCalls()
+	first := slices.IndexFunc(calls, func(call *history.Call) bool {
 		brought := slices.ContainsFunc(turnsIn(call), func(turn *v1.Turn) bool { return turn.GetTurnId() == s.GetTurnId() })
 		return mayStart(call) && (!call.OK() || brought)
 	})
-	return s.claim.calls[first].Sent
+	return calls[first].Sent
 }
 
 func (u *turn) goesBefore(other *turn, asked history.Time) bool {

@@ -14,6 +14,11 @@ func (t *trail) checkRecord() {
 	var operations []porcupine.Operation
 	for _, c := range t.claims {
 		operations = append(operations, operation(granting{c}, c.request.sent(), c.grant.Returned, c.grant))
+		for _, call := range c.calls {
+			if call.Method == "Reclaim" && call.OK() {
+				operations = append(operations, operation(reclaiming{c}, call.Sent, call.Returned, call))
+			}
+		}
 		for _, write := range c.writes() {
 			t.checkNotStale(c, write)
 			if certain, by := t.fateOf(write); certain || by != 0 {
@@ -86,8 +91,14 @@ func (t *trail) stepOf(call *history.Call) recordStep {
 	if !ok || reply.GetRecord() == nil {
 		return nil
 	}
-	page, _ := reply.(*v1.ReadTranscriptResponse)
-	return reading{reply.GetRecord(), page.GetEntries(), t.showsLostTurn(reply.GetRecord())}
+	var entries []*v1.TranscriptEntry
+	switch reply := reply.(type) {
+	case *v1.ReadTranscriptResponse:
+		entries = reply.GetEntries()
+	case interface{ GetTranscript() *v1.TranscriptPage }:
+		entries = reply.GetTranscript().GetEntries()
+	}
+	return reading{reply.GetRecord(), entries, t.showsLostTurn(reply.GetRecord())}
 }
 
 // showsLostTurn reports whether a record's last turn may have ended, as it says, without a commit.

@@ -77,6 +77,10 @@ func (g granting) apply(s *recordState) bool {
 	return s.generation == g.claim.record.GetGeneration()
 }
 
+type reclaiming struct{ claim *claim }
+
+func (r reclaiming) apply(s *recordState) bool { return s.writer == r.claim }
+
 // unseating is a forced yield.
 type unseating struct{}
 

@@ -1,6 +1,8 @@
 package check
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
@@ -26,6 +28,10 @@ type trail struct {
 	deletedUntil history.Time
 	// audit is the last full list of the turns.
 	audit *history.Call
+	// stops are the times that a worker was told to stop one of its turns.
+	stops []stop
+	// unanswered counts the tenant's claims that may have started a turn, in any session, and that a heartbeat has asked to hand back.
+	unanswered int32
 }
 
 func (t *trail) violation(rule Rule, text string, evidence ...*history.Call) {
@@ -66,12 +72,25 @@ func (t *tries) refused() bool { return t.ack == nil && !t.inDoubt }
 // A claim is a token that a worker was given.
 type claim struct {
 	trail *trail
-	// request has all the tries with its request id, and grant is the first to have brought this token.
+	// request has all the tries with its request id or number, and grant is the first to have brought this token.
 	request *tries
 	grant   *history.Call
 	record  *v1.SessionRecord
 	// calls were made under it.
 	calls []*history.Call
+
+	// worker is nil if the claim has a lease of its own. Otherwise heartbeats name it by its number or its id.
+	worker     *worker
+	number, id int64
+}
+
+// allCalls has those that asked for the claim too, since ClaimNext can start a turn.
+func (c *claim) allCalls() []*history.Call { return slices.Concat(c.request.calls, c.calls) }
+
+type stop struct {
+	turnID string
+	at     history.Time
+	call   *history.Call
 }
 
 type turn struct {
@@ -97,9 +116,13 @@ type start struct {
 }
 
 type (
-	claimRequest interface{ GetRequestId() string }
-	claimReply   interface {
+	claimRequest interface {
+		GetRequestId() string
+		GetWorker() *v1.WorkerClaim
+	}
+	claimReply interface {
 		GetClaim() string
+		GetClaimId() int64
 		GetRecord() *v1.SessionRecord
 	}
 	underClaim   interface{ GetClaim() string }
@@ -110,8 +133,9 @@ type (
 type scoped struct{ tenant, name string }
 
 // split sorts the calls by session.
-func (r *Report) split(calls []*history.Call) (trails []*trail) {
+func (r *Report) split(calls []*history.Call, workers map[scoped]*worker) (trails []*trail) {
 	byID, claims, requests := map[scoped]*trail{}, map[scoped]*claim{}, map[scoped]*tries{}
+	unanswered := map[string]int32{}
 	trailOf := func(tenant, id string) *trail {
 		key := scoped{tenant, id}
 		if byID[key] == nil {
@@ -130,10 +154,16 @@ func (r *Report) split(calls []*history.Call) (trails []*trail) {
 		}
 		switch request := call.Request.(type) {
 		case claimRequest:
-			all := note(requests, scoped{call.Tenant, request.GetRequestId()}, call)
+			under := request.GetWorker()
+			w := workers[scoped{call.Tenant, under.GetWorker()}]
+			all := note(requests, scoped{call.Tenant, fmt.Sprint(request.GetRequestId(), under.GetWorker(), under.GetNumber())}, call)
 			if reply, ok := call.Reply().(claimReply); ok && reply.GetClaim() != "" {
 				t = trailOf(call.Tenant, reply.GetRecord().GetSessionId())
-				claims[scoped{call.Tenant, reply.GetClaim()}] = t.granted(all, call, reply)
+				c := t.granted(all, call, reply)
+				c.worker, c.number, c.id = w, under.GetNumber(), reply.GetClaimId()
+				claims[scoped{call.Tenant, reply.GetClaim()}] = c
+			} else if w != nil && w.unanswered[under.GetNumber()] && mayStart(call) && !call.OK() {
+				unanswered[call.Tenant]++
 			}
 		case underClaim:
 			if c := claims[scoped{call.Tenant, request.GetClaim()}]; c != nil {
@@ -145,8 +175,24 @@ func (r *Report) split(calls []*history.Call) (trails []*trail) {
 		if t != nil {
 			t.calls = append(t.calls, call)
 		}
+		for i, reply := range call.Replies {
+			switch reply := reply.(type) {
+			case *v1.RenewResponse:
+				if t != nil && reply.GetInterruptTurnId() != "" {
+					t.stops = append(t.stops, stop{reply.GetInterruptTurnId(), call.Returned, call})
+				}
+			case interface{ GetHints() []*v1.Hint }:
+				for _, hint := range reply.GetHints() {
+					if hint.GetKind() == v1.HintKind_HINT_KIND_INTERRUPT {
+						told := trailOf(call.Tenant, hint.GetSessionId())
+						told.stops = append(told.stops, stop{hint.GetTurnId(), call.Received[i], call})
+					}
+				}
+			}
+		}
 	}
 	for _, t := range trails {
+		t.unanswered = unanswered[t.tenant]
 		t.gather()
 	}
 	return trails
@@ -220,12 +266,16 @@ func (t *trail) sight(s sighting) {
 		u.submission = t.submissions[s.GetInput()]
 	}
 	u.sightings = append(u.sightings, s)
-	switch request, byWorker := s.call.Request.(underClaim); {
+	under, byWorker := s.call.Request.(underClaim)
+	if !byWorker {
+		under, byWorker = s.call.Reply().(*v1.ClaimNextResponse)
+	}
+	switch {
 	case s.GetError().GetReason() == "SESSION_DELETED": // It is made up for a caller who was waiting.
 	case hasEnded(s.Turn) && (u.end == nil || s.call.Returned < u.end.call.Returned):
 		u.end = &s
 	case byWorker && s.GetState() == v1.TurnState_TURN_STATE_RUNNING:
-		u.starts = append(u.starts, start{s, t.claims[request.GetClaim()]})
+		u.starts = append(u.starts, start{s, t.claims[under.GetClaim()]})
 	}
 }
 
@@ -248,5 +298,6 @@ func (u *turn) maxAttempts() int32 {
 // mayStart reports whether the call could have started a turn.
 func mayStart(call *history.Call) bool {
 	commit, _ := call.Request.(*v1.CompleteTurnRequest)
-	return call.Method == "NextTurn" || call.Method == "BeginTurn" || commit.GetNextTurnWait() != nil
+	claimNext, _ := call.Request.(*v1.ClaimNextRequest)
+	return call.Method == "NextTurn" || call.Method == "BeginTurn" || commit.GetNextTurnWait() != nil || claimNext.GetStart()
 }

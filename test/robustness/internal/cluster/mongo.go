@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -65,8 +66,9 @@ func (m *mongoSet) faults(c *Cluster) []fault {
 }
 
 func (m *mongoSet) wipeLeases(ctx context.Context) error {
-	_, err := m.db.Collection("conversation_locks").DeleteMany(ctx, bson.M{})
-	return err
+	_, sessions := m.db.Collection("conversation_locks").DeleteMany(ctx, bson.M{})
+	_, workers := m.db.Collection("worker_leases").DeleteMany(ctx, bson.M{})
+	return errors.Join(sessions, workers)
 }
 
 func (m *mongoSet) Sizes(ctx context.Context) (map[string]float64, error) {

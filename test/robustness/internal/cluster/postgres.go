@@ -91,7 +91,7 @@ func execute(ctx context.Context, server *testdb.PostgresServer, statements ...s
 }
 
 func (p *postgres) wipeLeases(ctx context.Context) error {
-	return execute(ctx, p.primary, "DELETE FROM conversation_lock_fence", "DELETE FROM conversation_lock")
+	return execute(ctx, p.primary, "DELETE FROM conversation_lock_fence", "DELETE FROM conversation_lock", "DELETE FROM worker_lease")
 }
 
 func (p *postgres) Sizes(ctx context.Context) (map[string]float64, error) {

@@ -90,7 +90,7 @@ func (r *redisCluster) scan(ctx context.Context, prefix string, visit func(db *r
 }
 
 func (r *redisCluster) wipeLeases(ctx context.Context) (err error) {
-	for _, prefix := range []string{"conv:fence:", "conv:holder:", "conv:lock:"} {
+	for _, prefix := range []string{"conv:fence:", "conv:lock:", "conv:lease", "conv:holder-leases:", "conv:worker"} {
 		err = errors.Join(err, r.scan(ctx, prefix, func(db *redisdb.Client, name string) error { return db.Del(ctx, db.Key(name)).Err() }))
 	}
 	return err

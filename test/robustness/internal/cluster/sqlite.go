@@ -73,7 +73,7 @@ func (s sqliteFiles) with(service string, use func(*sql.DB) error) error {
 
 func (s sqliteFiles) wipeLeases(ctx context.Context) error {
 	return s.with("lease", func(db *sql.DB) error {
-		_, err := db.ExecContext(ctx, "DELETE FROM conversation_lock")
+		_, err := db.ExecContext(ctx, "DELETE FROM conversation_lock; DELETE FROM worker_lease")
 		return err
 	})
 }

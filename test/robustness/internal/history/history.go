@@ -29,7 +29,7 @@ func Now() Time {
 	return Time(now.Nano())
 }
 
-// A Call is one HTTP request. A retry is another Call.
+// A Call is one HTTP request, or one of the calls that a batch carries. A retry is another Call.
 type Call struct {
 	Process, Tenant, Method string
 	// Returned is Never if the process died first.
@@ -37,6 +37,8 @@ type Call struct {
 	Request        proto.Message
 	// Replies has one message if a unary call succeeded, and a stream's messages whatever became of it.
 	Replies []proto.Message
+	// Received has the time of each reply.
+	Received []Time
 	// Failure is nil if the call succeeded.
 	Failure *Failure
 }

@@ -18,8 +18,6 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
-
-	_ "aimon.example/sessiond.git/gen/aimon/session/v1" // registers the methods
 )
 
 const faultsFile = "faults.json"
@@ -54,6 +52,11 @@ func Load(dir string) (h History, err error) {
 			}
 		}
 	}
+	var parts []*Call
+	for _, call := range h.Calls {
+		parts = append(parts, call.parts()...)
+	}
+	h.Calls = parts
 	slices.SortFunc(h.Calls, func(a, b *Call) int { return cmp.Compare(a.Sent, b.Sent) })
 	return h, err
 }
@@ -64,7 +67,7 @@ func (h *History) loadFile(path, process string) error {
 		return err
 	}
 	defer file.Close()
-	open := map[int64]openCall{}
+	open := map[int64]*openCall{}
 	for lines := json.NewDecoder(file); ; {
 		var l line
 		switch err = lines.Decode(&l); {
@@ -72,11 +75,14 @@ func (h *History) loadFile(path, process string) error {
 			return nil
 		case err != nil:
 		case l.Path != "":
-			open[l.ID], err = begin(process, l)
-			h.Calls = append(h.Calls, open[l.ID].Call)
+			if open[l.ID], err = begin(process, l); err == nil {
+				h.Calls = append(h.Calls, open[l.ID].Call)
+			}
+		case l.Piece:
+			err = open[l.ID].addPiece(l)
 		default:
+			// It stays open: a stream that is closed during a read records that piece afterwards.
 			err = open[l.ID].end(l)
-			delete(open, l.ID)
 		}
 		if err != nil {
 			return err
@@ -87,6 +93,8 @@ func (h *History) loadFile(path, process string) error {
 type openCall struct {
 	*Call
 	method protoreflect.MethodDescriptor
+	// unread is the start of a stream's next message.
+	unread []byte
 }
 
 // Connect puts a flag byte and a length before each message of a stream.
@@ -95,12 +103,12 @@ const (
 	endOfStream   = 2
 )
 
-func begin(process string, l line) (c openCall, err error) {
+func begin(process string, l line) (c *openCall, err error) {
 	found, err := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(strings.ReplaceAll(l.Path[1:], "/", ".")))
 	if err != nil {
 		return c, err
 	}
-	c.method = found.(protoreflect.MethodDescriptor)
+	c = &openCall{method: found.(protoreflect.MethodDescriptor)}
 	c.Call = &Call{Process: process, Tenant: l.Tenant, Method: string(found.Name()), Sent: l.At, Returned: Never, Failure: &Failure{Message: "no reply"}}
 	if c.method.IsStreamingServer() {
 		l.Body = l.Body[min(envelopeBytes, len(l.Body)):]
@@ -109,7 +117,7 @@ func begin(process string, l line) (c openCall, err error) {
 	return c, err
 }
 
-func (c openCall) end(l line) error {
+func (c *openCall) end(l line) error {
 	c.Returned = l.At
 	switch {
 	case l.Error != "":
@@ -120,39 +128,37 @@ func (c openCall) end(l line) error {
 			refusal.Message = string(l.Body)
 		}
 		c.Failure = refusal.failure()
-	case c.method.IsStreamingServer():
-		return c.endStream(l.Body)
-	default:
+	case !c.method.IsStreamingServer():
 		c.Failure = nil
-		return c.addReply(l.Body)
+		return c.addReply(l.At, l.Body)
 	}
 	return nil
 }
 
-func (c openCall) endStream(body []byte) error {
-	for len(body) >= envelopeBytes {
-		flags, end := body[0], envelopeBytes+int(binary.BigEndian.Uint32(body[1:]))
-		if end > len(body) {
+func (c *openCall) addPiece(l line) (err error) {
+	if c.Returned != Never {
+		c.Returned = l.At
+	}
+	for c.unread = append(c.unread, l.Body...); len(c.unread) >= envelopeBytes && err == nil; {
+		flags, end := c.unread[0], envelopeBytes+int(binary.BigEndian.Uint32(c.unread[1:]))
+		if end > len(c.unread) {
 			break
 		}
-		if flags&endOfStream != 0 {
+		if body := c.unread[envelopeBytes:end]; flags&endOfStream == 0 {
+			err = c.addReply(l.At, body)
+		} else {
 			var last struct{ Error *wireError }
-			err := json.Unmarshal(body[envelopeBytes:end], &last)
-			c.Failure = last.Error.failure()
-			return err
+			err = json.Unmarshal(body, &last)
+			c.Returned, c.Failure = l.At, last.Error.failure()
 		}
-		if err := c.addReply(body[envelopeBytes:end]); err != nil {
-			return err
-		}
-		body = body[end:]
+		c.unread = c.unread[end:]
 	}
-	c.Failure.Message = "the stream was cut"
-	return nil
+	return err
 }
 
-func (c openCall) addReply(body []byte) error {
+func (c *openCall) addReply(at Time, body []byte) error {
 	reply, err := decode(c.method.Output(), body)
-	c.Replies = append(c.Replies, reply)
+	c.Replies, c.Received = append(c.Replies, reply), append(c.Received, at)
 	return err
 }
 

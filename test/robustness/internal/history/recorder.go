@@ -10,11 +10,10 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 )
 
-// A line is half a call. Bodies stay as they were on the wire, so recording costs little.
+// A line is a request, a piece of a stream, or the end of a call. Bodies stay as they were on the wire, so recording costs little.
 type line struct {
 	ID   int64
 	At   Time
@@ -23,6 +22,7 @@ type line struct {
 	Tenant string `json:",omitempty"`
 	Path   string `json:",omitempty"`
 
+	Piece  bool   `json:",omitempty"`
 	Status int    `json:",omitempty"`
 	Error  string `json:",omitempty"`
 }
@@ -78,7 +78,7 @@ func (r recording) RoundTrip(request *http.Request) (*http.Response, error) {
 
 	response, err := r.next.RoundTrip(request)
 	if err == nil && strings.HasPrefix(response.Header.Get("Content-Type"), "application/connect+") {
-		response.Body = &streamBody{ReadCloser: response.Body, recorder: r.Recorder, id: id}
+		response.Body = &streamBody{response.Body, r.Recorder, id}
 		return response, nil
 	}
 	if err == nil {
@@ -95,32 +95,23 @@ func (r recording) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// A streamBody records what was read of it, when it is closed.
+// A streamBody records each piece that is read of it, and when it is closed.
 type streamBody struct {
 	io.ReadCloser
 	recorder *Recorder
 	id       int64
-
-	mu     sync.Mutex
-	read   []byte
-	closed bool
 }
 
 func (s *streamBody) Read(into []byte) (int, error) {
 	n, err := s.ReadCloser.Read(into)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.read = append(s.read, into[:n]...)
+	if n > 0 {
+		if err := s.recorder.write(line{ID: s.id, Piece: true, Body: into[:n]}); err != nil {
+			return 0, err
+		}
+	}
 	return n, err
 }
 
 func (s *streamBody) Close() error {
-	err := s.ReadCloser.Close()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.closed {
-		s.closed = true
-		err = errors.Join(err, s.recorder.write(line{ID: s.id, Status: http.StatusOK, Body: s.read}))
-	}
-	return err
+	return errors.Join(s.ReadCloser.Close(), s.recorder.write(line{ID: s.id, Status: http.StatusOK}))
 }

@@ -129,7 +129,7 @@ func (a actor) call(ctx context.Context) {
 		}
 		a.meddle(ctx, request, last)
 	}
-	if a.percent(20) {
+	if a.percent(30) {
 		a.follow(ctx, last.GetTurnId())
 	}
 	if a.await(ctx, last).GetState() == v1.TurnState_TURN_STATE_SUSPENDED {

@@ -35,12 +35,20 @@ func (d dice) message() string {
 	return fmt.Sprintf(`{"z":%q, "$a.b":%s}`, d.id(), oneOf(d, `"\u0000"`, `1e400`, `12345678901234567890123.10`, `"\ud83d\ude00é"`, `{"k":1,"k":2}`))
 }
 
-func several(n int, one func() string) []string {
-	texts := make([]string, n)
-	for i := range texts {
-		texts[i] = one()
+// gaps returns the pause before each of a turn's emits. Most turns have a few and no pause, and the others stream.
+func (d dice) gaps() []time.Duration {
+	if d.percent(75) {
+		return make([]time.Duration, d.IntN(3))
 	}
-	return texts
+	return several(5+d.IntN(15), func() time.Duration { return d.upTo(20 * time.Millisecond) })
+}
+
+func several[T any](n int, one func() T) []T {
+	all := make([]T, n)
+	for i := range all {
+		all[i] = one()
+	}
+	return all
 }
 
 // A turn whose input starts so runs until its worker hears of an interrupt. If that is lost, the turn never ends.

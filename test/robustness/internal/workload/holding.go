@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
 // A holding is one claim. Its worker never checks its own lease: it writes until the server refuses.
@@ -17,30 +18,34 @@ type holding struct {
 	lease  time.Duration
 	record *v1.SessionRecord
 	// news has the latest that Renew has told, and is closed when the renewing ends.
-	news chan *v1.RenewResponse
+	news         chan *v1.RenewResponse
+	stopRenewing context.CancelFunc
+	// nextEmit is what the last turn would have emitted next.
+	nextEmit *v1.EmitRequest
 }
 
-func (h *holding) serve(ctx context.Context, begin bool) {
-	renewing, stopRenewing := context.WithCancel(ctx)
-	defer stopRenewing()
-	go h.renew(renewing)
+// A started is the reply of a call that may have started a turn.
+type started interface {
+	GetTurn() *v1.Turn
+	GetRun() string
+}
 
-	goOn := true
+// serve runs the turn that came with the claim, or begins one if it is told to, and then runs those that are queued.
+func (h *holding) serve(ctx context.Context, first started, begin bool) {
+	h.startRenewing(ctx)
+	defer func() { h.stopRenewing() }()
+
 	if begin {
-		reply, err := stutter(ctx, h.dice, h.BeginTurn, &v1.BeginTurnRequest{Claim: h.claim, Input: h.text(), IdempotencyKey: h.id()})
-		goOn = err != nil || reply.GetTurn().GetEndedAt() != nil || h.run(ctx, reply.GetTurn())
+		first, _ = stutter(ctx, h.dice, h.BeginTurn, &v1.BeginTurnRequest{Claim: h.claim, Input: h.text(), IdempotencyKey: h.id()})
 	}
+	goOn := first.GetTurn() == nil || first.GetTurn().GetEndedAt() != nil || h.run(ctx, first)
 	for goOn {
-		reply, _ := stutter(ctx, h.dice, h.NextTurn, &v1.NextTurnRequest{Claim: h.claim, Wait: durationpb.New(h.upTo(60 * time.Millisecond))})
-		if reply.GetTurn() == nil {
-			break
+		request := &v1.NextTurnRequest{Claim: h.claim, Wait: durationpb.New(h.upTo(60 * time.Millisecond))}
+		if h.percent(20) {
+			request.KnownVersion = new(int64(-1))
 		}
-		if h.percent(1) {
-			// It hangs until its lease has run out, and then carries on.
-			stopRenewing()
-			sleep(ctx, h.lease+h.upTo(h.lease/2))
-		}
-		goOn = h.run(ctx, reply.GetTurn()) && !h.percent(10)
+		reply, _ := stutter(ctx, h.dice, h.NextTurn, request)
+		goOn = reply.GetTurn() != nil && h.run(ctx, reply) && !h.percent(10)
 	}
 
 	// These writes carry no condition, so only the claim can stop them.
@@ -54,45 +59,90 @@ func (h *holding) serve(ctx context.Context, begin bool) {
 		_, _ = once(ctx, h.foreign.Append, late)
 	}
 	_, _ = stutter(ctx, h.dice, h.Release, &v1.ReleaseRequest{Claim: h.claim, Requeue: h.percent(70)})
+	if n >= 80 && h.nextEmit != nil {
+		_, _ = once(ctx, h.Emit, h.nextEmit)
+	}
+	if n >= 98 {
+		_, _ = once(ctx, h.Reclaim, &v1.ReclaimRequest{Claim: h.claim})
+	}
 	if n >= 95 {
 		_, _ = once(ctx, h.Append, late)
 		_, _ = once(ctx, h.Renew, &v1.RenewRequest{Claim: h.claim})
 	}
 }
 
-func (h *holding) renew(ctx context.Context) {
-	defer close(h.news)
+func (h *holding) startRenewing(ctx context.Context) {
+	ctx, h.stopRenewing = context.WithCancel(ctx)
+	h.news = make(chan *v1.RenewResponse, 1)
+	go h.renew(ctx, h.news)
+}
+
+func (h *holding) renew(ctx context.Context, news chan *v1.RenewResponse) {
+	defer close(news)
 	for heard := ""; ; {
 		reply, err := insist(ctx, h.Renew, &v1.RenewRequest{Claim: h.claim, Heard: heard, Wait: durationpb.New(h.lease / 3)})
 		if err != nil {
 			return
 		}
 		select {
-		case <-h.news:
+		case <-news:
 		default:
 		}
-		h.news <- reply
+		news <- reply
 		heard = reply.GetNews()
 	}
 }
 
-// run reports whether the turn was committed.
-func (h *holding) run(ctx context.Context, turn *v1.Turn) bool {
-	id, seq := turn.GetTurnId(), h.Int64N(2)
-	for range h.IntN(3) {
-		events := several(1+h.IntN(3), h.text)
-		if _, err := stutter(ctx, h.dice, h.Emit, &v1.EmitRequest{Claim: h.claim, TurnId: id, Events: events, Seq: new(seq)}); err != nil {
-			break
-		}
-		seq += int64(len(events))
+// reclaim reports whether the worker has tried to get its claim back after an error, and has succeeded.
+func (h *holding) reclaim(ctx context.Context, cause error) bool {
+	if !fault.LeaseLost.Is(cause) || h.percent(20) {
+		return false
 	}
+	if _, err := stutter(ctx, h.dice, h.Reclaim, &v1.ReclaimRequest{Claim: h.claim}); err != nil {
+		return false
+	}
+	h.stopRenewing()
+	h.startRenewing(ctx)
+	return true
+}
+
+// mayHang now and then stalls until the lease has run out. The worker then carries on.
+func (h *holding) mayHang(ctx context.Context) {
+	if h.percent(1) {
+		h.stopRenewing()
+		sleep(ctx, h.lease*3/4+h.upTo(h.lease/2))
+	}
+}
+
+// stream emits a few events at once, or many over some time.
+func (h *holding) stream(ctx context.Context, turnID string) {
+	next := func(seq int64) *v1.EmitRequest {
+		return &v1.EmitRequest{Claim: h.claim, TurnId: turnID, Events: several(1+h.IntN(3), h.text), Seq: new(seq)}
+	}
+	h.nextEmit = next(h.Int64N(2))
+	for _, gap := range h.gaps() {
+		sleep(ctx, 3*gap)
+		if _, err := stutter(ctx, h.dice, h.Emit, h.nextEmit); err == nil {
+			h.nextEmit = next(h.nextEmit.GetSeq() + int64(len(h.nextEmit.GetEvents())))
+		} else if !h.reclaim(ctx, err) {
+			return
+		}
+	}
+}
+
+// run reports whether the turn was committed.
+func (h *holding) run(ctx context.Context, start started) bool {
+	turn, id := start.GetTurn(), start.GetTurn().GetTurnId()
+	h.mayHang(ctx)
+	h.stream(ctx, id)
+	h.mayHang(ctx)
 	if h.checkpoint(ctx, id); h.percent(3) {
 		return false
 	}
 
 	request := &v1.CompleteTurnRequest{
 		Claim: h.claim, TurnId: id, Answer: h.text(), Messages: several(h.IntN(3), h.message), State: new(h.text()),
-		Usage: &v1.Usage{TotalTokens: 1 + h.Int64N(1000)},
+		Usage: &v1.Usage{TotalTokens: 1 + h.Int64N(1000)}, Run: oneOf(h.dice, "", start.GetRun()), Release: h.percent(5),
 	}
 	switch n := h.IntN(100); {
 	case isEndless(turn.GetInput()):
@@ -143,6 +193,9 @@ func (h *holding) checkpoint(ctx context.Context, turnID string) {
 
 func write[Q proto.Message, R interface{ GetRecord() *v1.SessionRecord }](ctx context.Context, h *holding, method rpc[Q, R], request Q) bool {
 	reply, err := stutter(ctx, h.dice, method, request)
+	if h.reclaim(ctx, err) {
+		reply, err = stutter(ctx, h.dice, method, request)
+	}
 	if err == nil {
 		h.record = reply.GetRecord()
 	}

@@ -71,9 +71,12 @@ func handle(ctx context.Context, turn *client.RunningTurn, d dice) (string, erro
 			return "", err
 		}
 	}
-	for _, event := range several(d.IntN(4), d.text) {
-		if err := turn.Emit(ctx, event); err != nil {
-			return "", err
+	for _, gap := range d.gaps() {
+		time.Sleep(2 * gap) // It does not watch ctx, so that its result can outlive the worker's lease.
+		for _, event := range several(1+d.IntN(3), d.text) {
+			if err := turn.Emit(ctx, event); err != nil {
+				return "", err
+			}
 		}
 	}
 	turn.History.Append(codec.AssistantMessage(d.id()))

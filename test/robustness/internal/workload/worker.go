@@ -69,6 +69,7 @@ func (s *slot) serveOne(ctx context.Context) {
 		GetClaim() string
 		GetRecord() *v1.SessionRecord
 	}
+	var next *v1.ClaimNextResponse
 	direct := s.lastSessionID != "" && s.percent(15)
 	if direct {
 		// This often meets another holder.
@@ -77,16 +78,17 @@ func (s *slot) serveOne(ctx context.Context) {
 			Wait: durationpb.New(s.upTo(100 * time.Millisecond)),
 		})
 	} else {
-		got, _ = stutter(ctx, s.dice, s.ClaimNext, &v1.ClaimNextRequest{
-			Agent: Agent, Holder: s.name, Lease: durationpb.New(lease), RequestId: s.id(), Wait: durationpb.New(500 * time.Millisecond),
+		next, _ = stutter(ctx, s.dice, s.ClaimNext, &v1.ClaimNextRequest{
+			Agent: Agent, Holder: s.name, Lease: durationpb.New(lease), RequestId: s.id(), Wait: durationpb.New(500 * time.Millisecond), Start: s.percent(30),
 		})
+		got = next
 	}
 	if s.lastSessionID = ""; got.GetClaim() == "" {
 		return
 	}
-	h := &holding{slot: s, claim: got.GetClaim(), lease: lease, record: got.GetRecord(), news: make(chan *v1.RenewResponse, 1)}
+	h := &holding{slot: s, claim: got.GetClaim(), lease: lease, record: got.GetRecord()}
 	if !direct {
 		s.lastSessionID = h.record.GetSessionId()
 	}
-	h.serve(ctx, direct)
+	h.serve(ctx, next, direct)
 }
