@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"maps"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -50,6 +51,7 @@ func TestTheChartInAnAPIServer(t *testing.T) {
 		old := generatedSecrets(k)
 		require.Len(t, old, 2)
 
+		deleteDeployments(k, "")
 		k.release("upgrade", chart, values, flags...)
 		require.Equal(t, map[string]string{
 			"sessiond-generated-internal/internal-secret":         old["sessiond-generated/renamed"],
@@ -59,6 +61,56 @@ func TestTheChartInAnAPIServer(t *testing.T) {
 		_, err := output(helm(t, "rollback", "sessiond", "--kubeconfig", k.kubeconfig, "--namespace", k.name))
 		require.NoError(t, err)
 		require.Subset(t, generatedSecrets(k), old)
+	})
+
+	t.Run("an upgrade from 0.1.0 is refused until its servers have stopped", func(t *testing.T) {
+		t.Parallel()
+		k := &kubelet{namespace: api.newNamespace(t, "stopped"), binary: binary, workDir: t.TempDir()}
+		const values, selector = "helm/ci/split-values.yaml", "app.kubernetes.io/name=sessiond,app.kubernetes.io/instance=sessiond"
+		flags := []string{"--set", "migration.enabled=false"}
+		k.release("install", "testdata/chart-0.1.0", values, flags...)
+		refused := func(servers string) {
+			_, err := output(helm(t, "upgrade", "sessiond", chart, "--kubeconfig", k.kubeconfig, "--namespace", k.name, "--values", values))
+			require.ErrorContains(t, err, "that are running ("+servers+")")
+			require.ErrorContains(t, err, "kubectl --namespace stopped delete deployment --cascade=foreground --selector "+selector+"\n")
+			require.Empty(t, k.list("batch/v1", "Job"))
+		}
+		refused("gateway, idempotency, inbox, lease, records, signal, tasks")
+
+		old := k.must(t, http.MethodGet, k.path("apps/v1", "Deployment")+"/sessiond-lease", nil)
+		addPod := func(name, release string) string {
+			labels := maps.Clone(old.at("spec.template.metadata.labels").fields())
+			labels["app.kubernetes.io/instance"] = release
+			pod := podOf(old)
+			pod.fields()["metadata"] = object{"name": name, "labels": labels}
+			k.must(t, http.MethodPost, k.path("v1", "Pod"), pod.value)
+			return k.path("v1", "Pod") + "/" + name
+		}
+		addPod("of-another-release", "other")
+		k.must(t, http.MethodPatch, addPod("evicted", "sessiond")+"/status", object{"status": object{"phase": "Failed"}})
+		draining := addPod("draining", "sessiond")
+		deleteDeployments(k, selector)
+		refused("lease")
+
+		k.must(t, http.MethodDelete, draining, nil)
+		k.release("upgrade", chart, values, flags...)
+		deployments := k.list("apps/v1", "Deployment")
+		require.Len(t, deployments, 7)
+		dumps, err := filepath.Glob("../testdata/upgrade/postgres/format*")
+		require.NoError(t, err)
+		for _, deployment := range deployments {
+			require.NotEqual(t, "0", deployment.text("spec.replicas"))
+			format := deployment.text("spec.template.metadata.annotations.sessiond/stored-format")
+			require.Contains(t, slices.Max(dumps), "format"+format+".", "the chart does not name the newest stored format")
+		}
+	})
+
+	t.Run("an upgrade from 0.1.0 on SQLite needs no stop", func(t *testing.T) {
+		t.Parallel()
+		k := &kubelet{namespace: api.newNamespace(t, "recreated"), binary: binary, workDir: t.TempDir()}
+		k.release("install", "testdata/chart-0.1.0", "helm/ci/sqlite-values.yaml")
+		k.release("upgrade", chart, "helm/ci/sqlite-values.yaml")
+		require.Equal(t, "Recreate", k.list("apps/v1", "Deployment")[0].text("spec.strategy.type"))
 	})
 
 	var generated sync.Map
@@ -143,6 +195,11 @@ func provide(k *kubelet, values node) (token string) {
 	require.NoError(t, err)
 	k.createSecret("sessiond-keys", map[string][]byte{"keys.jsonl": keys})
 	return token
+}
+
+func deleteDeployments(k *kubelet, selector string) {
+	k.must(k.t, http.MethodDelete, k.path("apps/v1", "Deployment")+"?labelSelector="+url.QueryEscape(selector), nil)
+	require.Empty(k.t, k.list("apps/v1", "Deployment"))
 }
 
 func generatedSecrets(k *kubelet) map[string]string {

@@ -4,6 +4,11 @@
 {{- .Values.fullnameOverride | default ($name | replace "." "-" | trunc 43 | trimSuffix "-") -}}
 {{- end -}}
 
+{{/* The stored format that this chart's appVersion writes. */}}
+{{- define "sessiond.storedFormat" -}}
+2
+{{- end -}}
+
 {{- define "sessiond.services" -}}
 lease records inbox signal idempotency tasks
 {{- end -}}

@@ -26,10 +26,8 @@ spec:
     metadata:
       labels:
         {{- merge (include "sessiond.labels" (list $ $c.name) | fromYaml) $c.podLabels | toYaml | nindent 8 }}
-      {{- with $c.podAnnotations }}
       annotations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
+        {{- merge (dict "sessiond/stored-format" (include "sessiond.storedFormat" $)) $c.podAnnotations | toYaml | nindent 8 }}
     spec:
       {{- include "sessiond.pod" $c | nindent 6 }}
       {{- /* The margin is for the last calls to the stores. */}}

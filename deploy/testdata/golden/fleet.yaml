@@ -541,6 +541,8 @@ spec:
         app.kubernetes.io/instance: sessiond
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: sessiond
+      annotations:
+        sessiond/stored-format: "2"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -698,6 +700,8 @@ spec:
         app.kubernetes.io/instance: sessiond
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: sessiond
+      annotations:
+        sessiond/stored-format: "2"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -831,6 +835,8 @@ spec:
         app.kubernetes.io/instance: sessiond
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: sessiond
+      annotations:
+        sessiond/stored-format: "2"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -964,6 +970,8 @@ spec:
         app.kubernetes.io/instance: sessiond
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: sessiond
+      annotations:
+        sessiond/stored-format: "2"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -1097,6 +1105,8 @@ spec:
         app.kubernetes.io/instance: sessiond
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: sessiond
+      annotations:
+        sessiond/stored-format: "2"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -1235,6 +1245,8 @@ spec:
         app.kubernetes.io/instance: sessiond
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: sessiond
+      annotations:
+        sessiond/stored-format: "2"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -1368,6 +1380,8 @@ spec:
         app.kubernetes.io/instance: sessiond
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: sessiond
+      annotations:
+        sessiond/stored-format: "2"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false

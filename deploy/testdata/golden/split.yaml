@@ -553,6 +553,8 @@ spec:
         app.kubernetes.io/instance: sessiond
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: sessiond
+      annotations:
+        sessiond/stored-format: "2"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -675,6 +677,8 @@ spec:
         app.kubernetes.io/instance: sessiond
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: sessiond
+      annotations:
+        sessiond/stored-format: "2"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -782,6 +786,8 @@ spec:
         app.kubernetes.io/instance: sessiond
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: sessiond
+      annotations:
+        sessiond/stored-format: "2"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -889,6 +895,8 @@ spec:
         app.kubernetes.io/instance: sessiond
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: sessiond
+      annotations:
+        sessiond/stored-format: "2"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -996,6 +1004,8 @@ spec:
         app.kubernetes.io/instance: sessiond
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: sessiond
+      annotations:
+        sessiond/stored-format: "2"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -1103,6 +1113,8 @@ spec:
         app.kubernetes.io/instance: sessiond
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: sessiond
+      annotations:
+        sessiond/stored-format: "2"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -1210,6 +1222,8 @@ spec:
         app.kubernetes.io/instance: sessiond
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: sessiond
+      annotations:
+        sessiond/stored-format: "2"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false

@@ -94,6 +94,8 @@ spec:
         app.kubernetes.io/instance: sessiond
         app.kubernetes.io/managed-by: Helm
         app.kubernetes.io/name: sessiond
+      annotations:
+        sessiond/stored-format: "2"
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
