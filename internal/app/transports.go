@@ -16,6 +16,7 @@ import (
 	"connectrpc.com/connect/v2/connectproto"
 	"go.uber.org/fx"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"aimon.example/sessiond.git/internal/auth/secretfile"
 	"aimon.example/sessiond.git/internal/contract/limits"
@@ -42,6 +43,16 @@ func (c innerCodec) UnmarshalRead(ctx context.Context, src io.Reader, message an
 	return c.BinaryCodec.UnmarshalRead(ctx, src, message)
 }
 
+// shareFields spares a deep copy. No service keeps or changes a request, or keeps a reply.
+func shareFields(dst, src any) error {
+	to := dst.(proto.Message).ProtoReflect()
+	src.(proto.Message).ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		to.Set(field, value)
+		return true
+	})
+	return nil
+}
+
 // transports reaches the services of this process directly, and the others over HTTP.
 func (a *App) transports(local *connect.Server, resolver replicas.Resolver, hooks fx.Lifecycle) (gateway.Transports, error) {
 	clientFor, err := a.innerClients(hooks)
@@ -55,7 +66,7 @@ func (a *App) transports(local *connect.Server, resolver replicas.Resolver, hook
 	var errs []error
 	for _, p := range a.config.parts() {
 		if a.config.targets(p.Name()) {
-			transports[p.Name()] = connectinprocess.New(local)
+			transports[p.Name()] = connectinprocess.New(local, connectinprocess.WithCopyFunc(shareFields))
 			continue
 		}
 		set, err := replicas.NewDiscovering(client, p.urls, discovery)

@@ -41,6 +41,7 @@ func (h *handler) MarkSettled(ctx context.Context, req *idempotencyv1.MarkSettle
 
 // commit ignores a stored interrupt: the record has decided the outcome.
 func (l *ledger) commit(req *idempotencyv1.EndRequest) {
+	l.markSettled(req.GetSettledThrough())
 	switch {
 	case l.entryIsRunning():
 	case l.entryIsQueued() && !l.closed():

@@ -44,7 +44,7 @@ func (p *Protocol) Complete(ctx context.Context, c Claim, change *recordsv1.Chan
 func (p *Protocol) commit(ctx context.Context, c Claim, change *recordsv1.Change, run *Run) (*recordsv1.Head, *idempotencyv1.View, error) {
 	if run != nil && run.TurnID == change.GetTurnId() {
 		// Both reads were made when the turn started. Using them now is the same as having stalled since.
-		record, view, err := p.commitAfter(ctx, c, change, run.LastTurnID)
+		record, view, err := p.commitAfter(ctx, c, change, *run)
 		if !fault.VersionMismatch.Is(err) {
 			return record, view, err
 		}
@@ -60,16 +60,16 @@ func (p *Protocol) commit(ctx context.Context, c Claim, change *recordsv1.Change
 	if !isRunning(view.GetHead(), change.GetTurnId(), c) {
 		return nil, nil, cmp.Or(p.Prove(ctx, c), errNotRunning(change.GetTurnId()))
 	}
-	return p.commitAfter(ctx, c, change, record.GetLastTurn().GetTurnId())
+	return p.commitAfter(ctx, c, change, Run{LastTurnID: record.GetLastTurn().GetTurnId()})
 }
 
-func (p *Protocol) commitAfter(ctx context.Context, c Claim, change *recordsv1.Change, lastTurnID string) (*recordsv1.Head, *idempotencyv1.View, error) {
-	change.GetCommit().IfLastTurnId = lastTurnID
+func (p *Protocol) commitAfter(ctx context.Context, c Claim, change *recordsv1.Change, run Run) (*recordsv1.Head, *idempotencyv1.View, error) {
+	change.GetCommit().IfLastTurnId = run.LastTurnID
 	record, err := p.WriteRecord(ctx, c, &recordsv1.WriteRequest{Change: change})
 	if err != nil {
 		return nil, nil, err
 	}
-	view, err := p.end(ctx, c.SessionKey, record.GetLastTurn())
+	view, err := p.end(ctx, c.SessionKey, record.GetLastTurn(), run.Published)
 	if err == nil && view.GetEntry() == nil {
 		view.Entry = entryOf(record, record.GetLastTurn())
 	}
@@ -114,15 +114,17 @@ func (p *Protocol) endLastTurn(ctx context.Context, key string, record *recordsv
 			return nil, err
 		}
 		if record.GetLastTurn().GetTurnId() == run.GetTurnId() {
-			return p.end(ctx, key, record.GetLastTurn())
+			return p.end(ctx, key, record.GetLastTurn(), 0)
 		}
 	}
 	return nil, ctx.Err()
 }
 
-func (p *Protocol) end(ctx context.Context, key string, turn *recordsv1.CommittedTurn) (*idempotencyv1.View, error) {
+// end also clears the endings that are known to be published, which keeps the list of a busy session short.
+func (p *Protocol) end(ctx context.Context, key string, turn *recordsv1.CommittedTurn, published int64) (*idempotencyv1.View, error) {
 	res, err := p.ledger.End(ctx, &idempotencyv1.EndRequest{
 		SessionKey: key, TurnId: turn.GetTurnId(), State: turn.GetState(), Answer: turn.GetAnswer(), Error: turn.GetError(), Fence: turn.GetFence(),
+		SettledThrough: published,
 	})
 	return res.GetView(), err
 }

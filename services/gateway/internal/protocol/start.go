@@ -26,6 +26,8 @@ type Run struct {
 	TurnID string
 	// LastTurnID is the record's, read before the ledger showed the turn as running.
 	LastTurnID string
+	// Published is the last ending that was in the stream when the run opened, or 0.
+	Published int64
 }
 
 var errStartOver = errors.New("the session has changed")
@@ -95,7 +97,7 @@ func (p *Protocol) handOut(ctx context.Context, c Claim, view *idempotencyv1.Vie
 		turn.Labels = record.GetRecord().GetLabels()
 	}
 	return &Started{
-		Turn: turn, Run: Run{TurnID: turn.GetTurnId(), LastTurnID: record.GetLastTurn().GetTurnId()},
+		Turn: turn, Run: Run{TurnID: turn.GetTurnId(), LastTurnID: record.GetLastTurn().GetTurnId(), Published: lastNumber(view.GetHead().GetUnsettled())},
 		Version: record.GetRecord().GetVersion(), Again: again,
 	}, nil
 }

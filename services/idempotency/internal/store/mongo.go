@@ -6,7 +6,6 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
-	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"aimon.example/sessiond.git/internal/storage/backend"
 )
@@ -50,11 +49,13 @@ type mongoState struct {
 }
 
 // Either filter holds the shard key.
-func mongoSelect(sessionKey string, ref Ref) (index string, filter bson.M) {
+func (s mongoStore) loadEntry(ctx context.Context, sessionKey string, ref Ref) (entry mongoEntry, found bool, err error) {
 	if ref.IdempotencyKey != "" {
-		return backend.MongoByID, bson.M{"conversationId": sessionKey, "_id": scopedKey(sessionKey, ref.IdempotencyKey)}
+		found, err = s.entries.Get(ctx, scopedKey(sessionKey, ref.IdempotencyKey), bson.M{"conversationId": sessionKey}, &entry)
+	} else {
+		found, err = s.entries.First(ctx, mongoBySeq, &entry, bson.M{"$match": bson.M{"conversationId": sessionKey, "seq": ref.Seq}})
 	}
-	return mongoBySeq, bson.M{"conversationId": sessionKey, "seq": ref.Seq}
+	return entry, found, err
 }
 
 func (s mongoStore) Load(ctx context.Context, sessionKey string, ref Ref) (Snapshot, error) {
@@ -70,9 +71,7 @@ func (s mongoStore) Load(ctx context.Context, sessionKey string, ref Ref) (Snaps
 		if err != nil || !stored || ref == (Ref{}) {
 			return loaded, err
 		}
-		index, filter := mongoSelect(sessionKey, ref)
-		var entry mongoEntry
-		found, err := s.entries.First(ctx, index, &entry, bson.M{"$match": filter})
+		entry, found, err := s.loadEntry(ctx, sessionKey, ref)
 		if err != nil {
 			return loaded, err
 		}
@@ -126,13 +125,14 @@ func (s mongoStore) Save(ctx context.Context, sessionKey string, change Change) 
 	}}}}
 	if change.Entry != nil {
 		swap.With = func(ctx context.Context) error {
-			return s.saveEntry(ctx, sessionKey, change.Head.Revision, change.Entry)
+			s.entries.Queue(ctx, mongoSaveEntry(sessionKey, change.Head.Revision, change.Entry))
+			return nil
 		}
 	}
 	return s.heads.Swap(ctx, swap)
 }
 
-func (s mongoStore) saveEntry(ctx context.Context, sessionKey string, revision int64, e *Entry) error {
+func mongoSaveEntry(sessionKey string, revision int64, e *Entry) mongo.WriteModel {
 	set := bson.M{
 		"revision": revision, "state": e.State, "size": e.Size, "detail": e.Detail, "turnResult": e.Result, "status": "IN_FLIGHT", "expiresAt": mongoNever,
 	}
@@ -144,9 +144,8 @@ func (s mongoStore) saveEntry(ctx context.Context, sessionKey string, revision i
 		stamped["createdAt"] = true
 		set["seq"], set["inputHash"], set["input"], set["result"] = e.Seq, e.InputHash, e.Input, nil
 	}
-	index, filter := mongoSelect(sessionKey, Ref{IdempotencyKey: e.IdempotencyKey})
-	_, err := s.entries.UpdateOne(ctx, filter, bson.M{"$set": set, "$currentDate": stamped}, options.UpdateOne().SetHint(index).SetUpsert(e.New))
-	return err
+	return mongo.NewUpdateOneModel().SetFilter(bson.M{"conversationId": sessionKey, "_id": scopedKey(sessionKey, e.IdempotencyKey)}).
+		SetUpdate(bson.M{"$set": set, "$currentDate": stamped}).SetHint(backend.MongoByID).SetUpsert(e.New)
 }
 
 func (s mongoStore) List(ctx context.Context, sessionKey string, q Query) ([]*Entry, error) {

@@ -34,7 +34,7 @@ type mongoLock struct {
 	ExpiresAt  time.Time  `bson:"leaseExpiresAt"`
 	// GrantID tells the call that won from another by the same holder.
 	GrantID bson.ObjectID `bson:"grantId"`
-	// Workers is what Find looks up: the worker that the lock names, unless it is missing.
+	// Workers has the worker that the lock names, unless it is missing.
 	Workers           []mongoWorker `bson:"workers"`
 	backend.MongoTime `bson:",inline"`
 }
@@ -83,21 +83,29 @@ func (s mongoStore) Acquire(ctx context.Context, g Grant) (*TimedLease, error) {
 	if g.WorkerKey == "" {
 		return lock.at(lock.AcquiredAt), nil
 	}
+	return s.withWorker(ctx, lock)
+}
+
+// Two reads by id cost the server less than one $lookup, and concurrent calls share them.
+func (s mongoStore) Find(ctx context.Context, sessionKey string) (*TimedLease, error) {
+	var lock mongoLock
+	found, err := s.locks.Get(ctx, sessionKey, nil, &lock)
+	switch {
+	case err != nil || !found || lock.Lease.HolderID == "":
+		return nil, err
+	case lock.Lease.WorkerKey == "":
+		return lock.at(lock.Now), nil
+	}
+	return s.withWorker(ctx, lock)
+}
+
+func (s mongoStore) withWorker(ctx context.Context, lock mongoLock) (*TimedLease, error) {
 	var worker mongoWorker
-	found, now, err := s.workers.Load(ctx, g.WorkerKey, &worker)
+	found, now, err := s.workers.Load(ctx, lock.Lease.WorkerKey, &worker)
 	if found {
 		lock.Workers = []mongoWorker{worker}
 	}
 	return lock.at(now), err
-}
-
-func (s mongoStore) Find(ctx context.Context, sessionKey string) (*TimedLease, error) {
-	var lock mongoLock
-	found, err := s.locks.First(ctx, backend.MongoByID, &lock, bson.M{"$match": bson.M{"_id": sessionKey, "holderId": mongoHeld}}, s.lookUpWorker())
-	if err != nil || !found {
-		return nil, err
-	}
-	return lock.at(lock.Now), nil
 }
 
 func (s mongoStore) SessionsOf(ctx context.Context, holderID string) ([]string, error) {

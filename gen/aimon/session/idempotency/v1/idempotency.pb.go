@@ -1431,9 +1431,11 @@ type EndRequest struct {
 	Answer     string                 `protobuf:"bytes,4,opt,name=answer,proto3" json:"answer,omitempty"`
 	Error      *v1.TurnError          `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
 	// The commit's. A ledger that has lost the turn's start learns it from this.
-	Fence         int64 `protobuf:"varint,6,opt,name=fence,proto3" json:"fence,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Fence int64 `protobuf:"varint,6,opt,name=fence,proto3" json:"fence,omitempty"`
+	// Does a MarkSettled in the same write.
+	SettledThrough int64 `protobuf:"varint,7,opt,name=settled_through,json=settledThrough,proto3" json:"settled_through,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *EndRequest) Reset() {
@@ -1504,6 +1506,13 @@ func (x *EndRequest) GetError() *v1.TurnError {
 func (x *EndRequest) GetFence() int64 {
 	if x != nil {
 		return x.Fence
+	}
+	return 0
+}
+
+func (x *EndRequest) GetSettledThrough() int64 {
+	if x != nil {
+		return x.SettledThrough
 	}
 	return 0
 }
@@ -3326,7 +3335,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\tholder_id\x18\x04 \x01(\tR\bholderId\"a\n" +
 	"\rStartResponse\x126\n" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\x12\x18\n" +
-	"\astarted\x18\x02 \x01(\bR\astarted\"\xda\x01\n" +
+	"\astarted\x18\x02 \x01(\bR\astarted\"\x83\x02\n" +
 	"\n" +
 	"EndRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -3335,7 +3344,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x05state\x18\x03 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x16\n" +
 	"\x06answer\x18\x04 \x01(\tR\x06answer\x121\n" +
 	"\x05error\x18\x05 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x14\n" +
-	"\x05fence\x18\x06 \x01(\x03R\x05fence\"E\n" +
+	"\x05fence\x18\x06 \x01(\x03R\x05fence\x12'\n" +
+	"\x0fsettled_through\x18\a \x01(\x03R\x0esettledThrough\"E\n" +
 	"\vEndResponse\x126\n" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"\x7f\n" +
 	"\x0eRecoverRequest\x12\x1f\n" +
