@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 // A scenario gets both gateways of a deployment, bound to a session and an agent that are its alone.
 type scenario func(t *testing.T, a, b peer)
 
-// With no poll and no sweep to fall back on, a bell or a step that goes missing makes a scenario time out.
+// Only the inbox and the expired leases are polled here, so any other bell or step that goes missing makes a scenario time out.
 func TestWithBellsOnly(t *testing.T) {
 	t.Parallel()
 	share(t, setup{}, slices.Concat(

@@ -38,7 +38,7 @@ func (b backup) each(statement func(table string) string) {
 
 func onOwnPostgres(t *testing.T) peer {
 	t.Parallel()
-	a, _ := layout{store: testdb.Postgres(t)}.start(t, setup{}).peers(t)
+	a, _ := layout{store: testdb.Postgres(t)}.start(t, setup{flags: []string{"--service-timeout", "1h"}}).peers(t)
 	return a
 }
 
