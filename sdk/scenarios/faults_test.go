@@ -110,7 +110,7 @@ func lostRequestsAndReplies(s *scene) {
 	s.loseCalls("Register", "Heartbeat", "Attach",
 		"Submit", "ClaimNext", "NextTurn", "Emit", "Append", "Rewrite", "CompleteTurn", "Release", "Claim", "BeginTurn")
 	d := s.startDriver()
-	d.call("newWorker", nil).ok()
+	d.call("newWorker", fields{"concurrency": 1}).ok() // So it makes one claim at a time.
 	inRequest := d.call("runTurn", fields{"input": script(add("1"), checkpoint, add("2"), spend(1))}).turn()
 	require.Equal(s, client.TurnSucceeded, inRequest.State)
 	require.EqualValues(s, 1, s.status().Fence, "the retries made no other claim")

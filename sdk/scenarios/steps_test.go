@@ -93,7 +93,7 @@ func (s *scene) status() *client.Status {
 // until polls for what no event announces. It gives up well before a default lease would expire by itself.
 func (s *scene) until(what string, holds func() bool) {
 	s.Helper()
-	for deadline := time.Now().Add(15 * time.Second); !holds(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(50 * time.Millisecond) {
 		require.True(s, time.Now().Before(deadline), "timed out waiting until %s", what)
 	}
 }
