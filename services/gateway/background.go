@@ -19,6 +19,9 @@ import (
 
 const (
 	sweepsAtOnce = 4
+	// Expired leases are taken a few at a time, so that all gateways share the work when a fleet has died.
+	expiredPerPass     = 16
+	expiryPassesAtOnce = 8
 	// Published endings are cleared from the ledger this often, for this many sessions at once.
 	settleInterval = time.Second
 	settlesAtOnce  = 64
@@ -48,7 +51,7 @@ func (b background) register(loops *lifecycle.Loops) {
 		return nil
 	})
 	loops.Every("inbox poll", workers.PollInterval, func(ctx context.Context) error { return b.Workers.Poll(ctx, b.Protocol.CountWaiting) })
-	loops.Every("expired leases", protocol.ExpiryInterval, service.InBatches(b.Protocol.DispatchExpired))
+	loops.Every("expired leases", protocol.ExpiryInterval, b.dispatchExpired)
 	loops.Every("settled results", settleInterval, b.markSettled)
 	loops.Every("idle tenants", admit.ForgetInterval, b.Gate.Quotas.ForgetIdle)
 	loops.Every("sweeper", b.config.SweepInterval, service.InBatches(b.sweep))
@@ -58,6 +61,25 @@ func (b background) register(loops *lifecycle.Loops) {
 			return b.Protocol.DeleteIdle(ctx, retention)
 		})
 	}
+}
+
+func (b background) dispatchExpired(ctx context.Context) error {
+	pass := func() (more bool, err error) {
+		count, err := b.Protocol.DispatchExpired(ctx, expiredPerPass)
+		return count == expiredPerPass && err == nil, err
+	}
+	more, err := pass()
+	var passes errgroup.Group
+	for i := 0; more && i < expiryPassesAtOnce; i++ {
+		passes.Go(func() error {
+			for {
+				if more, err := pass(); !more || ctx.Err() != nil {
+					return err
+				}
+			}
+		})
+	}
+	return cmp.Or(err, passes.Wait())
 }
 
 // markSettled gives up after a failure, and leaves the rest to the sweeper.

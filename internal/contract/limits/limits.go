@@ -20,6 +20,8 @@ const (
 	// TurnsPerEmit bounds the turns of one WorkerService.Emit, and CallsPerBatch the calls of one Batch.
 	TurnsPerEmit  = 1000
 	CallsPerBatch = 256
+	// ClaimsPerWorker bounds each list of a heartbeat.
+	ClaimsPerWorker = 100_000
 	// Labels bounds the labels of a record.
 	Labels = 64
 	// Attempts bounds a turn's maxAttempts.

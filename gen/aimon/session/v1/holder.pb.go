@@ -544,7 +544,9 @@ func (x *ReclaimRequest) GetWorker() string {
 type ReclaimResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The claim that was sent: its fence is unchanged.
-	Claim         string `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	Claim string `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	// As in ClaimResponse.
+	ClaimId       int64 `protobuf:"varint,2,opt,name=claim_id,json=claimId,proto3" json:"claim_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -584,6 +586,13 @@ func (x *ReclaimResponse) GetClaim() string {
 		return x.Claim
 	}
 	return ""
+}
+
+func (x *ReclaimResponse) GetClaimId() int64 {
+	if x != nil {
+		return x.ClaimId
+	}
+	return 0
 }
 
 type RenewRequest struct {
@@ -2091,9 +2100,10 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"transcript\">\n" +
 	"\x0eReclaimRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x16\n" +
-	"\x06worker\x18\x02 \x01(\tR\x06worker\"'\n" +
+	"\x06worker\x18\x02 \x01(\tR\x06worker\"B\n" +
 	"\x0fReclaimResponse\x12\x14\n" +
-	"\x05claim\x18\x01 \x01(\tR\x05claim\"i\n" +
+	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x19\n" +
+	"\bclaim_id\x18\x02 \x01(\x03R\aclaimId\"i\n" +
 	"\fRenewRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n" +
 	"\x04wait\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12\x14\n" +

@@ -201,6 +201,7 @@ type HeartbeatRequest struct {
 	// How many more turns the worker could run now. With none, new sessions are offered to other workers first.
 	FreeSlots int32 `protobuf:"varint,2,opt,name=free_slots,json=freeSlots,proto3" json:"free_slots,omitempty"`
 	// The id of each claim that the worker holds or is still releasing, and the number of each that it is still asking for.
+	// Each list has at most 100,000 items.
 	Claims []int64 `protobuf:"varint,3,rep,packed,name=claims,proto3" json:"claims,omitempty"`
 	// The highest number that the worker has used. Later claims are left alone.
 	LastClaimNumber int64 `protobuf:"varint,4,opt,name=last_claim_number,json=lastClaimNumber,proto3" json:"last_claim_number,omitempty"`
@@ -210,7 +211,7 @@ type HeartbeatRequest struct {
 	RunningSessionIds []string `protobuf:"bytes,6,rep,name=running_session_ids,json=runningSessionIds,proto3" json:"running_session_ids,omitempty"`
 	// A heartbeat checks a page of the worker's sessions. This is the previous reply's.
 	PageToken string `protobuf:"bytes,7,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	// Check every page.
+	// Check every page. The page token remembers this until it is done.
 	CheckAll      bool `protobuf:"varint,8,opt,name=check_all,json=checkAll,proto3" json:"check_all,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -303,9 +304,11 @@ func (x *HeartbeatRequest) GetCheckAll() bool {
 }
 
 type HeartbeatResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Hints         []*Hint                `protobuf:"bytes,1,rep,name=hints,proto3" json:"hints,omitempty"`
-	PageToken     string                 `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Hints     []*Hint                `protobuf:"bytes,1,rep,name=hints,proto3" json:"hints,omitempty"`
+	PageToken string                 `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Every claim that was to be checked has been. Until then keep all of `unanswered_claims`, and afterwards the most recent.
+	Checked       bool `protobuf:"varint,3,opt,name=checked,proto3" json:"checked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -352,6 +355,13 @@ func (x *HeartbeatResponse) GetPageToken() string {
 		return x.PageToken
 	}
 	return ""
+}
+
+func (x *HeartbeatResponse) GetChecked() bool {
+	if x != nil {
+		return x.Checked
+	}
+	return false
 }
 
 type Hint struct {
@@ -1157,11 +1167,12 @@ const file_aimon_session_v1_worker_proto_rawDesc = "" +
 	"\x13running_session_ids\x18\x06 \x03(\tR\x11runningSessionIds\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\a \x01(\tR\tpageToken\x12\x1b\n" +
-	"\tcheck_all\x18\b \x01(\bR\bcheckAll\"`\n" +
+	"\tcheck_all\x18\b \x01(\bR\bcheckAll\"z\n" +
 	"\x11HeartbeatResponse\x12,\n" +
 	"\x05hints\x18\x01 \x03(\v2\x16.aimon.session.v1.HintR\x05hints\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tR\tpageToken\"\x89\x01\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\x12\x18\n" +
+	"\achecked\x18\x03 \x01(\bR\achecked\"\x89\x01\n" +
 	"\x04Hint\x12.\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1a.aimon.session.v1.HintKindR\x04kind\x12\x1d\n" +
 	"\n" +

@@ -43,8 +43,8 @@ func termsOf(ctx context.Context, req claimRequest, sessionID string) (protocol.
 	}, cmp.Or(err, check.ID("holder", req.GetHolder()), check.Lease(req.GetLease()), check.OptionalID("requestId", req.GetRequestId()))
 }
 
-func claimIDOf(c protocol.Claim, t protocol.Terms) int64 {
-	if t.WorkerKey == "" {
+func claimIDOf(c protocol.Claim, workerKey string) int64 {
+	if workerKey == "" {
 		return 0
 	}
 	return protocol.ClaimID(c.SessionKey, c.HolderID)
@@ -71,7 +71,7 @@ func (s *Server) Claim(ctx context.Context, req *sessionv1.ClaimRequest) (*sessi
 	case got.Record == nil:
 		return nil, fault.Held.Errorf("the session is held by %q", cmp.Or(protocol.HolderName(got.Rival.GetHolderId()), "another worker"))
 	}
-	return &sessionv1.ClaimResponse{Claim: sealClaim(got.Claim), Record: got.Record.GetRecord(), ClaimId: claimIDOf(got.Claim, t)}, nil
+	return &sessionv1.ClaimResponse{Claim: sealClaim(got.Claim), Record: got.Record.GetRecord(), ClaimId: claimIDOf(got.Claim, t.WorkerKey)}, nil
 }
 
 // ClaimNext implements HolderService.
@@ -94,7 +94,7 @@ func (s *Server) ClaimNext(ctx context.Context, req *sessionv1.ClaimNextRequest)
 	if err != nil || got.Record == nil {
 		return &sessionv1.ClaimNextResponse{}, err
 	}
-	res := &sessionv1.ClaimNextResponse{Claim: sealClaim(got.Claim), Record: got.Record.GetRecord(), ClaimId: claimIDOf(got.Claim, t)}
+	res := &sessionv1.ClaimNextResponse{Claim: sealClaim(got.Claim), Record: got.Record.GetRecord(), ClaimId: claimIDOf(got.Claim, t.WorkerKey)}
 	if started != nil {
 		res.Turn, res.Run = s.handOut(ctx, got.Claim, started)
 		res.Transcript = s.firstPage(ctx, got)
@@ -159,7 +159,7 @@ func (s *Server) Reclaim(ctx context.Context, req *sessionv1.ReclaimRequest) (*s
 	if err != nil {
 		return nil, err
 	}
-	return &sessionv1.ReclaimResponse{Claim: req.GetClaim()}, s.Protocol.Reclaim(ctx, c, w.Key)
+	return &sessionv1.ReclaimResponse{Claim: req.GetClaim(), ClaimId: claimIDOf(c, w.Key)}, s.Protocol.Reclaim(ctx, c, w.Key)
 }
 
 // Renew implements HolderService.

@@ -52,12 +52,25 @@ func countFields(wire []byte, message protoreflect.MessageDescriptor) (count int
 		if size < 0 {
 			break
 		}
-		if field := message.Fields().ByNumber(number); kind == protowire.BytesType && field != nil && field.Message() != nil {
+		if field := message.Fields().ByNumber(number); kind == protowire.BytesType && field != nil {
 			_, _, tagSize := protowire.ConsumeTag(wire)
 			inner, _ := protowire.ConsumeBytes(wire[tagSize:])
-			count += countFields(inner, field.Message())
+			if field.Message() != nil {
+				count += countFields(inner, field.Message())
+			} else if field.IsPacked() {
+				count += countVarints(inner)
+			}
 		}
 		wire, count = wire[size:], count+1
+	}
+	return count
+}
+
+func countVarints(packed []byte) (count int) {
+	for _, b := range packed {
+		if b < 0x80 {
+			count++
+		}
 	}
 	return count
 }

@@ -112,8 +112,8 @@ func (f *follower) follow(ctx context.Context, ledgerChanged <-chan struct{}) (d
 		resume := admit.Sleep(ctx)
 		select {
 		case page := <-shared.Pages():
-			if asked, err = false, cmp.Or(resume(), page.Err); err == nil {
-				done, err = f.sendShared(ctx, page.ReadResponse)
+			if asked, err = false, resume(); err == nil {
+				done, err = f.sendShared(ctx, page)
 			}
 		case <-ledgerChanged:
 			if err = resume(); err == nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -37,6 +38,7 @@ type Server struct {
 	Draining     <-chan struct{}
 	// Background counts the work that may outlast its call.
 	Background sync.WaitGroup
+	lateChecks atomic.Int32
 
 	// These are for what one call to one service answers.
 	Records interface {

@@ -11,18 +11,14 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/internal/contract/fault"
-	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/services/gateway/internal/admit"
 	"aimon.example/sessiond.git/services/gateway/internal/protocol"
-	"aimon.example/sessiond.git/services/gateway/internal/token"
 	"aimon.example/sessiond.git/services/gateway/internal/workers"
 )
 
 // workerService is apart from Server because HolderService has an Emit too.
 type workerService struct{ *Server }
-
-var heartbeatPages = token.Kind[string]{Field: "pageToken", Purpose: "one that this worker's Heartbeat returned"}
 
 // heartbeatInterval leaves two thirds of the lease for retries. A heartbeat is also the worker's poll.
 func (s *Server) heartbeatInterval(w worker) time.Duration { return min(w.Lease/3, s.PollInterval) }
@@ -36,45 +32,6 @@ func (s workerService) Register(ctx context.Context, req *sessionv1.RegisterRequ
 	w := fields.in(tenantOf(ctx))
 	res := &sessionv1.RegisterResponse{Worker: workerTokens.Seal(tenantOf(ctx), fields), HeartbeatInterval: durationpb.New(s.heartbeatInterval(w))}
 	return res, s.Protocol.Register(ctx, w.Worker)
-}
-
-// Heartbeat implements WorkerService.
-func (s workerService) Heartbeat(ctx context.Context, req *sessionv1.HeartbeatRequest) (*sessionv1.HeartbeatResponse, error) {
-	w, err := openWorker(ctx, req.GetWorker())
-	// A page token of an earlier lease only starts the pages again.
-	after, _ := heartbeatPages.OpenOptional(w.Key, req.GetPageToken())
-	if keys.Validate(after) != nil {
-		after = ""
-	}
-	for _, id := range req.GetRunningSessionIds() {
-		err = cmp.Or(err, check.ID("an id in runningSessionIds", id))
-	}
-	if err := cmp.Or(err, check.Count("freeSlots", req.GetFreeSlots())); err != nil {
-		return nil, err
-	}
-	// A worker that has no slots at all takes no sessions, so nobody needs to hear of it.
-	full := req.GetFreeSlots() == 0 && len(req.GetRunningSessionIds()) > 0
-	err = s.Protocol.Heartbeat(ctx, w.Worker, full)
-	if expired := fault.LeaseLost.Is(err); expired {
-		req.CheckAll = true // There will be no other heartbeat for this lease.
-	} else if err != nil {
-		return nil, err
-	}
-
-	checked := make(chan *sessionv1.HeartbeatResponse, 1)
-	s.Background.Go(func() {
-		ctx := context.WithoutCancel(ctx)
-		hints, next, err := s.Protocol.CheckClaims(ctx, w.Worker, req, after)
-		s.logCutShort(ctx, "check the worker's claims", err)
-		checked <- &sessionv1.HeartbeatResponse{Hints: hints, PageToken: heartbeatPages.Seal(w.Key, next)}
-	})
-	select {
-	case res := <-checked:
-		return res, err
-	case <-time.After(min(w.Lease/6, time.Second)):
-		// A ledger that hangs must not cost the worker its lease.
-		return &sessionv1.HeartbeatResponse{PageToken: req.GetPageToken()}, err
-	}
 }
 
 // Attach implements WorkerService.

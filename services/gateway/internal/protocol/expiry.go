@@ -28,36 +28,45 @@ func (p *Protocol) DispatchExpired(ctx context.Context, limit int) (int, error) 
 	if count == 0 {
 		return 0, err
 	}
-	leases := slices.Clone(expired.GetLeases())
+	defer p.uptime.pause()()
+	// A worker that comes back from an outage needs its old leases, to find the claims that it has not heard of.
+	keep := p.uptime.inGrace()
+	var failure error
+	done := new(leasev1.ForgetRequest)
 	for _, workerKey := range expired.GetWorkerKeys() {
 		p.bells.Ring(&signalv1.Bell{Kind: bellReleased, Key: workerKey, WorkerKey: workerKey})
 		held, _, err := p.listHeld(ctx, workerKey, "", limits.PageSize, true)
-		if err != nil {
-			return 0, err
+		left, deliverErr := p.deliverBusy(ctx, held)
+		if failure = cmp.Or(failure, err, deliverErr); err == nil && len(left) == 0 {
+			done.WorkerKeys = append(done.WorkerKeys, workerKey)
 		}
-		leases = append(leases, held...)
 	}
-	if err := p.deliverBusy(ctx, leases); err != nil {
-		return 0, err
+	left, err := p.deliverBusy(ctx, expired.GetLeases())
+	done.Leases = slices.DeleteFunc(expired.GetLeases(), func(lease *leasev1.Lease) bool { return left[lease.GetSessionKey()] })
+	if failure = cmp.Or(failure, err); keep {
+		return 0, failure
 	}
-	// A worker that comes back from an outage needs its old leases, to find the claims that it has not heard of.
-	if p.uptime.inGrace() {
-		return 0, nil
-	}
-	_, err = p.leases.Forget(ctx, &leasev1.ForgetRequest{WorkerKeys: expired.GetWorkerKeys(), Leases: expired.GetLeases()})
-	return count, err
+	_, err = p.leases.Forget(ctx, done)
+	return count, cmp.Or(failure, err)
 }
 
-func (p *Protocol) deliverBusy(ctx context.Context, leases []*leasev1.Lease) error {
+// deliverBusy returns the keys of the sessions that are left for a later pass. One that fails holds up no other.
+func (p *Protocol) deliverBusy(ctx context.Context, leases []*leasev1.Lease) (left map[string]bool, failure error) {
 	sessionKeys := make([]string, len(leases))
 	for i, lease := range leases {
 		sessionKeys[i] = lease.GetSessionKey()
 	}
-	heads, err := p.ledgerHeads(ctx, sessionKeys)
+	heads, unread := p.ledgerHeads(ctx, sessionKeys)
+	left = map[string]bool{}
 	for _, key := range sessionKeys {
-		if err == nil && hasWork(heads[key]) {
-			err = cmp.Or(p.deliver(ctx, key, heads[key]), ctx.Err())
+		err := cmp.Or(unread, ctx.Err())
+		spared := p.uptime.awaitsReclaim(heads[key].GetRunning())
+		if err == nil && !spared && hasWork(heads[key]) {
+			err = p.deliver(ctx, key, heads[key])
+		}
+		if failure = cmp.Or(failure, err); err != nil || spared {
+			left[key] = true
 		}
 	}
-	return err
+	return left, failure
 }

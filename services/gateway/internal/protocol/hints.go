@@ -20,7 +20,7 @@ func (p *Protocol) AllHints(ctx context.Context, w Worker) ([]*sessionv1.Hint, e
 	for _, lease := range leases {
 		holders[lease.GetSessionKey()] = lease.GetHolderId()
 	}
-	return p.hintsFor(ctx, w, holders)
+	return p.hintsFor(ctx, w, holders, mayRun)
 }
 
 // RunningHints returns the hints that are due for sessions in which the worker is running a turn.
@@ -29,11 +29,14 @@ func (p *Protocol) RunningHints(ctx context.Context, w Worker, sessionKeys []str
 	for _, key := range sessionKeys {
 		holders[key] = ""
 	}
-	return p.hintsFor(ctx, w, holders)
+	return p.hintsFor(ctx, w, holders, mayRun)
 }
 
+func mayRun(string) bool { return true }
+
 // hintsFor reads the ledger for sessions whose holder ids are given. An empty one stands for that of the running turn.
-func (p *Protocol) hintsFor(ctx context.Context, w Worker, holders map[string]string) (hints []*sessionv1.Hint, err error) {
+// A turn counts as input if it is another claim's, or if the worker is known not to run it: a stalled call may have started it.
+func (p *Protocol) hintsFor(ctx context.Context, w Worker, holders map[string]string, runs func(key string) bool) (hints []*sessionv1.Hint, err error) {
 	sessionKeys := slices.Sorted(maps.Keys(holders))
 	heads, err := p.ledgerHeads(ctx, sessionKeys)
 	for _, key := range sessionKeys {
@@ -44,7 +47,7 @@ func (p *Protocol) hintsFor(ctx context.Context, w Worker, holders map[string]st
 		if head == nil || holders[key] == "" && (run == nil || head.GetAgent() != w.Agent) {
 			continue
 		}
-		if hasWork(head) && (run == nil || cmp.Or(run.GetHolderId(), holderID) != holderID) {
+		if hasWork(head) && (run == nil || cmp.Or(run.GetHolderId(), holderID) != holderID || !runs(key)) {
 			hints = append(hints, &sessionv1.Hint{Kind: sessionv1.HintKind_HINT_KIND_INPUT_WAITING, SessionId: sessionID(key)})
 		}
 		if run.GetInterrupted() {

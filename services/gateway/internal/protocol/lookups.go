@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -54,7 +55,7 @@ func (p *Protocol) ledgerHeads(ctx context.Context, sessionKeys []string) (map[s
 	heads := map[string]*idempotencyv1.Head{}
 	for page := range slices.Chunk(sessionKeys, limits.PageSize) {
 		res, err := p.ledger.FindHeads(ctx, &idempotencyv1.FindHeadsRequest{SessionKeys: page})
-		if err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
 		maps.Copy(heads, res.GetHeads())

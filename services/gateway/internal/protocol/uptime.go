@@ -20,6 +20,8 @@ type uptime struct {
 
 	mu              sync.Mutex
 	since, lastSeen time.Time
+	// pauses counts the passes that are busy with other services, and so do not ask the lease service.
+	pauses int
 }
 
 func newUptime(now func() time.Time) *uptime { return &uptime{now: now, since: now(), lastSeen: now()} }
@@ -35,9 +37,22 @@ func (u *uptime) note(answered bool) {
 	}
 }
 
+// pause keeps the time until resume from counting as silence.
+func (u *uptime) pause() (resume func()) {
+	count := func(n int) {
+		u.mu.Lock()
+		defer u.mu.Unlock()
+		if u.pauses += n; !u.lastSeen.IsZero() {
+			u.lastSeen = u.now()
+		}
+	}
+	count(1)
+	return func() { count(-1) }
+}
+
 // upSince is now while an outage lasts. u.mu is held.
 func (u *uptime) upSince() time.Time {
-	if now := u.now(); now.Sub(u.lastSeen) > longestSilence {
+	if now := u.now(); u.lastSeen.IsZero() || u.pauses == 0 && now.Sub(u.lastSeen) > longestSilence {
 		return now
 	}
 	return u.since

@@ -38,17 +38,14 @@ func NewEvents(signals signalv1.SignalServiceClient, log *slog.Logger) *Events {
 	return &Events{signals: signals, log: log, anyDue: make(chan struct{}, 1), readers: map[string]map[*Reader]struct{}{}, due: map[*Reader]struct{}{}}
 }
 
-// A Page is the answer to Reader.Ask. It may be empty, and must not be changed.
-type Page struct {
-	*signalv1.ReadResponse
-	Err error
-}
+// A Page is the answer to Reader.Ask. It may be empty, and must not be changed. With More, the reader goes on by itself.
+type Page = signalv1.ReadResponse
 
 // A Reader follows one session's stream. It pulls, so a slow one holds up nobody else.
 type Reader struct {
 	events *Events
 	key    string
-	pages  chan Page
+	pages  chan *Page
 
 	// These are guarded by events.mu. asked is nil unless the reader waits for a page.
 	asked  *signalv1.ReadRequest
@@ -66,7 +63,7 @@ const (
 
 // Open returns a reader whose first page comes without a bell.
 func (e *Events) Open(key string) *Reader {
-	r := &Reader{events: e, key: key, pages: make(chan Page, 1), reason: rung}
+	r := &Reader{events: e, key: key, pages: make(chan *Page, 1), reason: rung}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	addTo(e.readers, key, r)
@@ -82,7 +79,7 @@ func (r *Reader) Ask(after *signalv1.Position, turnID string) {
 }
 
 // Pages yields the answers to Ask.
-func (r *Reader) Pages() <-chan Page { return r.pages }
+func (r *Reader) Pages() <-chan *Page { return r.pages }
 
 // Close stops following.
 func (r *Reader) Close() {
@@ -144,7 +141,7 @@ func (e *Events) Run(ctx context.Context) {
 		select {
 		case <-e.anyDue:
 		case <-ctx.Done():
-			_ = reads.Wait() // Each read has given its error to its readers.
+			_ = reads.Wait() // No read returns an error.
 			return
 		}
 		if next := e.takeDue(); len(next.reads) > 0 {
@@ -196,12 +193,13 @@ func (e *Events) read(ctx context.Context, shared sharedRead) {
 	for _, w := range shared.waiters {
 		switch {
 		case err == nil:
-			w.pages <- Page{ReadResponse: res.GetPages()[w.read]}
+			w.pages <- res.GetPages()[w.read]
 		case w.why == polled:
 			// Ending every quiet stream would have all their clients reconnect at once. The next poll tries again.
-			w.pages <- Page{ReadResponse: &signalv1.ReadResponse{Next: shared.reads[w.read].GetAfter()}}
+			w.pages <- &Page{Next: shared.reads[w.read].GetAfter()}
 		default:
-			w.pages <- Page{Err: err}
+			// The fault may be one session's or one shard's, so each reader finds out for itself.
+			w.pages <- &Page{More: true}
 		}
 	}
 }
