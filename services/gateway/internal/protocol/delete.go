@@ -18,11 +18,11 @@ import (
 // Its first write closes the generation in the ledger. From then on, whoever
 // comes across the session finishes the delete, so it cannot stop halfway.
 func (p *Protocol) Delete(ctx context.Context, key string, ifGeneration *int64) error {
-	// A retry may find the record gone and the rest still to do.
-	if err := p.finishAnyDelete(ctx, key); err != nil {
-		return err
-	}
+	// The record may be gone and the rest still to do. The ledger shows that, if it is read second.
 	record, err := p.recordToDelete(ctx, key)
+	if err == nil {
+		err = p.finishAnyDelete(ctx, key)
+	}
 	generation := record.GetGeneration()
 	switch {
 	case err != nil || (ifGeneration != nil && *ifGeneration != generation):
