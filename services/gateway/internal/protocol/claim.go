@@ -69,10 +69,10 @@ func (p *Protocol) TryClaim(ctx context.Context, key string, t Terms) (Grant, er
 	return Grant{Claim: c, Record: record}, nil
 }
 
-// undoElection leaves a session that came from the inbox hidden there, unless the fault was this worker's.
-// Delivering one that nobody can claim would have the workers try it again at once.
+// undoElection dispatches the session, since others may have counted on this lease. But one from the
+// inbox that no worker could have claimed stays hidden there, or the workers would try it again at once.
 func (p *Protocol) undoElection(ctx context.Context, c Claim, t Terms, cause error) error {
-	if t.maxGeneration != nil && !fault.LeaseLost.Is(cause) {
+	if t.maxGeneration != nil && !fault.LeaseLost.Is(cause) && !errors.Is(cause, ctx.Err()) && !errors.Is(cause, errDeleted) {
 		return p.endLease(ctx, c.SessionKey, c.HolderID)
 	}
 	return p.releaseLease(ctx, c.SessionKey, c.HolderID)
