@@ -7,7 +7,10 @@ import (
 	"strings"
 )
 
-const protocolFolder = "services/gateway/internal/protocol/"
+const (
+	protocolFolder   = "services/gateway/internal/protocol/"
+	simulationFolder = "services/gateway/internal/simulation/"
+)
 
 // layers lists what of this module the code under each folder may import, beside itself.
 var layers = map[string][]string{
@@ -24,6 +27,9 @@ var layers = map[string][]string{
 // The product is under these folders. The rest is tests, and their tools.
 var product = regexp.MustCompile(`^(client|cmd|libs|services|internal/(app|auth|cli|console|contract|storage|transport))/`)
 
+// A service's folder has one package for tests, which runs the service in memory.
+var inMemoryService = regexp.MustCompile(`^services/\w+/\w+test/`)
+
 func importsAgainstTheLayers(s source) bool {
 	if s.syntax == nil || s.isTest() {
 		return false
@@ -36,7 +42,8 @@ func importsAgainstTheLayers(s source) bool {
 				return true
 			}
 		}
-		return own && product.MatchString(s.path) && (within("internal/testkit/") || within("test/"))
+		forTests := within("internal/testkit/") || within("test/") || inMemoryService.MatchString(imported)
+		return own && forTests && product.MatchString(s.path) && !inMemoryService.MatchString(s.path)
 	})
 }
 

@@ -74,6 +74,7 @@ var rules = map[string]rule{
 			"internal/storage/backend/a.go":           "package backend\nimport _ \"" + module + "gen/aimon/session/lease/v1\"",
 			"internal/contract/check/a.go":            "package check\nimport _ \"" + module + "internal/storage/cas\"",
 			"client/a.go":                             "package client\nimport _ \"" + module + "internal/telemetry\"",
+			"services/lease/a.go":                     "package lease\nimport _ \"" + module + "services/lease/leasetest\"",
 			"internal/app/a.go":                       "package app\nimport _ \"" + module + "internal/testkit/testdb\"",
 		},
 	},
@@ -89,9 +90,10 @@ var rules = map[string]rule{
 	"no service imports another, or another's API": {
 		broken: importsAnotherService,
 		planted: map[string]string{
-			"services/inbox/a.go":   "package inbox\nimport _ \"" + module + "services/lease\"",
-			"services/inbox/b.go":   "package inbox\nimport _ \"" + module + "gen/aimon/session/lease/v1\"",
-			"services/gateway/a.go": "package gateway\nimport _ \"" + module + "services/lease\"",
+			"services/inbox/a.go":        "package inbox\nimport _ \"" + module + "services/lease\"",
+			"services/inbox/b.go":        "package inbox\nimport _ \"" + module + "gen/aimon/session/lease/v1\"",
+			"services/gateway/a.go":      "package gateway\nimport _ \"" + module + "services/lease\"",
+			"services/gateway/a_test.go": "package gateway\nimport _ \"" + module + "services/lease/leasetest\"",
 		},
 	},
 	"the libraries do no I/O and know nothing of the servers": {
@@ -157,6 +159,9 @@ func importsAnotherService(s source) bool {
 	return slices.ContainsFunc(s.imports(), func(imported string) bool {
 		match := serviceOrItsAPI.FindStringSubmatch(imported)
 		if match == nil {
+			return false
+		}
+		if s.isTest() && strings.HasPrefix(s.path, simulationFolder) && inMemoryService.MatchString(strings.TrimPrefix(imported, module)+"/") {
 			return false
 		}
 		code, api := match[1], match[2]

@@ -7,7 +7,7 @@ import (
 	"aimon.example/sessiond.git/services/records/internal/store"
 )
 
-// NewHandler lets a test put itself between the rules and a real store.
+// NewHandler gives a test the service's rules on a store of its choosing.
 func NewHandler(config Config, s store.Store) recordsv1.RecordStoreServiceHandler {
 	return &handler{config: config, store: s, loop: cas.NewLoop(), scrub: new(backend.DB).Scrub}
 }

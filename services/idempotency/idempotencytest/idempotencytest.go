@@ -1,0 +1,111 @@
+// Package idempotencytest runs the ledger in memory.
+package idempotencytest
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	"aimon.example/sessiond.git/internal/storage/cas"
+	"aimon.example/sessiond.git/internal/testkit/memdb"
+	"aimon.example/sessiond.git/services/idempotency"
+	"aimon.example/sessiond.git/services/idempotency/internal/store"
+)
+
+// New returns the service with its table in db. It keeps every turn.
+func New(db *memdb.DB) idempotencyv1.LedgerServiceHandler {
+	return idempotency.NewHandler(idempotency.Config{MaxQueuedTurns: 1000}, memory{db: db, ledgers: memdb.NewTable[ledger](db)})
+}
+
+type memory struct {
+	// Store is nil. It stands for the methods of Revisions, the gauges and the background loop.
+	store.Store
+	db      *memdb.DB
+	ledgers memdb.Table[ledger]
+}
+
+type ledger struct {
+	// saved is the last change.
+	saved     store.Change
+	checkedAt time.Time
+	// entries are in the order of their seqs.
+	entries []store.Entry
+}
+
+func (m memory) Load(_ context.Context, sessionKey string, ref store.Ref) (store.Snapshot, error) {
+	l := m.ledgers.Get(sessionKey)
+	if ref.First {
+		ref.Seq = l.saved.FirstSeq
+	}
+	found := store.Snapshot{Head: l.saved.Head, Now: m.db.Now()}
+	if i := slices.IndexFunc(l.entries, func(e store.Entry) bool { return e.Seq == ref.Seq || e.IdempotencyKey == ref.IdempotencyKey }); i >= 0 {
+		found.Entry = new(l.entries[i])
+	}
+	return found, nil
+}
+
+func (m memory) ActiveHeads(_ context.Context, sessionKeys []string) (map[string][]byte, error) {
+	states := map[string][]byte{}
+	for _, key := range sessionKeys {
+		if saved := m.ledgers.Get(key).saved; saved.Unfinished || saved.YieldAsked {
+			states[key] = saved.Head.State
+		}
+	}
+	return states, nil
+}
+
+func (m memory) Save(_ context.Context, sessionKey string, change store.Change) error {
+	l := m.ledgers.Get(sessionKey)
+	if l.saved.Head.Revision != change.Expected {
+		return cas.ErrConflict
+	}
+	if !l.saved.Unfinished {
+		l.checkedAt = m.db.Now()
+	}
+	if l.saved = change; change.Entry != nil {
+		entry := *change.Entry
+		i, found := slices.BinarySearchFunc(l.entries, entry.Seq, func(e store.Entry, seq int64) int { return cmp.Compare(e.Seq, seq) })
+		if l.entries = slices.Clone(l.entries); entry.New {
+			l.entries = slices.Insert(l.entries, i, entry)
+		} else if found {
+			entry.Input, entry.IdempotencyKey = l.entries[i].Input, l.entries[i].IdempotencyKey
+			l.entries[i] = entry
+		}
+	}
+	m.ledgers.Put(sessionKey, l)
+	return nil
+}
+
+func (m memory) List(_ context.Context, sessionKey string, q store.Query) (found []*store.Entry, _ error) {
+	for _, entry := range m.ledgers.Get(sessionKey).entries {
+		if !q.Texts {
+			entry.Input, entry.Result = nil, nil
+		}
+		if entry.Seq > q.AfterSeq && cmp.Or(q.State, entry.State) == entry.State && len(found) < q.Limit {
+			found = append(found, &entry)
+		}
+	}
+	return found, nil
+}
+
+func (m memory) Erase(_ context.Context, sessionKey string, throughSeq int64, limit int) (erased int, _ error) {
+	l := m.ledgers.Get(sessionKey)
+	for ; erased < limit && len(l.entries) > 0 && l.entries[0].Seq <= throughSeq; erased++ {
+		l.entries = l.entries[1:]
+	}
+	m.ledgers.Put(sessionKey, l)
+	return erased, nil
+}
+
+func (m memory) TakeUnchecked(_ context.Context, uncheckedFor time.Duration, limit int) (sessionKeys []string, _ error) {
+	for key, l := range m.ledgers.All() {
+		if l.saved.Unfinished && m.db.Now().Sub(l.checkedAt) >= uncheckedFor && len(sessionKeys) < limit {
+			l.checkedAt = m.db.Now()
+			m.ledgers.Put(key, l)
+			sessionKeys = append(sessionKeys, key)
+		}
+	}
+	return sessionKeys, nil
+}
