@@ -1,0 +1,132 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/limits"
+)
+
+// unfinished returns something that is still to happen, as the violation that it is if it never does.
+func (w *world) unfinished() *violation {
+	for _, s := range w.sessions {
+		head, held := w.head(s), w.liveLease(s)
+		if run := head.GetRunning(); run != nil && s.turn(run.GetTurnId()).interrupted && !w.restored() {
+			return &violation{interruptsLand, s, fmt.Sprintf("%s is interrupted, and runs for ever", run.GetTurnId())}
+		}
+		if head.GetRunning() != nil || head.GetQueued() > 0 || head.GetClosedAt() != nil || len(head.GetUnsettled()) > 0 {
+			return &violation{progress, s, "the ledger stays at " + show(head)}
+		}
+		knows := func(k *worker) bool {
+			return slices.ContainsFunc(k.holdings, func(h *holding) bool { return h.claim.HolderID == held.GetHolderId() })
+		}
+		if held != nil && !slices.ContainsFunc(w.workers, knows) {
+			return &violation{progress, s, "no worker knows of the lease " + show(held)}
+		}
+	}
+	if w.errands > 0 {
+		return &violation{progress, nil, "a caller never gets a verdict"}
+	}
+	return nil
+}
+
+// audit reads all that is left of a session, and compares it with what the clients were told.
+func (w *world) audit(s *session) {
+	generation := w.head(s).GetGeneration()
+	entries := ask(w.ledger.List, &idempotencyv1.ListRequest{SessionKey: s.key, Limit: limits.PageSize}).GetEntries()
+	transcript := w.checkTranscript(s, ask(w.records.ReadMessages, &recordsv1.ReadMessagesRequest{SessionKey: s.key}))
+	events := ask(w.signals.Read, &signalv1.ReadRequest{SessionKey: s.key}).GetEvents()
+
+	listed := w.auditTurns(s, entries, transcript)
+	for _, t := range s.turns {
+		if t.acknowledgedAt > 0 && t.generation == generation && !slices.Contains(listed, t) {
+			w.violate(nothingLost, s, "%s was acknowledged, and is not in the ledger", t.id)
+		}
+	}
+	data, results := w.auditStream(s, events)
+	for _, t := range listed {
+		if !results[t] {
+			w.violate(noSilentGap, s, "the result of %s is not in the stream", t.id)
+		}
+	}
+	for _, text := range s.promised[generation] {
+		if w.messages[text] != nil && !slices.Contains(transcript, text) {
+			w.violate(writesStay, s, "the message %s is gone", text)
+		}
+		if w.emitted[text] != nil && !slices.Contains(data, text) {
+			w.violate(noSilentGap, s, "the event %q was acknowledged, and is not in the stream", text)
+		}
+	}
+	if final := s.probe.final; final.GetState() != sessionv1.TurnState_TURN_STATE_SUCCEEDED || !slices.Contains(transcript, final.GetAnswer()) || !results[s.probe] {
+		w.violate(progress, s, "%s came after the faults, and has not succeeded in the ledger, the record and the stream: %s", s.probe.id, show(final))
+	}
+}
+
+func (w *world) auditTurns(s *session, entries []*idempotencyv1.Entry, transcript []string) (listed []*turn) {
+	for _, entry := range entries {
+		t := w.saw(w.step, s, entry.GetTurn())
+		if slices.ContainsFunc(listed, func(other *turn) bool { return other.submission == t.submission }) {
+			w.violate(once, s, "%s has the key of an earlier turn", t.id)
+		}
+		if answer := t.final.GetAnswer(); t.final == nil {
+			w.violate(progress, s, "%s has not ended", t.id)
+		} else if answer != "" && !slices.Contains(transcript, answer) {
+			w.violate(writesStay, s, "%s has the answer %s, and the record lacks that commit", t.id, answer)
+		}
+		listed = append(listed, t)
+	}
+	for _, text := range transcript {
+		if m := w.messages[text]; m != nil && m.commitOf != "" && s.turn(m.commitOf).final.GetAnswer() != text {
+			w.violate(once, s, "the record has the commit %s, and its turn ended as %s", text, show(s.turn(m.commitOf).final))
+		}
+	}
+	return listed
+}
+
+func (w *world) auditStream(s *session, events []*signalv1.Event) (data []string, results map[*turn]bool) {
+	results = map[*turn]bool{}
+	attempts := map[*turn]int32{}
+	var open *turn
+	var next int64
+	for _, e := range events {
+		if e.GetKind() == sessionv1.EventKind_EVENT_KIND_EVICT {
+			continue
+		}
+		t := s.turn(e.GetTurnId())
+		if results[t] {
+			w.violate(noSilentGap, s, "the event %s follows its turn's result", show(e))
+		}
+		switch e.GetKind() {
+		case sessionv1.EventKind_EVENT_KIND_TURN_STARTED:
+			if e.GetAttempt() != attempts[t]+1 || open != nil && !results[open] && open.recoveredAt[attempts[open]] == 0 {
+				w.violate(noSilentGap, s, "the start %s is out of order", show(e))
+			}
+			open, attempts[t], next = t, e.GetAttempt(), 0
+		case sessionv1.EventKind_EVENT_KIND_TURN_RESULT:
+			results[w.saw(w.step, s, e.GetTurn())] = true
+		default:
+			switch sent, recoveredAt := w.emitted[e.GetData()], t.recoveredAt[e.GetAttempt()]; {
+			case sent == nil:
+				w.violate(exact, s, "nobody emitted %s", show(e))
+			case sent.turn != t || t != open || sent.attempt != e.GetAttempt() || sent.attempt != attempts[t] || sent.number != next:
+				w.violate(noSilentGap, s, "the event %s is out of place", show(e))
+			case recoveredAt > 0 && sent.sentAt > recoveredAt:
+				w.violate(noSilentGap, s, "the event %s was sent after its attempt was recovered", show(e))
+			}
+			data, next = append(data, e.GetData()), next+1
+		}
+	}
+	for _, read := range s.read {
+		kept := len(events) > 0 && read.GetSeq() >= events[0].GetSeq()
+		if kept && !slices.ContainsFunc(events, func(e *signalv1.Event) bool { return e.GetSeq() == read.GetSeq() && proto.Equal(e, read) }) {
+			w.violate(noSilentGap, s, "a reader had %s, which is not in the stream", show(read))
+		}
+	}
+	return data, results
+}

@@ -1,0 +1,130 @@
+package simulation
+
+import (
+	"time"
+
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/fault"
+)
+
+func (w *world) runCaller(s *session) {
+	pace := time.Duration(len(w.sessions)) * pick(w, 500*time.Millisecond, time.Second)
+	for ; !w.calm; w.sleep(w.upTo(pace)) {
+		w.errand(func() { w.submit(s) })
+		if w.chance(w.mix.yield) {
+			w.errand(func() { w.requestYield(s) })
+		}
+		if w.chance(w.mix.deletion) {
+			w.errand(func() { w.delete(s) })
+		}
+	}
+}
+
+func (w *world) submitCall(s *session, req *sessionv1.SubmitRequest) call[*turn] {
+	w.noteSubmission(s, req)
+	return newCall("Submit", s, func(r *request) (*turn, error) {
+		view, err := r.Submit(r, s.key, req, "")
+		if err != nil {
+			return nil, err
+		}
+		return w.acknowledged(r, s, view.GetEntry().GetTurn(), view.GetHead().GetGeneration()), nil
+	})
+}
+
+func (w *world) newInput() *sessionv1.SubmitRequest {
+	name := w.name("in")
+	return &sessionv1.SubmitRequest{Agent: agent, Input: name + "$\x00", IdempotencyKey: name}
+}
+
+func (w *world) submit(s *session) {
+	req := w.newInput()
+	req.MaxAttempts = pick[int32](w, 0, 1, 2, 3)
+	req.Priority = pick(w, sessionv1.Priority_PRIORITY_NOW, sessionv1.Priority_PRIORITY_NEXT, sessionv1.Priority_PRIORITY_LATER)
+	if w.chance(0.2) {
+		req.OnBusy = pick(w, sessionv1.OnBusy_ON_BUSY_REJECT, sessionv1.OnBusy_ON_BUSY_INTERRUPT)
+	}
+	if w.chance(0.1) {
+		req.Labels = map[string]string{"by": req.GetIdempotencyKey()}
+	}
+	send := call[*turn].retry
+	if w.chance(0.1) {
+		req.IdempotencyKey, send = "", call[*turn].try
+	}
+	t, err := send(w.submitCall(s, req), w)
+	if err != nil {
+		return
+	}
+	w.sleep(w.upTo(pick(w, 20*time.Millisecond, lease)))
+	if w.chance(w.mix.interrupt) {
+		w.interrupt(s, t)
+	} else {
+		_, _ = w.getTurn(s, t).try(w) // The checks have seen the reply.
+	}
+}
+
+func (w *world) getTurn(s *session, t *turn) call[*sessionv1.Turn] {
+	return newCall("GetTurn", s, func(r *request) (*sessionv1.Turn, error) {
+		view, err := r.FindTurn(r, s.key, t.id)
+		w.saw(r.began, s, view.GetEntry().GetTurn())
+		return view.GetEntry().GetTurn(), err
+	})
+}
+
+// interrupt makes the turn's handler run until it hears of that.
+func (w *world) interrupt(s *session, t *turn) {
+	t.mayStop, t.mustStop = true, true
+	_, err := command("Interrupt", s, func(r *request) error {
+		shown, err := r.Interrupt(r, s.key, t.id)
+		if w.saw(r.began, s, shown); err == nil {
+			t.interrupted = true
+		}
+		return err
+	}).retry(w)
+	t.mustStop = err == nil
+}
+
+func (w *world) requestYield(s *session) {
+	force := w.chance(0.7)
+	// It does most harm to a turn that is running.
+	for tries := 0; tries < 20 && w.handling(s) == nil; tries++ {
+		w.sleep(w.upTo(100 * time.Millisecond))
+	}
+	if w.calm {
+		return
+	}
+	_, _ = command("RequestYield", s, func(r *request) error { return r.RequestYield(r, s.key, nil, force) }).try(w) // It promises nothing.
+}
+
+func (w *world) delete(s *session) {
+	s.deleted = true
+	record := w.record(s)
+	generation := record.GetGeneration()
+	_, err := command("Delete", s, func(r *request) error { return r.Delete(r, s.key, &generation) }).retry(w)
+	if err != nil || record.GetRecord() != nil && min(w.record(s).GetGeneration(), w.head(s).GetGeneration()) <= generation {
+		w.violate(deleteErases, s, "generation %d is still there after a Delete that gave %v", generation, err)
+	}
+}
+
+// probe shows that a session works again when the faults are over.
+func (w *world) probe(s *session) {
+	t, err := w.submitCall(s, w.newInput()).retry(w)
+	if s.probe = t; err != nil {
+		w.violate(progress, s, "a Submit after the faults is refused: %v", err)
+	}
+}
+
+func (w *world) runReader(s *session) {
+	var cursor *signalv1.Position
+	for ; ; w.sleep(w.upTo(2 * time.Second)) {
+		after := cursor
+		page, err := newCall("Events", s, func(r *request) (*signalv1.ReadResponse, error) {
+			return w.events.Read(r, &signalv1.ReadRequest{SessionKey: s.key, After: after})
+		}).retry(w)
+		if fault.CursorExpired.Is(err) && !s.deleted {
+			w.violate(noSilentGap, s, "a cursor has expired, though all events are kept")
+		}
+		w.checkPage(s, after, page)
+		cursor = page.GetNext()
+	}
+}

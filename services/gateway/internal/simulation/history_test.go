@@ -1,0 +1,300 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/services/gateway/internal/protocol"
+)
+
+// A reply is checked where the gateway makes it, so one that is lost or comes second counts too.
+
+type rule string
+
+const (
+	oneWriter      rule = "G1, one writer"
+	nothingLost    rule = "G2, nothing lost"
+	once           rule = "G3, once"
+	order          rule = "G4, order"
+	exact          rule = "G5, exact"
+	noSilentGap    rule = "G6, no silent gap"
+	interruptsLand rule = "G7, interrupts land"
+	tenants        rule = "G8, tenants"
+
+	writesStay   rule = "an acknowledged write stays"
+	deleteErases rule = "a delete erases"
+	oneLease     rule = "a live lease stays its holder's"
+	leaseRevoked rule = "a claim that is fenced off loses its lease"
+	oneClaim     rule = "an attempt has one claim"
+	noHole       rule = "a transcript has no hole"
+	cleanErrors  rule = "no internal error"
+	progress     rule = "progress"
+)
+
+// keptThroughRestores hold even when the records or the ledger have lost writes.
+var keptThroughRestores = []rule{oneWriter, exact, tenants, oneLease, oneClaim, noHole, cleanErrors, progress}
+
+func (w *world) restored() bool { return w.recordStore.forgot || w.ledgerStore.forgot }
+
+type violation struct {
+	rule rule
+	// session is nil if it is not known.
+	session *session
+	text    string
+}
+
+func (w *world) violate(broken rule, s *session, format string, args ...any) {
+	excused := w.restored() && !slices.Contains(keptThroughRestores, broken) || w.eventStore.forgot && broken == noSilentGap
+	if w.violation == nil && !excused {
+		w.violation = &violation{broken, s, fmt.Sprintf(format, args...)}
+	}
+}
+
+// history is what the clients have sent, by its text, which is unique.
+type history struct {
+	submissions map[string]*submission
+	messages    map[string]*message
+	emitted     map[string]*event
+	// violation is the first.
+	violation *violation
+}
+
+func newHistory() history {
+	return history{submissions: map[string]*submission{}, messages: map[string]*message{}, emitted: map[string]*event{}}
+}
+
+type session struct {
+	key, id string
+	turns   []*turn
+	// promised has the messages and events that were acknowledged, by generation.
+	promised map[int64][]string
+	// read has the events that readers have had.
+	read []*signalv1.Event
+	// newest is the granted claim with the highest fence.
+	newest  protocol.Claim
+	deleted bool
+	probe   *turn
+	// These are waiting in collide.
+	heldElection, heldWrite *task
+
+	// wonBy last won the lease. fencedBy last raised the fence without a claim, against fencedOff.
+	wonBy, fencedBy *request
+	fencedOff       string
+}
+
+func newSession(key string) *session {
+	_, id := keys.Split(key)
+	return &session{key: key, id: id, promised: map[int64][]string{}}
+}
+
+func (w *world) session(key string) *session {
+	if i := slices.IndexFunc(w.sessions, func(s *session) bool { return s.key == key }); i >= 0 {
+		return w.sessions[i]
+	}
+	return nil
+}
+
+type submission struct {
+	*sessionv1.SubmitRequest
+	session *session
+	sentAt  int
+}
+
+// The times of a turn are steps of the scheduler, or 0.
+type turn struct {
+	id string
+	// submission is nil until a reply has shown the input.
+	submission              *submission
+	generation              int64
+	acknowledgedAt, endedAt int
+	final                   *sessionv1.Turn
+	// handlers counts those that have begun it.
+	handlers int
+	// claims has the claim of each attempt, by its start, since a restored ledger repeats its number.
+	claims      map[int64]protocol.Claim
+	recoveredAt map[int32]int
+	// mayStop means that something has asked it to, mustStop that a caller has, and interrupted that this was acknowledged.
+	mayStop, mustStop, interrupted bool
+}
+
+func (s *session) turn(id string) *turn {
+	if i := slices.IndexFunc(s.turns, func(t *turn) bool { return t.id == id }); i >= 0 {
+		return s.turns[i]
+	}
+	s.turns = append(s.turns, &turn{id: id, claims: map[int64]protocol.Claim{}, recoveredAt: map[int32]int{}})
+	return s.turns[len(s.turns)-1]
+}
+
+type message struct {
+	session *session
+	// after is the message that its writer had before it.
+	text, after string
+	commitOf    string
+}
+
+type event struct {
+	turn    *turn
+	attempt int32
+	number  int64
+	sentAt  int
+}
+
+func (w *world) noteSubmission(s *session, req *sessionv1.SubmitRequest) {
+	w.submissions[req.GetInput()] = &submission{req, s, w.step}
+}
+
+func (w *world) newEvent(s *session, of *sessionv1.Turn, number int64) string {
+	text := w.name("e") + "\x00"
+	w.emitted[text] = &event{s.turn(of.GetTurnId()), of.GetAttempt(), number, w.step}
+	return text
+}
+
+func (w *world) promise(c protocol.Claim, texts ...string) {
+	s := w.session(c.SessionKey)
+	s.promised[c.Generation] = append(s.promised[c.Generation], texts...)
+}
+
+// saw checks a turn, if any, that was read after a step.
+func (w *world) saw(since int, s *session, shown *sessionv1.Turn) *turn {
+	if shown == nil {
+		return nil
+	}
+	t := s.turn(shown.GetTurnId())
+	if input := shown.GetInput(); input != "" {
+		if t.submission = w.submissions[input]; t.submission == nil || t.submission.session != s {
+			w.violate(exact, s, "%s has the input %q, which nobody sent", t.id, input)
+		}
+	}
+	switch {
+	case !protocol.HasEnded(shown):
+		if t.final != nil && t.endedAt < since {
+			w.violate(nothingLost, s, "%s had ended, and is %v", t.id, shown.GetState())
+		}
+	case t.final == nil:
+		t.final, t.endedAt = shown, w.step
+	case t.final.GetState() != shown.GetState() || t.final.GetAnswer() != shown.GetAnswer():
+		w.violate(nothingLost, s, "%s ended as %s, and then as %s", t.id, show(t.final), show(shown))
+	}
+	if shown.GetState() == sessionv1.TurnState_TURN_STATE_INTERRUPTED {
+		w.toldToStop(s, t.id)
+	}
+	return t
+}
+
+func (w *world) acknowledged(r *request, s *session, shown *sessionv1.Turn, generation int64) *turn {
+	t := w.saw(r.began, s, shown)
+	if t.acknowledgedAt == 0 {
+		t.acknowledgedAt, t.generation = w.step, generation
+	}
+	return t
+}
+
+func (w *world) toldToStop(s *session, turnID string) {
+	if !s.turn(turnID).mayStop {
+		w.violate(interruptsLand, s, "%s is interrupted, though nobody asked for that", turnID)
+	}
+}
+
+func (w *world) granted(got protocol.Grant) {
+	c, s := got.Claim, w.session(got.Claim.SessionKey)
+	if got.Record == nil {
+		return
+	}
+	if c.Fence == s.newest.Fence && c.HolderID != s.newest.HolderID && !w.recordStore.forgot {
+		w.violate(oneWriter, s, "%s and %s both have fence %d", s.newest.HolderID, c.HolderID, c.Fence)
+	}
+	if c.Fence > s.newest.Fence || w.recordStore.forgot {
+		s.newest = c
+	}
+}
+
+func (w *world) handedOut(r *request, c protocol.Claim, started *protocol.Started) {
+	if started == nil {
+		return
+	}
+	s, start := w.session(c.SessionKey), started.Turn.GetStartedAt().AsTime().UnixNano()
+	t := w.saw(r.began, s, started.Turn)
+	if other, known := t.claims[start]; known && other != c {
+		w.violate(oneClaim, s, "attempt %d of %s went to %s, and to %s", started.Turn.GetAttempt(), t.id, other.HolderID, c.HolderID)
+	}
+	t.claims[start] = c
+}
+
+func (w *world) begun(s *session, shown *sessionv1.Turn) *turn {
+	t := s.turn(shown.GetTurnId())
+	if t.handlers++; t.handlers > int(max(t.submission.GetMaxAttempts(), 1)) {
+		w.violate(once, s, "%d handlers have begun %s, whose maxAttempts is %d", t.handlers, t.id, t.submission.GetMaxAttempts())
+	}
+	return t
+}
+
+func (w *world) committed(r *request, c protocol.Claim, shown *sessionv1.Turn, answer string) {
+	s := w.session(c.SessionKey)
+	if w.saw(r.began, s, shown); !protocol.HasEnded(shown) || shown.GetAnswer() != answer {
+		w.violate(nothingLost, s, "the commit of %s is acknowledged with %s", answer, show(shown))
+	}
+	w.promise(c, answer)
+}
+
+// checkTranscript returns the messages.
+func (w *world) checkTranscript(s *session, page *recordsv1.ReadMessagesResponse) (texts []string) {
+	var before string
+	for _, entry := range page.GetEntries() {
+		switch m := w.messages[entry.GetMessage()]; {
+		case m == nil:
+			w.violate(exact, s, "nobody wrote the message %s", entry.GetMessage())
+		case m.session != s:
+			w.violate(tenants, s, "the message %s is another session's", m.text)
+		case slices.Contains(texts, m.text):
+			w.violate(once, s, "the message %s is stored twice", m.text)
+		case m.after != before:
+			w.violate(noHole, s, "the message %s was written after %q, and is stored after %q", m.text, m.after, before)
+		}
+		before, texts = entry.GetMessage(), append(texts, entry.GetMessage())
+	}
+	return texts
+}
+
+func (w *world) checkPage(s *session, after *signalv1.Position, page *signalv1.ReadResponse) {
+	last := after.GetSeq()
+	for i, e := range page.GetEvents() {
+		if e.GetSeq() != last+1 && (after != nil || i > 0) {
+			w.violate(noSilentGap, s, "a reader gets event %d after event %d", e.GetSeq(), last)
+		}
+		last, s.read = e.GetSeq(), append(s.read, e)
+	}
+}
+
+// checkError allows an invalid field only for a commit that counts on lost messages.
+func (w *world) checkError(s *session, in string, err error) {
+	if err == nil || errors.Is(err, context.Canceled) {
+		return
+	}
+	if reason := fault.ReasonOf(err); reason == "" || reason == fault.Internal.Name || reason == fault.InvalidField.Name && !w.recordStore.forgot {
+		w.violate(cleanErrors, s, "%s fails with: %v", in, err)
+	}
+}
+
+func (w *world) countInnerCall(r *request) {
+	w.innerCalls++
+	if r.innerCalls++; r.innerCalls > 500 {
+		w.violate(progress, nil, "%s goes round in circles", r)
+	}
+}
+
+// sessionOf returns nil for a request that names no session.
+func (w *world) sessionOf(req proto.Message) *session {
+	if named, ok := req.(interface{ GetSessionKey() string }); ok {
+		return w.session(named.GetSessionKey())
+	}
+	return nil
+}
