@@ -139,10 +139,10 @@ func continueTasks(a admin) {
 	refused(a, fault.TaskEnded, a.HeartbeatTask, &v1.HeartbeatTaskRequest{TaskId: "index"})
 }
 
-// claimNext finds a session as a worker does, by the index of those that are ready.
+// claimNext finds a session as a worker does, in the inbox. A gateway that has just started keeps a running turn back for a moment.
 func (a admin) claimNext(sessionID string) string {
 	a.t.Helper()
-	found := call(a, a.ClaimNext, &v1.ClaimNextRequest{Agent: agentOf(sessionID), Holder: "worker", Lease: long})
+	found := call(a, a.ClaimNext, &v1.ClaimNextRequest{Agent: agentOf(sessionID), Holder: "worker", Lease: long, Wait: long})
 	require.Equal(a.t, sessionID, found.GetRecord().GetSessionId())
 	return found.GetClaim()
 }
