@@ -31,7 +31,8 @@ func (h *handler) Write(ctx context.Context, req *recordsv1.WriteRequest) (*reco
 		// This comparison is in effect inside the write: a stamp changes the revision, so one
 		// that lands between here and the save fails the save, and the next attempt stops here.
 		// The holder counts too, because a database that has been restored gives its stamps out again.
-		if !r.live || req.GetFence() == 0 || req.GetFence() != r.Stamp || req.GetHolderId() != r.HolderID {
+		otherGeneration := req.Generation != nil && req.GetGeneration() != r.Generation
+		if !r.live || req.GetFence() == 0 || req.GetFence() != r.Stamp || req.GetHolderId() != r.HolderID || otherGeneration {
 			return fault.LeaseLost.Errorf("the claim on session %q has been superseded", r.id())
 		}
 		if chunk := change.GetImport(); chunk != nil {

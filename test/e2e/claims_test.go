@@ -49,7 +49,7 @@ func aMadeUpClaimDoesNothing(t *testing.T, a, b peer) {
 	a.submit("second")
 	status, record := a.status(), a.record()
 
-	for _, changes := range []map[string]any{anotherHolder, {"f": 1}, {"f": 3}, {"f": math.MaxInt64}} {
+	for _, changes := range []map[string]any{anotherHolder, {"f": 1}, {"f": 3}, {"f": math.MaxInt64}, {"g": 7}} {
 		madeUp := a.edited(claim, changes)
 		for _, p := range []peer{a, b} {
 			p.refusesEverythingUnder(madeUp, turnID)
@@ -58,12 +58,6 @@ func aMadeUpClaimDoesNothing(t *testing.T, a, b peer) {
 			call(p, p.Release, &v1.ReleaseRequest{Claim: madeUp, BegunTurnId: turnID})
 		}
 	}
-	// A write is fenced by the holder id and the fence alone, but the generation decides which turns a claim sees.
-	reborn := a.edited(claim, map[string]any{"g": 7})
-	refused(b, "LEASE_LOST", b.NextTurn, &v1.NextTurnRequest{Claim: reborn})
-	refused(b, "LEASE_LOST", b.BeginTurn, &v1.BeginTurnRequest{Claim: reborn})
-	refused(b, "LEASE_LOST", b.Emit, oneEvent(reborn, turnID, "x"))
-	refused(b, "LEASE_LOST", b.CompleteTurn, &v1.CompleteTurnRequest{Claim: reborn, TurnId: turnID})
 	a.same(status, b.status())
 	a.same(record, b.record())
 

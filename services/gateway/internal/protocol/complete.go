@@ -15,7 +15,7 @@ func (p *Protocol) WriteRecord(ctx context.Context, c Claim, write *recordsv1.Wr
 	if err := p.Prove(ctx, c); err != nil {
 		return nil, err
 	}
-	write.SessionKey, write.Fence, write.HolderId = c.SessionKey, c.Fence, c.HolderID
+	write.SessionKey, write.Fence, write.HolderId, write.Generation = c.SessionKey, c.Fence, c.HolderID, &c.Generation
 	res, err := p.records.Write(ctx, write)
 	if fault.LeaseLost.Is(err) {
 		_, superseded := p.verify(ctx, c)

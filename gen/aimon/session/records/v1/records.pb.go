@@ -634,13 +634,15 @@ func (x *StampResponse) GetHead() *Head {
 }
 
 type WriteRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	Fence         int64                  `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
-	IfVersion     *int64                 `protobuf:"varint,3,opt,name=if_version,json=ifVersion,proto3,oneof" json:"if_version,omitempty"`
-	WriteId       string                 `protobuf:"bytes,4,opt,name=write_id,json=writeId,proto3" json:"write_id,omitempty"`
-	Change        *Change                `protobuf:"bytes,5,opt,name=change,proto3" json:"change,omitempty"`
-	HolderId      string                 `protobuf:"bytes,6,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Fence      int64                  `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
+	IfVersion  *int64                 `protobuf:"varint,3,opt,name=if_version,json=ifVersion,proto3,oneof" json:"if_version,omitempty"`
+	WriteId    string                 `protobuf:"bytes,4,opt,name=write_id,json=writeId,proto3" json:"write_id,omitempty"`
+	Change     *Change                `protobuf:"bytes,5,opt,name=change,proto3" json:"change,omitempty"`
+	HolderId   string                 `protobuf:"bytes,6,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
+	// If set, the write fails with LEASE_LOST unless this is the record's.
+	Generation    *int64 `protobuf:"varint,7,opt,name=generation,proto3,oneof" json:"generation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -715,6 +717,13 @@ func (x *WriteRequest) GetHolderId() string {
 		return x.HolderId
 	}
 	return ""
+}
+
+func (x *WriteRequest) GetGeneration() int64 {
+	if x != nil && x.Generation != nil {
+		return *x.Generation
+	}
+	return 0
 }
 
 type Change struct {
@@ -1920,7 +1929,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"C\n" +
 	"\rStampResponse\x122\n" +
-	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\xea\x01\n" +
+	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\x9e\x02\n" +
 	"\fWriteRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x14\n" +
@@ -1929,8 +1938,12 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"if_version\x18\x03 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n" +
 	"\bwrite_id\x18\x04 \x01(\tR\awriteId\x128\n" +
 	"\x06change\x18\x05 \x01(\v2 .aimon.session.records.v1.ChangeR\x06change\x12\x1b\n" +
-	"\tholder_id\x18\x06 \x01(\tR\bholderIdB\r\n" +
-	"\v_if_version\"\xb8\x04\n" +
+	"\tholder_id\x18\x06 \x01(\tR\bholderId\x12#\n" +
+	"\n" +
+	"generation\x18\a \x01(\x03H\x01R\n" +
+	"generation\x88\x01\x01B\r\n" +
+	"\v_if_versionB\r\n" +
+	"\v_generation\"\xb8\x04\n" +
 	"\x06Change\x12\x17\n" +
 	"\x04keep\x18\x01 \x01(\x05H\x01R\x04keep\x88\x01\x01\x12\x1a\n" +
 	"\bmessages\x18\x02 \x03(\tR\bmessages\x12\x17\n" +
