@@ -138,7 +138,7 @@ func (c MongoCollection) Change(ctx context.Context, filter bson.M, update any) 
 
 // Remove deletes the documents that match. Outside a transaction, it keeps its progress if it is cut short.
 func (c MongoCollection) Remove(ctx context.Context, index string, filter bson.M) (removed int, err error) {
-	err = c.db.Do(ctx, func(ctx context.Context) error {
+	err = c.db.Contend(ctx, func(ctx context.Context) error {
 		result, err := c.DeleteMany(ctx, filter, options.DeleteMany().SetHint(index))
 		if err == nil {
 			removed = int(result.DeletedCount)

@@ -12,6 +12,12 @@ import (
 	"aimon.example/sessiond.git/internal/storage/cas"
 )
 
+// A larger swap goes alone: others would wait while it is sent, and their transaction could outgrow the server's cache.
+const mongoSharedBytes = 16 << 10
+
+// MongoDocumentBytes is about what a document takes beside its texts.
+const MongoDocumentBytes = 128
+
 // A MongoSwap is a compare-and-set of a head: a document with a revision, which all of a session's writes go through.
 type MongoSwap struct {
 	ID string
@@ -21,6 +27,8 @@ type MongoSwap struct {
 	Update   any
 	// With, unless nil, writes other documents in one transaction with the head, best through Queue. It may be called again.
 	With func(context.Context) error
+	// Bytes is about how much Update and With write. It may be left out where that is always little.
+	Bytes int
 }
 
 type pendingSwap struct {
@@ -33,13 +41,13 @@ type pendingSwap struct {
 }
 
 // Swap does all of a swap, or nothing and returns cas.ErrConflict. After any other error, either may have happened.
-// Concurrent swaps share a transaction, and so one wait for the journal and the majority.
+// Small concurrent swaps share a transaction, and so one wait for the journal and the majority.
 //
 // A write that the driver repeats carries the number of the first, and the server answers
 // with the first's result. So a swap that has succeeded never comes back as a conflict.
 func (c MongoCollection) Swap(ctx context.Context, swap MongoSwap) error {
 	s := &pendingSwap{MongoSwap: swap, heads: c}
-	if c.db.mayShare(ctx) {
+	if swap.Bytes <= mongoSharedBytes && c.db.mayShare(ctx) {
 		if err := c.db.swaps.Do(ctx, s); err != nil || !s.undone {
 			return cmp.Or(err, s.err)
 		}

@@ -123,9 +123,14 @@ func (s mongoStore) Save(ctx context.Context, sessionKey string, change Change) 
 		"revision": change.Head.Revision, "state": bson.M{"$literal": change.Head.State},
 		"checkedAt": checkedAt, "yieldAsked": change.YieldAsked, "firstSeq": change.FirstSeq,
 	}}}}
-	if change.Entry != nil {
+	swap.Bytes = len(change.Head.State)
+	if e := change.Entry; e != nil {
+		swap.Bytes += len(e.Detail) + len(e.Result)
+		if e.New {
+			swap.Bytes += len(e.Input)
+		}
 		swap.With = func(ctx context.Context) error {
-			s.entries.Queue(ctx, mongoSaveEntry(sessionKey, change.Head.Revision, change.Entry))
+			s.entries.Queue(ctx, mongoSaveEntry(sessionKey, change.Head.Revision, e))
 			return nil
 		}
 	}

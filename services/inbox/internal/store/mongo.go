@@ -70,7 +70,7 @@ func (s mongoStore) TakeReady(ctx context.Context, agentKey string, hideFor time
 		for _, sessionKey := range candidates {
 			var box mongoMailbox
 			// The ready time is tested again, so a mailbox goes to one of two takers.
-			err := s.db.Do(ctx, func(ctx context.Context) error {
+			err := s.db.Contend(ctx, func(ctx context.Context) error {
 				return s.mailboxes.FindOneAndUpdate(ctx, ready.Still(sessionKey), hide, options.FindOneAndUpdate().SetHint(backend.MongoByID)).Decode(&box)
 			})
 			if !errors.Is(err, mongo.ErrNoDocuments) {

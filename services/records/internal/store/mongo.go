@@ -76,10 +76,12 @@ func (s mongoStore) Save(ctx context.Context, u Update) error {
 
 	// Messages are added only if the record is saved, so of two saves from one load only the first applies.
 	swap := backend.MongoSwap{ID: key, Create: !u.Row.Stored, Revision: u.Row.Revision, Update: backend.MongoSet(fields)}
+	swap.Bytes = len(u.Texts.SystemPrompt) + len(u.Texts.State) + len(u.Texts.LastResult)
 	if len(u.Append) > 0 {
 		added := make([]mongoMessage, len(u.Append))
 		for i, m := range u.Append {
 			added[i] = mongoMessage{Key: key, Seq: m.Seq, Offset: m.Offset, Revision: revision, TurnID: m.TurnID, CreatedAt: m.CreatedAt, Body: m.Body}
+			swap.Bytes += backend.MongoDocumentBytes + len(m.Body)
 		}
 		swap.With = s.messages.Inserting(added)
 	}

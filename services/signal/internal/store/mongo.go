@@ -122,6 +122,9 @@ func (s mongoStore) Save(ctx context.Context, sessionKey string, change Change) 
 		}
 		swap.With = s.chunks.Inserting(column(change.Add, func(c Chunk) document { return document{sessionKey, mongoChunk(c)} }))
 	}
+	for _, chunk := range change.Add {
+		swap.Bytes += backend.MongoDocumentBytes + len(chunk.Body)
+	}
 	if err := s.heads.Swap(ctx, swap); err != nil {
 		return err
 	}

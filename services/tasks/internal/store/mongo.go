@@ -70,7 +70,7 @@ func (s mongoStore) Put(ctx context.Context, t *Task, ifAbsent bool) error {
 	if t.HasOwner() {
 		d.Owner = &mongoOwner{Type: t.Owner.Type, ID: t.Owner.ID, Name: t.OwnerName}
 	}
-	return s.db.Do(ctx, func(ctx context.Context) error {
+	return s.db.Contend(ctx, func(ctx context.Context) error {
 		if !ifAbsent {
 			_, err := s.tasks.ReplaceOne(ctx, bson.M{"_id": t.Key}, d, options.Replace().SetUpsert(true))
 			return err
