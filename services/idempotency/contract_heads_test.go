@@ -1,6 +1,7 @@
 package idempotency_test
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,6 +15,8 @@ import (
 	pb "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/internal/testkit/servicetest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
+	"aimon.example/sessiond.git/services/idempotency"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )
 
@@ -116,4 +119,27 @@ func TestARevisionDiffersAfterEveryChangeOfItsSessionAlone(t *testing.T) {
 		require.Equal(t, before["$other"], after["$other"])
 		require.Zero(t, after["unknown"])
 	})
+}
+
+func TestFindHeadsSkipsAHeadThatItCannotDecode(t *testing.T) {
+	t.Parallel()
+	l := start(t, testdb.Postgres(t))
+	l.of("good").put(&pb.PutRequest{})
+	l.of("broken").put(&pb.PutRequest{})
+	entries := store.New(servicetest.Open(t, l.url))
+	res, err := idempotency.NewHandler(idempotency.Config{}, garbled{entries}).
+		FindHeads(t.Context(), &pb.FindHeadsRequest{SessionKeys: []string{"good", "broken"}})
+	require.NoError(t, err)
+	require.Equal(t, []string{"good"}, slices.Collect(maps.Keys(res.GetHeads())))
+}
+
+// garbled is a real store that cuts short the head of the session "broken".
+type garbled struct{ store.Store }
+
+func (s garbled) ActiveHeads(ctx context.Context, sessionKeys []string) (map[string][]byte, error) {
+	states, err := s.Store.ActiveHeads(ctx, sessionKeys)
+	if err == nil {
+		states["broken"] = states["broken"][:1]
+	}
+	return states, err
 }

@@ -3,6 +3,7 @@ package idempotency
 import (
 	"bytes"
 	"context"
+	"log/slog"
 
 	"google.golang.org/protobuf/proto"
 
@@ -18,6 +19,7 @@ type handler struct {
 	loop   cas.Loop
 	meters *turnMeters
 	scrub  func(context.Context) error
+	log    *slog.Logger
 }
 
 // A selection says which entry to load with a session's head. The zero value selects none.

@@ -28,7 +28,7 @@ func Define(config Config) service.Definition {
 		Mount: func(host service.Host) error {
 			entries := store.New(host.DB)
 			idempotencyv1.RegisterLedgerServiceHandler(host.RPC, &handler{
-				config: config, store: entries, loop: cas.NewLoop(), meters: newTurnMeters(host), scrub: host.DB.Scrub,
+				config: config, store: entries, loop: cas.NewLoop(), meters: newTurnMeters(host), scrub: host.DB.Scrub, log: host.Log,
 			})
 			host.Loops.Every("turn expiry", config.ExpiryInterval, service.InBatches(measureExpiry(host.BackendMeter(), entries.RemoveExpired)))
 			reportBacklog(host, entries)

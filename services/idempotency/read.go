@@ -64,7 +64,9 @@ func (h *handler) FindHeads(ctx context.Context, req *idempotencyv1.FindHeadsReq
 	for sessionKey, state := range states {
 		head, err := decodeHead(state)
 		if err != nil {
-			return nil, err
+			// Failing would stop the heartbeats and takeovers of all the other sessions.
+			h.log.ErrorContext(ctx, "cannot decode a ledger's head", "sessionKey", sessionKey, "error", err)
+			continue
 		}
 		res.Heads[sessionKey] = &idempotencyv1.Head{
 			Generation: head.GetGeneration(), ClosedAt: head.GetClosedAt(), Agent: head.GetAgent(), Queued: head.GetQueued(),

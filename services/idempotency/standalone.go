@@ -1,6 +1,8 @@
 package idempotency
 
 import (
+	"log/slog"
+
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	"aimon.example/sessiond.git/internal/app/service"
 	"aimon.example/sessiond.git/internal/storage/backend"
@@ -12,5 +14,5 @@ import (
 // NewHandler gives a test the service's rules on a store of its choosing.
 func NewHandler(config Config, s store.Store) idempotencyv1.LedgerServiceHandler {
 	host := service.Host{DB: new(backend.DB), Meter: telemetry.Off().Meter}
-	return &handler{config: config, store: s, loop: cas.NewLoop(), meters: newTurnMeters(host), scrub: host.DB.Scrub}
+	return &handler{config: config, store: s, loop: cas.NewLoop(), meters: newTurnMeters(host), scrub: host.DB.Scrub, log: slog.Default()}
 }

@@ -5,8 +5,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"aimon.example/sessiond.git/internal/storage/redisdb"
 	"aimon.example/sessiond.git/internal/testkit/servicetest"
 	"aimon.example/sessiond.git/internal/testkit/testdb"
+	"aimon.example/sessiond.git/services/lease/internal/store"
 )
 
 func TestRedisKeysAreFrozen(t *testing.T) {
@@ -77,4 +79,30 @@ func TestRedisLocksOfFormat1AreHeldAndTakenOnceExpired(t *testing.T) {
 	require.True(t, l.extend("extended", "a", brief))
 	_, expired := l.awaitTaken(1, long)
 	require.Equal(t, "extended", expired[0].GetSessionKey())
+}
+
+func TestRedisTakesExpiredLeasesPastABucketAndALeaseThatFail(t *testing.T) {
+	t.Parallel()
+	l := start(t, testdb.Redis(t))
+	db := servicetest.Open(t, l.url).Redis
+	for _, key := range []string{"s", "broken"} {
+		l.acquire(key, key, brief)
+		l.awaitExpiry(key)
+	}
+	require.NoError(t, db.Set(t.Context(), db.Beside(db.Key("conv:lock:broken"), "conv:lease", "broken"), "no hash", 0).Err())
+	breakBucket := func(bucket redisdb.Bucket) {
+		require.NoError(t, db.Set(t.Context(), db.BucketKey("conv:worker-expiry", bucket), "no sorted set", 0).Err())
+	}
+	for bucket := range redisdb.Bucket(redisdb.Buckets) {
+		if bucket != redisdb.BucketOf("s") && bucket != redisdb.BucketOf("broken") {
+			breakBucket(bucket)
+		}
+	}
+	_, expired := l.awaitTaken(1, long)
+	require.Equal(t, "s", expired[0].GetSessionKey())
+
+	breakBucket(redisdb.BucketOf("s"))
+	breakBucket(redisdb.BucketOf("broken"))
+	_, err := store.New(servicetest.Open(t, l.url)).TakeExpired(t.Context(), 1, long)
+	require.ErrorContains(t, err, "WRONGTYPE")
 }

@@ -3,6 +3,7 @@ package signal
 import (
 	"cmp"
 	"context"
+	"log/slog"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -19,6 +20,7 @@ type handler struct {
 	hub      *bells.Hub
 	scrub    func(context.Context) error
 	draining <-chan struct{}
+	log      *slog.Logger
 }
 
 func (h *handler) OpenRun(ctx context.Context, req *signalv1.OpenRunRequest) (*signalv1.OpenRunResponse, error) {
@@ -46,8 +48,11 @@ func (h *handler) Publish(ctx context.Context, req *signalv1.PublishRequest) (*s
 		}
 	}
 	refusals, err := h.streams.Publish(ctx, req.GetPublications())
-	if err != nil {
+	if refusals == nil {
 		return nil, err
+	}
+	if err != nil && ctx.Err() == nil {
+		h.log.WarnContext(ctx, "store failed for part of a publish", "error", err)
 	}
 	res := &signalv1.PublishResponse{Refusals: map[int32]*signalv1.Refusal{}}
 	for i, refusal := range refusals {

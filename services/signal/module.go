@@ -48,7 +48,9 @@ func Define(config Config) service.Definition {
 				return err
 			}
 			streams := stream.New(store.New(host.DB), stream.Limits{Retention: config.Retention, MaxBytes: int64(config.MaxBytes)})
-			signalv1.RegisterSignalServiceHandler(host.RPC, &handler{streams: streams, hub: hub, scrub: host.DB.Scrub, draining: host.Loops.Draining()})
+			signalv1.RegisterSignalServiceHandler(host.RPC, &handler{
+				streams: streams, hub: hub, scrub: host.DB.Scrub, draining: host.Loops.Draining(), log: host.Log,
+			})
 			host.Loops.Every("event trim", config.ExpiryInterval, service.InBatches(streams.TrimDue))
 			return nil
 		},

@@ -2,6 +2,7 @@ package signal_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 	"aimon.example/sessiond.git/services/signal/internal/store"
 	"aimon.example/sessiond.git/services/signal/internal/stream"
 )
@@ -185,4 +187,64 @@ func TestReadManyAnswersEachReadAlone(t *testing.T) {
 		}
 		require.Empty(t, r.readMany(maxBytes))
 	})
+}
+
+// brokenFor is a real store that fails whatever touches one session.
+type brokenFor struct {
+	store.Store
+	key string
+}
+
+var errBroken = errors.New("a driver's message")
+
+func (s brokenFor) Load(ctx context.Context, key string) (store.Head, time.Time, error) {
+	if key == s.key {
+		return store.Head{}, time.Time{}, errBroken
+	}
+	return s.Store.Load(ctx, key)
+}
+
+func (s brokenFor) Append(ctx context.Context, additions []store.Addition, limits store.AppendLimits) ([]bool, error) {
+	others := slices.DeleteFunc(slices.Clone(additions), func(a store.Addition) bool { return a.SessionKey == s.key })
+	made, err := s.Store.Append(ctx, others, limits)
+	if len(others) < len(additions) {
+		return nil, errBroken
+	}
+	return made, err
+}
+
+func TestAStoreThatFailsForOneSessionRefusesItAlone(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, r replica) {
+		var set []*signalv1.Publication
+		for _, key := range []string{"broken", "good"} {
+			r.session(key).publishAt("A", 1, 0, "a")
+			set = append(set, r.session(key).publication(1, new(int64(1)), "b"))
+		}
+		streams := stream.New(brokenFor{store.New(r.host.DB), "broken"}, stream.Limits{MaxBytes: 64 << 20})
+		refusals, err := streams.Publish(t.Context(), set)
+		require.ErrorIs(t, err, errBroken)
+		require.Equal(t, fault.StoreUnavailable.Name, refusals[0].GetReason())
+		require.NotContains(t, refusals[0].GetMessage(), errBroken.Error())
+		require.Nil(t, refusals[1])
+		r.session("good").requireKept("start A", "a", "b")
+
+		refusals, err = streams.Publish(t.Context(), []*signalv1.Publication{set[0], set[0]})
+		require.ErrorIs(t, err, errBroken)
+		require.Nil(t, refusals)
+	})
+}
+
+func TestRedisStreamThatIsUnreadableFailsAlone(t *testing.T) {
+	t.Parallel()
+	r := start(t, testdb.Redis(t))
+	broken, good, db := r.session("broken"), r.session("good"), r.host.DB.Redis
+	good.open("A", 1)
+	require.NoError(t, db.Set(t.Context(), db.InBucket("signal:head", "broken"), "no hash", 0).Err())
+
+	refusals, err := r.publishSet(broken.publication(1, new(int64(0)), "a"), good.publication(1, new(int64(0)), "a"))
+	require.NoError(t, err)
+	require.Equal(t, map[int32]string{0: fault.StoreUnavailable.Name}, refusals)
+	pages := r.readMany(1000, broken.readRequest(nil, ""), good.readRequest(nil, ""))
+	require.True(t, proto.Equal(&signalv1.ReadResponse{More: true}, pages[0]))
+	require.Equal(t, []string{"start A", "a"}, outline(pages[1].GetEvents()))
 }

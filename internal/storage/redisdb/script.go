@@ -128,33 +128,36 @@ func (c *Client) noticeFailover(ctx context.Context) {
 	}
 }
 
-// RunEach runs a Repeatable script once for each call, in one round trip to each primary.
+// RunEach is TryEach for a caller that needs every call to succeed.
 func (c *Client) RunEach(ctx context.Context, script *Script, calls []Call) ([]*Reply, error) {
+	replies := c.TryEach(ctx, script, calls)
+	if i := slices.IndexFunc(replies, func(r *Reply) bool { return r.err != nil }); i >= 0 {
+		return nil, replies[i].err
+	}
+	return replies, nil
+}
+
+// TryEach runs a Repeatable script once for each call, in one round trip to each primary. Each reply has its own error.
+func (c *Client) TryEach(ctx context.Context, script *Script, calls []Call) []*Reply {
 	if c.durable {
-		replies := c.runDurably(ctx, script, calls)
-		if i := slices.IndexFunc(replies, func(r *Reply) bool { return r.err != nil }); i >= 0 {
-			return nil, replies[i].err
-		}
-		return replies, nil
+		return c.runDurably(ctx, script, calls)
 	}
 	pipe, commands := c.Pipeline(), make([]*redis.Cmd, len(calls))
 	for i, call := range calls {
 		commands[i] = c.command(ctx, script, "evalsha", script.sha, call).Cmd
-		if err := pipe.Process(ctx, commands[i]); err != nil {
-			return nil, err
-		}
+		_ = pipe.Process(ctx, commands[i]) // It only queues the command.
 	}
-	if _, err := pipe.Exec(ctx); err != nil && !redis.HasErrorPrefix(err, "NOSCRIPT") {
-		return nil, err
-	}
+	_, failure := pipe.Exec(ctx)
 	replies := make([]*Reply, len(calls))
 	for i, cmd := range commands {
-		if replies[i] = newReply(cmd.Result()); redis.HasErrorPrefix(cmd.Err(), "NOSCRIPT") {
+		switch result, err := cmd.Result(); {
+		case redis.HasErrorPrefix(err, "NOSCRIPT"):
 			replies[i] = c.Run(ctx, script, calls[i].Keys, calls[i].Args...)
-		}
-		if err := replies[i].Err(); err != nil {
-			return nil, err
+		case result == nil && err == nil:
+			replies[i] = newReply(nil, failure) // The pipeline failed before this command's reply.
+		default:
+			replies[i] = newReply(result, err)
 		}
 	}
-	return replies, nil
+	return replies
 }

@@ -75,8 +75,13 @@ func (p *Protocol) publish(ctx context.Context, emissions []Emission) (map[int]e
 	p.bells.Ring(bells...)
 	refusals := map[int]error{}
 	for i, refusal := range res.GetRefusals() {
-		if refusals[int(i)] = errNotRunning(emissions[i].TurnID); refusal.GetReason() == fault.SeqGap.Name {
+		switch refusal.GetReason() {
+		case fault.SeqGap.Name:
 			refusals[int(i)] = fault.SeqGap.Errorf("%s", refusal.GetMessage())
+		case fault.StoreUnavailable.Name:
+			refusals[int(i)] = fault.StoreUnavailable.Errorf("%s", refusal.GetMessage())
+		default:
+			refusals[int(i)] = errNotRunning(emissions[i].TurnID)
 		}
 	}
 	return refusals, err

@@ -14,6 +14,7 @@ var (
 	redisTakeWorker = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "worker", "take_worker"))
 )
 
+// TakeExpired leaves for a later call what is on a primary that fails, and goes on with the rest.
 func (s redisStore) TakeExpired(ctx context.Context, limit int, hideFor time.Duration) (expired Expired, err error) {
 	workers, leases, err := s.due(ctx, limit)
 	if err != nil {
@@ -32,10 +33,11 @@ func (s redisStore) due(ctx context.Context, limit int) (workers, leases []redis
 	for bucket := range redisdb.Bucket(redisdb.Buckets) {
 		calls[bucket] = redisdb.Call{Keys: []string{s.workerExpiry(bucket), s.expiryIndex(bucket)}, Args: []any{limit}}
 	}
-	replies, err := s.db.RunEach(ctx, redisDue, calls)
-	if err != nil {
+	replies := s.db.TryEach(ctx, redisDue, calls)
+	if err := failureOfAll(replies); err != nil {
 		return nil, nil, err
 	}
+	replies = slices.DeleteFunc(replies, func(r *redisdb.Reply) bool { return r.Err() != nil })
 	for _, list := range []*[]redisdb.Due{&workers, &leases} {
 		for _, reply := range replies {
 			var count int
@@ -55,12 +57,22 @@ func (s redisStore) due(ctx context.Context, limit int) (workers, leases []redis
 
 // applied runs a script for each call, and reports which of them answered 1.
 func (s redisStore) applied(ctx context.Context, script *redisdb.Script, calls []redisdb.Call) ([]bool, error) {
-	replies, err := s.db.RunEach(ctx, script, calls)
+	replies := s.db.TryEach(ctx, script, calls)
 	applied := make([]bool, len(replies))
-	for i := 0; err == nil && i < len(replies); i++ {
-		err = replies[i].Scan(&applied[i])
+	for i, reply := range replies {
+		_ = reply.Scan(&applied[i]) // The reply keeps the error.
 	}
-	return applied, err
+	return applied, failureOfAll(replies)
+}
+
+// failureOfAll returns an error only if every reply has one.
+func failureOfAll(replies []*redisdb.Reply) (err error) {
+	for _, reply := range replies {
+		if err = reply.Err(); err == nil {
+			break
+		}
+	}
+	return err
 }
 
 func (s redisStore) takeWorkers(ctx context.Context, due []redisdb.Due, hideFor time.Duration) (taken []string, err error) {
@@ -79,32 +91,35 @@ func (s redisStore) takeWorkers(ctx context.Context, due []redisdb.Due, hideFor 
 
 // takeLeases hides the entries whose leases have expired, postpones those that are live, and drops those that have none.
 func (s redisStore) takeLeases(ctx context.Context, due []redisdb.Due, limit int, hideFor time.Duration) (taken []Lease, err error) {
-	entries := make([]entry, len(due))
+	entries, finds := make([]entry, len(due)), make([]redisdb.Call, len(due))
 	for i := range due {
 		entries[i].text = due[i].Member
+		finds[i].Keys = s.leaseKeys(entries[i].sessionKey())
 	}
-	leases, err := s.findEach(ctx, entries)
-	if err != nil {
-		return nil, err
-	}
-	var drops, others, hides []redisdb.Call
+	var drops, afterDrops, others, hides []redisdb.Call
 	var expired []Lease
-	for i, lease := range leases {
+	for i, reply := range s.db.TryEach(ctx, redisFind, finds) {
+		lease, err := scanRedis(entries[i].sessionKey(), reply)
+		if err != nil {
+			continue
+		}
 		calls := s.indexCalls(entries[i])
 		postpone := func(by ...any) redisdb.Call {
 			return redisdb.Call{Keys: calls[1].Keys, Args: append([]any{due[i].Member, redisdb.Time(due[i].At)}, by...)}
 		}
 		switch {
 		case lease == nil || lease.entry != entries[i]:
-			drops, others = append(drops, calls[0]), append(others, postpone())
+			drops, afterDrops = append(drops, calls[0]), append(afterDrops, postpone())
 		case lease.ExpiresAt.After(lease.Now):
 			others = append(others, postpone(lease.ExpiresAt.Sub(lease.Now).Microseconds()))
 		case len(expired) < limit:
 			expired, hides = append(expired, lease.Lease), append(hides, postpone(hideFor.Microseconds()))
 		}
 	}
-	if _, err := s.db.RunEach(ctx, redisUnindex, drops); err != nil {
-		return nil, err
+	for i, reply := range s.db.TryEach(ctx, redisUnindex, drops) {
+		if reply.Err() == nil {
+			others = append(others, afterDrops[i])
+		}
 	}
 	won, err := s.applied(ctx, redisPostpone, append(hides, others...))
 	for i := 0; err == nil && i < len(expired); i++ {

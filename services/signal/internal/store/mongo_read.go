@@ -18,17 +18,20 @@ func (s mongoStore) Read(ctx context.Context, queries []Query, limits ReadLimits
 		return nil, err
 	}
 	pages := make([]Page, len(queries))
-	readers, ctx := errgroup.WithContext(ctx)
+	var readers errgroup.Group
 	readers.SetLimit(mongoReaders)
 	for i, q := range queries {
 		if pages[i].Head = heads[q.SessionKey].head(); q.needsChunks(pages[i].Head) {
-			readers.Go(func() (err error) {
-				pages[i], err = s.readPage(ctx, heads[q.SessionKey], q, limits)
-				return err
+			readers.Go(func() error {
+				page, err := s.readPage(ctx, heads[q.SessionKey], q, limits)
+				page.Err = err
+				pages[i] = page
+				return nil
 			})
 		}
 	}
-	return pages, readers.Wait()
+	_ = readers.Wait() // Each page has its own error.
+	return unlessAllFailed(pages)
 }
 
 func (s mongoStore) findHeads(ctx context.Context, sessionKeys ...string) (map[string]mongoHead, error) {

@@ -31,12 +31,12 @@ func (s redisStore) keys(sessionKey string) []string {
 
 func (s redisStore) due(bucket redisdb.Bucket) string { return s.db.BucketKey("signal:due", bucket) }
 
-// runEach sends several calls in a pipeline, which the driver may send twice. A lone call is sent as its script says.
-func (s redisStore) runEach(ctx context.Context, script *redisdb.Script, calls []redisdb.Call) ([]*redisdb.Reply, error) {
+// tryEach sends several calls in a pipeline, which the driver may send twice. A lone call is sent as its script says.
+func (s redisStore) tryEach(ctx context.Context, script *redisdb.Script, calls []redisdb.Call) []*redisdb.Reply {
 	if len(calls) == 1 {
-		return []*redisdb.Reply{s.db.Run(ctx, script, calls[0].Keys, calls[0].Args...)}, nil
+		return []*redisdb.Reply{s.db.Run(ctx, script, calls[0].Keys, calls[0].Args...)}
 	}
-	return s.db.RunEach(ctx, script, calls)
+	return s.db.TryEach(ctx, script, calls)
 }
 
 // scanRedisHead reads what loadHead returns, and then one more value.
@@ -76,7 +76,7 @@ func (s redisStore) Save(ctx context.Context, sessionKey string, change Change) 
 }
 
 func (s redisStore) Append(ctx context.Context, additions []Addition, limits AppendLimits) ([]bool, error) {
-	replies, err := s.runEach(ctx, redisAppend, column(additions, func(a Addition) redisdb.Call {
+	replies := s.tryEach(ctx, redisAppend, column(additions, func(a Addition) redisdb.Call {
 		return redisdb.Call{Keys: s.keys(a.SessionKey), Args: []any{
 			a.RunKey, a.Number, a.Count, a.Size, a.Body, cas.NewRevision(), limits.KeptSize, limits.TailSize, tailBytes,
 		}}
@@ -87,26 +87,23 @@ func (s redisStore) Append(ctx context.Context, additions []Addition, limits App
 			return nil, err
 		}
 	}
-	return made, err
+	return made, nil
 }
 
 func (s redisStore) Read(ctx context.Context, queries []Query, limits ReadLimits) ([]Page, error) {
-	replies, err := s.runEach(ctx, redisRead, column(queries, func(q Query) redisdb.Call {
+	replies := s.tryEach(ctx, redisRead, column(queries, func(q Query) redisdb.Call {
 		return redisdb.Call{Keys: s.keys(q.SessionKey), Args: []any{q.From, q.TurnID, limits.Events, limits.Size, limits.Strict, limits.WithBodies}}
 	}))
 	pages := make([]Page, len(replies))
 	for i, reply := range replies {
 		page := &pages[i]
-		for page.Head, err = scanRedisHead(reply, &page.Start); reply.More(); {
+		for page.Head, page.Err = scanRedisHead(reply, &page.Start); reply.More(); {
 			var c Chunk
-			err = reply.Scan(&c.First, &c.Last, &c.Offset, &c.Size, &c.Generation, (*string)(&c.Kind), &c.TurnID, &c.Attempt, &c.Releases, &c.CreatedAt, &c.Body)
+			page.Err = reply.Scan(&c.First, &c.Last, &c.Offset, &c.Size, &c.Generation, (*string)(&c.Kind), &c.TurnID, &c.Attempt, &c.Releases, &c.CreatedAt, &c.Body)
 			page.Chunks = append(page.Chunks, c)
 		}
-		if err != nil {
-			return nil, err
-		}
 	}
-	return pages, err
+	return unlessAllFailed(pages)
 }
 
 func (s redisStore) ListDue(ctx context.Context, retention time.Duration, limit int) ([]string, error) {

@@ -5,6 +5,7 @@ package store
 import (
 	"context"
 	"embed"
+	"slices"
 	"time"
 
 	"aimon.example/sessiond.git/internal/storage/backend"
@@ -103,6 +104,15 @@ type Page struct {
 	// Start is the First of the chunk that the page starts with, even if it is left out, or 0 if there is none.
 	Start  int64
 	Chunks []Chunk
+	// Err, unless nil, is why this query alone has no answer. Read fails instead if none has one.
+	Err error
+}
+
+func unlessAllFailed(pages []Page) ([]Page, error) {
+	if len(pages) > 0 && !slices.ContainsFunc(pages, func(p Page) bool { return p.Err == nil }) {
+		return nil, pages[0].Err
+	}
+	return pages, nil
 }
 
 // A Store is atomic within one session.

@@ -1,8 +1,10 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,31 +17,45 @@ import (
 const publishWorkers = 64
 
 // Publish stores the events that are new, and returns the refusal of each publication, or nil.
+// If the store fails for some, they are refused, and the error is the cause. If it fails for all, there is only the error.
 //
 // It first offers the whole set to the store's Append, which needs no load. What that
 // does not take goes through head.publish, which is the rule, and which Append must agree with.
 func (s *Streams) Publish(ctx context.Context, publications []*signalv1.Publication) ([]*signalv1.Refusal, error) {
-	left, err := s.append(ctx, publications)
-	if err != nil {
-		return nil, err
+	left, appendErr := s.append(ctx, publications)
+	// Only a lone publication is appended without a number, so those of a set can be tried again, each by itself.
+	if appendErr != nil && (len(publications) == 1 || ctx.Err() != nil) {
+		return nil, appendErr
 	}
 	refusals := make([]*signalv1.Refusal, len(publications))
+	var failed atomic.Int64
 	var workers errgroup.Group
 	workers.SetLimit(publishWorkers)
 	for key, positions := range left {
 		workers.Go(func() error {
-			return s.update(ctx, key, func(h *head) error {
+			err := s.update(ctx, key, func(h *head) error {
 				for _, i := range positions {
 					refusals[i] = h.publish(publications[i], s.limits.chunkSize())
 				}
 				return nil
 			})
+			if err != nil {
+				failed.Add(int64(len(positions)))
+				for _, i := range positions {
+					refusals[i] = refuse(fault.StoreUnavailable, "the signal service cannot store this session's events: its log has the cause")
+				}
+			}
+			return err
 		})
 	}
-	return refusals, workers.Wait()
+	err := workers.Wait()
+	if err != nil && int(failed.Load()) == len(publications) {
+		return nil, err
+	}
+	return refusals, cmp.Or(err, appendErr)
 }
 
-// append returns the positions of the publications that are left to do, in order, by session.
+// append returns the positions of the publications that are left to do, in order, by session. After an error, that is all of them.
 func (s *Streams) append(ctx context.Context, publications []*signalv1.Publication) (map[string][]int, error) {
 	bySession := make(map[string][]int, len(publications))
 	additions := make([]store.Addition, 0, len(publications))
@@ -63,7 +79,7 @@ func (s *Streams) append(ctx context.Context, publications []*signalv1.Publicati
 	}
 	made, err := s.store.Append(ctx, additions, store.AppendLimits{KeptSize: s.limits.MaxBytes, TailSize: s.limits.chunkSize()})
 	if err != nil {
-		return nil, err
+		return bySession, err
 	}
 	for i, addition := range additions {
 		if key := addition.SessionKey; made[i] {

@@ -78,6 +78,9 @@ type page struct {
 }
 
 func (p *page) fill(req *signalv1.ReadRequest, stored store.Page) (*signalv1.ReadResponse, error) {
+	if stored.Err != nil {
+		return nil, stored.Err
+	}
 	h, err := decodeHead(req.GetSessionKey(), stored.Head, time.Time{})
 	if err != nil {
 		return nil, err

@@ -726,7 +726,7 @@ func (x *PublishResponse) GetRefusals() map[int32]*Refusal {
 
 type Refusal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// TURN_NOT_RUNNING if the run is not the open one, or SEQ_GAP.
+	// TURN_NOT_RUNNING if the run is not the open one, SEQ_GAP, or STORE_UNAVAILABLE, after which the events may be stored or not.
 	Reason        string `protobuf:"bytes,1,opt,name=reason,proto3" json:"reason,omitempty"`
 	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
 	unknownFields protoimpl.UnknownFields
