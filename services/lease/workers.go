@@ -18,15 +18,8 @@ func (h *handler) ExtendWorker(ctx context.Context, req *leasev1.ExtendWorkerReq
 	if err := cmp.Or(checkKey("workerKey", req.GetWorkerKey()), checkDuration("ttl", req.GetTtl())); err != nil {
 		return nil, err
 	}
-	for {
-		if extended, err := h.store.ExtendWorker(ctx, req.GetWorkerKey(), req.GetTtl().AsDuration()); err != nil || extended {
-			return &leasev1.ExtendWorkerResponse{Extended: extended}, err
-		}
-		// A refusal counts only once it is marked, because an earlier extension may still commit.
-		if expired, err := h.store.ExpireWorker(ctx, req.GetWorkerKey()); err != nil || expired {
-			return &leasev1.ExtendWorkerResponse{}, err
-		}
-	}
+	extended, err := h.store.ExtendWorker(ctx, req.GetWorkerKey(), req.GetTtl().AsDuration())
+	return &leasev1.ExtendWorkerResponse{Extended: extended}, err
 }
 
 func (h *handler) ListHeld(ctx context.Context, req *leasev1.ListHeldRequest) (*leasev1.ListHeldResponse, error) {

@@ -43,13 +43,36 @@ func TestALeaseThatNamesAWorkerLivesAsLongAsIt(t *testing.T) {
 
 func TestAWorkerThatWasNeverOpenedHasExpired(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, l leases) {
-		require.False(t, l.extendWorker("unknown", long))
 		require.Zero(t, l.acquireFor("s", "a", "missing").GetRemaining().AsDuration())
 		require.Nil(t, l.holder("s"))
-		l.open("missing", "unknown")
+		l.open("missing")
 		require.Nil(t, l.holder("s"))
-		require.False(t, l.extendWorker("unknown", long))
+		require.False(t, l.extendWorker("missing", long))
 		require.NotNil(t, l.acquire("s", "b", long))
+	})
+}
+
+func TestARefusedExtensionMarksAWorkerButStoresNoNewOne(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l leases) {
+		stored := store.New(servicetest.Open(t, l.url))
+		require.False(t, l.extendWorker("unknown", long))
+		expired, err := stored.TakeExpired(t.Context(), 10, long)
+		require.NoError(t, err)
+		require.Empty(t, expired.WorkerKeys)
+
+		l.open("w")
+		l.acquireFor("s", "a", "w")
+		require.True(t, l.extendWorker("w", time.Millisecond))
+		find := func() *store.TimedLease {
+			lease, err := stored.Find(t.Context(), "s")
+			require.NoError(t, err)
+			return lease
+		}
+		for lease := find(); lease.ExpiresAt.After(lease.Now); {
+			lease = find()
+		}
+		require.False(t, l.extendWorker("w", long))
+		require.True(t, find().WorkerExpired)
 	})
 }
 

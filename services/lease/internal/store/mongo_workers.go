@@ -2,9 +2,11 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo"
 	"go.mongodb.org/mongo-driver/v2/mongo/options"
 
 	"aimon.example/sessiond.git/internal/storage/backend"
@@ -34,8 +36,20 @@ func (s mongoStore) OpenWorker(ctx context.Context, workerKey string, ttl time.D
 // $$NOW is fixed before the update waits. Counting from extendedAt keeps an extension that was overtaken from shortening the lease.
 func (s mongoStore) ExtendWorker(ctx context.Context, workerKey string, ttl time.Duration) (bool, error) {
 	latest := bson.M{"$max": bson.A{"$extendedAt", "$$NOW"}}
-	return s.workers.Change(ctx, bson.M{"_id": workerKey, "expired": false, "$expr": bson.M{"$gt": bson.A{"$expiresAt", "$$NOW"}}},
-		[]bson.M{{"$set": bson.M{"extendedAt": latest, "expiresAt": bson.M{"$add": bson.A{latest, ttl.Milliseconds()}}}}})
+	expired := bson.M{"$lte": bson.A{"$expiresAt", "$$NOW"}}
+	extend := []bson.M{{"$set": bson.M{
+		"extendedAt": latest, "expired": expired,
+		"expiresAt": bson.M{"$cond": bson.A{expired, "$expiresAt", bson.M{"$add": bson.A{latest, ttl.Milliseconds()}}}},
+	}}}
+	var worker mongoWorker
+	err := s.db.Do(ctx, func(ctx context.Context) error {
+		return s.workers.FindOneAndUpdate(ctx, bson.M{"_id": workerKey, "expired": false}, extend,
+			options.FindOneAndUpdate().SetReturnDocument(options.After)).Decode(&worker)
+	})
+	if errors.Is(err, mongo.ErrNoDocuments) {
+		return false, nil
+	}
+	return err == nil && !worker.Expired, err
 }
 
 // Of two writes to one document, the server runs the second again on what the first has left.

@@ -24,6 +24,7 @@ var (
 	sqliteRemove         = sqliteSQL.Statement("remove")
 	sqliteOpenWorker     = sqliteSQL.Statement("open_worker")
 	sqliteExtendWorker   = sqliteSQL.Statement("extend_worker")
+	sqliteMarkWorker     = sqliteSQL.Statement("mark_worker")
 	sqliteExpireWorker   = sqliteSQL.Statement("expire_worker")
 	sqliteRemoveWorker   = sqliteSQL.Statement("remove_worker")
 	sqliteListHeld       = sqliteSQL.Statement("list_held")
@@ -135,7 +136,11 @@ func (s sqliteStore) OpenWorker(ctx context.Context, workerKey string, ttl time.
 }
 
 func (s sqliteStore) ExtendWorker(ctx context.Context, workerKey string, ttl time.Duration) (bool, error) {
-	return s.write(ctx, sqliteExtendWorker, workerKey, fromNow(ttl), fromNow(0))
+	extended, err := s.write(ctx, sqliteExtendWorker, workerKey, fromNow(ttl), fromNow(0))
+	if err == nil && !extended {
+		_, err = s.write(ctx, sqliteMarkWorker, workerKey, fromNow(0))
+	}
+	return extended, err
 }
 
 func (s sqliteStore) ExpireWorker(ctx context.Context, workerKey string) (bool, error) {

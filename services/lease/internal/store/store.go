@@ -66,7 +66,8 @@ type Store interface {
 
 	// OpenWorker leaves a worker that exists as it is.
 	OpenWorker(ctx context.Context, workerKey string, ttl time.Duration) error
-	// ExtendWorker fails if the worker is missing, past its expiry or marked expired.
+	// ExtendWorker fails if the worker is missing, past its expiry or marked expired. It marks one that is past
+	// its expiry, so that an earlier extension cannot commit after the refusal. It stores nothing for one that is missing.
 	ExtendWorker(ctx context.Context, workerKey string, ttl time.Duration) (bool, error)
 	// ExpireWorker marks the worker expired if it is past its expiry, stores it so marked
 	// if it is missing, and reports whether it has the mark. Nothing takes the mark away.

@@ -132,6 +132,7 @@ type LeaseServiceClient interface {
 	// OpenWorker starts a worker's lease, under a key that has never been used.
 	OpenWorker(context.Context, *OpenWorkerRequest) (*OpenWorkerResponse, error)
 	// ExtendWorker never revives an expired lease. Once any call has seen it expired, no later one succeeds.
+	// It refuses a key that was never opened, and stores nothing for it.
 	ExtendWorker(context.Context, *ExtendWorkerRequest) (*ExtendWorkerResponse, error)
 	// ListHeld lists the sessions' leases that name a worker, whether or not that is live, in the byte order of their keys.
 	ListHeld(context.Context, *ListHeldRequest) (*ListHeldResponse, error)
@@ -161,6 +162,7 @@ type LeaseServiceHandler interface {
 	// OpenWorker starts a worker's lease, under a key that has never been used.
 	OpenWorker(context.Context, *OpenWorkerRequest) (*OpenWorkerResponse, error)
 	// ExtendWorker never revives an expired lease. Once any call has seen it expired, no later one succeeds.
+	// It refuses a key that was never opened, and stores nothing for it.
 	ExtendWorker(context.Context, *ExtendWorkerRequest) (*ExtendWorkerResponse, error)
 	// ListHeld lists the sessions' leases that name a worker, whether or not that is live, in the byte order of their keys.
 	ListHeld(context.Context, *ListHeldRequest) (*ListHeldResponse, error)

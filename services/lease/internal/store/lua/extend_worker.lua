@@ -1,4 +1,7 @@
 if not live then
+  if expiresAt then
+    redis.call('HSET', KEYS[1], 'expired', 1)
+  end
   return {0}
 end
 expireAt(plus(time, ARGV[2]))

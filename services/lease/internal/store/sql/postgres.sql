@@ -72,10 +72,16 @@ INSERT INTO worker_lease (worker_key, expires_at) VALUES ($1, clock_timestamp() 
 ON CONFLICT DO NOTHING RETURNING 1;
 
 -- name: extend_worker
-UPDATE worker_lease AS worker SET expires_at = clock_timestamp() + item.ttl * interval '1 microsecond'
-FROM unnest($1::text[], $2::bigint[]) WITH ORDINALITY AS item (worker_key, ttl, n)
-WHERE worker.worker_key = ANY (ARRAY[item.worker_key]) AND NOT worker.expired AND worker.expires_at > clock_timestamp()
-RETURNING item.n;
+-- A row that is past its expiry is updated too, so this waits for an extension that has the row, and then judges it again.
+WITH judged AS (
+  UPDATE worker_lease AS worker SET (expired, expires_at) = (
+    SELECT worker.expires_at <= moment, CASE WHEN worker.expires_at <= moment THEN worker.expires_at ELSE moment + item.ttl * interval '1 microsecond' END
+    FROM (SELECT clock_timestamp() AS moment) AS clock)
+  FROM unnest($1::text[], $2::bigint[]) WITH ORDINALITY AS item (worker_key, ttl, n)
+  WHERE worker.worker_key = ANY (ARRAY[item.worker_key]) AND NOT worker.expired
+  RETURNING item.n, worker.expired
+)
+SELECT n FROM judged WHERE NOT expired;
 
 -- name: expire_worker
 -- ON CONFLICT waits for an extension that has the row, and then judges the row as that has left it.

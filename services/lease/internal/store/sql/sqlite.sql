@@ -33,6 +33,9 @@ INSERT INTO worker_lease (worker_key, expires_at) VALUES (?1, ?2) ON CONFLICT DO
 -- name: extend_worker
 UPDATE worker_lease SET expires_at = ?2 WHERE worker_key = ?1 AND NOT expired AND expires_at > ?3;
 
+-- name: mark_worker
+UPDATE worker_lease SET expired = 1 WHERE worker_key = ?1 AND NOT expired AND expires_at <= ?2;
+
 -- name: expire_worker
 INSERT INTO worker_lease (worker_key, expires_at, expired) VALUES (?1, ?2, 1)
 ON CONFLICT DO UPDATE SET expired = 1 WHERE expired OR expires_at <= ?2;
