@@ -190,7 +190,7 @@ func (w *Worker) endClaim(number int64, l *lease, reply claimReply, unanswered b
 
 // disown has a heartbeat release a claim that the worker may hold and no longer lists. w.mu is held.
 func (w *Worker) disown(number int64, requeue bool) {
-	if requeue {
+	if requeue && len(w.unanswered) < maxUnanswered {
 		w.unanswered = append(w.unanswered, number)
 	}
 	w.checkAll = true

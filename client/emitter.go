@@ -1,7 +1,9 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"runtime"
 	"sync"
 	"time"
@@ -33,6 +35,9 @@ type emitter struct {
 
 // schedule sees to it that the queue's waiting events are sent. e.mu is held.
 func (e *emitter) schedule(q *eventQueue) {
+	if q.dropping {
+		q.waiting, q.waitingBytes = nil, 0
+	}
 	if q.sending != nil || len(q.waiting) == 0 || q.err != nil {
 		return
 	}
@@ -76,7 +81,7 @@ func (e *emitter) sendList(list *[]*eventQueue) {
 	}
 }
 
-// send leaves each turn that fails to go on alone, so that it holds up and fails no other.
+// send tries a shared call once. Each turn that fails goes on alone, so that it holds up and fails no other.
 func (e *emitter) send(queues []*eventQueue) {
 	if len(queues) == 1 {
 		e.sendAlone(queues[0])
@@ -86,10 +91,9 @@ func (e *emitter) send(queues []*eventQueue) {
 	for i, q := range queues {
 		request.Emits[i] = q.sending
 	}
-	reply, err := persist(e.ctx, e.client, e.client.workers.Emit, request)
+	reply, err := attempt(e.ctx, e.client, e.client.callTimeout, e.client.workers.Emit, request)
 	for i, q := range queues {
-		failure := errorOf(reply.GetErrors()[int32(i)])
-		if err == nil && failure == nil {
+		if failure := cmp.Or(err, errorOf(reply.GetErrors()[int32(i)])); failure == nil {
 			q.sent(nil)
 		} else {
 			time.AfterFunc(fault.RetryDelayOf(failure), func() { e.sendAlone(q) })
@@ -105,5 +109,11 @@ func (e *emitter) sendAlone(q *eventQueue) {
 		}
 		return nil, errorOf(reply.GetErrors()[0])
 	}, q.sending)
+	if errors.Is(err, Reason(fault.SeqGap.Name)) {
+		q.session.logger().Warn("sessiond has lost some of the turn's events; dropping the rest", "turn", q.turnID)
+		e.mu.Lock()
+		q.dropping, err = true, nil
+		e.mu.Unlock()
+	}
 	q.sent(err)
 }

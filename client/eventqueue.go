@@ -31,6 +31,7 @@ type eventQueue struct {
 	listed       *[]*eventQueue         // the emitter's list that is to send waiting
 	sending      *sessionv1.EmitRequest // nil if no Emit is under way
 	progress     chan struct{}          // made by a waiter, and closed when it may go on
+	dropping     bool                   // sessiond has lost earlier events, which must not cost the turn its result
 	closed       bool
 	err          error
 }

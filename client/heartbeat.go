@@ -10,10 +10,13 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
-// So many unanswered claims are repeated after a heartbeat has reported them, since a stalled call may win its claim late.
-const keptUnanswered = 64
+const (
+	// So many unanswered claims are repeated after the gateway has checked them, since a stalled call may win its claim late.
+	keptUnanswered = 64
+	maxUnanswered  = 10_000
+)
 
-func (w *Worker) heartbeat(ctx context.Context, l *lease) error {
+func (w *Worker) heartbeat(ctx context.Context, l *lease) (checked bool, _ error) {
 	request, unknown := w.heartbeatRequest(l)
 	sent := time.Now()
 	reply, err := attempt(ctx, w.client, w.renewalTimeout(), w.client.workers.Heartbeat, request)
@@ -21,18 +24,20 @@ func (w *Worker) heartbeat(ctx context.Context, l *lease) error {
 	defer w.mu.Unlock()
 	if err != nil {
 		w.checkAll = w.checkAll || request.GetCheckAll() && !errors.Is(err, ErrLeaseLost)
-		return err
+		return false, err
 	}
 	w.confirm(l, sent)
 	w.pageToken = reply.GetPageToken()
-	w.unanswered = w.unanswered[max(len(request.GetUnansweredClaims())-keptUnanswered, 0):]
+	if reply.GetChecked() {
+		w.unanswered = w.unanswered[max(len(request.GetUnansweredClaims())-keptUnanswered, 0):]
+	}
 	for _, sessionID := range unknown {
 		delete(w.earlyHints, sessionID)
 	}
 	for _, hint := range reply.GetHints() {
 		w.applyHint(hint)
 	}
-	return nil
+	return reply.GetChecked(), nil
 }
 
 // heartbeatRequest also returns the unknown sessions that had hints. The reply repeats those that are still due.
@@ -41,7 +46,7 @@ func (w *Worker) heartbeatRequest(l *lease) (_ *sessionv1.HeartbeatRequest, unkn
 	defer w.mu.Unlock()
 	request := &sessionv1.HeartbeatRequest{
 		Worker: l.id, LastClaimNumber: w.lastClaimNumber, UnansweredClaims: slices.Clone(w.unanswered),
-		PageToken: w.pageToken, CheckAll: w.checkAll || len(w.earlyHints) > 0,
+		PageToken: w.pageToken, CheckAll: w.checkAll || len(w.earlyHints) > 0 || w.connected.ctx.Err() != nil,
 	}
 	if w.takesSessions {
 		request.FreeSlots = int32(cap(w.slots) - len(w.slots))
@@ -58,18 +63,21 @@ func (w *Worker) heartbeatRequest(l *lease) (_ *sessionv1.HeartbeatRequest, unkn
 }
 
 // sendLastHeartbeat has the gateway release the claims that the closing worker could not.
+// It is repeated until they are checked. Every heartbeat after the end of w.connected checks all.
 func (w *Worker) sendLastHeartbeat() {
 	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
 	defer cancel()
-	err := retry(ctx, "Heartbeat", forever, func() error {
-		w.mu.Lock()
-		due := w.checkAll
-		w.mu.Unlock()
-		if !due {
-			return nil
-		}
-		return w.heartbeat(ctx, w.lease)
-	})
+	w.mu.Lock()
+	checked := !w.checkAll && len(w.unanswered) == 0
+	w.mu.Unlock()
+	var err error
+	for pause := time.Duration(0); !checked && err == nil; pause = minPollInterval {
+		sleep(ctx, pause)
+		err = retry(ctx, "Heartbeat", forever, func() (err error) {
+			checked, err = w.heartbeat(ctx, w.lease)
+			return err
+		})
+	}
 	if err != nil && !errors.Is(err, ErrLeaseLost) {
 		w.log.Warn("cannot release every session; the lease will expire", "error", err)
 	}

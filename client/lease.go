@@ -116,7 +116,7 @@ func (w *Worker) keepLease() {
 // renew is called by keepLease alone, so it reads w.lease and its lost without the lock.
 func (w *Worker) renew(ctx context.Context) error {
 	if l := w.lease; l != nil && !l.lost {
-		err := w.heartbeat(ctx, l)
+		_, err := w.heartbeat(ctx, l)
 		// A claim finds the sessions that no stream has offered, and ends Run if the token is no longer good.
 		if err == nil && !w.isAttached() || isMisconfiguration(err) {
 			w.offerOnce()

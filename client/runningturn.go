@@ -90,7 +90,8 @@ func (t *RunningTurn) Suspend() { t.suspended.Store(true) }
 // of goes with the next event, and other bytes that are not UTF-8 become U+FFFD.
 // Events go out in order and in batches, all before the turn's result. Emit blocks only while several
 // megabytes are waiting. If sessiond refuses a batch, later calls return that
-// error and the turn fails with it, so that no reader misses events unawares.
+// error and the turn fails with it, so that no reader misses events unawares. But if
+// sessiond has lost earlier events, the worker logs a warning, drops the rest and commits as usual.
 func (t *RunningTurn) Emit(ctx context.Context, event string) error {
 	return t.events.emit(ctx, event)
 }

@@ -6,19 +6,23 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/testkit/wiretest"
 )
 
 var faultScenarios = []scenario{
 	gatewayKilledAndRestarted, gatewayKilledBesideAnother, lostLeaseWhileFrozen, lostLeaseByForce,
 	unconfirmedLease, lostRequestsAndReplies, noGateway, idleWorkerFrozen, lostCommitReplyThenFrozen,
-	lostCommitReplyThenKilled, outageLongerThanTheLease, lostClaimReply,
+	lostCommitReplyThenKilled, outageLongerThanTheLease, lostClaimReply, uncheckedHeartbeats, unreachableShard, lostEvents,
 }
 
 // No scenario can wait for such a lease to run out.
@@ -221,4 +225,100 @@ func lostClaimReply(s *scene) {
 	s.ends(turn, client.TurnSucceeded)
 	s.ends(s.submit(add("2")), client.TurnSucceeded)
 	s.transcriptIs("1", "2")
+}
+
+// acknowledge answers a call with an empty message, and keeps it from the server.
+func acknowledge(request *http.Request, _ wiretest.Sender) (*http.Response, error) {
+	header := http.Header{"Content-Type": request.Header["Content-Type"]}
+	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: http.NoBody, Request: request}, nil
+}
+
+// The claim that has started the turn is the oldest of many unanswered ones, and nothing is checked before the worker closes.
+func uncheckedHeartbeats(s *scene) {
+	direct := s.url
+	wire := s.behindWire()
+	var claimed, closing, refusedLast atomic.Bool
+	var longLists atomic.Int32
+	wire.On("ClaimNext", func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
+		if claimed.Swap(true) {
+			return wiretest.DropRequest(request, send)
+		}
+		return wiretest.DropReply(request, send)
+	})
+	wire.On("Attach", wiretest.OnHints(func(message *sessionv1.AttachResponse, deliver func()) {
+		message.SessionsWaiting = 64
+		deliver()
+	}))
+	wire.On("Heartbeat", func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
+		if len(wiretest.Decode(s, request, new(sessionv1.HeartbeatRequest)).UnansweredClaims) > 64 {
+			longLists.Add(1)
+		}
+		if closing.Load() && refusedLast.Swap(true) {
+			return send()
+		}
+		return acknowledge(request, send)
+	})
+	turn := s.submit()
+	d := s.startWorker(fields{"leaseMs": longLeaseMs})
+	s.until("two heartbeats have listed over 64 unanswered claims", func() bool { return longLists.Load() >= 2 })
+	closing.Store(true)
+	d.call("close", nil).ok()
+
+	s.url = direct
+	s.startWorker(nil)
+	require.EqualValues(s, 2, s.ends(turn, client.TurnSucceeded).Attempt, "the start whose reply was lost was handed back")
+}
+
+func unreachableShard(s *scene) {
+	var repaired, passed atomic.Bool
+	var failures, sharedFailures atomic.Int32
+	s.behindWire().On("Emit", func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
+		emits := wiretest.Decode(s, request, new(sessionv1.WorkerServiceEmitRequest)).Emits
+		carries := func(event string) bool {
+			return slices.ContainsFunc(emits, func(e *sessionv1.EmitRequest) bool { return slices.Contains(e.Events, event) })
+		}
+		if carries("stuck") && !repaired.Load() {
+			if failures.Add(1); len(emits) > 1 {
+				sharedFailures.Add(1)
+			}
+			return nil, fault.StoreUnavailable.Errorf("the shard is unreachable")
+		}
+		passed.CompareAndSwap(false, carries("fine"))
+		return send()
+	})
+	d := s.startWorker(nil)
+	stuck := s.submit(emit("first"), pause("g"), emit("stuck"), pause("h"))
+	fine := s.submitAs(client.Submission{SessionID: s.session + "-fine"}, emit("first"), pause("g"), emit("fine"), pause("h"))
+	d.note("paused")
+	d.note("paused")
+	d.open("g")
+	s.until("one turn's event has passed while the other's is retried", func() bool { return passed.Load() && failures.Load() > 2 })
+	d.open("h")
+	s.ends(fine, client.TurnSucceeded)
+	require.LessOrEqual(s, sharedFailures.Load(), int32(1))
+
+	repaired.Store(true)
+	require.Equal(s, []string{"first", "stuck"}, dataOf(listOf[client.Event](d.call("events", fields{"turnId": stuck.TurnId}))))
+	s.ends(stuck, client.TurnSucceeded)
+}
+
+// The second event is acknowledged and not stored, so the server refuses the third with SEQ_GAP.
+func lostEvents(s *scene) {
+	const warning = "dropping the rest"
+	wire := s.behindWire()
+	wire.On("Emit", wiretest.InTurn(wiretest.Pass, acknowledge))
+	d := s.startWorker(nil)
+	turn := s.submit(emit("a"), pause("1"), emit("b"), pause("2"), emit("c"), pause("3"), emit("d"), add("1"), answer("abcd"))
+	for n := 1; n <= 2; n++ {
+		s.until("the event is sent", func() bool { return wire.Count("Emit") == n })
+		d.open(strconv.Itoa(n))
+	}
+	s.until("the gap is logged", func() bool { return strings.Contains(d.log.String(), warning) })
+	d.open("3")
+
+	require.Equal(s, "abcd", s.ends(turn, client.TurnSucceeded).Answer)
+	s.transcriptIs("1")
+	require.Equal(s, []string{"a"}, dataOf(listOf[client.Event](d.call("events", fields{"turnId": turn.TurnId}))))
+	require.Equal(s, 3, wire.Count("Emit"))
+	require.Equal(s, 1, strings.Count(d.log.String(), warning))
 }

@@ -182,12 +182,18 @@ def test_the_lease_ends_with_the_event_loop(url, name):
     assert asyncio.run(take_over()).state == TurnState.SUCCEEDED
 
 
-async def test_a_worker_runs_once_at_a_time(client, name):
-    async def handler(turn):
-        return "served"
+async def test_concurrent_runs_share_a_worker(client, name):
+    async def first(turn):
+        return "first"
 
-    async with running(client, name, handler) as worker:
-        await client.submit_and_wait(name, name, "")
-        with pytest.raises(RuntimeError, match="already running"):
-            await worker.run(handler)
-        assert (await client.submit_and_wait(name, name, "")).answer == "served"
+    async def second(turn):
+        return "second"
+
+    answers = {}
+    async with running(client, name, first) as worker:
+        other = asyncio.create_task(worker.run(second))
+        while len(set(answers.values())) < 2 and not other.done():
+            session_id = f"{name}-{len(answers)}"
+            answers[session_id] = (await client.submit_and_wait(session_id, name, "")).answer
+    await other
+    assert set(answers.values()) == {"first", "second"}

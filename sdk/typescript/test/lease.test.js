@@ -73,6 +73,15 @@ describe("a worker's lease", { concurrency: true }, () => {
     assert.equal((await ended).state, TurnState.INTERRUPTED);
   });
 
+  test("is shared by concurrent runs", async (t) => {
+    const { sessionId, agent, worker } = cast(t, client);
+    const runs = Promise.all([worker.run(() => "first"), worker.run(() => "second")]);
+    const answerIn = async (n) => (await client.submitAndWait({ sessionId: sessionId + n, agent, input: "" })).answer;
+    assert.deepEqual([await answerIn(1), await answerIn(2), await answerIn(2)], ["first", "second", "second"]);
+    await worker.close();
+    await runs;
+  });
+
   test("hands back the turn of a claim whose reply is lost", async (t) => {
     let claims = 0;
     const spy = watched(async (name, send) => {

@@ -8,8 +8,9 @@ from ._errors import SessiondError
 from ._failures import is_refusal
 from ._gen.aimon.session.v1.worker_pb import HeartbeatRequest, Hint, HintKind
 
-# So many unanswered claims are repeated after a heartbeat has reported them, since a stalled call may win late.
+# So many unanswered claims are repeated after the gateway has checked them, since a stalled call may win late.
 _KEPT_UNANSWERED = 64
+_MAX_UNANSWERED = 10_000
 
 
 class KnownClaim(Protocol):
@@ -46,6 +47,7 @@ class Claims:
         except BaseException as error:
             if not is_refusal(error):
                 self.unanswered.append(number)
+                del self.unanswered[_MAX_UNANSWERED:]
                 self.asked.remove(number)
                 self.check_all()
             raise
@@ -86,4 +88,7 @@ class Claims:
         request.check_all = due > self._checks_done
         yield request
         self._checks_done = due
+
+    def checked(self, request: HeartbeatRequest) -> None:
+        """Forget the older unanswered claims of a heartbeat whose check has finished."""
         del self.unanswered[: max(len(request.unanswered_claims) - _KEPT_UNANSWERED, 0)]

@@ -8,7 +8,7 @@ from opentelemetry import trace
 from . import _background
 from ._claims import KnownClaim
 from ._errors import LeaseLostError, SessiondError
-from ._failures import TRANSIENT, from_call_error, is_refusal
+from ._failures import TRANSIENT, from_call_error
 from ._gateways import Gateway
 from ._gen.aimon.session.v1.holder_pb import EmitRequest
 from ._gen.aimon.session.v1.worker_pb import WorkerServiceEmitRequest
@@ -17,7 +17,7 @@ from ._limits import event_size
 from ._records import present
 from ._text import split_open_pair, well_formed
 from ._trace import in_span
-from ._transport import Backoff, Transport
+from ._transport import Backoff, Transport, log
 
 _TICK = 0.05
 # A turn with this much waiting does not wait for the tick.
@@ -43,6 +43,7 @@ class EventQueue:
         self._waiting_bytes = self._seq = 0
         self._half = ""  # the first half of a surrogate pair, held back for the event that has the second
         self._awaited = False
+        self._dropping = False  # sessiond has lost earlier events, which must not cost the turn its result
         self._progress = asyncio.Event()
         self._announce = _background.on_this_loop(self._progress.set)
 
@@ -83,30 +84,35 @@ class EventQueue:
                     raise self.error
                 if self._half:
                     self._waiting.append(well_formed(self._half))
-                if not self._waiting and self.request is None:
+                if self._dropping or (not self._waiting and self.request is None):
                     return
                 self._half, self._awaited = "", True
                 self._schedule()
             await self.progress()
 
     def take(self) -> None:
-        """Move what waits into the request, unless the last is to be repeated."""
-        if self.request is None:
-            events, self.request_bytes = self._waiting, self._waiting_bytes
-            self.request = EmitRequest(claim=self.claim.token, turn_id=self._turn_id, events=events, seq=self._seq)
-            self._waiting, self._waiting_bytes, self._seq = [], 0, self._seq + len(events)
-            self._notify()
+        """Move what waits into the request."""
+        events, self.request_bytes = self._waiting, self._waiting_bytes
+        self.request = EmitRequest(claim=self.claim.token, turn_id=self._turn_id, events=events, seq=self._seq)
+        self._waiting, self._waiting_bytes, self._seq = [], 0, self._seq + len(events)
+        self._notify()
 
     def settle(self, error: SessiondError | None) -> None:
         """Take in the request's outcome. After an error nothing more is sent."""
+        if gap := error is not None and error.reason == "SEQ_GAP":
+            log.warning("sessiond has lost some events of the turn %s; dropping the rest", self._turn_id)
+            error = None
         with self._emitter.lock:
+            self._dropping |= gap
             self.request, self.error = None, self.error or error
             self.backoff.reset()
             self._schedule()
             self._notify()
 
     def _schedule(self) -> None:
-        if self._waiting and self.request is None and self.error is None:
+        if self._dropping:
+            self._waiting, self._waiting_bytes = [], 0
+        elif self._waiting and self.request is None and self.error is None:
             self._emitter.schedule(self)
 
     def _notify(self) -> None:
@@ -162,13 +168,14 @@ class Emitter:
                 _background.spawn(self._call({queue: present(queue.request) for queue in queues}))
 
     async def _call(self, emits: dict[EventQueue, EmitRequest]) -> None:
+        """Try once. Each turn that fails goes on alone, so that it holds up and fails no other."""
         queues, request = list(emits), WorkerServiceEmitRequest(emits=list(emits.values()))
         try:
             with in_span(queues[0].span if len(queues) == 1 else trace.INVALID_SPAN):
                 reply = await self._transport.attempt(Gateway.emit, request, self._transport.call_timeout)
             errors = {queues[index]: from_call_error(error) for index, error in reply.errors.items()}
         except SessiondError as error:
-            if len(queues) > 1 and is_refusal(error):  # a proxy's objection to one turn's events must fail no other
+            if len(queues) > 1 and not isinstance(error, TRANSIENT):
                 await asyncio.gather(*(self._call({queue: emit}) for queue, emit in emits.items()))
                 return
             errors = dict.fromkeys(queues, error)
@@ -184,5 +191,5 @@ class Emitter:
         except LeaseLostError as refusal:
             queue.settle(refusal)
         else:
-            with self.lock:
-                self.schedule(queue)
+            if (emit := queue.request) is not None:
+                await self._call({queue: emit})

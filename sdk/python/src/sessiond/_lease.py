@@ -81,8 +81,6 @@ class Lease:
         return self._confirmed
 
     def start_taking(self, taker: SessionTaker) -> None:
-        if self._taker is not None:
-            raise RuntimeError("the worker is already running")
         self._start()
         self._taker = taker
         _background.call_soon(self._reattach)
@@ -114,9 +112,8 @@ class Lease:
         if self._owner is not None and self._owner.cancel():
             await asyncio.wait([self._owner])
             if self.claims.unanswered and self._worker:
-                self.claims.check_all()
-                with suppress(SessiondError):
-                    await _background.run(self._send_heartbeat())
+                with suppress(SessiondError, TimeoutError):
+                    await _background.run(self._send_last_heartbeat())
             self._tell_waiters(None)
 
     def _start(self) -> None:
@@ -201,17 +198,29 @@ class Lease:
                 raise failure
         self.id = self._worker
 
-    async def _send_heartbeat(self) -> None:
+    async def _send_heartbeat(self) -> bool:
+        """Return whether the gateway has finished checking the claims."""
         with self.claims.reporting() as request:
             request.worker, request.page_token = self._worker, self._page_token
             request.free_slots = taker.free_slots if (taker := self._taker) else 0
             reply = await self._transport.attempt(Gateway.heartbeat, request, self._timeout)
         self._page_token = reply.page_token
+        if reply.checked:
+            self.claims.checked(request)
         # Lost claims are marked here, since the worker's loop might get to them only after their Reclaim.
         for hint in reply.hints:
             if hint.kind == HintKind.LOST and (claim := self.claims.held.get(hint.claim_id)):
                 claim.worker = ""
         self._tell(self._hear, [hint for hint in reply.hints if hint.kind != HintKind.LOST], 0, not self._attached)
+        return reply.checked
+
+    async def _send_last_heartbeat(self) -> None:
+        async with asyncio.timeout(self._timeout):
+            while True:
+                self.claims.check_all()
+                if await retry(Gateway.heartbeat, self._timeout, self._send_heartbeat):
+                    return
+                await asyncio.sleep(MIN_POLL_INTERVAL)
 
     async def _send_reclaim(self, claim: KnownClaim) -> None:
         if claim.running:

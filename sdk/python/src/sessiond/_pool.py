@@ -2,7 +2,9 @@
 
 import asyncio
 import contextvars
+from collections import deque
 from contextlib import suppress
+from typing import NamedTuple
 
 from opentelemetry import trace
 
@@ -32,24 +34,37 @@ _MAX_OFFERS = 64
 _FAILURE_PAUSE = 1
 
 
+class _Runner(NamedTuple):
+    """What one call of `Worker.run` runs turns with."""
+
+    handler: Handler
+    context: contextvars.Context
+
+
 class Pool:
-    def __init__(self, host: Host, handler: Handler, slots: int, seats: int) -> None:
+    def __init__(self, host: Host, slots: int, seats: int) -> None:
         self.free_slots = slots
         self._host = host
-        self._handler = handler
+        self._runners: deque[_Runner] = deque()  # the first gets the next session
         self._seats = seats
-        self._seated: set[Claim] = set()
+        self._seated: dict[Claim, _Runner] = {}
         self._idle: dict[Claim, None] = {}  # the longest idle first
         self._ready: dict[Claim, asyncio.TimerHandle] = {}  # the idle ones that have input
         self._offers = 0  # how many ClaimNext calls are worth making
         self._claimed_last = self._said_full = False
         self._backoff = Backoff(Gateway.claim_next)
         self._failure: asyncio.Future[SessiondError] = asyncio.Future()  # while it is done, nothing is claimed
-        with in_span(trace.INVALID_SPAN):  # a span around `Worker.run` has nothing to do with any one turn
-            self._context = contextvars.copy_context()
+        self._claiming: asyncio.Task[None] | None = None
         host.lease.start_taking(self)
 
-    async def run(self) -> None:
+    def run(self, handler: Handler) -> asyncio.Task[None]:
+        """Return the task that claims sessions, which all calls share."""
+        with in_span(trace.INVALID_SPAN):  # a span around `Worker.run` has nothing to do with any one turn
+            self._runners.append(_Runner(handler, contextvars.copy_context()))
+        self._claiming = self._claiming or self._host.spawn(self._keep_claiming())
+        return self._claiming
+
+    async def _keep_claiming(self) -> None:
         with suppress(ShutdownError), self._host.accepting.scope():
             while True:
                 self.poll()
@@ -81,19 +96,21 @@ class Pool:
             may_claim = self._offers > 0 and not self._failure.done()
             if self._ready and (self._claimed_last or not may_claim):
                 self._leave_idle(claim := next(iter(self._ready)))
-                self._claimed_last, work = False, self._serve(claim)
+                self._claimed_last, runner = False, self._seated[claim]
+                work = self._serve(claim, runner)
             elif may_claim:
                 self._offers -= 1
-                self._claimed_last, work = True, self._claim_next()
+                self._claimed_last, runner = True, self._runners[0]
+                work = self._claim_next(runner)
             else:
                 return
             self.free_slots -= 1
-            self._host.spawn(work, self._context)
+            self._host.spawn(work, runner.context)
         if self._offers and not self._said_full:
             self._said_full = True
             self._host.lease.heartbeat_soon()  # so that the gateway asks another worker
 
-    async def _claim_next(self) -> None:
+    async def _claim_next(self, runner: _Runner) -> None:
         host, claim = self._host, None
         try:
             with host.accepting.scope():
@@ -111,14 +128,15 @@ class Pool:
             self.free_slots += 1
             self._dispatch()
         else:
-            self._seat(claim)
-            await self._serve(claim, reply)
+            self._seat(claim, runner)
+            await self._serve(claim, runner, reply)
 
-    def _seat(self, claim: Claim) -> None:
+    def _seat(self, claim: Claim, runner: _Runner) -> None:
         if len(self._seated) == self._seats:
             # One is idle, since each of the others has a slot, and there are no more slots than seats.
             next(iter(self._idle)).retire()
-        self._seated.add(claim)
+        self._seated[claim] = runner
+        self._runners.rotate()
         claim.open.on_end(lambda _: self._unseat(claim))
         self._offers = min(self._offers + 1, _MAX_OFFERS)
         self._dispatch()
@@ -130,12 +148,14 @@ class Pool:
 
     def _unseat(self, claim: Claim) -> None:
         self._leave_idle(claim)
-        self._seated.remove(claim)
+        del self._seated[claim]
 
     def _needs_seat(self) -> bool:
         return self._offers > 0 and len(self._seated) == self._seats and not self._idle
 
-    async def _serve(self, claim: Claim, started: ClaimNextResponse | NextTurnResponse | None = None) -> None:
+    async def _serve(
+        self, claim: Claim, runner: _Runner, started: ClaimNextResponse | NextTurnResponse | None = None
+    ) -> None:
         """Run the turn that the claim brought, or else the next, and give the slot back."""
         nobody = Stage()  # a queued turn has no caller to be cancelled with
         try:
@@ -143,7 +163,7 @@ class Pool:
                 if started is None or started.turn is None:
                     started = await _next_turn(claim)
                 if started.turn is not None:
-                    await execute(claim, started, self._handler, nobody, self._needs_seat)
+                    await execute(claim, started, runner.handler, nobody, self._needs_seat)
         except SessiondError as error:
             if claim.open.cause is None:
                 log.warning("giving up the session %r: %s", claim.session_id, error)

@@ -107,7 +107,8 @@ class RunningTurn:
         """Send readers up to 4 MiB of text. Events go out in order and in batches, all before the turn's result.
 
         This waits only while several megabytes do. If sessiond refuses a batch, later calls raise that error
-        and the turn fails with it, so that no reader misses events unawares.
+        and the turn fails with it, so that no reader misses events unawares. But if sessiond has lost earlier
+        events, the worker logs a warning, drops the rest and commits as usual.
         If the text ends with the first half of a surrogate pair, that half goes out with the next event.
         """
         await asyncio.sleep(0)  # lets a cancellation reach a handler that only emits

@@ -84,8 +84,8 @@ class Worker:
                 budget=budget or ExecutionBudget(),
             )
 
-        self._bounds = slots, seats
         self._hosts = PerProcess(new_host)
+        self._pools = PerProcess(lambda: Pool(self._host, slots, seats))
 
     @property
     def _host(self) -> Host:
@@ -95,11 +95,11 @@ class Worker:
         """Claim the agent's sessions that have input and run their turns, until stopped or cancelled. Then close.
 
         It outlasts any outage once a gateway has answered. It raises if none ever does, or if claiming is refused.
+        Concurrent calls share the worker's bounds, and each session is served by the handler of one of them.
         """
         self._host.accepting.check()
-        pool = Pool(self._host, handler, *self._bounds)
         try:
-            await finish(self._host.spawn(pool.run()), self.stop)
+            await finish(self._pools.get().run(handler), self.stop)
         finally:
             await self.close()
 

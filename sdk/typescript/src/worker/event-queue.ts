@@ -1,4 +1,5 @@
 import { checkSize, checkString } from "../check.js";
+import { hasReason } from "../errors.js";
 import { sleep } from "../retry.js";
 import { endsWithFirstHalf } from "../text.js";
 
@@ -21,8 +22,13 @@ export class EventQueue {
   /** The first half of a surrogate pair that ended the last event, or "". */
   #heldBack = "";
   readonly #refused = new AbortController();
+  /** sessiond has lost earlier events, which must not cost the turn its result. */
+  #dropping = false;
 
-  constructor(private readonly send: (seq: bigint, events: string[]) => Promise<unknown>) {}
+  constructor(
+    private readonly send: (seq: bigint, events: string[]) => Promise<unknown>,
+    private readonly onGap: () => void,
+  ) {}
 
   /** The event takes its place at once, so the order holds even if nobody awaits the result. */
   emit(event: string): Promise<unknown> | undefined {
@@ -70,8 +76,11 @@ export class EventQueue {
     if (this.#filling?.events === events) {
       this.#filling = undefined;
     }
-    if (!this.#refused.signal.aborted) {
-      await this.send(seq, events).catch((error: unknown) => this.#refused.abort(error));
+    if (!this.#refused.signal.aborted && !this.#dropping) {
+      await this.send(seq, events).catch((error: unknown) => {
+        this.#dropping = hasReason(error, "SEQ_GAP");
+        return this.#dropping ? this.onGap() : this.#refused.abort(error);
+      });
     }
   }
 }

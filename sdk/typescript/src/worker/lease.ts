@@ -2,7 +2,7 @@ import { durationFromMs, durationMs } from "@bufbuild/protobuf/wkt";
 
 import { cancellation, hasReason, ignoring, isRefusal, isTransient } from "../errors.js";
 import { WorkerService } from "../gen/aimon/session/v1/worker_pb.js";
-import { Retries, pace, since, sleep } from "../retry.js";
+import { MIN_POLL_MS, Retries, pace, since, sleep } from "../retry.js";
 import { Claim, type ClaimOwner, type Claimed } from "./claim.js";
 import { Hints } from "./hints.js";
 import type { Host } from "./host.js";
@@ -16,7 +16,9 @@ const POLL_MS = 1000;
 const MAX_BACKOFF_MS = 500;
 // A lease that nothing has used for this long is left to expire, so that its stream lets the process exit.
 const UNUSED_MS = 500;
-const MAX_UNANSWERED = 64;
+// So many unanswered claims are repeated after the gateway has checked them, since a stalled call may win late.
+const KEPT_UNANSWERED = 64;
+const MAX_UNANSWERED = 10_000;
 const UNCONFIRMED = cancellation("LEASE_UNCONFIRMED", "the lease could not be renewed in time");
 
 /** The worker's lease, under which it holds all its claims. */
@@ -103,7 +105,7 @@ export class Lease implements ClaimOwner {
   }
 
   disown(unanswered: bigint[]): void {
-    this.#unanswered = [...this.#unanswered, ...unanswered];
+    this.#unanswered = [...this.#unanswered, ...unanswered].slice(0, MAX_UNANSWERED);
     this.#checkAll = true;
     this.renewSoon();
   }
@@ -116,13 +118,23 @@ export class Lease implements ClaimOwner {
 
   /** Leaves the lease to expire, after a last heartbeat if a claim may still be under it. */
   async stop(): Promise<void> {
-    this.#checkAll ||= this.#unanswered.length > 0;
-    const last = this.#current && this.#checkAll ? this.#heartbeat() : undefined;
+    const last = this.#current && (this.#checkAll || this.#unanswered.length > 0) ? this.#lastHeartbeat() : undefined;
+    this.#checkAll = false;
     this.#renewing.end();
     [this.#renewing, this.#renewal, this.#current, this.#unanswered] = [new Stage(), undefined, undefined, []];
     Object.values(this.#timers).forEach(clearTimeout);
     void this.hints.attach(undefined);
     await last?.catch((error: unknown) => this.host.warn("cannot release a claim; it will expire", { error }));
+  }
+
+  /** Its request is made up at once, since the worker may register again while it is repeated. */
+  async #lastHeartbeat(): Promise<void> {
+    const { worker } = this.#current!;
+    const request = { worker, lastClaimNumber: this.#lastNumber, unansweredClaims: this.#unanswered, checkAll: true };
+    const settings = { signal: AbortSignal.timeout(Math.ceil(this.#timeoutMs)), windowMs: Infinity };
+    while ((await this.host.call(heartbeat, request, settings).catch(ignoring("LEASE_LOST")))?.checked === false) {
+      await sleep(MIN_POLL_MS, settings.signal);
+    }
   }
 
   #stopIfUnused(): void {
@@ -188,7 +200,7 @@ export class Lease implements ClaimOwner {
   }
 
   /** Resolves with no reply if the lease has run out. */
-  async #heartbeat(signal?: AbortSignal): Promise<unknown> {
+  async #heartbeat(signal: AbortSignal): Promise<unknown> {
     const { claims, early, pool } = this.hints;
     const [{ connection }, current] = [this.host, this.#current!];
     const request = {
@@ -205,8 +217,9 @@ export class Lease implements ClaimOwner {
     try {
       const reply = await connection.attempt(heartbeat, request, this.#timeoutMs, signal).catch(ignoring("LEASE_LOST"));
       current.pageToken = reply?.pageToken;
-      // Numbers are dropped only once sessiond has had them all.
-      this.#unanswered = this.#checkAll ? this.#unanswered : this.#unanswered.slice(-MAX_UNANSWERED);
+      // Numbers are dropped only once sessiond has checked them all.
+      this.#unanswered =
+        reply?.checked && !this.#checkAll ? this.#unanswered.slice(-KEPT_UNANSWERED) : this.#unanswered;
       this.hints.apply(reply?.hints ?? []);
       return reply;
     } catch (error) {

@@ -28,12 +28,14 @@ export class Pool<Runtime> {
   // The sessions that have no slot, and those of them that have input. Both are in order of arrival.
   readonly #idle = new Set<Claim>();
   readonly #ready = new Map<Claim, NodeJS.Timeout>();
+  readonly #handlerOf = new WeakMap<Claim, Handler<Runtime>>();
   #retries: Retries | undefined;
 
   /** `fail` is called if no gateway has ever answered, or if claiming is refused. */
   constructor(
     private readonly lease: Lease,
-    private readonly handler: Handler<Runtime>,
+    /** One for each call of `Worker.run`. They take new sessions in turn. */
+    private readonly handlers: Handler<Runtime>[],
     private readonly fail: (error: unknown) => void,
   ) {
     this.freeSlots = lease.host.settings.concurrency;
@@ -82,6 +84,8 @@ export class Pool<Runtime> {
     if (--this.#freeSeats < 0) {
       this.#idle.values().next().value?.retire();
     }
+    this.#handlerOf.set(claim, this.handlers[0]!);
+    this.handlers.push(this.handlers.shift()!);
     claim.isLastTurn = () => this.#offers > 0 && this.#freeSeats === 0 && this.#idle.size === 0;
     claim.onInput = () => this.#wake(claim);
     claim.open.onEnd(() => (this.#freeSeats++, this.#dequeue(claim)));
@@ -102,7 +106,7 @@ export class Pool<Runtime> {
           start = await claim.call(nextTurn, { knownVersion: claim.replica.knownVersion });
           claim.handBack = { requeue: start.turn !== undefined };
         }
-        return start.turn && execute(claim, start, this.handler);
+        return start.turn && execute(claim, start, this.#handlerOf.get(claim)!);
       });
     } catch (error) {
       if (!claim.open.ended) {

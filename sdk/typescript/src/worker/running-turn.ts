@@ -80,7 +80,14 @@ export class RunningTurn<Runtime = undefined> {
     this.runtime = runtime;
     this.active = new Stage(claim.held.signal);
     this.claim = claim;
-    this.events = new EventQueue((seq, events) => claim.call(holder.emit, { turnId: this.id, seq, events }));
+    this.events = new EventQueue(
+      (seq, events) => claim.call(holder.emit, { turnId: this.id, seq, events }),
+      () =>
+        claim.host.warn("some of the turn's events were lost; dropping the rest", {
+          session: claim.sessionId,
+          turn: this.id,
+        }),
+    );
     this.#labels = turn.labels;
     this.#running = claim.turn!.running;
     this.#texts = { state, systemPrompt };
@@ -137,7 +144,8 @@ export class RunningTurn<Runtime = undefined> {
   /**
    * Sends readers an event: text of up to 4 MiB. Events go out in order and in batches, all before the turn's result.
    * It waits only while several megabytes are unsent. If sessiond refuses a batch, later calls reject with that error
-   * and the turn fails with it, so that no reader misses events unawares.
+   * and the turn fails with it, so that no reader misses events unawares. But if sessiond has lost earlier events, the
+   * worker logs a warning, drops the rest and commits as usual.
    *
    * If the text ends with the first half of a surrogate pair, that half goes out with the next event.
    */

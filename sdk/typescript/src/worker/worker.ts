@@ -1,4 +1,4 @@
-import { checkRange, invalid } from "../check.js";
+import { checkRange } from "../check.js";
 import type { Client } from "../client.js";
 import { hasReason } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
@@ -32,6 +32,7 @@ export interface OpenOptions {
  */
 export class Worker<Runtime = undefined> {
   readonly #lease: Lease;
+  readonly #handlers: Handler<Runtime>[] = [];
   #closed: Promise<void> | undefined;
 
   constructor(client: Client, config: WorkerConfig<Runtime>) {
@@ -42,17 +43,18 @@ export class Worker<Runtime = undefined> {
    * Claims the agent's sessions that have input and runs their turns, until the signal is aborted or the worker is
    * closed. Then it settles as {@link close} does. It outlasts any outage once a gateway has answered. It closes the
    * worker and rejects if none ever does, or if claiming is refused.
+   *
+   * Concurrent calls share the worker's bounds, and each session is served by the handler of one of them.
    */
   async run(handler: Handler<Runtime>, { signal }: { signal?: AbortSignal } = {}): Promise<void> {
     this.#lease.host.accepting.signal.throwIfAborted();
-    if (this.#lease.hints.pool) {
-      throw invalid("the worker is already running");
-    }
     const running = new Stage(this.#lease.host.accepting.signal, signal);
     try {
       await new Promise<void>((resolve, reject) => {
         running.onEnd(resolve);
-        outsideSpan(() => running.ended || this.#lease.setPool(new Pool(this.#lease, handler, reject)));
+        if (!running.ended && this.#handlers.push(handler) === 1) {
+          outsideSpan(() => this.#lease.setPool(new Pool(this.#lease, this.#handlers, reject)));
+        }
       });
     } finally {
       this.#lease.setPool(undefined);
