@@ -67,8 +67,7 @@ func (p *Protocol) claimFromInbox(ctx context.Context, tenant string, t Terms) (
 		t.maxGeneration = new(taken.GetGeneration())
 		switch got, err = p.TryClaim(ctx, key, t); {
 		case errors.Is(err, errDeleted):
-			_, err = p.inbox.Purge(ctx, &inboxv1.PurgeRequest{SessionKey: key, Generation: taken.GetGeneration()})
-			return got, true, err
+			return got, true, p.dropDeleted(ctx, key, taken.GetGeneration())
 		case fault.AgentMismatch.Is(err) || fault.UnknownFormat.Is(err) || fault.Importing.Is(err):
 			// One session that cannot be claimed must not keep the worker from the others.
 			p.logSkipped(ctx, "claim", err)

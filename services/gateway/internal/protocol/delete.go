@@ -126,6 +126,19 @@ func (p *Protocol) erase(ctx context.Context, key string, generation int64) erro
 	}
 }
 
+// dropDeleted takes a generation whose record is gone out of the inbox. If the ledger has
+// lost the delete's first write, it still has that generation's turns, which nobody can run.
+func (p *Protocol) dropDeleted(ctx context.Context, key string, generation int64) error {
+	closed, err := p.ledger.Close(ctx, &idempotencyv1.CloseRequest{SessionKey: key, Generation: generation})
+	if isClosing(closed.GetHead(), generation) {
+		return p.erase(ctx, key, generation)
+	}
+	if err == nil {
+		_, err = p.inbox.Purge(ctx, &inboxv1.PurgeRequest{SessionKey: key, Generation: generation})
+	}
+	return err
+}
+
 // refuseIfDeleted ends a claim on a generation that is gone. Such a claim
 // can have a live lease, if it was made just before the record was erased.
 func (p *Protocol) refuseIfDeleted(ctx context.Context, c Claim, head *idempotencyv1.Head) error {
