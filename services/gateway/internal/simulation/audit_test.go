@@ -74,6 +74,9 @@ func (w *world) auditTurns(s *session, entries []*idempotencyv1.Entry, transcrip
 		if slices.ContainsFunc(listed, func(other *turn) bool { return other.submission == t.submission }) {
 			w.violate(once, s, "%s has the key of an earlier turn", t.id)
 		}
+		if resumes := t.submission.GetResumes(); resumes != "" && slices.ContainsFunc(listed, func(other *turn) bool { return other.submission.GetResumes() == resumes }) {
+			w.violate(once, s, "%s is resumed twice", resumes)
+		}
 		if answer := t.final.GetAnswer(); t.final == nil {
 			w.violate(progress, s, "%s has not ended", t.id)
 		} else if answer != "" && !slices.Contains(transcript, answer) {

@@ -58,9 +58,16 @@ func (w *world) submit(s *session) {
 	w.sleep(w.upTo(pick(w, 20*time.Millisecond, lease)))
 	if w.chance(w.mix.interrupt) {
 		w.interrupt(s, t)
-	} else {
-		_, _ = w.getTurn(s, t).try(w) // The checks have seen the reply.
+	} else if shown, err := w.getTurn(s, t).try(w); err == nil && shown.GetState() == sessionv1.TurnState_TURN_STATE_SUSPENDED {
+		w.errand(func() { w.resumeTurn(s, t) })
+		w.resumeTurn(s, t)
 	}
+}
+
+func (w *world) resumeTurn(s *session, suspended *turn) {
+	req := w.newInput()
+	req.Resumes = suspended.id
+	_, _ = w.submitCall(s, req).retry(w) // The audit counts those that were accepted.
 }
 
 func (w *world) getTurn(s *session, t *turn) call[*sessionv1.Turn] {

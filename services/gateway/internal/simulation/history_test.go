@@ -83,6 +83,11 @@ type session struct {
 	newest  protocol.Claim
 	deleted bool
 	probe   *turn
+	// lastMessage has the newest that each holder has made.
+	lastMessage map[string]string
+	// forked means that a restored record has taken a late copy of a write that it had lost. That repeats a version
+	// number with other content, which the worker's next write cannot tell.
+	forked bool
 	// These are waiting in collide.
 	heldElection, heldWrite *task
 
@@ -93,7 +98,7 @@ type session struct {
 
 func newSession(key string) *session {
 	_, id := keys.Split(key)
-	return &session{key: key, id: id, promised: map[int64][]string{}}
+	return &session{key: key, id: id, promised: map[int64][]string{}, lastMessage: map[string]string{}}
 }
 
 func (w *world) session(key string) *session {
@@ -239,7 +244,9 @@ func (w *world) begun(s *session, shown *sessionv1.Turn) *turn {
 
 func (w *world) committed(r *request, c protocol.Claim, shown *sessionv1.Turn, answer string) {
 	s := w.session(c.SessionKey)
-	if w.saw(r.began, s, shown); !protocol.HasEnded(shown) || shown.GetAnswer() != answer {
+	w.saw(r.began, s, shown)
+	// A delete may erase the commit before the ledger has heard of it.
+	if (!protocol.HasEnded(shown) || shown.GetAnswer() != answer) && w.record(s).GetGeneration() == c.Generation {
 		w.violate(nothingLost, s, "the commit of %s is acknowledged with %s", answer, show(shown))
 	}
 	w.promise(c, answer)
@@ -256,7 +263,7 @@ func (w *world) checkTranscript(s *session, page *recordsv1.ReadMessagesResponse
 			w.violate(tenants, s, "the message %s is another session's", m.text)
 		case slices.Contains(texts, m.text):
 			w.violate(once, s, "the message %s is stored twice", m.text)
-		case m.after != before:
+		case m.after != before && !s.forked:
 			w.violate(noHole, s, "the message %s was written after %q, and is stored after %q", m.text, m.after, before)
 		}
 		before, texts = entry.GetMessage(), append(texts, entry.GetMessage())

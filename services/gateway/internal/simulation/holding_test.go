@@ -155,6 +155,8 @@ func (h *holding) run(started *protocol.Started) bool {
 	state := sessionv1.TurnState_TURN_STATE_SUCCEEDED
 	if stopped() {
 		state = sessionv1.TurnState_TURN_STATE_INTERRUPTED
+	} else if w.mishap(0.15) {
+		state = sessionv1.TurnState_TURN_STATE_SUSPENDED
 	}
 	err := h.complete(started, state, h.version >= 0)
 	if fault.InvalidField.Is(err) {
@@ -220,7 +222,7 @@ func (h *holding) newMessage() string {
 	if len(h.transcript) > 0 {
 		m.after = h.transcript[len(h.transcript)-1]
 	}
-	h.w.messages[m.text] = m
+	h.w.messages[m.text], h.session.lastMessage[h.claim.HolderID] = m, m.text
 	return m.text
 }
 

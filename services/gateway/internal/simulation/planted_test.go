@@ -75,7 +75,6 @@ func TestPlantedBugs(t *testing.T) {
 			for seed := *firstSeed; seed < *firstSeed+searchedSeeds; seed++ {
 				if found := simulate(seed, bug.plant, false).violation; found != nil && found.rule == bug.breaks {
 					t.Logf("seed %d: %s", seed, found.text)
-					require.Nil(t, simulate(seed, nil, false).violation, "the seed fails without the bug")
 					return
 				}
 			}

@@ -2,7 +2,9 @@ package simulation
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
+	"runtime/debug"
 	"slices"
 	"time"
 )
@@ -15,6 +17,7 @@ type scheduler struct {
 	running *task
 	// alarms has the latest first.
 	alarms []alarm
+	idle   []*coroutine
 }
 
 // A process is a gateway, a worker or a client. Its tasks freeze and die together.
@@ -24,14 +27,19 @@ type process struct {
 	dead        bool
 }
 
-// A task is a coroutine.
 type task struct {
 	*process
-	resume func() (struct{}, bool)
-	stop   func()
-	yield  func(struct{}) bool
+	*coroutine
+	body func()
 	// request is nil outside a gateway.
 	request *request
+}
+
+// A coroutine runs one task after another, since making one is slow under the race detector.
+type coroutine struct {
+	next  func() (struct{}, bool)
+	stop  func()
+	yield func(struct{}) bool
 }
 
 // Each task that waits has one alarm.
@@ -40,7 +48,7 @@ type alarm struct {
 	task *task
 }
 
-// killed is the panic that unwinds a stopped task.
+// killed is the panic that unwinds a task of a dead process.
 type killed struct{}
 
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -48,18 +56,45 @@ var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 func (s *scheduler) clock() time.Time { return epoch.Add(s.now) }
 
 func (s *scheduler) spawn(p *process, body func()) *task {
-	t := &task{process: p}
-	t.resume, t.stop = iter.Pull(func(yield func(struct{}) bool) {
-		defer func() {
-			if cause := recover(); cause != nil && cause != (killed{}) {
-				panic(withStack(cause))
-			}
-		}()
-		t.yield = yield
-		body()
-	})
+	t := &task{process: p, body: body}
 	s.setAlarm(t, s.now)
 	return t
+}
+
+// resume runs a task until it waits or ends.
+func (s *scheduler) resume(t *task) {
+	if t.coroutine == nil {
+		if len(s.idle) == 0 {
+			s.idle = append(s.idle, s.newCoroutine())
+		}
+		t.coroutine, s.idle = s.idle[len(s.idle)-1], s.idle[:len(s.idle)-1]
+	}
+	s.running = t
+	t.next()
+}
+
+func (s *scheduler) newCoroutine() *coroutine {
+	c := new(coroutine)
+	c.next, c.stop = iter.Pull(func(yield func(struct{}) bool) {
+		for c.yield = yield; ; {
+			s.running.runBody()
+			if s.idle = append(s.idle, c); !yield(struct{}{}) {
+				return
+			}
+		}
+	})
+	return c
+}
+
+func (t *task) runBody() {
+	defer func() {
+		if cause := recover(); cause != nil && cause != (killed{}) {
+			panic(fmt.Sprintf("%v\n%s", cause, debug.Stack()))
+		}
+	}()
+	if !t.dead {
+		t.body()
+	}
 }
 
 func (s *scheduler) setAlarm(t *task, at time.Duration) {
@@ -81,7 +116,8 @@ func (s *scheduler) await(limit time.Duration, ready func() bool) bool {
 		if s.now >= until {
 			return false
 		}
-		if s.setAlarm(t, until); !t.yield(struct{}{}) {
+		s.setAlarm(t, until)
+		if t.yield(struct{}{}); t.dead {
 			panic(killed{})
 		}
 	}
@@ -94,19 +130,19 @@ func (s *scheduler) sleep(d time.Duration) { s.await(d, func() bool { return fal
 func (s *scheduler) run(done func() bool) {
 	for !done() {
 		next := s.alarms[len(s.alarms)-1]
-		s.alarms, s.now, s.running = s.alarms[:len(s.alarms)-1], next.at, next.task
-		switch {
-		case next.task.dead:
-			next.task.stop()
-		case next.task.frozenUntil > s.now:
+		s.alarms, s.now = s.alarms[:len(s.alarms)-1], next.at
+		if next.task.frozenUntil > s.now {
 			s.setAlarm(next.task, next.task.frozenUntil)
-		default:
+		} else {
 			s.step++
-			next.task.resume()
+			s.resume(next.task)
 		}
 	}
 	for _, left := range slices.Clone(s.alarms) {
 		left.task.dead = true
-		left.task.stop()
+		s.resume(left.task)
+	}
+	for _, c := range s.idle {
+		c.stop()
 	}
 }

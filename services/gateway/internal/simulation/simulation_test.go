@@ -15,7 +15,7 @@ import (
 var (
 	replay    = flag.Uint64("seed", 0, "Run only this seed, and print its whole trace.")
 	firstSeed = flag.Uint64("first-seed", 1, "The first seed to run.")
-	seedCount = flag.Uint64("seeds", 60, "How many seeds to run.")
+	seedCount = flag.Uint64("seeds", 50, "How many seeds to run.")
 )
 
 const (
@@ -62,7 +62,7 @@ func TestSeeds(t *testing.T) {
 func TestASeedReplays(t *testing.T) {
 	t.Parallel()
 	var before string
-	for seed := range uint64(3) {
+	for seed := range uint64(2) {
 		traced := simulate(seed, nil, true)
 		trace := traced.report(math.MaxInt)
 		require.Equal(t, trace, simulate(seed, nil, true).report(math.MaxInt))

@@ -3,7 +3,6 @@ package simulation
 import (
 	"fmt"
 	"math/rand/v2"
-	"runtime/debug"
 	"time"
 
 	"aimon.example/sessiond.git/internal/contract/keys"
@@ -59,8 +58,6 @@ func simulate(seed uint64, plant plant, traced bool) (w *world) {
 	w.run(func() bool { return w.finished || w.violation != nil })
 	return w
 }
-
-func withStack(cause any) string { return fmt.Sprintf("%v\n%s", cause, debug.Stack()) }
 
 func (w *world) direct() {
 	for range 2 + w.rand.IntN(2) {
