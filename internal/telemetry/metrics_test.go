@@ -35,17 +35,20 @@ aimon_session_lock_extend_seconds outcome=success outcome=fenced
 aimon_session_lock_find_holder_seconds outcome=success,spi=lock,op=find_holder
 aimon_session_lock_find_held_seconds outcome=success
 aimon_session_lock_release_seconds outcome=success
+aimon_session_lock_open_worker_seconds outcome=success
+aimon_session_lock_list_held_seconds outcome=success
+aimon_session_lock_take_expired_seconds outcome=success
+aimon_session_lock_forget_seconds outcome=success
 aimon_session_holder_loss_recovered_seconds outcome=success outcome=noop
 aimon_session_inbox_deliver_seconds outcome=success
 aimon_session_inbox_collect_seconds outcome=success outcome=empty
 aimon_session_inbox_take_ready_seconds outcome=success outcome=empty
 aimon_session_inbox_ack_seconds outcome=success
-aimon_session_inbox_hold_seconds outcome=success
-aimon_session_inbox_let_go_seconds outcome=success
 aimon_session_inbox_purge_seconds outcome=success
 aimon_session_idempotency_put_seconds outcome=inserted outcome=existing outcome=rejected
 aimon_session_idempotency_compare_and_reset_seconds outcome=reset outcome=noop
 aimon_session_idempotency_find_seconds outcome=success
+aimon_session_idempotency_find_heads_seconds outcome=success
 aimon_session_idempotency_list_seconds outcome=success
 aimon_session_idempotency_start_seconds outcome=success
 aimon_session_idempotency_end_seconds outcome=success
@@ -62,7 +65,7 @@ aimon_session_idempotency_export_seconds outcome=success
 aimon_session_idempotency_prepare_import_seconds outcome=success
 aimon_session_idempotency_import_seconds outcome=success
 aimon_session_idempotency_finish_import_seconds outcome=success
-aimon_session_signal_publish_seconds outcome=success,kind=EVENT kind=INTERRUPT kind=EVICT kind=MESSAGE_ENQUEUED kind=TURN_RESULT kind=YIELD kind=RELEASED kind=WORK_READY
+aimon_session_signal_publish_seconds outcome=success,kind=EVENT kind=INTERRUPT kind=EVICT kind=MESSAGE_ENQUEUED kind=TURN_RESULT kind=YIELD kind=RELEASED kind=WORK_READY kind=WORKER_FULL
 aimon_session_signal_ring_seconds outcome=success
 aimon_session_signal_read_seconds outcome=success
 aimon_session_signal_stat_seconds outcome=success
@@ -161,7 +164,8 @@ func TestEveryMetricHasItsFrozenNameAndMoves(t *testing.T) {
 		telemetrytest.Call(t, ledger.Revisions, &idempotencyv1.RevisionsRequest{SessionKeys: []string{sessionID}})
 		records := recordsv1.NewRecordStoreServiceClient(telemetrytest.Connect(t, server.InternalURL))
 		telemetrytest.Call(t, records.ListIdle, &recordsv1.ListIdleRequest{})
-		driver.Move(sessionID, sessionID+"-copy")
+		// Turns that have ended may be past their retention by now, so the session to move is one whose turn is queued.
+		driver.Move(sessionID+"-waiting", sessionID+"-copy")
 
 		var scraped telemetrytest.Metrics
 		require.EventuallyWithT(t, func(t *assert.CollectT) {
@@ -249,7 +253,7 @@ func TestParkedTimeIsNotLatency(t *testing.T) {
 	driver, wait := telemetrytest.NewDriver(t, server.URL), durationpb.New(4*time.Second)
 	turn := driver.Submit("s", "agent", "")
 	var calls sync.WaitGroup
-	for range 2 { // One watches the inbox, and the other queues behind it.
+	for range 2 {
 		calls.Go(func() {
 			_, err := driver.Holders.ClaimNext(t.Context(), &pb.ClaimNextRequest{Agent: "idle", Holder: "worker", Wait: wait})
 			assert.NoError(t, err)

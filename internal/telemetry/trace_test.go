@@ -177,7 +177,7 @@ func TestOneTraceFollowsATurn(t *testing.T) {
 			assert.Empty(t, run.Status().Description)
 			runID := run.SpanContext().SpanID().String()
 			collector.only(t, collector.only(t, runID, "HolderService/Append").id, "records.write")
-			collector.only(t, collector.only(t, runID, "HolderService/Emit").id, "signal.publish")
+			collector.only(t, collector.only(t, runID, "WorkerService/Emit").id, "signal.publish")
 			collector.only(t, collector.only(t, runID, "HolderService/CompleteTurn").id, "records.write")
 
 			for _, s := range collector.spans {

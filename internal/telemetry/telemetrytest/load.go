@@ -13,6 +13,7 @@ import (
 
 	pb "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/limits"
 )
 
 // UserText is in everything that a Driver sends as a user's or a model's words.
@@ -25,6 +26,7 @@ var BusyFlags = []string{"--sweep-interval", "500ms", "--turn-retention", "2s", 
 type Driver struct {
 	Turns   pb.TurnServiceClient
 	Holders pb.HolderServiceClient
+	Workers pb.WorkerServiceClient
 	Records pb.RecordServiceClient
 	Tasks   pb.TaskServiceClient
 
@@ -42,7 +44,7 @@ func Connect(t testing.TB, url string) *connect.Client {
 func NewDriver(t testing.TB, url string) Driver {
 	rpc := Connect(t, url)
 	return Driver{
-		Turns: pb.NewTurnServiceClient(rpc), Holders: pb.NewHolderServiceClient(rpc),
+		Turns: pb.NewTurnServiceClient(rpc), Holders: pb.NewHolderServiceClient(rpc), Workers: pb.NewWorkerServiceClient(rpc),
 		Records: pb.NewRecordServiceClient(rpc), Tasks: pb.NewTaskServiceClient(rpc), t: t,
 	}
 }
@@ -83,6 +85,8 @@ func (d Driver) Complete(claim, turnID string) {
 // One turn each ends SUCCEEDED, INTERRUPTED and HOLDER_LOST, one is handed back, and one is left queued.
 func (d Driver) Exercise(id, agent string) {
 	d.t.Helper()
+	// The margin is for a database whose clock is rounded.
+	dead, expired := d.register(agent, limits.MinLease), time.After(limits.MinLease+50*time.Millisecond)
 	claim := d.runTurn(id, agent)
 	d.useTasks(id)
 
@@ -101,6 +105,28 @@ func (d Driver) Exercise(id, agent string) {
 	Call(d.t, d.Records.DeleteRecord, &pb.DeleteRecordRequest{SessionId: doomed})
 
 	d.Submit(id+"-waiting", "unserved", "")
+	d.attach("unserved", id)
+	d.attach("idle", id)
+	<-expired
+	_, err = d.Workers.Heartbeat(d.t.Context(), &pb.HeartbeatRequest{Worker: dead})
+	require.Equal(d.t, fault.LeaseLost.Name, fault.ReasonOf(err))
+}
+
+func (d Driver) register(agent string, lease time.Duration) (worker string) {
+	d.t.Helper()
+	return Call(d.t, d.Workers.Register, &pb.RegisterRequest{Agent: agent, Holder: "worker", Lease: durationpb.New(lease)}).GetWorker()
+}
+
+// attach adds a full worker, which stays until the test ends and claims nothing. The gateway polls the inbox for it.
+func (d Driver) attach(agent, runningSessionID string) {
+	t := d.t
+	t.Helper()
+	worker := d.register(agent, 10*time.Minute)
+	hints := Call(t, d.Workers.Attach, &pb.AttachRequest{Worker: worker, TakesSessions: true})
+	t.Cleanup(func() { _ = hints.Close() })
+	_, err := hints.Receive()
+	require.NoError(t, err)
+	Call(t, d.Workers.Heartbeat, &pb.HeartbeatRequest{Worker: worker, RunningSessionIds: []string{runningSessionID}})
 }
 
 // Move exports a small session, and imports it under another id.
