@@ -43,7 +43,7 @@ func componentOf(workload node) string {
 	return component
 }
 
-func (k *kubelet) container(workload node) *exec.Cmd {
+func (k *kubelet) container(workload node, serviceNames ...string) *exec.Cmd {
 	t := k.t
 	pod := workload.at("spec.template.spec")
 	require.Len(t, pod.list("containers"), 1)
@@ -51,7 +51,7 @@ func (k *kubelet) container(workload node) *exec.Cmd {
 	require.Equal(t, "false", pod.text("enableServiceLinks"), "a kubelet would add SESSIOND_* variables")
 	require.Equal(t, "true", container.text("securityContext.readOnlyRootFilesystem"))
 
-	places := slices.Concat(k.hosts, k.serviceNames(), []string{"listen=:", "listen=" + k.addresses[componentOf(workload)] + ":"})
+	places := slices.Concat(k.hosts, serviceNames, []string{"listen=:", "listen=" + k.addresses[componentOf(workload)] + ":"})
 	for _, mount := range container.list("volumeMounts") {
 		volumes := pod.list("volumes")
 		volume := volumes[slices.IndexFunc(volumes, func(v node) bool { return v.text("name") == mount.text("name") })]
@@ -172,7 +172,7 @@ func (k *kubelet) startPods() {
 	var pods []*process
 	for _, deployment := range deployments {
 		require.NoError(t, k.admit(podOf(deployment)))
-		pods = append(pods, start(t, componentOf(deployment), k.container(deployment)))
+		pods = append(pods, start(t, componentOf(deployment), k.container(deployment, k.serviceNames()...)))
 	}
 	for i, deployment := range deployments {
 		pods[i].await(t, func() bool { return strings.Contains(pods[i].log(), `"msg":"ready"`) })
