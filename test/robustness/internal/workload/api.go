@@ -42,6 +42,7 @@ type api struct {
 	v1.HolderServiceClient
 	v1.RecordServiceClient
 	v1.TaskServiceClient
+	workers v1.WorkerServiceClient
 
 	tenant string
 	// foreign is the other tenant's client.
@@ -55,11 +56,21 @@ func newAPIs(access Access, recorder *history.Recorder) (apis [2]*api) {
 		rpc := connect.NewClient(connecthttp.NewTransport(gateways, "http://gateways.invalid", connecthttp.WithCompressors()))
 		apis[i] = &api{
 			TurnServiceClient: v1.NewTurnServiceClient(rpc), HolderServiceClient: v1.NewHolderServiceClient(rpc),
-			RecordServiceClient: v1.NewRecordServiceClient(rpc), TaskServiceClient: v1.NewTaskServiceClient(rpc), tenant: tenant,
+			RecordServiceClient: v1.NewRecordServiceClient(rpc), TaskServiceClient: v1.NewTaskServiceClient(rpc),
+			workers: v1.NewWorkerServiceClient(rpc), tenant: tenant,
 		}
 	}
 	apis[0].foreign, apis[1].foreign = apis[1], apis[0]
 	return apis
+}
+
+// emitAsWorker uses WorkerService's Emit, which checks no lease. Only the open run can stop it.
+func (a *api) emitAsWorker(ctx context.Context, request *v1.EmitRequest) (*v1.EmitResponse, error) {
+	reply, err := a.workers.Emit(ctx, &v1.WorkerServiceEmitRequest{Emits: []*v1.EmitRequest{request}})
+	if refusal := reply.GetErrors()[0]; refusal != nil {
+		err = fault.Reason{Name: refusal.GetReason(), Code: connect.Code(refusal.GetCode())}.Errorf("%s", refusal.GetMessage())
+	}
+	return new(v1.EmitResponse), err
 }
 
 func newTransport() *http.Transport {

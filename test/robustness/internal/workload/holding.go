@@ -60,7 +60,7 @@ func (h *holding) serve(ctx context.Context, first started, begin bool) {
 	}
 	_, _ = stutter(ctx, h.dice, h.Release, &v1.ReleaseRequest{Claim: h.claim, Requeue: h.percent(70)})
 	if n >= 80 && h.nextEmit != nil {
-		_, _ = once(ctx, h.Emit, h.nextEmit)
+		_, _ = once(ctx, h.emitAsWorker, h.nextEmit)
 	}
 	if n >= 98 {
 		_, _ = once(ctx, h.Reclaim, &v1.ReclaimRequest{Claim: h.claim})
@@ -120,9 +120,10 @@ func (h *holding) stream(ctx context.Context, turnID string) {
 		return &v1.EmitRequest{Claim: h.claim, TurnId: turnID, Events: several(1+h.IntN(3), h.text), Seq: new(seq)}
 	}
 	h.nextEmit = next(h.Int64N(2))
+	emit := oneOf(h.dice, h.Emit, h.emitAsWorker)
 	for _, gap := range h.gaps() {
 		sleep(ctx, 3*gap)
-		if _, err := stutter(ctx, h.dice, h.Emit, h.nextEmit); err == nil {
+		if _, err := stutter(ctx, h.dice, emit, h.nextEmit); err == nil {
 			h.nextEmit = next(h.nextEmit.GetSeq() + int64(len(h.nextEmit.GetEvents())))
 		} else if !h.reclaim(ctx, err) {
 			return
