@@ -51,9 +51,9 @@ func (h *holding) serve(ctx context.Context, first started, begin bool) {
 	// These writes carry no condition, so only the claim can stop them.
 	late := &v1.AppendRequest{Claim: h.claim, Messages: []string{h.message()}, WriteId: h.id()}
 	n := h.IntN(100)
-	if n < 15 {
+	if n < 30 {
 		go func() { _, _ = once(ctx, h.Append, late) }()
-		sleep(ctx, h.upTo(5*time.Millisecond))
+		sleep(ctx, h.upTo(30*time.Millisecond))
 	}
 	if n == 50 {
 		_, _ = once(ctx, h.foreign.Append, late)
