@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -73,6 +74,9 @@ func TestPlantedBugs(t *testing.T) {
 		t.Run(bug.name, func(t *testing.T) {
 			t.Parallel()
 			for seed := *firstSeed; seed < *firstSeed+searchedSeeds; seed++ {
+				if !newWorld(seed).mix.stresses(bug.breaks) {
+					continue
+				}
 				if found := simulate(seed, bug.plant, false).violation; found != nil && found.rule == bug.breaks {
 					t.Logf("seed %d: %s", seed, found.text)
 					return
@@ -80,6 +84,20 @@ func TestPlantedBugs(t *testing.T) {
 			}
 			require.Fail(t, "no seed finds it", "it should break: %s", bug.breaks)
 		})
+	}
+}
+
+// stresses saves the search the seeds that are unlikely to break a rule.
+func (m mix) stresses(r rule) bool {
+	switch r {
+	case noHole:
+		return slices.Contains(m.restores, "records")
+	case leaseRevoked:
+		return m.restores == nil && m.collide > 0 && m.yield > 0
+	case tenants:
+		return m.otherTenant
+	default:
+		return m.restores == nil
 	}
 }
 

@@ -42,16 +42,21 @@ type world struct {
 	finished bool
 }
 
+func newWorld(seed uint64) *world {
+	w := &world{rand: rand.New(rand.NewPCG(seed, 0)), outside: &process{name: "client"}, attached: workers.NewPool(0), history: newHistory()}
+	w.mix = w.drawMix()
+	return w
+}
+
 // simulate runs a seed until it finishes or breaks a rule. plant may be nil.
 func simulate(seed uint64, plant plant, traced bool) (w *world) {
-	w = &world{rand: rand.New(rand.NewPCG(seed, 0)), outside: &process{name: "client"}, attached: workers.NewPool(0), history: newHistory()}
+	w = newWorld(seed)
 	defer func() {
 		if cause := recover(); cause != nil {
 			w.violation = &violation{rule: cleanErrors, text: fmt.Sprint("panic: ", cause)}
 		}
 	}()
 	w.traced = traced
-	w.mix = w.drawMix()
 	w.logf(nil, "%+v", w.mix)
 	w.startServices(plant)
 	w.spawn(w.outside, w.direct)
