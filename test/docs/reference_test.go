@@ -15,7 +15,7 @@ import (
 var (
 	declaredReason = regexp.MustCompile(`Reason\{"(\w+)", connect\.Code(\w+)\}`)
 	reasonRow      = regexp.MustCompile("(?m)^\\| `(\\w+)` \\| (\\w+) \\|")
-	methodRow      = regexp.MustCompile("(?m)^\\| `([A-Z]\\w+)` \\|")
+	methodRow      = regexp.MustCompile("(?m)^\\| `([A-Z][a-z]\\w+)` \\|")
 )
 
 func TestTheAPIPageListsEveryReasonWithItsCode(t *testing.T) {
