@@ -54,7 +54,7 @@ func errImportLost() error {
 	return fault.ImportLost.Errorf("the session has been deleted, or taken over by another import, since this import began")
 }
 
-// admitImporter stops a call that stalled after it had stamped the record.
+// admitImporter stops a call that stalled after it had raised the record's fence.
 func (l *ledger) admitImporter(importer *idempotencyv1.Importer) error {
 	switch {
 	case l.closed() || l.head.GetGeneration() > importer.GetGeneration():

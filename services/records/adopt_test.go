@@ -106,7 +106,7 @@ func TestAnUnreadableRecordIsRefusedAloneAndCanBeErased(t *testing.T) {
 		untouched := column(id, "session_record")
 		_, loadErr := r.rpc.Load(t.Context(), &recordsv1.LoadRequest{SessionKey: id, Brief: true})
 		_, provisionErr := r.rpc.Provision(t.Context(), &recordsv1.ProvisionRequest{SessionKey: id})
-		_, stampErr := r.rpc.Stamp(t.Context(), &recordsv1.StampRequest{SessionKey: id})
+		_, stampErr := r.rpc.RaiseFence(t.Context(), &recordsv1.RaiseFenceRequest{SessionKey: id})
 		_, readErr := r.rpc.ReadMessages(t.Context(), &read{SessionKey: id})
 		for _, err := range []error{loadErr, provisionErr, stampErr, readErr} {
 			servicetest.RequireReason(t, fault.UnknownFormat, err)

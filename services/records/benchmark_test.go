@@ -36,7 +36,7 @@ func BenchmarkCalls(b *testing.B) {
 					return err
 				}
 				for i, key := range keys {
-					_, err := rpc.Stamp(ctx, &recordsv1.StampRequest{SessionKey: key, HolderId: holder, Agent: "chat"})
+					_, err := rpc.RaiseFence(ctx, &recordsv1.RaiseFenceRequest{SessionKey: key, HolderId: holder, Agent: "chat"})
 					require.NoError(b, err)
 					require.NoError(b, commit(i, slices.Repeat([]string{message}, 400)...))
 				}

@@ -87,7 +87,7 @@ func TestRivalsOnTwoReplicasGetOneStampEach(t *testing.T) {
 			var rivals sync.WaitGroup
 			for i := range 6 {
 				rivals.Go(func() {
-					_, err := replicas[i%2].rpc.Stamp(t.Context(), &recordsv1.StampRequest{SessionKey: "s", IfStamp: stamp, Agent: "chat"})
+					_, err := replicas[i%2].rpc.RaiseFence(t.Context(), &recordsv1.RaiseFenceRequest{SessionKey: "s", IfFence: stamp, Agent: "chat"})
 					if !fault.VersionMismatch.Is(err) && assert.NoError(t, err) {
 						winners.Add(1)
 					}
@@ -95,7 +95,7 @@ func TestRivalsOnTwoReplicasGetOneStampEach(t *testing.T) {
 			}
 			rivals.Wait()
 			require.EqualValues(t, 1, winners.Load())
-			require.Equal(t, stamp+1, r.load("s").GetStamp())
+			require.Equal(t, stamp+1, r.load("s").GetFence())
 		}
 	})
 }
@@ -115,7 +115,7 @@ func TestNothingLandsAfterTheNextStampHasReturned(t *testing.T) {
 					}
 				}
 			})
-			res, err := r.rpc.Stamp(t.Context(), &recordsv1.StampRequest{SessionKey: "s", IfStamp: fence, HolderId: holder})
+			res, err := r.rpc.RaiseFence(t.Context(), &recordsv1.RaiseFenceRequest{SessionKey: "s", IfFence: fence, HolderId: holder})
 			writer.Wait()
 			require.NoError(t, err)
 			requireSame(t, res.GetHead(), r.load("s"))

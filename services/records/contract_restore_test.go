@@ -42,9 +42,9 @@ func TestAWritePreparedBeforeARestoreCannotApplyAfterIt(t *testing.T) {
 		// The restored record has had as many saves as the write saw, and has the same stamp.
 		slow := r.overtakenBy(func() {
 			r.restore(backup)
-			res, err := r.rpc.Stamp(t.Context(), &recordsv1.StampRequest{SessionKey: "s", IfStamp: fence - 1, HolderId: "other"})
+			res, err := r.rpc.RaiseFence(t.Context(), &recordsv1.RaiseFenceRequest{SessionKey: "s", IfFence: fence - 1, HolderId: "other"})
 			require.NoError(t, err)
-			require.Equal(t, fence, res.GetHead().GetStamp())
+			require.Equal(t, fence, res.GetHead().GetFence())
 		})
 		_, err := slow.Write(t.Context(), &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence, Change: appending("stale")})
 		servicetest.RequireReason(t, fault.LeaseLost, err)

@@ -62,7 +62,7 @@ func TestARecordHasAtMost64Labels(t *testing.T) {
 		full := r.provision(&recordsv1.ProvisionRequest{SessionKey: "s", Labels: labels{"label0": "new"}})
 		_, err := r.rpc.Provision(t.Context(), &recordsv1.ProvisionRequest{SessionKey: "s", Labels: labels{"more": ""}})
 		servicetest.RequireReason(t, fault.TooLarge, err)
-		_, err = r.rpc.Stamp(t.Context(), &recordsv1.StampRequest{SessionKey: "s", Agent: "chat", Labels: labels{"more": ""}})
+		_, err = r.rpc.RaiseFence(t.Context(), &recordsv1.RaiseFenceRequest{SessionKey: "s", Agent: "chat", Labels: labels{"more": ""}})
 		servicetest.RequireReason(t, fault.TooLarge, err)
 		requireSame(t, full, r.load("s"))
 	})
@@ -72,13 +72,13 @@ func TestRaisingTheGenerationFencesButKeepsContent(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
 		fresh := r.provision(&recordsv1.ProvisionRequest{SessionKey: "s", MinGeneration: 2})
 		require.EqualValues(t, 2, fresh.GetGeneration())
-		require.EqualValues(t, 1, fresh.GetStamp())
+		require.EqualValues(t, 1, fresh.GetFence())
 
 		fence := r.claim("s")
 		r.write("s", fence, appending("1"))
-		require.Equal(t, fence, r.provision(&recordsv1.ProvisionRequest{SessionKey: "s", MinGeneration: 1}).GetStamp())
+		require.Equal(t, fence, r.provision(&recordsv1.ProvisionRequest{SessionKey: "s", MinGeneration: 1}).GetFence())
 		raised := r.provision(&recordsv1.ProvisionRequest{SessionKey: "s", MinGeneration: 5})
-		require.Equal(t, fence+1, raised.GetStamp())
+		require.Equal(t, fence+1, raised.GetFence())
 		require.Empty(t, raised.GetHolderId())
 		require.EqualValues(t, 5, raised.GetRecord().GetGeneration())
 		require.EqualValues(t, 1, raised.GetRecord().GetVersion())
@@ -89,31 +89,31 @@ func TestRaisingTheGenerationFencesButKeepsContent(t *testing.T) {
 
 func TestStampComparesAndRaises(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
-		refuse := func(want fault.Reason, req *recordsv1.StampRequest) {
+		refuse := func(want fault.Reason, req *recordsv1.RaiseFenceRequest) {
 			before := r.load("s")
 			req.SessionKey = "s"
-			_, err := r.rpc.Stamp(t.Context(), req)
+			_, err := r.rpc.RaiseFence(t.Context(), req)
 			servicetest.RequireReason(t, want, err)
 			requireSame(t, before, r.load("s"))
 		}
-		refuse(fault.SessionNotFound, &recordsv1.StampRequest{})
-		refuse(fault.VersionMismatch, &recordsv1.StampRequest{Agent: "chat", IfStamp: 1})
+		refuse(fault.SessionNotFound, &recordsv1.RaiseFenceRequest{})
+		refuse(fault.VersionMismatch, &recordsv1.RaiseFenceRequest{Agent: "chat", IfFence: 1})
 
 		require.EqualValues(t, 1, r.claim("s"))
 		r.write("s", 1, &change{State: new("saved")})
-		refuse(fault.VersionMismatch, &recordsv1.StampRequest{Agent: "chat", Labels: labels{"a": "1"}})
-		refuse(fault.AgentMismatch, &recordsv1.StampRequest{Agent: "other", IfStamp: 1})
+		refuse(fault.VersionMismatch, &recordsv1.RaiseFenceRequest{Agent: "chat", Labels: labels{"a": "1"}})
+		refuse(fault.AgentMismatch, &recordsv1.RaiseFenceRequest{Agent: "other", IfFence: 1})
 
-		res, err := r.rpc.Stamp(t.Context(), &recordsv1.StampRequest{SessionKey: "s", IfStamp: 1, HolderId: "b", Agent: "chat", Labels: labels{"a": "1"}})
+		res, err := r.rpc.RaiseFence(t.Context(), &recordsv1.RaiseFenceRequest{SessionKey: "s", IfFence: 1, HolderId: "b", Agent: "chat", Labels: labels{"a": "1"}})
 		require.NoError(t, err)
 		requireSame(t, r.load("s"), res.GetHead())
 		require.Equal(t, "b", res.GetHead().GetHolderId())
 		require.Equal(t, "saved", res.GetHead().GetRecord().GetState())
 		require.Equal(t, labels{"a": "1"}, res.GetHead().GetRecord().GetLabels())
 
-		res, err = r.rpc.Stamp(t.Context(), &recordsv1.StampRequest{SessionKey: "s", IfStamp: 2})
+		res, err = r.rpc.RaiseFence(t.Context(), &recordsv1.RaiseFenceRequest{SessionKey: "s", IfFence: 2})
 		require.NoError(t, err)
-		require.EqualValues(t, 3, res.GetHead().GetStamp())
+		require.EqualValues(t, 3, res.GetHead().GetFence())
 		require.Equal(t, "chat", res.GetHead().GetRecord().GetAgent())
 		require.EqualValues(t, 1, res.GetHead().GetRecord().GetVersion())
 	})
@@ -159,13 +159,13 @@ func TestEraseLeavesCountersAndNoContent(t *testing.T) {
 		r.fill("other")
 		r.erase("s", 0)
 		r.erase("s", 0)
-		requireSame(t, &recordsv1.Head{Stamp: fence + 1, Generation: 1, Rewrites: 1}, r.load("s"))
+		requireSame(t, &recordsv1.Head{Fence: fence + 1, Generation: 1, Rewrites: 1}, r.load("s"))
 		require.Equal(t, []string{"other"}, r.list(&recordsv1.ListRequest{}))
 		require.Equal(t, []string{"1", "2"}, r.transcript("other"))
 		r.refuse(fault.LeaseLost, &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence + 1, Change: appending("3")})
 		_, err := r.rpc.Provision(t.Context(), &recordsv1.ProvisionRequest{SessionKey: "s", MustExist: true})
 		servicetest.RequireReason(t, fault.SessionNotFound, err)
-		_, err = r.rpc.Stamp(t.Context(), &recordsv1.StampRequest{SessionKey: "s", IfStamp: fence + 1})
+		_, err = r.rpc.RaiseFence(t.Context(), &recordsv1.RaiseFenceRequest{SessionKey: "s", IfFence: fence + 1})
 		servicetest.RequireReason(t, fault.SessionNotFound, err)
 
 		direct := r.store()
@@ -193,7 +193,7 @@ func TestAnErasedIDStartsEmptyWithItsCounters(t *testing.T) {
 		r.erase("s", 0)
 		again := r.provision(&recordsv1.ProvisionRequest{SessionKey: "s", Agent: "other"})
 		now := again.GetRecord().GetUpdatedAt()
-		requireSame(t, &recordsv1.Head{Stamp: old + 1, Generation: 1, Rewrites: 1, Record: &sessionv1.SessionRecord{
+		requireSame(t, &recordsv1.Head{Fence: old + 1, Generation: 1, Rewrites: 1, Record: &sessionv1.SessionRecord{
 			SessionId: "s", Agent: "other", Version: 4, Generation: 1, Totals: &sessionv1.SessionTotals{}, CreatedAt: now, UpdatedAt: now,
 		}}, again)
 		r.refuse(fault.LeaseLost, &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: old, Change: appending("3")})
@@ -209,7 +209,7 @@ func TestAnErasedIDStartsEmptyWithItsCounters(t *testing.T) {
 		require.Equal(t, []string{"new"}, r.transcript("s"))
 
 		r.erase("never created", 4)
-		requireSame(t, &recordsv1.Head{Stamp: 1, Generation: 5, Rewrites: 1}, r.load("never created"))
+		requireSame(t, &recordsv1.Head{Fence: 1, Generation: 5, Rewrites: 1}, r.load("never created"))
 	})
 }
 

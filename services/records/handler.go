@@ -27,7 +27,7 @@ func (h *handler) Provision(ctx context.Context, req *recordsv1.ProvisionRequest
 		}
 		if req.GetMinGeneration() > r.Generation {
 			r.Generation = req.GetMinGeneration()
-			r.raiseStamp("")
+			r.raiseFence("")
 		}
 		if req.GetLabelsIfNew() && r.live {
 			_, err := r.labelsWith(req.GetLabels())
@@ -44,7 +44,7 @@ func (h *handler) Provision(ctx context.Context, req *recordsv1.ProvisionRequest
 	return &recordsv1.ProvisionResponse{Head: r.head()}, nil
 }
 
-func (h *handler) Stamp(ctx context.Context, req *recordsv1.StampRequest) (*recordsv1.StampResponse, error) {
+func (h *handler) RaiseFence(ctx context.Context, req *recordsv1.RaiseFenceRequest) (*recordsv1.RaiseFenceResponse, error) {
 	r, err := h.update(ctx, req.GetSessionKey(), store.Full, func(r *record) error {
 		if req.GetAgent() == "" && !r.live {
 			return r.notFound()
@@ -52,18 +52,18 @@ func (h *handler) Stamp(ctx context.Context, req *recordsv1.StampRequest) (*reco
 		if err := r.provision(req.GetAgent(), req.GetLabels()); err != nil {
 			return err
 		}
-		// A claim that stalled after proving its lease must not stamp over the claim that followed it.
-		if req.GetIfStamp() != r.Stamp {
-			return fault.VersionMismatch.Errorf("the record's stamp is %d, not %d", r.Stamp, req.GetIfStamp())
+		// A claim that stalled after proving its lease must not fence off the claim that followed it.
+		if req.GetIfFence() != r.Fence {
+			return fault.VersionMismatch.Errorf("the record's fence is %d, not %d", r.Fence, req.GetIfFence())
 		}
-		r.Stamp = max(r.Stamp, req.GetBeyond())
-		r.raiseStamp(req.GetHolderId())
+		r.Fence = max(r.Fence, req.GetBeyond())
+		r.raiseFence(req.GetHolderId())
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &recordsv1.StampResponse{Head: r.head()}, nil
+	return &recordsv1.RaiseFenceResponse{Head: r.head()}, nil
 }
 
 func (h *handler) Load(ctx context.Context, req *recordsv1.LoadRequest) (*recordsv1.LoadResponse, error) {
@@ -90,7 +90,7 @@ func (h *handler) Erase(ctx context.Context, req *recordsv1.EraseRequest) (*reco
 		if err != nil || was.Generation > req.GetGeneration() {
 			return err
 		}
-		left, err := protocol{Generation: req.GetGeneration() + 1, Stamp: was.Stamp + 1, Version: was.Version + 1, Rewrites: was.Rewrites + 1}.encode()
+		left, err := protocol{Generation: req.GetGeneration() + 1, Fence: was.Fence + 1, Version: was.Version + 1, Rewrites: was.Rewrites + 1}.encode()
 		if err != nil {
 			return err
 		}

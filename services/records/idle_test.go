@@ -19,7 +19,7 @@ func TestListIdleCoversEveryTenantButNoTombstone(t *testing.T) {
 			require.Empty(t, res.GetNext())
 			stamps := map[string]int64{}
 			for _, record := range res.GetRecords() {
-				stamps[record.GetSessionKey()] = record.GetStamp()
+				stamps[record.GetSessionKey()] = record.GetFence()
 			}
 			return stamps
 		}

@@ -25,7 +25,7 @@ func (h *handler) provisionImport(r *record, terms *recordsv1.ImportTerms) error
 	case r.live && r.Importing == nil:
 		return h.refuseImport(r.row.Key, terms)
 	}
-	r.Generation, r.Stamp = max(r.Generation, terms.GetMinGeneration()), max(r.Stamp, terms.GetMinStamp())
+	r.Generation, r.Fence = max(r.Generation, terms.GetMinGeneration()), max(r.Fence, terms.GetMinFence())
 	r.ImportID, r.Importing, r.changed = terms.GetImportId(), new(unfinishedImport), true
 	return cmp.Or(h.checkTranscriptSize(terms.GetTranscriptBytes()), r.provision("", nil))
 }

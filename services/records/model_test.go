@@ -68,7 +68,7 @@ func (m *modelRecord) requireShownBy(t *testing.T, head *recordsv1.Head) {
 		want.version = 0
 	}
 	require.Equal(t, want, modelHead{
-		record != nil, head.GetGeneration(), head.GetStamp(), record.GetVersion(), record.GetTotals().GetTurnCount(),
+		record != nil, head.GetGeneration(), head.GetFence(), record.GetVersion(), record.GetTotals().GetTurnCount(),
 		record.GetAgent(), record.GetState(), head.GetLastTurn().GetTurnId(), head.GetLastTurn().GetAnswer(), record.GetLabels()["label"], head.GetHolderId(),
 	})
 	require.Len(t, m.messages, int(record.GetMessageCount()))
@@ -123,7 +123,7 @@ func TestTwoReplicasFollowTheModel(t *testing.T) {
 				if refusal == (fault.Reason{}) && ifStamp != want.stamp {
 					refusal = fault.VersionMismatch
 				}
-				if res, err := r.rpc.Stamp(ctx, &recordsv1.StampRequest{SessionKey: key, Agent: agent, HolderId: claimant, IfStamp: ifStamp}); w.Expect(refusal, err) {
+				if res, err := r.rpc.RaiseFence(ctx, &recordsv1.RaiseFenceRequest{SessionKey: key, Agent: agent, HolderId: claimant, IfFence: ifStamp}); w.Expect(refusal, err) {
 					want.live, want.agent, want.stamp, want.holder = true, agent, want.stamp+1, claimant
 					want.requireShownBy(t, res.GetHead())
 				}

@@ -1,6 +1,6 @@
 // Package records keeps each session's transcript and side fields, and is the
 // one commit point. What a write carries is stored together or not at all, and
-// only while the writer holds the record's stamp. Text comes back byte for byte.
+// only while the writer holds the record's fence. Text comes back byte for byte.
 //
 // The rules are all here. Each change loads the record, decides, and saves it
 // by compare-and-set, which is all that a backend has to offer.

@@ -14,7 +14,7 @@ import (
 // frozen fields. Its keys are frozen too. The first four outlive an erase.
 type protocol struct {
 	Generation int64 `json:"generation,omitzero"`
-	Stamp      int64 `json:"stamp,omitzero"`
+	Fence      int64 `json:"stamp,omitzero"`
 	Version    int64 `json:"version,omitzero"`
 	// Rewrites rises whenever messages are dropped. While it stands, a seq names one message.
 	Rewrites int64 `json:"rewrites,omitzero"`

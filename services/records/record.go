@@ -112,9 +112,9 @@ func (r *record) labelsWith(more map[string]string) (map[string]string, error) {
 	return merged, nil
 }
 
-// raiseStamp fences off every claim so far. No holder means that the new stamp is nobody's.
-func (r *record) raiseStamp(holderID string) {
-	r.Stamp++
+// raiseFence fences off every claim so far. No holder means that the new fence is nobody's.
+func (r *record) raiseFence(holderID string) {
+	r.Fence++
 	r.HolderID, r.changed = holderID, true
 }
 
@@ -126,7 +126,7 @@ func (r *record) appendMessage(body, turnID string, at time.Time) {
 }
 
 func (r *record) head() *recordsv1.Head {
-	head := &recordsv1.Head{Stamp: r.Stamp, HolderId: r.HolderID, Generation: r.Generation, ImportId: r.ImportID, Rewrites: r.Rewrites}
+	head := &recordsv1.Head{Fence: r.Fence, HolderId: r.HolderID, Generation: r.Generation, ImportId: r.ImportID, Rewrites: r.Rewrites}
 	if !r.live {
 		return head
 	}

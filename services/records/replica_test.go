@@ -76,9 +76,9 @@ func (r replica) load(key string) *recordsv1.Head {
 // claim stamps the record for the agent "chat", and returns the fence.
 func (r replica) claim(key string) int64 {
 	r.t.Helper()
-	res, err := r.rpc.Stamp(r.t.Context(), &recordsv1.StampRequest{SessionKey: key, IfStamp: r.load(key).GetStamp(), HolderId: holder, Agent: "chat"})
+	res, err := r.rpc.RaiseFence(r.t.Context(), &recordsv1.RaiseFenceRequest{SessionKey: key, IfFence: r.load(key).GetFence(), HolderId: holder, Agent: "chat"})
 	require.NoError(r.t, err)
-	return res.GetHead().GetStamp()
+	return res.GetHead().GetFence()
 }
 
 func (r replica) write(key string, fence int64, c *change) *recordsv1.Head {

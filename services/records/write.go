@@ -28,11 +28,11 @@ func (h *handler) Write(ctx context.Context, req *recordsv1.WriteRequest) (*reco
 		return nil, err
 	}
 	r, err := h.update(ctx, req.GetSessionKey(), store.Full, func(r *record) error {
-		// This comparison is in effect inside the write: a stamp changes the revision, so one
+		// This comparison is in effect inside the write: a new fence changes the revision, so one
 		// that lands between here and the save fails the save, and the next attempt stops here.
-		// The holder counts too, because a database that has been restored gives its stamps out again.
+		// The holder counts too, because a database that has been restored gives its fences out again.
 		otherGeneration := req.Generation != nil && req.GetGeneration() != r.Generation
-		if !r.live || req.GetFence() == 0 || req.GetFence() != r.Stamp || req.GetHolderId() != r.HolderID || otherGeneration {
+		if !r.live || req.GetFence() == 0 || req.GetFence() != r.Fence || req.GetHolderId() != r.HolderID || otherGeneration {
 			return fault.LeaseLost.Errorf("the claim on session %q has been superseded", r.id())
 		}
 		if chunk := change.GetImport(); chunk != nil {
@@ -163,7 +163,7 @@ func (r *record) commit(turnID string, commit *recordsv1.Commit) error {
 	if turnID == "" {
 		return fault.InvalidField.Errorf("turnId is empty")
 	}
-	r.LastTurn = lastTurn{ID: turnID, State: commit.GetState(), Fence: r.Stamp, CommittedAt: r.now}
+	r.LastTurn = lastTurn{ID: turnID, State: commit.GetState(), Fence: r.Fence, CommittedAt: r.now}
 	return errors.Join(r.setResult(commit.GetAnswer(), commit.GetError()), r.setTotals(r.totals.AddTurn(modelproto.Usage(commit.GetUsage()))))
 }
 

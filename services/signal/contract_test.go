@@ -177,6 +177,26 @@ func TestEvictErasesAGenerationForGood(t *testing.T) {
 	})
 }
 
+func TestARunFromAfterARestoreOpensAnErasedGenerationAgain(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, r replica) {
+		evictBefore := func(run int64) {
+			_, err := r.rpc.Evict(t.Context(), &signalv1.EvictRequest{SessionKey: r.key, NextRunNumber: run})
+			require.NoError(t, err)
+		}
+		r.publish("A", 1, "a")
+		evictBefore(3)
+		evictBefore(5)
+		servicetest.RequireReason(t, fault.TurnNotRunning, r.tryPublish("B", 4, nil, "late"))
+		r.end("A", 1, 6)
+		r.requireKept("evict")
+
+		r.publish("C", 7, "c")
+		r.requireKept("evict", "start C", "c")
+		evictBefore(8)
+		r.requireKept("evict")
+	})
+}
+
 func TestEvictSparesALaterGeneration(t *testing.T) {
 	onEachBackend(t, func(_ *testing.T, r replica) {
 		r.inGeneration(2).publish("A", 1, "a")

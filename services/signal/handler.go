@@ -80,7 +80,7 @@ func (h *handler) Evict(ctx context.Context, req *signalv1.EvictRequest) (*signa
 	if err := checkAtLeast("generation", req.GetGeneration(), 0); err != nil {
 		return nil, err
 	}
-	if err := h.streams.Evict(ctx, req.GetSessionKey(), req.GetGeneration()); err != nil {
+	if err := h.streams.Evict(ctx, req.GetSessionKey(), req.GetGeneration(), req.GetNextRunNumber()); err != nil {
 		return nil, err
 	}
 	return &signalv1.EvictResponse{}, h.scrub(ctx)

@@ -23,7 +23,7 @@ func TestACancelledCallLeavesItsLoop(t *testing.T) {
 		// answer has the gateway try again.
 		answer tamper
 	}{
-		"records.Stamp": {
+		"records.RaiseFence": {
 			func(p peer) func(peer) error { return trying(peer.Claim, p.claimRequest(), nil) },
 			func(exchange) error { return fault.VersionMismatch.Errorf("the fence has changed") },
 		},

@@ -102,7 +102,7 @@ func aClaimCanRequireItsGeneration(_ *testing.T, a, b peer) {
 	a.release(a.claim())
 	a.release(call(a, a.Claim, request).GetClaim())
 
-	late, resume := stall(a, "records.Stamp", a.Claim, request)
+	late, resume := stall(a, "records.RaiseFence", a.Claim, request)
 	b.delete()
 	resume()
 	late.refused("SESSION_NOT_FOUND")

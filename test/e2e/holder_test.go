@@ -92,7 +92,7 @@ func aHeldSessionNeedsNoInbox(t *testing.T, a, _ peer) {
 
 // The worker gives up on a slow Claim, retries it elsewhere and starts a turn. Then the first call goes on.
 func stalledClaimSparesItsRetry(_ *testing.T, a, _ peer) {
-	for _, step := range []string{"records.Load", "lease.FindHolder", "records.Stamp"} {
+	for _, step := range []string{"records.Load", "lease.FindHolder", "records.RaiseFence"} {
 		for _, outcome := range []string{"goes on", "fails"} {
 			a.subtest(step+" "+outcome, func(_ *testing.T, a, b peer) {
 				turnID, request := a.submit("x"), a.claimRequest()
@@ -128,7 +128,7 @@ func failedClaimLeavesNoLease(t *testing.T, a, b peer) {
 	for _, requestID := range []string{"", unique("request")} {
 		request := a.claimRequest()
 		request.RequestId = requestID
-		refused(a.tampered(losingAll("records.Stamp")), "SERVICE_UNAVAILABLE", a.Claim, request)
+		refused(a.tampered(losingAll("records.RaiseFence")), "SERVICE_UNAVAILABLE", a.Claim, request)
 		b.release(b.claim())
 	}
 	require.EqualValues(t, 2, b.status().GetFence())

@@ -41,7 +41,9 @@ func aNewWorkerLeaseTakesTheClaim(t *testing.T, a, b peer) {
 	w := b.register()
 	w.claims, w.number = old.claims, old.number
 	call(b, b.Reclaim, &v1.ReclaimRequest{Claim: got.GetClaim(), Worker: w.token})
-	require.Empty(t, w.heartbeat(), "the claim has kept its id")
+	running := &v1.HeartbeatRequest{Claims: w.claims, LastClaimNumber: w.number, RunningSessionIds: []string{got.GetRecord().GetSessionId()}}
+	require.Empty(t, w.send(running), "the claim has kept its id")
+	require.Len(t, w.heartbeat(), 1, "a turn that the worker does not know to be running counts as input")
 	// A late heartbeat of the old lease lists no claim, and has none to release.
 	refused(a, "LEASE_LOST", a.workers.Heartbeat, &v1.HeartbeatRequest{Worker: old.token, LastClaimNumber: old.number})
 	done := call(b, b.CompleteTurn, &v1.CompleteTurnRequest{Claim: got.GetClaim(), TurnId: turnID, Run: got.GetRun()})
@@ -99,7 +101,7 @@ func reclaimRacesRecovery(_ *testing.T, a, _ peer) {
 	})
 	a.subtest("the recovery stalls", func(_ *testing.T, a, b peer) {
 		claim, turnID := a.startTurn()
-		recovery, resume := stall(b, "records.Stamp", b.Release, &v1.ReleaseRequest{Claim: claim})
+		recovery, resume := stall(b, "records.RaiseFence", b.Release, &v1.ReleaseRequest{Claim: claim})
 		call(a, a.Reclaim, &v1.ReclaimRequest{Claim: claim})
 		resume()
 		recovery.get()

@@ -167,7 +167,7 @@ func commitRacesItsHandBack(_ *testing.T, a, _ peer) {
 	race := func(a, b peer, commitFirst bool) (turnID string, commit *future[*v1.CompleteTurnResponse]) {
 		claim, turnID := a.startTurn()
 		commit, resumeCommit := stall(a, "records.Write", a.CompleteTurn, &v1.CompleteTurnRequest{Claim: claim, TurnId: turnID, Messages: []string{"1"}})
-		release, resumeRelease := stall(b, "records.Stamp", b.Release, &v1.ReleaseRequest{Claim: claim, Requeue: true})
+		release, resumeRelease := stall(b, "records.RaiseFence", b.Release, &v1.ReleaseRequest{Claim: claim, Requeue: true})
 		if commitFirst {
 			resumeCommit()
 			<-commit.done

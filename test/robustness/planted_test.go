@@ -105,7 +105,7 @@ func stallWrites(ctx context.Context, i *interceptor, ignoreFence bool) {
 		}
 		if ignoreFence {
 			head := i.head(ctx, write.GetSessionKey())
-			write.Fence, write.HolderId = head.GetStamp(), head.GetHolderId()
+			write.Fence, write.HolderId = head.GetFence(), head.GetHolderId()
 		}
 		return forward()
 	})

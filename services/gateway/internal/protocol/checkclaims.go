@@ -97,7 +97,7 @@ func (p *Protocol) releaseUnknown(ctx context.Context, lease *leasev1.Lease, una
 	if err != nil || record.GetHolderId() != lease.GetHolderId() {
 		return err
 	}
-	c := Claim{SessionKey: key, HolderID: lease.GetHolderId(), Fence: record.GetStamp(), Generation: record.GetGeneration()}
+	c := Claim{SessionKey: key, HolderID: lease.GetHolderId(), Fence: record.GetFence(), Generation: record.GetGeneration()}
 	return p.Release(ctx, c, HandBack{Requeue: unanswered})
 }
 

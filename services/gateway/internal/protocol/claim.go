@@ -65,7 +65,7 @@ func (p *Protocol) TryClaim(ctx context.Context, key string, t Terms) (Grant, er
 		}
 		return Grant{}, err
 	}
-	c.Fence, c.Generation = record.GetStamp(), record.GetGeneration()
+	c.Fence, c.Generation = record.GetFence(), record.GetGeneration()
 	return Grant{Claim: c, Record: record}, nil
 }
 
@@ -130,8 +130,8 @@ func (p *Protocol) fence(ctx context.Context, c Claim, t Terms, shared func() bo
 			}
 			continue
 		}
-		fenced, err := p.records.Stamp(ctx, &recordsv1.StampRequest{
-			SessionKey: c.SessionKey, IfStamp: record.GetStamp(), HolderId: c.HolderID, Agent: t.Agent, Labels: t.Labels,
+		fenced, err := p.records.RaiseFence(ctx, &recordsv1.RaiseFenceRequest{
+			SessionKey: c.SessionKey, IfFence: record.GetFence(), HolderId: c.HolderID, Agent: t.Agent, Labels: t.Labels,
 		})
 		if !fault.VersionMismatch.Is(err) {
 			return fenced.GetHead(), err

@@ -80,7 +80,7 @@ func (p *Protocol) commitAfter(ctx context.Context, c Claim, change *recordsv1.C
 // even if it has lost the session since. Otherwise the refusal stands.
 func (p *Protocol) earlierCommit(ctx context.Context, c Claim, turnID string, refusal error) (*recordsv1.Head, *idempotencyv1.View, error) {
 	record, err := p.BriefRecord(ctx, c.SessionKey)
-	if record.GetStamp() == c.Fence && record.GetHolderId() != c.HolderID {
+	if record.GetFence() == c.Fence && record.GetHolderId() != c.HolderID {
 		return nil, nil, refusal // The fence is another worker's.
 	}
 	if err == nil {

@@ -110,7 +110,11 @@ func (p *Protocol) erase(ctx context.Context, key string, generation int64) erro
 	if err := p.eraseTasks(ctx, key, generation); err != nil {
 		return err
 	}
-	if _, err := p.signals.Evict(ctx, &signalv1.EvictRequest{SessionKey: key, Generation: generation}); err != nil {
+	head, err := p.ledgerHead(ctx, key)
+	if err != nil {
+		return err
+	}
+	if _, err := p.signals.Evict(ctx, &signalv1.EvictRequest{SessionKey: key, Generation: generation, NextRunNumber: head.GetLastNumber() + 1}); err != nil {
 		return err
 	}
 	defer p.ring(bellEvict, key)

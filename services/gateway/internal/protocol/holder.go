@@ -67,7 +67,7 @@ func (p *Protocol) verify(ctx context.Context, c Claim) (*recordsv1.Head, error)
 	case record.GetHolderId() != c.HolderID:
 		// A delete or a restore can supersede a claim and leave it the lease, which would keep others out.
 		return nil, p.lose(ctx, c)
-	case record.GetStamp() != c.Fence || record.GetGeneration() != c.Generation || c.Agent != "" && c.Agent != record.GetRecord().GetAgent():
+	case record.GetFence() != c.Fence || record.GetGeneration() != c.Generation || c.Agent != "" && c.Agent != record.GetRecord().GetAgent():
 		return nil, errLeaseLost()
 	}
 	return record, nil

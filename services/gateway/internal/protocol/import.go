@@ -40,7 +40,7 @@ func (p *Protocol) provisionImport(ctx context.Context, key string, req *session
 		if err != nil {
 			return nil, err
 		}
-		terms.MinGeneration, terms.MinStamp = head.GetGeneration(), head.GetImportFence()
+		terms.MinGeneration, terms.MinFence = head.GetGeneration(), head.GetImportFence()
 	}
 	provisioned, err := p.records.Provision(ctx, &recordsv1.ProvisionRequest{SessionKey: key, Import: terms})
 	return provisioned.GetHead(), err
@@ -62,7 +62,7 @@ func (p *Protocol) importUnderClaim(ctx context.Context, c Claim, req *sessionv1
 	} else if err != nil {
 		return err
 	}
-	c.Fence, c.Generation = record.GetStamp(), record.GetGeneration()
+	c.Fence, c.Generation = record.GetFence(), record.GetGeneration()
 
 	if record.GetImporting() {
 		turns, err := p.importTurns(ctx, c, req)

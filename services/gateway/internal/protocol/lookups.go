@@ -100,7 +100,7 @@ func (p *Protocol) Status(ctx context.Context, key string) (*sessionv1.GetStatus
 	stream, err := p.signals.Stat(ctx, &signalv1.StatRequest{SessionKey: key})
 
 	res := &sessionv1.GetStatusResponse{
-		Holder: HolderName(lease.GetHolderId()), LeaseExpiresAt: lease.GetExpiresAt(), Fence: record.GetStamp(),
+		Holder: HolderName(lease.GetHolderId()), LeaseExpiresAt: lease.GetExpiresAt(), Fence: record.GetFence(),
 		QueueDepth: view.GetHead().GetQueued(), LastEventAt: stream.GetLastEventAt(),
 	}
 	if turn := view.GetEntry().GetTurn(); turn.GetState() == sessionv1.TurnState_TURN_STATE_RUNNING {

@@ -19,8 +19,8 @@ func (p *Protocol) catchUp(ctx context.Context, key string, record *recordsv1.He
 	if err == nil {
 		err = p.overtakeLedger(ctx, key, record, view.GetHead())
 	}
-	if run := view.GetHead().GetRunning(); err == nil && run != nil && run.GetFence() < record.GetStamp() {
-		view, err = p.recoverRun(ctx, key, view, record.GetStamp())
+	if run := view.GetHead().GetRunning(); err == nil && run != nil && run.GetFence() < record.GetFence() {
+		view, err = p.recoverRun(ctx, key, view, record.GetFence())
 	}
 	if err != nil {
 		return nil, err
@@ -46,8 +46,8 @@ func (p *Protocol) recoverRun(ctx context.Context, key string, view *idempotency
 func (p *Protocol) overtakeLedger(ctx context.Context, key string, record *recordsv1.Head, head *idempotencyv1.Head) error {
 	run := head.GetRunning()
 	known := max(run.GetFence(), head.GetHandedBackFence(), head.GetYieldFence())
-	reused := run.GetFence() == record.GetStamp() && run.GetHolderId() != "" && run.GetHolderId() != record.GetHolderId()
-	if known <= record.GetStamp() && !reused {
+	reused := run.GetFence() == record.GetFence() && run.GetHolderId() != "" && run.GetHolderId() != record.GetHolderId()
+	if known <= record.GetFence() && !reused {
 		return nil
 	}
 	// Usually a newer claim has come since the record was read, and then this does nothing.
@@ -62,7 +62,7 @@ func (p *Protocol) recoverAbandoned(ctx context.Context, key string) (*idempoten
 		return nil, err
 	}
 	head, err := p.catchUp(ctx, key, record)
-	if run := head.GetRunning(); err != nil || run == nil || run.GetFence() != record.GetStamp() {
+	if run := head.GetRunning(); err != nil || run == nil || run.GetFence() != record.GetFence() {
 		return head, err
 	}
 	lease, err := p.liveLease(ctx, key)
@@ -83,7 +83,7 @@ func (p *Protocol) recoverAbandoned(ctx context.Context, key string) (*idempoten
 // fenceOff stops the writes of the claim that a reading of the record shows, unless a newer fence has done that.
 // The new fence is also above `beyond`. The lease is revoked afterwards, since the claim may just have been reclaimed.
 func (p *Protocol) fenceOff(ctx context.Context, key string, record *recordsv1.Head, beyond int64) error {
-	_, err := p.records.Stamp(ctx, &recordsv1.StampRequest{SessionKey: key, IfStamp: record.GetStamp(), Beyond: beyond})
+	_, err := p.records.RaiseFence(ctx, &recordsv1.RaiseFenceRequest{SessionKey: key, IfFence: record.GetFence(), Beyond: beyond})
 	switch {
 	case fault.VersionMismatch.Is(err) || fault.SessionNotFound.Is(err):
 		return nil

@@ -47,7 +47,7 @@ func (p *Protocol) deleteIfIdle(ctx context.Context, idle *recordsv1.IdleRecord)
 	defer func() { p.logSkipped(ctx, "release", p.releaseLease(ctx, key, c.HolderID)) }()
 
 	record, err := p.BriefRecord(ctx, key)
-	if err != nil || record.GetRecord() == nil || record.GetStamp() != idle.GetStamp() || record.GetRecord().GetVersion() != idle.GetVersion() {
+	if err != nil || record.GetRecord() == nil || record.GetFence() != idle.GetFence() || record.GetRecord().GetVersion() != idle.GetVersion() {
 		return err
 	}
 	closed, err := p.ledger.Close(ctx, &idempotencyv1.CloseRequest{SessionKey: key, Generation: record.GetGeneration(), UnlessBusy: true})

@@ -10,10 +10,10 @@ import (
 // RequestYield asks the session's newest claim to release, or with force ends that claim. ifFence may be nil.
 func (p *Protocol) RequestYield(ctx context.Context, key string, ifFence *int64, force bool) error {
 	record, err := Existing(ctx, key, p.BriefRecord)
-	if err != nil || (ifFence != nil && *ifFence != record.GetStamp()) {
+	if err != nil || (ifFence != nil && *ifFence != record.GetFence()) {
 		return err
 	}
-	ask := &idempotencyv1.AskYieldRequest{SessionKey: key, Fence: record.GetStamp(), HolderId: record.GetHolderId()}
+	ask := &idempotencyv1.AskYieldRequest{SessionKey: key, Fence: record.GetFence(), HolderId: record.GetHolderId()}
 	if !force {
 		if _, err := p.ledger.AskYield(ctx, ask); err != nil || record.GetHolderId() == "" {
 			return err

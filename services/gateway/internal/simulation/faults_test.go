@@ -71,7 +71,7 @@ func (w *world) collide(s *session, method string) {
 		return
 	}
 	held, chance := &s.heldWrite, w.mix.collide/10
-	if method == "records.Stamp" || method == "lease.TryAcquire" {
+	if method == "records.RaiseFence" || method == "lease.TryAcquire" {
 		held, chance = &s.heldElection, w.mix.collide
 	}
 	switch t := w.running; {
@@ -81,7 +81,7 @@ func (w *world) collide(s *session, method string) {
 	case w.chance(chance):
 		*held = t
 		// A worker may try to reclaim at any time, and this is the worst.
-		if h := w.handling(s); h != nil && method == "records.Stamp" {
+		if h := w.handling(s); h != nil && method == "records.RaiseFence" {
 			h.lost = true
 			w.wake(h.task)
 		}

@@ -43,7 +43,7 @@ func (w *world) observe(from *request, req proto.Message, forward func() (proto.
 	var record *recordsv1.Head
 	var rival *leasev1.Lease
 	switch req.(type) {
-	case *recordsv1.WriteRequest, *recordsv1.StampRequest:
+	case *recordsv1.WriteRequest, *recordsv1.RaiseFenceRequest:
 		record = w.record(s)
 	case *leasev1.TryAcquireRequest:
 		rival = w.liveLease(s)
@@ -57,7 +57,7 @@ func (w *world) observe(from *request, req proto.Message, forward func() (proto.
 		if res.GetHead().GetRecord().GetVersion() != record.GetRecord().GetVersion() {
 			w.checkWriter(s, req.(*recordsv1.WriteRequest), record)
 		}
-	case *recordsv1.StampResponse:
+	case *recordsv1.RaiseFenceResponse:
 		if res.GetHead().GetHolderId() == "" && record.GetHolderId() != "" {
 			s.fencedBy, s.fencedOff = from, record.GetHolderId()
 		}
@@ -98,8 +98,8 @@ func (w *world) checkWriter(s *session, write *recordsv1.WriteRequest, before *r
 	late := text != s.lastMessage[write.GetHolderId()] || slices.Contains(s.promised[before.GetGeneration()], text)
 	s.forked = s.forked || late && w.recordStore.forgot
 	superseded := write.GetFence() < s.newest.Fence && !w.recordStore.forgot
-	if superseded || write.GetFence() != before.GetStamp() || write.GetHolderId() != before.GetHolderId() {
-		w.violate(oneWriter, s, "%s writes under fence %d, when the record has %d", write.GetHolderId(), write.GetFence(), before.GetStamp())
+	if superseded || write.GetFence() != before.GetFence() || write.GetHolderId() != before.GetHolderId() {
+		w.violate(oneWriter, s, "%s writes under fence %d, when the record has %d", write.GetHolderId(), write.GetFence(), before.GetFence())
 	}
 }
 

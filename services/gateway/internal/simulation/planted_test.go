@@ -29,7 +29,7 @@ var bugs = []struct {
 }{
 	{"no fence comparison in the write", oneWriter, edit(func(w *world, write *recordsv1.WriteRequest) {
 		record := w.record(w.session(write.GetSessionKey()))
-		write.Fence, write.HolderId = record.GetStamp(), record.GetHolderId()
+		write.Fence, write.HolderId = record.GetFence(), record.GetHolderId()
 	})},
 	{"a commit is acknowledged before it is stored", writesStay, on(acknowledgeEarly)},
 	{"an id > lastSeen reader", noSilentGap, on(skipLateRows)},
@@ -185,7 +185,7 @@ func reopenClosedRuns(w *world) wrapper {
 
 func handBackEveryUnknownClaim(w *world, from *request, release *leasev1.ReleaseRequest, forward next) (proto.Message, error) {
 	if record := w.record(w.session(release.GetSessionKey())); from.method == "Heartbeat" && record.GetHolderId() == release.GetHolderId() {
-		ask(w.ledger.HandBack, &idempotencyv1.HandBackRequest{SessionKey: release.GetSessionKey(), Fence: record.GetStamp()})
+		ask(w.ledger.HandBack, &idempotencyv1.HandBackRequest{SessionKey: release.GetSessionKey(), Fence: record.GetFence()})
 	}
 	return forward()
 }

@@ -14,6 +14,9 @@ import (
 func (s *Streams) OpenRun(ctx context.Context, req *signalv1.OpenRunRequest) (behind *signalv1.Behind, err error) {
 	opened := req.GetRun()
 	err = s.update(ctx, req.GetSessionKey(), func(h *head) error {
+		if h.erased(opened.GetGeneration()) && h.RestoredFrom > 0 && opened.GetNumber() >= max(h.RestoredFrom, h.Run.Number+1) {
+			h.ErasedBelow, h.Generation = opened.GetGeneration(), opened.GetGeneration()
+		}
 		if behind = nil; h.erased(opened.GetGeneration()) {
 			return nil
 		}
@@ -69,8 +72,9 @@ func (s *Streams) PublishResult(ctx context.Context, req *signalv1.PublishResult
 
 // Evict replaces all the events with one EVICT. It creates a stream that
 // does not exist, so that the generation's late publishers are refused.
-func (s *Streams) Evict(ctx context.Context, key string, generation int64) error {
+func (s *Streams) Evict(ctx context.Context, key string, generation, nextRunNumber int64) error {
 	return s.update(ctx, key, func(h *head) error {
+		h.RestoredFrom = max(h.RestoredFrom, nextRunNumber)
 		if h.erased(generation) || generation < h.Generation {
 			return nil
 		}

@@ -50,12 +50,14 @@ type state struct {
 	First place `json:"first"`
 	End   place `json:"end,omitzero"`
 	// Generation is the highest that has an event.
-	Generation  int64     `json:"generation,omitzero"`
-	ErasedBelow int64     `json:"erasedBelow,omitzero"`
-	EvictSeq    int64     `json:"evictSeq,omitzero"`
-	LastEnding  int64     `json:"lastEnding,omitzero"`
-	LastEventAt time.Time `json:"lastEventAt,omitzero"`
-	Run         run       `json:"run,omitzero"`
+	Generation  int64 `json:"generation,omitzero"`
+	ErasedBelow int64 `json:"erasedBelow,omitzero"`
+	EvictSeq    int64 `json:"evictSeq,omitzero"`
+	// RestoredFrom is the first run number that an erased generation can reach only if a restore has undone its delete.
+	RestoredFrom int64     `json:"restoredFrom,omitzero"`
+	LastEnding   int64     `json:"lastEnding,omitzero"`
+	LastEventAt  time.Time `json:"lastEventAt,omitzero"`
+	Run          run       `json:"run,omitzero"`
 	// Unknown keeps what a newer replica has added.
 	Unknown codec.UnknownKeys `json:",embed"`
 }
@@ -173,7 +175,7 @@ func (s *Streams) update(ctx context.Context, key string, decide func(*head) err
 		if err := decide(h); err != nil {
 			return err
 		}
-		if h.End == before.End && h.First == before.First && h.Run == before.Run && h.releasedAt.Equal(before.releasedAt) {
+		if h.End == before.End && h.First == before.First && h.Run == before.Run && h.RestoredFrom == before.RestoredFrom && h.releasedAt.Equal(before.releasedAt) {
 			return nil
 		}
 		if err := s.fit(ctx, h); err != nil {

@@ -2786,7 +2786,7 @@ func (x *ExportResponse) GetNext() int64 {
 	return 0
 }
 
-// Importer is one call of an import, which has stamped the record.
+// Importer is one call of an import, which has raised the record's fence.
 type Importer struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	ImportId string                 `protobuf:"bytes,1,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`

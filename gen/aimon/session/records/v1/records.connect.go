@@ -26,8 +26,9 @@ const (
 	// RecordStoreServiceProvisionProcedure is the procedure name of the RecordStoreService's Provision
 	// RPC.
 	RecordStoreServiceProvisionProcedure = "/aimon.session.records.v1.RecordStoreService/Provision"
-	// RecordStoreServiceStampProcedure is the procedure name of the RecordStoreService's Stamp RPC.
-	RecordStoreServiceStampProcedure = "/aimon.session.records.v1.RecordStoreService/Stamp"
+	// RecordStoreServiceRaiseFenceProcedure is the procedure name of the RecordStoreService's
+	// RaiseFence RPC.
+	RecordStoreServiceRaiseFenceProcedure = "/aimon.session.records.v1.RecordStoreService/RaiseFence"
 	// RecordStoreServiceWriteProcedure is the procedure name of the RecordStoreService's Write RPC.
 	RecordStoreServiceWriteProcedure = "/aimon.session.records.v1.RecordStoreService/Write"
 	// RecordStoreServiceNoteLostTurnProcedure is the procedure name of the RecordStoreService's
@@ -55,11 +56,11 @@ var (
 			Procedure:  RecordStoreServiceProvisionProcedure,
 		}
 	})
-	recordStoreServiceStampSpec = sync.OnceValue(func() connect.Spec {
+	recordStoreServiceRaiseFenceSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
-			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("Stamp"),
-			Procedure:  RecordStoreServiceStampProcedure,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("RaiseFence"),
+			Procedure:  RecordStoreServiceRaiseFenceProcedure,
 		}
 	})
 	recordStoreServiceWriteSpec = sync.OnceValue(func() connect.Spec {
@@ -118,10 +119,10 @@ type RecordStoreServiceClient interface {
 	// Provision creates the record if there is none, binds it if it is unbound, and sets the labels.
 	// Another binding fails with AGENT_MISMATCH.
 	Provision(context.Context, *ProvisionRequest) (*ProvisionResponse, error)
-	// Stamp raises the stamp by one, which fences off every earlier claim.
-	Stamp(context.Context, *StampRequest) (*StampResponse, error)
+	// RaiseFence raises the fence by one, which fences off every earlier claim.
+	RaiseFence(context.Context, *RaiseFenceRequest) (*RaiseFenceResponse, error)
 	// Write is the only way to change a record's content, and never creates a record.
-	// It fails with LEASE_LOST unless the fence is the record's stamp and the holder is the one that set it.
+	// It fails with LEASE_LOST unless the fence is the record's and the holder is the one that set it.
 	Write(context.Context, *WriteRequest) (*WriteResponse, error)
 	// NoteLostTurn makes a turn that ended without a commit the one that the record shows as its last.
 	// It does nothing to another generation, or if a turn has ended under a newer fence.
@@ -131,7 +132,7 @@ type RecordStoreServiceClient interface {
 	List(context.Context, *ListRequest) (*ListResponse, error)
 	// ListIdle looks at a page of the records of all tenants, and returns those that have not changed for a while.
 	ListIdle(context.Context, *ListIdleRequest) (*ListIdleResponse, error)
-	// Erase leaves a tombstone with a raised stamp and the next generation.
+	// Erase leaves a tombstone with a raised fence and the next generation.
 	// It does nothing to a record of a later generation.
 	Erase(context.Context, *EraseRequest) (*EraseResponse, error)
 }
@@ -149,10 +150,10 @@ type RecordStoreServiceHandler interface {
 	// Provision creates the record if there is none, binds it if it is unbound, and sets the labels.
 	// Another binding fails with AGENT_MISMATCH.
 	Provision(context.Context, *ProvisionRequest) (*ProvisionResponse, error)
-	// Stamp raises the stamp by one, which fences off every earlier claim.
-	Stamp(context.Context, *StampRequest) (*StampResponse, error)
+	// RaiseFence raises the fence by one, which fences off every earlier claim.
+	RaiseFence(context.Context, *RaiseFenceRequest) (*RaiseFenceResponse, error)
 	// Write is the only way to change a record's content, and never creates a record.
-	// It fails with LEASE_LOST unless the fence is the record's stamp and the holder is the one that set it.
+	// It fails with LEASE_LOST unless the fence is the record's and the holder is the one that set it.
 	Write(context.Context, *WriteRequest) (*WriteResponse, error)
 	// NoteLostTurn makes a turn that ended without a commit the one that the record shows as its last.
 	// It does nothing to another generation, or if a turn has ended under a newer fence.
@@ -162,7 +163,7 @@ type RecordStoreServiceHandler interface {
 	List(context.Context, *ListRequest) (*ListResponse, error)
 	// ListIdle looks at a page of the records of all tenants, and returns those that have not changed for a while.
 	ListIdle(context.Context, *ListIdleRequest) (*ListIdleResponse, error)
-	// Erase leaves a tombstone with a raised stamp and the next generation.
+	// Erase leaves a tombstone with a raised fence and the next generation.
 	// It does nothing to a record of a later generation.
 	Erase(context.Context, *EraseRequest) (*EraseResponse, error)
 }
@@ -173,7 +174,7 @@ func RegisterRecordStoreServiceHandler(server *connect.Server, svc RecordStoreSe
 	adapter := recordStoreServiceHandler{svc: svc}
 	server.Register(
 		connect.Method{Spec: recordStoreServiceProvisionSpec(), Handler: adapter.provision},
-		connect.Method{Spec: recordStoreServiceStampSpec(), Handler: adapter.stamp},
+		connect.Method{Spec: recordStoreServiceRaiseFenceSpec(), Handler: adapter.raiseFence},
 		connect.Method{Spec: recordStoreServiceWriteSpec(), Handler: adapter.write},
 		connect.Method{Spec: recordStoreServiceNoteLostTurnSpec(), Handler: adapter.noteLostTurn},
 		connect.Method{Spec: recordStoreServiceLoadSpec(), Handler: adapter.load},
@@ -191,8 +192,8 @@ func (UnimplementedRecordStoreServiceHandler) Provision(context.Context, *Provis
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.Provision is not implemented")
 }
 
-func (UnimplementedRecordStoreServiceHandler) Stamp(context.Context, *StampRequest) (*StampResponse, error) {
-	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.Stamp is not implemented")
+func (UnimplementedRecordStoreServiceHandler) RaiseFence(context.Context, *RaiseFenceRequest) (*RaiseFenceResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.RaiseFence is not implemented")
 }
 
 func (UnimplementedRecordStoreServiceHandler) Write(context.Context, *WriteRequest) (*WriteResponse, error) {
@@ -235,9 +236,9 @@ func (c *recordStoreServiceClient) Provision(ctx context.Context, req *Provision
 	return &res, nil
 }
 
-func (c *recordStoreServiceClient) Stamp(ctx context.Context, req *StampRequest) (*StampResponse, error) {
-	var res StampResponse
-	if err := c.client.CallUnary(ctx, recordStoreServiceStampSpec(), req, &res); err != nil {
+func (c *recordStoreServiceClient) RaiseFence(ctx context.Context, req *RaiseFenceRequest) (*RaiseFenceResponse, error) {
+	var res RaiseFenceResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceRaiseFenceSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -313,12 +314,12 @@ func (h recordStoreServiceHandler) provision(ctx context.Context, _ connect.Spec
 	return stream.Send(res)
 }
 
-func (h recordStoreServiceHandler) stamp(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
-	var req StampRequest
+func (h recordStoreServiceHandler) raiseFence(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req RaiseFenceRequest
 	if err := stream.Receive(&req); err != nil {
 		return err
 	}
-	res, err := h.svc.Stamp(ctx, &req)
+	res, err := h.svc.RaiseFence(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -74,13 +74,13 @@ func (CounterChange) EnumDescriptor() ([]byte, []int) {
 }
 
 // Head is a record with what the protocol knows about it. Where there is no
-// record, it still tells the stamp and generation that a new one would start from.
+// record, it still tells the fence and generation that a new one would start from.
 type Head struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Absent if the session was never created, or was deleted.
 	Record *v1.SessionRecord `protobuf:"bytes,1,opt,name=record,proto3" json:"record,omitempty"`
-	Stamp  int64             `protobuf:"varint,2,opt,name=stamp,proto3" json:"stamp,omitempty"`
-	// The holder that set the stamp.
+	Fence  int64             `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
+	// The holder that set the fence.
 	HolderId   string `protobuf:"bytes,3,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
 	Generation int64  `protobuf:"varint,4,opt,name=generation,proto3" json:"generation,omitempty"`
 	// The last commit.
@@ -134,9 +134,9 @@ func (x *Head) GetRecord() *v1.SessionRecord {
 	return nil
 }
 
-func (x *Head) GetStamp() int64 {
+func (x *Head) GetFence() int64 {
 	if x != nil {
-		return x.Stamp
+		return x.Fence
 	}
 	return 0
 }
@@ -281,7 +281,7 @@ type ProvisionRequest struct {
 	Labels     map[string]string      `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Fail with not_found instead of creating.
 	MustExist bool `protobuf:"varint,4,opt,name=must_exist,json=mustExist,proto3" json:"must_exist,omitempty"`
-	// Raise the generation to this, and the stamp with it, if the record is behind the ledger.
+	// Raise the generation to this, and the fence with it, if the record is behind the ledger.
 	MinGeneration int64 `protobuf:"varint,5,opt,name=min_generation,json=minGeneration,proto3" json:"min_generation,omitempty"`
 	// Provision for an import instead: the fields above, but for the key, are ignored.
 	Import *ImportTerms `protobuf:"bytes,6,opt,name=import,proto3" json:"import,omitempty"`
@@ -385,9 +385,9 @@ type ImportTerms struct {
 	// Create an empty record that is marked as importing, or take over one that is. Otherwise the import must have begun.
 	Begin           bool  `protobuf:"varint,2,opt,name=begin,proto3" json:"begin,omitempty"`
 	TranscriptBytes int64 `protobuf:"varint,3,opt,name=transcript_bytes,json=transcriptBytes,proto3" json:"transcript_bytes,omitempty"`
-	// With begin: raise the generation and the stamp to these, if the record is behind the ledger.
+	// With begin: raise the generation and the fence to these, if the record is behind the ledger.
 	MinGeneration int64 `protobuf:"varint,4,opt,name=min_generation,json=minGeneration,proto3" json:"min_generation,omitempty"`
-	MinStamp      int64 `protobuf:"varint,5,opt,name=min_stamp,json=minStamp,proto3" json:"min_stamp,omitempty"`
+	MinFence      int64 `protobuf:"varint,5,opt,name=min_fence,json=minFence,proto3" json:"min_fence,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -450,9 +450,9 @@ func (x *ImportTerms) GetMinGeneration() int64 {
 	return 0
 }
 
-func (x *ImportTerms) GetMinStamp() int64 {
+func (x *ImportTerms) GetMinFence() int64 {
 	if x != nil {
-		return x.MinStamp
+		return x.MinFence
 	}
 	return 0
 }
@@ -502,35 +502,35 @@ func (x *ProvisionResponse) GetHead() *Head {
 	return nil
 }
 
-type StampRequest struct {
+type RaiseFenceRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	// Fail with VERSION_MISMATCH unless this is the stamp.
-	IfStamp  int64  `protobuf:"varint,2,opt,name=if_stamp,json=ifStamp,proto3" json:"if_stamp,omitempty"`
+	// Fail with VERSION_MISMATCH unless this is the fence.
+	IfFence  int64  `protobuf:"varint,2,opt,name=if_fence,json=ifFence,proto3" json:"if_fence,omitempty"`
 	HolderId string `protobuf:"bytes,3,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
 	// If set, provision in the same write. If not, a missing record is not_found.
 	Agent  string            `protobuf:"bytes,4,opt,name=agent,proto3" json:"agent,omitempty"`
 	Labels map[string]string `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Raise the stamp past this too: a fence that the ledger knows and a restored record does not.
+	// Raise the fence past this too: a fence that the ledger knows and a restored record does not.
 	Beyond        int64 `protobuf:"varint,6,opt,name=beyond,proto3" json:"beyond,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *StampRequest) Reset() {
-	*x = StampRequest{}
+func (x *RaiseFenceRequest) Reset() {
+	*x = RaiseFenceRequest{}
 	mi := &file_aimon_session_records_v1_records_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *StampRequest) String() string {
+func (x *RaiseFenceRequest) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*StampRequest) ProtoMessage() {}
+func (*RaiseFenceRequest) ProtoMessage() {}
 
-func (x *StampRequest) ProtoReflect() protoreflect.Message {
+func (x *RaiseFenceRequest) ProtoReflect() protoreflect.Message {
 	mi := &file_aimon_session_records_v1_records_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -542,74 +542,74 @@ func (x *StampRequest) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use StampRequest.ProtoReflect.Descriptor instead.
-func (*StampRequest) Descriptor() ([]byte, []int) {
+// Deprecated: Use RaiseFenceRequest.ProtoReflect.Descriptor instead.
+func (*RaiseFenceRequest) Descriptor() ([]byte, []int) {
 	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{5}
 }
 
-func (x *StampRequest) GetSessionKey() string {
+func (x *RaiseFenceRequest) GetSessionKey() string {
 	if x != nil {
 		return x.SessionKey
 	}
 	return ""
 }
 
-func (x *StampRequest) GetIfStamp() int64 {
+func (x *RaiseFenceRequest) GetIfFence() int64 {
 	if x != nil {
-		return x.IfStamp
+		return x.IfFence
 	}
 	return 0
 }
 
-func (x *StampRequest) GetHolderId() string {
+func (x *RaiseFenceRequest) GetHolderId() string {
 	if x != nil {
 		return x.HolderId
 	}
 	return ""
 }
 
-func (x *StampRequest) GetAgent() string {
+func (x *RaiseFenceRequest) GetAgent() string {
 	if x != nil {
 		return x.Agent
 	}
 	return ""
 }
 
-func (x *StampRequest) GetLabels() map[string]string {
+func (x *RaiseFenceRequest) GetLabels() map[string]string {
 	if x != nil {
 		return x.Labels
 	}
 	return nil
 }
 
-func (x *StampRequest) GetBeyond() int64 {
+func (x *RaiseFenceRequest) GetBeyond() int64 {
 	if x != nil {
 		return x.Beyond
 	}
 	return 0
 }
 
-type StampResponse struct {
+type RaiseFenceResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Head          *Head                  `protobuf:"bytes,1,opt,name=head,proto3" json:"head,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *StampResponse) Reset() {
-	*x = StampResponse{}
+func (x *RaiseFenceResponse) Reset() {
+	*x = RaiseFenceResponse{}
 	mi := &file_aimon_session_records_v1_records_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *StampResponse) String() string {
+func (x *RaiseFenceResponse) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*StampResponse) ProtoMessage() {}
+func (*RaiseFenceResponse) ProtoMessage() {}
 
-func (x *StampResponse) ProtoReflect() protoreflect.Message {
+func (x *RaiseFenceResponse) ProtoReflect() protoreflect.Message {
 	mi := &file_aimon_session_records_v1_records_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -621,12 +621,12 @@ func (x *StampResponse) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use StampResponse.ProtoReflect.Descriptor instead.
-func (*StampResponse) Descriptor() ([]byte, []int) {
+// Deprecated: Use RaiseFenceResponse.ProtoReflect.Descriptor instead.
+func (*RaiseFenceResponse) Descriptor() ([]byte, []int) {
 	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *StampResponse) GetHead() *Head {
+func (x *RaiseFenceResponse) GetHead() *Head {
 	if x != nil {
 		return x.Head
 	}
@@ -1725,7 +1725,7 @@ type IdleRecord struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
 	// While these stand, no worker has claimed or written the session since.
-	Stamp         int64 `protobuf:"varint,2,opt,name=stamp,proto3" json:"stamp,omitempty"`
+	Fence         int64 `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
 	Version       int64 `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1768,9 +1768,9 @@ func (x *IdleRecord) GetSessionKey() string {
 	return ""
 }
 
-func (x *IdleRecord) GetStamp() int64 {
+func (x *IdleRecord) GetFence() int64 {
 	if x != nil {
-		return x.Stamp
+		return x.Fence
 	}
 	return 0
 }
@@ -1877,7 +1877,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"&aimon/session/records/v1/records.proto\x12\x18aimon.session.records.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf5\x02\n" +
 	"\x04Head\x127\n" +
 	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x14\n" +
-	"\x05stamp\x18\x02 \x01(\x03R\x05stamp\x12\x1b\n" +
+	"\x05fence\x18\x02 \x01(\x03R\x05fence\x12\x1b\n" +
 	"\tholder_id\x18\x03 \x01(\tR\bholderId\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x04 \x01(\x03R\n" +
@@ -1914,21 +1914,21 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x05begin\x18\x02 \x01(\bR\x05begin\x12)\n" +
 	"\x10transcript_bytes\x18\x03 \x01(\x03R\x0ftranscriptBytes\x12%\n" +
 	"\x0emin_generation\x18\x04 \x01(\x03R\rminGeneration\x12\x1b\n" +
-	"\tmin_stamp\x18\x05 \x01(\x03R\bminStamp\"G\n" +
+	"\tmin_fence\x18\x05 \x01(\x03R\bminFence\"G\n" +
 	"\x11ProvisionResponse\x122\n" +
-	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\x9c\x02\n" +
-	"\fStampRequest\x12\x1f\n" +
+	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\xa6\x02\n" +
+	"\x11RaiseFenceRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x19\n" +
-	"\bif_stamp\x18\x02 \x01(\x03R\aifStamp\x12\x1b\n" +
+	"\bif_fence\x18\x02 \x01(\x03R\aifFence\x12\x1b\n" +
 	"\tholder_id\x18\x03 \x01(\tR\bholderId\x12\x14\n" +
-	"\x05agent\x18\x04 \x01(\tR\x05agent\x12J\n" +
-	"\x06labels\x18\x05 \x03(\v22.aimon.session.records.v1.StampRequest.LabelsEntryR\x06labels\x12\x16\n" +
+	"\x05agent\x18\x04 \x01(\tR\x05agent\x12O\n" +
+	"\x06labels\x18\x05 \x03(\v27.aimon.session.records.v1.RaiseFenceRequest.LabelsEntryR\x06labels\x12\x16\n" +
 	"\x06beyond\x18\x06 \x01(\x03R\x06beyond\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"C\n" +
-	"\rStampResponse\x122\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"H\n" +
+	"\x12RaiseFenceResponse\x122\n" +
 	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\x9e\x02\n" +
 	"\fWriteRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -2025,7 +2025,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"IdleRecord\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x14\n" +
-	"\x05stamp\x18\x02 \x01(\x03R\x05stamp\x12\x18\n" +
+	"\x05fence\x18\x02 \x01(\x03R\x05fence\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\x03R\aversion\"O\n" +
 	"\fEraseRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -2037,10 +2037,11 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\rCounterChange\x12\x1e\n" +
 	"\x1aCOUNTER_CHANGE_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18COUNTER_CHANGE_INCREMENT\x10\x01\x12\x18\n" +
-	"\x14COUNTER_CHANGE_RESET\x10\x022\xf7\x06\n" +
+	"\x14COUNTER_CHANGE_RESET\x10\x022\x86\a\n" +
 	"\x12RecordStoreService\x12d\n" +
-	"\tProvision\x12*.aimon.session.records.v1.ProvisionRequest\x1a+.aimon.session.records.v1.ProvisionResponse\x12X\n" +
-	"\x05Stamp\x12&.aimon.session.records.v1.StampRequest\x1a'.aimon.session.records.v1.StampResponse\x12X\n" +
+	"\tProvision\x12*.aimon.session.records.v1.ProvisionRequest\x1a+.aimon.session.records.v1.ProvisionResponse\x12g\n" +
+	"\n" +
+	"RaiseFence\x12+.aimon.session.records.v1.RaiseFenceRequest\x1a,.aimon.session.records.v1.RaiseFenceResponse\x12X\n" +
 	"\x05Write\x12&.aimon.session.records.v1.WriteRequest\x1a'.aimon.session.records.v1.WriteResponse\x12m\n" +
 	"\fNoteLostTurn\x12-.aimon.session.records.v1.NoteLostTurnRequest\x1a..aimon.session.records.v1.NoteLostTurnResponse\x12U\n" +
 	"\x04Load\x12%.aimon.session.records.v1.LoadRequest\x1a&.aimon.session.records.v1.LoadResponse\x12m\n" +
@@ -2071,8 +2072,8 @@ var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(*ProvisionRequest)(nil),        // 3: aimon.session.records.v1.ProvisionRequest
 	(*ImportTerms)(nil),             // 4: aimon.session.records.v1.ImportTerms
 	(*ProvisionResponse)(nil),       // 5: aimon.session.records.v1.ProvisionResponse
-	(*StampRequest)(nil),            // 6: aimon.session.records.v1.StampRequest
-	(*StampResponse)(nil),           // 7: aimon.session.records.v1.StampResponse
+	(*RaiseFenceRequest)(nil),       // 6: aimon.session.records.v1.RaiseFenceRequest
+	(*RaiseFenceResponse)(nil),      // 7: aimon.session.records.v1.RaiseFenceResponse
 	(*WriteRequest)(nil),            // 8: aimon.session.records.v1.WriteRequest
 	(*Change)(nil),                  // 9: aimon.session.records.v1.Change
 	(*Commit)(nil),                  // 10: aimon.session.records.v1.Commit
@@ -2093,7 +2094,7 @@ var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(*EraseRequest)(nil),            // 25: aimon.session.records.v1.EraseRequest
 	(*EraseResponse)(nil),           // 26: aimon.session.records.v1.EraseResponse
 	nil,                             // 27: aimon.session.records.v1.ProvisionRequest.LabelsEntry
-	nil,                             // 28: aimon.session.records.v1.StampRequest.LabelsEntry
+	nil,                             // 28: aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
 	nil,                             // 29: aimon.session.records.v1.ListRequest.LabelsEntry
 	(*v1.SessionRecord)(nil),        // 30: aimon.session.v1.SessionRecord
 	(v1.TurnState)(0),               // 31: aimon.session.v1.TurnState
@@ -2116,8 +2117,8 @@ var file_aimon_session_records_v1_records_proto_depIdxs = []int32{
 	27, // 6: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
 	4,  // 7: aimon.session.records.v1.ProvisionRequest.import:type_name -> aimon.session.records.v1.ImportTerms
 	1,  // 8: aimon.session.records.v1.ProvisionResponse.head:type_name -> aimon.session.records.v1.Head
-	28, // 9: aimon.session.records.v1.StampRequest.labels:type_name -> aimon.session.records.v1.StampRequest.LabelsEntry
-	1,  // 10: aimon.session.records.v1.StampResponse.head:type_name -> aimon.session.records.v1.Head
+	28, // 9: aimon.session.records.v1.RaiseFenceRequest.labels:type_name -> aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
+	1,  // 10: aimon.session.records.v1.RaiseFenceResponse.head:type_name -> aimon.session.records.v1.Head
 	9,  // 11: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
 	10, // 12: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
 	11, // 13: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
@@ -2140,7 +2141,7 @@ var file_aimon_session_records_v1_records_proto_depIdxs = []int32{
 	39, // 30: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
 	24, // 31: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
 	3,  // 32: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
-	6,  // 33: aimon.session.records.v1.RecordStoreService.Stamp:input_type -> aimon.session.records.v1.StampRequest
+	6,  // 33: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
 	8,  // 34: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
 	13, // 35: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
 	15, // 36: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
@@ -2149,7 +2150,7 @@ var file_aimon_session_records_v1_records_proto_depIdxs = []int32{
 	22, // 39: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
 	25, // 40: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
 	5,  // 41: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
-	7,  // 42: aimon.session.records.v1.RecordStoreService.Stamp:output_type -> aimon.session.records.v1.StampResponse
+	7,  // 42: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
 	12, // 43: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
 	14, // 44: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
 	16, // 45: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse

@@ -909,9 +909,12 @@ func (x *PublishResultResponse) GetBehind() *Behind {
 }
 
 type EvictRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	Generation    int64                  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Generation int64                  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	// Above the number of every run that the generation has started. A run from this number on
+	// shows that a restore has undone the delete, and opens the generation again. 0 means that none does.
+	NextRunNumber int64 `protobuf:"varint,3,opt,name=next_run_number,json=nextRunNumber,proto3" json:"next_run_number,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -956,6 +959,13 @@ func (x *EvictRequest) GetSessionKey() string {
 func (x *EvictRequest) GetGeneration() int64 {
 	if x != nil {
 		return x.Generation
+	}
+	return 0
+}
+
+func (x *EvictRequest) GetNextRunNumber() int64 {
+	if x != nil {
+		return x.NextRunNumber
 	}
 	return 0
 }
@@ -1626,13 +1636,14 @@ const file_aimon_session_signal_v1_signal_proto_rawDesc = "" +
 	"\x04turn\x18\x05 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12!\n" +
 	"\fafter_ending\x18\x06 \x01(\x03R\vafterEnding\"P\n" +
 	"\x15PublishResultResponse\x127\n" +
-	"\x06behind\x18\x01 \x01(\v2\x1f.aimon.session.signal.v1.BehindR\x06behind\"O\n" +
+	"\x06behind\x18\x01 \x01(\v2\x1f.aimon.session.signal.v1.BehindR\x06behind\"w\n" +
 	"\fEvictRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x02 \x01(\x03R\n" +
-	"generation\"\x0f\n" +
+	"generation\x12&\n" +
+	"\x0fnext_run_number\x18\x03 \x01(\x03R\rnextRunNumber\"\x0f\n" +
 	"\rEvictResponse\"\x80\x01\n" +
 	"\vReadRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +

@@ -2,7 +2,7 @@ local record, messages = KEYS[1], KEYS[2]
 local ticket, deadline, terms, stored, expected, revision = arg(), arg(), arg(), arg(), arg(), arg()
 local keep, drop = tonumber(arg()), tonumber(arg())
 
--- Of two saves from one load only the first applies, so a stamp fences off a write that is on its way.
+-- Of two saves from one load only the first applies, so a new fence stops a write that is on its way.
 local was = redis.call('HMGET', record, 'sessionId', 'revision', 'listing')
 if (was[1] and '1' or '0') ~= stored or (was[2] or '0') ~= expected then
   return {'conflict', ''}
