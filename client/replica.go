@@ -76,7 +76,8 @@ func (s *LiveSession) load(ctx context.Context, record *SessionRecord, page *ses
 		}
 	}
 	s.stored.set(record, sessionmodel.SessionTranscript{}, false)
-	entries, version := page.GetEntries(), record.GetVersion()
+	var version int64
+	entries := page.GetEntries()
 	for whole := len(entries) == int(record.GetMessageCount()); !whole; whole, page = version == record.GetVersion(), nil {
 		entries, version, err = s.worker.client.readTranscript(ctx, forever, s.id, TranscriptFilter{}, page)
 		if err == nil && version != record.GetVersion() {

@@ -106,9 +106,9 @@ func (d *driver) note(kind string) line {
 	return d.take("the note "+kind, func(l line) bool { return l.Note == kind })
 }
 
-// unreadNotes counts the notes of that kind that came before the last line taken, and have not been taken.
-func (d *driver) unreadNotes(kind string) int {
-	return len(slices.DeleteFunc(slices.Clone(d.unread), func(l line) bool { return l.Note != kind }))
+// unreadStarts counts the "started" notes that came before the last line taken, and have not been taken.
+func (d *driver) unreadStarts() int {
+	return len(slices.DeleteFunc(slices.Clone(d.unread), func(l line) bool { return l.Note != "started" }))
 }
 
 // send sends a command, for the scene's session and agent unless it names others, and returns what awaits the reply.

@@ -61,7 +61,7 @@ func surviveMidTurn(s *scene, kill, repair func()) {
 
 	require.Equal(s, "done", ended().turn().Answer)
 	require.Equal(s, slices.Concat(early, late), dataOf(listOf[client.Event](events())))
-	require.Equal(s, 1, d.unreadNotes("started"))
+	require.Equal(s, 1, d.unreadStarts())
 	s.transcriptIs("1", "2", "3")
 }
 
@@ -129,7 +129,7 @@ func lostRequestsAndReplies(s *scene) {
 	require.Equal(s, fence, s.status().Fence, "the session was kept")
 	d.call("close", nil).ok()
 
-	require.Equal(s, 3, d.unreadNotes("started"))
+	require.Equal(s, 3, d.unreadStarts())
 	require.EqualValues(s, 3, s.record().Totals.TurnCount)
 	require.EqualValues(s, 1, s.record().Totals.TotalTokens)
 	s.transcriptIs("1", "3", "4")
@@ -214,7 +214,7 @@ func outageLongerThanTheLease(s *scene) {
 	s.ends(s.submit(add("3")), client.TurnSucceeded)
 	s.transcriptIs("1", "2", "3")
 	d.call("close", nil).ok()
-	require.Equal(s, 2, d.unreadNotes("started"))
+	require.Equal(s, 2, d.unreadStarts())
 }
 
 func lostClaimReply(s *scene) {

@@ -18,7 +18,7 @@ func turnInARequest(s *scene) {
 	require.Equal(s, "done", turn.Answer)
 	require.True(s, s.isReleased())
 	require.Equal(s, turn.TurnId, d.call("runTurn", request).turn().TurnId)
-	require.Equal(s, 1, d.unreadNotes("started"))
+	require.Equal(s, 1, d.unreadStarts())
 
 	require.Equal(s, client.TurnFailed, d.call("runTurn", fields{"input": script(add("2"), fail("no"))}).turn().State)
 	require.True(s, s.isReleased())

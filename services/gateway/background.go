@@ -88,8 +88,8 @@ func (b background) markSettled(ctx context.Context) error {
 	writes.SetLimit(settlesAtOnce)
 	for key, through := range b.Protocol.TakePublished() {
 		writes.Go(func() error {
-			if failed.Err() != nil {
-				return nil
+			if err := failed.Err(); err != nil {
+				return err
 			}
 			return b.Protocol.MarkSettled(ctx, key, through)
 		})
@@ -103,8 +103,8 @@ func (b background) sweep(ctx context.Context, limit int) (int, error) {
 	sweeps.SetLimit(sweepsAtOnce)
 	for _, key := range sessionKeys {
 		sweeps.Go(func() error {
-			if ctx.Err() != nil {
-				return nil
+			if err := ctx.Err(); err != nil {
+				return err
 			}
 			if err := b.Protocol.Sweep(ctx, key); err != nil {
 				b.Log.WarnContext(ctx, "step left for later", "step", "sweep", "error", err)

@@ -249,12 +249,13 @@ func TestTrimsThatRaceWithReadsLeaveNoGap(t *testing.T) {
 				}
 				require.NoError(t, err)
 				events := page.GetEvents()
-				if after != nil {
+				switch {
+				case after != nil:
 					require.Len(t, events, int(page.GetNext().GetSeq()-after.GetSeq()))
-				} else if len(events) > 0 {
+				case len(events) > 0:
 					require.Equal(t, "start A", outline(events)[0])
 					require.Len(t, events, int(page.GetNext().GetSeq()-events[0].GetSeq()+1))
-				} else {
+				default:
 					continue
 				}
 				// The reader stays behind, where the trims are.

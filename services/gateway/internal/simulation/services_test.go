@@ -131,8 +131,9 @@ func (c *innerCall) Receive(into any) error {
 		w.collide(w.sessionOf(c.req), c.method)
 	}
 	lossy := w.mix.sweeps && !w.calm
+	lost := w.now < c.to.downUntil || lossy && w.chance(w.mix.loss/2)
 	switch {
-	case w.now < c.to.downUntil, lossy && w.chance(w.mix.loss/2):
+	case lost:
 		return c.fail("is lost")
 	case lossy && w.chance(w.mix.loss/2):
 		w.spawn(w.outside, func() {
@@ -171,7 +172,7 @@ func (c *innerCall) serve() (res proto.Message, err error) {
 		req := proto.Clone(c.req)
 		return w.bug(c.from, req, func() (proto.Message, error) { return c.handle(req) })
 	})
-	if w.traced && !(isPoll(c.method) && proto.Size(res) == 0) {
+	if w.traced && (!isPoll(c.method) || proto.Size(res) > 0) {
 		w.logf(w.sessionOf(c.req), "  %s: %s %s = %s", c.from, c.method, show(c.req), outcome(show(res), err))
 	}
 	w.checkError(w.sessionOf(c.req), c.method, err)
