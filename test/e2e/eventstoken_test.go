@@ -83,13 +83,19 @@ func TestAnEventsTokenGetsAServicesReasonAlone(t *testing.T) {
 	p, keys := secured(t)
 	admin := p.as(keys.Create("acme", auth.Admin))
 	unreachable := func(exchange) error { return fault.StoreUnavailable.Errorf("cannot reach %s", connectionString) }
+	noEvents := func(e exchange) error {
+		if e.name == "signal.Read" {
+			return unreachable(e)
+		}
+		return e.forward()
+	}
 
+	// When the read that all streams share fails, each stream reads for itself.
 	p.node.tamperInBackground(unreachable)
-	_, err := admin.follow("", "").Receive()
+	_, err := admin.tampered(noEvents).follow("", "").Receive()
 	require.Contains(t, p.hasReason(err, "STORE_UNAVAILABLE"), connectionString)
 	page := p.as(admin.eventsToken(0))
-	// The first fails in the read that all streams share, and the second in a call of its own.
-	for _, p := range []peer{page, page.tampered(unreachable)} {
+	for _, p := range []peer{page.tampered(noEvents), page.tampered(unreachable)} {
 		_, err = p.follow("", "").Receive()
 		require.NotContains(t, p.hasReason(err, "STORE_UNAVAILABLE"), connectionString)
 	}

@@ -9,7 +9,6 @@ import (
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
-	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 )
@@ -34,7 +33,8 @@ var operations = map[string][]operation{
 	leasev1.LeaseServiceExtendWorkerProcedure: {
 		{name: "lock.extend", outcome: either("success", "fenced", (*leasev1.ExtendWorkerResponse).GetExtended)},
 	},
-	recordsv1.RecordStoreServiceRaiseFenceProcedure: {{name: "records.stamp"}},
+	// Only the gateway may import the records API.
+	"/aimon.session.records.v1.RecordStoreService/RaiseFence": {{name: "records.stamp"}},
 	inboxv1.InboxServicePeekProcedure: {
 		{name: "inbox.collect", outcome: either("success", "empty", func(r *inboxv1.PeekResponse) bool { return r.GetReady() > 0 })},
 	},
