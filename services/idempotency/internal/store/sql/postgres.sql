@@ -122,10 +122,11 @@ FROM idempotency_entry WHERE conversation_id = $1 AND state = $5 AND seq > $2 OR
 
 -- name: erase
 -- Counts the rows chosen, not those deleted, which a concurrent erase would make fewer.
+-- "+ 0" keeps PostgreSQL 15 from scanning a whole index for the seq instead of probing the keys.
 WITH chosen AS (
   SELECT key FROM idempotency_entry WHERE conversation_id = $1 AND seq <= $2 ORDER BY seq LIMIT $3
 ), erased AS (
-  DELETE FROM idempotency_entry WHERE key = ANY (ARRAY(SELECT key FROM chosen)) AND seq <= $2
+  DELETE FROM idempotency_entry WHERE key = ANY (ARRAY(SELECT key FROM chosen)) AND seq + 0 <= $2
 )
 SELECT count(*) FROM chosen;
 
