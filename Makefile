@@ -7,6 +7,9 @@ TOOLS         := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sessiond/tools
 BUF           := $(TOOLS)/conda/buf-$(BUF_VERSION)/bin/buf
 GOLANGCI_LINT := $(TOOLS)/conda/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
 
+# The linter's cache holds absolute paths, which would be wrong in another checkout.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
+
 # For example: make test PACKAGES=./services/lease/... TESTFLAGS='-run Fencing -v'
 PACKAGES  := work
 TESTFLAGS :=
