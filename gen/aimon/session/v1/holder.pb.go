@@ -1248,7 +1248,12 @@ type CompleteTurnRequest struct {
 	// From the call that started the turn.
 	Run string `protobuf:"bytes,12,opt,name=run,proto3" json:"run,omitempty"`
 	// Give the session up after the commit. It cannot go with `next_turn_wait`.
-	Release       bool `protobuf:"varint,13,opt,name=release,proto3" json:"release,omitempty"`
+	Release bool `protobuf:"varint,13,opt,name=release,proto3" json:"release,omitempty"`
+	// The turn's last events, which are stored before the commit. This spares the worker a last Emit.
+	// If the stream has lost earlier events, these are dropped, and the turn commits all the same.
+	Events []string `protobuf:"bytes,14,rep,name=events,proto3" json:"events,omitempty"`
+	// As in EmitRequest. It is required with `events`, so that a repeat adds nothing.
+	Seq           *int64 `protobuf:"varint,15,opt,name=seq,proto3,oneof" json:"seq,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1372,6 +1377,20 @@ func (x *CompleteTurnRequest) GetRelease() bool {
 		return x.Release
 	}
 	return false
+}
+
+func (x *CompleteTurnRequest) GetEvents() []string {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
+func (x *CompleteTurnRequest) GetSeq() int64 {
+	if x != nil && x.Seq != nil {
+		return *x.Seq
+	}
+	return 0
 }
 
 type CompleteTurnResponse struct {
@@ -2151,7 +2170,7 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x06events\x18\x03 \x03(\tR\x06events\x12\x15\n" +
 	"\x03seq\x18\x04 \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n" +
 	"\x04_seq\"\x0e\n" +
-	"\fEmitResponse\"\x81\x04\n" +
+	"\fEmitResponse\"\xb8\x04\n" +
 	"\x13CompleteTurnRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x125\n" +
@@ -2166,10 +2185,13 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	" \x01(\tH\x02R\fsystemPrompt\x88\x01\x01\x12?\n" +
 	"\x0enext_turn_wait\x18\v \x01(\v2\x19.google.protobuf.DurationR\fnextTurnWait\x12\x10\n" +
 	"\x03run\x18\f \x01(\tR\x03run\x12\x18\n" +
-	"\arelease\x18\r \x01(\bR\areleaseB\a\n" +
+	"\arelease\x18\r \x01(\bR\arelease\x12\x16\n" +
+	"\x06events\x18\x0e \x03(\tR\x06events\x12\x15\n" +
+	"\x03seq\x18\x0f \x01(\x03H\x03R\x03seq\x88\x01\x01B\a\n" +
 	"\x05_keepB\b\n" +
 	"\x06_stateB\x10\n" +
-	"\x0e_system_prompt\"\xd5\x01\n" +
+	"\x0e_system_promptB\x06\n" +
+	"\x04_seq\"\xd5\x01\n" +
 	"\x14CompleteTurnResponse\x12*\n" +
 	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x127\n" +
 	"\x06record\x18\x02 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n" +
