@@ -127,9 +127,15 @@ func (s *Server) CompleteTurn(ctx context.Context, req *sessionv1.CompleteTurnRe
 		check.Counts("usage", req.GetUsage()),
 		check.Duration("nextTurnWait", req.GetNextTurnWait()),
 		check.That(!req.GetRelease() || req.GetNextTurnWait() == nil, "release cannot go with nextTurnWait"),
+		check.Texts("events", req.GetEvents()),
+		check.Count("seq", req.GetSeq()),
+		check.That(len(req.GetEvents()) == 0 || req.Seq != nil, "events need a seq, so that a repeat adds nothing"),
 		checkChange(change))
 	run, runErr := runTokens.OpenOptional(runScope(c), req.GetRun())
 	if err := cmp.Or(err, runErr); err != nil {
+		return nil, err
+	}
+	if err := s.Protocol.StoreLastEvents(ctx, protocol.Emission{Claim: c, TurnID: req.GetTurnId(), Events: req.GetEvents(), Seq: req.Seq}); err != nil {
 		return nil, err
 	}
 	record, view, err := s.Protocol.Complete(ctx, c, change, run)

@@ -49,6 +49,28 @@ func (p *Protocol) openRun(ctx context.Context, c Claim, view *idempotencyv1.Vie
 // Emit stores the events of many turns, and returns the refusals by position. The stream's open run is the only
 // fence: recovery and settling close it, so events cannot land after the result or in a later attempt.
 func (p *Protocol) Emit(ctx context.Context, emissions []Emission) (map[int]error, error) {
+	bells := make([]*signalv1.Bell, len(emissions))
+	for i, e := range emissions {
+		bells[i] = &signalv1.Bell{Kind: bellEvent, Key: e.Claim.SessionKey}
+	}
+	defer p.bells.Ring(bells...)
+	return p.storeEvents(ctx, emissions)
+}
+
+// StoreLastEvents precedes a commit, whose bell is also theirs. It fails only if they may yet be stored: the commit finds
+// out whether the turn is still running, and a stream that has lost earlier events must not cost the turn its result.
+func (p *Protocol) StoreLastEvents(ctx context.Context, e Emission) error {
+	if len(e.Events) == 0 {
+		return nil
+	}
+	refusals, err := p.storeEvents(ctx, []Emission{e})
+	if err = cmp.Or(err, refusals[0]); fault.SeqGap.Is(err) || fault.TurnNotRunning.Is(err) || fault.LeaseLost.Is(err) {
+		return nil
+	}
+	return err
+}
+
+func (p *Protocol) storeEvents(ctx context.Context, emissions []Emission) (map[int]error, error) {
 	refusals, err := p.publish(ctx, emissions)
 	if err != nil {
 		return nil, err
@@ -64,15 +86,13 @@ func (p *Protocol) Emit(ctx context.Context, emissions []Emission) (map[int]erro
 }
 
 func (p *Protocol) publish(ctx context.Context, emissions []Emission) (map[int]error, error) {
-	req, bells := new(signalv1.PublishRequest), make([]*signalv1.Bell, len(emissions))
-	for i, e := range emissions {
+	req := new(signalv1.PublishRequest)
+	for _, e := range emissions {
 		req.Publications = append(req.Publications, &signalv1.Publication{
 			SessionKey: e.Claim.SessionKey, RunKey: runKey(e.Claim, e.TurnID), Events: e.Events, Seq: e.Seq,
 		})
-		bells[i] = &signalv1.Bell{Kind: bellEvent, Key: e.Claim.SessionKey}
 	}
 	res, err := p.signals.Publish(ctx, req)
-	p.bells.Ring(bells...)
 	refusals := map[int]error{}
 	for i, refusal := range res.GetRefusals() {
 		switch refusal.GetReason() {

@@ -20,8 +20,8 @@ func (p *Protocol) Settle(ctx context.Context, key string, view *idempotencyv1.V
 	if err := p.noteIfLost(ctx, key, view); err != nil {
 		return err
 	}
-	// Callers who wait for the turn need not wait for the stream.
-	p.ring(bellResult, key)
+	// Callers who wait for the turn read the ledger, so they are rung even if the stream fails.
+	defer p.bells.Ring(&signalv1.Bell{Kind: bellResult, Key: key}, &signalv1.Bell{Kind: bellEvent, Key: key})
 
 	// The earlier endings have usually been published, and the stream says so if they have not.
 	last := len(endings) - 1
@@ -32,7 +32,6 @@ func (p *Protocol) Settle(ctx context.Context, key string, view *idempotencyv1.V
 	if err != nil {
 		return err
 	}
-	p.ring(bellEvent, key)
 	p.published.add(key, lastNumber(endings))
 	return nil
 }
