@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { Client, TurnState } from "sessiond";
+import { Client, EventKind, TurnState } from "sessiond";
 
 import { callsOf } from "./calls.js";
 import { cast, collect, deferred, exec, serve } from "./harness.js";
@@ -215,6 +215,68 @@ describe("a worker's calls", { concurrency: true }, () => {
     await until(async () => (await collect(client.listTurns(sessionId))).length > 3);
     const turn = await client.submitAndWait({ sessionId: `${sessionId}-new`, agent, input: "new" });
     assert.equal(turn.state, TurnState.SUCCEEDED);
+  });
+});
+
+describe("a turn's last events", { concurrency: true }, () => {
+  const many = Array.from({ length: 32 }, (_, n) => `${n}`);
+
+  /** Runs a turn that emits "first" and, while that Emit is under way, the texts. Returns what a reader gets. */
+  async function stream(t, texts, intercept = () => {}, answer = "") {
+    const [sending, returned] = [deferred(), deferred()];
+    const spy = watched(async (name, send, init) => {
+      await (name === "Emit" && (sending.resolve(), returned.promise));
+      return intercept(name, send, init);
+    });
+    const { sessionId, runTurn } = cast(t, spy.client);
+    const { turnId } = await runTurn(async (turn) => {
+      await turn.emit("first");
+      await sending.promise;
+      texts.forEach((text) => void turn.emit(text));
+      setImmediate(returned.resolve);
+      return answer;
+    });
+    const [, ...events] = await collect(client.events(sessionId, { turnId }));
+    return {
+      read: events.map(({ kind, data, turn }) => (kind === EventKind.DATA ? data : turn.state)),
+      emitted: spy.sent("Emit").flatMap(({ emits }) => emits.flatMap(({ events }) => events)),
+    };
+  }
+  const refusing = (_, __, { body }) => (Buffer.from(body).includes("forbidden") ? status(406) : undefined);
+
+  test("go with the commit if they are few and short", async (t) => {
+    for (const [texts, inCommit] of [
+      [many.slice(1), true],
+      [many, false],
+      [["x".repeat(8191)], true],
+      [["x".repeat(8192)], false],
+    ]) {
+      assert.deepEqual(await stream(t, texts), {
+        read: ["first", ...texts, TurnState.SUCCEEDED],
+        emitted: inCommit ? ["first"] : ["first", ...texts],
+      });
+    }
+  });
+
+  test("are read once when the commit is repeated", async (t) => {
+    for (const lands of [true, false]) {
+      let commits = 0;
+      const { read } = await stream(t, ["a", "b"], async (name, send) => {
+        if (name === "CompleteTurn" && commits++ === 0) {
+          await (lands && (await send()).arrayBuffer());
+          return status(502);
+        }
+      });
+      assert.deepEqual([read, commits], [["first", "a", "b", TurnState.SUCCEEDED], 2]);
+    }
+  });
+
+  test("are read when the rest of the commit is refused", async (t) => {
+    assert.deepEqual((await stream(t, ["a"], refusing, "forbidden")).read, ["first", "a", TurnState.FAILED]);
+  });
+
+  test("fail the turn when they are refused", async (t) => {
+    assert.deepEqual((await stream(t, ["forbidden"], refusing)).read, ["first", TurnState.FAILED]);
   });
 });
 

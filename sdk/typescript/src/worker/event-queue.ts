@@ -8,7 +8,17 @@ const MAX_EVENT_BYTES = 4 << 20;
 const FULL = { events: 10_000, bytes: 4 << 20 };
 // A batch waits for the tick only while it is below both of these.
 const URGENT = { events: 32, bytes: 32 << 10 };
-const TICK_MS = 50;
+// A turn's last batch goes with its commit if it is below both of these.
+const SMALL = { events: 32, bytes: 8 << 10 };
+const TICK_MS = 65;
+
+/** `seq` is the number of the first event. */
+export type Events = { seq: bigint; events: string[] };
+type Batch = Events & { bytes: number };
+
+function reaches({ events, bytes }: Batch, limit: typeof FULL): boolean {
+  return events.length >= limit.events || bytes >= limit.bytes;
+}
 
 /** All turns wait for the same tick, so that their events go in the same instant, and so in one call. */
 let tick: Promise<void> | undefined;
@@ -16,17 +26,18 @@ let tick: Promise<void> | undefined;
 /** Sends a turn's events one batch at a time, which keeps their order. What is emitted meanwhile becomes the next. */
 export class EventQueue {
   /** `due` resolves when the batches before it are over. */
-  #filling: { events: string[]; bytes: number; due: Promise<unknown>; hurry: () => void } | undefined;
-  #sent: Promise<unknown> = Promise.resolve();
+  #filling: (Batch & { due: Promise<unknown>; hurry: () => void }) | undefined;
+  #sent: Promise<Events | void> = Promise.resolve();
   #count = 0;
   /** The first half of a surrogate pair that ended the last event, or "". */
   #heldBack = "";
   readonly #refused = new AbortController();
   /** sessiond has lost earlier events, which must not cost the turn its result. */
   #dropping = false;
+  #finished = false;
 
   constructor(
-    private readonly send: (seq: bigint, events: string[]) => Promise<unknown>,
+    private readonly send: (events: Events) => Promise<unknown>,
     private readonly onGap: () => void,
   ) {}
 
@@ -42,42 +53,47 @@ export class EventQueue {
     return whole || !heldBack ? this.#append(whole) : undefined;
   }
 
-  /** Ends the events, and resolves once all are acknowledged. */
-  async flush(): Promise<void> {
+  /** Ends the events, and returns those that the commit is to carry once all others are acknowledged. */
+  async finish(): Promise<Events | void> {
+    this.#finished = true;
     if (this.#heldBack) {
       void this.#append(this.#heldBack.toWellFormed());
     }
     this.#filling?.hurry();
-    await this.#sent;
-    this.#refused.signal.throwIfAborted();
+    return this.#sent.finally(() => this.#refused.signal.throwIfAborted());
   }
 
   #append(event: string): Promise<unknown> | undefined {
     if (!this.#filling) {
-      const [seq, events, due] = [BigInt(this.#count), [] as string[], this.#sent];
-      this.#sent = new Promise<void>((hurry) => {
-        this.#filling = { events, bytes: 0, due, hurry };
-        void (tick ??= sleep(TICK_MS).then(() => (tick = undefined))).then(hurry);
-      }).then(() => due.then(() => this.#send(seq, events)));
+      const due = this.#sent;
+      this.#sent = new Promise<Batch>((resolve) => {
+        const batch = { seq: BigInt(this.#count), events: [], bytes: 0, due, hurry: () => resolve(batch) };
+        this.#filling = batch;
+        void (tick ??= sleep(TICK_MS).then(() => (tick = undefined))).then(batch.hurry);
+      }).then((batch) => due.then(() => this.#send(batch)));
     }
     const batch = this.#filling!;
     batch.events.push(event);
     batch.bytes += Buffer.byteLength(event);
-    if (this.#count++ === 0 || batch.events.length >= URGENT.events || batch.bytes >= URGENT.bytes) {
+    if (this.#count++ === 0 || reaches(batch, URGENT)) {
       batch.hurry();
     }
-    if (batch.events.length >= FULL.events || batch.bytes >= FULL.bytes) {
+    if (reaches(batch, FULL)) {
       this.#filling = undefined;
       return batch.due;
     }
   }
 
-  async #send(seq: bigint, events: string[]): Promise<void> {
-    if (this.#filling?.events === events) {
+  async #send(batch: Batch): Promise<Events | void> {
+    const { seq, events } = batch;
+    if (this.#filling === batch) {
       this.#filling = undefined;
     }
     if (!this.#refused.signal.aborted && !this.#dropping) {
-      await this.send(seq, events).catch((error: unknown) => {
+      if (this.#finished && !reaches(batch, SMALL)) {
+        return { seq, events };
+      }
+      await this.send({ seq, events }).catch((error: unknown) => {
         this.#dropping = hasReason(error, "SEQ_GAP");
         return this.#dropping ? this.onGap() : this.#refused.abort(error);
       });

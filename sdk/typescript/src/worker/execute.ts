@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 
-import { SessiondError, hasReason } from "../errors.js";
+import { SessiondError, hasReason, ignoring } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import { type Turn, TurnState } from "../gen/aimon/session/v1/turn_pb.js";
 import { wellFormed } from "../text.js";
@@ -8,6 +8,7 @@ import type { Usage } from "./budget.js";
 import type { Claim } from "./claim.js";
 import { isId } from "./config.js";
 import { currentTurn } from "./current-turn.js";
+import type { Events } from "./event-queue.js";
 import type { Edit, Start } from "./replica.js";
 import { type Handler, RunningTurn, TURN_OVER } from "./running-turn.js";
 import { Stage, unlessAborted } from "./stage.js";
@@ -17,7 +18,7 @@ const MAX_ERROR_BYTES = 64 << 10;
 
 type TurnError = { reason: string; message: string };
 /** How a turn is to be completed. Without an edit its changes are dropped. */
-type Ending = { outcome: TurnState; answer?: string; error?: TurnError; edit?: Edit; usage?: Usage };
+type Ending = { outcome: TurnState; answer?: string; error?: TurnError; edit?: Edit; usage?: Usage } & Partial<Events>;
 
 /** Takes a started turn to its end, in a job of `Claim.work`. After a failure the turn is left to sessiond. */
 export async function execute<R>(claim: Claim, start: Start, handler: Handler<R>, signal?: AbortSignal): Promise<Turn> {
@@ -27,13 +28,18 @@ export async function execute<R>(claim: Claim, start: Start, handler: Handler<R>
   try {
     return await traceTurn(start.turn!, async () => {
       const ending = await handle(claim, start, handler);
-      return commit(claim, start, ending).catch((error: unknown) => {
+      return commit(claim, start, ending).catch(async (error: unknown) => {
         // The turn then fails with none of the content, so that no caller waits for ever.
         claim.held.signal.throwIfAborted();
         claim.host.warn("cannot commit a turn; failing it", { session: claim.sessionId, turn: turnId, error });
         // A proxy may have refused the retry of a commit that landed. The repeat then returns that outcome.
         claim.replica.distrust();
-        return commit(claim, start, { outcome: TurnState.FAILED, error: turnError(error), usage: ending.usage });
+        const failed = { outcome: TurnState.FAILED, error: turnError(error), usage: ending.usage };
+        const { seq, events } = ending;
+        // It may be the events that a proxy refuses.
+        const withEvents =
+          events && (await commit(claim, start, { ...failed, seq, events }).catch(ignoring("TOO_LARGE", "")));
+        return withEvents ?? commit(claim, start, failed);
       });
     });
   } catch (error) {
@@ -71,10 +77,15 @@ async function handle<R>(claim: Claim, start: Start, handler: Handler<R>): Promi
   if (claim.onInput && hasReason(cause, "SHUTDOWN")) {
     throw cause;
   }
-  await given?.events.flush().catch((error: unknown) => (failure ??= { error }));
+  const events = await given?.events.finish().catch((error: unknown) => void (failure ??= { error }));
   claim.held.signal.throwIfAborted();
 
-  const ending = { answer: wellFormed(answer), edit: failure ? undefined : edit, usage: given?.budget.usage };
+  const ending = {
+    ...events,
+    answer: wellFormed(answer),
+    edit: failure ? undefined : edit,
+    usage: given?.budget.usage,
+  };
   if (cancelled) {
     return { ...ending, outcome: TurnState.INTERRUPTED, error: { ...turnError(cause), reason: "INTERRUPTED" } };
   }

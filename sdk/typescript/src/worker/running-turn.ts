@@ -81,7 +81,7 @@ export class RunningTurn<Runtime = undefined> {
     this.active = new Stage(claim.held.signal);
     this.claim = claim;
     this.events = new EventQueue(
-      (seq, events) => claim.call(holder.emit, { turnId: this.id, seq, events }),
+      (events) => claim.call(holder.emit, { turnId: this.id, ...events }),
       () =>
         claim.host.warn("some of the turn's events were lost; dropping the rest", {
           session: claim.sessionId,
