@@ -14,10 +14,12 @@ import (
 )
 
 const (
-	emitInterval = 50 * time.Millisecond
+	emitInterval = 65 * time.Millisecond
 	// A turn with this much waiting does not wait for the interval.
 	urgentEvents = 32
 	urgentBytes  = 32 << 10
+	// A turn's last events go with its commit if they are under this size, and too few to be urgent.
+	commitEventBytes = 8 << 10
 
 	maxEmitTurns = 1000
 )
@@ -38,7 +40,7 @@ func (e *emitter) schedule(q *eventQueue) {
 	if q.dropping {
 		q.waiting, q.waitingBytes = nil, 0
 	}
-	if q.sending != nil || len(q.waiting) == 0 || q.err != nil {
+	if q.sending != nil || len(q.waiting) == 0 || q.err != nil || q.closed && q.fitsInCommit() {
 		return
 	}
 	list := &e.due

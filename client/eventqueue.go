@@ -61,18 +61,25 @@ func (q *eventQueue) emit(ctx context.Context, event string) error {
 	}
 }
 
-// flush refuses further events, and returns once the earlier ones are acknowledged or have failed.
-func (q *eventQueue) flush() error {
+// close refuses further events, and returns the last few for the commit to carry, once the others are acknowledged.
+func (q *eventQueue) close() (last []string, seq *int64, _ error) {
 	q.emitter.mu.Lock()
 	defer q.emitter.mu.Unlock()
 	if q.closed = true; q.partial != "" {
 		q.waiting = append(q.waiting, validText(q.partial))
 	}
 	q.emitter.schedule(q)
-	for q.err == nil && (q.sending != nil || len(q.waiting) > 0) {
+	for q.err == nil && (q.sending != nil || !q.fitsInCommit()) {
 		q.awaitProgress(context.Background())
 	}
-	return q.err
+	if q.listed = nil; q.err != nil || len(q.waiting) == 0 {
+		return nil, nil, q.err
+	}
+	return q.waiting, new(q.seq), nil
+}
+
+func (q *eventQueue) fitsInCommit() bool {
+	return len(q.waiting) < urgentEvents && q.waitingBytes < commitEventBytes
 }
 
 // take makes a request of the waiting events. emitter.mu is held.

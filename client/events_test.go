@@ -17,6 +17,7 @@ import (
 
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/testkit/apptest"
 	"aimon.example/sessiond.git/internal/testkit/testdb"
 	"aimon.example/sessiond.git/internal/testkit/wiretest"
@@ -130,6 +131,45 @@ func TestEmitBatchesAndRetriesAddNothing(t *testing.T) {
 
 	assert.Equal(t, numbers(1000), f.emitted(f.Client, f.submit("s", "")))
 	assert.Less(t, wire.Count("Emit"), 500)
+}
+
+func TestLastEventsReachTheReaderOnceAndBeforeTheResult(t *testing.T) {
+	refused := wiretest.Fail(fault.TooLarge.Errorf("the answer is too long"))
+	for name, test := range map[string]struct {
+		last     []string
+		commit   wiretest.Hook
+		want     client.TurnState
+		inCommit bool
+	}{
+		"few":                     {numbers(31), nil, client.TurnSucceeded, true},
+		"many":                    {numbers(32), nil, client.TurnSucceeded, false},
+		"large":                   {[]string{strings.Repeat("x", 8<<10)}, nil, client.TurnSucceeded, false},
+		"commit repeated":         {numbers(3), wiretest.InTurn(wiretest.DropRequest, wiretest.DropReply), client.TurnSucceeded, true},
+		"commit after a reclaim":  {numbers(3), wiretest.InTurn(leaseLost), client.TurnSucceeded, true},
+		"commit refused outright": {numbers(3), wiretest.InTurn(refused), client.TurnFailed, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := start(t)
+			c, wire := f.wired()
+			sending, over := make(chan struct{}), make(chan struct{})
+			wire.On("CompleteTurn", test.commit)
+			wire.On("Emit", wiretest.InTurn(func(_ *http.Request, send wiretest.Sender) (*http.Response, error) {
+				close(sending)
+				<-over
+				return send()
+			}))
+			f.work(c, client.WorkerConfig{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+				assert.NoError(t, turn.Emit(ctx, "first"))
+				<-sending
+				context.AfterFunc(ctx, func() { close(over) })
+				return emitAll(test.last)(ctx, turn)
+			})
+			turn := f.submit("s", "")
+			assert.Equal(t, append([]string{"first"}, test.last...), f.emitted(f.Client, turn))
+			f.await(turn, test.want)
+			assert.Equal(t, test.inCommit, wire.Count("Emit") == 1)
+		})
+	}
 }
 
 func TestTurnsShareTheCallsThatCarryTheirEvents(t *testing.T) {

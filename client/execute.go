@@ -25,6 +25,8 @@ type ending struct {
 	err    error // why the turn did not succeed
 	edit   *edit // nil if its changes are dropped
 	usage  sessionmodel.Usage
+	events []string // the last ones, which no Emit has carried
+	seq    *int64
 }
 
 // execute takes a turn that runs under this claim to its end. s.work is held.
@@ -120,8 +122,9 @@ func (t *RunningTurn) stopWrites() {
 func conclude(t *RunningTurn, answer string, err, cause error) ending {
 	end := ending{answer: validText(answer), err: err}
 	if t != nil {
-		if flushErr := t.events.flush(); err == nil && flushErr != nil {
-			end.err = fmt.Errorf("emit events: %w", flushErr)
+		var emitErr error
+		if end.events, end.seq, emitErr = t.events.close(); err == nil && emitErr != nil {
+			end.err = fmt.Errorf("emit events: %w", emitErr)
 		}
 		if end.usage = t.Budget.Usage(); end.err == nil {
 			end.edit = t.draft.pending()
@@ -149,7 +152,8 @@ func (s *LiveSession) complete(ctx context.Context, r *run, end ending) (*Turn, 
 	}
 	s.logger().WarnContext(ctx, "cannot commit a turn; failing it", "turn", r.turn.GetTurnId(), "error", err)
 	s.stored.distrust() // The commit may have landed, or the store may lack what the replica has.
-	return s.commit(ctx, r, ending{state: TurnFailed, err: fmt.Errorf("commit the turn: %w", err), usage: end.usage})
+	end.state, end.err, end.answer, end.edit = TurnFailed, fmt.Errorf("commit the turn: %w", err), "", nil
+	return s.commit(ctx, r, end)
 }
 
 // commit outlasts the claim, since the repeat of a commit that has landed still returns its outcome.
@@ -157,7 +161,7 @@ func (s *LiveSession) commit(ctx context.Context, r *run, end ending) (*Turn, er
 	w := s.worker
 	request := &sessionv1.CompleteTurnRequest{
 		Claim: s.claim, TurnId: r.turn.GetTurnId(), Run: r.token,
-		Outcome: end.state, Answer: end.answer, Usage: modelproto.UsageProto(end.usage),
+		Outcome: end.state, Answer: end.answer, Usage: modelproto.UsageProto(end.usage), Events: end.events, Seq: end.seq,
 	}
 	if end.err != nil {
 		request.Error = &sessionv1.TurnError{Reason: failureReason(end.err), Message: errorMessage(end.err)}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -109,12 +110,13 @@ func TestCallThatMeetsLeaseLostReclaimsAndGoesOn(t *testing.T) {
 		wire.On(method, wiretest.InTurn(leaseLost))
 	}
 	wire.On("Reclaim", wiretest.InTurn(wiretest.DropRequest, wiretest.DropReply))
+	event := strings.Repeat("x", 8<<10) // too large to go with the commit
 	f.work(c, client.WorkerConfig{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
 		turn.History.Append("1")
-		return "", errors.Join(turn.Checkpoint(ctx), turn.Emit(ctx, "event"))
+		return "", errors.Join(turn.Checkpoint(ctx), turn.Emit(ctx, event))
 	})
 	turn := f.await(f.submit("s", ""), client.TurnSucceeded)
-	assert.Equal(t, []string{"event"}, f.emitted(f.Client, turn))
+	assert.Equal(t, []string{event}, f.emitted(f.Client, turn))
 	assert.Equal(t, messages{"1"}, f.messages("s"))
 	assert.GreaterOrEqual(t, wire.Count("Reclaim"), 5)
 }

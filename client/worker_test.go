@@ -128,7 +128,7 @@ func TestLongestIdleSessionMakesRoom(t *testing.T) {
 func TestRefusalOfASharedRequestFailsNoTurn(t *testing.T) {
 	f := start(t)
 	c, wire := f.wired()
-	const limit = 3000
+	const limit = 20_000 // One text is small enough for a batch, and as an event too large for a commit.
 	refusals := map[string]*atomic.Int32{"Batch": {}, "Emit": {}}
 	for method, count := range refusals {
 		wire.On(method, func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
