@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import sessiond
+from sessiond._gateways import Gateway
 
 ROOT = Path(__file__).parents[3]
 
@@ -91,3 +92,21 @@ def transcript(client):
         return [entry.message for entry in await client.read_transcript(session_id)]
 
     return read
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """Return a function that records the requests of a method from then on."""
+
+    def record(name):
+        requests, method = [], getattr(Gateway, name)
+
+        def send(gateway, request, **options):
+            requests.append(request)
+            return method(gateway, request, **options)
+
+        send.__name__ = name
+        monkeypatch.setattr(Gateway, name, send)
+        return requests
+
+    return record

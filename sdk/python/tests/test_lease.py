@@ -15,24 +15,6 @@ from sessiond._claim import claim_session
 from sessiond._gateways import Gateway
 
 
-@pytest.fixture
-def sent(monkeypatch):
-    """Return a function that records the requests of a method from then on."""
-
-    def record(name):
-        requests, method = [], getattr(Gateway, name)
-
-        def send(gateway, request, **options):
-            requests.append(request)
-            return method(gateway, request, **options)
-
-        send.__name__ = name
-        monkeypatch.setattr(Gateway, name, send)
-        return requests
-
-    return record
-
-
 @pytest.mark.parametrize("form", ["handler", "block"])
 async def test_a_turn_that_blocks_through_an_outage_commits(serve, name, sent, form):
     registrations = sent("register")

@@ -19,9 +19,11 @@ from ._text import split_open_pair, well_formed
 from ._trace import in_span
 from ._transport import Backoff, Transport, log
 
-_TICK = 0.05
+_TICK = 0.065
 # A turn with this much waiting does not wait for the tick.
 _URGENT_EVENTS, _URGENT_BYTES = 32, 32 << 10
+# A turn's last events go with its commit if they are fewer and smaller than this.
+_COMMIT_EVENTS, _COMMIT_BYTES = 32, 8 << 10
 # `emit` waits once this much does. With one more event of the largest size, it still fits in a request.
 _MAX_WAITING_EVENTS, _MAX_BYTES = 10_000, 4 << 20
 _MAX_CALL_TURNS, _MAX_CALL_EVENTS = 1000, 20_000
@@ -42,7 +44,7 @@ class EventQueue:
         self._waiting: list[str] = []
         self._waiting_bytes = self._seq = 0
         self._half = ""  # the first half of a surrogate pair, held back for the event that has the second
-        self._awaited = False
+        self._awaited = self._ending = False
         self._dropping = False  # sessiond has lost earlier events, which must not cost the turn its result
         self._progress = asyncio.Event()
         self._announce = _background.on_this_loop(self._progress.set)
@@ -51,6 +53,10 @@ class EventQueue:
     def urgent(self) -> bool:
         crowded = len(self._waiting) >= _URGENT_EVENTS or self._waiting_bytes >= _URGENT_BYTES
         return crowded or self._seq == 0 or self._awaited
+
+    @property
+    def _fits_commit(self) -> bool:
+        return self._ending and len(self._waiting) < _COMMIT_EVENTS and self._waiting_bytes < _COMMIT_BYTES
 
     def try_emit(self, event: str) -> bool:
         """Queue an event, unless there is no room."""
@@ -76,18 +82,18 @@ class EventQueue:
         self._progress.clear()
         await self._progress.wait()
 
-    async def flush(self) -> None:
-        """Wait until every event is acknowledged, or raise why one was not."""
+    async def flush(self) -> tuple[list[str], int]:
+        """Return the few last events that go with the commit, and their `seq`, once all others are acknowledged."""
         while True:
             with self._emitter.lock:
                 if self.error is not None:
                     raise self.error
                 if self._half:
                     self._waiting.append(well_formed(self._half))
-                if self._dropping or (not self._waiting and self.request is None):
-                    return
-                self._half, self._awaited = "", True
+                self._half, self._awaited, self._ending = "", True, True
                 self._schedule()
+                if self.request is None and self._fits_commit:
+                    return self._waiting, self._seq
             await self.progress()
 
     def take(self) -> None:
@@ -112,6 +118,8 @@ class EventQueue:
     def _schedule(self) -> None:
         if self._dropping:
             self._waiting, self._waiting_bytes = [], 0
+        if self._fits_commit:
+            self._emitter.due.pop(self, None)
         elif self._waiting and self.request is None and self.error is None:
             self._emitter.schedule(self)
 
@@ -126,12 +134,12 @@ class Emitter:
         self.lock = threading.Lock()
         self._transport = transport
         self._lease = lease
-        self._due: dict[EventQueue, None] = {}
+        self.due: dict[EventQueue, None] = {}
         self._ticking = self._hurrying = False
 
     def schedule(self, queue: EventQueue) -> None:
         """Have the queue's events sent. The caller holds the lock."""
-        self._due[queue] = None
+        self.due[queue] = None
         if not self._ticking:
             self._ticking = True
             _background.spawn(self._tick())
@@ -144,7 +152,7 @@ class Emitter:
         while True:
             await asyncio.sleep(_TICK)
             with self.lock:
-                if not self._due:
+                if not self.due:
                     self._ticking = False
                     return
             self._send(urgent_only=False)
@@ -154,8 +162,8 @@ class Emitter:
         events = size = 0
         with self.lock:
             self._hurrying = False
-            for queue in [queue for queue in self._due if queue.urgent or not urgent_only]:
-                del self._due[queue]
+            for queue in [queue for queue in self.due if queue.urgent or not urgent_only]:
+                del self.due[queue]
                 if queue.error is None:
                     queue.take()
                     count = len(present(queue.request).events)

@@ -82,7 +82,8 @@ class _Attempt:
             try:
                 with claim.held.scope():
                     async with turn._write_lock:  # a write of a task that the handler left behind has been cancelled
-                        await turn._events.flush()
+                        events, request.seq = await turn._events.flush()
+                        request.events.extend(events)
             except SessiondError as error:
                 failure = failure or error
             request.usage, edit = turn.budget.usage, turn._draft.pending() if failure is None else None
@@ -125,7 +126,10 @@ class _Attempt:
             log.warning("cannot commit the turn %s; failing it: %s", self._turn.turn_id, error)
             self._claim.stored.trusted &= is_refusal(error)  # if it has landed, the repeat returns that outcome
             failure = _turn_error(error, "commit the turn: ", _REFUSAL_BYTES)
-        return await self._commit(CompleteTurnRequest(outcome=TurnState.FAILED, error=failure, usage=request.usage))
+        events, seq, usage = request.events, request.seq, request.usage
+        return await self._commit(
+            CompleteTurnRequest(outcome=TurnState.FAILED, error=failure, usage=usage, events=events, seq=seq)
+        )
 
     async def _commit(self, request: CompleteTurnRequest, edit: Edit | None = None) -> Turn:
         claim = self._claim
