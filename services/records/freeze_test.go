@@ -48,7 +48,7 @@ func TestTheProtocolDocumentIsFrozenAndKeepsUnknownKeys(t *testing.T) {
 	// The receipt is the SHA-256 of "w" and of the bytes 12 01 31, each cut to eight bytes.
 	const document = `{"generation":1,"stamp":2,"version":3,"rewrites":4,"holderId":"h","createdAt":"2025-01-01T00:00:00Z",
 		"messageCount":5,"transcriptBytes":6,"lastTurn":{"id":"t","state":3,"fence":1,"committedAt":"2025-01-02T00:00:00Z"},
-		"recentWrites":["UOch5JwBPwCa8cyEFmxwGw=="],"future":[1]}`
+		"lastWrite":{"id":"b","after":"a","kept":4},"recentWrites":["UOch5JwBPwCa8cyEFmxwGw=="],"future":[1]}`
 	onEachBackend(t, func(t *testing.T, r replica) {
 		direct := r.store()
 		require.NoError(t, direct.Save(t.Context(), store.Update{Row: store.Row{Key: "s", Protocol: document}}))

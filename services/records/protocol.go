@@ -25,6 +25,7 @@ type protocol struct {
 	TranscriptBytes int64     `json:"transcriptBytes,omitzero"`
 	LastTurn        lastTurn  `json:"lastTurn,omitzero"`
 	LostTurn        lostTurn  `json:"lostTurn,omitzero"`
+	LastWrite       lastWrite `json:"lastWrite,omitzero"`
 	// RecentWrites is oldest first.
 	RecentWrites []receipt `json:"recentWrites,omitzero"`
 	// ImportID stays when the import is complete, so that a repeat of its last call is harmless.

@@ -149,6 +149,7 @@ func (r *record) head() *recordsv1.Head {
 		UpdatedAt:              timestamppb.New(r.row.UpdatedAt),
 		LastTurnId:             r.LastTurn.ID,
 		LastTurnState:          r.LastTurn.State,
+		LastWriteId:            r.LastWrite.ID,
 		Generation:             r.Generation,
 	}
 	if turn := r.LastTurn; turn.ID != "" {

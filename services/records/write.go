@@ -48,6 +48,9 @@ func (h *handler) Write(ctx context.Context, req *recordsv1.WriteRequest) (*reco
 		if err := r.checkConditions(req); err != nil {
 			return err
 		}
+		if err := r.follow(change); err != nil {
+			return err
+		}
 		if err := h.changeMessages(ctx, r, change); err != nil {
 			return err
 		}

@@ -21,7 +21,7 @@ import (
 
 var holderScenarios = []scenario{
 	claimWaitsForRelease, claimWaitsForExpiry, claimNextWakesOneWorkerForEachSession, stalledClaimSparesItsRetry, failedClaimLeavesNoLease,
-	peek, beginTurn, checkpoints, sideFields, politeYield, forcedYield, bystanders, clocks, aClaimedSessionIsNotOffered,
+	peek, beginTurn, checkpoints, linkedWrites, sideFields, politeYield, forcedYield, bystanders, clocks, aClaimedSessionIsNotOffered,
 	aHeldSessionNeedsNoInbox,
 }
 
@@ -166,6 +166,23 @@ func beginTurn(t *testing.T, a, b peer) {
 	a.submit("waiting")
 	refused(b, "BUSY", b.BeginTurn, &v1.BeginTurnRequest{Claim: claim, Input: "jumps the queue"})
 	require.Equal(t, []string{"waiting"}, b.runAll(claim))
+}
+
+func linkedWrites(t *testing.T, a, b peer) {
+	claim, turnID := a.startTurn()
+	call(a, a.Append, &v1.AppendRequest{Claim: claim, Messages: []string{"1"}, WriteId: "a", AfterWriteId: new("")})
+	one, lost := new(int32(1)), new("lost")
+	refused(b, "INVALID_FIELD", b.Append, &v1.AppendRequest{Claim: claim, Messages: []string{"9"}, AfterWriteId: new("a")})
+	refused(b, "VERSION_MISMATCH", b.Append, &v1.AppendRequest{Claim: claim, Messages: []string{"9"}, WriteId: "b", AfterWriteId: lost})
+	refused(b, "VERSION_MISMATCH", b.Rewrite, &v1.RewriteRequest{Claim: claim, Keep: one, WriteId: "b", AfterWriteId: lost})
+	commit := &v1.CompleteTurnRequest{Claim: claim, TurnId: turnID, Keep: one, Messages: []string{"2"}, WriteId: "b", AfterWriteId: lost}
+	refused(b, "VERSION_MISMATCH", b.CompleteTurn, commit)
+
+	commit.AfterWriteId = new("a")
+	for range 2 {
+		require.Equal(t, "b", call(b, b.CompleteTurn, commit).GetRecord().GetLastWriteId())
+	}
+	require.Equal(t, numbers(1, 2), a.transcript())
 }
 
 func checkpoints(t *testing.T, a, b peer) {

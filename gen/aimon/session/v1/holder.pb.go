@@ -1253,7 +1253,10 @@ type CompleteTurnRequest struct {
 	// If the stream has lost earlier events, these are dropped, and the turn commits all the same.
 	Events []string `protobuf:"bytes,14,rep,name=events,proto3" json:"events,omitempty"`
 	// As in EmitRequest. It is required with `events`, so that a repeat adds nothing.
-	Seq           *int64 `protobuf:"varint,15,opt,name=seq,proto3,oneof" json:"seq,omitempty"`
+	Seq *int64 `protobuf:"varint,15,opt,name=seq,proto3,oneof" json:"seq,omitempty"`
+	// It is required with `after_write_id`. A repeat is known by its turn.
+	WriteId       string  `protobuf:"bytes,16,opt,name=write_id,json=writeId,proto3" json:"write_id,omitempty"`
+	AfterWriteId  *string `protobuf:"bytes,17,opt,name=after_write_id,json=afterWriteId,proto3,oneof" json:"after_write_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1393,6 +1396,20 @@ func (x *CompleteTurnRequest) GetSeq() int64 {
 	return 0
 }
 
+func (x *CompleteTurnRequest) GetWriteId() string {
+	if x != nil {
+		return x.WriteId
+	}
+	return ""
+}
+
+func (x *CompleteTurnRequest) GetAfterWriteId() string {
+	if x != nil && x.AfterWriteId != nil {
+		return *x.AfterWriteId
+	}
+	return ""
+}
+
 type CompleteTurnResponse struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Turn   *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
@@ -1472,6 +1489,7 @@ type AppendRequest struct {
 	State         *string `protobuf:"bytes,4,opt,name=state,proto3,oneof" json:"state,omitempty"`
 	IfVersion     *int64  `protobuf:"varint,5,opt,name=if_version,json=ifVersion,proto3,oneof" json:"if_version,omitempty"`
 	WriteId       string  `protobuf:"bytes,6,opt,name=write_id,json=writeId,proto3" json:"write_id,omitempty"`
+	AfterWriteId  *string `protobuf:"bytes,7,opt,name=after_write_id,json=afterWriteId,proto3,oneof" json:"after_write_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1548,6 +1566,13 @@ func (x *AppendRequest) GetWriteId() string {
 	return ""
 }
 
+func (x *AppendRequest) GetAfterWriteId() string {
+	if x != nil && x.AfterWriteId != nil {
+		return *x.AfterWriteId
+	}
+	return ""
+}
+
 type AppendResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Record        *SessionRecord         `protobuf:"bytes,1,opt,name=record,proto3" json:"record,omitempty"`
@@ -1604,6 +1629,7 @@ type RewriteRequest struct {
 	// As in AppendRequest.
 	TurnId        string  `protobuf:"bytes,7,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
 	State         *string `protobuf:"bytes,8,opt,name=state,proto3,oneof" json:"state,omitempty"`
+	AfterWriteId  *string `protobuf:"bytes,9,opt,name=after_write_id,json=afterWriteId,proto3,oneof" json:"after_write_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1690,6 +1716,13 @@ func (x *RewriteRequest) GetTurnId() string {
 func (x *RewriteRequest) GetState() string {
 	if x != nil && x.State != nil {
 		return *x.State
+	}
+	return ""
+}
+
+func (x *RewriteRequest) GetAfterWriteId() string {
+	if x != nil && x.AfterWriteId != nil {
+		return *x.AfterWriteId
 	}
 	return ""
 }
@@ -2170,7 +2203,7 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x06events\x18\x03 \x03(\tR\x06events\x12\x15\n" +
 	"\x03seq\x18\x04 \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n" +
 	"\x04_seq\"\x0e\n" +
-	"\fEmitResponse\"\xb8\x04\n" +
+	"\fEmitResponse\"\x91\x05\n" +
 	"\x13CompleteTurnRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x125\n" +
@@ -2187,16 +2220,19 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x03run\x18\f \x01(\tR\x03run\x12\x18\n" +
 	"\arelease\x18\r \x01(\bR\arelease\x12\x16\n" +
 	"\x06events\x18\x0e \x03(\tR\x06events\x12\x15\n" +
-	"\x03seq\x18\x0f \x01(\x03H\x03R\x03seq\x88\x01\x01B\a\n" +
+	"\x03seq\x18\x0f \x01(\x03H\x03R\x03seq\x88\x01\x01\x12\x19\n" +
+	"\bwrite_id\x18\x10 \x01(\tR\awriteId\x12)\n" +
+	"\x0eafter_write_id\x18\x11 \x01(\tH\x04R\fafterWriteId\x88\x01\x01B\a\n" +
 	"\x05_keepB\b\n" +
 	"\x06_stateB\x10\n" +
 	"\x0e_system_promptB\x06\n" +
-	"\x04_seq\"\xd5\x01\n" +
+	"\x04_seqB\x11\n" +
+	"\x0f_after_write_id\"\xd5\x01\n" +
 	"\x14CompleteTurnResponse\x12*\n" +
 	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x127\n" +
 	"\x06record\x18\x02 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n" +
 	"\tnext_turn\x18\x03 \x01(\v2\x16.aimon.session.v1.TurnR\bnextTurn\x12#\n" +
-	"\rinput_waiting\x18\x04 \x01(\bR\finputWaiting\"\xcd\x01\n" +
+	"\rinput_waiting\x18\x04 \x01(\bR\finputWaiting\"\x8b\x02\n" +
 	"\rAppendRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x1a\n" +
 	"\bmessages\x18\x02 \x03(\tR\bmessages\x12\x17\n" +
@@ -2204,11 +2240,13 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x05state\x18\x04 \x01(\tH\x00R\x05state\x88\x01\x01\x12\"\n" +
 	"\n" +
 	"if_version\x18\x05 \x01(\x03H\x01R\tifVersion\x88\x01\x01\x12\x19\n" +
-	"\bwrite_id\x18\x06 \x01(\tR\awriteIdB\b\n" +
+	"\bwrite_id\x18\x06 \x01(\tR\awriteId\x12)\n" +
+	"\x0eafter_write_id\x18\a \x01(\tH\x02R\fafterWriteId\x88\x01\x01B\b\n" +
 	"\x06_stateB\r\n" +
-	"\v_if_version\"I\n" +
+	"\v_if_versionB\x11\n" +
+	"\x0f_after_write_id\"I\n" +
 	"\x0eAppendResponse\x127\n" +
-	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\xac\x02\n" +
+	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\xea\x02\n" +
 	"\x0eRewriteRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n" +
 	"\x04keep\x18\x02 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x1a\n" +
@@ -2218,11 +2256,13 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"if_version\x18\x05 \x01(\x03H\x02R\tifVersion\x88\x01\x01\x12\x19\n" +
 	"\bwrite_id\x18\x06 \x01(\tR\awriteId\x12\x17\n" +
 	"\aturn_id\x18\a \x01(\tR\x06turnId\x12\x19\n" +
-	"\x05state\x18\b \x01(\tH\x03R\x05state\x88\x01\x01B\a\n" +
+	"\x05state\x18\b \x01(\tH\x03R\x05state\x88\x01\x01\x12)\n" +
+	"\x0eafter_write_id\x18\t \x01(\tH\x04R\fafterWriteId\x88\x01\x01B\a\n" +
 	"\x05_keepB\x10\n" +
 	"\x0e_system_promptB\r\n" +
 	"\v_if_versionB\b\n" +
-	"\x06_state\"J\n" +
+	"\x06_stateB\x11\n" +
+	"\x0f_after_write_id\"J\n" +
 	"\x0fRewriteResponse\x127\n" +
 	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\x8c\x02\n" +
 	"!SetTotalsAndBudgetOverrideRequest\x12\x14\n" +

@@ -45,7 +45,9 @@ type SessionRecord struct {
 	LastTurnId    string    `protobuf:"bytes,13,opt,name=last_turn_id,json=lastTurnId,proto3" json:"last_turn_id,omitempty"`
 	LastTurnState TurnState `protobuf:"varint,14,opt,name=last_turn_state,json=lastTurnState,proto3,enum=aimon.session.v1.TurnState" json:"last_turn_state,omitempty"`
 	// How many times a session with this id has been deleted.
-	Generation    int64 `protobuf:"varint,15,opt,name=generation,proto3" json:"generation,omitempty"`
+	Generation int64 `protobuf:"varint,15,opt,name=generation,proto3" json:"generation,omitempty"`
+	// What a worker that has read this transcript sends as `after_write_id`. It may be empty.
+	LastWriteId   string `protobuf:"bytes,16,opt,name=last_write_id,json=lastWriteId,proto3" json:"last_write_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -183,6 +185,13 @@ func (x *SessionRecord) GetGeneration() int64 {
 		return x.Generation
 	}
 	return 0
+}
+
+func (x *SessionRecord) GetLastWriteId() string {
+	if x != nil {
+		return x.LastWriteId
+	}
+	return ""
 }
 
 type SessionTotals struct {
@@ -1604,7 +1613,7 @@ var File_aimon_session_v1_record_proto protoreflect.FileDescriptor
 
 const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x1daimon/session/v1/record.proto\x12\x10aimon.session.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xfa\x05\n" +
+	"\x1daimon/session/v1/record.proto\x12\x10aimon.session.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9e\x06\n" +
 	"\rSessionRecord\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n" +
@@ -1627,7 +1636,8 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\x0flast_turn_state\x18\x0e \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\rlastTurnState\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x0f \x01(\x03R\n" +
-	"generation\x1a9\n" +
+	"generation\x12\"\n" +
+	"\rlast_write_id\x18\x10 \x01(\tR\vlastWriteId\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc3\x01\n" +

@@ -16,7 +16,16 @@ func checkChange(change *recordsv1.Change) error {
 		check.Text("state", change.GetState()),
 		check.Text("systemPrompt", change.GetSystemPrompt()),
 		check.Messages(change.GetMessages()),
+		check.OptionalID("afterWriteId", change.GetLink().GetAfterWriteId()),
+		check.That(change.GetLink() == nil || change.GetLink().GetWriteId() != "", "afterWriteId needs a writeId, for the next write to name"),
 	)
+}
+
+func linkOf(afterWriteID *string, writeID string) *recordsv1.Link {
+	if afterWriteID == nil {
+		return nil
+	}
+	return &recordsv1.Link{AfterWriteId: *afterWriteID, WriteId: writeID}
 }
 
 type checkpointRequest interface {
@@ -40,7 +49,8 @@ func (s *Server) checkpoint(
 
 // Append implements HolderService.
 func (s *Server) Append(ctx context.Context, req *sessionv1.AppendRequest) (*sessionv1.AppendResponse, error) {
-	record, err := s.checkpoint(ctx, req, req.IfVersion, &recordsv1.Change{Messages: req.GetMessages(), TurnId: req.GetTurnId(), State: req.State})
+	change := &recordsv1.Change{Messages: req.GetMessages(), TurnId: req.GetTurnId(), State: req.State, Link: linkOf(req.AfterWriteId, req.GetWriteId())}
+	record, err := s.checkpoint(ctx, req, req.IfVersion, change)
 	return &sessionv1.AppendResponse{Record: record}, err
 }
 
@@ -48,6 +58,7 @@ func (s *Server) Append(ctx context.Context, req *sessionv1.AppendRequest) (*ses
 func (s *Server) Rewrite(ctx context.Context, req *sessionv1.RewriteRequest) (*sessionv1.RewriteResponse, error) {
 	change := &recordsv1.Change{
 		Keep: req.Keep, Messages: req.GetMessages(), TurnId: req.GetTurnId(), State: req.State, SystemPrompt: req.SystemPrompt,
+		Link: linkOf(req.AfterWriteId, req.GetWriteId()),
 	}
 	record, err := s.checkpoint(ctx, req, req.IfVersion, change,
 		check.That(req.Keep != nil, "keep is required: it says how many leading messages stay, and 0 drops them all"))

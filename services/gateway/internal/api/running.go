@@ -117,7 +117,7 @@ func (s *Server) CompleteTurn(ctx context.Context, req *sessionv1.CompleteTurnRe
 	}
 	change := &recordsv1.Change{
 		TurnId: req.GetTurnId(), Keep: req.Keep, Messages: req.GetMessages(), State: req.State, SystemPrompt: req.SystemPrompt,
-		Side: &recordsv1.Change_Commit{Commit: commit},
+		Side: &recordsv1.Change_Commit{Commit: commit}, Link: linkOf(req.AfterWriteId, req.GetWriteId()),
 	}
 	c, err := openClaim(ctx, req.GetClaim(),
 		check.ID("turnId", req.GetTurnId()),
@@ -130,6 +130,7 @@ func (s *Server) CompleteTurn(ctx context.Context, req *sessionv1.CompleteTurnRe
 		check.Texts("events", req.GetEvents()),
 		check.Count("seq", req.GetSeq()),
 		check.That(len(req.GetEvents()) == 0 || req.Seq != nil, "events need a seq, so that a repeat adds nothing"),
+		check.OptionalID("writeId", req.GetWriteId()),
 		checkChange(change))
 	run, runErr := runTokens.OpenOptional(runScope(c), req.GetRun())
 	if err := cmp.Or(err, runErr); err != nil {

@@ -76,6 +76,7 @@ func (p *Protocol) beginExport(ctx context.Context, key string) (*sessionv1.Expo
 }
 
 func describeExport(record *recordsv1.Head, taken *idempotencyv1.TakeSnapshotResponse) *sessionv1.ExportRecordResponse {
+	record.GetRecord().LastWriteId = "" // Only the session's holder has a use for it.
 	res := &sessionv1.ExportRecordResponse{
 		Record: record.GetRecord(), LastTurn: exportedOutcome(record.GetLastTurn()), LostTurn: exportedOutcome(record.GetLostTurn()),
 		ResumedTurnId: taken.GetHead().GetResumedTurnId(), RunningTurnId: taken.GetSnapshot().GetRecovered().GetTurn().GetTurnId(),

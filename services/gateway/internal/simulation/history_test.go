@@ -83,11 +83,6 @@ type session struct {
 	newest  protocol.Claim
 	deleted bool
 	probe   *turn
-	// lastMessage has the newest that each holder has made.
-	lastMessage map[string]string
-	// forked means that a restored record has taken a late copy of a write that it had lost. That repeats a version
-	// number with other content, which the worker's next write cannot tell.
-	forked bool
 	// These are waiting in collide.
 	heldElection, heldWrite *task
 
@@ -98,7 +93,7 @@ type session struct {
 
 func newSession(key string) *session {
 	_, id := keys.Split(key)
-	return &session{key: key, id: id, promised: map[int64][]string{}, lastMessage: map[string]string{}}
+	return &session{key: key, id: id, promised: map[int64][]string{}}
 }
 
 func (w *world) session(key string) *session {
@@ -263,7 +258,7 @@ func (w *world) checkTranscript(s *session, page *recordsv1.ReadMessagesResponse
 			w.violate(tenants, s, "the message %s is another session's", m.text)
 		case slices.Contains(texts, m.text):
 			w.violate(once, s, "the message %s is stored twice", m.text)
-		case m.after != before && !s.forked:
+		case m.after != before:
 			w.violate(noHole, s, "the message %s was written after %q, and is stored after %q", m.text, m.after, before)
 		}
 		before, texts = entry.GetMessage(), append(texts, entry.GetMessage())

@@ -20,8 +20,9 @@ type holding struct {
 	claim   protocol.Claim
 
 	// transcript is the worker's copy, as of version. That is -1 while there is none to trust.
-	transcript []string
-	version    int64
+	transcript  []string
+	version     int64
+	lastWriteID string
 
 	// These are what the worker has heard.
 	inputWaiting, yield, lost bool
@@ -120,9 +121,10 @@ func (h *holding) loadTranscript(started *protocol.Started) bool {
 		return true
 	}
 	page, err := newCall("ReadTranscript", h.session, func(r *request) (*recordsv1.ReadMessagesResponse, error) {
-		return h.w.clients.Records.ReadMessages(r, &recordsv1.ReadMessagesRequest{SessionKey: h.session.key})
+		return h.w.clients.Records.ReadMessages(r, &recordsv1.ReadMessagesRequest{SessionKey: h.session.key, WithHead: true})
 	}).retry(h.w)
 	h.transcript, h.version = h.w.checkTranscript(h.session, page), page.GetVersion()
+	h.lastWriteID = page.GetHead().GetRecord().GetLastWriteId()
 	return err == nil
 }
 
@@ -159,7 +161,7 @@ func (h *holding) run(started *protocol.Started) bool {
 		state = sessionv1.TurnState_TURN_STATE_SUSPENDED
 	}
 	err := h.complete(started, state, h.version >= 0)
-	if fault.InvalidField.Is(err) {
+	if fault.InvalidField.Is(err) || fault.VersionMismatch.Is(err) {
 		// The record has lost a checkpoint.
 		h.version = -1
 		err = h.complete(started, sessionv1.TurnState_TURN_STATE_FAILED, false)
@@ -222,14 +224,15 @@ func (h *holding) newMessage() string {
 	if len(h.transcript) > 0 {
 		m.after = h.transcript[len(h.transcript)-1]
 	}
-	h.w.messages[m.text], h.session.lastMessage[h.claim.HolderID] = m, m.text
+	h.w.messages[m.text] = m
 	return m.text
 }
 
 func (h *holding) checkpoint(t *turn) error {
 	text, version := h.newMessage(), h.version
+	link := h.link(text)
 	record, err := persist(h, "Append", func(r *request) (*recordsv1.Head, error) {
-		change := &recordsv1.Change{TurnId: t.id, Messages: []string{text}}
+		change := &recordsv1.Change{TurnId: t.id, Messages: []string{text}, Link: link}
 		record, err := r.WriteRecord(r, h.claim, &recordsv1.WriteRequest{WriteId: text, IfVersion: &version, Change: change})
 		if err == nil {
 			h.w.promise(h.claim, text)
@@ -240,8 +243,13 @@ func (h *holding) checkpoint(t *turn) error {
 	return err
 }
 
+// link gives a write the text of its message as its id.
+func (h *holding) link(text string) *recordsv1.Link {
+	return &recordsv1.Link{AfterWriteId: h.lastWriteID, WriteId: text}
+}
+
 func (h *holding) wrote(record *recordsv1.Head, text string) {
-	h.transcript, h.version = append(h.transcript, text), h.version+1
+	h.transcript, h.version, h.lastWriteID = append(h.transcript, text), h.version+1, text
 	if now := record.GetRecord(); now == nil || now.GetVersion() != h.version || int(now.GetMessageCount()) != len(h.transcript) {
 		h.version = -1
 	}
@@ -252,6 +260,7 @@ func (h *holding) complete(started *protocol.Started, state sessionv1.TurnState,
 	w, turnID := h.w, started.Turn.GetTurnId()
 	text, keep, run, release := h.newMessage(), int32(len(h.transcript)), pick(w, &started.Run, nil), h.yield
 	w.messages[text].commitOf = turnID
+	link := h.link(text)
 	type reply struct {
 		record       *recordsv1.Head
 		inputWaiting bool
@@ -259,7 +268,7 @@ func (h *holding) complete(started *protocol.Started, state sessionv1.TurnState,
 	res, err := persist(h, "CompleteTurn", func(r *request) (reply, error) {
 		change := &recordsv1.Change{TurnId: turnID, Side: &recordsv1.Change_Commit{Commit: &recordsv1.Commit{State: state, Answer: text}}}
 		if withMessage {
-			change.Keep, change.Messages = &keep, []string{text}
+			change.Keep, change.Messages, change.Link = &keep, []string{text}, link
 		}
 		record, view, err := r.Complete(r, h.claim, change, run)
 		if err != nil {

@@ -3,7 +3,6 @@ package simulation
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -94,9 +93,6 @@ func (s *session) allowStop(head *idempotencyv1.Head) {
 }
 
 func (w *world) checkWriter(s *session, write *recordsv1.WriteRequest, before *recordsv1.Head) {
-	text := cmp.Or(write.GetChange().GetCommit().GetAnswer(), write.GetWriteId())
-	late := text != s.lastMessage[write.GetHolderId()] || slices.Contains(s.promised[before.GetGeneration()], text)
-	s.forked = s.forked || late && w.recordStore.forgot
 	superseded := write.GetFence() < s.newest.Fence && !w.recordStore.forgot
 	if superseded || write.GetFence() != before.GetFence() || write.GetHolderId() != before.GetHolderId() {
 		w.violate(oneWriter, s, "%s writes under fence %d, when the record has %d", write.GetHolderId(), write.GetFence(), before.GetFence())

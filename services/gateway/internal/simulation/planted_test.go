@@ -61,7 +61,9 @@ var bugs = []struct {
 	{"Emit is accepted for a closed run", noSilentGap, reopenClosedRuns},
 	{"a heartbeat hands back a turn that its worker had begun", once, on(handBackEveryUnknownClaim)},
 	{"a heartbeat keeps the claims that its worker does not know", progress, on(keepUnknownClaims)},
-	{"a write ignores keep and ifVersion", noHole, edit(func(_ *world, write *recordsv1.WriteRequest) { write.Change.Keep, write.IfVersion = nil, nil })},
+	{"a write ignores its conditions", noHole, edit(func(_ *world, write *recordsv1.WriteRequest) {
+		write.Change.Keep, write.Change.Link, write.IfVersion = nil, nil, nil
+	})},
 }
 
 // Any change to the protocol deals the seeds anew. The rarest bugs show in about one of thirty, so this many leaves a wide margin.

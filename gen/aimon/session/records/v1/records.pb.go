@@ -743,7 +743,9 @@ type Change struct {
 	//	*Change_Import
 	Side isChange_Side `protobuf_oneof:"side"`
 	// With import: the ledger lacks some of the turns, so the record stays marked as importing.
-	TurnsMissing  bool `protobuf:"varint,10,opt,name=turns_missing,json=turnsMissing,proto3" json:"turns_missing,omitempty"`
+	TurnsMissing bool `protobuf:"varint,10,opt,name=turns_missing,json=turnsMissing,proto3" json:"turns_missing,omitempty"`
+	// Absent: the change applies to whatever messages the record has.
+	Link          *Link `protobuf:"bytes,11,opt,name=link,proto3" json:"link,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -863,6 +865,13 @@ func (x *Change) GetTurnsMissing() bool {
 	return false
 }
 
+func (x *Change) GetLink() *Link {
+	if x != nil {
+		return x.Link
+	}
+	return nil
+}
+
 type isChange_Side interface {
 	isChange_Side()
 }
@@ -892,6 +901,60 @@ func (*Change_CompactionFailures) isChange_Side() {}
 
 func (*Change_Import) isChange_Side() {}
 
+// Link fails a change with VERSION_MISMATCH unless the messages that it keeps are as an earlier write left them.
+type Link struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	AfterWriteId string                 `protobuf:"bytes,1,opt,name=after_write_id,json=afterWriteId,proto3" json:"after_write_id,omitempty"`
+	// The record's last_write_id from now on.
+	WriteId       string `protobuf:"bytes,2,opt,name=write_id,json=writeId,proto3" json:"write_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Link) Reset() {
+	*x = Link{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Link) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Link) ProtoMessage() {}
+
+func (x *Link) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Link.ProtoReflect.Descriptor instead.
+func (*Link) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Link) GetAfterWriteId() string {
+	if x != nil {
+		return x.AfterWriteId
+	}
+	return ""
+}
+
+func (x *Link) GetWriteId() string {
+	if x != nil {
+		return x.WriteId
+	}
+	return ""
+}
+
 // Commit makes Change.turn_id the record's last turn. If it is already, the write changes nothing.
 type Commit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -907,7 +970,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[9]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -919,7 +982,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[9]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -932,7 +995,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{9}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Commit) GetIfLastTurnId() string {
@@ -980,7 +1043,7 @@ type TotalsAndBudgetOverride struct {
 
 func (x *TotalsAndBudgetOverride) Reset() {
 	*x = TotalsAndBudgetOverride{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[10]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +1055,7 @@ func (x *TotalsAndBudgetOverride) String() string {
 func (*TotalsAndBudgetOverride) ProtoMessage() {}
 
 func (x *TotalsAndBudgetOverride) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[10]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +1068,7 @@ func (x *TotalsAndBudgetOverride) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TotalsAndBudgetOverride.ProtoReflect.Descriptor instead.
 func (*TotalsAndBudgetOverride) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{10}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *TotalsAndBudgetOverride) GetTotals() *v1.SessionTotals {
@@ -1031,7 +1094,7 @@ type WriteResponse struct {
 
 func (x *WriteResponse) Reset() {
 	*x = WriteResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[11]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1043,7 +1106,7 @@ func (x *WriteResponse) String() string {
 func (*WriteResponse) ProtoMessage() {}
 
 func (x *WriteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[11]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1056,7 +1119,7 @@ func (x *WriteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteResponse.ProtoReflect.Descriptor instead.
 func (*WriteResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{11}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *WriteResponse) GetHead() *Head {
@@ -1077,7 +1140,7 @@ type NoteLostTurnRequest struct {
 
 func (x *NoteLostTurnRequest) Reset() {
 	*x = NoteLostTurnRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1089,7 +1152,7 @@ func (x *NoteLostTurnRequest) String() string {
 func (*NoteLostTurnRequest) ProtoMessage() {}
 
 func (x *NoteLostTurnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1102,7 +1165,7 @@ func (x *NoteLostTurnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NoteLostTurnRequest.ProtoReflect.Descriptor instead.
 func (*NoteLostTurnRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{12}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *NoteLostTurnRequest) GetSessionKey() string {
@@ -1134,7 +1197,7 @@ type NoteLostTurnResponse struct {
 
 func (x *NoteLostTurnResponse) Reset() {
 	*x = NoteLostTurnResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1146,7 +1209,7 @@ func (x *NoteLostTurnResponse) String() string {
 func (*NoteLostTurnResponse) ProtoMessage() {}
 
 func (x *NoteLostTurnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1159,7 +1222,7 @@ func (x *NoteLostTurnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NoteLostTurnResponse.ProtoReflect.Descriptor instead.
 func (*NoteLostTurnResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{14}
 }
 
 type LoadRequest struct {
@@ -1173,7 +1236,7 @@ type LoadRequest struct {
 
 func (x *LoadRequest) Reset() {
 	*x = LoadRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1185,7 +1248,7 @@ func (x *LoadRequest) String() string {
 func (*LoadRequest) ProtoMessage() {}
 
 func (x *LoadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1198,7 +1261,7 @@ func (x *LoadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadRequest.ProtoReflect.Descriptor instead.
 func (*LoadRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *LoadRequest) GetSessionKey() string {
@@ -1224,7 +1287,7 @@ type LoadResponse struct {
 
 func (x *LoadResponse) Reset() {
 	*x = LoadResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1236,7 +1299,7 @@ func (x *LoadResponse) String() string {
 func (*LoadResponse) ProtoMessage() {}
 
 func (x *LoadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1249,7 +1312,7 @@ func (x *LoadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadResponse.ProtoReflect.Descriptor instead.
 func (*LoadResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{15}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *LoadResponse) GetHead() *Head {
@@ -1273,7 +1336,7 @@ type TranscriptRange struct {
 
 func (x *TranscriptRange) Reset() {
 	*x = TranscriptRange{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1285,7 +1348,7 @@ func (x *TranscriptRange) String() string {
 func (*TranscriptRange) ProtoMessage() {}
 
 func (x *TranscriptRange) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1298,7 +1361,7 @@ func (x *TranscriptRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TranscriptRange.ProtoReflect.Descriptor instead.
 func (*TranscriptRange) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{16}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *TranscriptRange) GetFromSeq() int32 {
@@ -1344,7 +1407,7 @@ type ReadMessagesRequest struct {
 
 func (x *ReadMessagesRequest) Reset() {
 	*x = ReadMessagesRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1356,7 +1419,7 @@ func (x *ReadMessagesRequest) String() string {
 func (*ReadMessagesRequest) ProtoMessage() {}
 
 func (x *ReadMessagesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1369,7 +1432,7 @@ func (x *ReadMessagesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadMessagesRequest.ProtoReflect.Descriptor instead.
 func (*ReadMessagesRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{17}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ReadMessagesRequest) GetSessionKey() string {
@@ -1428,7 +1491,7 @@ type ReadMessagesResponse struct {
 
 func (x *ReadMessagesResponse) Reset() {
 	*x = ReadMessagesResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1440,7 +1503,7 @@ func (x *ReadMessagesResponse) String() string {
 func (*ReadMessagesResponse) ProtoMessage() {}
 
 func (x *ReadMessagesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1453,7 +1516,7 @@ func (x *ReadMessagesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadMessagesResponse.ProtoReflect.Descriptor instead.
 func (*ReadMessagesResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ReadMessagesResponse) GetEntries() []*v1.TranscriptEntry {
@@ -1498,7 +1561,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1510,7 +1573,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1523,7 +1586,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListRequest) GetTenant() string {
@@ -1573,7 +1636,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1585,7 +1648,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1598,7 +1661,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListResponse) GetRecords() []*v1.SessionRecord {
@@ -1626,7 +1689,7 @@ type ListIdleRequest struct {
 
 func (x *ListIdleRequest) Reset() {
 	*x = ListIdleRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1638,7 +1701,7 @@ func (x *ListIdleRequest) String() string {
 func (*ListIdleRequest) ProtoMessage() {}
 
 func (x *ListIdleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1651,7 +1714,7 @@ func (x *ListIdleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIdleRequest.ProtoReflect.Descriptor instead.
 func (*ListIdleRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{21}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListIdleRequest) GetIdleFor() *durationpb.Duration {
@@ -1679,7 +1742,7 @@ type ListIdleResponse struct {
 
 func (x *ListIdleResponse) Reset() {
 	*x = ListIdleResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1691,7 +1754,7 @@ func (x *ListIdleResponse) String() string {
 func (*ListIdleResponse) ProtoMessage() {}
 
 func (x *ListIdleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1704,7 +1767,7 @@ func (x *ListIdleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIdleResponse.ProtoReflect.Descriptor instead.
 func (*ListIdleResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{22}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListIdleResponse) GetRecords() []*IdleRecord {
@@ -1733,7 +1796,7 @@ type IdleRecord struct {
 
 func (x *IdleRecord) Reset() {
 	*x = IdleRecord{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1745,7 +1808,7 @@ func (x *IdleRecord) String() string {
 func (*IdleRecord) ProtoMessage() {}
 
 func (x *IdleRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1758,7 +1821,7 @@ func (x *IdleRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdleRecord.ProtoReflect.Descriptor instead.
 func (*IdleRecord) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{23}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *IdleRecord) GetSessionKey() string {
@@ -1792,7 +1855,7 @@ type EraseRequest struct {
 
 func (x *EraseRequest) Reset() {
 	*x = EraseRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1804,7 +1867,7 @@ func (x *EraseRequest) String() string {
 func (*EraseRequest) ProtoMessage() {}
 
 func (x *EraseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1817,7 +1880,7 @@ func (x *EraseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseRequest.ProtoReflect.Descriptor instead.
 func (*EraseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{24}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *EraseRequest) GetSessionKey() string {
@@ -1842,7 +1905,7 @@ type EraseResponse struct {
 
 func (x *EraseResponse) Reset() {
 	*x = EraseResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1854,7 +1917,7 @@ func (x *EraseResponse) String() string {
 func (*EraseResponse) ProtoMessage() {}
 
 func (x *EraseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1867,7 +1930,7 @@ func (x *EraseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseResponse.ProtoReflect.Descriptor instead.
 func (*EraseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{25}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{26}
 }
 
 var File_aimon_session_records_v1_records_proto protoreflect.FileDescriptor
@@ -1943,7 +2006,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"generation\x18\a \x01(\x03H\x01R\n" +
 	"generation\x88\x01\x01B\r\n" +
 	"\v_if_versionB\r\n" +
-	"\v_generation\"\xb8\x04\n" +
+	"\v_generation\"\xec\x04\n" +
 	"\x06Change\x12\x17\n" +
 	"\x04keep\x18\x01 \x01(\x05H\x01R\x04keep\x88\x01\x01\x12\x1a\n" +
 	"\bmessages\x18\x02 \x03(\tR\bmessages\x12\x17\n" +
@@ -1955,11 +2018,15 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x13compaction_failures\x18\b \x01(\x0e2'.aimon.session.records.v1.CounterChangeH\x00R\x12compactionFailures\x12?\n" +
 	"\x06import\x18\t \x01(\v2%.aimon.session.v1.ImportRecordRequestH\x00R\x06import\x12#\n" +
 	"\rturns_missing\x18\n" +
-	" \x01(\bR\fturnsMissingB\x06\n" +
+	" \x01(\bR\fturnsMissing\x122\n" +
+	"\x04link\x18\v \x01(\v2\x1e.aimon.session.records.v1.LinkR\x04linkB\x06\n" +
 	"\x04sideB\a\n" +
 	"\x05_keepB\b\n" +
 	"\x06_stateB\x10\n" +
-	"\x0e_system_prompt\"\xdc\x01\n" +
+	"\x0e_system_prompt\"G\n" +
+	"\x04Link\x12$\n" +
+	"\x0eafter_write_id\x18\x01 \x01(\tR\fafterWriteId\x12\x19\n" +
+	"\bwrite_id\x18\x02 \x01(\tR\awriteId\"\xdc\x01\n" +
 	"\x06Commit\x12%\n" +
 	"\x0fif_last_turn_id\x18\x01 \x01(\tR\fifLastTurnId\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x16\n" +
@@ -2064,7 +2131,7 @@ func file_aimon_session_records_v1_records_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_records_v1_records_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(CounterChange)(0),              // 0: aimon.session.records.v1.CounterChange
 	(*Head)(nil),                    // 1: aimon.session.records.v1.Head
@@ -2076,93 +2143,95 @@ var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(*RaiseFenceResponse)(nil),      // 7: aimon.session.records.v1.RaiseFenceResponse
 	(*WriteRequest)(nil),            // 8: aimon.session.records.v1.WriteRequest
 	(*Change)(nil),                  // 9: aimon.session.records.v1.Change
-	(*Commit)(nil),                  // 10: aimon.session.records.v1.Commit
-	(*TotalsAndBudgetOverride)(nil), // 11: aimon.session.records.v1.TotalsAndBudgetOverride
-	(*WriteResponse)(nil),           // 12: aimon.session.records.v1.WriteResponse
-	(*NoteLostTurnRequest)(nil),     // 13: aimon.session.records.v1.NoteLostTurnRequest
-	(*NoteLostTurnResponse)(nil),    // 14: aimon.session.records.v1.NoteLostTurnResponse
-	(*LoadRequest)(nil),             // 15: aimon.session.records.v1.LoadRequest
-	(*LoadResponse)(nil),            // 16: aimon.session.records.v1.LoadResponse
-	(*TranscriptRange)(nil),         // 17: aimon.session.records.v1.TranscriptRange
-	(*ReadMessagesRequest)(nil),     // 18: aimon.session.records.v1.ReadMessagesRequest
-	(*ReadMessagesResponse)(nil),    // 19: aimon.session.records.v1.ReadMessagesResponse
-	(*ListRequest)(nil),             // 20: aimon.session.records.v1.ListRequest
-	(*ListResponse)(nil),            // 21: aimon.session.records.v1.ListResponse
-	(*ListIdleRequest)(nil),         // 22: aimon.session.records.v1.ListIdleRequest
-	(*ListIdleResponse)(nil),        // 23: aimon.session.records.v1.ListIdleResponse
-	(*IdleRecord)(nil),              // 24: aimon.session.records.v1.IdleRecord
-	(*EraseRequest)(nil),            // 25: aimon.session.records.v1.EraseRequest
-	(*EraseResponse)(nil),           // 26: aimon.session.records.v1.EraseResponse
-	nil,                             // 27: aimon.session.records.v1.ProvisionRequest.LabelsEntry
-	nil,                             // 28: aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
-	nil,                             // 29: aimon.session.records.v1.ListRequest.LabelsEntry
-	(*v1.SessionRecord)(nil),        // 30: aimon.session.v1.SessionRecord
-	(v1.TurnState)(0),               // 31: aimon.session.v1.TurnState
-	(*timestamppb.Timestamp)(nil),   // 32: google.protobuf.Timestamp
-	(*v1.TurnError)(nil),            // 33: aimon.session.v1.TurnError
-	(*v1.ImportRecordRequest)(nil),  // 34: aimon.session.v1.ImportRecordRequest
-	(*v1.Usage)(nil),                // 35: aimon.session.v1.Usage
-	(*v1.SessionTotals)(nil),        // 36: aimon.session.v1.SessionTotals
-	(*v1.ExecutionBudget)(nil),      // 37: aimon.session.v1.ExecutionBudget
-	(*v1.TranscriptEntry)(nil),      // 38: aimon.session.v1.TranscriptEntry
-	(*durationpb.Duration)(nil),     // 39: google.protobuf.Duration
+	(*Link)(nil),                    // 10: aimon.session.records.v1.Link
+	(*Commit)(nil),                  // 11: aimon.session.records.v1.Commit
+	(*TotalsAndBudgetOverride)(nil), // 12: aimon.session.records.v1.TotalsAndBudgetOverride
+	(*WriteResponse)(nil),           // 13: aimon.session.records.v1.WriteResponse
+	(*NoteLostTurnRequest)(nil),     // 14: aimon.session.records.v1.NoteLostTurnRequest
+	(*NoteLostTurnResponse)(nil),    // 15: aimon.session.records.v1.NoteLostTurnResponse
+	(*LoadRequest)(nil),             // 16: aimon.session.records.v1.LoadRequest
+	(*LoadResponse)(nil),            // 17: aimon.session.records.v1.LoadResponse
+	(*TranscriptRange)(nil),         // 18: aimon.session.records.v1.TranscriptRange
+	(*ReadMessagesRequest)(nil),     // 19: aimon.session.records.v1.ReadMessagesRequest
+	(*ReadMessagesResponse)(nil),    // 20: aimon.session.records.v1.ReadMessagesResponse
+	(*ListRequest)(nil),             // 21: aimon.session.records.v1.ListRequest
+	(*ListResponse)(nil),            // 22: aimon.session.records.v1.ListResponse
+	(*ListIdleRequest)(nil),         // 23: aimon.session.records.v1.ListIdleRequest
+	(*ListIdleResponse)(nil),        // 24: aimon.session.records.v1.ListIdleResponse
+	(*IdleRecord)(nil),              // 25: aimon.session.records.v1.IdleRecord
+	(*EraseRequest)(nil),            // 26: aimon.session.records.v1.EraseRequest
+	(*EraseResponse)(nil),           // 27: aimon.session.records.v1.EraseResponse
+	nil,                             // 28: aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	nil,                             // 29: aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
+	nil,                             // 30: aimon.session.records.v1.ListRequest.LabelsEntry
+	(*v1.SessionRecord)(nil),        // 31: aimon.session.v1.SessionRecord
+	(v1.TurnState)(0),               // 32: aimon.session.v1.TurnState
+	(*timestamppb.Timestamp)(nil),   // 33: google.protobuf.Timestamp
+	(*v1.TurnError)(nil),            // 34: aimon.session.v1.TurnError
+	(*v1.ImportRecordRequest)(nil),  // 35: aimon.session.v1.ImportRecordRequest
+	(*v1.Usage)(nil),                // 36: aimon.session.v1.Usage
+	(*v1.SessionTotals)(nil),        // 37: aimon.session.v1.SessionTotals
+	(*v1.ExecutionBudget)(nil),      // 38: aimon.session.v1.ExecutionBudget
+	(*v1.TranscriptEntry)(nil),      // 39: aimon.session.v1.TranscriptEntry
+	(*durationpb.Duration)(nil),     // 40: google.protobuf.Duration
 }
 var file_aimon_session_records_v1_records_proto_depIdxs = []int32{
-	30, // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
+	31, // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
 	2,  // 1: aimon.session.records.v1.Head.last_turn:type_name -> aimon.session.records.v1.CommittedTurn
 	2,  // 2: aimon.session.records.v1.Head.lost_turn:type_name -> aimon.session.records.v1.CommittedTurn
-	31, // 3: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
-	32, // 4: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
-	33, // 5: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
-	27, // 6: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	32, // 3: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
+	33, // 4: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
+	34, // 5: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
+	28, // 6: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
 	4,  // 7: aimon.session.records.v1.ProvisionRequest.import:type_name -> aimon.session.records.v1.ImportTerms
 	1,  // 8: aimon.session.records.v1.ProvisionResponse.head:type_name -> aimon.session.records.v1.Head
-	28, // 9: aimon.session.records.v1.RaiseFenceRequest.labels:type_name -> aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
+	29, // 9: aimon.session.records.v1.RaiseFenceRequest.labels:type_name -> aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
 	1,  // 10: aimon.session.records.v1.RaiseFenceResponse.head:type_name -> aimon.session.records.v1.Head
 	9,  // 11: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
-	10, // 12: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
-	11, // 13: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
+	11, // 12: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
+	12, // 13: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
 	0,  // 14: aimon.session.records.v1.Change.compaction_failures:type_name -> aimon.session.records.v1.CounterChange
-	34, // 15: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
-	31, // 16: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
-	33, // 17: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
-	35, // 18: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
-	36, // 19: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
-	37, // 20: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	1,  // 21: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
-	2,  // 22: aimon.session.records.v1.NoteLostTurnRequest.turn:type_name -> aimon.session.records.v1.CommittedTurn
-	1,  // 23: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
-	17, // 24: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	38, // 25: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	17, // 26: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	1,  // 27: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
-	29, // 28: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
-	30, // 29: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
-	39, // 30: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
-	24, // 31: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
-	3,  // 32: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
-	6,  // 33: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
-	8,  // 34: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
-	13, // 35: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
-	15, // 36: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
-	18, // 37: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
-	20, // 38: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
-	22, // 39: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
-	25, // 40: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
-	5,  // 41: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
-	7,  // 42: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
-	12, // 43: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
-	14, // 44: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
-	16, // 45: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
-	19, // 46: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
-	21, // 47: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
-	23, // 48: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
-	26, // 49: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
-	41, // [41:50] is the sub-list for method output_type
-	32, // [32:41] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	35, // 15: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
+	10, // 16: aimon.session.records.v1.Change.link:type_name -> aimon.session.records.v1.Link
+	32, // 17: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
+	34, // 18: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
+	36, // 19: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
+	37, // 20: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
+	38, // 21: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	1,  // 22: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
+	2,  // 23: aimon.session.records.v1.NoteLostTurnRequest.turn:type_name -> aimon.session.records.v1.CommittedTurn
+	1,  // 24: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
+	18, // 25: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	39, // 26: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	18, // 27: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	1,  // 28: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
+	30, // 29: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
+	31, // 30: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
+	40, // 31: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
+	25, // 32: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
+	3,  // 33: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
+	6,  // 34: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
+	8,  // 35: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
+	14, // 36: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
+	16, // 37: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
+	19, // 38: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
+	21, // 39: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
+	23, // 40: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
+	26, // 41: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
+	5,  // 42: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
+	7,  // 43: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
+	13, // 44: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
+	15, // 45: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
+	17, // 46: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
+	20, // 47: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
+	22, // 48: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
+	24, // 49: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
+	27, // 50: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
+	42, // [42:51] is the sub-list for method output_type
+	33, // [33:42] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_records_v1_records_proto_init() }
@@ -2184,7 +2253,7 @@ func file_aimon_session_records_v1_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_records_v1_records_proto_rawDesc), len(file_aimon_session_records_v1_records_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   29,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
