@@ -5,12 +5,12 @@ import (
 	"errors"
 	"io"
 	"runtime"
-	"slices"
-	"sync"
 	"time"
 
 	"connectrpc.com/connect/v2"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
@@ -26,17 +26,6 @@ const (
 
 var errSendAlone = errors.New("the batch was refused")
 
-// A batcher sends the concurrent calls of a worker's sessions together. It retries nothing.
-type batcher struct {
-	ctx    context.Context
-	client *Client
-	due    *time.Timer // fires when the waiting calls must go
-
-	mu      sync.Mutex
-	waiting []*batchedCall
-	running bool
-}
-
 type batchedCall struct {
 	request *sessionv1.BatchCall
 	done    chan struct{}
@@ -44,118 +33,75 @@ type batchedCall struct {
 	err     error
 }
 
-func (b *batcher) Claim(ctx context.Context, r *sessionv1.ClaimRequest) (*sessionv1.ClaimResponse, error) {
-	if r.GetWait().AsDuration() > 0 {
-		return b.client.holders.Claim(ctx, r)
+// batched returns a method of HolderService that shares a request with the worker's concurrent calls. It retries nothing.
+func batched[Request, Reply proto.Message](w *Worker, alone method[Request, Reply]) method[Request, Reply] {
+	return func(ctx context.Context, request Request) (reply Reply, _ error) {
+		waits, ok := any(request).(interface{ GetWait() *durationpb.Duration })
+		if ok && waits.GetWait().AsDuration() > 0 || proto.Size(request) > maxBatchedBytes {
+			return alone(ctx, request)
+		}
+		call := &batchedCall{request: &sessionv1.BatchCall{Traceparent: traceparentOf(ctx)}, done: make(chan struct{})}
+		call.request.ProtoReflect().Set(fieldFor(call.request, request), protoreflect.ValueOf(request.ProtoReflect()))
+		for queue := w.calls; ctx.Err() == nil; {
+			select {
+			case queue <- call:
+				queue = nil
+			case <-ctx.Done():
+			case <-call.done:
+				if errors.Is(call.err, errSendAlone) {
+					return alone(ctx, request)
+				}
+				return call.result.ProtoReflect().Get(fieldFor(call.result, reply)).Message().Interface().(Reply), call.err
+			}
+		}
+		return reply, connect.NewError(connect.CodeDeadlineExceeded, ctx.Err().Error())
 	}
-	call := &sessionv1.BatchCall{Request: &sessionv1.BatchCall_Claim{Claim: r}}
-	return batch(ctx, b, call, (*sessionv1.BatchResult).GetClaim, b.client.holders.Claim, r)
 }
 
-func (b *batcher) ClaimNext(ctx context.Context, r *sessionv1.ClaimNextRequest) (*sessionv1.ClaimNextResponse, error) {
-	call := &sessionv1.BatchCall{Request: &sessionv1.BatchCall_ClaimNext{ClaimNext: r}}
-	return batch(ctx, b, call, (*sessionv1.BatchResult).GetClaimNext, b.client.holders.ClaimNext, r)
-}
-
-func (b *batcher) Reclaim(ctx context.Context, r *sessionv1.ReclaimRequest) (*sessionv1.ReclaimResponse, error) {
-	call := &sessionv1.BatchCall{Request: &sessionv1.BatchCall_Reclaim{Reclaim: r}}
-	return batch(ctx, b, call, (*sessionv1.BatchResult).GetReclaim, b.client.holders.Reclaim, r)
-}
-
-func (b *batcher) NextTurn(ctx context.Context, r *sessionv1.NextTurnRequest) (*sessionv1.NextTurnResponse, error) {
-	call := &sessionv1.BatchCall{Request: &sessionv1.BatchCall_NextTurn{NextTurn: r}}
-	return batch(ctx, b, call, (*sessionv1.BatchResult).GetNextTurn, b.client.holders.NextTurn, r)
-}
-
-func (b *batcher) BeginTurn(ctx context.Context, r *sessionv1.BeginTurnRequest) (*sessionv1.BeginTurnResponse, error) {
-	call := &sessionv1.BatchCall{Request: &sessionv1.BatchCall_BeginTurn{BeginTurn: r}}
-	return batch(ctx, b, call, (*sessionv1.BatchResult).GetBeginTurn, b.client.holders.BeginTurn, r)
-}
-
-func (b *batcher) CompleteTurn(ctx context.Context, r *sessionv1.CompleteTurnRequest) (*sessionv1.CompleteTurnResponse, error) {
-	call := &sessionv1.BatchCall{Request: &sessionv1.BatchCall_CompleteTurn{CompleteTurn: r}}
-	return batch(ctx, b, call, (*sessionv1.BatchResult).GetCompleteTurn, b.client.holders.CompleteTurn, r)
-}
-
-func (b *batcher) Release(ctx context.Context, r *sessionv1.ReleaseRequest) (*sessionv1.ReleaseResponse, error) {
-	call := &sessionv1.BatchCall{Request: &sessionv1.BatchCall_Release{Release: r}}
-	return batch(ctx, b, call, (*sessionv1.BatchResult).GetRelease, b.client.holders.Release, r)
-}
-
-func batch[Request proto.Message, Reply any](
-	ctx context.Context, b *batcher, call *sessionv1.BatchCall, replyOf func(*sessionv1.BatchResult) Reply,
-	alone method[Request, Reply], request Request,
-) (Reply, error) {
-	if proto.Size(request) <= maxBatchedBytes {
-		if result, err := b.do(ctx, call); !errors.Is(err, errSendAlone) {
-			return replyOf(result), err
+// fieldFor returns the field of a BatchCall or a BatchResult that has the type of content.
+func fieldFor(wrapper, content proto.Message) protoreflect.FieldDescriptor {
+	fields := wrapper.ProtoReflect().Descriptor().Fields()
+	for i := 0; ; i++ {
+		if fields.Get(i).Message() == content.ProtoReflect().Descriptor() {
+			return fields.Get(i)
 		}
 	}
-	return alone(ctx, request)
 }
 
-func (b *batcher) do(ctx context.Context, request *sessionv1.BatchCall) (*sessionv1.BatchResult, error) {
-	request.Traceparent = traceparentOf(ctx)
-	call := &batchedCall{request: request, done: make(chan struct{})}
-	if ctx.Err() == nil {
-		b.add(call)
-	}
-	select {
-	case <-call.done:
-		return call.result, call.err
-	case <-ctx.Done():
-		return nil, connect.NewError(connect.CodeDeadlineExceeded, ctx.Err().Error())
-	}
-}
-
-func (b *batcher) add(call *batchedCall) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	switch b.waiting = append(b.waiting, call); len(b.waiting) {
-	case 1:
-		b.due.Reset(maxBatchDelay)
-	case maxBatchCalls:
-		b.due.Reset(0)
-	}
-	if !b.running {
-		b.running = true
-		go b.run()
-	}
-}
-
-// run sends batches until no call waits.
-func (b *batcher) run() {
+// sendBatches sends the waiting calls whenever the last batch has ended or has kept them too long, until the worker has closed.
+func (w *Worker) sendBatches() {
+	ended := make(chan struct{})
+	close(ended)
 	for {
-		runtime.Gosched() // lets the calls that are ready join
-		b.mu.Lock()
-		b.due.Stop()
-		waiting := b.waiting
-		b.waiting, b.running = nil, len(waiting) > 0
-		b.mu.Unlock()
-		if len(waiting) == 0 {
+		var calls []*batchedCall
+		select {
+		case call := <-w.calls:
+			calls = append(calls, call)
+		case <-w.connected.Done():
 			return
-		}
-		var ended chan struct{}
-		for calls := range slices.Chunk(waiting, maxBatchCalls) {
-			ended = make(chan struct{})
-			go b.send(calls, ended)
 		}
 		select {
 		case <-ended:
-		case <-b.due.C:
+		case <-time.After(maxBatchDelay):
 		}
+		runtime.Gosched() // lets the calls that are ready join
+		for len(w.calls) > 0 && len(calls) < maxBatchCalls {
+			calls = append(calls, <-w.calls)
+		}
+		ended = make(chan struct{})
+		go w.sendBatch(calls, ended)
 	}
 }
 
-func (b *batcher) send(calls []*batchedCall, ended chan<- struct{}) {
+func (w *Worker) sendBatch(calls []*batchedCall, ended chan<- struct{}) {
 	defer close(ended)
 	request := &sessionv1.BatchRequest{Calls: make([]*sessionv1.BatchCall, len(calls))}
 	for i, call := range calls {
 		request.Calls[i] = call.request
 	}
 	answered := false
-	_, err := attempt(b.ctx, b.client, b.client.callTimeout, func(ctx context.Context, request *sessionv1.BatchRequest) (any, error) {
-		stream, err := b.client.workers.Batch(ctx, request)
+	_, err := attempt(w.connected, w.client, w.client.callTimeout, func(ctx context.Context, request *sessionv1.BatchRequest) (any, error) {
+		stream, err := w.client.workers.Batch(ctx, request)
 		if err != nil {
 			return nil, err
 		}

@@ -23,7 +23,7 @@ func (t *RunningTurn) Checkpoint(ctx context.Context) error {
 	defer t.writing.Unlock()
 	e := t.draft.pending()
 	if e.isEmpty() {
-		return context.Cause(t.active.ctx)
+		return context.Cause(t.active)
 	}
 	_, err := t.write(ctx, e, func(ctx context.Context, base *SessionRecord) (recordReply, error) {
 		if !e.truncates && e.systemPrompt == nil && int(base.GetMessageCount()) == e.keep {
@@ -94,16 +94,15 @@ func (t *RunningTurn) writeSideField(ctx context.Context, send recordWrite) (*Se
 
 // write keeps the live session's replica in step with a write. t.writing is held.
 func (t *RunningTurn) write(ctx context.Context, e *edit, send recordWrite) (*SessionRecord, error) {
-	if err := context.Cause(t.active.ctx); err != nil {
+	if err := context.Cause(t.active); err != nil {
 		return nil, err
 	}
-	s, writing := t.session, newStage(ctx)
-	defer writing.end(nil)
-	defer writing.endWith(t.active.ctx)()
+	s, writing := t.session, newScopeUntil(ctx, t.active)
+	defer writing.cancel(nil)
 
 	base, _, _ := s.stored.get()
 	for {
-		reply, err := send(writing.ctx, base)
+		reply, err := send(writing, base)
 		if err == nil {
 			s.stored.advance(reply.GetRecord(), e)
 			return reply.GetRecord(), nil
@@ -114,7 +113,7 @@ func (t *RunningTurn) write(ctx context.Context, e *edit, send recordWrite) (*Se
 		}
 		// An earlier write, whose reply never came, was stored after all.
 		sentVersion := base.GetVersion()
-		latest, fetchErr := s.fetchRecord(writing.ctx)
+		latest, fetchErr := s.fetchRecord(writing)
 		if fetchErr != nil || latest.GetVersion() == sentVersion {
 			return nil, errors.Join(err, fetchErr)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -11,27 +12,22 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
-// The pause after a claim has failed for longer than its retries.
-const claimFailurePause = time.Second
+const (
+	// The pause after a claim has failed for longer than its retries.
+	claimFailurePause = time.Second
+	maxUnanswered     = 10_000
+)
 
 // A claimTable is what a worker holds or may hold, as its heartbeats report it. Worker.mu guards it.
 type claimTable struct {
-	claims     map[int64]*LiveSession       // by id, with nil for the number of each claim call under way
-	sessions   map[string]*LiveSession      // the latest claim on each
-	earlyHints map[string][]*sessionv1.Hint // for sessions that were unknown, until a heartbeat has checked them
+	claims     map[int64]*LiveSession      // by id
+	sessions   map[string]*LiveSession     // the latest claim on each
+	claimCalls map[int64][]*sessionv1.Hint // those under way, by number, with the hints that may have overtaken their replies
 
 	lastClaimNumber int64
 	unanswered      []int64
 	pageToken       string
 	checkAll        bool
-}
-
-func (t *claimTable) liveSessions(yield func(*LiveSession) bool) {
-	for _, s := range t.claims {
-		if s != nil && !yield(s) {
-			return
-		}
-	}
 }
 
 // OpenOptions configures [Worker.Open].
@@ -47,21 +43,20 @@ type OpenOptions struct {
 // ctx bounds the call alone; the caller closes the result. Sessions opened this
 // way do not count towards Concurrency and MaxLiveSessions.
 func (w *Worker) Open(ctx context.Context, sessionID string, options OpenOptions) (*LiveSession, error) {
-	if w.accepting.ctx.Err() != nil || !w.enter() {
+	if w.accepting.Err() != nil || !w.enter() {
 		return nil, ErrShutdown
 	}
 	defer w.leave()
-	opening := newStage(ctx)
-	defer opening.end(nil)
-	defer opening.endWith(w.accepting.ctx)()
+	opening := newScopeUntil(ctx, w.accepting)
+	defer opening.cancel(nil)
 
 	for started := time.Now(); ; {
-		l, err := w.awaitLease(opening.ctx, w.client.retryWindow())
+		l, err := w.awaitLease(opening, w.client.retryWindow())
 		if err != nil {
 			return nil, err
 		}
 		sent, number := time.Now(), w.beginClaim()
-		reply, err := call(opening.ctx, w.client, w.holders.Claim, &sessionv1.ClaimRequest{
+		reply, err := call(opening, w.client, batched(w, w.client.holders.Claim), &sessionv1.ClaimRequest{
 			SessionId: sessionID, Agent: w.config.Agent, Labels: options.Labels,
 			Worker: &sessionv1.WorkerClaim{Worker: l.id, Number: number},
 			Wait:   durationpb.New(min(max(options.Wait-sent.Sub(started), 0), w.client.callTimeout)),
@@ -69,9 +64,9 @@ func (w *Worker) Open(ctx context.Context, sessionID string, options OpenOptions
 		s := w.endClaim(number, l, reply, err != nil && !isRefusal(err), nil)
 		switch {
 		case errors.Is(err, ErrHeld) && time.Since(started) < options.Wait:
-			pace(opening.ctx, sent)
+			pace(opening, sent)
 		case isLeaseLost(err):
-			if err := w.renewNow(opening.ctx); err != nil && !isTransient(err) {
+			if err := w.renewNow(opening); err != nil && !isTransient(err) {
 				return nil, err
 			}
 		default:
@@ -82,41 +77,41 @@ func (w *Worker) Open(ctx context.Context, sessionID string, options OpenOptions
 
 // claimSessions answers offers for as long as the worker accepts sessions, each in a goroutine of its own.
 func (w *Worker) claimSessions(runner *runner) error {
-	claiming := newStage(w.accepting.ctx)
+	claiming := newScope(w.accepting)
 	w.offer(1) // which shows whether the URL and the token are right
-	for w.awaitOffer(claiming.ctx) {
+	for w.awaitOffer(claiming) {
 		w.enter() // cannot fail, since Run has entered
 		go func() {
 			defer w.leave()
-			s, first, err := w.claimNext(claiming.ctx, runner)
+			s, start, err := w.claimNext(claiming, runner)
 			if s != nil {
 				w.offer(1)
-				s.serve(first)
+				s.serve(start)
 				return
 			}
-			w.freeSlot()
+			<-w.slots
 			switch {
-			case err == nil || claiming.ctx.Err() != nil:
+			case err == nil || claiming.Err() != nil:
 				return
 			case isMisconfiguration(err) || !w.client.reached.Load():
-				claiming.end(fmt.Errorf("claim a session: %w", err))
+				claiming.cancel(fmt.Errorf("claim a session: %w", err))
 			case isLeaseLost(err):
-				_ = w.renewNow(claiming.ctx) // The next claim meets its failure.
+				_ = w.renewNow(claiming) // The next claim meets its failure.
 			default:
 				w.log.Warn("cannot claim sessions; still trying", "error", err)
-				sleep(claiming.ctx, claimFailurePause)
+				sleep(claiming, claimFailurePause)
 			}
 			w.offerOnce()
 		}()
 	}
-	if err := context.Cause(claiming.ctx); !errors.Is(err, ErrShutdown) {
+	if err := context.Cause(claiming); !errors.Is(err, ErrShutdown) {
 		return err
 	}
 	return nil
 }
 
 // claimNext returns a session that needs a worker, if there is one, and the turn that the claim has started.
-func (w *Worker) claimNext(ctx context.Context, runner *runner) (s *LiveSession, first *run, err error) {
+func (w *Worker) claimNext(ctx context.Context, runner *runner) (s *LiveSession, start startReply, err error) {
 	unanswered := false
 	err = retry(ctx, "ClaimNext", w.client.retryWindow(), func() error {
 		if unanswered { // A heartbeat reports it first, so that an outage does not pile up such claims.
@@ -130,14 +125,14 @@ func (w *Worker) claimNext(ctx context.Context, runner *runner) (s *LiveSession,
 		}
 		// Not under ctx: a shutdown waits for the reply, so as to hand back what it brings.
 		number := w.beginClaim()
-		reply, err := attempt(w.alive.ctx, w.client, w.client.callTimeout, w.holders.ClaimNext, &sessionv1.ClaimNextRequest{
+		reply, err := attempt(w.alive, w.client, w.client.callTimeout, batched(w, w.client.holders.ClaimNext), &sessionv1.ClaimNextRequest{
 			Agent: w.config.Agent, Worker: &sessionv1.WorkerClaim{Worker: l.id, Number: number}, Start: true,
 		})
 		unanswered = err != nil && !isRefusal(err) && !errors.Is(err, ErrRateLimited)
-		s, first = w.endClaim(number, l, reply, unanswered, runner), newRun(reply)
+		s, start = w.endClaim(number, l, reply, unanswered, runner), reply
 		return err
 	})
-	return s, first, err
+	return s, start, err
 }
 
 // beginClaim numbers a claim call, and keeps heartbeats from releasing what it wins until endClaim.
@@ -145,7 +140,7 @@ func (w *Worker) beginClaim() (number int64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.lastClaimNumber++
-	w.claims[w.lastClaimNumber] = nil
+	w.claimCalls[w.lastClaimNumber] = nil
 	return w.lastClaimNumber
 }
 
@@ -159,37 +154,38 @@ type claimReply interface {
 func (w *Worker) endClaim(number int64, l *lease, reply claimReply, unanswered bool, runner *runner) *LiveSession {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	delete(w.claims, number)
+	hints := w.claimCalls[number]
+	delete(w.claimCalls, number)
 	if unanswered {
-		w.disown(number, true)
+		w.releaseByHeartbeat(number, true)
 	}
 	if reply.GetClaim() == "" {
 		return nil
 	}
 	s := &LiveSession{
 		worker: w, runner: runner, id: reply.GetRecord().GetSessionId(), claim: reply.GetClaim(), claimID: reply.GetClaimId(),
-		claimNumber: number, lease: l, serving: runner != nil, unseenTurn: runner != nil, released: make(chan struct{}),
+		claimNumber: number, lease: l, unseenTurn: runner != nil, released: make(chan struct{}),
+		releaseRequest: &sessionv1.ReleaseRequest{Claim: reply.GetClaim(), Requeue: runner != nil},
 	}
 	s.stored.init(reply.GetRecord())
 	s.idleTimer = time.AfterFunc(w.config.IdleRelease, s.giveUp)
 	w.active++
 	w.claims[s.claimID], w.sessions[s.id] = s, s
 	if runner != nil {
-		w.seat()
+		w.poolSize++
 	}
-	hints := w.earlyHints[s.id]
-	delete(w.earlyHints, s.id)
-	for _, hint := range hints {
-		w.applyHint(hint)
+	if w.poolSize > w.config.MaxLiveSessions {
+		w.idle.Front().Value.(*LiveSession).retire(errReleased)
 	}
-	if w.accepting.ctx.Err() != nil {
+	w.applyHints(slices.DeleteFunc(hints, func(hint *sessionv1.Hint) bool { return hint.GetSessionId() != s.id }))
+	if w.accepting.Err() != nil {
 		s.retire(ErrShutdown)
 	}
 	return s
 }
 
-// disown has a heartbeat release a claim that the worker may hold and no longer lists. w.mu is held.
-func (w *Worker) disown(number int64, requeue bool) {
+// releaseByHeartbeat is for a claim that the worker may hold and no longer lists. w.mu is held.
+func (w *Worker) releaseByHeartbeat(number int64, requeue bool) {
 	if requeue && len(w.unanswered) < maxUnanswered {
 		w.unanswered = append(w.unanswered, number)
 	}

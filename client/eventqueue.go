@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"sync"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
@@ -30,10 +31,15 @@ type eventQueue struct {
 	seq          int64                  // of waiting[0]
 	listed       *[]*eventQueue         // the emitter's list that is to send waiting
 	sending      *sessionv1.EmitRequest // nil if no Emit is under way
-	progress     chan struct{}          // made by a waiter, and closed when it may go on
-	dropping     bool                   // sessiond has lost earlier events, which must not cost the turn its result
+	progress     sync.Cond
+	dropping     bool // sessiond has lost earlier events, which must not cost the turn its result
 	closed       bool
 	err          error
+}
+
+func newEventQueue(ctx context.Context, s *LiveSession, turnID string) *eventQueue {
+	e := &s.worker.emitter
+	return &eventQueue{emitter: e, ctx: ctx, session: s, turnID: turnID, progress: sync.Cond{L: &e.mu}}
 }
 
 func (q *eventQueue) emit(ctx context.Context, event string) error {
@@ -57,7 +63,13 @@ func (q *eventQueue) emit(ctx context.Context, event string) error {
 		case ctx.Err() != nil:
 			return contextError(ctx)
 		}
-		q.awaitProgress(ctx)
+		stop := context.AfterFunc(ctx, func() {
+			q.emitter.mu.Lock()
+			defer q.emitter.mu.Unlock()
+			q.progress.Broadcast()
+		})
+		q.progress.Wait()
+		stop()
 	}
 }
 
@@ -70,7 +82,7 @@ func (q *eventQueue) close() (last []string, seq *int64, _ error) {
 	}
 	q.emitter.schedule(q)
 	for q.err == nil && (q.sending != nil || !q.fitsInCommit()) {
-		q.awaitProgress(context.Background())
+		q.progress.Wait()
 	}
 	if q.listed = nil; q.err != nil || len(q.waiting) == 0 {
 		return nil, nil, q.err
@@ -86,7 +98,7 @@ func (q *eventQueue) fitsInCommit() bool {
 func (q *eventQueue) take() {
 	q.sending = &sessionv1.EmitRequest{Claim: q.session.claim, TurnId: q.turnID, Events: q.waiting, Seq: new(q.seq)}
 	q.seq, q.waiting, q.waitingBytes, q.listed = q.seq+int64(len(q.waiting)), nil, 0, nil
-	q.announce()
+	q.progress.Broadcast()
 }
 
 // sent takes in the final outcome of that request.
@@ -95,26 +107,5 @@ func (q *eventQueue) sent(err error) {
 	defer q.emitter.mu.Unlock()
 	q.sending, q.err = nil, err
 	q.emitter.schedule(q)
-	q.announce()
-}
-
-func (q *eventQueue) announce() {
-	if q.progress != nil {
-		close(q.progress)
-		q.progress = nil
-	}
-}
-
-// awaitProgress lets go of emitter.mu while it waits.
-func (q *eventQueue) awaitProgress(ctx context.Context) {
-	if q.progress == nil {
-		q.progress = make(chan struct{})
-	}
-	progress := q.progress
-	q.emitter.mu.Unlock()
-	defer q.emitter.mu.Lock()
-	select {
-	case <-progress:
-	case <-ctx.Done():
-	}
+	q.progress.Broadcast()
 }

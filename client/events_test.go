@@ -133,6 +133,28 @@ func TestEmitBatchesAndRetriesAddNothing(t *testing.T) {
 	assert.Less(t, wire.Count("Emit"), 500)
 }
 
+func TestEventsReachTheReaderWhileTheTurnRunsOneIntervalApart(t *testing.T) {
+	f, events, read := start(t), numbers(20), make(chan struct{})
+	f.work(f.Client, client.WorkerConfig{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		for _, event := range events {
+			assert.NoError(t, turn.Emit(ctx, event))
+			<-read
+		}
+		return "", nil
+	})
+	var seen []string
+	started := time.Now()
+	for event, err := range f.Events(f.ctx, "s", client.EventFilter{TurnID: f.submit("s", "").GetTurnId()}) {
+		require.NoError(t, err)
+		if event.GetKind() == client.EventData {
+			seen = append(seen, event.GetData())
+			read <- struct{}{}
+		}
+	}
+	assert.Equal(t, events, seen)
+	assert.GreaterOrEqual(t, time.Since(started), 17*65*time.Millisecond, "the first goes at once, and the second may come just before a tick")
+}
+
 func TestLastEventsReachTheReaderOnceAndBeforeTheResult(t *testing.T) {
 	refused := wiretest.Fail(fault.TooLarge.Errorf("the answer is too long"))
 	for name, test := range map[string]struct {
@@ -221,6 +243,12 @@ func TestEmitPushesBack(t *testing.T) {
 		cancel()
 		accepted := 0
 		for accepted < 20 && turn.Emit(impatient, strings.Repeat("x", 1<<20)) == nil {
+			accepted++
+		}
+		// One that is blocked returns when its context ends.
+		brief, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
+		defer cancel()
+		for accepted < 20 && turn.Emit(brief, strings.Repeat("x", 1<<20)) == nil {
 			accepted++
 		}
 		return strconv.Itoa(accepted), nil

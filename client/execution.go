@@ -52,7 +52,7 @@ type Execution struct {
 // sends its heartbeats. The task outlives the turn and the live session, though
 // not the worker. It gets the values of ctx, but not its cancellation.
 func (t *RunningTurn) StartTask(ctx context.Context, spec TaskSpec, run TaskFunc) (*Execution, error) {
-	if err := context.Cause(t.active.ctx); err != nil {
+	if err := context.Cause(t.active); err != nil {
 		return nil, err
 	}
 	invoker := Execution{InvokingSessionID: t.SessionID, Budget: t.Budget, Runtime: t.Runtime, worker: t.session.worker}
@@ -67,7 +67,7 @@ func (e *Execution) StartTask(ctx context.Context, spec TaskSpec, run TaskFunc) 
 	if err != nil {
 		return nil, err
 	}
-	if w.working.ctx.Err() != nil || !w.enter() {
+	if w.working.Err() != nil || !w.enter() {
 		return nil, ErrShutdown
 	}
 	task := &Execution{
@@ -79,11 +79,10 @@ func (e *Execution) StartTask(ctx context.Context, spec TaskSpec, run TaskFunc) 
 		worker:            w,
 		done:              make(chan struct{}),
 	}
-	starting := newStage(ctx)
-	defer starting.end(nil)
-	defer starting.endWith(w.working.ctx)()
+	starting := newScopeUntil(ctx, w.working)
+	defer starting.cancel(nil)
 	// A retry must not revive a task that has been killed since the first try.
-	_, err = call(starting.ctx, w.client, w.client.tasks.PutTask, &sessionv1.PutTaskRequest{IfAbsent: true, Task: &Task{
+	_, err = call(starting, w.client, w.client.tasks.PutTask, &sessionv1.PutTaskRequest{IfAbsent: true, Task: &Task{
 		TaskId: task.TaskID, SessionId: task.InvokingSessionID, ExecutionId: string(task.ID), State: TaskRunning,
 		Name: spec.Name, Description: spec.Description, Owner: spec.Owner, ContextId: spec.ContextID,
 	}})
@@ -111,36 +110,35 @@ func (e *Execution) run(ctx context.Context, run TaskFunc) {
 	defer close(e.done)
 	log := w.log.With("session", e.InvokingSessionID, "task", e.TaskID)
 
-	running := newStage(ctx)
-	defer running.end(ErrTaskEnded)
-	defer running.endWith(w.working.ctx)()
+	running := newScopeUntil(ctx, w.working)
+	defer running.cancel(ErrTaskEnded)
 	go e.sendHeartbeats(running)
 
-	_, e.err = w.guard(func() *slog.Logger { return log }, func() (string, error) { return "", run(running.ctx, e) })
+	_, e.err = w.guard(func() *slog.Logger { return log }, func() (string, error) { return "", run(running, e) })
 	state := TaskCompleted
-	if errors.Is(context.Cause(running.ctx), ErrShutdown) {
+	if errors.Is(context.Cause(running), ErrShutdown) {
 		state = TaskKilled
 	} else if e.err != nil {
 		state = TaskFailed
 	}
-	_, err := call(w.alive.ctx, w.client, w.client.tasks.TransitionTask, &sessionv1.TransitionTaskRequest{TaskId: e.TaskID, State: state})
+	_, err := call(w.alive, w.client, w.client.tasks.TransitionTask, &sessionv1.TransitionTaskRequest{TaskId: e.TaskID, State: state})
 	if err != nil && !taskIsOver(err) {
 		log.Warn("cannot record the end of a task; it will be given up for dead", "error", err)
 	}
 }
 
-func (e *Execution) sendHeartbeats(running stage) {
+func (e *Execution) sendHeartbeats(running *scope) {
 	c, interval := e.worker.client, e.worker.config.TaskHeartbeat
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
 		select {
-		case <-running.ctx.Done():
+		case <-running.Done():
 			return
 		case <-ticker.C:
 		}
-		if _, err := persist(running.ctx, c, c.tasks.HeartbeatTask, &sessionv1.HeartbeatTaskRequest{TaskId: e.TaskID}); taskIsOver(err) {
-			running.end(err)
+		if _, err := persist(running, c, c.tasks.HeartbeatTask, &sessionv1.HeartbeatTaskRequest{TaskId: e.TaskID}); taskIsOver(err) {
+			running.cancel(err)
 		}
 	}
 }

@@ -16,7 +16,7 @@ func (w *Worker) reattach() {
 		return
 	}
 	w.detach()
-	ctx, cancel := context.WithCancel(w.connected.ctx)
+	ctx, cancel := context.WithCancel(w.connected)
 	w.detach = cancel
 	request, silence := &sessionv1.AttachRequest{Worker: w.lease.id, TakesSessions: w.takesSessions}, 3*w.lease.interval
 	go func() {
@@ -57,9 +57,7 @@ func (w *Worker) readHints(ctx context.Context, request *sessionv1.AttachRequest
 			defer w.streams.Add(-1)
 		}
 		w.mu.Lock()
-		for _, hint := range message.GetHints() {
-			w.applyHint(hint)
-		}
+		w.applyHints(message.GetHints())
 		w.mu.Unlock()
 		w.offer(int(message.GetSessionsWaiting()))
 	}
@@ -69,35 +67,32 @@ func (w *Worker) isAttached() bool { return w.streams.Load() > 0 }
 
 var errClaimEnded = refusal(fault.LeaseLost, "the claim on the session has ended")
 
-// applyHint acts on a hint from the stream or from a heartbeat. w.mu is held.
-func (w *Worker) applyHint(hint *sessionv1.Hint) {
-	kind, s := hint.GetKind(), w.sessions[hint.GetSessionId()]
-	if kind == sessionv1.HintKind_HINT_KIND_YIELD || kind == sessionv1.HintKind_HINT_KIND_LOST {
-		s = w.claims[hint.GetClaimId()]
-	}
-	if s == nil {
-		// It may have overtaken the reply to a claim.
-		if id := hint.GetSessionId(); id != "" {
-			w.earlyHints[id] = append(w.earlyHints[id], hint)
+// applyHints acts on hints from the stream or from a heartbeat. w.mu is held.
+func (w *Worker) applyHints(hints []*sessionv1.Hint) {
+	for _, hint := range hints {
+		kind, s := hint.GetKind(), w.sessions[hint.GetSessionId()]
+		if kind == sessionv1.HintKind_HINT_KIND_YIELD || kind == sessionv1.HintKind_HINT_KIND_LOST {
+			s = w.claims[hint.GetClaimId()]
 		}
-		return
-	}
-	switch kind {
-	case sessionv1.HintKind_HINT_KIND_INPUT_WAITING:
-		s.noteInput()
-	case sessionv1.HintKind_HINT_KIND_INTERRUPT:
-		// It is kept, since it may have overtaken its turn.
-		if s.interrupted = hint.GetTurnId(); s.run != nil && s.run.turn.GetTurnId() == s.interrupted {
-			s.run.running.end(ErrInterrupted)
-		}
-	case sessionv1.HintKind_HINT_KIND_YIELD:
-		s.retire(errReleased)
-	case sessionv1.HintKind_HINT_KIND_LOST:
-		if s.run == nil {
-			s.lose(errClaimEnded)
-		} else if s.lost == nil {
-			s.inDoubt = true
-			w.renewSoon()
+		switch {
+		case s == nil && hint.GetSessionId() != "":
+			// It has overtaken the reply to a claim, or is for a claim that the worker does not know of.
+			for number, earlier := range w.claimCalls {
+				w.claimCalls[number] = append(earlier, hint)
+			}
+			w.checkAll = true
+		case s == nil:
+		case kind == sessionv1.HintKind_HINT_KIND_INPUT_WAITING:
+			s.noteInput()
+		case kind == sessionv1.HintKind_HINT_KIND_INTERRUPT:
+			// It is kept, since it may have overtaken its turn.
+			if s.interrupted = hint.GetTurnId(); s.run != nil && s.run.turnID == s.interrupted {
+				s.run.running.cancel(ErrInterrupted)
+			}
+		case kind == sessionv1.HintKind_HINT_KIND_YIELD:
+			s.retire(errReleased)
+		case kind == sessionv1.HintKind_HINT_KIND_LOST && s.lost == nil:
+			s.doubt(errClaimEnded)
 		}
 	}
 }

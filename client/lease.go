@@ -15,17 +15,18 @@ import (
 // The time between heartbeats while no stream brings hints.
 const pollInterval = time.Second
 
-// A lease is one registration of the worker, which holds all of its sessions. Worker.mu guards lost and confirmedUntil.
+// A lease is one registration of the worker, which holds all of its sessions.
+// Only a renewal changes a lease or Worker.lease, so a renewal may read them without Worker.mu.
 type lease struct {
-	id       string
-	interval time.Duration
-	expiry   *time.Timer
-
-	lost           bool
+	id             string
+	interval       time.Duration
+	expiry         *time.Timer
 	confirmedUntil time.Time
+	// ready is set once the running turns are reclaimed, since a new claim could take one of them over, and until the lease is lost.
+	ready bool
 }
 
-func (l *lease) isConfirmed() bool { return l != nil && !l.lost && time.Now().Before(l.confirmedUntil) }
+func (l *lease) isConfirmed() bool { return l != nil && l.ready && time.Now().Before(l.confirmedUntil) }
 
 // A renewal is one try to bring the lease up to date: a heartbeat, a new lease if need be, and the reclaims that are due.
 type renewal struct {
@@ -37,7 +38,7 @@ type renewal struct {
 func (w *Worker) awaitLease(ctx context.Context, window time.Duration) (*lease, error) {
 	for {
 		w.mu.Lock()
-		l, ready := w.lease, w.lease.isConfirmed() && !w.reclaiming
+		l, ready := w.lease, w.lease.isConfirmed()
 		w.mu.Unlock()
 		if ready {
 			return l, nil
@@ -50,7 +51,6 @@ func (w *Worker) awaitLease(ctx context.Context, window time.Duration) (*lease, 
 
 // renewNow returns the outcome of a renewal that begins after this call.
 func (w *Worker) renewNow(ctx context.Context) error {
-	w.connect()
 	w.mu.Lock()
 	next := w.nextRenewal
 	w.renewSoon()
@@ -63,16 +63,11 @@ func (w *Worker) renewNow(ctx context.Context) error {
 	}
 }
 
-func (w *Worker) renewSoon() {
-	select {
-	case w.renewalWanted <- struct{}{}:
-	default:
-	}
-}
+func (w *Worker) renewSoon() { trySend(w.renewalWanted) }
 
 // keepLease renews the lease, one try at a time, until the worker has closed.
 func (w *Worker) keepLease() {
-	ctx := w.connected.ctx
+	ctx := w.connected
 	delays := backoff.New(ctx, backoff.Config{MinBackoff: 50 * time.Millisecond, MaxBackoff: 500 * time.Millisecond})
 	var due <-chan time.Time // nil until the first lease, so that only those who wait for it ask
 	for {
@@ -113,26 +108,28 @@ func (w *Worker) keepLease() {
 	}
 }
 
-// renew is called by keepLease alone, so it reads w.lease and its lost without the lock.
-func (w *Worker) renew(ctx context.Context) error {
-	if l := w.lease; l != nil && !l.lost {
-		_, err := w.heartbeat(ctx, l)
+func (w *Worker) renew(ctx context.Context) (err error) {
+	if w.lease != nil {
+		_, err = w.heartbeat(ctx)
 		// A claim finds the sessions that no stream has offered, and ends Run if the token is no longer good.
 		if err == nil && !w.isAttached() || isMisconfiguration(err) {
 			w.offerOnce()
-		}
-		if errors.Is(err, ErrLeaseLost) {
-			w.loseLease(l, err)
-		} else if err != nil {
-			return err
+		} else if errors.Is(err, ErrLeaseLost) {
+			w.loseLease(err)
 		}
 	}
-	if l := w.lease; l == nil || l.lost {
-		if err := w.register(ctx); err != nil {
-			return err
-		}
+	if w.lease == nil || errors.Is(err, ErrLeaseLost) {
+		err = w.register(ctx)
 	}
-	return w.reclaimAll(ctx, w.lease)
+	if err == nil {
+		err = w.reclaimAll(ctx)
+	}
+	if err == nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.lease.ready = true
+	}
+	return err
 }
 
 // renewalTimeout leaves time for other tries before the lease runs out.
@@ -155,38 +152,35 @@ func (w *Worker) register(ctx context.Context) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	l.expiry = time.AfterFunc(forever, func() { w.cancelUnconfirmed(l) })
-	w.confirm(l, sent)
-	w.lease, w.pageToken = l, ""
+	w.lease = l
+	w.confirm(sent)
 	w.reattach()
 	return nil
 }
 
 // confirm counts from the sending, since the gateway may have extended the lease at any time after it. w.mu is held.
-func (w *Worker) confirm(l *lease, sent time.Time) {
-	l.confirmedUntil = sent.Add(w.config.Lease)
-	l.expiry.Reset(time.Until(l.confirmedUntil))
+func (w *Worker) confirm(sent time.Time) {
+	w.lease.confirmedUntil = sent.Add(w.config.Lease)
+	w.lease.expiry.Reset(time.Until(w.lease.confirmedUntil))
 }
 
 // cancelUnconfirmed cancels the handlers whose sessions another worker may hold by now.
 func (w *Worker) cancelUnconfirmed(l *lease) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for s := range w.liveSessions {
+	for _, s := range w.claims {
 		if s.lease == l && s.run != nil && !l.isConfirmed() {
-			s.run.running.end(ErrLeaseUnconfirmed)
+			s.run.running.cancel(ErrLeaseUnconfirmed)
 		}
 	}
 }
 
-// loseLease drops the idle sessions, and leaves the others to be reclaimed.
-func (w *Worker) loseLease(l *lease, cause error) {
+func (w *Worker) loseLease(cause error) {
 	w.log.Warn("lost the lease; registering again", "error", cause)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	l.lost, w.reclaiming = true, true
-	for s := range w.liveSessions {
-		if s.run == nil {
-			s.lose(cause)
-		}
+	w.lease.ready = false
+	for _, s := range w.claims {
+		s.doubt(cause)
 	}
 }

@@ -121,6 +121,16 @@ func TestCallThatMeetsLeaseLostReclaimsAndGoesOn(t *testing.T) {
 	assert.GreaterOrEqual(t, wire.Count("Reclaim"), 5)
 }
 
+func TestResultOutlastsAReclaimThatFails(t *testing.T) {
+	f := start(t)
+	c, wire := f.wired()
+	wire.On("CompleteTurn", wiretest.InTurn(leaseLost))
+	wire.On("Reclaim", wiretest.InTurn(wiretest.Fail(fault.Internal.Errorf("the gateway failed"))))
+	f.work(c, client.WorkerConfig{}, echo)
+	assert.Equal(t, "1", f.ask("s", "1"))
+	assert.Equal(t, messages{"1"}, f.messages("s"))
+}
+
 func TestWorkerWhoseLeaseIsLostRegistersAgainAndKeepsItsTurn(t *testing.T) {
 	f, g := start(t), newGate()
 	c, wire := f.wired()

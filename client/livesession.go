@@ -35,22 +35,19 @@ type LiveSession struct {
 	// Worker.mu guards these.
 	lease        *lease
 	run          *run          // from the start of a turn until its commit
-	idle         *list.Element // its place in pool.idle
+	idle         *list.Element // its place in pool.idle, if any
 	retired      error         // why no further turn may start
 	lost         error         // why the claim is known to have ended
 	interrupted  string        // a turn's id
 	inDoubt      bool          // the claim is to be reclaimed
 	inputWaiting bool
-	serving      bool // a goroutine is in serve, or on its way there
 
 	// work is held through a turn, so that the release waits for it. It guards the rest.
-	work       sync.Mutex
-	begun      string // the turn that a handler has had, until its commit is confirmed
-	stopped    bool   // the shutdown cut that turn short
-	unseenTurn bool   // a turn that no handler has had may be running under the claim
-	committed  bool   // a commit has released the claim
-	released   chan struct{}
-	releaseErr error
+	work           sync.Mutex
+	unseenTurn     bool // a turn that no handler has had may be running under the claim
+	releaseRequest *sessionv1.ReleaseRequest
+	released       chan struct{}
+	releaseErr     error
 }
 
 // Record returns the session's record as this worker last saw it, with its
@@ -89,14 +86,13 @@ func (s *LiveSession) RunTurn(ctx context.Context, input TurnInput, handler Hand
 		return nil, contextError(ctx)
 	}
 	w := s.worker
-	waiting := newStage(ctx)
-	defer waiting.end(nil)
-	defer waiting.endWith(w.accepting.ctx)()
-	if _, err := w.awaitLease(waiting.ctx, w.client.retryWindow()); err != nil {
+	waiting := newScopeUntil(ctx, w.accepting)
+	defer waiting.cancel(nil)
+	if _, err := w.awaitLease(waiting, w.client.retryWindow()); err != nil {
 		return nil, err
 	}
 	// Not under ctx: a cancelled call could leave a running turn that nobody knows of.
-	reply, err := call(s.callContext(ctx), w.client, w.holders.BeginTurn, &sessionv1.BeginTurnRequest{
+	reply, err := call(s.callContext(ctx), w.client, batched(w, w.client.holders.BeginTurn), &sessionv1.BeginTurnRequest{
 		Claim: s.claim, Input: input.Input, Resumes: input.Resumes, IdempotencyKey: cmp.Or(input.IdempotencyKey, rand.Text()),
 		KnownVersion: s.stored.knownVersion(),
 	})
@@ -106,7 +102,7 @@ func (s *LiveSession) RunTurn(ctx context.Context, input TurnInput, handler Hand
 	if err != nil || hasEnded(reply.GetTurn()) {
 		return reply.GetTurn(), err
 	}
-	return s.execute(ctx, newRun(reply), handler)
+	return s.execute(ctx, reply, handler)
 }
 
 // Close waits for the running turn, if any, and gives the session up. It closes
@@ -129,7 +125,8 @@ func (s *LiveSession) retire(cause error) {
 		return
 	}
 	if s.retired = cause; s.runner != nil {
-		s.worker.unseat(s)
+		s.worker.poolSize--
+		s.worker.clearIdle(s)
 	}
 	go s.release()
 }
@@ -137,16 +134,25 @@ func (s *LiveSession) retire(cause error) {
 // lose is retire for a claim that has ended. w.mu is held.
 func (s *LiveSession) lose(cause error) {
 	if s.lost = cause; s.run != nil {
-		s.run.running.end(cause)
-		s.run.held.end(cause)
+		s.run.running.cancel(cause)
+		s.run.held.cancel(cause)
 	}
 	s.retire(cause)
+}
+
+// doubt is for a claim that seems to have ended. Only a running turn can reclaim it. w.mu is held.
+func (s *LiveSession) doubt(cause error) {
+	if s.inDoubt = true; s.run == nil {
+		s.lose(cause)
+	} else {
+		s.worker.renewSoon()
+	}
 }
 
 func (s *LiveSession) whyRetired() error {
 	s.worker.mu.Lock()
 	defer s.worker.mu.Unlock()
-	return cmp.Or(s.retired, context.Cause(s.worker.accepting.ctx))
+	return cmp.Or(s.retired, context.Cause(s.worker.accepting))
 }
 
 func (s *LiveSession) release() {
@@ -157,22 +163,18 @@ func (s *LiveSession) release() {
 	defer s.work.Unlock()
 	s.idleTimer.Stop()
 
-	// Requeueing keeps a turn that no handler has had from ending HOLDER_LOST, even if the claim has ended.
-	request := &sessionv1.ReleaseRequest{Claim: s.claim, Requeue: s.runner != nil && s.begun == ""}
-	if s.stopped {
-		request.BegunTurnId = s.begun
-	}
+	// A turn that no handler has had is handed back even if the claim has ended, or it would end HOLDER_LOST.
 	w.mu.Lock()
-	ended := s.committed || s.lost != nil && !s.unseenTurn
+	ended := s.lost != nil && !s.unseenTurn
 	w.mu.Unlock()
 	if !ended {
 		ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
 		defer cancel()
 		if err := retry(ctx, "Release", forever, func() error {
-			_, err := attempt(ctx, w.client, releaseTimeout/2, w.holders.Release, request)
+			_, err := attempt(ctx, w.client, releaseTimeout/2, batched(w, w.client.holders.Release), s.releaseRequest)
 			return err
 		}); err != nil {
-			if w.accepting.ctx.Err() == nil { // A shutdown warns once for all, if its last heartbeat fails too.
+			if w.accepting.Err() == nil { // A shutdown warns once for all, if its last heartbeat fails too.
 				s.logger().Warn("cannot release a session; leaving that to the heartbeats", "error", err)
 			}
 			s.releaseErr = fmt.Errorf("release the session: %w", err)
@@ -185,7 +187,7 @@ func (s *LiveSession) release() {
 		delete(w.sessions, s.id)
 	}
 	if s.releaseErr != nil {
-		w.disown(s.claimNumber, s.unseenTurn)
+		w.releaseByHeartbeat(s.claimNumber, s.unseenTurn)
 	}
 }
 
@@ -209,5 +211,5 @@ func (s *LiveSession) logger() *slog.Logger { return s.worker.log.With("session"
 
 // callContext is for the calls that must be seen through. It is in the span of traced.
 func (s *LiveSession) callContext(traced context.Context) context.Context {
-	return withSpanOf(withLogger(s.worker.alive.ctx, s.logger), traced)
+	return withSpanOf(withLogger(s.worker.alive, s.logger), traced)
 }

@@ -10,29 +10,24 @@ import (
 const (
 	// How long a session with input waits for a slot before it is given up. A slot
 	// that frees this soon is cheaper than another worker loading the transcript.
-	slotPatience = 100 * time.Millisecond
-	maxOffers    = 64
+	slotTimeout = 100 * time.Millisecond
+	maxOffers   = 64
 )
 
-// A pool holds the bounds of Worker.Run: a turn needs a slot, and a session a seat.
+// A pool holds the sessions of Worker.Run. Each is idle or has a slot, so a pool with more sessions than slots has an idle one.
 type pool struct {
-	// Those who wait for a slot get one in order, so neither new sessions nor held ones starve.
-	slots chan struct{}
-	// Each offer is a ClaimNext that is worth making.
-	offers       chan struct{}
-	reportedFull atomic.Bool // by the last heartbeat
+	slots        chan struct{} // Those who wait get one in order, so neither new sessions nor held ones starve.
+	offers       chan struct{} // Each is a ClaimNext that is worth making.
+	reportedFull atomic.Bool   // by the last heartbeat
 
 	// Worker.mu guards these.
-	seats int
-	idle  list.List // of the *LiveSession that have a seat and no slot, the longest idle first
+	poolSize int
+	idle     list.List // of *LiveSession, the longest idle first
 }
 
 func (p *pool) offer(sessions int) {
 	for range min(sessions, maxOffers) {
-		select {
-		case p.offers <- struct{}{}:
-		default:
-		}
+		trySend(p.offers)
 	}
 }
 
@@ -43,8 +38,6 @@ func (w *Worker) awaitOffer(ctx context.Context) bool {
 	select {
 	case <-w.offers:
 	case <-ctx.Done():
-	}
-	if ctx.Err() != nil {
 		return false
 	}
 	if len(w.slots) == cap(w.slots) && !w.reportedFull.Load() {
@@ -52,61 +45,48 @@ func (w *Worker) awaitOffer(ctx context.Context) bool {
 	}
 	select {
 	case w.slots <- struct{}{}:
-		return true
 	case <-ctx.Done():
-		return false
 	}
+	return ctx.Err() == nil
 }
 
-func (p *pool) freeSlot() { <-p.slots }
-
-// seat counts a session for which a slot has been taken, and evicts the longest idle one if there is no room.
-// There is always one: every session that is not idle has a slot, and there are no more slots than seats. w.mu is held.
-func (w *Worker) seat() {
-	if w.seats++; w.seats > w.config.MaxLiveSessions {
-		w.idle.Front().Value.(*LiveSession).retire(errReleased)
-	}
-}
-
-// needsSeat reports whether the next session to fall idle would be evicted. w.mu is held.
-func (w *Worker) needsSeat() bool {
-	return len(w.offers) > 0 && w.seats == w.config.MaxLiveSessions && w.idle.Len() == 0
-}
-
-// unseat is for a session that takes no more turns. w.mu is held.
-func (p *pool) unseat(s *LiveSession) {
-	if p.seats--; s.idle != nil {
+// clearIdle takes a session off the idle list, if it is on it. Worker.mu is held.
+func (p *pool) clearIdle(s *LiveSession) {
+	if s.idle != nil {
 		p.idle.Remove(s.idle)
+		s.idle = nil
 	}
 }
 
-// rest marks a session idle and frees its slot, in the order that seat relies on. It reports whether input is waiting.
-func (w *Worker) rest(s *LiveSession) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if s.retired == nil {
-		s.idle = w.idle.PushBack(s)
-	}
-	w.freeSlot()
-	s.serving = s.inputWaiting && s.retired == nil
-	return s.serving
-}
-
-// wake gets an idle session a slot. If there is none, the session is given up.
-func (w *Worker) wake(s *LiveSession) bool {
+// takeSlot gets an idle session a slot, or else gives it up.
+func (w *Worker) takeSlot(s *LiveSession) bool {
 	select {
 	case w.slots <- struct{}{}:
-	case <-time.After(slotPatience):
+	case <-time.After(slotTimeout):
 		s.giveUp()
 		return false
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if s.retired != nil {
-		w.freeSlot()
-		return false
-	}
-	w.idle.Remove(s.idle)
+	w.clearIdle(s)
 	s.inputWaiting = false
 	return true
+}
+
+// returnSlot makes a session idle, and reports whether it has input waiting.
+func (w *Worker) returnSlot(s *LiveSession) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if <-w.slots; s.retired != nil {
+		return false
+	}
+	s.idle = w.idle.PushBack(s)
+	return s.inputWaiting
+}
+
+func trySend(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
 }

@@ -1,10 +1,9 @@
 package client
 
 import (
-	"cmp"
 	"context"
-	"time"
 
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
@@ -24,55 +23,49 @@ func persistInTurn[Request proto.Message, Reply any](ctx context.Context, s *Liv
 	}
 }
 
-// reclaimAll tries once to bring under l each session whose turn has not been committed and whose claim is in doubt.
-func (w *Worker) reclaimAll(ctx context.Context, l *lease) (err error) {
-	results, calls, timeout := make(chan error), 0, w.renewalTimeout()
+// awaitReclaim returns nil once the session has been reclaimed. It outlasts every failure but a refusal.
+func (s *LiveSession) awaitReclaim(ctx context.Context) (err error) {
+	w := s.worker
 	w.mu.Lock()
-	for s := range w.liveSessions {
-		if s.run != nil && s.lost == nil && (s.inDoubt || s.lease != l) {
-			calls++
-			go func(r *run) { results <- s.reclaim(ctx, r, l, timeout) }(s.run)
+	defer w.mu.Unlock()
+	for s.inDoubt = true; s.inDoubt && s.lost == nil; {
+		if isRefusal(err) {
+			return err
+		} else if ctx.Err() != nil {
+			return contextError(ctx)
+		}
+		w.mu.Unlock()
+		err = w.renewNow(ctx)
+		w.mu.Lock()
+	}
+	return s.lost
+}
+
+// reclaimAll tries once to bring under the present lease each running turn whose claim is in doubt.
+func (w *Worker) reclaimAll(ctx context.Context) error {
+	var calls errgroup.Group
+	w.mu.Lock()
+	for _, s := range w.claims {
+		if r := s.run; r != nil && s.inDoubt && s.lost == nil {
+			calls.Go(func() error { return s.reclaim(ctx, r) })
 		}
 	}
 	w.mu.Unlock()
-	for range calls {
-		err = cmp.Or(<-results, err)
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.reclaiming = w.reclaiming && err != nil
-	return err
+	return calls.Wait()
 }
 
-func (s *LiveSession) reclaim(ctx context.Context, r *run, l *lease, timeout time.Duration) error {
+func (s *LiveSession) reclaim(ctx context.Context, r *run) error {
 	w := s.worker
-	_, err := attempt(ctx, w.client, timeout, w.holders.Reclaim, &sessionv1.ReclaimRequest{Claim: s.claim, Worker: l.id})
+	_, err := attempt(ctx, w.client, w.renewalTimeout(), batched(w, w.client.holders.Reclaim), &sessionv1.ReclaimRequest{Claim: s.claim, Worker: w.lease.id})
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
 	case err == nil:
-		s.lease, s.inDoubt = l, false
+		s.lease, s.inDoubt = w.lease, false
 	case !isRefusal(err):
 		return err
 	case s.run == r: // or else the refusal only says that the turn has ended
 		s.lose(refusal(fault.LeaseLost, "%s", err))
 	}
 	return nil
-}
-
-// awaitReclaim returns nil once the session of a running turn has been reclaimed, after a call has met LEASE_LOST.
-func (s *LiveSession) awaitReclaim(ctx context.Context) error {
-	w := s.worker
-	w.mu.Lock()
-	s.inDoubt = true
-	w.mu.Unlock()
-	return retry(ctx, "Reclaim", forever, func() error {
-		err := w.renewNow(ctx)
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if s.lost != nil || !s.inDoubt {
-			return s.lost
-		}
-		return err
-	})
 }

@@ -8,50 +8,54 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
-// A run is one attempt of a turn on this worker, from the call that started it until its commit.
-type run struct {
-	turn  *Turn // nil if the call started none
-	token string
-	// These two are nil if the replica is current.
-	record     *SessionRecord
-	transcript *sessionv1.TranscriptPage
-
-	running stage // the handler's
-	held    stage // until the claim is lost or the run ends
-}
-
-func newRun(reply interface {
+// A startReply answers a call that starts a turn. It lacks the record and the transcript if the replica is current.
+type startReply interface {
 	GetTurn() *Turn
 	GetRun() string
 	GetRecord() *SessionRecord
 	GetTranscript() *sessionv1.TranscriptPage
-},
-) *run {
-	return &run{turn: reply.GetTurn(), token: reply.GetRun(), record: reply.GetRecord(), transcript: reply.GetTranscript()}
+}
+
+// A run is one attempt of a turn on this worker, from the call that started it until its commit.
+type run struct {
+	startReply
+	turnID  string
+	running *scope // the handler's
+	held    *scope // until the claim is lost or the run ends
 }
 
 // beginRun lets hints and the lease cancel the turn, at once if they came before it.
-func (s *LiveSession) beginRun(ctx context.Context, r *run) {
-	r.running, r.held = newStage(withLogger(ctx, s.logger)), newStage(s.callContext(ctx))
+func (s *LiveSession) beginRun(ctx context.Context, start startReply) *run {
+	r := &run{startReply: start, turnID: start.GetTurn().GetTurnId()}
+	r.running, r.held = newScopeUntil(withLogger(ctx, s.logger), s.worker.working), newScope(s.callContext(ctx))
 	s.worker.mu.Lock()
 	defer s.worker.mu.Unlock()
 	switch s.run = r; {
 	case s.lost != nil:
-		r.running.end(s.lost)
+		r.running.cancel(s.lost)
 	case !s.lease.isConfirmed():
-		r.running.end(ErrLeaseUnconfirmed)
-	case s.interrupted == r.turn.GetTurnId():
-		r.running.end(ErrInterrupted)
+		r.running.cancel(ErrLeaseUnconfirmed)
+	case s.interrupted == r.turnID:
+		r.running.cancel(ErrInterrupted)
 	}
+	return r
 }
 
 // endRun gives the session up after an error, and if it was still to be reclaimed, which takes a running turn.
-func (s *LiveSession) endRun(err error) {
-	s.stopped = errors.Is(err, ErrShutdown)
+// A turn that a handler has had is not handed back.
+func (s *LiveSession) endRun(handled bool, err error) {
 	s.worker.mu.Lock()
 	defer s.worker.mu.Unlock()
-	s.run.held.end(errTurnOver)
-	if s.run = nil; err != nil || s.inDoubt || s.lease.lost {
+	if handled || err == nil {
+		s.unseenTurn = false
+	}
+	if handled && errors.Is(err, ErrShutdown) {
+		s.releaseRequest = &sessionv1.ReleaseRequest{Claim: s.claim, BegunTurnId: s.run.turnID}
+	} else if handled && err != nil {
+		s.releaseRequest.Requeue = false
+	}
+	s.run.held.cancel(errTurnOver)
+	if s.run = nil; err != nil || s.inDoubt {
 		s.retire(errReleased)
 	}
 }

@@ -60,7 +60,7 @@ type RunningTurn struct {
 	suspended atomic.Bool
 
 	writing sync.Mutex // one record write at a time, since each names the version of the last
-	active  stage      // until the handler returns
+	active  *scope     // until the handler returns
 }
 
 // Record returns the session's record as last stored, with its totals and count of

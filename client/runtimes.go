@@ -45,7 +45,7 @@ func (w *Worker) runtimeFor(ctx context.Context, record func() *SessionRecord) (
 		return nil, contextError(ctx)
 	}
 	if !entry.made {
-		runtime, err := w.config.NewRuntime(w.alive.ctx, id)
+		runtime, err := w.config.NewRuntime(w.alive, id)
 		if err == nil {
 			err = w.runtimes.own(runtime)
 		}

@@ -14,59 +14,50 @@ type runner struct {
 
 // noteInput has a session of Run ask for its next turn. w.mu is held.
 func (s *LiveSession) noteInput() {
-	s.inputWaiting = true
-	if s.runner == nil || s.serving || s.retired != nil {
-		return
+	if s.idle != nil && !s.inputWaiting {
+		go s.serve(nil)
 	}
-	s.serving = true
-	go func() {
-		if s.worker.wake(s) {
-			s.serve(nil)
-		}
-	}()
+	s.inputWaiting = true
 }
 
 // serve runs queued turns for as long as there are some and it gets a slot for each.
-// It starts with a slot, and with the reply to the claim or else nil.
-func (s *LiveSession) serve(claimed *run) {
-	for {
-		if err := s.runNext(claimed); err != nil && s.worker.accepting.ctx.Err() == nil {
-			s.logger().Warn("giving up the session", "error", err)
+// The turn that a claim has started comes with its slot.
+func (s *LiveSession) serve(start startReply) {
+	for more := true; more && (start != nil || s.worker.takeSlot(s)); start = nil {
+		if err := s.runNext(start); err != nil {
+			if s.giveUp(); s.worker.accepting.Err() == nil {
+				s.logger().Warn("giving up the session", "error", err)
+			}
 		}
-		if claimed = nil; !s.worker.rest(s) || !s.worker.wake(s) {
-			return
-		}
+		more = s.worker.returnSlot(s)
 	}
 }
 
-// runNext retires the session if it fails.
-func (s *LiveSession) runNext(r *run) error {
+func (s *LiveSession) runNext(start startReply) error {
 	w := s.worker
 	if s.beginWork() != nil {
 		return nil
 	}
 	defer s.endWork()
-	if r == nil {
-		if _, err := w.awaitLease(w.accepting.ctx, forever); err != nil || s.whyRetired() != nil {
-			s.giveUp()
+	if start == nil {
+		_, err := w.awaitLease(w.accepting, forever)
+		if err != nil || s.whyRetired() != nil {
 			return err
 		}
 		// Not cancelled by retirement: the gateway could then start the turn after the release.
 		s.unseenTurn = true
-		reply, err := persist(s.callContext(w.alive.ctx), w.client, w.holders.NextTurn,
+		start, err = persist(s.callContext(w.alive), w.client, batched(w, w.client.holders.NextTurn),
 			&sessionv1.NextTurnRequest{Claim: s.claim, KnownVersion: s.stored.knownVersion()})
 		if err != nil {
 			if !isLeaseLost(err) {
-				sleep(w.accepting.ctx, claimFailurePause) // or the session would be claimed again at once
+				sleep(w.accepting, claimFailurePause) // or the session would be claimed again at once
 			}
-			s.giveUp()
 			return err
 		}
-		r = newRun(reply)
 	}
-	if s.unseenTurn = r.turn != nil; r.turn == nil {
+	if s.unseenTurn = start.GetTurn() != nil; !s.unseenTurn {
 		return nil
 	}
-	_, err := s.execute(s.runner.ctx, r, s.runner.handler)
+	_, err := s.execute(s.runner.ctx, start, s.runner.handler)
 	return err
 }

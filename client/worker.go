@@ -23,19 +23,18 @@ type Worker struct {
 	client   *Client
 	config   WorkerConfig
 	log      *slog.Logger
-	holders  *batcher
+	calls    chan *batchedCall // that wait for a batch
 	emitter  emitter
 	runtimes runtimes
 	pool
 
-	// The stages of a shutdown. Each context ends before the next, with ErrShutdown.
-	accepting stage // sessions are claimed and turns started
-	working   stage // turns and tasks may run
-	alive     stage // they are waited for, and commits are retried
-	connected stage // heartbeats and releases are sent
+	// A shutdown cancels these in order, with ErrShutdown.
+	accepting *scope // sessions are claimed and turns started
+	working   *scope // turns and tasks may run
+	alive     *scope // they are waited for, and commits are retried
+	connected *scope // heartbeats and releases are sent, until nothing is active
 
-	connect       func() // starts keepLease, once
-	keeping       sync.WaitGroup
+	keeping       sync.WaitGroup // keepLease
 	renewalWanted chan struct{}
 	streams       atomic.Int32 // that bring hints
 
@@ -43,17 +42,14 @@ type Worker struct {
 	close     func() error
 
 	// mu guards the rest, and parts of the pool, the leases and the live sessions.
-	mu      sync.Mutex
-	active  int           // sessions, tasks and claims under way, plus one until Close
-	drained chan struct{} // closed when active reaches 0, where it then stays
+	mu     sync.Mutex
+	active int // sessions, tasks and claims under way, plus one until Close. Once it is 0, it stays so.
+	claimTable
 
 	lease         *lease // the latest
 	nextRenewal   *renewal
-	reclaiming    bool // some turns are still under a lease that was lost
 	takesSessions bool
 	detach        context.CancelFunc
-
-	claimTable
 }
 
 // NewWorker returns a worker that has claimed nothing yet. End it with
@@ -67,22 +63,22 @@ func (c *Client) NewWorker(config WorkerConfig) (*Worker, error) {
 		client: c,
 		config: config,
 		log:    config.Logger.With("agent", config.Agent),
+		calls:  make(chan *batchedCall, maxBatchCalls),
 		pool:   pool{slots: make(chan struct{}, config.Concurrency), offers: make(chan struct{}, maxOffers)},
 
 		renewalWanted: make(chan struct{}, 1),
 		active:        1,
-		drained:       make(chan struct{}),
 		nextRenewal:   &renewal{done: make(chan struct{})},
 		detach:        func() {},
-		claimTable:    claimTable{sessions: map[string]*LiveSession{}, claims: map[int64]*LiveSession{}, earlyHints: map[string][]*sessionv1.Hint{}},
+		claimTable:    claimTable{sessions: map[string]*LiveSession{}, claims: map[int64]*LiveSession{}, claimCalls: map[int64][]*sessionv1.Hint{}},
 	}
-	w.connected = newStage(withLogger(context.Background(), func() *slog.Logger { return w.log }))
-	w.alive = newStage(w.connected.ctx)
-	w.working = newStage(w.alive.ctx)
-	w.accepting = newStage(w.working.ctx)
-	w.holders = &batcher{ctx: w.connected.ctx, client: c, due: time.NewTimer(forever)}
-	w.emitter = emitter{ctx: w.alive.ctx, client: c, epoch: time.Now()}
-	w.connect = sync.OnceFunc(func() { w.keeping.Go(w.keepLease) })
+	w.connected = newScope(withLogger(context.Background(), func() *slog.Logger { return w.log }))
+	w.alive = newScope(w.connected)
+	w.working = newScope(w.alive)
+	w.accepting = newScope(w.working)
+	w.emitter = emitter{ctx: w.alive, client: c, epoch: time.Now()}
+	w.keeping.Go(w.keepLease)
+	go w.sendBatches()
 	w.close = sync.OnceValue(w.shutDown)
 	return w, nil
 }
@@ -119,27 +115,26 @@ func (w *Worker) Close() error { return w.close() }
 func (w *Worker) takeSessions() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if takes := w.accepting.ctx.Err() == nil; takes != w.takesSessions {
+	if takes := w.accepting.Err() == nil; takes != w.takesSessions {
 		w.takesSessions = takes
 		w.reattach()
 	}
 }
 
 func (w *Worker) shutDown() error {
-	w.accepting.end(ErrShutdown)
+	w.accepting.cancel(ErrShutdown)
 	w.takeSessions()
 	w.mu.Lock()
-	for s := range w.liveSessions {
+	for _, s := range w.claims {
 		s.retire(ErrShutdown)
 	}
 	w.mu.Unlock()
 	w.leave()
-	w.awaitDrained(w.config.ShutdownGrace)
-	w.working.end(ErrShutdown)
-	w.awaitDrained(stopTimeout)
-	w.alive.end(ErrShutdown)
-	<-w.drained
-	w.connected.end(ErrShutdown)
+	sleep(w.connected, w.config.ShutdownGrace)
+	w.working.cancel(ErrShutdown)
+	sleep(w.connected, stopTimeout)
+	w.alive.cancel(ErrShutdown)
+	<-w.connected.Done()
 	w.keeping.Wait()
 	w.sendLastHeartbeat()
 
@@ -148,13 +143,6 @@ func (w *Worker) shutDown() error {
 		err = errors.Join(err, fmt.Errorf("%d of the handlers and tasks ignored their cancellation and still run", n))
 	}
 	return err
-}
-
-func (w *Worker) awaitDrained(limit time.Duration) {
-	select {
-	case <-w.drained:
-	case <-time.After(limit):
-	}
 }
 
 // enter registers work that Close has to wait for, unless it is too late.
@@ -172,7 +160,7 @@ func (w *Worker) leave() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.active--; w.active == 0 {
-		close(w.drained)
+		w.connected.cancel(ErrShutdown)
 	}
 }
 
@@ -197,7 +185,7 @@ func (w *Worker) guard(log func() *slog.Logger, run func() (string, error)) (str
 	select {
 	case <-returned:
 		return answer, err
-	case <-w.alive.ctx.Done():
+	case <-w.alive.Done():
 		w.abandoned.Add(1)
 		return "", ErrShutdown
 	}
