@@ -23,7 +23,7 @@ func boards() []board {
 			perReplica("Notices missed", missedBells, "redis_signal_pubsub_dropped_estimate_total"),
 		}}),
 		backendBoard("sqlite", "SQLite", row{"Other processes", []panel{
-			perReplica("Wake-ups", "Another process wrote to the file, so every parked call looked again.", "sqlite_signal_poll_wakeups_total"),
+			perReplica("Wake-ups", "Batches of bells that were heard from the other processes that share the file.", "sqlite_signal_poll_wakeups_total"),
 		}}),
 	}
 }

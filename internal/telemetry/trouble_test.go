@@ -69,18 +69,19 @@ func TestPostgresTroubleShows(t *testing.T) {
 func TestSQLiteTroubleShows(t *testing.T) {
 	t.Parallel()
 	s := startTroubled(t, testdb.SQLite(t))
-	drop := func(table string) func() {
+	exec := func(statement string) func() {
 		return func() {
 			require.NoError(t, s.db.SQLite.Write(t.Context(), func(tx *backend.SQLiteTx) error {
-				_, err := tx.Exec("DROP TABLE " + table)
+				_, err := tx.Exec(statement)
 				return err
 			}))
 		}
 	}
 	s.Submit("s", "agent", "")
 	awaitBacklog(t, s.Server, "default", "agent", 1, 0)
-	s.moves("aimon_session_sqlite_idempotency_sweeper_errors_total", drop("idempotency_entry"))
-	s.moves("aimon_session_sqlite_signal_poll_wakeups_total", drop("idempotency_head"))
+	s.moves("aimon_session_sqlite_idempotency_sweeper_errors_total", exec(`DROP TABLE idempotency_entry`))
+	s.moves("aimon_session_sqlite_signal_poll_wakeups_total", exec(`INSERT INTO conversation_signal_bell (sender) VALUES ('other')`))
+	exec(`DROP TABLE idempotency_head`)()
 
 	_, err := s.Turns.Submit(t.Context(), &pb.SubmitRequest{SessionId: "s", Agent: "agent"})
 	require.Error(t, err)

@@ -127,22 +127,6 @@ func (s *SQLite) Read(ctx context.Context, fn func(*SQLiteTx) error) error {
 	return transact(ctx, s.readers, "BEGIN", fn)
 }
 
-// ForeignVersion returns a number that changes whenever another process commits to the file.
-func (s *SQLite) ForeignVersion(ctx context.Context) (version int64, err error) {
-	err = transact(ctx, s.writer, "BEGIN", func(tx *SQLiteTx) error {
-		return tx.QueryRow("PRAGMA data_version").Scan(&version)
-	})
-	return version, err
-}
-
-// Touch changes the other processes' ForeignVersion, and no table. Setting a header field writes its page, even to the same value.
-func (s *SQLite) Touch(ctx context.Context) error {
-	return s.Write(ctx, func(tx *SQLiteTx) error {
-		_, err := tx.Exec("PRAGMA application_id = 0")
-		return err
-	})
-}
-
 func (s *SQLite) ping(ctx context.Context) error {
 	return s.Read(ctx, func(tx *SQLiteTx) error { return tx.QueryRow("PRAGMA schema_version").Scan(new(int64)) })
 }

@@ -94,7 +94,10 @@ func TestOpeningClearsWhatAnotherProgramHasFreed(t *testing.T) {
 		require.Zero(t, read[int](t, db, `SELECT * FROM pragma_auto_vacuum`))
 		require.Equal(t, "ok", read[string](t, db, `PRAGMA integrity_check`))
 
-		require.NoError(t, db.SQLite.Touch(t.Context()))
+		require.NoError(t, db.SQLite.Write(t.Context(), func(tx *backend.SQLiteTx) error {
+			_, err := tx.Exec(`DELETE FROM notes WHERE owner = 2`)
+			return err
+		}))
 		rebuilds := read[int](t, db, `PRAGMA schema_version`)
 		require.Equal(t, rebuilds, read[int](t, servicetest.Open(t, storeURL), `PRAGMA schema_version`), "it is done once")
 	}
