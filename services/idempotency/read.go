@@ -2,6 +2,7 @@ package idempotency
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
@@ -58,7 +59,7 @@ func (h *handler) FindHeads(ctx context.Context, req *idempotencyv1.FindHeadsReq
 		return res, nil
 	}
 	states, err := h.store.ActiveHeads(ctx, req.GetSessionKeys())
-	if err != nil {
+	if res.Partial = errors.Is(err, store.ErrPartial); err != nil && !res.GetPartial() {
 		return nil, err
 	}
 	for sessionKey, state := range states {

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	pb "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	"aimon.example/sessiond.git/internal/storage/redisdb"
 	"aimon.example/sessiond.git/internal/testkit/servicetest"
 	"aimon.example/sessiond.git/internal/testkit/testdb"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
@@ -35,4 +36,34 @@ func TestRedisKeysAreFrozen(t *testing.T) {
 	servicetest.RequireFrozenRedis(t, db.Redis, map[string]string{
 		"schema:idempotency": "hash", "ledger:head:{3453}:s": "hash", "ledger:unfinished:{3453}": "zset",
 	})
+}
+
+func TestRedisReadsHeadsAndSweepsPastBucketsThatFail(t *testing.T) {
+	t.Parallel()
+	l := start(t, testdb.Redis(t))
+	db := servicetest.Open(t, l.url)
+	breakBucket := func(bucket redisdb.Bucket) {
+		require.NoError(t, db.Redis.Set(t.Context(), db.Redis.BucketKey("ledger:unfinished", bucket), "no sorted set", 0).Err())
+	}
+	l.put(&pb.PutRequest{})
+	l.of("broken").put(&pb.PutRequest{})
+	for bucket := range redisdb.Bucket(redisdb.Buckets) {
+		if bucket != redisdb.BucketOf("s") {
+			breakBucket(bucket)
+		}
+	}
+	req := &pb.FindHeadsRequest{SessionKeys: []string{"s", "broken"}}
+	res, err := l.rpc.FindHeads(t.Context(), req)
+	require.NoError(t, err)
+	require.True(t, res.GetPartial())
+	require.EqualValues(t, 1, res.GetHeads()["s"].GetQueued())
+	taken, err := store.New(db).TakeUnchecked(t.Context(), 0, 10)
+	require.NoError(t, err)
+	require.Equal(t, []string{"s"}, taken)
+
+	breakBucket(redisdb.BucketOf("s"))
+	_, err = l.rpc.FindHeads(t.Context(), req)
+	require.Error(t, err)
+	_, err = store.New(db).TakeUnchecked(t.Context(), 0, 10)
+	require.Error(t, err)
 }

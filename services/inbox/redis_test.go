@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"aimon.example/sessiond.git/internal/storage/redisdb"
 	"aimon.example/sessiond.git/internal/testkit/servicetest"
 	"aimon.example/sessiond.git/internal/testkit/testdb"
 	"aimon.example/sessiond.git/services/inbox"
@@ -27,4 +28,14 @@ func TestRedisKeysAreFrozen(t *testing.T) {
 
 	r.purge("s", 1)
 	servicetest.RequireFrozenRedis(t, db, map[string]string{"schema:inbox": "hash", "mailbox:head:{3453}:s": "hash"})
+}
+
+func TestRedisOffersSessionsPastABucketThatFails(t *testing.T) {
+	t.Parallel()
+	r := start(t, testdb.Redis(t), servicetest.Defaults[inbox.Config](t))
+	db := servicetest.Open(t, r.url).Redis
+	r.deliver("broken", "s")
+	require.NoError(t, db.Set(t.Context(), db.BucketKey("mailbox:ready", redisdb.BucketOf("broken"))+":"+agent, "no sorted set", 0).Err())
+	require.Equal(t, 1, r.ready())
+	require.Equal(t, []string{"s"}, r.takeAll())
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	"aimon.example/sessiond.git/internal/storage/redisdb"
 	"aimon.example/sessiond.git/internal/testkit/servicetest"
 	"aimon.example/sessiond.git/internal/testkit/testdb"
@@ -105,4 +106,34 @@ func TestRedisTakesExpiredLeasesPastABucketAndALeaseThatFail(t *testing.T) {
 	breakBucket(redisdb.BucketOf("broken"))
 	_, err := store.New(servicetest.Open(t, l.url)).TakeExpired(t.Context(), 1, long)
 	require.ErrorContains(t, err, "WRONGTYPE")
+}
+
+func TestRedisListsAndKeepsAWorkersLeasesThatItCannotRead(t *testing.T) {
+	t.Parallel()
+	l := start(t, testdb.Redis(t))
+	db := servicetest.Open(t, l.url).Redis
+	l.open("w")
+	for _, key := range []string{"a", "broken", "c"} {
+		l.acquireFor(key, "holder of "+key, "w")
+	}
+	hash := db.Beside(db.Key("conv:lock:broken"), "conv:lease", "broken")
+	fields := db.HGetAll(t.Context(), hash).Val()
+	require.NoError(t, db.Set(t.Context(), hash, "no hash", 0).Err())
+
+	res, err := l.rpc.ListHeld(t.Context(), &leasev1.ListHeldRequest{WorkerKey: "w", Limit: 10})
+	require.NoError(t, err)
+	require.Len(t, res.GetLeases(), 3)
+	for _, lease := range res.GetLeases() {
+		require.Equal(t, "holder of "+lease.GetSessionKey(), lease.GetHolderId())
+	}
+
+	l.runOut("w")
+	_, err = l.rpc.Forget(t.Context(), &leasev1.ForgetRequest{WorkerKeys: []string{"w"}})
+	require.Error(t, err)
+	require.NoError(t, db.Del(t.Context(), hash).Err())
+	require.NoError(t, db.HSet(t.Context(), hash, fields).Err())
+	require.Equal(t, []string{"broken"}, l.held("w"))
+	workers, _ := l.awaitTaken(1, long)
+	l.forget(workers)
+	require.Empty(t, l.held("w"))
 }

@@ -24,12 +24,13 @@ end
 return due`)
 
 // Due returns, oldest first, up to perBucket members of each bucket's set whose time is at least age ago.
+// It leaves the buckets of a primary that fails for a later call.
 func (c *Client) Due(ctx context.Context, set func(Bucket) string, age time.Duration, perBucket int) ([]Due, error) {
 	calls := make([]Call, Buckets)
 	for bucket := range Bucket(Buckets) {
 		calls[bucket] = Call{Keys: []string{set(bucket)}, Args: []any{age.Microseconds(), perBucket}}
 	}
-	replies, err := c.RunEach(ctx, dueScript, calls)
+	replies, err := c.RunSome(ctx, dueScript, calls)
 	if err != nil {
 		return nil, err
 	}

@@ -137,6 +137,23 @@ func (c *Client) RunEach(ctx context.Context, script *Script, calls []Call) ([]*
 	return replies, nil
 }
 
+// RunSome is TryEach for a caller that goes on without the primaries that fail. It returns the other replies.
+func (c *Client) RunSome(ctx context.Context, script *Script, calls []Call) ([]*Reply, error) {
+	replies := c.TryEach(ctx, script, calls)
+	err := FailureOfAll(replies)
+	return slices.DeleteFunc(replies, func(r *Reply) bool { return r.err != nil }), err
+}
+
+// FailureOfAll returns an error only if every reply has one.
+func FailureOfAll(replies []*Reply) (err error) {
+	for _, reply := range replies {
+		if err = reply.Err(); err == nil {
+			break
+		}
+	}
+	return err
+}
+
 // TryEach runs a Repeatable script once for each call, in one round trip to each primary. Each reply has its own error.
 func (c *Client) TryEach(ctx context.Context, script *Script, calls []Call) []*Reply {
 	if c.durable {

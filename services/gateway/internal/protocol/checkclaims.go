@@ -7,6 +7,7 @@ import (
 
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
 )
 
@@ -84,6 +85,9 @@ func (p *Protocol) runsWithoutLease(ctx context.Context, w Worker, known *sessio
 // releaseUnknown hands a running turn back only if the worker never had the claim. Otherwise it may have begun that turn.
 func (p *Protocol) releaseUnknown(ctx context.Context, lease *leasev1.Lease, unanswered bool) error {
 	key := lease.GetSessionKey()
+	if lease.GetToken() == 0 {
+		return fault.StoreUnavailable.Errorf("the lease of session %q cannot be read", sessionID(key))
+	}
 	record, err := p.BriefRecord(ctx, key)
 	if err == nil && record.GetHolderId() != lease.GetHolderId() {
 		if err := p.releaseLease(ctx, key, lease.GetHolderId()); err != nil || !unanswered {

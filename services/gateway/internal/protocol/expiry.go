@@ -59,7 +59,10 @@ func (p *Protocol) deliverBusy(ctx context.Context, leases []*leasev1.Lease) (le
 	heads, unread := p.ledgerHeads(ctx, sessionKeys)
 	left = map[string]bool{}
 	for _, key := range sessionKeys {
-		err := cmp.Or(unread, ctx.Err())
+		err := ctx.Err()
+		if heads[key] == nil {
+			err = cmp.Or(unread, err)
+		}
 		spared := p.uptime.awaitsReclaim(heads[key].GetRunning())
 		if err == nil && !spared && hasWork(heads[key]) {
 			err = p.deliver(ctx, key, heads[key])

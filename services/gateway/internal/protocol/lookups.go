@@ -50,17 +50,19 @@ func (p *Protocol) ledgerHead(ctx context.Context, key string) (*idempotencyv1.H
 	return view.GetHead(), err
 }
 
-// ledgerHeads leaves out the sessions that are idle.
-func (p *Protocol) ledgerHeads(ctx context.Context, sessionKeys []string) (map[string]*idempotencyv1.Head, error) {
-	heads := map[string]*idempotencyv1.Head{}
+// ledgerHeads leaves out the sessions that are idle. With an error, it returns those that could be read.
+func (p *Protocol) ledgerHeads(ctx context.Context, sessionKeys []string) (heads map[string]*idempotencyv1.Head, partial error) {
+	heads = map[string]*idempotencyv1.Head{}
 	for page := range slices.Chunk(sessionKeys, limits.PageSize) {
 		res, err := p.ledger.FindHeads(ctx, &idempotencyv1.FindHeadsRequest{SessionKeys: page})
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		maps.Copy(heads, res.GetHeads())
+		if maps.Copy(heads, res.GetHeads()); res.GetPartial() {
+			partial = fault.StoreUnavailable.Errorf("the ledger cannot reach a part of its database")
+		}
 	}
-	return heads, nil
+	return heads, partial
 }
 
 // liveLease returns nil if nobody holds the session.

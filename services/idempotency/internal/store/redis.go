@@ -94,12 +94,15 @@ func (s redisStore) ActiveHeads(ctx context.Context, sessionKeys []string) (map[
 		}
 		byBucket[bucket] = redisdb.Call{Keys: append(call.Keys, s.db.InBucket("ledger:head", sessionKey)), Args: append(call.Args, sessionKey)}
 	}
-	replies, err := s.db.RunEach(ctx, redisActive, slices.Collect(maps.Values(byBucket)))
+	replies, err := s.db.RunSome(ctx, redisActive, slices.Collect(maps.Values(byBucket)))
 	states := map[string][]byte{}
 	for _, reply := range replies {
 		for err == nil && reply.More() {
 			err = scanInto(states, reply)
 		}
+	}
+	if err == nil && len(replies) < len(byBucket) {
+		err = ErrPartial
 	}
 	return states, err
 }
@@ -149,12 +152,16 @@ func (s redisStore) RemoveExpired(ctx context.Context, limit int) (int, error) {
 }
 
 func (s redisStore) TakeUnchecked(ctx context.Context, uncheckedFor time.Duration, limit int) (taken []string, err error) {
+	failed := 0
 	// In a random order, so that a backlog in one bucket does not keep the others waiting.
 	for _, bucket := range rand.Perm(redisdb.Buckets) {
 		reply := s.db.Run(ctx, redisTake, []string{s.unfinished(redisdb.Bucket(bucket))}, uncheckedFor.Microseconds(), limit-len(taken))
 		sessionKeys, err := reply.Rest()
+		// A primary that is down must not stop the sweeping of the others' sessions.
 		if err != nil {
-			return nil, err
+			if failed++; failed == redisdb.Buckets {
+				return nil, err
+			}
 		}
 		if taken = append(taken, sessionKeys...); len(taken) == limit {
 			break

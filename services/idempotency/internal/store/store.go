@@ -4,12 +4,16 @@ package store
 import (
 	"context"
 	"embed"
+	"errors"
 	"strings"
 	"time"
 
 	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/storage/backend"
 )
+
+// ErrPartial comes with a result that lacks what could not be read.
+var ErrPartial = errors.New("a part of the database is down")
 
 // SchemaFiles holds the migrations.
 //
@@ -98,6 +102,7 @@ type Store interface {
 	// Revisions may leave out the heads that were never saved.
 	Revisions(ctx context.Context, sessionKeys []string) (map[string]int64, error)
 	// ActiveHeads returns the states of those heads that were last saved with Unfinished or YieldAsked.
+	// If a part of the database is down, it returns the others' with ErrPartial.
 	ActiveHeads(ctx context.Context, sessionKeys []string) (map[string][]byte, error)
 	// Save does all of the change, or returns cas.ErrConflict and does nothing if the revision is not the expected one.
 	// A new entry's key must have been free at that revision.

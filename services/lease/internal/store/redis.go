@@ -51,23 +51,23 @@ func scanRedis(sessionKey string, reply *redisdb.Reply) (*redisLease, error) {
 	return l, err
 }
 
-// runOnLeases runs a script of lease.lua for each session, with the arguments that args gives for its position.
-func (s redisStore) runOnLeases(ctx context.Context, script *redisdb.Script, sessionKeys []string, args func(int) []any) ([]*redisLease, error) {
-	calls := make([]redisdb.Call, len(sessionKeys))
-	for i, sessionKey := range sessionKeys {
-		calls[i] = redisdb.Call{Keys: s.leaseKeys(sessionKey), Args: args(i)}
+// findEach returns the lease, if any, that each entry's session has now. Where a lock cannot
+// be read it returns the one that the entry stands for, without a token, since that may be held.
+func (s redisStore) findEach(ctx context.Context, entries []entry) []*redisLease {
+	calls, leases := make([]redisdb.Call, len(entries)), make([]*redisLease, len(entries))
+	for i, e := range entries {
+		calls[i].Keys = s.leaseKeys(e.sessionKey())
 	}
-	replies, err := s.db.RunEach(ctx, script, calls)
-	leases := make([]*redisLease, len(replies))
-	for i := 0; err == nil && i < len(replies); i++ {
-		leases[i], err = scanRedis(sessionKeys[i], replies[i])
+	for i, reply := range s.db.TryEach(ctx, redisFind, calls) {
+		e := entries[i]
+		lease, err := scanRedis(e.sessionKey(), reply)
+		if err != nil {
+			lease = &redisLease{entry: e}
+			lease.Lease = Lease{SessionKey: e.sessionKey(), HolderID: e.holderID(), WorkerKey: e.workerKey}
+		}
+		leases[i] = lease
 	}
-	return leases, err
-}
-
-// findEach returns the lease, if any, that each entry's session has now.
-func (s redisStore) findEach(ctx context.Context, entries []entry) ([]*redisLease, error) {
-	return s.runOnLeases(ctx, redisFind, sessionsOf(entries), func(int) []any { return nil })
+	return leases
 }
 
 func (s redisStore) Acquire(ctx context.Context, g Grant) (*TimedLease, error) {
@@ -127,20 +127,22 @@ func (s redisStore) Release(ctx context.Context, sessionKey, holderID string) er
 }
 
 func (s redisStore) Remove(ctx context.Context, leases []Lease) error {
-	sessionKeys := make([]string, len(leases))
-	for i, lease := range leases {
-		sessionKeys[i] = lease.SessionKey
+	calls := make([]redisdb.Call, len(leases))
+	for i, l := range leases {
+		calls[i] = redisdb.Call{Keys: s.leaseKeys(l.SessionKey), Args: []any{l.HolderID, l.Token, l.WorkerKey}}
 	}
-	removed, err := s.runOnLeases(ctx, redisRemove, sessionKeys, func(i int) []any {
-		return []any{leases[i].HolderID, leases[i].Token, leases[i].WorkerKey}
-	})
+	replies, err := s.db.RunEach(ctx, redisRemove, calls)
 	if err != nil {
 		return err
 	}
 	var entries []entry
-	for _, lease := range removed {
-		if lease != nil {
-			entries = append(entries, lease.entry)
+	for i, reply := range replies {
+		removed, err := scanRedis(leases[i].SessionKey, reply)
+		if err != nil {
+			return err
+		}
+		if removed != nil {
+			entries = append(entries, removed.entry)
 		}
 	}
 	return s.unindex(ctx, entries...)

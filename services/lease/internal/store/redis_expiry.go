@@ -33,11 +33,10 @@ func (s redisStore) due(ctx context.Context, limit int) (workers, leases []redis
 	for bucket := range redisdb.Bucket(redisdb.Buckets) {
 		calls[bucket] = redisdb.Call{Keys: []string{s.workerExpiry(bucket), s.expiryIndex(bucket)}, Args: []any{limit}}
 	}
-	replies := s.db.TryEach(ctx, redisDue, calls)
-	if err := failureOfAll(replies); err != nil {
+	replies, err := s.db.RunSome(ctx, redisDue, calls)
+	if err != nil {
 		return nil, nil, err
 	}
-	replies = slices.DeleteFunc(replies, func(r *redisdb.Reply) bool { return r.Err() != nil })
 	for _, list := range []*[]redisdb.Due{&workers, &leases} {
 		for _, reply := range replies {
 			var count int
@@ -62,17 +61,7 @@ func (s redisStore) applied(ctx context.Context, script *redisdb.Script, calls [
 	for i, reply := range replies {
 		_ = reply.Scan(&applied[i]) // The reply keeps the error.
 	}
-	return applied, failureOfAll(replies)
-}
-
-// failureOfAll returns an error only if every reply has one.
-func failureOfAll(replies []*redisdb.Reply) (err error) {
-	for _, reply := range replies {
-		if err = reply.Err(); err == nil {
-			break
-		}
-	}
-	return err
+	return applied, redisdb.FailureOfAll(replies)
 }
 
 func (s redisStore) takeWorkers(ctx context.Context, due []redisdb.Due, hideFor time.Duration) (taken []string, err error) {

@@ -81,8 +81,11 @@ func (s redisStore) RemoveWorker(ctx context.Context, workerKey string) error {
 func (s redisStore) ListHeld(ctx context.Context, workerKey, after string, limit int) (held []Lease, err error) {
 	err = s.walk(ctx, workerKey, after, min(limit, redisPage), func(_ []entry, leases []*redisLease) (bool, error) {
 		for _, lease := range leases {
-			// A session may have several entries.
-			if lease != nil && lease.WorkerKey == workerKey && lease.SessionKey != after && len(held) < limit {
+			if lease == nil || lease.WorkerKey != workerKey || len(held) == limit {
+				continue
+			}
+			// A session may have several entries. If its lock cannot be read, any of their holders may have it.
+			if lease.SessionKey != after || lease.Token == 0 {
 				held, after = append(held, lease.Lease), lease.SessionKey
 			}
 		}
@@ -98,11 +101,7 @@ func (s redisStore) walk(ctx context.Context, workerKey, after string, page int,
 		if err != nil {
 			return err
 		}
-		leases, err := s.findEach(ctx, entries)
-		if err != nil {
-			return err
-		}
-		if more, err := visit(entries, leases); err != nil || !more || len(entries) < page {
+		if more, err := visit(entries, s.findEach(ctx, entries)); err != nil || !more || len(entries) < page {
 			return err
 		}
 		after = entries[page-1].sessionKey()

@@ -75,6 +75,7 @@ type Store interface {
 	// RemoveWorker is for a worker that is marked expired.
 	RemoveWorker(ctx context.Context, workerKey string) error
 	// ListHeld returns the leases that name the worker, in the byte order of their session keys.
+	// If a part of the database is down, it adds those there that may name the worker, without their tokens.
 	ListHeld(ctx context.Context, workerKey, after string, limit int) ([]Lease, error)
 	// MissingWorkers returns workers that a lease names and the store lacks. Its cost does not grow with a worker's leases.
 	MissingWorkers(ctx context.Context, limit int) ([]string, error)

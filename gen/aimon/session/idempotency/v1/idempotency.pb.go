@@ -1259,7 +1259,9 @@ type FindHeadsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// By session key. It leaves out those with no unfinished business and no yield_holder_id.
 	// Each head has only its generation, closed_at, agent, queued, running, importing and yield_holder_id.
-	Heads         map[string]*Head `protobuf:"bytes,1,rep,name=heads,proto3" json:"heads,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Heads map[string]*Head `protobuf:"bytes,1,rep,name=heads,proto3" json:"heads,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// A part of the database is down, so any head that is left out may have been wanted.
+	Partial       bool `protobuf:"varint,2,opt,name=partial,proto3" json:"partial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1299,6 +1301,13 @@ func (x *FindHeadsResponse) GetHeads() map[string]*Head {
 		return x.Heads
 	}
 	return nil
+}
+
+func (x *FindHeadsResponse) GetPartial() bool {
+	if x != nil {
+		return x.Partial
+	}
+	return false
 }
 
 type StartRequest struct {
@@ -3318,9 +3327,10 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"5\n" +
 	"\x10FindHeadsRequest\x12!\n" +
-	"\fsession_keys\x18\x01 \x03(\tR\vsessionKeys\"\xc3\x01\n" +
+	"\fsession_keys\x18\x01 \x03(\tR\vsessionKeys\"\xdd\x01\n" +
 	"\x11FindHeadsResponse\x12P\n" +
-	"\x05heads\x18\x01 \x03(\v2:.aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntryR\x05heads\x1a\\\n" +
+	"\x05heads\x18\x01 \x03(\v2:.aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntryR\x05heads\x12\x18\n" +
+	"\apartial\x18\x02 \x01(\bR\apartial\x1a\\\n" +
 	"\n" +
 	"HeadsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x128\n" +

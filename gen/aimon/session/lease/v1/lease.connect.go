@@ -135,6 +135,7 @@ type LeaseServiceClient interface {
 	// It refuses a key that was never opened, and stores nothing for it.
 	ExtendWorker(context.Context, *ExtendWorkerRequest) (*ExtendWorkerResponse, error)
 	// ListHeld lists the sessions' leases that name a worker, whether or not that is live, in the byte order of their keys.
+	// If a part of the database is down, it adds those there that may name the worker, without their tokens.
 	ListHeld(context.Context, *ListHeldRequest) (*ListHeldResponse, error)
 	// TakeExpired returns leases that have run out and were not released, and hides them from other callers for a while.
 	TakeExpired(context.Context, *TakeExpiredRequest) (*TakeExpiredResponse, error)
@@ -165,6 +166,7 @@ type LeaseServiceHandler interface {
 	// It refuses a key that was never opened, and stores nothing for it.
 	ExtendWorker(context.Context, *ExtendWorkerRequest) (*ExtendWorkerResponse, error)
 	// ListHeld lists the sessions' leases that name a worker, whether or not that is live, in the byte order of their keys.
+	// If a part of the database is down, it adds those there that may name the worker, without their tokens.
 	ListHeld(context.Context, *ListHeldRequest) (*ListHeldResponse, error)
 	// TakeExpired returns leases that have run out and were not released, and hides them from other callers for a while.
 	TakeExpired(context.Context, *TakeExpiredRequest) (*TakeExpiredResponse, error)
