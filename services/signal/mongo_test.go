@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"go.mongodb.org/mongo-driver/v2/mongo/options"
+	"go.mongodb.org/mongo-driver/v2/mongo/readconcern"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
@@ -157,6 +159,27 @@ func TestMongoFaults(t *testing.T) {
 		sent("unheard")
 		server.Fail("getMore", 0, bson.M{})
 		w.keysThrough("unheard")
+	})
+
+	run("a set is no retryable write, and is stored once through a lost connection", func(t *testing.T, writer, _ replica) {
+		other := writer.session("the other of a set")
+		writer.open("A", 1)
+		other.open("A", 1)
+		publish := func(seq int64, text string) {
+			refusals, err := writer.publishSet(writer.publication(1, &seq, text), other.publication(1, &seq, text))
+			require.NoError(t, err)
+			require.Empty(t, refusals)
+		}
+		publish(0, "a")
+		oplog := writer.host.DB.Mongo.Client().Database("local").Collection("oplog.rs", options.Collection().SetReadConcern(readconcern.Local()))
+		entry, err := oplog.FindOne(t.Context(), bson.M{"op": "u", "o2._id": other.key}).Raw()
+		require.NoError(t, err)
+		require.Zero(t, entry.Lookup("txnNumber"))
+
+		server.Fail("update", 1, bson.M{"closeConnection": true})
+		publish(1, "b")
+		writer.requireKept("start A", "a", "b")
+		other.requireKept("start A", "a", "b")
 	})
 
 	run("a trim that is cut short is finished by the sweeper", func(t *testing.T, writer, _ replica) {

@@ -104,12 +104,16 @@ func (s mongoStore) finishDrop(ctx context.Context, key string, drop *mongoDrop)
 }
 
 func (s mongoStore) Messages(ctx context.Context, key string, fromSeq, toSeq int32, maxBytes int64) ([]Message, error) {
-	start, found, err := s.Offset(ctx, key, fromSeq)
-	if err != nil || !found {
-		return nil, err
+	var start int64
+	if fromSeq != 1 {
+		offset, found, err := s.Offset(ctx, key, fromSeq)
+		if err != nil || !found {
+			return nil, err
+		}
+		start = offset
 	}
 	var stored []mongoMessage
-	err = s.messages.All(ctx, mongoBySeq, &stored, bson.M{"$match": bson.M{
+	err := s.messages.All(ctx, mongoBySeq, &stored, bson.M{"$match": bson.M{
 		"conversationId": key, "seq": bson.M{"$gte": fromSeq, "$lte": toSeq}, "offset": bson.M{"$lt": start + maxBytes},
 	}}, backend.MongoOrder("seq"))
 	messages := make([]Message, len(stored))

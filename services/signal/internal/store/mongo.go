@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -51,21 +52,39 @@ type mongoHead struct {
 	TailOffset  int64     `bson:"tailOffset"`
 	TailSize    int64     `bson:"tailSize"`
 	LastEventAt time.Time `bson:"lastEventAt"`
-	// Tail is oldest first, so that the oplog gets only the new addition.
-	Tail []mongoAddition `bson:"tail"`
+	Tail        mongoTail `bson:"tail"`
 }
 
 type mongoAddition struct {
 	Body []byte `bson:"body"`
 }
 
+// A mongoTail is the Body of the tail. It is stored as an array of mongoAddition, oldest
+// first, so that the oplog gets only the new one.
+type mongoTail []byte
+
+// UnmarshalBSONValue uses no reflection, because a reader gets the whole array again after each addition.
+func (t *mongoTail) UnmarshalBSONValue(_ byte, array []byte) error {
+	additions, err := bson.RawArray(array).Values()
+	if err != nil {
+		return err
+	}
+	*t = make(mongoTail, 0, len(array))
+	for _, addition := range slices.Backward(additions) {
+		document, _ := addition.DocumentOK()
+		_, body, ok := document.Lookup("body").BinaryOK()
+		if !ok {
+			return errors.New("an addition to the tail has no body")
+		}
+		*t = append(*t, body...)
+	}
+	return nil
+}
+
 func (h mongoHead) head() Head {
 	tail := Chunk{
 		First: h.TailFirst, Last: h.TailLast, Generation: h.Generation, Kind: KindPacked, TurnID: h.TurnID, Attempt: h.Attempt,
-		Offset: h.TailOffset, Size: h.TailSize, CreatedAt: h.LastEventAt,
-	}
-	for _, addition := range slices.Backward(h.Tail) {
-		tail.Body = append(tail.Body, addition.Body...)
+		Offset: h.TailOffset, Size: h.TailSize, CreatedAt: h.LastEventAt, Body: h.Tail,
 	}
 	return Head{
 		Revision: h.Revision, ReleasedAt: h.ReleasedAt, State: h.State,
@@ -144,7 +163,15 @@ func (s mongoStore) finishDrop(ctx context.Context, sessionKey string, before in
 
 func (s mongoStore) Append(ctx context.Context, additions []Addition, limits AppendLimits) ([]bool, error) {
 	revision, matched := cas.NewRevision(), 0
-	updates := column(additions, func(a Addition) mongo.WriteModel { return mongoAppend(a, limits, revision) })
+	updates := column(additions, func(a Addition) mongo.WriteModel {
+		filter, update := mongoAppend(a, limits, revision)
+		if len(additions) == 1 {
+			return mongo.NewUpdateOneModel().SetFilter(filter).SetUpdate(update)
+		}
+		// UpdateOne is a retryable write, which makes the server write a second document each time, in config.transactions.
+		// A set has no need of that: its additions are numbered, and its caller tries each again after an error.
+		return mongo.NewUpdateManyModel().SetFilter(filter).SetUpdate(update)
+	})
 	err := s.db.Contend(ctx, func(ctx context.Context) error {
 		result, err := s.heads.BulkWrite(ctx, updates, options.BulkWrite().SetOrdered(false))
 		if err == nil {
@@ -165,9 +192,9 @@ func (s mongoStore) Append(ctx context.Context, additions []Addition, limits App
 	}), err
 }
 
-func mongoAppend(a Addition, limits AppendLimits, revision int64) mongo.WriteModel {
+func mongoAppend(a Addition, limits AppendLimits, revision int64) (filter, update bson.M) {
 	bytes := int64(len(a.Body))
-	filter := bson.M{
+	filter = bson.M{
 		"_id": a.SessionKey, "runKey": a.RunKey, "keptSize": bson.M{"$lte": limits.KeptSize - a.Size},
 		"tailSize": bson.M{"$lt": limits.TailSize - a.Size}, "tailBytes": bson.M{"$lte": mongoTailBytes - bytes},
 	}
@@ -181,10 +208,10 @@ func mongoAppend(a Addition, limits AppendLimits, revision int64) mongo.WriteMod
 	case 1:
 		filter["runNext"] = bson.M{"$lte": a.Number}
 	}
-	return mongo.NewUpdateOneModel().SetFilter(filter).SetUpdate(bson.M{
+	return filter, bson.M{
 		"$set": set, "$currentDate": bson.M{"lastEventAt": true}, "$push": bson.M{"tail": mongoAddition{a.Body}},
 		"$inc": bson.M{"keptSize": a.Size, "tailLast": a.Count, "tailSize": a.Size, "tailBytes": bytes},
-	})
+	}
 }
 
 func (s mongoStore) ListDue(ctx context.Context, retention time.Duration, limit int) ([]string, error) {
