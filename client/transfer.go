@@ -6,14 +6,14 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/contract/transfer/calls"
+	"aimon.example/sessiond.git/internal/contract/transfercalls"
 )
 
 // The alias keeps the embedded field unexported.
-type transferCalls = calls.Carrier
+type transferCalls = transfercalls.Carrier
 
 func newTransferCalls(c *Client, access sessionv1.AccessServiceClient) transferCalls {
-	return calls.Carry(calls.Set{
+	return transfercalls.Carry(transfercalls.Set{
 		GetIdentity:  retried(c, access.GetIdentity),
 		ExportRecord: retried(c, c.records.ExportRecord),
 		ImportRecord: retried(c, c.records.ImportRecord),

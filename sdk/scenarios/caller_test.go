@@ -14,7 +14,7 @@ import (
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/limits"
-	"aimon.example/sessiond.git/internal/contract/transfer/calls"
+	"aimon.example/sessiond.git/internal/contract/transfercalls"
 )
 
 var callerScenarios = []scenario{resumeEvents, exactText, typedErrors, pagesAndDelete}
@@ -94,7 +94,7 @@ func pagesAndDelete(s *scene) {
 	for n := range 101 { // A page holds 100. An import leaves no queued turn for the sweeper to keep looking at.
 		imports.Go(func() {
 			record := &client.SessionRecord{SessionId: s.session + strconv.Itoa(n), Agent: s.agent, Labels: labels}
-			_, err := calls.Of(s.witness).ImportRecord(s.ctx, &sessionv1.ImportRecordRequest{SessionId: record.SessionId, ImportId: "i", Record: record})
+			_, err := transfercalls.Of(s.witness).ImportRecord(s.ctx, &sessionv1.ImportRecordRequest{SessionId: record.SessionId, ImportId: "i", Record: record})
 			assert.NoError(s, err)
 		})
 	}

@@ -10,7 +10,7 @@ import (
 
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/contract/transfer/calls"
+	"aimon.example/sessiond.git/internal/contract/transfercalls"
 )
 
 // maxReads bounds how often a session is read again because it changed too much between two pages.
@@ -54,7 +54,7 @@ type snapshot struct {
 // Export writes sessions in the order of their ids, and tasks after their sessions. Each write is one line.
 // It returns an error only if it could not go on; what it had to leave out goes to the tally.
 func Export(ctx context.Context, from *client.Client, to io.Writer, selection Selection, tally *Tally) error {
-	identity, err := calls.Of(from).GetIdentity(ctx, new(sessionv1.GetIdentityRequest))
+	identity, err := transfercalls.Of(from).GetIdentity(ctx, new(sessionv1.GetIdentityRequest))
 	if err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ func (s *snapshot) take(ctx context.Context, from *client.Client) {
 func (s *snapshot) read(ctx context.Context, from *client.Client) error {
 	s.discard()
 	for token := ""; ; {
-		page, err := calls.Of(from).ExportRecord(ctx, &sessionv1.ExportRecordRequest{SessionId: s.id, PageToken: token})
+		page, err := transfercalls.Of(from).ExportRecord(ctx, &sessionv1.ExportRecordRequest{SessionId: s.id, PageToken: token})
 		if err != nil {
 			return err
 		}

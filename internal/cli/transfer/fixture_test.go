@@ -16,7 +16,7 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/cli/transfer"
 	"aimon.example/sessiond.git/internal/contract/limits"
-	"aimon.example/sessiond.git/internal/contract/transfer/calls"
+	"aimon.example/sessiond.git/internal/contract/transfercalls"
 	"aimon.example/sessiond.git/internal/testkit/apptest"
 )
 
@@ -64,7 +64,7 @@ func (s site) append(claim string, messages ...string) {
 }
 
 func (s site) importPart(part *sessionv1.ImportRecordRequest) (complete bool, err error) {
-	reply, err := calls.Of(s.Client).ImportRecord(s.t.Context(), part)
+	reply, err := transfercalls.Of(s.Client).ImportRecord(s.t.Context(), part)
 	return reply.GetComplete(), err
 }
 

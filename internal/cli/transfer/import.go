@@ -20,7 +20,7 @@ import (
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/contract/limits"
-	"aimon.example/sessiond.git/internal/contract/transfer/calls"
+	"aimon.example/sessiond.git/internal/contract/transfercalls"
 )
 
 const (
@@ -101,7 +101,7 @@ func Import(ctx context.Context, to *client.Client, from io.Reader, options Opti
 
 // checkTarget runs before anything of a file is written.
 func (im importer) checkTarget(ctx context.Context, first *item) error {
-	identity, err := calls.Of(im.to).GetIdentity(ctx, new(sessionv1.GetIdentityRequest))
+	identity, err := transfercalls.Of(im.to).GetIdentity(ctx, new(sessionv1.GetIdentityRequest))
 	if err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (im importer) checkTarget(ctx context.Context, first *item) error {
 			first.number, first.Tenant, identity.GetTenant())
 	}
 	// A gateway that lacks this method would take the sessions and drop their turns. Any other refuses the empty request.
-	_, err = calls.Of(im.to).ExportRecord(ctx, new(sessionv1.ExportRecordRequest))
+	_, err = transfercalls.Of(im.to).ExportRecord(ctx, new(sessionv1.ExportRecordRequest))
 	if refusal, ok := errors.AsType[*client.Error](err); ok && refusal.Code == connect.CodeUnimplemented {
 		return errOldGateway
 	}
@@ -123,7 +123,7 @@ func (im importer) store(ctx context.Context, it *item) (err error) {
 	name, stored, skipped := fmt.Sprintf("session %q", it.sessionID()), &im.tally.Sessions, &im.tally.SkippedSessions
 	if it.Task != nil {
 		name, stored, skipped = fmt.Sprintf("task %q", it.Task.GetTaskId()), &im.tally.Tasks, &im.tally.SkippedTasks
-		_, err = calls.Of(im.to).PutTask(ctx, &sessionv1.PutTaskRequest{Task: it.Task, IfAbsent: !im.Overwrite, KeepTimes: true})
+		_, err = transfercalls.Of(im.to).PutTask(ctx, &sessionv1.PutTaskRequest{Task: it.Task, IfAbsent: !im.Overwrite, KeepTimes: true})
 	} else if err = im.session(ctx, it); im.Overwrite && errors.Is(err, errSessionExists) {
 		// The refusal shows that the gateway has no other objection to the new session.
 		if err = im.to.DeleteRecord(ctx, it.sessionID()); err == nil {
@@ -192,7 +192,7 @@ func (im importer) session(ctx context.Context, it *item) error {
 // send tries again if the gateway could not take or keep its claim.
 func (im importer) send(ctx context.Context, chunk *sessionv1.ImportRecordRequest) (*sessionv1.ImportRecordResponse, error) {
 	for pause := backoff.New(ctx, claimBackoff); ; pause.Wait() {
-		reply, err := calls.Of(im.to).ImportRecord(ctx, chunk)
+		reply, err := transfercalls.Of(im.to).ImportRecord(ctx, chunk)
 		if !pause.Ongoing() || !errors.Is(err, client.ErrHeld) && !errors.Is(err, client.ErrLeaseLost) {
 			return reply, err
 		}

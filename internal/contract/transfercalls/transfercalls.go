@@ -1,6 +1,6 @@
-// Package calls gives export and import the calls that only they make, with the
+// Package transfercalls gives export and import the calls that only they make, with the
 // client's retries and errors, and keeps those calls out of the client's public API.
-package calls
+package transfercalls
 
 import (
 	"context"
