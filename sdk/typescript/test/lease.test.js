@@ -98,6 +98,45 @@ describe("a worker's lease", { concurrency: true }, () => {
     assert.equal(new Set(numbers).size, numbers.length);
   });
 
+  test("frees a session whose release is refused, also as the worker closes", async (t) => {
+    const spy = watched((name) => (name === "Release" ? status(403) : undefined));
+    const { sessionId, worker } = cast(t, spy.client, { leaseMs: 600_000 });
+    await worker.open(sessionId);
+    await until(() => spy.sent("Heartbeat").length > 0);
+    await sleep(200); // so that the next heartbeat may go at once
+    await worker.close();
+    assert.ok(await isReleased(sessionId));
+  });
+
+  test("is renewed whatever the concurrency", async (t) => {
+    const spy = watched((name) => (name === "Attach" ? status(403) : undefined));
+    const { worker, warnings } = cast(t, spy.client, { concurrency: Number.MAX_SAFE_INTEGER });
+    void worker.run(() => {});
+    await until(() => spy.sent("Heartbeat").length + warnings.length > 0);
+    assert.deepEqual(warnings, []);
+  });
+
+  test("is asked for within the client's timeout, however long it is", async (t) => {
+    let timeoutMs;
+    const spy = watched((name, _, { headers }) => {
+      timeoutMs ??= name === "Register" ? headers.get("connect-timeout-ms") : undefined;
+    });
+    await cast(t, spy.client, { leaseMs: 600_000 }).runTurn(() => {});
+    assert.equal(timeoutMs, "15000");
+  });
+
+  test("is taken anew after it was left unused", async (t) => {
+    const detached = deferred();
+    const spy = watched(
+      (name, _, { signal }) => void (name === "Attach" && once(signal, "abort").then(detached.resolve)),
+    );
+    const { runTurn } = cast(t, spy.client);
+    await runTurn((turn) => turn.history.append("1"));
+    await detached.promise;
+    assert.equal((await runTurn((turn) => turn.history.messages().join())).answer, "1");
+    assert.equal(spy.sent("Register").length, 2);
+  });
+
   test("is replaced when it has run out, which keeps running turns and drops idle sessions", async (t) => {
     // The lease does not really run out, or the gateway would race the worker to recover the turn.
     let lost = false;
@@ -204,6 +243,25 @@ describe("a worker's calls", { concurrency: true }, () => {
         [TurnState.FAILED, TurnState.SUCCEEDED],
       );
     }
+  });
+
+  test("are not sent again when their request fails after it has answered them", async (t) => {
+    const failed = deferred();
+    const spy = watched(async (name, send, { signal }) => {
+      if (name === "Claim") {
+        const reply = await send();
+        const body = Buffer.from(await reply.arrayBuffer());
+        const end = Buffer.from('{"error": {"code": "internal"}}');
+        const results = body.subarray(0, body.lastIndexOf(Buffer.of(2, 0, 0, 0)));
+        signal.addEventListener("abort", failed.resolve);
+        return new Response(Buffer.concat([results, Buffer.of(2, 0, 0, 0, end.length), end]), reply);
+      }
+    });
+    const { sessionId, worker } = cast(t, spy.client);
+    const [live] = await Promise.all([worker.open(`${sessionId}1`), worker.open(`${sessionId}2`)]);
+    await failed.promise;
+    await live.runTurn({ input: "" }, () => {});
+    assert.equal(spy.sent("Claim").length, 2);
   });
 
   test("give new sessions a slot beside one with a backlog", async (t) => {

@@ -40,6 +40,8 @@ describe("a worker", { concurrency: true }, () => {
       [() => Promise.reject(new Error(`\ud800${"😀".repeat(20_000)}`)), "ERROR", /^\ufffd😀{16383}$/u],
       [() => ({ text: "hi" }), "INVALID_FIELD", /^answer is not a string/],
       [(turn) => turn.history.append({ role: "user" }), "INVALID_FIELD", /is not a string/],
+      [(turn) => void (turn.state = undefined), "INVALID_FIELD", /^state is not a string/],
+      [(turn) => void (turn.systemPrompt = null), "INVALID_FIELD", /^systemPrompt is not a string/],
       [(turn) => turn.history.truncate(1), "INVALID_FIELD", /^keep is 1/],
       [(turn) => turn.emit("x".repeat((4 << 20) + 1)), "TOO_LARGE", /^the event is/],
     ]) {

@@ -1,43 +1,34 @@
-import type { MessageInitShape } from "@bufbuild/protobuf";
+import { type MessageInitShape, isMessage } from "@bufbuild/protobuf";
 import { type Context, ROOT_CONTEXT, context } from "@opentelemetry/api";
 
 import { type Attempt, type CallSettings, type Connection, traceparentOf } from "../connection.js";
-import { fromCallError, hasReason, isTransient, unavailable } from "../errors.js";
+import { fromCallError, isTransient, unavailable } from "../errors.js";
 import { type EmitRequest, HolderService } from "../gen/aimon/session/v1/holder_pb.js";
-import { BatchCallSchema, WorkerService } from "../gen/aimon/session/v1/worker_pb.js";
+import { BatchCallSchema, CallErrorSchema, WorkerService } from "../gen/aimon/session/v1/worker_pb.js";
 import { unlessAborted } from "./stage.js";
 
 const UNANSWERED = unavailable("sessiond did not answer", undefined);
 
-// A proxy may object to the size of the whole, or to one call's content.
-const isObjection = (failure: unknown): boolean => hasReason(failure, "TOO_LARGE", "");
-const isLasting = (failure: unknown): boolean => failure !== undefined && !isTransient(failure);
-
 type Call = Attempt & { context: Context; resolve: (reply: unknown) => void; reject: (error: unknown) => void };
+type Send = (batch: Call[], timeoutMs: number, answer: (index: number, reply: unknown) => void) => Promise<void>;
 
 /** Sends the attempts that a worker makes at about the same time in one request. Each succeeds or fails alone. */
 export function batchCalls(connection: Connection, closed: AbortSignal): CallSettings["batch"] {
-  const batcher = new Batcher(10, isObjection, async (batch, timeoutMs) => {
+  const batcher = new Batcher(10, async (batch, timeoutMs, answer) => {
     const calls = batch.map(({ method, request, context }) => ({
       request: { case: method.localName, value: request },
       traceparent: traceparentOf(context),
     })) as MessageInitShape<typeof BatchCallSchema>[];
     for await (const { results } of connection.stream(WorkerService.method.batch, { calls }, closed, timeoutMs)) {
-      for (const { index, response } of results) {
-        if (response.case === "error") {
-          batch[index]?.reject(fromCallError(response.value));
-        } else {
-          batch[index]?.resolve(response.value);
-        }
-      }
+      results.forEach(({ index, response }) => answer(index, response.value));
     }
   });
-  const emitter = new Batcher(0, isLasting, async (batch, timeoutMs) => {
+  const emitter = new Batcher(0, async (batch, timeoutMs, answer) => {
     const emits = batch.map(({ request }) => request as EmitRequest);
     const { errors } = await context.with(batch.length === 1 ? batch[0]!.context : ROOT_CONTEXT, () =>
       connection.attempt(WorkerService.method.emit, { emits }, timeoutMs, closed),
     );
-    batch.forEach((call, index) => (errors[index] ? call.reject(fromCallError(errors[index])) : call.resolve({})));
+    batch.forEach((_, index) => answer(index, errors[index] ?? {}));
   });
   const tried = new WeakSet<EmitRequest>();
   return (attempt) => {
@@ -62,9 +53,7 @@ class Batcher {
 
   constructor(
     private readonly waitMs: number,
-    /** Whether a request's failure may be about one call, so that each is to be sent again alone. */
-    private readonly splits: (failure: unknown) => boolean,
-    private readonly send: (batch: Call[], timeoutMs: number) => Promise<void>,
+    private readonly send: Send,
   ) {}
 
   /** `load` is the share of a request that the attempt takes up. */
@@ -96,11 +85,20 @@ class Batcher {
   };
 
   async #send(batch: Call[]): Promise<void> {
+    let answered = false;
     this.#underWay++;
-    const failure = await this.send(batch, Math.max(...batch.map((call) => call.timeoutMs))).catch((e: unknown) => e);
+    const error = await this.send(batch, Math.max(...batch.map((call) => call.timeoutMs)), (index, reply) => {
+      answered = true;
+      return isMessage(reply, CallErrorSchema)
+        ? batch[index]?.reject(fromCallError(reply))
+        : batch[index]?.resolve(reply);
+    }).catch((error: unknown) => error);
     this.#underWay--;
     setImmediate(this.#flush);
-    const apart = batch.length > 1 && this.splits(failure);
-    batch.forEach((call) => (apart ? void this.#send([call]) : call.reject(failure ?? UNANSWERED)));
+    // Once a call is answered, any other may have had its effect, and only its caller knows how to repeat it.
+    const failure = answered ? UNANSWERED : (error ?? UNANSWERED);
+    // A refusal may be about the size of the whole, or about one call's content, so each is sent again alone.
+    const apart = batch.length > 1 && !isTransient(failure);
+    batch.forEach((call) => (apart ? void this.#send([call]) : call.reject(failure)));
   }
 }

@@ -22,9 +22,8 @@ export interface ClaimOwner {
   ready(signal: AbortSignal): Promise<string>;
   /** Puts the claim under a current lease, or else ends it. */
   reclaim(claim: Claim): Promise<void>;
-  /** Has a heartbeat release the claims that the worker does not list, and hand back the turns of these numbers. */
-  disown(unanswered: bigint[]): void;
-  forget(claim: Claim): void;
+  /** Stops listing the claim in heartbeats. Unless it is released, the next one releases it. */
+  forget(claim: Claim, released: boolean): void;
 }
 
 /** A claim on one session. It carries the holder's calls, and is released once it is retired and its work is over. */
@@ -67,6 +66,10 @@ export class Claim {
     this.#idle = setTimeout(() => this.turn ?? this.retire(), this.host.settings.idleReleaseMs);
     const retired = new Promise<void>((resolve) => this.open.onEnd(resolve));
     this.released = this.host.track(() => retired.then(() => this.#work.run(() => this.#release())));
+  }
+
+  warn(message: string, details?: { error: unknown }): void {
+    this.host.warn(message, { session: this.sessionId, ...(this.turn && { turn: this.turn.id }), ...details });
   }
 
   /** Has the session released as soon as no turn runs. */
@@ -121,27 +124,25 @@ export class Claim {
   /** Ends the claim. With `LEASE_LOST`, the default, sessiond has ended it already. */
   end(cause: unknown = ENDED): void {
     if (this.turn && !this.held.ended) {
-      this.host.warn("lost the session", { session: this.sessionId, error: cause });
+      this.warn("lost the session", { error: cause });
     }
     this.held.end(cause);
     if (hasReason(cause, "LEASE_UNCONFIRMED")) {
-      this.lease.forget(this); // A heartbeat then releases it, even if the handler never returns.
-      this.lease.disown([]);
+      this.lease.forget(this, false); // The handler may never return, and a release would wait for it.
     }
   }
 
   async #release(): Promise<void> {
     clearTimeout(this.#idle);
-    if (this.handBack.requeue || !hasReason(this.held.cause, "LEASE_LOST")) {
-      this.held.end(this.open.cause);
-      const signal = AbortSignal.timeout(RELEASE_TIMEOUT_MS);
-      const settings = { signal, windowMs: Infinity, timeoutMs: RELEASE_TIMEOUT_MS / 2 };
-      const request = { claim: this.#secret, ...this.handBack };
-      await this.host.call(release, request, settings).catch((error: unknown) => {
-        this.host.warn("cannot release a session yet", { session: this.sessionId, error });
-        this.lease.disown(request.requeue ? [this.number] : []);
-      });
+    if (hasReason(this.held.cause, "LEASE_LOST") && !this.handBack.requeue) {
+      return this.lease.forget(this, true);
     }
-    this.lease.forget(this);
+    this.held.end(this.open.cause);
+    const signal = AbortSignal.timeout(RELEASE_TIMEOUT_MS);
+    const settings = { signal, windowMs: Infinity, timeoutMs: RELEASE_TIMEOUT_MS / 2 };
+    const reply = await this.host
+      .call(release, { claim: this.#secret, ...this.handBack }, settings)
+      .catch((error: unknown) => this.warn("cannot release a session yet", { error }));
+    this.lease.forget(this, reply !== undefined);
   }
 }

@@ -1,7 +1,9 @@
 import { checkSize, checkString } from "../check.js";
 import { hasReason } from "../errors.js";
+import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import { sleep } from "../retry.js";
 import { endsWithFirstHalf } from "../text.js";
+import type { Claim } from "./claim.js";
 
 const MAX_EVENT_BYTES = 4 << 20;
 // A batch is full at either of these. With one more event of the largest size, it still fits in a request.
@@ -11,6 +13,7 @@ const URGENT = { events: 32, bytes: 32 << 10 };
 // A turn's last batch goes with its commit if it is below both of these.
 const SMALL = { events: 32, bytes: 8 << 10 };
 const TICK_MS = 65;
+const GAP_WARNING = "some of the turn's events were lost; dropping the rest";
 
 /** `seq` is the number of the first event. */
 export type Events = { seq: bigint; events: string[] };
@@ -37,8 +40,8 @@ export class EventQueue {
   #finished = false;
 
   constructor(
-    private readonly send: (events: Events) => Promise<unknown>,
-    private readonly onGap: () => void,
+    private readonly claim: Claim,
+    private readonly turnId: string,
   ) {}
 
   /** The event takes its place at once, so the order holds even if nobody awaits the result. */
@@ -89,14 +92,15 @@ export class EventQueue {
     if (this.#filling === batch) {
       this.#filling = undefined;
     }
-    if (!this.#refused.signal.aborted && !this.#dropping) {
-      if (this.#finished && !reaches(batch, SMALL)) {
-        return { seq, events };
-      }
-      await this.send({ seq, events }).catch((error: unknown) => {
-        this.#dropping = hasReason(error, "SEQ_GAP");
-        return this.#dropping ? this.onGap() : this.#refused.abort(error);
-      });
+    if (this.#refused.signal.aborted || this.#dropping) {
+      return;
     }
+    if (this.#finished && !reaches(batch, SMALL)) {
+      return { seq, events };
+    }
+    await this.claim.call(HolderService.method.emit, { turnId: this.turnId, seq, events }).catch((error: unknown) => {
+      this.#dropping = hasReason(error, "SEQ_GAP");
+      return this.#dropping ? this.claim.warn(GAP_WARNING) : this.#refused.abort(error);
+    });
   }
 }

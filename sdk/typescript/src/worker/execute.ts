@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 
-import { SessiondError, hasReason, ignoring } from "../errors.js";
+import { SessiondError, hasReason } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import { type Turn, TurnState } from "../gen/aimon/session/v1/turn_pb.js";
 import { wellFormed } from "../text.js";
@@ -26,22 +26,7 @@ export async function execute<R>(claim: Claim, start: Start, handler: Handler<R>
   claim.turn = { id: turnId, running: new Stage(claim.held.signal, claim.host.working.signal, signal) };
   claim.interrupt();
   try {
-    return await traceTurn(start.turn!, async () => {
-      const ending = await handle(claim, start, handler);
-      return commit(claim, start, ending).catch(async (error: unknown) => {
-        // The turn then fails with none of the content, so that no caller waits for ever.
-        claim.held.signal.throwIfAborted();
-        claim.host.warn("cannot commit a turn; failing it", { session: claim.sessionId, turn: turnId, error });
-        // A proxy may have refused the retry of a commit that landed. The repeat then returns that outcome.
-        claim.replica.distrust();
-        const failed = { outcome: TurnState.FAILED, error: turnError(error), usage: ending.usage };
-        const { seq, events } = ending;
-        // It may be the events that a proxy refuses.
-        const withEvents =
-          events && (await commit(claim, start, { ...failed, seq, events }).catch(ignoring("TOO_LARGE", "")));
-        return withEvents ?? commit(claim, start, failed);
-      });
-    });
+    return await traceTurn(start.turn!, async () => commitOrFail(claim, start, await handle(claim, start, handler)));
   } catch (error) {
     if (claim.onInput && !claim.handBack.requeue && hasReason(error, "SHUTDOWN")) {
       // The handler may have acted, so its attempt counts. If its commit did land, sessiond sees that first.
@@ -56,7 +41,7 @@ export async function execute<R>(claim: Claim, start: Start, handler: Handler<R>
 /** Runs the handler and applies the rules that {@link Handler} documents. It throws if nothing is to be committed. */
 async function handle<R>(claim: Claim, start: Start, handler: Handler<R>): Promise<Ending> {
   const { host, replica } = claim;
-  const { id, running } = claim.turn!;
+  const { running } = claim.turn!;
   let given: RunningTurn<R> | undefined;
   let answer: string | undefined;
   let failure: { error: unknown } | undefined;
@@ -73,29 +58,40 @@ async function handle<R>(claim: Claim, start: Start, handler: Handler<R>): Promi
   }
   const { ended: cancelled, cause } = running;
   running.end(TURN_OVER);
-  const edit = await given?.finish();
+  const fail = (error: unknown): undefined => void (failure ??= { error });
+  const edit = await given?.finish().catch(fail);
   if (claim.onInput && hasReason(cause, "SHUTDOWN")) {
     throw cause;
   }
-  const events = await given?.events.finish().catch((error: unknown) => void (failure ??= { error }));
+  const events = await given?.events.finish().catch(fail);
   claim.held.signal.throwIfAborted();
 
-  const ending = {
-    ...events,
-    answer: wellFormed(answer),
-    edit: failure ? undefined : edit,
-    usage: given?.budget.usage,
-  };
+  const usage = given?.budget.usage;
+  const ending = { ...events, usage, answer: wellFormed(answer), edit: failure ? undefined : edit };
   if (cancelled) {
     return { ...ending, outcome: TurnState.INTERRUPTED, error: { ...turnError(cause), reason: "INTERRUPTED" } };
   }
   if (failure) {
     if (!(failure.error instanceof SessiondError)) {
-      host.warn("a turn failed", { session: claim.sessionId, turn: id, ...failure }); // for its stack
+      claim.warn("a turn failed", failure); // for its stack
     }
     return { ...ending, outcome: TurnState.FAILED, error: turnError(failure.error) };
   }
   return { ...ending, outcome: given?.suspended ? TurnState.SUSPENDED : TurnState.SUCCEEDED };
+}
+
+/** If the commit is refused, the turn fails without its changes, and then without its events, so that it does end. */
+function commitOrFail(claim: Claim, start: Start, ending: Ending, again = false): Promise<Turn> {
+  return commit(claim, start, ending).catch((error: unknown) => {
+    claim.held.signal.throwIfAborted();
+    claim.warn("cannot commit a turn; failing it", { error });
+    // A proxy may have refused the retry of a commit that landed. The repeat then returns that outcome.
+    claim.replica.distrust();
+    const { seq, events, usage } = ending;
+    const failed = { outcome: TurnState.FAILED, error: turnError(error), usage };
+    const withEvents = { ...failed, seq, events };
+    return events && !again ? commitOrFail(claim, start, withEvents, true) : commit(claim, start, failed);
+  });
 }
 
 async function commit(claim: Claim, { turn, run }: Start, { edit, usage, ...result }: Ending): Promise<Turn> {

@@ -1,7 +1,7 @@
+import type { Connection } from "../connection.js";
 import { type Hint, HintKind, WorkerService } from "../gen/aimon/session/v1/worker_pb.js";
 import { MIN_POLL_MS, sleep } from "../retry.js";
 import type { Claim } from "./claim.js";
-import type { Host } from "./host.js";
 import { Stage } from "./stage.js";
 
 /** Brings hints to a worker's claims, from one stream and from heartbeats. */
@@ -17,7 +17,8 @@ export class Hints {
   #attachment: Stage | undefined;
 
   constructor(
-    private readonly host: Host,
+    private readonly connection: Connection,
+    private readonly running: AbortSignal,
     private readonly onDetach: () => void,
   ) {}
 
@@ -48,16 +49,16 @@ export class Hints {
     }
   }
 
-  /** Keeps a stream open in place of any other, or none without a lease. */
-  async attach(lease: { worker: string; intervalMs: number } | undefined): Promise<void> {
+  /** Keeps a stream open in place of any other. */
+  async attach({ worker, intervalMs }: { worker: string; intervalMs: number }): Promise<void> {
     this.#attachment?.end();
-    const { signal } = (this.#attachment = new Stage());
-    const request = { worker: lease?.worker, takesSessions: this.pool !== undefined };
-    for (let backoffMs = MIN_POLL_MS; lease && !signal.aborted; backoffMs *= 2) {
+    const { signal } = (this.#attachment = new Stage(this.running));
+    const request = { worker, takesSessions: this.pool !== undefined };
+    for (let backoffMs = MIN_POLL_MS; !signal.aborted; backoffMs *= 2) {
       const stream = new Stage(signal);
-      const silence = setTimeout(() => stream.end(), 3 * lease.intervalMs);
+      const silence = setTimeout(() => stream.end(), 3 * intervalMs);
       try {
-        for await (const news of this.host.connection.stream(WorkerService.method.attach, request, stream.signal)) {
+        for await (const news of this.connection.stream(WorkerService.method.attach, request, stream.signal)) {
           silence.refresh();
           this.attached = true;
           backoffMs = MIN_POLL_MS;
@@ -73,7 +74,7 @@ export class Hints {
         this.attached = false;
         this.onDetach();
       }
-      await sleep(Math.min(backoffMs, lease.intervalMs) * (0.5 + Math.random()), signal);
+      await sleep(Math.min(backoffMs, intervalMs) * (0.5 + Math.random()), signal);
     }
   }
 }

@@ -25,7 +25,7 @@ export class Host {
 
   #tracked = 0;
   readonly #drained = new Stage();
-  #abandoned = 0;
+  #guarded = 0;
 
   constructor(
     readonly connection: Connection,
@@ -55,9 +55,8 @@ export class Host {
 
   /** Runs the user's code so that its refusal to return cannot hold the shutdown up. */
   async guard<T>(run: () => Promise<T>): Promise<T> {
-    let returned = false;
-    const result = run().finally(() => (returned = true));
-    return unlessAborted(result, this.alive.signal).finally(() => (this.#abandoned += returned ? 0 : 1));
+    this.#guarded++;
+    return unlessAborted(run(), this.alive.signal).finally(() => this.#guarded--);
   }
 
   /** `last` runs when no session or task is left. */
@@ -66,12 +65,13 @@ export class Host {
     await sleep(this.settings.shutdownGraceMs, this.#drained.signal);
     this.working.end(SHUTDOWN);
     await sleep(STOP_TIMEOUT_MS, this.#drained.signal);
+    const abandoned = this.#guarded;
     this.alive.end(SHUTDOWN);
     await new Promise<void>((resolve) => this.#drained.onEnd(resolve)).then(last);
 
     const failures = await this.runtimes.close();
-    if (this.#abandoned > 0) {
-      failures.push(new Error(`${this.#abandoned} of the handlers and tasks ignored their signal and still run`));
+    if (abandoned > 0) {
+      failures.push(new Error(`${abandoned} of the handlers and tasks ignored their signal and still run`));
     }
     if (failures.length > 0) {
       throw failures.length === 1 ? failures[0] : new AggregateError(failures, "the worker did not close cleanly");

@@ -1,7 +1,8 @@
 import { durationFromMs, durationMs } from "@bufbuild/protobuf/wkt";
 
+import type { CallSettings } from "../connection.js";
 import { cancellation, hasReason, ignoring, isRefusal, isTransient } from "../errors.js";
-import { WorkerService } from "../gen/aimon/session/v1/worker_pb.js";
+import { type HeartbeatResponse, WorkerService } from "../gen/aimon/session/v1/worker_pb.js";
 import { MIN_POLL_MS, Retries, pace, since, sleep } from "../retry.js";
 import { Claim, type ClaimOwner, type Claimed } from "./claim.js";
 import { Hints } from "./hints.js";
@@ -14,53 +15,61 @@ const { register, heartbeat } = WorkerService.method;
 // The time between heartbeats while no stream brings hints.
 const POLL_MS = 1000;
 const MAX_BACKOFF_MS = 500;
-// A lease that nothing has used for this long is left to expire, so that its stream lets the process exit.
+// A lease that nothing has used for this long is stopped, so that its stream lets the process exit.
 const UNUSED_MS = 500;
 // So many unanswered claims are repeated after the gateway has checked them, since a stalled call may win late.
 const KEPT_UNANSWERED = 64;
 const MAX_UNANSWERED = 10_000;
 const UNCONFIRMED = cancellation("LEASE_UNCONFIRMED", "the lease could not be renewed in time");
 
-/** The worker's lease, under which it holds all its claims. */
+/** The lease under which a worker holds all its claims. It is renewed, and replaced if it runs out, until it stops. */
 export class Lease implements ClaimOwner {
+  readonly running = new Stage();
   readonly hints: Hints;
   confirmed = new Stage();
-  /** Undefined unless the worker is registered. `full` is what the last heartbeat said of its slots. */
-  #current: { worker: string; intervalMs: number; pageToken?: string; full?: boolean } | undefined;
+  /** Whether the last heartbeat said that no slot is free. */
+  reportedFull = false;
+  /** Undefined unless the worker is registered. */
+  #current: { worker: string; intervalMs: number; pageToken?: string } | undefined;
   #lastNumber = 0n;
   readonly #asking = new Set<bigint>();
-  #unanswered: bigint[] = [];
-  #checkAll = false;
-  readonly #inDoubt = new Set<Claim>();
-  #renewing = new Stage();
-  #renewal: Promise<unknown> | undefined;
+  /** Undefined until a claim has been disowned. */
+  #unanswered: bigint[] | undefined;
+  /** Counts the reasons to check all claims that no heartbeat has carried yet. */
+  #doubts = 0;
+  readonly #toReclaim = new Set<Claim>();
+  /** The renewal that is under way, or else the next. It resolves with its failure, if any. */
+  #renewal: Promise<unknown>;
+  /** Until the next renewal is wanted early. */
+  #resting = new Stage();
   /** Is set while renewals fail. */
   #retries: Retries | undefined;
-  /** Keeps a renewal from following the last too closely. */
-  #pause: Promise<void> | undefined;
-  readonly #timers: Partial<Record<"renewal" | "expiry" | "unused", NodeJS.Timeout>> = {};
+  #expiry: NodeJS.Timeout | undefined;
+  readonly #unused = setTimeout(() => this.#isUsed || void this.stop(), UNUSED_MS);
 
   constructor(readonly host: Host) {
-    const { claims } = (this.hints = new Hints(host, () => this.renewSoon()));
-    host.accepting.onEnd(() => claims.forEach((claim) => claim.retire()));
-    host.alive.onEnd(() => claims.forEach((claim) => claim.held.end(host.alive.cause)));
+    const { claims } = (this.hints = new Hints(host.connection, this.running.signal, () => void this.renew()));
+    const [retire, end] = [(claim: Claim) => claim.retire(), (claim: Claim) => claim.held.end(host.alive.cause)];
+    host.accepting.onEnd(() => claims.forEach(retire), this.running);
+    host.alive.onEnd(() => claims.forEach(end), this.running);
+    this.#renewal = outsideSpan(() => this.#renewAndSchedule());
   }
 
   setPool(pool: Hints["pool"]): void {
     this.hints.pool = pool;
-    void this.hints.attach(this.#current);
+    void (this.#current && this.hints.attach(this.#current));
     pool?.offer(1); // That claim shows whether the URL and the token are right.
   }
 
-  /** Renews early, if the worker is registered. With `full`, only to say that its slots have filled. */
-  renewSoon({ full = false } = {}): void {
-    void (this.#current && !(full && this.#current.full) && this.#renew());
+  renew(): Promise<unknown> {
+    this.#resting.end();
+    return this.#renewal;
   }
 
   async ready(signal: AbortSignal): Promise<string> {
     const retries = new Retries(register.name, this.host.settings.logger, this.host.connection.retryWindowMs, signal);
-    while (!this.#current || this.#retries || this.confirmed.ended || this.#inDoubt.size > 0) {
-      await unlessAborted(this.#renew(), signal).then((failure) => failure && retries.after(failure));
+    while (!this.#current || this.#retries || this.confirmed.ended || this.#toReclaim.size > 0) {
+      await unlessAborted(this.renew(), signal).then((failure) => failure && retries.after(failure));
     }
     return this.#current.worker;
   }
@@ -83,15 +92,15 @@ export class Lease implements ClaimOwner {
       return [claim, reply];
     } catch (error) {
       if (worker && (signal.aborted || !isRefusal(error))) {
-        this.disown([number]);
+        this.#disown([number]);
       }
       if (!hasReason(error, "LEASE_LOST")) {
         throw error;
       }
-      return await unlessAborted(this.#renew(), signal).then(() => this.claim(signal, call));
+      return await unlessAborted(this.renew(), signal).then(() => this.claim(signal, call));
     } finally {
       this.#asking.delete(number);
-      this.#stopIfUnused();
+      this.#unused.refresh();
     }
   }
 
@@ -99,132 +108,124 @@ export class Lease implements ClaimOwner {
     if (!claim.turn) {
       return claim.end();
     }
-    for (this.#inDoubt.add(claim); this.#inDoubt.has(claim);) {
-      await this.#renew();
+    this.#toReclaim.add(claim);
+    while (this.#toReclaim.has(claim)) {
+      await this.renew();
     }
   }
 
-  disown(unanswered: bigint[]): void {
-    this.#unanswered = [...this.#unanswered, ...unanswered].slice(0, MAX_UNANSWERED);
-    this.#checkAll = true;
-    this.renewSoon();
-  }
-
-  forget(claim: Claim): void {
+  forget(claim: Claim, released: boolean): void {
     this.hints.claims.delete(claim.id);
-    this.#inDoubt.delete(claim);
-    this.#stopIfUnused();
+    this.#toReclaim.delete(claim);
+    this.#unused.refresh();
+    if (!released) {
+      this.#disown(claim.handBack.requeue ? [claim.number] : []);
+    }
   }
 
-  /** Leaves the lease to expire, after a last heartbeat if a claim may still be under it. */
+  /** Leaves the lease to expire, after a last heartbeat if a disowned claim may still be under it. */
   async stop(): Promise<void> {
-    const last = this.#current && (this.#checkAll || this.#unanswered.length > 0) ? this.#lastHeartbeat() : undefined;
-    this.#checkAll = false;
-    this.#renewing.end();
-    [this.#renewing, this.#renewal, this.#current, this.#unanswered] = [new Stage(), undefined, undefined, []];
-    Object.values(this.#timers).forEach(clearTimeout);
-    void this.hints.attach(undefined);
-    await last?.catch((error: unknown) => this.host.warn("cannot release a claim; it will expire", { error }));
-  }
-
-  /** Its request is made up at once, since the worker may register again while it is repeated. */
-  async #lastHeartbeat(): Promise<void> {
-    const { worker } = this.#current!;
-    const request = { worker, lastClaimNumber: this.#lastNumber, unansweredClaims: this.#unanswered, checkAll: true };
-    const settings = { signal: AbortSignal.timeout(Math.ceil(this.#timeoutMs)), windowMs: Infinity };
-    while ((await this.host.call(heartbeat, request, settings).catch(ignoring("LEASE_LOST")))?.checked === false) {
-      await sleep(MIN_POLL_MS, settings.signal);
-    }
-  }
-
-  #stopIfUnused(): void {
-    const unused = (): boolean => !this.hints.pool && this.hints.claims.size + this.#asking.size === 0;
-    if (unused()) {
-      this.#setTimer("unused", UNUSED_MS, () => unused() && this.stop());
-    }
-  }
-
-  #setTimer(name: "renewal" | "expiry" | "unused", ms: number, run: () => unknown): void {
-    clearTimeout(this.#timers[name]);
-    this.#timers[name] = setTimeout(run, Math.max(ms, 0));
-  }
-
-  /** Joins or starts a renewal (a heartbeat, a new lease if need be, and due reclaims), and gives its failure. */
-  #renew(): Promise<unknown> {
-    const { signal } = this.#renewing;
-    return (this.#renewal ??= outsideSpan(async () => {
-      await this.#pause;
-      const sent = performance.now();
-      const polls = this.#current && !this.hints.attached;
-      const failure = await this.#extend(signal).catch((error: unknown) => error);
-      if (!signal.aborted) {
-        this.#renewal = undefined;
-        this.#retries ??= new Retries(heartbeat.name, this.host.settings.logger, Infinity, signal, MAX_BACKOFF_MS);
-        this.#retries = failure ? this.#retries : undefined;
-        this.#pause = this.#retries?.after(failure).catch(() => sleep(MAX_BACKOFF_MS, signal)) ?? pace(sent, signal);
-        const intervalMs = Math.min(this.#current?.intervalMs ?? 0, this.hints.attached ? Infinity : POLL_MS);
-        this.#setTimer("renewal", failure || this.#checkAll ? 0 : intervalMs - since(sent), () => this.#renew());
-        // A claim finds the sessions that no stream has offered, and ends the run if the token is no longer good.
-        this.hints.pool?.offer((failure ? !isTransient(failure) : polls) ? 1 : 0);
+    this.running.end();
+    this.#resting.end();
+    [this.#expiry, this.#unused].forEach(clearTimeout);
+    if (this.#current && this.#unanswered) {
+      this.#doubts++;
+      const settings = { signal: AbortSignal.timeout(Math.ceil(this.#timeoutMs)), windowMs: Infinity };
+      try {
+        while ((await this.#heartbeat(settings))?.checked === false) {
+          await sleep(MIN_POLL_MS, settings.signal);
+        }
+      } catch (error) {
+        this.host.warn("cannot release a claim; it will expire", { error });
       }
-      return failure;
-    }));
+    }
   }
 
-  async #extend(signal: AbortSignal): Promise<void> {
-    const { agent, holder, leaseMs } = this.host.settings;
-    const sent = performance.now();
-    if (!this.#current) {
-      const request = { agent, holder, lease: durationFromMs(leaseMs) };
-      const reply = await this.host.connection.attempt(register, request, this.#timeoutMs, signal);
-      signal.throwIfAborted();
-      this.#current = { worker: reply.worker, intervalMs: durationMs(reply.heartbeatInterval!) };
-      this.hints.claims.forEach((claim) => void this.reclaim(claim));
-      void this.hints.attach(this.#current);
-    } else if (!(await this.#heartbeat(signal))) {
-      this.host.warn("lost the lease; registering again", {});
-      this.#current = undefined;
-      return this.#extend(signal);
-    }
-    // The gateway may have extended the lease at any time after the sending, so it counts from then.
-    this.confirmed = this.confirmed.ended ? new Stage() : this.confirmed;
-    this.#setTimer("expiry", leaseMs - since(sent), () => this.confirmed.end(UNCONFIRMED));
-    const { worker } = this.#current;
-    const reclaim = (claim: Claim): Promise<unknown> =>
-      claim.tryReclaim(worker, this.#timeoutMs).then(() => this.#inDoubt.delete(claim));
-    await Promise.all([...this.#inDoubt].map(reclaim));
+  /** Has a heartbeat release the claims that it does not list, and hand back the turns of these numbers. */
+  #disown(unanswered: bigint[]): void {
+    this.#unanswered = (this.#unanswered ?? []).concat(unanswered).slice(0, MAX_UNANSWERED);
+    this.#doubts++;
+    void this.renew();
+  }
+
+  get #isUsed(): boolean {
+    return this.hints.pool !== undefined || this.hints.claims.size + this.#asking.size > 0;
   }
 
   get #timeoutMs(): number {
-    return Math.max(Math.min((this.#current?.intervalMs ?? Infinity) / 2, this.host.settings.leaseMs / 3), 1000);
+    const share = this.#current ? this.#current.intervalMs / 2 : this.host.settings.leaseMs / 3;
+    return Math.max(Math.min(share, this.host.connection.callTimeoutMs), 1000);
+  }
+
+  async #renewAndSchedule(): Promise<unknown> {
+    const { signal } = this.running;
+    const sent = performance.now();
+    const polls = this.#current && !this.hints.attached;
+    const failure = await this.#extend().catch((error: unknown) => error);
+    if (signal.aborted) {
+      return failure;
+    }
+    this.#retries ??= new Retries(heartbeat.name, this.host.settings.logger, Infinity, signal, MAX_BACKOFF_MS);
+    this.#retries = failure ? this.#retries : undefined;
+    const pause = this.#retries?.after(failure).catch(() => sleep(MAX_BACKOFF_MS, signal)) ?? pace(sent, signal);
+    const intervalMs = Math.min(this.#current?.intervalMs ?? 0, this.hints.attached ? Infinity : POLL_MS);
+    this.#resting = new Stage();
+    const rest = sleep(failure || this.#doubts > 0 ? 0 : intervalMs - since(sent), this.#resting.signal);
+    this.#renewal = Promise.all([pause, rest]).then(() => this.#renewAndSchedule());
+    // A claim finds the sessions that no stream has offered, and ends the run if the token is no longer good.
+    if (failure ? !isTransient(failure) : polls) {
+      this.hints.pool?.offer(1);
+    }
+    return failure;
+  }
+
+  /** Sends a heartbeat or, if the lease has run out, registers again. Then it reclaims the turns that need it. */
+  async #extend(): Promise<void> {
+    const { agent, holder, leaseMs } = this.host.settings;
+    const settings = { signal: this.running.signal, windowMs: 0, timeoutMs: this.#timeoutMs };
+    const sent = performance.now();
+    if (!this.#current) {
+      const reply = await this.host.call(register, { agent, holder, lease: durationFromMs(leaseMs) }, settings);
+      this.#current = { worker: reply.worker, intervalMs: durationMs(reply.heartbeatInterval!) };
+      this.hints.claims.forEach((claim) => void this.reclaim(claim));
+      void this.hints.attach(this.#current);
+    } else if (!(await this.#heartbeat(settings))) {
+      this.host.warn("lost the lease; registering again", {});
+      this.#current = undefined;
+      return this.#extend();
+    }
+    // The gateway may have extended the lease at any time after the sending, so it counts from then.
+    this.confirmed = this.confirmed.ended ? new Stage() : this.confirmed;
+    clearTimeout(this.#expiry);
+    this.#expiry = setTimeout(() => this.confirmed.end(UNCONFIRMED), Math.max(leaseMs - since(sent), 0)).unref();
+    const { worker } = this.#current;
+    const reclaim = (claim: Claim): Promise<unknown> =>
+      claim.tryReclaim(worker, this.#timeoutMs).then(() => this.#toReclaim.delete(claim));
+    await Promise.all([...this.#toReclaim].map(reclaim));
   }
 
   /** Resolves with no reply if the lease has run out. */
-  async #heartbeat(signal: AbortSignal): Promise<unknown> {
+  async #heartbeat(settings: CallSettings): Promise<HeartbeatResponse | undefined> {
     const { claims, early, pool } = this.hints;
-    const [{ connection }, current] = [this.host, this.#current!];
+    const current = this.#current!;
+    const doubts = (this.#doubts += early.splice(0).length);
     const request = {
       ...current,
-      freeSlots: pool?.freeSlots,
+      freeSlots: Math.min(pool?.freeSlots ?? 0, 2 ** 31 - 1),
       claims: [...claims.keys(), ...this.#asking],
       lastClaimNumber: this.#lastNumber,
       unansweredClaims: this.#unanswered,
       runningSessionIds: [...claims.values()].filter(({ turn }) => turn).map(({ sessionId }) => sessionId),
-      checkAll: early.splice(0).length > 0 || this.#checkAll,
+      checkAll: doubts > 0,
     };
-    this.#checkAll = false;
-    current.full = !request.freeSlots;
-    try {
-      const reply = await connection.attempt(heartbeat, request, this.#timeoutMs, signal).catch(ignoring("LEASE_LOST"));
-      current.pageToken = reply?.pageToken;
-      // Numbers are dropped only once sessiond has checked them all.
-      this.#unanswered =
-        reply?.checked && !this.#checkAll ? this.#unanswered.slice(-KEPT_UNANSWERED) : this.#unanswered;
-      this.hints.apply(reply?.hints ?? []);
-      return reply;
-    } catch (error) {
-      this.#checkAll ||= request.checkAll;
-      throw error;
+    this.reportedFull = request.freeSlots === 0;
+    const reply = await this.host.call(heartbeat, request, settings).catch(ignoring("LEASE_LOST"));
+    current.pageToken = reply?.pageToken;
+    this.#doubts -= doubts;
+    if (reply?.checked && this.#doubts === 0) {
+      this.#unanswered = this.#unanswered?.slice(-KEPT_UNANSWERED);
     }
+    this.hints.apply(reply?.hints ?? []);
+    return reply;
   }
 }

@@ -18,17 +18,16 @@ const FAILURE_PAUSE_MS = 1000;
 const MAX_OFFERS = 64;
 const MISCONFIGURATIONS = [Code.InvalidArgument, Code.Unauthenticated, Code.PermissionDenied, Code.Unimplemented];
 
-/** Serves the sessions of `Worker.run` within its bounds: a turn needs a slot, and a session a seat. */
+/** Serves the sessions of `Worker.run` within its bounds: `concurrency` slots for turns, and `maxLiveSessions`. */
 export class Pool<Runtime> {
   freeSlots: number;
-  #freeSeats: number;
   /** Each offer is a ClaimNext that is worth making. */
   #offers = 0;
   #offersFirst = false;
+  readonly #held = new Map<Claim, Handler<Runtime>>();
   // The sessions that have no slot, and those of them that have input. Both are in order of arrival.
   readonly #idle = new Set<Claim>();
   readonly #ready = new Map<Claim, NodeJS.Timeout>();
-  readonly #handlerOf = new WeakMap<Claim, Handler<Runtime>>();
   #retries: Retries | undefined;
 
   /** `fail` is called if no gateway has ever answered, or if claiming is refused. */
@@ -39,7 +38,6 @@ export class Pool<Runtime> {
     private readonly fail: (error: unknown) => void,
   ) {
     this.freeSlots = lease.host.settings.concurrency;
-    this.#freeSeats = lease.host.settings.maxLiveSessions;
   }
 
   /** Gives out the free slots. New sessions and held ones take turns, so that neither starves the other. */
@@ -50,10 +48,14 @@ export class Pool<Runtime> {
       const [claim] = this.#ready.keys();
       this.freeSlots--;
       this.#offersFirst = !this.#offersFirst;
-      void (claim && !(this.#offers > 0 && this.#offersFirst) ? this.#serve(claim) : host.track(() => this.#claim()));
+      const serves = claim && !(this.#offers > 0 && this.#offersFirst);
+      void (serves ? this.#serve(claim) : host.track(() => this.#claim())).finally(() => {
+        this.freeSlots++;
+        this.offer(0);
+      });
     }
-    if (sessions > 0 && this.#offers > 0) {
-      this.lease.renewSoon({ full: true }); // so that the gateway asks another worker
+    if (sessions > 0 && this.#offers > 0 && !this.lease.reportedFull) {
+      void this.lease.renew(); // so that the gateway asks another worker
     }
   }
 
@@ -67,34 +69,34 @@ export class Pool<Runtime> {
         host.call(claimNext, { agent, worker, start: true }, { signal: host.alive.signal, windowMs: 0 }),
       );
       this.#retries = undefined;
-      return claim ? this.#seat(claim, start) : this.#freeSlot();
+      return claim && this.#hold(claim, start);
     } catch (error) {
-      this.#freeSlot();
       if (!host.connection.reached || (error instanceof SessiondError && MISCONFIGURATIONS.includes(error.code))) {
         return this.fail(error);
       }
       this.#retries ??= new Retries(claimNext.name, logger, Infinity, host.accepting.signal);
-      await this.#retries.after(error).catch(() => sleep(FAILURE_PAUSE_MS, host.accepting.signal));
-      this.offer(1);
+      const pause = this.#retries.after(error).catch(() => sleep(FAILURE_PAUSE_MS, host.accepting.signal));
+      void pause.then(() => this.offer(1));
     }
   }
 
-  /** Evicts the longest idle session if there is no room. There is always one, since there are no more slots than seats. */
-  #seat(claim: Claim, start: Start): void {
-    if (--this.#freeSeats < 0) {
+  /** Evicts the longest idle session if there is no room. There is one, since the slots are no more than the room. */
+  #hold(claim: Claim, start: Start): Promise<void> {
+    const { maxLiveSessions } = claim.host.settings;
+    if (this.#held.set(claim, this.handlers[0]!).size > maxLiveSessions) {
       this.#idle.values().next().value?.retire();
     }
-    this.#handlerOf.set(claim, this.handlers[0]!);
     this.handlers.push(this.handlers.shift()!);
-    claim.isLastTurn = () => this.#offers > 0 && this.#freeSeats === 0 && this.#idle.size === 0;
+    claim.isLastTurn = () => this.#offers > 0 && this.#held.size === maxLiveSessions && this.#idle.size === 0;
     claim.onInput = () => this.#wake(claim);
-    claim.open.onEnd(() => (this.#freeSeats++, this.#dequeue(claim)));
-    void this.#serve(claim, start);
+    claim.open.onEnd(() => this.#held.delete(claim) && this.#dequeue(claim));
     this.offer(1);
+    return this.#serve(claim, start);
   }
 
-  /** Runs the turn that came with the claim, or else the next in the queue, if there is one. It starts with a slot. */
+  /** Runs the turn that came with the claim, or else the next in the queue, if there is one. */
   async #serve(claim: Claim, start?: Start): Promise<void> {
+    const handler = this.#held.get(claim)!;
     this.#dequeue(claim);
     try {
       await claim.work(async () => {
@@ -106,11 +108,11 @@ export class Pool<Runtime> {
           start = await claim.call(nextTurn, { knownVersion: claim.replica.knownVersion });
           claim.handBack = { requeue: start.turn !== undefined };
         }
-        return start.turn && execute(claim, start, this.#handlerOf.get(claim)!);
+        return start.turn && execute(claim, start, handler);
       });
     } catch (error) {
       if (!claim.open.ended) {
-        claim.host.warn("giving up the session", { session: claim.sessionId, error });
+        claim.warn("giving up the session", { error });
         await sleep(FAILURE_PAUSE_MS, claim.open.signal); // or it would be claimed again at once
         claim.retire();
       }
@@ -119,7 +121,6 @@ export class Pool<Runtime> {
       this.#idle.add(claim);
       this.#wake(claim);
     }
-    this.#freeSlot();
   }
 
   #wake(claim: Claim): void {
@@ -128,11 +129,6 @@ export class Pool<Runtime> {
       this.#ready.set(claim, patience);
       this.offer(0);
     }
-  }
-
-  #freeSlot(): void {
-    this.freeSlots++;
-    this.offer(0);
   }
 
   #dequeue(claim: Claim): void {

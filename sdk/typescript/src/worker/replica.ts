@@ -15,7 +15,7 @@ export type Start = Pick<NextTurnResponse, "turn" | "run" | "record" | "transcri
 /** Keeps the first `keep` stored messages and puts others after them. A text is absent if it is unchanged. */
 export type Edit = { keep: number; messages: string[]; state?: string; systemPrompt?: string };
 
-export type RecordWrite = DescMethodUnary<DescMessage, GenMessage<Message & { record?: SessionRecord }>>;
+type RecordWrite = DescMethodUnary<DescMessage, GenMessage<Message & { record?: SessionRecord }>>;
 
 /**
  * A live session's copy of what is stored. Only the holder's writes raise the record's version, so the copy is right
@@ -84,17 +84,18 @@ export class Replica {
   }
 
   /** Stores an edit at once. */
-  checkpoint(edit: Edit, turnId: string, signal?: AbortSignal): Promise<void> {
+  async checkpoint(edit: Edit, turnId: string, signal?: AbortSignal): Promise<void> {
     const appends = edit.keep === this.record.messageCount && edit.systemPrompt === undefined;
-    return this.write(appends ? append : rewrite, { ...edit, turnId }, signal, edit);
+    await this.write(appends ? append : rewrite, { ...edit, turnId }, signal, edit);
   }
 
-  /** Makes one write, on condition that the record is still this one. */
-  async write(method: RecordWrite, fields: object, signal?: AbortSignal, edit?: Edit): Promise<void> {
+  /** Makes one write, on condition that the record is still this one, and returns the new record. */
+  async write(method: RecordWrite, fields: object, signal?: AbortSignal, edit?: Edit): Promise<SessionRecord> {
     const { sessionId, version } = this.record;
     try {
       const request = { ...fields, ifVersion: version, writeId: randomId() };
       this.advance((await this.call(method, request, { signal })).record!, edit);
+      return this.record;
     } catch (error) {
       this.distrust(); // Even a refusal may answer the retry of a write that landed.
       if (hasReason(error, "VERSION_MISMATCH")) {

@@ -9,8 +9,8 @@ import { BudgetTracker, type ExecutionBudget, fromStored, toStored } from "./bud
 import type { Claim } from "./claim.js";
 import { EventQueue } from "./event-queue.js";
 import { Execution, type TaskFunc, type TaskSpec } from "./execution.js";
-import type { Edit, RecordWrite } from "./replica.js";
-import { Serial, Stage, onAbort } from "./stage.js";
+import type { Edit } from "./replica.js";
+import { Serial, Stage } from "./stage.js";
 import { TranscriptBuffer } from "./transcript-buffer.js";
 
 const holder = HolderService.method;
@@ -49,13 +49,13 @@ export class RunningTurn<Runtime = undefined> {
   readonly history: TranscriptBuffer;
   /** Tracks this turn against the session's override, or else the worker's default. */
   readonly budget: BudgetTracker;
-  /** What the worker's `newRuntime` made. It is borrowed: do not close it. */
-  readonly runtime: Runtime;
+  /** The agent's own text for this session. A change is stored with the next checkpoint or the commit. */
+  state: string;
+  /** A change is stored with the next checkpoint or the commit. */
+  systemPrompt: string;
 
   /** @internal Until the handler returns. */
   readonly active: Stage;
-  /** @internal */
-  readonly claim: Claim;
   /** @internal */
   readonly events: EventQueue;
   /** @internal */
@@ -63,35 +63,32 @@ export class RunningTurn<Runtime = undefined> {
 
   readonly #labels: Turn["labels"];
   readonly #running: Stage;
-  readonly #texts: { state: string; systemPrompt: string };
   /** One record write at a time, since each names the version of the last. */
   readonly #writing = new Serial();
   #watched = false;
 
   /** @internal */
-  constructor(turn: Turn, claim: Claim, messages: readonly string[], runtime: Runtime) {
+  constructor(
+    turn: Turn,
+    /** @internal */ readonly claim: Claim,
+    messages: readonly string[],
+    /** What the worker's `newRuntime` made. It is borrowed: do not close it. */
+    readonly runtime: Runtime,
+  ) {
     const { state, systemPrompt, budgetOverride } = claim.replica.record;
     this.sessionId = claim.sessionId;
     this.id = turn.turnId;
     this.input = turn.input;
     this.attempt = turn.attempt;
     this.resumes = turn.resumes;
+    this.history = new TranscriptBuffer(messages);
     this.budget = new BudgetTracker(budgetOverride ? fromStored(budgetOverride) : claim.host.settings.budget);
-    this.runtime = runtime;
+    this.state = state;
+    this.systemPrompt = systemPrompt;
     this.active = new Stage(claim.held.signal);
-    this.claim = claim;
-    this.events = new EventQueue(
-      (events) => claim.call(holder.emit, { turnId: this.id, ...events }),
-      () =>
-        claim.host.warn("some of the turn's events were lost; dropping the rest", {
-          session: claim.sessionId,
-          turn: this.id,
-        }),
-    );
+    this.events = new EventQueue(claim, this.id);
     this.#labels = turn.labels;
     this.#running = claim.turn!.running;
-    this.#texts = { state, systemPrompt };
-    this.history = new TranscriptBuffer(messages);
   }
 
   /** Aborted when the turn has to stop. Pass it to every model and tool call. */
@@ -100,7 +97,7 @@ export class RunningTurn<Runtime = undefined> {
     if (!this.#watched && !this.#running.ended) {
       this.#watched = true;
       const { confirmed } = this.claim.lease;
-      this.#running.onEnd(onAbort(confirmed.signal, () => this.claim.end(confirmed.cause)));
+      confirmed.onEnd(() => this.claim.end(confirmed.cause), this.#running);
     }
     return this.#running.signal;
   }
@@ -111,26 +108,6 @@ export class RunningTurn<Runtime = undefined> {
    */
   get record(): SessionRecord {
     return this.claim.replica.copyRecord(this.#labels);
-  }
-
-  /** The agent's own text for this session. A change is stored with the next checkpoint or the commit. */
-  get state(): string {
-    return this.#texts.state;
-  }
-
-  set state(state: string) {
-    checkString("state", state);
-    this.#texts.state = state;
-  }
-
-  /** A change is stored with the next checkpoint or the commit. */
-  get systemPrompt(): string {
-    return this.#texts.systemPrompt;
-  }
-
-  set systemPrompt(prompt: string) {
-    checkString("systemPrompt", prompt);
-    this.#texts.systemPrompt = prompt;
   }
 
   /**
@@ -174,12 +151,13 @@ export class RunningTurn<Runtime = undefined> {
 
   /** Counts a failed compaction, at once and durably, and returns how many there have been since the last reset. */
   async incrementCompactionFailures(options: CallOptions = {}): Promise<number> {
-    return (await this.#writeSideField(holder.incrementCompactionFailures, {}, options)).compactionFailureCount;
+    const write = (signal: AbortSignal) => this.claim.replica.write(holder.incrementCompactionFailures, {}, signal);
+    return (await this.#write(options, write)).compactionFailureCount;
   }
 
   /** Sets that count to zero, at once and durably. */
   async resetCompactionFailures(options: CallOptions = {}): Promise<void> {
-    await this.#writeSideField(holder.resetCompactionFailures, {}, options);
+    await this.#write(options, (signal) => this.claim.replica.write(holder.resetCompactionFailures, {}, signal));
   }
 
   /**
@@ -188,7 +166,7 @@ export class RunningTurn<Runtime = undefined> {
    */
   async setBudgetOverride(budget: ExecutionBudget | undefined, options: CallOptions = {}): Promise<void> {
     const fields = { totals: this.claim.replica.record.totals ?? {}, budgetOverride: budget && toStored(budget) };
-    await this.#writeSideField(holder.setTotalsAndBudgetOverride, fields, options);
+    await this.#write(options, (signal) => this.claim.replica.write(holder.setTotalsAndBudgetOverride, fields, signal));
   }
 
   /**
@@ -207,13 +185,10 @@ export class RunningTurn<Runtime = undefined> {
   }
 
   #pending(): Edit | undefined {
+    checkString("state", this.state);
+    checkString("systemPrompt", this.systemPrompt);
     const [keep, state, systemPrompt] = [this.history.unchanged, wellFormed(this.state), wellFormed(this.systemPrompt)];
     return this.claim.replica.trim({ keep, messages: this.history.messages(keep), state, systemPrompt });
-  }
-
-  #writeSideField(method: RecordWrite, fields: object, options: CallOptions): Promise<SessionRecord> {
-    const { replica } = this.claim;
-    return this.#write(options, (signal) => replica.write(method, fields, signal).then(() => replica.record));
   }
 
   #write<T>({ signal }: CallOptions, write: (signal: AbortSignal) => Promise<T>): Promise<T> {

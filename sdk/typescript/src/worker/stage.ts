@@ -29,13 +29,15 @@ export class Stage {
     this.#controller.abort(cause);
   }
 
-  onEnd(listener: () => void): void {
-    onAbort(this.signal, listener);
+  /** With `during`, the listener is removed when that stage ends. */
+  onEnd(listener: () => void, during?: Stage): void {
+    const remove = onAbort(this.signal, listener);
+    during?.onEnd(remove);
   }
 }
 
 /** Calls the listener when the signal is aborted, or now if it has been. Returns what removes the listener. */
-export function onAbort(signal: AbortSignal, listener: () => void): () => void {
+function onAbort(signal: AbortSignal, listener: () => void): () => void {
   if (signal.aborted) {
     listener();
   } else {

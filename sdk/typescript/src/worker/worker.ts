@@ -31,12 +31,13 @@ export interface OpenOptions {
  * {@link runTurn}. It owns the agent's runtimes and background tasks.
  */
 export class Worker<Runtime = undefined> {
-  readonly #lease: Lease;
+  readonly #host: Host;
   readonly #handlers: Handler<Runtime>[] = [];
+  #lease: Lease | undefined;
   #closed: Promise<void> | undefined;
 
   constructor(client: Client, config: WorkerConfig<Runtime>) {
-    this.#lease = new Lease(new Host(client.connection, withDefaults(config, client.connection.logger)));
+    this.#host = new Host(client.connection, withDefaults(config, client.connection.logger));
   }
 
   /**
@@ -47,17 +48,18 @@ export class Worker<Runtime = undefined> {
    * Concurrent calls share the worker's bounds, and each session is served by the handler of one of them.
    */
   async run(handler: Handler<Runtime>, { signal }: { signal?: AbortSignal } = {}): Promise<void> {
-    this.#lease.host.accepting.signal.throwIfAborted();
-    const running = new Stage(this.#lease.host.accepting.signal, signal);
+    this.#host.accepting.signal.throwIfAborted();
+    const running = new Stage(this.#host.accepting.signal, signal);
     try {
       await new Promise<void>((resolve, reject) => {
         running.onEnd(resolve);
         if (!running.ended && this.#handlers.push(handler) === 1) {
-          outsideSpan(() => this.#lease.setPool(new Pool(this.#lease, this.#handlers, reject)));
+          const lease = this.#useLease();
+          outsideSpan(() => lease.setPool(new Pool(lease, this.#handlers, reject)));
         }
       });
     } finally {
-      this.#lease.setPool(undefined);
+      this.#lease?.setPool(undefined);
       await this.close();
     }
   }
@@ -78,7 +80,7 @@ export class Worker<Runtime = undefined> {
    */
   async open(sessionId: string, options: OpenOptions = {}): Promise<LiveSession<Runtime>> {
     const { waitMs = 0, labels, signal, ifGeneration } = options;
-    const { host } = this.#lease;
+    const host = this.#host;
     checkRange("waitMs", waitMs, 0, Infinity);
     const request = { sessionId, agent: host.settings.agent, labels, ifGeneration };
     const opening = new Stage(host.accepting.signal, signal);
@@ -88,7 +90,7 @@ export class Worker<Runtime = undefined> {
       const sent = performance.now();
       const parkMs = Math.min(Math.max(waitMs - since(started), 0), host.connection.callTimeoutMs);
       try {
-        const [claim] = await this.#lease.claim(opening.signal, (worker) =>
+        const [claim] = await this.#useLease().claim(opening.signal, (worker) =>
           host.call(HolderService.method.claim, { ...request, worker }, { signal: opening.signal, waitMs: parkMs }),
         );
         return new LiveSession(claim!);
@@ -112,6 +114,10 @@ export class Worker<Runtime = undefined> {
    * It may be called again, but not awaited in a handler or a task, which it waits for.
    */
   close(): Promise<void> {
-    return (this.#closed ??= this.#lease.host.shutDown(() => this.#lease.stop()));
+    return (this.#closed ??= this.#host.shutDown(async () => this.#lease?.stop()));
+  }
+
+  #useLease(): Lease {
+    return this.#lease?.running.ended === false ? this.#lease : (this.#lease = new Lease(this.#host));
   }
 }
