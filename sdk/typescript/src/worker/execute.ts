@@ -97,12 +97,13 @@ function commitOrFail(claim: Claim, start: Start, ending: Ending, again = false)
 async function commit(claim: Claim, { turn, run }: Start, { edit, usage, ...result }: Ending): Promise<Turn> {
   const release = claim.open.ended || claim.isLastTurn();
   const counts = usage && Object.fromEntries(Object.entries(usage).map(([name, n]) => [name, BigInt(n as number)]));
-  // With the edit's `keep`, a database that has lost a checkpoint refuses the messages that would follow the hole.
-  const request = { ...result, ...edit, turnId: turn!.turnId, run, release, usage: counts };
+  // With the link, a database that has lost a checkpoint refuses the messages that would follow the hole.
+  const linked = edit && claim.replica.link(edit);
+  const request = { ...result, ...linked, turnId: turn!.turnId, run, release, usage: counts };
   claim.inputWaiting = false; // The reply covers the hints so far.
   // It outlasts the claim, since the repeat of a commit that has landed still returns its outcome.
   const reply = await claim.call(HolderService.method.completeTurn, request, { signal: claim.host.alive.signal });
-  claim.replica.advance(reply.record!, edit);
+  claim.replica.advance(reply.record!, linked);
   claim.inputWaiting ||= reply.inputWaiting;
   claim.handBack = {};
   claim.turn = undefined;

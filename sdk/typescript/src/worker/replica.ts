@@ -15,21 +15,31 @@ export type Start = Pick<NextTurnResponse, "turn" | "run" | "record" | "transcri
 /** Keeps the first `keep` stored messages and puts others after them. A text is absent if it is unchanged. */
 export type Edit = { keep: number; messages: string[]; state?: string; systemPrompt?: string };
 
+/** An edit as it is sent. sessiond refuses it unless the messages that it keeps are as `afterWriteId` left them. */
+type LinkedEdit = Edit & { writeId: string; afterWriteId: string };
+
 type RecordWrite = DescMethodUnary<DescMessage, GenMessage<Message & { record?: SessionRecord }>>;
 
 /**
  * A live session's copy of what is stored. Only the holder's writes raise the record's version, so the copy is right
- * for as long as each reply shows the version that was expected. Its user makes one write at a time.
+ * for as long as each reply shows the version and the last write that were expected.
+ * Its user makes one write at a time.
  */
 export class Replica {
   /** Undefined unless it is known to be the transcript of the record's version. */
   #messages: string[] | undefined;
+  /**
+   * The last acknowledged edit, or else the record's last write when the transcript was read. It is never taken from a
+   * later record, since a restored database may hold other messages than those that the running turn builds on.
+   */
+  #lastWriteId: string;
 
   constructor(
     private readonly call: Call,
     public record: SessionRecord,
   ) {
     this.#messages = record.messageCount === 0 ? [] : undefined;
+    this.#lastWriteId = record.lastWriteId;
   }
 
   /** What a call that starts a turn sends, so that its reply brings what the copy lacks. */
@@ -54,6 +64,7 @@ export class Replica {
         pageToken = page.nextPageToken;
       }
       this.#messages = entries.map((entry) => entry.message);
+      this.#lastWriteId = record.lastWriteId;
     }
     if (this.#messages?.length !== this.record.messageCount) {
       throw new Error("sessiond started the turn without the session's transcript");
@@ -65,10 +76,17 @@ export class Replica {
     this.#messages = undefined;
   }
 
+  /** An edit that got no reply is not named by the next one, which keeps no more than it did and so replaces it. */
+  link(edit: Edit): LinkedEdit {
+    return { ...edit, writeId: randomId(), afterWriteId: this.#lastWriteId };
+  }
+
   /** Takes in the reply to a write, and the edit that it made to the transcript, if any. */
-  advance(record: SessionRecord, edit?: Edit): void {
+  advance(record: SessionRecord, edit?: LinkedEdit): void {
     this.#messages = edit ? this.#messages?.slice(0, edit.keep).concat(edit.messages) : this.#messages;
-    if (record.version !== this.record.version + 1n || record.messageCount !== this.#messages?.length) {
+    this.#lastWriteId = edit?.writeId ?? this.#lastWriteId;
+    const expected = record.version === this.record.version + 1n && record.lastWriteId === this.#lastWriteId;
+    if (!expected || record.messageCount !== this.#messages?.length) {
       this.distrust();
     }
     this.record = record;
@@ -86,20 +104,22 @@ export class Replica {
   /** Stores an edit at once. */
   async checkpoint(edit: Edit, turnId: string, signal?: AbortSignal): Promise<void> {
     const appends = edit.keep === this.record.messageCount && edit.systemPrompt === undefined;
-    await this.write(appends ? append : rewrite, { ...edit, turnId }, signal, edit);
+    await this.write(appends ? append : rewrite, { turnId }, signal, edit);
   }
 
   /** Makes one write, on condition that the record is still this one, and returns the new record. */
   async write(method: RecordWrite, fields: object, signal?: AbortSignal, edit?: Edit): Promise<SessionRecord> {
     const { sessionId, version } = this.record;
     try {
-      const request = { ...fields, ifVersion: version, writeId: randomId() };
-      this.advance((await this.call(method, request, { signal })).record!, edit);
+      const linked = edit && this.link(edit);
+      const request = { ...fields, ...(linked ?? { writeId: randomId() }), ifVersion: version };
+      this.advance((await this.call(method, request, { signal })).record!, linked);
       return this.record;
     } catch (error) {
       this.distrust(); // Even a refusal may answer the retry of a write that landed.
       if (hasReason(error, "VERSION_MISMATCH")) {
-        // An earlier write whose reply never came was stored after all.
+        // An earlier write whose reply never came may have been stored after all. If instead the database has lost
+        // messages, the next try is refused for its `afterWriteId`.
         this.record = (await this.call(getRecord, { sessionId }, { signal })).record!;
       }
       if (this.record.version === version) {
