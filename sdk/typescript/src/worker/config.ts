@@ -5,6 +5,9 @@ import type { SessionRecord } from "../gen/aimon/session/v1/record_pb.js";
 import type { Logger } from "../types.js";
 import { type ExecutionBudget, checkBudget } from "./budget.js";
 
+/** sessiond refuses a heartbeat that lists more claims, which would cost the worker its lease. */
+export const MAX_CLAIMS = 100_000;
+
 /** Names the runtime that an agent's live sessions share. */
 export interface AgentRuntimeId {
   agent: string;
@@ -19,7 +22,10 @@ export interface WorkerConfig<Runtime = undefined> {
   holder?: string;
   /** Bounds the turns that `run` runs at once. The default is 64, or `maxLiveSessions` if that is less. */
   concurrency?: number;
-  /** Bounds the sessions that `run` holds, each with its transcript. The default is 256, or `concurrency` if that is more. */
+  /**
+   * Bounds the sessions that `run` holds, each with its transcript: at most 100,000.
+   * The default is 256, or `concurrency` if that is more.
+   */
   maxLiveSessions?: number;
   /**
    * How long a dead worker's sessions stay blocked: from 1 second to 10 minutes, and 30 seconds by default.
@@ -50,13 +56,15 @@ type Hooks = "newRuntime" | "discriminator";
 export type Settings = Required<Omit<WorkerConfig, Hooks>> & Pick<WorkerConfig<unknown>, Hooks>;
 
 export function withDefaults(config: WorkerConfig<unknown>, logger: Logger): Settings {
-  const concurrency = checkCount("concurrency", config.concurrency ?? Math.min(64, config.maxLiveSessions || 64), 1);
+  const slots = config.concurrency ?? Math.min(64, config.maxLiveSessions || 64);
+  const concurrency = checkCount("concurrency", slots, 1, MAX_CLAIMS);
+  const maxLiveSessions = config.maxLiveSessions ?? Math.max(256, concurrency);
   return {
     ...config,
     agent: checkId("agent", config.agent),
     holder: checkId("holder", config.holder ?? `${hostname()}:${process.pid}`),
     concurrency,
-    maxLiveSessions: checkCount("maxLiveSessions", config.maxLiveSessions ?? Math.max(256, concurrency), concurrency),
+    maxLiveSessions: checkCount("maxLiveSessions", maxLiveSessions, concurrency, MAX_CLAIMS),
     leaseMs: checkCount("leaseMs", config.leaseMs ?? 30_000, 1000, 600_000),
     idleReleaseMs: checkRange("idleReleaseMs", config.idleReleaseMs ?? 600_000, 1),
     shutdownGraceMs: checkRange("shutdownGraceMs", config.shutdownGraceMs ?? 20_000, 0),

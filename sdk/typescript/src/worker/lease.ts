@@ -1,10 +1,12 @@
 import { durationFromMs, durationMs } from "@bufbuild/protobuf/wkt";
+import { Code } from "@connectrpc/connect";
 
 import type { CallSettings } from "../connection.js";
-import { cancellation, hasReason, ignoring, isRefusal, isTransient } from "../errors.js";
+import { SessiondError, cancellation, hasReason, ignoring, isRefusal, isTransient } from "../errors.js";
 import { type HeartbeatResponse, WorkerService } from "../gen/aimon/session/v1/worker_pb.js";
 import { MIN_POLL_MS, Retries, pace, since, sleep } from "../retry.js";
 import { Claim, type ClaimOwner, type Claimed } from "./claim.js";
+import { MAX_CLAIMS } from "./config.js";
 import { Hints } from "./hints.js";
 import type { Host } from "./host.js";
 import { Stage, unlessAborted } from "./stage.js";
@@ -79,6 +81,10 @@ export class Lease implements ClaimOwner {
     signal: AbortSignal,
     call: (worker: { worker: string; number: bigint }) => Promise<Reply>,
   ): Promise<[Claim | undefined, Reply]> {
+    if (this.hints.claims.size + this.#asking.size >= MAX_CLAIMS) {
+      const message = `the worker is at its limit of ${MAX_CLAIMS} sessions; close one, or use another worker`;
+      throw new SessiondError("TOO_LARGE", message, { code: Code.ResourceExhausted });
+    }
     const number = ++this.#lastNumber;
     let worker = "";
     this.#asking.add(number);

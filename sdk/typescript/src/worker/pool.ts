@@ -1,6 +1,6 @@
 import { Code } from "@connectrpc/connect";
 
-import { SessiondError } from "../errors.js";
+import { SessiondError, hasReason } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import { Retries, sleep } from "../retry.js";
 import type { Claim } from "./claim.js";
@@ -73,6 +73,9 @@ export class Pool<Runtime> {
     } catch (error) {
       if (!host.connection.reached || (error instanceof SessiondError && MISCONFIGURATIONS.includes(error.code))) {
         return this.fail(error);
+      }
+      if (hasReason(error, "TOO_LARGE")) {
+        this.#idle.values().next().value?.retire(); // At the lease's limit, room has to be made before the claim.
       }
       this.#retries ??= new Retries(claimNext.name, logger, Infinity, host.accepting.signal);
       const pause = this.#retries.after(error).catch(() => sleep(FAILURE_PAUSE_MS, host.accepting.signal));

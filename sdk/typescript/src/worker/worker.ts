@@ -77,6 +77,7 @@ export class Worker<Runtime = undefined> {
   /**
    * Claims one session, creating it if need be, or fails with `HELD`. The signal bounds the call alone, and the caller
    * closes the result. Sessions opened this way do not count towards `concurrency` and `maxLiveSessions`.
+   * It fails with `TOO_LARGE` if the worker already holds or is claiming 100,000 sessions, those of `run` included.
    */
   async open(sessionId: string, options: OpenOptions = {}): Promise<LiveSession<Runtime>> {
     const { waitMs = 0, labels, signal, ifGeneration } = options;
