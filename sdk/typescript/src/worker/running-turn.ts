@@ -151,7 +151,8 @@ export class RunningTurn<Runtime = undefined> {
 
   /** Counts a failed compaction, at once and durably, and returns how many there have been since the last reset. */
   async incrementCompactionFailures(options: CallOptions = {}): Promise<number> {
-    const write = (signal: AbortSignal) => this.claim.replica.write(holder.incrementCompactionFailures, {}, signal);
+    const write = (signal: AbortSignal): Promise<SessionRecord> =>
+      this.claim.replica.write(holder.incrementCompactionFailures, {}, signal);
     return (await this.#write(options, write)).compactionFailureCount;
   }
 
