@@ -17,6 +17,9 @@ import (
 //
 // If ctx ends meanwhile, the changes may or may not be stored. Either way a later
 // checkpoint or commit stores each message once.
+//
+// [ErrVersionMismatch] means that the stored transcript is no longer the one that the
+// history builds on, as after a database is restored. The turn then fails.
 func (t *RunningTurn) Checkpoint(ctx context.Context) error {
 	c, claim := t.session.worker.client, t.session.claim
 	t.writing.Lock()
@@ -25,16 +28,17 @@ func (t *RunningTurn) Checkpoint(ctx context.Context) error {
 	if e.isEmpty() {
 		return context.Cause(t.active)
 	}
+	writeID, after := t.session.stored.link(e)
 	_, err := t.write(ctx, e, func(ctx context.Context, base *SessionRecord) (recordReply, error) {
 		if !e.truncates && e.systemPrompt == nil && int(base.GetMessageCount()) == e.keep {
 			return persistInTurn(ctx, t.session, c.holders.Append, &sessionv1.AppendRequest{
 				Claim: claim, TurnId: t.ID, Messages: e.texts(), State: e.state,
-				IfVersion: new(base.GetVersion()), WriteId: rand.Text(),
+				IfVersion: new(base.GetVersion()), WriteId: writeID, AfterWriteId: after,
 			})
 		}
 		return persistInTurn(ctx, t.session, c.holders.Rewrite, &sessionv1.RewriteRequest{
 			Claim: claim, TurnId: t.ID, Keep: new(int32(e.keep)), Messages: e.texts(), State: e.state, SystemPrompt: e.systemPrompt,
-			IfVersion: new(base.GetVersion()), WriteId: rand.Text(),
+			IfVersion: new(base.GetVersion()), WriteId: writeID, AfterWriteId: after,
 		})
 	})
 	if err == nil {
@@ -111,7 +115,8 @@ func (t *RunningTurn) write(ctx context.Context, e *edit, send recordWrite) (*Se
 		if !errors.Is(err, ErrVersionMismatch) {
 			return nil, err
 		}
-		// An earlier write, whose reply never came, was stored after all.
+		// An earlier write, whose reply never came, may have been stored after all. Only the version
+		// is taken anew: afterWriteId stays, so a store that has lost messages refuses the write again.
 		sentVersion := base.GetVersion()
 		latest, fetchErr := s.fetchRecord(writing)
 		if fetchErr != nil || latest.GetVersion() == sentVersion {

@@ -39,6 +39,8 @@ type edit struct {
 	// truncates says that stored messages may have to go.
 	truncates           bool
 	state, systemPrompt *string // nil if unchanged
+	// writeID is set if the write names the one that it follows.
+	writeID string
 
 	// The whole turn's changes, of which messages is the tail.
 	baseKeep int

@@ -117,9 +117,10 @@ func conclude(t *RunningTurn, answer string, err, cause error) (request *session
 	if err == nil {
 		e = t.draft.pending()
 		request.Messages, request.State, request.SystemPrompt = e.texts(), e.state, e.systemPrompt
-		// With keep, a store that has lost a checkpoint refuses the messages that would follow the hole.
+		// With these, a store that has lost a checkpoint refuses the messages that would follow the hole.
 		if e.truncates || len(e.messages) > 0 {
 			request.Keep = new(int32(e.keep))
+			request.WriteId, request.AfterWriteId = t.session.stored.link(e)
 		}
 	}
 	switch {

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"sync"
 
@@ -13,16 +14,19 @@ import (
 
 // A replica is a live session's copy of what is stored. Only the holder's writes
 // raise the record's version, so the copy is right for as long as each reply
-// shows the version that was expected.
+// shows the version and the last write that were expected.
 type replica struct {
 	mu         sync.Mutex
 	record     *SessionRecord // replaced, never changed
 	transcript sessionmodel.SessionTranscript
 	trusted    bool // whether transcript is that of record's version
+	// lastWriteID is the last acknowledged write to the transcript, or the record's when the transcript
+	// was read. The record of a later reply may name a write whose messages the worker has not seen.
+	lastWriteID string
 }
 
 func (r *replica) init(record *SessionRecord) {
-	r.record, r.trusted = record, record.GetMessageCount() == 0
+	r.set(record, sessionmodel.SessionTranscript{}, record.GetMessageCount() == 0)
 }
 
 func (r *replica) get() (record *SessionRecord, transcript sessionmodel.SessionTranscript, trusted bool) {
@@ -39,13 +43,22 @@ func (r *replica) cloneRecord() *SessionRecord {
 func (r *replica) set(record *SessionRecord, transcript sessionmodel.SessionTranscript, trusted bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.record, r.transcript, r.trusted = record, transcript, trusted
+	r.record, r.transcript, r.trusted, r.lastWriteID = record, transcript, trusted, record.GetLastWriteId()
 }
 
 func (r *replica) distrust() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.trusted = false
+}
+
+// link gives an edit its id, and returns that with the id of the write that it follows.
+// A write that got no reply is not followed: the next edit replaces it.
+func (r *replica) link(e *edit) (writeID string, afterWriteID *string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	e.writeID = rand.Text()
+	return e.writeID, new(r.lastWriteID)
 }
 
 // advance takes in the reply to a write, and the edit it made to the transcript, if any.
@@ -55,7 +68,11 @@ func (r *replica) advance(record *SessionRecord, e *edit) {
 	if r.trusted && e != nil {
 		r.transcript = r.transcript.Truncate(e.keep).Append(e.messages...)
 	}
-	r.trusted = r.trusted && record.GetVersion() == r.record.GetVersion()+1 && int(record.GetMessageCount()) == r.transcript.Len()
+	if e != nil && e.writeID != "" {
+		r.lastWriteID = e.writeID
+	}
+	r.trusted = r.trusted && record.GetVersion() == r.record.GetVersion()+1 &&
+		record.GetLastWriteId() == r.lastWriteID && int(record.GetMessageCount()) == r.transcript.Len()
 	r.record = record
 }
 
