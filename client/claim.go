@@ -10,6 +10,8 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/limits"
 )
 
 const (
@@ -41,7 +43,8 @@ type OpenOptions struct {
 
 // Open claims one session, creating it if need be, or fails with [ErrHeld].
 // ctx bounds the call alone; the caller closes the result. Sessions opened this
-// way do not count towards Concurrency and MaxLiveSessions.
+// way do not count towards Concurrency and MaxLiveSessions, but a worker holds at
+// most 100,000 sessions in all. Beyond that, Open fails with [ErrTooLarge].
 func (w *Worker) Open(ctx context.Context, sessionID string, options OpenOptions) (*LiveSession, error) {
 	if w.accepting.Err() != nil || !w.enter() {
 		return nil, ErrShutdown
@@ -55,7 +58,11 @@ func (w *Worker) Open(ctx context.Context, sessionID string, options OpenOptions
 		if err != nil {
 			return nil, err
 		}
-		sent, number := time.Now(), w.beginClaim()
+		number, err := w.beginClaim(nil)
+		if err != nil {
+			return nil, err
+		}
+		sent := time.Now()
 		reply, err := call(opening, w.client, batched(w, w.client.holders.Claim), &sessionv1.ClaimRequest{
 			SessionId: sessionID, Agent: w.config.Agent, Labels: options.Labels,
 			Worker: &sessionv1.WorkerClaim{Worker: l.id, Number: number},
@@ -123,8 +130,11 @@ func (w *Worker) claimNext(ctx context.Context, runner *runner) (s *LiveSession,
 		if err != nil {
 			return err
 		}
+		number, err := w.beginClaim(runner)
+		if err != nil {
+			return err
+		}
 		// Not under ctx: a shutdown waits for the reply, so as to hand back what it brings.
-		number := w.beginClaim()
 		reply, err := attempt(w.alive, w.client, w.client.callTimeout, batched(w, w.client.holders.ClaimNext), &sessionv1.ClaimNextRequest{
 			Agent: w.config.Agent, Worker: &sessionv1.WorkerClaim{Worker: l.id, Number: number}, Start: true,
 		})
@@ -136,12 +146,19 @@ func (w *Worker) claimNext(ctx context.Context, runner *runner) (s *LiveSession,
 }
 
 // beginClaim numbers a claim call, and keeps heartbeats from releasing what it wins until endClaim.
-func (w *Worker) beginClaim() (number int64) {
+func (w *Worker) beginClaim(runner *runner) (number int64, _ error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	// A heartbeat lists both, and one that lists too many is refused, which would cost the lease.
+	if len(w.claims)+len(w.claimCalls) >= limits.ClaimsPerWorker {
+		if runner != nil && w.idle.Len() > 0 {
+			w.idle.Front().Value.(*LiveSession).retire(errReleased) // makes room for the next try
+		}
+		return 0, refusal(fault.TooLarge, "the worker is at the limit of %d sessions that it may hold or be claiming", limits.ClaimsPerWorker)
+	}
 	w.lastClaimNumber++
 	w.claimCalls[w.lastClaimNumber] = nil
-	return w.lastClaimNumber
+	return w.lastClaimNumber, nil
 }
 
 type claimReply interface {

@@ -25,6 +25,7 @@ type WorkerConfig struct {
 	Concurrency int
 	// MaxLiveSessions bounds the sessions that [Worker.Run] holds, each with its
 	// transcript in memory. The default is 256, or Concurrency if that is more.
+	// It is at most 100,000.
 	MaxLiveSessions int
 
 	// Lease is how long a dead worker's sessions stay blocked: from 1 second to
@@ -81,6 +82,8 @@ func (c WorkerConfig) validate() error {
 	switch {
 	case c.Concurrency < 0 || c.MaxLiveSessions < 0:
 		return errors.New("neither Concurrency nor MaxLiveSessions can be negative")
+	case c.MaxLiveSessions > limits.ClaimsPerWorker:
+		return fmt.Errorf("MaxLiveSessions (%d) is over the limit of %d sessions for one worker", c.MaxLiveSessions, limits.ClaimsPerWorker)
 	case c.Concurrency > c.MaxLiveSessions:
 		return fmt.Errorf("MaxLiveSessions (%d) is less than Concurrency (%d)", c.MaxLiveSessions, c.Concurrency)
 	case c.Lease < limits.MinLease || c.Lease > limits.MaxLease:

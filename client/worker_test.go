@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/internal/testkit/wiretest"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
@@ -27,6 +28,7 @@ func TestBadConfigIsNamed(t *testing.T) {
 		"agent's name":    {},
 		"lease":           {Agent: agent, Lease: time.Millisecond},
 		"Concurrency (3)": {Agent: agent, Concurrency: 3, MaxLiveSessions: 2},
+		"limit of 100000": {Agent: agent, MaxLiveSessions: limits.ClaimsPerWorker + 1},
 		"negative":        {Agent: agent, Concurrency: -1},
 		"maxTokens":       {Agent: agent, Budget: sessionmodel.ExecutionBudget{MaxTokens: new(int64(-1))}},
 	} {
@@ -125,6 +127,28 @@ func TestLongestIdleSessionMakesRoom(t *testing.T) {
 }
 
 // A proxy's limit on size, or its rule against one call's content, refuses a whole request.
+func TestWorkerClaimsNoMoreThanAHeartbeatMayList(t *testing.T) {
+	f := start(t)
+	worker := f.newWorker(f.Client, client.WorkerConfig{Lease: 10 * time.Minute})
+	require.NoError(t, worker.BeginClaims(limits.ClaimsPerWorker-1))
+	last, err := worker.Open(f.ctx, "last", client.OpenOptions{})
+	require.NoError(t, err)
+	_, err = worker.Open(f.ctx, "over", client.OpenOptions{})
+	require.ErrorIs(t, err, client.ErrTooLarge)
+	require.ErrorContains(t, err, "limit of 100000")
+	require.NoError(t, worker.RenewNow(f.ctx))
+	require.NoError(t, last.Close())
+
+	done := make(chan error, 1)
+	go func() { done <- worker.Run(f.ctx, echo) }()
+	f.ask("a", "1")
+	f.ask("b", "1")
+	assert.Empty(t, f.status("a").GetHolder(), "the idle session made room")
+	require.NoError(t, worker.RenewNow(f.ctx))
+	require.NoError(t, worker.Close())
+	require.NoError(t, receive(t, done))
+}
+
 func TestRefusalOfASharedRequestFailsNoTurn(t *testing.T) {
 	f := start(t)
 	c, wire := f.wired()

@@ -1,0 +1,14 @@
+package client
+
+import "context"
+
+// BeginClaims leaves n claim calls under way, which count as held sessions do.
+func (w *Worker) BeginClaims(n int) (err error) {
+	for ; n > 0 && err == nil; n-- {
+		_, err = w.beginClaim(nil)
+	}
+	return err
+}
+
+// RenewNow returns the outcome of a heartbeat.
+func (w *Worker) RenewNow(ctx context.Context) error { return w.renewNow(ctx) }
