@@ -1,6 +1,7 @@
 import asyncio
 import os
 import re
+import signal
 import subprocess
 import threading
 import uuid
@@ -38,6 +39,12 @@ def listening(command, address_pattern, **options):
             process.kill()
             if copier.ident:
                 copier.join()
+
+
+def freeze(server):
+    """Stop a server, and wait until all its threads have stopped."""
+    server.send_signal(signal.SIGSTOP)
+    os.waitpid(server.pid, os.WUNTRACED)
 
 
 @asynccontextmanager

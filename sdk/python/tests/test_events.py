@@ -1,6 +1,7 @@
 """A reader gets each of a turn's events once, and before its result."""
 
 import asyncio
+from contextlib import aclosing
 
 import pytest
 from connectrpc.errors import ConnectError
@@ -92,3 +93,37 @@ async def test_the_last_events_are_stored_once_whatever_becomes_of_the_commit(cl
         turn = await live.run_turn("", handler)
     assert turn.state == (TurnState.SUCCEEDED if trouble == "lost reply" else TurnState.FAILED)
     assert await read(client, turn) == ["first", "last"]
+
+
+async def test_a_proxys_refusal_of_the_last_events_fails_the_turn(client, name, monkeypatch):
+    batch = Gateway.batch
+
+    async def refuse_events(gateway, request, **options):
+        if b"forbidden" in request.to_binary():
+            raise ConnectError(sessiond.Code.PERMISSION_DENIED, "refused by a proxy")
+        async for reply in batch(gateway, request, **options):
+            yield reply
+
+    async def handler(turn):
+        await turn.emit("first")
+        await first_event_arrives(client, turn)
+        await turn.emit("forbidden")
+
+    monkeypatch.setattr(Gateway, "batch", refuse_events)
+    async with running(client, name, handler):
+        turn = await client.submit_and_wait(name, name, "")
+    assert (turn.state, await read(client, turn)) == (TurnState.FAILED, ["first"])
+    assert "refused by a proxy" in turn.error.message
+
+
+async def test_a_tick_sends_events_while_the_turn_runs(client, name, monkeypatch):
+    monkeypatch.undo()
+    async with (
+        sessiond.Worker(client, name) as worker,
+        worker.begin_turn(name, "") as turn,
+        aclosing(client.events(name, turn_id=turn.id)) as events,
+    ):
+        assert (await anext(events)).kind == EventKind.TURN_STARTED
+        for text in "abc":
+            await turn.emit(text)
+            assert (await anext(events)).data == text

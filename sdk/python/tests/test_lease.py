@@ -3,13 +3,13 @@
 import asyncio
 import signal
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 from connectrpc.errors import ConnectError
 
 import sessiond
-from conftest import running
+from conftest import freeze, running
 from sessiond import TurnState
 from sessiond._claim import claim_session
 from sessiond._gateways import Gateway
@@ -21,7 +21,7 @@ async def test_a_turn_that_blocks_through_an_outage_commits(serve, name, sent, f
 
     async def handler(turn):
         await turn.emit("before")
-        server.send_signal(signal.SIGSTOP)
+        freeze(server)
         time.sleep(4)  # noqa: ASYNC251
         server.send_signal(signal.SIGCONT)
         turn.history.append("1")
@@ -48,7 +48,7 @@ async def test_a_request_that_is_cancelled_in_an_outage_leaves_its_commit_to_the
                 with pytest.raises(TimeoutError):
                     async with asyncio.timeout(None) as timeout, worker.begin_turn(name, "") as turn:
                         turn.answer = "kept"
-                        server.send_signal(signal.SIGSTOP)
+                        freeze(server)
                         timeout.reschedule(asyncio.get_running_loop().time() + 0.1)
             finally:
                 server.send_signal(signal.SIGCONT)
@@ -77,6 +77,69 @@ async def test_a_claim_whose_caller_was_cancelled_is_released(client, name, monk
         monkeypatch.undo()
         async with sessiond.Worker(client, name) as other, other.open(name, wait=60) as live:
             assert live.record.session_id == name
+
+
+async def test_a_turn_that_no_handler_has_seen_is_handed_back_even_if_the_release_is_refused(client, name, monkeypatch):
+    connecting, batch = asyncio.Event(), Gateway.batch
+
+    @asynccontextmanager
+    async def connect(_):
+        connecting.set()
+        yield await asyncio.Event().wait()
+
+    async def refuse_releases(gateway, request, **options):
+        if any(call.request.field == "release" for call in request.calls):
+            raise ConnectError(sessiond.Code.PERMISSION_DENIED, "refused by a proxy")
+        async for reply in batch(gateway, request, **options):
+            yield reply
+
+    monkeypatch.setattr(Gateway, "batch", refuse_releases)
+    async with running(client, name, pytest.fail, shutdown_grace=0, new_runtime=connect):
+        turn = await client.submit(name, name, "")
+        await connecting.wait()
+    assert (await client.get_turn(name, turn.turn_id)).state == TurnState.QUEUED
+
+
+async def test_an_interrupt_that_overtakes_the_claims_reply_stops_the_turn(client, name, monkeypatch):
+    loop, batch, attach = asyncio.get_running_loop(), Gateway.batch, Gateway.attach
+    claimed, hinted = asyncio.Event(), asyncio.Event()
+
+    async def note_interrupts(gateway, request, **options):
+        async for reply in attach(gateway, request, **options):
+            yield reply
+            if any(hint.turn_id for hint in reply.hints):
+                loop.call_soon_threadsafe(hinted.set)
+
+    async def delay_replies(gateway, request, **options):
+        async for reply in batch(gateway, request, **options):
+            loop.call_soon_threadsafe(claimed.set)
+            await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(hinted.wait(), loop))
+            yield reply
+
+    async def handler(turn):
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(Gateway, "attach", note_interrupts)
+    monkeypatch.setattr(Gateway, "batch", delay_replies)
+    turn = await client.submit(name, name, "")
+    async with running(client, name, handler, lease=600):
+        await claimed.wait()
+        await client.interrupt(name)
+        assert (await client.wait(name, turn.turn_id)).state == TurnState.INTERRUPTED
+
+
+async def test_a_backlog_in_a_held_session_does_not_starve_a_new_one(client, name):
+    served = asyncio.Event()
+
+    async def handler(turn):
+        if turn.session_id != name:
+            served.set()
+        elif not served.is_set():
+            await client.submit(name, name, "")
+
+    async with running(client, name, handler, concurrency=1):
+        await client.submit_and_wait(name, name, "")
+        assert (await client.submit_and_wait(f"{name}-new", name, "")).state == TurnState.SUCCEEDED
 
 
 async def test_idle_sessions_have_no_tasks(client, name):

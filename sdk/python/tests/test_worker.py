@@ -1,8 +1,10 @@
 """What is particular to a worker in asyncio. The shared scenarios cover the protocol."""
 
 import asyncio
+import gc
 import signal
 import time
+import weakref
 from contextlib import asynccontextmanager, suppress
 from decimal import Decimal
 
@@ -12,7 +14,7 @@ from opentelemetry.context import Context
 from opentelemetry.sdk.trace import TracerProvider
 
 import sessiond
-from conftest import running
+from conftest import freeze, running
 from sessiond import TurnState
 
 
@@ -44,7 +46,7 @@ async def test_a_hung_gateway_cancels_the_turn_as_unconfirmed(serve, name):
         async with sessiond.Client(address) as client, sessiond.Worker(client, name, lease=2) as worker:
             with pytest.raises(sessiond.LeaseUnconfirmedError):
                 async with worker.begin_turn(name, "") as turn:
-                    server.send_signal(signal.SIGSTOP)
+                    freeze(server)
                     try:
                         await asyncio.Event().wait()
                     finally:
@@ -136,7 +138,7 @@ async def test_each_turn_and_its_tasks_run_on_the_runtime_of_its_own_labels(clie
     assert [turn.answer for turn in turns] == ["eu eu eu", "us us us", "asia asia asia"]
 
 
-async def test_many_sessions_share_a_few_slots_and_seats(client, name, transcript):
+async def test_many_sessions_share_a_few_slots(client, name, transcript):
     active = peak = 0
 
     async def handler(turn):
@@ -244,6 +246,36 @@ async def test_tasks_nest_fail_and_can_be_killed(client, name):
             await task.wait()
     states = {task.name: task.state.name async for task in client.list_tasks(session_id=name)}
     assert states == {"parent": "KILLED", "nested": "FAILED"}
+
+
+async def test_a_task_does_not_keep_its_turn_in_memory(url, name):
+    turns, finish = weakref.WeakSet(), asyncio.Event()
+
+    async def handler(turn):
+        turns.add(turn)
+        await turn.start_task(lambda _: finish.wait(), name="long")
+
+    # The event loop keeps a call's context until its timeout would have passed.
+    async with sessiond.Client(url, call_timeout=1) as client, sessiond.Worker(client, name) as worker:
+        async with worker.open(name) as live:
+            assert (await live.run_turn("", handler)).state == TurnState.SUCCEEDED
+        while turns:
+            await client.get_status(name)
+            gc.collect()
+        assert [task.state async for task in client.list_tasks(session_id=name)] == [sessiond.TaskState.RUNNING]
+        finish.set()
+
+
+@pytest.mark.parametrize("field", ["answer", "state", "system_prompt"])
+@pytest.mark.parametrize("value", [{"step": 1}, None])
+async def test_a_text_of_the_wrong_type_fails_the_turn(client, name, field, value):
+    async def handler(turn):
+        setattr(turn, field, value)
+
+    async with running(client, name, handler):
+        turn = await client.submit_and_wait(name, name, "")
+    assert turn.state == TurnState.FAILED
+    assert field in turn.error.message
 
 
 async def test_a_turn_has_a_span_in_its_submitters_trace_that_quotes_no_error(client, name, monkeypatch):

@@ -45,8 +45,8 @@ class Batcher(Transport):
         if name not in _METHODS or getattr(request, "wait", None) or check_request(request) > _MAX_CALL_BYTES:
             return await super().attempt(method, request, seconds)
         loop = asyncio.get_running_loop()
-        if not _pending(self._waiting):
-            self._timer = loop.call_later(_MAX_DELAY if _pending(self._sent) else 0, self._flush)
+        if not self._waiting:
+            self._timer = loop.call_later(_MAX_DELAY if self._busy else 0, self._flush)
         call = BatchCall(request=cast(Any, Oneof(name, request)), traceparent=trace_headers().get("traceparent", ""))
         result: asyncio.Future[T] = loop.create_future()
         self._waiting.append(_Call(call, seconds, result))
@@ -85,13 +85,12 @@ class Batcher(Transport):
                     future.set_exception(from_call_error(reply))
                 else:
                     future.set_result(reply)
-        if error is not None:
-            for call in calls:
-                if not call.result.done():
-                    call.result.set_exception(error)
-        if not _pending(self._sent):
+        for call in calls:
+            if error is not None and not call.result.done():
+                call.result.set_exception(error)
+        if not self._busy:
             self._flush()
 
-
-def _pending(calls: list[_Call]) -> bool:
-    return any(not call.result.done() for call in calls)
+    @property
+    def _busy(self) -> bool:
+        return any(not call.result.done() for call in self._sent)

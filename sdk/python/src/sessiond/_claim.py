@@ -5,7 +5,8 @@ import contextvars
 import functools
 import math
 import time
-from collections.abc import AsyncIterator, Callable
+from collections import defaultdict
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TypeVar
 
@@ -31,32 +32,28 @@ class Claim:
     released: asyncio.Task[None]  # set when `open` ends
 
     def __init__(
-        self,
-        host: Host,
-        worker: str,
-        reply: ClaimResponse | ClaimNextResponse,
-        on_input: Callable[["Claim"], None] | None = None,
+        self, host: Host, under: WorkerClaim, reply: ClaimResponse | ClaimNextResponse, *, queued: bool = False
     ) -> None:
         self.host = host
-        self.id, self.token, self.worker = reply.claim_id, reply.claim, worker
+        self.id, self.token, self.worker, self._number = reply.claim_id, reply.claim, under.worker, under.number
         self.session_id = present(reply.record).session_id
         self.stored = Replica(host.transport, self.token, self.persist, present(reply.record))
         self.held = Stage(host.alive)  # until the claim is lost or released
         self.open = Stage(self.held, host.accepting)  # until no further turn may start
-        self.queued = on_input is not None  # its turns come from the queue, and so can be handed back to it
-        self.running = self.input_waiting = False
+        self.queued = queued  # its turns come from the queue, and so can be handed back to it
+        self.running = False
+        self.input: asyncio.Future[None] = asyncio.Future()  # done once a turn may be queued
+        # By turn id, since an interrupt may come before its turn has reached the worker.
+        self.interrupts: defaultdict[str, Stage] = defaultdict(Stage)
         # With `requeue` while a turn may have started that no handler has seen, so that it does not end HOLDER_LOST.
         self.release = ReleaseRequest(claim=self.token, requeue=self.queued)
 
-        self._on_input = on_input
         self._context = contextvars.copy_context()
         self._work = asyncio.Lock()  # held through a turn, so that the release waits for it
         self._idle = asyncio.get_running_loop().call_later(host.idle_release, self.retire)
-        self._interrupted_id = ""  # an interrupt may come before its turn has reached the worker
-        self._watched = ("", Stage())
         host.lease.claims.add(self)
         self.open.on_end(self._start_release)
-        if worker != host.lease.id:  # that lease was lost while the call was under way
+        if self.worker != host.lease.id:  # that lease was lost while the call was under way
             host.lease.heartbeat_soon()
 
     def retire(self) -> None:
@@ -70,23 +67,19 @@ class Claim:
 
     def hear(self, hint: Hint) -> None:
         match hint.kind:
-            case HintKind.INPUT_WAITING if self._on_input is not None:
-                self.input_waiting = True
-                self._on_input(self)
+            case HintKind.INPUT_WAITING:
+                self.note_input()
             case HintKind.INTERRUPT:
-                self._interrupted_id = hint.turn_id
-                self.watch(*self._watched)
+                self.interrupts[hint.turn_id].end(TurnInterruptedError("the turn was interrupted"))
             case HintKind.YIELD:
                 self.retire()
             case HintKind.LOST:
                 self.worker = ""
                 self.host.lease.heartbeat_soon()
 
-    def watch(self, turn_id: str, running: Stage) -> None:
-        """End the stage if that turn is interrupted."""
-        self._watched = (turn_id, running)
-        if turn_id == self._interrupted_id:
-            running.end(TurnInterruptedError("the turn was interrupted"))
+    def note_input(self) -> None:
+        if not self.input.done():
+            self.input.set_result(None)
 
     @asynccontextmanager
     async def working(self, caller: Stage) -> AsyncIterator[None]:
@@ -104,6 +97,7 @@ class Claim:
             raise
         finally:
             self.running = False
+            self.interrupts.clear()
             if self.open.cause is None:
                 self._idle = asyncio.get_running_loop().call_later(self.host.idle_release, self.retire)
             self._work.release()
@@ -136,6 +130,8 @@ class Claim:
                 await retry(Gateway.release, math.inf, attempt)
         except SessiondError as error:
             log.warning("cannot release the session %r: %s", self.session_id, error)
+            if self.release.requeue:
+                self.host.lease.claims.hand_back(self._number)
         finally:
             self.host.lease.claims.remove(self)
 
@@ -151,9 +147,8 @@ async def claim_session(
             park = min(deadline - sent, host.transport.call_timeout)
             request.wait = Duration.from_seconds(park) if park > 0 else None
             try:
-                with host.lease.claims.asking() as number:
-                    request.worker = WorkerClaim(worker=worker, number=number)
-                    return Claim(host, worker, await host.transport.call(Gateway.claim, request))
+                with host.lease.claims.asking(worker) as request.worker:
+                    return Claim(host, request.worker, await host.transport.call(Gateway.claim, request))
             except LeaseLostError:
                 await host.lease.heartbeat()
             except HeldError:

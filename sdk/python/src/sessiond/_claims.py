@@ -6,6 +6,7 @@ from typing import Protocol
 
 from ._errors import SessiondError
 from ._failures import is_refusal
+from ._gen.aimon.session.v1.holder_pb import WorkerClaim
 from ._gen.aimon.session.v1.worker_pb import HeartbeatRequest, Hint, HintKind
 
 # So many unanswered claims are repeated after the gateway has checked them, since a stalled call may win late.
@@ -34,34 +35,36 @@ class Claims:
         self._heartbeat_soon = heartbeat_soon
         self._last_number = 0
         self._by_session: dict[str, KnownClaim] = {}
-        self._early_hints: dict[str, list[Hint]] = {}  # by session, since a hint can overtake its claim's reply
         self._checks_due = self._checks_done = 0
 
     @contextmanager
-    def asking(self) -> Iterator[int]:
+    def asking(self, worker: str) -> Iterator[WorkerClaim]:
         """Number a claim call. The block makes the call, and adds the claim that it brings."""
         self.asked.add(number := self._last_number + 1)
         self._last_number = number
         try:
-            yield number
+            yield WorkerClaim(worker=worker, number=number)
         except BaseException as error:
             if not is_refusal(error):
-                self.unanswered.append(number)
-                del self.unanswered[_MAX_UNANSWERED:]
-                self.asked.remove(number)
-                self.check_all()
+                self.hand_back(number)
             raise
         finally:
             self.asked.discard(number)
 
-    def check_all(self) -> None:
+    def hand_back(self, number: int) -> None:
+        """Have a heartbeat release the claim with that number, and queue again any turn that it has started."""
+        self.unanswered.append(number)
+        del self.unanswered[_MAX_UNANSWERED:]
+        self.asked.discard(number)
+        self.check_all()
+
+    def check_all(self, *, soon: bool = True) -> None:
         self._checks_due += 1
-        self._heartbeat_soon()
+        if soon:
+            self._heartbeat_soon()
 
     def add(self, claim: KnownClaim) -> None:
         self.held[claim.id] = self._by_session[claim.session_id] = claim
-        for hint in self._early_hints.pop(claim.session_id, []):
-            self.hear(hint)
 
     def remove(self, claim: KnownClaim) -> None:
         self.held.pop(claim.id, None)
@@ -72,8 +75,9 @@ class Claims:
         by_id = hint.kind in (HintKind.YIELD, HintKind.LOST)
         if claim := self.held.get(hint.claim_id) if by_id else self._by_session.get(hint.session_id):
             claim.hear(hint)
-        elif hint.session_id:
-            self._early_hints.setdefault(hint.session_id, []).append(hint)
+        elif hint.kind != HintKind.LOST:
+            # The hint may have overtaken its claim's reply. A check repeats it, and a commit tells of input anyway.
+            self.check_all(soon=hint.kind != HintKind.INPUT_WAITING)
 
     @contextmanager
     def reporting(self) -> Iterator[HeartbeatRequest]:
@@ -82,9 +86,6 @@ class Claims:
         request = HeartbeatRequest(last_claim_number=last, claims=[*asked, *held])
         request.running_session_ids.extend({claim.session_id for claim in held.values() if claim.running})
         request.unanswered_claims.extend(self.unanswered.copy())
-        if self._early_hints:
-            self._early_hints.clear()
-            self._checks_done = -1
         request.check_all = due > self._checks_done
         yield request
         self._checks_done = due

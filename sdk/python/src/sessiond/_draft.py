@@ -63,16 +63,25 @@ class Edit:
 
 
 class Draft:
+    """What a handler may change in its session. A change is stored with the next checkpoint or the commit."""
+
     def __init__(self, messages: Sequence[str], state: str, system_prompt: str) -> None:
-        self.history = TranscriptBuffer(messages)
+        self._history = TranscriptBuffer(messages)
         self.state = state
+        """The agent's own text for this session."""
         self.system_prompt = system_prompt
+        """The session's system prompt."""
         # What the record holds. None means unknown, after a write whose reply never came.
         self._stored_count: int | None = len(messages)
         self._stored_state: str | None = state
         self._stored_prompt: str | None = system_prompt
 
-    def pending(self) -> Edit:
+    @property
+    def history(self) -> TranscriptBuffer:
+        """The working copy of the transcript. Nothing is added to it for you, not even the input."""
+        return self._history
+
+    def _pending(self) -> Edit:
         """Return the edit that would bring the record up to date."""
         keep = self.history._stored
         return Edit(
@@ -84,9 +93,9 @@ class Draft:
         )
 
     @contextmanager
-    def storing(self) -> Iterator[Edit]:
+    def _storing(self) -> Iterator[Edit]:
         """Yield the pending edit for the block to write. The draft may change meanwhile."""
-        edit, history, state, prompt = self.pending(), self.history, self.state, self.system_prompt
+        edit, history, state, prompt = self._pending(), self.history, self.state, self.system_prompt
         history._stored = count = len(history)
         try:
             yield edit

@@ -14,19 +14,16 @@ from ._gen.aimon.session.v1.holder_pb import EmitRequest
 from ._gen.aimon.session.v1.worker_pb import WorkerServiceEmitRequest
 from ._lease import Lease
 from ._limits import event_size
-from ._records import present
 from ._text import split_open_pair, well_formed
 from ._trace import in_span
 from ._transport import Backoff, Transport, log
 
 _TICK = 0.065
-# A turn with this much waiting does not wait for the tick.
-_URGENT_EVENTS, _URGENT_BYTES = 32, 32 << 10
-# A turn's last events go with its commit if they are fewer and smaller than this.
-_COMMIT_EVENTS, _COMMIT_BYTES = 32, 8 << 10
-# `emit` waits once this much does. With one more event of the largest size, it still fits in a request.
-_MAX_WAITING_EVENTS, _MAX_BYTES = 10_000, 4 << 20
-_MAX_CALL_TURNS, _MAX_CALL_EVENTS = 1000, 20_000
+# These three are a number of a turn's waiting events, and their bytes. Reaching either counts.
+_URGENT = (32, 32 << 10)  # they do not wait for the tick
+_TOO_MUCH_FOR_COMMIT = (32, 8 << 10)  # at the turn's end they need an Emit of their own
+_FULL = (10_000, 4 << 20)  # `emit` waits. With one more event of the largest size, they still fit in a request.
+_CALL_TURNS, _CALL_EVENTS, _CALL_BYTES = 1000, 20_000, 4 << 20
 
 
 class EventQueue:
@@ -35,28 +32,20 @@ class EventQueue:
     def __init__(self, emitter: "Emitter", claim: KnownClaim, turn_id: str) -> None:
         self.claim = claim
         self.span = trace.get_current_span()
-        self.backoff = Backoff(Gateway.emit)
-        self.request: EmitRequest | None = None  # until it is acknowledged
-        self.request_bytes = 0
-        self.error: SessiondError | None = None
+        self.error: SessiondError | None = None  # after it nothing more is sent
+        self.waiting: list[str] = []
+        self.waiting_bytes = self._seq = 0
         self._emitter = emitter
         self._turn_id = turn_id
-        self._waiting: list[str] = []
-        self._waiting_bytes = self._seq = 0
         self._half = ""  # the first half of a surrogate pair, held back for the event that has the second
-        self._awaited = self._ending = False
+        self._sending = self._ending = False
         self._dropping = False  # sessiond has lost earlier events, which must not cost the turn its result
         self._progress = asyncio.Event()
         self._announce = _background.on_this_loop(self._progress.set)
 
     @property
     def urgent(self) -> bool:
-        crowded = len(self._waiting) >= _URGENT_EVENTS or self._waiting_bytes >= _URGENT_BYTES
-        return crowded or self._seq == 0 or self._awaited
-
-    @property
-    def _fits_commit(self) -> bool:
-        return self._ending and len(self._waiting) < _COMMIT_EVENTS and self._waiting_bytes < _COMMIT_BYTES
+        return self._seq == 0 or self._ending or self._reaches(_URGENT)
 
     def try_emit(self, event: str) -> bool:
         """Queue an event, unless there is no room."""
@@ -67,13 +56,12 @@ class EventQueue:
         with self._emitter.lock:
             if self.error is not None:
                 raise self.error
-            if len(self._waiting) >= _MAX_WAITING_EVENTS or self._waiting_bytes >= _MAX_BYTES:
-                self._awaited = True
+            if self._reaches(_FULL):
                 return False
             self._half = half
-            if text or not half:
-                self._waiting.append(text)
-                self._waiting_bytes += size
+            if (text or not half) and not self._dropping:
+                self.waiting.append(text)
+                self.waiting_bytes += size
                 self._schedule()
             return True
 
@@ -84,57 +72,61 @@ class EventQueue:
 
     async def flush(self) -> tuple[list[str], int]:
         """Return the few last events that go with the commit, and their `seq`, once all others are acknowledged."""
+        with self._emitter.lock:
+            if self._half:
+                self.waiting.append(well_formed(self._half))
+            self._ending = True
+            self._schedule()
         while True:
             with self._emitter.lock:
                 if self.error is not None:
                     raise self.error
-                if self._half:
-                    self._waiting.append(well_formed(self._half))
-                self._half, self._awaited, self._ending = "", True, True
-                self._schedule()
-                if self.request is None and self._fits_commit:
-                    return self._waiting, self._seq
+                if not self._sending and self not in self._emitter.due:
+                    return self.waiting, self._seq
             await self.progress()
 
-    def take(self) -> None:
-        """Move what waits into the request."""
-        events, self.request_bytes = self._waiting, self._waiting_bytes
-        self.request = EmitRequest(claim=self.claim.token, turn_id=self._turn_id, events=events, seq=self._seq)
-        self._waiting, self._waiting_bytes, self._seq = [], 0, self._seq + len(events)
+    def take(self) -> EmitRequest:
+        """Move what waits into a request."""
         self._notify()
+        request = EmitRequest(claim=self.claim.token, turn_id=self._turn_id, events=self.waiting, seq=self._seq)
+        self._sending, self._seq = True, self._seq + len(self.waiting)
+        self.waiting, self.waiting_bytes = [], 0
+        return request
 
     def settle(self, error: SessiondError | None) -> None:
-        """Take in the request's outcome. After an error nothing more is sent."""
+        """Take in the request's outcome."""
         if gap := error is not None and error.reason == "SEQ_GAP":
             log.warning("sessiond has lost some events of the turn %s; dropping the rest", self._turn_id)
-            error = None
         with self._emitter.lock:
-            self._dropping |= gap
-            self.request, self.error = None, self.error or error
-            self.backoff.reset()
-            self._schedule()
             self._notify()
+            self._sending = False
+            if gap:
+                self._dropping, self.waiting, self.waiting_bytes = True, [], 0
+            else:
+                self.error = self.error or error
+            self._schedule()
+
+    def _reaches(self, limit: tuple[int, int]) -> bool:
+        return len(self.waiting) >= limit[0] or self.waiting_bytes >= limit[1]
 
     def _schedule(self) -> None:
-        if self._dropping:
-            self._waiting, self._waiting_bytes = [], 0
-        if self._fits_commit:
-            self._emitter.due.pop(self, None)
-        elif self._waiting and self.request is None and self.error is None:
+        with_commit = self._ending and not self._reaches(_TOO_MUCH_FOR_COMMIT)
+        if self.waiting and not (self._sending or self.error or with_commit):
             self._emitter.schedule(self)
+        else:
+            self._emitter.due.pop(self, None)
 
     def _notify(self) -> None:
-        if self._awaited:
-            self._awaited = bool(self._waiting)  # what a flush waits for stays urgent
+        if self._ending or self._reaches(_FULL):
             self._announce()
 
 
 class Emitter:
     def __init__(self, transport: Transport, lease: Lease) -> None:
         self.lock = threading.Lock()
+        self.due: dict[EventQueue, None] = {}
         self._transport = transport
         self._lease = lease
-        self.due: dict[EventQueue, None] = {}
         self._ticking = self._hurrying = False
 
     def schedule(self, queue: EventQueue) -> None:
@@ -142,62 +134,47 @@ class Emitter:
         self.due[queue] = None
         if not self._ticking:
             self._ticking = True
-            _background.spawn(self._tick())
+            _background.call_soon(lambda: _background.loop().call_later(_TICK, self._send, True))
         if queue.urgent and not self._hurrying:
             self._hurrying = True
             # The detour lets the turns that emit in the same instant share the call.
-            asyncio.get_running_loop().call_soon(_background.call_soon, lambda: self._send(urgent_only=True))
+            asyncio.get_running_loop().call_soon(_background.call_soon, lambda: self._send(False))
 
-    async def _tick(self) -> None:
-        while True:
-            await asyncio.sleep(_TICK)
-            with self.lock:
-                if not self.due:
-                    self._ticking = False
-                    return
-            self._send(urgent_only=False)
-
-    def _send(self, *, urgent_only: bool) -> None:
-        calls: list[list[EventQueue]] = []
+    def _send(self, tick: bool) -> None:
+        calls: list[dict[EventQueue, EmitRequest]] = []
         events = size = 0
         with self.lock:
-            self._hurrying = False
-            for queue in [queue for queue in self.due if queue.urgent or not urgent_only]:
+            self._ticking, self._hurrying = self._ticking and not tick, False
+            for queue in [queue for queue in self.due if tick or queue.urgent]:
                 del self.due[queue]
-                if queue.error is None:
-                    queue.take()
-                    count = len(present(queue.request).events)
-                    events, size = events + count, size + queue.request_bytes
-                    if not calls or len(calls[-1]) == _MAX_CALL_TURNS or events > _MAX_CALL_EVENTS or size > _MAX_BYTES:
-                        calls.append([])
-                        events, size = count, queue.request_bytes
-                    calls[-1].append(queue)
-            for queues in calls:
-                _background.spawn(self._call({queue: present(queue.request) for queue in queues}))
+                events, size = events + len(queue.waiting), size + queue.waiting_bytes
+                if not calls or len(calls[-1]) == _CALL_TURNS or events > _CALL_EVENTS or size > _CALL_BYTES:
+                    calls.append({})
+                    events, size = len(queue.waiting), queue.waiting_bytes
+                calls[-1][queue] = queue.take()
+        for emits in calls:
+            _background.spawn(self._deliver(emits))
 
-    async def _call(self, emits: dict[EventQueue, EmitRequest]) -> None:
+    async def _deliver(self, emits: dict[EventQueue, EmitRequest], backoff: Backoff | None = None) -> None:
         """Try once. Each turn that fails goes on alone, so that it holds up and fails no other."""
         queues, request = list(emits), WorkerServiceEmitRequest(emits=list(emits.values()))
         try:
             with in_span(queues[0].span if len(queues) == 1 else trace.INVALID_SPAN):
                 reply = await self._transport.attempt(Gateway.emit, request, self._transport.call_timeout)
             errors = {queues[index]: from_call_error(error) for index, error in reply.errors.items()}
+            unsure = False
         except SessiondError as error:
-            if len(queues) > 1 and not isinstance(error, TRANSIENT):
-                await asyncio.gather(*(self._call({queue: emit}) for queue, emit in emits.items()))
-                return
-            errors = dict.fromkeys(queues, error)
-        for queue in queues:
-            if isinstance(failure := errors.get(queue), (*TRANSIENT, LeaseLostError)) and queue.error is None:
-                _background.spawn(self._retry(queue, failure))
+            errors, unsure = dict.fromkeys(queues, error), len(queues) > 1  # a proxy may have refused only one turn
+        for queue, emit in emits.items():
+            if (failure := errors.get(queue)) and (unsure or isinstance(failure, (*TRANSIENT, LeaseLostError))):
+                _background.spawn(self._retry(queue, emit, failure, backoff or Backoff(Gateway.emit)))
             else:
                 queue.settle(failure)
 
-    async def _retry(self, queue: EventQueue, error: SessiondError) -> None:
+    async def _retry(self, queue: EventQueue, emit: EmitRequest, error: SessiondError, backoff: Backoff) -> None:
         try:
-            await (self._lease.reclaim(queue.claim) if type(error) is LeaseLostError else queue.backoff.pause(error))
+            await (self._lease.reclaim(queue.claim) if type(error) is LeaseLostError else backoff.pause(error))
         except LeaseLostError as refusal:
             queue.settle(refusal)
-        else:
-            if (emit := queue.request) is not None:
-                await self._call({queue: emit})
+        if queue.error is None:
+            await self._deliver({queue: emit}, backoff)

@@ -1,6 +1,7 @@
 """Taking a turn that has been started to its end."""
 
-from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 from ._claim import Claim
 from ._current import inside
@@ -25,16 +26,12 @@ Started = ClaimNextResponse | NextTurnResponse | BeginTurnResponse
 _REFUSAL_BYTES = 512
 
 
-async def execute(
-    claim: Claim, started: Started, handler: Handler, caller: Stage, needs_seat: Callable[[], bool] = lambda: False
-) -> Turn:
+async def execute(claim: Claim, started: Started, handler: Handler, caller: Stage) -> Turn:
     """Run and commit a turn, inside `claim.working`. An error retires the session, and leaves the turn to sessiond."""
     attempt, span, ended = _Attempt(claim, started, caller), start_turn_span(present(started.turn)), None
     try:
         with in_span(span):
             request, edit = await attempt.run(handler)
-            if needs_seat():
-                claim.retire()
             with claim.host.alive.scope():  # not `held`: a commit that releases the session ends the claim too
                 ended = await attempt.complete(request, edit)
         return ended
@@ -61,8 +58,8 @@ class _Attempt:
         self._started = started
         self._turn = present(started.turn)
         self._active = Stage(claim.held, claim.host.lease.confirmed())  # until the handler returns
-        self._running = Stage(self._active, caller, claim.host.working)  # until it is cancelled
-        claim.watch(self._turn.turn_id, self._running)
+        # Until it returns or is cancelled.
+        self._running = Stage(self._active, caller, claim.host.working, claim.interrupts[self._turn.turn_id])
 
     async def run(self, handler: Handler) -> tuple[CompleteTurnRequest, Edit | None]:
         """Return the turn's outcome, and its changes unless they are dropped."""
@@ -86,7 +83,7 @@ class _Attempt:
                         request.events.extend(events)
             except SessiondError as error:
                 failure = failure or error
-            request.usage, edit = turn.budget.usage, turn._draft.pending() if failure is None else None
+            request.usage, edit = turn.budget.usage, turn._pending() if failure is None else None
         claim.held.check()
         if not isinstance(cause, TurnNotRunningError):
             request.outcome, request.error = TurnState.INTERRUPTED, TurnError(reason="INTERRUPTED", message=str(cause))
@@ -112,8 +109,9 @@ class _Attempt:
             # At once, so that a handler which has blocked through an outage is not cancelled after it has finished.
             self._active.end(TurnNotRunningError("the turn's handler has returned"))
         answer = turn.answer if answer is None else answer
-        if not isinstance(answer, str):
-            raise TypeError(f"an answer is a str, not a {type(answer).__name__}")
+        for name, text in (("answer", answer), ("state", turn.state), ("system_prompt", turn.system_prompt)):
+            if not isinstance(text, str):
+                raise TypeError(f"the {name} must be a str, not a {type(text).__name__}")
         return well_formed(answer)
 
     async def complete(self, request: CompleteTurnRequest, edit: Edit | None) -> Turn:
@@ -126,10 +124,11 @@ class _Attempt:
             log.warning("cannot commit the turn %s; failing it: %s", self._turn.turn_id, error)
             self._claim.stored.trusted &= is_refusal(error)  # if it has landed, the repeat returns that outcome
             failure = _turn_error(error, "commit the turn: ", _REFUSAL_BYTES)
-        events, seq, usage = request.events, request.seq, request.usage
-        return await self._commit(
-            CompleteTurnRequest(outcome=TurnState.FAILED, error=failure, usage=usage, events=events, seq=seq)
-        )
+        failed = partial(CompleteTurnRequest, outcome=TurnState.FAILED, error=failure, usage=request.usage)
+        if request.events:
+            with suppress(SessiondError):  # it may be the events that a proxy refuses
+                return await self._commit(failed(events=request.events, seq=request.seq))
+        return await self._commit(failed())
 
     async def _commit(self, request: CompleteTurnRequest, edit: Edit | None = None) -> Turn:
         claim = self._claim
@@ -145,7 +144,8 @@ class _Attempt:
         reply = await claim.persist(Gateway.complete_turn, request)
         claim.stored.advance(present(reply.record), edit)
         claim.release.requeue = False
-        claim.input_waiting |= reply.input_waiting
+        if reply.input_waiting:
+            claim.note_input()
         if request.release:
             claim.held.end(LeaseLostError("the session has been released"))
         return present(reply.turn)

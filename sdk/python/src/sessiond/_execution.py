@@ -38,8 +38,6 @@ class Execution:
         self.runtime = runtime
         """The invoking turn's. It is borrowed: do not close it."""
         self._host = host
-        self._running = Stage()
-        self._ended = asyncio.Event()
         self._error: Exception | None = None
 
     @property
@@ -56,7 +54,7 @@ class Execution:
 
     async def wait(self) -> None:
         """Wait for the task's end, and raise what it raised."""
-        await self._ended.wait()
+        await asyncio.wait([self._task])
         if self._error is not None:
             raise self._error
 
@@ -80,16 +78,16 @@ class Execution:
             except SessiondError as error:
                 if error.reason != "TASK_EXISTS":
                     raise
-        self._host.spawn(self._run(run))
+        self._running = Stage(self._host.working)
+        self._task = self._host.spawn(self._run(run))
         return self
 
     async def _run(self, run: TaskFunc) -> None:
         async def work() -> None:
-            current_turns.set({})
             with self._running.scope(), ending_children():
                 await run(self)
 
-        self._running.end_with(self._host.working)
+        current_turns.set({})  # a task is inside no turn, and must not keep one's transcript in memory
         heartbeats = _background.spawn(self._send_heartbeats(_background.on_this_loop(self._running.end)))
         try:
             try:
@@ -102,7 +100,6 @@ class Execution:
         finally:
             heartbeats.cancel()
             self._running.end(TaskEndedError("the task has ended"))
-            self._ended.set()
 
     async def _record_end(self) -> None:
         request = task_pb.TransitionTaskRequest(task_id=self.task_id, state=TaskState.COMPLETED)

@@ -46,7 +46,7 @@ class Host:
         """Start work that the shutdown waits for."""
         task = asyncio.create_task(work, context=None if context is None else context.copy())
         self._active.add(task)
-        task.add_done_callback(self._active.discard)
+        task.add_done_callback(self._active.discard, context=contextvars.Context())  # the caller's may hold a turn
         return task
 
     async def guard(self, work: Coroutine[Any, Any, T]) -> T:
@@ -67,7 +67,7 @@ class Host:
         if self._closing is None:
             cause = ShutdownError("the worker is shutting down")
             self.accepting.end(cause)
-            self.lease.stop_taking()
+            self.lease.take_sessions(None)
             self._closing = asyncio.create_task(self._shut_down(cause))
         return self._closing
 

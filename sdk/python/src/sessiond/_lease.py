@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import operator
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -49,7 +50,7 @@ class Lease:
         self._confirmed: Stage | None = None
         self._owner: asyncio.Task[None] | None = None
         self._stream: asyncio.Task[None] | None = None
-        self._attached = self._early = False
+        self._attached = False
         self._wake = asyncio.Event()
         self._waiters: deque[Future[SessiondError | None]] = deque()
 
@@ -80,25 +81,20 @@ class Lease:
             check(self._confirmed)
         return self._confirmed
 
-    def start_taking(self, taker: SessionTaker) -> None:
-        self._start()
-        self._taker = taker
-        _background.call_soon(self._reattach)
-
-    def stop_taking(self) -> None:
-        if self._taker is not None:
-            self._taker = None
+    def take_sessions(self, taker: SessionTaker | None) -> None:
+        """Pass on the sessions that need a worker. With None, stop asking for them."""
+        if taker is not self._taker:
+            self._taker = taker
             _background.call_soon(self._reattach)
 
-    def heartbeat_soon(self) -> Future[SessiondError | None]:
-        self._waiters.append(outcome := Future[SessiondError | None]())
-        self._early = True
+    def heartbeat_soon(self) -> None:
         _background.call_soon(self._wake.set)
-        return outcome
 
     async def heartbeat(self) -> SessiondError | None:
         """Wait, on any loop, for a heartbeat and for the Register and Reclaims that it calls for. Return a failure."""
-        return await asyncio.wrap_future(self.heartbeat_soon())
+        self._waiters.append(outcome := Future[SessiondError | None]())
+        self.heartbeat_soon()
+        return await asyncio.wrap_future(outcome)
 
     async def reclaim(self, claim: KnownClaim) -> None:
         """Take back a claim under which a call got LEASE_LOST, or raise that error if it is lost for good."""
@@ -130,16 +126,16 @@ class Lease:
 
         if self._owner is None or self._owner.done():
             self.id, self._worker, self._confirmed = "", "", None
-            self._tell = _background.on_this_loop(lambda callback, *arguments: callback(*arguments))
+            self._tell = _background.on_this_loop(operator.call)
             self._owner = asyncio.create_task(own(), context=contextvars.Context())
 
     def _hear(self, hints: Sequence[Hint], sessions_waiting: int = 0, poll: bool = False) -> None:
         for hint in hints:
             self.claims.hear(hint)
-        if self._taker and sessions_waiting:
+        if self._taker:
             self._taker.offer(sessions_waiting)
-        if self._taker and poll:
-            self._taker.poll()
+            if poll:
+                self._taker.poll()
 
     # The methods below run in the background.
 
@@ -147,13 +143,14 @@ class Lease:
         backoff = Backoff(Gateway.heartbeat, _MAX_BACKOFF)
         try:
             while True:
-                self._early, sent = False, time.monotonic()
+                self._wake.clear()
+                sent = time.monotonic()
                 try:
                     await self._renew()
                 except SessiondError as error:
                     self._tell_waiters(error)
                     if not isinstance(error, TRANSIENT):  # a claim then fails `Worker.run`, as for a revoked token
-                        self._tell(self._hear, (), 0, True)
+                        self._tell(self._hear, (), poll=True)
                     await backoff.pause(error)
                 else:
                     self._tell_waiters(None)
@@ -165,12 +162,11 @@ class Lease:
                 self._stream = None
 
     async def _sleep_until_due(self, sent: float) -> None:
+        await pace(sent)
+        interval = self._interval if self._attached else min(self._interval, _POLL_INTERVAL)
         with suppress(TimeoutError):
-            while True:
-                interval = self._interval if self._attached else min(self._interval, _POLL_INTERVAL)
-                self._wake.clear()
-                async with asyncio.timeout(sent + (MIN_POLL_INTERVAL if self._early else interval) - time.monotonic()):
-                    await self._wake.wait()
+            async with asyncio.timeout(sent + interval - time.monotonic()):
+                await self._wake.wait()
 
     def _tell_waiters(self, failure: SessiondError | None) -> None:
         while self._waiters:
@@ -211,7 +207,7 @@ class Lease:
         for hint in reply.hints:
             if hint.kind == HintKind.LOST and (claim := self.claims.held.get(hint.claim_id)):
                 claim.worker = ""
-        self._tell(self._hear, [hint for hint in reply.hints if hint.kind != HintKind.LOST], 0, not self._attached)
+        self._tell(self._hear, [hint for hint in reply.hints if hint.kind != HintKind.LOST], poll=not self._attached)
         return reply.checked
 
     async def _send_last_heartbeat(self) -> None:
@@ -247,12 +243,12 @@ class Lease:
     async def _attach(self, request: AttachRequest) -> None:
         backoff = Backoff(Gateway.attach)
         while True:
+            if self._attached:
+                self._wake.set()  # polling begins
             self._attached, opened = False, time.monotonic()
-            self._wake.set()
             try:
                 async for reply in self._transport.stream(Gateway.attach, request, 3 * self._interval):
                     self._attached = True
-                    self._wake.set()
                     backoff.reset()
                     self._tell(self._hear, reply.hints, reply.sessions_waiting)
             except SessiondError as error:

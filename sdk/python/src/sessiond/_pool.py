@@ -1,4 +1,4 @@
-"""`Worker.run` and its bounds: a turn needs a slot, and a session a seat. An idle session has no task."""
+"""`Worker.run` and its bounds: a turn needs a slot, and only so many sessions are held. An idle one has no task."""
 
 import asyncio
 import contextvars
@@ -10,16 +10,10 @@ from opentelemetry import trace
 
 from ._claim import Claim
 from ._errors import LeaseLostError, SessiondError, ShutdownError
-from ._execute import execute
+from ._execute import Started, execute
 from ._failures import TRANSIENT, is_misconfiguration
 from ._gateways import Gateway
-from ._gen.aimon.session.v1.holder_pb import (
-    ClaimNextRequest,
-    ClaimNextResponse,
-    NextTurnRequest,
-    NextTurnResponse,
-    WorkerClaim,
-)
+from ._gen.aimon.session.v1.holder_pb import ClaimNextRequest, NextTurnRequest, NextTurnResponse
 from ._host import Host
 from ._running_turn import Handler
 from ._stage import Stage
@@ -28,7 +22,7 @@ from ._transport import Backoff, log
 
 # How long a session with input waits for a slot before it is given up. A slot
 # that frees this soon is cheaper than another worker loading the transcript.
-_SLOT_PATIENCE = 0.1
+_SLOT_TIMEOUT = 0.1
 _MAX_OFFERS = 64
 # Keeps a session whose turn cannot be started from being claimed again at once.
 _FAILURE_PAUSE = 1
@@ -42,143 +36,112 @@ class _Runner(NamedTuple):
 
 
 class Pool:
-    def __init__(self, host: Host, slots: int, seats: int) -> None:
+    def __init__(self, host: Host, slots: int, max_sessions: int) -> None:
         self.free_slots = slots
+        self._slots = asyncio.Semaphore(slots)  # its queue is fair, so neither held sessions nor new ones starve
         self._host = host
+        self._max_sessions = max_sessions
         self._runners: deque[_Runner] = deque()  # the first gets the next session
-        self._seats = seats
-        self._seated: dict[Claim, _Runner] = {}
-        self._idle: dict[Claim, None] = {}  # the longest idle first
-        self._ready: dict[Claim, asyncio.TimerHandle] = {}  # the idle ones that have input
-        self._offers = 0  # how many ClaimNext calls are worth making
-        self._claimed_last = self._said_full = False
+        self._sessions: dict[Claim, None] = {}  # the longest unused first
+        self._offers: asyncio.Queue[None] = asyncio.Queue()  # an item for each ClaimNext that is worth making
+        self._failure: SessiondError | None = None
         self._backoff = Backoff(Gateway.claim_next)
-        self._failure: asyncio.Future[SessiondError] = asyncio.Future()  # while it is done, nothing is claimed
-        self._claiming: asyncio.Task[None] | None = None
-        host.lease.start_taking(self)
+        self.claiming = host.spawn(self._keep_claiming())
+        host.lease.take_sessions(self)
+        self.poll()
 
-    def run(self, handler: Handler) -> asyncio.Task[None]:
-        """Return the task that claims sessions, which all calls share."""
+    def add_handler(self, handler: Handler) -> None:
         with in_span(trace.INVALID_SPAN):  # a span around `Worker.run` has nothing to do with any one turn
             self._runners.append(_Runner(handler, contextvars.copy_context()))
-        self._claiming = self._claiming or self._host.spawn(self._keep_claiming())
-        return self._claiming
+
+    def offer(self, sessions: int) -> None:
+        for _ in range(min(sessions, _MAX_OFFERS - self._offers.qsize())):
+            self._offers.put_nowait(None)
+        if sessions and not self.free_slots:
+            self._host.lease.heartbeat_soon()  # so that the gateway asks another worker
+
+    def poll(self) -> None:
+        if self._offers.empty():
+            self.offer(1)
+
+    async def _take_slot(self) -> None:
+        await self._slots.acquire()
+        self.free_slots -= 1
+
+    def _free_slot(self) -> None:
+        self.free_slots += 1
+        self._slots.release()
 
     async def _keep_claiming(self) -> None:
         with suppress(ShutdownError), self._host.accepting.scope():
             while True:
-                self.poll()
-                error = await self._failure
-                if is_misconfiguration(error) or not self._host.transport.gateways.reached:
-                    raise error
-                await self._backoff.pause(error)
-                # A heartbeat first hands back whatever the failed call has claimed.
-                while isinstance(await self._host.lease.heartbeat(), TRANSIENT):
-                    pass
-                self._failure = asyncio.Future()
-
-    def offer(self, sessions: int) -> None:
-        self._offers, self._said_full = min(self._offers + sessions, _MAX_OFFERS), False
-        self._dispatch()
-
-    def poll(self) -> None:
-        self._offers = max(self._offers, 1)
-        self._dispatch()
-
-    def _wake(self, claim: Claim) -> None:
-        if claim.input_waiting and claim in self._idle and claim not in self._ready:
-            self._ready[claim] = asyncio.get_running_loop().call_later(_SLOT_PATIENCE, claim.retire)
-        self._dispatch()
-
-    def _dispatch(self) -> None:
-        """Held sessions and new ones take turns, so that neither kind starves the other."""
-        while self.free_slots and self._host.accepting.cause is None:
-            may_claim = self._offers > 0 and not self._failure.done()
-            if self._ready and (self._claimed_last or not may_claim):
-                self._leave_idle(claim := next(iter(self._ready)))
-                self._claimed_last, runner = False, self._seated[claim]
-                work = self._serve(claim, runner)
-            elif may_claim:
-                self._offers -= 1
-                self._claimed_last, runner = True, self._runners[0]
-                work = self._claim_next(runner)
-            else:
-                return
-            self.free_slots -= 1
-            self._host.spawn(work, runner.context)
-        if self._offers and not self._said_full:
-            self._said_full = True
-            self._host.lease.heartbeat_soon()  # so that the gateway asks another worker
+                await self._offers.get()
+                if error := self._failure:
+                    if is_misconfiguration(error) or not self._host.transport.gateways.reached:
+                        raise error
+                    await self._backoff.pause(error)
+                    # A heartbeat first hands back whatever the failed call has claimed.
+                    while isinstance(await self._host.lease.heartbeat(), TRANSIENT):
+                        pass
+                    self._failure = None
+                await self._take_slot()
+                self._host.spawn(self._claim_next(self._runners[0]), self._runners[0].context)
 
     async def _claim_next(self, runner: _Runner) -> None:
         host, claim = self._host, None
         try:
             with host.accepting.scope():
                 worker = await host.lease.ready()
-            with host.alive.scope(), host.lease.claims.asking() as number:
-                under = WorkerClaim(worker=worker, number=number)
+            with host.alive.scope(), host.lease.claims.asking(worker) as under:
                 request = ClaimNextRequest(agent=host.agent, worker=under, start=True)
                 reply = await host.transport.attempt(Gateway.claim_next, request, host.transport.call_timeout)
-                claim = Claim(host, worker, reply, self._wake) if reply.claim else None
+                claim = Claim(host, under, reply, queued=True) if reply.claim else None
             self._backoff.reset()
         except SessiondError as error:
-            if not self._failure.done():
-                self._failure.set_result(error)
+            self._failure = error
+            self.poll()
         if claim is None:
-            self.free_slots += 1
-            self._dispatch()
-        else:
-            self._seat(claim, runner)
-            await self._serve(claim, runner, reply)
-
-    def _seat(self, claim: Claim, runner: _Runner) -> None:
-        if len(self._seated) == self._seats:
-            # One is idle, since each of the others has a slot, and there are no more slots than seats.
-            next(iter(self._idle)).retire()
-        self._seated[claim] = runner
+            self._free_slot()
+            return
+        if len(self._sessions) == self._max_sessions:
+            # There is one, since a running session has a slot, and there are no more slots than sessions.
+            next(other for other in self._sessions if not other.running).retire()
+        self._sessions[claim] = None
+        claim.open.on_end(lambda _: self._sessions.pop(claim))
         self._runners.rotate()
-        claim.open.on_end(lambda _: self._unseat(claim))
-        self._offers = min(self._offers + 1, _MAX_OFFERS)
-        self._dispatch()
+        self.offer(1)
+        await self._serve(claim, runner, reply if reply.turn else None)
 
-    def _leave_idle(self, claim: Claim) -> None:
-        self._idle.pop(claim, None)
-        if (patience := self._ready.pop(claim, None)) is not None:
-            patience.cancel()
-
-    def _unseat(self, claim: Claim) -> None:
-        self._leave_idle(claim)
-        del self._seated[claim]
-
-    def _needs_seat(self) -> bool:
-        return self._offers > 0 and len(self._seated) == self._seats and not self._idle
-
-    async def _serve(
-        self, claim: Claim, runner: _Runner, started: ClaimNextResponse | NextTurnResponse | None = None
-    ) -> None:
-        """Run the turn that the claim brought, or else the next, and give the slot back."""
-        nobody = Stage()  # a queued turn has no caller to be cancelled with
+    async def _resume(self, claim: Claim, runner: _Runner) -> None:
         try:
-            async with claim.working(nobody):
-                if started is None or started.turn is None:
-                    started = await _next_turn(claim)
-                if started.turn is not None:
-                    await execute(claim, started, runner.handler, nobody, self._needs_seat)
+            async with asyncio.timeout(_SLOT_TIMEOUT):
+                await self._take_slot()
+        except TimeoutError:
+            claim.retire()
+        else:
+            await self._serve(claim, runner, None)
+
+    async def _serve(self, claim: Claim, runner: _Runner, started: Started | None) -> None:
+        """Run the turn that the claim brought, or else the next, and give the slot back."""
+        try:
+            async with claim.working(nobody := Stage()):  # a queued turn has no caller to be cancelled with
+                if (started := started or await _next_turn(claim)).turn is not None:
+                    await execute(claim, started, runner.handler, nobody)
         except SessiondError as error:
             if claim.open.cause is None:
                 log.warning("giving up the session %r: %s", claim.session_id, error)
             claim.retire()
         finally:
-            if claim in self._seated:
-                self._idle[claim] = None
-            self.free_slots += 1
-            self._wake(claim)
+            self._free_slot()
+        if claim in self._sessions:
+            self._sessions[claim] = self._sessions.pop(claim)
+            claim.input.add_done_callback(lambda _: self._host.spawn(self._resume(claim, runner), runner.context))
 
 
 async def _next_turn(claim: Claim) -> NextTurnResponse:
     with claim.open.scope():
         await claim.host.lease.ready()
-    claim.input_waiting, claim.release.requeue = False, True
+    claim.input, claim.release.requeue = asyncio.Future(), True
     request = NextTurnRequest(claim=claim.token, known_version=claim.stored.known_version)
     try:
         with claim.held.scope():  # not `open`: the gateway could then start the turn after the release

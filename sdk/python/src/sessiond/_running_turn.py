@@ -8,7 +8,7 @@ from typing import Any
 
 from ._budget import BudgetTracker, ExecutionBudget, budget_from_proto, budget_to_proto
 from ._claim import Claim
-from ._draft import Draft, TranscriptBuffer
+from ._draft import Draft
 from ._emitter import EventQueue
 from ._errors import SessiondError, TurnNotRunningError
 from ._execution import Execution, TaskFunc
@@ -32,11 +32,12 @@ def record_for(turn: Turn, stored: SessionRecord) -> SessionRecord:
     return record
 
 
-class RunningTurn:
+class RunningTurn(Draft):
     """One attempt at a turn. The methods that reach sessiond retry until the turn is cancelled."""
 
     def __init__(self, claim: Claim, turn: Turn, active: Stage, running: Stage, runtime: Any) -> None:
         record = claim.stored.record
+        super().__init__(claim.stored.messages, record.state, record.system_prompt)
         override = record.budget_override
         self.session_id = claim.session_id
         self.id = turn.turn_id
@@ -57,33 +58,9 @@ class RunningTurn:
         self._turn = turn
         self._active = active
         self._running = running
-        self._draft = Draft(claim.stored.messages, record.state, record.system_prompt)
         self._events = EventQueue(claim.host.emitter, claim, self.id)
         self._write_lock = asyncio.Lock()
         self._suspended = False
-
-    @property
-    def history(self) -> TranscriptBuffer:
-        """The working copy of the transcript. Nothing is added to it for you, not even the input."""
-        return self._draft.history
-
-    @property
-    def state(self) -> str:
-        """The agent's own text for this session. A change is stored with the next checkpoint or the commit."""
-        return self._draft.state
-
-    @state.setter
-    def state(self, state: str) -> None:
-        self._draft.state = state
-
-    @property
-    def system_prompt(self) -> str:
-        """The session's system prompt. A change is stored with the next checkpoint or the commit."""
-        return self._draft.system_prompt
-
-    @system_prompt.setter
-    def system_prompt(self, prompt: str) -> None:
-        self._draft.system_prompt = prompt
 
     @property
     def record(self) -> SessionRecord:
@@ -123,17 +100,17 @@ class RunningTurn:
         If this is cancelled they may or may not be stored. Either way the commit stores each message once.
         """
         async with self._writing():
-            with self._draft.storing() as edit:
+            with self._storing() as edit:
                 if not edit.is_empty:
                     await self._claim.stored.store(edit, self.id)
 
     async def set_budget_override(self, budget: ExecutionBudget | None) -> None:
         """Store the budget of the session's later turns, on any worker. None restores the worker's default."""
         override = None if budget is None else budget_to_proto(budget)
+        request = holder_pb.SetTotalsAndBudgetOverrideRequest(budget_override=override)
 
         def build(base: SessionRecord) -> Write:
-            totals = base.totals or SessionTotals()
-            request = holder_pb.SetTotalsAndBudgetOverrideRequest(totals=totals, budget_override=override)
+            request.totals = base.totals or SessionTotals()
             return Gateway.set_totals_and_budget_override, request
 
         await self._write(build)

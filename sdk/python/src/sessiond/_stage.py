@@ -16,8 +16,8 @@ class Stage:
     def __init__(self, *parents: "Stage") -> None:
         self.cause: SessiondError | None = None
         self._callbacks: dict[object, Callable[[SessiondError], object]] = {}
-        for parent in parents:
-            self.end_with(parent)
+        links = [parent.on_end(self.end) for parent in parents]
+        self.on_end(lambda _: [forget() for forget in links])
 
     def end(self, cause: SessiondError) -> None:
         if self.cause is None:
@@ -25,10 +25,6 @@ class Stage:
             for callback in list(self._callbacks.values()):
                 callback(cause)
             self._callbacks.clear()
-
-    def end_with(self, other: "Stage") -> None:
-        forget = other.on_end(self.end)
-        self.on_end(lambda _: forget())
 
     def on_end(self, callback: Callable[[SessiondError], object]) -> Callable[[], object]:
         """Call back at the end, or now if that has passed. The result takes the callback back."""

@@ -58,14 +58,14 @@ class Worker:
         new_runtime: NewRuntime | None = None,
         discriminator: Discriminator | None = None,
     ) -> None:
-        seats = max(256, concurrency or 0) if max_live_sessions is None else max_live_sessions
-        slots = min(64, seats) if concurrency is None else concurrency
+        sessions = max(256, concurrency or 0) if max_live_sessions is None else max_live_sessions
+        slots = min(64, sessions) if concurrency is None else concurrency
         if not isinstance(client, Client):
             raise TypeError(f"a worker needs a sessiond.Client, not a {type(client).__name__}")
         if not (is_id(agent) and (not holder or is_id(holder))):
             raise ValueError(f"agent and holder must each be 1 to {ID_BYTES} bytes, with no control character")
-        if not 0 < slots <= seats:
-            raise ValueError(f"concurrency is {slots}, not between 1 and max_live_sessions ({seats})")
+        if not 0 < slots <= sessions:
+            raise ValueError(f"concurrency is {slots}, not between 1 and max_live_sessions ({sessions})")
         if not MIN_LEASE <= lease <= MAX_LEASE:
             raise ValueError(f"lease is {lease}, not between {MIN_LEASE} and {MAX_LEASE} seconds")
         if idle_release <= 0 or task_heartbeat <= 0:
@@ -85,7 +85,7 @@ class Worker:
             )
 
         self._hosts = PerProcess(new_host)
-        self._pools = PerProcess(lambda: Pool(self._host, slots, seats))
+        self._pools = PerProcess(lambda: Pool(self._host, slots, sessions))
 
     @property
     def _host(self) -> Host:
@@ -98,8 +98,9 @@ class Worker:
         Concurrent calls share the worker's bounds, and each session is served by the handler of one of them.
         """
         self._host.accepting.check()
+        (pool := self._pools.get()).add_handler(handler)
         try:
-            await finish(self._pools.get().run(handler), self.stop)
+            await finish(pool.claiming, self.stop)
         finally:
             await self.close()
 
