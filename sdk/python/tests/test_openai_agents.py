@@ -301,3 +301,11 @@ async def test_the_programs_own_writes_follow_its_last_read(client, session, nam
 async def test_concurrent_writers_to_a_new_session_lose_nothing(session):
     await asyncio.gather(*(session.add_items([said(f"{n:02}")]) for n in range(12)))
     assert sorted(outline(await session.get_items())) == [f"{n:02}" for n in range(12)]
+
+
+async def test_a_change_outside_a_turn_names_the_write_before(session, sent):
+    appends, rewrites = sent("append"), sent("rewrite")
+    await session.add_items([said("one")])
+    await session.pop_item()
+    await session.add_items([said("two")])
+    assert (rewrites[0].after_write_id, appends[1].after_write_id) == (appends[0].write_id, rewrites[0].write_id)

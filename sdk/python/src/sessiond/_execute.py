@@ -18,7 +18,7 @@ from ._running_turn import Handler, RunningTurn, record_for
 from ._stage import Stage
 from ._text import well_formed
 from ._trace import end_turn_span, in_span, start_turn_span
-from ._transport import log
+from ._transport import log, random_id
 
 Started = ClaimNextResponse | NextTurnResponse | BeginTurnResponse
 
@@ -131,18 +131,19 @@ class _Attempt:
         return await self._commit(failed())
 
     async def _commit(self, request: CompleteTurnRequest, edit: Edit | None = None) -> Turn:
-        claim = self._claim
+        claim, stored = self._claim, self._claim.stored
         request.claim, request.turn_id, request.run = claim.token, self._turn.turn_id, self._started.run
         request.release = claim.open.cause is not None
         if edit is not None:
-            request.messages.extend(edit.messages)
-            # With `keep`, a database that has lost a checkpoint refuses the messages, and is left with no hole.
-            keep = edit.keep if edit.truncates or edit.messages else None
-            for name, value in (("keep", keep), ("state", edit.state), ("system_prompt", edit.system_prompt)):
+            for name, value in (("state", edit.state), ("system_prompt", edit.system_prompt)):
                 if value is not None:
                     setattr(request, name, value)
+            if edit.truncates or edit.messages:
+                # A database that has lost an earlier write refuses this one, and is left with no hole.
+                request.keep, request.write_id, request.after_write_id = edit.keep, random_id(), stored.last_write_id
+                request.messages.extend(edit.messages)
         reply = await claim.persist(Gateway.complete_turn, request)
-        claim.stored.advance(present(reply.record), edit)
+        stored.advance(present(reply.record), edit if request.write_id else None, request.write_id)
         claim.release.requeue = False
         if reply.input_waiting:
             claim.note_input()

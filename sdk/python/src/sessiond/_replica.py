@@ -12,12 +12,15 @@ from ._gen.aimon.session.v1.record_pb import ReadTranscriptRequest, SessionRecor
 from ._records import get_record, present, read_transcript
 from ._transport import Method, Transport, random_id
 
-# A method that writes to the record, and its request without `claim`, `if_version` and `write_id`.
+# A method that writes to the record, and its request without `claim`, `if_version` and the write ids.
 Write = tuple[Method[Any, Any], Any]
 
 
 class Replica:
-    """Only the holder's writes raise the version, so the copy is right while each reply shows the one expected."""
+    """Only the holder writes, so the copy is right while each reply shows the version and the last write expected.
+
+    The version alone would not do, since a restored database gives its versions out again.
+    """
 
     def __init__(
         self, transport: Transport, claim: str, send: Callable[..., Awaitable[Any]], record: SessionRecord
@@ -28,6 +31,8 @@ class Replica:
         self.record = record
         self.messages: list[str] = []
         self.trusted = record.message_count == 0  # whether the messages are those of the record's version
+        # The write that the next edit follows. A later record's may be one that this holder knows nothing of.
+        self.last_write_id = record.last_write_id
 
     @property
     def known_version(self) -> int:
@@ -43,16 +48,19 @@ class Replica:
             request = ReadTranscriptRequest(session_id=self.record.session_id, page_token=page.next_page_token)
             earlier, page = page.entries if page.next_page_token else [], TranscriptPage()
             entries, version = await read_transcript(self._transport, request, math.inf, earlier)
-            if version != self.record.version:
+            self.messages, self.trusted = [entry.message for entry in entries], version == self.record.version
+            if not self.trusted:  # the messages are read again, so that they are never older than the last write
                 self.record = await get_record(self._transport, self.record.session_id, math.inf)
-            self.messages = [entry.message for entry in entries]
-            self.trusted = version == self.record.version
+        self.last_write_id = self.record.last_write_id
 
-    def advance(self, record: SessionRecord, edit: Edit | None) -> None:
-        """Take in the reply to a write, and the edit that it made, if any."""
-        if self.trusted and edit is not None:
-            self.messages[edit.keep :] = edit.messages
-        self.trusted &= record.version == self.record.version + 1 and record.message_count == len(self.messages)
+    def advance(self, record: SessionRecord, edit: Edit | None, write_id: str) -> None:
+        """Take in the reply to a write, and the edit that it made to the transcript, if any."""
+        if edit is not None:
+            self.last_write_id = write_id
+            if self.trusted:
+                self.messages[edit.keep :] = edit.messages
+        expected = (self.record.version + 1, len(self.messages), self.last_write_id)
+        self.trusted &= (record.version, record.message_count, record.last_write_id) == expected
         self.record = record
 
     async def store(self, edit: Edit, turn_id: str = "") -> None:
@@ -71,10 +79,13 @@ class Replica:
         while True:
             method, request = build(base := self.record)
             request.claim, request.if_version, request.write_id = self._claim, base.version, random_id()
+            if edit is not None:
+                request.after_write_id = self.last_write_id
             try:
                 record: SessionRecord = present((await self._send(method, request)).record)
             except VersionMismatchError:
-                # An earlier write, whose reply never came, was stored after all.
+                # An earlier write, whose reply never came, was stored after all, and this one may replace it.
+                # Or the database has been restored, and refuses this one again.
                 self.trusted = False
                 self.record = await get_record(self._transport, base.session_id, math.inf)
                 if self.record.version == base.version:
@@ -83,5 +94,5 @@ class Replica:
                 self.trusted = False  # even a refusal may answer the retry of a write that landed
                 raise
             else:
-                self.advance(record, edit)
+                self.advance(record, edit, request.write_id)
                 return record

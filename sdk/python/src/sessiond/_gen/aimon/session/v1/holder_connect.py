@@ -37,6 +37,10 @@ class HolderService(Protocol):
 
     On record writes, `if_version` refuses a stale write with VERSION_MISMATCH, and
     `write_id` makes the repeat of one of the record's last 16 such writes succeed and change nothing.
+
+    A restored database gives its versions out again. So a write to the transcript can also name, in `after_write_id`,
+    the write that the worker's copy ends with: its own last acknowledged one that had this field, or else the record's
+    `last_write_id` from when it read the copy. It fails with VERSION_MISMATCH unless the messages that it keeps are that copy's.
     """
     async def claim(self, request: ClaimRequest, ctx: RequestContext[ClaimRequest, ClaimResponse], /) -> ClaimResponse:
         """
@@ -303,6 +307,10 @@ class HolderServiceClient(ConnectClient):
 
     On record writes, `if_version` refuses a stale write with VERSION_MISMATCH, and
     `write_id` makes the repeat of one of the record's last 16 such writes succeed and change nothing.
+
+    A restored database gives its versions out again. So a write to the transcript can also name, in `after_write_id`,
+    the write that the worker's copy ends with: its own last acknowledged one that had this field, or else the record's
+    `last_write_id` from when it read the copy. It fails with VERSION_MISMATCH unless the messages that it keeps are that copy's.
     """
     async def claim(
         self,

@@ -878,7 +878,7 @@ class EmitResponse(Message[_EmitResponseFields]):
         ) -> None:
             pass
 
-_CompleteTurnRequestFields: TypeAlias = Literal["claim", "turn_id", "outcome", "answer", "error", "messages", "keep", "state", "usage", "system_prompt", "next_turn_wait", "run", "release", "events", "seq"]
+_CompleteTurnRequestFields: TypeAlias = Literal["claim", "turn_id", "outcome", "answer", "error", "messages", "keep", "state", "usage", "system_prompt", "next_turn_wait", "run", "release", "events", "seq", "write_id", "after_write_id"]
 
 class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
     """
@@ -966,9 +966,19 @@ class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
             ```proto
             optional int64 seq = 15;
             ```
+        write_id:
+            It is required with `after_write_id`. A repeat is known by its turn.
+
+            ```proto
+            string write_id = 16;
+            ```
+        after_write_id:
+            ```proto
+            optional string after_write_id = 17;
+            ```
     """
 
-    __slots__ = ("claim", "turn_id", "outcome", "answer", "error", "messages", "keep", "state", "usage", "system_prompt", "next_turn_wait", "run", "release", "events", "seq")
+    __slots__ = ("claim", "turn_id", "outcome", "answer", "error", "messages", "keep", "state", "usage", "system_prompt", "next_turn_wait", "run", "release", "events", "seq", "write_id", "after_write_id")
 
     if TYPE_CHECKING:
 
@@ -990,6 +1000,8 @@ class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
             release: bool = False,
             events: list[str] | None = None,
             seq: int | None = None,
+            write_id: str = "",
+            after_write_id: str | None = None,
         ) -> None:
             pass
 
@@ -1008,6 +1020,8 @@ class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
         release: bool
         events: list[str]
         seq: int
+        write_id: str
+        after_write_id: str
 
 _CompleteTurnResponseFields: TypeAlias = Literal["turn", "record", "next_turn", "input_waiting"]
 
@@ -1059,7 +1073,7 @@ class CompleteTurnResponse(Message[_CompleteTurnResponseFields]):
         next_turn: Turn | None
         input_waiting: bool
 
-_AppendRequestFields: TypeAlias = Literal["claim", "messages", "turn_id", "state", "if_version", "write_id"]
+_AppendRequestFields: TypeAlias = Literal["claim", "messages", "turn_id", "state", "if_version", "write_id", "after_write_id"]
 
 class AppendRequest(Message[_AppendRequestFields]):
     """
@@ -1094,9 +1108,13 @@ class AppendRequest(Message[_AppendRequestFields]):
             ```proto
             string write_id = 6;
             ```
+        after_write_id:
+            ```proto
+            optional string after_write_id = 7;
+            ```
     """
 
-    __slots__ = ("claim", "messages", "turn_id", "state", "if_version", "write_id")
+    __slots__ = ("claim", "messages", "turn_id", "state", "if_version", "write_id", "after_write_id")
 
     if TYPE_CHECKING:
 
@@ -1109,6 +1127,7 @@ class AppendRequest(Message[_AppendRequestFields]):
             state: str | None = None,
             if_version: int | None = None,
             write_id: str = "",
+            after_write_id: str | None = None,
         ) -> None:
             pass
 
@@ -1118,6 +1137,7 @@ class AppendRequest(Message[_AppendRequestFields]):
         state: str
         if_version: int
         write_id: str
+        after_write_id: str
 
 _AppendResponseFields: TypeAlias = Literal["record"]
 
@@ -1147,7 +1167,7 @@ class AppendResponse(Message[_AppendResponseFields]):
 
         record: SessionRecord | None
 
-_RewriteRequestFields: TypeAlias = Literal["claim", "keep", "messages", "system_prompt", "if_version", "write_id", "turn_id", "state"]
+_RewriteRequestFields: TypeAlias = Literal["claim", "keep", "messages", "system_prompt", "if_version", "write_id", "turn_id", "state", "after_write_id"]
 
 class RewriteRequest(Message[_RewriteRequestFields]):
     """
@@ -1192,9 +1212,13 @@ class RewriteRequest(Message[_RewriteRequestFields]):
             ```proto
             optional string state = 8;
             ```
+        after_write_id:
+            ```proto
+            optional string after_write_id = 9;
+            ```
     """
 
-    __slots__ = ("claim", "keep", "messages", "system_prompt", "if_version", "write_id", "turn_id", "state")
+    __slots__ = ("claim", "keep", "messages", "system_prompt", "if_version", "write_id", "turn_id", "state", "after_write_id")
 
     if TYPE_CHECKING:
 
@@ -1209,6 +1233,7 @@ class RewriteRequest(Message[_RewriteRequestFields]):
             write_id: str = "",
             turn_id: str = "",
             state: str | None = None,
+            after_write_id: str | None = None,
         ) -> None:
             pass
 
@@ -1220,6 +1245,7 @@ class RewriteRequest(Message[_RewriteRequestFields]):
         write_id: str
         turn_id: str
         state: str
+        after_write_id: str
 
 _RewriteResponseFields: TypeAlias = Literal["record"]
 
@@ -1471,7 +1497,7 @@ class ResetCompactionFailuresResponse(Message[_ResetCompactionFailuresResponseFi
 
 
 _DESC = file_desc(
-    b'\n\x1daimon/session/v1/holder.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto"=\n\x0bWorkerClaim\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12\x16\n\x06number\x18\x02 \x01(\x03R\x06number"u\n\x0eTranscriptPage\x12;\n\x07entries\x18\x01 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xcc\x03\n\x0cClaimRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x03 \x01(\tR\x06holder\x12/\n\x05lease\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12B\n\x06labels\x18\x05 \x03(\x0b2*.aimon.session.v1.ClaimRequest.LabelsEntryR\x06labels\x12-\n\x04wait\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x07 \x01(\tR\trequestId\x12(\n\rif_generation\x18\x08 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01\x125\n\x06worker\x18\t \x01(\x0b2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n\x0e_if_generation"y\n\rClaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n\x08claim_id\x18\x03 \x01(\x03R\x07claimId"\x8c\x02\n\x10ClaimNextRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n\x05lease\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12-\n\x04wait\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x05 \x01(\tR\trequestId\x125\n\x06worker\x18\x06 \x01(\x0b2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x12\x14\n\x05start\x18\x07 \x01(\x08R\x05start"\xfd\x01\n\x11ClaimNextResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n\x08claim_id\x18\x03 \x01(\x03R\x07claimId\x12*\n\x04turn\x18\x04 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n\x03run\x18\x05 \x01(\tR\x03run\x12@\n\ntranscript\x18\x06 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript">\n\x0eReclaimRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x16\n\x06worker\x18\x02 \x01(\tR\x06worker"B\n\x0fReclaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x19\n\x08claim_id\x18\x02 \x01(\x03R\x07claimId"i\n\x0cRenewRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x14\n\x05heard\x18\x03 \x01(\tR\x05heard"e\n\rRenewResponse\x12\x12\n\x04news\x18\x01 \x01(\tR\x04news\x12*\n\x11interrupt_turn_id\x18\x02 \x01(\tR\x0finterruptTurnId\x12\x14\n\x05yield\x18\x03 \x01(\x08R\x05yield"d\n\x0eReleaseRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x18\n\x07requeue\x18\x02 \x01(\x08R\x07requeue\x12"\n\rbegun_turn_id\x18\x03 \x01(\tR\x0bbegunTurnId"\x11\n\x0fReleaseResponse"\xa6\x01\n\x0fNextTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x12\n\x04peek\x18\x03 \x01(\x08R\x04peek\x12(\n\rknown_version\x18\x04 \x01(\x03H\x00R\x0cknownVersion\x88\x01\x01B\x10\n\x0e_known_version"\xf0\x01\n\x10NextTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12#\n\rinput_waiting\x18\x02 \x01(\x08R\x0cinputWaiting\x12\x10\n\x03run\x18\x03 \x01(\tR\x03run\x127\n\x06record\x18\x04 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n\ntranscript\x18\x05 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript"\xbd\x01\n\x10BeginTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x14\n\x05input\x18\x02 \x01(\tR\x05input\x12\'\n\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12\x18\n\x07resumes\x18\x04 \x01(\tR\x07resumes\x12(\n\rknown_version\x18\x05 \x01(\x03H\x00R\x0cknownVersion\x88\x01\x01B\x10\n\x0e_known_version"\xcc\x01\n\x11BeginTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n\x03run\x18\x02 \x01(\tR\x03run\x127\n\x06record\x18\x03 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n\ntranscript\x18\x04 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript"s\n\x0bEmitRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06events\x18\x03 \x03(\tR\x06events\x12\x15\n\x03seq\x18\x04 \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n\x04_seq"\x0e\n\x0cEmitResponse"\xb8\x04\n\x13CompleteTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x125\n\x07outcome\x18\x03 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x07outcome\x12\x16\n\x06answer\x18\x04 \x01(\tR\x06answer\x121\n\x05error\x18\x05 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x1a\n\x08messages\x18\x06 \x03(\tR\x08messages\x12\x17\n\x04keep\x18\x07 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x19\n\x05state\x18\x08 \x01(\tH\x01R\x05state\x88\x01\x01\x12-\n\x05usage\x18\t \x01(\x0b2\x17.aimon.session.v1.UsageR\x05usage\x12(\n\rsystem_prompt\x18\n \x01(\tH\x02R\x0csystemPrompt\x88\x01\x01\x12?\n\x0enext_turn_wait\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x0cnextTurnWait\x12\x10\n\x03run\x18\x0c \x01(\tR\x03run\x12\x18\n\x07release\x18\r \x01(\x08R\x07release\x12\x16\n\x06events\x18\x0e \x03(\tR\x06events\x12\x15\n\x03seq\x18\x0f \x01(\x03H\x03R\x03seq\x88\x01\x01B\x07\n\x05_keepB\x08\n\x06_stateB\x10\n\x0e_system_promptB\x06\n\x04_seq"\xd5\x01\n\x14CompleteTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tnext_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08nextTurn\x12#\n\rinput_waiting\x18\x04 \x01(\x08R\x0cinputWaiting"\xcd\x01\n\rAppendRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x1a\n\x08messages\x18\x02 \x03(\tR\x08messages\x12\x17\n\x07turn_id\x18\x03 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x04 \x01(\tH\x00R\x05state\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x01R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeIdB\x08\n\x06_stateB\r\n\x0b_if_version"I\n\x0eAppendResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xac\x02\n\x0eRewriteRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x04keep\x18\x02 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x1a\n\x08messages\x18\x03 \x03(\tR\x08messages\x12(\n\rsystem_prompt\x18\x04 \x01(\tH\x01R\x0csystemPrompt\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x02R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeId\x12\x17\n\x07turn_id\x18\x07 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x08 \x01(\tH\x03R\x05state\x88\x01\x01B\x07\n\x05_keepB\x10\n\x0e_system_promptB\r\n\x0b_if_versionB\x08\n\x06_state"J\n\x0fRewriteResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x8c\x02\n!SetTotalsAndBudgetOverrideRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06totals\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\x03 \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x12"\n\nif_version\x18\x04 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x05 \x01(\tR\x07writeIdB\r\n\x0b_if_version"]\n"SetTotalsAndBudgetOverrideResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x88\x01\n"IncrementCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"^\n#IncrementCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x84\x01\n\x1eResetCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"Z\n\x1fResetCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record2\x9c\n\n\rHolderService\x12H\n\x05Claim\x12\x1e.aimon.session.v1.ClaimRequest\x1a\x1f.aimon.session.v1.ClaimResponse\x12T\n\tClaimNext\x12".aimon.session.v1.ClaimNextRequest\x1a#.aimon.session.v1.ClaimNextResponse\x12H\n\x05Renew\x12\x1e.aimon.session.v1.RenewRequest\x1a\x1f.aimon.session.v1.RenewResponse\x12N\n\x07Reclaim\x12 .aimon.session.v1.ReclaimRequest\x1a!.aimon.session.v1.ReclaimResponse\x12N\n\x07Release\x12 .aimon.session.v1.ReleaseRequest\x1a!.aimon.session.v1.ReleaseResponse\x12Q\n\x08NextTurn\x12!.aimon.session.v1.NextTurnRequest\x1a".aimon.session.v1.NextTurnResponse\x12T\n\tBeginTurn\x12".aimon.session.v1.BeginTurnRequest\x1a#.aimon.session.v1.BeginTurnResponse\x12E\n\x04Emit\x12\x1d.aimon.session.v1.EmitRequest\x1a\x1e.aimon.session.v1.EmitResponse\x12]\n\x0cCompleteTurn\x12%.aimon.session.v1.CompleteTurnRequest\x1a&.aimon.session.v1.CompleteTurnResponse\x12K\n\x06Append\x12\x1f.aimon.session.v1.AppendRequest\x1a .aimon.session.v1.AppendResponse\x12N\n\x07Rewrite\x12 .aimon.session.v1.RewriteRequest\x1a!.aimon.session.v1.RewriteResponse\x12\x87\x01\n\x1aSetTotalsAndBudgetOverride\x123.aimon.session.v1.SetTotalsAndBudgetOverrideRequest\x1a4.aimon.session.v1.SetTotalsAndBudgetOverrideResponse\x12\x8a\x01\n\x1bIncrementCompactionFailures\x124.aimon.session.v1.IncrementCompactionFailuresRequest\x1a5.aimon.session.v1.IncrementCompactionFailuresResponse\x12~\n\x17ResetCompactionFailures\x120.aimon.session.v1.ResetCompactionFailuresRequest\x1a1.aimon.session.v1.ResetCompactionFailuresResponseb\x06proto3',
+    b'\n\x1daimon/session/v1/holder.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto"=\n\x0bWorkerClaim\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12\x16\n\x06number\x18\x02 \x01(\x03R\x06number"u\n\x0eTranscriptPage\x12;\n\x07entries\x18\x01 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xcc\x03\n\x0cClaimRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x03 \x01(\tR\x06holder\x12/\n\x05lease\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12B\n\x06labels\x18\x05 \x03(\x0b2*.aimon.session.v1.ClaimRequest.LabelsEntryR\x06labels\x12-\n\x04wait\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x07 \x01(\tR\trequestId\x12(\n\rif_generation\x18\x08 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01\x125\n\x06worker\x18\t \x01(\x0b2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n\x0e_if_generation"y\n\rClaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n\x08claim_id\x18\x03 \x01(\x03R\x07claimId"\x8c\x02\n\x10ClaimNextRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n\x05lease\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12-\n\x04wait\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x05 \x01(\tR\trequestId\x125\n\x06worker\x18\x06 \x01(\x0b2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x12\x14\n\x05start\x18\x07 \x01(\x08R\x05start"\xfd\x01\n\x11ClaimNextResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n\x08claim_id\x18\x03 \x01(\x03R\x07claimId\x12*\n\x04turn\x18\x04 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n\x03run\x18\x05 \x01(\tR\x03run\x12@\n\ntranscript\x18\x06 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript">\n\x0eReclaimRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x16\n\x06worker\x18\x02 \x01(\tR\x06worker"B\n\x0fReclaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x19\n\x08claim_id\x18\x02 \x01(\x03R\x07claimId"i\n\x0cRenewRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x14\n\x05heard\x18\x03 \x01(\tR\x05heard"e\n\rRenewResponse\x12\x12\n\x04news\x18\x01 \x01(\tR\x04news\x12*\n\x11interrupt_turn_id\x18\x02 \x01(\tR\x0finterruptTurnId\x12\x14\n\x05yield\x18\x03 \x01(\x08R\x05yield"d\n\x0eReleaseRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x18\n\x07requeue\x18\x02 \x01(\x08R\x07requeue\x12"\n\rbegun_turn_id\x18\x03 \x01(\tR\x0bbegunTurnId"\x11\n\x0fReleaseResponse"\xa6\x01\n\x0fNextTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x12\n\x04peek\x18\x03 \x01(\x08R\x04peek\x12(\n\rknown_version\x18\x04 \x01(\x03H\x00R\x0cknownVersion\x88\x01\x01B\x10\n\x0e_known_version"\xf0\x01\n\x10NextTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12#\n\rinput_waiting\x18\x02 \x01(\x08R\x0cinputWaiting\x12\x10\n\x03run\x18\x03 \x01(\tR\x03run\x127\n\x06record\x18\x04 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n\ntranscript\x18\x05 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript"\xbd\x01\n\x10BeginTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x14\n\x05input\x18\x02 \x01(\tR\x05input\x12\'\n\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12\x18\n\x07resumes\x18\x04 \x01(\tR\x07resumes\x12(\n\rknown_version\x18\x05 \x01(\x03H\x00R\x0cknownVersion\x88\x01\x01B\x10\n\x0e_known_version"\xcc\x01\n\x11BeginTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n\x03run\x18\x02 \x01(\tR\x03run\x127\n\x06record\x18\x03 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n\ntranscript\x18\x04 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript"s\n\x0bEmitRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06events\x18\x03 \x03(\tR\x06events\x12\x15\n\x03seq\x18\x04 \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n\x04_seq"\x0e\n\x0cEmitResponse"\x91\x05\n\x13CompleteTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x125\n\x07outcome\x18\x03 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x07outcome\x12\x16\n\x06answer\x18\x04 \x01(\tR\x06answer\x121\n\x05error\x18\x05 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x1a\n\x08messages\x18\x06 \x03(\tR\x08messages\x12\x17\n\x04keep\x18\x07 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x19\n\x05state\x18\x08 \x01(\tH\x01R\x05state\x88\x01\x01\x12-\n\x05usage\x18\t \x01(\x0b2\x17.aimon.session.v1.UsageR\x05usage\x12(\n\rsystem_prompt\x18\n \x01(\tH\x02R\x0csystemPrompt\x88\x01\x01\x12?\n\x0enext_turn_wait\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x0cnextTurnWait\x12\x10\n\x03run\x18\x0c \x01(\tR\x03run\x12\x18\n\x07release\x18\r \x01(\x08R\x07release\x12\x16\n\x06events\x18\x0e \x03(\tR\x06events\x12\x15\n\x03seq\x18\x0f \x01(\x03H\x03R\x03seq\x88\x01\x01\x12\x19\n\x08write_id\x18\x10 \x01(\tR\x07writeId\x12)\n\x0eafter_write_id\x18\x11 \x01(\tH\x04R\x0cafterWriteId\x88\x01\x01B\x07\n\x05_keepB\x08\n\x06_stateB\x10\n\x0e_system_promptB\x06\n\x04_seqB\x11\n\x0f_after_write_id"\xd5\x01\n\x14CompleteTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tnext_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08nextTurn\x12#\n\rinput_waiting\x18\x04 \x01(\x08R\x0cinputWaiting"\x8b\x02\n\rAppendRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x1a\n\x08messages\x18\x02 \x03(\tR\x08messages\x12\x17\n\x07turn_id\x18\x03 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x04 \x01(\tH\x00R\x05state\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x01R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeId\x12)\n\x0eafter_write_id\x18\x07 \x01(\tH\x02R\x0cafterWriteId\x88\x01\x01B\x08\n\x06_stateB\r\n\x0b_if_versionB\x11\n\x0f_after_write_id"I\n\x0eAppendResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xea\x02\n\x0eRewriteRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x04keep\x18\x02 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x1a\n\x08messages\x18\x03 \x03(\tR\x08messages\x12(\n\rsystem_prompt\x18\x04 \x01(\tH\x01R\x0csystemPrompt\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x02R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeId\x12\x17\n\x07turn_id\x18\x07 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x08 \x01(\tH\x03R\x05state\x88\x01\x01\x12)\n\x0eafter_write_id\x18\t \x01(\tH\x04R\x0cafterWriteId\x88\x01\x01B\x07\n\x05_keepB\x10\n\x0e_system_promptB\r\n\x0b_if_versionB\x08\n\x06_stateB\x11\n\x0f_after_write_id"J\n\x0fRewriteResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x8c\x02\n!SetTotalsAndBudgetOverrideRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06totals\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\x03 \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x12"\n\nif_version\x18\x04 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x05 \x01(\tR\x07writeIdB\r\n\x0b_if_version"]\n"SetTotalsAndBudgetOverrideResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x88\x01\n"IncrementCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"^\n#IncrementCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x84\x01\n\x1eResetCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"Z\n\x1fResetCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record2\x9c\n\n\rHolderService\x12H\n\x05Claim\x12\x1e.aimon.session.v1.ClaimRequest\x1a\x1f.aimon.session.v1.ClaimResponse\x12T\n\tClaimNext\x12".aimon.session.v1.ClaimNextRequest\x1a#.aimon.session.v1.ClaimNextResponse\x12H\n\x05Renew\x12\x1e.aimon.session.v1.RenewRequest\x1a\x1f.aimon.session.v1.RenewResponse\x12N\n\x07Reclaim\x12 .aimon.session.v1.ReclaimRequest\x1a!.aimon.session.v1.ReclaimResponse\x12N\n\x07Release\x12 .aimon.session.v1.ReleaseRequest\x1a!.aimon.session.v1.ReleaseResponse\x12Q\n\x08NextTurn\x12!.aimon.session.v1.NextTurnRequest\x1a".aimon.session.v1.NextTurnResponse\x12T\n\tBeginTurn\x12".aimon.session.v1.BeginTurnRequest\x1a#.aimon.session.v1.BeginTurnResponse\x12E\n\x04Emit\x12\x1d.aimon.session.v1.EmitRequest\x1a\x1e.aimon.session.v1.EmitResponse\x12]\n\x0cCompleteTurn\x12%.aimon.session.v1.CompleteTurnRequest\x1a&.aimon.session.v1.CompleteTurnResponse\x12K\n\x06Append\x12\x1f.aimon.session.v1.AppendRequest\x1a .aimon.session.v1.AppendResponse\x12N\n\x07Rewrite\x12 .aimon.session.v1.RewriteRequest\x1a!.aimon.session.v1.RewriteResponse\x12\x87\x01\n\x1aSetTotalsAndBudgetOverride\x123.aimon.session.v1.SetTotalsAndBudgetOverrideRequest\x1a4.aimon.session.v1.SetTotalsAndBudgetOverrideResponse\x12\x8a\x01\n\x1bIncrementCompactionFailures\x124.aimon.session.v1.IncrementCompactionFailuresRequest\x1a5.aimon.session.v1.IncrementCompactionFailuresResponse\x12~\n\x17ResetCompactionFailures\x120.aimon.session.v1.ResetCompactionFailuresRequest\x1a1.aimon.session.v1.ResetCompactionFailuresResponseb\x06proto3',
     [
         record_pb.desc(),
         turn_pb.desc(),
