@@ -242,3 +242,29 @@ async def test_concurrent_runs_share_a_worker(client, name):
             answers[session_id] = (await client.submit_and_wait(session_id, name, "")).answer
     await other
     assert set(answers.values()) == {"first", "second"}
+
+
+async def test_an_open_past_the_limit_of_claims_is_refused(client, name, monkeypatch):
+    monkeypatch.setattr("sessiond._claims.MAX_CLAIMS", 2)
+    async with sessiond.Worker(client, name) as worker:
+        async with AsyncExitStack() as stack:
+            opens = [stack.enter_async_context(worker.open(f"{name}-{n}")) for n in range(3)]
+            outcomes = await asyncio.gather(*opens, return_exceptions=True)
+            [refusal] = [outcome for outcome in outcomes if not isinstance(outcome, sessiond.LiveSession)]
+            assert isinstance(refusal, sessiond.TooLargeError)
+            assert "limit of 2 sessions" in str(refusal)
+        async with worker.open(name):
+            pass
+
+
+async def test_at_the_limit_of_claims_the_pool_gives_up_a_session_before_it_takes_another(client, name, monkeypatch):
+    monkeypatch.setattr("sessiond._claims.MAX_CLAIMS", 2)
+
+    async def handler(turn):
+        return str(len(worker._host.lease.claims.held))
+
+    async with sessiond.Worker(client, name) as worker, worker.open(name):
+        run = asyncio.create_task(worker.run(handler))
+        turns = [await client.submit_and_wait(f"{name}-{n}", name, "") for n in range(3)]
+    await run
+    assert [turn.answer for turn in turns] == ["2"] * 3

@@ -318,3 +318,9 @@ def test_a_cost_is_counted_exactly():
 def test_a_bad_setting_is_named(client, options):
     with pytest.raises(ValueError, match=next(iter(options))):
         sessiond.Worker(client, "agent", **options)
+
+
+def test_max_live_sessions_is_no_more_than_a_heartbeat_may_list(client):
+    sessiond.Worker(client, "agent", max_live_sessions=100_000)
+    with pytest.raises(ValueError, match="max_live_sessions is 100001, over the limit of 100000"):
+        sessiond.Worker(client, "agent", max_live_sessions=100_001)

@@ -35,7 +35,7 @@ class Claim:
         self, host: Host, under: WorkerClaim, reply: ClaimResponse | ClaimNextResponse, *, queued: bool = False
     ) -> None:
         self.host = host
-        self.id, self.token, self.worker, self._number = reply.claim_id, reply.claim, under.worker, under.number
+        self.id, self.token, self.worker, self.number = reply.claim_id, reply.claim, under.worker, under.number
         self.session_id = present(reply.record).session_id
         self.stored = Replica(host.transport, self.token, self.persist, present(reply.record))
         self.held = Stage(host.alive)  # until the claim is lost or released
@@ -131,7 +131,7 @@ class Claim:
         except SessiondError as error:
             log.warning("cannot release the session %r: %s", self.session_id, error)
             if self.release.requeue:
-                self.host.lease.claims.hand_back(self._number)
+                self.host.lease.claims.hand_back(self.number)
         finally:
             self.host.lease.claims.remove(self)
 

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-from ._errors import SessiondError
+from ._errors import SessiondError, TooLargeError
 from ._failures import is_refusal
 from ._gen.aimon.session.v1.holder_pb import WorkerClaim
 from ._gen.aimon.session.v1.worker_pb import HeartbeatRequest, Hint, HintKind
+from ._limits import MAX_CLAIMS
 
 # So many unanswered claims are repeated after the gateway has checked them, since a stalled call may win late.
 _KEPT_UNANSWERED = 64
@@ -16,6 +17,7 @@ _MAX_UNANSWERED = 10_000
 
 class KnownClaim(Protocol):
     id: int
+    number: int
     token: str
     session_id: str
     worker: str  # the lease that it is under, or "" while that is in doubt
@@ -37,9 +39,15 @@ class Claims:
         self._by_session: dict[str, KnownClaim] = {}
         self._checks_due = self._checks_done = 0
 
+    @property
+    def full(self) -> bool:
+        return len(self.held) + len(self.asked) >= MAX_CLAIMS
+
     @contextmanager
     def asking(self, worker: str) -> Iterator[WorkerClaim]:
         """Number a claim call. The block makes the call, and adds the claim that it brings."""
+        if self.full:
+            raise TooLargeError(f"this worker has reached its limit of {MAX_CLAIMS} sessions")
         self.asked.add(number := self._last_number + 1)
         self._last_number = number
         try:
@@ -83,6 +91,7 @@ class Claims:
     def reporting(self) -> Iterator[HeartbeatRequest]:
         """Yield a heartbeat for the block to send. If that fails, the next checks what this one would have."""
         due, last, asked, held = self._checks_due, self._last_number, self.asked.copy(), self.held.copy()
+        asked -= {claim.number for claim in held.values()}  # listed twice, a claim could pass the limit
         request = HeartbeatRequest(last_claim_number=last, claims=[*asked, *held])
         request.running_session_ids.extend({claim.session_id for claim in held.values() if claim.running})
         request.unanswered_claims.extend(self.unanswered.copy())

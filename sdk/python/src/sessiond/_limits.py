@@ -14,6 +14,7 @@ REQUEST_BYTES = 16 << 20
 ID_BYTES = 256
 MIN_LEASE = 1
 MAX_LEASE = 600
+MAX_CLAIMS = 100_000  # a heartbeat that lists more is refused, which would cost the worker its lease
 
 
 def check_request(request: Message[Any]) -> int:

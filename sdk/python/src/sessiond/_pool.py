@@ -99,18 +99,23 @@ class Pool:
             self._backoff.reset()
         except SessiondError as error:
             self._failure = error
+            if host.lease.claims.full:
+                self._evict()
             self.poll()
         if claim is None:
             self._free_slot()
             return
         if len(self._sessions) == self._max_sessions:
-            # There is one, since a running session has a slot, and there are no more slots than sessions.
-            next(other for other in self._sessions if not other.running).retire()
+            self._evict()  # one is idle, since a running session has a slot, and there are no more slots than sessions
         self._sessions[claim] = None
         claim.open.on_end(lambda _: self._sessions.pop(claim))
         self._runners.rotate()
         self.offer(1)
         await self._serve(claim, runner, reply if reply.turn else None)
+
+    def _evict(self) -> None:
+        if idle := next((claim for claim in self._sessions if not claim.running), None):
+            idle.retire()
 
     async def _resume(self, claim: Claim, runner: _Runner) -> None:
         try:

@@ -13,7 +13,7 @@ from ._client import Client
 from ._fork import PerProcess, ending_children
 from ._host import Host
 from ._lease import Lease
-from ._limits import ID_BYTES, MAX_LEASE, MIN_LEASE, is_id
+from ._limits import ID_BYTES, MAX_CLAIMS, MAX_LEASE, MIN_LEASE, is_id
 from ._live_session import LiveSession
 from ._pool import Pool
 from ._running_turn import Handler, RunningTurn
@@ -31,7 +31,7 @@ class Worker:
         holder: Names the worker in a session's status. The default is HOST:PID.
         concurrency: How many turns `run` runs at once: by default 64, or `max_live_sessions` if that is less.
         max_live_sessions: How many sessions `run` holds, each with its transcript in memory: by default 256,
-            or `concurrency` if that is more.
+            or `concurrency` if that is more. At most 100,000.
         lease: How long a dead worker's sessions stay blocked, from 1 to 600. It does not limit a turn.
         idle_release: How long a session is kept after its last turn.
         shutdown_grace: How long turns and tasks may run on once the worker is closing.
@@ -66,6 +66,8 @@ class Worker:
             raise ValueError(f"agent and holder must each be 1 to {ID_BYTES} bytes, with no control character")
         if not 0 < slots <= sessions:
             raise ValueError(f"concurrency is {slots}, not between 1 and max_live_sessions ({sessions})")
+        if sessions > MAX_CLAIMS:
+            raise ValueError(f"max_live_sessions is {sessions}, over the limit of {MAX_CLAIMS}")
         if not MIN_LEASE <= lease <= MAX_LEASE:
             raise ValueError(f"lease is {lease}, not between {MIN_LEASE} and {MAX_LEASE} seconds")
         if idle_release <= 0 or task_heartbeat <= 0:
@@ -108,10 +110,10 @@ class Worker:
     async def open(
         self, session_id: str, *, wait: float = 0, labels: Mapping[str, str] | None = None
     ) -> AsyncIterator[LiveSession]:
-        """Hold one session for the block, creating it if need be. It does not count towards the worker's bounds.
+        """Hold one session for the block, creating it if need be. It does not count towards the bounds of `run`.
 
         Raises HeldError if another holder keeps it for `wait` seconds. A worker in `run` keeps an idle session
-        until `Client.request_yield` asks for it.
+        until `Client.request_yield` asks for it. Raises TooLargeError if this worker has 100,000 sessions in all.
         """
         claim = await claim_session(self._host, session_id, wait, dict(labels or {}))
         try:
