@@ -24,7 +24,6 @@ describe("a worker", { concurrency: true }, () => {
       [{ idleReleaseMs: Infinity }, /^idleReleaseMs is Infinity/],
       [{ concurrency: 3, maxLiveSessions: 2 }, /^maxLiveSessions is 2, not a number from 3/],
       [{ maxLiveSessions: 100_001 }, /^maxLiveSessions is 100001, not a number from 64 to 100000$/],
-      [{ concurrency: 100_001 }, /^concurrency is 100001, not a number from 1 to 100000$/],
       [{ budget: { maxTokens: NaN } }, /^maxTokens is NaN/],
       [{ budget: { maxToken: 5 } }, /^a budget has no maxToken;/],
       [{ budget: { maxCost: { amount: 0.25 } } }, /amount of maxCost/],

@@ -20,7 +20,10 @@ export interface WorkerConfig<Runtime = undefined> {
   agent: string;
   /** Names the worker in a session's status. The default is HOST:PID. */
   holder?: string;
-  /** Bounds the turns that `run` runs at once. The default is 64, or `maxLiveSessions` if that is less. */
+  /**
+   * Bounds the turns that `run` runs at once. More than 100,000 counts as 100,000.
+   * The default is 64, or `maxLiveSessions` if that is less.
+   */
   concurrency?: number;
   /**
    * Bounds the sessions that `run` holds, each with its transcript: at most 100,000.
@@ -57,7 +60,7 @@ export type Settings = Required<Omit<WorkerConfig, Hooks>> & Pick<WorkerConfig<u
 
 export function withDefaults(config: WorkerConfig<unknown>, logger: Logger): Settings {
   const slots = config.concurrency ?? Math.min(64, config.maxLiveSessions || 64);
-  const concurrency = checkCount("concurrency", slots, 1, MAX_CLAIMS);
+  const concurrency = Math.min(checkCount("concurrency", slots, 1), MAX_CLAIMS);
   const maxLiveSessions = config.maxLiveSessions ?? Math.max(256, concurrency);
   return {
     ...config,

@@ -217,7 +217,7 @@ export class Lease implements ClaimOwner {
     const doubts = (this.#doubts += early.splice(0).length);
     const request = {
       ...current,
-      freeSlots: Math.min(pool?.freeSlots ?? 0, 2 ** 31 - 1),
+      freeSlots: pool?.freeSlots ?? 0,
       claims: [...claims.keys(), ...this.#asking],
       lastClaimNumber: this.#lastNumber,
       unansweredClaims: this.#unanswered,
