@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"reflect"
 	"time"
 
 	"connectrpc.com/connect/v2"
@@ -16,7 +17,6 @@ import (
 	"connectrpc.com/connect/v2/connectproto"
 	"go.uber.org/fx"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"aimon.example/sessiond.git/internal/auth/secretfile"
 	"aimon.example/sessiond.git/internal/contract/limits"
@@ -45,11 +45,7 @@ func (c innerCodec) UnmarshalRead(ctx context.Context, src io.Reader, message an
 
 // shareFields spares a deep copy. No service keeps or changes a request, or keeps a reply.
 func shareFields(dst, src any) error {
-	to := dst.(proto.Message).ProtoReflect()
-	src.(proto.Message).ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
-		to.Set(field, value)
-		return true
-	})
+	reflect.ValueOf(dst).Elem().Set(reflect.ValueOf(src).Elem())
 	return nil
 }
 

@@ -17,7 +17,7 @@ var layers = map[string][]string{
 	protocolFolder:                       {"gen/", "internal/contract/"},
 	"services/gateway/internal/workers/": {"gen/", "internal/contract/"},
 	"services/gateway/internal/wake/":    {"gen/", "internal/contract/"},
-	"services/gateway/internal/admit/":   {"gen/", "internal/contract/", "internal/auth/", "internal/telemetry/", "internal/transport/"},
+	"services/gateway/internal/admit/":   {"gen/", "internal/contract/", "internal/auth/", "internal/storage/batch/", "internal/telemetry/", "internal/transport/"},
 	"internal/storage/":                  {},
 	"internal/contract/":                 {"gen/aimon/session/v1/", "libs/"},
 	"internal/transport/replicas/":       {"internal/contract/"},

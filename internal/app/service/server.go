@@ -11,6 +11,7 @@ import (
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/storage/backend"
+	"aimon.example/sessiond.git/internal/storage/batch"
 	"aimon.example/sessiond.git/internal/storage/redisdb"
 )
 
@@ -19,6 +20,8 @@ import (
 func newServer(log *slog.Logger, o *observer) *connect.Server {
 	return connect.NewServer(o.intercept, func(next connect.ServerFunc) connect.ServerFunc {
 		return func(ctx context.Context, spec connect.Spec, stream connect.ServerStream) error {
+			ctx, leave := batch.WithCaller(ctx)
+			defer leave()
 			err := next(ctx, spec, keyCheckedStream{stream})
 			if _, verdict := errors.AsType[*connect.Error](err); err == nil || verdict || errors.Is(err, context.Canceled) {
 				return err

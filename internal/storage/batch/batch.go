@@ -1,11 +1,10 @@
 // Package batch lets concurrent callers share one trip to a database. An item
-// that finds the way clear waits only for the goroutines that are ready to run, so
-// batching adds no delay when idle. Those that arrive during a trip make up the next.
+// that finds the way clear waits only for its caller's cohort, so batching adds
+// no delay when idle. Those that arrive during a trip make up the next.
 package batch
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -43,7 +42,10 @@ type Group[T any] struct {
 type waiter[T any] struct {
 	item     T
 	deadline time.Time
-	done     chan struct{}
+	caller   *caller
+	// cohort is the one that the caller has come back from.
+	cohort *Cohort
+	done   chan struct{}
 }
 
 func newWaiter[T any](ctx context.Context, item T) *waiter[T] {
@@ -51,7 +53,8 @@ func newWaiter[T any](ctx context.Context, item T) *waiter[T] {
 	if !bounded {
 		deadline = time.Now().Add(defaultTimeout)
 	}
-	return &waiter[T]{item: item, deadline: deadline, done: make(chan struct{})}
+	c := callerOf(ctx)
+	return &waiter[T]{item: item, deadline: deadline, caller: c, cohort: c.takeCohort(), done: make(chan struct{})}
 }
 
 // NewGroup returns a Group that passes each batch to run, which notes each item's outcome in the item.
@@ -70,14 +73,15 @@ func (g *Group[T]) Do(ctx context.Context, item T) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	w := newWaiter(ctx, item)
 	g.mu.Lock()
+	w.cohort.arrive() // Under the lock, so whoever waits for the cohort finds this item queued.
 	if g.running == 0 {
 		g.running++
 		g.mu.Unlock()
-		g.lead(ctx, item)
+		g.lead(ctx, w)
 		return nil
 	}
-	w := newWaiter(ctx, item)
 	switch g.queue = append(g.queue, w); {
 	case len(g.queue) >= g.limits.Items:
 		g.openLane()
@@ -99,29 +103,29 @@ func (g *Group[T]) Do(ctx context.Context, item T) error {
 }
 
 // lead runs the item that found the way clear, with any that are just behind it.
-func (g *Group[T]) lead(ctx context.Context, item T) {
-	g.mu.Lock()
-	g.gather()
-	followers := g.take(g.limits.Items - 1)
-	g.mu.Unlock()
-	if len(followers) == 0 {
-		defer g.passOn()
-		g.run(ctx, []T{item})
-		return
+func (g *Group[T]) lead(ctx context.Context, first *waiter[T]) {
+	defer g.passOn()
+	first.cohort.await()
+	if followers := g.gather(g.limits.Items - 1); len(followers) > 0 {
+		g.runTogether(append([]*waiter[T]{first}, followers...))
+	} else {
+		g.run(ctx, []T{first.item})
 	}
-	w := newWaiter(ctx, item)
-	go g.drain(append([]*waiter[T]{w}, followers...))
-	<-w.done
 }
 
-// gather yields to other goroutines for as long as that makes the queue grow. g.mu is held, but not meanwhile.
-func (g *Group[T]) gather() {
-	for before := -1; before < len(g.queue) && len(g.queue) < g.limits.Items; {
-		before = len(g.queue)
+// gather waits for the cohorts of the items that are queued, and then takes a batch.
+func (g *Group[T]) gather(most int) []*waiter[T] {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(g.queue) > 0 && len(g.queue) < most {
+		queued := slices.Clone(g.queue)
 		g.mu.Unlock()
-		runtime.Gosched()
+		for _, w := range queued {
+			w.cohort.await()
+		}
 		g.mu.Lock()
 	}
+	return g.take(most)
 }
 
 func (g *Group[T]) withdraw(w *waiter[T]) bool {
@@ -144,27 +148,20 @@ func (g *Group[T]) openLane() {
 
 // passOn frees a caller that has run its own item from running those that came meanwhile.
 func (g *Group[T]) passOn() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if len(g.queue) == 0 {
-		g.running--
-	} else {
-		go func() { g.drain(g.nextOrClose()) }()
+	if !g.closeLane() {
+		go g.drain(nil)
 	}
 }
 
-// nextOrClose gives a lane its next batch. So while anything is queued, some lane is running.
-func (g *Group[T]) nextOrClose() []*waiter[T] {
+// closeLane fails if anything is queued. So while anything is, some lane is running.
+func (g *Group[T]) closeLane() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if len(g.queue) > 0 {
-		g.gather() // The callers that the last batch has woken may be about to come back.
+		return false
 	}
-	if len(g.queue) == 0 {
-		g.running--
-		return nil
-	}
-	return g.take(g.limits.Items)
+	g.running--
+	return true
 }
 
 func (g *Group[T]) take(most int) []*waiter[T] {
@@ -180,22 +177,29 @@ func (g *Group[T]) take(most int) []*waiter[T] {
 }
 
 func (g *Group[T]) drain(batch []*waiter[T]) {
-	for ; batch != nil; batch = g.nextOrClose() {
-		g.runTogether(batch)
+	for g.runTogether(batch); !g.closeLane(); {
+		g.runTogether(g.gather(g.limits.Items))
 	}
 }
 
 func (g *Group[T]) runTogether(batch []*waiter[T]) {
+	if len(batch) == 0 {
+		return
+	}
 	// The latest deadline, so that one hasty caller cannot fail the others.
-	items, deadline := make([]T, len(batch)), time.Time{}
+	items, callers, deadline := make([]T, len(batch)), make([]*caller, 0, len(batch)), time.Time{}
 	for i, w := range batch {
 		if items[i] = w.item; w.deadline.After(deadline) {
 			deadline = w.deadline
+		}
+		if w.caller != nil {
+			callers = append(callers, w.caller)
 		}
 	}
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
 	g.run(ctx, items)
+	formCohort(callers)
 	for _, w := range batch {
 		close(w.done)
 	}

@@ -11,6 +11,7 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/storage/batch"
 	"aimon.example/sessiond.git/internal/transport/budget"
 )
 
@@ -92,6 +93,7 @@ func Sleep(ctx context.Context) (resume func() error) {
 		return func() error { return nil }
 	}
 	c.polling.Store(true)
+	batch.Leave(ctx)
 	// A commit waits only briefly for the next turn, and has its reply in hand.
 	if _, commit := c.request.(*sessionv1.CompleteTurnRequest); !commit {
 		c.room.Park(c.request)

@@ -14,6 +14,7 @@ import (
 
 	"aimon.example/sessiond.git/internal/auth"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/storage/batch"
 	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/internal/transport/budget"
 	"aimon.example/sessiond.git/internal/transport/connlimit"
@@ -58,8 +59,8 @@ func (g *Gate) Admit(ctx context.Context, procedure, token string, serve func(co
 
 // AdmitPart is Admit for one of the calls of a batch, whose own call is that of ctx.
 func (g *Gate) AdmitPart(ctx context.Context, procedure string, serve func(context.Context) error) (err error) {
-	batch := CallOf(ctx)
-	c := &Call{Identity: batch.Identity, gate: g, token: batch.token, room: budget.From(ctx), began: time.Now()}
+	whole := CallOf(ctx)
+	c := &Call{Identity: whole.Identity, gate: g, token: whole.token, room: budget.From(ctx), began: time.Now()}
 	ctx = g.startSpan(ctx, procedure, c)
 	defer func() { g.observe(ctx, procedure, c, err) }()
 	return g.serve(ctx, procedure, c, serve)
@@ -84,6 +85,8 @@ func (g *Gate) serve(ctx context.Context, procedure string, c *Call, serve func(
 			c.unpark()
 		}
 	}()
+	ctx, leave := batch.WithCaller(ctx)
+	defer leave()
 	err = c.unlessWritten(c.room.Explain(serve(context.WithValue(ctx, callKey{}, c))))
 	c.shed = fault.RateLimited.Is(err) // Once a call is admitted, only a want of room gives this reason.
 	return errorFor(c.Identity, err)

@@ -13,6 +13,7 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/storage/batch"
 	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/internal/transport/budget"
 	"aimon.example/sessiond.git/services/gateway/internal/admit"
@@ -36,11 +37,12 @@ func (s workerService) Batch(ctx context.Context, req *sessionv1.BatchRequest, s
 	if left > limits.CallsPerBatch {
 		return fault.TooLarge.Errorf("calls has %d items, over the limit of %d", left, limits.CallsPerBatch)
 	}
-	done := make(chan part, left)
+	done, cohort := make(chan part, left), batch.NewCohort(left)
 	for i, call := range req.GetCalls() {
-		ctx, free := budget.WithPart(telemetry.WithParent(ctx, call.GetTraceparent()))
+		ctx, free := budget.WithPart(telemetry.WithParent(cohort.Join(ctx), call.GetTraceparent()))
 		go func() {
 			result := s.callPart(ctx, call)
+			batch.Leave(ctx)
 			result.Index = int32(i)
 			done <- part{result, free}
 		}()

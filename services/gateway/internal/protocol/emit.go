@@ -42,7 +42,8 @@ func (p *Protocol) openRun(ctx context.Context, c Claim, view *idempotencyv1.Vie
 			_, err = p.signals.OpenRun(ctx, req)
 		}
 	}
-	p.ring(bellEvent, c.SessionKey)
+	// The turn's first event or its result usually follows, and then one read brings both.
+	p.bells.RingSoon(&signalv1.Bell{Kind: bellEvent, Key: c.SessionKey})
 	return err
 }
 

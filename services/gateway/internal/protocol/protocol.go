@@ -42,6 +42,8 @@ type Signals interface {
 type Bells interface {
 	// Ring never blocks.
 	Ring(...*signalv1.Bell)
+	// RingSoon may wait a moment for another bell to go with.
+	RingSoon(*signalv1.Bell)
 	// Wait calls check now, after each bell of those kinds for the key, and whenever the time that it
 	// has asked for has passed. It returns when check is done or fails, or after the limit.
 	Wait(ctx context.Context, key string, kinds []signalv1.BellKind, limit time.Duration, check func() (done bool, again time.Duration, err error)) error

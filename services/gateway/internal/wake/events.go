@@ -61,13 +61,20 @@ const (
 	rung
 )
 
-// Open returns a reader whose first page comes without a bell.
+// Open returns a reader that hears the bells from now on.
 func (e *Events) Open(key string) *Reader {
-	r := &Reader{events: e, key: key, pages: make(chan *Page, 1), reason: rung}
+	r := &Reader{events: e, key: key, pages: make(chan *Page, 1)}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	addTo(e.readers, key, r)
 	return r
+}
+
+// CatchUp has the next page read without a bell, for events that may be older than the reader.
+func (r *Reader) CatchUp() {
+	r.events.mu.Lock()
+	defer r.events.mu.Unlock()
+	r.mark(rung)
 }
 
 // Ask has one page sent to Pages, once the stream may have changed since the last was read.

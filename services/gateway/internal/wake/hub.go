@@ -32,6 +32,8 @@ const (
 	LedgerChanged Kind = -1
 )
 
+const longestDelay = 50 * time.Millisecond
+
 // A Subscriber hears every bell.
 type Subscriber interface {
 	// Hear must not block.
@@ -62,6 +64,9 @@ type Hub struct {
 
 	mu        sync.Mutex
 	listeners map[string]map[*Listener]struct{}
+	// delayed has the bells of RingSoon, and delay rings them if no other bell does.
+	delayed []*signalv1.Bell
+	delay   *time.Timer
 }
 
 // NewHub returns a Hub. Until Send, Receive and Poll run, it reaches no other gateway.
@@ -103,8 +108,23 @@ func (l *Listener) Close() {
 
 // Ring wakes this gateway's waiters now, and the other gateways' soon. It never blocks.
 func (h *Hub) Ring(bells ...*signalv1.Bell) {
+	h.mu.Lock()
+	if len(h.delayed) > 0 {
+		bells, h.delayed = append(h.delayed, bells...), nil
+		h.delay.Stop()
+	}
+	h.mu.Unlock()
 	h.deliver(bells)
 	h.outbox.put(bells)
+}
+
+// RingSoon rings a bell with the next, or after longestDelay.
+func (h *Hub) RingSoon(bell *signalv1.Bell) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.delayed = append(h.delayed, bell); len(h.delayed) == 1 {
+		h.delay = time.AfterFunc(longestDelay, func() { h.Ring() })
+	}
 }
 
 func (h *Hub) deliver(bells []*signalv1.Bell) {
