@@ -28,7 +28,7 @@ func Define(config Config) service.Definition {
 			inboxv1.RegisterInboxServiceHandler(host.RPC, &handler{
 				store: mailboxes, loop: cas.NewLoop(), keepEmpty: config.KeepEmpty,
 				deliveredBytes: host.BackendMeter().Histogram("inbox.deliver.bytes", "The size of a delivery: its keys, and no input.", telemetry.Bytes),
-				collected:      host.BackendMeter().Histogram("inbox.collect.batch_size", "How many ready sessions one look at an agent's queue counted.", telemetry.Items),
+				collected:      host.BackendMeter().Histogram("inbox.collect.batch_size", "How many ready sessions one poll of an agent's queue counted.", telemetry.Items),
 			})
 			host.Loops.Every("inbox expiry", config.ExpiryInterval, service.InBatches(mailboxes.RemoveExpired))
 			return nil

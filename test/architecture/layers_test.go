@@ -8,15 +8,16 @@ import (
 )
 
 const (
+	bellKindFolder   = "services/gateway/internal/bellkind/"
 	protocolFolder   = "services/gateway/internal/protocol/"
 	simulationFolder = "services/gateway/internal/simulation/"
 )
 
 // layers lists what of this module the code under each folder may import, beside itself.
 var layers = map[string][]string{
-	protocolFolder:                       {"gen/", "internal/contract/"},
-	"services/gateway/internal/workers/": {"gen/", "internal/contract/"},
-	"services/gateway/internal/wake/":    {"gen/", "internal/contract/"},
+	protocolFolder:                       {"gen/", "internal/contract/", bellKindFolder},
+	"services/gateway/internal/workers/": {"gen/", "internal/contract/", bellKindFolder},
+	"services/gateway/internal/wake/":    {"gen/", "internal/contract/", bellKindFolder},
 	"services/gateway/internal/admit/":   {"gen/", "internal/contract/", "internal/auth/", "internal/storage/batch/", "internal/telemetry/", "internal/transport/"},
 	"internal/storage/":                  {},
 	"internal/contract/":                 {"gen/aimon/session/v1/", "libs/"},

@@ -11,7 +11,7 @@ import (
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
-var eventScenarios = []scenario{eventsOfASessionAndOfATurn, emitSeq, lateEmit, resume, stop}
+var eventScenarios = []scenario{eventsOfASessionAndOfATurn, emitSeq, lastEventsInTheCommit, lateEmit, resume, stop}
 
 func eventsOfASessionAndOfATurn(t *testing.T, a, b peer) {
 	session := b.parkReader("")
@@ -52,6 +52,27 @@ func emitSeq(t *testing.T, a, b peer) {
 	a.complete(claim, turnID)
 	refused(a, "TURN_NOT_RUNNING", a.Emit, from(4, "4"))
 	require.Equal(t, []string{startedMark, "1", "2", "3", resultMark(succeeded)}, b.story(turnID))
+}
+
+func lastEventsInTheCommit(t *testing.T, a, b peer) {
+	claim, turnID := a.startTurn()
+	live := b.parkReader(turnID)
+	call(a, a.Emit, &v1.EmitRequest{Claim: claim, TurnId: turnID, Seq: new(int64(0)), Events: []string{"0"}})
+	commit := &v1.CompleteTurnRequest{Claim: claim, TurnId: turnID, Events: []string{"1", "2"}}
+	refused(a, "INVALID_FIELD", a.CompleteTurn, commit)
+	commit.Seq = new(int64(1))
+	cut := a.tampered(losingAll("signal.Publish"))
+	refused(cut, "SERVICE_UNAVAILABLE", cut.CompleteTurn, commit)
+	b.turnIs(turnID, running)
+	call(a, a.CompleteTurn, commit)
+	require.Equal(t, []string{startedMark, "0", "1", "2", resultMark(succeeded)}, outline(live.rest()))
+
+	next := a.submit("next")
+	a.nextIs(claim, next)
+	require.Equal(t, succeeded, call(b, b.CompleteTurn, commit).GetTurn().GetState(), "a late repeat")
+	call(a, a.CompleteTurn, &v1.CompleteTurnRequest{Claim: claim, TurnId: next, Seq: new(int64(7)), Events: []string{"after a gap"}})
+	require.Equal(t, []string{startedMark, resultMark(succeeded)}, b.story(next))
+	require.Equal(t, []string{startedMark, "0", "1", "2", resultMark(succeeded)}, b.story(turnID))
 }
 
 func lateEmit(t *testing.T, a, b peer) {

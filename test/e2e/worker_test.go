@@ -8,11 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
 
+	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
 var workerScenarios = []scenario{
-	theStreamBringsHints, waitingSessionsAreOffered, aHeartbeatReleasesUnknownClaims, anExpiredWorkersSessionsGoToAnother,
+	theStreamBringsHints, aNewerStreamEndsTheOlder, waitingSessionsAreOffered, aHeartbeatReleasesUnknownClaims, anExpiredWorkersSessionsGoToAnother,
 }
 
 // A worker is a registered one. It keeps count of its claims, as a client does.
@@ -48,14 +49,14 @@ func (w *worker) startNext() *v1.ClaimNextResponse {
 	return got
 }
 
-// send repeats a heartbeat until the gateway has checked the claims in time for its reply, which then has a page token.
+// send repeats a heartbeat until the gateway has checked the claims in time for its reply.
 func (w *worker) send(request *v1.HeartbeatRequest) []*v1.Hint {
 	w.p.t.Helper()
 	request.Worker = w.token
 	var reply *v1.HeartbeatResponse
 	w.p.eventually("a heartbeat has checked the claims", func() bool {
 		reply = call(w.p, w.p.workers.Heartbeat, request)
-		return reply.GetPageToken() != ""
+		return reply.GetChecked()
 	})
 	return reply.GetHints()
 }
@@ -172,6 +173,14 @@ func theStreamBringsHints(_ *testing.T, a, b peer) {
 		revoker = a // Processes that share a file only tell each other to look again, and a lost claim leaves nothing to find.
 	}
 	causeEveryHint(w, b, revoker, stream.await)
+}
+
+// The older may be the one that the worker is reading, if the request of a stream that it has given up comes late.
+func aNewerStreamEndsTheOlder(_ *testing.T, a, _ peer) {
+	w := a.register()
+	older := w.attach(true)
+	w.attach(true)
+	older.endsWith("SERVICE_UNAVAILABLE")
 }
 
 func heartbeatsBringHints(t *testing.T, a, b peer) {
@@ -303,4 +312,31 @@ func TestHeartbeatsGoRoundAWorkersSessions(t *testing.T) {
 	call(p, p.RequestYield, &v1.RequestYieldRequest{SessionId: busy.id, Force: true})
 	request.PageToken = ""
 	require.True(t, hasHint(w.send(request), lostHint(id)))
+}
+
+func TestACheckOfVeryManyClaimsSpansHeartbeats(t *testing.T) {
+	t.Parallel()
+	p := alone(t, t.Output(), inMemory)
+	w := p.register()
+	w.claim(p)
+	p.submit("x")
+	// The first pages are full of claims with later numbers, which a heartbeat leaves alone.
+	crowded := p.tampered(func(e exchange) error {
+		if list, ok := e.request.(*leasev1.ListHeldRequest); ok && list.GetAfter() == "" {
+			page := e.reply.(*leasev1.ListHeldResponse)
+			page.Leases, page.Next = slices.Repeat([]*leasev1.Lease{{SessionKey: "a", HolderId: "other#x.2"}}, 10_000), "a"
+			return nil
+		}
+		return e.forward()
+	})
+	request := &v1.HeartbeatRequest{Worker: w.token, Claims: w.claims, LastClaimNumber: w.number, CheckAll: true}
+	var reply *v1.HeartbeatResponse
+	var replies int
+	p.eventually("the check is complete", func() bool {
+		reply = call(crowded, crowded.workers.Heartbeat, request)
+		request.PageToken, request.CheckAll, replies = reply.GetPageToken(), false, replies+1
+		return reply.GetChecked()
+	})
+	require.Greater(t, replies, 1)
+	require.True(t, hasHint(reply.GetHints(), p.inputHint()))
 }

@@ -3,7 +3,6 @@ package batch_test
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -60,21 +59,35 @@ func TestItemsThatArriveDuringATripShareTheNext(t *testing.T) {
 	})
 }
 
-// BenchmarkConvoy reports how many trips 20 callers take that start together.
-func BenchmarkConvoy(b *testing.B) {
-	var trips atomic.Int64
-	group := batch.NewGroup(batch.Limits{Items: 64, Patience: time.Second, Lanes: 1}, func(context.Context, []int) {
-		trips.Add(1)
-		<-time.After(100 * time.Microsecond)
-	})
-	for b.Loop() {
+func TestCallersThatATripReleasesStayTogether(t *testing.T) {
+	inDepot(t, batch.Limits{Items: 9, Patience: time.Hour, Lanes: 1}, func(t *testing.T, d *depot) {
+		close(d.gate)
+		cohort, began := batch.NewCohort(3), time.Now()
 		var callers sync.WaitGroup
-		for item := range 20 {
-			callers.Go(func() { assert.NoError(b, group.Do(b.Context(), item)) })
+		for caller, trips := range []int{3, 3, 1} {
+			callers.Go(func() {
+				ctx := cohort.Join(t.Context())
+				defer batch.Leave(ctx)
+				for range trips {
+					<-time.After(time.Duration(caller) * time.Microsecond)
+					assert.NoError(t, d.Do(ctx, caller))
+				}
+			})
 		}
 		callers.Wait()
-	}
-	b.ReportMetric(float64(trips.Load())/float64(b.N), "trips/op")
+		require.Equal(t, [][]int{{0, 1, 2}, {0, 1}, {0, 1}}, d.begun())
+		require.Equal(t, 4*time.Microsecond, time.Since(began), "nobody waits for a caller that has left")
+	})
+}
+
+func TestACallerThatIsHeldUpDelaysItsCohortOnce(t *testing.T) {
+	inDepot(t, batch.Limits{Items: 9, Patience: time.Hour, Lanes: 1}, func(t *testing.T, d *depot) {
+		close(d.gate)
+		ctx, began := batch.NewCohort(2).Join(t.Context()), time.Now()
+		require.NoError(t, d.Do(ctx, 1))
+		require.NoError(t, d.Do(ctx, 2))
+		require.Equal(t, 5*time.Millisecond, time.Since(began))
+	})
 }
 
 func TestAFullBatchOrASlowOneOpensALane(t *testing.T) {

@@ -44,27 +44,27 @@ type innerCall struct {
 	spec    connect.Spec
 	open    connect.ClientFunc
 
-	// done is set while the call has its turn. It fails if there is no room for the reply.
+	// done is set while the call has its slot. It fails if there is no room for the reply.
 	done func(reply any) error
 }
 
-// takeTurn makes the call queue behind its own tenant's. Background work bounds itself.
-func (c *innerCall) takeTurn(request any) error {
+// takeSlot makes the call queue behind its own tenant's. Background work bounds itself.
+func (c *innerCall) takeSlot(request any) error {
 	if c.public == nil {
 		return nil
 	}
 	tenant := c.public.quota
 	leaveBacklog := tenant.JoinBacklog()
-	// Room comes first, or large calls that wait for it would take every turn from the small ones.
+	// Room comes first, or large calls that wait for it would take every slot from the small ones.
 	counted, err := c.public.room.Expect(c.ctx, c.spec, request)
 	if err != nil {
 		leaveBacklog()
 		return err
 	}
-	endTurn, err := tenant.Call(c.ctx, c.service, c.public.class == budget.Finishing)
+	freeSlot, err := tenant.Call(c.ctx, c.service, c.public.class == budget.Finishing)
 	c.done = func(reply any) error {
 		c.done = nil
-		endTurn()
+		freeSlot()
 		defer leaveBacklog()
 		return counted(reply)
 	}
@@ -72,7 +72,7 @@ func (c *innerCall) takeTurn(request any) error {
 }
 
 func (c *innerCall) Send(request any) (err error) {
-	if err = c.takeTurn(request); err != nil {
+	if err = c.takeSlot(request); err != nil {
 		return c.relay(err)
 	}
 	stream, err := c.open(c.ctx, c.spec)

@@ -120,7 +120,7 @@ func (g *Gate) observe(ctx context.Context, procedure string, c *Call, err error
 	}
 }
 
-// TraceQueueWait adds the time in the inbox to the trace of the Submit, whichever gateway served that.
+// TraceQueueWait adds the time in the queue to the trace of the Submit, whichever gateway served that.
 func (g *Gate) TraceQueueWait(ctx context.Context, turn *sessionv1.Turn) {
 	if g.Telemetry.Tracer == nil || turn.GetTraceparent() == "" || turn.GetAttempt() > 1 {
 		return

@@ -13,8 +13,8 @@ import (
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/services/gateway/internal/admit"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 	"aimon.example/sessiond.git/services/gateway/internal/protocol"
-	"aimon.example/sessiond.git/services/gateway/internal/wake"
 )
 
 type claimRequest interface {
@@ -60,7 +60,7 @@ func (s *Server) Claim(ctx context.Context, req *sessionv1.ClaimRequest) (*sessi
 
 	var got protocol.Grant
 	key := keyOf(ctx, req.GetSessionId())
-	err = s.Hub.Wait(ctx, key, []wake.Kind{wake.Released}, waitOf(req.GetWait()), func() (bool, time.Duration, error) {
+	err = s.Hub.Wait(ctx, key, []bellkind.Kind{bellkind.Released}, waitOf(req.GetWait()), func() (bool, time.Duration, error) {
 		got, err = s.Protocol.TryClaim(ctx, key, t)
 		// No bell rings when a lease runs out.
 		return got.Record != nil, got.Rival.GetRemaining().AsDuration() + time.Millisecond, err
@@ -169,7 +169,7 @@ func (s *Server) Renew(ctx context.Context, req *sessionv1.RenewRequest) (*sessi
 		return nil, err
 	}
 	until := time.Now().Add(min(req.GetWait().AsDuration(), c.Lease/2))
-	listener := s.Hub.Listen(c.SessionKey, wake.Interrupt, wake.Yield, wake.Evict, wake.Released, wake.LedgerChanged)
+	listener := s.Hub.Listen(c.SessionKey, bellkind.Interrupt, bellkind.Yield, bellkind.Evict, bellkind.Released, bellkind.LedgerChanged)
 	defer listener.Close()
 	if err := s.Protocol.Renew(ctx, c); err != nil {
 		return nil, err

@@ -12,9 +12,9 @@ import (
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/services/gateway/internal/admit"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 	"aimon.example/sessiond.git/services/gateway/internal/protocol"
 	"aimon.example/sessiond.git/services/gateway/internal/token"
-	"aimon.example/sessiond.git/services/gateway/internal/wake"
 )
 
 // A cursor holds the epoch and seq of a position.
@@ -56,8 +56,6 @@ type follower struct {
 	// The fields below are for following one turn.
 	turnID     string
 	generation int64
-	// unstarted means that the turn has had no attempt, and so has no events yet.
-	unstarted bool
 	// settled means that the stream will get nothing more of the turn. ended is nil if the turn is gone too.
 	settled bool
 	ended   *sessionv1.Turn
@@ -80,12 +78,10 @@ func (s *Server) streamEvents(ctx context.Context, req *sessionv1.EventsRequest,
 			return err
 		}
 	}
-	shared := s.SharedEvents.Open(f.key)
-	defer shared.Close()
 	var ledgerChanged <-chan struct{}
 	if f.turnID != "" {
 		// A gateway may die between ending the turn and publishing its result.
-		listener := s.Hub.Listen(f.key, wake.LedgerChanged)
+		listener := s.Hub.Listen(f.key, bellkind.LedgerChanged)
 		defer listener.Close()
 		ledgerChanged = listener.Rung()
 		// With a cursor, the stream itself tells a reader that the turn was deleted or has expired.
@@ -93,12 +89,7 @@ func (s *Server) streamEvents(ctx context.Context, req *sessionv1.EventsRequest,
 			return err
 		}
 	}
-	if f.resumed || !f.unstarted {
-		shared.CatchUp()
-	} else if err := sink.Idle(false); err != nil {
-		return err
-	}
-	if done, err := f.follow(ctx, shared, ledgerChanged); done || err != nil {
+	if done, err := f.follow(ctx, ledgerChanged); done || err != nil {
 		return err
 	}
 	if done, err := f.readToEnd(ctx); done || err != nil {
@@ -108,7 +99,9 @@ func (s *Server) streamEvents(ctx context.Context, req *sessionv1.EventsRequest,
 }
 
 // follow sends the pages that the gateway reads for all its readers, until the stream is done or the turn is settled.
-func (f *follower) follow(ctx context.Context, shared *wake.Reader, ledgerChanged <-chan struct{}) (done bool, err error) {
+func (f *follower) follow(ctx context.Context, ledgerChanged <-chan struct{}) (done bool, err error) {
+	shared := f.SharedEvents.Open(f.key)
+	defer shared.Close()
 	keepAlive := time.NewTicker(f.PollInterval)
 	defer keepAlive.Stop()
 	for asked := false; !f.settled && !done && err == nil; {
@@ -162,9 +155,7 @@ func errDraining() error {
 func (f *follower) checkTurn(ctx context.Context) (generation int64, err error) {
 	view, err := f.Protocol.FindTurn(ctx, f.key, f.turnID)
 	f.settled = fault.TurnNotFound.Is(err)
-	turn := view.GetEntry().GetTurn()
-	f.unstarted = turn.GetState() == sessionv1.TurnState_TURN_STATE_QUEUED && turn.GetAttempt() == 0
-	if protocol.HasEnded(turn) {
+	if turn := view.GetEntry().GetTurn(); protocol.HasEnded(turn) {
 		f.settled, f.ended, f.endedIn = true, turn, view.GetHead()
 		err = f.Protocol.Settle(ctx, f.key, view)
 	}

@@ -16,8 +16,16 @@ import (
 // A heartbeatPage is where the next check of a worker's claims begins.
 type heartbeatPage struct {
 	After string `json:"a,omitempty"`
-	// All means that a check of all pages is still due.
-	All bool `json:"all,omitempty"`
+	// Passes counts how often a check of all claims has yet to reach the last one.
+	Passes int `json:"p,omitempty"`
+}
+
+// checkingAll finishes a pass that is under way before it begins another, so that asking again and again starves no claim.
+func (p heartbeatPage) checkingAll() heartbeatPage {
+	if p.Passes > 0 && p.After != "" {
+		return heartbeatPage{p.After, 2}
+	}
+	return heartbeatPage{Passes: 1}
 }
 
 var heartbeatPages = token.Kind[heartbeatPage]{Field: "pageToken", Purpose: "one that this worker's Heartbeat returned"}
@@ -42,9 +50,11 @@ func (s workerService) Heartbeat(ctx context.Context, req *sessionv1.HeartbeatRe
 	if err != nil && !fault.LeaseLost.Is(err) {
 		return nil, err
 	}
-	// A lease that has expired gets no other heartbeat.
-	req.CheckAll = req.GetCheckAll() || page.All || err != nil
-	page.All = req.GetCheckAll()
+	// This is an expired worker's last heartbeat, and so its last chance to hand back the turns that it never saw.
+	if req.GetCheckAll() || err != nil {
+		page = page.checkingAll()
+	}
+	req.CheckAll = page.Passes > 0
 	return s.checkClaims(ctx, w, req, page), err
 }
 
@@ -68,7 +78,13 @@ func (s workerService) checkClaims(ctx context.Context, w worker, req *sessionv1
 		defer cancel()
 		hints, next, err := s.Protocol.CheckClaims(ctx, w.Worker, req, page.After)
 		s.logCutShort(context.WithoutCancel(ctx), "check the worker's claims", err)
-		done <- &sessionv1.HeartbeatResponse{Hints: hints, Checked: err == nil, PageToken: heartbeatPages.Seal(w.Key, heartbeatPage{next, page.All && err != nil})}
+		then := heartbeatPage{next, page.Passes}
+		if page.Passes > 0 && err != nil {
+			then = page
+		} else if page.Passes > 0 && next == "" {
+			then.Passes--
+		}
+		done <- &sessionv1.HeartbeatResponse{Hints: hints, Checked: err == nil && then.Passes == 0, PageToken: heartbeatPages.Seal(w.Key, then)}
 	})
 	select {
 	case res := <-done:

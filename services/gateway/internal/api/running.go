@@ -11,14 +11,14 @@ import (
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/internal/telemetry"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 	"aimon.example/sessiond.git/services/gateway/internal/protocol"
-	"aimon.example/sessiond.git/services/gateway/internal/wake"
 )
 
 // A wait this short needs no place among the tenant's parked calls, so a commit is never refused for want of one.
 const maxNextTurnWait = time.Second
 
-var inputBells = []wake.Kind{wake.Input, wake.Released, wake.Evict, wake.LedgerChanged}
+var inputBells = []bellkind.Kind{bellkind.Input, bellkind.Released, bellkind.Evict, bellkind.LedgerChanged}
 
 // NextTurn implements HolderService.
 func (s *Server) NextTurn(ctx context.Context, req *sessionv1.NextTurnRequest) (*sessionv1.NextTurnResponse, error) {

@@ -13,6 +13,7 @@ import (
 	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/services/gateway/internal/admit"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 	"aimon.example/sessiond.git/services/gateway/internal/protocol"
 	"aimon.example/sessiond.git/services/gateway/internal/token"
 	"aimon.example/sessiond.git/services/gateway/internal/wake"
@@ -77,7 +78,7 @@ func (s *Server) GetTurn(ctx context.Context, req *sessionv1.GetTurnRequest) (*s
 }
 
 func (s *Server) listenForEndings(key string) *wake.Listener {
-	return s.Hub.Listen(key, wake.Result, wake.Evict, wake.LedgerChanged)
+	return s.Hub.Listen(key, bellkind.Result, bellkind.Evict, bellkind.LedgerChanged)
 }
 
 // awaitEnd parks until the turn in `seen` ends, and returns it as it then is. The listener is older than `seen`.

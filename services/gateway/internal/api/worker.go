@@ -52,6 +52,9 @@ func (s workerService) Attach(ctx context.Context, req *sessionv1.AttachRequest,
 	keepAlive := time.NewTicker(s.heartbeatInterval(w))
 	defer keepAlive.Stop()
 	for news, quiet := (workers.News{Missed: true}), false; !news.Expired; news = attached.Take() {
+		if news.Replaced {
+			return fault.ServiceUnavailable.Errorf("a later stream of this worker has taken this one's place: attach again")
+		}
 		if res := s.tell(ctx, w, news); quiet || len(res.GetHints()) > 0 || res.GetSessionsWaiting() > 0 {
 			if err := stream.Send(res); err != nil {
 				return err

@@ -11,21 +11,24 @@ import (
 	"aimon.example/sessiond.git/internal/contract/limits"
 )
 
-// A heartbeat checks this many sessions, so its cost does not grow with those that its worker holds.
-const heartbeatPage = 256
+// A heartbeat checks so many sessions, or with checkAll so many, so that it ends in time however many its worker holds.
+const (
+	heartbeatPage = 256
+	checkAllPage  = 10_000
+)
 
 // CheckClaims compares the worker's leases after a session key with the claims that it knows of. It releases those
 // that the worker does not know, and returns the hints for the others and the key to go on from at the next heartbeat.
 func (p *Protocol) CheckClaims(ctx context.Context, w Worker, known *sessionv1.HeartbeatRequest, after string) (hints []*sessionv1.Hint, next string, err error) {
-	pageSize := int32(heartbeatPage)
+	most := heartbeatPage
 	if known.GetCheckAll() {
-		after, pageSize = "", limits.PageSize
+		most = checkAllPage
 	}
-	leases, next, err := p.listHeld(ctx, w.Key, after, pageSize, known.GetCheckAll())
+	leases, next, err := p.listHeld(ctx, w.Key, after, most)
 	// Only the whole list shows which claim has ended.
-	if err == nil && (after != "" || next != "") && p.runsWithoutLease(ctx, w, known) {
+	if err == nil && (after != "" || next != "") && len(known.GetClaims()) < checkAllPage && p.runsWithoutLease(ctx, w, known) {
 		after = ""
-		leases, next, err = p.listHeld(ctx, w.Key, after, limits.PageSize, true)
+		leases, next, err = p.listHeld(ctx, w.Key, after, checkAllPage)
 	}
 	if err != nil {
 		return nil, after, err
@@ -105,12 +108,12 @@ func (p *Protocol) releaseUnknown(ctx context.Context, lease *leasev1.Lease, una
 	return p.Release(ctx, c, HandBack{Requeue: unanswered})
 }
 
-// listHeld returns one page of a worker's leases, or all that are left.
-func (p *Protocol) listHeld(ctx context.Context, workerKey, after string, pageSize int32, all bool) (leases []*leasev1.Lease, next string, err error) {
+// listHeld returns a worker's leases after a session key, up to about `most`.
+func (p *Protocol) listHeld(ctx context.Context, workerKey, after string, most int) (leases []*leasev1.Lease, next string, err error) {
 	for ctx.Err() == nil {
-		page, err := p.leases.ListHeld(ctx, &leasev1.ListHeldRequest{WorkerKey: workerKey, After: after, Limit: pageSize})
+		page, err := p.leases.ListHeld(ctx, &leasev1.ListHeldRequest{WorkerKey: workerKey, After: after, Limit: int32(min(most, limits.PageSize))})
 		leases, after = append(leases, page.GetLeases()...), page.GetNext()
-		if after == "" || !all {
+		if after == "" || len(leases) >= most {
 			return leases, after, err
 		}
 	}

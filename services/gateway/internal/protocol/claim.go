@@ -56,10 +56,10 @@ func (p *Protocol) TryClaim(ctx context.Context, key string, t Terms) (Grant, er
 
 	// A claim that no worker will hear of would block the session.
 	if err = cmp.Or(err, ctx.Err()); err != nil {
-		if !isMishap(ctx, err) || !shared() {
+		if !isTransient(ctx, err) || !shared() {
 			p.logSkipped(ctx, "release", p.undoElection(ctx, c, t, err))
 		}
-		// A lease of its own has only been too short. A worker's lease must be replaced.
+		// If the session's own lease has run out meanwhile, the caller may simply try again. An expired worker must hear of it.
 		if fault.LeaseLost.Is(err) && t.WorkerKey == "" {
 			err = nil
 		}
@@ -69,8 +69,8 @@ func (p *Protocol) TryClaim(ctx context.Context, key string, t Terms) (Grant, er
 	return Grant{Claim: c, Record: record}, nil
 }
 
-// undoElection dispatches the session, since others may have counted on this lease. But one from the
-// inbox that no worker could have claimed stays hidden there, or the workers would try it again at once.
+// undoElection ends the lease of a claim that has failed, and looks for another worker for the session. It does not
+// look if the session came from the inbox and the next worker would fail too: the inbox offers it again after a pause.
 func (p *Protocol) undoElection(ctx context.Context, c Claim, t Terms, cause error) error {
 	if t.maxGeneration != nil && !fault.LeaseLost.Is(cause) && !errors.Is(cause, ctx.Err()) && !errors.Is(cause, errDeleted) {
 		return p.endLease(ctx, c.SessionKey, c.HolderID)
@@ -78,8 +78,8 @@ func (p *Protocol) undoElection(ctx context.Context, c Claim, t Terms, cause err
 	return p.releaseLease(ctx, c.SessionKey, c.HolderID)
 }
 
-// isMishap tells a failure of this one call from a refusal, which holds for its retries too.
-func isMishap(ctx context.Context, err error) bool {
+// isTransient tells a failure of this one call from a refusal, which holds for its retries too.
+func isTransient(ctx context.Context, err error) bool {
 	return errors.Is(err, ctx.Err()) || fault.IsUnavailable(err)
 }
 
@@ -103,6 +103,7 @@ func (p *Protocol) extendedSince(ctx context.Context, won *leasev1.Lease) bool {
 		return true
 	}
 	now, err := p.liveLease(ctx, won.GetSessionKey())
+	p.logSkipped(ctx, "find the holder", err)
 	return err != nil || (now.GetHolderId() == won.GetHolderId() && !proto.Equal(now.GetExpiresAt(), won.GetExpiresAt()))
 }
 
@@ -146,14 +147,14 @@ func (p *Protocol) fence(ctx context.Context, c Claim, t Terms, shared func() bo
 // lease afterwards, so either this call sees the new fence or that one ends this lease.
 func (p *Protocol) Reclaim(ctx context.Context, c Claim, workerKey string) error {
 	// A claim that is plainly over must not turn other workers away, even for a moment.
-	if _, err := p.verify(ctx, c); err != nil {
+	if _, err := p.checkFence(ctx, c); err != nil {
 		return err
 	}
 	lease, stillHeld, err := p.elect(ctx, c, workerKey)
 	if err != nil || lease.GetHolderId() != c.HolderID {
 		return cmp.Or(err, errLeaseLost())
 	}
-	if _, err := p.verify(ctx, c); err != nil {
+	if _, err := p.checkFence(ctx, c); err != nil {
 		return err
 	}
 	head, err := p.ledgerHead(ctx, c.SessionKey)

@@ -11,6 +11,7 @@ import (
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 const (
@@ -73,7 +74,7 @@ func (p *Protocol) claimFromInbox(ctx context.Context, tenant string, t Terms) (
 			p.logSkipped(ctx, "claim", err)
 			return got, true, nil
 		case got.Rival != nil:
-			p.ringHolder(got.Rival, bellInput)
+			p.ringHolder(got.Rival, bellkind.Input)
 		case got.Record == nil:
 			return got, true, err
 		}
@@ -91,7 +92,7 @@ func (p *Protocol) startOrRelease(ctx context.Context, got Grant, t Terms) (*Sta
 		started, err = p.StartNext(ctx, got.Claim)
 	}
 	// Under a shared holder id, another call may have given the turn to the worker, so it cannot be handed back.
-	if started == nil && (err == nil || !t.Retryable || !isMishap(ctx, err)) {
+	if started == nil && (err == nil || !t.Retryable || !isTransient(ctx, err)) {
 		p.logSkipped(ctx, "release", p.Release(ctx, got.Claim, HandBack{Requeue: err != nil && !t.Retryable}))
 	}
 	if fault.LeaseLost.Is(err) || fault.Importing.Is(err) {

@@ -18,7 +18,7 @@ func (p *Protocol) WriteRecord(ctx context.Context, c Claim, write *recordsv1.Wr
 	write.SessionKey, write.Fence, write.HolderId, write.Generation = c.SessionKey, c.Fence, c.HolderID, &c.Generation
 	res, err := p.records.Write(ctx, write)
 	if fault.LeaseLost.Is(err) {
-		_, superseded := p.verify(ctx, c)
+		_, superseded := p.checkFence(ctx, c)
 		err = cmp.Or(superseded, err)
 	}
 	return res.GetHead(), err
@@ -49,7 +49,7 @@ func (p *Protocol) commit(ctx context.Context, c Claim, change *recordsv1.Change
 			return record, view, err
 		}
 	}
-	record, err := p.verify(ctx, c)
+	record, err := p.checkFence(ctx, c)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 // Delete erases a session from every service. ifGeneration may be nil.
@@ -69,7 +70,7 @@ func (p *Protocol) finishAnyDelete(ctx context.Context, key string) error {
 // finishDelete gives the holder of a closed generation its grace period, and then erases.
 func (p *Protocol) finishDelete(ctx context.Context, key string, generation int64) error {
 	var asked string
-	err := p.bells.Wait(ctx, key, []signalv1.BellKind{bellReleased, bellEvict}, p.deleteGrace, func() (bool, time.Duration, error) {
+	err := p.bells.Wait(ctx, key, []bellkind.Kind{bellkind.Released, bellkind.Evict}, p.deleteGrace, func() (bool, time.Duration, error) {
 		// The lease is read first, so the holder of a later generation is never asked to yield.
 		lease, err := p.liveLease(ctx, key)
 		if lease == nil {
@@ -81,7 +82,7 @@ func (p *Protocol) finishDelete(ctx context.Context, key string, generation int6
 		}
 		if asked != lease.GetHolderId() {
 			asked = lease.GetHolderId()
-			p.ringHolder(lease, bellInterrupt, bellYield)
+			p.ringHolder(lease, bellkind.Interrupt, bellkind.Yield)
 		}
 		return false, lease.GetRemaining().AsDuration(), nil
 	})
@@ -117,7 +118,7 @@ func (p *Protocol) erase(ctx context.Context, key string, generation int64) erro
 	if _, err := p.signals.Evict(ctx, &signalv1.EvictRequest{SessionKey: key, Generation: generation, NextRunNumber: head.GetLastNumber() + 1}); err != nil {
 		return err
 	}
-	defer p.ring(bellEvict, key)
+	defer p.ring(bellkind.Evict, key)
 	// One call usually does it all, so a caller that has gone still makes the first.
 	for {
 		res, err := p.ledger.Reopen(ctx, &idempotencyv1.ReopenRequest{SessionKey: key, Generation: generation})

@@ -8,6 +8,7 @@ import (
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 // A session with work must be known to its holder, or else be in the inbox. Whoever adds work reads the lease
@@ -19,13 +20,13 @@ func hasWork(head *idempotencyv1.Head) bool {
 }
 
 // dispatch tells the holder of a session's work, or finds the session a worker. It rings the holder any further bells too.
-func (p *Protocol) dispatch(ctx context.Context, key string, head *idempotencyv1.Head, further ...signalv1.BellKind) error {
+func (p *Protocol) dispatch(ctx context.Context, key string, head *idempotencyv1.Head, further ...bellkind.Kind) error {
 	if !hasWork(head) {
 		return nil
 	}
 	lease, err := p.liveLease(ctx, key)
 	if lease != nil {
-		p.ringHolder(lease, append(further, bellInput)...)
+		p.ringHolder(lease, append(further, bellkind.Input)...)
 		return nil
 	}
 	// If there is a holder after all, the worker that takes the session from the inbox finds that out, and rings it.
@@ -38,15 +39,15 @@ func (p *Protocol) deliver(ctx context.Context, key string, head *idempotencyv1.
 		return err
 	}
 	tenant, _ := keys.Split(key)
-	p.ring(bellWorkReady, keys.Scope(tenant, head.GetAgent()))
+	p.ring(bellkind.WorkReady, keys.Scope(tenant, head.GetAgent()))
 	return nil
 }
 
 // ringHolder reaches the calls that wait on the session, and the stream of the lease's worker if it has one.
-func (p *Protocol) ringHolder(lease *leasev1.Lease, kinds ...signalv1.BellKind) {
+func (p *Protocol) ringHolder(lease *leasev1.Lease, kinds ...bellkind.Kind) {
 	for _, kind := range kinds {
 		bell := &signalv1.Bell{Kind: kind, Key: lease.GetSessionKey(), WorkerKey: lease.GetWorkerKey()}
-		if bell.GetWorkerKey() != "" && (kind == bellYield || kind == bellReleased) {
+		if bell.GetWorkerKey() != "" && (kind == bellkind.Yield || kind == bellkind.Released) {
 			bell.ClaimId = ClaimID(lease.GetSessionKey(), lease.GetHolderId())
 		}
 		p.bells.Ring(bell)
@@ -54,7 +55,7 @@ func (p *Protocol) ringHolder(lease *leasev1.Lease, kinds ...signalv1.BellKind) 
 }
 
 // notifyHolder follows a change in the ledger, where a holder that misses the bell finds it.
-func (p *Protocol) notifyHolder(ctx context.Context, key string, kind signalv1.BellKind, ifHolderID string) {
+func (p *Protocol) notifyHolder(ctx context.Context, key string, kind bellkind.Kind, ifHolderID string) {
 	lease, err := p.liveLease(ctx, key)
 	p.logSkipped(ctx, "find the holder", err)
 	if lease == nil || ifHolderID != "" && ifHolderID != lease.GetHolderId() {

@@ -9,6 +9,7 @@ import (
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 // An Emission is events for the turn that is running under a claim.
@@ -43,7 +44,7 @@ func (p *Protocol) openRun(ctx context.Context, c Claim, view *idempotencyv1.Vie
 		}
 	}
 	// The turn's first event or its result usually follows, and then one read brings both.
-	p.bells.RingSoon(&signalv1.Bell{Kind: bellEvent, Key: c.SessionKey})
+	p.bells.RingSoon(&signalv1.Bell{Kind: bellkind.Event, Key: c.SessionKey})
 	return err
 }
 
@@ -52,7 +53,7 @@ func (p *Protocol) openRun(ctx context.Context, c Claim, view *idempotencyv1.Vie
 func (p *Protocol) Emit(ctx context.Context, emissions []Emission) (map[int]error, error) {
 	bells := make([]*signalv1.Bell, len(emissions))
 	for i, e := range emissions {
-		bells[i] = &signalv1.Bell{Kind: bellEvent, Key: e.Claim.SessionKey}
+		bells[i] = &signalv1.Bell{Kind: bellkind.Event, Key: e.Claim.SessionKey}
 	}
 	defer p.bells.Ring(bells...)
 	return p.storeEvents(ctx, emissions)
@@ -78,7 +79,7 @@ func (p *Protocol) storeEvents(ctx context.Context, emissions []Emission) (map[i
 	}
 	for i, e := range emissions {
 		if fault.TurnNotRunning.Is(refusals[i]) || len(e.Events) == 0 {
-			if refusals[i] = cmp.Or(ctx.Err(), p.reopenAndPublish(ctx, e)); refusals[i] == nil {
+			if refusals[i] = p.reopenAndPublish(ctx, e); refusals[i] == nil {
 				delete(refusals, i)
 			}
 		}
@@ -110,7 +111,10 @@ func (p *Protocol) publish(ctx context.Context, emissions []Emission) (map[int]e
 
 // reopenAndPublish finds out why the stream does not know a run. If the turn is running after all, the stream has lost its start.
 func (p *Protocol) reopenAndPublish(ctx context.Context, e Emission) error {
-	if _, err := p.confirm(ctx, e.Claim); err != nil {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if _, err := p.checkClaim(ctx, e.Claim); err != nil {
 		return err
 	}
 	view, err := p.ledgerView(ctx, e.Claim.SessionKey, "")

@@ -3,6 +3,7 @@ package protocol
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -10,7 +11,7 @@ import (
 
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
-	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 // ExpiryInterval is how often to call DispatchExpired. It bounds the wait for a dead worker's successor.
@@ -34,8 +35,8 @@ func (p *Protocol) DispatchExpired(ctx context.Context, limit int) (int, error) 
 	var failure error
 	done := new(leasev1.ForgetRequest)
 	for _, workerKey := range expired.GetWorkerKeys() {
-		p.bells.Ring(&signalv1.Bell{Kind: bellReleased, Key: workerKey, WorkerKey: workerKey})
-		held, _, err := p.listHeld(ctx, workerKey, "", limits.PageSize, true)
+		p.bells.Ring(&signalv1.Bell{Kind: bellkind.Released, Key: workerKey, WorkerKey: workerKey})
+		held, _, err := p.listHeld(ctx, workerKey, "", math.MaxInt)
 		left, deliverErr := p.deliverBusy(ctx, held)
 		if failure = cmp.Or(failure, err, deliverErr); err == nil && len(left) == 0 {
 			done.WorkerKeys = append(done.WorkerKeys, workerKey)

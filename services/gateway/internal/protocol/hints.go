@@ -4,15 +4,15 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math"
 	"slices"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/contract/limits"
 )
 
 // AllHints returns the hints that are due for all of a worker's sessions.
 func (p *Protocol) AllHints(ctx context.Context, w Worker) ([]*sessionv1.Hint, error) {
-	leases, _, err := p.listHeld(ctx, w.Key, "", limits.PageSize, true)
+	leases, _, err := p.listHeld(ctx, w.Key, "", math.MaxInt)
 	if err != nil {
 		return nil, err
 	}
@@ -34,8 +34,7 @@ func (p *Protocol) RunningHints(ctx context.Context, w Worker, sessionKeys []str
 
 func mayRun(string) bool { return true }
 
-// hintsFor reads the ledger for sessions whose holder ids are given. An empty one stands for that of the running turn.
-// A turn counts as input if it is another claim's, or if the worker is known not to run it: a stalled call may have started it.
+// hintsFor takes the worker's holder id for each session key. Where that is empty, the worker is taken to hold the running turn.
 func (p *Protocol) hintsFor(ctx context.Context, w Worker, holders map[string]string, runs func(key string) bool) (hints []*sessionv1.Hint, err error) {
 	sessionKeys := slices.Sorted(maps.Keys(holders))
 	heads, err := p.ledgerHeads(ctx, sessionKeys)
@@ -47,6 +46,7 @@ func (p *Protocol) hintsFor(ctx context.Context, w Worker, holders map[string]st
 		if head == nil || holders[key] == "" && (run == nil || head.GetAgent() != w.Agent) {
 			continue
 		}
+		// A turn that is running also needs a NextTurn, if it is an earlier claim's or its start never reached the worker.
 		if hasWork(head) && (run == nil || cmp.Or(run.GetHolderId(), holderID) != holderID || !runs(key)) {
 			hints = append(hints, &sessionv1.Hint{Kind: sessionv1.HintKind_HINT_KIND_INPUT_WAITING, SessionId: sessionID(key)})
 		}

@@ -57,9 +57,9 @@ func (p *Protocol) Prove(ctx context.Context, c Claim) error {
 	return err
 }
 
-// verify reads the record, and fails unless the claim is its newest. The fence alone
+// checkFence reads the record, and fails unless the claim is its newest. The fence alone
 // would not show that, since a restored record gives out the same fences again.
-func (p *Protocol) verify(ctx context.Context, c Claim) (*recordsv1.Head, error) {
+func (p *Protocol) checkFence(ctx context.Context, c Claim) (*recordsv1.Head, error) {
 	record, err := p.BriefRecord(ctx, c.SessionKey)
 	switch {
 	case err != nil:
@@ -73,12 +73,12 @@ func (p *Protocol) verify(ctx context.Context, c Claim) (*recordsv1.Head, error)
 	return record, nil
 }
 
-// confirm checks a claim against both the lease and the record.
-func (p *Protocol) confirm(ctx context.Context, c Claim) (*recordsv1.Head, error) {
+// checkClaim checks a claim against both the lease and the record.
+func (p *Protocol) checkClaim(ctx context.Context, c Claim) (*recordsv1.Head, error) {
 	if err := p.Prove(ctx, c); err != nil {
 		return nil, err
 	}
-	return p.verify(ctx, c)
+	return p.checkFence(ctx, c)
 }
 
 // lose ends the lease of a claim that can do nothing more, and returns the error for its worker.

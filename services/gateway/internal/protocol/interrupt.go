@@ -5,6 +5,7 @@ import (
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 // Interrupt is one write to the ledger, and names its turn, so it can hit no other.
@@ -25,7 +26,7 @@ func (p *Protocol) Interrupt(ctx context.Context, key, turnID string) (*sessionv
 		return nil, err
 	}
 	if view.GetHead().GetRunning().GetTurnId() == turnID {
-		p.notifyHolder(ctx, key, bellInterrupt, "")
+		p.notifyHolder(ctx, key, bellkind.Interrupt, "")
 	}
 	p.logSkipped(ctx, "settle", p.Settle(ctx, key, view))
 	return view.GetEntry().GetTurn(), nil

@@ -16,6 +16,7 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 // Services are the six that the protocol composes.
@@ -46,20 +47,8 @@ type Bells interface {
 	RingSoon(*signalv1.Bell)
 	// Wait calls check now, after each bell of those kinds for the key, and whenever the time that it
 	// has asked for has passed. It returns when check is done or fails, or after the limit.
-	Wait(ctx context.Context, key string, kinds []signalv1.BellKind, limit time.Duration, check func() (done bool, again time.Duration, err error)) error
+	Wait(ctx context.Context, key string, kinds []bellkind.Kind, limit time.Duration, check func() (done bool, again time.Duration, err error)) error
 }
-
-const (
-	bellInput      = signalv1.BellKind_BELL_KIND_MESSAGE_ENQUEUED
-	bellEvent      = signalv1.BellKind_BELL_KIND_EVENT
-	bellResult     = signalv1.BellKind_BELL_KIND_TURN_RESULT
-	bellInterrupt  = signalv1.BellKind_BELL_KIND_INTERRUPT
-	bellYield      = signalv1.BellKind_BELL_KIND_YIELD
-	bellEvict      = signalv1.BellKind_BELL_KIND_EVICT
-	bellReleased   = signalv1.BellKind_BELL_KIND_RELEASED
-	bellWorkReady  = signalv1.BellKind_BELL_KIND_WORK_READY
-	bellWorkerFull = signalv1.BellKind_BELL_KIND_WORKER_FULL
-)
 
 // Config is what a Protocol needs.
 type Config struct {
@@ -96,7 +85,7 @@ func New(config Config) *Protocol {
 	}
 }
 
-func (p *Protocol) ring(kind signalv1.BellKind, key string) {
+func (p *Protocol) ring(kind bellkind.Kind, key string) {
 	p.bells.Ring(&signalv1.Bell{Kind: kind, Key: key})
 }
 

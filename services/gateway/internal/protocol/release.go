@@ -7,6 +7,7 @@ import (
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 // HandBack says what becomes of a turn that is running when its claim is released. See ReleaseRequest.
@@ -18,7 +19,7 @@ type HandBack struct {
 // Release gives a session up, and recovers the turn that is running under the claim, if any. A stale claim is no error.
 func (p *Protocol) Release(ctx context.Context, c Claim, back HandBack) error {
 	if back != (HandBack{}) {
-		_, err := p.verify(ctx, c)
+		_, err := p.checkFence(ctx, c)
 		if fault.LeaseLost.Is(err) {
 			return nil
 		}
@@ -48,7 +49,7 @@ func (p *Protocol) endLease(ctx context.Context, key, holderID string) error {
 	if _, err := p.leases.Release(ctx, &leasev1.ReleaseRequest{SessionKey: key, HolderId: holderID}); err != nil {
 		return err
 	}
-	p.ring(bellReleased, key)
+	p.ring(bellkind.Released, key)
 	return nil
 }
 
@@ -71,6 +72,6 @@ func (p *Protocol) revoke(ctx context.Context, key, holderID string) error {
 	if err := p.releaseLease(ctx, key, holderID); err != nil {
 		return err
 	}
-	p.ringHolder(lease, bellReleased)
+	p.ringHolder(lease, bellkind.Released)
 	return nil
 }

@@ -15,7 +15,9 @@ import (
 // Renew extends a claim's lease.
 func (p *Protocol) Renew(ctx context.Context, c Claim) error {
 	// An outage of the records must not end a lease. Extending it needs only the holder id, which is secret.
-	if _, err := p.verify(ctx, c); err != nil && !fault.IsUnavailable(err) {
+	if _, err := p.checkFence(ctx, c); fault.IsUnavailable(err) {
+		p.logSkipped(ctx, "check the fence", err)
+	} else if err != nil {
 		return err
 	}
 	return p.extend(ctx, c)

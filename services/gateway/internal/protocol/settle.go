@@ -9,6 +9,7 @@ import (
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 // Settle publishes the results of the endings that the ledger lists, in order. Anyone may repeat it.
@@ -21,7 +22,7 @@ func (p *Protocol) Settle(ctx context.Context, key string, view *idempotencyv1.V
 		return err
 	}
 	// Callers who wait for the turn read the ledger, so they are rung even if the stream fails.
-	defer p.bells.Ring(&signalv1.Bell{Kind: bellResult, Key: key}, &signalv1.Bell{Kind: bellEvent, Key: key})
+	defer p.bells.Ring(&signalv1.Bell{Kind: bellkind.Result, Key: key}, &signalv1.Bell{Kind: bellkind.Event, Key: key})
 
 	// The earlier endings have usually been published, and the stream says so if they have not.
 	last := len(endings) - 1

@@ -35,7 +35,7 @@ var errStartOver = errors.New("the session has changed")
 // StartNext starts the first queued turn, or returns the one that is running under the claim. It returns nil if there is neither.
 func (p *Protocol) StartNext(ctx context.Context, c Claim) (*Started, error) {
 	for ctx.Err() == nil {
-		record, err := p.confirm(ctx, c)
+		record, err := p.checkClaim(ctx, c)
 		if err != nil {
 			return nil, err
 		}
@@ -110,7 +110,7 @@ func (p *Protocol) HasInput(ctx context.Context, c Claim) (bool, error) {
 
 func (p *Protocol) reconciledHead(ctx context.Context, c Claim) (*idempotencyv1.Head, error) {
 	for ctx.Err() == nil {
-		record, err := p.confirm(ctx, c)
+		record, err := p.checkClaim(ctx, c)
 		if err != nil {
 			return nil, err
 		}
@@ -141,7 +141,7 @@ func (p *Protocol) Begin(ctx context.Context, c Claim, req *sessionv1.BeginTurnR
 }
 
 func (p *Protocol) tryBegin(ctx context.Context, c Claim, req *sessionv1.BeginTurnRequest, traceparent string) (*Started, error) {
-	record, err := p.confirm(ctx, c)
+	record, err := p.checkClaim(ctx, c)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 // Submit queues a turn, unless its key names one already, and returns the turn as it then is.
@@ -18,7 +19,7 @@ func (p *Protocol) Submit(ctx context.Context, key string, req *sessionv1.Submit
 		return view, err
 	}
 	if view.GetHead().GetRunning().GetInterrupted() {
-		return view, p.dispatch(ctx, key, view.GetHead(), bellInterrupt)
+		return view, p.dispatch(ctx, key, view.GetHead(), bellkind.Interrupt)
 	}
 	return view, p.dispatch(ctx, key, view.GetHead())
 }

@@ -14,6 +14,7 @@ import (
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 // A Worker has one lease for all its claims.
@@ -71,7 +72,7 @@ func (p *Protocol) Heartbeat(ctx context.Context, w Worker, full bool) error {
 		return ErrWorkerExpired()
 	}
 	if err == nil && full {
-		p.bells.Ring(&signalv1.Bell{Kind: bellWorkerFull, Key: w.AgentKey(), WorkerKey: w.Key})
+		p.bells.Ring(&signalv1.Bell{Kind: bellkind.WorkerFull, Key: w.AgentKey(), WorkerKey: w.Key})
 	}
 	return err
 }

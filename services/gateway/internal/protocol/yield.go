@@ -5,6 +5,7 @@ import (
 	"context"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 // RequestYield asks the session's newest claim to release, or with force ends that claim. ifFence may be nil.
@@ -18,7 +19,7 @@ func (p *Protocol) RequestYield(ctx context.Context, key string, ifFence *int64,
 		if _, err := p.ledger.AskYield(ctx, ask); err != nil || record.GetHolderId() == "" {
 			return err
 		}
-		p.notifyHolder(ctx, key, bellYield, record.GetHolderId())
+		p.notifyHolder(ctx, key, bellkind.Yield, record.GetHolderId())
 		return nil
 	}
 

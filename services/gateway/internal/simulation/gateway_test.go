@@ -11,6 +11,7 @@ import (
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 	"aimon.example/sessiond.git/services/gateway/internal/protocol"
 )
 
@@ -169,7 +170,7 @@ type bells struct {
 func (b bells) Ring(rung ...*signalv1.Bell) {
 	w := b.w
 	for _, bell := range rung {
-		forWorkers := bell.GetWorkerKey() != "" || bell.GetKind() == signalv1.BellKind_BELL_KIND_WORK_READY
+		forWorkers := bell.GetWorkerKey() != "" || bell.GetKind() == bellkind.WorkReady
 		if !forWorkers || b.from.dead || w.chance(w.mix.bellLoss) {
 			continue
 		}
@@ -183,7 +184,9 @@ func (b bells) Ring(rung ...*signalv1.Bell) {
 	}
 }
 
-func (b bells) Wait(ctx context.Context, _ string, _ []signalv1.BellKind, limit time.Duration, check func() (bool, time.Duration, error)) error {
+func (b bells) RingSoon(bell *signalv1.Bell) { b.Ring(bell) }
+
+func (b bells) Wait(ctx context.Context, _ string, _ []bellkind.Kind, limit time.Duration, check func() (bool, time.Duration, error)) error {
 	for until := b.w.now + limit; ctx.Err() == nil; b.w.sleep(limit / 4) {
 		last := b.w.now >= until
 		if done, _, err := check(); done || last || err != nil {

@@ -160,11 +160,15 @@ func (h *holding) run(started *protocol.Started) bool {
 	} else if w.mishap(0.15) {
 		state = sessionv1.TurnState_TURN_STATE_SUSPENDED
 	}
-	err := h.complete(started, state, h.version >= 0)
+	last := protocol.Emission{Claim: h.claim, TurnID: t.id, Seq: &emitted}
+	if w.chance(0.5) {
+		last.Events = []string{w.newEvent(h.session, started.Turn, emitted)}
+	}
+	err := h.complete(started, last, state, h.version >= 0)
 	if fault.InvalidField.Is(err) || fault.VersionMismatch.Is(err) {
 		// The record has lost a checkpoint.
 		h.version = -1
-		err = h.complete(started, sessionv1.TurnState_TURN_STATE_FAILED, false)
+		err = h.complete(started, last, sessionv1.TurnState_TURN_STATE_FAILED, false)
 	}
 	return err == nil
 }
@@ -256,7 +260,7 @@ func (h *holding) wrote(record *recordsv1.Head, text string) {
 }
 
 // complete answers with the text of its message, so that the checks can tell whose commit a turn has.
-func (h *holding) complete(started *protocol.Started, state sessionv1.TurnState, withMessage bool) error {
+func (h *holding) complete(started *protocol.Started, last protocol.Emission, state sessionv1.TurnState, withMessage bool) error {
 	w, turnID := h.w, started.Turn.GetTurnId()
 	text, keep, run, release := h.newMessage(), int32(len(h.transcript)), pick(w, &started.Run, nil), h.yield
 	w.messages[text].commitOf = turnID
@@ -270,10 +274,14 @@ func (h *holding) complete(started *protocol.Started, state sessionv1.TurnState,
 		if withMessage {
 			change.Keep, change.Messages, change.Link = &keep, []string{text}, link
 		}
+		if err := r.StoreLastEvents(r, last); err != nil {
+			return reply{}, err
+		}
 		record, view, err := r.Complete(r, h.claim, change, run)
 		if err != nil {
 			return reply{}, err
 		}
+		w.promise(h.claim, last.Events...)
 		if w.committed(r, h.claim, view.GetEntry().GetTurn(), text); release {
 			err = r.Release(r, h.claim, protocol.HandBack{})
 		}

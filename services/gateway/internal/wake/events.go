@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 const (
@@ -17,8 +18,8 @@ const (
 	// A shared read is for at most this many positions.
 	readsTogether = 256
 	// The next shared read waits this long for the one under way, and so grows, but is not held up by a slow one.
-	readPatience = 20 * time.Millisecond
-	maxReads     = 4
+	maxReadWait = 20 * time.Millisecond
+	maxReads    = 4
 )
 
 // Events reads new events once for all of a gateway's readers. It keeps none, so nothing outlives a delete.
@@ -61,20 +62,13 @@ const (
 	rung
 )
 
-// Open returns a reader that hears the bells from now on.
+// Open returns a reader whose first page comes without a bell.
 func (e *Events) Open(key string) *Reader {
-	r := &Reader{events: e, key: key, pages: make(chan *Page, 1)}
+	r := &Reader{events: e, key: key, pages: make(chan *Page, 1), reason: rung}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	addTo(e.readers, key, r)
 	return r
-}
-
-// CatchUp has the next page read without a bell, for events that may be older than the reader.
-func (r *Reader) CatchUp() {
-	r.events.mu.Lock()
-	defer r.events.mu.Unlock()
-	r.mark(rung)
 }
 
 // Ask has one page sent to Pages, once the stream may have changed since the last was read.
@@ -109,7 +103,7 @@ func (e *Events) Hear(bells []*signalv1.Bell) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, b := range bells {
-		if b.GetKind() == Event || b.GetKind() == Evict {
+		if b.GetKind() == bellkind.Event || b.GetKind() == bellkind.Evict {
 			for r := range e.readers[b.GetKey()] {
 				r.mark(rung)
 			}
@@ -160,7 +154,7 @@ func (e *Events) Run(ctx context.Context) {
 			})
 			select {
 			case <-done:
-			case <-time.After(readPatience):
+			case <-time.After(maxReadWait):
 			}
 		}
 	}

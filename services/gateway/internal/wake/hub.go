@@ -12,24 +12,7 @@ import (
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
-)
-
-// Kind says what a bell is about.
-type Kind = signalv1.BellKind
-
-// The kinds of bell.
-const (
-	Input      = signalv1.BellKind_BELL_KIND_MESSAGE_ENQUEUED
-	Event      = signalv1.BellKind_BELL_KIND_EVENT
-	Result     = signalv1.BellKind_BELL_KIND_TURN_RESULT
-	Interrupt  = signalv1.BellKind_BELL_KIND_INTERRUPT
-	Yield      = signalv1.BellKind_BELL_KIND_YIELD
-	Evict      = signalv1.BellKind_BELL_KIND_EVICT
-	Released   = signalv1.BellKind_BELL_KIND_RELEASED
-	WorkReady  = signalv1.BellKind_BELL_KIND_WORK_READY
-	WorkerFull = signalv1.BellKind_BELL_KIND_WORKER_FULL
-	// LedgerChanged is what the poll of the ledger tells this gateway's listeners. It is never sent.
-	LedgerChanged Kind = -1
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 const longestDelay = 50 * time.Millisecond
@@ -81,12 +64,12 @@ func NewHub(config Config) *Hub {
 type Listener struct {
 	hub   *Hub
 	key   string
-	kinds []Kind
+	kinds []bellkind.Kind
 	rung  chan struct{}
 }
 
 // Listen must come before the first read of the state, or a bell could fall between the two.
-func (h *Hub) Listen(key string, kinds ...Kind) *Listener {
+func (h *Hub) Listen(key string, kinds ...bellkind.Kind) *Listener {
 	l := &Listener{hub: h, key: key, kinds: kinds, rung: make(chan struct{}, 1)}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -97,7 +80,7 @@ func (h *Hub) Listen(key string, kinds ...Kind) *Listener {
 // Rung yields once if any bell has rung since it last did.
 func (l *Listener) Rung() <-chan struct{} { return l.rung }
 
-func (l *Listener) hears(kind Kind) bool { return slices.Contains(l.kinds, kind) }
+func (l *Listener) hears(kind bellkind.Kind) bool { return slices.Contains(l.kinds, kind) }
 
 // Close stops listening.
 func (l *Listener) Close() {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 const (
@@ -33,7 +34,7 @@ func (h *Hub) Poll(ctx context.Context) {
 		revisions = h.pollLedger(ctx, revisions)
 		if missed {
 			// A released lease leaves no trace in the ledger.
-			wakeGently(ctx, h.listening(Released))
+			wakeInGroups(ctx, h.listening(bellkind.Released))
 			for _, subscriber := range h.config.Subscribers {
 				subscriber.Missed(ctx)
 			}
@@ -45,7 +46,7 @@ func (h *Hub) Poll(ctx context.Context) {
 // A failure wakes nobody, since they would all read a database that is in trouble. The next pass sees the change.
 func (h *Hub) pollLedger(ctx context.Context, before map[string]int64) map[string]int64 {
 	now := make(map[string]int64, len(before))
-	for page := range slices.Chunk(h.listening(LedgerChanged), pollPage) {
+	for page := range slices.Chunk(h.listening(bellkind.LedgerChanged), pollPage) {
 		sessionKeys := make([]string, len(page))
 		for i, l := range page {
 			sessionKeys[i] = l.key
@@ -58,7 +59,7 @@ func (h *Hub) pollLedger(ctx context.Context, before map[string]int64) map[strin
 			}
 			return now
 		}
-		wakeGently(ctx, slices.DeleteFunc(page, func(l *Listener) bool {
+		wakeInGroups(ctx, slices.DeleteFunc(page, func(l *Listener) bool {
 			revision, known := before[l.key]
 			now[l.key] = res.GetRevisions()[l.key]
 			return known && revision == now[l.key]
@@ -68,7 +69,7 @@ func (h *Hub) pollLedger(ctx context.Context, before map[string]int64) map[strin
 }
 
 // listening returns the listeners for a kind, with those of each session together.
-func (h *Hub) listening(kind Kind) (found []*Listener) {
+func (h *Hub) listening(kind bellkind.Kind) (found []*Listener) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, listeners := range h.listeners {
@@ -81,7 +82,7 @@ func (h *Hub) listening(kind Kind) (found []*Listener) {
 	return found
 }
 
-func wakeGently(ctx context.Context, listeners []*Listener) {
+func wakeInGroups(ctx context.Context, listeners []*Listener) {
 	for i, l := range listeners {
 		if i > 0 && i%wakeTogether == 0 && ctx.Err() == nil {
 			time.Sleep(wakePause)

@@ -9,6 +9,7 @@ import (
 	"github.com/grafana/dskit/backoff"
 
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 const (
@@ -22,7 +23,7 @@ const (
 var relayBackoff = backoff.Config{MinBackoff: 25 * time.Millisecond, MaxBackoff: time.Second}
 
 type bell struct {
-	kind           Kind
+	kind           bellkind.Kind
 	key, workerKey string
 	claimID        int64
 }

@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"context"
 	"time"
+
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 // A Check reads the state that a call waits on. Unless it is done, it may ask to be called again after a time, even if no bell rings.
 type Check = func() (done bool, again time.Duration, err error)
 
 // Wait listens, and then waits as Listener.Wait does.
-func (h *Hub) Wait(ctx context.Context, key string, kinds []Kind, limit time.Duration, check Check) error {
+func (h *Hub) Wait(ctx context.Context, key string, kinds []bellkind.Kind, limit time.Duration, check Check) error {
 	l := h.Listen(key, kinds...)
 	defer l.Close()
 	return l.Wait(ctx, limit, check)
@@ -28,7 +30,7 @@ func (l *Listener) Wait(ctx context.Context, limit time.Duration, check Check) e
 			return err
 		}
 		due := until
-		if !l.hears(LedgerChanged) {
+		if !l.hears(bellkind.LedgerChanged) {
 			again = min(cmp.Or(again, config.PollInterval), config.PollInterval) // No shared poll covers this wait.
 		}
 		if again > 0 && again < time.Until(until) {

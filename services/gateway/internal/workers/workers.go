@@ -13,6 +13,7 @@ import (
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 // Past this many unsent hints, a worker gets them afresh from the databases.
@@ -57,6 +58,8 @@ type News struct {
 	Offers int32
 	// Expired means that the worker's lease has run out.
 	Expired bool
+	// Replaced means that a later attachment gets the worker's news. The worker may still be reading this one, so it must end.
+	Replaced bool
 }
 
 // Attach takes the place of the worker's earlier attachment. Without a worker key it gets no hints, and without an agent key no offers.
@@ -67,6 +70,8 @@ func (p *Pool) Attach(workerKey, agentKey string) *Attachment {
 	if workerKey != "" {
 		if earlier := p.byWorker[workerKey]; earlier != nil {
 			earlier.stopTaking()
+			earlier.news.Replaced = true
+			earlier.wake()
 		}
 		p.byWorker[workerKey] = a
 	}
@@ -115,9 +120,9 @@ func (p *Pool) Hear(bells []*signalv1.Bell) {
 	for _, bell := range bells {
 		a := p.byWorker[bell.GetWorkerKey()]
 		switch kind := bell.GetKind(); {
-		case kind == signalv1.BellKind_BELL_KIND_WORK_READY:
+		case kind == bellkind.WorkReady:
 			p.offer(bell.GetKey(), 1, true)
-		case kind == signalv1.BellKind_BELL_KIND_WORKER_FULL:
+		case kind == bellkind.WorkerFull:
 			if a != nil {
 				a.fullUntil = time.Now().Add(p.fullFor)
 			}
@@ -134,19 +139,19 @@ func (a *Attachment) hear(bell *signalv1.Bell) {
 	hint := &sessionv1.Hint{ClaimId: bell.GetClaimId()}
 	_, hint.SessionId = keys.Split(bell.GetKey())
 	switch kind := bell.GetKind(); {
-	case kind == signalv1.BellKind_BELL_KIND_RELEASED && bell.GetClaimId() == 0:
+	case kind == bellkind.Released && bell.GetClaimId() == 0:
 		a.news.Expired = true
 		a.stopTaking()
 		return
 	case len(a.news.Hints)+len(a.news.Interrupted) >= maxUnsentHints:
 		a.news.Missed = true
 		return
-	case kind == signalv1.BellKind_BELL_KIND_INTERRUPT:
+	case kind == bellkind.Interrupt:
 		a.news.Interrupted = append(a.news.Interrupted, bell.GetKey())
 		return
-	case kind == signalv1.BellKind_BELL_KIND_RELEASED:
+	case kind == bellkind.Released:
 		hint.Kind = sessionv1.HintKind_HINT_KIND_LOST
-	case kind == signalv1.BellKind_BELL_KIND_YIELD:
+	case kind == bellkind.Yield:
 		hint.Kind = sessionv1.HintKind_HINT_KIND_YIELD
 	default:
 		hint.Kind = sessionv1.HintKind_HINT_KIND_INPUT_WAITING
