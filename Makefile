@@ -86,10 +86,10 @@ lint: $(GOLANGCI_LINT) $(BUF)
 # bench/ is outside the workspace, so that its peers cannot raise the versions that everything else is tested with.
 # For example: make bench BENCHFLAGS='--scenarios instant --only held,dbos --passes 5'
 bench: build
-	cd bench && GOWORK=off go run . $(BENCHFLAGS)
+	cd bench && GOWORK=off go run -trimpath . $(BENCHFLAGS)
 
 bench-publish:
-	cd bench && GOWORK=off go run . publish
+	cd bench && GOWORK=off go run -trimpath . publish
 
 bench-check: $(GOLANGCI_LINT)
 	cd bench && GOWORK=off $(SHARED_CACHE) $(GOLANGCI_LINT) run --allow-serial-runners
