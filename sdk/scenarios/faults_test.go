@@ -4,9 +4,11 @@ package scenarios
 
 import (
 	"net/http"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -16,6 +18,7 @@ import (
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 	"aimon.example/sessiond.git/internal/testkit/wiretest"
 )
 
@@ -23,6 +26,7 @@ var faultScenarios = []scenario{
 	gatewayKilledAndRestarted, gatewayKilledBesideAnother, lostLeaseWhileFrozen, lostLeaseByForce,
 	unconfirmedLease, lostRequestsAndReplies, noGateway, idleWorkerFrozen, lostCommitReplyThenFrozen,
 	lostCommitReplyThenKilled, outageLongerThanTheLease, lostClaimReply, uncheckedHeartbeats, unreachableShard, lostEvents,
+	databaseOutageLongerThanTheLease,
 }
 
 // No scenario can wait for such a lease to run out.
@@ -187,25 +191,49 @@ func loseCommitReply(s *scene, stop func(*driver)) {
 }
 
 func outageLongerThanTheLease(s *scene) {
-	const lease = 4 * time.Second
 	dir := s.TempDir()
 	only := startServer(s.T, s.binary, dir, "")
 	s.use(only)
-	down := make(chan struct{})
-	s.behindWire().On("CompleteTurn", wiretest.InTurn(func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
-		defer close(down)
-		only.kill()
-		return wiretest.DropRequest(request, send)
-	}))
+	commitAfterOutage(s, only.kill, func() { startServer(s.T, s.binary, dir, only.address) })
+}
+
+// The server stays up, so the worker gets its errors instead of broken connections.
+func databaseOutageLongerThanTheLease(s *scene) {
+	database := testdb.StartPostgres(s)
+	migrate := exec.CommandContext(s.ctx, s.binary, "migrate", "--store", database.URL())
+	migrate.Env = []string{} // no SESSIOND_ or OTEL_ variable may reach it
+	output, err := migrate.CombinedOutput()
+	require.NoError(s, err, "%s", output)
+	s.use(serveStore(s.T, s.binary, database.URL(), ""))
+	commitAfterOutage(s, database.Stop, database.Start)
+}
+
+// commitAfterOutage begins an outage just before a turn's commit arrives, and ends it once the lease has run out.
+func commitAfterOutage(s *scene, stop, repair func()) {
+	const lease = 4 * time.Second
+	committing, down := make(chan struct{}), make(chan struct{})
+	noteCommit := sync.OnceFunc(func() { close(committing) })
+	wire := s.behindWire()
+	wire.On("CompleteTurn", func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
+		noteCommit()
+		select {
+		case <-down:
+			return send()
+		case <-s.ctx.Done():
+			return wiretest.DropRequest(request, send)
+		}
+	})
 	d := s.startWorker(fields{"leaseMs": lease.Milliseconds()})
 	turn := s.submit(add("1"), checkpoint, emit("a"), add("2"), spend(1), answer("done"))
 	select {
-	case <-down:
+	case <-committing:
 	case <-s.ctx.Done():
 		s.Fatal("timed out waiting for the commit")
 	}
+	stop()
+	close(down)
 	time.Sleep(lease + time.Second) // the outage
-	startServer(s.T, s.binary, dir, only.address)
+	repair()
 
 	ended := s.ends(turn, client.TurnSucceeded)
 	require.Equal(s, "done", ended.Answer)
@@ -215,6 +243,7 @@ func outageLongerThanTheLease(s *scene) {
 	s.transcriptIs("1", "2", "3")
 	d.call("close", nil).ok()
 	require.Equal(s, 2, d.unreadStarts())
+	require.Greater(s, wire.Count("Register"), 1, "the first lease ran out")
 }
 
 func lostClaimReply(s *scene) {

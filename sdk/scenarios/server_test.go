@@ -22,12 +22,17 @@ type server struct {
 	kill    func()
 }
 
-// startServer serves the database in dir. An empty address means one that no other server will take over.
+// startServer serves the SQLite database in dir.
 func startServer(t *testing.T, binary, dir, address string) *server {
+	return serveStore(t, binary, "sqlite:"+filepath.Join(dir, "sessiond.db"), address)
+}
+
+// serveStore starts a server. An empty address means one that no other server will take over.
+func serveStore(t *testing.T, binary, storeURL, address string) *server {
 	if address == "" {
 		address = deploytest.Address(t) + ":0"
 	}
-	cmd := exec.Command(binary, "serve", "--store", "sqlite:"+filepath.Join(dir, "sessiond.db"),
+	cmd := exec.Command(binary, "serve", "--store", storeURL,
 		"--listen", address, "--admin-listen", "127.0.0.1:0", "--log-format", "json",
 		"--poll-interval", "500ms", "--sweep-interval", "500ms")
 	cmd.Env = []string{} // no SESSIOND_ or OTEL_ variable may reach it

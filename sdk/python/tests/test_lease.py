@@ -55,6 +55,51 @@ async def test_a_request_that_is_cancelled_in_an_outage_leaves_its_commit_to_the
             assert (await client.wait(name, turn.id)).answer == "kept"
 
 
+async def test_a_turn_outlasts_its_lease_while_a_hung_ledger_delays_each_heartbeat(client, name, monkeypatch):
+    loop, outlasted, heartbeat = asyncio.get_running_loop(), asyncio.Event(), Gateway.heartbeat
+    lease, sent_at = 6, []
+
+    async def delay_reply(gateway, request, **options):
+        sent_at.append(time.monotonic())
+        reply = await heartbeat(gateway, request, **options)
+        await asyncio.sleep(1)  # as long as a gateway waits for the ledger
+        if sent_at[-1] - sent_at[0] > lease:
+            loop.call_soon_threadsafe(outlasted.set)
+        return reply
+
+    async def handler(turn):
+        await outlasted.wait()
+
+    monkeypatch.setattr(Gateway, "heartbeat", delay_reply)
+    async with sessiond.Worker(client, name, lease=lease) as worker, worker.open(name) as live:
+        assert (await live.run_turn("", handler)).state == TurnState.SUCCEEDED
+
+
+@pytest.mark.parametrize("call", ["commit", "emit"])
+async def test_a_refused_renewal_ends_the_wait_for_a_reclaim(client, name, monkeypatch, call):
+    loop, refused = asyncio.get_running_loop(), asyncio.Event()
+
+    async def refuse(gateway, request, **options):
+        loop.call_soon_threadsafe(refused.set)
+        raise ConnectError(sessiond.Code.UNAUTHENTICATED, "the token is revoked")
+
+    async def handler(turn):
+        monkeypatch.setattr(Gateway, "heartbeat", refuse)
+        await refused.wait()
+        await client.request_yield(name, force=True)
+        if call == "emit":
+            await turn.emit("late")
+
+    async def no_hints(gateway, request, **options):
+        await asyncio.Event().wait()
+        yield
+
+    monkeypatch.setattr(Gateway, "attach", no_hints)
+    async with sessiond.Worker(client, name, lease=600, shutdown_grace=0) as worker, worker.open(name) as live:
+        with pytest.raises(sessiond.SessiondError, match="the token is revoked"):
+            await live.run_turn("", handler)
+
+
 async def test_a_claim_whose_caller_was_cancelled_is_released(client, name, monkeypatch):
     loop, won, batch = asyncio.get_running_loop(), asyncio.Event(), Gateway.batch
 
@@ -174,7 +219,8 @@ async def test_turns_share_their_calls(client, name, sent, monkeypatch):
 
 
 async def test_a_proxys_refusal_of_a_shared_call_fails_only_the_turn_that_it_is_about(client, name, monkeypatch):
-    together, emit = asyncio.Barrier(2), Gateway.emit
+    loop, together, emit = asyncio.get_running_loop(), asyncio.Barrier(2), Gateway.emit
+    refused = asyncio.Event()
     refusal = ConnectError(sessiond.Code.RESOURCE_EXHAUSTED, "over the proxy's limit")
 
     async def refuse_batches(gateway, request, **options):
@@ -183,12 +229,14 @@ async def test_a_proxys_refusal_of_a_shared_call_fails_only_the_turn_that_it_is_
 
     async def refuse_large_events(gateway, request, **options):
         if any("large" in part.events for part in request.emits):
+            loop.call_soon_threadsafe(refused.set)
             raise refusal
         return await emit(gateway, request, **options)
 
     async def handler(turn):
         await together.wait()
         await turn.emit(turn.input)
+        await refused.wait()  # or else the event may go with the commit
 
     monkeypatch.setattr(Gateway, "batch", refuse_batches)
     monkeypatch.setattr(Gateway, "emit", refuse_large_events)

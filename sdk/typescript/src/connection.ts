@@ -139,7 +139,8 @@ export class Connection {
     const headers = await this.#headers(timeoutMs ?? this.callTimeoutMs, signal);
     const exchange = new Exchange(this.#gateways.pick(), this.#fetch);
     try {
-      const reply = await exchange.transport.stream(method, signal, timeoutMs, headers, createAsyncIterable([request]));
+      const wholeMs = timeoutMs && Math.ceil(timeoutMs); // The gateway refuses a fraction.
+      const reply = await exchange.transport.stream(method, signal, wholeMs, headers, createAsyncIterable([request]));
       for await (const message of reply.message) {
         this.reached = true;
         yield message;

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { Client, EventKind, TurnState } from "sessiond";
+import { Client, Code, EventKind, TurnState } from "sessiond";
 
 import { callsOf } from "./calls.js";
 import { cast, collect, deferred, exec, serve } from "./harness.js";
@@ -152,6 +152,41 @@ describe("a worker's lease", { concurrency: true }, () => {
     });
     assert.deepEqual([turn.state, await transcript(), spy.sent("Register").length], [TurnState.SUCCEEDED, ["1"], 2]);
     await assert.rejects(idle.runTurn({ input: "" }, assert.fail), { reason: "LEASE_LOST" });
+  });
+
+  test("stays confirmed while a hung ledger delays each heartbeat", async (t) => {
+    const [leaseMs, sentAt, outlasted] = [6000, [], deferred()];
+    const spy = watched(async (name, send, { signal }) => {
+      if (name === "Heartbeat") {
+        sentAt.push(performance.now());
+        const reply = await send();
+        await sleep(1000, undefined, { signal }); // as long as a gateway waits for the ledger
+        void (sentAt.at(-1) - sentAt[0] > leaseMs && outlasted.resolve());
+        return reply;
+      }
+    });
+    const { runTurn } = cast(t, spy.client, { leaseMs });
+    const turn = await runTurn(({ signal }) => Promise.race([outlasted.promise, once(signal, "abort")]));
+    assert.equal(turn.state, TurnState.SUCCEEDED);
+  });
+
+  test("when its renewal is refused, fails the call that waits for a reclaim", async (t) => {
+    let revoked = false;
+    const refused = deferred();
+    const spy = watched((name) => {
+      if (revoked && name === "Heartbeat") {
+        refused.resolve();
+        return status(401);
+      }
+      return name === "Attach" ? status(403) : undefined; // so that only the commit learns of the loss
+    });
+    const { sessionId, runTurn } = cast(t, spy.client, { leaseMs: 600_000 });
+    const turn = runTurn(async () => {
+      revoked = true;
+      await refused.promise;
+      await client.requestYield(sessionId, { force: true });
+    });
+    await assert.rejects(turn, { code: Code.Unauthenticated });
   });
 
   test("when unconfirmed, stops only a handler that has read its signal, and frees its session", async (t) => {

@@ -174,7 +174,7 @@ class Emitter:
     async def _retry(self, queue: EventQueue, emit: EmitRequest, error: SessiondError, backoff: Backoff) -> None:
         try:
             await (self._lease.reclaim(queue.claim) if type(error) is LeaseLostError else backoff.pause(error))
-        except LeaseLostError as refusal:
+        except SessiondError as refusal:
             queue.settle(refusal)
         if queue.error is None:
             await self._deliver({queue: emit}, backoff)

@@ -116,4 +116,5 @@ def _call_code(error: SessiondError) -> Code | None:
 
 
 def _detail(failure: ConnectError, kind: type[Detail]) -> Detail | None:
-    return next((found for detail in failure.details if (found := detail.value(kind)) is not None), None)
+    # A detail that was made in this process gives its own message, whatever kind is asked for.
+    return next((found for detail in failure.details if isinstance(found := detail.value(kind), kind)), None)

@@ -14,7 +14,7 @@ from protobuf.wkt import Duration
 
 from . import _background
 from ._claims import Claims, KnownClaim
-from ._errors import LeaseLostError, LeaseUnconfirmedError, SessiondError
+from ._errors import LeaseLostError, LeaseUnconfirmedError, SessiondError, UnavailableError
 from ._failures import TRANSIENT, is_refusal
 from ._gateways import Gateway
 from ._gen.aimon.session.v1.holder_pb import ReclaimRequest
@@ -44,7 +44,6 @@ class Lease:
         self._transport = transport  # for the background alone
         self._registration = RegisterRequest(agent=agent, holder=holder, lease=Duration.from_seconds(seconds))
         self._seconds = self._interval = seconds
-        self._timeout = transport.call_timeout
         self._worker = self._page_token = ""
         self._confirmed_until = 0.0
         self._confirmed: Stage | None = None
@@ -97,12 +96,18 @@ class Lease:
         return await asyncio.wrap_future(outcome)
 
     async def reclaim(self, claim: KnownClaim) -> None:
-        """Take back a claim under which a call got LEASE_LOST, or raise that error if it is lost for good."""
+        """Take back a claim under which a call got LEASE_LOST, or raise that error if it is lost for good.
+
+        This outlasts every failure of a renewal but a refusal, which it raises.
+        """
         claim.worker = ""
+        failure: SessiondError | None = None
         while not claim.worker:
             if claim.id not in self.claims.held:
                 raise LeaseLostError("this worker no longer holds the session")
-            await self.heartbeat()
+            if failure is not None and is_refusal(failure):
+                raise failure
+            failure = await self.heartbeat()
 
     async def close(self) -> None:
         if self._owner is not None and self._owner.cancel():
@@ -111,6 +116,11 @@ class Lease:
                 with suppress(SessiondError, TimeoutError):
                     await _background.run(self._send_last_heartbeat())
             self._tell_waiters(None)
+
+    @property
+    def _timeout(self) -> float:
+        """Leave time for other tries before the lease runs out. A gateway may look for hints for a second."""
+        return max(min(self._seconds / 3, self._transport.call_timeout, max(self._interval / 2, 2)), 1)
 
     def _start(self) -> None:
         async def own() -> None:
@@ -185,7 +195,6 @@ class Lease:
             reply = await self._transport.attempt(Gateway.register, self._registration, self._timeout)
             self._worker, self._page_token = reply.worker, ""
             self._interval = present(reply.heartbeat_interval).to_seconds()
-            self._timeout = max(min(self._interval / 2, self._seconds / 3), 1)
             self._reattach(registered=True)
         self._confirmed_until = sent + self._seconds
         stale = [claim for claim in self.claims.held.copy().values() if claim.worker != self._worker]
@@ -226,9 +235,10 @@ class Lease:
                 claim.worker = request.worker
                 return
             except SessiondError as error:
-                # If the new lease has run out too, a refusal says nothing about the claim.
-                if not is_refusal(error) or time.monotonic() >= self._confirmed_until:
+                if not is_refusal(error):
                     raise
+                if time.monotonic() >= self._confirmed_until:  # the refusal then says nothing about the claim
+                    raise UnavailableError("the lease ran out before the session was reclaimed") from error
         self._tell(claim.lose, LeaseLostError("this worker no longer holds the session"))
         self.claims.held.pop(claim.id, None)
 

@@ -1,5 +1,5 @@
 import type { Call } from "../connection.js";
-import { cancellation, hasReason, isRefusal } from "../errors.js";
+import { type SessiondError, cancellation, hasReason, isRefusal } from "../errors.js";
 import { type ClaimResponse, HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import type { Host } from "./host.js";
 import { Replica, type Start } from "./replica.js";
@@ -20,8 +20,8 @@ export interface ClaimOwner {
   readonly confirmed: Stage;
   /** Resolves with the id of a lease under which sessions may be claimed and turns started. */
   ready(signal: AbortSignal): Promise<string>;
-  /** Puts the claim under a current lease, or else ends it. */
-  reclaim(claim: Claim): Promise<void>;
+  /** Puts the claim under a current lease, or else ends it. If a renewal is refused first, it resolves with that error. */
+  reclaim(claim: Claim): Promise<SessiondError | undefined>;
   /** Stops listing the claim in heartbeats. Unless it is released, the next one releases it. */
   forget(claim: Claim, released: boolean): void;
 }
@@ -94,8 +94,11 @@ export class Claim {
       if (signal.aborted || !hasReason(error, "LEASE_LOST")) {
         throw error;
       }
-      await unlessAborted(this.lease.reclaim(this), signal);
+      const refusal = await unlessAborted(this.lease.reclaim(this), signal);
       this.held.signal.throwIfAborted();
+      if (refusal) {
+        throw refusal;
+      }
       return this.call(method, request, { signal, windowMs });
     }
   };

@@ -110,14 +110,19 @@ export class Lease implements ClaimOwner {
     }
   }
 
-  async reclaim(claim: Claim): Promise<void> {
+  async reclaim(claim: Claim): Promise<SessiondError | undefined> {
     if (!claim.turn) {
-      return claim.end();
+      claim.end();
+      return undefined;
     }
     this.#toReclaim.add(claim);
     while (this.#toReclaim.has(claim)) {
-      await this.renew();
+      const failure = await this.renew();
+      if (this.#toReclaim.has(claim) && isRefusal(failure)) {
+        return failure as SessiondError;
+      }
     }
+    return undefined;
   }
 
   forget(claim: Claim, released: boolean): void {
@@ -158,9 +163,10 @@ export class Lease implements ClaimOwner {
     return this.hints.pool !== undefined || this.hints.claims.size + this.#asking.size > 0;
   }
 
+  /** Leaves time for other tries before the lease runs out. A gateway may look for hints for a second. */
   get #timeoutMs(): number {
-    const share = this.#current ? this.#current.intervalMs / 2 : this.host.settings.leaseMs / 3;
-    return Math.max(Math.min(share, this.host.connection.callTimeoutMs), 1000);
+    const share = this.#current ? Math.max(this.#current.intervalMs / 2, 2000) : Infinity;
+    return Math.max(Math.min(share, this.host.settings.leaseMs / 3, this.host.connection.callTimeoutMs), 1000);
   }
 
   async #renewAndSchedule(): Promise<unknown> {
