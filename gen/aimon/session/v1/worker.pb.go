@@ -211,7 +211,7 @@ type HeartbeatRequest struct {
 	RunningSessionIds []string `protobuf:"bytes,6,rep,name=running_session_ids,json=runningSessionIds,proto3" json:"running_session_ids,omitempty"`
 	// A heartbeat checks a page of the worker's sessions. This is the previous reply's.
 	PageToken string `protobuf:"bytes,7,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	// Check every page. The page token remembers this until it is done.
+	// Check every claim, up to 10,000 in each heartbeat. The page token remembers this until it is done.
 	CheckAll      bool `protobuf:"varint,8,opt,name=check_all,json=checkAll,proto3" json:"check_all,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
