@@ -34,7 +34,7 @@ build:
 test: $(if $(filter work,$(PACKAGES)),build)
 	$(GO_TEST) -timeout 40m $(TESTFLAGS) $(PACKAGES)
 
-# The Python and TypeScript SDKs, the scenarios that all three clients share, and the console. They need Python, Node and Chromium.
+# The Python and TypeScript SDKs, the scenarios that all three clients share, and the console. They need Python, Node, Chromium and PostgreSQL.
 test-sdks: export SESSIOND_BIN := $(abspath bin/sessiond)
 test-sdks: build
 	$(MAKE) -C internal/console browser

@@ -57,7 +57,7 @@ func (a *App) transports(local *connect.Server, resolver replicas.Resolver, hook
 	}
 	client := clientFor("")
 	// Only a stream outlasts the service timeout, and its reader opens another.
-	discovery := &replicas.Discovery{Resolver: resolver, ClientFor: clientFor, Linger: a.config.Gateway.ServiceTimeout}
+	discovery := &replicas.Discovery{Resolver: resolver, ClientFor: clientFor, DrainTime: a.config.Gateway.ServiceTimeout}
 	transports := gateway.Transports{}
 	var errs []error
 	for _, p := range a.config.parts() {

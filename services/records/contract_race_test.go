@@ -82,12 +82,12 @@ func TestAnOvertakenCallDecidesAgain(t *testing.T) {
 func TestRivalsOnTwoReplicasGetOneStampEach(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
 		replicas := []replica{r, start(t, r.url)}
-		for stamp := range int64(10) {
+		for fence := range int64(10) {
 			var winners atomic.Int32
 			var rivals sync.WaitGroup
 			for i := range 6 {
 				rivals.Go(func() {
-					_, err := replicas[i%2].rpc.RaiseFence(t.Context(), &recordsv1.RaiseFenceRequest{SessionKey: "s", IfFence: stamp, Agent: "chat"})
+					_, err := replicas[i%2].rpc.RaiseFence(t.Context(), &recordsv1.RaiseFenceRequest{SessionKey: "s", IfFence: fence, Agent: "chat"})
 					if !fault.VersionMismatch.Is(err) && assert.NoError(t, err) {
 						winners.Add(1)
 					}
@@ -95,7 +95,7 @@ func TestRivalsOnTwoReplicasGetOneStampEach(t *testing.T) {
 			}
 			rivals.Wait()
 			require.EqualValues(t, 1, winners.Load())
-			require.Equal(t, stamp+1, r.load("s").GetFence())
+			require.Equal(t, fence+1, r.load("s").GetFence())
 		}
 	})
 }

@@ -39,7 +39,7 @@ func TestAWritePreparedBeforeARestoreCannotApplyAfterIt(t *testing.T) {
 		r.claim("s")
 		backup := r.row("s")
 		fence := r.claim("s")
-		// The restored record has had as many saves as the write saw, and has the same stamp.
+		// The restored record has had as many saves as the write saw, and has the same fence.
 		slow := r.overtakenBy(func() {
 			r.restore(backup)
 			res, err := r.rpc.RaiseFence(t.Context(), &recordsv1.RaiseFenceRequest{SessionKey: "s", IfFence: fence - 1, HolderId: "other"})

@@ -17,11 +17,11 @@ func TestListIdleCoversEveryTenantButNoTombstone(t *testing.T) {
 			res, err := r.rpc.ListIdle(t.Context(), &recordsv1.ListIdleRequest{IdleFor: durationpb.New(idleFor)})
 			require.NoError(t, err)
 			require.Empty(t, res.GetNext())
-			stamps := map[string]int64{}
+			fences := map[string]int64{}
 			for _, record := range res.GetRecords() {
-				stamps[record.GetSessionKey()] = record.GetFence()
+				fences[record.GetSessionKey()] = record.GetFence()
 			}
-			return stamps
+			return fences
 		}
 		scoped := keys.Scope("tenant", "s")
 		want := map[string]int64{"s": r.claim("s"), scoped: r.claim(scoped)}

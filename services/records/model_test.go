@@ -25,7 +25,7 @@ type modelRecord struct {
 // modelHead is what a Head shows.
 type modelHead struct {
 	live                              bool
-	generation, stamp, version, turns int64
+	generation, fence, version, turns int64
 	agent, state, lastTurn, answer    string
 	label, holder                     string
 }
@@ -40,7 +40,7 @@ func (m *modelRecord) provision(agent string) (refusal fault.Reason) {
 func (m *modelRecord) write(req *recordsv1.WriteRequest) (refusal fault.Reason) {
 	c := req.GetChange()
 	switch {
-	case !m.live || req.GetFence() == 0 || req.GetFence() != m.stamp || req.GetHolderId() != m.holder:
+	case !m.live || req.GetFence() == 0 || req.GetFence() != m.fence || req.GetHolderId() != m.holder:
 		return fault.LeaseLost
 	case req == m.lastWrite:
 		return refusal
@@ -89,7 +89,7 @@ func someWrite(w servicetest.Walk, key string, m *modelRecord) *recordsv1.WriteR
 			State:        sessionv1.TurnState_TURN_STATE_SUCCEEDED, Answer: servicetest.Pick(w, "", w.Text()),
 		}}
 	}
-	return &recordsv1.WriteRequest{SessionKey: key, HolderId: servicetest.Pick(w, m.holder, m.holder, m.holder, m.holder, "first"), Fence: w.Near(m.stamp), IfVersion: servicetest.Pick(w, nil, new(w.Near(m.version))), WriteId: id, Change: c}
+	return &recordsv1.WriteRequest{SessionKey: key, HolderId: servicetest.Pick(w, m.holder, m.holder, m.holder, m.holder, "first"), Fence: w.Near(m.fence), IfVersion: servicetest.Pick(w, nil, new(w.Near(m.version))), WriteId: id, Change: c}
 }
 
 func TestTwoReplicasFollowTheModel(t *testing.T) {
@@ -117,14 +117,14 @@ func TestTwoReplicasFollowTheModel(t *testing.T) {
 					want.live, want.agent, want.label = true, agent, label
 				}
 			}},
-			"stamp": {Weight: 4, Make: func() {
+			"fence": {Weight: 4, Make: func() {
 				claimant := servicetest.Pick(w, "first", "second")
-				ifStamp, refusal := w.Near(want.stamp), want.provision(agent)
-				if refusal == (fault.Reason{}) && ifStamp != want.stamp {
+				ifFence, refusal := w.Near(want.fence), want.provision(agent)
+				if refusal == (fault.Reason{}) && ifFence != want.fence {
 					refusal = fault.VersionMismatch
 				}
-				if res, err := r.rpc.RaiseFence(ctx, &recordsv1.RaiseFenceRequest{SessionKey: key, Agent: agent, HolderId: claimant, IfFence: ifStamp}); w.Expect(refusal, err) {
-					want.live, want.agent, want.stamp, want.holder = true, agent, want.stamp+1, claimant
+				if res, err := r.rpc.RaiseFence(ctx, &recordsv1.RaiseFenceRequest{SessionKey: key, Agent: agent, HolderId: claimant, IfFence: ifFence}); w.Expect(refusal, err) {
+					want.live, want.agent, want.fence, want.holder = true, agent, want.fence+1, claimant
 					want.requireShownBy(t, res.GetHead())
 				}
 			}},
@@ -137,7 +137,7 @@ func TestTwoReplicasFollowTheModel(t *testing.T) {
 			"erase": {Weight: 1, Make: func() {
 				generation := w.Near(want.generation)
 				if r.erase(key, generation); generation >= want.generation {
-					*want = modelRecord{modelHead: modelHead{generation: generation + 1, stamp: want.stamp + 1, version: want.version + 1}}
+					*want = modelRecord{modelHead: modelHead{generation: generation + 1, fence: want.fence + 1, version: want.version + 1}}
 				}
 			}},
 			"list": {Weight: 2, Make: func() {

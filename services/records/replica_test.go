@@ -73,7 +73,7 @@ func (r replica) load(key string) *recordsv1.Head {
 	return res.GetHead()
 }
 
-// claim stamps the record for the agent "chat", and returns the fence.
+// claim raises the fence for the agent "chat", and returns it.
 func (r replica) claim(key string) int64 {
 	r.t.Helper()
 	res, err := r.rpc.RaiseFence(r.t.Context(), &recordsv1.RaiseFenceRequest{SessionKey: key, IfFence: r.load(key).GetFence(), HolderId: holder, Agent: "chat"})

@@ -26,7 +26,7 @@ var layers = map[string][]string{
 }
 
 // The product is under these folders. The rest is tests, and their tools.
-var product = regexp.MustCompile(`^(client|cmd|libs|services|internal/(app|auth|cli|console|contract|storage|transport))/`)
+var product = regexp.MustCompile(`^(client|cmd|libs|services|internal/(app|auth|cli|console|contract|storage|telemetry|transport))/`)
 
 // A service's folder has one package for tests, which runs the service in memory.
 var inMemoryService = regexp.MustCompile(`^services/\w+/\w+test/`)

@@ -191,8 +191,8 @@ func TestARevokedKeyGetsNothingMore(t *testing.T) {
 	claim, turnID := admin.startTurn()
 	stream := leaked.parkReader("")
 	stream.take(1)
-	nextTurn := park(idle, nextTurnLook, idle.NextTurn, &v1.NextTurnRequest{Claim: idle.claim(), Wait: long})
-	claimNext := park(leaked, claimNextLook, leaked.ClaimNext, leaked.claimNextRequest(long))
+	nextTurn := park(idle, nextTurnLastCall, idle.NextTurn, &v1.NextTurnRequest{Claim: idle.claim(), Wait: long})
+	claimNext := park(leaked, claimNextLastCall, leaked.ClaimNext, leaked.claimNextRequest(long))
 
 	w := leaked.on("attached").register()
 	w.claim(w.p)

@@ -91,8 +91,8 @@ func deleteAndReuse(t *testing.T, a, b peer) {
 func deleteAsksTheHolderFirst(t *testing.T, a, _ peer) {
 	patient := a.throughNewGateway("--delete-grace", "1h")
 	old := a.fill()
-	renewal := park(a, renewLook, a.Renew, &v1.RenewRequest{Claim: old.claim, Wait: long})
-	deletion := park(patient, deleteLook, patient.DeleteRecord, &v1.DeleteRecordRequest{SessionId: a.id})
+	renewal := park(a, renewLastCall, a.Renew, &v1.RenewRequest{Claim: old.claim, Wait: long})
+	deletion := park(patient, deleteLastCall, patient.DeleteRecord, &v1.DeleteRecordRequest{SessionId: a.id})
 	require.True(t, renewal.get().GetYield())
 	require.Equal(t, old.runningTurn, renewal.get().GetInterruptTurnId())
 

@@ -32,13 +32,13 @@ func stopReturnsParkedCalls(t *testing.T, a, b peer) {
 	rival := a.claimRequest()
 	rival.Wait = long
 	var (
-		submit    = park(a, heldSubmitLook, a.Submit, a.submission(&v1.SubmitRequest{Input: "x", Wait: long}))
+		submit    = park(a, heldSubmitLastCall, a.Submit, a.submission(&v1.SubmitRequest{Input: "x", Wait: long}))
 		getTurn   = a.parkOnTurn(turnID)
-		renew     = park(a, renewLook, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
-		nextTurn  = park(a, nextTurnLook, a.NextTurn, &v1.NextTurnRequest{Claim: a.on(unique("idle")).claim(), Wait: long})
-		claimNext = park(a, claimNextLook, a.ClaimNext, a.claimNextRequest(long))
+		renew     = park(a, renewLastCall, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
+		nextTurn  = park(a, nextTurnLastCall, a.NextTurn, &v1.NextTurnRequest{Claim: a.on(unique("idle")).claim(), Wait: long})
+		claimNext = park(a, claimNextLastCall, a.ClaimNext, a.claimNextRequest(long))
 		attached  = a.register().attach(false)
-		claimCall = park(a, claimLook, a.Claim, rival)
+		claimCall = park(a, claimLastCall, a.Claim, rival)
 		events    = a.parkReader(turnID)
 		cursor    = events.take(1)[0].GetCursor()
 		sse       = a.browse(nil, cursor)
@@ -82,7 +82,7 @@ func TestStoppedServices(t *testing.T) {
 
 		// The other replicas carry on, bells included.
 		claim, turnID := a.startTurn()
-		renewal := park(a, renewLook, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
+		renewal := park(a, renewLastCall, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
 		b.interrupt(turnID)
 		require.Equal(t, turnID, renewal.get().GetInterruptTurnId())
 

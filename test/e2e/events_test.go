@@ -63,9 +63,13 @@ func lastEventsInTheCommit(t *testing.T, a, b peer) {
 	commit.Seq = new(int64(1))
 	cut := a.tampered(losingAll("signal.Publish"))
 	refused(cut, "SERVICE_UNAVAILABLE", cut.CompleteTurn, commit)
+	require.Equal(t, []string{startedMark, "0"}, outline(live.take(2)))
+	cut = a.tampered(losingAll("records.Write"))
+	refused(cut, "SERVICE_UNAVAILABLE", cut.CompleteTurn, commit)
+	require.Equal(t, []string{"1", "2"}, outline(live.take(2)), "they do not wait for the commit")
 	b.turnIs(turnID, running)
 	call(a, a.CompleteTurn, commit)
-	require.Equal(t, []string{startedMark, "0", "1", "2", resultMark(succeeded)}, outline(live.rest()))
+	require.Equal(t, []string{resultMark(succeeded)}, outline(live.rest()))
 
 	next := a.submit("next")
 	a.nextIs(claim, next)
@@ -107,7 +111,7 @@ func stop(t *testing.T, a, b peer) {
 	var hangUp context.CancelFunc
 	leaving.ctx, hangUp = context.WithCancel(a.ctx)
 	defer hangUp()
-	caller := park(leaving, heldSubmitLook, a.Submit, a.submission(&v1.SubmitRequest{Input: "x", Wait: long}))
+	caller := park(leaving, heldSubmitLastCall, a.Submit, a.submission(&v1.SubmitRequest{Input: "x", Wait: long}))
 	turnID := a.next(claim).GetTurnId()
 	cursor := leaving.follow(turnID, "").take(1)[0].GetCursor()
 	hangUp()
@@ -118,7 +122,7 @@ func stop(t *testing.T, a, b peer) {
 	require.Equal(t, []string{"still going"}, outline(resumed.take(1)))
 	require.Empty(t, a.news(claim).GetNews())
 
-	renewal := park(a, renewLook, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
+	renewal := park(a, renewLastCall, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
 	b.interrupt(turnID)
 	require.Equal(t, turnID, renewal.get().GetInterruptTurnId())
 	call(a, a.CompleteTurn, &v1.CompleteTurnRequest{Claim: claim, TurnId: turnID, Outcome: interrupted})

@@ -113,7 +113,7 @@ func (p peer) stage(text string) scene {
 func (s scene) fill(request protoreflect.Message) {
 	values := map[protoreflect.Name]any{
 		"session_id": s.session, "agent": s.agent, "claim": s.claim, "turn_id": s.turn, "task_id": s.task, "worker": s.worker,
-		"holder": "worker", "import_id": "import", "keep": int32(0), "messages": `"written"`, "events": "emitted",
+		"holder": "worker", "import_id": "import", "keep": int32(0), "messages": `"written"`, "events": "emitted", "seq": int64(0),
 	}
 	if request.Descriptor().Name() == "TransitionTaskRequest" {
 		values["state"] = v1.TaskState_TASK_STATE_KILLED.Number()

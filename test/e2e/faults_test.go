@@ -236,28 +236,28 @@ func stall[Q, R any](p peer, name string, method rpc[Q, R], request Q) (f *futur
 	return f, resume
 }
 
-// A look is the inner call with which a parking RPC last finds that there is nothing for it.
-type look string
+// A lastCall is the inner call with which a parking RPC last finds that there is nothing for it.
+type lastCall string
 
 const (
-	submitLook     look = "inbox.Deliver"
-	heldSubmitLook look = "lease.FindHolder"
-	getTurnLook    look = "idempotency.Find"
-	claimLook      look = "lease.FindHolder"
-	claimNextLook  look = "inbox.TakeReady"
-	renewLook      look = "idempotency.Find"
-	nextTurnLook   look = "idempotency.Start"
-	peekLook       look = "idempotency.Find"
-	deleteLook     look = "lease.FindHolder"
+	submitLastCall     lastCall = "inbox.Deliver"
+	heldSubmitLastCall lastCall = "lease.FindHolder"
+	getTurnLastCall    lastCall = "idempotency.Find"
+	claimLastCall      lastCall = "lease.FindHolder"
+	claimNextLastCall  lastCall = "inbox.TakeReady"
+	renewLastCall      lastCall = "idempotency.Find"
+	nextTurnLastCall   lastCall = "idempotency.Start"
+	peekLastCall       lastCall = "idempotency.Find"
+	deleteLastCall     lastCall = "lease.FindHolder"
 )
 
-func (p peer) watching(l look) (watched peer, looked <-chan struct{}) {
+func (p peer) watching(last lastCall) (watched peer, looked <-chan struct{}) {
 	reached := make(chan struct{})
 	reach := sync.OnceFunc(func() { close(reached) })
 	return p.tampered(func(e exchange) error {
 		err := e.forward()
 		// ClaimNext may first pass over sessions that have found a holder.
-		if taken, _ := e.reply.(*inboxv1.TakeReadyResponse); look(e.name) == l && taken.GetSessionKey() == "" {
+		if taken, _ := e.reply.(*inboxv1.TakeReadyResponse); lastCall(e.name) == last && taken.GetSessionKey() == "" {
 			reach()
 		}
 		return err
@@ -265,11 +265,11 @@ func (p peer) watching(l look) (watched peer, looked <-chan struct{}) {
 }
 
 // park begins a call, and returns once only a bell or a poll can tell it of a change.
-func park[Q, R any](p peer, l look, method rpc[Q, R], request Q) *future[R] {
+func park[Q, R any](p peer, last lastCall, method rpc[Q, R], request Q) *future[R] {
 	p.t.Helper()
-	p, looked := p.watching(l)
+	p, looked := p.watching(last)
 	f := begin(p, method, request)
-	f.runningAt(looked, string(l))
+	f.runningAt(looked, string(last))
 	return f
 }
 

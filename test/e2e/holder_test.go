@@ -33,7 +33,7 @@ func claimWaitsForRelease(t *testing.T, a, b peer) {
 	require.Equal(t, fence, a.status().GetFence(), "the loser has not touched the record")
 
 	request.Holder, request.Wait, request.Labels = "successor", long, map[string]string{"zone": "b"}
-	successor := park(b, claimLook, b.Claim, request)
+	successor := park(b, claimLastCall, b.Claim, request)
 	a.release(first)
 	require.Equal(t, request.GetLabels(), successor.get().GetRecord().GetLabels())
 	a.release(first)
@@ -53,7 +53,7 @@ func claimWaitsForExpiry(t *testing.T, a, b peer) {
 func claimNextWakesOneWorkerForEachSession(t *testing.T, a, b peer) {
 	var workers []*future[*v1.ClaimNextResponse]
 	for _, p := range []peer{a, b, a, b, a, b} {
-		workers = append(workers, park(p, claimNextLook, p.ClaimNext, p.claimNextRequest(long)))
+		workers = append(workers, park(p, claimNextLastCall, p.ClaimNext, p.claimNextRequest(long)))
 	}
 	var submitted, claimed []string
 	for range workers {
@@ -137,7 +137,7 @@ func failedClaimLeavesNoLease(t *testing.T, a, b peer) {
 func peek(t *testing.T, a, b peer) {
 	claim := a.claim()
 	require.False(t, call(a, a.NextTurn, &v1.NextTurnRequest{Claim: claim, Peek: true}).GetInputWaiting())
-	peeking := park(a, peekLook, a.NextTurn, &v1.NextTurnRequest{Claim: claim, Peek: true, Wait: long})
+	peeking := park(a, peekLastCall, a.NextTurn, &v1.NextTurnRequest{Claim: claim, Peek: true, Wait: long})
 	turnID := b.submit("x")
 	a.same(&v1.NextTurnResponse{InputWaiting: true}, peeking.get())
 	a.turnIs(turnID, queued)
@@ -227,11 +227,11 @@ func sideFields(t *testing.T, a, b peer) {
 func politeYield(t *testing.T, a, b peer) {
 	claim, turnID := a.startTurn()
 	request := &v1.RequestYieldRequest{SessionId: a.id, IfFence: new(a.status().GetFence())}
-	renewal := park(a, renewLook, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
+	renewal := park(a, renewLastCall, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
 	call(b, b.RequestYield, request)
 	require.True(t, renewal.get().GetYield())
 
-	renewal = park(a, renewLook, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long, Heard: renewal.get().GetNews()})
+	renewal = park(a, renewLastCall, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long, Heard: renewal.get().GetNews()})
 	b.interrupt(turnID)
 	require.Equal(t, turnID, renewal.get().GetInterruptTurnId(), "news that has been heard does not end the wait")
 	a.complete(claim, turnID)
@@ -246,7 +246,7 @@ func politeYield(t *testing.T, a, b peer) {
 
 func forcedYield(t *testing.T, a, b peer) {
 	claim, turnID := a.startTurn()
-	renewal := park(a, renewLook, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
+	renewal := park(a, renewLastCall, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
 	write, resume := stall(a, "records.Write", a.Append, &v1.AppendRequest{Claim: claim, Messages: []string{"1"}})
 	caller := a.parkOnTurn(turnID)
 

@@ -13,7 +13,7 @@ var multiNodeScenarios = []scenario{interruptAcrossNodes, inputReachesAWorkerAcr
 
 func interruptAcrossNodes(t *testing.T, a, b peer) {
 	claim, turnID := a.startTurn()
-	renewal, caller := park(a, renewLook, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long}), b.parkOnTurn(turnID)
+	renewal, caller := park(a, renewLastCall, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long}), b.parkOnTurn(turnID)
 	require.Equal(t, turnID, b.interrupt("").GetTurnId())
 	require.Equal(t, turnID, renewal.get().GetInterruptTurnId())
 
@@ -24,8 +24,8 @@ func interruptAcrossNodes(t *testing.T, a, b peer) {
 
 func inputReachesAWorkerAcrossNodes(t *testing.T, a, b peer) {
 	claim := a.claim()
-	holder := park(a, nextTurnLook, a.NextTurn, &v1.NextTurnRequest{Claim: claim, Wait: long})
-	caller := park(b, heldSubmitLook, b.Submit, b.submission(&v1.SubmitRequest{Input: "from the other node", Wait: long}))
+	holder := park(a, nextTurnLastCall, a.NextTurn, &v1.NextTurnRequest{Claim: claim, Wait: long})
+	caller := park(b, heldSubmitLastCall, b.Submit, b.submission(&v1.SubmitRequest{Input: "from the other node", Wait: long}))
 	turn := holder.get().GetTurn()
 	require.Equal(t, "from the other node", turn.GetInput())
 	a.complete(claim, turn.GetTurnId())
@@ -33,7 +33,7 @@ func inputReachesAWorkerAcrossNodes(t *testing.T, a, b peer) {
 
 	// What the holder leaves queued goes to the next worker.
 	b.submit("left behind")
-	successor := park(b, claimNextLook, b.ClaimNext, b.claimNextRequest(long))
+	successor := park(b, claimNextLastCall, b.ClaimNext, b.claimNextRequest(long))
 	a.release(claim)
 	require.Equal(t, []string{"left behind"}, b.runAll(successor.get().GetClaim()))
 }
@@ -42,7 +42,7 @@ func holderLoss(t *testing.T, a, b peer) {
 	claim, lost := a.startTurn()
 	a.emit(claim, lost, "half")
 	waiting, caller := b.submit("next"), a.parkOnTurn(lost)
-	successor := park(b, claimNextLook, b.ClaimNext, b.claimNextRequest(long))
+	successor := park(b, claimNextLastCall, b.ClaimNext, b.claimNextRequest(long))
 	a.cutLease(claim)
 
 	b.nextIs(successor.get().GetClaim(), waiting)

@@ -16,7 +16,7 @@ var pollingScenarios = []scenario{
 }
 
 func everyWaitPolls(t *testing.T, a, b peer) {
-	worker, events := park(a, claimNextLook, a.ClaimNext, a.claimNextRequest(long)), a.parkReader("")
+	worker, events := park(a, claimNextLastCall, a.ClaimNext, a.claimNextRequest(long)), a.parkReader("")
 	first := b.submit("first")
 	claim := worker.get().GetClaim()
 	caller := a.parkOnTurn(first)
@@ -24,17 +24,17 @@ func everyWaitPolls(t *testing.T, a, b peer) {
 	require.Equal(t, succeeded, caller.get().GetTurn().GetState())
 	require.Equal(t, []string{startedMark, resultMark(succeeded)}, outline(events.take(2)))
 
-	holder := park(a, nextTurnLook, a.NextTurn, &v1.NextTurnRequest{Claim: claim, Wait: long})
+	holder := park(a, nextTurnLastCall, a.NextTurn, &v1.NextTurnRequest{Claim: claim, Wait: long})
 	second := b.submit("second")
 	require.Equal(t, second, holder.get().GetTurn().GetTurnId())
 
-	renewal := park(a, renewLook, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
+	renewal := park(a, renewLastCall, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
 	call(b, b.RequestYield, &v1.RequestYieldRequest{SessionId: a.id})
 	require.True(t, renewal.get().GetYield())
 
 	request := a.claimRequest()
 	request.Wait = long
-	successor := park(a, claimLook, a.Claim, request)
+	successor := park(a, claimLastCall, a.Claim, request)
 	b.release(claim)
 	require.NotEmpty(t, successor.get().GetClaim())
 }
@@ -57,7 +57,7 @@ func onlyAPollThatShowsAChangeWakesAWaiter(t *testing.T, a, b peer) {
 	}
 	holder := begin(a.tampered(func(e exchange) error {
 		err := e.forward()
-		if look(e.name) == nextTurnLook {
+		if lastCall(e.name) == nextTurnLastCall {
 			looks.Add(1)
 		}
 		return err
@@ -88,7 +88,7 @@ func aWaitThatOutlastsItsLeaseStartsNothing(t *testing.T, a, b peer) {
 func g7InterruptsLand(t *testing.T, a, b peer) {
 	claim, first := a.startTurn()
 	second := a.submit("second")
-	renewal := park(a, renewLook, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
+	renewal := park(a, renewLastCall, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
 	late, resume := stall(b, "idempotency.Interrupt", b.Interrupt, &v1.InterruptRequest{SessionId: a.id})
 	b.interrupt(first)
 	require.Equal(t, first, renewal.get().GetInterruptTurnId())

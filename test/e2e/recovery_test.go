@@ -162,7 +162,7 @@ func unsettledCommit(_ *testing.T, a, _ peer) {
 	}
 }
 
-// Whichever of the commit and the stamp reaches the record first decides, and the turn runs to its end once.
+// Whichever of the commit and the new fence reaches the record first decides, and the turn runs to its end once.
 func commitRacesItsHandBack(_ *testing.T, a, _ peer) {
 	race := func(a, b peer, commitFirst bool) (turnID string, commit *future[*v1.CompleteTurnResponse]) {
 		claim, turnID := a.startTurn()
@@ -182,7 +182,7 @@ func commitRacesItsHandBack(_ *testing.T, a, _ peer) {
 		require.Equal(t, succeeded, commit.get().GetTurn().GetState())
 		require.Nil(t, b.next(b.claim()))
 	})
-	a.subtest("stamp first", func(t *testing.T, a, b peer) {
+	a.subtest("fence first", func(t *testing.T, a, b peer) {
 		turnID, commit := race(a, b, false)
 		commit.refused("LEASE_LOST")
 		b.nextIs(b.claim(), turnID)

@@ -18,7 +18,7 @@ var startScenarios = []scenario{
 
 func (p peer) parkHolder(claim string) *future[*v1.NextTurnResponse] {
 	p.t.Helper()
-	return park(p, nextTurnLook, p.NextTurn, &v1.NextTurnRequest{Claim: claim, Wait: long})
+	return park(p, nextTurnLastCall, p.NextTurn, &v1.NextTurnRequest{Claim: claim, Wait: long})
 }
 
 func aWaitingHolderGetsTheTurn(t *testing.T, a, b peer) {

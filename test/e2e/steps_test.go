@@ -176,7 +176,7 @@ func (p peer) turnIs(turnID string, state v1.TurnState) *v1.Turn {
 
 func (p peer) parkOnTurn(turnID string) *future[*v1.GetTurnResponse] {
 	p.t.Helper()
-	return park(p, getTurnLook, p.GetTurn, &v1.GetTurnRequest{SessionId: p.id, TurnId: turnID, Wait: long})
+	return park(p, getTurnLastCall, p.GetTurn, &v1.GetTurnRequest{SessionId: p.id, TurnId: turnID, Wait: long})
 }
 
 func (p peer) turns() []*v1.Turn {

@@ -51,7 +51,7 @@ func (p peer) isImported(turns []*v1.Turn, laterInputs ...string) {
 
 func exportThenImportOverATombstone(t *testing.T, a, b peer) {
 	request, turns := a.exportAndDelete()
-	worker := park(b, claimNextLook, b.ClaimNext, b.claimNextRequest(long))
+	worker := park(b, claimNextLastCall, b.ClaimNext, b.claimNextRequest(long))
 	require.True(t, call(a, a.ImportRecord, request).GetComplete())
 	require.NotEmpty(t, worker.get().GetClaim())
 	b.isImported(turns)

@@ -14,7 +14,7 @@ var turnScenarios = []scenario{
 }
 
 func oneTurnFromSubmitToResult(t *testing.T, a, b peer) {
-	caller := park(a, submitLook, a.Submit, a.submission(&v1.SubmitRequest{Input: "hello", Labels: map[string]string{"user": "u1"}, Wait: long}))
+	caller := park(a, submitLastCall, a.Submit, a.submission(&v1.SubmitRequest{Input: "hello", Labels: map[string]string{"user": "u1"}, Wait: long}))
 
 	claimed := call(b, b.ClaimNext, b.claimNextRequest(nil))
 	require.Equal(t, a.id, claimed.GetRecord().GetSessionId())
@@ -58,7 +58,7 @@ func waitsAnswerWithWhatThereIs(t *testing.T, a, b peer) {
 // A caller without a key could answer an error only by submitting the turn a second time.
 func submitKeepsItsTurnIfTheWaitFails(t *testing.T, a, b peer) {
 	other := a.submit("other")
-	caller := begin(a.tampered(losingAll(string(getTurnLook))), a.Submit, a.submission(&v1.SubmitRequest{Input: "x", Wait: long}))
+	caller := begin(a.tampered(losingAll(string(getTurnLastCall))), a.Submit, a.submission(&v1.SubmitRequest{Input: "x", Wait: long}))
 	b.eventually("the turn is queued", func() bool { return len(b.turns()) == 2 })
 	a.interrupt(other) // Any ending has the caller look again.
 	require.Equal(t, "x", b.nextIs(b.claim(), caller.get().GetTurn().GetTurnId()).GetInput())
@@ -111,7 +111,7 @@ func onBusyReject(t *testing.T, a, b peer) {
 
 func onBusyInterrupt(t *testing.T, a, b peer) {
 	claim, first := a.startTurn()
-	renewal := park(a, renewLook, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
+	renewal := park(a, renewLastCall, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long})
 	steering := &v1.SubmitRequest{Input: "instead", IdempotencyKey: "key", OnBusy: v1.OnBusy_ON_BUSY_INTERRUPT}
 	second := b.submitWith(steering)
 	require.Equal(t, first, renewal.get().GetInterruptTurnId())

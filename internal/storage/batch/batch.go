@@ -107,7 +107,9 @@ func (g *Group[T]) lead(ctx context.Context, first *waiter[T]) {
 	defer g.passOn()
 	first.cohort.await()
 	if followers := g.gather(g.limits.Items - 1); len(followers) > 0 {
-		g.runTogether(append([]*waiter[T]{first}, followers...))
+		// Not on this goroutine, whose caller might recover from a panic and leave the others waiting.
+		go g.runTogether(append([]*waiter[T]{first}, followers...))
+		<-first.done
 	} else {
 		g.run(ctx, []T{first.item})
 	}

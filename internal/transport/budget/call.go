@@ -19,7 +19,7 @@ type Call struct {
 	body   body
 	writer writer
 
-	request, reply hold
+	request, reply reservation
 	// loaded is the size of the largest reply since the call last parked. A call keeps few at once.
 	loaded atomic.Int64
 	// refusal is set where Connect would wrap the error in one of its own.
@@ -38,8 +38,8 @@ func (b *Budget) Handler(next http.Handler) http.Handler {
 		defer b.open.Add(-1)
 		defer c.request.close()
 		defer c.reply.close()
-		c.body = body{ReadCloser: r.Body, meter: meter{call: c, length: r.ContentLength}, pace: pace{call: c, hold: &c.request}}
-		c.writer = writer{ResponseWriter: w, pace: pace{call: c, hold: &c.reply}}
+		c.body = body{ReadCloser: r.Body, meter: meter{call: c, length: r.ContentLength}, pace: pace{call: c, reservation: &c.request}}
+		c.writer = writer{ResponseWriter: w, pace: pace{call: c, reservation: &c.reply}}
 		c.http = r.WithContext(context.WithValue(r.Context(), callKey{}, c))
 		c.http.Body = &c.body
 		next.ServeHTTP(&c.writer, c.http)
@@ -96,7 +96,7 @@ func (c *Call) Expect(ctx context.Context, spec connect.Spec, request any) (done
 	if c == nil || large == 0 {
 		return func(any) error { return nil }, nil
 	}
-	patience, loading := c.budget.config.ReplyWait, &hold{pool: c.pools.loadingFrom(path.Dir(spec.Procedure), c.budget.bytes)}
+	patience, loading := c.budget.config.ReplyWait, &reservation{pool: c.pools.loadingFrom(path.Dir(spec.Procedure), c.budget.bytes)}
 	loader := owner{c.owner.tenant, c.owner.class, spec.Procedure}
 	if c.reply.bytes.Load() == 0 {
 		if !loading.grow(ctx, loader, large, patience) {

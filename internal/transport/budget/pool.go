@@ -25,7 +25,7 @@ type pool struct {
 
 type tally struct {
 	used int64
-	// running counts the holds that have bytes and are not waiting for more.
+	// running counts the reservations that have bytes and are not waiting for more.
 	running int
 }
 
@@ -41,11 +41,11 @@ type share struct {
 	owner owner
 	tally
 	// queue has the largest holders first, and equals in the order of their arrival.
-	queue []*hold
+	queue []*reservation
 }
 
-// A hold is the bytes that one call has in one pool.
-type hold struct {
+// A reservation is the bytes that one call has in one pool.
+type reservation struct {
 	pool *pool
 	// bytes is changed under the pool's lock.
 	bytes  atomic.Int64
@@ -73,12 +73,12 @@ func (p *pool) usage() (bytes int64, waiting int) {
 	return p.used, waiting
 }
 
-// grow waits until the hold has at least that many bytes, and reports whether it has. It keeps its owner while it has any.
-func (h *hold) grow(ctx context.Context, o owner, bytes int64, patience time.Duration) bool {
-	if bytes <= max(h.bytes.Load(), SmallBytes) {
+// grow waits until the reservation has at least that many bytes, and reports whether it has. It keeps its owner while it has any.
+func (r *reservation) grow(ctx context.Context, o owner, bytes int64, patience time.Duration) bool {
+	if bytes <= max(r.bytes.Load(), SmallBytes) {
 		return true
 	}
-	w := h.enqueue(o, bytes)
+	w := r.enqueue(o, bytes)
 	if w == nil {
 		return true
 	}
@@ -88,109 +88,109 @@ func (h *hold) grow(ctx context.Context, o owner, bytes int64, patience time.Dur
 	case <-ctx.Done():
 	case <-time.After(patience):
 	}
-	p := h.pool
+	p := r.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if h.wish != w {
+	if r.wish != w {
 		return true
 	}
-	h.update(h.bytes.Load(), nil)
+	r.update(r.bytes.Load(), nil)
 	p.grant()
 	return false
 }
 
 // enqueue returns nil if there is nothing to wait for.
-func (h *hold) enqueue(o owner, bytes int64) *wish {
-	p := h.pool
+func (r *reservation) enqueue(o owner, bytes int64) *wish {
+	p := r.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// Work that a call leaves in the background may come after its end, or while it waits itself.
-	if h.closed.Load() || h.wish != nil {
+	if r.closed.Load() || r.wish != nil {
 		return nil
 	}
 	p.tickets++
-	h.join(o)
-	h.update(h.bytes.Load(), &wish{bytes, p.tickets, make(chan struct{})})
+	r.join(o)
+	r.update(r.bytes.Load(), &wish{bytes, p.tickets, make(chan struct{})})
 	p.grant()
-	return h.wish
+	return r.wish
 }
 
 // set never waits: it is for bytes that are in memory already, or no longer.
-func (h *hold) set(o owner, bytes int64) {
+func (r *reservation) set(o owner, bytes int64) {
 	if bytes <= SmallBytes {
 		bytes = 0
 	}
-	if bytes == h.bytes.Load() {
+	if bytes == r.bytes.Load() {
 		return
 	}
-	h.pool.mu.Lock()
-	defer h.pool.mu.Unlock()
-	if !h.closed.Load() {
-		h.join(o)
-		h.update(bytes, h.wish)
-		h.pool.grant()
+	r.pool.mu.Lock()
+	defer r.pool.mu.Unlock()
+	if !r.closed.Load() {
+		r.join(o)
+		r.update(bytes, r.wish)
+		r.pool.grant()
 	}
 }
 
-func (h *hold) close() {
-	if h.pool == nil {
+func (r *reservation) close() {
+	if r.pool == nil {
 		return
 	}
-	h.pool.mu.Lock()
-	defer h.pool.mu.Unlock()
-	if h.closed.Store(true); h.share == nil {
+	r.pool.mu.Lock()
+	defer r.pool.mu.Unlock()
+	if r.closed.Store(true); r.share == nil {
 		return
 	}
-	if h.wish != nil {
-		close(h.wish.granted)
+	if r.wish != nil {
+		close(r.wish.granted)
 	}
-	h.update(0, nil)
-	h.pool.grant()
+	r.update(0, nil)
+	r.pool.grant()
 }
 
-// blocksOthers reports whether a call is waiting that could use the hold's bytes.
-func (h *hold) blocksOthers() bool {
-	p := h.pool
+// blocksOthers reports whether a call is waiting that could use the reservation's bytes.
+func (r *reservation) blocksOthers() bool {
+	p := r.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, s := range p.queued {
-		if s == h.share || p.withinShare(s) {
+		if s == r.share || p.withinShare(s) {
 			return true
 		}
 	}
 	return false
 }
 
-func (h *hold) join(o owner) {
-	if h.share != nil {
+func (r *reservation) join(o owner) {
+	if r.share != nil {
 		return
 	}
-	if h.share = h.pool.shares[o]; h.share == nil {
-		h.share = &share{owner: o}
-		h.pool.shares[o] = h.share
+	if r.share = r.pool.shares[o]; r.share == nil {
+		r.share = &share{owner: o}
+		r.pool.shares[o] = r.share
 	}
 }
 
 // update is the only place where the counts and queues change.
-func (h *hold) update(bytes int64, w *wish) {
-	p, s := h.pool, h.share
-	h.count(-1)
-	if h.wish != nil {
-		at := slices.Index(s.queue, h)
+func (r *reservation) update(bytes int64, w *wish) {
+	p, s := r.pool, r.share
+	r.count(-1)
+	if r.wish != nil {
+		at := slices.Index(s.queue, r)
 		s.queue = slices.Delete(s.queue, at, at+1)
 	}
-	h.bytes.Store(bytes)
-	if h.wish = w; w != nil {
+	r.bytes.Store(bytes)
+	if r.wish = w; w != nil {
 		at := len(s.queue)
 		for at > 0 && s.queue[at-1].bytes.Load() < bytes {
 			at--
 		}
-		s.queue = slices.Insert(s.queue, at, h)
+		s.queue = slices.Insert(s.queue, at, r)
 	}
-	h.count(1)
+	r.count(1)
 
 	if bytes == 0 && w == nil {
-		h.share = nil
+		r.share = nil
 	}
 	if len(s.queue) > 0 {
 		p.queued[s.owner] = s
@@ -201,33 +201,33 @@ func (h *hold) update(bytes int64, w *wish) {
 	}
 }
 
-func (h *hold) count(sign int) {
-	bytes := h.bytes.Load()
-	for _, t := range [...]*tally{&h.pool.tally, &h.share.tally} {
+func (r *reservation) count(sign int) {
+	bytes := r.bytes.Load()
+	for _, t := range [...]*tally{&r.pool.tally, &r.share.tally} {
 		t.used += int64(sign) * bytes
-		if bytes > 0 && h.wish == nil {
+		if bytes > 0 && r.wish == nil {
 			t.running += sign
 		}
 	}
 }
 
 func (p *pool) grant() {
-	for h := p.next(); h != nil; h = p.next() {
-		close(h.wish.granted)
-		h.update(max(h.wish.bytes, h.bytes.Load()), nil)
+	for r := p.next(); r != nil; r = p.next() {
+		close(r.wish.granted)
+		r.update(max(r.wish.bytes, r.bytes.Load()), nil)
 	}
 }
 
-// next returns the hold that may grow now, if any. The smallest share goes first, and nobody overtakes it.
-func (p *pool) next() *hold {
-	var first, largest *hold
+// next returns the reservation that may grow now, if any. The smallest share goes first, and nobody overtakes it.
+func (p *pool) next() *reservation {
+	var first, largest *reservation
 	for _, s := range p.queued {
-		h := s.queue[0]
-		if p.withinShare(s) && (first == nil || s.used < first.share.used || s.used == first.share.used && h.wish.ticket < first.wish.ticket) {
-			first = h
+		r := s.queue[0]
+		if p.withinShare(s) && (first == nil || s.used < first.share.used || s.used == first.share.used && r.wish.ticket < first.wish.ticket) {
+			first = r
 		}
-		if largest == nil || h.bytes.Load() > largest.bytes.Load() {
-			largest = h
+		if largest == nil || r.bytes.Load() > largest.bytes.Load() {
+			largest = r
 		}
 	}
 	switch {
@@ -246,4 +246,4 @@ func (p *pool) withinShare(s *share) bool {
 	return s.running == 0 || s.used+s.queue[0].missing() <= p.size()-p.used
 }
 
-func (h *hold) missing() int64 { return h.wish.bytes - h.bytes.Load() }
+func (r *reservation) missing() int64 { return r.wish.bytes - r.bytes.Load() }

@@ -17,13 +17,13 @@ const mib = 1 << 20
 func poolOf(bytes int64) *pool { return newPool(func() int64 { return bytes }) }
 
 // fill takes a mebibyte at a time for a tenant, until it would have to wait.
-func fill(t *testing.T, p *pool, tenant string) (holds []*hold) {
+func fill(t *testing.T, p *pool, tenant string) (reservations []*reservation) {
 	for {
-		h := &hold{pool: p}
-		if !h.grow(t.Context(), owner{tenant: tenant}, mib, 0) {
-			return holds
+		r := &reservation{pool: p}
+		if !r.grow(t.Context(), owner{tenant: tenant}, mib, 0) {
+			return reservations
 		}
-		holds = append(holds, h)
+		reservations = append(reservations, r)
 	}
 }
 
@@ -42,7 +42,7 @@ func TestTheSmallestShareIsServedFirst(t *testing.T) {
 		fill(t, p, "third")
 		for _, tenant := range []string{"heavy", "new"} {
 			go func() {
-				if (&hold{pool: p}).grow(t.Context(), owner{tenant: tenant}, mib, time.Hour) {
+				if (&reservation{pool: p}).grow(t.Context(), owner{tenant: tenant}, mib, time.Hour) {
 					served <- tenant
 				}
 			}()
@@ -61,10 +61,10 @@ func TestGrowingCallsAllFinishWithinOneCallOfTheLimit(t *testing.T) {
 		var calls sync.WaitGroup
 		for i := range 200 {
 			calls.Go(func() {
-				h, o := &hold{pool: p}, owner{tenant: strconv.Itoa(i % 20)}
-				defer h.close()
+				r, o := &reservation{pool: p}, owner{tenant: strconv.Itoa(i % 20)}
+				defer r.close()
 				for bytes, last := int64(2*SmallBytes), int64(largest>>rand.N(6)); bytes <= last; bytes *= 2 {
-					assert.True(t, h.grow(t.Context(), o, bytes, time.Hour))
+					assert.True(t, r.grow(t.Context(), o, bytes, time.Hour))
 					used, _ := p.usage()
 					assert.LessOrEqual(t, used, int64(size+largest))
 					time.Sleep(rand.N(time.Second))

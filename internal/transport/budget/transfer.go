@@ -141,8 +141,8 @@ const (
 
 // A pace cuts off a slow client that keeps others waiting.
 type pace struct {
-	call *Call
-	hold *hold
+	call        *Call
+	reservation *reservation
 	// moved and spent count from the last full paceBytes. spent is the time for which the client was awaited.
 	moved int
 	spent time.Duration
@@ -151,8 +151,8 @@ type pace struct {
 
 // blocksOthers also counts the results of a batch that wait to be sent.
 func (p *pace) blocksOthers() bool {
-	blocks := func(h *hold) bool { return h.bytes.Load() > 0 && h.blocksOthers() }
-	return blocks(p.hold) || slices.ContainsFunc(p.call.parts, func(part *Call) bool { return blocks(&part.reply) })
+	blocks := func(r *reservation) bool { return r.bytes.Load() > 0 && r.blocksOthers() }
+	return blocks(p.reservation) || slices.ContainsFunc(p.call.parts, func(part *Call) bool { return blocks(&part.reply) })
 }
 
 // move runs a read or a write, which setDeadline can interrupt.
@@ -160,7 +160,7 @@ func (p *pace) move(setDeadline func(*http.ResponseController, time.Time) error,
 	switch {
 	case p.cut:
 		return 0, p.call.refuse()
-	case p.hold.bytes.Load() == 0 && len(p.call.parts) == 0:
+	case p.reservation.bytes.Load() == 0 && len(p.call.parts) == 0:
 		return transfer()
 	}
 	// The lock keeps the timer from using the connection once the transfer has returned.

@@ -34,9 +34,9 @@ type Discovery struct {
 	Resolver Resolver
 	// ClientFor returns a client that checks certificates against name, whatever address it calls.
 	ClientFor func(name string) connecthttp.HTTPClient
-	// Linger is how long a call may stay open on a replica that has left. A stream would
+	// DrainTime is how long a call may stay open on a replica that has left. A stream would
 	// otherwise stay for ever with one that hangs, or whose machine has gone.
-	Linger time.Duration
+	DrainTime time.Duration
 }
 
 // A dnsName follows the addresses of one name. Calls drive the lookups, so there is nothing to stop.
@@ -107,7 +107,7 @@ func (n *dnsName) adopt(addresses []netip.Addr) {
 	members := slices.DeleteFunc(slices.Clone(n.members), func(r *replica) bool {
 		stays := joining[r.base.Host]
 		if delete(joining, r.base.Host); !stays {
-			time.AfterFunc(n.Linger, r.cutOff)
+			time.AfterFunc(n.DrainTime, r.cutOff)
 		}
 		return !stays
 	})

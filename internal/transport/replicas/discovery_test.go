@@ -19,7 +19,7 @@ import (
 
 // These tests run in synctest bubbles, whose clock is simulated, and which fail if a goroutine is left behind.
 
-const linger = 10 * time.Second
+const drainTime = 10 * time.Second
 
 // A network stands for both DNS and the servers. A reply's body lasts until its call is cancelled.
 type network struct {
@@ -60,7 +60,7 @@ func discover(t *testing.T, addresses ...string) (*network, *replicas.Set) {
 	n := new(network)
 	n.publish(nil, addresses...)
 	set, err := replicas.NewDiscovering(nil, "DNS+HTTPS://lease.test:7421", &replicas.Discovery{
-		Resolver: n, Linger: linger,
+		Resolver: n, DrainTime: drainTime,
 		ClientFor: func(name string) connecthttp.HTTPClient {
 			require.Equal(t, "lease.test", name)
 			return n
@@ -166,7 +166,7 @@ func TestAStreamIsCutOffOnlyOnceItsReplicaHasLeft(t *testing.T) {
 		dns.publish(nil, "127.0.0.3")
 		spread(t, set)
 		require.Empty(t, ended, "the calls in progress get time to finish")
-		time.Sleep(linger)
+		time.Sleep(drainTime)
 		synctest.Wait()
 		require.Len(t, ended, 1)
 		require.ErrorContains(t, <-ended, "no longer in DNS")

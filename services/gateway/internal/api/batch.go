@@ -20,7 +20,7 @@ import (
 )
 
 // Results that are ready wait this long for the rest of their batch, so that most batches are answered in one message.
-const batchLinger = 10 * time.Millisecond
+const batchDelay = 10 * time.Millisecond
 
 // A message takes no more results once it has this many bytes.
 const batchMessageBytes = 256 << 10
@@ -48,7 +48,7 @@ func (s workerService) Batch(ctx context.Context, req *sessionv1.BatchRequest, s
 		}()
 	}
 	flusher := flusherOf(ctx)
-	defer flusher.hold()()
+	defer flusher.pause()()
 	// Even after a failure every call is awaited, since each has room to free.
 	var err error
 	for left > 0 {
@@ -72,7 +72,7 @@ func (s workerService) Batch(ctx context.Context, req *sessionv1.BatchRequest, s
 // gather waits for one result, and then briefly for the others.
 func gather(done <-chan part, left int) []part {
 	ready := []part{<-done}
-	patience := time.NewTimer(batchLinger)
+	patience := time.NewTimer(batchDelay)
 	defer patience.Stop()
 	for size := 0; len(ready) < left; {
 		if size += proto.Size(ready[len(ready)-1].result); size >= batchMessageBytes {

@@ -37,7 +37,7 @@ func (s connectSink) Idle(bool) error { return cmp.Or(s.SendHeaders(), s.flusher
 // Events implements TurnService.
 func (s *Server) Events(ctx context.Context, req *sessionv1.EventsRequest, stream sessionv1.TurnServiceEventsServerStream) error {
 	sink := connectSink{stream, flusherOf(ctx)}
-	defer sink.flusher.hold()()
+	defer sink.flusher.pause()()
 	return s.streamEvents(ctx, req, sink)
 }
 

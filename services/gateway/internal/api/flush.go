@@ -10,7 +10,7 @@ import (
 // Connect flushes a stream after each message, which costs both ends a system call. A flusher lets messages that are ready together share one.
 type flusher struct {
 	http.ResponseWriter
-	held bool
+	paused bool
 }
 
 type flusherKey struct{}
@@ -27,15 +27,15 @@ func deferFlushes(next http.Handler) http.Handler {
 
 func flusherOf(ctx context.Context) *flusher { return ctx.Value(flusherKey{}).(*flusher) }
 
-// hold ignores Connect's flushes until release is called.
-func (f *flusher) hold() (release func()) {
-	f.held = true
-	return func() { f.held = false }
+// pause ignores Connect's flushes until resume is called.
+func (f *flusher) pause() (resume func()) {
+	f.paused = true
+	return func() { f.paused = false }
 }
 
 // Flush is what Connect calls. The next write reports a failure.
 func (f *flusher) Flush() {
-	if !f.held {
+	if !f.paused {
 		_ = f.flushNow()
 	}
 }

@@ -136,10 +136,8 @@ func (s *Server) CompleteTurn(ctx context.Context, req *sessionv1.CompleteTurnRe
 	if err := cmp.Or(err, runErr); err != nil {
 		return nil, err
 	}
-	if err := s.Protocol.StoreLastEvents(ctx, protocol.Emission{Claim: c, TurnID: req.GetTurnId(), Events: req.GetEvents(), Seq: req.Seq}); err != nil {
-		return nil, err
-	}
-	record, view, err := s.Protocol.Complete(ctx, c, change, run)
+	last := protocol.Emission{Claim: c, TurnID: req.GetTurnId(), Events: req.GetEvents(), Seq: req.Seq}
+	record, view, err := s.Protocol.Complete(ctx, last, change, run)
 	if err != nil {
 		return nil, err
 	}

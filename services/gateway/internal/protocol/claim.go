@@ -145,6 +145,7 @@ func (p *Protocol) fence(ctx context.Context, c Claim, t Terms, shared func() bo
 //
 // The record is read after the election. Whoever raises the fence later revokes the
 // lease afterwards, so either this call sees the new fence or that one ends this lease.
+// A delete revokes first, but has closed the ledger by then.
 func (p *Protocol) Reclaim(ctx context.Context, c Claim, workerKey string) error {
 	// A claim that is plainly over must not turn other workers away, even for a moment.
 	if _, err := p.checkFence(ctx, c); err != nil {

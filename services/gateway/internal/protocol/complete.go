@@ -6,7 +6,9 @@ import (
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
 // WriteRecord is the only path to a record's content. The proof stops a worker whose lease has run
@@ -24,13 +26,18 @@ func (p *Protocol) WriteRecord(ctx context.Context, c Claim, write *recordsv1.Wr
 	return res.GetHead(), err
 }
 
-// Complete commits a turn, and settles it. A repeat returns the stored outcome. run may be nil.
-func (p *Protocol) Complete(ctx context.Context, c Claim, change *recordsv1.Change, run *Run) (*recordsv1.Head, *idempotencyv1.View, error) {
+// Complete stores a turn's last events, commits the turn and settles it. A repeat returns the stored outcome. run may be nil.
+func (p *Protocol) Complete(ctx context.Context, last Emission, change *recordsv1.Change, run *Run) (*recordsv1.Head, *idempotencyv1.View, error) {
+	c := last.Claim
+	if err := p.storeLastEvents(ctx, last); err != nil {
+		return nil, nil, err
+	}
 	record, view, err := p.commit(ctx, c, change, run)
 	if fault.TurnNotRunning.Is(err) || fault.LeaseLost.Is(err) || fault.VersionMismatch.Is(err) {
 		record, view, err = p.earlierCommit(ctx, c, change.GetTurnId(), err)
 	}
 	if err != nil {
+		p.bells.Ring(&signalv1.Bell{Kind: bellkind.Event, Key: c.SessionKey}) // The last events would have shared the result's bell.
 		return nil, nil, err
 	}
 	p.logSkipped(ctx, "settle", p.Settle(ctx, c.SessionKey, view))

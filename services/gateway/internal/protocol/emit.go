@@ -59,9 +59,9 @@ func (p *Protocol) Emit(ctx context.Context, emissions []Emission) (map[int]erro
 	return p.storeEvents(ctx, emissions)
 }
 
-// StoreLastEvents precedes a commit, whose bell is also theirs. It fails only if they may yet be stored: the commit finds
+// storeLastEvents precedes a commit, whose bell is also theirs. It fails only if they may yet be stored: the commit finds
 // out whether the turn is still running, and a stream that has lost earlier events must not cost the turn its result.
-func (p *Protocol) StoreLastEvents(ctx context.Context, e Emission) error {
+func (p *Protocol) storeLastEvents(ctx context.Context, e Emission) error {
 	if len(e.Events) == 0 {
 		return nil
 	}

@@ -102,7 +102,7 @@ func (p *Protocol) importTurns(ctx context.Context, c Claim, req *sessionv1.Impo
 	for i, turn := range req.GetTurns() {
 		if before := req.GetTurnsBefore() + int32(i); progress != nil && before >= progress.GetStored() {
 			added, err := p.ledger.Import(ctx, &idempotencyv1.ImportRequest{SessionKey: c.SessionKey, Importer: importer, TurnsBefore: before, Turn: turn})
-			if err != nil {
+			if err := cmp.Or(err, ctx.Err()); err != nil {
 				return nil, err
 			}
 			progress = added.GetImporting()

@@ -48,7 +48,8 @@ func lastNumber(endings []*idempotencyv1.Ending) int64 {
 func (p *Protocol) publishEach(ctx context.Context, key string, view *idempotencyv1.View, after int64) error {
 	for _, ending := range view.GetHead().GetUnsettled() {
 		if ending.GetNumber() > after {
-			if _, err := p.publishResult(ctx, key, view, ending, 0); err != nil {
+			_, err := p.publishResult(ctx, key, view, ending, 0)
+			if err := cmp.Or(err, ctx.Err()); err != nil {
 				return err
 			}
 		}

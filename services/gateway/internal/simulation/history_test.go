@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -64,12 +65,14 @@ type history struct {
 	submissions map[string]*submission
 	messages    map[string]*message
 	emitted     map[string]*event
+	// extendedTo has the time up to which each worker's lease was promised.
+	extendedTo map[string]time.Time
 	// violation is the first.
 	violation *violation
 }
 
 func newHistory() history {
-	return history{submissions: map[string]*submission{}, messages: map[string]*message{}, emitted: map[string]*event{}}
+	return history{submissions: map[string]*submission{}, messages: map[string]*message{}, emitted: map[string]*event{}, extendedTo: map[string]time.Time{}}
 }
 
 type session struct {

@@ -274,10 +274,8 @@ func (h *holding) complete(started *protocol.Started, last protocol.Emission, st
 		if withMessage {
 			change.Keep, change.Messages, change.Link = &keep, []string{text}, link
 		}
-		if err := r.StoreLastEvents(r, last); err != nil {
-			return reply{}, err
-		}
-		record, view, err := r.Complete(r, h.claim, change, run)
+		last.Claim = h.claim
+		record, view, err := r.Complete(r, last, change, run)
 		if err != nil {
 			return reply{}, err
 		}

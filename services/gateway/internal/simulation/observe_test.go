@@ -66,6 +66,8 @@ func (w *world) observe(from *request, req proto.Message, forward func() (proto.
 		} else if res.GetLease() != nil {
 			s.wonBy = from
 		}
+	case *leasev1.ExtendWorkerResponse:
+		w.checkExtension(req.(*leasev1.ExtendWorkerRequest), res.GetExtended())
 	case *idempotencyv1.StartResponse:
 		if res.GetStarted() {
 			w.checkStart(s, w.saw(w.step, s, res.GetView().GetEntry().GetTurn()))
@@ -84,6 +86,15 @@ func (w *world) observe(from *request, req proto.Message, forward func() (proto.
 		}
 	}
 	return res, nil
+}
+
+func (w *world) checkExtension(req *leasev1.ExtendWorkerRequest, extended bool) {
+	key := req.GetWorkerKey()
+	if extended {
+		w.extendedTo[key] = w.clock().Add(req.GetTtl().AsDuration())
+	} else if w.clock().Before(w.extendedTo[key]) && !w.leaseStore.forgot {
+		w.violate(oneLease, nil, "the lease of worker %s ends early", key)
+	}
 }
 
 func (s *session) allowStop(head *idempotencyv1.Head) {

@@ -52,13 +52,14 @@ var bugs = []struct {
 		held := w.liveLease(w.session(acquire.GetSessionKey()))
 		ask(w.leases.Release, &leasev1.ReleaseRequest{SessionKey: acquire.GetSessionKey(), HolderId: held.GetHolderId()})
 	})},
+	{"an Emit to a closed run is acknowledged", noSilentGap, reopenClosedRuns},
+	{"a heartbeat is acknowledged but not stored", oneLease, on(forgetHeartbeats)},
 
 	{"Reclaim does not read the fence after winning", leaseRevoked, reuseTheFirstReading},
 	{"the fence is raised without revoking", leaseRevoked, on(skipRevoking)},
 	{"recovery leaves the run open", noSilentGap, on(func(*world, *request, *signalv1.CloseRunRequest, next) (proto.Message, error) {
 		return new(signalv1.CloseRunResponse), nil
 	})},
-	{"Emit is accepted for a closed run", noSilentGap, reopenClosedRuns},
 	{"a heartbeat hands back a turn that its worker had begun", once, on(handBackEveryUnknownClaim)},
 	{"a heartbeat keeps the claims that its worker does not know", progress, on(keepUnknownClaims)},
 	{"a write ignores its conditions", noHole, edit(func(_ *world, write *recordsv1.WriteRequest) {
@@ -146,6 +147,13 @@ func forgetSubmissions(w *world, _ *request, put *idempotencyv1.PutRequest, forw
 		Head:  &idempotencyv1.Head{Generation: put.GetGeneration(), Agent: put.GetAgent()},
 		Entry: &idempotencyv1.Entry{Turn: &sessionv1.Turn{TurnId: turnid.New(1), Input: put.GetInput(), State: sessionv1.TurnState_TURN_STATE_QUEUED}},
 	}}, nil
+}
+
+func forgetHeartbeats(w *world, _ *request, _ *leasev1.ExtendWorkerRequest, forward next) (proto.Message, error) {
+	if w.mishap(0.7) {
+		return &leasev1.ExtendWorkerResponse{Extended: true}, nil
+	}
+	return forward()
 }
 
 func reuseTheFirstReading(w *world) wrapper {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/grafana/dskit/backoff"
@@ -34,12 +35,16 @@ type outbox struct {
 
 	mu    sync.Mutex
 	bells map[bell]struct{}
+	// dropped counts those that found it full.
+	dropped atomic.Int64
 }
 
 func (o *outbox) put(bells []*signalv1.Bell) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, b := range bells[:min(len(bells), maxUnsent-len(o.bells))] {
+	fit := min(len(bells), maxUnsent-len(o.bells))
+	o.dropped.Add(int64(len(bells) - fit))
+	for _, b := range bells[:fit] {
 		o.bells[bell{b.GetKind(), b.GetKey(), b.GetWorkerKey(), b.GetClaimId()}] = struct{}{}
 	}
 	nudge(o.ready)
@@ -66,6 +71,9 @@ func (h *Hub) Send(ctx context.Context) {
 		stopping := ctx.Err() != nil
 		if batch := h.outbox.take(h.origin); len(batch) > 0 {
 			if _, err := h.config.Signals.Ring(context.WithoutCancel(ctx), &signalv1.RingRequest{Bells: batch}); err == nil {
+				if dropped := h.outbox.dropped.Swap(0); dropped > 0 {
+					h.config.Log.WarnContext(ctx, "dropped bells for other gateways; their waiting calls rely on polls", "bells", dropped)
+				}
 				pause.Reset()
 				time.Sleep(min(time.Duration(len(batch))*pausePerBell, longestPause))
 			} else {

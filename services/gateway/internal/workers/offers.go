@@ -64,6 +64,9 @@ func (p *Pool) Poll(ctx context.Context, countWaiting func(ctx context.Context, 
 	polls.SetLimit(pollsAtOnce)
 	for _, agentKey := range agentKeys {
 		polls.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			count, err := countWaiting(ctx, agentKey, maxOffers)
 			p.Offer(agentKey, count)
 			return err
