@@ -29,7 +29,8 @@ type claimTable struct {
 	lastClaimNumber int64
 	unanswered      []int64
 	pageToken       string
-	checkAll        bool
+	checkAll        bool // the next heartbeat is to ask for a check of all claims
+	checking        bool // a check has been asked for and has not ended
 }
 
 // OpenOptions configures [Worker.Open].

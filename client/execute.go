@@ -117,8 +117,8 @@ func conclude(t *RunningTurn, answer string, err, cause error) (request *session
 	if err == nil {
 		e = t.draft.pending()
 		request.Messages, request.State, request.SystemPrompt = e.texts(), e.state, e.systemPrompt
-		// With these, a store that has lost a checkpoint refuses the messages that would follow the hole.
-		if e.truncates || len(e.messages) > 0 {
+		// With these, a store that has lost a checkpoint refuses the changes that build on it.
+		if !e.isEmpty() {
 			request.Keep = new(int32(e.keep))
 			request.WriteId, request.AfterWriteId = t.session.stored.link(e)
 		}
@@ -143,9 +143,15 @@ func (s *LiveSession) complete(ctx context.Context, r *run, request *sessionv1.C
 	}
 	s.logger().WarnContext(ctx, "cannot commit a turn; failing it", "turn", r.turnID, "error", err)
 	s.stored.distrust() // The commit may have landed, or the store may lack what the replica has.
-	return s.commit(ctx, r, &sessionv1.CompleteTurnRequest{
-		Outcome: TurnFailed, Error: turnError(fmt.Errorf("commit the turn: %w", err)), Usage: request.GetUsage(), Events: request.GetEvents(), Seq: request.Seq,
-	}, nil)
+	failure := turnError(fmt.Errorf("commit the turn: %w", err))
+	fail := func(events []string, seq *int64) (*Turn, error) {
+		return s.commit(ctx, r, &sessionv1.CompleteTurnRequest{Outcome: TurnFailed, Error: failure, Usage: request.GetUsage(), Events: events, Seq: seq}, nil)
+	}
+	turn, err = fail(request.GetEvents(), request.Seq)
+	if err == nil || r.held.Err() != nil || len(request.GetEvents()) == 0 {
+		return turn, err
+	}
+	return fail(nil, nil) // It may be the events that a proxy refuses.
 }
 
 // commit outlasts the claim, since the repeat of a commit that has landed still returns its outcome.

@@ -12,3 +12,10 @@ func (w *Worker) BeginClaims(n int) (err error) {
 
 // RenewNow returns the outcome of a heartbeat.
 func (w *Worker) RenewNow(ctx context.Context) error { return w.renewNow(ctx) }
+
+// CheckAllClaims does what follows a release that has failed.
+func (w *Worker) CheckAllClaims() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.releaseByHeartbeat(0, false)
+}

@@ -20,8 +20,10 @@ func (w *Worker) heartbeat(ctx context.Context) (checked bool, _ error) {
 	defer w.mu.Unlock()
 	if reply.GetChecked() {
 		w.unanswered = w.unanswered[max(len(request.GetUnansweredClaims())-keptUnanswered, 0):]
+		w.checking = false
 	} else if request.GetCheckAll() {
-		w.checkAll = true
+		// After a reply the page token remembers the check, and asking again would start another.
+		w.checking, w.checkAll = true, w.checkAll || err != nil
 	}
 	if err == nil {
 		w.confirm(sent)
@@ -57,7 +59,7 @@ func (w *Worker) sendLastHeartbeat() {
 	defer cancel()
 	w.mu.Lock()
 	w.checkAll = w.checkAll || len(w.unanswered) > 0
-	checked := !w.checkAll
+	checked := !w.checkAll && !w.checking
 	w.mu.Unlock()
 	var err error
 	for pause := time.Duration(0); !checked && err == nil; pause = minPollInterval {

@@ -54,7 +54,13 @@ func TestNothingIsWrittenAfterALostCheckpointWhoseVersionCameAgain(t *testing.T)
 			assert.NoError(t, turn.ResetCompactionFailures(ctx))
 			turn.History.Append("3")
 		}, client.ErrVersionMismatch},
-		"commit without messages": {func(context.Context, *testing.T, *client.RunningTurn) {}, ""},
+		"commit of the state alone": {func(_ context.Context, _ *testing.T, turn *client.RunningTurn) {
+			turn.SetState("state")
+		}, client.ErrVersionMismatch},
+		"commit of the system prompt alone": {func(_ context.Context, _ *testing.T, turn *client.RunningTurn) {
+			turn.SetSystemPrompt("prompt")
+		}, client.ErrVersionMismatch},
+		"commit without changes": {func(context.Context, *testing.T, *client.RunningTurn) {}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := start(t)

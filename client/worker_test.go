@@ -1,8 +1,10 @@
 package client_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -15,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/internal/testkit/wiretest"
 	"aimon.example/sessiond.git/libs/sessionmodel"
@@ -126,7 +129,6 @@ func TestLongestIdleSessionMakesRoom(t *testing.T) {
 	assert.Equal(t, "worker", f.status("a").GetHolder())
 }
 
-// A proxy's limit on size, or its rule against one call's content, refuses a whole request.
 func TestWorkerClaimsNoMoreThanAHeartbeatMayList(t *testing.T) {
 	f := start(t)
 	worker := f.newWorker(f.Client, client.WorkerConfig{Lease: 10 * time.Minute})
@@ -149,6 +151,7 @@ func TestWorkerClaimsNoMoreThanAHeartbeatMayList(t *testing.T) {
 	require.NoError(t, receive(t, done))
 }
 
+// A proxy's limit on size, or its rule against one call's content, refuses a whole request.
 func TestRefusalOfASharedRequestFailsNoTurn(t *testing.T) {
 	f := start(t)
 	c, wire := f.wired()
@@ -178,6 +181,63 @@ func TestRefusalOfASharedRequestFailsNoTurn(t *testing.T) {
 			require.Equal(t, []string{text}, f.emitted(f.Client, f.await(turn, client.TurnSucceeded)))
 		}
 	}
+}
+
+func TestRefusalOfTheLastEventsFailsTheTurn(t *testing.T) {
+	f := start(t)
+	c, wire := f.wired()
+	forbidden := &http.Response{StatusCode: http.StatusForbidden, Header: http.Header{}, Body: http.NoBody}
+	var refusals atomic.Int32
+	wire.On("Batch", func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
+		body, _ := request.GetBody()
+		if data, _ := io.ReadAll(body); !bytes.Contains(data, []byte("secret")) {
+			return send()
+		}
+		refusals.Add(1)
+		return forbidden, nil
+	})
+	live, err := f.newWorker(c, client.WorkerConfig{}).Open(f.ctx, "s", client.OpenOptions{})
+	require.NoError(t, err)
+	// The emitter may take the event before the commit does.
+	for refusals.Load() == 0 {
+		turn, err := live.RunTurn(f.ctx, client.TurnInput{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+			return "", turn.Emit(ctx, "secret")
+		})
+		require.NoError(t, err)
+		if refusals.Load() > 0 {
+			assert.Contains(t, f.await(turn, client.TurnFailed).GetError().GetMessage(), "commit the turn")
+			assert.Empty(t, f.emitted(f.Client, turn))
+		}
+	}
+}
+
+// The gateway takes each request for a check as a new one, so a check of several pages would never end.
+func TestCheckOfAllClaimsIsAskedForOnceAndFinishedByClose(t *testing.T) {
+	f := start(t)
+	c, wire := f.wired()
+	worker := f.newWorker(c, client.WorkerConfig{Lease: 10 * time.Minute})
+	require.NoError(t, worker.RenewNow(f.ctx))
+	var asked atomic.Int32
+	var lastPage, finished atomic.Bool
+	wire.On("Heartbeat", func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
+		if wiretest.Decode(t, request, new(sessionv1.HeartbeatRequest)).GetCheckAll() && asked.Add(1) == 1 {
+			return nil, wiretest.ErrCut
+		}
+		if lastPage.Load() {
+			finished.Store(true)
+			return send()
+		}
+		// An empty reply is one that is not checked.
+		return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": request.Header["Content-Type"]}, Body: http.NoBody}, nil
+	})
+	worker.CheckAllClaims()
+	f.eventually(func() bool { return asked.Load() > 1 })
+	require.NoError(t, worker.RenewNow(f.ctx))
+	assert.EqualValues(t, 2, asked.Load(), "only the call that failed is repeated")
+
+	lastPage.Store(true)
+	require.NoError(t, worker.Close())
+	assert.True(t, finished.Load())
 }
 
 func TestUnansweredClaimIsReportedAfterAnOutage(t *testing.T) {

@@ -57,6 +57,18 @@ async def test_a_turn_does_not_write_after_a_lost_checkpoint(live, name, transcr
     assert await transcript(name) == ['"late"', '"next"']
 
 
+@pytest.mark.parametrize("text", ["state", "system_prompt"])
+async def test_a_text_alone_is_not_committed_after_a_lost_checkpoint(live, lose_checkpoint, text):
+    async def handler(turn):
+        await lose_checkpoint(turn)
+        setattr(turn, text, "refused")
+
+    failed = await live.run_turn("", handler)
+    assert (failed.state, failed.error and failed.error.reason) == (TurnState.FAILED, "VERSION_MISMATCH")
+    async with live.begin_turn("") as turn:
+        assert getattr(turn, text) == ""
+
+
 async def test_a_commit_that_shows_another_last_write_has_the_transcript_read_again(live, lose_checkpoint):
     assert (await live.run_turn("", lose_checkpoint)).state == TurnState.SUCCEEDED
     async with live.begin_turn("") as turn:

@@ -9,7 +9,7 @@ from protobuf import Oneof
 
 from . import _background
 from ._errors import SessiondError, TooLargeError, UnavailableError
-from ._failures import from_call_error
+from ._failures import from_call_error, is_refusal
 from ._gateways import Gateway
 from ._gen.aimon.session.v1.worker_pb import BatchCall, BatchRequest, BatchResult, CallError
 from ._limits import check_request
@@ -23,6 +23,10 @@ _METHODS = {"claim", "claim_next", "reclaim", "next_turn", "begin_turn", "comple
 _MAX_CALLS = 256
 _MAX_CALL_BYTES = 16 << 10
 _MAX_DELAY = 0.01
+
+
+class _BatchRefusedError(SessiondError):
+    """The refusal may be about another call of the batch."""
 
 
 @dataclass
@@ -57,7 +61,8 @@ class Batcher(Transport):
                 return await result
         except TimeoutError:
             raise UnavailableError(f"sessiond did not answer in {seconds:.3g} seconds") from None
-        except TooLargeError:  # a proxy's limit on the whole batch must fail none of its calls
+        except (TooLargeError, _BatchRefusedError):
+            # A proxy's limit on size, or its rule against one call's content, must not fail the others.
             return await super().attempt(method, request, seconds)
 
     def _flush(self) -> None:
@@ -76,7 +81,12 @@ class Batcher(Transport):
             if answered < len(calls):
                 raise UnavailableError("the batch ended without the call's result")
         except SessiondError as error:
-            receive(calls, (), error)
+            if is_refusal(error) and answered:  # the other calls may have had their effect
+                receive(calls, (), UnavailableError(f"the batch ended without the call's result: {error}"))
+            elif is_refusal(error) and len(calls) > 1:
+                receive(calls, (), _BatchRefusedError(str(error)))
+            else:
+                receive(calls, (), error)
 
     def _receive(self, calls: list[_Call], results: Sequence[BatchResult], error: SessiondError | None = None) -> None:
         for result in results:

@@ -138,8 +138,8 @@ class _Attempt:
             for name, value in (("state", edit.state), ("system_prompt", edit.system_prompt)):
                 if value is not None:
                     setattr(request, name, value)
-            if edit.truncates or edit.messages:
-                # A database that has lost an earlier write refuses this one, and is left with no hole.
+            if not edit.is_empty:
+                # A database that has lost an earlier write refuses this one, which builds on it.
                 request.keep, request.write_id, request.after_write_id = edit.keep, random_id(), stored.last_write_id
                 request.messages.extend(edit.messages)
         reply = await claim.persist(Gateway.complete_turn, request)
