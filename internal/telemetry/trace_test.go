@@ -159,7 +159,8 @@ func TestOneTraceFollowsATurn(t *testing.T) {
 			turn := runTurn(t, telemetry.WithParent(t.Context(), callersParent), servers[0].URL, pollAndSweep,
 				func(ctx context.Context, turn *client.RunningTurn) (string, error) {
 					turn.History.Append(`"` + telemetrytest.UserText + `"`)
-					return "", errors.Join(turn.Checkpoint(ctx), turn.Emit(ctx, telemetrytest.UserText), errors.New(telemetrytest.UserText))
+					event := telemetrytest.UserText + strings.Repeat(".", 10_000) // Too large to go with the commit.
+					return "", errors.Join(turn.Checkpoint(ctx), turn.Emit(ctx, event), errors.New(telemetrytest.UserText))
 				})
 			for _, server := range servers {
 				server.Stop()

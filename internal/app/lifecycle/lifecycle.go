@@ -11,6 +11,7 @@ import (
 
 	"github.com/grafana/dskit/services"
 	"go.uber.org/fx"
+	"golang.org/x/time/rate"
 )
 
 // Loops runs a process's servers and sweepers. They start in the order in which
@@ -64,11 +65,12 @@ func (l *Loops) Run(name string, loop func(context.Context)) {
 	}, nil))
 }
 
-// Every registers a periodic job. A failed pass is logged, and the next one tries again.
+// Every registers a periodic job. The next pass makes up for one that fails. Failures are logged, at most every ten seconds.
 func (l *Loops) Every(name string, interval time.Duration, pass func(context.Context) error) {
+	failures := rate.Sometimes{Interval: 10 * time.Second}
 	l.Add(name, services.NewTimerService(interval, nil, func(ctx context.Context) error {
 		if err := pass(ctx); err != nil && !errors.Is(ctx.Err(), context.Canceled) {
-			l.log.WarnContext(ctx, "background job failed", "job", name, "error", err)
+			failures.Do(func() { l.log.WarnContext(ctx, "background job failed", "job", name, "error", err) })
 		}
 		return nil
 	}, nil))

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"log/slog"
 	"strings"
+	"sync"
+	"time"
 
 	"connectrpc.com/connect/v2"
+	"golang.org/x/time/rate"
 
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/keys"
@@ -18,6 +21,8 @@ import (
 // newServer returns the server that inner services register on. Their handlers
 // get valid session keys, and return store errors as they are.
 func newServer(log *slog.Logger, o *observer) *connect.Server {
+	// An outage fails every call. The metrics count those, so each service logs one a second.
+	var outages sync.Map
 	return connect.NewServer(o.intercept, func(next connect.ServerFunc) connect.ServerFunc {
 		return func(ctx context.Context, spec connect.Spec, stream connect.ServerStream) error {
 			ctx, leave := batch.WithCaller(ctx)
@@ -33,7 +38,8 @@ func newServer(log *slog.Logger, o *observer) *connect.Server {
 				return fault.StoreUnavailable.Errorf("the %s service's database has lost its data: an operator must act, as its log says", name).WithCause(err)
 			}
 			if backend.IsUnavailable(err) {
-				log.WarnContext(ctx, "store unavailable", "procedure", spec.Procedure, "error", err)
+				outage, _ := outages.LoadOrStore(name, &rate.Sometimes{Interval: time.Second})
+				outage.(*rate.Sometimes).Do(func() { log.WarnContext(ctx, "store unavailable", "procedure", spec.Procedure, "error", err) })
 				return fault.StoreUnavailable.Errorf("the %s service cannot use its database: its log has the cause", name).WithCause(err)
 			}
 			log.ErrorContext(ctx, "store failed", "procedure", spec.Procedure, "error", err)

@@ -26,11 +26,24 @@ return due`)
 // Due returns, oldest first, up to perBucket members of each bucket's set whose time is at least age ago.
 // It leaves the buckets of a primary that fails for a later call.
 func (c *Client) Due(ctx context.Context, set func(Bucket) string, age time.Duration, perBucket int) ([]Due, error) {
+	return scanDue(c.RunSome(ctx, dueScript, dueCalls(set, age, perBucket)))
+}
+
+// Oldest is Due with a limit on the whole, and fails if any bucket does. So a job that cleans up reports what it cannot reach.
+func (c *Client) Oldest(ctx context.Context, set func(Bucket) string, age time.Duration, limit int) ([]Due, error) {
+	due, err := scanDue(c.RunEach(ctx, dueScript, dueCalls(set, age, limit)))
+	return due[:min(limit, len(due))], err
+}
+
+func dueCalls(set func(Bucket) string, age time.Duration, perBucket int) []Call {
 	calls := make([]Call, Buckets)
 	for bucket := range Bucket(Buckets) {
 		calls[bucket] = Call{Keys: []string{set(bucket)}, Args: []any{age.Microseconds(), perBucket}}
 	}
-	replies, err := c.RunSome(ctx, dueScript, calls)
+	return calls
+}
+
+func scanDue(replies []*Reply, err error) ([]Due, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -46,10 +59,4 @@ func (c *Client) Due(ctx context.Context, set func(Bucket) string, age time.Dura
 	}
 	slices.SortStableFunc(all, func(a, b Due) int { return a.At.Compare(b.At) })
 	return all, nil
-}
-
-// Oldest is Due, with a limit on the whole.
-func (c *Client) Oldest(ctx context.Context, set func(Bucket) string, age time.Duration, limit int) ([]Due, error) {
-	due, err := c.Due(ctx, set, age, limit)
-	return due[:min(limit, len(due))], err
 }

@@ -62,8 +62,8 @@ func (s redisStore) Save(ctx context.Context, sessionKey string, loaded, next Ma
 }
 
 func (s redisStore) CountReady(ctx context.Context, agentKey string, limit int) (int, error) {
-	ready, err := s.db.Oldest(ctx, s.ready(agentKey), 0, limit)
-	return len(ready), err
+	ready, err := s.db.Due(ctx, s.ready(agentKey), 0, limit)
+	return min(len(ready), limit), err
 }
 
 func (s redisStore) TakeReady(ctx context.Context, agentKey string, hideFor time.Duration, revision int64) (sessionKey string, generation int64, err error) {
