@@ -3,6 +3,7 @@
 package replicas
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,7 @@ type Set struct {
 type replica struct {
 	base         *url.URL
 	client       connecthttp.HTTPClient
+	shunnedAt    atomic.Int64
 	shunnedUntil atomic.Int64
 
 	// The rest is set if the replica was found in DNS.
@@ -105,13 +107,14 @@ func (s *Set) Do(request *http.Request) (response *http.Response, err error) {
 			}
 		}
 		if response, err = target.do(attempt); err == nil {
+			target.shunnedUntil.Store(0)
 			return response, nil
 		}
 		switch request.Context().Err() {
 		case nil:
-			target.shunnedUntil.Store(time.Now().Add(shunFailed).UnixNano())
+			target.shun(shunFailed)
 		case context.DeadlineExceeded:
-			target.shunnedUntil.Store(time.Now().Add(shunHung).UnixNano())
+			target.shun(shunHung)
 		}
 		if netErr, ok := errors.AsType[*net.OpError](err); !ok || netErr.Op != "dial" || request.GetBody == nil {
 			break
@@ -140,7 +143,15 @@ func (s *Set) inOrder(known []*replica) []*replica {
 			sound = append(sound, r)
 		}
 	}
+	// Taking turns could send every retry of one call to the replica that has just failed it.
+	slices.SortFunc(shunned, func(a, b *replica) int { return cmp.Compare(a.shunnedAt.Load(), b.shunnedAt.Load()) })
 	return append(sound, shunned...)
+}
+
+func (r *replica) shun(d time.Duration) {
+	now := time.Now()
+	r.shunnedAt.Store(now.UnixNano())
+	r.shunnedUntil.Store(now.Add(d).UnixNano())
 }
 
 var errLeft = errors.New("the replica is no longer in DNS")

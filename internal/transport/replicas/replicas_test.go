@@ -1,11 +1,14 @@
 package replicas_test
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -48,6 +51,50 @@ func TestCallsAreSpreadAndPassOverADeadReplica(t *testing.T) {
 
 	a.Close()
 	require.Equal(t, map[string]int{"b /call body": 6}, post(t, set, 6))
+}
+
+// A faultyNetwork answers at once, except for the hosts that it names.
+type faultyNetwork struct{ hung, cut, last string }
+
+func (n *faultyNetwork) Do(request *http.Request) (*http.Response, error) {
+	switch n.last = request.URL.Host; n.last {
+	case n.hung:
+		<-request.Context().Done()
+		return nil, request.Context().Err()
+	case n.cut:
+		time.Sleep(time.Millisecond)
+		return nil, io.ErrUnexpectedEOF
+	}
+	return &http.Response{Body: http.NoBody}, nil
+}
+
+func TestReplicasThatHangOneAfterTheOther(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		network := new(faultyNetwork)
+		set, err := replicas.New(network, "a,b")
+		require.NoError(t, err)
+		call := func() string {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			request, err := http.NewRequestWithContext(ctx, http.MethodPost, replicas.BaseURL, nil)
+			require.NoError(t, err)
+			if response, err := set.Do(request); err == nil {
+				require.NoError(t, response.Body.Close())
+			}
+			return network.last
+		}
+		network.hung = "a"
+		require.ElementsMatch(t, []string{"a", "b"}, []string{call(), call()})
+		network.hung = "b"
+		require.Equal(t, []string{"b", "a", "a", "a"}, []string{call(), call(), call(), call()})
+
+		network.hung, network.cut = "", "a"
+		require.Equal(t, []string{"a", "b"}, []string{call(), call()})
+		network.cut = ""
+		time.Sleep(3 * time.Second)
+		require.ElementsMatch(t, []string{"a", "b"}, []string{call(), call()}, "b has answered, so it takes turns again")
+	})
 }
 
 func TestABadURLIsNamedWithoutItsPassword(t *testing.T) {

@@ -15,7 +15,7 @@ import { type Context, context, propagation } from "@opentelemetry/api";
 import { checkRange, checkRequest, invalid } from "./check.js";
 import { type SessiondError, hasReason, isCut, messageOf, reasonOf, translate, unavailable } from "./errors.js";
 import { Exchange } from "./exchange.js";
-import { Gateways } from "./gateways.js";
+import { type Gateway, Gateways } from "./gateways.js";
 import { Retries } from "./retry.js";
 import type { ClientOptions, Logger } from "./types.js";
 
@@ -121,7 +121,7 @@ export class Connection {
     const exchange = new Exchange(this.#gateways.pick(), this.#fetch);
     try {
       const reply = await exchange.transport.unary(method, signal, Math.ceil(timeoutMs), headers, request);
-      this.reached = true;
+      this.#answered(exchange.gateway);
       return reply.message;
     } catch (failure) {
       signal?.throwIfAborted();
@@ -141,8 +141,12 @@ export class Connection {
     try {
       const wholeMs = timeoutMs && Math.ceil(timeoutMs); // The gateway refuses a fraction.
       const reply = await exchange.transport.stream(method, signal, wholeMs, headers, createAsyncIterable([request]));
+      let first = true; // A later message may have been buffered since before the gateway hung.
       for await (const message of reply.message) {
-        this.reached = true;
+        if (first) {
+          this.#answered(exchange.gateway);
+          first = false;
+        }
         yield message;
       }
     } catch (failure) {
@@ -151,9 +155,16 @@ export class Connection {
     }
   }
 
+  #answered(gateway: Gateway): void {
+    this.reached = true;
+    gateway.shunnedUntil = 0;
+  }
+
   #failed({ gateway, status }: Exchange, failure: unknown): SessiondError {
     const error = translate(failure, gateway.host, status);
-    this.reached ||= reasonOf(failure) !== "";
+    if (reasonOf(failure) !== "") {
+      this.#answered(gateway);
+    }
     if (isCut(error)) {
       this.#gateways.shun(gateway, ConnectError.from(failure).code === Code.DeadlineExceeded);
     }

@@ -6,6 +6,7 @@ const DEFAULT_URL = "http://127.0.0.1:7420";
 export interface Gateway {
   readonly host: string;
   readonly baseUrl: string;
+  shunnedAt: number;
   shunnedUntil: number;
 }
 
@@ -19,6 +20,7 @@ export class Gateways {
     this.#all = (listed.length > 0 ? listed : [DEFAULT_URL]).map(parseUrl).map((url) => ({
       host: url.host,
       baseUrl: url.origin + url.pathname.replace(/\/+$/, ""),
+      shunnedAt: 0,
       shunnedUntil: 0,
     }));
     this.#next = Math.floor(Math.random() * this.#all.length);
@@ -27,13 +29,17 @@ export class Gateways {
   pick(): Gateway {
     const now = performance.now();
     const sound = this.#all.filter((gateway) => gateway.shunnedUntil <= now);
-    const candidates = sound.length > 0 ? sound : this.#all;
-    return candidates[this.#next++ % candidates.length]!;
+    if (sound.length > 0) {
+      return sound[this.#next++ % sound.length]!;
+    }
+    // Taking turns could send every retry of one call to the gateway that has just failed it.
+    return this.#all.reduce((oldest, gateway) => (gateway.shunnedAt < oldest.shunnedAt ? gateway : oldest));
   }
 
   /** Passes a gateway over for a while. One that hangs costs a whole timeout to try again. */
   shun(gateway: Gateway, hung: boolean): void {
-    gateway.shunnedUntil = performance.now() + (hung ? 30_000 : 2_000);
+    gateway.shunnedAt = performance.now();
+    gateway.shunnedUntil = gateway.shunnedAt + (hung ? 30_000 : 2_000);
   }
 }
 

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 
+import { ConnectError } from "@connectrpc/connect";
 import { Client, Code, EventKind, Priority, SessiondError, TurnState, hasReason, toJson } from "sessiond";
 
 import { binary, cast, collect, deferred, exec, listen, serve, temporaryDirectory } from "./harness.js";
@@ -99,6 +100,40 @@ test("a gateway that hangs is passed over", async (t) => {
     await assert.rejects(both.getRecord("none"), { reason: "SESSION_NOT_FOUND" });
   }
   assert.equal(hung, 1);
+});
+
+test("gateways that hang one after the other", async (t) => {
+  const [a, b] = ["127.0.0.1:1", "127.0.0.1:2"];
+  let [now, faults, hosts] = [performance.now(), {}, []];
+  t.mock.method(performance, "now", () => now);
+  const both = new Client(`${a},${b}`, {
+    retryTimeoutMs: 0,
+    fetch: async (target) => {
+      const { host } = new URL(target);
+      now += 100;
+      hosts.push(host);
+      if (host in faults) {
+        throw new ConnectError("no answer", faults[host]);
+      }
+      return new Response("", { headers: { "content-type": "application/proto" } });
+    },
+  });
+  const calls = async (count) => {
+    hosts = [];
+    while (hosts.length < count) {
+      await both.getStatus("s").catch((error) => assert.equal(error.reason, "UNAVAILABLE"));
+    }
+    return hosts;
+  };
+  faults = { [a]: Code.DeadlineExceeded };
+  assert.deepEqual((await calls(2)).sort(), [a, b]);
+  faults = { [b]: Code.DeadlineExceeded };
+  assert.deepEqual(await calls(4), [b, a, a, a]);
+
+  faults = { [a]: Code.Unavailable };
+  assert.deepEqual(await calls(2), [a, b]);
+  [faults, now] = [{}, now + 3000];
+  assert.deepEqual((await calls(2)).sort(), [a, b], "b has answered, so it takes turns again");
 });
 
 test("a proxy's outage is retried, and its refusal is not", async (t) => {

@@ -32,11 +32,12 @@ class Gateway(  # type: ignore[misc]
         super().__init__(
             url, http_client=http_client, send_compression=None, accept_compression=(), read_max_bytes=_MAX_REPLY_BYTES
         )
-        self.shunned_until = 0.0
+        self.shunned_at = self.shunned_until = 0.0
 
     def shun(self, *, hung: bool) -> None:
         """Prefer the others for a while. One that hangs costs a whole timeout to try again."""
-        self.shunned_until = time.monotonic() + (30 if hung else 2)
+        self.shunned_at = time.monotonic()
+        self.shunned_until = self.shunned_at + (30 if hung else 2)
 
 
 class Gateways:
@@ -50,5 +51,11 @@ class Gateways:
 
     def pick(self) -> Gateway:
         now = time.monotonic()
-        candidates = [gateway for gateway in self._all if gateway.shunned_until <= now] or self._all
-        return candidates[next(self._turn) % len(candidates)]
+        if sound := [gateway for gateway in self._all if gateway.shunned_until <= now]:
+            return sound[next(self._turn) % len(sound)]
+        # Taking turns could send every retry of one call to the gateway that has just failed it.
+        return min(self._all, key=lambda gateway: gateway.shunned_at)
+
+    def answered(self, gateway: Gateway) -> None:
+        self.reached = True
+        gateway.shunned_until = 0.0

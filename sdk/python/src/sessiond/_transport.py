@@ -128,7 +128,7 @@ class Transport:
         except TimeoutError:
             gateway.shun(hung=True)
             raise UnavailableError(f"sessiond at {gateway.host} did not answer in {seconds:.3g} seconds") from None
-        self.gateways.reached = True
+        self.gateways.answered(gateway)
         return reply
 
     async def stream(
@@ -136,7 +136,7 @@ class Transport:
     ) -> AsyncGenerator[T, None]:
         """Yield the messages of one stream, which fails once it has been silent for that many seconds."""
         headers = await self.headers()
-        gateway = self.gateways.pick()
+        gateway, first = self.gateways.pick(), True
         async with aclosing(cast(AsyncGenerator[T, None], method(gateway, request, headers=headers))) as replies:
             while True:
                 try:
@@ -149,7 +149,9 @@ class Transport:
                     raise UnavailableError(f"sessiond at {gateway.host} did not answer") from None
                 if reply is None:
                     return
-                self.gateways.reached = True
+                if first:  # a later message may have been buffered since before the gateway hung
+                    self.gateways.answered(gateway)
+                    first = False
                 yield reply
 
     async def headers(self) -> dict[str, str]:
@@ -177,7 +179,7 @@ class Transport:
             if isinstance(failure.__cause__, asyncio.CancelledError):  # Connect wraps it
                 raise failure.__cause__ from None
             if reason_of(failure):
-                self.gateways.reached = True
+                self.gateways.answered(gateway)
                 raise translate(failure, gateway.host) from failure
             gateway.shun(hung=failure.code == Code.DEADLINE_EXCEEDED)
             cause = by_status(response.http_status) or failure

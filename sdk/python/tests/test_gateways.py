@@ -1,0 +1,48 @@
+"""Which gateway gets a call, and for how long the call is retried."""
+
+from types import SimpleNamespace
+
+import pytest
+from connectrpc.errors import ConnectError
+
+import sessiond
+from sessiond import Code
+from sessiond._gateways import Gateway
+from sessiond._gen.error_details_pb import ErrorInfo
+
+
+def refusal(reason, code):
+    return ConnectError(code, "refused", [ErrorInfo(reason=reason, domain="sessiond")])
+
+
+async def test_gateways_that_hang_one_after_the_other(monkeypatch):
+    now, faults, hosts = 1.0, {}, []
+
+    async def get_status(gateway, request, **options):
+        nonlocal now
+        now += 0.1
+        hosts.append(gateway.host)
+        if gateway.host in faults:
+            raise ConnectError(faults[gateway.host], "no answer")
+        raise refusal("SESSION_NOT_FOUND", Code.NOT_FOUND)
+
+    async def calls(count):
+        hosts.clear()
+        for _ in range(count):
+            with pytest.raises(sessiond.SessiondError):
+                await client.get_status("s")
+        return hosts
+
+    monkeypatch.setattr(Gateway, "get_status", get_status)
+    monkeypatch.setattr("sessiond._gateways.time", SimpleNamespace(monotonic=lambda: now))
+    a, b = "127.0.0.1:1", "127.0.0.1:2"
+    async with sessiond.Client(f"{a},{b}", retry_timeout=0) as client:
+        faults = {a: Code.DEADLINE_EXCEEDED}
+        assert sorted(await calls(2)) == [a, b]
+        faults = {b: Code.DEADLINE_EXCEEDED}
+        assert await calls(4) == [b, a, a, a]
+
+        faults = {a: Code.UNAVAILABLE}
+        assert await calls(2) == [a, b]
+        faults, now = {}, now + 3
+        assert sorted(await calls(2)) == [a, b], "b has answered, so it takes turns again"
