@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/testkit/wiretest"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
@@ -82,6 +83,20 @@ func TestWrongURLFailsAndSaysSo(t *testing.T) {
 	defer other.Close()
 	f = newFixture(t, other.URL)
 	require.ErrorContains(t, f.newWorker(f.Client, client.WorkerConfig{}).Run(f.ctx, echo), "not that of a sessiond gateway")
+}
+
+func TestFirstAnswerWidensTheRetriesOfItsOwnCall(t *testing.T) {
+	f := start(t)
+	f.submit("s", "a")
+	c, wire := f.wired()
+	// The delay puts the second failure past the 3 seconds that a wrong URL gets.
+	wire.On("GetStatus", wiretest.InTurn(
+		wiretest.Fail(fault.RetryAfter(fault.StoreUnavailable.Errorf("the database is down"), 3*time.Second)),
+		wiretest.Fail(fault.StoreUnavailable.Errorf("the database is down")),
+	))
+	_, err := c.GetStatus(f.ctx, "s")
+	require.NoError(t, err)
+	assert.Equal(t, 3, wire.Count("GetStatus"))
 }
 
 func TestHungGatewayIsLeft(t *testing.T) {

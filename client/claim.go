@@ -55,7 +55,7 @@ func (w *Worker) Open(ctx context.Context, sessionID string, options OpenOptions
 	defer opening.cancel(nil)
 
 	for started := time.Now(); ; {
-		l, err := w.awaitLease(opening, w.client.retryWindow())
+		l, err := w.awaitLease(opening, w.client.retryWindow)
 		if err != nil {
 			return nil, err
 		}
@@ -121,13 +121,13 @@ func (w *Worker) claimSessions(runner *runner) error {
 // claimNext returns a session that needs a worker, if there is one, and the turn that the claim has started.
 func (w *Worker) claimNext(ctx context.Context, runner *runner) (s *LiveSession, start startReply, err error) {
 	unanswered := false
-	err = retry(ctx, "ClaimNext", w.client.retryWindow(), func() error {
+	err = retry(ctx, "ClaimNext", w.client.retryWindow, func() error {
 		if unanswered { // A heartbeat reports it first, so that an outage does not pile up such claims.
 			if err := w.renewNow(ctx); err != nil {
 				return err
 			}
 		}
-		l, err := w.awaitLease(ctx, 0)
+		l, err := w.awaitLease(ctx, fixedWindow(0))
 		if err != nil {
 			return err
 		}

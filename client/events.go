@@ -34,7 +34,7 @@ func (c *Client) Events(ctx context.Context, sessionID string, filter EventFilte
 		err := checkRequest(r.request())
 		for err == nil && !r.done {
 			sent := time.Now()
-			if err = retry(ctx, "Events", c.retryWindow(), func() error { return r.connect(ctx) }); err == nil && !r.done {
+			if err = retry(ctx, "Events", c.retryWindow, func() error { return r.connect(ctx) }); err == nil && !r.done {
 				pace(ctx, sent)
 			}
 		}

@@ -64,7 +64,7 @@ func (w *Worker) sendLastHeartbeat() {
 	var err error
 	for pause := time.Duration(0); !checked && err == nil; pause = minPollInterval {
 		sleep(ctx, pause)
-		err = retry(ctx, "Heartbeat", forever, func() (err error) {
+		err = retry(ctx, "Heartbeat", fixedWindow(forever), func() (err error) {
 			checked, err = w.heartbeat(ctx)
 			return err
 		})

@@ -35,7 +35,7 @@ type renewal struct {
 }
 
 // awaitLease returns a lease under which sessions may be claimed and turns started. It retries for window.
-func (w *Worker) awaitLease(ctx context.Context, window time.Duration) (*lease, error) {
+func (w *Worker) awaitLease(ctx context.Context, window windowFunc) (*lease, error) {
 	for {
 		w.mu.Lock()
 		l, ready := w.lease, w.lease.isConfirmed()

@@ -88,7 +88,7 @@ func (s *LiveSession) RunTurn(ctx context.Context, input TurnInput, handler Hand
 	w := s.worker
 	waiting := newScopeUntil(ctx, w.accepting)
 	defer waiting.cancel(nil)
-	if _, err := w.awaitLease(waiting, w.client.retryWindow()); err != nil {
+	if _, err := w.awaitLease(waiting, w.client.retryWindow); err != nil {
 		return nil, err
 	}
 	// Not under ctx: a cancelled call could leave a running turn that nobody knows of.
@@ -170,7 +170,7 @@ func (s *LiveSession) release() {
 	if !ended {
 		ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
 		defer cancel()
-		if err := retry(ctx, "Release", forever, func() error {
+		if err := retry(ctx, "Release", fixedWindow(forever), func() error {
 			_, err := attempt(ctx, w.client, releaseTimeout/2, batched(w, w.client.holders.Release), s.releaseRequest)
 			return err
 		}); err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"time"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
@@ -29,13 +28,13 @@ type TranscriptFilter struct {
 // ReadTranscript returns a session's messages as they were at one moment, oldest
 // first. It starts over if the transcript is rewritten between two pages.
 func (c *Client) ReadTranscript(ctx context.Context, sessionID string, filter TranscriptFilter) ([]*TranscriptEntry, error) {
-	entries, _, err := c.readTranscript(ctx, c.retryWindow(), sessionID, filter, nil)
+	entries, _, err := c.readTranscript(ctx, c.retryWindow, sessionID, filter, nil)
 	return entries, err
 }
 
 // readTranscript goes on from a first page that names a next one, and otherwise reads from the start.
 func (c *Client) readTranscript(
-	ctx context.Context, window time.Duration, sessionID string, filter TranscriptFilter, first *sessionv1.TranscriptPage,
+	ctx context.Context, window windowFunc, sessionID string, filter TranscriptFilter, first *sessionv1.TranscriptPage,
 ) (entries []*TranscriptEntry, version int64, err error) {
 	token := first.GetNextPageToken()
 	if token != "" {
@@ -106,7 +105,7 @@ func (c *Client) DeleteRecord(ctx context.Context, sessionID string) error {
 	switch {
 	case errors.Is(err, ErrSessionNotFound) || errors.Is(err, ErrImporting) || errors.Is(err, Reason(fault.UnknownFormat.Name)):
 		// There may be tasks, or half a delete. With no generation to name, the call is made only once.
-		_, err = callWithin(ctx, c, 0, c.records.DeleteRecord, &sessionv1.DeleteRecordRequest{SessionId: sessionID})
+		_, err = callWithin(ctx, c, fixedWindow(0), c.records.DeleteRecord, &sessionv1.DeleteRecordRequest{SessionId: sessionID})
 		return err
 	case err != nil:
 		return err

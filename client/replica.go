@@ -96,7 +96,7 @@ func (s *LiveSession) load(ctx context.Context, record *SessionRecord, page *ses
 	var version int64
 	entries := page.GetEntries()
 	for whole := len(entries) == int(record.GetMessageCount()); !whole; whole, page = version == record.GetVersion(), nil {
-		entries, version, err = s.worker.client.readTranscript(ctx, forever, s.id, TranscriptFilter{}, page)
+		entries, version, err = s.worker.client.readTranscript(ctx, fixedWindow(forever), s.id, TranscriptFilter{}, page)
 		if err == nil && version != record.GetVersion() {
 			record, err = s.fetchRecord(ctx)
 		}

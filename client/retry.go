@@ -35,17 +35,22 @@ const (
 
 type method[Request proto.Message, Reply any] func(context.Context, Request) (Reply, error)
 
+// A windowFunc says how long a call is retried. It is asked after each failure, which may be a gateway's first answer.
+type windowFunc func() time.Duration
+
+func fixedWindow(d time.Duration) windowFunc { return func() time.Duration { return d } }
+
 // call retries for the client's retry timeout. Repeating the request must be harmless.
 func call[Request proto.Message, Reply any](ctx context.Context, c *Client, rpc method[Request, Reply], request Request) (Reply, error) {
-	return callWithin(ctx, c, c.retryWindow(), rpc, request)
+	return callWithin(ctx, c, c.retryWindow, rpc, request)
 }
 
 // persist retries for as long as ctx lives.
 func persist[Request proto.Message, Reply any](ctx context.Context, c *Client, rpc method[Request, Reply], request Request) (Reply, error) {
-	return callWithin(ctx, c, forever, rpc, request)
+	return callWithin(ctx, c, fixedWindow(forever), rpc, request)
 }
 
-func callWithin[Request proto.Message, Reply any](ctx context.Context, c *Client, window time.Duration, rpc method[Request, Reply], request Request) (reply Reply, err error) {
+func callWithin[Request proto.Message, Reply any](ctx context.Context, c *Client, window windowFunc, rpc method[Request, Reply], request Request) (reply Reply, err error) {
 	if err := checkRequest(request); err != nil {
 		return reply, err
 	}
@@ -101,7 +106,7 @@ func attempt[Request proto.Message, Reply any](ctx context.Context, c *Client, t
 
 // retry repeats try while its failure is transient. The window opens at the
 // first failure, or else a call that had been parked for long would get no retry.
-func retry(ctx context.Context, method string, window time.Duration, try func() error) error {
+func retry(ctx context.Context, method string, window windowFunc, try func() error) error {
 	delays := backoff.New(ctx, backoff.Config{MinBackoff: 15 * time.Millisecond, MaxBackoff: time.Second})
 	var failingSince time.Time
 	warnAfter := firstRetryWarning
@@ -113,7 +118,7 @@ func retry(ctx context.Context, method string, window time.Duration, try func() 
 		if failingSince.IsZero() {
 			failingSince = time.Now()
 		}
-		if failing := time.Since(failingSince); failing < window {
+		if failing := time.Since(failingSince); failing < window() {
 			if failing >= warnAfter && ctx.Err() == nil {
 				warnAfter = failing + retryWarningInterval
 				loggerOf(ctx).WarnContext(ctx, "a call keeps failing; still trying", "method", method, "for", failing.Round(time.Second).String(), "error", err)

@@ -40,7 +40,7 @@ func (s *LiveSession) runNext(start startReply) error {
 	}
 	defer s.endWork()
 	if start == nil {
-		_, err := w.awaitLease(w.accepting, forever)
+		_, err := w.awaitLease(w.accepting, fixedWindow(forever))
 		if err != nil || s.whyRetired() != nil {
 			return err
 		}

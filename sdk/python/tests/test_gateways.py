@@ -46,3 +46,28 @@ async def test_gateways_that_hang_one_after_the_other(monkeypatch):
         assert await calls(2) == [a, b]
         faults, now = {}, now + 3
         assert sorted(await calls(2)) == [a, b], "b has answered, so it takes turns again"
+
+
+async def test_a_first_answer_widens_the_retries_of_its_own_call(url, client, name, monkeypatch):
+    await client.submit(name, name, "")
+    get_status, events, failed = Gateway.get_status, Gateway.events, []
+
+    async def fail_call(gateway, request, **options):
+        if failed:
+            return await get_status(gateway, request, **options)
+        failed.append(request)
+        raise refusal("STORE_UNAVAILABLE", Code.UNAVAILABLE)
+
+    async def fail_stream(gateway, request, **options):
+        monkeypatch.setattr(Gateway, "events", events)
+        raise refusal("STORE_UNAVAILABLE", Code.UNAVAILABLE)
+        yield
+
+    monkeypatch.setattr("sessiond._transport._FIRST_CONTACT_RETRY_TIMEOUT", 0)
+    monkeypatch.setattr(Gateway, "get_status", fail_call)
+    monkeypatch.setattr(Gateway, "events", fail_stream)
+    async with sessiond.Client(url) as new:
+        assert (await new.get_status(name)).queue_depth == 1
+    async with sessiond.Client(url) as new:
+        with pytest.raises(sessiond.TurnNotFoundError):
+            await anext(new.events(name, turn_id="none"))

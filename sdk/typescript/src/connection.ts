@@ -16,7 +16,7 @@ import { checkRange, checkRequest, invalid } from "./check.js";
 import { type SessiondError, hasReason, isCut, messageOf, reasonOf, translate, unavailable } from "./errors.js";
 import { Exchange } from "./exchange.js";
 import { type Gateway, Gateways } from "./gateways.js";
-import { Retries } from "./retry.js";
+import { Retries, type RetryWindow } from "./retry.js";
 import type { ClientOptions, Logger } from "./types.js";
 
 /** One try of a call. */
@@ -31,7 +31,7 @@ export interface Attempt {
 export interface CallSettings {
   signal?: AbortSignal;
   /** How long failures are retried. The default is the client's. */
-  windowMs?: number;
+  windowMs?: RetryWindow;
   /** The request's `wait`. */
   waitMs?: number;
   /** How long one attempt may take, beyond its wait. The default is the client's. */
@@ -76,9 +76,7 @@ export class Connection {
     this.#retryTimeoutMs = retryTimeoutMs && checkRange("retryTimeoutMs", retryTimeoutMs, 0, Infinity);
   }
 
-  get retryWindowMs(): number {
-    return this.#retryTimeoutMs ?? (this.reached ? 30_000 : 3_000);
-  }
+  readonly retryWindowMs = (): number => this.#retryTimeoutMs ?? (this.reached ? 30_000 : 3_000);
 
   /** Repeating the request must be harmless. */
   async call<I extends DescMessage, O extends DescMessage>(

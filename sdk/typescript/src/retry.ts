@@ -28,6 +28,9 @@ export function pace(sent: number, signal?: AbortSignal): Promise<void> {
   return sleep(MIN_POLL_MS - since(sent), signal);
 }
 
+/** How long a call is retried. A function is asked after each failure, which may be a gateway's first answer. */
+export type RetryWindow = number | (() => number);
+
 /** Spaces the repeats of one call, and logs a long run of them. */
 export class Retries {
   #failingSince: number | undefined;
@@ -37,7 +40,7 @@ export class Retries {
   constructor(
     private readonly method: string,
     private readonly logger: Logger,
-    private readonly windowMs: number,
+    private readonly windowMs: RetryWindow,
     private readonly signal?: AbortSignal,
     private readonly maxPauseMs = 1500,
   ) {}
@@ -54,7 +57,8 @@ export class Retries {
       this.#warnAfterMs = failingMs + WARNING_INTERVAL_MS;
       this.logger.warn("sessiond: a call keeps failing", { method: this.method, failingMs, error: messageOf(error) });
     }
-    if (!isTransient(error) || failingMs >= this.windowMs) {
+    const windowMs = typeof this.windowMs === "number" ? this.windowMs : this.windowMs();
+    if (!isTransient(error) || failingMs >= windowMs) {
       throw error;
     }
     // The jitter keeps calls that were refused together from coming back together.

@@ -136,6 +136,20 @@ test("gateways that hang one after the other", async (t) => {
   assert.deepEqual((await calls(2)).sort(), [a, b], "b has answered, so it takes turns again");
 });
 
+test("a first answer widens the retries of its own call", async (t) => {
+  const value = Buffer.from("\n\x11STORE_UNAVAILABLE\x12\x08sessiond").toString("base64");
+  const outage = { code: "unavailable", details: [{ type: "google.rpc.ErrorInfo", value }] };
+  let [now, failures] = [performance.now(), 0];
+  t.mock.method(performance, "now", () => now);
+  const fresh = new Client(url, {
+    fetch: async (...request) => {
+      now += 2000;
+      return failures++ < 3 ? Response.json(outage, { status: 503 }) : fetch(...request);
+    },
+  });
+  await assert.rejects(fresh.getRecord("none"), { reason: "SESSION_NOT_FOUND" });
+});
+
 test("a proxy's outage is retried, and its refusal is not", async (t) => {
   const statuses = [502, 503, 413, 404];
   const proxied = new Client(await listen(t, (_, response) => response.writeHead(statuses.shift()).end()));

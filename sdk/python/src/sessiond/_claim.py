@@ -127,7 +127,7 @@ class Claim:
         attempt = functools.partial(self.host.transport.attempt, Gateway.release, self.release, _RELEASE_TIMEOUT / 2)
         try:
             with self.host.releasing.scope():
-                await retry(Gateway.release, math.inf, attempt)
+                await retry(Gateway.release, lambda: math.inf, attempt)
         except SessiondError as error:
             log.warning("cannot release the session %r: %s", self.session_id, error)
             if self.release.requeue:

@@ -223,7 +223,7 @@ class Lease:
         async with asyncio.timeout(self._timeout):
             while True:
                 self.claims.check_all()
-                if await retry(Gateway.heartbeat, self._timeout, self._send_heartbeat):
+                if await retry(Gateway.heartbeat, lambda: self._timeout, self._send_heartbeat):
                     return
                 await asyncio.sleep(MIN_POLL_INTERVAL)
 

@@ -72,7 +72,6 @@ class Transport:
         if self.owner is not None and self.owner != os.getpid():
             raise LeaseLostError("the claim belongs to the process that this one was forked from")
 
-    @property
     def retry_window(self) -> float:
         if self.retry_timeout is not None:
             return self.retry_timeout
@@ -103,7 +102,7 @@ class Transport:
                     request.clear_field("wait")
                 raise
 
-        return await retry(method, self.retry_window if window is None else window, attempt)
+        return await retry(method, self.retry_window if window is None else lambda: window, attempt)
 
     async def persist(self, method: Method[Request, T], request: Request) -> T:
         """Retry until cancelled."""
@@ -212,17 +211,18 @@ class Backoff:
         self._pause = min(2 * self._pause, self._limit)
 
 
-async def retry(method: Callable[..., object], window: float, attempt: Callable[[], Awaitable[T]]) -> T:
+async def retry(method: Callable[..., object], window: Callable[[], float], attempt: Callable[[], Awaitable[T]]) -> T:
     """Repeat while the failure is transient.
 
     The window opens at the first failure, or else a call that had been parked for long would get no retry.
+    Its length is read after each failure, which may be a gateway's first answer.
     """
     backoff = Backoff(method)
     while True:
         try:
             return await attempt()
         except TRANSIENT as error:
-            if backoff.failing_for() >= window:
+            if backoff.failing_for() >= window():
                 raise
             await backoff.pause(error)
 
