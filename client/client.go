@@ -41,8 +41,9 @@ type Client struct {
 
 	options
 	transferCalls
-	ownTransport *http.Transport // nil if the HTTP client is borrowed
-	reached      atomic.Bool     // a gateway has answered, so the URL is right
+	ownTransport    *http.Transport // nil if the HTTP client is borrowed
+	severalGateways bool
+	reached         atomic.Bool // a gateway has answered, so the URL is right
 }
 
 // An Option configures [New].
@@ -102,6 +103,7 @@ func New(url string, opts ...Option) (*Client, error) {
 	}
 	rpc := connect.NewClient(connecthttp.NewTransport(bearer{gateways, c.tokenSource}, replicas.BaseURL,
 		connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(maxReplyBytes)), propagateTrace)
+	c.severalGateways = gateways.Several()
 	c.turns = sessionv1.NewTurnServiceClient(rpc)
 	c.holders = sessionv1.NewHolderServiceClient(rpc)
 	c.workers = sessionv1.NewWorkerServiceClient(rpc)

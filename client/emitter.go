@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
@@ -22,6 +24,9 @@ const (
 	commitEventBytes = 8 << 10
 
 	maxEmitTurns = 1000
+
+	firstEmitTimeout = 3 * time.Second
+	slowLinkBytes    = 32 << 10 // per second
 )
 
 // An emitter sends the events of all of a worker's turns, many turns in one call.
@@ -86,25 +91,40 @@ func (e *emitter) sendList(list *[]*eventQueue) {
 // send tries a shared call once. Each turn that fails goes on alone, so that it holds up and fails no other.
 func (e *emitter) send(queues []*eventQueue) {
 	if len(queues) == 1 {
-		e.sendAlone(queues[0])
+		e.sendAlone(queues[0], true)
 		return
 	}
 	request := &sessionv1.WorkerServiceEmitRequest{Emits: make([]*sessionv1.EmitRequest, len(queues))}
 	for i, q := range queues {
 		request.Emits[i] = q.sending
 	}
-	reply, err := attempt(e.ctx, e.client, e.client.callTimeout, e.client.workers.Emit, request)
+	reply, err := attempt(e.ctx, e.client, e.firstTimeout(request), e.client.workers.Emit, request)
 	for i, q := range queues {
 		if failure := cmp.Or(err, errorOf(reply.GetErrors()[int32(i)])); failure == nil {
 			q.sent(nil)
 		} else {
-			time.AfterFunc(fault.RetryDelayOf(failure), func() { e.sendAlone(q) })
+			time.AfterFunc(fault.RetryDelayOf(failure), func() { e.sendAlone(q, false) })
 		}
 	}
 }
 
-func (e *emitter) sendAlone(q *eventQueue) {
+// firstTimeout is short if there is another gateway to try, since readers wait meanwhile.
+// Retries get the whole call timeout, so a slow Emit still gets through.
+func (e *emitter) firstTimeout(request proto.Message) time.Duration {
+	if !e.client.severalGateways {
+		return e.client.callTimeout
+	}
+	return min(e.client.callTimeout, firstEmitTimeout+time.Duration(proto.Size(request)/slowLinkBytes)*time.Second)
+}
+
+func (e *emitter) sendAlone(q *eventQueue, first bool) {
 	_, err := persistInTurn(q.ctx, q.session, func(ctx context.Context, emit *sessionv1.EmitRequest) (any, error) {
+		if first {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, e.firstTimeout(emit))
+			defer cancel()
+			first = false
+		}
 		reply, err := e.client.workers.Emit(ctx, &sessionv1.WorkerServiceEmitRequest{Emits: []*sessionv1.EmitRequest{emit}})
 		if err != nil {
 			return nil, err

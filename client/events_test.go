@@ -226,6 +226,36 @@ func TestTurnsShareTheCallsThatCarryTheirEvents(t *testing.T) {
 	}
 }
 
+func TestFirstEmitIsBriefIfThereIsAnotherGateway(t *testing.T) {
+	f := start(t)
+	for i, test := range []struct {
+		urls, event string
+		short       bool
+	}{
+		{f.url + "," + f.url, "a", true},
+		{f.url + "," + f.url, strings.Repeat("a", 1<<20), false},
+		{f.url, "a", false},
+	} {
+		wire, short := wiretest.New(t), make(chan bool, 100)
+		c, err := client.New(test.urls, client.WithHTTPClient(&http.Client{Transport: wire}))
+		require.NoError(t, err)
+		dropFirst := wiretest.InTurn(wiretest.DropRequest)
+		wire.On("Emit", func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
+			deadline, _ := request.Context().Deadline()
+			short <- time.Until(deadline) <= 3*time.Second
+			return dropFirst(request, send)
+		})
+		stop := f.work(c, client.WorkerConfig{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+			assert.NoError(t, turn.Emit(ctx, test.event))
+			assert.Equal(t, []bool{test.short, false}, []bool{<-short, <-short})
+			return "", nil
+		})
+		turn := f.await(f.submit(strconv.Itoa(i), ""), client.TurnSucceeded)
+		assert.Equal(t, []string{test.event}, f.emitted(f.Client, turn))
+		require.NoError(t, stop())
+	}
+}
+
 func TestEmitPushesBack(t *testing.T) {
 	f := start(t)
 	c, wire := f.wired()

@@ -86,6 +86,9 @@ func NewDiscovering(client connecthttp.HTTPClient, urls string, discovery *Disco
 	return set, nil
 }
 
+// Several reports whether a call may have more than one replica to go to.
+func (s *Set) Several() bool { return len(s.fixed) > 1 || len(s.names) > 0 }
+
 // Do sends the request to one replica. It moves on to another only if it could
 // not connect, since nothing was sent then; other retries are the caller's to decide.
 func (s *Set) Do(request *http.Request) (response *http.Response, err error) {

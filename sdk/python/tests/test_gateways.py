@@ -6,6 +6,7 @@ import pytest
 from connectrpc.errors import ConnectError
 
 import sessiond
+from conftest import running
 from sessiond import Code
 from sessiond._gateways import Gateway
 from sessiond._gen.error_details_pb import ErrorInfo
@@ -71,3 +72,25 @@ async def test_a_first_answer_widens_the_retries_of_its_own_call(url, client, na
     async with sessiond.Client(url) as new:
         with pytest.raises(sessiond.TurnNotFoundError):
             await anext(new.events(name, turn_id="none"))
+
+
+@pytest.mark.parametrize(("gateways", "size", "first"), [(2, 1, "3000"), (2, 1 << 20, "15000"), (1, 1, "15000")])
+async def test_the_first_emit_is_brief_if_there_is_another_gateway(url, name, monkeypatch, gateways, size, first):
+    emit, timeouts = Gateway.emit, []
+
+    async def cut_first(gateway, request, *, headers):
+        timeouts.append(headers["connect-timeout-ms"])
+        if len(timeouts) == 1:
+            raise ConnectError(Code.UNAVAILABLE, "the connection was cut")
+        return await emit(gateway, request, headers=headers)
+
+    async def handler(turn):
+        await turn.emit("a" * size)
+        async for event in client.events(turn.session_id, turn_id=turn.id):
+            if event.data:
+                return
+
+    monkeypatch.setattr(Gateway, "emit", cut_first)
+    async with sessiond.Client(",".join([url] * gateways)) as client, running(client, name, handler):
+        await client.submit_and_wait(name, name, "")
+    assert timeouts == [first, "15000"]

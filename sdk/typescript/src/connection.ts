@@ -78,6 +78,10 @@ export class Connection {
 
   readonly retryWindowMs = (): number => this.#retryTimeoutMs ?? (this.reached ? 30_000 : 3_000);
 
+  get severalGateways(): boolean {
+    return this.#gateways.several;
+  }
+
   /** Repeating the request must be harmless. */
   async call<I extends DescMessage, O extends DescMessage>(
     method: DescMethodUnary<I, O>,

@@ -26,6 +26,10 @@ export class Gateways {
     this.#next = Math.floor(Math.random() * this.#all.length);
   }
 
+  get several(): boolean {
+    return this.#all.length > 1;
+  }
+
   pick(): Gateway {
     const now = performance.now();
     const sound = this.#all.filter((gateway) => gateway.shunnedUntil <= now);

@@ -150,6 +150,32 @@ test("a first answer widens the retries of its own call", async (t) => {
   await assert.rejects(fresh.getRecord("none"), { reason: "SESSION_NOT_FOUND" });
 });
 
+test("the first Emit is brief if there is another gateway", async (t) => {
+  for (const [urls, size, expected] of [
+    [`${url},${url}`, 1, 3],
+    [`${url},${url}`, 1 << 20, 15],
+    [url, 1, 15],
+  ]) {
+    const [seconds, repeated] = [[], deferred()];
+    const cutting = new Client(urls, {
+      async fetch(target, init) {
+        if (target.endsWith("/Emit")) {
+          if (seconds.push(Math.round(init.headers.get("connect-timeout-ms") / 1000)) === 1) {
+            throw new Error("the connection was cut");
+          }
+          repeated.resolve();
+        }
+        return fetch(target, init);
+      },
+    });
+    await cast(t, cutting).runTurn(async (turn) => {
+      await turn.emit("a".repeat(size));
+      await repeated.promise;
+    });
+    assert.deepEqual(seconds, [expected, 15]);
+  }
+});
+
 test("a proxy's outage is retried, and its refusal is not", async (t) => {
   const statuses = [502, 503, 413, 404];
   const proxied = new Client(await listen(t, (_, response) => response.writeHead(statuses.shift()).end()));

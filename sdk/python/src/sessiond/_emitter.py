@@ -24,6 +24,8 @@ _URGENT = (32, 32 << 10)  # they do not wait for the tick
 _TOO_MUCH_FOR_COMMIT = (32, 8 << 10)  # at the turn's end they need an Emit of their own
 _FULL = (10_000, 4 << 20)  # `emit` waits. With one more event of the largest size, they still fit in a request.
 _CALL_TURNS, _CALL_EVENTS, _CALL_BYTES = 1000, 20_000, 4 << 20
+_FIRST_TIMEOUT = 3
+_SLOW_LINK = 32 << 10  # bytes per second
 
 
 class EventQueue:
@@ -158,9 +160,14 @@ class Emitter:
     async def _deliver(self, emits: dict[EventQueue, EmitRequest], backoff: Backoff | None = None) -> None:
         """Try once. Each turn that fails goes on alone, so that it holds up and fails no other."""
         queues, request = list(emits), WorkerServiceEmitRequest(emits=list(emits.values()))
+        timeout = self._transport.call_timeout
+        if backoff is None and self._transport.gateways.several:
+            # Readers wait meanwhile. Retries get the whole call timeout, so a slow Emit still gets through.
+            size = sum(len(event) for emit in request.emits for event in emit.events)
+            timeout = min(timeout, _FIRST_TIMEOUT + size // _SLOW_LINK)
         try:
             with in_span(queues[0].span if len(queues) == 1 else trace.INVALID_SPAN):
-                reply = await self._transport.attempt(Gateway.emit, request, self._transport.call_timeout)
+                reply = await self._transport.attempt(Gateway.emit, request, timeout)
             errors = {queues[index]: from_call_error(error) for index, error in reply.errors.items()}
             unsure = False
         except SessiondError as error:

@@ -47,6 +47,7 @@ class Gateways:
             raise ValueError("the URL is empty")
         self._turn = itertools.count(random.randrange(len(self._all)))
         self.reached = False  # one has answered, so the URL is right
+        self.several = len(self._all) > 1
         self.closed = False
 
     def pick(self) -> Gateway:

@@ -8,6 +8,8 @@ import { BatchCallSchema, CallErrorSchema, WorkerService } from "../gen/aimon/se
 import { unlessAborted } from "./stage.js";
 
 const UNANSWERED = unavailable("sessiond did not answer", undefined);
+const FIRST_EMIT_TIMEOUT_MS = 3000;
+const SLOW_LINK_BYTES_PER_MS = 32;
 
 type Call = Attempt & { context: Context; resolve: (reply: unknown) => void; reject: (error: unknown) => void };
 type Send = (batch: Call[], timeoutMs: number, answer: (index: number, reply: unknown) => void) => Promise<void>;
@@ -23,21 +25,26 @@ export function batchCalls(connection: Connection, closed: AbortSignal): CallSet
       results.forEach(({ index, response }) => answer(index, response.value));
     }
   });
+  const tries = new WeakMap<EmitRequest, number>();
   const emitter = new Batcher(0, async (batch, timeoutMs, answer) => {
     const emits = batch.map(({ request }) => request as EmitRequest);
+    if (connection.severalGateways && emits.every((emit) => tries.get(emit) === 1)) {
+      // Readers wait meanwhile. Retries get the whole call timeout, so a slow Emit still gets through.
+      const bytes = batch.reduce((sum, call) => sum + call.bytes, 0);
+      timeoutMs = Math.min(timeoutMs, FIRST_EMIT_TIMEOUT_MS + bytes / SLOW_LINK_BYTES_PER_MS);
+    }
     const { errors } = await context.with(batch.length === 1 ? batch[0]!.context : ROOT_CONTEXT, () =>
       connection.attempt(WorkerService.method.emit, { emits }, timeoutMs, closed),
     );
     batch.forEach((_, index) => answer(index, errors[index] ?? {}));
   });
-  const tried = new WeakSet<EmitRequest>();
   return (attempt) => {
     const { method, request, bytes } = attempt;
     if (method === HolderService.method.emit) {
       // A retry fills a request, so that a turn that keeps failing holds up no other.
       const emit = request as EmitRequest;
-      const least = tried.has(emit) ? 1 : 1 / 1000;
-      tried.add(emit);
+      const least = tries.has(emit) ? 1 : 1 / 1000;
+      tries.set(emit, (tries.get(emit) ?? 0) + 1);
       return emitter.add(attempt, Math.max(least, emit.events.length / 20_000, bytes / (4 << 20)));
     }
     return method.localName in BatchCallSchema.field && bytes <= 16 << 10 ? batcher.add(attempt, 1 / 256) : undefined;
