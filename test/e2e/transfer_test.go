@@ -71,7 +71,14 @@ func exportEndsATurnThatHasCommitted(t *testing.T, a, b peer) {
 
 func sweeperFinishesAnImport(t *testing.T, a, b peer) {
 	request, turns := a.exportAndDelete()
-	refused(a.dyingAt("idempotency.FinishImport"), "SERVICE_UNAVAILABLE", a.ImportRecord, request)
+	// The call ends with the record's write. A later step could find that the sweeper has left it nothing to do.
+	cut := a.tampered(func(e exchange) error {
+		if err := e.forward(); err != nil || e.name != "records.Write" {
+			return err
+		}
+		return errDropped
+	})
+	refused(cut, "SERVICE_UNAVAILABLE", cut.ImportRecord, request)
 	b.eventually("the turns are served", func() bool {
 		_, err := b.ListTurns(b.ctx, &v1.ListTurnsRequest{SessionId: b.id})
 		require.True(t, err == nil || fault.Importing.Is(err), err)
