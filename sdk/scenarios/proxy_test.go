@@ -49,11 +49,14 @@ func bodyLimitOfNginx(s *scene) {
 	d.call("submit", fields{"input": large}).refused(client.ErrTooLarge)
 }
 
+// A smaller event could go with its turn's commit, in place of an Emit.
+var tooLargeForACommit = strings.Repeat("x", 10_000)
+
 // A firewall's rule against some content looks like this.
 func refusalByNginx(s *scene) {
 	s.behindNginx(`if ($uri ~ /Emit$) { return 406; }`)
 	s.startWorker(nil)
-	refusal := s.ends(s.submit(emit("x")), client.TurnFailed).Error
+	refusal := s.ends(s.submit(emit(tooLargeForACommit)), client.TurnFailed).Error
 	require.NotEmpty(s, refusal.Reason)
 	require.Contains(s, refusal.Message, "406")
 }
@@ -61,7 +64,7 @@ func refusalByNginx(s *scene) {
 func redirectByNginx(s *scene) {
 	s.behindNginx(`if ($uri = /login) { return 200 "sign in"; }`, `if ($uri ~ /Emit$) { return 302 /login; }`)
 	s.startWorker(nil)
-	require.Contains(s, s.ends(s.submit(emit("x")), client.TurnFailed).Error.Message, "302")
+	require.Contains(s, s.ends(s.submit(emit(tooLargeForACommit)), client.TurnFailed).Error.Message, "302")
 }
 
 // Each call that parks is cut, so a client that never polls would run out of retries during a long turn.
