@@ -116,11 +116,18 @@ func (t *trail) checkStory(u *turn, story []delivery) (sound bool) {
 	return true
 }
 
+// withEvents is the request of an Emit or a CompleteTurn.
+type withEvents interface {
+	GetTurnId() string
+	GetEvents() []string
+	GetSeq() int64
+}
+
 // emitted returns the events that a claim sent for a turn, in order, and how many of them were acknowledged.
 func emitted(c *claim, turnID string) (sent []string, acked int) {
 	bySeq, ackedBelow := map[int64]string{}, int64(0)
 	for _, call := range c.calls {
-		if request, ok := call.Request.(*v1.EmitRequest); ok && request.GetTurnId() == turnID {
+		if request, ok := call.Request.(withEvents); ok && request.GetTurnId() == turnID && len(request.GetEvents()) > 0 {
 			for i, event := range request.GetEvents() {
 				bySeq[request.GetSeq()+int64(i)] = event
 			}

@@ -145,6 +145,9 @@ func (h *holding) run(ctx context.Context, start started) bool {
 		Claim: h.claim, TurnId: id, Answer: h.text(), Messages: several(h.IntN(3), h.message), State: new(h.text()),
 		Usage: &v1.Usage{TotalTokens: 1 + h.Int64N(1000)}, Run: oneOf(h.dice, "", start.GetRun()), Release: h.percent(5),
 	}
+	if h.percent(30) {
+		request.Events, request.Seq = h.nextEmit.GetEvents(), h.nextEmit.Seq
+	}
 	switch n := h.IntN(100); {
 	case isEndless(turn.GetInput()):
 		if !h.awaitInterrupt(id) {
