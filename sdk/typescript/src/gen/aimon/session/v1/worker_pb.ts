@@ -122,7 +122,7 @@ export type HeartbeatRequest = Message<"aimon.session.v1.HeartbeatRequest"> & {
   pageToken: string;
 
   /**
-   * Check every page. The page token remembers this until it is done.
+   * Check every claim, up to 10,000 in each heartbeat. The page token remembers this until it is done.
    *
    * @generated from field: bool check_all = 8;
    */

@@ -153,7 +153,7 @@ class HeartbeatRequest(Message[_HeartbeatRequestFields]):
             string page_token = 7;
             ```
         check_all:
-            Check every page. The page token remembers this until it is done.
+            Check every claim, up to 10,000 in each heartbeat. The page token remembers this until it is done.
 
             ```proto
             bool check_all = 8;
