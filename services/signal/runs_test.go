@@ -83,7 +83,8 @@ func TestACallThatIsBehindAnEndingDoesNothing(t *testing.T) {
 
 		r.end("second", 0, 4)
 		require.Nil(t, open(5, 4))
-		require.Nil(t, open(5, 99), "a repeat")
+		require.Nil(t, open(5, 4), "a repeat")
+		require.EqualValues(t, 4, open(5, 99).GetLastEnding(), "a repeat that names a later ending")
 		require.Nil(t, end(6, 4))
 		require.Nil(t, end(6, 99), "a repeat")
 		r.requireKept("end first", "end second", "start B", "end B")

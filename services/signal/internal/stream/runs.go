@@ -20,10 +20,9 @@ func (s *Streams) OpenRun(ctx context.Context, req *signalv1.OpenRunRequest) (be
 		if behind = nil; h.erased(opened.GetGeneration()) {
 			return nil
 		}
-		if opened.GetNumber() > h.Run.Number {
-			if behind = h.behind(req.GetAfterEnding()); behind != nil {
-				return nil
-			}
+		// A repeat is checked too: it may name a later ending, which its caller will take to be published.
+		if behind = h.behind(req.GetAfterEnding()); behind != nil {
+			return nil
 		}
 		if h.begin(opened) && h.Run.takesEvents() {
 			h.Run.Key, h.data = req.GetRunKey(), chunkOf(opened, store.KindPacked)
