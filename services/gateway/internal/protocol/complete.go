@@ -6,7 +6,6 @@ import (
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
-	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
@@ -37,7 +36,7 @@ func (p *Protocol) Complete(ctx context.Context, last Emission, change *recordsv
 		record, view, err = p.earlierCommit(ctx, c, change.GetTurnId(), err)
 	}
 	if err != nil {
-		p.bells.Ring(&signalv1.Bell{Kind: bellkind.Event, Key: c.SessionKey}) // The last events would have shared the result's bell.
+		p.ring(bellkind.Event, c.SessionKey) // The last events would have shared the result's bell.
 		return nil, nil, err
 	}
 	p.logSkipped(ctx, "settle", p.Settle(ctx, c.SessionKey, view))
