@@ -30,14 +30,17 @@ var (
 	VersionMismatch = Reason{"VERSION_MISMATCH", connect.CodeAborted}
 	Busy            = Reason{"BUSY", connect.CodeAborted}
 
-	AgentMismatch  = Reason{"AGENT_MISMATCH", connect.CodeFailedPrecondition}
-	NotResumable   = Reason{"NOT_RESUMABLE", connect.CodeFailedPrecondition}
-	TurnNotRunning = Reason{"TURN_NOT_RUNNING", connect.CodeFailedPrecondition}
-	SeqGap         = Reason{"SEQ_GAP", connect.CodeFailedPrecondition}
-	TaskEnded      = Reason{"TASK_ENDED", connect.CodeFailedPrecondition}
-	UnknownFormat  = Reason{"UNKNOWN_FORMAT", connect.CodeFailedPrecondition}
-	Importing      = Reason{"IMPORTING", connect.CodeFailedPrecondition}
-	ImportLost     = Reason{"IMPORT_LOST", connect.CodeFailedPrecondition}
+	AgentMismatch   = Reason{"AGENT_MISMATCH", connect.CodeFailedPrecondition}
+	NotResumable    = Reason{"NOT_RESUMABLE", connect.CodeFailedPrecondition}
+	NotRetryable    = Reason{"NOT_RETRYABLE", connect.CodeFailedPrecondition}
+	AlreadyAnswered = Reason{"ALREADY_ANSWERED", connect.CodeFailedPrecondition}
+	WaitCancelled   = Reason{"WAIT_CANCELLED", connect.CodeFailedPrecondition}
+	TurnNotRunning  = Reason{"TURN_NOT_RUNNING", connect.CodeFailedPrecondition}
+	SeqGap          = Reason{"SEQ_GAP", connect.CodeFailedPrecondition}
+	TaskEnded       = Reason{"TASK_ENDED", connect.CodeFailedPrecondition}
+	UnknownFormat   = Reason{"UNKNOWN_FORMAT", connect.CodeFailedPrecondition}
+	Importing       = Reason{"IMPORTING", connect.CodeFailedPrecondition}
+	ImportLost      = Reason{"IMPORT_LOST", connect.CodeFailedPrecondition}
 
 	SessionExists = Reason{"SESSION_EXISTS", connect.CodeAlreadyExists}
 	TaskExists    = Reason{"TASK_EXISTS", connect.CodeAlreadyExists}
@@ -48,6 +51,7 @@ var (
 
 	SessionNotFound = Reason{"SESSION_NOT_FOUND", connect.CodeNotFound}
 	TurnNotFound    = Reason{"TURN_NOT_FOUND", connect.CodeNotFound}
+	WaitNotFound    = Reason{"WAIT_NOT_FOUND", connect.CodeNotFound}
 	TaskNotFound    = Reason{"TASK_NOT_FOUND", connect.CodeNotFound}
 
 	TooLarge       = Reason{"TOO_LARGE", connect.CodeResourceExhausted}

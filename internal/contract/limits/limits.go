@@ -32,6 +32,31 @@ const (
 	DefaultPageSize = 100
 )
 
+// The limits of a chain.
+const (
+	// Steps bounds a journal's steps and waits, and JournalBytes their results.
+	Steps        = 10_000
+	JournalBytes = 64 << 20
+	// Waits bounds those of one suspension. QuestionBytes bounds their questions and inputs together, and each has an equal
+	// share of AnswerBytes. With the turn's input, answer and partial, they must fit in one MongoDB document.
+	Waits         = 100
+	QuestionBytes = 1 << 20
+	AnswerBytes   = 2 << 20
+	// Depth bounds the ancestors of a sub-agent's session.
+	Depth = 8
+	// Ahead bounds how far in the future a time or a timeout may lie.
+	Ahead = 5 * 366 * 24 * time.Hour
+	// TakenTurns bounds the steering turns that one attempt reserves, and TakenBytes their input.
+	TakenTurns = 100
+	TakenBytes = 1 << 20
+	// PartialEvents bounds the events of a turn's partial, whose size TextBytes bounds.
+	PartialEvents = 100_000
+	// UnfinishedTurns bounds those that a handler is told of.
+	UnfinishedTurns = 20
+	// DurableAttempts is the default maxAttempts for a durable handler.
+	DurableAttempts = 3
+)
+
 // A claim's lease, and how long a call may park.
 const (
 	MinLease     = time.Second

@@ -39,6 +39,12 @@ const (
 	HolderServiceBeginTurnProcedure = "/aimon.session.v1.HolderService/BeginTurn"
 	// HolderServiceEmitProcedure is the procedure name of the HolderService's Emit RPC.
 	HolderServiceEmitProcedure = "/aimon.session.v1.HolderService/Emit"
+	// HolderServiceBeginStepProcedure is the procedure name of the HolderService's BeginStep RPC.
+	HolderServiceBeginStepProcedure = "/aimon.session.v1.HolderService/BeginStep"
+	// HolderServiceEndStepProcedure is the procedure name of the HolderService's EndStep RPC.
+	HolderServiceEndStepProcedure = "/aimon.session.v1.HolderService/EndStep"
+	// HolderServiceTakeInputProcedure is the procedure name of the HolderService's TakeInput RPC.
+	HolderServiceTakeInputProcedure = "/aimon.session.v1.HolderService/TakeInput"
 	// HolderServiceCompleteTurnProcedure is the procedure name of the HolderService's CompleteTurn RPC.
 	HolderServiceCompleteTurnProcedure = "/aimon.session.v1.HolderService/CompleteTurn"
 	// HolderServiceAppendProcedure is the procedure name of the HolderService's Append RPC.
@@ -113,6 +119,27 @@ var (
 			Procedure:  HolderServiceEmitProcedure,
 		}
 	})
+	holderServiceBeginStepSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_holder_proto.Services().ByName("HolderService").Methods().ByName("BeginStep"),
+			Procedure:  HolderServiceBeginStepProcedure,
+		}
+	})
+	holderServiceEndStepSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_holder_proto.Services().ByName("HolderService").Methods().ByName("EndStep"),
+			Procedure:  HolderServiceEndStepProcedure,
+		}
+	})
+	holderServiceTakeInputSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_holder_proto.Services().ByName("HolderService").Methods().ByName("TakeInput"),
+			Procedure:  HolderServiceTakeInputProcedure,
+		}
+	})
 	holderServiceCompleteTurnSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
@@ -175,6 +202,14 @@ type HolderServiceClient interface {
 	// BeginTurn submits a turn and starts it at once. It fails with BUSY if another is queued or running.
 	BeginTurn(context.Context, *BeginTurnRequest) (*BeginTurnResponse, error)
 	Emit(context.Context, *EmitRequest) (*EmitResponse, error)
+	// BeginStep stores that a step has begun, or returns what is known of it. Run the step only if it is NEW, as it
+	// is again for a repeat in the same attempt. A repeatable step needs no such call.
+	BeginStep(context.Context, *BeginStepRequest) (*BeginStepResponse, error)
+	// EndStep stores a step's result or error, and counts its usage. The first one wins. See also Step.may_run_again.
+	EndStep(context.Context, *EndStepRequest) (*EndStepResponse, error)
+	// TakeInput reserves the turns that were submitted with ON_BUSY_STEER, and returns all that this attempt has reserved.
+	// Those that its commit does not name in `used_turn_ids` run by themselves.
+	TakeInput(context.Context, *TakeInputRequest) (*TakeInputResponse, error)
 	// CompleteTurn commits all that it carries, or none of it. A repeat returns the stored outcome.
 	CompleteTurn(context.Context, *CompleteTurnRequest) (*CompleteTurnResponse, error)
 	// Append is a checkpoint: its messages stay even if the attempt fails.
@@ -210,6 +245,14 @@ type HolderServiceHandler interface {
 	// BeginTurn submits a turn and starts it at once. It fails with BUSY if another is queued or running.
 	BeginTurn(context.Context, *BeginTurnRequest) (*BeginTurnResponse, error)
 	Emit(context.Context, *EmitRequest) (*EmitResponse, error)
+	// BeginStep stores that a step has begun, or returns what is known of it. Run the step only if it is NEW, as it
+	// is again for a repeat in the same attempt. A repeatable step needs no such call.
+	BeginStep(context.Context, *BeginStepRequest) (*BeginStepResponse, error)
+	// EndStep stores a step's result or error, and counts its usage. The first one wins. See also Step.may_run_again.
+	EndStep(context.Context, *EndStepRequest) (*EndStepResponse, error)
+	// TakeInput reserves the turns that were submitted with ON_BUSY_STEER, and returns all that this attempt has reserved.
+	// Those that its commit does not name in `used_turn_ids` run by themselves.
+	TakeInput(context.Context, *TakeInputRequest) (*TakeInputResponse, error)
 	// CompleteTurn commits all that it carries, or none of it. A repeat returns the stored outcome.
 	CompleteTurn(context.Context, *CompleteTurnRequest) (*CompleteTurnResponse, error)
 	// Append is a checkpoint: its messages stay even if the attempt fails.
@@ -234,6 +277,9 @@ func RegisterHolderServiceHandler(server *connect.Server, svc HolderServiceHandl
 		connect.Method{Spec: holderServiceNextTurnSpec(), Handler: adapter.nextTurn},
 		connect.Method{Spec: holderServiceBeginTurnSpec(), Handler: adapter.beginTurn},
 		connect.Method{Spec: holderServiceEmitSpec(), Handler: adapter.emit},
+		connect.Method{Spec: holderServiceBeginStepSpec(), Handler: adapter.beginStep},
+		connect.Method{Spec: holderServiceEndStepSpec(), Handler: adapter.endStep},
+		connect.Method{Spec: holderServiceTakeInputSpec(), Handler: adapter.takeInput},
 		connect.Method{Spec: holderServiceCompleteTurnSpec(), Handler: adapter.completeTurn},
 		connect.Method{Spec: holderServiceAppendSpec(), Handler: adapter.append},
 		connect.Method{Spec: holderServiceRewriteSpec(), Handler: adapter.rewrite},
@@ -276,6 +322,18 @@ func (UnimplementedHolderServiceHandler) BeginTurn(context.Context, *BeginTurnRe
 
 func (UnimplementedHolderServiceHandler) Emit(context.Context, *EmitRequest) (*EmitResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.HolderService.Emit is not implemented")
+}
+
+func (UnimplementedHolderServiceHandler) BeginStep(context.Context, *BeginStepRequest) (*BeginStepResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.HolderService.BeginStep is not implemented")
+}
+
+func (UnimplementedHolderServiceHandler) EndStep(context.Context, *EndStepRequest) (*EndStepResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.HolderService.EndStep is not implemented")
+}
+
+func (UnimplementedHolderServiceHandler) TakeInput(context.Context, *TakeInputRequest) (*TakeInputResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.HolderService.TakeInput is not implemented")
 }
 
 func (UnimplementedHolderServiceHandler) CompleteTurn(context.Context, *CompleteTurnRequest) (*CompleteTurnResponse, error) {
@@ -365,6 +423,30 @@ func (c *holderServiceClient) BeginTurn(ctx context.Context, req *BeginTurnReque
 func (c *holderServiceClient) Emit(ctx context.Context, req *EmitRequest) (*EmitResponse, error) {
 	var res EmitResponse
 	if err := c.client.CallUnary(ctx, holderServiceEmitSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *holderServiceClient) BeginStep(ctx context.Context, req *BeginStepRequest) (*BeginStepResponse, error) {
+	var res BeginStepResponse
+	if err := c.client.CallUnary(ctx, holderServiceBeginStepSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *holderServiceClient) EndStep(ctx context.Context, req *EndStepRequest) (*EndStepResponse, error) {
+	var res EndStepResponse
+	if err := c.client.CallUnary(ctx, holderServiceEndStepSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *holderServiceClient) TakeInput(ctx context.Context, req *TakeInputRequest) (*TakeInputResponse, error) {
+	var res TakeInputResponse
+	if err := c.client.CallUnary(ctx, holderServiceTakeInputSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -510,6 +592,42 @@ func (h holderServiceHandler) emit(ctx context.Context, _ connect.Spec, stream c
 		return err
 	}
 	res, err := h.svc.Emit(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h holderServiceHandler) beginStep(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req BeginStepRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.BeginStep(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h holderServiceHandler) endStep(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req EndStepRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.EndStep(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h holderServiceHandler) takeInput(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req TakeInputRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.TakeInput(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -317,7 +317,10 @@ type ClaimNextRequest struct {
 	RequestId string       `protobuf:"bytes,5,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	Worker    *WorkerClaim `protobuf:"bytes,6,opt,name=worker,proto3" json:"worker,omitempty"`
 	// Also start the session's next turn, and send its transcript.
-	Start         bool `protobuf:"varint,7,opt,name=start,proto3" json:"start,omitempty"`
+	Start bool `protobuf:"varint,7,opt,name=start,proto3" json:"start,omitempty"`
+	// These two are as in NextTurnRequest.
+	Durable       bool                 `protobuf:"varint,8,opt,name=durable,proto3" json:"durable,omitempty"`
+	MaxWallClock  *durationpb.Duration `protobuf:"bytes,9,opt,name=max_wall_clock,json=maxWallClock,proto3" json:"max_wall_clock,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -399,6 +402,20 @@ func (x *ClaimNextRequest) GetStart() bool {
 		return x.Start
 	}
 	return false
+}
+
+func (x *ClaimNextRequest) GetDurable() bool {
+	if x != nil {
+		return x.Durable
+	}
+	return false
+}
+
+func (x *ClaimNextRequest) GetMaxWallClock() *durationpb.Duration {
+	if x != nil {
+		return x.MaxWallClock
+	}
+	return nil
 }
 
 type ClaimNextResponse struct {
@@ -664,9 +681,11 @@ type RenewResponse struct {
 	// The running turn, if it is asked to stop.
 	InterruptTurnId string `protobuf:"bytes,2,opt,name=interrupt_turn_id,json=interruptTurnId,proto3" json:"interrupt_turn_id,omitempty"`
 	// Finish the running turn, then release.
-	Yield         bool `protobuf:"varint,3,opt,name=yield,proto3" json:"yield,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Yield bool `protobuf:"varint,3,opt,name=yield,proto3" json:"yield,omitempty"`
+	// As Hint.reason.
+	InterruptReason string `protobuf:"bytes,4,opt,name=interrupt_reason,json=interruptReason,proto3" json:"interrupt_reason,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *RenewResponse) Reset() {
@@ -718,6 +737,13 @@ func (x *RenewResponse) GetYield() bool {
 		return x.Yield
 	}
 	return false
+}
+
+func (x *RenewResponse) GetInterruptReason() string {
+	if x != nil {
+		return x.InterruptReason
+	}
+	return ""
 }
 
 type ReleaseRequest struct {
@@ -830,7 +856,12 @@ type NextTurnRequest struct {
 	Peek bool `protobuf:"varint,3,opt,name=peek,proto3" json:"peek,omitempty"`
 	// The version of the worker's copy of the record and transcript, or -1 if it has none.
 	// If the record has another, the reply brings both.
-	KnownVersion  *int64 `protobuf:"varint,4,opt,name=known_version,json=knownVersion,proto3,oneof" json:"known_version,omitempty"`
+	KnownVersion *int64 `protobuf:"varint,4,opt,name=known_version,json=knownVersion,proto3,oneof" json:"known_version,omitempty"`
+	// Every effect of the worker's handler is in a step, so it can run from the top again. See Turn.base.
+	Durable bool `protobuf:"varint,5,opt,name=durable,proto3" json:"durable,omitempty"`
+	// The worker's default for ExecutionBudget.max_wall_clock. A turn that has run for as long
+	// as its budget allows is stopped, as FAILED with WALL_CLOCK_EXCEEDED.
+	MaxWallClock  *durationpb.Duration `protobuf:"bytes,6,opt,name=max_wall_clock,json=maxWallClock,proto3" json:"max_wall_clock,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -891,6 +922,20 @@ func (x *NextTurnRequest) GetKnownVersion() int64 {
 		return *x.KnownVersion
 	}
 	return 0
+}
+
+func (x *NextTurnRequest) GetDurable() bool {
+	if x != nil {
+		return x.Durable
+	}
+	return false
+}
+
+func (x *NextTurnRequest) GetMaxWallClock() *durationpb.Duration {
+	if x != nil {
+		return x.MaxWallClock
+	}
+	return nil
 }
 
 type NextTurnResponse struct {
@@ -979,8 +1024,10 @@ type BeginTurnRequest struct {
 	IdempotencyKey string                 `protobuf:"bytes,3,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// As in SubmitRequest.
 	Resumes string `protobuf:"bytes,4,opt,name=resumes,proto3" json:"resumes,omitempty"`
-	// As in NextTurnRequest.
-	KnownVersion  *int64 `protobuf:"varint,5,opt,name=known_version,json=knownVersion,proto3,oneof" json:"known_version,omitempty"`
+	// These three are as in NextTurnRequest.
+	KnownVersion  *int64               `protobuf:"varint,5,opt,name=known_version,json=knownVersion,proto3,oneof" json:"known_version,omitempty"`
+	Durable       bool                 `protobuf:"varint,6,opt,name=durable,proto3" json:"durable,omitempty"`
+	MaxWallClock  *durationpb.Duration `protobuf:"bytes,7,opt,name=max_wall_clock,json=maxWallClock,proto3" json:"max_wall_clock,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1048,6 +1095,20 @@ func (x *BeginTurnRequest) GetKnownVersion() int64 {
 		return *x.KnownVersion
 	}
 	return 0
+}
+
+func (x *BeginTurnRequest) GetDurable() bool {
+	if x != nil {
+		return x.Durable
+	}
+	return false
+}
+
+func (x *BeginTurnRequest) GetMaxWallClock() *durationpb.Duration {
+	if x != nil {
+		return x.MaxWallClock
+	}
+	return nil
 }
 
 type BeginTurnResponse struct {
@@ -1226,6 +1287,337 @@ func (*EmitResponse) Descriptor() ([]byte, []int) {
 	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{17}
 }
 
+type BeginStepRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Claim         string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	TurnId        string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	Name          string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BeginStepRequest) Reset() {
+	*x = BeginStepRequest{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BeginStepRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BeginStepRequest) ProtoMessage() {}
+
+func (x *BeginStepRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BeginStepRequest.ProtoReflect.Descriptor instead.
+func (*BeginStepRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *BeginStepRequest) GetClaim() string {
+	if x != nil {
+		return x.Claim
+	}
+	return ""
+}
+
+func (x *BeginStepRequest) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+func (x *BeginStepRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type BeginStepResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Step          *Step                  `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BeginStepResponse) Reset() {
+	*x = BeginStepResponse{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BeginStepResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BeginStepResponse) ProtoMessage() {}
+
+func (x *BeginStepResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BeginStepResponse.ProtoReflect.Descriptor instead.
+func (*BeginStepResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *BeginStepResponse) GetStep() *Step {
+	if x != nil {
+		return x.Step
+	}
+	return nil
+}
+
+type EndStepRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Claim  string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	TurnId string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	Name   string                 `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Result string                 `protobuf:"bytes,4,opt,name=result,proto3" json:"result,omitempty"`
+	Usage  *Usage                 `protobuf:"bytes,5,opt,name=usage,proto3" json:"usage,omitempty"`
+	// In place of `result`, for a step that has failed.
+	Error         *TurnError `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EndStepRequest) Reset() {
+	*x = EndStepRequest{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EndStepRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EndStepRequest) ProtoMessage() {}
+
+func (x *EndStepRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EndStepRequest.ProtoReflect.Descriptor instead.
+func (*EndStepRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *EndStepRequest) GetClaim() string {
+	if x != nil {
+		return x.Claim
+	}
+	return ""
+}
+
+func (x *EndStepRequest) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+func (x *EndStepRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *EndStepRequest) GetResult() string {
+	if x != nil {
+		return x.Result
+	}
+	return ""
+}
+
+func (x *EndStepRequest) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+func (x *EndStepRequest) GetError() *TurnError {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+type EndStepResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set only if the step had ended in another way, which stands.
+	Step          *Step `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EndStepResponse) Reset() {
+	*x = EndStepResponse{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EndStepResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EndStepResponse) ProtoMessage() {}
+
+func (x *EndStepResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EndStepResponse.ProtoReflect.Descriptor instead.
+func (*EndStepResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *EndStepResponse) GetStep() *Step {
+	if x != nil {
+		return x.Step
+	}
+	return nil
+}
+
+type TakeInputRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Claim         string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	TurnId        string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TakeInputRequest) Reset() {
+	*x = TakeInputRequest{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TakeInputRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TakeInputRequest) ProtoMessage() {}
+
+func (x *TakeInputRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TakeInputRequest.ProtoReflect.Descriptor instead.
+func (*TakeInputRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *TakeInputRequest) GetClaim() string {
+	if x != nil {
+		return x.Claim
+	}
+	return ""
+}
+
+func (x *TakeInputRequest) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+type TakeInputResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Oldest first: at most 100, with at most 1 MiB of input.
+	Turns         []*Turn `protobuf:"bytes,1,rep,name=turns,proto3" json:"turns,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TakeInputResponse) Reset() {
+	*x = TakeInputResponse{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TakeInputResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TakeInputResponse) ProtoMessage() {}
+
+func (x *TakeInputResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TakeInputResponse.ProtoReflect.Descriptor instead.
+func (*TakeInputResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *TakeInputResponse) GetTurns() []*Turn {
+	if x != nil {
+		return x.Turns
+	}
+	return nil
+}
+
 type CompleteTurnRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Claim  string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
@@ -1237,8 +1629,9 @@ type CompleteTurnRequest struct {
 	// Each is one JSON value.
 	Messages []string `protobuf:"bytes,6,rep,name=messages,proto3" json:"messages,omitempty"`
 	// Keep only so many leading messages before adding `messages`. Absent: keep all.
-	Keep         *int32  `protobuf:"varint,7,opt,name=keep,proto3,oneof" json:"keep,omitempty"`
-	State        *string `protobuf:"bytes,8,opt,name=state,proto3,oneof" json:"state,omitempty"`
+	Keep  *int32  `protobuf:"varint,7,opt,name=keep,proto3,oneof" json:"keep,omitempty"`
+	State *string `protobuf:"bytes,8,opt,name=state,proto3,oneof" json:"state,omitempty"`
+	// What the attempt has used, apart from what it has sent with EndStep.
 	Usage        *Usage  `protobuf:"bytes,9,opt,name=usage,proto3" json:"usage,omitempty"`
 	SystemPrompt *string `protobuf:"bytes,10,opt,name=system_prompt,json=systemPrompt,proto3,oneof" json:"system_prompt,omitempty"`
 	// If set, go on to start the session's next turn, as NextTurn would, waiting at most this
@@ -1255,15 +1648,22 @@ type CompleteTurnRequest struct {
 	// As in EmitRequest. It is required with `events`, so that a repeat adds nothing.
 	Seq *int64 `protobuf:"varint,15,opt,name=seq,proto3,oneof" json:"seq,omitempty"`
 	// It is required with `after_write_id`. A repeat is known by its turn.
-	WriteId       string  `protobuf:"bytes,16,opt,name=write_id,json=writeId,proto3" json:"write_id,omitempty"`
-	AfterWriteId  *string `protobuf:"bytes,17,opt,name=after_write_id,json=afterWriteId,proto3,oneof" json:"after_write_id,omitempty"`
+	WriteId      string  `protobuf:"bytes,16,opt,name=write_id,json=writeId,proto3" json:"write_id,omitempty"`
+	AfterWriteId *string `protobuf:"bytes,17,opt,name=after_write_id,json=afterWriteId,proto3,oneof" json:"after_write_id,omitempty"`
+	// With SUSPENDED: resume the turn once each of these has an answer or has timed out.
+	Waits []*Wait `protobuf:"bytes,18,rep,name=waits,proto3" json:"waits,omitempty"`
+	// The turns from TakeInput whose input this turn has used. They end as it does.
+	UsedTurnIds []string `protobuf:"bytes,19,rep,name=used_turn_ids,json=usedTurnIds,proto3" json:"used_turn_ids,omitempty"`
+	// These two go with `next_turn_wait`, and are as in NextTurnRequest.
+	Durable       bool                 `protobuf:"varint,20,opt,name=durable,proto3" json:"durable,omitempty"`
+	MaxWallClock  *durationpb.Duration `protobuf:"bytes,21,opt,name=max_wall_clock,json=maxWallClock,proto3" json:"max_wall_clock,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CompleteTurnRequest) Reset() {
 	*x = CompleteTurnRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[18]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1275,7 +1675,7 @@ func (x *CompleteTurnRequest) String() string {
 func (*CompleteTurnRequest) ProtoMessage() {}
 
 func (x *CompleteTurnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[18]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1288,7 +1688,7 @@ func (x *CompleteTurnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompleteTurnRequest.ProtoReflect.Descriptor instead.
 func (*CompleteTurnRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *CompleteTurnRequest) GetClaim() string {
@@ -1410,13 +1810,41 @@ func (x *CompleteTurnRequest) GetAfterWriteId() string {
 	return ""
 }
 
+func (x *CompleteTurnRequest) GetWaits() []*Wait {
+	if x != nil {
+		return x.Waits
+	}
+	return nil
+}
+
+func (x *CompleteTurnRequest) GetUsedTurnIds() []string {
+	if x != nil {
+		return x.UsedTurnIds
+	}
+	return nil
+}
+
+func (x *CompleteTurnRequest) GetDurable() bool {
+	if x != nil {
+		return x.Durable
+	}
+	return false
+}
+
+func (x *CompleteTurnRequest) GetMaxWallClock() *durationpb.Duration {
+	if x != nil {
+		return x.MaxWallClock
+	}
+	return nil
+}
+
 type CompleteTurnResponse struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Turn   *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
 	Record *SessionRecord         `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
 	// Running under this claim. Only in reply to `next_turn_wait`.
 	NextTurn *Turn `protobuf:"bytes,3,opt,name=next_turn,json=nextTurn,proto3" json:"next_turn,omitempty"`
-	// The session has a queued turn.
+	// The session has a turn that could start.
 	InputWaiting  bool `protobuf:"varint,4,opt,name=input_waiting,json=inputWaiting,proto3" json:"input_waiting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1424,7 +1852,7 @@ type CompleteTurnResponse struct {
 
 func (x *CompleteTurnResponse) Reset() {
 	*x = CompleteTurnResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[19]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1436,7 +1864,7 @@ func (x *CompleteTurnResponse) String() string {
 func (*CompleteTurnResponse) ProtoMessage() {}
 
 func (x *CompleteTurnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[19]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1449,7 +1877,7 @@ func (x *CompleteTurnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompleteTurnResponse.ProtoReflect.Descriptor instead.
 func (*CompleteTurnResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CompleteTurnResponse) GetTurn() *Turn {
@@ -1496,7 +1924,7 @@ type AppendRequest struct {
 
 func (x *AppendRequest) Reset() {
 	*x = AppendRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[20]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1508,7 +1936,7 @@ func (x *AppendRequest) String() string {
 func (*AppendRequest) ProtoMessage() {}
 
 func (x *AppendRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[20]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1521,7 +1949,7 @@ func (x *AppendRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendRequest.ProtoReflect.Descriptor instead.
 func (*AppendRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *AppendRequest) GetClaim() string {
@@ -1582,7 +2010,7 @@ type AppendResponse struct {
 
 func (x *AppendResponse) Reset() {
 	*x = AppendResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[21]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1594,7 +2022,7 @@ func (x *AppendResponse) String() string {
 func (*AppendResponse) ProtoMessage() {}
 
 func (x *AppendResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[21]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1607,7 +2035,7 @@ func (x *AppendResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendResponse.ProtoReflect.Descriptor instead.
 func (*AppendResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{21}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *AppendResponse) GetRecord() *SessionRecord {
@@ -1636,7 +2064,7 @@ type RewriteRequest struct {
 
 func (x *RewriteRequest) Reset() {
 	*x = RewriteRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[22]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1648,7 +2076,7 @@ func (x *RewriteRequest) String() string {
 func (*RewriteRequest) ProtoMessage() {}
 
 func (x *RewriteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[22]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1661,7 +2089,7 @@ func (x *RewriteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RewriteRequest.ProtoReflect.Descriptor instead.
 func (*RewriteRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{22}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RewriteRequest) GetClaim() string {
@@ -1736,7 +2164,7 @@ type RewriteResponse struct {
 
 func (x *RewriteResponse) Reset() {
 	*x = RewriteResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[23]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1748,7 +2176,7 @@ func (x *RewriteResponse) String() string {
 func (*RewriteResponse) ProtoMessage() {}
 
 func (x *RewriteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[23]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1761,7 +2189,7 @@ func (x *RewriteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RewriteResponse.ProtoReflect.Descriptor instead.
 func (*RewriteResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{23}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RewriteResponse) GetRecord() *SessionRecord {
@@ -1774,7 +2202,7 @@ func (x *RewriteResponse) GetRecord() *SessionRecord {
 type SetTotalsAndBudgetOverrideRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Claim string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
-	// Required. Absolute values, not increments.
+	// Absolute values, not increments. Absent leaves the totals as they are.
 	Totals *SessionTotals `protobuf:"bytes,2,opt,name=totals,proto3" json:"totals,omitempty"`
 	// Absent clears the override.
 	BudgetOverride *ExecutionBudget `protobuf:"bytes,3,opt,name=budget_override,json=budgetOverride,proto3" json:"budget_override,omitempty"`
@@ -1786,7 +2214,7 @@ type SetTotalsAndBudgetOverrideRequest struct {
 
 func (x *SetTotalsAndBudgetOverrideRequest) Reset() {
 	*x = SetTotalsAndBudgetOverrideRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[24]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1798,7 +2226,7 @@ func (x *SetTotalsAndBudgetOverrideRequest) String() string {
 func (*SetTotalsAndBudgetOverrideRequest) ProtoMessage() {}
 
 func (x *SetTotalsAndBudgetOverrideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[24]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1811,7 +2239,7 @@ func (x *SetTotalsAndBudgetOverrideRequest) ProtoReflect() protoreflect.Message 
 
 // Deprecated: Use SetTotalsAndBudgetOverrideRequest.ProtoReflect.Descriptor instead.
 func (*SetTotalsAndBudgetOverrideRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{24}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *SetTotalsAndBudgetOverrideRequest) GetClaim() string {
@@ -1858,7 +2286,7 @@ type SetTotalsAndBudgetOverrideResponse struct {
 
 func (x *SetTotalsAndBudgetOverrideResponse) Reset() {
 	*x = SetTotalsAndBudgetOverrideResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[25]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1870,7 +2298,7 @@ func (x *SetTotalsAndBudgetOverrideResponse) String() string {
 func (*SetTotalsAndBudgetOverrideResponse) ProtoMessage() {}
 
 func (x *SetTotalsAndBudgetOverrideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[25]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1883,7 +2311,7 @@ func (x *SetTotalsAndBudgetOverrideResponse) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use SetTotalsAndBudgetOverrideResponse.ProtoReflect.Descriptor instead.
 func (*SetTotalsAndBudgetOverrideResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{25}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *SetTotalsAndBudgetOverrideResponse) GetRecord() *SessionRecord {
@@ -1904,7 +2332,7 @@ type IncrementCompactionFailuresRequest struct {
 
 func (x *IncrementCompactionFailuresRequest) Reset() {
 	*x = IncrementCompactionFailuresRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[26]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1916,7 +2344,7 @@ func (x *IncrementCompactionFailuresRequest) String() string {
 func (*IncrementCompactionFailuresRequest) ProtoMessage() {}
 
 func (x *IncrementCompactionFailuresRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[26]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1929,7 +2357,7 @@ func (x *IncrementCompactionFailuresRequest) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use IncrementCompactionFailuresRequest.ProtoReflect.Descriptor instead.
 func (*IncrementCompactionFailuresRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{26}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *IncrementCompactionFailuresRequest) GetClaim() string {
@@ -1962,7 +2390,7 @@ type IncrementCompactionFailuresResponse struct {
 
 func (x *IncrementCompactionFailuresResponse) Reset() {
 	*x = IncrementCompactionFailuresResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[27]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1974,7 +2402,7 @@ func (x *IncrementCompactionFailuresResponse) String() string {
 func (*IncrementCompactionFailuresResponse) ProtoMessage() {}
 
 func (x *IncrementCompactionFailuresResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[27]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1987,7 +2415,7 @@ func (x *IncrementCompactionFailuresResponse) ProtoReflect() protoreflect.Messag
 
 // Deprecated: Use IncrementCompactionFailuresResponse.ProtoReflect.Descriptor instead.
 func (*IncrementCompactionFailuresResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{27}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *IncrementCompactionFailuresResponse) GetRecord() *SessionRecord {
@@ -2008,7 +2436,7 @@ type ResetCompactionFailuresRequest struct {
 
 func (x *ResetCompactionFailuresRequest) Reset() {
 	*x = ResetCompactionFailuresRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[28]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2020,7 +2448,7 @@ func (x *ResetCompactionFailuresRequest) String() string {
 func (*ResetCompactionFailuresRequest) ProtoMessage() {}
 
 func (x *ResetCompactionFailuresRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[28]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2033,7 +2461,7 @@ func (x *ResetCompactionFailuresRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetCompactionFailuresRequest.ProtoReflect.Descriptor instead.
 func (*ResetCompactionFailuresRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{28}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ResetCompactionFailuresRequest) GetClaim() string {
@@ -2066,7 +2494,7 @@ type ResetCompactionFailuresResponse struct {
 
 func (x *ResetCompactionFailuresResponse) Reset() {
 	*x = ResetCompactionFailuresResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[29]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2078,7 +2506,7 @@ func (x *ResetCompactionFailuresResponse) String() string {
 func (*ResetCompactionFailuresResponse) ProtoMessage() {}
 
 func (x *ResetCompactionFailuresResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[29]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2091,7 +2519,7 @@ func (x *ResetCompactionFailuresResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetCompactionFailuresResponse.ProtoReflect.Descriptor instead.
 func (*ResetCompactionFailuresResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{29}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ResetCompactionFailuresResponse) GetRecord() *SessionRecord {
@@ -2131,7 +2559,7 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\rClaimResponse\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x127\n" +
 	"\x06record\x18\x02 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n" +
-	"\bclaim_id\x18\x03 \x01(\x03R\aclaimId\"\x8c\x02\n" +
+	"\bclaim_id\x18\x03 \x01(\x03R\aclaimId\"\xe7\x02\n" +
 	"\x10ClaimNextRequest\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n" +
 	"\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n" +
@@ -2140,7 +2568,9 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\x05 \x01(\tR\trequestId\x125\n" +
 	"\x06worker\x18\x06 \x01(\v2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x12\x14\n" +
-	"\x05start\x18\a \x01(\bR\x05start\"\xfd\x01\n" +
+	"\x05start\x18\a \x01(\bR\x05start\x12\x18\n" +
+	"\adurable\x18\b \x01(\bR\adurable\x12?\n" +
+	"\x0emax_wall_clock\x18\t \x01(\v2\x19.google.protobuf.DurationR\fmaxWallClock\"\xfd\x01\n" +
 	"\x11ClaimNextResponse\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x127\n" +
 	"\x06record\x18\x02 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n" +
@@ -2159,21 +2589,24 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\fRenewRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n" +
 	"\x04wait\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12\x14\n" +
-	"\x05heard\x18\x03 \x01(\tR\x05heard\"e\n" +
+	"\x05heard\x18\x03 \x01(\tR\x05heard\"\x90\x01\n" +
 	"\rRenewResponse\x12\x12\n" +
 	"\x04news\x18\x01 \x01(\tR\x04news\x12*\n" +
 	"\x11interrupt_turn_id\x18\x02 \x01(\tR\x0finterruptTurnId\x12\x14\n" +
-	"\x05yield\x18\x03 \x01(\bR\x05yield\"d\n" +
+	"\x05yield\x18\x03 \x01(\bR\x05yield\x12)\n" +
+	"\x10interrupt_reason\x18\x04 \x01(\tR\x0finterruptReason\"d\n" +
 	"\x0eReleaseRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x18\n" +
 	"\arequeue\x18\x02 \x01(\bR\arequeue\x12\"\n" +
 	"\rbegun_turn_id\x18\x03 \x01(\tR\vbegunTurnId\"\x11\n" +
-	"\x0fReleaseResponse\"\xa6\x01\n" +
+	"\x0fReleaseResponse\"\x81\x02\n" +
 	"\x0fNextTurnRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n" +
 	"\x04wait\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12\x12\n" +
 	"\x04peek\x18\x03 \x01(\bR\x04peek\x12(\n" +
-	"\rknown_version\x18\x04 \x01(\x03H\x00R\fknownVersion\x88\x01\x01B\x10\n" +
+	"\rknown_version\x18\x04 \x01(\x03H\x00R\fknownVersion\x88\x01\x01\x12\x18\n" +
+	"\adurable\x18\x05 \x01(\bR\adurable\x12?\n" +
+	"\x0emax_wall_clock\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\fmaxWallClockB\x10\n" +
 	"\x0e_known_version\"\xf0\x01\n" +
 	"\x10NextTurnResponse\x12*\n" +
 	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12#\n" +
@@ -2182,13 +2615,15 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x06record\x18\x04 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n" +
 	"\n" +
 	"transcript\x18\x05 \x01(\v2 .aimon.session.v1.TranscriptPageR\n" +
-	"transcript\"\xbd\x01\n" +
+	"transcript\"\x98\x02\n" +
 	"\x10BeginTurnRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12'\n" +
 	"\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12\x18\n" +
 	"\aresumes\x18\x04 \x01(\tR\aresumes\x12(\n" +
-	"\rknown_version\x18\x05 \x01(\x03H\x00R\fknownVersion\x88\x01\x01B\x10\n" +
+	"\rknown_version\x18\x05 \x01(\x03H\x00R\fknownVersion\x88\x01\x01\x12\x18\n" +
+	"\adurable\x18\x06 \x01(\bR\adurable\x12?\n" +
+	"\x0emax_wall_clock\x18\a \x01(\v2\x19.google.protobuf.DurationR\fmaxWallClockB\x10\n" +
 	"\x0e_known_version\"\xcc\x01\n" +
 	"\x11BeginTurnResponse\x12*\n" +
 	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n" +
@@ -2203,7 +2638,27 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x06events\x18\x03 \x03(\tR\x06events\x12\x15\n" +
 	"\x03seq\x18\x04 \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n" +
 	"\x04_seq\"\x0e\n" +
-	"\fEmitResponse\"\x91\x05\n" +
+	"\fEmitResponse\"U\n" +
+	"\x10BeginStepRequest\x12\x14\n" +
+	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n" +
+	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\"?\n" +
+	"\x11BeginStepResponse\x12*\n" +
+	"\x04step\x18\x01 \x01(\v2\x16.aimon.session.v1.StepR\x04step\"\xcd\x01\n" +
+	"\x0eEndStepRequest\x12\x14\n" +
+	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n" +
+	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x16\n" +
+	"\x06result\x18\x04 \x01(\tR\x06result\x12-\n" +
+	"\x05usage\x18\x05 \x01(\v2\x17.aimon.session.v1.UsageR\x05usage\x121\n" +
+	"\x05error\x18\x06 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\"=\n" +
+	"\x0fEndStepResponse\x12*\n" +
+	"\x04step\x18\x01 \x01(\v2\x16.aimon.session.v1.StepR\x04step\"A\n" +
+	"\x10TakeInputRequest\x12\x14\n" +
+	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n" +
+	"\aturn_id\x18\x02 \x01(\tR\x06turnId\"A\n" +
+	"\x11TakeInputResponse\x12,\n" +
+	"\x05turns\x18\x01 \x03(\v2\x16.aimon.session.v1.TurnR\x05turns\"\xbe\x06\n" +
 	"\x13CompleteTurnRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x125\n" +
@@ -2222,7 +2677,11 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x06events\x18\x0e \x03(\tR\x06events\x12\x15\n" +
 	"\x03seq\x18\x0f \x01(\x03H\x03R\x03seq\x88\x01\x01\x12\x19\n" +
 	"\bwrite_id\x18\x10 \x01(\tR\awriteId\x12)\n" +
-	"\x0eafter_write_id\x18\x11 \x01(\tH\x04R\fafterWriteId\x88\x01\x01B\a\n" +
+	"\x0eafter_write_id\x18\x11 \x01(\tH\x04R\fafterWriteId\x88\x01\x01\x12,\n" +
+	"\x05waits\x18\x12 \x03(\v2\x16.aimon.session.v1.WaitR\x05waits\x12\"\n" +
+	"\rused_turn_ids\x18\x13 \x03(\tR\vusedTurnIds\x12\x18\n" +
+	"\adurable\x18\x14 \x01(\bR\adurable\x12?\n" +
+	"\x0emax_wall_clock\x18\x15 \x01(\v2\x19.google.protobuf.DurationR\fmaxWallClockB\a\n" +
 	"\x05_keepB\b\n" +
 	"\x06_stateB\x10\n" +
 	"\x0e_system_promptB\x06\n" +
@@ -2290,8 +2749,7 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\bwrite_id\x18\x03 \x01(\tR\awriteIdB\r\n" +
 	"\v_if_version\"Z\n" +
 	"\x1fResetCompactionFailuresResponse\x127\n" +
-	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record2\x9c\n" +
-	"\n" +
+	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record2\x98\f\n" +
 	"\rHolderService\x12H\n" +
 	"\x05Claim\x12\x1e.aimon.session.v1.ClaimRequest\x1a\x1f.aimon.session.v1.ClaimResponse\x12T\n" +
 	"\tClaimNext\x12\".aimon.session.v1.ClaimNextRequest\x1a#.aimon.session.v1.ClaimNextResponse\x12H\n" +
@@ -2300,7 +2758,10 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\aRelease\x12 .aimon.session.v1.ReleaseRequest\x1a!.aimon.session.v1.ReleaseResponse\x12Q\n" +
 	"\bNextTurn\x12!.aimon.session.v1.NextTurnRequest\x1a\".aimon.session.v1.NextTurnResponse\x12T\n" +
 	"\tBeginTurn\x12\".aimon.session.v1.BeginTurnRequest\x1a#.aimon.session.v1.BeginTurnResponse\x12E\n" +
-	"\x04Emit\x12\x1d.aimon.session.v1.EmitRequest\x1a\x1e.aimon.session.v1.EmitResponse\x12]\n" +
+	"\x04Emit\x12\x1d.aimon.session.v1.EmitRequest\x1a\x1e.aimon.session.v1.EmitResponse\x12T\n" +
+	"\tBeginStep\x12\".aimon.session.v1.BeginStepRequest\x1a#.aimon.session.v1.BeginStepResponse\x12N\n" +
+	"\aEndStep\x12 .aimon.session.v1.EndStepRequest\x1a!.aimon.session.v1.EndStepResponse\x12T\n" +
+	"\tTakeInput\x12\".aimon.session.v1.TakeInputRequest\x1a#.aimon.session.v1.TakeInputResponse\x12]\n" +
 	"\fCompleteTurn\x12%.aimon.session.v1.CompleteTurnRequest\x1a&.aimon.session.v1.CompleteTurnResponse\x12K\n" +
 	"\x06Append\x12\x1f.aimon.session.v1.AppendRequest\x1a .aimon.session.v1.AppendResponse\x12N\n" +
 	"\aRewrite\x12 .aimon.session.v1.RewriteRequest\x1a!.aimon.session.v1.RewriteResponse\x12\x87\x01\n" +
@@ -2321,7 +2782,7 @@ func file_aimon_session_v1_holder_proto_rawDescGZIP() []byte {
 	return file_aimon_session_v1_holder_proto_rawDescData
 }
 
-var file_aimon_session_v1_holder_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_aimon_session_v1_holder_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_aimon_session_v1_holder_proto_goTypes = []any{
 	(*WorkerClaim)(nil),                         // 0: aimon.session.v1.WorkerClaim
 	(*TranscriptPage)(nil),                      // 1: aimon.session.v1.TranscriptPage
@@ -2341,97 +2802,121 @@ var file_aimon_session_v1_holder_proto_goTypes = []any{
 	(*BeginTurnResponse)(nil),                   // 15: aimon.session.v1.BeginTurnResponse
 	(*EmitRequest)(nil),                         // 16: aimon.session.v1.EmitRequest
 	(*EmitResponse)(nil),                        // 17: aimon.session.v1.EmitResponse
-	(*CompleteTurnRequest)(nil),                 // 18: aimon.session.v1.CompleteTurnRequest
-	(*CompleteTurnResponse)(nil),                // 19: aimon.session.v1.CompleteTurnResponse
-	(*AppendRequest)(nil),                       // 20: aimon.session.v1.AppendRequest
-	(*AppendResponse)(nil),                      // 21: aimon.session.v1.AppendResponse
-	(*RewriteRequest)(nil),                      // 22: aimon.session.v1.RewriteRequest
-	(*RewriteResponse)(nil),                     // 23: aimon.session.v1.RewriteResponse
-	(*SetTotalsAndBudgetOverrideRequest)(nil),   // 24: aimon.session.v1.SetTotalsAndBudgetOverrideRequest
-	(*SetTotalsAndBudgetOverrideResponse)(nil),  // 25: aimon.session.v1.SetTotalsAndBudgetOverrideResponse
-	(*IncrementCompactionFailuresRequest)(nil),  // 26: aimon.session.v1.IncrementCompactionFailuresRequest
-	(*IncrementCompactionFailuresResponse)(nil), // 27: aimon.session.v1.IncrementCompactionFailuresResponse
-	(*ResetCompactionFailuresRequest)(nil),      // 28: aimon.session.v1.ResetCompactionFailuresRequest
-	(*ResetCompactionFailuresResponse)(nil),     // 29: aimon.session.v1.ResetCompactionFailuresResponse
-	nil,                                         // 30: aimon.session.v1.ClaimRequest.LabelsEntry
-	(*TranscriptEntry)(nil),                     // 31: aimon.session.v1.TranscriptEntry
-	(*durationpb.Duration)(nil),                 // 32: google.protobuf.Duration
-	(*SessionRecord)(nil),                       // 33: aimon.session.v1.SessionRecord
-	(*Turn)(nil),                                // 34: aimon.session.v1.Turn
-	(TurnState)(0),                              // 35: aimon.session.v1.TurnState
-	(*TurnError)(nil),                           // 36: aimon.session.v1.TurnError
-	(*Usage)(nil),                               // 37: aimon.session.v1.Usage
-	(*SessionTotals)(nil),                       // 38: aimon.session.v1.SessionTotals
-	(*ExecutionBudget)(nil),                     // 39: aimon.session.v1.ExecutionBudget
+	(*BeginStepRequest)(nil),                    // 18: aimon.session.v1.BeginStepRequest
+	(*BeginStepResponse)(nil),                   // 19: aimon.session.v1.BeginStepResponse
+	(*EndStepRequest)(nil),                      // 20: aimon.session.v1.EndStepRequest
+	(*EndStepResponse)(nil),                     // 21: aimon.session.v1.EndStepResponse
+	(*TakeInputRequest)(nil),                    // 22: aimon.session.v1.TakeInputRequest
+	(*TakeInputResponse)(nil),                   // 23: aimon.session.v1.TakeInputResponse
+	(*CompleteTurnRequest)(nil),                 // 24: aimon.session.v1.CompleteTurnRequest
+	(*CompleteTurnResponse)(nil),                // 25: aimon.session.v1.CompleteTurnResponse
+	(*AppendRequest)(nil),                       // 26: aimon.session.v1.AppendRequest
+	(*AppendResponse)(nil),                      // 27: aimon.session.v1.AppendResponse
+	(*RewriteRequest)(nil),                      // 28: aimon.session.v1.RewriteRequest
+	(*RewriteResponse)(nil),                     // 29: aimon.session.v1.RewriteResponse
+	(*SetTotalsAndBudgetOverrideRequest)(nil),   // 30: aimon.session.v1.SetTotalsAndBudgetOverrideRequest
+	(*SetTotalsAndBudgetOverrideResponse)(nil),  // 31: aimon.session.v1.SetTotalsAndBudgetOverrideResponse
+	(*IncrementCompactionFailuresRequest)(nil),  // 32: aimon.session.v1.IncrementCompactionFailuresRequest
+	(*IncrementCompactionFailuresResponse)(nil), // 33: aimon.session.v1.IncrementCompactionFailuresResponse
+	(*ResetCompactionFailuresRequest)(nil),      // 34: aimon.session.v1.ResetCompactionFailuresRequest
+	(*ResetCompactionFailuresResponse)(nil),     // 35: aimon.session.v1.ResetCompactionFailuresResponse
+	nil,                                         // 36: aimon.session.v1.ClaimRequest.LabelsEntry
+	(*TranscriptEntry)(nil),                     // 37: aimon.session.v1.TranscriptEntry
+	(*durationpb.Duration)(nil),                 // 38: google.protobuf.Duration
+	(*SessionRecord)(nil),                       // 39: aimon.session.v1.SessionRecord
+	(*Turn)(nil),                                // 40: aimon.session.v1.Turn
+	(*Step)(nil),                                // 41: aimon.session.v1.Step
+	(*Usage)(nil),                               // 42: aimon.session.v1.Usage
+	(*TurnError)(nil),                           // 43: aimon.session.v1.TurnError
+	(TurnState)(0),                              // 44: aimon.session.v1.TurnState
+	(*Wait)(nil),                                // 45: aimon.session.v1.Wait
+	(*SessionTotals)(nil),                       // 46: aimon.session.v1.SessionTotals
+	(*ExecutionBudget)(nil),                     // 47: aimon.session.v1.ExecutionBudget
 }
 var file_aimon_session_v1_holder_proto_depIdxs = []int32{
-	31, // 0: aimon.session.v1.TranscriptPage.entries:type_name -> aimon.session.v1.TranscriptEntry
-	32, // 1: aimon.session.v1.ClaimRequest.lease:type_name -> google.protobuf.Duration
-	30, // 2: aimon.session.v1.ClaimRequest.labels:type_name -> aimon.session.v1.ClaimRequest.LabelsEntry
-	32, // 3: aimon.session.v1.ClaimRequest.wait:type_name -> google.protobuf.Duration
+	37, // 0: aimon.session.v1.TranscriptPage.entries:type_name -> aimon.session.v1.TranscriptEntry
+	38, // 1: aimon.session.v1.ClaimRequest.lease:type_name -> google.protobuf.Duration
+	36, // 2: aimon.session.v1.ClaimRequest.labels:type_name -> aimon.session.v1.ClaimRequest.LabelsEntry
+	38, // 3: aimon.session.v1.ClaimRequest.wait:type_name -> google.protobuf.Duration
 	0,  // 4: aimon.session.v1.ClaimRequest.worker:type_name -> aimon.session.v1.WorkerClaim
-	33, // 5: aimon.session.v1.ClaimResponse.record:type_name -> aimon.session.v1.SessionRecord
-	32, // 6: aimon.session.v1.ClaimNextRequest.lease:type_name -> google.protobuf.Duration
-	32, // 7: aimon.session.v1.ClaimNextRequest.wait:type_name -> google.protobuf.Duration
+	39, // 5: aimon.session.v1.ClaimResponse.record:type_name -> aimon.session.v1.SessionRecord
+	38, // 6: aimon.session.v1.ClaimNextRequest.lease:type_name -> google.protobuf.Duration
+	38, // 7: aimon.session.v1.ClaimNextRequest.wait:type_name -> google.protobuf.Duration
 	0,  // 8: aimon.session.v1.ClaimNextRequest.worker:type_name -> aimon.session.v1.WorkerClaim
-	33, // 9: aimon.session.v1.ClaimNextResponse.record:type_name -> aimon.session.v1.SessionRecord
-	34, // 10: aimon.session.v1.ClaimNextResponse.turn:type_name -> aimon.session.v1.Turn
-	1,  // 11: aimon.session.v1.ClaimNextResponse.transcript:type_name -> aimon.session.v1.TranscriptPage
-	32, // 12: aimon.session.v1.RenewRequest.wait:type_name -> google.protobuf.Duration
-	32, // 13: aimon.session.v1.NextTurnRequest.wait:type_name -> google.protobuf.Duration
-	34, // 14: aimon.session.v1.NextTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	33, // 15: aimon.session.v1.NextTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
-	1,  // 16: aimon.session.v1.NextTurnResponse.transcript:type_name -> aimon.session.v1.TranscriptPage
-	34, // 17: aimon.session.v1.BeginTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	33, // 18: aimon.session.v1.BeginTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
-	1,  // 19: aimon.session.v1.BeginTurnResponse.transcript:type_name -> aimon.session.v1.TranscriptPage
-	35, // 20: aimon.session.v1.CompleteTurnRequest.outcome:type_name -> aimon.session.v1.TurnState
-	36, // 21: aimon.session.v1.CompleteTurnRequest.error:type_name -> aimon.session.v1.TurnError
-	37, // 22: aimon.session.v1.CompleteTurnRequest.usage:type_name -> aimon.session.v1.Usage
-	32, // 23: aimon.session.v1.CompleteTurnRequest.next_turn_wait:type_name -> google.protobuf.Duration
-	34, // 24: aimon.session.v1.CompleteTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	33, // 25: aimon.session.v1.CompleteTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
-	34, // 26: aimon.session.v1.CompleteTurnResponse.next_turn:type_name -> aimon.session.v1.Turn
-	33, // 27: aimon.session.v1.AppendResponse.record:type_name -> aimon.session.v1.SessionRecord
-	33, // 28: aimon.session.v1.RewriteResponse.record:type_name -> aimon.session.v1.SessionRecord
-	38, // 29: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.totals:type_name -> aimon.session.v1.SessionTotals
-	39, // 30: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	33, // 31: aimon.session.v1.SetTotalsAndBudgetOverrideResponse.record:type_name -> aimon.session.v1.SessionRecord
-	33, // 32: aimon.session.v1.IncrementCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
-	33, // 33: aimon.session.v1.ResetCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
-	2,  // 34: aimon.session.v1.HolderService.Claim:input_type -> aimon.session.v1.ClaimRequest
-	4,  // 35: aimon.session.v1.HolderService.ClaimNext:input_type -> aimon.session.v1.ClaimNextRequest
-	8,  // 36: aimon.session.v1.HolderService.Renew:input_type -> aimon.session.v1.RenewRequest
-	6,  // 37: aimon.session.v1.HolderService.Reclaim:input_type -> aimon.session.v1.ReclaimRequest
-	10, // 38: aimon.session.v1.HolderService.Release:input_type -> aimon.session.v1.ReleaseRequest
-	12, // 39: aimon.session.v1.HolderService.NextTurn:input_type -> aimon.session.v1.NextTurnRequest
-	14, // 40: aimon.session.v1.HolderService.BeginTurn:input_type -> aimon.session.v1.BeginTurnRequest
-	16, // 41: aimon.session.v1.HolderService.Emit:input_type -> aimon.session.v1.EmitRequest
-	18, // 42: aimon.session.v1.HolderService.CompleteTurn:input_type -> aimon.session.v1.CompleteTurnRequest
-	20, // 43: aimon.session.v1.HolderService.Append:input_type -> aimon.session.v1.AppendRequest
-	22, // 44: aimon.session.v1.HolderService.Rewrite:input_type -> aimon.session.v1.RewriteRequest
-	24, // 45: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:input_type -> aimon.session.v1.SetTotalsAndBudgetOverrideRequest
-	26, // 46: aimon.session.v1.HolderService.IncrementCompactionFailures:input_type -> aimon.session.v1.IncrementCompactionFailuresRequest
-	28, // 47: aimon.session.v1.HolderService.ResetCompactionFailures:input_type -> aimon.session.v1.ResetCompactionFailuresRequest
-	3,  // 48: aimon.session.v1.HolderService.Claim:output_type -> aimon.session.v1.ClaimResponse
-	5,  // 49: aimon.session.v1.HolderService.ClaimNext:output_type -> aimon.session.v1.ClaimNextResponse
-	9,  // 50: aimon.session.v1.HolderService.Renew:output_type -> aimon.session.v1.RenewResponse
-	7,  // 51: aimon.session.v1.HolderService.Reclaim:output_type -> aimon.session.v1.ReclaimResponse
-	11, // 52: aimon.session.v1.HolderService.Release:output_type -> aimon.session.v1.ReleaseResponse
-	13, // 53: aimon.session.v1.HolderService.NextTurn:output_type -> aimon.session.v1.NextTurnResponse
-	15, // 54: aimon.session.v1.HolderService.BeginTurn:output_type -> aimon.session.v1.BeginTurnResponse
-	17, // 55: aimon.session.v1.HolderService.Emit:output_type -> aimon.session.v1.EmitResponse
-	19, // 56: aimon.session.v1.HolderService.CompleteTurn:output_type -> aimon.session.v1.CompleteTurnResponse
-	21, // 57: aimon.session.v1.HolderService.Append:output_type -> aimon.session.v1.AppendResponse
-	23, // 58: aimon.session.v1.HolderService.Rewrite:output_type -> aimon.session.v1.RewriteResponse
-	25, // 59: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:output_type -> aimon.session.v1.SetTotalsAndBudgetOverrideResponse
-	27, // 60: aimon.session.v1.HolderService.IncrementCompactionFailures:output_type -> aimon.session.v1.IncrementCompactionFailuresResponse
-	29, // 61: aimon.session.v1.HolderService.ResetCompactionFailures:output_type -> aimon.session.v1.ResetCompactionFailuresResponse
-	48, // [48:62] is the sub-list for method output_type
-	34, // [34:48] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	38, // 9: aimon.session.v1.ClaimNextRequest.max_wall_clock:type_name -> google.protobuf.Duration
+	39, // 10: aimon.session.v1.ClaimNextResponse.record:type_name -> aimon.session.v1.SessionRecord
+	40, // 11: aimon.session.v1.ClaimNextResponse.turn:type_name -> aimon.session.v1.Turn
+	1,  // 12: aimon.session.v1.ClaimNextResponse.transcript:type_name -> aimon.session.v1.TranscriptPage
+	38, // 13: aimon.session.v1.RenewRequest.wait:type_name -> google.protobuf.Duration
+	38, // 14: aimon.session.v1.NextTurnRequest.wait:type_name -> google.protobuf.Duration
+	38, // 15: aimon.session.v1.NextTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
+	40, // 16: aimon.session.v1.NextTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	39, // 17: aimon.session.v1.NextTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
+	1,  // 18: aimon.session.v1.NextTurnResponse.transcript:type_name -> aimon.session.v1.TranscriptPage
+	38, // 19: aimon.session.v1.BeginTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
+	40, // 20: aimon.session.v1.BeginTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	39, // 21: aimon.session.v1.BeginTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
+	1,  // 22: aimon.session.v1.BeginTurnResponse.transcript:type_name -> aimon.session.v1.TranscriptPage
+	41, // 23: aimon.session.v1.BeginStepResponse.step:type_name -> aimon.session.v1.Step
+	42, // 24: aimon.session.v1.EndStepRequest.usage:type_name -> aimon.session.v1.Usage
+	43, // 25: aimon.session.v1.EndStepRequest.error:type_name -> aimon.session.v1.TurnError
+	41, // 26: aimon.session.v1.EndStepResponse.step:type_name -> aimon.session.v1.Step
+	40, // 27: aimon.session.v1.TakeInputResponse.turns:type_name -> aimon.session.v1.Turn
+	44, // 28: aimon.session.v1.CompleteTurnRequest.outcome:type_name -> aimon.session.v1.TurnState
+	43, // 29: aimon.session.v1.CompleteTurnRequest.error:type_name -> aimon.session.v1.TurnError
+	42, // 30: aimon.session.v1.CompleteTurnRequest.usage:type_name -> aimon.session.v1.Usage
+	38, // 31: aimon.session.v1.CompleteTurnRequest.next_turn_wait:type_name -> google.protobuf.Duration
+	45, // 32: aimon.session.v1.CompleteTurnRequest.waits:type_name -> aimon.session.v1.Wait
+	38, // 33: aimon.session.v1.CompleteTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
+	40, // 34: aimon.session.v1.CompleteTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	39, // 35: aimon.session.v1.CompleteTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
+	40, // 36: aimon.session.v1.CompleteTurnResponse.next_turn:type_name -> aimon.session.v1.Turn
+	39, // 37: aimon.session.v1.AppendResponse.record:type_name -> aimon.session.v1.SessionRecord
+	39, // 38: aimon.session.v1.RewriteResponse.record:type_name -> aimon.session.v1.SessionRecord
+	46, // 39: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.totals:type_name -> aimon.session.v1.SessionTotals
+	47, // 40: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	39, // 41: aimon.session.v1.SetTotalsAndBudgetOverrideResponse.record:type_name -> aimon.session.v1.SessionRecord
+	39, // 42: aimon.session.v1.IncrementCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
+	39, // 43: aimon.session.v1.ResetCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
+	2,  // 44: aimon.session.v1.HolderService.Claim:input_type -> aimon.session.v1.ClaimRequest
+	4,  // 45: aimon.session.v1.HolderService.ClaimNext:input_type -> aimon.session.v1.ClaimNextRequest
+	8,  // 46: aimon.session.v1.HolderService.Renew:input_type -> aimon.session.v1.RenewRequest
+	6,  // 47: aimon.session.v1.HolderService.Reclaim:input_type -> aimon.session.v1.ReclaimRequest
+	10, // 48: aimon.session.v1.HolderService.Release:input_type -> aimon.session.v1.ReleaseRequest
+	12, // 49: aimon.session.v1.HolderService.NextTurn:input_type -> aimon.session.v1.NextTurnRequest
+	14, // 50: aimon.session.v1.HolderService.BeginTurn:input_type -> aimon.session.v1.BeginTurnRequest
+	16, // 51: aimon.session.v1.HolderService.Emit:input_type -> aimon.session.v1.EmitRequest
+	18, // 52: aimon.session.v1.HolderService.BeginStep:input_type -> aimon.session.v1.BeginStepRequest
+	20, // 53: aimon.session.v1.HolderService.EndStep:input_type -> aimon.session.v1.EndStepRequest
+	22, // 54: aimon.session.v1.HolderService.TakeInput:input_type -> aimon.session.v1.TakeInputRequest
+	24, // 55: aimon.session.v1.HolderService.CompleteTurn:input_type -> aimon.session.v1.CompleteTurnRequest
+	26, // 56: aimon.session.v1.HolderService.Append:input_type -> aimon.session.v1.AppendRequest
+	28, // 57: aimon.session.v1.HolderService.Rewrite:input_type -> aimon.session.v1.RewriteRequest
+	30, // 58: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:input_type -> aimon.session.v1.SetTotalsAndBudgetOverrideRequest
+	32, // 59: aimon.session.v1.HolderService.IncrementCompactionFailures:input_type -> aimon.session.v1.IncrementCompactionFailuresRequest
+	34, // 60: aimon.session.v1.HolderService.ResetCompactionFailures:input_type -> aimon.session.v1.ResetCompactionFailuresRequest
+	3,  // 61: aimon.session.v1.HolderService.Claim:output_type -> aimon.session.v1.ClaimResponse
+	5,  // 62: aimon.session.v1.HolderService.ClaimNext:output_type -> aimon.session.v1.ClaimNextResponse
+	9,  // 63: aimon.session.v1.HolderService.Renew:output_type -> aimon.session.v1.RenewResponse
+	7,  // 64: aimon.session.v1.HolderService.Reclaim:output_type -> aimon.session.v1.ReclaimResponse
+	11, // 65: aimon.session.v1.HolderService.Release:output_type -> aimon.session.v1.ReleaseResponse
+	13, // 66: aimon.session.v1.HolderService.NextTurn:output_type -> aimon.session.v1.NextTurnResponse
+	15, // 67: aimon.session.v1.HolderService.BeginTurn:output_type -> aimon.session.v1.BeginTurnResponse
+	17, // 68: aimon.session.v1.HolderService.Emit:output_type -> aimon.session.v1.EmitResponse
+	19, // 69: aimon.session.v1.HolderService.BeginStep:output_type -> aimon.session.v1.BeginStepResponse
+	21, // 70: aimon.session.v1.HolderService.EndStep:output_type -> aimon.session.v1.EndStepResponse
+	23, // 71: aimon.session.v1.HolderService.TakeInput:output_type -> aimon.session.v1.TakeInputResponse
+	25, // 72: aimon.session.v1.HolderService.CompleteTurn:output_type -> aimon.session.v1.CompleteTurnResponse
+	27, // 73: aimon.session.v1.HolderService.Append:output_type -> aimon.session.v1.AppendResponse
+	29, // 74: aimon.session.v1.HolderService.Rewrite:output_type -> aimon.session.v1.RewriteResponse
+	31, // 75: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:output_type -> aimon.session.v1.SetTotalsAndBudgetOverrideResponse
+	33, // 76: aimon.session.v1.HolderService.IncrementCompactionFailures:output_type -> aimon.session.v1.IncrementCompactionFailuresResponse
+	35, // 77: aimon.session.v1.HolderService.ResetCompactionFailures:output_type -> aimon.session.v1.ResetCompactionFailuresResponse
+	61, // [61:78] is the sub-list for method output_type
+	44, // [44:61] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_holder_proto_init() }
@@ -2445,19 +2930,19 @@ func file_aimon_session_v1_holder_proto_init() {
 	file_aimon_session_v1_holder_proto_msgTypes[12].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[14].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[16].OneofWrappers = []any{}
-	file_aimon_session_v1_holder_proto_msgTypes[18].OneofWrappers = []any{}
-	file_aimon_session_v1_holder_proto_msgTypes[20].OneofWrappers = []any{}
-	file_aimon_session_v1_holder_proto_msgTypes[22].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[24].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[26].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[28].OneofWrappers = []any{}
+	file_aimon_session_v1_holder_proto_msgTypes[30].OneofWrappers = []any{}
+	file_aimon_session_v1_holder_proto_msgTypes[32].OneofWrappers = []any{}
+	file_aimon_session_v1_holder_proto_msgTypes[34].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_v1_holder_proto_rawDesc), len(file_aimon_session_v1_holder_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   31,
+			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

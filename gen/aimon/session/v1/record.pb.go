@@ -29,7 +29,7 @@ type SessionRecord struct {
 	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	Agent     string                 `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
 	Labels    map[string]string      `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Rises with each write by a holder, and never repeats for an id, even after a delete.
+	// Rises with each write by a holder but those to the journal, and never repeats for an id, even after a delete.
 	Version      int64  `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
 	SystemPrompt string `protobuf:"bytes,5,opt,name=system_prompt,json=systemPrompt,proto3" json:"system_prompt,omitempty"`
 	MessageCount int32  `protobuf:"varint,6,opt,name=message_count,json=messageCount,proto3" json:"message_count,omitempty"`
@@ -47,7 +47,9 @@ type SessionRecord struct {
 	// How many times a session with this id has been deleted.
 	Generation int64 `protobuf:"varint,15,opt,name=generation,proto3" json:"generation,omitempty"`
 	// What a worker that has read this transcript sends as `after_write_id`. It may be empty.
-	LastWriteId   string `protobuf:"bytes,16,opt,name=last_write_id,json=lastWriteId,proto3" json:"last_write_id,omitempty"`
+	LastWriteId string `protobuf:"bytes,16,opt,name=last_write_id,json=lastWriteId,proto3" json:"last_write_id,omitempty"`
+	// Set for a sub-agent's session, which is deleted with its parent.
+	Parent        *Parent `protobuf:"bytes,17,opt,name=parent,proto3" json:"parent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -194,6 +196,92 @@ func (x *SessionRecord) GetLastWriteId() string {
 	return ""
 }
 
+func (x *SessionRecord) GetParent() *Parent {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+// Parent names the wait that called a sub-agent.
+type Parent struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	TurnId    string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	Wait      string                 `protobuf:"bytes,3,opt,name=wait,proto3" json:"wait,omitempty"`
+	// The ancestor that has no parent.
+	RootSessionId string `protobuf:"bytes,4,opt,name=root_session_id,json=rootSessionId,proto3" json:"root_session_id,omitempty"`
+	// How many ancestors the session has.
+	Depth         int32 `protobuf:"varint,5,opt,name=depth,proto3" json:"depth,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Parent) Reset() {
+	*x = Parent{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Parent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Parent) ProtoMessage() {}
+
+func (x *Parent) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Parent.ProtoReflect.Descriptor instead.
+func (*Parent) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Parent) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *Parent) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+func (x *Parent) GetWait() string {
+	if x != nil {
+		return x.Wait
+	}
+	return ""
+}
+
+func (x *Parent) GetRootSessionId() string {
+	if x != nil {
+		return x.RootSessionId
+	}
+	return ""
+}
+
+func (x *Parent) GetDepth() int32 {
+	if x != nil {
+		return x.Depth
+	}
+	return 0
+}
+
 type SessionTotals struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
 	TurnCount        int64                  `protobuf:"varint,1,opt,name=turn_count,json=turnCount,proto3" json:"turn_count,omitempty"`
@@ -207,7 +295,7 @@ type SessionTotals struct {
 
 func (x *SessionTotals) Reset() {
 	*x = SessionTotals{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[1]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -219,7 +307,7 @@ func (x *SessionTotals) String() string {
 func (*SessionTotals) ProtoMessage() {}
 
 func (x *SessionTotals) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[1]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -232,7 +320,7 @@ func (x *SessionTotals) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionTotals.ProtoReflect.Descriptor instead.
 func (*SessionTotals) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{1}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *SessionTotals) GetTurnCount() int64 {
@@ -270,7 +358,7 @@ func (x *SessionTotals) GetTotalTokens() int64 {
 	return 0
 }
 
-// Usage is what one turn spent.
+// Usage is what a turn, a step or a task spent.
 type Usage struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
 	Iterations       int64                  `protobuf:"varint,1,opt,name=iterations,proto3" json:"iterations,omitempty"`
@@ -284,7 +372,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[2]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -296,7 +384,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[2]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -309,7 +397,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{2}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Usage) GetIterations() int64 {
@@ -357,7 +445,7 @@ type ExecutionBudget struct {
 
 func (x *ExecutionBudget) Reset() {
 	*x = ExecutionBudget{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[3]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -369,7 +457,7 @@ func (x *ExecutionBudget) String() string {
 func (*ExecutionBudget) ProtoMessage() {}
 
 func (x *ExecutionBudget) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[3]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -382,7 +470,7 @@ func (x *ExecutionBudget) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExecutionBudget.ProtoReflect.Descriptor instead.
 func (*ExecutionBudget) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{3}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ExecutionBudget) GetMaxIterations() int32 {
@@ -441,7 +529,7 @@ type TranscriptEntry struct {
 
 func (x *TranscriptEntry) Reset() {
 	*x = TranscriptEntry{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[4]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -453,7 +541,7 @@ func (x *TranscriptEntry) String() string {
 func (*TranscriptEntry) ProtoMessage() {}
 
 func (x *TranscriptEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[4]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -466,7 +554,7 @@ func (x *TranscriptEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TranscriptEntry.ProtoReflect.Descriptor instead.
 func (*TranscriptEntry) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{4}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *TranscriptEntry) GetSeq() int32 {
@@ -506,7 +594,7 @@ type GetRecordRequest struct {
 
 func (x *GetRecordRequest) Reset() {
 	*x = GetRecordRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[5]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -518,7 +606,7 @@ func (x *GetRecordRequest) String() string {
 func (*GetRecordRequest) ProtoMessage() {}
 
 func (x *GetRecordRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[5]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -531,7 +619,7 @@ func (x *GetRecordRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRecordRequest.ProtoReflect.Descriptor instead.
 func (*GetRecordRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{5}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GetRecordRequest) GetSessionId() string {
@@ -550,7 +638,7 @@ type GetRecordResponse struct {
 
 func (x *GetRecordResponse) Reset() {
 	*x = GetRecordResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[6]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -562,7 +650,7 @@ func (x *GetRecordResponse) String() string {
 func (*GetRecordResponse) ProtoMessage() {}
 
 func (x *GetRecordResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[6]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -575,7 +663,7 @@ func (x *GetRecordResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRecordResponse.ProtoReflect.Descriptor instead.
 func (*GetRecordResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{6}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetRecordResponse) GetRecord() *SessionRecord {
@@ -604,7 +692,7 @@ type ReadTranscriptRequest struct {
 
 func (x *ReadTranscriptRequest) Reset() {
 	*x = ReadTranscriptRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[7]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -616,7 +704,7 @@ func (x *ReadTranscriptRequest) String() string {
 func (*ReadTranscriptRequest) ProtoMessage() {}
 
 func (x *ReadTranscriptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[7]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -629,7 +717,7 @@ func (x *ReadTranscriptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadTranscriptRequest.ProtoReflect.Descriptor instead.
 func (*ReadTranscriptRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{7}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ReadTranscriptRequest) GetSessionId() string {
@@ -689,7 +777,7 @@ type ReadTranscriptResponse struct {
 
 func (x *ReadTranscriptResponse) Reset() {
 	*x = ReadTranscriptResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[8]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -701,7 +789,7 @@ func (x *ReadTranscriptResponse) String() string {
 func (*ReadTranscriptResponse) ProtoMessage() {}
 
 func (x *ReadTranscriptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[8]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -714,7 +802,7 @@ func (x *ReadTranscriptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadTranscriptResponse.ProtoReflect.Descriptor instead.
 func (*ReadTranscriptResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{8}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ReadTranscriptResponse) GetEntries() []*TranscriptEntry {
@@ -766,7 +854,7 @@ type ListRecordsRequest struct {
 
 func (x *ListRecordsRequest) Reset() {
 	*x = ListRecordsRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[9]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -778,7 +866,7 @@ func (x *ListRecordsRequest) String() string {
 func (*ListRecordsRequest) ProtoMessage() {}
 
 func (x *ListRecordsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[9]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -791,7 +879,7 @@ func (x *ListRecordsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRecordsRequest.ProtoReflect.Descriptor instead.
 func (*ListRecordsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{9}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ListRecordsRequest) GetAgent() string {
@@ -832,7 +920,7 @@ type ListRecordsResponse struct {
 
 func (x *ListRecordsResponse) Reset() {
 	*x = ListRecordsResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[10]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -844,7 +932,7 @@ func (x *ListRecordsResponse) String() string {
 func (*ListRecordsResponse) ProtoMessage() {}
 
 func (x *ListRecordsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[10]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -857,7 +945,7 @@ func (x *ListRecordsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRecordsResponse.ProtoReflect.Descriptor instead.
 func (*ListRecordsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{10}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListRecordsResponse) GetRecords() []*SessionRecord {
@@ -883,7 +971,7 @@ type GetStatusRequest struct {
 
 func (x *GetStatusRequest) Reset() {
 	*x = GetStatusRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[11]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -895,7 +983,7 @@ func (x *GetStatusRequest) String() string {
 func (*GetStatusRequest) ProtoMessage() {}
 
 func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[11]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -908,7 +996,7 @@ func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetStatusRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{11}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetStatusRequest) GetSessionId() string {
@@ -928,14 +1016,18 @@ type GetStatusResponse struct {
 	// Queued turns, not counting the running one.
 	QueueDepth int32 `protobuf:"varint,5,opt,name=queue_depth,json=queueDepth,proto3" json:"queue_depth,omitempty"`
 	// The number of the latest claim.
-	Fence         int64 `protobuf:"varint,6,opt,name=fence,proto3" json:"fence,omitempty"`
+	Fence int64 `protobuf:"varint,6,opt,name=fence,proto3" json:"fence,omitempty"`
+	// The suspended turn whose waits are open.
+	WaitingTurn *Turn `protobuf:"bytes,7,opt,name=waiting_turn,json=waitingTurn,proto3" json:"waiting_turn,omitempty"`
+	// Turns whose time has not come. They do not count in queue_depth.
+	Scheduled     int32 `protobuf:"varint,8,opt,name=scheduled,proto3" json:"scheduled,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetStatusResponse) Reset() {
 	*x = GetStatusResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[12]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -947,7 +1039,7 @@ func (x *GetStatusResponse) String() string {
 func (*GetStatusResponse) ProtoMessage() {}
 
 func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[12]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -960,7 +1052,7 @@ func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetStatusResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{12}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetStatusResponse) GetHolder() string {
@@ -1005,6 +1097,20 @@ func (x *GetStatusResponse) GetFence() int64 {
 	return 0
 }
 
+func (x *GetStatusResponse) GetWaitingTurn() *Turn {
+	if x != nil {
+		return x.WaitingTurn
+	}
+	return nil
+}
+
+func (x *GetStatusResponse) GetScheduled() int32 {
+	if x != nil {
+		return x.Scheduled
+	}
+	return 0
+}
+
 type RequestYieldRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
@@ -1018,7 +1124,7 @@ type RequestYieldRequest struct {
 
 func (x *RequestYieldRequest) Reset() {
 	*x = RequestYieldRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[13]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1030,7 +1136,7 @@ func (x *RequestYieldRequest) String() string {
 func (*RequestYieldRequest) ProtoMessage() {}
 
 func (x *RequestYieldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[13]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1043,7 +1149,7 @@ func (x *RequestYieldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestYieldRequest.ProtoReflect.Descriptor instead.
 func (*RequestYieldRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RequestYieldRequest) GetSessionId() string {
@@ -1075,7 +1181,7 @@ type RequestYieldResponse struct {
 
 func (x *RequestYieldResponse) Reset() {
 	*x = RequestYieldResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[14]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1087,7 +1193,7 @@ func (x *RequestYieldResponse) String() string {
 func (*RequestYieldResponse) ProtoMessage() {}
 
 func (x *RequestYieldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[14]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1100,7 +1206,7 @@ func (x *RequestYieldResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestYieldResponse.ProtoReflect.Descriptor instead.
 func (*RequestYieldResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{15}
 }
 
 type DeleteRecordRequest struct {
@@ -1114,7 +1220,7 @@ type DeleteRecordRequest struct {
 
 func (x *DeleteRecordRequest) Reset() {
 	*x = DeleteRecordRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[15]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1126,7 +1232,7 @@ func (x *DeleteRecordRequest) String() string {
 func (*DeleteRecordRequest) ProtoMessage() {}
 
 func (x *DeleteRecordRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[15]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1139,7 +1245,7 @@ func (x *DeleteRecordRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRecordRequest.ProtoReflect.Descriptor instead.
 func (*DeleteRecordRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{15}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DeleteRecordRequest) GetSessionId() string {
@@ -1164,7 +1270,7 @@ type DeleteRecordResponse struct {
 
 func (x *DeleteRecordResponse) Reset() {
 	*x = DeleteRecordResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[16]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1176,7 +1282,7 @@ func (x *DeleteRecordResponse) String() string {
 func (*DeleteRecordResponse) ProtoMessage() {}
 
 func (x *DeleteRecordResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[16]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1189,7 +1295,7 @@ func (x *DeleteRecordResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRecordResponse.ProtoReflect.Descriptor instead.
 func (*DeleteRecordResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{16}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{17}
 }
 
 // ExportedTurn is a turn that is queued or has ended, with what ListTurns does not show of it.
@@ -1206,7 +1312,7 @@ type ExportedTurn struct {
 
 func (x *ExportedTurn) Reset() {
 	*x = ExportedTurn{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[17]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1218,7 +1324,7 @@ func (x *ExportedTurn) String() string {
 func (*ExportedTurn) ProtoMessage() {}
 
 func (x *ExportedTurn) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[17]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1231,7 +1337,7 @@ func (x *ExportedTurn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportedTurn.ProtoReflect.Descriptor instead.
 func (*ExportedTurn) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{17}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ExportedTurn) GetTurn() *Turn {
@@ -1266,7 +1372,7 @@ type ExportRecordRequest struct {
 
 func (x *ExportRecordRequest) Reset() {
 	*x = ExportRecordRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[18]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1278,7 +1384,7 @@ func (x *ExportRecordRequest) String() string {
 func (*ExportRecordRequest) ProtoMessage() {}
 
 func (x *ExportRecordRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[18]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1291,7 +1397,7 @@ func (x *ExportRecordRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordRequest.ProtoReflect.Descriptor instead.
 func (*ExportRecordRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ExportRecordRequest) GetSessionId() string {
@@ -1327,7 +1433,7 @@ type ExportRecordResponse struct {
 
 func (x *ExportRecordResponse) Reset() {
 	*x = ExportRecordResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[19]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1339,7 +1445,7 @@ func (x *ExportRecordResponse) String() string {
 func (*ExportRecordResponse) ProtoMessage() {}
 
 func (x *ExportRecordResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[19]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1352,7 +1458,7 @@ func (x *ExportRecordResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordResponse.ProtoReflect.Descriptor instead.
 func (*ExportRecordResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ExportRecordResponse) GetRecord() *SessionRecord {
@@ -1441,7 +1547,7 @@ type ImportRecordRequest struct {
 
 func (x *ImportRecordRequest) Reset() {
 	*x = ImportRecordRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[20]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1453,7 +1559,7 @@ func (x *ImportRecordRequest) String() string {
 func (*ImportRecordRequest) ProtoMessage() {}
 
 func (x *ImportRecordRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[20]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1466,7 +1572,7 @@ func (x *ImportRecordRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRecordRequest.ProtoReflect.Descriptor instead.
 func (*ImportRecordRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ImportRecordRequest) GetSessionId() string {
@@ -1560,7 +1666,7 @@ type ImportRecordResponse struct {
 
 func (x *ImportRecordResponse) Reset() {
 	*x = ImportRecordResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[21]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1572,7 +1678,7 @@ func (x *ImportRecordResponse) String() string {
 func (*ImportRecordResponse) ProtoMessage() {}
 
 func (x *ImportRecordResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[21]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1585,7 +1691,7 @@ func (x *ImportRecordResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRecordResponse.ProtoReflect.Descriptor instead.
 func (*ImportRecordResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{21}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ImportRecordResponse) GetComplete() bool {
@@ -1613,7 +1719,7 @@ var File_aimon_session_v1_record_proto protoreflect.FileDescriptor
 
 const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x1daimon/session/v1/record.proto\x12\x10aimon.session.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9e\x06\n" +
+	"\x1daimon/session/v1/record.proto\x12\x10aimon.session.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd0\x06\n" +
 	"\rSessionRecord\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n" +
@@ -1637,10 +1743,18 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\n" +
 	"generation\x18\x0f \x01(\x03R\n" +
 	"generation\x12\"\n" +
-	"\rlast_write_id\x18\x10 \x01(\tR\vlastWriteId\x1a9\n" +
+	"\rlast_write_id\x18\x10 \x01(\tR\vlastWriteId\x120\n" +
+	"\x06parent\x18\x11 \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc3\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x92\x01\n" +
+	"\x06Parent\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n" +
+	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n" +
+	"\x04wait\x18\x03 \x01(\tR\x04wait\x12&\n" +
+	"\x0froot_session_id\x18\x04 \x01(\tR\rrootSessionId\x12\x14\n" +
+	"\x05depth\x18\x05 \x01(\x05R\x05depth\"\xc3\x01\n" +
 	"\rSessionTotals\x12\x1d\n" +
 	"\n" +
 	"turn_count\x18\x01 \x01(\x03R\tturnCount\x12\x1e\n" +
@@ -1709,7 +1823,7 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"1\n" +
 	"\x10GetStatusRequest\x12\x1d\n" +
 	"\n" +
-	"session_id\x18\x01 \x01(\tR\tsessionId\"\xa3\x02\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\"\xfc\x02\n" +
 	"\x11GetStatusResponse\x12\x16\n" +
 	"\x06holder\x18\x01 \x01(\tR\x06holder\x12D\n" +
 	"\x10lease_expires_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x0eleaseExpiresAt\x129\n" +
@@ -1717,7 +1831,9 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\rlast_event_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\vlastEventAt\x12\x1f\n" +
 	"\vqueue_depth\x18\x05 \x01(\x05R\n" +
 	"queueDepth\x12\x14\n" +
-	"\x05fence\x18\x06 \x01(\x03R\x05fence\"w\n" +
+	"\x05fence\x18\x06 \x01(\x03R\x05fence\x129\n" +
+	"\fwaiting_turn\x18\a \x01(\v2\x16.aimon.session.v1.TurnR\vwaitingTurn\x12\x1c\n" +
+	"\tscheduled\x18\b \x01(\x05R\tscheduled\"w\n" +
 	"\x13RequestYieldRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n" +
@@ -1792,87 +1908,90 @@ func file_aimon_session_v1_record_proto_rawDescGZIP() []byte {
 	return file_aimon_session_v1_record_proto_rawDescData
 }
 
-var file_aimon_session_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_aimon_session_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_aimon_session_v1_record_proto_goTypes = []any{
 	(*SessionRecord)(nil),          // 0: aimon.session.v1.SessionRecord
-	(*SessionTotals)(nil),          // 1: aimon.session.v1.SessionTotals
-	(*Usage)(nil),                  // 2: aimon.session.v1.Usage
-	(*ExecutionBudget)(nil),        // 3: aimon.session.v1.ExecutionBudget
-	(*TranscriptEntry)(nil),        // 4: aimon.session.v1.TranscriptEntry
-	(*GetRecordRequest)(nil),       // 5: aimon.session.v1.GetRecordRequest
-	(*GetRecordResponse)(nil),      // 6: aimon.session.v1.GetRecordResponse
-	(*ReadTranscriptRequest)(nil),  // 7: aimon.session.v1.ReadTranscriptRequest
-	(*ReadTranscriptResponse)(nil), // 8: aimon.session.v1.ReadTranscriptResponse
-	(*ListRecordsRequest)(nil),     // 9: aimon.session.v1.ListRecordsRequest
-	(*ListRecordsResponse)(nil),    // 10: aimon.session.v1.ListRecordsResponse
-	(*GetStatusRequest)(nil),       // 11: aimon.session.v1.GetStatusRequest
-	(*GetStatusResponse)(nil),      // 12: aimon.session.v1.GetStatusResponse
-	(*RequestYieldRequest)(nil),    // 13: aimon.session.v1.RequestYieldRequest
-	(*RequestYieldResponse)(nil),   // 14: aimon.session.v1.RequestYieldResponse
-	(*DeleteRecordRequest)(nil),    // 15: aimon.session.v1.DeleteRecordRequest
-	(*DeleteRecordResponse)(nil),   // 16: aimon.session.v1.DeleteRecordResponse
-	(*ExportedTurn)(nil),           // 17: aimon.session.v1.ExportedTurn
-	(*ExportRecordRequest)(nil),    // 18: aimon.session.v1.ExportRecordRequest
-	(*ExportRecordResponse)(nil),   // 19: aimon.session.v1.ExportRecordResponse
-	(*ImportRecordRequest)(nil),    // 20: aimon.session.v1.ImportRecordRequest
-	(*ImportRecordResponse)(nil),   // 21: aimon.session.v1.ImportRecordResponse
-	nil,                            // 22: aimon.session.v1.SessionRecord.LabelsEntry
-	nil,                            // 23: aimon.session.v1.ListRecordsRequest.LabelsEntry
-	(*timestamppb.Timestamp)(nil),  // 24: google.protobuf.Timestamp
-	(TurnState)(0),                 // 25: aimon.session.v1.TurnState
-	(*durationpb.Duration)(nil),    // 26: google.protobuf.Duration
-	(*Turn)(nil),                   // 27: aimon.session.v1.Turn
+	(*Parent)(nil),                 // 1: aimon.session.v1.Parent
+	(*SessionTotals)(nil),          // 2: aimon.session.v1.SessionTotals
+	(*Usage)(nil),                  // 3: aimon.session.v1.Usage
+	(*ExecutionBudget)(nil),        // 4: aimon.session.v1.ExecutionBudget
+	(*TranscriptEntry)(nil),        // 5: aimon.session.v1.TranscriptEntry
+	(*GetRecordRequest)(nil),       // 6: aimon.session.v1.GetRecordRequest
+	(*GetRecordResponse)(nil),      // 7: aimon.session.v1.GetRecordResponse
+	(*ReadTranscriptRequest)(nil),  // 8: aimon.session.v1.ReadTranscriptRequest
+	(*ReadTranscriptResponse)(nil), // 9: aimon.session.v1.ReadTranscriptResponse
+	(*ListRecordsRequest)(nil),     // 10: aimon.session.v1.ListRecordsRequest
+	(*ListRecordsResponse)(nil),    // 11: aimon.session.v1.ListRecordsResponse
+	(*GetStatusRequest)(nil),       // 12: aimon.session.v1.GetStatusRequest
+	(*GetStatusResponse)(nil),      // 13: aimon.session.v1.GetStatusResponse
+	(*RequestYieldRequest)(nil),    // 14: aimon.session.v1.RequestYieldRequest
+	(*RequestYieldResponse)(nil),   // 15: aimon.session.v1.RequestYieldResponse
+	(*DeleteRecordRequest)(nil),    // 16: aimon.session.v1.DeleteRecordRequest
+	(*DeleteRecordResponse)(nil),   // 17: aimon.session.v1.DeleteRecordResponse
+	(*ExportedTurn)(nil),           // 18: aimon.session.v1.ExportedTurn
+	(*ExportRecordRequest)(nil),    // 19: aimon.session.v1.ExportRecordRequest
+	(*ExportRecordResponse)(nil),   // 20: aimon.session.v1.ExportRecordResponse
+	(*ImportRecordRequest)(nil),    // 21: aimon.session.v1.ImportRecordRequest
+	(*ImportRecordResponse)(nil),   // 22: aimon.session.v1.ImportRecordResponse
+	nil,                            // 23: aimon.session.v1.SessionRecord.LabelsEntry
+	nil,                            // 24: aimon.session.v1.ListRecordsRequest.LabelsEntry
+	(*timestamppb.Timestamp)(nil),  // 25: google.protobuf.Timestamp
+	(TurnState)(0),                 // 26: aimon.session.v1.TurnState
+	(*durationpb.Duration)(nil),    // 27: google.protobuf.Duration
+	(*Turn)(nil),                   // 28: aimon.session.v1.Turn
 }
 var file_aimon_session_v1_record_proto_depIdxs = []int32{
-	22, // 0: aimon.session.v1.SessionRecord.labels:type_name -> aimon.session.v1.SessionRecord.LabelsEntry
-	1,  // 1: aimon.session.v1.SessionRecord.totals:type_name -> aimon.session.v1.SessionTotals
-	3,  // 2: aimon.session.v1.SessionRecord.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	24, // 3: aimon.session.v1.SessionRecord.created_at:type_name -> google.protobuf.Timestamp
-	24, // 4: aimon.session.v1.SessionRecord.updated_at:type_name -> google.protobuf.Timestamp
-	25, // 5: aimon.session.v1.SessionRecord.last_turn_state:type_name -> aimon.session.v1.TurnState
-	26, // 6: aimon.session.v1.ExecutionBudget.max_wall_clock:type_name -> google.protobuf.Duration
-	24, // 7: aimon.session.v1.TranscriptEntry.created_at:type_name -> google.protobuf.Timestamp
-	0,  // 8: aimon.session.v1.GetRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
-	4,  // 9: aimon.session.v1.ReadTranscriptResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	0,  // 10: aimon.session.v1.ReadTranscriptResponse.record:type_name -> aimon.session.v1.SessionRecord
-	27, // 11: aimon.session.v1.ReadTranscriptResponse.last_turn:type_name -> aimon.session.v1.Turn
-	23, // 12: aimon.session.v1.ListRecordsRequest.labels:type_name -> aimon.session.v1.ListRecordsRequest.LabelsEntry
-	0,  // 13: aimon.session.v1.ListRecordsResponse.records:type_name -> aimon.session.v1.SessionRecord
-	24, // 14: aimon.session.v1.GetStatusResponse.lease_expires_at:type_name -> google.protobuf.Timestamp
-	27, // 15: aimon.session.v1.GetStatusResponse.running_turn:type_name -> aimon.session.v1.Turn
-	24, // 16: aimon.session.v1.GetStatusResponse.last_event_at:type_name -> google.protobuf.Timestamp
-	27, // 17: aimon.session.v1.ExportedTurn.turn:type_name -> aimon.session.v1.Turn
-	0,  // 18: aimon.session.v1.ExportRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
-	27, // 19: aimon.session.v1.ExportRecordResponse.last_turn:type_name -> aimon.session.v1.Turn
-	27, // 20: aimon.session.v1.ExportRecordResponse.lost_turn:type_name -> aimon.session.v1.Turn
-	4,  // 21: aimon.session.v1.ExportRecordResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	17, // 22: aimon.session.v1.ExportRecordResponse.turns:type_name -> aimon.session.v1.ExportedTurn
-	0,  // 23: aimon.session.v1.ImportRecordRequest.record:type_name -> aimon.session.v1.SessionRecord
-	27, // 24: aimon.session.v1.ImportRecordRequest.last_turn:type_name -> aimon.session.v1.Turn
-	4,  // 25: aimon.session.v1.ImportRecordRequest.entries:type_name -> aimon.session.v1.TranscriptEntry
-	27, // 26: aimon.session.v1.ImportRecordRequest.lost_turn:type_name -> aimon.session.v1.Turn
-	17, // 27: aimon.session.v1.ImportRecordRequest.turns:type_name -> aimon.session.v1.ExportedTurn
-	5,  // 28: aimon.session.v1.RecordService.GetRecord:input_type -> aimon.session.v1.GetRecordRequest
-	7,  // 29: aimon.session.v1.RecordService.ReadTranscript:input_type -> aimon.session.v1.ReadTranscriptRequest
-	9,  // 30: aimon.session.v1.RecordService.ListRecords:input_type -> aimon.session.v1.ListRecordsRequest
-	11, // 31: aimon.session.v1.RecordService.GetStatus:input_type -> aimon.session.v1.GetStatusRequest
-	13, // 32: aimon.session.v1.RecordService.RequestYield:input_type -> aimon.session.v1.RequestYieldRequest
-	15, // 33: aimon.session.v1.RecordService.DeleteRecord:input_type -> aimon.session.v1.DeleteRecordRequest
-	18, // 34: aimon.session.v1.RecordService.ExportRecord:input_type -> aimon.session.v1.ExportRecordRequest
-	20, // 35: aimon.session.v1.RecordService.ImportRecord:input_type -> aimon.session.v1.ImportRecordRequest
-	6,  // 36: aimon.session.v1.RecordService.GetRecord:output_type -> aimon.session.v1.GetRecordResponse
-	8,  // 37: aimon.session.v1.RecordService.ReadTranscript:output_type -> aimon.session.v1.ReadTranscriptResponse
-	10, // 38: aimon.session.v1.RecordService.ListRecords:output_type -> aimon.session.v1.ListRecordsResponse
-	12, // 39: aimon.session.v1.RecordService.GetStatus:output_type -> aimon.session.v1.GetStatusResponse
-	14, // 40: aimon.session.v1.RecordService.RequestYield:output_type -> aimon.session.v1.RequestYieldResponse
-	16, // 41: aimon.session.v1.RecordService.DeleteRecord:output_type -> aimon.session.v1.DeleteRecordResponse
-	19, // 42: aimon.session.v1.RecordService.ExportRecord:output_type -> aimon.session.v1.ExportRecordResponse
-	21, // 43: aimon.session.v1.RecordService.ImportRecord:output_type -> aimon.session.v1.ImportRecordResponse
-	36, // [36:44] is the sub-list for method output_type
-	28, // [28:36] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	23, // 0: aimon.session.v1.SessionRecord.labels:type_name -> aimon.session.v1.SessionRecord.LabelsEntry
+	2,  // 1: aimon.session.v1.SessionRecord.totals:type_name -> aimon.session.v1.SessionTotals
+	4,  // 2: aimon.session.v1.SessionRecord.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	25, // 3: aimon.session.v1.SessionRecord.created_at:type_name -> google.protobuf.Timestamp
+	25, // 4: aimon.session.v1.SessionRecord.updated_at:type_name -> google.protobuf.Timestamp
+	26, // 5: aimon.session.v1.SessionRecord.last_turn_state:type_name -> aimon.session.v1.TurnState
+	1,  // 6: aimon.session.v1.SessionRecord.parent:type_name -> aimon.session.v1.Parent
+	27, // 7: aimon.session.v1.ExecutionBudget.max_wall_clock:type_name -> google.protobuf.Duration
+	25, // 8: aimon.session.v1.TranscriptEntry.created_at:type_name -> google.protobuf.Timestamp
+	0,  // 9: aimon.session.v1.GetRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
+	5,  // 10: aimon.session.v1.ReadTranscriptResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	0,  // 11: aimon.session.v1.ReadTranscriptResponse.record:type_name -> aimon.session.v1.SessionRecord
+	28, // 12: aimon.session.v1.ReadTranscriptResponse.last_turn:type_name -> aimon.session.v1.Turn
+	24, // 13: aimon.session.v1.ListRecordsRequest.labels:type_name -> aimon.session.v1.ListRecordsRequest.LabelsEntry
+	0,  // 14: aimon.session.v1.ListRecordsResponse.records:type_name -> aimon.session.v1.SessionRecord
+	25, // 15: aimon.session.v1.GetStatusResponse.lease_expires_at:type_name -> google.protobuf.Timestamp
+	28, // 16: aimon.session.v1.GetStatusResponse.running_turn:type_name -> aimon.session.v1.Turn
+	25, // 17: aimon.session.v1.GetStatusResponse.last_event_at:type_name -> google.protobuf.Timestamp
+	28, // 18: aimon.session.v1.GetStatusResponse.waiting_turn:type_name -> aimon.session.v1.Turn
+	28, // 19: aimon.session.v1.ExportedTurn.turn:type_name -> aimon.session.v1.Turn
+	0,  // 20: aimon.session.v1.ExportRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
+	28, // 21: aimon.session.v1.ExportRecordResponse.last_turn:type_name -> aimon.session.v1.Turn
+	28, // 22: aimon.session.v1.ExportRecordResponse.lost_turn:type_name -> aimon.session.v1.Turn
+	5,  // 23: aimon.session.v1.ExportRecordResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	18, // 24: aimon.session.v1.ExportRecordResponse.turns:type_name -> aimon.session.v1.ExportedTurn
+	0,  // 25: aimon.session.v1.ImportRecordRequest.record:type_name -> aimon.session.v1.SessionRecord
+	28, // 26: aimon.session.v1.ImportRecordRequest.last_turn:type_name -> aimon.session.v1.Turn
+	5,  // 27: aimon.session.v1.ImportRecordRequest.entries:type_name -> aimon.session.v1.TranscriptEntry
+	28, // 28: aimon.session.v1.ImportRecordRequest.lost_turn:type_name -> aimon.session.v1.Turn
+	18, // 29: aimon.session.v1.ImportRecordRequest.turns:type_name -> aimon.session.v1.ExportedTurn
+	6,  // 30: aimon.session.v1.RecordService.GetRecord:input_type -> aimon.session.v1.GetRecordRequest
+	8,  // 31: aimon.session.v1.RecordService.ReadTranscript:input_type -> aimon.session.v1.ReadTranscriptRequest
+	10, // 32: aimon.session.v1.RecordService.ListRecords:input_type -> aimon.session.v1.ListRecordsRequest
+	12, // 33: aimon.session.v1.RecordService.GetStatus:input_type -> aimon.session.v1.GetStatusRequest
+	14, // 34: aimon.session.v1.RecordService.RequestYield:input_type -> aimon.session.v1.RequestYieldRequest
+	16, // 35: aimon.session.v1.RecordService.DeleteRecord:input_type -> aimon.session.v1.DeleteRecordRequest
+	19, // 36: aimon.session.v1.RecordService.ExportRecord:input_type -> aimon.session.v1.ExportRecordRequest
+	21, // 37: aimon.session.v1.RecordService.ImportRecord:input_type -> aimon.session.v1.ImportRecordRequest
+	7,  // 38: aimon.session.v1.RecordService.GetRecord:output_type -> aimon.session.v1.GetRecordResponse
+	9,  // 39: aimon.session.v1.RecordService.ReadTranscript:output_type -> aimon.session.v1.ReadTranscriptResponse
+	11, // 40: aimon.session.v1.RecordService.ListRecords:output_type -> aimon.session.v1.ListRecordsResponse
+	13, // 41: aimon.session.v1.RecordService.GetStatus:output_type -> aimon.session.v1.GetStatusResponse
+	15, // 42: aimon.session.v1.RecordService.RequestYield:output_type -> aimon.session.v1.RequestYieldResponse
+	17, // 43: aimon.session.v1.RecordService.DeleteRecord:output_type -> aimon.session.v1.DeleteRecordResponse
+	20, // 44: aimon.session.v1.RecordService.ExportRecord:output_type -> aimon.session.v1.ExportRecordResponse
+	22, // 45: aimon.session.v1.RecordService.ImportRecord:output_type -> aimon.session.v1.ImportRecordResponse
+	38, // [38:46] is the sub-list for method output_type
+	30, // [30:38] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_record_proto_init() }
@@ -1881,16 +2000,16 @@ func file_aimon_session_v1_record_proto_init() {
 		return
 	}
 	file_aimon_session_v1_turn_proto_init()
-	file_aimon_session_v1_record_proto_msgTypes[3].OneofWrappers = []any{}
-	file_aimon_session_v1_record_proto_msgTypes[13].OneofWrappers = []any{}
-	file_aimon_session_v1_record_proto_msgTypes[15].OneofWrappers = []any{}
+	file_aimon_session_v1_record_proto_msgTypes[4].OneofWrappers = []any{}
+	file_aimon_session_v1_record_proto_msgTypes[14].OneofWrappers = []any{}
+	file_aimon_session_v1_record_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_v1_record_proto_rawDesc), len(file_aimon_session_v1_record_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   24,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

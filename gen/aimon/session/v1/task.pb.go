@@ -215,8 +215,10 @@ type Task struct {
 	ContextId    string                 `protobuf:"bytes,11,opt,name=context_id,json=contextId,proto3" json:"context_id,omitempty"`
 	// Set by the first heartbeat, or when the task becomes RUNNING.
 	LastHeartbeatAt *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=last_heartbeat_at,json=lastHeartbeatAt,proto3" json:"last_heartbeat_at,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// If the task is ended because its heartbeat has stopped, submit this input to its session, once.
+	LostInput     string `protobuf:"bytes,13,opt,name=lost_input,json=lostInput,proto3" json:"lost_input,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Task) Reset() {
@@ -331,6 +333,13 @@ func (x *Task) GetLastHeartbeatAt() *timestamppb.Timestamp {
 		return x.LastHeartbeatAt
 	}
 	return nil
+}
+
+func (x *Task) GetLostInput() string {
+	if x != nil {
+		return x.LostInput
+	}
+	return ""
 }
 
 type PutTaskRequest struct {
@@ -667,9 +676,11 @@ func (x *ListTasksResponse) GetNextPageToken() string {
 }
 
 type TransitionTaskRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	TaskId        string                 `protobuf:"bytes,1,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
-	State         TaskState              `protobuf:"varint,2,opt,name=state,proto3,enum=aimon.session.v1.TaskState" json:"state,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	TaskId string                 `protobuf:"bytes,1,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	State  TaskState              `protobuf:"varint,2,opt,name=state,proto3,enum=aimon.session.v1.TaskState" json:"state,omitempty"`
+	// As in HeartbeatTaskRequest.
+	Usage         *Usage `protobuf:"bytes,3,opt,name=usage,proto3" json:"usage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -718,6 +729,13 @@ func (x *TransitionTaskRequest) GetState() TaskState {
 	return TaskState_TASK_STATE_UNSPECIFIED
 }
 
+func (x *TransitionTaskRequest) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
 type TransitionTaskResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Task          *Task                  `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
@@ -763,8 +781,10 @@ func (x *TransitionTaskResponse) GetTask() *Task {
 }
 
 type HeartbeatTaskRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	TaskId        string                 `protobuf:"bytes,1,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	TaskId string                 `protobuf:"bytes,1,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	// All that the task has used so far. What is new of it is added to its session's totals.
+	Usage         *Usage `protobuf:"bytes,2,opt,name=usage,proto3" json:"usage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -804,6 +824,13 @@ func (x *HeartbeatTaskRequest) GetTaskId() string {
 		return x.TaskId
 	}
 	return ""
+}
+
+func (x *HeartbeatTaskRequest) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
 }
 
 type HeartbeatTaskResponse struct {
@@ -934,11 +961,11 @@ var File_aimon_session_v1_task_proto protoreflect.FileDescriptor
 
 const file_aimon_session_v1_task_proto_rawDesc = "" +
 	"\n" +
-	"\x1baimon/session/v1/task.proto\x12\x10aimon.session.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"s\n" +
+	"\x1baimon/session/v1/task.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"s\n" +
 	"\tPrincipal\x123\n" +
 	"\x04type\x18\x01 \x01(\x0e2\x1f.aimon.session.v1.PrincipalTypeR\x04type\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12!\n" +
-	"\fdisplay_name\x18\x03 \x01(\tR\vdisplayName\"\xfb\x03\n" +
+	"\fdisplay_name\x18\x03 \x01(\tR\vdisplayName\"\x9a\x04\n" +
 	"\x04Task\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12\x1d\n" +
 	"\n" +
@@ -955,7 +982,9 @@ const file_aimon_session_v1_task_proto_rawDesc = "" +
 	" \x01(\v2\x1b.aimon.session.v1.PrincipalR\x05owner\x12\x1d\n" +
 	"\n" +
 	"context_id\x18\v \x01(\tR\tcontextId\x12F\n" +
-	"\x11last_heartbeat_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\x0flastHeartbeatAt\"x\n" +
+	"\x11last_heartbeat_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\x0flastHeartbeatAt\x12\x1d\n" +
+	"\n" +
+	"lost_input\x18\r \x01(\tR\tlostInput\"x\n" +
 	"\x0ePutTaskRequest\x12*\n" +
 	"\x04task\x18\x01 \x01(\v2\x16.aimon.session.v1.TaskR\x04task\x12\x1b\n" +
 	"\tif_absent\x18\x02 \x01(\bR\bifAbsent\x12\x1d\n" +
@@ -979,14 +1008,16 @@ const file_aimon_session_v1_task_proto_rawDesc = "" +
 	"\tpage_size\x18\x06 \x01(\x05R\bpageSize\"i\n" +
 	"\x11ListTasksResponse\x12,\n" +
 	"\x05tasks\x18\x01 \x03(\v2\x16.aimon.session.v1.TaskR\x05tasks\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"c\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x92\x01\n" +
 	"\x15TransitionTaskRequest\x12\x17\n" +
 	"\atask_id\x18\x01 \x01(\tR\x06taskId\x121\n" +
-	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TaskStateR\x05state\"D\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TaskStateR\x05state\x12-\n" +
+	"\x05usage\x18\x03 \x01(\v2\x17.aimon.session.v1.UsageR\x05usage\"D\n" +
 	"\x16TransitionTaskResponse\x12*\n" +
-	"\x04task\x18\x01 \x01(\v2\x16.aimon.session.v1.TaskR\x04task\"/\n" +
+	"\x04task\x18\x01 \x01(\v2\x16.aimon.session.v1.TaskR\x04task\"^\n" +
 	"\x14HeartbeatTaskRequest\x12\x17\n" +
-	"\atask_id\x18\x01 \x01(\tR\x06taskId\"C\n" +
+	"\atask_id\x18\x01 \x01(\tR\x06taskId\x12-\n" +
+	"\x05usage\x18\x02 \x01(\v2\x17.aimon.session.v1.UsageR\x05usage\"C\n" +
 	"\x15HeartbeatTaskResponse\x12*\n" +
 	"\x04task\x18\x01 \x01(\v2\x16.aimon.session.v1.TaskR\x04task\",\n" +
 	"\x11DeleteTaskRequest\x12\x17\n" +
@@ -1047,6 +1078,7 @@ var file_aimon_session_v1_task_proto_goTypes = []any{
 	(*DeleteTaskRequest)(nil),      // 14: aimon.session.v1.DeleteTaskRequest
 	(*DeleteTaskResponse)(nil),     // 15: aimon.session.v1.DeleteTaskResponse
 	(*timestamppb.Timestamp)(nil),  // 16: google.protobuf.Timestamp
+	(*Usage)(nil),                  // 17: aimon.session.v1.Usage
 }
 var file_aimon_session_v1_task_proto_depIdxs = []int32{
 	1,  // 0: aimon.session.v1.Principal.type:type_name -> aimon.session.v1.PrincipalType
@@ -1062,25 +1094,27 @@ var file_aimon_session_v1_task_proto_depIdxs = []int32{
 	2,  // 10: aimon.session.v1.ListTasksRequest.owner:type_name -> aimon.session.v1.Principal
 	3,  // 11: aimon.session.v1.ListTasksResponse.tasks:type_name -> aimon.session.v1.Task
 	0,  // 12: aimon.session.v1.TransitionTaskRequest.state:type_name -> aimon.session.v1.TaskState
-	3,  // 13: aimon.session.v1.TransitionTaskResponse.task:type_name -> aimon.session.v1.Task
-	3,  // 14: aimon.session.v1.HeartbeatTaskResponse.task:type_name -> aimon.session.v1.Task
-	4,  // 15: aimon.session.v1.TaskService.PutTask:input_type -> aimon.session.v1.PutTaskRequest
-	6,  // 16: aimon.session.v1.TaskService.GetTask:input_type -> aimon.session.v1.GetTaskRequest
-	8,  // 17: aimon.session.v1.TaskService.ListTasks:input_type -> aimon.session.v1.ListTasksRequest
-	10, // 18: aimon.session.v1.TaskService.TransitionTask:input_type -> aimon.session.v1.TransitionTaskRequest
-	12, // 19: aimon.session.v1.TaskService.HeartbeatTask:input_type -> aimon.session.v1.HeartbeatTaskRequest
-	14, // 20: aimon.session.v1.TaskService.DeleteTask:input_type -> aimon.session.v1.DeleteTaskRequest
-	5,  // 21: aimon.session.v1.TaskService.PutTask:output_type -> aimon.session.v1.PutTaskResponse
-	7,  // 22: aimon.session.v1.TaskService.GetTask:output_type -> aimon.session.v1.GetTaskResponse
-	9,  // 23: aimon.session.v1.TaskService.ListTasks:output_type -> aimon.session.v1.ListTasksResponse
-	11, // 24: aimon.session.v1.TaskService.TransitionTask:output_type -> aimon.session.v1.TransitionTaskResponse
-	13, // 25: aimon.session.v1.TaskService.HeartbeatTask:output_type -> aimon.session.v1.HeartbeatTaskResponse
-	15, // 26: aimon.session.v1.TaskService.DeleteTask:output_type -> aimon.session.v1.DeleteTaskResponse
-	21, // [21:27] is the sub-list for method output_type
-	15, // [15:21] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	17, // 13: aimon.session.v1.TransitionTaskRequest.usage:type_name -> aimon.session.v1.Usage
+	3,  // 14: aimon.session.v1.TransitionTaskResponse.task:type_name -> aimon.session.v1.Task
+	17, // 15: aimon.session.v1.HeartbeatTaskRequest.usage:type_name -> aimon.session.v1.Usage
+	3,  // 16: aimon.session.v1.HeartbeatTaskResponse.task:type_name -> aimon.session.v1.Task
+	4,  // 17: aimon.session.v1.TaskService.PutTask:input_type -> aimon.session.v1.PutTaskRequest
+	6,  // 18: aimon.session.v1.TaskService.GetTask:input_type -> aimon.session.v1.GetTaskRequest
+	8,  // 19: aimon.session.v1.TaskService.ListTasks:input_type -> aimon.session.v1.ListTasksRequest
+	10, // 20: aimon.session.v1.TaskService.TransitionTask:input_type -> aimon.session.v1.TransitionTaskRequest
+	12, // 21: aimon.session.v1.TaskService.HeartbeatTask:input_type -> aimon.session.v1.HeartbeatTaskRequest
+	14, // 22: aimon.session.v1.TaskService.DeleteTask:input_type -> aimon.session.v1.DeleteTaskRequest
+	5,  // 23: aimon.session.v1.TaskService.PutTask:output_type -> aimon.session.v1.PutTaskResponse
+	7,  // 24: aimon.session.v1.TaskService.GetTask:output_type -> aimon.session.v1.GetTaskResponse
+	9,  // 25: aimon.session.v1.TaskService.ListTasks:output_type -> aimon.session.v1.ListTasksResponse
+	11, // 26: aimon.session.v1.TaskService.TransitionTask:output_type -> aimon.session.v1.TransitionTaskResponse
+	13, // 27: aimon.session.v1.TaskService.HeartbeatTask:output_type -> aimon.session.v1.HeartbeatTaskResponse
+	15, // 28: aimon.session.v1.TaskService.DeleteTask:output_type -> aimon.session.v1.DeleteTaskResponse
+	23, // [23:29] is the sub-list for method output_type
+	17, // [17:23] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_task_proto_init() }
@@ -1088,6 +1122,7 @@ func file_aimon_session_v1_task_proto_init() {
 	if File_aimon_session_v1_task_proto != nil {
 		return
 	}
+	file_aimon_session_v1_record_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

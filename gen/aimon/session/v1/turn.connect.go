@@ -29,8 +29,16 @@ const (
 	TurnServiceGetTurnProcedure = "/aimon.session.v1.TurnService/GetTurn"
 	// TurnServiceListTurnsProcedure is the procedure name of the TurnService's ListTurns RPC.
 	TurnServiceListTurnsProcedure = "/aimon.session.v1.TurnService/ListTurns"
+	// TurnServiceListStepsProcedure is the procedure name of the TurnService's ListSteps RPC.
+	TurnServiceListStepsProcedure = "/aimon.session.v1.TurnService/ListSteps"
 	// TurnServiceInterruptProcedure is the procedure name of the TurnService's Interrupt RPC.
 	TurnServiceInterruptProcedure = "/aimon.session.v1.TurnService/Interrupt"
+	// TurnServiceAnswerProcedure is the procedure name of the TurnService's Answer RPC.
+	TurnServiceAnswerProcedure = "/aimon.session.v1.TurnService/Answer"
+	// TurnServiceListGrantsProcedure is the procedure name of the TurnService's ListGrants RPC.
+	TurnServiceListGrantsProcedure = "/aimon.session.v1.TurnService/ListGrants"
+	// TurnServiceRevokeGrantProcedure is the procedure name of the TurnService's RevokeGrant RPC.
+	TurnServiceRevokeGrantProcedure = "/aimon.session.v1.TurnService/RevokeGrant"
 	// TurnServiceEventsProcedure is the procedure name of the TurnService's Events RPC.
 	TurnServiceEventsProcedure = "/aimon.session.v1.TurnService/Events"
 	// TurnServiceCreateEventsTokenProcedure is the procedure name of the TurnService's
@@ -62,11 +70,41 @@ var (
 			IdempotencyLevel: connect.IdempotencyNoSideEffects,
 		}
 	})
+	turnServiceListStepsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType:       connect.StreamTypeUnary,
+			Schema:           File_aimon_session_v1_turn_proto.Services().ByName("TurnService").Methods().ByName("ListSteps"),
+			Procedure:        TurnServiceListStepsProcedure,
+			IdempotencyLevel: connect.IdempotencyNoSideEffects,
+		}
+	})
 	turnServiceInterruptSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
 			Schema:     File_aimon_session_v1_turn_proto.Services().ByName("TurnService").Methods().ByName("Interrupt"),
 			Procedure:  TurnServiceInterruptProcedure,
+		}
+	})
+	turnServiceAnswerSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_turn_proto.Services().ByName("TurnService").Methods().ByName("Answer"),
+			Procedure:  TurnServiceAnswerProcedure,
+		}
+	})
+	turnServiceListGrantsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType:       connect.StreamTypeUnary,
+			Schema:           File_aimon_session_v1_turn_proto.Services().ByName("TurnService").Methods().ByName("ListGrants"),
+			Procedure:        TurnServiceListGrantsProcedure,
+			IdempotencyLevel: connect.IdempotencyNoSideEffects,
+		}
+	})
+	turnServiceRevokeGrantSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_turn_proto.Services().ByName("TurnService").Methods().ByName("RevokeGrant"),
+			Procedure:  TurnServiceRevokeGrantProcedure,
 		}
 	})
 	turnServiceEventsSpec = sync.OnceValue(func() connect.Spec {
@@ -90,10 +128,20 @@ type TurnServiceClient interface {
 	// Submit queues one turn. Once acknowledged, the turn reaches exactly one final state.
 	Submit(context.Context, *SubmitRequest) (*SubmitResponse, error)
 	GetTurn(context.Context, *GetTurnRequest) (*GetTurnResponse, error)
-	// ListTurns lists the turns that are still remembered, oldest first.
+	// ListTurns lists a session's turns, oldest first.
 	ListTurns(context.Context, *ListTurnsRequest) (*ListTurnsResponse, error)
-	// Interrupt ends a queued turn, or asks the worker of a running one to stop.
+	// ListSteps lists the journal of a turn's chain, in the order in which the steps were first stored.
+	// After the chain has succeeded, the journal is kept for the turn retention.
+	ListSteps(context.Context, *ListStepsRequest) (*ListStepsResponse, error)
+	// Interrupt stops a turn's chain: it ends a queued turn, cancels open waits, or asks the worker of a running turn to stop.
 	Interrupt(context.Context, *InterruptRequest) (*InterruptResponse, error)
+	// Answer answers one wait. The last answer queues the turn that resumes the suspended one. A repeat changes nothing.
+	// Any other answer fails with ALREADY_ANSWERED or WAIT_CANCELLED.
+	Answer(context.Context, *AnswerRequest) (*AnswerResponse, error)
+	// ListGrants lists the remembered answers of a session or of an agent.
+	ListGrants(context.Context, *ListGrantsRequest) (*ListGrantsResponse, error)
+	// RevokeGrant forgets a remembered answer. A missing one is no error.
+	RevokeGrant(context.Context, *RevokeGrantRequest) (*RevokeGrantResponse, error)
 	// Events streams a session's events in order, each once.
 	Events(context.Context, *EventsRequest) (TurnServiceEventsClientStream, error)
 	// CreateEventsToken makes a short-lived token that reads one session's events and nothing else.
@@ -132,10 +180,20 @@ type TurnServiceHandler interface {
 	// Submit queues one turn. Once acknowledged, the turn reaches exactly one final state.
 	Submit(context.Context, *SubmitRequest) (*SubmitResponse, error)
 	GetTurn(context.Context, *GetTurnRequest) (*GetTurnResponse, error)
-	// ListTurns lists the turns that are still remembered, oldest first.
+	// ListTurns lists a session's turns, oldest first.
 	ListTurns(context.Context, *ListTurnsRequest) (*ListTurnsResponse, error)
-	// Interrupt ends a queued turn, or asks the worker of a running one to stop.
+	// ListSteps lists the journal of a turn's chain, in the order in which the steps were first stored.
+	// After the chain has succeeded, the journal is kept for the turn retention.
+	ListSteps(context.Context, *ListStepsRequest) (*ListStepsResponse, error)
+	// Interrupt stops a turn's chain: it ends a queued turn, cancels open waits, or asks the worker of a running turn to stop.
 	Interrupt(context.Context, *InterruptRequest) (*InterruptResponse, error)
+	// Answer answers one wait. The last answer queues the turn that resumes the suspended one. A repeat changes nothing.
+	// Any other answer fails with ALREADY_ANSWERED or WAIT_CANCELLED.
+	Answer(context.Context, *AnswerRequest) (*AnswerResponse, error)
+	// ListGrants lists the remembered answers of a session or of an agent.
+	ListGrants(context.Context, *ListGrantsRequest) (*ListGrantsResponse, error)
+	// RevokeGrant forgets a remembered answer. A missing one is no error.
+	RevokeGrant(context.Context, *RevokeGrantRequest) (*RevokeGrantResponse, error)
 	// Events streams a session's events in order, each once.
 	Events(context.Context, *EventsRequest, TurnServiceEventsServerStream) error
 	// CreateEventsToken makes a short-lived token that reads one session's events and nothing else.
@@ -151,7 +209,11 @@ func RegisterTurnServiceHandler(server *connect.Server, svc TurnServiceHandler) 
 		connect.Method{Spec: turnServiceSubmitSpec(), Handler: adapter.submit},
 		connect.Method{Spec: turnServiceGetTurnSpec(), Handler: adapter.getTurn},
 		connect.Method{Spec: turnServiceListTurnsSpec(), Handler: adapter.listTurns},
+		connect.Method{Spec: turnServiceListStepsSpec(), Handler: adapter.listSteps},
 		connect.Method{Spec: turnServiceInterruptSpec(), Handler: adapter.interrupt},
+		connect.Method{Spec: turnServiceAnswerSpec(), Handler: adapter.answer},
+		connect.Method{Spec: turnServiceListGrantsSpec(), Handler: adapter.listGrants},
+		connect.Method{Spec: turnServiceRevokeGrantSpec(), Handler: adapter.revokeGrant},
 		connect.Method{Spec: turnServiceEventsSpec(), Handler: adapter.events},
 		connect.Method{Spec: turnServiceCreateEventsTokenSpec(), Handler: adapter.createEventsToken},
 	)
@@ -187,8 +249,24 @@ func (UnimplementedTurnServiceHandler) ListTurns(context.Context, *ListTurnsRequ
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.TurnService.ListTurns is not implemented")
 }
 
+func (UnimplementedTurnServiceHandler) ListSteps(context.Context, *ListStepsRequest) (*ListStepsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.TurnService.ListSteps is not implemented")
+}
+
 func (UnimplementedTurnServiceHandler) Interrupt(context.Context, *InterruptRequest) (*InterruptResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.TurnService.Interrupt is not implemented")
+}
+
+func (UnimplementedTurnServiceHandler) Answer(context.Context, *AnswerRequest) (*AnswerResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.TurnService.Answer is not implemented")
+}
+
+func (UnimplementedTurnServiceHandler) ListGrants(context.Context, *ListGrantsRequest) (*ListGrantsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.TurnService.ListGrants is not implemented")
+}
+
+func (UnimplementedTurnServiceHandler) RevokeGrant(context.Context, *RevokeGrantRequest) (*RevokeGrantResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.TurnService.RevokeGrant is not implemented")
 }
 
 func (UnimplementedTurnServiceHandler) Events(context.Context, *EventsRequest, TurnServiceEventsServerStream) error {
@@ -227,9 +305,41 @@ func (c *turnServiceClient) ListTurns(ctx context.Context, req *ListTurnsRequest
 	return &res, nil
 }
 
+func (c *turnServiceClient) ListSteps(ctx context.Context, req *ListStepsRequest) (*ListStepsResponse, error) {
+	var res ListStepsResponse
+	if err := c.client.CallUnary(ctx, turnServiceListStepsSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
 func (c *turnServiceClient) Interrupt(ctx context.Context, req *InterruptRequest) (*InterruptResponse, error) {
 	var res InterruptResponse
 	if err := c.client.CallUnary(ctx, turnServiceInterruptSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *turnServiceClient) Answer(ctx context.Context, req *AnswerRequest) (*AnswerResponse, error) {
+	var res AnswerResponse
+	if err := c.client.CallUnary(ctx, turnServiceAnswerSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *turnServiceClient) ListGrants(ctx context.Context, req *ListGrantsRequest) (*ListGrantsResponse, error) {
+	var res ListGrantsResponse
+	if err := c.client.CallUnary(ctx, turnServiceListGrantsSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *turnServiceClient) RevokeGrant(ctx context.Context, req *RevokeGrantRequest) (*RevokeGrantResponse, error) {
+	var res RevokeGrantResponse
+	if err := c.client.CallUnary(ctx, turnServiceRevokeGrantSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -289,12 +399,60 @@ func (h turnServiceHandler) listTurns(ctx context.Context, _ connect.Spec, strea
 	return stream.Send(res)
 }
 
+func (h turnServiceHandler) listSteps(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListStepsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListSteps(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
 func (h turnServiceHandler) interrupt(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
 	var req InterruptRequest
 	if err := stream.Receive(&req); err != nil {
 		return err
 	}
 	res, err := h.svc.Interrupt(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h turnServiceHandler) answer(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req AnswerRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Answer(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h turnServiceHandler) listGrants(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListGrantsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListGrants(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h turnServiceHandler) revokeGrant(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req RevokeGrantRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.RevokeGrant(ctx, &req)
 	if err != nil {
 		return err
 	}

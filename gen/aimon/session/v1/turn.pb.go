@@ -33,7 +33,7 @@ const (
 	TurnState_TURN_STATE_SUCCEEDED   TurnState = 3
 	TurnState_TURN_STATE_FAILED      TurnState = 4
 	TurnState_TURN_STATE_INTERRUPTED TurnState = 5
-	// The turn waits for a person and holds no worker. See SubmitRequest.resumes.
+	// The turn holds no worker, and another may resume it. See Turn.waits and SubmitRequest.resumes.
 	TurnState_TURN_STATE_SUSPENDED TurnState = 6
 	// Its worker went away, and no attempt was left.
 	TurnState_TURN_STATE_HOLDER_LOST TurnState = 7
@@ -143,7 +143,7 @@ func (Priority) EnumDescriptor() ([]byte, []int) {
 	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{1}
 }
 
-// OnBusy says what Submit does when the session has a queued or running turn.
+// OnBusy says what Submit does when the session has a queued or running turn, or open waits.
 type OnBusy int32
 
 const (
@@ -152,8 +152,10 @@ const (
 	OnBusy_ON_BUSY_ENQUEUE     OnBusy = 1
 	// Refuse with BUSY.
 	OnBusy_ON_BUSY_REJECT OnBusy = 2
-	// Interrupt the running turn, and queue this one.
+	// Stop the chain that is running or waiting, and queue this turn.
 	OnBusy_ON_BUSY_INTERRUPT OnBusy = 3
+	// Queue this turn, and let the running one take its input. See HolderService.TakeInput.
+	OnBusy_ON_BUSY_STEER OnBusy = 4
 )
 
 // Enum value maps for OnBusy.
@@ -163,12 +165,14 @@ var (
 		1: "ON_BUSY_ENQUEUE",
 		2: "ON_BUSY_REJECT",
 		3: "ON_BUSY_INTERRUPT",
+		4: "ON_BUSY_STEER",
 	}
 	OnBusy_value = map[string]int32{
 		"ON_BUSY_UNSPECIFIED": 0,
 		"ON_BUSY_ENQUEUE":     1,
 		"ON_BUSY_REJECT":      2,
 		"ON_BUSY_INTERRUPT":   3,
+		"ON_BUSY_STEER":       4,
 	}
 )
 
@@ -197,6 +201,221 @@ func (x OnBusy) Number() protoreflect.EnumNumber {
 // Deprecated: Use OnBusy.Descriptor instead.
 func (OnBusy) EnumDescriptor() ([]byte, []int) {
 	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{2}
+}
+
+// Follow says how far to follow a turn, through Turn.continued_by and Turn.joined.
+type Follow int32
+
+const (
+	// Do not follow it.
+	Follow_FOLLOW_UNSPECIFIED Follow = 0
+	// Until a turn ends that has no open wait and that none continues.
+	Follow_FOLLOW_TO_END Follow = 1
+	// The same, or until a turn has an open wait for a person: one with no call, and with a question, a grant or no timeout.
+	Follow_FOLLOW_TO_QUESTION Follow = 2
+)
+
+// Enum value maps for Follow.
+var (
+	Follow_name = map[int32]string{
+		0: "FOLLOW_UNSPECIFIED",
+		1: "FOLLOW_TO_END",
+		2: "FOLLOW_TO_QUESTION",
+	}
+	Follow_value = map[string]int32{
+		"FOLLOW_UNSPECIFIED": 0,
+		"FOLLOW_TO_END":      1,
+		"FOLLOW_TO_QUESTION": 2,
+	}
+)
+
+func (x Follow) Enum() *Follow {
+	p := new(Follow)
+	*p = x
+	return p
+}
+
+func (x Follow) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Follow) Descriptor() protoreflect.EnumDescriptor {
+	return file_aimon_session_v1_turn_proto_enumTypes[3].Descriptor()
+}
+
+func (Follow) Type() protoreflect.EnumType {
+	return &file_aimon_session_v1_turn_proto_enumTypes[3]
+}
+
+func (x Follow) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Follow.Descriptor instead.
+func (Follow) EnumDescriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{3}
+}
+
+type StepState int32
+
+const (
+	StepState_STEP_STATE_UNSPECIFIED StepState = 0
+	// It has begun in the attempt that is running.
+	StepState_STEP_STATE_NEW StepState = 1
+	// It began in an earlier attempt and did not end, so it may or may not have had its effect.
+	StepState_STEP_STATE_IN_DOUBT StepState = 2
+	StepState_STEP_STATE_ENDED    StepState = 3
+)
+
+// Enum value maps for StepState.
+var (
+	StepState_name = map[int32]string{
+		0: "STEP_STATE_UNSPECIFIED",
+		1: "STEP_STATE_NEW",
+		2: "STEP_STATE_IN_DOUBT",
+		3: "STEP_STATE_ENDED",
+	}
+	StepState_value = map[string]int32{
+		"STEP_STATE_UNSPECIFIED": 0,
+		"STEP_STATE_NEW":         1,
+		"STEP_STATE_IN_DOUBT":    2,
+		"STEP_STATE_ENDED":       3,
+	}
+)
+
+func (x StepState) Enum() *StepState {
+	p := new(StepState)
+	*p = x
+	return p
+}
+
+func (x StepState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (StepState) Descriptor() protoreflect.EnumDescriptor {
+	return file_aimon_session_v1_turn_proto_enumTypes[4].Descriptor()
+}
+
+func (StepState) Type() protoreflect.EnumType {
+	return &file_aimon_session_v1_turn_proto_enumTypes[4]
+}
+
+func (x StepState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use StepState.Descriptor instead.
+func (StepState) EnumDescriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{4}
+}
+
+type WaitState int32
+
+const (
+	WaitState_WAIT_STATE_UNSPECIFIED WaitState = 0
+	WaitState_WAIT_STATE_OPEN        WaitState = 1
+	// This state and those below are final.
+	WaitState_WAIT_STATE_ANSWERED  WaitState = 2
+	WaitState_WAIT_STATE_TIMED_OUT WaitState = 3
+	WaitState_WAIT_STATE_CANCELLED WaitState = 4
+)
+
+// Enum value maps for WaitState.
+var (
+	WaitState_name = map[int32]string{
+		0: "WAIT_STATE_UNSPECIFIED",
+		1: "WAIT_STATE_OPEN",
+		2: "WAIT_STATE_ANSWERED",
+		3: "WAIT_STATE_TIMED_OUT",
+		4: "WAIT_STATE_CANCELLED",
+	}
+	WaitState_value = map[string]int32{
+		"WAIT_STATE_UNSPECIFIED": 0,
+		"WAIT_STATE_OPEN":        1,
+		"WAIT_STATE_ANSWERED":    2,
+		"WAIT_STATE_TIMED_OUT":   3,
+		"WAIT_STATE_CANCELLED":   4,
+	}
+)
+
+func (x WaitState) Enum() *WaitState {
+	p := new(WaitState)
+	*p = x
+	return p
+}
+
+func (x WaitState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (WaitState) Descriptor() protoreflect.EnumDescriptor {
+	return file_aimon_session_v1_turn_proto_enumTypes[5].Descriptor()
+}
+
+func (WaitState) Type() protoreflect.EnumType {
+	return &file_aimon_session_v1_turn_proto_enumTypes[5]
+}
+
+func (x WaitState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use WaitState.Descriptor instead.
+func (WaitState) EnumDescriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{5}
+}
+
+// Scope says where a remembered answer applies.
+type Scope int32
+
+const (
+	Scope_SCOPE_UNSPECIFIED Scope = 0
+	// In one session and its sub-agents.
+	Scope_SCOPE_SESSION Scope = 1
+	// In all the sessions of one agent.
+	Scope_SCOPE_AGENT Scope = 2
+)
+
+// Enum value maps for Scope.
+var (
+	Scope_name = map[int32]string{
+		0: "SCOPE_UNSPECIFIED",
+		1: "SCOPE_SESSION",
+		2: "SCOPE_AGENT",
+	}
+	Scope_value = map[string]int32{
+		"SCOPE_UNSPECIFIED": 0,
+		"SCOPE_SESSION":     1,
+		"SCOPE_AGENT":       2,
+	}
+)
+
+func (x Scope) Enum() *Scope {
+	p := new(Scope)
+	*p = x
+	return p
+}
+
+func (x Scope) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Scope) Descriptor() protoreflect.EnumDescriptor {
+	return file_aimon_session_v1_turn_proto_enumTypes[6].Descriptor()
+}
+
+func (Scope) Type() protoreflect.EnumType {
+	return &file_aimon_session_v1_turn_proto_enumTypes[6]
+}
+
+func (x Scope) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Scope.Descriptor instead.
+func (Scope) EnumDescriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{6}
 }
 
 type EventKind int32
@@ -240,11 +459,11 @@ func (x EventKind) String() string {
 }
 
 func (EventKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_aimon_session_v1_turn_proto_enumTypes[3].Descriptor()
+	return file_aimon_session_v1_turn_proto_enumTypes[7].Descriptor()
 }
 
 func (EventKind) Type() protoreflect.EnumType {
-	return &file_aimon_session_v1_turn_proto_enumTypes[3]
+	return &file_aimon_session_v1_turn_proto_enumTypes[7]
 }
 
 func (x EventKind) Number() protoreflect.EnumNumber {
@@ -253,9 +472,10 @@ func (x EventKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use EventKind.Descriptor instead.
 func (EventKind) EnumDescriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{3}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{7}
 }
 
+// A chain is a turn and the turns that resume or retry it.
 type Turn struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	TurnId string                 `protobuf:"bytes,1,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
@@ -277,7 +497,36 @@ type Turn struct {
 	// The W3C trace context of the call that made the turn, if it had one. A worker continues that trace.
 	Traceparent string `protobuf:"bytes,14,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
 	// The session's labels when the turn was submitted, those of its own Submit included. Events leave them out.
-	Labels        map[string]string `protobuf:"bytes,15,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Labels map[string]string `protobuf:"bytes,15,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// What all its attempts have used, as of the last that has ended.
+	Usage *TurnUsage `protobuf:"bytes,16,opt,name=usage,proto3" json:"usage,omitempty"`
+	// What the last attempt of a turn that did not succeed had emitted, up to 4 MiB. Events leave it out.
+	Partial []string `protobuf:"bytes,17,rep,name=partial,proto3" json:"partial,omitempty"`
+	// The turn that resumes or retries this one.
+	ContinuedBy string `protobuf:"bytes,18,opt,name=continued_by,json=continuedBy,proto3" json:"continued_by,omitempty"`
+	// The turn that this one runs again.
+	Retries string `protobuf:"bytes,19,opt,name=retries,proto3" json:"retries,omitempty"`
+	// The turn that took this one's input. This one has that turn's state and error, and in GetTurn its answer.
+	Joined string `protobuf:"bytes,20,opt,name=joined,proto3" json:"joined,omitempty"`
+	// What a SUSPENDED turn waits for, and the answers so far.
+	Waits []*Wait `protobuf:"bytes,21,rep,name=waits,proto3" json:"waits,omitempty"`
+	// These two are as in SubmitRequest.
+	NotBefore *timestamppb.Timestamp `protobuf:"bytes,22,opt,name=not_before,json=notBefore,proto3" json:"not_before,omitempty"`
+	Timeout   *durationpb.Duration   `protobuf:"bytes,23,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// The first turn of the chain, if that is another.
+	ChainId string `protobuf:"bytes,24,opt,name=chain_id,json=chainId,proto3" json:"chain_id,omitempty"`
+	// How many steps its attempts began and did not end.
+	StepsInDoubt int32 `protobuf:"varint,25,opt,name=steps_in_doubt,json=stepsInDoubt,proto3" json:"steps_in_doubt,omitempty"`
+	// The turn retention has passed: the key is free, and a turn that succeeded has lost its input and answer.
+	Expired bool `protobuf:"varint,26,opt,name=expired,proto3" json:"expired,omitempty"`
+	// The chain's journal. ListSteps continues it.
+	Journal *StepPage `protobuf:"bytes,27,opt,name=journal,proto3" json:"journal,omitempty"`
+	// For a durable handler, which also gets its chain's first input as `input`.
+	Base *Base `protobuf:"bytes,28,opt,name=base,proto3" json:"base,omitempty"`
+	// The waits of the turn that this one resumes.
+	Answers []*Wait `protobuf:"bytes,29,rep,name=answers,proto3" json:"answers,omitempty"`
+	// The turns of other chains that have not succeeded since the last that did: at most 20, oldest first.
+	Unfinished    []*UnfinishedTurn `protobuf:"bytes,30,rep,name=unfinished,proto3" json:"unfinished,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -417,6 +666,817 @@ func (x *Turn) GetLabels() map[string]string {
 	return nil
 }
 
+func (x *Turn) GetUsage() *TurnUsage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+func (x *Turn) GetPartial() []string {
+	if x != nil {
+		return x.Partial
+	}
+	return nil
+}
+
+func (x *Turn) GetContinuedBy() string {
+	if x != nil {
+		return x.ContinuedBy
+	}
+	return ""
+}
+
+func (x *Turn) GetRetries() string {
+	if x != nil {
+		return x.Retries
+	}
+	return ""
+}
+
+func (x *Turn) GetJoined() string {
+	if x != nil {
+		return x.Joined
+	}
+	return ""
+}
+
+func (x *Turn) GetWaits() []*Wait {
+	if x != nil {
+		return x.Waits
+	}
+	return nil
+}
+
+func (x *Turn) GetNotBefore() *timestamppb.Timestamp {
+	if x != nil {
+		return x.NotBefore
+	}
+	return nil
+}
+
+func (x *Turn) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
+func (x *Turn) GetChainId() string {
+	if x != nil {
+		return x.ChainId
+	}
+	return ""
+}
+
+func (x *Turn) GetStepsInDoubt() int32 {
+	if x != nil {
+		return x.StepsInDoubt
+	}
+	return 0
+}
+
+func (x *Turn) GetExpired() bool {
+	if x != nil {
+		return x.Expired
+	}
+	return false
+}
+
+func (x *Turn) GetJournal() *StepPage {
+	if x != nil {
+		return x.Journal
+	}
+	return nil
+}
+
+func (x *Turn) GetBase() *Base {
+	if x != nil {
+		return x.Base
+	}
+	return nil
+}
+
+func (x *Turn) GetAnswers() []*Wait {
+	if x != nil {
+		return x.Answers
+	}
+	return nil
+}
+
+func (x *Turn) GetUnfinished() []*UnfinishedTurn {
+	if x != nil {
+		return x.Unfinished
+	}
+	return nil
+}
+
+// TurnUsage has the fields of Usage, whose file imports this one.
+type TurnUsage struct {
+	state            protoimpl.MessageState `protogen:"open.v1"`
+	Iterations       int64                  `protobuf:"varint,1,opt,name=iterations,proto3" json:"iterations,omitempty"`
+	PromptTokens     int64                  `protobuf:"varint,2,opt,name=prompt_tokens,json=promptTokens,proto3" json:"prompt_tokens,omitempty"`
+	CompletionTokens int64                  `protobuf:"varint,3,opt,name=completion_tokens,json=completionTokens,proto3" json:"completion_tokens,omitempty"`
+	TotalTokens      int64                  `protobuf:"varint,4,opt,name=total_tokens,json=totalTokens,proto3" json:"total_tokens,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *TurnUsage) Reset() {
+	*x = TurnUsage{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TurnUsage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TurnUsage) ProtoMessage() {}
+
+func (x *TurnUsage) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TurnUsage.ProtoReflect.Descriptor instead.
+func (*TurnUsage) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *TurnUsage) GetIterations() int64 {
+	if x != nil {
+		return x.Iterations
+	}
+	return 0
+}
+
+func (x *TurnUsage) GetPromptTokens() int64 {
+	if x != nil {
+		return x.PromptTokens
+	}
+	return 0
+}
+
+func (x *TurnUsage) GetCompletionTokens() int64 {
+	if x != nil {
+		return x.CompletionTokens
+	}
+	return 0
+}
+
+func (x *TurnUsage) GetTotalTokens() int64 {
+	if x != nil {
+		return x.TotalTokens
+	}
+	return 0
+}
+
+// A Step is one entry of a chain's journal.
+type Step struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Name   string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	State  StepState              `protobuf:"varint,2,opt,name=state,proto3,enum=aimon.session.v1.StepState" json:"state,omitempty"`
+	Result string                 `protobuf:"bytes,3,opt,name=result,proto3" json:"result,omitempty"`
+	// Set if the step failed.
+	Error *TurnError `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	Usage *TurnUsage `protobuf:"bytes,5,opt,name=usage,proto3" json:"usage,omitempty"`
+	// The turn that last wrote it.
+	TurnId string `protobuf:"bytes,6,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	// Absent for a step that was repeatable.
+	BeganAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=began_at,json=beganAt,proto3" json:"began_at,omitempty"`
+	EndedAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	// It failed, and the chain has been retried since. If it is repeatable it may run and end again.
+	MayRunAgain bool `protobuf:"varint,9,opt,name=may_run_again,json=mayRunAgain,proto3" json:"may_run_again,omitempty"`
+	// Set if the step is a wait. Its answer and error are the step's, and its question and input are left out.
+	Wait          *Wait `protobuf:"bytes,10,opt,name=wait,proto3" json:"wait,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Step) Reset() {
+	*x = Step{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Step) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Step) ProtoMessage() {}
+
+func (x *Step) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Step.ProtoReflect.Descriptor instead.
+func (*Step) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Step) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Step) GetState() StepState {
+	if x != nil {
+		return x.State
+	}
+	return StepState_STEP_STATE_UNSPECIFIED
+}
+
+func (x *Step) GetResult() string {
+	if x != nil {
+		return x.Result
+	}
+	return ""
+}
+
+func (x *Step) GetError() *TurnError {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *Step) GetUsage() *TurnUsage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+func (x *Step) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+func (x *Step) GetBeganAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.BeganAt
+	}
+	return nil
+}
+
+func (x *Step) GetEndedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndedAt
+	}
+	return nil
+}
+
+func (x *Step) GetMayRunAgain() bool {
+	if x != nil {
+		return x.MayRunAgain
+	}
+	return false
+}
+
+func (x *Step) GetWait() *Wait {
+	if x != nil {
+		return x.Wait
+	}
+	return nil
+}
+
+type StepPage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Steps         []*Step                `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
+	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StepPage) Reset() {
+	*x = StepPage{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StepPage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StepPage) ProtoMessage() {}
+
+func (x *StepPage) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StepPage.ProtoReflect.Descriptor instead.
+func (*StepPage) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *StepPage) GetSteps() []*Step {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *StepPage) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// Base is the session as it was when a durable chain began. The messages after these are the chain's own.
+// Only a commit that ends the chain with SUCCEEDED, or with SUSPENDED and no waits, may keep fewer.
+type Base struct {
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	MessageCount int32                  `protobuf:"varint,1,opt,name=message_count,json=messageCount,proto3" json:"message_count,omitempty"`
+	// These two are absent while the record still has them.
+	State         *string `protobuf:"bytes,2,opt,name=state,proto3,oneof" json:"state,omitempty"`
+	SystemPrompt  *string `protobuf:"bytes,3,opt,name=system_prompt,json=systemPrompt,proto3,oneof" json:"system_prompt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Base) Reset() {
+	*x = Base{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Base) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Base) ProtoMessage() {}
+
+func (x *Base) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Base.ProtoReflect.Descriptor instead.
+func (*Base) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Base) GetMessageCount() int32 {
+	if x != nil {
+		return x.MessageCount
+	}
+	return 0
+}
+
+func (x *Base) GetState() string {
+	if x != nil && x.State != nil {
+		return *x.State
+	}
+	return ""
+}
+
+func (x *Base) GetSystemPrompt() string {
+	if x != nil && x.SystemPrompt != nil {
+		return *x.SystemPrompt
+	}
+	return ""
+}
+
+// A Wait is one thing that a suspended turn waits for: a person, a sub-agent or a time.
+type Wait struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Name     string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Question string                 `protobuf:"bytes,2,opt,name=question,proto3" json:"question,omitempty"`
+	// Counted from the turn's end.
+	Timeout *durationpb.Duration `protobuf:"bytes,3,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// The session's end user may see it, as through an events token.
+	ForOwner bool  `protobuf:"varint,4,opt,name=for_owner,json=forOwner,proto3" json:"for_owner,omitempty"`
+	Call     *Call `protobuf:"bytes,5,opt,name=call,proto3" json:"call,omitempty"`
+	// A remembered answer with this name answers the wait at once.
+	Grant  string    `protobuf:"bytes,6,opt,name=grant,proto3" json:"grant,omitempty"`
+	State  WaitState `protobuf:"varint,7,opt,name=state,proto3,enum=aimon.session.v1.WaitState" json:"state,omitempty"`
+	Answer string    `protobuf:"bytes,8,opt,name=answer,proto3" json:"answer,omitempty"`
+	// Set if the sub-agent did not succeed.
+	Error *TurnError `protobuf:"bytes,9,opt,name=error,proto3" json:"error,omitempty"`
+	// The subject of the token that answered, and whom its caller named.
+	AnsweredBy string                 `protobuf:"bytes,10,opt,name=answered_by,json=answeredBy,proto3" json:"answered_by,omitempty"`
+	OnBehalfOf string                 `protobuf:"bytes,11,opt,name=on_behalf_of,json=onBehalfOf,proto3" json:"on_behalf_of,omitempty"`
+	EndedAt    *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	// As in AnswerRequest.
+	Remember Scope `protobuf:"varint,13,opt,name=remember,proto3,enum=aimon.session.v1.Scope" json:"remember,omitempty"`
+	// Set if a remembered answer was used.
+	GrantedIn     Scope `protobuf:"varint,14,opt,name=granted_in,json=grantedIn,proto3,enum=aimon.session.v1.Scope" json:"granted_in,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Wait) Reset() {
+	*x = Wait{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Wait) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Wait) ProtoMessage() {}
+
+func (x *Wait) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Wait.ProtoReflect.Descriptor instead.
+func (*Wait) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Wait) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Wait) GetQuestion() string {
+	if x != nil {
+		return x.Question
+	}
+	return ""
+}
+
+func (x *Wait) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
+func (x *Wait) GetForOwner() bool {
+	if x != nil {
+		return x.ForOwner
+	}
+	return false
+}
+
+func (x *Wait) GetCall() *Call {
+	if x != nil {
+		return x.Call
+	}
+	return nil
+}
+
+func (x *Wait) GetGrant() string {
+	if x != nil {
+		return x.Grant
+	}
+	return ""
+}
+
+func (x *Wait) GetState() WaitState {
+	if x != nil {
+		return x.State
+	}
+	return WaitState_WAIT_STATE_UNSPECIFIED
+}
+
+func (x *Wait) GetAnswer() string {
+	if x != nil {
+		return x.Answer
+	}
+	return ""
+}
+
+func (x *Wait) GetError() *TurnError {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *Wait) GetAnsweredBy() string {
+	if x != nil {
+		return x.AnsweredBy
+	}
+	return ""
+}
+
+func (x *Wait) GetOnBehalfOf() string {
+	if x != nil {
+		return x.OnBehalfOf
+	}
+	return ""
+}
+
+func (x *Wait) GetEndedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndedAt
+	}
+	return nil
+}
+
+func (x *Wait) GetRemember() Scope {
+	if x != nil {
+		return x.Remember
+	}
+	return Scope_SCOPE_UNSPECIFIED
+}
+
+func (x *Wait) GetGrantedIn() Scope {
+	if x != nil {
+		return x.GrantedIn
+	}
+	return Scope_SCOPE_UNSPECIFIED
+}
+
+// A Call runs a sub-agent in a new session. Only the end of that session's first chain answers the wait.
+type Call struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Agent string                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	Input string                 `protobuf:"bytes,2,opt,name=input,proto3" json:"input,omitempty"`
+	// As in SubmitRequest.
+	MaxAttempts int32 `protobuf:"varint,3,opt,name=max_attempts,json=maxAttempts,proto3" json:"max_attempts,omitempty"`
+	// sessiond sets it.
+	SessionId     string `protobuf:"bytes,4,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Call) Reset() {
+	*x = Call{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Call) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Call) ProtoMessage() {}
+
+func (x *Call) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Call.ProtoReflect.Descriptor instead.
+func (*Call) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Call) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *Call) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
+func (x *Call) GetMaxAttempts() int32 {
+	if x != nil {
+		return x.MaxAttempts
+	}
+	return 0
+}
+
+func (x *Call) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+// An UnfinishedTurn is the last turn of a chain that failed, was stopped or lost its worker.
+type UnfinishedTurn struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	TurnId string                 `protobuf:"bytes,1,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	// SUSPENDED means that its waits were cancelled.
+	State TurnState `protobuf:"varint,2,opt,name=state,proto3,enum=aimon.session.v1.TurnState" json:"state,omitempty"`
+	// The chain's first input.
+	Input   string     `protobuf:"bytes,3,opt,name=input,proto3" json:"input,omitempty"`
+	Error   *TurnError `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	Partial []string   `protobuf:"bytes,5,rep,name=partial,proto3" json:"partial,omitempty"`
+	Steps   []*Step    `protobuf:"bytes,6,rep,name=steps,proto3" json:"steps,omitempty"`
+	// Some of its texts or steps did not fit. GetTurn and ListSteps have them.
+	Truncated     bool `protobuf:"varint,7,opt,name=truncated,proto3" json:"truncated,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UnfinishedTurn) Reset() {
+	*x = UnfinishedTurn{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UnfinishedTurn) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UnfinishedTurn) ProtoMessage() {}
+
+func (x *UnfinishedTurn) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UnfinishedTurn.ProtoReflect.Descriptor instead.
+func (*UnfinishedTurn) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *UnfinishedTurn) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+func (x *UnfinishedTurn) GetState() TurnState {
+	if x != nil {
+		return x.State
+	}
+	return TurnState_TURN_STATE_UNSPECIFIED
+}
+
+func (x *UnfinishedTurn) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
+func (x *UnfinishedTurn) GetError() *TurnError {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *UnfinishedTurn) GetPartial() []string {
+	if x != nil {
+		return x.Partial
+	}
+	return nil
+}
+
+func (x *UnfinishedTurn) GetSteps() []*Step {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *UnfinishedTurn) GetTruncated() bool {
+	if x != nil {
+		return x.Truncated
+	}
+	return false
+}
+
+// A Grant is a remembered answer.
+type Grant struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Answer        string                 `protobuf:"bytes,2,opt,name=answer,proto3" json:"answer,omitempty"`
+	AnsweredBy    string                 `protobuf:"bytes,3,opt,name=answered_by,json=answeredBy,proto3" json:"answered_by,omitempty"`
+	OnBehalfOf    string                 `protobuf:"bytes,4,opt,name=on_behalf_of,json=onBehalfOf,proto3" json:"on_behalf_of,omitempty"`
+	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Grant) Reset() {
+	*x = Grant{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Grant) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Grant) ProtoMessage() {}
+
+func (x *Grant) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Grant.ProtoReflect.Descriptor instead.
+func (*Grant) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Grant) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Grant) GetAnswer() string {
+	if x != nil {
+		return x.Answer
+	}
+	return ""
+}
+
+func (x *Grant) GetAnsweredBy() string {
+	if x != nil {
+		return x.AnsweredBy
+	}
+	return ""
+}
+
+func (x *Grant) GetOnBehalfOf() string {
+	if x != nil {
+		return x.OnBehalfOf
+	}
+	return ""
+}
+
+func (x *Grant) GetCreatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreatedAt
+	}
+	return nil
+}
+
 type TurnError struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A short word for programs, such as TOKEN_BUDGET_EXCEEDED.
@@ -428,7 +1488,7 @@ type TurnError struct {
 
 func (x *TurnError) Reset() {
 	*x = TurnError{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[1]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -440,7 +1500,7 @@ func (x *TurnError) String() string {
 func (*TurnError) ProtoMessage() {}
 
 func (x *TurnError) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[1]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -453,7 +1513,7 @@ func (x *TurnError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnError.ProtoReflect.Descriptor instead.
 func (*TurnError) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{1}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *TurnError) GetReason() string {
@@ -473,31 +1533,39 @@ func (x *TurnError) GetMessage() string {
 type SubmitRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
-	// The first Submit or Claim binds the session to its agent.
+	// The first Submit or Claim binds the session to its agent. With `retries` it may be left out.
 	Agent string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
 	Input string `protobuf:"bytes,3,opt,name=input,proto3" json:"input,omitempty"`
 	// The same key and input give the same turn. Without a key, a retry makes a second turn.
 	IdempotencyKey string   `protobuf:"bytes,4,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	Priority       Priority `protobuf:"varint,5,opt,name=priority,proto3,enum=aimon.session.v1.Priority" json:"priority,omitempty"`
 	OnBusy         OnBusy   `protobuf:"varint,6,opt,name=on_busy,json=onBusy,proto3,enum=aimon.session.v1.OnBusy" json:"on_busy,omitempty"`
-	// How many times the turn may be started, not counting hand-backs. 0 means 1.
+	// How many times the turn may be started, not counting hand-backs. 0 means 1, or 3 for a durable handler.
 	MaxAttempts int32 `protobuf:"varint,7,opt,name=max_attempts,json=maxAttempts,proto3" json:"max_attempts,omitempty"`
 	// Set on the session's record. Its other labels stay. See Turn.labels.
 	Labels map[string]string `protobuf:"bytes,8,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Answer not_found instead of creating the session.
 	MustExist bool `protobuf:"varint,9,opt,name=must_exist,json=mustExist,proto3" json:"must_exist,omitempty"`
-	// The id of a SUSPENDED turn. Accepted once, and only while that turn is the
+	// The id of a SUSPENDED turn without waits. Accepted once, and only while that turn is the
 	// record's last and no other is queued or running.
 	Resumes string `protobuf:"bytes,10,opt,name=resumes,proto3" json:"resumes,omitempty"`
 	// Park until the turn ends.
-	Wait          *durationpb.Duration `protobuf:"bytes,11,opt,name=wait,proto3" json:"wait,omitempty"`
+	Wait *durationpb.Duration `protobuf:"bytes,11,opt,name=wait,proto3" json:"wait,omitempty"`
+	// Run this turn again in its chain, with its input and ahead of the queue. Accepted once, and only if it was
+	// the last to start and ended FAILED, INTERRUPTED or HOLDER_LOST. Otherwise the call fails with NOT_RETRYABLE.
+	Retries string `protobuf:"bytes,12,opt,name=retries,proto3" json:"retries,omitempty"`
+	// Join the queue at this time. Until then the turn shows as QUEUED, and does not make the session busy.
+	NotBefore *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=not_before,json=notBefore,proto3" json:"not_before,omitempty"`
+	// Stop the turn once its attempts have run for this long, as FAILED with DEADLINE_EXCEEDED.
+	// Each later turn of its chain has as long.
+	Timeout       *durationpb.Duration `protobuf:"bytes,14,opt,name=timeout,proto3" json:"timeout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SubmitRequest) Reset() {
 	*x = SubmitRequest{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[2]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -509,7 +1577,7 @@ func (x *SubmitRequest) String() string {
 func (*SubmitRequest) ProtoMessage() {}
 
 func (x *SubmitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[2]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -522,7 +1590,7 @@ func (x *SubmitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitRequest.ProtoReflect.Descriptor instead.
 func (*SubmitRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{2}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SubmitRequest) GetSessionId() string {
@@ -602,6 +1670,27 @@ func (x *SubmitRequest) GetWait() *durationpb.Duration {
 	return nil
 }
 
+func (x *SubmitRequest) GetRetries() string {
+	if x != nil {
+		return x.Retries
+	}
+	return ""
+}
+
+func (x *SubmitRequest) GetNotBefore() *timestamppb.Timestamp {
+	if x != nil {
+		return x.NotBefore
+	}
+	return nil
+}
+
+func (x *SubmitRequest) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
 type SubmitResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Turn          *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
@@ -611,7 +1700,7 @@ type SubmitResponse struct {
 
 func (x *SubmitResponse) Reset() {
 	*x = SubmitResponse{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[3]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -623,7 +1712,7 @@ func (x *SubmitResponse) String() string {
 func (*SubmitResponse) ProtoMessage() {}
 
 func (x *SubmitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[3]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -636,7 +1725,7 @@ func (x *SubmitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitResponse.ProtoReflect.Descriptor instead.
 func (*SubmitResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{3}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SubmitResponse) GetTurn() *Turn {
@@ -651,14 +1740,16 @@ type GetTurnRequest struct {
 	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	TurnId    string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
 	// Park until the turn ends.
-	Wait          *durationpb.Duration `protobuf:"bytes,3,opt,name=wait,proto3" json:"wait,omitempty"`
+	Wait *durationpb.Duration `protobuf:"bytes,3,opt,name=wait,proto3" json:"wait,omitempty"`
+	// Return the latest turn that follows from this one, and park until there is no further to go.
+	Follow        Follow `protobuf:"varint,4,opt,name=follow,proto3,enum=aimon.session.v1.Follow" json:"follow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetTurnRequest) Reset() {
 	*x = GetTurnRequest{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[4]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -670,7 +1761,7 @@ func (x *GetTurnRequest) String() string {
 func (*GetTurnRequest) ProtoMessage() {}
 
 func (x *GetTurnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[4]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -683,7 +1774,7 @@ func (x *GetTurnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTurnRequest.ProtoReflect.Descriptor instead.
 func (*GetTurnRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{4}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetTurnRequest) GetSessionId() string {
@@ -707,16 +1798,25 @@ func (x *GetTurnRequest) GetWait() *durationpb.Duration {
 	return nil
 }
 
+func (x *GetTurnRequest) GetFollow() Follow {
+	if x != nil {
+		return x.Follow
+	}
+	return Follow_FOLLOW_UNSPECIFIED
+}
+
 type GetTurnResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Turn          *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Turn  *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
+	// With `follow`: there is no further to go.
+	Followed      bool `protobuf:"varint,2,opt,name=followed,proto3" json:"followed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *GetTurnResponse) Reset() {
 	*x = GetTurnResponse{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[5]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +1828,7 @@ func (x *GetTurnResponse) String() string {
 func (*GetTurnResponse) ProtoMessage() {}
 
 func (x *GetTurnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[5]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +1841,7 @@ func (x *GetTurnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTurnResponse.ProtoReflect.Descriptor instead.
 func (*GetTurnResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{5}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetTurnResponse) GetTurn() *Turn {
@@ -749,6 +1849,477 @@ func (x *GetTurnResponse) GetTurn() *Turn {
 		return x.Turn
 	}
 	return nil
+}
+
+func (x *GetTurnResponse) GetFollowed() bool {
+	if x != nil {
+		return x.Followed
+	}
+	return false
+}
+
+type ListStepsRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// Any turn of the chain.
+	TurnId    string `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// At most this many steps; 0 means 1,000. A page of large steps is shorter.
+	PageSize      int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListStepsRequest) Reset() {
+	*x = ListStepsRequest{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListStepsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListStepsRequest) ProtoMessage() {}
+
+func (x *ListStepsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListStepsRequest.ProtoReflect.Descriptor instead.
+func (*ListStepsRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ListStepsRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *ListStepsRequest) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+func (x *ListStepsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListStepsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+type ListStepsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Steps         []*Step                `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
+	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListStepsResponse) Reset() {
+	*x = ListStepsResponse{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListStepsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListStepsResponse) ProtoMessage() {}
+
+func (x *ListStepsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListStepsResponse.ProtoReflect.Descriptor instead.
+func (*ListStepsResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ListStepsResponse) GetSteps() []*Step {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *ListStepsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+type AnswerRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// The suspended turn.
+	TurnId string `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	Name   string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Answer string `protobuf:"bytes,4,opt,name=answer,proto3" json:"answer,omitempty"`
+	// Also answer later waits that have this one's grant.
+	Remember Scope `protobuf:"varint,5,opt,name=remember,proto3,enum=aimon.session.v1.Scope" json:"remember,omitempty"`
+	// Who has answered, where one token serves many people.
+	OnBehalfOf    string `protobuf:"bytes,6,opt,name=on_behalf_of,json=onBehalfOf,proto3" json:"on_behalf_of,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AnswerRequest) Reset() {
+	*x = AnswerRequest{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AnswerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AnswerRequest) ProtoMessage() {}
+
+func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AnswerRequest.ProtoReflect.Descriptor instead.
+func (*AnswerRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *AnswerRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *AnswerRequest) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+func (x *AnswerRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AnswerRequest) GetAnswer() string {
+	if x != nil {
+		return x.Answer
+	}
+	return ""
+}
+
+func (x *AnswerRequest) GetRemember() Scope {
+	if x != nil {
+		return x.Remember
+	}
+	return Scope_SCOPE_UNSPECIFIED
+}
+
+func (x *AnswerRequest) GetOnBehalfOf() string {
+	if x != nil {
+		return x.OnBehalfOf
+	}
+	return ""
+}
+
+type AnswerResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The turn that resumes the suspended one. Absent while other waits are open.
+	Turn          *Turn `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AnswerResponse) Reset() {
+	*x = AnswerResponse{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AnswerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AnswerResponse) ProtoMessage() {}
+
+func (x *AnswerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AnswerResponse.ProtoReflect.Descriptor instead.
+func (*AnswerResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *AnswerResponse) GetTurn() *Turn {
+	if x != nil {
+		return x.Turn
+	}
+	return nil
+}
+
+type ListGrantsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One of these two.
+	SessionId     string `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	Agent         string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
+	PageToken     string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListGrantsRequest) Reset() {
+	*x = ListGrantsRequest{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListGrantsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListGrantsRequest) ProtoMessage() {}
+
+func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListGrantsRequest.ProtoReflect.Descriptor instead.
+func (*ListGrantsRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ListGrantsRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *ListGrantsRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *ListGrantsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+type ListGrantsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Grants        []*Grant               `protobuf:"bytes,1,rep,name=grants,proto3" json:"grants,omitempty"`
+	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListGrantsResponse) Reset() {
+	*x = ListGrantsResponse{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListGrantsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListGrantsResponse) ProtoMessage() {}
+
+func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListGrantsResponse.ProtoReflect.Descriptor instead.
+func (*ListGrantsResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ListGrantsResponse) GetGrants() []*Grant {
+	if x != nil {
+		return x.Grants
+	}
+	return nil
+}
+
+func (x *ListGrantsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+type RevokeGrantRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One of these two.
+	SessionId     string `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	Agent         string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
+	Grant         string `protobuf:"bytes,3,opt,name=grant,proto3" json:"grant,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeGrantRequest) Reset() {
+	*x = RevokeGrantRequest{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeGrantRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeGrantRequest) ProtoMessage() {}
+
+func (x *RevokeGrantRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeGrantRequest.ProtoReflect.Descriptor instead.
+func (*RevokeGrantRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *RevokeGrantRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *RevokeGrantRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *RevokeGrantRequest) GetGrant() string {
+	if x != nil {
+		return x.Grant
+	}
+	return ""
+}
+
+type RevokeGrantResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeGrantResponse) Reset() {
+	*x = RevokeGrantResponse{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeGrantResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeGrantResponse) ProtoMessage() {}
+
+func (x *RevokeGrantResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeGrantResponse.ProtoReflect.Descriptor instead.
+func (*RevokeGrantResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{21}
 }
 
 type ListTurnsRequest struct {
@@ -764,7 +2335,7 @@ type ListTurnsRequest struct {
 
 func (x *ListTurnsRequest) Reset() {
 	*x = ListTurnsRequest{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[6]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -776,7 +2347,7 @@ func (x *ListTurnsRequest) String() string {
 func (*ListTurnsRequest) ProtoMessage() {}
 
 func (x *ListTurnsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[6]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -789,7 +2360,7 @@ func (x *ListTurnsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTurnsRequest.ProtoReflect.Descriptor instead.
 func (*ListTurnsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{6}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListTurnsRequest) GetSessionId() string {
@@ -830,7 +2401,7 @@ type ListTurnsResponse struct {
 
 func (x *ListTurnsResponse) Reset() {
 	*x = ListTurnsResponse{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[7]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -842,7 +2413,7 @@ func (x *ListTurnsResponse) String() string {
 func (*ListTurnsResponse) ProtoMessage() {}
 
 func (x *ListTurnsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[7]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -855,7 +2426,7 @@ func (x *ListTurnsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTurnsResponse.ProtoReflect.Descriptor instead.
 func (*ListTurnsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{7}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListTurnsResponse) GetTurns() []*Turn {
@@ -875,15 +2446,19 @@ func (x *ListTurnsResponse) GetNextPageToken() string {
 type InterruptRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
-	// Defaults to the running turn. Name the turn if the call may be retried.
-	TurnId        string `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	// Defaults to the chain that is running or waiting. Name the turn if the call may be retried.
+	TurnId string `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	// Also end the queued turns, apart from those whose time has not come.
+	Queued bool `protobuf:"varint,3,opt,name=queued,proto3" json:"queued,omitempty"`
+	// With `queued`: a retry that repeats it ends no more turns, and gets the same ones.
+	RequestId     string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *InterruptRequest) Reset() {
 	*x = InterruptRequest{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[8]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -895,7 +2470,7 @@ func (x *InterruptRequest) String() string {
 func (*InterruptRequest) ProtoMessage() {}
 
 func (x *InterruptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[8]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -908,7 +2483,7 @@ func (x *InterruptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterruptRequest.ProtoReflect.Descriptor instead.
 func (*InterruptRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{8}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *InterruptRequest) GetSessionId() string {
@@ -925,17 +2500,33 @@ func (x *InterruptRequest) GetTurnId() string {
 	return ""
 }
 
+func (x *InterruptRequest) GetQueued() bool {
+	if x != nil {
+		return x.Queued
+	}
+	return false
+}
+
+func (x *InterruptRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
 type InterruptResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Absent if no turn was named and none was running.
-	Turn          *Turn `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
+	// The latest turn of the chain that was stopped, or else the named turn. Absent if there is neither.
+	Turn *Turn `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
+	// The queued turns that were ended, oldest first. Past 8 MiB they lack their input, which GetTurn has.
+	Turns         []*Turn `protobuf:"bytes,2,rep,name=turns,proto3" json:"turns,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *InterruptResponse) Reset() {
 	*x = InterruptResponse{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[9]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -947,7 +2538,7 @@ func (x *InterruptResponse) String() string {
 func (*InterruptResponse) ProtoMessage() {}
 
 func (x *InterruptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[9]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -960,12 +2551,19 @@ func (x *InterruptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterruptResponse.ProtoReflect.Descriptor instead.
 func (*InterruptResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{9}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *InterruptResponse) GetTurn() *Turn {
 	if x != nil {
 		return x.Turn
+	}
+	return nil
+}
+
+func (x *InterruptResponse) GetTurns() []*Turn {
+	if x != nil {
+		return x.Turns
 	}
 	return nil
 }
@@ -976,14 +2574,16 @@ type EventsRequest struct {
 	// Stream only this turn's events, and end with its result.
 	TurnId string `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
 	// Resume after this event. Without it the stream starts at the oldest event kept.
-	Cursor        string `protobuf:"bytes,3,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	Cursor string `protobuf:"bytes,3,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// With `turn_id`: go on with the turns that follow from it.
+	Follow        Follow `protobuf:"varint,4,opt,name=follow,proto3,enum=aimon.session.v1.Follow" json:"follow,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EventsRequest) Reset() {
 	*x = EventsRequest{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[10]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -995,7 +2595,7 @@ func (x *EventsRequest) String() string {
 func (*EventsRequest) ProtoMessage() {}
 
 func (x *EventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[10]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1008,7 +2608,7 @@ func (x *EventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventsRequest.ProtoReflect.Descriptor instead.
 func (*EventsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{10}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *EventsRequest) GetSessionId() string {
@@ -1032,6 +2632,13 @@ func (x *EventsRequest) GetCursor() string {
 	return ""
 }
 
+func (x *EventsRequest) GetFollow() Follow {
+	if x != nil {
+		return x.Follow
+	}
+	return Follow_FOLLOW_UNSPECIFIED
+}
+
 // EventsResponse is one event.
 type EventsResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1049,7 +2656,7 @@ type EventsResponse struct {
 
 func (x *EventsResponse) Reset() {
 	*x = EventsResponse{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[11]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1061,7 +2668,7 @@ func (x *EventsResponse) String() string {
 func (*EventsResponse) ProtoMessage() {}
 
 func (x *EventsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[11]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1074,7 +2681,7 @@ func (x *EventsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventsResponse.ProtoReflect.Descriptor instead.
 func (*EventsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{11}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *EventsResponse) GetCursor() string {
@@ -1130,7 +2737,7 @@ type CreateEventsTokenRequest struct {
 
 func (x *CreateEventsTokenRequest) Reset() {
 	*x = CreateEventsTokenRequest{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[12]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1142,7 +2749,7 @@ func (x *CreateEventsTokenRequest) String() string {
 func (*CreateEventsTokenRequest) ProtoMessage() {}
 
 func (x *CreateEventsTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[12]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1155,7 +2762,7 @@ func (x *CreateEventsTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateEventsTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateEventsTokenRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{12}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *CreateEventsTokenRequest) GetSessionId() string {
@@ -1182,7 +2789,7 @@ type CreateEventsTokenResponse struct {
 
 func (x *CreateEventsTokenResponse) Reset() {
 	*x = CreateEventsTokenResponse{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[13]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1194,7 +2801,7 @@ func (x *CreateEventsTokenResponse) String() string {
 func (*CreateEventsTokenResponse) ProtoMessage() {}
 
 func (x *CreateEventsTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[13]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1207,7 +2814,7 @@ func (x *CreateEventsTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateEventsTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateEventsTokenResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *CreateEventsTokenResponse) GetToken() string {
@@ -1228,7 +2835,8 @@ var File_aimon_session_v1_turn_proto protoreflect.FileDescriptor
 
 const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\n" +
-	"\x1baimon/session/v1/turn.proto\x12\x10aimon.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa7\x05\n" +
+	"\x1baimon/session/v1/turn.proto\x12\x10aimon.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x98\n" +
+	"\n" +
 	"\x04Turn\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n" +
@@ -1248,13 +2856,101 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\n" +
 	"session_id\x18\r \x01(\tR\tsessionId\x12 \n" +
 	"\vtraceparent\x18\x0e \x01(\tR\vtraceparent\x12:\n" +
-	"\x06labels\x18\x0f \x03(\v2\".aimon.session.v1.Turn.LabelsEntryR\x06labels\x1a9\n" +
+	"\x06labels\x18\x0f \x03(\v2\".aimon.session.v1.Turn.LabelsEntryR\x06labels\x121\n" +
+	"\x05usage\x18\x10 \x01(\v2\x1b.aimon.session.v1.TurnUsageR\x05usage\x12\x18\n" +
+	"\apartial\x18\x11 \x03(\tR\apartial\x12!\n" +
+	"\fcontinued_by\x18\x12 \x01(\tR\vcontinuedBy\x12\x18\n" +
+	"\aretries\x18\x13 \x01(\tR\aretries\x12\x16\n" +
+	"\x06joined\x18\x14 \x01(\tR\x06joined\x12,\n" +
+	"\x05waits\x18\x15 \x03(\v2\x16.aimon.session.v1.WaitR\x05waits\x129\n" +
+	"\n" +
+	"not_before\x18\x16 \x01(\v2\x1a.google.protobuf.TimestampR\tnotBefore\x123\n" +
+	"\atimeout\x18\x17 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x19\n" +
+	"\bchain_id\x18\x18 \x01(\tR\achainId\x12$\n" +
+	"\x0esteps_in_doubt\x18\x19 \x01(\x05R\fstepsInDoubt\x12\x18\n" +
+	"\aexpired\x18\x1a \x01(\bR\aexpired\x124\n" +
+	"\ajournal\x18\x1b \x01(\v2\x1a.aimon.session.v1.StepPageR\ajournal\x12*\n" +
+	"\x04base\x18\x1c \x01(\v2\x16.aimon.session.v1.BaseR\x04base\x120\n" +
+	"\aanswers\x18\x1d \x03(\v2\x16.aimon.session.v1.WaitR\aanswers\x12@\n" +
+	"\n" +
+	"unfinished\x18\x1e \x03(\v2 .aimon.session.v1.UnfinishedTurnR\n" +
+	"unfinished\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"=\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa0\x01\n" +
+	"\tTurnUsage\x12\x1e\n" +
+	"\n" +
+	"iterations\x18\x01 \x01(\x03R\n" +
+	"iterations\x12#\n" +
+	"\rprompt_tokens\x18\x02 \x01(\x03R\fpromptTokens\x12+\n" +
+	"\x11completion_tokens\x18\x03 \x01(\x03R\x10completionTokens\x12!\n" +
+	"\ftotal_tokens\x18\x04 \x01(\x03R\vtotalTokens\"\xa2\x03\n" +
+	"\x04Step\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x121\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.StepStateR\x05state\x12\x16\n" +
+	"\x06result\x18\x03 \x01(\tR\x06result\x121\n" +
+	"\x05error\x18\x04 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\x121\n" +
+	"\x05usage\x18\x05 \x01(\v2\x1b.aimon.session.v1.TurnUsageR\x05usage\x12\x17\n" +
+	"\aturn_id\x18\x06 \x01(\tR\x06turnId\x125\n" +
+	"\bbegan_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\abeganAt\x125\n" +
+	"\bended_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\"\n" +
+	"\rmay_run_again\x18\t \x01(\bR\vmayRunAgain\x12*\n" +
+	"\x04wait\x18\n" +
+	" \x01(\v2\x16.aimon.session.v1.WaitR\x04wait\"`\n" +
+	"\bStepPage\x12,\n" +
+	"\x05steps\x18\x01 \x03(\v2\x16.aimon.session.v1.StepR\x05steps\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x8c\x01\n" +
+	"\x04Base\x12#\n" +
+	"\rmessage_count\x18\x01 \x01(\x05R\fmessageCount\x12\x19\n" +
+	"\x05state\x18\x02 \x01(\tH\x00R\x05state\x88\x01\x01\x12(\n" +
+	"\rsystem_prompt\x18\x03 \x01(\tH\x01R\fsystemPrompt\x88\x01\x01B\b\n" +
+	"\x06_stateB\x10\n" +
+	"\x0e_system_prompt\"\xaf\x04\n" +
+	"\x04Wait\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
+	"\bquestion\x18\x02 \x01(\tR\bquestion\x123\n" +
+	"\atimeout\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x1b\n" +
+	"\tfor_owner\x18\x04 \x01(\bR\bforOwner\x12*\n" +
+	"\x04call\x18\x05 \x01(\v2\x16.aimon.session.v1.CallR\x04call\x12\x14\n" +
+	"\x05grant\x18\x06 \x01(\tR\x05grant\x121\n" +
+	"\x05state\x18\a \x01(\x0e2\x1b.aimon.session.v1.WaitStateR\x05state\x12\x16\n" +
+	"\x06answer\x18\b \x01(\tR\x06answer\x121\n" +
+	"\x05error\x18\t \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x1f\n" +
+	"\vanswered_by\x18\n" +
+	" \x01(\tR\n" +
+	"answeredBy\x12 \n" +
+	"\fon_behalf_of\x18\v \x01(\tR\n" +
+	"onBehalfOf\x125\n" +
+	"\bended_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x123\n" +
+	"\bremember\x18\r \x01(\x0e2\x17.aimon.session.v1.ScopeR\bremember\x126\n" +
+	"\n" +
+	"granted_in\x18\x0e \x01(\x0e2\x17.aimon.session.v1.ScopeR\tgrantedIn\"t\n" +
+	"\x04Call\x12\x14\n" +
+	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x14\n" +
+	"\x05input\x18\x02 \x01(\tR\x05input\x12!\n" +
+	"\fmax_attempts\x18\x03 \x01(\x05R\vmaxAttempts\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x04 \x01(\tR\tsessionId\"\x8b\x02\n" +
+	"\x0eUnfinishedTurn\x12\x17\n" +
+	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x121\n" +
+	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n" +
+	"\x05input\x18\x03 \x01(\tR\x05input\x121\n" +
+	"\x05error\x18\x04 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x18\n" +
+	"\apartial\x18\x05 \x03(\tR\apartial\x12,\n" +
+	"\x05steps\x18\x06 \x03(\v2\x16.aimon.session.v1.StepR\x05steps\x12\x1c\n" +
+	"\ttruncated\x18\a \x01(\bR\ttruncated\"\xb1\x01\n" +
+	"\x05Grant\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06answer\x18\x02 \x01(\tR\x06answer\x12\x1f\n" +
+	"\vanswered_by\x18\x03 \x01(\tR\n" +
+	"answeredBy\x12 \n" +
+	"\fon_behalf_of\x18\x04 \x01(\tR\n" +
+	"onBehalfOf\x129\n" +
+	"\n" +
+	"created_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"=\n" +
 	"\tTurnError\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\xf9\x03\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\x83\x05\n" +
 	"\rSubmitRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n" +
@@ -1269,19 +2965,61 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"must_exist\x18\t \x01(\bR\tmustExist\x12\x18\n" +
 	"\aresumes\x18\n" +
 	" \x01(\tR\aresumes\x12-\n" +
-	"\x04wait\x18\v \x01(\v2\x19.google.protobuf.DurationR\x04wait\x1a9\n" +
+	"\x04wait\x18\v \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12\x18\n" +
+	"\aretries\x18\f \x01(\tR\aretries\x129\n" +
+	"\n" +
+	"not_before\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\tnotBefore\x123\n" +
+	"\atimeout\x18\x0e \x01(\v2\x19.google.protobuf.DurationR\atimeout\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"<\n" +
 	"\x0eSubmitResponse\x12*\n" +
-	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\"w\n" +
+	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\"\xa9\x01\n" +
 	"\x0eGetTurnRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12-\n" +
-	"\x04wait\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x04wait\"=\n" +
+	"\x04wait\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x120\n" +
+	"\x06follow\x18\x04 \x01(\x0e2\x18.aimon.session.v1.FollowR\x06follow\"Y\n" +
 	"\x0fGetTurnResponse\x12*\n" +
-	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\"\xa0\x01\n" +
+	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12\x1a\n" +
+	"\bfollowed\x18\x02 \x01(\bR\bfollowed\"\x86\x01\n" +
+	"\x10ListStepsRequest\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n" +
+	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n" +
+	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\"i\n" +
+	"\x11ListStepsResponse\x12,\n" +
+	"\x05steps\x18\x01 \x03(\v2\x16.aimon.session.v1.StepR\x05steps\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xca\x01\n" +
+	"\rAnswerRequest\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n" +
+	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x16\n" +
+	"\x06answer\x18\x04 \x01(\tR\x06answer\x123\n" +
+	"\bremember\x18\x05 \x01(\x0e2\x17.aimon.session.v1.ScopeR\bremember\x12 \n" +
+	"\fon_behalf_of\x18\x06 \x01(\tR\n" +
+	"onBehalfOf\"<\n" +
+	"\x0eAnswerResponse\x12*\n" +
+	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\"g\n" +
+	"\x11ListGrantsRequest\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n" +
+	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x03 \x01(\tR\tpageToken\"m\n" +
+	"\x12ListGrantsResponse\x12/\n" +
+	"\x06grants\x18\x01 \x03(\v2\x17.aimon.session.v1.GrantR\x06grants\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"_\n" +
+	"\x12RevokeGrantRequest\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n" +
+	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n" +
+	"\x05grant\x18\x03 \x01(\tR\x05grant\"\x15\n" +
+	"\x13RevokeGrantResponse\"\xa0\x01\n" +
 	"\x10ListTurnsRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x121\n" +
@@ -1291,18 +3029,23 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\"i\n" +
 	"\x11ListTurnsResponse\x12,\n" +
 	"\x05turns\x18\x01 \x03(\v2\x16.aimon.session.v1.TurnR\x05turns\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"J\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x81\x01\n" +
 	"\x10InterruptRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n" +
-	"\aturn_id\x18\x02 \x01(\tR\x06turnId\"?\n" +
+	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n" +
+	"\x06queued\x18\x03 \x01(\bR\x06queued\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\"m\n" +
 	"\x11InterruptResponse\x12*\n" +
-	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\"_\n" +
+	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12,\n" +
+	"\x05turns\x18\x02 \x03(\v2\x16.aimon.session.v1.TurnR\x05turns\"\x91\x01\n" +
 	"\rEventsRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n" +
-	"\x06cursor\x18\x03 \x01(\tR\x06cursor\"\xcc\x01\n" +
+	"\x06cursor\x18\x03 \x01(\tR\x06cursor\x120\n" +
+	"\x06follow\x18\x04 \x01(\x0e2\x18.aimon.session.v1.FollowR\x06follow\"\xcc\x01\n" +
 	"\x0eEventsResponse\x12\x16\n" +
 	"\x06cursor\x18\x01 \x01(\tR\x06cursor\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x18\n" +
@@ -1331,23 +3074,48 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\x14PRIORITY_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fPRIORITY_NOW\x10\x01\x12\x11\n" +
 	"\rPRIORITY_NEXT\x10\x02\x12\x12\n" +
-	"\x0ePRIORITY_LATER\x10\x03*a\n" +
+	"\x0ePRIORITY_LATER\x10\x03*t\n" +
 	"\x06OnBusy\x12\x17\n" +
 	"\x13ON_BUSY_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fON_BUSY_ENQUEUE\x10\x01\x12\x12\n" +
 	"\x0eON_BUSY_REJECT\x10\x02\x12\x15\n" +
-	"\x11ON_BUSY_INTERRUPT\x10\x03*\x8b\x01\n" +
+	"\x11ON_BUSY_INTERRUPT\x10\x03\x12\x11\n" +
+	"\rON_BUSY_STEER\x10\x04*K\n" +
+	"\x06Follow\x12\x16\n" +
+	"\x12FOLLOW_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rFOLLOW_TO_END\x10\x01\x12\x16\n" +
+	"\x12FOLLOW_TO_QUESTION\x10\x02*j\n" +
+	"\tStepState\x12\x1a\n" +
+	"\x16STEP_STATE_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0eSTEP_STATE_NEW\x10\x01\x12\x17\n" +
+	"\x13STEP_STATE_IN_DOUBT\x10\x02\x12\x14\n" +
+	"\x10STEP_STATE_ENDED\x10\x03*\x89\x01\n" +
+	"\tWaitState\x12\x1a\n" +
+	"\x16WAIT_STATE_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fWAIT_STATE_OPEN\x10\x01\x12\x17\n" +
+	"\x13WAIT_STATE_ANSWERED\x10\x02\x12\x18\n" +
+	"\x14WAIT_STATE_TIMED_OUT\x10\x03\x12\x18\n" +
+	"\x14WAIT_STATE_CANCELLED\x10\x04*B\n" +
+	"\x05Scope\x12\x15\n" +
+	"\x11SCOPE_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rSCOPE_SESSION\x10\x01\x12\x0f\n" +
+	"\vSCOPE_AGENT\x10\x02*\x8b\x01\n" +
 	"\tEventKind\x12\x1a\n" +
 	"\x16EVENT_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17EVENT_KIND_TURN_STARTED\x10\x01\x12\x13\n" +
 	"\x0fEVENT_KIND_DATA\x10\x02\x12\x1a\n" +
 	"\x16EVENT_KIND_TURN_RESULT\x10\x03\x12\x14\n" +
-	"\x10EVENT_KIND_EVICT\x10\x042\x9d\x04\n" +
+	"\x10EVENT_KIND_EVICT\x10\x042\xff\x06\n" +
 	"\vTurnService\x12K\n" +
 	"\x06Submit\x12\x1f.aimon.session.v1.SubmitRequest\x1a .aimon.session.v1.SubmitResponse\x12S\n" +
 	"\aGetTurn\x12 .aimon.session.v1.GetTurnRequest\x1a!.aimon.session.v1.GetTurnResponse\"\x03\x90\x02\x01\x12Y\n" +
-	"\tListTurns\x12\".aimon.session.v1.ListTurnsRequest\x1a#.aimon.session.v1.ListTurnsResponse\"\x03\x90\x02\x01\x12T\n" +
-	"\tInterrupt\x12\".aimon.session.v1.InterruptRequest\x1a#.aimon.session.v1.InterruptResponse\x12M\n" +
+	"\tListTurns\x12\".aimon.session.v1.ListTurnsRequest\x1a#.aimon.session.v1.ListTurnsResponse\"\x03\x90\x02\x01\x12Y\n" +
+	"\tListSteps\x12\".aimon.session.v1.ListStepsRequest\x1a#.aimon.session.v1.ListStepsResponse\"\x03\x90\x02\x01\x12T\n" +
+	"\tInterrupt\x12\".aimon.session.v1.InterruptRequest\x1a#.aimon.session.v1.InterruptResponse\x12K\n" +
+	"\x06Answer\x12\x1f.aimon.session.v1.AnswerRequest\x1a .aimon.session.v1.AnswerResponse\x12\\\n" +
+	"\n" +
+	"ListGrants\x12#.aimon.session.v1.ListGrantsRequest\x1a$.aimon.session.v1.ListGrantsResponse\"\x03\x90\x02\x01\x12Z\n" +
+	"\vRevokeGrant\x12$.aimon.session.v1.RevokeGrantRequest\x1a%.aimon.session.v1.RevokeGrantResponse\x12M\n" +
 	"\x06Events\x12\x1f.aimon.session.v1.EventsRequest\x1a .aimon.session.v1.EventsResponse0\x01\x12l\n" +
 	"\x11CreateEventsToken\x12*.aimon.session.v1.CreateEventsTokenRequest\x1a+.aimon.session.v1.CreateEventsTokenResponseB\xbe\x01\n" +
 	"\x14com.aimon.session.v1B\tTurnProtoP\x01Z9aimon.example/sessiond.git/gen/aimon/session/v1;sessionv1\xa2\x02\x03ASX\xaa\x02\x10Aimon.Session.V1\xca\x02\x10Aimon\\Session\\V1\xe2\x02\x1cAimon\\Session\\V1\\GPBMetadata\xea\x02\x12Aimon::Session::V1b\x06proto3"
@@ -1364,71 +3132,134 @@ func file_aimon_session_v1_turn_proto_rawDescGZIP() []byte {
 	return file_aimon_session_v1_turn_proto_rawDescData
 }
 
-var file_aimon_session_v1_turn_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_aimon_session_v1_turn_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_aimon_session_v1_turn_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
+var file_aimon_session_v1_turn_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_aimon_session_v1_turn_proto_goTypes = []any{
 	(TurnState)(0),                    // 0: aimon.session.v1.TurnState
 	(Priority)(0),                     // 1: aimon.session.v1.Priority
 	(OnBusy)(0),                       // 2: aimon.session.v1.OnBusy
-	(EventKind)(0),                    // 3: aimon.session.v1.EventKind
-	(*Turn)(nil),                      // 4: aimon.session.v1.Turn
-	(*TurnError)(nil),                 // 5: aimon.session.v1.TurnError
-	(*SubmitRequest)(nil),             // 6: aimon.session.v1.SubmitRequest
-	(*SubmitResponse)(nil),            // 7: aimon.session.v1.SubmitResponse
-	(*GetTurnRequest)(nil),            // 8: aimon.session.v1.GetTurnRequest
-	(*GetTurnResponse)(nil),           // 9: aimon.session.v1.GetTurnResponse
-	(*ListTurnsRequest)(nil),          // 10: aimon.session.v1.ListTurnsRequest
-	(*ListTurnsResponse)(nil),         // 11: aimon.session.v1.ListTurnsResponse
-	(*InterruptRequest)(nil),          // 12: aimon.session.v1.InterruptRequest
-	(*InterruptResponse)(nil),         // 13: aimon.session.v1.InterruptResponse
-	(*EventsRequest)(nil),             // 14: aimon.session.v1.EventsRequest
-	(*EventsResponse)(nil),            // 15: aimon.session.v1.EventsResponse
-	(*CreateEventsTokenRequest)(nil),  // 16: aimon.session.v1.CreateEventsTokenRequest
-	(*CreateEventsTokenResponse)(nil), // 17: aimon.session.v1.CreateEventsTokenResponse
-	nil,                               // 18: aimon.session.v1.Turn.LabelsEntry
-	nil,                               // 19: aimon.session.v1.SubmitRequest.LabelsEntry
-	(*timestamppb.Timestamp)(nil),     // 20: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 21: google.protobuf.Duration
+	(Follow)(0),                       // 3: aimon.session.v1.Follow
+	(StepState)(0),                    // 4: aimon.session.v1.StepState
+	(WaitState)(0),                    // 5: aimon.session.v1.WaitState
+	(Scope)(0),                        // 6: aimon.session.v1.Scope
+	(EventKind)(0),                    // 7: aimon.session.v1.EventKind
+	(*Turn)(nil),                      // 8: aimon.session.v1.Turn
+	(*TurnUsage)(nil),                 // 9: aimon.session.v1.TurnUsage
+	(*Step)(nil),                      // 10: aimon.session.v1.Step
+	(*StepPage)(nil),                  // 11: aimon.session.v1.StepPage
+	(*Base)(nil),                      // 12: aimon.session.v1.Base
+	(*Wait)(nil),                      // 13: aimon.session.v1.Wait
+	(*Call)(nil),                      // 14: aimon.session.v1.Call
+	(*UnfinishedTurn)(nil),            // 15: aimon.session.v1.UnfinishedTurn
+	(*Grant)(nil),                     // 16: aimon.session.v1.Grant
+	(*TurnError)(nil),                 // 17: aimon.session.v1.TurnError
+	(*SubmitRequest)(nil),             // 18: aimon.session.v1.SubmitRequest
+	(*SubmitResponse)(nil),            // 19: aimon.session.v1.SubmitResponse
+	(*GetTurnRequest)(nil),            // 20: aimon.session.v1.GetTurnRequest
+	(*GetTurnResponse)(nil),           // 21: aimon.session.v1.GetTurnResponse
+	(*ListStepsRequest)(nil),          // 22: aimon.session.v1.ListStepsRequest
+	(*ListStepsResponse)(nil),         // 23: aimon.session.v1.ListStepsResponse
+	(*AnswerRequest)(nil),             // 24: aimon.session.v1.AnswerRequest
+	(*AnswerResponse)(nil),            // 25: aimon.session.v1.AnswerResponse
+	(*ListGrantsRequest)(nil),         // 26: aimon.session.v1.ListGrantsRequest
+	(*ListGrantsResponse)(nil),        // 27: aimon.session.v1.ListGrantsResponse
+	(*RevokeGrantRequest)(nil),        // 28: aimon.session.v1.RevokeGrantRequest
+	(*RevokeGrantResponse)(nil),       // 29: aimon.session.v1.RevokeGrantResponse
+	(*ListTurnsRequest)(nil),          // 30: aimon.session.v1.ListTurnsRequest
+	(*ListTurnsResponse)(nil),         // 31: aimon.session.v1.ListTurnsResponse
+	(*InterruptRequest)(nil),          // 32: aimon.session.v1.InterruptRequest
+	(*InterruptResponse)(nil),         // 33: aimon.session.v1.InterruptResponse
+	(*EventsRequest)(nil),             // 34: aimon.session.v1.EventsRequest
+	(*EventsResponse)(nil),            // 35: aimon.session.v1.EventsResponse
+	(*CreateEventsTokenRequest)(nil),  // 36: aimon.session.v1.CreateEventsTokenRequest
+	(*CreateEventsTokenResponse)(nil), // 37: aimon.session.v1.CreateEventsTokenResponse
+	nil,                               // 38: aimon.session.v1.Turn.LabelsEntry
+	nil,                               // 39: aimon.session.v1.SubmitRequest.LabelsEntry
+	(*timestamppb.Timestamp)(nil),     // 40: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 41: google.protobuf.Duration
 }
 var file_aimon_session_v1_turn_proto_depIdxs = []int32{
 	0,  // 0: aimon.session.v1.Turn.state:type_name -> aimon.session.v1.TurnState
-	5,  // 1: aimon.session.v1.Turn.error:type_name -> aimon.session.v1.TurnError
-	20, // 2: aimon.session.v1.Turn.created_at:type_name -> google.protobuf.Timestamp
-	20, // 3: aimon.session.v1.Turn.started_at:type_name -> google.protobuf.Timestamp
-	20, // 4: aimon.session.v1.Turn.ended_at:type_name -> google.protobuf.Timestamp
+	17, // 1: aimon.session.v1.Turn.error:type_name -> aimon.session.v1.TurnError
+	40, // 2: aimon.session.v1.Turn.created_at:type_name -> google.protobuf.Timestamp
+	40, // 3: aimon.session.v1.Turn.started_at:type_name -> google.protobuf.Timestamp
+	40, // 4: aimon.session.v1.Turn.ended_at:type_name -> google.protobuf.Timestamp
 	1,  // 5: aimon.session.v1.Turn.priority:type_name -> aimon.session.v1.Priority
-	18, // 6: aimon.session.v1.Turn.labels:type_name -> aimon.session.v1.Turn.LabelsEntry
-	1,  // 7: aimon.session.v1.SubmitRequest.priority:type_name -> aimon.session.v1.Priority
-	2,  // 8: aimon.session.v1.SubmitRequest.on_busy:type_name -> aimon.session.v1.OnBusy
-	19, // 9: aimon.session.v1.SubmitRequest.labels:type_name -> aimon.session.v1.SubmitRequest.LabelsEntry
-	21, // 10: aimon.session.v1.SubmitRequest.wait:type_name -> google.protobuf.Duration
-	4,  // 11: aimon.session.v1.SubmitResponse.turn:type_name -> aimon.session.v1.Turn
-	21, // 12: aimon.session.v1.GetTurnRequest.wait:type_name -> google.protobuf.Duration
-	4,  // 13: aimon.session.v1.GetTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	0,  // 14: aimon.session.v1.ListTurnsRequest.state:type_name -> aimon.session.v1.TurnState
-	4,  // 15: aimon.session.v1.ListTurnsResponse.turns:type_name -> aimon.session.v1.Turn
-	4,  // 16: aimon.session.v1.InterruptResponse.turn:type_name -> aimon.session.v1.Turn
-	3,  // 17: aimon.session.v1.EventsResponse.kind:type_name -> aimon.session.v1.EventKind
-	4,  // 18: aimon.session.v1.EventsResponse.turn:type_name -> aimon.session.v1.Turn
-	21, // 19: aimon.session.v1.CreateEventsTokenRequest.ttl:type_name -> google.protobuf.Duration
-	20, // 20: aimon.session.v1.CreateEventsTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
-	6,  // 21: aimon.session.v1.TurnService.Submit:input_type -> aimon.session.v1.SubmitRequest
-	8,  // 22: aimon.session.v1.TurnService.GetTurn:input_type -> aimon.session.v1.GetTurnRequest
-	10, // 23: aimon.session.v1.TurnService.ListTurns:input_type -> aimon.session.v1.ListTurnsRequest
-	12, // 24: aimon.session.v1.TurnService.Interrupt:input_type -> aimon.session.v1.InterruptRequest
-	14, // 25: aimon.session.v1.TurnService.Events:input_type -> aimon.session.v1.EventsRequest
-	16, // 26: aimon.session.v1.TurnService.CreateEventsToken:input_type -> aimon.session.v1.CreateEventsTokenRequest
-	7,  // 27: aimon.session.v1.TurnService.Submit:output_type -> aimon.session.v1.SubmitResponse
-	9,  // 28: aimon.session.v1.TurnService.GetTurn:output_type -> aimon.session.v1.GetTurnResponse
-	11, // 29: aimon.session.v1.TurnService.ListTurns:output_type -> aimon.session.v1.ListTurnsResponse
-	13, // 30: aimon.session.v1.TurnService.Interrupt:output_type -> aimon.session.v1.InterruptResponse
-	15, // 31: aimon.session.v1.TurnService.Events:output_type -> aimon.session.v1.EventsResponse
-	17, // 32: aimon.session.v1.TurnService.CreateEventsToken:output_type -> aimon.session.v1.CreateEventsTokenResponse
-	27, // [27:33] is the sub-list for method output_type
-	21, // [21:27] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	38, // 6: aimon.session.v1.Turn.labels:type_name -> aimon.session.v1.Turn.LabelsEntry
+	9,  // 7: aimon.session.v1.Turn.usage:type_name -> aimon.session.v1.TurnUsage
+	13, // 8: aimon.session.v1.Turn.waits:type_name -> aimon.session.v1.Wait
+	40, // 9: aimon.session.v1.Turn.not_before:type_name -> google.protobuf.Timestamp
+	41, // 10: aimon.session.v1.Turn.timeout:type_name -> google.protobuf.Duration
+	11, // 11: aimon.session.v1.Turn.journal:type_name -> aimon.session.v1.StepPage
+	12, // 12: aimon.session.v1.Turn.base:type_name -> aimon.session.v1.Base
+	13, // 13: aimon.session.v1.Turn.answers:type_name -> aimon.session.v1.Wait
+	15, // 14: aimon.session.v1.Turn.unfinished:type_name -> aimon.session.v1.UnfinishedTurn
+	4,  // 15: aimon.session.v1.Step.state:type_name -> aimon.session.v1.StepState
+	17, // 16: aimon.session.v1.Step.error:type_name -> aimon.session.v1.TurnError
+	9,  // 17: aimon.session.v1.Step.usage:type_name -> aimon.session.v1.TurnUsage
+	40, // 18: aimon.session.v1.Step.began_at:type_name -> google.protobuf.Timestamp
+	40, // 19: aimon.session.v1.Step.ended_at:type_name -> google.protobuf.Timestamp
+	13, // 20: aimon.session.v1.Step.wait:type_name -> aimon.session.v1.Wait
+	10, // 21: aimon.session.v1.StepPage.steps:type_name -> aimon.session.v1.Step
+	41, // 22: aimon.session.v1.Wait.timeout:type_name -> google.protobuf.Duration
+	14, // 23: aimon.session.v1.Wait.call:type_name -> aimon.session.v1.Call
+	5,  // 24: aimon.session.v1.Wait.state:type_name -> aimon.session.v1.WaitState
+	17, // 25: aimon.session.v1.Wait.error:type_name -> aimon.session.v1.TurnError
+	40, // 26: aimon.session.v1.Wait.ended_at:type_name -> google.protobuf.Timestamp
+	6,  // 27: aimon.session.v1.Wait.remember:type_name -> aimon.session.v1.Scope
+	6,  // 28: aimon.session.v1.Wait.granted_in:type_name -> aimon.session.v1.Scope
+	0,  // 29: aimon.session.v1.UnfinishedTurn.state:type_name -> aimon.session.v1.TurnState
+	17, // 30: aimon.session.v1.UnfinishedTurn.error:type_name -> aimon.session.v1.TurnError
+	10, // 31: aimon.session.v1.UnfinishedTurn.steps:type_name -> aimon.session.v1.Step
+	40, // 32: aimon.session.v1.Grant.created_at:type_name -> google.protobuf.Timestamp
+	1,  // 33: aimon.session.v1.SubmitRequest.priority:type_name -> aimon.session.v1.Priority
+	2,  // 34: aimon.session.v1.SubmitRequest.on_busy:type_name -> aimon.session.v1.OnBusy
+	39, // 35: aimon.session.v1.SubmitRequest.labels:type_name -> aimon.session.v1.SubmitRequest.LabelsEntry
+	41, // 36: aimon.session.v1.SubmitRequest.wait:type_name -> google.protobuf.Duration
+	40, // 37: aimon.session.v1.SubmitRequest.not_before:type_name -> google.protobuf.Timestamp
+	41, // 38: aimon.session.v1.SubmitRequest.timeout:type_name -> google.protobuf.Duration
+	8,  // 39: aimon.session.v1.SubmitResponse.turn:type_name -> aimon.session.v1.Turn
+	41, // 40: aimon.session.v1.GetTurnRequest.wait:type_name -> google.protobuf.Duration
+	3,  // 41: aimon.session.v1.GetTurnRequest.follow:type_name -> aimon.session.v1.Follow
+	8,  // 42: aimon.session.v1.GetTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	10, // 43: aimon.session.v1.ListStepsResponse.steps:type_name -> aimon.session.v1.Step
+	6,  // 44: aimon.session.v1.AnswerRequest.remember:type_name -> aimon.session.v1.Scope
+	8,  // 45: aimon.session.v1.AnswerResponse.turn:type_name -> aimon.session.v1.Turn
+	16, // 46: aimon.session.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
+	0,  // 47: aimon.session.v1.ListTurnsRequest.state:type_name -> aimon.session.v1.TurnState
+	8,  // 48: aimon.session.v1.ListTurnsResponse.turns:type_name -> aimon.session.v1.Turn
+	8,  // 49: aimon.session.v1.InterruptResponse.turn:type_name -> aimon.session.v1.Turn
+	8,  // 50: aimon.session.v1.InterruptResponse.turns:type_name -> aimon.session.v1.Turn
+	3,  // 51: aimon.session.v1.EventsRequest.follow:type_name -> aimon.session.v1.Follow
+	7,  // 52: aimon.session.v1.EventsResponse.kind:type_name -> aimon.session.v1.EventKind
+	8,  // 53: aimon.session.v1.EventsResponse.turn:type_name -> aimon.session.v1.Turn
+	41, // 54: aimon.session.v1.CreateEventsTokenRequest.ttl:type_name -> google.protobuf.Duration
+	40, // 55: aimon.session.v1.CreateEventsTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
+	18, // 56: aimon.session.v1.TurnService.Submit:input_type -> aimon.session.v1.SubmitRequest
+	20, // 57: aimon.session.v1.TurnService.GetTurn:input_type -> aimon.session.v1.GetTurnRequest
+	30, // 58: aimon.session.v1.TurnService.ListTurns:input_type -> aimon.session.v1.ListTurnsRequest
+	22, // 59: aimon.session.v1.TurnService.ListSteps:input_type -> aimon.session.v1.ListStepsRequest
+	32, // 60: aimon.session.v1.TurnService.Interrupt:input_type -> aimon.session.v1.InterruptRequest
+	24, // 61: aimon.session.v1.TurnService.Answer:input_type -> aimon.session.v1.AnswerRequest
+	26, // 62: aimon.session.v1.TurnService.ListGrants:input_type -> aimon.session.v1.ListGrantsRequest
+	28, // 63: aimon.session.v1.TurnService.RevokeGrant:input_type -> aimon.session.v1.RevokeGrantRequest
+	34, // 64: aimon.session.v1.TurnService.Events:input_type -> aimon.session.v1.EventsRequest
+	36, // 65: aimon.session.v1.TurnService.CreateEventsToken:input_type -> aimon.session.v1.CreateEventsTokenRequest
+	19, // 66: aimon.session.v1.TurnService.Submit:output_type -> aimon.session.v1.SubmitResponse
+	21, // 67: aimon.session.v1.TurnService.GetTurn:output_type -> aimon.session.v1.GetTurnResponse
+	31, // 68: aimon.session.v1.TurnService.ListTurns:output_type -> aimon.session.v1.ListTurnsResponse
+	23, // 69: aimon.session.v1.TurnService.ListSteps:output_type -> aimon.session.v1.ListStepsResponse
+	33, // 70: aimon.session.v1.TurnService.Interrupt:output_type -> aimon.session.v1.InterruptResponse
+	25, // 71: aimon.session.v1.TurnService.Answer:output_type -> aimon.session.v1.AnswerResponse
+	27, // 72: aimon.session.v1.TurnService.ListGrants:output_type -> aimon.session.v1.ListGrantsResponse
+	29, // 73: aimon.session.v1.TurnService.RevokeGrant:output_type -> aimon.session.v1.RevokeGrantResponse
+	35, // 74: aimon.session.v1.TurnService.Events:output_type -> aimon.session.v1.EventsResponse
+	37, // 75: aimon.session.v1.TurnService.CreateEventsToken:output_type -> aimon.session.v1.CreateEventsTokenResponse
+	66, // [66:76] is the sub-list for method output_type
+	56, // [56:66] is the sub-list for method input_type
+	56, // [56:56] is the sub-list for extension type_name
+	56, // [56:56] is the sub-list for extension extendee
+	0,  // [0:56] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_turn_proto_init() }
@@ -1436,13 +3267,14 @@ func file_aimon_session_v1_turn_proto_init() {
 	if File_aimon_session_v1_turn_proto != nil {
 		return
 	}
+	file_aimon_session_v1_turn_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_v1_turn_proto_rawDesc), len(file_aimon_session_v1_turn_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   16,
+			NumEnums:      8,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

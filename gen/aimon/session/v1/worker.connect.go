@@ -87,6 +87,7 @@ type WorkerServiceClient interface {
 	Emit(context.Context, *WorkerServiceEmitRequest) (*WorkerServiceEmitResponse, error)
 	// Batch makes many calls of HolderService at once, in no order, and streams their results as they come.
 	// Each succeeds or fails alone. If the stream fails, those without a result may have had their effect.
+	// An EndStep here needs only the claim's fence, so that a result is kept while the lease cannot be confirmed.
 	Batch(context.Context, *BatchRequest) (WorkerServiceBatchClientStream, error)
 }
 
@@ -150,6 +151,7 @@ type WorkerServiceHandler interface {
 	Emit(context.Context, *WorkerServiceEmitRequest) (*WorkerServiceEmitResponse, error)
 	// Batch makes many calls of HolderService at once, in no order, and streams their results as they come.
 	// Each succeeds or fails alone. If the stream fails, those without a result may have had their effect.
+	// An EndStep here needs only the claim's fence, so that a result is kept while the lease cannot be confirmed.
 	Batch(context.Context, *BatchRequest, WorkerServiceBatchServerStream) error
 }
 

@@ -365,11 +365,14 @@ func (x *HeartbeatResponse) GetChecked() bool {
 }
 
 type Hint struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Kind          HintKind               `protobuf:"varint,1,opt,name=kind,proto3,enum=aimon.session.v1.HintKind" json:"kind,omitempty"`
-	SessionId     string                 `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
-	TurnId        string                 `protobuf:"bytes,3,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
-	ClaimId       int64                  `protobuf:"varint,4,opt,name=claim_id,json=claimId,proto3" json:"claim_id,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Kind      HintKind               `protobuf:"varint,1,opt,name=kind,proto3,enum=aimon.session.v1.HintKind" json:"kind,omitempty"`
+	SessionId string                 `protobuf:"bytes,2,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	TurnId    string                 `protobuf:"bytes,3,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	ClaimId   int64                  `protobuf:"varint,4,opt,name=claim_id,json=claimId,proto3" json:"claim_id,omitempty"`
+	// With INTERRUPT: DEADLINE_EXCEEDED or WALL_CLOCK_EXCEEDED if the turn's time is up. A commit
+	// as INTERRUPTED or FAILED then ends it FAILED with that reason.
+	Reason        string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -430,6 +433,13 @@ func (x *Hint) GetClaimId() int64 {
 		return x.ClaimId
 	}
 	return 0
+}
+
+func (x *Hint) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
 }
 
 type AttachRequest struct {
@@ -754,6 +764,9 @@ type BatchCall struct {
 	//	*BatchCall_BeginTurn
 	//	*BatchCall_CompleteTurn
 	//	*BatchCall_Release
+	//	*BatchCall_BeginStep
+	//	*BatchCall_EndStep
+	//	*BatchCall_TakeInput
 	Request isBatchCall_Request `protobuf_oneof:"request"`
 	// In place of the header.
 	Traceparent   string `protobuf:"bytes,15,opt,name=traceparent,proto3" json:"traceparent,omitempty"`
@@ -861,6 +874,33 @@ func (x *BatchCall) GetRelease() *ReleaseRequest {
 	return nil
 }
 
+func (x *BatchCall) GetBeginStep() *BeginStepRequest {
+	if x != nil {
+		if x, ok := x.Request.(*BatchCall_BeginStep); ok {
+			return x.BeginStep
+		}
+	}
+	return nil
+}
+
+func (x *BatchCall) GetEndStep() *EndStepRequest {
+	if x != nil {
+		if x, ok := x.Request.(*BatchCall_EndStep); ok {
+			return x.EndStep
+		}
+	}
+	return nil
+}
+
+func (x *BatchCall) GetTakeInput() *TakeInputRequest {
+	if x != nil {
+		if x, ok := x.Request.(*BatchCall_TakeInput); ok {
+			return x.TakeInput
+		}
+	}
+	return nil
+}
+
 func (x *BatchCall) GetTraceparent() string {
 	if x != nil {
 		return x.Traceparent
@@ -900,6 +940,18 @@ type BatchCall_Release struct {
 	Release *ReleaseRequest `protobuf:"bytes,7,opt,name=release,proto3,oneof"`
 }
 
+type BatchCall_BeginStep struct {
+	BeginStep *BeginStepRequest `protobuf:"bytes,8,opt,name=begin_step,json=beginStep,proto3,oneof"`
+}
+
+type BatchCall_EndStep struct {
+	EndStep *EndStepRequest `protobuf:"bytes,9,opt,name=end_step,json=endStep,proto3,oneof"`
+}
+
+type BatchCall_TakeInput struct {
+	TakeInput *TakeInputRequest `protobuf:"bytes,10,opt,name=take_input,json=takeInput,proto3,oneof"`
+}
+
 func (*BatchCall_Claim) isBatchCall_Request() {}
 
 func (*BatchCall_ClaimNext) isBatchCall_Request() {}
@@ -913,6 +965,12 @@ func (*BatchCall_BeginTurn) isBatchCall_Request() {}
 func (*BatchCall_CompleteTurn) isBatchCall_Request() {}
 
 func (*BatchCall_Release) isBatchCall_Request() {}
+
+func (*BatchCall_BeginStep) isBatchCall_Request() {}
+
+func (*BatchCall_EndStep) isBatchCall_Request() {}
+
+func (*BatchCall_TakeInput) isBatchCall_Request() {}
 
 type BatchResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -969,6 +1027,9 @@ type BatchResult struct {
 	//	*BatchResult_BeginTurn
 	//	*BatchResult_CompleteTurn
 	//	*BatchResult_Release
+	//	*BatchResult_BeginStep
+	//	*BatchResult_EndStep
+	//	*BatchResult_TakeInput
 	//	*BatchResult_Error
 	Response isBatchResult_Response `protobuf_oneof:"response"`
 	// The call's position in `calls`, from 0.
@@ -1077,6 +1138,33 @@ func (x *BatchResult) GetRelease() *ReleaseResponse {
 	return nil
 }
 
+func (x *BatchResult) GetBeginStep() *BeginStepResponse {
+	if x != nil {
+		if x, ok := x.Response.(*BatchResult_BeginStep); ok {
+			return x.BeginStep
+		}
+	}
+	return nil
+}
+
+func (x *BatchResult) GetEndStep() *EndStepResponse {
+	if x != nil {
+		if x, ok := x.Response.(*BatchResult_EndStep); ok {
+			return x.EndStep
+		}
+	}
+	return nil
+}
+
+func (x *BatchResult) GetTakeInput() *TakeInputResponse {
+	if x != nil {
+		if x, ok := x.Response.(*BatchResult_TakeInput); ok {
+			return x.TakeInput
+		}
+	}
+	return nil
+}
+
 func (x *BatchResult) GetError() *CallError {
 	if x != nil {
 		if x, ok := x.Response.(*BatchResult_Error); ok {
@@ -1125,6 +1213,18 @@ type BatchResult_Release struct {
 	Release *ReleaseResponse `protobuf:"bytes,7,opt,name=release,proto3,oneof"`
 }
 
+type BatchResult_BeginStep struct {
+	BeginStep *BeginStepResponse `protobuf:"bytes,8,opt,name=begin_step,json=beginStep,proto3,oneof"`
+}
+
+type BatchResult_EndStep struct {
+	EndStep *EndStepResponse `protobuf:"bytes,9,opt,name=end_step,json=endStep,proto3,oneof"`
+}
+
+type BatchResult_TakeInput struct {
+	TakeInput *TakeInputResponse `protobuf:"bytes,10,opt,name=take_input,json=takeInput,proto3,oneof"`
+}
+
 type BatchResult_Error struct {
 	Error *CallError `protobuf:"bytes,14,opt,name=error,proto3,oneof"`
 }
@@ -1142,6 +1242,12 @@ func (*BatchResult_BeginTurn) isBatchResult_Response() {}
 func (*BatchResult_CompleteTurn) isBatchResult_Response() {}
 
 func (*BatchResult_Release) isBatchResult_Response() {}
+
+func (*BatchResult_BeginStep) isBatchResult_Response() {}
+
+func (*BatchResult_EndStep) isBatchResult_Response() {}
+
+func (*BatchResult_TakeInput) isBatchResult_Response() {}
 
 func (*BatchResult_Error) isBatchResult_Response() {}
 
@@ -1172,13 +1278,14 @@ const file_aimon_session_v1_worker_proto_rawDesc = "" +
 	"\x05hints\x18\x01 \x03(\v2\x16.aimon.session.v1.HintR\x05hints\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x02 \x01(\tR\tpageToken\x12\x18\n" +
-	"\achecked\x18\x03 \x01(\bR\achecked\"\x89\x01\n" +
+	"\achecked\x18\x03 \x01(\bR\achecked\"\xa1\x01\n" +
 	"\x04Hint\x12.\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1a.aimon.session.v1.HintKindR\x04kind\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x02 \x01(\tR\tsessionId\x12\x17\n" +
 	"\aturn_id\x18\x03 \x01(\tR\x06turnId\x12\x19\n" +
-	"\bclaim_id\x18\x04 \x01(\x03R\aclaimId\"N\n" +
+	"\bclaim_id\x18\x04 \x01(\x03R\aclaimId\x12\x16\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\"N\n" +
 	"\rAttachRequest\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12%\n" +
 	"\x0etakes_sessions\x18\x02 \x01(\bR\rtakesSessions\"i\n" +
@@ -1199,7 +1306,7 @@ const file_aimon_session_v1_worker_proto_rawDesc = "" +
 	"\x03key\x18\x01 \x01(\x05R\x03key\x121\n" +
 	"\x05value\x18\x02 \x01(\v2\x1b.aimon.session.v1.CallErrorR\x05value:\x028\x01\"A\n" +
 	"\fBatchRequest\x121\n" +
-	"\x05calls\x18\x01 \x03(\v2\x1b.aimon.session.v1.BatchCallR\x05calls\"\x86\x04\n" +
+	"\x05calls\x18\x01 \x03(\v2\x1b.aimon.session.v1.BatchCallR\x05calls\"\xcf\x05\n" +
 	"\tBatchCall\x126\n" +
 	"\x05claim\x18\x01 \x01(\v2\x1e.aimon.session.v1.ClaimRequestH\x00R\x05claim\x12C\n" +
 	"\n" +
@@ -1209,11 +1316,17 @@ const file_aimon_session_v1_worker_proto_rawDesc = "" +
 	"\n" +
 	"begin_turn\x18\x05 \x01(\v2\".aimon.session.v1.BeginTurnRequestH\x00R\tbeginTurn\x12L\n" +
 	"\rcomplete_turn\x18\x06 \x01(\v2%.aimon.session.v1.CompleteTurnRequestH\x00R\fcompleteTurn\x12<\n" +
-	"\arelease\x18\a \x01(\v2 .aimon.session.v1.ReleaseRequestH\x00R\arelease\x12 \n" +
+	"\arelease\x18\a \x01(\v2 .aimon.session.v1.ReleaseRequestH\x00R\arelease\x12C\n" +
+	"\n" +
+	"begin_step\x18\b \x01(\v2\".aimon.session.v1.BeginStepRequestH\x00R\tbeginStep\x12=\n" +
+	"\bend_step\x18\t \x01(\v2 .aimon.session.v1.EndStepRequestH\x00R\aendStep\x12C\n" +
+	"\n" +
+	"take_input\x18\n" +
+	" \x01(\v2\".aimon.session.v1.TakeInputRequestH\x00R\ttakeInput\x12 \n" +
 	"\vtraceparent\x18\x0f \x01(\tR\vtraceparentB\t\n" +
 	"\arequest\"H\n" +
 	"\rBatchResponse\x127\n" +
-	"\aresults\x18\x01 \x03(\v2\x1d.aimon.session.v1.BatchResultR\aresults\"\xb9\x04\n" +
+	"\aresults\x18\x01 \x03(\v2\x1d.aimon.session.v1.BatchResultR\aresults\"\x85\x06\n" +
 	"\vBatchResult\x127\n" +
 	"\x05claim\x18\x01 \x01(\v2\x1f.aimon.session.v1.ClaimResponseH\x00R\x05claim\x12D\n" +
 	"\n" +
@@ -1223,7 +1336,13 @@ const file_aimon_session_v1_worker_proto_rawDesc = "" +
 	"\n" +
 	"begin_turn\x18\x05 \x01(\v2#.aimon.session.v1.BeginTurnResponseH\x00R\tbeginTurn\x12M\n" +
 	"\rcomplete_turn\x18\x06 \x01(\v2&.aimon.session.v1.CompleteTurnResponseH\x00R\fcompleteTurn\x12=\n" +
-	"\arelease\x18\a \x01(\v2!.aimon.session.v1.ReleaseResponseH\x00R\arelease\x123\n" +
+	"\arelease\x18\a \x01(\v2!.aimon.session.v1.ReleaseResponseH\x00R\arelease\x12D\n" +
+	"\n" +
+	"begin_step\x18\b \x01(\v2#.aimon.session.v1.BeginStepResponseH\x00R\tbeginStep\x12>\n" +
+	"\bend_step\x18\t \x01(\v2!.aimon.session.v1.EndStepResponseH\x00R\aendStep\x12D\n" +
+	"\n" +
+	"take_input\x18\n" +
+	" \x01(\v2#.aimon.session.v1.TakeInputResponseH\x00R\ttakeInput\x123\n" +
 	"\x05error\x18\x0e \x01(\v2\x1b.aimon.session.v1.CallErrorH\x00R\x05error\x12\x14\n" +
 	"\x05index\x18\x0f \x01(\x05R\x05indexB\n" +
 	"\n" +
@@ -1282,13 +1401,19 @@ var file_aimon_session_v1_worker_proto_goTypes = []any{
 	(*BeginTurnRequest)(nil),          // 22: aimon.session.v1.BeginTurnRequest
 	(*CompleteTurnRequest)(nil),       // 23: aimon.session.v1.CompleteTurnRequest
 	(*ReleaseRequest)(nil),            // 24: aimon.session.v1.ReleaseRequest
-	(*ClaimResponse)(nil),             // 25: aimon.session.v1.ClaimResponse
-	(*ClaimNextResponse)(nil),         // 26: aimon.session.v1.ClaimNextResponse
-	(*ReclaimResponse)(nil),           // 27: aimon.session.v1.ReclaimResponse
-	(*NextTurnResponse)(nil),          // 28: aimon.session.v1.NextTurnResponse
-	(*BeginTurnResponse)(nil),         // 29: aimon.session.v1.BeginTurnResponse
-	(*CompleteTurnResponse)(nil),      // 30: aimon.session.v1.CompleteTurnResponse
-	(*ReleaseResponse)(nil),           // 31: aimon.session.v1.ReleaseResponse
+	(*BeginStepRequest)(nil),          // 25: aimon.session.v1.BeginStepRequest
+	(*EndStepRequest)(nil),            // 26: aimon.session.v1.EndStepRequest
+	(*TakeInputRequest)(nil),          // 27: aimon.session.v1.TakeInputRequest
+	(*ClaimResponse)(nil),             // 28: aimon.session.v1.ClaimResponse
+	(*ClaimNextResponse)(nil),         // 29: aimon.session.v1.ClaimNextResponse
+	(*ReclaimResponse)(nil),           // 30: aimon.session.v1.ReclaimResponse
+	(*NextTurnResponse)(nil),          // 31: aimon.session.v1.NextTurnResponse
+	(*BeginTurnResponse)(nil),         // 32: aimon.session.v1.BeginTurnResponse
+	(*CompleteTurnResponse)(nil),      // 33: aimon.session.v1.CompleteTurnResponse
+	(*ReleaseResponse)(nil),           // 34: aimon.session.v1.ReleaseResponse
+	(*BeginStepResponse)(nil),         // 35: aimon.session.v1.BeginStepResponse
+	(*EndStepResponse)(nil),           // 36: aimon.session.v1.EndStepResponse
+	(*TakeInputResponse)(nil),         // 37: aimon.session.v1.TakeInputResponse
 }
 var file_aimon_session_v1_worker_proto_depIdxs = []int32{
 	16, // 0: aimon.session.v1.RegisterRequest.lease:type_name -> google.protobuf.Duration
@@ -1307,31 +1432,37 @@ var file_aimon_session_v1_worker_proto_depIdxs = []int32{
 	22, // 13: aimon.session.v1.BatchCall.begin_turn:type_name -> aimon.session.v1.BeginTurnRequest
 	23, // 14: aimon.session.v1.BatchCall.complete_turn:type_name -> aimon.session.v1.CompleteTurnRequest
 	24, // 15: aimon.session.v1.BatchCall.release:type_name -> aimon.session.v1.ReleaseRequest
-	14, // 16: aimon.session.v1.BatchResponse.results:type_name -> aimon.session.v1.BatchResult
-	25, // 17: aimon.session.v1.BatchResult.claim:type_name -> aimon.session.v1.ClaimResponse
-	26, // 18: aimon.session.v1.BatchResult.claim_next:type_name -> aimon.session.v1.ClaimNextResponse
-	27, // 19: aimon.session.v1.BatchResult.reclaim:type_name -> aimon.session.v1.ReclaimResponse
-	28, // 20: aimon.session.v1.BatchResult.next_turn:type_name -> aimon.session.v1.NextTurnResponse
-	29, // 21: aimon.session.v1.BatchResult.begin_turn:type_name -> aimon.session.v1.BeginTurnResponse
-	30, // 22: aimon.session.v1.BatchResult.complete_turn:type_name -> aimon.session.v1.CompleteTurnResponse
-	31, // 23: aimon.session.v1.BatchResult.release:type_name -> aimon.session.v1.ReleaseResponse
-	8,  // 24: aimon.session.v1.BatchResult.error:type_name -> aimon.session.v1.CallError
-	8,  // 25: aimon.session.v1.WorkerServiceEmitResponse.ErrorsEntry.value:type_name -> aimon.session.v1.CallError
-	1,  // 26: aimon.session.v1.WorkerService.Register:input_type -> aimon.session.v1.RegisterRequest
-	3,  // 27: aimon.session.v1.WorkerService.Heartbeat:input_type -> aimon.session.v1.HeartbeatRequest
-	6,  // 28: aimon.session.v1.WorkerService.Attach:input_type -> aimon.session.v1.AttachRequest
-	9,  // 29: aimon.session.v1.WorkerService.Emit:input_type -> aimon.session.v1.WorkerServiceEmitRequest
-	11, // 30: aimon.session.v1.WorkerService.Batch:input_type -> aimon.session.v1.BatchRequest
-	2,  // 31: aimon.session.v1.WorkerService.Register:output_type -> aimon.session.v1.RegisterResponse
-	4,  // 32: aimon.session.v1.WorkerService.Heartbeat:output_type -> aimon.session.v1.HeartbeatResponse
-	7,  // 33: aimon.session.v1.WorkerService.Attach:output_type -> aimon.session.v1.AttachResponse
-	10, // 34: aimon.session.v1.WorkerService.Emit:output_type -> aimon.session.v1.WorkerServiceEmitResponse
-	13, // 35: aimon.session.v1.WorkerService.Batch:output_type -> aimon.session.v1.BatchResponse
-	31, // [31:36] is the sub-list for method output_type
-	26, // [26:31] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	25, // 16: aimon.session.v1.BatchCall.begin_step:type_name -> aimon.session.v1.BeginStepRequest
+	26, // 17: aimon.session.v1.BatchCall.end_step:type_name -> aimon.session.v1.EndStepRequest
+	27, // 18: aimon.session.v1.BatchCall.take_input:type_name -> aimon.session.v1.TakeInputRequest
+	14, // 19: aimon.session.v1.BatchResponse.results:type_name -> aimon.session.v1.BatchResult
+	28, // 20: aimon.session.v1.BatchResult.claim:type_name -> aimon.session.v1.ClaimResponse
+	29, // 21: aimon.session.v1.BatchResult.claim_next:type_name -> aimon.session.v1.ClaimNextResponse
+	30, // 22: aimon.session.v1.BatchResult.reclaim:type_name -> aimon.session.v1.ReclaimResponse
+	31, // 23: aimon.session.v1.BatchResult.next_turn:type_name -> aimon.session.v1.NextTurnResponse
+	32, // 24: aimon.session.v1.BatchResult.begin_turn:type_name -> aimon.session.v1.BeginTurnResponse
+	33, // 25: aimon.session.v1.BatchResult.complete_turn:type_name -> aimon.session.v1.CompleteTurnResponse
+	34, // 26: aimon.session.v1.BatchResult.release:type_name -> aimon.session.v1.ReleaseResponse
+	35, // 27: aimon.session.v1.BatchResult.begin_step:type_name -> aimon.session.v1.BeginStepResponse
+	36, // 28: aimon.session.v1.BatchResult.end_step:type_name -> aimon.session.v1.EndStepResponse
+	37, // 29: aimon.session.v1.BatchResult.take_input:type_name -> aimon.session.v1.TakeInputResponse
+	8,  // 30: aimon.session.v1.BatchResult.error:type_name -> aimon.session.v1.CallError
+	8,  // 31: aimon.session.v1.WorkerServiceEmitResponse.ErrorsEntry.value:type_name -> aimon.session.v1.CallError
+	1,  // 32: aimon.session.v1.WorkerService.Register:input_type -> aimon.session.v1.RegisterRequest
+	3,  // 33: aimon.session.v1.WorkerService.Heartbeat:input_type -> aimon.session.v1.HeartbeatRequest
+	6,  // 34: aimon.session.v1.WorkerService.Attach:input_type -> aimon.session.v1.AttachRequest
+	9,  // 35: aimon.session.v1.WorkerService.Emit:input_type -> aimon.session.v1.WorkerServiceEmitRequest
+	11, // 36: aimon.session.v1.WorkerService.Batch:input_type -> aimon.session.v1.BatchRequest
+	2,  // 37: aimon.session.v1.WorkerService.Register:output_type -> aimon.session.v1.RegisterResponse
+	4,  // 38: aimon.session.v1.WorkerService.Heartbeat:output_type -> aimon.session.v1.HeartbeatResponse
+	7,  // 39: aimon.session.v1.WorkerService.Attach:output_type -> aimon.session.v1.AttachResponse
+	10, // 40: aimon.session.v1.WorkerService.Emit:output_type -> aimon.session.v1.WorkerServiceEmitResponse
+	13, // 41: aimon.session.v1.WorkerService.Batch:output_type -> aimon.session.v1.BatchResponse
+	37, // [37:42] is the sub-list for method output_type
+	32, // [32:37] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_worker_proto_init() }
@@ -1348,6 +1479,9 @@ func file_aimon_session_v1_worker_proto_init() {
 		(*BatchCall_BeginTurn)(nil),
 		(*BatchCall_CompleteTurn)(nil),
 		(*BatchCall_Release)(nil),
+		(*BatchCall_BeginStep)(nil),
+		(*BatchCall_EndStep)(nil),
+		(*BatchCall_TakeInput)(nil),
 	}
 	file_aimon_session_v1_worker_proto_msgTypes[13].OneofWrappers = []any{
 		(*BatchResult_Claim)(nil),
@@ -1357,6 +1491,9 @@ func file_aimon_session_v1_worker_proto_init() {
 		(*BatchResult_BeginTurn)(nil),
 		(*BatchResult_CompleteTurn)(nil),
 		(*BatchResult_Release)(nil),
+		(*BatchResult_BeginStep)(nil),
+		(*BatchResult_EndStep)(nil),
+		(*BatchResult_TakeInput)(nil),
 		(*BatchResult_Error)(nil),
 	}
 	type x struct{}

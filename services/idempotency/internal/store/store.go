@@ -5,9 +5,11 @@ import (
 	"context"
 	"embed"
 	"errors"
+	"strconv"
 	"strings"
 	"time"
 
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/storage/backend"
 )
@@ -36,7 +38,7 @@ type Entry struct {
 	Result []byte
 	// Size is that of Input, Result and the labels in Detail, even where the first two are left out.
 	Size int
-	// IdempotencyKey never changes. A List without Texts may leave it out.
+	// IdempotencyKey changes only when the entry expires. A List without Texts may leave it out.
 	IdempotencyKey string
 
 	// The fields below are written, and never read back.
@@ -45,9 +47,15 @@ type Entry struct {
 	New bool
 	// InputHash is written only with New.
 	InputHash string
-	// ExpiresAt is zero until the turn ends. An entry does not change after that.
+	// ExpiresAt is set in the save that ends the turn, and in no other.
 	ExpiresAt time.Time
 }
+
+// ExpiredKey is the key of an entry that has expired. No caller's key has a control character.
+func ExpiredKey(seq int64) string { return "\x01" + strconv.FormatInt(seq, 10) }
+
+// Succeeded is the State of the entries that lose their texts when they expire.
+const Succeeded = int32(sessionv1.TurnState_TURN_STATE_SUCCEEDED)
 
 // A Ref selects a session's entry by one of its fields. The zero Ref selects none.
 type Ref struct {
@@ -72,7 +80,7 @@ type Snapshot struct {
 	Now   time.Time
 }
 
-// A Change replaces the head, and saves at most one entry with it.
+// A Change replaces the head, and saves entries with it.
 type Change struct {
 	// Expected is the revision that was loaded.
 	Expected int64
@@ -83,7 +91,13 @@ type Change struct {
 	YieldAsked bool
 	// FirstSeq lets one Load find the turn that is to start next. 0 means none.
 	FirstSeq int64
-	Entry    *Entry
+	// DueAt, if set, makes the session one for TakeDue from that time.
+	DueAt time.Time
+	// Entry is new, or had not ended when it was loaded.
+	Entry *Entry
+	// Others are stored already, and are found by their seqs, since they may have expired. A nil Result leaves
+	// Result and Size as they are, and a zero ExpiresAt leaves the expiry. One that has been erased does not come back.
+	Others []*Entry
 }
 
 // A Query selects entries in the order of their seqs.
@@ -110,8 +124,13 @@ type Store interface {
 	List(ctx context.Context, sessionKey string, query Query) ([]*Entry, error)
 	// Erase removes up to limit entries whose seq is at most throughSeq. It returns less than limit only if none is left.
 	Erase(ctx context.Context, sessionKey string, throughSeq int64, limit int) (int, error)
-	// RemoveExpired removes up to limit entries, of any session, whose ExpiresAt has passed.
-	RemoveExpired(ctx context.Context, limit int) (int, error)
+	// Expire takes up to limit entries, of any session, whose ExpiresAt has passed. Each gets its ExpiredKey and no further expiry.
+	// If its State is Succeeded it loses its Input, InputHash and Result, and its Size falls by theirs. No head changes.
+	Expire(ctx context.Context, limit int) (int, error)
+	// TakeDue returns up to limit sessions whose DueAt has passed, and moves that to hideFor from now. No revision changes.
+	TakeDue(ctx context.Context, hideFor time.Duration, limit int) ([]string, error)
+	// Overdue returns how long ago the earliest DueAt passed, or 0.
+	Overdue(ctx context.Context) (time.Duration, error)
 	// TakeUnchecked returns up to limit unfinished sessions last checked at least that long ago, and marks them checked now.
 	TakeUnchecked(ctx context.Context, uncheckedFor time.Duration, limit int) ([]string, error)
 	// EachUnfinished visits the head of every unfinished session, and no other, and returns the database's time.

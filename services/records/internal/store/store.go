@@ -73,6 +73,26 @@ type Message struct {
 	Body      []byte
 }
 
+// A Value is a named piece of a session's data, such as a step, that is stored beside the record.
+type Value struct {
+	// Group and Name are its key within the session. They are UTF-8 without NUL, and only Name may be empty.
+	Group, Name string
+	// Position orders a group. It is above 0, and no two values of a session have the same.
+	Position int64
+	Body     []byte
+	// ExpiresAt, if set, is when the value's whole group is removed.
+	ExpiresAt time.Time
+}
+
+// A ValueQuery selects values of one group, in the order of their positions.
+type ValueQuery struct {
+	Group         string
+	AfterPosition int64
+	Limit         int
+	// MaxBytes leaves out those whose body does not start within so many bytes.
+	MaxBytes int64
+}
+
 // An Update is what one save changes.
 type Update struct {
 	// Row has the new values, but Stored and Revision as they were loaded.
@@ -84,6 +104,8 @@ type Update struct {
 	// The Drop messages after the first Keep go. They are the last, and Append takes their place.
 	Keep, Drop int32
 	Append     []Message
+	// Values are added, or replace those with their keys. No two have the same key.
+	Values []Value
 }
 
 // A Filter selects the records of a tenant that are not erased. An empty Agent or Labels matches all.
@@ -107,6 +129,16 @@ type Store interface {
 	Messages(ctx context.Context, key string, fromSeq, toSeq int32, maxBytes int64) ([]Message, error)
 	// Offset returns a message's Offset without reading its body.
 	Offset(ctx context.Context, key string, seq int32) (offset int64, found bool, err error)
+	// LoadWithValue is a Brief Load, and then one value, which is nil if there is none. The value is at least as new as the row.
+	LoadWithValue(ctx context.Context, key, group, name string) (Snapshot, *Value, error)
+	// Values also reports whether the query has more.
+	Values(ctx context.Context, key string, query ValueQuery) (values []Value, more bool, err error)
+	// NextGroup returns the session's first group after the given one, in an order of the store's choosing, or "" if there is none.
+	NextGroup(ctx context.Context, key, after string) (string, error)
+	// EraseValues removes a batch of the session's values whose position is at most throughPosition, and reports whether any may be left.
+	EraseValues(ctx context.Context, key string, throughPosition int64) (more bool, err error)
+	// RemoveExpired removes up to limit groups, of any session, that have a value whose ExpiresAt has passed, and counts them.
+	RemoveExpired(ctx context.Context, limit int) (int, error)
 	// List returns rows in the byte order of their keys.
 	List(ctx context.Context, filter Filter) ([]Row, error)
 }

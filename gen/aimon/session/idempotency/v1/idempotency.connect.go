@@ -41,6 +41,18 @@ const (
 	LedgerServiceRecoverProcedure = "/aimon.session.idempotency.v1.LedgerService/Recover"
 	// LedgerServiceInterruptProcedure is the procedure name of the LedgerService's Interrupt RPC.
 	LedgerServiceInterruptProcedure = "/aimon.session.idempotency.v1.LedgerService/Interrupt"
+	// LedgerServiceAnswerProcedure is the procedure name of the LedgerService's Answer RPC.
+	LedgerServiceAnswerProcedure = "/aimon.session.idempotency.v1.LedgerService/Answer"
+	// LedgerServiceReserveProcedure is the procedure name of the LedgerService's Reserve RPC.
+	LedgerServiceReserveProcedure = "/aimon.session.idempotency.v1.LedgerService/Reserve"
+	// LedgerServiceCancelCallProcedure is the procedure name of the LedgerService's CancelCall RPC.
+	LedgerServiceCancelCallProcedure = "/aimon.session.idempotency.v1.LedgerService/CancelCall"
+	// LedgerServiceMarkSentProcedure is the procedure name of the LedgerService's MarkSent RPC.
+	LedgerServiceMarkSentProcedure = "/aimon.session.idempotency.v1.LedgerService/MarkSent"
+	// LedgerServiceTakeDueProcedure is the procedure name of the LedgerService's TakeDue RPC.
+	LedgerServiceTakeDueProcedure = "/aimon.session.idempotency.v1.LedgerService/TakeDue"
+	// LedgerServiceFireProcedure is the procedure name of the LedgerService's Fire RPC.
+	LedgerServiceFireProcedure = "/aimon.session.idempotency.v1.LedgerService/Fire"
 	// LedgerServiceHandBackProcedure is the procedure name of the LedgerService's HandBack RPC.
 	LedgerServiceHandBackProcedure = "/aimon.session.idempotency.v1.LedgerService/HandBack"
 	// LedgerServiceAskYieldProcedure is the procedure name of the LedgerService's AskYield RPC.
@@ -131,6 +143,48 @@ var (
 			StreamType: connect.StreamTypeUnary,
 			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("Interrupt"),
 			Procedure:  LedgerServiceInterruptProcedure,
+		}
+	})
+	ledgerServiceAnswerSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("Answer"),
+			Procedure:  LedgerServiceAnswerProcedure,
+		}
+	})
+	ledgerServiceReserveSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("Reserve"),
+			Procedure:  LedgerServiceReserveProcedure,
+		}
+	})
+	ledgerServiceCancelCallSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("CancelCall"),
+			Procedure:  LedgerServiceCancelCallProcedure,
+		}
+	})
+	ledgerServiceMarkSentSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("MarkSent"),
+			Procedure:  LedgerServiceMarkSentProcedure,
+		}
+	})
+	ledgerServiceTakeDueSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("TakeDue"),
+			Procedure:  LedgerServiceTakeDueProcedure,
+		}
+	})
+	ledgerServiceFireSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("Fire"),
+			Procedure:  LedgerServiceFireProcedure,
 		}
 	})
 	ledgerServiceHandBackSpec = sync.OnceValue(func() connect.Spec {
@@ -229,7 +283,7 @@ type LedgerServiceClient interface {
 	Revisions(context.Context, *RevisionsRequest) (*RevisionsResponse, error)
 	// FindHeads reads the heads of many sessions.
 	FindHeads(context.Context, *FindHeadsRequest) (*FindHeadsResponse, error)
-	// Start runs the first queued turn, by priority and then seq. It does nothing if a turn is running, the generation
+	// Start runs the open chain's turn, or else the first queued one by priority and then seq. It does nothing if a turn is running or waiting, the generation
 	// is closed or later than the claim's, or the claim has handed back. The reply shows how things stand either way.
 	Start(context.Context, *StartRequest) (*StartResponse, error)
 	// End copies the outcome that the record committed to the turn, unless that has ended.
@@ -237,8 +291,20 @@ type LedgerServiceClient interface {
 	End(context.Context, *EndRequest) (*EndResponse, error)
 	// Recover ends or queues again a turn that is running under a fence that can no longer commit.
 	Recover(context.Context, *RecoverRequest) (*RecoverResponse, error)
-	// Interrupt ends a queued turn, or flags a running one.
+	// Interrupt ends a queued turn, cancels open waits, or flags a running turn.
 	Interrupt(context.Context, *InterruptRequest) (*InterruptResponse, error)
+	// Answer ends one wait, and with the last one queues the turn that resumes.
+	Answer(context.Context, *AnswerRequest) (*AnswerResponse, error)
+	// Reserve sets queued steering turns aside for the running turn.
+	Reserve(context.Context, *ReserveRequest) (*ReserveResponse, error)
+	// CancelCall stops a sub-agent's chain, or keeps it from being put.
+	CancelCall(context.Context, *CancelCallRequest) (*CancelCallResponse, error)
+	// MarkSent takes items out of the outbox.
+	MarkSent(context.Context, *MarkSentRequest) (*MarkSentResponse, error)
+	// TakeDue returns sessions that have a timer that is due, and hides them from other callers for a while.
+	TakeDue(context.Context, *TakeDueRequest) (*TakeDueResponse, error)
+	// Fire acts on a session's timers that are due.
+	Fire(context.Context, *FireRequest) (*FireResponse, error)
 	// HandBack flags the turn that is running under a fence, if there is one.
 	// From then on, no turn starts under that fence.
 	HandBack(context.Context, *HandBackRequest) (*HandBackResponse, error)
@@ -248,7 +314,7 @@ type LedgerServiceClient interface {
 	MarkSettled(context.Context, *MarkSettledRequest) (*MarkSettledResponse, error)
 	// MarkLabelled notes that a turn's labels have been set on the record.
 	MarkLabelled(context.Context, *MarkLabelledRequest) (*MarkLabelledResponse, error)
-	// Close makes a generation refuse Put and Start, and flags its running turn as interrupted.
+	// Close makes a generation refuse Put, Start and Answer, and flags its running turn as interrupted.
 	Close(context.Context, *CloseRequest) (*CloseResponse, error)
 	// Reopen erases a closed generation's turns, and opens the next.
 	Reopen(context.Context, *ReopenRequest) (*ReopenResponse, error)
@@ -285,7 +351,7 @@ type LedgerServiceHandler interface {
 	Revisions(context.Context, *RevisionsRequest) (*RevisionsResponse, error)
 	// FindHeads reads the heads of many sessions.
 	FindHeads(context.Context, *FindHeadsRequest) (*FindHeadsResponse, error)
-	// Start runs the first queued turn, by priority and then seq. It does nothing if a turn is running, the generation
+	// Start runs the open chain's turn, or else the first queued one by priority and then seq. It does nothing if a turn is running or waiting, the generation
 	// is closed or later than the claim's, or the claim has handed back. The reply shows how things stand either way.
 	Start(context.Context, *StartRequest) (*StartResponse, error)
 	// End copies the outcome that the record committed to the turn, unless that has ended.
@@ -293,8 +359,20 @@ type LedgerServiceHandler interface {
 	End(context.Context, *EndRequest) (*EndResponse, error)
 	// Recover ends or queues again a turn that is running under a fence that can no longer commit.
 	Recover(context.Context, *RecoverRequest) (*RecoverResponse, error)
-	// Interrupt ends a queued turn, or flags a running one.
+	// Interrupt ends a queued turn, cancels open waits, or flags a running turn.
 	Interrupt(context.Context, *InterruptRequest) (*InterruptResponse, error)
+	// Answer ends one wait, and with the last one queues the turn that resumes.
+	Answer(context.Context, *AnswerRequest) (*AnswerResponse, error)
+	// Reserve sets queued steering turns aside for the running turn.
+	Reserve(context.Context, *ReserveRequest) (*ReserveResponse, error)
+	// CancelCall stops a sub-agent's chain, or keeps it from being put.
+	CancelCall(context.Context, *CancelCallRequest) (*CancelCallResponse, error)
+	// MarkSent takes items out of the outbox.
+	MarkSent(context.Context, *MarkSentRequest) (*MarkSentResponse, error)
+	// TakeDue returns sessions that have a timer that is due, and hides them from other callers for a while.
+	TakeDue(context.Context, *TakeDueRequest) (*TakeDueResponse, error)
+	// Fire acts on a session's timers that are due.
+	Fire(context.Context, *FireRequest) (*FireResponse, error)
 	// HandBack flags the turn that is running under a fence, if there is one.
 	// From then on, no turn starts under that fence.
 	HandBack(context.Context, *HandBackRequest) (*HandBackResponse, error)
@@ -304,7 +382,7 @@ type LedgerServiceHandler interface {
 	MarkSettled(context.Context, *MarkSettledRequest) (*MarkSettledResponse, error)
 	// MarkLabelled notes that a turn's labels have been set on the record.
 	MarkLabelled(context.Context, *MarkLabelledRequest) (*MarkLabelledResponse, error)
-	// Close makes a generation refuse Put and Start, and flags its running turn as interrupted.
+	// Close makes a generation refuse Put, Start and Answer, and flags its running turn as interrupted.
 	Close(context.Context, *CloseRequest) (*CloseResponse, error)
 	// Reopen erases a closed generation's turns, and opens the next.
 	Reopen(context.Context, *ReopenRequest) (*ReopenResponse, error)
@@ -338,6 +416,12 @@ func RegisterLedgerServiceHandler(server *connect.Server, svc LedgerServiceHandl
 		connect.Method{Spec: ledgerServiceEndSpec(), Handler: adapter.end},
 		connect.Method{Spec: ledgerServiceRecoverSpec(), Handler: adapter.recover},
 		connect.Method{Spec: ledgerServiceInterruptSpec(), Handler: adapter.interrupt},
+		connect.Method{Spec: ledgerServiceAnswerSpec(), Handler: adapter.answer},
+		connect.Method{Spec: ledgerServiceReserveSpec(), Handler: adapter.reserve},
+		connect.Method{Spec: ledgerServiceCancelCallSpec(), Handler: adapter.cancelCall},
+		connect.Method{Spec: ledgerServiceMarkSentSpec(), Handler: adapter.markSent},
+		connect.Method{Spec: ledgerServiceTakeDueSpec(), Handler: adapter.takeDue},
+		connect.Method{Spec: ledgerServiceFireSpec(), Handler: adapter.fire},
 		connect.Method{Spec: ledgerServiceHandBackSpec(), Handler: adapter.handBack},
 		connect.Method{Spec: ledgerServiceAskYieldSpec(), Handler: adapter.askYield},
 		connect.Method{Spec: ledgerServiceMarkSettledSpec(), Handler: adapter.markSettled},
@@ -390,6 +474,30 @@ func (UnimplementedLedgerServiceHandler) Recover(context.Context, *RecoverReques
 
 func (UnimplementedLedgerServiceHandler) Interrupt(context.Context, *InterruptRequest) (*InterruptResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.Interrupt is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) Answer(context.Context, *AnswerRequest) (*AnswerResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.Answer is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) Reserve(context.Context, *ReserveRequest) (*ReserveResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.Reserve is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) CancelCall(context.Context, *CancelCallRequest) (*CancelCallResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.CancelCall is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) MarkSent(context.Context, *MarkSentRequest) (*MarkSentResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.MarkSent is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) TakeDue(context.Context, *TakeDueRequest) (*TakeDueResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.TakeDue is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) Fire(context.Context, *FireRequest) (*FireResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.Fire is not implemented")
 }
 
 func (UnimplementedLedgerServiceHandler) HandBack(context.Context, *HandBackRequest) (*HandBackResponse, error) {
@@ -511,6 +619,54 @@ func (c *ledgerServiceClient) Recover(ctx context.Context, req *RecoverRequest) 
 func (c *ledgerServiceClient) Interrupt(ctx context.Context, req *InterruptRequest) (*InterruptResponse, error) {
 	var res InterruptResponse
 	if err := c.client.CallUnary(ctx, ledgerServiceInterruptSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) Answer(ctx context.Context, req *AnswerRequest) (*AnswerResponse, error) {
+	var res AnswerResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceAnswerSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) Reserve(ctx context.Context, req *ReserveRequest) (*ReserveResponse, error) {
+	var res ReserveResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceReserveSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) CancelCall(ctx context.Context, req *CancelCallRequest) (*CancelCallResponse, error) {
+	var res CancelCallResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceCancelCallSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) MarkSent(ctx context.Context, req *MarkSentRequest) (*MarkSentResponse, error) {
+	var res MarkSentResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceMarkSentSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) TakeDue(ctx context.Context, req *TakeDueRequest) (*TakeDueResponse, error) {
+	var res TakeDueResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceTakeDueSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) Fire(ctx context.Context, req *FireRequest) (*FireResponse, error) {
+	var res FireResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceFireSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -716,6 +872,78 @@ func (h ledgerServiceHandler) interrupt(ctx context.Context, _ connect.Spec, str
 		return err
 	}
 	res, err := h.svc.Interrupt(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) answer(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req AnswerRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Answer(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) reserve(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ReserveRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Reserve(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) cancelCall(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req CancelCallRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.CancelCall(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) markSent(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req MarkSentRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.MarkSent(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) takeDue(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req TakeDueRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.TakeDue(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) fire(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req FireRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Fire(ctx, &req)
 	if err != nil {
 		return err
 	}

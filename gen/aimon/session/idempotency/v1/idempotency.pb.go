@@ -24,6 +24,64 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type OutboxKind int32
+
+const (
+	OutboxKind_OUTBOX_KIND_UNSPECIFIED OutboxKind = 0
+	// Submit the turn of a wait's sub-agent.
+	OutboxKind_OUTBOX_KIND_START_CALL  OutboxKind = 1
+	OutboxKind_OUTBOX_KIND_CANCEL_CALL OutboxKind = 2
+	// Answer the parent's wait with the turn's outcome.
+	OutboxKind_OUTBOX_KIND_ANSWER_PARENT OutboxKind = 3
+	// Store a wait's answer as a grant.
+	OutboxKind_OUTBOX_KIND_REMEMBER OutboxKind = 4
+)
+
+// Enum value maps for OutboxKind.
+var (
+	OutboxKind_name = map[int32]string{
+		0: "OUTBOX_KIND_UNSPECIFIED",
+		1: "OUTBOX_KIND_START_CALL",
+		2: "OUTBOX_KIND_CANCEL_CALL",
+		3: "OUTBOX_KIND_ANSWER_PARENT",
+		4: "OUTBOX_KIND_REMEMBER",
+	}
+	OutboxKind_value = map[string]int32{
+		"OUTBOX_KIND_UNSPECIFIED":   0,
+		"OUTBOX_KIND_START_CALL":    1,
+		"OUTBOX_KIND_CANCEL_CALL":   2,
+		"OUTBOX_KIND_ANSWER_PARENT": 3,
+		"OUTBOX_KIND_REMEMBER":      4,
+	}
+)
+
+func (x OutboxKind) Enum() *OutboxKind {
+	p := new(OutboxKind)
+	*p = x
+	return p
+}
+
+func (x OutboxKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (OutboxKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_aimon_session_idempotency_v1_idempotency_proto_enumTypes[0].Descriptor()
+}
+
+func (OutboxKind) Type() protoreflect.EnumType {
+	return &file_aimon_session_idempotency_v1_idempotency_proto_enumTypes[0]
+}
+
+func (x OutboxKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use OutboxKind.Descriptor instead.
+func (OutboxKind) EnumDescriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{0}
+}
+
 // Head is the state of one session's ledger. It and Entry are also stored in this encoding.
 type Head struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -58,7 +116,25 @@ type Head struct {
 	// The holder of yield_fence. Cleared when a newer claim starts a turn.
 	YieldHolderId string `protobuf:"bytes,18,opt,name=yield_holder_id,json=yieldHolderId,proto3" json:"yield_holder_id,omitempty"`
 	// It lacks the turns that were queued in stored format 1, until the next Start adds them. `queued` counts those too.
-	Queue         *Queue `protobuf:"bytes,19,opt,name=queue,proto3" json:"queue,omitempty"`
+	Queue *Queue `protobuf:"bytes,19,opt,name=queue,proto3" json:"queue,omitempty"`
+	// Set while a chain is between two attempts, and no other turn may start.
+	Chain *OpenChain `protobuf:"bytes,20,opt,name=chain,proto3" json:"chain,omitempty"`
+	// The turns whose time has not come, soonest first. They are not in `queued` or the queue.
+	Scheduled []*Scheduled `protobuf:"bytes,21,rep,name=scheduled,proto3" json:"scheduled,omitempty"`
+	// The queued turns that a running one may take, as ranges of seqs. See Queue.
+	Steering []int64 `protobuf:"varint,22,rep,packed,name=steering,proto3" json:"steering,omitempty"`
+	// What must still be done outside this ledger, oldest first. Anyone may do it, and may repeat it.
+	Outbox []*OutboxItem `protobuf:"bytes,23,rep,name=outbox,proto3" json:"outbox,omitempty"`
+	// Set in a sub-agent's session.
+	CalledBy *CalledBy `protobuf:"bytes,24,opt,name=called_by,json=calledBy,proto3" json:"called_by,omitempty"`
+	// Whether a turn has called a sub-agent.
+	HasCalls bool `protobuf:"varint,25,opt,name=has_calls,json=hasCalls,proto3" json:"has_calls,omitempty"`
+	// The only turn that may be retried: the last that started, or that was queued to continue a chain.
+	LatestTurnId string `protobuf:"bytes,26,opt,name=latest_turn_id,json=latestTurnId,proto3" json:"latest_turn_id,omitempty"`
+	// See Turn.unfinished.
+	Unfinished []*Unfinished `protobuf:"bytes,27,rep,name=unfinished,proto3" json:"unfinished,omitempty"`
+	// The last Interrupt that ended the queued turns.
+	Cleared       *ClearedQueue `protobuf:"bytes,28,opt,name=cleared,proto3" json:"cleared,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -226,6 +302,456 @@ func (x *Head) GetQueue() *Queue {
 	return nil
 }
 
+func (x *Head) GetChain() *OpenChain {
+	if x != nil {
+		return x.Chain
+	}
+	return nil
+}
+
+func (x *Head) GetScheduled() []*Scheduled {
+	if x != nil {
+		return x.Scheduled
+	}
+	return nil
+}
+
+func (x *Head) GetSteering() []int64 {
+	if x != nil {
+		return x.Steering
+	}
+	return nil
+}
+
+func (x *Head) GetOutbox() []*OutboxItem {
+	if x != nil {
+		return x.Outbox
+	}
+	return nil
+}
+
+func (x *Head) GetCalledBy() *CalledBy {
+	if x != nil {
+		return x.CalledBy
+	}
+	return nil
+}
+
+func (x *Head) GetHasCalls() bool {
+	if x != nil {
+		return x.HasCalls
+	}
+	return false
+}
+
+func (x *Head) GetLatestTurnId() string {
+	if x != nil {
+		return x.LatestTurnId
+	}
+	return ""
+}
+
+func (x *Head) GetUnfinished() []*Unfinished {
+	if x != nil {
+		return x.Unfinished
+	}
+	return nil
+}
+
+func (x *Head) GetCleared() *ClearedQueue {
+	if x != nil {
+		return x.Cleared
+	}
+	return nil
+}
+
+type OpenChain struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	FirstTurnId string                 `protobuf:"bytes,1,opt,name=first_turn_id,json=firstTurnId,proto3" json:"first_turn_id,omitempty"`
+	// The suspended turn while its waits are open, and then the queued turn that goes next.
+	TurnId string `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	// Set while its waits are open.
+	WaitingSince *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=waiting_since,json=waitingSince,proto3" json:"waiting_since,omitempty"`
+	// When the next of them times out.
+	TimesOutAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=times_out_at,json=timesOutAt,proto3" json:"times_out_at,omitempty"`
+	// Set while one of them has no timeout, until it has been counted as old.
+	OldAt         *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=old_at,json=oldAt,proto3" json:"old_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OpenChain) Reset() {
+	*x = OpenChain{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OpenChain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OpenChain) ProtoMessage() {}
+
+func (x *OpenChain) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OpenChain.ProtoReflect.Descriptor instead.
+func (*OpenChain) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *OpenChain) GetFirstTurnId() string {
+	if x != nil {
+		return x.FirstTurnId
+	}
+	return ""
+}
+
+func (x *OpenChain) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+func (x *OpenChain) GetWaitingSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.WaitingSince
+	}
+	return nil
+}
+
+func (x *OpenChain) GetTimesOutAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.TimesOutAt
+	}
+	return nil
+}
+
+func (x *OpenChain) GetOldAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.OldAt
+	}
+	return nil
+}
+
+type Scheduled struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Seq      int64                  `protobuf:"varint,1,opt,name=seq,proto3" json:"seq,omitempty"`
+	Priority v1.Priority            `protobuf:"varint,2,opt,name=priority,proto3,enum=aimon.session.v1.Priority" json:"priority,omitempty"`
+	// In microseconds since 1970.
+	At            int64 `protobuf:"varint,3,opt,name=at,proto3" json:"at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Scheduled) Reset() {
+	*x = Scheduled{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Scheduled) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Scheduled) ProtoMessage() {}
+
+func (x *Scheduled) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Scheduled.ProtoReflect.Descriptor instead.
+func (*Scheduled) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Scheduled) GetSeq() int64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+func (x *Scheduled) GetPriority() v1.Priority {
+	if x != nil {
+		return x.Priority
+	}
+	return v1.Priority(0)
+}
+
+func (x *Scheduled) GetAt() int64 {
+	if x != nil {
+		return x.At
+	}
+	return 0
+}
+
+type OutboxItem struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From the same series as runs and endings.
+	Number        int64      `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Kind          OutboxKind `protobuf:"varint,2,opt,name=kind,proto3,enum=aimon.session.idempotency.v1.OutboxKind" json:"kind,omitempty"`
+	TurnId        string     `protobuf:"bytes,3,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	Wait          string     `protobuf:"bytes,4,opt,name=wait,proto3" json:"wait,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OutboxItem) Reset() {
+	*x = OutboxItem{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OutboxItem) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OutboxItem) ProtoMessage() {}
+
+func (x *OutboxItem) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OutboxItem.ProtoReflect.Descriptor instead.
+func (*OutboxItem) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *OutboxItem) GetNumber() int64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *OutboxItem) GetKind() OutboxKind {
+	if x != nil {
+		return x.Kind
+	}
+	return OutboxKind_OUTBOX_KIND_UNSPECIFIED
+}
+
+func (x *OutboxItem) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+func (x *OutboxItem) GetWait() string {
+	if x != nil {
+		return x.Wait
+	}
+	return ""
+}
+
+// CalledBy is set once, by the sub-agent's first turn or by a CancelCall that comes before it.
+type CalledBy struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Parent *v1.Parent             `protobuf:"bytes,1,opt,name=parent,proto3" json:"parent,omitempty"`
+	// Empty if the call was cancelled first.
+	ChainId string `protobuf:"bytes,2,opt,name=chain_id,json=chainId,proto3" json:"chain_id,omitempty"`
+	// The chain has ended, or was cancelled.
+	Over          bool `protobuf:"varint,3,opt,name=over,proto3" json:"over,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CalledBy) Reset() {
+	*x = CalledBy{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CalledBy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CalledBy) ProtoMessage() {}
+
+func (x *CalledBy) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CalledBy.ProtoReflect.Descriptor instead.
+func (*CalledBy) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *CalledBy) GetParent() *v1.Parent {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+func (x *CalledBy) GetChainId() string {
+	if x != nil {
+		return x.ChainId
+	}
+	return ""
+}
+
+func (x *CalledBy) GetOver() bool {
+	if x != nil {
+		return x.Over
+	}
+	return false
+}
+
+type Unfinished struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	TurnId        string                 `protobuf:"bytes,1,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	ChainId       string                 `protobuf:"bytes,2,opt,name=chain_id,json=chainId,proto3" json:"chain_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Unfinished) Reset() {
+	*x = Unfinished{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Unfinished) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Unfinished) ProtoMessage() {}
+
+func (x *Unfinished) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Unfinished.ProtoReflect.Descriptor instead.
+func (*Unfinished) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Unfinished) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+func (x *Unfinished) GetChainId() string {
+	if x != nil {
+		return x.ChainId
+	}
+	return ""
+}
+
+type ClearedQueue struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// As ranges. See Queue.
+	Seqs []int64 `protobuf:"varint,2,rep,packed,name=seqs,proto3" json:"seqs,omitempty"`
+	// The latest turn of the chain that the call stopped.
+	StoppedTurnId string `protobuf:"bytes,3,opt,name=stopped_turn_id,json=stoppedTurnId,proto3" json:"stopped_turn_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClearedQueue) Reset() {
+	*x = ClearedQueue{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClearedQueue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClearedQueue) ProtoMessage() {}
+
+func (x *ClearedQueue) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClearedQueue.ProtoReflect.Descriptor instead.
+func (*ClearedQueue) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ClearedQueue) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *ClearedQueue) GetSeqs() []int64 {
+	if x != nil {
+		return x.Seqs
+	}
+	return nil
+}
+
+func (x *ClearedQueue) GetStoppedTurnId() string {
+	if x != nil {
+		return x.StoppedTurnId
+	}
+	return ""
+}
+
 // Queue has the seqs of the queued turns, for each priority. Each list is ascending, and holds ranges:
 // [3, 6, 8, 9] stands for 3, 4, 5 and 8. So a long queue of one priority takes two numbers.
 type Queue struct {
@@ -239,7 +765,7 @@ type Queue struct {
 
 func (x *Queue) Reset() {
 	*x = Queue{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[1]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -251,7 +777,7 @@ func (x *Queue) String() string {
 func (*Queue) ProtoMessage() {}
 
 func (x *Queue) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[1]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -264,7 +790,7 @@ func (x *Queue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Queue.ProtoReflect.Descriptor instead.
 func (*Queue) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{1}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Queue) GetNow() []int64 {
@@ -301,7 +827,7 @@ type UnfinishedImport struct {
 
 func (x *UnfinishedImport) Reset() {
 	*x = UnfinishedImport{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[2]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -313,7 +839,7 @@ func (x *UnfinishedImport) String() string {
 func (*UnfinishedImport) ProtoMessage() {}
 
 func (x *UnfinishedImport) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[2]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -326,7 +852,7 @@ func (x *UnfinishedImport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnfinishedImport.ProtoReflect.Descriptor instead.
 func (*UnfinishedImport) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{2}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *UnfinishedImport) GetImportId() string {
@@ -369,15 +895,30 @@ type Run struct {
 	// Its worker shut down after it had begun the turn, so the attempt counts.
 	Stopped bool `protobuf:"varint,7,opt,name=stopped,proto3" json:"stopped,omitempty"`
 	// With the fence it names the claim, since a restored record gives out the same fences again. Stored format 1 has none.
-	HolderId      string                 `protobuf:"bytes,8,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
-	StartedAt     *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	HolderId  string                 `protobuf:"bytes,8,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
+	StartedAt *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	// Empty if it is the turn itself. See Entry.
+	FirstTurnId string `protobuf:"bytes,10,opt,name=first_turn_id,json=firstTurnId,proto3" json:"first_turn_id,omitempty"`
+	Durable     bool   `protobuf:"varint,11,opt,name=durable,proto3" json:"durable,omitempty"`
+	// When its time is up, and the reason that it then fails with.
+	Deadline       *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	DeadlineReason string                 `protobuf:"bytes,13,opt,name=deadline_reason,json=deadlineReason,proto3" json:"deadline_reason,omitempty"`
+	// It is interrupted by its deadline, and by no caller.
+	TimedOut bool `protobuf:"varint,14,opt,name=timed_out,json=timedOut,proto3" json:"timed_out,omitempty"`
+	// Set with `interrupted`: when to take the session from a worker that has not stopped.
+	AbandonAt *timestamppb.Timestamp `protobuf:"bytes,15,opt,name=abandon_at,json=abandonAt,proto3" json:"abandon_at,omitempty"`
+	// The steering turns that it has reserved, and those of them that have been interrupted since.
+	ReservedSeqs  []int64 `protobuf:"varint,16,rep,packed,name=reserved_seqs,json=reservedSeqs,proto3" json:"reserved_seqs,omitempty"`
+	WithdrawnSeqs []int64 `protobuf:"varint,17,rep,packed,name=withdrawn_seqs,json=withdrawnSeqs,proto3" json:"withdrawn_seqs,omitempty"`
+	// How long the journal of a chain that succeeds is kept.
+	Retention     *durationpb.Duration `protobuf:"bytes,18,opt,name=retention,proto3" json:"retention,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[3]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -389,7 +930,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[3]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -402,7 +943,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{3}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Run) GetTurnId() string {
@@ -468,6 +1009,69 @@ func (x *Run) GetStartedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Run) GetFirstTurnId() string {
+	if x != nil {
+		return x.FirstTurnId
+	}
+	return ""
+}
+
+func (x *Run) GetDurable() bool {
+	if x != nil {
+		return x.Durable
+	}
+	return false
+}
+
+func (x *Run) GetDeadline() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Deadline
+	}
+	return nil
+}
+
+func (x *Run) GetDeadlineReason() string {
+	if x != nil {
+		return x.DeadlineReason
+	}
+	return ""
+}
+
+func (x *Run) GetTimedOut() bool {
+	if x != nil {
+		return x.TimedOut
+	}
+	return false
+}
+
+func (x *Run) GetAbandonAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.AbandonAt
+	}
+	return nil
+}
+
+func (x *Run) GetReservedSeqs() []int64 {
+	if x != nil {
+		return x.ReservedSeqs
+	}
+	return nil
+}
+
+func (x *Run) GetWithdrawnSeqs() []int64 {
+	if x != nil {
+		return x.WithdrawnSeqs
+	}
+	return nil
+}
+
+func (x *Run) GetRetention() *durationpb.Duration {
+	if x != nil {
+		return x.Retention
+	}
+	return nil
+}
+
 // Ending is a turn that has ended, but may not yet be published.
 type Ending struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -479,7 +1083,7 @@ type Ending struct {
 
 func (x *Ending) Reset() {
 	*x = Ending{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[4]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -491,7 +1095,7 @@ func (x *Ending) String() string {
 func (*Ending) ProtoMessage() {}
 
 func (x *Ending) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[4]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -504,7 +1108,7 @@ func (x *Ending) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ending.ProtoReflect.Descriptor instead.
 func (*Ending) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{4}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Ending) GetTurnId() string {
@@ -533,14 +1137,27 @@ type Entry struct {
 	// Whether a worker's CompleteTurn ended it.
 	Committed bool `protobuf:"varint,6,opt,name=committed,proto3" json:"committed,omitempty"`
 	// False for a turn of stored format 1, which kept no labels. Such a turn runs with the record's.
-	KnowsLabels   bool `protobuf:"varint,7,opt,name=knows_labels,json=knowsLabels,proto3" json:"knows_labels,omitempty"`
+	KnowsLabels bool `protobuf:"varint,7,opt,name=knows_labels,json=knowsLabels,proto3" json:"knows_labels,omitempty"`
+	// The turn whose input a durable handler sees, if that is another. It is the chain's first,
+	// or the last that resumed a suspension without waits, which brings input of its own.
+	FirstTurnId string `protobuf:"bytes,8,opt,name=first_turn_id,json=firstTurnId,proto3" json:"first_turn_id,omitempty"`
+	// How many times the chain has been retried.
+	Retry int32 `protobuf:"varint,9,opt,name=retry,proto3" json:"retry,omitempty"`
+	// Its Submit named no max_attempts, so each start sets them.
+	DefaultAttempts bool `protobuf:"varint,10,opt,name=default_attempts,json=defaultAttempts,proto3" json:"default_attempts,omitempty"`
+	// For how long its attempts have run, apart from the latest and from hand-backs.
+	Ran *durationpb.Duration `protobuf:"bytes,11,opt,name=ran,proto3" json:"ran,omitempty"`
+	// The number of its ending. Stored format 1 has none.
+	EndingNumber int64 `protobuf:"varint,12,opt,name=ending_number,json=endingNumber,proto3" json:"ending_number,omitempty"`
+	// The names of its waits that call a sub-agent. A brief listing has them.
+	Calls         []string `protobuf:"bytes,13,rep,name=calls,proto3" json:"calls,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[5]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -552,7 +1169,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[5]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -565,7 +1182,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{5}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Entry) GetTurn() *v1.Turn {
@@ -617,6 +1234,48 @@ func (x *Entry) GetKnowsLabels() bool {
 	return false
 }
 
+func (x *Entry) GetFirstTurnId() string {
+	if x != nil {
+		return x.FirstTurnId
+	}
+	return ""
+}
+
+func (x *Entry) GetRetry() int32 {
+	if x != nil {
+		return x.Retry
+	}
+	return 0
+}
+
+func (x *Entry) GetDefaultAttempts() bool {
+	if x != nil {
+		return x.DefaultAttempts
+	}
+	return false
+}
+
+func (x *Entry) GetRan() *durationpb.Duration {
+	if x != nil {
+		return x.Ran
+	}
+	return nil
+}
+
+func (x *Entry) GetEndingNumber() int64 {
+	if x != nil {
+		return x.EndingNumber
+	}
+	return 0
+}
+
+func (x *Entry) GetCalls() []string {
+	if x != nil {
+		return x.Calls
+	}
+	return nil
+}
+
 // View is a head and one of its entries at the same moment.
 type View struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -629,7 +1288,7 @@ type View struct {
 
 func (x *View) Reset() {
 	*x = View{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[6]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -641,7 +1300,7 @@ func (x *View) String() string {
 func (*View) ProtoMessage() {}
 
 func (x *View) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[6]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -654,7 +1313,7 @@ func (x *View) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use View.ProtoReflect.Descriptor instead.
 func (*View) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{6}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *View) GetHead() *Head {
@@ -697,14 +1356,23 @@ type PutRequest struct {
 	// The record has yet to get them. See Head.labelling_seqs.
 	ChangesLabels bool `protobuf:"varint,15,opt,name=changes_labels,json=changesLabels,proto3" json:"changes_labels,omitempty"`
 	// See Entry.knows_labels.
-	KnowsLabels   bool `protobuf:"varint,16,opt,name=knows_labels,json=knowsLabels,proto3" json:"knows_labels,omitempty"`
+	KnowsLabels bool   `protobuf:"varint,16,opt,name=knows_labels,json=knowsLabels,proto3" json:"knows_labels,omitempty"`
+	Retries     string `protobuf:"bytes,17,opt,name=retries,proto3" json:"retries,omitempty"`
+	// The record's last turn, which stands in for Head.latest_turn_id in stored format 1.
+	LastTurnId string                 `protobuf:"bytes,18,opt,name=last_turn_id,json=lastTurnId,proto3" json:"last_turn_id,omitempty"`
+	NotBefore  *timestamppb.Timestamp `protobuf:"bytes,19,opt,name=not_before,json=notBefore,proto3" json:"not_before,omitempty"`
+	Timeout    *durationpb.Duration   `protobuf:"bytes,20,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// With start_fence.
+	Handler *Handler `protobuf:"bytes,21,opt,name=handler,proto3" json:"handler,omitempty"`
+	// Makes the turn a sub-agent's first. If the session has had one, or it was cancelled, the reply has the head alone.
+	Parent        *v1.Parent `protobuf:"bytes,22,opt,name=parent,proto3" json:"parent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PutRequest) Reset() {
 	*x = PutRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[7]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -716,7 +1384,7 @@ func (x *PutRequest) String() string {
 func (*PutRequest) ProtoMessage() {}
 
 func (x *PutRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[7]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -729,7 +1397,7 @@ func (x *PutRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutRequest.ProtoReflect.Descriptor instead.
 func (*PutRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{7}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PutRequest) GetSessionKey() string {
@@ -844,6 +1512,102 @@ func (x *PutRequest) GetKnowsLabels() bool {
 	return false
 }
 
+func (x *PutRequest) GetRetries() string {
+	if x != nil {
+		return x.Retries
+	}
+	return ""
+}
+
+func (x *PutRequest) GetLastTurnId() string {
+	if x != nil {
+		return x.LastTurnId
+	}
+	return ""
+}
+
+func (x *PutRequest) GetNotBefore() *timestamppb.Timestamp {
+	if x != nil {
+		return x.NotBefore
+	}
+	return nil
+}
+
+func (x *PutRequest) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
+func (x *PutRequest) GetHandler() *Handler {
+	if x != nil {
+		return x.Handler
+	}
+	return nil
+}
+
+func (x *PutRequest) GetParent() *v1.Parent {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+// Handler describes what is to run a turn.
+type Handler struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Durable bool                   `protobuf:"varint,1,opt,name=durable,proto3" json:"durable,omitempty"`
+	// The budget's.
+	MaxWallClock  *durationpb.Duration `protobuf:"bytes,2,opt,name=max_wall_clock,json=maxWallClock,proto3" json:"max_wall_clock,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Handler) Reset() {
+	*x = Handler{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Handler) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Handler) ProtoMessage() {}
+
+func (x *Handler) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Handler.ProtoReflect.Descriptor instead.
+func (*Handler) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Handler) GetDurable() bool {
+	if x != nil {
+		return x.Durable
+	}
+	return false
+}
+
+func (x *Handler) GetMaxWallClock() *durationpb.Duration {
+	if x != nil {
+		return x.MaxWallClock
+	}
+	return nil
+}
+
 type PutResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	View          *View                  `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
@@ -854,7 +1618,7 @@ type PutResponse struct {
 
 func (x *PutResponse) Reset() {
 	*x = PutResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[8]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -866,7 +1630,7 @@ func (x *PutResponse) String() string {
 func (*PutResponse) ProtoMessage() {}
 
 func (x *PutResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[8]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -879,7 +1643,7 @@ func (x *PutResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutResponse.ProtoReflect.Descriptor instead.
 func (*PutResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{8}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *PutResponse) GetView() *View {
@@ -900,14 +1664,16 @@ type FindRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
 	// Empty asks for the head alone.
-	TurnId        string `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	TurnId string `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	// In place of turn_id.
+	Seq           int64 `protobuf:"varint,3,opt,name=seq,proto3" json:"seq,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FindRequest) Reset() {
 	*x = FindRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[9]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -919,7 +1685,7 @@ func (x *FindRequest) String() string {
 func (*FindRequest) ProtoMessage() {}
 
 func (x *FindRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[9]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -932,7 +1698,7 @@ func (x *FindRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindRequest.ProtoReflect.Descriptor instead.
 func (*FindRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{9}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *FindRequest) GetSessionKey() string {
@@ -949,6 +1715,13 @@ func (x *FindRequest) GetTurnId() string {
 	return ""
 }
 
+func (x *FindRequest) GetSeq() int64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
 type FindResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	View          *View                  `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
@@ -958,7 +1731,7 @@ type FindResponse struct {
 
 func (x *FindResponse) Reset() {
 	*x = FindResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[10]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -970,7 +1743,7 @@ func (x *FindResponse) String() string {
 func (*FindResponse) ProtoMessage() {}
 
 func (x *FindResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[10]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -983,7 +1756,7 @@ func (x *FindResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindResponse.ProtoReflect.Descriptor instead.
 func (*FindResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{10}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *FindResponse) GetView() *View {
@@ -999,7 +1772,7 @@ type ListRequest struct {
 	State      v1.TurnState           `protobuf:"varint,2,opt,name=state,proto3,enum=aimon.session.v1.TurnState" json:"state,omitempty"`
 	AfterSeq   int64                  `protobuf:"varint,3,opt,name=after_seq,json=afterSeq,proto3" json:"after_seq,omitempty"`
 	Limit      int32                  `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
-	// Leave out input, answer and error.
+	// Leave out input, answer, error, partial and waits.
 	Brief         bool `protobuf:"varint,5,opt,name=brief,proto3" json:"brief,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1007,7 +1780,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[11]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1019,7 +1792,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[11]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1032,7 +1805,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{11}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListRequest) GetSessionKey() string {
@@ -1080,7 +1853,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[12]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1092,7 +1865,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[12]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1105,7 +1878,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{12}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListResponse) GetEntries() []*Entry {
@@ -1131,7 +1904,7 @@ type RevisionsRequest struct {
 
 func (x *RevisionsRequest) Reset() {
 	*x = RevisionsRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[13]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1143,7 +1916,7 @@ func (x *RevisionsRequest) String() string {
 func (*RevisionsRequest) ProtoMessage() {}
 
 func (x *RevisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[13]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1156,7 +1929,7 @@ func (x *RevisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevisionsRequest.ProtoReflect.Descriptor instead.
 func (*RevisionsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RevisionsRequest) GetSessionKeys() []string {
@@ -1176,7 +1949,7 @@ type RevisionsResponse struct {
 
 func (x *RevisionsResponse) Reset() {
 	*x = RevisionsResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[14]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1188,7 +1961,7 @@ func (x *RevisionsResponse) String() string {
 func (*RevisionsResponse) ProtoMessage() {}
 
 func (x *RevisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[14]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1201,7 +1974,7 @@ func (x *RevisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevisionsResponse.ProtoReflect.Descriptor instead.
 func (*RevisionsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RevisionsResponse) GetRevisions() map[string]int64 {
@@ -1220,7 +1993,7 @@ type FindHeadsRequest struct {
 
 func (x *FindHeadsRequest) Reset() {
 	*x = FindHeadsRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[15]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1232,7 +2005,7 @@ func (x *FindHeadsRequest) String() string {
 func (*FindHeadsRequest) ProtoMessage() {}
 
 func (x *FindHeadsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[15]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1245,7 +2018,7 @@ func (x *FindHeadsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindHeadsRequest.ProtoReflect.Descriptor instead.
 func (*FindHeadsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{15}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *FindHeadsRequest) GetSessionKeys() []string {
@@ -1258,7 +2031,7 @@ func (x *FindHeadsRequest) GetSessionKeys() []string {
 type FindHeadsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// By session key. It leaves out those with no unfinished business and no yield_holder_id.
-	// Each head has only its generation, closed_at, agent, queued, running, importing and yield_holder_id.
+	// Each head has only its generation, closed_at, agent, queued, running, chain, importing and yield_holder_id.
 	Heads map[string]*Head `protobuf:"bytes,1,rep,name=heads,proto3" json:"heads,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// A part of the database is down, so any head that is left out may have been wanted.
 	Partial       bool `protobuf:"varint,2,opt,name=partial,proto3" json:"partial,omitempty"`
@@ -1268,7 +2041,7 @@ type FindHeadsResponse struct {
 
 func (x *FindHeadsResponse) Reset() {
 	*x = FindHeadsResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[16]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1280,7 +2053,7 @@ func (x *FindHeadsResponse) String() string {
 func (*FindHeadsResponse) ProtoMessage() {}
 
 func (x *FindHeadsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[16]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1293,7 +2066,7 @@ func (x *FindHeadsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindHeadsResponse.ProtoReflect.Descriptor instead.
 func (*FindHeadsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{16}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *FindHeadsResponse) GetHeads() map[string]*Head {
@@ -1314,16 +2087,17 @@ type StartRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
 	// These three are the claim's.
-	Generation    int64  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
-	Fence         int64  `protobuf:"varint,3,opt,name=fence,proto3" json:"fence,omitempty"`
-	HolderId      string `protobuf:"bytes,4,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
+	Generation    int64    `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	Fence         int64    `protobuf:"varint,3,opt,name=fence,proto3" json:"fence,omitempty"`
+	HolderId      string   `protobuf:"bytes,4,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
+	Handler       *Handler `protobuf:"bytes,5,opt,name=handler,proto3" json:"handler,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StartRequest) Reset() {
 	*x = StartRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[17]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1335,7 +2109,7 @@ func (x *StartRequest) String() string {
 func (*StartRequest) ProtoMessage() {}
 
 func (x *StartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[17]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1348,7 +2122,7 @@ func (x *StartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRequest.ProtoReflect.Descriptor instead.
 func (*StartRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{17}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *StartRequest) GetSessionKey() string {
@@ -1379,6 +2153,13 @@ func (x *StartRequest) GetHolderId() string {
 	return ""
 }
 
+func (x *StartRequest) GetHandler() *Handler {
+	if x != nil {
+		return x.Handler
+	}
+	return nil
+}
+
 type StartResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its entry is that of the running turn, if this call started it.
@@ -1390,7 +2171,7 @@ type StartResponse struct {
 
 func (x *StartResponse) Reset() {
 	*x = StartResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[18]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1402,7 +2183,7 @@ func (x *StartResponse) String() string {
 func (*StartResponse) ProtoMessage() {}
 
 func (x *StartResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[18]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1415,7 +2196,7 @@ func (x *StartResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartResponse.ProtoReflect.Descriptor instead.
 func (*StartResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *StartResponse) GetView() *View {
@@ -1443,13 +2224,17 @@ type EndRequest struct {
 	Fence int64 `protobuf:"varint,6,opt,name=fence,proto3" json:"fence,omitempty"`
 	// Does a MarkSettled in the same write.
 	SettledThrough int64 `protobuf:"varint,7,opt,name=settled_through,json=settledThrough,proto3" json:"settled_through,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Those that a grant has answered are ANSWERED.
+	Waits         []*v1.Wait `protobuf:"bytes,8,rep,name=waits,proto3" json:"waits,omitempty"`
+	UsedTurnIds   []string   `protobuf:"bytes,9,rep,name=used_turn_ids,json=usedTurnIds,proto3" json:"used_turn_ids,omitempty"`
+	Attempt       *Attempt   `protobuf:"bytes,10,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EndRequest) Reset() {
 	*x = EndRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[19]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1461,7 +2246,7 @@ func (x *EndRequest) String() string {
 func (*EndRequest) ProtoMessage() {}
 
 func (x *EndRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[19]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1474,7 +2259,7 @@ func (x *EndRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRequest.ProtoReflect.Descriptor instead.
 func (*EndRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *EndRequest) GetSessionKey() string {
@@ -1526,6 +2311,88 @@ func (x *EndRequest) GetSettledThrough() int64 {
 	return 0
 }
 
+func (x *EndRequest) GetWaits() []*v1.Wait {
+	if x != nil {
+		return x.Waits
+	}
+	return nil
+}
+
+func (x *EndRequest) GetUsedTurnIds() []string {
+	if x != nil {
+		return x.UsedTurnIds
+	}
+	return nil
+}
+
+func (x *EndRequest) GetAttempt() *Attempt {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
+}
+
+// Attempt is what the other services know of a run that is over.
+type Attempt struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Usage         *v1.TurnUsage          `protobuf:"bytes,1,opt,name=usage,proto3" json:"usage,omitempty"`
+	UnendedSteps  int32                  `protobuf:"varint,2,opt,name=unended_steps,json=unendedSteps,proto3" json:"unended_steps,omitempty"`
+	Events        []string               `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Attempt) Reset() {
+	*x = Attempt{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Attempt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Attempt) ProtoMessage() {}
+
+func (x *Attempt) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
+func (*Attempt) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *Attempt) GetUsage() *v1.TurnUsage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+func (x *Attempt) GetUnendedSteps() int32 {
+	if x != nil {
+		return x.UnendedSteps
+	}
+	return 0
+}
+
+func (x *Attempt) GetEvents() []string {
+	if x != nil {
+		return x.Events
+	}
+	return nil
+}
+
 type EndResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	View          *View                  `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
@@ -1535,7 +2402,7 @@ type EndResponse struct {
 
 func (x *EndResponse) Reset() {
 	*x = EndResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1547,7 +2414,7 @@ func (x *EndResponse) String() string {
 func (*EndResponse) ProtoMessage() {}
 
 func (x *EndResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1560,7 +2427,7 @@ func (x *EndResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndResponse.ProtoReflect.Descriptor instead.
 func (*EndResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *EndResponse) GetView() *View {
@@ -1577,14 +2444,15 @@ type RecoverRequest struct {
 	// The run that the caller saw.
 	RunNumber int64 `protobuf:"varint,3,opt,name=run_number,json=runNumber,proto3" json:"run_number,omitempty"`
 	// The caller's, which must be newer than the run's.
-	Fence         int64 `protobuf:"varint,4,opt,name=fence,proto3" json:"fence,omitempty"`
+	Fence         int64    `protobuf:"varint,4,opt,name=fence,proto3" json:"fence,omitempty"`
+	Attempt       *Attempt `protobuf:"bytes,5,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RecoverRequest) Reset() {
 	*x = RecoverRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1596,7 +2464,7 @@ func (x *RecoverRequest) String() string {
 func (*RecoverRequest) ProtoMessage() {}
 
 func (x *RecoverRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1609,7 +2477,7 @@ func (x *RecoverRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverRequest.ProtoReflect.Descriptor instead.
 func (*RecoverRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{21}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RecoverRequest) GetSessionKey() string {
@@ -1640,6 +2508,13 @@ func (x *RecoverRequest) GetFence() int64 {
 	return 0
 }
 
+func (x *RecoverRequest) GetAttempt() *Attempt {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
+}
+
 type RecoverResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	View  *View                  `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
@@ -1652,7 +2527,7 @@ type RecoverResponse struct {
 
 func (x *RecoverResponse) Reset() {
 	*x = RecoverResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1664,7 +2539,7 @@ func (x *RecoverResponse) String() string {
 func (*RecoverResponse) ProtoMessage() {}
 
 func (x *RecoverResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1677,7 +2552,7 @@ func (x *RecoverResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverResponse.ProtoReflect.Descriptor instead.
 func (*RecoverResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{22}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *RecoverResponse) GetView() *View {
@@ -1702,16 +2577,19 @@ func (x *RecoverResponse) GetHandedBack() bool {
 }
 
 type InterruptRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	TurnId        string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	// These three are as in the public request.
+	TurnId        string `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	Queued        bool   `protobuf:"varint,3,opt,name=queued,proto3" json:"queued,omitempty"`
+	RequestId     string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *InterruptRequest) Reset() {
 	*x = InterruptRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1723,7 +2601,7 @@ func (x *InterruptRequest) String() string {
 func (*InterruptRequest) ProtoMessage() {}
 
 func (x *InterruptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1736,7 +2614,7 @@ func (x *InterruptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterruptRequest.ProtoReflect.Descriptor instead.
 func (*InterruptRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{23}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *InterruptRequest) GetSessionKey() string {
@@ -1753,16 +2631,33 @@ func (x *InterruptRequest) GetTurnId() string {
 	return ""
 }
 
+func (x *InterruptRequest) GetQueued() bool {
+	if x != nil {
+		return x.Queued
+	}
+	return false
+}
+
+func (x *InterruptRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
 type InterruptResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	View          *View                  `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its entry is as in the public response.
+	View *View `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
+	// The queued turns that were ended.
+	EndedSeqs     []int64 `protobuf:"varint,2,rep,packed,name=ended_seqs,json=endedSeqs,proto3" json:"ended_seqs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *InterruptResponse) Reset() {
 	*x = InterruptResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1774,7 +2669,7 @@ func (x *InterruptResponse) String() string {
 func (*InterruptResponse) ProtoMessage() {}
 
 func (x *InterruptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1787,7 +2682,7 @@ func (x *InterruptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterruptResponse.ProtoReflect.Descriptor instead.
 func (*InterruptResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{24}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *InterruptResponse) GetView() *View {
@@ -1795,6 +2690,618 @@ func (x *InterruptResponse) GetView() *View {
 		return x.View
 	}
 	return nil
+}
+
+func (x *InterruptResponse) GetEndedSeqs() []int64 {
+	if x != nil {
+		return x.EndedSeqs
+	}
+	return nil
+}
+
+type AnswerRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	TurnId     string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	// Its name, answer, error, answered_by, on_behalf_of and remember.
+	Wait *v1.Wait `protobuf:"bytes,3,opt,name=wait,proto3" json:"wait,omitempty"`
+	// The answer is a sub-agent's. One that is too large becomes an error.
+	FromCall      bool `protobuf:"varint,4,opt,name=from_call,json=fromCall,proto3" json:"from_call,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AnswerRequest) Reset() {
+	*x = AnswerRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AnswerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AnswerRequest) ProtoMessage() {}
+
+func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AnswerRequest.ProtoReflect.Descriptor instead.
+func (*AnswerRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *AnswerRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *AnswerRequest) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+func (x *AnswerRequest) GetWait() *v1.Wait {
+	if x != nil {
+		return x.Wait
+	}
+	return nil
+}
+
+func (x *AnswerRequest) GetFromCall() bool {
+	if x != nil {
+		return x.FromCall
+	}
+	return false
+}
+
+type AnswerResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its entry is the turn that resumes, if there is one.
+	View          *View `protobuf:"bytes,1,opt,name=view,proto3" json:"view,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AnswerResponse) Reset() {
+	*x = AnswerResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AnswerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AnswerResponse) ProtoMessage() {}
+
+func (x *AnswerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AnswerResponse.ProtoReflect.Descriptor instead.
+func (*AnswerResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *AnswerResponse) GetView() *View {
+	if x != nil {
+		return x.View
+	}
+	return nil
+}
+
+type ReserveRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	TurnId     string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	// The claim's. The call fails with TURN_NOT_RUNNING unless the turn runs under them.
+	Fence         int64  `protobuf:"varint,3,opt,name=fence,proto3" json:"fence,omitempty"`
+	HolderId      string `protobuf:"bytes,4,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReserveRequest) Reset() {
+	*x = ReserveRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReserveRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReserveRequest) ProtoMessage() {}
+
+func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReserveRequest.ProtoReflect.Descriptor instead.
+func (*ReserveRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *ReserveRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *ReserveRequest) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+func (x *ReserveRequest) GetFence() int64 {
+	if x != nil {
+		return x.Fence
+	}
+	return 0
+}
+
+func (x *ReserveRequest) GetHolderId() string {
+	if x != nil {
+		return x.HolderId
+	}
+	return ""
+}
+
+type ReserveResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Turns         []*v1.Turn             `protobuf:"bytes,1,rep,name=turns,proto3" json:"turns,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReserveResponse) Reset() {
+	*x = ReserveResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReserveResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReserveResponse) ProtoMessage() {}
+
+func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReserveResponse.ProtoReflect.Descriptor instead.
+func (*ReserveResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *ReserveResponse) GetTurns() []*v1.Turn {
+	if x != nil {
+		return x.Turns
+	}
+	return nil
+}
+
+type CancelCallRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Parent        *v1.Parent             `protobuf:"bytes,2,opt,name=parent,proto3" json:"parent,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CancelCallRequest) Reset() {
+	*x = CancelCallRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CancelCallRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CancelCallRequest) ProtoMessage() {}
+
+func (x *CancelCallRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CancelCallRequest.ProtoReflect.Descriptor instead.
+func (*CancelCallRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{37}
+}
+
+func (x *CancelCallRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *CancelCallRequest) GetParent() *v1.Parent {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
+type CancelCallResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Head          *Head                  `protobuf:"bytes,1,opt,name=head,proto3" json:"head,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CancelCallResponse) Reset() {
+	*x = CancelCallResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CancelCallResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CancelCallResponse) ProtoMessage() {}
+
+func (x *CancelCallResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CancelCallResponse.ProtoReflect.Descriptor instead.
+func (*CancelCallResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *CancelCallResponse) GetHead() *Head {
+	if x != nil {
+		return x.Head
+	}
+	return nil
+}
+
+type MarkSentRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Numbers       []int64                `protobuf:"varint,2,rep,packed,name=numbers,proto3" json:"numbers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MarkSentRequest) Reset() {
+	*x = MarkSentRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MarkSentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MarkSentRequest) ProtoMessage() {}
+
+func (x *MarkSentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MarkSentRequest.ProtoReflect.Descriptor instead.
+func (*MarkSentRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *MarkSentRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *MarkSentRequest) GetNumbers() []int64 {
+	if x != nil {
+		return x.Numbers
+	}
+	return nil
+}
+
+type MarkSentResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MarkSentResponse) Reset() {
+	*x = MarkSentResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MarkSentResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MarkSentResponse) ProtoMessage() {}
+
+func (x *MarkSentResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MarkSentResponse.ProtoReflect.Descriptor instead.
+func (*MarkSentResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{40}
+}
+
+type TakeDueRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	HideFor       *durationpb.Duration   `protobuf:"bytes,1,opt,name=hide_for,json=hideFor,proto3" json:"hide_for,omitempty"`
+	Limit         int32                  `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TakeDueRequest) Reset() {
+	*x = TakeDueRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TakeDueRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TakeDueRequest) ProtoMessage() {}
+
+func (x *TakeDueRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TakeDueRequest.ProtoReflect.Descriptor instead.
+func (*TakeDueRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{41}
+}
+
+func (x *TakeDueRequest) GetHideFor() *durationpb.Duration {
+	if x != nil {
+		return x.HideFor
+	}
+	return nil
+}
+
+func (x *TakeDueRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type TakeDueResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionKeys   []string               `protobuf:"bytes,1,rep,name=session_keys,json=sessionKeys,proto3" json:"session_keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TakeDueResponse) Reset() {
+	*x = TakeDueResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TakeDueResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TakeDueResponse) ProtoMessage() {}
+
+func (x *TakeDueResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TakeDueResponse.ProtoReflect.Descriptor instead.
+func (*TakeDueResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{42}
+}
+
+func (x *TakeDueResponse) GetSessionKeys() []string {
+	if x != nil {
+		return x.SessionKeys
+	}
+	return nil
+}
+
+type FireRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FireRequest) Reset() {
+	*x = FireRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FireRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FireRequest) ProtoMessage() {}
+
+func (x *FireRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FireRequest.ProtoReflect.Descriptor instead.
+func (*FireRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *FireRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+type FireResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Head  *Head                  `protobuf:"bytes,1,opt,name=head,proto3" json:"head,omitempty"`
+	// The running turn has not stopped within its grace period.
+	Overdue       bool `protobuf:"varint,2,opt,name=overdue,proto3" json:"overdue,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FireResponse) Reset() {
+	*x = FireResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FireResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FireResponse) ProtoMessage() {}
+
+func (x *FireResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FireResponse.ProtoReflect.Descriptor instead.
+func (*FireResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{44}
+}
+
+func (x *FireResponse) GetHead() *Head {
+	if x != nil {
+		return x.Head
+	}
+	return nil
+}
+
+func (x *FireResponse) GetOverdue() bool {
+	if x != nil {
+		return x.Overdue
+	}
+	return false
 }
 
 type HandBackRequest struct {
@@ -1809,7 +3316,7 @@ type HandBackRequest struct {
 
 func (x *HandBackRequest) Reset() {
 	*x = HandBackRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1821,7 +3328,7 @@ func (x *HandBackRequest) String() string {
 func (*HandBackRequest) ProtoMessage() {}
 
 func (x *HandBackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1834,7 +3341,7 @@ func (x *HandBackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandBackRequest.ProtoReflect.Descriptor instead.
 func (*HandBackRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{25}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *HandBackRequest) GetSessionKey() string {
@@ -1867,7 +3374,7 @@ type HandBackResponse struct {
 
 func (x *HandBackResponse) Reset() {
 	*x = HandBackResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1879,7 +3386,7 @@ func (x *HandBackResponse) String() string {
 func (*HandBackResponse) ProtoMessage() {}
 
 func (x *HandBackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1892,7 +3399,7 @@ func (x *HandBackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandBackResponse.ProtoReflect.Descriptor instead.
 func (*HandBackResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{26}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *HandBackResponse) GetHead() *Head {
@@ -1913,7 +3420,7 @@ type AskYieldRequest struct {
 
 func (x *AskYieldRequest) Reset() {
 	*x = AskYieldRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1925,7 +3432,7 @@ func (x *AskYieldRequest) String() string {
 func (*AskYieldRequest) ProtoMessage() {}
 
 func (x *AskYieldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1938,7 +3445,7 @@ func (x *AskYieldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskYieldRequest.ProtoReflect.Descriptor instead.
 func (*AskYieldRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{27}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *AskYieldRequest) GetSessionKey() string {
@@ -1970,7 +3477,7 @@ type AskYieldResponse struct {
 
 func (x *AskYieldResponse) Reset() {
 	*x = AskYieldResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1982,7 +3489,7 @@ func (x *AskYieldResponse) String() string {
 func (*AskYieldResponse) ProtoMessage() {}
 
 func (x *AskYieldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1995,7 +3502,7 @@ func (x *AskYieldResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskYieldResponse.ProtoReflect.Descriptor instead.
 func (*AskYieldResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{28}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{48}
 }
 
 type MarkSettledRequest struct {
@@ -2008,7 +3515,7 @@ type MarkSettledRequest struct {
 
 func (x *MarkSettledRequest) Reset() {
 	*x = MarkSettledRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2020,7 +3527,7 @@ func (x *MarkSettledRequest) String() string {
 func (*MarkSettledRequest) ProtoMessage() {}
 
 func (x *MarkSettledRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2033,7 +3540,7 @@ func (x *MarkSettledRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkSettledRequest.ProtoReflect.Descriptor instead.
 func (*MarkSettledRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{29}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *MarkSettledRequest) GetSessionKey() string {
@@ -2058,7 +3565,7 @@ type MarkSettledResponse struct {
 
 func (x *MarkSettledResponse) Reset() {
 	*x = MarkSettledResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2070,7 +3577,7 @@ func (x *MarkSettledResponse) String() string {
 func (*MarkSettledResponse) ProtoMessage() {}
 
 func (x *MarkSettledResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2083,7 +3590,7 @@ func (x *MarkSettledResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkSettledResponse.ProtoReflect.Descriptor instead.
 func (*MarkSettledResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{30}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{50}
 }
 
 type MarkLabelledRequest struct {
@@ -2096,7 +3603,7 @@ type MarkLabelledRequest struct {
 
 func (x *MarkLabelledRequest) Reset() {
 	*x = MarkLabelledRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2108,7 +3615,7 @@ func (x *MarkLabelledRequest) String() string {
 func (*MarkLabelledRequest) ProtoMessage() {}
 
 func (x *MarkLabelledRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2121,7 +3628,7 @@ func (x *MarkLabelledRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkLabelledRequest.ProtoReflect.Descriptor instead.
 func (*MarkLabelledRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{31}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *MarkLabelledRequest) GetSessionKey() string {
@@ -2146,7 +3653,7 @@ type MarkLabelledResponse struct {
 
 func (x *MarkLabelledResponse) Reset() {
 	*x = MarkLabelledResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2158,7 +3665,7 @@ func (x *MarkLabelledResponse) String() string {
 func (*MarkLabelledResponse) ProtoMessage() {}
 
 func (x *MarkLabelledResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2171,14 +3678,14 @@ func (x *MarkLabelledResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkLabelledResponse.ProtoReflect.Descriptor instead.
 func (*MarkLabelledResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{32}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{52}
 }
 
 type CloseRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
 	Generation int64                  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
-	// Do nothing if a turn is queued or running.
+	// Do nothing if a turn is scheduled, queued, running or waiting.
 	UnlessBusy    bool `protobuf:"varint,3,opt,name=unless_busy,json=unlessBusy,proto3" json:"unless_busy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2186,7 +3693,7 @@ type CloseRequest struct {
 
 func (x *CloseRequest) Reset() {
 	*x = CloseRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2198,7 +3705,7 @@ func (x *CloseRequest) String() string {
 func (*CloseRequest) ProtoMessage() {}
 
 func (x *CloseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2211,7 +3718,7 @@ func (x *CloseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseRequest.ProtoReflect.Descriptor instead.
 func (*CloseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{33}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *CloseRequest) GetSessionKey() string {
@@ -2244,7 +3751,7 @@ type CloseResponse struct {
 
 func (x *CloseResponse) Reset() {
 	*x = CloseResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2256,7 +3763,7 @@ func (x *CloseResponse) String() string {
 func (*CloseResponse) ProtoMessage() {}
 
 func (x *CloseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2269,7 +3776,7 @@ func (x *CloseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseResponse.ProtoReflect.Descriptor instead.
 func (*CloseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{34}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *CloseResponse) GetHead() *Head {
@@ -2290,7 +3797,7 @@ type ReopenRequest struct {
 
 func (x *ReopenRequest) Reset() {
 	*x = ReopenRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2302,7 +3809,7 @@ func (x *ReopenRequest) String() string {
 func (*ReopenRequest) ProtoMessage() {}
 
 func (x *ReopenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2315,7 +3822,7 @@ func (x *ReopenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReopenRequest.ProtoReflect.Descriptor instead.
 func (*ReopenRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{35}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *ReopenRequest) GetSessionKey() string {
@@ -2342,7 +3849,7 @@ type ReopenResponse struct {
 
 func (x *ReopenResponse) Reset() {
 	*x = ReopenResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2354,7 +3861,7 @@ func (x *ReopenResponse) String() string {
 func (*ReopenResponse) ProtoMessage() {}
 
 func (x *ReopenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2367,7 +3874,7 @@ func (x *ReopenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReopenResponse.ProtoReflect.Descriptor instead.
 func (*ReopenResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{36}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *ReopenResponse) GetDone() bool {
@@ -2387,7 +3894,7 @@ type TakeUncheckedRequest struct {
 
 func (x *TakeUncheckedRequest) Reset() {
 	*x = TakeUncheckedRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2399,7 +3906,7 @@ func (x *TakeUncheckedRequest) String() string {
 func (*TakeUncheckedRequest) ProtoMessage() {}
 
 func (x *TakeUncheckedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2412,7 +3919,7 @@ func (x *TakeUncheckedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeUncheckedRequest.ProtoReflect.Descriptor instead.
 func (*TakeUncheckedRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{37}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *TakeUncheckedRequest) GetUncheckedFor() *durationpb.Duration {
@@ -2438,7 +3945,7 @@ type TakeUncheckedResponse struct {
 
 func (x *TakeUncheckedResponse) Reset() {
 	*x = TakeUncheckedResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2450,7 +3957,7 @@ func (x *TakeUncheckedResponse) String() string {
 func (*TakeUncheckedResponse) ProtoMessage() {}
 
 func (x *TakeUncheckedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2463,7 +3970,7 @@ func (x *TakeUncheckedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeUncheckedResponse.ProtoReflect.Descriptor instead.
 func (*TakeUncheckedResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{38}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *TakeUncheckedResponse) GetSessionKeys() []string {
@@ -2488,7 +3995,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2500,7 +4007,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2513,7 +4020,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{39}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *Snapshot) GetGeneration() int64 {
@@ -2562,7 +4069,7 @@ type TakeSnapshotRequest struct {
 
 func (x *TakeSnapshotRequest) Reset() {
 	*x = TakeSnapshotRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2574,7 +4081,7 @@ func (x *TakeSnapshotRequest) String() string {
 func (*TakeSnapshotRequest) ProtoMessage() {}
 
 func (x *TakeSnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2587,7 +4094,7 @@ func (x *TakeSnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeSnapshotRequest.ProtoReflect.Descriptor instead.
 func (*TakeSnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{40}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *TakeSnapshotRequest) GetSessionKey() string {
@@ -2616,7 +4123,7 @@ type TakeSnapshotResponse struct {
 
 func (x *TakeSnapshotResponse) Reset() {
 	*x = TakeSnapshotResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2628,7 +4135,7 @@ func (x *TakeSnapshotResponse) String() string {
 func (*TakeSnapshotResponse) ProtoMessage() {}
 
 func (x *TakeSnapshotResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2641,7 +4148,7 @@ func (x *TakeSnapshotResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeSnapshotResponse.ProtoReflect.Descriptor instead.
 func (*TakeSnapshotResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{41}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *TakeSnapshotResponse) GetSnapshot() *Snapshot {
@@ -2679,7 +4186,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2691,7 +4198,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2704,7 +4211,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{42}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *ExportRequest) GetSessionKey() string {
@@ -2753,7 +4260,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2765,7 +4272,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2778,7 +4285,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{43}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *ExportResponse) GetTurns() []*v1.ExportedTurn {
@@ -2808,7 +4315,7 @@ type Importer struct {
 
 func (x *Importer) Reset() {
 	*x = Importer{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2820,7 +4327,7 @@ func (x *Importer) String() string {
 func (*Importer) ProtoMessage() {}
 
 func (x *Importer) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2833,7 +4340,7 @@ func (x *Importer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Importer.ProtoReflect.Descriptor instead.
 func (*Importer) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{44}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *Importer) GetImportId() string {
@@ -2872,7 +4379,7 @@ type PrepareImportRequest struct {
 
 func (x *PrepareImportRequest) Reset() {
 	*x = PrepareImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2884,7 +4391,7 @@ func (x *PrepareImportRequest) String() string {
 func (*PrepareImportRequest) ProtoMessage() {}
 
 func (x *PrepareImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2897,7 +4404,7 @@ func (x *PrepareImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareImportRequest.ProtoReflect.Descriptor instead.
 func (*PrepareImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{45}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *PrepareImportRequest) GetSessionKey() string {
@@ -2954,7 +4461,7 @@ type PrepareImportResponse struct {
 
 func (x *PrepareImportResponse) Reset() {
 	*x = PrepareImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2966,7 +4473,7 @@ func (x *PrepareImportResponse) String() string {
 func (*PrepareImportResponse) ProtoMessage() {}
 
 func (x *PrepareImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2979,7 +4486,7 @@ func (x *PrepareImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareImportResponse.ProtoReflect.Descriptor instead.
 func (*PrepareImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{46}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *PrepareImportResponse) GetDone() bool {
@@ -3009,7 +4516,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3021,7 +4528,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3034,7 +4541,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{47}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *ImportRequest) GetSessionKey() string {
@@ -3074,7 +4581,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3086,7 +4593,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3099,7 +4606,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{48}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *ImportResponse) GetImporting() *UnfinishedImport {
@@ -3120,7 +4627,7 @@ type FinishImportRequest struct {
 
 func (x *FinishImportRequest) Reset() {
 	*x = FinishImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3132,7 +4639,7 @@ func (x *FinishImportRequest) String() string {
 func (*FinishImportRequest) ProtoMessage() {}
 
 func (x *FinishImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3145,7 +4652,7 @@ func (x *FinishImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishImportRequest.ProtoReflect.Descriptor instead.
 func (*FinishImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{49}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *FinishImportRequest) GetSessionKey() string {
@@ -3177,7 +4684,7 @@ type FinishImportResponse struct {
 
 func (x *FinishImportResponse) Reset() {
 	*x = FinishImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[50]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3189,7 +4696,7 @@ func (x *FinishImportResponse) String() string {
 func (*FinishImportResponse) ProtoMessage() {}
 
 func (x *FinishImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[50]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3202,14 +4709,15 @@ func (x *FinishImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishImportResponse.ProtoReflect.Descriptor instead.
 func (*FinishImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{50}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{70}
 }
 
 var File_aimon_session_idempotency_v1_idempotency_proto protoreflect.FileDescriptor
 
 const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
-	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc8\x06\n" +
+	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc4\n" +
+	"\n" +
 	"\x04Head\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x03R\n" +
@@ -3235,7 +4743,48 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"seq_offset\x18\x10 \x01(\x03R\tseqOffset\x12%\n" +
 	"\x0elabelling_seqs\x18\x11 \x03(\x03R\rlabellingSeqs\x12&\n" +
 	"\x0fyield_holder_id\x18\x12 \x01(\tR\ryieldHolderId\x129\n" +
-	"\x05queue\x18\x13 \x01(\v2#.aimon.session.idempotency.v1.QueueR\x05queue\"C\n" +
+	"\x05queue\x18\x13 \x01(\v2#.aimon.session.idempotency.v1.QueueR\x05queue\x12=\n" +
+	"\x05chain\x18\x14 \x01(\v2'.aimon.session.idempotency.v1.OpenChainR\x05chain\x12E\n" +
+	"\tscheduled\x18\x15 \x03(\v2'.aimon.session.idempotency.v1.ScheduledR\tscheduled\x12\x1a\n" +
+	"\bsteering\x18\x16 \x03(\x03R\bsteering\x12@\n" +
+	"\x06outbox\x18\x17 \x03(\v2(.aimon.session.idempotency.v1.OutboxItemR\x06outbox\x12C\n" +
+	"\tcalled_by\x18\x18 \x01(\v2&.aimon.session.idempotency.v1.CalledByR\bcalledBy\x12\x1b\n" +
+	"\thas_calls\x18\x19 \x01(\bR\bhasCalls\x12$\n" +
+	"\x0elatest_turn_id\x18\x1a \x01(\tR\flatestTurnId\x12H\n" +
+	"\n" +
+	"unfinished\x18\x1b \x03(\v2(.aimon.session.idempotency.v1.UnfinishedR\n" +
+	"unfinished\x12D\n" +
+	"\acleared\x18\x1c \x01(\v2*.aimon.session.idempotency.v1.ClearedQueueR\acleared\"\xfa\x01\n" +
+	"\tOpenChain\x12\"\n" +
+	"\rfirst_turn_id\x18\x01 \x01(\tR\vfirstTurnId\x12\x17\n" +
+	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12?\n" +
+	"\rwaiting_since\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\fwaitingSince\x12<\n" +
+	"\ftimes_out_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"timesOutAt\x121\n" +
+	"\x06old_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05oldAt\"e\n" +
+	"\tScheduled\x12\x10\n" +
+	"\x03seq\x18\x01 \x01(\x03R\x03seq\x126\n" +
+	"\bpriority\x18\x02 \x01(\x0e2\x1a.aimon.session.v1.PriorityR\bpriority\x12\x0e\n" +
+	"\x02at\x18\x03 \x01(\x03R\x02at\"\x8f\x01\n" +
+	"\n" +
+	"OutboxItem\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x03R\x06number\x12<\n" +
+	"\x04kind\x18\x02 \x01(\x0e2(.aimon.session.idempotency.v1.OutboxKindR\x04kind\x12\x17\n" +
+	"\aturn_id\x18\x03 \x01(\tR\x06turnId\x12\x12\n" +
+	"\x04wait\x18\x04 \x01(\tR\x04wait\"k\n" +
+	"\bCalledBy\x120\n" +
+	"\x06parent\x18\x01 \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\x12\x19\n" +
+	"\bchain_id\x18\x02 \x01(\tR\achainId\x12\x12\n" +
+	"\x04over\x18\x03 \x01(\bR\x04over\"@\n" +
+	"\n" +
+	"Unfinished\x12\x17\n" +
+	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x19\n" +
+	"\bchain_id\x18\x02 \x01(\tR\achainId\"i\n" +
+	"\fClearedQueue\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x12\n" +
+	"\x04seqs\x18\x02 \x03(\x03R\x04seqs\x12&\n" +
+	"\x0fstopped_turn_id\x18\x03 \x01(\tR\rstoppedTurnId\"C\n" +
 	"\x05Queue\x12\x10\n" +
 	"\x03now\x18\x01 \x03(\x03R\x03now\x12\x12\n" +
 	"\x04next\x18\x02 \x03(\x03R\x04next\x12\x14\n" +
@@ -3245,7 +4794,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
 	"turn_count\x18\x02 \x01(\x05R\tturnCount\x12\x16\n" +
 	"\x06stored\x18\x03 \x01(\x05R\x06stored\x12\x1b\n" +
-	"\tafter_seq\x18\x04 \x01(\x03R\bafterSeq\"\x9b\x02\n" +
+	"\tafter_seq\x18\x04 \x01(\x03R\bafterSeq\"\x97\x05\n" +
 	"\x03Run\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x05R\aattempt\x12\x14\n" +
@@ -3257,10 +4806,21 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\astopped\x18\a \x01(\bR\astopped\x12\x1b\n" +
 	"\tholder_id\x18\b \x01(\tR\bholderId\x129\n" +
 	"\n" +
-	"started_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\"9\n" +
+	"started_at\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x12\"\n" +
+	"\rfirst_turn_id\x18\n" +
+	" \x01(\tR\vfirstTurnId\x12\x18\n" +
+	"\adurable\x18\v \x01(\bR\adurable\x126\n" +
+	"\bdeadline\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12'\n" +
+	"\x0fdeadline_reason\x18\r \x01(\tR\x0edeadlineReason\x12\x1b\n" +
+	"\ttimed_out\x18\x0e \x01(\bR\btimedOut\x129\n" +
+	"\n" +
+	"abandon_at\x18\x0f \x01(\v2\x1a.google.protobuf.TimestampR\tabandonAt\x12#\n" +
+	"\rreserved_seqs\x18\x10 \x03(\x03R\freservedSeqs\x12%\n" +
+	"\x0ewithdrawn_seqs\x18\x11 \x03(\x03R\rwithdrawnSeqs\x127\n" +
+	"\tretention\x18\x12 \x01(\v2\x19.google.protobuf.DurationR\tretention\"9\n" +
 	"\x06Ending\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x16\n" +
-	"\x06number\x18\x02 \x01(\x03R\x06number\"\xda\x01\n" +
+	"\x06number\x18\x02 \x01(\x03R\x06number\"\xa7\x03\n" +
 	"\x05Entry\x12*\n" +
 	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x03R\x03seq\x12\x14\n" +
@@ -3270,10 +4830,17 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
 	"hand_backs\x18\x05 \x01(\x05R\thandBacks\x12\x1c\n" +
 	"\tcommitted\x18\x06 \x01(\bR\tcommitted\x12!\n" +
-	"\fknows_labels\x18\a \x01(\bR\vknowsLabels\"y\n" +
+	"\fknows_labels\x18\a \x01(\bR\vknowsLabels\x12\"\n" +
+	"\rfirst_turn_id\x18\b \x01(\tR\vfirstTurnId\x12\x14\n" +
+	"\x05retry\x18\t \x01(\x05R\x05retry\x12)\n" +
+	"\x10default_attempts\x18\n" +
+	" \x01(\bR\x0fdefaultAttempts\x12+\n" +
+	"\x03ran\x18\v \x01(\v2\x19.google.protobuf.DurationR\x03ran\x12#\n" +
+	"\rending_number\x18\f \x01(\x03R\fendingNumber\x12\x14\n" +
+	"\x05calls\x18\r \x03(\tR\x05calls\"y\n" +
 	"\x04View\x126\n" +
 	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\x129\n" +
-	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\xa9\x05\n" +
+	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\xc8\a\n" +
 	"\n" +
 	"PutRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -3296,17 +4863,29 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\tholder_id\x18\r \x01(\tR\bholderId\x12L\n" +
 	"\x06labels\x18\x0e \x03(\v24.aimon.session.idempotency.v1.PutRequest.LabelsEntryR\x06labels\x12%\n" +
 	"\x0echanges_labels\x18\x0f \x01(\bR\rchangesLabels\x12!\n" +
-	"\fknows_labels\x18\x10 \x01(\bR\vknowsLabels\x1a9\n" +
+	"\fknows_labels\x18\x10 \x01(\bR\vknowsLabels\x12\x18\n" +
+	"\aretries\x18\x11 \x01(\tR\aretries\x12 \n" +
+	"\flast_turn_id\x18\x12 \x01(\tR\n" +
+	"lastTurnId\x129\n" +
+	"\n" +
+	"not_before\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\tnotBefore\x123\n" +
+	"\atimeout\x18\x14 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12?\n" +
+	"\ahandler\x18\x15 \x01(\v2%.aimon.session.idempotency.v1.HandlerR\ahandler\x120\n" +
+	"\x06parent\x18\x16 \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"a\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"d\n" +
+	"\aHandler\x12\x18\n" +
+	"\adurable\x18\x01 \x01(\bR\adurable\x12?\n" +
+	"\x0emax_wall_clock\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\fmaxWallClock\"a\n" +
 	"\vPutResponse\x126\n" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\x12\x1a\n" +
-	"\binserted\x18\x02 \x01(\bR\binserted\"G\n" +
+	"\binserted\x18\x02 \x01(\bR\binserted\"Y\n" +
 	"\vFindRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x17\n" +
-	"\aturn_id\x18\x02 \x01(\tR\x06turnId\"F\n" +
+	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x10\n" +
+	"\x03seq\x18\x03 \x01(\x03R\x03seq\"F\n" +
 	"\fFindResponse\x126\n" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"\xaa\x01\n" +
 	"\vListRequest\x12\x1f\n" +
@@ -3334,7 +4913,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
 	"HeadsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x128\n" +
-	"\x05value\x18\x02 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x05value:\x028\x01\"\x82\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x05value:\x028\x01\"\xc3\x01\n" +
 	"\fStartRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1e\n" +
@@ -3342,10 +4921,11 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"generation\x18\x02 \x01(\x03R\n" +
 	"generation\x12\x14\n" +
 	"\x05fence\x18\x03 \x01(\x03R\x05fence\x12\x1b\n" +
-	"\tholder_id\x18\x04 \x01(\tR\bholderId\"a\n" +
+	"\tholder_id\x18\x04 \x01(\tR\bholderId\x12?\n" +
+	"\ahandler\x18\x05 \x01(\v2%.aimon.session.idempotency.v1.HandlerR\ahandler\"a\n" +
 	"\rStartResponse\x126\n" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\x12\x18\n" +
-	"\astarted\x18\x02 \x01(\bR\astarted\"\x83\x02\n" +
+	"\astarted\x18\x02 \x01(\bR\astarted\"\x96\x03\n" +
 	"\n" +
 	"EndRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -3355,27 +4935,79 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x06answer\x18\x04 \x01(\tR\x06answer\x121\n" +
 	"\x05error\x18\x05 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x14\n" +
 	"\x05fence\x18\x06 \x01(\x03R\x05fence\x12'\n" +
-	"\x0fsettled_through\x18\a \x01(\x03R\x0esettledThrough\"E\n" +
+	"\x0fsettled_through\x18\a \x01(\x03R\x0esettledThrough\x12,\n" +
+	"\x05waits\x18\b \x03(\v2\x16.aimon.session.v1.WaitR\x05waits\x12\"\n" +
+	"\rused_turn_ids\x18\t \x03(\tR\vusedTurnIds\x12?\n" +
+	"\aattempt\x18\n" +
+	" \x01(\v2%.aimon.session.idempotency.v1.AttemptR\aattempt\"y\n" +
+	"\aAttempt\x121\n" +
+	"\x05usage\x18\x01 \x01(\v2\x1b.aimon.session.v1.TurnUsageR\x05usage\x12#\n" +
+	"\runended_steps\x18\x02 \x01(\x05R\funendedSteps\x12\x16\n" +
+	"\x06events\x18\x03 \x03(\tR\x06events\"E\n" +
 	"\vEndResponse\x126\n" +
-	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"\x7f\n" +
+	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"\xc0\x01\n" +
 	"\x0eRecoverRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x1d\n" +
 	"\n" +
 	"run_number\x18\x03 \x01(\x03R\trunNumber\x12\x14\n" +
-	"\x05fence\x18\x04 \x01(\x03R\x05fence\"\x88\x01\n" +
+	"\x05fence\x18\x04 \x01(\x03R\x05fence\x12?\n" +
+	"\aattempt\x18\x05 \x01(\v2%.aimon.session.idempotency.v1.AttemptR\aattempt\"\x88\x01\n" +
 	"\x0fRecoverResponse\x126\n" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\x12\x1c\n" +
 	"\trecovered\x18\x02 \x01(\bR\trecovered\x12\x1f\n" +
 	"\vhanded_back\x18\x03 \x01(\bR\n" +
-	"handedBack\"L\n" +
+	"handedBack\"\x83\x01\n" +
 	"\x10InterruptRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x17\n" +
-	"\aturn_id\x18\x02 \x01(\tR\x06turnId\"K\n" +
+	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n" +
+	"\x06queued\x18\x03 \x01(\bR\x06queued\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\"j\n" +
 	"\x11InterruptResponse\x126\n" +
-	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"l\n" +
+	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\x12\x1d\n" +
+	"\n" +
+	"ended_seqs\x18\x02 \x03(\x03R\tendedSeqs\"\x92\x01\n" +
+	"\rAnswerRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12\x17\n" +
+	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12*\n" +
+	"\x04wait\x18\x03 \x01(\v2\x16.aimon.session.v1.WaitR\x04wait\x12\x1b\n" +
+	"\tfrom_call\x18\x04 \x01(\bR\bfromCall\"H\n" +
+	"\x0eAnswerResponse\x126\n" +
+	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"}\n" +
+	"\x0eReserveRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12\x17\n" +
+	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x14\n" +
+	"\x05fence\x18\x03 \x01(\x03R\x05fence\x12\x1b\n" +
+	"\tholder_id\x18\x04 \x01(\tR\bholderId\"?\n" +
+	"\x0fReserveResponse\x12,\n" +
+	"\x05turns\x18\x01 \x03(\v2\x16.aimon.session.v1.TurnR\x05turns\"f\n" +
+	"\x11CancelCallRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x120\n" +
+	"\x06parent\x18\x02 \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\"L\n" +
+	"\x12CancelCallResponse\x126\n" +
+	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\"L\n" +
+	"\x0fMarkSentRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12\x18\n" +
+	"\anumbers\x18\x02 \x03(\x03R\anumbers\"\x12\n" +
+	"\x10MarkSentResponse\"\\\n" +
+	"\x0eTakeDueRequest\x124\n" +
+	"\bhide_for\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\ahideFor\x12\x14\n" +
+	"\x05limit\x18\x02 \x01(\x05R\x05limit\"4\n" +
+	"\x0fTakeDueResponse\x12!\n" +
+	"\fsession_keys\x18\x01 \x03(\tR\vsessionKeys\".\n" +
+	"\vFireRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\"`\n" +
+	"\fFireResponse\x126\n" +
+	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\x12\x18\n" +
+	"\aoverdue\x18\x02 \x01(\bR\aoverdue\"l\n" +
 	"\x0fHandBackRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x14\n" +
@@ -3485,7 +5117,14 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
 	"generation\x18\x03 \x01(\x03R\n" +
 	"generation\"\x16\n" +
-	"\x14FinishImportResponse2\xcd\x11\n" +
+	"\x14FinishImportResponse*\x9b\x01\n" +
+	"\n" +
+	"OutboxKind\x12\x1b\n" +
+	"\x17OUTBOX_KIND_UNSPECIFIED\x10\x00\x12\x1a\n" +
+	"\x16OUTBOX_KIND_START_CALL\x10\x01\x12\x1b\n" +
+	"\x17OUTBOX_KIND_CANCEL_CALL\x10\x02\x12\x1d\n" +
+	"\x19OUTBOX_KIND_ANSWER_PARENT\x10\x03\x12\x18\n" +
+	"\x14OUTBOX_KIND_REMEMBER\x10\x042\xbd\x16\n" +
 	"\rLedgerService\x12Z\n" +
 	"\x03Put\x12(.aimon.session.idempotency.v1.PutRequest\x1a).aimon.session.idempotency.v1.PutResponse\x12]\n" +
 	"\x04Find\x12).aimon.session.idempotency.v1.FindRequest\x1a*.aimon.session.idempotency.v1.FindResponse\x12]\n" +
@@ -3495,7 +5134,14 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x05Start\x12*.aimon.session.idempotency.v1.StartRequest\x1a+.aimon.session.idempotency.v1.StartResponse\x12Z\n" +
 	"\x03End\x12(.aimon.session.idempotency.v1.EndRequest\x1a).aimon.session.idempotency.v1.EndResponse\x12f\n" +
 	"\aRecover\x12,.aimon.session.idempotency.v1.RecoverRequest\x1a-.aimon.session.idempotency.v1.RecoverResponse\x12l\n" +
-	"\tInterrupt\x12..aimon.session.idempotency.v1.InterruptRequest\x1a/.aimon.session.idempotency.v1.InterruptResponse\x12i\n" +
+	"\tInterrupt\x12..aimon.session.idempotency.v1.InterruptRequest\x1a/.aimon.session.idempotency.v1.InterruptResponse\x12c\n" +
+	"\x06Answer\x12+.aimon.session.idempotency.v1.AnswerRequest\x1a,.aimon.session.idempotency.v1.AnswerResponse\x12f\n" +
+	"\aReserve\x12,.aimon.session.idempotency.v1.ReserveRequest\x1a-.aimon.session.idempotency.v1.ReserveResponse\x12o\n" +
+	"\n" +
+	"CancelCall\x12/.aimon.session.idempotency.v1.CancelCallRequest\x1a0.aimon.session.idempotency.v1.CancelCallResponse\x12i\n" +
+	"\bMarkSent\x12-.aimon.session.idempotency.v1.MarkSentRequest\x1a..aimon.session.idempotency.v1.MarkSentResponse\x12f\n" +
+	"\aTakeDue\x12,.aimon.session.idempotency.v1.TakeDueRequest\x1a-.aimon.session.idempotency.v1.TakeDueResponse\x12]\n" +
+	"\x04Fire\x12).aimon.session.idempotency.v1.FireRequest\x1a*.aimon.session.idempotency.v1.FireResponse\x12i\n" +
 	"\bHandBack\x12-.aimon.session.idempotency.v1.HandBackRequest\x1a..aimon.session.idempotency.v1.HandBackResponse\x12i\n" +
 	"\bAskYield\x12-.aimon.session.idempotency.v1.AskYieldRequest\x1a..aimon.session.idempotency.v1.AskYieldResponse\x12r\n" +
 	"\vMarkSettled\x120.aimon.session.idempotency.v1.MarkSettledRequest\x1a1.aimon.session.idempotency.v1.MarkSettledResponse\x12u\n" +
@@ -3522,162 +5168,232 @@ func file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP() []byte {
 	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescData
 }
 
-var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 55)
+var file_aimon_session_idempotency_v1_idempotency_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 75)
 var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
-	(*Head)(nil),                  // 0: aimon.session.idempotency.v1.Head
-	(*Queue)(nil),                 // 1: aimon.session.idempotency.v1.Queue
-	(*UnfinishedImport)(nil),      // 2: aimon.session.idempotency.v1.UnfinishedImport
-	(*Run)(nil),                   // 3: aimon.session.idempotency.v1.Run
-	(*Ending)(nil),                // 4: aimon.session.idempotency.v1.Ending
-	(*Entry)(nil),                 // 5: aimon.session.idempotency.v1.Entry
-	(*View)(nil),                  // 6: aimon.session.idempotency.v1.View
-	(*PutRequest)(nil),            // 7: aimon.session.idempotency.v1.PutRequest
-	(*PutResponse)(nil),           // 8: aimon.session.idempotency.v1.PutResponse
-	(*FindRequest)(nil),           // 9: aimon.session.idempotency.v1.FindRequest
-	(*FindResponse)(nil),          // 10: aimon.session.idempotency.v1.FindResponse
-	(*ListRequest)(nil),           // 11: aimon.session.idempotency.v1.ListRequest
-	(*ListResponse)(nil),          // 12: aimon.session.idempotency.v1.ListResponse
-	(*RevisionsRequest)(nil),      // 13: aimon.session.idempotency.v1.RevisionsRequest
-	(*RevisionsResponse)(nil),     // 14: aimon.session.idempotency.v1.RevisionsResponse
-	(*FindHeadsRequest)(nil),      // 15: aimon.session.idempotency.v1.FindHeadsRequest
-	(*FindHeadsResponse)(nil),     // 16: aimon.session.idempotency.v1.FindHeadsResponse
-	(*StartRequest)(nil),          // 17: aimon.session.idempotency.v1.StartRequest
-	(*StartResponse)(nil),         // 18: aimon.session.idempotency.v1.StartResponse
-	(*EndRequest)(nil),            // 19: aimon.session.idempotency.v1.EndRequest
-	(*EndResponse)(nil),           // 20: aimon.session.idempotency.v1.EndResponse
-	(*RecoverRequest)(nil),        // 21: aimon.session.idempotency.v1.RecoverRequest
-	(*RecoverResponse)(nil),       // 22: aimon.session.idempotency.v1.RecoverResponse
-	(*InterruptRequest)(nil),      // 23: aimon.session.idempotency.v1.InterruptRequest
-	(*InterruptResponse)(nil),     // 24: aimon.session.idempotency.v1.InterruptResponse
-	(*HandBackRequest)(nil),       // 25: aimon.session.idempotency.v1.HandBackRequest
-	(*HandBackResponse)(nil),      // 26: aimon.session.idempotency.v1.HandBackResponse
-	(*AskYieldRequest)(nil),       // 27: aimon.session.idempotency.v1.AskYieldRequest
-	(*AskYieldResponse)(nil),      // 28: aimon.session.idempotency.v1.AskYieldResponse
-	(*MarkSettledRequest)(nil),    // 29: aimon.session.idempotency.v1.MarkSettledRequest
-	(*MarkSettledResponse)(nil),   // 30: aimon.session.idempotency.v1.MarkSettledResponse
-	(*MarkLabelledRequest)(nil),   // 31: aimon.session.idempotency.v1.MarkLabelledRequest
-	(*MarkLabelledResponse)(nil),  // 32: aimon.session.idempotency.v1.MarkLabelledResponse
-	(*CloseRequest)(nil),          // 33: aimon.session.idempotency.v1.CloseRequest
-	(*CloseResponse)(nil),         // 34: aimon.session.idempotency.v1.CloseResponse
-	(*ReopenRequest)(nil),         // 35: aimon.session.idempotency.v1.ReopenRequest
-	(*ReopenResponse)(nil),        // 36: aimon.session.idempotency.v1.ReopenResponse
-	(*TakeUncheckedRequest)(nil),  // 37: aimon.session.idempotency.v1.TakeUncheckedRequest
-	(*TakeUncheckedResponse)(nil), // 38: aimon.session.idempotency.v1.TakeUncheckedResponse
-	(*Snapshot)(nil),              // 39: aimon.session.idempotency.v1.Snapshot
-	(*TakeSnapshotRequest)(nil),   // 40: aimon.session.idempotency.v1.TakeSnapshotRequest
-	(*TakeSnapshotResponse)(nil),  // 41: aimon.session.idempotency.v1.TakeSnapshotResponse
-	(*ExportRequest)(nil),         // 42: aimon.session.idempotency.v1.ExportRequest
-	(*ExportResponse)(nil),        // 43: aimon.session.idempotency.v1.ExportResponse
-	(*Importer)(nil),              // 44: aimon.session.idempotency.v1.Importer
-	(*PrepareImportRequest)(nil),  // 45: aimon.session.idempotency.v1.PrepareImportRequest
-	(*PrepareImportResponse)(nil), // 46: aimon.session.idempotency.v1.PrepareImportResponse
-	(*ImportRequest)(nil),         // 47: aimon.session.idempotency.v1.ImportRequest
-	(*ImportResponse)(nil),        // 48: aimon.session.idempotency.v1.ImportResponse
-	(*FinishImportRequest)(nil),   // 49: aimon.session.idempotency.v1.FinishImportRequest
-	(*FinishImportResponse)(nil),  // 50: aimon.session.idempotency.v1.FinishImportResponse
-	nil,                           // 51: aimon.session.idempotency.v1.PutRequest.LabelsEntry
-	nil,                           // 52: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	nil,                           // 53: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
-	nil,                           // 54: aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
-	(*timestamppb.Timestamp)(nil), // 55: google.protobuf.Timestamp
-	(*v1.Turn)(nil),               // 56: aimon.session.v1.Turn
-	(v1.Priority)(0),              // 57: aimon.session.v1.Priority
-	(v1.OnBusy)(0),                // 58: aimon.session.v1.OnBusy
-	(v1.TurnState)(0),             // 59: aimon.session.v1.TurnState
-	(*v1.TurnError)(nil),          // 60: aimon.session.v1.TurnError
-	(*durationpb.Duration)(nil),   // 61: google.protobuf.Duration
-	(*v1.ExportedTurn)(nil),       // 62: aimon.session.v1.ExportedTurn
+	(OutboxKind)(0),               // 0: aimon.session.idempotency.v1.OutboxKind
+	(*Head)(nil),                  // 1: aimon.session.idempotency.v1.Head
+	(*OpenChain)(nil),             // 2: aimon.session.idempotency.v1.OpenChain
+	(*Scheduled)(nil),             // 3: aimon.session.idempotency.v1.Scheduled
+	(*OutboxItem)(nil),            // 4: aimon.session.idempotency.v1.OutboxItem
+	(*CalledBy)(nil),              // 5: aimon.session.idempotency.v1.CalledBy
+	(*Unfinished)(nil),            // 6: aimon.session.idempotency.v1.Unfinished
+	(*ClearedQueue)(nil),          // 7: aimon.session.idempotency.v1.ClearedQueue
+	(*Queue)(nil),                 // 8: aimon.session.idempotency.v1.Queue
+	(*UnfinishedImport)(nil),      // 9: aimon.session.idempotency.v1.UnfinishedImport
+	(*Run)(nil),                   // 10: aimon.session.idempotency.v1.Run
+	(*Ending)(nil),                // 11: aimon.session.idempotency.v1.Ending
+	(*Entry)(nil),                 // 12: aimon.session.idempotency.v1.Entry
+	(*View)(nil),                  // 13: aimon.session.idempotency.v1.View
+	(*PutRequest)(nil),            // 14: aimon.session.idempotency.v1.PutRequest
+	(*Handler)(nil),               // 15: aimon.session.idempotency.v1.Handler
+	(*PutResponse)(nil),           // 16: aimon.session.idempotency.v1.PutResponse
+	(*FindRequest)(nil),           // 17: aimon.session.idempotency.v1.FindRequest
+	(*FindResponse)(nil),          // 18: aimon.session.idempotency.v1.FindResponse
+	(*ListRequest)(nil),           // 19: aimon.session.idempotency.v1.ListRequest
+	(*ListResponse)(nil),          // 20: aimon.session.idempotency.v1.ListResponse
+	(*RevisionsRequest)(nil),      // 21: aimon.session.idempotency.v1.RevisionsRequest
+	(*RevisionsResponse)(nil),     // 22: aimon.session.idempotency.v1.RevisionsResponse
+	(*FindHeadsRequest)(nil),      // 23: aimon.session.idempotency.v1.FindHeadsRequest
+	(*FindHeadsResponse)(nil),     // 24: aimon.session.idempotency.v1.FindHeadsResponse
+	(*StartRequest)(nil),          // 25: aimon.session.idempotency.v1.StartRequest
+	(*StartResponse)(nil),         // 26: aimon.session.idempotency.v1.StartResponse
+	(*EndRequest)(nil),            // 27: aimon.session.idempotency.v1.EndRequest
+	(*Attempt)(nil),               // 28: aimon.session.idempotency.v1.Attempt
+	(*EndResponse)(nil),           // 29: aimon.session.idempotency.v1.EndResponse
+	(*RecoverRequest)(nil),        // 30: aimon.session.idempotency.v1.RecoverRequest
+	(*RecoverResponse)(nil),       // 31: aimon.session.idempotency.v1.RecoverResponse
+	(*InterruptRequest)(nil),      // 32: aimon.session.idempotency.v1.InterruptRequest
+	(*InterruptResponse)(nil),     // 33: aimon.session.idempotency.v1.InterruptResponse
+	(*AnswerRequest)(nil),         // 34: aimon.session.idempotency.v1.AnswerRequest
+	(*AnswerResponse)(nil),        // 35: aimon.session.idempotency.v1.AnswerResponse
+	(*ReserveRequest)(nil),        // 36: aimon.session.idempotency.v1.ReserveRequest
+	(*ReserveResponse)(nil),       // 37: aimon.session.idempotency.v1.ReserveResponse
+	(*CancelCallRequest)(nil),     // 38: aimon.session.idempotency.v1.CancelCallRequest
+	(*CancelCallResponse)(nil),    // 39: aimon.session.idempotency.v1.CancelCallResponse
+	(*MarkSentRequest)(nil),       // 40: aimon.session.idempotency.v1.MarkSentRequest
+	(*MarkSentResponse)(nil),      // 41: aimon.session.idempotency.v1.MarkSentResponse
+	(*TakeDueRequest)(nil),        // 42: aimon.session.idempotency.v1.TakeDueRequest
+	(*TakeDueResponse)(nil),       // 43: aimon.session.idempotency.v1.TakeDueResponse
+	(*FireRequest)(nil),           // 44: aimon.session.idempotency.v1.FireRequest
+	(*FireResponse)(nil),          // 45: aimon.session.idempotency.v1.FireResponse
+	(*HandBackRequest)(nil),       // 46: aimon.session.idempotency.v1.HandBackRequest
+	(*HandBackResponse)(nil),      // 47: aimon.session.idempotency.v1.HandBackResponse
+	(*AskYieldRequest)(nil),       // 48: aimon.session.idempotency.v1.AskYieldRequest
+	(*AskYieldResponse)(nil),      // 49: aimon.session.idempotency.v1.AskYieldResponse
+	(*MarkSettledRequest)(nil),    // 50: aimon.session.idempotency.v1.MarkSettledRequest
+	(*MarkSettledResponse)(nil),   // 51: aimon.session.idempotency.v1.MarkSettledResponse
+	(*MarkLabelledRequest)(nil),   // 52: aimon.session.idempotency.v1.MarkLabelledRequest
+	(*MarkLabelledResponse)(nil),  // 53: aimon.session.idempotency.v1.MarkLabelledResponse
+	(*CloseRequest)(nil),          // 54: aimon.session.idempotency.v1.CloseRequest
+	(*CloseResponse)(nil),         // 55: aimon.session.idempotency.v1.CloseResponse
+	(*ReopenRequest)(nil),         // 56: aimon.session.idempotency.v1.ReopenRequest
+	(*ReopenResponse)(nil),        // 57: aimon.session.idempotency.v1.ReopenResponse
+	(*TakeUncheckedRequest)(nil),  // 58: aimon.session.idempotency.v1.TakeUncheckedRequest
+	(*TakeUncheckedResponse)(nil), // 59: aimon.session.idempotency.v1.TakeUncheckedResponse
+	(*Snapshot)(nil),              // 60: aimon.session.idempotency.v1.Snapshot
+	(*TakeSnapshotRequest)(nil),   // 61: aimon.session.idempotency.v1.TakeSnapshotRequest
+	(*TakeSnapshotResponse)(nil),  // 62: aimon.session.idempotency.v1.TakeSnapshotResponse
+	(*ExportRequest)(nil),         // 63: aimon.session.idempotency.v1.ExportRequest
+	(*ExportResponse)(nil),        // 64: aimon.session.idempotency.v1.ExportResponse
+	(*Importer)(nil),              // 65: aimon.session.idempotency.v1.Importer
+	(*PrepareImportRequest)(nil),  // 66: aimon.session.idempotency.v1.PrepareImportRequest
+	(*PrepareImportResponse)(nil), // 67: aimon.session.idempotency.v1.PrepareImportResponse
+	(*ImportRequest)(nil),         // 68: aimon.session.idempotency.v1.ImportRequest
+	(*ImportResponse)(nil),        // 69: aimon.session.idempotency.v1.ImportResponse
+	(*FinishImportRequest)(nil),   // 70: aimon.session.idempotency.v1.FinishImportRequest
+	(*FinishImportResponse)(nil),  // 71: aimon.session.idempotency.v1.FinishImportResponse
+	nil,                           // 72: aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	nil,                           // 73: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	nil,                           // 74: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
+	nil,                           // 75: aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
+	(*timestamppb.Timestamp)(nil), // 76: google.protobuf.Timestamp
+	(v1.Priority)(0),              // 77: aimon.session.v1.Priority
+	(*v1.Parent)(nil),             // 78: aimon.session.v1.Parent
+	(*durationpb.Duration)(nil),   // 79: google.protobuf.Duration
+	(*v1.Turn)(nil),               // 80: aimon.session.v1.Turn
+	(v1.OnBusy)(0),                // 81: aimon.session.v1.OnBusy
+	(v1.TurnState)(0),             // 82: aimon.session.v1.TurnState
+	(*v1.TurnError)(nil),          // 83: aimon.session.v1.TurnError
+	(*v1.Wait)(nil),               // 84: aimon.session.v1.Wait
+	(*v1.TurnUsage)(nil),          // 85: aimon.session.v1.TurnUsage
+	(*v1.ExportedTurn)(nil),       // 86: aimon.session.v1.ExportedTurn
 }
 var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
-	55, // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
-	3,  // 1: aimon.session.idempotency.v1.Head.running:type_name -> aimon.session.idempotency.v1.Run
-	4,  // 2: aimon.session.idempotency.v1.Head.unsettled:type_name -> aimon.session.idempotency.v1.Ending
-	55, // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
-	2,  // 4: aimon.session.idempotency.v1.Head.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	1,  // 5: aimon.session.idempotency.v1.Head.queue:type_name -> aimon.session.idempotency.v1.Queue
-	55, // 6: aimon.session.idempotency.v1.Run.started_at:type_name -> google.protobuf.Timestamp
-	56, // 7: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
-	0,  // 8: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
-	5,  // 9: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
-	57, // 10: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
-	58, // 11: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
-	51, // 12: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
-	6,  // 13: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
-	6,  // 14: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
-	59, // 15: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
-	5,  // 16: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
-	52, // 17: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	53, // 18: aimon.session.idempotency.v1.FindHeadsResponse.heads:type_name -> aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
-	6,  // 19: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
-	59, // 20: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
-	60, // 21: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
-	6,  // 22: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
-	6,  // 23: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
-	6,  // 24: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
-	0,  // 25: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	0,  // 26: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	61, // 27: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
-	55, // 28: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
-	5,  // 29: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
-	39, // 30: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
-	0,  // 31: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	56, // 32: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
-	39, // 33: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
-	54, // 34: aimon.session.idempotency.v1.ExportRequest.record_labels:type_name -> aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
-	62, // 35: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
-	44, // 36: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	2,  // 37: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	44, // 38: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	62, // 39: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
-	2,  // 40: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	0,  // 41: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry.value:type_name -> aimon.session.idempotency.v1.Head
-	7,  // 42: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
-	9,  // 43: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
-	11, // 44: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
-	13, // 45: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
-	15, // 46: aimon.session.idempotency.v1.LedgerService.FindHeads:input_type -> aimon.session.idempotency.v1.FindHeadsRequest
-	17, // 47: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
-	19, // 48: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
-	21, // 49: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
-	23, // 50: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
-	25, // 51: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
-	27, // 52: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
-	29, // 53: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
-	31, // 54: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
-	33, // 55: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
-	35, // 56: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
-	37, // 57: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
-	40, // 58: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
-	42, // 59: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
-	45, // 60: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
-	47, // 61: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
-	49, // 62: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
-	8,  // 63: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
-	10, // 64: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
-	12, // 65: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
-	14, // 66: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
-	16, // 67: aimon.session.idempotency.v1.LedgerService.FindHeads:output_type -> aimon.session.idempotency.v1.FindHeadsResponse
-	18, // 68: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
-	20, // 69: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
-	22, // 70: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
-	24, // 71: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
-	26, // 72: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
-	28, // 73: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
-	30, // 74: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
-	32, // 75: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
-	34, // 76: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
-	36, // 77: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
-	38, // 78: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
-	41, // 79: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
-	43, // 80: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
-	46, // 81: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
-	48, // 82: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
-	50, // 83: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
-	63, // [63:84] is the sub-list for method output_type
-	42, // [42:63] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	76,  // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
+	10,  // 1: aimon.session.idempotency.v1.Head.running:type_name -> aimon.session.idempotency.v1.Run
+	11,  // 2: aimon.session.idempotency.v1.Head.unsettled:type_name -> aimon.session.idempotency.v1.Ending
+	76,  // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
+	9,   // 4: aimon.session.idempotency.v1.Head.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	8,   // 5: aimon.session.idempotency.v1.Head.queue:type_name -> aimon.session.idempotency.v1.Queue
+	2,   // 6: aimon.session.idempotency.v1.Head.chain:type_name -> aimon.session.idempotency.v1.OpenChain
+	3,   // 7: aimon.session.idempotency.v1.Head.scheduled:type_name -> aimon.session.idempotency.v1.Scheduled
+	4,   // 8: aimon.session.idempotency.v1.Head.outbox:type_name -> aimon.session.idempotency.v1.OutboxItem
+	5,   // 9: aimon.session.idempotency.v1.Head.called_by:type_name -> aimon.session.idempotency.v1.CalledBy
+	6,   // 10: aimon.session.idempotency.v1.Head.unfinished:type_name -> aimon.session.idempotency.v1.Unfinished
+	7,   // 11: aimon.session.idempotency.v1.Head.cleared:type_name -> aimon.session.idempotency.v1.ClearedQueue
+	76,  // 12: aimon.session.idempotency.v1.OpenChain.waiting_since:type_name -> google.protobuf.Timestamp
+	76,  // 13: aimon.session.idempotency.v1.OpenChain.times_out_at:type_name -> google.protobuf.Timestamp
+	76,  // 14: aimon.session.idempotency.v1.OpenChain.old_at:type_name -> google.protobuf.Timestamp
+	77,  // 15: aimon.session.idempotency.v1.Scheduled.priority:type_name -> aimon.session.v1.Priority
+	0,   // 16: aimon.session.idempotency.v1.OutboxItem.kind:type_name -> aimon.session.idempotency.v1.OutboxKind
+	78,  // 17: aimon.session.idempotency.v1.CalledBy.parent:type_name -> aimon.session.v1.Parent
+	76,  // 18: aimon.session.idempotency.v1.Run.started_at:type_name -> google.protobuf.Timestamp
+	76,  // 19: aimon.session.idempotency.v1.Run.deadline:type_name -> google.protobuf.Timestamp
+	76,  // 20: aimon.session.idempotency.v1.Run.abandon_at:type_name -> google.protobuf.Timestamp
+	79,  // 21: aimon.session.idempotency.v1.Run.retention:type_name -> google.protobuf.Duration
+	80,  // 22: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
+	79,  // 23: aimon.session.idempotency.v1.Entry.ran:type_name -> google.protobuf.Duration
+	1,   // 24: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
+	12,  // 25: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
+	77,  // 26: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
+	81,  // 27: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
+	72,  // 28: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	76,  // 29: aimon.session.idempotency.v1.PutRequest.not_before:type_name -> google.protobuf.Timestamp
+	79,  // 30: aimon.session.idempotency.v1.PutRequest.timeout:type_name -> google.protobuf.Duration
+	15,  // 31: aimon.session.idempotency.v1.PutRequest.handler:type_name -> aimon.session.idempotency.v1.Handler
+	78,  // 32: aimon.session.idempotency.v1.PutRequest.parent:type_name -> aimon.session.v1.Parent
+	79,  // 33: aimon.session.idempotency.v1.Handler.max_wall_clock:type_name -> google.protobuf.Duration
+	13,  // 34: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
+	13,  // 35: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
+	82,  // 36: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
+	12,  // 37: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
+	73,  // 38: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	74,  // 39: aimon.session.idempotency.v1.FindHeadsResponse.heads:type_name -> aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
+	15,  // 40: aimon.session.idempotency.v1.StartRequest.handler:type_name -> aimon.session.idempotency.v1.Handler
+	13,  // 41: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
+	82,  // 42: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
+	83,  // 43: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
+	84,  // 44: aimon.session.idempotency.v1.EndRequest.waits:type_name -> aimon.session.v1.Wait
+	28,  // 45: aimon.session.idempotency.v1.EndRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
+	85,  // 46: aimon.session.idempotency.v1.Attempt.usage:type_name -> aimon.session.v1.TurnUsage
+	13,  // 47: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
+	28,  // 48: aimon.session.idempotency.v1.RecoverRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
+	13,  // 49: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
+	13,  // 50: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
+	84,  // 51: aimon.session.idempotency.v1.AnswerRequest.wait:type_name -> aimon.session.v1.Wait
+	13,  // 52: aimon.session.idempotency.v1.AnswerResponse.view:type_name -> aimon.session.idempotency.v1.View
+	80,  // 53: aimon.session.idempotency.v1.ReserveResponse.turns:type_name -> aimon.session.v1.Turn
+	78,  // 54: aimon.session.idempotency.v1.CancelCallRequest.parent:type_name -> aimon.session.v1.Parent
+	1,   // 55: aimon.session.idempotency.v1.CancelCallResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	79,  // 56: aimon.session.idempotency.v1.TakeDueRequest.hide_for:type_name -> google.protobuf.Duration
+	1,   // 57: aimon.session.idempotency.v1.FireResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	1,   // 58: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	1,   // 59: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	79,  // 60: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
+	76,  // 61: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
+	12,  // 62: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
+	60,  // 63: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	1,   // 64: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	80,  // 65: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
+	60,  // 66: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	75,  // 67: aimon.session.idempotency.v1.ExportRequest.record_labels:type_name -> aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
+	86,  // 68: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
+	65,  // 69: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	9,   // 70: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	65,  // 71: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	86,  // 72: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
+	9,   // 73: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	1,   // 74: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry.value:type_name -> aimon.session.idempotency.v1.Head
+	14,  // 75: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
+	17,  // 76: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
+	19,  // 77: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
+	21,  // 78: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
+	23,  // 79: aimon.session.idempotency.v1.LedgerService.FindHeads:input_type -> aimon.session.idempotency.v1.FindHeadsRequest
+	25,  // 80: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
+	27,  // 81: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
+	30,  // 82: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
+	32,  // 83: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
+	34,  // 84: aimon.session.idempotency.v1.LedgerService.Answer:input_type -> aimon.session.idempotency.v1.AnswerRequest
+	36,  // 85: aimon.session.idempotency.v1.LedgerService.Reserve:input_type -> aimon.session.idempotency.v1.ReserveRequest
+	38,  // 86: aimon.session.idempotency.v1.LedgerService.CancelCall:input_type -> aimon.session.idempotency.v1.CancelCallRequest
+	40,  // 87: aimon.session.idempotency.v1.LedgerService.MarkSent:input_type -> aimon.session.idempotency.v1.MarkSentRequest
+	42,  // 88: aimon.session.idempotency.v1.LedgerService.TakeDue:input_type -> aimon.session.idempotency.v1.TakeDueRequest
+	44,  // 89: aimon.session.idempotency.v1.LedgerService.Fire:input_type -> aimon.session.idempotency.v1.FireRequest
+	46,  // 90: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
+	48,  // 91: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
+	50,  // 92: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
+	52,  // 93: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
+	54,  // 94: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
+	56,  // 95: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
+	58,  // 96: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
+	61,  // 97: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
+	63,  // 98: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
+	66,  // 99: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
+	68,  // 100: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
+	70,  // 101: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
+	16,  // 102: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
+	18,  // 103: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
+	20,  // 104: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
+	22,  // 105: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
+	24,  // 106: aimon.session.idempotency.v1.LedgerService.FindHeads:output_type -> aimon.session.idempotency.v1.FindHeadsResponse
+	26,  // 107: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
+	29,  // 108: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
+	31,  // 109: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
+	33,  // 110: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
+	35,  // 111: aimon.session.idempotency.v1.LedgerService.Answer:output_type -> aimon.session.idempotency.v1.AnswerResponse
+	37,  // 112: aimon.session.idempotency.v1.LedgerService.Reserve:output_type -> aimon.session.idempotency.v1.ReserveResponse
+	39,  // 113: aimon.session.idempotency.v1.LedgerService.CancelCall:output_type -> aimon.session.idempotency.v1.CancelCallResponse
+	41,  // 114: aimon.session.idempotency.v1.LedgerService.MarkSent:output_type -> aimon.session.idempotency.v1.MarkSentResponse
+	43,  // 115: aimon.session.idempotency.v1.LedgerService.TakeDue:output_type -> aimon.session.idempotency.v1.TakeDueResponse
+	45,  // 116: aimon.session.idempotency.v1.LedgerService.Fire:output_type -> aimon.session.idempotency.v1.FireResponse
+	47,  // 117: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
+	49,  // 118: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
+	51,  // 119: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
+	53,  // 120: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
+	55,  // 121: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
+	57,  // 122: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
+	59,  // 123: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
+	62,  // 124: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
+	64,  // 125: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
+	67,  // 126: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
+	69,  // 127: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
+	71,  // 128: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
+	102, // [102:129] is the sub-list for method output_type
+	75,  // [75:102] is the sub-list for method input_type
+	75,  // [75:75] is the sub-list for extension type_name
+	75,  // [75:75] is the sub-list for extension extendee
+	0,   // [0:75] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_idempotency_v1_idempotency_proto_init() }
@@ -3690,13 +5406,14 @@ func file_aimon_session_idempotency_v1_idempotency_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc), len(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   55,
+			NumEnums:      1,
+			NumMessages:   75,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_aimon_session_idempotency_v1_idempotency_proto_goTypes,
 		DependencyIndexes: file_aimon_session_idempotency_v1_idempotency_proto_depIdxs,
+		EnumInfos:         file_aimon_session_idempotency_v1_idempotency_proto_enumTypes,
 		MessageInfos:      file_aimon_session_idempotency_v1_idempotency_proto_msgTypes,
 	}.Build()
 	File_aimon_session_idempotency_v1_idempotency_proto = out.File

@@ -31,6 +31,30 @@ const (
 	RecordStoreServiceRaiseFenceProcedure = "/aimon.session.records.v1.RecordStoreService/RaiseFence"
 	// RecordStoreServiceWriteProcedure is the procedure name of the RecordStoreService's Write RPC.
 	RecordStoreServiceWriteProcedure = "/aimon.session.records.v1.RecordStoreService/Write"
+	// RecordStoreServiceBeginRunProcedure is the procedure name of the RecordStoreService's BeginRun
+	// RPC.
+	RecordStoreServiceBeginRunProcedure = "/aimon.session.records.v1.RecordStoreService/BeginRun"
+	// RecordStoreServiceWriteStepProcedure is the procedure name of the RecordStoreService's WriteStep
+	// RPC.
+	RecordStoreServiceWriteStepProcedure = "/aimon.session.records.v1.RecordStoreService/WriteStep"
+	// RecordStoreServiceListStepsProcedure is the procedure name of the RecordStoreService's ListSteps
+	// RPC.
+	RecordStoreServiceListStepsProcedure = "/aimon.session.records.v1.RecordStoreService/ListSteps"
+	// RecordStoreServicePutGrantProcedure is the procedure name of the RecordStoreService's PutGrant
+	// RPC.
+	RecordStoreServicePutGrantProcedure = "/aimon.session.records.v1.RecordStoreService/PutGrant"
+	// RecordStoreServiceFindGrantProcedure is the procedure name of the RecordStoreService's FindGrant
+	// RPC.
+	RecordStoreServiceFindGrantProcedure = "/aimon.session.records.v1.RecordStoreService/FindGrant"
+	// RecordStoreServiceListGrantsProcedure is the procedure name of the RecordStoreService's
+	// ListGrants RPC.
+	RecordStoreServiceListGrantsProcedure = "/aimon.session.records.v1.RecordStoreService/ListGrants"
+	// RecordStoreServiceRevokeGrantProcedure is the procedure name of the RecordStoreService's
+	// RevokeGrant RPC.
+	RecordStoreServiceRevokeGrantProcedure = "/aimon.session.records.v1.RecordStoreService/RevokeGrant"
+	// RecordStoreServiceAddTaskUsageProcedure is the procedure name of the RecordStoreService's
+	// AddTaskUsage RPC.
+	RecordStoreServiceAddTaskUsageProcedure = "/aimon.session.records.v1.RecordStoreService/AddTaskUsage"
 	// RecordStoreServiceNoteLostTurnProcedure is the procedure name of the RecordStoreService's
 	// NoteLostTurn RPC.
 	RecordStoreServiceNoteLostTurnProcedure = "/aimon.session.records.v1.RecordStoreService/NoteLostTurn"
@@ -68,6 +92,62 @@ var (
 			StreamType: connect.StreamTypeUnary,
 			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("Write"),
 			Procedure:  RecordStoreServiceWriteProcedure,
+		}
+	})
+	recordStoreServiceBeginRunSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("BeginRun"),
+			Procedure:  RecordStoreServiceBeginRunProcedure,
+		}
+	})
+	recordStoreServiceWriteStepSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("WriteStep"),
+			Procedure:  RecordStoreServiceWriteStepProcedure,
+		}
+	})
+	recordStoreServiceListStepsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("ListSteps"),
+			Procedure:  RecordStoreServiceListStepsProcedure,
+		}
+	})
+	recordStoreServicePutGrantSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("PutGrant"),
+			Procedure:  RecordStoreServicePutGrantProcedure,
+		}
+	})
+	recordStoreServiceFindGrantSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("FindGrant"),
+			Procedure:  RecordStoreServiceFindGrantProcedure,
+		}
+	})
+	recordStoreServiceListGrantsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("ListGrants"),
+			Procedure:  RecordStoreServiceListGrantsProcedure,
+		}
+	})
+	recordStoreServiceRevokeGrantSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("RevokeGrant"),
+			Procedure:  RecordStoreServiceRevokeGrantProcedure,
+		}
+	})
+	recordStoreServiceAddTaskUsageSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("AddTaskUsage"),
+			Procedure:  RecordStoreServiceAddTaskUsageProcedure,
 		}
 	})
 	recordStoreServiceNoteLostTurnSpec = sync.OnceValue(func() connect.Spec {
@@ -121,9 +201,21 @@ type RecordStoreServiceClient interface {
 	Provision(context.Context, *ProvisionRequest) (*ProvisionResponse, error)
 	// RaiseFence raises the fence by one, which fences off every earlier claim.
 	RaiseFence(context.Context, *RaiseFenceRequest) (*RaiseFenceResponse, error)
-	// Write is the only way to change a record's content, and never creates a record.
+	// Write is the only way to change a record's transcript and texts, and never creates a record.
 	// It fails with LEASE_LOST unless the fence is the record's and the holder is the one that set it.
 	Write(context.Context, *WriteRequest) (*WriteResponse, error)
+	// BeginRun lets an attempt write its chain's journal, and adds the answers that it resumes with. It is fenced like Write.
+	BeginRun(context.Context, *BeginRunRequest) (*BeginRunResponse, error)
+	// WriteStep begins or ends a step. It is fenced like Write, and fails with TURN_NOT_RUNNING unless BeginRun came first.
+	WriteStep(context.Context, *WriteStepRequest) (*WriteStepResponse, error)
+	ListSteps(context.Context, *ListStepsRequest) (*ListStepsResponse, error)
+	// PutGrant does nothing to another generation, or if a grant of that name is as new, even a revoked one.
+	PutGrant(context.Context, *PutGrantRequest) (*PutGrantResponse, error)
+	FindGrant(context.Context, *FindGrantRequest) (*FindGrantResponse, error)
+	ListGrants(context.Context, *ListGrantsRequest) (*ListGrantsResponse, error)
+	RevokeGrant(context.Context, *RevokeGrantRequest) (*RevokeGrantResponse, error)
+	// AddTaskUsage adds what is new of a task's usage to the totals. It does nothing to a missing record or another generation.
+	AddTaskUsage(context.Context, *AddTaskUsageRequest) (*AddTaskUsageResponse, error)
 	// NoteLostTurn makes a turn that ended without a commit the one that the record shows as its last.
 	// It does nothing to another generation, or if a turn has ended under a newer fence.
 	NoteLostTurn(context.Context, *NoteLostTurnRequest) (*NoteLostTurnResponse, error)
@@ -133,7 +225,7 @@ type RecordStoreServiceClient interface {
 	// ListIdle looks at a page of the records of all tenants, and returns those that have not changed for a while.
 	ListIdle(context.Context, *ListIdleRequest) (*ListIdleResponse, error)
 	// Erase leaves a tombstone with a raised fence and the next generation.
-	// It does nothing to a record of a later generation.
+	// It does nothing to a record of a later generation. Call it until it is done.
 	Erase(context.Context, *EraseRequest) (*EraseResponse, error)
 }
 
@@ -152,9 +244,21 @@ type RecordStoreServiceHandler interface {
 	Provision(context.Context, *ProvisionRequest) (*ProvisionResponse, error)
 	// RaiseFence raises the fence by one, which fences off every earlier claim.
 	RaiseFence(context.Context, *RaiseFenceRequest) (*RaiseFenceResponse, error)
-	// Write is the only way to change a record's content, and never creates a record.
+	// Write is the only way to change a record's transcript and texts, and never creates a record.
 	// It fails with LEASE_LOST unless the fence is the record's and the holder is the one that set it.
 	Write(context.Context, *WriteRequest) (*WriteResponse, error)
+	// BeginRun lets an attempt write its chain's journal, and adds the answers that it resumes with. It is fenced like Write.
+	BeginRun(context.Context, *BeginRunRequest) (*BeginRunResponse, error)
+	// WriteStep begins or ends a step. It is fenced like Write, and fails with TURN_NOT_RUNNING unless BeginRun came first.
+	WriteStep(context.Context, *WriteStepRequest) (*WriteStepResponse, error)
+	ListSteps(context.Context, *ListStepsRequest) (*ListStepsResponse, error)
+	// PutGrant does nothing to another generation, or if a grant of that name is as new, even a revoked one.
+	PutGrant(context.Context, *PutGrantRequest) (*PutGrantResponse, error)
+	FindGrant(context.Context, *FindGrantRequest) (*FindGrantResponse, error)
+	ListGrants(context.Context, *ListGrantsRequest) (*ListGrantsResponse, error)
+	RevokeGrant(context.Context, *RevokeGrantRequest) (*RevokeGrantResponse, error)
+	// AddTaskUsage adds what is new of a task's usage to the totals. It does nothing to a missing record or another generation.
+	AddTaskUsage(context.Context, *AddTaskUsageRequest) (*AddTaskUsageResponse, error)
 	// NoteLostTurn makes a turn that ended without a commit the one that the record shows as its last.
 	// It does nothing to another generation, or if a turn has ended under a newer fence.
 	NoteLostTurn(context.Context, *NoteLostTurnRequest) (*NoteLostTurnResponse, error)
@@ -164,7 +268,7 @@ type RecordStoreServiceHandler interface {
 	// ListIdle looks at a page of the records of all tenants, and returns those that have not changed for a while.
 	ListIdle(context.Context, *ListIdleRequest) (*ListIdleResponse, error)
 	// Erase leaves a tombstone with a raised fence and the next generation.
-	// It does nothing to a record of a later generation.
+	// It does nothing to a record of a later generation. Call it until it is done.
 	Erase(context.Context, *EraseRequest) (*EraseResponse, error)
 }
 
@@ -176,6 +280,14 @@ func RegisterRecordStoreServiceHandler(server *connect.Server, svc RecordStoreSe
 		connect.Method{Spec: recordStoreServiceProvisionSpec(), Handler: adapter.provision},
 		connect.Method{Spec: recordStoreServiceRaiseFenceSpec(), Handler: adapter.raiseFence},
 		connect.Method{Spec: recordStoreServiceWriteSpec(), Handler: adapter.write},
+		connect.Method{Spec: recordStoreServiceBeginRunSpec(), Handler: adapter.beginRun},
+		connect.Method{Spec: recordStoreServiceWriteStepSpec(), Handler: adapter.writeStep},
+		connect.Method{Spec: recordStoreServiceListStepsSpec(), Handler: adapter.listSteps},
+		connect.Method{Spec: recordStoreServicePutGrantSpec(), Handler: adapter.putGrant},
+		connect.Method{Spec: recordStoreServiceFindGrantSpec(), Handler: adapter.findGrant},
+		connect.Method{Spec: recordStoreServiceListGrantsSpec(), Handler: adapter.listGrants},
+		connect.Method{Spec: recordStoreServiceRevokeGrantSpec(), Handler: adapter.revokeGrant},
+		connect.Method{Spec: recordStoreServiceAddTaskUsageSpec(), Handler: adapter.addTaskUsage},
 		connect.Method{Spec: recordStoreServiceNoteLostTurnSpec(), Handler: adapter.noteLostTurn},
 		connect.Method{Spec: recordStoreServiceLoadSpec(), Handler: adapter.load},
 		connect.Method{Spec: recordStoreServiceReadMessagesSpec(), Handler: adapter.readMessages},
@@ -198,6 +310,38 @@ func (UnimplementedRecordStoreServiceHandler) RaiseFence(context.Context, *Raise
 
 func (UnimplementedRecordStoreServiceHandler) Write(context.Context, *WriteRequest) (*WriteResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.Write is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) BeginRun(context.Context, *BeginRunRequest) (*BeginRunResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.BeginRun is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) WriteStep(context.Context, *WriteStepRequest) (*WriteStepResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.WriteStep is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) ListSteps(context.Context, *ListStepsRequest) (*ListStepsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.ListSteps is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) PutGrant(context.Context, *PutGrantRequest) (*PutGrantResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.PutGrant is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) FindGrant(context.Context, *FindGrantRequest) (*FindGrantResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.FindGrant is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) ListGrants(context.Context, *ListGrantsRequest) (*ListGrantsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.ListGrants is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) RevokeGrant(context.Context, *RevokeGrantRequest) (*RevokeGrantResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.RevokeGrant is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) AddTaskUsage(context.Context, *AddTaskUsageRequest) (*AddTaskUsageResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.AddTaskUsage is not implemented")
 }
 
 func (UnimplementedRecordStoreServiceHandler) NoteLostTurn(context.Context, *NoteLostTurnRequest) (*NoteLostTurnResponse, error) {
@@ -247,6 +391,70 @@ func (c *recordStoreServiceClient) RaiseFence(ctx context.Context, req *RaiseFen
 func (c *recordStoreServiceClient) Write(ctx context.Context, req *WriteRequest) (*WriteResponse, error) {
 	var res WriteResponse
 	if err := c.client.CallUnary(ctx, recordStoreServiceWriteSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) BeginRun(ctx context.Context, req *BeginRunRequest) (*BeginRunResponse, error) {
+	var res BeginRunResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceBeginRunSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) WriteStep(ctx context.Context, req *WriteStepRequest) (*WriteStepResponse, error) {
+	var res WriteStepResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceWriteStepSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) ListSteps(ctx context.Context, req *ListStepsRequest) (*ListStepsResponse, error) {
+	var res ListStepsResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceListStepsSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) PutGrant(ctx context.Context, req *PutGrantRequest) (*PutGrantResponse, error) {
+	var res PutGrantResponse
+	if err := c.client.CallUnary(ctx, recordStoreServicePutGrantSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) FindGrant(ctx context.Context, req *FindGrantRequest) (*FindGrantResponse, error) {
+	var res FindGrantResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceFindGrantSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) ListGrants(ctx context.Context, req *ListGrantsRequest) (*ListGrantsResponse, error) {
+	var res ListGrantsResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceListGrantsSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) RevokeGrant(ctx context.Context, req *RevokeGrantRequest) (*RevokeGrantResponse, error) {
+	var res RevokeGrantResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceRevokeGrantSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) AddTaskUsage(ctx context.Context, req *AddTaskUsageRequest) (*AddTaskUsageResponse, error) {
+	var res AddTaskUsageResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceAddTaskUsageSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -332,6 +540,102 @@ func (h recordStoreServiceHandler) write(ctx context.Context, _ connect.Spec, st
 		return err
 	}
 	res, err := h.svc.Write(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) beginRun(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req BeginRunRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.BeginRun(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) writeStep(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req WriteStepRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.WriteStep(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) listSteps(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListStepsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListSteps(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) putGrant(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req PutGrantRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.PutGrant(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) findGrant(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req FindGrantRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.FindGrant(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) listGrants(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListGrantsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListGrants(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) revokeGrant(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req RevokeGrantRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.RevokeGrant(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) addTaskUsage(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req AddTaskUsageRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.AddTaskUsage(ctx, &req)
 	if err != nil {
 		return err
 	}

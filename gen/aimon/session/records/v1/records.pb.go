@@ -92,7 +92,13 @@ type Head struct {
 	// The import that made the record, or is making it.
 	ImportId string `protobuf:"bytes,8,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
 	// As in TranscriptRange.
-	Rewrites      int64 `protobuf:"varint,9,opt,name=rewrites,proto3" json:"rewrites,omitempty"`
+	Rewrites int64 `protobuf:"varint,9,opt,name=rewrites,proto3" json:"rewrites,omitempty"`
+	// The last attempt that BeginRun has named, unless it has committed.
+	Progress *Progress `protobuf:"bytes,10,opt,name=progress,proto3" json:"progress,omitempty"`
+	// False if the session has no journal and no grant.
+	HasValues bool `protobuf:"varint,11,opt,name=has_values,json=hasValues,proto3" json:"has_values,omitempty"`
+	// The first turn of the durable chain whose base the record keeps, if any.
+	BaseTurnId    string `protobuf:"bytes,12,opt,name=base_turn_id,json=baseTurnId,proto3" json:"base_turn_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -190,21 +196,108 @@ func (x *Head) GetRewrites() int64 {
 	return 0
 }
 
-type CommittedTurn struct {
+func (x *Head) GetProgress() *Progress {
+	if x != nil {
+		return x.Progress
+	}
+	return nil
+}
+
+func (x *Head) GetHasValues() bool {
+	if x != nil {
+		return x.HasValues
+	}
+	return false
+}
+
+func (x *Head) GetBaseTurnId() string {
+	if x != nil {
+		return x.BaseTurnId
+	}
+	return ""
+}
+
+// Progress is what an attempt has done.
+type Progress struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	TurnId        string                 `protobuf:"bytes,1,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
-	State         v1.TurnState           `protobuf:"varint,2,opt,name=state,proto3,enum=aimon.session.v1.TurnState" json:"state,omitempty"`
-	Fence         int64                  `protobuf:"varint,3,opt,name=fence,proto3" json:"fence,omitempty"`
-	CommittedAt   *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=committed_at,json=committedAt,proto3" json:"committed_at,omitempty"`
-	Answer        string                 `protobuf:"bytes,5,opt,name=answer,proto3" json:"answer,omitempty"`
-	Error         *v1.TurnError          `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`
+	RunNumber     int64                  `protobuf:"varint,1,opt,name=run_number,json=runNumber,proto3" json:"run_number,omitempty"`
+	Usage         *v1.TurnUsage          `protobuf:"bytes,2,opt,name=usage,proto3" json:"usage,omitempty"`
+	UnendedSteps  int32                  `protobuf:"varint,3,opt,name=unended_steps,json=unendedSteps,proto3" json:"unended_steps,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Progress) Reset() {
+	*x = Progress{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Progress) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Progress) ProtoMessage() {}
+
+func (x *Progress) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Progress.ProtoReflect.Descriptor instead.
+func (*Progress) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Progress) GetRunNumber() int64 {
+	if x != nil {
+		return x.RunNumber
+	}
+	return 0
+}
+
+func (x *Progress) GetUsage() *v1.TurnUsage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+func (x *Progress) GetUnendedSteps() int32 {
+	if x != nil {
+		return x.UnendedSteps
+	}
+	return 0
+}
+
+type CommittedTurn struct {
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	TurnId      string                 `protobuf:"bytes,1,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	State       v1.TurnState           `protobuf:"varint,2,opt,name=state,proto3,enum=aimon.session.v1.TurnState" json:"state,omitempty"`
+	Fence       int64                  `protobuf:"varint,3,opt,name=fence,proto3" json:"fence,omitempty"`
+	CommittedAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=committed_at,json=committedAt,proto3" json:"committed_at,omitempty"`
+	Answer      string                 `protobuf:"bytes,5,opt,name=answer,proto3" json:"answer,omitempty"`
+	Error       *v1.TurnError          `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`
+	// The fields below are left out with the answer.
+	Waits       []*v1.Wait `protobuf:"bytes,7,rep,name=waits,proto3" json:"waits,omitempty"`
+	UsedTurnIds []string   `protobuf:"bytes,8,rep,name=used_turn_ids,json=usedTurnIds,proto3" json:"used_turn_ids,omitempty"`
+	// Of the attempt that committed, with the commit's usage.
+	Progress      *Progress `protobuf:"bytes,9,opt,name=progress,proto3" json:"progress,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CommittedTurn) Reset() {
 	*x = CommittedTurn{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[1]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -216,7 +309,7 @@ func (x *CommittedTurn) String() string {
 func (*CommittedTurn) ProtoMessage() {}
 
 func (x *CommittedTurn) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[1]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -229,7 +322,7 @@ func (x *CommittedTurn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommittedTurn.ProtoReflect.Descriptor instead.
 func (*CommittedTurn) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{1}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *CommittedTurn) GetTurnId() string {
@@ -274,6 +367,27 @@ func (x *CommittedTurn) GetError() *v1.TurnError {
 	return nil
 }
 
+func (x *CommittedTurn) GetWaits() []*v1.Wait {
+	if x != nil {
+		return x.Waits
+	}
+	return nil
+}
+
+func (x *CommittedTurn) GetUsedTurnIds() []string {
+	if x != nil {
+		return x.UsedTurnIds
+	}
+	return nil
+}
+
+func (x *CommittedTurn) GetProgress() *Progress {
+	if x != nil {
+		return x.Progress
+	}
+	return nil
+}
+
 type ProvisionRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
@@ -288,14 +402,16 @@ type ProvisionRequest struct {
 	// Set the labels only on a record that this call creates. Too many are refused either way.
 	LabelsIfNew bool `protobuf:"varint,7,opt,name=labels_if_new,json=labelsIfNew,proto3" json:"labels_if_new,omitempty"`
 	// Fail with not_found unless the record exists and has this generation.
-	IfGeneration  *int64 `protobuf:"varint,8,opt,name=if_generation,json=ifGeneration,proto3,oneof" json:"if_generation,omitempty"`
+	IfGeneration *int64 `protobuf:"varint,8,opt,name=if_generation,json=ifGeneration,proto3,oneof" json:"if_generation,omitempty"`
+	// Provision for a sub-agent. Fail with SESSION_EXISTS if the id has been deleted, or is another session's.
+	Parent        *v1.Parent `protobuf:"bytes,9,opt,name=parent,proto3" json:"parent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ProvisionRequest) Reset() {
 	*x = ProvisionRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[2]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -307,7 +423,7 @@ func (x *ProvisionRequest) String() string {
 func (*ProvisionRequest) ProtoMessage() {}
 
 func (x *ProvisionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[2]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -320,7 +436,7 @@ func (x *ProvisionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProvisionRequest.ProtoReflect.Descriptor instead.
 func (*ProvisionRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{2}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ProvisionRequest) GetSessionKey() string {
@@ -379,6 +495,13 @@ func (x *ProvisionRequest) GetIfGeneration() int64 {
 	return 0
 }
 
+func (x *ProvisionRequest) GetParent() *v1.Parent {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
+}
+
 type ImportTerms struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	ImportId string                 `protobuf:"bytes,1,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
@@ -394,7 +517,7 @@ type ImportTerms struct {
 
 func (x *ImportTerms) Reset() {
 	*x = ImportTerms{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[3]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -406,7 +529,7 @@ func (x *ImportTerms) String() string {
 func (*ImportTerms) ProtoMessage() {}
 
 func (x *ImportTerms) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[3]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -419,7 +542,7 @@ func (x *ImportTerms) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportTerms.ProtoReflect.Descriptor instead.
 func (*ImportTerms) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{3}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ImportTerms) GetImportId() string {
@@ -467,7 +590,7 @@ type ProvisionResponse struct {
 
 func (x *ProvisionResponse) Reset() {
 	*x = ProvisionResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[4]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -479,7 +602,7 @@ func (x *ProvisionResponse) String() string {
 func (*ProvisionResponse) ProtoMessage() {}
 
 func (x *ProvisionResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[4]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -492,7 +615,7 @@ func (x *ProvisionResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProvisionResponse.ProtoReflect.Descriptor instead.
 func (*ProvisionResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{4}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ProvisionResponse) GetHead() *Head {
@@ -512,14 +635,16 @@ type RaiseFenceRequest struct {
 	Agent  string            `protobuf:"bytes,4,opt,name=agent,proto3" json:"agent,omitempty"`
 	Labels map[string]string `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Raise the fence past this too: a fence that the ledger knows and a restored record does not.
-	Beyond        int64 `protobuf:"varint,6,opt,name=beyond,proto3" json:"beyond,omitempty"`
+	Beyond int64 `protobuf:"varint,6,opt,name=beyond,proto3" json:"beyond,omitempty"`
+	// Fail with VERSION_MISMATCH unless this is the last commit.
+	IfLastTurnId  *string `protobuf:"bytes,7,opt,name=if_last_turn_id,json=ifLastTurnId,proto3,oneof" json:"if_last_turn_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RaiseFenceRequest) Reset() {
 	*x = RaiseFenceRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[5]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -531,7 +656,7 @@ func (x *RaiseFenceRequest) String() string {
 func (*RaiseFenceRequest) ProtoMessage() {}
 
 func (x *RaiseFenceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[5]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -544,7 +669,7 @@ func (x *RaiseFenceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RaiseFenceRequest.ProtoReflect.Descriptor instead.
 func (*RaiseFenceRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{5}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *RaiseFenceRequest) GetSessionKey() string {
@@ -589,6 +714,13 @@ func (x *RaiseFenceRequest) GetBeyond() int64 {
 	return 0
 }
 
+func (x *RaiseFenceRequest) GetIfLastTurnId() string {
+	if x != nil && x.IfLastTurnId != nil {
+		return *x.IfLastTurnId
+	}
+	return ""
+}
+
 type RaiseFenceResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Head          *Head                  `protobuf:"bytes,1,opt,name=head,proto3" json:"head,omitempty"`
@@ -598,7 +730,7 @@ type RaiseFenceResponse struct {
 
 func (x *RaiseFenceResponse) Reset() {
 	*x = RaiseFenceResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[6]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -610,7 +742,7 @@ func (x *RaiseFenceResponse) String() string {
 func (*RaiseFenceResponse) ProtoMessage() {}
 
 func (x *RaiseFenceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[6]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -623,7 +755,7 @@ func (x *RaiseFenceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RaiseFenceResponse.ProtoReflect.Descriptor instead.
 func (*RaiseFenceResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{6}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RaiseFenceResponse) GetHead() *Head {
@@ -642,14 +774,17 @@ type WriteRequest struct {
 	Change     *Change                `protobuf:"bytes,5,opt,name=change,proto3" json:"change,omitempty"`
 	HolderId   string                 `protobuf:"bytes,6,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
 	// If set, the write fails with LEASE_LOST unless this is the record's.
-	Generation    *int64 `protobuf:"varint,7,opt,name=generation,proto3,oneof" json:"generation,omitempty"`
+	Generation *int64 `protobuf:"varint,7,opt,name=generation,proto3,oneof" json:"generation,omitempty"`
+	// A checkpoint outside a durable chain fails with BUSY while the record keeps that chain's base,
+	// unless this is Head.base_turn_id, which says that the chain is over.
+	OverTurnId    string `protobuf:"bytes,8,opt,name=over_turn_id,json=overTurnId,proto3" json:"over_turn_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *WriteRequest) Reset() {
 	*x = WriteRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[7]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -661,7 +796,7 @@ func (x *WriteRequest) String() string {
 func (*WriteRequest) ProtoMessage() {}
 
 func (x *WriteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[7]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -674,7 +809,7 @@ func (x *WriteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteRequest.ProtoReflect.Descriptor instead.
 func (*WriteRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{7}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *WriteRequest) GetSessionKey() string {
@@ -726,6 +861,13 @@ func (x *WriteRequest) GetGeneration() int64 {
 	return 0
 }
 
+func (x *WriteRequest) GetOverTurnId() string {
+	if x != nil {
+		return x.OverTurnId
+	}
+	return ""
+}
+
 type Change struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Drop all but so many leading messages first.
@@ -752,7 +894,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[8]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -764,7 +906,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[8]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -777,7 +919,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{8}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Change) GetKeep() int32 {
@@ -913,7 +1055,7 @@ type Link struct {
 
 func (x *Link) Reset() {
 	*x = Link{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[9]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -925,7 +1067,7 @@ func (x *Link) String() string {
 func (*Link) ProtoMessage() {}
 
 func (x *Link) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[9]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -938,7 +1080,7 @@ func (x *Link) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Link.ProtoReflect.Descriptor instead.
 func (*Link) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{9}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Link) GetAfterWriteId() string {
@@ -964,13 +1106,15 @@ type Commit struct {
 	Answer        string        `protobuf:"bytes,3,opt,name=answer,proto3" json:"answer,omitempty"`
 	Error         *v1.TurnError `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
 	Usage         *v1.Usage     `protobuf:"bytes,5,opt,name=usage,proto3" json:"usage,omitempty"`
+	Waits         []*v1.Wait    `protobuf:"bytes,6,rep,name=waits,proto3" json:"waits,omitempty"`
+	UsedTurnIds   []string      `protobuf:"bytes,7,rep,name=used_turn_ids,json=usedTurnIds,proto3" json:"used_turn_ids,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[10]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -982,7 +1126,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[10]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -995,7 +1139,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{10}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Commit) GetIfLastTurnId() string {
@@ -1033,6 +1177,20 @@ func (x *Commit) GetUsage() *v1.Usage {
 	return nil
 }
 
+func (x *Commit) GetWaits() []*v1.Wait {
+	if x != nil {
+		return x.Waits
+	}
+	return nil
+}
+
+func (x *Commit) GetUsedTurnIds() []string {
+	if x != nil {
+		return x.UsedTurnIds
+	}
+	return nil
+}
+
 type TotalsAndBudgetOverride struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
 	Totals         *v1.SessionTotals      `protobuf:"bytes,1,opt,name=totals,proto3" json:"totals,omitempty"`
@@ -1043,7 +1201,7 @@ type TotalsAndBudgetOverride struct {
 
 func (x *TotalsAndBudgetOverride) Reset() {
 	*x = TotalsAndBudgetOverride{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[11]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1055,7 +1213,7 @@ func (x *TotalsAndBudgetOverride) String() string {
 func (*TotalsAndBudgetOverride) ProtoMessage() {}
 
 func (x *TotalsAndBudgetOverride) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[11]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1068,7 +1226,7 @@ func (x *TotalsAndBudgetOverride) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TotalsAndBudgetOverride.ProtoReflect.Descriptor instead.
 func (*TotalsAndBudgetOverride) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{11}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *TotalsAndBudgetOverride) GetTotals() *v1.SessionTotals {
@@ -1094,7 +1252,7 @@ type WriteResponse struct {
 
 func (x *WriteResponse) Reset() {
 	*x = WriteResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1106,7 +1264,7 @@ func (x *WriteResponse) String() string {
 func (*WriteResponse) ProtoMessage() {}
 
 func (x *WriteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1119,7 +1277,7 @@ func (x *WriteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteResponse.ProtoReflect.Descriptor instead.
 func (*WriteResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{12}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *WriteResponse) GetHead() *Head {
@@ -1127,6 +1285,1185 @@ func (x *WriteResponse) GetHead() *Head {
 		return x.Head
 	}
 	return nil
+}
+
+// Writer is a claim.
+type Writer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Generation    int64                  `protobuf:"varint,1,opt,name=generation,proto3" json:"generation,omitempty"`
+	Fence         int64                  `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
+	HolderId      string                 `protobuf:"bytes,3,opt,name=holder_id,json=holderId,proto3" json:"holder_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Writer) Reset() {
+	*x = Writer{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Writer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Writer) ProtoMessage() {}
+
+func (x *Writer) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Writer.ProtoReflect.Descriptor instead.
+func (*Writer) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Writer) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *Writer) GetFence() int64 {
+	if x != nil {
+		return x.Fence
+	}
+	return 0
+}
+
+func (x *Writer) GetHolderId() string {
+	if x != nil {
+		return x.HolderId
+	}
+	return ""
+}
+
+type BeginRunRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Writer     *Writer                `protobuf:"bytes,2,opt,name=writer,proto3" json:"writer,omitempty"`
+	// As in Commit.
+	IfLastTurnId string `protobuf:"bytes,3,opt,name=if_last_turn_id,json=ifLastTurnId,proto3" json:"if_last_turn_id,omitempty"`
+	TurnId       string `protobuf:"bytes,4,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	// These five are the ledger's.
+	RunNumber   int64                `protobuf:"varint,5,opt,name=run_number,json=runNumber,proto3" json:"run_number,omitempty"`
+	ChainId     string               `protobuf:"bytes,6,opt,name=chain_id,json=chainId,proto3" json:"chain_id,omitempty"`
+	FirstTurnId string               `protobuf:"bytes,7,opt,name=first_turn_id,json=firstTurnId,proto3" json:"first_turn_id,omitempty"`
+	Retry       int32                `protobuf:"varint,8,opt,name=retry,proto3" json:"retry,omitempty"`
+	Retention   *durationpb.Duration `protobuf:"bytes,9,opt,name=retention,proto3" json:"retention,omitempty"`
+	Durable     bool                 `protobuf:"varint,10,opt,name=durable,proto3" json:"durable,omitempty"`
+	// Each becomes a step, unless the journal has its name.
+	Answers []*v1.Wait `protobuf:"bytes,11,rep,name=answers,proto3" json:"answers,omitempty"`
+	// The turn that asked for them.
+	SuspendedTurnId string `protobuf:"bytes,12,opt,name=suspended_turn_id,json=suspendedTurnId,proto3" json:"suspended_turn_id,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *BeginRunRequest) Reset() {
+	*x = BeginRunRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BeginRunRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BeginRunRequest) ProtoMessage() {}
+
+func (x *BeginRunRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BeginRunRequest.ProtoReflect.Descriptor instead.
+func (*BeginRunRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *BeginRunRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *BeginRunRequest) GetWriter() *Writer {
+	if x != nil {
+		return x.Writer
+	}
+	return nil
+}
+
+func (x *BeginRunRequest) GetIfLastTurnId() string {
+	if x != nil {
+		return x.IfLastTurnId
+	}
+	return ""
+}
+
+func (x *BeginRunRequest) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+func (x *BeginRunRequest) GetRunNumber() int64 {
+	if x != nil {
+		return x.RunNumber
+	}
+	return 0
+}
+
+func (x *BeginRunRequest) GetChainId() string {
+	if x != nil {
+		return x.ChainId
+	}
+	return ""
+}
+
+func (x *BeginRunRequest) GetFirstTurnId() string {
+	if x != nil {
+		return x.FirstTurnId
+	}
+	return ""
+}
+
+func (x *BeginRunRequest) GetRetry() int32 {
+	if x != nil {
+		return x.Retry
+	}
+	return 0
+}
+
+func (x *BeginRunRequest) GetRetention() *durationpb.Duration {
+	if x != nil {
+		return x.Retention
+	}
+	return nil
+}
+
+func (x *BeginRunRequest) GetDurable() bool {
+	if x != nil {
+		return x.Durable
+	}
+	return false
+}
+
+func (x *BeginRunRequest) GetAnswers() []*v1.Wait {
+	if x != nil {
+		return x.Answers
+	}
+	return nil
+}
+
+func (x *BeginRunRequest) GetSuspendedTurnId() string {
+	if x != nil {
+		return x.SuspendedTurnId
+	}
+	return ""
+}
+
+type BeginRunResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set for a durable attempt.
+	Base          *v1.Base `protobuf:"bytes,1,opt,name=base,proto3" json:"base,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BeginRunResponse) Reset() {
+	*x = BeginRunResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BeginRunResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BeginRunResponse) ProtoMessage() {}
+
+func (x *BeginRunResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BeginRunResponse.ProtoReflect.Descriptor instead.
+func (*BeginRunResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *BeginRunResponse) GetBase() *v1.Base {
+	if x != nil {
+		return x.Base
+	}
+	return nil
+}
+
+type WriteStepRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Writer     *Writer                `protobuf:"bytes,2,opt,name=writer,proto3" json:"writer,omitempty"`
+	TurnId     string                 `protobuf:"bytes,3,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	Name       string                 `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
+	// Without this, and the three fields that go with it, the step begins.
+	End           bool          `protobuf:"varint,5,opt,name=end,proto3" json:"end,omitempty"`
+	Result        string        `protobuf:"bytes,6,opt,name=result,proto3" json:"result,omitempty"`
+	Error         *v1.TurnError `protobuf:"bytes,7,opt,name=error,proto3" json:"error,omitempty"`
+	Usage         *v1.Usage     `protobuf:"bytes,8,opt,name=usage,proto3" json:"usage,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WriteStepRequest) Reset() {
+	*x = WriteStepRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WriteStepRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WriteStepRequest) ProtoMessage() {}
+
+func (x *WriteStepRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WriteStepRequest.ProtoReflect.Descriptor instead.
+func (*WriteStepRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *WriteStepRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *WriteStepRequest) GetWriter() *Writer {
+	if x != nil {
+		return x.Writer
+	}
+	return nil
+}
+
+func (x *WriteStepRequest) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+func (x *WriteStepRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *WriteStepRequest) GetEnd() bool {
+	if x != nil {
+		return x.End
+	}
+	return false
+}
+
+func (x *WriteStepRequest) GetResult() string {
+	if x != nil {
+		return x.Result
+	}
+	return ""
+}
+
+func (x *WriteStepRequest) GetError() *v1.TurnError {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *WriteStepRequest) GetUsage() *v1.Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+type WriteStepResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Absent if the step has ended as the request says.
+	Step          *v1.Step `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WriteStepResponse) Reset() {
+	*x = WriteStepResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WriteStepResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WriteStepResponse) ProtoMessage() {}
+
+func (x *WriteStepResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WriteStepResponse.ProtoReflect.Descriptor instead.
+func (*WriteStepResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *WriteStepResponse) GetStep() *v1.Step {
+	if x != nil {
+		return x.Step
+	}
+	return nil
+}
+
+// StoredStep is how a step is stored. Its state and may_run_again are worked out when it is read.
+type StoredStep struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Step  *v1.Step               `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
+	// Those of the attempt that last wrote it.
+	RunNumber     int64 `protobuf:"varint,2,opt,name=run_number,json=runNumber,proto3" json:"run_number,omitempty"`
+	Retry         int32 `protobuf:"varint,3,opt,name=retry,proto3" json:"retry,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoredStep) Reset() {
+	*x = StoredStep{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoredStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoredStep) ProtoMessage() {}
+
+func (x *StoredStep) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoredStep.ProtoReflect.Descriptor instead.
+func (*StoredStep) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *StoredStep) GetStep() *v1.Step {
+	if x != nil {
+		return x.Step
+	}
+	return nil
+}
+
+func (x *StoredStep) GetRunNumber() int64 {
+	if x != nil {
+		return x.RunNumber
+	}
+	return 0
+}
+
+func (x *StoredStep) GetRetry() int32 {
+	if x != nil {
+		return x.Retry
+	}
+	return 0
+}
+
+type ListStepsRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	ChainId    string                 `protobuf:"bytes,2,opt,name=chain_id,json=chainId,proto3" json:"chain_id,omitempty"`
+	// How many times the chain had been retried, for the turn that asks.
+	Retry int32 `protobuf:"varint,3,opt,name=retry,proto3" json:"retry,omitempty"`
+	// The `next` of the previous page.
+	After         int64 `protobuf:"varint,4,opt,name=after,proto3" json:"after,omitempty"`
+	Limit         int32 `protobuf:"varint,5,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListStepsRequest) Reset() {
+	*x = ListStepsRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListStepsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListStepsRequest) ProtoMessage() {}
+
+func (x *ListStepsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListStepsRequest.ProtoReflect.Descriptor instead.
+func (*ListStepsRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ListStepsRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *ListStepsRequest) GetChainId() string {
+	if x != nil {
+		return x.ChainId
+	}
+	return ""
+}
+
+func (x *ListStepsRequest) GetRetry() int32 {
+	if x != nil {
+		return x.Retry
+	}
+	return 0
+}
+
+func (x *ListStepsRequest) GetAfter() int64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
+func (x *ListStepsRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type ListStepsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Steps []*v1.Step             `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
+	// 0 on the last page.
+	Next          int64 `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListStepsResponse) Reset() {
+	*x = ListStepsResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListStepsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListStepsResponse) ProtoMessage() {}
+
+func (x *ListStepsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListStepsResponse.ProtoReflect.Descriptor instead.
+func (*ListStepsResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ListStepsResponse) GetSteps() []*v1.Step {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *ListStepsResponse) GetNext() int64 {
+	if x != nil {
+		return x.Next
+	}
+	return 0
+}
+
+// StoredGrant is how a grant is stored. A revoked one keeps only its time.
+type StoredGrant struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Grant         *v1.Grant              `protobuf:"bytes,1,opt,name=grant,proto3" json:"grant,omitempty"`
+	Revoked       bool                   `protobuf:"varint,2,opt,name=revoked,proto3" json:"revoked,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoredGrant) Reset() {
+	*x = StoredGrant{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoredGrant) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoredGrant) ProtoMessage() {}
+
+func (x *StoredGrant) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoredGrant.ProtoReflect.Descriptor instead.
+func (*StoredGrant) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *StoredGrant) GetGrant() *v1.Grant {
+	if x != nil {
+		return x.Grant
+	}
+	return nil
+}
+
+func (x *StoredGrant) GetRevoked() bool {
+	if x != nil {
+		return x.Revoked
+	}
+	return false
+}
+
+// Grantee is a session or an agent.
+type Grantee struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Scoped to a tenant.
+	Key           string   `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Scope         v1.Scope `protobuf:"varint,2,opt,name=scope,proto3,enum=aimon.session.v1.Scope" json:"scope,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Grantee) Reset() {
+	*x = Grantee{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Grantee) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Grantee) ProtoMessage() {}
+
+func (x *Grantee) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Grantee.ProtoReflect.Descriptor instead.
+func (*Grantee) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Grantee) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Grantee) GetScope() v1.Scope {
+	if x != nil {
+		return x.Scope
+	}
+	return v1.Scope(0)
+}
+
+type PutGrantRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Grantee *Grantee               `protobuf:"bytes,1,opt,name=grantee,proto3" json:"grantee,omitempty"`
+	// A session's. Absent means whichever it has.
+	Generation    *int64    `protobuf:"varint,2,opt,name=generation,proto3,oneof" json:"generation,omitempty"`
+	Grant         *v1.Grant `protobuf:"bytes,3,opt,name=grant,proto3" json:"grant,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PutGrantRequest) Reset() {
+	*x = PutGrantRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PutGrantRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PutGrantRequest) ProtoMessage() {}
+
+func (x *PutGrantRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PutGrantRequest.ProtoReflect.Descriptor instead.
+func (*PutGrantRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *PutGrantRequest) GetGrantee() *Grantee {
+	if x != nil {
+		return x.Grantee
+	}
+	return nil
+}
+
+func (x *PutGrantRequest) GetGeneration() int64 {
+	if x != nil && x.Generation != nil {
+		return *x.Generation
+	}
+	return 0
+}
+
+func (x *PutGrantRequest) GetGrant() *v1.Grant {
+	if x != nil {
+		return x.Grant
+	}
+	return nil
+}
+
+type PutGrantResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PutGrantResponse) Reset() {
+	*x = PutGrantResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PutGrantResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PutGrantResponse) ProtoMessage() {}
+
+func (x *PutGrantResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PutGrantResponse.ProtoReflect.Descriptor instead.
+func (*PutGrantResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{25}
+}
+
+type FindGrantRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Grantee       *Grantee               `protobuf:"bytes,1,opt,name=grantee,proto3" json:"grantee,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindGrantRequest) Reset() {
+	*x = FindGrantRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[26]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindGrantRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindGrantRequest) ProtoMessage() {}
+
+func (x *FindGrantRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[26]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindGrantRequest.ProtoReflect.Descriptor instead.
+func (*FindGrantRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{26}
+}
+
+func (x *FindGrantRequest) GetGrantee() *Grantee {
+	if x != nil {
+		return x.Grantee
+	}
+	return nil
+}
+
+func (x *FindGrantRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type FindGrantResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Grant         *v1.Grant              `protobuf:"bytes,1,opt,name=grant,proto3" json:"grant,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindGrantResponse) Reset() {
+	*x = FindGrantResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindGrantResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindGrantResponse) ProtoMessage() {}
+
+func (x *FindGrantResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindGrantResponse.ProtoReflect.Descriptor instead.
+func (*FindGrantResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *FindGrantResponse) GetGrant() *v1.Grant {
+	if x != nil {
+		return x.Grant
+	}
+	return nil
+}
+
+type ListGrantsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Grantee       *Grantee               `protobuf:"bytes,1,opt,name=grantee,proto3" json:"grantee,omitempty"`
+	After         int64                  `protobuf:"varint,2,opt,name=after,proto3" json:"after,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListGrantsRequest) Reset() {
+	*x = ListGrantsRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListGrantsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListGrantsRequest) ProtoMessage() {}
+
+func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListGrantsRequest.ProtoReflect.Descriptor instead.
+func (*ListGrantsRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *ListGrantsRequest) GetGrantee() *Grantee {
+	if x != nil {
+		return x.Grantee
+	}
+	return nil
+}
+
+func (x *ListGrantsRequest) GetAfter() int64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
+type ListGrantsResponse struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Grants []*v1.Grant            `protobuf:"bytes,1,rep,name=grants,proto3" json:"grants,omitempty"`
+	// 0 on the last page.
+	Next          int64 `protobuf:"varint,2,opt,name=next,proto3" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListGrantsResponse) Reset() {
+	*x = ListGrantsResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListGrantsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListGrantsResponse) ProtoMessage() {}
+
+func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListGrantsResponse.ProtoReflect.Descriptor instead.
+func (*ListGrantsResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *ListGrantsResponse) GetGrants() []*v1.Grant {
+	if x != nil {
+		return x.Grants
+	}
+	return nil
+}
+
+func (x *ListGrantsResponse) GetNext() int64 {
+	if x != nil {
+		return x.Next
+	}
+	return 0
+}
+
+type RevokeGrantRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Grantee       *Grantee               `protobuf:"bytes,1,opt,name=grantee,proto3" json:"grantee,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeGrantRequest) Reset() {
+	*x = RevokeGrantRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeGrantRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeGrantRequest) ProtoMessage() {}
+
+func (x *RevokeGrantRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeGrantRequest.ProtoReflect.Descriptor instead.
+func (*RevokeGrantRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *RevokeGrantRequest) GetGrantee() *Grantee {
+	if x != nil {
+		return x.Grantee
+	}
+	return nil
+}
+
+func (x *RevokeGrantRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type RevokeGrantResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RevokeGrantResponse) Reset() {
+	*x = RevokeGrantResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RevokeGrantResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RevokeGrantResponse) ProtoMessage() {}
+
+func (x *RevokeGrantResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RevokeGrantResponse.ProtoReflect.Descriptor instead.
+func (*RevokeGrantResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{31}
+}
+
+type AddTaskUsageRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Generation int64                  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	// Names one life of one task.
+	Task          string    `protobuf:"bytes,3,opt,name=task,proto3" json:"task,omitempty"`
+	Usage         *v1.Usage `protobuf:"bytes,4,opt,name=usage,proto3" json:"usage,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddTaskUsageRequest) Reset() {
+	*x = AddTaskUsageRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddTaskUsageRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddTaskUsageRequest) ProtoMessage() {}
+
+func (x *AddTaskUsageRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddTaskUsageRequest.ProtoReflect.Descriptor instead.
+func (*AddTaskUsageRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *AddTaskUsageRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *AddTaskUsageRequest) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *AddTaskUsageRequest) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+func (x *AddTaskUsageRequest) GetUsage() *v1.Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+type AddTaskUsageResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddTaskUsageResponse) Reset() {
+	*x = AddTaskUsageResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddTaskUsageResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddTaskUsageResponse) ProtoMessage() {}
+
+func (x *AddTaskUsageResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddTaskUsageResponse.ProtoReflect.Descriptor instead.
+func (*AddTaskUsageResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{33}
 }
 
 type NoteLostTurnRequest struct {
@@ -1140,7 +2477,7 @@ type NoteLostTurnRequest struct {
 
 func (x *NoteLostTurnRequest) Reset() {
 	*x = NoteLostTurnRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1152,7 +2489,7 @@ func (x *NoteLostTurnRequest) String() string {
 func (*NoteLostTurnRequest) ProtoMessage() {}
 
 func (x *NoteLostTurnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1165,7 +2502,7 @@ func (x *NoteLostTurnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NoteLostTurnRequest.ProtoReflect.Descriptor instead.
 func (*NoteLostTurnRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *NoteLostTurnRequest) GetSessionKey() string {
@@ -1197,7 +2534,7 @@ type NoteLostTurnResponse struct {
 
 func (x *NoteLostTurnResponse) Reset() {
 	*x = NoteLostTurnResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1209,7 +2546,7 @@ func (x *NoteLostTurnResponse) String() string {
 func (*NoteLostTurnResponse) ProtoMessage() {}
 
 func (x *NoteLostTurnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1222,7 +2559,7 @@ func (x *NoteLostTurnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NoteLostTurnResponse.ProtoReflect.Descriptor instead.
 func (*NoteLostTurnResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{35}
 }
 
 type LoadRequest struct {
@@ -1236,7 +2573,7 @@ type LoadRequest struct {
 
 func (x *LoadRequest) Reset() {
 	*x = LoadRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1248,7 +2585,7 @@ func (x *LoadRequest) String() string {
 func (*LoadRequest) ProtoMessage() {}
 
 func (x *LoadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1261,7 +2598,7 @@ func (x *LoadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadRequest.ProtoReflect.Descriptor instead.
 func (*LoadRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{15}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *LoadRequest) GetSessionKey() string {
@@ -1287,7 +2624,7 @@ type LoadResponse struct {
 
 func (x *LoadResponse) Reset() {
 	*x = LoadResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1299,7 +2636,7 @@ func (x *LoadResponse) String() string {
 func (*LoadResponse) ProtoMessage() {}
 
 func (x *LoadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1312,7 +2649,7 @@ func (x *LoadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadResponse.ProtoReflect.Descriptor instead.
 func (*LoadResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{16}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *LoadResponse) GetHead() *Head {
@@ -1336,7 +2673,7 @@ type TranscriptRange struct {
 
 func (x *TranscriptRange) Reset() {
 	*x = TranscriptRange{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1348,7 +2685,7 @@ func (x *TranscriptRange) String() string {
 func (*TranscriptRange) ProtoMessage() {}
 
 func (x *TranscriptRange) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1361,7 +2698,7 @@ func (x *TranscriptRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TranscriptRange.ProtoReflect.Descriptor instead.
 func (*TranscriptRange) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{17}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *TranscriptRange) GetFromSeq() int32 {
@@ -1407,7 +2744,7 @@ type ReadMessagesRequest struct {
 
 func (x *ReadMessagesRequest) Reset() {
 	*x = ReadMessagesRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1419,7 +2756,7 @@ func (x *ReadMessagesRequest) String() string {
 func (*ReadMessagesRequest) ProtoMessage() {}
 
 func (x *ReadMessagesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1432,7 +2769,7 @@ func (x *ReadMessagesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadMessagesRequest.ProtoReflect.Descriptor instead.
 func (*ReadMessagesRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ReadMessagesRequest) GetSessionKey() string {
@@ -1491,7 +2828,7 @@ type ReadMessagesResponse struct {
 
 func (x *ReadMessagesResponse) Reset() {
 	*x = ReadMessagesResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1503,7 +2840,7 @@ func (x *ReadMessagesResponse) String() string {
 func (*ReadMessagesResponse) ProtoMessage() {}
 
 func (x *ReadMessagesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1516,7 +2853,7 @@ func (x *ReadMessagesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadMessagesResponse.ProtoReflect.Descriptor instead.
 func (*ReadMessagesResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ReadMessagesResponse) GetEntries() []*v1.TranscriptEntry {
@@ -1561,7 +2898,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1573,7 +2910,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1586,7 +2923,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ListRequest) GetTenant() string {
@@ -1636,7 +2973,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1648,7 +2985,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1661,7 +2998,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{21}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListResponse) GetRecords() []*v1.SessionRecord {
@@ -1689,7 +3026,7 @@ type ListIdleRequest struct {
 
 func (x *ListIdleRequest) Reset() {
 	*x = ListIdleRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1701,7 +3038,7 @@ func (x *ListIdleRequest) String() string {
 func (*ListIdleRequest) ProtoMessage() {}
 
 func (x *ListIdleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1714,7 +3051,7 @@ func (x *ListIdleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIdleRequest.ProtoReflect.Descriptor instead.
 func (*ListIdleRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{22}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListIdleRequest) GetIdleFor() *durationpb.Duration {
@@ -1742,7 +3079,7 @@ type ListIdleResponse struct {
 
 func (x *ListIdleResponse) Reset() {
 	*x = ListIdleResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1754,7 +3091,7 @@ func (x *ListIdleResponse) String() string {
 func (*ListIdleResponse) ProtoMessage() {}
 
 func (x *ListIdleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1767,7 +3104,7 @@ func (x *ListIdleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIdleResponse.ProtoReflect.Descriptor instead.
 func (*ListIdleResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{23}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ListIdleResponse) GetRecords() []*IdleRecord {
@@ -1788,15 +3125,16 @@ type IdleRecord struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
 	// While these stand, no worker has claimed or written the session since.
-	Fence         int64 `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
-	Version       int64 `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Fence           int64  `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
+	Version         int64  `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
+	ParentSessionId string `protobuf:"bytes,4,opt,name=parent_session_id,json=parentSessionId,proto3" json:"parent_session_id,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *IdleRecord) Reset() {
 	*x = IdleRecord{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1808,7 +3146,7 @@ func (x *IdleRecord) String() string {
 func (*IdleRecord) ProtoMessage() {}
 
 func (x *IdleRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1821,7 +3159,7 @@ func (x *IdleRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdleRecord.ProtoReflect.Descriptor instead.
 func (*IdleRecord) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{24}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *IdleRecord) GetSessionKey() string {
@@ -1845,6 +3183,13 @@ func (x *IdleRecord) GetVersion() int64 {
 	return 0
 }
 
+func (x *IdleRecord) GetParentSessionId() string {
+	if x != nil {
+		return x.ParentSessionId
+	}
+	return ""
+}
+
 type EraseRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
@@ -1855,7 +3200,7 @@ type EraseRequest struct {
 
 func (x *EraseRequest) Reset() {
 	*x = EraseRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1867,7 +3212,7 @@ func (x *EraseRequest) String() string {
 func (*EraseRequest) ProtoMessage() {}
 
 func (x *EraseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1880,7 +3225,7 @@ func (x *EraseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseRequest.ProtoReflect.Descriptor instead.
 func (*EraseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{25}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *EraseRequest) GetSessionKey() string {
@@ -1898,14 +3243,16 @@ func (x *EraseRequest) GetGeneration() int64 {
 }
 
 type EraseResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// There are values left to erase.
+	More          bool `protobuf:"varint,1,opt,name=more,proto3" json:"more,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EraseResponse) Reset() {
 	*x = EraseResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[26]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1917,7 +3264,7 @@ func (x *EraseResponse) String() string {
 func (*EraseResponse) ProtoMessage() {}
 
 func (x *EraseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[26]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1930,14 +3277,21 @@ func (x *EraseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseResponse.ProtoReflect.Descriptor instead.
 func (*EraseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{26}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{47}
+}
+
+func (x *EraseResponse) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
 }
 
 var File_aimon_session_records_v1_records_proto protoreflect.FileDescriptor
 
 const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\n" +
-	"&aimon/session/records/v1/records.proto\x12\x18aimon.session.records.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf5\x02\n" +
+	"&aimon/session/records/v1/records.proto\x12\x18aimon.session.records.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf6\x03\n" +
 	"\x04Head\x127\n" +
 	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x14\n" +
 	"\x05fence\x18\x02 \x01(\x03R\x05fence\x12\x1b\n" +
@@ -1949,14 +3303,28 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\timporting\x18\x06 \x01(\bR\timporting\x12D\n" +
 	"\tlost_turn\x18\a \x01(\v2'.aimon.session.records.v1.CommittedTurnR\blostTurn\x12\x1b\n" +
 	"\timport_id\x18\b \x01(\tR\bimportId\x12\x1a\n" +
-	"\brewrites\x18\t \x01(\x03R\brewrites\"\xfb\x01\n" +
+	"\brewrites\x18\t \x01(\x03R\brewrites\x12>\n" +
+	"\bprogress\x18\n" +
+	" \x01(\v2\".aimon.session.records.v1.ProgressR\bprogress\x12\x1d\n" +
+	"\n" +
+	"has_values\x18\v \x01(\bR\thasValues\x12 \n" +
+	"\fbase_turn_id\x18\f \x01(\tR\n" +
+	"baseTurnId\"\x81\x01\n" +
+	"\bProgress\x12\x1d\n" +
+	"\n" +
+	"run_number\x18\x01 \x01(\x03R\trunNumber\x121\n" +
+	"\x05usage\x18\x02 \x01(\v2\x1b.aimon.session.v1.TurnUsageR\x05usage\x12#\n" +
+	"\runended_steps\x18\x03 \x01(\x05R\funendedSteps\"\x8d\x03\n" +
 	"\rCommittedTurn\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n" +
 	"\x05fence\x18\x03 \x01(\x03R\x05fence\x12=\n" +
 	"\fcommitted_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\vcommittedAt\x12\x16\n" +
 	"\x06answer\x18\x05 \x01(\tR\x06answer\x121\n" +
-	"\x05error\x18\x06 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\"\xb9\x03\n" +
+	"\x05error\x18\x06 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\x12,\n" +
+	"\x05waits\x18\a \x03(\v2\x16.aimon.session.v1.WaitR\x05waits\x12\"\n" +
+	"\rused_turn_ids\x18\b \x03(\tR\vusedTurnIds\x12>\n" +
+	"\bprogress\x18\t \x01(\v2\".aimon.session.records.v1.ProgressR\bprogress\"\xeb\x03\n" +
 	"\x10ProvisionRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x14\n" +
@@ -1967,7 +3335,8 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x0emin_generation\x18\x05 \x01(\x03R\rminGeneration\x12=\n" +
 	"\x06import\x18\x06 \x01(\v2%.aimon.session.records.v1.ImportTermsR\x06import\x12\"\n" +
 	"\rlabels_if_new\x18\a \x01(\bR\vlabelsIfNew\x12(\n" +
-	"\rif_generation\x18\b \x01(\x03H\x00R\fifGeneration\x88\x01\x01\x1a9\n" +
+	"\rif_generation\x18\b \x01(\x03H\x00R\fifGeneration\x88\x01\x01\x120\n" +
+	"\x06parent\x18\t \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n" +
@@ -1979,7 +3348,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x0emin_generation\x18\x04 \x01(\x03R\rminGeneration\x12\x1b\n" +
 	"\tmin_fence\x18\x05 \x01(\x03R\bminFence\"G\n" +
 	"\x11ProvisionResponse\x122\n" +
-	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\xa6\x02\n" +
+	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\xe6\x02\n" +
 	"\x11RaiseFenceRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x19\n" +
@@ -1987,12 +3356,14 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\tholder_id\x18\x03 \x01(\tR\bholderId\x12\x14\n" +
 	"\x05agent\x18\x04 \x01(\tR\x05agent\x12O\n" +
 	"\x06labels\x18\x05 \x03(\v27.aimon.session.records.v1.RaiseFenceRequest.LabelsEntryR\x06labels\x12\x16\n" +
-	"\x06beyond\x18\x06 \x01(\x03R\x06beyond\x1a9\n" +
+	"\x06beyond\x18\x06 \x01(\x03R\x06beyond\x12*\n" +
+	"\x0fif_last_turn_id\x18\a \x01(\tH\x00R\fifLastTurnId\x88\x01\x01\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"H\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x12\n" +
+	"\x10_if_last_turn_id\"H\n" +
 	"\x12RaiseFenceResponse\x122\n" +
-	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\x9e\x02\n" +
+	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\xc0\x02\n" +
 	"\fWriteRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x14\n" +
@@ -2004,7 +3375,9 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\tholder_id\x18\x06 \x01(\tR\bholderId\x12#\n" +
 	"\n" +
 	"generation\x18\a \x01(\x03H\x01R\n" +
-	"generation\x88\x01\x01B\r\n" +
+	"generation\x88\x01\x01\x12 \n" +
+	"\fover_turn_id\x18\b \x01(\tR\n" +
+	"overTurnIdB\r\n" +
 	"\v_if_versionB\r\n" +
 	"\v_generation\"\xec\x04\n" +
 	"\x06Change\x12\x17\n" +
@@ -2026,18 +3399,110 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x0e_system_prompt\"G\n" +
 	"\x04Link\x12$\n" +
 	"\x0eafter_write_id\x18\x01 \x01(\tR\fafterWriteId\x12\x19\n" +
-	"\bwrite_id\x18\x02 \x01(\tR\awriteId\"\xdc\x01\n" +
+	"\bwrite_id\x18\x02 \x01(\tR\awriteId\"\xae\x02\n" +
 	"\x06Commit\x12%\n" +
 	"\x0fif_last_turn_id\x18\x01 \x01(\tR\fifLastTurnId\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x16\n" +
 	"\x06answer\x18\x03 \x01(\tR\x06answer\x121\n" +
 	"\x05error\x18\x04 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\x12-\n" +
-	"\x05usage\x18\x05 \x01(\v2\x17.aimon.session.v1.UsageR\x05usage\"\x9e\x01\n" +
+	"\x05usage\x18\x05 \x01(\v2\x17.aimon.session.v1.UsageR\x05usage\x12,\n" +
+	"\x05waits\x18\x06 \x03(\v2\x16.aimon.session.v1.WaitR\x05waits\x12\"\n" +
+	"\rused_turn_ids\x18\a \x03(\tR\vusedTurnIds\"\x9e\x01\n" +
 	"\x17TotalsAndBudgetOverride\x127\n" +
 	"\x06totals\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n" +
 	"\x0fbudget_override\x18\x02 \x01(\v2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\"C\n" +
 	"\rWriteResponse\x122\n" +
-	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\x93\x01\n" +
+	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"[\n" +
+	"\x06Writer\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x01 \x01(\x03R\n" +
+	"generation\x12\x14\n" +
+	"\x05fence\x18\x02 \x01(\x03R\x05fence\x12\x1b\n" +
+	"\tholder_id\x18\x03 \x01(\tR\bholderId\"\xd1\x03\n" +
+	"\x0fBeginRunRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x128\n" +
+	"\x06writer\x18\x02 \x01(\v2 .aimon.session.records.v1.WriterR\x06writer\x12%\n" +
+	"\x0fif_last_turn_id\x18\x03 \x01(\tR\fifLastTurnId\x12\x17\n" +
+	"\aturn_id\x18\x04 \x01(\tR\x06turnId\x12\x1d\n" +
+	"\n" +
+	"run_number\x18\x05 \x01(\x03R\trunNumber\x12\x19\n" +
+	"\bchain_id\x18\x06 \x01(\tR\achainId\x12\"\n" +
+	"\rfirst_turn_id\x18\a \x01(\tR\vfirstTurnId\x12\x14\n" +
+	"\x05retry\x18\b \x01(\x05R\x05retry\x127\n" +
+	"\tretention\x18\t \x01(\v2\x19.google.protobuf.DurationR\tretention\x12\x18\n" +
+	"\adurable\x18\n" +
+	" \x01(\bR\adurable\x120\n" +
+	"\aanswers\x18\v \x03(\v2\x16.aimon.session.v1.WaitR\aanswers\x12*\n" +
+	"\x11suspended_turn_id\x18\f \x01(\tR\x0fsuspendedTurnId\">\n" +
+	"\x10BeginRunResponse\x12*\n" +
+	"\x04base\x18\x01 \x01(\v2\x16.aimon.session.v1.BaseR\x04base\"\xa6\x02\n" +
+	"\x10WriteStepRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x128\n" +
+	"\x06writer\x18\x02 \x01(\v2 .aimon.session.records.v1.WriterR\x06writer\x12\x17\n" +
+	"\aturn_id\x18\x03 \x01(\tR\x06turnId\x12\x12\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\x12\x10\n" +
+	"\x03end\x18\x05 \x01(\bR\x03end\x12\x16\n" +
+	"\x06result\x18\x06 \x01(\tR\x06result\x121\n" +
+	"\x05error\x18\a \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\x12-\n" +
+	"\x05usage\x18\b \x01(\v2\x17.aimon.session.v1.UsageR\x05usage\"?\n" +
+	"\x11WriteStepResponse\x12*\n" +
+	"\x04step\x18\x01 \x01(\v2\x16.aimon.session.v1.StepR\x04step\"m\n" +
+	"\n" +
+	"StoredStep\x12*\n" +
+	"\x04step\x18\x01 \x01(\v2\x16.aimon.session.v1.StepR\x04step\x12\x1d\n" +
+	"\n" +
+	"run_number\x18\x02 \x01(\x03R\trunNumber\x12\x14\n" +
+	"\x05retry\x18\x03 \x01(\x05R\x05retry\"\x90\x01\n" +
+	"\x10ListStepsRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12\x19\n" +
+	"\bchain_id\x18\x02 \x01(\tR\achainId\x12\x14\n" +
+	"\x05retry\x18\x03 \x01(\x05R\x05retry\x12\x14\n" +
+	"\x05after\x18\x04 \x01(\x03R\x05after\x12\x14\n" +
+	"\x05limit\x18\x05 \x01(\x05R\x05limit\"U\n" +
+	"\x11ListStepsResponse\x12,\n" +
+	"\x05steps\x18\x01 \x03(\v2\x16.aimon.session.v1.StepR\x05steps\x12\x12\n" +
+	"\x04next\x18\x02 \x01(\x03R\x04next\"V\n" +
+	"\vStoredGrant\x12-\n" +
+	"\x05grant\x18\x01 \x01(\v2\x17.aimon.session.v1.GrantR\x05grant\x12\x18\n" +
+	"\arevoked\x18\x02 \x01(\bR\arevoked\"J\n" +
+	"\aGrantee\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12-\n" +
+	"\x05scope\x18\x02 \x01(\x0e2\x17.aimon.session.v1.ScopeR\x05scope\"\xb1\x01\n" +
+	"\x0fPutGrantRequest\x12;\n" +
+	"\agrantee\x18\x01 \x01(\v2!.aimon.session.records.v1.GranteeR\agrantee\x12#\n" +
+	"\n" +
+	"generation\x18\x02 \x01(\x03H\x00R\n" +
+	"generation\x88\x01\x01\x12-\n" +
+	"\x05grant\x18\x03 \x01(\v2\x17.aimon.session.v1.GrantR\x05grantB\r\n" +
+	"\v_generation\"\x12\n" +
+	"\x10PutGrantResponse\"c\n" +
+	"\x10FindGrantRequest\x12;\n" +
+	"\agrantee\x18\x01 \x01(\v2!.aimon.session.records.v1.GranteeR\agrantee\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"B\n" +
+	"\x11FindGrantResponse\x12-\n" +
+	"\x05grant\x18\x01 \x01(\v2\x17.aimon.session.v1.GrantR\x05grant\"f\n" +
+	"\x11ListGrantsRequest\x12;\n" +
+	"\agrantee\x18\x01 \x01(\v2!.aimon.session.records.v1.GranteeR\agrantee\x12\x14\n" +
+	"\x05after\x18\x02 \x01(\x03R\x05after\"Y\n" +
+	"\x12ListGrantsResponse\x12/\n" +
+	"\x06grants\x18\x01 \x03(\v2\x17.aimon.session.v1.GrantR\x06grants\x12\x12\n" +
+	"\x04next\x18\x02 \x01(\x03R\x04next\"e\n" +
+	"\x12RevokeGrantRequest\x12;\n" +
+	"\agrantee\x18\x01 \x01(\v2!.aimon.session.records.v1.GranteeR\agrantee\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\x15\n" +
+	"\x13RevokeGrantResponse\"\x99\x01\n" +
+	"\x13AddTaskUsageRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x02 \x01(\x03R\n" +
+	"generation\x12\x12\n" +
+	"\x04task\x18\x03 \x01(\tR\x04task\x12-\n" +
+	"\x05usage\x18\x04 \x01(\v2\x17.aimon.session.v1.UsageR\x05usage\"\x16\n" +
+	"\x14AddTaskUsageResponse\"\x93\x01\n" +
 	"\x13NoteLostTurnRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1e\n" +
@@ -2087,29 +3552,40 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x05after\x18\x02 \x01(\tR\x05after\"f\n" +
 	"\x10ListIdleResponse\x12>\n" +
 	"\arecords\x18\x01 \x03(\v2$.aimon.session.records.v1.IdleRecordR\arecords\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\tR\x04next\"]\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\"\x89\x01\n" +
 	"\n" +
 	"IdleRecord\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x14\n" +
 	"\x05fence\x18\x02 \x01(\x03R\x05fence\x12\x18\n" +
-	"\aversion\x18\x03 \x01(\x03R\aversion\"O\n" +
+	"\aversion\x18\x03 \x01(\x03R\aversion\x12*\n" +
+	"\x11parent_session_id\x18\x04 \x01(\tR\x0fparentSessionId\"O\n" +
 	"\fEraseRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x02 \x01(\x03R\n" +
-	"generation\"\x0f\n" +
-	"\rEraseResponse*g\n" +
+	"generation\"#\n" +
+	"\rEraseResponse\x12\x12\n" +
+	"\x04more\x18\x01 \x01(\bR\x04more*g\n" +
 	"\rCounterChange\x12\x1e\n" +
 	"\x1aCOUNTER_CHANGE_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18COUNTER_CHANGE_INCREMENT\x10\x01\x12\x18\n" +
-	"\x14COUNTER_CHANGE_RESET\x10\x022\x86\a\n" +
+	"\x14COUNTER_CHANGE_RESET\x10\x022\xc2\r\n" +
 	"\x12RecordStoreService\x12d\n" +
 	"\tProvision\x12*.aimon.session.records.v1.ProvisionRequest\x1a+.aimon.session.records.v1.ProvisionResponse\x12g\n" +
 	"\n" +
 	"RaiseFence\x12+.aimon.session.records.v1.RaiseFenceRequest\x1a,.aimon.session.records.v1.RaiseFenceResponse\x12X\n" +
-	"\x05Write\x12&.aimon.session.records.v1.WriteRequest\x1a'.aimon.session.records.v1.WriteResponse\x12m\n" +
+	"\x05Write\x12&.aimon.session.records.v1.WriteRequest\x1a'.aimon.session.records.v1.WriteResponse\x12a\n" +
+	"\bBeginRun\x12).aimon.session.records.v1.BeginRunRequest\x1a*.aimon.session.records.v1.BeginRunResponse\x12d\n" +
+	"\tWriteStep\x12*.aimon.session.records.v1.WriteStepRequest\x1a+.aimon.session.records.v1.WriteStepResponse\x12d\n" +
+	"\tListSteps\x12*.aimon.session.records.v1.ListStepsRequest\x1a+.aimon.session.records.v1.ListStepsResponse\x12a\n" +
+	"\bPutGrant\x12).aimon.session.records.v1.PutGrantRequest\x1a*.aimon.session.records.v1.PutGrantResponse\x12d\n" +
+	"\tFindGrant\x12*.aimon.session.records.v1.FindGrantRequest\x1a+.aimon.session.records.v1.FindGrantResponse\x12g\n" +
+	"\n" +
+	"ListGrants\x12+.aimon.session.records.v1.ListGrantsRequest\x1a,.aimon.session.records.v1.ListGrantsResponse\x12j\n" +
+	"\vRevokeGrant\x12,.aimon.session.records.v1.RevokeGrantRequest\x1a-.aimon.session.records.v1.RevokeGrantResponse\x12m\n" +
+	"\fAddTaskUsage\x12-.aimon.session.records.v1.AddTaskUsageRequest\x1a..aimon.session.records.v1.AddTaskUsageResponse\x12m\n" +
 	"\fNoteLostTurn\x12-.aimon.session.records.v1.NoteLostTurnRequest\x1a..aimon.session.records.v1.NoteLostTurnResponse\x12U\n" +
 	"\x04Load\x12%.aimon.session.records.v1.LoadRequest\x1a&.aimon.session.records.v1.LoadResponse\x12m\n" +
 	"\fReadMessages\x12-.aimon.session.records.v1.ReadMessagesRequest\x1a..aimon.session.records.v1.ReadMessagesResponse\x12U\n" +
@@ -2131,107 +3607,177 @@ func file_aimon_session_records_v1_records_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_records_v1_records_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
 var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(CounterChange)(0),              // 0: aimon.session.records.v1.CounterChange
 	(*Head)(nil),                    // 1: aimon.session.records.v1.Head
-	(*CommittedTurn)(nil),           // 2: aimon.session.records.v1.CommittedTurn
-	(*ProvisionRequest)(nil),        // 3: aimon.session.records.v1.ProvisionRequest
-	(*ImportTerms)(nil),             // 4: aimon.session.records.v1.ImportTerms
-	(*ProvisionResponse)(nil),       // 5: aimon.session.records.v1.ProvisionResponse
-	(*RaiseFenceRequest)(nil),       // 6: aimon.session.records.v1.RaiseFenceRequest
-	(*RaiseFenceResponse)(nil),      // 7: aimon.session.records.v1.RaiseFenceResponse
-	(*WriteRequest)(nil),            // 8: aimon.session.records.v1.WriteRequest
-	(*Change)(nil),                  // 9: aimon.session.records.v1.Change
-	(*Link)(nil),                    // 10: aimon.session.records.v1.Link
-	(*Commit)(nil),                  // 11: aimon.session.records.v1.Commit
-	(*TotalsAndBudgetOverride)(nil), // 12: aimon.session.records.v1.TotalsAndBudgetOverride
-	(*WriteResponse)(nil),           // 13: aimon.session.records.v1.WriteResponse
-	(*NoteLostTurnRequest)(nil),     // 14: aimon.session.records.v1.NoteLostTurnRequest
-	(*NoteLostTurnResponse)(nil),    // 15: aimon.session.records.v1.NoteLostTurnResponse
-	(*LoadRequest)(nil),             // 16: aimon.session.records.v1.LoadRequest
-	(*LoadResponse)(nil),            // 17: aimon.session.records.v1.LoadResponse
-	(*TranscriptRange)(nil),         // 18: aimon.session.records.v1.TranscriptRange
-	(*ReadMessagesRequest)(nil),     // 19: aimon.session.records.v1.ReadMessagesRequest
-	(*ReadMessagesResponse)(nil),    // 20: aimon.session.records.v1.ReadMessagesResponse
-	(*ListRequest)(nil),             // 21: aimon.session.records.v1.ListRequest
-	(*ListResponse)(nil),            // 22: aimon.session.records.v1.ListResponse
-	(*ListIdleRequest)(nil),         // 23: aimon.session.records.v1.ListIdleRequest
-	(*ListIdleResponse)(nil),        // 24: aimon.session.records.v1.ListIdleResponse
-	(*IdleRecord)(nil),              // 25: aimon.session.records.v1.IdleRecord
-	(*EraseRequest)(nil),            // 26: aimon.session.records.v1.EraseRequest
-	(*EraseResponse)(nil),           // 27: aimon.session.records.v1.EraseResponse
-	nil,                             // 28: aimon.session.records.v1.ProvisionRequest.LabelsEntry
-	nil,                             // 29: aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
-	nil,                             // 30: aimon.session.records.v1.ListRequest.LabelsEntry
-	(*v1.SessionRecord)(nil),        // 31: aimon.session.v1.SessionRecord
-	(v1.TurnState)(0),               // 32: aimon.session.v1.TurnState
-	(*timestamppb.Timestamp)(nil),   // 33: google.protobuf.Timestamp
-	(*v1.TurnError)(nil),            // 34: aimon.session.v1.TurnError
-	(*v1.ImportRecordRequest)(nil),  // 35: aimon.session.v1.ImportRecordRequest
-	(*v1.Usage)(nil),                // 36: aimon.session.v1.Usage
-	(*v1.SessionTotals)(nil),        // 37: aimon.session.v1.SessionTotals
-	(*v1.ExecutionBudget)(nil),      // 38: aimon.session.v1.ExecutionBudget
-	(*v1.TranscriptEntry)(nil),      // 39: aimon.session.v1.TranscriptEntry
-	(*durationpb.Duration)(nil),     // 40: google.protobuf.Duration
+	(*Progress)(nil),                // 2: aimon.session.records.v1.Progress
+	(*CommittedTurn)(nil),           // 3: aimon.session.records.v1.CommittedTurn
+	(*ProvisionRequest)(nil),        // 4: aimon.session.records.v1.ProvisionRequest
+	(*ImportTerms)(nil),             // 5: aimon.session.records.v1.ImportTerms
+	(*ProvisionResponse)(nil),       // 6: aimon.session.records.v1.ProvisionResponse
+	(*RaiseFenceRequest)(nil),       // 7: aimon.session.records.v1.RaiseFenceRequest
+	(*RaiseFenceResponse)(nil),      // 8: aimon.session.records.v1.RaiseFenceResponse
+	(*WriteRequest)(nil),            // 9: aimon.session.records.v1.WriteRequest
+	(*Change)(nil),                  // 10: aimon.session.records.v1.Change
+	(*Link)(nil),                    // 11: aimon.session.records.v1.Link
+	(*Commit)(nil),                  // 12: aimon.session.records.v1.Commit
+	(*TotalsAndBudgetOverride)(nil), // 13: aimon.session.records.v1.TotalsAndBudgetOverride
+	(*WriteResponse)(nil),           // 14: aimon.session.records.v1.WriteResponse
+	(*Writer)(nil),                  // 15: aimon.session.records.v1.Writer
+	(*BeginRunRequest)(nil),         // 16: aimon.session.records.v1.BeginRunRequest
+	(*BeginRunResponse)(nil),        // 17: aimon.session.records.v1.BeginRunResponse
+	(*WriteStepRequest)(nil),        // 18: aimon.session.records.v1.WriteStepRequest
+	(*WriteStepResponse)(nil),       // 19: aimon.session.records.v1.WriteStepResponse
+	(*StoredStep)(nil),              // 20: aimon.session.records.v1.StoredStep
+	(*ListStepsRequest)(nil),        // 21: aimon.session.records.v1.ListStepsRequest
+	(*ListStepsResponse)(nil),       // 22: aimon.session.records.v1.ListStepsResponse
+	(*StoredGrant)(nil),             // 23: aimon.session.records.v1.StoredGrant
+	(*Grantee)(nil),                 // 24: aimon.session.records.v1.Grantee
+	(*PutGrantRequest)(nil),         // 25: aimon.session.records.v1.PutGrantRequest
+	(*PutGrantResponse)(nil),        // 26: aimon.session.records.v1.PutGrantResponse
+	(*FindGrantRequest)(nil),        // 27: aimon.session.records.v1.FindGrantRequest
+	(*FindGrantResponse)(nil),       // 28: aimon.session.records.v1.FindGrantResponse
+	(*ListGrantsRequest)(nil),       // 29: aimon.session.records.v1.ListGrantsRequest
+	(*ListGrantsResponse)(nil),      // 30: aimon.session.records.v1.ListGrantsResponse
+	(*RevokeGrantRequest)(nil),      // 31: aimon.session.records.v1.RevokeGrantRequest
+	(*RevokeGrantResponse)(nil),     // 32: aimon.session.records.v1.RevokeGrantResponse
+	(*AddTaskUsageRequest)(nil),     // 33: aimon.session.records.v1.AddTaskUsageRequest
+	(*AddTaskUsageResponse)(nil),    // 34: aimon.session.records.v1.AddTaskUsageResponse
+	(*NoteLostTurnRequest)(nil),     // 35: aimon.session.records.v1.NoteLostTurnRequest
+	(*NoteLostTurnResponse)(nil),    // 36: aimon.session.records.v1.NoteLostTurnResponse
+	(*LoadRequest)(nil),             // 37: aimon.session.records.v1.LoadRequest
+	(*LoadResponse)(nil),            // 38: aimon.session.records.v1.LoadResponse
+	(*TranscriptRange)(nil),         // 39: aimon.session.records.v1.TranscriptRange
+	(*ReadMessagesRequest)(nil),     // 40: aimon.session.records.v1.ReadMessagesRequest
+	(*ReadMessagesResponse)(nil),    // 41: aimon.session.records.v1.ReadMessagesResponse
+	(*ListRequest)(nil),             // 42: aimon.session.records.v1.ListRequest
+	(*ListResponse)(nil),            // 43: aimon.session.records.v1.ListResponse
+	(*ListIdleRequest)(nil),         // 44: aimon.session.records.v1.ListIdleRequest
+	(*ListIdleResponse)(nil),        // 45: aimon.session.records.v1.ListIdleResponse
+	(*IdleRecord)(nil),              // 46: aimon.session.records.v1.IdleRecord
+	(*EraseRequest)(nil),            // 47: aimon.session.records.v1.EraseRequest
+	(*EraseResponse)(nil),           // 48: aimon.session.records.v1.EraseResponse
+	nil,                             // 49: aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	nil,                             // 50: aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
+	nil,                             // 51: aimon.session.records.v1.ListRequest.LabelsEntry
+	(*v1.SessionRecord)(nil),        // 52: aimon.session.v1.SessionRecord
+	(*v1.TurnUsage)(nil),            // 53: aimon.session.v1.TurnUsage
+	(v1.TurnState)(0),               // 54: aimon.session.v1.TurnState
+	(*timestamppb.Timestamp)(nil),   // 55: google.protobuf.Timestamp
+	(*v1.TurnError)(nil),            // 56: aimon.session.v1.TurnError
+	(*v1.Wait)(nil),                 // 57: aimon.session.v1.Wait
+	(*v1.Parent)(nil),               // 58: aimon.session.v1.Parent
+	(*v1.ImportRecordRequest)(nil),  // 59: aimon.session.v1.ImportRecordRequest
+	(*v1.Usage)(nil),                // 60: aimon.session.v1.Usage
+	(*v1.SessionTotals)(nil),        // 61: aimon.session.v1.SessionTotals
+	(*v1.ExecutionBudget)(nil),      // 62: aimon.session.v1.ExecutionBudget
+	(*durationpb.Duration)(nil),     // 63: google.protobuf.Duration
+	(*v1.Base)(nil),                 // 64: aimon.session.v1.Base
+	(*v1.Step)(nil),                 // 65: aimon.session.v1.Step
+	(*v1.Grant)(nil),                // 66: aimon.session.v1.Grant
+	(v1.Scope)(0),                   // 67: aimon.session.v1.Scope
+	(*v1.TranscriptEntry)(nil),      // 68: aimon.session.v1.TranscriptEntry
 }
 var file_aimon_session_records_v1_records_proto_depIdxs = []int32{
-	31, // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
-	2,  // 1: aimon.session.records.v1.Head.last_turn:type_name -> aimon.session.records.v1.CommittedTurn
-	2,  // 2: aimon.session.records.v1.Head.lost_turn:type_name -> aimon.session.records.v1.CommittedTurn
-	32, // 3: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
-	33, // 4: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
-	34, // 5: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
-	28, // 6: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
-	4,  // 7: aimon.session.records.v1.ProvisionRequest.import:type_name -> aimon.session.records.v1.ImportTerms
-	1,  // 8: aimon.session.records.v1.ProvisionResponse.head:type_name -> aimon.session.records.v1.Head
-	29, // 9: aimon.session.records.v1.RaiseFenceRequest.labels:type_name -> aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
-	1,  // 10: aimon.session.records.v1.RaiseFenceResponse.head:type_name -> aimon.session.records.v1.Head
-	9,  // 11: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
-	11, // 12: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
-	12, // 13: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
-	0,  // 14: aimon.session.records.v1.Change.compaction_failures:type_name -> aimon.session.records.v1.CounterChange
-	35, // 15: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
-	10, // 16: aimon.session.records.v1.Change.link:type_name -> aimon.session.records.v1.Link
-	32, // 17: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
-	34, // 18: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
-	36, // 19: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
-	37, // 20: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
-	38, // 21: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	1,  // 22: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
-	2,  // 23: aimon.session.records.v1.NoteLostTurnRequest.turn:type_name -> aimon.session.records.v1.CommittedTurn
-	1,  // 24: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
-	18, // 25: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	39, // 26: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	18, // 27: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	1,  // 28: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
-	30, // 29: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
-	31, // 30: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
-	40, // 31: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
-	25, // 32: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
-	3,  // 33: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
-	6,  // 34: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
-	8,  // 35: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
-	14, // 36: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
-	16, // 37: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
-	19, // 38: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
-	21, // 39: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
-	23, // 40: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
-	26, // 41: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
-	5,  // 42: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
-	7,  // 43: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
-	13, // 44: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
-	15, // 45: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
-	17, // 46: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
-	20, // 47: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
-	22, // 48: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
-	24, // 49: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
-	27, // 50: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
-	42, // [42:51] is the sub-list for method output_type
-	33, // [33:42] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	52, // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
+	3,  // 1: aimon.session.records.v1.Head.last_turn:type_name -> aimon.session.records.v1.CommittedTurn
+	3,  // 2: aimon.session.records.v1.Head.lost_turn:type_name -> aimon.session.records.v1.CommittedTurn
+	2,  // 3: aimon.session.records.v1.Head.progress:type_name -> aimon.session.records.v1.Progress
+	53, // 4: aimon.session.records.v1.Progress.usage:type_name -> aimon.session.v1.TurnUsage
+	54, // 5: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
+	55, // 6: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
+	56, // 7: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
+	57, // 8: aimon.session.records.v1.CommittedTurn.waits:type_name -> aimon.session.v1.Wait
+	2,  // 9: aimon.session.records.v1.CommittedTurn.progress:type_name -> aimon.session.records.v1.Progress
+	49, // 10: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	5,  // 11: aimon.session.records.v1.ProvisionRequest.import:type_name -> aimon.session.records.v1.ImportTerms
+	58, // 12: aimon.session.records.v1.ProvisionRequest.parent:type_name -> aimon.session.v1.Parent
+	1,  // 13: aimon.session.records.v1.ProvisionResponse.head:type_name -> aimon.session.records.v1.Head
+	50, // 14: aimon.session.records.v1.RaiseFenceRequest.labels:type_name -> aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
+	1,  // 15: aimon.session.records.v1.RaiseFenceResponse.head:type_name -> aimon.session.records.v1.Head
+	10, // 16: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
+	12, // 17: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
+	13, // 18: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
+	0,  // 19: aimon.session.records.v1.Change.compaction_failures:type_name -> aimon.session.records.v1.CounterChange
+	59, // 20: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
+	11, // 21: aimon.session.records.v1.Change.link:type_name -> aimon.session.records.v1.Link
+	54, // 22: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
+	56, // 23: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
+	60, // 24: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
+	57, // 25: aimon.session.records.v1.Commit.waits:type_name -> aimon.session.v1.Wait
+	61, // 26: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
+	62, // 27: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	1,  // 28: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
+	15, // 29: aimon.session.records.v1.BeginRunRequest.writer:type_name -> aimon.session.records.v1.Writer
+	63, // 30: aimon.session.records.v1.BeginRunRequest.retention:type_name -> google.protobuf.Duration
+	57, // 31: aimon.session.records.v1.BeginRunRequest.answers:type_name -> aimon.session.v1.Wait
+	64, // 32: aimon.session.records.v1.BeginRunResponse.base:type_name -> aimon.session.v1.Base
+	15, // 33: aimon.session.records.v1.WriteStepRequest.writer:type_name -> aimon.session.records.v1.Writer
+	56, // 34: aimon.session.records.v1.WriteStepRequest.error:type_name -> aimon.session.v1.TurnError
+	60, // 35: aimon.session.records.v1.WriteStepRequest.usage:type_name -> aimon.session.v1.Usage
+	65, // 36: aimon.session.records.v1.WriteStepResponse.step:type_name -> aimon.session.v1.Step
+	65, // 37: aimon.session.records.v1.StoredStep.step:type_name -> aimon.session.v1.Step
+	65, // 38: aimon.session.records.v1.ListStepsResponse.steps:type_name -> aimon.session.v1.Step
+	66, // 39: aimon.session.records.v1.StoredGrant.grant:type_name -> aimon.session.v1.Grant
+	67, // 40: aimon.session.records.v1.Grantee.scope:type_name -> aimon.session.v1.Scope
+	24, // 41: aimon.session.records.v1.PutGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	66, // 42: aimon.session.records.v1.PutGrantRequest.grant:type_name -> aimon.session.v1.Grant
+	24, // 43: aimon.session.records.v1.FindGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	66, // 44: aimon.session.records.v1.FindGrantResponse.grant:type_name -> aimon.session.v1.Grant
+	24, // 45: aimon.session.records.v1.ListGrantsRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	66, // 46: aimon.session.records.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
+	24, // 47: aimon.session.records.v1.RevokeGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	60, // 48: aimon.session.records.v1.AddTaskUsageRequest.usage:type_name -> aimon.session.v1.Usage
+	3,  // 49: aimon.session.records.v1.NoteLostTurnRequest.turn:type_name -> aimon.session.records.v1.CommittedTurn
+	1,  // 50: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
+	39, // 51: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	68, // 52: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	39, // 53: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	1,  // 54: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
+	51, // 55: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
+	52, // 56: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
+	63, // 57: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
+	46, // 58: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
+	4,  // 59: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
+	7,  // 60: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
+	9,  // 61: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
+	16, // 62: aimon.session.records.v1.RecordStoreService.BeginRun:input_type -> aimon.session.records.v1.BeginRunRequest
+	18, // 63: aimon.session.records.v1.RecordStoreService.WriteStep:input_type -> aimon.session.records.v1.WriteStepRequest
+	21, // 64: aimon.session.records.v1.RecordStoreService.ListSteps:input_type -> aimon.session.records.v1.ListStepsRequest
+	25, // 65: aimon.session.records.v1.RecordStoreService.PutGrant:input_type -> aimon.session.records.v1.PutGrantRequest
+	27, // 66: aimon.session.records.v1.RecordStoreService.FindGrant:input_type -> aimon.session.records.v1.FindGrantRequest
+	29, // 67: aimon.session.records.v1.RecordStoreService.ListGrants:input_type -> aimon.session.records.v1.ListGrantsRequest
+	31, // 68: aimon.session.records.v1.RecordStoreService.RevokeGrant:input_type -> aimon.session.records.v1.RevokeGrantRequest
+	33, // 69: aimon.session.records.v1.RecordStoreService.AddTaskUsage:input_type -> aimon.session.records.v1.AddTaskUsageRequest
+	35, // 70: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
+	37, // 71: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
+	40, // 72: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
+	42, // 73: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
+	44, // 74: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
+	47, // 75: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
+	6,  // 76: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
+	8,  // 77: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
+	14, // 78: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
+	17, // 79: aimon.session.records.v1.RecordStoreService.BeginRun:output_type -> aimon.session.records.v1.BeginRunResponse
+	19, // 80: aimon.session.records.v1.RecordStoreService.WriteStep:output_type -> aimon.session.records.v1.WriteStepResponse
+	22, // 81: aimon.session.records.v1.RecordStoreService.ListSteps:output_type -> aimon.session.records.v1.ListStepsResponse
+	26, // 82: aimon.session.records.v1.RecordStoreService.PutGrant:output_type -> aimon.session.records.v1.PutGrantResponse
+	28, // 83: aimon.session.records.v1.RecordStoreService.FindGrant:output_type -> aimon.session.records.v1.FindGrantResponse
+	30, // 84: aimon.session.records.v1.RecordStoreService.ListGrants:output_type -> aimon.session.records.v1.ListGrantsResponse
+	32, // 85: aimon.session.records.v1.RecordStoreService.RevokeGrant:output_type -> aimon.session.records.v1.RevokeGrantResponse
+	34, // 86: aimon.session.records.v1.RecordStoreService.AddTaskUsage:output_type -> aimon.session.records.v1.AddTaskUsageResponse
+	36, // 87: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
+	38, // 88: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
+	41, // 89: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
+	43, // 90: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
+	45, // 91: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
+	48, // 92: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
+	76, // [76:93] is the sub-list for method output_type
+	59, // [59:76] is the sub-list for method input_type
+	59, // [59:59] is the sub-list for extension type_name
+	59, // [59:59] is the sub-list for extension extendee
+	0,  // [0:59] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_records_v1_records_proto_init() }
@@ -2239,21 +3785,23 @@ func file_aimon_session_records_v1_records_proto_init() {
 	if File_aimon_session_records_v1_records_proto != nil {
 		return
 	}
-	file_aimon_session_records_v1_records_proto_msgTypes[2].OneofWrappers = []any{}
-	file_aimon_session_records_v1_records_proto_msgTypes[7].OneofWrappers = []any{}
-	file_aimon_session_records_v1_records_proto_msgTypes[8].OneofWrappers = []any{
+	file_aimon_session_records_v1_records_proto_msgTypes[3].OneofWrappers = []any{}
+	file_aimon_session_records_v1_records_proto_msgTypes[6].OneofWrappers = []any{}
+	file_aimon_session_records_v1_records_proto_msgTypes[8].OneofWrappers = []any{}
+	file_aimon_session_records_v1_records_proto_msgTypes[9].OneofWrappers = []any{
 		(*Change_Commit)(nil),
 		(*Change_TotalsAndBudgetOverride)(nil),
 		(*Change_CompactionFailures)(nil),
 		(*Change_Import)(nil),
 	}
+	file_aimon_session_records_v1_records_proto_msgTypes[24].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_records_v1_records_proto_rawDesc), len(file_aimon_session_records_v1_records_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   30,
+			NumMessages:   51,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
