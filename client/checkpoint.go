@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -15,6 +14,9 @@ import (
 // then stay, whatever becomes of the turn. One checkpoint or commit carries at most
 // 16 MiB and 20,000 messages.
 //
+// A durable handler needs none, but may use one to show its messages early. They replace those that
+// its chain has stored, and a change to earlier history is left to the commit that succeeds.
+//
 // If ctx ends meanwhile, the changes may or may not be stored. Either way a later
 // checkpoint or commit stores each message once.
 //
@@ -24,7 +26,7 @@ func (t *RunningTurn) Checkpoint(ctx context.Context) error {
 	c, claim := t.session.worker.client, t.session.claim
 	t.writing.Lock()
 	defer t.writing.Unlock()
-	e := t.draft.pending()
+	e := t.draft.pending(checkpointWrite)
 	if e.isEmpty() {
 		return context.Cause(t.active)
 	}
@@ -78,7 +80,7 @@ func (t *RunningTurn) SetBudgetOverride(ctx context.Context, budget *sessionmode
 	c := t.session.worker.client
 	_, err := t.writeSideField(ctx, func(ctx context.Context, base *SessionRecord) (recordReply, error) {
 		return persistInTurn(ctx, t.session, c.holders.SetTotalsAndBudgetOverride, &sessionv1.SetTotalsAndBudgetOverrideRequest{
-			Claim: t.session.claim, Totals: cmp.Or(base.GetTotals(), &sessionv1.SessionTotals{}), BudgetOverride: modelproto.BudgetProto(budget),
+			Claim: t.session.claim, BudgetOverride: modelproto.BudgetProto(budget),
 			IfVersion: new(base.GetVersion()), WriteId: rand.Text(),
 		})
 	})

@@ -138,6 +138,7 @@ func (w *Worker) claimNext(ctx context.Context, runner *runner) (s *LiveSession,
 		// Not under ctx: a shutdown waits for the reply, so as to hand back what it brings.
 		reply, err := attempt(w.alive, w.client, w.client.callTimeout, batched(w, w.client.holders.ClaimNext), &sessionv1.ClaimNextRequest{
 			Agent: w.config.Agent, Worker: &sessionv1.WorkerClaim{Worker: l.id, Number: number}, Start: true,
+			Durable: w.config.Durable, MaxWallClock: w.config.maxWallClock(),
 		})
 		unanswered = err != nil && !isRefusal(err) && !errors.Is(err, ErrRateLimited)
 		s, start = w.endClaim(number, l, reply, unanswered, runner), reply

@@ -9,6 +9,8 @@ import (
 	"os"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
@@ -19,6 +21,10 @@ type WorkerConfig struct {
 	Agent string
 	// Holder names the worker in a session's [Status]. The default is HOST:PID.
 	Holder string
+	// Durable declares that every effect of the worker's handlers is in a step, so that they can run from the
+	// top on each attempt, resumption and retry. A durable handler sees its chain's first input, and the history,
+	// state and system prompt as they were then. It can wait, and its turns get 3 attempts by default.
+	Durable bool
 
 	// Concurrency bounds the turns that [Worker.Run] runs at once. The default is 64,
 	// or MaxLiveSessions if that is less.
@@ -36,6 +42,9 @@ type WorkerConfig struct {
 	// ShutdownGrace is how long turns and tasks may run on once the worker is closing.
 	// The default is 20 seconds; a negative value means no time at all.
 	ShutdownGrace time.Duration
+	// InterruptGrace is how long a handler has to return after an interrupt or a deadline. Then it is abandoned:
+	// its turn ends with none of its changes, and its later calls fail. The default is 10 seconds.
+	InterruptGrace time.Duration
 	// TaskHeartbeat is how often a background task reports that it is alive, and
 	// learns whether it was killed. The default is 5 seconds.
 	TaskHeartbeat time.Duration
@@ -66,10 +75,19 @@ func (c WorkerConfig) withDefaults() WorkerConfig {
 	c.Lease = cmp.Or(c.Lease, limits.DefaultLease)
 	c.IdleRelease = cmp.Or(c.IdleRelease, 10*time.Minute)
 	c.ShutdownGrace = cmp.Or(c.ShutdownGrace, 20*time.Second)
+	c.InterruptGrace = cmp.Or(c.InterruptGrace, 10*time.Second)
 	c.TaskHeartbeat = cmp.Or(c.TaskHeartbeat, 5*time.Second)
 	c.Budget = c.Budget.Clone()
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	return c
+}
+
+// maxWallClock goes with each call that starts a turn, since it is the gateway that stops the turn.
+func (c WorkerConfig) maxWallClock() *durationpb.Duration {
+	if c.Budget.MaxWallClock == nil {
+		return nil
+	}
+	return durationpb.New(min(*c.Budget.MaxWallClock, limits.Ahead))
 }
 
 func (c WorkerConfig) validate() error {
@@ -88,6 +106,8 @@ func (c WorkerConfig) validate() error {
 		return fmt.Errorf("MaxLiveSessions (%d) is less than Concurrency (%d)", c.MaxLiveSessions, c.Concurrency)
 	case c.Lease < limits.MinLease || c.Lease > limits.MaxLease:
 		return fmt.Errorf("the lease is %s, not between %s and %s", c.Lease, limits.MinLease, limits.MaxLease)
+	case c.InterruptGrace < 0:
+		return errors.New("InterruptGrace cannot be negative")
 	case c.IdleRelease < 0 || c.TaskHeartbeat < 0:
 		return errors.New("IdleRelease and TaskHeartbeat cannot be negative")
 	}

@@ -8,6 +8,8 @@
 //   - [Client.Events] yields each event once and in order, or reports the gap.
 //   - A session runs one turn at a time. A turn's messages, state, usage and
 //     answer commit together or not at all.
+//   - A step that has returned never runs again in its chain, and one whose outcome
+//     is unknown runs again only if it is repeatable. See [RunStep].
 //   - A [Worker] keeps its lease, and claims and releases sessions, by itself. When
 //     a turn has to stop, its context is cancelled and [context.Cause] says why.
 //
@@ -29,7 +31,8 @@
 //	turn, err := c.SubmitAndWait(ctx, client.Submission{SessionID: "s1", Agent: "echo", Input: "hello"})
 //
 // [Handler] says how a turn ends and what it commits. [Worker.Open] runs turns
-// inside a request handler, with no queue in between.
+// inside a request handler, with no queue in between. With [WorkerConfig.Durable],
+// a handler goes on after a crash, and can wait for people and sub-agents: see [RunningTurn.Ask].
 //
 // # Errors
 //

@@ -1,8 +1,11 @@
 package client
 
 import (
+	"cmp"
 	"sync"
 
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
@@ -10,6 +13,8 @@ import (
 // its base, so nothing is lost that another goroutine appends during a checkpoint.
 type draft struct {
 	buffer *sessionmodel.TranscriptBuffer
+	// durable says that the buffer's base is the chain's, and that saved may come from earlier runs.
+	durable bool
 
 	mu                  sync.Mutex
 	state, systemPrompt draftText
@@ -47,13 +52,32 @@ type edit struct {
 	added    []sessionmodel.Message
 }
 
-func newDraft(base sessionmodel.SessionTranscript, state string) *draft {
-	return &draft{
-		buffer:       sessionmodel.NewTranscriptBuffer(base),
-		savedKeep:    base.Len(),
+// A writeKind says how much of a durable handler's history a write may carry.
+type writeKind int
+
+const (
+	checkpointWrite writeKind = iota
+	openCommit                // after which the chain may go on
+	finalCommit
+)
+
+// newDraft opens a draft on what is stored, or on a durable chain's base if there is one.
+func newDraft(stored sessionmodel.SessionTranscript, state string, base *sessionv1.Base) (*draft, error) {
+	d := &draft{
+		savedKeep:    stored.Len(),
 		state:        draftText{state, &state},
-		systemPrompt: draftText{base.SystemPrompt(), new(base.SystemPrompt())},
+		systemPrompt: draftText{stored.SystemPrompt(), new(stored.SystemPrompt())},
 	}
+	if base != nil {
+		if d.savedKeep = int(base.GetMessageCount()); d.savedKeep > stored.Len() {
+			return nil, refusal(fault.VersionMismatch, "the chain began with %d messages, and the transcript has %d", d.savedKeep, stored.Len())
+		}
+		d.durable, d.saved = true, stored.Last(stored.Len()-d.savedKeep)
+		d.state.value, d.systemPrompt.value = *cmp.Or(base.State, d.state.saved), *cmp.Or(base.SystemPrompt, d.systemPrompt.saved)
+		stored = stored.Truncate(d.savedKeep).WithSystemPrompt(d.systemPrompt.value)
+	}
+	d.buffer = sessionmodel.NewTranscriptBuffer(stored)
+	return d, nil
 }
 
 func (d *draft) text(field *draftText) string {
@@ -69,13 +93,17 @@ func (d *draft) setText(field *draftText, value string) {
 }
 
 // pending returns the edit that would bring the record up to date.
-func (d *draft) pending() *edit {
+func (d *draft) pending(kind writeKind) *edit {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	keep, added := d.buffer.Changes()
 	same := 0
 	for keep == d.savedKeep && same < min(len(added), len(d.saved)) && added[same] == d.saved[same] {
 		same++
+	}
+	// The next run needs the base, and a replay that has not caught up must not take back what an earlier run stored.
+	if d.durable && (keep < d.savedKeep && kind != finalCommit || same == len(added) && kind == checkpointWrite) {
+		keep, added, same = d.savedKeep, d.saved, len(d.saved)
 	}
 	return &edit{
 		keep: keep + same, messages: added[same:], truncates: d.unsure || keep+same < d.savedKeep+len(d.saved),

@@ -23,16 +23,20 @@ const (
 	ErrHeld            Reason = "HELD"              // another worker holds the session
 	ErrLeaseLost       Reason = "LEASE_LOST"        // this worker no longer holds the session
 	ErrVersionMismatch Reason = "VERSION_MISMATCH"  // the record changed meanwhile
-	ErrBusy            Reason = "BUSY"              // the session has a queued or running turn
+	ErrBusy            Reason = "BUSY"              // the session has a queued, running or waiting turn
 	ErrAgentMismatch   Reason = "AGENT_MISMATCH"    // the session is bound to another agent
 	ErrNotResumable    Reason = "NOT_RESUMABLE"     // the turn is not suspended, or no longer the last
+	ErrNotRetryable    Reason = "NOT_RETRYABLE"     // the turn has not failed, or is no longer the last
+	ErrAlreadyAnswered Reason = "ALREADY_ANSWERED"  // the wait has another answer, or has timed out
+	ErrWaitCancelled   Reason = "WAIT_CANCELLED"    // the wait's chain was stopped
+	ErrWaitNotFound    Reason = "WAIT_NOT_FOUND"    // the turn has no wait of that name
 	ErrTurnNotRunning  Reason = "TURN_NOT_RUNNING"  // the turn has ended
 	ErrTaskEnded       Reason = "TASK_ENDED"        // the task has ended
 	ErrKeyReused       Reason = "KEY_REUSED"        // the idempotency key was used for other input
 	ErrCursorExpired   Reason = "CURSOR_EXPIRED"    // events after the cursor are no longer kept
 	ErrInvalidField    Reason = "INVALID_FIELD"     // the message names the field
 	ErrSessionNotFound Reason = "SESSION_NOT_FOUND" // no session has the id
-	ErrTurnNotFound    Reason = "TURN_NOT_FOUND"    // the turn never was, or has been forgotten
+	ErrTurnNotFound    Reason = "TURN_NOT_FOUND"    // the session has no such turn
 	ErrTaskNotFound    Reason = "TASK_NOT_FOUND"    // no task has the id
 	ErrTooLarge        Reason = "TOO_LARGE"         // a text or a request is over its limit
 	ErrTranscriptFull  Reason = "TRANSCRIPT_FULL"   // the transcript is at its limit
@@ -57,11 +61,27 @@ const ErrUnavailable Reason = "UNAVAILABLE"
 const (
 	// ErrInterrupted says that a caller asked the turn to stop.
 	ErrInterrupted Reason = "INTERRUPTED"
+	// ErrDeadlineExceeded says that the turn has run for its [Submission.Timeout].
+	ErrDeadlineExceeded Reason = "DEADLINE_EXCEEDED"
+	// ErrWallClockExceeded says that the turn has run for as long as its budget allows.
+	ErrWallClockExceeded Reason = "WALL_CLOCK_EXCEEDED"
 	// ErrLeaseUnconfirmed says that no heartbeat was answered in time, so another
 	// worker may hold the session by now.
 	ErrLeaseUnconfirmed Reason = "LEASE_UNCONFIRMED"
 	// ErrShutdown says that the worker is closing. It is also the reason of a turn that was stopped so, with no attempt left.
 	ErrShutdown Reason = "SHUTDOWN"
+)
+
+// What steps and waits fail with.
+const (
+	// ErrSuspended says that the turn has to wait. Return it: see [RunningTurn.Ask].
+	ErrSuspended Reason = "SUSPENDED"
+	// ErrStepInDoubt says that a step began and did not end. It may or may not have had its effect.
+	ErrStepInDoubt Reason = "STEP_IN_DOUBT"
+	// ErrDuplicateStep says that another step or wait has the name.
+	ErrDuplicateStep Reason = "DUPLICATE_STEP"
+	// ErrWaitTimedOut says that a question or a call got no answer in time.
+	ErrWaitTimedOut Reason = "WAIT_TIMED_OUT"
 )
 
 // These causes come without an [*Error], and so carry their own message.

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -22,6 +23,8 @@ type EventFilter struct {
 	TurnID string
 	// Cursor is that of the last event already seen.
 	Cursor string
+	// Follow goes on past TurnID's result, with the turns that follow from it.
+	Follow Follow
 }
 
 // Events yields a session's events in order, each once, as they happen. It
@@ -47,7 +50,7 @@ func (c *Client) Events(ctx context.Context, sessionID string, filter EventFilte
 type eventReader struct {
 	client    *Client
 	sessionID string
-	filter    EventFilter // its cursor follows the events
+	filter    EventFilter // its cursor and turn follow the events
 	yield     func(*Event, error) bool
 
 	done bool
@@ -56,7 +59,7 @@ type eventReader struct {
 }
 
 func (r *eventReader) request() *sessionv1.EventsRequest {
-	return &sessionv1.EventsRequest{SessionId: r.sessionID, TurnId: r.filter.TurnID, Cursor: r.filter.Cursor}
+	return &sessionv1.EventsRequest{SessionId: r.sessionID, TurnId: r.filter.TurnID, Cursor: r.filter.Cursor, Follow: r.filter.Follow}
 }
 
 // connect reads one stream. It returns nil if the gateways have shown that they
@@ -114,7 +117,11 @@ func (r *eventReader) read(ctx context.Context) (progressed bool, err error) {
 		silence.Stop()
 		r.client.reached.Store(true)
 		progressed, r.filter.Cursor = true, event.GetCursor()
-		isResult := r.filter.TurnID != "" && event.GetKind() == EventTurnResult
+		if r.filter.Follow != 0 {
+			r.filter.TurnID = cmp.Or(event.GetTurnId(), r.filter.TurnID)
+		}
+		// Only the gateway knows where a chain ends.
+		isResult := r.filter.TurnID != "" && r.filter.Follow == 0 && event.GetKind() == EventTurnResult
 		if wanted := r.yield(event, nil); isResult {
 			// Only a stream that is read to its end leaves its connection for the next call.
 			silence.Reset(minPollInterval)

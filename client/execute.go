@@ -16,7 +16,10 @@ import (
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
-var errTurnOver = refusal(fault.TurnNotRunning, "the turn's handler has returned")
+var (
+	errTurnOver       = refusal(fault.TurnNotRunning, "the turn's handler has returned")
+	errDurableSuspend = errors.New("a durable handler cannot use Suspend: wait with Ask")
+)
 
 // execute takes a turn that runs under this claim to its end. s.work is held.
 // After an error the session is retired, which leaves the turn to sessiond.
@@ -28,8 +31,8 @@ func (s *LiveSession) execute(ctx context.Context, start startReply, handler Han
 	var given atomic.Pointer[RunningTurn] // nil if the turn never reached the handler
 	watched := &watchedContext{Context: r.running}
 	log := func() *slog.Logger { return s.logger().With("turn", r.turnID) }
-	answer, err := s.worker.guard(log, func() (string, error) {
-		t, err := s.prepare(r)
+	answer, err := s.worker.guard(log, r.abandoned, func() (string, error) {
+		t, err := s.prepare(watched, r)
 		if err != nil {
 			return "", err
 		}
@@ -38,6 +41,7 @@ func (s *LiveSession) execute(ctx context.Context, start startReply, handler Han
 			given.Store(nil)
 			return "", contextError(r.running)
 		}
+		defer t.journal.handlerReturned()
 		return handler(watched, t)
 	})
 	t, cause := given.Load(), context.Cause(r.running)
@@ -45,6 +49,12 @@ func (s *LiveSession) execute(ctx context.Context, start startReply, handler Han
 	r.running.cancel(errTurnOver)
 	if t != nil {
 		t.stopWrites()
+	}
+	if errors.Is(err, errAbandoned) {
+		log().Warn("abandoning a handler that has ignored its cancellation", "cause", cause)
+		s.giveUp() // The commit then releases the claim, whose fence the handler still has.
+	} else if t != nil && cause == nil && t.journal.isSuspending() {
+		answer, err = "", nil
 	}
 
 	switch {
@@ -60,7 +70,7 @@ func (s *LiveSession) execute(ctx context.Context, start startReply, handler Han
 	return ended, nil
 }
 
-func (s *LiveSession) prepare(r *run) (*RunningTurn, error) {
+func (s *LiveSession) prepare(handling context.Context, r *run) (*RunningTurn, error) {
 	ctx, turn := r.running, r.GetTurn()
 	if err := s.load(ctx, r.GetRecord(), r.GetTranscript()); err != nil {
 		return nil, err
@@ -78,27 +88,37 @@ func (s *LiveSession) prepare(r *run) (*RunningTurn, error) {
 	if err != nil {
 		return nil, err
 	}
-	draft := newDraft(transcript, record.GetState())
-	return &RunningTurn{
-		SessionID: s.id,
-		ID:        turn.GetTurnId(),
-		Input:     turn.GetInput(),
-		Attempt:   int(turn.GetAttempt()),
-		Resumes:   turn.GetResumes(),
-		History:   draft.buffer,
-		Budget:    tracker,
-		Runtime:   runtime,
-		session:   s,
-		labels:    turn.GetLabels(),
-		draft:     draft,
-		events:    newEventQueue(r.held, s, r.turnID),
-		active:    newScope(r.held),
-	}, nil
+	draft, err := newDraft(transcript, record.GetState(), turn.GetBase())
+	if err != nil {
+		return nil, err
+	}
+	t := &RunningTurn{
+		SessionID:  s.id,
+		ID:         turn.GetTurnId(),
+		Input:      turn.GetInput(),
+		Attempt:    int(turn.GetAttempt()),
+		Resumes:    turn.GetResumes(),
+		Unfinished: turn.GetUnfinished(),
+		History:    draft.buffer,
+		Budget:     tracker,
+		Runtime:    runtime,
+		session:    s,
+		labels:     turn.GetLabels(),
+		draft:      draft,
+		events:     newEventQueue(r.held, s, r.turnID),
+		active:     newScope(r.held),
+		handling:   handling,
+		chainID:    cmp.Or(turn.GetChainId(), turn.GetTurnId()),
+		usage:      usageMeter{tracker: tracker},
+	}
+	return t, t.journal.load(ctx, s, turn)
 }
 
 // stopWrites cancels and awaits any write of a goroutine that the handler left behind.
+// The result of a step is not cancelled, since the step would be in doubt.
 func (t *RunningTurn) stopWrites() {
 	t.active.cancel(errTurnOver)
+	t.journal.seal()
 	t.writing.Lock()
 	defer t.writing.Unlock()
 }
@@ -112,24 +132,30 @@ func conclude(t *RunningTurn, answer string, err, cause error) (request *session
 		if request.Events, request.Seq, emitErr = t.events.close(); err == nil && emitErr != nil {
 			err = fmt.Errorf("emit events: %w", emitErr)
 		}
-		request.Usage = modelproto.UsageProto(t.Budget.Usage())
+		if err == nil && t.suspended.Load() && t.session.worker.config.Durable {
+			err = errDurableSuspend
+		}
+		request.Usage, request.UsedTurnIds = t.usage.take(), t.steering.usedTurnIDs()
+	}
+	kind := openCommit
+	switch {
+	case cause != nil:
+		request.Outcome, request.Error = TurnInterrupted, turnError(&Error{Reason: Reason(sessionmodel.CompletionInterrupted), Message: cause.Error()})
+	case err != nil:
+		request.Outcome, request.Error = TurnFailed, turnError(err)
+	case t.suspended.Load() || t.journal.isSuspending():
+		request.Outcome, request.Waits = TurnSuspended, t.journal.openWaits()
+	default:
+		kind = finalCommit
 	}
 	if err == nil {
-		e = t.draft.pending()
+		e = t.draft.pending(kind)
 		request.Messages, request.State, request.SystemPrompt = e.texts(), e.state, e.systemPrompt
 		// With these, a store that has lost a checkpoint refuses the changes that build on it.
 		if !e.isEmpty() {
 			request.Keep = new(int32(e.keep))
 			request.WriteId, request.AfterWriteId = t.session.stored.link(e)
 		}
-	}
-	switch {
-	case cause != nil:
-		request.Outcome, request.Error = TurnInterrupted, turnError(&Error{Reason: Reason(sessionmodel.CompletionInterrupted), Message: cause.Error()})
-	case err != nil:
-		request.Outcome, request.Error = TurnFailed, turnError(err)
-	case t.suspended.Load():
-		request.Outcome = TurnSuspended
 	}
 	return request, e
 }
@@ -145,7 +171,9 @@ func (s *LiveSession) complete(ctx context.Context, r *run, request *sessionv1.C
 	s.stored.distrust() // The commit may have landed, or the store may lack what the replica has.
 	failure := turnError(fmt.Errorf("commit the turn: %w", err))
 	fail := func(events []string, seq *int64) (*Turn, error) {
-		return s.commit(ctx, r, &sessionv1.CompleteTurnRequest{Outcome: TurnFailed, Error: failure, Usage: request.GetUsage(), Events: events, Seq: seq}, nil)
+		return s.commit(ctx, r, &sessionv1.CompleteTurnRequest{
+			Outcome: TurnFailed, Error: failure, Usage: request.GetUsage(), UsedTurnIds: request.GetUsedTurnIds(), Events: events, Seq: seq,
+		}, nil)
 	}
 	turn, err = fail(request.GetEvents(), request.Seq)
 	if err == nil || r.held.Err() != nil || len(request.GetEvents()) == 0 {
@@ -177,6 +205,9 @@ func (s *LiveSession) commit(ctx context.Context, r *run, request *sessionv1.Com
 }
 
 func failureReason(err error) string {
+	if step, ok := errors.AsType[*StepError](err); ok {
+		err = &Error{Reason: step.Reason} // and not that of its cause, which a replay lacks
+	}
 	if spent, ok := errors.AsType[*sessionmodel.BudgetExceededError](err); ok {
 		return string(cmp.Or(spent.Reason, sessionmodel.CompletionError))
 	}

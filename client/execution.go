@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
@@ -20,6 +22,18 @@ type TaskSpec struct {
 	// Owner and ContextID are optional, for [TaskFilter] to select by.
 	Owner     *Principal
 	ContextID string
+
+	// ReportLoss has sessiond submit one turn to the invoking session if the task's worker dies.
+	ReportLoss bool
+	// LostInput is that turn's input, and implies ReportLoss. The default names the task.
+	LostInput string
+}
+
+func (s TaskSpec) lostInput(taskID string) string {
+	if s.LostInput != "" || !s.ReportLoss {
+		return s.LostInput
+	}
+	return fmt.Sprintf("The background task %q (%s) was lost: its worker stopped before it ended.", s.Name, taskID)
 }
 
 // A TaskFunc is the work of a background task. The task is [TaskCompleted] if it
@@ -38,7 +52,7 @@ type Execution struct {
 	// InvokingSessionID names the session whose turn started the task, directly or
 	// through other tasks.
 	InvokingSessionID string
-	// Budget has the limits of the invoking turn and a count of its own.
+	// Budget has the limits of the invoking turn and a count of its own, which is added to the session's totals.
 	Budget *sessionmodel.BudgetTracker
 	// Runtime is the invoking turn's. It is borrowed: do not close it.
 	Runtime any
@@ -84,7 +98,7 @@ func (e *Execution) StartTask(ctx context.Context, spec TaskSpec, run TaskFunc) 
 	// A retry must not revive a task that has been killed since the first try.
 	_, err = call(starting, w.client, w.client.tasks.PutTask, &sessionv1.PutTaskRequest{IfAbsent: true, Task: &Task{
 		TaskId: task.TaskID, SessionId: task.InvokingSessionID, ExecutionId: string(task.ID), State: TaskRunning,
-		Name: spec.Name, Description: spec.Description, Owner: spec.Owner, ContextId: spec.ContextID,
+		Name: spec.Name, Description: spec.Description, Owner: spec.Owner, ContextId: spec.ContextID, LostInput: spec.lostInput(task.TaskID),
 	}})
 	if err != nil && !errors.Is(err, Reason(fault.TaskExists.Name)) {
 		w.leave()
@@ -114,14 +128,15 @@ func (e *Execution) run(ctx context.Context, run TaskFunc) {
 	defer running.cancel(ErrTaskEnded)
 	go e.sendHeartbeats(running)
 
-	_, e.err = w.guard(func() *slog.Logger { return log }, func() (string, error) { return "", run(running, e) })
+	_, e.err = w.guard(func() *slog.Logger { return log }, nil, func() (string, error) { return "", run(running, e) })
 	state := TaskCompleted
 	if errors.Is(context.Cause(running), ErrShutdown) {
 		state = TaskKilled
 	} else if e.err != nil {
 		state = TaskFailed
 	}
-	_, err := call(w.alive, w.client, w.client.tasks.TransitionTask, &sessionv1.TransitionTaskRequest{TaskId: e.TaskID, State: state})
+	_, err := call(w.alive, w.client, w.client.tasks.TransitionTask,
+		&sessionv1.TransitionTaskRequest{TaskId: e.TaskID, State: state, Usage: modelproto.UsageProto(e.Budget.Usage())})
 	if err != nil && !taskIsOver(err) {
 		log.Warn("cannot record the end of a task; it will be given up for dead", "error", err)
 	}
@@ -131,13 +146,20 @@ func (e *Execution) sendHeartbeats(running *scope) {
 	c, interval := e.worker.client, e.worker.config.TaskHeartbeat
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
+	var reported sessionmodel.Usage
 	for {
 		select {
 		case <-running.Done():
 			return
 		case <-ticker.C:
 		}
-		if _, err := persist(running, c, c.tasks.HeartbeatTask, &sessionv1.HeartbeatTaskRequest{TaskId: e.TaskID}); taskIsOver(err) {
+		request, usage := &sessionv1.HeartbeatTaskRequest{TaskId: e.TaskID}, e.Budget.Usage()
+		if usage != reported {
+			request.Usage = modelproto.UsageProto(usage)
+		}
+		if _, err := persist(running, c, c.tasks.HeartbeatTask, request); err == nil {
+			reported = usage
+		} else if taskIsOver(err) {
 			running.cancel(err)
 		}
 	}

@@ -86,9 +86,8 @@ func (w *Worker) applyHints(hints []*sessionv1.Hint) {
 			s.noteInput()
 		case kind == sessionv1.HintKind_HINT_KIND_INTERRUPT:
 			// It is kept, since it may have overtaken its turn.
-			if s.interrupted = hint.GetTurnId(); s.run != nil && s.run.turnID == s.interrupted {
-				s.run.running.cancel(ErrInterrupted)
-			}
+			s.interrupt = hint
+			s.applyInterrupt()
 		case kind == sessionv1.HintKind_HINT_KIND_YIELD:
 			s.retire(errReleased)
 		case kind == sessionv1.HintKind_HINT_KIND_LOST && s.lost == nil:

@@ -38,8 +38,8 @@ type LiveSession struct {
 	idle         *list.Element // its place in pool.idle, if any
 	retired      error         // why no further turn may start
 	lost         error         // why the claim is known to have ended
-	interrupted  string        // a turn's id
-	inDoubt      bool          // the claim is to be reclaimed
+	interrupt    *sessionv1.Hint
+	inDoubt      bool // the claim is to be reclaimed
 	inputWaiting bool
 
 	// work is held through a turn, so that the release waits for it. It guards the rest.
@@ -94,7 +94,7 @@ func (s *LiveSession) RunTurn(ctx context.Context, input TurnInput, handler Hand
 	// Not under ctx: a cancelled call could leave a running turn that nobody knows of.
 	reply, err := call(s.callContext(ctx), w.client, batched(w, w.client.holders.BeginTurn), &sessionv1.BeginTurnRequest{
 		Claim: s.claim, Input: input.Input, Resumes: input.Resumes, IdempotencyKey: cmp.Or(input.IdempotencyKey, rand.Text()),
-		KnownVersion: s.stored.knownVersion(),
+		KnownVersion: s.stored.knownVersion(), Durable: w.config.Durable, MaxWallClock: w.config.maxWallClock(),
 	})
 	if err != nil && (!isRefusal(err) || isLeaseLost(err)) {
 		s.giveUp() // so that sessiond ends the turn, if it did begin

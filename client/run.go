@@ -1,9 +1,11 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
@@ -22,11 +24,14 @@ type run struct {
 	turnID  string
 	running *scope // the handler's
 	held    *scope // until the claim is lost or the run ends
+
+	abandoned chan struct{} // closed when the handler has ignored an interrupt for too long
+	grace     *time.Timer   // until then. Worker.mu guards it.
 }
 
 // beginRun lets hints and the lease cancel the turn, at once if they came before it.
 func (s *LiveSession) beginRun(ctx context.Context, start startReply) *run {
-	r := &run{startReply: start, turnID: start.GetTurn().GetTurnId()}
+	r := &run{startReply: start, turnID: start.GetTurn().GetTurnId(), abandoned: make(chan struct{})}
 	r.running, r.held = newScopeUntil(withLogger(ctx, s.logger), s.worker.working), newScope(s.callContext(ctx))
 	s.worker.mu.Lock()
 	defer s.worker.mu.Unlock()
@@ -35,10 +40,17 @@ func (s *LiveSession) beginRun(ctx context.Context, start startReply) *run {
 		r.running.cancel(s.lost)
 	case !s.lease.isConfirmed():
 		r.running.cancel(ErrLeaseUnconfirmed)
-	case s.interrupted == r.turnID:
-		r.running.cancel(ErrInterrupted)
 	}
+	s.applyInterrupt()
 	return r
+}
+
+// applyInterrupt cancels the running turn if the last interrupt is for it. w.mu is held.
+func (s *LiveSession) applyInterrupt() {
+	if r := s.run; r != nil && r.grace == nil && r.turnID == s.interrupt.GetTurnId() {
+		r.running.cancel(cmp.Or(Reason(s.interrupt.GetReason()), ErrInterrupted))
+		r.grace = time.AfterFunc(s.worker.config.InterruptGrace, func() { close(r.abandoned) })
+	}
 }
 
 // endRun gives the session up after an error, and if it was still to be reclaimed, which takes a running turn.
@@ -54,7 +66,9 @@ func (s *LiveSession) endRun(handled bool, err error) {
 	} else if handled && err != nil {
 		s.releaseRequest.Requeue = false
 	}
-	s.run.held.cancel(errTurnOver)
+	if s.run.held.cancel(errTurnOver); s.run.grace != nil {
+		s.run.grace.Stop()
+	}
 	if s.run = nil; err != nil || s.inDoubt {
 		s.retire(errReleased)
 	}

@@ -15,14 +15,16 @@ import (
 // commit, and the turn is [TurnSucceeded], or [TurnSuspended] after
 // [RunningTurn.Suspend]. If it returns an error or panics, the changes since the
 // last checkpoint are dropped and the turn is [TurnFailed]. The reason is that of
-// a [*sessionmodel.BudgetExceededError], [*Error] or [Reason] in the error, PANIC
-// for a panic, and otherwise ERROR. A turn whose content sessiond refuses fails in
+// a [*StepError], [*sessionmodel.BudgetExceededError], [*Error] or [Reason] in the error,
+// PANIC for a panic, and otherwise ERROR. A turn whose content sessiond refuses fails in
 // the same way, with the refusal's reason. What a turn spent counts in every case.
+// Once a wait has returned [ErrSuspended], the turn is [TurnSuspended] whatever the handler returns.
 //
 // Once ctx is cancelled, its [context.Cause] decides the outcome instead:
 //
 //   - [ErrInterrupted]: the turn is [TurnInterrupted]. Return the partial answer
 //     and nil to commit the changes so far, or an error to drop them.
+//   - [ErrDeadlineExceeded], [ErrWallClockExceeded]: the same, but the turn is [TurnFailed] with that reason.
 //   - [ErrShutdown], [ErrLeaseLost], [ErrLeaseUnconfirmed]: nothing commits. The turn
 //     is run again if it has an attempt left, and is otherwise [TurnHolderLost].
 //
@@ -37,18 +39,22 @@ type Handler func(ctx context.Context, turn *RunningTurn) (answer string, err er
 type RunningTurn struct {
 	SessionID string
 	ID        string
-	Input     string
-	// Attempt counts the starts of this turn, from 1. The history holds what
-	// earlier attempts checkpointed.
+	// Input is the turn's, or for a durable handler that of the chain's first turn.
+	Input string
+	// Attempt counts the starts of this turn, from 1. Unless the handler is
+	// durable, the history holds what earlier attempts checkpointed.
 	Attempt int
 	// Resumes is the id of the suspended turn that this one answers, if any.
 	Resumes string
+	// Unfinished lists the turns that have not succeeded since the last that did, oldest first, with
+	// their input, what they streamed and their steps. Tell the model of them: the history may not.
+	Unfinished []*UnfinishedTurn
 
 	// History is the turn's working copy of the transcript. Nothing is added to it
 	// for you, not even the input. Change it with Append, Replace and Truncate.
 	History *sessionmodel.TranscriptBuffer
 	// Budget tracks this turn against the session's override, or else the worker's
-	// default. It stops nothing: record what you spend, and return the error of its Check.
+	// default. Only its wall clock stops the turn: record what you spend, and return the error of its Check.
 	Budget *sessionmodel.BudgetTracker
 	// Runtime is what [WorkerConfig.NewRuntime] made, or nil. It is borrowed: do not close it.
 	Runtime any
@@ -58,6 +64,11 @@ type RunningTurn struct {
 	draft     *draft
 	events    *eventQueue
 	suspended atomic.Bool
+	chainID   string
+	journal   journal
+	usage     usageMeter
+	steering  steering
+	handling  context.Context // the handler's
 
 	writing sync.Mutex // one record write at a time, since each names the version of the last
 	active  *scope     // until the handler returns
@@ -84,6 +95,7 @@ func (t *RunningTurn) SetSystemPrompt(prompt string) {
 // Suspend makes the turn end [TurnSuspended] when the handler returns nil. It then
 // waits, holding no worker, for a [Submission] that resumes it. Ask the question
 // in the answer, and keep what the next turn needs with [RunningTurn.SetState].
+// A durable handler uses [RunningTurn.Ask] instead.
 func (t *RunningTurn) Suspend() { t.suspended.Store(true) }
 
 // Emit sends readers an event: text of up to 4 MiB. A character that it ends in the middle

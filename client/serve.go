@@ -46,8 +46,9 @@ func (s *LiveSession) runNext(start startReply) error {
 		}
 		// Not cancelled by retirement: the gateway could then start the turn after the release.
 		s.unseenTurn = true
-		start, err = persist(s.callContext(w.alive), w.client, batched(w, w.client.holders.NextTurn),
-			&sessionv1.NextTurnRequest{Claim: s.claim, KnownVersion: s.stored.knownVersion()})
+		start, err = persist(s.callContext(w.alive), w.client, batched(w, w.client.holders.NextTurn), &sessionv1.NextTurnRequest{
+			Claim: s.claim, KnownVersion: s.stored.knownVersion(), Durable: w.config.Durable, MaxWallClock: w.config.maxWallClock(),
+		})
 		if err != nil {
 			if !isLeaseLost(err) {
 				sleep(w.accepting, claimFailurePause) // or the session would be claimed again at once

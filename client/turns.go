@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
@@ -24,14 +25,23 @@ type Submission struct {
 	IdempotencyKey string
 	Priority       Priority
 	OnBusy         OnBusy
-	// MaxAttempts is how many times the turn may be started if its workers die. 0 means 1.
+	// MaxAttempts is how many times the turn may be started if its workers die.
+	// 0 means 1, or 3 for a durable handler.
 	MaxAttempts int32
 	// Labels are set on the session. Its other labels stay.
 	Labels map[string]string
 	// MustExist fails with [ErrSessionNotFound] instead of creating the session.
 	MustExist bool
-	// Resumes is the id of the suspended turn that this input answers.
+	// Resumes is the id of the turn, ended by [RunningTurn.Suspend], that this input answers.
 	Resumes string
+
+	// NotBefore is when the turn joins the queue. Until then it does not make the session busy.
+	NotBefore time.Time
+	// Timeout fails the turn with [ErrDeadlineExceeded] once it has run for so long. Time in the queue
+	// and in waits does not count, and each later turn of its chain has as long.
+	Timeout time.Duration
+	// Follow makes [Client.SubmitAndWait] go on as [Client.Follow] does.
+	Follow Follow
 }
 
 // Submit queues a turn and returns without waiting for it. From then on the turn
@@ -44,14 +54,15 @@ func (c *Client) Submit(ctx context.Context, s Submission) (*Turn, error) {
 // the turn is short. Cancelling ctx does not stop the turn.
 func (c *Client) SubmitAndWait(ctx context.Context, s Submission) (*Turn, error) {
 	turn, err := c.submit(ctx, s, c.park())
-	if err != nil || hasEnded(turn) {
+	leadsOn := len(turn.GetWaits()) > 0 || turn.GetContinuedBy() != "" || turn.GetJoined() != ""
+	if err != nil || hasEnded(turn) && (s.Follow == 0 || !leadsOn) {
 		return turn, err
 	}
-	return c.Wait(ctx, s.SessionID, turn.GetTurnId())
+	return c.Follow(ctx, s.SessionID, turn.GetTurnId(), s.Follow)
 }
 
 func (c *Client) submit(ctx context.Context, s Submission, wait *durationpb.Duration) (*Turn, error) {
-	reply, err := call(ctx, c, c.turns.Submit, &sessionv1.SubmitRequest{
+	request := &sessionv1.SubmitRequest{
 		SessionId:      s.SessionID,
 		Agent:          s.Agent,
 		Input:          s.Input,
@@ -63,18 +74,38 @@ func (c *Client) submit(ctx context.Context, s Submission, wait *durationpb.Dura
 		MustExist:      s.MustExist,
 		Resumes:        s.Resumes,
 		Wait:           wait,
-	})
+	}
+	if !s.NotBefore.IsZero() {
+		request.NotBefore = timestamppb.New(s.NotBefore)
+	}
+	if s.Timeout != 0 {
+		request.Timeout = durationpb.New(s.Timeout)
+	}
+	reply, err := call(ctx, c, c.turns.Submit, request)
+	return reply.GetTurn(), err
+}
+
+// Retry queues a turn that runs another again, with its input and its steps, ahead of the queue. That one must have failed, been
+// interrupted or lost its worker, and be the last that started. Otherwise, or if it has been retried, the error is [ErrNotRetryable].
+func (c *Client) Retry(ctx context.Context, sessionID, turnID string) (*Turn, error) {
+	reply, err := call(ctx, c, c.turns.Submit, &sessionv1.SubmitRequest{SessionId: sessionID, Retries: turnID, IdempotencyKey: rand.Text()})
 	return reply.GetTurn(), err
 }
 
 // Wait returns the turn once it has ended, in whichever final state.
 func (c *Client) Wait(ctx context.Context, sessionID, turnID string) (*Turn, error) {
+	return c.Follow(ctx, sessionID, turnID, 0)
+}
+
+// Follow is [Client.Wait] for a turn and those that follow from it. It returns the last of them.
+func (c *Client) Follow(ctx context.Context, sessionID, turnID string, follow Follow) (*Turn, error) {
 	for {
 		sent := time.Now()
-		reply, err := call(ctx, c, c.turns.GetTurn, &sessionv1.GetTurnRequest{SessionId: sessionID, TurnId: turnID, Wait: c.park()})
-		if err != nil || hasEnded(reply.GetTurn()) {
+		reply, err := call(ctx, c, c.turns.GetTurn, &sessionv1.GetTurnRequest{SessionId: sessionID, TurnId: turnID, Wait: c.park(), Follow: follow})
+		if err != nil || reply.GetFollowed() || follow == 0 && hasEnded(reply.GetTurn()) {
 			return reply.GetTurn(), err
 		}
+		turnID = reply.GetTurn().GetTurnId()
 		pace(ctx, sent)
 	}
 }
@@ -90,8 +121,7 @@ type TurnFilter struct {
 	State TurnState
 }
 
-// ListTurns yields the session's turns that are still remembered, oldest first.
-// An error ends the sequence.
+// ListTurns yields the session's turns, oldest first. An error ends the sequence.
 func (c *Client) ListTurns(ctx context.Context, sessionID string, filter TurnFilter) iter.Seq2[*Turn, error] {
 	return paged(func(token string) ([]*Turn, string, error) {
 		reply, err := call(ctx, c, c.turns.ListTurns, &sessionv1.ListTurnsRequest{SessionId: sessionID, State: filter.State, PageToken: token})
@@ -99,18 +129,37 @@ func (c *Client) ListTurns(ctx context.Context, sessionID string, filter TurnFil
 	})
 }
 
-// Interrupt ends a queued turn, or asks the worker of a running one to stop, and
-// returns the turn without waiting for that. An empty turnID means the turn that
-// is running now; if there is none, the result is nil.
+// ListSteps yields the steps and ended waits of a turn's chain, in the order in which
+// they were first stored. An error ends the sequence.
+func (c *Client) ListSteps(ctx context.Context, sessionID, turnID string) iter.Seq2[*Step, error] {
+	return paged(func(token string) ([]*Step, string, error) {
+		reply, err := call(ctx, c, c.turns.ListSteps, &sessionv1.ListStepsRequest{SessionId: sessionID, TurnId: turnID, PageToken: token})
+		return reply.GetSteps(), reply.GetNextPageToken(), err
+	})
+}
+
+// Interrupt stops a turn's chain. It ends a queued turn, cancels open waits, or asks the worker of
+// a running turn to stop, and returns the chain's latest turn without waiting for that. An empty
+// turnID means the chain that is running or waiting now; if there is none, the result is nil.
 func (c *Client) Interrupt(ctx context.Context, sessionID, turnID string) (*Turn, error) {
+	window := c.retryWindow
 	if turnID == "" {
 		// Resolved once, so that a retry cannot hit the turn that runs next.
 		status, err := c.GetStatus(ctx, sessionID)
-		if err != nil || status.GetRunningTurn() == nil {
+		turnID = cmp.Or(status.GetRunningTurn(), status.GetWaitingTurn()).GetTurnId()
+		if err != nil || turnID == "" && status.GetQueueDepth() == 0 {
 			return nil, err
+		} else if turnID == "" {
+			window = fixedWindow(0) // A queued turn may resume a chain. With no id to name, the call is made only once.
 		}
-		turnID = status.GetRunningTurn().GetTurnId()
 	}
-	reply, err := call(ctx, c, c.turns.Interrupt, &sessionv1.InterruptRequest{SessionId: sessionID, TurnId: turnID})
+	reply, err := callWithin(ctx, c, window, c.turns.Interrupt, &sessionv1.InterruptRequest{SessionId: sessionID, TurnId: turnID})
 	return reply.GetTurn(), err
+}
+
+// InterruptAll is [Client.Interrupt] without a turn id, and also ends the queued turns, apart from
+// those whose time has not come. It returns them oldest first, with their input.
+func (c *Client) InterruptAll(ctx context.Context, sessionID string) (stopped *Turn, queued []*Turn, _ error) {
+	reply, err := call(ctx, c, c.turns.Interrupt, &sessionv1.InterruptRequest{SessionId: sessionID, Queued: true, RequestId: rand.Text()})
+	return reply.GetTurn(), reply.GetTurns(), err
 }

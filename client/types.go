@@ -9,6 +9,14 @@ type (
 	Turn = sessionv1.Turn
 	// A TurnError says why a turn did not succeed.
 	TurnError = sessionv1.TurnError
+	// A Step is one entry of a chain's journal. Its Result is JSON, or a wait's answer as it was given.
+	Step = sessionv1.Step
+	// A Wait is one thing that a suspended turn waits for: a person, a sub-agent or a time.
+	Wait = sessionv1.Wait
+	// An UnfinishedTurn is the last turn of a chain that failed, was stopped or lost its worker.
+	UnfinishedTurn = sessionv1.UnfinishedTurn
+	// A Grant is a remembered answer.
+	Grant = sessionv1.Grant
 	// An Event is the start of an attempt, something a worker emitted, the result
 	// of a turn, or the deletion of the session.
 	Event = sessionv1.EventsResponse
@@ -53,14 +61,56 @@ const (
 )
 
 // OnBusy says what a submission does if the session has a queued or running
-// turn. The zero value means [OnBusyEnqueue].
+// turn, or open waits. The zero value means [OnBusyEnqueue].
 type OnBusy = sessionv1.OnBusy
 
-// Wait in line, fail with [ErrBusy], or interrupt the running turn and wait in line.
+// Wait in line, fail with [ErrBusy], interrupt the running turn and wait in line,
+// or wait in line for [RunningTurn.TakeInput].
 const (
 	OnBusyEnqueue   = sessionv1.OnBusy_ON_BUSY_ENQUEUE
 	OnBusyReject    = sessionv1.OnBusy_ON_BUSY_REJECT
 	OnBusyInterrupt = sessionv1.OnBusy_ON_BUSY_INTERRUPT
+	OnBusySteer     = sessionv1.OnBusy_ON_BUSY_STEER
+)
+
+// Follow says how far to follow a turn, through those that resume it, retry it or take its input.
+// The zero value does not follow it.
+type Follow = sessionv1.Follow
+
+// Until a turn ends that nothing continues, or also until one waits for a person.
+const (
+	FollowToEnd      = sessionv1.Follow_FOLLOW_TO_END
+	FollowToQuestion = sessionv1.Follow_FOLLOW_TO_QUESTION
+)
+
+// StepState says what is known of a [Step].
+type StepState = sessionv1.StepState
+
+// A step has begun in the running attempt, began in an earlier one and did not end, or has ended.
+const (
+	StepNew     = sessionv1.StepState_STEP_STATE_NEW
+	StepInDoubt = sessionv1.StepState_STEP_STATE_IN_DOUBT
+	StepEnded   = sessionv1.StepState_STEP_STATE_ENDED
+)
+
+// WaitState says where a [Wait] is. All but open are final.
+type WaitState = sessionv1.WaitState
+
+// The states of a wait.
+const (
+	WaitOpen      = sessionv1.WaitState_WAIT_STATE_OPEN
+	WaitAnswered  = sessionv1.WaitState_WAIT_STATE_ANSWERED
+	WaitTimedOut  = sessionv1.WaitState_WAIT_STATE_TIMED_OUT
+	WaitCancelled = sessionv1.WaitState_WAIT_STATE_CANCELLED
+)
+
+// Scope says where a remembered answer applies. The zero value does not remember it.
+type Scope = sessionv1.Scope
+
+// In one session and its sub-agents, or in all the sessions of one agent.
+const (
+	ScopeSession = sessionv1.Scope_SCOPE_SESSION
+	ScopeAgent   = sessionv1.Scope_SCOPE_AGENT
 )
 
 // EventKind says what an [Event] reports.

@@ -16,6 +16,8 @@ import (
 // How long cancelled turns and tasks have to return before the worker leaves them behind.
 const stopTimeout = 5 * time.Second
 
+var errAbandoned = errors.New("the handler ignored its cancellation, and was abandoned")
+
 // A Worker runs one agent's turns: those that callers submit, in [Worker.Run],
 // and those that its own process begins, through [Worker.Open]. It owns the
 // agent's runtimes and background tasks. It is safe for concurrent use.
@@ -165,8 +167,8 @@ func (w *Worker) leave() {
 }
 
 // guard runs the user's code so that neither its panic nor its refusal to return
-// can take the worker with it.
-func (w *Worker) guard(log func() *slog.Logger, run func() (string, error)) (string, error) {
+// can take the worker with it. It stops waiting once abandoned is closed.
+func (w *Worker) guard(log func() *slog.Logger, abandoned <-chan struct{}, run func() (string, error)) (string, error) {
 	var answer string
 	err := errors.New("the goroutine exited without returning")
 	returned := make(chan struct{})
@@ -185,6 +187,8 @@ func (w *Worker) guard(log func() *slog.Logger, run func() (string, error)) (str
 	select {
 	case <-returned:
 		return answer, err
+	case <-abandoned:
+		return "", errAbandoned
 	case <-w.alive.Done():
 		w.abandoned.Add(1)
 		return "", ErrShutdown

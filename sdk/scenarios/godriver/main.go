@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"log"
 	"os"
 	"sync"
@@ -18,6 +19,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
@@ -27,14 +29,23 @@ type command struct {
 	ID                                        int
 	Op, SessionID, TurnID, Agent, Input, Gate string
 	IdempotencyKey, Resumes, Cursor           string
-	Traceparent                               string
+	Traceparent, OnBusy, Follow               string
+	Name, Answer, Remember, Grant             string
+	NotBefore                                 time.Time
 	Labels                                    map[string]string
-	MustExist, RejectIfBusy, Wait             bool
+	MustExist, RejectIfBusy, Wait, Durable    bool
 	MaxAttempts, Last                         int32
 	Limit, Concurrency                        int
 	MaxTokens                                 *int64
 	LeaseMs, IdleReleaseMs, ShutdownGraceMs   int
-	TaskHeartbeatMs, WaitMs                   int
+	TaskHeartbeatMs, WaitMs, TimeoutMs        int
+	InterruptGraceMs, MaxWallClockMs          int
+}
+
+func (c command) follow() client.Follow { return client.Follow(sessionv1.Follow_value[c.Follow]) }
+
+func (c command) grantee() client.Grantee {
+	return client.Grantee{SessionID: c.SessionID, Agent: c.Agent}
 }
 
 type driver struct {
@@ -81,7 +92,25 @@ func (d *driver) do(ctx context.Context, cmd command) (any, error) {
 	case "submit":
 		return one(d.submit(ctx, cmd))
 	case "wait":
+		if cmd.Follow != "" {
+			return one(d.client.Follow(ctx, cmd.SessionID, cmd.TurnID, cmd.follow()))
+		}
 		return one(d.client.Wait(ctx, cmd.SessionID, cmd.TurnID))
+	case "retry":
+		return one(d.client.Retry(ctx, cmd.SessionID, cmd.TurnID))
+	case "answer":
+		return one(d.client.Answer(ctx, client.Answer{
+			SessionID: cmd.SessionID, TurnID: cmd.TurnID, Name: cmd.Name, Text: cmd.Answer, Remember: client.Scope(sessionv1.Scope_value[cmd.Remember]),
+		}))
+	case "listSteps":
+		return many(collect(d.client.ListSteps(ctx, cmd.SessionID, cmd.TurnID)))
+	case "listGrants":
+		return many(collect(d.client.ListGrants(ctx, cmd.grantee())))
+	case "revokeGrant":
+		return nil, d.client.RevokeGrant(ctx, cmd.grantee(), cmd.Grant)
+	case "interruptAll":
+		_, queued, err := d.client.InterruptAll(ctx, cmd.SessionID)
+		return many(queued, err)
 	case "events":
 		return many(d.events(ctx, cmd))
 	case "interrupt":
@@ -89,7 +118,7 @@ func (d *driver) do(ctx context.Context, cmd command) (any, error) {
 	case "readTranscript":
 		return many(d.client.ReadTranscript(ctx, cmd.SessionID, client.TranscriptFilter{Last: cmd.Last}))
 	case "listRecords":
-		return many(d.listRecords(ctx, cmd))
+		return many(collect(d.client.ListRecords(ctx, client.RecordFilter{Agent: cmd.Agent, Labels: cmd.Labels})))
 	case "deleteRecord":
 		return nil, d.client.DeleteRecord(ctx, cmd.SessionID)
 	case "newWorker":
@@ -112,6 +141,7 @@ func (d *driver) submit(ctx context.Context, cmd command) (*client.Turn, error) 
 	submission := client.Submission{
 		SessionID: cmd.SessionID, Agent: cmd.Agent, Input: cmd.Input, IdempotencyKey: cmd.IdempotencyKey,
 		MaxAttempts: cmd.MaxAttempts, Labels: cmd.Labels, MustExist: cmd.MustExist, Resumes: cmd.Resumes,
+		OnBusy: client.OnBusy(sessionv1.OnBusy_value[cmd.OnBusy]), NotBefore: cmd.NotBefore, Timeout: milliseconds(cmd.TimeoutMs), Follow: cmd.follow(),
 	}
 	if cmd.RejectIfBusy {
 		submission.OnBusy = client.OnBusyReject
@@ -123,7 +153,7 @@ func (d *driver) submit(ctx context.Context, cmd command) (*client.Turn, error) 
 }
 
 func (d *driver) events(ctx context.Context, cmd command) (events []*client.Event, _ error) {
-	for event, err := range d.client.Events(ctx, cmd.SessionID, client.EventFilter{TurnID: cmd.TurnID, Cursor: cmd.Cursor}) {
+	for event, err := range d.client.Events(ctx, cmd.SessionID, client.EventFilter{TurnID: cmd.TurnID, Cursor: cmd.Cursor, Follow: cmd.follow()}) {
 		if err != nil {
 			return nil, err
 		}
@@ -135,27 +165,31 @@ func (d *driver) events(ctx context.Context, cmd command) (events []*client.Even
 	return events, nil
 }
 
-func (d *driver) listRecords(ctx context.Context, cmd command) (records []*client.SessionRecord, _ error) {
-	for record, err := range d.client.ListRecords(ctx, client.RecordFilter{Agent: cmd.Agent, Labels: cmd.Labels}) {
+func collect[T any](items iter.Seq2[T, error]) (all []T, _ error) {
+	for item, err := range items {
 		if err != nil {
 			return nil, err
 		}
-		records = append(records, record)
+		all = append(all, item)
 	}
-	return records, nil
+	return all, nil
 }
 
 func (d *driver) newWorker(cmd command) (err error) {
 	config := client.WorkerConfig{
-		Agent: cmd.Agent, Concurrency: cmd.Concurrency,
-		Lease:         milliseconds(cmd.LeaseMs),
-		IdleRelease:   milliseconds(cmd.IdleReleaseMs),
-		ShutdownGrace: milliseconds(cmd.ShutdownGraceMs),
-		TaskHeartbeat: milliseconds(cmd.TaskHeartbeatMs),
-		Discriminator: func(record *client.SessionRecord) string { return record.GetLabels()["region"] },
-		NewRuntime:    func(_ context.Context, id sessionmodel.AgentRuntimeID) (any, error) { return id.Discriminator(), nil },
+		Agent: cmd.Agent, Concurrency: cmd.Concurrency, Durable: cmd.Durable,
+		InterruptGrace: milliseconds(cmd.InterruptGraceMs),
+		Lease:          milliseconds(cmd.LeaseMs),
+		IdleRelease:    milliseconds(cmd.IdleReleaseMs),
+		ShutdownGrace:  milliseconds(cmd.ShutdownGraceMs),
+		TaskHeartbeat:  milliseconds(cmd.TaskHeartbeatMs),
+		Discriminator:  func(record *client.SessionRecord) string { return record.GetLabels()["region"] },
+		NewRuntime:     func(_ context.Context, id sessionmodel.AgentRuntimeID) (any, error) { return id.Discriminator(), nil },
 	}
 	config.Budget.MaxTokens = cmd.MaxTokens
+	if cmd.MaxWallClockMs != 0 {
+		config.Budget.MaxWallClock = new(milliseconds(cmd.MaxWallClockMs))
+	}
 	d.worker, err = d.client.NewWorker(config)
 	return err
 }
@@ -172,6 +206,9 @@ func (d *driver) runTurn(ctx context.Context, cmd command) (*client.Turn, error)
 func milliseconds(n int) time.Duration { return time.Duration(n) * time.Millisecond }
 
 func reasonOf(err error) client.Reason {
+	if failure, ok := errors.AsType[*client.StepError](err); ok {
+		return failure.Reason
+	}
 	if cause, ok := errors.AsType[client.Reason](err); ok {
 		return cause
 	}
