@@ -69,6 +69,11 @@ func (m *Mongo) Contend(ctx context.Context, write func(context.Context) error) 
 	return m.Do(ctx, write)
 }
 
+// Transact runs operations in a transaction, for a change that goes through no head. They may be run again.
+func (m *Mongo) Transact(ctx context.Context, operations func(context.Context) error) error {
+	return m.Do(ctx, func(ctx context.Context) error { return m.transact(ctx, operations) })
+}
+
 // transact runs writes in a transaction, within Do. Unlike the driver's own loop, it keeps to ctx while it commits.
 //
 // It starts again only when the server says that nothing was committed. While the outcome is

@@ -60,7 +60,7 @@ func (m *Mongo) swapAlone(ctx context.Context, s *pendingSwap) error {
 	if s.With == nil {
 		return m.Contend(ctx, writes)
 	}
-	return m.Do(ctx, func(ctx context.Context) error { return m.transact(ctx, writes) })
+	return m.Transact(ctx, writes)
 }
 
 // swapTogether tries only once, so that a head which is held or has changed keeps no other waiting.

@@ -27,7 +27,7 @@ type memory struct {
 }
 
 type ledger struct {
-	// saved is the last change.
+	// saved is the last change, with the DueAt that TakeDue has left.
 	saved     store.Change
 	checkedAt time.Time
 	// entries are in the order of their seqs.
@@ -64,18 +64,27 @@ func (m memory) Save(_ context.Context, sessionKey string, change store.Change) 
 	if !l.saved.Unfinished {
 		l.checkedAt = m.db.Now()
 	}
-	if l.saved = change; change.Entry != nil {
-		entry := *change.Entry
-		i, found := slices.BinarySearchFunc(l.entries, entry.Seq, func(e store.Entry, seq int64) int { return cmp.Compare(e.Seq, seq) })
-		if l.entries = slices.Clone(l.entries); entry.New {
-			l.entries = slices.Insert(l.entries, i, entry)
-		} else if found {
-			entry.Input, entry.IdempotencyKey = l.entries[i].Input, l.entries[i].IdempotencyKey
-			l.entries[i] = entry
-		}
+	l.saved, l.entries = change, slices.Clone(l.entries)
+	if change.Entry != nil {
+		l.put(*change.Entry, false)
+	}
+	for _, other := range change.Others {
+		l.put(*other, other.Result == nil)
 	}
 	m.ledgers.Put(sessionKey, l)
 	return nil
+}
+
+func (l *ledger) put(entry store.Entry, keepResult bool) {
+	i, found := slices.BinarySearchFunc(l.entries, entry.Seq, func(e store.Entry, seq int64) int { return cmp.Compare(e.Seq, seq) })
+	if entry.New {
+		l.entries = slices.Insert(l.entries, i, entry)
+	} else if found {
+		stored := &l.entries[i]
+		if stored.State, stored.Detail = entry.State, entry.Detail; !keepResult {
+			stored.Result, stored.Size = entry.Result, entry.Size
+		}
+	}
 }
 
 func (m memory) List(_ context.Context, sessionKey string, q store.Query) (found []*store.Entry, _ error) {
@@ -103,6 +112,17 @@ func (m memory) TakeUnchecked(_ context.Context, uncheckedFor time.Duration, lim
 	for key, l := range m.ledgers.All() {
 		if l.saved.Unfinished && m.db.Now().Sub(l.checkedAt) >= uncheckedFor && len(sessionKeys) < limit {
 			l.checkedAt = m.db.Now()
+			m.ledgers.Put(key, l)
+			sessionKeys = append(sessionKeys, key)
+		}
+	}
+	return sessionKeys, nil
+}
+
+func (m memory) TakeDue(_ context.Context, hideFor time.Duration, limit int) (sessionKeys []string, _ error) {
+	for key, l := range m.ledgers.All() {
+		if due := l.saved.DueAt; !due.IsZero() && !due.After(m.db.Now()) && len(sessionKeys) < limit {
+			l.saved.DueAt = m.db.Now().Add(hideFor)
 			m.ledgers.Put(key, l)
 			sessionKeys = append(sessionKeys, key)
 		}

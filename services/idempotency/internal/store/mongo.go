@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
@@ -12,7 +13,7 @@ import (
 
 const mongoBySeq = "by_conv_seq"
 
-// mongoNever keeps the TTL index away from a turn that has not ended.
+// mongoNever is every turn's expiresAt, which keeps the frozen TTL index away from it. Its ExpiresAt is in keyExpiresAt.
 var mongoNever = time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC)
 
 type mongoStore struct {
@@ -119,38 +120,55 @@ func (s mongoStore) Save(ctx context.Context, sessionKey string, change Change) 
 	if change.Unfinished {
 		checkedAt = bson.M{"$ifNull": bson.A{"$checkedAt", "$$NOW"}}
 	}
+	var dueAt any = "$$REMOVE"
+	if !change.DueAt.IsZero() {
+		dueAt = change.dueAt(time.Millisecond)
+	}
 	swap := backend.MongoSwap{ID: sessionKey, Create: change.Expected == 0, Revision: change.Expected, Update: []bson.M{{"$set": bson.M{
 		"revision": change.Head.Revision, "state": bson.M{"$literal": change.Head.State},
-		"checkedAt": checkedAt, "yieldAsked": change.YieldAsked, "firstSeq": change.FirstSeq,
+		"checkedAt": checkedAt, "yieldAsked": change.YieldAsked, "firstSeq": change.FirstSeq, "dueAt": dueAt,
 	}}}}
 	swap.Bytes = len(change.Head.State)
+	var writes []mongo.WriteModel
 	if e := change.Entry; e != nil {
 		swap.Bytes += len(e.Detail) + len(e.Result)
 		if e.New {
 			swap.Bytes += len(e.Input)
 		}
+		writes = append(writes, mongoSaveEntry(change.Head.Revision, e, true).SetUpsert(e.New).
+			SetFilter(bson.M{"conversationId": sessionKey, "_id": scopedKey(sessionKey, e.IdempotencyKey)}).SetHint(backend.MongoByID))
+	}
+	for _, e := range change.Others {
+		swap.Bytes += backend.MongoDocumentBytes + len(e.Detail) + len(e.Result)
+		// If Expire replaces the document meanwhile, one of the two transactions conflicts, and starts again.
+		writes = append(writes, mongoSaveEntry(change.Head.Revision, e, e.Result != nil).
+			SetFilter(bson.M{"conversationId": sessionKey, "seq": e.Seq}).SetHint(mongoBySeq))
+	}
+	if len(writes) > 0 {
 		swap.With = func(ctx context.Context) error {
-			s.entries.Queue(ctx, mongoSaveEntry(sessionKey, change.Head.Revision, e))
+			for _, write := range writes {
+				s.entries.Queue(ctx, write)
+			}
 			return nil
 		}
 	}
 	return s.heads.Swap(ctx, swap)
 }
 
-func mongoSaveEntry(sessionKey string, revision int64, e *Entry) mongo.WriteModel {
-	set := bson.M{
-		"revision": revision, "state": e.State, "size": e.Size, "detail": e.Detail, "turnResult": e.Result, "status": "IN_FLIGHT", "expiresAt": mongoNever,
+func mongoSaveEntry(revision int64, e *Entry, withResult bool) *mongo.UpdateOneModel {
+	set, stamped := bson.M{"revision": revision, "state": e.State, "detail": e.Detail}, bson.M{"lastTouchedAt": true}
+	if withResult {
+		set["size"], set["turnResult"] = e.Size, e.Result
 	}
-	if !e.ExpiresAt.IsZero() {
-		set["status"], set["expiresAt"], set["holderId"] = "DONE", e.ExpiresAt, nil
-	}
-	stamped := bson.M{"lastTouchedAt": true}
 	if e.New {
 		stamped["createdAt"] = true
 		set["seq"], set["inputHash"], set["input"], set["result"] = e.Seq, e.InputHash, e.Input, nil
+		set["status"], set["expiresAt"] = "IN_FLIGHT", mongoNever
 	}
-	return mongo.NewUpdateOneModel().SetFilter(bson.M{"conversationId": sessionKey, "_id": scopedKey(sessionKey, e.IdempotencyKey)}).
-		SetUpdate(bson.M{"$set": set, "$currentDate": stamped}).SetHint(backend.MongoByID).SetUpsert(e.New)
+	if !e.ExpiresAt.IsZero() {
+		set["status"], set["keyExpiresAt"], set["holderId"] = "DONE", e.ExpiresAt, nil
+	}
+	return mongo.NewUpdateOneModel().SetUpdate(bson.M{"$set": set, "$currentDate": stamped})
 }
 
 func (s mongoStore) List(ctx context.Context, sessionKey string, q Query) ([]*Entry, error) {
@@ -162,31 +180,36 @@ func (s mongoStore) List(ctx context.Context, sessionKey string, q Query) ([]*En
 	if !q.Texts {
 		pipeline = append(pipeline, bson.M{"$unset": bson.A{"input", "turnResult"}})
 	}
-	var stored []mongoEntry
-	err := s.entries.All(ctx, index, &stored, pipeline...)
-	entries := make([]*Entry, len(stored))
-	for i, e := range stored {
-		entries[i] = e.entry(sessionKey)
+	for {
+		var stored []mongoEntry
+		err := s.entries.All(ctx, index, &stored, pipeline...)
+		entries := make([]*Entry, len(stored))
+		for i, e := range stored {
+			entries[i] = e.entry(sessionKey)
+		}
+		// A scan may meet an entry both before and after Expire has replaced its document.
+		if err != nil || len(slices.CompactFunc(stored, func(a, b mongoEntry) bool { return a.Seq == b.Seq })) == len(entries) {
+			return entries, err
+		}
 	}
-	return entries, err
 }
 
-func (s mongoStore) Erase(ctx context.Context, sessionKey string, throughSeq int64, limit int) (int, error) {
+// It counts the entries chosen, not those deleted, which a concurrent Erase would make fewer.
+func (s mongoStore) Erase(ctx context.Context, sessionKey string, throughSeq int64, limit int) (erased int, err error) {
 	through := func(seq int64) bson.M { return bson.M{"conversationId": sessionKey, "seq": bson.M{"$lte": seq}} }
-	var chosen []mongoEntry
-	err := s.entries.All(ctx, mongoBySeq, &chosen,
-		bson.M{"$match": through(throughSeq)}, backend.MongoOrder("seq"), bson.M{"$limit": limit}, bson.M{"$project": bson.M{"_id": 0, "seq": 1}})
-	if err != nil || len(chosen) == 0 {
-		return 0, err
+	for {
+		var chosen []mongoEntry
+		err := s.entries.All(ctx, mongoBySeq, &chosen,
+			bson.M{"$match": through(throughSeq)}, backend.MongoOrder("seq"), bson.M{"$limit": limit}, bson.M{"$project": bson.M{"_id": 0, "seq": 1}})
+		if err != nil || len(chosen) == 0 {
+			return erased, err
+		}
+		erased, throughSeq = max(erased, len(chosen)), chosen[len(chosen)-1].Seq
+		// A delete may miss a document that Expire replaces meanwhile.
+		if removed, err := s.entries.Remove(ctx, mongoBySeq, through(throughSeq)); err != nil || removed == len(chosen) {
+			return erased, err
+		}
 	}
-	// Counts the entries chosen, not those deleted, which a concurrent Erase would make fewer.
-	_, err = s.entries.Remove(ctx, mongoBySeq, through(chosen[len(chosen)-1].Seq))
-	return len(chosen), err
-}
-
-// The TTL index does the same, but only once a minute, whatever interval is configured.
-func (s mongoStore) RemoveExpired(ctx context.Context, limit int) (int, error) {
-	return s.entries.RemoveDue(ctx, backend.MongoDue{Index: "ttl_expires_at", Field: "expiresAt"}, limit)
 }
 
 func (s mongoStore) TakeUnchecked(ctx context.Context, uncheckedFor time.Duration, limit int) (taken []string, err error) {
@@ -224,15 +247,4 @@ func (s mongoStore) EachUnfinished(ctx context.Context, visit func(string, []byt
 		return time.Time{}, err
 	}
 	return s.db.Now(ctx)
-}
-
-// MongoExpiryLag returns how long ago the oldest expired entry that is still stored expired, or 0.
-func MongoExpiryLag(ctx context.Context, db *backend.Mongo) (time.Duration, error) {
-	var first struct {
-		ExpiresAt time.Time `bson:"expiresAt"`
-		Now       time.Time `bson:"now"`
-	}
-	_, err := newMongoStore(db).entries.First(ctx, "ttl_expires_at", &first,
-		bson.M{"$match": bson.M{"expiresAt": bson.M{"$lt": mongoNever}}}, backend.MongoOrder("expiresAt"), bson.M{"$project": bson.M{"_id": 0, "expiresAt": 1}})
-	return max(first.Now.Sub(first.ExpiresAt), 0), err
 }

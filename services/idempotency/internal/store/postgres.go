@@ -25,14 +25,20 @@ var (
 	postgresUpdateHead               = postgresSQL.Statement("update_head")
 	postgresUpdateHeadAndInsertEntry = postgresSQL.Statement("update_head_and_insert_entry")
 	postgresUpdateHeadAndEntry       = postgresSQL.Statement("update_head_and_entry")
+	postgresUpdateHeadAndOthers      = postgresSQL.Statement("update_head_and_others")
 	postgresList                     = postgresSQL.Statement("list")
 	postgresListInState              = postgresSQL.Statement("list_in_state")
 	postgresErase                    = postgresSQL.Statement("erase")
-	postgresRemoveExpired            = postgresSQL.Statement("remove_expired")
+	postgresExpire                   = postgresSQL.Statement("expire")
+	postgresTakeDue                  = postgresSQL.Statement("take_due")
+	postgresOverdue                  = postgresSQL.Statement("overdue")
 	postgresTakeUnchecked            = postgresSQL.Statement("take_unchecked")
 	postgresNow                      = postgresSQL.Statement("now")
 	postgresUnfinishedHeads          = postgresSQL.Statement("unfinished_heads")
 )
+
+// postgresExpiredInfix is what an expired entry's key has between its session and its seq.
+var postgresExpiredInfix = scopedKey("", expiredPrefix)
 
 type postgresStore struct{ db *backend.Postgres }
 
@@ -71,16 +77,15 @@ func postgresBySession[T any](ctx context.Context, db *backend.Postgres, stateme
 }
 
 func (s postgresStore) Save(ctx context.Context, sessionKey string, change Change) error {
-	args := append(make([]any, 0, 16), sessionKey, change.Head.Revision, change.Head.State, change.Unfinished, change.YieldAsked, change.FirstSeq)
+	args := append(make([]any, 0, 17), sessionKey, change.Head.Revision, change.Head.State, change.Unfinished, change.YieldAsked, change.FirstSeq,
+		postgresTime(change.dueAt(time.Microsecond)))
 	if change.Expected != 0 {
 		args = append(args, change.Expected)
 	}
-	if e := change.Entry; e != nil {
-		var expiresAt *time.Time
-		if !e.ExpiresAt.IsZero() {
-			expiresAt = &e.ExpiresAt
-		}
-		args = append(args, scopedKey(sessionKey, e.IdempotencyKey), e.State, int32(e.Size), e.Detail, e.Result, expiresAt)
+	if len(change.Others) > 0 {
+		args = append(args, postgresOthers(sessionKey, change)...)
+	} else if e := change.Entry; e != nil {
+		args = append(args, scopedKey(sessionKey, e.IdempotencyKey), e.State, int32(e.Size), e.Detail, e.Result, postgresTime(e.ExpiresAt))
 		if e.New {
 			args = append(args, e.Seq, e.InputHash, e.Input)
 		}
@@ -88,8 +93,38 @@ func (s postgresStore) Save(ctx context.Context, sessionKey string, change Chang
 	return cas.Outcome(s.db.WriteSetIf(ctx, backend.RowLock{Table: "idempotency_head", Key: sessionKey}, postgresSave(change), args...))
 }
 
+func postgresTime(t time.Time) *time.Time {
+	if t.IsZero() {
+		return nil
+	}
+	return &t
+}
+
+// postgresOthers returns the entries to insert, and those to update.
+func postgresOthers(sessionKey string, change Change) []any {
+	added, stored := change.entries()
+	columns := func(entries []*Entry, key func(*Entry) string) backend.Children {
+		return backend.Children{
+			column(entries, func(e *Entry) string { return scopedKey(sessionKey, key(e)) }),
+			column(entries, func(e *Entry) int32 { return e.State }),
+			column(entries, func(e *Entry) int32 { return int32(e.Size) }),
+			column(entries, func(e *Entry) []byte { return e.Detail }),
+			column(entries, func(e *Entry) []byte { return e.Result }),
+			column(entries, func(e *Entry) *time.Time { return postgresTime(e.ExpiresAt) }),
+			column(entries, func(e *Entry) int64 { return e.Seq }),
+		}
+	}
+	return []any{
+		append(columns(added, func(e *Entry) string { return e.IdempotencyKey }),
+			column(added, func(e *Entry) string { return e.InputHash }), column(added, func(e *Entry) []byte { return e.Input })),
+		columns(stored, func(e *Entry) string { return ExpiredKey(e.Seq) }),
+	}
+}
+
 func postgresSave(change Change) string {
 	switch create := change.Expected == 0; {
+	case len(change.Others) > 0:
+		return postgresUpdateHeadAndOthers
 	case create && change.Entry == nil:
 		return postgresCreateHead
 	case create:
@@ -119,17 +154,31 @@ func (s postgresStore) List(ctx context.Context, sessionKey string, q Query) ([]
 }
 
 func (s postgresStore) Erase(ctx context.Context, sessionKey string, throughSeq int64, limit int) (erased int, err error) {
-	err = s.db.QueryRow(ctx, postgresErase, sessionKey, throughSeq, limit).Scan(&erased)
+	err = s.db.QueryRow(ctx, postgresErase, sessionKey, throughSeq, limit, postgresExpiredInfix).Scan(&erased)
 	return erased, err
 }
 
-func (s postgresStore) RemoveExpired(ctx context.Context, limit int) (int, error) {
-	tag, err := s.db.Exec(ctx, postgresRemoveExpired, limit)
-	return int(tag.RowsAffected()), err
+func (s postgresStore) Expire(ctx context.Context, limit int) (expired int, err error) {
+	err = s.db.QueryRow(ctx, postgresExpire, limit, postgresExpiredInfix, Succeeded).Scan(&expired)
+	return expired, err
+}
+
+func (s postgresStore) TakeDue(ctx context.Context, hideFor time.Duration, limit int) ([]string, error) {
+	return s.take(ctx, postgresTakeDue, hideFor, limit)
+}
+
+func (s postgresStore) Overdue(ctx context.Context) (time.Duration, error) {
+	var now, earliest time.Time
+	err := s.db.QueryRow(ctx, postgresOverdue).Scan(&now, &earliest)
+	return now.Sub(earliest), err
 }
 
 func (s postgresStore) TakeUnchecked(ctx context.Context, uncheckedFor time.Duration, limit int) ([]string, error) {
-	rows, err := s.db.Query(ctx, postgresTakeUnchecked, uncheckedFor, limit)
+	return s.take(ctx, postgresTakeUnchecked, uncheckedFor, limit)
+}
+
+func (s postgresStore) take(ctx context.Context, statement string, d time.Duration, limit int) ([]string, error) {
+	rows, err := s.db.Query(ctx, statement, d, limit)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"time"
 
 	"aimon.example/sessiond.git/internal/storage/backend"
@@ -24,8 +25,7 @@ var (
 	redisActive   = redisdb.Repeatable(redisdb.Source(luaFiles, "active"))
 	redisErase    = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "entry", "erase"))
 	redisTake     = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "take"))
-	// An entry that has an expiry never changes, so there is nothing to test again.
-	redisRemove   = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "entry") + `removeEntry(arg()) return {}`)
+	redisExpire   = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "entry", "expire"))
 	redisState    = redisdb.Repeatable(`return redis.call('HMGET', KEYS[1], 'state')`)
 	redisRevision = redisdb.Repeatable(`return redis.call('HMGET', KEYS[1], 'revision')`)
 )
@@ -33,7 +33,11 @@ var (
 // RedisSteps holds the work of the Redis migrations.
 var RedisSteps = map[int]backend.RedisStep{2: redisdb.CreateMarkers}
 
-type redisStore struct{ db *redisdb.Client }
+type redisStore struct {
+	db *redisdb.Client
+	// unwaited does not wait for the disk and the replicas. It only looks for timers, whose heads are then loaded through db.
+	unwaited *redisdb.Client
+}
 
 func (s redisStore) expiry(bucket redisdb.Bucket) string {
 	return s.db.BucketKey("ledger:expiry", bucket)
@@ -43,13 +47,15 @@ func (s redisStore) unfinished(bucket redisdb.Bucket) string {
 	return s.db.BucketKey("ledger:unfinished", bucket)
 }
 
+func (s redisStore) due(bucket redisdb.Bucket) string { return s.db.BucketKey("ledger:due", bucket) }
+
 // call returns the input that entry.lua expects, followed by args.
 func (s redisStore) call(sessionKey string, args ...any) redisdb.Call {
 	bucket := redisdb.BucketOf(sessionKey)
 	return redisdb.Call{
 		Keys: []string{
 			s.db.InBucket("ledger:head", sessionKey), s.db.InBucket("ledger:entries", sessionKey), s.db.InBucket("ledger:order", sessionKey),
-			s.expiry(bucket), s.unfinished(bucket),
+			s.expiry(bucket), s.unfinished(bucket), s.due(bucket),
 		},
 		Args: append([]any{sessionKey}, args...),
 	}
@@ -108,12 +114,15 @@ func (s redisStore) ActiveHeads(ctx context.Context, sessionKeys []string) (map[
 }
 
 func (s redisStore) Save(ctx context.Context, sessionKey string, change Change) error {
+	added, stored := change.entries()
+	entries := append(added, stored...)
 	script, args := redisSaveHead, []any{
 		change.Expected, change.Head.Revision, change.Head.State, change.Unfinished, change.YieldAsked, redisdb.Ordered(change.FirstSeq),
+		redisdb.Time(change.dueAt(time.Microsecond)), len(entries),
 	}
-	if e := change.Entry; e != nil {
+	for _, e := range entries {
 		script = redisSave
-		args = append(args, redisdb.Ordered(e.Seq), e.State, e.Size, e.Detail, e.Result, redisdb.Time(e.ExpiresAt))
+		args = append(args, e.New, redisdb.Ordered(e.Seq), e.State, e.Size, e.Detail, e.New || e.Result != nil, e.Result, redisdb.Time(e.ExpiresAt))
 		if e.New {
 			args = append(args, e.IdempotencyKey, e.Input)
 		}
@@ -138,28 +147,61 @@ func (s redisStore) Erase(ctx context.Context, sessionKey string, throughSeq int
 	return erased, err
 }
 
-func (s redisStore) RemoveExpired(ctx context.Context, limit int) (int, error) {
+func (s redisStore) Expire(ctx context.Context, limit int) (int, error) {
 	expired, err := s.db.Oldest(ctx, s.expiry, 0, limit)
 	if err != nil {
 		return 0, err
 	}
 	calls, seqDigits := make([]redisdb.Call, len(expired)), len(redisdb.Ordered(0))
 	for i, due := range expired {
-		calls[i] = s.call(due.Member[seqDigits:], due.Member[:seqDigits])
+		seq, err := strconv.ParseInt(due.Member[:seqDigits], 10, 64)
+		if err != nil {
+			return 0, err
+		}
+		calls[i] = s.call(due.Member[seqDigits:], redisdb.Ordered(seq), ExpiredKey(seq), Succeeded)
 	}
-	removed, err := s.db.RunEach(ctx, redisRemove, calls)
-	return len(removed), err
+	replies, err := s.db.RunEach(ctx, redisExpire, calls)
+	return len(replies), err
 }
 
-func (s redisStore) TakeUnchecked(ctx context.Context, uncheckedFor time.Duration, limit int) (taken []string, err error) {
+// It looks first, so that an idle poll is one round trip to each primary, and writes nothing.
+func (s redisStore) TakeDue(ctx context.Context, hideFor time.Duration, limit int) ([]string, error) {
+	earliest, err := s.unwaited.Due(ctx, s.due, 0, 1)
+	if err != nil {
+		return nil, err
+	}
+	sets := make([]string, len(earliest))
+	for i, due := range earliest {
+		sets[i] = s.due(redisdb.BucketOf(due.Member))
+	}
+	return s.take(ctx, sets, 0, hideFor, limit)
+}
+
+func (s redisStore) Overdue(ctx context.Context) (time.Duration, error) {
+	earliest, err := s.unwaited.Due(ctx, s.due, 0, 1)
+	if len(earliest) == 0 {
+		return 0, err
+	}
+	return earliest[0].Now.Sub(earliest[0].At), nil
+}
+
+func (s redisStore) TakeUnchecked(ctx context.Context, uncheckedFor time.Duration, limit int) ([]string, error) {
+	sets := make([]string, redisdb.Buckets)
+	for bucket := range redisdb.Bucket(redisdb.Buckets) {
+		sets[bucket] = s.unfinished(bucket)
+	}
+	return s.take(ctx, sets, uncheckedFor, 0, limit)
+}
+
+// take moves the sessions whose times are at least age ago to ahead from now.
+func (s redisStore) take(ctx context.Context, sets []string, age, ahead time.Duration, limit int) (taken []string, err error) {
 	failed := 0
 	// In a random order, so that a backlog in one bucket does not keep the others waiting.
-	for _, bucket := range rand.Perm(redisdb.Buckets) {
-		reply := s.db.Run(ctx, redisTake, []string{s.unfinished(redisdb.Bucket(bucket))}, uncheckedFor.Microseconds(), limit-len(taken))
-		sessionKeys, err := reply.Rest()
-		// A primary that is down must not stop the sweeping of the others' sessions.
+	for _, i := range rand.Perm(len(sets)) {
+		sessionKeys, err := s.db.Run(ctx, redisTake, sets[i:i+1], age.Microseconds(), ahead.Microseconds(), limit-len(taken)).Rest()
+		// A primary that is down must not hold up the others' sessions.
 		if err != nil {
-			if failed++; failed == redisdb.Buckets {
+			if failed++; failed == len(sets) {
 				return nil, err
 			}
 		}

@@ -15,3 +15,12 @@ func scanInto[T any](values map[string]T, row backend.Row) error {
 	values[sessionKey] = value
 	return err
 }
+
+// column returns one value of each row.
+func column[R, T any](rows []R, value func(R) T) []T {
+	values := make([]T, len(rows))
+	for i, row := range rows {
+		values[i] = value(row)
+	}
+	return values
+}

@@ -29,7 +29,9 @@ var (
 	sqliteList            = sqliteSQL.Statement("list")
 	sqliteListInState     = sqliteSQL.Statement("list_in_state")
 	sqliteErase           = sqliteSQL.Statement("erase")
-	sqliteRemoveExpired   = sqliteSQL.Statement("remove_expired")
+	sqliteExpire          = sqliteSQL.Statement("expire")
+	sqliteEarliestDue     = sqliteSQL.Statement("earliest_due")
+	sqliteTakeDue         = sqliteSQL.Statement("take_due")
 	sqliteTakeUnchecked   = sqliteSQL.Statement("take_unchecked")
 	sqliteUnfinishedHeads = sqliteSQL.Statement("unfinished_heads")
 )
@@ -88,25 +90,36 @@ func (s sqliteStore) Save(ctx context.Context, sessionKey string, change Change)
 	return s.db.Write(ctx, func(tx *backend.SQLiteTx) error {
 		statement, args := sqliteCreateHead, []any{
 			sessionKey, change.Head.Revision, change.Head.State, change.Unfinished, tx.Now.UnixMicro(), change.YieldAsked, change.FirstSeq,
+			sqliteTime(change.dueAt(time.Microsecond)),
 		}
 		if change.Expected != 0 {
 			statement, args = sqliteUpdateHead, append(args, change.Expected)
 		}
 		saved, err := tx.Exec(statement, args...)
-		if err := cas.Outcome(saved > 0, err); err != nil || change.Entry == nil {
+		if err := cas.Outcome(saved > 0, err); err != nil {
 			return err
 		}
-		return saveSQLiteEntry(tx, sessionKey, change.Entry)
+		added, stored := change.entries()
+		for _, e := range append(added, stored...) {
+			if err := saveSQLiteEntry(tx, sessionKey, e); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
-func saveSQLiteEntry(tx *backend.SQLiteTx, sessionKey string, e *Entry) error {
-	expiresAt := sql.NullInt64{Int64: e.ExpiresAt.UnixMicro(), Valid: !e.ExpiresAt.IsZero()}
-	statement, args := sqliteUpdateEntry, []any{sessionKey, e.Seq, e.State, e.Size, e.Detail, e.Result, expiresAt}
+func sqliteTime(t time.Time) sql.NullInt64 {
+	return sql.NullInt64{Int64: t.UnixMicro(), Valid: !t.IsZero()}
+}
+
+func saveSQLiteEntry(tx *backend.SQLiteTx, sessionKey string, e *Entry) (err error) {
+	args := []any{sessionKey, e.Seq, e.State, e.Size, e.Detail, e.Result, sqliteTime(e.ExpiresAt)}
 	if e.New {
-		statement, args = sqliteInsertEntry, append(args, e.IdempotencyKey, e.Input)
+		_, err = tx.Exec(sqliteInsertEntry, append(args, e.IdempotencyKey, e.Input)...)
+	} else {
+		_, err = tx.Exec(sqliteUpdateEntry, append(args, e.Result == nil)...)
 	}
-	_, err := tx.Exec(statement, args...)
 	return err
 }
 
@@ -134,21 +147,52 @@ func (s sqliteStore) Erase(ctx context.Context, sessionKey string, throughSeq in
 	return int(erased), err
 }
 
-func (s sqliteStore) RemoveExpired(ctx context.Context, limit int) (int, error) {
-	var removed int64
+func (s sqliteStore) Expire(ctx context.Context, limit int) (int, error) {
+	var expired int64
 	err := s.db.Write(ctx, func(tx *backend.SQLiteTx) (err error) {
-		removed, err = tx.Exec(sqliteRemoveExpired, tx.Now.UnixMicro(), limit)
+		expired, err = tx.Exec(sqliteExpire, tx.Now.UnixMicro(), limit, expiredPrefix, Succeeded)
 		return err
 	})
-	return int(removed), err
+	return int(expired), err
 }
 
-func (s sqliteStore) TakeUnchecked(ctx context.Context, uncheckedFor time.Duration, limit int) (sessionKeys []string, err error) {
+// It reads first, so that an idle poll does not take the file's write lock.
+func (s sqliteStore) TakeDue(ctx context.Context, hideFor time.Duration, limit int) ([]string, error) {
+	if late, err := s.lateness(ctx); err != nil || late < 0 {
+		return nil, err
+	}
+	return s.take(ctx, sqliteTakeDue, 0, hideFor, limit)
+}
+
+func (s sqliteStore) Overdue(ctx context.Context) (time.Duration, error) {
+	late, err := s.lateness(ctx)
+	return max(late, 0), err
+}
+
+// lateness is negative if no session is due.
+func (s sqliteStore) lateness(ctx context.Context) (late time.Duration, err error) {
+	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
+		var earliest sql.NullInt64
+		err := tx.QueryRow(sqliteEarliestDue).Scan(&earliest)
+		if late = -1; earliest.Valid {
+			late = tx.Now.Sub(time.UnixMicro(earliest.Int64))
+		}
+		return err
+	})
+	return late, err
+}
+
+func (s sqliteStore) TakeUnchecked(ctx context.Context, uncheckedFor time.Duration, limit int) ([]string, error) {
+	return s.take(ctx, sqliteTakeUnchecked, uncheckedFor, 0, limit)
+}
+
+// take runs a statement that moves the times which are at least age ago to ahead from now.
+func (s sqliteStore) take(ctx context.Context, statement string, age, ahead time.Duration, limit int) (sessionKeys []string, err error) {
 	err = s.db.Write(ctx, func(tx *backend.SQLiteTx) error {
 		return tx.Query(func(row backend.Row) error {
 			sessionKeys = append(sessionKeys, "")
 			return row.Scan(&sessionKeys[len(sessionKeys)-1])
-		}, sqliteTakeUnchecked, tx.Now.UnixMicro(), tx.Now.Add(-uncheckedFor).UnixMicro(), limit)
+		}, statement, tx.Now.Add(ahead).UnixMicro(), tx.Now.Add(-age).UnixMicro(), limit)
 	})
 	return sessionKeys, err
 }

@@ -38,7 +38,7 @@ type Entry struct {
 	Result []byte
 	// Size is that of Input, Result and the labels in Detail, even where the first two are left out.
 	Size int
-	// IdempotencyKey changes only when the entry expires. A List without Texts may leave it out.
+	// IdempotencyKey changes only when the entry expires.
 	IdempotencyKey string
 
 	// The fields below are written, and never read back.
@@ -52,7 +52,9 @@ type Entry struct {
 }
 
 // ExpiredKey is the key of an entry that has expired. No caller's key has a control character.
-func ExpiredKey(seq int64) string { return "\x01" + strconv.FormatInt(seq, 10) }
+func ExpiredKey(seq int64) string { return expiredPrefix + strconv.FormatInt(seq, 10) }
+
+const expiredPrefix = "\x01"
 
 // Succeeded is the State of the entries that lose their texts when they expire.
 const Succeeded = int32(sessionv1.TurnState_TURN_STATE_SUCCEEDED)
@@ -98,6 +100,24 @@ type Change struct {
 	// Others are stored already, and are found by their seqs, since they may have expired. A nil Result leaves
 	// Result and Size as they are, and a zero ExpiresAt leaves the expiry. One that has been erased does not come back.
 	Others []*Entry
+}
+
+// dueAt rounds up to the unit of a database's clock, so that no session is taken before its time.
+func (c Change) dueAt(unit time.Duration) time.Time { return c.DueAt.Add(unit - 1).Truncate(unit) }
+
+// entries returns the new entry, if there is one, and the stored ones in the form of Others.
+func (c Change) entries() (added, stored []*Entry) {
+	switch {
+	case c.Entry == nil:
+		return nil, c.Others
+	case c.Entry.New:
+		return []*Entry{c.Entry}, c.Others
+	}
+	entry := *c.Entry
+	if entry.Result == nil {
+		entry.Result = []byte{}
+	}
+	return nil, append([]*Entry{&entry}, c.Others...)
 }
 
 // A Query selects entries in the order of their seqs.
@@ -156,7 +176,7 @@ func New(db *backend.DB) Store {
 		return postgresStore{db.Postgres}
 	}
 	if db.Redis != nil {
-		return redisStore{db.Redis.Durable()}
+		return redisStore{db: db.Redis.Durable(), unwaited: db.Redis.Client}
 	}
 	return sqliteStore{db.SQLite}
 }

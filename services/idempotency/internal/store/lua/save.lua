@@ -1,7 +1,6 @@
-local expected, revision, headState, isUnfinished, yieldAsked, firstSeq = arg(), arg(), arg(), arg(), arg(), arg()
-local seq, state, size, detail, result, expiresAt, key, input = arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg()
+local expected, revision, headState, isUnfinished, yieldAsked, firstSeq, dueAt = arg(), arg(), arg(), arg(), arg(), arg(), arg()
 
--- The entry is written only if the head is, so two turns cannot take one key or both start.
+-- The entries are written only if the head is, so two turns cannot take one key or both start.
 if (redis.call('HGET', head, 'revision') or '0') ~= expected then
   return {0}
 end
@@ -11,21 +10,34 @@ if isUnfinished == '1' then
 else
   redis.call('ZREM', unfinished, session)
 end
-
-if not seq then
-  return {1}
-end
-local formerState = redis.call('HGET', entries, seq .. ':state')
-if key then
-  redis.call('HSET', entries, 'key:' .. key, seq, seq .. ':key', key, seq .. ':input', input)
-elseif formerState then
-  redis.call('ZREM', order, formerState .. ':' .. seq)
+if dueAt ~= '' then
+  redis.call('ZADD', due, dueAt, session)
 else
-  return {1} -- Erased since it was loaded, which does not change the head. It must not come back.
+  redis.call('ZREM', due, session)
 end
-redis.call('HSET', entries, seq .. ':state', state, seq .. ':size', size, seq .. ':detail', detail, seq .. ':result', result)
-redis.call('ZADD', order, 0, '0:' .. seq, 0, state .. ':' .. seq)
-if expiresAt ~= '' then
-  redis.call('ZADD', expiry, expiresAt, seq .. session)
+
+local function saveEntry(isNew, seq, state, size, detail, hasResult, result, expiresAt)
+  local formerState = redis.call('HGET', entries, seq .. ':state')
+  if isNew == '1' then
+    local key, input = arg(), arg()
+    redis.call('HSET', entries, 'key:' .. key, seq, seq .. ':key', key, seq .. ':input', input)
+  elseif formerState then
+    redis.call('ZREM', order, formerState .. ':' .. seq)
+  else
+    return -- Erased since it was loaded, which does not change the head. It must not come back.
+  end
+  if hasResult == '1' then
+    redis.call('HSET', entries, seq .. ':state', state, seq .. ':detail', detail, seq .. ':size', size, seq .. ':result', result)
+  else
+    redis.call('HSET', entries, seq .. ':state', state, seq .. ':detail', detail)
+  end
+  redis.call('ZADD', order, 0, '0:' .. seq, 0, state .. ':' .. seq)
+  if expiresAt ~= '' then
+    redis.call('ZADD', expiry, expiresAt, seq .. session)
+  end
+end
+
+for _ = 1, tonumber(arg()) do
+  saveEntry(arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg())
 end
 return {1}

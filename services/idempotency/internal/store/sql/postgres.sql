@@ -30,15 +30,16 @@ SELECT conversation_id, state FROM idempotency_head
 WHERE conversation_id = ANY ($1::text[]) AND (checked_at IS NOT NULL OR yield_asked);
 
 -- In each save, an entry is written only if `saved` has its session, that is, if the revision matched.
--- checked_at changes only when a session becomes finished or unfinished, so a head's other updates touch no index.
+-- checked_at changes only when a session becomes finished or unfinished, and due_at only with a timer,
+-- so a head's other updates touch no index.
 
 -- name: create_head
 WITH item AS (
-  SELECT * FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[])
-  WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq, n)
+  SELECT * FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[], $7::timestamptz[])
+  WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq, due_at, n)
 ), saved AS (
-  INSERT INTO idempotency_head (conversation_id, revision, state, checked_at, yield_asked, first_seq)
-  SELECT id, revision, head, CASE WHEN unfinished THEN now() END, yield_asked, first_seq FROM item
+  INSERT INTO idempotency_head (conversation_id, revision, state, checked_at, yield_asked, first_seq, due_at)
+  SELECT id, revision, head, CASE WHEN unfinished THEN now() END, yield_asked, first_seq, due_at FROM item
   ON CONFLICT DO NOTHING
   RETURNING conversation_id AS id
 )
@@ -46,13 +47,13 @@ SELECT n FROM item JOIN saved USING (id);
 
 -- name: create_head_and_entry
 WITH item AS (
-  SELECT * FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[],
-    $7::text[], $8::integer[], $9::integer[], $10::bytea[], $11::bytea[], $12::timestamptz[], $13::bigint[], $14::text[], $15::bytea[])
-  WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq,
+  SELECT * FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[], $7::timestamptz[],
+    $8::text[], $9::integer[], $10::integer[], $11::bytea[], $12::bytea[], $13::timestamptz[], $14::bigint[], $15::text[], $16::bytea[])
+  WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq, due_at,
     key, state, size, detail, result, expires_at, seq, input_hash, input, n)
 ), saved AS (
-  INSERT INTO idempotency_head (conversation_id, revision, state, checked_at, yield_asked, first_seq)
-  SELECT id, revision, head, CASE WHEN unfinished THEN now() END, yield_asked, first_seq FROM item
+  INSERT INTO idempotency_head (conversation_id, revision, state, checked_at, yield_asked, first_seq, due_at)
+  SELECT id, revision, head, CASE WHEN unfinished THEN now() END, yield_asked, first_seq, due_at FROM item
   ON CONFLICT DO NOTHING
   RETURNING conversation_id AS id
 ), inserted AS (
@@ -66,21 +67,21 @@ SELECT n FROM item JOIN saved USING (id);
 
 -- name: update_head
 UPDATE idempotency_head AS head
-SET revision = item.revision, state = item.head, yield_asked = item.yield_asked, first_seq = item.first_seq,
+SET revision = item.revision, state = item.head, yield_asked = item.yield_asked, first_seq, due_at = item.first_seq,
     checked_at = CASE WHEN item.unfinished THEN coalesce(head.checked_at, now()) END
-FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[], $7::bigint[])
-WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq, expected, n)
+FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[], $7::timestamptz[], $8::bigint[])
+WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq, due_at, expected, n)
 WHERE head.conversation_id = ANY (ARRAY[item.id]) AND head.revision = item.expected
 RETURNING item.n;
 
 -- name: update_head_and_insert_entry
 WITH saved AS (
   UPDATE idempotency_head AS head
-  SET revision = item.revision, state = item.head, yield_asked = item.yield_asked, first_seq = item.first_seq,
+  SET revision = item.revision, state = item.head, yield_asked = item.yield_asked, first_seq, due_at = item.first_seq,
       checked_at = CASE WHEN item.unfinished THEN coalesce(head.checked_at, now()) END
-  FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[], $7::bigint[],
-    $8::text[], $9::integer[], $10::integer[], $11::bytea[], $12::bytea[], $13::timestamptz[], $14::bigint[], $15::text[], $16::bytea[])
-  WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq, expected,
+  FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[], $7::timestamptz[], $8::bigint[],
+    $9::text[], $10::integer[], $11::integer[], $12::bytea[], $13::bytea[], $14::timestamptz[], $15::bigint[], $16::text[], $17::bytea[])
+  WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq, due_at, expected,
     key, state, size, detail, result, expires_at, seq, input_hash, input, n)
   WHERE head.conversation_id = ANY (ARRAY[item.id]) AND head.revision = item.expected
   RETURNING item.n, item.id, item.key, item.state, item.size, item.detail, item.result, item.expires_at, item.seq, item.input_hash, item.input
@@ -96,11 +97,11 @@ SELECT n FROM saved;
 -- name: update_head_and_entry
 WITH saved AS (
   UPDATE idempotency_head AS head
-  SET revision = item.revision, state = item.head, yield_asked = item.yield_asked, first_seq = item.first_seq,
+  SET revision = item.revision, state = item.head, yield_asked = item.yield_asked, first_seq, due_at = item.first_seq,
       checked_at = CASE WHEN item.unfinished THEN coalesce(head.checked_at, now()) END
-  FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[], $7::bigint[],
-    $8::text[], $9::integer[], $10::integer[], $11::bytea[], $12::bytea[], $13::timestamptz[])
-  WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq, expected,
+  FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[], $7::timestamptz[], $8::bigint[],
+    $9::text[], $10::integer[], $11::integer[], $12::bytea[], $13::bytea[], $14::timestamptz[])
+  WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq, due_at, expected,
     key, state, size, detail, result, expires_at, n)
   WHERE head.conversation_id = ANY (ARRAY[item.id]) AND head.revision = item.expected
   RETURNING item.n, item.key, item.state, item.size, item.detail, item.result, item.expires_at
@@ -109,6 +110,42 @@ WITH saved AS (
   SET state = saved.state, size = saved.size, detail = saved.detail, result = saved.result, last_touched_at = now(),
       status = CASE WHEN saved.expires_at IS NULL THEN 'IN_FLIGHT' ELSE 'DONE' END, expires_at = coalesce(saved.expires_at, 'infinity')
   FROM saved WHERE entry.key = ANY (ARRAY[saved.key])
+)
+SELECT n FROM saved;
+
+-- name: update_head_and_others
+-- It inserts the entries of $9 to $18, and updates those of $19 to $26.
+-- If an entry expires while the update waits for its row, the row is tested again, and has its expired key by then.
+WITH saved AS (
+  UPDATE idempotency_head AS head
+  SET revision = item.revision, state = item.head, yield_asked = item.yield_asked, first_seq = item.first_seq, due_at = item.due_at,
+      checked_at = CASE WHEN item.unfinished THEN coalesce(head.checked_at, now()) END
+  FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[], $7::timestamptz[], $8::bigint[])
+  WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq, due_at, expected, n)
+  WHERE head.conversation_id = ANY (ARRAY[item.id]) AND head.revision = item.expected
+  RETURNING item.n, item.id
+), inserted AS (
+  INSERT INTO idempotency_entry (key, conversation_id, seq, state, size, detail, result, input_hash, input,
+                                 status, expires_at, created_at, last_touched_at)
+  SELECT key, id, seq, state, size, detail, result, input_hash, input,
+         CASE WHEN expires_at IS NULL THEN 'IN_FLIGHT' ELSE 'DONE' END, coalesce(expires_at, 'infinity'), now(), now()
+  FROM unnest($9::bigint[], $10::text[], $11::integer[], $12::integer[], $13::bytea[], $14::bytea[], $15::timestamptz[],
+    $16::bigint[], $17::text[], $18::bytea[]) AS added (n, key, state, size, detail, result, expires_at, seq, input_hash, input)
+  JOIN saved USING (n)
+), found AS MATERIALIZED (
+  SELECT other.*, stored.key
+  FROM unnest($19::bigint[], $20::text[], $21::integer[], $22::integer[], $23::bytea[], $24::bytea[], $25::timestamptz[], $26::bigint[])
+    AS other (n, expired_key, state, size, detail, result, expires_at, seq)
+  JOIN saved USING (n)
+  CROSS JOIN LATERAL (
+    SELECT key FROM idempotency_entry WHERE conversation_id = saved.id AND seq BETWEEN other.seq AND other.seq ORDER BY seq LIMIT 1
+  ) AS stored
+), updated AS (
+  UPDATE idempotency_entry AS entry
+  SET state = found.state, detail = found.detail, last_touched_at = now(),
+      result = coalesce(found.result, entry.result), size = CASE WHEN found.result IS NULL THEN entry.size ELSE found.size END,
+      status = CASE WHEN found.expires_at IS NULL THEN entry.status ELSE 'DONE' END, expires_at = coalesce(found.expires_at, entry.expires_at)
+  FROM found WHERE entry.key = ANY (ARRAY[found.key, found.expired_key])
 )
 SELECT n FROM saved;
 
@@ -121,18 +158,39 @@ SELECT seq, state, size, detail, CASE WHEN $4 THEN input END, CASE WHEN $4 THEN 
 FROM idempotency_entry WHERE conversation_id = $1 AND state = $5 AND seq > $2 ORDER BY seq LIMIT $3;
 
 -- name: erase
--- Counts the rows chosen, not those deleted, which a concurrent erase would make fewer.
--- "+ 0" keeps PostgreSQL 15 from scanning a whole index for the seq instead of probing the keys.
+-- Counts the rows chosen, not those deleted, which a concurrent erase would make fewer. An entry may expire meanwhile,
+-- and so get a key with $4 in it. "+ 0" keeps PostgreSQL 15 from scanning a whole index for the seq instead of probing the keys.
 WITH chosen AS (
-  SELECT key FROM idempotency_entry WHERE conversation_id = $1 AND seq <= $2 ORDER BY seq LIMIT $3
+  SELECT key, seq FROM idempotency_entry WHERE conversation_id = $1 AND seq <= $2 ORDER BY seq LIMIT $3
 ), erased AS (
-  DELETE FROM idempotency_entry WHERE key = ANY (ARRAY(SELECT key FROM chosen)) AND seq + 0 <= $2
+  DELETE FROM idempotency_entry
+  WHERE key = ANY (ARRAY(SELECT unnest(ARRAY[key, $1::text || $4::text || seq]) FROM chosen)) AND seq + 0 <= $2
 )
 SELECT count(*) FROM chosen;
 
--- name: remove_expired
-DELETE FROM idempotency_entry WHERE key = ANY (ARRAY(
-  SELECT key FROM idempotency_entry WHERE expires_at <= now() ORDER BY expires_at LIMIT $1 FOR UPDATE SKIP LOCKED));
+-- name: expire
+-- A row without a seq is no turn: another implementation has left it.
+WITH chosen AS (
+  SELECT key, seq FROM idempotency_entry WHERE expires_at <= now() ORDER BY expires_at LIMIT $1 FOR UPDATE SKIP LOCKED
+), removed AS (
+  DELETE FROM idempotency_entry WHERE key = ANY (ARRAY(SELECT key FROM chosen WHERE seq IS NULL))
+), expired AS (
+  UPDATE idempotency_entry
+  SET key = conversation_id || $2::text || seq, expires_at = 'infinity',
+      size = CASE WHEN state = $3 THEN size - coalesce(octet_length(input), 0) - coalesce(octet_length(result), 0) ELSE size END,
+      input_hash = CASE WHEN state = $3 THEN '' ELSE input_hash END,
+      input = CASE WHEN state <> $3 THEN input END, result = CASE WHEN state <> $3 THEN result END
+  WHERE key = ANY (ARRAY(SELECT key FROM chosen WHERE seq IS NOT NULL))
+)
+SELECT count(*) FROM chosen;
+
+-- name: take_due
+UPDATE idempotency_head SET due_at = now() + $1::interval WHERE conversation_id = ANY (ARRAY(
+  SELECT conversation_id FROM idempotency_head WHERE due_at <= now() ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED))
+RETURNING conversation_id;
+
+-- name: overdue
+SELECT now(), coalesce((SELECT due_at FROM idempotency_head WHERE due_at <= now() ORDER BY due_at LIMIT 1), now());
 
 -- name: take_unchecked
 UPDATE idempotency_head SET checked_at = now() WHERE conversation_id = ANY (ARRAY(

@@ -16,20 +16,23 @@ SELECT conversation_id, state FROM idempotency_head
 WHERE conversation_id IN (SELECT value FROM json_each(?)) AND (checked_at IS NOT NULL OR yield_asked);
 
 -- name: create_head
-INSERT INTO idempotency_head (conversation_id, revision, state, checked_at, yield_asked, first_seq)
-VALUES (?1, ?2, ?3, iif(?4, ?5, NULL), ?6, ?7) ON CONFLICT DO NOTHING;
+INSERT INTO idempotency_head (conversation_id, revision, state, checked_at, yield_asked, first_seq, due_at)
+VALUES (?1, ?2, ?3, iif(?4, ?5, NULL), ?6, ?7, ?8) ON CONFLICT DO NOTHING;
 
 -- name: update_head
 UPDATE idempotency_head
-SET revision = ?2, state = ?3, checked_at = iif(?4, coalesce(checked_at, ?5), NULL), yield_asked = ?6, first_seq = ?7
-WHERE conversation_id = ?1 AND revision = ?8;
+SET revision = ?2, state = ?3, checked_at = iif(?4, coalesce(checked_at, ?5), NULL), yield_asked = ?6, first_seq = ?7, due_at = ?8
+WHERE conversation_id = ?1 AND revision = ?9;
 
 -- name: insert_entry
 INSERT INTO idempotency_entry (conversation_id, seq, state, size, detail, result, expires_at, key, input)
 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9);
 
 -- name: update_entry
-UPDATE idempotency_entry SET state = ?3, size = ?4, detail = ?5, result = ?6, expires_at = ?7 WHERE conversation_id = ?1 AND seq = ?2;
+-- ?8 says whether to keep the result. The driver may pass an empty one as NULL.
+UPDATE idempotency_entry
+SET state = ?3, size = iif(?8, size, ?4), detail = ?5, result = iif(?8, result, ?6), expires_at = coalesce(?7, expires_at)
+WHERE conversation_id = ?1 AND seq = ?2;
 
 -- name: list
 SELECT seq, state, size, detail, iif(?4, input, NULL), iif(?4, result, NULL), key
@@ -42,8 +45,19 @@ FROM idempotency_entry WHERE conversation_id = ?1 AND state = ?5 AND seq > ?2 OR
 -- name: erase
 DELETE FROM idempotency_entry WHERE rowid IN (SELECT rowid FROM idempotency_entry WHERE conversation_id = ? AND seq <= ? LIMIT ?);
 
--- name: remove_expired
-DELETE FROM idempotency_entry WHERE rowid IN (SELECT rowid FROM idempotency_entry WHERE expires_at <= ? LIMIT ?);
+-- name: expire
+UPDATE idempotency_entry
+SET key = ?3 || seq, expires_at = NULL, size = iif(state = ?4, size - coalesce(length(input), 0) - coalesce(length(result), 0), size),
+    input = iif(state = ?4, NULL, input), result = iif(state = ?4, NULL, result)
+WHERE rowid IN (SELECT rowid FROM idempotency_entry WHERE expires_at <= ?1 LIMIT ?2);
+
+-- name: earliest_due
+SELECT min(due_at) FROM idempotency_head WHERE due_at IS NOT NULL;
+
+-- name: take_due
+UPDATE idempotency_head SET due_at = ? WHERE conversation_id IN (
+  SELECT conversation_id FROM idempotency_head WHERE due_at <= ? ORDER BY due_at LIMIT ?)
+RETURNING conversation_id;
 
 -- name: take_unchecked
 UPDATE idempotency_head SET checked_at = ? WHERE conversation_id IN (
