@@ -20,7 +20,7 @@ import (
 // mongoShardKeys holds the field whose hash shards each collection, by service. A capped collection cannot be sharded.
 var mongoShardKeys = map[string]map[string]string{
 	"lease":       {"conversation_locks": "_id", "worker_leases": "_id"},
-	"records":     {"session_records": "_id", "session_messages": "conversationId"},
+	"records":     {"session_records": "_id", "session_messages": "conversationId", "session_values": "conversationId"},
 	"inbox":       {"conversation_mailboxes": "_id", "conversation_inbox": "conversationId"},
 	"signal":      {"conversation_signal_heads": "_id", "conversation_events": "conversationId"},
 	"idempotency": {"idempotency_heads": "_id", "idempotency_entries": "conversationId"},

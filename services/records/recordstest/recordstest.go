@@ -28,6 +28,8 @@ type record struct {
 	row      store.Row
 	texts    store.Texts
 	messages []store.Message
+	// values are in the order of their positions.
+	values []store.Value
 }
 
 func (m memory) Load(_ context.Context, key string, detail store.Detail) (store.Snapshot, error) {
@@ -53,6 +55,7 @@ func (m memory) Save(_ context.Context, u store.Update) error {
 		r.messages = r.messages[:u.Keep]
 	}
 	r.messages = append(slices.Clip(r.messages), u.Append...)
+	r.values = withValues(r.values, u.Values)
 	m.records.Put(u.Row.Key, r)
 	return nil
 }

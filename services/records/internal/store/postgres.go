@@ -46,21 +46,36 @@ func (s postgresStore) Load(ctx context.Context, key string, detail Detail) (Sna
 }
 
 func (s postgresStore) Save(ctx context.Context, u Update) error {
-	r, statement := u.Row, postgresUpdate
-	tenant, _ := keys.Split(r.Key)
-	args := []any{
-		r.Key, r.Revision, cas.NewRevision(), tenant, r.Erased, r.Agent, r.CompactionFailures, r.Totals,
-		r.BudgetOverride, r.UpdatedAt, r.Labels, r.Protocol, u.Texts.SystemPrompt, u.Texts.State, u.Texts.LastResult, u.Transcript,
-		postgresColumns(u.Append),
-	}
-	switch {
-	case !r.Stored:
-		statement = postgresCreate
-	case u.Drop > 0:
-		statement, args = postgresRewrite, append(args, u.Keep+int32(len(u.Append)), u.Keep+u.Drop)
-	}
-	lock := backend.RowLock{Table: "session_record", Key: r.Key, Drops: int64(u.Drop)}
+	statement, args := postgresSaving(u)
+	lock := backend.RowLock{Table: "session_record", Key: u.Row.Key, Drops: int64(u.Drop)}
 	return cas.Outcome(s.db.WriteSetIf(ctx, lock, statement, args...))
+}
+
+// postgresSaving chooses the smallest statement that can do the update.
+func postgresSaving(u Update) (statement string, args []any) {
+	const mostArgs = 20
+	r, t := u.Row, u.Texts
+	tenant, _ := keys.Split(r.Key)
+	args = append(make([]any, 0, mostArgs), r.Key, r.Revision, cas.NewRevision(), tenant, r.Erased, r.Agent, r.CompactionFailures,
+		r.Totals, r.BudgetOverride, r.UpdatedAt, r.Labels, r.Protocol)
+	keepsTexts := t.SystemPrompt == nil && t.State == nil && t.LastResult == nil && u.Transcript == nil
+	if r.Stored && len(u.Values) == 1 && keepsTexts && u.Drop == 0 && len(u.Append) == 0 {
+		v := u.Values[0]
+		return postgresUpdateWithValue, append(args, v.Group, v.Name, v.Position, postgresExpiry(v), v.Body)
+	}
+	args = append(args, t.SystemPrompt, t.State, t.LastResult, u.Transcript, postgresColumns(u.Append))
+	newCount, oldCount := u.Keep+int32(len(u.Append)), u.Keep+u.Drop
+	switch {
+	case len(u.Values) > 0 && r.Stored:
+		return postgresRewriteWithValues, append(args, newCount, oldCount, postgresValueColumns(u.Values))
+	case len(u.Values) > 0:
+		return postgresCreateWithValues, append(args, postgresValueColumns(u.Values))
+	case !r.Stored:
+		return postgresCreate, args
+	case u.Drop > 0:
+		return postgresRewrite, append(args, newCount, oldCount)
+	}
+	return postgresUpdate, args
 }
 
 func postgresColumns(messages []Message) backend.Children {

@@ -14,7 +14,7 @@ import (
 var luaFiles embed.FS
 
 var (
-	redisLoad = redisdb.Repeatable(redisdb.Source(luaFiles, "load"))
+	redisLoad = redisdb.Repeatable(redisdb.Source(luaFiles, "load") + "return loaded")
 	redisSave = redisdb.Once(redisdb.Source(luaFiles, "save"))
 	// A full server must still let a record be erased.
 	redisErase    = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "save"))
@@ -58,7 +58,7 @@ func scanRedis(key string, reply *redisdb.Reply) (found Snapshot, ticket listing
 // Save touches the index only if the record is new, or the script finds that its terms have changed.
 func (s redisStore) Save(ctx context.Context, u Update) error {
 	key, script := u.Row.Key, redisSave
-	if u.Row.Erased {
+	if u.Row.Erased && len(u.Values) == 0 {
 		script = redisErase
 	}
 	terms, err := termsOfRow(u.Row)
@@ -66,6 +66,12 @@ func (s redisStore) Save(ctx context.Context, u Update) error {
 		return err
 	}
 	keys, args := []string{s.record(key), s.messages(key)}, redisSaveArgs(u)
+	if len(u.Values) > 0 {
+		if err := s.announceExpiries(ctx, u); err != nil {
+			return err
+		}
+		keys, args = append(keys, s.valueKeys(key)...), appendRedisValues(args, u.Values)
+	}
 	for relist := !u.Row.Stored; ; relist = true {
 		var ticket, replaced listing.Ticket
 		if relist {

@@ -48,6 +48,14 @@ func scanSQLiteRow(row backend.Row) (Row, error) {
 	return r, err
 }
 
+func loadSQLiteRow(tx *backend.SQLiteTx, key string) (Snapshot, error) {
+	row, err := scanSQLiteRow(tx.QueryRow(sqliteLoad, key))
+	if errors.Is(err, sql.ErrNoRows) {
+		row, err = Row{Key: key}, nil
+	}
+	return Snapshot{Row: row, Now: tx.Now}, err
+}
+
 // textsByName gives each text its name in session_text.
 func textsByName(t *Texts) map[string]*[]byte {
 	return map[string]*[]byte{"system_prompt": &t.SystemPrompt, "worker_state": &t.State, "last_result": &t.LastResult}
@@ -55,13 +63,7 @@ func textsByName(t *Texts) map[string]*[]byte {
 
 func (s sqliteStore) Load(ctx context.Context, key string, detail Detail) (found Snapshot, err error) {
 	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
-		found.Now = tx.Now
-		found.Row, err = scanSQLiteRow(tx.QueryRow(sqliteLoad, key))
-		if errors.Is(err, sql.ErrNoRows) {
-			found.Row = Row{Key: key}
-			return nil
-		}
-		if err != nil || detail == Brief {
+		if found, err = loadSQLiteRow(tx, key); err != nil || !found.Stored || detail == Brief {
 			return err
 		}
 		texts := textsByName(&found.Texts)
@@ -92,6 +94,9 @@ func (s sqliteStore) Save(ctx context.Context, u Update) error {
 			return cmp.Or(err, cas.ErrConflict)
 		}
 		if err := saveSQLiteTexts(tx, u); err != nil {
+			return err
+		}
+		if err := saveSQLiteValues(tx, u); err != nil {
 			return err
 		}
 		return saveSQLiteMessages(tx, u)

@@ -80,7 +80,7 @@ type Value struct {
 	// Position orders a group. It is above 0, and no two values of a session have the same.
 	Position int64
 	Body     []byte
-	// ExpiresAt, if set, is when the value's whole group is removed.
+	// ExpiresAt, if set, is when the value's whole group is removed. What is saved in the group after that time may go with it.
 	ExpiresAt time.Time
 }
 
@@ -89,7 +89,7 @@ type ValueQuery struct {
 	Group         string
 	AfterPosition int64
 	Limit         int
-	// MaxBytes leaves out those whose body does not start within so many bytes.
+	// MaxBytes leaves out those whose body does not start within so many bytes. It and Limit are above 0.
 	MaxBytes int64
 }
 

@@ -1,4 +1,5 @@
-local record, messages = KEYS[1], KEYS[2]
+-- The last three keys come only with values.
+local record, messages, values, order, expiry = unpack(KEYS)
 local ticket, deadline, terms, stored, expected, revision = arg(), arg(), arg(), arg(), arg(), arg()
 local keep, drop = tonumber(arg()), tonumber(arg())
 
@@ -30,5 +31,18 @@ end
 for _ = 1, tonumber(arg()) do
   local seq = arg()
   redis.call('HSET', messages, seq, arg(), seq .. ':body', arg())
+end
+for _ = 1, values and tonumber(arg()) or 0 do
+  local group, name, position, expiresAt, body = arg(), arg(), arg(), arg(), arg()
+  local old = redis.call('HGET', values, group .. name)
+  if old then
+    redis.call('ZREM', order, group .. old:sub(1, #position) .. name)
+    redis.call('ZREM', expiry, group .. name)
+  end
+  redis.call('HSET', values, group .. name, position .. body)
+  redis.call('ZADD', order, 0, group .. position .. name)
+  if expiresAt ~= '' then
+    redis.call('ZADD', expiry, expiresAt, group .. name)
+  end
 end
 return {'saved', replaced}
