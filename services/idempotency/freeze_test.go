@@ -36,6 +36,8 @@ func TestPostgresNamesAreFrozen(t *testing.T) {
 		"idempotency_head.checked_at timestamptz null",
 		"idempotency_head.first_seq int8",
 		"idempotency_head.yield_asked bool",
+		"idempotency_head.due_at timestamptz null",
+		"idempotency_head_due_at_idx (due_at)",
 		"idempotency_head_pkey (conversation_id)",
 		"idempotency_head_checked_at_idx (checked_at)",
 	)

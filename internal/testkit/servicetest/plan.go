@@ -27,10 +27,14 @@ func RequireIndexProbes(t *testing.T, db *backend.DB, statement string) string {
 		n, _ := strconv.Atoi(match[1])
 		count = max(count, n)
 	}
+	var arguments string
+	if count > 0 {
+		arguments = "(" + strings.Join(slices.Repeat([]string{"NULL"}, count), ", ") + ")"
+	}
 	var lines []string
 	require.NoError(t, pgx.BeginFunc(ctx, db.Postgres, func(tx pgx.Tx) error {
 		results, err := tx.Conn().PgConn().Exec(ctx, "SET LOCAL enable_seqscan = off; PREPARE probed AS "+statement+
-			"\n; EXPLAIN (COSTS OFF) EXECUTE probed("+strings.Join(slices.Repeat([]string{"NULL"}, count), ", ")+"); DEALLOCATE probed").ReadAll()
+			"\n; EXPLAIN (COSTS OFF) EXECUTE probed"+arguments+"; DEALLOCATE probed").ReadAll()
 		for _, result := range results {
 			for _, row := range result.Rows {
 				lines = append(lines, string(row[0]))

@@ -67,7 +67,7 @@ SELECT n FROM item JOIN saved USING (id);
 
 -- name: update_head
 UPDATE idempotency_head AS head
-SET revision = item.revision, state = item.head, yield_asked = item.yield_asked, first_seq, due_at = item.first_seq,
+SET revision = item.revision, state = item.head, yield_asked = item.yield_asked, first_seq = item.first_seq, due_at = item.due_at,
     checked_at = CASE WHEN item.unfinished THEN coalesce(head.checked_at, now()) END
 FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[], $7::timestamptz[], $8::bigint[])
 WITH ORDINALITY AS item (id, revision, head, unfinished, yield_asked, first_seq, due_at, expected, n)
@@ -77,7 +77,7 @@ RETURNING item.n;
 -- name: update_head_and_insert_entry
 WITH saved AS (
   UPDATE idempotency_head AS head
-  SET revision = item.revision, state = item.head, yield_asked = item.yield_asked, first_seq, due_at = item.first_seq,
+  SET revision = item.revision, state = item.head, yield_asked = item.yield_asked, first_seq = item.first_seq, due_at = item.due_at,
       checked_at = CASE WHEN item.unfinished THEN coalesce(head.checked_at, now()) END
   FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[], $7::timestamptz[], $8::bigint[],
     $9::text[], $10::integer[], $11::integer[], $12::bytea[], $13::bytea[], $14::timestamptz[], $15::bigint[], $16::text[], $17::bytea[])
@@ -97,7 +97,7 @@ SELECT n FROM saved;
 -- name: update_head_and_entry
 WITH saved AS (
   UPDATE idempotency_head AS head
-  SET revision = item.revision, state = item.head, yield_asked = item.yield_asked, first_seq, due_at = item.first_seq,
+  SET revision = item.revision, state = item.head, yield_asked = item.yield_asked, first_seq = item.first_seq, due_at = item.due_at,
       checked_at = CASE WHEN item.unfinished THEN coalesce(head.checked_at, now()) END
   FROM unnest($1::text[], $2::bigint[], $3::bytea[], $4::boolean[], $5::boolean[], $6::bigint[], $7::timestamptz[], $8::bigint[],
     $9::text[], $10::integer[], $11::integer[], $12::bytea[], $13::bytea[], $14::timestamptz[])

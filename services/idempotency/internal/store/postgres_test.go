@@ -1,7 +1,6 @@
-package idempotency_test
+package store
 
 import (
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,10 +12,7 @@ import (
 
 func TestPostgresStatementsProbeTheirIndexes(t *testing.T) {
 	t.Parallel()
-	text, err := os.ReadFile("internal/store/sql/postgres.sql")
-	require.NoError(t, err)
-	statements, l := backend.ParseSQL(string(text)), start(t, testdb.Postgres(t))
-	db := servicetest.Open(t, l.url)
+	statements, db := backend.ParseSQL(postgresFile), open(t, testdb.Postgres(t)).db
 	delete(statements, "")                 // The text before the first statement.
 	delete(statements, "unfinished_heads") // It is meant to read all of a partial index.
 	delete(statements, "now")              // It reads no table.
