@@ -3,6 +3,7 @@
 package scenarios
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"maps"
@@ -25,7 +26,7 @@ type fields = map[string]any
 type line struct {
 	ID     int
 	Result json.RawMessage
-	Error  *struct{ Reason, Message string }
+	Error  *failure
 
 	Note, Gate, Cause               string
 	TurnID, Resumes, State, TraceID string
@@ -33,6 +34,20 @@ type line struct {
 	Labels                          map[string]string
 	Attempt                         int
 	History                         []string
+	Name, SessionID, Input          string
+	Value                           json.RawMessage
+	Unfinished                      []json.RawMessage
+	Wrote                           bool
+}
+
+type failure struct{ Reason, Message string }
+
+// UnmarshalJSON also takes a note's error, which is a reason alone.
+func (f *failure) UnmarshalJSON(text []byte) error {
+	if json.Unmarshal(text, &f.Reason) == nil {
+		return nil
+	}
+	return json.Unmarshal(text, (*struct{ Reason, Message string })(f))
 }
 
 // A driver is a process of the client under test. Only the scenario's own goroutine uses it.
@@ -52,7 +67,7 @@ func (s *scene) startDriver() *driver {
 	cmd.Env, cmd.Stderr = append(os.Environ(), "SESSIOND_URL="+s.url), &log
 	stdin, stdout := must(cmd.StdinPipe())(s), must(cmd.StdoutPipe())(s)
 	require.NoError(s, cmd.Start())
-	// The buffer holds all that any scenario's driver writes, so that it never blocks on its output.
+	// The buffer holds all that a driver writes while nobody reads, so that it never blocks on its output.
 	d := &driver{scene: s, process: cmd.Process, stdin: stdin, log: &log, lines: make(chan line, 4096)}
 	go func() {
 		defer close(d.lines)
@@ -106,18 +121,49 @@ func (d *driver) note(kind string) line {
 	return d.take("the note "+kind, func(l line) bool { return l.Note == kind })
 }
 
+// result returns the JSON that a step or a wait gave the handler, or the reason of its error.
+func (d *driver) result(name string) string {
+	d.Helper()
+	l := d.take("the result of "+name, func(l line) bool { return l.Note == "result" && l.Name == name })
+	if l.Error != nil {
+		return l.Error.Reason
+	}
+	var compact bytes.Buffer
+	require.NoError(d, json.Compact(&compact, l.Value))
+	return compact.String()
+}
+
+// startOf returns the first "started" note of a turn that has not been taken.
+func (d *driver) startOf(turn *client.Turn) line {
+	d.Helper()
+	return d.take("the start of "+turn.TurnId, func(l line) bool { return l.Note == "started" && l.TurnID == turn.TurnId })
+}
+
+// effects names each step whose function has run so far, in order.
+func (d *driver) effects() (names []string) {
+	d.Helper()
+	d.open("no gate") // Its reply comes after every earlier note.
+	for _, l := range d.unread {
+		if l.Note == "effect" {
+			names = append(names, l.Name)
+		}
+	}
+	return names
+}
+
 // unreadStarts counts the "started" notes that came before the last line taken, and have not been taken.
 func (d *driver) unreadStarts() int {
 	return len(slices.DeleteFunc(slices.Clone(d.unread), func(l line) bool { return l.Note != "started" }))
 }
 
-// send sends a command, for the scene's session and agent unless it names others, and returns what awaits the reply.
+// send sends a command, for the scene's session and agent unless it names others or nil, and returns what awaits the reply.
 func (d *driver) send(op string, given fields) func() reply {
 	d.Helper()
 	d.lastID++
 	id := d.lastID
 	command := fields{"id": id, "op": op, "sessionId": d.session, "agent": d.agent}
 	maps.Copy(command, given)
+	maps.DeleteFunc(command, func(_ string, value any) bool { return value == nil })
 	require.NoError(d, json.NewEncoder(d.stdin).Encode(command))
 	return func() reply {
 		d.Helper()
@@ -163,17 +209,24 @@ func (r reply) turn() *client.Turn {
 	return turn
 }
 
-func listOf[T any, Message interface {
+type pointerTo[T any] interface {
 	*T
 	proto.Message
-}](r reply) (messages []Message) {
+}
+
+func listOf[T any, Message pointerTo[T]](r reply) []Message {
 	r.s.Helper()
 	r.ok()
 	var items []json.RawMessage
 	require.NoError(r.s, json.Unmarshal(r.Result, &items))
+	return decodeEach[T, Message](r.s, items)
+}
+
+func decodeEach[T any, Message pointerTo[T]](s *scene, items []json.RawMessage) (messages []Message) {
+	s.Helper()
 	for _, item := range items {
 		message := Message(new(T))
-		require.NoError(r.s, protojson.Unmarshal(item, message))
+		require.NoError(s, protojson.Unmarshal(item, message))
 		messages = append(messages, message)
 	}
 	return messages

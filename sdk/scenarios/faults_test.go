@@ -4,7 +4,6 @@ package scenarios
 
 import (
 	"net/http"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,7 +17,6 @@ import (
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
-	"aimon.example/sessiond.git/internal/testkit/testdb"
 	"aimon.example/sessiond.git/internal/testkit/wiretest"
 )
 
@@ -199,12 +197,7 @@ func outageLongerThanTheLease(s *scene) {
 
 // The server stays up, so the worker gets its errors instead of broken connections.
 func databaseOutageLongerThanTheLease(s *scene) {
-	database := testdb.StartPostgres(s)
-	migrate := exec.CommandContext(s.ctx, s.binary, "migrate", "--store", database.URL())
-	migrate.Env = []string{} // no SESSIOND_ or OTEL_ variable may reach it
-	output, err := migrate.CombinedOutput()
-	require.NoError(s, err, "%s", output)
-	s.use(serveStore(s.T, s.binary, database.URL(), ""))
+	database := s.useOwnPostgres()
 	commitAfterOutage(s, database.Stop, database.Start)
 }
 
@@ -225,11 +218,7 @@ func commitAfterOutage(s *scene, stop, repair func()) {
 	})
 	d := s.startWorker(fields{"leaseMs": lease.Milliseconds()})
 	turn := s.submit(add("1"), checkpoint, emit("a"), add("2"), spend(1), answer("done"))
-	select {
-	case <-committing:
-	case <-s.ctx.Done():
-		s.Fatal("timed out waiting for the commit")
-	}
+	s.await("the commit", committing)
 	stop()
 	close(down)
 	time.Sleep(lease + time.Second) // the outage

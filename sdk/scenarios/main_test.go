@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"flag"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,15 +18,20 @@ import (
 	"testing"
 	"time"
 
+	"connectrpc.com/connect/v2"
+	"connectrpc.com/connect/v2/connecthttp"
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
 var clients = flag.String("clients", "go,typescript,python", "the clients to test, separated by commas")
 
 // Only a scenario that fails waits this long.
-const patience = time.Minute
+var patience = time.Minute
+
+func init() { flag.DurationVar(&patience, "patience", patience, "how long a scenario may take") }
 
 // A scene is what one scenario works with. Its session and agent are its alone.
 type scene struct {
@@ -38,6 +44,9 @@ type scene struct {
 	url string
 	// witness looks at the server, and plays the other party, without the client under test.
 	witness *client.Client
+	// turns and holders are the witness's plain calls, which are never retried.
+	turns   sessionv1.TurnServiceClient
+	holders sessionv1.HolderServiceClient
 }
 
 type scenario func(*scene)
@@ -50,7 +59,10 @@ func TestScenarios(t *testing.T) {
 	shared := startServer(t, binary, t.TempDir(), "")
 	for name := range strings.SplitSeq(*clients, ",") {
 		command := driverCommand(t, strings.ToLower(strings.TrimSpace(name)))
-		for _, run := range slices.Concat(faultScenarios, proxyScenarios, workerScenarios, callerScenarios, requestScenarios) {
+		for _, run := range slices.Concat(
+			boundaryScenarios, faultScenarios, proxyScenarios, workerScenarios, callerScenarios, requestScenarios,
+			journalScenarios, waitScenarios, stopScenarios, steeringScenarios,
+		) {
 			function := runtime.FuncForPC(reflect.ValueOf(run).Pointer()).Name()
 			t.Run(function[strings.LastIndex(function, ".")+1:]+"_"+name, func(t *testing.T) {
 				t.Parallel()
@@ -93,6 +105,10 @@ func (s *scene) use(servers ...*server) {
 	s.url = strings.Join(urls, ",")
 	s.witness = must(client.New(s.url))(s)
 	s.Cleanup(s.witness.Close)
+	transport := &http.Transport{MaxIdleConnsPerHost: 16}
+	s.Cleanup(transport.CloseIdleConnections)
+	rpc := connect.NewClient(connecthttp.NewTransport(&http.Client{Transport: transport}, urls[0]))
+	s.turns, s.holders = sessionv1.NewTurnServiceClient(rpc), sessionv1.NewHolderServiceClient(rpc)
 }
 
 func must[T any](value T, err error) func(testing.TB) T {

@@ -99,7 +99,11 @@ func (w *Wire) sendCall(batch *http.Request, call *sessionv1.BatchCall, hook Hoo
 		}
 		result = reply.GetResults()[0]
 		data, err := proto.Marshal(contentOf(result).Interface())
-		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(data)), ContentLength: int64(len(data))}, err
+		status := http.StatusOK
+		if result.GetError() != nil {
+			status = http.StatusBadRequest
+		}
+		return &http.Response{StatusCode: status, Body: io.NopCloser(bytes.NewReader(data)), ContentLength: int64(len(data))}, err
 	})
 	if refusal, ok := errors.AsType[*connect.Error](err); ok {
 		return &sessionv1.BatchResult{Response: &sessionv1.BatchResult_Error{Error: &sessionv1.CallError{

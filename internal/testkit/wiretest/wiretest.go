@@ -37,11 +37,13 @@ type Wire struct {
 	mu     sync.Mutex
 	counts map[string]int
 	hooks  map[string]Hook
+	others func(method string) Hook
 }
 
 // New returns a wire that lets every call through.
 func New(t testing.TB) *Wire {
 	w := &Wire{counts: map[string]int{}, hooks: map[string]Hook{}}
+	w.Transport.MaxIdleConnsPerHost = 256 // The hooked calls of a batch each take a connection.
 	t.Cleanup(w.Transport.CloseIdleConnections)
 	return w
 }
@@ -65,6 +67,13 @@ func (w *Wire) On(method string, hook Hook) {
 	w.hooks[method] = hook
 }
 
+// OnOthers has choose give the hook, or nil, for each call whose method has no hook of its own.
+func (w *Wire) OnOthers(choose func(method string) Hook) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.others = choose
+}
+
 // Count returns how many calls of a method have been made.
 func (w *Wire) Count(method string) int {
 	w.mu.Lock()
@@ -76,6 +85,9 @@ func (w *Wire) note(method string) Hook {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.counts[method]++
+	if w.hooks[method] == nil && w.others != nil {
+		return w.others(method)
+	}
 	return w.hooks[method]
 }
 
@@ -126,4 +138,12 @@ func Decode[M proto.Message](t testing.TB, request *http.Request, message M) M {
 	data, _ := io.ReadAll(body)
 	assert.NoError(t, proto.Unmarshal(data, message))
 	return message
+}
+
+// DecodeReply returns the message of a unary call's reply, which can still be passed on, and whether there is one.
+func DecodeReply[M proto.Message](response *http.Response, message M) (M, bool) {
+	data, err := io.ReadAll(response.Body)
+	_ = response.Body.Close()
+	response.Body = io.NopCloser(bytes.NewReader(data))
+	return message, err == nil && response.StatusCode == http.StatusOK && proto.Unmarshal(data, message) == nil
 }
