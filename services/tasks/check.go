@@ -24,6 +24,7 @@ func checkTask(task *sessionv1.Task) error {
 		checkName("executionId", task.GetExecutionId()),
 		checkText("name", task.GetName()),
 		checkText("description", task.GetDescription()),
+		checkText("lostInput", task.GetLostInput()),
 		checkText("owner.displayName", task.GetOwner().GetDisplayName()),
 		check.Time("startedAt", task.GetStartedAt()),
 		check.Time("endedAt", task.GetEndedAt()),

@@ -54,6 +54,7 @@ func fromProto(req *tasksv1.PutRequest) (*store.Task, error) {
 		ContextID:    task.GetContextId(),
 		SubagentName: task.GetName(),
 		Description:  task.GetDescription(),
+		LostInput:    task.GetLostInput(),
 		Owner:        ownerFromProto(task.GetOwner()),
 		OwnerName:    task.GetOwner().GetDisplayName(),
 		OutputOffset: task.GetOutputOffset(),
@@ -80,6 +81,10 @@ func toProto(task *store.Task) (*sessionv1.Task, error) {
 	if task.HasOwner() {
 		owner = &sessionv1.Principal{Type: ownerType, Id: task.Owner.ID, DisplayName: task.OwnerName}
 	}
+	var lostInput string
+	if !ended(&task.Progress) || task.NoticeDueAt != nil {
+		lostInput = task.LostInput
+	}
 	return &sessionv1.Task{
 		TaskId:          id,
 		SessionId:       task.SessionID,
@@ -93,6 +98,7 @@ func toProto(task *store.Task) (*sessionv1.Task, error) {
 		Owner:           owner,
 		ContextId:       task.ContextID,
 		LastHeartbeatAt: timeToProto(task.HeartbeatAt),
+		LostInput:       lostInput,
 	}, nil
 }
 

@@ -38,6 +38,8 @@ func TestPostgresNamesAreFrozen(t *testing.T) {
 		"background_task.subagent_name_exact bytea null",
 		"background_task.description_exact bytea null",
 		"background_task.owner_display_name_exact bytea null",
+		"background_task.lost_input bytea null",
+		"background_task.notice_due timestamptz null",
 		"background_task_pkey (task_id)",
 		"background_task_state_idx (state)",
 		"background_task_context_idx (context_id)",
@@ -45,6 +47,7 @@ func TestPostgresNamesAreFrozen(t *testing.T) {
 		`background_task_session_idx (tenant, session_id, task_id COLLATE "C")`,
 		`background_task_tenant_context_idx (tenant, context_id, task_id COLLATE "C")`,
 		"background_task_heartbeat_idx (last_heartbeat)",
+		"background_task_notice_idx (notice_due)",
 	)
 }
 

@@ -32,7 +32,7 @@ func (h *handler) update(ctx context.Context, key string, apply rule) (task *sto
 		if task = loaded; task == nil {
 			return errNotFound(key)
 		}
-		if changed, err = apply(&task.Progress, now); err != nil || !changed {
+		if changed, err = apply(task, now); err != nil || !changed {
 			return err
 		}
 		expected := task.Revision
@@ -42,16 +42,32 @@ func (h *handler) update(ctx context.Context, key string, apply rule) (task *sto
 	return task, changed, err
 }
 
-func (h *handler) advance(ctx context.Context, req taskRequest, apply rule) (*sessionv1.Task, error) {
+func (h *handler) advance(ctx context.Context, req taskRequest, apply rule) (shown *sessionv1.Task, generation int64, err error) {
 	key, err := taskKey(req.GetTenant(), req.GetTaskId())
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	task, _, err := h.update(ctx, key, apply)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	return toProto(task)
+	shown, err = toProto(task)
+	return shown, task.Generation, err
+}
+
+// updateEach returns the keys of the tasks that the rule changed.
+func (h *handler) updateEach(ctx context.Context, taskKeys []string, apply rule) (changedKeys []string, err error) {
+	for _, key := range taskKeys {
+		_, changed, err := h.update(ctx, key, apply)
+		switch {
+		case fault.TaskNotFound.Is(err):
+		case err != nil:
+			return nil, err
+		case changed:
+			changedKeys = append(changedKeys, key)
+		}
+	}
+	return changedKeys, nil
 }
 
 type taskRequest interface {
@@ -76,6 +92,8 @@ func (h *handler) Put(ctx context.Context, req *tasksv1.PutRequest) (*tasksv1.Pu
 	task.Revision, task.StartedAt = cas.NewRevision(), cmp.Or(task.StartedAt, toMillisecond(now))
 	if !req.GetKeepTimes() {
 		stamp(&task.Progress, now)
+	} else if task.State == store.Failed {
+		addNotice(task, now)
 	}
 	if err := h.store.Put(ctx, task, req.GetIfAbsent()); errors.Is(err, cas.ErrConflict) {
 		return nil, fault.TaskExists.Errorf("task %q exists", req.GetTask().GetTaskId())
@@ -99,7 +117,7 @@ func (h *handler) Find(ctx context.Context, req *tasksv1.FindRequest) (*tasksv1.
 		return nil, errNotFound(key)
 	}
 	found, err := toProto(task)
-	return &tasksv1.FindResponse{Task: found}, err
+	return &tasksv1.FindResponse{Task: found, Generation: task.Generation}, err
 }
 
 func (h *handler) List(ctx context.Context, req *tasksv1.ListRequest) (*tasksv1.ListResponse, error) {
@@ -132,13 +150,13 @@ func (h *handler) Transition(ctx context.Context, req *tasksv1.TransitionRequest
 	if !known {
 		return nil, fault.InvalidField.Errorf("state %v is not one that a task can have", req.GetState())
 	}
-	task, err := h.advance(ctx, req, transitionTo(state))
-	return &tasksv1.TransitionResponse{Task: task}, err
+	task, generation, err := h.advance(ctx, req, transitionTo(state))
+	return &tasksv1.TransitionResponse{Task: task, Generation: generation}, err
 }
 
 func (h *handler) Heartbeat(ctx context.Context, req *tasksv1.HeartbeatRequest) (*tasksv1.HeartbeatResponse, error) {
-	task, err := h.advance(ctx, req, beat)
-	return &tasksv1.HeartbeatResponse{Task: task}, err
+	task, generation, err := h.advance(ctx, req, beat)
+	return &tasksv1.HeartbeatResponse{Task: task, Generation: generation}, err
 }
 
 func (h *handler) Remove(ctx context.Context, req *tasksv1.RemoveRequest) (*tasksv1.RemoveResponse, error) {
@@ -171,16 +189,6 @@ func (h *handler) Reap(ctx context.Context, req *tasksv1.ReapRequest) (*tasksv1.
 	if err != nil {
 		return nil, err
 	}
-	res := new(tasksv1.ReapResponse)
-	for _, key := range silent {
-		_, failed, err := h.update(ctx, key, failIfSilent(silentFor))
-		switch {
-		case fault.TaskNotFound.Is(err):
-		case err != nil:
-			return nil, err
-		case failed:
-			res.Reaped++
-		}
-	}
-	return res, nil
+	failed, err := h.updateEach(ctx, silent, failIfSilent(silentFor))
+	return &tasksv1.ReapResponse{Reaped: int32(len(failed))}, err
 }

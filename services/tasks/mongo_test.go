@@ -19,13 +19,15 @@ func TestMongoNamesAreFrozen(t *testing.T) {
 		TaskId: "t", SessionId: "s", ExecutionId: "e", ContextId: "c", State: running, Owner: &sessionv1.Principal{Type: user, Id: "ann"},
 	})
 	r.must(r.transition("t", completed))
+	r.lose("lost")
 	servicetest.RequireFrozenMongo(t, r.url, map[string]string{"background_task": `
 		._id string, .subagentName string, .description string, .state string, .outputOffset int64, .contextId string
 		.owner.type string, .owner.id string, .owner.displayName string, .startTime date, .endTime date, .lastHeartbeat date
 		by_state (state), by_context (contextId)
 		.tenant string, .sessionId string, .generation int64, .executionId string, .revision int64
 		by_tenant (tenant _id), by_session (tenant sessionId _id), by_tenant_context (tenant contextId _id)
-		by_state_heartbeat (state lastHeartbeat)`,
+		by_state_heartbeat (state lastHeartbeat)
+		.lostInput string, .noticeDue date, by_notice_due (noticeDue)`,
 	})
 }
 

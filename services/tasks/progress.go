@@ -9,7 +9,7 @@ import (
 )
 
 // A rule changes a task's progress at now, the database's time, and reports whether it did.
-type rule func(p *store.Progress, now time.Time) (changed bool, err error)
+type rule func(task *store.Task, now time.Time) (changed bool, err error)
 
 func ended(p *store.Progress) bool { return p.State != store.Pending && p.State != store.Running }
 
@@ -28,7 +28,8 @@ func stamp(p *store.Progress, now time.Time) {
 }
 
 func transitionTo(state string) rule {
-	return func(p *store.Progress, now time.Time) (bool, error) {
+	return func(task *store.Task, now time.Time) (bool, error) {
+		p := &task.Progress
 		switch {
 		case state == p.State:
 			return false, nil
@@ -43,7 +44,8 @@ func transitionTo(state string) rule {
 	}
 }
 
-func beat(p *store.Progress, now time.Time) (bool, error) {
+func beat(task *store.Task, now time.Time) (bool, error) {
+	p := &task.Progress
 	if ended(p) {
 		return false, errEnded(p)
 	}
@@ -53,10 +55,11 @@ func beat(p *store.Progress, now time.Time) (bool, error) {
 
 // failIfSilent judges the task again, since it may have had a heartbeat or an ending after it was listed.
 func failIfSilent(silentFor time.Duration) rule {
-	return func(p *store.Progress, now time.Time) (bool, error) {
-		if ended(p) || p.HeartbeatAt == nil || now.Sub(*p.HeartbeatAt) < silentFor {
+	return func(task *store.Task, now time.Time) (bool, error) {
+		if ended(&task.Progress) || task.HeartbeatAt == nil || now.Sub(*task.HeartbeatAt) < silentFor {
 			return false, nil
 		}
-		return transitionTo(store.Failed)(p, now)
+		addNotice(task, now) // It is saved with the ending, so no crash can part the two.
+		return transitionTo(store.Failed)(task, now)
 	}
 }

@@ -41,6 +41,10 @@ func TestRedisKeysAreFrozen(t *testing.T) {
 		`"endTime":"2020-01-02T03:00:00.123Z","lastHeartbeat":"2020-01-02T02:00:00.123Z","sessionId":"s","generation":2,"executionId":"e"}`,
 		db.Get(t.Context(), "aimon:subagent:task:t").Val())
 
+	r.lose("index")
+	require.EqualValues(t, 1, db.ZCard(t.Context(), "aimon:subagent:task-notices:{41271}").Val())
+	require.Regexp(t, `,"lostInput":"index is lost","noticeDue":"[^"]+Z"}$`, db.Get(t.Context(), "aimon:subagent:task-escaped:{41602}:index").Val())
+
 	r.erase("s", 2)
 	servicetest.RequireFrozenRedis(t, db, map[string]string{"schema:tasks": "hash"})
 }
@@ -71,7 +75,7 @@ func TestRedisTasksOfAnotherImplementationContinue(t *testing.T) {
 			require.NoError(t, db.Redis.Del(t.Context(), db.Redis.Key("schema:tasks")).Err())
 			applied, err := tasks.Define(tasks.Config{}).Schema.Migrate(t.Context(), db)
 			require.NoError(t, err)
-			require.Equal(t, 2, applied)
+			require.Equal(t, 3, applied)
 
 			ann := &sessionv1.Principal{Type: user, Id: "ann", DisplayName: "Ann"}
 			require.ElementsMatch(t, append([]string{"silent"}, ids...), r.all())

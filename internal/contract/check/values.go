@@ -77,6 +77,8 @@ func Task(task *sessionv1.Task) error {
 		OptionalID("task.contextId", task.GetContextId()),
 		Note("task.name", task.GetName()),
 		Text("task.description", task.GetDescription()),
+		Text("task.lostInput", task.GetLostInput()),
+		That(task.GetLostInput() == "" || task.GetSessionId() != "", "task.lostInput needs a task.sessionId"),
 		Enum("task.state", task.GetState()),
 		Count("task.outputOffset", task.GetOutputOffset()),
 		Principal("task.owner", task.GetOwner()),

@@ -216,6 +216,7 @@ type Task struct {
 	// Set by the first heartbeat, or when the task becomes RUNNING.
 	LastHeartbeatAt *timestamppb.Timestamp `protobuf:"bytes,12,opt,name=last_heartbeat_at,json=lastHeartbeatAt,proto3" json:"last_heartbeat_at,omitempty"`
 	// If the task is ended because its heartbeat has stopped, submit this input to its session, once.
+	// A task that has ended shows it only while that is still to be done.
 	LostInput     string `protobuf:"bytes,13,opt,name=lost_input,json=lostInput,proto3" json:"lost_input,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -347,7 +348,8 @@ type PutTaskRequest struct {
 	Task  *Task                  `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
 	// Fail with TASK_EXISTS rather than replace a task.
 	IfAbsent bool `protobuf:"varint,2,opt,name=if_absent,json=ifAbsent,proto3" json:"if_absent,omitempty"`
-	// For a task that is moved: leave ended_at and last_heartbeat_at unset if they are.
+	// For a task that is moved: leave ended_at and last_heartbeat_at unset if they are,
+	// and submit the lost_input of one that has FAILED.
 	KeepTimes     bool `protobuf:"varint,3,opt,name=keep_times,json=keepTimes,proto3" json:"keep_times,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

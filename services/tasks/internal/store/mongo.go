@@ -39,6 +39,8 @@ type mongoTask struct {
 	Generation   int64       `bson:"generation"`
 	ExecutionID  string      `bson:"executionId,omitempty"`
 	Revision     int64       `bson:"revision"`
+	LostInput    string      `bson:"lostInput,omitempty"`
+	NoticeDueAt  *time.Time  `bson:"noticeDue,omitempty"`
 }
 
 type mongoOwner struct {
@@ -50,8 +52,8 @@ type mongoOwner struct {
 func (d mongoTask) task() *Task {
 	t := &Task{
 		Key: d.Key, Tenant: d.Tenant, SessionID: d.SessionID, Generation: d.Generation, ExecutionID: d.ExecutionID, ContextID: d.ContextID,
-		SubagentName: d.SubagentName, Description: d.Description, OutputOffset: d.OutputOffset, StartedAt: d.StartedAt,
-		Progress: Progress{Revision: d.Revision, State: d.State, EndedAt: d.EndedAt, HeartbeatAt: d.HeartbeatAt},
+		SubagentName: d.SubagentName, Description: d.Description, OutputOffset: d.OutputOffset, StartedAt: d.StartedAt, LostInput: d.LostInput,
+		Progress: Progress{Revision: d.Revision, State: d.State, EndedAt: d.EndedAt, HeartbeatAt: d.HeartbeatAt, NoticeDueAt: d.NoticeDueAt},
 	}
 	if d.Owner != nil {
 		t.Owner, t.OwnerName = Owner{Type: d.Owner.Type, ID: d.Owner.ID}, d.Owner.Name
@@ -65,7 +67,7 @@ func (s mongoStore) Put(ctx context.Context, t *Task, ifAbsent bool) error {
 	d := mongoTask{
 		Key: t.Key, Tenant: t.Tenant, SessionID: t.SessionID, Generation: t.Generation, ExecutionID: t.ExecutionID, ContextID: t.ContextID,
 		SubagentName: t.SubagentName, Description: t.Description, OutputOffset: t.OutputOffset, StartedAt: t.StartedAt,
-		Revision: t.Revision, State: t.State, EndedAt: t.EndedAt, HeartbeatAt: t.HeartbeatAt,
+		Revision: t.Revision, State: t.State, EndedAt: t.EndedAt, HeartbeatAt: t.HeartbeatAt, LostInput: t.LostInput, NoticeDueAt: t.NoticeDueAt,
 	}
 	if t.HasOwner() {
 		d.Owner = &mongoOwner{Type: t.Owner.Type, ID: t.Owner.ID, Name: t.OwnerName}
@@ -95,6 +97,7 @@ func (s mongoStore) Load(ctx context.Context, key string) (*Task, time.Time, err
 func (s mongoStore) SaveProgress(ctx context.Context, key string, expected int64, p Progress) error {
 	return s.tasks.Swap(ctx, backend.MongoSwap{ID: key, Revision: expected, Update: backend.MongoSet(bson.M{
 		"revision": p.Revision, "state": p.State, "endTime": backend.MongoOptional(p.EndedAt), "lastHeartbeat": backend.MongoOptional(p.HeartbeatAt),
+		"noticeDue": backend.MongoOptional(p.NoticeDueAt),
 	})})
 }
 
@@ -149,4 +152,8 @@ func (s mongoStore) Silent(ctx context.Context, silentFor time.Duration, limit i
 	return s.tasks.Due(ctx, backend.MongoDue{
 		Index: "by_state_heartbeat", Among: bson.M{"state": bson.M{"$in": bson.A{Pending, Running}}}, Field: "lastHeartbeat", Age: silentFor,
 	}, limit)
+}
+
+func (s mongoStore) DueNotices(ctx context.Context, limit int) ([]string, error) {
+	return s.tasks.Due(ctx, backend.MongoDue{Index: "by_notice_due", Field: "noticeDue"}, limit)
 }

@@ -29,6 +29,7 @@ var (
 	postgresRemove       = postgresSQL.Statement("remove")
 	postgresErase        = postgresSQL.Statement("erase")
 	postgresSilent       = postgresSQL.Statement("silent")
+	postgresDueNotices   = postgresSQL.Statement("due_notices")
 )
 
 func postgresLock(key string) backend.RowLock {
@@ -38,11 +39,11 @@ func postgresLock(key string) backend.RowLock {
 // scanPostgres reads a task, and one more column into extra.
 func scanPostgres(row pgx.Row, extra any) (*Task, error) {
 	var t Task
-	var subagentName, description, ownerName []byte
+	var subagentName, description, ownerName, lostInput []byte
 	err := row.Scan(&t.Key, &t.Tenant, &t.SessionID, &t.Generation, &t.ExecutionID, &t.ContextID,
 		&t.Owner.Type, &t.Owner.ID, &t.OutputOffset, &t.StartedAt, &t.Revision, &t.State, &t.EndedAt, &t.HeartbeatAt,
-		&subagentName, &description, &ownerName, extra)
-	t.SubagentName, t.Description, t.OwnerName = string(subagentName), string(description), string(ownerName)
+		&subagentName, &description, &ownerName, &lostInput, &t.NoticeDueAt, extra)
+	t.SubagentName, t.Description, t.OwnerName, t.LostInput = string(subagentName), string(description), string(ownerName), string(lostInput)
 	return &t, err
 }
 
@@ -70,7 +71,7 @@ func (s postgresStore) Put(ctx context.Context, t *Task, ifAbsent bool) error {
 	return cas.Outcome(s.db.WriteIf(ctx, postgresLock(t.Key), postgresPut,
 		t.Key, t.Tenant, t.SessionID, t.Generation, t.ExecutionID, t.ContextID, t.Owner.Type, ownerID,
 		t.OutputOffset, t.StartedAt, t.Revision, t.State, t.EndedAt, t.HeartbeatAt,
-		subagentName, subagentNameExact, description, descriptionExact, ownerName, ownerNameExact, ifAbsent))
+		subagentName, subagentNameExact, description, descriptionExact, ownerName, ownerNameExact, ifAbsent, []byte(t.LostInput), t.NoticeDueAt))
 }
 
 func (s postgresStore) Load(ctx context.Context, key string) (*Task, time.Time, error) {
@@ -83,7 +84,7 @@ func (s postgresStore) Load(ctx context.Context, key string) (*Task, time.Time, 
 }
 
 func (s postgresStore) SaveProgress(ctx context.Context, key string, expected int64, p Progress) error {
-	return cas.Outcome(s.db.WriteIf(ctx, postgresLock(key), postgresSaveProgress, key, expected, p.Revision, p.State, p.EndedAt, p.HeartbeatAt))
+	return cas.Outcome(s.db.WriteIf(ctx, postgresLock(key), postgresSaveProgress, key, expected, p.Revision, p.State, p.EndedAt, p.HeartbeatAt, p.NoticeDueAt))
 }
 
 func (s postgresStore) List(ctx context.Context, filter Filter, limit, maxBytes int) (page []*Task, more bool, err error) {
@@ -105,10 +106,18 @@ func (s postgresStore) Erase(ctx context.Context, tenant, sessionID string, gene
 	return err
 }
 
-func (s postgresStore) Silent(ctx context.Context, silentFor time.Duration, limit int) (keys []string, err error) {
+func (s postgresStore) Silent(ctx context.Context, silentFor time.Duration, limit int) ([]string, error) {
+	return s.keys(ctx, postgresSilent, silentFor, limit)
+}
+
+func (s postgresStore) DueNotices(ctx context.Context, limit int) ([]string, error) {
+	return s.keys(ctx, postgresDueNotices, limit)
+}
+
+func (s postgresStore) keys(ctx context.Context, query string, args ...any) (keys []string, err error) {
 	err = s.db.ReadRows(ctx, func(rows pgx.Rows) (err error) {
 		keys, err = pgx.CollectRows(rows, pgx.RowTo[string])
 		return err
-	}, postgresSilent, silentFor, limit)
+	}, query, args...)
 	return keys, err
 }

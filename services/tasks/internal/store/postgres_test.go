@@ -50,4 +50,5 @@ func TestPostgresStatementsReadFewRowsOfACrowdedStore(t *testing.T) {
 	}
 	assert.Less(t, cost("generic", postgresErase, "", "s7", 0), 30)
 	assert.Less(t, cost("generic", postgresSilent, time.Hour, 500), 30)
+	assert.Less(t, cost("generic", postgresDueNotices, 500), 30)
 }

@@ -74,8 +74,9 @@ func (s redisStore) unlist(ctx context.Context, key string, reply *redisdb.Reply
 		return err
 	}
 	s.index.Drop(ctx, key, ticket)
-	// If this fails, Silent does it later.
-	_ = s.unwatch(ctx, key, ticket.Stamp())
+	// If this fails, Silent and DueNotices do it later.
+	bucket := redisdb.BucketOf(key)
+	_ = s.db.Run(ctx, redisUnwatch, []string{s.heartbeats(bucket), s.notices(bucket)}, member(ticket, key)).Err()
 	return nil
 }
 
@@ -141,6 +142,11 @@ func (s redisStore) SaveProgress(ctx context.Context, key string, expected int64
 	text, err := document.encode()
 	if err != nil {
 		return err
+	}
+	if progress.NoticeDueAt != nil {
+		if err := s.add(ctx, s.notices, key, found.ticket, *progress.NoticeDueAt); err != nil {
+			return err
+		}
 	}
 	return s.db.Run(ctx, redisProgress, s.keys(key), expected, progress.Revision, text).Saved()
 }

@@ -23,9 +23,11 @@ type redisDocument struct {
 	EndedAt      *time.Time `json:"endTime,omitempty"`
 	HeartbeatAt  *time.Time `json:"lastHeartbeat,omitempty"`
 
-	SessionID   string `json:"sessionId,omitzero"`
-	Generation  int64  `json:"generation,omitzero"`
-	ExecutionID string `json:"executionId,omitzero"`
+	SessionID   string     `json:"sessionId,omitzero"`
+	Generation  int64      `json:"generation,omitzero"`
+	ExecutionID string     `json:"executionId,omitzero"`
+	LostInput   string     `json:"lostInput,omitzero"`
+	NoticeDueAt *time.Time `json:"noticeDue,omitempty"`
 
 	// Unknown keeps, through a change of progress, the keys that this version does not know.
 	Unknown jsontext.Value `json:",embed"`
@@ -41,14 +43,14 @@ func newRedisDocument(t *Task) *redisDocument {
 	d := &redisDocument{
 		TaskID: t.Key, SubagentName: t.SubagentName, Description: t.Description, OutputOffset: t.OutputOffset,
 		Owner: redisOwner{t.Owner.Type, t.Owner.ID, t.OwnerName}, ContextID: t.ContextID, StartedAt: inUTC(t.StartedAt),
-		SessionID: t.SessionID, Generation: t.Generation, ExecutionID: t.ExecutionID,
+		SessionID: t.SessionID, Generation: t.Generation, ExecutionID: t.ExecutionID, LostInput: t.LostInput,
 	}
 	d.setProgress(t.Progress)
 	return d
 }
 
 func (d *redisDocument) setProgress(p Progress) {
-	d.State, d.EndedAt, d.HeartbeatAt = p.State, inUTC(p.EndedAt), inUTC(p.HeartbeatAt)
+	d.State, d.EndedAt, d.HeartbeatAt, d.NoticeDueAt = p.State, inUTC(p.EndedAt), inUTC(p.HeartbeatAt), inUTC(p.NoticeDueAt)
 }
 
 func inUTC(t *time.Time) *time.Time {
@@ -77,7 +79,7 @@ func (d *redisDocument) task(key string, revision int64) *Task {
 	return &Task{
 		Key: key, Tenant: tenant, SessionID: d.SessionID, Generation: d.Generation, ExecutionID: d.ExecutionID, ContextID: d.ContextID,
 		Owner: Owner{d.Owner.Type, d.Owner.ID}, OwnerName: d.Owner.DisplayName, SubagentName: d.SubagentName, Description: d.Description,
-		OutputOffset: d.OutputOffset, StartedAt: d.StartedAt,
-		Progress: Progress{Revision: revision, State: d.State, EndedAt: d.EndedAt, HeartbeatAt: d.HeartbeatAt},
+		OutputOffset: d.OutputOffset, StartedAt: d.StartedAt, LostInput: d.LostInput,
+		Progress: Progress{Revision: revision, State: d.State, EndedAt: d.EndedAt, HeartbeatAt: d.HeartbeatAt, NoticeDueAt: d.NoticeDueAt},
 	}
 }

@@ -28,14 +28,16 @@ var (
 	sqliteRemove        = sqliteSQL.Statement("remove")
 	sqliteErase         = sqliteSQL.Statement("erase")
 	sqliteSilent        = sqliteSQL.Statement("silent")
+	sqliteDueNotices    = sqliteSQL.Statement("due_notices")
 )
 
 func scanSQLite(row backend.Row) (*Task, error) {
 	var t Task
-	var startedAt, endedAt, heartbeatAt *int64
+	var startedAt, endedAt, heartbeatAt, noticeDueAt *int64
 	err := row.Scan(&t.Key, &t.Tenant, &t.SessionID, &t.Generation, &t.ExecutionID, &t.ContextID, &t.Owner.Type, &t.Owner.ID,
-		&t.OutputOffset, &startedAt, &t.Revision, &t.State, &endedAt, &heartbeatAt, &t.SubagentName, &t.Description, &t.OwnerName)
-	t.StartedAt, t.EndedAt, t.HeartbeatAt = fromMicros(startedAt), fromMicros(endedAt), fromMicros(heartbeatAt)
+		&t.OutputOffset, &startedAt, &t.Revision, &t.State, &endedAt, &heartbeatAt, &t.SubagentName, &t.Description, &t.OwnerName,
+		&t.LostInput, &noticeDueAt)
+	t.StartedAt, t.EndedAt, t.HeartbeatAt, t.NoticeDueAt = fromMicros(startedAt), fromMicros(endedAt), fromMicros(heartbeatAt), fromMicros(noticeDueAt)
 	return &t, err
 }
 
@@ -60,7 +62,7 @@ func (s sqliteStore) Put(ctx context.Context, t *Task, ifAbsent bool) error {
 	return cas.Outcome(s.exec(ctx, sqlitePut,
 		t.Key, t.Tenant, t.SessionID, t.Generation, t.ExecutionID, t.ContextID, t.Owner.Type, t.Owner.ID,
 		t.OutputOffset, toMicros(t.StartedAt), t.Revision, t.State, toMicros(t.EndedAt), toMicros(t.HeartbeatAt),
-		t.SubagentName, t.Description, t.OwnerName, ifAbsent))
+		t.SubagentName, t.Description, t.OwnerName, ifAbsent, t.LostInput, toMicros(t.NoticeDueAt)))
 }
 
 func (s sqliteStore) Load(ctx context.Context, key string) (task *Task, now time.Time, err error) {
@@ -76,7 +78,7 @@ func (s sqliteStore) Load(ctx context.Context, key string) (task *Task, now time
 }
 
 func (s sqliteStore) SaveProgress(ctx context.Context, key string, expected int64, p Progress) error {
-	return cas.Outcome(s.exec(ctx, sqliteSaveProgress, key, expected, p.Revision, p.State, toMicros(p.EndedAt), toMicros(p.HeartbeatAt)))
+	return cas.Outcome(s.exec(ctx, sqliteSaveProgress, key, expected, p.Revision, p.State, toMicros(p.EndedAt), toMicros(p.HeartbeatAt), toMicros(p.NoticeDueAt)))
 }
 
 var errPageFull = errors.New("the page is full")
@@ -119,14 +121,22 @@ func (s sqliteStore) Erase(ctx context.Context, tenant, sessionID string, genera
 	return err
 }
 
-func (s sqliteStore) Silent(ctx context.Context, silentFor time.Duration, limit int) (keys []string, err error) {
+func (s sqliteStore) Silent(ctx context.Context, silentFor time.Duration, limit int) ([]string, error) {
+	return s.oldest(ctx, sqliteSilent, silentFor, limit)
+}
+
+func (s sqliteStore) DueNotices(ctx context.Context, limit int) ([]string, error) {
+	return s.oldest(ctx, sqliteDueNotices, 0, limit)
+}
+
+func (s sqliteStore) oldest(ctx context.Context, query string, age time.Duration, limit int) (keys []string, err error) {
 	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
 		return tx.Query(func(row backend.Row) error {
 			var key string
 			err := row.Scan(&key)
 			keys = append(keys, key)
 			return err
-		}, sqliteSilent, tx.Now.Add(-silentFor).UnixMicro(), limit)
+		}, query, tx.Now.Add(-age).UnixMicro(), limit)
 	})
 	return keys, err
 }

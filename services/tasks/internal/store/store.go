@@ -34,8 +34,8 @@ type Task struct {
 	ExecutionID string
 	ContextID   string
 	Owner       Owner
-	// These three are users' text, and may hold NUL.
-	SubagentName, Description, OwnerName string
+	// These four are users' text, and may hold NUL.
+	SubagentName, Description, OwnerName, LostInput string
 
 	OutputOffset int64
 	StartedAt    *time.Time
@@ -48,7 +48,7 @@ func (t *Task) HasOwner() bool { return t.Owner != Owner{} || t.OwnerName != "" 
 // size is what the task counts for in a page.
 func (t *Task) size() int {
 	return len(t.Key) + len(t.SessionID) + len(t.ExecutionID) + len(t.ContextID) + len(t.Owner.ID) +
-		len(t.SubagentName) + len(t.Description) + len(t.OwnerName)
+		len(t.SubagentName) + len(t.Description) + len(t.OwnerName) + len(t.LostInput)
 }
 
 // An Owner identifies a principal.
@@ -62,6 +62,8 @@ type Progress struct {
 	State       string
 	EndedAt     *time.Time
 	HeartbeatAt *time.Time
+	// NoticeDueAt is set while the session has yet to get LostInput: it is when to try next.
+	NoticeDueAt *time.Time
 }
 
 // A Filter selects the tenant's tasks after a key. Its other fields apply if they are set.
@@ -97,6 +99,8 @@ type Store interface {
 	Erase(ctx context.Context, tenant, sessionID string, generation int64) error
 	// Silent returns the keys of up to limit unfinished tasks whose last heartbeat is at least that old, oldest first.
 	Silent(ctx context.Context, silentFor time.Duration, limit int) ([]string, error)
+	// DueNotices returns the keys of up to limit tasks whose NoticeDueAt has passed, oldest first.
+	DueNotices(ctx context.Context, limit int) ([]string, error)
 }
 
 // New returns the store for db's backend.

@@ -40,6 +40,12 @@ const (
 	TaskStoreServiceEraseProcedure = "/aimon.session.tasks.v1.TaskStoreService/Erase"
 	// TaskStoreServiceReapProcedure is the procedure name of the TaskStoreService's Reap RPC.
 	TaskStoreServiceReapProcedure = "/aimon.session.tasks.v1.TaskStoreService/Reap"
+	// TaskStoreServiceTakeNoticesProcedure is the procedure name of the TaskStoreService's TakeNotices
+	// RPC.
+	TaskStoreServiceTakeNoticesProcedure = "/aimon.session.tasks.v1.TaskStoreService/TakeNotices"
+	// TaskStoreServiceClearNoticeProcedure is the procedure name of the TaskStoreService's ClearNotice
+	// RPC.
+	TaskStoreServiceClearNoticeProcedure = "/aimon.session.tasks.v1.TaskStoreService/ClearNotice"
 )
 
 var (
@@ -99,6 +105,20 @@ var (
 			Procedure:  TaskStoreServiceReapProcedure,
 		}
 	})
+	taskStoreServiceTakeNoticesSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_tasks_v1_tasks_proto.Services().ByName("TaskStoreService").Methods().ByName("TakeNotices"),
+			Procedure:  TaskStoreServiceTakeNoticesProcedure,
+		}
+	})
+	taskStoreServiceClearNoticeSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_tasks_v1_tasks_proto.Services().ByName("TaskStoreService").Methods().ByName("ClearNotice"),
+			Procedure:  TaskStoreServiceClearNoticeProcedure,
+		}
+	})
 )
 
 // TaskStoreServiceClient is a client for the aimon.session.tasks.v1.TaskStoreService service.
@@ -113,7 +133,12 @@ type TaskStoreServiceClient interface {
 	Erase(context.Context, *EraseRequest) (*EraseResponse, error)
 	// Reap ends as FAILED the unfinished tasks, of any tenant, whose heartbeat has stopped.
 	// A task that has never had one is left alone.
+	// One with a lost_input then has a notice: its session is to be told.
 	Reap(context.Context, *ReapRequest) (*ReapResponse, error)
+	// TakeNotices returns tasks, of any tenant, that have a notice, and hides them from other callers for a while.
+	TakeNotices(context.Context, *TakeNoticesRequest) (*TakeNoticesResponse, error)
+	// ClearNotice takes a task's notice away, and with it its lost_input.
+	ClearNotice(context.Context, *ClearNoticeRequest) (*ClearNoticeResponse, error)
 }
 
 // NewTaskStoreServiceClient constructs a client for the aimon.session.tasks.v1.TaskStoreService
@@ -135,7 +160,12 @@ type TaskStoreServiceHandler interface {
 	Erase(context.Context, *EraseRequest) (*EraseResponse, error)
 	// Reap ends as FAILED the unfinished tasks, of any tenant, whose heartbeat has stopped.
 	// A task that has never had one is left alone.
+	// One with a lost_input then has a notice: its session is to be told.
 	Reap(context.Context, *ReapRequest) (*ReapResponse, error)
+	// TakeNotices returns tasks, of any tenant, that have a notice, and hides them from other callers for a while.
+	TakeNotices(context.Context, *TakeNoticesRequest) (*TakeNoticesResponse, error)
+	// ClearNotice takes a task's notice away, and with it its lost_input.
+	ClearNotice(context.Context, *ClearNoticeRequest) (*ClearNoticeResponse, error)
 }
 
 // RegisterTaskStoreServiceHandler registers svc as the aimon.session.tasks.v1.TaskStoreService
@@ -151,6 +181,8 @@ func RegisterTaskStoreServiceHandler(server *connect.Server, svc TaskStoreServic
 		connect.Method{Spec: taskStoreServiceRemoveSpec(), Handler: adapter.remove},
 		connect.Method{Spec: taskStoreServiceEraseSpec(), Handler: adapter.erase},
 		connect.Method{Spec: taskStoreServiceReapSpec(), Handler: adapter.reap},
+		connect.Method{Spec: taskStoreServiceTakeNoticesSpec(), Handler: adapter.takeNotices},
+		connect.Method{Spec: taskStoreServiceClearNoticeSpec(), Handler: adapter.clearNotice},
 	)
 }
 
@@ -187,6 +219,14 @@ func (UnimplementedTaskStoreServiceHandler) Erase(context.Context, *EraseRequest
 
 func (UnimplementedTaskStoreServiceHandler) Reap(context.Context, *ReapRequest) (*ReapResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.tasks.v1.TaskStoreService.Reap is not implemented")
+}
+
+func (UnimplementedTaskStoreServiceHandler) TakeNotices(context.Context, *TakeNoticesRequest) (*TakeNoticesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.tasks.v1.TaskStoreService.TakeNotices is not implemented")
+}
+
+func (UnimplementedTaskStoreServiceHandler) ClearNotice(context.Context, *ClearNoticeRequest) (*ClearNoticeResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.tasks.v1.TaskStoreService.ClearNotice is not implemented")
 }
 
 type taskStoreServiceClient struct {
@@ -252,6 +292,22 @@ func (c *taskStoreServiceClient) Erase(ctx context.Context, req *EraseRequest) (
 func (c *taskStoreServiceClient) Reap(ctx context.Context, req *ReapRequest) (*ReapResponse, error) {
 	var res ReapResponse
 	if err := c.client.CallUnary(ctx, taskStoreServiceReapSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *taskStoreServiceClient) TakeNotices(ctx context.Context, req *TakeNoticesRequest) (*TakeNoticesResponse, error) {
+	var res TakeNoticesResponse
+	if err := c.client.CallUnary(ctx, taskStoreServiceTakeNoticesSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *taskStoreServiceClient) ClearNotice(ctx context.Context, req *ClearNoticeRequest) (*ClearNoticeResponse, error) {
+	var res ClearNoticeResponse
+	if err := c.client.CallUnary(ctx, taskStoreServiceClearNoticeSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -349,6 +405,30 @@ func (h taskStoreServiceHandler) reap(ctx context.Context, _ connect.Spec, strea
 		return err
 	}
 	res, err := h.svc.Reap(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h taskStoreServiceHandler) takeNotices(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req TakeNoticesRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.TakeNotices(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h taskStoreServiceHandler) clearNotice(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ClearNoticeRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ClearNotice(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -197,8 +198,10 @@ func (x *FindRequest) GetTaskId() string {
 }
 
 type FindResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Task          *v1.Task               `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Task  *v1.Task               `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	// As in PutRequest.
+	Generation    int64 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -238,6 +241,13 @@ func (x *FindResponse) GetTask() *v1.Task {
 		return x.Task
 	}
 	return nil
+}
+
+func (x *FindResponse) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
 }
 
 type ListRequest struct {
@@ -447,8 +457,10 @@ func (x *TransitionRequest) GetState() v1.TaskState {
 }
 
 type TransitionResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Task          *v1.Task               `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Task  *v1.Task               `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	// As in PutRequest.
+	Generation    int64 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -488,6 +500,13 @@ func (x *TransitionResponse) GetTask() *v1.Task {
 		return x.Task
 	}
 	return nil
+}
+
+func (x *TransitionResponse) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
 }
 
 type HeartbeatRequest struct {
@@ -543,8 +562,10 @@ func (x *HeartbeatRequest) GetTaskId() string {
 }
 
 type HeartbeatResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Task          *v1.Task               `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Task  *v1.Task               `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	// As in PutRequest.
+	Generation    int64 `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -584,6 +605,13 @@ func (x *HeartbeatResponse) GetTask() *v1.Task {
 		return x.Task
 	}
 	return nil
+}
+
+func (x *HeartbeatResponse) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
 }
 
 type RemoveRequest struct {
@@ -866,11 +894,205 @@ func (x *ReapResponse) GetReaped() int32 {
 	return 0
 }
 
+type TakeNoticesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	HideFor       *durationpb.Duration   `protobuf:"bytes,1,opt,name=hide_for,json=hideFor,proto3" json:"hide_for,omitempty"`
+	Limit         int32                  `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TakeNoticesRequest) Reset() {
+	*x = TakeNoticesRequest{}
+	mi := &file_aimon_session_tasks_v1_tasks_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TakeNoticesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TakeNoticesRequest) ProtoMessage() {}
+
+func (x *TakeNoticesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_tasks_v1_tasks_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TakeNoticesRequest.ProtoReflect.Descriptor instead.
+func (*TakeNoticesRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_tasks_v1_tasks_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *TakeNoticesRequest) GetHideFor() *durationpb.Duration {
+	if x != nil {
+		return x.HideFor
+	}
+	return nil
+}
+
+func (x *TakeNoticesRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type TakeNoticesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Scoped to their tenants. Those that have waited longest come first.
+	TaskKeys      []string `protobuf:"bytes,1,rep,name=task_keys,json=taskKeys,proto3" json:"task_keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TakeNoticesResponse) Reset() {
+	*x = TakeNoticesResponse{}
+	mi := &file_aimon_session_tasks_v1_tasks_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TakeNoticesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TakeNoticesResponse) ProtoMessage() {}
+
+func (x *TakeNoticesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_tasks_v1_tasks_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TakeNoticesResponse.ProtoReflect.Descriptor instead.
+func (*TakeNoticesResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_tasks_v1_tasks_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *TakeNoticesResponse) GetTaskKeys() []string {
+	if x != nil {
+		return x.TaskKeys
+	}
+	return nil
+}
+
+type ClearNoticeRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Tenant string                 `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	TaskId string                 `protobuf:"bytes,2,opt,name=task_id,json=taskId,proto3" json:"task_id,omitempty"`
+	// Do nothing unless the task ended then. It may have been put again, and lost again.
+	EndedAt       *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClearNoticeRequest) Reset() {
+	*x = ClearNoticeRequest{}
+	mi := &file_aimon_session_tasks_v1_tasks_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClearNoticeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClearNoticeRequest) ProtoMessage() {}
+
+func (x *ClearNoticeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_tasks_v1_tasks_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClearNoticeRequest.ProtoReflect.Descriptor instead.
+func (*ClearNoticeRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_tasks_v1_tasks_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ClearNoticeRequest) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *ClearNoticeRequest) GetTaskId() string {
+	if x != nil {
+		return x.TaskId
+	}
+	return ""
+}
+
+func (x *ClearNoticeRequest) GetEndedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndedAt
+	}
+	return nil
+}
+
+type ClearNoticeResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClearNoticeResponse) Reset() {
+	*x = ClearNoticeResponse{}
+	mi := &file_aimon_session_tasks_v1_tasks_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClearNoticeResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClearNoticeResponse) ProtoMessage() {}
+
+func (x *ClearNoticeResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_tasks_v1_tasks_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClearNoticeResponse.ProtoReflect.Descriptor instead.
+func (*ClearNoticeResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_tasks_v1_tasks_proto_rawDescGZIP(), []int{19}
+}
+
 var File_aimon_session_tasks_v1_tasks_proto protoreflect.FileDescriptor
 
 const file_aimon_session_tasks_v1_tasks_proto_rawDesc = "" +
 	"\n" +
-	"\"aimon/session/tasks/v1/tasks.proto\x12\x16aimon.session.tasks.v1\x1a\x1baimon/session/v1/task.proto\x1a\x1egoogle/protobuf/duration.proto\"\xac\x01\n" +
+	"\"aimon/session/tasks/v1/tasks.proto\x12\x16aimon.session.tasks.v1\x1a\x1baimon/session/v1/task.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xac\x01\n" +
 	"\n" +
 	"PutRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12*\n" +
@@ -885,9 +1107,12 @@ const file_aimon_session_tasks_v1_tasks_proto_rawDesc = "" +
 	"\x04task\x18\x01 \x01(\v2\x16.aimon.session.v1.TaskR\x04task\">\n" +
 	"\vFindRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x17\n" +
-	"\atask_id\x18\x02 \x01(\tR\x06taskId\":\n" +
+	"\atask_id\x18\x02 \x01(\tR\x06taskId\"Z\n" +
 	"\fFindResponse\x12*\n" +
-	"\x04task\x18\x01 \x01(\v2\x16.aimon.session.v1.TaskR\x04task\"\xf5\x01\n" +
+	"\x04task\x18\x01 \x01(\v2\x16.aimon.session.v1.TaskR\x04task\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x02 \x01(\x03R\n" +
+	"generation\"\xf5\x01\n" +
 	"\vListRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x1d\n" +
 	"\n" +
@@ -904,14 +1129,20 @@ const file_aimon_session_tasks_v1_tasks_proto_rawDesc = "" +
 	"\x11TransitionRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x17\n" +
 	"\atask_id\x18\x02 \x01(\tR\x06taskId\x121\n" +
-	"\x05state\x18\x03 \x01(\x0e2\x1b.aimon.session.v1.TaskStateR\x05state\"@\n" +
+	"\x05state\x18\x03 \x01(\x0e2\x1b.aimon.session.v1.TaskStateR\x05state\"`\n" +
 	"\x12TransitionResponse\x12*\n" +
-	"\x04task\x18\x01 \x01(\v2\x16.aimon.session.v1.TaskR\x04task\"C\n" +
+	"\x04task\x18\x01 \x01(\v2\x16.aimon.session.v1.TaskR\x04task\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x02 \x01(\x03R\n" +
+	"generation\"C\n" +
 	"\x10HeartbeatRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x17\n" +
-	"\atask_id\x18\x02 \x01(\tR\x06taskId\"?\n" +
+	"\atask_id\x18\x02 \x01(\tR\x06taskId\"_\n" +
 	"\x11HeartbeatResponse\x12*\n" +
-	"\x04task\x18\x01 \x01(\v2\x16.aimon.session.v1.TaskR\x04task\"@\n" +
+	"\x04task\x18\x01 \x01(\v2\x16.aimon.session.v1.TaskR\x04task\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x02 \x01(\x03R\n" +
+	"generation\"@\n" +
 	"\rRemoveRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x17\n" +
 	"\atask_id\x18\x02 \x01(\tR\x06taskId\"\x10\n" +
@@ -929,7 +1160,17 @@ const file_aimon_session_tasks_v1_tasks_proto_rawDesc = "" +
 	"silent_for\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\tsilentFor\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\x05R\x05limit\"&\n" +
 	"\fReapResponse\x12\x16\n" +
-	"\x06reaped\x18\x01 \x01(\x05R\x06reaped2\xd1\x05\n" +
+	"\x06reaped\x18\x01 \x01(\x05R\x06reaped\"`\n" +
+	"\x12TakeNoticesRequest\x124\n" +
+	"\bhide_for\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\ahideFor\x12\x14\n" +
+	"\x05limit\x18\x02 \x01(\x05R\x05limit\"2\n" +
+	"\x13TakeNoticesResponse\x12\x1b\n" +
+	"\ttask_keys\x18\x01 \x03(\tR\btaskKeys\"|\n" +
+	"\x12ClearNoticeRequest\x12\x16\n" +
+	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x17\n" +
+	"\atask_id\x18\x02 \x01(\tR\x06taskId\x125\n" +
+	"\bended_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\"\x15\n" +
+	"\x13ClearNoticeResponse2\xa1\a\n" +
 	"\x10TaskStoreService\x12N\n" +
 	"\x03Put\x12\".aimon.session.tasks.v1.PutRequest\x1a#.aimon.session.tasks.v1.PutResponse\x12Q\n" +
 	"\x04Find\x12#.aimon.session.tasks.v1.FindRequest\x1a$.aimon.session.tasks.v1.FindResponse\x12Q\n" +
@@ -939,7 +1180,9 @@ const file_aimon_session_tasks_v1_tasks_proto_rawDesc = "" +
 	"\tHeartbeat\x12(.aimon.session.tasks.v1.HeartbeatRequest\x1a).aimon.session.tasks.v1.HeartbeatResponse\x12W\n" +
 	"\x06Remove\x12%.aimon.session.tasks.v1.RemoveRequest\x1a&.aimon.session.tasks.v1.RemoveResponse\x12T\n" +
 	"\x05Erase\x12$.aimon.session.tasks.v1.EraseRequest\x1a%.aimon.session.tasks.v1.EraseResponse\x12Q\n" +
-	"\x04Reap\x12#.aimon.session.tasks.v1.ReapRequest\x1a$.aimon.session.tasks.v1.ReapResponseB\xe2\x01\n" +
+	"\x04Reap\x12#.aimon.session.tasks.v1.ReapRequest\x1a$.aimon.session.tasks.v1.ReapResponse\x12f\n" +
+	"\vTakeNotices\x12*.aimon.session.tasks.v1.TakeNoticesRequest\x1a+.aimon.session.tasks.v1.TakeNoticesResponse\x12f\n" +
+	"\vClearNotice\x12*.aimon.session.tasks.v1.ClearNoticeRequest\x1a+.aimon.session.tasks.v1.ClearNoticeResponseB\xe2\x01\n" +
 	"\x1acom.aimon.session.tasks.v1B\n" +
 	"TasksProtoP\x01Z=aimon.example/sessiond.git/gen/aimon/session/tasks/v1;tasksv1\xa2\x02\x03AST\xaa\x02\x16Aimon.Session.Tasks.V1\xca\x02\x16Aimon\\Session\\Tasks\\V1\xe2\x02\"Aimon\\Session\\Tasks\\V1\\GPBMetadata\xea\x02\x19Aimon::Session::Tasks::V1b\x06proto3"
 
@@ -955,61 +1198,72 @@ func file_aimon_session_tasks_v1_tasks_proto_rawDescGZIP() []byte {
 	return file_aimon_session_tasks_v1_tasks_proto_rawDescData
 }
 
-var file_aimon_session_tasks_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_aimon_session_tasks_v1_tasks_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_aimon_session_tasks_v1_tasks_proto_goTypes = []any{
-	(*PutRequest)(nil),          // 0: aimon.session.tasks.v1.PutRequest
-	(*PutResponse)(nil),         // 1: aimon.session.tasks.v1.PutResponse
-	(*FindRequest)(nil),         // 2: aimon.session.tasks.v1.FindRequest
-	(*FindResponse)(nil),        // 3: aimon.session.tasks.v1.FindResponse
-	(*ListRequest)(nil),         // 4: aimon.session.tasks.v1.ListRequest
-	(*ListResponse)(nil),        // 5: aimon.session.tasks.v1.ListResponse
-	(*TransitionRequest)(nil),   // 6: aimon.session.tasks.v1.TransitionRequest
-	(*TransitionResponse)(nil),  // 7: aimon.session.tasks.v1.TransitionResponse
-	(*HeartbeatRequest)(nil),    // 8: aimon.session.tasks.v1.HeartbeatRequest
-	(*HeartbeatResponse)(nil),   // 9: aimon.session.tasks.v1.HeartbeatResponse
-	(*RemoveRequest)(nil),       // 10: aimon.session.tasks.v1.RemoveRequest
-	(*RemoveResponse)(nil),      // 11: aimon.session.tasks.v1.RemoveResponse
-	(*EraseRequest)(nil),        // 12: aimon.session.tasks.v1.EraseRequest
-	(*EraseResponse)(nil),       // 13: aimon.session.tasks.v1.EraseResponse
-	(*ReapRequest)(nil),         // 14: aimon.session.tasks.v1.ReapRequest
-	(*ReapResponse)(nil),        // 15: aimon.session.tasks.v1.ReapResponse
-	(*v1.Task)(nil),             // 16: aimon.session.v1.Task
-	(v1.TaskState)(0),           // 17: aimon.session.v1.TaskState
-	(*v1.Principal)(nil),        // 18: aimon.session.v1.Principal
-	(*durationpb.Duration)(nil), // 19: google.protobuf.Duration
+	(*PutRequest)(nil),            // 0: aimon.session.tasks.v1.PutRequest
+	(*PutResponse)(nil),           // 1: aimon.session.tasks.v1.PutResponse
+	(*FindRequest)(nil),           // 2: aimon.session.tasks.v1.FindRequest
+	(*FindResponse)(nil),          // 3: aimon.session.tasks.v1.FindResponse
+	(*ListRequest)(nil),           // 4: aimon.session.tasks.v1.ListRequest
+	(*ListResponse)(nil),          // 5: aimon.session.tasks.v1.ListResponse
+	(*TransitionRequest)(nil),     // 6: aimon.session.tasks.v1.TransitionRequest
+	(*TransitionResponse)(nil),    // 7: aimon.session.tasks.v1.TransitionResponse
+	(*HeartbeatRequest)(nil),      // 8: aimon.session.tasks.v1.HeartbeatRequest
+	(*HeartbeatResponse)(nil),     // 9: aimon.session.tasks.v1.HeartbeatResponse
+	(*RemoveRequest)(nil),         // 10: aimon.session.tasks.v1.RemoveRequest
+	(*RemoveResponse)(nil),        // 11: aimon.session.tasks.v1.RemoveResponse
+	(*EraseRequest)(nil),          // 12: aimon.session.tasks.v1.EraseRequest
+	(*EraseResponse)(nil),         // 13: aimon.session.tasks.v1.EraseResponse
+	(*ReapRequest)(nil),           // 14: aimon.session.tasks.v1.ReapRequest
+	(*ReapResponse)(nil),          // 15: aimon.session.tasks.v1.ReapResponse
+	(*TakeNoticesRequest)(nil),    // 16: aimon.session.tasks.v1.TakeNoticesRequest
+	(*TakeNoticesResponse)(nil),   // 17: aimon.session.tasks.v1.TakeNoticesResponse
+	(*ClearNoticeRequest)(nil),    // 18: aimon.session.tasks.v1.ClearNoticeRequest
+	(*ClearNoticeResponse)(nil),   // 19: aimon.session.tasks.v1.ClearNoticeResponse
+	(*v1.Task)(nil),               // 20: aimon.session.v1.Task
+	(v1.TaskState)(0),             // 21: aimon.session.v1.TaskState
+	(*v1.Principal)(nil),          // 22: aimon.session.v1.Principal
+	(*durationpb.Duration)(nil),   // 23: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 24: google.protobuf.Timestamp
 }
 var file_aimon_session_tasks_v1_tasks_proto_depIdxs = []int32{
-	16, // 0: aimon.session.tasks.v1.PutRequest.task:type_name -> aimon.session.v1.Task
-	16, // 1: aimon.session.tasks.v1.PutResponse.task:type_name -> aimon.session.v1.Task
-	16, // 2: aimon.session.tasks.v1.FindResponse.task:type_name -> aimon.session.v1.Task
-	17, // 3: aimon.session.tasks.v1.ListRequest.state:type_name -> aimon.session.v1.TaskState
-	18, // 4: aimon.session.tasks.v1.ListRequest.owner:type_name -> aimon.session.v1.Principal
-	16, // 5: aimon.session.tasks.v1.ListResponse.tasks:type_name -> aimon.session.v1.Task
-	17, // 6: aimon.session.tasks.v1.TransitionRequest.state:type_name -> aimon.session.v1.TaskState
-	16, // 7: aimon.session.tasks.v1.TransitionResponse.task:type_name -> aimon.session.v1.Task
-	16, // 8: aimon.session.tasks.v1.HeartbeatResponse.task:type_name -> aimon.session.v1.Task
-	19, // 9: aimon.session.tasks.v1.ReapRequest.silent_for:type_name -> google.protobuf.Duration
-	0,  // 10: aimon.session.tasks.v1.TaskStoreService.Put:input_type -> aimon.session.tasks.v1.PutRequest
-	2,  // 11: aimon.session.tasks.v1.TaskStoreService.Find:input_type -> aimon.session.tasks.v1.FindRequest
-	4,  // 12: aimon.session.tasks.v1.TaskStoreService.List:input_type -> aimon.session.tasks.v1.ListRequest
-	6,  // 13: aimon.session.tasks.v1.TaskStoreService.Transition:input_type -> aimon.session.tasks.v1.TransitionRequest
-	8,  // 14: aimon.session.tasks.v1.TaskStoreService.Heartbeat:input_type -> aimon.session.tasks.v1.HeartbeatRequest
-	10, // 15: aimon.session.tasks.v1.TaskStoreService.Remove:input_type -> aimon.session.tasks.v1.RemoveRequest
-	12, // 16: aimon.session.tasks.v1.TaskStoreService.Erase:input_type -> aimon.session.tasks.v1.EraseRequest
-	14, // 17: aimon.session.tasks.v1.TaskStoreService.Reap:input_type -> aimon.session.tasks.v1.ReapRequest
-	1,  // 18: aimon.session.tasks.v1.TaskStoreService.Put:output_type -> aimon.session.tasks.v1.PutResponse
-	3,  // 19: aimon.session.tasks.v1.TaskStoreService.Find:output_type -> aimon.session.tasks.v1.FindResponse
-	5,  // 20: aimon.session.tasks.v1.TaskStoreService.List:output_type -> aimon.session.tasks.v1.ListResponse
-	7,  // 21: aimon.session.tasks.v1.TaskStoreService.Transition:output_type -> aimon.session.tasks.v1.TransitionResponse
-	9,  // 22: aimon.session.tasks.v1.TaskStoreService.Heartbeat:output_type -> aimon.session.tasks.v1.HeartbeatResponse
-	11, // 23: aimon.session.tasks.v1.TaskStoreService.Remove:output_type -> aimon.session.tasks.v1.RemoveResponse
-	13, // 24: aimon.session.tasks.v1.TaskStoreService.Erase:output_type -> aimon.session.tasks.v1.EraseResponse
-	15, // 25: aimon.session.tasks.v1.TaskStoreService.Reap:output_type -> aimon.session.tasks.v1.ReapResponse
-	18, // [18:26] is the sub-list for method output_type
-	10, // [10:18] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	20, // 0: aimon.session.tasks.v1.PutRequest.task:type_name -> aimon.session.v1.Task
+	20, // 1: aimon.session.tasks.v1.PutResponse.task:type_name -> aimon.session.v1.Task
+	20, // 2: aimon.session.tasks.v1.FindResponse.task:type_name -> aimon.session.v1.Task
+	21, // 3: aimon.session.tasks.v1.ListRequest.state:type_name -> aimon.session.v1.TaskState
+	22, // 4: aimon.session.tasks.v1.ListRequest.owner:type_name -> aimon.session.v1.Principal
+	20, // 5: aimon.session.tasks.v1.ListResponse.tasks:type_name -> aimon.session.v1.Task
+	21, // 6: aimon.session.tasks.v1.TransitionRequest.state:type_name -> aimon.session.v1.TaskState
+	20, // 7: aimon.session.tasks.v1.TransitionResponse.task:type_name -> aimon.session.v1.Task
+	20, // 8: aimon.session.tasks.v1.HeartbeatResponse.task:type_name -> aimon.session.v1.Task
+	23, // 9: aimon.session.tasks.v1.ReapRequest.silent_for:type_name -> google.protobuf.Duration
+	23, // 10: aimon.session.tasks.v1.TakeNoticesRequest.hide_for:type_name -> google.protobuf.Duration
+	24, // 11: aimon.session.tasks.v1.ClearNoticeRequest.ended_at:type_name -> google.protobuf.Timestamp
+	0,  // 12: aimon.session.tasks.v1.TaskStoreService.Put:input_type -> aimon.session.tasks.v1.PutRequest
+	2,  // 13: aimon.session.tasks.v1.TaskStoreService.Find:input_type -> aimon.session.tasks.v1.FindRequest
+	4,  // 14: aimon.session.tasks.v1.TaskStoreService.List:input_type -> aimon.session.tasks.v1.ListRequest
+	6,  // 15: aimon.session.tasks.v1.TaskStoreService.Transition:input_type -> aimon.session.tasks.v1.TransitionRequest
+	8,  // 16: aimon.session.tasks.v1.TaskStoreService.Heartbeat:input_type -> aimon.session.tasks.v1.HeartbeatRequest
+	10, // 17: aimon.session.tasks.v1.TaskStoreService.Remove:input_type -> aimon.session.tasks.v1.RemoveRequest
+	12, // 18: aimon.session.tasks.v1.TaskStoreService.Erase:input_type -> aimon.session.tasks.v1.EraseRequest
+	14, // 19: aimon.session.tasks.v1.TaskStoreService.Reap:input_type -> aimon.session.tasks.v1.ReapRequest
+	16, // 20: aimon.session.tasks.v1.TaskStoreService.TakeNotices:input_type -> aimon.session.tasks.v1.TakeNoticesRequest
+	18, // 21: aimon.session.tasks.v1.TaskStoreService.ClearNotice:input_type -> aimon.session.tasks.v1.ClearNoticeRequest
+	1,  // 22: aimon.session.tasks.v1.TaskStoreService.Put:output_type -> aimon.session.tasks.v1.PutResponse
+	3,  // 23: aimon.session.tasks.v1.TaskStoreService.Find:output_type -> aimon.session.tasks.v1.FindResponse
+	5,  // 24: aimon.session.tasks.v1.TaskStoreService.List:output_type -> aimon.session.tasks.v1.ListResponse
+	7,  // 25: aimon.session.tasks.v1.TaskStoreService.Transition:output_type -> aimon.session.tasks.v1.TransitionResponse
+	9,  // 26: aimon.session.tasks.v1.TaskStoreService.Heartbeat:output_type -> aimon.session.tasks.v1.HeartbeatResponse
+	11, // 27: aimon.session.tasks.v1.TaskStoreService.Remove:output_type -> aimon.session.tasks.v1.RemoveResponse
+	13, // 28: aimon.session.tasks.v1.TaskStoreService.Erase:output_type -> aimon.session.tasks.v1.EraseResponse
+	15, // 29: aimon.session.tasks.v1.TaskStoreService.Reap:output_type -> aimon.session.tasks.v1.ReapResponse
+	17, // 30: aimon.session.tasks.v1.TaskStoreService.TakeNotices:output_type -> aimon.session.tasks.v1.TakeNoticesResponse
+	19, // 31: aimon.session.tasks.v1.TaskStoreService.ClearNotice:output_type -> aimon.session.tasks.v1.ClearNoticeResponse
+	22, // [22:32] is the sub-list for method output_type
+	12, // [12:22] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_tasks_v1_tasks_proto_init() }
@@ -1023,7 +1277,7 @@ func file_aimon_session_tasks_v1_tasks_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_tasks_v1_tasks_proto_rawDesc), len(file_aimon_session_tasks_v1_tasks_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
