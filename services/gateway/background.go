@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,6 +26,8 @@ const (
 	// Published endings are cleared from the ledger this often, for this many sessions at once.
 	settleInterval = time.Second
 	settlesAtOnce  = 64
+	// Timers that fall due together are fired side by side, so that they share statements.
+	timersAtOnce = 64
 )
 
 // background is what a gateway does without being called.
@@ -52,10 +55,13 @@ func (b background) register(loops *lifecycle.Loops) {
 	})
 	loops.Every("inbox poll", workers.PollInterval, func(ctx context.Context) error { return b.Workers.Poll(ctx, b.Protocol.CountWaiting) })
 	loops.Every("expired leases", protocol.ExpiryInterval, b.dispatchExpired)
+	loops.Every("timers", protocol.TimerInterval, service.InBatches(b.fireTimers))
 	loops.Every("settled results", settleInterval, b.markSettled)
 	loops.Every("idle tenants", admit.ForgetInterval, b.Gate.Quotas.ForgetIdle)
 	loops.Every("sweeper", b.config.SweepInterval, service.InBatches(b.sweep))
-	loops.Every("task reaper", min(b.config.SweepInterval, b.config.TaskTimeout), service.InBatches(b.reapTasks))
+	loops.Every("task reaper", min(b.config.SweepInterval, b.config.TaskTimeout), func(ctx context.Context) error {
+		return errors.Join(service.InBatches(b.reapTasks)(ctx), service.InBatches(b.Protocol.TellOfLostTasks)(ctx))
+	})
 	if retention := b.config.SessionRetention; retention > 0 {
 		loops.Every("session retention", min(max(retention/10, 100*time.Millisecond), time.Hour), func(ctx context.Context) error {
 			return b.Protocol.DeleteIdle(ctx, retention)
@@ -99,20 +105,30 @@ func (b background) markSettled(ctx context.Context) error {
 
 func (b background) sweep(ctx context.Context, limit int) (int, error) {
 	sessionKeys, err := b.Protocol.TakeUnswept(ctx, b.config.SweepInterval/2, limit)
-	var sweeps errgroup.Group
-	sweeps.SetLimit(sweepsAtOnce)
+	return len(sessionKeys), cmp.Or(err, b.forEach(ctx, sessionKeys, sweepsAtOnce, "sweep", b.Protocol.Sweep))
+}
+
+func (b background) fireTimers(ctx context.Context, limit int) (int, error) {
+	sessionKeys, err := b.Protocol.TakeDue(ctx, limit)
+	return len(sessionKeys), cmp.Or(err, b.forEach(ctx, sessionKeys, timersAtOnce, "fire timers", b.Protocol.Fire))
+}
+
+// forEach only logs a session's failure, so that it holds up no other.
+func (b background) forEach(ctx context.Context, sessionKeys []string, atOnce int, step string, do func(context.Context, string) error) error {
+	var steps errgroup.Group
+	steps.SetLimit(atOnce)
 	for _, key := range sessionKeys {
-		sweeps.Go(func() error {
+		steps.Go(func() error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			if err := b.Protocol.Sweep(ctx, key); err != nil {
-				b.Log.WarnContext(ctx, "step left for later", "step", "sweep", "error", err)
+			if err := do(ctx, key); err != nil {
+				b.Log.WarnContext(ctx, "step left for later", "step", step, "error", err)
 			}
 			return nil
 		})
 	}
-	return len(sessionKeys), cmp.Or(err, sweeps.Wait())
+	return steps.Wait()
 }
 
 func (b background) reapTasks(ctx context.Context, limit int) (int, error) {

@@ -10,7 +10,7 @@ import (
 
 func (h *handler) Close(ctx context.Context, req *idempotencyv1.CloseRequest) (*idempotencyv1.CloseResponse, error) {
 	view, err := h.apply(ctx, req.GetSessionKey(), "", func(l *ledger) {
-		if !req.GetUnlessBusy() || !l.busy() {
+		if !req.GetUnlessBusy() || !l.busy() && len(l.head.GetScheduled()) == 0 && len(l.head.GetOutbox()) == 0 {
 			l.close(req.GetGeneration())
 		}
 	})
@@ -47,7 +47,7 @@ func (l *ledger) close(generation int64) {
 	}
 	l.head.Generation, l.head.ClosedAt = generation, timestamppb.New(l.now)
 	if run := l.head.GetRunning(); run != nil {
-		run.Interrupted = true
+		run.Interrupted, run.TimedOut = true, false
 	}
 }
 

@@ -25,27 +25,32 @@ func decodeHead(state []byte) (*idempotencyv1.Head, error) {
 	return head, nil
 }
 
-func encodeEntry(l *ledger, retention time.Duration) (*store.Entry, error) {
+func encodeEntry(l *loaded, retention time.Duration) (*store.Entry, error) {
 	// Taking out what is stored elsewhere, and putting it back, costs less than a copy of the entry.
 	turn := l.entry.GetTurn()
-	sessionID, input, result := turn.GetSessionId(), turn.GetInput(), &sessionv1.Turn{Answer: turn.GetAnswer(), Error: turn.GetError()}
-	turn.SessionId, turn.Input, turn.Answer, turn.Error = "", "", "", nil
+	sessionID, input, expired := turn.GetSessionId(), turn.GetInput(), turn.GetExpired()
+	result := &sessionv1.Turn{Answer: turn.GetAnswer(), Error: turn.GetError(), Partial: turn.GetPartial(), Waits: turn.GetWaits()}
+	turn.SessionId, turn.Input, turn.Expired, turn.Answer, turn.Error, turn.Partial, turn.Waits = "", "", false, "", nil, nil, nil
 	defer func() {
-		turn.SessionId, turn.Input, turn.Answer, turn.Error = sessionID, input, result.GetAnswer(), result.GetError()
+		turn.SessionId, turn.Input, turn.Expired = sessionID, input, expired
+		turn.Answer, turn.Error, turn.Partial, turn.Waits = result.GetAnswer(), result.GetError(), result.GetPartial(), result.GetWaits()
 	}()
 
 	stored := &store.Entry{Seq: l.entry.GetSeq(), State: int32(turn.GetState()), IdempotencyKey: l.idempotencyKey}
 	if l.inserted {
 		stored.New, stored.Input, stored.InputHash = true, []byte(input), codec.InputHash(input)
 	}
-	if turn.GetEndedAt() != nil {
+	if hasEnded(l.entry) && !l.hadEnded {
 		stored.ExpiresAt = turn.GetEndedAt().AsTime().Add(retention)
 	}
 	var err error
-	if stored.Result, err = proto.Marshal(result); err != nil {
-		return nil, err
+	if !l.brief {
+		// An empty result is not nil, so it replaces the one before.
+		if stored.Result, err = (proto.MarshalOptions{}).MarshalAppend([]byte{}, result); err != nil {
+			return nil, err
+		}
+		stored.Size = len(input) + len(stored.Result) + proto.Size(&sessionv1.Turn{Labels: turn.GetLabels()})
 	}
-	stored.Size = len(input) + len(stored.Result) + proto.Size(&sessionv1.Turn{Labels: turn.GetLabels()})
 	stored.Detail, err = proto.Marshal(l.entry)
 	return stored, err
 }
@@ -60,6 +65,7 @@ func decodeEntry(sessionKey string, stored *store.Entry) (*idempotencyv1.Entry, 
 		return nil, fmt.Errorf("decode ledger entry %d: %w", stored.Seq, err)
 	}
 	entry.Turn.Input = string(stored.Input)
+	entry.Turn.Expired = hasEnded(entry) && stored.IdempotencyKey == store.ExpiredKey(stored.Seq)
 	_, entry.Turn.SessionId = keys.Split(sessionKey)
 	return entry, nil
 }

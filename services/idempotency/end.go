@@ -5,10 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 )
 
 // Endings pile up while the signal service is down, and the bound keeps the head small. A gateway marks them
@@ -25,13 +27,8 @@ func (h *handler) End(ctx context.Context, req *idempotencyv1.EndRequest) (*idem
 
 func (h *handler) Recover(ctx context.Context, req *idempotencyv1.RecoverRequest) (*idempotencyv1.RecoverResponse, error) {
 	var ended *idempotencyv1.Run
-	view, err := h.apply(ctx, req.GetSessionKey(), req.GetTurnId(), func(l *ledger) { ended = l.recoverRun(req.GetRunNumber(), req.GetFence()) })
+	view, err := h.apply(ctx, req.GetSessionKey(), req.GetTurnId(), func(l *ledger) { ended = l.recoverRun(req.GetRunNumber(), req.GetFence(), req.GetAttempt()) })
 	return &idempotencyv1.RecoverResponse{View: view, Recovered: ended != nil, HandedBack: ended.GetHandedBack()}, err
-}
-
-func (h *handler) Interrupt(ctx context.Context, req *idempotencyv1.InterruptRequest) (*idempotencyv1.InterruptResponse, error) {
-	view, err := h.apply(ctx, req.GetSessionKey(), req.GetTurnId(), (*ledger).interrupt)
-	return &idempotencyv1.InterruptResponse{View: view}, err
 }
 
 func (h *handler) MarkSettled(ctx context.Context, req *idempotencyv1.MarkSettledRequest) (*idempotencyv1.MarkSettledResponse, error) {
@@ -39,74 +36,93 @@ func (h *handler) MarkSettled(ctx context.Context, req *idempotencyv1.MarkSettle
 	return &idempotencyv1.MarkSettledResponse{}, err
 }
 
-// commit ignores a stored interrupt: the record has decided the outcome.
+// commit keeps the outcome that the record has decided. A stored interrupt only cancels its waits.
 func (l *ledger) commit(req *idempotencyv1.EndRequest) {
 	l.markSettled(req.GetSettledThrough())
+	var run *idempotencyv1.Run
 	switch {
 	case l.entryIsRunning():
+		run = l.head.GetRunning()
 	case l.entryIsQueued() && !l.closed():
 		// The ledger's database has lost the start. Left queued, the turn would run a second time.
 		l.countAttempt(req.GetFence())
-		l.startLost = true
+		l.news.startLost = true
 		if later := l.head.GetRunning(); later != nil {
 			l.entry.RunNumber = later.GetNumber() - 1 // Or publishing this result would end that run too.
+		} else {
+			l.head.LatestTurnId = req.GetTurnId()
 		}
 	default:
 		return
 	}
 	l.entry.Committed, l.entry.Turn.Answer = true, req.GetAnswer()
 	l.head.CommittedTurnId = req.GetTurnId()
-	l.end(req.GetState(), req.GetError())
+	l.addAttempt(req.GetAttempt())
+	l.end(l.entry, req.GetState(), req.GetError())
+	l.join(l.entry, req.GetUsedTurnIds())
+	l.endWithdrawn(run)
+	if len(req.GetWaits()) == 0 {
+		l.endChain(l.entry)
+		return
+	}
+	l.openWaits(l.entry, req.GetWaits(), run.GetInterrupted() && !run.GetTimedOut() || l.openFirstTurn() != "")
+}
+
+func (l *ledger) addAttempt(attempt *idempotencyv1.Attempt) {
+	turn := l.entry.GetTurn()
+	turn.Usage, turn.Partial = modelproto.AddUsage(turn.GetUsage(), attempt.GetUsage()), attempt.GetEvents()
+	turn.StepsInDoubt += attempt.GetUnendedSteps()
+	l.news.stepsInDoubt = attempt.GetUnendedSteps()
 }
 
 // recoverRun names the run, so that a late call cannot hit a later attempt.
-func (l *ledger) recoverRun(runNumber, fence int64) (ended *idempotencyv1.Run) {
+func (l *ledger) recoverRun(runNumber, fence int64, attempt *idempotencyv1.Attempt) (ended *idempotencyv1.Run) {
 	run := l.head.GetRunning()
 	if !l.entryIsRunning() || run.GetNumber() != runNumber || run.GetFence() >= fence {
 		return nil
 	}
 	turn := l.entry.GetTurn()
-	if run.GetHandedBack() {
+	if l.addAttempt(attempt); run.GetHandedBack() {
 		l.entry.HandBacks++
+	} else if run.GetDeadline() != nil {
+		l.entry.Ran = durationpb.New(l.entry.GetRan().AsDuration() + l.now.Sub(run.GetStartedAt().AsTime()))
 	}
 	switch {
-	case run.GetInterrupted():
-		l.end(sessionv1.TurnState_TURN_STATE_INTERRUPTED, nil)
+	case run.GetInterrupted() && !run.GetTimedOut():
+		l.end(l.entry, sessionv1.TurnState_TURN_STATE_INTERRUPTED, nil)
+	case run.GetTimedOut() && !run.GetHandedBack():
+		l.end(l.entry, sessionv1.TurnState_TURN_STATE_FAILED, modelproto.TimedOut(run.GetDeadlineReason()))
 	case turn.GetAttempt()-l.entry.GetHandBacks() < turn.GetMaxAttempts():
 		turn.State = sessionv1.TurnState_TURN_STATE_QUEUED
 		l.entryChanged = true
 		l.head.Running = nil
-		l.enqueue()
+		if l.enqueue(l.entry); run.GetDurable() || l.entry.GetFirstTurnId() != "" {
+			l.goFirst(l.entry)
+		}
 	case run.GetStopped():
-		l.end(sessionv1.TurnState_TURN_STATE_HOLDER_LOST, &sessionv1.TurnError{
+		l.end(l.entry, sessionv1.TurnState_TURN_STATE_HOLDER_LOST, &sessionv1.TurnError{
 			Reason: "SHUTDOWN", Message: "the worker shut down after it had begun the turn, and the turn has no attempt left",
 		})
 	default:
-		l.end(sessionv1.TurnState_TURN_STATE_HOLDER_LOST,
+		l.end(l.entry, sessionv1.TurnState_TURN_STATE_HOLDER_LOST,
 			&sessionv1.TurnError{Reason: "HOLDER_LOST", Message: "the worker lost the session before it completed the turn, and the turn has no attempt left"})
+	}
+	if l.endWithdrawn(run); hasEnded(l.entry) {
+		l.endChain(l.entry)
 	}
 	return run
 }
 
-func (l *ledger) interrupt() {
-	switch {
-	case l.entryIsRunning():
-		l.head.Running.Interrupted = true
-	case l.entryIsQueued() && !l.closed():
-		l.end(sessionv1.TurnState_TURN_STATE_INTERRUPTED, nil)
-	}
-}
-
-func (l *ledger) end(state sessionv1.TurnState, cause *sessionv1.TurnError) {
-	if l.entryIsRunning() {
+func (l *ledger) end(entry *idempotencyv1.Entry, state sessionv1.TurnState, cause *sessionv1.TurnError) {
+	turn := entry.GetTurn()
+	if l.head.GetRunning().GetTurnId() == turn.GetTurnId() {
 		l.head.Running = nil
 	} else {
-		l.dequeue()
+		l.dequeue(entry)
 	}
-	turn := l.entry.GetTurn()
-	turn.State, turn.Error, turn.EndedAt = state, cause, timestamppb.New(l.now)
-	l.entryChanged = true
-	l.head.Unsettled = append(l.head.Unsettled, &idempotencyv1.Ending{TurnId: turn.GetTurnId(), Number: l.nextNumber()})
+	turn.State, turn.Error, turn.EndedAt, entry.EndingNumber = state, cause, timestamppb.New(l.now), l.nextNumber()
+	l.touch(entry)
+	l.head.Unsettled = append(l.head.Unsettled, &idempotencyv1.Ending{TurnId: turn.GetTurnId(), Number: entry.GetEndingNumber()})
 }
 
 func (l *ledger) markSettled(throughNumber int64) {

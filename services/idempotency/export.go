@@ -32,7 +32,7 @@ func (h *handler) TakeSnapshot(ctx context.Context, req *idempotencyv1.TakeSnaps
 		if run.GetTurnId() == req.GetCommittedTurnId() {
 			return res, nil
 		}
-		l.recoverRun(run.GetNumber(), run.GetFence()+1) // This is not saved.
+		l.recoverRun(run.GetNumber(), run.GetFence()+1, nil) // This is not saved.
 		res.Snapshot.Recovered = &idempotencyv1.Entry{Turn: &sessionv1.Turn{TurnId: run.GetTurnId()}}
 		copyProgress(res.GetSnapshot().GetRecovered(), l.entry)
 		if !l.entryIsQueued() {

@@ -2,8 +2,10 @@ package idempotency
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"log/slog"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -59,7 +61,10 @@ func (h *handler) readStored(ctx context.Context, sessionKey string, which selec
 	if err != nil {
 		return nil, found.Head, err
 	}
-	l := &ledger{head: head, idempotencyKey: which.idempotencyKey, now: found.Now}
+	l := &ledger{
+		config: h.config, head: head, idempotencyKey: which.idempotencyKey, now: found.Now,
+		source: &storeSource{ctx: ctx, handler: h, sessionKey: sessionKey, revision: found.Head.Revision},
+	}
 	if l.importing() && which != (selection{}) && !which.evenIfImporting {
 		return nil, found.Head, l.refuseWhileImporting()
 	}
@@ -70,6 +75,7 @@ func (h *handler) readStored(ctx context.Context, sessionKey string, which selec
 	if which.turnID != "" && l.entry.GetTurn().GetTurnId() != which.turnID {
 		l.entry = nil
 	}
+	l.entryHadEnded = hasEnded(l.entry)
 	return l, found.Head, err
 }
 
@@ -85,8 +91,8 @@ func (h *handler) update(ctx context.Context, sessionKey string, which selection
 		if l, stored, err = h.readStored(ctx, sessionKey, which); err != nil {
 			return err
 		}
-		if err := rule(l); err != nil {
-			return err
+		if err := rule(l); err != nil || l.err != nil {
+			return cmp.Or(l.err, err)
 		}
 		l.noteRunnable()
 		return h.save(ctx, sessionKey, l, stored)
@@ -100,24 +106,37 @@ func (h *handler) update(ctx context.Context, sessionKey string, which selection
 // save does nothing if the ledger is as it was stored.
 func (h *handler) save(ctx context.Context, sessionKey string, l *ledger, stored store.Head) error {
 	state, err := proto.Marshal(l.head)
-	if err != nil || (!l.entryChanged && bytes.Equal(state, stored.State)) {
+	entries := l.changed()
+	if err != nil || (len(entries) == 0 && bytes.Equal(state, stored.State)) {
 		return err
 	}
 	change := store.Change{
 		// A count would repeat after a restore, and let a save that was prepared before it pass.
 		Expected: stored.Revision, Head: store.Head{Revision: cas.NewRevision(), State: state},
-		Unfinished: l.unfinished(), YieldAsked: l.head.GetYieldHolderId() != "", FirstSeq: l.firstQueued(),
+		Unfinished: l.unfinished(), YieldAsked: l.head.GetYieldHolderId() != "", FirstSeq: l.firstQueued(), DueAt: l.dueAt(),
 	}
-	if l.entryChanged {
-		if change.Entry, err = encodeEntry(l, h.config.Retention); err != nil {
+	// A rule inserts at most one entry. That one, or else the one that was loaded with the head, takes the store's cheap path.
+	main := slices.IndexFunc(entries, func(e *loaded) bool { return e.inserted })
+	if main < 0 && l.entryChanged && !l.entryHadEnded {
+		main = 0
+	}
+	encoded := make([]*store.Entry, len(entries))
+	for i, entry := range entries {
+		if encoded[i], err = encodeEntry(entry, h.config.Retention); err != nil {
 			return err
 		}
+		if i == main {
+			change.Entry = encoded[i]
+		} else {
+			change.Others = append(change.Others, encoded[i])
+		}
 	}
-	if err := h.store.Save(ctx, sessionKey, change); err != nil {
+	if err := h.store.Save(ctx, sessionKey, change); err != nil || l.importing() {
 		return err
 	}
-	if l.entryChanged && !l.importing() {
-		h.meters.saved(ctx, sessionKey, l, change.Entry)
+	h.meters.noted(ctx, sessionKey, l.news)
+	for i, entry := range entries {
+		h.meters.saved(ctx, sessionKey, l, entry, encoded[i])
 	}
 	return nil
 }

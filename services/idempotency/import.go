@@ -45,7 +45,7 @@ func (l *ledger) markedBy(importID string) bool {
 
 func (l *ledger) refuseWhileImporting() error {
 	if l.closed() {
-		return fault.Deleting.Errorf("the session is being deleted")
+		return errDeleting()
 	}
 	return fault.Importing.Errorf("the session's import is not complete: wait for it, run it again, or delete the session")
 }
@@ -120,7 +120,7 @@ func (l *ledger) importTurn(req *idempotencyv1.ImportRequest) error {
 	l.head.LastSeq = seq
 	importing.Stored++
 	if l.entryIsQueued() {
-		l.enqueue()
+		l.enqueue(l.entry)
 	}
 	return nil
 }

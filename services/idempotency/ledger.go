@@ -1,6 +1,7 @@
 package idempotency
 
 import (
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -9,35 +10,53 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
-// A ledger is one session's head and at most one of its entries, as loaded at one
+// A ledger is one session's head and the entries that a call needs, as they were at one
 // moment. Its methods are the rules. What they change is saved in one
 // compare-and-set, so each rule holds against every concurrent call.
 type ledger struct {
-	head  *idempotencyv1.Head
+	config Config
+	head   *idempotencyv1.Head
+	// entry is the one that was loaded with the head.
 	entry *idempotencyv1.Entry
 	// idempotencyKey is the entry's, or the one that a new entry would get.
 	idempotencyKey string
 	now            time.Time
 
-	inserted, entryChanged bool
+	inserted, entryChanged, entryHadEnded bool
+
+	source source
+	others []*loaded
+	// err is the first failure of the source. What a rule has done after it is discarded.
+	err error
+
+	news news
+}
+
+// news is what the metrics learn of a save, beyond its entries.
+type news struct {
 	// startLost means that the entry has ended with no record of when it started.
-	startLost bool
+	startLost    bool
+	stepsInDoubt int32
+	oldWait      bool
+	firedLate    *time.Duration
 }
 
 func (l *ledger) view() *idempotencyv1.View { return &idempotencyv1.View{Head: l.head, Entry: l.entry} }
 
 func (l *ledger) closed() bool { return l.head.GetClosedAt() != nil }
 
-func (l *ledger) busy() bool { return l.head.GetRunning() != nil || l.head.GetQueued() > 0 }
+func (l *ledger) busy() bool {
+	return l.head.GetRunning() != nil || l.head.GetQueued() > 0 || l.waiting()
+}
 
-// unfinished reports whether a sweeper may have something to do for the session.
+// unfinished reports whether a sweeper may have something to do for the session. It has nothing while the session only waits.
 func (l *ledger) unfinished() bool {
-	return l.busy() || l.closed() || l.importing() || len(l.head.GetUnsettled()) > 0
+	return l.head.GetRunning() != nil || l.runnable() || l.closed() || l.importing() || len(l.head.GetUnsettled()) > 0 || len(l.head.GetOutbox()) > 0
 }
 
 // runnable reports whether a queued turn could start.
 func (l *ledger) runnable() bool {
-	return l.head.GetQueued() > 0 && l.head.GetRunning() == nil && !l.closed() && !l.importing()
+	return l.head.GetQueued() > 0 && l.head.GetRunning() == nil && !l.waiting() && !l.closed() && !l.importing()
 }
 
 // noteRunnable follows every rule.
@@ -49,9 +68,17 @@ func (l *ledger) noteRunnable() {
 	}
 }
 
-func (l *ledger) entryIsQueued() bool {
-	return l.entry.GetTurn().GetState() == sessionv1.TurnState_TURN_STATE_QUEUED
+func isQueued(entry *idempotencyv1.Entry) bool {
+	return entry.GetTurn().GetState() == sessionv1.TurnState_TURN_STATE_QUEUED
 }
+
+func hasEnded(entry *idempotencyv1.Entry) bool { return entry.GetTurn().GetEndedAt() != nil }
+
+func stateName(state sessionv1.TurnState) string {
+	return strings.TrimPrefix(state.String(), "TURN_STATE_")
+}
+
+func (l *ledger) entryIsQueued() bool { return isQueued(l.entry) }
 
 func (l *ledger) entryIsRunning() bool {
 	return l.entry != nil && l.head.GetRunning().GetTurnId() == l.entry.GetTurn().GetTurnId()

@@ -17,9 +17,9 @@ import (
 
 // turnMeters count a start or an ending where it is saved, and so once however many calls repeat it.
 type turnMeters struct {
-	ended                       metric.Int64Counter
-	queueWait, run, resultBytes metric.Float64Histogram
-	seriesOf                    func(tenant string) tenantSeries
+	ended, stepsInDoubt, oldWaits           metric.Int64Counter
+	timerDelay, queueWait, run, resultBytes metric.Float64Histogram
+	seriesOf                                func(tenant string) tenantSeries
 }
 
 // recentTenants is how many tenants' labels are kept ready.
@@ -27,6 +27,7 @@ const recentTenants = 1024
 
 type tenantSeries struct {
 	all     []metric.RecordOption
+	tenant  metric.AddOption
 	byState map[sessionv1.TurnState][]metric.AddOption
 }
 
@@ -37,10 +38,13 @@ var finalStates = []sessionv1.TurnState{
 
 func newTurnMeters(host service.Host) *turnMeters {
 	m := &turnMeters{
-		ended:       host.Meter.LabelledCounter("turn.ended_total", "Turns that have reached a final state."),
-		queueWait:   host.Meter.Histogram("turn.queue_wait", "The time from a turn's Submit to its first start.", telemetry.TurnSeconds),
-		run:         host.Meter.Histogram("turn.run", "The time from a turn's last start to its commit.", telemetry.TurnSeconds),
-		resultBytes: host.BackendMeter().Histogram("idempotency.result.bytes", "The size of an ended turn's answer and error.", telemetry.Bytes),
+		ended:        host.Meter.LabelledCounter("turn.ended_total", "Turns that have reached a final state."),
+		stepsInDoubt: host.Meter.LabelledCounter("step.in_doubt_total", "Steps that began in an attempt and had not ended when it did."),
+		oldWaits:     host.Meter.LabelledCounter("wait.old_total", "Turns that have waited for --old-wait-age with no timeout."),
+		timerDelay:   host.Meter.Histogram("timer.delay", "How long after it was due a session's timer fired.", telemetry.TurnSeconds),
+		queueWait:    host.Meter.Histogram("turn.queue_wait", "The time from a turn's Submit, or its notBefore, to its first start.", telemetry.TurnSeconds),
+		run:          host.Meter.Histogram("turn.run", "The time from a turn's last start to its commit.", telemetry.TurnSeconds),
+		resultBytes:  host.BackendMeter().Histogram("idempotency.result.bytes", "The size of an ended turn's answer and error.", telemetry.Bytes),
 	}
 	recent, _ := lru.New[string, tenantSeries](recentTenants) // It fails only for a size below 1.
 	m.seriesOf = func(tenant string) tenantSeries {
@@ -49,9 +53,11 @@ func newTurnMeters(host service.Host) *turnMeters {
 		}
 		tenant = strings.Clone(tenant)
 		name := keys.NameOfTenant(tenant)
-		series := tenantSeries{all: telemetry.Series("tenant", name), byState: map[sessionv1.TurnState][]metric.AddOption{}}
+		series := tenantSeries{all: telemetry.Series("tenant", name), tenant: telemetry.Labels("tenant", name), byState: map[sessionv1.TurnState][]metric.AddOption{}}
+		m.stepsInDoubt.Add(context.Background(), 0, series.tenant)
+		m.oldWaits.Add(context.Background(), 0, series.tenant)
 		for _, state := range finalStates {
-			series.byState[state] = []metric.AddOption{telemetry.Labels("tenant", name, "state", strings.TrimPrefix(state.String(), "TURN_STATE_"))}
+			series.byState[state] = []metric.AddOption{telemetry.Labels("tenant", name, "state", stateName(state))}
 			m.ended.Add(context.Background(), 0, series.byState[state]...) // Or a rate would miss the first lost turn.
 		}
 		recent.Add(tenant, series)
@@ -61,26 +67,51 @@ func newTurnMeters(host service.Host) *turnMeters {
 }
 
 // saved is told of each change to an entry.
-func (m *turnMeters) saved(ctx context.Context, sessionKey string, l *ledger, stored *store.Entry) {
+func (m *turnMeters) saved(ctx context.Context, sessionKey string, l *ledger, saved *loaded, stored *store.Entry) {
 	tenant, _ := keys.Split(sessionKey)
-	series, turn := m.seriesOf(tenant), l.entry.GetTurn()
+	series, turn := m.seriesOf(tenant), saved.entry.GetTurn()
 	switch {
-	case turn.GetEndedAt() != nil:
+	case saved.hadEnded:
+	case hasEnded(saved.entry):
 		m.ended.Add(ctx, 1, series.byState[turn.GetState()]...)
 		m.resultBytes.Record(ctx, float64(len(stored.Result)))
-		if l.entry.GetCommitted() && !l.startLost {
+		if saved.entry.GetCommitted() && !l.news.startLost {
 			m.run.Record(ctx, max(l.now.Sub(turn.GetStartedAt().AsTime()), 0).Seconds(), series.all...)
 		}
-	case l.entryIsRunning() && turn.GetAttempt() == 1 && !l.inserted:
-		m.queueWait.Record(ctx, max(l.now.Sub(turn.GetCreatedAt().AsTime()), 0).Seconds(), series.all...)
+	case turn.GetState() == sessionv1.TurnState_TURN_STATE_RUNNING && turn.GetAttempt() == 1 && !saved.inserted:
+		waited := min(l.now.Sub(turn.GetCreatedAt().AsTime()), l.now.Sub(turn.GetNotBefore().AsTime()))
+		m.queueWait.Record(ctx, max(waited, 0).Seconds(), series.all...)
 	}
 }
 
-// measureExpiry wraps the step that removes expired entries.
+// noted is told of each save.
+func (m *turnMeters) noted(ctx context.Context, sessionKey string, n news) {
+	if n == (news{}) {
+		return
+	}
+	tenant, _ := keys.Split(sessionKey)
+	series := m.seriesOf(tenant)
+	if m.stepsInDoubt.Add(ctx, int64(n.stepsInDoubt), series.tenant); n.oldWait {
+		m.oldWaits.Add(ctx, 1, series.tenant)
+	}
+	if n.firedLate != nil {
+		m.timerDelay.Record(ctx, n.firedLate.Seconds())
+	}
+}
+
+func reportOverdueTimers(host service.Host, entries store.Store) {
+	gauge := host.Meter.Gauge("timer.overdue_seconds", "How long ago the earliest timer that no gateway has taken was due.")
+	host.ReadOnScrape("overdue timers gauge", func(ctx context.Context) (service.Reading, error) {
+		overdue, err := entries.Overdue(ctx)
+		return func(to metric.Observer) { to.ObserveFloat64(gauge, overdue.Seconds()) }, err
+	}, gauge)
+}
+
+// measureExpiry wraps the step that expires entries.
 func measureExpiry(meter telemetry.Meter, step func(context.Context, int) (int, error)) func(context.Context, int) (int, error) {
-	cleared := meter.Counter("idempotency.sweeper.cleared_total", "Expired turns that were removed.")
-	failures := meter.Counter("idempotency.sweeper.errors_total", "Removals of expired turns that failed.")
-	scan := meter.Histogram("idempotency.sweeper.scan_ms", "How long one batch of expired turns took to find and remove.", telemetry.Milliseconds)
+	cleared := meter.Counter("idempotency.sweeper.cleared_total", "Turns that were expired.")
+	failures := meter.Counter("idempotency.sweeper.errors_total", "Batches of turns that could not be expired.")
+	scan := meter.Histogram("idempotency.sweeper.scan_ms", "How long one batch of turns took to find and expire.", telemetry.Milliseconds)
 	return func(ctx context.Context, limit int) (int, error) {
 		began := time.Now()
 		removed, err := step(ctx, limit)

@@ -17,8 +17,10 @@ import (
 // Config holds the service's flags.
 type Config struct {
 	MaxQueuedTurns int32         `name:"max-queued-turns" default:"1000" help:"How many turns may wait in one session."`
-	Retention      time.Duration `name:"turn-retention" default:"24h" help:"How long a turn and its idempotency key are remembered after it ends."`
-	ExpiryInterval time.Duration `name:"turn-expiry-interval" default:"1m" help:"How often turns past their retention are removed."`
+	Retention      time.Duration `name:"turn-retention" default:"24h" help:"How long a turn's idempotency key is kept after it ends, and if it succeeded its input, answer and steps."`
+	ExpiryInterval time.Duration `name:"turn-expiry-interval" default:"1m" help:"How often turns past their retention are expired."`
+	InterruptGrace time.Duration `name:"interrupt-grace" default:"30s" help:"How long a turn may go on after an interrupt or its deadline, before the session is taken from its worker."`
+	OldWaitAge     time.Duration `name:"old-wait-age" default:"72h" help:"After how long an open wait that has no timeout is logged and counted as old."`
 }
 
 // Define returns the service with that configuration.
@@ -30,8 +32,9 @@ func Define(config Config) service.Definition {
 			idempotencyv1.RegisterLedgerServiceHandler(host.RPC, &handler{
 				config: config, store: entries, loop: cas.NewLoop(), meters: newTurnMeters(host), scrub: host.DB.Scrub, log: host.Log,
 			})
-			host.Loops.Every("turn expiry", config.ExpiryInterval, service.InBatches(measureExpiry(host.BackendMeter(), entries.RemoveExpired)))
+			host.Loops.Every("turn expiry", config.ExpiryInterval, service.InBatches(measureExpiry(host.BackendMeter(), entries.Expire)))
 			reportBacklog(host, entries)
+			reportOverdueTimers(host, entries)
 			if host.DB.Mongo != nil {
 				reportMongoExpiryLag(host)
 			}

@@ -24,7 +24,7 @@ func (h *handler) Put(ctx context.Context, req *idempotencyv1.PutRequest) (*idem
 		key = rand.Text()
 	}
 	l, err := h.update(ctx, req.GetSessionKey(), selection{idempotencyKey: key}, func(l *ledger) error {
-		return l.put(req, h.config.MaxQueuedTurns)
+		return l.put(req)
 	})
 	if err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func (h *handler) Put(ctx context.Context, req *idempotencyv1.PutRequest) (*idem
 	if l.inserted {
 		_, l.entry.Turn.SessionId = keys.Split(req.GetSessionKey())
 	}
-	return &idempotencyv1.PutResponse{View: l.view(), Inserted: l.inserted}, nil
+	return &idempotencyv1.PutResponse{View: l.view(), Inserted: l.inserted}, h.addTakersAnswer(ctx, req.GetSessionKey(), l.entry)
 }
 
 func (h *handler) MarkLabelled(ctx context.Context, req *idempotencyv1.MarkLabelledRequest) (*idempotencyv1.MarkLabelledResponse, error) {
@@ -41,84 +41,116 @@ func (h *handler) MarkLabelled(ctx context.Context, req *idempotencyv1.MarkLabel
 }
 
 // put expects the entry with the request's key to be loaded, if there is one.
-func (l *ledger) put(req *idempotencyv1.PutRequest, maxQueued int32) error {
-	switch {
+func (l *ledger) put(req *idempotencyv1.PutRequest) error {
+	switch turn := l.entry.GetTurn(); {
 	case l.closed():
-		return fault.Deleting.Errorf("the session is being deleted")
-	case l.head.GetGeneration() > req.GetGeneration():
-		l.entry = nil // A delete has come between the caller's look at the record and now.
+		return errDeleting()
+	case l.head.GetGeneration() > req.GetGeneration() || req.GetParent() != nil && l.head.GetCalledBy() != nil:
+		l.entry = nil // A delete has come between the caller's look at the record and now, or the call has been dealt with.
 		return nil
 	case l.entry == nil:
-		if err := l.admit(req, maxQueued); err != nil {
+		if err := l.admit(req); err != nil {
 			return err
 		}
 		l.insert(req)
-	case l.entry.GetTurn().GetInput() != req.GetInput():
-		return fault.KeyReused.Errorf("idempotencyKey was used for turn %s, with other input", l.entry.GetTurn().GetTurnId())
+	case turn.GetRetries() != req.GetRetries() || req.GetRetries() == "" && turn.GetInput() != req.GetInput():
+		return fault.KeyReused.Errorf("idempotencyKey was used for turn %s, with other input", turn.GetTurnId())
 	}
 	if req.GetStartFence() == 0 || !l.entryIsQueued() {
 		return nil
 	}
-	if l.head.GetRunning() != nil || l.head.GetQueued() > 1 {
+	if l.head.GetRunning() != nil || l.head.GetQueued() > 1 || l.waiting() || l.isScheduled(l.entry) {
 		return errBusy()
 	}
 	if l.hasHandedBack(req.GetStartFence()) {
 		return fault.LeaseLost.Errorf("the claim has been released")
 	}
-	l.start(req.GetStartFence(), req.GetHolderId())
+	l.start(req.GetStartFence(), req.GetHolderId(), req.GetHandler())
 	return nil
 }
 
-func errBusy() error { return fault.Busy.Errorf("the session has a queued or running turn") }
+func errBusy() error { return fault.Busy.Errorf("the session has a queued, running or waiting turn") }
 
-func (l *ledger) admit(req *idempotencyv1.PutRequest, maxQueued int32) error {
-	if resumes := req.GetResumes(); resumes != "" {
-		// The caller's look at the record may be stale: committed_turn_id shows a turn that has committed since.
-		last := resumes == req.GetSuspendedTurnId() && cmp.Or(l.head.GetCommittedTurnId(), resumes) == resumes
-		switch {
-		case l.head.GetResumedTurnId() == resumes:
-			return fault.NotResumable.Errorf("turn %s has been resumed already", resumes)
-		case !last:
-			return fault.NotResumable.Errorf("turn %s is not a suspended turn that is the session's last", resumes)
-		case l.busy():
-			return fault.NotResumable.Errorf("other input has come after turn %s", resumes)
-		}
+func errDeleting() error { return fault.Deleting.Errorf("the session is being deleted") }
+
+func (l *ledger) admit(req *idempotencyv1.PutRequest) (err error) {
+	switch {
+	case l.isAhead(req.GetNotBefore()):
+		return l.admitScheduled()
+	case req.GetResumes() != "":
+		err = l.admitResume(req)
+	case req.GetRetries() != "":
+		err = l.admitRetry(req)
 	}
 	switch {
+	case err != nil:
+		return err
 	case l.busy() && (req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_REJECT || req.GetStartFence() != 0):
 		return errBusy()
-	case l.head.GetQueued() >= maxQueued:
-		return fault.QueueFull.Errorf("the session has %d queued turns, which is the limit", maxQueued)
+	case l.head.GetQueued() >= l.config.MaxQueuedTurns && req.GetRetries() == "":
+		return fault.QueueFull.Errorf("the session has %d queued turns, which is the limit", l.config.MaxQueuedTurns)
 	case l.publishingIsStuck():
 		return fault.ServiceUnavailable.Errorf("the results of %d turns are still waiting to be published", len(l.head.GetUnsettled()))
 	}
 	return nil
 }
 
-func (l *ledger) insert(req *idempotencyv1.PutRequest) {
-	l.head.Generation, l.head.Agent = req.GetGeneration(), req.GetAgent()
-	l.head.ResumedTurnId = cmp.Or(req.GetResumes(), l.head.GetResumedTurnId())
+func (l *ledger) admitResume(req *idempotencyv1.PutRequest) error {
+	resumes := req.GetResumes()
+	// The caller's look at the record may be stale: committed_turn_id shows a turn that has committed since.
+	last := resumes == req.GetSuspendedTurnId() && cmp.Or(l.head.GetCommittedTurnId(), resumes) == resumes
+	switch {
+	case l.head.GetResumedTurnId() == resumes:
+		return fault.NotResumable.Errorf("turn %s has been resumed already", resumes)
+	case !last:
+		return fault.NotResumable.Errorf("turn %s is not a suspended turn that is the session's last", resumes)
+	case len(l.find(resumes).GetTurn().GetWaits()) > 0:
+		return fault.NotResumable.Errorf("turn %s has waits, and only their answers resume it", resumes)
+	case l.busy():
+		return fault.NotResumable.Errorf("other input has come after turn %s", resumes)
+	}
+	return nil
+}
+
+func (l *ledger) newEntry() *idempotencyv1.Entry {
 	l.head.LastSeq++
+	return &idempotencyv1.Entry{Seq: l.head.GetLastSeq(), Turn: &sessionv1.Turn{
+		TurnId: turnid.New(l.head.GetLastSeq() - l.head.GetSeqOffset()), State: sessionv1.TurnState_TURN_STATE_QUEUED, CreatedAt: timestamppb.New(l.now),
+	}}
+}
+
+func (l *ledger) insert(req *idempotencyv1.PutRequest) {
+	if req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_INTERRUPT {
+		l.stopChain()
+	}
+	l.head.Generation, l.head.Agent = req.GetGeneration(), req.GetAgent()
+	l.entry, l.inserted, l.entryChanged = l.newEntry(), true, true
+	l.entry.KnowsLabels, l.entry.DefaultAttempts = req.GetKnowsLabels(), req.GetMaxAttempts() == 0
+	turn := l.entry.GetTurn()
+	turn.Input, turn.Resumes, turn.Labels, turn.Traceparent = req.GetInput(), req.GetResumes(), req.GetLabels(), req.GetTraceparent()
+	turn.Priority, turn.MaxAttempts = cmp.Or(req.GetPriority(), sessionv1.Priority_PRIORITY_NEXT), max(req.GetMaxAttempts(), 1)
+	turn.NotBefore, turn.Timeout = req.GetNotBefore(), req.GetTimeout()
 	if req.GetChangesLabels() {
-		seqs := append(l.head.GetLabellingSeqs(), l.head.GetLastSeq())
+		seqs := append(l.head.GetLabellingSeqs(), l.entry.GetSeq())
 		l.head.LabellingSeqs = seqs[max(len(seqs)-maxLabelling, 0):]
 	}
-	if running := l.head.GetRunning(); running != nil && req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_INTERRUPT {
-		running.Interrupted = true
+	switch {
+	case l.isAhead(req.GetNotBefore()):
+		l.schedule(l.entry)
+		return
+	case req.GetResumes() != "":
+		// Stored format 1 may have removed the suspended turn.
+		if l.head.ResumedTurnId, turn.ChainId = req.GetResumes(), req.GetResumes(); l.find(req.GetResumes()) != nil {
+			l.link(l.find(req.GetResumes()), l.entry)
+		}
+	case req.GetRetries() != "":
+		l.retry(req)
+	case req.GetParent() != nil:
+		l.head.CalledBy = &idempotencyv1.CalledBy{Parent: req.GetParent(), ChainId: turn.GetTurnId()}
+	case req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_STEER:
+		l.head.Steering = seqSet(l.head.GetSteering()).with(l.entry.GetSeq(), true)
 	}
-	l.entry = &idempotencyv1.Entry{Seq: l.head.GetLastSeq(), KnowsLabels: req.GetKnowsLabels(), Turn: &sessionv1.Turn{
-		TurnId:      turnid.New(l.head.GetLastSeq() - l.head.GetSeqOffset()),
-		State:       sessionv1.TurnState_TURN_STATE_QUEUED,
-		Input:       req.GetInput(),
-		Resumes:     req.GetResumes(),
-		Priority:    cmp.Or(req.GetPriority(), sessionv1.Priority_PRIORITY_NEXT),
-		MaxAttempts: max(req.GetMaxAttempts(), 1),
-		CreatedAt:   timestamppb.New(l.now),
-		Traceparent: req.GetTraceparent(),
-		Labels:      req.GetLabels(),
-	}}
-	l.inserted, l.entryChanged = true, true
-	l.enqueue()
+	l.enqueue(l.entry)
 }
 
 func (l *ledger) markLabelled(seq int64) {

@@ -6,7 +6,6 @@ import (
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )
 
 // A seqSet is one list of a Queue: the bounds of its ranges. Each range has its first bound, and not its second.
@@ -40,31 +39,53 @@ func (s seqSet) size() (size int64) {
 	return size
 }
 
-// enqueue gives the entry its place by priority and seq, which is the same each time it is queued.
-func (l *ledger) enqueue() {
-	l.head.Queued++
-	l.setQueued(l.entry, true)
+// all yields the seqs in order.
+func (s seqSet) all(yield func(int64) bool) {
+	for i := 1; i < len(s); i += 2 {
+		for seq := s[i-1]; seq < s[i]; seq++ {
+			if !yield(seq) {
+				return
+			}
+		}
+	}
 }
 
-func (l *ledger) dequeue() {
+// enqueue gives an entry its place by priority and seq, which is the same each time it is queued.
+func (l *ledger) enqueue(entry *idempotencyv1.Entry) {
+	l.head.Queued++
+	l.setQueued(entry.GetSeq(), entry.GetTurn().GetPriority(), true)
+}
+
+// dequeue takes a turn whose state is QUEUED out of whatever the head lists it in.
+func (l *ledger) dequeue(entry *idempotencyv1.Entry) {
+	if l.isScheduled(entry) {
+		l.head.Scheduled = slices.DeleteFunc(l.head.Scheduled, func(s *idempotencyv1.Scheduled) bool { return s.GetSeq() == entry.GetSeq() })
+		return
+	}
+	if l.head.GetChain().GetTurnId() == entry.GetTurn().GetTurnId() {
+		l.head.Chain = nil
+	}
+	l.head.Steering = seqSet(l.head.GetSteering()).with(entry.GetSeq(), false)
 	if l.head.Queued--; l.head.GetQueued() == 0 {
 		l.head.Queue = nil
 		return
 	}
-	l.setQueued(l.entry, false)
+	l.setQueued(entry.GetSeq(), entry.GetTurn().GetPriority(), false)
 }
 
-func (l *ledger) setQueued(entry *idempotencyv1.Entry, queued bool) {
+func (l *ledger) setQueued(seq int64, priority sessionv1.Priority, queued bool) {
 	if l.head.GetQueue() == nil {
 		l.head.Queue = new(idempotencyv1.Queue)
 	}
 	list := &l.head.Queue.Next
-	if priority := entry.GetTurn().GetPriority(); priority == sessionv1.Priority_PRIORITY_NOW {
+	switch priority {
+	case sessionv1.Priority_PRIORITY_NOW:
 		list = &l.head.Queue.Now
-	} else if priority == sessionv1.Priority_PRIORITY_LATER {
+	case sessionv1.Priority_PRIORITY_LATER:
 		list = &l.head.Queue.Later
+	default:
 	}
-	*list = seqSet(*list).with(entry.GetSeq(), queued)
+	*list = seqSet(*list).with(seq, queued)
 }
 
 // firstQueued returns the seq of the turn that Start would run. It is 0 if none could start, or if the queue is incomplete.
@@ -78,6 +99,9 @@ func (l *ledger) firstQueued() (seq int64) {
 	if !l.runnable() || size != int64(l.head.GetQueued()) {
 		return 0
 	}
+	if chain := l.head.GetChain(); chain != nil {
+		return l.seqOf(chain.GetTurnId())
+	}
 	return seq
 }
 
@@ -89,23 +113,10 @@ func (h *handler) rebuildQueue(ctx context.Context, sessionKey string) error {
 			return nil
 		}
 		l.head.Queued, l.head.Queue = 0, nil
-		query := store.Query{State: int32(sessionv1.TurnState_TURN_STATE_QUEUED), Limit: 1000}
-		for {
-			page, more, err := h.page(ctx, sessionKey, query, l.head.GetLastSeq())
-			if err != nil {
-				return err
-			}
-			for _, stored := range page {
-				if l.entry, err = decodeEntry(sessionKey, stored); err != nil {
-					return err
-				}
-				l.enqueue()
-				query.AfterSeq = stored.Seq
-			}
-			if !more {
-				return nil
-			}
+		for _, entry := range l.findQueued() {
+			l.enqueue(entry)
 		}
+		return nil
 	})
 	return err
 }

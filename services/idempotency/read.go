@@ -14,7 +14,7 @@ func (h *handler) Find(ctx context.Context, req *idempotencyv1.FindRequest) (*id
 	if err != nil {
 		return nil, err
 	}
-	return &idempotencyv1.FindResponse{View: l.view()}, nil
+	return &idempotencyv1.FindResponse{View: l.view()}, h.addTakersAnswer(ctx, req.GetSessionKey(), l.entry)
 }
 
 func (h *handler) List(ctx context.Context, req *idempotencyv1.ListRequest) (*idempotencyv1.ListResponse, error) {
@@ -71,7 +71,7 @@ func (h *handler) FindHeads(ctx context.Context, req *idempotencyv1.FindHeadsReq
 		}
 		res.Heads[sessionKey] = &idempotencyv1.Head{
 			Generation: head.GetGeneration(), ClosedAt: head.GetClosedAt(), Agent: head.GetAgent(), Queued: head.GetQueued(),
-			Running: head.GetRunning(), Importing: head.GetImporting(), YieldHolderId: head.GetYieldHolderId(),
+			Running: head.GetRunning(), Chain: head.GetChain(), Importing: head.GetImporting(), YieldHolderId: head.GetYieldHolderId(),
 		}
 	}
 	return res, nil

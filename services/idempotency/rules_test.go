@@ -31,10 +31,10 @@ func TestASeqSetFollowsAMap(t *testing.T) {
 }
 
 func TestUnsettledEndingsRefuseTurnsOnlyOnceTheyAreOld(t *testing.T) {
-	l := &ledger{head: new(idempotencyv1.Head), now: time.Now()}
+	l := &ledger{config: Config{MaxQueuedTurns: 1}, head: new(idempotencyv1.Head), now: time.Now()}
 	runTurn := func() error {
 		l.entry = nil
-		err := l.put(&idempotencyv1.PutRequest{StartFence: 1}, 1)
+		err := l.put(&idempotencyv1.PutRequest{StartFence: 1})
 		l.commit(&idempotencyv1.EndRequest{})
 		return err
 	}

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/limits"
 )
 
 // errQueueIncomplete means that the head does not say which turn is first. See Head.queue.
@@ -52,7 +54,7 @@ func (l *ledger) startFirst(req *idempotencyv1.StartRequest) error {
 	case !l.entryIsQueued() || l.entry.GetSeq() != l.firstQueued():
 		return errQueueIncomplete
 	default:
-		l.start(req.GetFence(), req.GetHolderId())
+		l.start(req.GetFence(), req.GetHolderId(), req.GetHandler())
 	}
 	return nil
 }
@@ -61,15 +63,24 @@ func (l *ledger) startFirst(req *idempotencyv1.StartRequest) error {
 func (l *ledger) hasHandedBack(fence int64) bool { return fence <= l.head.GetHandedBackFence() }
 
 // start expects a queued entry, and no running turn.
-func (l *ledger) start(fence int64, holderID string) {
-	l.dequeue()
+func (l *ledger) start(fence int64, holderID string, handler *idempotencyv1.Handler) {
+	l.passSuspended(l.entry)
+	l.dequeue(l.entry)
 	l.countAttempt(fence)
 	turn := l.entry.GetTurn()
-	turn.State = sessionv1.TurnState_TURN_STATE_RUNNING
+	turn.State, turn.Partial, l.head.LatestTurnId = sessionv1.TurnState_TURN_STATE_RUNNING, nil, turn.GetTurnId()
+	if l.entry.GetDefaultAttempts() {
+		// Any other handler gets this attempt and no more.
+		if turn.MaxAttempts = turn.GetAttempt() - l.entry.GetHandBacks(); handler.GetDurable() {
+			turn.MaxAttempts = limits.DurableAttempts
+		}
+	}
 	l.head.Running = &idempotencyv1.Run{
 		TurnId: turn.GetTurnId(), Attempt: turn.GetAttempt(), Number: l.entry.GetRunNumber(),
 		Fence: fence, HolderId: holderID, StartedAt: turn.GetStartedAt(),
+		FirstTurnId: l.entry.GetFirstTurnId(), Durable: handler.GetDurable(), Retention: durationpb.New(l.config.Retention),
 	}
+	l.setDeadline(l.head.GetRunning(), l.entry, handler)
 	if fence > l.head.GetYieldFence() {
 		l.head.YieldHolderId = ""
 	}

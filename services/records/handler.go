@@ -22,6 +22,9 @@ func (h *handler) Provision(ctx context.Context, req *recordsv1.ProvisionRequest
 		if terms := req.GetImport(); terms != nil {
 			return h.provisionImport(r, terms)
 		}
+		if req.GetParent() != nil {
+			return r.provisionChild(parentOf(req.GetParent()), req.GetAgent(), req.GetLabels())
+		}
 		if (req.GetMustExist() && !r.live) || (req.IfGeneration != nil && (!r.live || req.GetIfGeneration() != r.Generation)) {
 			return r.notFound()
 		}
@@ -56,6 +59,9 @@ func (h *handler) RaiseFence(ctx context.Context, req *recordsv1.RaiseFenceReque
 		if req.GetIfFence() != r.Fence {
 			return fault.VersionMismatch.Errorf("the record's fence is %d, not %d", r.Fence, req.GetIfFence())
 		}
+		if err := r.checkLastTurn(*cmp.Or(req.IfLastTurnId, &r.LastTurn.ID)); err != nil {
+			return err
+		}
 		r.Fence = max(r.Fence, req.GetBeyond())
 		r.raiseFence(req.GetHolderId())
 		return nil
@@ -80,6 +86,7 @@ func (h *handler) Load(ctx context.Context, req *recordsv1.LoadRequest) (*record
 
 // Erase decodes only the counters, so it also works on a record that cannot be opened.
 func (h *handler) Erase(ctx context.Context, req *recordsv1.EraseRequest) (*recordsv1.EraseResponse, error) {
+	var erasedPosition int64
 	err := h.loop.Do(ctx, req.GetSessionKey(), func() error {
 		found, err := h.store.Load(ctx, req.GetSessionKey(), store.Brief)
 		if err != nil {
@@ -87,10 +94,14 @@ func (h *handler) Erase(ctx context.Context, req *recordsv1.EraseRequest) (*reco
 		}
 		was, err := decodeProtocol(found.Protocol)
 		// A repeated or delayed Erase must spare the session that has taken the id since.
-		if err != nil || was.Generation > req.GetGeneration() {
+		if erasedPosition = was.ErasedPosition; err != nil || was.Generation > req.GetGeneration() {
 			return err
 		}
-		left, err := protocol{Generation: req.GetGeneration() + 1, Fence: was.Fence + 1, Version: was.Version + 1, Rewrites: was.Rewrites + 1}.encode()
+		erasedPosition = was.LastPosition
+		left, err := protocol{
+			Generation: req.GetGeneration() + 1, Fence: was.Fence + 1, Version: was.Version + 1, Rewrites: was.Rewrites + 1,
+			LastPosition: erasedPosition, ErasedPosition: erasedPosition,
+		}.encode()
 		if err != nil {
 			return err
 		}
@@ -101,9 +112,13 @@ func (h *handler) Erase(ctx context.Context, req *recordsv1.EraseRequest) (*reco
 			Drop:       was.MessageCount,
 		})
 	})
-	if err != nil {
-		return nil, err
+	res := new(recordsv1.EraseResponse)
+	if err == nil && erasedPosition > 0 {
+		res.More, err = h.store.EraseValues(ctx, req.GetSessionKey(), erasedPosition)
+	}
+	if err != nil || res.GetMore() {
+		return res, err
 	}
 	// A repeat scrubs too, since that may be where the first try failed.
-	return &recordsv1.EraseResponse{}, h.scrub(ctx)
+	return res, h.scrub(ctx)
 }

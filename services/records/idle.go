@@ -23,7 +23,7 @@ func (h *handler) ListIdle(ctx context.Context, req *recordsv1.ListIdleRequest) 
 	res := new(recordsv1.ListIdleResponse)
 	for _, row := range rows {
 		if state, err := decodeProtocol(row.Protocol); err == nil && clock.Now.Sub(row.UpdatedAt) >= req.GetIdleFor().AsDuration() {
-			res.Records = append(res.Records, &recordsv1.IdleRecord{SessionKey: row.Key, Fence: state.Fence, Version: state.Version})
+			res.Records = append(res.Records, &recordsv1.IdleRecord{SessionKey: row.Key, Fence: state.Fence, Version: state.Version, ParentSessionId: state.Parent.SessionID})
 		}
 	}
 	if len(rows) == limits.PageSize {

@@ -95,7 +95,7 @@ func (r *record) describe(from *sessionv1.SessionRecord, turn, lost *sessionv1.T
 		r.LastTurn = lastTurn{ID: turn.GetTurnId(), State: turn.GetState(), CommittedAt: r.timeOrNow(turn.GetEndedAt())}
 	}
 	return errors.Join(
-		r.setResult(turn.GetAnswer(), turn.GetError()),
+		r.setResult(&recordsv1.CommittedTurn{Answer: turn.GetAnswer(), Error: turn.GetError()}),
 		r.setTotals(modelproto.Totals(from.GetTotals())),
 		r.setBudget(modelproto.Budget(from.GetBudgetOverride())),
 	)

@@ -1,4 +1,4 @@
-// Package records keeps each session's transcript and side fields, and is the
+// Package records keeps each session's transcript, steps and side fields, and is the
 // one commit point. What a write carries is stored together or not at all, and
 // only while the writer holds the record's fence. Text comes back byte for byte.
 //
@@ -7,6 +7,8 @@
 package records
 
 import (
+	"time"
+
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	"aimon.example/sessiond.git/internal/app/service"
 	"aimon.example/sessiond.git/internal/contract/size"
@@ -21,12 +23,17 @@ type Config struct {
 	MaxTranscriptBytes size.Bytes `name:"max-transcript-bytes" default:"256MiB" help:"The size to which a session's messages may grow, all together."`
 }
 
+// How often the journals of chains that have succeeded are removed, once past their retention.
+const expiryInterval = time.Minute
+
 // Define returns the service with that configuration.
 func Define(config Config) service.Definition {
 	return service.Definition{
 		Schema: backend.Schema{Service: "records", Files: store.SchemaFiles, RedisSteps: store.RedisSteps, RedisNeeds: redisdb.Needs{Durable: true}},
 		Mount: func(host service.Host) error {
-			recordsv1.RegisterRecordStoreServiceHandler(host.RPC, &handler{config: config, store: store.New(host.DB), loop: cas.NewLoop(), scrub: host.DB.Scrub})
+			records := store.New(host.DB)
+			host.Loops.Every("journal expiry", expiryInterval, service.InBatches(records.RemoveExpired))
+			recordsv1.RegisterRecordStoreServiceHandler(host.RPC, &handler{config: config, store: records, loop: cas.NewLoop(), scrub: host.DB.Scrub})
 			return nil
 		},
 	}

@@ -11,13 +11,16 @@ import (
 )
 
 // protocol is the stored document that holds what a record needs beyond its
-// frozen fields. Its keys are frozen too. The first four outlive an erase.
+// frozen fields. Its keys are frozen too. The first six outlive an erase.
 type protocol struct {
 	Generation int64 `json:"generation,omitzero"`
 	Fence      int64 `json:"stamp,omitzero"`
 	Version    int64 `json:"version,omitzero"`
 	// Rewrites rises whenever messages are dropped. While it stands, a seq names one message.
 	Rewrites int64 `json:"rewrites,omitzero"`
+	// LastPosition is the last that a value was given. Those up to ErasedPosition count as gone.
+	LastPosition   int64 `json:"lastPosition,omitzero"`
+	ErasedPosition int64 `json:"erasedPosition,omitzero"`
 
 	HolderID        string    `json:"holderId,omitzero"`
 	CreatedAt       time.Time `json:"createdAt,omitzero"`
@@ -26,6 +29,10 @@ type protocol struct {
 	LastTurn        lastTurn  `json:"lastTurn,omitzero"`
 	LostTurn        lostTurn  `json:"lostTurn,omitzero"`
 	LastWrite       lastWrite `json:"lastWrite,omitzero"`
+	Run             run       `json:"run,omitzero"`
+	Journal         journal   `json:"journal,omitzero"`
+	Base            base      `json:"base,omitzero"`
+	Parent          parent    `json:"parent,omitzero"`
 	// RecentWrites is oldest first.
 	RecentWrites []receipt `json:"recentWrites,omitzero"`
 	// ImportID stays when the import is complete, so that a repeat of its last call is harmless.
@@ -36,7 +43,7 @@ type protocol struct {
 	Unknown codec.UnknownKeys `json:",embed"`
 }
 
-// lastTurn is the small part of the last commit. Its answer and error are a text.
+// lastTurn is the small part of the last commit. The rest is a text.
 type lastTurn struct {
 	ID          string              `json:"id"`
 	State       sessionv1.TurnState `json:"state"`

@@ -32,7 +32,7 @@ type record struct {
 	totals codec.Totals
 	budget *codec.BudgetOverride
 
-	// These are empty after a brief load. The result holds only an answer and an error.
+	// These are empty after a brief load. The result holds the part of the last commit that lastTurn lacks.
 	systemPrompt, state string
 	result              *recordsv1.CommittedTurn
 
@@ -130,6 +130,9 @@ func (r *record) head() *recordsv1.Head {
 	if !r.live {
 		return head
 	}
+	if head.HasValues, head.BaseTurnId = r.LastPosition > r.ErasedPosition, r.Base.FirstTurnID; r.Run.Number != 0 {
+		head.Progress = r.Run.progress(nil)
+	}
 	if r.Importing != nil {
 		head.Importing, head.Record = true, &sessionv1.SessionRecord{SessionId: r.id(), Agent: r.row.Agent, Generation: r.Generation}
 		return head
@@ -151,11 +154,13 @@ func (r *record) head() *recordsv1.Head {
 		LastTurnState:          r.LastTurn.State,
 		LastWriteId:            r.LastWrite.ID,
 		Generation:             r.Generation,
+		Parent:                 r.Parent.proto(),
 	}
 	if turn := r.LastTurn; turn.ID != "" {
 		head.LastTurn = &recordsv1.CommittedTurn{
 			TurnId: turn.ID, State: turn.State, Fence: turn.Fence, CommittedAt: timestamppb.New(turn.CommittedAt),
 			Answer: r.result.GetAnswer(), Error: r.result.GetError(),
+			Waits: r.result.GetWaits(), UsedTurnIds: r.result.GetUsedTurnIds(), Progress: r.result.GetProgress(),
 		}
 	}
 	r.showLostTurn(head)

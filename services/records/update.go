@@ -14,17 +14,45 @@ func (h *handler) update(ctx context.Context, key string, detail store.Detail, d
 		if r, err = h.open(ctx, key, detail); err != nil {
 			return err
 		}
-		if err := decide(r); err != nil || !r.changed {
+		if err := decide(r); err != nil {
 			return err
 		}
-		r.row.UpdatedAt = cmp.Or(r.importedUpdatedAt, r.now)
-		update, err := r.encode()
+		return h.save(ctx, r)
+	})
+	return r, err
+}
+
+// updateValue is a brief update that also loads one value, which is nil if there is none.
+func (h *handler) updateValue(ctx context.Context, key, group, name string, decide func(*record, *store.Value) error) error {
+	return h.loop.Do(ctx, key, func() error {
+		found, value, err := h.store.LoadWithValue(ctx, key, group, name)
 		if err != nil {
 			return err
 		}
-		return h.store.Save(ctx, update)
+		r, err := decodeRecord(found)
+		if found.Foreign() {
+			r, err = h.open(ctx, key, store.Brief)
+		}
+		if err == nil {
+			err = decide(r, r.unlessErased(value))
+		}
+		if err != nil {
+			return err
+		}
+		return h.save(ctx, r)
 	})
-	return r, err
+}
+
+func (h *handler) save(ctx context.Context, r *record) error {
+	if !r.changed {
+		return nil
+	}
+	r.row.UpdatedAt = cmp.Or(r.importedUpdatedAt, r.now)
+	update, err := r.encode()
+	if err != nil {
+		return err
+	}
+	return h.store.Save(ctx, update)
 }
 
 // open adopts a record first, if another implementation wrote it.

@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
-	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/modelproto"
 	"aimon.example/sessiond.git/internal/storage/cas"
@@ -28,12 +28,9 @@ func (h *handler) Write(ctx context.Context, req *recordsv1.WriteRequest) (*reco
 		return nil, err
 	}
 	r, err := h.update(ctx, req.GetSessionKey(), store.Full, func(r *record) error {
-		// This comparison is in effect inside the write: a new fence changes the revision, so one
-		// that lands between here and the save fails the save, and the next attempt stops here.
-		// The holder counts too, because a database that has been restored gives its fences out again.
-		otherGeneration := req.Generation != nil && req.GetGeneration() != r.Generation
-		if !r.live || req.GetFence() == 0 || req.GetFence() != r.Fence || req.GetHolderId() != r.HolderID || otherGeneration {
-			return fault.LeaseLost.Errorf("the claim on session %q has been superseded", r.id())
+		writer := &recordsv1.Writer{Generation: *cmp.Or(req.Generation, &r.Generation), Fence: req.GetFence(), HolderId: req.GetHolderId()}
+		if err := r.checkWriter(writer); err != nil {
+			return err
 		}
 		if chunk := change.GetImport(); chunk != nil {
 			return h.importChunk(r, chunk, change.GetTurnsMissing())
@@ -48,7 +45,7 @@ func (h *handler) Write(ctx context.Context, req *recordsv1.WriteRequest) (*reco
 		if err := r.checkConditions(req); err != nil {
 			return err
 		}
-		if err := r.follow(change); err != nil {
+		if err := cmp.Or(r.guardBase(req), r.follow(change)); err != nil {
 			return err
 		}
 		if err := h.changeMessages(ctx, r, change); err != nil {
@@ -71,8 +68,8 @@ func (r *record) checkConditions(req *recordsv1.WriteRequest) error {
 		return fault.VersionMismatch.Errorf("ifVersion is %d, but the record's version is %d", req.GetIfVersion(), r.Version)
 	}
 	// A delayed copy of an earlier commit must not run again after the next turn's.
-	if commit := req.GetChange().GetCommit(); commit != nil && commit.GetIfLastTurnId() != r.LastTurn.ID {
-		return fault.VersionMismatch.Errorf("the record's last turn is %q, not %q", r.LastTurn.ID, commit.GetIfLastTurnId())
+	if commit := req.GetChange().GetCommit(); commit != nil {
+		return cmp.Or(r.checkLastTurn(commit.GetIfLastTurnId()), r.checkWaits(commit.GetWaits()))
 	}
 	return nil
 }
@@ -152,7 +149,7 @@ func (r *record) changeSideFields(change *recordsv1.Change) error {
 	case *recordsv1.Change_Commit:
 		return r.commit(change.GetTurnId(), side.Commit)
 	case *recordsv1.Change_TotalsAndBudgetOverride:
-		if err := r.setBudget(modelproto.Budget(side.TotalsAndBudgetOverride.GetBudgetOverride())); err != nil {
+		if err := r.setBudget(modelproto.Budget(side.TotalsAndBudgetOverride.GetBudgetOverride())); err != nil || side.TotalsAndBudgetOverride.GetTotals() == nil {
 			return err
 		}
 		return r.setTotals(modelproto.Totals(side.TotalsAndBudgetOverride.GetTotals()))
@@ -167,11 +164,14 @@ func (r *record) commit(turnID string, commit *recordsv1.Commit) error {
 		return fault.InvalidField.Errorf("turnId is empty")
 	}
 	r.LastTurn = lastTurn{ID: turnID, State: commit.GetState(), Fence: r.Fence, CommittedAt: r.now}
-	return errors.Join(r.setResult(commit.GetAnswer(), commit.GetError()), r.setTotals(r.totals.AddTurn(modelproto.Usage(commit.GetUsage()))))
+	result := &recordsv1.CommittedTurn{
+		Answer: commit.GetAnswer(), Error: commit.GetError(), Waits: commit.GetWaits(), UsedTurnIds: commit.GetUsedTurnIds(), Progress: r.endRun(commit),
+	}
+	return errors.Join(r.setResult(result), r.setTotals(r.totals.AddTurn(modelproto.Usage(commit.GetUsage()))))
 }
 
-func (r *record) setResult(answer string, cause *sessionv1.TurnError) (err error) {
-	r.result = &recordsv1.CommittedTurn{Answer: answer, Error: cause}
+func (r *record) setResult(result *recordsv1.CommittedTurn) (err error) {
+	r.result = result
 	// An empty result is not nil, so it replaces the one before.
 	r.pending.Texts.LastResult, err = proto.MarshalOptions{}.MarshalAppend([]byte{}, r.result)
 	return err

@@ -42,6 +42,8 @@ const (
 	Waits         = 100
 	QuestionBytes = 1 << 20
 	AnswerBytes   = 2 << 20
+	// GrantBytes bounds an answer that is remembered, which must fit any wait's share.
+	GrantBytes = 16 << 10
 	// Depth bounds the ancestors of a sub-agent's session.
 	Depth = 8
 	// Ahead bounds how far in the future a time or a timeout may lie.

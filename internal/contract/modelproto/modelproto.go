@@ -34,7 +34,10 @@ func TotalsProto(t sessionmodel.SessionTotals) *sessionv1.SessionTotals {
 }
 
 // Usage reads nil as zeros.
-func Usage(u *sessionv1.Usage) sessionmodel.Usage {
+func Usage(u *sessionv1.Usage) sessionmodel.Usage { return UsageOf(u) }
+
+// UsageOf is Usage for either message.
+func UsageOf(u Counts) sessionmodel.Usage {
 	return sessionmodel.Usage{
 		Iterations:       u.GetIterations(),
 		PromptTokens:     u.GetPromptTokens(),
@@ -104,4 +107,9 @@ func narrow(limit *int64) *int32 {
 		return nil
 	}
 	return new(int32(min(max(*limit, math.MinInt32), math.MaxInt32)))
+}
+
+// TimedOut is the error of a turn that was stopped for its timeout or its budget's wall clock.
+func TimedOut(reason string) *sessionv1.TurnError {
+	return &sessionv1.TurnError{Reason: reason, Message: "the turn's time is up"}
 }

@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// MaxLength is that of the longest id that New makes.
+const MaxLength = 34
+
 // New returns an id with a random part, which keeps it from coming up again in another session or in a replaced ledger.
 func New(number int64) string {
 	return fmt.Sprintf("t%d-%s", number, strings.ToLower(rand.Text()[:16]))

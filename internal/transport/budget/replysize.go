@@ -33,7 +33,8 @@ var textBytesOf = telemetry.Memo(textBytes)
 // textBytes goes by a reply's type, so that a new RPC is covered without being listed. No reply's type contains itself.
 func textBytes(message protoreflect.MessageDescriptor) (bytes int64) {
 	switch message.FullName() {
-	case "aimon.session.v1.Turn", "aimon.session.v1.SessionRecord", "aimon.session.v1.TranscriptEntry", "aimon.session.v1.Task":
+	case "aimon.session.v1.Turn", "aimon.session.v1.SessionRecord", "aimon.session.v1.TranscriptEntry", "aimon.session.v1.Task",
+		"aimon.session.v1.Step", "aimon.session.v1.Base", "aimon.session.v1.Grant":
 		return limits.TextBytes
 	}
 	for i, fields := 0, message.Fields(); i < fields.Len(); i++ {

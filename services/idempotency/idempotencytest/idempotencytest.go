@@ -16,7 +16,8 @@ import (
 
 // New returns the service with its table in db. It keeps every turn.
 func New(db *memdb.DB) idempotencyv1.LedgerServiceHandler {
-	return idempotency.NewHandler(idempotency.Config{MaxQueuedTurns: 1000}, memory{db: db, ledgers: memdb.NewTable[ledger](db)})
+	config := idempotency.Config{MaxQueuedTurns: 1000, Retention: 24 * time.Hour, InterruptGrace: 30 * time.Second, OldWaitAge: 72 * time.Hour}
+	return idempotency.NewHandler(config, memory{db: db, ledgers: memdb.NewTable[ledger](db)})
 }
 
 type memory struct {

@@ -17,11 +17,23 @@ func (g *Gate) audit(ctx context.Context, procedure string, c *Call, err error) 
 		outcome = cmp.Or(fault.ReasonOf(err), connect.CodeOf(err).String())
 	}
 	fields := []any{"action", procedure, "subject", c.Subject, "tenant", c.Tenant, "outcome", outcome}
-	if id := cmp.Or(SessionNamedBy(c.request), TaskNamedBy(c.request)); check.ID("", id) == nil {
-		fields = append(fields, "target", id)
+	addID := func(name, id string) {
+		if check.ID("", id) == nil {
+			fields = append(fields, name, id)
+		}
 	}
-	if yield, ok := c.request.(*sessionv1.RequestYieldRequest); ok {
-		fields = append(fields, "force", yield.GetForce())
+	addID("target", cmp.Or(SessionNamedBy(c.request), TaskNamedBy(c.request)))
+	switch request := c.request.(type) {
+	case *sessionv1.RequestYieldRequest:
+		fields = append(fields, "force", request.GetForce())
+	case *sessionv1.AnswerRequest:
+		addID("turn", request.GetTurnId())
+		addID("wait", request.GetName())
+		addID("on_behalf_of", request.GetOnBehalfOf())
+		fields = append(fields, "remember", request.GetRemember().String())
+	case *sessionv1.RevokeGrantRequest:
+		addID("agent", request.GetAgent())
+		addID("grant", request.GetGrant())
 	}
 	g.Log.InfoContext(ctx, "audit", fields...)
 }

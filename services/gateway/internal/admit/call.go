@@ -55,7 +55,7 @@ func (c *Call) Allow(request any) error {
 	if yield, ok := request.(*sessionv1.RequestYieldRequest); ok && yield.GetForce() && !c.HasAny(auth.Admin) {
 		return fault.PermissionDenied.Errorf("only an admin may force a yield")
 	}
-	if move, ok := request.(*sessionv1.TransitionTaskRequest); ok && move.GetState() != sessionv1.TaskState_TASK_STATE_KILLED && !c.HasAny(auth.Worker) {
+	if move, ok := request.(*sessionv1.TransitionTaskRequest); ok && (move.GetState() != sessionv1.TaskState_TASK_STATE_KILLED || move.GetUsage() != nil) && !c.HasAny(auth.Worker) {
 		return fault.PermissionDenied.Errorf("a caller may only kill a task")
 	}
 	return nil

@@ -65,6 +65,7 @@ var repeatedCalls = map[string]tracing{
 	sessionv1.WorkerServiceBatchProcedure:       never,
 	sessionv1.WorkerServiceEmitProcedure:        withinTrace,
 	sessionv1.HolderServiceEmitProcedure:        withinTrace,
+	sessionv1.HolderServiceTakeInputProcedure:   withinTrace,
 	sessionv1.TurnServiceGetTurnProcedure:       withinTrace,
 	sessionv1.TurnServiceEventsProcedure:        withinTrace,
 }
@@ -125,8 +126,12 @@ func (g *Gate) TraceQueueWait(ctx context.Context, turn *sessionv1.Turn) {
 	if g.Telemetry.Tracer == nil || turn.GetTraceparent() == "" || turn.GetAttempt() > 1 {
 		return
 	}
+	queuedAt := turn.GetCreatedAt().AsTime()
+	if notBefore := turn.GetNotBefore().AsTime(); notBefore.After(queuedAt) {
+		queuedAt = notBefore
+	}
 	_, span := g.Telemetry.Tracer.Start(telemetry.WithParent(ctx, turn.GetTraceparent()), "queue wait",
-		trace.WithTimestamp(turn.GetCreatedAt().AsTime()),
+		trace.WithTimestamp(queuedAt),
 		trace.WithAttributes(attribute.String("session.id", turn.GetSessionId()), attribute.String("sessiond.turn.id", turn.GetTurnId())))
 	span.End(trace.WithTimestamp(turn.GetStartedAt().AsTime()))
 }

@@ -33,7 +33,12 @@ var policies = map[string]policy{
 	sessionv1.TurnServiceCreateEventsTokenProcedure: forCallers,
 	sessionv1.TurnServiceGetTurnProcedure:           forBoth,
 	sessionv1.TurnServiceListTurnsProcedure:         forBoth,
-	sessionv1.TurnServiceEventsProcedure:            {roles: []auth.Role{auth.Caller, auth.Worker, auth.EventsReader}},
+	sessionv1.TurnServiceListStepsProcedure:         forBoth,
+	sessionv1.TurnServiceListGrantsProcedure:        forBoth,
+	// A worker cannot approve its own request.
+	sessionv1.TurnServiceAnswerProcedure:      {roles: []auth.Role{auth.Caller}, advancesWork: true, audited: true},
+	sessionv1.TurnServiceRevokeGrantProcedure: {roles: []auth.Role{auth.Caller}, audited: true},
+	sessionv1.TurnServiceEventsProcedure:      {roles: []auth.Role{auth.Caller, auth.Worker, auth.EventsReader}},
 
 	sessionv1.HolderServiceClaimProcedure:                       forWorkers,
 	sessionv1.HolderServiceClaimNextProcedure:                   forWorkers,
@@ -45,6 +50,9 @@ var policies = map[string]policy{
 	sessionv1.HolderServiceSetTotalsAndBudgetOverrideProcedure:  forRunners,
 	sessionv1.HolderServiceIncrementCompactionFailuresProcedure: forRunners,
 	sessionv1.HolderServiceResetCompactionFailuresProcedure:     forRunners,
+	sessionv1.HolderServiceBeginStepProcedure:                   forRunners,
+	sessionv1.HolderServiceTakeInputProcedure:                   forRunners,
+	sessionv1.HolderServiceEndStepProcedure:                     forHolders,
 	sessionv1.HolderServiceRenewProcedure:                       forHolders,
 	sessionv1.HolderServiceCompleteTurnProcedure:                forHolders,
 	sessionv1.HolderServiceReleaseProcedure:                     forHolders,

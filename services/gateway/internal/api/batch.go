@@ -120,6 +120,18 @@ func (s workerService) callPart(ctx context.Context, call *sessionv1.BatchCall) 
 		res := new(sessionv1.BatchResult_Release)
 		res.Release, err = admitPart(ctx, s.Server, sessionv1.HolderServiceReleaseProcedure, s.Release, call.Release)
 		result.Response = res
+	case *sessionv1.BatchCall_BeginStep:
+		res := new(sessionv1.BatchResult_BeginStep)
+		res.BeginStep, err = admitPart(ctx, s.Server, sessionv1.HolderServiceBeginStepProcedure, s.BeginStep, call.BeginStep)
+		result.Response = res
+	case *sessionv1.BatchCall_EndStep:
+		res := new(sessionv1.BatchResult_EndStep)
+		res.EndStep, err = admitPart(ctx, s.Server, sessionv1.HolderServiceEndStepProcedure, s.endStepByFence, call.EndStep)
+		result.Response = res
+	case *sessionv1.BatchCall_TakeInput:
+		res := new(sessionv1.BatchResult_TakeInput)
+		res.TakeInput, err = admitPart(ctx, s.Server, sessionv1.HolderServiceTakeInputProcedure, s.TakeInput, call.TakeInput)
+		result.Response = res
 	default:
 		err = fault.InvalidField.Errorf("the call has no request that this gateway knows")
 	}

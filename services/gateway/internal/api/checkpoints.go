@@ -73,7 +73,6 @@ func (s *Server) SetTotalsAndBudgetOverride(
 		TotalsAndBudgetOverride: &recordsv1.TotalsAndBudgetOverride{Totals: req.GetTotals(), BudgetOverride: req.GetBudgetOverride()},
 	}}
 	record, err := s.checkpoint(ctx, req, req.IfVersion, change,
-		check.That(req.GetTotals() != nil, "totals is required"),
 		check.Count("totals.turnCount", req.GetTotals().GetTurnCount()),
 		check.Counts("totals", req.GetTotals()),
 		check.Budget(req.GetBudgetOverride()))

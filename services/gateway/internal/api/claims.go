@@ -77,9 +77,10 @@ func (s *Server) Claim(ctx context.Context, req *sessionv1.ClaimRequest) (*sessi
 // ClaimNext implements HolderService.
 func (s *Server) ClaimNext(ctx context.Context, req *sessionv1.ClaimNextRequest) (*sessionv1.ClaimNextResponse, error) {
 	t, err := termsOf(ctx, req, "")
-	if err != nil {
+	if err := cmp.Or(err, checkHandler(req)); err != nil {
 		return nil, err
 	}
+	t.Handler = handlerOf(req)
 	var got protocol.Grant
 	var started *protocol.Started
 	claim := func() (bool, error) {

@@ -44,9 +44,10 @@ func (s *Server) Events(ctx context.Context, req *sessionv1.EventsRequest, strea
 // A follower reads one session's stream for one client.
 type follower struct {
 	*Server
-	reader *admit.Call
-	sink   eventSink
-	key    string
+	reader    *admit.Call
+	sink      eventSink
+	key       string
+	keepAlive *time.Ticker
 	// after is nil until the session has a stream.
 	after   *signalv1.Position
 	resumed bool
@@ -61,16 +62,30 @@ type follower struct {
 	ended   *sessionv1.Turn
 	// endedIn is the ledger's head as it was read with ended.
 	endedIn *idempotencyv1.Head
+
+	// The fields below are for following a chain. sent is the position of the last event that the client has, if any.
+	chained, evicted bool
+	sent             *signalv1.Position
+	// joined means that the turn took the input of the one before, whose result has told how both ended.
+	joined bool
 }
 
 func (s *Server) streamEvents(ctx context.Context, req *sessionv1.EventsRequest, sink eventSink) error {
 	f := &follower{Server: s, reader: admit.CallOf(ctx), sink: sink, key: keyOf(ctx, req.GetSessionId()), turnID: req.GetTurnId(), resumed: req.GetCursor() != ""}
 	cursor, err := cursors.OpenOptional(f.key, req.GetCursor())
-	if err := cmp.Or(check.ID("sessionId", req.GetSessionId()), check.OptionalID("turnId", f.turnID), err); err != nil {
+	f.chained = req.GetFollow() != sessionv1.Follow_FOLLOW_UNSPECIFIED
+	if err := cmp.Or(
+		check.ID("sessionId", req.GetSessionId()),
+		check.OptionalID("turnId", f.turnID),
+		check.Enum("follow", req.GetFollow()),
+		check.That(!f.chained || f.turnID != "", "follow needs a turnId"),
+		err,
+	); err != nil {
 		return err
 	}
 	if f.resumed {
 		f.after = &signalv1.Position{Epoch: cursor[0], Seq: int64(cursor[1])}
+		f.sent = f.after
 	}
 	if admit.IsEventsToken(f.reader.Identity) {
 		generation, err := s.Protocol.Generation(ctx, f.key)
@@ -78,10 +93,20 @@ func (s *Server) streamEvents(ctx context.Context, req *sessionv1.EventsRequest,
 			return err
 		}
 	}
+	f.keepAlive = time.NewTicker(f.PollInterval)
+	defer f.keepAlive.Stop()
+	if f.chained {
+		return f.streamChain(ctx, req.GetFollow())
+	}
+	return f.stream(ctx)
+}
+
+// stream sends the session's events, or those of f.turnID up to its result.
+func (f *follower) stream(ctx context.Context) (err error) {
 	var ledgerChanged <-chan struct{}
 	if f.turnID != "" {
 		// A gateway may die between ending the turn and publishing its result.
-		listener := s.Hub.Listen(f.key, bellkind.LedgerChanged)
+		listener := f.Hub.Listen(f.key, bellkind.LedgerChanged)
 		defer listener.Close()
 		ledgerChanged = listener.Rung()
 		// With a cursor, the stream itself tells a reader that the turn was deleted or has expired.
@@ -95,43 +120,54 @@ func (s *Server) streamEvents(ctx context.Context, req *sessionv1.EventsRequest,
 	if done, err := f.readToEnd(ctx); done || err != nil {
 		return err
 	}
-	return f.sendExpiredResult()
+	return f.sendExpiredResult(ctx)
 }
 
 // follow sends the pages that the gateway reads for all its readers, until the stream is done or the turn is settled.
 func (f *follower) follow(ctx context.Context, ledgerChanged <-chan struct{}) (done bool, err error) {
 	shared := f.SharedEvents.Open(f.key)
 	defer shared.Close()
-	keepAlive := time.NewTicker(f.PollInterval)
-	defer keepAlive.Stop()
 	for asked := false; !f.settled && !done && err == nil; {
 		if !asked {
 			shared.Ask(f.after, f.turnID)
-			asked = true
 		}
-		resume := admit.Sleep(ctx)
-		select {
-		case page := <-shared.Pages():
-			if asked, err = false, resume(); err == nil {
-				done, err = f.sendShared(ctx, page)
+		var page *signalv1.ReadResponse
+		page, err = f.sleep(ctx, shared.Pages(), ledgerChanged)
+		switch asked = page == nil; {
+		case err != nil:
+		case page != nil:
+			done, err = f.sendShared(ctx, page)
+		default:
+			if _, err = f.checkTurn(ctx); fault.TurnNotFound.Is(err) {
+				err = nil
 			}
-		case <-ledgerChanged:
-			if err = resume(); err == nil {
-				if _, err = f.checkTurn(ctx); fault.TurnNotFound.Is(err) {
-					err = nil
-				}
-			}
-		case <-keepAlive.C:
-			if err = resume(); err == nil {
-				err = f.sink.Idle(true)
-			}
-		case <-f.Draining:
-			err = cmp.Or(resume(), errDraining())
-		case <-ctx.Done():
-			err = cmp.Or(ctx.Err(), resume())
 		}
 	}
 	return done, err
+}
+
+// sleep keeps the stream alive until there is a page, or a bell has rung.
+func (f *follower) sleep(ctx context.Context, pages <-chan *signalv1.ReadResponse, rung <-chan struct{}) (*signalv1.ReadResponse, error) {
+	for {
+		resume := admit.Sleep(ctx)
+		select {
+		case page := <-pages:
+			return page, resume()
+		case <-rung:
+			return nil, resume()
+		case <-f.keepAlive.C:
+			if err := resume(); err != nil {
+				return nil, err
+			}
+			if err := f.sink.Idle(true); err != nil {
+				return nil, err
+			}
+		case <-f.Draining:
+			return nil, cmp.Or(resume(), errDraining())
+		case <-ctx.Done():
+			return nil, cmp.Or(ctx.Err(), resume())
+		}
+	}
 }
 
 func (f *follower) sendShared(ctx context.Context, page *signalv1.ReadResponse) (done bool, err error) {
@@ -198,7 +234,7 @@ func (f *follower) sendPage(ctx context.Context, page *signalv1.ReadResponse) (d
 		if err := f.send(event); err != nil {
 			return false, err
 		}
-		if f.turnID != "" && (evict || event.GetKind() == sessionv1.EventKind_EVENT_KIND_TURN_RESULT) {
+		if f.evicted = evict; f.turnID != "" && (evict || event.GetKind() == sessionv1.EventKind_EVENT_KIND_TURN_RESULT) {
 			return true, nil
 		}
 		if evict && admit.IsEventsToken(f.reader.Identity) {
@@ -226,8 +262,8 @@ func (f *follower) allowGeneration(ctx context.Context, event *signalv1.Event) e
 
 // sendExpiredResult ends the stream of a turn whose events are gone with the ledger's copy of its result.
 // A resumed stream has had the result already: it would otherwise have been read, or reported as expired.
-func (f *follower) sendExpiredResult() error {
-	if f.resumed || f.ended == nil {
+func (f *follower) sendExpiredResult(ctx context.Context) (err error) {
+	if f.resumed || f.ended == nil || f.joined {
 		return nil
 	}
 	if err := checkGeneration(f.reader.Identity, f.endedIn.GetGeneration()); err != nil {
@@ -236,9 +272,17 @@ func (f *follower) sendExpiredResult() error {
 	if f.endedIn.GetClosedAt() != nil && f.endedIn.GetGeneration() < f.reader.Generation {
 		return nil // The turn is of an earlier session with this id, whose delete is not complete.
 	}
+	if f.chained {
+		// The later turns' events may still be kept, so the cursor must not pass them.
+		if f.after = f.sent; f.sent == nil {
+			if f.after, err = f.beforeOldest(ctx); err != nil {
+				return err
+			}
+		}
+	}
 	return f.send(&signalv1.Event{
 		Seq: f.after.GetSeq(), Kind: sessionv1.EventKind_EVENT_KIND_TURN_RESULT,
-		TurnId: f.turnID, Attempt: f.ended.GetAttempt(), Turn: protocol.WithoutInput(f.ended),
+		TurnId: f.turnID, Attempt: f.ended.GetAttempt(), Turn: protocol.ForEvents(f.ended),
 	})
 }
 
@@ -249,6 +293,9 @@ func (f *follower) send(event *signalv1.Event) error {
 	}
 	if f.after != nil {
 		res.Cursor = cursors.Seal(f.key, [2]uint64{f.after.GetEpoch(), uint64(event.GetSeq())})
+		if f.chained {
+			f.sent = &signalv1.Position{Epoch: f.after.GetEpoch(), Seq: event.GetSeq()}
+		}
 	}
 	return f.sink.Send(res)
 }

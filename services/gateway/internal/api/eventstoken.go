@@ -58,6 +58,14 @@ func turnFor(who *auth.Identity, turn *sessionv1.Turn) *sessionv1.Turn {
 		SessionId: turn.GetSessionId(), TurnId: turn.GetTurnId(), State: turn.GetState(), Answer: turn.GetAnswer(),
 		Attempt: turn.GetAttempt(), MaxAttempts: turn.GetMaxAttempts(), Priority: turn.GetPriority(), Resumes: turn.GetResumes(),
 		CreatedAt: turn.GetCreatedAt(), StartedAt: turn.GetStartedAt(), EndedAt: turn.GetEndedAt(),
+		ChainId: turn.GetChainId(), Retries: turn.GetRetries(), ContinuedBy: turn.GetContinuedBy(), Joined: turn.GetJoined(),
+	}
+	for _, wait := range turn.GetWaits() {
+		if wait.GetForOwner() {
+			shown.Waits = append(shown.Waits, &sessionv1.Wait{
+				Name: wait.GetName(), Question: wait.GetQuestion(), Timeout: wait.GetTimeout(), ForOwner: true, State: wait.GetState(), EndedAt: wait.GetEndedAt(),
+			})
+		}
 	}
 	if turn.GetError() != nil {
 		shown.Error = &sessionv1.TurnError{Reason: turn.GetError().GetReason()}

@@ -33,6 +33,13 @@ func (s *Server) allowReach(ctx context.Context, request any) error {
 	if agentNamed && !caller.MayUse(agent) {
 		return errOutOfReach()
 	}
+	if commit, ok := request.(*sessionv1.CompleteTurnRequest); ok {
+		for _, wait := range commit.GetWaits() {
+			if call := wait.GetCall(); call != nil && !caller.MayUse(call.GetAgent()) {
+				return fault.PermissionDenied.Errorf("the token does not cover the agent that a wait calls")
+			}
+		}
+	}
 	if named, ok := request.(interface{ GetWorker() string }); ok {
 		if w, err := openWorker(ctx, named.GetWorker()); err == nil && !caller.MayUse(w.Agent) {
 			return errOutOfReach()

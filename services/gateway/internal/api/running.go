@@ -5,6 +5,8 @@ import (
 	"context"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/check"
@@ -20,9 +22,23 @@ const maxNextTurnWait = time.Second
 
 var inputBells = []bellkind.Kind{bellkind.Input, bellkind.Released, bellkind.Evict, bellkind.LedgerChanged}
 
+// A startRequest is one that may start a turn.
+type startRequest interface {
+	GetDurable() bool
+	GetMaxWallClock() *durationpb.Duration
+}
+
+func checkHandler(req startRequest) error {
+	return check.Duration("maxWallClock", req.GetMaxWallClock())
+}
+
+func handlerOf(req startRequest) protocol.Handler {
+	return protocol.Handler{Durable: req.GetDurable(), MaxWallClock: req.GetMaxWallClock()}
+}
+
 // NextTurn implements HolderService.
 func (s *Server) NextTurn(ctx context.Context, req *sessionv1.NextTurnRequest) (*sessionv1.NextTurnResponse, error) {
-	c, err := openClaim(ctx, req.GetClaim(), check.Duration("wait", req.GetWait()))
+	c, err := openClaim(ctx, req.GetClaim(), check.Duration("wait", req.GetWait()), checkHandler(req))
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +49,7 @@ func (s *Server) NextTurn(ctx context.Context, req *sessionv1.NextTurnRequest) (
 			return res.GetInputWaiting(), 0, err
 		})
 	}
-	started, err := s.startWithin(ctx, c, waitOf(req.GetWait()))
+	started, err := s.startWithin(ctx, c, handlerOf(req), waitOf(req.GetWait()))
 	if started != nil {
 		res.Turn, res.Run = s.handOut(ctx, c, started)
 		res.Record, res.Transcript, err = s.freshCopy(ctx, c, started, req.KnownVersion)
@@ -41,9 +57,9 @@ func (s *Server) NextTurn(ctx context.Context, req *sessionv1.NextTurnRequest) (
 	return res, err
 }
 
-func (s *Server) startWithin(ctx context.Context, c protocol.Claim, limit time.Duration) (started *protocol.Started, err error) {
+func (s *Server) startWithin(ctx context.Context, c protocol.Claim, h protocol.Handler, limit time.Duration) (started *protocol.Started, err error) {
 	err = s.Hub.Wait(ctx, c.SessionKey, inputBells, limit, func() (bool, time.Duration, error) {
-		started, err = s.Protocol.StartNext(ctx, c)
+		started, err = s.Protocol.StartNext(ctx, c, h)
 		return started != nil, 0, err
 	})
 	return started, err
@@ -53,7 +69,7 @@ func (s *Server) handOut(ctx context.Context, c protocol.Claim, started *protoco
 	if !started.Again {
 		s.Gate.TraceQueueWait(ctx, started.Turn)
 	}
-	return started.Turn, runTokens.Seal(runScope(c), &started.Run)
+	return sealStarted(c, started)
 }
 
 // freshCopy reads the record and the start of the transcript, if the worker keeps a copy and that is out of date.
@@ -75,7 +91,8 @@ func (s *Server) BeginTurn(ctx context.Context, req *sessionv1.BeginTurnRequest)
 	c, err := openClaim(ctx, req.GetClaim(),
 		check.Text("input", req.GetInput()),
 		check.OptionalID("idempotencyKey", req.GetIdempotencyKey()),
-		check.OptionalID("resumes", req.GetResumes()))
+		check.OptionalID("resumes", req.GetResumes()),
+		checkHandler(req))
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +102,7 @@ func (s *Server) BeginTurn(ctx context.Context, req *sessionv1.BeginTurnRequest)
 	}
 	res := &sessionv1.BeginTurnResponse{Turn: started.Turn}
 	if !protocol.HasEnded(started.Turn) {
-		res.Run = runTokens.Seal(runScope(c), &started.Run)
+		res.Turn, res.Run = sealStarted(c, started)
 		res.Record, res.Transcript, err = s.freshCopy(ctx, c, started, req.KnownVersion)
 	}
 	return res, err
@@ -113,7 +130,7 @@ func (s *Server) Emit(ctx context.Context, req *sessionv1.EmitRequest) (*session
 func (s *Server) CompleteTurn(ctx context.Context, req *sessionv1.CompleteTurnRequest) (*sessionv1.CompleteTurnResponse, error) {
 	commit := &recordsv1.Commit{
 		State:  cmp.Or(req.GetOutcome(), sessionv1.TurnState_TURN_STATE_SUCCEEDED),
-		Answer: req.GetAnswer(), Error: req.GetError(), Usage: req.GetUsage(),
+		Answer: req.GetAnswer(), Error: req.GetError(), Usage: req.GetUsage(), Waits: req.GetWaits(), UsedTurnIds: req.GetUsedTurnIds(),
 	}
 	change := &recordsv1.Change{
 		TurnId: req.GetTurnId(), Keep: req.Keep, Messages: req.GetMessages(), State: req.State, SystemPrompt: req.SystemPrompt,
@@ -131,6 +148,10 @@ func (s *Server) CompleteTurn(ctx context.Context, req *sessionv1.CompleteTurnRe
 		check.Count("seq", req.GetSeq()),
 		check.That(len(req.GetEvents()) == 0 || req.Seq != nil, "events need a seq, so that a repeat adds nothing"),
 		check.OptionalID("writeId", req.GetWriteId()),
+		check.Waits("waits", req.GetWaits()),
+		check.That(len(req.GetWaits()) == 0 || commit.GetState() == sessionv1.TurnState_TURN_STATE_SUSPENDED, "waits need the outcome SUSPENDED"),
+		check.TurnIDs("usedTurnIds", req.GetUsedTurnIds()),
+		checkHandler(req),
 		checkChange(change))
 	run, runErr := runTokens.OpenOptional(runScope(c), req.GetRun())
 	if err := cmp.Or(err, runErr); err != nil {
@@ -141,13 +162,13 @@ func (s *Server) CompleteTurn(ctx context.Context, req *sessionv1.CompleteTurnRe
 	if err != nil {
 		return nil, err
 	}
-	res := &sessionv1.CompleteTurnResponse{Turn: view.GetEntry().GetTurn(), Record: record.GetRecord(), InputWaiting: view.GetHead().GetQueued() > 0}
+	res := &sessionv1.CompleteTurnResponse{Turn: view.GetEntry().GetTurn(), Record: record.GetRecord(), InputWaiting: protocol.HasStartable(view.GetHead())}
 	switch {
 	case req.GetRelease():
 		// A failure has the worker repeat the call, which commits nothing twice.
 		err = s.Protocol.Release(ctx, c, protocol.HandBack{})
 	case req.GetNextTurnWait() != nil && !s.Hub.IsDraining():
-		started, err := s.startWithin(ctx, c, min(req.GetNextTurnWait().AsDuration(), maxNextTurnWait))
+		started, err := s.startWithin(ctx, c, handlerOf(req), min(req.GetNextTurnWait().AsDuration(), maxNextTurnWait))
 		// After a failure, NextTurn hands the turn out again, or tells the worker what is wrong.
 		if s.logCutShort(ctx, "start the next turn", err); started != nil {
 			res.NextTurn, _ = s.handOut(ctx, c, started)

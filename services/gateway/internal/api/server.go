@@ -44,6 +44,8 @@ type Server struct {
 	Records interface {
 		ReadMessages(context.Context, *recordsv1.ReadMessagesRequest) (*recordsv1.ReadMessagesResponse, error)
 		List(context.Context, *recordsv1.ListRequest) (*recordsv1.ListResponse, error)
+		ListGrants(context.Context, *recordsv1.ListGrantsRequest) (*recordsv1.ListGrantsResponse, error)
+		RevokeGrant(context.Context, *recordsv1.RevokeGrantRequest) (*recordsv1.RevokeGrantResponse, error)
 	}
 	Ledger interface {
 		List(context.Context, *idempotencyv1.ListRequest) (*idempotencyv1.ListResponse, error)

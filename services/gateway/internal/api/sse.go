@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
@@ -15,6 +16,7 @@ import (
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/auth"
+	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
@@ -34,6 +36,9 @@ func (s *Server) serveSSE(w http.ResponseWriter, r *http.Request) {
 		Cursor: cmp.Or(lastEventID, r.URL.Query().Get("cursor")),
 	}
 	token, err := sseToken(r)
+	if err == nil {
+		req.Follow, err = sseFollow(r.URL.Query().Get("follow"))
+	}
 	if err == nil {
 		ctx := s.Gate.Telemetry.Join(r.Context(), propagation.HeaderCarrier(r.Header))
 		err = s.Gate.Admit(ctx, sessionv1.TurnServiceEventsProcedure, token, func(ctx context.Context) error {
@@ -58,6 +63,11 @@ func (s *Server) serveSSE(w http.ResponseWriter, r *http.Request) {
 	default:
 		_ = httpErrors.Write(w, r, err)
 	}
+}
+
+func sseFollow(name string) (sessionv1.Follow, error) {
+	number, known := sessionv1.Follow_value[strings.ToUpper(name)]
+	return sessionv1.Follow(number), check.That(known || name == "", "follow must be FOLLOW_TO_END or FOLLOW_TO_QUESTION")
 }
 
 // sseToken also takes a token from the URL, since an EventSource cannot set headers.

@@ -7,6 +7,7 @@ import (
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/check"
+	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/services/gateway/internal/token"
 )
@@ -68,20 +69,29 @@ func (s *Server) TransitionTask(ctx context.Context, req *sessionv1.TransitionTa
 		check.ID("taskId", req.GetTaskId()),
 		check.That(req.GetState() != sessionv1.TaskState_TASK_STATE_UNSPECIFIED, "state is required"),
 		check.Enum("state", req.GetState()),
+		check.Counts("usage", req.GetUsage()),
 	); err != nil {
 		return nil, err
 	}
 	res, err := s.Tasks.Transition(ctx, &tasksv1.TransitionRequest{Tenant: tenantOf(ctx), TaskId: req.GetTaskId(), State: req.GetState()})
-	return &sessionv1.TransitionTaskResponse{Task: res.GetTask()}, err
+	return &sessionv1.TransitionTaskResponse{Task: res.GetTask()}, s.countUsage(ctx, req.GetTaskId(), req.GetUsage(), err)
 }
 
 // HeartbeatTask implements TaskService.
 func (s *Server) HeartbeatTask(ctx context.Context, req *sessionv1.HeartbeatTaskRequest) (*sessionv1.HeartbeatTaskResponse, error) {
-	if err := check.ID("taskId", req.GetTaskId()); err != nil {
+	if err := cmp.Or(check.ID("taskId", req.GetTaskId()), check.Counts("usage", req.GetUsage())); err != nil {
 		return nil, err
 	}
 	res, err := s.Tasks.Heartbeat(ctx, &tasksv1.HeartbeatRequest{Tenant: tenantOf(ctx), TaskId: req.GetTaskId()})
-	return &sessionv1.HeartbeatTaskResponse{Task: res.GetTask()}, err
+	return &sessionv1.HeartbeatTaskResponse{Task: res.GetTask()}, s.countUsage(ctx, req.GetTaskId(), req.GetUsage(), err)
+}
+
+// countUsage follows a write to a task, and takes its outcome. What a task has used counts even if it has been killed meanwhile.
+func (s *Server) countUsage(ctx context.Context, taskID string, usage *sessionv1.Usage, outcome error) error {
+	if usage == nil || outcome != nil && !fault.TaskEnded.Is(outcome) {
+		return outcome
+	}
+	return cmp.Or(s.Protocol.AddTaskUsage(ctx, tenantOf(ctx), taskID, usage), outcome)
 }
 
 // DeleteTask implements TaskService.

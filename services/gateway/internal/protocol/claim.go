@@ -26,6 +26,8 @@ type Terms struct {
 	IfGeneration *int64
 	// Retryable means that other calls may be making the same claim, under the same holder id.
 	Retryable bool
+	// Handler is for a claim that also starts a turn.
+	Handler Handler
 
 	// maxGeneration is set when the inbox chose the session, which must then not be created again after a delete.
 	maxGeneration *int64

@@ -87,9 +87,9 @@ func (p *Protocol) claimFromInbox(ctx context.Context, tenant string, t Terms) (
 
 // startOrRelease starts the turn of a session that was just claimed. It gives the session up if that leaves the worker nothing to do.
 func (p *Protocol) startOrRelease(ctx context.Context, got Grant, t Terms) (*Started, error) {
-	started, err := p.tryStart(ctx, got.Claim, got.Record)
+	started, err := p.tryStart(ctx, got.Claim, t.Handler, got.Record)
 	if errors.Is(err, errStartOver) {
-		started, err = p.StartNext(ctx, got.Claim)
+		started, err = p.StartNext(ctx, got.Claim, t.Handler)
 	}
 	// Under a shared holder id, another call may have given the turn to the worker, so it cannot be handed back.
 	if started == nil && (err == nil || !t.Retryable || !isTransient(ctx, err)) {

@@ -6,7 +6,9 @@ import (
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
@@ -18,17 +20,37 @@ func (p *Protocol) WriteRecord(ctx context.Context, c Claim, write *recordsv1.Wr
 	}
 	write.SessionKey, write.Fence, write.HolderId, write.Generation = c.SessionKey, c.Fence, c.HolderID, &c.Generation
 	res, err := p.records.Write(ctx, write)
-	if fault.LeaseLost.Is(err) {
-		_, superseded := p.checkFence(ctx, c)
-		err = cmp.Or(superseded, err)
+	if fault.Busy.Is(err) {
+		if write.OverTurnId, err = p.endedChain(ctx, c, err); err == nil {
+			res, err = p.records.Write(ctx, write)
+		}
 	}
-	return res.GetHead(), err
+	return res.GetHead(), p.explainLoss(ctx, c, err)
+}
+
+// endedChain returns the first turn of the durable chain whose base the record keeps, if no replay of it is to come. Otherwise the refusal stands.
+func (p *Protocol) endedChain(ctx context.Context, c Claim, refusal error) (string, error) {
+	record, err := p.BriefRecord(ctx, c.SessionKey)
+	if err != nil {
+		return "", err
+	}
+	head, err := p.ledgerHead(ctx, c.SessionKey)
+	run := head.GetRunning()
+	open := cmp.Or(run.GetFirstTurnId(), run.GetTurnId(), head.GetChain().GetFirstTurnId())
+	if open != "" && open == record.GetBaseTurnId() && (run.GetDurable() || !runsUnder(run, c)) {
+		return "", refusal
+	}
+	return record.GetBaseTurnId(), err
 }
 
 // Complete stores a turn's last events, commits the turn and settles it. A repeat returns the stored outcome. run may be nil.
 func (p *Protocol) Complete(ctx context.Context, last Emission, change *recordsv1.Change, run *Run) (*recordsv1.Head, *idempotencyv1.View, error) {
 	c := last.Claim
 	if err := p.storeLastEvents(ctx, last); err != nil {
+		return nil, nil, err
+	}
+	change.GetCommit().Waits = waitsAsAsked(c.SessionKey, change.GetTurnId(), change.GetCommit().GetWaits())
+	if err := p.failIfTimedOut(ctx, c, change); err != nil {
 		return nil, nil, err
 	}
 	record, view, err := p.commit(ctx, c, change, run)
@@ -41,6 +63,19 @@ func (p *Protocol) Complete(ctx context.Context, last Emission, change *recordsv
 	}
 	p.logSkipped(ctx, "settle", p.Settle(ctx, c.SessionKey, view))
 	return record, view, nil
+}
+
+// failIfTimedOut gives a turn that has stopped for its deadline that reason, whatever its worker has made of the interrupt.
+func (p *Protocol) failIfTimedOut(ctx context.Context, c Claim, change *recordsv1.Change) error {
+	commit := change.GetCommit()
+	if commit.GetState() != sessionv1.TurnState_TURN_STATE_INTERRUPTED && commit.GetState() != sessionv1.TurnState_TURN_STATE_FAILED {
+		return nil
+	}
+	head, err := p.ledgerHead(ctx, c.SessionKey)
+	if run := head.GetRunning(); run.GetTimedOut() && isRunning(head, change.GetTurnId(), c) {
+		commit.State, commit.Error = sessionv1.TurnState_TURN_STATE_FAILED, modelproto.TimedOut(run.GetDeadlineReason())
+	}
+	return err
 }
 
 // commit makes the one write that decides the turn, and then copies the outcome to the ledger.
@@ -75,7 +110,7 @@ func (p *Protocol) commitAfter(ctx context.Context, c Claim, change *recordsv1.C
 	if err != nil {
 		return nil, nil, err
 	}
-	view, err := p.end(ctx, c.SessionKey, record.GetLastTurn(), run.Published)
+	view, err := p.end(ctx, c.SessionKey, record, run.Published)
 	if err == nil && view.GetEntry() == nil {
 		view.Entry = entryOf(record, record.GetLastTurn())
 	}
@@ -104,33 +139,4 @@ func (p *Protocol) earlierCommit(ctx context.Context, c Claim, turnID string, re
 	}
 	record, err = p.WholeRecord(ctx, c.SessionKey)
 	return record, view, err
-}
-
-// endLastTurn ends the record's last turn in the ledger, if it still shows as running
-// there, and returns the ledger as it then is. It needs no claim: the record has decided.
-func (p *Protocol) endLastTurn(ctx context.Context, key string, record *recordsv1.Head) (*idempotencyv1.View, error) {
-	for ctx.Err() == nil {
-		view, err := p.ledgerView(ctx, key, "")
-		run := view.GetHead().GetRunning()
-		if err != nil || run == nil || run.GetTurnId() != record.GetLastTurn().GetTurnId() {
-			return view, err
-		}
-		// The outcome's texts are read only now that they are needed.
-		if record, err = p.WholeRecord(ctx, key); err != nil {
-			return nil, err
-		}
-		if record.GetLastTurn().GetTurnId() == run.GetTurnId() {
-			return p.end(ctx, key, record.GetLastTurn(), 0)
-		}
-	}
-	return nil, ctx.Err()
-}
-
-// end also clears the endings that are known to be published, which keeps the list of a busy session short.
-func (p *Protocol) end(ctx context.Context, key string, turn *recordsv1.CommittedTurn, published int64) (*idempotencyv1.View, error) {
-	res, err := p.ledger.End(ctx, &idempotencyv1.EndRequest{
-		SessionKey: key, TurnId: turn.GetTurnId(), State: turn.GetState(), Answer: turn.GetAnswer(), Error: turn.GetError(), Fence: turn.GetFence(),
-		SettledThrough: published,
-	})
-	return res.GetView(), err
 }

@@ -95,6 +95,13 @@ func (p *Protocol) finishDelete(ctx context.Context, key string, generation int6
 // erase removes a closed generation from all six services, and opens the next. Each step names
 // the generation, so a caller that stalls and goes on later cannot harm the session's successor.
 func (p *Protocol) erase(ctx context.Context, key string, generation int64) error {
+	head, err := p.ledgerHead(ctx, key)
+	if isClosing(head, generation) {
+		err = p.endCalls(ctx, key, head)
+	}
+	if err != nil {
+		return err
+	}
 	if _, err := p.inbox.Purge(ctx, &inboxv1.PurgeRequest{SessionKey: key, Generation: generation}); err != nil {
 		return err
 	}
@@ -105,14 +112,16 @@ func (p *Protocol) erase(ctx context.Context, key string, generation int64) erro
 	if err != nil {
 		return err
 	}
-	if _, err := p.records.Erase(ctx, &recordsv1.EraseRequest{SessionKey: key, Generation: generation}); err != nil {
-		return err
+	for more := true; more; {
+		erased, err := p.records.Erase(ctx, &recordsv1.EraseRequest{SessionKey: key, Generation: generation})
+		if more = erased.GetMore(); err != nil || more && ctx.Err() != nil {
+			return cmp.Or(err, ctx.Err())
+		}
 	}
 	if err := p.eraseTasks(ctx, key, generation); err != nil {
 		return err
 	}
-	head, err := p.ledgerHead(ctx, key)
-	if err != nil {
+	if head, err = p.ledgerHead(ctx, key); err != nil {
 		return err
 	}
 	if _, err := p.signals.Evict(ctx, &signalv1.EvictRequest{SessionKey: key, Generation: generation, NextRunNumber: head.GetLastNumber() + 1}); err != nil {

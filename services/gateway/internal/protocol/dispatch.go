@@ -7,7 +7,6 @@ import (
 	inboxv1 "aimon.example/sessiond.git/gen/aimon/session/inbox/v1"
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
-	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
@@ -16,17 +15,36 @@ import (
 
 // hasWork reports whether a worker would have a turn to start or to recover.
 func hasWork(head *idempotencyv1.Head) bool {
-	return (head.GetQueued() > 0 || head.GetRunning() != nil) && head.GetClosedAt() == nil && head.GetImporting() == nil
+	return (HasStartable(head) || head.GetRunning() != nil) && head.GetClosedAt() == nil && head.GetImporting() == nil
 }
 
-// dispatch tells the holder of a session's work, or finds the session a worker. It rings the holder any further bells too.
-func (p *Protocol) dispatch(ctx context.Context, key string, head *idempotencyv1.Head, further ...bellkind.Kind) error {
+// HasStartable reports whether a turn is queued, and no open wait holds it back.
+func HasStartable(head *idempotencyv1.Head) bool { return head.GetQueued() > 0 && !isWaiting(head) }
+
+func isWaiting(head *idempotencyv1.Head) bool { return head.GetChain().GetWaitingSince() != nil }
+
+// announce follows a write to the ledger that may have stopped a turn, ended waits or let a turn start.
+func (p *Protocol) announce(ctx context.Context, key string, view *idempotencyv1.View) error {
+	head := view.GetHead()
+	if head.GetRunning().GetInterrupted() {
+		p.notifyHolder(ctx, key, bellkind.Interrupt, "")
+	}
+	p.ring(bellkind.Result, key) // A change to a wait has no ending, whose bell would wake those who follow the chain.
+	p.logSkipped(ctx, "settle", p.Settle(ctx, key, view))
+	if !HasStartable(head) {
+		return nil
+	}
+	return p.dispatch(ctx, key, head)
+}
+
+// dispatch tells the holder of a session's work, or finds the session a worker.
+func (p *Protocol) dispatch(ctx context.Context, key string, head *idempotencyv1.Head) error {
 	if !hasWork(head) {
 		return nil
 	}
 	lease, err := p.liveLease(ctx, key)
 	if lease != nil {
-		p.ringHolder(lease, append(further, bellkind.Input)...)
+		p.ringHolder(lease, bellkind.Input)
 		return nil
 	}
 	// If there is a holder after all, the worker that takes the session from the inbox finds that out, and rings it.
@@ -38,8 +56,7 @@ func (p *Protocol) deliver(ctx context.Context, key string, head *idempotencyv1.
 	if _, err := p.inbox.Deliver(ctx, &inboxv1.DeliverRequest{SessionKey: key, Generation: head.GetGeneration(), Agent: head.GetAgent()}); err != nil {
 		return err
 	}
-	tenant, _ := keys.Split(key)
-	p.ring(bellkind.WorkReady, keys.Scope(tenant, head.GetAgent()))
+	p.ring(bellkind.WorkReady, inTenantOf(key, head.GetAgent()))
 	return nil
 }
 

@@ -62,7 +62,7 @@ func (p *Protocol) beginExport(ctx context.Context, key string) (*sessionv1.Expo
 		return nil, ExportRest{}, fault.VersionMismatch.Errorf("the session keeps changing while it is read: try again, or stop its worker")
 	}
 	if stillRunning {
-		_, err = p.end(ctx, key, record.GetLastTurn(), 0)
+		_, err = p.end(ctx, key, record, 0)
 	}
 
 	var rest ExportRest

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
@@ -32,6 +33,14 @@ func (p *Protocol) RunningHints(ctx context.Context, w Worker, sessionKeys []str
 	return p.hintsFor(ctx, w, holders, mayRun)
 }
 
+// interruptReason is empty where a caller has asked for the interrupt.
+func interruptReason(run *idempotencyv1.Run) string {
+	if !run.GetTimedOut() {
+		return ""
+	}
+	return run.GetDeadlineReason()
+}
+
 func mayRun(string) bool { return true }
 
 // hintsFor takes the worker's holder id for each session key. Where that is empty, the worker is taken to hold the running turn.
@@ -51,7 +60,9 @@ func (p *Protocol) hintsFor(ctx context.Context, w Worker, holders map[string]st
 			hints = append(hints, &sessionv1.Hint{Kind: sessionv1.HintKind_HINT_KIND_INPUT_WAITING, SessionId: sessionID(key)})
 		}
 		if run.GetInterrupted() {
-			hints = append(hints, &sessionv1.Hint{Kind: sessionv1.HintKind_HINT_KIND_INTERRUPT, SessionId: sessionID(key), TurnId: run.GetTurnId()})
+			hints = append(hints, &sessionv1.Hint{
+				Kind: sessionv1.HintKind_HINT_KIND_INTERRUPT, SessionId: sessionID(key), TurnId: run.GetTurnId(), Reason: interruptReason(run),
+			})
 		}
 		if holderID != "" && (head.GetYieldHolderId() == holderID || head.GetClosedAt() != nil) {
 			hints = append(hints, &sessionv1.Hint{Kind: sessionv1.HintKind_HINT_KIND_YIELD, SessionId: sessionID(key), ClaimId: ClaimID(key, holderID)})

@@ -73,6 +73,15 @@ func (p *Protocol) checkFence(ctx context.Context, c Claim) (*recordsv1.Head, er
 	return record, nil
 }
 
+// explainLoss follows a fenced write. If that has failed for its fence, it ends the claim's lease too.
+func (p *Protocol) explainLoss(ctx context.Context, c Claim, err error) error {
+	if !fault.LeaseLost.Is(err) {
+		return err
+	}
+	_, superseded := p.checkFence(ctx, c)
+	return cmp.Or(superseded, err)
+}
+
 // checkClaim checks a claim against both the lease and the record.
 func (p *Protocol) checkClaim(ctx context.Context, c Claim) (*recordsv1.Head, error) {
 	if err := p.Prove(ctx, c); err != nil {

@@ -2,32 +2,53 @@ package protocol
 
 import (
 	"context"
+	"slices"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
+	"aimon.example/sessiond.git/internal/contract/limits"
 )
 
-// Interrupt is one write to the ledger, and names its turn, so it can hit no other.
-// Without a turn id it takes the running turn, and returns nil if there is none.
-func (p *Protocol) Interrupt(ctx context.Context, key, turnID string) (*sessionv1.Turn, error) {
-	if turnID == "" {
-		head, err := p.ledgerHead(ctx, key)
-		if turnID = head.GetRunning().GetTurnId(); turnID == "" {
-			return nil, err
-		}
-	}
-	res, err := p.ledger.Interrupt(ctx, &idempotencyv1.InterruptRequest{SessionKey: key, TurnId: turnID})
+// The turns that an Interrupt returns have at most this much input.
+const endedInputBytes = 2 * limits.TextBytes
+
+// Interrupt is one write to the ledger, so it cannot stop the running turn and leave a queued one to start.
+func (p *Protocol) Interrupt(ctx context.Context, key string, req *sessionv1.InterruptRequest) (*sessionv1.InterruptResponse, error) {
+	res, err := p.ledger.Interrupt(ctx, &idempotencyv1.InterruptRequest{
+		SessionKey: key, TurnId: req.GetTurnId(), Queued: req.GetQueued(), RequestId: req.GetRequestId(),
+	})
 	view := res.GetView()
-	if err == nil && view.GetEntry() == nil {
-		view, err = p.FindTurn(ctx, key, turnID)
+	if err == nil && view.GetEntry() == nil && req.GetTurnId() != "" {
+		view, err = p.FindTurn(ctx, key, req.GetTurnId())
 	}
 	if err != nil {
 		return nil, err
 	}
-	if view.GetHead().GetRunning().GetTurnId() == turnID {
-		p.notifyHolder(ctx, key, bellkind.Interrupt, "")
+	p.logSkipped(ctx, "dispatch", p.announce(ctx, key, view))
+	ended, err := p.readInterrupted(ctx, key, res.GetEndedSeqs())
+	return &sessionv1.InterruptResponse{Turn: view.GetEntry().GetTurn(), Turns: ended}, err
+}
+
+// readInterrupted takes seqs in order.
+func (p *Protocol) readInterrupted(ctx context.Context, key string, seqs []int64) (turns []*sessionv1.Turn, _ error) {
+	for room := endedInputBytes; len(seqs) > 0; {
+		page, err := p.ledger.List(ctx, &idempotencyv1.ListRequest{
+			SessionKey: key, State: sessionv1.TurnState_TURN_STATE_INTERRUPTED, AfterSeq: seqs[0] - 1, Limit: int32(min(len(seqs), limits.PageSize)), Brief: room < 0,
+		})
+		if len(page.GetEntries()) == 0 {
+			return turns, err
+		}
+		for _, entry := range page.GetEntries() {
+			i, ended := slices.BinarySearch(seqs, entry.GetSeq())
+			if seqs = seqs[i:]; !ended {
+				continue
+			}
+			turn := entry.GetTurn()
+			if room -= len(turn.GetInput()); room < 0 {
+				turn.Input = ""
+			}
+			turn.Partial, turns, seqs = nil, append(turns, turn), seqs[1:]
+		}
 	}
-	p.logSkipped(ctx, "settle", p.Settle(ctx, key, view))
-	return view.GetEntry().GetTurn(), nil
+	return turns, nil
 }

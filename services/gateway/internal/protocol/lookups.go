@@ -93,8 +93,8 @@ func (p *Protocol) Status(ctx context.Context, key string) (*sessionv1.GetStatus
 		return nil, err
 	}
 	view, err := p.ledgerView(ctx, key, "")
-	if run := view.GetHead().GetRunning(); run != nil {
-		view, err = p.ledgerView(ctx, key, run.GetTurnId())
+	if head := view.GetHead(); head.GetRunning() != nil || isWaiting(head) {
+		view, err = p.ledgerView(ctx, key, cmp.Or(head.GetRunning().GetTurnId(), head.GetChain().GetTurnId()))
 	}
 	if err != nil {
 		return nil, err
@@ -103,12 +103,20 @@ func (p *Protocol) Status(ctx context.Context, key string) (*sessionv1.GetStatus
 
 	res := &sessionv1.GetStatusResponse{
 		Holder: HolderName(lease.GetHolderId()), LeaseExpiresAt: lease.GetExpiresAt(), Fence: record.GetFence(),
-		QueueDepth: view.GetHead().GetQueued(), LastEventAt: stream.GetLastEventAt(),
+		QueueDepth: view.GetHead().GetQueued(), Scheduled: int32(len(view.GetHead().GetScheduled())), LastEventAt: stream.GetLastEventAt(),
 	}
 	if turn := view.GetEntry().GetTurn(); turn.GetState() == sessionv1.TurnState_TURN_STATE_RUNNING {
 		res.RunningTurn = turn
+	} else if isWaiting(view.GetHead()) && view.GetHead().GetChain().GetTurnId() == turn.GetTurnId() {
+		res.WaitingTurn = turn
 	}
 	return res, err
+}
+
+// inTenantOf scopes an id to the tenant of a key.
+func inTenantOf(key, id string) string {
+	tenant, _ := keys.Split(key)
+	return keys.Scope(tenant, id)
 }
 
 func sessionID(key string) string {

@@ -35,6 +35,7 @@ type Signals interface {
 	CloseRun(context.Context, *signalv1.CloseRunRequest) (*signalv1.CloseRunResponse, error)
 	Publish(context.Context, *signalv1.PublishRequest) (*signalv1.PublishResponse, error)
 	PublishResult(context.Context, *signalv1.PublishResultRequest) (*signalv1.PublishResultResponse, error)
+	Read(context.Context, *signalv1.ReadRequest) (*signalv1.ReadResponse, error)
 	Evict(context.Context, *signalv1.EvictRequest) (*signalv1.EvictResponse, error)
 	Stat(context.Context, *signalv1.StatRequest) (*signalv1.StatResponse, error)
 }

@@ -5,7 +5,6 @@ import (
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
-	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
@@ -20,7 +19,7 @@ func (p *Protocol) catchUp(ctx context.Context, key string, record *recordsv1.He
 		err = p.overtakeLedger(ctx, key, record, view.GetHead())
 	}
 	if run := view.GetHead().GetRunning(); err == nil && run != nil && run.GetFence() < record.GetFence() {
-		view, err = p.recoverRun(ctx, key, view, record.GetFence())
+		view, err = p.recoverRun(ctx, key, view, record)
 	}
 	if err != nil {
 		return nil, err
@@ -29,16 +28,18 @@ func (p *Protocol) catchUp(ctx context.Context, key string, record *recordsv1.He
 }
 
 // recoverRun closes the run in the stream first, since nothing would do that for a turn that is queued again.
-func (p *Protocol) recoverRun(ctx context.Context, key string, view *idempotencyv1.View, fence int64) (*idempotencyv1.View, error) {
-	// Closing may add the run's TURN_STARTED, which must follow the earlier results.
-	if err := p.Settle(ctx, key, view); err != nil {
+func (p *Protocol) recoverRun(ctx context.Context, key string, view *idempotencyv1.View, record *recordsv1.Head) (*idempotencyv1.View, error) {
+	run, attempt := view.GetHead().GetRunning(), new(idempotencyv1.Attempt)
+	if record.GetProgress().GetRunNumber() == run.GetNumber() {
+		attempt = attemptOf(record.GetProgress())
+	}
+	var err error
+	if attempt.Events, err = p.closeRun(ctx, key, view); err != nil {
 		return nil, err
 	}
-	if _, err := p.signals.CloseRun(ctx, &signalv1.CloseRunRequest{SessionKey: key, Run: streamRun(view.GetHead())}); err != nil {
-		return nil, err
-	}
-	run := view.GetHead().GetRunning()
-	res, err := p.ledger.Recover(ctx, &idempotencyv1.RecoverRequest{SessionKey: key, TurnId: run.GetTurnId(), RunNumber: run.GetNumber(), Fence: fence})
+	res, err := p.ledger.Recover(ctx, &idempotencyv1.RecoverRequest{
+		SessionKey: key, TurnId: run.GetTurnId(), RunNumber: run.GetNumber(), Fence: record.GetFence(), Attempt: attempt,
+	})
 	return res.GetView(), err
 }
 
@@ -83,12 +84,18 @@ func (p *Protocol) recoverAbandoned(ctx context.Context, key string) (*idempoten
 // fenceOff stops the writes of the claim that a reading of the record shows, unless a newer fence has done that.
 // The new fence is also above `beyond`. The lease is revoked afterwards, since the claim may just have been reclaimed.
 func (p *Protocol) fenceOff(ctx context.Context, key string, record *recordsv1.Head, beyond int64) error {
-	_, err := p.records.RaiseFence(ctx, &recordsv1.RaiseFenceRequest{SessionKey: key, IfFence: record.GetFence(), Beyond: beyond})
+	return p.fenceOffIf(ctx, record, &recordsv1.RaiseFenceRequest{SessionKey: key, Beyond: beyond})
+}
+
+// fenceOffIf is fenceOff with further conditions.
+func (p *Protocol) fenceOffIf(ctx context.Context, record *recordsv1.Head, raise *recordsv1.RaiseFenceRequest) error {
+	raise.IfFence = record.GetFence()
+	_, err := p.records.RaiseFence(ctx, raise)
 	switch {
 	case fault.VersionMismatch.Is(err) || fault.SessionNotFound.Is(err):
 		return nil
 	case err != nil:
 		return err
 	}
-	return p.revoke(ctx, key, record.GetHolderId())
+	return p.revoke(ctx, raise.GetSessionKey(), record.GetHolderId())
 }

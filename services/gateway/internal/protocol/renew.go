@@ -40,7 +40,7 @@ func (p *Protocol) News(ctx context.Context, c Claim) (*sessionv1.RenewResponse,
 	res := &sessionv1.RenewResponse{Yield: head.GetYieldFence() == c.Fence || isClosing(head, c.Generation)}
 	var news []string
 	if run := head.GetRunning(); run.GetInterrupted() && runsUnder(run, c) {
-		res.InterruptTurnId = run.GetTurnId()
+		res.InterruptTurnId, res.InterruptReason = run.GetTurnId(), interruptReason(run)
 		news = append(news, "interrupt:"+run.GetTurnId())
 	}
 	if res.GetYield() {

@@ -36,7 +36,7 @@ func (p *Protocol) DeleteIdle(ctx context.Context, retention time.Duration) erro
 // ledger is not busy, which keeps a Submit that has been acknowledged from being deleted.
 func (p *Protocol) deleteIfIdle(ctx context.Context, idle *recordsv1.IdleRecord) error {
 	key := idle.GetSessionKey()
-	if inUse, err := p.isInUse(ctx, key); inUse || err != nil {
+	if inUse, err := p.isInUse(ctx, idle); inUse || err != nil {
 		return err
 	}
 	c := Claim{SessionKey: key, HolderID: NewHolderID(retentionHolder, ""), Lease: limits.DefaultLease}
@@ -60,9 +60,16 @@ func (p *Protocol) deleteIfIdle(ctx context.Context, idle *recordsv1.IdleRecord)
 }
 
 // isInUse comes before the lease, so that a worker that wants the session is not turned away for nothing.
-func (p *Protocol) isInUse(ctx context.Context, key string) (bool, error) {
+func (p *Protocol) isInUse(ctx context.Context, idle *recordsv1.IdleRecord) (bool, error) {
+	key := idle.GetSessionKey()
+	// A sub-agent's session goes with its parent, unless it was imported without it.
+	if parentID := idle.GetParentSessionId(); parentID != "" {
+		if parent, err := p.BriefRecord(ctx, inTenantOf(key, parentID)); err != nil || parent.GetRecord() != nil {
+			return true, err
+		}
+	}
 	head, err := p.ledgerHead(ctx, key)
-	if err != nil || head.GetRunning() != nil || head.GetQueued() > 0 {
+	if err != nil || head.GetRunning() != nil || head.GetQueued() > 0 || isWaiting(head) || len(head.GetScheduled()) > 0 {
 		return true, err
 	}
 	tenant, id := keys.Split(key)

@@ -12,8 +12,16 @@ import (
 	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
-// Settle publishes the results of the endings that the ledger lists, in order. Anyone may repeat it.
+// Settle does what the ledger lists as still to be done. Anyone may repeat it.
+// It does not fail for the outbox: trouble in another session must not hold up this one's turns.
 func (p *Protocol) Settle(ctx context.Context, key string, view *idempotencyv1.View) error {
+	err := p.publishEndings(ctx, key, view)
+	p.logSkipped(ctx, "send the outbox", p.sendOutbox(ctx, key, view.GetHead()))
+	return err
+}
+
+// publishEndings publishes the results of the endings that the ledger lists, in order.
+func (p *Protocol) publishEndings(ctx context.Context, key string, view *idempotencyv1.View) error {
 	endings := view.GetHead().GetUnsettled()
 	if len(endings) == 0 {
 		return nil
@@ -71,7 +79,7 @@ func (p *Protocol) publishResult(ctx context.Context, key string, view *idempote
 	}
 	res, err := p.signals.PublishResult(ctx, &signalv1.PublishResultRequest{
 		SessionKey: key, Generation: view.GetHead().GetGeneration(), AfterEnding: after,
-		EndingNumber: ending.GetNumber(), RunNumber: entry.GetRunNumber(), Turn: WithoutInput(entry.GetTurn()),
+		EndingNumber: ending.GetNumber(), RunNumber: entry.GetRunNumber(), Turn: ForEvents(entry.GetTurn()),
 	})
 	return res.GetBehind(), err
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
@@ -19,6 +21,23 @@ type Started struct {
 	Version int64
 	// Again means that an earlier call started it.
 	Again bool
+	// JournalNext is where Turn.Journal goes on, or 0.
+	JournalNext int64
+}
+
+// A Handler is what a worker says of the code that is to run a turn.
+type Handler struct {
+	Durable bool
+	// MaxWallClock is that of the worker's default budget.
+	MaxWallClock *durationpb.Duration
+}
+
+// in lets a session's budget override take the place of the worker's default.
+func (h Handler) in(record *recordsv1.Head) *idempotencyv1.Handler {
+	if override := record.GetRecord().GetBudgetOverride(); override != nil {
+		h.MaxWallClock = override.GetMaxWallClock()
+	}
+	return &idempotencyv1.Handler{Durable: h.Durable, MaxWallClock: h.MaxWallClock}
 }
 
 // A Run is what was read when a turn was handed to its worker, and what its commit would otherwise read again.
@@ -33,13 +52,13 @@ type Run struct {
 var errStartOver = errors.New("the session has changed")
 
 // StartNext starts the first queued turn, or returns the one that is running under the claim. It returns nil if there is neither.
-func (p *Protocol) StartNext(ctx context.Context, c Claim) (*Started, error) {
+func (p *Protocol) StartNext(ctx context.Context, c Claim, h Handler) (*Started, error) {
 	for ctx.Err() == nil {
 		record, err := p.checkClaim(ctx, c)
 		if err != nil {
 			return nil, err
 		}
-		if started, err := p.tryStart(ctx, c, record); !errors.Is(err, errStartOver) {
+		if started, err := p.tryStart(ctx, c, h, record); !errors.Is(err, errStartOver) {
 			return started, err
 		}
 	}
@@ -47,8 +66,10 @@ func (p *Protocol) StartNext(ctx context.Context, c Claim) (*Started, error) {
 }
 
 // tryStart needs a reading of the record that shows the claim as its newest.
-func (p *Protocol) tryStart(ctx context.Context, c Claim, record *recordsv1.Head) (*Started, error) {
-	res, err := p.ledger.Start(ctx, &idempotencyv1.StartRequest{SessionKey: c.SessionKey, Generation: c.Generation, Fence: c.Fence, HolderId: c.HolderID})
+func (p *Protocol) tryStart(ctx context.Context, c Claim, h Handler, record *recordsv1.Head) (*Started, error) {
+	res, err := p.ledger.Start(ctx, &idempotencyv1.StartRequest{
+		SessionKey: c.SessionKey, Generation: c.Generation, Fence: c.Fence, HolderId: c.HolderID, Handler: h.in(record),
+	})
 	view := res.GetView()
 	if err == nil {
 		err = p.reconcile(ctx, c, record, view.GetHead())
@@ -87,7 +108,7 @@ func (p *Protocol) reconcile(ctx context.Context, c Claim, record *recordsv1.Hea
 	return nil
 }
 
-// handOut opens the run in the stream, so that the worker can emit to it.
+// handOut opens the run in the stream, so that the worker can emit to it, and adds what the handler must know of the past.
 func (p *Protocol) handOut(ctx context.Context, c Claim, view *idempotencyv1.View, record *recordsv1.Head, again bool) (*Started, error) {
 	if err := p.openRun(ctx, c, view); err != nil {
 		return nil, err
@@ -96,9 +117,21 @@ func (p *Protocol) handOut(ctx context.Context, c Claim, view *idempotencyv1.Vie
 	if !view.GetEntry().GetKnowsLabels() {
 		turn.Labels = record.GetRecord().GetLabels()
 	}
+	journalNext, err := p.addChain(ctx, c, view, record)
+	if err == nil {
+		turn.Unfinished, err = p.unfinishedBefore(ctx, c.SessionKey, view, record.GetHasValues())
+	}
+	if fault.VersionMismatch.Is(err) {
+		err = errStartOver
+	}
+	if err != nil {
+		return nil, p.explainLoss(ctx, c, err)
+	}
+	// Starting a turn ends a sub-agent's chain that was suspended without waits.
+	p.logSkipped(ctx, "answer the parent", p.sendOutbox(ctx, c.SessionKey, view.GetHead(), idempotencyv1.OutboxKind_OUTBOX_KIND_ANSWER_PARENT))
 	return &Started{
 		Turn: turn, Run: Run{TurnID: turn.GetTurnId(), LastTurnID: record.GetLastTurn().GetTurnId(), Published: lastNumber(view.GetHead().GetUnsettled())},
-		Version: record.GetRecord().GetVersion(), Again: again,
+		Version: record.GetRecord().GetVersion(), Again: again, JournalNext: journalNext,
 	}, nil
 }
 
@@ -149,6 +182,7 @@ func (p *Protocol) tryBegin(ctx context.Context, c Claim, req *sessionv1.BeginTu
 		SessionKey: c.SessionKey, Generation: c.Generation, Agent: record.GetRecord().GetAgent(),
 		IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(), Labels: record.GetRecord().GetLabels(), KnowsLabels: true,
 		Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record), StartFence: c.Fence, HolderId: c.HolderID, Traceparent: traceparent,
+		Handler: Handler{Durable: req.GetDurable(), MaxWallClock: req.GetMaxWallClock()}.in(record),
 	})
 	view, turn := put.GetView(), put.GetView().GetEntry().GetTurn()
 	switch {

@@ -9,24 +9,34 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
-	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
+
+type submission struct {
+	*sessionv1.SubmitRequest
+	traceparent string
+	// ifGeneration, if set, refuses any other session with the id.
+	ifGeneration *int64
+}
 
 // Submit queues a turn, unless its key names one already, and returns the turn as it then is.
 func (p *Protocol) Submit(ctx context.Context, key string, req *sessionv1.SubmitRequest, traceparent string) (*idempotencyv1.View, error) {
-	view, err := p.putTurn(ctx, key, req, traceparent)
+	return p.submit(ctx, key, submission{SubmitRequest: req, traceparent: traceparent})
+}
+
+func (p *Protocol) submit(ctx context.Context, key string, req submission) (*idempotencyv1.View, error) {
+	view, err := p.putTurn(ctx, key, req)
 	if err != nil || view.GetEntry().GetTurn().GetState() != sessionv1.TurnState_TURN_STATE_QUEUED {
 		return view, err
 	}
-	if view.GetHead().GetRunning().GetInterrupted() {
-		return view, p.dispatch(ctx, key, view.GetHead(), bellkind.Interrupt)
+	if req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_INTERRUPT {
+		return view, p.announce(ctx, key, view)
 	}
 	return view, p.dispatch(ctx, key, view.GetHead())
 }
 
 // putTurn provisions the record, then puts the turn in the ledger under the record's generation.
 // If a delete comes between the two, it starts again, so no turn is left without its record.
-func (p *Protocol) putTurn(ctx context.Context, key string, req *sessionv1.SubmitRequest, traceparent string) (*idempotencyv1.View, error) {
+func (p *Protocol) putTurn(ctx context.Context, key string, req submission) (*idempotencyv1.View, error) {
 	var generation int64
 	for ctx.Err() == nil {
 		record, err := p.provision(ctx, key, req, generation)
@@ -37,11 +47,12 @@ func (p *Protocol) putTurn(ctx context.Context, key string, req *sessionv1.Submi
 		maps.Copy(labels, record.GetRecord().GetLabels())
 		maps.Copy(labels, req.GetLabels())
 		put, err := p.ledger.Put(ctx, &idempotencyv1.PutRequest{
-			SessionKey: key, Generation: record.GetGeneration(), Agent: req.GetAgent(),
+			SessionKey: key, Generation: record.GetGeneration(), Agent: record.GetRecord().GetAgent(),
 			IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(),
 			Labels: labels, KnowsLabels: true, ChangesLabels: !maps.Equal(labels, record.GetRecord().GetLabels()),
 			Priority: req.GetPriority(), OnBusy: req.GetOnBusy(), MaxAttempts: req.GetMaxAttempts(),
-			Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record), Traceparent: traceparent,
+			Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record), Traceparent: req.traceparent,
+			Retries: req.GetRetries(), LastTurnId: record.GetRecord().GetLastTurnId(), NotBefore: req.GetNotBefore(), Timeout: req.GetTimeout(),
 		})
 		if fault.Deleting.Is(err) {
 			err = p.finishAnyDelete(ctx, key)
@@ -57,12 +68,16 @@ func (p *Protocol) putTurn(ctx context.Context, key string, req *sessionv1.Submi
 	return nil, ctx.Err()
 }
 
-func (p *Protocol) provision(ctx context.Context, key string, req *sessionv1.SubmitRequest, generation int64) (*recordsv1.Head, error) {
+func (p *Protocol) provision(ctx context.Context, key string, req submission, generation int64) (*recordsv1.Head, error) {
+	continues := req.GetResumes() != "" || req.GetRetries() != ""
 	provisioned, err := p.records.Provision(ctx, &recordsv1.ProvisionRequest{
 		SessionKey: key, Agent: req.GetAgent(), Labels: req.GetLabels(), LabelsIfNew: true,
-		MustExist: req.GetMustExist() || req.GetResumes() != "", MinGeneration: generation,
+		MustExist: req.GetMustExist() || continues, MinGeneration: generation, IfGeneration: req.ifGeneration,
 	})
-	if err == nil && (req.GetResumes() != "" || req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_REJECT) {
+	if err == nil && provisioned.GetHead().GetRecord().GetAgent() == "" {
+		err = fault.InvalidField.Errorf("agent is required, since the session has none")
+	}
+	if err == nil && (continues || req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_REJECT) {
 		// A turn that has committed must not count as running.
 		_, err = p.endLastTurn(ctx, key, provisioned.GetHead())
 	}
@@ -71,7 +86,7 @@ func (p *Protocol) provision(ctx context.Context, key string, req *sessionv1.Sub
 
 // setLabels follows the ledger's write, so that a Submit that is refused sets none.
 // A repeat sets them only if its first try did not, or it would undo those of a later Submit.
-func (p *Protocol) setLabels(ctx context.Context, key string, req *sessionv1.SubmitRequest, view *idempotencyv1.View) error {
+func (p *Protocol) setLabels(ctx context.Context, key string, req submission, view *idempotencyv1.View) error {
 	seq := view.GetEntry().GetSeq()
 	if !slices.Contains(view.GetHead().GetLabellingSeqs(), seq) {
 		return nil

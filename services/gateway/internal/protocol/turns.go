@@ -22,10 +22,23 @@ func (p *Protocol) ReadTurn(ctx context.Context, key, turnID string) (*idempoten
 	return view, err
 }
 
-// FindTurn falls back on the record, whose last turn outlives its ledger entry:
-// a suspended turn can be resumed however old it is.
-func (p *Protocol) FindTurn(ctx context.Context, key, turnID string) (*idempotencyv1.View, error) {
+// readWithAnswer is ReadTurn, with the record's copy of an answer that has expired in the ledger.
+func (p *Protocol) readWithAnswer(ctx context.Context, key, turnID string) (*idempotencyv1.View, error) {
 	view, err := p.ReadTurn(ctx, key, turnID)
+	turn := view.GetEntry().GetTurn()
+	if !turn.GetExpired() || turn.GetState() != sessionv1.TurnState_TURN_STATE_SUCCEEDED {
+		return view, err
+	}
+	record, err := p.WholeRecord(ctx, key)
+	if record.GetLastTurn().GetTurnId() == turnID {
+		turn.Answer = record.GetLastTurn().GetAnswer()
+	}
+	return view, err
+}
+
+// FindTurn falls back on the record's last turn. Stored format 1 removed expired turns from the ledger, and an import may have brought none.
+func (p *Protocol) FindTurn(ctx context.Context, key, turnID string) (*idempotencyv1.View, error) {
+	view, err := p.readWithAnswer(ctx, key, turnID)
 	if err != nil || view.GetEntry() != nil {
 		return view, err
 	}
@@ -39,7 +52,7 @@ func (p *Protocol) FindTurn(ctx context.Context, key, turnID string) (*idempoten
 			return view, nil
 		}
 	}
-	return nil, fault.TurnNotFound.Errorf("the session has no turn %q, or has forgotten it", turnID)
+	return nil, fault.TurnNotFound.Errorf("the session has no turn %q", turnID)
 }
 
 // LastTurnOf returns the turn that the record shows as its last.
@@ -54,9 +67,9 @@ func entryOf(record *recordsv1.Head, last *recordsv1.CommittedTurn) *idempotency
 	}}
 }
 
-// WithoutInput leaves out what the turn's Submit brought, which events do not carry.
-func WithoutInput(turn *sessionv1.Turn) *sessionv1.Turn {
+// ForEvents leaves out what the turn's Submit brought, and what earlier events have carried.
+func ForEvents(turn *sessionv1.Turn) *sessionv1.Turn {
 	turn = proto.CloneOf(turn)
-	turn.Input, turn.Labels = "", nil
+	turn.Input, turn.Labels, turn.Partial = "", nil, nil
 	return turn
 }

@@ -1664,9 +1664,7 @@ type FindRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
 	// Empty asks for the head alone.
-	TurnId string `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
-	// In place of turn_id.
-	Seq           int64 `protobuf:"varint,3,opt,name=seq,proto3" json:"seq,omitempty"`
+	TurnId        string `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1713,13 +1711,6 @@ func (x *FindRequest) GetTurnId() string {
 		return x.TurnId
 	}
 	return ""
-}
-
-func (x *FindRequest) GetSeq() int64 {
-	if x != nil {
-		return x.Seq
-	}
-	return 0
 }
 
 type FindResponse struct {
@@ -4880,12 +4871,11 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x0emax_wall_clock\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\fmaxWallClock\"a\n" +
 	"\vPutResponse\x126\n" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\x12\x1a\n" +
-	"\binserted\x18\x02 \x01(\bR\binserted\"Y\n" +
+	"\binserted\x18\x02 \x01(\bR\binserted\"G\n" +
 	"\vFindRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x17\n" +
-	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x10\n" +
-	"\x03seq\x18\x03 \x01(\x03R\x03seq\"F\n" +
+	"\aturn_id\x18\x02 \x01(\tR\x06turnId\"F\n" +
 	"\fFindResponse\x126\n" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"\xaa\x01\n" +
 	"\vListRequest\x12\x1f\n" +

@@ -1,0 +1,59 @@
+package protocol
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+)
+
+// sendOutbox does the items of a ledger's outbox, or only those of some kinds. Anyone may repeat it. One that fails holds up no other.
+func (p *Protocol) sendOutbox(ctx context.Context, key string, head *idempotencyv1.Head, only ...idempotencyv1.OutboxKind) (failure error) {
+	sent := &idempotencyv1.MarkSentRequest{SessionKey: key}
+	var view *idempotencyv1.View
+	for _, item := range head.GetOutbox() {
+		if len(only) > 0 && !slices.Contains(only, item.GetKind()) {
+			continue
+		}
+		err := ctx.Err()
+		if err == nil && view.GetEntry().GetTurn().GetTurnId() != item.GetTurnId() {
+			view, err = p.readWithAnswer(ctx, key, item.GetTurnId())
+		}
+		isListed := func(listed *idempotencyv1.OutboxItem) bool { return listed.GetNumber() == item.GetNumber() }
+		if err == nil && !slices.ContainsFunc(view.GetHead().GetOutbox(), isListed) {
+			continue
+		}
+		if err == nil {
+			err = p.sendItem(ctx, key, view, item)
+		}
+		if failure = cmp.Or(failure, err); err == nil {
+			sent.Numbers = append(sent.Numbers, item.GetNumber())
+		}
+	}
+	if len(sent.GetNumbers()) == 0 {
+		return failure
+	}
+	_, err := p.ledger.MarkSent(ctx, sent)
+	return cmp.Or(failure, err)
+}
+
+func (p *Protocol) sendItem(ctx context.Context, key string, view *idempotencyv1.View, item *idempotencyv1.OutboxItem) error {
+	turn := view.GetEntry().GetTurn()
+	if item.GetKind() == idempotencyv1.OutboxKind_OUTBOX_KIND_ANSWER_PARENT {
+		return p.answerCall(ctx, key, view.GetHead().GetCalledBy().GetParent(), outcomeOf(turn))
+	}
+	i := slices.IndexFunc(turn.GetWaits(), func(wait *sessionv1.Wait) bool { return wait.GetName() == item.GetWait() })
+	if i < 0 {
+		return nil
+	}
+	switch wait := turn.GetWaits()[i]; item.GetKind() {
+	case idempotencyv1.OutboxKind_OUTBOX_KIND_START_CALL:
+		return p.startCall(ctx, key, view, wait)
+	case idempotencyv1.OutboxKind_OUTBOX_KIND_CANCEL_CALL:
+		return p.cancelCall(ctx, key, turn.GetTurnId(), wait)
+	default:
+		return p.remember(ctx, key, view.GetHead().GetGeneration(), wait)
+	}
+}

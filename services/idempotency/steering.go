@@ -1,0 +1,86 @@
+package idempotency
+
+import (
+	"context"
+	"slices"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/limits"
+)
+
+// A steering turn stays in the queue while it is reserved. It cannot start before the running turn
+// has ended, and the save that ends that one also ends those that it used. So none is used and run too.
+
+func (h *handler) Reserve(ctx context.Context, req *idempotencyv1.ReserveRequest) (*idempotencyv1.ReserveResponse, error) {
+	res := new(idempotencyv1.ReserveResponse)
+	_, err := h.update(ctx, req.GetSessionKey(), selection{}, func(l *ledger) error {
+		run := l.head.GetRunning()
+		if run.GetTurnId() != req.GetTurnId() || run.GetFence() != req.GetFence() || run.GetHolderId() != req.GetHolderId() {
+			return fault.TurnNotRunning.Errorf("turn %q is not running under this claim", req.GetTurnId())
+		}
+		res.Turns = l.reserve(run)
+		return nil
+	})
+	return res, err
+}
+
+func (l *ledger) reserve(run *idempotencyv1.Run) (turns []*sessionv1.Turn) {
+	size := 0
+	for seq := range seqSet(l.head.GetSteering()).all {
+		reserved := slices.Contains(run.GetReservedSeqs(), seq)
+		if !reserved && (run.GetInterrupted() || len(run.GetReservedSeqs()) == limits.TakenTurns) {
+			break
+		}
+		turn := l.findSeq(seq).GetTurn()
+		if size += len(turn.GetInput()); turn == nil || size > limits.TakenBytes {
+			break
+		}
+		if !reserved {
+			run.ReservedSeqs = append(run.ReservedSeqs, seq)
+		}
+		if !slices.Contains(run.GetWithdrawnSeqs(), seq) {
+			turns = append(turns, turn)
+		}
+	}
+	return turns
+}
+
+// join ends the steering turns that a commit names. One that an earlier attempt reserved counts too, since a replay uses it again.
+func (l *ledger) join(taker *idempotencyv1.Entry, usedTurnIDs []string) {
+	for _, id := range usedTurnIDs {
+		if !seqSet(l.head.GetSteering()).has(l.seqOf(id)) {
+			continue
+		}
+		if used := l.find(id); used != nil {
+			used.Turn.Joined = taker.GetTurn().GetTurnId()
+			l.end(used, taker.GetTurn().GetState(), taker.GetTurn().GetError())
+			if taker.GetTurn().GetState() != sessionv1.TurnState_TURN_STATE_SUCCEEDED {
+				l.noteUnfinished(id, chainOf(taker))
+			}
+		}
+	}
+}
+
+// endWithdrawn follows a run's end.
+func (l *ledger) endWithdrawn(run *idempotencyv1.Run) {
+	for _, seq := range run.GetWithdrawnSeqs() {
+		if entry := l.findSeq(seq); isQueued(entry) {
+			l.end(entry, sessionv1.TurnState_TURN_STATE_INTERRUPTED, nil)
+		}
+	}
+}
+
+// addTakersAnswer completes an entry that is about to be shown. The answer is stored once, however many turns have joined.
+func (h *handler) addTakersAnswer(ctx context.Context, sessionKey string, entry *idempotencyv1.Entry) error {
+	joined := entry.GetTurn().GetJoined()
+	if joined == "" {
+		return nil
+	}
+	l, err := h.read(ctx, sessionKey, selection{turnID: joined})
+	if err == nil {
+		entry.Turn.Answer = l.entry.GetTurn().GetAnswer()
+	}
+	return err
+}

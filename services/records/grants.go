@@ -1,0 +1,90 @@
+package records
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/proto"
+
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/services/records/internal/store"
+)
+
+const grantGroup = "grants"
+
+// granteeKey puts an agent's grants beside a tombstone whose id no session can have.
+func granteeKey(grantee *recordsv1.Grantee) string {
+	if grantee.GetScope() != sessionv1.Scope_SCOPE_AGENT {
+		return grantee.GetKey()
+	}
+	tenant, agent := keys.Split(grantee.GetKey())
+	return keys.Scope(tenant, "\x01"+agent)
+}
+
+func decodeGrant(value *store.Value) (*recordsv1.StoredGrant, error) {
+	if value == nil {
+		return nil, nil
+	}
+	stored := new(recordsv1.StoredGrant)
+	return stored, proto.Unmarshal(value.Body, stored)
+}
+
+func (r *record) putGrant(known *store.Value, grant *recordsv1.StoredGrant) error {
+	body, err := proto.Marshal(grant)
+	r.putValue(grantGroup, grant.GetGrant().GetName(), known, body)
+	return err
+}
+
+// PutGrant goes by the time of the answer, so that a late copy of the call neither undoes a newer answer nor a revocation.
+func (h *handler) PutGrant(ctx context.Context, req *recordsv1.PutGrantRequest) (*recordsv1.PutGrantResponse, error) {
+	grant, ofAgent := req.GetGrant(), req.GetGrantee().GetScope() == sessionv1.Scope_SCOPE_AGENT
+	return &recordsv1.PutGrantResponse{}, h.updateValue(ctx, granteeKey(req.GetGrantee()), grantGroup, grant.GetName(), func(r *record, known *store.Value) error {
+		if ofAgent {
+			r.row.Erased = true
+		} else if !r.live || req.Generation != nil && req.GetGeneration() != r.Generation {
+			return nil
+		}
+		stored, err := decodeGrant(known)
+		if err != nil || stored != nil && !grant.GetCreatedAt().AsTime().After(stored.GetGrant().GetCreatedAt().AsTime()) {
+			return err
+		}
+		return r.putGrant(known, &recordsv1.StoredGrant{Grant: grant})
+	})
+}
+
+func (h *handler) RevokeGrant(ctx context.Context, req *recordsv1.RevokeGrantRequest) (*recordsv1.RevokeGrantResponse, error) {
+	return &recordsv1.RevokeGrantResponse{}, h.updateValue(ctx, granteeKey(req.GetGrantee()), grantGroup, req.GetName(), func(r *record, known *store.Value) error {
+		stored, err := decodeGrant(known)
+		if err != nil || stored == nil || stored.GetRevoked() {
+			return err
+		}
+		return r.putGrant(known, &recordsv1.StoredGrant{Revoked: true, Grant: &sessionv1.Grant{Name: req.GetName(), CreatedAt: stored.GetGrant().GetCreatedAt()}})
+	})
+}
+
+func (h *handler) FindGrant(ctx context.Context, req *recordsv1.FindGrantRequest) (*recordsv1.FindGrantResponse, error) {
+	res := new(recordsv1.FindGrantResponse)
+	return res, h.updateValue(ctx, granteeKey(req.GetGrantee()), grantGroup, req.GetName(), func(_ *record, known *store.Value) error {
+		stored, err := decodeGrant(known)
+		if !stored.GetRevoked() {
+			res.Grant = stored.GetGrant()
+		}
+		return err
+	})
+}
+
+func (h *handler) ListGrants(ctx context.Context, req *recordsv1.ListGrantsRequest) (*recordsv1.ListGrantsResponse, error) {
+	_, values, next, err := h.listValues(ctx, granteeKey(req.GetGrantee()), grantGroup, req.GetAfter(), 0)
+	res := &recordsv1.ListGrantsResponse{Next: next}
+	for _, value := range values {
+		stored, err := decodeGrant(&value)
+		if err != nil {
+			return nil, err
+		}
+		if !stored.GetRevoked() {
+			res.Grants = append(res.Grants, stored.GetGrant())
+		}
+	}
+	return res, err
+}
