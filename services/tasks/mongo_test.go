@@ -27,7 +27,7 @@ func TestMongoNamesAreFrozen(t *testing.T) {
 		.tenant string, .sessionId string, .generation int64, .executionId string, .revision int64
 		by_tenant (tenant _id), by_session (tenant sessionId _id), by_tenant_context (tenant contextId _id)
 		by_state_heartbeat (state lastHeartbeat)
-		.lostInput string, .noticeDue date, by_notice_due (noticeDue)`,
+		.lostInput string, .noticeDue date, by_notice_due (noticeDue) partial`,
 	})
 }
 
