@@ -19,7 +19,7 @@ from connectrpc.server import ConnectASGIApplication, DEFAULT_READ_MAX_BYTES, En
 from protobuf import DescService
 
 from . import holder_pb
-from .holder_pb import AppendRequest, AppendResponse, BeginTurnRequest, BeginTurnResponse, ClaimNextRequest, ClaimNextResponse, ClaimRequest, ClaimResponse, CompleteTurnRequest, CompleteTurnResponse, EmitRequest, EmitResponse, IncrementCompactionFailuresRequest, IncrementCompactionFailuresResponse, NextTurnRequest, NextTurnResponse, ReclaimRequest, ReclaimResponse, ReleaseRequest, ReleaseResponse, RenewRequest, RenewResponse, ResetCompactionFailuresRequest, ResetCompactionFailuresResponse, RewriteRequest, RewriteResponse, SetTotalsAndBudgetOverrideRequest, SetTotalsAndBudgetOverrideResponse
+from .holder_pb import AppendRequest, AppendResponse, BeginStepRequest, BeginStepResponse, BeginTurnRequest, BeginTurnResponse, ClaimNextRequest, ClaimNextResponse, ClaimRequest, ClaimResponse, CompleteTurnRequest, CompleteTurnResponse, EmitRequest, EmitResponse, EndStepRequest, EndStepResponse, IncrementCompactionFailuresRequest, IncrementCompactionFailuresResponse, NextTurnRequest, NextTurnResponse, ReclaimRequest, ReclaimResponse, ReleaseRequest, ReleaseResponse, RenewRequest, RenewResponse, ResetCompactionFailuresRequest, ResetCompactionFailuresResponse, RewriteRequest, RewriteResponse, SetTotalsAndBudgetOverrideRequest, SetTotalsAndBudgetOverrideResponse, TakeInputRequest, TakeInputResponse
 
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, Iterable, Mapping
@@ -86,6 +86,26 @@ class HolderService(Protocol):
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
     async def emit(self, request: EmitRequest, ctx: RequestContext[EmitRequest, EmitResponse], /) -> EmitResponse:
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def begin_step(self, request: BeginStepRequest, ctx: RequestContext[BeginStepRequest, BeginStepResponse], /) -> BeginStepResponse:
+        """
+        BeginStep stores that a step has begun, or returns what is known of it. Run the step only if it is NEW, as it
+        is again for a repeat in the same attempt. A repeatable step needs no such call.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def end_step(self, request: EndStepRequest, ctx: RequestContext[EndStepRequest, EndStepResponse], /) -> EndStepResponse:
+        """
+        EndStep stores a step's result or error, and counts its usage. The first one wins. See also Step.may_run_again.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def take_input(self, request: TakeInputRequest, ctx: RequestContext[TakeInputRequest, TakeInputResponse], /) -> TakeInputResponse:
+        """
+        TakeInput reserves the turns that were submitted with ON_BUSY_STEER, and returns all that this attempt has reserved.
+        Those that its commit does not name in `used_turn_ids` run by themselves.
+        """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
     async def complete_turn(self, request: CompleteTurnRequest, ctx: RequestContext[CompleteTurnRequest, CompleteTurnResponse], /) -> CompleteTurnResponse:
@@ -220,6 +240,39 @@ class HolderServiceASGIApplication(ConnectASGIApplication[HolderService]):
                         stream_type=StreamType.UNARY,
                     ),
                     function=svc.emit,
+                ),
+                "/aimon.session.v1.HolderService/BeginStep": Endpoint.unary(
+                    method=MethodInfo(
+                        name="BeginStep",
+                        service_name="aimon.session.v1.HolderService",
+                        input=BeginStepRequest,
+                        output=BeginStepResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.begin_step,
+                ),
+                "/aimon.session.v1.HolderService/EndStep": Endpoint.unary(
+                    method=MethodInfo(
+                        name="EndStep",
+                        service_name="aimon.session.v1.HolderService",
+                        input=EndStepRequest,
+                        output=EndStepResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.end_step,
+                ),
+                "/aimon.session.v1.HolderService/TakeInput": Endpoint.unary(
+                    method=MethodInfo(
+                        name="TakeInput",
+                        service_name="aimon.session.v1.HolderService",
+                        input=TakeInputRequest,
+                        output=TakeInputResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.take_input,
                 ),
                 "/aimon.session.v1.HolderService/CompleteTurn": Endpoint.unary(
                     method=MethodInfo(
@@ -488,6 +541,77 @@ class HolderServiceClient(ConnectClient):
                 service_name="aimon.session.v1.HolderService",
                 input=EmitRequest,
                 output=EmitResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    async def begin_step(
+        self,
+        request: BeginStepRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> BeginStepResponse:
+        """
+        BeginStep stores that a step has begun, or returns what is known of it. Run the step only if it is NEW, as it
+        is again for a repeat in the same attempt. A repeatable step needs no such call.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="BeginStep",
+                service_name="aimon.session.v1.HolderService",
+                input=BeginStepRequest,
+                output=BeginStepResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    async def end_step(
+        self,
+        request: EndStepRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> EndStepResponse:
+        """
+        EndStep stores a step's result or error, and counts its usage. The first one wins. See also Step.may_run_again.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="EndStep",
+                service_name="aimon.session.v1.HolderService",
+                input=EndStepRequest,
+                output=EndStepResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    async def take_input(
+        self,
+        request: TakeInputRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> TakeInputResponse:
+        """
+        TakeInput reserves the turns that were submitted with ON_BUSY_STEER, and returns all that this attempt has reserved.
+        Those that its commit does not name in `used_turn_ids` run by themselves.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="TakeInput",
+                service_name="aimon.session.v1.HolderService",
+                input=TakeInputRequest,
+                output=TakeInputResponse,
                 idempotency_level=IdempotencyLevel.UNKNOWN,
                 stream_type=StreamType.UNARY,
             ),

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from protobuf.wkt.google.protobuf.duration_pb import Duration
 
     from .record_pb import ExecutionBudget, SessionRecord, SessionTotals, TranscriptEntry, Usage
-    from .turn_pb import Turn, TurnError, TurnState
+    from .turn_pb import Step, Turn, TurnError, TurnState, Wait
 
 
 _WorkerClaimFields: TypeAlias = Literal["worker", "number"]
@@ -233,7 +233,7 @@ class ClaimResponse(Message[_ClaimResponseFields]):
         record: SessionRecord | None
         claim_id: int
 
-_ClaimNextRequestFields: TypeAlias = Literal["agent", "holder", "lease", "wait", "request_id", "worker", "start"]
+_ClaimNextRequestFields: TypeAlias = Literal["agent", "holder", "lease", "wait", "request_id", "worker", "start", "durable", "max_wall_clock"]
 
 class ClaimNextRequest(Message[_ClaimNextRequestFields]):
     """
@@ -274,9 +274,19 @@ class ClaimNextRequest(Message[_ClaimNextRequestFields]):
             ```proto
             bool start = 7;
             ```
+        durable:
+            These two are as in NextTurnRequest.
+
+            ```proto
+            bool durable = 8;
+            ```
+        max_wall_clock:
+            ```proto
+            optional google.protobuf.Duration max_wall_clock = 9;
+            ```
     """
 
-    __slots__ = ("agent", "holder", "lease", "wait", "request_id", "worker", "start")
+    __slots__ = ("agent", "holder", "lease", "wait", "request_id", "worker", "start", "durable", "max_wall_clock")
 
     if TYPE_CHECKING:
 
@@ -290,6 +300,8 @@ class ClaimNextRequest(Message[_ClaimNextRequestFields]):
             request_id: str = "",
             worker: WorkerClaim | None = None,
             start: bool = False,
+            durable: bool = False,
+            max_wall_clock: Duration | None = None,
         ) -> None:
             pass
 
@@ -300,6 +312,8 @@ class ClaimNextRequest(Message[_ClaimNextRequestFields]):
         request_id: str
         worker: WorkerClaim | None
         start: bool
+        durable: bool
+        max_wall_clock: Duration | None
 
 _ClaimNextResponseFields: TypeAlias = Literal["claim", "record", "claim_id", "turn", "run", "transcript"]
 
@@ -483,7 +497,7 @@ class RenewRequest(Message[_RenewRequestFields]):
         wait: Duration | None
         heard: str
 
-_RenewResponseFields: TypeAlias = Literal["news", "interrupt_turn_id", "yield"]
+_RenewResponseFields: TypeAlias = Literal["news", "interrupt_turn_id", "yield", "interrupt_reason"]
 
 class RenewResponse(Message[_RenewResponseFields]):
     """
@@ -510,9 +524,15 @@ class RenewResponse(Message[_RenewResponseFields]):
             ```proto
             bool yield = 3;
             ```
+        interrupt_reason:
+            As Hint.reason.
+
+            ```proto
+            string interrupt_reason = 4;
+            ```
     """
 
-    __slots__ = ("news", "interrupt_turn_id", "yield_")
+    __slots__ = ("news", "interrupt_turn_id", "yield_", "interrupt_reason")
 
     if TYPE_CHECKING:
 
@@ -522,12 +542,14 @@ class RenewResponse(Message[_RenewResponseFields]):
             news: str = "",
             interrupt_turn_id: str = "",
             yield_: bool = False,
+            interrupt_reason: str = "",
         ) -> None:
             pass
 
         news: str
         interrupt_turn_id: str
         yield_: bool
+        interrupt_reason: str
 
 _ReleaseRequestFields: TypeAlias = Literal["claim", "requeue", "begun_turn_id"]
 
@@ -593,7 +615,7 @@ class ReleaseResponse(Message[_ReleaseResponseFields]):
         ) -> None:
             pass
 
-_NextTurnRequestFields: TypeAlias = Literal["claim", "wait", "peek", "known_version"]
+_NextTurnRequestFields: TypeAlias = Literal["claim", "wait", "peek", "known_version", "durable", "max_wall_clock"]
 
 class NextTurnRequest(Message[_NextTurnRequestFields]):
     """
@@ -626,9 +648,22 @@ class NextTurnRequest(Message[_NextTurnRequestFields]):
             ```proto
             optional int64 known_version = 4;
             ```
+        durable:
+            Every effect of the worker's handler is in a step, so it can run from the top again. See Turn.base.
+
+            ```proto
+            bool durable = 5;
+            ```
+        max_wall_clock:
+            The worker's default for ExecutionBudget.max_wall_clock. A turn that has run for as long
+            as its budget allows is stopped, as FAILED with WALL_CLOCK_EXCEEDED.
+
+            ```proto
+            optional google.protobuf.Duration max_wall_clock = 6;
+            ```
     """
 
-    __slots__ = ("claim", "wait", "peek", "known_version")
+    __slots__ = ("claim", "wait", "peek", "known_version", "durable", "max_wall_clock")
 
     if TYPE_CHECKING:
 
@@ -639,6 +674,8 @@ class NextTurnRequest(Message[_NextTurnRequestFields]):
             wait: Duration | None = None,
             peek: bool = False,
             known_version: int | None = None,
+            durable: bool = False,
+            max_wall_clock: Duration | None = None,
         ) -> None:
             pass
 
@@ -646,6 +683,8 @@ class NextTurnRequest(Message[_NextTurnRequestFields]):
         wait: Duration | None
         peek: bool
         known_version: int
+        durable: bool
+        max_wall_clock: Duration | None
 
 _NextTurnResponseFields: TypeAlias = Literal["turn", "input_waiting", "run", "record", "transcript"]
 
@@ -705,7 +744,7 @@ class NextTurnResponse(Message[_NextTurnResponseFields]):
         record: SessionRecord | None
         transcript: TranscriptPage | None
 
-_BeginTurnRequestFields: TypeAlias = Literal["claim", "input", "idempotency_key", "resumes", "known_version"]
+_BeginTurnRequestFields: TypeAlias = Literal["claim", "input", "idempotency_key", "resumes", "known_version", "durable", "max_wall_clock"]
 
 class BeginTurnRequest(Message[_BeginTurnRequestFields]):
     """
@@ -733,14 +772,22 @@ class BeginTurnRequest(Message[_BeginTurnRequestFields]):
             string resumes = 4;
             ```
         known_version:
-            As in NextTurnRequest.
+            These three are as in NextTurnRequest.
 
             ```proto
             optional int64 known_version = 5;
             ```
+        durable:
+            ```proto
+            bool durable = 6;
+            ```
+        max_wall_clock:
+            ```proto
+            optional google.protobuf.Duration max_wall_clock = 7;
+            ```
     """
 
-    __slots__ = ("claim", "input", "idempotency_key", "resumes", "known_version")
+    __slots__ = ("claim", "input", "idempotency_key", "resumes", "known_version", "durable", "max_wall_clock")
 
     if TYPE_CHECKING:
 
@@ -752,6 +799,8 @@ class BeginTurnRequest(Message[_BeginTurnRequestFields]):
             idempotency_key: str = "",
             resumes: str = "",
             known_version: int | None = None,
+            durable: bool = False,
+            max_wall_clock: Duration | None = None,
         ) -> None:
             pass
 
@@ -760,6 +809,8 @@ class BeginTurnRequest(Message[_BeginTurnRequestFields]):
         idempotency_key: str
         resumes: str
         known_version: int
+        durable: bool
+        max_wall_clock: Duration | None
 
 _BeginTurnResponseFields: TypeAlias = Literal["turn", "run", "record", "transcript"]
 
@@ -878,7 +929,229 @@ class EmitResponse(Message[_EmitResponseFields]):
         ) -> None:
             pass
 
-_CompleteTurnRequestFields: TypeAlias = Literal["claim", "turn_id", "outcome", "answer", "error", "messages", "keep", "state", "usage", "system_prompt", "next_turn_wait", "run", "release", "events", "seq", "write_id", "after_write_id"]
+_BeginStepRequestFields: TypeAlias = Literal["claim", "turn_id", "name"]
+
+class BeginStepRequest(Message[_BeginStepRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.BeginStepRequest
+    ```
+
+    Attributes:
+        claim:
+            ```proto
+            string claim = 1;
+            ```
+        turn_id:
+            ```proto
+            string turn_id = 2;
+            ```
+        name:
+            ```proto
+            string name = 3;
+            ```
+    """
+
+    __slots__ = ("claim", "turn_id", "name")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            claim: str = "",
+            turn_id: str = "",
+            name: str = "",
+        ) -> None:
+            pass
+
+        claim: str
+        turn_id: str
+        name: str
+
+_BeginStepResponseFields: TypeAlias = Literal["step"]
+
+class BeginStepResponse(Message[_BeginStepResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.BeginStepResponse
+    ```
+
+    Attributes:
+        step:
+            ```proto
+            optional aimon.session.v1.Step step = 1;
+            ```
+    """
+
+    __slots__ = ("step",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            step: Step | None = None,
+        ) -> None:
+            pass
+
+        step: Step | None
+
+_EndStepRequestFields: TypeAlias = Literal["claim", "turn_id", "name", "result", "usage", "error"]
+
+class EndStepRequest(Message[_EndStepRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.EndStepRequest
+    ```
+
+    Attributes:
+        claim:
+            ```proto
+            string claim = 1;
+            ```
+        turn_id:
+            ```proto
+            string turn_id = 2;
+            ```
+        name:
+            ```proto
+            string name = 3;
+            ```
+        result:
+            ```proto
+            string result = 4;
+            ```
+        usage:
+            ```proto
+            optional aimon.session.v1.Usage usage = 5;
+            ```
+        error:
+            In place of `result`, for a step that has failed.
+
+            ```proto
+            optional aimon.session.v1.TurnError error = 6;
+            ```
+    """
+
+    __slots__ = ("claim", "turn_id", "name", "result", "usage", "error")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            claim: str = "",
+            turn_id: str = "",
+            name: str = "",
+            result: str = "",
+            usage: Usage | None = None,
+            error: TurnError | None = None,
+        ) -> None:
+            pass
+
+        claim: str
+        turn_id: str
+        name: str
+        result: str
+        usage: Usage | None
+        error: TurnError | None
+
+_EndStepResponseFields: TypeAlias = Literal["step"]
+
+class EndStepResponse(Message[_EndStepResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.EndStepResponse
+    ```
+
+    Attributes:
+        step:
+            Set only if the step had ended in another way, which stands.
+
+            ```proto
+            optional aimon.session.v1.Step step = 1;
+            ```
+    """
+
+    __slots__ = ("step",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            step: Step | None = None,
+        ) -> None:
+            pass
+
+        step: Step | None
+
+_TakeInputRequestFields: TypeAlias = Literal["claim", "turn_id"]
+
+class TakeInputRequest(Message[_TakeInputRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.TakeInputRequest
+    ```
+
+    Attributes:
+        claim:
+            ```proto
+            string claim = 1;
+            ```
+        turn_id:
+            ```proto
+            string turn_id = 2;
+            ```
+    """
+
+    __slots__ = ("claim", "turn_id")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            claim: str = "",
+            turn_id: str = "",
+        ) -> None:
+            pass
+
+        claim: str
+        turn_id: str
+
+_TakeInputResponseFields: TypeAlias = Literal["turns"]
+
+class TakeInputResponse(Message[_TakeInputResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.TakeInputResponse
+    ```
+
+    Attributes:
+        turns:
+            Oldest first: at most 100, with at most 1 MiB of input.
+
+            ```proto
+            repeated aimon.session.v1.Turn turns = 1;
+            ```
+    """
+
+    __slots__ = ("turns",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            turns: list[Turn] | None = None,
+        ) -> None:
+            pass
+
+        turns: list[Turn]
+
+_CompleteTurnRequestFields: TypeAlias = Literal["claim", "turn_id", "outcome", "answer", "error", "messages", "keep", "state", "usage", "system_prompt", "next_turn_wait", "run", "release", "events", "seq", "write_id", "after_write_id", "waits", "used_turn_ids", "durable", "max_wall_clock"]
 
 class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
     """
@@ -926,6 +1199,8 @@ class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
             optional string state = 8;
             ```
         usage:
+            What the attempt has used, apart from what it has sent with EndStep.
+
             ```proto
             optional aimon.session.v1.Usage usage = 9;
             ```
@@ -976,9 +1251,31 @@ class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
             ```proto
             optional string after_write_id = 17;
             ```
+        waits:
+            With SUSPENDED: resume the turn once each of these has an answer or has timed out.
+
+            ```proto
+            repeated aimon.session.v1.Wait waits = 18;
+            ```
+        used_turn_ids:
+            The turns from TakeInput whose input this turn has used. They end as it does.
+
+            ```proto
+            repeated string used_turn_ids = 19;
+            ```
+        durable:
+            These two go with `next_turn_wait`, and are as in NextTurnRequest.
+
+            ```proto
+            bool durable = 20;
+            ```
+        max_wall_clock:
+            ```proto
+            optional google.protobuf.Duration max_wall_clock = 21;
+            ```
     """
 
-    __slots__ = ("claim", "turn_id", "outcome", "answer", "error", "messages", "keep", "state", "usage", "system_prompt", "next_turn_wait", "run", "release", "events", "seq", "write_id", "after_write_id")
+    __slots__ = ("claim", "turn_id", "outcome", "answer", "error", "messages", "keep", "state", "usage", "system_prompt", "next_turn_wait", "run", "release", "events", "seq", "write_id", "after_write_id", "waits", "used_turn_ids", "durable", "max_wall_clock")
 
     if TYPE_CHECKING:
 
@@ -1002,6 +1299,10 @@ class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
             seq: int | None = None,
             write_id: str = "",
             after_write_id: str | None = None,
+            waits: list[Wait] | None = None,
+            used_turn_ids: list[str] | None = None,
+            durable: bool = False,
+            max_wall_clock: Duration | None = None,
         ) -> None:
             pass
 
@@ -1022,6 +1323,10 @@ class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
         seq: int
         write_id: str
         after_write_id: str
+        waits: list[Wait]
+        used_turn_ids: list[str]
+        durable: bool
+        max_wall_clock: Duration | None
 
 _CompleteTurnResponseFields: TypeAlias = Literal["turn", "record", "next_turn", "input_waiting"]
 
@@ -1047,7 +1352,7 @@ class CompleteTurnResponse(Message[_CompleteTurnResponseFields]):
             optional aimon.session.v1.Turn next_turn = 3;
             ```
         input_waiting:
-            The session has a queued turn.
+            The session has a turn that could start.
 
             ```proto
             bool input_waiting = 4;
@@ -1289,7 +1594,7 @@ class SetTotalsAndBudgetOverrideRequest(Message[_SetTotalsAndBudgetOverrideReque
             string claim = 1;
             ```
         totals:
-            Required. Absolute values, not increments.
+            Absolute values, not increments. Absent leaves the totals as they are.
 
             ```proto
             optional aimon.session.v1.SessionTotals totals = 2;
@@ -1497,7 +1802,7 @@ class ResetCompactionFailuresResponse(Message[_ResetCompactionFailuresResponseFi
 
 
 _DESC = file_desc(
-    b'\n\x1daimon/session/v1/holder.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto"=\n\x0bWorkerClaim\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12\x16\n\x06number\x18\x02 \x01(\x03R\x06number"u\n\x0eTranscriptPage\x12;\n\x07entries\x18\x01 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xcc\x03\n\x0cClaimRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x03 \x01(\tR\x06holder\x12/\n\x05lease\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12B\n\x06labels\x18\x05 \x03(\x0b2*.aimon.session.v1.ClaimRequest.LabelsEntryR\x06labels\x12-\n\x04wait\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x07 \x01(\tR\trequestId\x12(\n\rif_generation\x18\x08 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01\x125\n\x06worker\x18\t \x01(\x0b2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n\x0e_if_generation"y\n\rClaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n\x08claim_id\x18\x03 \x01(\x03R\x07claimId"\x8c\x02\n\x10ClaimNextRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n\x05lease\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12-\n\x04wait\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x05 \x01(\tR\trequestId\x125\n\x06worker\x18\x06 \x01(\x0b2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x12\x14\n\x05start\x18\x07 \x01(\x08R\x05start"\xfd\x01\n\x11ClaimNextResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n\x08claim_id\x18\x03 \x01(\x03R\x07claimId\x12*\n\x04turn\x18\x04 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n\x03run\x18\x05 \x01(\tR\x03run\x12@\n\ntranscript\x18\x06 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript">\n\x0eReclaimRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x16\n\x06worker\x18\x02 \x01(\tR\x06worker"B\n\x0fReclaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x19\n\x08claim_id\x18\x02 \x01(\x03R\x07claimId"i\n\x0cRenewRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x14\n\x05heard\x18\x03 \x01(\tR\x05heard"e\n\rRenewResponse\x12\x12\n\x04news\x18\x01 \x01(\tR\x04news\x12*\n\x11interrupt_turn_id\x18\x02 \x01(\tR\x0finterruptTurnId\x12\x14\n\x05yield\x18\x03 \x01(\x08R\x05yield"d\n\x0eReleaseRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x18\n\x07requeue\x18\x02 \x01(\x08R\x07requeue\x12"\n\rbegun_turn_id\x18\x03 \x01(\tR\x0bbegunTurnId"\x11\n\x0fReleaseResponse"\xa6\x01\n\x0fNextTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x12\n\x04peek\x18\x03 \x01(\x08R\x04peek\x12(\n\rknown_version\x18\x04 \x01(\x03H\x00R\x0cknownVersion\x88\x01\x01B\x10\n\x0e_known_version"\xf0\x01\n\x10NextTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12#\n\rinput_waiting\x18\x02 \x01(\x08R\x0cinputWaiting\x12\x10\n\x03run\x18\x03 \x01(\tR\x03run\x127\n\x06record\x18\x04 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n\ntranscript\x18\x05 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript"\xbd\x01\n\x10BeginTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x14\n\x05input\x18\x02 \x01(\tR\x05input\x12\'\n\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12\x18\n\x07resumes\x18\x04 \x01(\tR\x07resumes\x12(\n\rknown_version\x18\x05 \x01(\x03H\x00R\x0cknownVersion\x88\x01\x01B\x10\n\x0e_known_version"\xcc\x01\n\x11BeginTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n\x03run\x18\x02 \x01(\tR\x03run\x127\n\x06record\x18\x03 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n\ntranscript\x18\x04 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript"s\n\x0bEmitRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06events\x18\x03 \x03(\tR\x06events\x12\x15\n\x03seq\x18\x04 \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n\x04_seq"\x0e\n\x0cEmitResponse"\x91\x05\n\x13CompleteTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x125\n\x07outcome\x18\x03 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x07outcome\x12\x16\n\x06answer\x18\x04 \x01(\tR\x06answer\x121\n\x05error\x18\x05 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x1a\n\x08messages\x18\x06 \x03(\tR\x08messages\x12\x17\n\x04keep\x18\x07 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x19\n\x05state\x18\x08 \x01(\tH\x01R\x05state\x88\x01\x01\x12-\n\x05usage\x18\t \x01(\x0b2\x17.aimon.session.v1.UsageR\x05usage\x12(\n\rsystem_prompt\x18\n \x01(\tH\x02R\x0csystemPrompt\x88\x01\x01\x12?\n\x0enext_turn_wait\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x0cnextTurnWait\x12\x10\n\x03run\x18\x0c \x01(\tR\x03run\x12\x18\n\x07release\x18\r \x01(\x08R\x07release\x12\x16\n\x06events\x18\x0e \x03(\tR\x06events\x12\x15\n\x03seq\x18\x0f \x01(\x03H\x03R\x03seq\x88\x01\x01\x12\x19\n\x08write_id\x18\x10 \x01(\tR\x07writeId\x12)\n\x0eafter_write_id\x18\x11 \x01(\tH\x04R\x0cafterWriteId\x88\x01\x01B\x07\n\x05_keepB\x08\n\x06_stateB\x10\n\x0e_system_promptB\x06\n\x04_seqB\x11\n\x0f_after_write_id"\xd5\x01\n\x14CompleteTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tnext_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08nextTurn\x12#\n\rinput_waiting\x18\x04 \x01(\x08R\x0cinputWaiting"\x8b\x02\n\rAppendRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x1a\n\x08messages\x18\x02 \x03(\tR\x08messages\x12\x17\n\x07turn_id\x18\x03 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x04 \x01(\tH\x00R\x05state\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x01R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeId\x12)\n\x0eafter_write_id\x18\x07 \x01(\tH\x02R\x0cafterWriteId\x88\x01\x01B\x08\n\x06_stateB\r\n\x0b_if_versionB\x11\n\x0f_after_write_id"I\n\x0eAppendResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xea\x02\n\x0eRewriteRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x04keep\x18\x02 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x1a\n\x08messages\x18\x03 \x03(\tR\x08messages\x12(\n\rsystem_prompt\x18\x04 \x01(\tH\x01R\x0csystemPrompt\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x02R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeId\x12\x17\n\x07turn_id\x18\x07 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x08 \x01(\tH\x03R\x05state\x88\x01\x01\x12)\n\x0eafter_write_id\x18\t \x01(\tH\x04R\x0cafterWriteId\x88\x01\x01B\x07\n\x05_keepB\x10\n\x0e_system_promptB\r\n\x0b_if_versionB\x08\n\x06_stateB\x11\n\x0f_after_write_id"J\n\x0fRewriteResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x8c\x02\n!SetTotalsAndBudgetOverrideRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06totals\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\x03 \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x12"\n\nif_version\x18\x04 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x05 \x01(\tR\x07writeIdB\r\n\x0b_if_version"]\n"SetTotalsAndBudgetOverrideResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x88\x01\n"IncrementCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"^\n#IncrementCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x84\x01\n\x1eResetCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"Z\n\x1fResetCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record2\x9c\n\n\rHolderService\x12H\n\x05Claim\x12\x1e.aimon.session.v1.ClaimRequest\x1a\x1f.aimon.session.v1.ClaimResponse\x12T\n\tClaimNext\x12".aimon.session.v1.ClaimNextRequest\x1a#.aimon.session.v1.ClaimNextResponse\x12H\n\x05Renew\x12\x1e.aimon.session.v1.RenewRequest\x1a\x1f.aimon.session.v1.RenewResponse\x12N\n\x07Reclaim\x12 .aimon.session.v1.ReclaimRequest\x1a!.aimon.session.v1.ReclaimResponse\x12N\n\x07Release\x12 .aimon.session.v1.ReleaseRequest\x1a!.aimon.session.v1.ReleaseResponse\x12Q\n\x08NextTurn\x12!.aimon.session.v1.NextTurnRequest\x1a".aimon.session.v1.NextTurnResponse\x12T\n\tBeginTurn\x12".aimon.session.v1.BeginTurnRequest\x1a#.aimon.session.v1.BeginTurnResponse\x12E\n\x04Emit\x12\x1d.aimon.session.v1.EmitRequest\x1a\x1e.aimon.session.v1.EmitResponse\x12]\n\x0cCompleteTurn\x12%.aimon.session.v1.CompleteTurnRequest\x1a&.aimon.session.v1.CompleteTurnResponse\x12K\n\x06Append\x12\x1f.aimon.session.v1.AppendRequest\x1a .aimon.session.v1.AppendResponse\x12N\n\x07Rewrite\x12 .aimon.session.v1.RewriteRequest\x1a!.aimon.session.v1.RewriteResponse\x12\x87\x01\n\x1aSetTotalsAndBudgetOverride\x123.aimon.session.v1.SetTotalsAndBudgetOverrideRequest\x1a4.aimon.session.v1.SetTotalsAndBudgetOverrideResponse\x12\x8a\x01\n\x1bIncrementCompactionFailures\x124.aimon.session.v1.IncrementCompactionFailuresRequest\x1a5.aimon.session.v1.IncrementCompactionFailuresResponse\x12~\n\x17ResetCompactionFailures\x120.aimon.session.v1.ResetCompactionFailuresRequest\x1a1.aimon.session.v1.ResetCompactionFailuresResponseb\x06proto3',
+    b'\n\x1daimon/session/v1/holder.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto"=\n\x0bWorkerClaim\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12\x16\n\x06number\x18\x02 \x01(\x03R\x06number"u\n\x0eTranscriptPage\x12;\n\x07entries\x18\x01 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xcc\x03\n\x0cClaimRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x03 \x01(\tR\x06holder\x12/\n\x05lease\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12B\n\x06labels\x18\x05 \x03(\x0b2*.aimon.session.v1.ClaimRequest.LabelsEntryR\x06labels\x12-\n\x04wait\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x07 \x01(\tR\trequestId\x12(\n\rif_generation\x18\x08 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01\x125\n\x06worker\x18\t \x01(\x0b2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n\x0e_if_generation"y\n\rClaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n\x08claim_id\x18\x03 \x01(\x03R\x07claimId"\xe7\x02\n\x10ClaimNextRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n\x05lease\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12-\n\x04wait\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x05 \x01(\tR\trequestId\x125\n\x06worker\x18\x06 \x01(\x0b2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x12\x14\n\x05start\x18\x07 \x01(\x08R\x05start\x12\x18\n\x07durable\x18\x08 \x01(\x08R\x07durable\x12?\n\x0emax_wall_clock\x18\t \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClock"\xfd\x01\n\x11ClaimNextResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n\x08claim_id\x18\x03 \x01(\x03R\x07claimId\x12*\n\x04turn\x18\x04 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n\x03run\x18\x05 \x01(\tR\x03run\x12@\n\ntranscript\x18\x06 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript">\n\x0eReclaimRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x16\n\x06worker\x18\x02 \x01(\tR\x06worker"B\n\x0fReclaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x19\n\x08claim_id\x18\x02 \x01(\x03R\x07claimId"i\n\x0cRenewRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x14\n\x05heard\x18\x03 \x01(\tR\x05heard"\x90\x01\n\rRenewResponse\x12\x12\n\x04news\x18\x01 \x01(\tR\x04news\x12*\n\x11interrupt_turn_id\x18\x02 \x01(\tR\x0finterruptTurnId\x12\x14\n\x05yield\x18\x03 \x01(\x08R\x05yield\x12)\n\x10interrupt_reason\x18\x04 \x01(\tR\x0finterruptReason"d\n\x0eReleaseRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x18\n\x07requeue\x18\x02 \x01(\x08R\x07requeue\x12"\n\rbegun_turn_id\x18\x03 \x01(\tR\x0bbegunTurnId"\x11\n\x0fReleaseResponse"\x81\x02\n\x0fNextTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x12\n\x04peek\x18\x03 \x01(\x08R\x04peek\x12(\n\rknown_version\x18\x04 \x01(\x03H\x00R\x0cknownVersion\x88\x01\x01\x12\x18\n\x07durable\x18\x05 \x01(\x08R\x07durable\x12?\n\x0emax_wall_clock\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClockB\x10\n\x0e_known_version"\xf0\x01\n\x10NextTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12#\n\rinput_waiting\x18\x02 \x01(\x08R\x0cinputWaiting\x12\x10\n\x03run\x18\x03 \x01(\tR\x03run\x127\n\x06record\x18\x04 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n\ntranscript\x18\x05 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript"\x98\x02\n\x10BeginTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x14\n\x05input\x18\x02 \x01(\tR\x05input\x12\'\n\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12\x18\n\x07resumes\x18\x04 \x01(\tR\x07resumes\x12(\n\rknown_version\x18\x05 \x01(\x03H\x00R\x0cknownVersion\x88\x01\x01\x12\x18\n\x07durable\x18\x06 \x01(\x08R\x07durable\x12?\n\x0emax_wall_clock\x18\x07 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClockB\x10\n\x0e_known_version"\xcc\x01\n\x11BeginTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n\x03run\x18\x02 \x01(\tR\x03run\x127\n\x06record\x18\x03 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n\ntranscript\x18\x04 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript"s\n\x0bEmitRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06events\x18\x03 \x03(\tR\x06events\x12\x15\n\x03seq\x18\x04 \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n\x04_seq"\x0e\n\x0cEmitResponse"U\n\x10BeginStepRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name"?\n\x11BeginStepResponse\x12*\n\x04step\x18\x01 \x01(\x0b2\x16.aimon.session.v1.StepR\x04step"\xcd\x01\n\x0eEndStepRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x16\n\x06result\x18\x04 \x01(\tR\x06result\x12-\n\x05usage\x18\x05 \x01(\x0b2\x17.aimon.session.v1.UsageR\x05usage\x121\n\x05error\x18\x06 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error"=\n\x0fEndStepResponse\x12*\n\x04step\x18\x01 \x01(\x0b2\x16.aimon.session.v1.StepR\x04step"A\n\x10TakeInputRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId"A\n\x11TakeInputResponse\x12,\n\x05turns\x18\x01 \x03(\x0b2\x16.aimon.session.v1.TurnR\x05turns"\xbe\x06\n\x13CompleteTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x125\n\x07outcome\x18\x03 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x07outcome\x12\x16\n\x06answer\x18\x04 \x01(\tR\x06answer\x121\n\x05error\x18\x05 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x1a\n\x08messages\x18\x06 \x03(\tR\x08messages\x12\x17\n\x04keep\x18\x07 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x19\n\x05state\x18\x08 \x01(\tH\x01R\x05state\x88\x01\x01\x12-\n\x05usage\x18\t \x01(\x0b2\x17.aimon.session.v1.UsageR\x05usage\x12(\n\rsystem_prompt\x18\n \x01(\tH\x02R\x0csystemPrompt\x88\x01\x01\x12?\n\x0enext_turn_wait\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x0cnextTurnWait\x12\x10\n\x03run\x18\x0c \x01(\tR\x03run\x12\x18\n\x07release\x18\r \x01(\x08R\x07release\x12\x16\n\x06events\x18\x0e \x03(\tR\x06events\x12\x15\n\x03seq\x18\x0f \x01(\x03H\x03R\x03seq\x88\x01\x01\x12\x19\n\x08write_id\x18\x10 \x01(\tR\x07writeId\x12)\n\x0eafter_write_id\x18\x11 \x01(\tH\x04R\x0cafterWriteId\x88\x01\x01\x12,\n\x05waits\x18\x12 \x03(\x0b2\x16.aimon.session.v1.WaitR\x05waits\x12"\n\rused_turn_ids\x18\x13 \x03(\tR\x0busedTurnIds\x12\x18\n\x07durable\x18\x14 \x01(\x08R\x07durable\x12?\n\x0emax_wall_clock\x18\x15 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClockB\x07\n\x05_keepB\x08\n\x06_stateB\x10\n\x0e_system_promptB\x06\n\x04_seqB\x11\n\x0f_after_write_id"\xd5\x01\n\x14CompleteTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tnext_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08nextTurn\x12#\n\rinput_waiting\x18\x04 \x01(\x08R\x0cinputWaiting"\x8b\x02\n\rAppendRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x1a\n\x08messages\x18\x02 \x03(\tR\x08messages\x12\x17\n\x07turn_id\x18\x03 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x04 \x01(\tH\x00R\x05state\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x01R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeId\x12)\n\x0eafter_write_id\x18\x07 \x01(\tH\x02R\x0cafterWriteId\x88\x01\x01B\x08\n\x06_stateB\r\n\x0b_if_versionB\x11\n\x0f_after_write_id"I\n\x0eAppendResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xea\x02\n\x0eRewriteRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x04keep\x18\x02 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x1a\n\x08messages\x18\x03 \x03(\tR\x08messages\x12(\n\rsystem_prompt\x18\x04 \x01(\tH\x01R\x0csystemPrompt\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x02R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeId\x12\x17\n\x07turn_id\x18\x07 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x08 \x01(\tH\x03R\x05state\x88\x01\x01\x12)\n\x0eafter_write_id\x18\t \x01(\tH\x04R\x0cafterWriteId\x88\x01\x01B\x07\n\x05_keepB\x10\n\x0e_system_promptB\r\n\x0b_if_versionB\x08\n\x06_stateB\x11\n\x0f_after_write_id"J\n\x0fRewriteResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x8c\x02\n!SetTotalsAndBudgetOverrideRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06totals\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\x03 \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x12"\n\nif_version\x18\x04 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x05 \x01(\tR\x07writeIdB\r\n\x0b_if_version"]\n"SetTotalsAndBudgetOverrideResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x88\x01\n"IncrementCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"^\n#IncrementCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x84\x01\n\x1eResetCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"Z\n\x1fResetCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record2\x98\x0c\n\rHolderService\x12H\n\x05Claim\x12\x1e.aimon.session.v1.ClaimRequest\x1a\x1f.aimon.session.v1.ClaimResponse\x12T\n\tClaimNext\x12".aimon.session.v1.ClaimNextRequest\x1a#.aimon.session.v1.ClaimNextResponse\x12H\n\x05Renew\x12\x1e.aimon.session.v1.RenewRequest\x1a\x1f.aimon.session.v1.RenewResponse\x12N\n\x07Reclaim\x12 .aimon.session.v1.ReclaimRequest\x1a!.aimon.session.v1.ReclaimResponse\x12N\n\x07Release\x12 .aimon.session.v1.ReleaseRequest\x1a!.aimon.session.v1.ReleaseResponse\x12Q\n\x08NextTurn\x12!.aimon.session.v1.NextTurnRequest\x1a".aimon.session.v1.NextTurnResponse\x12T\n\tBeginTurn\x12".aimon.session.v1.BeginTurnRequest\x1a#.aimon.session.v1.BeginTurnResponse\x12E\n\x04Emit\x12\x1d.aimon.session.v1.EmitRequest\x1a\x1e.aimon.session.v1.EmitResponse\x12T\n\tBeginStep\x12".aimon.session.v1.BeginStepRequest\x1a#.aimon.session.v1.BeginStepResponse\x12N\n\x07EndStep\x12 .aimon.session.v1.EndStepRequest\x1a!.aimon.session.v1.EndStepResponse\x12T\n\tTakeInput\x12".aimon.session.v1.TakeInputRequest\x1a#.aimon.session.v1.TakeInputResponse\x12]\n\x0cCompleteTurn\x12%.aimon.session.v1.CompleteTurnRequest\x1a&.aimon.session.v1.CompleteTurnResponse\x12K\n\x06Append\x12\x1f.aimon.session.v1.AppendRequest\x1a .aimon.session.v1.AppendResponse\x12N\n\x07Rewrite\x12 .aimon.session.v1.RewriteRequest\x1a!.aimon.session.v1.RewriteResponse\x12\x87\x01\n\x1aSetTotalsAndBudgetOverride\x123.aimon.session.v1.SetTotalsAndBudgetOverrideRequest\x1a4.aimon.session.v1.SetTotalsAndBudgetOverrideResponse\x12\x8a\x01\n\x1bIncrementCompactionFailures\x124.aimon.session.v1.IncrementCompactionFailuresRequest\x1a5.aimon.session.v1.IncrementCompactionFailuresResponse\x12~\n\x17ResetCompactionFailures\x120.aimon.session.v1.ResetCompactionFailuresRequest\x1a1.aimon.session.v1.ResetCompactionFailuresResponseb\x06proto3',
     [
         record_pb.desc(),
         turn_pb.desc(),
@@ -1522,6 +1827,12 @@ _DESC = file_desc(
         "BeginTurnResponse": BeginTurnResponse,
         "EmitRequest": EmitRequest,
         "EmitResponse": EmitResponse,
+        "BeginStepRequest": BeginStepRequest,
+        "BeginStepResponse": BeginStepResponse,
+        "EndStepRequest": EndStepRequest,
+        "EndStepResponse": EndStepResponse,
+        "TakeInputRequest": TakeInputRequest,
+        "TakeInputResponse": TakeInputResponse,
         "CompleteTurnRequest": CompleteTurnRequest,
         "CompleteTurnResponse": CompleteTurnResponse,
         "AppendRequest": AppendRequest,

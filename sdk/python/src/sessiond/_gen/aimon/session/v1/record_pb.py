@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .turn_pb import Turn, TurnState
 
 
-_SessionRecordFields: TypeAlias = Literal["session_id", "agent", "labels", "version", "system_prompt", "message_count", "state", "totals", "budget_override", "compaction_failure_count", "created_at", "updated_at", "last_turn_id", "last_turn_state", "generation", "last_write_id"]
+_SessionRecordFields: TypeAlias = Literal["session_id", "agent", "labels", "version", "system_prompt", "message_count", "state", "totals", "budget_override", "compaction_failure_count", "created_at", "updated_at", "last_turn_id", "last_turn_state", "generation", "last_write_id", "parent"]
 
 class SessionRecord(Message[_SessionRecordFields]):
     """
@@ -49,7 +49,7 @@ class SessionRecord(Message[_SessionRecordFields]):
             map<string, string> labels = 3;
             ```
         version:
-            Rises with each write by a holder, and never repeats for an id, even after a delete.
+            Rises with each write by a holder but those to the journal, and never repeats for an id, even after a delete.
 
             ```proto
             int64 version = 4;
@@ -112,9 +112,15 @@ class SessionRecord(Message[_SessionRecordFields]):
             ```proto
             string last_write_id = 16;
             ```
+        parent:
+            Set for a sub-agent's session, which is deleted with its parent.
+
+            ```proto
+            optional aimon.session.v1.Parent parent = 17;
+            ```
     """
 
-    __slots__ = ("session_id", "agent", "labels", "version", "system_prompt", "message_count", "state", "totals", "budget_override", "compaction_failure_count", "created_at", "updated_at", "last_turn_id", "last_turn_state", "generation", "last_write_id")
+    __slots__ = ("session_id", "agent", "labels", "version", "system_prompt", "message_count", "state", "totals", "budget_override", "compaction_failure_count", "created_at", "updated_at", "last_turn_id", "last_turn_state", "generation", "last_write_id", "parent")
 
     if TYPE_CHECKING:
 
@@ -137,6 +143,7 @@ class SessionRecord(Message[_SessionRecordFields]):
             last_turn_state: TurnState | None = None,
             generation: int = 0,
             last_write_id: str = "",
+            parent: Parent | None = None,
         ) -> None:
             pass
 
@@ -156,6 +163,65 @@ class SessionRecord(Message[_SessionRecordFields]):
         last_turn_state: TurnState
         generation: int
         last_write_id: str
+        parent: Parent | None
+
+_ParentFields: TypeAlias = Literal["session_id", "turn_id", "wait", "root_session_id", "depth"]
+
+class Parent(Message[_ParentFields]):
+    """
+    Parent names the wait that called a sub-agent.
+
+    ```proto
+    message aimon.session.v1.Parent
+    ```
+
+    Attributes:
+        session_id:
+            ```proto
+            string session_id = 1;
+            ```
+        turn_id:
+            ```proto
+            string turn_id = 2;
+            ```
+        wait:
+            ```proto
+            string wait = 3;
+            ```
+        root_session_id:
+            The ancestor that has no parent.
+
+            ```proto
+            string root_session_id = 4;
+            ```
+        depth:
+            How many ancestors the session has.
+
+            ```proto
+            int32 depth = 5;
+            ```
+    """
+
+    __slots__ = ("session_id", "turn_id", "wait", "root_session_id", "depth")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            session_id: str = "",
+            turn_id: str = "",
+            wait: str = "",
+            root_session_id: str = "",
+            depth: int = 0,
+        ) -> None:
+            pass
+
+        session_id: str
+        turn_id: str
+        wait: str
+        root_session_id: str
+        depth: int
 
 _SessionTotalsFields: TypeAlias = Literal["turn_count", "iterations", "prompt_tokens", "completion_tokens", "total_tokens"]
 
@@ -213,7 +279,7 @@ _UsageFields: TypeAlias = Literal["iterations", "prompt_tokens", "completion_tok
 
 class Usage(Message[_UsageFields]):
     """
-    Usage is what one turn spent.
+    Usage is what a turn, a step or a task spent.
 
     ```proto
     message aimon.session.v1.Usage
@@ -665,7 +731,7 @@ class GetStatusRequest(Message[_GetStatusRequestFields]):
 
         session_id: str
 
-_GetStatusResponseFields: TypeAlias = Literal["holder", "lease_expires_at", "running_turn", "last_event_at", "queue_depth", "fence"]
+_GetStatusResponseFields: TypeAlias = Literal["holder", "lease_expires_at", "running_turn", "last_event_at", "queue_depth", "fence", "waiting_turn", "scheduled"]
 
 class GetStatusResponse(Message[_GetStatusResponseFields]):
     """
@@ -704,9 +770,21 @@ class GetStatusResponse(Message[_GetStatusResponseFields]):
             ```proto
             int64 fence = 6;
             ```
+        waiting_turn:
+            The suspended turn whose waits are open.
+
+            ```proto
+            optional aimon.session.v1.Turn waiting_turn = 7;
+            ```
+        scheduled:
+            Turns whose time has not come. They do not count in queue_depth.
+
+            ```proto
+            int32 scheduled = 8;
+            ```
     """
 
-    __slots__ = ("holder", "lease_expires_at", "running_turn", "last_event_at", "queue_depth", "fence")
+    __slots__ = ("holder", "lease_expires_at", "running_turn", "last_event_at", "queue_depth", "fence", "waiting_turn", "scheduled")
 
     if TYPE_CHECKING:
 
@@ -719,6 +797,8 @@ class GetStatusResponse(Message[_GetStatusResponseFields]):
             last_event_at: Timestamp | None = None,
             queue_depth: int = 0,
             fence: int = 0,
+            waiting_turn: Turn | None = None,
+            scheduled: int = 0,
         ) -> None:
             pass
 
@@ -728,6 +808,8 @@ class GetStatusResponse(Message[_GetStatusResponseFields]):
         last_event_at: Timestamp | None
         queue_depth: int
         fence: int
+        waiting_turn: Turn | None
+        scheduled: int
 
 _RequestYieldRequestFields: TypeAlias = Literal["session_id", "force", "if_fence"]
 
@@ -1159,7 +1241,7 @@ class ImportRecordResponse(Message[_ImportRecordResponseFields]):
 
 
 _DESC = file_desc(
-    b'\n\x1daimon/session/v1/record.proto\x12\x10aimon.session.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\x9e\x06\n\rSessionRecord\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12C\n\x06labels\x18\x03 \x03(\x0b2+.aimon.session.v1.SessionRecord.LabelsEntryR\x06labels\x12\x18\n\x07version\x18\x04 \x01(\x03R\x07version\x12#\n\rsystem_prompt\x18\x05 \x01(\tR\x0csystemPrompt\x12#\n\rmessage_count\x18\x06 \x01(\x05R\x0cmessageCount\x12\x14\n\x05state\x18\x07 \x01(\tR\x05state\x127\n\x06totals\x18\x08 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\t \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x128\n\x18compaction_failure_count\x18\n \x01(\x05R\x16compactionFailureCount\x129\n\ncreated_at\x18\x0b \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n\nupdated_at\x18\x0c \x01(\x0b2\x1a.google.protobuf.TimestampR\tupdatedAt\x12 \n\x0clast_turn_id\x18\r \x01(\tR\nlastTurnId\x12C\n\x0flast_turn_state\x18\x0e \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\rlastTurnState\x12\x1e\n\ngeneration\x18\x0f \x01(\x03R\ngeneration\x12"\n\rlast_write_id\x18\x10 \x01(\tR\x0blastWriteId\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"\xc3\x01\n\rSessionTotals\x12\x1d\n\nturn_count\x18\x01 \x01(\x03R\tturnCount\x12\x1e\n\niterations\x18\x02 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x03 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x04 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x05 \x01(\x03R\x0btotalTokens"\x9c\x01\n\x05Usage\x12\x1e\n\niterations\x18\x01 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x02 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x03 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x04 \x01(\x03R\x0btotalTokens"\xfa\x02\n\x0fExecutionBudget\x12*\n\x0emax_iterations\x18\x01 \x01(\x05H\x00R\rmaxIterations\x88\x01\x01\x12"\n\nmax_tokens\x18\x02 \x01(\x05H\x01R\tmaxTokens\x88\x01\x01\x12A\n\x1acompaction_token_threshold\x18\x03 \x01(\x05H\x02R\x18compactionTokenThreshold\x88\x01\x01\x12?\n\x0emax_wall_clock\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClock\x12&\n\x0fmax_cost_amount\x18\x05 \x01(\tR\rmaxCostAmount\x12*\n\x11max_cost_currency\x18\x06 \x01(\tR\x0fmaxCostCurrencyB\x11\n\x0f_max_iterationsB\r\n\x0b_max_tokensB\x1d\n\x1b_compaction_token_threshold"\x91\x01\n\x0fTranscriptEntry\x12\x10\n\x03seq\x18\x01 \x01(\x05R\x03seq\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x129\n\ncreated_at\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x18\n\x07message\x18\x04 \x01(\tR\x07message"1\n\x10GetRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId"L\n\x11GetRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xc2\x01\n\x15ReadTranscriptRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x12\n\x04last\x18\x02 \x01(\x05R\x04last\x12\x19\n\x08from_seq\x18\x03 \x01(\x05R\x07fromSeq\x12\x1d\n\npage_token\x18\x04 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x05 \x01(\x05R\x08pageSize\x12\x1f\n\x0bwith_record\x18\x06 \x01(\x08R\nwithRecord"\x85\x02\n\x16ReadTranscriptResponse\x12;\n\x07entries\x18\x01 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x12\x18\n\x07version\x18\x02 \x01(\x03R\x07version\x12&\n\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x127\n\x06record\x18\x04 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x05 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn"\xeb\x01\n\x12ListRecordsRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12H\n\x06labels\x18\x02 \x03(\x0b20.aimon.session.v1.ListRecordsRequest.LabelsEntryR\x06labels\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x04 \x01(\x05R\x08pageSize\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"x\n\x13ListRecordsResponse\x129\n\x07records\x18\x01 \x03(\x0b2\x1f.aimon.session.v1.SessionRecordR\x07records\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"1\n\x10GetStatusRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId"\xa3\x02\n\x11GetStatusResponse\x12\x16\n\x06holder\x18\x01 \x01(\tR\x06holder\x12D\n\x10lease_expires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0eleaseExpiresAt\x129\n\x0crunning_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x0brunningTurn\x12>\n\rlast_event_at\x18\x04 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0blastEventAt\x12\x1f\n\x0bqueue_depth\x18\x05 \x01(\x05R\nqueueDepth\x12\x14\n\x05fence\x18\x06 \x01(\x03R\x05fence"w\n\x13RequestYieldRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05force\x18\x02 \x01(\x08R\x05force\x12\x1e\n\x08if_fence\x18\x03 \x01(\x03H\x00R\x07ifFence\x88\x01\x01B\x0b\n\t_if_fence"\x16\n\x14RequestYieldResponse"p\n\x13DeleteRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12(\n\rif_generation\x18\x02 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01B\x10\n\x0e_if_generation"\x16\n\x14DeleteRecordResponse"\x82\x01\n\x0cExportedTurn\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\'\n\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\x12\x1d\n\nhand_backs\x18\x03 \x01(\x05R\thandBacks"S\n\x13ExportRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken"\xa4\x03\n\x14ExportRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x02 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn\x123\n\tlost_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lostTurn\x12&\n\x0fresumed_turn_id\x18\x04 \x01(\tR\rresumedTurnId\x12&\n\x0frunning_turn_id\x18\x05 \x01(\tR\rrunningTurnId\x12;\n\x07entries\x18\x06 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x124\n\x05turns\x18\x07 \x03(\x0b2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12&\n\x0fnext_page_token\x18\x08 \x01(\tR\rnextPageToken"\xfc\x03\n\x13ImportRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x1b\n\timport_id\x18\x02 \x01(\tR\x08importId\x127\n\x06record\x18\x03 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x04 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn\x12)\n\x10transcript_bytes\x18\x05 \x01(\x03R\x0ftranscriptBytes\x12;\n\x07entries\x18\x06 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x123\n\tlost_turn\x18\x07 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lostTurn\x12&\n\x0fresumed_turn_id\x18\x08 \x01(\tR\rresumedTurnId\x12\x1d\n\nturn_count\x18\t \x01(\x05R\tturnCount\x124\n\x05turns\x18\n \x03(\x0b2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12!\n\x0cturns_before\x18\x0b \x01(\x05R\x0bturnsBefore"z\n\x14ImportRecordResponse\x12\x1a\n\x08complete\x18\x01 \x01(\x08R\x08complete\x12!\n\x0cstored_turns\x18\x02 \x01(\x05R\x0bstoredTurns\x12#\n\rskipped_turns\x18\x03 \x01(\x05R\x0cskippedTurns2\x8c\x06\n\rRecordService\x12Y\n\tGetRecord\x12".aimon.session.v1.GetRecordRequest\x1a#.aimon.session.v1.GetRecordResponse"\x03\x90\x02\x01\x12h\n\x0eReadTranscript\x12\'.aimon.session.v1.ReadTranscriptRequest\x1a(.aimon.session.v1.ReadTranscriptResponse"\x03\x90\x02\x01\x12_\n\x0bListRecords\x12$.aimon.session.v1.ListRecordsRequest\x1a%.aimon.session.v1.ListRecordsResponse"\x03\x90\x02\x01\x12Y\n\tGetStatus\x12".aimon.session.v1.GetStatusRequest\x1a#.aimon.session.v1.GetStatusResponse"\x03\x90\x02\x01\x12]\n\x0cRequestYield\x12%.aimon.session.v1.RequestYieldRequest\x1a&.aimon.session.v1.RequestYieldResponse\x12]\n\x0cDeleteRecord\x12%.aimon.session.v1.DeleteRecordRequest\x1a&.aimon.session.v1.DeleteRecordResponse\x12]\n\x0cExportRecord\x12%.aimon.session.v1.ExportRecordRequest\x1a&.aimon.session.v1.ExportRecordResponse\x12]\n\x0cImportRecord\x12%.aimon.session.v1.ImportRecordRequest\x1a&.aimon.session.v1.ImportRecordResponseb\x06proto3',
+    b'\n\x1daimon/session/v1/record.proto\x12\x10aimon.session.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\xd0\x06\n\rSessionRecord\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12C\n\x06labels\x18\x03 \x03(\x0b2+.aimon.session.v1.SessionRecord.LabelsEntryR\x06labels\x12\x18\n\x07version\x18\x04 \x01(\x03R\x07version\x12#\n\rsystem_prompt\x18\x05 \x01(\tR\x0csystemPrompt\x12#\n\rmessage_count\x18\x06 \x01(\x05R\x0cmessageCount\x12\x14\n\x05state\x18\x07 \x01(\tR\x05state\x127\n\x06totals\x18\x08 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\t \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x128\n\x18compaction_failure_count\x18\n \x01(\x05R\x16compactionFailureCount\x129\n\ncreated_at\x18\x0b \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n\nupdated_at\x18\x0c \x01(\x0b2\x1a.google.protobuf.TimestampR\tupdatedAt\x12 \n\x0clast_turn_id\x18\r \x01(\tR\nlastTurnId\x12C\n\x0flast_turn_state\x18\x0e \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\rlastTurnState\x12\x1e\n\ngeneration\x18\x0f \x01(\x03R\ngeneration\x12"\n\rlast_write_id\x18\x10 \x01(\tR\x0blastWriteId\x120\n\x06parent\x18\x11 \x01(\x0b2\x18.aimon.session.v1.ParentR\x06parent\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"\x92\x01\n\x06Parent\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n\x04wait\x18\x03 \x01(\tR\x04wait\x12&\n\x0froot_session_id\x18\x04 \x01(\tR\rrootSessionId\x12\x14\n\x05depth\x18\x05 \x01(\x05R\x05depth"\xc3\x01\n\rSessionTotals\x12\x1d\n\nturn_count\x18\x01 \x01(\x03R\tturnCount\x12\x1e\n\niterations\x18\x02 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x03 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x04 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x05 \x01(\x03R\x0btotalTokens"\x9c\x01\n\x05Usage\x12\x1e\n\niterations\x18\x01 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x02 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x03 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x04 \x01(\x03R\x0btotalTokens"\xfa\x02\n\x0fExecutionBudget\x12*\n\x0emax_iterations\x18\x01 \x01(\x05H\x00R\rmaxIterations\x88\x01\x01\x12"\n\nmax_tokens\x18\x02 \x01(\x05H\x01R\tmaxTokens\x88\x01\x01\x12A\n\x1acompaction_token_threshold\x18\x03 \x01(\x05H\x02R\x18compactionTokenThreshold\x88\x01\x01\x12?\n\x0emax_wall_clock\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClock\x12&\n\x0fmax_cost_amount\x18\x05 \x01(\tR\rmaxCostAmount\x12*\n\x11max_cost_currency\x18\x06 \x01(\tR\x0fmaxCostCurrencyB\x11\n\x0f_max_iterationsB\r\n\x0b_max_tokensB\x1d\n\x1b_compaction_token_threshold"\x91\x01\n\x0fTranscriptEntry\x12\x10\n\x03seq\x18\x01 \x01(\x05R\x03seq\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x129\n\ncreated_at\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x18\n\x07message\x18\x04 \x01(\tR\x07message"1\n\x10GetRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId"L\n\x11GetRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xc2\x01\n\x15ReadTranscriptRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x12\n\x04last\x18\x02 \x01(\x05R\x04last\x12\x19\n\x08from_seq\x18\x03 \x01(\x05R\x07fromSeq\x12\x1d\n\npage_token\x18\x04 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x05 \x01(\x05R\x08pageSize\x12\x1f\n\x0bwith_record\x18\x06 \x01(\x08R\nwithRecord"\x85\x02\n\x16ReadTranscriptResponse\x12;\n\x07entries\x18\x01 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x12\x18\n\x07version\x18\x02 \x01(\x03R\x07version\x12&\n\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x127\n\x06record\x18\x04 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x05 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn"\xeb\x01\n\x12ListRecordsRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12H\n\x06labels\x18\x02 \x03(\x0b20.aimon.session.v1.ListRecordsRequest.LabelsEntryR\x06labels\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x04 \x01(\x05R\x08pageSize\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"x\n\x13ListRecordsResponse\x129\n\x07records\x18\x01 \x03(\x0b2\x1f.aimon.session.v1.SessionRecordR\x07records\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"1\n\x10GetStatusRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId"\xfc\x02\n\x11GetStatusResponse\x12\x16\n\x06holder\x18\x01 \x01(\tR\x06holder\x12D\n\x10lease_expires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0eleaseExpiresAt\x129\n\x0crunning_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x0brunningTurn\x12>\n\rlast_event_at\x18\x04 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0blastEventAt\x12\x1f\n\x0bqueue_depth\x18\x05 \x01(\x05R\nqueueDepth\x12\x14\n\x05fence\x18\x06 \x01(\x03R\x05fence\x129\n\x0cwaiting_turn\x18\x07 \x01(\x0b2\x16.aimon.session.v1.TurnR\x0bwaitingTurn\x12\x1c\n\tscheduled\x18\x08 \x01(\x05R\tscheduled"w\n\x13RequestYieldRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05force\x18\x02 \x01(\x08R\x05force\x12\x1e\n\x08if_fence\x18\x03 \x01(\x03H\x00R\x07ifFence\x88\x01\x01B\x0b\n\t_if_fence"\x16\n\x14RequestYieldResponse"p\n\x13DeleteRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12(\n\rif_generation\x18\x02 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01B\x10\n\x0e_if_generation"\x16\n\x14DeleteRecordResponse"\x82\x01\n\x0cExportedTurn\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\'\n\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\x12\x1d\n\nhand_backs\x18\x03 \x01(\x05R\thandBacks"S\n\x13ExportRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken"\xa4\x03\n\x14ExportRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x02 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn\x123\n\tlost_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lostTurn\x12&\n\x0fresumed_turn_id\x18\x04 \x01(\tR\rresumedTurnId\x12&\n\x0frunning_turn_id\x18\x05 \x01(\tR\rrunningTurnId\x12;\n\x07entries\x18\x06 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x124\n\x05turns\x18\x07 \x03(\x0b2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12&\n\x0fnext_page_token\x18\x08 \x01(\tR\rnextPageToken"\xfc\x03\n\x13ImportRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x1b\n\timport_id\x18\x02 \x01(\tR\x08importId\x127\n\x06record\x18\x03 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x04 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn\x12)\n\x10transcript_bytes\x18\x05 \x01(\x03R\x0ftranscriptBytes\x12;\n\x07entries\x18\x06 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x123\n\tlost_turn\x18\x07 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lostTurn\x12&\n\x0fresumed_turn_id\x18\x08 \x01(\tR\rresumedTurnId\x12\x1d\n\nturn_count\x18\t \x01(\x05R\tturnCount\x124\n\x05turns\x18\n \x03(\x0b2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12!\n\x0cturns_before\x18\x0b \x01(\x05R\x0bturnsBefore"z\n\x14ImportRecordResponse\x12\x1a\n\x08complete\x18\x01 \x01(\x08R\x08complete\x12!\n\x0cstored_turns\x18\x02 \x01(\x05R\x0bstoredTurns\x12#\n\rskipped_turns\x18\x03 \x01(\x05R\x0cskippedTurns2\x8c\x06\n\rRecordService\x12Y\n\tGetRecord\x12".aimon.session.v1.GetRecordRequest\x1a#.aimon.session.v1.GetRecordResponse"\x03\x90\x02\x01\x12h\n\x0eReadTranscript\x12\'.aimon.session.v1.ReadTranscriptRequest\x1a(.aimon.session.v1.ReadTranscriptResponse"\x03\x90\x02\x01\x12_\n\x0bListRecords\x12$.aimon.session.v1.ListRecordsRequest\x1a%.aimon.session.v1.ListRecordsResponse"\x03\x90\x02\x01\x12Y\n\tGetStatus\x12".aimon.session.v1.GetStatusRequest\x1a#.aimon.session.v1.GetStatusResponse"\x03\x90\x02\x01\x12]\n\x0cRequestYield\x12%.aimon.session.v1.RequestYieldRequest\x1a&.aimon.session.v1.RequestYieldResponse\x12]\n\x0cDeleteRecord\x12%.aimon.session.v1.DeleteRecordRequest\x1a&.aimon.session.v1.DeleteRecordResponse\x12]\n\x0cExportRecord\x12%.aimon.session.v1.ExportRecordRequest\x1a&.aimon.session.v1.ExportRecordResponse\x12]\n\x0cImportRecord\x12%.aimon.session.v1.ImportRecordRequest\x1a&.aimon.session.v1.ImportRecordResponseb\x06proto3',
     [
         turn_pb.desc(),
         duration_pb.desc(),
@@ -1167,6 +1249,7 @@ _DESC = file_desc(
     ],
     {
         "SessionRecord": SessionRecord,
+        "Parent": Parent,
         "SessionTotals": SessionTotals,
         "Usage": Usage,
         "ExecutionBudget": ExecutionBudget,

@@ -15,9 +15,13 @@ from protobuf import Enum, Message
 from protobuf._codegen import file_desc
 from protobuf.wkt.google.protobuf import timestamp_pb
 
+from . import record_pb
+
 if TYPE_CHECKING:
     from protobuf import DescFile
     from protobuf.wkt.google.protobuf.timestamp_pb import Timestamp
+
+    from .record_pb import Usage
 
 
 _PrincipalFields: TypeAlias = Literal["type", "id", "display_name"]
@@ -60,7 +64,7 @@ class Principal(Message[_PrincipalFields]):
         id: str
         display_name: str
 
-_TaskFields: TypeAlias = Literal["task_id", "session_id", "execution_id", "name", "description", "state", "started_at", "ended_at", "output_offset", "owner", "context_id", "last_heartbeat_at"]
+_TaskFields: TypeAlias = Literal["task_id", "session_id", "execution_id", "name", "description", "state", "started_at", "ended_at", "output_offset", "owner", "context_id", "last_heartbeat_at", "lost_input"]
 
 class Task(Message[_TaskFields]):
     """
@@ -127,9 +131,15 @@ class Task(Message[_TaskFields]):
             ```proto
             optional google.protobuf.Timestamp last_heartbeat_at = 12;
             ```
+        lost_input:
+            If the task is ended because its heartbeat has stopped, submit this input to its session, once.
+
+            ```proto
+            string lost_input = 13;
+            ```
     """
 
-    __slots__ = ("task_id", "session_id", "execution_id", "name", "description", "state", "started_at", "ended_at", "output_offset", "owner", "context_id", "last_heartbeat_at")
+    __slots__ = ("task_id", "session_id", "execution_id", "name", "description", "state", "started_at", "ended_at", "output_offset", "owner", "context_id", "last_heartbeat_at", "lost_input")
 
     if TYPE_CHECKING:
 
@@ -148,6 +158,7 @@ class Task(Message[_TaskFields]):
             owner: Principal | None = None,
             context_id: str = "",
             last_heartbeat_at: Timestamp | None = None,
+            lost_input: str = "",
         ) -> None:
             pass
 
@@ -163,6 +174,7 @@ class Task(Message[_TaskFields]):
         owner: Principal | None
         context_id: str
         last_heartbeat_at: Timestamp | None
+        lost_input: str
 
 _PutTaskRequestFields: TypeAlias = Literal["task", "if_absent", "keep_times"]
 
@@ -390,7 +402,7 @@ class ListTasksResponse(Message[_ListTasksResponseFields]):
         tasks: list[Task]
         next_page_token: str
 
-_TransitionTaskRequestFields: TypeAlias = Literal["task_id", "state"]
+_TransitionTaskRequestFields: TypeAlias = Literal["task_id", "state", "usage"]
 
 class TransitionTaskRequest(Message[_TransitionTaskRequestFields]):
     """
@@ -407,9 +419,15 @@ class TransitionTaskRequest(Message[_TransitionTaskRequestFields]):
             ```proto
             aimon.session.v1.TaskState state = 2;
             ```
+        usage:
+            As in HeartbeatTaskRequest.
+
+            ```proto
+            optional aimon.session.v1.Usage usage = 3;
+            ```
     """
 
-    __slots__ = ("task_id", "state")
+    __slots__ = ("task_id", "state", "usage")
 
     if TYPE_CHECKING:
 
@@ -418,11 +436,13 @@ class TransitionTaskRequest(Message[_TransitionTaskRequestFields]):
             *,
             task_id: str = "",
             state: TaskState | None = None,
+            usage: Usage | None = None,
         ) -> None:
             pass
 
         task_id: str
         state: TaskState
+        usage: Usage | None
 
 _TransitionTaskResponseFields: TypeAlias = Literal["task"]
 
@@ -452,7 +472,7 @@ class TransitionTaskResponse(Message[_TransitionTaskResponseFields]):
 
         task: Task | None
 
-_HeartbeatTaskRequestFields: TypeAlias = Literal["task_id"]
+_HeartbeatTaskRequestFields: TypeAlias = Literal["task_id", "usage"]
 
 class HeartbeatTaskRequest(Message[_HeartbeatTaskRequestFields]):
     """
@@ -465,9 +485,15 @@ class HeartbeatTaskRequest(Message[_HeartbeatTaskRequestFields]):
             ```proto
             string task_id = 1;
             ```
+        usage:
+            All that the task has used so far. What is new of it is added to its session's totals.
+
+            ```proto
+            optional aimon.session.v1.Usage usage = 2;
+            ```
     """
 
-    __slots__ = ("task_id",)
+    __slots__ = ("task_id", "usage")
 
     if TYPE_CHECKING:
 
@@ -475,10 +501,12 @@ class HeartbeatTaskRequest(Message[_HeartbeatTaskRequestFields]):
             self,
             *,
             task_id: str = "",
+            usage: Usage | None = None,
         ) -> None:
             pass
 
         task_id: str
+        usage: Usage | None
 
 _HeartbeatTaskResponseFields: TypeAlias = Literal["task"]
 
@@ -633,8 +661,9 @@ class PrincipalType(Enum):
 
 
 _DESC = file_desc(
-    b'\n\x1baimon/session/v1/task.proto\x12\x10aimon.session.v1\x1a\x1fgoogle/protobuf/timestamp.proto"s\n\tPrincipal\x123\n\x04type\x18\x01 \x01(\x0e2\x1f.aimon.session.v1.PrincipalTypeR\x04type\x12\x0e\n\x02id\x18\x02 \x01(\tR\x02id\x12!\n\x0cdisplay_name\x18\x03 \x01(\tR\x0bdisplayName"\xfb\x03\n\x04Task\x12\x17\n\x07task_id\x18\x01 \x01(\tR\x06taskId\x12\x1d\n\nsession_id\x18\x02 \x01(\tR\tsessionId\x12!\n\x0cexecution_id\x18\x03 \x01(\tR\x0bexecutionId\x12\x12\n\x04name\x18\x04 \x01(\tR\x04name\x12 \n\x0bdescription\x18\x05 \x01(\tR\x0bdescription\x121\n\x05state\x18\x06 \x01(\x0e2\x1b.aimon.session.v1.TaskStateR\x05state\x129\n\nstarted_at\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n\x08ended_at\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endedAt\x12#\n\routput_offset\x18\t \x01(\x03R\x0coutputOffset\x121\n\x05owner\x18\n \x01(\x0b2\x1b.aimon.session.v1.PrincipalR\x05owner\x12\x1d\n\ncontext_id\x18\x0b \x01(\tR\tcontextId\x12F\n\x11last_heartbeat_at\x18\x0c \x01(\x0b2\x1a.google.protobuf.TimestampR\x0flastHeartbeatAt"x\n\x0ePutTaskRequest\x12*\n\x04task\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TaskR\x04task\x12\x1b\n\tif_absent\x18\x02 \x01(\x08R\x08ifAbsent\x12\x1d\n\nkeep_times\x18\x03 \x01(\x08R\tkeepTimes"=\n\x0fPutTaskResponse\x12*\n\x04task\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TaskR\x04task")\n\x0eGetTaskRequest\x12\x17\n\x07task_id\x18\x01 \x01(\tR\x06taskId"=\n\x0fGetTaskResponse\x12*\n\x04task\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TaskR\x04task"\xf2\x01\n\x10ListTasksRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TaskStateR\x05state\x121\n\x05owner\x18\x03 \x01(\x0b2\x1b.aimon.session.v1.PrincipalR\x05owner\x12\x1d\n\ncontext_id\x18\x04 \x01(\tR\tcontextId\x12\x1d\n\npage_token\x18\x05 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x06 \x01(\x05R\x08pageSize"i\n\x11ListTasksResponse\x12,\n\x05tasks\x18\x01 \x03(\x0b2\x16.aimon.session.v1.TaskR\x05tasks\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"c\n\x15TransitionTaskRequest\x12\x17\n\x07task_id\x18\x01 \x01(\tR\x06taskId\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TaskStateR\x05state"D\n\x16TransitionTaskResponse\x12*\n\x04task\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TaskR\x04task"/\n\x14HeartbeatTaskRequest\x12\x17\n\x07task_id\x18\x01 \x01(\tR\x06taskId"C\n\x15HeartbeatTaskResponse\x12*\n\x04task\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TaskR\x04task",\n\x11DeleteTaskRequest\x12\x17\n\x07task_id\x18\x01 \x01(\tR\x06taskId"\x14\n\x12DeleteTaskResponse*\x9f\x01\n\tTaskState\x12\x1a\n\x16TASK_STATE_UNSPECIFIED\x10\x00\x12\x16\n\x12TASK_STATE_PENDING\x10\x01\x12\x16\n\x12TASK_STATE_RUNNING\x10\x02\x12\x18\n\x14TASK_STATE_COMPLETED\x10\x03\x12\x15\n\x11TASK_STATE_FAILED\x10\x04\x12\x15\n\x11TASK_STATE_KILLED\x10\x05*\x99\x01\n\rPrincipalType\x12\x1e\n\x1aPRINCIPAL_TYPE_UNSPECIFIED\x10\x00\x12\x17\n\x13PRINCIPAL_TYPE_USER\x10\x01\x12\x18\n\x14PRINCIPAL_TYPE_GROUP\x10\x02\x12\x19\n\x15PRINCIPAL_TYPE_SYSTEM\x10\x03\x12\x1a\n\x16PRINCIPAL_TYPE_SERVICE\x10\x042\xad\x04\n\x0bTaskService\x12N\n\x07PutTask\x12 .aimon.session.v1.PutTaskRequest\x1a!.aimon.session.v1.PutTaskResponse\x12S\n\x07GetTask\x12 .aimon.session.v1.GetTaskRequest\x1a!.aimon.session.v1.GetTaskResponse"\x03\x90\x02\x01\x12Y\n\tListTasks\x12".aimon.session.v1.ListTasksRequest\x1a#.aimon.session.v1.ListTasksResponse"\x03\x90\x02\x01\x12c\n\x0eTransitionTask\x12\'.aimon.session.v1.TransitionTaskRequest\x1a(.aimon.session.v1.TransitionTaskResponse\x12`\n\rHeartbeatTask\x12&.aimon.session.v1.HeartbeatTaskRequest\x1a\'.aimon.session.v1.HeartbeatTaskResponse\x12W\n\nDeleteTask\x12#.aimon.session.v1.DeleteTaskRequest\x1a$.aimon.session.v1.DeleteTaskResponseb\x06proto3',
+    b'\n\x1baimon/session/v1/task.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1fgoogle/protobuf/timestamp.proto"s\n\tPrincipal\x123\n\x04type\x18\x01 \x01(\x0e2\x1f.aimon.session.v1.PrincipalTypeR\x04type\x12\x0e\n\x02id\x18\x02 \x01(\tR\x02id\x12!\n\x0cdisplay_name\x18\x03 \x01(\tR\x0bdisplayName"\x9a\x04\n\x04Task\x12\x17\n\x07task_id\x18\x01 \x01(\tR\x06taskId\x12\x1d\n\nsession_id\x18\x02 \x01(\tR\tsessionId\x12!\n\x0cexecution_id\x18\x03 \x01(\tR\x0bexecutionId\x12\x12\n\x04name\x18\x04 \x01(\tR\x04name\x12 \n\x0bdescription\x18\x05 \x01(\tR\x0bdescription\x121\n\x05state\x18\x06 \x01(\x0e2\x1b.aimon.session.v1.TaskStateR\x05state\x129\n\nstarted_at\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n\x08ended_at\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endedAt\x12#\n\routput_offset\x18\t \x01(\x03R\x0coutputOffset\x121\n\x05owner\x18\n \x01(\x0b2\x1b.aimon.session.v1.PrincipalR\x05owner\x12\x1d\n\ncontext_id\x18\x0b \x01(\tR\tcontextId\x12F\n\x11last_heartbeat_at\x18\x0c \x01(\x0b2\x1a.google.protobuf.TimestampR\x0flastHeartbeatAt\x12\x1d\n\nlost_input\x18\r \x01(\tR\tlostInput"x\n\x0ePutTaskRequest\x12*\n\x04task\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TaskR\x04task\x12\x1b\n\tif_absent\x18\x02 \x01(\x08R\x08ifAbsent\x12\x1d\n\nkeep_times\x18\x03 \x01(\x08R\tkeepTimes"=\n\x0fPutTaskResponse\x12*\n\x04task\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TaskR\x04task")\n\x0eGetTaskRequest\x12\x17\n\x07task_id\x18\x01 \x01(\tR\x06taskId"=\n\x0fGetTaskResponse\x12*\n\x04task\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TaskR\x04task"\xf2\x01\n\x10ListTasksRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TaskStateR\x05state\x121\n\x05owner\x18\x03 \x01(\x0b2\x1b.aimon.session.v1.PrincipalR\x05owner\x12\x1d\n\ncontext_id\x18\x04 \x01(\tR\tcontextId\x12\x1d\n\npage_token\x18\x05 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x06 \x01(\x05R\x08pageSize"i\n\x11ListTasksResponse\x12,\n\x05tasks\x18\x01 \x03(\x0b2\x16.aimon.session.v1.TaskR\x05tasks\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\x92\x01\n\x15TransitionTaskRequest\x12\x17\n\x07task_id\x18\x01 \x01(\tR\x06taskId\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TaskStateR\x05state\x12-\n\x05usage\x18\x03 \x01(\x0b2\x17.aimon.session.v1.UsageR\x05usage"D\n\x16TransitionTaskResponse\x12*\n\x04task\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TaskR\x04task"^\n\x14HeartbeatTaskRequest\x12\x17\n\x07task_id\x18\x01 \x01(\tR\x06taskId\x12-\n\x05usage\x18\x02 \x01(\x0b2\x17.aimon.session.v1.UsageR\x05usage"C\n\x15HeartbeatTaskResponse\x12*\n\x04task\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TaskR\x04task",\n\x11DeleteTaskRequest\x12\x17\n\x07task_id\x18\x01 \x01(\tR\x06taskId"\x14\n\x12DeleteTaskResponse*\x9f\x01\n\tTaskState\x12\x1a\n\x16TASK_STATE_UNSPECIFIED\x10\x00\x12\x16\n\x12TASK_STATE_PENDING\x10\x01\x12\x16\n\x12TASK_STATE_RUNNING\x10\x02\x12\x18\n\x14TASK_STATE_COMPLETED\x10\x03\x12\x15\n\x11TASK_STATE_FAILED\x10\x04\x12\x15\n\x11TASK_STATE_KILLED\x10\x05*\x99\x01\n\rPrincipalType\x12\x1e\n\x1aPRINCIPAL_TYPE_UNSPECIFIED\x10\x00\x12\x17\n\x13PRINCIPAL_TYPE_USER\x10\x01\x12\x18\n\x14PRINCIPAL_TYPE_GROUP\x10\x02\x12\x19\n\x15PRINCIPAL_TYPE_SYSTEM\x10\x03\x12\x1a\n\x16PRINCIPAL_TYPE_SERVICE\x10\x042\xad\x04\n\x0bTaskService\x12N\n\x07PutTask\x12 .aimon.session.v1.PutTaskRequest\x1a!.aimon.session.v1.PutTaskResponse\x12S\n\x07GetTask\x12 .aimon.session.v1.GetTaskRequest\x1a!.aimon.session.v1.GetTaskResponse"\x03\x90\x02\x01\x12Y\n\tListTasks\x12".aimon.session.v1.ListTasksRequest\x1a#.aimon.session.v1.ListTasksResponse"\x03\x90\x02\x01\x12c\n\x0eTransitionTask\x12\'.aimon.session.v1.TransitionTaskRequest\x1a(.aimon.session.v1.TransitionTaskResponse\x12`\n\rHeartbeatTask\x12&.aimon.session.v1.HeartbeatTaskRequest\x1a\'.aimon.session.v1.HeartbeatTaskResponse\x12W\n\nDeleteTask\x12#.aimon.session.v1.DeleteTaskRequest\x1a$.aimon.session.v1.DeleteTaskResponseb\x06proto3',
     [
+        record_pb.desc(),
         timestamp_pb.desc(),
     ],
     {

@@ -19,7 +19,7 @@ from connectrpc.server import ConnectASGIApplication, DEFAULT_READ_MAX_BYTES, En
 from protobuf import DescService
 
 from . import turn_pb
-from .turn_pb import CreateEventsTokenRequest, CreateEventsTokenResponse, EventsRequest, EventsResponse, GetTurnRequest, GetTurnResponse, InterruptRequest, InterruptResponse, ListTurnsRequest, ListTurnsResponse, SubmitRequest, SubmitResponse
+from .turn_pb import AnswerRequest, AnswerResponse, CreateEventsTokenRequest, CreateEventsTokenResponse, EventsRequest, EventsResponse, GetTurnRequest, GetTurnResponse, InterruptRequest, InterruptResponse, ListGrantsRequest, ListGrantsResponse, ListStepsRequest, ListStepsResponse, ListTurnsRequest, ListTurnsResponse, RevokeGrantRequest, RevokeGrantResponse, SubmitRequest, SubmitResponse
 
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping
@@ -48,13 +48,39 @@ class TurnService(Protocol):
 
     async def list_turns(self, request: ListTurnsRequest, ctx: RequestContext[ListTurnsRequest, ListTurnsResponse], /) -> ListTurnsResponse:
         """
-        ListTurns lists the turns that are still remembered, oldest first.
+        ListTurns lists a session's turns, oldest first.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def list_steps(self, request: ListStepsRequest, ctx: RequestContext[ListStepsRequest, ListStepsResponse], /) -> ListStepsResponse:
+        """
+        ListSteps lists the journal of a turn's chain, in the order in which the steps were first stored.
+        After the chain has succeeded, the journal is kept for the turn retention.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
     async def interrupt(self, request: InterruptRequest, ctx: RequestContext[InterruptRequest, InterruptResponse], /) -> InterruptResponse:
         """
-        Interrupt ends a queued turn, or asks the worker of a running one to stop.
+        Interrupt stops a turn's chain: it ends a queued turn, cancels open waits, or asks the worker of a running turn to stop.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def answer(self, request: AnswerRequest, ctx: RequestContext[AnswerRequest, AnswerResponse], /) -> AnswerResponse:
+        """
+        Answer answers one wait. The last answer queues the turn that resumes the suspended one. A repeat changes nothing.
+        Any other answer fails with ALREADY_ANSWERED or WAIT_CANCELLED.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def list_grants(self, request: ListGrantsRequest, ctx: RequestContext[ListGrantsRequest, ListGrantsResponse], /) -> ListGrantsResponse:
+        """
+        ListGrants lists the remembered answers of a session or of an agent.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def revoke_grant(self, request: RevokeGrantRequest, ctx: RequestContext[RevokeGrantRequest, RevokeGrantResponse], /) -> RevokeGrantResponse:
+        """
+        RevokeGrant forgets a remembered answer. A missing one is no error.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -122,6 +148,17 @@ class TurnServiceASGIApplication(ConnectASGIApplication[TurnService]):
                     ),
                     function=svc.list_turns,
                 ),
+                "/aimon.session.v1.TurnService/ListSteps": Endpoint.unary(
+                    method=MethodInfo(
+                        name="ListSteps",
+                        service_name="aimon.session.v1.TurnService",
+                        input=ListStepsRequest,
+                        output=ListStepsResponse,
+                        idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.list_steps,
+                ),
                 "/aimon.session.v1.TurnService/Interrupt": Endpoint.unary(
                     method=MethodInfo(
                         name="Interrupt",
@@ -132,6 +169,39 @@ class TurnServiceASGIApplication(ConnectASGIApplication[TurnService]):
                         stream_type=StreamType.UNARY,
                     ),
                     function=svc.interrupt,
+                ),
+                "/aimon.session.v1.TurnService/Answer": Endpoint.unary(
+                    method=MethodInfo(
+                        name="Answer",
+                        service_name="aimon.session.v1.TurnService",
+                        input=AnswerRequest,
+                        output=AnswerResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.answer,
+                ),
+                "/aimon.session.v1.TurnService/ListGrants": Endpoint.unary(
+                    method=MethodInfo(
+                        name="ListGrants",
+                        service_name="aimon.session.v1.TurnService",
+                        input=ListGrantsRequest,
+                        output=ListGrantsResponse,
+                        idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.list_grants,
+                ),
+                "/aimon.session.v1.TurnService/RevokeGrant": Endpoint.unary(
+                    method=MethodInfo(
+                        name="RevokeGrant",
+                        service_name="aimon.session.v1.TurnService",
+                        input=RevokeGrantRequest,
+                        output=RevokeGrantResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.revoke_grant,
                 ),
                 "/aimon.session.v1.TurnService/Events": Endpoint.server_stream(
                     method=MethodInfo(
@@ -229,7 +299,7 @@ class TurnServiceClient(ConnectClient):
         use_get: bool = False,
     ) -> ListTurnsResponse:
         """
-        ListTurns lists the turns that are still remembered, oldest first.
+        ListTurns lists a session's turns, oldest first.
         """
         return await self.execute_unary(
             request=request,
@@ -245,6 +315,32 @@ class TurnServiceClient(ConnectClient):
             timeout_ms=timeout_ms,
             use_get=use_get,
         )
+    async def list_steps(
+        self,
+        request: ListStepsRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+        use_get: bool = False,
+    ) -> ListStepsResponse:
+        """
+        ListSteps lists the journal of a turn's chain, in the order in which the steps were first stored.
+        After the chain has succeeded, the journal is kept for the turn retention.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="ListSteps",
+                service_name="aimon.session.v1.TurnService",
+                input=ListStepsRequest,
+                output=ListStepsResponse,
+                idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+            use_get=use_get,
+        )
     async def interrupt(
         self,
         request: InterruptRequest,
@@ -253,7 +349,7 @@ class TurnServiceClient(ConnectClient):
         timeout_ms: int | None = None,
     ) -> InterruptResponse:
         """
-        Interrupt ends a queued turn, or asks the worker of a running one to stop.
+        Interrupt stops a turn's chain: it ends a queued turn, cancels open waits, or asks the worker of a running turn to stop.
         """
         return await self.execute_unary(
             request=request,
@@ -262,6 +358,78 @@ class TurnServiceClient(ConnectClient):
                 service_name="aimon.session.v1.TurnService",
                 input=InterruptRequest,
                 output=InterruptResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    async def answer(
+        self,
+        request: AnswerRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> AnswerResponse:
+        """
+        Answer answers one wait. The last answer queues the turn that resumes the suspended one. A repeat changes nothing.
+        Any other answer fails with ALREADY_ANSWERED or WAIT_CANCELLED.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="Answer",
+                service_name="aimon.session.v1.TurnService",
+                input=AnswerRequest,
+                output=AnswerResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    async def list_grants(
+        self,
+        request: ListGrantsRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+        use_get: bool = False,
+    ) -> ListGrantsResponse:
+        """
+        ListGrants lists the remembered answers of a session or of an agent.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="ListGrants",
+                service_name="aimon.session.v1.TurnService",
+                input=ListGrantsRequest,
+                output=ListGrantsResponse,
+                idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+            use_get=use_get,
+        )
+    async def revoke_grant(
+        self,
+        request: RevokeGrantRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> RevokeGrantResponse:
+        """
+        RevokeGrant forgets a remembered answer. A missing one is no error.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="RevokeGrant",
+                service_name="aimon.session.v1.TurnService",
+                input=RevokeGrantRequest,
+                output=RevokeGrantResponse,
                 idempotency_level=IdempotencyLevel.UNKNOWN,
                 stream_type=StreamType.UNARY,
             ),

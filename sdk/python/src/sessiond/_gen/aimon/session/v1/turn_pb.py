@@ -9,7 +9,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, TYPE_CHECKING, TypeAlias
+from typing import Literal, NoReturn, TYPE_CHECKING, TypeAlias
 
 from protobuf import Enum, Message
 from protobuf._codegen import file_desc
@@ -21,10 +21,12 @@ if TYPE_CHECKING:
     from protobuf.wkt.google.protobuf.timestamp_pb import Timestamp
 
 
-_TurnFields: TypeAlias = Literal["turn_id", "state", "input", "attempt", "answer", "error", "resumes", "created_at", "started_at", "ended_at", "priority", "max_attempts", "session_id", "traceparent", "labels"]
+_TurnFields: TypeAlias = Literal["turn_id", "state", "input", "attempt", "answer", "error", "resumes", "created_at", "started_at", "ended_at", "priority", "max_attempts", "session_id", "traceparent", "labels", "usage", "partial", "continued_by", "retries", "joined", "waits", "not_before", "timeout", "chain_id", "steps_in_doubt", "expired", "journal", "base", "answers", "unfinished"]
 
 class Turn(Message[_TurnFields]):
     """
+    A chain is a turn and the turns that resume or retry it.
+
     ```proto
     message aimon.session.v1.Turn
     ```
@@ -100,9 +102,97 @@ class Turn(Message[_TurnFields]):
             ```proto
             map<string, string> labels = 15;
             ```
+        usage:
+            What all its attempts have used, as of the last that has ended.
+
+            ```proto
+            optional aimon.session.v1.TurnUsage usage = 16;
+            ```
+        partial:
+            What the last attempt of a turn that did not succeed had emitted, up to 4 MiB. Events leave it out.
+
+            ```proto
+            repeated string partial = 17;
+            ```
+        continued_by:
+            The turn that resumes or retries this one.
+
+            ```proto
+            string continued_by = 18;
+            ```
+        retries:
+            The turn that this one runs again.
+
+            ```proto
+            string retries = 19;
+            ```
+        joined:
+            The turn that took this one's input. This one has that turn's state and error, and in GetTurn its answer.
+
+            ```proto
+            string joined = 20;
+            ```
+        waits:
+            What a SUSPENDED turn waits for, and the answers so far.
+
+            ```proto
+            repeated aimon.session.v1.Wait waits = 21;
+            ```
+        not_before:
+            These two are as in SubmitRequest.
+
+            ```proto
+            optional google.protobuf.Timestamp not_before = 22;
+            ```
+        timeout:
+            ```proto
+            optional google.protobuf.Duration timeout = 23;
+            ```
+        chain_id:
+            The first turn of the chain, if that is another.
+
+            ```proto
+            string chain_id = 24;
+            ```
+        steps_in_doubt:
+            How many steps its attempts began and did not end.
+
+            ```proto
+            int32 steps_in_doubt = 25;
+            ```
+        expired:
+            The turn retention has passed: the key is free, and a turn that succeeded has lost its input and answer.
+
+            ```proto
+            bool expired = 26;
+            ```
+        journal:
+            The chain's journal. ListSteps continues it.
+
+            ```proto
+            optional aimon.session.v1.StepPage journal = 27;
+            ```
+        base:
+            For a durable handler, which also gets its chain's first input as `input`.
+
+            ```proto
+            optional aimon.session.v1.Base base = 28;
+            ```
+        answers:
+            The waits of the turn that this one resumes.
+
+            ```proto
+            repeated aimon.session.v1.Wait answers = 29;
+            ```
+        unfinished:
+            The turns of other chains that have not succeeded since the last that did: at most 20, oldest first.
+
+            ```proto
+            repeated aimon.session.v1.UnfinishedTurn unfinished = 30;
+            ```
     """
 
-    __slots__ = ("turn_id", "state", "input", "attempt", "answer", "error", "resumes", "created_at", "started_at", "ended_at", "priority", "max_attempts", "session_id", "traceparent", "labels")
+    __slots__ = ("turn_id", "state", "input", "attempt", "answer", "error", "resumes", "created_at", "started_at", "ended_at", "priority", "max_attempts", "session_id", "traceparent", "labels", "usage", "partial", "continued_by", "retries", "joined", "waits", "not_before", "timeout", "chain_id", "steps_in_doubt", "expired", "journal", "base", "answers", "unfinished")
 
     if TYPE_CHECKING:
 
@@ -124,6 +214,21 @@ class Turn(Message[_TurnFields]):
             session_id: str = "",
             traceparent: str = "",
             labels: dict[str, str] | None = None,
+            usage: TurnUsage | None = None,
+            partial: list[str] | None = None,
+            continued_by: str = "",
+            retries: str = "",
+            joined: str = "",
+            waits: list[Wait] | None = None,
+            not_before: Timestamp | None = None,
+            timeout: Duration | None = None,
+            chain_id: str = "",
+            steps_in_doubt: int = 0,
+            expired: bool = False,
+            journal: StepPage | None = None,
+            base: Base | None = None,
+            answers: list[Wait] | None = None,
+            unfinished: list[UnfinishedTurn] | None = None,
         ) -> None:
             pass
 
@@ -142,6 +247,542 @@ class Turn(Message[_TurnFields]):
         session_id: str
         traceparent: str
         labels: dict[str, str]
+        usage: TurnUsage | None
+        partial: list[str]
+        continued_by: str
+        retries: str
+        joined: str
+        waits: list[Wait]
+        not_before: Timestamp | None
+        timeout: Duration | None
+        chain_id: str
+        steps_in_doubt: int
+        expired: bool
+        journal: StepPage | None
+        base: Base | None
+        answers: list[Wait]
+        unfinished: list[UnfinishedTurn]
+
+_TurnUsageFields: TypeAlias = Literal["iterations", "prompt_tokens", "completion_tokens", "total_tokens"]
+
+class TurnUsage(Message[_TurnUsageFields]):
+    """
+    TurnUsage has the fields of Usage, whose file imports this one.
+
+    ```proto
+    message aimon.session.v1.TurnUsage
+    ```
+
+    Attributes:
+        iterations:
+            ```proto
+            int64 iterations = 1;
+            ```
+        prompt_tokens:
+            ```proto
+            int64 prompt_tokens = 2;
+            ```
+        completion_tokens:
+            ```proto
+            int64 completion_tokens = 3;
+            ```
+        total_tokens:
+            ```proto
+            int64 total_tokens = 4;
+            ```
+    """
+
+    __slots__ = ("iterations", "prompt_tokens", "completion_tokens", "total_tokens")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            iterations: int = 0,
+            prompt_tokens: int = 0,
+            completion_tokens: int = 0,
+            total_tokens: int = 0,
+        ) -> None:
+            pass
+
+        iterations: int
+        prompt_tokens: int
+        completion_tokens: int
+        total_tokens: int
+
+_StepFields: TypeAlias = Literal["name", "state", "result", "error", "usage", "turn_id", "began_at", "ended_at", "may_run_again", "wait"]
+
+class Step(Message[_StepFields]):
+    """
+    A Step is one entry of a chain's journal.
+
+    ```proto
+    message aimon.session.v1.Step
+    ```
+
+    Attributes:
+        name:
+            ```proto
+            string name = 1;
+            ```
+        state:
+            ```proto
+            aimon.session.v1.StepState state = 2;
+            ```
+        result:
+            ```proto
+            string result = 3;
+            ```
+        error:
+            Set if the step failed.
+
+            ```proto
+            optional aimon.session.v1.TurnError error = 4;
+            ```
+        usage:
+            ```proto
+            optional aimon.session.v1.TurnUsage usage = 5;
+            ```
+        turn_id:
+            The turn that last wrote it.
+
+            ```proto
+            string turn_id = 6;
+            ```
+        began_at:
+            Absent for a step that was repeatable.
+
+            ```proto
+            optional google.protobuf.Timestamp began_at = 7;
+            ```
+        ended_at:
+            ```proto
+            optional google.protobuf.Timestamp ended_at = 8;
+            ```
+        may_run_again:
+            It failed, and the chain has been retried since. If it is repeatable it may run and end again.
+
+            ```proto
+            bool may_run_again = 9;
+            ```
+        wait:
+            Set if the step is a wait. Its answer and error are the step's, and its question and input are left out.
+
+            ```proto
+            optional aimon.session.v1.Wait wait = 10;
+            ```
+    """
+
+    __slots__ = ("name", "state", "result", "error", "usage", "turn_id", "began_at", "ended_at", "may_run_again", "wait")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            name: str = "",
+            state: StepState | None = None,
+            result: str = "",
+            error: TurnError | None = None,
+            usage: TurnUsage | None = None,
+            turn_id: str = "",
+            began_at: Timestamp | None = None,
+            ended_at: Timestamp | None = None,
+            may_run_again: bool = False,
+            wait: Wait | None = None,
+        ) -> None:
+            pass
+
+        name: str
+        state: StepState
+        result: str
+        error: TurnError | None
+        usage: TurnUsage | None
+        turn_id: str
+        began_at: Timestamp | None
+        ended_at: Timestamp | None
+        may_run_again: bool
+        wait: Wait | None
+
+_StepPageFields: TypeAlias = Literal["steps", "next_page_token"]
+
+class StepPage(Message[_StepPageFields]):
+    """
+    ```proto
+    message aimon.session.v1.StepPage
+    ```
+
+    Attributes:
+        steps:
+            ```proto
+            repeated aimon.session.v1.Step steps = 1;
+            ```
+        next_page_token:
+            ```proto
+            string next_page_token = 2;
+            ```
+    """
+
+    __slots__ = ("steps", "next_page_token")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            steps: list[Step] | None = None,
+            next_page_token: str = "",
+        ) -> None:
+            pass
+
+        steps: list[Step]
+        next_page_token: str
+
+_BaseFields: TypeAlias = Literal["message_count", "state", "system_prompt"]
+
+class Base(Message[_BaseFields]):
+    """
+    Base is the session as it was when a durable chain began. The messages after these are the chain's own.
+    Only a commit that ends the chain with SUCCEEDED, or with SUSPENDED and no waits, may keep fewer.
+
+    ```proto
+    message aimon.session.v1.Base
+    ```
+
+    Attributes:
+        message_count:
+            ```proto
+            int32 message_count = 1;
+            ```
+        state:
+            These two are absent while the record still has them.
+
+            ```proto
+            optional string state = 2;
+            ```
+        system_prompt:
+            ```proto
+            optional string system_prompt = 3;
+            ```
+    """
+
+    __slots__ = ("message_count", "state", "system_prompt")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            message_count: int = 0,
+            state: str | None = None,
+            system_prompt: str | None = None,
+        ) -> None:
+            pass
+
+        message_count: int
+        state: str
+        system_prompt: str
+
+_WaitFields: TypeAlias = Literal["name", "question", "timeout", "for_owner", "call", "grant", "state", "answer", "error", "answered_by", "on_behalf_of", "ended_at", "remember", "granted_in"]
+
+class Wait(Message[_WaitFields]):
+    """
+    A Wait is one thing that a suspended turn waits for: a person, a sub-agent or a time.
+
+    ```proto
+    message aimon.session.v1.Wait
+    ```
+
+    Attributes:
+        name:
+            ```proto
+            string name = 1;
+            ```
+        question:
+            ```proto
+            string question = 2;
+            ```
+        timeout:
+            Counted from the turn's end.
+
+            ```proto
+            optional google.protobuf.Duration timeout = 3;
+            ```
+        for_owner:
+            The session's end user may see it, as through an events token.
+
+            ```proto
+            bool for_owner = 4;
+            ```
+        call:
+            ```proto
+            optional aimon.session.v1.Call call = 5;
+            ```
+        grant:
+            A remembered answer with this name answers the wait at once.
+
+            ```proto
+            string grant = 6;
+            ```
+        state:
+            ```proto
+            aimon.session.v1.WaitState state = 7;
+            ```
+        answer:
+            ```proto
+            string answer = 8;
+            ```
+        error:
+            Set if the sub-agent did not succeed.
+
+            ```proto
+            optional aimon.session.v1.TurnError error = 9;
+            ```
+        answered_by:
+            The subject of the token that answered, and whom its caller named.
+
+            ```proto
+            string answered_by = 10;
+            ```
+        on_behalf_of:
+            ```proto
+            string on_behalf_of = 11;
+            ```
+        ended_at:
+            ```proto
+            optional google.protobuf.Timestamp ended_at = 12;
+            ```
+        remember:
+            As in AnswerRequest.
+
+            ```proto
+            aimon.session.v1.Scope remember = 13;
+            ```
+        granted_in:
+            Set if a remembered answer was used.
+
+            ```proto
+            aimon.session.v1.Scope granted_in = 14;
+            ```
+    """
+
+    __slots__ = ("name", "question", "timeout", "for_owner", "call", "grant", "state", "answer", "error", "answered_by", "on_behalf_of", "ended_at", "remember", "granted_in")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            name: str = "",
+            question: str = "",
+            timeout: Duration | None = None,
+            for_owner: bool = False,
+            call: Call | None = None,
+            grant: str = "",
+            state: WaitState | None = None,
+            answer: str = "",
+            error: TurnError | None = None,
+            answered_by: str = "",
+            on_behalf_of: str = "",
+            ended_at: Timestamp | None = None,
+            remember: Scope | None = None,
+            granted_in: Scope | None = None,
+        ) -> None:
+            pass
+
+        name: str
+        question: str
+        timeout: Duration | None
+        for_owner: bool
+        call: Call | None
+        grant: str
+        state: WaitState
+        answer: str
+        error: TurnError | None
+        answered_by: str
+        on_behalf_of: str
+        ended_at: Timestamp | None
+        remember: Scope
+        granted_in: Scope
+
+_CallFields: TypeAlias = Literal["agent", "input", "max_attempts", "session_id"]
+
+class Call(Message[_CallFields]):
+    """
+    A Call runs a sub-agent in a new session. Only the end of that session's first chain answers the wait.
+
+    ```proto
+    message aimon.session.v1.Call
+    ```
+
+    Attributes:
+        agent:
+            ```proto
+            string agent = 1;
+            ```
+        input:
+            ```proto
+            string input = 2;
+            ```
+        max_attempts:
+            As in SubmitRequest.
+
+            ```proto
+            int32 max_attempts = 3;
+            ```
+        session_id:
+            sessiond sets it.
+
+            ```proto
+            string session_id = 4;
+            ```
+    """
+
+    __slots__ = ("agent", "input", "max_attempts", "session_id")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            agent: str = "",
+            input: str = "",
+            max_attempts: int = 0,
+            session_id: str = "",
+        ) -> None:
+            pass
+
+        agent: str
+        input: str
+        max_attempts: int
+        session_id: str
+
+_UnfinishedTurnFields: TypeAlias = Literal["turn_id", "state", "input", "error", "partial", "steps", "truncated"]
+
+class UnfinishedTurn(Message[_UnfinishedTurnFields]):
+    """
+    An UnfinishedTurn is the last turn of a chain that failed, was stopped or lost its worker.
+
+    ```proto
+    message aimon.session.v1.UnfinishedTurn
+    ```
+
+    Attributes:
+        turn_id:
+            ```proto
+            string turn_id = 1;
+            ```
+        state:
+            SUSPENDED means that its waits were cancelled.
+
+            ```proto
+            aimon.session.v1.TurnState state = 2;
+            ```
+        input:
+            The chain's first input.
+
+            ```proto
+            string input = 3;
+            ```
+        error:
+            ```proto
+            optional aimon.session.v1.TurnError error = 4;
+            ```
+        partial:
+            ```proto
+            repeated string partial = 5;
+            ```
+        steps:
+            ```proto
+            repeated aimon.session.v1.Step steps = 6;
+            ```
+        truncated:
+            Some of its texts or steps did not fit. GetTurn and ListSteps have them.
+
+            ```proto
+            bool truncated = 7;
+            ```
+    """
+
+    __slots__ = ("turn_id", "state", "input", "error", "partial", "steps", "truncated")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            turn_id: str = "",
+            state: TurnState | None = None,
+            input: str = "",
+            error: TurnError | None = None,
+            partial: list[str] | None = None,
+            steps: list[Step] | None = None,
+            truncated: bool = False,
+        ) -> None:
+            pass
+
+        turn_id: str
+        state: TurnState
+        input: str
+        error: TurnError | None
+        partial: list[str]
+        steps: list[Step]
+        truncated: bool
+
+_GrantFields: TypeAlias = Literal["name", "answer", "answered_by", "on_behalf_of", "created_at"]
+
+class Grant(Message[_GrantFields]):
+    """
+    A Grant is a remembered answer.
+
+    ```proto
+    message aimon.session.v1.Grant
+    ```
+
+    Attributes:
+        name:
+            ```proto
+            string name = 1;
+            ```
+        answer:
+            ```proto
+            string answer = 2;
+            ```
+        answered_by:
+            ```proto
+            string answered_by = 3;
+            ```
+        on_behalf_of:
+            ```proto
+            string on_behalf_of = 4;
+            ```
+        created_at:
+            ```proto
+            optional google.protobuf.Timestamp created_at = 5;
+            ```
+    """
+
+    __slots__ = ("name", "answer", "answered_by", "on_behalf_of", "created_at")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            name: str = "",
+            answer: str = "",
+            answered_by: str = "",
+            on_behalf_of: str = "",
+            created_at: Timestamp | None = None,
+        ) -> None:
+            pass
+
+        name: str
+        answer: str
+        answered_by: str
+        on_behalf_of: str
+        created_at: Timestamp | None
 
 _TurnErrorFields: TypeAlias = Literal["reason", "message"]
 
@@ -179,7 +820,7 @@ class TurnError(Message[_TurnErrorFields]):
         reason: str
         message: str
 
-_SubmitRequestFields: TypeAlias = Literal["session_id", "agent", "input", "idempotency_key", "priority", "on_busy", "max_attempts", "labels", "must_exist", "resumes", "wait"]
+_SubmitRequestFields: TypeAlias = Literal["session_id", "agent", "input", "idempotency_key", "priority", "on_busy", "max_attempts", "labels", "must_exist", "resumes", "wait", "retries", "not_before", "timeout"]
 
 class SubmitRequest(Message[_SubmitRequestFields]):
     """
@@ -193,7 +834,7 @@ class SubmitRequest(Message[_SubmitRequestFields]):
             string session_id = 1;
             ```
         agent:
-            The first Submit or Claim binds the session to its agent.
+            The first Submit or Claim binds the session to its agent. With `retries` it may be left out.
 
             ```proto
             string agent = 2;
@@ -217,7 +858,7 @@ class SubmitRequest(Message[_SubmitRequestFields]):
             aimon.session.v1.OnBusy on_busy = 6;
             ```
         max_attempts:
-            How many times the turn may be started, not counting hand-backs. 0 means 1.
+            How many times the turn may be started, not counting hand-backs. 0 means 1, or 3 for a durable handler.
 
             ```proto
             int32 max_attempts = 7;
@@ -235,7 +876,7 @@ class SubmitRequest(Message[_SubmitRequestFields]):
             bool must_exist = 9;
             ```
         resumes:
-            The id of a SUSPENDED turn. Accepted once, and only while that turn is the
+            The id of a SUSPENDED turn without waits. Accepted once, and only while that turn is the
             record's last and no other is queued or running.
 
             ```proto
@@ -247,9 +888,29 @@ class SubmitRequest(Message[_SubmitRequestFields]):
             ```proto
             optional google.protobuf.Duration wait = 11;
             ```
+        retries:
+            Run this turn again in its chain, with its input and ahead of the queue. Accepted once, and only if it was
+            the last to start and ended FAILED, INTERRUPTED or HOLDER_LOST. Otherwise the call fails with NOT_RETRYABLE.
+
+            ```proto
+            string retries = 12;
+            ```
+        not_before:
+            Join the queue at this time. Until then the turn shows as QUEUED, and does not make the session busy.
+
+            ```proto
+            optional google.protobuf.Timestamp not_before = 13;
+            ```
+        timeout:
+            Stop the turn once its attempts have run for this long, as FAILED with DEADLINE_EXCEEDED.
+            Each later turn of its chain has as long.
+
+            ```proto
+            optional google.protobuf.Duration timeout = 14;
+            ```
     """
 
-    __slots__ = ("session_id", "agent", "input", "idempotency_key", "priority", "on_busy", "max_attempts", "labels", "must_exist", "resumes", "wait")
+    __slots__ = ("session_id", "agent", "input", "idempotency_key", "priority", "on_busy", "max_attempts", "labels", "must_exist", "resumes", "wait", "retries", "not_before", "timeout")
 
     if TYPE_CHECKING:
 
@@ -267,6 +928,9 @@ class SubmitRequest(Message[_SubmitRequestFields]):
             must_exist: bool = False,
             resumes: str = "",
             wait: Duration | None = None,
+            retries: str = "",
+            not_before: Timestamp | None = None,
+            timeout: Duration | None = None,
         ) -> None:
             pass
 
@@ -281,6 +945,9 @@ class SubmitRequest(Message[_SubmitRequestFields]):
         must_exist: bool
         resumes: str
         wait: Duration | None
+        retries: str
+        not_before: Timestamp | None
+        timeout: Duration | None
 
 _SubmitResponseFields: TypeAlias = Literal["turn"]
 
@@ -310,7 +977,7 @@ class SubmitResponse(Message[_SubmitResponseFields]):
 
         turn: Turn | None
 
-_GetTurnRequestFields: TypeAlias = Literal["session_id", "turn_id", "wait"]
+_GetTurnRequestFields: TypeAlias = Literal["session_id", "turn_id", "wait", "follow"]
 
 class GetTurnRequest(Message[_GetTurnRequestFields]):
     """
@@ -333,9 +1000,15 @@ class GetTurnRequest(Message[_GetTurnRequestFields]):
             ```proto
             optional google.protobuf.Duration wait = 3;
             ```
+        follow:
+            Return the latest turn that follows from this one, and park until there is no further to go.
+
+            ```proto
+            aimon.session.v1.Follow follow = 4;
+            ```
     """
 
-    __slots__ = ("session_id", "turn_id", "wait")
+    __slots__ = ("session_id", "turn_id", "wait", "follow")
 
     if TYPE_CHECKING:
 
@@ -345,14 +1018,16 @@ class GetTurnRequest(Message[_GetTurnRequestFields]):
             session_id: str = "",
             turn_id: str = "",
             wait: Duration | None = None,
+            follow: Follow | None = None,
         ) -> None:
             pass
 
         session_id: str
         turn_id: str
         wait: Duration | None
+        follow: Follow
 
-_GetTurnResponseFields: TypeAlias = Literal["turn"]
+_GetTurnResponseFields: TypeAlias = Literal["turn", "followed"]
 
 class GetTurnResponse(Message[_GetTurnResponseFields]):
     """
@@ -362,6 +1037,192 @@ class GetTurnResponse(Message[_GetTurnResponseFields]):
 
     Attributes:
         turn:
+            ```proto
+            optional aimon.session.v1.Turn turn = 1;
+            ```
+        followed:
+            With `follow`: there is no further to go.
+
+            ```proto
+            bool followed = 2;
+            ```
+    """
+
+    __slots__ = ("turn", "followed")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            turn: Turn | None = None,
+            followed: bool = False,
+        ) -> None:
+            pass
+
+        turn: Turn | None
+        followed: bool
+
+_ListStepsRequestFields: TypeAlias = Literal["session_id", "turn_id", "page_token", "page_size"]
+
+class ListStepsRequest(Message[_ListStepsRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.ListStepsRequest
+    ```
+
+    Attributes:
+        session_id:
+            ```proto
+            string session_id = 1;
+            ```
+        turn_id:
+            Any turn of the chain.
+
+            ```proto
+            string turn_id = 2;
+            ```
+        page_token:
+            ```proto
+            string page_token = 3;
+            ```
+        page_size:
+            At most this many steps; 0 means 1,000. A page of large steps is shorter.
+
+            ```proto
+            int32 page_size = 4;
+            ```
+    """
+
+    __slots__ = ("session_id", "turn_id", "page_token", "page_size")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            session_id: str = "",
+            turn_id: str = "",
+            page_token: str = "",
+            page_size: int = 0,
+        ) -> None:
+            pass
+
+        session_id: str
+        turn_id: str
+        page_token: str
+        page_size: int
+
+_ListStepsResponseFields: TypeAlias = Literal["steps", "next_page_token"]
+
+class ListStepsResponse(Message[_ListStepsResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.ListStepsResponse
+    ```
+
+    Attributes:
+        steps:
+            ```proto
+            repeated aimon.session.v1.Step steps = 1;
+            ```
+        next_page_token:
+            ```proto
+            string next_page_token = 2;
+            ```
+    """
+
+    __slots__ = ("steps", "next_page_token")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            steps: list[Step] | None = None,
+            next_page_token: str = "",
+        ) -> None:
+            pass
+
+        steps: list[Step]
+        next_page_token: str
+
+_AnswerRequestFields: TypeAlias = Literal["session_id", "turn_id", "name", "answer", "remember", "on_behalf_of"]
+
+class AnswerRequest(Message[_AnswerRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.AnswerRequest
+    ```
+
+    Attributes:
+        session_id:
+            ```proto
+            string session_id = 1;
+            ```
+        turn_id:
+            The suspended turn.
+
+            ```proto
+            string turn_id = 2;
+            ```
+        name:
+            ```proto
+            string name = 3;
+            ```
+        answer:
+            ```proto
+            string answer = 4;
+            ```
+        remember:
+            Also answer later waits that have this one's grant.
+
+            ```proto
+            aimon.session.v1.Scope remember = 5;
+            ```
+        on_behalf_of:
+            Who has answered, where one token serves many people.
+
+            ```proto
+            string on_behalf_of = 6;
+            ```
+    """
+
+    __slots__ = ("session_id", "turn_id", "name", "answer", "remember", "on_behalf_of")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            session_id: str = "",
+            turn_id: str = "",
+            name: str = "",
+            answer: str = "",
+            remember: Scope | None = None,
+            on_behalf_of: str = "",
+        ) -> None:
+            pass
+
+        session_id: str
+        turn_id: str
+        name: str
+        answer: str
+        remember: Scope
+        on_behalf_of: str
+
+_AnswerResponseFields: TypeAlias = Literal["turn"]
+
+class AnswerResponse(Message[_AnswerResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.AnswerResponse
+    ```
+
+    Attributes:
+        turn:
+            The turn that resumes the suspended one. Absent while other waits are open.
+
             ```proto
             optional aimon.session.v1.Turn turn = 1;
             ```
@@ -379,6 +1240,142 @@ class GetTurnResponse(Message[_GetTurnResponseFields]):
             pass
 
         turn: Turn | None
+
+_ListGrantsRequestFields: TypeAlias = Literal["session_id", "agent", "page_token"]
+
+class ListGrantsRequest(Message[_ListGrantsRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.ListGrantsRequest
+    ```
+
+    Attributes:
+        session_id:
+            One of these two.
+
+            ```proto
+            string session_id = 1;
+            ```
+        agent:
+            ```proto
+            string agent = 2;
+            ```
+        page_token:
+            ```proto
+            string page_token = 3;
+            ```
+    """
+
+    __slots__ = ("session_id", "agent", "page_token")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            session_id: str = "",
+            agent: str = "",
+            page_token: str = "",
+        ) -> None:
+            pass
+
+        session_id: str
+        agent: str
+        page_token: str
+
+_ListGrantsResponseFields: TypeAlias = Literal["grants", "next_page_token"]
+
+class ListGrantsResponse(Message[_ListGrantsResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.ListGrantsResponse
+    ```
+
+    Attributes:
+        grants:
+            ```proto
+            repeated aimon.session.v1.Grant grants = 1;
+            ```
+        next_page_token:
+            ```proto
+            string next_page_token = 2;
+            ```
+    """
+
+    __slots__ = ("grants", "next_page_token")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            grants: list[Grant] | None = None,
+            next_page_token: str = "",
+        ) -> None:
+            pass
+
+        grants: list[Grant]
+        next_page_token: str
+
+_RevokeGrantRequestFields: TypeAlias = Literal["session_id", "agent", "grant"]
+
+class RevokeGrantRequest(Message[_RevokeGrantRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.RevokeGrantRequest
+    ```
+
+    Attributes:
+        session_id:
+            One of these two.
+
+            ```proto
+            string session_id = 1;
+            ```
+        agent:
+            ```proto
+            string agent = 2;
+            ```
+        grant:
+            ```proto
+            string grant = 3;
+            ```
+    """
+
+    __slots__ = ("session_id", "agent", "grant")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            session_id: str = "",
+            agent: str = "",
+            grant: str = "",
+        ) -> None:
+            pass
+
+        session_id: str
+        agent: str
+        grant: str
+
+_RevokeGrantResponseFields: TypeAlias = NoReturn
+
+class RevokeGrantResponse(Message[_RevokeGrantResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.RevokeGrantResponse
+    ```
+    """
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+        ) -> None:
+            pass
 
 _ListTurnsRequestFields: TypeAlias = Literal["session_id", "state", "page_token", "page_size"]
 
@@ -462,7 +1459,7 @@ class ListTurnsResponse(Message[_ListTurnsResponseFields]):
         turns: list[Turn]
         next_page_token: str
 
-_InterruptRequestFields: TypeAlias = Literal["session_id", "turn_id"]
+_InterruptRequestFields: TypeAlias = Literal["session_id", "turn_id", "queued", "request_id"]
 
 class InterruptRequest(Message[_InterruptRequestFields]):
     """
@@ -476,14 +1473,26 @@ class InterruptRequest(Message[_InterruptRequestFields]):
             string session_id = 1;
             ```
         turn_id:
-            Defaults to the running turn. Name the turn if the call may be retried.
+            Defaults to the chain that is running or waiting. Name the turn if the call may be retried.
 
             ```proto
             string turn_id = 2;
             ```
+        queued:
+            Also end the queued turns, apart from those whose time has not come.
+
+            ```proto
+            bool queued = 3;
+            ```
+        request_id:
+            With `queued`: a retry that repeats it ends no more turns, and gets the same ones.
+
+            ```proto
+            string request_id = 4;
+            ```
     """
 
-    __slots__ = ("session_id", "turn_id")
+    __slots__ = ("session_id", "turn_id", "queued", "request_id")
 
     if TYPE_CHECKING:
 
@@ -492,13 +1501,17 @@ class InterruptRequest(Message[_InterruptRequestFields]):
             *,
             session_id: str = "",
             turn_id: str = "",
+            queued: bool = False,
+            request_id: str = "",
         ) -> None:
             pass
 
         session_id: str
         turn_id: str
+        queued: bool
+        request_id: str
 
-_InterruptResponseFields: TypeAlias = Literal["turn"]
+_InterruptResponseFields: TypeAlias = Literal["turn", "turns"]
 
 class InterruptResponse(Message[_InterruptResponseFields]):
     """
@@ -508,14 +1521,20 @@ class InterruptResponse(Message[_InterruptResponseFields]):
 
     Attributes:
         turn:
-            Absent if no turn was named and none was running.
+            The latest turn of the chain that was stopped, or else the named turn. Absent if there is neither.
 
             ```proto
             optional aimon.session.v1.Turn turn = 1;
             ```
+        turns:
+            The queued turns that were ended, oldest first. Past 8 MiB they lack their input, which GetTurn has.
+
+            ```proto
+            repeated aimon.session.v1.Turn turns = 2;
+            ```
     """
 
-    __slots__ = ("turn",)
+    __slots__ = ("turn", "turns")
 
     if TYPE_CHECKING:
 
@@ -523,12 +1542,14 @@ class InterruptResponse(Message[_InterruptResponseFields]):
             self,
             *,
             turn: Turn | None = None,
+            turns: list[Turn] | None = None,
         ) -> None:
             pass
 
         turn: Turn | None
+        turns: list[Turn]
 
-_EventsRequestFields: TypeAlias = Literal["session_id", "turn_id", "cursor"]
+_EventsRequestFields: TypeAlias = Literal["session_id", "turn_id", "cursor", "follow"]
 
 class EventsRequest(Message[_EventsRequestFields]):
     """
@@ -553,9 +1574,15 @@ class EventsRequest(Message[_EventsRequestFields]):
             ```proto
             string cursor = 3;
             ```
+        follow:
+            With `turn_id`: go on with the turns that follow from it.
+
+            ```proto
+            aimon.session.v1.Follow follow = 4;
+            ```
     """
 
-    __slots__ = ("session_id", "turn_id", "cursor")
+    __slots__ = ("session_id", "turn_id", "cursor", "follow")
 
     if TYPE_CHECKING:
 
@@ -565,12 +1592,14 @@ class EventsRequest(Message[_EventsRequestFields]):
             session_id: str = "",
             turn_id: str = "",
             cursor: str = "",
+            follow: Follow | None = None,
         ) -> None:
             pass
 
         session_id: str
         turn_id: str
         cursor: str
+        follow: Follow
 
 _EventsResponseFields: TypeAlias = Literal["cursor", "turn_id", "attempt", "kind", "data", "turn"]
 
@@ -740,7 +1769,7 @@ class TurnState(Enum):
             TURN_STATE_INTERRUPTED = 5
             ```
         SUSPENDED:
-            The turn waits for a person and holds no worker. See SubmitRequest.resumes.
+            The turn holds no worker, and another may resume it. See Turn.waits and SubmitRequest.resumes.
 
             ```proto
             TURN_STATE_SUSPENDED = 6
@@ -796,7 +1825,7 @@ class Priority(Enum):
 
 class OnBusy(Enum):
     """
-    OnBusy says what Submit does when the session has a queued or running turn.
+    OnBusy says what Submit does when the session has a queued or running turn, or open waits.
 
     ```proto
     enum aimon.session.v1.OnBusy
@@ -820,10 +1849,16 @@ class OnBusy(Enum):
             ON_BUSY_REJECT = 2
             ```
         INTERRUPT:
-            Interrupt the running turn, and queue this one.
+            Stop the chain that is running or waiting, and queue this turn.
 
             ```proto
             ON_BUSY_INTERRUPT = 3
+            ```
+        STEER:
+            Queue this turn, and let the running one take its input. See HolderService.TakeInput.
+
+            ```proto
+            ON_BUSY_STEER = 4
             ```
     """
 
@@ -831,6 +1866,142 @@ class OnBusy(Enum):
     ENQUEUE = 1
     REJECT = 2
     INTERRUPT = 3
+    STEER = 4
+
+class Follow(Enum):
+    """
+    Follow says how far to follow a turn, through Turn.continued_by and Turn.joined.
+
+    ```proto
+    enum aimon.session.v1.Follow
+    ```
+
+    Attributes:
+        UNSPECIFIED:
+            Do not follow it.
+
+            ```proto
+            FOLLOW_UNSPECIFIED = 0
+            ```
+        TO_END:
+            Until a turn ends that has no open wait and that none continues.
+
+            ```proto
+            FOLLOW_TO_END = 1
+            ```
+        TO_QUESTION:
+            The same, or until a turn has an open wait for a person: one with no call, and with a question, a grant or no timeout.
+
+            ```proto
+            FOLLOW_TO_QUESTION = 2
+            ```
+    """
+
+    UNSPECIFIED = 0
+    TO_END = 1
+    TO_QUESTION = 2
+
+class StepState(Enum):
+    """
+    ```proto
+    enum aimon.session.v1.StepState
+    ```
+
+    Attributes:
+        UNSPECIFIED:
+            ```proto
+            STEP_STATE_UNSPECIFIED = 0
+            ```
+        NEW:
+            It has begun in the attempt that is running.
+
+            ```proto
+            STEP_STATE_NEW = 1
+            ```
+        IN_DOUBT:
+            It began in an earlier attempt and did not end, so it may or may not have had its effect.
+
+            ```proto
+            STEP_STATE_IN_DOUBT = 2
+            ```
+        ENDED:
+            ```proto
+            STEP_STATE_ENDED = 3
+            ```
+    """
+
+    UNSPECIFIED = 0
+    NEW = 1
+    IN_DOUBT = 2
+    ENDED = 3
+
+class WaitState(Enum):
+    """
+    ```proto
+    enum aimon.session.v1.WaitState
+    ```
+
+    Attributes:
+        UNSPECIFIED:
+            ```proto
+            WAIT_STATE_UNSPECIFIED = 0
+            ```
+        OPEN:
+            ```proto
+            WAIT_STATE_OPEN = 1
+            ```
+        ANSWERED:
+            This state and those below are final.
+
+            ```proto
+            WAIT_STATE_ANSWERED = 2
+            ```
+        TIMED_OUT:
+            ```proto
+            WAIT_STATE_TIMED_OUT = 3
+            ```
+        CANCELLED:
+            ```proto
+            WAIT_STATE_CANCELLED = 4
+            ```
+    """
+
+    UNSPECIFIED = 0
+    OPEN = 1
+    ANSWERED = 2
+    TIMED_OUT = 3
+    CANCELLED = 4
+
+class Scope(Enum):
+    """
+    Scope says where a remembered answer applies.
+
+    ```proto
+    enum aimon.session.v1.Scope
+    ```
+
+    Attributes:
+        UNSPECIFIED:
+            ```proto
+            SCOPE_UNSPECIFIED = 0
+            ```
+        SESSION:
+            In one session and its sub-agents.
+
+            ```proto
+            SCOPE_SESSION = 1
+            ```
+        AGENT:
+            In all the sessions of one agent.
+
+            ```proto
+            SCOPE_AGENT = 2
+            ```
+    """
+
+    UNSPECIFIED = 0
+    SESSION = 1
+    AGENT = 2
 
 class EventKind(Enum):
     """
@@ -873,18 +2044,34 @@ class EventKind(Enum):
 
 
 _DESC = file_desc(
-    b'\n\x1baimon/session/v1/turn.proto\x12\x10aimon.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\xa7\x05\n\x04Turn\x12\x17\n\x07turn_id\x18\x01 \x01(\tR\x06turnId\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n\x05input\x18\x03 \x01(\tR\x05input\x12\x18\n\x07attempt\x18\x04 \x01(\x05R\x07attempt\x12\x16\n\x06answer\x18\x05 \x01(\tR\x06answer\x121\n\x05error\x18\x06 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x18\n\x07resumes\x18\x07 \x01(\tR\x07resumes\x129\n\ncreated_at\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n\nstarted_at\x18\t \x01(\x0b2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n\x08ended_at\x18\n \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endedAt\x126\n\x08priority\x18\x0b \x01(\x0e2\x1a.aimon.session.v1.PriorityR\x08priority\x12!\n\x0cmax_attempts\x18\x0c \x01(\x05R\x0bmaxAttempts\x12\x1d\n\nsession_id\x18\r \x01(\tR\tsessionId\x12 \n\x0btraceparent\x18\x0e \x01(\tR\x0btraceparent\x12:\n\x06labels\x18\x0f \x03(\x0b2".aimon.session.v1.Turn.LabelsEntryR\x06labels\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"=\n\tTurnError\x12\x16\n\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n\x07message\x18\x02 \x01(\tR\x07message"\xf9\x03\n\rSubmitRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n\x05input\x18\x03 \x01(\tR\x05input\x12\'\n\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\x126\n\x08priority\x18\x05 \x01(\x0e2\x1a.aimon.session.v1.PriorityR\x08priority\x121\n\x07on_busy\x18\x06 \x01(\x0e2\x18.aimon.session.v1.OnBusyR\x06onBusy\x12!\n\x0cmax_attempts\x18\x07 \x01(\x05R\x0bmaxAttempts\x12C\n\x06labels\x18\x08 \x03(\x0b2+.aimon.session.v1.SubmitRequest.LabelsEntryR\x06labels\x12\x1d\n\nmust_exist\x18\t \x01(\x08R\tmustExist\x12\x18\n\x07resumes\x18\n \x01(\tR\x07resumes\x12-\n\x04wait\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"<\n\x0eSubmitResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn"w\n\x0eGetTurnRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12-\n\x04wait\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait"=\n\x0fGetTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn"\xa0\x01\n\x10ListTurnsRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x04 \x01(\x05R\x08pageSize"i\n\x11ListTurnsResponse\x12,\n\x05turns\x18\x01 \x03(\x0b2\x16.aimon.session.v1.TurnR\x05turns\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"J\n\x10InterruptRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId"?\n\x11InterruptResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn"_\n\rEventsRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06cursor\x18\x03 \x01(\tR\x06cursor"\xcc\x01\n\x0eEventsResponse\x12\x16\n\x06cursor\x18\x01 \x01(\tR\x06cursor\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x18\n\x07attempt\x18\x03 \x01(\x05R\x07attempt\x12/\n\x04kind\x18\x04 \x01(\x0e2\x1b.aimon.session.v1.EventKindR\x04kind\x12\x12\n\x04data\x18\x05 \x01(\tR\x04data\x12*\n\x04turn\x18\x06 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn"f\n\x18CreateEventsTokenRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12+\n\x03ttl\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x03ttl"l\n\x19CreateEventsTokenResponse\x12\x14\n\x05token\x18\x01 \x01(\tR\x05token\x129\n\nexpires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\texpiresAt*\xd9\x01\n\tTurnState\x12\x1a\n\x16TURN_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11TURN_STATE_QUEUED\x10\x01\x12\x16\n\x12TURN_STATE_RUNNING\x10\x02\x12\x18\n\x14TURN_STATE_SUCCEEDED\x10\x03\x12\x15\n\x11TURN_STATE_FAILED\x10\x04\x12\x1a\n\x16TURN_STATE_INTERRUPTED\x10\x05\x12\x18\n\x14TURN_STATE_SUSPENDED\x10\x06\x12\x1a\n\x16TURN_STATE_HOLDER_LOST\x10\x07*]\n\x08Priority\x12\x18\n\x14PRIORITY_UNSPECIFIED\x10\x00\x12\x10\n\x0cPRIORITY_NOW\x10\x01\x12\x11\n\rPRIORITY_NEXT\x10\x02\x12\x12\n\x0ePRIORITY_LATER\x10\x03*a\n\x06OnBusy\x12\x17\n\x13ON_BUSY_UNSPECIFIED\x10\x00\x12\x13\n\x0fON_BUSY_ENQUEUE\x10\x01\x12\x12\n\x0eON_BUSY_REJECT\x10\x02\x12\x15\n\x11ON_BUSY_INTERRUPT\x10\x03*\x8b\x01\n\tEventKind\x12\x1a\n\x16EVENT_KIND_UNSPECIFIED\x10\x00\x12\x1b\n\x17EVENT_KIND_TURN_STARTED\x10\x01\x12\x13\n\x0fEVENT_KIND_DATA\x10\x02\x12\x1a\n\x16EVENT_KIND_TURN_RESULT\x10\x03\x12\x14\n\x10EVENT_KIND_EVICT\x10\x042\x9d\x04\n\x0bTurnService\x12K\n\x06Submit\x12\x1f.aimon.session.v1.SubmitRequest\x1a .aimon.session.v1.SubmitResponse\x12S\n\x07GetTurn\x12 .aimon.session.v1.GetTurnRequest\x1a!.aimon.session.v1.GetTurnResponse"\x03\x90\x02\x01\x12Y\n\tListTurns\x12".aimon.session.v1.ListTurnsRequest\x1a#.aimon.session.v1.ListTurnsResponse"\x03\x90\x02\x01\x12T\n\tInterrupt\x12".aimon.session.v1.InterruptRequest\x1a#.aimon.session.v1.InterruptResponse\x12M\n\x06Events\x12\x1f.aimon.session.v1.EventsRequest\x1a .aimon.session.v1.EventsResponse0\x01\x12l\n\x11CreateEventsToken\x12*.aimon.session.v1.CreateEventsTokenRequest\x1a+.aimon.session.v1.CreateEventsTokenResponseb\x06proto3',
+    b'\n\x1baimon/session/v1/turn.proto\x12\x10aimon.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\x98\n\n\x04Turn\x12\x17\n\x07turn_id\x18\x01 \x01(\tR\x06turnId\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n\x05input\x18\x03 \x01(\tR\x05input\x12\x18\n\x07attempt\x18\x04 \x01(\x05R\x07attempt\x12\x16\n\x06answer\x18\x05 \x01(\tR\x06answer\x121\n\x05error\x18\x06 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x18\n\x07resumes\x18\x07 \x01(\tR\x07resumes\x129\n\ncreated_at\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n\nstarted_at\x18\t \x01(\x0b2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n\x08ended_at\x18\n \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endedAt\x126\n\x08priority\x18\x0b \x01(\x0e2\x1a.aimon.session.v1.PriorityR\x08priority\x12!\n\x0cmax_attempts\x18\x0c \x01(\x05R\x0bmaxAttempts\x12\x1d\n\nsession_id\x18\r \x01(\tR\tsessionId\x12 \n\x0btraceparent\x18\x0e \x01(\tR\x0btraceparent\x12:\n\x06labels\x18\x0f \x03(\x0b2".aimon.session.v1.Turn.LabelsEntryR\x06labels\x121\n\x05usage\x18\x10 \x01(\x0b2\x1b.aimon.session.v1.TurnUsageR\x05usage\x12\x18\n\x07partial\x18\x11 \x03(\tR\x07partial\x12!\n\x0ccontinued_by\x18\x12 \x01(\tR\x0bcontinuedBy\x12\x18\n\x07retries\x18\x13 \x01(\tR\x07retries\x12\x16\n\x06joined\x18\x14 \x01(\tR\x06joined\x12,\n\x05waits\x18\x15 \x03(\x0b2\x16.aimon.session.v1.WaitR\x05waits\x129\n\nnot_before\x18\x16 \x01(\x0b2\x1a.google.protobuf.TimestampR\tnotBefore\x123\n\x07timeout\x18\x17 \x01(\x0b2\x19.google.protobuf.DurationR\x07timeout\x12\x19\n\x08chain_id\x18\x18 \x01(\tR\x07chainId\x12$\n\x0esteps_in_doubt\x18\x19 \x01(\x05R\x0cstepsInDoubt\x12\x18\n\x07expired\x18\x1a \x01(\x08R\x07expired\x124\n\x07journal\x18\x1b \x01(\x0b2\x1a.aimon.session.v1.StepPageR\x07journal\x12*\n\x04base\x18\x1c \x01(\x0b2\x16.aimon.session.v1.BaseR\x04base\x120\n\x07answers\x18\x1d \x03(\x0b2\x16.aimon.session.v1.WaitR\x07answers\x12@\n\nunfinished\x18\x1e \x03(\x0b2 .aimon.session.v1.UnfinishedTurnR\nunfinished\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"\xa0\x01\n\tTurnUsage\x12\x1e\n\niterations\x18\x01 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x02 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x03 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x04 \x01(\x03R\x0btotalTokens"\xa2\x03\n\x04Step\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.StepStateR\x05state\x12\x16\n\x06result\x18\x03 \x01(\tR\x06result\x121\n\x05error\x18\x04 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x121\n\x05usage\x18\x05 \x01(\x0b2\x1b.aimon.session.v1.TurnUsageR\x05usage\x12\x17\n\x07turn_id\x18\x06 \x01(\tR\x06turnId\x125\n\x08began_at\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\x07beganAt\x125\n\x08ended_at\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endedAt\x12"\n\rmay_run_again\x18\t \x01(\x08R\x0bmayRunAgain\x12*\n\x04wait\x18\n \x01(\x0b2\x16.aimon.session.v1.WaitR\x04wait"`\n\x08StepPage\x12,\n\x05steps\x18\x01 \x03(\x0b2\x16.aimon.session.v1.StepR\x05steps\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\x8c\x01\n\x04Base\x12#\n\rmessage_count\x18\x01 \x01(\x05R\x0cmessageCount\x12\x19\n\x05state\x18\x02 \x01(\tH\x00R\x05state\x88\x01\x01\x12(\n\rsystem_prompt\x18\x03 \x01(\tH\x01R\x0csystemPrompt\x88\x01\x01B\x08\n\x06_stateB\x10\n\x0e_system_prompt"\xaf\x04\n\x04Wait\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n\x08question\x18\x02 \x01(\tR\x08question\x123\n\x07timeout\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x07timeout\x12\x1b\n\tfor_owner\x18\x04 \x01(\x08R\x08forOwner\x12*\n\x04call\x18\x05 \x01(\x0b2\x16.aimon.session.v1.CallR\x04call\x12\x14\n\x05grant\x18\x06 \x01(\tR\x05grant\x121\n\x05state\x18\x07 \x01(\x0e2\x1b.aimon.session.v1.WaitStateR\x05state\x12\x16\n\x06answer\x18\x08 \x01(\tR\x06answer\x121\n\x05error\x18\t \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x1f\n\x0banswered_by\x18\n \x01(\tR\nansweredBy\x12 \n\x0con_behalf_of\x18\x0b \x01(\tR\nonBehalfOf\x125\n\x08ended_at\x18\x0c \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endedAt\x123\n\x08remember\x18\r \x01(\x0e2\x17.aimon.session.v1.ScopeR\x08remember\x126\n\ngranted_in\x18\x0e \x01(\x0e2\x17.aimon.session.v1.ScopeR\tgrantedIn"t\n\x04Call\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x14\n\x05input\x18\x02 \x01(\tR\x05input\x12!\n\x0cmax_attempts\x18\x03 \x01(\x05R\x0bmaxAttempts\x12\x1d\n\nsession_id\x18\x04 \x01(\tR\tsessionId"\x8b\x02\n\x0eUnfinishedTurn\x12\x17\n\x07turn_id\x18\x01 \x01(\tR\x06turnId\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n\x05input\x18\x03 \x01(\tR\x05input\x121\n\x05error\x18\x04 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x18\n\x07partial\x18\x05 \x03(\tR\x07partial\x12,\n\x05steps\x18\x06 \x03(\x0b2\x16.aimon.session.v1.StepR\x05steps\x12\x1c\n\ttruncated\x18\x07 \x01(\x08R\ttruncated"\xb1\x01\n\x05Grant\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n\x06answer\x18\x02 \x01(\tR\x06answer\x12\x1f\n\x0banswered_by\x18\x03 \x01(\tR\nansweredBy\x12 \n\x0con_behalf_of\x18\x04 \x01(\tR\nonBehalfOf\x129\n\ncreated_at\x18\x05 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt"=\n\tTurnError\x12\x16\n\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n\x07message\x18\x02 \x01(\tR\x07message"\x83\x05\n\rSubmitRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n\x05input\x18\x03 \x01(\tR\x05input\x12\'\n\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\x126\n\x08priority\x18\x05 \x01(\x0e2\x1a.aimon.session.v1.PriorityR\x08priority\x121\n\x07on_busy\x18\x06 \x01(\x0e2\x18.aimon.session.v1.OnBusyR\x06onBusy\x12!\n\x0cmax_attempts\x18\x07 \x01(\x05R\x0bmaxAttempts\x12C\n\x06labels\x18\x08 \x03(\x0b2+.aimon.session.v1.SubmitRequest.LabelsEntryR\x06labels\x12\x1d\n\nmust_exist\x18\t \x01(\x08R\tmustExist\x12\x18\n\x07resumes\x18\n \x01(\tR\x07resumes\x12-\n\x04wait\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x18\n\x07retries\x18\x0c \x01(\tR\x07retries\x129\n\nnot_before\x18\r \x01(\x0b2\x1a.google.protobuf.TimestampR\tnotBefore\x123\n\x07timeout\x18\x0e \x01(\x0b2\x19.google.protobuf.DurationR\x07timeout\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"<\n\x0eSubmitResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn"\xa9\x01\n\x0eGetTurnRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12-\n\x04wait\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x120\n\x06follow\x18\x04 \x01(\x0e2\x18.aimon.session.v1.FollowR\x06follow"Y\n\x0fGetTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x1a\n\x08followed\x18\x02 \x01(\x08R\x08followed"\x86\x01\n\x10ListStepsRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x04 \x01(\x05R\x08pageSize"i\n\x11ListStepsResponse\x12,\n\x05steps\x18\x01 \x03(\x0b2\x16.aimon.session.v1.StepR\x05steps\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xca\x01\n\rAnswerRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x16\n\x06answer\x18\x04 \x01(\tR\x06answer\x123\n\x08remember\x18\x05 \x01(\x0e2\x17.aimon.session.v1.ScopeR\x08remember\x12 \n\x0con_behalf_of\x18\x06 \x01(\tR\nonBehalfOf"<\n\x0eAnswerResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn"g\n\x11ListGrantsRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken"m\n\x12ListGrantsResponse\x12/\n\x06grants\x18\x01 \x03(\x0b2\x17.aimon.session.v1.GrantR\x06grants\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"_\n\x12RevokeGrantRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n\x05grant\x18\x03 \x01(\tR\x05grant"\x15\n\x13RevokeGrantResponse"\xa0\x01\n\x10ListTurnsRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x04 \x01(\x05R\x08pageSize"i\n\x11ListTurnsResponse\x12,\n\x05turns\x18\x01 \x03(\x0b2\x16.aimon.session.v1.TurnR\x05turns\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\x81\x01\n\x10InterruptRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06queued\x18\x03 \x01(\x08R\x06queued\x12\x1d\n\nrequest_id\x18\x04 \x01(\tR\trequestId"m\n\x11InterruptResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12,\n\x05turns\x18\x02 \x03(\x0b2\x16.aimon.session.v1.TurnR\x05turns"\x91\x01\n\rEventsRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06cursor\x18\x03 \x01(\tR\x06cursor\x120\n\x06follow\x18\x04 \x01(\x0e2\x18.aimon.session.v1.FollowR\x06follow"\xcc\x01\n\x0eEventsResponse\x12\x16\n\x06cursor\x18\x01 \x01(\tR\x06cursor\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x18\n\x07attempt\x18\x03 \x01(\x05R\x07attempt\x12/\n\x04kind\x18\x04 \x01(\x0e2\x1b.aimon.session.v1.EventKindR\x04kind\x12\x12\n\x04data\x18\x05 \x01(\tR\x04data\x12*\n\x04turn\x18\x06 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn"f\n\x18CreateEventsTokenRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12+\n\x03ttl\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x03ttl"l\n\x19CreateEventsTokenResponse\x12\x14\n\x05token\x18\x01 \x01(\tR\x05token\x129\n\nexpires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\texpiresAt*\xd9\x01\n\tTurnState\x12\x1a\n\x16TURN_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11TURN_STATE_QUEUED\x10\x01\x12\x16\n\x12TURN_STATE_RUNNING\x10\x02\x12\x18\n\x14TURN_STATE_SUCCEEDED\x10\x03\x12\x15\n\x11TURN_STATE_FAILED\x10\x04\x12\x1a\n\x16TURN_STATE_INTERRUPTED\x10\x05\x12\x18\n\x14TURN_STATE_SUSPENDED\x10\x06\x12\x1a\n\x16TURN_STATE_HOLDER_LOST\x10\x07*]\n\x08Priority\x12\x18\n\x14PRIORITY_UNSPECIFIED\x10\x00\x12\x10\n\x0cPRIORITY_NOW\x10\x01\x12\x11\n\rPRIORITY_NEXT\x10\x02\x12\x12\n\x0ePRIORITY_LATER\x10\x03*t\n\x06OnBusy\x12\x17\n\x13ON_BUSY_UNSPECIFIED\x10\x00\x12\x13\n\x0fON_BUSY_ENQUEUE\x10\x01\x12\x12\n\x0eON_BUSY_REJECT\x10\x02\x12\x15\n\x11ON_BUSY_INTERRUPT\x10\x03\x12\x11\n\rON_BUSY_STEER\x10\x04*K\n\x06Follow\x12\x16\n\x12FOLLOW_UNSPECIFIED\x10\x00\x12\x11\n\rFOLLOW_TO_END\x10\x01\x12\x16\n\x12FOLLOW_TO_QUESTION\x10\x02*j\n\tStepState\x12\x1a\n\x16STEP_STATE_UNSPECIFIED\x10\x00\x12\x12\n\x0eSTEP_STATE_NEW\x10\x01\x12\x17\n\x13STEP_STATE_IN_DOUBT\x10\x02\x12\x14\n\x10STEP_STATE_ENDED\x10\x03*\x89\x01\n\tWaitState\x12\x1a\n\x16WAIT_STATE_UNSPECIFIED\x10\x00\x12\x13\n\x0fWAIT_STATE_OPEN\x10\x01\x12\x17\n\x13WAIT_STATE_ANSWERED\x10\x02\x12\x18\n\x14WAIT_STATE_TIMED_OUT\x10\x03\x12\x18\n\x14WAIT_STATE_CANCELLED\x10\x04*B\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x11\n\rSCOPE_SESSION\x10\x01\x12\x0f\n\x0bSCOPE_AGENT\x10\x02*\x8b\x01\n\tEventKind\x12\x1a\n\x16EVENT_KIND_UNSPECIFIED\x10\x00\x12\x1b\n\x17EVENT_KIND_TURN_STARTED\x10\x01\x12\x13\n\x0fEVENT_KIND_DATA\x10\x02\x12\x1a\n\x16EVENT_KIND_TURN_RESULT\x10\x03\x12\x14\n\x10EVENT_KIND_EVICT\x10\x042\xff\x06\n\x0bTurnService\x12K\n\x06Submit\x12\x1f.aimon.session.v1.SubmitRequest\x1a .aimon.session.v1.SubmitResponse\x12S\n\x07GetTurn\x12 .aimon.session.v1.GetTurnRequest\x1a!.aimon.session.v1.GetTurnResponse"\x03\x90\x02\x01\x12Y\n\tListTurns\x12".aimon.session.v1.ListTurnsRequest\x1a#.aimon.session.v1.ListTurnsResponse"\x03\x90\x02\x01\x12Y\n\tListSteps\x12".aimon.session.v1.ListStepsRequest\x1a#.aimon.session.v1.ListStepsResponse"\x03\x90\x02\x01\x12T\n\tInterrupt\x12".aimon.session.v1.InterruptRequest\x1a#.aimon.session.v1.InterruptResponse\x12K\n\x06Answer\x12\x1f.aimon.session.v1.AnswerRequest\x1a .aimon.session.v1.AnswerResponse\x12\\\n\nListGrants\x12#.aimon.session.v1.ListGrantsRequest\x1a$.aimon.session.v1.ListGrantsResponse"\x03\x90\x02\x01\x12Z\n\x0bRevokeGrant\x12$.aimon.session.v1.RevokeGrantRequest\x1a%.aimon.session.v1.RevokeGrantResponse\x12M\n\x06Events\x12\x1f.aimon.session.v1.EventsRequest\x1a .aimon.session.v1.EventsResponse0\x01\x12l\n\x11CreateEventsToken\x12*.aimon.session.v1.CreateEventsTokenRequest\x1a+.aimon.session.v1.CreateEventsTokenResponseb\x06proto3',
     [
         duration_pb.desc(),
         timestamp_pb.desc(),
     ],
     {
         "Turn": Turn,
+        "TurnUsage": TurnUsage,
+        "Step": Step,
+        "StepPage": StepPage,
+        "Base": Base,
+        "Wait": Wait,
+        "Call": Call,
+        "UnfinishedTurn": UnfinishedTurn,
+        "Grant": Grant,
         "TurnError": TurnError,
         "SubmitRequest": SubmitRequest,
         "SubmitResponse": SubmitResponse,
         "GetTurnRequest": GetTurnRequest,
         "GetTurnResponse": GetTurnResponse,
+        "ListStepsRequest": ListStepsRequest,
+        "ListStepsResponse": ListStepsResponse,
+        "AnswerRequest": AnswerRequest,
+        "AnswerResponse": AnswerResponse,
+        "ListGrantsRequest": ListGrantsRequest,
+        "ListGrantsResponse": ListGrantsResponse,
+        "RevokeGrantRequest": RevokeGrantRequest,
+        "RevokeGrantResponse": RevokeGrantResponse,
         "ListTurnsRequest": ListTurnsRequest,
         "ListTurnsResponse": ListTurnsResponse,
         "InterruptRequest": InterruptRequest,
@@ -896,6 +2083,10 @@ _DESC = file_desc(
         "TurnState": TurnState,
         "Priority": Priority,
         "OnBusy": OnBusy,
+        "Follow": Follow,
+        "StepState": StepState,
+        "WaitState": WaitState,
+        "Scope": Scope,
         "EventKind": EventKind,
     },
 )

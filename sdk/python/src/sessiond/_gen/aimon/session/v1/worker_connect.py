@@ -65,6 +65,7 @@ class WorkerService(Protocol):
         """
         Batch makes many calls of HolderService at once, in no order, and streams their results as they come.
         Each succeeds or fails alone. If the stream fails, those without a result may have had their effect.
+        An EndStep here needs only the claim's fence, so that a result is kept while the lease cannot be confirmed.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -263,6 +264,7 @@ class WorkerServiceClient(ConnectClient):
         """
         Batch makes many calls of HolderService at once, in no order, and streams their results as they come.
         Each succeeds or fails alone. If the stream fails, those without a result may have had their effect.
+        An EndStep here needs only the claim's fence, so that a result is kept while the lease cannot be confirmed.
         """
         return self.execute_server_stream(
             request=request,

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from protobuf import DescFile, Oneof
     from protobuf.wkt.google.protobuf.duration_pb import Duration
 
-    from .holder_pb import BeginTurnRequest, BeginTurnResponse, ClaimNextRequest, ClaimNextResponse, ClaimRequest, ClaimResponse, CompleteTurnRequest, CompleteTurnResponse, EmitRequest, NextTurnRequest, NextTurnResponse, ReclaimRequest, ReclaimResponse, ReleaseRequest, ReleaseResponse
+    from .holder_pb import BeginStepRequest, BeginStepResponse, BeginTurnRequest, BeginTurnResponse, ClaimNextRequest, ClaimNextResponse, ClaimRequest, ClaimResponse, CompleteTurnRequest, CompleteTurnResponse, EmitRequest, EndStepRequest, EndStepResponse, NextTurnRequest, NextTurnResponse, ReclaimRequest, ReclaimResponse, ReleaseRequest, ReleaseResponse, TakeInputRequest, TakeInputResponse
 
 
 _RegisterRequestFields: TypeAlias = Literal["agent", "holder", "lease"]
@@ -229,7 +229,7 @@ class HeartbeatResponse(Message[_HeartbeatResponseFields]):
         page_token: str
         checked: bool
 
-_HintFields: TypeAlias = Literal["kind", "session_id", "turn_id", "claim_id"]
+_HintFields: TypeAlias = Literal["kind", "session_id", "turn_id", "claim_id", "reason"]
 
 class Hint(Message[_HintFields]):
     """
@@ -254,9 +254,16 @@ class Hint(Message[_HintFields]):
             ```proto
             int64 claim_id = 4;
             ```
+        reason:
+            With INTERRUPT: DEADLINE_EXCEEDED or WALL_CLOCK_EXCEEDED if the turn's time is up. A commit
+            as INTERRUPTED or FAILED then ends it FAILED with that reason.
+
+            ```proto
+            string reason = 5;
+            ```
     """
 
-    __slots__ = ("kind", "session_id", "turn_id", "claim_id")
+    __slots__ = ("kind", "session_id", "turn_id", "claim_id", "reason")
 
     if TYPE_CHECKING:
 
@@ -267,6 +274,7 @@ class Hint(Message[_HintFields]):
             session_id: str = "",
             turn_id: str = "",
             claim_id: int = 0,
+            reason: str = "",
         ) -> None:
             pass
 
@@ -274,6 +282,7 @@ class Hint(Message[_HintFields]):
         session_id: str
         turn_id: str
         claim_id: int
+        reason: str
 
 _AttachRequestFields: TypeAlias = Literal["worker", "takes_sessions"]
 
@@ -487,7 +496,7 @@ class BatchRequest(Message[_BatchRequestFields]):
 
         calls: list[BatchCall]
 
-_BatchCallFields: TypeAlias = Literal["claim", "claim_next", "reclaim", "next_turn", "begin_turn", "complete_turn", "release", "traceparent"]
+_BatchCallFields: TypeAlias = Literal["claim", "claim_next", "reclaim", "next_turn", "begin_turn", "complete_turn", "release", "begin_step", "end_step", "take_input", "traceparent"]
 
 class BatchCall(Message[_BatchCallFields]):
     """
@@ -515,12 +524,12 @@ class BatchCall(Message[_BatchCallFields]):
         def __init__(
             self,
             *,
-            request: Oneof[Literal["claim"], ClaimRequest] | Oneof[Literal["claim_next"], ClaimNextRequest] | Oneof[Literal["reclaim"], ReclaimRequest] | Oneof[Literal["next_turn"], NextTurnRequest] | Oneof[Literal["begin_turn"], BeginTurnRequest] | Oneof[Literal["complete_turn"], CompleteTurnRequest] | Oneof[Literal["release"], ReleaseRequest] | None = None,
+            request: Oneof[Literal["claim"], ClaimRequest] | Oneof[Literal["claim_next"], ClaimNextRequest] | Oneof[Literal["reclaim"], ReclaimRequest] | Oneof[Literal["next_turn"], NextTurnRequest] | Oneof[Literal["begin_turn"], BeginTurnRequest] | Oneof[Literal["complete_turn"], CompleteTurnRequest] | Oneof[Literal["release"], ReleaseRequest] | Oneof[Literal["begin_step"], BeginStepRequest] | Oneof[Literal["end_step"], EndStepRequest] | Oneof[Literal["take_input"], TakeInputRequest] | None = None,
             traceparent: str = "",
         ) -> None:
             pass
 
-        request: Oneof[Literal["claim"], ClaimRequest] | Oneof[Literal["claim_next"], ClaimNextRequest] | Oneof[Literal["reclaim"], ReclaimRequest] | Oneof[Literal["next_turn"], NextTurnRequest] | Oneof[Literal["begin_turn"], BeginTurnRequest] | Oneof[Literal["complete_turn"], CompleteTurnRequest] | Oneof[Literal["release"], ReleaseRequest] | None
+        request: Oneof[Literal["claim"], ClaimRequest] | Oneof[Literal["claim_next"], ClaimNextRequest] | Oneof[Literal["reclaim"], ReclaimRequest] | Oneof[Literal["next_turn"], NextTurnRequest] | Oneof[Literal["begin_turn"], BeginTurnRequest] | Oneof[Literal["complete_turn"], CompleteTurnRequest] | Oneof[Literal["release"], ReleaseRequest] | Oneof[Literal["begin_step"], BeginStepRequest] | Oneof[Literal["end_step"], EndStepRequest] | Oneof[Literal["take_input"], TakeInputRequest] | None
         traceparent: str
 
 _BatchResponseFields: TypeAlias = Literal["results"]
@@ -551,7 +560,7 @@ class BatchResponse(Message[_BatchResponseFields]):
 
         results: list[BatchResult]
 
-_BatchResultFields: TypeAlias = Literal["claim", "claim_next", "reclaim", "next_turn", "begin_turn", "complete_turn", "release", "error", "index"]
+_BatchResultFields: TypeAlias = Literal["claim", "claim_next", "reclaim", "next_turn", "begin_turn", "complete_turn", "release", "begin_step", "end_step", "take_input", "error", "index"]
 
 class BatchResult(Message[_BatchResultFields]):
     """
@@ -579,12 +588,12 @@ class BatchResult(Message[_BatchResultFields]):
         def __init__(
             self,
             *,
-            response: Oneof[Literal["claim"], ClaimResponse] | Oneof[Literal["claim_next"], ClaimNextResponse] | Oneof[Literal["reclaim"], ReclaimResponse] | Oneof[Literal["next_turn"], NextTurnResponse] | Oneof[Literal["begin_turn"], BeginTurnResponse] | Oneof[Literal["complete_turn"], CompleteTurnResponse] | Oneof[Literal["release"], ReleaseResponse] | Oneof[Literal["error"], CallError] | None = None,
+            response: Oneof[Literal["claim"], ClaimResponse] | Oneof[Literal["claim_next"], ClaimNextResponse] | Oneof[Literal["reclaim"], ReclaimResponse] | Oneof[Literal["next_turn"], NextTurnResponse] | Oneof[Literal["begin_turn"], BeginTurnResponse] | Oneof[Literal["complete_turn"], CompleteTurnResponse] | Oneof[Literal["release"], ReleaseResponse] | Oneof[Literal["begin_step"], BeginStepResponse] | Oneof[Literal["end_step"], EndStepResponse] | Oneof[Literal["take_input"], TakeInputResponse] | Oneof[Literal["error"], CallError] | None = None,
             index: int = 0,
         ) -> None:
             pass
 
-        response: Oneof[Literal["claim"], ClaimResponse] | Oneof[Literal["claim_next"], ClaimNextResponse] | Oneof[Literal["reclaim"], ReclaimResponse] | Oneof[Literal["next_turn"], NextTurnResponse] | Oneof[Literal["begin_turn"], BeginTurnResponse] | Oneof[Literal["complete_turn"], CompleteTurnResponse] | Oneof[Literal["release"], ReleaseResponse] | Oneof[Literal["error"], CallError] | None
+        response: Oneof[Literal["claim"], ClaimResponse] | Oneof[Literal["claim_next"], ClaimNextResponse] | Oneof[Literal["reclaim"], ReclaimResponse] | Oneof[Literal["next_turn"], NextTurnResponse] | Oneof[Literal["begin_turn"], BeginTurnResponse] | Oneof[Literal["complete_turn"], CompleteTurnResponse] | Oneof[Literal["release"], ReleaseResponse] | Oneof[Literal["begin_step"], BeginStepResponse] | Oneof[Literal["end_step"], EndStepResponse] | Oneof[Literal["take_input"], TakeInputResponse] | Oneof[Literal["error"], CallError] | None
         index: int
 
 class HintKind(Enum):
@@ -632,7 +641,7 @@ class HintKind(Enum):
 
 
 _DESC = file_desc(
-    b'\n\x1daimon/session/v1/worker.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/holder.proto\x1a\x1egoogle/protobuf/duration.proto"p\n\x0fRegisterRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n\x05lease\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease"t\n\x10RegisterResponse\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12H\n\x12heartbeat_interval\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x11heartbeatInterval"\xa6\x02\n\x10HeartbeatRequest\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12\x1d\n\nfree_slots\x18\x02 \x01(\x05R\tfreeSlots\x12\x16\n\x06claims\x18\x03 \x03(\x03R\x06claims\x12*\n\x11last_claim_number\x18\x04 \x01(\x03R\x0flastClaimNumber\x12+\n\x11unanswered_claims\x18\x05 \x03(\x03R\x10unansweredClaims\x12.\n\x13running_session_ids\x18\x06 \x03(\tR\x11runningSessionIds\x12\x1d\n\npage_token\x18\x07 \x01(\tR\tpageToken\x12\x1b\n\tcheck_all\x18\x08 \x01(\x08R\x08checkAll"z\n\x11HeartbeatResponse\x12,\n\x05hints\x18\x01 \x03(\x0b2\x16.aimon.session.v1.HintR\x05hints\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken\x12\x18\n\x07checked\x18\x03 \x01(\x08R\x07checked"\x89\x01\n\x04Hint\x12.\n\x04kind\x18\x01 \x01(\x0e2\x1a.aimon.session.v1.HintKindR\x04kind\x12\x1d\n\nsession_id\x18\x02 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x03 \x01(\tR\x06turnId\x12\x19\n\x08claim_id\x18\x04 \x01(\x03R\x07claimId"N\n\rAttachRequest\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12%\n\x0etakes_sessions\x18\x02 \x01(\x08R\rtakesSessions"i\n\x0eAttachResponse\x12,\n\x05hints\x18\x01 \x03(\x0b2\x16.aimon.session.v1.HintR\x05hints\x12)\n\x10sessions_waiting\x18\x02 \x01(\x05R\x0fsessionsWaiting"\x8d\x01\n\tCallError\x12\x12\n\x04code\x18\x01 \x01(\x05R\x04code\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\x12:\n\x0bretry_delay\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\nretryDelay"O\n\x18WorkerServiceEmitRequest\x123\n\x05emits\x18\x01 \x03(\x0b2\x1d.aimon.session.v1.EmitRequestR\x05emits"\xc4\x01\n\x19WorkerServiceEmitResponse\x12O\n\x06errors\x18\x01 \x03(\x0b27.aimon.session.v1.WorkerServiceEmitResponse.ErrorsEntryR\x06errors\x1aV\n\x0bErrorsEntry\x12\x10\n\x03key\x18\x01 \x01(\x05R\x03key\x121\n\x05value\x18\x02 \x01(\x0b2\x1b.aimon.session.v1.CallErrorR\x05value:\x028\x01"A\n\x0cBatchRequest\x121\n\x05calls\x18\x01 \x03(\x0b2\x1b.aimon.session.v1.BatchCallR\x05calls"\x86\x04\n\tBatchCall\x126\n\x05claim\x18\x01 \x01(\x0b2\x1e.aimon.session.v1.ClaimRequestH\x00R\x05claim\x12C\n\nclaim_next\x18\x02 \x01(\x0b2".aimon.session.v1.ClaimNextRequestH\x00R\tclaimNext\x12<\n\x07reclaim\x18\x03 \x01(\x0b2 .aimon.session.v1.ReclaimRequestH\x00R\x07reclaim\x12@\n\tnext_turn\x18\x04 \x01(\x0b2!.aimon.session.v1.NextTurnRequestH\x00R\x08nextTurn\x12C\n\nbegin_turn\x18\x05 \x01(\x0b2".aimon.session.v1.BeginTurnRequestH\x00R\tbeginTurn\x12L\n\rcomplete_turn\x18\x06 \x01(\x0b2%.aimon.session.v1.CompleteTurnRequestH\x00R\x0ccompleteTurn\x12<\n\x07release\x18\x07 \x01(\x0b2 .aimon.session.v1.ReleaseRequestH\x00R\x07release\x12 \n\x0btraceparent\x18\x0f \x01(\tR\x0btraceparentB\t\n\x07request"H\n\rBatchResponse\x127\n\x07results\x18\x01 \x03(\x0b2\x1d.aimon.session.v1.BatchResultR\x07results"\xb9\x04\n\x0bBatchResult\x127\n\x05claim\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.ClaimResponseH\x00R\x05claim\x12D\n\nclaim_next\x18\x02 \x01(\x0b2#.aimon.session.v1.ClaimNextResponseH\x00R\tclaimNext\x12=\n\x07reclaim\x18\x03 \x01(\x0b2!.aimon.session.v1.ReclaimResponseH\x00R\x07reclaim\x12A\n\tnext_turn\x18\x04 \x01(\x0b2".aimon.session.v1.NextTurnResponseH\x00R\x08nextTurn\x12D\n\nbegin_turn\x18\x05 \x01(\x0b2#.aimon.session.v1.BeginTurnResponseH\x00R\tbeginTurn\x12M\n\rcomplete_turn\x18\x06 \x01(\x0b2&.aimon.session.v1.CompleteTurnResponseH\x00R\x0ccompleteTurn\x12=\n\x07release\x18\x07 \x01(\x0b2!.aimon.session.v1.ReleaseResponseH\x00R\x07release\x123\n\x05error\x18\x0e \x01(\x0b2\x1b.aimon.session.v1.CallErrorH\x00R\x05error\x12\x14\n\x05index\x18\x0f \x01(\x05R\x05indexB\n\n\x08response*\x84\x01\n\x08HintKind\x12\x19\n\x15HINT_KIND_UNSPECIFIED\x10\x00\x12\x1b\n\x17HINT_KIND_INPUT_WAITING\x10\x01\x12\x17\n\x13HINT_KIND_INTERRUPT\x10\x02\x12\x13\n\x0fHINT_KIND_YIELD\x10\x03\x12\x12\n\x0eHINT_KIND_LOST\x10\x042\xb4\x03\n\rWorkerService\x12Q\n\x08Register\x12!.aimon.session.v1.RegisterRequest\x1a".aimon.session.v1.RegisterResponse\x12T\n\tHeartbeat\x12".aimon.session.v1.HeartbeatRequest\x1a#.aimon.session.v1.HeartbeatResponse\x12M\n\x06Attach\x12\x1f.aimon.session.v1.AttachRequest\x1a .aimon.session.v1.AttachResponse0\x01\x12_\n\x04Emit\x12*.aimon.session.v1.WorkerServiceEmitRequest\x1a+.aimon.session.v1.WorkerServiceEmitResponse\x12J\n\x05Batch\x12\x1e.aimon.session.v1.BatchRequest\x1a\x1f.aimon.session.v1.BatchResponse0\x01b\x06proto3',
+    b'\n\x1daimon/session/v1/worker.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/holder.proto\x1a\x1egoogle/protobuf/duration.proto"p\n\x0fRegisterRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n\x05lease\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease"t\n\x10RegisterResponse\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12H\n\x12heartbeat_interval\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x11heartbeatInterval"\xa6\x02\n\x10HeartbeatRequest\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12\x1d\n\nfree_slots\x18\x02 \x01(\x05R\tfreeSlots\x12\x16\n\x06claims\x18\x03 \x03(\x03R\x06claims\x12*\n\x11last_claim_number\x18\x04 \x01(\x03R\x0flastClaimNumber\x12+\n\x11unanswered_claims\x18\x05 \x03(\x03R\x10unansweredClaims\x12.\n\x13running_session_ids\x18\x06 \x03(\tR\x11runningSessionIds\x12\x1d\n\npage_token\x18\x07 \x01(\tR\tpageToken\x12\x1b\n\tcheck_all\x18\x08 \x01(\x08R\x08checkAll"z\n\x11HeartbeatResponse\x12,\n\x05hints\x18\x01 \x03(\x0b2\x16.aimon.session.v1.HintR\x05hints\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken\x12\x18\n\x07checked\x18\x03 \x01(\x08R\x07checked"\xa1\x01\n\x04Hint\x12.\n\x04kind\x18\x01 \x01(\x0e2\x1a.aimon.session.v1.HintKindR\x04kind\x12\x1d\n\nsession_id\x18\x02 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x03 \x01(\tR\x06turnId\x12\x19\n\x08claim_id\x18\x04 \x01(\x03R\x07claimId\x12\x16\n\x06reason\x18\x05 \x01(\tR\x06reason"N\n\rAttachRequest\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12%\n\x0etakes_sessions\x18\x02 \x01(\x08R\rtakesSessions"i\n\x0eAttachResponse\x12,\n\x05hints\x18\x01 \x03(\x0b2\x16.aimon.session.v1.HintR\x05hints\x12)\n\x10sessions_waiting\x18\x02 \x01(\x05R\x0fsessionsWaiting"\x8d\x01\n\tCallError\x12\x12\n\x04code\x18\x01 \x01(\x05R\x04code\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\x12:\n\x0bretry_delay\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\nretryDelay"O\n\x18WorkerServiceEmitRequest\x123\n\x05emits\x18\x01 \x03(\x0b2\x1d.aimon.session.v1.EmitRequestR\x05emits"\xc4\x01\n\x19WorkerServiceEmitResponse\x12O\n\x06errors\x18\x01 \x03(\x0b27.aimon.session.v1.WorkerServiceEmitResponse.ErrorsEntryR\x06errors\x1aV\n\x0bErrorsEntry\x12\x10\n\x03key\x18\x01 \x01(\x05R\x03key\x121\n\x05value\x18\x02 \x01(\x0b2\x1b.aimon.session.v1.CallErrorR\x05value:\x028\x01"A\n\x0cBatchRequest\x121\n\x05calls\x18\x01 \x03(\x0b2\x1b.aimon.session.v1.BatchCallR\x05calls"\xcf\x05\n\tBatchCall\x126\n\x05claim\x18\x01 \x01(\x0b2\x1e.aimon.session.v1.ClaimRequestH\x00R\x05claim\x12C\n\nclaim_next\x18\x02 \x01(\x0b2".aimon.session.v1.ClaimNextRequestH\x00R\tclaimNext\x12<\n\x07reclaim\x18\x03 \x01(\x0b2 .aimon.session.v1.ReclaimRequestH\x00R\x07reclaim\x12@\n\tnext_turn\x18\x04 \x01(\x0b2!.aimon.session.v1.NextTurnRequestH\x00R\x08nextTurn\x12C\n\nbegin_turn\x18\x05 \x01(\x0b2".aimon.session.v1.BeginTurnRequestH\x00R\tbeginTurn\x12L\n\rcomplete_turn\x18\x06 \x01(\x0b2%.aimon.session.v1.CompleteTurnRequestH\x00R\x0ccompleteTurn\x12<\n\x07release\x18\x07 \x01(\x0b2 .aimon.session.v1.ReleaseRequestH\x00R\x07release\x12C\n\nbegin_step\x18\x08 \x01(\x0b2".aimon.session.v1.BeginStepRequestH\x00R\tbeginStep\x12=\n\x08end_step\x18\t \x01(\x0b2 .aimon.session.v1.EndStepRequestH\x00R\x07endStep\x12C\n\ntake_input\x18\n \x01(\x0b2".aimon.session.v1.TakeInputRequestH\x00R\ttakeInput\x12 \n\x0btraceparent\x18\x0f \x01(\tR\x0btraceparentB\t\n\x07request"H\n\rBatchResponse\x127\n\x07results\x18\x01 \x03(\x0b2\x1d.aimon.session.v1.BatchResultR\x07results"\x85\x06\n\x0bBatchResult\x127\n\x05claim\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.ClaimResponseH\x00R\x05claim\x12D\n\nclaim_next\x18\x02 \x01(\x0b2#.aimon.session.v1.ClaimNextResponseH\x00R\tclaimNext\x12=\n\x07reclaim\x18\x03 \x01(\x0b2!.aimon.session.v1.ReclaimResponseH\x00R\x07reclaim\x12A\n\tnext_turn\x18\x04 \x01(\x0b2".aimon.session.v1.NextTurnResponseH\x00R\x08nextTurn\x12D\n\nbegin_turn\x18\x05 \x01(\x0b2#.aimon.session.v1.BeginTurnResponseH\x00R\tbeginTurn\x12M\n\rcomplete_turn\x18\x06 \x01(\x0b2&.aimon.session.v1.CompleteTurnResponseH\x00R\x0ccompleteTurn\x12=\n\x07release\x18\x07 \x01(\x0b2!.aimon.session.v1.ReleaseResponseH\x00R\x07release\x12D\n\nbegin_step\x18\x08 \x01(\x0b2#.aimon.session.v1.BeginStepResponseH\x00R\tbeginStep\x12>\n\x08end_step\x18\t \x01(\x0b2!.aimon.session.v1.EndStepResponseH\x00R\x07endStep\x12D\n\ntake_input\x18\n \x01(\x0b2#.aimon.session.v1.TakeInputResponseH\x00R\ttakeInput\x123\n\x05error\x18\x0e \x01(\x0b2\x1b.aimon.session.v1.CallErrorH\x00R\x05error\x12\x14\n\x05index\x18\x0f \x01(\x05R\x05indexB\n\n\x08response*\x84\x01\n\x08HintKind\x12\x19\n\x15HINT_KIND_UNSPECIFIED\x10\x00\x12\x1b\n\x17HINT_KIND_INPUT_WAITING\x10\x01\x12\x17\n\x13HINT_KIND_INTERRUPT\x10\x02\x12\x13\n\x0fHINT_KIND_YIELD\x10\x03\x12\x12\n\x0eHINT_KIND_LOST\x10\x042\xb4\x03\n\rWorkerService\x12Q\n\x08Register\x12!.aimon.session.v1.RegisterRequest\x1a".aimon.session.v1.RegisterResponse\x12T\n\tHeartbeat\x12".aimon.session.v1.HeartbeatRequest\x1a#.aimon.session.v1.HeartbeatResponse\x12M\n\x06Attach\x12\x1f.aimon.session.v1.AttachRequest\x1a .aimon.session.v1.AttachResponse0\x01\x12_\n\x04Emit\x12*.aimon.session.v1.WorkerServiceEmitRequest\x1a+.aimon.session.v1.WorkerServiceEmitResponse\x12J\n\x05Batch\x12\x1e.aimon.session.v1.BatchRequest\x1a\x1f.aimon.session.v1.BatchResponse0\x01b\x06proto3',
     [
         holder_pb.desc(),
         duration_pb.desc(),
