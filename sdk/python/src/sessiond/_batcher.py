@@ -20,6 +20,7 @@ from ._transport import Method, Request, Transport
 T = TypeVar("T")
 
 _METHODS = {"claim", "claim_next", "reclaim", "next_turn", "begin_turn", "complete_turn", "release"}
+_METHODS |= {"begin_step", "end_step", "take_input"}
 _MAX_CALLS = 256
 _MAX_CALL_BYTES = 16 << 10
 _MAX_DELAY = 0.01
@@ -46,16 +47,18 @@ class Batcher(Transport):
 
     async def attempt(self, method: Method[Request, T], request: Request, seconds: float) -> T:
         name = cast(Any, method).__name__
-        if name not in _METHODS or getattr(request, "wait", None) or check_request(request) > _MAX_CALL_BYTES:
+        if name not in _METHODS or getattr(request, "wait", None):
+            return await super().attempt(method, request, seconds)
+        # Only in a batch does an EndStep outlast the lease, so a large one gets a batch of its own.
+        if (large := check_request(request) > _MAX_CALL_BYTES) and name != "end_step":
             return await super().attempt(method, request, seconds)
         loop = asyncio.get_running_loop()
-        if not self._waiting:
-            self._timer = loop.call_later(_MAX_DELAY if self._busy else 0, self._flush)
         call = BatchCall(request=cast(Any, Oneof(name, request)), traceparent=trace_headers().get("traceparent", ""))
         result: asyncio.Future[T] = loop.create_future()
-        self._waiting.append(_Call(call, seconds, result))
-        if len(self._waiting) == _MAX_CALLS:
-            self._flush()
+        if large:
+            _background.spawn(self._send([_Call(call, seconds, result)], _background.on_this_loop(self._receive)))
+        else:
+            self._enqueue(_Call(call, seconds, result))
         try:
             async with asyncio.timeout(seconds):
                 return await result
@@ -64,6 +67,13 @@ class Batcher(Transport):
         except (TooLargeError, _BatchRefusedError):
             # A proxy's limit on size, or its rule against one call's content, must not fail the others.
             return await super().attempt(method, request, seconds)
+
+    def _enqueue(self, call: _Call) -> None:
+        if not self._waiting:
+            self._timer = asyncio.get_running_loop().call_later(_MAX_DELAY if self._busy else 0, self._flush)
+        self._waiting.append(call)
+        if len(self._waiting) == _MAX_CALLS:
+            self._flush()
 
     def _flush(self) -> None:
         self._timer.cancel()
@@ -98,7 +108,7 @@ class Batcher(Transport):
         for call in calls:
             if error is not None and not call.result.done():
                 call.result.set_exception(error)
-        if not self._busy:
+        if self._waiting and not self._busy:
             self._flush()
 
     @property

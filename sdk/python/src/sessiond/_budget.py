@@ -1,15 +1,18 @@
 """What one turn or task may spend, and what it has."""
 
 import copy
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
-
-from protobuf.wkt import Duration
 
 from ._errors import BudgetExceededError
 from ._gen.aimon.session.v1 import record_pb
 from ._gen.aimon.session.v1.record_pb import Usage
+from ._gen.aimon.session.v1.turn_pb import TurnUsage
+from ._limits import duration
 
 _MAX_INT32 = 2**31 - 1
 _MAX_INT64 = 2**63 - 1
@@ -68,24 +71,39 @@ def budget_to_proto(budget: ExecutionBudget) -> record_pb.ExecutionBudget:
     def narrow(limit: int | None) -> int | None:
         return None if limit is None else min(limit, _MAX_INT32)
 
-    wall_clock, cost = budget.max_wall_clock, budget.max_cost
+    cost = budget.max_cost
     return record_pb.ExecutionBudget(
         max_iterations=narrow(budget.max_iterations),
         max_tokens=narrow(budget.max_tokens),
         compaction_token_threshold=narrow(budget.compaction_token_threshold),
-        max_wall_clock=None if wall_clock is None else Duration.from_seconds(wall_clock),
+        max_wall_clock=duration(budget.max_wall_clock),
         max_cost_amount="" if cost is None else str(cost.amount),
         max_cost_currency="" if cost is None else cost.currency,
     )
 
 
+def _sum(first: Usage, second: Usage | TurnUsage) -> Usage:
+    def add(*counts: int) -> int:
+        return min(sum(max(count, 0) for count in counts), _MAX_INT64)
+
+    return Usage(
+        iterations=add(first.iterations, second.iterations),
+        prompt_tokens=add(first.prompt_tokens, second.prompt_tokens),
+        completion_tokens=add(first.completion_tokens, second.completion_tokens),
+        total_tokens=add(
+            first.total_tokens, add(second.total_tokens) or add(second.prompt_tokens, second.completion_tokens)
+        ),
+    )
+
+
 class BudgetTracker:
-    """Counts what one turn or task spends. It stops nothing by itself: call `check` before each iteration."""
+    """Counts what one turn or task spends. Call `check` before each iteration: only a turn's wall clock needs none."""
 
     def __init__(self, budget: ExecutionBudget) -> None:
         self.budget = budget
         self._started = time.monotonic()
-        self._usage = Usage()
+        self._usage = self._unreported = Usage()
+        self._lock = threading.Lock()  # a step's plain function records from its thread
         self._cost = None if budget.max_cost is None else Cost(Decimal(0), budget.max_cost.currency)
 
     @property
@@ -108,25 +126,15 @@ class BudgetTracker:
 
     def record(self, usage: Usage) -> None:
         """Add a whole usage, such as a subagent's. Negative counts add nothing."""
-
-        def add(*counts: int) -> int:
-            return min(sum(max(count, 0) for count in counts), _MAX_INT64)
-
-        so_far = self._usage
-        self._usage = Usage(
-            iterations=add(so_far.iterations, usage.iterations),
-            prompt_tokens=add(so_far.prompt_tokens, usage.prompt_tokens),
-            completion_tokens=add(so_far.completion_tokens, usage.completion_tokens),
-            total_tokens=add(
-                so_far.total_tokens, add(usage.total_tokens) or add(usage.prompt_tokens, usage.completion_tokens)
-            ),
-        )
+        with self._lock:
+            self._usage, self._unreported = _sum(self._usage, usage), _sum(self._unreported, usage)
 
     def record_cost(self, cost: Cost) -> None:
         """Add a cost, in the currency of the limit and of the earlier costs."""
-        if self._cost is not None and self._cost.currency != cost.currency:
-            raise ValueError(f"the cost is in {cost.currency}, but this budget is counted in {self._cost.currency}")
-        self._cost = Cost(self.cost.amount + cost.amount, cost.currency)
+        with self._lock:
+            if self._cost is not None and self._cost.currency != cost.currency:
+                raise ValueError(f"the cost is in {cost.currency}, but this budget is counted in {self._cost.currency}")
+            self._cost = Cost(self.cost.amount + cost.amount, cost.currency)
 
     def should_compact(self, context_tokens: int) -> bool:
         """Whether a context of that many tokens has reached the compaction threshold."""
@@ -144,3 +152,20 @@ class BudgetTracker:
         ):
             if limit is not None and used >= limit:
                 raise BudgetExceededError(f"budget spent ({reason}): {used} of {limit} {unit}", reason=reason)
+
+    def _replay(self, usage: TurnUsage) -> None:
+        """Count what an earlier run has reported, so that the limits hold across runs."""
+        with self._lock:
+            self._usage = _sum(self._usage, usage)
+
+    @contextmanager
+    def _reporting(self) -> Iterator[Usage]:
+        """Yield what is not yet reported, for the block to send. If that fails, it goes with the next report."""
+        with self._lock:
+            usage, self._unreported = self._unreported, Usage()
+        try:
+            yield usage
+        except BaseException:
+            with self._lock:
+                self._unreported = _sum(self._unreported, usage)
+            raise

@@ -70,7 +70,8 @@ class Claim:
             case HintKind.INPUT_WAITING:
                 self.note_input()
             case HintKind.INTERRUPT:
-                self.interrupts[hint.turn_id].end(TurnInterruptedError("the turn was interrupted"))
+                message = "the turn's time is up" if hint.reason else "the turn was interrupted"
+                self.interrupts[hint.turn_id].end(TurnInterruptedError(message, reason=hint.reason))
             case HintKind.YIELD:
                 self.retire()
             case HintKind.LOST:

@@ -5,10 +5,10 @@ import ssl
 import time
 from collections.abc import AsyncGenerator, Callable, Mapping
 from datetime import datetime
-from typing import Self, TypedDict, Unpack
+from typing import Any, Self, TypedDict, Unpack
 
 import pyqwest
-from protobuf.wkt import Duration
+from protobuf.wkt import Duration, Timestamp
 
 from . import _records
 from ._errors import ImportingError, SessiondError, SessionNotFoundError
@@ -17,8 +17,9 @@ from ._gateways import Gateway, Gateways
 from ._gen.aimon.session.v1 import record_pb, task_pb, turn_pb
 from ._gen.aimon.session.v1.record_pb import SessionRecord, TranscriptEntry
 from ._gen.aimon.session.v1.task_pb import Principal, Task, TaskState
-from ._gen.aimon.session.v1.turn_pb import OnBusy, Priority, Turn, TurnState
+from ._gen.aimon.session.v1.turn_pb import Follow, Grant, OnBusy, Priority, Scope, Step, Turn, TurnState
 from ._http import Connections, note_pyqwest_started, trusting
+from ._limits import duration
 from ._records import present
 from ._text import well_formed
 from ._transport import Transport, pace, random_id
@@ -57,13 +58,17 @@ class SubmitOptions(TypedDict, total=False):
     priority: Priority
     on_busy: OnBusy
     max_attempts: int
-    """How many times the turn may be started if its workers die. The default is 1."""
+    """How many times the turn may be started if its workers die. The default is 1, or 3 for a durable handler."""
     labels: dict[str, str]
     """Set on the session. Its other labels stay."""
     must_exist: bool
     """Raise SessionNotFoundError instead of creating the session."""
     resumes: str
-    """The id of the suspended turn that this input answers."""
+    """The id of the turn, suspended without waits, that this input answers."""
+    not_before: datetime
+    """When the turn joins the queue."""
+    timeout: float
+    """How many seconds the turn may run before it fails with DEADLINE_EXCEEDED. Waiting does not count."""
 
 
 def has_ended(turn: Turn) -> bool:
@@ -114,29 +119,44 @@ class Client:
 
     async def submit(self, session_id: str, agent: str, input: str, **options: Unpack[SubmitOptions]) -> Turn:
         """Queue a turn. From then on it reaches exactly one final state, whatever becomes of this process."""
-        return await self._submit(session_id, agent, input, options, None)
+        return await self._submit(session_id, options, agent=agent, input=well_formed(input))
 
-    async def submit_and_wait(self, session_id: str, agent: str, input: str, **options: Unpack[SubmitOptions]) -> Turn:
-        """`submit` and then `wait`, in one round trip if the turn is short. Cancelling this stops no turn."""
-        turn = await self._submit(session_id, agent, input, options, self._transport.park)
-        return turn if has_ended(turn) else await self.wait(session_id, turn.turn_id)
-
-    async def _submit(
-        self, session_id: str, agent: str, input: str, options: SubmitOptions, wait: Duration | None
+    async def submit_and_wait(
+        self, session_id: str, agent: str, input: str, *, follow: Follow | None = None, **options: Unpack[SubmitOptions]
     ) -> Turn:
+        """`submit` and then `wait`, in one round trip if the turn is short. Cancelling this stops no turn."""
+        turn = await self._submit(session_id, options, agent=agent, input=well_formed(input), wait=self._transport.park)
+        if has_ended(turn) and not (follow and (turn.waits or turn.continued_by or turn.joined)):
+            return turn
+        return await self.wait(session_id, turn.turn_id, follow=follow)
+
+    async def retry(self, session_id: str, turn_id: str, **options: Unpack[SubmitOptions]) -> Turn:
+        """Run a turn that did not succeed again, with its input and its steps. It must be the last that started."""
+        return await self._submit(session_id, options, retries=turn_id)
+
+    async def _submit(self, session_id: str, options: SubmitOptions, **fields: Any) -> Turn:
         _check_options(options, SubmitOptions.__optional_keys__)
-        input = well_formed(input)
-        request = turn_pb.SubmitRequest(session_id=session_id, agent=agent, input=input, wait=wait, **options)
+        fields |= {**options, "timeout": duration(options.get("timeout"))}
+        if (not_before := options.get("not_before")) is not None:
+            fields["not_before"] = Timestamp.from_datetime(not_before.astimezone())
+        request = turn_pb.SubmitRequest(session_id=session_id, **fields)
         request.idempotency_key = request.idempotency_key or random_id()
         return present((await self._transport.call(Gateway.submit, request)).turn)
 
-    async def wait(self, session_id: str, turn_id: str) -> Turn:
-        """Return the turn once it has ended. A failed turn raises nothing: read `state` and `error`."""
-        request = turn_pb.GetTurnRequest(session_id=session_id, turn_id=turn_id, wait=self._transport.park)
+    async def wait(self, session_id: str, turn_id: str, *, follow: Follow | None = None) -> Turn:
+        """Return the turn once it has ended. A failed turn raises nothing: read `state` and `error`.
+
+        With `follow`, return the last turn of its chain, or else the first that has a question for a person.
+        """
+        request = turn_pb.GetTurnRequest(
+            session_id=session_id, turn_id=turn_id, wait=self._transport.park, follow=follow
+        )
         while True:
             sent = time.monotonic()
-            if has_ended(turn := present((await self._transport.call(Gateway.get_turn, request)).turn)):
+            turn = present((reply := await self._transport.call(Gateway.get_turn, request)).turn)
+            if reply.followed if follow else has_ended(turn):
                 return turn
+            request.turn_id = turn.turn_id
             await pace(sent)
 
     async def get_turn(self, session_id: str, turn_id: str) -> Turn:
@@ -145,33 +165,81 @@ class Client:
         return present((await self._transport.call(Gateway.get_turn, request)).turn)
 
     async def list_turns(self, session_id: str, *, state: TurnState | None = None) -> AsyncGenerator[Turn, None]:
-        """Yield the session's turns that are still remembered, oldest first."""
+        """Yield the session's turns, oldest first."""
         request = turn_pb.ListTurnsRequest(session_id=session_id, state=state)
         async for page in self._transport.pages(Gateway.list_turns, request):
             for turn in page.turns:
                 yield turn
 
-    async def interrupt(self, session_id: str, turn_id: str = "") -> Turn | None:
-        """End a queued turn, or ask the worker of a running one to stop, without waiting for that.
+    async def list_steps(self, session_id: str, turn_id: str) -> AsyncGenerator[Step, None]:
+        """Yield the steps and the ended waits of a turn's chain. A step's `result` is JSON text."""
+        request = turn_pb.ListStepsRequest(session_id=session_id, turn_id=turn_id)
+        async for page in self._transport.pages(Gateway.list_steps, request):
+            for step in page.steps:
+                yield step
 
-        No `turn_id` means the turn that is running now. If there is none, the result is None.
+    async def answer(
+        self,
+        session_id: str,
+        turn_id: str,
+        name: str,
+        answer: str,
+        *,
+        remember: Scope | None = None,
+        on_behalf_of: str = "",
+    ) -> Turn | None:
+        """Answer a wait of a suspended turn. Return the turn that resumes it, or None while other waits are open.
+
+        A repeat is harmless, and any other answer raises AlreadyAnsweredError or WaitCancelledError.
+        `remember` also answers later waits that have this one's grant. `on_behalf_of` names the person who answered.
         """
+        request = turn_pb.AnswerRequest(session_id=session_id, turn_id=turn_id, name=name, remember=remember)
+        request.answer, request.on_behalf_of = well_formed(answer), on_behalf_of
+        return (await self._transport.call(Gateway.answer, request)).turn
+
+    async def list_grants(self, *, session_id: str = "", agent: str = "") -> AsyncGenerator[Grant, None]:
+        """Yield the remembered answers of a session or of an agent."""
+        request = turn_pb.ListGrantsRequest(session_id=session_id, agent=agent)
+        async for page in self._transport.pages(Gateway.list_grants, request):
+            for grant in page.grants:
+                yield grant
+
+    async def revoke_grant(self, grant: str, *, session_id: str = "", agent: str = "") -> None:
+        """Forget a remembered answer of a session or of an agent. One that does not exist is no error."""
+        request = turn_pb.RevokeGrantRequest(session_id=session_id, agent=agent, grant=grant)
+        await self._transport.call(Gateway.revoke_grant, request)
+
+    async def interrupt(self, session_id: str, turn_id: str = "") -> Turn | None:
+        """Stop a turn's chain: end a queued turn, cancel waits, or ask a worker to stop, without waiting for that.
+
+        No `turn_id` means the chain that is running or waiting now. If there is none, the result is None.
+        """
+        request, window = turn_pb.InterruptRequest(session_id=session_id, turn_id=turn_id), None
         if not turn_id:
             # Resolved once, so that a retry cannot hit the turn that runs next.
-            if (running := (await self.get_status(session_id)).running_turn) is None:
+            status = await self.get_status(session_id)
+            if (current := status.running_turn or status.waiting_turn) is not None:
+                request.turn_id = current.turn_id
+            elif status.queue_depth:
+                window = 0  # one of them may resume a chain. With no turn to name, the call is made only once.
+            else:
                 return None
-            turn_id = running.turn_id
-        request = turn_pb.InterruptRequest(session_id=session_id, turn_id=turn_id)
-        return (await self._transport.call(Gateway.interrupt, request)).turn
+        return (await self._transport.call(Gateway.interrupt, request, window=window)).turn
+
+    async def interrupt_all(self, session_id: str) -> list[Turn]:
+        """Stop the chain that is running or waiting, and end the queued turns. Return those, with their input."""
+        request = turn_pb.InterruptRequest(session_id=session_id, queued=True, request_id=random_id())
+        return list((await self._transport.call(Gateway.interrupt, request)).turns)
 
     def events(
-        self, session_id: str, *, turn_id: str = "", cursor: str = ""
+        self, session_id: str, *, turn_id: str = "", cursor: str = "", follow: Follow | None = None
     ) -> AsyncGenerator[turn_pb.EventsResponse, None]:
         """Yield a session's events in order, each once, resuming after a disconnect on any gateway.
 
         `turn_id` selects one turn, and ends with its result. `cursor` is that of the last event already seen.
+        `follow` goes on as far as `wait` would. To resume such a stream, pass the last event's `turn_id` too.
         """
-        request = turn_pb.EventsRequest(session_id=session_id, turn_id=turn_id, cursor=cursor)
+        request = turn_pb.EventsRequest(session_id=session_id, turn_id=turn_id, cursor=cursor, follow=follow)
         return EventReader(self._transport, request).read()
 
     async def create_events_token(self, session_id: str, *, ttl: float = 600) -> tuple[str, datetime]:

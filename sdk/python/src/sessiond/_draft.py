@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import overload
 
+from ._gen.aimon.session.v1.turn_pb import Base
 from ._text import well_formed, well_formed_json
 
 
@@ -65,28 +66,40 @@ class Edit:
 class Draft:
     """What a handler may change in its session. A change is stored with the next checkpoint or the commit."""
 
-    def __init__(self, messages: Sequence[str], state: str, system_prompt: str) -> None:
-        self._history = TranscriptBuffer(messages)
-        self.state = state
+    def __init__(self, messages: Sequence[str], state: str, system_prompt: str, base: Base | None = None) -> None:
+        """With a base, the draft starts from the session as it was when a durable chain began."""
+        self._history = TranscriptBuffer(messages if base is None else messages[: base.message_count])
+        self._base_count = None if base is None else len(self._history)
+        self.state = base.state if base is not None and base.has_field("state") else state
         """The agent's own text for this session."""
-        self.system_prompt = system_prompt
+        self.system_prompt = (
+            base.system_prompt if base is not None and base.has_field("system_prompt") else system_prompt
+        )
         """The session's system prompt."""
         # What the record holds. None means unknown, after a write whose reply never came.
         self._stored_count: int | None = len(messages)
         self._stored_state: str | None = state
         self._stored_prompt: str | None = system_prompt
+        self._stored_messages = [] if base is None else list(messages)  # in a chain: those that it surely holds
 
     @property
     def history(self) -> TranscriptBuffer:
         """The working copy of the transcript. Nothing is added to it for you, not even the input."""
         return self._history
 
-    def _pending(self) -> Edit:
-        """Return the edit that would bring the record up to date."""
-        keep = self.history._stored
+    def _pending(self, *, checkpoint: bool = False, final: bool = False) -> Edit:
+        """Return the edit that would bring the record up to date. A final one ends its chain with success."""
+        keep, changes_messages = self.history._stored, True
+        if self._base_count is not None:
+            stored = self._stored_messages
+            differences = (n for n, (own, other) in enumerate(zip(self.history, stored, strict=False)) if own != other)
+            keep = next(differences, min(len(self.history), len(stored)))
+            # A later run needs the base, and a replay that has yet to catch up must not take messages back.
+            if (keep < self._base_count and not final) or (checkpoint and keep == len(self.history)):
+                keep, changes_messages = len(stored), False
         return Edit(
             keep,
-            self.history[keep:],
+            self.history[keep:] if changes_messages else [],
             truncates=keep != self._stored_count,
             state=None if self.state == self._stored_state else well_formed(self.state),
             system_prompt=None if self.system_prompt == self._stored_prompt else well_formed(self.system_prompt),
@@ -95,8 +108,9 @@ class Draft:
     @contextmanager
     def _storing(self) -> Iterator[Edit]:
         """Yield the pending edit for the block to write. The draft may change meanwhile."""
-        edit, history, state, prompt = self._pending(), self.history, self.state, self.system_prompt
-        history._stored = count = len(history)
+        edit, history, state, prompt = self._pending(checkpoint=True), self.history, self.state, self.system_prompt
+        history._stored = len(history)
+        del self._stored_messages[edit.keep :]
         try:
             yield edit
         except BaseException:
@@ -106,4 +120,6 @@ class Draft:
             self._stored_state = self._stored_state if edit.state is None else None
             self._stored_prompt = self._stored_prompt if edit.system_prompt is None else None
             raise
-        self._stored_count, self._stored_state, self._stored_prompt = count, state, prompt
+        self._stored_count, self._stored_state, self._stored_prompt = edit.keep + len(edit.messages), state, prompt
+        if self._base_count is not None:
+            self._stored_messages += edit.messages

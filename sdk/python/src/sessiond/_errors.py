@@ -63,6 +63,27 @@ class NotResumableError(SessiondError):
     code = Code.FAILED_PRECONDITION
 
 
+class NotRetryableError(SessiondError):
+    """The turn did not fail, was not the last to start, or has been retried."""
+
+    reason = "NOT_RETRYABLE"
+    code = Code.FAILED_PRECONDITION
+
+
+class AlreadyAnsweredError(SessiondError):
+    """The wait has another answer, or has timed out. The message says who answered."""
+
+    reason = "ALREADY_ANSWERED"
+    code = Code.FAILED_PRECONDITION
+
+
+class WaitCancelledError(SessiondError):
+    """The wait's chain was stopped."""
+
+    reason = "WAIT_CANCELLED"
+    code = Code.FAILED_PRECONDITION
+
+
 class TurnNotRunningError(SessiondError):
     """The turn has ended."""
 
@@ -106,9 +127,16 @@ class SessionNotFoundError(SessiondError):
 
 
 class TurnNotFoundError(SessiondError):
-    """The turn never was, or has been forgotten."""
+    """The session has no turn with the id."""
 
     reason = "TURN_NOT_FOUND"
+    code = Code.NOT_FOUND
+
+
+class WaitNotFoundError(SessiondError):
+    """The turn has no wait with the name."""
+
+    reason = "WAIT_NOT_FOUND"
     code = Code.NOT_FOUND
 
 
@@ -183,9 +211,16 @@ class UnavailableError(SessiondError):
 
 
 class TurnInterruptedError(SessiondError):
-    """A caller asked the turn to stop."""
+    """A caller asked the turn to stop. Or its time is up, and `reason` is DEADLINE_EXCEEDED or WALL_CLOCK_EXCEEDED."""
 
     reason = "INTERRUPTED"
+    code = Code.CANCELED
+
+
+class TurnSuspendedError(SessiondError):
+    """The turn waits for an answer, a sub-agent or a time. Its handler will run again from the top."""
+
+    reason = "SUSPENDED"
     code = Code.CANCELED
 
 
@@ -205,6 +240,32 @@ class ShutdownError(SessiondError):
 
 class BudgetExceededError(SessiondError):
     """A limit of the budget is spent. `reason` names it, as TOKEN_BUDGET_EXCEEDED does."""
+
+
+class StepFailedError(SessiondError):
+    """A step's function raised. The reason and message are stored, and only the run that saw it has a `__cause__`."""
+
+
+class StepInDoubtError(SessiondError):
+    """A step began and did not end, so it may or may not have had its effect."""
+
+    reason = "STEP_IN_DOUBT"
+
+
+class DuplicateStepError(SessiondError):
+    """Two steps or waits of one run have the same name."""
+
+    reason = "DUPLICATE_STEP"
+
+
+class WaitTimedOutError(SessiondError):
+    """No answer came within the wait's timeout."""
+
+    reason = "WAIT_TIMED_OUT"
+
+
+class CallFailedError(SessiondError):
+    """A sub-agent did not succeed. The reason and message are its turn's."""
 
 
 class TurnEndedError(SessiondError):

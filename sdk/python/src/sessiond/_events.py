@@ -82,7 +82,10 @@ class EventReader:
         async with aclosing(self._transport.stream(Gateway.events, request, silence, may_be_quiet=True)) as events:
             async for event in events:
                 request.cursor = event.cursor
-                self._done = bool(request.turn_id) and event.kind == EventKind.TURN_RESULT
+                if request.follow:  # only the gateway knows where a chain ends
+                    request.turn_id = event.turn_id or request.turn_id
+                else:
+                    self._done = bool(request.turn_id) and event.kind == EventKind.TURN_RESULT
                 yield event
                 if self._done:
                     return

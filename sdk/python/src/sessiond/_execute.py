@@ -1,18 +1,28 @@
 """Taking a turn that has been started to its end."""
 
+import asyncio
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from ._claim import Claim
 from ._current import inside
 from ._draft import Edit
-from ._errors import LeaseLostError, LeaseUnconfirmedError, SessiondError, ShutdownError, TurnNotRunningError
-from ._failures import is_refusal
+from ._errors import (
+    LeaseLostError,
+    LeaseUnconfirmedError,
+    SessiondError,
+    ShutdownError,
+    StepFailedError,
+    TurnNotRunningError,
+    TurnSuspendedError,
+)
+from ._failures import REFUSAL_BYTES, is_refusal, turn_error
 from ._fork import ending_children
 from ._gateways import Gateway
 from ._gen.aimon.session.v1.holder_pb import BeginTurnResponse, ClaimNextResponse, CompleteTurnRequest, NextTurnResponse
 from ._gen.aimon.session.v1.turn_pb import Turn, TurnError, TurnState
-from ._limits import NOTE_BYTES, as_note, is_id
+from ._journal import read_steps
 from ._records import present
 from ._running_turn import Handler, RunningTurn, record_for
 from ._stage import Stage
@@ -21,9 +31,6 @@ from ._trace import end_turn_span, in_span, start_turn_span
 from ._transport import log, random_id
 
 Started = ClaimNextResponse | NextTurnResponse | BeginTurnResponse
-
-# The commit that reports a refusal must be too small to be refused in its turn.
-_REFUSAL_BYTES = 512
 
 
 async def execute(claim: Claim, started: Started, handler: Handler, caller: Stage) -> Turn:
@@ -65,17 +72,21 @@ class _Attempt:
         """Return the turn's outcome, and its changes unless they are dropped."""
         claim, request, edit, failure = self._claim, CompleteTurnRequest(outcome=TurnState.SUCCEEDED), None, None
         try:
-            request.answer = await claim.host.guard(self._handle(handler))
-        except Exception as error:
+            request.answer = await self._guard(handler)
+        except (Exception, BaseExceptionGroup) as error:
             failure = error
-            if claim.queued and not isinstance(error, SessiondError):
+            unexpected = error.__cause__ if isinstance(error, StepFailedError) else error
+            if claim.queued and unexpected is not None and not isinstance(unexpected, SessiondError):
                 log.exception("the turn %s of the session %r failed", self._turn.turn_id, claim.session_id)
-        cause = self._running.cause
+        cause, turn = self._running.cause, self.given
+        if turn is not None:
+            await turn._journal.flush(0 if turn._abandoned else claim.host.interrupt_grace)
         if claim.queued and isinstance(cause, ShutdownError):
             raise cause
         if isinstance(self._active.cause, LeaseUnconfirmedError):
             raise self._active.cause
-        if (turn := self.given) is not None:
+        stopped = not isinstance(cause, TurnNotRunningError | TurnSuspendedError)
+        if turn is not None:
             try:
                 with claim.held.scope():
                     async with turn._write_lock:  # a write of a task that the handler left behind has been cancelled
@@ -83,30 +94,61 @@ class _Attempt:
                         request.events.extend(events)
             except SessiondError as error:
                 failure = failure or error
-            request.usage, edit = turn.budget.usage, turn._pending() if failure is None else None
+            request.usage = turn.budget._unreported
+            request.used_turn_ids.extend(turn._used)
+            if failure is None and not turn._abandoned:
+                edit = turn._pending(final=not stopped and not turn._journal.waits)
         claim.held.check()
-        if not isinstance(cause, TurnNotRunningError):
+        if stopped:
             request.outcome, request.error = TurnState.INTERRUPTED, TurnError(reason="INTERRUPTED", message=str(cause))
         elif failure is not None:
-            request.outcome, request.error = TurnState.FAILED, _turn_error(failure)
-        elif turn is not None and turn._suspended:
+            request.outcome, request.error = TurnState.FAILED, turn_error(failure)
+        elif turn is not None and (turn._suspended or turn._journal.waits):
             request.outcome = TurnState.SUSPENDED
+            request.waits.extend(turn._journal.waits)
         return request, edit
+
+    async def _guard(self, handler: Handler) -> str:
+        """Run the handler, and abandon it if it has not returned within the grace after its cancellation."""
+        claim, patience, timers = self._claim, Stage(self._claim.host.alive), []
+        abandoned = TurnNotRunningError("the handler ignored its cancellation, and has been abandoned")
+
+        def start_grace(cause: SessiondError) -> None:
+            if not isinstance(cause, TurnNotRunningError | ShutdownError):  # a shutdown has a limit of its own
+                timers.append(
+                    asyncio.get_running_loop().call_later(claim.host.interrupt_grace, patience.end, abandoned)
+                )
+
+        self._running.on_end(start_grace)
+        try:
+            return await claim.host.guard(self._handle(handler), patience)
+        except TurnNotRunningError as error:
+            if error is not abandoned:
+                raise
+            log.warning("abandoning the turn %s of the session %r: %s", self._turn.turn_id, claim.session_id, error)
+            self._active.end(abandoned)
+            claim.retire()  # the handler still has a good fence
+            if self.given is not None:
+                self.given._abandoned = True
+            return ""
+        finally:
+            patience.end(abandoned)
+            for timer in timers:
+                timer.cancel()
 
     async def _handle(self, handler: Handler) -> str:
         claim = self._claim
         try:
             with self._running.scope():
                 await claim.stored.load(self._started.record, self._started.transcript)
+                steps = await read_steps(claim, self._turn)
                 runtime = await claim.host.runtimes.get(record_for(self._turn, claim.stored.record))
                 # Nothing is awaited from here to the call, so a turn that is handed back never reaches the handler.
                 self._running.check()
-                self.given = turn = RunningTurn(claim, self._turn, self._active, self._running, runtime)
+                self.given = turn = RunningTurn(claim, self._turn, steps, self._active, self._running, runtime)
                 claim.release.requeue = False
-                with inside(turn), ending_children():
-                    answer = await handler(turn)
+                answer = await _call(handler, turn)
         finally:
-            # At once, so that a handler which has blocked through an outage is not cancelled after it has finished.
             self._active.end(TurnNotRunningError("the turn's handler has returned"))
         answer = turn.answer if answer is None else answer
         for name, text in (("answer", answer), ("state", turn.state), ("system_prompt", turn.system_prompt)):
@@ -123,8 +165,9 @@ class _Attempt:
         except SessiondError as error:
             log.warning("cannot commit the turn %s; failing it: %s", self._turn.turn_id, error)
             self._claim.stored.trusted &= is_refusal(error)  # if it has landed, the repeat returns that outcome
-            failure = _turn_error(error, "commit the turn: ", _REFUSAL_BYTES)
-        failed = partial(CompleteTurnRequest, outcome=TurnState.FAILED, error=failure, usage=request.usage)
+            failure = turn_error(error, "commit the turn: ", REFUSAL_BYTES)
+        spent: dict[str, Any] = {"usage": request.usage, "used_turn_ids": list(request.used_turn_ids)}
+        failed = partial(CompleteTurnRequest, outcome=TurnState.FAILED, error=failure, **spent)
         if request.events:
             with suppress(SessiondError):  # it may be the events that a proxy refuses
                 return await self._commit(failed(events=request.events, seq=request.seq))
@@ -152,6 +195,17 @@ class _Attempt:
         return present(reply.turn)
 
 
-def _turn_error(failure: Exception, prefix: str = "", limit: int = NOTE_BYTES) -> TurnError:
-    reason = failure.reason if isinstance(failure, SessiondError) and is_id(failure.reason) else "ERROR"
-    return TurnError(reason=reason, message=as_note(prefix + (str(failure) or type(failure).__name__), limit))
+async def _call(handler: Handler, turn: RunningTurn) -> str | None:
+    """Once the handler has reached a wait that has no answer, it does not matter how it ends."""
+    try:
+        with inside(turn), ending_children():
+            answer = await handler(turn)
+    except (Exception, asyncio.CancelledError, BaseExceptionGroup):
+        if not turn._journal.suspends:
+            raise
+        return None
+    finally:
+        # At once, so that a handler which has blocked through an outage is not cancelled after it has finished.
+        turn._journal.close()
+        await turn._journal.drain()
+    return None if turn._journal.suspends else answer

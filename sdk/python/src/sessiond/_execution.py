@@ -12,6 +12,7 @@ from ._errors import SessiondError, ShutdownError, TaskEndedError, TaskNotFoundE
 from ._fork import ending_children
 from ._gateways import Gateway
 from ._gen.aimon.session.v1 import task_pb
+from ._gen.aimon.session.v1.record_pb import Usage
 from ._gen.aimon.session.v1.task_pb import Principal, Task, TaskState
 from ._host import Host
 from ._stage import Stage
@@ -46,11 +47,18 @@ class Execution:
         return self._running.cause
 
     async def start_task(
-        self, run: TaskFunc, *, name: str, description: str = "", owner: Principal | None = None, context_id: str = ""
+        self,
+        run: TaskFunc,
+        *,
+        name: str,
+        description: str = "",
+        owner: Principal | None = None,
+        context_id: str = "",
+        lost_input: str | bool = False,
     ) -> "Execution":
         """Start a nested task, which has the same invoking session and may outlive this one."""
         nested = Execution(self._host, self.invoking_session_id, self.budget.budget, self.runtime)
-        return await nested._start(run, name, description, owner, context_id)
+        return await nested._start(run, name, description, owner, context_id, lost_input)
 
     async def wait(self) -> None:
         """Wait for the task's end, and raise what it raised."""
@@ -59,8 +67,16 @@ class Execution:
             raise self._error
 
     async def _start(
-        self, run: TaskFunc, name: str, description: str, owner: Principal | None, context_id: str
+        self,
+        run: TaskFunc,
+        name: str,
+        description: str,
+        owner: Principal | None,
+        context_id: str,
+        lost_input: str | bool,
     ) -> "Execution":
+        if lost_input is True:
+            lost_input = f'The background task "{name}" ({self.task_id}) was lost: its worker stopped before it ended.'
         task = Task(
             task_id=self.task_id,
             session_id=self.invoking_session_id,
@@ -70,6 +86,7 @@ class Execution:
             description=well_formed(description),
             owner=owner,
             context_id=context_id,
+            lost_input=well_formed(lost_input or ""),
         )
         with self._host.working.scope():
             try:
@@ -102,7 +119,9 @@ class Execution:
             self._running.end(TaskEndedError("the task has ended"))
 
     async def _record_end(self) -> None:
-        request = task_pb.TransitionTaskRequest(task_id=self.task_id, state=TaskState.COMPLETED)
+        request = task_pb.TransitionTaskRequest(
+            task_id=self.task_id, state=TaskState.COMPLETED, usage=self.budget.usage
+        )
         if isinstance(self._running.cause, ShutdownError):
             request.state = TaskState.KILLED
         elif self._error is not None:
@@ -114,11 +133,14 @@ class Execution:
             log.warning("cannot record the end of the task %s; it will be given up for dead: %s", self.task_id, error)
 
     async def _send_heartbeats(self, cancel: Callable[[SessiondError], None]) -> None:
-        request = task_pb.HeartbeatTaskRequest(task_id=self.task_id)
+        reported = Usage()
         while True:
             await asyncio.sleep(self._host.task_heartbeat)
+            usage = self.budget.usage
+            request = task_pb.HeartbeatTaskRequest(task_id=self.task_id, usage=None if usage == reported else usage)
             try:
                 await self._host.transport.persist(Gateway.heartbeat_task, request)
+                reported = usage
             except SessiondError as error:
                 if isinstance(error, _OVER):
                     cancel(error)

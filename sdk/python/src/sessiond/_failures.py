@@ -16,13 +16,18 @@ from ._errors import (
     UnavailableError,
     error_for,
 )
+from ._gen.aimon.session.v1.turn_pb import TurnError
 from ._gen.aimon.session.v1.worker_pb import CallError
 from ._gen.error_details_pb import ErrorInfo, RetryInfo
+from ._limits import NOTE_BYTES, as_note, is_id
 
 Detail = TypeVar("Detail", bound=Message[Any])
 
 # The same call may do better later.
 TRANSIENT = (UnavailableError, RateLimitedError, TooManyParkedError)
+
+# The write that reports a refusal must be too small to be refused in its turn.
+REFUSAL_BYTES = 512
 
 _BY_GRPC_NUMBER = dict(enumerate(Code, 1))
 
@@ -108,6 +113,14 @@ def retry_delay(error: SessiondError) -> float:
     """Return the seconds that the gateway asked to be left alone for."""
     info = _detail(error.__cause__, RetryInfo) if isinstance(error.__cause__, ConnectError) else None
     return info.retry_delay.to_seconds() if info is not None and info.retry_delay is not None else 0
+
+
+def turn_error(failure: BaseException, prefix: str = "", limit: int = NOTE_BYTES) -> TurnError:
+    """Return what is stored of a handler's or a step's failure."""
+    while isinstance(failure, BaseExceptionGroup) and (own := failure.subgroup(SessiondError)):
+        failure = own.exceptions[0]  # a task group must not hide the reason
+    reason = failure.reason if isinstance(failure, SessiondError) and is_id(failure.reason) else "ERROR"
+    return TurnError(reason=reason, message=as_note(prefix + (str(failure) or type(failure).__name__), limit))
 
 
 def _call_code(error: SessiondError) -> Code | None:

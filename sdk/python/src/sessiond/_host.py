@@ -7,10 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from protobuf.wkt import Duration
+
 from ._budget import ExecutionBudget
 from ._emitter import Emitter
 from ._errors import SessiondError, ShutdownError
 from ._lease import Lease
+from ._limits import MAX_AHEAD, duration
 from ._runtimes import Runtimes
 from ._stage import Stage
 from ._transport import Transport
@@ -29,6 +32,7 @@ class Host:
     agent: str
     idle_release: float
     shutdown_grace: float
+    interrupt_grace: float
     task_heartbeat: float
     budget: ExecutionBudget
 
@@ -40,7 +44,14 @@ class Host:
         self.accepting = Stage(self.working)  # sessions are claimed and turns started
         self._active: set[asyncio.Task[Any]] = set()
         self._abandoned: set[asyncio.Task[Any]] = set()
+        self._ignored_shutdown = 0
         self._closing: asyncio.Task[None] | None = None
+
+    @property
+    def max_wall_clock(self) -> Duration | None:
+        """The default budget's, for the gateway to enforce."""
+        seconds = self.budget.max_wall_clock
+        return None if seconds is None or seconds > MAX_AHEAD else duration(seconds)
 
     def spawn(self, work: Coroutine[Any, Any, T], context: contextvars.Context | None = None) -> asyncio.Task[T]:
         """Start work that the shutdown waits for."""
@@ -49,15 +60,21 @@ class Host:
         task.add_done_callback(self._active.discard, context=contextvars.Context())  # the caller's may hold a turn
         return task
 
-    async def guard(self, work: Coroutine[Any, Any, T]) -> T:
-        """Run the user's code so that its refusal to return cannot take the worker with it."""
+    async def guard(self, work: Coroutine[Any, Any, T], patience: Stage | None = None) -> T:
+        """Run the user's code so that its refusal to return cannot take the worker with it.
+
+        It is left behind when `patience` ends, which must be no later than `alive` does.
+        """
         task = asyncio.create_task(work)
         try:
-            with self.alive.scope():
+            with (patience or self.alive).scope():
                 await asyncio.wait([task])
-        except ShutdownError:
+        except SessiondError as cause:
             task.cancel()
+            self._ignored_shutdown += isinstance(cause, ShutdownError)
             self._abandoned.add(task)
+            task.add_done_callback(self._abandoned.discard)
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
             raise
         if task.cancelled():
             raise SessiondError("the handler was cancelled, though not by its worker")
@@ -80,8 +97,10 @@ class Host:
         self.releasing.end(cause)
         await self.lease.close()
         errors = await self.runtimes.close()
-        if self._abandoned:
-            errors.append(RuntimeError(f"{len(self._abandoned)} of the handlers and tasks ignored their cancellation"))
+        if self._ignored_shutdown:
+            errors.append(
+                RuntimeError(f"{self._ignored_shutdown} of the handlers and tasks ignored their cancellation")
+            )
         if errors:
             raise ExceptionGroup("the worker did not close cleanly", errors)
 

@@ -4,6 +4,7 @@ import unicodedata
 from typing import Any
 
 from protobuf import Message
+from protobuf.wkt import Duration
 
 from ._errors import InvalidFieldError, TooLargeError
 from ._text import well_formed
@@ -14,6 +15,8 @@ REQUEST_BYTES = 16 << 20
 ID_BYTES = 256
 MIN_LEASE = 1
 MAX_LEASE = 600
+MAX_WAITS = 100
+MAX_AHEAD = 5 * 366 * 24 * 3600
 MAX_CLAIMS = 100_000  # a heartbeat that lists more is refused, which would cost the worker its lease
 
 
@@ -26,6 +29,10 @@ def check_request(request: Message[Any]) -> int:
     if size > REQUEST_BYTES:
         raise TooLargeError(f"the request is {size} bytes long, over the limit of {REQUEST_BYTES}")
     return size
+
+
+def duration(seconds: float | None) -> Duration | None:
+    return None if seconds is None else Duration.from_seconds(seconds)
 
 
 def event_size(event: str) -> int:

@@ -11,7 +11,7 @@ from opentelemetry import trace
 from ._claim import Claim
 from ._client import has_ended
 from ._current import inside
-from ._errors import SessiondError, TurnEndedError, TurnInterruptedError, TurnNotRunningError, error_for
+from ._errors import SessiondError, TurnEndedError, TurnInterruptedError, TurnSuspendedError, error_for
 from ._execute import execute
 from ._failures import is_refusal
 from ._fork import ending_children
@@ -20,7 +20,7 @@ from ._gen.aimon.session.v1.holder_pb import BeginTurnRequest
 from ._gen.aimon.session.v1.record_pb import SessionRecord
 from ._gen.aimon.session.v1.turn_pb import Turn, TurnState
 from ._records import present
-from ._running_turn import Handler, RunningTurn
+from ._running_turn import Handler, RunningTurn, is_durable
 from ._stage import Stage, finish, finish_within
 from ._text import well_formed
 from ._trace import in_span
@@ -51,12 +51,12 @@ class LiveSession:
         the handler is not called. Cancelling this interrupts the turn, and still commits that outcome.
         """
         caller = Stage()
-        run = self._claim.host.spawn(self._run(input, idempotency_key, resumes, handler, caller))
+        run = self._claim.host.spawn(self._run(input, idempotency_key, resumes, is_durable(handler), handler, caller))
         return await self._outcome(run, caller)
 
     @asynccontextmanager
     async def begin_turn(
-        self, input: str, *, idempotency_key: str = "", resumes: str = ""
+        self, input: str, *, idempotency_key: str = "", resumes: str = "", durable: bool = False
     ) -> AsyncIterator[RunningTurn]:
         """`run_turn` with a block for a handler. See `Worker.begin_turn`."""
         loop, caller = asyncio.get_running_loop(), Stage()
@@ -70,16 +70,20 @@ class LiveSession:
             if (error := left.result()) is not None:
                 raise error
 
-        run = self._claim.host.spawn(self._run(input, idempotency_key, resumes, stand_in, caller))
+        run = self._claim.host.spawn(self._run(input, idempotency_key, resumes, durable, stand_in, caller))
         try:
             either: list[asyncio.Future[Any]] = [entered, run]
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if not entered.done():
                 raise TurnEndedError(run.result())
             turn, span = entered.result()
-            with turn._running.scope(), in_span(span), inside(turn), ending_children():
-                yield turn
-            turn._active.end(TurnNotRunningError("the turn's block has ended"))
+            try:
+                with turn._running.scope(), in_span(span), inside(turn), ending_children():
+                    yield turn
+            except Exception:
+                if not turn._journal.suspends:
+                    raise
+            turn._journal.close()
         except BaseException as error:
             if isinstance(error, Exception):
                 left.set_result(error)
@@ -92,6 +96,10 @@ class LiveSession:
         ended = await self._outcome(run, caller)
         if ended.state == TurnState.FAILED:
             raise error_for(present(ended.error).reason, present(ended.error).message)
+        if ended.waits:
+            raise TurnSuspendedError(f"the turn {ended.turn_id} is suspended until its waits are answered")
+        if turn._abandoned:
+            turn._running.check()
 
     async def _outcome(self, run: asyncio.Task[Turn], caller: Stage) -> Turn:
         """A cancelled caller waits for the commit too, but not through an outage: the commit goes on without it."""
@@ -103,10 +111,11 @@ class LiveSession:
             raise
         return run.result()
 
-    async def _run(self, input: str, key: str, resumes: str, handler: Handler, caller: Stage) -> Turn:
+    async def _run(self, input: str, key: str, resumes: str, durable: bool, handler: Handler, caller: Stage) -> Turn:
         claim, host, input = self._claim, self._claim.host, well_formed(input)
         host.transport.check_owner()
         request = BeginTurnRequest(claim=claim.token, input=input, idempotency_key=key or random_id(), resumes=resumes)
+        request.durable, request.max_wall_clock = durable, host.max_wall_clock
         with claim.open.scope(), caller.scope():
             await host.lease.ready()
         async with claim.working(caller):

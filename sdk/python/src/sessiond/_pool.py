@@ -15,7 +15,7 @@ from ._failures import TRANSIENT, is_misconfiguration
 from ._gateways import Gateway
 from ._gen.aimon.session.v1.holder_pb import ClaimNextRequest, NextTurnRequest, NextTurnResponse
 from ._host import Host
-from ._running_turn import Handler
+from ._running_turn import Handler, is_durable
 from ._stage import Stage
 from ._trace import in_span
 from ._transport import Backoff, log
@@ -94,6 +94,7 @@ class Pool:
                 worker = await host.lease.ready()
             with host.alive.scope(), host.lease.claims.asking(worker) as under:
                 request = ClaimNextRequest(agent=host.agent, worker=under, start=True)
+                request.durable, request.max_wall_clock = is_durable(runner.handler), host.max_wall_clock
                 reply = await host.transport.attempt(Gateway.claim_next, request, host.transport.call_timeout)
                 claim = Claim(host, under, reply, queued=True) if reply.claim else None
             self._backoff.reset()
@@ -130,7 +131,7 @@ class Pool:
         """Run the turn that the claim brought, or else the next, and give the slot back."""
         try:
             async with claim.working(nobody := Stage()):  # a queued turn has no caller to be cancelled with
-                if (started := started or await _next_turn(claim)).turn is not None:
+                if (started := started or await _next_turn(claim, runner.handler)).turn is not None:
                     await execute(claim, started, runner.handler, nobody)
         except SessiondError as error:
             if claim.open.cause is None:
@@ -143,11 +144,12 @@ class Pool:
             claim.input.add_done_callback(lambda _: self._host.spawn(self._resume(claim, runner), runner.context))
 
 
-async def _next_turn(claim: Claim) -> NextTurnResponse:
+async def _next_turn(claim: Claim, handler: Handler) -> NextTurnResponse:
     with claim.open.scope():
         await claim.host.lease.ready()
     claim.input, claim.release.requeue = asyncio.Future(), True
     request = NextTurnRequest(claim=claim.token, known_version=claim.stored.known_version)
+    request.durable, request.max_wall_clock = is_durable(handler), claim.host.max_wall_clock
     try:
         with claim.held.scope():  # not `open`: the gateway could then start the turn after the release
             reply = await claim.host.transport.persist(Gateway.next_turn, request)

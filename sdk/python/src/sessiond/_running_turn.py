@@ -2,26 +2,55 @@
 
 import asyncio
 import copy
+import functools
+import hashlib
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from typing import Any
+from contextlib import asynccontextmanager, suppress
+from typing import Any, ParamSpec, TypeVar, TypeVarTuple, overload
 
 from ._budget import BudgetTracker, ExecutionBudget, budget_from_proto, budget_to_proto
 from ._claim import Claim
 from ._draft import Draft
 from ._emitter import EventQueue
-from ._errors import SessiondError, TurnNotRunningError
+from ._errors import SessiondError, TurnNotRunningError, WaitTimedOutError
 from ._execution import Execution, TaskFunc
 from ._gateways import Gateway
 from ._gen.aimon.session.v1 import holder_pb
-from ._gen.aimon.session.v1.record_pb import SessionRecord, SessionTotals
+from ._gen.aimon.session.v1.record_pb import SessionRecord
 from ._gen.aimon.session.v1.task_pb import Principal
-from ._gen.aimon.session.v1.turn_pb import Turn
+from ._gen.aimon.session.v1.turn_pb import Call, Step, Turn, UnfinishedTurn, Wait
+from ._journal import Journal
+from ._limits import duration
 from ._replica import Write
 from ._stage import Stage
+from ._text import well_formed
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
 
 Handler = Callable[["RunningTurn"], Awaitable[str | None]]
 """Runs one turn and returns its answer. Returning commits the turn's changes, and raising drops them."""
+
+
+def durable(handler: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T]]:
+    """Declare that every effect of a handler is in a step, so that it may wait, and may run again from the top.
+
+    Each run sees its chain's first input, and the history, state and system prompt as they were then.
+    """
+
+    @functools.wraps(handler)
+    async def declared(*args: P.args, **kwargs: P.kwargs) -> T:
+        return await handler(*args, **kwargs)
+
+    vars(declared)["_sessiond_durable"] = True  # which `functools.wraps` passes on to further decorators
+    return declared
+
+
+def is_durable(handler: Handler) -> bool:
+    while isinstance(handler, functools.partial):
+        handler = handler.func
+    return hasattr(handler, "_sessiond_durable")
 
 
 def record_for(turn: Turn, stored: SessionRecord) -> SessionRecord:
@@ -35,17 +64,21 @@ def record_for(turn: Turn, stored: SessionRecord) -> SessionRecord:
 class RunningTurn(Draft):
     """One attempt at a turn. The methods that reach sessiond retry until the turn is cancelled."""
 
-    def __init__(self, claim: Claim, turn: Turn, active: Stage, running: Stage, runtime: Any) -> None:
+    def __init__(
+        self, claim: Claim, turn: Turn, steps: dict[str, Step], active: Stage, running: Stage, runtime: Any
+    ) -> None:
         record = claim.stored.record
-        super().__init__(claim.stored.messages, record.state, record.system_prompt)
+        super().__init__(claim.stored.messages, record.state, record.system_prompt, turn.base)
         override = record.budget_override
         self.session_id = claim.session_id
         self.id = turn.turn_id
         self.input = turn.input
         self.attempt = turn.attempt
-        """Counts the starts of this turn, from 1. The history holds what earlier attempts checkpointed."""
+        """Counts the starts of this turn, from 1. Unless it is durable, its history has their checkpoints."""
         self.resumes = turn.resumes
         """The id of the suspended turn that this one answers, if any."""
+        self.unfinished: list[UnfinishedTurn] = list(turn.unfinished)
+        """The turns that have not succeeded since the last that did. A step's `result` there is JSON text."""
         self.budget = BudgetTracker(claim.host.budget if override is None else budget_from_proto(override))
         self.runtime = runtime
         """What the worker's `new_runtime` made, or None. It is borrowed: do not close it."""
@@ -60,7 +93,10 @@ class RunningTurn(Draft):
         self._running = running
         self._events = EventQueue(claim.host.emitter, claim, self.id)
         self._write_lock = asyncio.Lock()
-        self._suspended = False
+        self._suspended = self._abandoned = False
+        self._journal = Journal(claim, self.id, steps, self.budget, active, running)
+        self._taken: set[str] = set()  # the ids of the steering turns that this run has seen
+        self._used: dict[str, None] = {}  # and of those that the handler has
 
     @property
     def record(self) -> SessionRecord:
@@ -71,13 +107,88 @@ class RunningTurn(Draft):
     def cancel_cause(self) -> SessiondError | None:
         """Why the worker cancelled the turn, if it did. A handler that never awaits does not see this change.
 
-        It is a TurnInterruptedError, ShutdownError, LeaseLostError or LeaseUnconfirmedError.
+        It is a TurnInterruptedError, TurnSuspendedError, ShutdownError, LeaseLostError or LeaseUnconfirmedError.
         """
         cause = self._running.cause
         return None if isinstance(cause, TurnNotRunningError) else cause
 
+    @property
+    def answers(self) -> dict[str, Wait]:
+        """The chain's waits that have ended, by name. Each says who answered it, and when."""
+        waits = {}
+        for name, step in self._journal.steps.items():
+            if step.wait is not None:
+                waits[name] = wait = copy.copy(step.wait)
+                wait.name, wait.answer, wait.error = name, step.result, step.error
+        return waits
+
+    @overload
+    async def step(
+        self, name: str, function: Callable[[*Args], Awaitable[T]], *args: *Args, repeatable: bool = False
+    ) -> T: ...
+    @overload
+    async def step(self, name: str, function: Callable[[*Args], T], *args: *Args, repeatable: bool = False) -> T: ...
+    async def step(self, name: str, function: Callable[[*Args], Any], *args: *Args, repeatable: bool = False) -> Any:
+        """Call a function once in this turn's chain, and give every run its stored result. A plain one gets a thread.
+
+        The result is stored as JSON, and comes back as the type that the function is annotated to return.
+        Raises StepFailedError if the function raised. If it was cancelled or its worker died, a later run calls it
+        again only if it is `repeatable`, and otherwise gets StepInDoubtError.
+        """
+        return await self._journal.step(name, function, args, repeatable)
+
+    def step_key(self, name: str) -> str:
+        """Return an idempotency key for a step's effect, which is the same in every run of the chain."""
+        chain = self._turn.chain_id or self.id
+        return hashlib.sha256(f"{self.session_id}\0{chain}\0{name}".encode()).hexdigest()[:32]
+
+    async def ask(
+        self, name: str, question: str, *, timeout: float | None = None, for_owner: bool = False, grant: str = ""
+    ) -> str:
+        """Return the answer that `Client.answer` gives, or raise WaitTimedOutError.
+
+        Until there is one the turn is suspended: the handler is cancelled, and later runs again from the top.
+        `for_owner` shows the question to the session's end user. An answer remembered for `grant` is used at once.
+        """
+        question, limit = well_formed(question), duration(timeout)
+        return await self._wait(Wait(name=name, question=question, timeout=limit, for_owner=for_owner, grant=grant))
+
+    async def call(
+        self, name: str, agent: str, input: str, *, timeout: float | None = None, max_attempts: int = 0
+    ) -> str:
+        """Return a sub-agent's answer, or raise CallFailedError or WaitTimedOutError. It suspends as `ask` does."""
+        call = Call(agent=agent, input=well_formed(input), max_attempts=max_attempts)
+        return await self._wait(Wait(name=name, call=call, timeout=duration(timeout)))
+
+    async def sleep(self, name: str, seconds: float) -> None:
+        """Suspend for so long, as `ask` does."""
+        with suppress(WaitTimedOutError):
+            await self._wait(Wait(name=name, timeout=duration(max(seconds, 0.001))))
+
+    async def take_input(self, name: str = "") -> list[str]:
+        """Return the new inputs that were submitted with `OnBusy.STEER`. Their turns then end as this one does.
+
+        In a durable handler this is a step, and needs a name.
+        """
+
+        async def take() -> list[tuple[str, str]]:
+            request = holder_pb.TakeInputRequest(claim=self._claim.token, turn_id=self.id)
+            with self._running.scope():
+                reply = await self._claim.persist(Gateway.take_input, request)
+            new = [(turn.turn_id, turn.input) for turn in reply.turns if turn.turn_id not in self._taken]
+            self._taken.update(turn_id for turn_id, _ in new)
+            return new
+
+        self._check_outside_step("take input")
+        taken = dict(await (take() if self._turn.base is None else self.step(name, take, repeatable=True)))
+        self._taken.update(taken)
+        self._used |= dict.fromkeys(taken)
+        return list(taken.values())
+
     def suspend(self) -> None:
         """End the turn as suspended. Ask the question in the answer, and keep what the next turn needs in `state`."""
+        if self._turn.base is not None:
+            raise RuntimeError("a durable handler suspends with `ask`, `call` or `sleep`")
         self._suspended = True
 
     async def emit(self, event: str) -> None:
@@ -108,12 +219,7 @@ class RunningTurn(Draft):
         """Store the budget of the session's later turns, on any worker. None restores the worker's default."""
         override = None if budget is None else budget_to_proto(budget)
         request = holder_pb.SetTotalsAndBudgetOverrideRequest(budget_override=override)
-
-        def build(base: SessionRecord) -> Write:
-            request.totals = base.totals or SessionTotals()
-            return Gateway.set_totals_and_budget_override, request
-
-        await self._write(build)
+        await self._write(lambda _: (Gateway.set_totals_and_budget_override, request))
 
     async def increment_compaction_failures(self) -> int:
         """Count a failed compaction, at once and durably, and return how many there were since the last reset."""
@@ -125,12 +231,32 @@ class RunningTurn(Draft):
         await self._write(lambda _: (Gateway.reset_compaction_failures, holder_pb.ResetCompactionFailuresRequest()))
 
     async def start_task(
-        self, run: TaskFunc, *, name: str, description: str = "", owner: Principal | None = None, context_id: str = ""
+        self,
+        run: TaskFunc,
+        *,
+        name: str,
+        description: str = "",
+        owner: Principal | None = None,
+        context_id: str = "",
+        lost_input: str | bool = False,
     ) -> Execution:
-        """Register a background task, run it and send its heartbeats. It outlives the turn, but not the worker."""
+        """Register a background task, run it and send its heartbeats. It outlives the turn, but not the worker.
+
+        If the worker dies, `lost_input` is submitted to the session, once. True stands for a text that names the task.
+        """
         self._check_active()
         execution = Execution(self._claim.host, self.session_id, self.budget.budget, self.runtime)
-        return await execution._start(run, name, description, owner, context_id)
+        return await execution._start(run, name, description, owner, context_id, lost_input)
+
+    async def _wait(self, wait: Wait) -> str:
+        if self._turn.base is None:
+            raise RuntimeError("only a durable handler can wait: declare it with @worker.durable")
+        self._check_outside_step("wait")
+        return await self._journal.wait(wait)
+
+    def _check_outside_step(self, action: str) -> None:
+        if self._journal.inside_step:
+            raise RuntimeError(f"a step cannot {action}, since a later run does not call it: do that before the step")
 
     def _check_active(self) -> None:
         self._claim.host.transport.check_owner()

@@ -24,15 +24,26 @@ from ._failures import TRANSIENT, by_status, is_from_sessiond, reason_of, retry_
 from ._gateways import Gateway, Gateways
 from ._gen.aimon.session.v1.record_pb import ListRecordsRequest, ListRecordsResponse
 from ._gen.aimon.session.v1.task_pb import ListTasksRequest, ListTasksResponse
-from ._gen.aimon.session.v1.turn_pb import ListTurnsRequest, ListTurnsResponse
+from ._gen.aimon.session.v1.turn_pb import (
+    ListGrantsRequest,
+    ListGrantsResponse,
+    ListStepsRequest,
+    ListStepsResponse,
+    ListTurnsRequest,
+    ListTurnsResponse,
+)
 from ._http import check_pyqwest_usable
 from ._limits import check_request
 from ._trace import trace_headers
 
 T = TypeVar("T")
 Request = TypeVar("Request", bound=Message[Any])
-Listing = TypeVar("Listing", bound=ListTurnsRequest | ListRecordsRequest | ListTasksRequest)
-Page = TypeVar("Page", bound=ListTurnsResponse | ListRecordsResponse | ListTasksResponse)
+Listing = TypeVar(
+    "Listing", bound=ListTurnsRequest | ListRecordsRequest | ListTasksRequest | ListStepsRequest | ListGrantsRequest
+)
+Page = TypeVar(
+    "Page", bound=ListTurnsResponse | ListRecordsResponse | ListTasksResponse | ListStepsResponse | ListGrantsResponse
+)
 Request_contra = TypeVar("Request_contra", contravariant=True)
 Reply_co = TypeVar("Reply_co", covariant=True)
 

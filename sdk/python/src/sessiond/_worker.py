@@ -16,7 +16,7 @@ from ._lease import Lease
 from ._limits import ID_BYTES, MAX_CLAIMS, MAX_LEASE, MIN_LEASE, is_id
 from ._live_session import LiveSession
 from ._pool import Pool
-from ._running_turn import Handler, RunningTurn
+from ._running_turn import Handler, RunningTurn, durable
 from ._runtimes import Discriminator, NewRuntime, Runtimes
 from ._stage import finish, finish_within
 
@@ -35,12 +35,15 @@ class Worker:
         lease: How long a dead worker's sessions stay blocked, from 1 to 600. It does not limit a turn.
         idle_release: How long a session is kept after its last turn.
         shutdown_grace: How long turns and tasks may run on once the worker is closing.
+        interrupt_grace: How long a cancelled handler has to return. Then its turn ends without it.
         task_heartbeat: How often a background task reports that it is alive, and learns whether it was killed.
         budget: Limits each turn of the sessions that have no override.
         new_runtime: Given an `AgentRuntimeId`, returns an async context manager for what the agent's sessions share.
             It is entered when a turn first needs it, and left when the worker closes.
         discriminator: Picks one of the runtimes for each turn, given its `record`. Without it all sessions share one.
     """
+
+    durable = staticmethod(durable)
 
     def __init__(
         self,
@@ -53,6 +56,7 @@ class Worker:
         lease: float = 30,
         idle_release: float = 600,
         shutdown_grace: float = 20,
+        interrupt_grace: float = 10,
         task_heartbeat: float = 5,
         budget: ExecutionBudget | None = None,
         new_runtime: NewRuntime | None = None,
@@ -70,8 +74,8 @@ class Worker:
             raise ValueError(f"max_live_sessions is {sessions}, over the limit of {MAX_CLAIMS}")
         if not MIN_LEASE <= lease <= MAX_LEASE:
             raise ValueError(f"lease is {lease}, not between {MIN_LEASE} and {MAX_LEASE} seconds")
-        if idle_release <= 0 or task_heartbeat <= 0:
-            raise ValueError("idle_release and task_heartbeat must be positive")
+        if idle_release <= 0 or interrupt_grace <= 0 or task_heartbeat <= 0:
+            raise ValueError("idle_release, interrupt_grace and task_heartbeat must be positive")
 
         def new_host() -> Host:
             transport: dict[str, Any] = vars(client._transport) | {"owner": os.getpid()}
@@ -82,6 +86,7 @@ class Worker:
                 agent=agent,
                 idle_release=idle_release,
                 shutdown_grace=shutdown_grace,
+                interrupt_grace=interrupt_grace,
                 task_heartbeat=task_heartbeat,
                 budget=budget or ExecutionBudget(),
             )
@@ -133,16 +138,18 @@ class Worker:
         labels: Mapping[str, str] | None = None,
         idempotency_key: str = "",
         resumes: str = "",
+        durable: bool = False,
     ) -> AsyncIterator[RunningTurn]:
         """Claim a session, run the block as one turn, commit and release. Set `turn.answer` in the block.
 
         An exception fails the turn, drops its changes and passes on. If the worker cancels the block, the cause
         is raised, such as TurnInterruptedError. A commit that is refused raises too, and an outage delays it.
         If the key names a turn that has ended, the block does not run, and TurnEndedError holds that turn.
+        A `durable` block that suspends raises TurnSuspendedError, and a durable handler in `run` resumes it.
         """
         async with (
             self.open(session_id, wait=wait, labels=labels) as live,
-            live.begin_turn(input, idempotency_key=idempotency_key, resumes=resumes) as turn,
+            live.begin_turn(input, idempotency_key=idempotency_key, resumes=resumes, durable=durable) as turn,
         ):
             live._claim.retire()  # so that the commit releases it
             yield turn
