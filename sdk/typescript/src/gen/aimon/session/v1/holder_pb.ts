@@ -6,7 +6,7 @@ import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegen
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { ExecutionBudget, SessionRecord, SessionTotals, TranscriptEntry, Usage } from "./record_pb.js";
 import { file_aimon_session_v1_record } from "./record_pb.js";
-import type { Turn, TurnError, TurnState } from "./turn_pb.js";
+import type { Step, Turn, TurnError, TurnState, Wait } from "./turn_pb.js";
 import { file_aimon_session_v1_turn } from "./turn_pb.js";
 import type { Duration } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_duration } from "@bufbuild/protobuf/wkt";
@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file aimon/session/v1/holder.proto.
  */
 export const file_aimon_session_v1_holder: GenFile = /*@__PURE__*/
-  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL2hvbGRlci5wcm90bxIQYWltb24uc2Vzc2lvbi52MSItCgtXb3JrZXJDbGFpbRIOCgZ3b3JrZXIYASABKAkSDgoGbnVtYmVyGAIgASgDIl0KDlRyYW5zY3JpcHRQYWdlEjIKB2VudHJpZXMYASADKAsyIS5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRFbnRyeRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAki8AIKDENsYWltUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEg4KBmhvbGRlchgDIAEoCRIoCgVsZWFzZRgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhI6CgZsYWJlbHMYBSADKAsyKi5haW1vbi5zZXNzaW9uLnYxLkNsYWltUmVxdWVzdC5MYWJlbHNFbnRyeRInCgR3YWl0GAYgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhIKCnJlcXVlc3RfaWQYByABKAkSGgoNaWZfZ2VuZXJhdGlvbhgIIAEoA0gAiAEBEi0KBndvcmtlchgJIAEoCzIdLmFpbW9uLnNlc3Npb24udjEuV29ya2VyQ2xhaW0aLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIQCg5faWZfZ2VuZXJhdGlvbiJhCg1DbGFpbVJlc3BvbnNlEg0KBWNsYWltGAEgASgJEi8KBnJlY29yZBgCIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIQCghjbGFpbV9pZBgDIAEoAyLWAQoQQ2xhaW1OZXh0UmVxdWVzdBINCgVhZ2VudBgBIAEoCRIOCgZob2xkZXIYAiABKAkSKAoFbGVhc2UYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SJwoEd2FpdBgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhISCgpyZXF1ZXN0X2lkGAUgASgJEi0KBndvcmtlchgGIAEoCzIdLmFpbW9uLnNlc3Npb24udjEuV29ya2VyQ2xhaW0SDQoFc3RhcnQYByABKAgizgEKEUNsYWltTmV4dFJlc3BvbnNlEg0KBWNsYWltGAEgASgJEi8KBnJlY29yZBgCIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIQCghjbGFpbV9pZBgDIAEoAxIkCgR0dXJuGAQgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEgsKA3J1bhgFIAEoCRI0Cgp0cmFuc2NyaXB0GAYgASgLMiAuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0UGFnZSIvCg5SZWNsYWltUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIOCgZ3b3JrZXIYAiABKAkiMgoPUmVjbGFpbVJlc3BvbnNlEg0KBWNsYWltGAEgASgJEhAKCGNsYWltX2lkGAIgASgDIlUKDFJlbmV3UmVxdWVzdBINCgVjbGFpbRgBIAEoCRInCgR3YWl0GAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEg0KBWhlYXJkGAMgASgJIkcKDVJlbmV3UmVzcG9uc2USDAoEbmV3cxgBIAEoCRIZChFpbnRlcnJ1cHRfdHVybl9pZBgCIAEoCRINCgV5aWVsZBgDIAEoCCJHCg5SZWxlYXNlUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIPCgdyZXF1ZXVlGAIgASgIEhUKDWJlZ3VuX3R1cm5faWQYAyABKAkiEQoPUmVsZWFzZVJlc3BvbnNlIoUBCg9OZXh0VHVyblJlcXVlc3QSDQoFY2xhaW0YASABKAkSJwoEd2FpdBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIMCgRwZWVrGAMgASgIEhoKDWtub3duX3ZlcnNpb24YBCABKANIAIgBAUIQCg5fa25vd25fdmVyc2lvbiLDAQoQTmV4dFR1cm5SZXNwb25zZRIkCgR0dXJuGAEgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhUKDWlucHV0X3dhaXRpbmcYAiABKAgSCwoDcnVuGAMgASgJEi8KBnJlY29yZBgEIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBI0Cgp0cmFuc2NyaXB0GAUgASgLMiAuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0UGFnZSKIAQoQQmVnaW5UdXJuUmVxdWVzdBINCgVjbGFpbRgBIAEoCRINCgVpbnB1dBgCIAEoCRIXCg9pZGVtcG90ZW5jeV9rZXkYAyABKAkSDwoHcmVzdW1lcxgEIAEoCRIaCg1rbm93bl92ZXJzaW9uGAUgASgDSACIAQFCEAoOX2tub3duX3ZlcnNpb24irQEKEUJlZ2luVHVyblJlc3BvbnNlEiQKBHR1cm4YASABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SCwoDcnVuGAIgASgJEi8KBnJlY29yZBgDIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBI0Cgp0cmFuc2NyaXB0GAQgASgLMiAuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0UGFnZSJXCgtFbWl0UmVxdWVzdBINCgVjbGFpbRgBIAEoCRIPCgd0dXJuX2lkGAIgASgJEg4KBmV2ZW50cxgDIAMoCRIQCgNzZXEYBCABKANIAIgBAUIGCgRfc2VxIg4KDEVtaXRSZXNwb25zZSL+AwoTQ29tcGxldGVUdXJuUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIPCgd0dXJuX2lkGAIgASgJEiwKB291dGNvbWUYAyABKA4yGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5TdGF0ZRIOCgZhbnN3ZXIYBCABKAkSKgoFZXJyb3IYBSABKAsyGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5FcnJvchIQCghtZXNzYWdlcxgGIAMoCRIRCgRrZWVwGAcgASgFSACIAQESEgoFc3RhdGUYCCABKAlIAYgBARImCgV1c2FnZRgJIAEoCzIXLmFpbW9uLnNlc3Npb24udjEuVXNhZ2USGgoNc3lzdGVtX3Byb21wdBgKIAEoCUgCiAEBEjEKDm5leHRfdHVybl93YWl0GAsgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEgsKA3J1bhgMIAEoCRIPCgdyZWxlYXNlGA0gASgIEg4KBmV2ZW50cxgOIAMoCRIQCgNzZXEYDyABKANIA4gBARIQCgh3cml0ZV9pZBgQIAEoCRIbCg5hZnRlcl93cml0ZV9pZBgRIAEoCUgEiAEBQgcKBV9rZWVwQggKBl9zdGF0ZUIQCg5fc3lzdGVtX3Byb21wdEIGCgRfc2VxQhEKD19hZnRlcl93cml0ZV9pZCKvAQoUQ29tcGxldGVUdXJuUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIvCgZyZWNvcmQYAiABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQSKQoJbmV4dF90dXJuGAMgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhUKDWlucHV0X3dhaXRpbmcYBCABKAgiyQEKDUFwcGVuZFJlcXVlc3QSDQoFY2xhaW0YASABKAkSEAoIbWVzc2FnZXMYAiADKAkSDwoHdHVybl9pZBgDIAEoCRISCgVzdGF0ZRgEIAEoCUgAiAEBEhcKCmlmX3ZlcnNpb24YBSABKANIAYgBARIQCgh3cml0ZV9pZBgGIAEoCRIbCg5hZnRlcl93cml0ZV9pZBgHIAEoCUgCiAEBQggKBl9zdGF0ZUINCgtfaWZfdmVyc2lvbkIRCg9fYWZ0ZXJfd3JpdGVfaWQiQQoOQXBwZW5kUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkIpQCCg5SZXdyaXRlUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIRCgRrZWVwGAIgASgFSACIAQESEAoIbWVzc2FnZXMYAyADKAkSGgoNc3lzdGVtX3Byb21wdBgEIAEoCUgBiAEBEhcKCmlmX3ZlcnNpb24YBSABKANIAogBARIQCgh3cml0ZV9pZBgGIAEoCRIPCgd0dXJuX2lkGAcgASgJEhIKBXN0YXRlGAggASgJSAOIAQESGwoOYWZ0ZXJfd3JpdGVfaWQYCSABKAlIBIgBAUIHCgVfa2VlcEIQCg5fc3lzdGVtX3Byb21wdEINCgtfaWZfdmVyc2lvbkIICgZfc3RhdGVCEQoPX2FmdGVyX3dyaXRlX2lkIkIKD1Jld3JpdGVSZXNwb25zZRIvCgZyZWNvcmQYASABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQi2QEKIVNldFRvdGFsc0FuZEJ1ZGdldE92ZXJyaWRlUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIvCgZ0b3RhbHMYAiABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25Ub3RhbHMSOgoPYnVkZ2V0X292ZXJyaWRlGAMgASgLMiEuYWltb24uc2Vzc2lvbi52MS5FeGVjdXRpb25CdWRnZXQSFwoKaWZfdmVyc2lvbhgEIAEoA0gAiAEBEhAKCHdyaXRlX2lkGAUgASgJQg0KC19pZl92ZXJzaW9uIlUKIlNldFRvdGFsc0FuZEJ1ZGdldE92ZXJyaWRlUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkIm0KIkluY3JlbWVudENvbXBhY3Rpb25GYWlsdXJlc1JlcXVlc3QSDQoFY2xhaW0YASABKAkSFwoKaWZfdmVyc2lvbhgCIAEoA0gAiAEBEhAKCHdyaXRlX2lkGAMgASgJQg0KC19pZl92ZXJzaW9uIlYKI0luY3JlbWVudENvbXBhY3Rpb25GYWlsdXJlc1Jlc3BvbnNlEi8KBnJlY29yZBgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZCJpCh5SZXNldENvbXBhY3Rpb25GYWlsdXJlc1JlcXVlc3QSDQoFY2xhaW0YASABKAkSFwoKaWZfdmVyc2lvbhgCIAEoA0gAiAEBEhAKCHdyaXRlX2lkGAMgASgJQg0KC19pZl92ZXJzaW9uIlIKH1Jlc2V0Q29tcGFjdGlvbkZhaWx1cmVzUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkMpwKCg1Ib2xkZXJTZXJ2aWNlEkgKBUNsYWltEh4uYWltb24uc2Vzc2lvbi52MS5DbGFpbVJlcXVlc3QaHy5haW1vbi5zZXNzaW9uLnYxLkNsYWltUmVzcG9uc2USVAoJQ2xhaW1OZXh0EiIuYWltb24uc2Vzc2lvbi52MS5DbGFpbU5leHRSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5DbGFpbU5leHRSZXNwb25zZRJICgVSZW5ldxIeLmFpbW9uLnNlc3Npb24udjEuUmVuZXdSZXF1ZXN0Gh8uYWltb24uc2Vzc2lvbi52MS5SZW5ld1Jlc3BvbnNlEk4KB1JlY2xhaW0SIC5haW1vbi5zZXNzaW9uLnYxLlJlY2xhaW1SZXF1ZXN0GiEuYWltb24uc2Vzc2lvbi52MS5SZWNsYWltUmVzcG9uc2USTgoHUmVsZWFzZRIgLmFpbW9uLnNlc3Npb24udjEuUmVsZWFzZVJlcXVlc3QaIS5haW1vbi5zZXNzaW9uLnYxLlJlbGVhc2VSZXNwb25zZRJRCghOZXh0VHVybhIhLmFpbW9uLnNlc3Npb24udjEuTmV4dFR1cm5SZXF1ZXN0GiIuYWltb24uc2Vzc2lvbi52MS5OZXh0VHVyblJlc3BvbnNlElQKCUJlZ2luVHVybhIiLmFpbW9uLnNlc3Npb24udjEuQmVnaW5UdXJuUmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuQmVnaW5UdXJuUmVzcG9uc2USRQoERW1pdBIdLmFpbW9uLnNlc3Npb24udjEuRW1pdFJlcXVlc3QaHi5haW1vbi5zZXNzaW9uLnYxLkVtaXRSZXNwb25zZRJdCgxDb21wbGV0ZVR1cm4SJS5haW1vbi5zZXNzaW9uLnYxLkNvbXBsZXRlVHVyblJlcXVlc3QaJi5haW1vbi5zZXNzaW9uLnYxLkNvbXBsZXRlVHVyblJlc3BvbnNlEksKBkFwcGVuZBIfLmFpbW9uLnNlc3Npb24udjEuQXBwZW5kUmVxdWVzdBogLmFpbW9uLnNlc3Npb24udjEuQXBwZW5kUmVzcG9uc2USTgoHUmV3cml0ZRIgLmFpbW9uLnNlc3Npb24udjEuUmV3cml0ZVJlcXVlc3QaIS5haW1vbi5zZXNzaW9uLnYxLlJld3JpdGVSZXNwb25zZRKHAQoaU2V0VG90YWxzQW5kQnVkZ2V0T3ZlcnJpZGUSMy5haW1vbi5zZXNzaW9uLnYxLlNldFRvdGFsc0FuZEJ1ZGdldE92ZXJyaWRlUmVxdWVzdBo0LmFpbW9uLnNlc3Npb24udjEuU2V0VG90YWxzQW5kQnVkZ2V0T3ZlcnJpZGVSZXNwb25zZRKKAQobSW5jcmVtZW50Q29tcGFjdGlvbkZhaWx1cmVzEjQuYWltb24uc2Vzc2lvbi52MS5JbmNyZW1lbnRDb21wYWN0aW9uRmFpbHVyZXNSZXF1ZXN0GjUuYWltb24uc2Vzc2lvbi52MS5JbmNyZW1lbnRDb21wYWN0aW9uRmFpbHVyZXNSZXNwb25zZRJ+ChdSZXNldENvbXBhY3Rpb25GYWlsdXJlcxIwLmFpbW9uLnNlc3Npb24udjEuUmVzZXRDb21wYWN0aW9uRmFpbHVyZXNSZXF1ZXN0GjEuYWltb24uc2Vzc2lvbi52MS5SZXNldENvbXBhY3Rpb25GYWlsdXJlc1Jlc3BvbnNlYgZwcm90bzM", [file_aimon_session_v1_record, file_aimon_session_v1_turn, file_google_protobuf_duration]);
+  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL2hvbGRlci5wcm90bxIQYWltb24uc2Vzc2lvbi52MSItCgtXb3JrZXJDbGFpbRIOCgZ3b3JrZXIYASABKAkSDgoGbnVtYmVyGAIgASgDIl0KDlRyYW5zY3JpcHRQYWdlEjIKB2VudHJpZXMYASADKAsyIS5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRFbnRyeRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAki8AIKDENsYWltUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEg4KBmhvbGRlchgDIAEoCRIoCgVsZWFzZRgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhI6CgZsYWJlbHMYBSADKAsyKi5haW1vbi5zZXNzaW9uLnYxLkNsYWltUmVxdWVzdC5MYWJlbHNFbnRyeRInCgR3YWl0GAYgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhIKCnJlcXVlc3RfaWQYByABKAkSGgoNaWZfZ2VuZXJhdGlvbhgIIAEoA0gAiAEBEi0KBndvcmtlchgJIAEoCzIdLmFpbW9uLnNlc3Npb24udjEuV29ya2VyQ2xhaW0aLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIQCg5faWZfZ2VuZXJhdGlvbiJhCg1DbGFpbVJlc3BvbnNlEg0KBWNsYWltGAEgASgJEi8KBnJlY29yZBgCIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIQCghjbGFpbV9pZBgDIAEoAyKaAgoQQ2xhaW1OZXh0UmVxdWVzdBINCgVhZ2VudBgBIAEoCRIOCgZob2xkZXIYAiABKAkSKAoFbGVhc2UYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SJwoEd2FpdBgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhISCgpyZXF1ZXN0X2lkGAUgASgJEi0KBndvcmtlchgGIAEoCzIdLmFpbW9uLnNlc3Npb24udjEuV29ya2VyQ2xhaW0SDQoFc3RhcnQYByABKAgSDwoHZHVyYWJsZRgIIAEoCBIxCg5tYXhfd2FsbF9jbG9jaxgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiLOAQoRQ2xhaW1OZXh0UmVzcG9uc2USDQoFY2xhaW0YASABKAkSLwoGcmVjb3JkGAIgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEhAKCGNsYWltX2lkGAMgASgDEiQKBHR1cm4YBCABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SCwoDcnVuGAUgASgJEjQKCnRyYW5zY3JpcHQYBiABKAsyIC5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRQYWdlIi8KDlJlY2xhaW1SZXF1ZXN0Eg0KBWNsYWltGAEgASgJEg4KBndvcmtlchgCIAEoCSIyCg9SZWNsYWltUmVzcG9uc2USDQoFY2xhaW0YASABKAkSEAoIY2xhaW1faWQYAiABKAMiVQoMUmVuZXdSZXF1ZXN0Eg0KBWNsYWltGAEgASgJEicKBHdhaXQYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDQoFaGVhcmQYAyABKAkiYQoNUmVuZXdSZXNwb25zZRIMCgRuZXdzGAEgASgJEhkKEWludGVycnVwdF90dXJuX2lkGAIgASgJEg0KBXlpZWxkGAMgASgIEhgKEGludGVycnVwdF9yZWFzb24YBCABKAkiRwoOUmVsZWFzZVJlcXVlc3QSDQoFY2xhaW0YASABKAkSDwoHcmVxdWV1ZRgCIAEoCBIVCg1iZWd1bl90dXJuX2lkGAMgASgJIhEKD1JlbGVhc2VSZXNwb25zZSLJAQoPTmV4dFR1cm5SZXF1ZXN0Eg0KBWNsYWltGAEgASgJEicKBHdhaXQYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDAoEcGVlaxgDIAEoCBIaCg1rbm93bl92ZXJzaW9uGAQgASgDSACIAQESDwoHZHVyYWJsZRgFIAEoCBIxCg5tYXhfd2FsbF9jbG9jaxgGIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkIQCg5fa25vd25fdmVyc2lvbiLDAQoQTmV4dFR1cm5SZXNwb25zZRIkCgR0dXJuGAEgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhUKDWlucHV0X3dhaXRpbmcYAiABKAgSCwoDcnVuGAMgASgJEi8KBnJlY29yZBgEIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBI0Cgp0cmFuc2NyaXB0GAUgASgLMiAuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0UGFnZSLMAQoQQmVnaW5UdXJuUmVxdWVzdBINCgVjbGFpbRgBIAEoCRINCgVpbnB1dBgCIAEoCRIXCg9pZGVtcG90ZW5jeV9rZXkYAyABKAkSDwoHcmVzdW1lcxgEIAEoCRIaCg1rbm93bl92ZXJzaW9uGAUgASgDSACIAQESDwoHZHVyYWJsZRgGIAEoCBIxCg5tYXhfd2FsbF9jbG9jaxgHIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkIQCg5fa25vd25fdmVyc2lvbiKtAQoRQmVnaW5UdXJuUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhILCgNydW4YAiABKAkSLwoGcmVjb3JkGAMgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEjQKCnRyYW5zY3JpcHQYBCABKAsyIC5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRQYWdlIlcKC0VtaXRSZXF1ZXN0Eg0KBWNsYWltGAEgASgJEg8KB3R1cm5faWQYAiABKAkSDgoGZXZlbnRzGAMgAygJEhAKA3NlcRgEIAEoA0gAiAEBQgYKBF9zZXEiDgoMRW1pdFJlc3BvbnNlIkAKEEJlZ2luU3RlcFJlcXVlc3QSDQoFY2xhaW0YASABKAkSDwoHdHVybl9pZBgCIAEoCRIMCgRuYW1lGAMgASgJIjkKEUJlZ2luU3RlcFJlc3BvbnNlEiQKBHN0ZXAYASABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlN0ZXAiogEKDkVuZFN0ZXBSZXF1ZXN0Eg0KBWNsYWltGAEgASgJEg8KB3R1cm5faWQYAiABKAkSDAoEbmFtZRgDIAEoCRIOCgZyZXN1bHQYBCABKAkSJgoFdXNhZ2UYBSABKAsyFy5haW1vbi5zZXNzaW9uLnYxLlVzYWdlEioKBWVycm9yGAYgASgLMhsuYWltb24uc2Vzc2lvbi52MS5UdXJuRXJyb3IiNwoPRW5kU3RlcFJlc3BvbnNlEiQKBHN0ZXAYASABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlN0ZXAiMgoQVGFrZUlucHV0UmVxdWVzdBINCgVjbGFpbRgBIAEoCRIPCgd0dXJuX2lkGAIgASgJIjoKEVRha2VJbnB1dFJlc3BvbnNlEiUKBXR1cm5zGAEgAygLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuIoAFChNDb21wbGV0ZVR1cm5SZXF1ZXN0Eg0KBWNsYWltGAEgASgJEg8KB3R1cm5faWQYAiABKAkSLAoHb3V0Y29tZRgDIAEoDjIbLmFpbW9uLnNlc3Npb24udjEuVHVyblN0YXRlEg4KBmFuc3dlchgEIAEoCRIqCgVlcnJvchgFIAEoCzIbLmFpbW9uLnNlc3Npb24udjEuVHVybkVycm9yEhAKCG1lc3NhZ2VzGAYgAygJEhEKBGtlZXAYByABKAVIAIgBARISCgVzdGF0ZRgIIAEoCUgBiAEBEiYKBXVzYWdlGAkgASgLMhcuYWltb24uc2Vzc2lvbi52MS5Vc2FnZRIaCg1zeXN0ZW1fcHJvbXB0GAogASgJSAKIAQESMQoObmV4dF90dXJuX3dhaXQYCyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SCwoDcnVuGAwgASgJEg8KB3JlbGVhc2UYDSABKAgSDgoGZXZlbnRzGA4gAygJEhAKA3NlcRgPIAEoA0gDiAEBEhAKCHdyaXRlX2lkGBAgASgJEhsKDmFmdGVyX3dyaXRlX2lkGBEgASgJSASIAQESJQoFd2FpdHMYEiADKAsyFi5haW1vbi5zZXNzaW9uLnYxLldhaXQSFQoNdXNlZF90dXJuX2lkcxgTIAMoCRIPCgdkdXJhYmxlGBQgASgIEjEKDm1heF93YWxsX2Nsb2NrGBUgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uQgcKBV9rZWVwQggKBl9zdGF0ZUIQCg5fc3lzdGVtX3Byb21wdEIGCgRfc2VxQhEKD19hZnRlcl93cml0ZV9pZCKvAQoUQ29tcGxldGVUdXJuUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIvCgZyZWNvcmQYAiABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQSKQoJbmV4dF90dXJuGAMgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhUKDWlucHV0X3dhaXRpbmcYBCABKAgiyQEKDUFwcGVuZFJlcXVlc3QSDQoFY2xhaW0YASABKAkSEAoIbWVzc2FnZXMYAiADKAkSDwoHdHVybl9pZBgDIAEoCRISCgVzdGF0ZRgEIAEoCUgAiAEBEhcKCmlmX3ZlcnNpb24YBSABKANIAYgBARIQCgh3cml0ZV9pZBgGIAEoCRIbCg5hZnRlcl93cml0ZV9pZBgHIAEoCUgCiAEBQggKBl9zdGF0ZUINCgtfaWZfdmVyc2lvbkIRCg9fYWZ0ZXJfd3JpdGVfaWQiQQoOQXBwZW5kUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkIpQCCg5SZXdyaXRlUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIRCgRrZWVwGAIgASgFSACIAQESEAoIbWVzc2FnZXMYAyADKAkSGgoNc3lzdGVtX3Byb21wdBgEIAEoCUgBiAEBEhcKCmlmX3ZlcnNpb24YBSABKANIAogBARIQCgh3cml0ZV9pZBgGIAEoCRIPCgd0dXJuX2lkGAcgASgJEhIKBXN0YXRlGAggASgJSAOIAQESGwoOYWZ0ZXJfd3JpdGVfaWQYCSABKAlIBIgBAUIHCgVfa2VlcEIQCg5fc3lzdGVtX3Byb21wdEINCgtfaWZfdmVyc2lvbkIICgZfc3RhdGVCEQoPX2FmdGVyX3dyaXRlX2lkIkIKD1Jld3JpdGVSZXNwb25zZRIvCgZyZWNvcmQYASABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQi2QEKIVNldFRvdGFsc0FuZEJ1ZGdldE92ZXJyaWRlUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIvCgZ0b3RhbHMYAiABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25Ub3RhbHMSOgoPYnVkZ2V0X292ZXJyaWRlGAMgASgLMiEuYWltb24uc2Vzc2lvbi52MS5FeGVjdXRpb25CdWRnZXQSFwoKaWZfdmVyc2lvbhgEIAEoA0gAiAEBEhAKCHdyaXRlX2lkGAUgASgJQg0KC19pZl92ZXJzaW9uIlUKIlNldFRvdGFsc0FuZEJ1ZGdldE92ZXJyaWRlUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkIm0KIkluY3JlbWVudENvbXBhY3Rpb25GYWlsdXJlc1JlcXVlc3QSDQoFY2xhaW0YASABKAkSFwoKaWZfdmVyc2lvbhgCIAEoA0gAiAEBEhAKCHdyaXRlX2lkGAMgASgJQg0KC19pZl92ZXJzaW9uIlYKI0luY3JlbWVudENvbXBhY3Rpb25GYWlsdXJlc1Jlc3BvbnNlEi8KBnJlY29yZBgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZCJpCh5SZXNldENvbXBhY3Rpb25GYWlsdXJlc1JlcXVlc3QSDQoFY2xhaW0YASABKAkSFwoKaWZfdmVyc2lvbhgCIAEoA0gAiAEBEhAKCHdyaXRlX2lkGAMgASgJQg0KC19pZl92ZXJzaW9uIlIKH1Jlc2V0Q29tcGFjdGlvbkZhaWx1cmVzUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkMpgMCg1Ib2xkZXJTZXJ2aWNlEkgKBUNsYWltEh4uYWltb24uc2Vzc2lvbi52MS5DbGFpbVJlcXVlc3QaHy5haW1vbi5zZXNzaW9uLnYxLkNsYWltUmVzcG9uc2USVAoJQ2xhaW1OZXh0EiIuYWltb24uc2Vzc2lvbi52MS5DbGFpbU5leHRSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5DbGFpbU5leHRSZXNwb25zZRJICgVSZW5ldxIeLmFpbW9uLnNlc3Npb24udjEuUmVuZXdSZXF1ZXN0Gh8uYWltb24uc2Vzc2lvbi52MS5SZW5ld1Jlc3BvbnNlEk4KB1JlY2xhaW0SIC5haW1vbi5zZXNzaW9uLnYxLlJlY2xhaW1SZXF1ZXN0GiEuYWltb24uc2Vzc2lvbi52MS5SZWNsYWltUmVzcG9uc2USTgoHUmVsZWFzZRIgLmFpbW9uLnNlc3Npb24udjEuUmVsZWFzZVJlcXVlc3QaIS5haW1vbi5zZXNzaW9uLnYxLlJlbGVhc2VSZXNwb25zZRJRCghOZXh0VHVybhIhLmFpbW9uLnNlc3Npb24udjEuTmV4dFR1cm5SZXF1ZXN0GiIuYWltb24uc2Vzc2lvbi52MS5OZXh0VHVyblJlc3BvbnNlElQKCUJlZ2luVHVybhIiLmFpbW9uLnNlc3Npb24udjEuQmVnaW5UdXJuUmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuQmVnaW5UdXJuUmVzcG9uc2USRQoERW1pdBIdLmFpbW9uLnNlc3Npb24udjEuRW1pdFJlcXVlc3QaHi5haW1vbi5zZXNzaW9uLnYxLkVtaXRSZXNwb25zZRJUCglCZWdpblN0ZXASIi5haW1vbi5zZXNzaW9uLnYxLkJlZ2luU3RlcFJlcXVlc3QaIy5haW1vbi5zZXNzaW9uLnYxLkJlZ2luU3RlcFJlc3BvbnNlEk4KB0VuZFN0ZXASIC5haW1vbi5zZXNzaW9uLnYxLkVuZFN0ZXBSZXF1ZXN0GiEuYWltb24uc2Vzc2lvbi52MS5FbmRTdGVwUmVzcG9uc2USVAoJVGFrZUlucHV0EiIuYWltb24uc2Vzc2lvbi52MS5UYWtlSW5wdXRSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5UYWtlSW5wdXRSZXNwb25zZRJdCgxDb21wbGV0ZVR1cm4SJS5haW1vbi5zZXNzaW9uLnYxLkNvbXBsZXRlVHVyblJlcXVlc3QaJi5haW1vbi5zZXNzaW9uLnYxLkNvbXBsZXRlVHVyblJlc3BvbnNlEksKBkFwcGVuZBIfLmFpbW9uLnNlc3Npb24udjEuQXBwZW5kUmVxdWVzdBogLmFpbW9uLnNlc3Npb24udjEuQXBwZW5kUmVzcG9uc2USTgoHUmV3cml0ZRIgLmFpbW9uLnNlc3Npb24udjEuUmV3cml0ZVJlcXVlc3QaIS5haW1vbi5zZXNzaW9uLnYxLlJld3JpdGVSZXNwb25zZRKHAQoaU2V0VG90YWxzQW5kQnVkZ2V0T3ZlcnJpZGUSMy5haW1vbi5zZXNzaW9uLnYxLlNldFRvdGFsc0FuZEJ1ZGdldE92ZXJyaWRlUmVxdWVzdBo0LmFpbW9uLnNlc3Npb24udjEuU2V0VG90YWxzQW5kQnVkZ2V0T3ZlcnJpZGVSZXNwb25zZRKKAQobSW5jcmVtZW50Q29tcGFjdGlvbkZhaWx1cmVzEjQuYWltb24uc2Vzc2lvbi52MS5JbmNyZW1lbnRDb21wYWN0aW9uRmFpbHVyZXNSZXF1ZXN0GjUuYWltb24uc2Vzc2lvbi52MS5JbmNyZW1lbnRDb21wYWN0aW9uRmFpbHVyZXNSZXNwb25zZRJ+ChdSZXNldENvbXBhY3Rpb25GYWlsdXJlcxIwLmFpbW9uLnNlc3Npb24udjEuUmVzZXRDb21wYWN0aW9uRmFpbHVyZXNSZXF1ZXN0GjEuYWltb24uc2Vzc2lvbi52MS5SZXNldENvbXBhY3Rpb25GYWlsdXJlc1Jlc3BvbnNlYgZwcm90bzM", [file_aimon_session_v1_record, file_aimon_session_v1_turn, file_google_protobuf_duration]);
 
 /**
  * WorkerClaim puts a claim under a worker's lease, in place of `holder`, `lease` and `request_id`.
@@ -212,6 +212,18 @@ export type ClaimNextRequest = Message<"aimon.session.v1.ClaimNextRequest"> & {
    * @generated from field: bool start = 7;
    */
   start: boolean;
+
+  /**
+   * These two are as in NextTurnRequest.
+   *
+   * @generated from field: bool durable = 8;
+   */
+  durable: boolean;
+
+  /**
+   * @generated from field: google.protobuf.Duration max_wall_clock = 9;
+   */
+  maxWallClock?: Duration | undefined;
 };
 
 /**
@@ -374,6 +386,13 @@ export type RenewResponse = Message<"aimon.session.v1.RenewResponse"> & {
    * @generated from field: bool yield = 3;
    */
   yield: boolean;
+
+  /**
+   * As Hint.reason.
+   *
+   * @generated from field: string interrupt_reason = 4;
+   */
+  interruptReason: string;
 };
 
 /**
@@ -460,6 +479,21 @@ export type NextTurnRequest = Message<"aimon.session.v1.NextTurnRequest"> & {
    * @generated from field: optional int64 known_version = 4;
    */
   knownVersion?: bigint | undefined;
+
+  /**
+   * Every effect of the worker's handler is in a step, so it can run from the top again. See Turn.base.
+   *
+   * @generated from field: bool durable = 5;
+   */
+  durable: boolean;
+
+  /**
+   * The worker's default for ExecutionBudget.max_wall_clock. A turn that has run for as long
+   * as its budget allows is stopped, as FAILED with WALL_CLOCK_EXCEEDED.
+   *
+   * @generated from field: google.protobuf.Duration max_wall_clock = 6;
+   */
+  maxWallClock?: Duration | undefined;
 };
 
 /**
@@ -539,11 +573,21 @@ export type BeginTurnRequest = Message<"aimon.session.v1.BeginTurnRequest"> & {
   resumes: string;
 
   /**
-   * As in NextTurnRequest.
+   * These three are as in NextTurnRequest.
    *
    * @generated from field: optional int64 known_version = 5;
    */
   knownVersion?: bigint | undefined;
+
+  /**
+   * @generated from field: bool durable = 6;
+   */
+  durable: boolean;
+
+  /**
+   * @generated from field: google.protobuf.Duration max_wall_clock = 7;
+   */
+  maxWallClock?: Duration | undefined;
 };
 
 /**
@@ -638,6 +682,154 @@ export const EmitResponseSchema: GenMessage<EmitResponse> = /*@__PURE__*/
   messageDesc(file_aimon_session_v1_holder, 17);
 
 /**
+ * @generated from message aimon.session.v1.BeginStepRequest
+ */
+export type BeginStepRequest = Message<"aimon.session.v1.BeginStepRequest"> & {
+  /**
+   * @generated from field: string claim = 1;
+   */
+  claim: string;
+
+  /**
+   * @generated from field: string turn_id = 2;
+   */
+  turnId: string;
+
+  /**
+   * @generated from field: string name = 3;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.BeginStepRequest.
+ * Use `create(BeginStepRequestSchema)` to create a new message.
+ */
+export const BeginStepRequestSchema: GenMessage<BeginStepRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_holder, 18);
+
+/**
+ * @generated from message aimon.session.v1.BeginStepResponse
+ */
+export type BeginStepResponse = Message<"aimon.session.v1.BeginStepResponse"> & {
+  /**
+   * @generated from field: aimon.session.v1.Step step = 1;
+   */
+  step?: Step | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.BeginStepResponse.
+ * Use `create(BeginStepResponseSchema)` to create a new message.
+ */
+export const BeginStepResponseSchema: GenMessage<BeginStepResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_holder, 19);
+
+/**
+ * @generated from message aimon.session.v1.EndStepRequest
+ */
+export type EndStepRequest = Message<"aimon.session.v1.EndStepRequest"> & {
+  /**
+   * @generated from field: string claim = 1;
+   */
+  claim: string;
+
+  /**
+   * @generated from field: string turn_id = 2;
+   */
+  turnId: string;
+
+  /**
+   * @generated from field: string name = 3;
+   */
+  name: string;
+
+  /**
+   * @generated from field: string result = 4;
+   */
+  result: string;
+
+  /**
+   * @generated from field: aimon.session.v1.Usage usage = 5;
+   */
+  usage?: Usage | undefined;
+
+  /**
+   * In place of `result`, for a step that has failed.
+   *
+   * @generated from field: aimon.session.v1.TurnError error = 6;
+   */
+  error?: TurnError | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.EndStepRequest.
+ * Use `create(EndStepRequestSchema)` to create a new message.
+ */
+export const EndStepRequestSchema: GenMessage<EndStepRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_holder, 20);
+
+/**
+ * @generated from message aimon.session.v1.EndStepResponse
+ */
+export type EndStepResponse = Message<"aimon.session.v1.EndStepResponse"> & {
+  /**
+   * Set only if the step had ended in another way, which stands.
+   *
+   * @generated from field: aimon.session.v1.Step step = 1;
+   */
+  step?: Step | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.EndStepResponse.
+ * Use `create(EndStepResponseSchema)` to create a new message.
+ */
+export const EndStepResponseSchema: GenMessage<EndStepResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_holder, 21);
+
+/**
+ * @generated from message aimon.session.v1.TakeInputRequest
+ */
+export type TakeInputRequest = Message<"aimon.session.v1.TakeInputRequest"> & {
+  /**
+   * @generated from field: string claim = 1;
+   */
+  claim: string;
+
+  /**
+   * @generated from field: string turn_id = 2;
+   */
+  turnId: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.TakeInputRequest.
+ * Use `create(TakeInputRequestSchema)` to create a new message.
+ */
+export const TakeInputRequestSchema: GenMessage<TakeInputRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_holder, 22);
+
+/**
+ * @generated from message aimon.session.v1.TakeInputResponse
+ */
+export type TakeInputResponse = Message<"aimon.session.v1.TakeInputResponse"> & {
+  /**
+   * Oldest first: at most 100, with at most 1 MiB of input.
+   *
+   * @generated from field: repeated aimon.session.v1.Turn turns = 1;
+   */
+  turns: Turn[];
+};
+
+/**
+ * Describes the message aimon.session.v1.TakeInputResponse.
+ * Use `create(TakeInputResponseSchema)` to create a new message.
+ */
+export const TakeInputResponseSchema: GenMessage<TakeInputResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_holder, 23);
+
+/**
  * @generated from message aimon.session.v1.CompleteTurnRequest
  */
 export type CompleteTurnRequest = Message<"aimon.session.v1.CompleteTurnRequest"> & {
@@ -688,6 +880,8 @@ export type CompleteTurnRequest = Message<"aimon.session.v1.CompleteTurnRequest"
   state?: string | undefined;
 
   /**
+   * What the attempt has used, apart from what it has sent with EndStep.
+   *
    * @generated from field: aimon.session.v1.Usage usage = 9;
    */
   usage?: Usage | undefined;
@@ -746,6 +940,32 @@ export type CompleteTurnRequest = Message<"aimon.session.v1.CompleteTurnRequest"
    * @generated from field: optional string after_write_id = 17;
    */
   afterWriteId?: string | undefined;
+
+  /**
+   * With SUSPENDED: resume the turn once each of these has an answer or has timed out.
+   *
+   * @generated from field: repeated aimon.session.v1.Wait waits = 18;
+   */
+  waits: Wait[];
+
+  /**
+   * The turns from TakeInput whose input this turn has used. They end as it does.
+   *
+   * @generated from field: repeated string used_turn_ids = 19;
+   */
+  usedTurnIds: string[];
+
+  /**
+   * These two go with `next_turn_wait`, and are as in NextTurnRequest.
+   *
+   * @generated from field: bool durable = 20;
+   */
+  durable: boolean;
+
+  /**
+   * @generated from field: google.protobuf.Duration max_wall_clock = 21;
+   */
+  maxWallClock?: Duration | undefined;
 };
 
 /**
@@ -753,7 +973,7 @@ export type CompleteTurnRequest = Message<"aimon.session.v1.CompleteTurnRequest"
  * Use `create(CompleteTurnRequestSchema)` to create a new message.
  */
 export const CompleteTurnRequestSchema: GenMessage<CompleteTurnRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 18);
+  messageDesc(file_aimon_session_v1_holder, 24);
 
 /**
  * @generated from message aimon.session.v1.CompleteTurnResponse
@@ -777,7 +997,7 @@ export type CompleteTurnResponse = Message<"aimon.session.v1.CompleteTurnRespons
   nextTurn?: Turn | undefined;
 
   /**
-   * The session has a queued turn.
+   * The session has a turn that could start.
    *
    * @generated from field: bool input_waiting = 4;
    */
@@ -789,7 +1009,7 @@ export type CompleteTurnResponse = Message<"aimon.session.v1.CompleteTurnRespons
  * Use `create(CompleteTurnResponseSchema)` to create a new message.
  */
 export const CompleteTurnResponseSchema: GenMessage<CompleteTurnResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 19);
+  messageDesc(file_aimon_session_v1_holder, 25);
 
 /**
  * @generated from message aimon.session.v1.AppendRequest
@@ -838,7 +1058,7 @@ export type AppendRequest = Message<"aimon.session.v1.AppendRequest"> & {
  * Use `create(AppendRequestSchema)` to create a new message.
  */
 export const AppendRequestSchema: GenMessage<AppendRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 20);
+  messageDesc(file_aimon_session_v1_holder, 26);
 
 /**
  * @generated from message aimon.session.v1.AppendResponse
@@ -855,7 +1075,7 @@ export type AppendResponse = Message<"aimon.session.v1.AppendResponse"> & {
  * Use `create(AppendResponseSchema)` to create a new message.
  */
 export const AppendResponseSchema: GenMessage<AppendResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 21);
+  messageDesc(file_aimon_session_v1_holder, 27);
 
 /**
  * @generated from message aimon.session.v1.RewriteRequest
@@ -916,7 +1136,7 @@ export type RewriteRequest = Message<"aimon.session.v1.RewriteRequest"> & {
  * Use `create(RewriteRequestSchema)` to create a new message.
  */
 export const RewriteRequestSchema: GenMessage<RewriteRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 22);
+  messageDesc(file_aimon_session_v1_holder, 28);
 
 /**
  * @generated from message aimon.session.v1.RewriteResponse
@@ -933,7 +1153,7 @@ export type RewriteResponse = Message<"aimon.session.v1.RewriteResponse"> & {
  * Use `create(RewriteResponseSchema)` to create a new message.
  */
 export const RewriteResponseSchema: GenMessage<RewriteResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 23);
+  messageDesc(file_aimon_session_v1_holder, 29);
 
 /**
  * @generated from message aimon.session.v1.SetTotalsAndBudgetOverrideRequest
@@ -945,7 +1165,7 @@ export type SetTotalsAndBudgetOverrideRequest = Message<"aimon.session.v1.SetTot
   claim: string;
 
   /**
-   * Required. Absolute values, not increments.
+   * Absolute values, not increments. Absent leaves the totals as they are.
    *
    * @generated from field: aimon.session.v1.SessionTotals totals = 2;
    */
@@ -974,7 +1194,7 @@ export type SetTotalsAndBudgetOverrideRequest = Message<"aimon.session.v1.SetTot
  * Use `create(SetTotalsAndBudgetOverrideRequestSchema)` to create a new message.
  */
 export const SetTotalsAndBudgetOverrideRequestSchema: GenMessage<SetTotalsAndBudgetOverrideRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 24);
+  messageDesc(file_aimon_session_v1_holder, 30);
 
 /**
  * @generated from message aimon.session.v1.SetTotalsAndBudgetOverrideResponse
@@ -991,7 +1211,7 @@ export type SetTotalsAndBudgetOverrideResponse = Message<"aimon.session.v1.SetTo
  * Use `create(SetTotalsAndBudgetOverrideResponseSchema)` to create a new message.
  */
 export const SetTotalsAndBudgetOverrideResponseSchema: GenMessage<SetTotalsAndBudgetOverrideResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 25);
+  messageDesc(file_aimon_session_v1_holder, 31);
 
 /**
  * @generated from message aimon.session.v1.IncrementCompactionFailuresRequest
@@ -1018,7 +1238,7 @@ export type IncrementCompactionFailuresRequest = Message<"aimon.session.v1.Incre
  * Use `create(IncrementCompactionFailuresRequestSchema)` to create a new message.
  */
 export const IncrementCompactionFailuresRequestSchema: GenMessage<IncrementCompactionFailuresRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 26);
+  messageDesc(file_aimon_session_v1_holder, 32);
 
 /**
  * @generated from message aimon.session.v1.IncrementCompactionFailuresResponse
@@ -1035,7 +1255,7 @@ export type IncrementCompactionFailuresResponse = Message<"aimon.session.v1.Incr
  * Use `create(IncrementCompactionFailuresResponseSchema)` to create a new message.
  */
 export const IncrementCompactionFailuresResponseSchema: GenMessage<IncrementCompactionFailuresResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 27);
+  messageDesc(file_aimon_session_v1_holder, 33);
 
 /**
  * @generated from message aimon.session.v1.ResetCompactionFailuresRequest
@@ -1062,7 +1282,7 @@ export type ResetCompactionFailuresRequest = Message<"aimon.session.v1.ResetComp
  * Use `create(ResetCompactionFailuresRequestSchema)` to create a new message.
  */
 export const ResetCompactionFailuresRequestSchema: GenMessage<ResetCompactionFailuresRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 28);
+  messageDesc(file_aimon_session_v1_holder, 34);
 
 /**
  * @generated from message aimon.session.v1.ResetCompactionFailuresResponse
@@ -1079,7 +1299,7 @@ export type ResetCompactionFailuresResponse = Message<"aimon.session.v1.ResetCom
  * Use `create(ResetCompactionFailuresResponseSchema)` to create a new message.
  */
 export const ResetCompactionFailuresResponseSchema: GenMessage<ResetCompactionFailuresResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 29);
+  messageDesc(file_aimon_session_v1_holder, 35);
 
 /**
  * HolderService is for workers: they claim a session, and run its turns under that claim.
@@ -1173,6 +1393,38 @@ export const HolderService: GenService<{
     methodKind: "unary";
     input: typeof EmitRequestSchema;
     output: typeof EmitResponseSchema;
+  },
+  /**
+   * BeginStep stores that a step has begun, or returns what is known of it. Run the step only if it is NEW, as it
+   * is again for a repeat in the same attempt. A repeatable step needs no such call.
+   *
+   * @generated from rpc aimon.session.v1.HolderService.BeginStep
+   */
+  beginStep: {
+    methodKind: "unary";
+    input: typeof BeginStepRequestSchema;
+    output: typeof BeginStepResponseSchema;
+  },
+  /**
+   * EndStep stores a step's result or error, and counts its usage. The first one wins. See also Step.may_run_again.
+   *
+   * @generated from rpc aimon.session.v1.HolderService.EndStep
+   */
+  endStep: {
+    methodKind: "unary";
+    input: typeof EndStepRequestSchema;
+    output: typeof EndStepResponseSchema;
+  },
+  /**
+   * TakeInput reserves the turns that were submitted with ON_BUSY_STEER, and returns all that this attempt has reserved.
+   * Those that its commit does not name in `used_turn_ids` run by themselves.
+   *
+   * @generated from rpc aimon.session.v1.HolderService.TakeInput
+   */
+  takeInput: {
+    methodKind: "unary";
+    input: typeof TakeInputRequestSchema;
+    output: typeof TakeInputResponseSchema;
   },
   /**
    * CompleteTurn commits all that it carries, or none of it. A repeat returns the stored outcome.

@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file aimon/session/v1/record.proto.
  */
 export const file_aimon_session_v1_record: GenFile = /*@__PURE__*/
-  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL3JlY29yZC5wcm90bxIQYWltb24uc2Vzc2lvbi52MSLSBAoNU2Vzc2lvblJlY29yZBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEjsKBmxhYmVscxgDIAMoCzIrLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZC5MYWJlbHNFbnRyeRIPCgd2ZXJzaW9uGAQgASgDEhUKDXN5c3RlbV9wcm9tcHQYBSABKAkSFQoNbWVzc2FnZV9jb3VudBgGIAEoBRINCgVzdGF0ZRgHIAEoCRIvCgZ0b3RhbHMYCCABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25Ub3RhbHMSOgoPYnVkZ2V0X292ZXJyaWRlGAkgASgLMiEuYWltb24uc2Vzc2lvbi52MS5FeGVjdXRpb25CdWRnZXQSIAoYY29tcGFjdGlvbl9mYWlsdXJlX2NvdW50GAogASgFEi4KCmNyZWF0ZWRfYXQYCyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCnVwZGF0ZWRfYXQYDCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhQKDGxhc3RfdHVybl9pZBgNIAEoCRI0Cg9sYXN0X3R1cm5fc3RhdGUYDiABKA4yGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5TdGF0ZRISCgpnZW5lcmF0aW9uGA8gASgDEhUKDWxhc3Rfd3JpdGVfaWQYECABKAkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJ/Cg1TZXNzaW9uVG90YWxzEhIKCnR1cm5fY291bnQYASABKAMSEgoKaXRlcmF0aW9ucxgCIAEoAxIVCg1wcm9tcHRfdG9rZW5zGAMgASgDEhkKEWNvbXBsZXRpb25fdG9rZW5zGAQgASgDEhQKDHRvdGFsX3Rva2VucxgFIAEoAyJjCgVVc2FnZRISCgppdGVyYXRpb25zGAEgASgDEhUKDXByb21wdF90b2tlbnMYAiABKAMSGQoRY29tcGxldGlvbl90b2tlbnMYAyABKAMSFAoMdG90YWxfdG9rZW5zGAQgASgDIpgCCg9FeGVjdXRpb25CdWRnZXQSGwoObWF4X2l0ZXJhdGlvbnMYASABKAVIAIgBARIXCgptYXhfdG9rZW5zGAIgASgFSAGIAQESJwoaY29tcGFjdGlvbl90b2tlbl90aHJlc2hvbGQYAyABKAVIAogBARIxCg5tYXhfd2FsbF9jbG9jaxgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIXCg9tYXhfY29zdF9hbW91bnQYBSABKAkSGQoRbWF4X2Nvc3RfY3VycmVuY3kYBiABKAlCEQoPX21heF9pdGVyYXRpb25zQg0KC19tYXhfdG9rZW5zQh0KG19jb21wYWN0aW9uX3Rva2VuX3RocmVzaG9sZCJwCg9UcmFuc2NyaXB0RW50cnkSCwoDc2VxGAEgASgFEg8KB3R1cm5faWQYAiABKAkSLgoKY3JlYXRlZF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDwoHbWVzc2FnZRgEIAEoCSImChBHZXRSZWNvcmRSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkiRAoRR2V0UmVjb3JkUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkIocBChVSZWFkVHJhbnNjcmlwdFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIMCgRsYXN0GAIgASgFEhAKCGZyb21fc2VxGAMgASgFEhIKCnBhZ2VfdG9rZW4YBCABKAkSEQoJcGFnZV9zaXplGAUgASgFEhMKC3dpdGhfcmVjb3JkGAYgASgIItIBChZSZWFkVHJhbnNjcmlwdFJlc3BvbnNlEjIKB2VudHJpZXMYASADKAsyIS5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRFbnRyeRIPCgd2ZXJzaW9uGAIgASgDEhcKD25leHRfcGFnZV90b2tlbhgDIAEoCRIvCgZyZWNvcmQYBCABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQSKQoJbGFzdF90dXJuGAUgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuIrsBChJMaXN0UmVjb3Jkc1JlcXVlc3QSDQoFYWdlbnQYASABKAkSQAoGbGFiZWxzGAIgAygLMjAuYWltb24uc2Vzc2lvbi52MS5MaXN0UmVjb3Jkc1JlcXVlc3QuTGFiZWxzRW50cnkSEgoKcGFnZV90b2tlbhgDIAEoCRIRCglwYWdlX3NpemUYBCABKAUaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJgChNMaXN0UmVjb3Jkc1Jlc3BvbnNlEjAKB3JlY29yZHMYASADKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIiYKEEdldFN0YXR1c1JlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCSLeAQoRR2V0U3RhdHVzUmVzcG9uc2USDgoGaG9sZGVyGAEgASgJEjQKEGxlYXNlX2V4cGlyZXNfYXQYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEiwKDHJ1bm5pbmdfdHVybhgDIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIxCg1sYXN0X2V2ZW50X2F0GAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBITCgtxdWV1ZV9kZXB0aBgFIAEoBRINCgVmZW5jZRgGIAEoAyJcChNSZXF1ZXN0WWllbGRSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDQoFZm9yY2UYAiABKAgSFQoIaWZfZmVuY2UYAyABKANIAIgBAUILCglfaWZfZmVuY2UiFgoUUmVxdWVzdFlpZWxkUmVzcG9uc2UiVwoTRGVsZXRlUmVjb3JkUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEhoKDWlmX2dlbmVyYXRpb24YAiABKANIAIgBAUIQCg5faWZfZ2VuZXJhdGlvbiIWChREZWxldGVSZWNvcmRSZXNwb25zZSJhCgxFeHBvcnRlZFR1cm4SJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIXCg9pZGVtcG90ZW5jeV9rZXkYAiABKAkSEgoKaGFuZF9iYWNrcxgDIAEoBSI9ChNFeHBvcnRSZWNvcmRSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSEgoKcGFnZV90b2tlbhgCIAEoCSLLAgoURXhwb3J0UmVjb3JkUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEikKCWxhc3RfdHVybhgCIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIpCglsb3N0X3R1cm4YAyABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SFwoPcmVzdW1lZF90dXJuX2lkGAQgASgJEhcKD3J1bm5pbmdfdHVybl9pZBgFIAEoCRIyCgdlbnRyaWVzGAYgAygLMiEuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0RW50cnkSLQoFdHVybnMYByADKAsyHi5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydGVkVHVybhIXCg9uZXh0X3BhZ2VfdG9rZW4YCCABKAkigwMKE0ltcG9ydFJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIRCglpbXBvcnRfaWQYAiABKAkSLwoGcmVjb3JkGAMgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEikKCWxhc3RfdHVybhgEIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIYChB0cmFuc2NyaXB0X2J5dGVzGAUgASgDEjIKB2VudHJpZXMYBiADKAsyIS5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRFbnRyeRIpCglsb3N0X3R1cm4YByABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SFwoPcmVzdW1lZF90dXJuX2lkGAggASgJEhIKCnR1cm5fY291bnQYCSABKAUSLQoFdHVybnMYCiADKAsyHi5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydGVkVHVybhIUCgx0dXJuc19iZWZvcmUYCyABKAUiVQoUSW1wb3J0UmVjb3JkUmVzcG9uc2USEAoIY29tcGxldGUYASABKAgSFAoMc3RvcmVkX3R1cm5zGAIgASgFEhUKDXNraXBwZWRfdHVybnMYAyABKAUyjAYKDVJlY29yZFNlcnZpY2USWQoJR2V0UmVjb3JkEiIuYWltb24uc2Vzc2lvbi52MS5HZXRSZWNvcmRSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5HZXRSZWNvcmRSZXNwb25zZSIDkAIBEmgKDlJlYWRUcmFuc2NyaXB0EicuYWltb24uc2Vzc2lvbi52MS5SZWFkVHJhbnNjcmlwdFJlcXVlc3QaKC5haW1vbi5zZXNzaW9uLnYxLlJlYWRUcmFuc2NyaXB0UmVzcG9uc2UiA5ACARJfCgtMaXN0UmVjb3JkcxIkLmFpbW9uLnNlc3Npb24udjEuTGlzdFJlY29yZHNSZXF1ZXN0GiUuYWltb24uc2Vzc2lvbi52MS5MaXN0UmVjb3Jkc1Jlc3BvbnNlIgOQAgESWQoJR2V0U3RhdHVzEiIuYWltb24uc2Vzc2lvbi52MS5HZXRTdGF0dXNSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5HZXRTdGF0dXNSZXNwb25zZSIDkAIBEl0KDFJlcXVlc3RZaWVsZBIlLmFpbW9uLnNlc3Npb24udjEuUmVxdWVzdFlpZWxkUmVxdWVzdBomLmFpbW9uLnNlc3Npb24udjEuUmVxdWVzdFlpZWxkUmVzcG9uc2USXQoMRGVsZXRlUmVjb3JkEiUuYWltb24uc2Vzc2lvbi52MS5EZWxldGVSZWNvcmRSZXF1ZXN0GiYuYWltb24uc2Vzc2lvbi52MS5EZWxldGVSZWNvcmRSZXNwb25zZRJdCgxFeHBvcnRSZWNvcmQSJS5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydFJlY29yZFJlcXVlc3QaJi5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydFJlY29yZFJlc3BvbnNlEl0KDEltcG9ydFJlY29yZBIlLmFpbW9uLnNlc3Npb24udjEuSW1wb3J0UmVjb3JkUmVxdWVzdBomLmFpbW9uLnNlc3Npb24udjEuSW1wb3J0UmVjb3JkUmVzcG9uc2ViBnByb3RvMw", [file_aimon_session_v1_turn, file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL3JlY29yZC5wcm90bxIQYWltb24uc2Vzc2lvbi52MSL8BAoNU2Vzc2lvblJlY29yZBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEjsKBmxhYmVscxgDIAMoCzIrLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZC5MYWJlbHNFbnRyeRIPCgd2ZXJzaW9uGAQgASgDEhUKDXN5c3RlbV9wcm9tcHQYBSABKAkSFQoNbWVzc2FnZV9jb3VudBgGIAEoBRINCgVzdGF0ZRgHIAEoCRIvCgZ0b3RhbHMYCCABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25Ub3RhbHMSOgoPYnVkZ2V0X292ZXJyaWRlGAkgASgLMiEuYWltb24uc2Vzc2lvbi52MS5FeGVjdXRpb25CdWRnZXQSIAoYY29tcGFjdGlvbl9mYWlsdXJlX2NvdW50GAogASgFEi4KCmNyZWF0ZWRfYXQYCyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCnVwZGF0ZWRfYXQYDCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhQKDGxhc3RfdHVybl9pZBgNIAEoCRI0Cg9sYXN0X3R1cm5fc3RhdGUYDiABKA4yGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5TdGF0ZRISCgpnZW5lcmF0aW9uGA8gASgDEhUKDWxhc3Rfd3JpdGVfaWQYECABKAkSKAoGcGFyZW50GBEgASgLMhguYWltb24uc2Vzc2lvbi52MS5QYXJlbnQaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJjCgZQYXJlbnQSEgoKc2Vzc2lvbl9pZBgBIAEoCRIPCgd0dXJuX2lkGAIgASgJEgwKBHdhaXQYAyABKAkSFwoPcm9vdF9zZXNzaW9uX2lkGAQgASgJEg0KBWRlcHRoGAUgASgFIn8KDVNlc3Npb25Ub3RhbHMSEgoKdHVybl9jb3VudBgBIAEoAxISCgppdGVyYXRpb25zGAIgASgDEhUKDXByb21wdF90b2tlbnMYAyABKAMSGQoRY29tcGxldGlvbl90b2tlbnMYBCABKAMSFAoMdG90YWxfdG9rZW5zGAUgASgDImMKBVVzYWdlEhIKCml0ZXJhdGlvbnMYASABKAMSFQoNcHJvbXB0X3Rva2VucxgCIAEoAxIZChFjb21wbGV0aW9uX3Rva2VucxgDIAEoAxIUCgx0b3RhbF90b2tlbnMYBCABKAMimAIKD0V4ZWN1dGlvbkJ1ZGdldBIbCg5tYXhfaXRlcmF0aW9ucxgBIAEoBUgAiAEBEhcKCm1heF90b2tlbnMYAiABKAVIAYgBARInChpjb21wYWN0aW9uX3Rva2VuX3RocmVzaG9sZBgDIAEoBUgCiAEBEjEKDm1heF93YWxsX2Nsb2NrGAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhcKD21heF9jb3N0X2Ftb3VudBgFIAEoCRIZChFtYXhfY29zdF9jdXJyZW5jeRgGIAEoCUIRCg9fbWF4X2l0ZXJhdGlvbnNCDQoLX21heF90b2tlbnNCHQobX2NvbXBhY3Rpb25fdG9rZW5fdGhyZXNob2xkInAKD1RyYW5zY3JpcHRFbnRyeRILCgNzZXEYASABKAUSDwoHdHVybl9pZBgCIAEoCRIuCgpjcmVhdGVkX2F0GAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdtZXNzYWdlGAQgASgJIiYKEEdldFJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCSJEChFHZXRSZWNvcmRSZXNwb25zZRIvCgZyZWNvcmQYASABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQihwEKFVJlYWRUcmFuc2NyaXB0UmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEgwKBGxhc3QYAiABKAUSEAoIZnJvbV9zZXEYAyABKAUSEgoKcGFnZV90b2tlbhgEIAEoCRIRCglwYWdlX3NpemUYBSABKAUSEwoLd2l0aF9yZWNvcmQYBiABKAgi0gEKFlJlYWRUcmFuc2NyaXB0UmVzcG9uc2USMgoHZW50cmllcxgBIAMoCzIhLmFpbW9uLnNlc3Npb24udjEuVHJhbnNjcmlwdEVudHJ5Eg8KB3ZlcnNpb24YAiABKAMSFwoPbmV4dF9wYWdlX3Rva2VuGAMgASgJEi8KBnJlY29yZBgEIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIpCglsYXN0X3R1cm4YBSABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4iuwEKEkxpc3RSZWNvcmRzUmVxdWVzdBINCgVhZ2VudBgBIAEoCRJACgZsYWJlbHMYAiADKAsyMC5haW1vbi5zZXNzaW9uLnYxLkxpc3RSZWNvcmRzUmVxdWVzdC5MYWJlbHNFbnRyeRISCgpwYWdlX3Rva2VuGAMgASgJEhEKCXBhZ2Vfc2l6ZRgEIAEoBRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBImAKE0xpc3RSZWNvcmRzUmVzcG9uc2USMAoHcmVjb3JkcxgBIAMoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiJgoQR2V0U3RhdHVzUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJIp8CChFHZXRTdGF0dXNSZXNwb25zZRIOCgZob2xkZXIYASABKAkSNAoQbGVhc2VfZXhwaXJlc19hdBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoMcnVubmluZ190dXJuGAMgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEjEKDWxhc3RfZXZlbnRfYXQYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhMKC3F1ZXVlX2RlcHRoGAUgASgFEg0KBWZlbmNlGAYgASgDEiwKDHdhaXRpbmdfdHVybhgHIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIRCglzY2hlZHVsZWQYCCABKAUiXAoTUmVxdWVzdFlpZWxkUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWZvcmNlGAIgASgIEhUKCGlmX2ZlbmNlGAMgASgDSACIAQFCCwoJX2lmX2ZlbmNlIhYKFFJlcXVlc3RZaWVsZFJlc3BvbnNlIlcKE0RlbGV0ZVJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIaCg1pZl9nZW5lcmF0aW9uGAIgASgDSACIAQFCEAoOX2lmX2dlbmVyYXRpb24iFgoURGVsZXRlUmVjb3JkUmVzcG9uc2UiYQoMRXhwb3J0ZWRUdXJuEiQKBHR1cm4YASABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SFwoPaWRlbXBvdGVuY3lfa2V5GAIgASgJEhIKCmhhbmRfYmFja3MYAyABKAUiPQoTRXhwb3J0UmVjb3JkUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEhIKCnBhZ2VfdG9rZW4YAiABKAkiywIKFEV4cG9ydFJlY29yZFJlc3BvbnNlEi8KBnJlY29yZBgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIpCglsYXN0X3R1cm4YAiABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SKQoJbG9zdF90dXJuGAMgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhcKD3Jlc3VtZWRfdHVybl9pZBgEIAEoCRIXCg9ydW5uaW5nX3R1cm5faWQYBSABKAkSMgoHZW50cmllcxgGIAMoCzIhLmFpbW9uLnNlc3Npb24udjEuVHJhbnNjcmlwdEVudHJ5Ei0KBXR1cm5zGAcgAygLMh4uYWltb24uc2Vzc2lvbi52MS5FeHBvcnRlZFR1cm4SFwoPbmV4dF9wYWdlX3Rva2VuGAggASgJIoMDChNJbXBvcnRSZWNvcmRSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSEQoJaW1wb3J0X2lkGAIgASgJEi8KBnJlY29yZBgDIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIpCglsYXN0X3R1cm4YBCABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SGAoQdHJhbnNjcmlwdF9ieXRlcxgFIAEoAxIyCgdlbnRyaWVzGAYgAygLMiEuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0RW50cnkSKQoJbG9zdF90dXJuGAcgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhcKD3Jlc3VtZWRfdHVybl9pZBgIIAEoCRISCgp0dXJuX2NvdW50GAkgASgFEi0KBXR1cm5zGAogAygLMh4uYWltb24uc2Vzc2lvbi52MS5FeHBvcnRlZFR1cm4SFAoMdHVybnNfYmVmb3JlGAsgASgFIlUKFEltcG9ydFJlY29yZFJlc3BvbnNlEhAKCGNvbXBsZXRlGAEgASgIEhQKDHN0b3JlZF90dXJucxgCIAEoBRIVCg1za2lwcGVkX3R1cm5zGAMgASgFMowGCg1SZWNvcmRTZXJ2aWNlElkKCUdldFJlY29yZBIiLmFpbW9uLnNlc3Npb24udjEuR2V0UmVjb3JkUmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuR2V0UmVjb3JkUmVzcG9uc2UiA5ACARJoCg5SZWFkVHJhbnNjcmlwdBInLmFpbW9uLnNlc3Npb24udjEuUmVhZFRyYW5zY3JpcHRSZXF1ZXN0GiguYWltb24uc2Vzc2lvbi52MS5SZWFkVHJhbnNjcmlwdFJlc3BvbnNlIgOQAgESXwoLTGlzdFJlY29yZHMSJC5haW1vbi5zZXNzaW9uLnYxLkxpc3RSZWNvcmRzUmVxdWVzdBolLmFpbW9uLnNlc3Npb24udjEuTGlzdFJlY29yZHNSZXNwb25zZSIDkAIBElkKCUdldFN0YXR1cxIiLmFpbW9uLnNlc3Npb24udjEuR2V0U3RhdHVzUmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuR2V0U3RhdHVzUmVzcG9uc2UiA5ACARJdCgxSZXF1ZXN0WWllbGQSJS5haW1vbi5zZXNzaW9uLnYxLlJlcXVlc3RZaWVsZFJlcXVlc3QaJi5haW1vbi5zZXNzaW9uLnYxLlJlcXVlc3RZaWVsZFJlc3BvbnNlEl0KDERlbGV0ZVJlY29yZBIlLmFpbW9uLnNlc3Npb24udjEuRGVsZXRlUmVjb3JkUmVxdWVzdBomLmFpbW9uLnNlc3Npb24udjEuRGVsZXRlUmVjb3JkUmVzcG9uc2USXQoMRXhwb3J0UmVjb3JkEiUuYWltb24uc2Vzc2lvbi52MS5FeHBvcnRSZWNvcmRSZXF1ZXN0GiYuYWltb24uc2Vzc2lvbi52MS5FeHBvcnRSZWNvcmRSZXNwb25zZRJdCgxJbXBvcnRSZWNvcmQSJS5haW1vbi5zZXNzaW9uLnYxLkltcG9ydFJlY29yZFJlcXVlc3QaJi5haW1vbi5zZXNzaW9uLnYxLkltcG9ydFJlY29yZFJlc3BvbnNlYgZwcm90bzM", [file_aimon_session_v1_turn, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * SessionRecord is what is durable about a session, apart from its messages.
@@ -38,7 +38,7 @@ export type SessionRecord = Message<"aimon.session.v1.SessionRecord"> & {
   labels: { [key: string]: string };
 
   /**
-   * Rises with each write by a holder, and never repeats for an id, even after a delete.
+   * Rises with each write by a holder but those to the journal, and never repeats for an id, even after a delete.
    *
    * @generated from field: int64 version = 4;
    */
@@ -113,6 +113,13 @@ export type SessionRecord = Message<"aimon.session.v1.SessionRecord"> & {
    * @generated from field: string last_write_id = 16;
    */
   lastWriteId: string;
+
+  /**
+   * Set for a sub-agent's session, which is deleted with its parent.
+   *
+   * @generated from field: aimon.session.v1.Parent parent = 17;
+   */
+  parent?: Parent | undefined;
 };
 
 /**
@@ -121,6 +128,49 @@ export type SessionRecord = Message<"aimon.session.v1.SessionRecord"> & {
  */
 export const SessionRecordSchema: GenMessage<SessionRecord> = /*@__PURE__*/
   messageDesc(file_aimon_session_v1_record, 0);
+
+/**
+ * Parent names the wait that called a sub-agent.
+ *
+ * @generated from message aimon.session.v1.Parent
+ */
+export type Parent = Message<"aimon.session.v1.Parent"> & {
+  /**
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+
+  /**
+   * @generated from field: string turn_id = 2;
+   */
+  turnId: string;
+
+  /**
+   * @generated from field: string wait = 3;
+   */
+  wait: string;
+
+  /**
+   * The ancestor that has no parent.
+   *
+   * @generated from field: string root_session_id = 4;
+   */
+  rootSessionId: string;
+
+  /**
+   * How many ancestors the session has.
+   *
+   * @generated from field: int32 depth = 5;
+   */
+  depth: number;
+};
+
+/**
+ * Describes the message aimon.session.v1.Parent.
+ * Use `create(ParentSchema)` to create a new message.
+ */
+export const ParentSchema: GenMessage<Parent> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 1);
 
 /**
  * @generated from message aimon.session.v1.SessionTotals
@@ -157,10 +207,10 @@ export type SessionTotals = Message<"aimon.session.v1.SessionTotals"> & {
  * Use `create(SessionTotalsSchema)` to create a new message.
  */
 export const SessionTotalsSchema: GenMessage<SessionTotals> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 1);
+  messageDesc(file_aimon_session_v1_record, 2);
 
 /**
- * Usage is what one turn spent.
+ * Usage is what a turn, a step or a task spent.
  *
  * @generated from message aimon.session.v1.Usage
  */
@@ -193,7 +243,7 @@ export type Usage = Message<"aimon.session.v1.Usage"> & {
  * Use `create(UsageSchema)` to create a new message.
  */
 export const UsageSchema: GenMessage<Usage> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 2);
+  messageDesc(file_aimon_session_v1_record, 3);
 
 /**
  * ExecutionBudget limits one turn. An absent field is no limit.
@@ -241,7 +291,7 @@ export type ExecutionBudget = Message<"aimon.session.v1.ExecutionBudget"> & {
  * Use `create(ExecutionBudgetSchema)` to create a new message.
  */
 export const ExecutionBudgetSchema: GenMessage<ExecutionBudget> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 3);
+  messageDesc(file_aimon_session_v1_record, 4);
 
 /**
  * @generated from message aimon.session.v1.TranscriptEntry
@@ -277,7 +327,7 @@ export type TranscriptEntry = Message<"aimon.session.v1.TranscriptEntry"> & {
  * Use `create(TranscriptEntrySchema)` to create a new message.
  */
 export const TranscriptEntrySchema: GenMessage<TranscriptEntry> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 4);
+  messageDesc(file_aimon_session_v1_record, 5);
 
 /**
  * @generated from message aimon.session.v1.GetRecordRequest
@@ -294,7 +344,7 @@ export type GetRecordRequest = Message<"aimon.session.v1.GetRecordRequest"> & {
  * Use `create(GetRecordRequestSchema)` to create a new message.
  */
 export const GetRecordRequestSchema: GenMessage<GetRecordRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 5);
+  messageDesc(file_aimon_session_v1_record, 6);
 
 /**
  * @generated from message aimon.session.v1.GetRecordResponse
@@ -311,7 +361,7 @@ export type GetRecordResponse = Message<"aimon.session.v1.GetRecordResponse"> & 
  * Use `create(GetRecordResponseSchema)` to create a new message.
  */
 export const GetRecordResponseSchema: GenMessage<GetRecordResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 6);
+  messageDesc(file_aimon_session_v1_record, 7);
 
 /**
  * @generated from message aimon.session.v1.ReadTranscriptRequest
@@ -363,7 +413,7 @@ export type ReadTranscriptRequest = Message<"aimon.session.v1.ReadTranscriptRequ
  * Use `create(ReadTranscriptRequestSchema)` to create a new message.
  */
 export const ReadTranscriptRequestSchema: GenMessage<ReadTranscriptRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 7);
+  messageDesc(file_aimon_session_v1_record, 8);
 
 /**
  * @generated from message aimon.session.v1.ReadTranscriptResponse
@@ -404,7 +454,7 @@ export type ReadTranscriptResponse = Message<"aimon.session.v1.ReadTranscriptRes
  * Use `create(ReadTranscriptResponseSchema)` to create a new message.
  */
 export const ReadTranscriptResponseSchema: GenMessage<ReadTranscriptResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 8);
+  messageDesc(file_aimon_session_v1_record, 9);
 
 /**
  * @generated from message aimon.session.v1.ListRecordsRequest
@@ -440,7 +490,7 @@ export type ListRecordsRequest = Message<"aimon.session.v1.ListRecordsRequest"> 
  * Use `create(ListRecordsRequestSchema)` to create a new message.
  */
 export const ListRecordsRequestSchema: GenMessage<ListRecordsRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 9);
+  messageDesc(file_aimon_session_v1_record, 10);
 
 /**
  * @generated from message aimon.session.v1.ListRecordsResponse
@@ -462,7 +512,7 @@ export type ListRecordsResponse = Message<"aimon.session.v1.ListRecordsResponse"
  * Use `create(ListRecordsResponseSchema)` to create a new message.
  */
 export const ListRecordsResponseSchema: GenMessage<ListRecordsResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 10);
+  messageDesc(file_aimon_session_v1_record, 11);
 
 /**
  * @generated from message aimon.session.v1.GetStatusRequest
@@ -479,7 +529,7 @@ export type GetStatusRequest = Message<"aimon.session.v1.GetStatusRequest"> & {
  * Use `create(GetStatusRequestSchema)` to create a new message.
  */
 export const GetStatusRequestSchema: GenMessage<GetStatusRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 11);
+  messageDesc(file_aimon_session_v1_record, 12);
 
 /**
  * @generated from message aimon.session.v1.GetStatusResponse
@@ -520,6 +570,20 @@ export type GetStatusResponse = Message<"aimon.session.v1.GetStatusResponse"> & 
    * @generated from field: int64 fence = 6;
    */
   fence: bigint;
+
+  /**
+   * The suspended turn whose waits are open.
+   *
+   * @generated from field: aimon.session.v1.Turn waiting_turn = 7;
+   */
+  waitingTurn?: Turn | undefined;
+
+  /**
+   * Turns whose time has not come. They do not count in queue_depth.
+   *
+   * @generated from field: int32 scheduled = 8;
+   */
+  scheduled: number;
 };
 
 /**
@@ -527,7 +591,7 @@ export type GetStatusResponse = Message<"aimon.session.v1.GetStatusResponse"> & 
  * Use `create(GetStatusResponseSchema)` to create a new message.
  */
 export const GetStatusResponseSchema: GenMessage<GetStatusResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 12);
+  messageDesc(file_aimon_session_v1_record, 13);
 
 /**
  * @generated from message aimon.session.v1.RequestYieldRequest
@@ -558,7 +622,7 @@ export type RequestYieldRequest = Message<"aimon.session.v1.RequestYieldRequest"
  * Use `create(RequestYieldRequestSchema)` to create a new message.
  */
 export const RequestYieldRequestSchema: GenMessage<RequestYieldRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 13);
+  messageDesc(file_aimon_session_v1_record, 14);
 
 /**
  * @generated from message aimon.session.v1.RequestYieldResponse
@@ -571,7 +635,7 @@ export type RequestYieldResponse = Message<"aimon.session.v1.RequestYieldRespons
  * Use `create(RequestYieldResponseSchema)` to create a new message.
  */
 export const RequestYieldResponseSchema: GenMessage<RequestYieldResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 14);
+  messageDesc(file_aimon_session_v1_record, 15);
 
 /**
  * @generated from message aimon.session.v1.DeleteRecordRequest
@@ -595,7 +659,7 @@ export type DeleteRecordRequest = Message<"aimon.session.v1.DeleteRecordRequest"
  * Use `create(DeleteRecordRequestSchema)` to create a new message.
  */
 export const DeleteRecordRequestSchema: GenMessage<DeleteRecordRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 15);
+  messageDesc(file_aimon_session_v1_record, 16);
 
 /**
  * @generated from message aimon.session.v1.DeleteRecordResponse
@@ -608,7 +672,7 @@ export type DeleteRecordResponse = Message<"aimon.session.v1.DeleteRecordRespons
  * Use `create(DeleteRecordResponseSchema)` to create a new message.
  */
 export const DeleteRecordResponseSchema: GenMessage<DeleteRecordResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 16);
+  messageDesc(file_aimon_session_v1_record, 17);
 
 /**
  * ExportedTurn is a turn that is queued or has ended, with what ListTurns does not show of it.
@@ -641,7 +705,7 @@ export type ExportedTurn = Message<"aimon.session.v1.ExportedTurn"> & {
  * Use `create(ExportedTurnSchema)` to create a new message.
  */
 export const ExportedTurnSchema: GenMessage<ExportedTurn> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 17);
+  messageDesc(file_aimon_session_v1_record, 18);
 
 /**
  * @generated from message aimon.session.v1.ExportRecordRequest
@@ -665,7 +729,7 @@ export type ExportRecordRequest = Message<"aimon.session.v1.ExportRecordRequest"
  * Use `create(ExportRecordRequestSchema)` to create a new message.
  */
 export const ExportRecordRequestSchema: GenMessage<ExportRecordRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 18);
+  messageDesc(file_aimon_session_v1_record, 19);
 
 /**
  * @generated from message aimon.session.v1.ExportRecordResponse
@@ -723,7 +787,7 @@ export type ExportRecordResponse = Message<"aimon.session.v1.ExportRecordRespons
  * Use `create(ExportRecordResponseSchema)` to create a new message.
  */
 export const ExportRecordResponseSchema: GenMessage<ExportRecordResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 19);
+  messageDesc(file_aimon_session_v1_record, 20);
 
 /**
  * @generated from message aimon.session.v1.ImportRecordRequest
@@ -811,7 +875,7 @@ export type ImportRecordRequest = Message<"aimon.session.v1.ImportRecordRequest"
  * Use `create(ImportRecordRequestSchema)` to create a new message.
  */
 export const ImportRecordRequestSchema: GenMessage<ImportRecordRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 20);
+  messageDesc(file_aimon_session_v1_record, 21);
 
 /**
  * @generated from message aimon.session.v1.ImportRecordResponse
@@ -843,7 +907,7 @@ export type ImportRecordResponse = Message<"aimon.session.v1.ImportRecordRespons
  * Use `create(ImportRecordResponseSchema)` to create a new message.
  */
 export const ImportRecordResponseSchema: GenMessage<ImportRecordResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 21);
+  messageDesc(file_aimon_session_v1_record, 22);
 
 /**
  * RecordService reads and manages sessions without holding them.

@@ -12,9 +12,11 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file aimon/session/v1/turn.proto.
  */
 export const file_aimon_session_v1_turn: GenFile = /*@__PURE__*/
-  fileDesc("ChthaW1vbi9zZXNzaW9uL3YxL3R1cm4ucHJvdG8SEGFpbW9uLnNlc3Npb24udjEijgQKBFR1cm4SDwoHdHVybl9pZBgBIAEoCRIqCgVzdGF0ZRgCIAEoDjIbLmFpbW9uLnNlc3Npb24udjEuVHVyblN0YXRlEg0KBWlucHV0GAMgASgJEg8KB2F0dGVtcHQYBCABKAUSDgoGYW5zd2VyGAUgASgJEioKBWVycm9yGAYgASgLMhsuYWltb24uc2Vzc2lvbi52MS5UdXJuRXJyb3ISDwoHcmVzdW1lcxgHIAEoCRIuCgpjcmVhdGVkX2F0GAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIuCgpzdGFydGVkX2F0GAkgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRlZF9hdBgKIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoIcHJpb3JpdHkYCyABKA4yGi5haW1vbi5zZXNzaW9uLnYxLlByaW9yaXR5EhQKDG1heF9hdHRlbXB0cxgMIAEoBRISCgpzZXNzaW9uX2lkGA0gASgJEhMKC3RyYWNlcGFyZW50GA4gASgJEjIKBmxhYmVscxgPIAMoCzIiLmFpbW9uLnNlc3Npb24udjEuVHVybi5MYWJlbHNFbnRyeRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIiwKCVR1cm5FcnJvchIOCgZyZWFzb24YASABKAkSDwoHbWVzc2FnZRgCIAEoCSKDAwoNU3VibWl0UmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEg0KBWlucHV0GAMgASgJEhcKD2lkZW1wb3RlbmN5X2tleRgEIAEoCRIsCghwcmlvcml0eRgFIAEoDjIaLmFpbW9uLnNlc3Npb24udjEuUHJpb3JpdHkSKQoHb25fYnVzeRgGIAEoDjIYLmFpbW9uLnNlc3Npb24udjEuT25CdXN5EhQKDG1heF9hdHRlbXB0cxgHIAEoBRI7CgZsYWJlbHMYCCADKAsyKy5haW1vbi5zZXNzaW9uLnYxLlN1Ym1pdFJlcXVlc3QuTGFiZWxzRW50cnkSEgoKbXVzdF9leGlzdBgJIAEoCBIPCgdyZXN1bWVzGAogASgJEicKBHdhaXQYCyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24aLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASI2Cg5TdWJtaXRSZXNwb25zZRIkCgR0dXJuGAEgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuIl4KDkdldFR1cm5SZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDwoHdHVybl9pZBgCIAEoCRInCgR3YWl0GAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIjcKD0dldFR1cm5SZXNwb25zZRIkCgR0dXJuGAEgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuInkKEExpc3RUdXJuc1JlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIqCgVzdGF0ZRgCIAEoDjIbLmFpbW9uLnNlc3Npb24udjEuVHVyblN0YXRlEhIKCnBhZ2VfdG9rZW4YAyABKAkSEQoJcGFnZV9zaXplGAQgASgFIlMKEUxpc3RUdXJuc1Jlc3BvbnNlEiUKBXR1cm5zGAEgAygLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI3ChBJbnRlcnJ1cHRSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDwoHdHVybl9pZBgCIAEoCSI5ChFJbnRlcnJ1cHRSZXNwb25zZRIkCgR0dXJuGAEgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuIkQKDUV2ZW50c1JlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIPCgd0dXJuX2lkGAIgASgJEg4KBmN1cnNvchgDIAEoCSKhAQoORXZlbnRzUmVzcG9uc2USDgoGY3Vyc29yGAEgASgJEg8KB3R1cm5faWQYAiABKAkSDwoHYXR0ZW1wdBgDIAEoBRIpCgRraW5kGAQgASgOMhsuYWltb24uc2Vzc2lvbi52MS5FdmVudEtpbmQSDAoEZGF0YRgFIAEoCRIkCgR0dXJuGAYgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuIlYKGENyZWF0ZUV2ZW50c1Rva2VuUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEiYKA3R0bBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiJaChlDcmVhdGVFdmVudHNUb2tlblJlc3BvbnNlEg0KBXRva2VuGAEgASgJEi4KCmV4cGlyZXNfYXQYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wKtkBCglUdXJuU3RhdGUSGgoWVFVSTl9TVEFURV9VTlNQRUNJRklFRBAAEhUKEVRVUk5fU1RBVEVfUVVFVUVEEAESFgoSVFVSTl9TVEFURV9SVU5OSU5HEAISGAoUVFVSTl9TVEFURV9TVUNDRUVERUQQAxIVChFUVVJOX1NUQVRFX0ZBSUxFRBAEEhoKFlRVUk5fU1RBVEVfSU5URVJSVVBURUQQBRIYChRUVVJOX1NUQVRFX1NVU1BFTkRFRBAGEhoKFlRVUk5fU1RBVEVfSE9MREVSX0xPU1QQBypdCghQcmlvcml0eRIYChRQUklPUklUWV9VTlNQRUNJRklFRBAAEhAKDFBSSU9SSVRZX05PVxABEhEKDVBSSU9SSVRZX05FWFQQAhISCg5QUklPUklUWV9MQVRFUhADKmEKBk9uQnVzeRIXChNPTl9CVVNZX1VOU1BFQ0lGSUVEEAASEwoPT05fQlVTWV9FTlFVRVVFEAESEgoOT05fQlVTWV9SRUpFQ1QQAhIVChFPTl9CVVNZX0lOVEVSUlVQVBADKosBCglFdmVudEtpbmQSGgoWRVZFTlRfS0lORF9VTlNQRUNJRklFRBAAEhsKF0VWRU5UX0tJTkRfVFVSTl9TVEFSVEVEEAESEwoPRVZFTlRfS0lORF9EQVRBEAISGgoWRVZFTlRfS0lORF9UVVJOX1JFU1VMVBADEhQKEEVWRU5UX0tJTkRfRVZJQ1QQBDKdBAoLVHVyblNlcnZpY2USSwoGU3VibWl0Eh8uYWltb24uc2Vzc2lvbi52MS5TdWJtaXRSZXF1ZXN0GiAuYWltb24uc2Vzc2lvbi52MS5TdWJtaXRSZXNwb25zZRJTCgdHZXRUdXJuEiAuYWltb24uc2Vzc2lvbi52MS5HZXRUdXJuUmVxdWVzdBohLmFpbW9uLnNlc3Npb24udjEuR2V0VHVyblJlc3BvbnNlIgOQAgESWQoJTGlzdFR1cm5zEiIuYWltb24uc2Vzc2lvbi52MS5MaXN0VHVybnNSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5MaXN0VHVybnNSZXNwb25zZSIDkAIBElQKCUludGVycnVwdBIiLmFpbW9uLnNlc3Npb24udjEuSW50ZXJydXB0UmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuSW50ZXJydXB0UmVzcG9uc2USTQoGRXZlbnRzEh8uYWltb24uc2Vzc2lvbi52MS5FdmVudHNSZXF1ZXN0GiAuYWltb24uc2Vzc2lvbi52MS5FdmVudHNSZXNwb25zZTABEmwKEUNyZWF0ZUV2ZW50c1Rva2VuEiouYWltb24uc2Vzc2lvbi52MS5DcmVhdGVFdmVudHNUb2tlblJlcXVlc3QaKy5haW1vbi5zZXNzaW9uLnYxLkNyZWF0ZUV2ZW50c1Rva2VuUmVzcG9uc2ViBnByb3RvMw", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChthaW1vbi9zZXNzaW9uL3YxL3R1cm4ucHJvdG8SEGFpbW9uLnNlc3Npb24udjEi8gcKBFR1cm4SDwoHdHVybl9pZBgBIAEoCRIqCgVzdGF0ZRgCIAEoDjIbLmFpbW9uLnNlc3Npb24udjEuVHVyblN0YXRlEg0KBWlucHV0GAMgASgJEg8KB2F0dGVtcHQYBCABKAUSDgoGYW5zd2VyGAUgASgJEioKBWVycm9yGAYgASgLMhsuYWltb24uc2Vzc2lvbi52MS5UdXJuRXJyb3ISDwoHcmVzdW1lcxgHIAEoCRIuCgpjcmVhdGVkX2F0GAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIuCgpzdGFydGVkX2F0GAkgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRlZF9hdBgKIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoIcHJpb3JpdHkYCyABKA4yGi5haW1vbi5zZXNzaW9uLnYxLlByaW9yaXR5EhQKDG1heF9hdHRlbXB0cxgMIAEoBRISCgpzZXNzaW9uX2lkGA0gASgJEhMKC3RyYWNlcGFyZW50GA4gASgJEjIKBmxhYmVscxgPIAMoCzIiLmFpbW9uLnNlc3Npb24udjEuVHVybi5MYWJlbHNFbnRyeRIqCgV1c2FnZRgQIAEoCzIbLmFpbW9uLnNlc3Npb24udjEuVHVyblVzYWdlEg8KB3BhcnRpYWwYESADKAkSFAoMY29udGludWVkX2J5GBIgASgJEg8KB3JldHJpZXMYEyABKAkSDgoGam9pbmVkGBQgASgJEiUKBXdhaXRzGBUgAygLMhYuYWltb24uc2Vzc2lvbi52MS5XYWl0Ei4KCm5vdF9iZWZvcmUYFiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEioKB3RpbWVvdXQYFyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SEAoIY2hhaW5faWQYGCABKAkSFgoOc3RlcHNfaW5fZG91YnQYGSABKAUSDwoHZXhwaXJlZBgaIAEoCBIrCgdqb3VybmFsGBsgASgLMhouYWltb24uc2Vzc2lvbi52MS5TdGVwUGFnZRIkCgRiYXNlGBwgASgLMhYuYWltb24uc2Vzc2lvbi52MS5CYXNlEicKB2Fuc3dlcnMYHSADKAsyFi5haW1vbi5zZXNzaW9uLnYxLldhaXQSNAoKdW5maW5pc2hlZBgeIAMoCzIgLmFpbW9uLnNlc3Npb24udjEuVW5maW5pc2hlZFR1cm4aLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJnCglUdXJuVXNhZ2USEgoKaXRlcmF0aW9ucxgBIAEoAxIVCg1wcm9tcHRfdG9rZW5zGAIgASgDEhkKEWNvbXBsZXRpb25fdG9rZW5zGAMgASgDEhQKDHRvdGFsX3Rva2VucxgEIAEoAyLSAgoEU3RlcBIMCgRuYW1lGAEgASgJEioKBXN0YXRlGAIgASgOMhsuYWltb24uc2Vzc2lvbi52MS5TdGVwU3RhdGUSDgoGcmVzdWx0GAMgASgJEioKBWVycm9yGAQgASgLMhsuYWltb24uc2Vzc2lvbi52MS5UdXJuRXJyb3ISKgoFdXNhZ2UYBSABKAsyGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5Vc2FnZRIPCgd0dXJuX2lkGAYgASgJEiwKCGJlZ2FuX2F0GAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRlZF9hdBgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFQoNbWF5X3J1bl9hZ2FpbhgJIAEoCBIkCgR3YWl0GAogASgLMhYuYWltb24uc2Vzc2lvbi52MS5XYWl0IkoKCFN0ZXBQYWdlEiUKBXN0ZXBzGAEgAygLMhYuYWltb24uc2Vzc2lvbi52MS5TdGVwEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJpCgRCYXNlEhUKDW1lc3NhZ2VfY291bnQYASABKAUSEgoFc3RhdGUYAiABKAlIAIgBARIaCg1zeXN0ZW1fcHJvbXB0GAMgASgJSAGIAQFCCAoGX3N0YXRlQhAKDl9zeXN0ZW1fcHJvbXB0IrMDCgRXYWl0EgwKBG5hbWUYASABKAkSEAoIcXVlc3Rpb24YAiABKAkSKgoHdGltZW91dBgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIRCglmb3Jfb3duZXIYBCABKAgSJAoEY2FsbBgFIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuQ2FsbBINCgVncmFudBgGIAEoCRIqCgVzdGF0ZRgHIAEoDjIbLmFpbW9uLnNlc3Npb24udjEuV2FpdFN0YXRlEg4KBmFuc3dlchgIIAEoCRIqCgVlcnJvchgJIAEoCzIbLmFpbW9uLnNlc3Npb24udjEuVHVybkVycm9yEhMKC2Fuc3dlcmVkX2J5GAogASgJEhQKDG9uX2JlaGFsZl9vZhgLIAEoCRIsCghlbmRlZF9hdBgMIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoIcmVtZW1iZXIYDSABKA4yFy5haW1vbi5zZXNzaW9uLnYxLlNjb3BlEisKCmdyYW50ZWRfaW4YDiABKA4yFy5haW1vbi5zZXNzaW9uLnYxLlNjb3BlIk4KBENhbGwSDQoFYWdlbnQYASABKAkSDQoFaW5wdXQYAiABKAkSFAoMbWF4X2F0dGVtcHRzGAMgASgFEhIKCnNlc3Npb25faWQYBCABKAki0wEKDlVuZmluaXNoZWRUdXJuEg8KB3R1cm5faWQYASABKAkSKgoFc3RhdGUYAiABKA4yGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5TdGF0ZRINCgVpbnB1dBgDIAEoCRIqCgVlcnJvchgEIAEoCzIbLmFpbW9uLnNlc3Npb24udjEuVHVybkVycm9yEg8KB3BhcnRpYWwYBSADKAkSJQoFc3RlcHMYBiADKAsyFi5haW1vbi5zZXNzaW9uLnYxLlN0ZXASEQoJdHJ1bmNhdGVkGAcgASgIIoABCgVHcmFudBIMCgRuYW1lGAEgASgJEg4KBmFuc3dlchgCIAEoCRITCgthbnN3ZXJlZF9ieRgDIAEoCRIUCgxvbl9iZWhhbGZfb2YYBCABKAkSLgoKY3JlYXRlZF9hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAiLAoJVHVybkVycm9yEg4KBnJlYXNvbhgBIAEoCRIPCgdtZXNzYWdlGAIgASgJIvADCg1TdWJtaXRSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDQoFYWdlbnQYAiABKAkSDQoFaW5wdXQYAyABKAkSFwoPaWRlbXBvdGVuY3lfa2V5GAQgASgJEiwKCHByaW9yaXR5GAUgASgOMhouYWltb24uc2Vzc2lvbi52MS5Qcmlvcml0eRIpCgdvbl9idXN5GAYgASgOMhguYWltb24uc2Vzc2lvbi52MS5PbkJ1c3kSFAoMbWF4X2F0dGVtcHRzGAcgASgFEjsKBmxhYmVscxgIIAMoCzIrLmFpbW9uLnNlc3Npb24udjEuU3VibWl0UmVxdWVzdC5MYWJlbHNFbnRyeRISCgptdXN0X2V4aXN0GAkgASgIEg8KB3Jlc3VtZXMYCiABKAkSJwoEd2FpdBgLIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIPCgdyZXRyaWVzGAwgASgJEi4KCm5vdF9iZWZvcmUYDSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEioKB3RpbWVvdXQYDiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24aLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASI2Cg5TdWJtaXRSZXNwb25zZRIkCgR0dXJuGAEgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuIogBCg5HZXRUdXJuUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg8KB3R1cm5faWQYAiABKAkSJwoEd2FpdBgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIoCgZmb2xsb3cYBCABKA4yGC5haW1vbi5zZXNzaW9uLnYxLkZvbGxvdyJJCg9HZXRUdXJuUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIQCghmb2xsb3dlZBgCIAEoCCJeChBMaXN0U3RlcHNSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDwoHdHVybl9pZBgCIAEoCRISCgpwYWdlX3Rva2VuGAMgASgJEhEKCXBhZ2Vfc2l6ZRgEIAEoBSJTChFMaXN0U3RlcHNSZXNwb25zZRIlCgVzdGVwcxgBIAMoCzIWLmFpbW9uLnNlc3Npb24udjEuU3RlcBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkikwEKDUFuc3dlclJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIPCgd0dXJuX2lkGAIgASgJEgwKBG5hbWUYAyABKAkSDgoGYW5zd2VyGAQgASgJEikKCHJlbWVtYmVyGAUgASgOMhcuYWltb24uc2Vzc2lvbi52MS5TY29wZRIUCgxvbl9iZWhhbGZfb2YYBiABKAkiNgoOQW5zd2VyUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybiJKChFMaXN0R3JhbnRzUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEhIKCnBhZ2VfdG9rZW4YAyABKAkiVgoSTGlzdEdyYW50c1Jlc3BvbnNlEicKBmdyYW50cxgBIAMoCzIXLmFpbW9uLnNlc3Npb24udjEuR3JhbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIkYKElJldm9rZUdyYW50UmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEg0KBWdyYW50GAMgASgJIhUKE1Jldm9rZUdyYW50UmVzcG9uc2UieQoQTGlzdFR1cm5zUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEioKBXN0YXRlGAIgASgOMhsuYWltb24uc2Vzc2lvbi52MS5UdXJuU3RhdGUSEgoKcGFnZV90b2tlbhgDIAEoCRIRCglwYWdlX3NpemUYBCABKAUiUwoRTGlzdFR1cm5zUmVzcG9uc2USJQoFdHVybnMYASADKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIlsKEEludGVycnVwdFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIPCgd0dXJuX2lkGAIgASgJEg4KBnF1ZXVlZBgDIAEoCBISCgpyZXF1ZXN0X2lkGAQgASgJImAKEUludGVycnVwdFJlc3BvbnNlEiQKBHR1cm4YASABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SJQoFdHVybnMYAiADKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4ibgoNRXZlbnRzUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg8KB3R1cm5faWQYAiABKAkSDgoGY3Vyc29yGAMgASgJEigKBmZvbGxvdxgEIAEoDjIYLmFpbW9uLnNlc3Npb24udjEuRm9sbG93IqEBCg5FdmVudHNSZXNwb25zZRIOCgZjdXJzb3IYASABKAkSDwoHdHVybl9pZBgCIAEoCRIPCgdhdHRlbXB0GAMgASgFEikKBGtpbmQYBCABKA4yGy5haW1vbi5zZXNzaW9uLnYxLkV2ZW50S2luZBIMCgRkYXRhGAUgASgJEiQKBHR1cm4YBiABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4iVgoYQ3JlYXRlRXZlbnRzVG9rZW5SZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSJgoDdHRsGAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIloKGUNyZWF0ZUV2ZW50c1Rva2VuUmVzcG9uc2USDQoFdG9rZW4YASABKAkSLgoKZXhwaXJlc19hdBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAq2QEKCVR1cm5TdGF0ZRIaChZUVVJOX1NUQVRFX1VOU1BFQ0lGSUVEEAASFQoRVFVSTl9TVEFURV9RVUVVRUQQARIWChJUVVJOX1NUQVRFX1JVTk5JTkcQAhIYChRUVVJOX1NUQVRFX1NVQ0NFRURFRBADEhUKEVRVUk5fU1RBVEVfRkFJTEVEEAQSGgoWVFVSTl9TVEFURV9JTlRFUlJVUFRFRBAFEhgKFFRVUk5fU1RBVEVfU1VTUEVOREVEEAYSGgoWVFVSTl9TVEFURV9IT0xERVJfTE9TVBAHKl0KCFByaW9yaXR5EhgKFFBSSU9SSVRZX1VOU1BFQ0lGSUVEEAASEAoMUFJJT1JJVFlfTk9XEAESEQoNUFJJT1JJVFlfTkVYVBACEhIKDlBSSU9SSVRZX0xBVEVSEAMqdAoGT25CdXN5EhcKE09OX0JVU1lfVU5TUEVDSUZJRUQQABITCg9PTl9CVVNZX0VOUVVFVUUQARISCg5PTl9CVVNZX1JFSkVDVBACEhUKEU9OX0JVU1lfSU5URVJSVVBUEAMSEQoNT05fQlVTWV9TVEVFUhAEKksKBkZvbGxvdxIWChJGT0xMT1dfVU5TUEVDSUZJRUQQABIRCg1GT0xMT1dfVE9fRU5EEAESFgoSRk9MTE9XX1RPX1FVRVNUSU9OEAIqagoJU3RlcFN0YXRlEhoKFlNURVBfU1RBVEVfVU5TUEVDSUZJRUQQABISCg5TVEVQX1NUQVRFX05FVxABEhcKE1NURVBfU1RBVEVfSU5fRE9VQlQQAhIUChBTVEVQX1NUQVRFX0VOREVEEAMqiQEKCVdhaXRTdGF0ZRIaChZXQUlUX1NUQVRFX1VOU1BFQ0lGSUVEEAASEwoPV0FJVF9TVEFURV9PUEVOEAESFwoTV0FJVF9TVEFURV9BTlNXRVJFRBACEhgKFFdBSVRfU1RBVEVfVElNRURfT1VUEAMSGAoUV0FJVF9TVEFURV9DQU5DRUxMRUQQBCpCCgVTY29wZRIVChFTQ09QRV9VTlNQRUNJRklFRBAAEhEKDVNDT1BFX1NFU1NJT04QARIPCgtTQ09QRV9BR0VOVBACKosBCglFdmVudEtpbmQSGgoWRVZFTlRfS0lORF9VTlNQRUNJRklFRBAAEhsKF0VWRU5UX0tJTkRfVFVSTl9TVEFSVEVEEAESEwoPRVZFTlRfS0lORF9EQVRBEAISGgoWRVZFTlRfS0lORF9UVVJOX1JFU1VMVBADEhQKEEVWRU5UX0tJTkRfRVZJQ1QQBDL/BgoLVHVyblNlcnZpY2USSwoGU3VibWl0Eh8uYWltb24uc2Vzc2lvbi52MS5TdWJtaXRSZXF1ZXN0GiAuYWltb24uc2Vzc2lvbi52MS5TdWJtaXRSZXNwb25zZRJTCgdHZXRUdXJuEiAuYWltb24uc2Vzc2lvbi52MS5HZXRUdXJuUmVxdWVzdBohLmFpbW9uLnNlc3Npb24udjEuR2V0VHVyblJlc3BvbnNlIgOQAgESWQoJTGlzdFR1cm5zEiIuYWltb24uc2Vzc2lvbi52MS5MaXN0VHVybnNSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5MaXN0VHVybnNSZXNwb25zZSIDkAIBElkKCUxpc3RTdGVwcxIiLmFpbW9uLnNlc3Npb24udjEuTGlzdFN0ZXBzUmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuTGlzdFN0ZXBzUmVzcG9uc2UiA5ACARJUCglJbnRlcnJ1cHQSIi5haW1vbi5zZXNzaW9uLnYxLkludGVycnVwdFJlcXVlc3QaIy5haW1vbi5zZXNzaW9uLnYxLkludGVycnVwdFJlc3BvbnNlEksKBkFuc3dlchIfLmFpbW9uLnNlc3Npb24udjEuQW5zd2VyUmVxdWVzdBogLmFpbW9uLnNlc3Npb24udjEuQW5zd2VyUmVzcG9uc2USXAoKTGlzdEdyYW50cxIjLmFpbW9uLnNlc3Npb24udjEuTGlzdEdyYW50c1JlcXVlc3QaJC5haW1vbi5zZXNzaW9uLnYxLkxpc3RHcmFudHNSZXNwb25zZSIDkAIBEloKC1Jldm9rZUdyYW50EiQuYWltb24uc2Vzc2lvbi52MS5SZXZva2VHcmFudFJlcXVlc3QaJS5haW1vbi5zZXNzaW9uLnYxLlJldm9rZUdyYW50UmVzcG9uc2USTQoGRXZlbnRzEh8uYWltb24uc2Vzc2lvbi52MS5FdmVudHNSZXF1ZXN0GiAuYWltb24uc2Vzc2lvbi52MS5FdmVudHNSZXNwb25zZTABEmwKEUNyZWF0ZUV2ZW50c1Rva2VuEiouYWltb24uc2Vzc2lvbi52MS5DcmVhdGVFdmVudHNUb2tlblJlcXVlc3QaKy5haW1vbi5zZXNzaW9uLnYxLkNyZWF0ZUV2ZW50c1Rva2VuUmVzcG9uc2ViBnByb3RvMw", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
+ * A chain is a turn and the turns that resume or retry it.
+ *
  * @generated from message aimon.session.v1.Turn
  */
 export type Turn = Message<"aimon.session.v1.Turn"> & {
@@ -102,6 +104,109 @@ export type Turn = Message<"aimon.session.v1.Turn"> & {
    * @generated from field: map<string, string> labels = 15;
    */
   labels: { [key: string]: string };
+
+  /**
+   * What all its attempts have used, as of the last that has ended.
+   *
+   * @generated from field: aimon.session.v1.TurnUsage usage = 16;
+   */
+  usage?: TurnUsage | undefined;
+
+  /**
+   * What the last attempt of a turn that did not succeed had emitted, up to 4 MiB. Events leave it out.
+   *
+   * @generated from field: repeated string partial = 17;
+   */
+  partial: string[];
+
+  /**
+   * The turn that resumes or retries this one.
+   *
+   * @generated from field: string continued_by = 18;
+   */
+  continuedBy: string;
+
+  /**
+   * The turn that this one runs again.
+   *
+   * @generated from field: string retries = 19;
+   */
+  retries: string;
+
+  /**
+   * The turn that took this one's input. This one has that turn's state and error, and in GetTurn its answer.
+   *
+   * @generated from field: string joined = 20;
+   */
+  joined: string;
+
+  /**
+   * What a SUSPENDED turn waits for, and the answers so far.
+   *
+   * @generated from field: repeated aimon.session.v1.Wait waits = 21;
+   */
+  waits: Wait[];
+
+  /**
+   * These two are as in SubmitRequest.
+   *
+   * @generated from field: google.protobuf.Timestamp not_before = 22;
+   */
+  notBefore?: Timestamp | undefined;
+
+  /**
+   * @generated from field: google.protobuf.Duration timeout = 23;
+   */
+  timeout?: Duration | undefined;
+
+  /**
+   * The first turn of the chain, if that is another.
+   *
+   * @generated from field: string chain_id = 24;
+   */
+  chainId: string;
+
+  /**
+   * How many steps its attempts began and did not end.
+   *
+   * @generated from field: int32 steps_in_doubt = 25;
+   */
+  stepsInDoubt: number;
+
+  /**
+   * The turn retention has passed: the key is free, and a turn that succeeded has lost its input and answer.
+   *
+   * @generated from field: bool expired = 26;
+   */
+  expired: boolean;
+
+  /**
+   * The chain's journal. ListSteps continues it.
+   *
+   * @generated from field: aimon.session.v1.StepPage journal = 27;
+   */
+  journal?: StepPage | undefined;
+
+  /**
+   * For a durable handler, which also gets its chain's first input as `input`.
+   *
+   * @generated from field: aimon.session.v1.Base base = 28;
+   */
+  base?: Base | undefined;
+
+  /**
+   * The waits of the turn that this one resumes.
+   *
+   * @generated from field: repeated aimon.session.v1.Wait answers = 29;
+   */
+  answers: Wait[];
+
+  /**
+   * The turns of other chains that have not succeeded since the last that did: at most 20, oldest first.
+   *
+   * @generated from field: repeated aimon.session.v1.UnfinishedTurn unfinished = 30;
+   */
+  unfinished: UnfinishedTurn[];
 };
 
 /**
@@ -110,6 +215,398 @@ export type Turn = Message<"aimon.session.v1.Turn"> & {
  */
 export const TurnSchema: GenMessage<Turn> = /*@__PURE__*/
   messageDesc(file_aimon_session_v1_turn, 0);
+
+/**
+ * TurnUsage has the fields of Usage, whose file imports this one.
+ *
+ * @generated from message aimon.session.v1.TurnUsage
+ */
+export type TurnUsage = Message<"aimon.session.v1.TurnUsage"> & {
+  /**
+   * @generated from field: int64 iterations = 1;
+   */
+  iterations: bigint;
+
+  /**
+   * @generated from field: int64 prompt_tokens = 2;
+   */
+  promptTokens: bigint;
+
+  /**
+   * @generated from field: int64 completion_tokens = 3;
+   */
+  completionTokens: bigint;
+
+  /**
+   * @generated from field: int64 total_tokens = 4;
+   */
+  totalTokens: bigint;
+};
+
+/**
+ * Describes the message aimon.session.v1.TurnUsage.
+ * Use `create(TurnUsageSchema)` to create a new message.
+ */
+export const TurnUsageSchema: GenMessage<TurnUsage> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 1);
+
+/**
+ * A Step is one entry of a chain's journal.
+ *
+ * @generated from message aimon.session.v1.Step
+ */
+export type Step = Message<"aimon.session.v1.Step"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: aimon.session.v1.StepState state = 2;
+   */
+  state: StepState;
+
+  /**
+   * @generated from field: string result = 3;
+   */
+  result: string;
+
+  /**
+   * Set if the step failed.
+   *
+   * @generated from field: aimon.session.v1.TurnError error = 4;
+   */
+  error?: TurnError | undefined;
+
+  /**
+   * @generated from field: aimon.session.v1.TurnUsage usage = 5;
+   */
+  usage?: TurnUsage | undefined;
+
+  /**
+   * The turn that last wrote it.
+   *
+   * @generated from field: string turn_id = 6;
+   */
+  turnId: string;
+
+  /**
+   * Absent for a step that was repeatable.
+   *
+   * @generated from field: google.protobuf.Timestamp began_at = 7;
+   */
+  beganAt?: Timestamp | undefined;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp ended_at = 8;
+   */
+  endedAt?: Timestamp | undefined;
+
+  /**
+   * It failed, and the chain has been retried since. If it is repeatable it may run and end again.
+   *
+   * @generated from field: bool may_run_again = 9;
+   */
+  mayRunAgain: boolean;
+
+  /**
+   * Set if the step is a wait. Its answer and error are the step's, and its question and input are left out.
+   *
+   * @generated from field: aimon.session.v1.Wait wait = 10;
+   */
+  wait?: Wait | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.Step.
+ * Use `create(StepSchema)` to create a new message.
+ */
+export const StepSchema: GenMessage<Step> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 2);
+
+/**
+ * @generated from message aimon.session.v1.StepPage
+ */
+export type StepPage = Message<"aimon.session.v1.StepPage"> & {
+  /**
+   * @generated from field: repeated aimon.session.v1.Step steps = 1;
+   */
+  steps: Step[];
+
+  /**
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.StepPage.
+ * Use `create(StepPageSchema)` to create a new message.
+ */
+export const StepPageSchema: GenMessage<StepPage> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 3);
+
+/**
+ * Base is the session as it was when a durable chain began. The messages after these are the chain's own.
+ * Only a commit that ends the chain with SUCCEEDED, or with SUSPENDED and no waits, may keep fewer.
+ *
+ * @generated from message aimon.session.v1.Base
+ */
+export type Base = Message<"aimon.session.v1.Base"> & {
+  /**
+   * @generated from field: int32 message_count = 1;
+   */
+  messageCount: number;
+
+  /**
+   * These two are absent while the record still has them.
+   *
+   * @generated from field: optional string state = 2;
+   */
+  state?: string | undefined;
+
+  /**
+   * @generated from field: optional string system_prompt = 3;
+   */
+  systemPrompt?: string | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.Base.
+ * Use `create(BaseSchema)` to create a new message.
+ */
+export const BaseSchema: GenMessage<Base> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 4);
+
+/**
+ * A Wait is one thing that a suspended turn waits for: a person, a sub-agent or a time.
+ *
+ * @generated from message aimon.session.v1.Wait
+ */
+export type Wait = Message<"aimon.session.v1.Wait"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: string question = 2;
+   */
+  question: string;
+
+  /**
+   * Counted from the turn's end.
+   *
+   * @generated from field: google.protobuf.Duration timeout = 3;
+   */
+  timeout?: Duration | undefined;
+
+  /**
+   * The session's end user may see it, as through an events token.
+   *
+   * @generated from field: bool for_owner = 4;
+   */
+  forOwner: boolean;
+
+  /**
+   * @generated from field: aimon.session.v1.Call call = 5;
+   */
+  call?: Call | undefined;
+
+  /**
+   * A remembered answer with this name answers the wait at once.
+   *
+   * @generated from field: string grant = 6;
+   */
+  grant: string;
+
+  /**
+   * @generated from field: aimon.session.v1.WaitState state = 7;
+   */
+  state: WaitState;
+
+  /**
+   * @generated from field: string answer = 8;
+   */
+  answer: string;
+
+  /**
+   * Set if the sub-agent did not succeed.
+   *
+   * @generated from field: aimon.session.v1.TurnError error = 9;
+   */
+  error?: TurnError | undefined;
+
+  /**
+   * The subject of the token that answered, and whom its caller named.
+   *
+   * @generated from field: string answered_by = 10;
+   */
+  answeredBy: string;
+
+  /**
+   * @generated from field: string on_behalf_of = 11;
+   */
+  onBehalfOf: string;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp ended_at = 12;
+   */
+  endedAt?: Timestamp | undefined;
+
+  /**
+   * As in AnswerRequest.
+   *
+   * @generated from field: aimon.session.v1.Scope remember = 13;
+   */
+  remember: Scope;
+
+  /**
+   * Set if a remembered answer was used.
+   *
+   * @generated from field: aimon.session.v1.Scope granted_in = 14;
+   */
+  grantedIn: Scope;
+};
+
+/**
+ * Describes the message aimon.session.v1.Wait.
+ * Use `create(WaitSchema)` to create a new message.
+ */
+export const WaitSchema: GenMessage<Wait> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 5);
+
+/**
+ * A Call runs a sub-agent in a new session. Only the end of that session's first chain answers the wait.
+ *
+ * @generated from message aimon.session.v1.Call
+ */
+export type Call = Message<"aimon.session.v1.Call"> & {
+  /**
+   * @generated from field: string agent = 1;
+   */
+  agent: string;
+
+  /**
+   * @generated from field: string input = 2;
+   */
+  input: string;
+
+  /**
+   * As in SubmitRequest.
+   *
+   * @generated from field: int32 max_attempts = 3;
+   */
+  maxAttempts: number;
+
+  /**
+   * sessiond sets it.
+   *
+   * @generated from field: string session_id = 4;
+   */
+  sessionId: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.Call.
+ * Use `create(CallSchema)` to create a new message.
+ */
+export const CallSchema: GenMessage<Call> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 6);
+
+/**
+ * An UnfinishedTurn is the last turn of a chain that failed, was stopped or lost its worker.
+ *
+ * @generated from message aimon.session.v1.UnfinishedTurn
+ */
+export type UnfinishedTurn = Message<"aimon.session.v1.UnfinishedTurn"> & {
+  /**
+   * @generated from field: string turn_id = 1;
+   */
+  turnId: string;
+
+  /**
+   * SUSPENDED means that its waits were cancelled.
+   *
+   * @generated from field: aimon.session.v1.TurnState state = 2;
+   */
+  state: TurnState;
+
+  /**
+   * The chain's first input.
+   *
+   * @generated from field: string input = 3;
+   */
+  input: string;
+
+  /**
+   * @generated from field: aimon.session.v1.TurnError error = 4;
+   */
+  error?: TurnError | undefined;
+
+  /**
+   * @generated from field: repeated string partial = 5;
+   */
+  partial: string[];
+
+  /**
+   * @generated from field: repeated aimon.session.v1.Step steps = 6;
+   */
+  steps: Step[];
+
+  /**
+   * Some of its texts or steps did not fit. GetTurn and ListSteps have them.
+   *
+   * @generated from field: bool truncated = 7;
+   */
+  truncated: boolean;
+};
+
+/**
+ * Describes the message aimon.session.v1.UnfinishedTurn.
+ * Use `create(UnfinishedTurnSchema)` to create a new message.
+ */
+export const UnfinishedTurnSchema: GenMessage<UnfinishedTurn> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 7);
+
+/**
+ * A Grant is a remembered answer.
+ *
+ * @generated from message aimon.session.v1.Grant
+ */
+export type Grant = Message<"aimon.session.v1.Grant"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: string answer = 2;
+   */
+  answer: string;
+
+  /**
+   * @generated from field: string answered_by = 3;
+   */
+  answeredBy: string;
+
+  /**
+   * @generated from field: string on_behalf_of = 4;
+   */
+  onBehalfOf: string;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp created_at = 5;
+   */
+  createdAt?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.Grant.
+ * Use `create(GrantSchema)` to create a new message.
+ */
+export const GrantSchema: GenMessage<Grant> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 8);
 
 /**
  * @generated from message aimon.session.v1.TurnError
@@ -133,7 +630,7 @@ export type TurnError = Message<"aimon.session.v1.TurnError"> & {
  * Use `create(TurnErrorSchema)` to create a new message.
  */
 export const TurnErrorSchema: GenMessage<TurnError> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 1);
+  messageDesc(file_aimon_session_v1_turn, 9);
 
 /**
  * @generated from message aimon.session.v1.SubmitRequest
@@ -145,7 +642,7 @@ export type SubmitRequest = Message<"aimon.session.v1.SubmitRequest"> & {
   sessionId: string;
 
   /**
-   * The first Submit or Claim binds the session to its agent.
+   * The first Submit or Claim binds the session to its agent. With `retries` it may be left out.
    *
    * @generated from field: string agent = 2;
    */
@@ -174,7 +671,7 @@ export type SubmitRequest = Message<"aimon.session.v1.SubmitRequest"> & {
   onBusy: OnBusy;
 
   /**
-   * How many times the turn may be started, not counting hand-backs. 0 means 1.
+   * How many times the turn may be started, not counting hand-backs. 0 means 1, or 3 for a durable handler.
    *
    * @generated from field: int32 max_attempts = 7;
    */
@@ -195,7 +692,7 @@ export type SubmitRequest = Message<"aimon.session.v1.SubmitRequest"> & {
   mustExist: boolean;
 
   /**
-   * The id of a SUSPENDED turn. Accepted once, and only while that turn is the
+   * The id of a SUSPENDED turn without waits. Accepted once, and only while that turn is the
    * record's last and no other is queued or running.
    *
    * @generated from field: string resumes = 10;
@@ -208,6 +705,29 @@ export type SubmitRequest = Message<"aimon.session.v1.SubmitRequest"> & {
    * @generated from field: google.protobuf.Duration wait = 11;
    */
   wait?: Duration | undefined;
+
+  /**
+   * Run this turn again in its chain, with its input and ahead of the queue. Accepted once, and only if it was
+   * the last to start and ended FAILED, INTERRUPTED or HOLDER_LOST. Otherwise the call fails with NOT_RETRYABLE.
+   *
+   * @generated from field: string retries = 12;
+   */
+  retries: string;
+
+  /**
+   * Join the queue at this time. Until then the turn shows as QUEUED, and does not make the session busy.
+   *
+   * @generated from field: google.protobuf.Timestamp not_before = 13;
+   */
+  notBefore?: Timestamp | undefined;
+
+  /**
+   * Stop the turn once its attempts have run for this long, as FAILED with DEADLINE_EXCEEDED.
+   * Each later turn of its chain has as long.
+   *
+   * @generated from field: google.protobuf.Duration timeout = 14;
+   */
+  timeout?: Duration | undefined;
 };
 
 /**
@@ -215,7 +735,7 @@ export type SubmitRequest = Message<"aimon.session.v1.SubmitRequest"> & {
  * Use `create(SubmitRequestSchema)` to create a new message.
  */
 export const SubmitRequestSchema: GenMessage<SubmitRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 2);
+  messageDesc(file_aimon_session_v1_turn, 10);
 
 /**
  * @generated from message aimon.session.v1.SubmitResponse
@@ -232,7 +752,7 @@ export type SubmitResponse = Message<"aimon.session.v1.SubmitResponse"> & {
  * Use `create(SubmitResponseSchema)` to create a new message.
  */
 export const SubmitResponseSchema: GenMessage<SubmitResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 3);
+  messageDesc(file_aimon_session_v1_turn, 11);
 
 /**
  * @generated from message aimon.session.v1.GetTurnRequest
@@ -254,6 +774,13 @@ export type GetTurnRequest = Message<"aimon.session.v1.GetTurnRequest"> & {
    * @generated from field: google.protobuf.Duration wait = 3;
    */
   wait?: Duration | undefined;
+
+  /**
+   * Return the latest turn that follows from this one, and park until there is no further to go.
+   *
+   * @generated from field: aimon.session.v1.Follow follow = 4;
+   */
+  follow: Follow;
 };
 
 /**
@@ -261,7 +788,7 @@ export type GetTurnRequest = Message<"aimon.session.v1.GetTurnRequest"> & {
  * Use `create(GetTurnRequestSchema)` to create a new message.
  */
 export const GetTurnRequestSchema: GenMessage<GetTurnRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 4);
+  messageDesc(file_aimon_session_v1_turn, 12);
 
 /**
  * @generated from message aimon.session.v1.GetTurnResponse
@@ -271,6 +798,13 @@ export type GetTurnResponse = Message<"aimon.session.v1.GetTurnResponse"> & {
    * @generated from field: aimon.session.v1.Turn turn = 1;
    */
   turn?: Turn | undefined;
+
+  /**
+   * With `follow`: there is no further to go.
+   *
+   * @generated from field: bool followed = 2;
+   */
+  followed: boolean;
 };
 
 /**
@@ -278,7 +812,225 @@ export type GetTurnResponse = Message<"aimon.session.v1.GetTurnResponse"> & {
  * Use `create(GetTurnResponseSchema)` to create a new message.
  */
 export const GetTurnResponseSchema: GenMessage<GetTurnResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 5);
+  messageDesc(file_aimon_session_v1_turn, 13);
+
+/**
+ * @generated from message aimon.session.v1.ListStepsRequest
+ */
+export type ListStepsRequest = Message<"aimon.session.v1.ListStepsRequest"> & {
+  /**
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+
+  /**
+   * Any turn of the chain.
+   *
+   * @generated from field: string turn_id = 2;
+   */
+  turnId: string;
+
+  /**
+   * @generated from field: string page_token = 3;
+   */
+  pageToken: string;
+
+  /**
+   * At most this many steps; 0 means 1,000. A page of large steps is shorter.
+   *
+   * @generated from field: int32 page_size = 4;
+   */
+  pageSize: number;
+};
+
+/**
+ * Describes the message aimon.session.v1.ListStepsRequest.
+ * Use `create(ListStepsRequestSchema)` to create a new message.
+ */
+export const ListStepsRequestSchema: GenMessage<ListStepsRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 14);
+
+/**
+ * @generated from message aimon.session.v1.ListStepsResponse
+ */
+export type ListStepsResponse = Message<"aimon.session.v1.ListStepsResponse"> & {
+  /**
+   * @generated from field: repeated aimon.session.v1.Step steps = 1;
+   */
+  steps: Step[];
+
+  /**
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.ListStepsResponse.
+ * Use `create(ListStepsResponseSchema)` to create a new message.
+ */
+export const ListStepsResponseSchema: GenMessage<ListStepsResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 15);
+
+/**
+ * @generated from message aimon.session.v1.AnswerRequest
+ */
+export type AnswerRequest = Message<"aimon.session.v1.AnswerRequest"> & {
+  /**
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+
+  /**
+   * The suspended turn.
+   *
+   * @generated from field: string turn_id = 2;
+   */
+  turnId: string;
+
+  /**
+   * @generated from field: string name = 3;
+   */
+  name: string;
+
+  /**
+   * @generated from field: string answer = 4;
+   */
+  answer: string;
+
+  /**
+   * Also answer later waits that have this one's grant.
+   *
+   * @generated from field: aimon.session.v1.Scope remember = 5;
+   */
+  remember: Scope;
+
+  /**
+   * Who has answered, where one token serves many people.
+   *
+   * @generated from field: string on_behalf_of = 6;
+   */
+  onBehalfOf: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.AnswerRequest.
+ * Use `create(AnswerRequestSchema)` to create a new message.
+ */
+export const AnswerRequestSchema: GenMessage<AnswerRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 16);
+
+/**
+ * @generated from message aimon.session.v1.AnswerResponse
+ */
+export type AnswerResponse = Message<"aimon.session.v1.AnswerResponse"> & {
+  /**
+   * The turn that resumes the suspended one. Absent while other waits are open.
+   *
+   * @generated from field: aimon.session.v1.Turn turn = 1;
+   */
+  turn?: Turn | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.AnswerResponse.
+ * Use `create(AnswerResponseSchema)` to create a new message.
+ */
+export const AnswerResponseSchema: GenMessage<AnswerResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 17);
+
+/**
+ * @generated from message aimon.session.v1.ListGrantsRequest
+ */
+export type ListGrantsRequest = Message<"aimon.session.v1.ListGrantsRequest"> & {
+  /**
+   * One of these two.
+   *
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+
+  /**
+   * @generated from field: string agent = 2;
+   */
+  agent: string;
+
+  /**
+   * @generated from field: string page_token = 3;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.ListGrantsRequest.
+ * Use `create(ListGrantsRequestSchema)` to create a new message.
+ */
+export const ListGrantsRequestSchema: GenMessage<ListGrantsRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 18);
+
+/**
+ * @generated from message aimon.session.v1.ListGrantsResponse
+ */
+export type ListGrantsResponse = Message<"aimon.session.v1.ListGrantsResponse"> & {
+  /**
+   * @generated from field: repeated aimon.session.v1.Grant grants = 1;
+   */
+  grants: Grant[];
+
+  /**
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.ListGrantsResponse.
+ * Use `create(ListGrantsResponseSchema)` to create a new message.
+ */
+export const ListGrantsResponseSchema: GenMessage<ListGrantsResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 19);
+
+/**
+ * @generated from message aimon.session.v1.RevokeGrantRequest
+ */
+export type RevokeGrantRequest = Message<"aimon.session.v1.RevokeGrantRequest"> & {
+  /**
+   * One of these two.
+   *
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+
+  /**
+   * @generated from field: string agent = 2;
+   */
+  agent: string;
+
+  /**
+   * @generated from field: string grant = 3;
+   */
+  grant: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.RevokeGrantRequest.
+ * Use `create(RevokeGrantRequestSchema)` to create a new message.
+ */
+export const RevokeGrantRequestSchema: GenMessage<RevokeGrantRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 20);
+
+/**
+ * @generated from message aimon.session.v1.RevokeGrantResponse
+ */
+export type RevokeGrantResponse = Message<"aimon.session.v1.RevokeGrantResponse"> & {
+};
+
+/**
+ * Describes the message aimon.session.v1.RevokeGrantResponse.
+ * Use `create(RevokeGrantResponseSchema)` to create a new message.
+ */
+export const RevokeGrantResponseSchema: GenMessage<RevokeGrantResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 21);
 
 /**
  * @generated from message aimon.session.v1.ListTurnsRequest
@@ -312,7 +1064,7 @@ export type ListTurnsRequest = Message<"aimon.session.v1.ListTurnsRequest"> & {
  * Use `create(ListTurnsRequestSchema)` to create a new message.
  */
 export const ListTurnsRequestSchema: GenMessage<ListTurnsRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 6);
+  messageDesc(file_aimon_session_v1_turn, 22);
 
 /**
  * @generated from message aimon.session.v1.ListTurnsResponse
@@ -334,7 +1086,7 @@ export type ListTurnsResponse = Message<"aimon.session.v1.ListTurnsResponse"> & 
  * Use `create(ListTurnsResponseSchema)` to create a new message.
  */
 export const ListTurnsResponseSchema: GenMessage<ListTurnsResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 7);
+  messageDesc(file_aimon_session_v1_turn, 23);
 
 /**
  * @generated from message aimon.session.v1.InterruptRequest
@@ -346,11 +1098,25 @@ export type InterruptRequest = Message<"aimon.session.v1.InterruptRequest"> & {
   sessionId: string;
 
   /**
-   * Defaults to the running turn. Name the turn if the call may be retried.
+   * Defaults to the chain that is running or waiting. Name the turn if the call may be retried.
    *
    * @generated from field: string turn_id = 2;
    */
   turnId: string;
+
+  /**
+   * Also end the queued turns, apart from those whose time has not come.
+   *
+   * @generated from field: bool queued = 3;
+   */
+  queued: boolean;
+
+  /**
+   * With `queued`: a retry that repeats it ends no more turns, and gets the same ones.
+   *
+   * @generated from field: string request_id = 4;
+   */
+  requestId: string;
 };
 
 /**
@@ -358,18 +1124,25 @@ export type InterruptRequest = Message<"aimon.session.v1.InterruptRequest"> & {
  * Use `create(InterruptRequestSchema)` to create a new message.
  */
 export const InterruptRequestSchema: GenMessage<InterruptRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 8);
+  messageDesc(file_aimon_session_v1_turn, 24);
 
 /**
  * @generated from message aimon.session.v1.InterruptResponse
  */
 export type InterruptResponse = Message<"aimon.session.v1.InterruptResponse"> & {
   /**
-   * Absent if no turn was named and none was running.
+   * The latest turn of the chain that was stopped, or else the named turn. Absent if there is neither.
    *
    * @generated from field: aimon.session.v1.Turn turn = 1;
    */
   turn?: Turn | undefined;
+
+  /**
+   * The queued turns that were ended, oldest first. Past 8 MiB they lack their input, which GetTurn has.
+   *
+   * @generated from field: repeated aimon.session.v1.Turn turns = 2;
+   */
+  turns: Turn[];
 };
 
 /**
@@ -377,7 +1150,7 @@ export type InterruptResponse = Message<"aimon.session.v1.InterruptResponse"> & 
  * Use `create(InterruptResponseSchema)` to create a new message.
  */
 export const InterruptResponseSchema: GenMessage<InterruptResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 9);
+  messageDesc(file_aimon_session_v1_turn, 25);
 
 /**
  * @generated from message aimon.session.v1.EventsRequest
@@ -401,6 +1174,13 @@ export type EventsRequest = Message<"aimon.session.v1.EventsRequest"> & {
    * @generated from field: string cursor = 3;
    */
   cursor: string;
+
+  /**
+   * With `turn_id`: go on with the turns that follow from it.
+   *
+   * @generated from field: aimon.session.v1.Follow follow = 4;
+   */
+  follow: Follow;
 };
 
 /**
@@ -408,7 +1188,7 @@ export type EventsRequest = Message<"aimon.session.v1.EventsRequest"> & {
  * Use `create(EventsRequestSchema)` to create a new message.
  */
 export const EventsRequestSchema: GenMessage<EventsRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 10);
+  messageDesc(file_aimon_session_v1_turn, 26);
 
 /**
  * EventsResponse is one event.
@@ -456,7 +1236,7 @@ export type EventsResponse = Message<"aimon.session.v1.EventsResponse"> & {
  * Use `create(EventsResponseSchema)` to create a new message.
  */
 export const EventsResponseSchema: GenMessage<EventsResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 11);
+  messageDesc(file_aimon_session_v1_turn, 27);
 
 /**
  * @generated from message aimon.session.v1.CreateEventsTokenRequest
@@ -480,7 +1260,7 @@ export type CreateEventsTokenRequest = Message<"aimon.session.v1.CreateEventsTok
  * Use `create(CreateEventsTokenRequestSchema)` to create a new message.
  */
 export const CreateEventsTokenRequestSchema: GenMessage<CreateEventsTokenRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 12);
+  messageDesc(file_aimon_session_v1_turn, 28);
 
 /**
  * @generated from message aimon.session.v1.CreateEventsTokenResponse
@@ -502,7 +1282,7 @@ export type CreateEventsTokenResponse = Message<"aimon.session.v1.CreateEventsTo
  * Use `create(CreateEventsTokenResponseSchema)` to create a new message.
  */
 export const CreateEventsTokenResponseSchema: GenMessage<CreateEventsTokenResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 13);
+  messageDesc(file_aimon_session_v1_turn, 29);
 
 /**
  * @generated from enum aimon.session.v1.TurnState
@@ -541,7 +1321,7 @@ export enum TurnState {
   INTERRUPTED = 5,
 
   /**
-   * The turn waits for a person and holds no worker. See SubmitRequest.resumes.
+   * The turn holds no worker, and another may resume it. See Turn.waits and SubmitRequest.resumes.
    *
    * @generated from enum value: TURN_STATE_SUSPENDED = 6;
    */
@@ -595,7 +1375,7 @@ export const PrioritySchema: GenEnum<Priority> = /*@__PURE__*/
   enumDesc(file_aimon_session_v1_turn, 1);
 
 /**
- * OnBusy says what Submit does when the session has a queued or running turn.
+ * OnBusy says what Submit does when the session has a queued or running turn, or open waits.
  *
  * @generated from enum aimon.session.v1.OnBusy
  */
@@ -620,11 +1400,18 @@ export enum OnBusy {
   REJECT = 2,
 
   /**
-   * Interrupt the running turn, and queue this one.
+   * Stop the chain that is running or waiting, and queue this turn.
    *
    * @generated from enum value: ON_BUSY_INTERRUPT = 3;
    */
   INTERRUPT = 3,
+
+  /**
+   * Queue this turn, and let the running one take its input. See HolderService.TakeInput.
+   *
+   * @generated from enum value: ON_BUSY_STEER = 4;
+   */
+  STEER = 4,
 }
 
 /**
@@ -632,6 +1419,145 @@ export enum OnBusy {
  */
 export const OnBusySchema: GenEnum<OnBusy> = /*@__PURE__*/
   enumDesc(file_aimon_session_v1_turn, 2);
+
+/**
+ * Follow says how far to follow a turn, through Turn.continued_by and Turn.joined.
+ *
+ * @generated from enum aimon.session.v1.Follow
+ */
+export enum Follow {
+  /**
+   * Do not follow it.
+   *
+   * @generated from enum value: FOLLOW_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * Until a turn ends that has no open wait and that none continues.
+   *
+   * @generated from enum value: FOLLOW_TO_END = 1;
+   */
+  TO_END = 1,
+
+  /**
+   * The same, or until a turn has an open wait for a person: one with no call, and with a question, a grant or no timeout.
+   *
+   * @generated from enum value: FOLLOW_TO_QUESTION = 2;
+   */
+  TO_QUESTION = 2,
+}
+
+/**
+ * Describes the enum aimon.session.v1.Follow.
+ */
+export const FollowSchema: GenEnum<Follow> = /*@__PURE__*/
+  enumDesc(file_aimon_session_v1_turn, 3);
+
+/**
+ * @generated from enum aimon.session.v1.StepState
+ */
+export enum StepState {
+  /**
+   * @generated from enum value: STEP_STATE_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * It has begun in the attempt that is running.
+   *
+   * @generated from enum value: STEP_STATE_NEW = 1;
+   */
+  NEW = 1,
+
+  /**
+   * It began in an earlier attempt and did not end, so it may or may not have had its effect.
+   *
+   * @generated from enum value: STEP_STATE_IN_DOUBT = 2;
+   */
+  IN_DOUBT = 2,
+
+  /**
+   * @generated from enum value: STEP_STATE_ENDED = 3;
+   */
+  ENDED = 3,
+}
+
+/**
+ * Describes the enum aimon.session.v1.StepState.
+ */
+export const StepStateSchema: GenEnum<StepState> = /*@__PURE__*/
+  enumDesc(file_aimon_session_v1_turn, 4);
+
+/**
+ * @generated from enum aimon.session.v1.WaitState
+ */
+export enum WaitState {
+  /**
+   * @generated from enum value: WAIT_STATE_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * @generated from enum value: WAIT_STATE_OPEN = 1;
+   */
+  OPEN = 1,
+
+  /**
+   * This state and those below are final.
+   *
+   * @generated from enum value: WAIT_STATE_ANSWERED = 2;
+   */
+  ANSWERED = 2,
+
+  /**
+   * @generated from enum value: WAIT_STATE_TIMED_OUT = 3;
+   */
+  TIMED_OUT = 3,
+
+  /**
+   * @generated from enum value: WAIT_STATE_CANCELLED = 4;
+   */
+  CANCELLED = 4,
+}
+
+/**
+ * Describes the enum aimon.session.v1.WaitState.
+ */
+export const WaitStateSchema: GenEnum<WaitState> = /*@__PURE__*/
+  enumDesc(file_aimon_session_v1_turn, 5);
+
+/**
+ * Scope says where a remembered answer applies.
+ *
+ * @generated from enum aimon.session.v1.Scope
+ */
+export enum Scope {
+  /**
+   * @generated from enum value: SCOPE_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * In one session and its sub-agents.
+   *
+   * @generated from enum value: SCOPE_SESSION = 1;
+   */
+  SESSION = 1,
+
+  /**
+   * In all the sessions of one agent.
+   *
+   * @generated from enum value: SCOPE_AGENT = 2;
+   */
+  AGENT = 2,
+}
+
+/**
+ * Describes the enum aimon.session.v1.Scope.
+ */
+export const ScopeSchema: GenEnum<Scope> = /*@__PURE__*/
+  enumDesc(file_aimon_session_v1_turn, 6);
 
 /**
  * @generated from enum aimon.session.v1.EventKind
@@ -671,7 +1597,7 @@ export enum EventKind {
  * Describes the enum aimon.session.v1.EventKind.
  */
 export const EventKindSchema: GenEnum<EventKind> = /*@__PURE__*/
-  enumDesc(file_aimon_session_v1_turn, 3);
+  enumDesc(file_aimon_session_v1_turn, 7);
 
 /**
  * TurnService is for callers: they submit input and follow what becomes of it.
@@ -701,7 +1627,7 @@ export const TurnService: GenService<{
     output: typeof GetTurnResponseSchema;
   },
   /**
-   * ListTurns lists the turns that are still remembered, oldest first.
+   * ListTurns lists a session's turns, oldest first.
    *
    * @generated from rpc aimon.session.v1.TurnService.ListTurns
    */
@@ -711,7 +1637,18 @@ export const TurnService: GenService<{
     output: typeof ListTurnsResponseSchema;
   },
   /**
-   * Interrupt ends a queued turn, or asks the worker of a running one to stop.
+   * ListSteps lists the journal of a turn's chain, in the order in which the steps were first stored.
+   * After the chain has succeeded, the journal is kept for the turn retention.
+   *
+   * @generated from rpc aimon.session.v1.TurnService.ListSteps
+   */
+  listSteps: {
+    methodKind: "unary";
+    input: typeof ListStepsRequestSchema;
+    output: typeof ListStepsResponseSchema;
+  },
+  /**
+   * Interrupt stops a turn's chain: it ends a queued turn, cancels open waits, or asks the worker of a running turn to stop.
    *
    * @generated from rpc aimon.session.v1.TurnService.Interrupt
    */
@@ -719,6 +1656,37 @@ export const TurnService: GenService<{
     methodKind: "unary";
     input: typeof InterruptRequestSchema;
     output: typeof InterruptResponseSchema;
+  },
+  /**
+   * Answer answers one wait. The last answer queues the turn that resumes the suspended one. A repeat changes nothing.
+   * Any other answer fails with ALREADY_ANSWERED or WAIT_CANCELLED.
+   *
+   * @generated from rpc aimon.session.v1.TurnService.Answer
+   */
+  answer: {
+    methodKind: "unary";
+    input: typeof AnswerRequestSchema;
+    output: typeof AnswerResponseSchema;
+  },
+  /**
+   * ListGrants lists the remembered answers of a session or of an agent.
+   *
+   * @generated from rpc aimon.session.v1.TurnService.ListGrants
+   */
+  listGrants: {
+    methodKind: "unary";
+    input: typeof ListGrantsRequestSchema;
+    output: typeof ListGrantsResponseSchema;
+  },
+  /**
+   * RevokeGrant forgets a remembered answer. A missing one is no error.
+   *
+   * @generated from rpc aimon.session.v1.TurnService.RevokeGrant
+   */
+  revokeGrant: {
+    methodKind: "unary";
+    input: typeof RevokeGrantRequestSchema;
+    output: typeof RevokeGrantResponseSchema;
   },
   /**
    * Events streams a session's events in order, each once.

@@ -4,7 +4,7 @@
 
 import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
-import type { BeginTurnRequest, BeginTurnResponse, ClaimNextRequest, ClaimNextResponse, ClaimRequest, ClaimResponse, CompleteTurnRequest, CompleteTurnResponse, EmitRequest, NextTurnRequest, NextTurnResponse, ReclaimRequest, ReclaimResponse, ReleaseRequest, ReleaseResponse } from "./holder_pb.js";
+import type { BeginStepRequest, BeginStepResponse, BeginTurnRequest, BeginTurnResponse, ClaimNextRequest, ClaimNextResponse, ClaimRequest, ClaimResponse, CompleteTurnRequest, CompleteTurnResponse, EmitRequest, EndStepRequest, EndStepResponse, NextTurnRequest, NextTurnResponse, ReclaimRequest, ReclaimResponse, ReleaseRequest, ReleaseResponse, TakeInputRequest, TakeInputResponse } from "./holder_pb.js";
 import { file_aimon_session_v1_holder } from "./holder_pb.js";
 import type { Duration } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_duration } from "@bufbuild/protobuf/wkt";
@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file aimon/session/v1/worker.proto.
  */
 export const file_aimon_session_v1_worker: GenFile = /*@__PURE__*/
-  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL3dvcmtlci5wcm90bxIQYWltb24uc2Vzc2lvbi52MSJaCg9SZWdpc3RlclJlcXVlc3QSDQoFYWdlbnQYASABKAkSDgoGaG9sZGVyGAIgASgJEigKBWxlYXNlGAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIlkKEFJlZ2lzdGVyUmVzcG9uc2USDgoGd29ya2VyGAEgASgJEjUKEmhlYXJ0YmVhdF9pbnRlcnZhbBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiLAAQoQSGVhcnRiZWF0UmVxdWVzdBIOCgZ3b3JrZXIYASABKAkSEgoKZnJlZV9zbG90cxgCIAEoBRIOCgZjbGFpbXMYAyADKAMSGQoRbGFzdF9jbGFpbV9udW1iZXIYBCABKAMSGQoRdW5hbnN3ZXJlZF9jbGFpbXMYBSADKAMSGwoTcnVubmluZ19zZXNzaW9uX2lkcxgGIAMoCRISCgpwYWdlX3Rva2VuGAcgASgJEhEKCWNoZWNrX2FsbBgIIAEoCCJfChFIZWFydGJlYXRSZXNwb25zZRIlCgVoaW50cxgBIAMoCzIWLmFpbW9uLnNlc3Npb24udjEuSGludBISCgpwYWdlX3Rva2VuGAIgASgJEg8KB2NoZWNrZWQYAyABKAgiZwoESGludBIoCgRraW5kGAEgASgOMhouYWltb24uc2Vzc2lvbi52MS5IaW50S2luZBISCgpzZXNzaW9uX2lkGAIgASgJEg8KB3R1cm5faWQYAyABKAkSEAoIY2xhaW1faWQYBCABKAMiNwoNQXR0YWNoUmVxdWVzdBIOCgZ3b3JrZXIYASABKAkSFgoOdGFrZXNfc2Vzc2lvbnMYAiABKAgiUQoOQXR0YWNoUmVzcG9uc2USJQoFaGludHMYASADKAsyFi5haW1vbi5zZXNzaW9uLnYxLkhpbnQSGAoQc2Vzc2lvbnNfd2FpdGluZxgCIAEoBSJqCglDYWxsRXJyb3ISDAoEY29kZRgBIAEoBRIOCgZyZWFzb24YAiABKAkSDwoHbWVzc2FnZRgDIAEoCRIuCgtyZXRyeV9kZWxheRgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiJIChhXb3JrZXJTZXJ2aWNlRW1pdFJlcXVlc3QSLAoFZW1pdHMYASADKAsyHS5haW1vbi5zZXNzaW9uLnYxLkVtaXRSZXF1ZXN0IrABChlXb3JrZXJTZXJ2aWNlRW1pdFJlc3BvbnNlEkcKBmVycm9ycxgBIAMoCzI3LmFpbW9uLnNlc3Npb24udjEuV29ya2VyU2VydmljZUVtaXRSZXNwb25zZS5FcnJvcnNFbnRyeRpKCgtFcnJvcnNFbnRyeRILCgNrZXkYASABKAUSKgoFdmFsdWUYAiABKAsyGy5haW1vbi5zZXNzaW9uLnYxLkNhbGxFcnJvcjoCOAEiOgoMQmF0Y2hSZXF1ZXN0EioKBWNhbGxzGAEgAygLMhsuYWltb24uc2Vzc2lvbi52MS5CYXRjaENhbGwisgMKCUJhdGNoQ2FsbBIvCgVjbGFpbRgBIAEoCzIeLmFpbW9uLnNlc3Npb24udjEuQ2xhaW1SZXF1ZXN0SAASOAoKY2xhaW1fbmV4dBgCIAEoCzIiLmFpbW9uLnNlc3Npb24udjEuQ2xhaW1OZXh0UmVxdWVzdEgAEjMKB3JlY2xhaW0YAyABKAsyIC5haW1vbi5zZXNzaW9uLnYxLlJlY2xhaW1SZXF1ZXN0SAASNgoJbmV4dF90dXJuGAQgASgLMiEuYWltb24uc2Vzc2lvbi52MS5OZXh0VHVyblJlcXVlc3RIABI4CgpiZWdpbl90dXJuGAUgASgLMiIuYWltb24uc2Vzc2lvbi52MS5CZWdpblR1cm5SZXF1ZXN0SAASPgoNY29tcGxldGVfdHVybhgGIAEoCzIlLmFpbW9uLnNlc3Npb24udjEuQ29tcGxldGVUdXJuUmVxdWVzdEgAEjMKB3JlbGVhc2UYByABKAsyIC5haW1vbi5zZXNzaW9uLnYxLlJlbGVhc2VSZXF1ZXN0SAASEwoLdHJhY2VwYXJlbnQYDyABKAlCCQoHcmVxdWVzdCI/Cg1CYXRjaFJlc3BvbnNlEi4KB3Jlc3VsdHMYASADKAsyHS5haW1vbi5zZXNzaW9uLnYxLkJhdGNoUmVzdWx0IuQDCgtCYXRjaFJlc3VsdBIwCgVjbGFpbRgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuQ2xhaW1SZXNwb25zZUgAEjkKCmNsYWltX25leHQYAiABKAsyIy5haW1vbi5zZXNzaW9uLnYxLkNsYWltTmV4dFJlc3BvbnNlSAASNAoHcmVjbGFpbRgDIAEoCzIhLmFpbW9uLnNlc3Npb24udjEuUmVjbGFpbVJlc3BvbnNlSAASNwoJbmV4dF90dXJuGAQgASgLMiIuYWltb24uc2Vzc2lvbi52MS5OZXh0VHVyblJlc3BvbnNlSAASOQoKYmVnaW5fdHVybhgFIAEoCzIjLmFpbW9uLnNlc3Npb24udjEuQmVnaW5UdXJuUmVzcG9uc2VIABI/Cg1jb21wbGV0ZV90dXJuGAYgASgLMiYuYWltb24uc2Vzc2lvbi52MS5Db21wbGV0ZVR1cm5SZXNwb25zZUgAEjQKB3JlbGVhc2UYByABKAsyIS5haW1vbi5zZXNzaW9uLnYxLlJlbGVhc2VSZXNwb25zZUgAEiwKBWVycm9yGA4gASgLMhsuYWltb24uc2Vzc2lvbi52MS5DYWxsRXJyb3JIABINCgVpbmRleBgPIAEoBUIKCghyZXNwb25zZSqEAQoISGludEtpbmQSGQoVSElOVF9LSU5EX1VOU1BFQ0lGSUVEEAASGwoXSElOVF9LSU5EX0lOUFVUX1dBSVRJTkcQARIXChNISU5UX0tJTkRfSU5URVJSVVBUEAISEwoPSElOVF9LSU5EX1lJRUxEEAMSEgoOSElOVF9LSU5EX0xPU1QQBDK0AwoNV29ya2VyU2VydmljZRJRCghSZWdpc3RlchIhLmFpbW9uLnNlc3Npb24udjEuUmVnaXN0ZXJSZXF1ZXN0GiIuYWltb24uc2Vzc2lvbi52MS5SZWdpc3RlclJlc3BvbnNlElQKCUhlYXJ0YmVhdBIiLmFpbW9uLnNlc3Npb24udjEuSGVhcnRiZWF0UmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuSGVhcnRiZWF0UmVzcG9uc2USTQoGQXR0YWNoEh8uYWltb24uc2Vzc2lvbi52MS5BdHRhY2hSZXF1ZXN0GiAuYWltb24uc2Vzc2lvbi52MS5BdHRhY2hSZXNwb25zZTABEl8KBEVtaXQSKi5haW1vbi5zZXNzaW9uLnYxLldvcmtlclNlcnZpY2VFbWl0UmVxdWVzdBorLmFpbW9uLnNlc3Npb24udjEuV29ya2VyU2VydmljZUVtaXRSZXNwb25zZRJKCgVCYXRjaBIeLmFpbW9uLnNlc3Npb24udjEuQmF0Y2hSZXF1ZXN0Gh8uYWltb24uc2Vzc2lvbi52MS5CYXRjaFJlc3BvbnNlMAFiBnByb3RvMw", [file_aimon_session_v1_holder, file_google_protobuf_duration]);
+  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL3dvcmtlci5wcm90bxIQYWltb24uc2Vzc2lvbi52MSJaCg9SZWdpc3RlclJlcXVlc3QSDQoFYWdlbnQYASABKAkSDgoGaG9sZGVyGAIgASgJEigKBWxlYXNlGAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIlkKEFJlZ2lzdGVyUmVzcG9uc2USDgoGd29ya2VyGAEgASgJEjUKEmhlYXJ0YmVhdF9pbnRlcnZhbBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiLAAQoQSGVhcnRiZWF0UmVxdWVzdBIOCgZ3b3JrZXIYASABKAkSEgoKZnJlZV9zbG90cxgCIAEoBRIOCgZjbGFpbXMYAyADKAMSGQoRbGFzdF9jbGFpbV9udW1iZXIYBCABKAMSGQoRdW5hbnN3ZXJlZF9jbGFpbXMYBSADKAMSGwoTcnVubmluZ19zZXNzaW9uX2lkcxgGIAMoCRISCgpwYWdlX3Rva2VuGAcgASgJEhEKCWNoZWNrX2FsbBgIIAEoCCJfChFIZWFydGJlYXRSZXNwb25zZRIlCgVoaW50cxgBIAMoCzIWLmFpbW9uLnNlc3Npb24udjEuSGludBISCgpwYWdlX3Rva2VuGAIgASgJEg8KB2NoZWNrZWQYAyABKAgidwoESGludBIoCgRraW5kGAEgASgOMhouYWltb24uc2Vzc2lvbi52MS5IaW50S2luZBISCgpzZXNzaW9uX2lkGAIgASgJEg8KB3R1cm5faWQYAyABKAkSEAoIY2xhaW1faWQYBCABKAMSDgoGcmVhc29uGAUgASgJIjcKDUF0dGFjaFJlcXVlc3QSDgoGd29ya2VyGAEgASgJEhYKDnRha2VzX3Nlc3Npb25zGAIgASgIIlEKDkF0dGFjaFJlc3BvbnNlEiUKBWhpbnRzGAEgAygLMhYuYWltb24uc2Vzc2lvbi52MS5IaW50EhgKEHNlc3Npb25zX3dhaXRpbmcYAiABKAUiagoJQ2FsbEVycm9yEgwKBGNvZGUYASABKAUSDgoGcmVhc29uGAIgASgJEg8KB21lc3NhZ2UYAyABKAkSLgoLcmV0cnlfZGVsYXkYBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iSAoYV29ya2VyU2VydmljZUVtaXRSZXF1ZXN0EiwKBWVtaXRzGAEgAygLMh0uYWltb24uc2Vzc2lvbi52MS5FbWl0UmVxdWVzdCKwAQoZV29ya2VyU2VydmljZUVtaXRSZXNwb25zZRJHCgZlcnJvcnMYASADKAsyNy5haW1vbi5zZXNzaW9uLnYxLldvcmtlclNlcnZpY2VFbWl0UmVzcG9uc2UuRXJyb3JzRW50cnkaSgoLRXJyb3JzRW50cnkSCwoDa2V5GAEgASgFEioKBXZhbHVlGAIgASgLMhsuYWltb24uc2Vzc2lvbi52MS5DYWxsRXJyb3I6AjgBIjoKDEJhdGNoUmVxdWVzdBIqCgVjYWxscxgBIAMoCzIbLmFpbW9uLnNlc3Npb24udjEuQmF0Y2hDYWxsItwECglCYXRjaENhbGwSLwoFY2xhaW0YASABKAsyHi5haW1vbi5zZXNzaW9uLnYxLkNsYWltUmVxdWVzdEgAEjgKCmNsYWltX25leHQYAiABKAsyIi5haW1vbi5zZXNzaW9uLnYxLkNsYWltTmV4dFJlcXVlc3RIABIzCgdyZWNsYWltGAMgASgLMiAuYWltb24uc2Vzc2lvbi52MS5SZWNsYWltUmVxdWVzdEgAEjYKCW5leHRfdHVybhgEIAEoCzIhLmFpbW9uLnNlc3Npb24udjEuTmV4dFR1cm5SZXF1ZXN0SAASOAoKYmVnaW5fdHVybhgFIAEoCzIiLmFpbW9uLnNlc3Npb24udjEuQmVnaW5UdXJuUmVxdWVzdEgAEj4KDWNvbXBsZXRlX3R1cm4YBiABKAsyJS5haW1vbi5zZXNzaW9uLnYxLkNvbXBsZXRlVHVyblJlcXVlc3RIABIzCgdyZWxlYXNlGAcgASgLMiAuYWltb24uc2Vzc2lvbi52MS5SZWxlYXNlUmVxdWVzdEgAEjgKCmJlZ2luX3N0ZXAYCCABKAsyIi5haW1vbi5zZXNzaW9uLnYxLkJlZ2luU3RlcFJlcXVlc3RIABI0CghlbmRfc3RlcBgJIAEoCzIgLmFpbW9uLnNlc3Npb24udjEuRW5kU3RlcFJlcXVlc3RIABI4Cgp0YWtlX2lucHV0GAogASgLMiIuYWltb24uc2Vzc2lvbi52MS5UYWtlSW5wdXRSZXF1ZXN0SAASEwoLdHJhY2VwYXJlbnQYDyABKAlCCQoHcmVxdWVzdCI/Cg1CYXRjaFJlc3BvbnNlEi4KB3Jlc3VsdHMYASADKAsyHS5haW1vbi5zZXNzaW9uLnYxLkJhdGNoUmVzdWx0IpEFCgtCYXRjaFJlc3VsdBIwCgVjbGFpbRgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuQ2xhaW1SZXNwb25zZUgAEjkKCmNsYWltX25leHQYAiABKAsyIy5haW1vbi5zZXNzaW9uLnYxLkNsYWltTmV4dFJlc3BvbnNlSAASNAoHcmVjbGFpbRgDIAEoCzIhLmFpbW9uLnNlc3Npb24udjEuUmVjbGFpbVJlc3BvbnNlSAASNwoJbmV4dF90dXJuGAQgASgLMiIuYWltb24uc2Vzc2lvbi52MS5OZXh0VHVyblJlc3BvbnNlSAASOQoKYmVnaW5fdHVybhgFIAEoCzIjLmFpbW9uLnNlc3Npb24udjEuQmVnaW5UdXJuUmVzcG9uc2VIABI/Cg1jb21wbGV0ZV90dXJuGAYgASgLMiYuYWltb24uc2Vzc2lvbi52MS5Db21wbGV0ZVR1cm5SZXNwb25zZUgAEjQKB3JlbGVhc2UYByABKAsyIS5haW1vbi5zZXNzaW9uLnYxLlJlbGVhc2VSZXNwb25zZUgAEjkKCmJlZ2luX3N0ZXAYCCABKAsyIy5haW1vbi5zZXNzaW9uLnYxLkJlZ2luU3RlcFJlc3BvbnNlSAASNQoIZW5kX3N0ZXAYCSABKAsyIS5haW1vbi5zZXNzaW9uLnYxLkVuZFN0ZXBSZXNwb25zZUgAEjkKCnRha2VfaW5wdXQYCiABKAsyIy5haW1vbi5zZXNzaW9uLnYxLlRha2VJbnB1dFJlc3BvbnNlSAASLAoFZXJyb3IYDiABKAsyGy5haW1vbi5zZXNzaW9uLnYxLkNhbGxFcnJvckgAEg0KBWluZGV4GA8gASgFQgoKCHJlc3BvbnNlKoQBCghIaW50S2luZBIZChVISU5UX0tJTkRfVU5TUEVDSUZJRUQQABIbChdISU5UX0tJTkRfSU5QVVRfV0FJVElORxABEhcKE0hJTlRfS0lORF9JTlRFUlJVUFQQAhITCg9ISU5UX0tJTkRfWUlFTEQQAxISCg5ISU5UX0tJTkRfTE9TVBAEMrQDCg1Xb3JrZXJTZXJ2aWNlElEKCFJlZ2lzdGVyEiEuYWltb24uc2Vzc2lvbi52MS5SZWdpc3RlclJlcXVlc3QaIi5haW1vbi5zZXNzaW9uLnYxLlJlZ2lzdGVyUmVzcG9uc2USVAoJSGVhcnRiZWF0EiIuYWltb24uc2Vzc2lvbi52MS5IZWFydGJlYXRSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5IZWFydGJlYXRSZXNwb25zZRJNCgZBdHRhY2gSHy5haW1vbi5zZXNzaW9uLnYxLkF0dGFjaFJlcXVlc3QaIC5haW1vbi5zZXNzaW9uLnYxLkF0dGFjaFJlc3BvbnNlMAESXwoERW1pdBIqLmFpbW9uLnNlc3Npb24udjEuV29ya2VyU2VydmljZUVtaXRSZXF1ZXN0GisuYWltb24uc2Vzc2lvbi52MS5Xb3JrZXJTZXJ2aWNlRW1pdFJlc3BvbnNlEkoKBUJhdGNoEh4uYWltb24uc2Vzc2lvbi52MS5CYXRjaFJlcXVlc3QaHy5haW1vbi5zZXNzaW9uLnYxLkJhdGNoUmVzcG9uc2UwAWIGcHJvdG8z", [file_aimon_session_v1_holder, file_google_protobuf_duration]);
 
 /**
  * @generated from message aimon.session.v1.RegisterRequest
@@ -188,6 +188,14 @@ export type Hint = Message<"aimon.session.v1.Hint"> & {
    * @generated from field: int64 claim_id = 4;
    */
   claimId: bigint;
+
+  /**
+   * With INTERRUPT: DEADLINE_EXCEEDED or WALL_CLOCK_EXCEEDED if the turn's time is up. A commit
+   * as INTERRUPTED or FAILED then ends it FAILED with that reason.
+   *
+   * @generated from field: string reason = 5;
+   */
+  reason: string;
 };
 
 /**
@@ -387,6 +395,24 @@ export type BatchCall = Message<"aimon.session.v1.BatchCall"> & {
      */
     value: ReleaseRequest;
     case: "release";
+  } | {
+    /**
+     * @generated from field: aimon.session.v1.BeginStepRequest begin_step = 8;
+     */
+    value: BeginStepRequest;
+    case: "beginStep";
+  } | {
+    /**
+     * @generated from field: aimon.session.v1.EndStepRequest end_step = 9;
+     */
+    value: EndStepRequest;
+    case: "endStep";
+  } | {
+    /**
+     * @generated from field: aimon.session.v1.TakeInputRequest take_input = 10;
+     */
+    value: TakeInputRequest;
+    case: "takeInput";
   } | { case: undefined; value?: undefined };
 
   /**
@@ -470,6 +496,24 @@ export type BatchResult = Message<"aimon.session.v1.BatchResult"> & {
      */
     value: ReleaseResponse;
     case: "release";
+  } | {
+    /**
+     * @generated from field: aimon.session.v1.BeginStepResponse begin_step = 8;
+     */
+    value: BeginStepResponse;
+    case: "beginStep";
+  } | {
+    /**
+     * @generated from field: aimon.session.v1.EndStepResponse end_step = 9;
+     */
+    value: EndStepResponse;
+    case: "endStep";
+  } | {
+    /**
+     * @generated from field: aimon.session.v1.TakeInputResponse take_input = 10;
+     */
+    value: TakeInputResponse;
+    case: "takeInput";
   } | {
     /**
      * @generated from field: aimon.session.v1.CallError error = 14;
@@ -589,6 +633,7 @@ export const WorkerService: GenService<{
   /**
    * Batch makes many calls of HolderService at once, in no order, and streams their results as they come.
    * Each succeeds or fails alone. If the stream fails, those without a result may have had their effect.
+   * An EndStep here needs only the claim's fence, so that a result is kept while the lease cannot be confirmed.
    *
    * @generated from rpc aimon.session.v1.WorkerService.Batch
    */
