@@ -1,5 +1,6 @@
 import { type DescMessage, type MessageShape, ScalarType, toBinary } from "@bufbuild/protobuf";
 import { type ReflectMessage, reflect } from "@bufbuild/protobuf/reflect";
+import { type Duration, durationFromMs } from "@bufbuild/protobuf/wkt";
 import { Code } from "@connectrpc/connect";
 
 import { SessiondError, messageOf } from "./errors.js";
@@ -38,6 +39,12 @@ export function checkRange(name: string, value: number, least: number, most = MA
     throw invalid(`${name} is ${value}, not a number from ${least} to ${most}`);
   }
   return value;
+}
+
+/** For a time that sessiond counts, and limits. One that has passed already counts as the shortest. */
+export function toTimeout(name: string, ms: number | undefined): Duration | undefined {
+  const most = Number.MAX_SAFE_INTEGER;
+  return ms === undefined ? undefined : durationFromMs(Math.max(Math.ceil(checkRange(name, ms, -most, most)), 1));
 }
 
 export function checkCount(name: string, value: number, least = 0, most = Number.MAX_SAFE_INTEGER): number {

@@ -1,6 +1,6 @@
-import { durationFromMs, timestampDate } from "@bufbuild/protobuf/wkt";
+import { durationFromMs, timestampDate, timestampFromDate } from "@bufbuild/protobuf/wkt";
 
-import { checkRange } from "./check.js";
+import { checkRange, invalid, toTimeout } from "./check.js";
 import { Connection, randomId } from "./connection.js";
 import { hasReason } from "./errors.js";
 import { followEvents } from "./events.js";
@@ -11,15 +11,24 @@ import {
   type TranscriptEntry,
 } from "./gen/aimon/session/v1/record_pb.js";
 import { type Task, TaskService, TaskState } from "./gen/aimon/session/v1/task_pb.js";
-import { type EventsResponse as Event, type Turn, TurnService } from "./gen/aimon/session/v1/turn_pb.js";
+import {
+  type EventsResponse as Event,
+  type Grant,
+  type Step,
+  type Turn,
+  TurnService,
+} from "./gen/aimon/session/v1/turn_pb.js";
 import { hasEnded } from "./messages.js";
 import { pace } from "./retry.js";
 import { wellFormed } from "./text.js";
 import { readTranscript } from "./transcript.js";
 import type {
+  AnswerOptions,
   CallOptions,
   ClientOptions,
   EventFilter,
+  FollowOptions,
+  GrantOwner,
   RecordFilter,
   Submission,
   TaskFilter,
@@ -54,14 +63,23 @@ export class Client {
   }
 
   /** {@link submit} and then {@link wait}, in one round trip if the turn is short. */
-  async submitAndWait(submission: Submission, { signal }: CallOptions = {}): Promise<Turn> {
+  async submitAndWait(submission: Submission, { signal, follow }: FollowOptions = {}): Promise<Turn> {
     const turn = await this.#submit(submission, this.connection.callTimeoutMs, signal);
-    return hasEnded(turn) ? turn : this.wait(turn.sessionId, turn.turnId, { signal });
+    return hasEnded(turn) && !follow ? turn : this.wait(turn.sessionId, turn.turnId, { signal, follow });
   }
 
-  async #submit(submission: Submission, waitMs: number, signal?: AbortSignal): Promise<Turn> {
+  async #submit(
+    { notBefore, timeoutMs, ...submission }: Submission,
+    waitMs: number,
+    signal?: AbortSignal,
+  ): Promise<Turn> {
+    if (notBefore !== undefined && !(notBefore instanceof Date && Number.isFinite(notBefore.getTime()))) {
+      throw invalid("notBefore is not a valid Date");
+    }
     const request = {
       ...submission,
+      notBefore: notBefore && timestampFromDate(notBefore),
+      timeout: toTimeout("timeoutMs", timeoutMs),
       input: wellFormed(submission.input),
       idempotencyKey: submission.idempotencyKey || randomId(),
     };
@@ -69,16 +87,67 @@ export class Client {
   }
 
   /** Returns the turn once it has ended. A failed turn is not an exception: read its `state` and `error`. */
-  async wait(sessionId: string, turnId: string, { signal }: CallOptions = {}): Promise<Turn> {
+  async wait(sessionId: string, turnId: string, { signal, follow }: FollowOptions = {}): Promise<Turn> {
     const waitMs = this.connection.callTimeoutMs;
     for (;;) {
       const sent = performance.now();
-      const { turn } = await this.connection.call(turns.getTurn, { sessionId, turnId }, { signal, waitMs });
-      if (turn && hasEnded(turn)) {
+      const reply = await this.connection.call(turns.getTurn, { sessionId, turnId, follow }, { signal, waitMs });
+      const turn = reply.turn!;
+      if (follow ? reply.followed : hasEnded(turn)) {
         return turn;
       }
+      turnId = turn.turnId;
       await pace(sent, signal);
     }
+  }
+
+  /**
+   * Runs a turn that failed, was interrupted or lost its worker again, with its input and the steps that it has done.
+   * It fails with `NOT_RETRYABLE` once another turn has started, or after a retry with another key.
+   */
+  async retry(
+    sessionId: string,
+    turnId: string,
+    { signal, idempotencyKey }: CallOptions & Pick<Submission, "idempotencyKey"> = {},
+  ): Promise<Turn> {
+    const request = { sessionId, retries: turnId, idempotencyKey: idempotencyKey || randomId() };
+    return (await this.connection.call(turns.submit, request, { signal })).turn!;
+  }
+
+  /**
+   * Answers one of a suspended turn's `waits`. If that was the last one open, it returns the turn that resumes it.
+   * The same answer may be sent again. Another fails with `ALREADY_ANSWERED`, or else `WAIT_CANCELLED`.
+   */
+  async answer(
+    sessionId: string,
+    turnId: string,
+    name: string,
+    answer: string,
+    { signal, ...options }: AnswerOptions = {},
+  ): Promise<Turn | undefined> {
+    const request = { ...options, sessionId, turnId, name, answer: wellFormed(answer) };
+    return (await this.connection.call(turns.answer, request, { signal })).turn;
+  }
+
+  /** Yields the steps and ended waits of a turn's chain, in the order in which they were first stored. */
+  listSteps(sessionId: string, turnId: string, { signal }: CallOptions = {}): AsyncGenerator<Step, void> {
+    return paged(
+      (pageToken) => this.connection.call(turns.listSteps, { sessionId, turnId, pageToken }, { signal }),
+      (page) => page.steps,
+    );
+  }
+
+  /** Yields the remembered answers of a session or of an agent. */
+  listGrants(owner: GrantOwner, { signal }: CallOptions = {}): AsyncGenerator<Grant, void> {
+    return paged(
+      (pageToken) => this.connection.call(turns.listGrants, { ...owner, pageToken }, { signal }),
+      (page) => page.grants,
+    );
+  }
+
+  /** Forgets a remembered answer. One that does not exist is no error. */
+  async revokeGrant(owner: GrantOwner, grant: string, { signal }: CallOptions = {}): Promise<void> {
+    await this.connection.call(turns.revokeGrant, { ...owner, grant }, { signal });
   }
 
   /** Returns the turn as it is now. */
@@ -86,7 +155,7 @@ export class Client {
     return (await this.connection.call(turns.getTurn, { sessionId, turnId }, { signal })).turn!;
   }
 
-  /** Yields the session's turns that are still remembered, oldest first. */
+  /** Yields the session's turns, oldest first. */
   listTurns(sessionId: string, { signal, state }: TurnFilter = {}): AsyncGenerator<Turn, void> {
     return paged(
       (pageToken) => this.connection.call(turns.listTurns, { sessionId, state, pageToken }, { signal }),
@@ -103,13 +172,28 @@ export class Client {
   }
 
   /**
-   * Ends a queued turn, or asks the worker of a running one to stop, and returns the turn without waiting for that.
-   * No `turnId` means the turn that is running now; if there is none, the result is undefined.
+   * Stops a turn's chain: it ends a queued turn, cancels open waits, or asks the worker of a running turn to stop.
+   * It returns the chain's latest turn without waiting for that. No `turnId` means the chain that is running or waiting
+   * now; if there is none, the result is undefined.
    */
   async interrupt(sessionId: string, turnId?: string, { signal }: CallOptions = {}): Promise<Turn | undefined> {
     // Resolved once, so that a retry cannot hit the turn that runs next.
-    turnId ||= (await this.getStatus(sessionId, { signal })).runningTurn?.turnId;
-    return turnId ? (await this.connection.call(turns.interrupt, { sessionId, turnId }, { signal })).turn : undefined;
+    if (!turnId) {
+      const { runningTurn, waitingTurn, queueDepth } = await this.getStatus(sessionId, { signal });
+      turnId = (runningTurn ?? waitingTurn)?.turnId;
+      if (!turnId && queueDepth === 0) {
+        return undefined;
+      }
+    }
+    // The status does not name a chain that is about to resume, so for that one the call is made only once.
+    const windowMs = turnId ? undefined : 0;
+    return (await this.connection.call(turns.interrupt, { sessionId, turnId }, { signal, windowMs })).turn;
+  }
+
+  /** {@link interrupt}, which also ends the queued turns whose time has come. It returns those, with their input. */
+  async interruptAll(sessionId: string, { signal }: CallOptions = {}): Promise<Turn[]> {
+    const request = { sessionId, queued: true, requestId: randomId() };
+    return (await this.connection.call(turns.interrupt, request, { signal })).turns;
   }
 
   /** Returns a token that can only read one session's events. It lasts from 1 second to 1 hour, by default 10 minutes. */

@@ -12,6 +12,9 @@ export type Reason =
   | "BUSY"
   | "AGENT_MISMATCH"
   | "NOT_RESUMABLE"
+  | "NOT_RETRYABLE"
+  | "ALREADY_ANSWERED"
+  | "WAIT_CANCELLED"
   | "TURN_NOT_RUNNING"
   | "TASK_ENDED"
   | "KEY_REUSED"
@@ -19,6 +22,7 @@ export type Reason =
   | "INVALID_FIELD"
   | "SESSION_NOT_FOUND"
   | "TURN_NOT_FOUND"
+  | "WAIT_NOT_FOUND"
   | "TASK_NOT_FOUND"
   | "TOO_LARGE"
   | "TRANSCRIPT_FULL"
@@ -29,8 +33,15 @@ export type Reason =
   | "RATE_LIMITED"
   | "TOO_MANY_PARKED"
   | "UNAVAILABLE"
+  // Of a turn's steps and waits.
+  | "STEP_IN_DOUBT"
+  | "DUPLICATE_STEP"
+  | "WAIT_TIMED_OUT"
   // With LEASE_LOST, the causes for which a worker aborts a turn's signal.
   | "INTERRUPTED"
+  | "DEADLINE_EXCEEDED"
+  | "WALL_CLOCK_EXCEEDED"
+  | "SUSPENDED"
   | "LEASE_UNCONFIRMED"
   | "SHUTDOWN"
   | (string & {});

@@ -16,7 +16,7 @@ const SETTLED_CUT_STREAM_MS = 500;
 export async function* followEvents(
   connection: Connection,
   sessionId: string,
-  { turnId, cursor, signal }: EventFilter,
+  { turnId, cursor, follow, signal }: EventFilter,
 ): AsyncGenerator<EventsResponse, void> {
   // Only an unbroken run of failures uses up the retries.
   let retries: Retries | undefined;
@@ -24,10 +24,12 @@ export async function* followEvents(
     const opened = performance.now();
     let progressed = false;
     try {
-      for await (const event of readStream(connection, sessionId, { turnId, cursor, signal })) {
+      for await (const event of readStream(connection, sessionId, { turnId, cursor, follow, signal })) {
         progressed = true;
         cursor = event.cursor;
-        const isResult = Boolean(turnId) && event.kind === EventKind.TURN_RESULT;
+        turnId &&= event.turnId || turnId;
+        // Only the gateway knows whether a result is the last to be followed.
+        const isResult = turnId && !follow && event.kind === EventKind.TURN_RESULT;
         yield event;
         if (isResult) {
           return;

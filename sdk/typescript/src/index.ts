@@ -14,11 +14,19 @@ export { PrincipalType, type Task, TaskState } from "./gen/aimon/session/v1/task
 export {
   EventKind,
   type EventsResponse as Event,
+  Follow,
+  type Grant,
   OnBusy,
   Priority,
+  Scope,
+  type Step,
+  StepState,
   type Turn,
   type TurnError,
   TurnState,
+  type UnfinishedTurn,
+  type Wait,
+  WaitState,
 } from "./gen/aimon/session/v1/turn_pb.js";
 export { assistantMessage, toJson, userMessage } from "./messages.js";
 export type * from "./types.js";

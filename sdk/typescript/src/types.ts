@@ -1,5 +1,5 @@
 import type { TaskState, PrincipalType } from "./gen/aimon/session/v1/task_pb.js";
-import type { OnBusy, Priority, TurnState } from "./gen/aimon/session/v1/turn_pb.js";
+import type { Follow, OnBusy, Priority, Scope, TurnState } from "./gen/aimon/session/v1/turn_pb.js";
 
 export interface Logger {
   warn(message: string, details: Record<string, unknown>): void;
@@ -46,18 +46,37 @@ export interface Submission {
   idempotencyKey?: string;
   priority?: Priority;
   onBusy?: OnBusy;
-  /** How many times the turn may be started if its workers die or shut down. The default is 1. */
+  /** How many times the turn may be started if its workers die or shut down. The default is 1, or 3 if durable. */
   maxAttempts?: number;
   /** Set on the session. Its other labels stay. */
   labels?: Record<string, string>;
   /** Fails with `SESSION_NOT_FOUND` instead of creating the session. */
   mustExist?: boolean;
-  /** The id of the suspended turn that this input answers. */
+  /** The id of the turn that this input answers, whose handler called `suspend`. */
   resumes?: string;
+  /** When the turn joins the queue. Until then it does not make the session busy. */
+  notBefore?: Date;
+  /** Once the turn has run for this long, it fails with `DEADLINE_EXCEEDED`. Time in the queue or in a wait is free. */
+  timeoutMs?: number;
 }
 
-export interface EventFilter extends CallOptions {
-  /** Selects one turn, and ends the sequence with its result. */
+export interface FollowOptions extends CallOptions {
+  /** Goes on with the turns that resume, retry or take in this one: to the end, or until a person has to answer. */
+  follow?: Follow;
+}
+
+export interface AnswerOptions extends CallOptions {
+  /** Also answers the later waits that have this one's `grant`. */
+  remember?: Scope;
+  /** Who has answered, where one token serves many people. */
+  onBehalfOf?: string;
+}
+
+/** Whose remembered answers are meant. */
+export type GrantOwner = { sessionId: string } | { agent: string };
+
+export interface EventFilter extends FollowOptions {
+  /** Selects one turn, and ends the sequence with its result, or with that of the last turn that is followed. */
   turnId?: string;
   /** That of the last event already seen. Without it the events start at the oldest that is kept. */
   cursor?: string;

@@ -9,11 +9,20 @@ import { exec, serve, temporaryDirectory } from "./harness.js";
 const root = fileURLToPath(new URL("..", import.meta.url));
 
 const misuse = `
-import type { RunningTurn } from "sessiond/worker";
+import { type RunningTurn, type Worker, durable } from "sessiond/worker";
 declare const turn: RunningTurn;
 // @ts-expect-error
 await turn.setBudgetOverride({ ...turn.record.budgetOverride, maxTokens: 5 });
 await turn.setBudgetOverride({ ...turn.budget.budget, maxTokens: 5 });
+
+const order = await turn.step("order", async () => ({ at: new Date(), lines: [{ cents: 5 }] }));
+order satisfies { at: string; lines: { cents: number }[] };
+// @ts-expect-error
+order.at.getTime();
+(await turn.step("nothing", () => {})) satisfies null;
+
+declare const worker: Worker<{ model: string }>;
+await worker.run(durable((turn) => turn.runtime.model));
 `;
 
 test("the packed package installs elsewhere, where the README's example runs and type-checks", async () => {

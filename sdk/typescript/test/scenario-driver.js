@@ -5,14 +5,16 @@ import { createInterface } from "node:readline";
 import { context, propagation, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
 import { W3CTraceContextPropagator } from "@opentelemetry/core";
-import { Client, OnBusy, toJson } from "sessiond";
-import { Worker } from "sessiond/worker";
+import { Client, Code, Follow, OnBusy, Scope, toJson } from "sessiond";
+import { Worker, durable } from "sessiond/worker";
+
+import { collect } from "./harness.js";
 
 context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
 propagation.setGlobalPropagator(new W3CTraceContextPropagator());
 
 const client = new Client();
-let worker;
+let worker, handler;
 
 function write(line) {
   process.stdout.write(`${JSON.stringify(line)}\n`);
@@ -22,8 +24,9 @@ const gates = new Map();
 
 function gate(name) {
   if (!gates.has(name)) {
-    let open;
-    gates.set(name, { opened: new Promise((resolve) => (open = resolve)), open });
+    const made = { isOpen: false };
+    made.opened = new Promise((resolve) => (made.open = () => void resolve((made.isOpen = true))));
+    gates.set(name, made);
   }
   return gates.get(name);
 }
@@ -39,15 +42,34 @@ async function pause(name, signal) {
 }
 
 async function handle(turn) {
-  const { id: turnId, attempt, resumes, state, runtime } = turn;
+  const { id: turnId, input, attempt, resumes, state, runtime } = turn;
   const traceId = trace.getActiveSpan()?.spanContext().traceId ?? "";
-  const [history, labels] = [turn.history.messages(), turn.record.labels];
-  write({ note: "started", turnId, attempt, resumes, state, traceId, history, labels, runtime });
+  const [history, labels, unfinished] = [turn.history.messages(), turn.record.labels, turn.unfinished.map(toJson)];
+  write({ note: "started", turnId, input, attempt, resumes, state, traceId, history, labels, runtime, unfinished });
   let answer = "";
-  const steps = {
+  const values = new Map();
+  // These have a result.
+  const named = {
+    step({ name, repeatable, text = "", steps = [] }) {
+      const effect = async () => {
+        write({ note: "effect", name, sessionId: turn.sessionId });
+        await takeAll(steps);
+        return text;
+      };
+      return turn.step(name, effect, { repeatable });
+    },
+    ask: ({ name, text = "", timeoutMs, grant }) => turn.ask(name, text, { timeoutMs, grant }),
+    call: ({ name, agent, text = "" }) => turn.call(name, agent, text),
+    sleep: ({ name, ms }) => turn.sleep(name, ms),
+    waitAll: ({ steps }) => Promise.all(steps.map((step) => named[step.do](step))),
+    takeInput: ({ name }) => turn.takeInput(name),
+  };
+  const others = {
     answer: ({ text }) => (answer = text),
+    answerResult: ({ name }) => (answer = values.get(name)),
     emit: ({ text }) => turn.emit(text),
     append: ({ text }) => turn.history.append(text),
+    appendResult: ({ name }) => turn.history.append(JSON.stringify(values.get(name) ?? null)),
     truncate: ({ keep }) => turn.history.truncate(keep),
     setState: ({ text }) => (turn.state = text),
     checkpoint: () => turn.checkpoint(),
@@ -58,33 +80,88 @@ async function handle(turn) {
       turn.budget.check();
     },
     fail: ({ text }) => Promise.reject(new Error(text)),
+    failUnless: (step) => gate(step.gate).isOpen || Promise.reject(new Error(`${step.gate} is closed`)),
     pause: ({ gate }) => pause(gate, turn.signal),
-    startTask: ({ text, gate }) => turn.startTask({ name: text }, (task) => pause(gate, task.signal)),
+    async hang(step) {
+      write({ note: "paused", gate: step.gate });
+      await gate(step.gate).opened;
+      turn.history.append('"late"');
+      const writes = await Promise.allSettled([turn.emit("late"), turn.checkpoint()]);
+      write({ note: "woke", wrote: writes.some(({ status }) => status === "fulfilled") });
+    },
+    parallel: ({ steps }) => Promise.all(steps.map(take)),
+    startTask: ({ text, gate, lostInput, tokens = 0 }) =>
+      turn.startTask({ name: text, lostInput }, (task) => {
+        task.budget.recordTokens(tokens, 0);
+        return pause(gate, task.signal);
+      }),
   };
-  for (const step of JSON.parse(turn.input)) {
+
+  async function take(step) {
+    const { name } = step;
+    if (!named[step.do]) {
+      return others[step.do](step);
+    }
     try {
-      await steps[step.do](step);
+      values.set(name, (await named[step.do](step)) ?? null);
+      write({ note: "result", name, value: values.get(name) });
     } catch (error) {
-      if (step.keepChanges) {
-        break;
+      const stopped = error.code === Code.Canceled;
+      if (!stopped) {
+        write({ note: "result", name, error: error.reason });
       }
-      throw error;
+      if (stopped || !step.catch) {
+        throw error;
+      }
     }
   }
+
+  async function takeAll(steps) {
+    for (const step of steps) {
+      try {
+        await take(step);
+      } catch (error) {
+        if (step.keepChanges) {
+          break;
+        }
+        throw error;
+      }
+    }
+  }
+
+  if (!input.startsWith("[")) {
+    return input;
+  }
+  await takeAll(JSON.parse(input));
   return answer;
 }
 
+/** Returns the value of an enum's full name, such as FOLLOW_TO_END. */
+function valueOf(values, name) {
+  return name && values[name.replace(/^(ON_BUSY|FOLLOW|SCOPE)_/, "")];
+}
+
 const commands = {
-  submit({ wait, rejectIfBusy, traceparent, ...fields }) {
-    const submission = { ...fields, onBusy: rejectIfBusy ? OnBusy.REJECT : undefined };
+  submit({ wait, rejectIfBusy, onBusy, notBefore, traceparent, ...fields }) {
+    const submission = {
+      ...fields,
+      onBusy: rejectIfBusy ? OnBusy.REJECT : valueOf(OnBusy, onBusy),
+      notBefore: notBefore && new Date(notBefore),
+    };
     return context.with(propagation.extract(context.active(), { traceparent }), () =>
       wait ? client.submitAndWait(submission) : client.submit(submission),
     );
   },
-  wait: ({ sessionId, turnId }) => client.wait(sessionId, turnId),
-  async events({ sessionId, turnId, cursor, limit }) {
+  wait: ({ sessionId, turnId, follow }) => client.wait(sessionId, turnId, { follow: valueOf(Follow, follow) }),
+  retry: ({ sessionId, turnId }) => client.retry(sessionId, turnId),
+  answer: ({ sessionId, turnId, name, answer, remember }) =>
+    client.answer(sessionId, turnId, name, answer, { remember: valueOf(Scope, remember) }),
+  listSteps: ({ sessionId, turnId }) => collect(client.listSteps(sessionId, turnId)),
+  listGrants: (owner) => collect(client.listGrants(owner)),
+  revokeGrant: ({ grant, ...owner }) => client.revokeGrant(owner, grant),
+  async events({ sessionId, turnId, cursor, limit, follow }) {
     const events = [];
-    for await (const event of client.events(sessionId, { turnId, cursor })) {
+    for await (const event of client.events(sessionId, { turnId, cursor, follow: valueOf(Follow, follow) })) {
       write({ note: "event", event: toJson(event) });
       if (events.push(event) === limit) {
         break;
@@ -93,27 +170,23 @@ const commands = {
     return events;
   },
   interrupt: ({ sessionId, turnId }) => client.interrupt(sessionId, turnId),
+  interruptAll: ({ sessionId }) => client.interruptAll(sessionId),
   readTranscript: ({ sessionId, last }) => client.readTranscript(sessionId, { last }),
-  async listRecords({ agent, labels }) {
-    const records = [];
-    for await (const record of client.listRecords({ agent, labels })) {
-      records.push(record);
-    }
-    return records;
-  },
+  listRecords: ({ agent, labels }) => collect(client.listRecords({ agent, labels })),
   deleteRecord: ({ sessionId }) => client.deleteRecord(sessionId),
-  newWorker({ maxTokens, ...config }) {
+  newWorker({ maxTokens, maxWallClockMs, durable: isDurable, ...config }) {
+    handler = isDurable ? durable(handle) : handle;
     worker = new Worker(client, {
       ...config,
-      budget: { maxTokens },
+      budget: { maxTokens, maxWallClockMs },
       discriminator: (record) => record.labels.region,
       newRuntime: ({ discriminator }) => discriminator,
     });
   },
-  run: () => worker.run(handle),
+  run: () => worker.run(handler),
   close: () => worker.close(),
   runTurn: ({ sessionId, input, idempotencyKey, waitMs }) =>
-    worker.runTurn(sessionId, { input, idempotencyKey, waitMs }, handle),
+    worker.runTurn(sessionId, { input, idempotencyKey, waitMs }, handler),
   open: (command) => gate(command.gate).open(),
 };
 

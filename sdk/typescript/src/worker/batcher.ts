@@ -47,7 +47,11 @@ export function batchCalls(connection: Connection, closed: AbortSignal): CallSet
       tries.set(emit, (tries.get(emit) ?? 0) + 1);
       return emitter.add(attempt, Math.max(least, emit.events.length / 20_000, bytes / (4 << 20)));
     }
-    return method.localName in BatchCallSchema.field && bytes <= 16 << 10 ? batcher.add(attempt, 1 / 256) : undefined;
+    if (bytes > 16 << 10) {
+      // Only in a batch is a step's result stored while the lease cannot be confirmed.
+      return method === HolderService.method.endStep ? batcher.add(attempt, 1) : undefined;
+    }
+    return method.localName in BatchCallSchema.field ? batcher.add(attempt, 1 / 256) : undefined;
   };
 }
 

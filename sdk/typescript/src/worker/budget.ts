@@ -42,7 +42,10 @@ export class BudgetExceededError extends SessiondError {
   override readonly name = "BudgetExceededError";
 }
 
-/** Counts what one turn or task spends. It stops nothing by itself: call {@link check} before each iteration. */
+/**
+ * Counts what one turn or task spends.
+ * Call {@link check} before each iteration: only a turn's wall clock stops it unasked.
+ */
 export class BudgetTracker {
   readonly budget: Readonly<ExecutionBudget>;
   readonly #started = performance.now();

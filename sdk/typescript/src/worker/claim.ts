@@ -50,7 +50,7 @@ export class Claim {
   readonly #secret: string;
   readonly #work = new Serial();
   readonly #idle: NodeJS.Timeout;
-  #interruptedTurnId = "";
+  #interrupted = { turnId: "", reason: "" };
 
   constructor(
     readonly lease: ClaimOwner,
@@ -116,11 +116,12 @@ export class Claim {
     });
   }
 
-  /** The id is kept, since an interrupt may overtake its turn. Without an id, that one is checked again. */
-  interrupt(turnId = this.#interruptedTurnId): void {
-    this.#interruptedTurnId = turnId;
-    if (this.turn?.id === turnId) {
-      this.turn.running.end(cancellation("INTERRUPTED", "the turn was interrupted"));
+  /** The hint is kept, since it may overtake its turn. Without a hint, that one is checked again. */
+  interrupt(hint = this.#interrupted): void {
+    this.#interrupted = hint;
+    if (this.turn?.id === hint.turnId) {
+      const message = hint.reason ? "the turn's time is up" : "the turn was interrupted";
+      this.turn.running.end(cancellation(hint.reason || "INTERRUPTED", message));
     }
   }
 

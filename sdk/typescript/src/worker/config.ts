@@ -39,6 +39,11 @@ export interface WorkerConfig<Runtime = undefined> {
   idleReleaseMs?: number;
   /** How long turns and tasks may run on once the worker is closing. The default is 20 seconds. */
   shutdownGraceMs?: number;
+  /**
+   * How long a handler may run on after an interrupt or a deadline. Then its turn ends without it, and it can store
+   * nothing more. Steps that outlive their handler have as long. The default is 10 seconds.
+   */
+  interruptGraceMs?: number;
   /** How often a background task reports that it is alive, and learns whether it was killed. The default is 5 seconds. */
   taskHeartbeatMs?: number;
   /** Limits each turn of the sessions that have no override. The default is no limit. */
@@ -71,6 +76,7 @@ export function withDefaults(config: WorkerConfig<unknown>, logger: Logger): Set
     leaseMs: checkCount("leaseMs", config.leaseMs ?? 30_000, 1000, 600_000),
     idleReleaseMs: checkRange("idleReleaseMs", config.idleReleaseMs ?? 600_000, 1),
     shutdownGraceMs: checkRange("shutdownGraceMs", config.shutdownGraceMs ?? 20_000, 0),
+    interruptGraceMs: checkRange("interruptGraceMs", config.interruptGraceMs ?? 10_000, 0),
     taskHeartbeatMs: checkRange("taskHeartbeatMs", config.taskHeartbeatMs ?? 5000, 1),
     budget: checkBudget(config.budget ?? {}),
     logger: config.logger ?? logger,
@@ -81,7 +87,7 @@ export function isId(text: unknown): text is string {
   return typeof text === "string" && /^[^\p{Cc}\p{Cs}]+$/u.test(text) && Buffer.byteLength(text) <= 256;
 }
 
-function checkId(name: string, text: string): string {
+export function checkId(name: string, text: string): string {
   if (!isId(text)) {
     throw invalid(`${name} is not 1 to 256 bytes of text without control characters`);
   }

@@ -1,24 +1,30 @@
-import { inspect } from "node:util";
-
 import { SessiondError, hasReason } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import { type Turn, TurnState } from "../gen/aimon/session/v1/turn_pb.js";
 import { wellFormed } from "../text.js";
-import type { Usage } from "./budget.js";
 import type { Claim } from "./claim.js";
-import { isId } from "./config.js";
-import { currentTurn } from "./current-turn.js";
 import type { Events } from "./event-queue.js";
+import { type Handler, isDurable } from "./handler.js";
+import { StepFailedError, readJournal } from "./journal.js";
 import type { Edit, Start } from "./replica.js";
-import { type Handler, RunningTurn, TURN_OVER } from "./running-turn.js";
+import { runOrAbandon } from "./run-handler.js";
+import { RunningTurn, TURN_OVER } from "./running-turn.js";
 import { Stage, unlessAborted } from "./stage.js";
 import { traceTurn } from "./trace.js";
+import { type TurnError, turnError } from "./turn-error.js";
+import type { Counts } from "./usage.js";
+import type { WaitSpec } from "./waits.js";
 
-const MAX_ERROR_BYTES = 64 << 10;
-
-type TurnError = { reason: string; message: string };
 /** How a turn is to be completed. Without an edit its changes are dropped. */
-type Ending = { outcome: TurnState; answer?: string; error?: TurnError; edit?: Edit; usage?: Usage } & Partial<Events>;
+interface Ending extends Partial<Events> {
+  outcome: TurnState;
+  answer?: string;
+  error?: TurnError;
+  edit?: Edit;
+  usage?: Counts;
+  waits?: WaitSpec[];
+  usedTurnIds: string[];
+}
 
 /** Takes a started turn to its end, in a job of `Claim.work`. After a failure the turn is left to sessiond. */
 export async function execute<R>(claim: Claim, start: Start, handler: Handler<R>, signal?: AbortSignal): Promise<Turn> {
@@ -47,37 +53,48 @@ async function handle<R>(claim: Claim, start: Start, handler: Handler<R>): Promi
   let failure: { error: unknown } | undefined;
   try {
     const messages = await replica.load(start, running.signal);
+    const steps = await readJournal(claim, start.turn!, running.signal);
     const runtime = await unlessAborted(host.runtimes.for(replica.copyRecord(start.turn!.labels)), running.signal);
-    const turn = (given = new RunningTurn(start.turn!, claim, messages, runtime as R));
+    given = new RunningTurn(start.turn!, claim, { messages, steps, durable: isDurable(handler) }, runtime as R);
     // Nothing is awaited from this check to the handler's call, so a turn that is handed back has not begun.
     running.signal.throwIfAborted();
     claim.handBack = {};
-    answer = (await host.guard(async () => currentTurn.run(turn, handler, turn))) ?? undefined;
+    answer = (await host.guard(() => runOrAbandon(given!, handler))) ?? undefined;
   } catch (error) {
     failure = { error };
   }
-  const { ended: cancelled, cause } = running;
+  const { cause } = running;
+  const cancelled = running.ended && cause !== given?.waits.cause;
+  const waits = cancelled || !given ? [] : given.waits.unanswered;
   running.end(TURN_OVER);
+  if (waits.length > 0) {
+    [answer, failure] = [undefined, undefined]; // They are what the handler made of being unwound.
+  }
   const fail = (error: unknown): undefined => void (failure ??= { error });
-  const edit = await given?.finish().catch(fail);
+  const edit = await given?.finish(cancelled || waits.length > 0 ? "commit" : "final").catch(fail);
   if (claim.onInput && hasReason(cause, "SHUTDOWN")) {
     throw cause;
   }
   const events = await given?.events.finish().catch(fail);
   claim.held.signal.throwIfAborted();
 
-  const usage = given?.budget.usage;
-  const ending = { ...events, usage, answer: wellFormed(answer), edit: failure ? undefined : edit };
+  const used = { usage: given?.reports.take(), usedTurnIds: [...(given?.steering.used ?? [])] };
+  const ending = { ...events, ...used, answer: wellFormed(answer), edit: failure ? undefined : edit };
   if (cancelled) {
     return { ...ending, outcome: TurnState.INTERRUPTED, error: { ...turnError(cause), reason: "INTERRUPTED" } };
   }
   if (failure) {
-    if (!(failure.error instanceof SessiondError)) {
-      claim.warn("a turn failed", failure); // for its stack
+    const thrown = failure.error instanceof StepFailedError ? (failure.error.cause ?? failure.error) : failure.error;
+    if (!(thrown instanceof SessiondError)) {
+      claim.warn("a turn failed", { error: thrown }); // for its stack
     }
     return { ...ending, outcome: TurnState.FAILED, error: turnError(failure.error) };
   }
-  return { ...ending, outcome: given?.suspended ? TurnState.SUSPENDED : TurnState.SUCCEEDED };
+  return {
+    ...ending,
+    waits,
+    outcome: given?.suspended || waits.length > 0 ? TurnState.SUSPENDED : TurnState.SUCCEEDED,
+  };
 }
 
 /** If the commit is refused, the turn fails without its changes, and then without its events, so that it does end. */
@@ -87,19 +104,18 @@ function commitOrFail(claim: Claim, start: Start, ending: Ending, again = false)
     claim.warn("cannot commit a turn; failing it", { error });
     // A proxy may have refused the retry of a commit that landed. The repeat then returns that outcome.
     claim.replica.distrust();
-    const { seq, events, usage } = ending;
-    const failed = { outcome: TurnState.FAILED, error: turnError(error), usage };
+    const { seq, events, usage, usedTurnIds } = ending;
+    const failed = { outcome: TurnState.FAILED, error: turnError(error), usage, usedTurnIds };
     const withEvents = { ...failed, seq, events };
     return events && !again ? commitOrFail(claim, start, withEvents, true) : commit(claim, start, failed);
   });
 }
 
-async function commit(claim: Claim, { turn, run }: Start, { edit, usage, ...result }: Ending): Promise<Turn> {
+async function commit(claim: Claim, { turn, run }: Start, { edit, ...result }: Ending): Promise<Turn> {
   const release = claim.open.ended || claim.isLastTurn();
-  const counts = usage && Object.fromEntries(Object.entries(usage).map(([name, n]) => [name, BigInt(n as number)]));
   // With the link, a database that has lost a checkpoint refuses the messages that would follow the hole.
   const linked = edit && claim.replica.link(edit);
-  const request = { ...result, ...linked, turnId: turn!.turnId, run, release, usage: counts };
+  const request = { ...result, ...linked, turnId: turn!.turnId, run, release };
   claim.inputWaiting = false; // The reply covers the hints so far.
   // It outlasts the claim, since the repeat of a commit that has landed still returns its outcome.
   const reply = await claim.call(HolderService.method.completeTurn, request, { signal: claim.host.alive.signal });
@@ -111,13 +127,4 @@ async function commit(claim: Claim, { turn, run }: Start, { edit, usage, ...resu
     claim.end();
   }
   return reply.turn!;
-}
-
-/** Makes any thrown value fit to be a turn's error. */
-function turnError(thrown: unknown): TurnError {
-  const said = thrown instanceof Error ? thrown.message : thrown;
-  const text = typeof said === "string" ? said : inspect(said);
-  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(MAX_ERROR_BYTES));
-  const reason = thrown instanceof SessiondError && isId(thrown.reason) ? thrown.reason : "ERROR";
-  return { reason, message: text.slice(0, read).toWellFormed() };
 }

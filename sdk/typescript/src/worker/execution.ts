@@ -1,3 +1,5 @@
+import { isDeepStrictEqual } from "node:util";
+
 import { randomId } from "../connection.js";
 import { cancellation, hasReason, ignoring } from "../errors.js";
 import { TaskService, TaskState } from "../gen/aimon/session/v1/task_pb.js";
@@ -8,6 +10,7 @@ import { BudgetTracker } from "./budget.js";
 import { currentTurn } from "./current-turn.js";
 import type { Host } from "./host.js";
 import { Stage } from "./stage.js";
+import { toCounts } from "./usage.js";
 
 const tasks = TaskService.method;
 const TASK_OVER = ["TASK_ENDED", "TASK_NOT_FOUND"];
@@ -19,6 +22,8 @@ export interface TaskSpec {
   description?: string;
   owner?: Principal;
   contextId?: string;
+  /** Is submitted to the session, once, if the task's worker dies. `true` sends a sentence that names the task. */
+  lostInput?: string | boolean;
 }
 
 /** The work of a background task. The task has completed if it returns, and failed if it throws. */
@@ -30,7 +35,7 @@ export class Execution<Runtime = undefined> {
   readonly taskId = `task-${randomId()}`;
   /** The session whose turn started the task, directly or through other tasks. */
   readonly invokingSessionId: string;
-  /** Has the limits of the invoking turn and a count of its own. */
+  /** Has the limits of the invoking turn and a count of its own, which is added to the session's totals. */
   readonly budget: BudgetTracker;
   /** The invoking turn's. It is borrowed: do not close it. */
   readonly runtime: Runtime;
@@ -65,7 +70,8 @@ export class Execution<Runtime = undefined> {
   }
 
   /** @internal */
-  async start({ name, description, owner, contextId }: TaskSpec, run: TaskFunc<Runtime>): Promise<this> {
+  async start({ name, description, owner, contextId, lostInput }: TaskSpec, run: TaskFunc<Runtime>): Promise<this> {
+    const lost = `The background task "${name}" (${this.taskId}) was lost: its worker stopped before it ended.`;
     const task = {
       taskId: this.taskId,
       sessionId: this.invokingSessionId,
@@ -75,6 +81,7 @@ export class Execution<Runtime = undefined> {
       description: wellFormed(description),
       owner: owner && { ...owner, displayName: wellFormed(owner.displayName) },
       contextId,
+      lostInput: wellFormed(lostInput === true ? lost : lostInput || ""),
     };
     // A retry must not revive a task that has been killed since the first try.
     const registered = this.#host
@@ -99,8 +106,9 @@ export class Execution<Runtime = undefined> {
       throw error;
     } finally {
       state = hasReason(this.signal.reason, "SHUTDOWN") ? TaskState.KILLED : state;
+      const usage = toCounts(this.budget.usage);
       await host
-        .call(tasks.transitionTask, { taskId: this.taskId, state }, { signal: host.alive.signal })
+        .call(tasks.transitionTask, { taskId: this.taskId, state, usage }, { signal: host.alive.signal })
         .catch(ignoring(...TASK_OVER))
         .catch((error: unknown) => host.warn("cannot record a task's end; it will be given up", { ...about, error }));
     }
@@ -108,10 +116,13 @@ export class Execution<Runtime = undefined> {
 
   async #sendHeartbeats(): Promise<void> {
     const { signal, taskId } = this;
-    while (!signal.aborted) {
+    for (let reported = this.budget.usage; !signal.aborted;) {
       await sleep(this.#host.settings.taskHeartbeatMs, signal);
+      const used = this.budget.usage;
+      const usage = isDeepStrictEqual(used, reported) ? undefined : toCounts(used);
       await this.#host
-        .call(tasks.heartbeatTask, { taskId }, { signal, windowMs: Infinity })
+        .call(tasks.heartbeatTask, { taskId, usage }, { signal, windowMs: Infinity })
+        .then(() => (reported = used))
         .catch((error: unknown) => hasReason(error, ...TASK_OVER) && this.#running.end(error));
     }
   }

@@ -40,7 +40,7 @@ export class Hints {
         claim.inputWaiting = true;
         claim.onInput?.();
       } else if (hint.kind === HintKind.INTERRUPT) {
-        claim.interrupt(hint.turnId);
+        claim.interrupt(hint);
       } else if (hint.kind === HintKind.YIELD) {
         claim.retire();
       } else if (hint.kind === HintKind.LOST) {

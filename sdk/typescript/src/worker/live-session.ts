@@ -7,7 +7,7 @@ import { hasEnded } from "../messages.js";
 import { wellFormed } from "../text.js";
 import type { Claim } from "./claim.js";
 import { execute } from "./execute.js";
-import type { Handler } from "./running-turn.js";
+import { type Handler, termsOf } from "./handler.js";
 
 /** Begins a turn in this process. Its fields mean what they do in a submission. */
 export interface TurnInput {
@@ -44,8 +44,13 @@ export class LiveSession<Runtime = undefined> {
       // Not under the signal: a cancelled call could leave a running turn that nobody knows of.
       const { knownVersion } = claim.replica;
       const request = { input: wellFormed(input), resumes, idempotencyKey: idempotencyKey || randomId(), knownVersion };
+      const terms = termsOf(handler, claim.host.settings);
       const start = await claim
-        .call(HolderService.method.beginTurn, request, { windowMs: claim.host.connection.retryWindowMs })
+        .call(
+          HolderService.method.beginTurn,
+          { ...request, ...terms },
+          { windowMs: claim.host.connection.retryWindowMs },
+        )
         .catch((error: unknown) => {
           if (!isRefusal(error)) {
             claim.retire(); // so that sessiond ends the turn, if it did begin

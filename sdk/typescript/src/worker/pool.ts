@@ -5,9 +5,9 @@ import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import { Retries, sleep } from "../retry.js";
 import type { Claim } from "./claim.js";
 import { execute } from "./execute.js";
+import { type Handler, termsOf } from "./handler.js";
 import type { Lease } from "./lease.js";
 import type { Start } from "./replica.js";
-import type { Handler } from "./running-turn.js";
 
 const { claimNext, nextTurn } = HolderService.method;
 
@@ -62,14 +62,16 @@ export class Pool<Runtime> {
   async #claim(): Promise<void> {
     const { host } = this.lease;
     const { agent, logger } = host.settings;
+    const handler = this.handlers[0]!;
+    const request = { agent, start: true, ...termsOf(handler, host.settings) };
     this.#offers--;
     try {
       // A shutdown waits for the reply, so as to hand its turn back. A retry needs a new number.
       const [claim, start] = await this.lease.claim(host.accepting.signal, (worker) =>
-        host.call(claimNext, { agent, worker, start: true }, { signal: host.alive.signal, windowMs: 0 }),
+        host.call(claimNext, { ...request, worker }, { signal: host.alive.signal, windowMs: 0 }),
       );
       this.#retries = undefined;
-      return claim && this.#hold(claim, start);
+      return claim && this.#hold(claim, start, handler);
     } catch (error) {
       if (!host.connection.reached || (error instanceof SessiondError && MISCONFIGURATIONS.includes(error.code))) {
         return this.fail(error);
@@ -84,9 +86,9 @@ export class Pool<Runtime> {
   }
 
   /** Evicts the longest idle session if there is no room. There is one, since the slots are no more than the room. */
-  #hold(claim: Claim, start: Start): Promise<void> {
+  #hold(claim: Claim, start: Start, handler: Handler<Runtime>): Promise<void> {
     const { maxLiveSessions } = claim.host.settings;
-    if (this.#held.set(claim, this.handlers[0]!).size > maxLiveSessions) {
+    if (this.#held.set(claim, handler).size > maxLiveSessions) {
       this.#idle.values().next().value?.retire();
     }
     this.handlers.push(this.handlers.shift()!);
@@ -107,8 +109,9 @@ export class Pool<Runtime> {
           await this.lease.ready(claim.open.signal);
           claim.inputWaiting = false;
           claim.handBack = { requeue: true };
+          const { knownVersion } = claim.replica;
           // Not cancelled by retirement: the gateway could then start the turn after the release.
-          start = await claim.call(nextTurn, { knownVersion: claim.replica.knownVersion });
+          start = await claim.call(nextTurn, { knownVersion, ...termsOf(handler, claim.host.settings) });
           claim.handBack = { requeue: start.turn !== undefined };
         }
         return start.turn && execute(claim, start, handler);

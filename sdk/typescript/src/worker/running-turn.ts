@@ -1,50 +1,51 @@
-import { checkString } from "../check.js";
+import { createHash } from "node:crypto";
+
+import { checkString, invalid, toTimeout } from "../check.js";
 import { cancellation } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import type { SessionRecord } from "../gen/aimon/session/v1/record_pb.js";
-import type { Turn } from "../gen/aimon/session/v1/turn_pb.js";
+import type { Step, Turn, UnfinishedTurn, Wait } from "../gen/aimon/session/v1/turn_pb.js";
 import { wellFormed } from "../text.js";
 import type { CallOptions } from "../types.js";
 import { BudgetTracker, type ExecutionBudget, fromStored, toStored } from "./budget.js";
+import { ChainMessages, type WriteKind } from "./chain-messages.js";
 import type { Claim } from "./claim.js";
 import { EventQueue } from "./event-queue.js";
 import { Execution, type TaskFunc, type TaskSpec } from "./execution.js";
+import { Journal } from "./journal.js";
+import { handleRejections, markHandled } from "./rejections.js";
 import type { Edit } from "./replica.js";
 import { Serial, Stage } from "./stage.js";
+import { Steering } from "./steering.js";
+import type { AskOptions, StepContext, StepOptions, Stored, SubAgentOptions } from "./step-types.js";
 import { TranscriptBuffer } from "./transcript-buffer.js";
+import { UsageReports } from "./usage.js";
+import { Waits, timedOut } from "./waits.js";
 
 const holder = HolderService.method;
-
-/**
- * Runs one turn and returns its answer. Handlers of different sessions run concurrently.
- *
- * If it returns, the turn's changes to the history, state and system prompt commit, and the turn has succeeded, or is
- * suspended after `suspend`. If it throws, the changes since the last checkpoint are dropped and the turn has failed,
- * with the reason of a `SessiondError` and otherwise `ERROR`. What a turn spent counts in both cases.
- *
- * Once `turn.signal` is aborted, the signal's reason decides the outcome instead:
- *
- * - `INTERRUPTED`: the turn is interrupted. Return the partial answer to commit the changes so far, or throw to drop them.
- * - `SHUTDOWN`: nothing commits. A queued turn is run again if it has an attempt left, and else ends as `HOLDER_LOST`.
- * - `LEASE_LOST`, `LEASE_UNCONFIRMED`: nothing commits. The turn is run again if it has an attempt left. A handler that
- *   has not read `turn.signal` is spared the second, and commits after the outage unless the session has been taken.
- */
-export type Handler<Runtime = undefined> = (turn: RunningTurn<Runtime>) => string | void | Promise<string | void>;
 
 export const TURN_OVER = cancellation("TURN_NOT_RUNNING", "the turn's handler has returned");
 
 /**
- * What a {@link Handler} works with. The methods that reach sessiond retry for as long as the claim lasts, and fail
+ * What a `Handler` works with. The methods that reach sessiond retry for as long as the claim lasts, and fail
  * with `TURN_NOT_RUNNING` once the handler has returned.
  */
 export class RunningTurn<Runtime = undefined> {
   readonly sessionId: string;
   readonly id: string;
+  /** For a durable handler, that of the first turn of the chain. */
   readonly input: string;
-  /** Counts the starts of this turn, from 1. The history holds what earlier attempts checkpointed. */
+  /** Counts the starts of this turn, from 1. Unless the handler is durable, the history holds earlier checkpoints. */
   readonly attempt: number;
   /** The id of the suspended turn that this one answers, or "". */
   readonly resumes: string;
+  /** The waits of that turn, with their answers. */
+  readonly answers: readonly Wait[];
+  /**
+   * The turns that have failed or been stopped since the last that succeeded, oldest first, with their input, what they
+   * emitted and their steps, whose results are JSON text. Tell the model of them, since the history may not.
+   */
+  readonly unfinished: readonly UnfinishedTurn[];
   /** Nothing is added to it for you, not even the input. */
   readonly history: TranscriptBuffer;
   /** Tracks this turn against the session's override, or else the worker's default. */
@@ -59,8 +60,19 @@ export class RunningTurn<Runtime = undefined> {
   /** @internal */
   readonly events: EventQueue;
   /** @internal */
+  readonly reports: UsageReports;
+  /** @internal */
+  readonly journal: Journal;
+  /** @internal */
+  readonly waits: Waits;
+  /** @internal */
+  readonly steering: Steering;
+  /** @internal */
   suspended = false;
 
+  readonly #chainId: string;
+  /** Is set if the handler is durable. */
+  readonly #chain: ChainMessages | undefined;
   readonly #labels: Turn["labels"];
   readonly #running: Stage;
   /** One record write at a time, since each names the version of the last. */
@@ -71,24 +83,33 @@ export class RunningTurn<Runtime = undefined> {
   constructor(
     turn: Turn,
     /** @internal */ readonly claim: Claim,
-    messages: readonly string[],
+    { messages, steps, durable }: { messages: readonly string[]; steps: Step[]; durable: boolean },
     /** What the worker's `newRuntime` made. It is borrowed: do not close it. */
     readonly runtime: Runtime,
   ) {
     const { state, systemPrompt, budgetOverride } = claim.replica.record;
+    const base = turn.base?.messageCount ?? messages.length;
     this.sessionId = claim.sessionId;
     this.id = turn.turnId;
     this.input = turn.input;
     this.attempt = turn.attempt;
     this.resumes = turn.resumes;
-    this.history = new TranscriptBuffer(messages);
+    this.answers = turn.answers;
+    this.unfinished = turn.unfinished;
+    this.history = new TranscriptBuffer(messages, base);
     this.budget = new BudgetTracker(budgetOverride ? fromStored(budgetOverride) : claim.host.settings.budget);
-    this.state = state;
-    this.systemPrompt = systemPrompt;
+    this.state = turn.base?.state ?? state;
+    this.systemPrompt = turn.base?.systemPrompt ?? systemPrompt;
     this.active = new Stage(claim.held.signal);
     this.events = new EventQueue(claim, this.id);
     this.#labels = turn.labels;
     this.#running = claim.turn!.running;
+    this.#chainId = turn.chainId || turn.turnId;
+    this.#chain = durable ? new ChainMessages(base, messages) : undefined;
+    this.reports = new UsageReports(this.budget);
+    this.journal = new Journal(claim, steps, this.reports);
+    this.waits = new Waits(this.journal, this.#running, durable, () => this.#unwind());
+    this.steering = new Steering(claim, this.id, this.journal);
   }
 
   /** Aborted when the turn has to stop. Pass it to every model and tool call. */
@@ -111,10 +132,83 @@ export class RunningTurn<Runtime = undefined> {
   }
 
   /**
+   * Runs a function once in the turn's chain, and stores its result as JSON. Every run gets that result as it was
+   * stored, or a `StepFailedError` if the function threw. Steps may run concurrently.
+   *
+   * If an earlier run began the step and did not end it, it rejects with `STEP_IN_DOUBT` unless it is `repeatable`.
+   * The name says which effect this is, as a tool call's id does. Using it twice in a run fails with `DUPLICATE_STEP`.
+   */
+  step<T>(name: string, run: (step: StepContext) => T, options: StepOptions = {}): Promise<Stored<Awaited<T>>> {
+    const signal = (): AbortSignal => this.signal;
+    const identity = [this.sessionId, this.#chainId, name].join("\0");
+    const context = {
+      get signal(): AbortSignal {
+        return signal();
+      },
+      idempotencyKey: createHash("sha256").update(identity).digest("hex"),
+    };
+    return this.#journaled(async () => {
+      if (typeof run !== "function") {
+        throw invalid(`the work of step "${name}" is not a function`);
+      }
+      return (await this.journal.step(name, () => run(context), options.repeatable === true)) as Stored<Awaited<T>>;
+    });
+  }
+
+  /**
+   * Returns a person's answer, or rejects with `WAIT_TIMED_OUT`. Until there is one it rejects with `SUSPENDED`: the turn
+   * ends and holds no worker, even if that error is caught, and the durable handler runs again after the answer.
+   * Waits that begin together, as in `Promise.all`, are open together.
+   */
+  ask(name: string, question: string, { timeoutMs, forOwner, grant }: AskOptions = {}): Promise<string> {
+    return this.#journaled(async () => {
+      const wait = {
+        name,
+        question: wellFormed(question),
+        timeout: toTimeout("timeoutMs", timeoutMs),
+        forOwner,
+        grant,
+      };
+      return (await this.waits.for(wait)) ?? timedOut(name);
+    });
+  }
+
+  /** Runs another agent in a new session, and waits as {@link ask} does for its answer or a `CallFailedError`. */
+  call(name: string, agent: string, input: string, { timeoutMs, maxAttempts }: SubAgentOptions = {}): Promise<string> {
+    return this.#journaled(async () => {
+      const call = { agent, input: wellFormed(input), maxAttempts };
+      return (await this.waits.for({ name, call, timeout: toTimeout("timeoutMs", timeoutMs) })) ?? timedOut(name);
+    });
+  }
+
+  /** Waits as {@link ask} does, for that long. */
+  sleep(name: string, ms: number): Promise<void> {
+    return this.#journaled(async () => void (await this.waits.for({ name, timeout: toTimeout("ms", ms ?? NaN) })));
+  }
+
+  /** Says who answered a wait of this turn's chain, and when. It is undefined until the wait has ended. */
+  answered(name: string): Wait | undefined {
+    const step = this.journal.stored.get(name);
+    return step?.wait && { ...step.wait, answer: step.result, error: step.error };
+  }
+
+  /**
+   * Returns the inputs that were submitted with `OnBusy.STEER` and that it has not returned yet. Their turns end as this
+   * one does. In a durable handler it is a step, and needs a name.
+   */
+  takeInput(name = ""): Promise<string[]> {
+    return this.#journaled(() => this.steering.take(this.#chain && { name }));
+  }
+
+  /**
    * Makes the turn end as suspended when the handler returns. It then waits, holding no worker, for a submission that
    * `resumes` it. Ask the question in the answer, and keep what the next turn needs in {@link state}.
+   * A durable handler uses {@link ask} instead.
    */
   suspend(): void {
+    if (this.#chain) {
+      throw invalid("a durable handler cannot call suspend; use ask");
+    }
     this.suspended = true;
   }
 
@@ -134,12 +228,15 @@ export class RunningTurn<Runtime = undefined> {
   /**
    * Stores the changes to the history, state and system prompt now. They then stay, whatever becomes of the turn.
    * If the call is given up, they may or may not be stored. Either way a later checkpoint or commit stores each once.
+   * A durable handler's change to messages from before its chain is stored only when the chain succeeds.
    */
   checkpoint(options: CallOptions = {}): Promise<void> {
     const { history, claim } = this;
     return this.#write(options, async (signal) => {
-      const edit = this.#pending();
-      if (edit) {
+      const edit = this.#pending("checkpoint");
+      if (edit && this.#chain) {
+        await this.#chain.write(edit, () => claim.replica.checkpoint(edit, this.id, signal));
+      } else if (edit) {
         history.unchanged = history.length; // The turn may go on changing it during the write.
         await claim.replica.checkpoint(edit, this.id, signal).catch((error: unknown) => {
           history.unchanged = Math.min(history.unchanged, edit.keep);
@@ -166,7 +263,7 @@ export class RunningTurn<Runtime = undefined> {
    * worker's default; an empty budget is unlimited. To change one limit, start from `turn.budget.budget`.
    */
   async setBudgetOverride(budget: ExecutionBudget | undefined, options: CallOptions = {}): Promise<void> {
-    const fields = { totals: this.claim.replica.record.totals ?? {}, budgetOverride: budget && toStored(budget) };
+    const fields = { budgetOverride: budget && toStored(budget) };
     await this.#write(options, (signal) => this.claim.replica.write(holder.setTotalsAndBudgetOverride, fields, signal));
   }
 
@@ -180,16 +277,30 @@ export class RunningTurn<Runtime = undefined> {
   }
 
   /** @internal Cancels and awaits any write that the handler left behind, and returns what is left to commit. */
-  finish(): Promise<Edit | undefined> {
+  async finish(kind: WriteKind): Promise<Edit | undefined> {
     this.active.end(TURN_OVER);
-    return this.#writing.run(() => this.#pending());
+    await this.journal.finish();
+    return this.#writing.run(() => this.#pending(kind));
   }
 
-  #pending(): Edit | undefined {
+  /** A handler that begins several of these awaits no more of them once one has rejected. */
+  #journaled<T>(call: () => Promise<T>): Promise<T> {
+    if (this.waits.cause) {
+      this.#unwind();
+    }
+    return markHandled(call());
+  }
+
+  #unwind(): void {
+    handleRejections(this, new Promise<void>((resolve) => this.active.onEnd(resolve)));
+  }
+
+  #pending(kind: WriteKind): Edit | undefined {
     checkString("state", this.state);
     checkString("systemPrompt", this.systemPrompt);
     const [keep, state, systemPrompt] = [this.history.unchanged, wellFormed(this.state), wellFormed(this.systemPrompt)];
-    return this.claim.replica.trim({ keep, messages: this.history.messages(keep), state, systemPrompt });
+    const edit = this.#chain?.edit(this.history.messages(), kind) ?? { keep, messages: this.history.messages(keep) };
+    return this.claim.replica.trim({ ...edit, state, systemPrompt });
   }
 
   #write<T>({ signal }: CallOptions, write: (signal: AbortSignal) => Promise<T>): Promise<T> {

@@ -8,9 +8,9 @@ export class TranscriptBuffer implements Iterable<string> {
   unchanged: number;
 
   /** @internal */
-  constructor(stored: readonly string[]) {
-    this.#messages = stored.slice();
-    this.unchanged = stored.length;
+  constructor(stored: readonly string[], count: number) {
+    this.#messages = stored.slice(0, count);
+    this.unchanged = this.#messages.length;
   }
 
   get length(): number {

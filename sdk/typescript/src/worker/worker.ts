@@ -5,11 +5,11 @@ import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import type { Turn } from "../gen/aimon/session/v1/turn_pb.js";
 import { pace, since } from "../retry.js";
 import { type WorkerConfig, withDefaults } from "./config.js";
+import type { Handler } from "./handler.js";
 import { Host } from "./host.js";
 import { Lease } from "./lease.js";
 import { LiveSession, type TurnInput } from "./live-session.js";
 import { Pool } from "./pool.js";
-import type { Handler } from "./running-turn.js";
 import { Stage } from "./stage.js";
 import { outsideSpan } from "./trace.js";
 

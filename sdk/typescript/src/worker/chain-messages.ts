@@ -1,0 +1,29 @@
+import type { Edit } from "./replica.js";
+
+/** A `final` commit is one with which the chain succeeds. */
+export type WriteKind = "checkpoint" | "commit" | "final";
+
+/** Works out a durable handler's writes. It builds its history anew in each run, over what earlier runs have stored. */
+export class ChainMessages {
+  constructor(
+    /** How many messages the session had when the chain began. */
+    private readonly base: number,
+    /** The leading messages that are known to be stored. */
+    private stored: readonly string[],
+  ) {}
+
+  edit(history: string[], kind: WriteKind): Edit {
+    const differs = history.findIndex((message, index) => message !== this.stored[index]);
+    const keep = differs < 0 ? history.length : differs;
+    // A later run needs the base as it was, and a replay that has not caught up takes nothing away.
+    const waits = (keep < this.base && kind !== "final") || (differs < 0 && kind === "checkpoint");
+    return waits ? { keep: this.stored.length, messages: [] } : { keep, messages: history.slice(keep) };
+  }
+
+  /** Makes the write of an edit. If it fails, the edit may or may not be stored. */
+  async write({ keep, messages }: Edit, send: () => Promise<void>): Promise<void> {
+    this.stored = this.stored.slice(0, keep);
+    await send();
+    this.stored = this.stored.concat(messages);
+  }
+}
