@@ -82,8 +82,8 @@ func (w *world) getTurn(s *session, t *turn) call[*sessionv1.Turn] {
 func (w *world) interrupt(s *session, t *turn) {
 	t.mayStop, t.mustStop = true, true
 	_, err := command("Interrupt", s, func(r *request) error {
-		shown, err := r.Interrupt(r, s.key, t.id)
-		if w.saw(r.began, s, shown); err == nil {
+		res, err := r.Interrupt(r, s.key, &sessionv1.InterruptRequest{TurnId: t.id})
+		if w.saw(r.began, s, res.GetTurn()); err == nil {
 			t.interrupted = true
 		}
 		return err

@@ -89,7 +89,7 @@ func (h *holding) nextTurn() *protocol.Started {
 			return nil
 		}
 		started, err := newCall("NextTurn", h.session, func(r *request) (*protocol.Started, error) {
-			started, err := r.StartNext(r, h.claim)
+			started, err := r.StartNext(r, h.claim, protocol.Handler{})
 			w.handedOut(r, h.claim, started)
 			return started, err
 		}).retry(w)
