@@ -28,10 +28,12 @@ import (
 var mayCall = map[string]string{
 	"Submit": "caller", "Interrupt": "caller", "CreateEventsToken": "caller",
 	"GetTurn": "caller worker", "ListTurns": "caller worker", "Events": "caller worker events",
+	"ListSteps": "caller worker", "ListGrants": "caller worker", "Answer": "caller", "RevokeGrant": "caller",
 
 	"Claim": "worker", "ClaimNext": "worker", "Renew": "worker", "Release": "worker", "NextTurn": "worker", "BeginTurn": "worker",
 	"Emit": "worker", "CompleteTurn": "worker", "Append": "worker", "Rewrite": "worker", "SetTotalsAndBudgetOverride": "worker",
 	"IncrementCompactionFailures": "worker", "ResetCompactionFailures": "worker", "Reclaim": "worker",
+	"BeginStep": "worker", "EndStep": "worker", "TakeInput": "worker",
 
 	"Register": "worker", "Heartbeat": "worker", "Attach": "worker", "Batch": "worker",
 

@@ -114,9 +114,13 @@ func (s scene) fill(request protoreflect.Message) {
 	values := map[protoreflect.Name]any{
 		"session_id": s.session, "agent": s.agent, "claim": s.claim, "turn_id": s.turn, "task_id": s.task, "worker": s.worker,
 		"holder": "worker", "import_id": "import", "keep": int32(0), "messages": `"written"`, "events": "emitted", "seq": int64(0),
+		"name": "name", "grant": "grant",
 	}
-	if request.Descriptor().Name() == "TransitionTaskRequest" {
+	switch request.Descriptor().Name() {
+	case "TransitionTaskRequest":
 		values["state"] = v1.TaskState_TASK_STATE_KILLED.Number()
+	case "ListGrantsRequest", "RevokeGrantRequest":
+		delete(values, "agent")
 	}
 	for i, fields := 0, request.Descriptor().Fields(); i < fields.Len(); i++ {
 		switch field := fields.Get(i); {
@@ -172,7 +176,7 @@ func errorIn(reply proto.Message) error {
 // usesEveryRPC calls each method on a fresh scene of the peer's own, and returns the replies.
 func (p peer) usesEveryRPC(text string) (replies []proto.Message) {
 	p.t.Helper()
-	expected := map[protoreflect.Name]string{"Claim": "HELD", "BeginTurn": "BUSY", "ImportRecord": "SESSION_EXISTS"}
+	expected := map[protoreflect.Name]string{"Claim": "HELD", "BeginTurn": "BUSY", "ImportRecord": "SESSION_EXISTS", "Answer": "WAIT_NOT_FOUND"}
 	for _, method := range publicMethods() {
 		reply, err := p.invoke(method, p.stage(text))
 		if reason := expected[method.Name()]; reason != "" {

@@ -58,6 +58,48 @@ var retriedWrites = map[string]retriedWrite{
 			require.Equal(t, []string{resultMark(interrupted)}, p.story(turnID))
 		}
 	},
+	"Interrupt with queued": func(t *testing.T, p peer) (func(peer) error, func()) {
+		var reply *v1.InterruptResponse
+		p.submit("x")
+		return trying(peer.Interrupt, &v1.InterruptRequest{SessionId: p.id, Queued: true, RequestId: "request"}, &reply), func() {
+			require.Equal(t, []string{"x"}, each(reply.GetTurns(), (*v1.Turn).GetInput))
+		}
+	},
+	"Answer": func(t *testing.T, p peer) (func(peer) error, func()) {
+		var reply *v1.AnswerResponse
+		asking := p.ask()
+		return trying(peer.Answer, p.answering(asking.GetTurnId(), "approve", "yes"), &reply), func() {
+			require.Len(t, p.turns(), 2)
+			p.nextIs(asking.claim, reply.GetTurn().GetTurnId())
+		}
+	},
+	"EndStep": func(t *testing.T, p peer) (func(peer) error, func()) {
+		claim, turnID := p.startTurn()
+		return trying(peer.EndStep, attempt{p.turn(turnID), p, claim}.ending("plan", "x"), nil), func() {
+			require.Equal(t, []string{"plan=x"}, outlineSteps(p.steps(turnID)))
+			require.EqualValues(t, 10, p.record().GetTotals().GetTotalTokens())
+		}
+	},
+	"NextTurn that resumes": func(t *testing.T, p peer) (func(peer) error, func()) {
+		var reply *v1.NextTurnResponse
+		asking := p.ask()
+		p.answer(asking.GetTurnId(), "approve", "yes")
+		return trying(peer.NextTurn, &v1.NextTurnRequest{Claim: asking.claim, Durable: true}, &reply), func() {
+			require.Equal(t, "question", reply.GetTurn().GetInput())
+			require.Equal(t, []string{"approve=yes"}, outlineSteps(reply.GetTurn().GetJournal().GetSteps()))
+		}
+	},
+	"CompleteTurn with a wait": func(t *testing.T, p peer) (func(peer) error, func()) {
+		var reply *v1.CompleteTurnResponse
+		request := p.startDurable().commit(&v1.CompleteTurnRequest{
+			Outcome: suspended, Waits: []*v1.Wait{question("approve")}, Events: []string{"x"}, Seq: new(int64(0)), Usage: &v1.Usage{TotalTokens: 5},
+		})
+		return trying(peer.CompleteTurn, request, &reply), func() {
+			require.Equal(t, []string{"x"}, reply.GetTurn().GetPartial())
+			require.EqualValues(t, 5, reply.GetTurn().GetUsage().GetTotalTokens())
+			require.Equal(t, []v1.WaitState{waitOpen}, p.waitStates(request.GetTurnId()))
+		}
+	},
 	"Claim": func(_ *testing.T, p peer) (func(peer) error, func()) {
 		var reply *v1.ClaimResponse
 		request := p.claimRequest()

@@ -27,21 +27,22 @@ func TestMain(m *testing.M) {
 // A scenario gets both gateways of a deployment, bound to a session and an agent that are its alone.
 type scenario func(t *testing.T, a, b peer)
 
-// Only the inbox and the expired leases are polled here, so any other bell or step that goes missing makes a scenario time out.
+// Only the inbox, the timers and the expired leases are polled here, so any other bell or step that goes missing makes a scenario time out.
 func TestWithBellsOnly(t *testing.T) {
 	t.Parallel()
-	share(t, setup{}, slices.Concat(
+	share(t, setup{flags: []string{"--interrupt-grace", "1h"}}, slices.Concat(
 		turnScenarios, holderScenarios, recordScenarios, taskScenarios, eventScenarios, sseScenarios, wireScenarios,
 		multiNodeScenarios, guaranteeScenarios, recoveryScenarios, deleteScenarios, textScenarios,
 		lostReplyScenarios, startScenarios, badInputScenarios, drainScenarios, claimScenarios, labelScenarios, transferScenarios,
 		workerScenarios, reclaimScenarios, batchScenarios,
+		journalScenarios, waitScenarios, subAgentScenarios, timerScenarios, steeringScenarios, followScenarios,
 	))
 }
 
 // This test and the next run by themselves, so that their quick timers do not tick through the whole suite.
 func TestWithPollsAndSweepsOnly(t *testing.T) {
-	share(t, setup{noBells: true, flags: []string{"--poll-interval", "200ms", "--sweep-interval", "300ms", "--task-timeout", "1s"}},
-		slices.Concat(pollingScenarios, sweeperScenarios))
+	share(t, setup{noBells: true, flags: []string{"--poll-interval", "200ms", "--sweep-interval", "300ms", "--task-timeout", "1s", "--interrupt-grace", "1s"}},
+		slices.Concat(pollingScenarios, sweeperScenarios, []scenario{callsSurviveTheirGateway, deafHandler}))
 }
 
 func TestWithShortRetention(t *testing.T) {
