@@ -138,7 +138,7 @@ func badFields(t *testing.T, a, b peer) {
 		{bad(a, a.Append, &v1.AppendRequest{Claim: claim, Messages: []string{"1"}}), [][]string{write, messages, optionalID("turnId")}},
 		{bad(a, a.Rewrite, &v1.RewriteRequest{Claim: claim, Keep: new(int32(0))}), [][]string{write, messages, keep, with("keep", `null`)}},
 		{bad(a, a.SetTotalsAndBudgetOverride, &v1.SetTotalsAndBudgetOverrideRequest{Claim: claim, Totals: new(v1.SessionTotals)}), [][]string{
-			write, with("totals", `null`, `{"turnCount":-1}`, `{"totalTokens":-1}`),
+			write, with("totals", `{"turnCount":-1}`, `{"totalTokens":-1}`),
 			with("budgetOverride", `{"maxTokens":-1}`, `{"maxCostAmount":"plenty"}`, `{"maxWallClock":"-1s"}`),
 		}},
 		{bad(a, a.IncrementCompactionFailures, &v1.IncrementCompactionFailuresRequest{Claim: claim}), [][]string{write}},

@@ -44,7 +44,7 @@ func eachLayout(t *testing.T, test func(*testing.T, layout)) {
 var replicaCounts = map[string]int{"lease": 1, "records": 2, "inbox": 1, "signal": 2, "idempotency": 2, "tasks": 1}
 
 // Nothing happens by itself unless a setup asks for it, and a delete waits for nobody.
-var baseFlags = []string{"--poll-interval", "1h", "--sweep-interval", "1h", "--task-timeout", "1h", "--delete-grace", "1ns"}
+var baseFlags = []string{"--poll-interval", "1h", "--sweep-interval", "1h", "--task-timeout", "1h", "--interrupt-grace", "1h", "--delete-grace", "1ns"}
 
 type setup struct {
 	flags []string

@@ -240,7 +240,7 @@ var retriedWrites = map[string]retriedWrite{
 }
 
 // For these, losing the reply is the same as losing the request.
-var innerReads = []string{"records.Load", "idempotency.Find", "lease.FindHolder", "lease.FindHeld", "lease.ListHeld", "idempotency.FindHeads"}
+var innerReads = []string{"records.Load", "idempotency.Find", "lease.FindHolder", "lease.FindHeld", "lease.ListHeld", "idempotency.FindHeads", "idempotency.List", "records.ListSteps", "signal.Read"}
 
 func lostReplies(t *testing.T, a, _ peer) {
 	for name, write := range retriedWrites {

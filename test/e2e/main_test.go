@@ -30,7 +30,7 @@ type scenario func(t *testing.T, a, b peer)
 // Only the inbox, the timers and the expired leases are polled here, so any other bell or step that goes missing makes a scenario time out.
 func TestWithBellsOnly(t *testing.T) {
 	t.Parallel()
-	share(t, setup{flags: []string{"--interrupt-grace", "1h"}}, slices.Concat(
+	share(t, setup{}, slices.Concat(
 		turnScenarios, holderScenarios, recordScenarios, taskScenarios, eventScenarios, sseScenarios, wireScenarios,
 		multiNodeScenarios, guaranteeScenarios, recoveryScenarios, deleteScenarios, textScenarios,
 		lostReplyScenarios, startScenarios, badInputScenarios, drainScenarios, claimScenarios, labelScenarios, transferScenarios,
@@ -41,8 +41,8 @@ func TestWithBellsOnly(t *testing.T) {
 
 // This test and the next run by themselves, so that their quick timers do not tick through the whole suite.
 func TestWithPollsAndSweepsOnly(t *testing.T) {
-	share(t, setup{noBells: true, flags: []string{"--poll-interval", "200ms", "--sweep-interval", "300ms", "--task-timeout", "1s", "--interrupt-grace", "1s"}},
-		slices.Concat(pollingScenarios, sweeperScenarios, []scenario{callsSurviveTheirGateway, deafHandler}))
+	share(t, setup{noBells: true, flags: []string{"--poll-interval", "200ms", "--sweep-interval", "300ms", "--task-timeout", "1s"}},
+		slices.Concat(pollingScenarios, sweeperScenarios, []scenario{callsSurviveTheirGateway}))
 }
 
 func TestWithShortRetention(t *testing.T) {

@@ -76,6 +76,14 @@ func badTimes(t *testing.T, a, _ peer) {
 }
 
 // The worker here keeps its lease, and never acts on the interrupt.
+func TestADeafHandlerLosesItsSession(t *testing.T) {
+	t.Parallel()
+	testdb.Each(t, func(t *testing.T, store string) {
+		a, b := layout{store: store}.start(t, setup{flags: []string{"--interrupt-grace", "1ms"}}).peers(t)
+		deafHandler(t, a, b)
+	})
+}
+
 func deafHandler(t *testing.T, a, b peer) {
 	deaf := a.startDurable()
 	a.emit(deaf.claim, deaf.GetTurnId(), "Monday: ")

@@ -31,6 +31,7 @@ func oneTurnFromSubmitToResult(t *testing.T, a, b peer) {
 		SessionId: a.id, TurnId: turn.GetTurnId(), State: succeeded, Input: "hello", Answer: "hi",
 		Attempt: 1, MaxAttempts: 1, Priority: v1.Priority_PRIORITY_NEXT, Labels: map[string]string{"user": "u1"},
 		CreatedAt: turn.GetCreatedAt(), StartedAt: turn.GetStartedAt(), EndedAt: done.GetTurn().GetEndedAt(),
+		Usage: &v1.TurnUsage{Iterations: 2, PromptTokens: 10, CompletionTokens: 5, TotalTokens: 15},
 	}, ended)
 	require.WithinRange(t, ended.GetStartedAt().AsTime(), ended.GetCreatedAt().AsTime(), ended.GetEndedAt().AsTime())
 

@@ -192,7 +192,7 @@ func badWaits(t *testing.T, a, b peer) {
 		waits        []*v1.Wait
 	}{
 		{"TOO_LARGE", "limit of 100", many},
-		{"TOO_LARGE", "1MiB", []*v1.Wait{{Name: "long", Question: strings.Repeat("x", 1<<20+1)}}},
+		{"TOO_LARGE", "limit of 1.0 MiB", []*v1.Wait{{Name: "long", Question: strings.Repeat("x", 1<<20+1)}}},
 		{"INVALID_FIELD", "waits[1] has the name", []*v1.Wait{question("twice"), question("twice")}},
 		{"INVALID_FIELD", "waits[0].name", []*v1.Wait{{}}},
 		{"INVALID_FIELD", "1830 days", []*v1.Wait{{Name: "far", Timeout: durationpb.New(6 * 365 * 24 * time.Hour)}}},

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -14,12 +15,18 @@ const endedInputBytes = 2 * limits.TextBytes
 
 // Interrupt is one write to the ledger, so it cannot stop the running turn and leave a queued one to start.
 func (p *Protocol) Interrupt(ctx context.Context, key string, req *sessionv1.InterruptRequest) (*sessionv1.InterruptResponse, error) {
-	res, err := p.ledger.Interrupt(ctx, &idempotencyv1.InterruptRequest{
-		SessionKey: key, TurnId: req.GetTurnId(), Queued: req.GetQueued(), RequestId: req.GetRequestId(),
-	})
+	turnID := req.GetTurnId()
+	// A call that is meant for one chain names it, so that it cannot stall and then hit the next.
+	if turnID == "" && !req.GetQueued() {
+		head, err := p.ledgerHead(ctx, key)
+		if turnID = cmp.Or(head.GetRunning().GetTurnId(), head.GetChain().GetTurnId()); turnID == "" {
+			return new(sessionv1.InterruptResponse), err
+		}
+	}
+	res, err := p.ledger.Interrupt(ctx, &idempotencyv1.InterruptRequest{SessionKey: key, TurnId: turnID, Queued: req.GetQueued(), RequestId: req.GetRequestId()})
 	view := res.GetView()
-	if err == nil && view.GetEntry() == nil && req.GetTurnId() != "" {
-		view, err = p.FindTurn(ctx, key, req.GetTurnId())
+	if err == nil && view.GetEntry() == nil && turnID != "" {
+		view, err = p.FindTurn(ctx, key, turnID)
 	}
 	if err != nil {
 		return nil, err
