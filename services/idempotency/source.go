@@ -17,15 +17,19 @@ type storeSource struct {
 	revision   int64
 }
 
+// load fails if the head has changed, which a rule that saves nothing would not find out.
+func (s *storeSource) load(ref store.Ref) (store.Snapshot, error) {
+	found, err := s.handler.store.Load(s.ctx, s.sessionKey, ref)
+	if err == nil && found.Head.Revision != s.revision {
+		err = cas.ErrConflict
+	}
+	return found, err
+}
+
 func (s *storeSource) bySeq(seq int64) (*loaded, error) {
-	found, err := s.handler.store.Load(s.ctx, s.sessionKey, store.Ref{Seq: seq})
-	switch {
-	case err != nil:
+	found, err := s.load(store.Ref{Seq: seq})
+	if err != nil || found.Entry == nil {
 		return nil, err
-	case found.Head.Revision != s.revision:
-		return nil, cas.ErrConflict // A rule that saves nothing would not find this out.
-	case found.Entry == nil:
-		return nil, nil
 	}
 	entry, err := decodeEntry(s.sessionKey, found.Entry)
 	if err != nil {
@@ -49,7 +53,8 @@ func (s *storeSource) queued() (entries []*loaded, _ error) {
 			entries, query.AfterSeq = append(entries, &loaded{entry: entry, brief: true}), stored.Seq
 		}
 		if !more {
-			return entries, nil
+			_, err = s.load(store.Ref{})
+			return entries, err
 		}
 	}
 }
