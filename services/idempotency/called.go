@@ -1,6 +1,7 @@
 package idempotency
 
 import (
+	"cmp"
 	"context"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
@@ -24,14 +25,22 @@ func (l *ledger) cancelCall(parent *sessionv1.Parent) {
 		}
 	default:
 		call.Over = true
-		entry := l.find(call.GetChainId())
-		if entry.GetTurn().GetContinuedBy() != "" {
-			entry = l.find(l.head.GetLatestTurnId())
-		}
-		if chainOf(entry) == call.GetChainId() {
+		if entry := l.lastOfChain(call.GetChainId()); entry != nil {
 			l.interrupt(entry)
 		}
 	}
+}
+
+// lastOfChain walks the chain only if another turn has overtaken one that resumes it.
+func (l *ledger) lastOfChain(chainID string) *idempotencyv1.Entry {
+	entry := l.find(cmp.Or(l.head.GetLatestTurnId(), chainID))
+	if chainOf(entry) != chainID {
+		entry = l.find(chainID)
+	}
+	for entry.GetTurn().GetContinuedBy() != "" {
+		entry = l.find(entry.GetTurn().GetContinuedBy())
+	}
+	return entry
 }
 
 func (l *ledger) isCalled() bool {
