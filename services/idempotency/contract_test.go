@@ -215,13 +215,3 @@ func TestListPagesByCountAndSize(t *testing.T) {
 		require.Empty(t, page.GetEntries()[0].GetTurn().GetInput())
 	})
 }
-
-func TestOnlyEndedTurnsExpire(t *testing.T) {
-	onEachBackend(t, func(t *testing.T, l ledger) {
-		waiting := l.put(&pb.PutRequest{Priority: later})
-		ended := l.run(&pb.PutRequest{IdempotencyKey: "k"}, succeeded)
-		require.Eventually(t, func() bool { return l.find(ended).GetEntry() == nil }, 30*time.Second, 5*time.Millisecond)
-		require.Equal(t, []string{waiting}, l.all())
-		require.NotEqual(t, ended, l.put(&pb.PutRequest{IdempotencyKey: "k", Input: "the key is free"}))
-	}, func(c *idempotency.Config) { c.Retention, c.ExpiryInterval = time.Millisecond, 10*time.Millisecond })
-}

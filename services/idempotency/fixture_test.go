@@ -9,6 +9,7 @@ import (
 
 	pb "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/app/service"
 	"aimon.example/sessiond.git/internal/testkit/servicetest"
 	"aimon.example/sessiond.git/internal/testkit/testdb"
 	"aimon.example/sessiond.git/services/idempotency"
@@ -38,13 +39,22 @@ type ledger struct {
 	generation int64
 }
 
-func start(t *testing.T, url string, adjust ...func(*idempotency.Config)) ledger {
-	t.Helper()
+func configure(t *testing.T, adjust []func(*idempotency.Config)) idempotency.Config {
 	config := servicetest.Defaults[idempotency.Config](t)
 	for _, change := range adjust {
 		change(&config)
 	}
-	return ledger{t: t, rpc: pb.NewLedgerServiceClient(servicetest.Start(t, idempotency.Define(config), url)), url: url, key: "s"}
+	return config
+}
+
+func serve(t *testing.T, definition service.Definition, url string) ledger {
+	t.Helper()
+	return ledger{t: t, rpc: pb.NewLedgerServiceClient(servicetest.Start(t, definition, url)), url: url, key: "s"}
+}
+
+func start(t *testing.T, url string, adjust ...func(*idempotency.Config)) ledger {
+	t.Helper()
+	return serve(t, idempotency.Define(configure(t, adjust)), url)
 }
 
 func onEachBackend(t *testing.T, test func(*testing.T, ledger), adjust ...func(*idempotency.Config)) {

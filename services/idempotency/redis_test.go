@@ -2,8 +2,10 @@ package idempotency_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	"aimon.example/sessiond.git/internal/storage/redisdb"
@@ -36,6 +38,9 @@ func TestRedisKeysAreFrozen(t *testing.T) {
 	servicetest.RequireFrozenRedis(t, db.Redis, map[string]string{
 		"schema:idempotency": "hash", "ledger:head:{3453}:s": "hash", "ledger:unfinished:{3453}": "zset",
 	})
+
+	l.put(&pb.PutRequest{NotBefore: timestamppb.New(time.Now().Add(time.Hour))})
+	require.Equal(t, []string{"s"}, db.Redis.ZRange(t.Context(), db.Redis.Key("ledger:due:{3453}"), 0, -1).Val())
 }
 
 func TestRedisReadsHeadsAndSweepsPastBucketsThatFail(t *testing.T) {
