@@ -3,13 +3,14 @@
 import dataclasses
 import inspect
 import json
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from enum import Enum
 from functools import partial
 from types import NoneType, SimpleNamespace, UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from uuid import UUID
 
 from ._messages import to_json
@@ -28,6 +29,8 @@ def _simplify(value: Any) -> object:
         return value.model_dump(mode="json", by_alias=True, round_trip=True)
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
+    if isinstance(value, set | frozenset):
+        return list(value)
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, Decimal | UUID | date):
@@ -49,24 +52,79 @@ def _return_type(function: Any) -> Any:
 
 
 def _restore(value: Any, kind: Any) -> Any:
+    kind = _resolve(kind)
     origin, parts = get_origin(kind) or kind, get_args(kind)
     if origin in (Union, UnionType):
         parts = tuple(part for part in parts if part is not NoneType)
-        return _restore(value, parts[0]) if len(parts) == 1 else value
+        return None if value is None else _restore(value, parts[0]) if len(parts) == 1 else _choose(value, parts)
+    if origin is Literal:
+        if not (equal := [part for part in parts if getattr(part, "value", part) == value]):
+            raise ValueError(f"the step's result has {value!r} in place of a {kind}")
+        return equal[0]
     if value is None or not isinstance(origin, type):
         return value
     if hasattr(origin, "model_validate_json"):
         return origin.model_validate_json(json.dumps(value))
-    if dataclasses.is_dataclass(origin):
-        hints = get_type_hints(origin)
+    if dataclasses.is_dataclass(origin) and isinstance(value, dict):
+        hints = _hints(origin)
         return origin(**{name: _restore(field, hints[name]) for name, field in value.items() if name in hints})
     if issubclass(origin, Enum | Decimal | UUID | date):
         return origin.fromisoformat(value) if issubclass(origin, date) else origin(value)
-    if origin is tuple:
-        kinds = parts if parts and parts[-1] is not ... else [parts[0] if parts else Any] * len(value)
-        return tuple(_restore(item, part) for item, part in zip(value, kinds, strict=True))
-    if origin in (list, Sequence) and parts and isinstance(value, list):
-        return [_restore(item, parts[0]) for item in value]
-    if origin in (dict, Mapping) and parts and isinstance(value, dict):
-        return {int(key) if parts[0] is int else key: _restore(item, parts[1]) for key, item in value.items()}
+    if isinstance(value, list):
+        return _restore_list(value, origin, parts)
+    if isinstance(value, dict) and hasattr(origin, "__required_keys__"):  # a TypedDict
+        hints = _hints(origin)
+        return {name: _restore(field, hints.get(name, Any)) for name, field in value.items()}
+    if isinstance(value, dict) and origin in (dict, Mapping) and parts:
+        key_kind = parts[0]
+        return {
+            int(key) if key_kind is int else _restore(key, key_kind): _restore(item, parts[1])
+            for key, item in value.items()
+        }
     return value
+
+
+def _restore_list(value: list[Any], origin: Any, parts: tuple[Any, ...]) -> Any:
+    if hasattr(origin, "_fields"):  # a named tuple
+        hints = _hints(origin)
+        return origin(
+            *(_restore(item, hints.get(name, Any)) for name, item in zip(origin._fields, value, strict=False))
+        )
+    if origin is tuple and parts and parts[-1] is not ...:
+        return tuple(_restore(item, part) for item, part in zip(value, parts, strict=True))
+    items = [_restore(item, parts[0] if parts else Any) for item in value]
+    return origin(items) if origin in (tuple, set, frozenset) else items
+
+
+def _choose(value: Any, kinds: tuple[Any, ...]) -> Any:
+    """JSON does not say which member of a union it was. A guess could turn a refusal into an approval."""
+    fitting = []
+    for kind in map(_resolve, kinds):
+        with suppress(ValueError, TypeError, AttributeError, ArithmeticError):
+            if _is_a(restored := _restore(value, kind), get_origin(kind) or kind):
+                fitting.append(restored)
+    exact = [restored for restored in fitting if json.loads(encode(restored)) == value] or fitting
+    if any(restored != exact[0] for restored in exact):
+        names = " or a ".join(type(restored).__name__ for restored in exact)
+        raise TypeError(f"the step's result could be a {names}: tell them apart with a field that is a Literal")
+    return exact[0] if exact else value
+
+
+def _is_a(value: object, origin: Any) -> bool:
+    if hasattr(origin, "__required_keys__"):
+        return isinstance(value, dict) and origin.__required_keys__ <= value.keys()
+    return origin in (Literal, Union, UnionType) or isinstance(value, origin)
+
+
+def _resolve(kind: Any) -> Any:
+    """See through a NewType and a `type` statement."""
+    while (inner := getattr(kind, "__supertype__", None) or getattr(kind, "__value__", None)) is not None:
+        kind = inner
+    return kind
+
+
+def _hints(kind: type) -> dict[str, Any]:
+    try:
+        return get_type_hints(kind)
+    except NameError as error:
+        raise TypeError(f"cannot rebuild a step's {kind.__name__}: {error} in its module") from error
