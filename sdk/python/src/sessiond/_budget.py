@@ -3,8 +3,6 @@
 import copy
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -158,14 +156,12 @@ class BudgetTracker:
         with self._lock:
             self._usage = _sum(self._usage, usage)
 
-    @contextmanager
-    def _reporting(self) -> Iterator[Usage]:
-        """Yield what is not yet reported, for the block to send. If that fails, it goes with the next report."""
+    def _take_unreported(self) -> Usage:
         with self._lock:
             usage, self._unreported = self._unreported, Usage()
-        try:
-            yield usage
-        except BaseException:
-            with self._lock:
-                self._unreported = _sum(self._unreported, usage)
-            raise
+        return usage
+
+    def _give_back(self, usage: Usage) -> None:
+        """Have what sessiond has not counted go with the next report."""
+        with self._lock:
+            self._unreported = _sum(self._unreported, usage)

@@ -19,7 +19,7 @@ from ._gen.aimon.session.v1.record_pb import SessionRecord, TranscriptEntry
 from ._gen.aimon.session.v1.task_pb import Principal, Task, TaskState
 from ._gen.aimon.session.v1.turn_pb import Follow, Grant, OnBusy, Priority, Scope, Step, Turn, TurnState
 from ._http import Connections, note_pyqwest_started, trusting
-from ._limits import duration
+from ._limits import as_timeout
 from ._records import present
 from ._text import well_formed
 from ._transport import Transport, pace, random_id
@@ -136,8 +136,10 @@ class Client:
 
     async def _submit(self, session_id: str, options: SubmitOptions, **fields: Any) -> Turn:
         _check_options(options, SubmitOptions.__optional_keys__)
-        fields |= {**options, "timeout": duration(options.get("timeout"))}
+        fields |= {**options, "timeout": as_timeout(options.get("timeout"))}
         if (not_before := options.get("not_before")) is not None:
+            if not isinstance(not_before, datetime):
+                raise TypeError(f"not_before must be a datetime, not a {type(not_before).__name__}")
             fields["not_before"] = Timestamp.from_datetime(not_before.astimezone())
         request = turn_pb.SubmitRequest(session_id=session_id, **fields)
         request.idempotency_key = request.idempotency_key or random_id()

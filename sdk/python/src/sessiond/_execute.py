@@ -94,7 +94,7 @@ class _Attempt:
                         request.events.extend(events)
             except SessiondError as error:
                 failure = failure or error
-            request.usage = turn.budget._unreported
+            request.usage = turn.budget._take_unreported()
             request.used_turn_ids.extend(turn._used)
             if failure is None and not turn._abandoned:
                 edit = turn._pending(final=not stopped and not turn._journal.waits)
@@ -207,5 +207,5 @@ async def _call(handler: Handler, turn: RunningTurn) -> str | None:
     finally:
         # At once, so that a handler which has blocked through an outage is not cancelled after it has finished.
         turn._journal.close()
-        await turn._journal.drain()
+        await turn._journal.drain(turn._claim.host.interrupt_grace)
     return None if turn._journal.suspends else answer

@@ -63,7 +63,7 @@ class Journal:
     def __init__(
         self, claim: Claim, turn_id: str, steps: dict[str, Step], budget: BudgetTracker, active: Stage, running: Stage
     ) -> None:
-        self.steps = steps  # as they were when the run began
+        self.steps = steps  # as they were when the run began, but in doubt once this run has called them
         self.waits: list[Wait] = []  # those that have no answer
         self._claim = claim
         self._turn_id = turn_id
@@ -71,11 +71,11 @@ class Journal:
         self._active = active
         self._running = running
         self._names: set[str] = set()
-        self._cancelled: set[str] = set()
+        self._unread: dict[str, asyncio.Task[Step]] = {}  # outcomes that no call of `step` has returned yet
         self._under_way: set[object] = set()
         self._threads: set[asyncio.Task[Any]] = set()  # each waits for the plain function of a cancelled step
         self._endings: set[asyncio.Task[Any]] = set()
-        self._closed = self._flushed = False
+        self._closed = self._gave_up = self._flushed = False
         self._idle = asyncio.Event()
         self._stopped = stopped = asyncio.Event()
         running.on_end(lambda _: stopped.set())
@@ -96,21 +96,24 @@ class Journal:
         if self._running.cause is not None or ((self.waits or self._closed) and not self.inside_step):
             await self._unwind()
         step, failure = self._take_name(name, for_wait=False), None
-        if step is None or (repeatable and (step.state != StepState.ENDED or step.may_run_again)):
+        if (
+            step is None
+            or name in self._unread
+            or (repeatable and (step.state != StepState.ENDED or step.may_run_again))
+        ):
             with self._tracking():
                 step, failure = await self._run(name, function, args, repeatable)
         elif step.usage is not None:
             self._budget._replay(step.usage)
         if step.state != StepState.ENDED:
-            raise _in_doubt(name)
+            raise StepInDoubtError(f"the step {name!r} began and did not end, so it may or may not have had its effect")
         if step.error is not None:
             raise StepFailedError(step.error.message, reason=step.error.reason) from failure
         return _results.decode(step.result, function)
 
     async def wait(self, wait: Wait) -> str:
         check_request(wait)
-        if self._running.cause is not None or self._closed:
-            await self._unwind()
+        await self.check_open()
         if (step := self._take_name(wait.name, for_wait=True)) is None:
             if len(self.waits) < MAX_WAITS:  # the others are left to the next suspension
                 self.waits.append(wait)
@@ -122,22 +125,32 @@ class Journal:
             raise CallFailedError(step.error.message, reason=step.error.reason)
         return step.result
 
+    async def check_open(self) -> None:
+        """Unwind the caller if the handler has been cancelled or has returned."""
+        if self._running.cause is not None or self._closed:
+            await self._unwind()
+
     def close(self) -> None:
         """Note that the handler has returned. The turn stays active for the steps that it has left under way."""
         self._closed = True
         self._settle()
 
-    async def drain(self) -> None:
-        """Wait for those steps. A cancellation of the turn reaches each of them, and they may still end."""
-        while self._under_way:
-            self._idle.clear()
-            with suppress(asyncio.CancelledError):
-                await self._idle.wait()
+    async def drain(self, grace: float) -> None:
+        """Wait for those steps: for `grace`, unless the turn suspends. They may still end once they are cancelled."""
+        deadline = None if self.waits else asyncio.get_running_loop().time() + grace
+        try:
+            while self._under_way:
+                self._idle.clear()
+                with suppress(asyncio.CancelledError):
+                    async with asyncio.timeout_at(deadline):
+                        await self._idle.wait()
+        except TimeoutError:
+            self._gave_up = True
 
     async def flush(self, grace: float) -> None:
         """Wait until every known result is stored. A thread that takes more than `grace` leaves its step in doubt."""
         try:
-            if self._threads:
+            if self._threads and not self._gave_up:
                 with self._claim.held.scope():
                     await asyncio.wait(self._threads, timeout=grace)
         finally:
@@ -151,8 +164,6 @@ class Journal:
         self._claim.host.transport.check_owner()
         if not (isinstance(name, str) and is_id(name)):
             raise InvalidFieldError(f"a step's name must be 1 to {ID_BYTES} bytes of text, with no control character")
-        if name in self._cancelled:
-            raise _in_doubt(name)
         step = self.steps.get(name)
         if name in self._names or (step is not None and (step.wait is not None) != for_wait):
             raise DuplicateStepError(f"the name {name!r} is used twice: each step and wait needs its own")
@@ -193,27 +204,38 @@ class Journal:
         self, name: str, function: Callable[..., Any], args: tuple[Any, ...], repeatable: bool
     ) -> tuple[Step, Exception | None]:
         """Return the step as it is stored, and what its function raised."""
-        task, failure = present(asyncio.current_task()), None
-        cancellations = task.cancelling()
+        failure = None
         try:
-            with self._running.scope():  # the step may be in a task that the handler's cancellation does not reach
-                if not repeatable:
-                    request = BeginStepRequest(claim=self._claim.token, turn_id=self._turn_id, name=name)
-                    step = present((await self._claim.persist(Gateway.begin_step, request)).step)
-                    if step.state != StepState.NEW:
-                        return step, None
-                try:
-                    ending = self._end(name, await self._call(name, function, args))
-                except Exception as error:
-                    if self._running.cause is not None or task.cancelling() > cancellations:
-                        raise  # it may be the cancellation in another form, which says nothing of the effect
-                    ending, failure = self._end(name, None, turn_error(error)), error
+            if name not in self._unread:
+                with self._running.scope():  # the step may be in a task that the handler's cancellation does not reach
+                    if not repeatable:
+                        request = BeginStepRequest(claim=self._claim.token, turn_id=self._turn_id, name=name)
+                        step = present((await self._claim.persist(Gateway.begin_step, request)).step)
+                        if step.state != StepState.NEW:
+                            return step, None
+                    failure = await self._perform(name, function, args)
+            step = await asyncio.shield(self._unread[name])
         except BaseException as error:
-            self._cancelled.add(name)
+            self._names.discard(name)  # the handler may ask again, as after a timeout of its own
             if error is self._running.cause:
                 await self._unwind()
             raise
-        return await asyncio.shield(ending), failure
+        del self._unread[name]
+        return step, failure
+
+    async def _perform(self, name: str, function: Callable[..., Any], args: tuple[Any, ...]) -> Exception | None:
+        """Call the function, and start to store its outcome. Return what it raised."""
+        cancellations = (task := present(asyncio.current_task())).cancelling()
+        self.steps[name] = Step(name=name, state=StepState.IN_DOUBT)
+        try:
+            result = await self._call(name, function, args)
+        except Exception as error:
+            if self._running.cause is not None or task.cancelling() > cancellations:
+                raise  # it may be the cancellation in another form, which says nothing of the effect
+            self._end(name, None, turn_error(error))
+            return error
+        self._end(name, result)
+        return None
 
     async def _call(self, name: str, function: Callable[..., Any], args: tuple[Any, ...]) -> object:
         if inspect.iscoroutinefunction(function):
@@ -222,18 +244,18 @@ class Journal:
         try:
             await asyncio.wait([thread])
         except asyncio.CancelledError:
-            _keep(self._threads, self._end_later(name, thread))
+            _keep(self._threads, self._end_later(name, self.steps[name], thread))
             raise
         return await result if inspect.isawaitable(result := thread.result()) else result
 
-    async def _end_later(self, name: str, thread: asyncio.Future[Any]) -> None:
+    async def _end_later(self, name: str, begun: Step, thread: asyncio.Future[Any]) -> None:
         """A thread cannot be cancelled, so its effect goes on, and its result is as true as any."""
         if inspect.iscoroutine(result := await thread):
             result.close()
-        elif not inspect.isawaitable(result):
+        elif not inspect.isawaitable(result) and self.steps[name] is begun:  # or else a repeat has taken its place
             self._end(name, result)
 
-    def _end(self, name: str, result: object, error: TurnError | None = None) -> asyncio.Task[Step]:
+    def _end(self, name: str, result: object, error: TurnError | None = None) -> None:
         """Store an outcome from a task of its own, which no cancellation of the handler reaches."""
         if self._flushed:
             raise TurnNotRunningError("the turn has ended")
@@ -242,23 +264,25 @@ class Journal:
             request.result = "" if error is not None else _results.encode(result)
         except Exception as unencodable:
             request.error = turn_error(unencodable, _NOT_STORED, REFUSAL_BYTES)
-        return _keep(self._endings, self._store(request))
+        self._unread[name] = _keep(self._endings, self._store(request))
 
     async def _store(self, request: EndStepRequest) -> Step:
-        with self._claim.held.scope(), self._budget._reporting() as request.usage:
-            try:
-                reply = await self._claim.persist(Gateway.end_step, request)
-            except SessiondError as error:
-                if not is_refusal(error) or isinstance(error, LeaseLostError | TurnNotRunningError):
-                    raise
-                request.result, request.error = "", request.error or turn_error(error, _NOT_STORED, REFUSAL_BYTES)
-                request.error.message = request.error.message[:REFUSAL_BYTES]
-                reply = await self._claim.persist(Gateway.end_step, request)
+        request.usage, counted = self._budget._take_unreported(), False
+        try:
+            with self._claim.held.scope():
+                try:
+                    reply = await self._claim.persist(Gateway.end_step, request)
+                except SessiondError as error:
+                    if not is_refusal(error) or isinstance(error, LeaseLostError | TurnNotRunningError):
+                        raise
+                    request.result, request.error = "", request.error or turn_error(error, _NOT_STORED, REFUSAL_BYTES)
+                    request.error.message = request.error.message[:REFUSAL_BYTES]
+                    reply = await self._claim.persist(Gateway.end_step, request)
+            counted = reply.step is None
+        finally:
+            if not counted:
+                self._budget._give_back(request.usage)
         return reply.step or Step(state=StepState.ENDED, result=request.result, error=request.error)
-
-
-def _in_doubt(name: str) -> StepInDoubtError:
-    return StepInDoubtError(f"the step {name!r} began and did not end, so it may or may not have had its effect")
 
 
 def _keep(tasks: set[asyncio.Task[Any]], work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:

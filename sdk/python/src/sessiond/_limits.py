@@ -35,6 +35,13 @@ def duration(seconds: float | None) -> Duration | None:
     return None if seconds is None else Duration.from_seconds(seconds)
 
 
+def as_timeout(seconds: float | None) -> Duration | None:
+    """A time that has passed, as when it is counted to a deadline, runs out at once."""
+    if seconds is not None and not (isinstance(seconds, int | float) and seconds <= MAX_AHEAD):
+        raise InvalidFieldError(f"the time {seconds!r} is not a number of seconds up to {MAX_AHEAD}")
+    return None if seconds is None else duration(max(seconds, 0.001))
+
+
 def event_size(event: str) -> int:
     """Return the bytes of an event that sessiond will accept."""
     if (size := len(event.encode())) > TEXT_BYTES:

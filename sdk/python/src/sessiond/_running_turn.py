@@ -20,7 +20,7 @@ from ._gen.aimon.session.v1.record_pb import SessionRecord
 from ._gen.aimon.session.v1.task_pb import Principal
 from ._gen.aimon.session.v1.turn_pb import Call, Step, Turn, UnfinishedTurn, Wait
 from ._journal import Journal
-from ._limits import duration
+from ._limits import as_timeout
 from ._replica import Write
 from ._stage import Stage
 from ._text import well_formed
@@ -140,7 +140,7 @@ class RunningTurn(Draft):
     def step_key(self, name: str) -> str:
         """Return an idempotency key for a step's effect, which is the same in every run of the chain."""
         chain = self._turn.chain_id or self.id
-        return hashlib.sha256(f"{self.session_id}\0{chain}\0{name}".encode()).hexdigest()[:32]
+        return hashlib.sha256(f"{self.session_id}\0{chain}\0{name}".encode()).hexdigest()
 
     async def ask(
         self, name: str, question: str, *, timeout: float | None = None, for_owner: bool = False, grant: str = ""
@@ -150,7 +150,7 @@ class RunningTurn(Draft):
         Until there is one the turn is suspended: the handler is cancelled, and later runs again from the top.
         `for_owner` shows the question to the session's end user. An answer remembered for `grant` is used at once.
         """
-        question, limit = well_formed(question), duration(timeout)
+        question, limit = well_formed(question), as_timeout(timeout)
         return await self._wait(Wait(name=name, question=question, timeout=limit, for_owner=for_owner, grant=grant))
 
     async def call(
@@ -158,12 +158,12 @@ class RunningTurn(Draft):
     ) -> str:
         """Return a sub-agent's answer, or raise CallFailedError or WaitTimedOutError. It suspends as `ask` does."""
         call = Call(agent=agent, input=well_formed(input), max_attempts=max_attempts)
-        return await self._wait(Wait(name=name, call=call, timeout=duration(timeout)))
+        return await self._wait(Wait(name=name, call=call, timeout=as_timeout(timeout)))
 
     async def sleep(self, name: str, seconds: float) -> None:
         """Suspend for so long, as `ask` does."""
         with suppress(WaitTimedOutError):
-            await self._wait(Wait(name=name, timeout=duration(max(seconds, 0.001))))
+            await self._wait(Wait(name=name, timeout=as_timeout(seconds or 0)))
 
     async def take_input(self, name: str = "") -> list[str]:
         """Return the new inputs that were submitted with `OnBusy.STEER`. Their turns then end as this one does.
@@ -171,19 +171,21 @@ class RunningTurn(Draft):
         In a durable handler this is a step, and needs a name.
         """
 
-        async def take() -> list[tuple[str, str]]:
+        async def take() -> list[dict[str, str]]:
             request = holder_pb.TakeInputRequest(claim=self._claim.token, turn_id=self.id)
             with self._running.scope():
                 reply = await self._claim.persist(Gateway.take_input, request)
-            new = [(turn.turn_id, turn.input) for turn in reply.turns if turn.turn_id not in self._taken]
-            self._taken.update(turn_id for turn_id, _ in new)
-            return new
+            new = [turn for turn in reply.turns if turn.turn_id not in self._taken]
+            self._taken.update(turn.turn_id for turn in new)
+            return [{"turnId": turn.turn_id, "input": turn.input} for turn in new]
 
         self._check_outside_step("take input")
-        taken = dict(await (take() if self._turn.base is None else self.step(name, take, repeatable=True)))
-        self._taken.update(taken)
-        self._used |= dict.fromkeys(taken)
-        return list(taken.values())
+        taken = await (take() if self._turn.base is None else self.step(name, take, repeatable=True))
+        await self._journal.check_open()  # input that comes too late for the handler runs by itself
+        new = {each["turnId"]: each["input"] for each in taken if each["turnId"] not in self._used}
+        self._taken.update(new)
+        self._used |= dict.fromkeys(new)
+        return list(new.values())
 
     def suspend(self) -> None:
         """End the turn as suspended. Ask the question in the answer, and keep what the next turn needs in `state`."""
@@ -250,7 +252,7 @@ class RunningTurn(Draft):
 
     async def _wait(self, wait: Wait) -> str:
         if self._turn.base is None:
-            raise RuntimeError("only a durable handler can wait: declare it with @worker.durable")
+            raise RuntimeError("only a durable handler can wait: declare it with @sessiond.durable")
         self._check_outside_step("wait")
         return await self._journal.wait(wait)
 
