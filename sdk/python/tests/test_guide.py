@@ -7,20 +7,20 @@ import signal
 import textwrap
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from agents import Agent, Runner, RunState
-from agents.testing import ScriptedModel, assistant_message, function_call
+from agents import Agent, Runner
+from agents.testing import ScriptedModel, assistant_message
 
 import sessiond
-from approval_agent import refund
 from conftest import ROOT
 from sessiond.openai_agents import SessiondSession
 
 BLOCKS = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-IMPORTS = [asyncio, signal, sessiond, asynccontextmanager, AsyncIterator, Runner, RunState, SessiondSession]
+IMPORTS = [asyncio, signal, sessiond, asynccontextmanager, AsyncIterator, Runner, SessiondSession]
 
 
 def example(text):
@@ -92,15 +92,36 @@ async def test_the_agents_sdk_outside_a_turn_and_inside_one(client, transcript):
     assert "In." in (await transcript("s1"))[1]
 
 
-@pytest.mark.parametrize("decision", ["yes", "no"])
-async def test_a_tool_approval(client, transcript, decision):
-    model = ScriptedModel([[function_call("refund", {"order": 7}, call_id="c1")], [assistant_message("Done.")]])
-    defined = await run(example("turn.suspend()"), agent=Agent(name="a", model=model, tools=[refund]))
-    async with sessiond.Worker(client, "chat") as worker, worker.open("s1") as live:
-        asked = await live.run_turn("refund 7", defined["handler"])
-        assert (asked.state, asked.answer) == (sessiond.TurnState.SUSPENDED, "Allow refund?")
-        assert (await live.run_turn(decision, defined["handler"], resumes=asked.turn_id)).answer == "Done."
-    assert ("refunded 7" in "".join(await transcript("s1"))) == (decision == "yes")
+@pytest.mark.parametrize(("decision", "answer"), [("yes", "Refunded order 7."), ("no", "No refund.")])
+async def test_an_approval_and_a_retry(client, transcript, decision, answer):
+    questions, refunds, failures = [], [], [RuntimeError("the model is down")]
+
+    @dataclass
+    class Plan:
+        order: int
+        amount: int
+
+    async def plan_refund(text) -> Plan:
+        return Plan(7, 30)
+
+    def refund(order, key):
+        refunds.append(order)
+        return f"order {order}"
+
+    async def write_reply(receipt):
+        if failures:
+            raise failures.pop()
+        return f"Refunded {receipt}."
+
+    async def ask_manager(question):
+        questions.append(question)
+        return decision
+
+    functions = {"plan_refund": plan_refund, "refund": refund, "write_reply": write_reply}
+    async with running(run(example("@sessiond.durable"), client=client, **functions)):
+        called = await run(example("ask_manager"), client=client, ask_manager=ask_manager)
+    assert (called["turn"].answer, questions) == (answer, ["Refund 30?"])
+    assert (refunds, len(await transcript("s4"))) == (([7], 2) if decision == "yes" else ([], 0))
 
 
 @pytest.mark.parametrize("labels", [{"region": "eu"}, {}])
