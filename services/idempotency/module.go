@@ -21,6 +21,9 @@ type Config struct {
 	ExpiryInterval time.Duration `name:"turn-expiry-interval" default:"1m" help:"How often turns past their retention are expired."`
 	InterruptGrace time.Duration `name:"interrupt-grace" default:"30s" help:"How long a turn may go on after an interrupt or its deadline, before the session is taken from its worker."`
 	OldWaitAge     time.Duration `name:"old-wait-age" default:"72h" help:"After how long an open wait that has no timeout is logged and counted as old."`
+
+	// newTurnID is nil outside a simulation.
+	newTurnID func(number int64) string
 }
 
 // Define returns the service with that configuration.

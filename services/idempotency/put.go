@@ -113,9 +113,13 @@ func (l *ledger) admitResume(req *idempotencyv1.PutRequest) error {
 }
 
 func (l *ledger) newEntry() *idempotencyv1.Entry {
+	newID := turnid.New
+	if l.config.newTurnID != nil {
+		newID = l.config.newTurnID
+	}
 	l.head.LastSeq++
 	return &idempotencyv1.Entry{Seq: l.head.GetLastSeq(), Turn: &sessionv1.Turn{
-		TurnId: turnid.New(l.head.GetLastSeq() - l.head.GetSeqOffset()), State: sessionv1.TurnState_TURN_STATE_QUEUED, CreatedAt: timestamppb.New(l.now),
+		TurnId: newID(l.head.GetLastSeq() - l.head.GetSeqOffset()), State: sessionv1.TurnState_TURN_STATE_QUEUED, CreatedAt: timestamppb.New(l.now),
 	}}
 }
 

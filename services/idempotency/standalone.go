@@ -16,3 +16,9 @@ func NewHandler(config Config, s store.Store) idempotencyv1.LedgerServiceHandler
 	host := service.Host{DB: new(backend.DB), Meter: telemetry.Off().Meter}
 	return &handler{config: config, store: s, loop: cas.NewLoop(), meters: newTurnMeters(host), scrub: host.DB.Scrub, log: slog.Default()}
 }
+
+// WithTurnIDs lets a simulation replay: a sub-agent's session is named after a turn, and the stores order sessions by name.
+func (c Config) WithTurnIDs(newID func(number int64) string) Config {
+	c.newTurnID = newID
+	return c
+}

@@ -4,7 +4,9 @@ package idempotencytest
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
@@ -14,9 +16,11 @@ import (
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )
 
-// New returns the service with its table in db. It keeps every turn.
-func New(db *memdb.DB) idempotencyv1.LedgerServiceHandler {
-	config := idempotency.Config{MaxQueuedTurns: 1000, Retention: 24 * time.Hour, InterruptGrace: 30 * time.Second, OldWaitAge: 72 * time.Hour}
+// New returns the service with its table in db. It keeps every turn, and counts where a turn's id would be random.
+func New(db *memdb.DB, interruptGrace time.Duration) idempotencyv1.LedgerServiceHandler {
+	var count atomic.Int64
+	config := idempotency.Config{MaxQueuedTurns: 1000, Retention: 24 * time.Hour, InterruptGrace: interruptGrace, OldWaitAge: 72 * time.Hour}
+	config = config.WithTurnIDs(func(number int64) string { return fmt.Sprintf("t%d-%d", number, count.Add(1)) })
 	return idempotency.NewHandler(config, memory{db: db, ledgers: memdb.NewTable[ledger](db)})
 }
 

@@ -31,10 +31,7 @@ func (w *world) logf(s *session, format string, args ...any) {
 	}
 }
 
-var (
-	turnIDs       = regexp.MustCompile(`\bt\d+-[a-z2-7]{16}`)
-	holderDigests = regexp.MustCompile(`#[0-9a-f]{32}`)
-)
+var digests = regexp.MustCompile(`#[0-9a-f]{32}|(sub-[0-9a-f]{4})[0-9a-f]{28}`)
 
 // report returns up to limit lines of the trace that lead to the violation, and the violation.
 func (w *world) report(limit int) string {
@@ -46,16 +43,7 @@ func (w *world) report(limit int) string {
 		}
 	}
 	text := strings.Join(append(lines, fmt.Sprintf("VIOLATION of %s: %s", end.rule, end.text)), "\n")
-
-	// No run depends on the random part of a turn's id, so a count takes its place.
-	var ids []string
-	text = turnIDs.ReplaceAllStringFunc(holderDigests.ReplaceAllString(text, ""), func(id string) string {
-		if !slices.Contains(ids, id) {
-			ids = append(ids, id)
-		}
-		return fmt.Sprint("turn", slices.Index(ids, id)+1)
-	})
-	lines = strings.Split(text, "\n")
+	lines = strings.Split(digests.ReplaceAllString(text, "$1"), "\n")
 	return strings.Join(lines[max(len(lines)-limit, 0):], "\n")
 }
 
