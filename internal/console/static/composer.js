@@ -3,6 +3,7 @@ import { call, randomKey } from "./api.js";
 import { ask } from "./dialog.js";
 import { el, problemBox } from "./dom.js";
 import { go } from "./route.js";
+import { openWaits } from "./waits.js";
 
 // Returns a Submit that keeps its key until it succeeds, so that sending again after a lost reply makes no second turn.
 function submitter() {
@@ -66,9 +67,7 @@ export function composer(watch, identity, onSent) {
     send.disabled = text.readOnly = false;
   }
 
-  watch.on("state", () => {
-    resuming.hidden = !allowed || watch.record.lastTurnState !== "TURN_STATE_SUSPENDED" || Boolean(watch.status.runningTurn || watch.status.queueDepth);
-  });
-  const node = el("form.composer", { onsubmit }, problem.node, resuming, el("div.line", null, text, send));
-  return node;
+  for (const kind of ["state", "turns"]) watch.on(kind, () => (resuming.hidden = !allowed || !watch.resumable));
+  const node = el("form", { onsubmit }, problem.node, resuming, el("div.line", null, text, send));
+  return el("div.composer", null, openWaits(watch, identity), node);
 }

@@ -20,7 +20,8 @@ function groups({ record, status }) {
     ],
     Queue: [
       ["Running", count(status.runningTurn ? 1 : 0, "turn")],
-      ["Waiting", count(status.queueDepth, "turn")],
+      ["Queued", count(status.queueDepth, "turn")],
+      status.scheduled && ["Scheduled", count(status.scheduled, "turn")],
       status.lastEventAt && ["Last event", status.lastEventAt, ago],
     ],
     Totals: [

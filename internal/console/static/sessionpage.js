@@ -12,15 +12,16 @@ import { transcriptPanel } from "./transcript.js";
 import { turnsPanel } from "./turns.js";
 import { Watch } from "./watch.js";
 
-function activity({ runningTurn, queueDepth }, record) {
-  if (runningTurn) return "running";
-  if (queueDepth) return "queued";
-  return record.lastTurnState === "TURN_STATE_SUSPENDED" ? "suspended" : "idle";
+function activity({ status, resumable }) {
+  if (status.runningTurn) return "running";
+  if (status.waitingTurn || resumable) return "suspended";
+  return status.queueDepth ? "queued" : "idle";
 }
 
 // Each action names the turn, claim or generation that was on the screen, so that it cannot hit a later one.
 function actions(watch, identity, interrupt, onChange) {
-  const stop = roleButton(identity, "caller", "", "Interrupt", () => interrupt(watch.status.runningTurn.turnId));
+  const current = () => watch.status.runningTurn ?? watch.status.waitingTurn;
+  const stop = roleButton(identity, "caller", "", "Interrupt", () => interrupt(current().turnId));
   const take = roleButton(identity, "admin", "", "Force yield", () => {
     const { holder, fence } = watch.status;
     ask({
@@ -45,10 +46,10 @@ function actions(watch, identity, interrupt, onChange) {
       },
     });
   });
-  for (const [control, applies, otherwise] of [[stop, "runningTurn", "No turn is running."], [take, "holder", "Nobody holds the session."]]) {
+  for (const [control, applies, otherwise] of [[stop, current, "No turn is running or waiting."], [take, () => watch.status.holder, "Nobody holds the session."]]) {
     if (control.disabled) continue;
     watch.on("state", () => {
-      control.disabled = !watch.status[applies];
+      control.disabled = !applies();
       control.title = control.disabled ? otherwise : "";
     });
   }
@@ -61,9 +62,9 @@ function body(watch, identity, trouble, onChange) {
 
   const state = el("span", { role: "status" });
   const chips = el("div.chips");
+  for (const kind of ["state", "turns"]) watch.on(kind, () => sync(state, [activity(watch)], pill));
   watch.on("state", () => {
     const { agent, labels = {} } = watch.record;
-    sync(state, [activity(watch.status, watch.record)], pill);
     const filters = [agent && ["agent", agent], ...Object.entries(labels).map((pair) => ["label", pair.join("=")])];
     sync(chips, filters.filter(Boolean), ([kind, text]) =>
       el(`button.chip.${kind}`, { title: `Find the sessions with this ${kind}`, onclick: () => amend({ id: "", agent: "", label: [], [kind]: text }) }, text));

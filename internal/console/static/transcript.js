@@ -112,13 +112,14 @@ export function transcriptPanel(watch, identity, interrupt) {
     if (!loaded) return;
     const turns = [...(watch.turns?.values() ?? [])];
     const running = watch.status.runningTurn;
-    const queued = turns.filter((turn) => turn.state === "TURN_STATE_QUEUED" && turn.turnId !== running?.turnId);
-    const last = turns.at(-1);
+    const isAhead = (turn) => !turn.endedAt && Date.parse(turn.notBefore) > Date.now();
+    const queued = turns.filter((turn) => turn.state === "TURN_STATE_QUEUED" && turn.turnId !== running?.turnId).sort((a, b) => isAhead(a) - isAhead(b));
+    const last = watch.turns?.get(watch.status.waitingTurn?.turnId) ?? turns.findLast((turn) => !isAhead(turn));
     const untold = !running && last?.endedAt && (last.state !== "TURN_STATE_SUCCEEDED" || !entries.some((entry) => entry.turnId === last.turnId));
     const shown = later.hidden ? [untold && last, running, ...queued.slice(0, queuedShown)].filter(Boolean) : [];
     sync(pending, shown, (turn) => turnCard(turn, identity, interrupt, turn === running && output));
     sync(nothing, total || shown.length ? [] : [true], () => empty("No messages yet", "A worker adds them when it completes a turn."));
-    Object.assign(hint, { hidden: !later.hidden || !queued.length || Boolean(watch.status.holder), textContent: `Waiting for a worker of the agent ${watch.record.agent}.` });
+    Object.assign(hint, { hidden: !later.hidden || !watch.status.queueDepth || Boolean(watch.status.holder || watch.status.waitingTurn), textContent: `Waiting for a worker of the agent ${watch.record.agent}.` });
     const text = watch.output.turnId === running?.turnId ? watch.output.text : "";
     if (output.textContent !== text) output.textContent = text;
   }

@@ -8,7 +8,10 @@ const turnsAtOnce = 50;
 const errorText = ({ error }) => error && [error.reason, error.message].filter(Boolean).join(": ");
 const attemptText = ({ attempt }) => attempt > 1 && `attempt ${attempt}`;
 const priorityText = ({ priority }) => ({ PRIORITY_NOW: "priority now", PRIORITY_LATER: "priority later" })[priority];
-const notes = (turn) => [attemptText(turn), priorityText(turn)].filter(Boolean).map((note) => el("span", null, note));
+const startText = ({ notBefore }) => notBefore && ["not before ", clock(notBefore)];
+const lostText = ({ expired, state }) => expired && state === "TURN_STATE_SUCCEEDED" && "(input and answer expired)";
+const inputText = (turn) => turn.input || lostText(turn) || (turn.resumes ? "(resumed)" : "(no input)");
+const notes = (turn) => [attemptText(turn), priorityText(turn), startText(turn)].filter(Boolean).map((note) => el("span", null, note));
 
 function cancelButton(turn, identity, interrupt) {
   return turn.state === "TURN_STATE_QUEUED" && roleButton(identity, "caller", ".link", "Cancel", () => interrupt(turn.turnId));
@@ -18,7 +21,7 @@ function cancelButton(turn, identity, interrupt) {
 export function turnCard(turn, identity, interrupt, output) {
   return el("li.turn-card", null,
     el("div.byline", null, pill(turn.state), ago(turn.endedAt ?? turn.startedAt ?? turn.createdAt), notes(turn), cancelButton(turn, identity, interrupt)),
-    turn.input && clipped("p.text.muted", turn.input),
+    (turn.input || lostText(turn)) && clipped("p.text.muted", inputText(turn)),
     output,
     turn.answer && clipped("p.text", turn.answer),
     turn.error && clipped("p.text.failure", errorText(turn)));
@@ -27,7 +30,8 @@ export function turnCard(turn, identity, interrupt, output) {
 function spans(turn) {
   const at = (time) => (time ? Date.parse(time) : Date.now());
   const start = at(turn.startedAt ?? turn.endedAt);
-  return { waited: Math.max(start - at(turn.createdAt), 0), ran: Math.max(at(turn.endedAt) - start, 0) };
+  const queued = Math.max(at(turn.createdAt), at(turn.notBefore ?? turn.createdAt));
+  return { waited: Math.max(start - queued, 0), ran: Math.max(at(turn.endedAt) - start, 0) };
 }
 
 function timelineRow(turn, identity, interrupt) {
@@ -37,14 +41,14 @@ function timelineRow(turn, identity, interrupt) {
     ["Turn", el("code", null, turn.turnId)],
     ["Submitted", clock(turn.createdAt)],
     turn.resumes && ["Resumes", el("code", null, turn.resumes)],
-    ["Input", clipped("p.text", turn.input ?? "")],
+    ["Input", clipped("p.text", inputText(turn))],
     turn.answer && ["Answer", clipped("p.text", turn.answer)],
     turn.error && ["Error", clipped("p.text.failure", errorText(turn))],
     turn.state === "TURN_STATE_QUEUED" && ["", cancelButton(turn, identity, interrupt)],
   ]));
   return el("li", { "data-state": state.dataset.state }, el("details", { ontoggle },
     el("summary", null,
-      el("span.line", null, el("strong", null, turn.input?.slice(0, 300) || "(no input)"), state),
+      el("span.line", null, el("strong", null, inputText(turn).slice(0, 300)), state),
       el("span.track", null, el("span.waited"), el("span.ran")),
       el("span.byline", null, ago(turn.createdAt), el("span.spent"), notes(turn))),
     more));
@@ -61,7 +65,7 @@ export function turnsPanel(watch, identity, interrupt) {
     if (!watch.turns || !node.classList.contains("selected")) return;
     const turns = [...watch.turns.values()].slice(-limit).reverse();
     sync(list, turns, (turn) => timelineRow(turn, identity, interrupt), (turn) => `${turn.turnId} ${turn.state} ${turn.attempt}`);
-    sync(nothing, turns.length ? [] : [true], () => empty("No turns", "A turn is remembered for a day after it ends, unless the server is set otherwise."));
+    sync(nothing, turns.length ? [] : [true], () => empty("No turns", "Send a message to start one."));
     older.hidden = watch.turns.size <= limit;
 
     // The bars share a scale, and those of unfinished turns grow.

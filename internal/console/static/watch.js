@@ -39,6 +39,12 @@ export class Watch extends EventTarget {
     return call(method, { sessionId: this.sessionId, ...request }, this.signal);
   }
 
+  // Whether a message can resume the last turn. One with waits takes answers instead.
+  get resumable() {
+    const last = this.turns?.get(this.record.lastTurnId);
+    return last?.state === "TURN_STATE_SUSPENDED" && !last.waits && !this.status.runningTurn && !this.status.queueDepth;
+  }
+
   #announce(kind) {
     this.dispatchEvent(new Event(kind));
   }
@@ -65,9 +71,9 @@ export class Watch extends EventTarget {
     this.refreshTurns();
   }
 
-  // Turns come oldest first, and one that has ended never changes. So each read starts at the first page that still could.
+  // Turns come oldest first, and one that has ended keeps its outcome. So each read starts at the first page with one that has not.
   async #readTurns() {
-    const asOf = JSON.stringify([this.record?.version, this.status?.queueDepth, this.status?.runningTurn?.startedAt, this.#turnChanges]);
+    const asOf = JSON.stringify([this.record?.version, this.status?.queueDepth, this.status?.scheduled, this.status?.runningTurn?.startedAt, this.#turnChanges]);
     if (!this.record || asOf === this.#turnsAsOf) return;
     const turns = new Map(this.turns);
     let pageToken = this.#turnsFrom;

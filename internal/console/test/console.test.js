@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { client, launchBrowser, said, startServer } from "./harness.js";
 
 let browser, server;
@@ -159,7 +160,7 @@ test("a turn is sent, watched, interrupted, resumed and taken away, and its sess
   for (const [label, text] of [["Session id", "s"], ["Agent", "support"], ["First message", "one"]]) await dialog.getByLabel(label).fill(text);
   await press(dialog, "Send");
   await sees(page, ".turn-card:has([data-state=queued])", "one");
-  await fact(page, "Waiting", "1 turn");
+  await fact(page, "Queued", "1 turn");
   await sees(page, ".hint", "Waiting for a worker of the agent support");
 
   const held = await hold("s");
@@ -168,7 +169,7 @@ test("a turn is sent, watched, interrupted, resumed and taken away, and its sess
   await sees(page, ".output", "Thinking hard");
   await send("never mind");
   await press(page, "Cancel");
-  await fact(page, "Waiting", "0 turns");
+  await fact(page, "Queued", "0 turns");
   await press(page, "Interrupt");
   assert.equal((await held.call("Renew", { wait: "60s" })).interruptTurnId, first.turnId);
   await first.complete([said("ASSISTANT", "May I?")], { outcome: "TURN_STATE_SUSPENDED" });
@@ -193,6 +194,67 @@ test("a turn is sent, watched, interrupted, resumed and taken away, and its sess
   await press(dialog, "Delete");
   await sees(page, "h1", "Run a first turn");
   await assert.rejects(rpc("RecordService/GetRecord", { sessionId: "s" }), /SESSION_NOT_FOUND/);
+});
+
+test("a turn's questions are answered, and its waits cancelled", async (t) => {
+  const { hold, rpc, token } = newTenant();
+  const held = await hold("s");
+  const suspend = (turn, ...waits) => turn.complete([], { outcome: "TURN_STATE_SUSPENDED", waits });
+  await suspend(await held.begin("refund"), { name: "approve", question: "Refund $20?" }, { name: "reason" });
+  const page = await open(t, { token, route: { session: "s" } });
+  const answer = async (name, text) => {
+    await page.getByLabel(`Answer to ${name}`).fill(text);
+    await page.keyboard.press("Enter");
+  };
+  await lists(page, ".waits .text", ["Refund $20?", "reason"]);
+  const { turn: bystander } = await rpc("TurnService/Submit", { sessionId: "s", agent: "support", input: "report" });
+  await lists(page, ".turn-card .text", ["refund", "report"]);
+  await sees(page, ".title .pill", "suspended");
+  await rpc("TurnService/Interrupt", { sessionId: "s", turnId: bystander.turnId });
+  assert.ok(await page.locator(".check").isHidden());
+  await answer("approve", "yes");
+  await lists(page, ".waits .text", ["reason"]);
+  await answer("reason", "broken");
+  const resumed = await held.next();
+  assert.deepEqual(resumed.answers.map((wait) => wait.answer), ["yes", "broken"]);
+
+  await suspend(resumed, { name: "nap", timeout: "36000s" }, { name: "helper", call: { agent: "writer" } });
+  await lists(page, ".waits > *", ["Sleeping. It wakes in 9 h.", "Waiting for the agent writer."]);
+  await press(page, "Interrupt");
+  await lists(page, ".waits > *", []);
+  await sees(page, ".title .pill", "idle");
+  assert.ok(await page.locator(".check").isHidden());
+});
+
+test("a scheduled turn shows its time, and neither makes the session busy nor hides a failure", async (t) => {
+  const { hold, rpc, token } = newTenant();
+  const held = await hold("s");
+  await (await held.begin("now")).complete([], { outcome: "TURN_STATE_FAILED", error: { reason: "BROKE" } });
+  await held.call("Release");
+  const page = await open(t, { token, route: { session: "s" } });
+  await lists(page, ".turn-card .text", ["now", "BROKE"]);
+  await rpc("TurnService/Submit", { sessionId: "s", agent: "support", input: "tomorrow", notBefore: new Date(Date.now() + 86_400_000) });
+  await lists(page, ".turn-card .text", ["now", "BROKE", "tomorrow"]);
+  await sees(page, ".turn-card", "not before");
+  await fact(page, "Scheduled", "1 turn");
+  await sees(page, ".title .pill", "idle");
+  assert.ok(await page.locator(".hint").isHidden());
+  await openTab(page, "Turns");
+  await sees(page, ".timeline li[data-state=queued] .spent", "waited 0 ms");
+  await openTab(page, "Transcript");
+  await press(page, "Cancel");
+  await sees(page, ".turn-card:has([data-state=interrupted])", "tomorrow");
+});
+
+test("a turn that has expired says so", async (t) => {
+  const at = await startServer({ secured: false, more: ["--turn-retention=1s"] });
+  t.after(at.stop);
+  const { hold, rpc } = client(at);
+  const { turn } = await (await (await hold("s")).begin("hello")).complete([]);
+  while (!(await rpc("TurnService/GetTurn", { sessionId: "s", turnId: turn.turnId })).turn.expired) await setTimeout(100);
+  const page = await open(t, { at, route: { session: "s" } });
+  await openTab(page, "Turns");
+  await lists(page, ".timeline strong", ["(input and answer expired)"]);
 });
 
 test("a token's role decides what is offered, and a revoked token is asked for again", async (t) => {

@@ -12,13 +12,13 @@ const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/
 export const launchBrowser = () => chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"] });
 
 // The real binary, on a free loopback port and a database of its own.
-export async function startServer({ secured }) {
+export async function startServer({ secured, more = [] }) {
   const cwd = mkdtempSync(join(tmpdir(), "sessiond-console-"));
   writeFileSync(join(cwd, "keys"), "");
   let child;
   const server = {
     async start(address = new URL(server.url).host) {
-      const flags = ["--listen", address, "--admin-listen=127.0.0.1:0", "--delete-grace=1ms", "--sweep-interval=300ms", ...(secured ? ["--keys-file=keys"] : [])];
+      const flags = ["--listen", address, "--admin-listen=127.0.0.1:0", "--delete-grace=1ms", "--sweep-interval=300ms", ...more, ...(secured ? ["--keys-file=keys"] : [])];
       child = spawn(binary, ["serve", ...flags], { cwd, env, stdio: ["ignore", "ignore", "pipe"] });
       let log = "";
       await new Promise((resolve, reject) => {
