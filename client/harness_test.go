@@ -6,14 +6,17 @@ import (
 	"iter"
 	"log/slog"
 	"net/http"
+	"os"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/internal/app"
 	"aimon.example/sessiond.git/internal/testkit/apptest"
 	"aimon.example/sessiond.git/internal/testkit/wiretest"
 	"aimon.example/sessiond.git/libs/sessionmodel"
@@ -37,6 +40,17 @@ func start(t *testing.T, flags ...string) *fixture {
 	t.Parallel()
 	flags = append([]string{"--sweep-interval", "200ms", "--poll-interval", "500ms"}, flags...)
 	return newFixture(t, apptest.Start(t, "sqlite::memory:", flags...).URL)
+}
+
+// exampleServer stands for `sessiond serve` in the examples, which have no testing.T.
+func exampleServer() (url string, stop func()) {
+	config := new(app.Config)
+	must(kong.Must(config).Parse([]string{
+		"--store", "sqlite::memory:", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--log-level", "warn", "--service-timeout", "60s",
+	}))
+	server := must(app.New(config, os.Stderr))
+	must(0, server.Start(context.Background()))
+	return "http://" + server.Public.Address, func() { must(0, server.Stop()) }
 }
 
 func newFixture(t *testing.T, url string) *fixture {

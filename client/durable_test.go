@@ -1,0 +1,249 @@
+package client_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"aimon.example/sessiond.git/client"
+)
+
+var durable = client.WorkerConfig{Durable: true}
+
+// returning is a step's function that counts its runs.
+func returning[T any](runs *atomic.Int32, value T, err error) func(context.Context) (T, error) {
+	return func(context.Context) (T, error) {
+		runs.Add(1)
+		return value, err
+	}
+}
+
+func (f *fixture) retry(turn *client.Turn) *client.Turn {
+	f.t.Helper()
+	turn, err := f.Retry(f.ctx, turn.GetSessionId(), turn.GetTurnId())
+	require.NoError(f.t, err)
+	return turn
+}
+
+func (f *fixture) approve(turn *client.Turn) *client.Turn {
+	f.t.Helper()
+	turn = f.await(turn, client.TurnSuspended)
+	require.Len(f.t, turn.GetWaits(), 1)
+	turn, err := f.Answer(f.ctx, client.Answer{
+		SessionID: turn.GetSessionId(), TurnID: turn.GetTurnId(), Name: turn.GetWaits()[0].GetName(), Text: "yes", OnBehalfOf: "ana",
+	})
+	require.NoError(f.t, err)
+	return turn
+}
+
+func TestAStepGivesEveryRunTheDecodedResult(t *testing.T) {
+	f := start(t)
+	type receipt struct {
+		Cents  int64
+		Extra  any
+		hidden string
+	}
+	var runs atomic.Int32
+	results := make(chan receipt, 2)
+	f.work(f.Client, durable, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		got, err := client.RunStep(ctx, turn, "pay", returning(&runs, receipt{1<<62 + 1, 7, "lost"}, nil))
+		assert.NoError(t, err)
+		results <- got
+		if _, err := turn.Ask(ctx, client.Question{Name: "ok"}); err != nil {
+			return "", err
+		}
+		return turn.Answered("ok").GetOnBehalfOf(), nil
+	})
+	require.Equal(t, "ana", f.await(f.approve(f.submit("s", "")), client.TurnSucceeded).GetAnswer())
+	for range 2 {
+		require.Equal(t, receipt{Cents: 1<<62 + 1, Extra: 7.0}, receive(t, results))
+	}
+	require.EqualValues(t, 1, runs.Load())
+}
+
+func TestAStepThatGoesWrongDoesNotRunAgain(t *testing.T) {
+	for name, c := range map[string]struct {
+		run            func() (any, error)
+		first, retried client.Reason
+	}{
+		"a panic":               {func() (any, error) { panic("oh") }, "PANIC", client.ErrStepInDoubt},
+		"a cancellation":        {func() (any, error) { return nil, context.Canceled }, "ERROR", client.ErrStepInDoubt},
+		"a reason of its own":   {func() (any, error) { return nil, fmt.Errorf("pay: %w", client.Reason("DECLINED")) }, "DECLINED", "DECLINED"},
+		"a result without JSON": {func() (any, error) { return make(chan int), nil }, "ERROR", "ERROR"},
+		"a result too large":    {func() (any, error) { return make([]byte, 4<<20), nil }, client.ErrTooLarge, client.ErrTooLarge},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := start(t)
+			var runs atomic.Int32
+			f.work(f.Client, durable, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+				_, err := client.RunStep(ctx, turn, "pay", func(context.Context) (any, error) {
+					runs.Add(1)
+					return c.run()
+				})
+				return "", err
+			})
+			turn := f.await(f.submit("s", ""), client.TurnFailed)
+			require.EqualValues(t, c.first, turn.GetError().GetReason())
+			require.EqualValues(t, c.retried, f.await(f.retry(turn), client.TurnFailed).GetError().GetReason())
+			require.EqualValues(t, 1, runs.Load())
+		})
+	}
+}
+
+func TestOnlyTheRunThatCalledAStepHasItsOwnError(t *testing.T) {
+	f := start(t)
+	declined, failures := errors.New("declined"), make(chan error, 2)
+	f.work(f.Client, durable, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		_, err := client.RunStep(ctx, turn, "pay", func(context.Context) (string, error) { return "", declined })
+		failures <- err
+		return "", err
+	})
+	f.await(f.retry(f.await(f.submit("s", ""), client.TurnFailed)), client.TurnFailed)
+	first, replayed := receive(t, failures), receive(t, failures)
+	require.ErrorIs(t, first, declined)
+	require.NotErrorIs(t, replayed, declined)
+	require.EqualError(t, replayed, first.Error())
+}
+
+func TestAStepKeyNamesOneStepOfOneChain(t *testing.T) {
+	f := start(t)
+	keys := make(chan string, 3)
+	f.work(f.Client, durable, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		assert.Empty(t, client.StepKey(ctx))
+		return client.RunRepeatableStep(ctx, turn, "pay", func(ctx context.Context) (string, error) {
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			keys <- client.StepKey(ctx)
+			return "", errors.New("try again")
+		})
+	})
+	f.await(f.retry(f.await(f.submit("s", ""), client.TurnFailed)), client.TurnFailed)
+	f.await(f.submit("s", ""), client.TurnFailed)
+	first, retried, other := receive(t, keys), receive(t, keys), receive(t, keys)
+	require.Equal(t, first, retried)
+	require.NotEqual(t, first, other)
+}
+
+func TestAHandlerCannotOverlookASuspension(t *testing.T) {
+	f := start(t)
+	var runs atomic.Int32
+	f.work(f.Client, durable, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		_, _ = turn.Ask(ctx, client.Question{Name: "ok"})
+		receipt, _ := client.RunStep(ctx, turn, "pay", returning(&runs, "paid", nil))
+		return "done: " + receipt, nil
+	})
+	turn := f.await(f.submit("s", ""), client.TurnSuspended)
+	require.Empty(t, turn.GetAnswer())
+	require.Zero(t, runs.Load())
+	require.Equal(t, "done: paid", f.await(f.approve(turn), client.TurnSucceeded).GetAnswer())
+}
+
+// As in an errgroup, whose first error cancels the other goroutines.
+func TestASuspensionCancelsNoRunningStep(t *testing.T) {
+	f := start(t)
+	var runs atomic.Int32
+	f.work(f.Client, durable, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		group, cancel := context.WithCancel(ctx)
+		defer cancel()
+		began := make(chan struct{})
+		begin := sync.OnceFunc(func() { close(began) })
+		paid := make(chan error, 1)
+		go func() {
+			defer begin()
+			_, err := client.RunStep(group, turn, "pay", func(ctx context.Context) (string, error) {
+				begin()
+				<-group.Done()
+				return client.RunStep(ctx, turn, "nested", returning(&runs, "paid", ctx.Err()))
+			})
+			paid <- err
+		}()
+		<-began
+		if _, err := turn.Ask(group, client.Question{Name: "ok"}); err != nil {
+			return "", err
+		}
+		return "", <-paid
+	})
+	f.await(f.approve(f.submit("s", "")), client.TurnSucceeded)
+	require.EqualValues(t, 1, runs.Load())
+}
+
+func TestAStepPastItsOwnDeadlineIsInDoubt(t *testing.T) {
+	f := start(t)
+	f.work(f.Client, durable, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		hurried, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		hang := func(ctx context.Context) (string, error) {
+			<-ctx.Done()
+			return "", ctx.Err()
+		}
+		_, err := client.RunRepeatableStep(hurried, turn, "pay", hang)
+		assert.ErrorIs(t, err, context.DeadlineExceeded)
+		return client.RunStep(ctx, turn, "pay", hang)
+	})
+	require.EqualValues(t, client.ErrStepInDoubt, f.await(f.submit("s", ""), client.TurnFailed).GetError().GetReason())
+}
+
+func TestAMisplacedWaitFailsClearly(t *testing.T) {
+	ask := func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		return turn.Ask(ctx, client.Question{Name: turn.Input})
+	}
+	for name, c := range map[string]struct {
+		config      client.WorkerConfig
+		handler     client.Handler
+		input, want string
+	}{
+		"in a plain handler": {client.WorkerConfig{}, ask, "ok", "WorkerConfig.Durable"},
+		"without a name":     {durable, ask, "", "the name of a step or wait"},
+		"in a step": {durable, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+			return client.RunStep(ctx, turn, "tool", func(ctx context.Context) (string, error) { return ask(ctx, turn) })
+		}, "ok", "do that in the handler"},
+		"with Suspend": {durable, func(_ context.Context, turn *client.RunningTurn) (string, error) {
+			turn.Suspend()
+			return "", nil
+		}, "", "wait with Ask"},
+		"for no agent": {durable, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+			return turn.Call(ctx, client.Call{Name: "write"})
+		}, "", "agent"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := start(t)
+			f.work(f.Client, c.config, c.handler)
+			require.Contains(t, f.await(f.submit("s", c.input), client.TurnFailed).GetError().GetMessage(), c.want)
+		})
+	}
+}
+
+func TestAGoroutineLeftBehindStartsNoStep(t *testing.T) {
+	f := start(t)
+	turns := make(chan *client.RunningTurn, 1)
+	f.work(f.Client, durable, func(_ context.Context, turn *client.RunningTurn) (string, error) {
+		turns <- turn
+		return "", nil
+	})
+	f.ask("s", "")
+	var runs atomic.Int32
+	_, err := client.RunRepeatableStep(f.ctx, receive(t, turns), "late", returning(&runs, "", nil))
+	require.ErrorIs(t, err, client.ErrTurnNotRunning)
+	require.Zero(t, runs.Load())
+}
+
+func TestSubmitAndWaitFollowsASleepToAQuestion(t *testing.T) {
+	f := start(t)
+	f.work(f.Client, durable, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		if err := turn.Sleep(ctx, "nap", -time.Hour); err != nil {
+			return "", err
+		}
+		return turn.Ask(ctx, client.Question{Name: "ok", Text: "Sure?"})
+	})
+	turn, err := f.SubmitAndWait(f.ctx, client.Submission{SessionID: "s", Agent: agent, Follow: client.FollowToQuestion})
+	require.NoError(t, err)
+	require.Len(t, turn.GetWaits(), 1)
+	require.Equal(t, "Sure?", turn.GetWaits()[0].GetQuestion())
+}
