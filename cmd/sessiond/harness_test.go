@@ -217,7 +217,12 @@ func decodeObject(t *testing.T, text string) (object map[string]json.RawMessage)
 
 // runHandler serves the agent "a" from this process.
 func runHandler(t *testing.T, gateway *client.Client, handler client.Handler) {
-	worker, err := gateway.NewWorker(client.WorkerConfig{Agent: "a", Holder: "in-test", ShutdownGrace: -1})
+	runWorker(t, gateway, client.WorkerConfig{}, handler)
+}
+
+func runWorker(t *testing.T, gateway *client.Client, config client.WorkerConfig, handler client.Handler) {
+	config.Agent, config.Holder, config.ShutdownGrace = "a", "in-test", -1
+	worker, err := gateway.NewWorker(config)
 	require.NoError(t, err)
 	done := make(chan error, 1)
 	go func() { done <- worker.Run(t.Context(), handler) }()

@@ -29,10 +29,14 @@ type commands struct {
 
 	Work      workCommand      `cmd:"" help:"Serve an agent's turns by running a program."`
 	Submit    submitCommand    `cmd:"" help:"Send input to a session, and print the answer as it streams."`
+	Answer    answerCommand    `cmd:"" help:"Answer a turn's question, and print what follows."`
+	Retry     retryCommand     `cmd:"" help:"Run a turn that did not succeed again, with its input and its steps."`
+	Grants    grantsCommand    `cmd:"" help:"List and revoke remembered answers."`
 	List      listCommand      `cmd:"" help:"List sessions."`
-	Show      showCommand      `cmd:"" help:"Print a session's record, status and transcript."`
+	Show      showCommand      `cmd:"" help:"Print a session's record, status, latest turn with its steps and waits, and transcript."`
+	Turns     turnsCommand     `cmd:"" help:"List a session's turns."`
 	Tail      tailCommand      `cmd:"" help:"Follow a session's events."`
-	Interrupt interruptCommand `cmd:"" help:"Stop a running or queued turn."`
+	Interrupt interruptCommand `cmd:"" help:"Stop a running, waiting or queued turn."`
 	Yield     yieldCommand     `cmd:"" help:"Ask a session's worker to give it up."`
 	Delete    deleteCommand    `cmd:"" help:"Erase a session, with its transcript, turns, events and tasks."`
 	Export    exportCommand    `cmd:"" help:"Write sessions and tasks as JSON Lines."`
@@ -119,7 +123,7 @@ func helpWithExitCodes(options kong.HelpOptions, parsed *kong.Context) error {
 	if err := kong.DefaultHelpPrinter(options, parsed); err != nil {
 		return err
 	}
-	if command := parsed.Selected(); command != nil && command.Name != "submit" {
+	if command := parsed.Selected(); command != nil && !slices.Contains([]string{"submit", "answer", "retry"}, command.Name) {
 		return nil
 	}
 	_, err := fmt.Fprint(os.Stdout, exitCodeHelp())

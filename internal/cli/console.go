@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -85,6 +87,81 @@ func (c *console) printJSON(value any) error {
 type apiJSON struct{ message proto.Message }
 
 func (a apiJSON) MarshalJSON() ([]byte, error) { return protojson.Marshal(a.message) }
+
+func allAsJSON[M proto.Message](messages []M) []apiJSON {
+	encoded := make([]apiJSON, len(messages))
+	for i, message := range messages {
+		encoded[i] = apiJSON{message}
+	}
+	return encoded
+}
+
+// printList prints each item with --json, and otherwise a table of them.
+func printList[M proto.Message](out *console, items iter.Seq2[M, error], heading []string, row func(M) []string) error {
+	rows := [][]string{heading}
+	for item, err := range items {
+		if err != nil {
+			return err
+		}
+		if !out.json {
+			rows = append(rows, row(item))
+		} else if err := out.printJSON(apiJSON{item}); err != nil {
+			return err
+		}
+	}
+	if out.json {
+		return nil
+	}
+	return out.printTable(rows)
+}
+
+// printSection prints a blank line and a table, if it has rows.
+func (c *console) printSection(rows [][]string) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	return c.printTable(slices.Insert(rows, 0, nil))
+}
+
+// printText prints a blank line, a heading and a user's text, if there is any.
+func (c *console) printText(heading, text string) error {
+	if text == "" {
+		return nil
+	}
+	_, err := fmt.Fprintf(c.stdout, "\n%s\n%s", heading, indent(text))
+	return err
+}
+
+// indent makes lines of a user's text that cannot pass for a heading.
+func indent(text string) string {
+	return "  " + strings.ReplaceAll(strings.TrimRight(text, "\r\n"), "\n", "\n  ") + "\n"
+}
+
+// How many characters of a long text a table shows, and a note.
+const (
+	cellWidth = 60
+	noteWidth = 500
+)
+
+func excerpt(text string, width int) string {
+	for i := range text {
+		if width--; width < 0 {
+			return text[:i] + "..."
+		}
+	}
+	return text
+}
+
+func withHeading(heading []string, rows [][]string) [][]string {
+	if len(rows) == 0 {
+		return nil
+	}
+	return slices.Insert(rows, 0, heading)
+}
+
+func withoutBlanks(fields [][]string) [][]string {
+	return slices.DeleteFunc(fields, func(field []string) bool { return field[1] == "" })
+}
 
 func (c *console) printTable(rows [][]string) error {
 	table := tabwriter.NewWriter(c.stdout, 0, 0, 2, ' ', 0)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"connectrpc.com/connect/v2"
@@ -34,8 +35,8 @@ var exitMeanings = []struct {
 	{exitOK, "success"},
 	{exitError, "any other error"},
 	{exitUsage, "a bad flag, argument or variable"},
-	{exitNotFound, "no such session, turn or key"},
-	{exitConflict, "a conflict: busy, bound to another agent, key reused, or not resumable"},
+	{exitNotFound, "no such session, turn, wait or key"},
+	{exitConflict, "a conflict: busy, bound to another agent, key reused, already answered, or not resumable or retryable"},
 	{exitUnavailable, "the gateway or its database is unavailable"},
 	{exitOverLimit, "over a limit"},
 	{exitExpired, "the events after the cursor have expired"},
@@ -106,11 +107,24 @@ func outcome(turn *client.Turn) error {
 	case client.TurnInterrupted:
 		return exitf(exitInterrupted, "turn %s was interrupted", id)
 	case client.TurnSuspended:
-		return exitf(exitSuspended, "turn %s is suspended: answer it with submit --resumes %[1]s", id)
+		return suspension(turn)
 	case client.TurnHolderLost:
 		return exitf(exitHolderLost, "turn %s lost its worker: %s", id, turn.GetError().GetMessage())
 	default:
 		return fmt.Errorf("turn %s is %s", id, stateName(turn.GetState()))
+	}
+}
+
+func suspension(turn *client.Turn) error {
+	switch id := turn.GetTurnId(); {
+	case slices.ContainsFunc(turn.GetWaits(), isOpen):
+		return exitf(exitSuspended, "%s", describeWaits(turn))
+	case slices.ContainsFunc(turn.GetWaits(), isCancelled):
+		return exitf(exitInterrupted, "turn %s was interrupted while it waited", id)
+	case turn.GetContinuedBy() != "":
+		return exitf(exitSuspended, "turn %s was suspended, and turn %s resumes it", id, turn.GetContinuedBy())
+	default:
+		return exitf(exitSuspended, "turn %s is suspended: answer it with submit --resumes %[1]s", id)
 	}
 }
 

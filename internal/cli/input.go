@@ -46,6 +46,13 @@ func readInput(ctx context.Context, text string, out *console) (string, error) {
 	return string(input), ctx.Err()
 }
 
+func trimLineEnding(text string) string {
+	if line, found := strings.CutSuffix(text, "\n"); found {
+		return strings.TrimSuffix(line, "\r")
+	}
+	return text
+}
+
 type priorityFlag client.Priority
 
 func (p *priorityFlag) UnmarshalText(text []byte) error {
@@ -55,7 +62,13 @@ func (p *priorityFlag) UnmarshalText(text []byte) error {
 type onBusyFlag client.OnBusy
 
 func (o *onBusyFlag) UnmarshalText(text []byte) error {
-	return parseEnum(o, text, "ON_BUSY_", sessionv1.OnBusy_value, "enqueue, reject or interrupt")
+	return parseEnum(o, text, "ON_BUSY_", sessionv1.OnBusy_value, "enqueue, reject, interrupt or steer")
+}
+
+type scopeFlag client.Scope
+
+func (s *scopeFlag) UnmarshalText(text []byte) error {
+	return parseEnum(s, text, "SCOPE_", sessionv1.Scope_value, "session or agent")
 }
 
 // parseEnum takes an API enum's name in any letter case, with or without its prefix.

@@ -15,25 +15,14 @@ type listCommand struct {
 }
 
 func (c *listCommand) Run(ctx context.Context, gateway *client.Client, out *console) error {
-	rows := [][]string{{"SESSION", "AGENT", "TURNS", "MESSAGES", "UPDATED", "LABELS", "LAST TURN"}}
-	for record, err := range gateway.ListRecords(ctx, client.RecordFilter{Agent: c.Agent, Labels: c.Labels}) {
-		if err != nil {
-			return err
+	records := gateway.ListRecords(ctx, client.RecordFilter{Agent: c.Agent, Labels: c.Labels})
+	return printList(out, records, []string{"SESSION", "AGENT", "TURNS", "MESSAGES", "UPDATED", "LABELS", "LAST TURN"}, func(record *client.SessionRecord) []string {
+		return []string{
+			record.GetSessionId(), record.GetAgent(),
+			strconv.FormatInt(record.GetTotals().GetTurnCount(), 10), strconv.Itoa(int(record.GetMessageCount())),
+			formatTime(record.GetUpdatedAt()), formatLabels(record.GetLabels()), lastOutcome(record),
 		}
-		if !out.json {
-			rows = append(rows, []string{
-				record.GetSessionId(), record.GetAgent(),
-				strconv.FormatInt(record.GetTotals().GetTurnCount(), 10), strconv.Itoa(int(record.GetMessageCount())),
-				formatTime(record.GetUpdatedAt()), formatLabels(record.GetLabels()), lastOutcome(record),
-			})
-		} else if err := out.printJSON(apiJSON{record}); err != nil {
-			return err
-		}
-	}
-	if out.json {
-		return nil
-	}
-	return out.printTable(rows)
+	})
 }
 
 func lastOutcome(record *client.SessionRecord) string {

@@ -14,21 +14,40 @@ type sessionArgument struct {
 
 type interruptCommand struct {
 	sessionArgument
-	Turn string `placeholder:"ID" help:"The turn to stop. Default: the one that is running."`
+	Turn   string `xor:"which" placeholder:"ID" help:"The turn to stop, with those that continue it. Default: the one that is running or waiting."`
+	Queued bool   `xor:"which" help:"Also end the queued turns, apart from those scheduled for later, and print their input."`
 }
 
-func (c *interruptCommand) Run(ctx context.Context, gateway *client.Client, out *console) error {
-	turn, err := gateway.Interrupt(ctx, c.SessionID, c.Turn)
+func (c *interruptCommand) Run(ctx context.Context, gateway *client.Client, out *console) (err error) {
+	reply := new(sessionv1.InterruptResponse)
+	if c.Queued {
+		reply.Turn, reply.Turns, err = gateway.InterruptAll(ctx, c.SessionID)
+	} else {
+		reply.Turn, err = gateway.Interrupt(ctx, c.SessionID, c.Turn)
+	}
 	if err != nil {
 		return err
 	}
-	text := fmt.Sprintf("turn %s has ended: %s", turn.GetTurnId(), stateName(turn.GetState()))
-	if turn == nil {
-		text = "no turn is running"
-	} else if turn.GetState() == client.TurnRunning {
-		text = fmt.Sprintf("turn %s was told to stop", turn.GetTurnId())
+	if err := out.result(reply, describeStop(reply.GetTurn())); err != nil || out.json {
+		return err
 	}
-	return out.result(&sessionv1.InterruptResponse{Turn: turn}, text)
+	for _, turn := range reply.GetTurns() {
+		if _, err := fmt.Fprintf(out.stdout, "\nqueued turn %s will not run\n%s", turn.GetTurnId(), indent(turn.GetInput())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func describeStop(turn *client.Turn) string {
+	switch {
+	case turn == nil:
+		return "no turn is running"
+	case turn.GetState() == client.TurnRunning:
+		return fmt.Sprintf("turn %s was told to stop", turn.GetTurnId())
+	default:
+		return fmt.Sprintf("turn %s has ended: %s", turn.GetTurnId(), turnStatus(turn))
+	}
 }
 
 type yieldCommand struct {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -16,49 +17,94 @@ import (
 type showCommand struct {
 	sessionArgument
 	Last *int32 `placeholder:"N" help:"Only the last N messages. 0 leaves the transcript out."`
+	Turn string `placeholder:"ID" help:"The turn to show, with its chain's steps. Default: the one that is running or waiting, or else the last."`
+}
+
+// A sessionReport is all that show prints.
+type sessionReport struct {
+	turnReport
+	record  *client.SessionRecord
+	status  *client.Status
+	queued  []*client.Turn
+	entries []*client.TranscriptEntry
 }
 
 func (c *showCommand) Run(ctx context.Context, gateway *client.Client, out *console) error {
-	entries, err := c.transcript(ctx, gateway)
+	r, err := c.read(ctx, gateway)
 	if err != nil {
 		return err
 	}
-	record, err := gateway.GetRecord(ctx, c.SessionID)
-	if err != nil {
-		return err
-	}
-	status, err := gateway.GetStatus(ctx, c.SessionID)
-	if err != nil {
-		return err
-	}
-
 	if out.json {
-		encoded := make([]apiJSON, len(entries))
-		for i, entry := range entries {
-			encoded[i] = apiJSON{entry}
+		var turn *apiJSON
+		if r.turn != nil {
+			turn = &apiJSON{r.turn}
 		}
 		return out.printJSON(struct {
 			Record  apiJSON   `json:"record"`
 			Status  apiJSON   `json:"status"`
+			Turn    *apiJSON  `json:"turn,omitempty"`
+			Steps   []apiJSON `json:"steps"`
+			Queued  []apiJSON `json:"queued"`
 			Entries []apiJSON `json:"entries"`
-		}{apiJSON{record}, apiJSON{status}, encoded})
+		}{apiJSON{r.record}, apiJSON{r.status}, turn, allAsJSON(r.steps), allAsJSON(r.queued), allAsJSON(r.entries)})
 	}
-	failure, err := lastError(ctx, gateway, record)
+	failure, err := lastError(ctx, gateway, r.record)
 	if err != nil {
 		return err
 	}
-	if err := out.printTable(summary(record, status, failure)); err != nil {
+	var queued [][]string
+	for _, turn := range r.queued {
+		queued = append(queued, turnRow(turn))
+	}
+	if err := cmp.Or(out.printTable(summary(r.record, r.status, failure)), out.printSection(withHeading(turnColumns, queued))); err != nil {
 		return err
 	}
-	for _, entry := range entries {
+	if c.Turn != "" || !r.isPlain() {
+		if err := r.print(out); err != nil {
+			return err
+		}
+	}
+	for _, entry := range r.entries {
 		role, text := readable(entry.GetMessage())
-		// Indented, so that no text can pass for the heading of another message.
-		text = strings.ReplaceAll(strings.TrimRight(text, "\r\n"), "\n", "\n  ")
-		if _, err := fmt.Fprintf(out.stdout, "\n[%d] %s\n  %s\n", entry.GetSeq(), role, text); err != nil {
+		if _, err := fmt.Fprintf(out.stdout, "\n[%d] %s\n%s", entry.GetSeq(), role, indent(text)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c *showCommand) read(ctx context.Context, gateway *client.Client) (r sessionReport, err error) {
+	if r.entries, err = c.transcript(ctx, gateway); err != nil {
+		return r, err
+	}
+	if r.record, err = gateway.GetRecord(ctx, c.SessionID); err != nil {
+		return r, err
+	}
+	if r.status, err = gateway.GetStatus(ctx, c.SessionID); err != nil {
+		return r, err
+	}
+	if r.status.GetQueueDepth()+r.status.GetScheduled() > 0 {
+		if r.queued, err = collect(gateway.ListTurns(ctx, c.SessionID, client.TurnFilter{State: client.TurnQueued})); err != nil {
+			return r, err
+		}
+	}
+	if id := cmp.Or(c.Turn, r.status.GetRunningTurn().GetTurnId(), r.status.GetWaitingTurn().GetTurnId(), r.record.GetLastTurnId()); id != "" {
+		r.turnReport, err = readTurnReport(ctx, gateway, c.SessionID, id)
+	}
+	if c.Turn == "" && errors.Is(err, client.ErrTurnNotFound) {
+		return r, nil // An imported record may name a turn that was not kept.
+	}
+	return r, err
+}
+
+func collect[T any](items iter.Seq2[T, error]) (all []T, _ error) {
+	for item, err := range items {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, item)
+	}
+	return all, nil
 }
 
 func (c *showCommand) transcript(ctx context.Context, gateway *client.Client) ([]*client.TranscriptEntry, error) {
@@ -80,10 +126,7 @@ func lastError(ctx context.Context, gateway *client.Client, record *client.Sessi
 	if errors.Is(err, client.ErrTurnNotFound) {
 		return "", nil
 	}
-	if turn.GetError() == nil {
-		return "", err
-	}
-	return turn.GetError().GetReason() + ": " + turn.GetError().GetMessage(), nil
+	return formatError(turn.GetError()), err
 }
 
 func summary(record *client.SessionRecord, status *client.Status, failure string) [][]string {
@@ -91,9 +134,10 @@ func summary(record *client.SessionRecord, status *client.Status, failure string
 	if lastTurn != "" {
 		lastTurn += " (" + stateName(record.GetLastTurnState()) + ")"
 	}
-	return slices.DeleteFunc([][]string{
+	return withoutBlanks([][]string{
 		{"Session:", record.GetSessionId()},
 		{"Agent:", record.GetAgent()},
+		{"Parent:", record.GetParent().GetSessionId()},
 		{"Labels:", formatLabels(record.GetLabels())},
 		{"Created:", formatTime(record.GetCreatedAt())},
 		{"Updated:", formatTime(record.GetUpdatedAt())},
@@ -105,11 +149,13 @@ func summary(record *client.SessionRecord, status *client.Status, failure string
 		{"Holder:", cmp.Or(status.GetHolder(), "none")},
 		{"Lease ends:", formatTime(status.GetLeaseExpiresAt())},
 		{"Running turn:", cmp.Or(status.GetRunningTurn().GetTurnId(), "none")},
+		{"Waiting turn:", status.GetWaitingTurn().GetTurnId()},
 		{"Queued turns:", fmt.Sprint(status.GetQueueDepth())},
+		{"Scheduled turns:", fmt.Sprint(status.GetScheduled())},
 		{"Last event:", formatTime(status.GetLastEventAt())},
 		{"System prompt:", record.GetSystemPrompt()},
 		{"State:", record.GetState()},
-	}, func(row []string) bool { return row[1] == "" })
+	})
 }
 
 // readable returns the text of a message that has nothing else, and any other message as it is stored.

@@ -9,13 +9,20 @@ import (
 type tailCommand struct {
 	sessionArgument
 	Turn   string `placeholder:"ID" help:"Only this turn. The command ends with it, and exits as submit would."`
+	Follow bool   `help:"With --turn: go on with the turns that follow from it, as submit does."`
 	Cursor string `help:"Start after the event with this cursor. Default: at the oldest event that is kept."`
 }
 
 func (c *tailCommand) Run(ctx context.Context, gateway *client.Client, out *console) error {
+	filter := client.EventFilter{TurnID: c.Turn, Cursor: c.Cursor}
+	if c.Follow {
+		if filter.Follow = client.FollowToQuestion; c.Turn == "" {
+			return usagef("--follow needs --turn")
+		}
+	}
 	text := &eventText{console: out, line: lineWriter{to: out.stdout}, resumed: c.Cursor != "", turns: map[string]*answerPrinter{}}
 	var last *client.Event
-	for event, err := range gateway.Events(ctx, c.SessionID, client.EventFilter{TurnID: c.Turn, Cursor: c.Cursor}) {
+	for event, err := range gateway.Events(ctx, c.SessionID, filter) {
 		if err != nil {
 			return err
 		}
@@ -31,23 +38,11 @@ func (c *tailCommand) Run(ctx context.Context, gateway *client.Client, out *cons
 	if c.Turn == "" {
 		return nil
 	}
-	turn, err := endedTurn(ctx, gateway, c.SessionID, c.Turn, last)
+	turn, err := endedTurn(ctx, gateway, c.SessionID, c.Turn, filter.Follow, last)
 	if err != nil {
 		return err
 	}
 	return outcome(turn)
-}
-
-// endedTurn returns the outcome of a turn whose stream stopped at the event last, which may be nil.
-func endedTurn(ctx context.Context, gateway *client.Client, sessionID, turnID string, last *client.Event) (*client.Turn, error) {
-	switch last.GetKind() {
-	case client.EventTurnResult:
-		return last.GetTurn(), nil
-	case client.EventEvict:
-		return nil, exitf(exitNotFound, "the session was deleted")
-	default:
-		return gateway.Wait(ctx, sessionID, turnID)
-	}
 }
 
 // eventText prints the turns' text as results, and their starts and ends as notes.

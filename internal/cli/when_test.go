@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"testing"
+	"time"
+	_ "time/tzdata"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"aimon.example/sessiond.git/internal/contract/limits"
+)
+
+func TestTimesAsPeopleTypeThem(t *testing.T) {
+	t.Parallel()
+	berlin, err := time.LoadLocation("Europe/Berlin")
+	require.NoError(t, err)
+	now := time.Date(2027, 3, 27, 14, 0, 0, 0, berlin) // a Saturday, and the clocks go forward that night
+	for want, texts := range map[string][]string{
+		"2027-03-27T14:00:00+01:00":   {"now", "0s"},
+		"2027-03-27T14:00:00.5+01:00": {"500ms", "2027-03-27T13:00:00.5Z"},
+		"2027-03-27T15:00:00+01:00":   {"1h", "+1h", "in an hour", " In  60 Minutes ", "3pm", "3 PM", "15:00", "at 15:00", "today 3:00pm", "sat 15:00", "14:00 UTC"},
+		"2027-03-27T15:30:00+01:00":   {"1h30m", "1.5h", "1 hour and 30 mins", "1h, 30m"},
+		"2027-03-27T09:00:00+01:00":   {"today 9am", "2027-03-27 9:00"},
+		"2027-03-28T09:00:00+02:00":   {"9am", "09:00", "tomorrow 9am", "tomorrow at 9:00", "Sunday 9am"},
+		"2027-03-28T15:00:00+02:00":   {"1d", "in a day"},
+		"2027-03-29T12:00:00+02:00":   {"monday noon", "mon 12pm"},
+		"2027-04-03T14:00:00+02:00":   {"saturday 14:00"},
+		"2027-04-05T00:00:00+02:00":   {"2027-04-05", "2027-04-05 12am"},
+		"2027-04-05T09:00:00+02:00": {
+			"2027-04-05 09:00", "2027-04-05T09:00:00", "2027-04-05T07:00Z", "2027-04-05 07:00 UTC", "2027-04-05T02:00:00-05:00", "2027-04-05 12:30 +0530",
+		},
+	} {
+		for _, text := range texts {
+			got, ok := parseWhen(text, now)
+			assert.True(t, ok, text)
+			assert.Equal(t, want, got.In(berlin).Format(time.RFC3339Nano), text)
+		}
+	}
+	for _, text := range []string{
+		"", "in", "+", "10", "-5m", "5m ago", "1h30", "1 month", "soon", "tomorrow", "monday", "monkey 9am", "25:00", "13pm", "utc",
+		"2027-02-30", "2027-04-05 9", "05/04/2027", "9am EST", "9:00 +99:00",
+	} {
+		_, ok := parseWhen(text, now)
+		assert.False(t, ok, text)
+	}
+	far, ok := parseWhen("99999999999999999999 weeks", now)
+	require.True(t, ok)
+	require.Greater(t, far.Sub(now), limits.Ahead, "an overflow would run the turn at once")
+}
