@@ -1,74 +1,54 @@
-// Command approval is an agent that asks a person before it refunds an order,
-// and the two calls that its callers make. It reads SESSIOND_URL.
+// Command approval serves a support agent that refunds an order once a person has approved,
+// and the sub-agent that it consults. It reads SESSIOND_URL. See README.md.
 package main
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
+	"flag"
 	"log"
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"aimon.example/sessiond.git/client"
 )
 
-const agentName = "approval"
-
-var errUsage = errors.New("usage: approval work NAME | refund SESSION ORDER | approve SESSION | deny SESSION")
+// A short lease lets another worker take over soon after a kill. The default is 30 seconds.
+const lease = 5 * time.Second
 
 func main() {
-	log.SetFlags(0)
+	refunds := flag.String("refunds", "refunds.log", "the file that gets a line for each refund")
+	delay := flag.Duration("model-delay", 2*time.Second, "how long each call to the scripted model takes")
+	flag.Parse()
+
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, "", os.Stdout, os.Args[1:]...)
+	err := serve(ctx, "", &support{model: scriptedModel(*delay), refund: refundInto(*refunds)})
 	stop()
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, url string, out io.Writer, args ...string) error {
+// serve runs both agents until ctx ends or one of them stops. They could as well be two programs.
+func serve(ctx context.Context, url string, agent *support) error {
 	c, err := client.New(url)
 	if err != nil {
 		return err
 	}
 	defer c.Close()
-	switch {
-	case len(args) == 2 && args[0] == "work":
-		return work(ctx, c, args[1])
-	case len(args) == 3 && args[0] == "refund":
-		return submit(ctx, c, out, client.Submission{SessionID: args[1], Agent: agentName, Input: args[2]})
-	case len(args) == 2 && (args[0] == approve || args[0] == deny):
-		return decide(ctx, c, out, args[1], args[0])
-	default:
-		return errUsage
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	work := func(name string, handler client.Handler) error {
+		defer cancel()
+		worker, err := c.NewWorker(client.WorkerConfig{Agent: name, Durable: true, Lease: lease})
+		if err != nil {
+			return err
+		}
+		return worker.Run(ctx, handler)
 	}
-}
-
-// decide answers the session's open question. A real caller keeps the id of the turn that it
-// showed to the person, so that the decision cannot apply to a newer question.
-func decide(ctx context.Context, c *client.Client, out io.Writer, sessionID, decision string) error {
-	record, err := c.GetRecord(ctx, sessionID)
-	if err != nil {
-		return err
-	}
-	if record.GetLastTurnState() != client.TurnSuspended {
-		return fmt.Errorf("session %q is not waiting for a decision", sessionID)
-	}
-	// Of two people who decide at once, one gets client.ErrNotResumable.
-	return submit(ctx, c, out, client.Submission{SessionID: sessionID, Agent: agentName, Input: decision, Resumes: record.GetLastTurnId()})
-}
-
-func submit(ctx context.Context, c *client.Client, out io.Writer, submission client.Submission) error {
-	turn, err := c.SubmitAndWait(ctx, submission)
-	if err != nil {
-		return err
-	}
-	if state := turn.GetState(); state != client.TurnSucceeded && state != client.TurnSuspended {
-		return fmt.Errorf("the turn ended as %s: %s", state, turn.GetError().GetMessage())
-	}
-	_, err = fmt.Fprintln(out, turn.GetAnswer())
-	return err
+	ordersEnded := make(chan error)
+	go func() { ordersEnded <- work(ordersAgent, checkOrder) }()
+	return errors.Join(work(supportAgent, agent.handle), <-ordersEnded)
 }

@@ -52,6 +52,7 @@ func TestTheGoExamplesRun(t *testing.T) {
 			"again after 2 messages",
 			"tools in eu", "TOKEN_BUDGET_EXCEEDED",
 			"started findings",
+			"Refund order 7?", "refunding order 7", "Sent R-1",
 		}, strings.Split(strings.TrimSpace(string(output)), "\n"))
 	})
 }
