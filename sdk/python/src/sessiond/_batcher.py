@@ -9,7 +9,7 @@ from protobuf import Oneof
 
 from . import _background
 from ._errors import SessiondError, TooLargeError, UnavailableError
-from ._failures import from_call_error, is_refusal
+from ._failures import from_call_error, is_from_sessiond, is_refusal
 from ._gateways import Gateway
 from ._gen.aimon.session.v1.worker_pb import BatchCall, BatchRequest, BatchResult, CallError
 from ._limits import check_request
@@ -64,7 +64,9 @@ class Batcher(Transport):
                 return await result
         except TimeoutError:
             raise UnavailableError(f"sessiond did not answer in {seconds:.3g} seconds") from None
-        except (TooLargeError, _BatchRefusedError):
+        except (TooLargeError, _BatchRefusedError) as error:
+            if is_from_sessiond(error):
+                raise
             # A proxy's limit on size, or its rule against one call's content, must not fail the others.
             return await super().attempt(method, request, seconds)
 
