@@ -1,6 +1,7 @@
 """A step's result comes back from JSON as the type that its function is annotated with."""
 
 import functools
+import sys
 from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -104,6 +105,20 @@ def test_a_result_keeps_its_type(kind, value):
 
 def test_the_type_is_found_through_partials_and_decorators():
     assert decode(encode(LINE), functools.partial(functools.cache(returning(Line)))) == LINE
+
+
+def test_an_object_or_a_class_may_stand_for_the_function():
+    class Tool:
+        async def __call__(self) -> Line: ...
+
+    assert [decode(encode(LINE), function) for function in (Tool(), Line)] == [LINE, LINE]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="needs `type` statements and lazy annotations")
+def test_an_alias_is_followed_and_the_types_of_parameters_need_not_exist():
+    names = {"Line": Line}
+    exec("type Lines = list[Line]\ndef function(client: ImportedOnlyForTypeCheckers) -> Lines: ...", names)
+    assert decode(encode([LINE]), names["function"]) == [LINE]
 
 
 @pytest.mark.parametrize("function", [lambda: LINE, returning(Any), returning("ImportedOnlyForTypeCheckers")])

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import json
+import sys
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import suppress
 from datetime import date
@@ -42,13 +43,25 @@ def _return_type(function: Any) -> Any:
     while isinstance(function, partial):
         function = function.func
     function = inspect.unwrap(function)
+    if isinstance(function, type):
+        return function
+    if not inspect.isroutine(function):
+        function = inspect.unwrap(function.__call__)
     try:
         # The parameters are left out, since their types may be imported only for type checkers.
-        returns = SimpleNamespace(__annotations__={"return": function.__annotations__["return"]})
+        returns = SimpleNamespace(__annotations__={"return": _annotations(function)["return"]})
         kind = get_type_hints(returns, function.__globals__)["return"]
     except (AttributeError, KeyError, NameError):
         return Any
     return get_args(kind)[-1] if get_origin(kind) in (Awaitable, Coroutine) else kind
+
+
+def _annotations(function: Any) -> Any:
+    if sys.version_info >= (3, 14):  # where `__annotations__` evaluates them all
+        import annotationlib
+
+        return annotationlib.get_annotations(function, format=annotationlib.Format.FORWARDREF)
+    return function.__annotations__
 
 
 def _restore(value: Any, kind: Any) -> Any:
