@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/contract/turnid"
 	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
@@ -135,10 +136,25 @@ func (h *handler) save(ctx context.Context, sessionKey string, l *ledger, stored
 		return err
 	}
 	h.meters.noted(ctx, sessionKey, l.news)
+	h.logNews(ctx, sessionKey, l)
 	for i, entry := range entries {
 		h.meters.saved(ctx, sessionKey, l, entry, encoded[i])
 	}
 	return nil
+}
+
+// logNews names the sessions that the alerts are about, which no metric may.
+func (h *handler) logNews(ctx context.Context, sessionKey string, l *ledger) {
+	warn := func(message, turnID string, more ...any) {
+		tenant, id := keys.Split(sessionKey)
+		h.log.WarnContext(ctx, message, append([]any{"tenant", keys.NameOfTenant(tenant), "session", id, "turn", turnID}, more...)...)
+	}
+	if l.news.stepsInDoubt > 0 {
+		warn("steps in doubt", l.entry.GetTurn().GetTurnId(), "steps", l.news.stepsInDoubt)
+	}
+	if chain := l.head.GetChain(); l.news.oldWait {
+		warn("old wait", chain.GetTurnId(), "since", chain.GetWaitingSince().AsTime())
+	}
 }
 
 // apply is update for the rules that refuse nothing.

@@ -32,7 +32,7 @@ type ledger struct {
 	news news
 }
 
-// news is what the metrics learn of a save, beyond its entries.
+// news is what the metrics and the log learn of a save, beyond its entries.
 type news struct {
 	// startLost means that the entry has ended with no record of when it started.
 	startLost    bool

@@ -125,7 +125,7 @@ func measureExpiry(meter telemetry.Meter, step func(context.Context, int) (int, 
 }
 
 func reportMongoExpiryLag(host service.Host) {
-	gauge := host.BackendMeter().Gauge("ttl.lag_seconds", "How long ago the oldest expired turn that is still stored expired.")
+	gauge := host.BackendMeter().Gauge("ttl.lag_seconds", "How long ago the oldest turn that has yet to be expired passed its retention.")
 	host.ReadOnScrape("expiry lag gauge", func(ctx context.Context) (service.Reading, error) {
 		lag, err := store.MongoExpiryLag(ctx, host.DB.Mongo)
 		return func(to metric.Observer) { to.ObserveFloat64(gauge, lag.Seconds()) }, err

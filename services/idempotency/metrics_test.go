@@ -1,6 +1,9 @@
 package idempotency_test
 
 import (
+	"io"
+	"log/slog"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,11 +20,12 @@ import (
 )
 
 // measured returns a ledger, and a function that reads a counter, a gauge, or a histogram's count.
-func measured(t *testing.T, url string, adjust ...func(*idempotency.Config)) (ledger, func(name string) float64) {
+func measured(t *testing.T, url string, log io.Writer, adjust ...func(*idempotency.Config)) (ledger, func(name string) float64) {
 	reader, definition := sdkmetric.NewManualReader(), idempotency.Define(configure(t, adjust))
 	mount := definition.Mount
 	definition.Mount = func(host service.Host) error {
 		host.Meter = telemetry.New(sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)), nil, nil, nil).Meter
+		host.Log = slog.New(slog.NewTextHandler(log, nil))
 		return mount(host)
 	}
 	return serve(t, definition, url), func(name string) (value float64) {
@@ -49,7 +53,8 @@ func measured(t *testing.T, url string, adjust ...func(*idempotency.Config)) (le
 func TestStepsInDoubtAndEndingsAreCountedOnce(t *testing.T) {
 	t.Parallel()
 	testdb.Each(t, func(t *testing.T, url string) {
-		l, read := measured(t, url)
+		log := new(strings.Builder)
+		l, read := measured(t, url, log)
 		run := l.startWith(l.put(&pb.PutRequest{}), 1, durable)
 		id, joined := run.GetTurnId(), l.steer("")
 		for range 2 {
@@ -62,16 +67,18 @@ func TestStepsInDoubtAndEndingsAreCountedOnce(t *testing.T) {
 		}
 		require.EqualValues(t, 3, read("step.in_doubt_total"))
 		require.EqualValues(t, 2, read("turn.ended_total"))
+		require.Equal(t, 2, strings.Count(log.String(), `msg="steps in doubt" tenant=default session=s turn=`+id))
 	})
 }
 
 func TestALateTimerShowsUntilItFiresAndAnOldWaitIsCountedOnce(t *testing.T) {
 	t.Parallel()
 	testdb.Each(t, func(t *testing.T, url string) {
-		l, read := measured(t, url, func(c *idempotency.Config) { c.OldWaitAge = time.Millisecond })
+		log := new(strings.Builder)
+		l, read := measured(t, url, log, func(c *idempotency.Config) { c.OldWaitAge = time.Millisecond })
 		patient := l.of("has a timeout")
 		patient.ask(timer("sleep", month))
-		l.ask(question("approve"))
+		asked := l.ask(question("approve"))
 		require.Eventually(t, func() bool { return read("timer.overdue_seconds") > 0 }, 2*time.Minute, 50*time.Millisecond)
 		for range 2 {
 			l.fire()
@@ -79,6 +86,7 @@ func TestALateTimerShowsUntilItFiresAndAnOldWaitIsCountedOnce(t *testing.T) {
 		}
 		require.EqualValues(t, 1, read("wait.old_total"))
 		require.EqualValues(t, 1, read("timer.delay"))
+		require.Equal(t, 1, strings.Count(log.String(), `msg="old wait" tenant=default session=s turn=`+asked))
 		require.Eventually(t, func() bool { return read("timer.overdue_seconds") == 0 }, 2*time.Minute, 50*time.Millisecond)
 	})
 }

@@ -10,7 +10,6 @@ import (
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
-	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
@@ -27,11 +26,6 @@ func (h *handler) Fire(ctx context.Context, req *idempotencyv1.FireRequest) (*id
 	})
 	if err != nil {
 		return nil, err
-	}
-	if l.news.oldWait {
-		tenant, id := keys.Split(req.GetSessionKey())
-		h.log.WarnContext(ctx, "old wait", "tenant", keys.NameOfTenant(tenant), "session", id,
-			"turn", l.head.GetChain().GetTurnId(), "since", l.head.GetChain().GetWaitingSince().AsTime())
 	}
 	return &idempotencyv1.FireResponse{Head: l.head, Overdue: !l.closed() && l.hasPassed(timeOf(l.head.GetRunning().GetAbandonAt()))}, nil
 }
