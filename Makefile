@@ -24,7 +24,7 @@ GO_TEST := go run -trimpath ./internal/testkit/testdb/withdbs go test -race -vet
 SHARED_CACHE := GOFLAGS="$$(go env GOFLAGS) -trimpath"
 
 .PHONY: build test test-sdks test-sharded test-redis test-postgres15 test-pgbouncer robustness soak lint generate check-generated
-.PHONY: bench bench-publish bench-check
+.PHONY: bench bench-timers bench-publish bench-check
 .DELETE_ON_ERROR:
 
 build:
@@ -87,6 +87,10 @@ lint: $(GOLANGCI_LINT) $(BUF)
 # For example: make bench BENCHFLAGS='--scenarios instant --only held,dbos --passes 5'
 bench: build
 	cd bench && GOWORK=off go run -trimpath . $(BENCHFLAGS)
+
+# A million waiting sessions, and 10,000 timers that fall due together. For fewer: make bench-timers TESTFLAGS='-waiting 100000'
+bench-timers:
+	go run -trimpath ./internal/testkit/testdb/withdbs go test -trimpath -vet=off ./test/e2e -timeout 0 -run '^$$' -bench ManyTimers -benchtime 1x $(TESTFLAGS)
 
 bench-publish:
 	cd bench && GOWORK=off go run -trimpath . publish

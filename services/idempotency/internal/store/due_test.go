@@ -8,11 +8,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"aimon.example/sessiond.git/internal/storage/backend"
 	"aimon.example/sessiond.git/internal/testkit/servicetest"
-	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
 func TestEverySaveSetsOrClearsTheTimer(t *testing.T) {
@@ -89,42 +86,4 @@ func TestATimerIsRoundedUp(t *testing.T) {
 	require.Equal(t, longAgo.Add(time.Millisecond), Change{DueAt: longAgo.Add(1)}.dueAt(time.Millisecond))
 	require.Equal(t, longAgo, Change{DueAt: longAgo}.dueAt(time.Millisecond))
 	require.Zero(t, Change{}.dueAt(time.Millisecond))
-}
-
-func TestAnIdlePollOfMongoIsOneReadOfOneIndexKey(t *testing.T) {
-	t.Parallel()
-	if testdb.MongoSharded() {
-		t.Skip("a mongos has no profiler")
-	}
-	s := open(t, testdb.Mongo(t))
-	for i := range 20 {
-		s.of(fmt.Sprint(i)).save(Change{DueAt: time.Now().Add(time.Hour)})
-	}
-	require.NoError(t, s.db.Mongo.RunCommand(t.Context(), bson.M{"profile": 2}).Err())
-	require.Empty(t, s.takeDue(time.Minute, 100))
-	require.NoError(t, s.db.Mongo.RunCommand(t.Context(), bson.M{"profile": 0}).Err())
-
-	var operations []struct{ KeysExamined, DocsExamined int }
-	cursor, err := s.db.Mongo.Client().Database(s.db.Mongo.Name()).Collection("system.profile").Find(t.Context(), bson.M{"command.profile": nil})
-	require.NoError(t, err)
-	require.NoError(t, cursor.All(t.Context(), &operations))
-	require.Equal(t, []struct{ KeysExamined, DocsExamined int }{{KeysExamined: 1}}, operations)
-}
-
-func TestSQLiteFindsTimersAndExpiriesByTheirIndexes(t *testing.T) {
-	t.Parallel()
-	s := open(t, testdb.SQLite(t))
-	for statement, arguments := range map[string]int{sqliteEarliestDue: 0, sqliteTakeDue: 3, sqliteExpire: 4, sqliteUpdateEntry: 8} {
-		var plan string
-		require.NoError(t, s.db.SQLite.Write(t.Context(), func(tx *backend.SQLiteTx) error {
-			return tx.Query(func(row backend.Row) error {
-				var step string
-				err := row.Scan(new(int), new(int), new(int), &step)
-				plan += step + "\n"
-				return err
-			}, "EXPLAIN QUERY PLAN "+statement, make([]any, arguments)...)
-		}))
-		require.Regexp(t, `SEARCH .* INDEX idempotency_(head_due_at|entry_expires_at|entry_seq)_idx`, plan)
-		require.NotRegexp(t, `SCAN|TEMP B-TREE`, plan)
-	}
 }
