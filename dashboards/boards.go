@@ -14,7 +14,7 @@ func boards() []board {
 			perReplica("History lost", "The stream could not resume. "+missedBells, "mongo_signal_changestream_history_lost_total"),
 		}}, row{"Replica set", []panel{
 			perReplica("Failovers", "A primary was elected.", "mongo_failover_total"),
-			{"Expiry lag", "s", "How long ago the oldest expired turn that is still stored expired.",
+			{"Expiry lag", "s", "How long ago the oldest turn that has yet to be expired passed its retention.",
 				[]query{aggregate("max", "", series("mongo_ttl_lag_seconds"))}},
 		}}),
 		backendBoard("redis", "Redis", row{"Pub/sub", []panel{
@@ -37,12 +37,18 @@ func overview() board {
 		{"Work waiting", []panel{
 			{"Runnable sessions", "short", "Sessions with a queued turn and no running one. They need a worker.", backlog("runnable_sessions")},
 			{"Running turns", "short", "", backlog("running_turns")},
-			{"Oldest wait", "s", "If this climbs, the agent has too few workers, or none.", backlog("oldest_wait_seconds")},
+			{"Longest wait for a worker", "s", "If this climbs, the agent has too few workers, or none.", backlog("oldest_wait_seconds")},
 		}},
 		{"Turns", []panel{
 			{"Turns ended", "ops", "HOLDER_LOST should stay at zero.", []query{rate("state", "turn_ended_total", tenant)}},
-			{"Queue wait", "s", "From Submit to the first start, including the wait behind the session's earlier turns.", spread("turn_queue_wait_seconds", tenant)},
+			{"Queue wait", "s", "From Submit, or its notBefore, to the first start, including the wait behind the session's earlier turns.", spread("turn_queue_wait_seconds", tenant)},
 			{"Run time", "s", "From the start to the commit.", spread("turn_run_seconds", tenant)},
+		}},
+		{"Steps, waits and timers", []panel{
+			{"Steps in doubt", "ops", "They began and did not end, so a tool may or may not have acted.", []query{rate("tenant", "step_in_doubt_total", tenant)}},
+			{"Waits that became old", "ops", "They have no timeout, and have been open for --old-wait-age.", []query{rate("tenant", "wait_old_total", tenant)}},
+			{"Timer delay, all tenants", "s", "From when a timer was due until it fired. It should stay under a second.", append(spread("timer_delay_seconds"),
+				aggregate("max", "", series("timer_overdue_seconds")).named("oldest not yet taken"))},
 		}},
 		{"Gateway, all tenants", []panel{
 			{"Calls", "reqps", "", []query{rate("method", rpc+"_count")}},
@@ -100,8 +106,8 @@ func backendBoard(name, title string, own ...row) board {
 				aggregate("max", "instance, pool", series(name+"_pool_connections_active")),
 				aggregate("max", "", series(name+"_pool_connections_max")).named("limit"),
 			}},
-			{"Expired turns", "ops", "", []query{rate("", sweeper+"cleared_total").named("removed"), rate("", sweeper+"errors_total").named("failed passes")}},
-			{"Time to remove a batch", "ms", "", spread(sweeper + "scan_ms")},
+			{"Expired turns", "ops", "", []query{rate("", sweeper+"cleared_total").named("expired"), rate("", sweeper+"errors_total").named("failed passes")}},
+			{"Time to expire a batch", "ms", "", spread(sweeper + "scan_ms")},
 		}},
 		row{"Sizes", []panel{
 			{"Inbox delivery", "bytes", "The inbox holds ids, and no input.", []query{mean(name + "_inbox_deliver_bytes")}},

@@ -1,4 +1,4 @@
-# In each test the alert fires once, for the namespace "bad", and not for the near misses beside it.
+# In each test the alert fires once, for each namespace that starts with "bad", and not for the near misses beside it.
 rule_files:
   - ../../deploy/helm/files/alerts.yaml
 
@@ -127,6 +127,66 @@ tests:
         eval_time: 50m
         exp_samples:
           - {labels: '{namespace="bad"}', value: 1}
+
+  - name: SessiondStepsInDoubt
+    interval: 1m
+    input_series:
+      - series: 'aimon_session_step_in_doubt_total{namespace="bad", tenant="acme"}'
+        values: 0x100 1x30
+      - series: 'aimon_session_step_in_doubt_total{namespace="bad-after-restart", tenant="acme"}'
+        values: _x100 1x30
+      - series: 'aimon_session_step_in_doubt_total{namespace="good", tenant="acme"}'
+        values: 0x30 1x100
+      - series: 'aimon_session_step_in_doubt_total{namespace="good", tenant="new"}'
+        values: _x100 0x30
+    promql_expr_test:
+      - expr: count by (namespace) (ALERTS{alertname="SessiondStepsInDoubt", alertstate="firing"})
+        eval_time: 120m
+        exp_samples:
+          - {labels: '{namespace="bad"}', value: 1}
+          - {labels: '{namespace="bad-after-restart"}', value: 1}
+
+  - name: SessiondOldWaits
+    interval: 1m
+    input_series:
+      - series: 'aimon_session_wait_old_total{namespace="bad", tenant="acme"}'
+        values: 0x100 1x30
+      - series: 'aimon_session_wait_old_total{namespace="bad-after-restart", tenant="acme"}'
+        values: _x100 1x30
+      - series: 'aimon_session_wait_old_total{namespace="good", tenant="acme"}'
+        values: 0x30 1x100
+      - series: 'aimon_session_wait_old_total{namespace="good", tenant="new"}'
+        values: _x100 0x30
+    promql_expr_test:
+      - expr: count by (namespace) (ALERTS{alertname="SessiondOldWaits", alertstate="firing"})
+        eval_time: 120m
+        exp_samples:
+          - {labels: '{namespace="bad"}', value: 1}
+          - {labels: '{namespace="bad-after-restart"}', value: 1}
+
+  - name: SessiondTimersLate
+    interval: 1m
+    input_series:
+      - series: 'aimon_session_timer_overdue_seconds{namespace="bad"}'
+        values: 0+60x60
+      - series: 'aimon_session_timer_overdue_seconds{namespace="good"}'
+        values: 0.4x45 60x15
+      - series: 'aimon_session_timer_delay_seconds_bucket{namespace="bad-but-taken", le="10"}'
+        values: 0+90x60
+      - series: 'aimon_session_timer_delay_seconds_bucket{namespace="bad-but-taken", le="30"}'
+        values: 0+100x60
+      - series: 'aimon_session_timer_delay_seconds_bucket{namespace="bad-but-taken", le="+Inf"}'
+        values: 0+100x60
+      - series: 'aimon_session_timer_delay_seconds_bucket{namespace="good", le="10"}'
+        values: 0+100x60
+      - series: 'aimon_session_timer_delay_seconds_bucket{namespace="good", le="+Inf"}'
+        values: 0+100x60
+    promql_expr_test:
+      - expr: count by (namespace) (ALERTS{alertname="SessiondTimersLate", alertstate="firing"})
+        eval_time: 50m
+        exp_samples:
+          - {labels: '{namespace="bad"}', value: 1}
+          - {labels: '{namespace="bad-but-taken"}', value: 1}
 
   - name: SessiondTenantThrottled
     interval: 1m

@@ -53,6 +53,12 @@ aimon_session_idempotency_list_seconds outcome=success
 aimon_session_idempotency_start_seconds outcome=success
 aimon_session_idempotency_end_seconds outcome=success
 aimon_session_idempotency_interrupt_seconds outcome=success
+aimon_session_idempotency_answer_seconds outcome=success
+aimon_session_idempotency_reserve_seconds outcome=success
+aimon_session_idempotency_cancel_call_seconds outcome=success
+aimon_session_idempotency_mark_sent_seconds outcome=success
+aimon_session_idempotency_take_due_seconds outcome=success
+aimon_session_idempotency_fire_seconds outcome=success
 aimon_session_idempotency_hand_back_seconds outcome=success
 aimon_session_idempotency_ask_yield_seconds outcome=success
 aimon_session_idempotency_mark_settled_seconds outcome=success
@@ -72,6 +78,14 @@ aimon_session_signal_stat_seconds outcome=success
 aimon_session_records_provision_seconds outcome=success
 aimon_session_records_stamp_seconds outcome=success
 aimon_session_records_write_seconds outcome=success
+aimon_session_records_begin_run_seconds outcome=success
+aimon_session_records_write_step_seconds outcome=success
+aimon_session_records_list_steps_seconds outcome=success
+aimon_session_records_put_grant_seconds outcome=success
+aimon_session_records_find_grant_seconds outcome=success
+aimon_session_records_list_grants_seconds outcome=success
+aimon_session_records_revoke_grant_seconds outcome=success
+aimon_session_records_add_task_usage_seconds outcome=success
 aimon_session_records_note_lost_turn_seconds outcome=success
 aimon_session_records_load_seconds outcome=success
 aimon_session_records_read_messages_seconds outcome=success
@@ -85,6 +99,7 @@ aimon_session_tasks_transition_seconds outcome=success
 aimon_session_tasks_heartbeat_seconds outcome=success
 aimon_session_tasks_remove_seconds outcome=success
 aimon_session_tasks_erase_seconds outcome=success
+aimon_session_tasks_take_notices_seconds outcome=success
 aimon_session_tasks_reap_seconds outcome=success`
 
 	otherMetrics = `
@@ -92,6 +107,8 @@ aimon_session_gateway_rpc_seconds method=Submit,code=ok method=Claim,code=aborte
 aimon_session_turn_ended_total tenant=default,state=SUCCEEDED state=INTERRUPTED state=HOLDER_LOST
 aimon_session_turn_queue_wait_seconds tenant=default
 aimon_session_turn_run_seconds tenant=default
+aimon_session_step_in_doubt_total tenant=default
+aimon_session_timer_delay_seconds
 aimon_session_backlog_runnable_sessions tenant=default,agent=unserved
 aimon_session_backlog_oldest_wait_seconds tenant=default,agent=unserved
 aimon_session_BACKEND_inbox_deliver_bytes
@@ -115,6 +132,8 @@ aimon_session_connections_open
 aimon_session_connections_max
 aimon_session_connections_evicted_total
 aimon_session_backlog_running_turns
+aimon_session_wait_old_total
+aimon_session_timer_overdue_seconds
 aimon_session_BACKEND_pool_connections_active
 aimon_session_BACKEND_idempotency_sweeper_errors_total
 aimon_session_postgres_signal_listen_reconnects_total
@@ -191,8 +210,8 @@ func TestEveryMetricHasItsFrozenNameAndMoves(t *testing.T) {
 			assert.Equal(t, scraped.Sum(name), scraped.Sum(name, "backend="+kind), name)
 		}
 		assert.Equal(t, 1.0, scraped.Sum("aimon_session_holder_loss_recovered_seconds", "outcome=success"), "a hand-back is no loss")
-		assert.Equal(t, 3.0, scraped.Sum("aimon_session_turn_ended_total"))
-		assert.Equal(t, 3.0, scraped.Sum("aimon_session_turn_queue_wait_seconds"))
+		assert.Equal(t, 5.0, scraped.Sum("aimon_session_turn_ended_total"))
+		assert.Equal(t, 4.0, scraped.Sum("aimon_session_turn_queue_wait_seconds"))
 		assert.Positive(t, scraped.Sum("go_goroutines"))
 		assert.Positive(t, scraped.Sum("process_resident_memory_bytes"))
 		for name, family := range scraped {

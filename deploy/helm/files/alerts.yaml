@@ -58,6 +58,30 @@ groups:
         for: 15m
         labels:
           severity: warning
+      - alert: SessiondStepsInDoubt
+        annotations:
+          runbook: docs/runbook.md#sessiondstepsindoubt
+          summary: Steps of {{ $labels.tenant }} began and did not end, so their tools may or may not have acted.
+        expr: sum by (namespace, tenant) (increase(aimon_session_step_in_doubt_total[1h]) > 0 or (aimon_session_step_in_doubt_total > 0 unless aimon_session_step_in_doubt_total offset 1h))
+        for: 1m
+        labels:
+          severity: info
+      - alert: SessiondOldWaits
+        annotations:
+          runbook: docs/runbook.md#sessiondoldwaits
+          summary: A turn of {{ $labels.tenant }} has waited for --old-wait-age with no answer and no timeout.
+        expr: sum by (namespace, tenant) (increase(aimon_session_wait_old_total[1h]) > 0 or (aimon_session_wait_old_total > 0 unless aimon_session_wait_old_total offset 1h))
+        for: 1m
+        labels:
+          severity: warning
+      - alert: SessiondTimersLate
+        annotations:
+          runbook: docs/runbook.md#sessiondtimerslate
+          summary: Scheduled turns, timeouts and deadlines are {{ $value | humanizeDuration }} late.
+        expr: max by (namespace) (aimon_session_timer_overdue_seconds) > 10 or histogram_quantile(0.99, sum by (namespace, le) (rate(aimon_session_timer_delay_seconds_bucket[5m]))) > 10
+        for: 10m
+        labels:
+          severity: warning
       - alert: SessiondTenantThrottled
         annotations:
           runbook: docs/runbook.md#sessiondtenantthrottled
@@ -85,7 +109,7 @@ groups:
       - alert: SessiondExpiryFailing
         annotations:
           runbook: docs/runbook.md#sessiondexpiryfailing
-          summary: '{{ $labels.instance }} cannot remove expired turns.'
+          summary: '{{ $labels.instance }} cannot expire turns.'
         expr: increase({__name__=~"aimon_session_.+_idempotency_sweeper_errors_total"}[10m]) > 0
         for: 30m
         labels:

@@ -83,12 +83,14 @@ func (d Driver) Complete(claim, turnID string) {
 
 // Exercise reaches every operation of every inner service, with a new agent, and sessions whose ids start with id.
 // One turn each ends SUCCEEDED, INTERRUPTED and HOLDER_LOST, one is handed back, and one is left queued.
+// One more ends SUSPENDED with a step in doubt, and its sub-agent's is INTERRUPTED in the queue.
 func (d Driver) Exercise(id, agent string) {
 	d.t.Helper()
 	// The margin is for a database whose clock is rounded.
 	dead, expired := d.register(agent, limits.MinLease), time.After(limits.MinLease+50*time.Millisecond)
 	claim := d.runTurn(id, agent)
 	d.useTasks(id)
+	d.runChain(id+"-chain", agent)
 
 	d.Submit(id, agent, "")
 	d.Start(claim)
@@ -172,13 +174,36 @@ func (d Driver) runTurn(id, agent string) (claim string) {
 	return claim
 }
 
+func (d Driver) runChain(id, agent string) {
+	t := d.t
+	t.Helper()
+	turnID, claim := d.Submit(id, agent, "").GetTurnId(), d.Claim(id, agent)
+	Call(t, d.Holders.NextTurn, &pb.NextTurnRequest{Claim: claim, Durable: true})
+	Call(t, d.Holders.BeginStep, &pb.BeginStepRequest{Claim: claim, TurnId: turnID, Name: "tool"})
+	Call(t, d.Holders.TakeInput, &pb.TakeInputRequest{Claim: claim, TurnId: turnID})
+	Call(t, d.Holders.CompleteTurn, &pb.CompleteTurnRequest{Claim: claim, TurnId: turnID, Outcome: pb.TurnState_TURN_STATE_SUSPENDED, Release: true, Waits: []*pb.Wait{
+		{Name: "sleep", Timeout: durationpb.New(time.Millisecond)},
+		{Name: "approve", Question: UserText, Grant: "tools"},
+		{Name: "help", Call: &pb.Call{Agent: "sub-agent", Input: UserText}},
+	}})
+	Call(t, d.Turns.Answer, &pb.AnswerRequest{SessionId: id, TurnId: turnID, Name: "approve", Answer: UserText, Remember: pb.Scope_SCOPE_SESSION})
+	require.Eventually(t, func() bool {
+		got, err := d.Turns.GetTurn(t.Context(), &pb.GetTurnRequest{SessionId: id, TurnId: turnID})
+		return err == nil && got.GetTurn().GetWaits()[0].GetState() == pb.WaitState_WAIT_STATE_TIMED_OUT
+	}, Patience, 50*time.Millisecond)
+	Call(t, d.Turns.Interrupt, &pb.InterruptRequest{SessionId: id})
+	Call(t, d.Turns.ListSteps, &pb.ListStepsRequest{SessionId: id, TurnId: turnID})
+	Call(t, d.Turns.ListGrants, &pb.ListGrantsRequest{SessionId: id})
+	Call(t, d.Turns.RevokeGrant, &pb.RevokeGrantRequest{SessionId: id, Grant: "tools"})
+}
+
 func (d Driver) useTasks(id string) {
 	t := d.t
 	t.Helper()
 	Call(t, d.Tasks.PutTask, &pb.PutTaskRequest{Task: &pb.Task{
 		TaskId: id, SessionId: id, State: pb.TaskState_TASK_STATE_RUNNING, Name: "helper", Description: UserText,
 	}})
-	Call(t, d.Tasks.HeartbeatTask, &pb.HeartbeatTaskRequest{TaskId: id})
+	Call(t, d.Tasks.HeartbeatTask, &pb.HeartbeatTaskRequest{TaskId: id, Usage: &pb.Usage{TotalTokens: 1}})
 	Call(t, d.Tasks.GetTask, &pb.GetTaskRequest{TaskId: id})
 	Call(t, d.Tasks.ListTasks, &pb.ListTasksRequest{SessionId: id})
 	Call(t, d.Tasks.TransitionTask, &pb.TransitionTaskRequest{TaskId: id, State: pb.TaskState_TASK_STATE_COMPLETED})
