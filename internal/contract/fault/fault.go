@@ -96,6 +96,14 @@ func ReasonOf(err error) string {
 	return ""
 }
 
+// MessageOf returns the message of a refusal without its code, or "" if err is none.
+func MessageOf(err error) string {
+	if refusal, ok := errors.AsType[*connect.Error](err); ok {
+		return refusal.Message()
+	}
+	return ""
+}
+
 // RetryAfter tells the caller when to try again, in a google.rpc.RetryInfo.
 func RetryAfter(err *connect.Error, delay time.Duration) *connect.Error {
 	detail, _ := connectproto.NewErrorDetail(&errdetails.RetryInfo{RetryDelay: durationpb.New(delay)})

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
-	"errors"
 	"strings"
-
-	"connectrpc.com/connect/v2"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
@@ -37,8 +34,8 @@ func (p *Protocol) startCall(ctx context.Context, key string, view *idempotencyv
 		RootSessionId: cmp.Or(above.GetRootSessionId(), sessionID(key)), Depth: above.GetDepth() + 1,
 	}
 	err = p.putChild(ctx, inTenantOf(key, wait.GetCall().GetSessionId()), parent, turn, wait.GetCall())
-	if refusal, ok := errors.AsType[*connect.Error](err); ok && (fault.SessionExists.Is(err) || fault.UnknownFormat.Is(err) || fault.QueueFull.Is(err)) {
-		return p.answerCall(ctx, key, parent, failedCall(fault.ReasonOf(err), refusal.Message()))
+	if fault.SessionExists.Is(err) || fault.UnknownFormat.Is(err) || fault.QueueFull.Is(err) {
+		return p.answerCall(ctx, key, parent, failedCall(fault.ReasonOf(err), fault.MessageOf(err)))
 	}
 	return err
 }
