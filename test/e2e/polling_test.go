@@ -40,7 +40,7 @@ func everyWaitPolls(t *testing.T, a, b peer) {
 }
 
 func onlyAPollThatShowsAChangeWakesAWaiter(t *testing.T, a, b peer) {
-	a = a.throughNewGateway("--poll-interval", "20ms")
+	a = a.throughNewGateway("--poll-interval", "20ms", "--sweep-interval", "1h") // Its sweeper would ring the bell.
 	var polls, looks atomic.Int32
 	var failing atomic.Bool
 	a.node.tamperInBackground(func(e exchange) error {
