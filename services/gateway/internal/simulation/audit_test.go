@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -10,17 +11,17 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
-	"aimon.example/sessiond.git/internal/contract/limits"
 )
 
 // unfinished returns something that is still to happen, as the violation that it is if it never does.
 func (w *world) unfinished() *violation {
 	for _, s := range w.sessions {
 		head, held := w.head(s), w.liveLease(s)
-		if run := head.GetRunning(); run != nil && s.turn(run.GetTurnId()).interrupted && !w.restored() {
+		if run := head.GetRunning(); run != nil && s.turn(run.GetTurnId()).chain.interrupted && !w.restored() {
 			return &violation{interruptsLand, s, fmt.Sprintf("%s is interrupted, and runs for ever", run.GetTurnId())}
 		}
-		if head.GetRunning() != nil || head.GetQueued() > 0 || head.GetClosedAt() != nil || len(head.GetUnsettled()) > 0 {
+		if head.GetRunning() != nil || head.GetQueued() > 0 || head.GetClosedAt() != nil || head.GetChain() != nil ||
+			len(head.GetUnsettled())+len(head.GetScheduled())+len(head.GetOutbox()) > 0 {
 			return &violation{progress, s, "the ledger stays at " + show(head)}
 		}
 		knows := func(k *worker) bool {
@@ -39,8 +40,11 @@ func (w *world) unfinished() *violation {
 // audit reads all that is left of a session, and compares it with what the clients were told.
 func (w *world) audit(s *session) {
 	generation := w.head(s).GetGeneration()
-	entries := ask(w.ledger.List, &idempotencyv1.ListRequest{SessionKey: s.key, Limit: limits.PageSize}).GetEntries()
-	transcript := w.checkTranscript(s, ask(w.records.ReadMessages, &recordsv1.ReadMessagesRequest{SessionKey: s.key}))
+	entries := w.entries(s, 0)
+	var transcript []string
+	if w.record(s).GetRecord() != nil {
+		transcript = w.checkTranscript(s, ask(w.records.ReadMessages, &recordsv1.ReadMessagesRequest{SessionKey: s.key}))
+	}
 	events := ask(w.signals.Read, &signalv1.ReadRequest{SessionKey: s.key}).GetEvents()
 
 	listed := w.auditTurns(s, entries, transcript)
@@ -63,23 +67,31 @@ func (w *world) audit(s *session) {
 			w.violate(noSilentGap, s, "the event %q was acknowledged, and is not in the stream", text)
 		}
 	}
-	if final := s.probe.final; final.GetState() != sessionv1.TurnState_TURN_STATE_SUCCEEDED || !slices.Contains(transcript, final.GetAnswer()) || !results[s.probe] {
+	w.auditChains(s, entries, events)
+	w.auditUsage(s, entries)
+	if w.checkNoOrphans(s, generation); s.probe == nil {
+		return
+	}
+	if final := s.probe.final; final.GetState() != succeeded || !slices.Contains(transcript, final.GetAnswer()) || !results[s.probe] {
 		w.violate(progress, s, "%s came after the faults, and has not succeeded in the ledger, the record and the stream: %s", s.probe.id, show(final))
 	}
 }
 
 func (w *world) auditTurns(s *session, entries []*idempotencyv1.Entry, transcript []string) (listed []*turn) {
+	continued := map[string]bool{}
 	for _, entry := range entries {
 		t := w.saw(w.step, s, entry.GetTurn())
-		if slices.ContainsFunc(listed, func(other *turn) bool { return other.submission == t.submission }) {
+		if t.submission != nil && t == t.chain.first && slices.ContainsFunc(listed, func(other *turn) bool { return other.submission == t.submission }) {
 			w.violate(once, s, "%s has the key of an earlier turn", t.id)
 		}
-		if resumes := t.submission.GetResumes(); resumes != "" && slices.ContainsFunc(listed, func(other *turn) bool { return other.submission.GetResumes() == resumes }) {
-			w.violate(once, s, "%s is resumed twice", resumes)
+		if earlier := cmp.Or(entry.GetTurn().GetRetries(), entry.GetTurn().GetResumes()); earlier != "" && continued[earlier] {
+			w.violate(once, s, "%s is resumed or retried twice", earlier)
+		} else {
+			continued[earlier] = true
 		}
 		if answer := t.final.GetAnswer(); t.final == nil {
 			w.violate(progress, s, "%s has not ended", t.id)
-		} else if answer != "" && !slices.Contains(transcript, answer) {
+		} else if answer != "" && w.messages[answer].stays && !slices.Contains(transcript, answer) {
 			w.violate(writesStay, s, "%s has the answer %s, and the record lacks that commit", t.id, answer)
 		}
 		listed = append(listed, t)
@@ -90,6 +102,28 @@ func (w *world) auditTurns(s *session, entries []*idempotencyv1.Entry, transcrip
 		}
 	}
 	return listed
+}
+
+func (w *world) auditChains(s *session, entries []*idempotencyv1.Entry, events []*signalv1.Event) {
+	for _, entry := range entries {
+		shown := entry.GetTurn()
+		t := s.turn(shown.GetTurnId())
+		w.auditWaits(s, t, shown, entries)
+		w.auditSteering(s, t, shown)
+		w.auditJournal(s, t, shown)
+		if t == t.chain.first && shown.GetInput() == "" {
+			w.violate(turnsKept, s, "%s has lost its input", t.id)
+		}
+		var streamed []string
+		for _, e := range events {
+			if e.GetKind() == sessionv1.EventKind_EVENT_KIND_DATA && e.GetTurnId() == t.id && e.GetAttempt() == shown.GetAttempt() {
+				streamed = append(streamed, e.GetData())
+			}
+		}
+		if shown.GetState() != succeeded && !slices.Equal(streamed, shown.GetPartial()) && !w.eventStore.forgot {
+			w.violate(turnsKept, s, "%s had streamed %q, and keeps %q", t.id, streamed, shown.GetPartial())
+		}
+	}
 }
 
 func (w *world) auditStream(s *session, events []*signalv1.Event) (data []string, results map[*turn]bool) {

@@ -3,17 +3,26 @@ package simulation
 import (
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
 func (w *world) runCaller(s *session) {
-	pace := time.Duration(len(w.sessions)) * pick(w, 500*time.Millisecond, time.Second)
+	pace := time.Duration(len(w.roots)) * pick(w, 500*time.Millisecond, time.Second)
+	if w.mix.waits > 0 {
+		pace *= 2
+	}
 	for ; !w.calm; w.sleep(w.upTo(pace)) {
 		w.errand(func() { w.submit(s) })
 		if w.chance(w.mix.yield) {
 			w.errand(func() { w.requestYield(s) })
+		}
+		if w.mix.chains && w.chance(w.mix.interrupt/2) {
+			w.errand(func() { w.interruptAll(s) })
 		}
 		if w.chance(w.mix.deletion) {
 			w.errand(func() { w.delete(s) })
@@ -22,7 +31,9 @@ func (w *world) runCaller(s *session) {
 }
 
 func (w *world) submitCall(s *session, req *sessionv1.SubmitRequest) call[*turn] {
-	w.noteSubmission(s, req)
+	if req.GetInput() != "" {
+		w.noteSubmission(s, req)
+	}
 	return newCall("Submit", s, func(r *request) (*turn, error) {
 		view, err := r.Submit(r, s.key, req, "")
 		if err != nil {
@@ -44,6 +55,15 @@ func (w *world) submit(s *session) {
 	if w.chance(0.2) {
 		req.OnBusy = pick(w, sessionv1.OnBusy_ON_BUSY_REJECT, sessionv1.OnBusy_ON_BUSY_INTERRUPT)
 	}
+	if w.chance(w.mix.steer) {
+		req.OnBusy = sessionv1.OnBusy_ON_BUSY_STEER
+	}
+	if w.chance(w.mix.timers) {
+		req.Timeout = durationpb.New(w.upTo(lease))
+	}
+	if req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_UNSPECIFIED && w.chance(w.mix.timers) {
+		req.NotBefore = timestamppb.New(w.clock().Add(w.upTo(2 * lease)))
+	}
 	if w.chance(0.1) {
 		req.Labels = map[string]string{"by": req.GetIdempotencyKey()}
 	}
@@ -58,7 +78,7 @@ func (w *world) submit(s *session) {
 	w.sleep(w.upTo(pick(w, 20*time.Millisecond, lease)))
 	if w.chance(w.mix.interrupt) {
 		w.interrupt(s, t)
-	} else if shown, err := w.getTurn(s, t).try(w); err == nil && shown.GetState() == sessionv1.TurnState_TURN_STATE_SUSPENDED {
+	} else if shown, err := w.getTurn(s, t).try(w); err == nil && shown.GetState() == suspended {
 		w.errand(func() { w.resumeTurn(s, t) })
 		w.resumeTurn(s, t)
 	}
@@ -80,15 +100,44 @@ func (w *world) getTurn(s *session, t *turn) call[*sessionv1.Turn] {
 
 // interrupt makes the turn's handler run until it hears of that.
 func (w *world) interrupt(s *session, t *turn) {
-	t.mayStop, t.mustStop = true, true
+	t.mustStop = true
+	t.mustStop = w.sendInterrupt(s, &sessionv1.InterruptRequest{TurnId: t.id}) == nil
+}
+
+// interruptAll stops whichever chain is open, and perhaps ends the queued turns.
+func (w *world) interruptAll(s *session) {
+	w.sleep(w.upTo(lease))
+	if !w.calm {
+		_ = w.sendInterrupt(s, &sessionv1.InterruptRequest{Queued: w.chance(0.6), RequestId: w.name("stop")}) // The checks go by the ledger's writes.
+	}
+}
+
+func (w *world) sendInterrupt(s *session, req *sessionv1.InterruptRequest) error {
 	_, err := command("Interrupt", s, func(r *request) error {
-		res, err := r.Interrupt(r, s.key, &sessionv1.InterruptRequest{TurnId: t.id})
-		if w.saw(r.began, s, res.GetTurn()); err == nil {
-			t.interrupted = true
+		res, err := r.Interrupt(r, s.key, req)
+		if w.saw(r.began, s, res.GetTurn()); err == nil && req.GetQueued() && !s.deleted {
+			w.checkCleared(s, r.cleared, res.GetTurns())
 		}
 		return err
 	}).retry(w)
-	t.mustStop = err == nil
+	return err
+}
+
+// runRetrier retries the session's latest turn if that has failed, now and then twice at once.
+func (w *world) runRetrier(s *session) {
+	for ; !w.calm; w.sleep(w.upTo(200 * time.Millisecond)) {
+		latest := w.find(s, w.head(s).GetLatestTurnId()).GetEntry().GetTurn()
+		if !didFail(latest) || !w.chance(w.mix.retry) {
+			continue
+		}
+		w.saw(w.step, s, latest)
+		retry := func() {
+			_, _ = w.submitCall(s, &sessionv1.SubmitRequest{Retries: latest.GetTurnId(), IdempotencyKey: w.name("again")}).retry(w) // The audit counts those that were accepted.
+		}
+		for range pick(w, 1, 1, 2) {
+			w.errand(retry)
+		}
+	}
 }
 
 func (w *world) requestYield(s *session) {
@@ -110,6 +159,9 @@ func (w *world) delete(s *session) {
 	_, err := command("Delete", s, func(r *request) error { return r.Delete(r, s.key, &generation) }).retry(w)
 	if err != nil || record.GetRecord() != nil && min(w.record(s).GetGeneration(), w.head(s).GetGeneration()) <= generation {
 		w.violate(deleteErases, s, "generation %d is still there after a Delete that gave %v", generation, err)
+	}
+	if record.GetRecord() != nil {
+		w.checkNoOrphans(s, generation+1)
 	}
 }
 

@@ -24,6 +24,21 @@ type mix struct {
 	sweeps bool
 	// restores names the stores that lose writes together. The leases and the inbox may always do so alone.
 	restores []string
+
+	// chains is false in a run that has none of what follows.
+	chains, durable bool
+	// These are the chances for each plan, wait, Submit or stop.
+	steps, waits, calls, grants, steer, timers, retry, deaf float64
+	// grace is how long a stopped turn may go on. A long one shows that its worker hears of the stop.
+	grace time.Duration
+}
+
+// patience divides a worker's mischief, since a chain has more places for it.
+func (m mix) patience() float64 {
+	if m.chains {
+		return 2
+	}
+	return 1
 }
 
 func (w *world) drawMix() mix {
@@ -40,7 +55,23 @@ func (w *world) drawMix() mix {
 	} else if all := []string{"lease", "inbox", "records", "idempotency", "signal"}; w.chance(0.35) {
 		m.restores, m.failover = pick(w, all, all, []string{"records"}, []string{"records"}, []string{"idempotency"}, []string{"signal"}), pick(w, 0.03, 0.15)
 	}
+	if m.grace = time.Hour; w.chance(0.65) {
+		w.drawChains(&m)
+	}
 	return m
+}
+
+func (w *world) drawChains(m *mix) {
+	m.chains, m.durable, m.deletion = true, w.chance(0.7), pick(w, 0, 0, 0.15)
+	m.steps, m.waits = pick(w, 0, 0.5, 1), pick(w, 0, 0.5, 0.9)
+	m.steer, m.timers, m.retry = pick(w, 0, 0, 0.5), pick(w, 0, 0.3), pick(w, 0, 0.3, 0.8)
+	// What a caller's hanging up leaves in an outbox is the sweeper's.
+	if m.sweeps {
+		m.calls, m.grants = pick(w, 0, 0.3, 0.7), pick(w, 0, 0.8)
+	}
+	if w.chance(0.6) {
+		m.grace, m.deaf = pick(w, lease/8, lease), pick(w, 0, 0.5)
+	}
 }
 
 // travel holds a message up. A step is a method, and whether this is its request or its reply.

@@ -37,6 +37,8 @@ type request struct {
 	began, innerCalls int
 	// cutShort means that an inner call has failed, or that it has stopped because its client hung up.
 	done, cutShort bool
+	// cleared is what an Interrupt must return.
+	cleared clearing
 }
 
 func (r *request) String() string { return r.name }
@@ -62,6 +64,15 @@ func (w *world) startGateway() *gateway {
 		}
 		return err
 	})
+	if w.mix.chains {
+		every(protocol.TimerInterval, "Fire", func(r *request) error {
+			sessionKeys, err := r.TakeDue(r, batchLimit)
+			for _, key := range sessionKeys {
+				err = cmp.Or(err, r.Fire(r, key))
+			}
+			return err
+		})
+	}
 	if w.mix.sweeps {
 		every(sweepInterval, "Sweep", func(r *request) error {
 			sessionKeys, err := r.TakeUnswept(r, sweepInterval/2, batchLimit)

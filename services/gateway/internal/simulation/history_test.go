@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/services/gateway/internal/protocol"
 )
 
@@ -30,6 +32,9 @@ const (
 	noSilentGap    rule = "G6, no silent gap"
 	interruptsLand rule = "G7, interrupts land"
 	tenants        rule = "G8, tenants"
+	stepsOnce      rule = "G9, steps"
+	turnsKept      rule = "G10, kept"
+	answeredOnce   rule = "G11, answered once"
 
 	writesStay   rule = "an acknowledged write stays"
 	deleteErases rule = "a delete erases"
@@ -37,8 +42,23 @@ const (
 	leaseRevoked rule = "a claim that is fenced off loses its lease"
 	oneClaim     rule = "an attempt has one claim"
 	noHole       rule = "a transcript has no hole"
+	usageOnce    rule = "usage is counted once"
+	sameBase     rule = "each replay starts from the same base"
+	closedChain  rule = "no other turn starts inside a chain"
+	steering     rule = "steering input is used or run, once"
+	subAgents    rule = "a sub-agent's end answers its call, and a cancelled one stops"
+	grants       rule = "a grant answers its own waits, until it is revoked"
+	timers       rule = "no timer fires early"
 	cleanErrors  rule = "no internal error"
 	progress     rule = "progress"
+)
+
+const (
+	queued      = sessionv1.TurnState_TURN_STATE_QUEUED
+	succeeded   = sessionv1.TurnState_TURN_STATE_SUCCEEDED
+	failed      = sessionv1.TurnState_TURN_STATE_FAILED
+	interrupted = sessionv1.TurnState_TURN_STATE_INTERRUPTED
+	suspended   = sessionv1.TurnState_TURN_STATE_SUSPENDED
 )
 
 // keptThroughRestores hold even when the records or the ledger have lost writes.
@@ -65,6 +85,9 @@ type history struct {
 	submissions map[string]*submission
 	messages    map[string]*message
 	emitted     map[string]*event
+	answers     map[string]*answer
+	// revoked has the names of the grants that anyone has tried to revoke.
+	revoked map[string]bool
 	// extendedTo has the time up to which each worker's lease was promised.
 	extendedTo map[string]time.Time
 	// violation is the first.
@@ -72,12 +95,22 @@ type history struct {
 }
 
 func newHistory() history {
-	return history{submissions: map[string]*submission{}, messages: map[string]*message{}, emitted: map[string]*event{}, extendedTo: map[string]time.Time{}}
+	return history{
+		submissions: map[string]*submission{}, messages: map[string]*message{}, emitted: map[string]*event{},
+		answers: map[string]*answer{}, revoked: map[string]bool{}, extendedTo: map[string]time.Time{},
+	}
 }
 
 type session struct {
 	key, id string
-	turns   []*turn
+	called
+	turns []*turn
+	// lastStarted had the run with the number lastRun.
+	lastStarted *turn
+	lastRun     int64
+	cleared     clearing
+	// answering counts the answers that have no verdict yet.
+	answering int
 	// promised has the messages and events that were acknowledged, by generation.
 	promised map[int64][]string
 	// read has the events that readers have had.
@@ -112,6 +145,14 @@ type submission struct {
 	sentAt  int
 }
 
+// opening returns the request that began a turn's chain. It is nil if a restored ledger has hidden that.
+func (t *turn) opening() *sessionv1.SubmitRequest {
+	if t.chain.first.submission == nil {
+		return nil
+	}
+	return t.chain.first.submission.SubmitRequest
+}
+
 // The times of a turn are steps of the scheduler, or 0.
 type turn struct {
 	id string
@@ -125,23 +166,52 @@ type turn struct {
 	// claims has the claim of each attempt, by its start, since a restored ledger repeats its number.
 	claims      map[int64]protocol.Claim
 	recoveredAt map[int32]int
-	// mayStop means that something has asked it to, mustStop that a caller has, and interrupted that this was acknowledged.
-	mayStop, mustStop, interrupted bool
+	// mustStop means that a caller is interrupting it.
+	mustStop bool
+
+	// chain is its own until a reply has placed it. retry counts the chain's retries up to it.
+	chain  *chain
+	placed bool
+	retry  int
+	// firstStarted is the scheduler's time. startedAt is the latest attempt's in nanoseconds, and startedIn its generation.
+	firstStarted         time.Duration
+	startedAt, startedIn int64
+	// after is the turn before it, if that did not succeed. usedBy has taken its input.
+	after, usedBy *turn
+	commit        *recordsv1.Commit
+	// tokens sums the usage that the records have acknowledged.
+	tokens int64
+	// answers has those that were acknowledged, by the wait's name.
+	answers map[string]string
 }
 
 func (s *session) turn(id string) *turn {
 	if i := slices.IndexFunc(s.turns, func(t *turn) bool { return t.id == id }); i >= 0 {
 		return s.turns[i]
 	}
-	s.turns = append(s.turns, &turn{id: id, claims: map[int64]protocol.Claim{}, recoveredAt: map[int32]int{}})
-	return s.turns[len(s.turns)-1]
+	t := &turn{id: id, claims: map[int64]protocol.Claim{}, recoveredAt: map[int32]int{}, answers: map[string]string{}}
+	t.chain = &chain{first: t, steps: map[string]*step{}, messages: map[string]string{}}
+	s.turns = append(s.turns, t)
+	return t
 }
 
 type message struct {
 	session *session
 	// after is the message that its writer had before it.
 	text, after string
-	commitOf    string
+
+	// These are set in a commit's answer, which stays if it is a message too.
+	commitOf string
+	stays    bool
+	usage    *sessionv1.Usage
+	sentAt   int
+}
+
+// newMessage has what a database that parses JSON would change.
+func (w *world) newMessage(s *session, after []string) string {
+	m := &message{session: s, text: fmt.Sprintf(`{"%s":1,"k":1,"k":2}`, w.name("m")), after: lastOf(after)}
+	w.messages[m.text] = m
+	return m.text
 }
 
 type event struct {
@@ -172,6 +242,7 @@ func (w *world) saw(since int, s *session, shown *sessionv1.Turn) *turn {
 		return nil
 	}
 	t := s.turn(shown.GetTurnId())
+	s.place(t, shown)
 	if input := shown.GetInput(); input != "" {
 		if t.submission = w.submissions[input]; t.submission == nil || t.submission.session != s {
 			w.violate(exact, s, "%s has the input %q, which nobody sent", t.id, input)
@@ -184,12 +255,10 @@ func (w *world) saw(since int, s *session, shown *sessionv1.Turn) *turn {
 		}
 	case t.final == nil:
 		t.final, t.endedAt = shown, w.step
-	case t.final.GetState() != shown.GetState() || t.final.GetAnswer() != shown.GetAnswer():
+	case t.final.GetState() != shown.GetState() || t.final.GetAnswer() != shown.GetAnswer() && shown.GetJoined() == "":
 		w.violate(nothingLost, s, "%s ended as %s, and then as %s", t.id, show(t.final), show(shown))
 	}
-	if shown.GetState() == sessionv1.TurnState_TURN_STATE_INTERRUPTED {
-		w.toldToStop(s, t.id)
-	}
+	w.checkEnding(s, t, shown)
 	return t
 }
 
@@ -199,12 +268,6 @@ func (w *world) acknowledged(r *request, s *session, shown *sessionv1.Turn, gene
 		t.acknowledgedAt, t.generation = w.step, generation
 	}
 	return t
-}
-
-func (w *world) toldToStop(s *session, turnID string) {
-	if !s.turn(turnID).mayStop {
-		w.violate(interruptsLand, s, "%s is interrupted, though nobody asked for that", turnID)
-	}
 }
 
 func (w *world) granted(got protocol.Grant) {
@@ -230,13 +293,19 @@ func (w *world) handedOut(r *request, c protocol.Claim, started *protocol.Starte
 		w.violate(oneClaim, s, "attempt %d of %s went to %s, and to %s", started.Turn.GetAttempt(), t.id, other.HolderID, c.HolderID)
 	}
 	t.claims[start] = c
+	w.checkTold(s, t, started.Turn)
 }
 
 func (w *world) begun(s *session, shown *sessionv1.Turn) *turn {
 	t := s.turn(shown.GetTurnId())
-	if t.handlers++; t.handlers > int(max(t.submission.GetMaxAttempts(), 1)) {
-		w.violate(once, s, "%d handlers have begun %s, whose maxAttempts is %d", t.handlers, t.id, t.submission.GetMaxAttempts())
+	most := int32(1)
+	if w.mix.durable {
+		most = limits.DurableAttempts
 	}
+	if most = cmp.Or(t.opening().GetMaxAttempts(), most); t.handlers >= int(most) {
+		w.violate(once, s, "more than %d handlers have begun %s", most, t.id)
+	}
+	t.handlers++
 	return t
 }
 
@@ -247,7 +316,9 @@ func (w *world) committed(r *request, c protocol.Claim, shown *sessionv1.Turn, a
 	if (!protocol.HasEnded(shown) || shown.GetAnswer() != answer) && w.record(s).GetGeneration() == c.Generation {
 		w.violate(nothingLost, s, "the commit of %s is acknowledged with %s", answer, show(shown))
 	}
-	w.promise(c, answer)
+	if w.messages[answer].stays {
+		w.promise(c, answer)
+	}
 }
 
 // checkTranscript returns the messages.

@@ -2,7 +2,7 @@ package simulation
 
 import (
 	"cmp"
-	"fmt"
+	"errors"
 	"slices"
 	"time"
 
@@ -28,7 +28,8 @@ type holding struct {
 	inputWaiting, yield, lost bool
 	stopped                   []string
 
-	running bool
+	// committed means that the last call was a commit, so that no turn is running.
+	running, committed bool
 }
 
 func (h *holding) id() int64 { return protocol.ClaimID(h.claim.SessionKey, h.claim.HolderID) }
@@ -51,8 +52,8 @@ func (h *holding) serve(started *protocol.Started) {
 		back := protocol.HandBack{Requeue: true}
 		if started != nil && !w.mishap(w.mix.mischief) && h.loadTranscript(started) {
 			h.running = true
-			committed := h.run(started)
-			if h.running = false; committed {
+			h.committed = h.run(started)
+			if h.running = false; h.committed {
 				continue
 			}
 			back = pick(w, protocol.HandBack{}, protocol.HandBack{BegunTurnID: started.Turn.GetTurnId()})
@@ -77,19 +78,23 @@ func (h *holding) release(back protocol.HandBack) {
 func (h *holding) nextTurn() *protocol.Started {
 	w := h.w
 	for h.sdk == nil || !w.mishap(0.2) {
-		if w.mishap(0.1) {
+		if w.mishap(0.1) && h.session.parent == nil {
+			h.committed = false
 			if started := h.begin(); started != nil {
 				return started
 			}
 		}
-		if h.sdk != nil {
+		if w.mix.durable && h.committed && w.mishap(0.15) {
+			h.writeBetweenTurns()
+		}
+		if h.committed = false; h.sdk != nil {
 			w.await(time.Hour, func() bool { return h.inputWaiting || h.yield || h.lost })
 		}
 		if h.inputWaiting = false; h.yield || h.lost {
 			return nil
 		}
 		started, err := newCall("NextTurn", h.session, func(r *request) (*protocol.Started, error) {
-			started, err := r.StartNext(r, h.claim, protocol.Handler{})
+			started, err := r.StartNext(r, h.claim, w.handler())
 			w.handedOut(r, h.claim, started)
 			return started, err
 		}).retry(w)
@@ -104,7 +109,7 @@ func (h *holding) begin() *protocol.Started {
 	w, input := h.w, h.w.newInput()
 	w.noteSubmission(h.session, input)
 	started, err := newCall("BeginTurn", h.session, func(r *request) (*protocol.Started, error) {
-		started, err := r.Begin(r, h.claim, &sessionv1.BeginTurnRequest{Input: input.GetInput(), IdempotencyKey: input.GetIdempotencyKey()}, "")
+		started, err := r.Begin(r, h.claim, &sessionv1.BeginTurnRequest{Input: input.GetInput(), IdempotencyKey: input.GetIdempotencyKey(), Durable: w.mix.durable}, "")
 		if err != nil || protocol.HasEnded(started.Turn) {
 			return nil, err
 		}
@@ -125,51 +130,6 @@ func (h *holding) loadTranscript(started *protocol.Started) bool {
 	}).retry(h.w)
 	h.transcript, h.version = h.w.checkTranscript(h.session, page), page.GetVersion()
 	h.lastWriteID = page.GetHead().GetRecord().GetLastWriteId()
-	return err == nil
-}
-
-// run is the turn's handler. It reports whether it has committed.
-func (h *holding) run(started *protocol.Started) bool {
-	w := h.w
-	t := w.begun(h.session, started.Turn)
-	w.logf(h.session, "%s begins %s under %s", h.name, t.id, h.claim.HolderID)
-	var emitted int64
-	stopped := func() bool { return slices.Contains(h.stopped, t.id) }
-	// A ledger that has lost writes may have lost the interrupt.
-	for steps := w.rand.IntN(4); !stopped() && (steps > 0 || t.mustStop && !w.restored()); steps-- {
-		think := pick(w, 10*time.Millisecond, 200*time.Millisecond, lease/2)
-		if w.await(w.upTo(think), func() bool { return h.lost }) && !h.reclaim() || w.mishap(w.mix.mischief) {
-			return false
-		}
-		var err error
-		if steps > 0 && w.chance(0.4) {
-			err = h.checkpoint(t)
-		} else {
-			err = h.emit(started.Turn, &emitted)
-		}
-		if fault.LeaseLost.Is(err) {
-			return false
-		}
-		if err != nil || h.version < 0 {
-			break
-		}
-	}
-	state := sessionv1.TurnState_TURN_STATE_SUCCEEDED
-	if stopped() {
-		state = sessionv1.TurnState_TURN_STATE_INTERRUPTED
-	} else if w.mishap(0.15) {
-		state = sessionv1.TurnState_TURN_STATE_SUSPENDED
-	}
-	last := protocol.Emission{Claim: h.claim, TurnID: t.id, Seq: &emitted}
-	if w.chance(0.5) {
-		last.Events = []string{w.newEvent(h.session, started.Turn, emitted)}
-	}
-	err := h.complete(started, last, state, h.version >= 0)
-	if fault.InvalidField.Is(err) || fault.VersionMismatch.Is(err) {
-		// The record has lost a checkpoint.
-		h.version = -1
-		err = h.complete(started, last, sessionv1.TurnState_TURN_STATE_FAILED, false)
-	}
 	return err == nil
 }
 
@@ -222,71 +182,39 @@ func (h *holding) emit(of *sessionv1.Turn, emitted *int64) error {
 	return err
 }
 
-// newMessage has what a database that parses JSON would change.
-func (h *holding) newMessage() string {
-	m := &message{session: h.session, text: fmt.Sprintf(`{"%s":1,"k":1,"k":2}`, h.w.name("m"))}
-	if len(h.transcript) > 0 {
-		m.after = h.transcript[len(h.transcript)-1]
-	}
-	h.w.messages[m.text] = m
-	return m.text
-}
-
-func (h *holding) checkpoint(t *turn) error {
-	text, version := h.newMessage(), h.version
-	link := h.link(text)
-	record, err := persist(h, "Append", func(r *request) (*recordsv1.Head, error) {
-		change := &recordsv1.Change{TurnId: t.id, Messages: []string{text}, Link: link}
-		record, err := r.WriteRecord(r, h.claim, &recordsv1.WriteRequest{WriteId: text, IfVersion: &version, Change: change})
-		if err == nil {
-			h.w.promise(h.claim, text)
+// write is a checkpoint that leaves the transcript as messages.
+func (h *holding) write(change *recordsv1.Change, messages []string, stays bool) error {
+	version := h.version
+	record, err := persist(h, "Rewrite", func(r *request) (*recordsv1.Head, error) {
+		record, err := r.WriteRecord(r, h.claim, &recordsv1.WriteRequest{WriteId: change.GetLink().GetWriteId(), IfVersion: &version, Change: change})
+		if err == nil && stays {
+			h.w.promise(h.claim, lastOf(messages))
 		}
 		return record, err
 	})
-	h.wrote(record, text)
+	if h.wrote(record, change, messages); err == nil && h.version < 0 {
+		return errCopyStale
+	}
 	return err
 }
 
-// link gives a write the text of its message as its id.
-func (h *holding) link(text string) *recordsv1.Link {
-	return &recordsv1.Link{AfterWriteId: h.lastWriteID, WriteId: text}
+var errCopyStale = errors.New("the record is not as the worker has written it")
+
+// writeBetweenTurns is refused while a durable chain is open.
+func (h *holding) writeBetweenTurns() {
+	if h.version >= 0 {
+		text := h.w.newMessage(h.session, h.transcript)
+		_ = h.write(&recordsv1.Change{Messages: []string{text}, Link: h.link()}, append(slices.Clip(h.transcript), text), true) // The next turn reads the transcript again.
+	}
 }
 
-func (h *holding) wrote(record *recordsv1.Head, text string) {
-	h.transcript, h.version, h.lastWriteID = append(h.transcript, text), h.version+1, text
+func (h *holding) link() *recordsv1.Link {
+	return &recordsv1.Link{AfterWriteId: h.lastWriteID, WriteId: h.w.name("w")}
+}
+
+func (h *holding) wrote(record *recordsv1.Head, change *recordsv1.Change, messages []string) {
+	h.transcript, h.version, h.lastWriteID = messages, h.version+1, change.GetLink().GetWriteId()
 	if now := record.GetRecord(); now == nil || now.GetVersion() != h.version || int(now.GetMessageCount()) != len(h.transcript) {
 		h.version = -1
 	}
-}
-
-// complete answers with the text of its message, so that the checks can tell whose commit a turn has.
-func (h *holding) complete(started *protocol.Started, last protocol.Emission, state sessionv1.TurnState, withMessage bool) error {
-	w, turnID := h.w, started.Turn.GetTurnId()
-	text, keep, run, release := h.newMessage(), int32(len(h.transcript)), pick(w, &started.Run, nil), h.yield
-	w.messages[text].commitOf = turnID
-	link := h.link(text)
-	type reply struct {
-		record       *recordsv1.Head
-		inputWaiting bool
-	}
-	res, err := persist(h, "CompleteTurn", func(r *request) (reply, error) {
-		change := &recordsv1.Change{TurnId: turnID, Side: &recordsv1.Change_Commit{Commit: &recordsv1.Commit{State: state, Answer: text}}}
-		if withMessage {
-			change.Keep, change.Messages, change.Link = &keep, []string{text}, link
-		}
-		last.Claim = h.claim
-		record, view, err := r.Complete(r, last, change, run)
-		if err != nil {
-			return reply{}, err
-		}
-		w.promise(h.claim, last.Events...)
-		if w.committed(r, h.claim, view.GetEntry().GetTurn(), text); release {
-			err = r.Release(r, h.claim, protocol.HandBack{})
-		}
-		return reply{record, view.GetHead().GetQueued() > 0}, err
-	})
-	if h.inputWaiting = h.inputWaiting || res.inputWaiting; withMessage {
-		h.wrote(res.record, text)
-	}
-	return err
 }

@@ -1,7 +1,6 @@
 package simulation
 
 import (
-	"cmp"
 	"context"
 
 	"google.golang.org/protobuf/proto"
@@ -41,8 +40,17 @@ func (w *world) observe(from *request, req proto.Message, forward func() (proto.
 	s := w.sessionOf(req)
 	var record *recordsv1.Head
 	var rival *leasev1.Lease
-	switch req.(type) {
-	case *recordsv1.WriteRequest, *recordsv1.RaiseFenceRequest:
+	var open *chain
+	switch req := req.(type) {
+	case *idempotencyv1.InterruptRequest:
+		if w.noteInterrupt(s, req); req.GetRequestId() == s.cleared.requestID {
+			from.cleared = s.cleared
+		}
+	case *idempotencyv1.CancelCallRequest:
+		w.noteCancelled(s)
+	case *idempotencyv1.PutRequest:
+		open = s.openChain(w.head(s))
+	case *recordsv1.WriteRequest, *recordsv1.WriteStepRequest, *recordsv1.RaiseFenceRequest:
 		record = w.record(s)
 	case *leasev1.TryAcquireRequest:
 		rival = w.liveLease(s)
@@ -54,11 +62,20 @@ func (w *world) observe(from *request, req proto.Message, forward func() (proto.
 	switch res := res.(type) {
 	case *recordsv1.WriteResponse:
 		if res.GetHead().GetRecord().GetVersion() != record.GetRecord().GetVersion() {
-			w.checkWriter(s, req.(*recordsv1.WriteRequest), record)
+			w.written(s, req.(*recordsv1.WriteRequest), record)
+		}
+	case *recordsv1.WriteStepResponse:
+		w.stepWritten(s, req.(*recordsv1.WriteStepRequest), record, res.GetStep())
+	case *recordsv1.BeginRunResponse:
+		if res.GetBase() != nil {
+			w.checkBase(s, s.turn(req.(*recordsv1.BeginRunRequest).GetTurnId()), res.GetBase())
 		}
 	case *recordsv1.RaiseFenceResponse:
 		if res.GetHead().GetHolderId() == "" && record.GetHolderId() != "" {
 			s.fencedBy, s.fencedOff = from, record.GetHolderId()
+		}
+		if req.(*recordsv1.RaiseFenceRequest).IfLastTurnId != nil {
+			w.checkAbandoned(s)
 		}
 	case *leasev1.TryAcquireResponse:
 		if res.GetLease() != nil && rival != nil {
@@ -70,19 +87,20 @@ func (w *world) observe(from *request, req proto.Message, forward func() (proto.
 		w.checkExtension(req.(*leasev1.ExtendWorkerRequest), res.GetExtended())
 	case *idempotencyv1.StartResponse:
 		if res.GetStarted() {
-			w.checkStart(s, w.saw(w.step, s, res.GetView().GetEntry().GetTurn()))
+			w.checkStart(s, res.GetView())
 		}
 	case *idempotencyv1.RecoverResponse:
 		if shown := res.GetView().GetEntry().GetTurn(); res.GetRecovered() {
 			s.turn(shown.GetTurnId()).recoveredAt[shown.GetAttempt()] = w.step
 		}
 	case *idempotencyv1.PutResponse:
-		if res.GetInserted() && req.(*idempotencyv1.PutRequest).GetOnBusy() == sessionv1.OnBusy_ON_BUSY_INTERRUPT {
-			s.allowStop(res.GetView().GetHead())
+		if res.GetInserted() {
+			w.inserted(s, req.(*idempotencyv1.PutRequest), res.GetView().GetEntry().GetTurn(), open)
 		}
+		w.checkStart(s, res.GetView())
 	case *idempotencyv1.CloseResponse:
-		if res.GetHead().GetClosedAt() != nil {
-			s.allowStop(res.GetHead())
+		if running := s.openChain(res.GetHead()); running != nil && res.GetHead().GetClosedAt() != nil {
+			running.mayStop = true
 		}
 	}
 	return res, nil
@@ -97,33 +115,30 @@ func (w *world) checkExtension(req *leasev1.ExtendWorkerRequest, extended bool) 
 	}
 }
 
-func (s *session) allowStop(head *idempotencyv1.Head) {
-	if run := head.GetRunning(); run != nil {
-		s.turn(run.GetTurnId()).mayStop = true
+// inserted takes the chain that was open before the turn came.
+func (w *world) inserted(s *session, put *idempotencyv1.PutRequest, shown *sessionv1.Turn, open *chain) {
+	if put.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_INTERRUPT {
+		open.stop()
+	}
+	if t := w.saw(w.step, s, shown); put.GetRetries() != "" {
+		t.chain.interrupted = false
 	}
 }
 
-func (w *world) checkWriter(s *session, write *recordsv1.WriteRequest, before *recordsv1.Head) {
-	superseded := write.GetFence() < s.newest.Fence && !w.recordStore.forgot
-	if superseded || write.GetFence() != before.GetFence() || write.GetHolderId() != before.GetHolderId() {
-		w.violate(oneWriter, s, "%s writes under fence %d, when the record has %d", write.GetHolderId(), write.GetFence(), before.GetFence())
+func (w *world) written(s *session, write *recordsv1.WriteRequest, before *recordsv1.Head) {
+	w.checkWriter(s, &recordsv1.Writer{Fence: write.GetFence(), HolderId: write.GetHolderId()}, before)
+	switch change := write.GetChange(); {
+	case change.GetCommit() != nil:
+		w.noteCommit(s, s.turn(change.GetTurnId()), change.GetCommit())
+	case change.GetTurnId() == "":
+		w.wroteBetweenTurns(s)
 	}
 }
 
-var ranks = map[sessionv1.Priority]int{sessionv1.Priority_PRIORITY_NOW: -1, sessionv1.Priority_PRIORITY_LATER: 1}
-
-func (w *world) checkStart(s *session, started *turn) {
-	if started.interrupted {
-		w.violate(interruptsLand, s, "%s starts after its interrupt was acknowledged", started.id)
-	}
-	for _, t := range s.turns {
-		if t.acknowledgedAt == 0 || t.final != nil || t == started {
-			continue
-		}
-		goesFirst := cmp.Or(ranks[t.submission.GetPriority()]-ranks[started.submission.GetPriority()], t.acknowledgedAt-started.submission.sentAt) < 0
-		if goesFirst && w.find(s, t.id).GetEntry().GetTurn().GetState() == sessionv1.TurnState_TURN_STATE_QUEUED {
-			w.violate(order, s, "%s starts while %s waits", started.id, t.id)
-		}
+func (w *world) checkWriter(s *session, by *recordsv1.Writer, before *recordsv1.Head) {
+	superseded := by.GetFence() < s.newest.Fence && !w.recordStore.forgot
+	if superseded || by.GetFence() != before.GetFence() || by.GetHolderId() != before.GetHolderId() {
+		w.violate(oneWriter, s, "%s writes under fence %d, when the record has %d", by.GetHolderId(), by.GetFence(), before.GetFence())
 	}
 }
 

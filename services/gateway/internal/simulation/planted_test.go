@@ -68,25 +68,32 @@ var bugs = []struct {
 }
 
 // Any change to the protocol deals the seeds anew. The rarest bugs show in about one of thirty, so this many leaves a wide margin.
-const searchedSeeds = 500
+const searchedSeeds = 100
 
 // TestPlantedBugs shows that the checks can fail, and that the seeds give them cause to.
 func TestPlantedBugs(t *testing.T) {
 	t.Parallel()
-	for _, bug := range bugs {
-		t.Run(bug.name, func(t *testing.T) {
+	search := func(name string, breaks rule, needs func(mix) bool, plant plant) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for seed := *firstSeed; seed < *firstSeed+searchedSeeds; seed++ {
-				if !newWorld(seed).mix.stresses(bug.breaks) {
+			for seed, tries := *firstSeed, 1; tries <= searchedSeeds; seed++ {
+				if m := newWorld(seed).mix; !m.stresses(breaks) || !needs(m) {
 					continue
 				}
-				if found := simulate(seed, bug.plant, false).violation; found != nil && found.rule == bug.breaks {
-					t.Logf("seed %d: %s", seed, found.text)
+				if found := simulate(seed, plant, false).violation; found != nil && found.rule == breaks {
+					t.Logf("seed %d, try %d: %s", seed, tries, found.text)
 					return
 				}
+				tries++
 			}
-			require.Fail(t, "no seed finds it", "it should break: %s", bug.breaks)
+			require.Fail(t, "no seed finds it", "it should break: %s", breaks)
 		})
+	}
+	for _, bug := range bugs {
+		search(bug.name, bug.breaks, func(m mix) bool { return !m.chains }, bug.plant)
+	}
+	for _, bug := range chainBugs {
+		search(bug.name, bug.breaks, bug.needs, bug.plant)
 	}
 }
 

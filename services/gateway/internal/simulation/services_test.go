@@ -59,7 +59,7 @@ func (w *world) startServices(plant plant) {
 	open := func(name string) *store { return &store{DB: memdb.DB{Now: w.clock}, name: name} }
 	w.leaseStore, w.inboxStore, w.recordStore, w.ledgerStore, w.eventStore = open("lease"), open("inbox"), open("records"), open("idempotency"), open("signal")
 	w.leases, w.records = leasetest.New(&w.leaseStore.DB), recordstest.New(&w.recordStore.DB)
-	w.ledger, w.signals = idempotencytest.New(&w.ledgerStore.DB, time.Hour), signaltest.New(&w.eventStore.DB)
+	w.ledger, w.signals = idempotencytest.New(&w.ledgerStore.DB, w.mix.grace), signaltest.New(&w.eventStore.DB)
 
 	w.server = connect.NewServer()
 	leasev1.RegisterLeaseServiceHandler(w.server, w.leases)

@@ -38,7 +38,7 @@ func (w *world) report(limit int) string {
 	end := *cmp.Or(w.violation, &violation{rule: "none", text: "the run has finished"})
 	var lines []string
 	for _, l := range w.lines {
-		if l.session == nil || end.session == nil || l.session == end.session {
+		if l.session == nil || end.session == nil || l.session.root() == end.session.root() {
 			lines = append(lines, l.text)
 		}
 	}

@@ -43,7 +43,8 @@ type grant struct {
 // claimCall asks for any session that has work, or now and then for a particular one.
 func (k *worker) claimCall(terms protocol.Terms, start bool) call[grant] {
 	w := k.w
-	if s := pick(w, w.sessions...); w.mishap(0.1) && tenantOf(s) == k.tenant {
+	terms.Handler = w.handler()
+	if s := pick(w, w.roots...); w.mishap(0.1) && tenantOf(s) == k.tenant {
 		return newCall("Claim", s, func(r *request) (got grant, err error) {
 			got.Grant, err = r.TryClaim(r, s.key, terms)
 			w.granted(got.Grant)
@@ -58,6 +59,8 @@ func (k *worker) claimCall(terms protocol.Terms, start bool) call[grant] {
 		return got, err
 	})
 }
+
+func (w *world) handler() protocol.Handler { return protocol.Handler{Durable: w.mix.durable} }
 
 func tenantOf(s *session) string {
 	tenant, _ := keys.Split(s.key)

@@ -31,7 +31,8 @@ type world struct {
 	gateways []*gateway
 	workers  []*worker
 	attached *workers.Pool
-	sessions []*session
+	// sessions has the sub-agents' too, and roots only those that callers submit to.
+	sessions, roots []*session
 
 	// calm means that the faults have stopped. The delays that have begun are over at troubleUntil.
 	calm         bool
@@ -69,14 +70,17 @@ func (w *world) direct() {
 		w.gateways = append(w.gateways, w.startGateway())
 	}
 	for _, id := range []string{"a", "b", "c"}[:w.mix.sessions] {
-		w.addSession(id)
+		w.addRoot(id)
 	}
 	for range pick(w, 1, 2, 2, 3) {
 		w.workers = append(w.workers, w.startWorker(keys.DefaultTenant))
 	}
 	if w.mix.otherTenant {
-		w.addSession(keys.Scope("other", "a"))
+		w.addRoot(keys.Scope("other", "a"))
 		w.workers = append(w.workers, w.startWorker("other"))
+	}
+	if w.mix.waits > 0 {
+		w.spawn(w.outside, w.runApprover)
 	}
 	for w.sleep(w.upTo(w.mix.faultGap)); w.now < stormTime; w.sleep(w.upTo(w.mix.faultGap)) {
 		w.injectFault()
@@ -84,7 +88,7 @@ func (w *world) direct() {
 	w.calm = true
 	w.logf(nil, "THE FAULTS STOP")
 	w.drain()
-	for _, s := range w.sessions {
+	for _, s := range w.roots {
 		w.errand(func() { w.probe(s) })
 	}
 	w.drain()
@@ -94,11 +98,20 @@ func (w *world) direct() {
 	w.finished = true
 }
 
-func (w *world) addSession(key string) {
+func (w *world) addSession(key string) *session {
 	s := newSession(key)
 	w.sessions = append(w.sessions, s)
+	return s
+}
+
+func (w *world) addRoot(key string) {
+	s := w.addSession(key)
+	w.roots = append(w.roots, s)
 	w.spawn(w.outside, func() { w.runCaller(s) })
 	w.spawn(w.outside, func() { w.runReader(s) })
+	if w.mix.retry > 0 {
+		w.spawn(w.outside, func() { w.runRetrier(s) })
+	}
 }
 
 // errand starts something that the run waits for.
