@@ -25,7 +25,7 @@ var roomyWorker = with(durable, "concurrency", 500)
 func workerKilledAtEveryBoundary(s *scene) {
 	s.use(startServer(s.T, s.binary, s.TempDir(), ""))
 	direct := s.url
-	a := s.rehearse(with(roomyWorker, "leaseMs", 10_000))
+	a := s.rehearse(with(roomyWorker, "leaseMs", (patience / 6).Milliseconds()))
 	// The callers' writes are lost too, and they send them again.
 	a.proxy.afterKill = cutOff
 	a.workerIsKilled = true
@@ -164,7 +164,7 @@ func (a *agentUnderFire) attend(turn *client.Turn) {
 	})
 }
 
-// serveCallers goes on until the callers are done, or stop closes.
+// serveCallers goes on until the callers are done, or stop has a value.
 func (a *agentUnderFire) serveCallers(stop <-chan struct{}) {
 	for len(a.next) > 0 {
 		select {
@@ -183,12 +183,19 @@ func (a *agentUnderFire) serveCallers(stop <-chan struct{}) {
 
 func (a *agentUnderFire) killAtEveryBoundary(kill, repair func()) {
 	courses := map[string]*course{}
+	// So few are under way at once that the worker's heartbeats never wait long behind their writes.
+	const underWay = 16
 	for n, boundary := range a.boundaries {
+		if n >= underWay {
+			a.serveCallers(a.proxy.stopped)
+		}
 		sessionID := a.session + strconv.Itoa(n)
 		courses[sessionID] = a.proxy.add(sessionID, boundary)
 		a.submit(sessionID)
 	}
-	a.serveCallers(a.proxy.allStopped)
+	for range underWay {
+		a.serveCallers(a.proxy.stopped)
+	}
 	require.Empty(a, a.proxy.unreached())
 	kill()
 	close(a.proxy.killed)

@@ -5,6 +5,7 @@ package scenarios
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"slices"
@@ -36,9 +37,9 @@ type course struct {
 // A stopper is a proxy that stops each course at its boundary, so that one kill finds them all there.
 type stopper struct {
 	*scene
-	// allStopped and killed are closed in this order. Then afterKill says what becomes of a held write.
-	allStopped, killed chan struct{}
-	afterKill          func(send wiretest.Sender, reply *http.Response) (*http.Response, error)
+	// stopped gets a value for each course that has stopped. Once killed is closed, afterKill says what becomes of a held write.
+	stopped, killed chan struct{}
+	afterKill       func(send wiretest.Sender, reply *http.Response) (*http.Response, error)
 
 	mu      sync.Mutex
 	courses map[string]*course // by session id
@@ -47,10 +48,13 @@ type stopper struct {
 
 func (s *scene) behindStopper() *stopper {
 	p := &stopper{
-		scene: s, allStopped: make(chan struct{}), killed: make(chan struct{}),
+		scene: s, stopped: make(chan struct{}, 1000), killed: make(chan struct{}),
 		courses: map[string]*course{}, claims: map[string]*sessionv1.SessionRecord{},
 	}
-	s.behindWire().OnOthers(p.hookFor)
+	wire := s.behindWire()
+	// A client gives up on a batch for the call that is held in it, and the proxy must still learn what became of the others.
+	wire.SendUntil(s.Context())
+	wire.OnOthers(p.hookFor)
 	return p
 }
 
@@ -112,9 +116,13 @@ func (p *stopper) write(method string, message proto.Message, request *http.Requ
 		return p.hold(c, before, request, send, nil)
 	}
 	reply, err := send()
-	if err != nil || reply.StatusCode != http.StatusOK {
-		p.Errorf("%s failed before the kill: %v, %v", write, reply, err)
-		return reply, err
+	if err != nil {
+		p.Errorf("%s failed before the kill: %v", write, err)
+		return nil, err
+	} else if reply.StatusCode != http.StatusOK {
+		refusal, _ := io.ReadAll(reply.Body)
+		p.Errorf("%s was refused before the kill: %q", write, refusal)
+		return nil, wiretest.ErrCut
 	}
 	p.mu.Lock()
 	c.stored[write] = true
@@ -195,12 +203,7 @@ func (p *stopper) noteStopped(c *course) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c.stopped = true
-	for other := range maps.Values(p.courses) {
-		if other.stopAt != "" && !other.stopped {
-			return
-		}
-	}
-	close(p.allStopped)
+	p.stopped <- struct{}{}
 }
 
 // hold keeps a request, or its reply if there is one, until the kill.

@@ -86,7 +86,7 @@ func (w *Wire) sendBatch(request *http.Request, body []byte) (*http.Response, er
 func (w *Wire) sendCall(batch *http.Request, call *sessionv1.BatchCall, hook Hook) (result *sessionv1.BatchResult, err error) {
 	plain, _ := proto.Marshal(contentOf(call).Interface())
 	_, err = hook(withBody(batch, plain), func() (*http.Response, error) { //nolint:bodyclose // The real body is closed below.
-		response, err := w.Transport.RoundTrip(withBody(batch, frame(&sessionv1.BatchRequest{Calls: []*sessionv1.BatchCall{call}})))
+		response, err := w.sendHooked(withBody(batch, frame(&sessionv1.BatchRequest{Calls: []*sessionv1.BatchCall{call}})))
 		if err != nil {
 			return nil, err
 		}

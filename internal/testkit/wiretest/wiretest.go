@@ -5,6 +5,7 @@ package wiretest
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"log"
@@ -38,6 +39,7 @@ type Wire struct {
 	counts map[string]int
 	hooks  map[string]Hook
 	others func(method string) Hook
+	until  context.Context
 }
 
 // New returns a wire that lets every call through.
@@ -74,6 +76,22 @@ func (w *Wire) OnOthers(choose func(method string) Hook) {
 	w.others = choose
 }
 
+// SendUntil makes a call that a hook has sent go on until ctx ends, even if its client gives up.
+func (w *Wire) SendUntil(ctx context.Context) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.until = ctx
+}
+
+func (w *Wire) sendHooked(request *http.Request) (*http.Response, error) {
+	w.mu.Lock()
+	if w.until != nil {
+		request = request.WithContext(w.until)
+	}
+	w.mu.Unlock()
+	return w.Transport.RoundTrip(request)
+}
+
 // Count returns how many calls of a method have been made.
 func (w *Wire) Count(method string) int {
 	w.mu.Lock()
@@ -108,7 +126,7 @@ func (w *Wire) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 	}
 	request = withBody(request, body)
-	send := func() (*http.Response, error) { return w.Transport.RoundTrip(request) }
+	send := func() (*http.Response, error) { return w.sendHooked(request) }
 	if method == "Batch" {
 		send = func() (*http.Response, error) { return w.sendBatch(request, body) }
 	}
