@@ -31,7 +31,7 @@ func workerKilledAtEveryBoundary(s *scene) {
 	a.workerIsKilled = true
 	a.killAtEveryBoundary(func() { require.NoError(s, a.worker.process.Kill()) }, func() {
 		s.url = direct
-		a.startWorker(roomyWorker)
+		a.startWorker(with(roomyWorker, "leaseMs", longLeaseMs))
 	})
 }
 
