@@ -247,7 +247,7 @@ test("a scheduled turn shows its time, and neither makes the session busy nor hi
 });
 
 test("a turn that has expired says so", async (t) => {
-  const at = await startServer({ secured: false, more: ["--turn-retention=1s"] });
+  const at = await startServer({ secured: false, more: ["--turn-retention=1s", "--turn-expiry-interval=200ms"] });
   t.after(at.stop);
   const { hold, rpc } = client(at);
   const { turn } = await (await (await hold("s")).begin("hello")).complete([]);
