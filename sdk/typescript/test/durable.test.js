@@ -5,7 +5,7 @@ import { setImmediate } from "node:timers/promises";
 
 import { Agent, run, setTracingDisabled, tool } from "@openai/agents";
 import { ScriptedModel, assistantMessage as says, functionCall } from "@openai/agents/testing";
-import { Client, Follow, SessiondError, StepState, TurnState } from "sessiond";
+import { Client, Follow, OnBusy, SessiondError, StepState, TurnState } from "sessiond";
 import { StepFailedError, durable } from "sessiond/worker";
 
 import { carries } from "./calls.js";
@@ -132,6 +132,9 @@ describe("a step", { concurrency: true }, () => {
       [durable((turn) => turn.step("", () => {})), /^the name of a step is not/],
       [durable((turn) => turn.step("s", Promise.resolve())), /is not a function/],
       [durable((turn) => turn.sleep("s")), /^ms is NaN/],
+      [durable((turn) => turn.ask("a", { text: "?" })), /^question is not a string/],
+      [durable((turn) => turn.ask("a", "?", { grant: "\ud800" })), /^grant holds half/],
+      [durable((turn) => turn.call("c", "writer", { text: "?" })), /^input is not a string/],
     ]) {
       const { error } = await runTurn(handler);
       assert.equal(error.reason, "INVALID_FIELD");
@@ -255,6 +258,35 @@ test("a durable handler that puts the same history back still checkpoints, also 
     }),
   );
   assert.deepEqual([error.message, await transcript()], ["later", ["1", "2", "4"]]);
+});
+
+test("steering input is given once, even if a later attempt takes it in another step first", async (t) => {
+  const [began, steered, took] = [deferred(), deferred(), deferred()];
+  const { sessionId, agent, worker, follow } = await start(t, async (turn) => {
+    began.resolve();
+    await steered.promise;
+    took.resolve(await turn.takeInput("old"));
+    await once(turn.signal, "abort");
+  });
+  await began.promise;
+  await client.submit({ sessionId, agent, input: "in French", onBusy: OnBusy.STEER }).then(steered.resolve);
+  assert.deepEqual(await took.promise, ["in French"]);
+  await worker.close();
+  const changed = async (turn) => JSON.stringify([await turn.takeInput("new"), await turn.takeInput("old")]);
+  void cast(t, client, { agent }).worker.run(durable(changed));
+  assert.equal((await follow()).answer, '[["in French"],[]]');
+});
+
+test("waits that sessiond refuses fail the turn with its reason, and none is opened", async (t) => {
+  for (const [handler, message] of [
+    [(turn) => Promise.all(Array.from({ length: 101 }, (_, n) => turn.ask(`${n}`, "?"))), /waits.* 100\b/],
+    [(turn) => turn.sleep("s", 10 * 365 * 86_400_000), /timeout/],
+    [(turn) => turn.call("c", "", "help"), /agent/],
+  ]) {
+    const { state, error, waits } = await cast(t, client).runTurn(durable(handler));
+    assert.deepEqual([state, waits], [TurnState.FAILED, []]);
+    assert.match(error.message, message);
+  }
 });
 
 test("a time may lie beyond what a timer can count, and has to be a Date", async (t) => {

@@ -149,7 +149,7 @@ describe("a worker", { concurrency: true }, () => {
   test("runs a live session's turns one at a time, and stores its side fields", async (t) => {
     const { sessionId, worker } = cast(t, client, { budget: { maxTokens: 5 } });
     const live = await worker.open(sessionId, { labels: { team: "a" } });
-    const override = { maxIterations: 0, maxWallClockMs: 1500, maxCost: { amount: "0.25", currency: "EUR" } };
+    const override = { maxIterations: 0, maxWallClockMs: 600_500, maxCost: { amount: "0.25", currency: "EUR" } };
     const turns = await Promise.all(
       [
         async (turn) => {

@@ -23,8 +23,10 @@ export class Steering {
     const taken = (await (step ? this.journal.step(step.name, this.#reserve, true) : this.#reserve())) as Taken[];
     // The commit may have been sent already, and then this input runs by itself.
     this.journal.open.signal.throwIfAborted();
-    taken.forEach(({ turnId }) => this.used.add(turnId));
-    return taken.map(({ input }) => input);
+    // A run that has taken another path may have reserved anew what a stored step holds.
+    const unused = taken.filter(({ turnId }) => !this.used.has(turnId));
+    unused.forEach(({ turnId }) => this.used.add(turnId));
+    return unused.map(({ input }) => input);
   }
 
   readonly #reserve = async (): Promise<Taken[]> => {

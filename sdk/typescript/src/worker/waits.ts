@@ -1,10 +1,10 @@
 import { setImmediate } from "node:timers/promises";
 
-import type { MessageInitShape } from "@bufbuild/protobuf";
+import { type MessageInitShape, create } from "@bufbuild/protobuf";
 
-import { invalid } from "../check.js";
+import { checkRequest, invalid } from "../check.js";
 import { SessiondError, cancellation } from "../errors.js";
-import { type WaitSchema, WaitState } from "../gen/aimon/session/v1/turn_pb.js";
+import { WaitSchema, WaitState } from "../gen/aimon/session/v1/turn_pb.js";
 import type { Journal } from "./journal.js";
 import type { Stage } from "./stage.js";
 
@@ -38,6 +38,7 @@ export class Waits {
     this.journal.refuseInStep("wait");
     const step = this.journal.use(wait.name, "wait");
     if (!step) {
+      checkRequest(WaitSchema, create(WaitSchema, wait));
       this.unanswered.push(wait);
       await (this.#collected ??= this.#suspend());
       throw this.journal.open.cause;
