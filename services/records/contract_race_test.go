@@ -28,6 +28,11 @@ func (s stalledStore) Load(ctx context.Context, key string, detail store.Detail)
 	return s.Store.Load(ctx, key, detail)
 }
 
+func (s stalledStore) LoadWithValue(ctx context.Context, key, group, name string) (store.Snapshot, *store.Value, error) {
+	defer s.rival()
+	return s.Store.LoadWithValue(ctx, key, group, name)
+}
+
 // overtakenBy returns another replica, whose first call is overtaken by rival.
 func (r replica) overtakenBy(rival func()) recordsv1.RecordStoreServiceHandler {
 	return records.NewHandler(servicetest.Defaults[records.Config](r.t), stalledStore{r.store(), sync.OnceFunc(rival)})

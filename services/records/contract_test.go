@@ -135,7 +135,7 @@ func TestBriefHeadsLeaveOutOnlyTheLargeTexts(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
 		r.fill("s")
 		want := r.load("s")
-		want.Record.State, want.Record.SystemPrompt, want.LastTurn.Answer, want.LastTurn.Error = "", "", "", nil
+		want.Record.State, want.Record.SystemPrompt, want.LastTurn.Answer, want.LastTurn.Error, want.LastTurn.Progress = "", "", "", nil, nil
 
 		loaded, err := r.rpc.Load(t.Context(), &recordsv1.LoadRequest{SessionKey: "s", Brief: true})
 		require.NoError(t, err)

@@ -47,6 +47,7 @@ func TestACommitAppliesOnce(t *testing.T) {
 		first := r.write("s", fence, committing("t1", "", "one", "1"))
 		requireSame(t, &recordsv1.CommittedTurn{
 			TurnId: "t1", State: sessionv1.TurnState_TURN_STATE_SUCCEEDED, Fence: fence, Answer: "one", CommittedAt: first.GetRecord().GetUpdatedAt(),
+			Progress: &recordsv1.Progress{Usage: &sessionv1.TurnUsage{Iterations: 1, PromptTokens: 10, CompletionTokens: 5, TotalTokens: 15}},
 		}, first.GetLastTurn())
 		require.Equal(t, "t1", first.GetRecord().GetLastTurnId())
 		require.Equal(t, sessionv1.TurnState_TURN_STATE_SUCCEEDED, first.GetRecord().GetLastTurnState())
@@ -128,7 +129,8 @@ func TestEachWriteKeepsWhatItDoesNotName(t *testing.T) {
 			{keeping(0, "x"), func() { record.MessageCount, want.Rewrites = 1, 1 }},
 			{setting(totals, budget), func() { record.Totals, record.BudgetOverride = totals, budget }},
 			{setting(totals, &sessionv1.ExecutionBudget{}), func() { record.BudgetOverride = &sessionv1.ExecutionBudget{} }},
-			{setting(nil, nil), func() { record.Totals, record.BudgetOverride = &sessionv1.SessionTotals{}, nil }},
+			{setting(nil, nil), func() { record.BudgetOverride = nil }},
+			{setting(new(sessionv1.SessionTotals), nil), func() { record.Totals = new(sessionv1.SessionTotals) }},
 			{counting(recordsv1.CounterChange_COUNTER_CHANGE_INCREMENT), func() { record.CompactionFailureCount = 2 }},
 			{counting(recordsv1.CounterChange_COUNTER_CHANGE_RESET), func() { record.CompactionFailureCount = 0 }},
 			{&change{State: new("")}, func() { record.State = "" }},

@@ -1,13 +1,16 @@
 package records_test
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/testkit/servicetest"
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 	"aimon.example/sessiond.git/services/records"
 	"aimon.example/sessiond.git/services/records/internal/store"
 )
@@ -41,6 +44,15 @@ func TestPostgresNamesAreFrozen(t *testing.T) {
 		"session_message.created_at timestamptz",
 		"session_message.body bytea",
 		"session_message_pkey (session_id, seq)",
+		"session_value.position int8",
+		"session_value.expires_at timestamptz null",
+		"session_value.session_id text",
+		"session_value.group_name text",
+		"session_value.name text",
+		"session_value.body bytea",
+		"session_value_pkey (session_id, group_name, name)",
+		`session_value_order_idx (session_id, group_name, "position")`,
+		"session_value_expiry_idx (expires_at)",
 	)
 }
 
@@ -69,4 +81,30 @@ func TestTheProtocolDocumentIsFrozenAndKeepsUnknownKeys(t *testing.T) {
 		r.refuse(fault.Internal, &recordsv1.WriteRequest{SessionKey: "s", HolderId: "h", Fence: 2, Change: keeping(1)})
 		startWithLimit(t, r.url, 6).refuse(fault.TranscriptFull, &recordsv1.WriteRequest{SessionKey: "s", HolderId: "h", Fence: 2, Change: appending("2")})
 	})
+}
+
+func TestAChainsStoredFormIsFrozen(t *testing.T) {
+	t.Parallel()
+	r := start(t, testdb.SQLite(t))
+	r.provision(&recordsv1.ProvisionRequest{SessionKey: "s", Parent: parentAt(1)})
+	r.write("s", r.claim("s"), appending("1"))
+	r.remember(sessionGrantee("s"), "refund", "yes", 1)
+	r.addTaskUsage("task", &sessionv1.Usage{Iterations: 1})
+	a := r.attempt(&beginRun{TurnId: "t2", ChainId: "t1", Retry: 1, Durable: true, SuspendedTurnId: "t1", Answers: []*sessionv1.Wait{{Name: "ok", Answer: "yes"}}})
+	a.begin("open")
+	a.step(&stepWrite{Name: "done", End: true, Usage: &sessionv1.Usage{Iterations: 1, PromptTokens: 2, CompletionTokens: 3}})
+	r.send(a.writing(&change{State: new("state"), SystemPrompt: new("prompt")}))
+
+	var document map[string]json.RawMessage
+	require.NoError(t, json.Unmarshal([]byte(r.row("s").Protocol), &document))
+	for key, want := range map[string]string{
+		"lastPosition": `7`,
+		"run":          `{"turnId":"t2","number":2,"fence":2,"retry":1,"afterPosition":2,"retentionMicros":3600000000,"durable":true,"usage":[1,2,3,5],"unendedSteps":1}`,
+		"journal":      `{"chainId":"t1","steps":3,"bytes":3,"answeredTurnId":"t1"}`,
+		"base":         `{"firstTurnId":"t1","messageCount":1,"savedState":true,"savedSystemPrompt":true}`,
+		"parent":       `{"sessionId":"parent","turnId":"t9","wait":"ask","rootSessionId":"root","depth":1}`,
+	} {
+		require.JSONEq(t, want, string(document[key]), key)
+	}
+	require.ElementsMatch(t, []string{"base", "grants", "steps/t1", "tasks"}, r.groups("s"))
 }

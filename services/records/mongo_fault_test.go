@@ -26,7 +26,7 @@ func TestMongoFaults(t *testing.T) {
 	db := servicetest.Open(t, r.url).Mongo
 	run := func(name string, test func(t *testing.T, r replica, key string, fence int64)) {
 		t.Run(name, func(t *testing.T) {
-			r := replica{t: t, rpc: r.rpc, url: r.url}
+			r := replica{t: t, rpc: r.rpc, url: r.url, direct: r.direct}
 			test(t, r, name, r.claim(name))
 		})
 	}

@@ -30,6 +30,9 @@ func TestMongoNamesAreFrozen(t *testing.T) {
 	r := start(t, testdb.Mongo(t))
 	r.fill(keys.Scope("tenant", "s"))
 	r.erase("erased", 0)
+	a := r.attempt(new(beginRun))
+	a.end("step", "result")
+	a.commit(succeeded)
 	servicetest.RequireFrozenMongo(t, r.url, map[string]string{
 		"session_records": `._id string, .agentRef string, .compactionFailureCount int32, .updatedAt date, .budgetOverride.version int32
 			.sessionTotals.version int32, .sessionTotals.turnCount int32, .sessionTotals.iterations int32
@@ -39,6 +42,8 @@ func TestMongoNamesAreFrozen(t *testing.T) {
 			by_tenant (tenant erased _id), by_agent (tenant agentRef _id), by_label (tenant labels _id)`,
 		"session_messages": `._id objectId, .conversationId string, .seq int32, .offset int64, .revision int64
 			.turnId string, .createdAt date, .body binary, by_conv_seq (conversationId seq offset)`,
+		"session_values": `._id string, .conversationId string, .group string, .position int64, .size int64, .expiresAt date, .body binary
+			by_conv_group (conversationId group position size), by_expiry (expiresAt)`,
 	})
 }
 

@@ -73,6 +73,27 @@ func TestRedisKeysAreFrozen(t *testing.T) {
 	servicetest.RequireFrozenRedis(t, db, map[string]string{"schema:records": "hash", "session:record:s": "hash"})
 }
 
+func TestRedisKeysOfValuesAreFrozenAndErased(t *testing.T) {
+	t.Parallel()
+	r := start(t, testdb.StartRedis(t, testdb.RedisSingle).URL())
+	db, a := servicetest.Open(t, r.url).Redis, r.attempt(&beginRun{Retention: durationpb.New(time.Minute)})
+	a.end("step", "result")
+	a.commit(succeeded)
+	servicetest.RequireFrozenRedis(t, db, map[string]string{
+		"schema:records":                "hash",
+		"session:record:s":              "hash",
+		"session:index:{3453}":          "zset",
+		"session:values:{2327}:s":       "hash",
+		"session:value-order:{2327}:s":  "zset",
+		"session:value-expiry:{2327}:s": "zset",
+		"session:expiring:{3453}":       "zset",
+	})
+	servicetest.RequireRedisFields(t, db, "session:values:{2327}:s", "steps/t1\x00", "steps/t1\x00step")
+
+	r.erase("s", 0)
+	servicetest.RequireFrozenRedis(t, db, map[string]string{"schema:records": "hash", "session:record:s": "hash", "session:expiring:{3453}": "zset"})
+}
+
 // writeForeignRecords leaves a store as another implementation does. Nothing here comes from sessiond's encoders.
 func writeForeignRecords(t *testing.T, db *backend.Redis, ids []string) {
 	t.Helper()

@@ -2,6 +2,7 @@ package records_test
 
 import (
 	"fmt"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -31,6 +32,8 @@ type replica struct {
 	t   *testing.T
 	rpc recordsv1.RecordStoreServiceClient
 	url string
+	// direct connects when it is first called.
+	direct func() store.Store
 }
 
 func start(t *testing.T, url string) replica {
@@ -41,7 +44,8 @@ func start(t *testing.T, url string) replica {
 func startWithLimit(t *testing.T, url string, limit size.Bytes) replica {
 	t.Helper()
 	client := servicetest.Start(t, records.Define(records.Config{MaxTranscriptBytes: limit}), url)
-	return replica{t: t, rpc: recordsv1.NewRecordStoreServiceClient(client), url: url}
+	direct := sync.OnceValue(func() store.Store { return store.New(servicetest.Open(t, url)) })
+	return replica{t: t, rpc: recordsv1.NewRecordStoreServiceClient(client), url: url, direct: direct}
 }
 
 func onEachBackend(t *testing.T, test func(*testing.T, replica)) {
@@ -50,7 +54,7 @@ func onEachBackend(t *testing.T, test func(*testing.T, replica)) {
 	testdb.Each(t, func(t *testing.T, url string) { test(t, start(t, url)) })
 }
 
-func (r replica) store() store.Store { return store.New(servicetest.Open(r.t, r.url)) }
+func (r replica) store() store.Store { return r.direct() }
 
 func (r replica) row(key string) store.Row {
 	r.t.Helper()
@@ -105,8 +109,11 @@ func (r replica) refuse(want fault.Reason, req *recordsv1.WriteRequest) string {
 
 func (r replica) erase(key string, generation int64) {
 	r.t.Helper()
-	_, err := r.rpc.Erase(r.t.Context(), &recordsv1.EraseRequest{SessionKey: key, Generation: generation})
-	require.NoError(r.t, err)
+	for more := true; more; {
+		res, err := r.rpc.Erase(r.t.Context(), &recordsv1.EraseRequest{SessionKey: key, Generation: generation})
+		require.NoError(r.t, err)
+		more = res.GetMore()
+	}
 }
 
 func (r replica) page(req *recordsv1.ReadMessagesRequest) *recordsv1.ReadMessagesResponse {

@@ -20,6 +20,8 @@ type run struct {
 	Number int64  `json:"number"`
 	Fence  int64  `json:"fence"`
 	Retry  int32  `json:"retry,omitzero"`
+	// AfterPosition is the last that a value had been given when the attempt began.
+	AfterPosition int64 `json:"afterPosition,omitzero"`
 	// RetentionMicros is how long the journal is kept if the attempt succeeds.
 	RetentionMicros int64 `json:"retentionMicros"`
 	Durable         bool  `json:"durable,omitzero"`
@@ -77,11 +79,11 @@ func (h *handler) BeginRun(ctx context.Context, req *recordsv1.BeginRunRequest) 
 			return err
 		}
 		r.Run, r.changed = run{
-			TurnID: req.GetTurnId(), Number: req.GetRunNumber(), Fence: r.Fence, Retry: req.GetRetry(),
+			TurnID: req.GetTurnId(), Number: req.GetRunNumber(), Fence: r.Fence, Retry: req.GetRetry(), AfterPosition: r.LastPosition,
 			RetentionMicros: req.GetRetention().AsDuration().Microseconds(), Durable: req.GetDurable(),
 		}, true
-		if r.Journal.ChainID != req.GetChainId() {
-			r.Journal = journal{ChainID: req.GetChainId()}
+		if err := h.openJournal(ctx, r, req.GetChainId()); err != nil {
+			return err
 		}
 		if !req.GetDurable() || r.Base.FirstTurnID != req.GetFirstTurnId() {
 			r.dropBase()

@@ -10,6 +10,7 @@ import (
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/app/service"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/internal/contract/modelproto"
@@ -36,6 +37,34 @@ func (j journal) checkRoom(steps, bytes int) error {
 		return fault.TooLarge.Errorf("the chain's steps would take %d bytes, over the limit of %s", j.Bytes+int64(bytes), size.Bytes(limits.JournalBytes))
 	}
 	return nil
+}
+
+// openJournal counts a chain's steps again if another chain has run in between, as one may after a suspension without waits.
+func (h *handler) openJournal(ctx context.Context, r *record, chainID string) error {
+	if r.Journal.ChainID == chainID {
+		return nil
+	}
+	r.Journal = journal{ChainID: chainID}
+	query := store.ValueQuery{Group: journalGroup(chainID), AfterPosition: r.ErasedPosition, Limit: limits.PageSize, MaxBytes: service.PageBytes}
+	for more := chainID != r.Run.TurnID; more; {
+		values, followed, err := h.store.Values(ctx, r.row.Key, query)
+		if err != nil {
+			return err
+		}
+		for _, value := range values {
+			step, err := r.showStep(value, 0)
+			if err != nil {
+				return err
+			}
+			r.Journal.Steps, r.Journal.Bytes, query.AfterPosition = r.Journal.Steps+1, r.Journal.Bytes+stepBytes(step), value.Position
+		}
+		more = followed
+	}
+	return nil
+}
+
+func stepBytes(step *sessionv1.Step) int64 {
+	return int64(len(step.GetResult()) + len(step.GetError().GetMessage()))
 }
 
 // WriteStep takes the turn for its chain's first, as most are, so that one read brings the record and the step.
@@ -109,11 +138,11 @@ func (r *record) endStep(req *recordsv1.WriteStepRequest, known *store.Value, wa
 }
 
 func (r *record) putStep(name string, known *store.Value, step *sessionv1.Step) error {
-	body, err := proto.Marshal(&recordsv1.StoredStep{Step: step, RunNumber: r.Run.Number, Retry: r.Run.Retry})
+	body, err := proto.Marshal(&recordsv1.StoredStep{Step: step, Retry: r.Run.Retry})
 	if known == nil {
 		r.Journal.Steps++
 	}
-	r.Journal.Bytes += int64(len(step.GetResult()) + len(step.GetError().GetMessage()))
+	r.Journal.Bytes += stepBytes(step)
 	r.putValue(journalGroup(r.Journal.ChainID), name, known, body)
 	return err
 }
@@ -129,10 +158,17 @@ func (r *record) showStep(value store.Value, retry int32) (*sessionv1.Step, erro
 	if step.GetEndedAt() != nil {
 		step.State = sessionv1.StepState_STEP_STATE_ENDED
 		step.MayRunAgain = step.GetError() != nil && step.GetWait() == nil && stored.GetRetry() < retry
-	} else if live := r.liveRun().Number; live != 0 && live == stored.GetRunNumber() {
+	} else if r.begunByLiveRun(value) {
 		step.State = sessionv1.StepState_STEP_STATE_NEW
 	}
 	return step, nil
+}
+
+// begunByLiveRun goes by positions, because a ledger that has been restored gives its run numbers out again.
+// A value beyond the last position was written after the record was read.
+func (r *record) begunByLiveRun(value store.Value) bool {
+	live := r.liveRun()
+	return live.Number != 0 && value.Position > live.AfterPosition && value.Position <= r.LastPosition
 }
 
 func (h *handler) ListSteps(ctx context.Context, req *recordsv1.ListStepsRequest) (*recordsv1.ListStepsResponse, error) {

@@ -17,11 +17,19 @@ func TestPostgresPlansMadeForEmptyTablesProbeIndexes(t *testing.T) {
 	db := servicetest.Open(t, testdb.Postgres(t))
 	_, err := backend.Schema{Service: "records", Files: SchemaFiles}.Migrate(t.Context(), db)
 	require.NoError(t, err)
-	_, err = db.Postgres.Exec(t.Context(), `ANALYZE session_record, session_message`)
+	_, err = db.Postgres.Exec(t.Context(), `ANALYZE session_record, session_message, session_value`)
 	require.NoError(t, err)
 	for _, statement := range []string{postgresLoad, postgresCreate, postgresUpdate, postgresRewrite, postgresMessages, postgresOffset} {
 		require.NotRegexp(t, `Index Cond: \(+seq`, servicetest.RequireIndexProbes(t, db, statement))
 	}
+	for _, statement := range []string{
+		postgresUpdateWithValue, postgresCreateWithValues, postgresRewriteWithValues, postgresNextGroup, postgresEraseValues, postgresRemoveExpired,
+	} {
+		servicetest.RequireIndexProbes(t, db, statement)
+	}
+	require.Regexp(t, `session_value_pkey.*\n.*Index Cond: .*\(name = `, servicetest.RequireIndexProbes(t, db, postgresLoadWithValue),
+		"a step is found without reading the others")
+	require.Regexp(t, `session_value_order_idx.*\n.*Index Cond: .*position" > `, servicetest.RequireIndexProbes(t, db, postgresValues))
 }
 
 func TestPostgresListsFromIndexes(t *testing.T) {

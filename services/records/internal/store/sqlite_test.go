@@ -33,6 +33,32 @@ func (c *seekCounter) QueryRow(query string, args ...any) backend.Row {
 	return c.tx.QueryRow(query, args...)
 }
 
+func TestSQLiteFindsValuesInIndexes(t *testing.T) {
+	t.Parallel()
+	db := servicetest.Open(t, testdb.SQLite(t))
+	_, err := backend.Schema{Service: "records", Files: SchemaFiles}.Migrate(t.Context(), db)
+	require.NoError(t, err)
+	for query, want := range map[string]string{
+		sqliteValue:              "(session_id=? AND group_name=? AND name=?)",
+		sqliteValueSizes:         "(session_id=? AND group_name=? AND position>?)",
+		sqliteValues:             "(session_id=? AND group_name=? AND position>?)",
+		sqliteEraseValues:        "(session_id=?)",
+		sqliteRemoveExpiredGroup: "(session_id=? AND group_name=?)",
+	} {
+		var plan string
+		require.NoError(t, db.SQLite.Read(t.Context(), func(tx *backend.SQLiteTx) error {
+			return tx.Query(func(row backend.Row) error {
+				var line string
+				err := row.Scan(new(int), new(int), new(int), &line)
+				plan += line + "\n"
+				return err
+			}, "EXPLAIN QUERY PLAN "+query, make([]any, strings.Count(query, "?"))...)
+		}))
+		require.Contains(t, plan, want)
+		require.NotRegexp(t, "SCAN|TEMP B-TREE", plan)
+	}
+}
+
 func TestSQLiteSearchesByLabelWithoutReadingEveryRecord(t *testing.T) {
 	t.Parallel()
 	db := servicetest.Open(t, testdb.SQLite(t))
