@@ -31,6 +31,8 @@ type Deployment struct {
 	Fresh bool
 	// Keep leaves the sessions stored.
 	Keep bool
+	// DurableHandler, if set, serves the instant turns in place of [Handle], on a durable worker.
+	DurableHandler client.Handler
 
 	agent  string
 	worker *client.Worker
@@ -38,7 +40,14 @@ type Deployment struct {
 
 // Prepare starts a worker, and has it write each history in a first turn.
 func (d *Deployment) Prepare(ctx context.Context, sessionIDs []string, turns int) error {
-	return d.prepare(ctx, sessionIDs, turns, Handle)
+	return d.prepare(ctx, sessionIDs, turns, d.handler())
+}
+
+func (d *Deployment) handler() client.Handler {
+	if d.DurableHandler != nil {
+		return d.DurableHandler
+	}
+	return Handle
 }
 
 func (d *Deployment) prepare(ctx context.Context, sessionIDs []string, turns int, handler client.Handler) error {
@@ -49,7 +58,9 @@ func (d *Deployment) prepare(ctx context.Context, sessionIDs []string, turns int
 		}
 	}
 	d.agent = cmp.Or(d.Agent, d.agent, "bench-"+rand.Text()[:8])
-	worker, err := cmp.Or(d.WorkerGateway, d.Gateway).NewWorker(client.WorkerConfig{Agent: d.agent, Concurrency: max(2*len(sessionIDs), 64)})
+	worker, err := cmp.Or(d.WorkerGateway, d.Gateway).NewWorker(client.WorkerConfig{
+		Agent: d.agent, Concurrency: max(2*len(sessionIDs), 64), Durable: d.DurableHandler != nil,
+	})
 	if err != nil {
 		return err
 	}
@@ -80,7 +91,7 @@ func (d *Deployment) prepare(ctx context.Context, sessionIDs []string, turns int
 func (d *Deployment) Turn(ctx context.Context, sessionID string, turn int) (string, error) {
 	key, input := Key(sessionID, turn), Input(sessionID, turn)
 	if d.Fresh {
-		return d.claimAndRun(ctx, sessionID, key, input, Handle)
+		return d.claimAndRun(ctx, sessionID, key, input, d.handler())
 	}
 	return d.submitAndWait(ctx, sessionID, key, input)
 }
