@@ -14,6 +14,7 @@ type dbosPeer struct {
 	messageRows
 	runtime dbos.Context
 	source  *dbos.DataSource
+	turn    dbos.Workflow[turnInput, string]
 }
 
 // DBOS runs a turn as a workflow whose id is the key. Its one step reads the history and adds to it in the same
@@ -38,6 +39,7 @@ func (d *dbosPeer) launch(ctx context.Context, databaseURL string, notifyInterva
 		d.pool.Close()
 		return err
 	}
+	d.turn = workflow
 	dbos.RegisterWorkflow(d.runtime, workflow)
 	if d.source, err = dbos.NewDataSource(d.runtime, d.pool); err == nil {
 		err = dbos.Launch(d.runtime)
@@ -69,7 +71,7 @@ func (d *dbosPeer) workflow(ctx dbos.Context, in turnInput) (string, error) {
 }
 
 func (d *dbosPeer) Turn(_ context.Context, id string, turn int) (string, error) {
-	handle, err := dbos.RunWorkflow(d.runtime, d.workflow, turnInput{id, load.Input(id, turn)}, dbos.WithWorkflowID(load.Key(id, turn)))
+	handle, err := dbos.RunWorkflow(d.runtime, d.turn, turnInput{id, load.Input(id, turn)}, dbos.WithWorkflowID(load.Key(id, turn)))
 	if err != nil {
 		return "", err
 	}

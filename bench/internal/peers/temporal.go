@@ -46,8 +46,12 @@ func BuildTemporal(ctx context.Context) error {
 
 type temporalPeer struct {
 	messageRows
-	Temporal
 	client client.Client
+}
+
+type temporalStreamer struct {
+	temporalPeer
+	Temporal
 }
 
 // Temporal runs a streamed turn as a workflow whose id is the key, in the pattern of Temporal's Workflow Streams:
@@ -59,7 +63,15 @@ type Temporal struct {
 }
 
 // Start is a [Starter]. It needs [BuildTemporal] first.
-func (settings Temporal) Start(ctx context.Context, databaseURL string) (_ *Peer[load.StreamTarget], err error) {
+func (settings Temporal) Start(ctx context.Context, databaseURL string) (*Peer[load.StreamTarget], error) {
+	t := &temporalStreamer{Temporal: settings}
+	return startTemporal[load.StreamTarget](ctx, databaseURL, &t.temporalPeer, t, t.workflow, t.generate)
+}
+
+// startTemporal starts a server and a worker, and connects t, which is part of the target.
+func startTemporal[Target any](
+	ctx context.Context, databaseURL string, t *temporalPeer, target Target, turnWorkflow any, activities ...any,
+) (_ *Peer[Target], err error) {
 	var started closers
 	defer started.closeIf(&err)
 	binary, err := temporalBinary()
@@ -71,7 +83,6 @@ func (settings Temporal) Start(ctx context.Context, databaseURL string) (_ *Peer
 		return nil, err
 	}
 	started.add(server.Stop)
-	t := &temporalPeer{Temporal: settings}
 	if t.pool, err = openPool(ctx, databaseURL, messageTable); err != nil {
 		return nil, err
 	}
@@ -85,13 +96,15 @@ func (settings Temporal) Start(ctx context.Context, databaseURL string) (_ *Peer
 	}
 
 	w := worker.New(t.client, taskQueue, worker.Options{MaxConcurrentWorkflowTaskPollers: 16, MaxConcurrentActivityTaskPollers: 4})
-	w.RegisterWorkflow(t.workflow)
-	w.RegisterActivity(t.generate)
+	w.RegisterWorkflow(turnWorkflow)
+	for _, a := range activities {
+		w.RegisterActivity(a)
+	}
 	if err := w.Start(); err != nil {
 		return nil, err
 	}
 	started.add(w.Stop)
-	return &Peer[load.StreamTarget]{Target: t, Servers: []int{server.PID}, Close: started.close}, nil
+	return &Peer[Target]{Target: target, Servers: []int{server.PID}, Close: started.close}, nil
 }
 
 func (t *temporalPeer) createNamespace(ctx context.Context) error {
@@ -101,13 +114,24 @@ func (t *temporalPeer) createNamespace(ctx context.Context) error {
 	return err
 }
 
+func withActivityOptions(ctx workflow.Context) workflow.Context {
+	once := &temporal.RetryPolicy{MaximumAttempts: 1}
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{StartToCloseTimeout: 5 * time.Minute, RetryPolicy: once})
+	return workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{StartToCloseTimeout: time.Minute, RetryPolicy: once})
+}
+
+func (t *temporalPeer) startTurn(ctx context.Context, turnWorkflow any, id string, turn int) (client.WorkflowRun, error) {
+	options := client.StartWorkflowOptions{ID: load.Key(id, turn), TaskQueue: taskQueue, EnableEagerStart: true}
+	return t.client.ExecuteWorkflow(ctx, options, turnWorkflow, turnInput{id, load.Input(id, turn)})
+}
+
 // A page is the reply to a poll.
 type page struct {
 	Tokens []string
 	Last   bool
 }
 
-func (t *temporalPeer) workflow(ctx workflow.Context, in turnInput) (string, error) {
+func (t *temporalStreamer) workflow(ctx workflow.Context, in turnInput) (string, error) {
 	var tokens []string
 	var ended, endRead bool
 	workflow.Go(ctx, func(ctx workflow.Context) {
@@ -126,9 +150,7 @@ func (t *temporalPeer) workflow(ctx workflow.Context, in turnInput) (string, err
 		return "", err
 	}
 
-	once := &temporal.RetryPolicy{MaximumAttempts: 1}
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{StartToCloseTimeout: 5 * time.Minute, RetryPolicy: once})
-	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{StartToCloseTimeout: time.Minute, RetryPolicy: once})
+	ctx = withActivityOptions(ctx)
 	var out turnOutput
 	if err := workflow.ExecuteActivity(ctx, t.generate, in).Get(ctx, &out); err != nil {
 		return "", err
@@ -141,7 +163,7 @@ func (t *temporalPeer) workflow(ctx workflow.Context, in turnInput) (string, err
 	return out.Reply, workflow.Await(ctx, func() bool { return endRead && workflow.AllHandlersFinished(ctx) })
 }
 
-func (t *temporalPeer) generate(ctx context.Context, in turnInput) (turnOutput, error) {
+func (t *temporalStreamer) generate(ctx context.Context, in turnInput) (turnOutput, error) {
 	out, err := t.answer(ctx, in)
 	if err != nil {
 		return out, err
@@ -157,9 +179,8 @@ func (t *temporalPeer) commit(ctx context.Context, in turnInput, out turnOutput)
 	return err
 }
 
-func (t *temporalPeer) StreamTurn(ctx context.Context, id string, turn int, receive func(string)) (reply string, _ error) {
-	options := client.StartWorkflowOptions{ID: load.Key(id, turn), TaskQueue: taskQueue, EnableEagerStart: true}
-	run, err := t.client.ExecuteWorkflow(ctx, options, t.workflow, turnInput{id, load.Input(id, turn)})
+func (t *temporalStreamer) StreamTurn(ctx context.Context, id string, turn int, receive func(string)) (reply string, _ error) {
+	run, err := t.startTurn(ctx, t.workflow, id, turn)
 	if err != nil {
 		return "", err
 	}

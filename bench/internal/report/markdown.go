@@ -38,9 +38,9 @@ type column struct {
 var (
 	costColumns     = []column{{"WAL, KB", WAL}, {"Database CPU, ms", DatabaseCPU}, {"Server CPU, ms", ServerCPU}, {"Client CPU, ms", ClientCPU}}
 	delayColumns    = []column{{"Token delay p50, ms", P50}, {"p99", P99}, {"First token", FirstToken}}
-	streamedColumns = slices.Concat([]column{{"CPU, ms", CPU}, {"Database", DatabaseCPU}, {"Servers", ServerCPU}, {"Clients", ClientCPU},
-		{"Statements", Statements}, {"WAL, KB", WAL}}, delayColumns, []column{{"Streams", Streams}})
-	turnColumns = slices.Concat([]column{{"Turns/s", Rate}, {"p50, ms", P50}, {"p99, ms", P99}}, costColumns, []column{{"Mean history", MeanHistory}})
+	cpuColumns      = []column{{"CPU, ms", CPU}, {"Database", DatabaseCPU}, {"Servers", ServerCPU}, {"Clients", ClientCPU}}
+	streamedColumns = slices.Concat(cpuColumns, []column{{"Statements", Statements}, {"WAL, KB", WAL}}, delayColumns, []column{{"Streams", Streams}})
+	turnColumns     = slices.Concat([]column{{"Turns/s", Rate}, {"p50, ms", P50}, {"p99, ms", P99}}, costColumns, []column{{"Mean history", MeanHistory}})
 )
 
 type page struct{ strings.Builder }
@@ -76,16 +76,65 @@ func (r *Results) figures(p *page, title string, keys []Key, columns []column) {
 	p.table(title, header, rows)
 }
 
-// Markdown returns every table, and last the targets.
+// A Part is a set of tables that is published as one.
+type Part struct {
+	// Name is the one in the page's markers.
+	Name     string
+	Markdown string
+}
+
+// The names of the parts.
+const (
+	TurnsPart = "turns"
+	StepsPart = "steps"
+)
+
+// Parts returns those of which the run has any scenario, each with the run's setting first and its targets last.
+func (r *Results) Parts() (parts []Part) {
+	add := func(name string, tables func(*page), targets []target, scenarios ...string) {
+		if slices.ContainsFunc(scenarios, r.has) {
+			p := new(page)
+			r.setting(p, scenarios)
+			tables(p)
+			p.targets("Targets for "+name, targets)
+			parts = append(parts, Part{name, p.String()})
+		}
+	}
+	add(TurnsPart, r.turnTables, r.targets(), Streamed, Capacity, Readers, Instant, Growth, Scale, Idle, Events)
+	add(StepsPart, r.stepTables, r.stepTargets(), Steps, Journal)
+	return parts
+}
+
+// Markdown returns every part.
 func (r *Results) Markdown() string {
-	p := new(page)
+	var texts []string
+	for _, part := range r.Parts() {
+		texts = append(texts, part.Markdown)
+	}
+	return strings.Join(texts, "\n")
+}
+
+func (r *Results) setting(p *page, scenarios []string) {
 	for _, fact := range r.Setting {
 		fmt.Fprintf(p, "- %s\n", fact)
 	}
 	for _, failure := range r.Failures {
-		firstLine, _, _ := strings.Cut(failure, "\n")
-		fmt.Fprintf(p, "- **Failed:** %s\n", firstLine)
+		if scenario, _, _ := strings.Cut(failure, ":"); slices.Contains(scenarios, scenario) {
+			firstLine, _, _ := strings.Cut(failure, "\n")
+			fmt.Fprintf(p, "- **Failed:** %s\n", firstLine)
+		}
 	}
+}
+
+func (r *Results) stepTables(p *page) {
+	for _, shape := range StepShapes {
+		r.figures(p, "A turn of ten steps: "+shape.String(), r.keys(Steps, shape),
+			slices.Concat(cpuColumns, []column{{"WAL, KB", WAL}, {"Turns/s", Rate}, {"p50, ms", P50}, {"p99, ms", P99}}))
+	}
+	r.figures(p, "One step of a long turn", r.keys(Journal, Shape{}), slices.Concat(cpuColumns, []column{{"WAL, KB", WAL}, {"Mean, ms", Mean}}))
+}
+
+func (r *Results) turnTables(p *page) {
 	r.figures(p, "The streamed turn", r.keys(Streamed, Shape{}), streamedColumns)
 	r.figures(p, fmt.Sprintf("Streams held with a p99 token delay under %d ms", MaxTokenDelayMillis), r.keys(Capacity, Shape{}),
 		slices.Concat([]column{{"Streams", Streams}, {"Sessions", Sessions}}, delayColumns, []column{{"CPU, ms", CPU}, {"Servers' memory, MiB", PeakMemory}}))
@@ -103,17 +152,18 @@ func (r *Results) Markdown() string {
 		{"Server cores", IdleServerCores}, {"Database cores", IdleDatabaseCores}, {"WAL, KB/s", IdleWAL}, {"Looks for work a new turn", Looks},
 	})
 	p.table("A million live sessions, on paper", []string{"", "Streamed turns", "Holding the sessions", "Together"}, r.sizing())
+}
 
+func (p *page) targets(title string, targets []target) {
 	var rows [][]string
-	for _, t := range r.targets() {
+	for _, t := range targets {
 		bound := "at most "
 		if t.atLeast {
 			bound = "at least "
 		}
 		rows = append(rows, []string{t.name, number(t.measured), bound + fmt.Sprint(t.bound), t.verdict()})
 	}
-	p.table("Targets", []string{"", "Measured", "Target", ""}, rows)
-	return p.String()
+	p.table(title, []string{"", "Measured", "Target", ""}, rows)
 }
 
 // sizing scales the measured costs to a million live sessions that each take a streamed turn a minute.

@@ -37,6 +37,19 @@ func TestTheBestStreamedPeerIsChosenForEachFigure(t *testing.T) {
 	require.Contains(t, r.Markdown(), "delay over the best peer's | 1.20 | at most 1 | **missed** |")
 }
 
+func TestARunOfStepsAloneHasOnlyTheirPart(t *testing.T) {
+	r := Results{Failures: []string{"journal: Steps 1 to 100: pass 1: broken"}}
+	for subject, cpu := range map[string]float64{Repeatable: 10, DBOS: 8, Temporal: 100, TemporalLocal: 5} {
+		r.Samples = append(r.Samples, Sample{Key{Steps, subject, Shape{32, 20}}, Values{CPU: cpu}})
+	}
+	parts := r.Parts()
+	require.Len(t, parts, 1)
+	require.Equal(t, StepsPart, parts[0].Name)
+	require.Contains(t, parts[0].Markdown, "DBOS Go's, 32 sessions, 20 turns of history | 1.25 | at most 1 | **missed** |")
+	require.Contains(t, parts[0].Markdown, "Temporal's, 32 sessions, 20 turns of history | 0.10 | at most 1 | met |")
+	require.Contains(t, parts[0].Markdown, "**Failed:** journal")
+}
+
 func TestASmallerRunMeetsNoTargetOfSize(t *testing.T) {
 	const row = "| 100,000 idle sessions: the gateway's peak memory, MiB | "
 	for sessions, want := range map[float64]string{100: "– | at most 256 | not measured |", 100_000: "128 | at most 256 | met |"} {

@@ -13,6 +13,8 @@ const (
 	Capacity = "capacity"
 	Readers  = "readers"
 	Instant  = "instant"
+	Steps    = "steps"
+	Journal  = "journal"
 	Growth   = "growth"
 	Scale    = "scale"
 	Idle     = "idle"
@@ -45,6 +47,14 @@ const (
 	LangGraphPython = "LangGraph Python"
 	Floor           = "Floor"
 
+	Repeatable    = "sessiond, repeatable steps"
+	NotRepeatable = "sessiond, steps that are not repeatable"
+	NoSteps       = "sessiond, a plain turn with no steps"
+	TemporalLocal = "Temporal, local activities"
+
+	FirstSteps = "Steps 1 to 100"
+	LastSteps  = "Steps 901 to 1,000"
+
 	ShortHistory = "20 KB"
 	LongHistory  = "20 MB"
 
@@ -66,7 +76,7 @@ var (
 // A Metric names a figure.
 type Metric string
 
-// The metrics. Bytes, statements and CPU times are for one turn, unless they are named idle.
+// The metrics. Bytes, statements and CPU times are for one turn, unless they are named idle or the journal scenario has them, for one step.
 // For streamed turns and events, P50 and P99 are of the delay.
 const (
 	Rate        Metric = "perSecond"
@@ -111,6 +121,9 @@ type Shape struct {
 // Shapes are those at which instant turns are compared.
 var Shapes = []Shape{{32, 20}, {32, 200}, {1, 20}, {1, 200}}
 
+// StepShapes are those at which turns of steps are compared.
+var StepShapes = []Shape{{32, 20}, {1, 20}}
+
 // A Key says what was measured.
 type Key struct {
 	Scenario string `json:"scenario"`
@@ -148,6 +161,12 @@ func (r *Results) Note(facts []string) {
 func (r *Results) Forget(scenario string) {
 	r.Samples = slices.DeleteFunc(r.Samples, func(s Sample) bool { return s.Scenario == scenario })
 	r.Failures = slices.DeleteFunc(r.Failures, func(failure string) bool { return strings.HasPrefix(failure, scenario+":") })
+}
+
+// has reports whether the scenario has a sample or a failure.
+func (r *Results) has(scenario string) bool {
+	return slices.ContainsFunc(r.Samples, func(s Sample) bool { return s.Scenario == scenario }) ||
+		slices.ContainsFunc(r.Failures, func(failure string) bool { return strings.HasPrefix(failure, scenario+":") })
 }
 
 // passes returns the figure of each pass, from least to most.

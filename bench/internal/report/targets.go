@@ -51,6 +51,21 @@ func (r *Results) atSize(key Key, sessions float64, metric Metric) float64 {
 	return r.median(key, metric)
 }
 
+func (r *Results) stepTargets() (all []target) {
+	for _, shape := range StepShapes {
+		cpu := func(subject string) float64 { return r.median(Key{Steps, subject, shape}, CPU) }
+		for _, peer := range []string{DBOS, Temporal} {
+			all = append(all, target{name: fmt.Sprintf("Ten repeatable steps: CPU over %s's, %s", peer, shape), measured: cpu(Repeatable) / cpu(peer), bound: 1})
+		}
+	}
+	overFirst := func(metric Metric) float64 {
+		return r.median(keyOf(Journal, LastSteps), metric) / r.median(keyOf(Journal, FirstSteps), metric)
+	}
+	return append(all,
+		target{name: "A turn's last 100 of 1,000 steps over its first: CPU", measured: overFirst(CPU), bound: 1.3},
+		target{name: "A turn's last 100 of 1,000 steps over its first: bytes written", measured: overFirst(WAL), bound: 1.3})
+}
+
 func (r *Results) targets() (all []target) {
 	atLeast := func(bound, measured float64, name string, args ...any) {
 		all = append(all, target{fmt.Sprintf(name, args...), measured, true, bound})
