@@ -70,7 +70,7 @@ func (b shippedBoard) emptyPanels(t *testing.T, prometheus prometheusServer) (em
 	return empty
 }
 
-var alertMetric = regexp.MustCompile(`aimon_session_[^"{\[]*["{\[]|aimon_session_\w+`)
+var alertMetric = regexp.MustCompile(`aimon_session_[^"{\[ ]*["{\[]|aimon_session_\w+`)
 
 // unknownAlertMetrics catches a name that an alert and its promtool test both have wrong.
 func unknownAlertMetrics(t *testing.T, prometheus prometheusServer) (unknown []string) {
