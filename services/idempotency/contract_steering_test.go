@@ -97,6 +97,34 @@ func TestInterruptingAReservedTurnWaitsForTheCommit(t *testing.T) {
 	})
 }
 
+func TestAReservationOutlastsADurableAttempt(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		run := l.startWith(l.put(&pb.PutRequest{}), 1, durable)
+		before, between, during, unused := l.steer(""), l.steer(""), l.steer(""), l.steer("")
+		l.reserve(run)
+		l.interrupt(before)
+		l.recover(run, 2)
+		l.interrupt(between)
+		l.interrupt(unused)
+		l.startWith(run.GetTurnId(), 2, durable)
+		l.interrupt(during)
+		l.commit(&pb.EndRequest{TurnId: run.GetTurnId(), State: succeeded, UsedTurnIds: []string{before, between, during}})
+		for _, id := range []string{before, between, during} {
+			require.Equal(t, run.GetTurnId(), l.turn(id).GetJoined())
+		}
+		require.Equal(t, interrupted, l.state(unused))
+
+		run = l.startWith(l.put(&pb.PutRequest{}), 2, durable)
+		withdrawn, kept := l.steer(""), l.steer("")
+		l.reserve(run)
+		l.recover(run, 3)
+		l.interrupt(withdrawn)
+		l.interrupt(run.GetTurnId())
+		require.Equal(t, interrupted, l.state(withdrawn))
+		require.Equal(t, []string{kept}, l.drain(3))
+	})
+}
+
 func TestARunReservesNothingPastItsLimitOrItsInterrupt(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, l ledger) {
 		run := l.start(l.put(&pb.PutRequest{}), 1)

@@ -60,7 +60,7 @@ func (l *ledger) commit(req *idempotencyv1.EndRequest) {
 	l.addAttempt(req.GetAttempt())
 	l.end(l.entry, req.GetState(), req.GetError())
 	l.join(l.entry, req.GetUsedTurnIds())
-	l.endWithdrawn(run)
+	l.endWithdrawn(run.GetWithdrawnSeqs())
 	if len(req.GetWaits()) == 0 {
 		l.endChain(l.entry)
 		return
@@ -99,6 +99,11 @@ func (l *ledger) recoverRun(runNumber, fence int64, attempt *idempotencyv1.Attem
 		if l.enqueue(l.entry); run.GetDurable() || l.entry.GetFirstTurnId() != "" {
 			l.goFirst(l.entry)
 		}
+		if run.GetDurable() {
+			// The replay uses the input that this attempt took, and does not ask for it again.
+			l.head.Chain.ReservedSeqs, l.head.Chain.WithdrawnSeqs = run.GetReservedSeqs(), run.GetWithdrawnSeqs()
+			return run
+		}
 	case run.GetStopped():
 		l.end(l.entry, sessionv1.TurnState_TURN_STATE_HOLDER_LOST, &sessionv1.TurnError{
 			Reason: "SHUTDOWN", Message: "the worker shut down after it had begun the turn, and the turn has no attempt left",
@@ -107,7 +112,7 @@ func (l *ledger) recoverRun(runNumber, fence int64, attempt *idempotencyv1.Attem
 		l.end(l.entry, sessionv1.TurnState_TURN_STATE_HOLDER_LOST,
 			&sessionv1.TurnError{Reason: "HOLDER_LOST", Message: "the worker lost the session before it completed the turn, and the turn has no attempt left"})
 	}
-	if l.endWithdrawn(run); hasEnded(l.entry) {
+	if l.endWithdrawn(run.GetWithdrawnSeqs()); hasEnded(l.entry) {
 		l.endChain(l.entry)
 	}
 	return run

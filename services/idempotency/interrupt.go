@@ -53,16 +53,13 @@ func (l *ledger) interruptAsAsked(req *idempotencyv1.InterruptRequest) *idempote
 
 // interrupt stops a turn, or the chain that continues it, whose latest turn it then returns.
 func (l *ledger) interrupt(entry *idempotencyv1.Entry) (stoppedTurnID string) {
-	run := l.head.GetRunning()
 	if joined := entry.GetTurn().GetJoined(); joined != "" {
 		entry = cmp.Or(l.find(joined), entry)
 	}
 	switch {
 	case firstTurnOf(entry) == l.openFirstTurn():
 		return l.stopChain()
-	case !isQueued(entry) || l.closed() || slices.Contains(run.GetWithdrawnSeqs(), entry.GetSeq()):
-	case slices.Contains(run.GetReservedSeqs(), entry.GetSeq()):
-		run.WithdrawnSeqs = append(run.WithdrawnSeqs, entry.GetSeq()) // The running turn may have used it, which only its commit tells.
+	case !isQueued(entry) || l.closed() || l.withdraw(entry.GetSeq()):
 	default:
 		l.end(entry, sessionv1.TurnState_TURN_STATE_INTERRUPTED, nil)
 		l.endChain(entry)
@@ -87,7 +84,9 @@ func (l *ledger) stopChain() (turnID string) {
 		l.cancelWaits(entry)
 		return entry.GetTurn().GetTurnId()
 	default:
+		withdrawn := l.head.GetChain().GetWithdrawnSeqs()
 		l.end(entry, sessionv1.TurnState_TURN_STATE_INTERRUPTED, nil)
+		l.endWithdrawn(withdrawn)
 		l.endChain(entry)
 		return entry.GetTurn().GetTurnId()
 	}

@@ -64,6 +64,7 @@ func (l *ledger) hasHandedBack(fence int64) bool { return fence <= l.head.GetHan
 
 // start expects a queued entry, and no running turn.
 func (l *ledger) start(fence int64, holderID string, handler *idempotencyv1.Handler) {
+	chain := l.head.GetChain()
 	l.passSuspended(l.entry)
 	l.dequeue(l.entry)
 	l.countAttempt(fence)
@@ -79,6 +80,7 @@ func (l *ledger) start(fence int64, holderID string, handler *idempotencyv1.Hand
 		TurnId: turn.GetTurnId(), Attempt: turn.GetAttempt(), Number: l.entry.GetRunNumber(),
 		Fence: fence, HolderId: holderID, StartedAt: turn.GetStartedAt(),
 		FirstTurnId: l.entry.GetFirstTurnId(), Durable: handler.GetDurable(), Retention: durationpb.New(l.config.Retention),
+		ReservedSeqs: chain.GetReservedSeqs(), WithdrawnSeqs: chain.GetWithdrawnSeqs(),
 	}
 	l.setDeadline(l.head.GetRunning(), l.entry, handler)
 	if fence > l.head.GetYieldFence() {

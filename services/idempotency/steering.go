@@ -63,9 +63,26 @@ func (l *ledger) join(taker *idempotencyv1.Entry, usedTurnIDs []string) {
 	}
 }
 
-// endWithdrawn follows a run's end.
-func (l *ledger) endWithdrawn(run *idempotencyv1.Run) {
-	for _, seq := range run.GetWithdrawnSeqs() {
+// withdraw puts off the interrupt of a turn that is reserved, and reports whether it is. Only its taker's commit tells whether it was used.
+func (l *ledger) withdraw(seq int64) bool {
+	var withdrawn *[]int64
+	switch run, chain := l.head.GetRunning(), l.head.GetChain(); {
+	case slices.Contains(run.GetReservedSeqs(), seq):
+		withdrawn = &run.WithdrawnSeqs
+	case slices.Contains(chain.GetReservedSeqs(), seq):
+		withdrawn = &chain.WithdrawnSeqs
+	default:
+		return false
+	}
+	if !slices.Contains(*withdrawn, seq) {
+		*withdrawn = append(*withdrawn, seq)
+	}
+	return true
+}
+
+// endWithdrawn follows the end of the last attempt that could use them.
+func (l *ledger) endWithdrawn(seqs []int64) {
+	for _, seq := range seqs {
 		if entry := l.findSeq(seq); isQueued(entry) {
 			l.end(entry, sessionv1.TurnState_TURN_STATE_INTERRUPTED, nil)
 		}

@@ -174,11 +174,11 @@ func (w *world) noteCommit(s *session, t *turn, commit *recordsv1.Commit) {
 	}
 }
 
-// auditSteering allows a turn to have been interrupted between two attempts of the chain that had taken it.
+// auditSteering allows a turn to have been interrupted after its taker had failed, and before a retry replayed the taking.
 func (w *world) auditSteering(s *session, t *turn, shown *sessionv1.Turn) {
 	switch {
 	case t.usedBy == nil && shown.GetJoined() == "":
-	case shown.GetJoined() == "" && shown.GetState() == interrupted && w.mix.durable:
+	case shown.GetJoined() == "" && shown.GetState() == interrupted && w.mix.durable && t.usedBy.retry > 0:
 	case t.usedBy == nil || shown.GetJoined() != t.usedBy.id:
 		w.violate(steering, s, "%s has joined %q, which is not the turn that used it", t.id, shown.GetJoined())
 	case shown.GetState() != t.usedBy.commit.GetState():

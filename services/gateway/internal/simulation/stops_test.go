@@ -55,7 +55,8 @@ func (w *world) noteInterrupt(s *session, req *idempotencyv1.InterruptRequest) {
 			continue
 		}
 		t := w.saw(w.step, s, entry.GetTurn())
-		if t.chain.stop(); t.id != req.GetTurnId() && t.chain != s.openChain(head) && !slices.Contains(head.GetRunning().GetReservedSeqs(), entry.GetSeq()) {
+		endsLater := slices.Contains(slices.Concat(head.GetRunning().GetReservedSeqs(), head.GetChain().GetWithdrawnSeqs()), entry.GetSeq())
+		if t.chain.stop(); t.id != req.GetTurnId() && t.chain != s.openChain(head) && !endsLater {
 			s.cleared.turns = append(s.cleared.turns, t)
 		}
 	}

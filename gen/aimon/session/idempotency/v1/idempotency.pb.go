@@ -375,7 +375,10 @@ type OpenChain struct {
 	// When the next of them times out.
 	TimesOutAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=times_out_at,json=timesOutAt,proto3" json:"times_out_at,omitempty"`
 	// Set while one of them has no timeout, until it has been counted as old.
-	OldAt         *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=old_at,json=oldAt,proto3" json:"old_at,omitempty"`
+	OldAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=old_at,json=oldAt,proto3" json:"old_at,omitempty"`
+	// Between two attempts of a durable turn: as in Run.
+	ReservedSeqs  []int64 `protobuf:"varint,6,rep,packed,name=reserved_seqs,json=reservedSeqs,proto3" json:"reserved_seqs,omitempty"`
+	WithdrawnSeqs []int64 `protobuf:"varint,7,rep,packed,name=withdrawn_seqs,json=withdrawnSeqs,proto3" json:"withdrawn_seqs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -441,6 +444,20 @@ func (x *OpenChain) GetTimesOutAt() *timestamppb.Timestamp {
 func (x *OpenChain) GetOldAt() *timestamppb.Timestamp {
 	if x != nil {
 		return x.OldAt
+	}
+	return nil
+}
+
+func (x *OpenChain) GetReservedSeqs() []int64 {
+	if x != nil {
+		return x.ReservedSeqs
+	}
+	return nil
+}
+
+func (x *OpenChain) GetWithdrawnSeqs() []int64 {
+	if x != nil {
+		return x.WithdrawnSeqs
 	}
 	return nil
 }
@@ -4745,14 +4762,16 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
 	"unfinished\x18\x1b \x03(\v2(.aimon.session.idempotency.v1.UnfinishedR\n" +
 	"unfinished\x12D\n" +
-	"\acleared\x18\x1c \x01(\v2*.aimon.session.idempotency.v1.ClearedQueueR\acleared\"\xfa\x01\n" +
+	"\acleared\x18\x1c \x01(\v2*.aimon.session.idempotency.v1.ClearedQueueR\acleared\"\xc6\x02\n" +
 	"\tOpenChain\x12\"\n" +
 	"\rfirst_turn_id\x18\x01 \x01(\tR\vfirstTurnId\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12?\n" +
 	"\rwaiting_since\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\fwaitingSince\x12<\n" +
 	"\ftimes_out_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"timesOutAt\x121\n" +
-	"\x06old_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05oldAt\"e\n" +
+	"\x06old_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05oldAt\x12#\n" +
+	"\rreserved_seqs\x18\x06 \x03(\x03R\freservedSeqs\x12%\n" +
+	"\x0ewithdrawn_seqs\x18\a \x03(\x03R\rwithdrawnSeqs\"e\n" +
 	"\tScheduled\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x03R\x03seq\x126\n" +
 	"\bpriority\x18\x02 \x01(\x0e2\x1a.aimon.session.v1.PriorityR\bpriority\x12\x0e\n" +
