@@ -130,7 +130,8 @@ func TestWaitsAndTimersOutliveRestartsAndRetention(t *testing.T) {
 			}
 		}
 		b.eventually("retention has taken the idle session", isGone(idle))
-		b.release(b.on(idle.id).claim())
+		idle = b.on(unique("idle"))
+		idle.release(idle.claim())
 		b.eventually("retention has made another pass", isGone(idle))
 		require.EqualValues(t, 1, b.on(scheduled.id).status().GetScheduled())
 		require.NotNil(t, b.on(child.id).record())
