@@ -94,12 +94,13 @@ func (a attempt) refuseStep(want fault.Reason, req *stepWrite) {
 }
 
 func (a attempt) writing(c *change) *recordsv1.WriteRequest {
+	c.TurnId = a.run.GetTurnId()
 	return &recordsv1.WriteRequest{SessionKey: a.run.GetSessionKey(), HolderId: holder, Fence: a.run.GetWriter().GetFence(), Change: c}
 }
 
 // committing makes the change a commit of the attempt's turn.
 func (a attempt) committing(state sessionv1.TurnState, c *change, waits ...*sessionv1.Wait) *recordsv1.WriteRequest {
-	c.TurnId, c.Side = a.run.GetTurnId(), &recordsv1.Change_Commit{Commit: &recordsv1.Commit{IfLastTurnId: a.run.GetIfLastTurnId(), State: state, Waits: waits}}
+	c.Side = &recordsv1.Change_Commit{Commit: &recordsv1.Commit{IfLastTurnId: a.run.GetIfLastTurnId(), State: state, Waits: waits}}
 	return a.writing(c)
 }
 

@@ -34,13 +34,14 @@ func (r *record) guardBase(req *recordsv1.WriteRequest) error {
 	newPrompt := change.SystemPrompt != nil && change.GetSystemPrompt() != r.systemPrompt
 	final := commit.GetState() == sessionv1.TurnState_TURN_STATE_SUCCEEDED || commit.GetState() == sessionv1.TurnState_TURN_STATE_SUSPENDED && len(commit.GetWaits()) == 0
 
-	switch inChain := r.liveRun().Durable; {
+	switch live := r.liveRun(); {
 	case r.Base.FirstTurnID == "":
-	case final || !inChain && (commit != nil || req.GetOverTurnId() == r.Base.FirstTurnID):
+	case final || !live.Durable && (commit != nil || req.GetOverTurnId() == r.Base.FirstTurnID):
 		r.dropBase()
-	case !inChain:
+	// A call whose reply has not come may have started the turn, so the claim alone does not show that a write is the turn's.
+	case !live.Durable || commit == nil && change.GetTurnId() != live.TurnID:
 		if keep != r.MessageCount || len(change.GetMessages()) > 0 || newState || newPrompt {
-			return fault.Busy.Errorf("the chain of turn %s is open, and its next attempt would undo this write", r.Base.FirstTurnID)
+			return fault.Busy.Errorf("the chain of turn %s is open, and its next attempt would undo a write that lacks the running turn's turnId", r.Base.FirstTurnID)
 		}
 	case keep < r.Base.MessageCount:
 		return fault.InvalidField.Errorf("keep is %d, but a durable turn must keep the %d messages from before its chain until it succeeds", keep, r.Base.MessageCount)

@@ -71,6 +71,18 @@ func TestAWriteFromOutsideWaitsForTheChainToBeOver(t *testing.T) {
 	})
 }
 
+func TestAWriteThatDoesNotNameTheRunningDurableTurnIsRefused(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, r replica) {
+		a := r.changedChain("s")
+		for _, turnID := range []string{"", "t0"} {
+			write := a.writing(appending("4"))
+			write.Change.TurnId, write.OverTurnId = turnID, "t1"
+			r.refuse(fault.Busy, write)
+		}
+		requireSame(t, &sessionv1.Base{MessageCount: 2, State: new(servicetest.OddText), SystemPrompt: new("")}, r.attempt(&beginRun{Durable: true}).base)
+	})
+}
+
 func TestAnotherTurnDropsTheBase(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, r replica) {
 		r.changedChain("commit")

@@ -146,8 +146,8 @@ func replaySeesTheBase(t *testing.T, a, b peer) {
 	a.submit("question")
 	first := a.run(claim)
 	a.same(&v1.Base{MessageCount: 2}, first.GetBase())
-	call(a, a.Append, &v1.AppendRequest{Claim: claim, Messages: []string{"3"}, State: new("during")})
-	refused(a, "INVALID_FIELD", a.Rewrite, &v1.RewriteRequest{Claim: claim, Keep: new(int32(1))})
+	call(a, a.Append, &v1.AppendRequest{Claim: claim, TurnId: first.GetTurnId(), Messages: []string{"3"}, State: new("during")})
+	refused(a, "INVALID_FIELD", a.Rewrite, &v1.RewriteRequest{Claim: claim, TurnId: first.GetTurnId(), Keep: new(int32(1))})
 	first.waitFor(question("approve"))
 	refused(b, "BUSY", b.Append, &v1.AppendRequest{Claim: claim, Messages: []string{`"between"`}})
 
