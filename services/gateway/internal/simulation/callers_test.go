@@ -9,6 +9,7 @@ import (
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/services/gateway/internal/protocol"
 )
 
 func (w *world) runCaller(s *session) {
@@ -75,6 +76,9 @@ func (w *world) submit(s *session) {
 	if err != nil {
 		return
 	}
+	if w.mix.chains && w.chance(0.15) {
+		w.errand(func() { w.follow(s, t) })
+	}
 	w.sleep(w.upTo(pick(w, 20*time.Millisecond, lease)))
 	if w.chance(w.mix.interrupt) {
 		w.interrupt(s, t)
@@ -102,6 +106,43 @@ func (w *world) getTurn(s *session, t *turn) call[*sessionv1.Turn] {
 func (w *world) interrupt(s *session, t *turn) {
 	t.mustStop = true
 	t.mustStop = w.sendInterrupt(s, &sessionv1.InterruptRequest{TurnId: t.id}) == nil
+}
+
+// disturbSuspension may stop or delete a session at the worst time: while its waits open and its sub-agents start.
+func (w *world) disturbSuspension(s *session, t *turn) {
+	soon := func(do func()) {
+		w.errand(func() {
+			w.sleep(w.upTo(pick(w, 2*time.Millisecond, 15*time.Millisecond, 50*time.Millisecond)))
+			do()
+		})
+	}
+	if s.parent == nil && w.mishap(w.mix.interrupt) {
+		soon(func() { w.interrupt(s, t) })
+	} else if w.mishap(w.mix.deletion) {
+		soon(func() { w.delete(s) })
+	}
+}
+
+// follow waits for the end of a turn's chain, or of the one that has taken its input.
+func (w *world) follow(s *session, t *turn) {
+	for ; ; w.sleep(w.upTo(lease)) {
+		latest, err := newCall("Follow", s, func(r *request) (*sessionv1.Turn, error) {
+			view, err := r.FindTurn(r, s.key, t.id)
+			if err == nil {
+				view, err = r.Latest(r, s.key, view)
+			}
+			return view.GetEntry().GetTurn(), err
+		}).retry(w)
+		if err != nil {
+			return
+		}
+		if protocol.IsFollowed(latest, sessionv1.Follow_FOLLOW_TO_END) {
+			if len(latest.GetWaits()) > 0 && !s.turn(latest.GetTurnId()).chain.mayStop {
+				w.violate(answeredOnce, s, "following %s ends at %s, whose waits nobody has cancelled", t.id, latest.GetTurnId())
+			}
+			return
+		}
+	}
 }
 
 // interruptAll stops whichever chain is open, and perhaps ends the queued turns.

@@ -172,6 +172,9 @@ func (w *world) noteCommit(s *session, t *turn, commit *recordsv1.Commit) {
 			w.addChild(s, t, wait)
 		}
 	}
+	if len(commit.GetWaits()) > 0 {
+		w.disturbSuspension(s, t)
+	}
 }
 
 // auditSteering allows a turn to have been interrupted after its taker had failed, and before a retry replayed the taking.

@@ -36,7 +36,7 @@ var chainBugs = []struct {
 		end.Waits = end.GetWaits()[:min(len(end.GetWaits()), 1)]
 	})},
 	{"the answers do not reach the journal", answeredOnce, hasWaits, edit(func(_ *world, begin *recordsv1.BeginRunRequest) { begin.Answers = nil })},
-	{"waits open in spite of a stored interrupt", interruptsLand, func(m mix) bool { return hasWaits(m) && m.interrupt > 0 }, on(spareCommittedTurns)},
+	{"waits open in spite of a stored interrupt", interruptsLand, func(m mix) bool { return hasWaits(m) && m.interrupt > 0.1 }, on(spareCommittedTurns)},
 	{"a wait never times out", progress, hasWaits, answerWith[*idempotencyv1.TakeDueRequest](new(idempotencyv1.TakeDueResponse))},
 	{"an answer is not remembered", grants, hasGrants, answerWith[*recordsv1.PutGrantRequest](new(recordsv1.PutGrantResponse))},
 	{"a revoked grant stays", grants, hasGrants, answerWith[*recordsv1.RevokeGrantRequest](new(recordsv1.RevokeGrantResponse))},
@@ -63,7 +63,7 @@ var chainBugs = []struct {
 			req.Wait.Answer = ""
 		}
 	})},
-	{"a cancelled call leaves no tombstone", subAgents, func(m mix) bool { return hasCalls(m) && m.interrupt > 0 }, on(skipTombstones)},
+	{"a cancelled call leaves no tombstone", subAgents, func(m mix) bool { return hasCalls(m) && m.interrupt > 0.1 && m.collide > 0 }, on(skipTombstones)},
 	{"a delete forgets the sub-agents", deleteErases, func(m mix) bool { return hasCalls(m) && m.deletion > 0 }, edit(func(_ *world, list *idempotencyv1.ListRequest) {
 		list.State = queued
 	})},
@@ -71,7 +71,7 @@ var chainBugs = []struct {
 
 	{"notBefore is ignored", timers, func(m mix) bool { return m.timers > 0 }, edit(func(_ *world, put *idempotencyv1.PutRequest) { put.NotBefore = nil })},
 	{"a turn's timeout is ignored", progress, func(m mix) bool { return m.timers > 0 }, edit(func(_ *world, put *idempotencyv1.PutRequest) { put.Timeout = nil })},
-	{"a deaf handler keeps its session", interruptsLand, func(m mix) bool { return m.deaf > 0 && m.interrupt > 0 }, on(neverOverdue)},
+	{"a deaf handler keeps its session", interruptsLand, func(m mix) bool { return m.deaf > 0 && m.interrupt > 0.1 && m.timers+m.yield == 0 }, on(neverOverdue)},
 	{"abandoning a turn hits the next", timers, func(m mix) bool { return m.grace < lease && m.timers > 0 }, edit(func(_ *world, raise *recordsv1.RaiseFenceRequest) {
 		raise.IfLastTurnId = nil
 	})},

@@ -68,7 +68,7 @@ var bugs = []struct {
 }
 
 // Any change to the protocol deals the seeds anew. The rarest bugs show in about one of thirty, so this many leaves a wide margin.
-const searchedSeeds = 100
+const searchedSeeds = 400
 
 // TestPlantedBugs shows that the checks can fail, and that the seeds give them cause to.
 func TestPlantedBugs(t *testing.T) {
