@@ -36,6 +36,10 @@ type record struct {
 	systemPrompt, state string
 	result              *recordsv1.CommittedTurn
 
+	// These two are as they were stored.
+	loaded       store.Row
+	loadedLabels map[string]string
+
 	changed bool
 	// importedUpdatedAt, if set, is saved in place of now.
 	importedUpdatedAt time.Time
@@ -46,13 +50,14 @@ type record struct {
 // decodeRecord returns the parts that it could read, even with an error.
 func decodeRecord(found store.Snapshot) (*record, error) {
 	r := &record{
-		row: found.Row, live: found.Stored && !found.Erased, now: found.Now.UTC().Truncate(time.Millisecond), labels: map[string]string{},
+		row: found.Row, loaded: found.Row, live: found.Stored && !found.Erased, now: found.Now.UTC().Truncate(time.Millisecond), labels: map[string]string{},
 		systemPrompt: string(found.Texts.SystemPrompt), state: string(found.Texts.State), result: new(recordsv1.CommittedTurn),
 	}
 	var protocolErr, labelsErr, totalsErr, budgetErr error
 	r.protocol, protocolErr = decodeProtocol(found.Protocol)
 	if found.Labels != "" {
 		labelsErr = json.Unmarshal([]byte(found.Labels), &r.labels)
+		r.loadedLabels = maps.Clone(r.labels)
 	}
 	r.totals, totalsErr = codec.DecodeTotals(found.Totals)
 	r.budget, budgetErr = codec.DecodeBudgetOverride(found.BudgetOverride)
@@ -71,6 +76,9 @@ func (r *record) encode() (store.Update, error) {
 	var protocolErr, labelsErr error
 	update.Row.Protocol, protocolErr = r.protocol.encode()
 	update.Row.Labels, labelsErr = encodeLabels(r.labels)
+	rest := r.row
+	rest.Protocol, rest.Totals, rest.UpdatedAt = r.loaded.Protocol, r.loaded.Totals, r.loaded.UpdatedAt
+	update.OnlyProgress = rest == r.loaded && maps.Equal(r.labels, r.loadedLabels)
 	return update, errors.Join(protocolErr, labelsErr)
 }
 

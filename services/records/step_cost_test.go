@@ -51,6 +51,7 @@ func TestAStepIsOneLoadAndOneSaveOfItsOwnValue(t *testing.T) {
 		first, last := counted.saves[0], counted.saves[99]
 		require.Len(t, last.Values, 1)
 		require.Zero(t, last.Texts)
+		require.True(t, last.OnlyProgress)
 		require.Less(t, len(last.Row.Protocol), len(first.Row.Protocol)+10, "only counters grow")
 	})
 }

@@ -55,14 +55,16 @@ func (s postgresStore) Save(ctx context.Context, u Update) error {
 func postgresSaving(u Update) (statement string, args []any) {
 	const mostArgs = 20
 	r, t := u.Row, u.Texts
+	keepsTexts := t.SystemPrompt == nil && t.State == nil && t.LastResult == nil && u.Transcript == nil
+	if r.Stored && u.OnlyProgress && len(u.Values) == 1 && keepsTexts && u.Drop == 0 && len(u.Append) == 0 {
+		v := u.Values[0]
+		return postgresUpdateWithValue, []any{
+			r.Key, r.Revision, cas.NewRevision(), r.Totals, r.UpdatedAt, r.Protocol, v.Group, v.Name, v.Position, postgresExpiry(v), v.Body,
+		}
+	}
 	tenant, _ := keys.Split(r.Key)
 	args = append(make([]any, 0, mostArgs), r.Key, r.Revision, cas.NewRevision(), tenant, r.Erased, r.Agent, r.CompactionFailures,
 		r.Totals, r.BudgetOverride, r.UpdatedAt, r.Labels, r.Protocol)
-	keepsTexts := t.SystemPrompt == nil && t.State == nil && t.LastResult == nil && u.Transcript == nil
-	if r.Stored && len(u.Values) == 1 && keepsTexts && u.Drop == 0 && len(u.Append) == 0 {
-		v := u.Values[0]
-		return postgresUpdateWithValue, append(args, v.Group, v.Name, v.Position, postgresExpiry(v), v.Body)
-	}
 	args = append(args, t.SystemPrompt, t.State, t.LastResult, u.Transcript, postgresColumns(u.Append))
 	newCount, oldCount := u.Keep+int32(len(u.Append)), u.Keep+u.Drop
 	switch {

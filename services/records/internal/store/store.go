@@ -97,6 +97,8 @@ type ValueQuery struct {
 type Update struct {
 	// Row has the new values, but Stored and Revision as they were loaded.
 	Row Row
+	// OnlyProgress says that no more of the row has changed than its Protocol, Totals and UpdatedAt. A store may skip the rest.
+	OnlyProgress bool
 	// Texts replaces those that are not nil. The others must not be written again.
 	Texts Texts
 	// Transcript, unless nil, replaces the transcript that a row had while it was foreign.

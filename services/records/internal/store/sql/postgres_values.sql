@@ -12,16 +12,13 @@ LEFT JOIN LATERAL (
 ) AS v ON true;
 
 -- name: update_with_value
--- This is update for a step: one value, and no message or text.
+-- This is update for a step: one value, and only the columns that a step changes.
 WITH saved AS (
-  UPDATE session_record AS r SET revision = item.revision, tenant = item.tenant, erased = item.erased,
-    agent_ref = nullif(item.agent, ''), compaction_failure_count = item.failures, session_totals = nullif(item.totals, '')::jsonb,
-    budget_override = nullif(item.budget, '')::jsonb, updated_at = item.updated_at, protocol = item.protocol,
-    labels = CASE WHEN r.labels = nullif(item.labels, '')::jsonb THEN r.labels ELSE nullif(item.labels, '')::jsonb END
-  FROM unnest($1::text[], $2::bigint[], $3::bigint[], $4::text[], $5::boolean[], $6::text[], $7::integer[], $8::text[],
-    $9::text[], $10::timestamptz[], $11::text[], $12::text[], $13::text[], $14::text[], $15::bigint[], $16::timestamptz[], $17::bytea[])
-  WITH ORDINALITY AS item (key, loaded, revision, tenant, erased, agent, failures, totals,
-    budget, updated_at, labels, protocol, group_name, name, position, expires_at, body, n)
+  UPDATE session_record AS r SET revision = item.revision, session_totals = nullif(item.totals, '')::jsonb,
+    updated_at = item.updated_at, protocol = item.protocol
+  FROM unnest($1::text[], $2::bigint[], $3::bigint[], $4::text[], $5::timestamptz[], $6::text[],
+    $7::text[], $8::text[], $9::bigint[], $10::timestamptz[], $11::bytea[])
+  WITH ORDINALITY AS item (key, loaded, revision, totals, updated_at, protocol, group_name, name, position, expires_at, body, n)
   WHERE r.session_id = ANY (ARRAY[item.key]) AND r.revision = item.loaded
   RETURNING item.n, item.key, item.group_name, item.name, item.position, item.expires_at, item.body
 ), put AS (
