@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -41,6 +42,7 @@ func (s workerService) Batch(ctx context.Context, req *sessionv1.BatchRequest, s
 	for i, call := range req.GetCalls() {
 		ctx, free := budget.WithPart(telemetry.WithParent(cohort.Join(ctx), call.GetTraceparent()))
 		go func() {
+			growStack()
 			result := s.callPart(ctx, call)
 			batch.Leave(ctx)
 			result.Index = int32(i)
@@ -67,6 +69,14 @@ func (s workerService) Batch(ctx context.Context, req *sessionv1.BatchRequest, s
 		}
 	}
 	return err
+}
+
+// growStack gives a new goroutine the stack that a call needs, while there are few frames to move.
+//
+//go:noinline
+func growStack() {
+	var room [10 << 10]byte
+	runtime.KeepAlive(&room)
 }
 
 // gather waits for one result, and then briefly for the others.
