@@ -243,7 +243,10 @@ func (w *world) saw(since int, s *session, shown *sessionv1.Turn) *turn {
 	}
 	t := s.turn(shown.GetTurnId())
 	s.place(t, shown)
-	if input := shown.GetInput(); input != "" {
+	// After a restore, a call may be made twice.
+	if input := shown.GetInput(); s.call != nil && input == s.call.GetInput() {
+		t.submission = s.call
+	} else if input != "" {
 		if t.submission = w.submissions[input]; t.submission == nil || t.submission.session != s {
 			w.violate(exact, s, "%s has the input %q, which nobody sent", t.id, input)
 		}

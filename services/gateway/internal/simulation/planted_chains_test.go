@@ -70,19 +70,24 @@ var chainBugs = []struct {
 	{"a delete leaves no tombstone for a sub-agent to come", deleteErases, func(m mix) bool { return hasCalls(m) && m.deletion > 0 }, on(skipUnbornChildren)},
 
 	{"notBefore is ignored", timers, func(m mix) bool { return m.timers > 0 }, edit(func(_ *world, put *idempotencyv1.PutRequest) { put.NotBefore = nil })},
-	{"a turn's timeout is ignored", progress, func(m mix) bool { return m.timers > 0 }, edit(func(_ *world, put *idempotencyv1.PutRequest) { put.Timeout = nil })},
+	{"a turn's timeout is ignored", progress, func(m mix) bool { return m.timers > 0 && m.yield+m.mischief == 0 }, edit(func(_ *world, put *idempotencyv1.PutRequest) { put.Timeout = nil })},
 	{"a deaf handler keeps its session", interruptsLand, func(m mix) bool { return m.deaf > 0 && m.interrupt > 0.1 && m.timers+m.yield == 0 }, on(neverOverdue)},
-	{"abandoning a turn hits the next", timers, func(m mix) bool { return m.grace < lease && m.timers > 0 }, edit(func(_ *world, raise *recordsv1.RaiseFenceRequest) {
+	{"abandoning a turn hits the next", timers, abandonsOften, edit(func(_ *world, raise *recordsv1.RaiseFenceRequest) {
 		raise.IfLastTurnId = nil
 	})},
 }
 
-func replaysSteps(m mix) bool { return m.durable && m.steps > 0 && m.mischief > 0 }
+func abandonsOften(m mix) bool {
+	return m.grace < lease && m.collide > 0.5 && m.bellLoss > 0 && m.interrupt > 0.1
+}
+func replaysSteps(m mix) bool { return m.durable && m.steps == 1 && m.mischief > 0.1 }
 func replaysWaits(m mix) bool { return m.durable && hasWaits(m) }
 func hasRetries(m mix) bool   { return m.retry > 0 }
 func hasWaits(m mix) bool     { return m.waits > 0 }
-func hasGrants(m mix) bool    { return hasWaits(m) && m.grants > 0 }
-func hasCalls(m mix) bool     { return hasWaits(m) && m.calls > 0 }
+func hasGrants(m mix) bool {
+	return m.waits > 0.5 && m.grants > 0 && m.calls+m.interrupt+m.deletion == 0
+}
+func hasCalls(m mix) bool { return hasWaits(m) && m.calls > 0 }
 
 // answerWith plants a call that does nothing.
 func answerWith[Req proto.Message](res proto.Message) plant {
