@@ -136,11 +136,11 @@ func (a *agentUnderFire) startWorker(config fields) {
 	}()
 }
 
-// send repeats a command whose retries ran out, as they may while it is held.
+// send repeats a command whose retries ran out, as they may while it is held. Its last try may find the database down.
 func (a *agentUnderFire) send(op string, given fields, then func(*client.Turn)) {
 	a.caller.send(op, given)
 	a.next[a.caller.lastID] = func(r reply) {
-		if r.Error != nil && r.Error.Reason == string(client.ErrUnavailable) {
+		if r.Error != nil && (r.Error.Reason == string(client.ErrUnavailable) || r.Error.Reason == "STORE_UNAVAILABLE") {
 			a.send(op, given, then)
 		} else {
 			then(r.turn())
