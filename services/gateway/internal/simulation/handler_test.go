@@ -84,7 +84,7 @@ func (e *execution) handle() error {
 		}
 	}
 	// It goes on until it hears of a stop that is sure to come. A ledger that has lost writes may have lost the interrupt.
-	outlasts := e.turn.opening().GetTimeout() != nil && w.mishap(0.5)
+	outlasts := e.turn.opening().GetTimeout() != nil && w.chance(0.5)
 	for (outlasts || e.turn.mustStop || e.turn.chain.interrupted) && !w.restored() {
 		if err := e.do(action{kind: emitting}); err != nil {
 			return e.ignoreIfDeaf(err)

@@ -70,7 +70,7 @@ var chainBugs = []struct {
 	{"a delete leaves no tombstone for a sub-agent to come", deleteErases, func(m mix) bool { return hasCalls(m) && m.deletion > 0 }, on(skipUnbornChildren)},
 
 	{"notBefore is ignored", timers, func(m mix) bool { return m.timers > 0 }, edit(func(_ *world, put *idempotencyv1.PutRequest) { put.NotBefore = nil })},
-	{"a turn's timeout is ignored", progress, func(m mix) bool { return m.timers > 0 && m.yield+m.mischief == 0 }, edit(func(_ *world, put *idempotencyv1.PutRequest) { put.Timeout = nil })},
+	{"a turn's timeout is ignored", progress, func(m mix) bool { return m.timers > 0 }, edit(func(_ *world, put *idempotencyv1.PutRequest) { put.Timeout = nil })},
 	{"a deaf handler keeps its session", interruptsLand, func(m mix) bool { return m.deaf > 0 && m.interrupt > 0.1 && m.timers+m.yield == 0 }, on(neverOverdue)},
 	{"abandoning a turn hits the next", timers, abandonsOften, edit(func(_ *world, raise *recordsv1.RaiseFenceRequest) {
 		raise.IfLastTurnId = nil
@@ -78,7 +78,7 @@ var chainBugs = []struct {
 }
 
 func abandonsOften(m mix) bool {
-	return m.grace < lease && m.collide > 0.5 && m.bellLoss > 0 && m.interrupt > 0.1
+	return m.grace < lease && m.bellLoss > 0 && m.interrupt > 0.1
 }
 func replaysSteps(m mix) bool { return m.durable && m.steps == 1 && m.mischief > 0.1 }
 func replaysWaits(m mix) bool { return m.durable && hasWaits(m) }

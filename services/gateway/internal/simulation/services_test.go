@@ -130,6 +130,9 @@ func (c *innerCall) Receive(into any) error {
 	if w.travel(c.method); writes {
 		w.collide(w.sessionOf(c.req), c.method)
 	}
+	if raise, _ := c.req.(*recordsv1.RaiseFenceRequest); raise != nil && raise.IfLastTurnId != nil && w.mishap(0.7) {
+		w.sleep(w.trouble(w.upTo(lease))) // The worker that is being abandoned has time to commit, and to start its next turn.
+	}
 	lossy := w.mix.sweeps && !w.calm
 	lost := w.now < c.to.downUntil || lossy && w.chance(w.mix.loss/2)
 	switch {

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"flag"
+	"log/slog"
 	"math"
 	"runtime"
 	"sync"
@@ -22,6 +23,12 @@ const (
 	reportedSeeds = 5
 	reportedLines = 150
 )
+
+// TestMain silences the services, whose warnings the faults bring about.
+func TestMain(m *testing.M) {
+	slog.SetDefault(slog.New(slog.DiscardHandler))
+	m.Run()
+}
 
 func TestSeeds(t *testing.T) {
 	t.Parallel()
