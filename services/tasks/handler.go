@@ -85,6 +85,11 @@ func (h *handler) Put(ctx context.Context, req *tasksv1.PutRequest) (*tasksv1.Pu
 	if err != nil {
 		return nil, err
 	}
+	if task.StartedAt == nil && !req.GetIfAbsent() {
+		if err := h.keepStart(ctx, task); err != nil {
+			return nil, err
+		}
+	}
 	now, err := h.store.Now(ctx)
 	if err != nil {
 		return nil, err
@@ -102,6 +107,19 @@ func (h *handler) Put(ctx context.Context, req *tasksv1.PutRequest) (*tasksv1.Pu
 	}
 	stored, err := toProto(task)
 	return &tasksv1.PutResponse{Task: stored}, err
+}
+
+// keepStart gives a task the start of the one that it replaces, unless it runs anew.
+// A task's usage is counted under its id and start, so another start would count it again.
+func (h *handler) keepStart(ctx context.Context, task *store.Task) error {
+	was, _, err := h.store.Load(ctx, task.Key)
+	if fault.UnknownFormat.Is(err) {
+		return nil
+	}
+	if was != nil && was.SessionID == task.SessionID && (!ended(&was.Progress) || ended(&task.Progress)) {
+		task.StartedAt = was.StartedAt
+	}
+	return err
 }
 
 func (h *handler) Find(ctx context.Context, req *tasksv1.FindRequest) (*tasksv1.FindResponse, error) {

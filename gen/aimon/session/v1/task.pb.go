@@ -207,7 +207,8 @@ type Task struct {
 	Description string `protobuf:"bytes,5,opt,name=description,proto3" json:"description,omitempty"`
 	// PutTask defaults it to PENDING.
 	State TaskState `protobuf:"varint,6,opt,name=state,proto3,enum=aimon.session.v1.TaskState" json:"state,omitempty"`
-	// PutTask defaults it to now.
+	// PutTask defaults it to now, or to that of the session's task that it replaces, unless it starts an ended one again.
+	// A task's usage is counted under its id and this time.
 	StartedAt    *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
 	EndedAt      *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
 	OutputOffset int64                  `protobuf:"varint,9,opt,name=output_offset,json=outputOffset,proto3" json:"output_offset,omitempty"`

@@ -84,7 +84,8 @@ export type Task = Message<"aimon.session.v1.Task"> & {
   state: TaskState;
 
   /**
-   * PutTask defaults it to now.
+   * PutTask defaults it to now, or to that of the session's task that it replaces, unless it starts an ended one again.
+   * A task's usage is counted under its id and this time.
    *
    * @generated from field: google.protobuf.Timestamp started_at = 7;
    */
@@ -119,6 +120,7 @@ export type Task = Message<"aimon.session.v1.Task"> & {
 
   /**
    * If the task is ended because its heartbeat has stopped, submit this input to its session, once.
+   * A task that has ended shows it only while that is still to be done.
    *
    * @generated from field: string lost_input = 13;
    */
@@ -149,7 +151,8 @@ export type PutTaskRequest = Message<"aimon.session.v1.PutTaskRequest"> & {
   ifAbsent: boolean;
 
   /**
-   * For a task that is moved: leave ended_at and last_heartbeat_at unset if they are.
+   * For a task that is moved: leave ended_at and last_heartbeat_at unset if they are,
+   * and submit the lost_input of one that has FAILED.
    *
    * @generated from field: bool keep_times = 3;
    */

@@ -104,7 +104,8 @@ class Task(Message[_TaskFields]):
             aimon.session.v1.TaskState state = 6;
             ```
         started_at:
-            PutTask defaults it to now.
+            PutTask defaults it to now, or to that of the session's task that it replaces, unless it starts an ended one again.
+            A task's usage is counted under its id and this time.
 
             ```proto
             optional google.protobuf.Timestamp started_at = 7;
@@ -133,6 +134,7 @@ class Task(Message[_TaskFields]):
             ```
         lost_input:
             If the task is ended because its heartbeat has stopped, submit this input to its session, once.
+            A task that has ended shows it only while that is still to be done.
 
             ```proto
             string lost_input = 13;
@@ -196,7 +198,8 @@ class PutTaskRequest(Message[_PutTaskRequestFields]):
             bool if_absent = 2;
             ```
         keep_times:
-            For a task that is moved: leave ended_at and last_heartbeat_at unset if they are.
+            For a task that is moved: leave ended_at and last_heartbeat_at unset if they are,
+            and submit the lost_input of one that has FAILED.
 
             ```proto
             bool keep_times = 3;
