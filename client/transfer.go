@@ -17,6 +17,7 @@ func newTransferCalls(c *Client, access sessionv1.AccessServiceClient) transferC
 		GetIdentity:  retried(c, access.GetIdentity),
 		ExportRecord: retried(c, c.records.ExportRecord),
 		ImportRecord: retried(c, c.records.ImportRecord),
+		ImportGrant:  retried(c, c.records.ImportGrant),
 		PutTask:      retried(c, c.tasks.PutTask),
 	})
 }

@@ -50,7 +50,7 @@ func (l *ledger) isCalled() bool {
 // answerParent follows the end of a chain.
 func (l *ledger) answerParent(entry *idempotencyv1.Entry) {
 	if l.isCalled() && chainOf(entry) == l.head.GetCalledBy().GetChainId() {
-		l.head.CalledBy.Over = true
+		l.head.CalledBy.Over, l.head.CalledBy.LastTurnId = true, entry.GetTurn().GetTurnId()
 		l.send(idempotencyv1.OutboxKind_OUTBOX_KIND_ANSWER_PARENT, entry, "")
 	}
 }

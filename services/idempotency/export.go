@@ -1,6 +1,7 @@
 package idempotency
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -18,40 +19,72 @@ import (
 // snapshot is put back as it was then, so none shows an outcome that the exported record lacks.
 
 func (h *handler) TakeSnapshot(ctx context.Context, req *idempotencyv1.TakeSnapshotRequest) (*idempotencyv1.TakeSnapshotResponse, error) {
-	l, err := h.readWithRunningTurn(ctx, req.GetSessionKey())
+	l, err := h.readWithOpenTurn(ctx, req.GetSessionKey())
 	if err != nil {
 		return nil, err
 	}
 	if l.importing() {
 		return nil, l.refuseWhileImporting()
 	}
-	res := &idempotencyv1.TakeSnapshotResponse{Head: proto.CloneOf(l.head), Snapshot: &idempotencyv1.Snapshot{
+	snapshot := &idempotencyv1.Snapshot{
 		Generation: l.head.GetGeneration(), LastSeq: l.head.GetLastSeq(), LastNumber: l.head.GetLastNumber(), TakenAt: timestamppb.New(l.now),
-	}}
+	}
+	res := &idempotencyv1.TakeSnapshotResponse{Head: proto.CloneOf(l.head), Snapshot: snapshot}
 	if run := l.head.GetRunning(); l.entryIsRunning() {
 		if run.GetTurnId() == req.GetCommittedTurnId() {
 			return res, nil
 		}
-		l.recoverRun(run.GetNumber(), run.GetFence()+1, nil) // This is not saved.
-		res.Snapshot.Recovered = &idempotencyv1.Entry{Turn: &sessionv1.Turn{TurnId: run.GetTurnId()}}
-		copyProgress(res.GetSnapshot().GetRecovered(), l.entry)
-		if !l.entryIsQueued() {
-			res.LostTurn = res.GetSnapshot().GetRecovered().GetTurn()
-			return res, nil
+		var attempt *idempotencyv1.Attempt
+		if req.GetRunNumber() == run.GetNumber() {
+			attempt = req.GetAttempt()
+		}
+		l.recoverRun(run.GetNumber(), run.GetFence()+1, attempt) // This is not saved.
+		if len(l.head.GetChain().GetWithdrawnSeqs()) == 0 {
+			snapshot.InterruptedSeqs = run.GetWithdrawnSeqs()
+		}
+		snapshot.Recovered = &idempotencyv1.Entry{Turn: &sessionv1.Turn{TurnId: run.GetTurnId()}}
+		if copyProgress(snapshot.GetRecovered(), l.entry); !l.entryIsQueued() {
+			res.LostTurn = snapshot.GetRecovered().GetTurn()
 		}
 	}
-	res.LostTurn, err = h.unsettledLostTurn(ctx, req.GetSessionKey(), l.head)
+	chain := l.head.GetChain()
+	snapshot.OpenTurnId, snapshot.ReservedSeqs, snapshot.WithdrawnSeqs = chain.GetTurnId(), chain.GetReservedSeqs(), chain.GetWithdrawnSeqs()
+	res.Chains = exportChains(l.head)
+	for i, wait := range l.entry.GetTurn().GetWaits() {
+		if isOpen(wait) {
+			snapshot.OpenWaits = append(snapshot.OpenWaits, int32(i))
+		}
+	}
+	if res.GetLostTurn() == nil {
+		res.LostTurn, err = h.unsettledLostTurn(ctx, req.GetSessionKey(), l.head)
+	}
 	return res, err
 }
 
-func (h *handler) readWithRunningTurn(ctx context.Context, sessionKey string) (*ledger, error) {
+// readWithOpenTurn loads the turn that is running, or else that of the open chain.
+func (h *handler) readWithOpenTurn(ctx context.Context, sessionKey string) (*ledger, error) {
 	for turnID := ""; ; {
 		l, err := h.read(ctx, sessionKey, selection{turnID: turnID})
-		if err != nil || l.head.GetRunning() == nil || l.head.GetRunning().GetTurnId() == turnID {
-			return l, err
+		if err != nil {
+			return nil, err
 		}
-		turnID = l.head.GetRunning().GetTurnId()
+		open := cmp.Or(l.head.GetRunning().GetTurnId(), l.head.GetChain().GetTurnId())
+		if open == "" || open == turnID {
+			return l, nil
+		}
+		turnID = open
 	}
+}
+
+func exportChains(head *idempotencyv1.Head) *sessionv1.ExportedChains {
+	chains := &sessionv1.ExportedChains{LatestTurnId: head.GetLatestTurnId(), CallOver: head.GetCalledBy().GetOver()}
+	if call := head.GetCalledBy(); call != nil {
+		chains.Call = &sessionv1.ExportedEnding{ChainId: call.GetChainId(), TurnId: call.GetLastTurnId()}
+	}
+	for _, each := range head.GetUnfinished() {
+		chains.Unfinished = append(chains.Unfinished, &sessionv1.ExportedEnding{ChainId: each.GetChainId(), TurnId: each.GetTurnId()})
+	}
+	return chains
 }
 
 // unsettledLostTurn returns the last of the unsettled turns that had started, unless it has a commit.
@@ -92,12 +125,7 @@ func (h *handler) Export(ctx context.Context, req *idempotencyv1.ExportRequest) 
 		if err != nil {
 			return nil, err
 		}
-		rewind(entry, snapshot)
-		entry.Turn.SessionId = ""
-		if !entry.GetKnowsLabels() && entry.GetTurn().GetEndedAt() == nil {
-			entry.Turn.Labels = req.GetRecordLabels()
-		}
-		res.Turns = append(res.Turns, &sessionv1.ExportedTurn{Turn: entry.GetTurn(), IdempotencyKey: each.IdempotencyKey, HandBacks: entry.GetHandBacks()})
+		res.Turns = append(res.Turns, l.exportTurn(entry, each.IdempotencyKey, req))
 		if more {
 			res.Next = each.Seq
 		}
@@ -111,24 +139,69 @@ func (l *ledger) stillHas(snapshot *idempotencyv1.Snapshot, retention time.Durat
 	return !mayHaveExpired && !l.closed() && l.head.GetGeneration() == snapshot.GetGeneration()
 }
 
-func rewind(entry *idempotencyv1.Entry, snapshot *idempotencyv1.Snapshot) {
-	switch turn := entry.GetTurn(); {
+func (l *ledger) exportTurn(entry *idempotencyv1.Entry, idempotencyKey string, req *idempotencyv1.ExportRequest) *sessionv1.ExportedTurn {
+	turn, snapshot := entry.GetTurn(), req.GetSnapshot()
+	reserved := slices.Contains(snapshot.GetReservedSeqs(), entry.GetSeq())
+	steers := reserved || seqSet(l.head.GetSteering()).has(entry.GetSeq()) || turn.GetJoined() != ""
+	rewindProgress(entry, snapshot)
+	l.rewindChain(turn, snapshot)
+	if turn.SessionId = ""; turn.GetExpired() {
+		idempotencyKey = ""
+	}
+	if !entry.GetKnowsLabels() && !hasEnded(entry) {
+		turn.Labels = req.GetRecordLabels()
+	}
+	return &sessionv1.ExportedTurn{
+		Turn: turn, IdempotencyKey: idempotencyKey, HandBacks: entry.GetHandBacks(),
+		FirstTurnId: entry.GetFirstTurnId(), Retry: entry.GetRetry(), DefaultAttempts: entry.GetDefaultAttempts(), Ran: entry.GetRan(),
+		Steers: steers && isQueued(entry), GoesFirst: isQueued(entry) && turn.GetTurnId() == snapshot.GetOpenTurnId(),
+		Reserved: reserved && isQueued(entry), Withdrawn: isQueued(entry) && slices.Contains(snapshot.GetWithdrawnSeqs(), entry.GetSeq()),
+	}
+}
+
+func rewindProgress(entry *idempotencyv1.Entry, snapshot *idempotencyv1.Snapshot) {
+	turn := entry.GetTurn()
+	started := entry.GetRunNumber() > snapshot.GetLastNumber()
+	switch {
 	case turn.GetTurnId() == snapshot.GetRecovered().GetTurn().GetTurnId():
 		copyProgress(entry, snapshot.GetRecovered())
-	case entry.GetRunNumber() > snapshot.GetLastNumber():
+	case started || entry.GetEndingNumber() > snapshot.GetLastNumber():
 		// It was queued. If it has started more than once since, the earlier starts still count.
-		queued := &sessionv1.Turn{State: sessionv1.TurnState_TURN_STATE_QUEUED, Attempt: turn.GetAttempt() - 1}
-		if queued.GetAttempt() > 0 {
-			queued.StartedAt = turn.GetStartedAt()
+		was := &idempotencyv1.Entry{Turn: &sessionv1.Turn{State: sessionv1.TurnState_TURN_STATE_QUEUED, Attempt: turn.GetAttempt()}}
+		if started {
+			was.Turn.Attempt--
 		}
-		copyProgress(entry, &idempotencyv1.Entry{Turn: queued, HandBacks: min(entry.GetHandBacks(), queued.GetAttempt())})
+		if attempts := was.GetTurn().GetAttempt(); attempts > 0 {
+			was.Turn.StartedAt, was.Turn.Usage, was.Turn.StepsInDoubt = turn.GetStartedAt(), turn.GetUsage(), turn.GetStepsInDoubt()
+			was.HandBacks, was.Ran = min(entry.GetHandBacks(), attempts), entry.GetRan()
+		}
+		copyProgress(entry, was)
+	}
+	if isQueued(entry) && slices.Contains(snapshot.GetInterruptedSeqs(), entry.GetSeq()) {
+		turn.State, turn.EndedAt = sessionv1.TurnState_TURN_STATE_INTERRUPTED, snapshot.GetTakenAt()
 	}
 }
 
 // copyProgress copies the fields that change as a turn starts and ends.
 func copyProgress(to, from *idempotencyv1.Entry) {
 	turn, source := to.GetTurn(), from.GetTurn()
-	turn.State, turn.Attempt, to.HandBacks = source.GetState(), source.GetAttempt(), from.GetHandBacks()
-	turn.StartedAt, turn.EndedAt = source.GetStartedAt(), source.GetEndedAt()
-	turn.Answer, turn.Error = source.GetAnswer(), source.GetError()
+	turn.State, turn.Attempt, to.HandBacks, to.Ran = source.GetState(), source.GetAttempt(), from.GetHandBacks(), from.GetRan()
+	turn.StartedAt, turn.EndedAt, turn.Joined = source.GetStartedAt(), source.GetEndedAt(), source.GetJoined()
+	turn.Answer, turn.Error, turn.Partial, turn.Waits = source.GetAnswer(), source.GetError(), source.GetPartial(), source.GetWaits()
+	turn.Usage, turn.StepsInDoubt = source.GetUsage(), source.GetStepsInDoubt()
+}
+
+// rewindChain undoes what changes in a turn after it has ended.
+func (l *ledger) rewindChain(turn *sessionv1.Turn, snapshot *idempotencyv1.Snapshot) {
+	if l.seqOf(turn.GetContinuedBy()) > snapshot.GetLastSeq() {
+		turn.ContinuedBy = ""
+	}
+	for i, wait := range turn.GetWaits() {
+		if turn.GetTurnId() == snapshot.GetOpenTurnId() && slices.Contains(snapshot.GetOpenWaits(), int32(i)) {
+			turn.Waits[i] = &sessionv1.Wait{
+				Name: wait.GetName(), Question: wait.GetQuestion(), Timeout: wait.GetTimeout(), ForOwner: wait.GetForOwner(),
+				Call: wait.GetCall(), Grant: wait.GetGrant(), State: waitOpen,
+			}
+		}
+	}
 }

@@ -65,9 +65,13 @@ func (l *ledger) openWaits(entry *idempotencyv1.Entry, waits []*sessionv1.Wait, 
 		l.endChain(entry)
 		return
 	}
+	l.beginWaiting(entry, l.now)
+}
+
+func (l *ledger) beginWaiting(entry *idempotencyv1.Entry, since time.Time) {
 	l.head.Chain = &idempotencyv1.OpenChain{
 		FirstTurnId: firstTurnOf(entry), TurnId: entry.GetTurn().GetTurnId(),
-		WaitingSince: timestamppb.New(l.now), OldAt: timestamppb.New(l.now.Add(l.config.OldWaitAge)),
+		WaitingSince: timestamppb.New(since), OldAt: timestamppb.New(since.Add(l.config.OldWaitAge)),
 	}
 	l.waitOrResume(entry)
 }

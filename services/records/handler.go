@@ -40,6 +40,8 @@ func (h *handler) Provision(ctx context.Context, req *recordsv1.ProvisionRequest
 	})
 	if req.GetImport().GetBegin() && fault.UnknownFormat.Is(err) {
 		err = h.refuseImport(req.GetSessionKey(), req.GetImport())
+	} else if req.GetImport() != nil && err == nil {
+		err = h.eraseEarlierImport(ctx, r)
 	}
 	if err != nil {
 		return nil, err
@@ -81,7 +83,11 @@ func (h *handler) Load(ctx context.Context, req *recordsv1.LoadRequest) (*record
 	if err != nil {
 		return nil, err
 	}
-	return &recordsv1.LoadResponse{Head: r.head()}, nil
+	res := &recordsv1.LoadResponse{Head: r.head()}
+	if req.GetForExport() {
+		res.Chains, res.Values = r.beginExport()
+	}
+	return res, nil
 }
 
 // Erase decodes only the counters, so it also works on a record that cannot be opened.

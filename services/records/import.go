@@ -2,9 +2,11 @@ package records
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"time"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
@@ -27,7 +29,16 @@ func (h *handler) provisionImport(r *record, terms *recordsv1.ImportTerms) error
 	}
 	r.Generation, r.Fence = max(r.Generation, terms.GetMinGeneration()), max(r.Fence, terms.GetMinFence())
 	r.ImportID, r.Importing, r.changed = terms.GetImportId(), new(unfinishedImport), true
+	r.ErasedPosition = r.LastPosition
 	return cmp.Or(h.checkTranscriptSize(terms.GetTranscriptBytes()), r.provision("", nil))
+}
+
+// eraseEarlierImport removes the values of an import that has been taken over, since a journal's expiry there would hit the new steps.
+func (h *handler) eraseEarlierImport(ctx context.Context, r *record) (err error) {
+	for more := r.Importing != nil && !r.Importing.Described && r.ErasedPosition > 0; more && err == nil; {
+		more, err = h.store.EraseValues(ctx, r.row.Key, r.ErasedPosition)
+	}
+	return err
 }
 
 // refuseImport answers for a session that exists, readable or not. The size comes
@@ -47,7 +58,7 @@ func (h *handler) importChunk(r *record, chunk *sessionv1.ImportRecordRequest, t
 	case !r.Importing.Described && chunk.GetRecord() == nil:
 		return fault.InvalidField.Errorf("record is required in an import's first call")
 	case !r.Importing.Described:
-		if err := r.describe(chunk.GetRecord(), chunk.GetLastTurn(), chunk.GetLostTurn()); err != nil {
+		if err := r.describe(chunk); err != nil {
 			return err
 		}
 	}
@@ -63,16 +74,66 @@ func (h *handler) importChunk(r *record, chunk *sessionv1.ImportRecordRequest, t
 			r.appendMessage(entry.GetMessage(), entry.GetTurnId(), r.timeOrNow(entry.GetCreatedAt()))
 		}
 	}
-	if r.MessageCount == r.Importing.MessageCount && !turnsMissing {
+	if err := r.importValues(chunk); err != nil {
+		return err
+	}
+	if r.MessageCount == r.Importing.MessageCount && r.Importing.StoredValues == r.Importing.ValueCount && !turnsMissing {
 		r.importedUpdatedAt, r.Importing = r.Importing.UpdatedAt, nil
 	}
 	r.changed = true
 	return h.checkTranscriptSize(r.TranscriptBytes)
 }
 
+func (r *record) importValues(chunk *sessionv1.ImportRecordRequest) error {
+	for i, value := range chunk.GetValues() {
+		switch before := chunk.GetValuesBefore() + int32(i); {
+		case before >= r.Importing.ValueCount:
+			return fault.InvalidField.Errorf("values[%d] is past the valueCount, %d", i, r.Importing.ValueCount)
+		case before > r.Importing.StoredValues:
+			return fault.SeqGap.Errorf("valuesBefore is %d, but only %d values have come", before, r.Importing.StoredValues)
+		case before == r.Importing.StoredValues:
+			if err := r.importValue(value); err != nil {
+				return err
+			}
+			r.Importing.StoredValues++
+		}
+	}
+	return nil
+}
+
+func (r *record) importValue(value *sessionv1.ExportedValue) error {
+	switch kind := value.GetKind().(type) {
+	case *sessionv1.ExportedValue_Step:
+		step := proto.CloneOf(kind.Step.GetStep())
+		step.Name, step.State, step.MayRunAgain = "", sessionv1.StepState_STEP_STATE_UNSPECIFIED, false
+		if kind.Step.GetChainId() == r.Journal.ChainID {
+			r.Journal.count(step, true)
+		}
+		body, err := proto.Marshal(&recordsv1.StoredStep{Step: step, Retry: kind.Step.GetRetry()})
+		r.putValue(journalGroup(kind.Step.GetChainId()), kind.Step.GetStep().GetName(), nil, body)
+		return err
+	case *sessionv1.ExportedValue_JournalExpiry:
+		r.expireGroup(journalGroup(kind.JournalExpiry.GetChainId()), kind.JournalExpiry.GetExpiresAt().AsTime())
+	case *sessionv1.ExportedValue_Grant:
+		return r.putGrant(nil, &recordsv1.StoredGrant{Grant: kind.Grant})
+	case *sessionv1.ExportedValue_TaskUsage:
+		body, err := proto.Marshal(kind.TaskUsage.GetUsage())
+		r.putValue(taskUsageGroup, kind.TaskUsage.GetTask(), nil, body)
+		return err
+	case *sessionv1.ExportedValue_BaseState:
+		r.saveText(&r.Base.SavedState, true, baseState, kind.BaseState)
+	case *sessionv1.ExportedValue_BaseSystemPrompt:
+		r.saveText(&r.Base.SavedSystemPrompt, true, baseSystemPrompt, kind.BaseSystemPrompt)
+	}
+	return nil
+}
+
 // describe replaces all that an interrupted import may have left.
-func (r *record) describe(from *sessionv1.SessionRecord, turn, lost *sessionv1.Turn) error {
-	r.Importing = &unfinishedImport{Described: true, MessageCount: from.GetMessageCount(), UpdatedAt: r.timeOrNow(from.GetUpdatedAt())}
+func (r *record) describe(first *sessionv1.ImportRecordRequest) error {
+	from, turn, lost, chains := first.GetRecord(), first.GetLastTurn(), first.GetLostTurn(), first.GetChains()
+	r.Importing = &unfinishedImport{Described: true, MessageCount: from.GetMessageCount(), ValueCount: first.GetValueCount(), UpdatedAt: r.timeOrNow(from.GetUpdatedAt())}
+	r.Parent, r.Journal = parentOf(from.GetParent()), journal{ChainID: chains.GetJournalChainId()}
+	r.Base = base{FirstTurnID: chains.GetBaseTurnId(), MessageCount: chains.GetBaseMessageCount()}
 	r.pending.Drop, r.MessageCount, r.TranscriptBytes = r.MessageCount, 0, 0
 
 	// A version never repeats for an id, so that of a deleted session is a floor.

@@ -28,6 +28,8 @@ func (p parent) proto() *sessionv1.Parent {
 // provisionChild refuses a tombstone, so that a gateway that has stalled cannot create a sub-agent's session after its parent's delete.
 func (r *record) provisionChild(of parent, agent string, labels map[string]string) error {
 	switch {
+	case r.Importing != nil:
+		return r.importing()
 	case r.live && r.Parent == of:
 		return nil
 	case r.live || r.Generation > 0:

@@ -53,10 +53,12 @@ type lastTurn struct {
 
 // unfinishedImport marks a record that must not be served.
 type unfinishedImport struct {
-	// Described says that the side fields have come, and with them the two values below.
+	// Described says that the side fields have come, and with them the three fields below.
 	Described    bool      `json:"described,omitzero"`
 	MessageCount int32     `json:"messageCount,omitzero"`
+	ValueCount   int32     `json:"valueCount,omitzero"`
 	UpdatedAt    time.Time `json:"updatedAt,omitzero"`
+	StoredValues int32     `json:"storedValues,omitzero"`
 }
 
 func decodeProtocol(document string) (p protocol, err error) {

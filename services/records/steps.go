@@ -29,7 +29,14 @@ type journal struct {
 
 func journalGroup(chainID string) string { return "steps/" + chainID }
 
-func (j journal) checkRoom(steps, bytes int) error {
+func (j *journal) count(step *sessionv1.Step, isNew bool) {
+	if isNew {
+		j.Steps++
+	}
+	j.Bytes += stepBytes(step)
+}
+
+func (j *journal) checkRoom(steps, bytes int) error {
 	switch {
 	case steps > 0 && int(j.Steps)+steps > limits.Steps:
 		return fault.TooLarge.Errorf("the chain would have %d steps and waits, over the limit of %d", int(j.Steps)+steps, limits.Steps)
@@ -139,24 +146,29 @@ func (r *record) endStep(req *recordsv1.WriteStepRequest, known *store.Value, wa
 
 func (r *record) putStep(name string, known *store.Value, step *sessionv1.Step) error {
 	body, err := proto.Marshal(&recordsv1.StoredStep{Step: step, Retry: r.Run.Retry})
-	if known == nil {
-		r.Journal.Steps++
-	}
-	r.Journal.Bytes += stepBytes(step)
+	r.Journal.count(step, known == nil)
 	r.putValue(journalGroup(r.Journal.ChainID), name, known, body)
 	return err
 }
 
+// decodeStep shows a step that has not ended as in doubt.
+func decodeStep(value store.Value) (*recordsv1.StoredStep, error) {
+	stored := &recordsv1.StoredStep{Step: new(sessionv1.Step)}
+	err := proto.UnmarshalOptions{Merge: true}.Unmarshal(value.Body, stored)
+	if stored.Step.Name, stored.Step.State = value.Name, sessionv1.StepState_STEP_STATE_IN_DOUBT; stored.GetStep().GetEndedAt() != nil {
+		stored.Step.State = sessionv1.StepState_STEP_STATE_ENDED
+	}
+	return stored, err
+}
+
 // showStep takes how many times the chain had been retried, for the turn that asks.
 func (r *record) showStep(value store.Value, retry int32) (*sessionv1.Step, error) {
-	stored := &recordsv1.StoredStep{Step: new(sessionv1.Step)}
-	if err := (proto.UnmarshalOptions{Merge: true}).Unmarshal(value.Body, stored); err != nil {
+	stored, err := decodeStep(value)
+	if err != nil {
 		return nil, fmt.Errorf("decode step %q of session %q: %w", value.Name, r.row.Key, err)
 	}
 	step := stored.GetStep()
-	step.Name, step.State = value.Name, sessionv1.StepState_STEP_STATE_IN_DOUBT
 	if step.GetEndedAt() != nil {
-		step.State = sessionv1.StepState_STEP_STATE_ENDED
 		step.MayRunAgain = step.GetError() != nil && step.GetWait() == nil && stored.GetRetry() < retry
 	} else if r.begunByLiveRun(value) {
 		step.State = sessionv1.StepState_STEP_STATE_NEW

@@ -38,7 +38,7 @@ var mayCall = map[string]string{
 	"Register": "worker", "Heartbeat": "worker", "Attach": "worker", "Batch": "worker",
 
 	"GetRecord": "caller worker", "ReadTranscript": "caller worker", "ListRecords": "caller worker", "GetStatus": "caller worker",
-	"RequestYield": "worker", "DeleteRecord": "", "ExportRecord": "caller worker", "ImportRecord": "",
+	"RequestYield": "worker", "DeleteRecord": "", "ExportRecord": "caller worker", "ImportRecord": "", "ImportGrant": "",
 
 	"GetTask": "caller worker", "ListTasks": "caller worker", "TransitionTask": "caller worker",
 	"PutTask": "worker", "HeartbeatTask": "worker", "DeleteTask": "worker",

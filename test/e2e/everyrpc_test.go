@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/dynamicpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/auth/authtest"
@@ -121,6 +122,9 @@ func (s scene) fill(request protoreflect.Message) {
 		values["state"] = v1.TaskState_TASK_STATE_KILLED.Number()
 	case "ListGrantsRequest", "RevokeGrantRequest":
 		delete(values, "agent")
+	case "ImportGrantRequest":
+		grant := &v1.Grant{Name: "grant", CreatedAt: timestamppb.Now()}
+		request.Set(request.Descriptor().Fields().ByName("grant"), protoreflect.ValueOfMessage(grant.ProtoReflect()))
 	}
 	for i, fields := 0, request.Descriptor().Fields(); i < fields.Len(); i++ {
 		switch field := fields.Get(i); {

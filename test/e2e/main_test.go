@@ -51,12 +51,16 @@ func TestWithShortRetention(t *testing.T) {
 	}}, retentionScenarios)
 }
 
+func nameOf(run scenario) string {
+	name := runtime.FuncForPC(reflect.ValueOf(run).Pointer()).Name()
+	return name[strings.LastIndex(name, ".")+1:]
+}
+
 func share(t *testing.T, how setup, scenarios []scenario) {
 	eachLayout(t, func(t *testing.T, where layout) {
 		d := where.start(t, how)
 		for _, run := range scenarios {
-			name := runtime.FuncForPC(reflect.ValueOf(run).Pointer()).Name()
-			t.Run(name[strings.LastIndex(name, ".")+1:], func(t *testing.T) {
+			t.Run(nameOf(run), func(t *testing.T) {
 				t.Parallel()
 				a, b := d.peers(t)
 				run(t, a, b)

@@ -26,6 +26,7 @@ func (p peer) importOf(page *v1.ExportRecordResponse) *v1.ImportRecordRequest {
 	return &v1.ImportRecordRequest{
 		SessionId: p.id, ImportId: unique("import"), Record: page.GetRecord(), LastTurn: page.GetLastTurn(), LostTurn: page.GetLostTurn(),
 		ResumedTurnId: page.GetResumedTurnId(), Entries: page.GetEntries(), Turns: page.GetTurns(), TurnCount: int32(len(page.GetTurns())),
+		Chains: page.GetChains(), Values: page.GetValues(), ValueCount: int32(len(page.GetValues())),
 	}
 }
 

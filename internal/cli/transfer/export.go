@@ -38,6 +38,10 @@ type exporter struct {
 	from  *client.Client
 	to    io.Writer
 	tally *Tally
+	// agents has those whose grants have been written.
+	agents map[string]bool
+	// called says that the sessions are the sub-agents of one that has been written, and so need not be selected.
+	called bool
 }
 
 // A snapshot is one session as of one moment. It may be looked at once done is closed.
@@ -51,7 +55,7 @@ type snapshot struct {
 	err     error
 }
 
-// Export writes sessions in the order of their ids, and tasks after their sessions. Each write is one line.
+// Export writes sessions in the order of their ids, but sub-agents and tasks after their sessions. Each write is one line.
 // It returns an error only if it could not go on; what it had to leave out goes to the tally.
 func Export(ctx context.Context, from *client.Client, to io.Writer, selection Selection, tally *Tally) error {
 	identity, err := transfercalls.Of(from).GetIdentity(ctx, new(sessionv1.GetIdentityRequest))
@@ -62,8 +66,11 @@ func Export(ctx context.Context, from *client.Client, to io.Writer, selection Se
 	if err := (line{Tenant: identity.GetTenant()}).writeTo(to); err != nil {
 		return err
 	}
-	e := exporter{selection, from, to, tally}
-	if err := e.sessions(ctx); err != nil {
+	e := exporter{Selection: selection, from: from, to: to, tally: tally, agents: map[string]bool{}}
+	if err := e.grants(ctx, e.Agent); err != nil {
+		return err
+	}
+	if err := e.sessions(ctx, e.ids(ctx)); err != nil {
 		return err
 	}
 	if e.all() {
@@ -75,7 +82,7 @@ func Export(ctx context.Context, from *client.Client, to io.Writer, selection Se
 }
 
 // sessions reads a few sessions ahead of the one that it writes.
-func (e exporter) sessions(ctx context.Context) error {
+func (e exporter) sessions(ctx context.Context, ids iter.Seq2[string, error]) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var ahead []*snapshot
 	defer func() {
@@ -93,13 +100,13 @@ func (e exporter) sessions(ctx context.Context) error {
 		}
 		return nil
 	}
-	for id, err := range e.ids(ctx) {
+	for id, err := range ids {
 		if err != nil {
 			return err
 		}
 		s := &snapshot{id: id, done: make(chan struct{})}
 		ahead = append(ahead, s)
-		go s.take(ctx, e.from)
+		go s.take(ctx, e)
 		if err := writeDownTo(concurrency - 1); err != nil {
 			return err
 		}
@@ -125,29 +132,37 @@ func (e exporter) ids(ctx context.Context) iter.Seq2[string, error] {
 	}
 }
 
-func (s *snapshot) take(ctx context.Context, from *client.Client) {
+func (s *snapshot) take(ctx context.Context, e exporter) {
 	defer close(s.done)
 	for range maxReads {
-		if s.err = s.read(ctx, from); !errors.Is(s.err, client.ErrVersionMismatch) {
+		if s.err = s.read(ctx, e); !errors.Is(s.err, client.ErrVersionMismatch) {
 			return
 		}
 	}
 }
 
-func (s *snapshot) read(ctx context.Context, from *client.Client) error {
+func (s *snapshot) read(ctx context.Context, e exporter) error {
 	s.discard()
 	for token := ""; ; {
-		page, err := transfercalls.Of(from).ExportRecord(ctx, &sessionv1.ExportRecordRequest{SessionId: s.id, PageToken: token})
+		page, err := transfercalls.Of(e.from).ExportRecord(ctx, &sessionv1.ExportRecordRequest{SessionId: s.id, PageToken: token})
 		if err != nil {
 			return err
 		}
 		if record := page.GetRecord(); record != nil {
+			if err := e.leaveToParent(ctx, record); err != nil {
+				return err
+			}
 			record.Generation = 0 // It counts the deletes in one deployment.
-			s.head = line{Record: record, LastTurn: page.GetLastTurn(), LostTurn: page.GetLostTurn(), ResumedTurnID: page.GetResumedTurnId()}
+			s.head = line{Record: record, LastTurn: page.GetLastTurn(), LostTurn: page.GetLostTurn(), ResumedTurnID: page.GetResumedTurnId(), Chains: page.GetChains()}
 			s.running = page.GetRunningTurnId() != ""
 		}
 		for _, entry := range page.GetEntries() {
 			if err := s.addEntry(entry); err != nil {
+				return err
+			}
+		}
+		for _, value := range page.GetValues() {
+			if err := s.values.add(value); err != nil {
 				return err
 			}
 		}
@@ -156,7 +171,7 @@ func (s *snapshot) read(ctx context.Context, from *client.Client) error {
 				return err
 			}
 		}
-		s.head.TurnCount = s.turns.count
+		s.head.ValueCount, s.head.TurnCount = s.values.count, s.turns.count
 		if token = page.GetNextPageToken(); token == "" {
 			return nil
 		}
@@ -167,16 +182,21 @@ func (e exporter) write(ctx context.Context, s *snapshot) error {
 	<-s.done
 	defer s.discard()
 	switch {
+	case errors.Is(s.err, errComesWithParent) || e.called && errors.Is(s.err, client.ErrSessionNotFound):
+		return nil
 	case errors.Is(s.err, client.ErrSessionNotFound) && len(e.SessionIDs) == 0:
 		e.tally.SkippedSessions.Add(1)
 		return nil
-	case concernsOneItem(s.err):
+	case concernsOneItem(s.err) || e.called && errors.Is(s.err, client.ErrPermissionDenied):
 		e.tally.problem(fmt.Errorf("session %q is left out: %w", s.id, s.err))
 		return nil
-	case s.err != nil || !e.matches(s.head.Record):
+	case s.err != nil || !e.called && !e.matches(s.head.Record):
 		return s.err
 	}
 
+	if err := e.grants(ctx, s.head.Record.GetAgent()); err != nil {
+		return err
+	}
 	if err := s.head.writeTo(e.to); err != nil {
 		return err
 	}
@@ -189,10 +209,30 @@ func (e exporter) write(ctx context.Context, s *snapshot) error {
 	if s.running {
 		e.tally.RunningTurns.Add(1)
 	}
-	if e.all() {
+	if !e.all() {
+		if err := e.tasks(ctx, s.id); err != nil {
+			return err
+		}
+	}
+	e.called = true
+	return e.sessions(ctx, s.subAgents)
+}
+
+// grants writes those of an agent, once, and only if all its sessions are selected: they would apply to all in the target.
+func (e exporter) grants(ctx context.Context, agent string) error {
+	if agent == "" || e.agents[agent] || len(e.SessionIDs) > 0 || !e.matches(&client.SessionRecord{Agent: agent}) {
 		return nil
 	}
-	return e.tasks(ctx, s.id)
+	e.agents[agent] = true
+	for grant, err := range e.from.ListGrants(ctx, client.Grantee{Agent: agent}) {
+		if err == nil {
+			err = line{Agent: agent, Grant: grant}.writeTo(e.to)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // tasks writes those of one session, or all of them.

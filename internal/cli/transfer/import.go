@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io"
+	"sync"
 	"time"
 
 	"connectrpc.com/connect/v2"
 	"github.com/grafana/dskit/backoff"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
@@ -24,8 +26,10 @@ import (
 )
 
 const (
-	// A call ends before the entry or turn that would take it past this size, so it is within the request limit.
+	// A call ends before the item that would take it past this size, so it is within the request limit.
 	chunkBytes = 4 << 20
+	// The same for its fields, with room for those of the record.
+	chunkFields = limits.ValuesPerRequest * 9 / 10
 	// Items wait in each lane, so that two in a row for one lane do not leave the others idle.
 	laneDepth = 2
 )
@@ -52,15 +56,16 @@ type importer struct {
 	Options
 	to    *client.Client
 	tally *Tally
+	// roots has, by id, the root session of each sub-agent's session that is in a lane.
+	roots *sync.Map
 }
 
 // Import stores the sessions and tasks that do not exist.
 // It returns an error only if it could not go on; what it had to leave out goes to the tally.
 func Import(ctx context.Context, to *client.Client, from io.Reader, options Options, tally *Tally) error {
-	im := importer{options, to, tally}
+	im := importer{options, to, tally, new(sync.Map)}
 	workers, ctx := errgroup.WithContext(ctx)
 
-	// One session's items keep their order, in one lane: overwriting a session deletes its tasks.
 	var lanes [concurrency]chan *item
 	for i := range lanes {
 		lanes[i] = make(chan *item, laneDepth)
@@ -78,8 +83,11 @@ func Import(ctx context.Context, to *client.Client, from io.Reader, options Opti
 		if next.Tenant != "" {
 			return im.checkTarget(ctx, next)
 		}
+		if next.Grant != nil {
+			return im.grant(ctx, next)
+		}
 		select {
-		case lanes[maphash.String(seed, cmp.Or(next.sessionID(), next.Task.GetTaskId()))%concurrency] <- next:
+		case lanes[maphash.String(seed, im.family(next))%concurrency] <- next:
 			return nil
 		case <-ctx.Done():
 			next.body.discard()
@@ -97,6 +105,25 @@ func Import(ctx context.Context, to *client.Client, from io.Reader, options Opti
 		}
 	}
 	return cmp.Or(err, readErr)
+}
+
+// family names the items that must keep their order, in one lane: overwriting a session deletes its tasks and its sub-agents.
+func (im importer) family(it *item) string {
+	if root := it.Record.GetParent().GetRootSessionId(); root != "" {
+		im.roots.Store(it.sessionID(), root)
+	}
+	if root, found := im.roots.Load(it.sessionID()); found {
+		return root.(string)
+	}
+	return cmp.Or(it.sessionID(), it.Task.GetTaskId())
+}
+
+// grant takes no lane, so it is stored before any session that follows it can run.
+func (im importer) grant(ctx context.Context, it *item) error {
+	if _, err := transfercalls.Of(im.to).ImportGrant(ctx, &sessionv1.ImportGrantRequest{Agent: it.Agent, Grant: it.Grant}); err != nil {
+		return fmt.Errorf("line %d: grant %q of agent %q: %w", it.number, it.Grant.GetName(), it.Agent, err)
+	}
+	return nil
 }
 
 // checkTarget runs before anything of a file is written.
@@ -120,6 +147,7 @@ func (im importer) checkTarget(ctx context.Context, first *item) error {
 
 func (im importer) store(ctx context.Context, it *item) (err error) {
 	defer it.body.discard()
+	defer im.roots.Delete(it.Record.GetSessionId())
 	name, stored, skipped := fmt.Sprintf("session %q", it.sessionID()), &im.tally.Sessions, &im.tally.SkippedSessions
 	if it.Task != nil {
 		name, stored, skipped = fmt.Sprintf("task %q", it.Task.GetTaskId()), &im.tally.Tasks, &im.tally.SkippedTasks
@@ -148,7 +176,7 @@ func (im importer) store(ctx context.Context, it *item) (err error) {
 func (im importer) session(ctx context.Context, it *item) error {
 	chunk := it.firstCall()
 	chunk.ImportId, chunk.TranscriptBytes = rand.Text(), it.body.messageBytes
-	size, stored, skipped := proto.Size(chunk), int32(0), int32(0)
+	size, fields, stored, skipped := proto.Size(chunk), 0, int32(0), int32(0)
 	flush := func() error {
 		reply, err := im.send(ctx, chunk)
 		stored, skipped = stored+reply.GetStoredTurns(), skipped+reply.GetSkippedTurns()
@@ -156,14 +184,17 @@ func (im importer) session(ctx context.Context, it *item) error {
 		if err == nil && stored+skipped != sent {
 			err = fmt.Errorf("%w, then import again with --overwrite", errOldGateway)
 		}
-		chunk, size = &sessionv1.ImportRecordRequest{SessionId: chunk.GetSessionId(), ImportId: chunk.GetImportId(), TurnsBefore: sent}, 0
+		chunk, size, fields = &sessionv1.ImportRecordRequest{
+			SessionId: chunk.GetSessionId(), ImportId: chunk.GetImportId(), TurnsBefore: sent, ValuesBefore: chunk.GetValuesBefore() + int32(len(chunk.GetValues())),
+		}, 0, 0
 		return err
 	}
 	makeRoom := func(next proto.Message, full bool) (err error) {
-		if full || size+proto.Size(next) > chunkBytes {
+		moreSize, moreFields := proto.Size(next), countFields(next.ProtoReflect())
+		if full || size+moreSize > chunkBytes || fields+moreFields > chunkFields {
 			err = flush()
 		}
-		size += proto.Size(next)
+		size, fields = size+moreSize, fields+moreFields
 		return err
 	}
 
@@ -172,6 +203,13 @@ func (im importer) session(ctx context.Context, it *item) error {
 		chunk.Entries = append(chunk.Entries, entry)
 		return err
 	})
+	if err == nil {
+		err = it.body.values.each(func(value *sessionv1.ExportedValue) error {
+			err := makeRoom(value, len(chunk.GetValues()) == limits.PageSize)
+			chunk.Values = append(chunk.Values, value)
+			return err
+		})
+	}
 	if err == nil {
 		err = it.body.turns.each(func(turn *sessionv1.ExportedTurn) error {
 			err := makeRoom(turn, len(chunk.GetTurns()) == limits.TurnsPerImport)
@@ -187,6 +225,28 @@ func (im importer) session(ctx context.Context, it *item) error {
 		im.tally.SkippedTurns.Add(int64(skipped))
 	}
 	return err
+}
+
+// countFields counts a message and all that it holds, as the request limit does.
+func countFields(message protoreflect.Message) int {
+	count := 1
+	for field, value := range message.Range {
+		switch {
+		case field.IsMap():
+			count += 3 * value.Map().Len()
+		case field.IsList() && field.Message() != nil:
+			for i := range value.List().Len() {
+				count += countFields(value.List().Get(i).Message())
+			}
+		case field.IsList():
+			count += value.List().Len()
+		case field.Message() != nil:
+			count += countFields(value.Message())
+		default:
+			count++
+		}
+	}
+	return count
 }
 
 // send tries again if the gateway could not take or keep its claim.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
@@ -21,25 +22,39 @@ const format = "sessiond/2"
 // readFormats includes the first, which has no tenant and no turns.
 var readFormats = []string{"sessiond/1", format}
 
-// A line has one of Tenant, Record, Entry, Turn, Task and End. Its keys are frozen.
+// A line has one of Tenant, Grant, Record, Entry, Value, Turn, Task and End. Its keys are frozen.
 type line struct {
 	Format string `json:"format"`
 
 	// Tenant opens a file, and says whose sessions it has.
 	Tenant string `json:"tenant,omitzero"`
 
-	Record        *client.SessionRecord `json:"record,omitzero"`
-	LastTurn      *client.Turn          `json:"lastTurn,omitzero"`
-	LostTurn      *client.Turn          `json:"lostTurn,omitzero"`
-	ResumedTurnID string                `json:"resumedTurnId,omitzero"`
-	TurnCount     int32                 `json:"turnCount,omitzero"`
+	Agent string        `json:"agent,omitzero"`
+	Grant *client.Grant `json:"grant,omitzero"`
 
-	SessionID string                  `json:"sessionId,omitzero"`
-	Entry     *client.TranscriptEntry `json:"entry,omitzero"`
+	Record        *client.SessionRecord     `json:"record,omitzero"`
+	LastTurn      *client.Turn              `json:"lastTurn,omitzero"`
+	LostTurn      *client.Turn              `json:"lostTurn,omitzero"`
+	ResumedTurnID string                    `json:"resumedTurnId,omitzero"`
+	TurnCount     int32                     `json:"turnCount,omitzero"`
+	ValueCount    int32                     `json:"valueCount,omitzero"`
+	Chains        *sessionv1.ExportedChains `json:"chains,omitzero"`
 
-	Turn           *client.Turn `json:"turn,omitzero"`
-	IdempotencyKey string       `json:"idempotencyKey,omitzero"`
-	HandBacks      int32        `json:"handBacks,omitzero"`
+	SessionID string                   `json:"sessionId,omitzero"`
+	Entry     *client.TranscriptEntry  `json:"entry,omitzero"`
+	Value     *sessionv1.ExportedValue `json:"value,omitzero"`
+
+	Turn            *client.Turn         `json:"turn,omitzero"`
+	IdempotencyKey  string               `json:"idempotencyKey,omitzero"`
+	HandBacks       int32                `json:"handBacks,omitzero"`
+	FirstTurnID     string               `json:"firstTurnId,omitzero"`
+	Retry           int32                `json:"retry,omitzero"`
+	DefaultAttempts bool                 `json:"defaultAttempts,omitzero"`
+	Ran             *durationpb.Duration `json:"ran,omitzero"`
+	Steers          bool                 `json:"steers,omitzero"`
+	GoesFirst       bool                 `json:"goesFirst,omitzero"`
+	Reserved        bool                 `json:"reserved,omitzero"`
+	Withdrawn       bool                 `json:"withdrawn,omitzero"`
 
 	Task *client.Task `json:"task,omitzero"`
 
@@ -51,6 +66,23 @@ type line struct {
 func (l line) firstCall() *sessionv1.ImportRecordRequest {
 	return &sessionv1.ImportRecordRequest{
 		SessionId: l.Record.GetSessionId(), Record: l.Record, LastTurn: l.LastTurn, LostTurn: l.LostTurn, ResumedTurnId: l.ResumedTurnID, TurnCount: l.TurnCount,
+		ValueCount: l.ValueCount, Chains: l.Chains,
+	}
+}
+
+func turnLine(sessionID string, t *sessionv1.ExportedTurn) line {
+	return line{
+		SessionID: sessionID, Turn: t.GetTurn(), IdempotencyKey: t.GetIdempotencyKey(), HandBacks: t.GetHandBacks(), FirstTurnID: t.GetFirstTurnId(),
+		Retry: t.GetRetry(), DefaultAttempts: t.GetDefaultAttempts(), Ran: t.GetRan(), Steers: t.GetSteers(), GoesFirst: t.GetGoesFirst(),
+		Reserved: t.GetReserved(), Withdrawn: t.GetWithdrawn(),
+	}
+}
+
+func (l line) exportedTurn() *sessionv1.ExportedTurn {
+	return &sessionv1.ExportedTurn{
+		Turn: l.Turn, IdempotencyKey: l.IdempotencyKey, HandBacks: l.HandBacks, FirstTurnId: l.FirstTurnID,
+		Retry: l.Retry, DefaultAttempts: l.DefaultAttempts, Ran: l.Ran, Steers: l.Steers, GoesFirst: l.GoesFirst,
+		Reserved: l.Reserved, Withdrawn: l.Withdrawn,
 	}
 }
 
@@ -84,7 +116,7 @@ func parseLine(text []byte) (l line, err error) {
 		l.Format = named.Format
 	}
 	kinds := 0
-	for _, has := range []bool{l.Tenant != "", l.Record != nil, l.Entry != nil, l.Turn != nil, l.Task != nil, l.End} {
+	for _, has := range []bool{l.Tenant != "", l.Grant != nil, l.Record != nil, l.Entry != nil, l.Value != nil, l.Turn != nil, l.Task != nil, l.End} {
 		if has {
 			kinds++
 		}
@@ -95,7 +127,7 @@ func parseLine(text []byte) (l line, err error) {
 	case !slices.Contains(readFormats, l.Format):
 		return l, fmt.Errorf("%w %q: this sessiond reads %q", errUnknownFormat, l.Format, readFormats)
 	case kinds != 1:
-		return l, errors.New(`it must have one of "tenant", "record", "entry", "turn", "task" and "end"`)
+		return l, errors.New(`it must have one of "tenant", "grant", "record", "entry", "value", "turn", "task" and "end"`)
 	}
 	return l, nil
 }

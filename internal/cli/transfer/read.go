@@ -26,7 +26,7 @@ const maxLineBytes = 6 * limits.RequestBytes
 // maxUnreadableRun spares the user a complaint about every line of the wrong file.
 const maxUnreadableRun = 20
 
-// An item is a tenant, a task, or a record with all its entries and turns, that has passed every check.
+// An item is a tenant, a grant, a task, or a record with all its entries, values and turns, that has passed every check.
 type item struct {
 	line
 	number int
@@ -45,12 +45,14 @@ type reader struct {
 	ended  bool
 	// unreadable counts the latest lines in a row that could not be parsed.
 	unreadable int
-	// open is the session whose entries and turns are being read.
+	// open is the session whose other lines are being read.
 	open *item
 	// lastTurn is the number in the id of that session's latest turn, and keys has the hashes of its turns' keys.
 	lastTurn int64
 	keys     map[[16]byte]bool
-	// skipping passes over the entries and turns that follow a bad line, which has been reported.
+	// chainOpen says that one of those turns waits or goes first.
+	chainOpen bool
+	// skipping passes over the entries, values and turns that follow a bad line, which has been reported.
 	skipping bool
 }
 
@@ -89,8 +91,8 @@ func (r *reader) take(text []byte) error {
 	if r.unreadable++; bad == nil {
 		r.unreadable = 0
 	}
-	if bad == nil && (l.Entry != nil || l.Turn != nil) {
-		return r.takeEntryOrTurn(l)
+	if bad == nil && (l.Entry != nil || l.Value != nil || l.Turn != nil) {
+		return r.takePart(l)
 	}
 	// A line that cannot be read belongs to the open session only if that lacks lines.
 	if bad == nil || r.openIsWhole() {
@@ -105,10 +107,14 @@ func (r *reader) take(text []byte) error {
 		return fmt.Errorf("line %d: %d lines in a row cannot be read, so this is no export", r.number, r.unreadable)
 	case bad != nil:
 	case l.Record != nil:
-		r.open, r.lastTurn, r.keys = &item{line: l, number: r.number}, 0, map[[16]byte]bool{}
+		r.open, r.lastTurn, r.keys, r.chainOpen = &item{line: l, number: r.number}, 0, map[[16]byte]bool{}, false
 		bad = check.ImportedRecord(l.firstCall())
 	case l.Tenant != "":
 		return r.deliver(&item{line: l, number: r.number})
+	case l.Grant != nil:
+		if bad = cmp.Or(check.ID("agent", l.Agent), check.ImportedGrant("grant", l.Grant)); bad == nil {
+			return r.deliver(&item{line: l, number: r.number})
+		}
 	case l.Task != nil:
 		if bad = check.Task(l.Task); bad == nil {
 			return r.deliver(&item{line: l, number: r.number})
@@ -120,7 +126,7 @@ func (r *reader) take(text []byte) error {
 	return nil
 }
 
-func (r *reader) takeEntryOrTurn(l line) error {
+func (r *reader) takePart(l line) error {
 	var bad error
 	switch {
 	case r.skipping:
@@ -132,12 +138,19 @@ func (r *reader) takeEntryOrTurn(l line) error {
 		kind := "entry"
 		if l.Turn != nil {
 			kind = "turn"
+		} else if l.Value != nil {
+			kind = "value"
 		}
 		bad = fmt.Errorf("the %s does not follow the record of its session, %q", kind, l.SessionID)
 	case l.Turn != nil:
-		turn := &sessionv1.ExportedTurn{Turn: l.Turn, IdempotencyKey: l.IdempotencyKey, HandBacks: l.HandBacks}
+		turn := l.exportedTurn()
 		if bad = r.admitTurn(turn); bad == nil {
 			return r.open.body.turns.add(turn)
+		}
+	case l.Value != nil:
+		hasRoom := check.That(r.open.body.values.count < r.open.ValueCount, "the value is past the valueCount, %d", r.open.ValueCount)
+		if bad = cmp.Or(hasRoom, check.ImportedValue("value", l.Value)); bad == nil {
+			return r.open.body.values.add(l.Value)
 		}
 	case r.open.body.entries.count == r.open.Record.GetMessageCount():
 		bad = fmt.Errorf("the entry is past the record's messageCount, %d", r.open.Record.GetMessageCount())
@@ -158,14 +171,16 @@ func (r *reader) admitTurn(turn *sessionv1.ExportedTurn) error {
 		check.That(r.open.body.turns.count < r.open.TurnCount, "the turn is past the turnCount, %d", r.open.TurnCount),
 		check.ImportedTurn("", turn),
 		check.That(number > r.lastTurn, "the turn is not newer than the turn before it"),
-		check.That(!r.keys[key], "an earlier turn has the same idempotencyKey"),
+		check.That(!r.keys[key] || turn.GetTurn().GetExpired(), "an earlier turn has the same idempotencyKey"),
+		check.That(!r.chainOpen || !check.OpensChain(turn), "the turn waits or goes first, and so does an earlier one"),
 	)
-	r.lastTurn, r.keys[key] = number, true
+	r.lastTurn, r.keys[key], r.chainOpen = number, true, r.chainOpen || check.OpensChain(turn)
 	return err
 }
 
 func (r *reader) openIsWhole() bool {
-	return r.open != nil && r.open.body.entries.count == r.open.Record.GetMessageCount() && r.open.body.turns.count == r.open.TurnCount
+	return r.open != nil && r.open.body.entries.count == r.open.Record.GetMessageCount() &&
+		r.open.body.values.count == r.open.ValueCount && r.open.body.turns.count == r.open.TurnCount
 }
 
 // closeOpen waits for the line after a session's last, so that one line too many is seen before anything is written.
@@ -177,8 +192,12 @@ func (r *reader) closeOpen() error {
 		return r.deliver(open)
 	}
 	if open != nil {
-		r.tally.problem(fmt.Errorf("line %d: session %q is left out: it is cut short, with %d of its %d messages and %d of its %d turns",
-			open.number, open.sessionID(), open.body.entries.count, open.Record.GetMessageCount(), open.body.turns.count, open.TurnCount))
+		has := fmt.Sprintf("%d of its %d messages", open.body.entries.count, open.Record.GetMessageCount())
+		if open.ValueCount > 0 {
+			has += fmt.Sprintf(", %d of its %d values", open.body.values.count, open.ValueCount)
+		}
+		r.tally.problem(fmt.Errorf("line %d: session %q is left out: it is cut short, with %s and %d of its %d turns",
+			open.number, open.sessionID(), has, open.body.turns.count, open.TurnCount))
 		r.dropOpen()
 	}
 	return nil

@@ -18,6 +18,7 @@ const spoolMemoryBytes = 1 << 20
 // A body is all of a session that may be large.
 type body struct {
 	entries      spool[*client.TranscriptEntry]
+	values       spool[*sessionv1.ExportedValue]
 	turns        spool[*sessionv1.ExportedTurn]
 	messageBytes int64
 }
@@ -29,6 +30,7 @@ func (b *body) addEntry(entry *client.TranscriptEntry) error {
 
 func (b *body) discard() {
 	b.entries.discard()
+	b.values.discard()
 	b.turns.discard()
 	b.messageBytes = 0
 }
@@ -38,9 +40,10 @@ func (b *body) writeTo(w io.Writer, sessionID string) error {
 	if err := b.entries.each(func(entry *client.TranscriptEntry) error { return line{SessionID: sessionID, Entry: entry}.writeTo(w) }); err != nil {
 		return err
 	}
-	return b.turns.each(func(turn *sessionv1.ExportedTurn) error {
-		return line{SessionID: sessionID, Turn: turn.GetTurn(), IdempotencyKey: turn.GetIdempotencyKey(), HandBacks: turn.GetHandBacks()}.writeTo(w)
-	})
+	if err := b.values.each(func(value *sessionv1.ExportedValue) error { return line{SessionID: sessionID, Value: value}.writeTo(w) }); err != nil {
+		return err
+	}
+	return b.turns.each(func(turn *sessionv1.ExportedTurn) error { return turnLine(sessionID, turn).writeTo(w) })
 }
 
 // A spool holds a list: the last few items in memory, and the others in a private temporary file.

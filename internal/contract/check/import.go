@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
@@ -21,6 +22,7 @@ func Import(req *sessionv1.ImportRecordRequest) error {
 		ID("importId", req.GetImportId()),
 		Count("transcriptBytes", req.GetTranscriptBytes()),
 		That(req.GetTurnsBefore() >= 0 && req.GetTurnsBefore() <= math.MaxInt32-limits.TurnsPerImport, "turnsBefore is out of range"),
+		That(req.GetValuesBefore() >= 0 && req.GetValuesBefore() <= math.MaxInt32-limits.PageSize, "valuesBefore is out of range"),
 	)
 	if record := req.GetRecord(); record != nil {
 		err = cmp.Or(err,
@@ -36,6 +38,14 @@ func Import(req *sessionv1.ImportRecordRequest) error {
 	}
 	for i, entry := range entries {
 		if err := ImportedEntry(fmt.Sprintf("entries[%d]", i), entry, max(entries[0].GetSeq(), 1)+int32(i)); err != nil {
+			return err
+		}
+	}
+	if count := len(req.GetValues()); count > limits.PageSize {
+		return fault.TooLarge.Errorf("values has %d items, over the limit of %d a request", count, limits.PageSize)
+	}
+	for i, value := range req.GetValues() {
+		if err := ImportedValue(fmt.Sprintf("values[%d]", i), value); err != nil {
 			return err
 		}
 	}
@@ -74,6 +84,9 @@ func ImportedRecord(req *sessionv1.ImportRecordRequest) error {
 			"%s must have the record's lastTurnId and lastTurnState", field),
 		OptionalID("resumedTurnId", req.GetResumedTurnId()),
 		Count("turnCount", req.GetTurnCount()),
+		Count("valueCount", req.GetValueCount()),
+		importedParent(record),
+		importedChains(req.GetChains(), record),
 		That(req.GetTurnCount() == 0 || record.GetAgent() != "", "record.agent is required, since the session has turns"),
 	)
 	if req.GetLostTurn() != nil || last.GetState() == sessionv1.TurnState_TURN_STATE_HOLDER_LOST {
@@ -98,8 +111,9 @@ func result(field string, turn *sessionv1.Turn) error {
 func lostTurn(field string, turn *sessionv1.Turn) error {
 	return cmp.Or(
 		result(field, turn),
-		That(turn.GetState() == sessionv1.TurnState_TURN_STATE_HOLDER_LOST || turn.GetState() == sessionv1.TurnState_TURN_STATE_INTERRUPTED,
-			"%s.state must be HOLDER_LOST or INTERRUPTED", field),
+		That(slices.Contains([]sessionv1.TurnState{
+			sessionv1.TurnState_TURN_STATE_HOLDER_LOST, sessionv1.TurnState_TURN_STATE_INTERRUPTED, sessionv1.TurnState_TURN_STATE_FAILED,
+		}, turn.GetState()), "%s.state must be HOLDER_LOST, INTERRUPTED or FAILED", field),
 		OptionalID(field+".error.message", turn.GetError().GetMessage()),
 	)
 }
@@ -111,7 +125,7 @@ func ImportedTurn(prefix string, exported *sessionv1.ExportedTurn) error {
 	return cmp.Or(
 		result(field, turn),
 		That(turnid.Number(turn.GetTurnId()) > 0, "%s.turnId is not an id that sessiond has made", field),
-		ID(prefix+"idempotencyKey", exported.GetIdempotencyKey()),
+		importedKey(prefix, exported),
 		Enum(field+".state", turn.GetState()),
 		That(queued || turn.GetState() > sessionv1.TurnState_TURN_STATE_RUNNING, "%s.state must be QUEUED or a final state", field),
 		That(queued == (turn.GetEndedAt() == nil), "%s.endedAt must be set if, and only if, the state is final", field),
@@ -128,7 +142,16 @@ func ImportedTurn(prefix string, exported *sessionv1.ExportedTurn) error {
 		That(!queued || turn.GetAttempt()-exported.GetHandBacks() < turn.GetMaxAttempts(), "%s is queued, and has no attempt left", field),
 		OptionalID(field+".traceparent", turn.GetTraceparent()),
 		Labels(turn.GetLabels()),
+		chainFields(prefix, exported),
+		importedWaits(field+".waits", turn),
 	)
+}
+
+func importedKey(prefix string, exported *sessionv1.ExportedTurn) error {
+	if turn := exported.GetTurn(); turn.GetExpired() {
+		return That(exported.GetIdempotencyKey() == "" && turn.GetEndedAt() != nil, "%sturn has expired, so it must have ended and have no idempotencyKey", prefix)
+	}
+	return ID(prefix+"idempotencyKey", exported.GetIdempotencyKey())
 }
 
 // ImportedEntry checks the entry that must stand at position seq.

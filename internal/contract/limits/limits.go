@@ -15,6 +15,8 @@ const (
 	InnerMessageBytes = 2 * RequestBytes
 	// ItemsPerRequest bounds the messages or events of one request.
 	ItemsPerRequest = 20_000
+	// ValuesPerRequest bounds the fields and list items of one request, at every depth.
+	ValuesPerRequest = 10 * ItemsPerRequest
 	// TurnsPerImport bounds the turns of one call of an import, since each takes a write of its own.
 	TurnsPerImport = 100
 	// TurnsPerEmit bounds the turns of one WorkerService.Emit, and CallsPerBatch the calls of one Batch.

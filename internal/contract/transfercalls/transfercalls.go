@@ -13,6 +13,7 @@ type Set struct {
 	GetIdentity  func(context.Context, *sessionv1.GetIdentityRequest) (*sessionv1.GetIdentityResponse, error)
 	ExportRecord func(context.Context, *sessionv1.ExportRecordRequest) (*sessionv1.ExportRecordResponse, error)
 	ImportRecord func(context.Context, *sessionv1.ImportRecordRequest) (*sessionv1.ImportRecordResponse, error)
+	ImportGrant  func(context.Context, *sessionv1.ImportGrantRequest) (*sessionv1.ImportGrantResponse, error)
 	PutTask      func(context.Context, *sessionv1.PutTaskRequest) (*sessionv1.PutTaskResponse, error)
 }
 

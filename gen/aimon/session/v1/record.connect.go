@@ -40,6 +40,8 @@ const (
 	RecordServiceExportRecordProcedure = "/aimon.session.v1.RecordService/ExportRecord"
 	// RecordServiceImportRecordProcedure is the procedure name of the RecordService's ImportRecord RPC.
 	RecordServiceImportRecordProcedure = "/aimon.session.v1.RecordService/ImportRecord"
+	// RecordServiceImportGrantProcedure is the procedure name of the RecordService's ImportGrant RPC.
+	RecordServiceImportGrantProcedure = "/aimon.session.v1.RecordService/ImportGrant"
 )
 
 var (
@@ -103,6 +105,13 @@ var (
 			Procedure:  RecordServiceImportRecordProcedure,
 		}
 	})
+	recordServiceImportGrantSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_record_proto.Services().ByName("RecordService").Methods().ByName("ImportGrant"),
+			Procedure:  RecordServiceImportGrantProcedure,
+		}
+	})
 )
 
 // RecordServiceClient is a client for the aimon.session.v1.RecordService service.
@@ -117,12 +126,18 @@ type RecordServiceClient interface {
 	RequestYield(context.Context, *RequestYieldRequest) (*RequestYieldResponse, error)
 	// DeleteRecord erases the session from every service. A missing session is no error.
 	DeleteRecord(context.Context, *DeleteRecordRequest) (*DeleteRecordResponse, error)
-	// ExportRecord reads a session as it was at the first page: its record, its transcript, and its turns with their keys.
+	// ExportRecord reads a session as it was at the first page: its record, its transcript, its journals and grants,
+	// and its turns with their keys. Each of its sub-agents has a session of its own.
 	ExportRecord(context.Context, *ExportRecordRequest) (*ExportRecordResponse, error)
 	// ImportRecord creates a session from an exported one, in one call or in many. Any call may be repeated.
-	// Until all entries and turns have come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
+	// Until all entries, values and turns have come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
 	// A session that exists fails the call with SESSION_EXISTS.
+	//
+	// A session and its sub-agents may come in any order. A sub-agent that has been called is never started again.
+	// If it has not come within the server's old wait age, its wait is answered with SESSION_NOT_FOUND.
 	ImportRecord(context.Context, *ImportRecordRequest) (*ImportRecordResponse, error)
+	// ImportGrant stores one of an agent's remembered answers, unless the agent has or has had one of that name that is as new.
+	ImportGrant(context.Context, *ImportGrantRequest) (*ImportGrantResponse, error)
 }
 
 // NewRecordServiceClient constructs a client for the aimon.session.v1.RecordService service.
@@ -143,12 +158,18 @@ type RecordServiceHandler interface {
 	RequestYield(context.Context, *RequestYieldRequest) (*RequestYieldResponse, error)
 	// DeleteRecord erases the session from every service. A missing session is no error.
 	DeleteRecord(context.Context, *DeleteRecordRequest) (*DeleteRecordResponse, error)
-	// ExportRecord reads a session as it was at the first page: its record, its transcript, and its turns with their keys.
+	// ExportRecord reads a session as it was at the first page: its record, its transcript, its journals and grants,
+	// and its turns with their keys. Each of its sub-agents has a session of its own.
 	ExportRecord(context.Context, *ExportRecordRequest) (*ExportRecordResponse, error)
 	// ImportRecord creates a session from an exported one, in one call or in many. Any call may be repeated.
-	// Until all entries and turns have come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
+	// Until all entries, values and turns have come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
 	// A session that exists fails the call with SESSION_EXISTS.
+	//
+	// A session and its sub-agents may come in any order. A sub-agent that has been called is never started again.
+	// If it has not come within the server's old wait age, its wait is answered with SESSION_NOT_FOUND.
 	ImportRecord(context.Context, *ImportRecordRequest) (*ImportRecordResponse, error)
+	// ImportGrant stores one of an agent's remembered answers, unless the agent has or has had one of that name that is as new.
+	ImportGrant(context.Context, *ImportGrantRequest) (*ImportGrantResponse, error)
 }
 
 // RegisterRecordServiceHandler registers svc as the aimon.session.v1.RecordService implementation
@@ -164,6 +185,7 @@ func RegisterRecordServiceHandler(server *connect.Server, svc RecordServiceHandl
 		connect.Method{Spec: recordServiceDeleteRecordSpec(), Handler: adapter.deleteRecord},
 		connect.Method{Spec: recordServiceExportRecordSpec(), Handler: adapter.exportRecord},
 		connect.Method{Spec: recordServiceImportRecordSpec(), Handler: adapter.importRecord},
+		connect.Method{Spec: recordServiceImportGrantSpec(), Handler: adapter.importGrant},
 	)
 }
 
@@ -200,6 +222,10 @@ func (UnimplementedRecordServiceHandler) ExportRecord(context.Context, *ExportRe
 
 func (UnimplementedRecordServiceHandler) ImportRecord(context.Context, *ImportRecordRequest) (*ImportRecordResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.ImportRecord is not implemented")
+}
+
+func (UnimplementedRecordServiceHandler) ImportGrant(context.Context, *ImportGrantRequest) (*ImportGrantResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.ImportGrant is not implemented")
 }
 
 type recordServiceClient struct {
@@ -265,6 +291,14 @@ func (c *recordServiceClient) ExportRecord(ctx context.Context, req *ExportRecor
 func (c *recordServiceClient) ImportRecord(ctx context.Context, req *ImportRecordRequest) (*ImportRecordResponse, error) {
 	var res ImportRecordResponse
 	if err := c.client.CallUnary(ctx, recordServiceImportRecordSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordServiceClient) ImportGrant(ctx context.Context, req *ImportGrantRequest) (*ImportGrantResponse, error) {
+	var res ImportGrantResponse
+	if err := c.client.CallUnary(ctx, recordServiceImportGrantSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -362,6 +396,18 @@ func (h recordServiceHandler) importRecord(ctx context.Context, _ connect.Spec, 
 		return err
 	}
 	res, err := h.svc.ImportRecord(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordServiceHandler) importGrant(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ImportGrantRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ImportGrant(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -1302,10 +1302,26 @@ func (*DeleteRecordResponse) Descriptor() ([]byte, []int) {
 type ExportedTurn struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Turn  *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
-	// A turn that was submitted without a key has a random one.
+	// A turn that was submitted without a key has a random one, and one that has expired has none.
 	IdempotencyKey string `protobuf:"bytes,2,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	// How many of the turn's starts were handed back, and do not count towards max_attempts.
-	HandBacks     int32 `protobuf:"varint,3,opt,name=hand_backs,json=handBacks,proto3" json:"hand_backs,omitempty"`
+	HandBacks int32 `protobuf:"varint,3,opt,name=hand_backs,json=handBacks,proto3" json:"hand_backs,omitempty"`
+	// The turn whose input a durable handler sees, if that is another.
+	FirstTurnId string `protobuf:"bytes,4,opt,name=first_turn_id,json=firstTurnId,proto3" json:"first_turn_id,omitempty"`
+	// How many times its chain had been retried.
+	Retry int32 `protobuf:"varint,5,opt,name=retry,proto3" json:"retry,omitempty"`
+	// Its Submit named no max_attempts.
+	DefaultAttempts bool `protobuf:"varint,6,opt,name=default_attempts,json=defaultAttempts,proto3" json:"default_attempts,omitempty"`
+	// How much of its timeout its attempts have used.
+	Ran *durationpb.Duration `protobuf:"bytes,7,opt,name=ran,proto3" json:"ran,omitempty"`
+	// It is queued, and a running turn may take its input.
+	Steers bool `protobuf:"varint,8,opt,name=steers,proto3" json:"steers,omitempty"`
+	// It is queued to go on with a chain, and no other turn may start before it.
+	GoesFirst bool `protobuf:"varint,9,opt,name=goes_first,json=goesFirst,proto3" json:"goes_first,omitempty"`
+	// It steers, and the turn that goes first has been given its input, so a replay may use it.
+	Reserved bool `protobuf:"varint,10,opt,name=reserved,proto3" json:"reserved,omitempty"`
+	// It has been interrupted since, and ends with that turn.
+	Withdrawn     bool `protobuf:"varint,11,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1361,6 +1377,532 @@ func (x *ExportedTurn) GetHandBacks() int32 {
 	return 0
 }
 
+func (x *ExportedTurn) GetFirstTurnId() string {
+	if x != nil {
+		return x.FirstTurnId
+	}
+	return ""
+}
+
+func (x *ExportedTurn) GetRetry() int32 {
+	if x != nil {
+		return x.Retry
+	}
+	return 0
+}
+
+func (x *ExportedTurn) GetDefaultAttempts() bool {
+	if x != nil {
+		return x.DefaultAttempts
+	}
+	return false
+}
+
+func (x *ExportedTurn) GetRan() *durationpb.Duration {
+	if x != nil {
+		return x.Ran
+	}
+	return nil
+}
+
+func (x *ExportedTurn) GetSteers() bool {
+	if x != nil {
+		return x.Steers
+	}
+	return false
+}
+
+func (x *ExportedTurn) GetGoesFirst() bool {
+	if x != nil {
+		return x.GoesFirst
+	}
+	return false
+}
+
+func (x *ExportedTurn) GetReserved() bool {
+	if x != nil {
+		return x.Reserved
+	}
+	return false
+}
+
+func (x *ExportedTurn) GetWithdrawn() bool {
+	if x != nil {
+		return x.Withdrawn
+	}
+	return false
+}
+
+// ExportedChains is what a session knows of its chains, beyond its turns and journals.
+type ExportedChains struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The only turn that may be retried.
+	LatestTurnId string `protobuf:"bytes,1,opt,name=latest_turn_id,json=latestTurnId,proto3" json:"latest_turn_id,omitempty"`
+	// See Turn.unfinished.
+	Unfinished []*ExportedEnding `protobuf:"bytes,2,rep,name=unfinished,proto3" json:"unfinished,omitempty"`
+	// The last chain that could write its journal.
+	JournalChainId string `protobuf:"bytes,3,opt,name=journal_chain_id,json=journalChainId,proto3" json:"journal_chain_id,omitempty"`
+	// The first turn of the durable chain whose Base is kept, and that Base's message_count.
+	BaseTurnId       string `protobuf:"bytes,4,opt,name=base_turn_id,json=baseTurnId,proto3" json:"base_turn_id,omitempty"`
+	BaseMessageCount int32  `protobuf:"varint,5,opt,name=base_message_count,json=baseMessageCount,proto3" json:"base_message_count,omitempty"`
+	// In a sub-agent's session, the chain that its parent has called. It has no turn_id if it is open, or was cancelled.
+	Call *ExportedEnding `protobuf:"bytes,6,opt,name=call,proto3" json:"call,omitempty"`
+	// That chain has ended, or was cancelled.
+	CallOver      bool `protobuf:"varint,7,opt,name=call_over,json=callOver,proto3" json:"call_over,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportedChains) Reset() {
+	*x = ExportedChains{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportedChains) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportedChains) ProtoMessage() {}
+
+func (x *ExportedChains) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportedChains.ProtoReflect.Descriptor instead.
+func (*ExportedChains) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ExportedChains) GetLatestTurnId() string {
+	if x != nil {
+		return x.LatestTurnId
+	}
+	return ""
+}
+
+func (x *ExportedChains) GetUnfinished() []*ExportedEnding {
+	if x != nil {
+		return x.Unfinished
+	}
+	return nil
+}
+
+func (x *ExportedChains) GetJournalChainId() string {
+	if x != nil {
+		return x.JournalChainId
+	}
+	return ""
+}
+
+func (x *ExportedChains) GetBaseTurnId() string {
+	if x != nil {
+		return x.BaseTurnId
+	}
+	return ""
+}
+
+func (x *ExportedChains) GetBaseMessageCount() int32 {
+	if x != nil {
+		return x.BaseMessageCount
+	}
+	return 0
+}
+
+func (x *ExportedChains) GetCall() *ExportedEnding {
+	if x != nil {
+		return x.Call
+	}
+	return nil
+}
+
+func (x *ExportedChains) GetCallOver() bool {
+	if x != nil {
+		return x.CallOver
+	}
+	return false
+}
+
+// ExportedEnding names a chain, and the turn that ended it.
+type ExportedEnding struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ChainId       string                 `protobuf:"bytes,1,opt,name=chain_id,json=chainId,proto3" json:"chain_id,omitempty"`
+	TurnId        string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportedEnding) Reset() {
+	*x = ExportedEnding{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportedEnding) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportedEnding) ProtoMessage() {}
+
+func (x *ExportedEnding) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportedEnding.ProtoReflect.Descriptor instead.
+func (*ExportedEnding) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ExportedEnding) GetChainId() string {
+	if x != nil {
+		return x.ChainId
+	}
+	return ""
+}
+
+func (x *ExportedEnding) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+// An ExportedValue is one of the things that are stored beside a record.
+type ExportedValue struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Kind:
+	//
+	//	*ExportedValue_Step
+	//	*ExportedValue_JournalExpiry
+	//	*ExportedValue_Grant
+	//	*ExportedValue_TaskUsage
+	//	*ExportedValue_BaseState
+	//	*ExportedValue_BaseSystemPrompt
+	Kind          isExportedValue_Kind `protobuf_oneof:"kind"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportedValue) Reset() {
+	*x = ExportedValue{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportedValue) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportedValue) ProtoMessage() {}
+
+func (x *ExportedValue) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportedValue.ProtoReflect.Descriptor instead.
+func (*ExportedValue) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ExportedValue) GetKind() isExportedValue_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return nil
+}
+
+func (x *ExportedValue) GetStep() *ExportedStep {
+	if x != nil {
+		if x, ok := x.Kind.(*ExportedValue_Step); ok {
+			return x.Step
+		}
+	}
+	return nil
+}
+
+func (x *ExportedValue) GetJournalExpiry() *JournalExpiry {
+	if x != nil {
+		if x, ok := x.Kind.(*ExportedValue_JournalExpiry); ok {
+			return x.JournalExpiry
+		}
+	}
+	return nil
+}
+
+func (x *ExportedValue) GetGrant() *Grant {
+	if x != nil {
+		if x, ok := x.Kind.(*ExportedValue_Grant); ok {
+			return x.Grant
+		}
+	}
+	return nil
+}
+
+func (x *ExportedValue) GetTaskUsage() *CountedUsage {
+	if x != nil {
+		if x, ok := x.Kind.(*ExportedValue_TaskUsage); ok {
+			return x.TaskUsage
+		}
+	}
+	return nil
+}
+
+func (x *ExportedValue) GetBaseState() string {
+	if x != nil {
+		if x, ok := x.Kind.(*ExportedValue_BaseState); ok {
+			return x.BaseState
+		}
+	}
+	return ""
+}
+
+func (x *ExportedValue) GetBaseSystemPrompt() string {
+	if x != nil {
+		if x, ok := x.Kind.(*ExportedValue_BaseSystemPrompt); ok {
+			return x.BaseSystemPrompt
+		}
+	}
+	return ""
+}
+
+type isExportedValue_Kind interface {
+	isExportedValue_Kind()
+}
+
+type ExportedValue_Step struct {
+	Step *ExportedStep `protobuf:"bytes,1,opt,name=step,proto3,oneof"`
+}
+
+type ExportedValue_JournalExpiry struct {
+	// It follows its journal's steps.
+	JournalExpiry *JournalExpiry `protobuf:"bytes,2,opt,name=journal_expiry,json=journalExpiry,proto3,oneof"`
+}
+
+type ExportedValue_Grant struct {
+	Grant *Grant `protobuf:"bytes,3,opt,name=grant,proto3,oneof"`
+}
+
+type ExportedValue_TaskUsage struct {
+	TaskUsage *CountedUsage `protobuf:"bytes,4,opt,name=task_usage,json=taskUsage,proto3,oneof"`
+}
+
+type ExportedValue_BaseState struct {
+	// These two are as in Base.
+	BaseState string `protobuf:"bytes,5,opt,name=base_state,json=baseState,proto3,oneof"`
+}
+
+type ExportedValue_BaseSystemPrompt struct {
+	BaseSystemPrompt string `protobuf:"bytes,6,opt,name=base_system_prompt,json=baseSystemPrompt,proto3,oneof"`
+}
+
+func (*ExportedValue_Step) isExportedValue_Kind() {}
+
+func (*ExportedValue_JournalExpiry) isExportedValue_Kind() {}
+
+func (*ExportedValue_Grant) isExportedValue_Kind() {}
+
+func (*ExportedValue_TaskUsage) isExportedValue_Kind() {}
+
+func (*ExportedValue_BaseState) isExportedValue_Kind() {}
+
+func (*ExportedValue_BaseSystemPrompt) isExportedValue_Kind() {}
+
+type ExportedStep struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	ChainId string                 `protobuf:"bytes,1,opt,name=chain_id,json=chainId,proto3" json:"chain_id,omitempty"`
+	// It is ENDED or IN_DOUBT.
+	Step *Step `protobuf:"bytes,2,opt,name=step,proto3" json:"step,omitempty"`
+	// How many times the chain had been retried when the step was written.
+	Retry         int32 `protobuf:"varint,3,opt,name=retry,proto3" json:"retry,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportedStep) Reset() {
+	*x = ExportedStep{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportedStep) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportedStep) ProtoMessage() {}
+
+func (x *ExportedStep) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportedStep.ProtoReflect.Descriptor instead.
+func (*ExportedStep) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *ExportedStep) GetChainId() string {
+	if x != nil {
+		return x.ChainId
+	}
+	return ""
+}
+
+func (x *ExportedStep) GetStep() *Step {
+	if x != nil {
+		return x.Step
+	}
+	return nil
+}
+
+func (x *ExportedStep) GetRetry() int32 {
+	if x != nil {
+		return x.Retry
+	}
+	return 0
+}
+
+// JournalExpiry is when the journal of a chain that has succeeded is removed.
+type JournalExpiry struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ChainId       string                 `protobuf:"bytes,1,opt,name=chain_id,json=chainId,proto3" json:"chain_id,omitempty"`
+	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *JournalExpiry) Reset() {
+	*x = JournalExpiry{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *JournalExpiry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*JournalExpiry) ProtoMessage() {}
+
+func (x *JournalExpiry) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use JournalExpiry.ProtoReflect.Descriptor instead.
+func (*JournalExpiry) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *JournalExpiry) GetChainId() string {
+	if x != nil {
+		return x.ChainId
+	}
+	return ""
+}
+
+func (x *JournalExpiry) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
+// CountedUsage is how much of a task's usage is in its session's totals.
+type CountedUsage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Derived from the task's id and start.
+	Task          string     `protobuf:"bytes,1,opt,name=task,proto3" json:"task,omitempty"`
+	Usage         *TurnUsage `protobuf:"bytes,2,opt,name=usage,proto3" json:"usage,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CountedUsage) Reset() {
+	*x = CountedUsage{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CountedUsage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CountedUsage) ProtoMessage() {}
+
+func (x *CountedUsage) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CountedUsage.ProtoReflect.Descriptor instead.
+func (*CountedUsage) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *CountedUsage) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
+func (x *CountedUsage) GetUsage() *TurnUsage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
 type ExportRecordRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
@@ -1372,7 +1914,7 @@ type ExportRecordRequest struct {
 
 func (x *ExportRecordRequest) Reset() {
 	*x = ExportRecordRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[19]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1384,7 +1926,7 @@ func (x *ExportRecordRequest) String() string {
 func (*ExportRecordRequest) ProtoMessage() {}
 
 func (x *ExportRecordRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[19]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1397,7 +1939,7 @@ func (x *ExportRecordRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordRequest.ProtoReflect.Descriptor instead.
 func (*ExportRecordRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ExportRecordRequest) GetSessionId() string {
@@ -1427,13 +1969,16 @@ type ExportRecordResponse struct {
 	// Oldest first.
 	Turns         []*ExportedTurn `protobuf:"bytes,7,rep,name=turns,proto3" json:"turns,omitempty"`
 	NextPageToken string          `protobuf:"bytes,8,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// It comes with the first page.
+	Chains        *ExportedChains  `protobuf:"bytes,9,opt,name=chains,proto3" json:"chains,omitempty"`
+	Values        []*ExportedValue `protobuf:"bytes,10,rep,name=values,proto3" json:"values,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ExportRecordResponse) Reset() {
 	*x = ExportRecordResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[20]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1445,7 +1990,7 @@ func (x *ExportRecordResponse) String() string {
 func (*ExportRecordResponse) ProtoMessage() {}
 
 func (x *ExportRecordResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[20]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1458,7 +2003,7 @@ func (x *ExportRecordResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordResponse.ProtoReflect.Descriptor instead.
 func (*ExportRecordResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ExportRecordResponse) GetRecord() *SessionRecord {
@@ -1517,12 +2062,26 @@ func (x *ExportRecordResponse) GetNextPageToken() string {
 	return ""
 }
 
+func (x *ExportRecordResponse) GetChains() *ExportedChains {
+	if x != nil {
+		return x.Chains
+	}
+	return nil
+}
+
+func (x *ExportRecordResponse) GetValues() []*ExportedValue {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
 type ImportRecordRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// The same in all the calls for one session. A first call with another id takes an unfinished import over.
 	ImportId string `protobuf:"bytes,2,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
-	// Only in the first call. Its message_count and turn_count below say when the import is complete.
+	// Only in the first call. Its message_count, and turn_count and value_count below, say when the import is complete.
 	// Its generation is ignored.
 	Record *SessionRecord `protobuf:"bytes,3,opt,name=record,proto3" json:"record,omitempty"`
 	// Goes with the record: the last turn that a worker completed, if any.
@@ -1540,14 +2099,21 @@ type ImportRecordRequest struct {
 	// The next turns, oldest first, and at most 100. Those that are stored already are passed over.
 	Turns []*ExportedTurn `protobuf:"bytes,10,rep,name=turns,proto3" json:"turns,omitempty"`
 	// How many turns come before these.
-	TurnsBefore   int32 `protobuf:"varint,11,opt,name=turns_before,json=turnsBefore,proto3" json:"turns_before,omitempty"`
+	TurnsBefore int32 `protobuf:"varint,11,opt,name=turns_before,json=turnsBefore,proto3" json:"turns_before,omitempty"`
+	// These two go with the record.
+	Chains     *ExportedChains `protobuf:"bytes,12,opt,name=chains,proto3" json:"chains,omitempty"`
+	ValueCount int32           `protobuf:"varint,13,opt,name=value_count,json=valueCount,proto3" json:"value_count,omitempty"`
+	// The next values, in the order of the export, and at most 1,000. Those that are stored already are passed over.
+	Values []*ExportedValue `protobuf:"bytes,14,rep,name=values,proto3" json:"values,omitempty"`
+	// How many values come before these.
+	ValuesBefore  int32 `protobuf:"varint,15,opt,name=values_before,json=valuesBefore,proto3" json:"values_before,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ImportRecordRequest) Reset() {
 	*x = ImportRecordRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[21]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1559,7 +2125,7 @@ func (x *ImportRecordRequest) String() string {
 func (*ImportRecordRequest) ProtoMessage() {}
 
 func (x *ImportRecordRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[21]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1572,7 +2138,7 @@ func (x *ImportRecordRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRecordRequest.ProtoReflect.Descriptor instead.
 func (*ImportRecordRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{21}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ImportRecordRequest) GetSessionId() string {
@@ -1652,9 +2218,37 @@ func (x *ImportRecordRequest) GetTurnsBefore() int32 {
 	return 0
 }
 
+func (x *ImportRecordRequest) GetChains() *ExportedChains {
+	if x != nil {
+		return x.Chains
+	}
+	return nil
+}
+
+func (x *ImportRecordRequest) GetValueCount() int32 {
+	if x != nil {
+		return x.ValueCount
+	}
+	return 0
+}
+
+func (x *ImportRecordRequest) GetValues() []*ExportedValue {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *ImportRecordRequest) GetValuesBefore() int32 {
+	if x != nil {
+		return x.ValuesBefore
+	}
+	return 0
+}
+
 type ImportRecordResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The session has all its entries and turns, and is served.
+	// The session has all its entries, values and turns, and is served.
 	Complete bool `protobuf:"varint,1,opt,name=complete,proto3" json:"complete,omitempty"`
 	// How many of the call's turns are stored, and how many are skipped. They are skipped if the ledger has
 	// the session's own turns, as when only the records have moved to another database.
@@ -1666,7 +2260,7 @@ type ImportRecordResponse struct {
 
 func (x *ImportRecordResponse) Reset() {
 	*x = ImportRecordResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[22]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1678,7 +2272,7 @@ func (x *ImportRecordResponse) String() string {
 func (*ImportRecordResponse) ProtoMessage() {}
 
 func (x *ImportRecordResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[22]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1691,7 +2285,7 @@ func (x *ImportRecordResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRecordResponse.ProtoReflect.Descriptor instead.
 func (*ImportRecordResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{22}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ImportRecordResponse) GetComplete() bool {
@@ -1713,6 +2307,95 @@ func (x *ImportRecordResponse) GetSkippedTurns() int32 {
 		return x.SkippedTurns
 	}
 	return 0
+}
+
+type ImportGrantRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Agent string                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	// As ListGrants gave it.
+	Grant         *Grant `protobuf:"bytes,2,opt,name=grant,proto3" json:"grant,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportGrantRequest) Reset() {
+	*x = ImportGrantRequest{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportGrantRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportGrantRequest) ProtoMessage() {}
+
+func (x *ImportGrantRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportGrantRequest.ProtoReflect.Descriptor instead.
+func (*ImportGrantRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *ImportGrantRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *ImportGrantRequest) GetGrant() *Grant {
+	if x != nil {
+		return x.Grant
+	}
+	return nil
+}
+
+type ImportGrantResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ImportGrantResponse) Reset() {
+	*x = ImportGrantResponse{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ImportGrantResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ImportGrantResponse) ProtoMessage() {}
+
+func (x *ImportGrantResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ImportGrantResponse.ProtoReflect.Descriptor instead.
+func (*ImportGrantResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{30}
 }
 
 var File_aimon_session_v1_record_proto protoreflect.FileDescriptor
@@ -1846,17 +2529,62 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12(\n" +
 	"\rif_generation\x18\x02 \x01(\x03H\x00R\fifGeneration\x88\x01\x01B\x10\n" +
 	"\x0e_if_generation\"\x16\n" +
-	"\x14DeleteRecordResponse\"\x82\x01\n" +
+	"\x14DeleteRecordResponse\"\x85\x03\n" +
 	"\fExportedTurn\x12*\n" +
 	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12'\n" +
 	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\x12\x1d\n" +
 	"\n" +
-	"hand_backs\x18\x03 \x01(\x05R\thandBacks\"S\n" +
+	"hand_backs\x18\x03 \x01(\x05R\thandBacks\x12\"\n" +
+	"\rfirst_turn_id\x18\x04 \x01(\tR\vfirstTurnId\x12\x14\n" +
+	"\x05retry\x18\x05 \x01(\x05R\x05retry\x12)\n" +
+	"\x10default_attempts\x18\x06 \x01(\bR\x0fdefaultAttempts\x12+\n" +
+	"\x03ran\x18\a \x01(\v2\x19.google.protobuf.DurationR\x03ran\x12\x16\n" +
+	"\x06steers\x18\b \x01(\bR\x06steers\x12\x1d\n" +
+	"\n" +
+	"goes_first\x18\t \x01(\bR\tgoesFirst\x12\x1a\n" +
+	"\breserved\x18\n" +
+	" \x01(\bR\breserved\x12\x1c\n" +
+	"\twithdrawn\x18\v \x01(\bR\twithdrawn\"\xc5\x02\n" +
+	"\x0eExportedChains\x12$\n" +
+	"\x0elatest_turn_id\x18\x01 \x01(\tR\flatestTurnId\x12@\n" +
+	"\n" +
+	"unfinished\x18\x02 \x03(\v2 .aimon.session.v1.ExportedEndingR\n" +
+	"unfinished\x12(\n" +
+	"\x10journal_chain_id\x18\x03 \x01(\tR\x0ejournalChainId\x12 \n" +
+	"\fbase_turn_id\x18\x04 \x01(\tR\n" +
+	"baseTurnId\x12,\n" +
+	"\x12base_message_count\x18\x05 \x01(\x05R\x10baseMessageCount\x124\n" +
+	"\x04call\x18\x06 \x01(\v2 .aimon.session.v1.ExportedEndingR\x04call\x12\x1b\n" +
+	"\tcall_over\x18\a \x01(\bR\bcallOver\"D\n" +
+	"\x0eExportedEnding\x12\x19\n" +
+	"\bchain_id\x18\x01 \x01(\tR\achainId\x12\x17\n" +
+	"\aturn_id\x18\x02 \x01(\tR\x06turnId\"\xda\x02\n" +
+	"\rExportedValue\x124\n" +
+	"\x04step\x18\x01 \x01(\v2\x1e.aimon.session.v1.ExportedStepH\x00R\x04step\x12H\n" +
+	"\x0ejournal_expiry\x18\x02 \x01(\v2\x1f.aimon.session.v1.JournalExpiryH\x00R\rjournalExpiry\x12/\n" +
+	"\x05grant\x18\x03 \x01(\v2\x17.aimon.session.v1.GrantH\x00R\x05grant\x12?\n" +
+	"\n" +
+	"task_usage\x18\x04 \x01(\v2\x1e.aimon.session.v1.CountedUsageH\x00R\ttaskUsage\x12\x1f\n" +
+	"\n" +
+	"base_state\x18\x05 \x01(\tH\x00R\tbaseState\x12.\n" +
+	"\x12base_system_prompt\x18\x06 \x01(\tH\x00R\x10baseSystemPromptB\x06\n" +
+	"\x04kind\"k\n" +
+	"\fExportedStep\x12\x19\n" +
+	"\bchain_id\x18\x01 \x01(\tR\achainId\x12*\n" +
+	"\x04step\x18\x02 \x01(\v2\x16.aimon.session.v1.StepR\x04step\x12\x14\n" +
+	"\x05retry\x18\x03 \x01(\x05R\x05retry\"e\n" +
+	"\rJournalExpiry\x12\x19\n" +
+	"\bchain_id\x18\x01 \x01(\tR\achainId\x129\n" +
+	"\n" +
+	"expires_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"U\n" +
+	"\fCountedUsage\x12\x12\n" +
+	"\x04task\x18\x01 \x01(\tR\x04task\x121\n" +
+	"\x05usage\x18\x02 \x01(\v2\x1b.aimon.session.v1.TurnUsageR\x05usage\"S\n" +
 	"\x13ExportRecordRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tR\tpageToken\"\xa4\x03\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\"\x97\x04\n" +
 	"\x14ExportRecordResponse\x127\n" +
 	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n" +
 	"\tlast_turn\x18\x02 \x01(\v2\x16.aimon.session.v1.TurnR\blastTurn\x123\n" +
@@ -1865,7 +2593,10 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\x0frunning_turn_id\x18\x05 \x01(\tR\rrunningTurnId\x12;\n" +
 	"\aentries\x18\x06 \x03(\v2!.aimon.session.v1.TranscriptEntryR\aentries\x124\n" +
 	"\x05turns\x18\a \x03(\v2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12&\n" +
-	"\x0fnext_page_token\x18\b \x01(\tR\rnextPageToken\"\xfc\x03\n" +
+	"\x0fnext_page_token\x18\b \x01(\tR\rnextPageToken\x128\n" +
+	"\x06chains\x18\t \x01(\v2 .aimon.session.v1.ExportedChainsR\x06chains\x127\n" +
+	"\x06values\x18\n" +
+	" \x03(\v2\x1f.aimon.session.v1.ExportedValueR\x06values\"\xb5\x05\n" +
 	"\x13ImportRecordRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x1b\n" +
@@ -1880,11 +2611,20 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"turn_count\x18\t \x01(\x05R\tturnCount\x124\n" +
 	"\x05turns\x18\n" +
 	" \x03(\v2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12!\n" +
-	"\fturns_before\x18\v \x01(\x05R\vturnsBefore\"z\n" +
+	"\fturns_before\x18\v \x01(\x05R\vturnsBefore\x128\n" +
+	"\x06chains\x18\f \x01(\v2 .aimon.session.v1.ExportedChainsR\x06chains\x12\x1f\n" +
+	"\vvalue_count\x18\r \x01(\x05R\n" +
+	"valueCount\x127\n" +
+	"\x06values\x18\x0e \x03(\v2\x1f.aimon.session.v1.ExportedValueR\x06values\x12#\n" +
+	"\rvalues_before\x18\x0f \x01(\x05R\fvaluesBefore\"z\n" +
 	"\x14ImportRecordResponse\x12\x1a\n" +
 	"\bcomplete\x18\x01 \x01(\bR\bcomplete\x12!\n" +
 	"\fstored_turns\x18\x02 \x01(\x05R\vstoredTurns\x12#\n" +
-	"\rskipped_turns\x18\x03 \x01(\x05R\fskippedTurns2\x8c\x06\n" +
+	"\rskipped_turns\x18\x03 \x01(\x05R\fskippedTurns\"Y\n" +
+	"\x12ImportGrantRequest\x12\x14\n" +
+	"\x05agent\x18\x01 \x01(\tR\x05agent\x12-\n" +
+	"\x05grant\x18\x02 \x01(\v2\x17.aimon.session.v1.GrantR\x05grant\"\x15\n" +
+	"\x13ImportGrantResponse2\xe8\x06\n" +
 	"\rRecordService\x12Y\n" +
 	"\tGetRecord\x12\".aimon.session.v1.GetRecordRequest\x1a#.aimon.session.v1.GetRecordResponse\"\x03\x90\x02\x01\x12h\n" +
 	"\x0eReadTranscript\x12'.aimon.session.v1.ReadTranscriptRequest\x1a(.aimon.session.v1.ReadTranscriptResponse\"\x03\x90\x02\x01\x12_\n" +
@@ -1893,7 +2633,8 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\fRequestYield\x12%.aimon.session.v1.RequestYieldRequest\x1a&.aimon.session.v1.RequestYieldResponse\x12]\n" +
 	"\fDeleteRecord\x12%.aimon.session.v1.DeleteRecordRequest\x1a&.aimon.session.v1.DeleteRecordResponse\x12]\n" +
 	"\fExportRecord\x12%.aimon.session.v1.ExportRecordRequest\x1a&.aimon.session.v1.ExportRecordResponse\x12]\n" +
-	"\fImportRecord\x12%.aimon.session.v1.ImportRecordRequest\x1a&.aimon.session.v1.ImportRecordResponseB\xc0\x01\n" +
+	"\fImportRecord\x12%.aimon.session.v1.ImportRecordRequest\x1a&.aimon.session.v1.ImportRecordResponse\x12Z\n" +
+	"\vImportGrant\x12$.aimon.session.v1.ImportGrantRequest\x1a%.aimon.session.v1.ImportGrantResponseB\xc0\x01\n" +
 	"\x14com.aimon.session.v1B\vRecordProtoP\x01Z9aimon.example/sessiond.git/gen/aimon/session/v1;sessionv1\xa2\x02\x03ASX\xaa\x02\x10Aimon.Session.V1\xca\x02\x10Aimon\\Session\\V1\xe2\x02\x1cAimon\\Session\\V1\\GPBMetadata\xea\x02\x12Aimon::Session::V1b\x06proto3"
 
 var (
@@ -1908,7 +2649,7 @@ func file_aimon_session_v1_record_proto_rawDescGZIP() []byte {
 	return file_aimon_session_v1_record_proto_rawDescData
 }
 
-var file_aimon_session_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_aimon_session_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_aimon_session_v1_record_proto_goTypes = []any{
 	(*SessionRecord)(nil),          // 0: aimon.session.v1.SessionRecord
 	(*Parent)(nil),                 // 1: aimon.session.v1.Parent
@@ -1929,69 +2670,97 @@ var file_aimon_session_v1_record_proto_goTypes = []any{
 	(*DeleteRecordRequest)(nil),    // 16: aimon.session.v1.DeleteRecordRequest
 	(*DeleteRecordResponse)(nil),   // 17: aimon.session.v1.DeleteRecordResponse
 	(*ExportedTurn)(nil),           // 18: aimon.session.v1.ExportedTurn
-	(*ExportRecordRequest)(nil),    // 19: aimon.session.v1.ExportRecordRequest
-	(*ExportRecordResponse)(nil),   // 20: aimon.session.v1.ExportRecordResponse
-	(*ImportRecordRequest)(nil),    // 21: aimon.session.v1.ImportRecordRequest
-	(*ImportRecordResponse)(nil),   // 22: aimon.session.v1.ImportRecordResponse
-	nil,                            // 23: aimon.session.v1.SessionRecord.LabelsEntry
-	nil,                            // 24: aimon.session.v1.ListRecordsRequest.LabelsEntry
-	(*timestamppb.Timestamp)(nil),  // 25: google.protobuf.Timestamp
-	(TurnState)(0),                 // 26: aimon.session.v1.TurnState
-	(*durationpb.Duration)(nil),    // 27: google.protobuf.Duration
-	(*Turn)(nil),                   // 28: aimon.session.v1.Turn
+	(*ExportedChains)(nil),         // 19: aimon.session.v1.ExportedChains
+	(*ExportedEnding)(nil),         // 20: aimon.session.v1.ExportedEnding
+	(*ExportedValue)(nil),          // 21: aimon.session.v1.ExportedValue
+	(*ExportedStep)(nil),           // 22: aimon.session.v1.ExportedStep
+	(*JournalExpiry)(nil),          // 23: aimon.session.v1.JournalExpiry
+	(*CountedUsage)(nil),           // 24: aimon.session.v1.CountedUsage
+	(*ExportRecordRequest)(nil),    // 25: aimon.session.v1.ExportRecordRequest
+	(*ExportRecordResponse)(nil),   // 26: aimon.session.v1.ExportRecordResponse
+	(*ImportRecordRequest)(nil),    // 27: aimon.session.v1.ImportRecordRequest
+	(*ImportRecordResponse)(nil),   // 28: aimon.session.v1.ImportRecordResponse
+	(*ImportGrantRequest)(nil),     // 29: aimon.session.v1.ImportGrantRequest
+	(*ImportGrantResponse)(nil),    // 30: aimon.session.v1.ImportGrantResponse
+	nil,                            // 31: aimon.session.v1.SessionRecord.LabelsEntry
+	nil,                            // 32: aimon.session.v1.ListRecordsRequest.LabelsEntry
+	(*timestamppb.Timestamp)(nil),  // 33: google.protobuf.Timestamp
+	(TurnState)(0),                 // 34: aimon.session.v1.TurnState
+	(*durationpb.Duration)(nil),    // 35: google.protobuf.Duration
+	(*Turn)(nil),                   // 36: aimon.session.v1.Turn
+	(*Grant)(nil),                  // 37: aimon.session.v1.Grant
+	(*Step)(nil),                   // 38: aimon.session.v1.Step
+	(*TurnUsage)(nil),              // 39: aimon.session.v1.TurnUsage
 }
 var file_aimon_session_v1_record_proto_depIdxs = []int32{
-	23, // 0: aimon.session.v1.SessionRecord.labels:type_name -> aimon.session.v1.SessionRecord.LabelsEntry
+	31, // 0: aimon.session.v1.SessionRecord.labels:type_name -> aimon.session.v1.SessionRecord.LabelsEntry
 	2,  // 1: aimon.session.v1.SessionRecord.totals:type_name -> aimon.session.v1.SessionTotals
 	4,  // 2: aimon.session.v1.SessionRecord.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	25, // 3: aimon.session.v1.SessionRecord.created_at:type_name -> google.protobuf.Timestamp
-	25, // 4: aimon.session.v1.SessionRecord.updated_at:type_name -> google.protobuf.Timestamp
-	26, // 5: aimon.session.v1.SessionRecord.last_turn_state:type_name -> aimon.session.v1.TurnState
+	33, // 3: aimon.session.v1.SessionRecord.created_at:type_name -> google.protobuf.Timestamp
+	33, // 4: aimon.session.v1.SessionRecord.updated_at:type_name -> google.protobuf.Timestamp
+	34, // 5: aimon.session.v1.SessionRecord.last_turn_state:type_name -> aimon.session.v1.TurnState
 	1,  // 6: aimon.session.v1.SessionRecord.parent:type_name -> aimon.session.v1.Parent
-	27, // 7: aimon.session.v1.ExecutionBudget.max_wall_clock:type_name -> google.protobuf.Duration
-	25, // 8: aimon.session.v1.TranscriptEntry.created_at:type_name -> google.protobuf.Timestamp
+	35, // 7: aimon.session.v1.ExecutionBudget.max_wall_clock:type_name -> google.protobuf.Duration
+	33, // 8: aimon.session.v1.TranscriptEntry.created_at:type_name -> google.protobuf.Timestamp
 	0,  // 9: aimon.session.v1.GetRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
 	5,  // 10: aimon.session.v1.ReadTranscriptResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
 	0,  // 11: aimon.session.v1.ReadTranscriptResponse.record:type_name -> aimon.session.v1.SessionRecord
-	28, // 12: aimon.session.v1.ReadTranscriptResponse.last_turn:type_name -> aimon.session.v1.Turn
-	24, // 13: aimon.session.v1.ListRecordsRequest.labels:type_name -> aimon.session.v1.ListRecordsRequest.LabelsEntry
+	36, // 12: aimon.session.v1.ReadTranscriptResponse.last_turn:type_name -> aimon.session.v1.Turn
+	32, // 13: aimon.session.v1.ListRecordsRequest.labels:type_name -> aimon.session.v1.ListRecordsRequest.LabelsEntry
 	0,  // 14: aimon.session.v1.ListRecordsResponse.records:type_name -> aimon.session.v1.SessionRecord
-	25, // 15: aimon.session.v1.GetStatusResponse.lease_expires_at:type_name -> google.protobuf.Timestamp
-	28, // 16: aimon.session.v1.GetStatusResponse.running_turn:type_name -> aimon.session.v1.Turn
-	25, // 17: aimon.session.v1.GetStatusResponse.last_event_at:type_name -> google.protobuf.Timestamp
-	28, // 18: aimon.session.v1.GetStatusResponse.waiting_turn:type_name -> aimon.session.v1.Turn
-	28, // 19: aimon.session.v1.ExportedTurn.turn:type_name -> aimon.session.v1.Turn
-	0,  // 20: aimon.session.v1.ExportRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
-	28, // 21: aimon.session.v1.ExportRecordResponse.last_turn:type_name -> aimon.session.v1.Turn
-	28, // 22: aimon.session.v1.ExportRecordResponse.lost_turn:type_name -> aimon.session.v1.Turn
-	5,  // 23: aimon.session.v1.ExportRecordResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	18, // 24: aimon.session.v1.ExportRecordResponse.turns:type_name -> aimon.session.v1.ExportedTurn
-	0,  // 25: aimon.session.v1.ImportRecordRequest.record:type_name -> aimon.session.v1.SessionRecord
-	28, // 26: aimon.session.v1.ImportRecordRequest.last_turn:type_name -> aimon.session.v1.Turn
-	5,  // 27: aimon.session.v1.ImportRecordRequest.entries:type_name -> aimon.session.v1.TranscriptEntry
-	28, // 28: aimon.session.v1.ImportRecordRequest.lost_turn:type_name -> aimon.session.v1.Turn
-	18, // 29: aimon.session.v1.ImportRecordRequest.turns:type_name -> aimon.session.v1.ExportedTurn
-	6,  // 30: aimon.session.v1.RecordService.GetRecord:input_type -> aimon.session.v1.GetRecordRequest
-	8,  // 31: aimon.session.v1.RecordService.ReadTranscript:input_type -> aimon.session.v1.ReadTranscriptRequest
-	10, // 32: aimon.session.v1.RecordService.ListRecords:input_type -> aimon.session.v1.ListRecordsRequest
-	12, // 33: aimon.session.v1.RecordService.GetStatus:input_type -> aimon.session.v1.GetStatusRequest
-	14, // 34: aimon.session.v1.RecordService.RequestYield:input_type -> aimon.session.v1.RequestYieldRequest
-	16, // 35: aimon.session.v1.RecordService.DeleteRecord:input_type -> aimon.session.v1.DeleteRecordRequest
-	19, // 36: aimon.session.v1.RecordService.ExportRecord:input_type -> aimon.session.v1.ExportRecordRequest
-	21, // 37: aimon.session.v1.RecordService.ImportRecord:input_type -> aimon.session.v1.ImportRecordRequest
-	7,  // 38: aimon.session.v1.RecordService.GetRecord:output_type -> aimon.session.v1.GetRecordResponse
-	9,  // 39: aimon.session.v1.RecordService.ReadTranscript:output_type -> aimon.session.v1.ReadTranscriptResponse
-	11, // 40: aimon.session.v1.RecordService.ListRecords:output_type -> aimon.session.v1.ListRecordsResponse
-	13, // 41: aimon.session.v1.RecordService.GetStatus:output_type -> aimon.session.v1.GetStatusResponse
-	15, // 42: aimon.session.v1.RecordService.RequestYield:output_type -> aimon.session.v1.RequestYieldResponse
-	17, // 43: aimon.session.v1.RecordService.DeleteRecord:output_type -> aimon.session.v1.DeleteRecordResponse
-	20, // 44: aimon.session.v1.RecordService.ExportRecord:output_type -> aimon.session.v1.ExportRecordResponse
-	22, // 45: aimon.session.v1.RecordService.ImportRecord:output_type -> aimon.session.v1.ImportRecordResponse
-	38, // [38:46] is the sub-list for method output_type
-	30, // [30:38] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	33, // 15: aimon.session.v1.GetStatusResponse.lease_expires_at:type_name -> google.protobuf.Timestamp
+	36, // 16: aimon.session.v1.GetStatusResponse.running_turn:type_name -> aimon.session.v1.Turn
+	33, // 17: aimon.session.v1.GetStatusResponse.last_event_at:type_name -> google.protobuf.Timestamp
+	36, // 18: aimon.session.v1.GetStatusResponse.waiting_turn:type_name -> aimon.session.v1.Turn
+	36, // 19: aimon.session.v1.ExportedTurn.turn:type_name -> aimon.session.v1.Turn
+	35, // 20: aimon.session.v1.ExportedTurn.ran:type_name -> google.protobuf.Duration
+	20, // 21: aimon.session.v1.ExportedChains.unfinished:type_name -> aimon.session.v1.ExportedEnding
+	20, // 22: aimon.session.v1.ExportedChains.call:type_name -> aimon.session.v1.ExportedEnding
+	22, // 23: aimon.session.v1.ExportedValue.step:type_name -> aimon.session.v1.ExportedStep
+	23, // 24: aimon.session.v1.ExportedValue.journal_expiry:type_name -> aimon.session.v1.JournalExpiry
+	37, // 25: aimon.session.v1.ExportedValue.grant:type_name -> aimon.session.v1.Grant
+	24, // 26: aimon.session.v1.ExportedValue.task_usage:type_name -> aimon.session.v1.CountedUsage
+	38, // 27: aimon.session.v1.ExportedStep.step:type_name -> aimon.session.v1.Step
+	33, // 28: aimon.session.v1.JournalExpiry.expires_at:type_name -> google.protobuf.Timestamp
+	39, // 29: aimon.session.v1.CountedUsage.usage:type_name -> aimon.session.v1.TurnUsage
+	0,  // 30: aimon.session.v1.ExportRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
+	36, // 31: aimon.session.v1.ExportRecordResponse.last_turn:type_name -> aimon.session.v1.Turn
+	36, // 32: aimon.session.v1.ExportRecordResponse.lost_turn:type_name -> aimon.session.v1.Turn
+	5,  // 33: aimon.session.v1.ExportRecordResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	18, // 34: aimon.session.v1.ExportRecordResponse.turns:type_name -> aimon.session.v1.ExportedTurn
+	19, // 35: aimon.session.v1.ExportRecordResponse.chains:type_name -> aimon.session.v1.ExportedChains
+	21, // 36: aimon.session.v1.ExportRecordResponse.values:type_name -> aimon.session.v1.ExportedValue
+	0,  // 37: aimon.session.v1.ImportRecordRequest.record:type_name -> aimon.session.v1.SessionRecord
+	36, // 38: aimon.session.v1.ImportRecordRequest.last_turn:type_name -> aimon.session.v1.Turn
+	5,  // 39: aimon.session.v1.ImportRecordRequest.entries:type_name -> aimon.session.v1.TranscriptEntry
+	36, // 40: aimon.session.v1.ImportRecordRequest.lost_turn:type_name -> aimon.session.v1.Turn
+	18, // 41: aimon.session.v1.ImportRecordRequest.turns:type_name -> aimon.session.v1.ExportedTurn
+	19, // 42: aimon.session.v1.ImportRecordRequest.chains:type_name -> aimon.session.v1.ExportedChains
+	21, // 43: aimon.session.v1.ImportRecordRequest.values:type_name -> aimon.session.v1.ExportedValue
+	37, // 44: aimon.session.v1.ImportGrantRequest.grant:type_name -> aimon.session.v1.Grant
+	6,  // 45: aimon.session.v1.RecordService.GetRecord:input_type -> aimon.session.v1.GetRecordRequest
+	8,  // 46: aimon.session.v1.RecordService.ReadTranscript:input_type -> aimon.session.v1.ReadTranscriptRequest
+	10, // 47: aimon.session.v1.RecordService.ListRecords:input_type -> aimon.session.v1.ListRecordsRequest
+	12, // 48: aimon.session.v1.RecordService.GetStatus:input_type -> aimon.session.v1.GetStatusRequest
+	14, // 49: aimon.session.v1.RecordService.RequestYield:input_type -> aimon.session.v1.RequestYieldRequest
+	16, // 50: aimon.session.v1.RecordService.DeleteRecord:input_type -> aimon.session.v1.DeleteRecordRequest
+	25, // 51: aimon.session.v1.RecordService.ExportRecord:input_type -> aimon.session.v1.ExportRecordRequest
+	27, // 52: aimon.session.v1.RecordService.ImportRecord:input_type -> aimon.session.v1.ImportRecordRequest
+	29, // 53: aimon.session.v1.RecordService.ImportGrant:input_type -> aimon.session.v1.ImportGrantRequest
+	7,  // 54: aimon.session.v1.RecordService.GetRecord:output_type -> aimon.session.v1.GetRecordResponse
+	9,  // 55: aimon.session.v1.RecordService.ReadTranscript:output_type -> aimon.session.v1.ReadTranscriptResponse
+	11, // 56: aimon.session.v1.RecordService.ListRecords:output_type -> aimon.session.v1.ListRecordsResponse
+	13, // 57: aimon.session.v1.RecordService.GetStatus:output_type -> aimon.session.v1.GetStatusResponse
+	15, // 58: aimon.session.v1.RecordService.RequestYield:output_type -> aimon.session.v1.RequestYieldResponse
+	17, // 59: aimon.session.v1.RecordService.DeleteRecord:output_type -> aimon.session.v1.DeleteRecordResponse
+	26, // 60: aimon.session.v1.RecordService.ExportRecord:output_type -> aimon.session.v1.ExportRecordResponse
+	28, // 61: aimon.session.v1.RecordService.ImportRecord:output_type -> aimon.session.v1.ImportRecordResponse
+	30, // 62: aimon.session.v1.RecordService.ImportGrant:output_type -> aimon.session.v1.ImportGrantResponse
+	54, // [54:63] is the sub-list for method output_type
+	45, // [45:54] is the sub-list for method input_type
+	45, // [45:45] is the sub-list for extension type_name
+	45, // [45:45] is the sub-list for extension extendee
+	0,  // [0:45] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_record_proto_init() }
@@ -2003,13 +2772,21 @@ func file_aimon_session_v1_record_proto_init() {
 	file_aimon_session_v1_record_proto_msgTypes[4].OneofWrappers = []any{}
 	file_aimon_session_v1_record_proto_msgTypes[14].OneofWrappers = []any{}
 	file_aimon_session_v1_record_proto_msgTypes[16].OneofWrappers = []any{}
+	file_aimon_session_v1_record_proto_msgTypes[21].OneofWrappers = []any{
+		(*ExportedValue_Step)(nil),
+		(*ExportedValue_JournalExpiry)(nil),
+		(*ExportedValue_Grant)(nil),
+		(*ExportedValue_TaskUsage)(nil),
+		(*ExportedValue_BaseState)(nil),
+		(*ExportedValue_BaseSystemPrompt)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_v1_record_proto_rawDesc), len(file_aimon_session_v1_record_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   25,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -34,6 +34,9 @@ func (g *Gate) audit(ctx context.Context, procedure string, c *Call, err error) 
 	case *sessionv1.RevokeGrantRequest:
 		addID("agent", request.GetAgent())
 		addID("grant", request.GetGrant())
+	case *sessionv1.ImportGrantRequest:
+		addID("agent", request.GetAgent())
+		addID("grant", request.GetGrant().GetName())
 	}
 	g.Log.InfoContext(ctx, "audit", fields...)
 }

@@ -74,6 +74,7 @@ var policies = map[string]policy{
 	sessionv1.RecordServiceRequestYieldProcedure: {roles: []auth.Role{auth.Worker}, audited: true},
 	sessionv1.RecordServiceDeleteRecordProcedure: forAdmins,
 	sessionv1.RecordServiceImportRecordProcedure: forAdmins,
+	sessionv1.RecordServiceImportGrantProcedure:  forAdmins,
 
 	sessionv1.TaskServiceGetTaskProcedure:       forBoth,
 	sessionv1.TaskServiceListTasksProcedure:     forBoth,

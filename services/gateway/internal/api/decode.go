@@ -18,7 +18,7 @@ import (
 
 // maxValues is more than any valid request has: an imported entry, the richest item, has seven. Two bytes
 // of a request can decode to a hundred, so the values are counted first. A short request cannot have too many.
-const maxValues = 10 * limits.ItemsPerRequest
+const maxValues = limits.ValuesPerRequest
 
 var errTooManyValues = errors.New("too many values")
 

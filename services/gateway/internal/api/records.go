@@ -132,3 +132,11 @@ func (s *Server) ImportRecord(ctx context.Context, req *sessionv1.ImportRecordRe
 	}
 	return s.Protocol.Import(ctx, keyOf(ctx, req.GetSessionId()), req)
 }
+
+// ImportGrant implements RecordService.
+func (s *Server) ImportGrant(ctx context.Context, req *sessionv1.ImportGrantRequest) (*sessionv1.ImportGrantResponse, error) {
+	if err := cmp.Or(check.ID("agent", req.GetAgent()), check.ImportedGrant("grant", req.GetGrant())); err != nil {
+		return nil, err
+	}
+	return &sessionv1.ImportGrantResponse{}, s.Protocol.ImportGrant(ctx, keyOf(ctx, req.GetAgent()), req.GetGrant())
+}

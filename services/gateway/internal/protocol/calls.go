@@ -53,7 +53,23 @@ func (p *Protocol) putChild(ctx context.Context, key string, parent *sessionv1.P
 	if err == nil && head.GetCalledBy() == nil {
 		err = fault.SessionExists.Errorf("the sub-agent's session %q has been deleted", sessionID(key))
 	}
+	if err == nil && head.GetCalledBy().GetOver() {
+		err = p.answerParent(ctx, key, head.GetCalledBy()) // It may have ended before its parent was imported.
+	}
 	return cmp.Or(err, p.dispatch(ctx, key, head))
+}
+
+// answerParent takes a sub-agent's call that is over.
+func (p *Protocol) answerParent(ctx context.Context, key string, call *idempotencyv1.CalledBy) error {
+	answer := failedCall("INTERRUPTED", "the sub-agent's call was cancelled")
+	if call.GetLastTurnId() != "" {
+		view, err := p.readWithAnswer(ctx, key, call.GetLastTurnId())
+		if err != nil {
+			return err
+		}
+		answer = outcomeOf(view.GetEntry().GetTurn())
+	}
+	return p.answerCall(ctx, key, call.GetParent(), answer)
 }
 
 func (p *Protocol) cancelCall(ctx context.Context, key, turnID string, wait *sessionv1.Wait) error {

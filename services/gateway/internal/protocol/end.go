@@ -58,8 +58,8 @@ func attemptOf(progress *recordsv1.Progress) *idempotencyv1.Attempt {
 	return &idempotencyv1.Attempt{Usage: progress.GetUsage(), UnendedSteps: progress.GetUnendedSteps()}
 }
 
-// closeRun makes the stream refuse the running attempt's events, and then returns those that it has, up to the limits of a partial.
-func (p *Protocol) closeRun(ctx context.Context, key string, view *idempotencyv1.View) (partial []string, _ error) {
+// closeRun makes the stream refuse the running attempt's events, and then returns those that it has.
+func (p *Protocol) closeRun(ctx context.Context, key string, view *idempotencyv1.View) ([]string, error) {
 	// Closing may add the run's TURN_STARTED, which must follow the earlier results.
 	if err := p.publishEndings(ctx, key, view); err != nil {
 		return nil, err
@@ -68,14 +68,19 @@ func (p *Protocol) closeRun(ctx context.Context, key string, view *idempotencyv1
 	if _, err := p.signals.CloseRun(ctx, &signalv1.CloseRunRequest{SessionKey: key, Run: run}); err != nil {
 		return nil, err
 	}
-	read, room := &signalv1.ReadRequest{SessionKey: key, TurnId: run.GetTurnId()}, limits.TextBytes
+	return p.readPartial(ctx, key, run.GetTurnId(), run.GetAttempt())
+}
+
+// readPartial returns what an attempt has emitted, up to the limits of a partial.
+func (p *Protocol) readPartial(ctx context.Context, key, turnID string, attempt int32) (partial []string, _ error) {
+	read, room := &signalv1.ReadRequest{SessionKey: key, TurnId: turnID}, limits.TextBytes
 	for {
 		page, err := p.signals.Read(ctx, read)
 		if fault.CursorExpired.Is(err) {
 			return partial, nil
 		}
 		for _, event := range page.GetEvents() {
-			if event.GetKind() != sessionv1.EventKind_EVENT_KIND_DATA || event.GetAttempt() != run.GetAttempt() {
+			if event.GetKind() != sessionv1.EventKind_EVENT_KIND_DATA || event.GetAttempt() != attempt {
 				continue
 			}
 			if room -= len(event.GetData()); room < 0 || len(partial) == limits.PartialEvents {

@@ -1,7 +1,11 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
@@ -16,6 +20,7 @@ const maxSnapshotTries = 100
 // An ExportRest is what is left of an export. Each part is nil once it has been read.
 type ExportRest struct {
 	Transcript *recordsv1.TranscriptRange
+	Values     *recordsv1.ValueRange
 	Ledger     *idempotencyv1.Snapshot
 	AfterSeq   int64
 }
@@ -36,15 +41,21 @@ func (p *Protocol) Export(ctx context.Context, key string, rest *ExportRest) (re
 	}
 }
 
-// beginExport reads the record and then the ledger. It fails with VERSION_MISMATCH if the ledger may show
-// a commit that the record lacks. The other way round, only the running turn can have committed.
+func errKeepsChanging() error {
+	return fault.VersionMismatch.Errorf("the session keeps changing while it is read: try again, or stop its worker")
+}
+
+// beginExport reads the record and then the ledger. It fails with VERSION_MISMATCH if the ledger may show a commit that the record lacks.
 func (p *Protocol) beginExport(ctx context.Context, key string) (*sessionv1.ExportRecordResponse, ExportRest, error) {
-	record, err := Existing(ctx, key, p.WholeRecord)
+	var loaded *recordsv1.LoadResponse
+	record, err := Existing(ctx, key, func(ctx context.Context, key string) (_ *recordsv1.Head, err error) {
+		loaded, err = p.records.Load(ctx, &recordsv1.LoadRequest{SessionKey: key, ForExport: true})
+		return loaded.GetHead(), err
+	})
 	if err != nil {
 		return nil, ExportRest{}, err
 	}
-	committed := record.GetLastTurn().GetTurnId()
-	taken, err := p.ledger.TakeSnapshot(ctx, &idempotencyv1.TakeSnapshotRequest{SessionKey: key, CommittedTurnId: committed})
+	taken, err := p.takeSnapshot(ctx, key, record)
 	if err != nil {
 		return nil, ExportRest{}, err
 	}
@@ -52,34 +63,65 @@ func (p *Protocol) beginExport(ctx context.Context, key string) (*sessionv1.Expo
 	if head.GetClosedAt() != nil {
 		return nil, ExportRest{}, fault.SessionNotFound.Errorf("session %q is being deleted", record.GetRecord().GetSessionId())
 	}
+	if err := p.emptyOutbox(ctx, key, head); err != nil {
+		return nil, ExportRest{}, err
+	}
 	later, err := p.BriefRecord(ctx, key)
 	if err != nil {
 		return nil, ExportRest{}, err
 	}
-	stillRunning := committed != "" && committed == head.GetRunning().GetTurnId()
-	sameCommit := stillRunning || committed == head.GetCommittedTurnId() && committed != "" || committed == later.GetLastTurn().GetTurnId()
+	committed := record.GetLastTurn().GetTurnId()
+	sameCommit := committed == head.GetCommittedTurnId() && committed != "" || committed == later.GetLastTurn().GetTurnId()
 	if !sameCommit || later.GetGeneration() != record.GetGeneration() || later.GetLostTurn().GetTurnId() != record.GetLostTurn().GetTurnId() {
-		return nil, ExportRest{}, fault.VersionMismatch.Errorf("the session keeps changing while it is read: try again, or stop its worker")
-	}
-	if stillRunning {
-		_, err = p.end(ctx, key, record, 0)
+		return nil, ExportRest{}, errKeepsChanging()
 	}
 
-	var rest ExportRest
+	rest := ExportRest{Values: loaded.GetValues()}
 	if head.GetLastSeq() > 0 {
 		rest.Ledger = taken.GetSnapshot()
 	}
 	if count := record.GetRecord().GetMessageCount(); count > 0 {
 		rest.Transcript = &recordsv1.TranscriptRange{FromSeq: 1, ToSeq: count, Rewrites: record.GetRewrites()}
 	}
-	return describeExport(record, taken), rest, err
+	return describeExport(loaded, taken), rest, nil
 }
 
-func describeExport(record *recordsv1.Head, taken *idempotencyv1.TakeSnapshotResponse) *sessionv1.ExportRecordResponse {
+// takeSnapshot first ends the running turn, if the record has its commit.
+func (p *Protocol) takeSnapshot(ctx context.Context, key string, record *recordsv1.Head) (*idempotencyv1.TakeSnapshotResponse, error) {
+	req := &idempotencyv1.TakeSnapshotRequest{
+		SessionKey: key, CommittedTurnId: record.GetLastTurn().GetTurnId(), RunNumber: record.GetProgress().GetRunNumber(), Attempt: attemptOf(record.GetProgress()),
+	}
+	taken, err := p.ledger.TakeSnapshot(ctx, req)
+	if run := taken.GetHead().GetRunning(); run == nil || run.GetTurnId() != req.GetCommittedTurnId() {
+		return taken, err
+	}
+	if _, err := p.end(ctx, key, record, 0); err != nil {
+		return nil, err
+	}
+	return p.ledger.TakeSnapshot(ctx, req)
+}
+
+// emptyOutbox does the items that an import could not work out again, so no export has any. It then has the export start again.
+func (p *Protocol) emptyOutbox(ctx context.Context, key string, head *idempotencyv1.Head) error {
+	kinds := []idempotencyv1.OutboxKind{
+		idempotencyv1.OutboxKind_OUTBOX_KIND_START_CALL, idempotencyv1.OutboxKind_OUTBOX_KIND_CANCEL_CALL, idempotencyv1.OutboxKind_OUTBOX_KIND_REMEMBER,
+	}
+	if !slices.ContainsFunc(head.GetOutbox(), func(item *idempotencyv1.OutboxItem) bool { return slices.Contains(kinds, item.GetKind()) }) {
+		return nil
+	}
+	return cmp.Or(p.sendOutbox(ctx, key, head, kinds...), errKeepsChanging())
+}
+
+func describeExport(loaded *recordsv1.LoadResponse, taken *idempotencyv1.TakeSnapshotResponse) *sessionv1.ExportRecordResponse {
+	record, chains := loaded.GetHead(), new(sessionv1.ExportedChains)
 	record.GetRecord().LastWriteId = "" // Only the session's holder has a use for it.
 	res := &sessionv1.ExportRecordResponse{
 		Record: record.GetRecord(), LastTurn: exportedOutcome(record.GetLastTurn()), LostTurn: exportedOutcome(record.GetLostTurn()),
 		ResumedTurnId: taken.GetHead().GetResumedTurnId(), RunningTurnId: taken.GetSnapshot().GetRecovered().GetTurn().GetTurnId(),
+	}
+	proto.Merge(chains, loaded.GetChains())
+	if proto.Merge(chains, taken.GetChains()); proto.Size(chains) > 0 {
+		res.Chains = chains
 	}
 	if lost := taken.GetLostTurn(); lost != nil {
 		res.LostTurn = &sessionv1.Turn{TurnId: lost.GetTurnId(), State: lost.GetState(), Error: lost.GetError(), EndedAt: lost.GetEndedAt()}
@@ -95,7 +137,7 @@ func exportedOutcome(turn *recordsv1.CommittedTurn) *sessionv1.Turn {
 	return &sessionv1.Turn{TurnId: turn.GetTurnId(), State: turn.GetState(), Answer: turn.GetAnswer(), Error: turn.GetError(), EndedAt: turn.GetCommittedAt()}
 }
 
-// exportPage adds a page of the transcript, and once that is at its end a page of turns, so a small session takes one call.
+// exportPage adds a page each of the transcript, the values and the turns, while the part before is at its end. So a small session takes one call.
 func (p *Protocol) exportPage(ctx context.Context, key string, rest ExportRest, res *sessionv1.ExportRecordResponse) (*sessionv1.ExportRecordResponse, *ExportRest, error) {
 	if rest.Transcript != nil {
 		page, err := p.records.ReadMessages(ctx, &recordsv1.ReadMessagesRequest{SessionKey: key, Rest: rest.Transcript, Limit: limits.PageSize})
@@ -104,23 +146,41 @@ func (p *Protocol) exportPage(ctx context.Context, key string, rest ExportRest, 
 		}
 		res.Entries, rest.Transcript = page.GetEntries(), page.GetRest()
 	}
-	if rest.Transcript == nil && rest.Ledger != nil {
-		record, err := p.BriefRecord(ctx, key)
+	hasRoom := func() bool { return rest.Transcript == nil && proto.Size(res) < limits.TextBytes }
+	if rest.Values != nil && hasRoom() {
+		page, err := p.records.ExportValues(ctx, &recordsv1.ExportValuesRequest{SessionKey: key, Rest: rest.Values})
 		if err != nil {
 			return nil, nil, err
 		}
-		page, err := p.ledger.Export(ctx, &idempotencyv1.ExportRequest{
-			SessionKey: key, Snapshot: rest.Ledger, AfterSeq: rest.AfterSeq, Limit: limits.PageSize, RecordLabels: record.GetRecord().GetLabels(),
-		})
-		if err != nil {
+		res.Values, rest.Values = page.GetValues(), page.GetRest()
+	}
+	if rest.Values == nil && rest.Ledger != nil && hasRoom() {
+		var err error
+		if res.Turns, rest.AfterSeq, err = p.exportTurns(ctx, key, rest); err != nil {
 			return nil, nil, err
 		}
-		if res.Turns, rest.AfterSeq = page.GetTurns(), page.GetNext(); rest.AfterSeq == 0 {
+		if rest.AfterSeq == 0 {
 			rest.Ledger = nil
 		}
 	}
-	if rest.Transcript != nil || rest.Ledger != nil {
+	if rest.Transcript != nil || rest.Values != nil || rest.Ledger != nil {
 		return res, &rest, nil
 	}
 	return res, nil, nil
+}
+
+func (p *Protocol) exportTurns(ctx context.Context, key string, rest ExportRest) (_ []*sessionv1.ExportedTurn, next int64, _ error) {
+	record, err := p.BriefRecord(ctx, key)
+	if err != nil {
+		return nil, 0, err
+	}
+	page, err := p.ledger.Export(ctx, &idempotencyv1.ExportRequest{
+		SessionKey: key, Snapshot: rest.Ledger, AfterSeq: rest.AfterSeq, Limit: limits.PageSize, RecordLabels: record.GetRecord().GetLabels(),
+	})
+	for _, exported := range page.GetTurns() {
+		if turn := exported.GetTurn(); turn.GetTurnId() == rest.Ledger.GetRecovered().GetTurn().GetTurnId() {
+			turn.Partial, err = p.readPartial(ctx, key, turn.GetTurnId(), turn.GetAttempt())
+		}
+	}
+	return page.GetTurns(), page.GetNext(), err
 }

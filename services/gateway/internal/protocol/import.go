@@ -15,6 +15,9 @@ const importHolder = "import"
 
 // Import stores one part of an exported session. Each call takes a claim of its own, so an importer that dies leaves none.
 func (p *Protocol) Import(ctx context.Context, key string, req *sessionv1.ImportRecordRequest) (*sessionv1.ImportRecordResponse, error) {
+	if err := checkChildIDs(key, req); err != nil {
+		return nil, err
+	}
 	c := Claim{SessionKey: key, Lease: limits.DefaultLease, HolderID: NewHolderID(importHolder, req.GetImportId(), key)}
 	res := &sessionv1.ImportRecordResponse{StoredTurns: int32(len(req.GetTurns()))}
 	// This comes before the claim, so that a session that exists is left alone, and so is its holder.
@@ -93,6 +96,7 @@ func (p *Protocol) importTurns(ctx context.Context, c Claim, req *sessionv1.Impo
 		prepared, err = p.ledger.PrepareImport(ctx, &idempotencyv1.PrepareImportRequest{
 			SessionKey: c.SessionKey, Importer: importer,
 			Begin: req.GetRecord() != nil, Agent: req.GetRecord().GetAgent(), TurnCount: req.GetTurnCount(), ResumedTurnId: req.GetResumedTurnId(),
+			CommittedTurnId: req.GetLastTurn().GetTurnId(), Chains: req.GetChains(), Parent: req.GetRecord().GetParent(),
 		})
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
@@ -132,5 +136,12 @@ func (p *Protocol) finishImport(ctx context.Context, key string, head *idempoten
 	if head, err = p.ledgerHead(ctx, key); err != nil {
 		return err
 	}
+	p.logSkipped(ctx, "send the outbox", p.sendOutbox(ctx, key, head))
 	return p.dispatch(ctx, key, head)
+}
+
+// ImportGrant stores a grant of the agent with a key.
+func (p *Protocol) ImportGrant(ctx context.Context, agentKey string, grant *sessionv1.Grant) error {
+	_, err := p.records.PutGrant(ctx, &recordsv1.PutGrantRequest{Grantee: &recordsv1.Grantee{Key: agentKey, Scope: sessionv1.Scope_SCOPE_AGENT}, Grant: grant})
+	return err
 }

@@ -3,6 +3,7 @@ package protocol
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
@@ -18,7 +19,7 @@ func (p *Protocol) sendOutbox(ctx context.Context, key string, head *idempotency
 			continue
 		}
 		err := ctx.Err()
-		if err == nil && view.GetEntry().GetTurn().GetTurnId() != item.GetTurnId() {
+		if err == nil && (view == nil || view.GetEntry().GetTurn().GetTurnId() != item.GetTurnId()) {
 			view, err = p.readWithAnswer(ctx, key, item.GetTurnId())
 		}
 		isListed := func(listed *idempotencyv1.OutboxItem) bool { return listed.GetNumber() == item.GetNumber() }
@@ -28,8 +29,10 @@ func (p *Protocol) sendOutbox(ctx context.Context, key string, head *idempotency
 		if err == nil {
 			err = p.sendItem(ctx, key, view, item)
 		}
-		if failure = cmp.Or(failure, err); err == nil {
+		if err == nil {
 			sent.Numbers = append(sent.Numbers, item.GetNumber())
+		} else if !errors.Is(err, errNotYet) {
+			failure = cmp.Or(failure, err)
 		}
 	}
 	if len(sent.GetNumbers()) == 0 {
@@ -44,6 +47,9 @@ func (p *Protocol) sendItem(ctx context.Context, key string, view *idempotencyv1
 	if item.GetKind() == idempotencyv1.OutboxKind_OUTBOX_KIND_ANSWER_PARENT {
 		return p.answerCall(ctx, key, view.GetHead().GetCalledBy().GetParent(), outcomeOf(turn))
 	}
+	if item.GetKind() == idempotencyv1.OutboxKind_OUTBOX_KIND_FIND_PARENT {
+		return p.findParent(ctx, key, view.GetHead().GetCalledBy())
+	}
 	i := slices.IndexFunc(turn.GetWaits(), func(wait *sessionv1.Wait) bool { return wait.GetName() == item.GetWait() })
 	if i < 0 {
 		return nil
@@ -53,6 +59,8 @@ func (p *Protocol) sendItem(ctx context.Context, key string, view *idempotencyv1
 		return p.startCall(ctx, key, view, wait)
 	case idempotencyv1.OutboxKind_OUTBOX_KIND_CANCEL_CALL:
 		return p.cancelCall(ctx, key, turn.GetTurnId(), wait)
+	case idempotencyv1.OutboxKind_OUTBOX_KIND_FIND_CHILD:
+		return p.findChild(ctx, key, view, wait, item.GetGiveUpAt().AsTime())
 	default:
 		return p.remember(ctx, key, view.GetHead().GetGeneration(), wait)
 	}

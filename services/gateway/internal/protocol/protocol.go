@@ -55,7 +55,7 @@ type Bells interface {
 type Config struct {
 	Services
 	Bells Bells
-	// Now only times the grace period after an outage. The databases' clocks decide everything else.
+	// Now only times the grace period after an outage, and the wait for a sub-agent's import. The databases' clocks decide everything else.
 	Now func() time.Time
 	Log *slog.Logger
 	// DeleteGrace is how long a delete waits for the holder to release.

@@ -35,6 +35,10 @@ const (
 	OutboxKind_OUTBOX_KIND_ANSWER_PARENT OutboxKind = 3
 	// Store a wait's answer as a grant.
 	OutboxKind_OUTBOX_KIND_REMEMBER OutboxKind = 4
+	// After an import: wait for the session of a wait's sub-agent to be imported too, and take its answer if it has one.
+	OutboxKind_OUTBOX_KIND_FIND_CHILD OutboxKind = 5
+	// After an import: answer the parent if the call is over, or stop if the parent has cancelled it.
+	OutboxKind_OUTBOX_KIND_FIND_PARENT OutboxKind = 6
 )
 
 // Enum value maps for OutboxKind.
@@ -45,6 +49,8 @@ var (
 		2: "OUTBOX_KIND_CANCEL_CALL",
 		3: "OUTBOX_KIND_ANSWER_PARENT",
 		4: "OUTBOX_KIND_REMEMBER",
+		5: "OUTBOX_KIND_FIND_CHILD",
+		6: "OUTBOX_KIND_FIND_PARENT",
 	}
 	OutboxKind_value = map[string]int32{
 		"OUTBOX_KIND_UNSPECIFIED":   0,
@@ -52,6 +58,8 @@ var (
 		"OUTBOX_KIND_CANCEL_CALL":   2,
 		"OUTBOX_KIND_ANSWER_PARENT": 3,
 		"OUTBOX_KIND_REMEMBER":      4,
+		"OUTBOX_KIND_FIND_CHILD":    5,
+		"OUTBOX_KIND_FIND_PARENT":   6,
 	}
 )
 
@@ -526,10 +534,12 @@ func (x *Scheduled) GetAt() int64 {
 type OutboxItem struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// From the same series as runs and endings.
-	Number        int64      `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
-	Kind          OutboxKind `protobuf:"varint,2,opt,name=kind,proto3,enum=aimon.session.idempotency.v1.OutboxKind" json:"kind,omitempty"`
-	TurnId        string     `protobuf:"bytes,3,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
-	Wait          string     `protobuf:"bytes,4,opt,name=wait,proto3" json:"wait,omitempty"`
+	Number int64      `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Kind   OutboxKind `protobuf:"varint,2,opt,name=kind,proto3,enum=aimon.session.idempotency.v1.OutboxKind" json:"kind,omitempty"`
+	TurnId string     `protobuf:"bytes,3,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	Wait   string     `protobuf:"bytes,4,opt,name=wait,proto3" json:"wait,omitempty"`
+	// For FIND_CHILD.
+	GiveUpAt      *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=give_up_at,json=giveUpAt,proto3" json:"give_up_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -592,6 +602,13 @@ func (x *OutboxItem) GetWait() string {
 	return ""
 }
 
+func (x *OutboxItem) GetGiveUpAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.GiveUpAt
+	}
+	return nil
+}
+
 // CalledBy is set once, by the sub-agent's first turn or by a CancelCall that comes before it.
 type CalledBy struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -599,7 +616,9 @@ type CalledBy struct {
 	// Empty if the call was cancelled first.
 	ChainId string `protobuf:"bytes,2,opt,name=chain_id,json=chainId,proto3" json:"chain_id,omitempty"`
 	// The chain has ended, or was cancelled.
-	Over          bool `protobuf:"varint,3,opt,name=over,proto3" json:"over,omitempty"`
+	Over bool `protobuf:"varint,3,opt,name=over,proto3" json:"over,omitempty"`
+	// The turn whose outcome answers the parent. Empty if the call was cancelled.
+	LastTurnId    string `protobuf:"bytes,4,opt,name=last_turn_id,json=lastTurnId,proto3" json:"last_turn_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -653,6 +672,13 @@ func (x *CalledBy) GetOver() bool {
 		return x.Over
 	}
 	return false
+}
+
+func (x *CalledBy) GetLastTurnId() string {
+	if x != nil {
+		return x.LastTurnId
+	}
+	return ""
 }
 
 type Unfinished struct {
@@ -837,7 +863,10 @@ type UnfinishedImport struct {
 	TurnCount int32                  `protobuf:"varint,2,opt,name=turn_count,json=turnCount,proto3" json:"turn_count,omitempty"`
 	Stored    int32                  `protobuf:"varint,3,opt,name=stored,proto3" json:"stored,omitempty"`
 	// The entries up to this seq are from before the import.
-	AfterSeq      int64 `protobuf:"varint,4,opt,name=after_seq,json=afterSeq,proto3" json:"after_seq,omitempty"`
+	AfterSeq int64 `protobuf:"varint,4,opt,name=after_seq,json=afterSeq,proto3" json:"after_seq,omitempty"`
+	// These two are for the OpenChain, whose turn may come later.
+	ReservedSeqs  []int64 `protobuf:"varint,5,rep,packed,name=reserved_seqs,json=reservedSeqs,proto3" json:"reserved_seqs,omitempty"`
+	WithdrawnSeqs []int64 `protobuf:"varint,6,rep,packed,name=withdrawn_seqs,json=withdrawnSeqs,proto3" json:"withdrawn_seqs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -898,6 +927,20 @@ func (x *UnfinishedImport) GetAfterSeq() int64 {
 		return x.AfterSeq
 	}
 	return 0
+}
+
+func (x *UnfinishedImport) GetReservedSeqs() []int64 {
+	if x != nil {
+		return x.ReservedSeqs
+	}
+	return nil
+}
+
+func (x *UnfinishedImport) GetWithdrawnSeqs() []int64 {
+	if x != nil {
+		return x.WithdrawnSeqs
+	}
+	return nil
 }
 
 // Run is one attempt at a turn.
@@ -3996,7 +4039,15 @@ type Snapshot struct {
 	LastNumber int64                  `protobuf:"varint,3,opt,name=last_number,json=lastNumber,proto3" json:"last_number,omitempty"`
 	TakenAt    *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=taken_at,json=takenAt,proto3" json:"taken_at,omitempty"`
 	// What the running turn would have become if its worker had died. It has only the fields that a run changes.
-	Recovered     *Entry `protobuf:"bytes,5,opt,name=recovered,proto3" json:"recovered,omitempty"`
+	Recovered *Entry `protobuf:"bytes,5,opt,name=recovered,proto3" json:"recovered,omitempty"`
+	// The steering turns that would have ended with it.
+	InterruptedSeqs []int64 `protobuf:"varint,6,rep,packed,name=interrupted_seqs,json=interruptedSeqs,proto3" json:"interrupted_seqs,omitempty"`
+	// OpenChain.turn_id, and the indexes of that turn's open waits.
+	OpenTurnId string  `protobuf:"bytes,7,opt,name=open_turn_id,json=openTurnId,proto3" json:"open_turn_id,omitempty"`
+	OpenWaits  []int32 `protobuf:"varint,8,rep,packed,name=open_waits,json=openWaits,proto3" json:"open_waits,omitempty"`
+	// These two are the OpenChain's.
+	ReservedSeqs  []int64 `protobuf:"varint,9,rep,packed,name=reserved_seqs,json=reservedSeqs,proto3" json:"reserved_seqs,omitempty"`
+	WithdrawnSeqs []int64 `protobuf:"varint,10,rep,packed,name=withdrawn_seqs,json=withdrawnSeqs,proto3" json:"withdrawn_seqs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4066,13 +4117,51 @@ func (x *Snapshot) GetRecovered() *Entry {
 	return nil
 }
 
+func (x *Snapshot) GetInterruptedSeqs() []int64 {
+	if x != nil {
+		return x.InterruptedSeqs
+	}
+	return nil
+}
+
+func (x *Snapshot) GetOpenTurnId() string {
+	if x != nil {
+		return x.OpenTurnId
+	}
+	return ""
+}
+
+func (x *Snapshot) GetOpenWaits() []int32 {
+	if x != nil {
+		return x.OpenWaits
+	}
+	return nil
+}
+
+func (x *Snapshot) GetReservedSeqs() []int64 {
+	if x != nil {
+		return x.ReservedSeqs
+	}
+	return nil
+}
+
+func (x *Snapshot) GetWithdrawnSeqs() []int64 {
+	if x != nil {
+		return x.WithdrawnSeqs
+	}
+	return nil
+}
+
 type TakeSnapshotRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
-	// The record's last commit. If it is the running turn, the caller must End it before Export.
+	// The record's last commit. If it is the running turn, the caller must End it and call again.
 	CommittedTurnId string `protobuf:"bytes,2,opt,name=committed_turn_id,json=committedTurnId,proto3" json:"committed_turn_id,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// What the record knows of an attempt, which counts if that is the running one.
+	RunNumber     int64    `protobuf:"varint,3,opt,name=run_number,json=runNumber,proto3" json:"run_number,omitempty"`
+	Attempt       *Attempt `protobuf:"bytes,4,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TakeSnapshotRequest) Reset() {
@@ -4119,12 +4208,28 @@ func (x *TakeSnapshotRequest) GetCommittedTurnId() string {
 	return ""
 }
 
+func (x *TakeSnapshotRequest) GetRunNumber() int64 {
+	if x != nil {
+		return x.RunNumber
+	}
+	return 0
+}
+
+func (x *TakeSnapshotRequest) GetAttempt() *Attempt {
+	if x != nil {
+		return x.Attempt
+	}
+	return nil
+}
+
 type TakeSnapshotResponse struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Snapshot *Snapshot              `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	Head     *Head                  `protobuf:"bytes,2,opt,name=head,proto3" json:"head,omitempty"`
 	// The last turn that started and has ended, if it has no commit and the record may not know of it.
-	LostTurn      *v1.Turn `protobuf:"bytes,3,opt,name=lost_turn,json=lostTurn,proto3" json:"lost_turn,omitempty"`
+	LostTurn *v1.Turn `protobuf:"bytes,3,opt,name=lost_turn,json=lostTurn,proto3" json:"lost_turn,omitempty"`
+	// It has only the fields that the ledger knows.
+	Chains        *v1.ExportedChains `protobuf:"bytes,4,opt,name=chains,proto3" json:"chains,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -4176,6 +4281,13 @@ func (x *TakeSnapshotResponse) GetHead() *Head {
 func (x *TakeSnapshotResponse) GetLostTurn() *v1.Turn {
 	if x != nil {
 		return x.LostTurn
+	}
+	return nil
+}
+
+func (x *TakeSnapshotResponse) GetChains() *v1.ExportedChains {
+	if x != nil {
+		return x.Chains
 	}
 	return nil
 }
@@ -4376,13 +4488,16 @@ type PrepareImportRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
 	Importer   *Importer              `protobuf:"bytes,2,opt,name=importer,proto3" json:"importer,omitempty"`
-	// Without this, and the three fields that go with it, the import must have begun.
-	Begin         bool   `protobuf:"varint,3,opt,name=begin,proto3" json:"begin,omitempty"`
-	Agent         string `protobuf:"bytes,4,opt,name=agent,proto3" json:"agent,omitempty"`
-	TurnCount     int32  `protobuf:"varint,5,opt,name=turn_count,json=turnCount,proto3" json:"turn_count,omitempty"`
-	ResumedTurnId string `protobuf:"bytes,6,opt,name=resumed_turn_id,json=resumedTurnId,proto3" json:"resumed_turn_id,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Without this, and the fields below that go with it, the import must have begun.
+	Begin           bool               `protobuf:"varint,3,opt,name=begin,proto3" json:"begin,omitempty"`
+	Agent           string             `protobuf:"bytes,4,opt,name=agent,proto3" json:"agent,omitempty"`
+	TurnCount       int32              `protobuf:"varint,5,opt,name=turn_count,json=turnCount,proto3" json:"turn_count,omitempty"`
+	ResumedTurnId   string             `protobuf:"bytes,6,opt,name=resumed_turn_id,json=resumedTurnId,proto3" json:"resumed_turn_id,omitempty"`
+	CommittedTurnId string             `protobuf:"bytes,7,opt,name=committed_turn_id,json=committedTurnId,proto3" json:"committed_turn_id,omitempty"`
+	Chains          *v1.ExportedChains `protobuf:"bytes,8,opt,name=chains,proto3" json:"chains,omitempty"`
+	Parent          *v1.Parent         `protobuf:"bytes,9,opt,name=parent,proto3" json:"parent,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *PrepareImportRequest) Reset() {
@@ -4455,6 +4570,27 @@ func (x *PrepareImportRequest) GetResumedTurnId() string {
 		return x.ResumedTurnId
 	}
 	return ""
+}
+
+func (x *PrepareImportRequest) GetCommittedTurnId() string {
+	if x != nil {
+		return x.CommittedTurnId
+	}
+	return ""
+}
+
+func (x *PrepareImportRequest) GetChains() *v1.ExportedChains {
+	if x != nil {
+		return x.Chains
+	}
+	return nil
+}
+
+func (x *PrepareImportRequest) GetParent() *v1.Parent {
+	if x != nil {
+		return x.Parent
+	}
+	return nil
 }
 
 type PrepareImportResponse struct {
@@ -4775,17 +4911,21 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\tScheduled\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x03R\x03seq\x126\n" +
 	"\bpriority\x18\x02 \x01(\x0e2\x1a.aimon.session.v1.PriorityR\bpriority\x12\x0e\n" +
-	"\x02at\x18\x03 \x01(\x03R\x02at\"\x8f\x01\n" +
+	"\x02at\x18\x03 \x01(\x03R\x02at\"\xc9\x01\n" +
 	"\n" +
 	"OutboxItem\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12<\n" +
 	"\x04kind\x18\x02 \x01(\x0e2(.aimon.session.idempotency.v1.OutboxKindR\x04kind\x12\x17\n" +
 	"\aturn_id\x18\x03 \x01(\tR\x06turnId\x12\x12\n" +
-	"\x04wait\x18\x04 \x01(\tR\x04wait\"k\n" +
+	"\x04wait\x18\x04 \x01(\tR\x04wait\x128\n" +
+	"\n" +
+	"give_up_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\bgiveUpAt\"\x8d\x01\n" +
 	"\bCalledBy\x120\n" +
 	"\x06parent\x18\x01 \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\x12\x19\n" +
 	"\bchain_id\x18\x02 \x01(\tR\achainId\x12\x12\n" +
-	"\x04over\x18\x03 \x01(\bR\x04over\"@\n" +
+	"\x04over\x18\x03 \x01(\bR\x04over\x12 \n" +
+	"\flast_turn_id\x18\x04 \x01(\tR\n" +
+	"lastTurnId\"@\n" +
 	"\n" +
 	"Unfinished\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x19\n" +
@@ -4798,13 +4938,15 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x05Queue\x12\x10\n" +
 	"\x03now\x18\x01 \x03(\x03R\x03now\x12\x12\n" +
 	"\x04next\x18\x02 \x03(\x03R\x04next\x12\x14\n" +
-	"\x05later\x18\x03 \x03(\x03R\x05later\"\x83\x01\n" +
+	"\x05later\x18\x03 \x03(\x03R\x05later\"\xcf\x01\n" +
 	"\x10UnfinishedImport\x12\x1b\n" +
 	"\timport_id\x18\x01 \x01(\tR\bimportId\x12\x1d\n" +
 	"\n" +
 	"turn_count\x18\x02 \x01(\x05R\tturnCount\x12\x16\n" +
 	"\x06stored\x18\x03 \x01(\x05R\x06stored\x12\x1b\n" +
-	"\tafter_seq\x18\x04 \x01(\x03R\bafterSeq\"\x97\x05\n" +
+	"\tafter_seq\x18\x04 \x01(\x03R\bafterSeq\x12#\n" +
+	"\rreserved_seqs\x18\x05 \x03(\x03R\freservedSeqs\x12%\n" +
+	"\x0ewithdrawn_seqs\x18\x06 \x03(\x03R\rwithdrawnSeqs\"\x97\x05\n" +
 	"\x03Run\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x05R\aattempt\x12\x14\n" +
@@ -5062,7 +5204,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\runchecked_for\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\funcheckedFor\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\x05R\x05limit\":\n" +
 	"\x15TakeUncheckedResponse\x12!\n" +
-	"\fsession_keys\x18\x01 \x03(\tR\vsessionKeys\"\xe0\x01\n" +
+	"\fsession_keys\x18\x01 \x03(\tR\vsessionKeys\"\x98\x03\n" +
 	"\bSnapshot\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x03R\n" +
@@ -5071,15 +5213,27 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\vlast_number\x18\x03 \x01(\x03R\n" +
 	"lastNumber\x125\n" +
 	"\btaken_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\atakenAt\x12A\n" +
-	"\trecovered\x18\x05 \x01(\v2#.aimon.session.idempotency.v1.EntryR\trecovered\"b\n" +
+	"\trecovered\x18\x05 \x01(\v2#.aimon.session.idempotency.v1.EntryR\trecovered\x12)\n" +
+	"\x10interrupted_seqs\x18\x06 \x03(\x03R\x0finterruptedSeqs\x12 \n" +
+	"\fopen_turn_id\x18\a \x01(\tR\n" +
+	"openTurnId\x12\x1d\n" +
+	"\n" +
+	"open_waits\x18\b \x03(\x05R\topenWaits\x12#\n" +
+	"\rreserved_seqs\x18\t \x03(\x03R\freservedSeqs\x12%\n" +
+	"\x0ewithdrawn_seqs\x18\n" +
+	" \x03(\x03R\rwithdrawnSeqs\"\xc2\x01\n" +
 	"\x13TakeSnapshotRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12*\n" +
-	"\x11committed_turn_id\x18\x02 \x01(\tR\x0fcommittedTurnId\"\xc7\x01\n" +
+	"\x11committed_turn_id\x18\x02 \x01(\tR\x0fcommittedTurnId\x12\x1d\n" +
+	"\n" +
+	"run_number\x18\x03 \x01(\x03R\trunNumber\x12?\n" +
+	"\aattempt\x18\x04 \x01(\v2%.aimon.session.idempotency.v1.AttemptR\aattempt\"\x81\x02\n" +
 	"\x14TakeSnapshotResponse\x12B\n" +
 	"\bsnapshot\x18\x01 \x01(\v2&.aimon.session.idempotency.v1.SnapshotR\bsnapshot\x126\n" +
 	"\x04head\x18\x02 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\x123\n" +
-	"\tlost_turn\x18\x03 \x01(\v2\x16.aimon.session.v1.TurnR\blostTurn\"\xcc\x02\n" +
+	"\tlost_turn\x18\x03 \x01(\v2\x16.aimon.session.v1.TurnR\blostTurn\x128\n" +
+	"\x06chains\x18\x04 \x01(\v2 .aimon.session.v1.ExportedChainsR\x06chains\"\xcc\x02\n" +
 	"\rExportRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12B\n" +
@@ -5098,7 +5252,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
 	"generation\x18\x02 \x01(\x03R\n" +
 	"generation\x12\x14\n" +
-	"\x05fence\x18\x03 \x01(\x03R\x05fence\"\xee\x01\n" +
+	"\x05fence\x18\x03 \x01(\x03R\x05fence\"\x86\x03\n" +
 	"\x14PrepareImportRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12B\n" +
@@ -5107,7 +5261,10 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x05agent\x18\x04 \x01(\tR\x05agent\x12\x1d\n" +
 	"\n" +
 	"turn_count\x18\x05 \x01(\x05R\tturnCount\x12&\n" +
-	"\x0fresumed_turn_id\x18\x06 \x01(\tR\rresumedTurnId\"y\n" +
+	"\x0fresumed_turn_id\x18\x06 \x01(\tR\rresumedTurnId\x12*\n" +
+	"\x11committed_turn_id\x18\a \x01(\tR\x0fcommittedTurnId\x128\n" +
+	"\x06chains\x18\b \x01(\v2 .aimon.session.v1.ExportedChainsR\x06chains\x120\n" +
+	"\x06parent\x18\t \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\"y\n" +
 	"\x15PrepareImportResponse\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\bR\x04done\x12L\n" +
 	"\timporting\x18\x02 \x01(\v2..aimon.session.idempotency.v1.UnfinishedImportR\timporting\"\xcb\x01\n" +
@@ -5126,14 +5283,16 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
 	"generation\x18\x03 \x01(\x03R\n" +
 	"generation\"\x16\n" +
-	"\x14FinishImportResponse*\x9b\x01\n" +
+	"\x14FinishImportResponse*\xd4\x01\n" +
 	"\n" +
 	"OutboxKind\x12\x1b\n" +
 	"\x17OUTBOX_KIND_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16OUTBOX_KIND_START_CALL\x10\x01\x12\x1b\n" +
 	"\x17OUTBOX_KIND_CANCEL_CALL\x10\x02\x12\x1d\n" +
 	"\x19OUTBOX_KIND_ANSWER_PARENT\x10\x03\x12\x18\n" +
-	"\x14OUTBOX_KIND_REMEMBER\x10\x042\xbd\x16\n" +
+	"\x14OUTBOX_KIND_REMEMBER\x10\x04\x12\x1a\n" +
+	"\x16OUTBOX_KIND_FIND_CHILD\x10\x05\x12\x1b\n" +
+	"\x17OUTBOX_KIND_FIND_PARENT\x10\x062\xbd\x16\n" +
 	"\rLedgerService\x12Z\n" +
 	"\x03Put\x12(.aimon.session.idempotency.v1.PutRequest\x1a).aimon.session.idempotency.v1.PutResponse\x12]\n" +
 	"\x04Find\x12).aimon.session.idempotency.v1.FindRequest\x1a*.aimon.session.idempotency.v1.FindResponse\x12]\n" +
@@ -5266,7 +5425,8 @@ var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(*v1.TurnError)(nil),          // 83: aimon.session.v1.TurnError
 	(*v1.Wait)(nil),               // 84: aimon.session.v1.Wait
 	(*v1.TurnUsage)(nil),          // 85: aimon.session.v1.TurnUsage
-	(*v1.ExportedTurn)(nil),       // 86: aimon.session.v1.ExportedTurn
+	(*v1.ExportedChains)(nil),     // 86: aimon.session.v1.ExportedChains
+	(*v1.ExportedTurn)(nil),       // 87: aimon.session.v1.ExportedTurn
 }
 var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
 	76,  // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
@@ -5286,123 +5446,128 @@ var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
 	76,  // 14: aimon.session.idempotency.v1.OpenChain.old_at:type_name -> google.protobuf.Timestamp
 	77,  // 15: aimon.session.idempotency.v1.Scheduled.priority:type_name -> aimon.session.v1.Priority
 	0,   // 16: aimon.session.idempotency.v1.OutboxItem.kind:type_name -> aimon.session.idempotency.v1.OutboxKind
-	78,  // 17: aimon.session.idempotency.v1.CalledBy.parent:type_name -> aimon.session.v1.Parent
-	76,  // 18: aimon.session.idempotency.v1.Run.started_at:type_name -> google.protobuf.Timestamp
-	76,  // 19: aimon.session.idempotency.v1.Run.deadline:type_name -> google.protobuf.Timestamp
-	76,  // 20: aimon.session.idempotency.v1.Run.abandon_at:type_name -> google.protobuf.Timestamp
-	79,  // 21: aimon.session.idempotency.v1.Run.retention:type_name -> google.protobuf.Duration
-	80,  // 22: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
-	79,  // 23: aimon.session.idempotency.v1.Entry.ran:type_name -> google.protobuf.Duration
-	1,   // 24: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
-	12,  // 25: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
-	77,  // 26: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
-	81,  // 27: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
-	72,  // 28: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
-	76,  // 29: aimon.session.idempotency.v1.PutRequest.not_before:type_name -> google.protobuf.Timestamp
-	79,  // 30: aimon.session.idempotency.v1.PutRequest.timeout:type_name -> google.protobuf.Duration
-	15,  // 31: aimon.session.idempotency.v1.PutRequest.handler:type_name -> aimon.session.idempotency.v1.Handler
-	78,  // 32: aimon.session.idempotency.v1.PutRequest.parent:type_name -> aimon.session.v1.Parent
-	79,  // 33: aimon.session.idempotency.v1.Handler.max_wall_clock:type_name -> google.protobuf.Duration
-	13,  // 34: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
-	13,  // 35: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
-	82,  // 36: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
-	12,  // 37: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
-	73,  // 38: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	74,  // 39: aimon.session.idempotency.v1.FindHeadsResponse.heads:type_name -> aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
-	15,  // 40: aimon.session.idempotency.v1.StartRequest.handler:type_name -> aimon.session.idempotency.v1.Handler
-	13,  // 41: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
-	82,  // 42: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
-	83,  // 43: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
-	84,  // 44: aimon.session.idempotency.v1.EndRequest.waits:type_name -> aimon.session.v1.Wait
-	28,  // 45: aimon.session.idempotency.v1.EndRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
-	85,  // 46: aimon.session.idempotency.v1.Attempt.usage:type_name -> aimon.session.v1.TurnUsage
-	13,  // 47: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
-	28,  // 48: aimon.session.idempotency.v1.RecoverRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
-	13,  // 49: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
-	13,  // 50: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
-	84,  // 51: aimon.session.idempotency.v1.AnswerRequest.wait:type_name -> aimon.session.v1.Wait
-	13,  // 52: aimon.session.idempotency.v1.AnswerResponse.view:type_name -> aimon.session.idempotency.v1.View
-	80,  // 53: aimon.session.idempotency.v1.ReserveResponse.turns:type_name -> aimon.session.v1.Turn
-	78,  // 54: aimon.session.idempotency.v1.CancelCallRequest.parent:type_name -> aimon.session.v1.Parent
-	1,   // 55: aimon.session.idempotency.v1.CancelCallResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	79,  // 56: aimon.session.idempotency.v1.TakeDueRequest.hide_for:type_name -> google.protobuf.Duration
-	1,   // 57: aimon.session.idempotency.v1.FireResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	1,   // 58: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	1,   // 59: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	79,  // 60: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
-	76,  // 61: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
-	12,  // 62: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
-	60,  // 63: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
-	1,   // 64: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	80,  // 65: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
-	60,  // 66: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
-	75,  // 67: aimon.session.idempotency.v1.ExportRequest.record_labels:type_name -> aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
-	86,  // 68: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
-	65,  // 69: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	9,   // 70: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	65,  // 71: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	86,  // 72: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
-	9,   // 73: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	1,   // 74: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry.value:type_name -> aimon.session.idempotency.v1.Head
-	14,  // 75: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
-	17,  // 76: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
-	19,  // 77: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
-	21,  // 78: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
-	23,  // 79: aimon.session.idempotency.v1.LedgerService.FindHeads:input_type -> aimon.session.idempotency.v1.FindHeadsRequest
-	25,  // 80: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
-	27,  // 81: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
-	30,  // 82: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
-	32,  // 83: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
-	34,  // 84: aimon.session.idempotency.v1.LedgerService.Answer:input_type -> aimon.session.idempotency.v1.AnswerRequest
-	36,  // 85: aimon.session.idempotency.v1.LedgerService.Reserve:input_type -> aimon.session.idempotency.v1.ReserveRequest
-	38,  // 86: aimon.session.idempotency.v1.LedgerService.CancelCall:input_type -> aimon.session.idempotency.v1.CancelCallRequest
-	40,  // 87: aimon.session.idempotency.v1.LedgerService.MarkSent:input_type -> aimon.session.idempotency.v1.MarkSentRequest
-	42,  // 88: aimon.session.idempotency.v1.LedgerService.TakeDue:input_type -> aimon.session.idempotency.v1.TakeDueRequest
-	44,  // 89: aimon.session.idempotency.v1.LedgerService.Fire:input_type -> aimon.session.idempotency.v1.FireRequest
-	46,  // 90: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
-	48,  // 91: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
-	50,  // 92: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
-	52,  // 93: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
-	54,  // 94: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
-	56,  // 95: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
-	58,  // 96: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
-	61,  // 97: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
-	63,  // 98: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
-	66,  // 99: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
-	68,  // 100: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
-	70,  // 101: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
-	16,  // 102: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
-	18,  // 103: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
-	20,  // 104: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
-	22,  // 105: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
-	24,  // 106: aimon.session.idempotency.v1.LedgerService.FindHeads:output_type -> aimon.session.idempotency.v1.FindHeadsResponse
-	26,  // 107: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
-	29,  // 108: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
-	31,  // 109: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
-	33,  // 110: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
-	35,  // 111: aimon.session.idempotency.v1.LedgerService.Answer:output_type -> aimon.session.idempotency.v1.AnswerResponse
-	37,  // 112: aimon.session.idempotency.v1.LedgerService.Reserve:output_type -> aimon.session.idempotency.v1.ReserveResponse
-	39,  // 113: aimon.session.idempotency.v1.LedgerService.CancelCall:output_type -> aimon.session.idempotency.v1.CancelCallResponse
-	41,  // 114: aimon.session.idempotency.v1.LedgerService.MarkSent:output_type -> aimon.session.idempotency.v1.MarkSentResponse
-	43,  // 115: aimon.session.idempotency.v1.LedgerService.TakeDue:output_type -> aimon.session.idempotency.v1.TakeDueResponse
-	45,  // 116: aimon.session.idempotency.v1.LedgerService.Fire:output_type -> aimon.session.idempotency.v1.FireResponse
-	47,  // 117: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
-	49,  // 118: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
-	51,  // 119: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
-	53,  // 120: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
-	55,  // 121: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
-	57,  // 122: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
-	59,  // 123: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
-	62,  // 124: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
-	64,  // 125: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
-	67,  // 126: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
-	69,  // 127: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
-	71,  // 128: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
-	102, // [102:129] is the sub-list for method output_type
-	75,  // [75:102] is the sub-list for method input_type
-	75,  // [75:75] is the sub-list for extension type_name
-	75,  // [75:75] is the sub-list for extension extendee
-	0,   // [0:75] is the sub-list for field type_name
+	76,  // 17: aimon.session.idempotency.v1.OutboxItem.give_up_at:type_name -> google.protobuf.Timestamp
+	78,  // 18: aimon.session.idempotency.v1.CalledBy.parent:type_name -> aimon.session.v1.Parent
+	76,  // 19: aimon.session.idempotency.v1.Run.started_at:type_name -> google.protobuf.Timestamp
+	76,  // 20: aimon.session.idempotency.v1.Run.deadline:type_name -> google.protobuf.Timestamp
+	76,  // 21: aimon.session.idempotency.v1.Run.abandon_at:type_name -> google.protobuf.Timestamp
+	79,  // 22: aimon.session.idempotency.v1.Run.retention:type_name -> google.protobuf.Duration
+	80,  // 23: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
+	79,  // 24: aimon.session.idempotency.v1.Entry.ran:type_name -> google.protobuf.Duration
+	1,   // 25: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
+	12,  // 26: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
+	77,  // 27: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
+	81,  // 28: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
+	72,  // 29: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	76,  // 30: aimon.session.idempotency.v1.PutRequest.not_before:type_name -> google.protobuf.Timestamp
+	79,  // 31: aimon.session.idempotency.v1.PutRequest.timeout:type_name -> google.protobuf.Duration
+	15,  // 32: aimon.session.idempotency.v1.PutRequest.handler:type_name -> aimon.session.idempotency.v1.Handler
+	78,  // 33: aimon.session.idempotency.v1.PutRequest.parent:type_name -> aimon.session.v1.Parent
+	79,  // 34: aimon.session.idempotency.v1.Handler.max_wall_clock:type_name -> google.protobuf.Duration
+	13,  // 35: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
+	13,  // 36: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
+	82,  // 37: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
+	12,  // 38: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
+	73,  // 39: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	74,  // 40: aimon.session.idempotency.v1.FindHeadsResponse.heads:type_name -> aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
+	15,  // 41: aimon.session.idempotency.v1.StartRequest.handler:type_name -> aimon.session.idempotency.v1.Handler
+	13,  // 42: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
+	82,  // 43: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
+	83,  // 44: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
+	84,  // 45: aimon.session.idempotency.v1.EndRequest.waits:type_name -> aimon.session.v1.Wait
+	28,  // 46: aimon.session.idempotency.v1.EndRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
+	85,  // 47: aimon.session.idempotency.v1.Attempt.usage:type_name -> aimon.session.v1.TurnUsage
+	13,  // 48: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
+	28,  // 49: aimon.session.idempotency.v1.RecoverRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
+	13,  // 50: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
+	13,  // 51: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
+	84,  // 52: aimon.session.idempotency.v1.AnswerRequest.wait:type_name -> aimon.session.v1.Wait
+	13,  // 53: aimon.session.idempotency.v1.AnswerResponse.view:type_name -> aimon.session.idempotency.v1.View
+	80,  // 54: aimon.session.idempotency.v1.ReserveResponse.turns:type_name -> aimon.session.v1.Turn
+	78,  // 55: aimon.session.idempotency.v1.CancelCallRequest.parent:type_name -> aimon.session.v1.Parent
+	1,   // 56: aimon.session.idempotency.v1.CancelCallResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	79,  // 57: aimon.session.idempotency.v1.TakeDueRequest.hide_for:type_name -> google.protobuf.Duration
+	1,   // 58: aimon.session.idempotency.v1.FireResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	1,   // 59: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	1,   // 60: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	79,  // 61: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
+	76,  // 62: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
+	12,  // 63: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
+	28,  // 64: aimon.session.idempotency.v1.TakeSnapshotRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
+	60,  // 65: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	1,   // 66: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	80,  // 67: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
+	86,  // 68: aimon.session.idempotency.v1.TakeSnapshotResponse.chains:type_name -> aimon.session.v1.ExportedChains
+	60,  // 69: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	75,  // 70: aimon.session.idempotency.v1.ExportRequest.record_labels:type_name -> aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
+	87,  // 71: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
+	65,  // 72: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	86,  // 73: aimon.session.idempotency.v1.PrepareImportRequest.chains:type_name -> aimon.session.v1.ExportedChains
+	78,  // 74: aimon.session.idempotency.v1.PrepareImportRequest.parent:type_name -> aimon.session.v1.Parent
+	9,   // 75: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	65,  // 76: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	87,  // 77: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
+	9,   // 78: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	1,   // 79: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry.value:type_name -> aimon.session.idempotency.v1.Head
+	14,  // 80: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
+	17,  // 81: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
+	19,  // 82: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
+	21,  // 83: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
+	23,  // 84: aimon.session.idempotency.v1.LedgerService.FindHeads:input_type -> aimon.session.idempotency.v1.FindHeadsRequest
+	25,  // 85: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
+	27,  // 86: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
+	30,  // 87: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
+	32,  // 88: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
+	34,  // 89: aimon.session.idempotency.v1.LedgerService.Answer:input_type -> aimon.session.idempotency.v1.AnswerRequest
+	36,  // 90: aimon.session.idempotency.v1.LedgerService.Reserve:input_type -> aimon.session.idempotency.v1.ReserveRequest
+	38,  // 91: aimon.session.idempotency.v1.LedgerService.CancelCall:input_type -> aimon.session.idempotency.v1.CancelCallRequest
+	40,  // 92: aimon.session.idempotency.v1.LedgerService.MarkSent:input_type -> aimon.session.idempotency.v1.MarkSentRequest
+	42,  // 93: aimon.session.idempotency.v1.LedgerService.TakeDue:input_type -> aimon.session.idempotency.v1.TakeDueRequest
+	44,  // 94: aimon.session.idempotency.v1.LedgerService.Fire:input_type -> aimon.session.idempotency.v1.FireRequest
+	46,  // 95: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
+	48,  // 96: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
+	50,  // 97: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
+	52,  // 98: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
+	54,  // 99: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
+	56,  // 100: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
+	58,  // 101: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
+	61,  // 102: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
+	63,  // 103: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
+	66,  // 104: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
+	68,  // 105: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
+	70,  // 106: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
+	16,  // 107: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
+	18,  // 108: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
+	20,  // 109: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
+	22,  // 110: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
+	24,  // 111: aimon.session.idempotency.v1.LedgerService.FindHeads:output_type -> aimon.session.idempotency.v1.FindHeadsResponse
+	26,  // 112: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
+	29,  // 113: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
+	31,  // 114: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
+	33,  // 115: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
+	35,  // 116: aimon.session.idempotency.v1.LedgerService.Answer:output_type -> aimon.session.idempotency.v1.AnswerResponse
+	37,  // 117: aimon.session.idempotency.v1.LedgerService.Reserve:output_type -> aimon.session.idempotency.v1.ReserveResponse
+	39,  // 118: aimon.session.idempotency.v1.LedgerService.CancelCall:output_type -> aimon.session.idempotency.v1.CancelCallResponse
+	41,  // 119: aimon.session.idempotency.v1.LedgerService.MarkSent:output_type -> aimon.session.idempotency.v1.MarkSentResponse
+	43,  // 120: aimon.session.idempotency.v1.LedgerService.TakeDue:output_type -> aimon.session.idempotency.v1.TakeDueResponse
+	45,  // 121: aimon.session.idempotency.v1.LedgerService.Fire:output_type -> aimon.session.idempotency.v1.FireResponse
+	47,  // 122: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
+	49,  // 123: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
+	51,  // 124: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
+	53,  // 125: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
+	55,  // 126: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
+	57,  // 127: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
+	59,  // 128: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
+	62,  // 129: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
+	64,  // 130: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
+	67,  // 131: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
+	69,  // 132: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
+	71,  // 133: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
+	107, // [107:134] is the sub-list for method output_type
+	80,  // [80:107] is the sub-list for method input_type
+	80,  // [80:80] is the sub-list for extension type_name
+	80,  // [80:80] is the sub-list for extension extendee
+	0,   // [0:80] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_idempotency_v1_idempotency_proto_init() }

@@ -63,6 +63,9 @@ const (
 	// RecordStoreServiceReadMessagesProcedure is the procedure name of the RecordStoreService's
 	// ReadMessages RPC.
 	RecordStoreServiceReadMessagesProcedure = "/aimon.session.records.v1.RecordStoreService/ReadMessages"
+	// RecordStoreServiceExportValuesProcedure is the procedure name of the RecordStoreService's
+	// ExportValues RPC.
+	RecordStoreServiceExportValuesProcedure = "/aimon.session.records.v1.RecordStoreService/ExportValues"
 	// RecordStoreServiceListProcedure is the procedure name of the RecordStoreService's List RPC.
 	RecordStoreServiceListProcedure = "/aimon.session.records.v1.RecordStoreService/List"
 	// RecordStoreServiceListIdleProcedure is the procedure name of the RecordStoreService's ListIdle
@@ -171,6 +174,13 @@ var (
 			Procedure:  RecordStoreServiceReadMessagesProcedure,
 		}
 	})
+	recordStoreServiceExportValuesSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("ExportValues"),
+			Procedure:  RecordStoreServiceExportValuesProcedure,
+		}
+	})
 	recordStoreServiceListSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
@@ -221,6 +231,8 @@ type RecordStoreServiceClient interface {
 	NoteLostTurn(context.Context, *NoteLostTurnRequest) (*NoteLostTurnResponse, error)
 	Load(context.Context, *LoadRequest) (*LoadResponse, error)
 	ReadMessages(context.Context, *ReadMessagesRequest) (*ReadMessagesResponse, error)
+	// ExportValues reads a page of the values that a Load saw, or fails with VERSION_MISMATCH if it no longer can.
+	ExportValues(context.Context, *ExportValuesRequest) (*ExportValuesResponse, error)
 	List(context.Context, *ListRequest) (*ListResponse, error)
 	// ListIdle looks at a page of the records of all tenants, and returns those that have not changed for a while.
 	ListIdle(context.Context, *ListIdleRequest) (*ListIdleResponse, error)
@@ -264,6 +276,8 @@ type RecordStoreServiceHandler interface {
 	NoteLostTurn(context.Context, *NoteLostTurnRequest) (*NoteLostTurnResponse, error)
 	Load(context.Context, *LoadRequest) (*LoadResponse, error)
 	ReadMessages(context.Context, *ReadMessagesRequest) (*ReadMessagesResponse, error)
+	// ExportValues reads a page of the values that a Load saw, or fails with VERSION_MISMATCH if it no longer can.
+	ExportValues(context.Context, *ExportValuesRequest) (*ExportValuesResponse, error)
 	List(context.Context, *ListRequest) (*ListResponse, error)
 	// ListIdle looks at a page of the records of all tenants, and returns those that have not changed for a while.
 	ListIdle(context.Context, *ListIdleRequest) (*ListIdleResponse, error)
@@ -291,6 +305,7 @@ func RegisterRecordStoreServiceHandler(server *connect.Server, svc RecordStoreSe
 		connect.Method{Spec: recordStoreServiceNoteLostTurnSpec(), Handler: adapter.noteLostTurn},
 		connect.Method{Spec: recordStoreServiceLoadSpec(), Handler: adapter.load},
 		connect.Method{Spec: recordStoreServiceReadMessagesSpec(), Handler: adapter.readMessages},
+		connect.Method{Spec: recordStoreServiceExportValuesSpec(), Handler: adapter.exportValues},
 		connect.Method{Spec: recordStoreServiceListSpec(), Handler: adapter.list},
 		connect.Method{Spec: recordStoreServiceListIdleSpec(), Handler: adapter.listIdle},
 		connect.Method{Spec: recordStoreServiceEraseSpec(), Handler: adapter.erase},
@@ -354,6 +369,10 @@ func (UnimplementedRecordStoreServiceHandler) Load(context.Context, *LoadRequest
 
 func (UnimplementedRecordStoreServiceHandler) ReadMessages(context.Context, *ReadMessagesRequest) (*ReadMessagesResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.ReadMessages is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) ExportValues(context.Context, *ExportValuesRequest) (*ExportValuesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.ExportValues is not implemented")
 }
 
 func (UnimplementedRecordStoreServiceHandler) List(context.Context, *ListRequest) (*ListResponse, error) {
@@ -479,6 +498,14 @@ func (c *recordStoreServiceClient) Load(ctx context.Context, req *LoadRequest) (
 func (c *recordStoreServiceClient) ReadMessages(ctx context.Context, req *ReadMessagesRequest) (*ReadMessagesResponse, error) {
 	var res ReadMessagesResponse
 	if err := c.client.CallUnary(ctx, recordStoreServiceReadMessagesSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) ExportValues(ctx context.Context, req *ExportValuesRequest) (*ExportValuesResponse, error) {
+	var res ExportValuesResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceExportValuesSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -672,6 +699,18 @@ func (h recordStoreServiceHandler) readMessages(ctx context.Context, _ connect.S
 		return err
 	}
 	res, err := h.svc.ReadMessages(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) exportValues(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ExportValuesRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ExportValues(ctx, &req)
 	if err != nil {
 		return err
 	}

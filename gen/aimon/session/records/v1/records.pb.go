@@ -2567,6 +2567,7 @@ type LoadRequest struct {
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
 	// Leave out the texts that may be large: system prompt, state, and the last turn's answer and error.
 	Brief         bool `protobuf:"varint,2,opt,name=brief,proto3" json:"brief,omitempty"`
+	ForExport     bool `protobuf:"varint,3,opt,name=for_export,json=forExport,proto3" json:"for_export,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2615,9 +2616,19 @@ func (x *LoadRequest) GetBrief() bool {
 	return false
 }
 
+func (x *LoadRequest) GetForExport() bool {
+	if x != nil {
+		return x.ForExport
+	}
+	return false
+}
+
 type LoadResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Head          *Head                  `protobuf:"bytes,1,opt,name=head,proto3" json:"head,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Head  *Head                  `protobuf:"bytes,1,opt,name=head,proto3" json:"head,omitempty"`
+	// These two answer for_export. The first has only the fields that the record knows, and the second is absent if there are no values.
+	Chains        *v1.ExportedChains `protobuf:"bytes,2,opt,name=chains,proto3" json:"chains,omitempty"`
+	Values        *ValueRange        `protobuf:"bytes,3,opt,name=values,proto3" json:"values,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2659,6 +2670,205 @@ func (x *LoadResponse) GetHead() *Head {
 	return nil
 }
 
+func (x *LoadResponse) GetChains() *v1.ExportedChains {
+	if x != nil {
+		return x.Chains
+	}
+	return nil
+}
+
+func (x *LoadResponse) GetValues() *ValueRange {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+// ValueRange is what is left of an export of a record's values.
+type ValueRange struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Generation int64                  `protobuf:"varint,1,opt,name=generation,proto3" json:"generation,omitempty"`
+	// Values that were added after the export began have higher positions.
+	ThroughPosition int64 `protobuf:"varint,2,opt,name=through_position,json=throughPosition,proto3" json:"through_position,omitempty"`
+	// The names of the base's texts that are still to come.
+	BaseTexts []string `protobuf:"bytes,3,rep,name=base_texts,json=baseTexts,proto3" json:"base_texts,omitempty"`
+	Group     string   `protobuf:"bytes,4,opt,name=group,proto3" json:"group,omitempty"`
+	// 0 means that the group has been read.
+	AfterPosition int64 `protobuf:"varint,5,opt,name=after_position,json=afterPosition,proto3" json:"after_position,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ValueRange) Reset() {
+	*x = ValueRange{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ValueRange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ValueRange) ProtoMessage() {}
+
+func (x *ValueRange) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ValueRange.ProtoReflect.Descriptor instead.
+func (*ValueRange) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *ValueRange) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *ValueRange) GetThroughPosition() int64 {
+	if x != nil {
+		return x.ThroughPosition
+	}
+	return 0
+}
+
+func (x *ValueRange) GetBaseTexts() []string {
+	if x != nil {
+		return x.BaseTexts
+	}
+	return nil
+}
+
+func (x *ValueRange) GetGroup() string {
+	if x != nil {
+		return x.Group
+	}
+	return ""
+}
+
+func (x *ValueRange) GetAfterPosition() int64 {
+	if x != nil {
+		return x.AfterPosition
+	}
+	return 0
+}
+
+type ExportValuesRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Rest          *ValueRange            `protobuf:"bytes,2,opt,name=rest,proto3" json:"rest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportValuesRequest) Reset() {
+	*x = ExportValuesRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportValuesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportValuesRequest) ProtoMessage() {}
+
+func (x *ExportValuesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportValuesRequest.ProtoReflect.Descriptor instead.
+func (*ExportValuesRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *ExportValuesRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *ExportValuesRequest) GetRest() *ValueRange {
+	if x != nil {
+		return x.Rest
+	}
+	return nil
+}
+
+type ExportValuesResponse struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Values []*v1.ExportedValue    `protobuf:"bytes,1,rep,name=values,proto3" json:"values,omitempty"`
+	// Absent on the last page.
+	Rest          *ValueRange `protobuf:"bytes,2,opt,name=rest,proto3" json:"rest,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportValuesResponse) Reset() {
+	*x = ExportValuesResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[40]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportValuesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportValuesResponse) ProtoMessage() {}
+
+func (x *ExportValuesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[40]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportValuesResponse.ProtoReflect.Descriptor instead.
+func (*ExportValuesResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{40}
+}
+
+func (x *ExportValuesResponse) GetValues() []*v1.ExportedValue {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *ExportValuesResponse) GetRest() *ValueRange {
+	if x != nil {
+		return x.Rest
+	}
+	return nil
+}
+
 // TranscriptRange is what is left of a read, in the transcript as it was when the read began.
 type TranscriptRange struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -2673,7 +2883,7 @@ type TranscriptRange struct {
 
 func (x *TranscriptRange) Reset() {
 	*x = TranscriptRange{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[38]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2685,7 +2895,7 @@ func (x *TranscriptRange) String() string {
 func (*TranscriptRange) ProtoMessage() {}
 
 func (x *TranscriptRange) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[38]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2698,7 +2908,7 @@ func (x *TranscriptRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TranscriptRange.ProtoReflect.Descriptor instead.
 func (*TranscriptRange) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{38}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *TranscriptRange) GetFromSeq() int32 {
@@ -2744,7 +2954,7 @@ type ReadMessagesRequest struct {
 
 func (x *ReadMessagesRequest) Reset() {
 	*x = ReadMessagesRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[39]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2756,7 +2966,7 @@ func (x *ReadMessagesRequest) String() string {
 func (*ReadMessagesRequest) ProtoMessage() {}
 
 func (x *ReadMessagesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[39]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2769,7 +2979,7 @@ func (x *ReadMessagesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadMessagesRequest.ProtoReflect.Descriptor instead.
 func (*ReadMessagesRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{39}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ReadMessagesRequest) GetSessionKey() string {
@@ -2828,7 +3038,7 @@ type ReadMessagesResponse struct {
 
 func (x *ReadMessagesResponse) Reset() {
 	*x = ReadMessagesResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[40]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2840,7 +3050,7 @@ func (x *ReadMessagesResponse) String() string {
 func (*ReadMessagesResponse) ProtoMessage() {}
 
 func (x *ReadMessagesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[40]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2853,7 +3063,7 @@ func (x *ReadMessagesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadMessagesResponse.ProtoReflect.Descriptor instead.
 func (*ReadMessagesResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{40}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ReadMessagesResponse) GetEntries() []*v1.TranscriptEntry {
@@ -2898,7 +3108,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[41]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2910,7 +3120,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[41]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2923,7 +3133,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{41}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ListRequest) GetTenant() string {
@@ -2973,7 +3183,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[42]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2985,7 +3195,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[42]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2998,7 +3208,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{42}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ListResponse) GetRecords() []*v1.SessionRecord {
@@ -3026,7 +3236,7 @@ type ListIdleRequest struct {
 
 func (x *ListIdleRequest) Reset() {
 	*x = ListIdleRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3038,7 +3248,7 @@ func (x *ListIdleRequest) String() string {
 func (*ListIdleRequest) ProtoMessage() {}
 
 func (x *ListIdleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3051,7 +3261,7 @@ func (x *ListIdleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIdleRequest.ProtoReflect.Descriptor instead.
 func (*ListIdleRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{43}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ListIdleRequest) GetIdleFor() *durationpb.Duration {
@@ -3079,7 +3289,7 @@ type ListIdleResponse struct {
 
 func (x *ListIdleResponse) Reset() {
 	*x = ListIdleResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3091,7 +3301,7 @@ func (x *ListIdleResponse) String() string {
 func (*ListIdleResponse) ProtoMessage() {}
 
 func (x *ListIdleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3104,7 +3314,7 @@ func (x *ListIdleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIdleResponse.ProtoReflect.Descriptor instead.
 func (*ListIdleResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{44}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ListIdleResponse) GetRecords() []*IdleRecord {
@@ -3134,7 +3344,7 @@ type IdleRecord struct {
 
 func (x *IdleRecord) Reset() {
 	*x = IdleRecord{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3146,7 +3356,7 @@ func (x *IdleRecord) String() string {
 func (*IdleRecord) ProtoMessage() {}
 
 func (x *IdleRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3159,7 +3369,7 @@ func (x *IdleRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdleRecord.ProtoReflect.Descriptor instead.
 func (*IdleRecord) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{45}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *IdleRecord) GetSessionKey() string {
@@ -3200,7 +3410,7 @@ type EraseRequest struct {
 
 func (x *EraseRequest) Reset() {
 	*x = EraseRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3212,7 +3422,7 @@ func (x *EraseRequest) String() string {
 func (*EraseRequest) ProtoMessage() {}
 
 func (x *EraseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3225,7 +3435,7 @@ func (x *EraseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseRequest.ProtoReflect.Descriptor instead.
 func (*EraseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{46}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *EraseRequest) GetSessionKey() string {
@@ -3252,7 +3462,7 @@ type EraseResponse struct {
 
 func (x *EraseResponse) Reset() {
 	*x = EraseResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3264,7 +3474,7 @@ func (x *EraseResponse) String() string {
 func (*EraseResponse) ProtoMessage() {}
 
 func (x *EraseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3277,7 +3487,7 @@ func (x *EraseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseResponse.ProtoReflect.Descriptor instead.
 func (*EraseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{47}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *EraseResponse) GetMore() bool {
@@ -3510,13 +3720,34 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"generation\x18\x02 \x01(\x03R\n" +
 	"generation\x12;\n" +
 	"\x04turn\x18\x03 \x01(\v2'.aimon.session.records.v1.CommittedTurnR\x04turn\"\x16\n" +
-	"\x14NoteLostTurnResponse\"D\n" +
+	"\x14NoteLostTurnResponse\"c\n" +
 	"\vLoadRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x14\n" +
-	"\x05brief\x18\x02 \x01(\bR\x05brief\"B\n" +
+	"\x05brief\x18\x02 \x01(\bR\x05brief\x12\x1d\n" +
+	"\n" +
+	"for_export\x18\x03 \x01(\bR\tforExport\"\xba\x01\n" +
 	"\fLoadResponse\x122\n" +
-	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"y\n" +
+	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\x128\n" +
+	"\x06chains\x18\x02 \x01(\v2 .aimon.session.v1.ExportedChainsR\x06chains\x12<\n" +
+	"\x06values\x18\x03 \x01(\v2$.aimon.session.records.v1.ValueRangeR\x06values\"\xb3\x01\n" +
+	"\n" +
+	"ValueRange\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x01 \x01(\x03R\n" +
+	"generation\x12)\n" +
+	"\x10through_position\x18\x02 \x01(\x03R\x0fthroughPosition\x12\x1d\n" +
+	"\n" +
+	"base_texts\x18\x03 \x03(\tR\tbaseTexts\x12\x14\n" +
+	"\x05group\x18\x04 \x01(\tR\x05group\x12%\n" +
+	"\x0eafter_position\x18\x05 \x01(\x03R\rafterPosition\"p\n" +
+	"\x13ExportValuesRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x128\n" +
+	"\x04rest\x18\x02 \x01(\v2$.aimon.session.records.v1.ValueRangeR\x04rest\"\x89\x01\n" +
+	"\x14ExportValuesResponse\x127\n" +
+	"\x06values\x18\x01 \x03(\v2\x1f.aimon.session.v1.ExportedValueR\x06values\x128\n" +
+	"\x04rest\x18\x02 \x01(\v2$.aimon.session.records.v1.ValueRangeR\x04rest\"y\n" +
 	"\x0fTranscriptRange\x12\x19\n" +
 	"\bfrom_seq\x18\x01 \x01(\x05R\afromSeq\x12\x15\n" +
 	"\x06to_seq\x18\x02 \x01(\x05R\x05toSeq\x12\x18\n" +
@@ -3571,7 +3802,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\rCounterChange\x12\x1e\n" +
 	"\x1aCOUNTER_CHANGE_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18COUNTER_CHANGE_INCREMENT\x10\x01\x12\x18\n" +
-	"\x14COUNTER_CHANGE_RESET\x10\x022\xc2\r\n" +
+	"\x14COUNTER_CHANGE_RESET\x10\x022\xb1\x0e\n" +
 	"\x12RecordStoreService\x12d\n" +
 	"\tProvision\x12*.aimon.session.records.v1.ProvisionRequest\x1a+.aimon.session.records.v1.ProvisionResponse\x12g\n" +
 	"\n" +
@@ -3588,7 +3819,8 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\fAddTaskUsage\x12-.aimon.session.records.v1.AddTaskUsageRequest\x1a..aimon.session.records.v1.AddTaskUsageResponse\x12m\n" +
 	"\fNoteLostTurn\x12-.aimon.session.records.v1.NoteLostTurnRequest\x1a..aimon.session.records.v1.NoteLostTurnResponse\x12U\n" +
 	"\x04Load\x12%.aimon.session.records.v1.LoadRequest\x1a&.aimon.session.records.v1.LoadResponse\x12m\n" +
-	"\fReadMessages\x12-.aimon.session.records.v1.ReadMessagesRequest\x1a..aimon.session.records.v1.ReadMessagesResponse\x12U\n" +
+	"\fReadMessages\x12-.aimon.session.records.v1.ReadMessagesRequest\x1a..aimon.session.records.v1.ReadMessagesResponse\x12m\n" +
+	"\fExportValues\x12-.aimon.session.records.v1.ExportValuesRequest\x1a..aimon.session.records.v1.ExportValuesResponse\x12U\n" +
 	"\x04List\x12%.aimon.session.records.v1.ListRequest\x1a&.aimon.session.records.v1.ListResponse\x12a\n" +
 	"\bListIdle\x12).aimon.session.records.v1.ListIdleRequest\x1a*.aimon.session.records.v1.ListIdleResponse\x12X\n" +
 	"\x05Erase\x12&.aimon.session.records.v1.EraseRequest\x1a'.aimon.session.records.v1.EraseResponseB\xf2\x01\n" +
@@ -3607,7 +3839,7 @@ func file_aimon_session_records_v1_records_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_records_v1_records_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
+var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 54)
 var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(CounterChange)(0),              // 0: aimon.session.records.v1.CounterChange
 	(*Head)(nil),                    // 1: aimon.session.records.v1.Head
@@ -3648,136 +3880,148 @@ var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(*NoteLostTurnResponse)(nil),    // 36: aimon.session.records.v1.NoteLostTurnResponse
 	(*LoadRequest)(nil),             // 37: aimon.session.records.v1.LoadRequest
 	(*LoadResponse)(nil),            // 38: aimon.session.records.v1.LoadResponse
-	(*TranscriptRange)(nil),         // 39: aimon.session.records.v1.TranscriptRange
-	(*ReadMessagesRequest)(nil),     // 40: aimon.session.records.v1.ReadMessagesRequest
-	(*ReadMessagesResponse)(nil),    // 41: aimon.session.records.v1.ReadMessagesResponse
-	(*ListRequest)(nil),             // 42: aimon.session.records.v1.ListRequest
-	(*ListResponse)(nil),            // 43: aimon.session.records.v1.ListResponse
-	(*ListIdleRequest)(nil),         // 44: aimon.session.records.v1.ListIdleRequest
-	(*ListIdleResponse)(nil),        // 45: aimon.session.records.v1.ListIdleResponse
-	(*IdleRecord)(nil),              // 46: aimon.session.records.v1.IdleRecord
-	(*EraseRequest)(nil),            // 47: aimon.session.records.v1.EraseRequest
-	(*EraseResponse)(nil),           // 48: aimon.session.records.v1.EraseResponse
-	nil,                             // 49: aimon.session.records.v1.ProvisionRequest.LabelsEntry
-	nil,                             // 50: aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
-	nil,                             // 51: aimon.session.records.v1.ListRequest.LabelsEntry
-	(*v1.SessionRecord)(nil),        // 52: aimon.session.v1.SessionRecord
-	(*v1.TurnUsage)(nil),            // 53: aimon.session.v1.TurnUsage
-	(v1.TurnState)(0),               // 54: aimon.session.v1.TurnState
-	(*timestamppb.Timestamp)(nil),   // 55: google.protobuf.Timestamp
-	(*v1.TurnError)(nil),            // 56: aimon.session.v1.TurnError
-	(*v1.Wait)(nil),                 // 57: aimon.session.v1.Wait
-	(*v1.Parent)(nil),               // 58: aimon.session.v1.Parent
-	(*v1.ImportRecordRequest)(nil),  // 59: aimon.session.v1.ImportRecordRequest
-	(*v1.Usage)(nil),                // 60: aimon.session.v1.Usage
-	(*v1.SessionTotals)(nil),        // 61: aimon.session.v1.SessionTotals
-	(*v1.ExecutionBudget)(nil),      // 62: aimon.session.v1.ExecutionBudget
-	(*durationpb.Duration)(nil),     // 63: google.protobuf.Duration
-	(*v1.Base)(nil),                 // 64: aimon.session.v1.Base
-	(*v1.Step)(nil),                 // 65: aimon.session.v1.Step
-	(*v1.Grant)(nil),                // 66: aimon.session.v1.Grant
-	(v1.Scope)(0),                   // 67: aimon.session.v1.Scope
-	(*v1.TranscriptEntry)(nil),      // 68: aimon.session.v1.TranscriptEntry
+	(*ValueRange)(nil),              // 39: aimon.session.records.v1.ValueRange
+	(*ExportValuesRequest)(nil),     // 40: aimon.session.records.v1.ExportValuesRequest
+	(*ExportValuesResponse)(nil),    // 41: aimon.session.records.v1.ExportValuesResponse
+	(*TranscriptRange)(nil),         // 42: aimon.session.records.v1.TranscriptRange
+	(*ReadMessagesRequest)(nil),     // 43: aimon.session.records.v1.ReadMessagesRequest
+	(*ReadMessagesResponse)(nil),    // 44: aimon.session.records.v1.ReadMessagesResponse
+	(*ListRequest)(nil),             // 45: aimon.session.records.v1.ListRequest
+	(*ListResponse)(nil),            // 46: aimon.session.records.v1.ListResponse
+	(*ListIdleRequest)(nil),         // 47: aimon.session.records.v1.ListIdleRequest
+	(*ListIdleResponse)(nil),        // 48: aimon.session.records.v1.ListIdleResponse
+	(*IdleRecord)(nil),              // 49: aimon.session.records.v1.IdleRecord
+	(*EraseRequest)(nil),            // 50: aimon.session.records.v1.EraseRequest
+	(*EraseResponse)(nil),           // 51: aimon.session.records.v1.EraseResponse
+	nil,                             // 52: aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	nil,                             // 53: aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
+	nil,                             // 54: aimon.session.records.v1.ListRequest.LabelsEntry
+	(*v1.SessionRecord)(nil),        // 55: aimon.session.v1.SessionRecord
+	(*v1.TurnUsage)(nil),            // 56: aimon.session.v1.TurnUsage
+	(v1.TurnState)(0),               // 57: aimon.session.v1.TurnState
+	(*timestamppb.Timestamp)(nil),   // 58: google.protobuf.Timestamp
+	(*v1.TurnError)(nil),            // 59: aimon.session.v1.TurnError
+	(*v1.Wait)(nil),                 // 60: aimon.session.v1.Wait
+	(*v1.Parent)(nil),               // 61: aimon.session.v1.Parent
+	(*v1.ImportRecordRequest)(nil),  // 62: aimon.session.v1.ImportRecordRequest
+	(*v1.Usage)(nil),                // 63: aimon.session.v1.Usage
+	(*v1.SessionTotals)(nil),        // 64: aimon.session.v1.SessionTotals
+	(*v1.ExecutionBudget)(nil),      // 65: aimon.session.v1.ExecutionBudget
+	(*durationpb.Duration)(nil),     // 66: google.protobuf.Duration
+	(*v1.Base)(nil),                 // 67: aimon.session.v1.Base
+	(*v1.Step)(nil),                 // 68: aimon.session.v1.Step
+	(*v1.Grant)(nil),                // 69: aimon.session.v1.Grant
+	(v1.Scope)(0),                   // 70: aimon.session.v1.Scope
+	(*v1.ExportedChains)(nil),       // 71: aimon.session.v1.ExportedChains
+	(*v1.ExportedValue)(nil),        // 72: aimon.session.v1.ExportedValue
+	(*v1.TranscriptEntry)(nil),      // 73: aimon.session.v1.TranscriptEntry
 }
 var file_aimon_session_records_v1_records_proto_depIdxs = []int32{
-	52, // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
+	55, // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
 	3,  // 1: aimon.session.records.v1.Head.last_turn:type_name -> aimon.session.records.v1.CommittedTurn
 	3,  // 2: aimon.session.records.v1.Head.lost_turn:type_name -> aimon.session.records.v1.CommittedTurn
 	2,  // 3: aimon.session.records.v1.Head.progress:type_name -> aimon.session.records.v1.Progress
-	53, // 4: aimon.session.records.v1.Progress.usage:type_name -> aimon.session.v1.TurnUsage
-	54, // 5: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
-	55, // 6: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
-	56, // 7: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
-	57, // 8: aimon.session.records.v1.CommittedTurn.waits:type_name -> aimon.session.v1.Wait
+	56, // 4: aimon.session.records.v1.Progress.usage:type_name -> aimon.session.v1.TurnUsage
+	57, // 5: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
+	58, // 6: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
+	59, // 7: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
+	60, // 8: aimon.session.records.v1.CommittedTurn.waits:type_name -> aimon.session.v1.Wait
 	2,  // 9: aimon.session.records.v1.CommittedTurn.progress:type_name -> aimon.session.records.v1.Progress
-	49, // 10: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	52, // 10: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
 	5,  // 11: aimon.session.records.v1.ProvisionRequest.import:type_name -> aimon.session.records.v1.ImportTerms
-	58, // 12: aimon.session.records.v1.ProvisionRequest.parent:type_name -> aimon.session.v1.Parent
+	61, // 12: aimon.session.records.v1.ProvisionRequest.parent:type_name -> aimon.session.v1.Parent
 	1,  // 13: aimon.session.records.v1.ProvisionResponse.head:type_name -> aimon.session.records.v1.Head
-	50, // 14: aimon.session.records.v1.RaiseFenceRequest.labels:type_name -> aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
+	53, // 14: aimon.session.records.v1.RaiseFenceRequest.labels:type_name -> aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
 	1,  // 15: aimon.session.records.v1.RaiseFenceResponse.head:type_name -> aimon.session.records.v1.Head
 	10, // 16: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
 	12, // 17: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
 	13, // 18: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
 	0,  // 19: aimon.session.records.v1.Change.compaction_failures:type_name -> aimon.session.records.v1.CounterChange
-	59, // 20: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
+	62, // 20: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
 	11, // 21: aimon.session.records.v1.Change.link:type_name -> aimon.session.records.v1.Link
-	54, // 22: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
-	56, // 23: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
-	60, // 24: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
-	57, // 25: aimon.session.records.v1.Commit.waits:type_name -> aimon.session.v1.Wait
-	61, // 26: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
-	62, // 27: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	57, // 22: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
+	59, // 23: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
+	63, // 24: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
+	60, // 25: aimon.session.records.v1.Commit.waits:type_name -> aimon.session.v1.Wait
+	64, // 26: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
+	65, // 27: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
 	1,  // 28: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
 	15, // 29: aimon.session.records.v1.BeginRunRequest.writer:type_name -> aimon.session.records.v1.Writer
-	63, // 30: aimon.session.records.v1.BeginRunRequest.retention:type_name -> google.protobuf.Duration
-	57, // 31: aimon.session.records.v1.BeginRunRequest.answers:type_name -> aimon.session.v1.Wait
-	64, // 32: aimon.session.records.v1.BeginRunResponse.base:type_name -> aimon.session.v1.Base
+	66, // 30: aimon.session.records.v1.BeginRunRequest.retention:type_name -> google.protobuf.Duration
+	60, // 31: aimon.session.records.v1.BeginRunRequest.answers:type_name -> aimon.session.v1.Wait
+	67, // 32: aimon.session.records.v1.BeginRunResponse.base:type_name -> aimon.session.v1.Base
 	15, // 33: aimon.session.records.v1.WriteStepRequest.writer:type_name -> aimon.session.records.v1.Writer
-	56, // 34: aimon.session.records.v1.WriteStepRequest.error:type_name -> aimon.session.v1.TurnError
-	60, // 35: aimon.session.records.v1.WriteStepRequest.usage:type_name -> aimon.session.v1.Usage
-	65, // 36: aimon.session.records.v1.WriteStepResponse.step:type_name -> aimon.session.v1.Step
-	65, // 37: aimon.session.records.v1.StoredStep.step:type_name -> aimon.session.v1.Step
-	65, // 38: aimon.session.records.v1.ListStepsResponse.steps:type_name -> aimon.session.v1.Step
-	66, // 39: aimon.session.records.v1.StoredGrant.grant:type_name -> aimon.session.v1.Grant
-	67, // 40: aimon.session.records.v1.Grantee.scope:type_name -> aimon.session.v1.Scope
+	59, // 34: aimon.session.records.v1.WriteStepRequest.error:type_name -> aimon.session.v1.TurnError
+	63, // 35: aimon.session.records.v1.WriteStepRequest.usage:type_name -> aimon.session.v1.Usage
+	68, // 36: aimon.session.records.v1.WriteStepResponse.step:type_name -> aimon.session.v1.Step
+	68, // 37: aimon.session.records.v1.StoredStep.step:type_name -> aimon.session.v1.Step
+	68, // 38: aimon.session.records.v1.ListStepsResponse.steps:type_name -> aimon.session.v1.Step
+	69, // 39: aimon.session.records.v1.StoredGrant.grant:type_name -> aimon.session.v1.Grant
+	70, // 40: aimon.session.records.v1.Grantee.scope:type_name -> aimon.session.v1.Scope
 	24, // 41: aimon.session.records.v1.PutGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	66, // 42: aimon.session.records.v1.PutGrantRequest.grant:type_name -> aimon.session.v1.Grant
+	69, // 42: aimon.session.records.v1.PutGrantRequest.grant:type_name -> aimon.session.v1.Grant
 	24, // 43: aimon.session.records.v1.FindGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	66, // 44: aimon.session.records.v1.FindGrantResponse.grant:type_name -> aimon.session.v1.Grant
+	69, // 44: aimon.session.records.v1.FindGrantResponse.grant:type_name -> aimon.session.v1.Grant
 	24, // 45: aimon.session.records.v1.ListGrantsRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	66, // 46: aimon.session.records.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
+	69, // 46: aimon.session.records.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
 	24, // 47: aimon.session.records.v1.RevokeGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	60, // 48: aimon.session.records.v1.AddTaskUsageRequest.usage:type_name -> aimon.session.v1.Usage
+	63, // 48: aimon.session.records.v1.AddTaskUsageRequest.usage:type_name -> aimon.session.v1.Usage
 	3,  // 49: aimon.session.records.v1.NoteLostTurnRequest.turn:type_name -> aimon.session.records.v1.CommittedTurn
 	1,  // 50: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
-	39, // 51: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	68, // 52: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	39, // 53: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	1,  // 54: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
-	51, // 55: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
-	52, // 56: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
-	63, // 57: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
-	46, // 58: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
-	4,  // 59: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
-	7,  // 60: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
-	9,  // 61: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
-	16, // 62: aimon.session.records.v1.RecordStoreService.BeginRun:input_type -> aimon.session.records.v1.BeginRunRequest
-	18, // 63: aimon.session.records.v1.RecordStoreService.WriteStep:input_type -> aimon.session.records.v1.WriteStepRequest
-	21, // 64: aimon.session.records.v1.RecordStoreService.ListSteps:input_type -> aimon.session.records.v1.ListStepsRequest
-	25, // 65: aimon.session.records.v1.RecordStoreService.PutGrant:input_type -> aimon.session.records.v1.PutGrantRequest
-	27, // 66: aimon.session.records.v1.RecordStoreService.FindGrant:input_type -> aimon.session.records.v1.FindGrantRequest
-	29, // 67: aimon.session.records.v1.RecordStoreService.ListGrants:input_type -> aimon.session.records.v1.ListGrantsRequest
-	31, // 68: aimon.session.records.v1.RecordStoreService.RevokeGrant:input_type -> aimon.session.records.v1.RevokeGrantRequest
-	33, // 69: aimon.session.records.v1.RecordStoreService.AddTaskUsage:input_type -> aimon.session.records.v1.AddTaskUsageRequest
-	35, // 70: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
-	37, // 71: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
-	40, // 72: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
-	42, // 73: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
-	44, // 74: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
-	47, // 75: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
-	6,  // 76: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
-	8,  // 77: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
-	14, // 78: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
-	17, // 79: aimon.session.records.v1.RecordStoreService.BeginRun:output_type -> aimon.session.records.v1.BeginRunResponse
-	19, // 80: aimon.session.records.v1.RecordStoreService.WriteStep:output_type -> aimon.session.records.v1.WriteStepResponse
-	22, // 81: aimon.session.records.v1.RecordStoreService.ListSteps:output_type -> aimon.session.records.v1.ListStepsResponse
-	26, // 82: aimon.session.records.v1.RecordStoreService.PutGrant:output_type -> aimon.session.records.v1.PutGrantResponse
-	28, // 83: aimon.session.records.v1.RecordStoreService.FindGrant:output_type -> aimon.session.records.v1.FindGrantResponse
-	30, // 84: aimon.session.records.v1.RecordStoreService.ListGrants:output_type -> aimon.session.records.v1.ListGrantsResponse
-	32, // 85: aimon.session.records.v1.RecordStoreService.RevokeGrant:output_type -> aimon.session.records.v1.RevokeGrantResponse
-	34, // 86: aimon.session.records.v1.RecordStoreService.AddTaskUsage:output_type -> aimon.session.records.v1.AddTaskUsageResponse
-	36, // 87: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
-	38, // 88: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
-	41, // 89: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
-	43, // 90: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
-	45, // 91: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
-	48, // 92: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
-	76, // [76:93] is the sub-list for method output_type
-	59, // [59:76] is the sub-list for method input_type
-	59, // [59:59] is the sub-list for extension type_name
-	59, // [59:59] is the sub-list for extension extendee
-	0,  // [0:59] is the sub-list for field type_name
+	71, // 51: aimon.session.records.v1.LoadResponse.chains:type_name -> aimon.session.v1.ExportedChains
+	39, // 52: aimon.session.records.v1.LoadResponse.values:type_name -> aimon.session.records.v1.ValueRange
+	39, // 53: aimon.session.records.v1.ExportValuesRequest.rest:type_name -> aimon.session.records.v1.ValueRange
+	72, // 54: aimon.session.records.v1.ExportValuesResponse.values:type_name -> aimon.session.v1.ExportedValue
+	39, // 55: aimon.session.records.v1.ExportValuesResponse.rest:type_name -> aimon.session.records.v1.ValueRange
+	42, // 56: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	73, // 57: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	42, // 58: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	1,  // 59: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
+	54, // 60: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
+	55, // 61: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
+	66, // 62: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
+	49, // 63: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
+	4,  // 64: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
+	7,  // 65: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
+	9,  // 66: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
+	16, // 67: aimon.session.records.v1.RecordStoreService.BeginRun:input_type -> aimon.session.records.v1.BeginRunRequest
+	18, // 68: aimon.session.records.v1.RecordStoreService.WriteStep:input_type -> aimon.session.records.v1.WriteStepRequest
+	21, // 69: aimon.session.records.v1.RecordStoreService.ListSteps:input_type -> aimon.session.records.v1.ListStepsRequest
+	25, // 70: aimon.session.records.v1.RecordStoreService.PutGrant:input_type -> aimon.session.records.v1.PutGrantRequest
+	27, // 71: aimon.session.records.v1.RecordStoreService.FindGrant:input_type -> aimon.session.records.v1.FindGrantRequest
+	29, // 72: aimon.session.records.v1.RecordStoreService.ListGrants:input_type -> aimon.session.records.v1.ListGrantsRequest
+	31, // 73: aimon.session.records.v1.RecordStoreService.RevokeGrant:input_type -> aimon.session.records.v1.RevokeGrantRequest
+	33, // 74: aimon.session.records.v1.RecordStoreService.AddTaskUsage:input_type -> aimon.session.records.v1.AddTaskUsageRequest
+	35, // 75: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
+	37, // 76: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
+	43, // 77: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
+	40, // 78: aimon.session.records.v1.RecordStoreService.ExportValues:input_type -> aimon.session.records.v1.ExportValuesRequest
+	45, // 79: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
+	47, // 80: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
+	50, // 81: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
+	6,  // 82: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
+	8,  // 83: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
+	14, // 84: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
+	17, // 85: aimon.session.records.v1.RecordStoreService.BeginRun:output_type -> aimon.session.records.v1.BeginRunResponse
+	19, // 86: aimon.session.records.v1.RecordStoreService.WriteStep:output_type -> aimon.session.records.v1.WriteStepResponse
+	22, // 87: aimon.session.records.v1.RecordStoreService.ListSteps:output_type -> aimon.session.records.v1.ListStepsResponse
+	26, // 88: aimon.session.records.v1.RecordStoreService.PutGrant:output_type -> aimon.session.records.v1.PutGrantResponse
+	28, // 89: aimon.session.records.v1.RecordStoreService.FindGrant:output_type -> aimon.session.records.v1.FindGrantResponse
+	30, // 90: aimon.session.records.v1.RecordStoreService.ListGrants:output_type -> aimon.session.records.v1.ListGrantsResponse
+	32, // 91: aimon.session.records.v1.RecordStoreService.RevokeGrant:output_type -> aimon.session.records.v1.RevokeGrantResponse
+	34, // 92: aimon.session.records.v1.RecordStoreService.AddTaskUsage:output_type -> aimon.session.records.v1.AddTaskUsageResponse
+	36, // 93: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
+	38, // 94: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
+	44, // 95: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
+	41, // 96: aimon.session.records.v1.RecordStoreService.ExportValues:output_type -> aimon.session.records.v1.ExportValuesResponse
+	46, // 97: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
+	48, // 98: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
+	51, // 99: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
+	82, // [82:100] is the sub-list for method output_type
+	64, // [64:82] is the sub-list for method input_type
+	64, // [64:64] is the sub-list for extension type_name
+	64, // [64:64] is the sub-list for extension extendee
+	0,  // [0:64] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_records_v1_records_proto_init() }
@@ -3801,7 +4045,7 @@ func file_aimon_session_records_v1_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_records_v1_records_proto_rawDesc), len(file_aimon_session_records_v1_records_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   51,
+			NumMessages:   54,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -4,7 +4,7 @@
 
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
-import type { Turn, TurnState } from "./turn_pb.js";
+import type { Grant, Step, Turn, TurnState, TurnUsage } from "./turn_pb.js";
 import { file_aimon_session_v1_turn } from "./turn_pb.js";
 import type { Duration, Timestamp } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_duration, file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file aimon/session/v1/record.proto.
  */
 export const file_aimon_session_v1_record: GenFile = /*@__PURE__*/
-  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL3JlY29yZC5wcm90bxIQYWltb24uc2Vzc2lvbi52MSL8BAoNU2Vzc2lvblJlY29yZBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEjsKBmxhYmVscxgDIAMoCzIrLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZC5MYWJlbHNFbnRyeRIPCgd2ZXJzaW9uGAQgASgDEhUKDXN5c3RlbV9wcm9tcHQYBSABKAkSFQoNbWVzc2FnZV9jb3VudBgGIAEoBRINCgVzdGF0ZRgHIAEoCRIvCgZ0b3RhbHMYCCABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25Ub3RhbHMSOgoPYnVkZ2V0X292ZXJyaWRlGAkgASgLMiEuYWltb24uc2Vzc2lvbi52MS5FeGVjdXRpb25CdWRnZXQSIAoYY29tcGFjdGlvbl9mYWlsdXJlX2NvdW50GAogASgFEi4KCmNyZWF0ZWRfYXQYCyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCnVwZGF0ZWRfYXQYDCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhQKDGxhc3RfdHVybl9pZBgNIAEoCRI0Cg9sYXN0X3R1cm5fc3RhdGUYDiABKA4yGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5TdGF0ZRISCgpnZW5lcmF0aW9uGA8gASgDEhUKDWxhc3Rfd3JpdGVfaWQYECABKAkSKAoGcGFyZW50GBEgASgLMhguYWltb24uc2Vzc2lvbi52MS5QYXJlbnQaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJjCgZQYXJlbnQSEgoKc2Vzc2lvbl9pZBgBIAEoCRIPCgd0dXJuX2lkGAIgASgJEgwKBHdhaXQYAyABKAkSFwoPcm9vdF9zZXNzaW9uX2lkGAQgASgJEg0KBWRlcHRoGAUgASgFIn8KDVNlc3Npb25Ub3RhbHMSEgoKdHVybl9jb3VudBgBIAEoAxISCgppdGVyYXRpb25zGAIgASgDEhUKDXByb21wdF90b2tlbnMYAyABKAMSGQoRY29tcGxldGlvbl90b2tlbnMYBCABKAMSFAoMdG90YWxfdG9rZW5zGAUgASgDImMKBVVzYWdlEhIKCml0ZXJhdGlvbnMYASABKAMSFQoNcHJvbXB0X3Rva2VucxgCIAEoAxIZChFjb21wbGV0aW9uX3Rva2VucxgDIAEoAxIUCgx0b3RhbF90b2tlbnMYBCABKAMimAIKD0V4ZWN1dGlvbkJ1ZGdldBIbCg5tYXhfaXRlcmF0aW9ucxgBIAEoBUgAiAEBEhcKCm1heF90b2tlbnMYAiABKAVIAYgBARInChpjb21wYWN0aW9uX3Rva2VuX3RocmVzaG9sZBgDIAEoBUgCiAEBEjEKDm1heF93YWxsX2Nsb2NrGAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhcKD21heF9jb3N0X2Ftb3VudBgFIAEoCRIZChFtYXhfY29zdF9jdXJyZW5jeRgGIAEoCUIRCg9fbWF4X2l0ZXJhdGlvbnNCDQoLX21heF90b2tlbnNCHQobX2NvbXBhY3Rpb25fdG9rZW5fdGhyZXNob2xkInAKD1RyYW5zY3JpcHRFbnRyeRILCgNzZXEYASABKAUSDwoHdHVybl9pZBgCIAEoCRIuCgpjcmVhdGVkX2F0GAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdtZXNzYWdlGAQgASgJIiYKEEdldFJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCSJEChFHZXRSZWNvcmRSZXNwb25zZRIvCgZyZWNvcmQYASABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQihwEKFVJlYWRUcmFuc2NyaXB0UmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEgwKBGxhc3QYAiABKAUSEAoIZnJvbV9zZXEYAyABKAUSEgoKcGFnZV90b2tlbhgEIAEoCRIRCglwYWdlX3NpemUYBSABKAUSEwoLd2l0aF9yZWNvcmQYBiABKAgi0gEKFlJlYWRUcmFuc2NyaXB0UmVzcG9uc2USMgoHZW50cmllcxgBIAMoCzIhLmFpbW9uLnNlc3Npb24udjEuVHJhbnNjcmlwdEVudHJ5Eg8KB3ZlcnNpb24YAiABKAMSFwoPbmV4dF9wYWdlX3Rva2VuGAMgASgJEi8KBnJlY29yZBgEIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIpCglsYXN0X3R1cm4YBSABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4iuwEKEkxpc3RSZWNvcmRzUmVxdWVzdBINCgVhZ2VudBgBIAEoCRJACgZsYWJlbHMYAiADKAsyMC5haW1vbi5zZXNzaW9uLnYxLkxpc3RSZWNvcmRzUmVxdWVzdC5MYWJlbHNFbnRyeRISCgpwYWdlX3Rva2VuGAMgASgJEhEKCXBhZ2Vfc2l6ZRgEIAEoBRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBImAKE0xpc3RSZWNvcmRzUmVzcG9uc2USMAoHcmVjb3JkcxgBIAMoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiJgoQR2V0U3RhdHVzUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJIp8CChFHZXRTdGF0dXNSZXNwb25zZRIOCgZob2xkZXIYASABKAkSNAoQbGVhc2VfZXhwaXJlc19hdBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoMcnVubmluZ190dXJuGAMgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEjEKDWxhc3RfZXZlbnRfYXQYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhMKC3F1ZXVlX2RlcHRoGAUgASgFEg0KBWZlbmNlGAYgASgDEiwKDHdhaXRpbmdfdHVybhgHIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIRCglzY2hlZHVsZWQYCCABKAUiXAoTUmVxdWVzdFlpZWxkUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWZvcmNlGAIgASgIEhUKCGlmX2ZlbmNlGAMgASgDSACIAQFCCwoJX2lmX2ZlbmNlIhYKFFJlcXVlc3RZaWVsZFJlc3BvbnNlIlcKE0RlbGV0ZVJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIaCg1pZl9nZW5lcmF0aW9uGAIgASgDSACIAQFCEAoOX2lmX2dlbmVyYXRpb24iFgoURGVsZXRlUmVjb3JkUmVzcG9uc2UiYQoMRXhwb3J0ZWRUdXJuEiQKBHR1cm4YASABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SFwoPaWRlbXBvdGVuY3lfa2V5GAIgASgJEhIKCmhhbmRfYmFja3MYAyABKAUiPQoTRXhwb3J0UmVjb3JkUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEhIKCnBhZ2VfdG9rZW4YAiABKAkiywIKFEV4cG9ydFJlY29yZFJlc3BvbnNlEi8KBnJlY29yZBgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIpCglsYXN0X3R1cm4YAiABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SKQoJbG9zdF90dXJuGAMgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhcKD3Jlc3VtZWRfdHVybl9pZBgEIAEoCRIXCg9ydW5uaW5nX3R1cm5faWQYBSABKAkSMgoHZW50cmllcxgGIAMoCzIhLmFpbW9uLnNlc3Npb24udjEuVHJhbnNjcmlwdEVudHJ5Ei0KBXR1cm5zGAcgAygLMh4uYWltb24uc2Vzc2lvbi52MS5FeHBvcnRlZFR1cm4SFwoPbmV4dF9wYWdlX3Rva2VuGAggASgJIoMDChNJbXBvcnRSZWNvcmRSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSEQoJaW1wb3J0X2lkGAIgASgJEi8KBnJlY29yZBgDIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIpCglsYXN0X3R1cm4YBCABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SGAoQdHJhbnNjcmlwdF9ieXRlcxgFIAEoAxIyCgdlbnRyaWVzGAYgAygLMiEuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0RW50cnkSKQoJbG9zdF90dXJuGAcgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhcKD3Jlc3VtZWRfdHVybl9pZBgIIAEoCRISCgp0dXJuX2NvdW50GAkgASgFEi0KBXR1cm5zGAogAygLMh4uYWltb24uc2Vzc2lvbi52MS5FeHBvcnRlZFR1cm4SFAoMdHVybnNfYmVmb3JlGAsgASgFIlUKFEltcG9ydFJlY29yZFJlc3BvbnNlEhAKCGNvbXBsZXRlGAEgASgIEhQKDHN0b3JlZF90dXJucxgCIAEoBRIVCg1za2lwcGVkX3R1cm5zGAMgASgFMowGCg1SZWNvcmRTZXJ2aWNlElkKCUdldFJlY29yZBIiLmFpbW9uLnNlc3Npb24udjEuR2V0UmVjb3JkUmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuR2V0UmVjb3JkUmVzcG9uc2UiA5ACARJoCg5SZWFkVHJhbnNjcmlwdBInLmFpbW9uLnNlc3Npb24udjEuUmVhZFRyYW5zY3JpcHRSZXF1ZXN0GiguYWltb24uc2Vzc2lvbi52MS5SZWFkVHJhbnNjcmlwdFJlc3BvbnNlIgOQAgESXwoLTGlzdFJlY29yZHMSJC5haW1vbi5zZXNzaW9uLnYxLkxpc3RSZWNvcmRzUmVxdWVzdBolLmFpbW9uLnNlc3Npb24udjEuTGlzdFJlY29yZHNSZXNwb25zZSIDkAIBElkKCUdldFN0YXR1cxIiLmFpbW9uLnNlc3Npb24udjEuR2V0U3RhdHVzUmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuR2V0U3RhdHVzUmVzcG9uc2UiA5ACARJdCgxSZXF1ZXN0WWllbGQSJS5haW1vbi5zZXNzaW9uLnYxLlJlcXVlc3RZaWVsZFJlcXVlc3QaJi5haW1vbi5zZXNzaW9uLnYxLlJlcXVlc3RZaWVsZFJlc3BvbnNlEl0KDERlbGV0ZVJlY29yZBIlLmFpbW9uLnNlc3Npb24udjEuRGVsZXRlUmVjb3JkUmVxdWVzdBomLmFpbW9uLnNlc3Npb24udjEuRGVsZXRlUmVjb3JkUmVzcG9uc2USXQoMRXhwb3J0UmVjb3JkEiUuYWltb24uc2Vzc2lvbi52MS5FeHBvcnRSZWNvcmRSZXF1ZXN0GiYuYWltb24uc2Vzc2lvbi52MS5FeHBvcnRSZWNvcmRSZXNwb25zZRJdCgxJbXBvcnRSZWNvcmQSJS5haW1vbi5zZXNzaW9uLnYxLkltcG9ydFJlY29yZFJlcXVlc3QaJi5haW1vbi5zZXNzaW9uLnYxLkltcG9ydFJlY29yZFJlc3BvbnNlYgZwcm90bzM", [file_aimon_session_v1_turn, file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL3JlY29yZC5wcm90bxIQYWltb24uc2Vzc2lvbi52MSL8BAoNU2Vzc2lvblJlY29yZBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEjsKBmxhYmVscxgDIAMoCzIrLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZC5MYWJlbHNFbnRyeRIPCgd2ZXJzaW9uGAQgASgDEhUKDXN5c3RlbV9wcm9tcHQYBSABKAkSFQoNbWVzc2FnZV9jb3VudBgGIAEoBRINCgVzdGF0ZRgHIAEoCRIvCgZ0b3RhbHMYCCABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25Ub3RhbHMSOgoPYnVkZ2V0X292ZXJyaWRlGAkgASgLMiEuYWltb24uc2Vzc2lvbi52MS5FeGVjdXRpb25CdWRnZXQSIAoYY29tcGFjdGlvbl9mYWlsdXJlX2NvdW50GAogASgFEi4KCmNyZWF0ZWRfYXQYCyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCnVwZGF0ZWRfYXQYDCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhQKDGxhc3RfdHVybl9pZBgNIAEoCRI0Cg9sYXN0X3R1cm5fc3RhdGUYDiABKA4yGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5TdGF0ZRISCgpnZW5lcmF0aW9uGA8gASgDEhUKDWxhc3Rfd3JpdGVfaWQYECABKAkSKAoGcGFyZW50GBEgASgLMhguYWltb24uc2Vzc2lvbi52MS5QYXJlbnQaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJjCgZQYXJlbnQSEgoKc2Vzc2lvbl9pZBgBIAEoCRIPCgd0dXJuX2lkGAIgASgJEgwKBHdhaXQYAyABKAkSFwoPcm9vdF9zZXNzaW9uX2lkGAQgASgJEg0KBWRlcHRoGAUgASgFIn8KDVNlc3Npb25Ub3RhbHMSEgoKdHVybl9jb3VudBgBIAEoAxISCgppdGVyYXRpb25zGAIgASgDEhUKDXByb21wdF90b2tlbnMYAyABKAMSGQoRY29tcGxldGlvbl90b2tlbnMYBCABKAMSFAoMdG90YWxfdG9rZW5zGAUgASgDImMKBVVzYWdlEhIKCml0ZXJhdGlvbnMYASABKAMSFQoNcHJvbXB0X3Rva2VucxgCIAEoAxIZChFjb21wbGV0aW9uX3Rva2VucxgDIAEoAxIUCgx0b3RhbF90b2tlbnMYBCABKAMimAIKD0V4ZWN1dGlvbkJ1ZGdldBIbCg5tYXhfaXRlcmF0aW9ucxgBIAEoBUgAiAEBEhcKCm1heF90b2tlbnMYAiABKAVIAYgBARInChpjb21wYWN0aW9uX3Rva2VuX3RocmVzaG9sZBgDIAEoBUgCiAEBEjEKDm1heF93YWxsX2Nsb2NrGAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhcKD21heF9jb3N0X2Ftb3VudBgFIAEoCRIZChFtYXhfY29zdF9jdXJyZW5jeRgGIAEoCUIRCg9fbWF4X2l0ZXJhdGlvbnNCDQoLX21heF90b2tlbnNCHQobX2NvbXBhY3Rpb25fdG9rZW5fdGhyZXNob2xkInAKD1RyYW5zY3JpcHRFbnRyeRILCgNzZXEYASABKAUSDwoHdHVybl9pZBgCIAEoCRIuCgpjcmVhdGVkX2F0GAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdtZXNzYWdlGAQgASgJIiYKEEdldFJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCSJEChFHZXRSZWNvcmRSZXNwb25zZRIvCgZyZWNvcmQYASABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQihwEKFVJlYWRUcmFuc2NyaXB0UmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEgwKBGxhc3QYAiABKAUSEAoIZnJvbV9zZXEYAyABKAUSEgoKcGFnZV90b2tlbhgEIAEoCRIRCglwYWdlX3NpemUYBSABKAUSEwoLd2l0aF9yZWNvcmQYBiABKAgi0gEKFlJlYWRUcmFuc2NyaXB0UmVzcG9uc2USMgoHZW50cmllcxgBIAMoCzIhLmFpbW9uLnNlc3Npb24udjEuVHJhbnNjcmlwdEVudHJ5Eg8KB3ZlcnNpb24YAiABKAMSFwoPbmV4dF9wYWdlX3Rva2VuGAMgASgJEi8KBnJlY29yZBgEIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIpCglsYXN0X3R1cm4YBSABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4iuwEKEkxpc3RSZWNvcmRzUmVxdWVzdBINCgVhZ2VudBgBIAEoCRJACgZsYWJlbHMYAiADKAsyMC5haW1vbi5zZXNzaW9uLnYxLkxpc3RSZWNvcmRzUmVxdWVzdC5MYWJlbHNFbnRyeRISCgpwYWdlX3Rva2VuGAMgASgJEhEKCXBhZ2Vfc2l6ZRgEIAEoBRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBImAKE0xpc3RSZWNvcmRzUmVzcG9uc2USMAoHcmVjb3JkcxgBIAMoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiJgoQR2V0U3RhdHVzUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJIp8CChFHZXRTdGF0dXNSZXNwb25zZRIOCgZob2xkZXIYASABKAkSNAoQbGVhc2VfZXhwaXJlc19hdBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoMcnVubmluZ190dXJuGAMgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEjEKDWxhc3RfZXZlbnRfYXQYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhMKC3F1ZXVlX2RlcHRoGAUgASgFEg0KBWZlbmNlGAYgASgDEiwKDHdhaXRpbmdfdHVybhgHIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIRCglzY2hlZHVsZWQYCCABKAUiXAoTUmVxdWVzdFlpZWxkUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWZvcmNlGAIgASgIEhUKCGlmX2ZlbmNlGAMgASgDSACIAQFCCwoJX2lmX2ZlbmNlIhYKFFJlcXVlc3RZaWVsZFJlc3BvbnNlIlcKE0RlbGV0ZVJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIaCg1pZl9nZW5lcmF0aW9uGAIgASgDSACIAQFCEAoOX2lmX2dlbmVyYXRpb24iFgoURGVsZXRlUmVjb3JkUmVzcG9uc2Ui7QEKDEV4cG9ydGVkVHVybhIkCgR0dXJuGAEgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhcKD2lkZW1wb3RlbmN5X2tleRgCIAEoCRISCgpoYW5kX2JhY2tzGAMgASgFEhUKDWZpcnN0X3R1cm5faWQYBCABKAkSDQoFcmV0cnkYBSABKAUSGAoQZGVmYXVsdF9hdHRlbXB0cxgGIAEoCBImCgNyYW4YByABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDgoGc3RlZXJzGAggASgIEhIKCmdvZXNfZmlyc3QYCSABKAgi7QEKDkV4cG9ydGVkQ2hhaW5zEhYKDmxhdGVzdF90dXJuX2lkGAEgASgJEjQKCnVuZmluaXNoZWQYAiADKAsyIC5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydGVkRW5kaW5nEhgKEGpvdXJuYWxfY2hhaW5faWQYAyABKAkSFAoMYmFzZV90dXJuX2lkGAQgASgJEhoKEmJhc2VfbWVzc2FnZV9jb3VudBgFIAEoBRIuCgRjYWxsGAYgASgLMiAuYWltb24uc2Vzc2lvbi52MS5FeHBvcnRlZEVuZGluZxIRCgljYWxsX292ZXIYByABKAgiMwoORXhwb3J0ZWRFbmRpbmcSEAoIY2hhaW5faWQYASABKAkSDwoHdHVybl9pZBgCIAEoCSKWAgoNRXhwb3J0ZWRWYWx1ZRIuCgRzdGVwGAEgASgLMh4uYWltb24uc2Vzc2lvbi52MS5FeHBvcnRlZFN0ZXBIABI5Cg5qb3VybmFsX2V4cGlyeRgCIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuSm91cm5hbEV4cGlyeUgAEigKBWdyYW50GAMgASgLMhcuYWltb24uc2Vzc2lvbi52MS5HcmFudEgAEjQKCnRhc2tfdXNhZ2UYBCABKAsyHi5haW1vbi5zZXNzaW9uLnYxLkNvdW50ZWRVc2FnZUgAEhQKCmJhc2Vfc3RhdGUYBSABKAlIABIcChJiYXNlX3N5c3RlbV9wcm9tcHQYBiABKAlIAEIGCgRraW5kIlUKDEV4cG9ydGVkU3RlcBIQCghjaGFpbl9pZBgBIAEoCRIkCgRzdGVwGAIgASgLMhYuYWltb24uc2Vzc2lvbi52MS5TdGVwEg0KBXJldHJ5GAMgASgFIlEKDUpvdXJuYWxFeHBpcnkSEAoIY2hhaW5faWQYASABKAkSLgoKZXhwaXJlc19hdBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAiSAoMQ291bnRlZFVzYWdlEgwKBHRhc2sYASABKAkSKgoFdXNhZ2UYAiABKAsyGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5Vc2FnZSI9ChNFeHBvcnRSZWNvcmRSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSEgoKcGFnZV90b2tlbhgCIAEoCSKuAwoURXhwb3J0UmVjb3JkUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEikKCWxhc3RfdHVybhgCIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIpCglsb3N0X3R1cm4YAyABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SFwoPcmVzdW1lZF90dXJuX2lkGAQgASgJEhcKD3J1bm5pbmdfdHVybl9pZBgFIAEoCRIyCgdlbnRyaWVzGAYgAygLMiEuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0RW50cnkSLQoFdHVybnMYByADKAsyHi5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydGVkVHVybhIXCg9uZXh0X3BhZ2VfdG9rZW4YCCABKAkSMAoGY2hhaW5zGAkgASgLMiAuYWltb24uc2Vzc2lvbi52MS5FeHBvcnRlZENoYWlucxIvCgZ2YWx1ZXMYCiADKAsyHy5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydGVkVmFsdWUikgQKE0ltcG9ydFJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIRCglpbXBvcnRfaWQYAiABKAkSLwoGcmVjb3JkGAMgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEikKCWxhc3RfdHVybhgEIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIYChB0cmFuc2NyaXB0X2J5dGVzGAUgASgDEjIKB2VudHJpZXMYBiADKAsyIS5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRFbnRyeRIpCglsb3N0X3R1cm4YByABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SFwoPcmVzdW1lZF90dXJuX2lkGAggASgJEhIKCnR1cm5fY291bnQYCSABKAUSLQoFdHVybnMYCiADKAsyHi5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydGVkVHVybhIUCgx0dXJuc19iZWZvcmUYCyABKAUSMAoGY2hhaW5zGAwgASgLMiAuYWltb24uc2Vzc2lvbi52MS5FeHBvcnRlZENoYWlucxITCgt2YWx1ZV9jb3VudBgNIAEoBRIvCgZ2YWx1ZXMYDiADKAsyHy5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydGVkVmFsdWUSFQoNdmFsdWVzX2JlZm9yZRgPIAEoBSJVChRJbXBvcnRSZWNvcmRSZXNwb25zZRIQCghjb21wbGV0ZRgBIAEoCBIUCgxzdG9yZWRfdHVybnMYAiABKAUSFQoNc2tpcHBlZF90dXJucxgDIAEoBSJLChJJbXBvcnRHcmFudFJlcXVlc3QSDQoFYWdlbnQYASABKAkSJgoFZ3JhbnQYAiABKAsyFy5haW1vbi5zZXNzaW9uLnYxLkdyYW50IhUKE0ltcG9ydEdyYW50UmVzcG9uc2Uy6AYKDVJlY29yZFNlcnZpY2USWQoJR2V0UmVjb3JkEiIuYWltb24uc2Vzc2lvbi52MS5HZXRSZWNvcmRSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5HZXRSZWNvcmRSZXNwb25zZSIDkAIBEmgKDlJlYWRUcmFuc2NyaXB0EicuYWltb24uc2Vzc2lvbi52MS5SZWFkVHJhbnNjcmlwdFJlcXVlc3QaKC5haW1vbi5zZXNzaW9uLnYxLlJlYWRUcmFuc2NyaXB0UmVzcG9uc2UiA5ACARJfCgtMaXN0UmVjb3JkcxIkLmFpbW9uLnNlc3Npb24udjEuTGlzdFJlY29yZHNSZXF1ZXN0GiUuYWltb24uc2Vzc2lvbi52MS5MaXN0UmVjb3Jkc1Jlc3BvbnNlIgOQAgESWQoJR2V0U3RhdHVzEiIuYWltb24uc2Vzc2lvbi52MS5HZXRTdGF0dXNSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5HZXRTdGF0dXNSZXNwb25zZSIDkAIBEl0KDFJlcXVlc3RZaWVsZBIlLmFpbW9uLnNlc3Npb24udjEuUmVxdWVzdFlpZWxkUmVxdWVzdBomLmFpbW9uLnNlc3Npb24udjEuUmVxdWVzdFlpZWxkUmVzcG9uc2USXQoMRGVsZXRlUmVjb3JkEiUuYWltb24uc2Vzc2lvbi52MS5EZWxldGVSZWNvcmRSZXF1ZXN0GiYuYWltb24uc2Vzc2lvbi52MS5EZWxldGVSZWNvcmRSZXNwb25zZRJdCgxFeHBvcnRSZWNvcmQSJS5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydFJlY29yZFJlcXVlc3QaJi5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydFJlY29yZFJlc3BvbnNlEl0KDEltcG9ydFJlY29yZBIlLmFpbW9uLnNlc3Npb24udjEuSW1wb3J0UmVjb3JkUmVxdWVzdBomLmFpbW9uLnNlc3Npb24udjEuSW1wb3J0UmVjb3JkUmVzcG9uc2USWgoLSW1wb3J0R3JhbnQSJC5haW1vbi5zZXNzaW9uLnYxLkltcG9ydEdyYW50UmVxdWVzdBolLmFpbW9uLnNlc3Npb24udjEuSW1wb3J0R3JhbnRSZXNwb25zZWIGcHJvdG8z", [file_aimon_session_v1_turn, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * SessionRecord is what is durable about a session, apart from its messages.
@@ -686,7 +686,7 @@ export type ExportedTurn = Message<"aimon.session.v1.ExportedTurn"> & {
   turn?: Turn | undefined;
 
   /**
-   * A turn that was submitted without a key has a random one.
+   * A turn that was submitted without a key has a random one, and one that has expired has none.
    *
    * @generated from field: string idempotency_key = 2;
    */
@@ -698,6 +698,48 @@ export type ExportedTurn = Message<"aimon.session.v1.ExportedTurn"> & {
    * @generated from field: int32 hand_backs = 3;
    */
   handBacks: number;
+
+  /**
+   * The turn whose input a durable handler sees, if that is another.
+   *
+   * @generated from field: string first_turn_id = 4;
+   */
+  firstTurnId: string;
+
+  /**
+   * How many times its chain had been retried.
+   *
+   * @generated from field: int32 retry = 5;
+   */
+  retry: number;
+
+  /**
+   * Its Submit named no max_attempts.
+   *
+   * @generated from field: bool default_attempts = 6;
+   */
+  defaultAttempts: boolean;
+
+  /**
+   * How much of its timeout its attempts have used.
+   *
+   * @generated from field: google.protobuf.Duration ran = 7;
+   */
+  ran?: Duration | undefined;
+
+  /**
+   * It is queued, and a running turn may take its input.
+   *
+   * @generated from field: bool steers = 8;
+   */
+  steers: boolean;
+
+  /**
+   * It is queued to go on with a chain, and no other turn may start before it.
+   *
+   * @generated from field: bool goes_first = 9;
+   */
+  goesFirst: boolean;
 };
 
 /**
@@ -706,6 +748,231 @@ export type ExportedTurn = Message<"aimon.session.v1.ExportedTurn"> & {
  */
 export const ExportedTurnSchema: GenMessage<ExportedTurn> = /*@__PURE__*/
   messageDesc(file_aimon_session_v1_record, 18);
+
+/**
+ * ExportedChains is what a session knows of its chains, beyond its turns and journals.
+ *
+ * @generated from message aimon.session.v1.ExportedChains
+ */
+export type ExportedChains = Message<"aimon.session.v1.ExportedChains"> & {
+  /**
+   * The only turn that may be retried.
+   *
+   * @generated from field: string latest_turn_id = 1;
+   */
+  latestTurnId: string;
+
+  /**
+   * See Turn.unfinished.
+   *
+   * @generated from field: repeated aimon.session.v1.ExportedEnding unfinished = 2;
+   */
+  unfinished: ExportedEnding[];
+
+  /**
+   * The last chain that could write its journal.
+   *
+   * @generated from field: string journal_chain_id = 3;
+   */
+  journalChainId: string;
+
+  /**
+   * The first turn of the durable chain whose Base is kept, and that Base's message_count.
+   *
+   * @generated from field: string base_turn_id = 4;
+   */
+  baseTurnId: string;
+
+  /**
+   * @generated from field: int32 base_message_count = 5;
+   */
+  baseMessageCount: number;
+
+  /**
+   * In a sub-agent's session, the chain that its parent has called. It has no turn_id if it is open, or was cancelled.
+   *
+   * @generated from field: aimon.session.v1.ExportedEnding call = 6;
+   */
+  call?: ExportedEnding | undefined;
+
+  /**
+   * That chain has ended, or was cancelled.
+   *
+   * @generated from field: bool call_over = 7;
+   */
+  callOver: boolean;
+};
+
+/**
+ * Describes the message aimon.session.v1.ExportedChains.
+ * Use `create(ExportedChainsSchema)` to create a new message.
+ */
+export const ExportedChainsSchema: GenMessage<ExportedChains> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 19);
+
+/**
+ * ExportedEnding names a chain, and the turn that ended it.
+ *
+ * @generated from message aimon.session.v1.ExportedEnding
+ */
+export type ExportedEnding = Message<"aimon.session.v1.ExportedEnding"> & {
+  /**
+   * @generated from field: string chain_id = 1;
+   */
+  chainId: string;
+
+  /**
+   * @generated from field: string turn_id = 2;
+   */
+  turnId: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.ExportedEnding.
+ * Use `create(ExportedEndingSchema)` to create a new message.
+ */
+export const ExportedEndingSchema: GenMessage<ExportedEnding> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 20);
+
+/**
+ * An ExportedValue is one of the things that are stored beside a record.
+ *
+ * @generated from message aimon.session.v1.ExportedValue
+ */
+export type ExportedValue = Message<"aimon.session.v1.ExportedValue"> & {
+  /**
+   * @generated from oneof aimon.session.v1.ExportedValue.kind
+   */
+  kind: {
+    /**
+     * @generated from field: aimon.session.v1.ExportedStep step = 1;
+     */
+    value: ExportedStep;
+    case: "step";
+  } | {
+    /**
+     * It follows its journal's steps.
+     *
+     * @generated from field: aimon.session.v1.JournalExpiry journal_expiry = 2;
+     */
+    value: JournalExpiry;
+    case: "journalExpiry";
+  } | {
+    /**
+     * @generated from field: aimon.session.v1.Grant grant = 3;
+     */
+    value: Grant;
+    case: "grant";
+  } | {
+    /**
+     * @generated from field: aimon.session.v1.CountedUsage task_usage = 4;
+     */
+    value: CountedUsage;
+    case: "taskUsage";
+  } | {
+    /**
+     * These two are as in Base.
+     *
+     * @generated from field: string base_state = 5;
+     */
+    value: string;
+    case: "baseState";
+  } | {
+    /**
+     * @generated from field: string base_system_prompt = 6;
+     */
+    value: string;
+    case: "baseSystemPrompt";
+  } | { case: undefined; value?: undefined };
+};
+
+/**
+ * Describes the message aimon.session.v1.ExportedValue.
+ * Use `create(ExportedValueSchema)` to create a new message.
+ */
+export const ExportedValueSchema: GenMessage<ExportedValue> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 21);
+
+/**
+ * @generated from message aimon.session.v1.ExportedStep
+ */
+export type ExportedStep = Message<"aimon.session.v1.ExportedStep"> & {
+  /**
+   * @generated from field: string chain_id = 1;
+   */
+  chainId: string;
+
+  /**
+   * It is ENDED or IN_DOUBT.
+   *
+   * @generated from field: aimon.session.v1.Step step = 2;
+   */
+  step?: Step | undefined;
+
+  /**
+   * How many times the chain had been retried when the step was written.
+   *
+   * @generated from field: int32 retry = 3;
+   */
+  retry: number;
+};
+
+/**
+ * Describes the message aimon.session.v1.ExportedStep.
+ * Use `create(ExportedStepSchema)` to create a new message.
+ */
+export const ExportedStepSchema: GenMessage<ExportedStep> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 22);
+
+/**
+ * JournalExpiry is when the journal of a chain that has succeeded is removed.
+ *
+ * @generated from message aimon.session.v1.JournalExpiry
+ */
+export type JournalExpiry = Message<"aimon.session.v1.JournalExpiry"> & {
+  /**
+   * @generated from field: string chain_id = 1;
+   */
+  chainId: string;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp expires_at = 2;
+   */
+  expiresAt?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.JournalExpiry.
+ * Use `create(JournalExpirySchema)` to create a new message.
+ */
+export const JournalExpirySchema: GenMessage<JournalExpiry> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 23);
+
+/**
+ * CountedUsage is how much of a task's usage is in its session's totals.
+ *
+ * @generated from message aimon.session.v1.CountedUsage
+ */
+export type CountedUsage = Message<"aimon.session.v1.CountedUsage"> & {
+  /**
+   * Derived from the task's id and start.
+   *
+   * @generated from field: string task = 1;
+   */
+  task: string;
+
+  /**
+   * @generated from field: aimon.session.v1.TurnUsage usage = 2;
+   */
+  usage?: TurnUsage | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.CountedUsage.
+ * Use `create(CountedUsageSchema)` to create a new message.
+ */
+export const CountedUsageSchema: GenMessage<CountedUsage> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 24);
 
 /**
  * @generated from message aimon.session.v1.ExportRecordRequest
@@ -729,7 +996,7 @@ export type ExportRecordRequest = Message<"aimon.session.v1.ExportRecordRequest"
  * Use `create(ExportRecordRequestSchema)` to create a new message.
  */
 export const ExportRecordRequestSchema: GenMessage<ExportRecordRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 19);
+  messageDesc(file_aimon_session_v1_record, 25);
 
 /**
  * @generated from message aimon.session.v1.ExportRecordResponse
@@ -780,6 +1047,18 @@ export type ExportRecordResponse = Message<"aimon.session.v1.ExportRecordRespons
    * @generated from field: string next_page_token = 8;
    */
   nextPageToken: string;
+
+  /**
+   * It comes with the first page.
+   *
+   * @generated from field: aimon.session.v1.ExportedChains chains = 9;
+   */
+  chains?: ExportedChains | undefined;
+
+  /**
+   * @generated from field: repeated aimon.session.v1.ExportedValue values = 10;
+   */
+  values: ExportedValue[];
 };
 
 /**
@@ -787,7 +1066,7 @@ export type ExportRecordResponse = Message<"aimon.session.v1.ExportRecordRespons
  * Use `create(ExportRecordResponseSchema)` to create a new message.
  */
 export const ExportRecordResponseSchema: GenMessage<ExportRecordResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 20);
+  messageDesc(file_aimon_session_v1_record, 26);
 
 /**
  * @generated from message aimon.session.v1.ImportRecordRequest
@@ -806,7 +1085,7 @@ export type ImportRecordRequest = Message<"aimon.session.v1.ImportRecordRequest"
   importId: string;
 
   /**
-   * Only in the first call. Its message_count and turn_count below say when the import is complete.
+   * Only in the first call. Its message_count, and turn_count and value_count below, say when the import is complete.
    * Its generation is ignored.
    *
    * @generated from field: aimon.session.v1.SessionRecord record = 3;
@@ -868,6 +1147,32 @@ export type ImportRecordRequest = Message<"aimon.session.v1.ImportRecordRequest"
    * @generated from field: int32 turns_before = 11;
    */
   turnsBefore: number;
+
+  /**
+   * These two go with the record.
+   *
+   * @generated from field: aimon.session.v1.ExportedChains chains = 12;
+   */
+  chains?: ExportedChains | undefined;
+
+  /**
+   * @generated from field: int32 value_count = 13;
+   */
+  valueCount: number;
+
+  /**
+   * The next values, in the order of the export, and at most 1,000. Those that are stored already are passed over.
+   *
+   * @generated from field: repeated aimon.session.v1.ExportedValue values = 14;
+   */
+  values: ExportedValue[];
+
+  /**
+   * How many values come before these.
+   *
+   * @generated from field: int32 values_before = 15;
+   */
+  valuesBefore: number;
 };
 
 /**
@@ -875,14 +1180,14 @@ export type ImportRecordRequest = Message<"aimon.session.v1.ImportRecordRequest"
  * Use `create(ImportRecordRequestSchema)` to create a new message.
  */
 export const ImportRecordRequestSchema: GenMessage<ImportRecordRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 21);
+  messageDesc(file_aimon_session_v1_record, 27);
 
 /**
  * @generated from message aimon.session.v1.ImportRecordResponse
  */
 export type ImportRecordResponse = Message<"aimon.session.v1.ImportRecordResponse"> & {
   /**
-   * The session has all its entries and turns, and is served.
+   * The session has all its entries, values and turns, and is served.
    *
    * @generated from field: bool complete = 1;
    */
@@ -907,7 +1212,44 @@ export type ImportRecordResponse = Message<"aimon.session.v1.ImportRecordRespons
  * Use `create(ImportRecordResponseSchema)` to create a new message.
  */
 export const ImportRecordResponseSchema: GenMessage<ImportRecordResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 22);
+  messageDesc(file_aimon_session_v1_record, 28);
+
+/**
+ * @generated from message aimon.session.v1.ImportGrantRequest
+ */
+export type ImportGrantRequest = Message<"aimon.session.v1.ImportGrantRequest"> & {
+  /**
+   * @generated from field: string agent = 1;
+   */
+  agent: string;
+
+  /**
+   * As ListGrants gave it.
+   *
+   * @generated from field: aimon.session.v1.Grant grant = 2;
+   */
+  grant?: Grant | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.ImportGrantRequest.
+ * Use `create(ImportGrantRequestSchema)` to create a new message.
+ */
+export const ImportGrantRequestSchema: GenMessage<ImportGrantRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 29);
+
+/**
+ * @generated from message aimon.session.v1.ImportGrantResponse
+ */
+export type ImportGrantResponse = Message<"aimon.session.v1.ImportGrantResponse"> & {
+};
+
+/**
+ * Describes the message aimon.session.v1.ImportGrantResponse.
+ * Use `create(ImportGrantResponseSchema)` to create a new message.
+ */
+export const ImportGrantResponseSchema: GenMessage<ImportGrantResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 30);
 
 /**
  * RecordService reads and manages sessions without holding them.
@@ -972,7 +1314,8 @@ export const RecordService: GenService<{
     output: typeof DeleteRecordResponseSchema;
   },
   /**
-   * ExportRecord reads a session as it was at the first page: its record, its transcript, and its turns with their keys.
+   * ExportRecord reads a session as it was at the first page: its record, its transcript, its journals and grants,
+   * and its turns with their keys. Each of its sub-agents has a session of its own.
    *
    * @generated from rpc aimon.session.v1.RecordService.ExportRecord
    */
@@ -983,8 +1326,11 @@ export const RecordService: GenService<{
   },
   /**
    * ImportRecord creates a session from an exported one, in one call or in many. Any call may be repeated.
-   * Until all entries and turns have come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
+   * Until all entries, values and turns have come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
    * A session that exists fails the call with SESSION_EXISTS.
+   *
+   * A session and its sub-agents may come in any order. A sub-agent that has been called is never started again.
+   * If it has not come within the server's old wait age, its wait is answered with SESSION_NOT_FOUND.
    *
    * @generated from rpc aimon.session.v1.RecordService.ImportRecord
    */
@@ -992,6 +1338,16 @@ export const RecordService: GenService<{
     methodKind: "unary";
     input: typeof ImportRecordRequestSchema;
     output: typeof ImportRecordResponseSchema;
+  },
+  /**
+   * ImportGrant stores one of an agent's remembered answers, unless the agent has or has had one of that name that is as new.
+   *
+   * @generated from rpc aimon.session.v1.RecordService.ImportGrant
+   */
+  importGrant: {
+    methodKind: "unary";
+    input: typeof ImportGrantRequestSchema;
+    output: typeof ImportGrantResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_aimon_session_v1_record, 0);

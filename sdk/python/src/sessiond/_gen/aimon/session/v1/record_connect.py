@@ -19,7 +19,7 @@ from connectrpc.server import ConnectASGIApplication, DEFAULT_READ_MAX_BYTES, En
 from protobuf import DescService
 
 from . import record_pb
-from .record_pb import DeleteRecordRequest, DeleteRecordResponse, ExportRecordRequest, ExportRecordResponse, GetRecordRequest, GetRecordResponse, GetStatusRequest, GetStatusResponse, ImportRecordRequest, ImportRecordResponse, ListRecordsRequest, ListRecordsResponse, ReadTranscriptRequest, ReadTranscriptResponse, RequestYieldRequest, RequestYieldResponse
+from .record_pb import DeleteRecordRequest, DeleteRecordResponse, ExportRecordRequest, ExportRecordResponse, GetRecordRequest, GetRecordResponse, GetStatusRequest, GetStatusResponse, ImportGrantRequest, ImportGrantResponse, ImportRecordRequest, ImportRecordResponse, ListRecordsRequest, ListRecordsResponse, ReadTranscriptRequest, ReadTranscriptResponse, RequestYieldRequest, RequestYieldResponse
 
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, Iterable, Mapping
@@ -66,15 +66,25 @@ class RecordService(Protocol):
 
     async def export_record(self, request: ExportRecordRequest, ctx: RequestContext[ExportRecordRequest, ExportRecordResponse], /) -> ExportRecordResponse:
         """
-        ExportRecord reads a session as it was at the first page: its record, its transcript, and its turns with their keys.
+        ExportRecord reads a session as it was at the first page: its record, its transcript, its journals and grants,
+        and its turns with their keys. Each of its sub-agents has a session of its own.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
     async def import_record(self, request: ImportRecordRequest, ctx: RequestContext[ImportRecordRequest, ImportRecordResponse], /) -> ImportRecordResponse:
         """
         ImportRecord creates a session from an exported one, in one call or in many. Any call may be repeated.
-        Until all entries and turns have come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
+        Until all entries, values and turns have come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
         A session that exists fails the call with SESSION_EXISTS.
+
+        A session and its sub-agents may come in any order. A sub-agent that has been called is never started again.
+        If it has not come within the server's old wait age, its wait is answered with SESSION_NOT_FOUND.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def import_grant(self, request: ImportGrantRequest, ctx: RequestContext[ImportGrantRequest, ImportGrantResponse], /) -> ImportGrantResponse:
+        """
+        ImportGrant stores one of an agent's remembered answers, unless the agent has or has had one of that name that is as new.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -183,6 +193,17 @@ class RecordServiceASGIApplication(ConnectASGIApplication[RecordService]):
                         stream_type=StreamType.UNARY,
                     ),
                     function=svc.import_record,
+                ),
+                "/aimon.session.v1.RecordService/ImportGrant": Endpoint.unary(
+                    method=MethodInfo(
+                        name="ImportGrant",
+                        service_name="aimon.session.v1.RecordService",
+                        input=ImportGrantRequest,
+                        output=ImportGrantResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.import_grant,
                 ),
             },
             interceptors=interceptors,
@@ -349,7 +370,8 @@ class RecordServiceClient(ConnectClient):
         timeout_ms: int | None = None,
     ) -> ExportRecordResponse:
         """
-        ExportRecord reads a session as it was at the first page: its record, its transcript, and its turns with their keys.
+        ExportRecord reads a session as it was at the first page: its record, its transcript, its journals and grants,
+        and its turns with their keys. Each of its sub-agents has a session of its own.
         """
         return await self.execute_unary(
             request=request,
@@ -373,8 +395,11 @@ class RecordServiceClient(ConnectClient):
     ) -> ImportRecordResponse:
         """
         ImportRecord creates a session from an exported one, in one call or in many. Any call may be repeated.
-        Until all entries and turns have come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
+        Until all entries, values and turns have come, the session is not listed, and other calls but DeleteRecord fail with IMPORTING.
         A session that exists fails the call with SESSION_EXISTS.
+
+        A session and its sub-agents may come in any order. A sub-agent that has been called is never started again.
+        If it has not come within the server's old wait age, its wait is answered with SESSION_NOT_FOUND.
         """
         return await self.execute_unary(
             request=request,
@@ -383,6 +408,29 @@ class RecordServiceClient(ConnectClient):
                 service_name="aimon.session.v1.RecordService",
                 input=ImportRecordRequest,
                 output=ImportRecordResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    async def import_grant(
+        self,
+        request: ImportGrantRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> ImportGrantResponse:
+        """
+        ImportGrant stores one of an agent's remembered answers, unless the agent has or has had one of that name that is as new.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="ImportGrant",
+                service_name="aimon.session.v1.RecordService",
+                input=ImportGrantRequest,
+                output=ImportGrantResponse,
                 idempotency_level=IdempotencyLevel.UNKNOWN,
                 stream_type=StreamType.UNARY,
             ),

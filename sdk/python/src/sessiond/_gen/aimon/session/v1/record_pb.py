@@ -18,11 +18,11 @@ from protobuf.wkt.google.protobuf import duration_pb, timestamp_pb
 from . import turn_pb
 
 if TYPE_CHECKING:
-    from protobuf import DescFile
+    from protobuf import DescFile, Oneof
     from protobuf.wkt.google.protobuf.duration_pb import Duration
     from protobuf.wkt.google.protobuf.timestamp_pb import Timestamp
 
-    from .turn_pb import Turn, TurnState
+    from .turn_pb import Grant, Step, Turn, TurnState, TurnUsage
 
 
 _SessionRecordFields: TypeAlias = Literal["session_id", "agent", "labels", "version", "system_prompt", "message_count", "state", "totals", "budget_override", "compaction_failure_count", "created_at", "updated_at", "last_turn_id", "last_turn_state", "generation", "last_write_id", "parent"]
@@ -927,7 +927,7 @@ class DeleteRecordResponse(Message[_DeleteRecordResponseFields]):
         ) -> None:
             pass
 
-_ExportedTurnFields: TypeAlias = Literal["turn", "idempotency_key", "hand_backs"]
+_ExportedTurnFields: TypeAlias = Literal["turn", "idempotency_key", "hand_backs", "first_turn_id", "retry", "default_attempts", "ran", "steers", "goes_first"]
 
 class ExportedTurn(Message[_ExportedTurnFields]):
     """
@@ -943,7 +943,7 @@ class ExportedTurn(Message[_ExportedTurnFields]):
             optional aimon.session.v1.Turn turn = 1;
             ```
         idempotency_key:
-            A turn that was submitted without a key has a random one.
+            A turn that was submitted without a key has a random one, and one that has expired has none.
 
             ```proto
             string idempotency_key = 2;
@@ -954,9 +954,45 @@ class ExportedTurn(Message[_ExportedTurnFields]):
             ```proto
             int32 hand_backs = 3;
             ```
+        first_turn_id:
+            The turn whose input a durable handler sees, if that is another.
+
+            ```proto
+            string first_turn_id = 4;
+            ```
+        retry:
+            How many times its chain had been retried.
+
+            ```proto
+            int32 retry = 5;
+            ```
+        default_attempts:
+            Its Submit named no max_attempts.
+
+            ```proto
+            bool default_attempts = 6;
+            ```
+        ran:
+            How much of its timeout its attempts have used.
+
+            ```proto
+            optional google.protobuf.Duration ran = 7;
+            ```
+        steers:
+            It is queued, and a running turn may take its input.
+
+            ```proto
+            bool steers = 8;
+            ```
+        goes_first:
+            It is queued to go on with a chain, and no other turn may start before it.
+
+            ```proto
+            bool goes_first = 9;
+            ```
     """
 
-    __slots__ = ("turn", "idempotency_key", "hand_backs")
+    __slots__ = ("turn", "idempotency_key", "hand_backs", "first_turn_id", "retry", "default_attempts", "ran", "steers", "goes_first")
 
     if TYPE_CHECKING:
 
@@ -966,12 +1002,286 @@ class ExportedTurn(Message[_ExportedTurnFields]):
             turn: Turn | None = None,
             idempotency_key: str = "",
             hand_backs: int = 0,
+            first_turn_id: str = "",
+            retry: int = 0,
+            default_attempts: bool = False,
+            ran: Duration | None = None,
+            steers: bool = False,
+            goes_first: bool = False,
         ) -> None:
             pass
 
         turn: Turn | None
         idempotency_key: str
         hand_backs: int
+        first_turn_id: str
+        retry: int
+        default_attempts: bool
+        ran: Duration | None
+        steers: bool
+        goes_first: bool
+
+_ExportedChainsFields: TypeAlias = Literal["latest_turn_id", "unfinished", "journal_chain_id", "base_turn_id", "base_message_count", "call", "call_over"]
+
+class ExportedChains(Message[_ExportedChainsFields]):
+    """
+    ExportedChains is what a session knows of its chains, beyond its turns and journals.
+
+    ```proto
+    message aimon.session.v1.ExportedChains
+    ```
+
+    Attributes:
+        latest_turn_id:
+            The only turn that may be retried.
+
+            ```proto
+            string latest_turn_id = 1;
+            ```
+        unfinished:
+            See Turn.unfinished.
+
+            ```proto
+            repeated aimon.session.v1.ExportedEnding unfinished = 2;
+            ```
+        journal_chain_id:
+            The last chain that could write its journal.
+
+            ```proto
+            string journal_chain_id = 3;
+            ```
+        base_turn_id:
+            The first turn of the durable chain whose Base is kept, and that Base's message_count.
+
+            ```proto
+            string base_turn_id = 4;
+            ```
+        base_message_count:
+            ```proto
+            int32 base_message_count = 5;
+            ```
+        call:
+            In a sub-agent's session, the chain that its parent has called. It has no turn_id if it is open, or was cancelled.
+
+            ```proto
+            optional aimon.session.v1.ExportedEnding call = 6;
+            ```
+        call_over:
+            That chain has ended, or was cancelled.
+
+            ```proto
+            bool call_over = 7;
+            ```
+    """
+
+    __slots__ = ("latest_turn_id", "unfinished", "journal_chain_id", "base_turn_id", "base_message_count", "call", "call_over")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            latest_turn_id: str = "",
+            unfinished: list[ExportedEnding] | None = None,
+            journal_chain_id: str = "",
+            base_turn_id: str = "",
+            base_message_count: int = 0,
+            call: ExportedEnding | None = None,
+            call_over: bool = False,
+        ) -> None:
+            pass
+
+        latest_turn_id: str
+        unfinished: list[ExportedEnding]
+        journal_chain_id: str
+        base_turn_id: str
+        base_message_count: int
+        call: ExportedEnding | None
+        call_over: bool
+
+_ExportedEndingFields: TypeAlias = Literal["chain_id", "turn_id"]
+
+class ExportedEnding(Message[_ExportedEndingFields]):
+    """
+    ExportedEnding names a chain, and the turn that ended it.
+
+    ```proto
+    message aimon.session.v1.ExportedEnding
+    ```
+
+    Attributes:
+        chain_id:
+            ```proto
+            string chain_id = 1;
+            ```
+        turn_id:
+            ```proto
+            string turn_id = 2;
+            ```
+    """
+
+    __slots__ = ("chain_id", "turn_id")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            chain_id: str = "",
+            turn_id: str = "",
+        ) -> None:
+            pass
+
+        chain_id: str
+        turn_id: str
+
+_ExportedValueFields: TypeAlias = Literal["step", "journal_expiry", "grant", "task_usage", "base_state", "base_system_prompt"]
+
+class ExportedValue(Message[_ExportedValueFields]):
+    """
+    An ExportedValue is one of the things that are stored beside a record.
+
+    ```proto
+    message aimon.session.v1.ExportedValue
+    ```
+
+    Attributes:
+        kind:
+            ```proto
+            oneof kind
+            ```
+    """
+
+    __slots__ = ("kind",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            kind: Oneof[Literal["step"], ExportedStep] | Oneof[Literal["journal_expiry"], JournalExpiry] | Oneof[Literal["grant"], Grant] | Oneof[Literal["task_usage"], CountedUsage] | Oneof[Literal["base_state"], str] | Oneof[Literal["base_system_prompt"], str] | None = None,
+        ) -> None:
+            pass
+
+        kind: Oneof[Literal["step"], ExportedStep] | Oneof[Literal["journal_expiry"], JournalExpiry] | Oneof[Literal["grant"], Grant] | Oneof[Literal["task_usage"], CountedUsage] | Oneof[Literal["base_state"], str] | Oneof[Literal["base_system_prompt"], str] | None
+
+_ExportedStepFields: TypeAlias = Literal["chain_id", "step", "retry"]
+
+class ExportedStep(Message[_ExportedStepFields]):
+    """
+    ```proto
+    message aimon.session.v1.ExportedStep
+    ```
+
+    Attributes:
+        chain_id:
+            ```proto
+            string chain_id = 1;
+            ```
+        step:
+            It is ENDED or IN_DOUBT.
+
+            ```proto
+            optional aimon.session.v1.Step step = 2;
+            ```
+        retry:
+            How many times the chain had been retried when the step was written.
+
+            ```proto
+            int32 retry = 3;
+            ```
+    """
+
+    __slots__ = ("chain_id", "step", "retry")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            chain_id: str = "",
+            step: Step | None = None,
+            retry: int = 0,
+        ) -> None:
+            pass
+
+        chain_id: str
+        step: Step | None
+        retry: int
+
+_JournalExpiryFields: TypeAlias = Literal["chain_id", "expires_at"]
+
+class JournalExpiry(Message[_JournalExpiryFields]):
+    """
+    JournalExpiry is when the journal of a chain that has succeeded is removed.
+
+    ```proto
+    message aimon.session.v1.JournalExpiry
+    ```
+
+    Attributes:
+        chain_id:
+            ```proto
+            string chain_id = 1;
+            ```
+        expires_at:
+            ```proto
+            optional google.protobuf.Timestamp expires_at = 2;
+            ```
+    """
+
+    __slots__ = ("chain_id", "expires_at")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            chain_id: str = "",
+            expires_at: Timestamp | None = None,
+        ) -> None:
+            pass
+
+        chain_id: str
+        expires_at: Timestamp | None
+
+_CountedUsageFields: TypeAlias = Literal["task", "usage"]
+
+class CountedUsage(Message[_CountedUsageFields]):
+    """
+    CountedUsage is how much of a task's usage is in its session's totals.
+
+    ```proto
+    message aimon.session.v1.CountedUsage
+    ```
+
+    Attributes:
+        task:
+            Derived from the task's id and start.
+
+            ```proto
+            string task = 1;
+            ```
+        usage:
+            ```proto
+            optional aimon.session.v1.TurnUsage usage = 2;
+            ```
+    """
+
+    __slots__ = ("task", "usage")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            task: str = "",
+            usage: TurnUsage | None = None,
+        ) -> None:
+            pass
+
+        task: str
+        usage: TurnUsage | None
 
 _ExportRecordRequestFields: TypeAlias = Literal["session_id", "page_token"]
 
@@ -1009,7 +1319,7 @@ class ExportRecordRequest(Message[_ExportRecordRequestFields]):
         session_id: str
         page_token: str
 
-_ExportRecordResponseFields: TypeAlias = Literal["record", "last_turn", "lost_turn", "resumed_turn_id", "running_turn_id", "entries", "turns", "next_page_token"]
+_ExportRecordResponseFields: TypeAlias = Literal["record", "last_turn", "lost_turn", "resumed_turn_id", "running_turn_id", "entries", "turns", "next_page_token", "chains", "values"]
 
 class ExportRecordResponse(Message[_ExportRecordResponseFields]):
     """
@@ -1056,9 +1366,19 @@ class ExportRecordResponse(Message[_ExportRecordResponseFields]):
             ```proto
             string next_page_token = 8;
             ```
+        chains:
+            It comes with the first page.
+
+            ```proto
+            optional aimon.session.v1.ExportedChains chains = 9;
+            ```
+        values:
+            ```proto
+            repeated aimon.session.v1.ExportedValue values = 10;
+            ```
     """
 
-    __slots__ = ("record", "last_turn", "lost_turn", "resumed_turn_id", "running_turn_id", "entries", "turns", "next_page_token")
+    __slots__ = ("record", "last_turn", "lost_turn", "resumed_turn_id", "running_turn_id", "entries", "turns", "next_page_token", "chains", "values")
 
     if TYPE_CHECKING:
 
@@ -1073,6 +1393,8 @@ class ExportRecordResponse(Message[_ExportRecordResponseFields]):
             entries: list[TranscriptEntry] | None = None,
             turns: list[ExportedTurn] | None = None,
             next_page_token: str = "",
+            chains: ExportedChains | None = None,
+            values: list[ExportedValue] | None = None,
         ) -> None:
             pass
 
@@ -1084,8 +1406,10 @@ class ExportRecordResponse(Message[_ExportRecordResponseFields]):
         entries: list[TranscriptEntry]
         turns: list[ExportedTurn]
         next_page_token: str
+        chains: ExportedChains | None
+        values: list[ExportedValue]
 
-_ImportRecordRequestFields: TypeAlias = Literal["session_id", "import_id", "record", "last_turn", "transcript_bytes", "entries", "lost_turn", "resumed_turn_id", "turn_count", "turns", "turns_before"]
+_ImportRecordRequestFields: TypeAlias = Literal["session_id", "import_id", "record", "last_turn", "transcript_bytes", "entries", "lost_turn", "resumed_turn_id", "turn_count", "turns", "turns_before", "chains", "value_count", "values", "values_before"]
 
 class ImportRecordRequest(Message[_ImportRecordRequestFields]):
     """
@@ -1105,7 +1429,7 @@ class ImportRecordRequest(Message[_ImportRecordRequestFields]):
             string import_id = 2;
             ```
         record:
-            Only in the first call. Its message_count and turn_count below say when the import is complete.
+            Only in the first call. Its message_count, and turn_count and value_count below, say when the import is complete.
             Its generation is ignored.
 
             ```proto
@@ -1159,9 +1483,31 @@ class ImportRecordRequest(Message[_ImportRecordRequestFields]):
             ```proto
             int32 turns_before = 11;
             ```
+        chains:
+            These two go with the record.
+
+            ```proto
+            optional aimon.session.v1.ExportedChains chains = 12;
+            ```
+        value_count:
+            ```proto
+            int32 value_count = 13;
+            ```
+        values:
+            The next values, in the order of the export, and at most 1,000. Those that are stored already are passed over.
+
+            ```proto
+            repeated aimon.session.v1.ExportedValue values = 14;
+            ```
+        values_before:
+            How many values come before these.
+
+            ```proto
+            int32 values_before = 15;
+            ```
     """
 
-    __slots__ = ("session_id", "import_id", "record", "last_turn", "transcript_bytes", "entries", "lost_turn", "resumed_turn_id", "turn_count", "turns", "turns_before")
+    __slots__ = ("session_id", "import_id", "record", "last_turn", "transcript_bytes", "entries", "lost_turn", "resumed_turn_id", "turn_count", "turns", "turns_before", "chains", "value_count", "values", "values_before")
 
     if TYPE_CHECKING:
 
@@ -1179,6 +1525,10 @@ class ImportRecordRequest(Message[_ImportRecordRequestFields]):
             turn_count: int = 0,
             turns: list[ExportedTurn] | None = None,
             turns_before: int = 0,
+            chains: ExportedChains | None = None,
+            value_count: int = 0,
+            values: list[ExportedValue] | None = None,
+            values_before: int = 0,
         ) -> None:
             pass
 
@@ -1193,6 +1543,10 @@ class ImportRecordRequest(Message[_ImportRecordRequestFields]):
         turn_count: int
         turns: list[ExportedTurn]
         turns_before: int
+        chains: ExportedChains | None
+        value_count: int
+        values: list[ExportedValue]
+        values_before: int
 
 _ImportRecordResponseFields: TypeAlias = Literal["complete", "stored_turns", "skipped_turns"]
 
@@ -1204,7 +1558,7 @@ class ImportRecordResponse(Message[_ImportRecordResponseFields]):
 
     Attributes:
         complete:
-            The session has all its entries and turns, and is served.
+            The session has all its entries, values and turns, and is served.
 
             ```proto
             bool complete = 1;
@@ -1239,9 +1593,63 @@ class ImportRecordResponse(Message[_ImportRecordResponseFields]):
         stored_turns: int
         skipped_turns: int
 
+_ImportGrantRequestFields: TypeAlias = Literal["agent", "grant"]
+
+class ImportGrantRequest(Message[_ImportGrantRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.ImportGrantRequest
+    ```
+
+    Attributes:
+        agent:
+            ```proto
+            string agent = 1;
+            ```
+        grant:
+            As ListGrants gave it.
+
+            ```proto
+            optional aimon.session.v1.Grant grant = 2;
+            ```
+    """
+
+    __slots__ = ("agent", "grant")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            agent: str = "",
+            grant: Grant | None = None,
+        ) -> None:
+            pass
+
+        agent: str
+        grant: Grant | None
+
+_ImportGrantResponseFields: TypeAlias = NoReturn
+
+class ImportGrantResponse(Message[_ImportGrantResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.ImportGrantResponse
+    ```
+    """
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+        ) -> None:
+            pass
+
 
 _DESC = file_desc(
-    b'\n\x1daimon/session/v1/record.proto\x12\x10aimon.session.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\xd0\x06\n\rSessionRecord\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12C\n\x06labels\x18\x03 \x03(\x0b2+.aimon.session.v1.SessionRecord.LabelsEntryR\x06labels\x12\x18\n\x07version\x18\x04 \x01(\x03R\x07version\x12#\n\rsystem_prompt\x18\x05 \x01(\tR\x0csystemPrompt\x12#\n\rmessage_count\x18\x06 \x01(\x05R\x0cmessageCount\x12\x14\n\x05state\x18\x07 \x01(\tR\x05state\x127\n\x06totals\x18\x08 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\t \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x128\n\x18compaction_failure_count\x18\n \x01(\x05R\x16compactionFailureCount\x129\n\ncreated_at\x18\x0b \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n\nupdated_at\x18\x0c \x01(\x0b2\x1a.google.protobuf.TimestampR\tupdatedAt\x12 \n\x0clast_turn_id\x18\r \x01(\tR\nlastTurnId\x12C\n\x0flast_turn_state\x18\x0e \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\rlastTurnState\x12\x1e\n\ngeneration\x18\x0f \x01(\x03R\ngeneration\x12"\n\rlast_write_id\x18\x10 \x01(\tR\x0blastWriteId\x120\n\x06parent\x18\x11 \x01(\x0b2\x18.aimon.session.v1.ParentR\x06parent\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"\x92\x01\n\x06Parent\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n\x04wait\x18\x03 \x01(\tR\x04wait\x12&\n\x0froot_session_id\x18\x04 \x01(\tR\rrootSessionId\x12\x14\n\x05depth\x18\x05 \x01(\x05R\x05depth"\xc3\x01\n\rSessionTotals\x12\x1d\n\nturn_count\x18\x01 \x01(\x03R\tturnCount\x12\x1e\n\niterations\x18\x02 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x03 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x04 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x05 \x01(\x03R\x0btotalTokens"\x9c\x01\n\x05Usage\x12\x1e\n\niterations\x18\x01 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x02 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x03 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x04 \x01(\x03R\x0btotalTokens"\xfa\x02\n\x0fExecutionBudget\x12*\n\x0emax_iterations\x18\x01 \x01(\x05H\x00R\rmaxIterations\x88\x01\x01\x12"\n\nmax_tokens\x18\x02 \x01(\x05H\x01R\tmaxTokens\x88\x01\x01\x12A\n\x1acompaction_token_threshold\x18\x03 \x01(\x05H\x02R\x18compactionTokenThreshold\x88\x01\x01\x12?\n\x0emax_wall_clock\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClock\x12&\n\x0fmax_cost_amount\x18\x05 \x01(\tR\rmaxCostAmount\x12*\n\x11max_cost_currency\x18\x06 \x01(\tR\x0fmaxCostCurrencyB\x11\n\x0f_max_iterationsB\r\n\x0b_max_tokensB\x1d\n\x1b_compaction_token_threshold"\x91\x01\n\x0fTranscriptEntry\x12\x10\n\x03seq\x18\x01 \x01(\x05R\x03seq\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x129\n\ncreated_at\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x18\n\x07message\x18\x04 \x01(\tR\x07message"1\n\x10GetRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId"L\n\x11GetRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xc2\x01\n\x15ReadTranscriptRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x12\n\x04last\x18\x02 \x01(\x05R\x04last\x12\x19\n\x08from_seq\x18\x03 \x01(\x05R\x07fromSeq\x12\x1d\n\npage_token\x18\x04 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x05 \x01(\x05R\x08pageSize\x12\x1f\n\x0bwith_record\x18\x06 \x01(\x08R\nwithRecord"\x85\x02\n\x16ReadTranscriptResponse\x12;\n\x07entries\x18\x01 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x12\x18\n\x07version\x18\x02 \x01(\x03R\x07version\x12&\n\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x127\n\x06record\x18\x04 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x05 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn"\xeb\x01\n\x12ListRecordsRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12H\n\x06labels\x18\x02 \x03(\x0b20.aimon.session.v1.ListRecordsRequest.LabelsEntryR\x06labels\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x04 \x01(\x05R\x08pageSize\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"x\n\x13ListRecordsResponse\x129\n\x07records\x18\x01 \x03(\x0b2\x1f.aimon.session.v1.SessionRecordR\x07records\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"1\n\x10GetStatusRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId"\xfc\x02\n\x11GetStatusResponse\x12\x16\n\x06holder\x18\x01 \x01(\tR\x06holder\x12D\n\x10lease_expires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0eleaseExpiresAt\x129\n\x0crunning_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x0brunningTurn\x12>\n\rlast_event_at\x18\x04 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0blastEventAt\x12\x1f\n\x0bqueue_depth\x18\x05 \x01(\x05R\nqueueDepth\x12\x14\n\x05fence\x18\x06 \x01(\x03R\x05fence\x129\n\x0cwaiting_turn\x18\x07 \x01(\x0b2\x16.aimon.session.v1.TurnR\x0bwaitingTurn\x12\x1c\n\tscheduled\x18\x08 \x01(\x05R\tscheduled"w\n\x13RequestYieldRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05force\x18\x02 \x01(\x08R\x05force\x12\x1e\n\x08if_fence\x18\x03 \x01(\x03H\x00R\x07ifFence\x88\x01\x01B\x0b\n\t_if_fence"\x16\n\x14RequestYieldResponse"p\n\x13DeleteRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12(\n\rif_generation\x18\x02 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01B\x10\n\x0e_if_generation"\x16\n\x14DeleteRecordResponse"\x82\x01\n\x0cExportedTurn\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\'\n\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\x12\x1d\n\nhand_backs\x18\x03 \x01(\x05R\thandBacks"S\n\x13ExportRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken"\xa4\x03\n\x14ExportRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x02 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn\x123\n\tlost_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lostTurn\x12&\n\x0fresumed_turn_id\x18\x04 \x01(\tR\rresumedTurnId\x12&\n\x0frunning_turn_id\x18\x05 \x01(\tR\rrunningTurnId\x12;\n\x07entries\x18\x06 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x124\n\x05turns\x18\x07 \x03(\x0b2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12&\n\x0fnext_page_token\x18\x08 \x01(\tR\rnextPageToken"\xfc\x03\n\x13ImportRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x1b\n\timport_id\x18\x02 \x01(\tR\x08importId\x127\n\x06record\x18\x03 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x04 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn\x12)\n\x10transcript_bytes\x18\x05 \x01(\x03R\x0ftranscriptBytes\x12;\n\x07entries\x18\x06 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x123\n\tlost_turn\x18\x07 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lostTurn\x12&\n\x0fresumed_turn_id\x18\x08 \x01(\tR\rresumedTurnId\x12\x1d\n\nturn_count\x18\t \x01(\x05R\tturnCount\x124\n\x05turns\x18\n \x03(\x0b2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12!\n\x0cturns_before\x18\x0b \x01(\x05R\x0bturnsBefore"z\n\x14ImportRecordResponse\x12\x1a\n\x08complete\x18\x01 \x01(\x08R\x08complete\x12!\n\x0cstored_turns\x18\x02 \x01(\x05R\x0bstoredTurns\x12#\n\rskipped_turns\x18\x03 \x01(\x05R\x0cskippedTurns2\x8c\x06\n\rRecordService\x12Y\n\tGetRecord\x12".aimon.session.v1.GetRecordRequest\x1a#.aimon.session.v1.GetRecordResponse"\x03\x90\x02\x01\x12h\n\x0eReadTranscript\x12\'.aimon.session.v1.ReadTranscriptRequest\x1a(.aimon.session.v1.ReadTranscriptResponse"\x03\x90\x02\x01\x12_\n\x0bListRecords\x12$.aimon.session.v1.ListRecordsRequest\x1a%.aimon.session.v1.ListRecordsResponse"\x03\x90\x02\x01\x12Y\n\tGetStatus\x12".aimon.session.v1.GetStatusRequest\x1a#.aimon.session.v1.GetStatusResponse"\x03\x90\x02\x01\x12]\n\x0cRequestYield\x12%.aimon.session.v1.RequestYieldRequest\x1a&.aimon.session.v1.RequestYieldResponse\x12]\n\x0cDeleteRecord\x12%.aimon.session.v1.DeleteRecordRequest\x1a&.aimon.session.v1.DeleteRecordResponse\x12]\n\x0cExportRecord\x12%.aimon.session.v1.ExportRecordRequest\x1a&.aimon.session.v1.ExportRecordResponse\x12]\n\x0cImportRecord\x12%.aimon.session.v1.ImportRecordRequest\x1a&.aimon.session.v1.ImportRecordResponseb\x06proto3',
+    b'\n\x1daimon/session/v1/record.proto\x12\x10aimon.session.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\xd0\x06\n\rSessionRecord\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12C\n\x06labels\x18\x03 \x03(\x0b2+.aimon.session.v1.SessionRecord.LabelsEntryR\x06labels\x12\x18\n\x07version\x18\x04 \x01(\x03R\x07version\x12#\n\rsystem_prompt\x18\x05 \x01(\tR\x0csystemPrompt\x12#\n\rmessage_count\x18\x06 \x01(\x05R\x0cmessageCount\x12\x14\n\x05state\x18\x07 \x01(\tR\x05state\x127\n\x06totals\x18\x08 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\t \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x128\n\x18compaction_failure_count\x18\n \x01(\x05R\x16compactionFailureCount\x129\n\ncreated_at\x18\x0b \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n\nupdated_at\x18\x0c \x01(\x0b2\x1a.google.protobuf.TimestampR\tupdatedAt\x12 \n\x0clast_turn_id\x18\r \x01(\tR\nlastTurnId\x12C\n\x0flast_turn_state\x18\x0e \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\rlastTurnState\x12\x1e\n\ngeneration\x18\x0f \x01(\x03R\ngeneration\x12"\n\rlast_write_id\x18\x10 \x01(\tR\x0blastWriteId\x120\n\x06parent\x18\x11 \x01(\x0b2\x18.aimon.session.v1.ParentR\x06parent\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"\x92\x01\n\x06Parent\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n\x04wait\x18\x03 \x01(\tR\x04wait\x12&\n\x0froot_session_id\x18\x04 \x01(\tR\rrootSessionId\x12\x14\n\x05depth\x18\x05 \x01(\x05R\x05depth"\xc3\x01\n\rSessionTotals\x12\x1d\n\nturn_count\x18\x01 \x01(\x03R\tturnCount\x12\x1e\n\niterations\x18\x02 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x03 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x04 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x05 \x01(\x03R\x0btotalTokens"\x9c\x01\n\x05Usage\x12\x1e\n\niterations\x18\x01 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x02 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x03 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x04 \x01(\x03R\x0btotalTokens"\xfa\x02\n\x0fExecutionBudget\x12*\n\x0emax_iterations\x18\x01 \x01(\x05H\x00R\rmaxIterations\x88\x01\x01\x12"\n\nmax_tokens\x18\x02 \x01(\x05H\x01R\tmaxTokens\x88\x01\x01\x12A\n\x1acompaction_token_threshold\x18\x03 \x01(\x05H\x02R\x18compactionTokenThreshold\x88\x01\x01\x12?\n\x0emax_wall_clock\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClock\x12&\n\x0fmax_cost_amount\x18\x05 \x01(\tR\rmaxCostAmount\x12*\n\x11max_cost_currency\x18\x06 \x01(\tR\x0fmaxCostCurrencyB\x11\n\x0f_max_iterationsB\r\n\x0b_max_tokensB\x1d\n\x1b_compaction_token_threshold"\x91\x01\n\x0fTranscriptEntry\x12\x10\n\x03seq\x18\x01 \x01(\x05R\x03seq\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x129\n\ncreated_at\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x18\n\x07message\x18\x04 \x01(\tR\x07message"1\n\x10GetRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId"L\n\x11GetRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xc2\x01\n\x15ReadTranscriptRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x12\n\x04last\x18\x02 \x01(\x05R\x04last\x12\x19\n\x08from_seq\x18\x03 \x01(\x05R\x07fromSeq\x12\x1d\n\npage_token\x18\x04 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x05 \x01(\x05R\x08pageSize\x12\x1f\n\x0bwith_record\x18\x06 \x01(\x08R\nwithRecord"\x85\x02\n\x16ReadTranscriptResponse\x12;\n\x07entries\x18\x01 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x12\x18\n\x07version\x18\x02 \x01(\x03R\x07version\x12&\n\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x127\n\x06record\x18\x04 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x05 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn"\xeb\x01\n\x12ListRecordsRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12H\n\x06labels\x18\x02 \x03(\x0b20.aimon.session.v1.ListRecordsRequest.LabelsEntryR\x06labels\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x04 \x01(\x05R\x08pageSize\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"x\n\x13ListRecordsResponse\x129\n\x07records\x18\x01 \x03(\x0b2\x1f.aimon.session.v1.SessionRecordR\x07records\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"1\n\x10GetStatusRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId"\xfc\x02\n\x11GetStatusResponse\x12\x16\n\x06holder\x18\x01 \x01(\tR\x06holder\x12D\n\x10lease_expires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0eleaseExpiresAt\x129\n\x0crunning_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x0brunningTurn\x12>\n\rlast_event_at\x18\x04 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0blastEventAt\x12\x1f\n\x0bqueue_depth\x18\x05 \x01(\x05R\nqueueDepth\x12\x14\n\x05fence\x18\x06 \x01(\x03R\x05fence\x129\n\x0cwaiting_turn\x18\x07 \x01(\x0b2\x16.aimon.session.v1.TurnR\x0bwaitingTurn\x12\x1c\n\tscheduled\x18\x08 \x01(\x05R\tscheduled"w\n\x13RequestYieldRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05force\x18\x02 \x01(\x08R\x05force\x12\x1e\n\x08if_fence\x18\x03 \x01(\x03H\x00R\x07ifFence\x88\x01\x01B\x0b\n\t_if_fence"\x16\n\x14RequestYieldResponse"p\n\x13DeleteRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12(\n\rif_generation\x18\x02 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01B\x10\n\x0e_if_generation"\x16\n\x14DeleteRecordResponse"\xcb\x02\n\x0cExportedTurn\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\'\n\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\x12\x1d\n\nhand_backs\x18\x03 \x01(\x05R\thandBacks\x12"\n\rfirst_turn_id\x18\x04 \x01(\tR\x0bfirstTurnId\x12\x14\n\x05retry\x18\x05 \x01(\x05R\x05retry\x12)\n\x10default_attempts\x18\x06 \x01(\x08R\x0fdefaultAttempts\x12+\n\x03ran\x18\x07 \x01(\x0b2\x19.google.protobuf.DurationR\x03ran\x12\x16\n\x06steers\x18\x08 \x01(\x08R\x06steers\x12\x1d\n\ngoes_first\x18\t \x01(\x08R\tgoesFirst"\xc5\x02\n\x0eExportedChains\x12$\n\x0elatest_turn_id\x18\x01 \x01(\tR\x0clatestTurnId\x12@\n\nunfinished\x18\x02 \x03(\x0b2 .aimon.session.v1.ExportedEndingR\nunfinished\x12(\n\x10journal_chain_id\x18\x03 \x01(\tR\x0ejournalChainId\x12 \n\x0cbase_turn_id\x18\x04 \x01(\tR\nbaseTurnId\x12,\n\x12base_message_count\x18\x05 \x01(\x05R\x10baseMessageCount\x124\n\x04call\x18\x06 \x01(\x0b2 .aimon.session.v1.ExportedEndingR\x04call\x12\x1b\n\tcall_over\x18\x07 \x01(\x08R\x08callOver"D\n\x0eExportedEnding\x12\x19\n\x08chain_id\x18\x01 \x01(\tR\x07chainId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId"\xda\x02\n\rExportedValue\x124\n\x04step\x18\x01 \x01(\x0b2\x1e.aimon.session.v1.ExportedStepH\x00R\x04step\x12H\n\x0ejournal_expiry\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.JournalExpiryH\x00R\rjournalExpiry\x12/\n\x05grant\x18\x03 \x01(\x0b2\x17.aimon.session.v1.GrantH\x00R\x05grant\x12?\n\ntask_usage\x18\x04 \x01(\x0b2\x1e.aimon.session.v1.CountedUsageH\x00R\ttaskUsage\x12\x1f\n\nbase_state\x18\x05 \x01(\tH\x00R\tbaseState\x12.\n\x12base_system_prompt\x18\x06 \x01(\tH\x00R\x10baseSystemPromptB\x06\n\x04kind"k\n\x0cExportedStep\x12\x19\n\x08chain_id\x18\x01 \x01(\tR\x07chainId\x12*\n\x04step\x18\x02 \x01(\x0b2\x16.aimon.session.v1.StepR\x04step\x12\x14\n\x05retry\x18\x03 \x01(\x05R\x05retry"e\n\rJournalExpiry\x12\x19\n\x08chain_id\x18\x01 \x01(\tR\x07chainId\x129\n\nexpires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\texpiresAt"U\n\x0cCountedUsage\x12\x12\n\x04task\x18\x01 \x01(\tR\x04task\x121\n\x05usage\x18\x02 \x01(\x0b2\x1b.aimon.session.v1.TurnUsageR\x05usage"S\n\x13ExportRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken"\x97\x04\n\x14ExportRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x02 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn\x123\n\tlost_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lostTurn\x12&\n\x0fresumed_turn_id\x18\x04 \x01(\tR\rresumedTurnId\x12&\n\x0frunning_turn_id\x18\x05 \x01(\tR\rrunningTurnId\x12;\n\x07entries\x18\x06 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x124\n\x05turns\x18\x07 \x03(\x0b2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12&\n\x0fnext_page_token\x18\x08 \x01(\tR\rnextPageToken\x128\n\x06chains\x18\t \x01(\x0b2 .aimon.session.v1.ExportedChainsR\x06chains\x127\n\x06values\x18\n \x03(\x0b2\x1f.aimon.session.v1.ExportedValueR\x06values"\xb5\x05\n\x13ImportRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x1b\n\timport_id\x18\x02 \x01(\tR\x08importId\x127\n\x06record\x18\x03 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x04 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn\x12)\n\x10transcript_bytes\x18\x05 \x01(\x03R\x0ftranscriptBytes\x12;\n\x07entries\x18\x06 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x123\n\tlost_turn\x18\x07 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lostTurn\x12&\n\x0fresumed_turn_id\x18\x08 \x01(\tR\rresumedTurnId\x12\x1d\n\nturn_count\x18\t \x01(\x05R\tturnCount\x124\n\x05turns\x18\n \x03(\x0b2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12!\n\x0cturns_before\x18\x0b \x01(\x05R\x0bturnsBefore\x128\n\x06chains\x18\x0c \x01(\x0b2 .aimon.session.v1.ExportedChainsR\x06chains\x12\x1f\n\x0bvalue_count\x18\r \x01(\x05R\nvalueCount\x127\n\x06values\x18\x0e \x03(\x0b2\x1f.aimon.session.v1.ExportedValueR\x06values\x12#\n\rvalues_before\x18\x0f \x01(\x05R\x0cvaluesBefore"z\n\x14ImportRecordResponse\x12\x1a\n\x08complete\x18\x01 \x01(\x08R\x08complete\x12!\n\x0cstored_turns\x18\x02 \x01(\x05R\x0bstoredTurns\x12#\n\rskipped_turns\x18\x03 \x01(\x05R\x0cskippedTurns"Y\n\x12ImportGrantRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12-\n\x05grant\x18\x02 \x01(\x0b2\x17.aimon.session.v1.GrantR\x05grant"\x15\n\x13ImportGrantResponse2\xe8\x06\n\rRecordService\x12Y\n\tGetRecord\x12".aimon.session.v1.GetRecordRequest\x1a#.aimon.session.v1.GetRecordResponse"\x03\x90\x02\x01\x12h\n\x0eReadTranscript\x12\'.aimon.session.v1.ReadTranscriptRequest\x1a(.aimon.session.v1.ReadTranscriptResponse"\x03\x90\x02\x01\x12_\n\x0bListRecords\x12$.aimon.session.v1.ListRecordsRequest\x1a%.aimon.session.v1.ListRecordsResponse"\x03\x90\x02\x01\x12Y\n\tGetStatus\x12".aimon.session.v1.GetStatusRequest\x1a#.aimon.session.v1.GetStatusResponse"\x03\x90\x02\x01\x12]\n\x0cRequestYield\x12%.aimon.session.v1.RequestYieldRequest\x1a&.aimon.session.v1.RequestYieldResponse\x12]\n\x0cDeleteRecord\x12%.aimon.session.v1.DeleteRecordRequest\x1a&.aimon.session.v1.DeleteRecordResponse\x12]\n\x0cExportRecord\x12%.aimon.session.v1.ExportRecordRequest\x1a&.aimon.session.v1.ExportRecordResponse\x12]\n\x0cImportRecord\x12%.aimon.session.v1.ImportRecordRequest\x1a&.aimon.session.v1.ImportRecordResponse\x12Z\n\x0bImportGrant\x12$.aimon.session.v1.ImportGrantRequest\x1a%.aimon.session.v1.ImportGrantResponseb\x06proto3',
     [
         turn_pb.desc(),
         duration_pb.desc(),
@@ -1267,10 +1675,18 @@ _DESC = file_desc(
         "DeleteRecordRequest": DeleteRecordRequest,
         "DeleteRecordResponse": DeleteRecordResponse,
         "ExportedTurn": ExportedTurn,
+        "ExportedChains": ExportedChains,
+        "ExportedEnding": ExportedEnding,
+        "ExportedValue": ExportedValue,
+        "ExportedStep": ExportedStep,
+        "JournalExpiry": JournalExpiry,
+        "CountedUsage": CountedUsage,
         "ExportRecordRequest": ExportRecordRequest,
         "ExportRecordResponse": ExportRecordResponse,
         "ImportRecordRequest": ImportRecordRequest,
         "ImportRecordResponse": ImportRecordResponse,
+        "ImportGrantRequest": ImportGrantRequest,
+        "ImportGrantResponse": ImportGrantResponse,
     },
 )
 
