@@ -26,6 +26,9 @@ func continueScenes(t *testing.T, s server, format int, then replies) {
 	if format >= 2 {
 		scene("stopped", first, func(a admin) { continueStopped(a, stopped) })
 		scene("imported", first, func(a admin) { continueStopped(a, imported) })
+		scene("waiting", first, continueWaiting)
+		scene("retryable", first, continueRetryable)
+		scene("scheduled", first, continueScheduled)
 	}
 	for _, a := range s.admins {
 		scene("queued of "+a.tenant, a, continueQueued)

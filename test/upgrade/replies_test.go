@@ -87,7 +87,9 @@ func readSession(a admin, id string, keep func(string, proto.Message)) {
 		}
 	}
 	keep(id+": transcript", call(a, a.ReadTranscript, &v1.ReadTranscriptRequest{SessionId: id, WithRecord: true}))
-	keep(id+": status", a.status(id))
+	if id != scheduled { // That one's changes when its time comes.
+		keep(id+": status", a.status(id))
+	}
 }
 
 func requireSameReplies(t *testing.T, then replies, now map[string]any) {

@@ -15,7 +15,7 @@ const (
 	finished  = "finished {세션}/$a.b'"
 	queued    = "queued"
 	suspended = "suspended"
-	forgotten = "forgotten" // Suspended for so long that its ledger entry has expired.
+	forgotten = "forgotten" // Suspended for so long that it has expired, which in format 1 removed it from the ledger.
 	abandoned = "abandoned" // Its worker died during a turn.
 	deleted   = "deleted"
 
@@ -41,6 +41,9 @@ func writeScenes(s server) counters {
 	writeAbandoned(first)
 	writeStopped(first)
 	writeImported(first)
+	writeWaiting(first)
+	writeRetryable(first)
+	writeScheduled(first)
 	for _, a := range []admin{first, second} {
 		writeQueued(a)
 		writeTasks(a)
@@ -104,13 +107,13 @@ func writeSuspended(a admin, sessionID string) {
 	a.release(claim)
 }
 
-// writeForgottenScene has a server of its own, which keeps no ended turn. Any other scene would expire under it.
+// writeForgottenScene has a server of its own, under which an ended turn expires at once. So would any other scene.
 func writeForgottenScene(t *testing.T, store string) {
 	s := serve(t, store, "--turn-retention", "1ms", "--turn-expiry-interval", "100ms", "--event-retention", "1ms", "--event-expiry-interval", "100ms")
 	defer s.Stop()
 	a := s.admins[0]
 	writeSuspended(a, forgotten)
-	until(func() bool { return len(a.turns(forgotten)) == 0 })
+	until(func() bool { return a.turns(forgotten)[0].GetExpired() })
 }
 
 func writeAbandoned(a admin) {
@@ -146,7 +149,7 @@ func writeImported(a admin) {
 	require.True(a.t, call(a, a.ImportRecord, &v1.ImportRecordRequest{
 		SessionId: imported, ImportId: "import-1", Record: export.GetRecord(), LastTurn: export.GetLastTurn(), LostTurn: export.GetLostTurn(),
 		Entries: export.GetEntries(), TranscriptBytes: int64(len(export.GetEntries()[0].GetMessage())),
-		Turns: export.GetTurns(), TurnCount: int32(len(export.GetTurns())),
+		Chains: export.GetChains(), Turns: export.GetTurns(), TurnCount: int32(len(export.GetTurns())),
 	}).GetComplete())
 }
 

@@ -72,6 +72,15 @@ func TestStoredDataOpensAndContinues(t *testing.T) {
 	})
 }
 
+func TestTurnsOfTheFirstFormatJoinChains(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, d database) {
+		store := d.newStore(t)
+		d.load(t, store, readFile(t, d.file(1, d.extension)))
+		migrate(t, store, false)
+		useChains(serve(t, store).admins[0])
+	})
+}
+
 func TestFreeze(t *testing.T) {
 	if !*freeze {
 		t.Skip("`make freeze-data` runs this")
