@@ -34,6 +34,7 @@ func TestFaults(t *testing.T) {
 	kinds := map[string]map[string]int{}
 	var ran []string
 	row := newTable(t, "backend", "turns", "events", "faults", "calls", "in doubt", "started again", "reclaimed", "stale writes refused", "streams resumed", "violations", "time")
+	chainRow := newTable(t, "backend", "steps", "waits", "sub-agents", "retries", "timers fired", "steering used")
 	eachBackend(t, func(t *testing.T, backend string) {
 		began := time.Now()
 		c, dir := newCluster(t, backend, append(hurried, "--event-retention=24h")...)
@@ -55,6 +56,7 @@ func TestFaults(t *testing.T) {
 
 		row(backend, report.Turns, report.Events, len(faults), report.Calls, report.CallsInDoubt, report.StartedAgain, report.Reclaims, report.StaleWritesRefused,
 			report.Resumptions, len(report.Violations), time.Since(began).Round(time.Second))
+		chainRow(backend, report.Steps, report.Waits, report.SubAgents, report.Retries, report.Timers, report.Joined)
 		ran = append(ran, backend)
 		for _, fault := range faults {
 			if kinds[fault.Kind] == nil {

@@ -101,9 +101,9 @@ func newCluster(t *testing.T, backend string, flags ...string) (c *cluster.Clust
 }
 
 // hurried makes a deployment recover within seconds, so that many faults fit in a run.
-var hurried = []string{"--sweep-interval=1s", "--poll-interval=1s", "--service-timeout=2s", "--delete-grace=300ms", "--drain-timeout=5s"}
+var hurried = []string{"--sweep-interval=1s", "--poll-interval=1s", "--service-timeout=2s", "--delete-grace=300ms", "--drain-timeout=5s", "--interrupt-grace=1h"}
 
-// startWorkers starts workers that misbehave, and workers of the Go client. With no dir they record nothing.
+// startWorkers starts workers that misbehave, and workers of the Go client, of which the first is durable. With no dir they record nothing.
 func startWorkers(c *cluster.Cluster, dir string, unruly, library int) {
 	for n := range unruly {
 		c.StartWorker(workload.WorkerConfig{Name: fmt.Sprint("worker-", n+1), Seed: *seed, HistoryDir: dir})
@@ -111,7 +111,7 @@ func startWorkers(c *cluster.Cluster, dir string, unruly, library int) {
 	for n := range library {
 		c.StartWorker(workload.WorkerConfig{
 			Name: fmt.Sprint("go-worker-", n+1), Seed: *seed, HistoryDir: dir,
-			Library: &workload.LibraryConfig{Lease: workload.LongestLease, CallTimeout: 2 * time.Second, ShutdownGrace: -1},
+			Library: &workload.LibraryConfig{Lease: workload.LongestLease, CallTimeout: 2 * time.Second, ShutdownGrace: -1, Durable: n == 0},
 		})
 	}
 }

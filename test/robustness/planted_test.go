@@ -48,6 +48,11 @@ var bugs = []struct {
 	{"a query forgets the tenant", check.Tenants, forgetTheTenant},
 	{"a live lease is given away", check.LeaseModel, stealLeases},
 	{"a heartbeat is acknowledged but not stored", check.LeaseModel, forgetHeartbeats},
+	{"a step is acknowledged but not stored", check.Steps, forgetSteps},
+	{"what a failed turn streamed is dropped", check.Kept, editEnds(func(end *ledgerv1.EndRequest) { end.Attempt.Events = nil })},
+	{"a second answer is acknowledged", check.AnsweredOnce, acknowledgeRivalAnswers},
+	{"steering that was used stays queued", check.Steering, editEnds(func(end *ledgerv1.EndRequest) { end.UsedTurnIds = nil })},
+	{"notBefore is ignored", check.Timers, editPuts(func(put *ledgerv1.PutRequest) { put.NotBefore = nil })},
 }
 
 // TestPlantedBugs shows that the checks can fail, and that the workload gives them cause to.
@@ -115,7 +120,7 @@ func stallWrites(ctx context.Context, i *interceptor, ignoreFence bool) {
 func acknowledgeEarly(ctx context.Context, i *interceptor) {
 	on(i, records+"Write", func(write *recordsv1.WriteRequest, forward func() *recordsv1.WriteResponse) *recordsv1.WriteResponse {
 		change := write.GetChange()
-		if change.GetCommit() == nil || change.Keep != nil || !oneIn(20) {
+		if change.GetCommit() == nil || change.Keep != nil || len(change.GetCommit().GetWaits()) > 0 || !oneIn(20) {
 			return forward()
 		}
 		head, commit := i.head(ctx, write.GetSessionKey()), change.GetCommit()
@@ -154,13 +159,15 @@ func acknowledgeLateEvents(_ context.Context, i *interceptor) {
 	})
 }
 
-// The bugs spare endless turns, or each run would wait out its drain limit.
-func endless(input string) bool { return strings.HasPrefix(input, workload.EndlessInput) }
+// The bugs spare the turns that would then never end, or each run would wait out its drain limit.
+func spared(put *ledgerv1.PutRequest) bool {
+	return workload.NeedsItsCaller(put.GetInput()) || put.GetRetries() != ""
+}
 
 func editPuts(edit func(*ledgerv1.PutRequest)) func(context.Context, *interceptor) {
 	return func(_ context.Context, i *interceptor) {
 		on(i, ledger+"Put", func(put *ledgerv1.PutRequest, forward func() *ledgerv1.PutResponse) *ledgerv1.PutResponse {
-			if !endless(put.GetInput()) {
+			if !spared(put) {
 				edit(put)
 			}
 			return forward()
@@ -183,7 +190,7 @@ func ignoreMaxAttempts(ctx context.Context, i *interceptor) {
 
 func forgetSubmissions(_ context.Context, i *interceptor) {
 	on(i, ledger+"Put", func(put *ledgerv1.PutRequest, forward func() *ledgerv1.PutResponse) *ledgerv1.PutResponse {
-		if endless(put.GetInput()) || !oneIn(30) {
+		if spared(put) || !oneIn(30) {
 			return forward()
 		}
 		return &ledgerv1.PutResponse{Inserted: true, View: &ledgerv1.View{
@@ -207,7 +214,7 @@ func normaliseMessages(_ context.Context, i *interceptor) {
 func forgetInterrupts(ctx context.Context, i *interceptor) {
 	on(i, ledger+"Interrupt", func(interrupt *ledgerv1.InterruptRequest, forward func() *ledgerv1.InterruptResponse) *ledgerv1.InterruptResponse {
 		found, err := ledgerv1.NewLedgerServiceClient(i.services).Find(ctx, &ledgerv1.FindRequest{SessionKey: interrupt.GetSessionKey(), TurnId: interrupt.GetTurnId()})
-		if err != nil || endless(found.GetView().GetEntry().GetTurn().GetInput()) {
+		if err != nil || strings.HasPrefix(found.GetView().GetEntry().GetTurn().GetInput(), workload.EndlessInput) {
 			return forward()
 		}
 		return &ledgerv1.InterruptResponse{View: found.GetView()}
@@ -238,6 +245,34 @@ func forgetHeartbeats(_ context.Context, i *interceptor) {
 			return &leasev1.ExtendWorkerResponse{Extended: true}
 		}
 		return forward()
+	})
+}
+
+func forgetSteps(_ context.Context, i *interceptor) {
+	on(i, records+"WriteStep", func(write *recordsv1.WriteStepRequest, forward func() *recordsv1.WriteStepResponse) *recordsv1.WriteStepResponse {
+		if write.GetEnd() && oneIn(4) {
+			return new(recordsv1.WriteStepResponse)
+		}
+		return forward()
+	})
+}
+
+func editEnds(edit func(*ledgerv1.EndRequest)) func(context.Context, *interceptor) {
+	return func(_ context.Context, i *interceptor) {
+		on(i, ledger+"End", func(end *ledgerv1.EndRequest, forward func() *ledgerv1.EndResponse) *ledgerv1.EndResponse {
+			edit(end)
+			return forward()
+		})
+	}
+}
+
+func acknowledgeRivalAnswers(_ context.Context, i *interceptor) {
+	on(i, ledger+"Answer", func(answer *ledgerv1.AnswerRequest, forward func() *ledgerv1.AnswerResponse) *ledgerv1.AnswerResponse {
+		reply := forward()
+		if reply == nil && !answer.GetFromCall() {
+			return new(ledgerv1.AnswerResponse)
+		}
+		return reply
 	})
 }
 

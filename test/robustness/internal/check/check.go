@@ -30,6 +30,11 @@ const (
 	NoSilentGap    Rule = "G6 no silent gap"
 	InterruptsLand Rule = "G7 interrupts land"
 	Tenants        Rule = "G8 tenants"
+	Steps          Rule = "G9 steps"
+	Kept           Rule = "G10 kept"
+	AnsweredOnce   Rule = "G11 answered once"
+	Steering       Rule = "steering"
+	Timers         Rule = "timers"
 	LeaseModel     Rule = "lease model"
 	RecordModel    Rule = "record model"
 	Tasks          Rule = "tasks"
@@ -69,7 +74,7 @@ type Report struct {
 	Violations []Violation
 
 	Calls, CallsInDoubt int
-	// Turns counts those that were acknowledged and that no delete could reach.
+	// Turns counts those that were acknowledged or that sessiond made, and that no delete could reach.
 	Turns int
 	// StartedAgain counts the turns that had more than one attempt.
 	StartedAgain int
@@ -81,6 +86,8 @@ type Report struct {
 	Events int
 	// Reclaims counts the Reclaims that succeeded.
 	Reclaims int
+	// These count the steps, waits, sub-agents and retries of those turns, their timers that fired, and those that joined another.
+	Steps, Waits, SubAgents, Retries, Timers, Joined int
 }
 
 // Count returns how often a rule was broken.
@@ -123,6 +130,10 @@ func Run(h history.History) *Report {
 		t.checkOrder()
 		t.checkInterrupts()
 		t.checkEvents()
+		t.checkSteps()
+		t.checkWaits()
+		t.checkSteering()
+		t.checkTimers()
 		t.checkLease(h.Faults)
 		t.checkRecord()
 	}

@@ -32,8 +32,8 @@ func (t *trail) checkEndings() {
 	}
 	for _, call := range t.calls {
 		if request, ok := call.Request.(interface{ GetTurnId() string }); ok && call.Reason() == "TURN_NOT_FOUND" {
-			if u := t.turns[request.GetTurnId()]; u != nil && u.safe && u.submission.acked() < call.Sent {
-				t.violation(NothingLost, "an acknowledged turn was not found", u.submission.ack, call)
+			if u := t.turns[request.GetTurnId()]; u != nil && u.safe && u.seenBefore(call.Sent) {
+				t.violation(NothingLost, "an acknowledged turn was not found", u.sightings[0].call, call)
 			}
 		}
 	}
@@ -42,6 +42,11 @@ func (t *trail) checkEndings() {
 	}
 }
 
+func (u *turn) seenBefore(at history.Time) bool {
+	return slices.ContainsFunc(u.sightings, func(s sighting) bool { return s.call.Returned < at })
+}
+
+// checkFinality leaves out the answer of a turn that joined another, which only some calls show.
 func (t *trail) checkFinality(u *turn) {
 	for _, s := range u.sightings {
 		switch {
@@ -50,7 +55,7 @@ func (t *trail) checkFinality(u *turn) {
 				t.violation(NothingLost, "a turn was reported deleted though no delete could reach it", s.call)
 			}
 		case u.end == nil || !u.safe:
-		case hasEnded(s.Turn) && (s.GetState() != u.end.GetState() || s.GetAnswer() != u.end.GetAnswer()):
+		case hasEnded(s.Turn) && (s.GetState() != u.end.GetState() || s.GetJoined() != u.end.GetJoined() || (s.GetJoined() == "" && s.GetAnswer() != u.end.GetAnswer())):
 			t.violation(NothingLost, "turn "+u.id+" has two endings", u.end.call, s.call)
 			return
 		case !hasEnded(s.Turn) && s.call.Sent > u.end.call.Returned:

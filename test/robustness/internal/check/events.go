@@ -113,6 +113,7 @@ func (t *trail) checkStory(u *turn, story []delivery) (sound bool) {
 			return false
 		}
 	}
+	t.checkKept(u, data[u.audited.GetAttempt()])
 	return true
 }
 

@@ -11,6 +11,7 @@ import (
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/test/robustness/internal/history"
+	"aimon.example/sessiond.git/test/robustness/internal/workload"
 )
 
 // Leases run by the database's clock, which is rounded and is not the history's.
@@ -114,6 +115,9 @@ func (t *trail) endableFrom(c *claim, faults []history.Fault) history.Time {
 		if request, _ := call.Request.(*v1.RequestYieldRequest); request.GetForce() {
 			consider(call.Sent, call.Over())
 		}
+	}
+	if t.mayBeAbandoned(c) {
+		consider(c.request.sent()+workload.ShortestGrace-clockSlack, history.Never)
 	}
 	for _, deletion := range t.deletes {
 		consider(deletion.sent(), deletion.acked())

@@ -17,6 +17,11 @@ func (t *trail) checkOnce() {
 		if !u.safe {
 			continue
 		}
+		t.checkAttempts(u)
+		t.checkRetry(u)
+		if u.submission == nil {
+			continue
+		}
 		first := u.submission.calls[0]
 		if u.submission.refused() {
 			t.violation(Once, "a submission that was refused made a turn", first, u.sightings[0].call)
@@ -33,12 +38,26 @@ func (t *trail) checkOnce() {
 			t.violation(Once, "a turn was resumed twice", first, other.submission.calls[0])
 		}
 		resumers[request.GetResumes()] = u
-		t.checkAttempts(u)
 	}
 	for input, submission := range t.submissions {
-		if submission.ack != nil && turnsIn(submission.ack)[0].GetInput() != input {
+		if submission.ack == nil {
+			continue
+		}
+		request, _ := submission.ack.Request.(*v1.SubmitRequest)
+		if made := turnsIn(submission.ack)[0]; made.GetRetries() != request.GetRetries() || (made.GetRetries() == "" && made.GetInput() != input) {
 			t.violation(Once, "a key was accepted with other input than its turn's", submission.ack)
 		}
+	}
+}
+
+func (t *trail) checkRetry(u *turn) {
+	if !u.isRetry {
+		return
+	}
+	t.report.Retries++
+	end := u.previous.end
+	if len(u.previous.next) > 1 || end == nil || end.GetState() == v1.TurnState_TURN_STATE_SUCCEEDED || end.GetState() == v1.TurnState_TURN_STATE_SUSPENDED {
+		t.violation(Once, "turn "+u.previous.id+" was retried twice, or without having failed", u.sightings[0].call)
 	}
 }
 
@@ -53,11 +72,11 @@ func (t *trail) checkAttempts(u *turn) {
 	last := slices.MaxFunc(u.sightings, func(a, b sighting) int { return cmp.Compare(a.GetAttempt(), b.GetAttempt()) })
 	if last.GetAttempt() > 1 {
 		t.report.StartedAgain++
-		if handBacks := t.mostHandBacks(u, last.GetAttempt()-int32(len(holders))); last.GetAttempt()-handBacks > u.maxAttempts() {
-			t.violation(Once, fmt.Sprintf("turn %s was started too often for %d hand-backs", u.id, handBacks), u.submission.calls[0], last.call)
+		if handBacks := t.mostHandBacks(u, last.GetAttempt()-int32(len(holders))); last.GetAttempt()-handBacks > u.maxAttempts(u.mayHaveRunDurably(last.GetAttempt())) {
+			t.violation(Once, fmt.Sprintf("turn %s was started too often for %d hand-backs", u.id, handBacks), u.sightings[0].call, last.call)
 		}
 	}
-	if u.end != nil && u.end.GetState() == v1.TurnState_TURN_STATE_HOLDER_LOST && u.end.GetAttempt() < u.maxAttempts() {
+	if u.end != nil && u.end.GetState() == v1.TurnState_TURN_STATE_HOLDER_LOST && u.end.GetAttempt() < u.maxAttempts(holders[u.end.GetAttempt()].GetBase() != nil) {
 		t.violation(NothingLost, "turn "+u.id+" was given up with an attempt left", u.end.call)
 	}
 }
@@ -71,7 +90,7 @@ func (t *trail) mostHandBacks(u *turn, unseenAttempts int32) (count int32) {
 		for _, call := range c.allCalls() {
 			release, _ := call.Request.(*v1.ReleaseRequest)
 			asked = asked || release.GetRequeue() || (release.GetBegunTurnId() != "" && release.GetBegunTurnId() != u.id)
-			mayHaveStarted = mayHaveStarted || (mayStart(call) && !call.OK() && call.Over() > u.submission.sent())
+			mayHaveStarted = mayHaveStarted || (mayStart(call) && !call.OK() && call.Over() > u.since)
 		}
 		switch {
 		case asked && slices.ContainsFunc(u.starts, func(s start) bool { return s.claim == c }):
@@ -96,7 +115,17 @@ func (t *trail) commitsOf(u *turn) map[string]*tries {
 
 func endedAs(end *v1.Turn, commit *history.Call) bool {
 	request := commit.Request.(*v1.CompleteTurnRequest)
-	return end.GetAnswer() == request.GetAnswer() && end.GetState() == cmp.Or(request.GetOutcome(), v1.TurnState_TURN_STATE_SUCCEEDED)
+	state := cmp.Or(request.GetOutcome(), v1.TurnState_TURN_STATE_SUCCEEDED)
+	if state == v1.TurnState_TURN_STATE_INTERRUPTED && end.GetError().GetReason() == deadlineExceeded {
+		state = v1.TurnState_TURN_STATE_FAILED
+	}
+	return end.GetAnswer() == request.GetAnswer() && end.GetState() == state
+}
+
+// needsNoCommit reports whether sessiond can end a turn so by itself.
+func needsNoCommit(end *v1.Turn) bool {
+	state := end.GetState()
+	return state == v1.TurnState_TURN_STATE_INTERRUPTED || state == v1.TurnState_TURN_STATE_HOLDER_LOST || end.GetError().GetReason() == deadlineExceeded
 }
 
 func (t *trail) checkCommits(u *turn) {
@@ -114,10 +143,7 @@ func (t *trail) checkCommits(u *turn) {
 		}
 		acked = commit.ack
 	}
-	if u.end == nil || explained {
-		return
-	}
-	if state := u.end.GetState(); state != v1.TurnState_TURN_STATE_INTERRUPTED && state != v1.TurnState_TURN_STATE_HOLDER_LOST {
+	if u.end != nil && !explained && !needsNoCommit(u.end.Turn) && u.end.GetJoined() == "" {
 		t.violation(Once, "turn "+u.id+" has an outcome that no worker committed", u.end.call)
 	}
 }

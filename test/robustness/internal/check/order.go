@@ -11,17 +11,22 @@ import (
 func (t *trail) checkOrder() {
 	for _, u := range t.turns {
 		for _, s := range u.starts {
-			if !u.safe || s.call.Method == "BeginTurn" || u.submission.calls[0].Method != "Submit" {
+			if !u.waitsItsTurn() || s.call.Method == "BeginTurn" || u.mayHaveRunDurably(s.GetAttempt()) {
 				continue
 			}
 			asked := s.askedAt()
 			for _, other := range t.turns {
-				if other.safe && other.submission.calls[0].Method == "Submit" && other.goesBefore(u, asked) && other.surelyQueued(s.call.Returned) {
+				if other.waitsItsTurn() && other.terms.GetNotBefore() == nil && other.goesBefore(u, asked) && other.surelyQueued(s.call.Returned) {
 					t.violation(Order, "turn "+u.id+" started ahead of "+other.id, other.submission.ack, u.submission.calls[0], s.call)
 				}
 			}
 		}
 	}
+}
+
+// waitsItsTurn is false for the turns of an open chain, which go first. So does a durable turn's next attempt.
+func (u *turn) waitsItsTurn() bool {
+	return u.safe && u.previous == nil && u.submission != nil && u.submission.calls[0].Method == "Submit"
 }
 
 // askedAt returns when the first call was sent that can have made this start. Later ones may only have repeated it.

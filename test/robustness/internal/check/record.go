@@ -19,6 +19,11 @@ func (t *trail) checkRecord() {
 				operations = append(operations, operation(reclaiming{c}, call.Sent, call.Returned, call))
 			}
 		}
+		for _, write := range c.stepWrites() {
+			if write.stored() || (write.mayBeStored() && write.tokens() > 0) {
+				operations = append(operations, operation(stepping{c, write.tokens(), write.stored()}, write.sent(), write.acked(), write.calls[0]))
+			}
+		}
 		for _, write := range c.writes() {
 			t.checkNotStale(c, write)
 			if certain, by := t.fateOf(write); certain || by != 0 {
@@ -104,11 +109,11 @@ func (t *trail) stepOf(call *history.Call) recordStep {
 // showsLostTurn reports whether a record's last turn may have ended, as it says, without a commit.
 func (t *trail) showsLostTurn(record *v1.SessionRecord) bool {
 	state := record.GetLastTurnState()
-	if state != v1.TurnState_TURN_STATE_HOLDER_LOST && state != v1.TurnState_TURN_STATE_INTERRUPTED {
+	if state == v1.TurnState_TURN_STATE_SUCCEEDED || state == v1.TurnState_TURN_STATE_SUSPENDED || record.GetLastTurnId() == "" {
 		return false
 	}
 	u := t.turns[record.GetLastTurnId()]
-	return u == nil || u.end == nil || (u.end.GetState() == state && u.end.GetAnswer() == "")
+	return u == nil || u.end == nil || (u.end.GetState() == state && needsNoCommit(u.end.Turn) && u.end.GetAnswer() == "")
 }
 
 // checkNotStale is G1 in plain terms. A claim that was granted at a later version than another is the newer,

@@ -81,6 +81,25 @@ type reclaiming struct{ claim *claim }
 
 func (r reclaiming) apply(s *recordState) bool { return s.writer == r.claim }
 
+// stepping is a write to the journal, of which the record shows only the usage. See writing for one that is not certain.
+type stepping struct {
+	claim   *claim
+	tokens  int64
+	certain bool
+}
+
+func (w stepping) apply(s *recordState) bool {
+	if s.writer != w.claim {
+		return !w.certain
+	}
+	s.tokens += w.tokens
+	return true
+}
+
+func tokensOf(usage *v1.Usage) int64 {
+	return cmp.Or(usage.GetTotalTokens(), usage.GetPromptTokens()+usage.GetCompletionTokens())
+}
+
 // unseating is a forced yield.
 type unseating struct{}
 
@@ -156,9 +175,8 @@ func (w writing) apply(s *recordState) bool {
 	s.systemPrompt = *cmp.Or(optional[string](w.request, "system_prompt"), &s.systemPrompt)
 	switch request := w.request.(type) {
 	case *v1.CompleteTurnRequest:
-		usage := request.GetUsage()
 		s.lastTurnID, s.turns = request.GetTurnId(), s.turns+1
-		s.tokens += cmp.Or(usage.GetTotalTokens(), usage.GetPromptTokens()+usage.GetCompletionTokens())
+		s.tokens += tokensOf(request.GetUsage())
 	case *v1.SetTotalsAndBudgetOverrideRequest:
 		s.turns, s.tokens = request.GetTotals().GetTurnCount(), request.GetTotals().GetTotalTokens()
 	case *v1.IncrementCompactionFailuresRequest:

@@ -11,7 +11,7 @@ import (
 )
 
 // The fields that carry the clients' own texts.
-var textFields = []protoreflect.Name{"input", "answer", "messages", "message", "events", "data", "state", "system_prompt", "description"}
+var textFields = []protoreflect.Name{"input", "answer", "messages", "message", "events", "data", "state", "system_prompt", "description", "result", "question", "partial"}
 
 // checkTexts is G5 and G8. Texts are unique, so each that comes back must be one that the same tenant sent.
 func (r *Report) checkTexts(calls []*history.Call) {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -19,7 +20,7 @@ type trail struct {
 	calls      []*history.Call
 
 	claims map[string]*claim
-	// submissions is by input, which is unique.
+	// submissions is by submissionKey.
 	submissions map[string]*tries
 	turns       map[string]*turn
 	// deletes is by the generation that they name.
@@ -32,6 +33,12 @@ type trail struct {
 	stops []stop
 	// unanswered counts the tenant's claims that may have started a turn, in any session, and that a heartbeat has asked to hand back.
 	unanswered int32
+	// stepWrites is by turn id.
+	stepWrites map[string][]stepWrite
+	// caller is set for a sub-agent. children has the sessions that this one's waits name, by id.
+	caller   *caller
+	children map[string]*trail
+	gathered bool
 }
 
 func (t *trail) violation(rule Rule, text string, evidence ...*history.Call) {
@@ -88,15 +95,28 @@ type claim struct {
 func (c *claim) allCalls() []*history.Call { return slices.Concat(c.request.calls, c.calls) }
 
 type stop struct {
-	turnID string
-	at     history.Time
-	call   *history.Call
+	turnID, reason string
+	at             history.Time
+	call           *history.Call
 }
 
 type turn struct {
-	id         string
+	id string
+	// submission is nil for a turn that sessiond made.
 	submission *tries
-	sightings  []sighting
+	// terms are those that the turn was given or has inherited.
+	terms *v1.SubmitRequest
+	// since is a time before which it did not exist.
+	since history.Time
+	// previous is the turn whose waits this one resumes, or that it retries. first and next follow from that.
+	previous, first *turn
+	next            []*turn
+	isRetry         bool
+	// isCalled says that it is the turn that a parent's wait submitted.
+	isCalled bool
+	// audited is how the audit found it.
+	audited   *v1.Turn
+	sightings []sighting
 	// end is the first sighting of it in a final state.
 	end *sighting
 	// starts are the sightings with which it was handed to a worker.
@@ -142,6 +162,7 @@ func (r *Report) split(calls []*history.Call, workers map[scoped]*worker) (trail
 			byID[key] = &trail{
 				report: r, tenant: tenant, id: id,
 				claims: map[string]*claim{}, submissions: map[string]*tries{}, turns: map[string]*turn{}, deletes: map[int64]*tries{},
+				stepWrites: map[string][]stepWrite{}, children: map[string]*trail{},
 			}
 			trails = append(trails, byID[key])
 		}
@@ -179,17 +200,20 @@ func (r *Report) split(calls []*history.Call, workers map[scoped]*worker) (trail
 			switch reply := reply.(type) {
 			case *v1.RenewResponse:
 				if t != nil && reply.GetInterruptTurnId() != "" {
-					t.stops = append(t.stops, stop{reply.GetInterruptTurnId(), call.Returned, call})
+					t.stops = append(t.stops, stop{reply.GetInterruptTurnId(), reply.GetInterruptReason(), call.Returned, call})
 				}
 			case interface{ GetHints() []*v1.Hint }:
 				for _, hint := range reply.GetHints() {
 					if hint.GetKind() == v1.HintKind_HINT_KIND_INTERRUPT {
 						told := trailOf(call.Tenant, hint.GetSessionId())
-						told.stops = append(told.stops, stop{hint.GetTurnId(), call.Received[i], call})
+						told.stops = append(told.stops, stop{hint.GetTurnId(), hint.GetReason(), call.Received[i], call})
 					}
 				}
 			}
 		}
+	}
+	for _, t := range trails {
+		findCallers(t, trailOf)
 	}
 	for _, t := range trails {
 		t.unanswered = unanswered[t.tenant]
@@ -211,10 +235,16 @@ func (t *trail) granted(request *tries, call *history.Call, reply claimReply) *c
 }
 
 func (t *trail) gather() {
+	if t.gathered {
+		return
+	}
+	if t.gathered = true; t.caller != nil {
+		t.inheritDeletes()
+	}
 	for _, call := range t.calls {
 		switch request := call.Request.(type) {
 		case interface{ GetInput() string }:
-			note(t.submissions, request.GetInput(), call)
+			note(t.submissions, submissionKey(request), call)
 		case *v1.DeleteRecordRequest:
 			note(t.deletes, request.GetIfGeneration(), call)
 		case *v1.ListTurnsRequest:
@@ -226,14 +256,18 @@ func (t *trail) gather() {
 	for _, deletion := range t.deletes {
 		t.deletedUntil = max(t.deletedUntil, deletion.acked())
 	}
+	for _, c := range t.claims {
+		for _, write := range c.stepWrites() {
+			t.stepWrites[write.turnID] = append(t.stepWrites[write.turnID], write)
+		}
+	}
 	for _, call := range t.calls {
 		for _, seen := range turnsIn(call) {
 			t.sight(sighting{seen, call})
 		}
 	}
 	for _, u := range t.turns {
-		u.safe = u.submission != nil && u.submission.sent() > t.deletedUntil
-		if u.safe && u.submission.ack != nil {
+		if t.trace(u); u.safe && (u.submission == nil || u.submission.ack != nil) {
 			t.report.Turns++
 		}
 	}
@@ -241,13 +275,11 @@ func (t *trail) gather() {
 
 func turnsIn(call *history.Call) (turns []*v1.Turn) {
 	for _, reply := range call.Replies {
-		switch reply := reply.(type) {
-		case *v1.ListTurnsResponse:
-			turns = append(turns, reply.GetTurns()...)
-		case interface{ GetTurn() *v1.Turn }:
-			if reply.GetTurn() != nil {
-				turns = append(turns, reply.GetTurn())
-			}
+		if one, ok := reply.(interface{ GetTurn() *v1.Turn }); ok && one.GetTurn() != nil {
+			turns = append(turns, one.GetTurn())
+		}
+		if many, ok := reply.(interface{ GetTurns() []*v1.Turn }); ok {
+			turns = append(turns, many.GetTurns()...)
 		}
 		if commit, _ := reply.(*v1.CompleteTurnResponse); commit.GetNextTurn() != nil {
 			turns = append(turns, commit.GetNextTurn())
@@ -262,8 +294,8 @@ func (t *trail) sight(s sighting) {
 		u = &turn{id: s.GetTurnId()}
 		t.turns[u.id] = u
 	}
-	if u.submission == nil {
-		u.submission = t.submissions[s.GetInput()]
+	if s.call == t.audit {
+		u.audited = s.Turn
 	}
 	u.sightings = append(u.sightings, s)
 	under, byWorker := s.call.Request.(underClaim)
@@ -283,16 +315,14 @@ func hasEnded(turn *v1.Turn) bool { return turn.GetState() > v1.TurnState_TURN_S
 
 // priority is lower for a turn that goes earlier.
 func (u *turn) priority() v1.Priority {
-	request, _ := u.submission.calls[0].Request.(*v1.SubmitRequest)
-	if request.GetPriority() == v1.Priority_PRIORITY_UNSPECIFIED {
-		return v1.Priority_PRIORITY_NEXT
-	}
-	return request.GetPriority()
+	return cmp.Or(u.terms.GetPriority(), v1.Priority_PRIORITY_NEXT)
 }
 
-func (u *turn) maxAttempts() int32 {
-	request, _ := u.submission.calls[0].Request.(*v1.SubmitRequest)
-	return max(request.GetMaxAttempts(), 1)
+func (u *turn) maxAttempts(durable bool) int32 {
+	if durable {
+		return cmp.Or(u.terms.GetMaxAttempts(), limits.DurableAttempts)
+	}
+	return cmp.Or(u.terms.GetMaxAttempts(), 1)
 }
 
 // mayStart reports whether the call could have started a turn.

@@ -88,7 +88,8 @@ func (c *Cluster) StartMixed(spare bool) {
 	}
 	c.addGateway("gateway-1", "gateway", narrow...)
 	c.addGateway("gateway-2", "gateway", wide...)
-	c.addGateway("all", "all")
+	// Only the turns that this one stops are soon taken from their workers, which would hide a lost interrupt.
+	c.addGateway("all", "all", "--interrupt-grace", workload.ShortestGrace.String())
 	for i, address := range c.Gateways {
 		c.publicLinks = append(c.publicLinks, newLink(c.t, c.Servers[len(c.Servers)-len(c.Gateways)+i].Name, address))
 		c.Gateways[i] = c.publicLinks[i].address()

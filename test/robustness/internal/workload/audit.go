@@ -30,6 +30,7 @@ func (c *Callers) Finish(ctx context.Context) {
 		for _, a := range c.apis {
 			audits.Go(func() error {
 				a.audit(ctx, sessionID(n))
+				a.audit(ctx, quietSessionID(sessionID(n)))
 				return nil
 			})
 		}
@@ -37,22 +38,28 @@ func (c *Callers) Finish(ctx context.Context) {
 	_ = audits.Wait()
 }
 
-// audit reads even if ctx has ended, so that a turn that is stuck is not taken for many that are lost.
+// audit reads a session and its sub-agents. It reads even if ctx has ended, so that a turn that is stuck is not taken for many that are lost.
 func (a *api) audit(ctx context.Context, sessionID string) {
 	overtime, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(30*time.Second, cancel) })()
 
+	turns := a.allTurns(overtime, sessionID)
+	for ; ctx.Err() == nil && !areOver(turns); turns = a.allTurns(overtime, sessionID) {
+		sleep(ctx, 200*time.Millisecond)
+	}
 	unpublished := map[string]bool{}
-	for ; ; sleep(ctx, 200*time.Millisecond) {
-		turns := a.allTurns(overtime, sessionID)
-		if ctx.Err() != nil || !slices.ContainsFunc(turns, func(turn *v1.Turn) bool { return turn.GetEndedAt() == nil }) {
-			for _, turn := range turns {
-				if turn.GetEndedAt() != nil {
-					unpublished[turn.GetTurnId()] = true
-				}
+	for _, turn := range turns {
+		if turn.GetEndedAt() != nil {
+			unpublished[turn.GetTurnId()] = true
+		}
+		if isAgent(turn.GetInput()) && turn.GetChainId() == "" {
+			_, _ = insist(overtime, a.ListSteps, &v1.ListStepsRequest{SessionId: sessionID, TurnId: turn.GetTurnId()})
+		}
+		for _, wait := range turn.GetWaits() {
+			if call := wait.GetCall(); call != nil {
+				a.audit(ctx, call.GetSessionId())
 			}
-			break
 		}
 	}
 	for cursor := ""; len(unpublished) > 0; sleep(ctx, 25*time.Millisecond) {
@@ -67,6 +74,17 @@ func (a *api) audit(ctx context.Context, sessionID string) {
 		}
 	}
 	_, _ = insist(overtime, a.ReadTranscript, &v1.ReadTranscriptRequest{SessionId: sessionID, WithRecord: true})
+}
+
+// areOver allows for a list that was read while a chain went on.
+func areOver(turns []*v1.Turn) bool {
+	listed := map[string]bool{"": true}
+	for _, turn := range turns {
+		listed[turn.GetTurnId()] = true
+	}
+	return !slices.ContainsFunc(turns, func(turn *v1.Turn) bool {
+		return turn.GetEndedAt() == nil || slices.ContainsFunc(turn.GetWaits(), isOpen) || !listed[turn.GetContinuedBy()]
+	})
 }
 
 func (a *api) allTurns(ctx context.Context, sessionID string) (turns []*v1.Turn) {

@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/test/robustness/internal/history"
@@ -101,16 +102,26 @@ func (a actor) submission() *v1.SubmitRequest {
 // submit returns nil if the turn is refused.
 func (a actor) submit(ctx context.Context, request *v1.SubmitRequest) *v1.Turn {
 	reply, err := stutter(ctx, a.dice, a.Submit, request)
-	if err == nil && !a.doomed {
-		a.callers.turns.Add(1)
+	if err == nil {
+		a.countTurn()
 	}
 	return reply.GetTurn()
+}
+
+func (a actor) countTurn() {
+	if !a.doomed {
+		a.callers.turns.Add(1)
+	}
 }
 
 // call submits a few turns, so that they queue, and follows the last.
 func (a actor) call(ctx context.Context) {
 	if !a.doomed && a.percent(4) {
-		a.interruptEndlessTurn(ctx)
+		a.stopEndlessTurn(ctx)
+		return
+	}
+	if a.percent(25) {
+		a.converse(ctx)
 		return
 	}
 	var last *v1.Turn
@@ -123,6 +134,12 @@ func (a actor) call(ctx context.Context) {
 			request.OnBusy = v1.OnBusy_ON_BUSY_INTERRUPT
 		case n < 10:
 			request.Wait = durationpb.New(200 * time.Millisecond)
+		case n < 22:
+			request.OnBusy = v1.OnBusy_ON_BUSY_STEER
+		case n < 27:
+			request.NotBefore = timestamppb.New(time.Now().Add(a.upTo(time.Second)))
+		case n < 31:
+			request.Timeout = a.timeout()
 		}
 		if last = a.submit(ctx, request); last == nil {
 			return
@@ -166,10 +183,14 @@ func (a actor) meddle(ctx context.Context, request *v1.SubmitRequest, turn *v1.T
 	}
 }
 
-func (a actor) interruptEndlessTurn(ctx context.Context) {
+// stopEndlessTurn does so by an interrupt or by a timeout.
+func (a actor) stopEndlessTurn(ctx context.Context) {
 	request := a.submission()
 	request.Input, request.Priority, request.MaxAttempts = endlessMark+a.text(), v1.Priority_PRIORITY_NOW, 1000
-	if turn := a.submit(ctx, request); turn != nil {
+	if a.percent(35) {
+		request.Timeout = a.timeout()
+	}
+	if turn := a.submit(ctx, request); turn != nil && request.Timeout == nil {
 		sleep(ctx, a.upTo(400*time.Millisecond))
 		_, _ = stutter(ctx, a.dice, a.Interrupt, &v1.InterruptRequest{SessionId: a.sessionID, TurnId: turn.GetTurnId()})
 	}
@@ -177,15 +198,27 @@ func (a actor) interruptEndlessTurn(ctx context.Context) {
 
 // resumeTwice is two people who answer the same question at once.
 func (a actor) resumeTwice(ctx context.Context, turnID string) {
-	var both sync.WaitGroup
-	for range 2 {
-		rival := a
-		rival.dice = a.fork()
+	a.twice(func(rival actor) {
 		request := rival.submission()
 		request.Resumes = turnID
-		both.Go(func() { rival.submit(ctx, request) })
+		rival.submit(ctx, request)
+	})
+}
+
+// twice has two actors do the same at once.
+func (a actor) twice(act func(rival actor)) {
+	var both sync.WaitGroup
+	for range 2 {
+		rival := a.forked()
+		both.Go(func() { act(rival) })
 	}
 	both.Wait()
+}
+
+// forked returns the actor for another goroutine.
+func (a actor) forked() actor {
+	a.dice = a.fork()
+	return a
 }
 
 // operate does what people and tools do to a session from outside.
@@ -203,6 +236,8 @@ func (a actor) operate(ctx context.Context) {
 		}
 	case n < 30:
 		_, _ = once(ctx, a.Interrupt, &v1.InterruptRequest{SessionId: a.sessionID})
+	case n < 32:
+		_, _ = stutter(ctx, a.dice, a.Interrupt, &v1.InterruptRequest{SessionId: a.sessionID, Queued: true, RequestId: a.id()})
 	case n < 40:
 		_, _ = once(ctx, a.ListTurns, &v1.ListTurnsRequest{SessionId: a.sessionID, PageSize: 10})
 	case n < 45:

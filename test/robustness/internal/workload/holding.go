@@ -36,11 +36,11 @@ func (h *holding) serve(ctx context.Context, first started, begin bool) {
 	defer func() { h.stopRenewing() }()
 
 	if begin {
-		first, _ = stutter(ctx, h.dice, h.BeginTurn, &v1.BeginTurnRequest{Claim: h.claim, Input: h.text(), IdempotencyKey: h.id()})
+		first, _ = stutter(ctx, h.dice, h.BeginTurn, &v1.BeginTurnRequest{Claim: h.claim, Input: h.text(), IdempotencyKey: h.id(), Durable: h.durable})
 	}
 	goOn := first.GetTurn() == nil || first.GetTurn().GetEndedAt() != nil || h.run(ctx, first)
 	for goOn {
-		request := &v1.NextTurnRequest{Claim: h.claim, Wait: durationpb.New(h.upTo(60 * time.Millisecond))}
+		request := &v1.NextTurnRequest{Claim: h.claim, Wait: durationpb.New(h.upTo(60 * time.Millisecond)), Durable: h.durable}
 		if h.percent(20) {
 			request.KnownVersion = new(int64(-1))
 		}
@@ -136,14 +136,24 @@ func (h *holding) run(ctx context.Context, start started) bool {
 	turn, id := start.GetTurn(), start.GetTurn().GetTurnId()
 	h.mayHang(ctx)
 	h.stream(ctx, id)
+	var used []string
+	if h.percent(30) {
+		used = h.takeInput(ctx, id)
+	}
+	// A handler that is not durable gets no input when it is resumed.
+	agent, goOn := isAgent(turn.GetInput()) || len(turn.GetAnswers()) > 0, true
+	var waits []*v1.Wait
+	if agent {
+		waits, goOn = h.takeSteps(ctx, turn)
+	}
 	h.mayHang(ctx)
-	if h.checkpoint(ctx, id); h.percent(3) {
+	if h.checkpoint(ctx, id); !goOn || h.percent(3) {
 		return false
 	}
 
 	request := &v1.CompleteTurnRequest{
 		Claim: h.claim, TurnId: id, Answer: h.text(), Messages: several(h.IntN(3), h.message), State: new(h.text()),
-		Usage: &v1.Usage{TotalTokens: 1 + h.Int64N(1000)}, Run: oneOf(h.dice, "", start.GetRun()), Release: h.percent(5),
+		Usage: &v1.Usage{TotalTokens: 1 + h.Int64N(1000)}, Run: oneOf(h.dice, "", start.GetRun()), Release: h.percent(5), UsedTurnIds: used,
 	}
 	if h.percent(30) {
 		request.Events, request.Seq = h.nextEmit.GetEvents(), h.nextEmit.Seq
@@ -154,10 +164,10 @@ func (h *holding) run(ctx context.Context, start started) bool {
 			return false
 		}
 		request.Outcome = v1.TurnState_TURN_STATE_INTERRUPTED
-	case n < 5:
+	case n < 5 || (agent && n < 15):
 		request.Outcome, request.Error = v1.TurnState_TURN_STATE_FAILED, &v1.TurnError{Reason: "BROKEN", Message: h.text()}
-	case n < 15:
-		request.Outcome = v1.TurnState_TURN_STATE_SUSPENDED
+	case n < 15 || waits != nil:
+		request.Outcome, request.Waits = v1.TurnState_TURN_STATE_SUSPENDED, waits
 	case n < 20:
 		request.Keep = h.someOfTheMessages()
 	}

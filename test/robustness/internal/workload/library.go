@@ -17,6 +17,7 @@ import (
 // LibraryConfig is for a worker of the Go client. Zero values are the client's defaults.
 type LibraryConfig struct {
 	Lease, CallTimeout, ShutdownGrace time.Duration
+	Durable                           bool
 }
 
 // NewClient returns a Go client whose calls are recorded.
@@ -34,7 +35,7 @@ func runLibraryWorker(ctx context.Context, config WorkerConfig, seeds dice, reco
 		seeding.Lock()
 		d := seeds.fork()
 		seeding.Unlock()
-		return handle(ctx, turn, d)
+		return handle(ctx, turn, d, config.Library.Durable)
 	}
 	options := []client.Option{client.WithRetryTimeout(time.Hour)}
 	if timeout := config.Library.CallTimeout; timeout > 0 {
@@ -48,7 +49,7 @@ func runLibraryWorker(ctx context.Context, config WorkerConfig, seeds dice, reco
 				return err
 			}
 			worker, err := c.NewWorker(client.WorkerConfig{
-				Agent: Agent, Holder: config.Name, Lease: config.Library.Lease,
+				Agent: Agent, Holder: config.Name, Lease: config.Library.Lease, Durable: config.Library.Durable,
 				Concurrency: 3, MaxLiveSessions: 4, IdleRelease: 300 * time.Millisecond, ShutdownGrace: config.Library.ShutdownGrace,
 			})
 			if err != nil {
@@ -60,7 +61,7 @@ func runLibraryWorker(ctx context.Context, config WorkerConfig, seeds dice, reco
 	return workers.Wait()
 }
 
-func handle(ctx context.Context, turn *client.RunningTurn, d dice) (string, error) {
+func handle(ctx context.Context, turn *client.RunningTurn, d dice, durable bool) (string, error) {
 	if isEndless(turn.Input) {
 		<-ctx.Done()
 		return "", context.Cause(ctx)
@@ -68,6 +69,11 @@ func handle(ctx context.Context, turn *client.RunningTurn, d dice) (string, erro
 	turn.History.Append(codec.UserMessage(d.id()))
 	if d.percent(15) {
 		if err := turn.Checkpoint(ctx); err != nil {
+			return "", err
+		}
+	}
+	if isAgent(turn.Input) {
+		if err := runAgent(ctx, turn, d, durable); err != nil {
 			return "", err
 		}
 	}

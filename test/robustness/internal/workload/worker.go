@@ -15,6 +15,9 @@ import (
 // LongestLease is the most that a worker asks for under faults.
 const LongestLease = 2 * time.Second
 
+// ShortestGrace is the least --interrupt-grace that a server has.
+const ShortestGrace = 300 * time.Millisecond
+
 // WorkerConfig describes one worker process.
 type WorkerConfig struct {
 	Access
@@ -61,10 +64,13 @@ type slot struct {
 	dice
 	name          string
 	lastSessionID string
+	// durable is what the slot says of its handler, under its present claim.
+	durable bool
 }
 
 func (s *slot) serveOne(ctx context.Context) {
 	lease := oneOf(s.dice, LongestLease/2, LongestLease)
+	s.durable = s.percent(35)
 	var got interface {
 		GetClaim() string
 		GetRecord() *v1.SessionRecord
@@ -79,7 +85,8 @@ func (s *slot) serveOne(ctx context.Context) {
 		})
 	} else {
 		next, _ = stutter(ctx, s.dice, s.ClaimNext, &v1.ClaimNextRequest{
-			Agent: Agent, Holder: s.name, Lease: durationpb.New(lease), RequestId: s.id(), Wait: durationpb.New(500 * time.Millisecond), Start: s.percent(30),
+			Agent: Agent, Holder: s.name, Lease: durationpb.New(lease), RequestId: s.id(), Wait: durationpb.New(500 * time.Millisecond),
+			Start: s.percent(30), Durable: s.durable,
 		})
 		got = next
 	}
