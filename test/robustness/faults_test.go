@@ -3,6 +3,7 @@
 package robustness
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"maps"
@@ -21,6 +22,7 @@ import (
 var (
 	turnsWanted  = flag.Int("turns", 20_000, "the least number of turns on each backend")
 	faultsWanted = flag.Int("faults", 200, "the number of faults on each backend")
+	callerCount  = flag.Int("callers", 0, "how many callers submit at once; lower it on a slow machine")
 	replay       = flag.String("history", "", "the folder of a failed run, for TestSavedHistory")
 )
 
@@ -39,14 +41,14 @@ func TestFaults(t *testing.T) {
 		began := time.Now()
 		c, dir := newCluster(t, backend, append(hurried, "--event-retention=24h")...)
 		c.StartMixed(false)
-		workers, callerCount := 2, 0
+		workers, count := 2, *callerCount
 		if backend == "mongo" {
 			// Three members do each write. Under the full load, two cores would let every short lease run out.
-			workers, callerCount = 1, 6
+			workers, count = 1, cmp.Or(count, 6)
 		}
 		startWorkers(c, dir, workers, workers)
 		recorder := newRecorder(t, dir)
-		callers := workload.StartCallers(t.Context(), workload.CallersConfig{Access: c.Access, Seed: *seed, Count: callerCount}, recorder)
+		callers := workload.StartCallers(t.Context(), workload.CallersConfig{Access: c.Access, Seed: *seed, Count: count}, recorder)
 
 		// The faults are spread evenly over the turns.
 		ctx := whileTurnsFlow(t, callers)

@@ -90,7 +90,7 @@ func runIntercepted(t *testing.T, turns int, plant func(context.Context, *interc
 		return address
 	})
 	startWorkers(c, dir, 2, 1)
-	callers := workload.StartCallers(t.Context(), workload.CallersConfig{Access: c.Access, Seed: *seed}, newRecorder(t, dir))
+	callers := workload.StartCallers(t.Context(), workload.CallersConfig{Access: c.Access, Seed: *seed, Count: *callerCount}, newRecorder(t, dir))
 	awaitTurns(whileTurnsFlow(t, callers), callers, turns)
 	return finish(t, c, callers, dir, nil, drainLimit), dir
 }

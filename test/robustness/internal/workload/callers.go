@@ -61,9 +61,10 @@ func StartCallers(ctx context.Context, config CallersConfig, recorder *history.R
 			})
 		}
 	}
-	start(cmp.Or(config.Count, callerCount), config.Pause, actor.call)
-	start(4, config.Pause, actor.watch)
-	start(2, config.Pause/4+100*time.Millisecond, actor.operate)
+	count := cmp.Or(config.Count, callerCount)
+	start(count, config.Pause, actor.call)
+	start(min(count/2, 4), config.Pause, actor.watch)
+	start(min(count/3, 2), config.Pause/4+100*time.Millisecond, actor.operate)
 	return c
 }
 
