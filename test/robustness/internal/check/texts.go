@@ -23,7 +23,7 @@ func (r *Report) checkTexts(calls []*history.Call) {
 		for _, reply := range call.Replies {
 			eachText(reply, func(text string) {
 				switch {
-				case sent[scoped{call.Tenant, text}]:
+				case text == "" || sent[scoped{call.Tenant, text}]:
 				case sentByAnyone[text]:
 					r.add(Tenants, fmt.Sprintf("tenant %s was shown another's text %q", call.Tenant, text), call)
 				default:
