@@ -10,8 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
-
 	ledgerv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
@@ -29,12 +27,14 @@ const (
 	ledger  = "/aimon.session.idempotency.v1.LedgerService/"
 )
 
-// Each bug makes a real service behave as one with that bug would.
-var bugs = []struct {
+// A bug makes a real service behave as one with that bug would.
+type bug struct {
 	name   string
 	breaks check.Rule
 	plant  func(context.Context, *interceptor)
-}{
+}
+
+var bugs = []bug{
 	{"no fence comparison in the write", check.OneWriter, func(ctx context.Context, i *interceptor) { stallWrites(ctx, i, true) }},
 	{"a commit is acknowledged before it is stored", check.RecordModel, acknowledgeEarly},
 	{"an id > lastSeen reader", check.NoSilentGap, skipLateRows},
@@ -48,11 +48,19 @@ var bugs = []struct {
 	{"a query forgets the tenant", check.Tenants, forgetTheTenant},
 	{"a live lease is given away", check.LeaseModel, stealLeases},
 	{"a heartbeat is acknowledged but not stored", check.LeaseModel, forgetHeartbeats},
-	{"a step is acknowledged but not stored", check.Steps, forgetSteps},
-	{"what a failed turn streamed is dropped", check.Kept, editEnds(func(end *ledgerv1.EndRequest) { end.Attempt.Events = nil })},
-	{"a second answer is acknowledged", check.AnsweredOnce, acknowledgeRivalAnswers},
-	{"steering that was used stays queued", check.Steering, editEnds(func(end *ledgerv1.EndRequest) { end.UsedTurnIds = nil })},
-	{"notBefore is ignored", check.Timers, editPuts(func(put *ledgerv1.PutRequest) { put.NotBefore = nil })},
+}
+
+// The bugs of a group share a run, since none of them can break another's rule.
+var bugGroups = [][]bug{
+	{
+		{"a step is acknowledged but not stored", check.Steps, forgetSteps},
+		{"steering that was used stays queued", check.Steering, editEnds(func(end *ledgerv1.EndRequest) { end.UsedTurnIds = nil })},
+		{"notBefore is ignored", check.Timers, editPuts(func(put *ledgerv1.PutRequest) { put.NotBefore = nil })},
+	},
+	{
+		{"what a failed turn streamed is dropped", check.Kept, editEnds(func(end *ledgerv1.EndRequest) { end.Attempt.Events = nil })},
+		{"a second answer is acknowledged", check.AnsweredOnce, acknowledgeRivalAnswers},
+	},
 }
 
 // TestPlantedBugs shows that the checks can fail, and that the workload gives them cause to.
@@ -64,20 +72,32 @@ func TestPlantedBugs(t *testing.T) {
 		requireClean(t, report, dir)
 		row("none, but writes stall", "nothing", 0, report.Turns)
 	})
-	for _, bug := range bugs {
-		t.Run(bug.name, func(t *testing.T) {
+	for _, group := range slices.AppendSeq(bugGroups, slices.Chunk(bugs, 1)) {
+		t.Run(group[0].name, func(t *testing.T) {
 			t.Parallel()
-			// Chance has to bring the bug about, so a run that shows nothing is followed by a longer one.
-			caught := slices.ContainsFunc([]int{120, 500, 2000}, func(turns int) (caught bool) {
+			// Chance has to bring a bug about, so a run that does not show it is followed by a longer one.
+			missed := slices.Clone(group)
+			for _, turns := range []int{120, 500, 2000} {
+				if len(missed) == 0 || t.Failed() {
+					break
+				}
 				t.Run("", func(t *testing.T) {
-					report, _ := runIntercepted(t, turns, bug.plant)
-					if caught = report.Count(bug.breaks) > 0; caught {
-						row(bug.name, bug.breaks, report.Count(bug.breaks), report.Turns)
-					}
+					report, _ := runIntercepted(t, turns, func(ctx context.Context, i *interceptor) {
+						for _, bug := range missed {
+							bug.plant(ctx, i)
+						}
+					})
+					missed = slices.DeleteFunc(missed, func(bug bug) (caught bool) {
+						if caught = report.Count(bug.breaks) > 0; caught {
+							row(bug.name, bug.breaks, report.Count(bug.breaks), report.Turns)
+						}
+						return caught
+					})
 				})
-				return caught || t.Failed()
-			})
-			require.True(t, caught, "the check %q missed it", bug.breaks)
+			}
+			for _, bug := range missed {
+				t.Errorf("the check %q missed that %s", bug.breaks, bug.name)
+			}
 		})
 	}
 }
