@@ -183,7 +183,7 @@ func TestAnExportFailsRatherThanMissATurnThatHasExpiredSinceItsSnapshot(t *testi
 		taken := l.snapshot("")
 		l.start(id, 1)
 		l.end(id, succeeded, "")
-		require.Eventually(t, func() bool { return l.find(id).GetEntry() == nil }, 30*time.Second, 5*time.Millisecond)
+		l.awaitExpiry(id)
 		_, err := l.rpc.Export(t.Context(), &pb.ExportRequest{SessionKey: l.key, Snapshot: taken.GetSnapshot()})
 		servicetest.RequireReason(t, fault.VersionMismatch, err)
 	}, func(c *idempotency.Config) { c.Retention, c.ExpiryInterval = time.Millisecond, 10*time.Millisecond })
@@ -214,8 +214,9 @@ func TestAnImportedTurnExpiresByWhenItEnded(t *testing.T) {
 		old.Turn.State, old.Turn.EndedAt = succeeded, timestamppb.New(time.Now().Add(-25*time.Hour))
 		recent.Turn.State, recent.Turn.EndedAt = succeeded, timestamppb.New(time.Now().Add(-23*time.Hour))
 		l.importer("i", 0, 1).begin(3, old, recent, waiting).finish()
-		require.Eventually(t, func() bool { return l.find("t1-old").GetEntry() == nil }, 30*time.Second, 5*time.Millisecond)
-		require.Equal(t, []string{"t2-recent", "t3-waiting"}, l.all())
+		l.awaitExpiry("t1-old")
+		require.False(t, l.turn("t2-recent").GetExpired())
+		require.Equal(t, []string{"t1-old", "t2-recent", "t3-waiting"}, l.all())
 	}, func(c *idempotency.Config) { c.ExpiryInterval = 10 * time.Millisecond })
 }
 
