@@ -1679,8 +1679,7 @@ func (x *WriteStepResponse) GetStep() *v1.Step {
 type StoredStep struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Step  *v1.Step               `protobuf:"bytes,1,opt,name=step,proto3" json:"step,omitempty"`
-	// Those of the attempt that last wrote it.
-	RunNumber     int64 `protobuf:"varint,2,opt,name=run_number,json=runNumber,proto3" json:"run_number,omitempty"`
+	// That of the attempt that last wrote it.
 	Retry         int32 `protobuf:"varint,3,opt,name=retry,proto3" json:"retry,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1721,13 +1720,6 @@ func (x *StoredStep) GetStep() *v1.Step {
 		return x.Step
 	}
 	return nil
-}
-
-func (x *StoredStep) GetRunNumber() int64 {
-	if x != nil {
-		return x.RunNumber
-	}
-	return 0
 }
 
 func (x *StoredStep) GetRetry() int32 {
@@ -3658,12 +3650,10 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x05error\x18\a \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\x12-\n" +
 	"\x05usage\x18\b \x01(\v2\x17.aimon.session.v1.UsageR\x05usage\"?\n" +
 	"\x11WriteStepResponse\x12*\n" +
-	"\x04step\x18\x01 \x01(\v2\x16.aimon.session.v1.StepR\x04step\"m\n" +
+	"\x04step\x18\x01 \x01(\v2\x16.aimon.session.v1.StepR\x04step\"N\n" +
 	"\n" +
 	"StoredStep\x12*\n" +
-	"\x04step\x18\x01 \x01(\v2\x16.aimon.session.v1.StepR\x04step\x12\x1d\n" +
-	"\n" +
-	"run_number\x18\x02 \x01(\x03R\trunNumber\x12\x14\n" +
+	"\x04step\x18\x01 \x01(\v2\x16.aimon.session.v1.StepR\x04step\x12\x14\n" +
 	"\x05retry\x18\x03 \x01(\x05R\x05retry\"\x90\x01\n" +
 	"\x10ListStepsRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
