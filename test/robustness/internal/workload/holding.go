@@ -137,7 +137,7 @@ func (h *holding) run(ctx context.Context, start started) bool {
 	h.mayHang(ctx)
 	h.stream(ctx, id)
 	var used []string
-	if h.percent(30) {
+	if h.percent(70) {
 		used = h.takeInput(ctx, id)
 	}
 	// A handler that is not durable gets no input when it is resumed.
