@@ -28,7 +28,7 @@ func workerKilledAtEveryBoundary(s *scene) {
 	a := s.rehearse(with(roomyWorker, "leaseMs", (patience / 6).Milliseconds()))
 	// The callers' writes are lost too, and they send them again.
 	a.proxy.afterKill = cutOff
-	a.workerIsKilled = true
+	a.proxy.workerIsKilled = true
 	a.killAtEveryBoundary(func() { require.NoError(s, a.worker.process.Kill()) }, func() {
 		s.url = direct
 		a.startWorker(with(roomyWorker, "leaseMs", longLeaseMs))
@@ -69,7 +69,6 @@ type agentUnderFire struct {
 	*scene
 	proxy          *stopper
 	worker, caller *driver
-	workerIsKilled bool
 
 	input string
 	// tools and models name the steps that are not repeatable, and those that are.
@@ -247,7 +246,7 @@ func (a *agentUnderFire) judge(sessionID string, c *course, runsBySession map[[2
 	for _, name := range slices.Concat(a.tools, a.models) {
 		state, allowed := "ENDED", []int{1}
 		switch {
-		case !a.workerIsKilled || c.stored["EndStep "+name]:
+		case !a.proxy.workerIsKilled || c.stored["EndStep "+name]:
 		case c.stopAt == "after BeginStep "+name:
 			state, allowed = "IN_DOUBT", []int{0}
 		case c.stored["BeginStep "+name]:

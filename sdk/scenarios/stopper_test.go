@@ -40,6 +40,7 @@ type stopper struct {
 	// stopped gets a value for each course that has stopped. Once killed is closed, afterKill says what becomes of a held write.
 	stopped, killed chan struct{}
 	afterKill       func(send wiretest.Sender, reply *http.Response) (*http.Response, error)
+	workerIsKilled  bool
 
 	mu      sync.Mutex
 	courses map[string]*course // by session id
@@ -85,6 +86,10 @@ func (p *stopper) hookFor(name string) wiretest.Hook {
 	}
 	select {
 	case <-p.killed:
+		// A retry that the worker sent just before it died may still arrive. Its successor does not use the proxy.
+		if p.workerIsKilled && method != nil && method.Parent().Name() == "HolderService" {
+			return func(*http.Request, wiretest.Sender) (*http.Response, error) { return nil, wiretest.ErrCut }
+		}
 		return nil
 	default:
 	}
