@@ -138,7 +138,7 @@ func (a actor) call(ctx context.Context) {
 		case n < 22:
 			request.OnBusy = v1.OnBusy_ON_BUSY_STEER
 		case n < 27:
-			request.NotBefore = timestamppb.New(time.Now().Add(a.upTo(time.Second)))
+			request.NotBefore = timestamppb.New(time.Now().Add(a.upTo(2 * time.Second)))
 		case n < 31:
 			request.Timeout = a.timeout()
 		}
