@@ -178,7 +178,7 @@ func TestATokenReachesOnlyItsAgents(t *testing.T) {
 		case "ListRecords", "ClaimNext":
 			require.NoError(t, err)
 			require.Zero(t, proto.Size(reply), name)
-		case "Register":
+		case "Register", "ImportGrant":
 			require.NoError(t, err)
 		default:
 			narrow.hasReason(err, "PERMISSION_DENIED")
