@@ -73,6 +73,9 @@ func TestPutFillsInWhatTheStateCallsFor(t *testing.T) {
 		require.WithinDuration(t, time.Now(), task.GetStartedAt().AsTime(), time.Minute)
 		requireSame(t, &sessionv1.Task{TaskId: "t", State: pending, StartedAt: task.GetStartedAt()}, task)
 
+		requireSame(t, task.GetStartedAt(), r.put(&sessionv1.Task{TaskId: "t", State: completed}).GetStartedAt())
+
+		// It has ended, so this starts it anew.
 		task = r.put(&sessionv1.Task{TaskId: "t", State: running})
 		requireSame(t, task.GetStartedAt(), task.GetLastHeartbeatAt())
 		require.Nil(t, task.GetEndedAt())
