@@ -100,6 +100,18 @@ func TestScheduledTurnsHaveALimitOfTheirOwnAndWaitForAChain(t *testing.T) {
 	}, func(c *idempotency.Config) { c.MaxQueuedTurns = 1 })
 }
 
+func TestATurnThatHasTimedOutIsNotHandedBack(t *testing.T) {
+	onEachSteeredBackend(t, func(t *testing.T, l ledger, clock *steered) {
+		run := l.start(l.put(&pb.PutRequest{Timeout: durationpb.New(time.Hour)}), 1)
+		clock.pass(time.Hour)
+		l.fire()
+		l.handBack(1)
+		l.recover(run, 2)
+		require.Equal(t, failed, l.state(run.GetTurnId()))
+		require.Equal(t, "DEADLINE_EXCEEDED", l.turn(run.GetTurnId()).GetError().GetReason())
+	})
+}
+
 func TestADeadlineStopsATurnAndCountsAllItsAttempts(t *testing.T) {
 	onEachSteeredBackend(t, func(t *testing.T, l ledger, clock *steered) {
 		id := l.put(&pb.PutRequest{Timeout: durationpb.New(time.Hour), MaxAttempts: 9})

@@ -90,7 +90,7 @@ func (l *ledger) recoverRun(runNumber, fence int64, attempt *idempotencyv1.Attem
 	switch {
 	case run.GetInterrupted() && !run.GetTimedOut():
 		l.end(l.entry, sessionv1.TurnState_TURN_STATE_INTERRUPTED, nil)
-	case run.GetTimedOut() && !run.GetHandedBack():
+	case run.GetTimedOut(): // Even if it is handed back: a hint names only the turn, and would stop its next attempt.
 		l.end(l.entry, sessionv1.TurnState_TURN_STATE_FAILED, modelproto.TimedOut(run.GetDeadlineReason()))
 	case turn.GetAttempt()-l.entry.GetHandBacks() < turn.GetMaxAttempts():
 		turn.State = sessionv1.TurnState_TURN_STATE_QUEUED
