@@ -10,7 +10,7 @@ import (
 	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
-var retentionScenarios = []scenario{g6ExpiredCursor, g10TurnsAreKept, suspendedTurnCanBeResumedAtAnyAge, followingPastExpiredEvents}
+var retentionScenarios = []scenario{g6ExpiredCursor, g10TurnsAreKept, suspendedTurnCanBeResumedAtAnyAge, followingPastExpiredEvents, answerThatHasExpiredIsAnError}
 
 func g6ExpiredCursor(t *testing.T, a, b peer) {
 	claim, turnID := a.startTurn()
@@ -72,4 +72,17 @@ func suspendedTurnCanBeResumedAtAnyAge(t *testing.T, a, b peer) {
 	b.awaitExpiry(asking)
 	approval := b.submitWith(&v1.SubmitRequest{Input: "yes", Resumes: asking})
 	require.Equal(t, asking, a.nextIs(a.claim(), approval).GetResumes())
+}
+
+func answerThatHasExpiredIsAnError(t *testing.T, a, b peer) {
+	parent := a.startDurable()
+	child := parent.delegate()
+	helper := child.p
+	child.p = helper.tampered(losingAll("idempotency.Answer"))
+	child.succeed("found it")
+	helper.submit("later")
+	child.next().succeed("something else")
+	helper.awaitExpiry(child.GetTurnId())
+	helper.interrupt(child.GetTurnId()) // Any write to the session sends its outbox.
+	require.Equal(t, "ANSWER_EXPIRED", b.run(parent.claim).GetAnswers()[0].GetError().GetReason())
 }

@@ -67,7 +67,7 @@ func (p *Protocol) answerParent(ctx context.Context, key string, call *idempoten
 		if err != nil {
 			return err
 		}
-		answer = outcomeOf(view.GetEntry().GetTurn())
+		answer = outcomeOf(view)
 	}
 	return p.answerCall(ctx, key, call.GetParent(), answer)
 }
@@ -101,10 +101,13 @@ func (p *Protocol) answerCall(ctx context.Context, key string, parent *sessionv1
 }
 
 // outcomeOf takes the last turn of a sub-agent's chain.
-func outcomeOf(turn *sessionv1.Turn) *sessionv1.Wait {
-	state := strings.TrimPrefix(turn.GetState().String(), "TURN_STATE_")
+func outcomeOf(view *idempotencyv1.View) *sessionv1.Wait {
+	turn := view.GetEntry().GetTurn()
+	state, succeeded := strings.TrimPrefix(turn.GetState().String(), "TURN_STATE_"), turn.GetState() == sessionv1.TurnState_TURN_STATE_SUCCEEDED
 	switch {
-	case turn.GetState() == sessionv1.TurnState_TURN_STATE_SUCCEEDED:
+	case succeeded && turn.GetExpired() && turn.GetAnswer() == "" && view.GetHead().GetCommittedTurnId() != turn.GetTurnId():
+		return failedCall("ANSWER_EXPIRED", "the sub-agent succeeded, but its answer passed the turn retention before it could be delivered")
+	case succeeded:
 		return &sessionv1.Wait{Answer: turn.GetAnswer()}
 	case len(turn.GetWaits()) > 0:
 		return failedCall("INTERRUPTED", "the sub-agent's waits were cancelled")

@@ -45,7 +45,7 @@ func (p *Protocol) sendOutbox(ctx context.Context, key string, head *idempotency
 func (p *Protocol) sendItem(ctx context.Context, key string, view *idempotencyv1.View, item *idempotencyv1.OutboxItem) error {
 	turn := view.GetEntry().GetTurn()
 	if item.GetKind() == idempotencyv1.OutboxKind_OUTBOX_KIND_ANSWER_PARENT {
-		return p.answerCall(ctx, key, view.GetHead().GetCalledBy().GetParent(), outcomeOf(turn))
+		return p.answerCall(ctx, key, view.GetHead().GetCalledBy().GetParent(), outcomeOf(view))
 	}
 	if item.GetKind() == idempotencyv1.OutboxKind_OUTBOX_KIND_FIND_PARENT {
 		return p.findParent(ctx, key, view.GetHead().GetCalledBy())
