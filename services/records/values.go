@@ -36,8 +36,8 @@ func (r *record) putValue(group, name string, replaced *store.Value, body []byte
 		r.LastPosition++
 		value.Position = r.LastPosition
 	}
-	others := slices.DeleteFunc(r.pending.Values, func(v store.Value) bool { return v.Group == group && v.Name == name })
-	r.pending.Values, r.changed = append(others, value), true
+	r.pending.Values = slices.DeleteFunc(r.pending.Values, func(v store.Value) bool { return v.Group == group && v.Name == name })
+	r.pending.Values, r.changed = append(r.pending.Values, value), true
 }
 
 // expireGroup adds a value with no name, which no listing shows.
