@@ -55,7 +55,8 @@ func (b background) register(loops *lifecycle.Loops) {
 	})
 	loops.Every("inbox poll", workers.PollInterval, func(ctx context.Context) error { return b.Workers.Poll(ctx, b.Protocol.CountWaiting) })
 	loops.Every("expired leases", protocol.ExpiryInterval, b.dispatchExpired)
-	loops.Every("timers", protocol.TimerInterval, service.InBatches(b.fireTimers))
+	timerSlots := make(chan struct{}, timersAtOnce)
+	loops.Every("timers", protocol.TimerInterval, func(ctx context.Context) error { return b.fireTimers(ctx, timerSlots) })
 	loops.Every("settled results", settleInterval, b.markSettled)
 	loops.Every("idle tenants", admit.ForgetInterval, b.Gate.Quotas.ForgetIdle)
 	loops.Every("sweeper", b.config.SweepInterval, service.InBatches(b.sweep))
@@ -105,30 +106,41 @@ func (b background) markSettled(ctx context.Context) error {
 
 func (b background) sweep(ctx context.Context, limit int) (int, error) {
 	sessionKeys, err := b.Protocol.TakeUnswept(ctx, b.config.SweepInterval/2, limit)
-	return len(sessionKeys), cmp.Or(err, b.forEach(ctx, sessionKeys, sweepsAtOnce, "sweep", b.Protocol.Sweep))
-}
-
-func (b background) fireTimers(ctx context.Context, limit int) (int, error) {
-	sessionKeys, err := b.Protocol.TakeDue(ctx, limit)
-	return len(sessionKeys), cmp.Or(err, b.forEach(ctx, sessionKeys, timersAtOnce, "fire timers", b.Protocol.Fire))
-}
-
-// forEach only logs a session's failure, so that it holds up no other.
-func (b background) forEach(ctx context.Context, sessionKeys []string, atOnce int, step string, do func(context.Context, string) error) error {
-	var steps errgroup.Group
-	steps.SetLimit(atOnce)
+	var sweeps errgroup.Group
+	sweeps.SetLimit(sweepsAtOnce)
 	for _, key := range sessionKeys {
-		steps.Go(func() error {
+		sweeps.Go(func() error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			if err := do(ctx, key); err != nil {
-				b.Log.WarnContext(ctx, "step left for later", "step", step, "error", err)
-			}
+			b.logSkipped(ctx, "sweep", b.Protocol.Sweep(ctx, key))
 			return nil
 		})
 	}
-	return steps.Wait()
+	return len(sessionKeys), cmp.Or(err, sweeps.Wait())
+}
+
+// fireTimers does not wait for the sessions that it has taken, so one with many sub-agents to cancel makes no other's timer late.
+func (b background) fireTimers(ctx context.Context, slots chan struct{}) error {
+	return service.InBatches(func(batchCtx context.Context, limit int) (int, error) {
+		sessionKeys, err := b.Protocol.TakeDue(batchCtx, limit)
+		for _, key := range sessionKeys {
+			slots <- struct{}{}
+			b.Background.Go(func() {
+				defer func() { <-slots }()
+				if ctx.Err() == nil {
+					b.logSkipped(ctx, "fire timers", b.Protocol.Fire(ctx, key))
+				}
+			})
+		}
+		return len(sessionKeys), err
+	})(ctx)
+}
+
+func (b background) logSkipped(ctx context.Context, step string, err error) {
+	if err != nil && ctx.Err() == nil {
+		b.Log.WarnContext(ctx, "step left for later", "step", step, "error", err)
+	}
 }
 
 func (b background) reapTasks(ctx context.Context, limit int) (int, error) {

@@ -62,6 +62,8 @@ func (l *ledger) admitRetry(req *idempotencyv1.PutRequest) error {
 		return fault.NotRetryable.Errorf("turn %s is %s, and only one that is FAILED, INTERRUPTED or HOLDER_LOST can be retried", id, stateName(turn.GetState()))
 	case id != cmp.Or(l.head.GetLatestTurnId(), req.GetLastTurnId()) || l.openFirstTurn() != "":
 		return fault.NotRetryable.Errorf("turn %s is not the last that started", id)
+	case firstTurnOf(l.find(id)) == req.GetOverwrittenTurnId():
+		return fault.NotRetryable.Errorf("the session has been written since turn %s, so a replay would store its changes twice", id)
 	case req.GetInput() != "" && req.GetInput() != turn.GetInput():
 		return fault.InvalidField.Errorf("input must be left out with retries, since the turn keeps its own")
 	}

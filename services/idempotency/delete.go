@@ -13,6 +13,9 @@ func (h *handler) Close(ctx context.Context, req *idempotencyv1.CloseRequest) (*
 		if !req.GetUnlessBusy() || !l.busy() && len(l.head.GetScheduled()) == 0 && len(l.head.GetOutbox()) == 0 {
 			l.close(req.GetGeneration())
 		}
+		if l.isClosing(req.GetGeneration()) && l.head.GetHasCalls() {
+			l.head.CallsDeletedThrough = max(l.head.GetCallsDeletedThrough(), req.GetCallsDeletedThrough())
+		}
 	})
 	return &idempotencyv1.CloseResponse{Head: view.GetHead()}, err
 }

@@ -56,6 +56,9 @@ func (l *ledger) interrupt(entry *idempotencyv1.Entry) (stoppedTurnID string) {
 	if joined := entry.GetTurn().GetJoined(); joined != "" {
 		entry = cmp.Or(l.find(joined), entry)
 	}
+	if entry.GetTurn().GetContinuedBy() != "" && firstTurnOf(entry) != l.openFirstTurn() && l.busy() {
+		entry = cmp.Or(l.lastOfChain(chainOf(entry)), entry) // A turn that resumes with input of its own has itself for its first turn.
+	}
 	switch {
 	case firstTurnOf(entry) == l.openFirstTurn():
 		return l.stopChain()

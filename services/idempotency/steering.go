@@ -48,12 +48,18 @@ func (l *ledger) reserve(run *idempotencyv1.Run) (turns []*sessionv1.Turn) {
 }
 
 // join ends the steering turns that a commit names. One that an earlier attempt reserved counts too, since a replay uses it again.
+// All attempts reserve from the front of one list, so a commit that names more than one of them could have is wrong.
 func (l *ledger) join(taker *idempotencyv1.Entry, usedTurnIDs []string) {
+	count, size := 0, 0
 	for _, id := range usedTurnIDs {
 		if !seqSet(l.head.GetSteering()).has(l.seqOf(id)) {
 			continue
 		}
-		if used := l.find(id); used != nil {
+		used := l.find(id)
+		if count, size = count+1, size+len(used.GetTurn().GetInput()); count > limits.TakenTurns || size > limits.TakenBytes {
+			return
+		}
+		if used != nil {
 			used.Turn.Joined = taker.GetTurn().GetTurnId()
 			l.end(used, taker.GetTurn().GetState(), taker.GetTurn().GetError())
 			if taker.GetTurn().GetState() != sessionv1.TurnState_TURN_STATE_SUCCEEDED {

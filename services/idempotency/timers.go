@@ -105,8 +105,11 @@ func (l *ledger) isAhead(notBefore *timestamppb.Timestamp) bool {
 }
 
 func (l *ledger) admitScheduled() error {
-	if most := l.config.MaxQueuedTurns; len(l.head.GetScheduled()) >= int(most) {
+	switch most, scheduled := int(l.config.MaxQueuedTurns), len(l.head.GetScheduled()); {
+	case scheduled >= most:
 		return fault.QueueFull.Errorf("the session has %d turns whose time has not come, which is the limit", most)
+	case scheduled+int(l.head.GetQueued()) >= 2*most: // A turn whose time has come joins the queue even if that is full.
+		return fault.QueueFull.Errorf("the session has %d queued and scheduled turns, which is the limit", 2*most)
 	}
 	return nil
 }

@@ -36,7 +36,12 @@ func (r *record) guardBase(req *recordsv1.WriteRequest) error {
 
 	switch live := r.liveRun(); {
 	case r.Base.FirstTurnID == "":
-	case final || !live.Durable && (commit != nil || req.GetOverTurnId() == r.Base.FirstTurnID):
+	case final || !live.Durable && commit != nil:
+		r.dropBase()
+	case !live.Durable && req.GetOverTurnId() == r.Base.FirstTurnID:
+		if r.MessageCount > r.Base.MessageCount || r.Base.SavedState || r.Base.SavedSystemPrompt {
+			r.OverwrittenTurnID = r.Base.FirstTurnID
+		}
 		r.dropBase()
 	// A call whose reply has not come may have started the turn, so the claim alone does not show that a write is the turn's.
 	case !live.Durable || commit == nil && change.GetTurnId() != live.TurnID:

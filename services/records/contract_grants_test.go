@@ -2,6 +2,7 @@ package records_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -53,7 +54,6 @@ func TestALateGrantUndoesNeitherANewerOneNorARevocation(t *testing.T) {
 				_, err := r.rpc.RevokeGrant(t.Context(), &recordsv1.RevokeGrantRequest{Grantee: grantee, Name: "refund"})
 				require.NoError(t, err)
 			}
-			revoke()
 			r.remember(grantee, "refund", "no", 1)
 			r.remember(grantee, "mail", "yes", 1)
 			r.remember(grantee, "refund", "yes", 2)
@@ -62,7 +62,12 @@ func TestALateGrantUndoesNeitherANewerOneNorARevocation(t *testing.T) {
 			revoke()
 			r.remember(grantee, "refund", "yes", 2)
 			require.Equal(t, []string{"mail=yes"}, r.grants(grantee))
-			r.remember(grantee, "refund", "again", 3)
+			r.remember(grantee, "refund", "given before the revocation, and stored after it", 3)
+			require.Equal(t, []string{"mail=yes"}, r.grants(grantee))
+			_, err := r.rpc.PutGrant(t.Context(), &recordsv1.PutGrantRequest{
+				Grantee: grantee, Grant: &sessionv1.Grant{Name: "refund", Answer: "again", CreatedAt: timestamppb.New(time.Now().Add(time.Minute))},
+			})
+			require.NoError(t, err)
 			require.Equal(t, []string{"refund=again", "mail=yes"}, r.grants(grantee))
 		}
 	})

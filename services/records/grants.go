@@ -2,8 +2,10 @@ package records
 
 import (
 	"context"
+	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
@@ -22,6 +24,15 @@ func granteeKey(grantee *recordsv1.Grantee) string {
 	return keys.Scope(tenant, "\x01"+agent)
 }
 
+// takesGrants makes an agent's row a tombstone.
+func (r *record) takesGrants(grantee *recordsv1.Grantee) bool {
+	if grantee.GetScope() == sessionv1.Scope_SCOPE_AGENT {
+		r.row.Erased = true
+		return true
+	}
+	return r.live
+}
+
 func decodeGrant(value *store.Value) (*recordsv1.StoredGrant, error) {
 	if value == nil {
 		return nil, nil
@@ -38,11 +49,9 @@ func (r *record) putGrant(known *store.Value, grant *recordsv1.StoredGrant) erro
 
 // PutGrant goes by the time of the answer, so that a late copy of the call neither undoes a newer answer nor a revocation.
 func (h *handler) PutGrant(ctx context.Context, req *recordsv1.PutGrantRequest) (*recordsv1.PutGrantResponse, error) {
-	grant, ofAgent := req.GetGrant(), req.GetGrantee().GetScope() == sessionv1.Scope_SCOPE_AGENT
+	grant := req.GetGrant()
 	return &recordsv1.PutGrantResponse{}, h.updateValue(ctx, granteeKey(req.GetGrantee()), grantGroup, grant.GetName(), func(r *record, known *store.Value) error {
-		if ofAgent {
-			r.row.Erased = true
-		} else if !r.live || req.Generation != nil && req.GetGeneration() != r.Generation {
+		if !r.takesGrants(req.GetGrantee()) || r.live && req.Generation != nil && req.GetGeneration() != r.Generation {
 			return nil
 		}
 		stored, err := decodeGrant(known)
@@ -53,13 +62,18 @@ func (h *handler) PutGrant(ctx context.Context, req *recordsv1.PutGrantRequest) 
 	})
 }
 
+// RevokeGrant notes its time even if there is no such grant, since that of an earlier answer may still be on its way.
 func (h *handler) RevokeGrant(ctx context.Context, req *recordsv1.RevokeGrantRequest) (*recordsv1.RevokeGrantResponse, error) {
 	return &recordsv1.RevokeGrantResponse{}, h.updateValue(ctx, granteeKey(req.GetGrantee()), grantGroup, req.GetName(), func(r *record, known *store.Value) error {
 		stored, err := decodeGrant(known)
-		if err != nil || stored == nil || stored.GetRevoked() {
+		if err != nil || !r.takesGrants(req.GetGrantee()) {
 			return err
 		}
-		return r.putGrant(known, &recordsv1.StoredGrant{Revoked: true, Grant: &sessionv1.Grant{Name: req.GetName(), CreatedAt: stored.GetGrant().GetCreatedAt()}})
+		at := r.now.Add(time.Millisecond) // r.now is rounded down.
+		if last := stored.GetGrant().GetCreatedAt().AsTime(); last.After(at) {
+			at = last
+		}
+		return r.putGrant(known, &recordsv1.StoredGrant{Revoked: true, Grant: &sessionv1.Grant{Name: req.GetName(), CreatedAt: timestamppb.New(at)}})
 	})
 }
 

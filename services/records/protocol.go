@@ -33,6 +33,8 @@ type protocol struct {
 	Journal         journal   `json:"journal,omitzero"`
 	Base            base      `json:"base,omitzero"`
 	Parent          parent    `json:"parent,omitzero"`
+	// OverwrittenTurnID is as in Head.
+	OverwrittenTurnID string `json:"overwrittenTurnId,omitzero"`
 	// RecentWrites is oldest first.
 	RecentWrites []receipt `json:"recentWrites,omitzero"`
 	// ImportID stays when the import is complete, so that a repeat of its last call is harmless.

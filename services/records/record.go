@@ -134,7 +134,7 @@ func (r *record) appendMessage(body, turnID string, at time.Time) {
 }
 
 func (r *record) head() *recordsv1.Head {
-	head := &recordsv1.Head{Fence: r.Fence, HolderId: r.HolderID, Generation: r.Generation, ImportId: r.ImportID, Rewrites: r.Rewrites}
+	head := &recordsv1.Head{Fence: r.Fence, HolderId: r.HolderID, Generation: r.Generation, ImportId: r.ImportID, Rewrites: r.Rewrites, OverwrittenTurnId: r.OverwrittenTurnID}
 	if !r.live {
 		return head
 	}

@@ -82,7 +82,7 @@ func (h *handler) BeginRun(ctx context.Context, req *recordsv1.BeginRunRequest) 
 			TurnID: req.GetTurnId(), Number: req.GetRunNumber(), Fence: r.Fence, Retry: req.GetRetry(), AfterPosition: r.LastPosition,
 			RetentionMicros: req.GetRetention().AsDuration().Microseconds(), Durable: req.GetDurable(),
 		}, true
-		if err := h.openJournal(ctx, r, req.GetChainId()); err != nil {
+		if err := h.openJournal(ctx, r, req.GetChainId(), req.GetContinues()); err != nil {
 			return err
 		}
 		if !req.GetDurable() || r.Base.FirstTurnID != req.GetFirstTurnId() {
@@ -114,12 +114,7 @@ func (h *handler) addAnswers(ctx context.Context, r *record, req *recordsv1.Begi
 		if known != nil {
 			continue
 		}
-		wait := proto.CloneOf(answered)
-		step := &sessionv1.Step{Result: wait.GetAnswer(), Error: wait.GetError(), TurnId: req.GetSuspendedTurnId(), EndedAt: wait.GetEndedAt(), Wait: wait}
-		if wait.Question, wait.Answer, wait.Error = "", "", nil; wait.GetCall() != nil {
-			wait.Call.Input = ""
-		}
-		if err := r.putStep(answered.GetName(), nil, step); err != nil {
+		if err := r.putStep(answered.GetName(), nil, modelproto.StepOf(answered, req.GetSuspendedTurnId())); err != nil {
 			return err
 		}
 	}

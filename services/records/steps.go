@@ -46,14 +46,14 @@ func (j *journal) checkRoom(steps, bytes int) error {
 	return nil
 }
 
-// openJournal counts a chain's steps again if another chain has run in between, as one may after a suspension without waits.
-func (h *handler) openJournal(ctx context.Context, r *record, chainID string) error {
+// openJournal counts a chain's steps again if another chain has run in between, as one may unless the chain is durable or waits.
+func (h *handler) openJournal(ctx context.Context, r *record, chainID string, continues bool) error {
 	if r.Journal.ChainID == chainID {
 		return nil
 	}
 	r.Journal = journal{ChainID: chainID}
 	query := store.ValueQuery{Group: journalGroup(chainID), AfterPosition: r.ErasedPosition, Limit: limits.PageSize, MaxBytes: service.PageBytes}
-	for more := chainID != r.Run.TurnID; more; {
+	for more := continues || chainID != r.Run.TurnID; more; {
 		values, followed, err := h.store.Values(ctx, r.row.Key, query)
 		if err != nil {
 			return err

@@ -12,7 +12,7 @@ import (
 
 var journalScenarios = []scenario{
 	paidTwice, paidTwiceAndAskedAgain, inDoubt, stoppedTurnIsKept, firstResultWins, stepsAreFenced, usageOfAKilledAttempt,
-	replaySeesTheBase, writesBetweenChains, whatCanBeRetried, longJournalComesInPages, plainHandlerPaysNothing, badSteps,
+	replaySeesTheBase, writesBetweenChains, noReplayOverAnOutsideWrite, whatCanBeRetried, longJournalComesInPages, plainHandlerPaysNothing, badSteps,
 }
 
 func (a attempt) refund() {
@@ -169,6 +169,17 @@ func writesBetweenChains(t *testing.T, a, b peer) {
 	b.nextIs(first.claim, turnID)
 	b.append(first.claim, "2")
 	require.Equal(t, []string{"1", "2"}, a.transcript())
+}
+
+func noReplayOverAnOutsideWrite(_ *testing.T, a, b peer) {
+	first := a.startDurable()
+	first.fail()
+	b.append(first.claim, "1")
+	call(b, b.Submit, b.retrial(first.GetTurnId())) // The chain had written nothing.
+	second := first.next()
+	second.end(&v1.CompleteTurnRequest{Outcome: failed, Messages: []string{"2"}})
+	b.append(first.claim, "3")
+	refused(b, "NOT_RETRYABLE", b.Submit, b.retrial(second.GetTurnId()))
 }
 
 func whatCanBeRetried(t *testing.T, a, b peer) {

@@ -11,7 +11,7 @@ import (
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
-var steeringScenarios = []scenario{steeringIsUsedOrRunsByItself, steeringAroundATurnsEnd, steeringOfALostAttempt, stopMeansAll, stopReturnsBoundedInput}
+var steeringScenarios = []scenario{steeringIsUsedOrRunsByItself, steeringAroundATurnsEnd, steeringOfALostAttempt, retryHearsOfTakenInput, commitCannotUseMoreThanItCouldTake, stopMeansAll, stopReturnsBoundedInput}
 
 func (p peer) steering(input string) *v1.SubmitRequest {
 	return p.submission(&v1.SubmitRequest{Input: input, OnBusy: v1.OnBusy_ON_BUSY_STEER})
@@ -74,6 +74,24 @@ func steeringOfALostAttempt(t *testing.T, a, b peer) {
 	b.turnIs(steering, failed)
 	b.submit("what happened?")
 	require.Equal(t, []string{"question", "in French"}, each(second.next().GetUnfinished(), (*v1.UnfinishedTurn).GetInput))
+}
+
+func retryHearsOfTakenInput(t *testing.T, a, b peer) {
+	claim, turnID := a.startTurn()
+	taker := attempt{a.turn(turnID), a, claim}
+	b.steer("in French")
+	taker.end(&v1.CompleteTurnRequest{Outcome: failed, UsedTurnIds: taker.takeInput()})
+	call(b, b.Submit, b.retrial(turnID))
+	require.Equal(t, []string{"in French"}, each(a.next(claim).GetUnfinished(), (*v1.UnfinishedTurn).GetInput))
+}
+
+func commitCannotUseMoreThanItCouldTake(t *testing.T, a, b peer) {
+	taker := a.startDurable()
+	small, large := b.steer("small"), b.steer(strings.Repeat("x", 1<<20))
+	require.Equal(t, []string{small}, taker.takeInput())
+	taker.end(&v1.CompleteTurnRequest{UsedTurnIds: []string{small, large}})
+	b.turnIs(small, succeeded)
+	b.turnIs(large, queued)
 }
 
 func stopMeansAll(t *testing.T, a, b peer) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,6 +13,7 @@ import (
 var subAgentScenarios = []scenario{
 	subAgentsAnswerTheirParent, onlyTheEndOfItsChainAnswers, cancellingStopsTheSubAgents, stalledCallAfterACancel, stalledCallAfterADelete,
 	deletedSubAgentAnswersWithAnError, subAgentsGoWithTheirParent, subAgentUsesItsRootsGrants, subAgentsNestEightDeep,
+	nextHandlerHearsOfAFinishedSubAgent, deleteGoesOnWhereItStopped,
 }
 
 func (p peer) calling(name string) *v1.Wait {
@@ -140,6 +142,42 @@ func subAgentsNestEightDeep(t *testing.T, a, _ peer) {
 	deepest.p.turnIs(deepest.GetTurnId(), running)
 }
 
+func nextHandlerHearsOfAFinishedSubAgent(t *testing.T, a, b peer) {
+	parent := a.startDurable()
+	for _, waits := range [][]*v1.Wait{{a.calling("refund"), question("approve")}, {a.calling("refund")}} {
+		child := a.child(parent.waitFor(waits...), 0)
+		child.run(child.claim()).succeed("refunded")
+		b.submitWith(&v1.SubmitRequest{Input: "never mind", OnBusy: v1.OnBusy_ON_BUSY_INTERRUPT})
+		parent = parent.next()
+		unfinished := parent.GetUnfinished()
+		require.Equal(t, []string{"refund=refunded"}, outlineSteps(unfinished[len(unfinished)-1].GetSteps()))
+	}
+}
+
+func deleteGoesOnWhereItStopped(t *testing.T, a, b peer) {
+	parent := a.startDurable()
+	var children []peer
+	for range 21 {
+		children = append(children, a.child(parent.waitFor(a.calling("research")), 0))
+		b.submitWith(&v1.SubmitRequest{OnBusy: v1.OnBusy_ON_BUSY_INTERRUPT})
+		parent = parent.next()
+	}
+	losing := func(child peer) peer {
+		return b.tampered(func(e exchange) error {
+			if about, ok := e.request.(interface{ GetSessionKey() string }); ok && strings.HasSuffix(about.GetSessionKey(), child.id) {
+				return errDropped
+			}
+			return e.forward()
+		})
+	}
+	last := children[20]
+	cut := losing(last)
+	refused(cut, "SERVICE_UNAVAILABLE", cut.DeleteRecord, &v1.DeleteRecordRequest{SessionId: b.id})
+	require.NotNil(t, last.record())
+	losing(children[0]).delete()
+	refused(last, "SESSION_NOT_FOUND", last.GetRecord, &v1.GetRecordRequest{SessionId: last.id})
+}
+
 func callsSurviveTheirGateway(t *testing.T, a, b peer) {
 	parent := a.startDurable()
 	parent.p = a.dyingAt("records.Provision")
@@ -151,7 +189,7 @@ func callsSurviveTheirGateway(t *testing.T, a, b peer) {
 	require.Len(t, child.turns(), 1)
 }
 
-func TestATokenCallsOnlyItsOwnAgents(t *testing.T) {
+func TestSubAgentsDoNotWidenATokensReach(t *testing.T) {
 	t.Parallel()
 	p, keys := secured(t)
 	p.as(keys.Create("acme", auth.Caller)).submit("question")
@@ -159,5 +197,12 @@ func TestATokenCallsOnlyItsOwnAgents(t *testing.T) {
 	run := narrow.run(narrow.claim())
 	refused(narrow, "PERMISSION_DENIED", narrow.CompleteTurn, run.commit(&v1.CompleteTurnRequest{Outcome: suspended, Waits: []*v1.Wait{p.calling("research")}}))
 	run.p = p.as(keys.Create("acme", auth.Worker, p.agent, p.agent+"-helper"))
-	run.delegate()
+	child := run.delegate()
+	child.waitFor(needing("refunds"))
+
+	helper := p.as(keys.Create("acme", auth.Caller, child.p.agent)).on(child.p.id)
+	refused(helper, "PERMISSION_DENIED", helper.ListGrants, &v1.ListGrantsRequest{SessionId: helper.id})
+	refused(helper, "PERMISSION_DENIED", helper.RevokeGrant, &v1.RevokeGrantRequest{SessionId: helper.id, Grant: "refunds"})
+	refused(helper, "PERMISSION_DENIED", helper.Answer, helper.remembering(child.GetTurnId(), "yes", v1.Scope_SCOPE_SESSION))
+	require.NotNil(t, helper.answer(child.GetTurnId(), "approve", "yes"))
 }

@@ -116,6 +116,13 @@ func TestWaitsAndTimersOutliveRestartsAndRetention(t *testing.T) {
 		helper.succeed("found it")
 		scheduled, idle := a.on(unique("scheduled")), a.on(unique("idle"))
 		scheduled.submitWith(&v1.SubmitRequest{NotBefore: in(30 * 24 * time.Hour)})
+		// This parent is done, but its sub-agent has a turn to come.
+		delegator := a.on(unique("delegator")).startDurable()
+		delegate := delegator.delegate()
+		delegate.succeed("")
+		delegate.p.submitWith(&v1.SubmitRequest{NotBefore: in(30 * 24 * time.Hour)})
+		delegator.next().succeed("")
+		a.release(delegator.claim)
 		a.release(parent.claim)
 		child.release(helper.claim)
 		idle.release(idle.claim())
@@ -135,6 +142,7 @@ func TestWaitsAndTimersOutliveRestartsAndRetention(t *testing.T) {
 		b.eventually("retention has made another pass", isGone(idle))
 		require.EqualValues(t, 1, b.on(scheduled.id).status().GetScheduled())
 		require.NotNil(t, b.on(child.id).record())
+		require.EqualValues(t, 1, b.on(delegate.p.id).status().GetScheduled())
 
 		b = b.on(a.id).forAgent(a.agent)
 		b.answer(parent.GetTurnId(), "approve", "yes")
@@ -145,4 +153,17 @@ func TestWaitsAndTimersOutliveRestartsAndRetention(t *testing.T) {
 		b.release(resumed.claim)
 		b.eventually("the sub-agent has gone with its parent", isGone(child))
 	})
+}
+
+func TestScheduledTurnsDoNotGetRoundTheQueuesLimit(t *testing.T) {
+	t.Parallel()
+	p := alone(t, t.Output(), inMemory, "--max-queued-turns", "1")
+	p.submit("queued")
+	p.eventually("a turn has been scheduled", func() bool {
+		// On a busy machine its time may pass before the ledger sees it, and the queue is full.
+		_, err := p.Submit(p.ctx, p.submission(&v1.SubmitRequest{NotBefore: in(300 * time.Millisecond)}))
+		return err == nil
+	})
+	p.eventually("its time has come", func() bool { return p.status().GetQueueDepth() == 2 })
+	refused(p, "QUEUE_FULL", p.Submit, p.submission(&v1.SubmitRequest{NotBefore: in(time.Hour)}))
 }

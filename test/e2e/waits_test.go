@@ -14,7 +14,7 @@ import (
 
 var waitScenarios = []scenario{
 	approvalAndBystander, changedMind, twoApprovers, answerToAnEarlierQuestion, severalWaits, waitsKeepTheSessionBusy, interruptBeforeTheWaitsOpen,
-	interruptingAnyTurnStopsTheChain, rememberedAnswers, grantIsReadyForTheResumingTurn, badWaits,
+	interruptingAnyTurnStopsTheChain, rememberedAnswers, grantIsReadyForTheResumingTurn, revokingAGrantThatIsOnItsWay, badWaits,
 }
 
 // ask leaves the session held, with a turn that waits for the answer to "approve".
@@ -127,6 +127,11 @@ func interruptingAnyTurnStopsTheChain(t *testing.T, a, b peer) {
 	second := first.next()
 	require.Equal(t, second.GetTurnId(), b.interrupt(first.GetTurnId()).GetTurnId())
 	require.Equal(t, second.GetTurnId(), a.news(first.claim).GetInterruptTurnId())
+
+	second.end(&v1.CompleteTurnRequest{Outcome: suspended})
+	resuming := b.submitWith(&v1.SubmitRequest{Input: "yes", Resumes: second.GetTurnId()})
+	b.interrupt(first.GetTurnId())
+	b.turnIs(resuming, interrupted)
 }
 
 func needing(grant string) *v1.Wait {
@@ -179,6 +184,16 @@ func grantIsReadyForTheResumingTurn(t *testing.T, a, b peer) {
 	again := needing("refunds")
 	again.Name = "again"
 	require.Equal(t, "yes", asking.next().waitFor(again).GetWaits()[0].GetAnswer())
+}
+
+func revokingAGrantThatIsOnItsWay(t *testing.T, a, b peer) {
+	asking := a.startDurable()
+	asking.waitFor(needing("refunds"))
+	answer, resume := stall(a, "records.PutGrant", a.Answer, a.remembering(asking.GetTurnId(), "yes", v1.Scope_SCOPE_AGENT))
+	call(b, b.RevokeGrant, &v1.RevokeGrantRequest{Agent: a.agent, Grant: "refunds"})
+	resume()
+	answer.get()
+	require.Empty(t, call(b, b.ListGrants, &v1.ListGrantsRequest{Agent: a.agent}).GetGrants())
 }
 
 func badWaits(t *testing.T, a, b peer) {

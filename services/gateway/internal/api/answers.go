@@ -7,6 +7,7 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/check"
+	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/services/gateway/internal/admit"
 	"aimon.example/sessiond.git/services/gateway/internal/token"
 )
@@ -25,6 +26,11 @@ func (s *Server) Answer(ctx context.Context, req *sessionv1.AnswerRequest) (*ses
 	); err != nil {
 		return nil, err
 	}
+	if req.GetRemember() == sessionv1.Scope_SCOPE_SESSION && len(admit.CallOf(ctx).Agents) > 0 {
+		if _, err := s.granteeOf(ctx, req.GetSessionId(), ""); err != nil {
+			return nil, err
+		}
+	}
 	turn, err := s.Protocol.Answer(ctx, keyOf(ctx, req.GetSessionId()), req.GetTurnId(), &sessionv1.Wait{
 		Name: req.GetName(), Answer: req.GetAnswer(), Remember: req.GetRemember(), AnsweredBy: admit.CallOf(ctx).Subject, OnBehalfOf: req.GetOnBehalfOf(),
 	})
@@ -42,7 +48,14 @@ func (s *Server) granteeOf(ctx context.Context, sessionID, agent string) (*recor
 	if agent != "" {
 		return &recordsv1.Grantee{Key: keyOf(ctx, agent), Scope: sessionv1.Scope_SCOPE_AGENT}, nil
 	}
-	return s.Protocol.SessionGrantee(ctx, keyOf(ctx, sessionID))
+	grantee, err := s.Protocol.SessionGrantee(ctx, keyOf(ctx, sessionID))
+	// A sub-agent's grants are those of its root session, which may be another agent's.
+	if _, rootID := keys.Split(grantee.GetKey()); err == nil && rootID != sessionID {
+		if reached, err := s.reaches(ctx, rootID); !reached {
+			return nil, cmp.Or(err, errOutOfReach())
+		}
+	}
+	return grantee, err
 }
 
 // ListGrants implements TurnService.

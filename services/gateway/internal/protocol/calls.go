@@ -10,7 +10,6 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
-	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
@@ -117,50 +116,4 @@ func outcomeOf(view *idempotencyv1.View) *sessionv1.Wait {
 
 func failedCall(reason, message string) *sessionv1.Wait {
 	return &sessionv1.Wait{Error: &sessionv1.TurnError{Reason: reason, Message: message}}
-}
-
-// endCalls comes first in a delete, which would otherwise erase what says who waits for the session and whom it has called.
-func (p *Protocol) endCalls(ctx context.Context, key string, head *idempotencyv1.Head) error {
-	err := p.sendOutbox(ctx, key, head, idempotencyv1.OutboxKind_OUTBOX_KIND_ANSWER_PARENT, idempotencyv1.OutboxKind_OUTBOX_KIND_REMEMBER)
-	if call := head.GetCalledBy(); err == nil && call != nil && !call.GetOver() {
-		err = p.answerCall(ctx, key, call.GetParent(), failedCall("SESSION_DELETED", "the sub-agent's session was deleted"))
-	}
-	list := &idempotencyv1.ListRequest{SessionKey: key, State: sessionv1.TurnState_TURN_STATE_SUSPENDED, Brief: true, Limit: limits.PageSize}
-	for more := head.GetHasCalls(); more && err == nil; {
-		var page *idempotencyv1.ListResponse
-		page, err = p.ledger.List(ctx, list)
-		for _, entry := range page.GetEntries() {
-			if entry.GetSeq() > head.GetLastSeq() {
-				return nil // This call has stalled, and the turn is of a later session.
-			}
-			for _, wait := range entry.GetCalls() {
-				if err := cmp.Or(ctx.Err(), p.deleteChild(ctx, key, entry.GetTurn().GetTurnId(), wait)); err != nil {
-					return err
-				}
-			}
-			list.AfterSeq = entry.GetSeq()
-		}
-		more = page.GetMore()
-	}
-	return err
-}
-
-// deleteChild leaves a tombstone even where there is no session yet, since a gateway that has stalled may still try to create it.
-func (p *Protocol) deleteChild(ctx context.Context, parentKey, turnID, wait string) error {
-	key := inTenantOf(parentKey, childID(parentKey, turnID, wait))
-	record, err := p.recordToDelete(ctx, key)
-	var generation int64
-	switch {
-	case err != nil:
-		return err
-	case record.GetRecord().GetParent().GetTurnId() == turnID:
-		generation = record.GetGeneration()
-	case record.GetRecord() != nil:
-		return nil // The id is another session's.
-	}
-	closed, err := p.ledger.Close(ctx, &idempotencyv1.CloseRequest{SessionKey: key, Generation: generation})
-	if head := closed.GetHead(); head.GetClosedAt() != nil {
-		return p.finishDelete(ctx, key, head.GetGeneration())
-	}
-	return err
 }

@@ -30,11 +30,12 @@ func (p *Protocol) announce(ctx context.Context, key string, view *idempotencyv1
 		p.notifyHolder(ctx, key, bellkind.Interrupt, "")
 	}
 	p.ring(bellkind.Result, key) // A change to a wait has no ending, whose bell would wake those who follow the chain.
-	p.logSkipped(ctx, "settle", p.Settle(ctx, key, view))
-	if !HasStartable(head) {
-		return nil
+	var err error
+	if HasStartable(head) {
+		err = p.dispatch(ctx, key, head)
 	}
-	return p.dispatch(ctx, key, head)
+	p.logSkipped(ctx, "settle", p.Settle(ctx, key, view))
+	return err
 }
 
 // dispatch tells the holder of a session's work, or finds the session a worker.

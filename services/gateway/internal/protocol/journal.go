@@ -51,6 +51,7 @@ func (p *Protocol) beginRun(ctx context.Context, c Claim, view *idempotencyv1.Vi
 		SessionKey: c.SessionKey, Writer: writerOf(c), IfLastTurnId: record.GetLastTurn().GetTurnId(),
 		TurnId: turn.GetTurnId(), RunNumber: run.GetNumber(), ChainId: chainOf(turn), FirstTurnId: cmp.Or(run.GetFirstTurnId(), turn.GetTurnId()),
 		Retry: view.GetEntry().GetRetry(), Retention: run.GetRetention(), Durable: run.GetDurable(), Answers: answers, SuspendedTurnId: turn.GetResumes(),
+		Continues: turn.GetAttempt() > 1,
 	})
 	return res.GetBase(), err
 }

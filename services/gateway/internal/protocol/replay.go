@@ -11,6 +11,7 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 	"aimon.example/sessiond.git/internal/contract/turnid"
 )
 
@@ -66,9 +67,11 @@ func (p *Protocol) firstInput(ctx context.Context, key string, entry, inHand *id
 // unfinishedBefore describes the turns of other chains that have not succeeded. The newest have the first claim on the room.
 func (p *Protocol) unfinishedBefore(ctx context.Context, key string, view *idempotencyv1.View, hasSteps bool) ([]*sessionv1.UnfinishedTurn, error) {
 	var all []*sessionv1.UnfinishedTurn
-	submitted, room := map[string]int64{}, limits.TextBytes
+	submitted, room, turn := map[string]int64{}, limits.TextBytes, view.GetEntry().GetTurn()
+	// Only a durable handler's journal has the steering input that the turn which it retries had taken.
+	lacksSteering := turn.GetRetries() != "" && !view.GetHead().GetRunning().GetDurable()
 	for _, listed := range slices.Backward(view.GetHead().GetUnfinished()) {
-		if listed.GetChainId() == chainOf(view.GetEntry().GetTurn()) {
+		if listed.GetChainId() == chainOf(turn) && !lacksSteering {
 			continue
 		}
 		found, err := p.ledgerView(ctx, key, listed.GetTurnId())
@@ -113,6 +116,9 @@ func (p *Protocol) describeUnfinished(ctx context.Context, key string, entry *id
 		}
 		after, more = page.GetNext(), page.GetNext() != 0 && !described.GetTruncated()
 	}
+	if err == nil && turn.GetJoined() == "" {
+		err = p.addEndedWaits(ctx, key, turn, described, fits)
+	}
 	for _, event := range turn.GetPartial() {
 		if !fits(len(event)) {
 			break
@@ -120,4 +126,25 @@ func (p *Protocol) describeUnfinished(ctx context.Context, key string, entry *id
 		described.Partial = append(described.Partial, event)
 	}
 	return described, err
+}
+
+// addEndedWaits adds the answers that never reached the journal, because no turn began to resume with them. A sub-agent may have acted.
+func (p *Protocol) addEndedWaits(ctx context.Context, key string, turn *sessionv1.Turn, described *sessionv1.UnfinishedTurn, fits func(size int) bool) error {
+	if len(turn.GetWaits()) == 0 && turn.GetResumes() != "" {
+		view, err := p.ledgerView(ctx, key, turn.GetResumes())
+		if turn = view.GetEntry().GetTurn(); err != nil {
+			return err
+		}
+	}
+	for _, wait := range turn.GetWaits() {
+		listed := slices.ContainsFunc(described.GetSteps(), func(step *sessionv1.Step) bool { return step.GetName() == wait.GetName() })
+		if listed || wait.GetState() == sessionv1.WaitState_WAIT_STATE_CANCELLED {
+			continue
+		}
+		step := modelproto.StepOf(wait, turn.GetTurnId())
+		if step.Name, step.State = wait.GetName(), sessionv1.StepState_STEP_STATE_ENDED; fits(proto.Size(step)) {
+			described.Steps = append(described.Steps, step)
+		}
+	}
+	return nil
 }

@@ -68,11 +68,25 @@ func (p *Protocol) isInUse(ctx context.Context, idle *recordsv1.IdleRecord) (boo
 			return true, err
 		}
 	}
+	return p.hasWorkAhead(ctx, key)
+}
+
+// hasWorkAhead covers the session's sub-agents too, since they would be deleted with it.
+func (p *Protocol) hasWorkAhead(ctx context.Context, key string) (found bool, _ error) {
 	head, err := p.ledgerHead(ctx, key)
 	if err != nil || head.GetRunning() != nil || head.GetQueued() > 0 || isWaiting(head) || len(head.GetScheduled()) > 0 {
 		return true, err
 	}
 	tenant, id := keys.Split(key)
 	running, err := p.tasks.List(ctx, &tasksv1.ListRequest{Tenant: tenant, SessionId: id, State: sessionv1.TaskState_TASK_STATE_RUNNING, Limit: 1})
-	return len(running.GetTasks()) > 0, err
+	if err != nil || len(running.GetTasks()) > 0 {
+		return true, err
+	}
+	err = p.eachPageOfChildren(ctx, key, head, func(children []child, _ int64) (err error) {
+		for i := 0; i < len(children) && !found && err == nil; i++ {
+			found, err = p.hasWorkAhead(ctx, children[i].key)
+		}
+		return err
+	})
+	return found, err
 }

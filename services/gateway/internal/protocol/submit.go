@@ -52,7 +52,8 @@ func (p *Protocol) putTurn(ctx context.Context, key string, req submission) (*id
 			Labels: labels, KnowsLabels: true, ChangesLabels: !maps.Equal(labels, record.GetRecord().GetLabels()),
 			Priority: req.GetPriority(), OnBusy: req.GetOnBusy(), MaxAttempts: req.GetMaxAttempts(),
 			Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record), Traceparent: req.traceparent,
-			Retries: req.GetRetries(), LastTurnId: record.GetRecord().GetLastTurnId(), NotBefore: req.GetNotBefore(), Timeout: req.GetTimeout(),
+			Retries: req.GetRetries(), LastTurnId: record.GetRecord().GetLastTurnId(), OverwrittenTurnId: record.GetOverwrittenTurnId(),
+			NotBefore: req.GetNotBefore(), Timeout: req.GetTimeout(),
 		})
 		if fault.Deleting.Is(err) {
 			err = p.finishAnyDelete(ctx, key)

@@ -142,9 +142,11 @@ type Head struct {
 	// See Turn.unfinished.
 	Unfinished []*Unfinished `protobuf:"bytes,27,rep,name=unfinished,proto3" json:"unfinished,omitempty"`
 	// The last Interrupt that ended the queued turns.
-	Cleared       *ClearedQueue `protobuf:"bytes,28,opt,name=cleared,proto3" json:"cleared,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Cleared *ClearedQueue `protobuf:"bytes,28,opt,name=cleared,proto3" json:"cleared,omitempty"`
+	// While the generation is closed: the sub-agents of the turns up to this seq have been deleted.
+	CallsDeletedThrough int64 `protobuf:"varint,29,opt,name=calls_deleted_through,json=callsDeletedThrough,proto3" json:"calls_deleted_through,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *Head) Reset() {
@@ -371,6 +373,13 @@ func (x *Head) GetCleared() *ClearedQueue {
 		return x.Cleared
 	}
 	return nil
+}
+
+func (x *Head) GetCallsDeletedThrough() int64 {
+	if x != nil {
+		return x.CallsDeletedThrough
+	}
+	return 0
 }
 
 type OpenChain struct {
@@ -1425,9 +1434,11 @@ type PutRequest struct {
 	// With start_fence.
 	Handler *Handler `protobuf:"bytes,21,opt,name=handler,proto3" json:"handler,omitempty"`
 	// Makes the turn a sub-agent's first. If the session has had one, or it was cancelled, the reply has the head alone.
-	Parent        *v1.Parent `protobuf:"bytes,22,opt,name=parent,proto3" json:"parent,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Parent *v1.Parent `protobuf:"bytes,22,opt,name=parent,proto3" json:"parent,omitempty"`
+	// The record's.
+	OverwrittenTurnId string `protobuf:"bytes,23,opt,name=overwritten_turn_id,json=overwrittenTurnId,proto3" json:"overwritten_turn_id,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *PutRequest) Reset() {
@@ -1612,6 +1623,13 @@ func (x *PutRequest) GetParent() *v1.Parent {
 		return x.Parent
 	}
 	return nil
+}
+
+func (x *PutRequest) GetOverwrittenTurnId() string {
+	if x != nil {
+		return x.OverwrittenTurnId
+	}
+	return ""
 }
 
 // Handler describes what is to run a turn.
@@ -3737,9 +3755,11 @@ type CloseRequest struct {
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
 	Generation int64                  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
 	// Do nothing if a turn is scheduled, queued, running or waiting.
-	UnlessBusy    bool `protobuf:"varint,3,opt,name=unless_busy,json=unlessBusy,proto3" json:"unless_busy,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	UnlessBusy bool `protobuf:"varint,3,opt,name=unless_busy,json=unlessBusy,proto3" json:"unless_busy,omitempty"`
+	// Raises Head.calls_deleted_through.
+	CallsDeletedThrough int64 `protobuf:"varint,4,opt,name=calls_deleted_through,json=callsDeletedThrough,proto3" json:"calls_deleted_through,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *CloseRequest) Reset() {
@@ -3791,6 +3811,13 @@ func (x *CloseRequest) GetUnlessBusy() bool {
 		return x.UnlessBusy
 	}
 	return false
+}
+
+func (x *CloseRequest) GetCallsDeletedThrough() int64 {
+	if x != nil {
+		return x.CallsDeletedThrough
+	}
+	return 0
 }
 
 type CloseResponse struct {
@@ -4860,7 +4887,7 @@ var File_aimon_session_idempotency_v1_idempotency_proto protoreflect.FileDescrip
 
 const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
-	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc4\n" +
+	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf8\n" +
 	"\n" +
 	"\x04Head\x12\x1e\n" +
 	"\n" +
@@ -4898,7 +4925,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
 	"unfinished\x18\x1b \x03(\v2(.aimon.session.idempotency.v1.UnfinishedR\n" +
 	"unfinished\x12D\n" +
-	"\acleared\x18\x1c \x01(\v2*.aimon.session.idempotency.v1.ClearedQueueR\acleared\"\xc6\x02\n" +
+	"\acleared\x18\x1c \x01(\v2*.aimon.session.idempotency.v1.ClearedQueueR\acleared\x122\n" +
+	"\x15calls_deleted_through\x18\x1d \x01(\x03R\x13callsDeletedThrough\"\xc6\x02\n" +
 	"\tOpenChain\x12\"\n" +
 	"\rfirst_turn_id\x18\x01 \x01(\tR\vfirstTurnId\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12?\n" +
@@ -4992,7 +5020,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x05calls\x18\r \x03(\tR\x05calls\"y\n" +
 	"\x04View\x126\n" +
 	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\x129\n" +
-	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\xc8\a\n" +
+	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\xf8\a\n" +
 	"\n" +
 	"PutRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -5023,7 +5051,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"not_before\x18\x13 \x01(\v2\x1a.google.protobuf.TimestampR\tnotBefore\x123\n" +
 	"\atimeout\x18\x14 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12?\n" +
 	"\ahandler\x18\x15 \x01(\v2%.aimon.session.idempotency.v1.HandlerR\ahandler\x120\n" +
-	"\x06parent\x18\x16 \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\x1a9\n" +
+	"\x06parent\x18\x16 \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\x12.\n" +
+	"\x13overwritten_turn_id\x18\x17 \x01(\tR\x11overwrittenTurnId\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"d\n" +
@@ -5181,7 +5210,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x03R\x03seq\"\x16\n" +
-	"\x14MarkLabelledResponse\"p\n" +
+	"\x14MarkLabelledResponse\"\xa4\x01\n" +
 	"\fCloseRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1e\n" +
@@ -5189,7 +5218,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"generation\x18\x02 \x01(\x03R\n" +
 	"generation\x12\x1f\n" +
 	"\vunless_busy\x18\x03 \x01(\bR\n" +
-	"unlessBusy\"G\n" +
+	"unlessBusy\x122\n" +
+	"\x15calls_deleted_through\x18\x04 \x01(\x03R\x13callsDeletedThrough\"G\n" +
 	"\rCloseResponse\x126\n" +
 	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\"P\n" +
 	"\rReopenRequest\x12\x1f\n" +

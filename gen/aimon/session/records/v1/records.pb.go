@@ -98,9 +98,11 @@ type Head struct {
 	// False if the session has no journal and no grant.
 	HasValues bool `protobuf:"varint,11,opt,name=has_values,json=hasValues,proto3" json:"has_values,omitempty"`
 	// The first turn of the durable chain whose base the record keeps, if any.
-	BaseTurnId    string `protobuf:"bytes,12,opt,name=base_turn_id,json=baseTurnId,proto3" json:"base_turn_id,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	BaseTurnId string `protobuf:"bytes,12,opt,name=base_turn_id,json=baseTurnId,proto3" json:"base_turn_id,omitempty"`
+	// The first turn of the last durable chain that had changed the record when a write from outside it made its base unusable.
+	OverwrittenTurnId string `protobuf:"bytes,13,opt,name=overwritten_turn_id,json=overwrittenTurnId,proto3" json:"overwritten_turn_id,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Head) Reset() {
@@ -213,6 +215,13 @@ func (x *Head) GetHasValues() bool {
 func (x *Head) GetBaseTurnId() string {
 	if x != nil {
 		return x.BaseTurnId
+	}
+	return ""
+}
+
+func (x *Head) GetOverwrittenTurnId() string {
+	if x != nil {
+		return x.OverwrittenTurnId
 	}
 	return ""
 }
@@ -1366,8 +1375,10 @@ type BeginRunRequest struct {
 	Answers []*v1.Wait `protobuf:"bytes,11,rep,name=answers,proto3" json:"answers,omitempty"`
 	// The turn that asked for them.
 	SuspendedTurnId string `protobuf:"bytes,12,opt,name=suspended_turn_id,json=suspendedTurnId,proto3" json:"suspended_turn_id,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// An earlier attempt or turn of the chain may have left steps.
+	Continues     bool `protobuf:"varint,13,opt,name=continues,proto3" json:"continues,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *BeginRunRequest) Reset() {
@@ -1482,6 +1493,13 @@ func (x *BeginRunRequest) GetSuspendedTurnId() string {
 		return x.SuspendedTurnId
 	}
 	return ""
+}
+
+func (x *BeginRunRequest) GetContinues() bool {
+	if x != nil {
+		return x.Continues
+	}
+	return false
 }
 
 type BeginRunResponse struct {
@@ -3493,7 +3511,7 @@ var File_aimon_session_records_v1_records_proto protoreflect.FileDescriptor
 
 const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\n" +
-	"&aimon/session/records/v1/records.proto\x12\x18aimon.session.records.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf6\x03\n" +
+	"&aimon/session/records/v1/records.proto\x12\x18aimon.session.records.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa6\x04\n" +
 	"\x04Head\x127\n" +
 	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x14\n" +
 	"\x05fence\x18\x02 \x01(\x03R\x05fence\x12\x1b\n" +
@@ -3511,7 +3529,8 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\n" +
 	"has_values\x18\v \x01(\bR\thasValues\x12 \n" +
 	"\fbase_turn_id\x18\f \x01(\tR\n" +
-	"baseTurnId\"\x81\x01\n" +
+	"baseTurnId\x12.\n" +
+	"\x13overwritten_turn_id\x18\r \x01(\tR\x11overwrittenTurnId\"\x81\x01\n" +
 	"\bProgress\x12\x1d\n" +
 	"\n" +
 	"run_number\x18\x01 \x01(\x03R\trunNumber\x121\n" +
@@ -3620,7 +3639,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"generation\x18\x01 \x01(\x03R\n" +
 	"generation\x12\x14\n" +
 	"\x05fence\x18\x02 \x01(\x03R\x05fence\x12\x1b\n" +
-	"\tholder_id\x18\x03 \x01(\tR\bholderId\"\xd1\x03\n" +
+	"\tholder_id\x18\x03 \x01(\tR\bholderId\"\xef\x03\n" +
 	"\x0fBeginRunRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x128\n" +
@@ -3636,7 +3655,8 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\adurable\x18\n" +
 	" \x01(\bR\adurable\x120\n" +
 	"\aanswers\x18\v \x03(\v2\x16.aimon.session.v1.WaitR\aanswers\x12*\n" +
-	"\x11suspended_turn_id\x18\f \x01(\tR\x0fsuspendedTurnId\">\n" +
+	"\x11suspended_turn_id\x18\f \x01(\tR\x0fsuspendedTurnId\x12\x1c\n" +
+	"\tcontinues\x18\r \x01(\bR\tcontinues\">\n" +
 	"\x10BeginRunResponse\x12*\n" +
 	"\x04base\x18\x01 \x01(\v2\x16.aimon.session.v1.BaseR\x04base\"\xa6\x02\n" +
 	"\x10WriteStepRequest\x12\x1f\n" +
