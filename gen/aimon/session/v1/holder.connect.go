@@ -207,7 +207,7 @@ type HolderServiceClient interface {
 	BeginStep(context.Context, *BeginStepRequest) (*BeginStepResponse, error)
 	// EndStep stores a step's result or error, and counts its usage. The first one wins. See also Step.may_run_again.
 	EndStep(context.Context, *EndStepRequest) (*EndStepResponse, error)
-	// TakeInput reserves the turns that were submitted with ON_BUSY_STEER, and returns all that this attempt has reserved.
+	// TakeInput reserves the turns that were submitted with ON_BUSY_STEER, and returns all that the turn has reserved.
 	// Those that its commit does not name in `used_turn_ids` run by themselves.
 	TakeInput(context.Context, *TakeInputRequest) (*TakeInputResponse, error)
 	// CompleteTurn commits all that it carries, or none of it. A repeat returns the stored outcome.
@@ -250,7 +250,7 @@ type HolderServiceHandler interface {
 	BeginStep(context.Context, *BeginStepRequest) (*BeginStepResponse, error)
 	// EndStep stores a step's result or error, and counts its usage. The first one wins. See also Step.may_run_again.
 	EndStep(context.Context, *EndStepRequest) (*EndStepResponse, error)
-	// TakeInput reserves the turns that were submitted with ON_BUSY_STEER, and returns all that this attempt has reserved.
+	// TakeInput reserves the turns that were submitted with ON_BUSY_STEER, and returns all that the turn has reserved.
 	// Those that its commit does not name in `used_turn_ids` run by themselves.
 	TakeInput(context.Context, *TakeInputRequest) (*TakeInputResponse, error)
 	// CompleteTurn commits all that it carries, or none of it. A repeat returns the stored outcome.

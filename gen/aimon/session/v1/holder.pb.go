@@ -1912,7 +1912,7 @@ type AppendRequest struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Claim    string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
 	Messages []string               `protobuf:"bytes,2,rep,name=messages,proto3" json:"messages,omitempty"`
-	// Shown on the transcript entries.
+	// Shown on the transcript entries. While a durable chain is open, the write fails with BUSY unless this is its running turn.
 	TurnId        string  `protobuf:"bytes,3,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
 	State         *string `protobuf:"bytes,4,opt,name=state,proto3,oneof" json:"state,omitempty"`
 	IfVersion     *int64  `protobuf:"varint,5,opt,name=if_version,json=ifVersion,proto3,oneof" json:"if_version,omitempty"`
