@@ -37,12 +37,20 @@ type batchedCall struct {
 func batched[Request, Reply proto.Message](w *Worker, alone method[Request, Reply]) method[Request, Reply] {
 	return func(ctx context.Context, request Request) (reply Reply, _ error) {
 		waits, ok := any(request).(interface{ GetWait() *durationpb.Duration })
-		if ok && waits.GetWait().AsDuration() > 0 || proto.Size(request) > maxBatchedBytes {
+		// Only in a batch does an EndStep outlast the lease, so a large one gets a batch of its own.
+		_, endsStep := any(request).(*sessionv1.EndStepRequest)
+		large := proto.Size(request) > maxBatchedBytes
+		if ok && waits.GetWait().AsDuration() > 0 || large && !endsStep {
 			return alone(ctx, request)
 		}
 		call := &batchedCall{request: &sessionv1.BatchCall{Traceparent: traceparentOf(ctx)}, done: make(chan struct{})}
 		call.request.ProtoReflect().Set(fieldFor(call.request, request), protoreflect.ValueOf(request.ProtoReflect()))
-		for queue := w.calls; ctx.Err() == nil; {
+		queue := w.calls
+		if large {
+			queue = nil
+			go w.sendBatch([]*batchedCall{call}, make(chan struct{}))
+		}
+		for ctx.Err() == nil {
 			select {
 			case queue <- call:
 				queue = nil

@@ -15,7 +15,7 @@ import (
 // 16 MiB and 20,000 messages.
 //
 // A durable handler needs none, but may use one to show its messages early. They replace those that
-// its chain has stored, and a change to earlier history is left to the commit that succeeds.
+// its chain has stored. After a change to earlier history, nothing is stored until the chain succeeds.
 //
 // If ctx ends meanwhile, the changes may or may not be stored. Either way a later
 // checkpoint or commit stores each message once.

@@ -15,6 +15,7 @@ type draft struct {
 	buffer *sessionmodel.TranscriptBuffer
 	// durable says that the buffer's base is the chain's, and that saved may come from earlier runs.
 	durable bool
+	base    sessionmodel.SessionTranscript // if durable
 
 	mu                  sync.Mutex
 	state, systemPrompt draftText
@@ -75,6 +76,7 @@ func newDraft(stored sessionmodel.SessionTranscript, state string, base *session
 		d.durable, d.saved = true, stored.Last(stored.Len()-d.savedKeep)
 		d.state.value, d.systemPrompt.value = *cmp.Or(base.State, d.state.saved), *cmp.Or(base.SystemPrompt, d.systemPrompt.saved)
 		stored = stored.Truncate(d.savedKeep).WithSystemPrompt(d.systemPrompt.value)
+		d.base = stored
 	}
 	d.buffer = sessionmodel.NewTranscriptBuffer(stored)
 	return d, nil
@@ -97,19 +99,32 @@ func (d *draft) pending(kind writeKind) *edit {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	keep, added := d.buffer.Changes()
-	same := 0
-	for keep == d.savedKeep && same < min(len(added), len(d.saved)) && added[same] == d.saved[same] {
-		same++
+	if d.durable {
+		putBack := sharedPrefix(added, d.base.Last(d.base.Len()-keep))
+		keep, added = keep+putBack, added[putBack:]
 	}
+	same := 0
+	if keep == d.savedKeep {
+		same = sharedPrefix(added, d.saved)
+	}
+	state, systemPrompt := d.state.change(), d.systemPrompt.change()
 	// The next run needs the base, and a replay that has not caught up must not take back what an earlier run stored.
-	if d.durable && (keep < d.savedKeep && kind != finalCommit || same == len(added) && kind == checkpointWrite) {
+	if d.durable && (keep < d.savedKeep && kind != finalCommit || same == len(added) && same < len(d.saved) && kind == checkpointWrite) {
 		keep, added, same = d.savedKeep, d.saved, len(d.saved)
+		state, systemPrompt = nil, nil // They describe the messages that are held back.
 	}
 	return &edit{
 		keep: keep + same, messages: added[same:], truncates: d.unsure || keep+same < d.savedKeep+len(d.saved),
-		state: d.state.change(), systemPrompt: d.systemPrompt.change(),
+		state: state, systemPrompt: systemPrompt,
 		baseKeep: keep, added: added,
 	}
+}
+
+func sharedPrefix(a, b []sessionmodel.Message) (n int) {
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
 }
 
 // stored notes that the edit was written.

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -13,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/internal/testkit/wiretest"
 )
 
 var durable = client.WorkerConfig{Durable: true}
@@ -74,7 +78,7 @@ func TestAStepThatGoesWrongDoesNotRunAgain(t *testing.T) {
 		first, retried client.Reason
 	}{
 		"a panic":               {func() (any, error) { panic("oh") }, "PANIC", client.ErrStepInDoubt},
-		"a cancellation":        {func() (any, error) { return nil, context.Canceled }, "ERROR", client.ErrStepInDoubt},
+		"a cancellation":        {func() (any, error) { return nil, context.Canceled }, client.ErrStepInDoubt, client.ErrStepInDoubt},
 		"a reason of its own":   {func() (any, error) { return nil, fmt.Errorf("pay: %w", client.Reason("DECLINED")) }, "DECLINED", "DECLINED"},
 		"a result without JSON": {func() (any, error) { return make(chan int), nil }, "ERROR", "ERROR"},
 		"a result too large":    {func() (any, error) { return make([]byte, 4<<20), nil }, client.ErrTooLarge, client.ErrTooLarge},
@@ -246,4 +250,131 @@ func TestSubmitAndWaitFollowsASleepToAQuestion(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, turn.GetWaits(), 1)
 	require.Equal(t, "Sure?", turn.GetWaits()[0].GetQuestion())
+}
+
+func TestAStepThatItsHandlerCancelsFailsAlikeInEveryRun(t *testing.T) {
+	f := start(t)
+	failures := make(chan error, 2)
+	f.work(f.Client, durable, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		hurried, cancel := context.WithCancel(ctx)
+		defer cancel()
+		_, err := client.RunStep(hurried, turn, "pay", func(ctx context.Context) (string, error) {
+			cancel()
+			<-ctx.Done()
+			return "", ctx.Err()
+		})
+		failures <- err
+		return turn.Ask(ctx, client.Question{Name: "ok"})
+	})
+	f.await(f.approve(f.submit("s", "")), client.TurnSucceeded)
+	first, replayed := receive(t, failures), receive(t, failures)
+	require.ErrorIs(t, first, client.ErrStepInDoubt)
+	require.ErrorIs(t, first, context.Canceled)
+	require.EqualError(t, replayed, first.Error())
+}
+
+func TestAStepThatOutlivesItsHandlerHasTheGraceToEnd(t *testing.T) {
+	f := start(t)
+	f.work(f.Client, client.WorkerConfig{InterruptGrace: time.Second}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		var began sync.WaitGroup
+		for name, takes := range map[string]time.Duration{"short": 50 * time.Millisecond, "endless": time.Hour} {
+			began.Add(1)
+			go func() {
+				_, _ = client.RunStep(ctx, turn, name, func(ctx context.Context) (string, error) {
+					began.Done()
+					select {
+					case <-time.After(takes):
+					case <-ctx.Done():
+					}
+					return "", ctx.Err()
+				})
+			}()
+		}
+		began.Wait()
+		return "", nil
+	})
+	turn, states := f.await(f.submit("s", ""), client.TurnSucceeded), map[string]string{}
+	for _, step := range collect(t, f.ListSteps(f.ctx, "s", turn.GetTurnId())) {
+		states[step.GetName()] = step.GetState().String()
+	}
+	require.Equal(t, map[string]string{"short": client.StepEnded.String(), "endless": client.StepInDoubt.String()}, states)
+}
+
+func TestAStepThatRunsAgainReplaysItsNestedSteps(t *testing.T) {
+	f := start(t)
+	var runs atomic.Int32
+	f.work(f.Client, durable, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		outer := func(failure error) (string, error) {
+			return client.RunRepeatableStep(ctx, turn, "outer", func(ctx context.Context) (string, error) {
+				receipt, err := client.RunStep(ctx, turn, "pay", returning(&runs, "paid", nil))
+				return receipt, errors.Join(err, failure)
+			})
+		}
+		_, err := outer(context.Canceled)
+		assert.ErrorIs(t, err, context.Canceled)
+		return outer(nil)
+	})
+	require.Equal(t, "paid", f.ask("s", ""))
+	require.EqualValues(t, 1, runs.Load())
+}
+
+func TestALargeResultGoesInABatch(t *testing.T) {
+	f := start(t)
+	c, wire := f.wired()
+	var largest atomic.Int64
+	wire.On("Batch", func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
+		if size := request.ContentLength; size > 1<<20 {
+			largest.Store(size)
+		}
+		return send()
+	})
+	f.work(c, durable, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		_, err := client.RunStep(ctx, turn, "read", returning(new(atomic.Int32), strings.Repeat("x", 1<<20), nil))
+		return "", err
+	})
+	f.ask("s", "")
+	require.NotZero(t, largest.Load())
+}
+
+type logLines chan string
+
+func (l logLines) Write(line []byte) (int, error) {
+	select {
+	case l <- string(line):
+	default:
+	}
+	return len(line), nil
+}
+
+func TestAStepThatHoldsUpASuspensionIsLogged(t *testing.T) {
+	f := start(t)
+	lines, began, release := make(logLines, 10), make(chan struct{}), make(chan struct{})
+	logger := slog.New(slog.NewTextHandler(lines, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	f.work(f.Client, client.WorkerConfig{Durable: true, InterruptGrace: time.Millisecond, Logger: logger},
+		func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+			go func() {
+				_, _ = client.RunStep(ctx, turn, "stuck", func(ctx context.Context) (string, error) {
+					close(began)
+					<-release
+					return "", ctx.Err()
+				})
+			}()
+			<-began
+			return turn.Ask(ctx, client.Question{Name: "ok"})
+		})
+	turn := f.submit("s", "")
+	require.Contains(t, receive(t, (chan string)(lines)), "steps=[stuck]")
+	close(release)
+	require.Zero(t, f.await(turn, client.TurnSuspended).GetStepsInDoubt())
+}
+
+func TestARetryWithTheSameKeyIsTheSameTurn(t *testing.T) {
+	f := start(t)
+	f.work(f.Client, durable, func(context.Context, *client.RunningTurn) (string, error) { return "", errors.New("no") })
+	failed := f.await(f.submit("s", ""), client.TurnFailed)
+	first, err := f.Retry(f.ctx, "s", failed.GetTurnId(), client.WithIdempotencyKey("again"))
+	require.NoError(t, err)
+	second, err := f.Retry(f.ctx, "s", failed.GetTurnId(), client.WithIdempotencyKey("again"))
+	require.NoError(t, err)
+	require.Equal(t, first.GetTurnId(), second.GetTurnId())
 }

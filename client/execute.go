@@ -41,7 +41,7 @@ func (s *LiveSession) execute(ctx context.Context, start startReply, handler Han
 			given.Store(nil)
 			return "", contextError(r.running)
 		}
-		defer t.journal.handlerReturned()
+		defer t.journal.handlerReturned(s.worker.config.InterruptGrace)
 		return handler(watched, t)
 	})
 	t, cause := given.Load(), context.Cause(r.running)
@@ -111,7 +111,8 @@ func (s *LiveSession) prepare(handling context.Context, r *run) (*RunningTurn, e
 		chainID:    cmp.Or(turn.GetChainId(), turn.GetTurnId()),
 		usage:      usageMeter{tracker: tracker},
 	}
-	return t, t.journal.load(ctx, s, turn)
+	t.usage.earlier, err = t.journal.load(ctx, s, turn)
+	return t, err
 }
 
 // stopWrites cancels and awaits any write of a goroutine that the handler left behind.
@@ -135,7 +136,7 @@ func conclude(t *RunningTurn, answer string, err, cause error) (request *session
 		if err == nil && t.suspended.Load() && t.session.worker.config.Durable {
 			err = errDurableSuspend
 		}
-		request.Usage, request.UsedTurnIds = t.usage.take(), t.steering.usedTurnIDs()
+		request.Usage, request.UsedTurnIds = t.usage.takeRest(), t.steering.usedTurnIDs()
 	}
 	kind := openCommit
 	switch {

@@ -3,10 +3,13 @@ package client
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
+	"time"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
@@ -18,29 +21,32 @@ type journal struct {
 
 	mu       sync.Mutex
 	entries  map[string]journalEntry
-	waits    []*Wait // that the turn is to suspend with
-	returned bool    // the handler has
-	sealed   bool    // the commit no longer waits for a step to end
+	underWay []string // the names of the running steps
+	waits    []*Wait  // that the turn is to suspend with
+	returned bool     // the handler has
+	sealed   bool     // the commit no longer waits for a step to end
 }
 
 type journalEntry struct {
 	step *Step // nil if nothing is stored
 	used bool  // by this run
+	// outer is set once a nested step has its outcome. The name is free again if that step is cut short.
+	outer *stepContext
 }
 
-// load reads the journal that came with the turn, to its end.
-func (j *journal) load(ctx context.Context, s *LiveSession, turn *Turn) error {
+// load reads the journal that came with the turn, to its end, and returns it in order.
+func (j *journal) load(ctx context.Context, s *LiveSession, turn *Turn) (all []*Step, _ error) {
 	c := s.worker.client
 	for steps, token := turn.GetJournal().GetSteps(), turn.GetJournal().GetNextPageToken(); ; {
 		for _, step := range steps {
 			j.set(step.GetName(), journalEntry{step: step})
 		}
-		if token == "" {
-			return nil
+		if all = append(all, steps...); token == "" {
+			return all, nil
 		}
 		reply, err := persist(ctx, c, c.turns.ListSteps, &sessionv1.ListStepsRequest{SessionId: s.id, TurnId: turn.GetTurnId(), PageToken: token})
 		if err != nil {
-			return fmt.Errorf("load the journal: %w", err)
+			return nil, fmt.Errorf("load the journal: %w", err)
 		}
 		steps, token = reply.GetSteps(), reply.GetNextPageToken()
 	}
@@ -65,10 +71,10 @@ func (j *journal) use(name string, isWait bool) (*Step, error) {
 		return nil, refusal(fault.InvalidField, "the name of a step or wait %s", err)
 	}
 	entry := j.entries[name]
-	if entry.used || entry.step != nil && isWait != (entry.step.GetWait() != nil) {
+	if entry.used && !entry.outer.wasCutShort() || entry.step != nil && isWait != (entry.step.GetWait() != nil) {
 		return nil, &Error{Code: fault.InvalidField.Code, Reason: ErrDuplicateStep, Message: fmt.Sprintf("another step or wait has the name %q", name)}
 	}
-	j.set(name, journalEntry{entry.step, true})
+	j.set(name, journalEntry{step: entry.step, used: true})
 	return entry.step, nil
 }
 
@@ -83,7 +89,7 @@ func (j *journal) whyClosed() error {
 	return nil
 }
 
-// enter starts a step, which then calls running.Done unless it is nested. A nested one
+// enter starts a step, which then calls leave unless it is nested. A nested one
 // may start while the turn suspends, so that the outer one can end.
 func (j *journal) enter(name string, nested bool) (*Step, error) {
 	j.mu.Lock()
@@ -94,8 +100,30 @@ func (j *journal) enter(name string, nested bool) (*Step, error) {
 	step, err := j.use(name, false)
 	if err == nil && !nested {
 		j.running.Add(1)
+		j.underWay = append(j.underWay, name)
 	}
 	return step, err
+}
+
+func (j *journal) leave(name string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	i := slices.Index(j.underWay, name)
+	j.underWay = slices.Delete(j.underWay, i, i+1)
+	j.running.Done()
+}
+
+func (j *journal) runningSteps() []string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.Clone(j.underWay)
+}
+
+// keepNested keeps a nested step's outcome, in case outer has to run again.
+func (j *journal) keepNested(name string, step *Step, outer *stepContext) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.set(name, journalEntry{step: step, used: true, outer: outer})
 }
 
 // free lets this run ask again for a step that has not ended.
@@ -129,7 +157,7 @@ func (j *journal) answersTo(waits []*Wait) ([]*Step, error) {
 		var err error
 		if steps[i], err = j.use(wait.GetName(), true); err != nil {
 			return nil, err
-		} else if steps[i] == nil {
+		} else if steps[i] == nil && len(open) < limits.Waits { // The others are left to the next suspension.
 			open = append(open, wait)
 		}
 	}
@@ -145,13 +173,23 @@ func (j *journal) openWaits() []*Wait {
 
 func (j *journal) isSuspending() bool { return j.openWaits() != nil }
 
-// handlerReturned lets no further step start. If the turn is suspending, it waits for those that run.
-func (j *journal) handlerReturned() {
+// handlerReturned lets no further step start, and waits for those that run: for grace, unless the turn is suspending.
+func (j *journal) handlerReturned(grace time.Duration) {
 	j.mu.Lock()
 	j.returned = true
 	j.mu.Unlock()
 	if j.isSuspending() {
 		j.running.Wait()
+	} else if len(j.runningSteps()) > 0 {
+		idle := make(chan struct{})
+		go func() {
+			j.running.Wait()
+			close(idle)
+		}()
+		select {
+		case <-idle:
+		case <-time.After(grace):
+		}
 	}
 }
 

@@ -70,6 +70,8 @@ type RunningTurn struct {
 	steering  steering
 	handling  context.Context // the handler's
 
+	watchingSteps sync.Once // from the first wait that has no answer
+
 	writing sync.Mutex // one record write at a time, since each names the version of the last
 	active  *scope     // until the handler returns
 }

@@ -17,7 +17,7 @@ import (
 // one decoded from the JSON, and an error of fn always comes back as a [*StepError].
 //
 // If fn panics, fails because it was cancelled, or loses its worker, nobody knows whether it had its
-// effect. The step is then in doubt, and asking for it again fails with [ErrStepInDoubt].
+// effect. The step is then in doubt, and fails with [ErrStepInDoubt]: at once if only ctx has ended, and whenever it is asked for again.
 //
 // Steps may run concurrently. A name that this run has used fails with [ErrDuplicateStep]. Record what fn
 // spends inside fn: it then counts once, whatever becomes of the turn, and towards the budget of later attempts.
@@ -65,7 +65,7 @@ func (e *StepError) Unwrap() error { return e.cause }
 func outcomeOf(name string, step *Step, cause error) (string, error) {
 	switch failure := step.GetError(); {
 	case step.GetState() != StepEnded:
-		return "", &StepError{Name: name, Reason: ErrStepInDoubt, Message: "the step began and did not end, so it may or may not have had its effect"}
+		return "", &StepError{Name: name, Reason: ErrStepInDoubt, Message: "the step began and did not end, so it may or may not have had its effect", cause: cause}
 	case step.GetWait().GetState() == WaitTimedOut:
 		return "", &StepError{Name: name, Reason: ErrWaitTimedOut, Message: "no answer came in time"}
 	case failure != nil:
@@ -89,43 +89,62 @@ func (t *RunningTurn) runStep(ctx context.Context, name string, repeatable bool,
 	if err := t.whyCancelled(ctx); err != nil {
 		return "", err
 	}
-	nested := stepOf(ctx).belongsTo(t)
-	known, err := t.journal.enter(name, nested)
+	outer := stepOf(ctx)
+	if !outer.belongsTo(t) {
+		outer = nil
+	}
+	known, err := t.journal.enter(name, outer != nil)
 	if err != nil {
 		return "", err
-	} else if !nested {
-		defer t.journal.running.Done()
+	} else if outer == nil {
+		defer t.journal.leave(name)
+	}
+	give := func(step *Step, cause error) (string, error) {
+		if outer != nil {
+			t.journal.keepNested(name, step, outer)
+		}
+		t.usage.catchUp(name)
+		return outcomeOf(name, step, cause)
 	}
 	if stands(known, repeatable) {
-		return t.replay(name, known)
+		return give(known, nil)
 	}
 
 	stepCtx := t.newStepContext(ctx, name)
+	stepCtx.outer = outer
 	defer stepCtx.close()
 	if !repeatable {
 		if known, err = t.beginStep(stepCtx, name); err != nil {
 			t.journal.free(name, nil)
 			return "", err
 		} else if stands(known, repeatable) {
-			return t.replay(name, known)
+			return give(known, nil)
 		}
 	}
-	ended := false
+	ended, inDoubt := false, &Step{Name: name, State: StepInDoubt}
+	t.usage.enterStep()
 	defer func() {
+		t.usage.leaveStep()
 		if !ended { // also after a panic
-			t.journal.free(name, &Step{Name: name, State: StepInDoubt})
+			stepCtx.cutShort.Store(true)
+			t.journal.free(name, inDoubt)
 		}
 	}()
 	value, cause := fn(stepCtx)
-	if cause != nil && (t.whyCancelled(stepCtx) != nil || errors.Is(cause, context.Canceled) || errors.Is(cause, ErrSuspended)) {
+	if cause != nil && (t.handling.Err() != nil || errors.Is(cause, ErrSuspended)) {
 		return "", cause
+	} else if cause != nil && (stepCtx.Err() != nil || errors.Is(cause, context.Canceled)) {
+		if repeatable {
+			return "", cause
+		}
+		return outcomeOf(name, inDoubt, cause) // The handler goes on, so it gets what a replay will.
 	}
 	step, err := t.endStep(ctx, name, value, cause)
 	if err != nil {
 		return "", fmt.Errorf("store the step %q: %w", name, err)
 	}
 	ended = true
-	return outcomeOf(name, step, cause)
+	return give(step, cause)
 }
 
 // whyCancelled returns the reason why no step or wait may begin under ctx, if there is one.
@@ -145,11 +164,6 @@ func stands(known *Step, repeatable bool) bool {
 		return known.GetState() == StepEnded && !known.GetMayRunAgain()
 	}
 	return known.GetState() == StepEnded || known.GetState() == StepInDoubt
-}
-
-func (t *RunningTurn) replay(name string, step *Step) (string, error) {
-	t.usage.replay(step.GetUsage())
-	return outcomeOf(name, step, nil)
 }
 
 func (t *RunningTurn) beginStep(ctx context.Context, name string) (*Step, error) {

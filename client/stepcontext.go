@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 )
 
 type stepContextKey struct{}
@@ -13,13 +14,16 @@ type stepContext struct {
 	turn  *RunningTurn
 	name  string
 	close func()
+
+	outer    *stepContext // nil unless the step is nested
+	cutShort atomic.Bool  // it has returned with no outcome
 }
 
 // newStepContext returns a context that ends with the turn, and with parent. But once the turn is suspending, only
 // parent's deadline counts: an errgroup that is cancelled by ErrSuspended must not leave its other steps in doubt.
 func (t *RunningTurn) newStepContext(parent context.Context, name string) *stepContext {
 	if parent == t.handling {
-		return &stepContext{parent, t, name, func() {}}
+		return &stepContext{Context: parent, turn: t, name: name, close: func() {}}
 	}
 	ctx, stopTimer := context.WithoutCancel(parent), func() {}
 	if deadline, ok := parent.Deadline(); ok {
@@ -31,7 +35,7 @@ func (t *RunningTurn) newStepContext(parent context.Context, name string) *stepC
 			running.cancel(context.Cause(parent))
 		}
 	})
-	return &stepContext{running, t, name, func() {
+	return &stepContext{Context: running, turn: t, name: name, close: func() {
 		stop()
 		running.cancel(nil)
 		stopTimer()
@@ -53,3 +57,8 @@ func stepOf(ctx context.Context) *stepContext {
 
 // belongsTo is false for the step of another turn, as when a step runs a turn of another session.
 func (c *stepContext) belongsTo(t *RunningTurn) bool { return c != nil && c.turn == t }
+
+// wasCutShort reports whether this step, or one around it, has returned with no outcome.
+func (c *stepContext) wasCutShort() bool {
+	return c != nil && (c.cutShort.Load() || c.outer.wasCutShort())
+}

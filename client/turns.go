@@ -85,10 +85,24 @@ func (c *Client) submit(ctx context.Context, s Submission, wait *durationpb.Dura
 	return reply.GetTurn(), err
 }
 
+// A RetryOption changes what [Client.Retry] sends.
+type RetryOption func(*sessionv1.SubmitRequest)
+
+// WithIdempotencyKey makes the same retry, sent again, the same turn, as in a [Submission].
+func WithIdempotencyKey(key string) RetryOption {
+	return func(request *sessionv1.SubmitRequest) {
+		request.IdempotencyKey = cmp.Or(key, request.GetIdempotencyKey())
+	}
+}
+
 // Retry queues a turn that runs another again, with its input and its steps, ahead of the queue. That one must have failed, been
 // interrupted or lost its worker, and be the last that started. Otherwise, or if it has been retried, the error is [ErrNotRetryable].
-func (c *Client) Retry(ctx context.Context, sessionID, turnID string) (*Turn, error) {
-	reply, err := call(ctx, c, c.turns.Submit, &sessionv1.SubmitRequest{SessionId: sessionID, Retries: turnID, IdempotencyKey: rand.Text()})
+func (c *Client) Retry(ctx context.Context, sessionID, turnID string, options ...RetryOption) (*Turn, error) {
+	request := &sessionv1.SubmitRequest{SessionId: sessionID, Retries: turnID, IdempotencyKey: rand.Text()}
+	for _, option := range options {
+		option(request)
+	}
+	reply, err := call(ctx, c, c.turns.Submit, request)
 	return reply.GetTurn(), err
 }
 

@@ -14,14 +14,41 @@ type usageMeter struct {
 
 	mu       sync.Mutex
 	reported sessionmodel.Usage
+	// between was recorded while no step ran. Each run records it anew, so it must not be replayed with a step.
+	between sessionmodel.Usage
+	running int
+	earlier []*Step // stored by earlier runs, and not yet counted
+	counted map[string]bool
 }
 
-// take returns what has not been reported, or nil, and counts it as reported.
+func (m *usageMeter) enterStep() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.running++; m.running == 1 {
+		m.between = addUsage(m.tracker.Usage(), -1, m.reported)
+	}
+}
+
+func (m *usageMeter) leaveStep() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.running--
+}
+
+// takeRest is take for the commit, which also reports what was recorded between steps.
+func (m *usageMeter) takeRest() *sessionv1.Usage {
+	m.mu.Lock()
+	m.between = sessionmodel.Usage{}
+	m.mu.Unlock()
+	return m.take()
+}
+
+// take returns what steps have spent and not reported, or nil, and counts it as reported.
 func (m *usageMeter) take() *sessionv1.Usage {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	before := m.reported
-	if m.reported = m.tracker.Usage(); m.reported == before {
+	if m.reported = addUsage(m.tracker.Usage(), -1, m.between); m.reported == before {
 		return nil
 	}
 	return modelproto.UsageProto(addUsage(m.reported, -1, before))
@@ -34,17 +61,25 @@ func (m *usageMeter) giveBack(usage *sessionv1.Usage) {
 	m.reported = addUsage(m.reported, -1, modelproto.Usage(usage))
 }
 
-// replay counts a stored step's usage towards the budget, and as reported.
-func (m *usageMeter) replay(stored *sessionv1.TurnUsage) {
-	usage := sessionmodel.Usage{
-		Iterations: stored.GetIterations(), PromptTokens: stored.GetPromptTokens(),
-		CompletionTokens: stored.GetCompletionTokens(), TotalTokens: stored.GetTotalTokens(),
-	}
-	usage.TotalTokens = sessionmodel.SessionTotals{}.AddTurn(usage).TotalTokens
+// catchUp counts towards the budget what earlier runs stored up to the named step or wait, or all of it if that is new.
+// So it includes nested steps, which the replay of their outer step does not ask for.
+func (m *usageMeter) catchUp(name string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.tracker.Record(usage)
-	m.reported = addUsage(m.reported, 1, usage)
+	for len(m.earlier) > 0 && !m.counted[name] {
+		step := m.earlier[0]
+		stored := step.GetUsage()
+		usage := sessionmodel.Usage{
+			Iterations: stored.GetIterations(), PromptTokens: stored.GetPromptTokens(),
+			CompletionTokens: stored.GetCompletionTokens(), TotalTokens: stored.GetTotalTokens(),
+		}
+		usage.TotalTokens = sessionmodel.SessionTotals{}.AddTurn(usage).TotalTokens
+		m.tracker.Record(usage)
+		if m.counted == nil {
+			m.counted = map[string]bool{}
+		}
+		m.reported, m.earlier, m.counted[step.GetName()] = addUsage(m.reported, 1, usage), m.earlier[1:], true
+	}
 }
 
 func addUsage(a sessionmodel.Usage, sign int64, b sessionmodel.Usage) sessionmodel.Usage {

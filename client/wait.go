@@ -83,8 +83,8 @@ func (t *RunningTurn) Sleep(ctx context.Context, name string, d time.Duration) e
 	return err
 }
 
-// WaitAll is [RunningTurn.Ask] for up to 100 questions and calls at once. It returns one answer for each, in
-// their order. Those that have failed or timed out have an empty answer, and the error joins theirs.
+// WaitAll is [RunningTurn.Ask] for several questions and calls, of which 100 are open at a time. It returns one
+// answer for each, in their order. Those that have failed or timed out have an empty answer, and the error joins theirs.
 func (t *RunningTurn) WaitAll(ctx context.Context, all ...Waitable) ([]string, error) {
 	answers := make([]string, len(all))
 	switch {
@@ -101,17 +101,31 @@ func (t *RunningTurn) WaitAll(ctx context.Context, all ...Waitable) ([]string, e
 		waits[i] = one.wait()
 	}
 	steps, err := t.journal.answersTo(waits)
+	if errors.Is(err, ErrSuspended) {
+		t.watchingSteps.Do(t.warnOfSlowSteps)
+	}
 	if err != nil {
 		return answers, err
 	}
 	failures := make([]error, len(steps))
 	for i, step := range steps {
+		t.usage.catchUp(step.GetName())
 		answers[i], failures[i] = outcomeOf(step.GetName(), step, nil)
 	}
 	if len(failures) == 1 {
 		return answers, failures[0]
 	}
 	return answers, errors.Join(failures...)
+}
+
+// warnOfSlowSteps names the steps that hold up a suspension, since one that needs the waiting goroutine never ends.
+func (t *RunningTurn) warnOfSlowSteps() {
+	timer := time.AfterFunc(t.session.worker.config.InterruptGrace, func() {
+		if names := t.journal.runningSteps(); len(names) > 0 {
+			t.session.logger().Warn("a turn cannot suspend until its running steps end", "turn", t.ID, "steps", names)
+		}
+	})
+	context.AfterFunc(t.active, func() { timer.Stop() })
 }
 
 func (t *RunningTurn) waitFor(ctx context.Context, one Waitable) (string, error) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"aimon.example/sessiond.git/client"
@@ -41,14 +42,18 @@ type support struct {
 // handle is an ordinary agent loop. It runs from the top after each wait, crash and retry,
 // and the steps that have ended give their stored results, so it builds the same history again.
 func (s *support) handle(ctx context.Context, turn *client.RunningTurn) (string, error) {
+	// The notes enter the history only with the answer. Until a turn succeeds, each is told of the same turns again.
+	var notes []sessionmodel.Message
 	for _, earlier := range turn.Unfinished {
-		turn.History.Append(codec.UserMessage(describe(earlier)))
+		notes = append(notes, codec.UserMessage(describe(earlier)))
 	}
+	start := turn.History.Len()
+	withNotes := func() []sessionmodel.Message { return slices.Insert(turn.History.Messages(), start, notes...) }
 	turn.History.Append(codec.UserMessage(turn.Input))
 
 	for i := range maxModelCalls {
 		next, err := client.RunRepeatableStep(ctx, turn, fmt.Sprint("model-", i+1), func(ctx context.Context) (reply, error) {
-			next, err := s.model(ctx, turn.History.Messages(), turn.Budget)
+			next, err := s.model(ctx, withNotes(), turn.Budget)
 			if err != nil {
 				return next, err
 			}
@@ -58,6 +63,7 @@ func (s *support) handle(ctx context.Context, turn *client.RunningTurn) (string,
 			return "", err
 		}
 		if next.Tool == nil {
+			turn.History.Replace(start, withNotes()[start:]...)
 			turn.History.Append(codec.AssistantMessage(next.Text))
 			return next.Text, nil
 		}

@@ -170,3 +170,21 @@ func TestNothingIsPaidWithoutBothChecks(t *testing.T) {
 	require.Equal(t, "I cannot refund order 1001: not approved.", s.end(s.decide(s.say("s", "Refund order 1001."), "no")).GetAnswer())
 	require.NoFileExists(t, s.refunds)
 }
+
+func TestAnUnfinishedTurnIsNotedOnce(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, testdb.SQLite(t))
+	s.work(troubled(s.refunds, afterRefund, func() error { return errors.New("the model is overloaded") }))
+	require.Equal(t, client.TurnFailed, s.end(s.decide(s.say("s", "Refund order 1001."), "yes")).GetState())
+	_, err := s.Interrupt(s.ctx, "s", s.say("s", "Refund order 1002.").GetTurnId())
+	require.NoError(t, err)
+	require.Contains(t, s.say("s", "And order 1001?").GetAnswer(), "Order 1001 is refunded")
+
+	entries, err := s.ReadTranscript(s.ctx, "s", client.TranscriptFilter{})
+	require.NoError(t, err)
+	var transcript strings.Builder
+	for _, entry := range entries {
+		transcript.WriteString(entry.GetMessage())
+	}
+	require.Equal(t, 1, strings.Count(transcript.String(), `did not finish: \"Refund order 1001.`))
+}

@@ -19,6 +19,7 @@ import (
 
 var journalScenarios = []scenario{
 	paidTwice, inDoubt, stepErrors, stepsThroughLostCalls, cancelledSteps, stepsOfAPlainHandler, usageOfSteps,
+	usageBetweenAndWithinSteps, stateWaitsForACompaction, historyPutBack, refusedTakeInput, moreWaitsThanFit,
 	journalOfTwoPages, durableHistory, durableTurnInARequest,
 }
 
@@ -174,6 +175,59 @@ func usageOfSteps(s *scene) {
 	require.EqualValues(s, 50, second.Usage.GetTotalTokens())
 	require.EqualValues(s, 110, s.record().Totals.TotalTokens)
 	require.EqualValues(s, 3, s.record().Totals.Iterations)
+}
+
+func usageBetweenAndWithinSteps(s *scene) {
+	s.startWorker(with(durable, "maxTokens", 100))
+	s.ends(s.approve(s.submit(spend(60), model("plan", spend(1)), ask("go"), spend(1)), "go"), client.TurnSucceeded)
+	require.EqualValues(s, 122, s.record().Totals.TotalTokens, "both runs have spent the 60")
+
+	for _, outer := range []func(string, ...fields) fields{model, tool} {
+		nested := s.submit(outer("outer", model("inner", spend(60))), ask("go"), spend(50))
+		require.Equal(s, "TOKEN_BUDGET_EXCEEDED", s.ends(s.approve(nested, "go"), client.TurnFailed).Error.Reason)
+	}
+	require.EqualValues(s, 122+2*110, s.record().Totals.TotalTokens)
+}
+
+func stateWaitsForACompaction(s *scene) {
+	s.startWorker(durable)
+	s.ends(s.submit(add("0"), add("1"), setState("whole")), client.TurnSucceeded)
+	compacting := s.ends(s.submit(truncate(0), add("2"), setState("compacted"), checkpoint, ask("go"), checkpoint), client.TurnSuspended)
+	s.transcriptIs("0", "1")
+	require.Equal(s, "whole", s.record().State)
+	s.ends(s.approve(compacting, "go"), client.TurnSucceeded)
+	s.transcriptIs("2")
+	require.Equal(s, "compacted", s.record().State)
+
+	s.ends(s.submit(setState("alone"), checkpoint, fail("no")), client.TurnFailed)
+	require.Equal(s, "alone", s.record().State)
+}
+
+func historyPutBack(s *scene) {
+	s.startWorker(durable)
+	s.ends(s.submit(add("0"), add("1")), client.TurnSucceeded)
+	s.ends(s.submit(truncate(0), add("0"), add("1"), add("2"), ask("go")), client.TurnSuspended)
+	s.transcriptIs("0", "1", "2")
+}
+
+func refusedTakeInput(s *scene) {
+	s.behindWire().On("TakeInput", wiretest.InTurn(wiretest.Fail(fault.InvalidField.Errorf("refused"))))
+	s.startWorker(durable)
+	require.Empty(s, s.journalOf(s.ends(s.submit(takeInput("more")), client.TurnFailed)))
+}
+
+func moreWaitsThanFit(s *scene) {
+	var asks []fields
+	for n := range limits.Waits + 1 {
+		asks = append(asks, ask(strconv.Itoa(n)))
+	}
+	s.startWorker(durable)
+	first := s.ends(s.submit(fields{"do": "waitAll", "name": "all", "steps": asks}), client.TurnSuspended)
+	require.Len(s, first.Waits, limits.Waits)
+	for _, wait := range first.Waits {
+		must(s.witness.Answer(s.ctx, client.Answer{SessionID: s.session, TurnID: first.TurnId, Name: wait.Name}))(s)
+	}
+	s.ends(s.approve(first, strconv.Itoa(limits.Waits)), client.TurnSucceeded)
 }
 
 func journalOfTwoPages(s *scene) {

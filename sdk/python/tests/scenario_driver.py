@@ -81,7 +81,7 @@ class Driver:
             case "revokeGrant":
                 await client.revoke_grant(command["grant"], session_id=session_id or "", agent=command.get("agent", ""))
             case "interruptAll":
-                return await client.interrupt_all(session_id)
+                return (await client.interrupt_all(session_id))[1]
             case "events":
                 return await self.read_events(command)
             case "interrupt":

@@ -20,6 +20,10 @@ class Size(Enum):
     SMALL = "s"
 
 
+class Rank(Enum):
+    FIRST = 1
+
+
 @dataclass(frozen=True)
 class Line:
     price: Decimal
@@ -90,6 +94,9 @@ def returning(kind):
         (tuple[date, ...], (DAY, DAY)),
         (set[Size], {Size.SMALL}),
         (dict[int, list[Line]], {1: [LINE]}),
+        (dict[date, dict[UUID, Line]], {DAY: {UUID(int=7): LINE}}),
+        (dict[Size, dict[Rank, Decimal]], {Size.SMALL: {Rank.FIRST: Decimal(1)}}),
+        (dict[bool, dict[float, int]], {True: {0.5: 1}}),
         (Line | None, None),
         (Line | None, LINE),
         (Line | str, "none"),

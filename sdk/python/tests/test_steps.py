@@ -12,6 +12,8 @@ import pytest
 import sessiond
 from conftest import running
 from sessiond import StepState, TurnState
+from sessiond._claim import Claim
+from sessiond._gateways import Gateway
 
 
 @dataclass
@@ -283,3 +285,57 @@ async def test_input_that_comes_after_the_handler_has_returned_runs_by_itself(cl
         await client.submit_and_wait(name, name, "first")
         steering = await client.wait(name, left[0].turn_id)
     assert (steering.joined, steering.answer) == ("", "in French")
+
+
+async def test_a_step_that_runs_again_replays_its_nested_steps(client, name):
+    payments = []
+
+    async def pay():
+        payments.append("paid")
+        return "paid"
+
+    async def outer(timeout):
+        receipt = await turn.step("pay", pay)
+        if timeout is not None:
+            timeout.reschedule(0)
+            await asyncio.Event().wait()
+        return receipt
+
+    async with sessiond.Worker(client, name) as worker, worker.begin_turn(name, "") as turn:
+        with pytest.raises(TimeoutError):
+            async with asyncio.timeout(None) as timeout:
+                await turn.step("outer", outer, timeout, repeatable=True)
+        assert await turn.step("outer", outer, None, repeatable=True) == "paid"
+    assert payments == ["paid"]
+
+
+async def test_usage_that_may_have_been_stored_is_not_reported_again(client, name, monkeypatch):
+    persist = Claim.persist
+
+    async def fail_after_storing(claim, method, request):
+        reply = await persist(claim, method, request)
+        if method is Gateway.end_step:
+            raise sessiond.UnavailableError("the reply was lost")
+        return reply
+
+    monkeypatch.setattr(Claim, "persist", fail_after_storing)
+    async with sessiond.Worker(client, name) as worker, worker.begin_turn(name, "") as turn:
+        with pytest.raises(sessiond.UnavailableError):
+            await turn.step("model", turn.budget.record_tokens, 3, 4)
+    assert (await client.get_record(name)).totals.total_tokens == 7
+
+
+async def test_a_step_that_holds_up_a_suspension_is_logged(client, name, monkeypatch):
+    warnings, release = asyncio.Queue(), asyncio.Event()
+    monkeypatch.setattr("sessiond._journal.log.warning", lambda text, *args: warnings.put_nowait(text % args))
+
+    @sessiond.durable
+    async def handler(turn):
+        await asyncio.gather(turn.step("stuck", release.wait), turn.ask("approve", "?"))
+
+    async with running(client, name, handler, interrupt_grace=0.5):
+        turn = await client.submit(name, name, "")
+        assert "['stuck']" in await warnings.get()
+        release.set()
+        ended = await client.wait(name, turn.turn_id)
+    assert (ended.state, ended.steps_in_doubt) == (TurnState.SUSPENDED, 0)

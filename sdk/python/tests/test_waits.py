@@ -150,7 +150,7 @@ async def test_a_block_that_waits_is_resumed_by_a_handler(client, name):
         @sessiond.durable
         async def handle(self, prefix, turn):
             answer = await turn.ask("approve", "Refund?")
-            return f"{prefix} {turn.input}: {answer}, said {turn.answers['approve'].on_behalf_of}"
+            return f"{prefix} {turn.input}: {answer}, said {turn.answered('approve').on_behalf_of}"
 
     handler = functools.partial(Refunds().handle, "order")
     async with sessiond.Worker(client, name) as worker:
@@ -212,7 +212,8 @@ async def test_a_blocking_client_follows_answers_retries_and_stops(client, url, 
             assert blocking.submit_and_wait(name, name, "", follow=Follow.TO_QUESTION).waits
             blocking.submit(name, name, "queued")
             blocking.submit(name, name, "tomorrow", not_before=datetime.now(UTC) + timedelta(days=1))
-            assert [turn.input for turn in blocking.interrupt_all(name)] == ["queued"]
+            stopped, queued = blocking.interrupt_all(name)
+            assert (stopped.state, [turn.input for turn in queued]) == (TurnState.SUSPENDED, ["queued"])
 
     async with running(client, name, handler):
         await asyncio.to_thread(call)

@@ -190,10 +190,11 @@ export class Client {
     return (await this.connection.call(turns.interrupt, { sessionId, turnId }, { signal, windowMs })).turn;
   }
 
-  /** {@link interrupt}, which also ends the queued turns whose time has come. It returns those, with their input. */
-  async interruptAll(sessionId: string, { signal }: CallOptions = {}): Promise<Turn[]> {
+  /** {@link interrupt}, which also ends the queued turns whose time has come. It returns those too, with their input. */
+  async interruptAll(sessionId: string, { signal }: CallOptions = {}): Promise<{ stopped?: Turn; queued: Turn[] }> {
     const request = { sessionId, queued: true, requestId: randomId() };
-    return (await this.connection.call(turns.interrupt, request, { signal })).turns;
+    const reply = await this.connection.call(turns.interrupt, request, { signal });
+    return { stopped: reply.turn, queued: reply.turns };
   }
 
   /** Returns a token that can only read one session's events. It lasts from 1 second to 1 hour, by default 10 minutes. */

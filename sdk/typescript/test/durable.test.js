@@ -181,6 +181,17 @@ describe("a suspension", { concurrency: true }, () => {
     assert.equal((await client.readTranscript(asked.sessionId))[0].message, '"SUSPENDED"');
   });
 
+  test("logs the steps that hold it up", async (t) => {
+    const warned = deferred();
+    const { follow, steps } = await start(
+      t,
+      (turn) => Promise.all([turn.step("stuck", () => warned.promise), turn.ask("a", "?")]),
+      { interruptGraceMs: 50, logger: { warn: (_, details) => warned.resolve(details.steps) } },
+    );
+    assert.equal((await follow()).state, TurnState.SUSPENDED);
+    assert.equal((await steps())[0].result, '["stuck"]');
+  });
+
   test("stands if the handler never returns", async (t) => {
     const handler = (turn) => turn.ask("a", "?").catch(() => new Promise(() => {}));
     const { follow, answer } = await start(t, handler, { interruptGraceMs: 1, concurrency: 1 });
@@ -279,7 +290,6 @@ test("steering input is given once, even if a later attempt takes it in another 
 
 test("waits that sessiond refuses fail the turn with its reason, and none is opened", async (t) => {
   for (const [handler, message] of [
-    [(turn) => Promise.all(Array.from({ length: 101 }, (_, n) => turn.ask(`${n}`, "?"))), /waits.* 100\b/],
     [(turn) => turn.sleep("s", 10 * 365 * 86_400_000), /timeout/],
     [(turn) => turn.call("c", "", "help"), /agent/],
   ]) {
@@ -297,4 +307,12 @@ test("a time may lie beyond what a timer can count, and has to be a Date", async
   for (const notBefore of ["tomorrow", Date.now(), new Date(NaN)]) {
     await assert.rejects(client.submit({ sessionId, agent, input: "", notBefore }), /notBefore is not a valid Date/);
   }
+});
+
+test("interruptAll returns the turn that it stopped and those that were queued", async (t) => {
+  const { sessionId, agent, turnId, follow } = await start(t, (turn) => turn.ask("a", "?"));
+  await follow();
+  await client.submit({ sessionId, agent, input: "second" });
+  const { stopped, queued } = await client.interruptAll(sessionId);
+  assert.deepEqual([stopped.turnId, queued.map(({ input }) => input)], [turnId, ["second"]]);
 });

@@ -170,7 +170,7 @@ const commands = {
     return events;
   },
   interrupt: ({ sessionId, turnId }) => client.interrupt(sessionId, turnId),
-  interruptAll: ({ sessionId }) => client.interruptAll(sessionId),
+  interruptAll: async ({ sessionId }) => (await client.interruptAll(sessionId)).queued,
   readTranscript: ({ sessionId, last }) => client.readTranscript(sessionId, { last }),
   listRecords: ({ agent, labels }) => collect(client.listRecords({ agent, labels })),
   deleteRecord: ({ sessionId }) => client.deleteRecord(sessionId),

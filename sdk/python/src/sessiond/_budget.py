@@ -100,7 +100,7 @@ class BudgetTracker:
     def __init__(self, budget: ExecutionBudget) -> None:
         self.budget = budget
         self._started = time.monotonic()
-        self._usage = self._unreported = Usage()
+        self._usage = self._unreported = self._between_steps = Usage()
         self._lock = threading.Lock()  # a step's plain function records from its thread
         self._cost = None if budget.max_cost is None else Cost(Decimal(0), budget.max_cost.currency)
 
@@ -155,6 +155,14 @@ class BudgetTracker:
         """Count what an earlier run has reported, so that the limits hold across runs."""
         with self._lock:
             self._usage = _sum(self._usage, usage)
+
+    def _set_aside(self) -> None:
+        """Keep for the commit what was recorded outside steps. Each run records that anew, so no step may replay it."""
+        self._between_steps = _sum(self._between_steps, self._take_unreported())
+
+    def _take_rest(self) -> Usage:
+        usage, self._between_steps = self._between_steps, Usage()
+        return _sum(usage, self._take_unreported())
 
     def _take_unreported(self) -> Usage:
         with self._lock:

@@ -130,9 +130,9 @@ class Client:
             return turn
         return await self.wait(session_id, turn.turn_id, follow=follow)
 
-    async def retry(self, session_id: str, turn_id: str, **options: Unpack[SubmitOptions]) -> Turn:
+    async def retry(self, session_id: str, turn_id: str, *, idempotency_key: str = "") -> Turn:
         """Run a turn that did not succeed again, with its input and its steps. It must be the last that started."""
-        return await self._submit(session_id, options, retries=turn_id)
+        return await self._submit(session_id, {"idempotency_key": idempotency_key}, retries=turn_id)
 
     async def _submit(self, session_id: str, options: SubmitOptions, **fields: Any) -> Turn:
         _check_options(options, SubmitOptions.__optional_keys__)
@@ -228,10 +228,11 @@ class Client:
                 return None
         return (await self._transport.call(Gateway.interrupt, request, window=window)).turn
 
-    async def interrupt_all(self, session_id: str) -> list[Turn]:
-        """Stop the chain that is running or waiting, and end the queued turns. Return those, with their input."""
+    async def interrupt_all(self, session_id: str) -> tuple[Turn | None, list[Turn]]:
+        """Do as `interrupt` does, and end the queued turns. Return what that returns, and those with their input."""
         request = turn_pb.InterruptRequest(session_id=session_id, queued=True, request_id=random_id())
-        return list((await self._transport.call(Gateway.interrupt, request)).turns)
+        reply = await self._transport.call(Gateway.interrupt, request)
+        return reply.turn, list(reply.turns)
 
     def events(
         self, session_id: str, *, turn_id: str = "", cursor: str = "", follow: Follow | None = None

@@ -89,17 +89,18 @@ class Draft:
 
     def _pending(self, *, checkpoint: bool = False, final: bool = False) -> Edit:
         """Return the edit that would bring the record up to date. A final one ends its chain with success."""
-        keep, changes_messages = self.history._stored, True
+        keep = self.history._stored
         if self._base_count is not None:
             stored = self._stored_messages
             differences = (n for n, (own, other) in enumerate(zip(self.history, stored, strict=False)) if own != other)
             keep = next(differences, min(len(self.history), len(stored)))
             # A later run needs the base, and a replay that has yet to catch up must not take messages back.
-            if (keep < self._base_count and not final) or (checkpoint and keep == len(self.history)):
-                keep, changes_messages = len(stored), False
+            if (keep < self._base_count and not final) or (checkpoint and keep == len(self.history) < len(stored)):
+                # The state and the system prompt wait too, since they describe the messages that are held back.
+                return Edit(len(stored), [], truncates=len(stored) != self._stored_count)
         return Edit(
             keep,
-            self.history[keep:] if changes_messages else [],
+            self.history[keep:],
             truncates=keep != self._stored_count,
             state=None if self.state == self._stored_state else well_formed(self.state),
             system_prompt=None if self.system_prompt == self._stored_prompt else well_formed(self.system_prompt),
@@ -120,6 +121,8 @@ class Draft:
             self._stored_state = self._stored_state if edit.state is None else None
             self._stored_prompt = self._stored_prompt if edit.system_prompt is None else None
             raise
-        self._stored_count, self._stored_state, self._stored_prompt = edit.keep + len(edit.messages), state, prompt
+        self._stored_count = edit.keep + len(edit.messages)
+        self._stored_state = self._stored_state if edit.state is None else state
+        self._stored_prompt = self._stored_prompt if edit.system_prompt is None else prompt
         if self._base_count is not None:
             self._stored_messages += edit.messages

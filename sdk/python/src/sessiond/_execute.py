@@ -94,7 +94,7 @@ class _Attempt:
                         request.events.extend(events)
             except SessiondError as error:
                 failure = failure or error
-            request.usage = turn.budget._take_unreported()
+            request.usage = turn.budget._take_rest()
             request.used_turn_ids.extend(turn._used)
             if failure is None and not turn._abandoned:
                 edit = turn._pending(final=not stopped and not turn._journal.waits)

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
 
 from . import _results
@@ -35,6 +36,7 @@ from ._gen.aimon.session.v1.turn_pb import ListStepsRequest, Step, StepState, Tu
 from ._limits import ID_BYTES, MAX_WAITS, check_request, is_id
 from ._records import present
 from ._stage import Stage
+from ._transport import log
 
 T = TypeVar("T")
 
@@ -42,8 +44,21 @@ T = TypeVar("T")
 _SUSPEND_DELAY = 0.01
 _NOT_STORED = "the step ran, but its result cannot be stored: "
 
-# Stands for the step whose function is running. It is no more than a token, since tasks inherit it.
-_current_step: contextvars.ContextVar[object] = contextvars.ContextVar("sessiond_step", default=None)
+
+@dataclass(eq=False)
+class _StepCall:
+    """Stands for a step whose function is running. It refers to nothing of the turn, since tasks inherit it."""
+
+    name: str
+    outer: "_StepCall | None"
+    cancelled: bool = False
+
+    @property
+    def cut_short(self) -> bool:
+        return self.cancelled or (self.outer is not None and self.outer.cut_short)
+
+
+_current_step: contextvars.ContextVar[_StepCall | None] = contextvars.ContextVar("sessiond_step", default=None)
 
 
 async def read_steps(claim: Claim, turn: Turn) -> dict[str, Step]:
@@ -71,8 +86,10 @@ class Journal:
         self._active = active
         self._running = running
         self._names: set[str] = set()
+        self._nested: dict[str, _StepCall] = {}  # the outer step of each nested one that has its outcome
+        self._uncounted, self._counted = iter(list(steps.values())), set[str]()  # towards the budget
         self._unread: dict[str, asyncio.Task[Step]] = {}  # outcomes that no call of `step` has returned yet
-        self._under_way: set[object] = set()
+        self._under_way: set[_StepCall] = set()
         self._threads: set[asyncio.Task[Any]] = set()  # each waits for the plain function of a cancelled step
         self._endings: set[asyncio.Task[Any]] = set()
         self._closed = self._gave_up = self._flushed = False
@@ -95,16 +112,18 @@ class Journal:
         # A step within a step is part of one that is under way, which the turn is waiting for.
         if self._running.cause is not None or ((self.waits or self._closed) and not self.inside_step):
             await self._unwind()
+        outer = _current_step.get() if self.inside_step else None
         step, failure = self._take_name(name, for_wait=False), None
         if (
             step is None
             or name in self._unread
             or (repeatable and (step.state != StepState.ENDED or step.may_run_again))
         ):
-            with self._tracking():
+            with self._tracking(_StepCall(name, outer)):
                 step, failure = await self._run(name, function, args, repeatable)
-        elif step.usage is not None:
-            self._budget._replay(step.usage)
+        if outer is not None:
+            self.steps[name], self._nested[name] = step, outer
+        self._catch_up(name)
         if step.state != StepState.ENDED:
             raise StepInDoubtError(f"the step {name!r} began and did not end, so it may or may not have had its effect")
         if step.error is not None:
@@ -115,10 +134,14 @@ class Journal:
         check_request(wait)
         await self.check_open()
         if (step := self._take_name(wait.name, for_wait=True)) is None:
+            if not self.waits and self._under_way:
+                timer = asyncio.get_running_loop().call_later(self._claim.host.interrupt_grace, self._warn_of_steps)
+                self._running.on_end(lambda _: timer.cancel())
             if len(self.waits) < MAX_WAITS:  # the others are left to the next suspension
                 self.waits.append(wait)
             self._settle()
             await self._unwind()
+        self._catch_up(wait.name)
         if present(step.wait).state == WaitState.TIMED_OUT:
             raise WaitTimedOutError(f"the wait {wait.name!r} has timed out")
         if step.error is not None:
@@ -164,11 +187,30 @@ class Journal:
         self._claim.host.transport.check_owner()
         if not (isinstance(name, str) and is_id(name)):
             raise InvalidFieldError(f"a step's name must be 1 to {ID_BYTES} bytes of text, with no control character")
+        if name in self._nested and self._nested[name].cut_short:  # the outer step is asked for again
+            del self._nested[name]
+            self._names.discard(name)
         step = self.steps.get(name)
         if name in self._names or (step is not None and (step.wait is not None) != for_wait):
             raise DuplicateStepError(f"the name {name!r} is used twice: each step and wait needs its own")
         self._names.add(name)
         return step
+
+    def _catch_up(self, name: str) -> None:
+        """Count what earlier runs stored up to this step or wait, or all of it if that is new.
+
+        So the budget includes nested steps, which the replay of their outer step does not ask for.
+        """
+        while name not in self._counted and (step := next(self._uncounted, None)) is not None:
+            self._counted.add(step.name)
+            if step.usage is not None:
+                self._budget._replay(step.usage)
+
+    def _warn_of_steps(self) -> None:
+        """A step that needs what the waiting task holds, such as a lock, never ends."""
+        if names := sorted(call.name for call in self._under_way):
+            message = "the turn %s of the session %r cannot suspend until its running steps end: %s"
+            log.warning(message, self._turn_id, self._claim.session_id, names)
 
     async def _unwind(self) -> NoReturn:
         await self._stopped.wait()
@@ -178,15 +220,20 @@ class Journal:
         raise asyncio.CancelledError(str(self._running.cause))
 
     @contextmanager
-    def _tracking(self) -> Iterator[None]:
+    def _tracking(self, call: _StepCall) -> Iterator[None]:
+        if not self._under_way:
+            self._budget._set_aside()
         outer = _current_step.get()
-        self._under_way.add(token := object())
-        _current_step.set(token)
+        self._under_way.add(call)
+        _current_step.set(call)
         try:
             yield
+        except BaseException:
+            call.cancelled = True
+            raise
         finally:
             _current_step.set(outer)
-            self._under_way.remove(token)
+            self._under_way.remove(call)
             self._settle()
 
     def _settle(self) -> None:
@@ -267,7 +314,7 @@ class Journal:
         self._unread[name] = _keep(self._endings, self._store(request))
 
     async def _store(self, request: EndStepRequest) -> Step:
-        request.usage, counted = self._budget._take_unreported(), False
+        request.usage = self._budget._take_unreported()
         try:
             with self._claim.held.scope():
                 try:
@@ -278,10 +325,13 @@ class Journal:
                     request.result, request.error = "", request.error or turn_error(error, _NOT_STORED, REFUSAL_BYTES)
                     request.error.message = request.error.message[:REFUSAL_BYTES]
                     reply = await self._claim.persist(Gateway.end_step, request)
-            counted = reply.step is None
-        finally:
-            if not counted:
+        except SessiondError as error:
+            # After any other failure the step may have ended, and its usage been counted.
+            if is_refusal(error) and error is not self._claim.held.cause:
                 self._budget._give_back(request.usage)
+            raise
+        if reply.step is not None:
+            self._budget._give_back(request.usage)
         return reply.step or Step(state=StepState.ENDED, result=request.result, error=request.error)
 
 

@@ -1,8 +1,6 @@
 """One form of message, which the CLI and the console can show. A message may be any JSON text."""
 
 import json
-from collections.abc import Callable
-from typing import Any
 
 from ._text import well_formed_json
 
@@ -21,6 +19,6 @@ def _text_message(role: str, text: str) -> str:
     return to_json({"role": role, "content": [{"type": "text", "text": text}]})
 
 
-def to_json(value: object, default: Callable[[Any], object] | None = None) -> str:
-    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=default)
+def to_json(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     return well_formed_json(text)

@@ -18,11 +18,22 @@ from ._messages import to_json
 
 
 def encode(result: object) -> str:
-    return to_json(result, _simplify)
+    return to_json(_plain(result))
 
 
 def decode(stored: str, function: Callable[..., object]) -> Any:
     return _restore(json.loads(stored or "null"), _return_type(function))
+
+
+def _plain(value: object) -> object:
+    """`json` has a hook for values, but none for keys."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, dict):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return tuple(map(_plain, value))
+    return _plain(_simplify(value))
 
 
 def _simplify(value: Any) -> object:
@@ -89,12 +100,17 @@ def _restore(value: Any, kind: Any) -> Any:
         hints = _hints(origin)
         return {name: _restore(field, hints.get(name, Any)) for name, field in value.items()}
     if isinstance(value, dict) and origin in (dict, Mapping) and parts:
-        key_kind = parts[0]
-        return {
-            int(key) if key_kind is int else _restore(key, key_kind): _restore(item, parts[1])
-            for key, item in value.items()
-        }
+        return {_restore_key(key, parts[0]): _restore(item, parts[1]) for key, item in value.items()}
     return value
+
+
+def _restore_key(key: str, kind: Any) -> Any:
+    """JSON has made text of a key that was a number or a bool."""
+    kind = _resolve(kind)
+    is_enum = isinstance(kind, type) and issubclass(kind, Enum)
+    if kind in (int, float, bool) or (is_enum and all(member.value != key for member in kind)):
+        return _restore(json.loads(key), kind)
+    return _restore(key, kind)
 
 
 def _restore_list(value: list[Any], origin: Any, parts: tuple[Any, ...]) -> Any:

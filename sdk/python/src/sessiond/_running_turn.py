@@ -18,7 +18,7 @@ from ._gateways import Gateway
 from ._gen.aimon.session.v1 import holder_pb
 from ._gen.aimon.session.v1.record_pb import SessionRecord
 from ._gen.aimon.session.v1.task_pb import Principal
-from ._gen.aimon.session.v1.turn_pb import Call, Step, Turn, UnfinishedTurn, Wait
+from ._gen.aimon.session.v1.turn_pb import Call, Step, StepState, Turn, UnfinishedTurn, Wait
 from ._journal import Journal
 from ._limits import as_timeout
 from ._replica import Write
@@ -112,15 +112,13 @@ class RunningTurn(Draft):
         cause = self._running.cause
         return None if isinstance(cause, TurnNotRunningError) else cause
 
-    @property
-    def answers(self) -> dict[str, Wait]:
-        """The chain's waits that have ended, by name. Each says who answered it, and when."""
-        waits = {}
-        for name, step in self._journal.steps.items():
-            if step.wait is not None:
-                waits[name] = wait = copy.copy(step.wait)
-                wait.name, wait.answer, wait.error = name, step.result, step.error
-        return waits
+    def answered(self, name: str) -> Wait | None:
+        """Return the chain's wait of that name, which says who answered it and when, or None if it has not ended."""
+        if (step := self._journal.steps.get(name)) is None or step.wait is None:
+            return None
+        wait = copy.copy(step.wait)
+        wait.name, wait.answer, wait.error = name, step.result, step.error
+        return wait
 
     @overload
     async def step(
@@ -170,16 +168,16 @@ class RunningTurn(Draft):
 
         In a durable handler this is a step, and needs a name.
         """
+        self._check_outside_step("take input")
+        stored = None if self._turn.base is None else self._journal.steps.get(name)
+        # Outside the step, whose error would be stored.
+        reserved = [] if stored is not None and stored.state == StepState.ENDED else await self._reserve_input()
 
         async def take() -> list[dict[str, str]]:
-            request = holder_pb.TakeInputRequest(claim=self._claim.token, turn_id=self.id)
-            with self._running.scope():
-                reply = await self._claim.persist(Gateway.take_input, request)
-            new = [turn for turn in reply.turns if turn.turn_id not in self._taken]
+            new = [turn for turn in reserved if turn.turn_id not in self._taken]
             self._taken.update(turn.turn_id for turn in new)
             return [{"turnId": turn.turn_id, "input": turn.input} for turn in new]
 
-        self._check_outside_step("take input")
         taken = await (take() if self._turn.base is None else self.step(name, take, repeatable=True))
         await self._journal.check_open()  # input that comes too late for the handler runs by itself
         new = {each["turnId"]: each["input"] for each in taken if each["turnId"] not in self._used}
@@ -249,6 +247,15 @@ class RunningTurn(Draft):
         self._check_active()
         execution = Execution(self._claim.host, self.session_id, self.budget.budget, self.runtime)
         return await execution._start(run, name, description, owner, context_id, lost_input)
+
+    async def _reserve_input(self) -> list[Turn]:
+        request = holder_pb.TakeInputRequest(claim=self._claim.token, turn_id=self.id)
+        try:
+            with self._running.scope():
+                return list((await self._claim.persist(Gateway.take_input, request)).turns)
+        except SessiondError:
+            await self._journal.check_open()
+            raise
 
     async def _wait(self, wait: Wait) -> str:
         if self._turn.base is None:

@@ -12,12 +12,14 @@ export class ChainMessages {
     private stored: readonly string[],
   ) {}
 
-  edit(history: string[], kind: WriteKind): Edit {
+  /** `texts` describe the history, so they are held back whenever it is. */
+  edit(history: string[], texts: Pick<Edit, "state" | "systemPrompt">, kind: WriteKind): Edit {
     const differs = history.findIndex((message, index) => message !== this.stored[index]);
     const keep = differs < 0 ? history.length : differs;
     // A later run needs the base as it was, and a replay that has not caught up takes nothing away.
-    const waits = (keep < this.base && kind !== "final") || (differs < 0 && kind === "checkpoint");
-    return waits ? { keep: this.stored.length, messages: [] } : { keep, messages: history.slice(keep) };
+    const behind = differs < 0 && keep < this.stored.length;
+    const waits = (keep < this.base && kind !== "final") || (behind && kind === "checkpoint");
+    return waits ? { keep: this.stored.length, messages: [] } : { keep, messages: history.slice(keep), ...texts };
   }
 
   /** Makes the write of an edit. If it fails, the edit may or may not be stored. */

@@ -68,7 +68,7 @@ export class Claim {
     this.released = this.host.track(() => retired.then(() => this.#work.run(() => this.#release())));
   }
 
-  warn(message: string, details?: { error: unknown }): void {
+  warn(message: string, details?: { error: unknown } | { steps: string[] }): void {
     this.host.warn(message, { session: this.sessionId, ...(this.turn && { turn: this.turn.id }), ...details });
   }
 

@@ -78,7 +78,7 @@ async function handle<R>(claim: Claim, start: Start, handler: Handler<R>): Promi
   const events = await given?.events.finish().catch(fail);
   claim.held.signal.throwIfAborted();
 
-  const used = { usage: given?.reports.take(), usedTurnIds: [...(given?.steering.used ?? [])] };
+  const used = { usage: given?.reports.takeRest(), usedTurnIds: [...(given?.steering.used ?? [])] };
   const ending = { ...events, ...used, answer: wellFormed(answer), edit: failure ? undefined : edit };
   if (cancelled) {
     return { ...ending, outcome: TurnState.INTERRUPTED, error: { ...turnError(cause), reason: "INTERRUPTED" } };

@@ -47,9 +47,9 @@ export class Journal {
   readonly #turn: { id: string; running: Stage };
   readonly #names = new Set<string>();
   // What is under way: whole steps, their functions, and the storing of their outcomes.
-  readonly #steps = new Set<Promise<unknown>>();
+  readonly #steps = new Map<Promise<unknown>, string>();
   readonly #functions = new Set<symbol | undefined>();
-  readonly #endings = new Set<Promise<unknown>>();
+  readonly #endings = new Map<Promise<unknown>, string>();
   #finished = false;
 
   constructor(
@@ -82,11 +82,15 @@ export class Journal {
       throw new SessiondError("DUPLICATE_STEP", `another step or wait is named "${name}"; give each its own name`);
     }
     this.#names.add(name);
+    if (step?.wait) {
+      this.reports.catchUp(name);
+    }
     return step;
   }
 
   async step(name: string, run: () => unknown, repeatable: boolean): Promise<unknown> {
-    const { result, error, cause } = await during(this.#steps, this.#outcome(name, run, repeatable));
+    const { result, error, cause } = await during(this.#steps, name, this.#outcome(name, run, repeatable));
+    this.reports.catchUp(name);
     if (error) {
       throw new StepFailedError(error.reason, error.message, { cause });
     }
@@ -97,14 +101,24 @@ export class Journal {
   async close(cause: unknown): Promise<void> {
     this.open.end(cause);
     while (this.busy) {
-      await Promise.allSettled(this.#steps);
+      await Promise.allSettled(this.#steps.keys());
     }
+  }
+
+  /** Closes the journal for a suspension. A step that needs the waiting code never ends, so slow ones are logged. */
+  async suspend(cause: unknown): Promise<void> {
+    const warn = (): void =>
+      this.claim.warn("a turn cannot suspend until its running steps end", { steps: [...this.#steps.values()] });
+    const timer = setTimeout(warn, this.claim.host.settings.interruptGraceMs);
+    this.#turn.running.onEnd(() => clearTimeout(timer));
+    await this.close(cause);
+    clearTimeout(timer);
   }
 
   /** Resolves when the outcomes so far are stored. A step whose function still runs stays in doubt. */
   async finish(): Promise<void> {
     this.#finished = true;
-    await Promise.allSettled(this.#endings);
+    await Promise.allSettled(this.#endings.keys());
   }
 
   get #inStep(): boolean {
@@ -118,18 +132,23 @@ export class Journal {
       ({ step } = await this.claim.call(beginStep, { turnId, name }, { signal: running.signal }));
     }
     if (step?.state === StepState.ENDED && !(repeatable && step.mayRunAgain)) {
-      if (step.usage) {
-        this.reports.replay(step.usage);
-      }
       return step;
     }
     if (step?.state === StepState.IN_DOUBT && !repeatable) {
       throw new SessiondError("STEP_IN_DOUBT", `step "${name}" began and did not end, so it may have had its effect`);
     }
     running.signal.throwIfAborted();
-    const outcome = await this.#run(name, run);
+    this.reports.enterStep();
+    try {
+      return await this.#store(name, await this.#run(name, run));
+    } finally {
+      this.reports.leaveStep();
+    }
+  }
+
+  #store(name: string, outcome: Outcome): Promise<Outcome> {
     if (this.#finished) {
-      throw running.cause;
+      throw this.#turn.running.cause;
     }
     const ending = this.#end(name, outcome).catch((error: unknown) => {
       if (outcome.error || !isRefusal(error)) {
@@ -137,7 +156,7 @@ export class Journal {
       }
       return this.#end(name, failure(error, UNSTORABLE));
     });
-    return during(this.#endings, ending);
+    return during(this.#endings, name, ending);
   }
 
   /** It rejects if the function was cancelled, since its effect is then unknown. */
@@ -185,7 +204,7 @@ function failure(cause: unknown, preface?: string): Outcome {
   return { error: turnError(cause, preface), cause };
 }
 
-function during<T>(underWay: Set<Promise<unknown>>, work: Promise<T>): Promise<T> {
-  underWay.add(work);
+function during<T>(underWay: Map<Promise<unknown>, string>, name: string, work: Promise<T>): Promise<T> {
+  underWay.set(work, name);
   return work.finally(() => underWay.delete(work));
 }

@@ -39,8 +39,6 @@ export class RunningTurn<Runtime = undefined> {
   readonly attempt: number;
   /** The id of the suspended turn that this one answers, or "". */
   readonly resumes: string;
-  /** The waits of that turn, with their answers. */
-  readonly answers: readonly Wait[];
   /**
    * The turns that have failed or been stopped since the last that succeeded, oldest first, with their input, what they
    * emitted and their steps, whose results are JSON text. Tell the model of them, since the history may not.
@@ -94,7 +92,6 @@ export class RunningTurn<Runtime = undefined> {
     this.input = turn.input;
     this.attempt = turn.attempt;
     this.resumes = turn.resumes;
-    this.answers = turn.answers;
     this.unfinished = turn.unfinished;
     this.history = new TranscriptBuffer(messages, base);
     this.budget = new BudgetTracker(budgetOverride ? fromStored(budgetOverride) : claim.host.settings.budget);
@@ -106,7 +103,7 @@ export class RunningTurn<Runtime = undefined> {
     this.#running = claim.turn!.running;
     this.#chainId = turn.chainId || turn.turnId;
     this.#chain = durable ? new ChainMessages(base, messages) : undefined;
-    this.reports = new UsageReports(this.budget);
+    this.reports = new UsageReports(this.budget, steps);
     this.journal = new Journal(claim, steps, this.reports);
     this.waits = new Waits(this.journal, this.#running, durable, () => this.#unwind());
     this.steering = new Steering(claim, this.id, this.journal);
@@ -228,7 +225,7 @@ export class RunningTurn<Runtime = undefined> {
   /**
    * Stores the changes to the history, state and system prompt now. They then stay, whatever becomes of the turn.
    * If the call is given up, they may or may not be stored. Either way a later checkpoint or commit stores each once.
-   * A durable handler's change to messages from before its chain is stored only when the chain succeeds.
+   * Once a durable handler has changed messages from before its chain, nothing is stored until the chain succeeds.
    */
   checkpoint(options: CallOptions = {}): Promise<void> {
     const { history, claim } = this;
@@ -298,9 +295,10 @@ export class RunningTurn<Runtime = undefined> {
   #pending(kind: WriteKind): Edit | undefined {
     checkString("state", this.state);
     checkString("systemPrompt", this.systemPrompt);
-    const [keep, state, systemPrompt] = [this.history.unchanged, wellFormed(this.state), wellFormed(this.systemPrompt)];
-    const edit = this.#chain?.edit(this.history.messages(), kind) ?? { keep, messages: this.history.messages(keep) };
-    return this.claim.replica.trim({ ...edit, state, systemPrompt });
+    const keep = this.history.unchanged;
+    const texts = { state: wellFormed(this.state), systemPrompt: wellFormed(this.systemPrompt) };
+    const edit = this.#chain?.edit(this.history.messages(), texts, kind);
+    return this.claim.replica.trim(edit ?? { keep, messages: this.history.messages(keep), ...texts });
   }
 
   #write<T>({ signal }: CallOptions, write: (signal: AbortSignal) => Promise<T>): Promise<T> {

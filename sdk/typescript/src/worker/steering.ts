@@ -1,4 +1,5 @@
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
+import type { Turn } from "../gen/aimon/session/v1/turn_pb.js";
 import type { Claim } from "./claim.js";
 import type { Journal } from "./journal.js";
 
@@ -20,7 +21,10 @@ export class Steering {
   /** With a name it is a step, so that a replay gets the same input at the same point. */
   async take(step?: { name: string }): Promise<string[]> {
     this.journal.refuseInStep("take input");
-    const taken = (await (step ? this.journal.step(step.name, this.#reserve, true) : this.#reserve())) as Taken[];
+    // Outside the step, whose error would be stored.
+    const reserved = step && this.journal.stored.has(step.name) ? [] : await this.#reserve();
+    const pick = (): Taken[] => this.#pick(reserved);
+    const taken = step ? ((await this.journal.step(step.name, pick, true)) as Taken[]) : pick();
     // The commit may have been sent already, and then this input runs by itself.
     this.journal.open.signal.throwIfAborted();
     // A run that has taken another path may have reserved anew what a stored step holds.
@@ -29,11 +33,14 @@ export class Steering {
     return unused.map(({ input }) => input);
   }
 
-  readonly #reserve = async (): Promise<Taken[]> => {
+  async #reserve(): Promise<Turn[]> {
     const { signal } = this.journal.open;
-    const { turns } = await this.claim.call(HolderService.method.takeInput, { turnId: this.turnId }, { signal });
+    return (await this.claim.call(HolderService.method.takeInput, { turnId: this.turnId }, { signal })).turns;
+  }
+
+  #pick(turns: Turn[]): Taken[] {
     const fresh = turns.filter(({ turnId }) => !this.#seen.has(turnId) && !this.used.has(turnId));
     fresh.forEach(({ turnId }) => this.#seen.add(turnId));
     return fresh.map(({ turnId, input }) => ({ turnId, input }));
-  };
+  }
 }

@@ -8,6 +8,9 @@ import { WaitSchema, WaitState } from "../gen/aimon/session/v1/turn_pb.js";
 import type { Journal } from "./journal.js";
 import type { Stage } from "./stage.js";
 
+/** Of one suspension. Further waits are left to the next. */
+const MAX_WAITS = 100;
+
 export type WaitSpec = MessageInitShape<typeof WaitSchema> & { name: string };
 
 /** A sub-agent did not succeed. The reason and the message are those of its turn. */
@@ -39,7 +42,9 @@ export class Waits {
     const step = this.journal.use(wait.name, "wait");
     if (!step) {
       checkRequest(WaitSchema, create(WaitSchema, wait));
-      this.unanswered.push(wait);
+      if (this.unanswered.length < MAX_WAITS) {
+        this.unanswered.push(wait);
+      }
       await (this.#collected ??= this.#suspend());
       throw this.journal.open.cause;
     }
@@ -59,7 +64,7 @@ export class Waits {
     this.cause = cancellation("SUSPENDED", "the turn is suspended until its waits are answered");
     this.beforeThrow();
     // The signal stops a framework that has swallowed the throw, but must not cancel a step into doubt.
-    void this.journal.close(this.cause).then(() => this.running.end(this.cause));
+    void this.journal.suspend(this.cause).then(() => this.running.end(this.cause));
   }
 }
 
