@@ -1026,7 +1026,7 @@ export type AppendRequest = Message<"aimon.session.v1.AppendRequest"> & {
   messages: string[];
 
   /**
-   * Shown on the transcript entries.
+   * Shown on the transcript entries. While a durable chain is open, the write fails with BUSY unless this is its running turn.
    *
    * @generated from field: string turn_id = 3;
    */
@@ -1416,7 +1416,7 @@ export const HolderService: GenService<{
     output: typeof EndStepResponseSchema;
   },
   /**
-   * TakeInput reserves the turns that were submitted with ON_BUSY_STEER, and returns all that this attempt has reserved.
+   * TakeInput reserves the turns that were submitted with ON_BUSY_STEER, and returns all that the turn has reserved.
    * Those that its commit does not name in `used_turn_ids` run by themselves.
    *
    * @generated from rpc aimon.session.v1.HolderService.TakeInput
