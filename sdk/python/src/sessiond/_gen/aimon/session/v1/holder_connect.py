@@ -103,7 +103,7 @@ class HolderService(Protocol):
 
     async def take_input(self, request: TakeInputRequest, ctx: RequestContext[TakeInputRequest, TakeInputResponse], /) -> TakeInputResponse:
         """
-        TakeInput reserves the turns that were submitted with ON_BUSY_STEER, and returns all that this attempt has reserved.
+        TakeInput reserves the turns that were submitted with ON_BUSY_STEER, and returns all that the turn has reserved.
         Those that its commit does not name in `used_turn_ids` run by themselves.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
@@ -602,7 +602,7 @@ class HolderServiceClient(ConnectClient):
         timeout_ms: int | None = None,
     ) -> TakeInputResponse:
         """
-        TakeInput reserves the turns that were submitted with ON_BUSY_STEER, and returns all that this attempt has reserved.
+        TakeInput reserves the turns that were submitted with ON_BUSY_STEER, and returns all that the turn has reserved.
         Those that its commit does not name in `used_turn_ids` run by themselves.
         """
         return await self.execute_unary(

@@ -1396,7 +1396,7 @@ class AppendRequest(Message[_AppendRequestFields]):
             repeated string messages = 2;
             ```
         turn_id:
-            Shown on the transcript entries.
+            Shown on the transcript entries. While a durable chain is open, the write fails with BUSY unless this is its running turn.
 
             ```proto
             string turn_id = 3;
