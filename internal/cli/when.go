@@ -15,9 +15,10 @@ const day = 24 * time.Hour
 type durationFlag time.Duration
 
 func (d *durationFlag) UnmarshalText(text []byte) error {
+	const forms = "a duration above zero with its unit, such as 90s, 5m or '2 hours'"
 	parsed, ok := parseDuration(normalize(string(text)))
-	if *d = durationFlag(parsed); !ok || parsed <= 0 {
-		return fmt.Errorf("%q is not a duration above zero with its unit, such as 90s, 5m or '2 hours'", text)
+	if *d = durationFlag(parsed); !ok || parsed <= 0 || capitalM.Match(text) {
+		return refuseTime(text, forms)
 	}
 	return nil
 }
@@ -27,15 +28,28 @@ type timeFlag struct{ time time.Time }
 func (t *timeFlag) UnmarshalText(text []byte) error {
 	var ok bool
 	if t.time, ok = parseWhen(string(text), time.Now()); !ok {
-		return fmt.Errorf("%q is not a delay, such as 10m or 'in 2 days', or a time, such as 17:30, 'tomorrow 9am' or '2027-01-05 09:00'", text)
+		return refuseTime(text, "a delay, such as 10m or 'in 30 days', or a time, such as 17:30, midnight, 'tomorrow 9am' or '2027-01-05 09:00'")
 	}
 	return nil
+}
+
+// capitalM finds the unit that is minutes in some programs and months in others.
+var capitalM = regexp.MustCompile(`[\d\s]M([^a-zA-Z]|$)`)
+
+func refuseTime(text []byte, forms string) error {
+	if capitalM.Match(text) {
+		return fmt.Errorf("the M in %q could be minutes or months: give %s", text, forms)
+	}
+	return fmt.Errorf("%q is not %s", text, forms)
 }
 
 func normalize(text string) string { return strings.ToLower(strings.Join(strings.Fields(text), " ")) }
 
 // parseWhen takes a delay or a time. A time without a zone is in that of now.
 func parseWhen(text string, now time.Time) (time.Time, bool) {
+	if capitalM.MatchString(text) {
+		return time.Time{}, false
+	}
 	text = normalize(text)
 	if delay, ok := parseDuration(strings.TrimSpace(strings.TrimPrefix(strings.TrimPrefix(text, "in "), "+"))); ok || text == "now" {
 		return now.Add(delay), true
@@ -72,12 +86,21 @@ func parseDuration(text string) (time.Duration, bool) {
 	return time.Duration(min(total, float64(2*limits.Ahead))), text != ""
 }
 
-// timeParts finds a day, a time of day and a zone, each of which may be absent.
-var timeParts = regexp.MustCompile(`^(?:(\d{4}-\d\d-\d\d)(?:t| |$)|(today|tomorrow|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*) )?(?:at )?(.*?) ?(z|utc|gmt|[+-]\d\d:?\d\d)?$`)
+const dayNames = `(today|tomorrow|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)`
+
+var (
+	// timeParts finds a day, a time of day and a zone, each of which may be absent.
+	timeParts = regexp.MustCompile(`^(?:(\d{4}-\d\d-\d\d)(?:t| |$)|` + dayNames + ` )?(?:at )?(.*?) ?(z|utc|gmt|[+-]\d\d:?\d\d)?$`)
+	dayLast   = regexp.MustCompile(`^(.+?) (?:on )?` + dayNames + `$`)
+)
 
 func parseTime(text string, now time.Time) (time.Time, bool) {
-	parts := timeParts.FindStringSubmatch(text)
+	parts := timeParts.FindStringSubmatch(dayLast.ReplaceAllString(text, "$2 $1"))
 	date, dayName, clockText, zone := parts[1], parts[2], parts[3], parts[4]
+	// With a day, midnight could be its start or its end.
+	if clockText == "midnight" && date == "" && dayName == "" {
+		clockText = "00:00"
+	}
 	clock, ok := parseClock(clockText)
 	if !ok && (date == "" || clockText != "") {
 		return time.Time{}, false
@@ -93,7 +116,15 @@ func parseTime(text string, now time.Time) (time.Time, bool) {
 		now = now.UTC()
 	}
 	on := func(start time.Time, daysLater int) time.Time {
-		return time.Date(start.Year(), start.Month(), start.Day()+daysLater, clock.Hour(), clock.Minute(), clock.Second(), clock.Nanosecond(), now.Location())
+		in := func(zone *time.Location) time.Time {
+			return time.Date(start.Year(), start.Month(), start.Day()+daysLater, clock.Hour(), clock.Minute(), clock.Second(), clock.Nanosecond(), zone)
+		}
+		// For a time that the clocks skip, time.Date may choose one before the gap.
+		chosen := in(now.Location())
+		if _, offset := chosen.Zone(); in(time.FixedZone("", offset)).After(chosen) {
+			return in(time.FixedZone("", offset)).In(now.Location())
+		}
+		return chosen
 	}
 	switch {
 	case date != "":

@@ -22,9 +22,11 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 		"2027-03-27T15:00:00+01:00":   {"1h", "+1h", "in an hour", " In  60 Minutes ", "3pm", "3 PM", "15:00", "at 15:00", "today 3:00pm", "sat 15:00", "14:00 UTC"},
 		"2027-03-27T15:30:00+01:00":   {"1h30m", "1.5h", "1 hour and 30 mins", "1h, 30m"},
 		"2027-03-27T09:00:00+01:00":   {"today 9am", "2027-03-27 9:00"},
-		"2027-03-28T09:00:00+02:00":   {"9am", "09:00", "tomorrow 9am", "tomorrow at 9:00", "Sunday 9am"},
+		"2027-03-28T09:00:00+02:00":   {"9am", "09:00", "tomorrow 9am", "tomorrow at 9:00", "Sunday 9am", "9am tomorrow", "at 9:00 on Sunday"},
+		"2027-03-28T00:00:00+01:00":   {"midnight", "at midnight"},
+		"2027-03-28T03:30:00+02:00":   {"tomorrow 2:30"},
 		"2027-03-28T15:00:00+02:00":   {"1d", "in a day"},
-		"2027-03-29T12:00:00+02:00":   {"monday noon", "mon 12pm"},
+		"2027-03-29T12:00:00+02:00":   {"monday noon", "mon 12pm", "noon monday"},
 		"2027-04-03T14:00:00+02:00":   {"saturday 14:00"},
 		"2027-04-05T00:00:00+02:00":   {"2027-04-05", "2027-04-05 12am"},
 		"2027-04-05T09:00:00+02:00": {
@@ -39,7 +41,7 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 	}
 	for _, text := range []string{
 		"", "in", "+", "10", "-5m", "5m ago", "1h30", "1 month", "soon", "tomorrow", "monday", "monkey 9am", "25:00", "13pm", "utc",
-		"2027-02-30", "2027-04-05 9", "05/04/2027", "9am EST", "9:00 +99:00",
+		"2027-02-30", "2027-04-05 9", "05/04/2027", "9am EST", "9:00 +99:00", "1M", "in 2 M", "1M2d", "today midnight", "today 9am tomorrow",
 	} {
 		_, ok := parseWhen(text, now)
 		assert.False(t, ok, text)
@@ -47,4 +49,22 @@ func TestTimesAsPeopleTypeThem(t *testing.T) {
 	far, ok := parseWhen("99999999999999999999 weeks", now)
 	require.True(t, ok)
 	require.Greater(t, far.Sub(now), limits.Ahead, "an overflow would run the turn at once")
+}
+
+func TestASkippedTimeIsNeverEarly(t *testing.T) {
+	t.Parallel()
+	newYork, err := time.LoadLocation("America/New_York")
+	require.NoError(t, err)
+	for _, text := range []string{"2027-03-14 02:30", "tomorrow 2:30", "2:30am"} {
+		got, ok := parseWhen(text, time.Date(2027, 3, 13, 14, 0, 0, 0, newYork))
+		require.True(t, ok, text)
+		assert.Equal(t, "2027-03-14T03:30:00-04:00", got.Format(time.RFC3339), text)
+	}
+}
+
+func TestARefusedTimeShowsTheForms(t *testing.T) {
+	t.Parallel()
+	assert.Regexp(t, "minutes or months.*10m.*tomorrow 9am", new(timeFlag).UnmarshalText([]byte("1M")))
+	assert.Regexp(t, "minutes or months.*5m", new(durationFlag).UnmarshalText([]byte("1M")))
+	assert.Regexp(t, "10m.*tomorrow 9am", new(timeFlag).UnmarshalText([]byte("soon")))
 }
