@@ -49,17 +49,83 @@ func TestAnswer(t *testing.T) {
 	require.Contains(t, asked.stderr.String(), "\n    > Refund\n    > 40?\n")
 	require.Regexp(t, `(?s)Waiting turn: +t.*\nok +waiting.*sessiond answer --turn`, sh.output("show", "s"))
 	sh.run(3, "answer", "s", "yes", "--name=other")
+	require.Contains(t, sh.run(2, "answer", "s").stderr.String(), "standard input has no answer")
+	sh.pipe("\n", "answer", "s").exits(2)
 
 	answered := sh.pipe("yes\r\n", "answer", "s", "--on-behalf-of=ana").exits(0)
 	require.Equal(t, "[yes]", answered.stdout.String())
 	require.Contains(t, answered.stderr.String(), `Refund\u000a40?`)
 	require.Regexp(t, `\nok +answered +anonymous for ana +yes\n`, sh.output("show", "s"))
-	require.Contains(t, sh.run(4, "answer", "s", "no").stderr.String(), "no open question")
+	require.Equal(t, "[yes]", sh.output("answer", "s", "yes", "--on-behalf-of=ana"))
+	require.Regexp(t, `was answered at .* ana`, sh.run(4, "answer", "s", "no").stderr.String())
 
 	again := sh.run(12, submit("--no-stream", "s", "Again?")...)
 	require.Contains(t, sh.run(4, asked.suggested(&asked.stderr, "no")...).stderr.String(), "ana")
 	id := strings.TrimSpace(sh.output(append(again.suggested(&again.stderr, "no"), "--no-wait")...))
 	require.Equal(t, "[no]\n", sh.output("tail", "s", "--turn", id))
+}
+
+func TestAnswerWithNoOpenQuestion(t *testing.T) {
+	t.Parallel()
+	sh := withDurable(t, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		switch turn.Input {
+		case "plain":
+			return "", nil
+		case "hang":
+			<-ctx.Done()
+			return "", ctx.Err()
+		case "brief":
+			_, err := turn.Ask(ctx, client.Question{Name: "ok", Text: "Quick?", Timeout: time.Millisecond})
+			if !errors.Is(err, client.ErrWaitTimedOut) {
+				return "", err
+			}
+			return "", turn.Sleep(ctx, "nap", time.Hour)
+		}
+		return confirm(ctx, turn)
+	})
+	sh.run(0, submit("--no-wait", "late", "brief")...)
+	sh.start("tail", "late", "--json").prints(`"nap"`)
+	require.Contains(t, sh.run(4, "answer", "late", "yes").stderr.String(), `"ok" timed out at`)
+
+	sh.run(12, submit("s", "Sure?")...)
+	require.Equal(t, "[]", sh.output("answer", "s", ""))
+	sh.run(0, submit("--no-wait", "s", "hang")...)
+	require.Regexp(t, `newer input .*\n  "ok": answered at \S+ by anonymous`, sh.run(4, "answer", "s", "").stderr.String())
+	sh.run(0, submit("other", "plain")...)
+	require.Contains(t, sh.run(4, "answer", "other", "yes").stderr.String(), "--turn")
+}
+
+func TestSubmitBehindAWait(t *testing.T) {
+	t.Parallel()
+	sh := withDurable(t, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+		if turn.Input == "Sure?" {
+			return confirm(ctx, turn)
+		}
+		return turn.Input, nil
+	})
+	asked := sh.run(12, submit("s", "Sure?")...)
+	require.Contains(t, sh.run(0, submit("--no-wait", "s", "first")...).stderr.String(), "queued while")
+	behind := sh.start(submit("s", "hello?")...)
+	require.Equal(t, asked.suggested(&asked.stderr, "yes"), behind.suggested(&behind.stderr, "yes"))
+	sh.run(0, strings.Fields(behind.await(&behind.stderr, `sessiond (interrupt .*)\n`)[1])...)
+	require.Equal(t, "hello?", behind.exits(0).stdout.String())
+}
+
+func TestAnAgentsGrantAppliesToASession(t *testing.T) {
+	t.Parallel()
+	sh := withDurable(t, confirm)
+	for _, scope := range []string{"session", "agent"} {
+		sh.run(12, submit(scope, "Sure?")...)
+		sh.run(0, "answer", scope, "no", "--remember", scope)
+		sh.run(0, submit(scope, "Again?")...)
+	}
+	require.Regexp(t, `\nrefunds +session .*\nrefunds +agent .*\n$`, sh.output("grants", "list", "--session=session"))
+	require.JSONEq(t, `"SCOPE_AGENT"`, string(decodeObject(t, sh.output("grants", "list", "--session=agent", "--json"))["scope"]))
+
+	require.Regexp(t, `revoked .* still applies`, sh.run(4, "grants", "revoke", "--session=session", "refunds").stderr.String())
+	refused := sh.run(4, "grants", "revoke", "--session=session", "refunds")
+	sh.run(0, strings.Fields(refused.await(&refused.stderr, `(?s)no grant .*sessiond (grants .*)`)[1])...)
+	sh.run(12, submit("session", "Once more?")...)
 }
 
 func TestAnswerOneOfSeveralQuestions(t *testing.T) {
@@ -78,6 +144,7 @@ func TestAnswerOneOfSeveralQuestions(t *testing.T) {
 	second := sh.run(12, "answer", "s", "2", "--name=y")
 	require.Empty(t, second.stdout.String())
 	require.Equal(t, "123", sh.output(append(second.suggested(&second.stderr, "3"), "--no-stream")...))
+	require.Contains(t, sh.run(4, "answer", "s", "3").stderr.String(), `"z": answered at`)
 
 	require.Contains(t, sh.run(12, "tail", "s", "--turn", id).stderr.String(), "resumes it")
 	require.Equal(t, "asking\nasking\n123\n", sh.output("tail", "s", "--turn", id, "--follow"))
@@ -143,6 +210,7 @@ func TestInterruptAWait(t *testing.T) {
 	sleeper := sh.start(submit("sleeper", "sleep")...)
 	sleeper.await(&sleeper.stderr, `the timer "nap", until \d`)
 	require.Contains(t, sleeper.signal(syscall.SIGINT).exits(11).stderr.String(), "while it waited")
+	require.Contains(t, sh.run(4, "retry", "sleeper").stderr.String(), "send new input")
 
 	asked := sh.run(12, submit("s", "Sure?")...)
 	sh.run(0, submit("--no-wait", "s", "one\ntwo")...)
@@ -165,7 +233,7 @@ func TestGrants(t *testing.T) {
 		sh.run(0, "answer", scope, "yes", "--remember", scope, "--on-behalf-of=ana")
 		require.Equal(t, "[yes]", sh.output(submit(scope, "Again?")...))
 		require.Contains(t, sh.output("show", scope), "ana (grant refunds)")
-		require.Regexp(t, `\nrefunds +\S+ +anonymous for ana +yes\n$`, sh.output("grants", "list", grantee))
+		require.Regexp(t, `\nrefunds +`+strings.ToLower(scope)+` +\S+ +anonymous for ana +yes\n$`, sh.output("grants", "list", grantee))
 
 		require.Equal(t, "there was no grant \"refund\"\n", sh.output("grants", "revoke", grantee, "refund"))
 		require.Equal(t, "revoked \"refunds\"\n", sh.output("grants", "revoke", grantee, "refunds"))

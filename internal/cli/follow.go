@@ -4,13 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"aimon.example/sessiond.git/client"
 )
-
-// How long a turn may stay queued before a person at a terminal is told why.
-const queuedNoticeAfter = 3 * time.Second
 
 const followHelp = "The command follows the turn through its sub-agents and timers, until it ends or asks a question. " +
 	"Ctrl-C interrupts the turn and waits for it to end. A second Ctrl-C leaves at once. SIGTERM leaves the turn running."
@@ -49,6 +45,9 @@ type follower struct {
 // follow returns the [outcome] of the last turn that follows from a queued one.
 func (f followFlags) follow(signalled context.Context, gateway *client.Client, out *console, turn *client.Turn) error {
 	if f.NoWait {
+		if note := whyQueued(signalled, gateway, turn, false); note != "" {
+			out.notef("%s", note)
+		}
 		return out.result(turn, turn.GetTurnId())
 	}
 	return (&follower{followFlags: f, gateway: gateway, out: out, sessionID: turn.GetSessionId(), turnID: turn.GetTurnId()}).run(signalled)
@@ -62,9 +61,7 @@ func (f *follower) run(signalled context.Context) error {
 			f.interrupt(ctx)
 		}
 	})()
-	if f.out.stderr.terminal {
-		defer time.AfterFunc(queuedNoticeAfter, func() { f.explainWait(ctx) }).Stop()
-	}
+	go f.explainQueue(ctx)
 
 	line, printTurn := &lineWriter{to: f.out.stdout}, f.printEvents
 	if f.NoStream {
@@ -161,27 +158,5 @@ func (f *follower) interrupt(ctx context.Context) {
 		f.out.notef("cannot interrupt turn %s: %v", f.turnID, err)
 	case turn.GetState() == client.TurnRunning || turn.GetState() == client.TurnQueued:
 		f.out.notef("interrupting; press Ctrl-C again to leave at once")
-	}
-}
-
-// explainWait is only a hint, so it keeps quiet about its own failures.
-func (f *follower) explainWait(ctx context.Context) {
-	turn, _ := f.gateway.GetTurn(ctx, f.sessionID, f.turnID)
-	if turn.GetState() != client.TurnQueued || isScheduled(turn) {
-		return
-	}
-	status, err := f.gateway.GetStatus(ctx, f.sessionID)
-	switch running, waiting := status.GetRunningTurn(), status.GetWaitingTurn(); {
-	case err != nil || running.GetTurnId() == f.turnID:
-	case running != nil:
-		f.out.notef("still queued behind turn %s", running.GetTurnId())
-	case waiting != nil:
-		if waiting, err = f.gateway.GetTurn(ctx, f.sessionID, waiting.GetTurnId()); err == nil {
-			f.out.notef("still queued, while %s", describeWaits(waiting))
-		}
-	default:
-		if record, err := f.gateway.GetRecord(ctx, f.sessionID); err == nil {
-			f.out.notef("still waiting for a worker of the agent %q; `sessiond work` starts one", record.GetAgent())
-		}
 	}
 }

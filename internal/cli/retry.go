@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"aimon.example/sessiond.git/client"
 )
@@ -13,7 +15,8 @@ type retryCommand struct {
 }
 
 func (*retryCommand) Help() string {
-	return "The turn must have failed, been interrupted or lost its worker. Its steps that have ended do not run again. " + followHelp
+	return "The turn must have failed, been interrupted or lost its worker. One that was stopped while it waited needs new input instead. " +
+		"Its steps and waits that have ended do not run again. " + followHelp
 }
 
 func (c *retryCommand) Run(signalled context.Context, gateway *client.Client, out *console) error {
@@ -29,6 +32,14 @@ func (c *retryCommand) Run(signalled context.Context, gateway *client.Client, ou
 	ctx, leave := outlastCtrlC(signalled)
 	defer leave()
 	turn, err := gateway.Retry(ctx, c.SessionID, c.Turn)
+	if errors.Is(err, client.ErrNotRetryable) {
+		switch refused, _ := gateway.GetTurn(ctx, c.SessionID, c.Turn); {
+		case slices.ContainsFunc(refused.GetWaits(), isCancelled):
+			return exitf(exitConflict, "turn %s was stopped while it waited, and cannot be retried: send new input with `sessiond submit`", c.Turn)
+		case slices.ContainsFunc(refused.GetWaits(), isOpen):
+			return exitf(exitConflict, "there is nothing to retry: %s", describeWaits(refused))
+		}
+	}
 	if err != nil {
 		return err
 	}

@@ -117,9 +117,7 @@ func stepRow(step *client.Step) []string {
 }
 
 func waitRow(name string, wait *client.Wait, result string) []string {
-	state := map[client.WaitState]string{
-		client.WaitOpen: "waiting", client.WaitAnswered: "answered", client.WaitTimedOut: "timed out", client.WaitCancelled: "cancelled",
-	}[wait.GetState()]
+	state := waitStateNames[wait.GetState()]
 	by := answerer(wait)
 	if call := wait.GetCall(); call != nil {
 		by = fmt.Sprintf("agent %s, session %s", call.GetAgent(), call.GetSessionId())

@@ -13,6 +13,10 @@ import (
 	"aimon.example/sessiond.git/client"
 )
 
+var waitStateNames = map[client.WaitState]string{
+	client.WaitOpen: "waiting", client.WaitAnswered: "answered", client.WaitTimedOut: "timed out", client.WaitCancelled: "cancelled",
+}
+
 func isOpen(wait *client.Wait) bool { return wait.GetState() == client.WaitOpen }
 
 func isCancelled(wait *client.Wait) bool { return wait.GetState() == client.WaitCancelled }
@@ -66,11 +70,15 @@ func describeWaits(turn *client.Turn) string {
 }
 
 func answerCommandLine(turn *client.Turn, wait *client.Wait) string {
-	session := shellWord(turn.GetSessionId())
-	if strings.HasPrefix(turn.GetSessionId(), "-") {
-		session = "-- " + session
+	return fmt.Sprintf("sessiond answer --turn=%s --name=%s %s ANSWER", shellWord(turn.GetTurnId()), shellWord(wait.GetName()), shellArgument(turn.GetSessionId()))
+}
+
+// shellArgument is shellWord for a command's first argument, which must not pass for a flag.
+func shellArgument(text string) string {
+	if strings.HasPrefix(text, "-") {
+		return "-- " + shellWord(text)
 	}
-	return fmt.Sprintf("sessiond answer --turn=%s --name=%s %s ANSWER", shellWord(turn.GetTurnId()), shellWord(wait.GetName()), session)
+	return shellWord(text)
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:-]+$`)
