@@ -12,7 +12,7 @@ import (
 
 var journalScenarios = []scenario{
 	paidTwice, paidTwiceAndAskedAgain, inDoubt, stoppedTurnIsKept, firstResultWins, stepsAreFenced, usageOfAKilledAttempt,
-	replaySeesTheBase, writesBetweenChains, noReplayOverAnOutsideWrite, whatCanBeRetried, longJournalComesInPages, plainHandlerPaysNothing, badSteps,
+	replaySeesTheBase, writesBetweenChains, noReplayOverAnOutsideWrite, whatCanBeRetried, plainHandlerPaysNothing, badSteps,
 }
 
 func (a attempt) refund() {

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
 func TestMain(m *testing.M) {

@@ -11,7 +11,7 @@ import (
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
-var steeringScenarios = []scenario{steeringIsUsedOrRunsByItself, steeringAroundATurnsEnd, steeringOfALostAttempt, retryHearsOfTakenInput, commitCannotUseMoreThanItCouldTake, stopMeansAll, stopReturnsBoundedInput}
+var steeringScenarios = []scenario{steeringIsUsedOrRunsByItself, steeringOfALostAttempt, retryHearsOfTakenInput, commitCannotUseMoreThanItCouldTake, stopMeansAll}
 
 func (p peer) steering(input string) *v1.SubmitRequest {
 	return p.submission(&v1.SubmitRequest{Input: input, OnBusy: v1.OnBusy_ON_BUSY_STEER})

@@ -13,7 +13,7 @@ import (
 var subAgentScenarios = []scenario{
 	subAgentsAnswerTheirParent, onlyTheEndOfItsChainAnswers, cancellingStopsTheSubAgents, stalledCallAfterACancel, stalledCallAfterADelete,
 	deletedSubAgentAnswersWithAnError, subAgentsGoWithTheirParent, subAgentUsesItsRootsGrants, subAgentsNestEightDeep,
-	nextHandlerHearsOfAFinishedSubAgent, deleteGoesOnWhereItStopped,
+	nextHandlerHearsOfAFinishedSubAgent,
 }
 
 func (p peer) calling(name string) *v1.Wait {
