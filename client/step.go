@@ -56,7 +56,7 @@ type StepError struct {
 func (e *StepError) Error() string { return e.Name + ": " + e.Message }
 
 // Is reports whether target is the error's [Reason].
-func (e *StepError) Is(target error) bool { return target == e.Reason } //nolint:errorlint // errors.Is unwraps.
+func (e *StepError) Is(target error) bool { return target == e.Reason }
 
 // Unwrap returns the function's own error, which only the run that called it has. So decide by Reason.
 func (e *StepError) Unwrap() error { return e.cause }

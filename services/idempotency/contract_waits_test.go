@@ -154,14 +154,7 @@ func TestARefusedAnswerLeavesItsWaitOpen(t *testing.T) {
 
 func TestEachWayToStopAChainCancelsItsOpenWaits(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, l ledger) {
-		for name, stop := range map[string]func(l ledger, first, waiting string) (added []string){
-			"no turn":      func(l ledger, _, _ string) []string { l.interrupt(""); return nil },
-			"first turn":   func(l ledger, first, _ string) []string { l.interrupt(first); return nil },
-			"waiting turn": func(l ledger, _, waiting string) []string { l.interrupt(waiting); return nil },
-			"new input": func(l ledger, _, _ string) []string {
-				return []string{l.put(&pb.PutRequest{OnBusy: sessionv1.OnBusy_ON_BUSY_INTERRUPT})}
-			},
-		} {
+		for _, name := range []string{"no turn", "first turn", "waiting turn", "new input"} {
 			l := l.of(name)
 			first := l.ask(question("a"))
 			waiting := l.start(l.answer(first, "a", ""), 1).GetTurnId()
@@ -169,7 +162,12 @@ func TestEachWayToStopAChainCancelsItsOpenWaits(t *testing.T) {
 			l.answer(waiting, "b", "")
 			held := l.put(&pb.PutRequest{})
 
-			added := stop(l, first, waiting)
+			var added []string
+			if named, ok := map[string]string{"no turn": "", "first turn": first, "waiting turn": waiting}[name]; ok {
+				l.interrupt(named)
+			} else {
+				added = []string{l.put(&pb.PutRequest{OnBusy: sessionv1.OnBusy_ON_BUSY_INTERRUPT})}
+			}
 			l.waitsAre(waiting, answered, cancelled)
 			l.refusesAnswer(fault.WaitCancelled, waiting, &sessionv1.Wait{Name: "c"})
 			require.Equal(t, []string{waiting}, l.unfinished(), name)

@@ -30,11 +30,12 @@ func TestMain(m *testing.M) {
 func TestTheShellExamplesRun(t *testing.T) {
 	t.Parallel()
 	readme := read(t, "README.md")
+	shellFunctions, _, _ := strings.Cut(read(t, "docs/api.md"), "## Conventions")
 	for name, text := range map[string]string{
 		"README CLI":    section(t, readme, "A first turn from the CLI"),
 		"README curl":   section(t, readme, "A first turn with curl"),
 		"API":           read(t, "docs/api.md"),
-		"Durable turns": read(t, "docs/api.md")[:strings.Index(read(t, "docs/api.md"), "## Conventions")] + read(t, "docs/durable-turns.md"),
+		"Durable turns": shellFunctions + read(t, "docs/durable-turns.md"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -52,9 +52,9 @@ func (a attempt) kill() attempt {
 	return a.p.run(a.p.claim())
 }
 
-func (a attempt) beginStep(name string) *v1.Step {
+func (a attempt) beginRefund() *v1.Step {
 	a.p.t.Helper()
-	return call(a.p, a.p.BeginStep, &v1.BeginStepRequest{Claim: a.claim, TurnId: a.GetTurnId(), Name: name}).GetStep()
+	return call(a.p, a.p.BeginStep, &v1.BeginStepRequest{Claim: a.claim, TurnId: a.GetTurnId(), Name: "refund"}).GetStep()
 }
 
 func (a attempt) ending(name, result string) *v1.EndStepRequest {

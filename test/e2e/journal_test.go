@@ -17,7 +17,7 @@ var journalScenarios = []scenario{
 
 func (a attempt) refund() {
 	a.p.t.Helper()
-	a.p.must.Equal(stepNew, a.beginStep("refund").GetState())
+	a.p.must.Equal(stepNew, a.beginRefund().GetState())
 	a.endStep("refund", "refunded")
 }
 
@@ -37,7 +37,7 @@ func paidTwice(t *testing.T, a, b peer) {
 	require.Empty(t, second.GetUnfinished())
 	require.Equal(t, []string{"refund=refunded", "model="}, outlineSteps(second.GetJournal().GetSteps()))
 	require.Equal(t, []bool{false, true}, each(second.GetJournal().GetSteps(), (*v1.Step).GetMayRunAgain))
-	require.Equal(t, stepEnded, second.beginStep("refund").GetState())
+	require.Equal(t, stepEnded, second.beginRefund().GetState())
 	require.Nil(t, second.endStep("model", "done"))
 	second.succeed("done")
 
@@ -70,13 +70,13 @@ func paidTwiceAndAskedAgain(t *testing.T, a, b peer) {
 
 func inDoubt(t *testing.T, a, b peer) {
 	first := a.startDurable()
-	require.Equal(t, stepNew, first.beginStep("refund").GetState())
-	require.Equal(t, stepNew, first.beginStep("refund").GetState(), "a repeat in the same attempt")
+	require.Equal(t, stepNew, first.beginRefund().GetState())
+	require.Equal(t, stepNew, first.beginRefund().GetState(), "a repeat in the same attempt")
 	first.p = b
 	second := first.kill()
 	require.EqualValues(t, 2, second.GetAttempt())
 	require.Equal(t, []string{"refund STEP_STATE_IN_DOUBT"}, outlineSteps(second.GetJournal().GetSteps()))
-	require.Equal(t, stepInDoubt, second.beginStep("refund").GetState())
+	require.Equal(t, stepInDoubt, second.beginRefund().GetState())
 
 	third := second.kill()
 	b.expire(third.claim)

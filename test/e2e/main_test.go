@@ -58,15 +58,24 @@ func nameOf(run scenario) string {
 	return name[strings.LastIndex(name, ".")+1:]
 }
 
-func share(t *testing.T, how setup, scenarios []scenario) {
-	eachLayout(t, func(t *testing.T, where layout) {
-		d := where.start(t, how)
-		for _, run := range scenarios {
-			t.Run(nameOf(run), func(t *testing.T) {
-				t.Parallel()
-				a, b := d.peers(t)
-				run(t, a, b)
-			})
-		}
+// These take many calls or large texts, so each backend runs them in one shape.
+func TestLongScenarios(t *testing.T) {
+	t.Parallel()
+	testdb.Each(t, func(t *testing.T, store string) {
+		layout{store: store}.start(t, setup{}).run(t, []scenario{steeringAroundATurnsEnd, stopReturnsBoundedInput, longJournalComesInPages, deleteGoesOnWhereItStopped})
 	})
+}
+
+func share(t *testing.T, how setup, scenarios []scenario) {
+	eachLayout(t, func(t *testing.T, where layout) { where.start(t, how).run(t, scenarios) })
+}
+
+func (d *deployment) run(t *testing.T, scenarios []scenario) {
+	for _, run := range scenarios {
+		t.Run(nameOf(run), func(t *testing.T) {
+			t.Parallel()
+			a, b := d.peers(t)
+			run(t, a, b)
+		})
+	}
 }

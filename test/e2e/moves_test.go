@@ -98,7 +98,7 @@ func moveOfARunningChain(t *testing.T, from, to peer) {
 	from.submit("refund me")
 	first := before.next()
 	first.endStep("plan", "refund")
-	first.beginStep("refund")
+	first.beginRefund()
 	call(from, from.Rewrite, &v1.RewriteRequest{Claim: first.claim, TurnId: first.GetTurnId(), Keep: new(int32(1)), Messages: []string{"2"}, State: new("new state"), SystemPrompt: new("new prompt")})
 	from.emit(first.claim, first.GetTurnId(), "One moment")
 	from.submitWith(&v1.SubmitRequest{Input: "bystander", Priority: v1.Priority_PRIORITY_NOW})
@@ -109,7 +109,7 @@ func moveOfARunningChain(t *testing.T, from, to peer) {
 	second := to.run(to.claim())
 	require.Equal(t, first.GetTurnId(), second.GetTurnId())
 	require.Equal(t, []string{"plan=refund", "refund STEP_STATE_IN_DOUBT"}, outlineSteps(second.GetJournal().GetSteps()))
-	require.Equal(t, stepInDoubt, second.beginStep("refund").GetState())
+	require.Equal(t, stepInDoubt, second.beginRefund().GetState())
 	to.same(&v1.Base{MessageCount: 1, State: new("old state"), SystemPrompt: new("old prompt")}, second.GetBase())
 	require.EqualValues(t, 3, second.kill().GetAttempt())
 	require.EqualValues(t, 10, to.record().GetTotals().GetTotalTokens())
@@ -211,7 +211,7 @@ func moveOfSteering(t *testing.T, from, to peer) {
 func moveOfGrants(t *testing.T, from, to peer) {
 	asking := from.startDurable()
 	for grant, scope := range map[string]v1.Scope{"mine": v1.Scope_SCOPE_SESSION, "revoked": v1.Scope_SCOPE_SESSION, "shared": v1.Scope_SCOPE_AGENT} {
-		asking.waitFor(&v1.Wait{Name: grant, Grant: grant})
+		asking.waitFor(&v1.Wait{Name: grant, Grant: "refunds"})
 		request := from.answering(asking.GetTurnId(), grant, "yes")
 		request.Remember = scope
 		call(from, from.Answer, request)
@@ -329,7 +329,7 @@ func moveOfAFamily(t *testing.T, from, to peer) {
 	parent := from.startDurable()
 	child := parent.delegate()
 	grandchild := child.delegate()
-	grandchild.beginStep("refund")
+	grandchild.beginRefund()
 	file := from.exportFile(transfer.Selection{SessionIDs: []string{from.id, grandchild.p.id}})
 	require.Equal(t, 3, strings.Count(file, `"record":`))
 	to.importFile(file)
@@ -337,7 +337,7 @@ func moveOfAFamily(t *testing.T, from, to peer) {
 
 	newChild, newGrandchild := to.like(child.p), to.like(grandchild.p)
 	again := newGrandchild.run(newGrandchild.claim())
-	require.Equal(t, stepInDoubt, again.beginStep("refund").GetState())
+	require.Equal(t, stepInDoubt, again.beginRefund().GetState())
 	again.succeed("deep")
 	resumed := newChild.run(newChild.claim())
 	resumed.succeed(resumed.GetAnswers()[0].GetAnswer() + "er")

@@ -125,11 +125,11 @@ func subAgentsGoWithTheirParent(t *testing.T, a, b peer) {
 func subAgentUsesItsRootsGrants(t *testing.T, a, b peer) {
 	parent := a.startDurable()
 	child := parent.delegate()
-	child.waitFor(needing("refunds"))
+	child.waitFor(refundQuestion())
 	call(b, b.Answer, child.p.remembering(child.GetTurnId(), "yes", v1.Scope_SCOPE_SESSION))
 	child.next().succeed("")
 	require.Len(t, call(b, b.ListGrants, &v1.ListGrantsRequest{SessionId: a.id}).GetGrants(), 1)
-	require.Equal(t, "yes", parent.next().waitFor(needing("refunds")).GetWaits()[0].GetAnswer())
+	require.Equal(t, "yes", parent.next().waitFor(refundQuestion()).GetWaits()[0].GetAnswer())
 }
 
 func subAgentsNestEightDeep(t *testing.T, a, _ peer) {
@@ -198,7 +198,7 @@ func TestSubAgentsDoNotWidenATokensReach(t *testing.T) {
 	refused(narrow, "PERMISSION_DENIED", narrow.CompleteTurn, run.commit(&v1.CompleteTurnRequest{Outcome: suspended, Waits: []*v1.Wait{p.calling("research")}}))
 	run.p = p.as(keys.Create("acme", auth.Worker, p.agent, p.agent+"-helper"))
 	child := run.delegate()
-	child.waitFor(needing("refunds"))
+	child.waitFor(refundQuestion())
 
 	helper := p.as(keys.Create("acme", auth.Caller, child.p.agent)).on(child.p.id)
 	refused(helper, "PERMISSION_DENIED", helper.ListGrants, &v1.ListGrantsRequest{SessionId: helper.id})

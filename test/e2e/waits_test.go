@@ -134,8 +134,8 @@ func interruptingAnyTurnStopsTheChain(t *testing.T, a, b peer) {
 	b.turnIs(resuming, interrupted)
 }
 
-func needing(grant string) *v1.Wait {
-	return &v1.Wait{Name: "approve", Question: "May I?", Grant: grant}
+func refundQuestion() *v1.Wait {
+	return &v1.Wait{Name: "approve", Question: "May I?", Grant: "refunds"}
 }
 
 func (p peer) remembering(turnID, answer string, scope v1.Scope) *v1.AnswerRequest {
@@ -148,7 +148,7 @@ func rememberedAnswers(t *testing.T, a, b peer) {
 	// asks returns the wait of a turn that needs the grant. It answers with that scope if it has to.
 	asks := func(p peer, answer string, scope v1.Scope) *v1.Wait {
 		asking := p.startDurable()
-		if asking.waitFor(needing("refunds")).GetContinuedBy() == "" {
+		if asking.waitFor(refundQuestion()).GetContinuedBy() == "" {
 			call(b, b.Answer, p.remembering(asking.GetTurnId(), answer, scope))
 		}
 		resumed := asking.next()
@@ -178,17 +178,17 @@ func rememberedAnswers(t *testing.T, a, b peer) {
 
 func grantIsReadyForTheResumingTurn(t *testing.T, a, b peer) {
 	asking := a.startDurable()
-	asking.waitFor(needing("refunds"))
+	asking.waitFor(refundQuestion())
 	dying := b.dyingAt("records.PutGrant")
 	call(dying, dying.Answer, b.remembering(asking.GetTurnId(), "yes", v1.Scope_SCOPE_SESSION))
-	again := needing("refunds")
+	again := refundQuestion()
 	again.Name = "again"
 	require.Equal(t, "yes", asking.next().waitFor(again).GetWaits()[0].GetAnswer())
 }
 
 func revokingAGrantThatIsOnItsWay(t *testing.T, a, b peer) {
 	asking := a.startDurable()
-	asking.waitFor(needing("refunds"))
+	asking.waitFor(refundQuestion())
 	answer, resume := stall(a, "records.PutGrant", a.Answer, a.remembering(asking.GetTurnId(), "yes", v1.Scope_SCOPE_AGENT))
 	call(b, b.RevokeGrant, &v1.RevokeGrantRequest{Agent: a.agent, Grant: "refunds"})
 	resume()

@@ -49,7 +49,7 @@ func (d *driver) handle(ctx context.Context, turn *client.RunningTurn) (string, 
 	})
 	var steps []step
 	if json.Unmarshal([]byte(turn.Input), &steps) != nil || steps == nil {
-		return turn.Input, nil
+		return turn.Input, nil //nolint:nilerr // Input that is no script is itself the answer.
 	}
 	r := &script{driver: d, turn: turn, results: map[string]any{}}
 	if err := r.takeAll(ctx, steps); err != nil && !errors.Is(err, errKeepChanges) {

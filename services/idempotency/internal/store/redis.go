@@ -115,7 +115,7 @@ func (s redisStore) ActiveHeads(ctx context.Context, sessionKeys []string) (map[
 
 func (s redisStore) Save(ctx context.Context, sessionKey string, change Change) error {
 	added, stored := change.entries()
-	entries := append(added, stored...)
+	entries := slices.Concat(added, stored)
 	script, args := redisSaveHead, []any{
 		change.Expected, change.Head.Revision, change.Head.State, change.Unfinished, change.YieldAsked, redisdb.Ordered(change.FirstSeq),
 		redisdb.Time(change.dueAt(time.Microsecond)), len(entries),
