@@ -20,7 +20,9 @@ import (
 const groupsPerExport = 100
 
 func (r *record) beginExport() (*sessionv1.ExportedChains, *recordsv1.ValueRange) {
-	chains := &sessionv1.ExportedChains{JournalChainId: r.Journal.ChainID, BaseTurnId: r.Base.FirstTurnID, BaseMessageCount: r.Base.MessageCount}
+	chains := &sessionv1.ExportedChains{
+		JournalChainId: r.Journal.ChainID, BaseTurnId: r.Base.FirstTurnID, BaseMessageCount: r.Base.MessageCount, OverwrittenTurnId: r.OverwrittenTurnID,
+	}
 	if r.LastPosition == r.ErasedPosition {
 		return chains, nil
 	}

@@ -133,7 +133,7 @@ func (r *record) describe(first *sessionv1.ImportRecordRequest) error {
 	from, turn, lost, chains := first.GetRecord(), first.GetLastTurn(), first.GetLostTurn(), first.GetChains()
 	r.Importing = &unfinishedImport{Described: true, MessageCount: from.GetMessageCount(), ValueCount: first.GetValueCount(), UpdatedAt: r.timeOrNow(from.GetUpdatedAt())}
 	r.Parent, r.Journal = parentOf(from.GetParent()), journal{ChainID: chains.GetJournalChainId()}
-	r.Base = base{FirstTurnID: chains.GetBaseTurnId(), MessageCount: chains.GetBaseMessageCount()}
+	r.Base, r.OverwrittenTurnID = base{FirstTurnID: chains.GetBaseTurnId(), MessageCount: chains.GetBaseMessageCount()}, chains.GetOverwrittenTurnId()
 	r.pending.Drop, r.MessageCount, r.TranscriptBytes = r.MessageCount, 0, 0
 
 	// A version never repeats for an id, so that of a deleted session is a floor.

@@ -142,7 +142,7 @@ func (r *record) head() *recordsv1.Head {
 		head.Progress = r.Run.progress(nil)
 	}
 	if r.Importing != nil {
-		head.Importing, head.Record = true, &sessionv1.SessionRecord{SessionId: r.id(), Agent: r.row.Agent, Generation: r.Generation}
+		head.Importing, head.Record = true, &sessionv1.SessionRecord{SessionId: r.id(), Agent: r.row.Agent, Generation: r.Generation, Parent: r.Parent.proto()}
 		return head
 	}
 	head.Record = &sessionv1.SessionRecord{

@@ -22,6 +22,7 @@ var moveScenarios = []scenario{
 	moveOfARunningChain, moveOfAFailedChain, moveOfOpenWaits, moveOfTimers, moveOfSteering, moveOfGrants, moveOfTasks, moveOfALargeJournal,
 	moveOfATurnPastItsDeadline, moveOfAFamily, subAgentEndsBeforeItsParentComes, parentComesBeforeItsSubAgent, subAgentOfACancelledCall,
 	exportStartsAPendingCall, exportKeepsItsMoment, importTakesOverValues, renamedFamilyIsRefused,
+	moveOfAnOverwrittenChain, halfImportedSubAgentGoesWithItsParent,
 }
 
 // eachMove makes each backend the source of one move and the target of another.
@@ -408,4 +409,27 @@ func renamedFamilyIsRefused(t *testing.T, from, to peer) {
 		request.Record.SessionId = request.GetSessionId()
 		require.Contains(t, refused(to, "INVALID_FIELD", to.ImportRecord, request), "renamed")
 	}
+}
+
+func moveOfAnOverwrittenChain(_ *testing.T, from, to peer) {
+	first := from.startDurable()
+	first.end(&v1.CompleteTurnRequest{Outcome: failed, Messages: []string{"1"}})
+	from.append(first.claim, "2")
+	from.moveTo(to)
+	refused(to, "NOT_RETRYABLE", to.Submit, to.retrial(first.GetTurnId()))
+}
+
+// firstImportCall lacks the session's turns, so it leaves the import unfinished.
+func (p peer) firstImportCall() *v1.ImportRecordRequest {
+	return &v1.ImportRecordRequest{SessionId: p.id, ImportId: "import", Record: p.record(), TurnCount: 1}
+}
+
+func halfImportedSubAgentGoesWithItsParent(t *testing.T, from, to peer) {
+	source := from.startDurable().delegate().p
+	from.moveTo(to)
+	child := to.like(source)
+	child.delete()
+	require.False(t, call(child, child.ImportRecord, source.firstImportCall()).GetComplete())
+	to.delete()
+	refused(child, "SESSION_NOT_FOUND", child.GetRecord, &v1.GetRecordRequest{SessionId: child.id})
 }

@@ -198,8 +198,11 @@ func TestSubAgentsDoNotWidenATokensReach(t *testing.T) {
 	refused(narrow, "PERMISSION_DENIED", narrow.CompleteTurn, run.commit(&v1.CompleteTurnRequest{Outcome: suspended, Waits: []*v1.Wait{p.calling("research")}}))
 	run.p = p.as(keys.Create("acme", auth.Worker, p.agent, p.agent+"-helper"))
 	child := run.delegate()
+	forged := child.p.firstImportCall()
 	child.waitFor(refundQuestion())
 
+	importer := p.as(keys.Create("acme", auth.Admin, child.p.agent))
+	refused(importer, "PERMISSION_DENIED", importer.ImportRecord, forged)
 	helper := p.as(keys.Create("acme", auth.Caller, child.p.agent)).on(child.p.id)
 	refused(helper, "PERMISSION_DENIED", helper.ListGrants, &v1.ListGrantsRequest{SessionId: helper.id})
 	refused(helper, "PERMISSION_DENIED", helper.RevokeGrant, &v1.RevokeGrantRequest{SessionId: helper.id, Grant: "refunds"})

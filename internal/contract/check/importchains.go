@@ -38,6 +38,7 @@ func importedChains(chains *sessionv1.ExportedChains, record *sessionv1.SessionR
 	err := cmp.Or(
 		OptionalID("chains.latestTurnId", chains.GetLatestTurnId()),
 		OptionalID("chains.journalChainId", chains.GetJournalChainId()),
+		OptionalID("chains.overwrittenTurnId", chains.GetOverwrittenTurnId()),
 		OptionalID("chains.baseTurnId", chains.GetBaseTurnId()),
 		That(chains.GetBaseMessageCount() >= 0 && chains.GetBaseMessageCount() <= record.GetMessageCount(),
 			"chains.baseMessageCount must be from 0 to the record's messageCount"),

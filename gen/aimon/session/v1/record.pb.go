@@ -1448,9 +1448,11 @@ type ExportedChains struct {
 	// In a sub-agent's session, the chain that its parent has called. It has no turn_id if it is open, or was cancelled.
 	Call *ExportedEnding `protobuf:"bytes,6,opt,name=call,proto3" json:"call,omitempty"`
 	// That chain has ended, or was cancelled.
-	CallOver      bool `protobuf:"varint,7,opt,name=call_over,json=callOver,proto3" json:"call_over,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	CallOver bool `protobuf:"varint,7,opt,name=call_over,json=callOver,proto3" json:"call_over,omitempty"`
+	// The first turn of a durable chain that cannot be retried, because the session has been written since.
+	OverwrittenTurnId string `protobuf:"bytes,8,opt,name=overwritten_turn_id,json=overwrittenTurnId,proto3" json:"overwritten_turn_id,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ExportedChains) Reset() {
@@ -1530,6 +1532,13 @@ func (x *ExportedChains) GetCallOver() bool {
 		return x.CallOver
 	}
 	return false
+}
+
+func (x *ExportedChains) GetOverwrittenTurnId() string {
+	if x != nil {
+		return x.OverwrittenTurnId
+	}
+	return ""
 }
 
 // ExportedEnding names a chain, and the turn that ended it.
@@ -2544,7 +2553,7 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"goes_first\x18\t \x01(\bR\tgoesFirst\x12\x1a\n" +
 	"\breserved\x18\n" +
 	" \x01(\bR\breserved\x12\x1c\n" +
-	"\twithdrawn\x18\v \x01(\bR\twithdrawn\"\xc5\x02\n" +
+	"\twithdrawn\x18\v \x01(\bR\twithdrawn\"\xf5\x02\n" +
 	"\x0eExportedChains\x12$\n" +
 	"\x0elatest_turn_id\x18\x01 \x01(\tR\flatestTurnId\x12@\n" +
 	"\n" +
@@ -2555,7 +2564,8 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"baseTurnId\x12,\n" +
 	"\x12base_message_count\x18\x05 \x01(\x05R\x10baseMessageCount\x124\n" +
 	"\x04call\x18\x06 \x01(\v2 .aimon.session.v1.ExportedEndingR\x04call\x12\x1b\n" +
-	"\tcall_over\x18\a \x01(\bR\bcallOver\"D\n" +
+	"\tcall_over\x18\a \x01(\bR\bcallOver\x12.\n" +
+	"\x13overwritten_turn_id\x18\b \x01(\tR\x11overwrittenTurnId\"D\n" +
 	"\x0eExportedEnding\x12\x19\n" +
 	"\bchain_id\x18\x01 \x01(\tR\achainId\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\"\xda\x02\n" +

@@ -130,6 +130,12 @@ func (s *Server) ImportRecord(ctx context.Context, req *sessionv1.ImportRecordRe
 	if err := check.Import(req); err != nil {
 		return nil, err
 	}
+	// A sub-agent uses the grants of the root session that it names.
+	if parent := req.GetRecord().GetParent(); parent != nil {
+		if reached, err := s.reaches(ctx, parent.GetRootSessionId()); !reached {
+			return nil, cmp.Or(err, errOutOfReach())
+		}
+	}
 	return s.Protocol.Import(ctx, keyOf(ctx, req.GetSessionId()), req)
 }
 

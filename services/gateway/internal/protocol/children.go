@@ -92,7 +92,8 @@ func (p *Protocol) closeChild(ctx context.Context, c child) (*idempotencyv1.Head
 	switch {
 	case err != nil:
 		return nil, err
-	case record.GetRecord().GetParent().GetTurnId() == c.parentTurnID:
+	// An import names the parent only in its first write.
+	case record.GetRecord().GetParent().GetTurnId() == c.parentTurnID, record.GetImporting() && record.GetRecord().GetParent() == nil:
 		generation = record.GetGeneration()
 	case record.GetRecord() != nil:
 		return nil, nil // The id is another session's.

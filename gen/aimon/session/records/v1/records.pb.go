@@ -85,7 +85,7 @@ type Head struct {
 	Generation int64  `protobuf:"varint,4,opt,name=generation,proto3" json:"generation,omitempty"`
 	// The last commit.
 	LastTurn *CommittedTurn `protobuf:"bytes,5,opt,name=last_turn,json=lastTurn,proto3" json:"last_turn,omitempty"`
-	// An import has begun and not finished. The record then shows only its id and generation.
+	// An import has begun and not finished. The record then shows only its id, agent, generation and parent.
 	Importing bool `protobuf:"varint,6,opt,name=importing,proto3" json:"importing,omitempty"`
 	// A turn that has ended without a commit since last_turn, if any. It has no answer.
 	LostTurn *CommittedTurn `protobuf:"bytes,7,opt,name=lost_turn,json=lostTurn,proto3" json:"lost_turn,omitempty"`
