@@ -212,7 +212,7 @@ func moveOfSteering(t *testing.T, from, to peer) {
 func moveOfGrants(t *testing.T, from, to peer) {
 	asking := from.startDurable()
 	for grant, scope := range map[string]v1.Scope{"mine": v1.Scope_SCOPE_SESSION, "revoked": v1.Scope_SCOPE_SESSION, "shared": v1.Scope_SCOPE_AGENT} {
-		asking.waitFor(&v1.Wait{Name: grant, Grant: "refunds"})
+		asking.waitFor(&v1.Wait{Name: grant, Grant: grant})
 		request := from.answering(asking.GetTurnId(), grant, "yes")
 		request.Remember = scope
 		call(from, from.Answer, request)
