@@ -24,15 +24,8 @@ func TurnError(cause *sessionv1.TurnError) error {
 	return cmp.Or(OptionalID("error.reason", cause.GetReason()), Note("error.message", cause.GetMessage()))
 }
 
-type counts interface {
-	GetIterations() int64
-	GetPromptTokens() int64
-	GetCompletionTokens() int64
-	GetTotalTokens() int64
-}
-
 // Counts checks a usage or totals.
-func Counts(field string, c counts) error {
+func Counts(field string, c modelproto.Counts) error {
 	return That(min(c.GetIterations(), c.GetPromptTokens(), c.GetCompletionTokens(), c.GetTotalTokens()) >= 0,
 		"%s has a negative count", field)
 }

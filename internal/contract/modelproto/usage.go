@@ -5,7 +5,7 @@ import (
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
-// Counts is a Usage or a TurnUsage.
+// Counts is a Usage, a TurnUsage or a SessionTotals.
 type Counts interface {
 	GetIterations() int64
 	GetPromptTokens() int64

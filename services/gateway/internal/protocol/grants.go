@@ -40,24 +40,32 @@ func (p *Protocol) withGrants(
 	}
 	waits = slices.Clone(waits)
 	for i, wait := range waits {
-		for _, scope := range []sessionv1.Scope{sessionv1.Scope_SCOPE_SESSION, sessionv1.Scope_SCOPE_AGENT} {
-			if wait.GetGrant() == "" || waits[i] != wait {
-				break
-			}
-			found, err := p.records.FindGrant(ctx, &recordsv1.FindGrantRequest{Grantee: granteeOf(key, record, scope), Name: wait.GetGrant()})
-			if err != nil {
-				return nil, err
-			}
-			if grant := found.GetGrant(); grant != nil {
-				waits[i] = proto.CloneOf(wait)
-				proto.Merge(waits[i], &sessionv1.Wait{
-					State: sessionv1.WaitState_WAIT_STATE_ANSWERED, GrantedIn: scope,
-					Answer: grant.GetAnswer(), AnsweredBy: grant.GetAnsweredBy(), OnBehalfOf: grant.GetOnBehalfOf(),
-				})
-			}
+		var err error
+		if waits[i], err = p.withGrant(ctx, key, record, wait); err != nil {
+			return nil, err
 		}
 	}
 	return waits, nil
+}
+
+// withGrant returns the wait itself if it has no remembered answer. The session's comes before the agent's.
+func (p *Protocol) withGrant(ctx context.Context, key string, record *sessionv1.SessionRecord, wait *sessionv1.Wait) (*sessionv1.Wait, error) {
+	if wait.GetGrant() == "" {
+		return wait, nil
+	}
+	for _, scope := range []sessionv1.Scope{sessionv1.Scope_SCOPE_SESSION, sessionv1.Scope_SCOPE_AGENT} {
+		found, err := p.records.FindGrant(ctx, &recordsv1.FindGrantRequest{Grantee: granteeOf(key, record, scope), Name: wait.GetGrant()})
+		if err != nil {
+			return nil, err
+		}
+		if grant := found.GetGrant(); grant != nil {
+			answered := proto.CloneOf(wait)
+			answered.State, answered.GrantedIn = sessionv1.WaitState_WAIT_STATE_ANSWERED, scope
+			answered.Answer, answered.AnsweredBy, answered.OnBehalfOf = grant.GetAnswer(), grant.GetAnsweredBy(), grant.GetOnBehalfOf()
+			return answered, nil
+		}
+	}
+	return wait, nil
 }
 
 // remember stores a wait's answer as a grant.
