@@ -2,17 +2,19 @@
 
 import asyncio
 import re
-from contextlib import asynccontextmanager
+import struct
+from contextlib import aclosing, asynccontextmanager
 
 import pytest
 
 import sessiond
 from sessiond import Code
+from sessiond._gen.aimon.session.v1.turn_pb import EventsResponse
 
 
 @asynccontextmanager
-async def answering(status):
-    """Yield the address of a server that gives every request that status, and the requests' first lines."""
+async def replying(reply):
+    """Yield the address of a server that gives every request that reply, and the requests' first lines."""
     requests = []
 
     async def answer(reader, writer):
@@ -20,11 +22,15 @@ async def answering(status):
         length = re.search(r"content-length: (\d+)", head, re.IGNORECASE)
         await reader.readexactly(int(length[1]) if length else 0)
         requests.append(head.splitlines()[0])
-        writer.write(f"HTTP/1.1 {status} No\r\nconnection: close\r\ncontent-length: 2\r\n\r\nno".encode())
+        writer.write(reply)
         writer.close()
 
     async with await asyncio.start_server(answer, "127.0.0.1") as server:
         yield f"127.0.0.1:{server.sockets[0].getsockname()[1]}", requests
+
+
+def answering(status):
+    return replying(f"HTTP/1.1 {status} No\r\nconnection: close\r\ncontent-length: 2\r\n\r\nno".encode())
 
 
 @pytest.mark.parametrize(
@@ -73,3 +79,16 @@ async def test_the_environment_names_a_forward_proxy(url, name, monkeypatch):
             monkeypatch.setenv("no_proxy", exempt)
             async with sessiond.Client(url) as client:
                 await client.submit(name, name, "")
+
+
+async def test_events_that_arrive_with_a_cut_are_delivered():
+    message = EventsResponse(cursor="c", data="kept").to_binary()
+    frame = struct.pack(">BI", 0, len(message)) + message
+    head = b"HTTP/1.1 200 OK\r\ncontent-type: application/connect+proto\r\ntransfer-encoding: chunked\r\n\r\n"
+    cut = head + b"%x\r\n%b\r\n" % (len(frame), frame)
+    async with (
+        replying(cut) as (address, _),
+        sessiond.Client(address, retry_timeout=0.01) as client,
+        aclosing(client.events("s")) as events,
+    ):
+        assert [(await anext(events)).data for _ in range(5)] == ["kept"] * 5

@@ -26,6 +26,11 @@ from ._errors import SessiondError
 
 # aiohttp wants a larger body as a file, which it sends in parts.
 _MAX_WHOLE_BODY_BYTES = 1 << 20
+# Bounds what a slow reader's stream holds in memory.
+_READ_AHEAD_PARTS = 16
+
+# A streamed reply, the chunks of its body, and then its error or None.
+_Parts = asyncio.Queue[aiohttp.ClientResponse | bytes | Exception | None]
 
 _pyqwest_pid: int | None = None  # the first process in which a client was given an `http_client`
 
@@ -63,10 +68,27 @@ class Connections:
 
     async def _stream(self, request: pyqwest.Request) -> AsyncGenerator[aiohttp.ClientResponse | bytes, None]:
         """Yield the reply, and then its body as it arrives."""
-        async with self._post(request) as reply:
-            yield reply
-            async for chunk in reply.content.iter_any():
-                yield chunk
+        parts: _Parts = asyncio.Queue(_READ_AHEAD_PARTS)
+        reader = asyncio.create_task(self._read_ahead(request, parts))
+        try:
+            while (part := await parts.get()) is not None:
+                if isinstance(part, Exception):
+                    raise part
+                yield part
+        finally:
+            reader.cancel()
+
+    async def _read_ahead(self, request: pyqwest.Request, parts: _Parts) -> None:
+        """aiohttp drops what is unread when a connection is cut, so a stream that is often cut might never advance."""
+        try:
+            async with self._post(request) as reply:
+                await parts.put(reply)
+                async for chunk in reply.content.iter_any():
+                    await parts.put(chunk)
+        except Exception as error:
+            await parts.put(error)
+        else:
+            await parts.put(None)
 
     def _post(self, request: pyqwest.Request) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         body = cast(bytes, request.content)
