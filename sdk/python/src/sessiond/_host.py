@@ -15,7 +15,7 @@ from ._errors import SessiondError, ShutdownError
 from ._lease import Lease
 from ._limits import MAX_AHEAD, duration
 from ._runtimes import Runtimes
-from ._stage import Stage
+from ._stage import Stage, keep
 from ._transport import Transport
 
 T = TypeVar("T")
@@ -72,9 +72,7 @@ class Host:
         except SessiondError as cause:
             task.cancel()
             self._ignored_shutdown += isinstance(cause, ShutdownError)
-            self._abandoned.add(task)
-            task.add_done_callback(self._abandoned.discard)
-            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+            keep(self._abandoned, task)
             raise
         if task.cancelled():
             raise SessiondError("the handler was cancelled, though not by its worker")

@@ -8,7 +8,7 @@ import asyncio
 import contextvars
 import inspect
 import threading
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ from ._gen.aimon.session.v1.holder_pb import BeginStepRequest, EndStepRequest
 from ._gen.aimon.session.v1.turn_pb import ListStepsRequest, Step, StepState, Turn, TurnError, Wait, WaitState
 from ._limits import ID_BYTES, MAX_WAITS, check_request, is_id
 from ._records import present
-from ._stage import Stage
+from ._stage import Stage, keep
 from ._transport import log
 
 T = TypeVar("T")
@@ -291,7 +291,7 @@ class Journal:
         try:
             await asyncio.wait([thread])
         except asyncio.CancelledError:
-            _keep(self._threads, self._end_later(name, self.steps[name], thread))
+            keep(self._threads, asyncio.create_task(self._end_later(name, self.steps[name], thread)))
             raise
         return await result if inspect.isawaitable(result := thread.result()) else result
 
@@ -311,7 +311,7 @@ class Journal:
             request.result = "" if error is not None else _results.encode(result)
         except Exception as unencodable:
             request.error = turn_error(unencodable, _NOT_STORED, REFUSAL_BYTES)
-        self._unread[name] = _keep(self._endings, self._store(request))
+        self._unread[name] = keep(self._endings, asyncio.create_task(self._store(request)))
 
     async def _store(self, request: EndStepRequest) -> Step:
         request.usage = self._budget._take_unreported()
@@ -333,14 +333,6 @@ class Journal:
         if reply.step is not None:
             self._budget._give_back(request.usage)
         return reply.step or Step(state=StepState.ENDED, result=request.result, error=request.error)
-
-
-def _keep(tasks: set[asyncio.Task[Any]], work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-    """Start a task that nobody may be left to await."""
-    tasks.add(task := asyncio.create_task(work))
-    task.add_done_callback(tasks.discard)
-    task.add_done_callback(lambda done: done.cancelled() or done.exception())
-    return task
 
 
 def _start_thread(function: Callable[..., T], args: tuple[Any, ...]) -> asyncio.Future[T]:

@@ -20,5 +20,4 @@ def _text_message(role: str, text: str) -> str:
 
 
 def to_json(value: object) -> str:
-    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    return well_formed_json(text)
+    return well_formed_json(json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":")))

@@ -89,3 +89,11 @@ async def finish_within(stage: Stage, future: asyncio.Future[T]) -> None:
     future.add_done_callback(lambda _: either.end(SessiondError("the future is done")))
     either.on_end((ended := future.get_loop().create_future()).set_result)
     await finish(ended)
+
+
+def keep(tasks: set[asyncio.Task[Any]], task: asyncio.Task[T]) -> asyncio.Task[T]:
+    """Hold a task until it is done, since nobody may be left to await it."""
+    tasks.add(task)
+    task.add_done_callback(tasks.discard)
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+    return task
