@@ -108,7 +108,7 @@ func (s *LiveSession) prepare(handling context.Context, r *run) (*RunningTurn, e
 		events:     newEventQueue(r.held, s, r.turnID),
 		active:     newScope(r.held),
 		handling:   handling,
-		chainID:    cmp.Or(turn.GetChainId(), turn.GetTurnId()),
+		chainID:    modelproto.ChainID(turn),
 		usage:      usageMeter{tracker: tracker},
 	}
 	t.usage.earlier, err = t.journal.load(ctx, s, turn)

@@ -10,6 +10,7 @@ import (
 	"connectrpc.com/connect/v2"
 
 	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 )
 
 const (
@@ -129,5 +130,5 @@ func suspension(turn *client.Turn) error {
 }
 
 func stateName(state client.TurnState) string {
-	return strings.ToLower(strings.TrimPrefix(state.String(), "TURN_STATE_"))
+	return strings.ToLower(modelproto.StateName(state))
 }

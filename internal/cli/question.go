@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 )
 
 // How many turns of a chain are read in search of its last question.
@@ -43,7 +44,7 @@ func (c *answerCommand) chooseQuestion(ctx context.Context, gateway *client.Clie
 // candidates has the answered questions too, or the same command, run twice, would answer two.
 func (c *answerCommand) candidates(turn *client.Turn) []*client.Wait {
 	return slices.DeleteFunc(slices.Clone(turn.GetWaits()), func(wait *client.Wait) bool {
-		return c.Name == "" && !isQuestion(wait) || c.Name != "" && wait.GetName() != c.Name
+		return c.Name == "" && !modelproto.IsQuestion(wait) || c.Name != "" && wait.GetName() != c.Name
 	})
 }
 

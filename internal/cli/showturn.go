@@ -11,6 +11,7 @@ import (
 
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 )
 
 // A turnReport is what show says of one turn. The zero value says nothing.
@@ -94,7 +95,7 @@ func (r *turnReport) journalRows() (rows [][]string) {
 	for _, step := range r.steps {
 		if wait := step.GetWait(); wait == nil {
 			rows = append(rows, stepRow(step))
-		} else if !slices.ContainsFunc(r.turn.GetWaits(), func(own *client.Wait) bool { return own.GetName() == step.GetName() }) {
+		} else if modelproto.FindWait(r.turn, step.GetName()) == nil {
 			rows = append(rows, waitRow(step.GetName(), wait, resultCell(step.GetResult(), step.GetError())))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 )
 
 var waitStateNames = map[client.WaitState]string{
@@ -21,13 +22,8 @@ func isOpen(wait *client.Wait) bool { return wait.GetState() == client.WaitOpen 
 
 func isCancelled(wait *client.Wait) bool { return wait.GetState() == client.WaitCancelled }
 
-// isQuestion tells a wait for a person from a sub-agent and a timer, as [client.FollowToQuestion] does.
-func isQuestion(wait *client.Wait) bool {
-	return wait.GetCall() == nil && (wait.GetQuestion() != "" || wait.GetGrant() != "" || wait.GetTimeout() == nil)
-}
-
 func hasOpenQuestion(turn *client.Turn) bool {
-	return slices.ContainsFunc(turn.GetWaits(), func(wait *client.Wait) bool { return isOpen(wait) && isQuestion(wait) })
+	return slices.ContainsFunc(turn.GetWaits(), func(wait *client.Wait) bool { return isOpen(wait) && modelproto.IsQuestion(wait) })
 }
 
 // calledSessions returns the sessions of the sub-agents that a turn still waits for.
@@ -55,7 +51,7 @@ func describeWaits(turn *client.Turn) string {
 		switch call := wait.GetCall(); {
 		case call != nil:
 			fmt.Fprintf(&text, "\n  the agent %q, in session %s%s", call.GetAgent(), call.GetSessionId(), until)
-		case isQuestion(wait):
+		case modelproto.IsQuestion(wait):
 			fmt.Fprintf(&text, "\n  an answer to %q%s", wait.GetName(), until)
 			// Marked, so that no question can pass for the command.
 			for line := range strings.Lines(wait.GetQuestion()) {

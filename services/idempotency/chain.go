@@ -8,11 +8,10 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 )
 
-func chainOf(entry *idempotencyv1.Entry) string {
-	return cmp.Or(entry.GetTurn().GetChainId(), entry.GetTurn().GetTurnId())
-}
+func chainOf(entry *idempotencyv1.Entry) string { return modelproto.ChainID(entry.GetTurn()) }
 
 func firstTurnOf(entry *idempotencyv1.Entry) string {
 	return cmp.Or(entry.GetFirstTurnId(), entry.GetTurn().GetTurnId())
@@ -59,7 +58,7 @@ func (l *ledger) admitRetry(req *idempotencyv1.PutRequest) error {
 	case turn.GetContinuedBy() != "":
 		return fault.NotRetryable.Errorf("turn %s has been continued already, by turn %s", id, turn.GetContinuedBy())
 	case !didFail(turn.GetState()):
-		return fault.NotRetryable.Errorf("turn %s is %s, and only one that is FAILED, INTERRUPTED or HOLDER_LOST can be retried", id, stateName(turn.GetState()))
+		return fault.NotRetryable.Errorf("turn %s is %s, and only one that is FAILED, INTERRUPTED or HOLDER_LOST can be retried", id, modelproto.StateName(turn.GetState()))
 	case id != cmp.Or(l.head.GetLatestTurnId(), req.GetLastTurnId()) || l.openFirstTurn() != "":
 		return fault.NotRetryable.Errorf("turn %s is not the last that started", id)
 	case firstTurnOf(l.find(id)) == req.GetOverwrittenTurnId():

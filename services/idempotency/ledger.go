@@ -1,7 +1,6 @@
 package idempotency
 
 import (
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -73,10 +72,6 @@ func isQueued(entry *idempotencyv1.Entry) bool {
 }
 
 func hasEnded(entry *idempotencyv1.Entry) bool { return entry.GetTurn().GetEndedAt() != nil }
-
-func stateName(state sessionv1.TurnState) string {
-	return strings.TrimPrefix(state.String(), "TURN_STATE_")
-}
 
 func (l *ledger) entryIsQueued() bool { return isQueued(l.entry) }
 

@@ -11,6 +11,7 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/app/service"
 	"aimon.example/sessiond.git/internal/contract/keys"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )
@@ -57,7 +58,7 @@ func newTurnMeters(host service.Host) *turnMeters {
 		m.stepsInDoubt.Add(context.Background(), 0, series.tenant)
 		m.oldWaits.Add(context.Background(), 0, series.tenant)
 		for _, state := range finalStates {
-			series.byState[state] = []metric.AddOption{telemetry.Labels("tenant", name, "state", stateName(state))}
+			series.byState[state] = []metric.AddOption{telemetry.Labels("tenant", name, "state", modelproto.StateName(state))}
 			m.ended.Add(context.Background(), 0, series.byState[state]...) // Or a rate would miss the first lost turn.
 		}
 		recent.Add(tenant, series)

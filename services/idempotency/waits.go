@@ -15,6 +15,7 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 )
 
 const (
@@ -138,21 +139,21 @@ func (l *ledger) cancelWaits(entry *idempotencyv1.Entry) {
 
 // answer expects the suspended turn to be loaded, if there is one.
 func (l *ledger) answer(req *idempotencyv1.AnswerRequest) error {
-	given, waits := req.GetWait(), l.entry.GetTurn().GetWaits()
-	i := slices.IndexFunc(waits, func(wait *sessionv1.Wait) bool { return wait.GetName() == given.GetName() })
+	given := req.GetWait()
+	wait := modelproto.FindWait(l.entry.GetTurn(), given.GetName())
 	switch {
 	case l.closed():
 		return errDeleting()
 	case l.entry == nil:
 		return fault.TurnNotFound.Errorf("the session has no turn %q", req.GetTurnId())
-	case i < 0:
+	case wait == nil:
 		return fault.WaitNotFound.Errorf("turn %s has no wait %q", req.GetTurnId(), given.GetName())
-	case (waits[i].GetCall() != nil) != req.GetFromCall():
+	case (wait.GetCall() != nil) != req.GetFromCall():
 		return fault.InvalidField.Errorf("wait %q calls a sub-agent, which alone can answer it", given.GetName())
-	case !isOpen(waits[i]):
-		return refuseLateAnswer(waits[i], given)
+	case !isOpen(wait):
+		return refuseLateAnswer(wait, given)
 	}
-	wait, share := waits[i], limits.AnswerBytes/len(waits)
+	share := limits.AnswerBytes / len(l.entry.GetTurn().GetWaits())
 	if req.GetFromCall() {
 		given = fitOutcome(given, share)
 	} else if err := checkAnswer(wait, given, share); err != nil {

@@ -33,7 +33,7 @@ func (j *journal) count(step *sessionv1.Step, isNew bool) {
 	if isNew {
 		j.Steps++
 	}
-	j.Bytes += stepBytes(step)
+	j.Bytes += int64(len(step.GetResult()) + len(step.GetError().GetMessage()))
 }
 
 func (j *journal) checkRoom(steps, bytes int) error {
@@ -63,15 +63,12 @@ func (h *handler) openJournal(ctx context.Context, r *record, chainID string, co
 			if err != nil {
 				return err
 			}
-			r.Journal.Steps, r.Journal.Bytes, query.AfterPosition = r.Journal.Steps+1, r.Journal.Bytes+stepBytes(step), value.Position
+			r.Journal.count(step, true)
+			query.AfterPosition = value.Position
 		}
 		more = followed
 	}
 	return nil
-}
-
-func stepBytes(step *sessionv1.Step) int64 {
-	return int64(len(step.GetResult()) + len(step.GetError().GetMessage()))
 }
 
 // WriteStep takes the turn for its chain's first, as most are, so that one read brings the record and the step.

@@ -1,5 +1,5 @@
-// Package modelproto converts between the API's messages and the values of
-// sessionmodel. It validates nothing, and its results share no memory with its arguments.
+// Package modelproto reads the API's messages, and converts between them and the values of
+// sessionmodel. It validates nothing, and what it converts shares no memory with its source.
 package modelproto
 
 import (

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/hex"
-	"strings"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 )
 
@@ -102,7 +102,7 @@ func (p *Protocol) answerCall(ctx context.Context, key string, parent *sessionv1
 // outcomeOf takes the last turn of a sub-agent's chain.
 func outcomeOf(view *idempotencyv1.View) *sessionv1.Wait {
 	turn := view.GetEntry().GetTurn()
-	state, succeeded := strings.TrimPrefix(turn.GetState().String(), "TURN_STATE_"), turn.GetState() == sessionv1.TurnState_TURN_STATE_SUCCEEDED
+	state, succeeded := modelproto.StateName(turn.GetState()), turn.GetState() == sessionv1.TurnState_TURN_STATE_SUCCEEDED
 	switch {
 	case succeeded && turn.GetExpired() && turn.GetAnswer() == "" && view.GetHead().GetCommittedTurnId() != turn.GetTurnId():
 		return failedCall("ANSWER_EXPIRED", "the sub-agent succeeded, but its answer passed the turn retention before it could be delivered")

@@ -6,6 +6,7 @@ import (
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 )
 
 // NextOf returns the turn that follows from an ended one, if there is one yet.
@@ -21,8 +22,7 @@ func IsFollowed(turn *sessionv1.Turn, follow sessionv1.Follow) bool {
 		if wait.GetState() != sessionv1.WaitState_WAIT_STATE_OPEN {
 			continue
 		}
-		forPerson := wait.GetCall() == nil && (wait.GetQuestion() != "" || wait.GetGrant() != "" || wait.GetTimeout() == nil)
-		if waiting = true; forPerson && follow == sessionv1.Follow_FOLLOW_TO_QUESTION {
+		if waiting = true; modelproto.IsQuestion(wait) && follow == sessionv1.Follow_FOLLOW_TO_QUESTION {
 			return true
 		}
 	}
@@ -36,7 +36,7 @@ func (p *Protocol) Latest(ctx context.Context, key string, view *idempotencyv1.V
 		// A chain can have thousands of turns, and is usually the session's latest.
 		if !skipped && turn.GetContinuedBy() != "" && turn.GetContinuedBy() != latest && latest != "" {
 			skipped = true
-			if found, err := p.FindTurn(ctx, key, latest); err == nil && chainOf(found.GetEntry().GetTurn()) == chainOf(turn) {
+			if found, err := p.FindTurn(ctx, key, latest); err == nil && modelproto.ChainID(found.GetEntry().GetTurn()) == modelproto.ChainID(turn) {
 				view = found
 				continue
 			}

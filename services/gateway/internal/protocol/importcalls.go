@@ -3,12 +3,12 @@ package protocol
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 )
 
 // A session and its sub-agents are exported at different moments, and imported in any order. So each looks for the other.
@@ -57,10 +57,9 @@ func (p *Protocol) findParent(ctx context.Context, key string, call *idempotency
 		return p.answerParent(ctx, key, call)
 	}
 	view, err := p.ledgerView(ctx, inTenantOf(key, parent.GetSessionId()), parent.GetTurnId())
-	waits := view.GetEntry().GetTurn().GetWaits()
-	i := slices.IndexFunc(waits, func(wait *sessionv1.Wait) bool { return wait.GetName() == parent.GetWait() })
-	if i < 0 || waits[i].GetState() == sessionv1.WaitState_WAIT_STATE_OPEN {
+	wait := modelproto.FindWait(view.GetEntry().GetTurn(), parent.GetWait())
+	if wait == nil || wait.GetState() == sessionv1.WaitState_WAIT_STATE_OPEN {
 		return err
 	}
-	return p.cancelCall(ctx, inTenantOf(key, parent.GetSessionId()), parent.GetTurnId(), waits[i])
+	return p.cancelCall(ctx, inTenantOf(key, parent.GetSessionId()), parent.GetTurnId(), wait)
 }

@@ -8,9 +8,8 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 )
-
-func chainOf(turn *sessionv1.Turn) string { return cmp.Or(turn.GetChainId(), turn.GetTurnId()) }
 
 func writerOf(c Claim) *recordsv1.Writer {
 	return &recordsv1.Writer{Generation: c.Generation, Fence: c.Fence, HolderId: c.HolderID}
@@ -49,7 +48,7 @@ func (p *Protocol) beginRun(ctx context.Context, c Claim, view *idempotencyv1.Vi
 	run, turn := view.GetHead().GetRunning(), view.GetEntry().GetTurn()
 	res, err := p.records.BeginRun(ctx, &recordsv1.BeginRunRequest{
 		SessionKey: c.SessionKey, Writer: writerOf(c), IfLastTurnId: record.GetLastTurn().GetTurnId(),
-		TurnId: turn.GetTurnId(), RunNumber: run.GetNumber(), ChainId: chainOf(turn), FirstTurnId: cmp.Or(run.GetFirstTurnId(), turn.GetTurnId()),
+		TurnId: turn.GetTurnId(), RunNumber: run.GetNumber(), ChainId: modelproto.ChainID(turn), FirstTurnId: cmp.Or(run.GetFirstTurnId(), turn.GetTurnId()),
 		Retry: view.GetEntry().GetRetry(), Retention: run.GetRetention(), Durable: run.GetDurable(), Answers: answers, SuspendedTurnId: turn.GetResumes(),
 		Continues: turn.GetAttempt() > 1,
 	})
@@ -67,7 +66,7 @@ func (p *Protocol) ListSteps(ctx context.Context, key, turnID string, after int6
 
 func (p *Protocol) stepsOf(ctx context.Context, key string, entry *idempotencyv1.Entry, after int64, limit int32) (*recordsv1.ListStepsResponse, error) {
 	return p.records.ListSteps(ctx, &recordsv1.ListStepsRequest{
-		SessionKey: key, ChainId: chainOf(entry.GetTurn()), Retry: entry.GetRetry(), After: after, Limit: limit,
+		SessionKey: key, ChainId: modelproto.ChainID(entry.GetTurn()), Retry: entry.GetRetry(), After: after, Limit: limit,
 	})
 }
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
-	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 )
 
 // sendOutbox does the items of a ledger's outbox, or only those of some kinds. Anyone may repeat it. One that fails holds up no other.
@@ -50,11 +50,11 @@ func (p *Protocol) sendItem(ctx context.Context, key string, view *idempotencyv1
 	if item.GetKind() == idempotencyv1.OutboxKind_OUTBOX_KIND_FIND_PARENT {
 		return p.findParent(ctx, key, view.GetHead().GetCalledBy())
 	}
-	i := slices.IndexFunc(turn.GetWaits(), func(wait *sessionv1.Wait) bool { return wait.GetName() == item.GetWait() })
-	if i < 0 {
+	wait := modelproto.FindWait(turn, item.GetWait())
+	if wait == nil {
 		return nil
 	}
-	switch wait := turn.GetWaits()[i]; item.GetKind() {
+	switch item.GetKind() {
 	case idempotencyv1.OutboxKind_OUTBOX_KIND_START_CALL:
 		return p.startCall(ctx, key, view, wait)
 	case idempotencyv1.OutboxKind_OUTBOX_KIND_CANCEL_CALL:

@@ -71,14 +71,14 @@ func (p *Protocol) unfinishedBefore(ctx context.Context, key string, view *idemp
 	// Only a durable handler's journal has the steering input that the turn which it retries had taken.
 	lacksSteering := turn.GetRetries() != "" && !view.GetHead().GetRunning().GetDurable()
 	for _, listed := range slices.Backward(view.GetHead().GetUnfinished()) {
-		if listed.GetChainId() == chainOf(turn) && !lacksSteering {
+		if listed.GetChainId() == modelproto.ChainID(turn) && !lacksSteering {
 			continue
 		}
 		found, err := p.ledgerView(ctx, key, listed.GetTurnId())
 		if entry := found.GetEntry(); entry != nil {
 			var described *sessionv1.UnfinishedTurn
 			described, err = p.describeUnfinished(ctx, key, entry, hasSteps, &room)
-			all, submitted[listed.GetTurnId()] = append(all, described), turnid.Number(chainOf(entry.GetTurn()))
+			all, submitted[listed.GetTurnId()] = append(all, described), turnid.Number(modelproto.ChainID(entry.GetTurn()))
 		}
 		if err != nil {
 			return nil, err
