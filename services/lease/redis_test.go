@@ -1,6 +1,7 @@
 package lease_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -136,4 +137,32 @@ func TestRedisListsAndKeepsAWorkersLeasesThatItCannotRead(t *testing.T) {
 	workers, _ := l.awaitTaken(1, long)
 	l.forget(workers)
 	require.Empty(t, l.held("w"))
+}
+
+// Keys are deleted one at a time, so a lease that is won meanwhile may keep any of its own.
+func TestRedisLeasesThatLoseSomeOfTheirKeysHoldNoSessionForEver(t *testing.T) {
+	t.Parallel()
+	l := start(t, testdb.Redis(t))
+	db := servicetest.Open(t, l.url).Redis
+	keysOf := func(id string) []string {
+		lock := db.Key("conv:lock:" + id)
+		return []string{lock, db.Beside(lock, "conv:lease", id), db.InBucket("conv:worker", id), db.InBucket("conv:worker-leases", id)}
+	}
+	for subset := range 1 << len(keysOf("")) {
+		id := fmt.Sprintf("%04b", subset)
+		l.open(id)
+		l.acquireFor(id, id, id)
+		for i, key := range keysOf(id) {
+			if subset&(1<<i) != 0 {
+				require.EqualValues(t, 1, db.Del(t.Context(), key).Val(), key)
+			}
+		}
+		if l.holder(id) != nil {
+			require.Equal(t, []string{id}, l.held(id), "a heartbeat must find each lease that is live")
+			l.runOut(id)
+		}
+		require.Nil(t, l.holder(id), id)
+		require.NotNil(t, l.acquire(id, "next", long), id)
+		require.Equal(t, "next", l.holder(id).GetHolderId())
+	}
 }

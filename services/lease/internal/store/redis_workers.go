@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	redisFindWorker   = redisdb.Repeatable(`return append({now()}, redis.call('HMGET', KEYS[1], 'expiresAt', 'expired'))`)
+	redisFindWorker   = redisdb.Repeatable(redisdb.Source(luaFiles, "worker", "find_worker"))
 	redisOpenWorker   = redisdb.Once(redisdb.Source(luaFiles, "worker", "open_worker"))
 	redisExtendWorker = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "worker", "extend_worker"))
 	redisExpireWorker = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "worker", "expire_worker"))
@@ -41,7 +41,8 @@ func (s redisStore) withWorker(ctx context.Context, found *redisLease) (lease *T
 	if lease = &found.TimedLease; lease.WorkerKey == "" {
 		return lease, nil
 	}
-	err = s.db.Run(ctx, redisFindWorker, s.workerCall(lease.WorkerKey, 0).Keys[:1]).Scan(&lease.Now, &lease.ExpiresAt, &lease.WorkerExpired)
+	call := s.workerCall(lease.WorkerKey, 0)
+	err = s.db.Run(ctx, redisFindWorker, call.Keys, append(call.Args, found.entry.text)...).Scan(&lease.Now, &lease.ExpiresAt, &lease.WorkerExpired)
 	if lease.ExpiresAt.IsZero() {
 		lease.ExpiresAt = lease.Now
 	}

@@ -29,7 +29,7 @@ type TimedLease struct {
 	// ExpiresAt is the worker's if the lease names one, and Now if that is missing.
 	ExpiresAt time.Time
 	Now       time.Time
-	// WorkerExpired means that the worker has been marked expired.
+	// WorkerExpired means that the worker has been marked expired, or that its index in Redis has lost the lease.
 	WorkerExpired bool
 }
 

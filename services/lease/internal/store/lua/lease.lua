@@ -2,6 +2,10 @@
 -- A lock of stored format 1 has no such hash.
 local lock = redis.call('GET', KEYS[1])
 local value, worker, entry = unpack(redis.call('HMGET', KEYS[2], 'lock', 'worker', 'entry'))
+-- A worker's lock has no expiry. If its hash has been deleted, nothing would ever end it, so it counts as deleted too.
+if lock and not value and redis.call('PTTL', KEYS[1]) == -1 then
+  lock = false
+end
 value, worker, entry = lock or value, worker or '', entry or ''
 local holder, token = (value or ''):match('^(.*):(%d+)$')
 
