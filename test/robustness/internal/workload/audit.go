@@ -20,9 +20,14 @@ func (c *Callers) Finish(ctx context.Context) {
 		c.actors.Wait()
 		close(stopped)
 	}()
-	select {
-	case <-stopped:
-	case <-ctx.Done():
+	for over := false; !over && ctx.Err() == nil; {
+		select {
+		case <-stopped:
+			over = c.answerInDoomed(ctx)
+		default:
+			c.answerInDoomed(ctx)
+		}
+		sleep(ctx, 200*time.Millisecond)
 	}
 	var audits errgroup.Group
 	audits.SetLimit(8)
@@ -36,6 +41,29 @@ func (c *Callers) Finish(ctx context.Context) {
 		}
 	}
 	_ = audits.Wait()
+}
+
+// answerInDoomed answers the questions without a timeout in the sessions that get deleted, and reports whether all their turns are over.
+// A delete erases the keys, so the late copy of a Submit makes a new turn, whose question has no caller and holds up the turns behind it.
+func (c *Callers) answerInDoomed(ctx context.Context) bool {
+	over := true
+	for n := range c.SafeTurns()/turnsPerID + activeIDs {
+		if !isDoomed(n) {
+			continue
+		}
+		for _, a := range c.apis {
+			turns := a.allTurns(ctx, sessionID(n))
+			over = over && areOver(turns)
+			for _, turn := range turns {
+				for _, wait := range turn.GetWaits() {
+					if isOpen(wait) && wait.GetCall() == nil && wait.GetTimeout() == nil {
+						_, _ = once(ctx, a.Answer, &v1.AnswerRequest{SessionId: sessionID(n), TurnId: turn.GetTurnId(), Name: wait.GetName(), Answer: c.finishing.text()})
+					}
+				}
+			}
+		}
+	}
+	return over
 }
 
 // audit reads a session and its sub-agents. It reads even if ctx has ended, so that a turn that is stuck is not taken for many that are lost.

@@ -44,11 +44,13 @@ type Callers struct {
 	// stopping ends the actors' loops, while each action that has begun is seen through.
 	stopping atomic.Bool
 	actors   sync.WaitGroup
+	// finishing is the dice of Finish.
+	finishing dice
 }
 
 // StartCallers starts the load, which lasts until Finish or the end of ctx.
 func StartCallers(ctx context.Context, config CallersConfig, recorder *history.Recorder) *Callers {
-	c := &Callers{config: config, apis: newAPIs(config.Access, recorder)}
+	c := &Callers{config: config, apis: newAPIs(config.Access, recorder), finishing: newDice(config.Seed, 1)}
 	seeds := newDice(config.Seed, 0)
 	start := func(count int, pause time.Duration, act func(actor, context.Context)) {
 		for range count {
@@ -86,8 +88,10 @@ func (c *Callers) actorFor(d dice) actor {
 	if c.config.IDs > 0 {
 		n %= c.config.IDs
 	}
-	return actor{api: c.apis[d.IntN(2)], dice: d, sessionID: sessionID(n), doomed: n%8 == 3, callers: c}
+	return actor{api: c.apis[d.IntN(2)], dice: d, sessionID: sessionID(n), doomed: isDoomed(n), callers: c}
 }
+
+func isDoomed(n int) bool { return n%8 == 3 }
 
 func sessionID(n int) string { return fmt.Sprintf("{세션 %d}$", n) }
 
