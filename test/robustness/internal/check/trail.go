@@ -27,7 +27,7 @@ type trail struct {
 	deletes map[int64]*tries
 	// deletedUntil is when the last delete was surely over, or 0 if there was none.
 	deletedUntil history.Time
-	// audit is the last full list of the turns.
+	// audit is the last full list of the turns, or nil if the session was gone by the end.
 	audit *history.Call
 	// stops are the times that a worker was told to stop one of its turns.
 	stops []stop
@@ -248,8 +248,10 @@ func (t *trail) gather() {
 		case *v1.DeleteRecordRequest:
 			note(t.deletes, request.GetIfGeneration(), call)
 		case *v1.ListTurnsRequest:
-			if call.OK() && request.GetPageSize() == limits.PageSize {
+			if whole := request.GetPageSize() == limits.PageSize; whole && call.OK() {
 				t.audit = call
+			} else if whole && call.Reason() == "SESSION_NOT_FOUND" {
+				t.audit = nil
 			}
 		}
 	}
