@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,19 +16,16 @@ import (
 // whole. The checker finds those reads in the history.
 func (c *Callers) Finish(ctx context.Context) {
 	c.stopping.Store(true)
-	stopped := make(chan struct{})
+	var stopped atomic.Bool
 	go func() {
 		c.actors.Wait()
-		close(stopped)
+		stopped.Store(true)
 	}()
-	for over := false; !over && ctx.Err() == nil; {
-		select {
-		case <-stopped:
-			over = c.answerInDoomed(ctx)
-		default:
-			c.answerInDoomed(ctx)
-		}
-		sleep(ctx, 200*time.Millisecond)
+	d := newDice(c.config.Seed, 1)
+	for over := false; !over && ctx.Err() == nil; sleep(ctx, 200*time.Millisecond) {
+		// Read first, since a caller that is still running may submit after the listing.
+		hadStopped := stopped.Load()
+		over = c.answerInDoomed(ctx, d) && hadStopped
 	}
 	var audits errgroup.Group
 	audits.SetLimit(8)
@@ -45,7 +43,7 @@ func (c *Callers) Finish(ctx context.Context) {
 
 // answerInDoomed answers the questions without a timeout in the sessions that get deleted, and reports whether all their turns are over.
 // A delete erases the keys, so the late copy of a Submit makes a new turn, whose question has no caller and holds up the turns behind it.
-func (c *Callers) answerInDoomed(ctx context.Context) bool {
+func (c *Callers) answerInDoomed(ctx context.Context, d dice) bool {
 	over := true
 	for n := range c.SafeTurns()/turnsPerID + activeIDs {
 		if !isDoomed(n) {
@@ -57,7 +55,7 @@ func (c *Callers) answerInDoomed(ctx context.Context) bool {
 			for _, turn := range turns {
 				for _, wait := range turn.GetWaits() {
 					if isOpen(wait) && wait.GetCall() == nil && wait.GetTimeout() == nil {
-						_, _ = once(ctx, a.Answer, &v1.AnswerRequest{SessionId: sessionID(n), TurnId: turn.GetTurnId(), Name: wait.GetName(), Answer: c.finishing.text()})
+						_, _ = once(ctx, a.Answer, &v1.AnswerRequest{SessionId: sessionID(n), TurnId: turn.GetTurnId(), Name: wait.GetName(), Answer: d.text()})
 					}
 				}
 			}

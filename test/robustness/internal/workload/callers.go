@@ -44,13 +44,11 @@ type Callers struct {
 	// stopping ends the actors' loops, while each action that has begun is seen through.
 	stopping atomic.Bool
 	actors   sync.WaitGroup
-	// finishing is the dice of Finish.
-	finishing dice
 }
 
 // StartCallers starts the load, which lasts until Finish or the end of ctx.
 func StartCallers(ctx context.Context, config CallersConfig, recorder *history.Recorder) *Callers {
-	c := &Callers{config: config, apis: newAPIs(config.Access, recorder), finishing: newDice(config.Seed, 1)}
+	c := &Callers{config: config, apis: newAPIs(config.Access, recorder)}
 	seeds := newDice(config.Seed, 0)
 	start := func(count int, pause time.Duration, act func(actor, context.Context)) {
 		for range count {
