@@ -17,6 +17,7 @@ import (
 )
 
 type handler struct {
+	idempotencyv1.UnimplementedLedgerServiceHandler
 	config Config
 	store  store.Store
 	loop   cas.Loop

@@ -11,6 +11,7 @@ import (
 )
 
 type handler struct {
+	recordsv1.UnimplementedRecordStoreServiceHandler
 	config Config
 	store  store.Store
 	loop   cas.Loop

@@ -31,6 +31,7 @@ var (
 	Busy            = Reason{"BUSY", connect.CodeAborted}
 
 	AgentMismatch   = Reason{"AGENT_MISMATCH", connect.CodeFailedPrecondition}
+	OwnerMismatch   = Reason{"OWNER_MISMATCH", connect.CodeFailedPrecondition}
 	NotResumable    = Reason{"NOT_RESUMABLE", connect.CodeFailedPrecondition}
 	NotRetryable    = Reason{"NOT_RETRYABLE", connect.CodeFailedPrecondition}
 	AlreadyAnswered = Reason{"ALREADY_ANSWERED", connect.CodeFailedPrecondition}
@@ -52,10 +53,12 @@ var (
 	SessionNotFound = Reason{"SESSION_NOT_FOUND", connect.CodeNotFound}
 	TurnNotFound    = Reason{"TURN_NOT_FOUND", connect.CodeNotFound}
 	WaitNotFound    = Reason{"WAIT_NOT_FOUND", connect.CodeNotFound}
+	FileNotFound    = Reason{"FILE_NOT_FOUND", connect.CodeNotFound}
 	TaskNotFound    = Reason{"TASK_NOT_FOUND", connect.CodeNotFound}
 
 	TooLarge       = Reason{"TOO_LARGE", connect.CodeResourceExhausted}
 	TranscriptFull = Reason{"TRANSCRIPT_FULL", connect.CodeResourceExhausted}
+	QuotaExceeded  = Reason{"QUOTA_EXCEEDED", connect.CodeResourceExhausted}
 	QueueFull      = Reason{"QUEUE_FULL", connect.CodeResourceExhausted}
 
 	Unauthenticated  = Reason{"UNAUTHENTICATED", connect.CodeUnauthenticated}

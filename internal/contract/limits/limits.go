@@ -61,6 +61,18 @@ const (
 	DurableAttempts = 3
 )
 
+// The limits of a conversation.
+const (
+	TitleBytes = 1 << 10
+	// SummaryMessages and SummaryBytes bound what stands for the compacted messages.
+	SummaryMessages = 1000
+	SummaryBytes    = RequestBytes
+	// KeyBytes bounds a value's key, and KeysPerWrite how many one write names.
+	KeyBytes     = 1 << 10
+	KeysPerWrite = 1000
+	FileBytes    = 32 << 20
+)
+
 // A claim's lease, and how long a call may park.
 const (
 	MinLease     = time.Second
@@ -73,4 +85,10 @@ const (
 const (
 	DefaultEventsTokenTTL = 10 * time.Minute
 	MaxEventsTokenTTL     = time.Hour
+)
+
+// How long a token from CreateUserToken lasts.
+const (
+	DefaultUserTokenTTL = time.Hour
+	MaxUserTokenTTL     = 24 * time.Hour
 )

@@ -25,6 +25,9 @@ const (
 const (
 	// AccessServiceGetIdentityProcedure is the procedure name of the AccessService's GetIdentity RPC.
 	AccessServiceGetIdentityProcedure = "/aimon.session.v1.AccessService/GetIdentity"
+	// AccessServiceCreateUserTokenProcedure is the procedure name of the AccessService's
+	// CreateUserToken RPC.
+	AccessServiceCreateUserTokenProcedure = "/aimon.session.v1.AccessService/CreateUserToken"
 )
 
 var (
@@ -36,12 +39,21 @@ var (
 			IdempotencyLevel: connect.IdempotencyNoSideEffects,
 		}
 	})
+	accessServiceCreateUserTokenSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_access_proto.Services().ByName("AccessService").Methods().ByName("CreateUserToken"),
+			Procedure:  AccessServiceCreateUserTokenProcedure,
+		}
+	})
 )
 
 // AccessServiceClient is a client for the aimon.session.v1.AccessService service.
 type AccessServiceClient interface {
 	// GetIdentity returns what the token gives. Without authentication, everyone is an admin of the tenant "default".
 	GetIdentity(context.Context, *GetIdentityRequest) (*GetIdentityResponse, error)
+	// CreateUserToken makes a token for a browser or a phone, which reaches one owner's sessions and learns nothing of others.
+	CreateUserToken(context.Context, *CreateUserTokenRequest) (*CreateUserTokenResponse, error)
 }
 
 // NewAccessServiceClient constructs a client for the aimon.session.v1.AccessService service.
@@ -54,6 +66,8 @@ func NewAccessServiceClient(client *connect.Client) AccessServiceClient {
 type AccessServiceHandler interface {
 	// GetIdentity returns what the token gives. Without authentication, everyone is an admin of the tenant "default".
 	GetIdentity(context.Context, *GetIdentityRequest) (*GetIdentityResponse, error)
+	// CreateUserToken makes a token for a browser or a phone, which reaches one owner's sessions and learns nothing of others.
+	CreateUserToken(context.Context, *CreateUserTokenRequest) (*CreateUserTokenResponse, error)
 }
 
 // RegisterAccessServiceHandler registers svc as the aimon.session.v1.AccessService implementation
@@ -62,6 +76,7 @@ func RegisterAccessServiceHandler(server *connect.Server, svc AccessServiceHandl
 	adapter := accessServiceHandler{svc: svc}
 	server.Register(
 		connect.Method{Spec: accessServiceGetIdentitySpec(), Handler: adapter.getIdentity},
+		connect.Method{Spec: accessServiceCreateUserTokenSpec(), Handler: adapter.createUserToken},
 	)
 }
 
@@ -70,6 +85,10 @@ type UnimplementedAccessServiceHandler struct{}
 
 func (UnimplementedAccessServiceHandler) GetIdentity(context.Context, *GetIdentityRequest) (*GetIdentityResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.AccessService.GetIdentity is not implemented")
+}
+
+func (UnimplementedAccessServiceHandler) CreateUserToken(context.Context, *CreateUserTokenRequest) (*CreateUserTokenResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.AccessService.CreateUserToken is not implemented")
 }
 
 type accessServiceClient struct {
@@ -84,6 +103,14 @@ func (c *accessServiceClient) GetIdentity(ctx context.Context, req *GetIdentityR
 	return &res, nil
 }
 
+func (c *accessServiceClient) CreateUserToken(ctx context.Context, req *CreateUserTokenRequest) (*CreateUserTokenResponse, error) {
+	var res CreateUserTokenResponse
+	if err := c.client.CallUnary(ctx, accessServiceCreateUserTokenSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
 type accessServiceHandler struct{ svc AccessServiceHandler }
 
 func (h accessServiceHandler) getIdentity(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
@@ -92,6 +119,18 @@ func (h accessServiceHandler) getIdentity(ctx context.Context, _ connect.Spec, s
 		return err
 	}
 	res, err := h.svc.GetIdentity(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h accessServiceHandler) createUserToken(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req CreateUserTokenRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.CreateUserToken(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,8 @@ package sessionv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -60,12 +62,14 @@ func (*GetIdentityRequest) Descriptor() ([]byte, []int) {
 type GetIdentityResponse struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Tenant string                 `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
-	// Each is "caller", "worker" or "admin". An admin may do all that the others may.
+	// Each is "user", "caller", "worker" or "admin". An admin may do all that the others may.
 	Roles []string `protobuf:"bytes,2,rep,name=roles,proto3" json:"roles,omitempty"`
 	// The only agents whose sessions the token reaches; empty if it reaches all.
 	Agents []string `protobuf:"bytes,3,rep,name=agents,proto3" json:"agents,omitempty"`
 	// The token's name in the audit log.
-	Subject       string `protobuf:"bytes,4,opt,name=subject,proto3" json:"subject,omitempty"`
+	Subject string `protobuf:"bytes,4,opt,name=subject,proto3" json:"subject,omitempty"`
+	// The only owner whose sessions the token reaches, if its role is "user".
+	Owner         string `protobuf:"bytes,5,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -128,19 +132,150 @@ func (x *GetIdentityResponse) GetSubject() string {
 	return ""
 }
 
+func (x *GetIdentityResponse) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+type CreateUserTokenRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Owner string                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Required: the agents that the user may talk to.
+	Agents []string `protobuf:"bytes,2,rep,name=agents,proto3" json:"agents,omitempty"`
+	// From 1 s to 24 h; 1 h by default.
+	Ttl           *durationpb.Duration `protobuf:"bytes,3,opt,name=ttl,proto3" json:"ttl,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateUserTokenRequest) Reset() {
+	*x = CreateUserTokenRequest{}
+	mi := &file_aimon_session_v1_access_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateUserTokenRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateUserTokenRequest) ProtoMessage() {}
+
+func (x *CreateUserTokenRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_access_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateUserTokenRequest.ProtoReflect.Descriptor instead.
+func (*CreateUserTokenRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_access_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *CreateUserTokenRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *CreateUserTokenRequest) GetAgents() []string {
+	if x != nil {
+		return x.Agents
+	}
+	return nil
+}
+
+func (x *CreateUserTokenRequest) GetTtl() *durationpb.Duration {
+	if x != nil {
+		return x.Ttl
+	}
+	return nil
+}
+
+type CreateUserTokenResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Token         string                 `protobuf:"bytes,1,opt,name=token,proto3" json:"token,omitempty"`
+	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateUserTokenResponse) Reset() {
+	*x = CreateUserTokenResponse{}
+	mi := &file_aimon_session_v1_access_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateUserTokenResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateUserTokenResponse) ProtoMessage() {}
+
+func (x *CreateUserTokenResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_access_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateUserTokenResponse.ProtoReflect.Descriptor instead.
+func (*CreateUserTokenResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_access_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *CreateUserTokenResponse) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
+}
+
+func (x *CreateUserTokenResponse) GetExpiresAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpiresAt
+	}
+	return nil
+}
+
 var File_aimon_session_v1_access_proto protoreflect.FileDescriptor
 
 const file_aimon_session_v1_access_proto_rawDesc = "" +
 	"\n" +
-	"\x1daimon/session/v1/access.proto\x12\x10aimon.session.v1\"\x14\n" +
-	"\x12GetIdentityRequest\"u\n" +
+	"\x1daimon/session/v1/access.proto\x12\x10aimon.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x14\n" +
+	"\x12GetIdentityRequest\"\x8b\x01\n" +
 	"\x13GetIdentityResponse\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x14\n" +
 	"\x05roles\x18\x02 \x03(\tR\x05roles\x12\x16\n" +
 	"\x06agents\x18\x03 \x03(\tR\x06agents\x12\x18\n" +
-	"\asubject\x18\x04 \x01(\tR\asubject2p\n" +
+	"\asubject\x18\x04 \x01(\tR\asubject\x12\x14\n" +
+	"\x05owner\x18\x05 \x01(\tR\x05owner\"s\n" +
+	"\x16CreateUserTokenRequest\x12\x14\n" +
+	"\x05owner\x18\x01 \x01(\tR\x05owner\x12\x16\n" +
+	"\x06agents\x18\x02 \x03(\tR\x06agents\x12+\n" +
+	"\x03ttl\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\"j\n" +
+	"\x17CreateUserTokenResponse\x12\x14\n" +
+	"\x05token\x18\x01 \x01(\tR\x05token\x129\n" +
+	"\n" +
+	"expires_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt2\xd8\x01\n" +
 	"\rAccessService\x12_\n" +
-	"\vGetIdentity\x12$.aimon.session.v1.GetIdentityRequest\x1a%.aimon.session.v1.GetIdentityResponse\"\x03\x90\x02\x01B\xc0\x01\n" +
+	"\vGetIdentity\x12$.aimon.session.v1.GetIdentityRequest\x1a%.aimon.session.v1.GetIdentityResponse\"\x03\x90\x02\x01\x12f\n" +
+	"\x0fCreateUserToken\x12(.aimon.session.v1.CreateUserTokenRequest\x1a).aimon.session.v1.CreateUserTokenResponseB\xc0\x01\n" +
 	"\x14com.aimon.session.v1B\vAccessProtoP\x01Z9aimon.example/sessiond.git/gen/aimon/session/v1;sessionv1\xa2\x02\x03ASX\xaa\x02\x10Aimon.Session.V1\xca\x02\x10Aimon\\Session\\V1\xe2\x02\x1cAimon\\Session\\V1\\GPBMetadata\xea\x02\x12Aimon::Session::V1b\x06proto3"
 
 var (
@@ -155,19 +290,27 @@ func file_aimon_session_v1_access_proto_rawDescGZIP() []byte {
 	return file_aimon_session_v1_access_proto_rawDescData
 }
 
-var file_aimon_session_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_aimon_session_v1_access_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_aimon_session_v1_access_proto_goTypes = []any{
-	(*GetIdentityRequest)(nil),  // 0: aimon.session.v1.GetIdentityRequest
-	(*GetIdentityResponse)(nil), // 1: aimon.session.v1.GetIdentityResponse
+	(*GetIdentityRequest)(nil),      // 0: aimon.session.v1.GetIdentityRequest
+	(*GetIdentityResponse)(nil),     // 1: aimon.session.v1.GetIdentityResponse
+	(*CreateUserTokenRequest)(nil),  // 2: aimon.session.v1.CreateUserTokenRequest
+	(*CreateUserTokenResponse)(nil), // 3: aimon.session.v1.CreateUserTokenResponse
+	(*durationpb.Duration)(nil),     // 4: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),   // 5: google.protobuf.Timestamp
 }
 var file_aimon_session_v1_access_proto_depIdxs = []int32{
-	0, // 0: aimon.session.v1.AccessService.GetIdentity:input_type -> aimon.session.v1.GetIdentityRequest
-	1, // 1: aimon.session.v1.AccessService.GetIdentity:output_type -> aimon.session.v1.GetIdentityResponse
-	1, // [1:2] is the sub-list for method output_type
-	0, // [0:1] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	4, // 0: aimon.session.v1.CreateUserTokenRequest.ttl:type_name -> google.protobuf.Duration
+	5, // 1: aimon.session.v1.CreateUserTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
+	0, // 2: aimon.session.v1.AccessService.GetIdentity:input_type -> aimon.session.v1.GetIdentityRequest
+	2, // 3: aimon.session.v1.AccessService.CreateUserToken:input_type -> aimon.session.v1.CreateUserTokenRequest
+	1, // 4: aimon.session.v1.AccessService.GetIdentity:output_type -> aimon.session.v1.GetIdentityResponse
+	3, // 5: aimon.session.v1.AccessService.CreateUserToken:output_type -> aimon.session.v1.CreateUserTokenResponse
+	4, // [4:6] is the sub-list for method output_type
+	2, // [2:4] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_access_proto_init() }
@@ -181,7 +324,7 @@ func file_aimon_session_v1_access_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_v1_access_proto_rawDesc), len(file_aimon_session_v1_access_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   2,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

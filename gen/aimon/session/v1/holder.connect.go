@@ -51,6 +51,10 @@ const (
 	HolderServiceAppendProcedure = "/aimon.session.v1.HolderService/Append"
 	// HolderServiceRewriteProcedure is the procedure name of the HolderService's Rewrite RPC.
 	HolderServiceRewriteProcedure = "/aimon.session.v1.HolderService/Rewrite"
+	// HolderServiceCompactProcedure is the procedure name of the HolderService's Compact RPC.
+	HolderServiceCompactProcedure = "/aimon.session.v1.HolderService/Compact"
+	// HolderServicePutValuesProcedure is the procedure name of the HolderService's PutValues RPC.
+	HolderServicePutValuesProcedure = "/aimon.session.v1.HolderService/PutValues"
 	// HolderServiceSetTotalsAndBudgetOverrideProcedure is the procedure name of the HolderService's
 	// SetTotalsAndBudgetOverride RPC.
 	HolderServiceSetTotalsAndBudgetOverrideProcedure = "/aimon.session.v1.HolderService/SetTotalsAndBudgetOverride"
@@ -161,6 +165,20 @@ var (
 			Procedure:  HolderServiceRewriteProcedure,
 		}
 	})
+	holderServiceCompactSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_holder_proto.Services().ByName("HolderService").Methods().ByName("Compact"),
+			Procedure:  HolderServiceCompactProcedure,
+		}
+	})
+	holderServicePutValuesSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_holder_proto.Services().ByName("HolderService").Methods().ByName("PutValues"),
+			Procedure:  HolderServicePutValuesProcedure,
+		}
+	})
 	holderServiceSetTotalsAndBudgetOverrideSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
@@ -214,8 +232,13 @@ type HolderServiceClient interface {
 	CompleteTurn(context.Context, *CompleteTurnRequest) (*CompleteTurnResponse, error)
 	// Append is a checkpoint: its messages stay even if the attempt fails.
 	Append(context.Context, *AppendRequest) (*AppendResponse, error)
-	// Rewrite replaces the transcript's tail, as compaction does. It is a checkpoint too.
+	// Rewrite erases the context's tail, and adds messages. It is a checkpoint too.
 	Rewrite(context.Context, *RewriteRequest) (*RewriteResponse, error)
+	// Compact puts a summary in place of the context's first messages, which stay in VIEW_ALL. It is a checkpoint too.
+	// A durable turn can compact only with the commit that ends its chain.
+	Compact(context.Context, *CompactRequest) (*CompactResponse, error)
+	// PutValues stores and removes values, all or none. It is a checkpoint too, which no replay undoes.
+	PutValues(context.Context, *PutValuesRequest) (*PutValuesResponse, error)
 	SetTotalsAndBudgetOverride(context.Context, *SetTotalsAndBudgetOverrideRequest) (*SetTotalsAndBudgetOverrideResponse, error)
 	IncrementCompactionFailures(context.Context, *IncrementCompactionFailuresRequest) (*IncrementCompactionFailuresResponse, error)
 	ResetCompactionFailures(context.Context, *ResetCompactionFailuresRequest) (*ResetCompactionFailuresResponse, error)
@@ -257,8 +280,13 @@ type HolderServiceHandler interface {
 	CompleteTurn(context.Context, *CompleteTurnRequest) (*CompleteTurnResponse, error)
 	// Append is a checkpoint: its messages stay even if the attempt fails.
 	Append(context.Context, *AppendRequest) (*AppendResponse, error)
-	// Rewrite replaces the transcript's tail, as compaction does. It is a checkpoint too.
+	// Rewrite erases the context's tail, and adds messages. It is a checkpoint too.
 	Rewrite(context.Context, *RewriteRequest) (*RewriteResponse, error)
+	// Compact puts a summary in place of the context's first messages, which stay in VIEW_ALL. It is a checkpoint too.
+	// A durable turn can compact only with the commit that ends its chain.
+	Compact(context.Context, *CompactRequest) (*CompactResponse, error)
+	// PutValues stores and removes values, all or none. It is a checkpoint too, which no replay undoes.
+	PutValues(context.Context, *PutValuesRequest) (*PutValuesResponse, error)
 	SetTotalsAndBudgetOverride(context.Context, *SetTotalsAndBudgetOverrideRequest) (*SetTotalsAndBudgetOverrideResponse, error)
 	IncrementCompactionFailures(context.Context, *IncrementCompactionFailuresRequest) (*IncrementCompactionFailuresResponse, error)
 	ResetCompactionFailures(context.Context, *ResetCompactionFailuresRequest) (*ResetCompactionFailuresResponse, error)
@@ -283,6 +311,8 @@ func RegisterHolderServiceHandler(server *connect.Server, svc HolderServiceHandl
 		connect.Method{Spec: holderServiceCompleteTurnSpec(), Handler: adapter.completeTurn},
 		connect.Method{Spec: holderServiceAppendSpec(), Handler: adapter.append},
 		connect.Method{Spec: holderServiceRewriteSpec(), Handler: adapter.rewrite},
+		connect.Method{Spec: holderServiceCompactSpec(), Handler: adapter.compact},
+		connect.Method{Spec: holderServicePutValuesSpec(), Handler: adapter.putValues},
 		connect.Method{Spec: holderServiceSetTotalsAndBudgetOverrideSpec(), Handler: adapter.setTotalsAndBudgetOverride},
 		connect.Method{Spec: holderServiceIncrementCompactionFailuresSpec(), Handler: adapter.incrementCompactionFailures},
 		connect.Method{Spec: holderServiceResetCompactionFailuresSpec(), Handler: adapter.resetCompactionFailures},
@@ -346,6 +376,14 @@ func (UnimplementedHolderServiceHandler) Append(context.Context, *AppendRequest)
 
 func (UnimplementedHolderServiceHandler) Rewrite(context.Context, *RewriteRequest) (*RewriteResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.HolderService.Rewrite is not implemented")
+}
+
+func (UnimplementedHolderServiceHandler) Compact(context.Context, *CompactRequest) (*CompactResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.HolderService.Compact is not implemented")
+}
+
+func (UnimplementedHolderServiceHandler) PutValues(context.Context, *PutValuesRequest) (*PutValuesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.HolderService.PutValues is not implemented")
 }
 
 func (UnimplementedHolderServiceHandler) SetTotalsAndBudgetOverride(context.Context, *SetTotalsAndBudgetOverrideRequest) (*SetTotalsAndBudgetOverrideResponse, error) {
@@ -471,6 +509,22 @@ func (c *holderServiceClient) Append(ctx context.Context, req *AppendRequest) (*
 func (c *holderServiceClient) Rewrite(ctx context.Context, req *RewriteRequest) (*RewriteResponse, error) {
 	var res RewriteResponse
 	if err := c.client.CallUnary(ctx, holderServiceRewriteSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *holderServiceClient) Compact(ctx context.Context, req *CompactRequest) (*CompactResponse, error) {
+	var res CompactResponse
+	if err := c.client.CallUnary(ctx, holderServiceCompactSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *holderServiceClient) PutValues(ctx context.Context, req *PutValuesRequest) (*PutValuesResponse, error) {
+	var res PutValuesResponse
+	if err := c.client.CallUnary(ctx, holderServicePutValuesSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -664,6 +718,30 @@ func (h holderServiceHandler) rewrite(ctx context.Context, _ connect.Spec, strea
 		return err
 	}
 	res, err := h.svc.Rewrite(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h holderServiceHandler) compact(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req CompactRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Compact(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h holderServiceHandler) putValues(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req PutValuesRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.PutValues(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -147,8 +147,10 @@ type ClaimRequest struct {
 	RequestId string `protobuf:"bytes,7,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// Fail with SESSION_NOT_FOUND unless the session exists and its record has this generation,
 	// so that a writer does not bring back a session that was deleted after it read it.
-	IfGeneration  *int64       `protobuf:"varint,8,opt,name=if_generation,json=ifGeneration,proto3,oneof" json:"if_generation,omitempty"`
-	Worker        *WorkerClaim `protobuf:"bytes,9,opt,name=worker,proto3" json:"worker,omitempty"`
+	IfGeneration *int64       `protobuf:"varint,8,opt,name=if_generation,json=ifGeneration,proto3,oneof" json:"if_generation,omitempty"`
+	Worker       *WorkerClaim `protobuf:"bytes,9,opt,name=worker,proto3" json:"worker,omitempty"`
+	// As in SubmitRequest.
+	Owner         string `protobuf:"bytes,10,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -244,6 +246,13 @@ func (x *ClaimRequest) GetWorker() *WorkerClaim {
 		return x.Worker
 	}
 	return nil
+}
+
+func (x *ClaimRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
 }
 
 type ClaimResponse struct {
@@ -1618,6 +1627,59 @@ func (x *TakeInputResponse) GetTurns() []*Turn {
 	return nil
 }
 
+// Compaction is as in CompactRequest.
+type Compaction struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ThroughSeq    int32                  `protobuf:"varint,1,opt,name=through_seq,json=throughSeq,proto3" json:"through_seq,omitempty"`
+	Messages      []string               `protobuf:"bytes,2,rep,name=messages,proto3" json:"messages,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Compaction) Reset() {
+	*x = Compaction{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Compaction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Compaction) ProtoMessage() {}
+
+func (x *Compaction) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Compaction.ProtoReflect.Descriptor instead.
+func (*Compaction) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *Compaction) GetThroughSeq() int32 {
+	if x != nil {
+		return x.ThroughSeq
+	}
+	return 0
+}
+
+func (x *Compaction) GetMessages() []string {
+	if x != nil {
+		return x.Messages
+	}
+	return nil
+}
+
 type CompleteTurnRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Claim  string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
@@ -1655,15 +1717,20 @@ type CompleteTurnRequest struct {
 	// The turns from TakeInput whose input this turn has used. They end as it does.
 	UsedTurnIds []string `protobuf:"bytes,19,rep,name=used_turn_ids,json=usedTurnIds,proto3" json:"used_turn_ids,omitempty"`
 	// These two go with `next_turn_wait`, and are as in NextTurnRequest.
-	Durable       bool                 `protobuf:"varint,20,opt,name=durable,proto3" json:"durable,omitempty"`
-	MaxWallClock  *durationpb.Duration `protobuf:"bytes,21,opt,name=max_wall_clock,json=maxWallClock,proto3" json:"max_wall_clock,omitempty"`
+	Durable      bool                 `protobuf:"varint,20,opt,name=durable,proto3" json:"durable,omitempty"`
+	MaxWallClock *durationpb.Duration `protobuf:"bytes,21,opt,name=max_wall_clock,json=maxWallClock,proto3" json:"max_wall_clock,omitempty"`
+	// It comes after `keep` and `messages`, so through_seq counts those messages too.
+	Compaction *Compaction `protobuf:"bytes,22,opt,name=compaction,proto3" json:"compaction,omitempty"`
+	// These two are as `values` and `remove` in PutValuesRequest.
+	Values        map[string][]byte `protobuf:"bytes,23,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	RemoveValues  []string          `protobuf:"bytes,24,rep,name=remove_values,json=removeValues,proto3" json:"remove_values,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CompleteTurnRequest) Reset() {
 	*x = CompleteTurnRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[24]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1675,7 +1742,7 @@ func (x *CompleteTurnRequest) String() string {
 func (*CompleteTurnRequest) ProtoMessage() {}
 
 func (x *CompleteTurnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[24]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1688,7 +1755,7 @@ func (x *CompleteTurnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompleteTurnRequest.ProtoReflect.Descriptor instead.
 func (*CompleteTurnRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{24}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CompleteTurnRequest) GetClaim() string {
@@ -1838,6 +1905,27 @@ func (x *CompleteTurnRequest) GetMaxWallClock() *durationpb.Duration {
 	return nil
 }
 
+func (x *CompleteTurnRequest) GetCompaction() *Compaction {
+	if x != nil {
+		return x.Compaction
+	}
+	return nil
+}
+
+func (x *CompleteTurnRequest) GetValues() map[string][]byte {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *CompleteTurnRequest) GetRemoveValues() []string {
+	if x != nil {
+		return x.RemoveValues
+	}
+	return nil
+}
+
 type CompleteTurnResponse struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Turn   *Turn                  `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
@@ -1852,7 +1940,7 @@ type CompleteTurnResponse struct {
 
 func (x *CompleteTurnResponse) Reset() {
 	*x = CompleteTurnResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[25]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1864,7 +1952,7 @@ func (x *CompleteTurnResponse) String() string {
 func (*CompleteTurnResponse) ProtoMessage() {}
 
 func (x *CompleteTurnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[25]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1877,7 +1965,7 @@ func (x *CompleteTurnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompleteTurnResponse.ProtoReflect.Descriptor instead.
 func (*CompleteTurnResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{25}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CompleteTurnResponse) GetTurn() *Turn {
@@ -1924,7 +2012,7 @@ type AppendRequest struct {
 
 func (x *AppendRequest) Reset() {
 	*x = AppendRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[26]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1936,7 +2024,7 @@ func (x *AppendRequest) String() string {
 func (*AppendRequest) ProtoMessage() {}
 
 func (x *AppendRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[26]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1949,7 +2037,7 @@ func (x *AppendRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendRequest.ProtoReflect.Descriptor instead.
 func (*AppendRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{26}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *AppendRequest) GetClaim() string {
@@ -2010,7 +2098,7 @@ type AppendResponse struct {
 
 func (x *AppendResponse) Reset() {
 	*x = AppendResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[27]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2022,7 +2110,7 @@ func (x *AppendResponse) String() string {
 func (*AppendResponse) ProtoMessage() {}
 
 func (x *AppendResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[27]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2035,7 +2123,7 @@ func (x *AppendResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AppendResponse.ProtoReflect.Descriptor instead.
 func (*AppendResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{27}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *AppendResponse) GetRecord() *SessionRecord {
@@ -2048,7 +2136,7 @@ func (x *AppendResponse) GetRecord() *SessionRecord {
 type RewriteRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Claim string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
-	// Required: how many leading messages stay. 0 replaces the whole transcript.
+	// Required: how many leading messages of the context stay. 0 replaces the whole transcript, with what has been compacted.
 	Keep         *int32   `protobuf:"varint,2,opt,name=keep,proto3,oneof" json:"keep,omitempty"`
 	Messages     []string `protobuf:"bytes,3,rep,name=messages,proto3" json:"messages,omitempty"`
 	SystemPrompt *string  `protobuf:"bytes,4,opt,name=system_prompt,json=systemPrompt,proto3,oneof" json:"system_prompt,omitempty"`
@@ -2064,7 +2152,7 @@ type RewriteRequest struct {
 
 func (x *RewriteRequest) Reset() {
 	*x = RewriteRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[28]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2076,7 +2164,7 @@ func (x *RewriteRequest) String() string {
 func (*RewriteRequest) ProtoMessage() {}
 
 func (x *RewriteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[28]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2089,7 +2177,7 @@ func (x *RewriteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RewriteRequest.ProtoReflect.Descriptor instead.
 func (*RewriteRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{28}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RewriteRequest) GetClaim() string {
@@ -2164,7 +2252,7 @@ type RewriteResponse struct {
 
 func (x *RewriteResponse) Reset() {
 	*x = RewriteResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[29]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2176,7 +2264,7 @@ func (x *RewriteResponse) String() string {
 func (*RewriteResponse) ProtoMessage() {}
 
 func (x *RewriteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[29]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2189,10 +2277,270 @@ func (x *RewriteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RewriteResponse.ProtoReflect.Descriptor instead.
 func (*RewriteResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{29}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *RewriteResponse) GetRecord() *SessionRecord {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
+type CompactRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Claim string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	// How many leading messages of the context the summary replaces: at least 1.
+	ThroughSeq int32 `protobuf:"varint,2,opt,name=through_seq,json=throughSeq,proto3" json:"through_seq,omitempty"`
+	// The summary: from 1 to 1,000 messages.
+	Messages []string `protobuf:"bytes,3,rep,name=messages,proto3" json:"messages,omitempty"`
+	// The fields below are as in AppendRequest.
+	TurnId        string  `protobuf:"bytes,4,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	IfVersion     *int64  `protobuf:"varint,5,opt,name=if_version,json=ifVersion,proto3,oneof" json:"if_version,omitempty"`
+	WriteId       string  `protobuf:"bytes,6,opt,name=write_id,json=writeId,proto3" json:"write_id,omitempty"`
+	AfterWriteId  *string `protobuf:"bytes,7,opt,name=after_write_id,json=afterWriteId,proto3,oneof" json:"after_write_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CompactRequest) Reset() {
+	*x = CompactRequest{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CompactRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CompactRequest) ProtoMessage() {}
+
+func (x *CompactRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CompactRequest.ProtoReflect.Descriptor instead.
+func (*CompactRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *CompactRequest) GetClaim() string {
+	if x != nil {
+		return x.Claim
+	}
+	return ""
+}
+
+func (x *CompactRequest) GetThroughSeq() int32 {
+	if x != nil {
+		return x.ThroughSeq
+	}
+	return 0
+}
+
+func (x *CompactRequest) GetMessages() []string {
+	if x != nil {
+		return x.Messages
+	}
+	return nil
+}
+
+func (x *CompactRequest) GetTurnId() string {
+	if x != nil {
+		return x.TurnId
+	}
+	return ""
+}
+
+func (x *CompactRequest) GetIfVersion() int64 {
+	if x != nil && x.IfVersion != nil {
+		return *x.IfVersion
+	}
+	return 0
+}
+
+func (x *CompactRequest) GetWriteId() string {
+	if x != nil {
+		return x.WriteId
+	}
+	return ""
+}
+
+func (x *CompactRequest) GetAfterWriteId() string {
+	if x != nil && x.AfterWriteId != nil {
+		return *x.AfterWriteId
+	}
+	return ""
+}
+
+type CompactResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Record        *SessionRecord         `protobuf:"bytes,1,opt,name=record,proto3" json:"record,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CompactResponse) Reset() {
+	*x = CompactResponse{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CompactResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CompactResponse) ProtoMessage() {}
+
+func (x *CompactResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CompactResponse.ProtoReflect.Descriptor instead.
+func (*CompactResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *CompactResponse) GetRecord() *SessionRecord {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
+type PutValuesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Claim string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
+	// A key is from 1 to 1,024 bytes without NUL, and a value at most 4 MiB. A write names at most 1,000 keys, each once.
+	Values        map[string][]byte `protobuf:"bytes,2,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Remove        []string          `protobuf:"bytes,3,rep,name=remove,proto3" json:"remove,omitempty"`
+	IfVersion     *int64            `protobuf:"varint,4,opt,name=if_version,json=ifVersion,proto3,oneof" json:"if_version,omitempty"`
+	WriteId       string            `protobuf:"bytes,5,opt,name=write_id,json=writeId,proto3" json:"write_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PutValuesRequest) Reset() {
+	*x = PutValuesRequest{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PutValuesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PutValuesRequest) ProtoMessage() {}
+
+func (x *PutValuesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PutValuesRequest.ProtoReflect.Descriptor instead.
+func (*PutValuesRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *PutValuesRequest) GetClaim() string {
+	if x != nil {
+		return x.Claim
+	}
+	return ""
+}
+
+func (x *PutValuesRequest) GetValues() map[string][]byte {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *PutValuesRequest) GetRemove() []string {
+	if x != nil {
+		return x.Remove
+	}
+	return nil
+}
+
+func (x *PutValuesRequest) GetIfVersion() int64 {
+	if x != nil && x.IfVersion != nil {
+		return *x.IfVersion
+	}
+	return 0
+}
+
+func (x *PutValuesRequest) GetWriteId() string {
+	if x != nil {
+		return x.WriteId
+	}
+	return ""
+}
+
+type PutValuesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Record        *SessionRecord         `protobuf:"bytes,1,opt,name=record,proto3" json:"record,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PutValuesResponse) Reset() {
+	*x = PutValuesResponse{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PutValuesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PutValuesResponse) ProtoMessage() {}
+
+func (x *PutValuesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PutValuesResponse.ProtoReflect.Descriptor instead.
+func (*PutValuesResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *PutValuesResponse) GetRecord() *SessionRecord {
 	if x != nil {
 		return x.Record
 	}
@@ -2214,7 +2562,7 @@ type SetTotalsAndBudgetOverrideRequest struct {
 
 func (x *SetTotalsAndBudgetOverrideRequest) Reset() {
 	*x = SetTotalsAndBudgetOverrideRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[30]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2226,7 +2574,7 @@ func (x *SetTotalsAndBudgetOverrideRequest) String() string {
 func (*SetTotalsAndBudgetOverrideRequest) ProtoMessage() {}
 
 func (x *SetTotalsAndBudgetOverrideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[30]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2239,7 +2587,7 @@ func (x *SetTotalsAndBudgetOverrideRequest) ProtoReflect() protoreflect.Message 
 
 // Deprecated: Use SetTotalsAndBudgetOverrideRequest.ProtoReflect.Descriptor instead.
 func (*SetTotalsAndBudgetOverrideRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{30}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *SetTotalsAndBudgetOverrideRequest) GetClaim() string {
@@ -2286,7 +2634,7 @@ type SetTotalsAndBudgetOverrideResponse struct {
 
 func (x *SetTotalsAndBudgetOverrideResponse) Reset() {
 	*x = SetTotalsAndBudgetOverrideResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[31]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2298,7 +2646,7 @@ func (x *SetTotalsAndBudgetOverrideResponse) String() string {
 func (*SetTotalsAndBudgetOverrideResponse) ProtoMessage() {}
 
 func (x *SetTotalsAndBudgetOverrideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[31]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2311,7 +2659,7 @@ func (x *SetTotalsAndBudgetOverrideResponse) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use SetTotalsAndBudgetOverrideResponse.ProtoReflect.Descriptor instead.
 func (*SetTotalsAndBudgetOverrideResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{31}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *SetTotalsAndBudgetOverrideResponse) GetRecord() *SessionRecord {
@@ -2332,7 +2680,7 @@ type IncrementCompactionFailuresRequest struct {
 
 func (x *IncrementCompactionFailuresRequest) Reset() {
 	*x = IncrementCompactionFailuresRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[32]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2344,7 +2692,7 @@ func (x *IncrementCompactionFailuresRequest) String() string {
 func (*IncrementCompactionFailuresRequest) ProtoMessage() {}
 
 func (x *IncrementCompactionFailuresRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[32]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2357,7 +2705,7 @@ func (x *IncrementCompactionFailuresRequest) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use IncrementCompactionFailuresRequest.ProtoReflect.Descriptor instead.
 func (*IncrementCompactionFailuresRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{32}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *IncrementCompactionFailuresRequest) GetClaim() string {
@@ -2390,7 +2738,7 @@ type IncrementCompactionFailuresResponse struct {
 
 func (x *IncrementCompactionFailuresResponse) Reset() {
 	*x = IncrementCompactionFailuresResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[33]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2402,7 +2750,7 @@ func (x *IncrementCompactionFailuresResponse) String() string {
 func (*IncrementCompactionFailuresResponse) ProtoMessage() {}
 
 func (x *IncrementCompactionFailuresResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[33]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2415,7 +2763,7 @@ func (x *IncrementCompactionFailuresResponse) ProtoReflect() protoreflect.Messag
 
 // Deprecated: Use IncrementCompactionFailuresResponse.ProtoReflect.Descriptor instead.
 func (*IncrementCompactionFailuresResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{33}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *IncrementCompactionFailuresResponse) GetRecord() *SessionRecord {
@@ -2436,7 +2784,7 @@ type ResetCompactionFailuresRequest struct {
 
 func (x *ResetCompactionFailuresRequest) Reset() {
 	*x = ResetCompactionFailuresRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[34]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2448,7 +2796,7 @@ func (x *ResetCompactionFailuresRequest) String() string {
 func (*ResetCompactionFailuresRequest) ProtoMessage() {}
 
 func (x *ResetCompactionFailuresRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[34]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2461,7 +2809,7 @@ func (x *ResetCompactionFailuresRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetCompactionFailuresRequest.ProtoReflect.Descriptor instead.
 func (*ResetCompactionFailuresRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{34}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ResetCompactionFailuresRequest) GetClaim() string {
@@ -2494,7 +2842,7 @@ type ResetCompactionFailuresResponse struct {
 
 func (x *ResetCompactionFailuresResponse) Reset() {
 	*x = ResetCompactionFailuresResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[35]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2506,7 +2854,7 @@ func (x *ResetCompactionFailuresResponse) String() string {
 func (*ResetCompactionFailuresResponse) ProtoMessage() {}
 
 func (x *ResetCompactionFailuresResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[35]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2519,7 +2867,7 @@ func (x *ResetCompactionFailuresResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetCompactionFailuresResponse.ProtoReflect.Descriptor instead.
 func (*ResetCompactionFailuresResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{35}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ResetCompactionFailuresResponse) GetRecord() *SessionRecord {
@@ -2539,7 +2887,7 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x06number\x18\x02 \x01(\x03R\x06number\"u\n" +
 	"\x0eTranscriptPage\x12;\n" +
 	"\aentries\x18\x01 \x03(\v2!.aimon.session.v1.TranscriptEntryR\aentries\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xcc\x03\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xe2\x03\n" +
 	"\fClaimRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n" +
@@ -2551,7 +2899,9 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\n" +
 	"request_id\x18\a \x01(\tR\trequestId\x12(\n" +
 	"\rif_generation\x18\b \x01(\x03H\x00R\fifGeneration\x88\x01\x01\x125\n" +
-	"\x06worker\x18\t \x01(\v2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x1a9\n" +
+	"\x06worker\x18\t \x01(\v2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x12\x14\n" +
+	"\x05owner\x18\n" +
+	" \x01(\tR\x05owner\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n" +
@@ -2658,7 +3008,12 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\"A\n" +
 	"\x11TakeInputResponse\x12,\n" +
-	"\x05turns\x18\x01 \x03(\v2\x16.aimon.session.v1.TurnR\x05turns\"\xbe\x06\n" +
+	"\x05turns\x18\x01 \x03(\v2\x16.aimon.session.v1.TurnR\x05turns\"I\n" +
+	"\n" +
+	"Compaction\x12\x1f\n" +
+	"\vthrough_seq\x18\x01 \x01(\x05R\n" +
+	"throughSeq\x12\x1a\n" +
+	"\bmessages\x18\x02 \x03(\tR\bmessages\"\xa7\b\n" +
 	"\x13CompleteTurnRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x125\n" +
@@ -2681,7 +3036,15 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x05waits\x18\x12 \x03(\v2\x16.aimon.session.v1.WaitR\x05waits\x12\"\n" +
 	"\rused_turn_ids\x18\x13 \x03(\tR\vusedTurnIds\x12\x18\n" +
 	"\adurable\x18\x14 \x01(\bR\adurable\x12?\n" +
-	"\x0emax_wall_clock\x18\x15 \x01(\v2\x19.google.protobuf.DurationR\fmaxWallClockB\a\n" +
+	"\x0emax_wall_clock\x18\x15 \x01(\v2\x19.google.protobuf.DurationR\fmaxWallClock\x12<\n" +
+	"\n" +
+	"compaction\x18\x16 \x01(\v2\x1c.aimon.session.v1.CompactionR\n" +
+	"compaction\x12I\n" +
+	"\x06values\x18\x17 \x03(\v21.aimon.session.v1.CompleteTurnRequest.ValuesEntryR\x06values\x12#\n" +
+	"\rremove_values\x18\x18 \x03(\tR\fremoveValues\x1a9\n" +
+	"\vValuesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01B\a\n" +
 	"\x05_keepB\b\n" +
 	"\x06_stateB\x10\n" +
 	"\x0e_system_promptB\x06\n" +
@@ -2723,6 +3086,33 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x06_stateB\x11\n" +
 	"\x0f_after_write_id\"J\n" +
 	"\x0fRewriteResponse\x127\n" +
+	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\x88\x02\n" +
+	"\x0eCompactRequest\x12\x14\n" +
+	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x1f\n" +
+	"\vthrough_seq\x18\x02 \x01(\x05R\n" +
+	"throughSeq\x12\x1a\n" +
+	"\bmessages\x18\x03 \x03(\tR\bmessages\x12\x17\n" +
+	"\aturn_id\x18\x04 \x01(\tR\x06turnId\x12\"\n" +
+	"\n" +
+	"if_version\x18\x05 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n" +
+	"\bwrite_id\x18\x06 \x01(\tR\awriteId\x12)\n" +
+	"\x0eafter_write_id\x18\a \x01(\tH\x01R\fafterWriteId\x88\x01\x01B\r\n" +
+	"\v_if_versionB\x11\n" +
+	"\x0f_after_write_id\"J\n" +
+	"\x0fCompactResponse\x127\n" +
+	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\x91\x02\n" +
+	"\x10PutValuesRequest\x12\x14\n" +
+	"\x05claim\x18\x01 \x01(\tR\x05claim\x12F\n" +
+	"\x06values\x18\x02 \x03(\v2..aimon.session.v1.PutValuesRequest.ValuesEntryR\x06values\x12\x16\n" +
+	"\x06remove\x18\x03 \x03(\tR\x06remove\x12\"\n" +
+	"\n" +
+	"if_version\x18\x04 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n" +
+	"\bwrite_id\x18\x05 \x01(\tR\awriteId\x1a9\n" +
+	"\vValuesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01B\r\n" +
+	"\v_if_version\"L\n" +
+	"\x11PutValuesResponse\x127\n" +
 	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\x8c\x02\n" +
 	"!SetTotalsAndBudgetOverrideRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x127\n" +
@@ -2749,7 +3139,7 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\bwrite_id\x18\x03 \x01(\tR\awriteIdB\r\n" +
 	"\v_if_version\"Z\n" +
 	"\x1fResetCompactionFailuresResponse\x127\n" +
-	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record2\x98\f\n" +
+	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record2\xbe\r\n" +
 	"\rHolderService\x12H\n" +
 	"\x05Claim\x12\x1e.aimon.session.v1.ClaimRequest\x1a\x1f.aimon.session.v1.ClaimResponse\x12T\n" +
 	"\tClaimNext\x12\".aimon.session.v1.ClaimNextRequest\x1a#.aimon.session.v1.ClaimNextResponse\x12H\n" +
@@ -2764,7 +3154,9 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\tTakeInput\x12\".aimon.session.v1.TakeInputRequest\x1a#.aimon.session.v1.TakeInputResponse\x12]\n" +
 	"\fCompleteTurn\x12%.aimon.session.v1.CompleteTurnRequest\x1a&.aimon.session.v1.CompleteTurnResponse\x12K\n" +
 	"\x06Append\x12\x1f.aimon.session.v1.AppendRequest\x1a .aimon.session.v1.AppendResponse\x12N\n" +
-	"\aRewrite\x12 .aimon.session.v1.RewriteRequest\x1a!.aimon.session.v1.RewriteResponse\x12\x87\x01\n" +
+	"\aRewrite\x12 .aimon.session.v1.RewriteRequest\x1a!.aimon.session.v1.RewriteResponse\x12N\n" +
+	"\aCompact\x12 .aimon.session.v1.CompactRequest\x1a!.aimon.session.v1.CompactResponse\x12T\n" +
+	"\tPutValues\x12\".aimon.session.v1.PutValuesRequest\x1a#.aimon.session.v1.PutValuesResponse\x12\x87\x01\n" +
 	"\x1aSetTotalsAndBudgetOverride\x123.aimon.session.v1.SetTotalsAndBudgetOverrideRequest\x1a4.aimon.session.v1.SetTotalsAndBudgetOverrideResponse\x12\x8a\x01\n" +
 	"\x1bIncrementCompactionFailures\x124.aimon.session.v1.IncrementCompactionFailuresRequest\x1a5.aimon.session.v1.IncrementCompactionFailuresResponse\x12~\n" +
 	"\x17ResetCompactionFailures\x120.aimon.session.v1.ResetCompactionFailuresRequest\x1a1.aimon.session.v1.ResetCompactionFailuresResponseB\xc0\x01\n" +
@@ -2782,7 +3174,7 @@ func file_aimon_session_v1_holder_proto_rawDescGZIP() []byte {
 	return file_aimon_session_v1_holder_proto_rawDescData
 }
 
-var file_aimon_session_v1_holder_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
+var file_aimon_session_v1_holder_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
 var file_aimon_session_v1_holder_proto_goTypes = []any{
 	(*WorkerClaim)(nil),                         // 0: aimon.session.v1.WorkerClaim
 	(*TranscriptPage)(nil),                      // 1: aimon.session.v1.TranscriptPage
@@ -2808,115 +3200,131 @@ var file_aimon_session_v1_holder_proto_goTypes = []any{
 	(*EndStepResponse)(nil),                     // 21: aimon.session.v1.EndStepResponse
 	(*TakeInputRequest)(nil),                    // 22: aimon.session.v1.TakeInputRequest
 	(*TakeInputResponse)(nil),                   // 23: aimon.session.v1.TakeInputResponse
-	(*CompleteTurnRequest)(nil),                 // 24: aimon.session.v1.CompleteTurnRequest
-	(*CompleteTurnResponse)(nil),                // 25: aimon.session.v1.CompleteTurnResponse
-	(*AppendRequest)(nil),                       // 26: aimon.session.v1.AppendRequest
-	(*AppendResponse)(nil),                      // 27: aimon.session.v1.AppendResponse
-	(*RewriteRequest)(nil),                      // 28: aimon.session.v1.RewriteRequest
-	(*RewriteResponse)(nil),                     // 29: aimon.session.v1.RewriteResponse
-	(*SetTotalsAndBudgetOverrideRequest)(nil),   // 30: aimon.session.v1.SetTotalsAndBudgetOverrideRequest
-	(*SetTotalsAndBudgetOverrideResponse)(nil),  // 31: aimon.session.v1.SetTotalsAndBudgetOverrideResponse
-	(*IncrementCompactionFailuresRequest)(nil),  // 32: aimon.session.v1.IncrementCompactionFailuresRequest
-	(*IncrementCompactionFailuresResponse)(nil), // 33: aimon.session.v1.IncrementCompactionFailuresResponse
-	(*ResetCompactionFailuresRequest)(nil),      // 34: aimon.session.v1.ResetCompactionFailuresRequest
-	(*ResetCompactionFailuresResponse)(nil),     // 35: aimon.session.v1.ResetCompactionFailuresResponse
-	nil,                                         // 36: aimon.session.v1.ClaimRequest.LabelsEntry
-	(*TranscriptEntry)(nil),                     // 37: aimon.session.v1.TranscriptEntry
-	(*durationpb.Duration)(nil),                 // 38: google.protobuf.Duration
-	(*SessionRecord)(nil),                       // 39: aimon.session.v1.SessionRecord
-	(*Turn)(nil),                                // 40: aimon.session.v1.Turn
-	(*Step)(nil),                                // 41: aimon.session.v1.Step
-	(*Usage)(nil),                               // 42: aimon.session.v1.Usage
-	(*TurnError)(nil),                           // 43: aimon.session.v1.TurnError
-	(TurnState)(0),                              // 44: aimon.session.v1.TurnState
-	(*Wait)(nil),                                // 45: aimon.session.v1.Wait
-	(*SessionTotals)(nil),                       // 46: aimon.session.v1.SessionTotals
-	(*ExecutionBudget)(nil),                     // 47: aimon.session.v1.ExecutionBudget
+	(*Compaction)(nil),                          // 24: aimon.session.v1.Compaction
+	(*CompleteTurnRequest)(nil),                 // 25: aimon.session.v1.CompleteTurnRequest
+	(*CompleteTurnResponse)(nil),                // 26: aimon.session.v1.CompleteTurnResponse
+	(*AppendRequest)(nil),                       // 27: aimon.session.v1.AppendRequest
+	(*AppendResponse)(nil),                      // 28: aimon.session.v1.AppendResponse
+	(*RewriteRequest)(nil),                      // 29: aimon.session.v1.RewriteRequest
+	(*RewriteResponse)(nil),                     // 30: aimon.session.v1.RewriteResponse
+	(*CompactRequest)(nil),                      // 31: aimon.session.v1.CompactRequest
+	(*CompactResponse)(nil),                     // 32: aimon.session.v1.CompactResponse
+	(*PutValuesRequest)(nil),                    // 33: aimon.session.v1.PutValuesRequest
+	(*PutValuesResponse)(nil),                   // 34: aimon.session.v1.PutValuesResponse
+	(*SetTotalsAndBudgetOverrideRequest)(nil),   // 35: aimon.session.v1.SetTotalsAndBudgetOverrideRequest
+	(*SetTotalsAndBudgetOverrideResponse)(nil),  // 36: aimon.session.v1.SetTotalsAndBudgetOverrideResponse
+	(*IncrementCompactionFailuresRequest)(nil),  // 37: aimon.session.v1.IncrementCompactionFailuresRequest
+	(*IncrementCompactionFailuresResponse)(nil), // 38: aimon.session.v1.IncrementCompactionFailuresResponse
+	(*ResetCompactionFailuresRequest)(nil),      // 39: aimon.session.v1.ResetCompactionFailuresRequest
+	(*ResetCompactionFailuresResponse)(nil),     // 40: aimon.session.v1.ResetCompactionFailuresResponse
+	nil,                                         // 41: aimon.session.v1.ClaimRequest.LabelsEntry
+	nil,                                         // 42: aimon.session.v1.CompleteTurnRequest.ValuesEntry
+	nil,                                         // 43: aimon.session.v1.PutValuesRequest.ValuesEntry
+	(*TranscriptEntry)(nil),                     // 44: aimon.session.v1.TranscriptEntry
+	(*durationpb.Duration)(nil),                 // 45: google.protobuf.Duration
+	(*SessionRecord)(nil),                       // 46: aimon.session.v1.SessionRecord
+	(*Turn)(nil),                                // 47: aimon.session.v1.Turn
+	(*Step)(nil),                                // 48: aimon.session.v1.Step
+	(*Usage)(nil),                               // 49: aimon.session.v1.Usage
+	(*TurnError)(nil),                           // 50: aimon.session.v1.TurnError
+	(TurnState)(0),                              // 51: aimon.session.v1.TurnState
+	(*Wait)(nil),                                // 52: aimon.session.v1.Wait
+	(*SessionTotals)(nil),                       // 53: aimon.session.v1.SessionTotals
+	(*ExecutionBudget)(nil),                     // 54: aimon.session.v1.ExecutionBudget
 }
 var file_aimon_session_v1_holder_proto_depIdxs = []int32{
-	37, // 0: aimon.session.v1.TranscriptPage.entries:type_name -> aimon.session.v1.TranscriptEntry
-	38, // 1: aimon.session.v1.ClaimRequest.lease:type_name -> google.protobuf.Duration
-	36, // 2: aimon.session.v1.ClaimRequest.labels:type_name -> aimon.session.v1.ClaimRequest.LabelsEntry
-	38, // 3: aimon.session.v1.ClaimRequest.wait:type_name -> google.protobuf.Duration
+	44, // 0: aimon.session.v1.TranscriptPage.entries:type_name -> aimon.session.v1.TranscriptEntry
+	45, // 1: aimon.session.v1.ClaimRequest.lease:type_name -> google.protobuf.Duration
+	41, // 2: aimon.session.v1.ClaimRequest.labels:type_name -> aimon.session.v1.ClaimRequest.LabelsEntry
+	45, // 3: aimon.session.v1.ClaimRequest.wait:type_name -> google.protobuf.Duration
 	0,  // 4: aimon.session.v1.ClaimRequest.worker:type_name -> aimon.session.v1.WorkerClaim
-	39, // 5: aimon.session.v1.ClaimResponse.record:type_name -> aimon.session.v1.SessionRecord
-	38, // 6: aimon.session.v1.ClaimNextRequest.lease:type_name -> google.protobuf.Duration
-	38, // 7: aimon.session.v1.ClaimNextRequest.wait:type_name -> google.protobuf.Duration
+	46, // 5: aimon.session.v1.ClaimResponse.record:type_name -> aimon.session.v1.SessionRecord
+	45, // 6: aimon.session.v1.ClaimNextRequest.lease:type_name -> google.protobuf.Duration
+	45, // 7: aimon.session.v1.ClaimNextRequest.wait:type_name -> google.protobuf.Duration
 	0,  // 8: aimon.session.v1.ClaimNextRequest.worker:type_name -> aimon.session.v1.WorkerClaim
-	38, // 9: aimon.session.v1.ClaimNextRequest.max_wall_clock:type_name -> google.protobuf.Duration
-	39, // 10: aimon.session.v1.ClaimNextResponse.record:type_name -> aimon.session.v1.SessionRecord
-	40, // 11: aimon.session.v1.ClaimNextResponse.turn:type_name -> aimon.session.v1.Turn
+	45, // 9: aimon.session.v1.ClaimNextRequest.max_wall_clock:type_name -> google.protobuf.Duration
+	46, // 10: aimon.session.v1.ClaimNextResponse.record:type_name -> aimon.session.v1.SessionRecord
+	47, // 11: aimon.session.v1.ClaimNextResponse.turn:type_name -> aimon.session.v1.Turn
 	1,  // 12: aimon.session.v1.ClaimNextResponse.transcript:type_name -> aimon.session.v1.TranscriptPage
-	38, // 13: aimon.session.v1.RenewRequest.wait:type_name -> google.protobuf.Duration
-	38, // 14: aimon.session.v1.NextTurnRequest.wait:type_name -> google.protobuf.Duration
-	38, // 15: aimon.session.v1.NextTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
-	40, // 16: aimon.session.v1.NextTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	39, // 17: aimon.session.v1.NextTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
+	45, // 13: aimon.session.v1.RenewRequest.wait:type_name -> google.protobuf.Duration
+	45, // 14: aimon.session.v1.NextTurnRequest.wait:type_name -> google.protobuf.Duration
+	45, // 15: aimon.session.v1.NextTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
+	47, // 16: aimon.session.v1.NextTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	46, // 17: aimon.session.v1.NextTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
 	1,  // 18: aimon.session.v1.NextTurnResponse.transcript:type_name -> aimon.session.v1.TranscriptPage
-	38, // 19: aimon.session.v1.BeginTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
-	40, // 20: aimon.session.v1.BeginTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	39, // 21: aimon.session.v1.BeginTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
+	45, // 19: aimon.session.v1.BeginTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
+	47, // 20: aimon.session.v1.BeginTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	46, // 21: aimon.session.v1.BeginTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
 	1,  // 22: aimon.session.v1.BeginTurnResponse.transcript:type_name -> aimon.session.v1.TranscriptPage
-	41, // 23: aimon.session.v1.BeginStepResponse.step:type_name -> aimon.session.v1.Step
-	42, // 24: aimon.session.v1.EndStepRequest.usage:type_name -> aimon.session.v1.Usage
-	43, // 25: aimon.session.v1.EndStepRequest.error:type_name -> aimon.session.v1.TurnError
-	41, // 26: aimon.session.v1.EndStepResponse.step:type_name -> aimon.session.v1.Step
-	40, // 27: aimon.session.v1.TakeInputResponse.turns:type_name -> aimon.session.v1.Turn
-	44, // 28: aimon.session.v1.CompleteTurnRequest.outcome:type_name -> aimon.session.v1.TurnState
-	43, // 29: aimon.session.v1.CompleteTurnRequest.error:type_name -> aimon.session.v1.TurnError
-	42, // 30: aimon.session.v1.CompleteTurnRequest.usage:type_name -> aimon.session.v1.Usage
-	38, // 31: aimon.session.v1.CompleteTurnRequest.next_turn_wait:type_name -> google.protobuf.Duration
-	45, // 32: aimon.session.v1.CompleteTurnRequest.waits:type_name -> aimon.session.v1.Wait
-	38, // 33: aimon.session.v1.CompleteTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
-	40, // 34: aimon.session.v1.CompleteTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	39, // 35: aimon.session.v1.CompleteTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
-	40, // 36: aimon.session.v1.CompleteTurnResponse.next_turn:type_name -> aimon.session.v1.Turn
-	39, // 37: aimon.session.v1.AppendResponse.record:type_name -> aimon.session.v1.SessionRecord
-	39, // 38: aimon.session.v1.RewriteResponse.record:type_name -> aimon.session.v1.SessionRecord
-	46, // 39: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.totals:type_name -> aimon.session.v1.SessionTotals
-	47, // 40: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	39, // 41: aimon.session.v1.SetTotalsAndBudgetOverrideResponse.record:type_name -> aimon.session.v1.SessionRecord
-	39, // 42: aimon.session.v1.IncrementCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
-	39, // 43: aimon.session.v1.ResetCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
-	2,  // 44: aimon.session.v1.HolderService.Claim:input_type -> aimon.session.v1.ClaimRequest
-	4,  // 45: aimon.session.v1.HolderService.ClaimNext:input_type -> aimon.session.v1.ClaimNextRequest
-	8,  // 46: aimon.session.v1.HolderService.Renew:input_type -> aimon.session.v1.RenewRequest
-	6,  // 47: aimon.session.v1.HolderService.Reclaim:input_type -> aimon.session.v1.ReclaimRequest
-	10, // 48: aimon.session.v1.HolderService.Release:input_type -> aimon.session.v1.ReleaseRequest
-	12, // 49: aimon.session.v1.HolderService.NextTurn:input_type -> aimon.session.v1.NextTurnRequest
-	14, // 50: aimon.session.v1.HolderService.BeginTurn:input_type -> aimon.session.v1.BeginTurnRequest
-	16, // 51: aimon.session.v1.HolderService.Emit:input_type -> aimon.session.v1.EmitRequest
-	18, // 52: aimon.session.v1.HolderService.BeginStep:input_type -> aimon.session.v1.BeginStepRequest
-	20, // 53: aimon.session.v1.HolderService.EndStep:input_type -> aimon.session.v1.EndStepRequest
-	22, // 54: aimon.session.v1.HolderService.TakeInput:input_type -> aimon.session.v1.TakeInputRequest
-	24, // 55: aimon.session.v1.HolderService.CompleteTurn:input_type -> aimon.session.v1.CompleteTurnRequest
-	26, // 56: aimon.session.v1.HolderService.Append:input_type -> aimon.session.v1.AppendRequest
-	28, // 57: aimon.session.v1.HolderService.Rewrite:input_type -> aimon.session.v1.RewriteRequest
-	30, // 58: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:input_type -> aimon.session.v1.SetTotalsAndBudgetOverrideRequest
-	32, // 59: aimon.session.v1.HolderService.IncrementCompactionFailures:input_type -> aimon.session.v1.IncrementCompactionFailuresRequest
-	34, // 60: aimon.session.v1.HolderService.ResetCompactionFailures:input_type -> aimon.session.v1.ResetCompactionFailuresRequest
-	3,  // 61: aimon.session.v1.HolderService.Claim:output_type -> aimon.session.v1.ClaimResponse
-	5,  // 62: aimon.session.v1.HolderService.ClaimNext:output_type -> aimon.session.v1.ClaimNextResponse
-	9,  // 63: aimon.session.v1.HolderService.Renew:output_type -> aimon.session.v1.RenewResponse
-	7,  // 64: aimon.session.v1.HolderService.Reclaim:output_type -> aimon.session.v1.ReclaimResponse
-	11, // 65: aimon.session.v1.HolderService.Release:output_type -> aimon.session.v1.ReleaseResponse
-	13, // 66: aimon.session.v1.HolderService.NextTurn:output_type -> aimon.session.v1.NextTurnResponse
-	15, // 67: aimon.session.v1.HolderService.BeginTurn:output_type -> aimon.session.v1.BeginTurnResponse
-	17, // 68: aimon.session.v1.HolderService.Emit:output_type -> aimon.session.v1.EmitResponse
-	19, // 69: aimon.session.v1.HolderService.BeginStep:output_type -> aimon.session.v1.BeginStepResponse
-	21, // 70: aimon.session.v1.HolderService.EndStep:output_type -> aimon.session.v1.EndStepResponse
-	23, // 71: aimon.session.v1.HolderService.TakeInput:output_type -> aimon.session.v1.TakeInputResponse
-	25, // 72: aimon.session.v1.HolderService.CompleteTurn:output_type -> aimon.session.v1.CompleteTurnResponse
-	27, // 73: aimon.session.v1.HolderService.Append:output_type -> aimon.session.v1.AppendResponse
-	29, // 74: aimon.session.v1.HolderService.Rewrite:output_type -> aimon.session.v1.RewriteResponse
-	31, // 75: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:output_type -> aimon.session.v1.SetTotalsAndBudgetOverrideResponse
-	33, // 76: aimon.session.v1.HolderService.IncrementCompactionFailures:output_type -> aimon.session.v1.IncrementCompactionFailuresResponse
-	35, // 77: aimon.session.v1.HolderService.ResetCompactionFailures:output_type -> aimon.session.v1.ResetCompactionFailuresResponse
-	61, // [61:78] is the sub-list for method output_type
-	44, // [44:61] is the sub-list for method input_type
-	44, // [44:44] is the sub-list for extension type_name
-	44, // [44:44] is the sub-list for extension extendee
-	0,  // [0:44] is the sub-list for field type_name
+	48, // 23: aimon.session.v1.BeginStepResponse.step:type_name -> aimon.session.v1.Step
+	49, // 24: aimon.session.v1.EndStepRequest.usage:type_name -> aimon.session.v1.Usage
+	50, // 25: aimon.session.v1.EndStepRequest.error:type_name -> aimon.session.v1.TurnError
+	48, // 26: aimon.session.v1.EndStepResponse.step:type_name -> aimon.session.v1.Step
+	47, // 27: aimon.session.v1.TakeInputResponse.turns:type_name -> aimon.session.v1.Turn
+	51, // 28: aimon.session.v1.CompleteTurnRequest.outcome:type_name -> aimon.session.v1.TurnState
+	50, // 29: aimon.session.v1.CompleteTurnRequest.error:type_name -> aimon.session.v1.TurnError
+	49, // 30: aimon.session.v1.CompleteTurnRequest.usage:type_name -> aimon.session.v1.Usage
+	45, // 31: aimon.session.v1.CompleteTurnRequest.next_turn_wait:type_name -> google.protobuf.Duration
+	52, // 32: aimon.session.v1.CompleteTurnRequest.waits:type_name -> aimon.session.v1.Wait
+	45, // 33: aimon.session.v1.CompleteTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
+	24, // 34: aimon.session.v1.CompleteTurnRequest.compaction:type_name -> aimon.session.v1.Compaction
+	42, // 35: aimon.session.v1.CompleteTurnRequest.values:type_name -> aimon.session.v1.CompleteTurnRequest.ValuesEntry
+	47, // 36: aimon.session.v1.CompleteTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	46, // 37: aimon.session.v1.CompleteTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
+	47, // 38: aimon.session.v1.CompleteTurnResponse.next_turn:type_name -> aimon.session.v1.Turn
+	46, // 39: aimon.session.v1.AppendResponse.record:type_name -> aimon.session.v1.SessionRecord
+	46, // 40: aimon.session.v1.RewriteResponse.record:type_name -> aimon.session.v1.SessionRecord
+	46, // 41: aimon.session.v1.CompactResponse.record:type_name -> aimon.session.v1.SessionRecord
+	43, // 42: aimon.session.v1.PutValuesRequest.values:type_name -> aimon.session.v1.PutValuesRequest.ValuesEntry
+	46, // 43: aimon.session.v1.PutValuesResponse.record:type_name -> aimon.session.v1.SessionRecord
+	53, // 44: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.totals:type_name -> aimon.session.v1.SessionTotals
+	54, // 45: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	46, // 46: aimon.session.v1.SetTotalsAndBudgetOverrideResponse.record:type_name -> aimon.session.v1.SessionRecord
+	46, // 47: aimon.session.v1.IncrementCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
+	46, // 48: aimon.session.v1.ResetCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
+	2,  // 49: aimon.session.v1.HolderService.Claim:input_type -> aimon.session.v1.ClaimRequest
+	4,  // 50: aimon.session.v1.HolderService.ClaimNext:input_type -> aimon.session.v1.ClaimNextRequest
+	8,  // 51: aimon.session.v1.HolderService.Renew:input_type -> aimon.session.v1.RenewRequest
+	6,  // 52: aimon.session.v1.HolderService.Reclaim:input_type -> aimon.session.v1.ReclaimRequest
+	10, // 53: aimon.session.v1.HolderService.Release:input_type -> aimon.session.v1.ReleaseRequest
+	12, // 54: aimon.session.v1.HolderService.NextTurn:input_type -> aimon.session.v1.NextTurnRequest
+	14, // 55: aimon.session.v1.HolderService.BeginTurn:input_type -> aimon.session.v1.BeginTurnRequest
+	16, // 56: aimon.session.v1.HolderService.Emit:input_type -> aimon.session.v1.EmitRequest
+	18, // 57: aimon.session.v1.HolderService.BeginStep:input_type -> aimon.session.v1.BeginStepRequest
+	20, // 58: aimon.session.v1.HolderService.EndStep:input_type -> aimon.session.v1.EndStepRequest
+	22, // 59: aimon.session.v1.HolderService.TakeInput:input_type -> aimon.session.v1.TakeInputRequest
+	25, // 60: aimon.session.v1.HolderService.CompleteTurn:input_type -> aimon.session.v1.CompleteTurnRequest
+	27, // 61: aimon.session.v1.HolderService.Append:input_type -> aimon.session.v1.AppendRequest
+	29, // 62: aimon.session.v1.HolderService.Rewrite:input_type -> aimon.session.v1.RewriteRequest
+	31, // 63: aimon.session.v1.HolderService.Compact:input_type -> aimon.session.v1.CompactRequest
+	33, // 64: aimon.session.v1.HolderService.PutValues:input_type -> aimon.session.v1.PutValuesRequest
+	35, // 65: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:input_type -> aimon.session.v1.SetTotalsAndBudgetOverrideRequest
+	37, // 66: aimon.session.v1.HolderService.IncrementCompactionFailures:input_type -> aimon.session.v1.IncrementCompactionFailuresRequest
+	39, // 67: aimon.session.v1.HolderService.ResetCompactionFailures:input_type -> aimon.session.v1.ResetCompactionFailuresRequest
+	3,  // 68: aimon.session.v1.HolderService.Claim:output_type -> aimon.session.v1.ClaimResponse
+	5,  // 69: aimon.session.v1.HolderService.ClaimNext:output_type -> aimon.session.v1.ClaimNextResponse
+	9,  // 70: aimon.session.v1.HolderService.Renew:output_type -> aimon.session.v1.RenewResponse
+	7,  // 71: aimon.session.v1.HolderService.Reclaim:output_type -> aimon.session.v1.ReclaimResponse
+	11, // 72: aimon.session.v1.HolderService.Release:output_type -> aimon.session.v1.ReleaseResponse
+	13, // 73: aimon.session.v1.HolderService.NextTurn:output_type -> aimon.session.v1.NextTurnResponse
+	15, // 74: aimon.session.v1.HolderService.BeginTurn:output_type -> aimon.session.v1.BeginTurnResponse
+	17, // 75: aimon.session.v1.HolderService.Emit:output_type -> aimon.session.v1.EmitResponse
+	19, // 76: aimon.session.v1.HolderService.BeginStep:output_type -> aimon.session.v1.BeginStepResponse
+	21, // 77: aimon.session.v1.HolderService.EndStep:output_type -> aimon.session.v1.EndStepResponse
+	23, // 78: aimon.session.v1.HolderService.TakeInput:output_type -> aimon.session.v1.TakeInputResponse
+	26, // 79: aimon.session.v1.HolderService.CompleteTurn:output_type -> aimon.session.v1.CompleteTurnResponse
+	28, // 80: aimon.session.v1.HolderService.Append:output_type -> aimon.session.v1.AppendResponse
+	30, // 81: aimon.session.v1.HolderService.Rewrite:output_type -> aimon.session.v1.RewriteResponse
+	32, // 82: aimon.session.v1.HolderService.Compact:output_type -> aimon.session.v1.CompactResponse
+	34, // 83: aimon.session.v1.HolderService.PutValues:output_type -> aimon.session.v1.PutValuesResponse
+	36, // 84: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:output_type -> aimon.session.v1.SetTotalsAndBudgetOverrideResponse
+	38, // 85: aimon.session.v1.HolderService.IncrementCompactionFailures:output_type -> aimon.session.v1.IncrementCompactionFailuresResponse
+	40, // 86: aimon.session.v1.HolderService.ResetCompactionFailures:output_type -> aimon.session.v1.ResetCompactionFailuresResponse
+	68, // [68:87] is the sub-list for method output_type
+	49, // [49:68] is the sub-list for method input_type
+	49, // [49:49] is the sub-list for extension type_name
+	49, // [49:49] is the sub-list for extension extendee
+	0,  // [0:49] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_holder_proto_init() }
@@ -2930,19 +3338,21 @@ func file_aimon_session_v1_holder_proto_init() {
 	file_aimon_session_v1_holder_proto_msgTypes[12].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[14].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[16].OneofWrappers = []any{}
-	file_aimon_session_v1_holder_proto_msgTypes[24].OneofWrappers = []any{}
-	file_aimon_session_v1_holder_proto_msgTypes[26].OneofWrappers = []any{}
-	file_aimon_session_v1_holder_proto_msgTypes[28].OneofWrappers = []any{}
-	file_aimon_session_v1_holder_proto_msgTypes[30].OneofWrappers = []any{}
-	file_aimon_session_v1_holder_proto_msgTypes[32].OneofWrappers = []any{}
-	file_aimon_session_v1_holder_proto_msgTypes[34].OneofWrappers = []any{}
+	file_aimon_session_v1_holder_proto_msgTypes[25].OneofWrappers = []any{}
+	file_aimon_session_v1_holder_proto_msgTypes[27].OneofWrappers = []any{}
+	file_aimon_session_v1_holder_proto_msgTypes[29].OneofWrappers = []any{}
+	file_aimon_session_v1_holder_proto_msgTypes[31].OneofWrappers = []any{}
+	file_aimon_session_v1_holder_proto_msgTypes[33].OneofWrappers = []any{}
+	file_aimon_session_v1_holder_proto_msgTypes[35].OneofWrappers = []any{}
+	file_aimon_session_v1_holder_proto_msgTypes[37].OneofWrappers = []any{}
+	file_aimon_session_v1_holder_proto_msgTypes[39].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_v1_holder_proto_rawDesc), len(file_aimon_session_v1_holder_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   37,
+			NumMessages:   44,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -23,6 +23,8 @@ const (
 // reflection-formatted method names, remove the leading slash and convert the remaining slash to a
 // period.
 const (
+	// RecordServiceCreateRecordProcedure is the procedure name of the RecordService's CreateRecord RPC.
+	RecordServiceCreateRecordProcedure = "/aimon.session.v1.RecordService/CreateRecord"
 	// RecordServiceGetRecordProcedure is the procedure name of the RecordService's GetRecord RPC.
 	RecordServiceGetRecordProcedure = "/aimon.session.v1.RecordService/GetRecord"
 	// RecordServiceReadTranscriptProcedure is the procedure name of the RecordService's ReadTranscript
@@ -30,12 +32,24 @@ const (
 	RecordServiceReadTranscriptProcedure = "/aimon.session.v1.RecordService/ReadTranscript"
 	// RecordServiceListRecordsProcedure is the procedure name of the RecordService's ListRecords RPC.
 	RecordServiceListRecordsProcedure = "/aimon.session.v1.RecordService/ListRecords"
+	// RecordServiceUpdateRecordProcedure is the procedure name of the RecordService's UpdateRecord RPC.
+	RecordServiceUpdateRecordProcedure = "/aimon.session.v1.RecordService/UpdateRecord"
+	// RecordServiceForkRecordProcedure is the procedure name of the RecordService's ForkRecord RPC.
+	RecordServiceForkRecordProcedure = "/aimon.session.v1.RecordService/ForkRecord"
+	// RecordServiceListValuesProcedure is the procedure name of the RecordService's ListValues RPC.
+	RecordServiceListValuesProcedure = "/aimon.session.v1.RecordService/ListValues"
+	// RecordServiceListFilesProcedure is the procedure name of the RecordService's ListFiles RPC.
+	RecordServiceListFilesProcedure = "/aimon.session.v1.RecordService/ListFiles"
+	// RecordServiceDeleteFileProcedure is the procedure name of the RecordService's DeleteFile RPC.
+	RecordServiceDeleteFileProcedure = "/aimon.session.v1.RecordService/DeleteFile"
 	// RecordServiceGetStatusProcedure is the procedure name of the RecordService's GetStatus RPC.
 	RecordServiceGetStatusProcedure = "/aimon.session.v1.RecordService/GetStatus"
 	// RecordServiceRequestYieldProcedure is the procedure name of the RecordService's RequestYield RPC.
 	RecordServiceRequestYieldProcedure = "/aimon.session.v1.RecordService/RequestYield"
 	// RecordServiceDeleteRecordProcedure is the procedure name of the RecordService's DeleteRecord RPC.
 	RecordServiceDeleteRecordProcedure = "/aimon.session.v1.RecordService/DeleteRecord"
+	// RecordServiceDeleteOwnerProcedure is the procedure name of the RecordService's DeleteOwner RPC.
+	RecordServiceDeleteOwnerProcedure = "/aimon.session.v1.RecordService/DeleteOwner"
 	// RecordServiceExportRecordProcedure is the procedure name of the RecordService's ExportRecord RPC.
 	RecordServiceExportRecordProcedure = "/aimon.session.v1.RecordService/ExportRecord"
 	// RecordServiceImportRecordProcedure is the procedure name of the RecordService's ImportRecord RPC.
@@ -45,6 +59,13 @@ const (
 )
 
 var (
+	recordServiceCreateRecordSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_record_proto.Services().ByName("RecordService").Methods().ByName("CreateRecord"),
+			Procedure:  RecordServiceCreateRecordProcedure,
+		}
+	})
 	recordServiceGetRecordSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType:       connect.StreamTypeUnary,
@@ -69,6 +90,43 @@ var (
 			IdempotencyLevel: connect.IdempotencyNoSideEffects,
 		}
 	})
+	recordServiceUpdateRecordSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_record_proto.Services().ByName("RecordService").Methods().ByName("UpdateRecord"),
+			Procedure:  RecordServiceUpdateRecordProcedure,
+		}
+	})
+	recordServiceForkRecordSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_record_proto.Services().ByName("RecordService").Methods().ByName("ForkRecord"),
+			Procedure:  RecordServiceForkRecordProcedure,
+		}
+	})
+	recordServiceListValuesSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType:       connect.StreamTypeUnary,
+			Schema:           File_aimon_session_v1_record_proto.Services().ByName("RecordService").Methods().ByName("ListValues"),
+			Procedure:        RecordServiceListValuesProcedure,
+			IdempotencyLevel: connect.IdempotencyNoSideEffects,
+		}
+	})
+	recordServiceListFilesSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType:       connect.StreamTypeUnary,
+			Schema:           File_aimon_session_v1_record_proto.Services().ByName("RecordService").Methods().ByName("ListFiles"),
+			Procedure:        RecordServiceListFilesProcedure,
+			IdempotencyLevel: connect.IdempotencyNoSideEffects,
+		}
+	})
+	recordServiceDeleteFileSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_record_proto.Services().ByName("RecordService").Methods().ByName("DeleteFile"),
+			Procedure:  RecordServiceDeleteFileProcedure,
+		}
+	})
 	recordServiceGetStatusSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType:       connect.StreamTypeUnary,
@@ -89,6 +147,13 @@ var (
 			StreamType: connect.StreamTypeUnary,
 			Schema:     File_aimon_session_v1_record_proto.Services().ByName("RecordService").Methods().ByName("DeleteRecord"),
 			Procedure:  RecordServiceDeleteRecordProcedure,
+		}
+	})
+	recordServiceDeleteOwnerSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_record_proto.Services().ByName("RecordService").Methods().ByName("DeleteOwner"),
+			Procedure:  RecordServiceDeleteOwnerProcedure,
 		}
 	})
 	recordServiceExportRecordSpec = sync.OnceValue(func() connect.Spec {
@@ -116,17 +181,34 @@ var (
 
 // RecordServiceClient is a client for the aimon.session.v1.RecordService service.
 type RecordServiceClient interface {
+	// CreateRecord makes a session that has no turn yet, so that files can be attached before its first input.
+	// If the session exists, with this agent and owner, the call changes nothing.
+	CreateRecord(context.Context, *CreateRecordRequest) (*CreateRecordResponse, error)
 	GetRecord(context.Context, *GetRecordRequest) (*GetRecordResponse, error)
 	ReadTranscript(context.Context, *ReadTranscriptRequest) (*ReadTranscriptResponse, error)
 	// ListRecords leaves out each record's system prompt and state.
 	ListRecords(context.Context, *ListRecordsRequest) (*ListRecordsResponse, error)
+	// UpdateRecord needs no claim, disturbs no running turn, and leaves the record's version and active_at as they are.
+	UpdateRecord(context.Context, *UpdateRecordRequest) (*UpdateRecordResponse, error)
+	// ForkRecord copies a session's agent, owner, labels, title, system prompt, budget, messages and files to a new one.
+	// Either can then be deleted. Turns, totals, waits, steps and grants are not copied. A repeat returns the same fork.
+	ForkRecord(context.Context, *ForkRecordRequest) (*ForkRecordResponse, error)
+	// ListValues lists what HolderService.PutValues has stored, in the byte order of the keys.
+	ListValues(context.Context, *ListValuesRequest) (*ListValuesResponse, error)
+	// ListFiles lists a session's files in the byte order of their names. Their content goes in and out
+	// by PUT and GET /v1/sessions/{sessionId}/files/{name}.
+	ListFiles(context.Context, *ListFilesRequest) (*ListFilesResponse, error)
+	// DeleteFile erases a file. A missing one is no error.
+	DeleteFile(context.Context, *DeleteFileRequest) (*DeleteFileResponse, error)
 	// GetStatus is for looking. It may be stale on arrival, so never gate on it.
 	GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error)
 	// RequestYield asks the holder to give the session up.
 	RequestYield(context.Context, *RequestYieldRequest) (*RequestYieldResponse, error)
 	// DeleteRecord erases the session from every service. A missing session is no error.
 	DeleteRecord(context.Context, *DeleteRecordRequest) (*DeleteRecordResponse, error)
-	// ExportRecord reads a session as it was at the first page: its record, its transcript, its journals and grants,
+	// DeleteOwner erases an owner's sessions, some at a time. Call it until it is done.
+	DeleteOwner(context.Context, *DeleteOwnerRequest) (*DeleteOwnerResponse, error)
+	// ExportRecord reads a session as it was at the first page: its record, its transcript, its journals, grants, values and files,
 	// and its turns with their keys. Each of its sub-agents has a session of its own.
 	ExportRecord(context.Context, *ExportRecordRequest) (*ExportRecordResponse, error)
 	// ImportRecord creates a session from an exported one, in one call or in many. Any call may be repeated.
@@ -148,17 +230,34 @@ func NewRecordServiceClient(client *connect.Client) RecordServiceClient {
 
 // RecordServiceHandler is an implementation of the aimon.session.v1.RecordService service.
 type RecordServiceHandler interface {
+	// CreateRecord makes a session that has no turn yet, so that files can be attached before its first input.
+	// If the session exists, with this agent and owner, the call changes nothing.
+	CreateRecord(context.Context, *CreateRecordRequest) (*CreateRecordResponse, error)
 	GetRecord(context.Context, *GetRecordRequest) (*GetRecordResponse, error)
 	ReadTranscript(context.Context, *ReadTranscriptRequest) (*ReadTranscriptResponse, error)
 	// ListRecords leaves out each record's system prompt and state.
 	ListRecords(context.Context, *ListRecordsRequest) (*ListRecordsResponse, error)
+	// UpdateRecord needs no claim, disturbs no running turn, and leaves the record's version and active_at as they are.
+	UpdateRecord(context.Context, *UpdateRecordRequest) (*UpdateRecordResponse, error)
+	// ForkRecord copies a session's agent, owner, labels, title, system prompt, budget, messages and files to a new one.
+	// Either can then be deleted. Turns, totals, waits, steps and grants are not copied. A repeat returns the same fork.
+	ForkRecord(context.Context, *ForkRecordRequest) (*ForkRecordResponse, error)
+	// ListValues lists what HolderService.PutValues has stored, in the byte order of the keys.
+	ListValues(context.Context, *ListValuesRequest) (*ListValuesResponse, error)
+	// ListFiles lists a session's files in the byte order of their names. Their content goes in and out
+	// by PUT and GET /v1/sessions/{sessionId}/files/{name}.
+	ListFiles(context.Context, *ListFilesRequest) (*ListFilesResponse, error)
+	// DeleteFile erases a file. A missing one is no error.
+	DeleteFile(context.Context, *DeleteFileRequest) (*DeleteFileResponse, error)
 	// GetStatus is for looking. It may be stale on arrival, so never gate on it.
 	GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error)
 	// RequestYield asks the holder to give the session up.
 	RequestYield(context.Context, *RequestYieldRequest) (*RequestYieldResponse, error)
 	// DeleteRecord erases the session from every service. A missing session is no error.
 	DeleteRecord(context.Context, *DeleteRecordRequest) (*DeleteRecordResponse, error)
-	// ExportRecord reads a session as it was at the first page: its record, its transcript, its journals and grants,
+	// DeleteOwner erases an owner's sessions, some at a time. Call it until it is done.
+	DeleteOwner(context.Context, *DeleteOwnerRequest) (*DeleteOwnerResponse, error)
+	// ExportRecord reads a session as it was at the first page: its record, its transcript, its journals, grants, values and files,
 	// and its turns with their keys. Each of its sub-agents has a session of its own.
 	ExportRecord(context.Context, *ExportRecordRequest) (*ExportRecordResponse, error)
 	// ImportRecord creates a session from an exported one, in one call or in many. Any call may be repeated.
@@ -177,12 +276,19 @@ type RecordServiceHandler interface {
 func RegisterRecordServiceHandler(server *connect.Server, svc RecordServiceHandler) {
 	adapter := recordServiceHandler{svc: svc}
 	server.Register(
+		connect.Method{Spec: recordServiceCreateRecordSpec(), Handler: adapter.createRecord},
 		connect.Method{Spec: recordServiceGetRecordSpec(), Handler: adapter.getRecord},
 		connect.Method{Spec: recordServiceReadTranscriptSpec(), Handler: adapter.readTranscript},
 		connect.Method{Spec: recordServiceListRecordsSpec(), Handler: adapter.listRecords},
+		connect.Method{Spec: recordServiceUpdateRecordSpec(), Handler: adapter.updateRecord},
+		connect.Method{Spec: recordServiceForkRecordSpec(), Handler: adapter.forkRecord},
+		connect.Method{Spec: recordServiceListValuesSpec(), Handler: adapter.listValues},
+		connect.Method{Spec: recordServiceListFilesSpec(), Handler: adapter.listFiles},
+		connect.Method{Spec: recordServiceDeleteFileSpec(), Handler: adapter.deleteFile},
 		connect.Method{Spec: recordServiceGetStatusSpec(), Handler: adapter.getStatus},
 		connect.Method{Spec: recordServiceRequestYieldSpec(), Handler: adapter.requestYield},
 		connect.Method{Spec: recordServiceDeleteRecordSpec(), Handler: adapter.deleteRecord},
+		connect.Method{Spec: recordServiceDeleteOwnerSpec(), Handler: adapter.deleteOwner},
 		connect.Method{Spec: recordServiceExportRecordSpec(), Handler: adapter.exportRecord},
 		connect.Method{Spec: recordServiceImportRecordSpec(), Handler: adapter.importRecord},
 		connect.Method{Spec: recordServiceImportGrantSpec(), Handler: adapter.importGrant},
@@ -191,6 +297,10 @@ func RegisterRecordServiceHandler(server *connect.Server, svc RecordServiceHandl
 
 // UnimplementedRecordServiceHandler returns CodeUnimplemented from all methods.
 type UnimplementedRecordServiceHandler struct{}
+
+func (UnimplementedRecordServiceHandler) CreateRecord(context.Context, *CreateRecordRequest) (*CreateRecordResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.CreateRecord is not implemented")
+}
 
 func (UnimplementedRecordServiceHandler) GetRecord(context.Context, *GetRecordRequest) (*GetRecordResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.GetRecord is not implemented")
@@ -204,6 +314,26 @@ func (UnimplementedRecordServiceHandler) ListRecords(context.Context, *ListRecor
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.ListRecords is not implemented")
 }
 
+func (UnimplementedRecordServiceHandler) UpdateRecord(context.Context, *UpdateRecordRequest) (*UpdateRecordResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.UpdateRecord is not implemented")
+}
+
+func (UnimplementedRecordServiceHandler) ForkRecord(context.Context, *ForkRecordRequest) (*ForkRecordResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.ForkRecord is not implemented")
+}
+
+func (UnimplementedRecordServiceHandler) ListValues(context.Context, *ListValuesRequest) (*ListValuesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.ListValues is not implemented")
+}
+
+func (UnimplementedRecordServiceHandler) ListFiles(context.Context, *ListFilesRequest) (*ListFilesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.ListFiles is not implemented")
+}
+
+func (UnimplementedRecordServiceHandler) DeleteFile(context.Context, *DeleteFileRequest) (*DeleteFileResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.DeleteFile is not implemented")
+}
+
 func (UnimplementedRecordServiceHandler) GetStatus(context.Context, *GetStatusRequest) (*GetStatusResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.GetStatus is not implemented")
 }
@@ -214,6 +344,10 @@ func (UnimplementedRecordServiceHandler) RequestYield(context.Context, *RequestY
 
 func (UnimplementedRecordServiceHandler) DeleteRecord(context.Context, *DeleteRecordRequest) (*DeleteRecordResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.DeleteRecord is not implemented")
+}
+
+func (UnimplementedRecordServiceHandler) DeleteOwner(context.Context, *DeleteOwnerRequest) (*DeleteOwnerResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.RecordService.DeleteOwner is not implemented")
 }
 
 func (UnimplementedRecordServiceHandler) ExportRecord(context.Context, *ExportRecordRequest) (*ExportRecordResponse, error) {
@@ -230,6 +364,14 @@ func (UnimplementedRecordServiceHandler) ImportGrant(context.Context, *ImportGra
 
 type recordServiceClient struct {
 	client *connect.Client
+}
+
+func (c *recordServiceClient) CreateRecord(ctx context.Context, req *CreateRecordRequest) (*CreateRecordResponse, error) {
+	var res CreateRecordResponse
+	if err := c.client.CallUnary(ctx, recordServiceCreateRecordSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
 }
 
 func (c *recordServiceClient) GetRecord(ctx context.Context, req *GetRecordRequest) (*GetRecordResponse, error) {
@@ -256,6 +398,46 @@ func (c *recordServiceClient) ListRecords(ctx context.Context, req *ListRecordsR
 	return &res, nil
 }
 
+func (c *recordServiceClient) UpdateRecord(ctx context.Context, req *UpdateRecordRequest) (*UpdateRecordResponse, error) {
+	var res UpdateRecordResponse
+	if err := c.client.CallUnary(ctx, recordServiceUpdateRecordSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordServiceClient) ForkRecord(ctx context.Context, req *ForkRecordRequest) (*ForkRecordResponse, error) {
+	var res ForkRecordResponse
+	if err := c.client.CallUnary(ctx, recordServiceForkRecordSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordServiceClient) ListValues(ctx context.Context, req *ListValuesRequest) (*ListValuesResponse, error) {
+	var res ListValuesResponse
+	if err := c.client.CallUnary(ctx, recordServiceListValuesSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordServiceClient) ListFiles(ctx context.Context, req *ListFilesRequest) (*ListFilesResponse, error) {
+	var res ListFilesResponse
+	if err := c.client.CallUnary(ctx, recordServiceListFilesSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordServiceClient) DeleteFile(ctx context.Context, req *DeleteFileRequest) (*DeleteFileResponse, error) {
+	var res DeleteFileResponse
+	if err := c.client.CallUnary(ctx, recordServiceDeleteFileSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
 func (c *recordServiceClient) GetStatus(ctx context.Context, req *GetStatusRequest) (*GetStatusResponse, error) {
 	var res GetStatusResponse
 	if err := c.client.CallUnary(ctx, recordServiceGetStatusSpec(), req, &res); err != nil {
@@ -275,6 +457,14 @@ func (c *recordServiceClient) RequestYield(ctx context.Context, req *RequestYiel
 func (c *recordServiceClient) DeleteRecord(ctx context.Context, req *DeleteRecordRequest) (*DeleteRecordResponse, error) {
 	var res DeleteRecordResponse
 	if err := c.client.CallUnary(ctx, recordServiceDeleteRecordSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordServiceClient) DeleteOwner(ctx context.Context, req *DeleteOwnerRequest) (*DeleteOwnerResponse, error) {
+	var res DeleteOwnerResponse
+	if err := c.client.CallUnary(ctx, recordServiceDeleteOwnerSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -305,6 +495,18 @@ func (c *recordServiceClient) ImportGrant(ctx context.Context, req *ImportGrantR
 }
 
 type recordServiceHandler struct{ svc RecordServiceHandler }
+
+func (h recordServiceHandler) createRecord(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req CreateRecordRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.CreateRecord(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
 
 func (h recordServiceHandler) getRecord(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
 	var req GetRecordRequest
@@ -342,6 +544,66 @@ func (h recordServiceHandler) listRecords(ctx context.Context, _ connect.Spec, s
 	return stream.Send(res)
 }
 
+func (h recordServiceHandler) updateRecord(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req UpdateRecordRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.UpdateRecord(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordServiceHandler) forkRecord(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ForkRecordRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ForkRecord(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordServiceHandler) listValues(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListValuesRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListValues(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordServiceHandler) listFiles(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListFilesRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListFiles(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordServiceHandler) deleteFile(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req DeleteFileRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.DeleteFile(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
 func (h recordServiceHandler) getStatus(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
 	var req GetStatusRequest
 	if err := stream.Receive(&req); err != nil {
@@ -372,6 +634,18 @@ func (h recordServiceHandler) deleteRecord(ctx context.Context, _ connect.Spec, 
 		return err
 	}
 	res, err := h.svc.DeleteRecord(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordServiceHandler) deleteOwner(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req DeleteOwnerRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.DeleteOwner(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,164 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Activity is what a session's turns are doing. Turns whose time has not come do not count.
+type Activity int32
+
+const (
+	Activity_ACTIVITY_UNSPECIFIED Activity = 0
+	Activity_ACTIVITY_IDLE        Activity = 1
+	Activity_ACTIVITY_QUEUED      Activity = 2
+	Activity_ACTIVITY_RUNNING     Activity = 3
+	// A turn has open waits.
+	Activity_ACTIVITY_WAITING Activity = 4
+)
+
+// Enum value maps for Activity.
+var (
+	Activity_name = map[int32]string{
+		0: "ACTIVITY_UNSPECIFIED",
+		1: "ACTIVITY_IDLE",
+		2: "ACTIVITY_QUEUED",
+		3: "ACTIVITY_RUNNING",
+		4: "ACTIVITY_WAITING",
+	}
+	Activity_value = map[string]int32{
+		"ACTIVITY_UNSPECIFIED": 0,
+		"ACTIVITY_IDLE":        1,
+		"ACTIVITY_QUEUED":      2,
+		"ACTIVITY_RUNNING":     3,
+		"ACTIVITY_WAITING":     4,
+	}
+)
+
+func (x Activity) Enum() *Activity {
+	p := new(Activity)
+	*p = x
+	return p
+}
+
+func (x Activity) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Activity) Descriptor() protoreflect.EnumDescriptor {
+	return file_aimon_session_v1_record_proto_enumTypes[0].Descriptor()
+}
+
+func (Activity) Type() protoreflect.EnumType {
+	return &file_aimon_session_v1_record_proto_enumTypes[0]
+}
+
+func (x Activity) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Activity.Descriptor instead.
+func (Activity) EnumDescriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{0}
+}
+
+type Order int32
+
+const (
+	// By id.
+	Order_ORDER_UNSPECIFIED Order = 0
+	// By active_at, the latest first.
+	Order_ORDER_RECENT Order = 1
+)
+
+// Enum value maps for Order.
+var (
+	Order_name = map[int32]string{
+		0: "ORDER_UNSPECIFIED",
+		1: "ORDER_RECENT",
+	}
+	Order_value = map[string]int32{
+		"ORDER_UNSPECIFIED": 0,
+		"ORDER_RECENT":      1,
+	}
+)
+
+func (x Order) Enum() *Order {
+	p := new(Order)
+	*p = x
+	return p
+}
+
+func (x Order) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Order) Descriptor() protoreflect.EnumDescriptor {
+	return file_aimon_session_v1_record_proto_enumTypes[1].Descriptor()
+}
+
+func (Order) Type() protoreflect.EnumType {
+	return &file_aimon_session_v1_record_proto_enumTypes[1]
+}
+
+func (x Order) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Order.Descriptor instead.
+func (Order) EnumDescriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{1}
+}
+
+// View says which of a session's messages are meant. The two are the same until it is compacted.
+type View int32
+
+const (
+	// The same as VIEW_CONTEXT.
+	View_VIEW_UNSPECIFIED View = 0
+	// What the model sees: the latest summary, and the messages that follow it.
+	View_VIEW_CONTEXT View = 1
+	// What the user sees: every original message, and no summary.
+	View_VIEW_ALL View = 2
+)
+
+// Enum value maps for View.
+var (
+	View_name = map[int32]string{
+		0: "VIEW_UNSPECIFIED",
+		1: "VIEW_CONTEXT",
+		2: "VIEW_ALL",
+	}
+	View_value = map[string]int32{
+		"VIEW_UNSPECIFIED": 0,
+		"VIEW_CONTEXT":     1,
+		"VIEW_ALL":         2,
+	}
+)
+
+func (x View) Enum() *View {
+	p := new(View)
+	*p = x
+	return p
+}
+
+func (x View) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (View) Descriptor() protoreflect.EnumDescriptor {
+	return file_aimon_session_v1_record_proto_enumTypes[2].Descriptor()
+}
+
+func (View) Type() protoreflect.EnumType {
+	return &file_aimon_session_v1_record_proto_enumTypes[2]
+}
+
+func (x View) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use View.Descriptor instead.
+func (View) EnumDescriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{2}
+}
+
 // SessionRecord is what is durable about a session, apart from its messages.
 type SessionRecord struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -32,7 +190,8 @@ type SessionRecord struct {
 	// Rises with each write by a holder but those to the journal, and never repeats for an id, even after a delete.
 	Version      int64  `protobuf:"varint,4,opt,name=version,proto3" json:"version,omitempty"`
 	SystemPrompt string `protobuf:"bytes,5,opt,name=system_prompt,json=systemPrompt,proto3" json:"system_prompt,omitempty"`
-	MessageCount int32  `protobuf:"varint,6,opt,name=message_count,json=messageCount,proto3" json:"message_count,omitempty"`
+	// How many messages the context has.
+	MessageCount int32 `protobuf:"varint,6,opt,name=message_count,json=messageCount,proto3" json:"message_count,omitempty"`
 	// The worker's own text, opaque to sessiond.
 	State  string         `protobuf:"bytes,7,opt,name=state,proto3" json:"state,omitempty"`
 	Totals *SessionTotals `protobuf:"bytes,8,opt,name=totals,proto3" json:"totals,omitempty"`
@@ -49,7 +208,19 @@ type SessionRecord struct {
 	// What a worker that has read this transcript sends as `after_write_id`. It may be empty.
 	LastWriteId string `protobuf:"bytes,16,opt,name=last_write_id,json=lastWriteId,proto3" json:"last_write_id,omitempty"`
 	// Set for a sub-agent's session, which is deleted with its parent.
-	Parent        *Parent `protobuf:"bytes,17,opt,name=parent,proto3" json:"parent,omitempty"`
+	Parent *Parent `protobuf:"bytes,17,opt,name=parent,proto3" json:"parent,omitempty"`
+	// The end user. It is set when the session is created, and never changes. A sub-agent's session has its parent's.
+	Owner string `protobuf:"bytes,18,opt,name=owner,proto3" json:"owner,omitempty"`
+	Title string `protobuf:"bytes,19,opt,name=title,proto3" json:"title,omitempty"`
+	// When the session was created, or last had input, a commit or a new message.
+	ActiveAt *timestamppb.Timestamp `protobuf:"bytes,20,opt,name=active_at,json=activeAt,proto3" json:"active_at,omitempty"`
+	// Only ListRecords sets it.
+	Activity Activity `protobuf:"varint,21,opt,name=activity,proto3,enum=aimon.session.v1.Activity" json:"activity,omitempty"`
+	// The context begins with summary_count messages that stand for the first compacted_count of VIEW_ALL.
+	SummaryCount   int32 `protobuf:"varint,22,opt,name=summary_count,json=summaryCount,proto3" json:"summary_count,omitempty"`
+	CompactedCount int32 `protobuf:"varint,23,opt,name=compacted_count,json=compactedCount,proto3" json:"compacted_count,omitempty"`
+	// The size of all its files.
+	FileBytes     int64 `protobuf:"varint,24,opt,name=file_bytes,json=fileBytes,proto3" json:"file_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -201,6 +372,55 @@ func (x *SessionRecord) GetParent() *Parent {
 		return x.Parent
 	}
 	return nil
+}
+
+func (x *SessionRecord) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *SessionRecord) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *SessionRecord) GetActiveAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ActiveAt
+	}
+	return nil
+}
+
+func (x *SessionRecord) GetActivity() Activity {
+	if x != nil {
+		return x.Activity
+	}
+	return Activity_ACTIVITY_UNSPECIFIED
+}
+
+func (x *SessionRecord) GetSummaryCount() int32 {
+	if x != nil {
+		return x.SummaryCount
+	}
+	return 0
+}
+
+func (x *SessionRecord) GetCompactedCount() int32 {
+	if x != nil {
+		return x.CompactedCount
+	}
+	return 0
+}
+
+func (x *SessionRecord) GetFileBytes() int64 {
+	if x != nil {
+		return x.FileBytes
+	}
+	return 0
 }
 
 // Parent names the wait that called a sub-agent.
@@ -517,12 +737,14 @@ func (x *ExecutionBudget) GetMaxCostCurrency() string {
 
 type TranscriptEntry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The message's position, from 1.
+	// The message's position in the view that was read, from 1.
 	Seq       int32                  `protobuf:"varint,1,opt,name=seq,proto3" json:"seq,omitempty"`
 	TurnId    string                 `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// One JSON value, byte for byte as it was written.
-	Message       string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	Message string `protobuf:"bytes,4,opt,name=message,proto3" json:"message,omitempty"`
+	// Names the message within its session. It stays through compactions, forks and imports.
+	Id            string `protobuf:"bytes,5,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -585,6 +807,275 @@ func (x *TranscriptEntry) GetMessage() string {
 	return ""
 }
 
+func (x *TranscriptEntry) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// A Value is a key and its bytes, which a worker keeps with a session.
+type Value struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Value         []byte                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Value) Reset() {
+	*x = Value{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Value) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Value) ProtoMessage() {}
+
+func (x *Value) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Value.ProtoReflect.Descriptor instead.
+func (*Value) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Value) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Value) GetValue() []byte {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
+// A File is an attachment of a session.
+type File struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// As it was uploaded.
+	ContentType string `protobuf:"bytes,2,opt,name=content_type,json=contentType,proto3" json:"content_type,omitempty"`
+	Size        int64  `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
+	// In hexadecimal. It is also the file's ETag.
+	Sha256        string                 `protobuf:"bytes,4,opt,name=sha256,proto3" json:"sha256,omitempty"`
+	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *File) Reset() {
+	*x = File{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *File) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*File) ProtoMessage() {}
+
+func (x *File) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use File.ProtoReflect.Descriptor instead.
+func (*File) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *File) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *File) GetContentType() string {
+	if x != nil {
+		return x.ContentType
+	}
+	return ""
+}
+
+func (x *File) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *File) GetSha256() string {
+	if x != nil {
+		return x.Sha256
+	}
+	return ""
+}
+
+func (x *File) GetCreatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreatedAt
+	}
+	return nil
+}
+
+type CreateRecordRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in SubmitRequest, and so are the fields below.
+	SessionId      string            `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	Agent          string            `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
+	Owner          string            `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	Title          string            `protobuf:"bytes,4,opt,name=title,proto3" json:"title,omitempty"`
+	Labels         map[string]string `protobuf:"bytes,5,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	IdempotencyKey string            `protobuf:"bytes,6,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *CreateRecordRequest) Reset() {
+	*x = CreateRecordRequest{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateRecordRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateRecordRequest) ProtoMessage() {}
+
+func (x *CreateRecordRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateRecordRequest.ProtoReflect.Descriptor instead.
+func (*CreateRecordRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *CreateRecordRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *CreateRecordRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *CreateRecordRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *CreateRecordRequest) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *CreateRecordRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *CreateRecordRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+type CreateRecordResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Without its system prompt and state.
+	Record        *SessionRecord `protobuf:"bytes,1,opt,name=record,proto3" json:"record,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CreateRecordResponse) Reset() {
+	*x = CreateRecordResponse{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CreateRecordResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CreateRecordResponse) ProtoMessage() {}
+
+func (x *CreateRecordResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CreateRecordResponse.ProtoReflect.Descriptor instead.
+func (*CreateRecordResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *CreateRecordResponse) GetRecord() *SessionRecord {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
 type GetRecordRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SessionId     string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
@@ -594,7 +1085,7 @@ type GetRecordRequest struct {
 
 func (x *GetRecordRequest) Reset() {
 	*x = GetRecordRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[6]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -606,7 +1097,7 @@ func (x *GetRecordRequest) String() string {
 func (*GetRecordRequest) ProtoMessage() {}
 
 func (x *GetRecordRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[6]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -619,7 +1110,7 @@ func (x *GetRecordRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRecordRequest.ProtoReflect.Descriptor instead.
 func (*GetRecordRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{6}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetRecordRequest) GetSessionId() string {
@@ -638,7 +1129,7 @@ type GetRecordResponse struct {
 
 func (x *GetRecordResponse) Reset() {
 	*x = GetRecordResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[7]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -650,7 +1141,7 @@ func (x *GetRecordResponse) String() string {
 func (*GetRecordResponse) ProtoMessage() {}
 
 func (x *GetRecordResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[7]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -663,7 +1154,7 @@ func (x *GetRecordResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetRecordResponse.ProtoReflect.Descriptor instead.
 func (*GetRecordResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{7}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetRecordResponse) GetRecord() *SessionRecord {
@@ -686,13 +1177,14 @@ type ReadTranscriptRequest struct {
 	PageSize int32 `protobuf:"varint,5,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// Send the record with the first page, as of the same version.
 	WithRecord    bool `protobuf:"varint,6,opt,name=with_record,json=withRecord,proto3" json:"with_record,omitempty"`
+	View          View `protobuf:"varint,7,opt,name=view,proto3,enum=aimon.session.v1.View" json:"view,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReadTranscriptRequest) Reset() {
 	*x = ReadTranscriptRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[8]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -704,7 +1196,7 @@ func (x *ReadTranscriptRequest) String() string {
 func (*ReadTranscriptRequest) ProtoMessage() {}
 
 func (x *ReadTranscriptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[8]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -717,7 +1209,7 @@ func (x *ReadTranscriptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadTranscriptRequest.ProtoReflect.Descriptor instead.
 func (*ReadTranscriptRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{8}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ReadTranscriptRequest) GetSessionId() string {
@@ -762,6 +1254,13 @@ func (x *ReadTranscriptRequest) GetWithRecord() bool {
 	return false
 }
 
+func (x *ReadTranscriptRequest) GetView() View {
+	if x != nil {
+		return x.View
+	}
+	return View_VIEW_UNSPECIFIED
+}
+
 type ReadTranscriptResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Entries []*TranscriptEntry     `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
@@ -777,7 +1276,7 @@ type ReadTranscriptResponse struct {
 
 func (x *ReadTranscriptResponse) Reset() {
 	*x = ReadTranscriptResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[9]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -789,7 +1288,7 @@ func (x *ReadTranscriptResponse) String() string {
 func (*ReadTranscriptResponse) ProtoMessage() {}
 
 func (x *ReadTranscriptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[9]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -802,7 +1301,7 @@ func (x *ReadTranscriptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadTranscriptResponse.ProtoReflect.Descriptor instead.
 func (*ReadTranscriptResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{9}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ReadTranscriptResponse) GetEntries() []*TranscriptEntry {
@@ -847,14 +1346,18 @@ type ListRecordsRequest struct {
 	Labels    map[string]string `protobuf:"bytes,2,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	PageToken string            `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// At most this many records; 0 means 100.
-	PageSize      int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageSize int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// Only this owner's, without their sub-agents' sessions.
+	Owner string `protobuf:"bytes,5,opt,name=owner,proto3" json:"owner,omitempty"`
+	// With ORDER_RECENT, a session that becomes active between two pages may be missed, but none is shown twice.
+	Order         Order `protobuf:"varint,6,opt,name=order,proto3,enum=aimon.session.v1.Order" json:"order,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListRecordsRequest) Reset() {
 	*x = ListRecordsRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[10]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -866,7 +1369,7 @@ func (x *ListRecordsRequest) String() string {
 func (*ListRecordsRequest) ProtoMessage() {}
 
 func (x *ListRecordsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[10]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -879,7 +1382,7 @@ func (x *ListRecordsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRecordsRequest.ProtoReflect.Descriptor instead.
 func (*ListRecordsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{10}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListRecordsRequest) GetAgent() string {
@@ -910,17 +1413,32 @@ func (x *ListRecordsRequest) GetPageSize() int32 {
 	return 0
 }
 
+func (x *ListRecordsRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *ListRecordsRequest) GetOrder() Order {
+	if x != nil {
+		return x.Order
+	}
+	return Order_ORDER_UNSPECIFIED
+}
+
 type ListRecordsResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Records       []*SessionRecord       `protobuf:"bytes,1,rep,name=records,proto3" json:"records,omitempty"`
-	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Records []*SessionRecord       `protobuf:"bytes,1,rep,name=records,proto3" json:"records,omitempty"`
+	// A page may be short, or empty, and not be the last.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListRecordsResponse) Reset() {
 	*x = ListRecordsResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[11]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -932,7 +1450,7 @@ func (x *ListRecordsResponse) String() string {
 func (*ListRecordsResponse) ProtoMessage() {}
 
 func (x *ListRecordsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[11]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -945,7 +1463,7 @@ func (x *ListRecordsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRecordsResponse.ProtoReflect.Descriptor instead.
 func (*ListRecordsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{11}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListRecordsResponse) GetRecords() []*SessionRecord {
@@ -962,6 +1480,588 @@ func (x *ListRecordsResponse) GetNextPageToken() string {
 	return ""
 }
 
+type UpdateRecordRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// At most 1 KiB. Absent leaves it as it is.
+	Title *string `protobuf:"bytes,2,opt,name=title,proto3,oneof" json:"title,omitempty"`
+	// Set on the record. Its other labels stay, but for those named below.
+	Labels        map[string]string `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	RemoveLabels  []string          `protobuf:"bytes,4,rep,name=remove_labels,json=removeLabels,proto3" json:"remove_labels,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateRecordRequest) Reset() {
+	*x = UpdateRecordRequest{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateRecordRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateRecordRequest) ProtoMessage() {}
+
+func (x *UpdateRecordRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateRecordRequest.ProtoReflect.Descriptor instead.
+func (*UpdateRecordRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *UpdateRecordRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *UpdateRecordRequest) GetTitle() string {
+	if x != nil && x.Title != nil {
+		return *x.Title
+	}
+	return ""
+}
+
+func (x *UpdateRecordRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *UpdateRecordRequest) GetRemoveLabels() []string {
+	if x != nil {
+		return x.RemoveLabels
+	}
+	return nil
+}
+
+type UpdateRecordResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Without its system prompt and state.
+	Record        *SessionRecord `protobuf:"bytes,1,opt,name=record,proto3" json:"record,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateRecordResponse) Reset() {
+	*x = UpdateRecordResponse{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateRecordResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateRecordResponse) ProtoMessage() {}
+
+func (x *UpdateRecordResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateRecordResponse.ProtoReflect.Descriptor instead.
+func (*UpdateRecordResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *UpdateRecordResponse) GetRecord() *SessionRecord {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
+type ForkRecordRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// If it is left out, as a user token must, it derives from the session's id and idempotency_key.
+	NewSessionId string `protobuf:"bytes,2,opt,name=new_session_id,json=newSessionId,proto3" json:"new_session_id,omitempty"`
+	// Copy only so many leading messages of `view`. State and values have no history, so only a fork without this has them.
+	ThroughSeq *int32 `protobuf:"varint,3,opt,name=through_seq,json=throughSeq,proto3,oneof" json:"through_seq,omitempty"`
+	View       View   `protobuf:"varint,4,opt,name=view,proto3,enum=aimon.session.v1.View" json:"view,omitempty"`
+	// Absent copies the session's.
+	Title *string `protobuf:"bytes,5,opt,name=title,proto3,oneof" json:"title,omitempty"`
+	// Without this and new_session_id, a retry makes a second fork.
+	IdempotencyKey string `protobuf:"bytes,6,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *ForkRecordRequest) Reset() {
+	*x = ForkRecordRequest{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForkRecordRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForkRecordRequest) ProtoMessage() {}
+
+func (x *ForkRecordRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForkRecordRequest.ProtoReflect.Descriptor instead.
+func (*ForkRecordRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *ForkRecordRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *ForkRecordRequest) GetNewSessionId() string {
+	if x != nil {
+		return x.NewSessionId
+	}
+	return ""
+}
+
+func (x *ForkRecordRequest) GetThroughSeq() int32 {
+	if x != nil && x.ThroughSeq != nil {
+		return *x.ThroughSeq
+	}
+	return 0
+}
+
+func (x *ForkRecordRequest) GetView() View {
+	if x != nil {
+		return x.View
+	}
+	return View_VIEW_UNSPECIFIED
+}
+
+func (x *ForkRecordRequest) GetTitle() string {
+	if x != nil && x.Title != nil {
+		return *x.Title
+	}
+	return ""
+}
+
+func (x *ForkRecordRequest) GetIdempotencyKey() string {
+	if x != nil {
+		return x.IdempotencyKey
+	}
+	return ""
+}
+
+type ForkRecordResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The fork's, without its system prompt and state.
+	Record        *SessionRecord `protobuf:"bytes,1,opt,name=record,proto3" json:"record,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ForkRecordResponse) Reset() {
+	*x = ForkRecordResponse{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ForkRecordResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ForkRecordResponse) ProtoMessage() {}
+
+func (x *ForkRecordResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ForkRecordResponse.ProtoReflect.Descriptor instead.
+func (*ForkRecordResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *ForkRecordResponse) GetRecord() *SessionRecord {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
+type ListValuesRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// Only the keys that begin with this.
+	Prefix string `protobuf:"bytes,2,opt,name=prefix,proto3" json:"prefix,omitempty"`
+	// Only the keys that come after this one, in the order of the listing.
+	After string `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	// From the last key to the first.
+	Reverse bool `protobuf:"varint,4,opt,name=reverse,proto3" json:"reverse,omitempty"`
+	// At most this many values; 0 means 1,000. A page of large values is shorter.
+	PageSize      int32 `protobuf:"varint,5,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListValuesRequest) Reset() {
+	*x = ListValuesRequest{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListValuesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListValuesRequest) ProtoMessage() {}
+
+func (x *ListValuesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListValuesRequest.ProtoReflect.Descriptor instead.
+func (*ListValuesRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ListValuesRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *ListValuesRequest) GetPrefix() string {
+	if x != nil {
+		return x.Prefix
+	}
+	return ""
+}
+
+func (x *ListValuesRequest) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+func (x *ListValuesRequest) GetReverse() bool {
+	if x != nil {
+		return x.Reverse
+	}
+	return false
+}
+
+func (x *ListValuesRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+type ListValuesResponse struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Values []*Value               `protobuf:"bytes,1,rep,name=values,proto3" json:"values,omitempty"`
+	// Call again with the last key as `after`.
+	More          bool `protobuf:"varint,2,opt,name=more,proto3" json:"more,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListValuesResponse) Reset() {
+	*x = ListValuesResponse{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListValuesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListValuesResponse) ProtoMessage() {}
+
+func (x *ListValuesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListValuesResponse.ProtoReflect.Descriptor instead.
+func (*ListValuesResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ListValuesResponse) GetValues() []*Value {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *ListValuesResponse) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
+type ListFilesRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	PageToken string                 `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// At most this many files; 0 means 1,000.
+	PageSize      int32 `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListFilesRequest) Reset() {
+	*x = ListFilesRequest{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListFilesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListFilesRequest) ProtoMessage() {}
+
+func (x *ListFilesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListFilesRequest.ProtoReflect.Descriptor instead.
+func (*ListFilesRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *ListFilesRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *ListFilesRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListFilesRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+type ListFilesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Files         []*File                `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
+	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListFilesResponse) Reset() {
+	*x = ListFilesResponse{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListFilesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListFilesResponse) ProtoMessage() {}
+
+func (x *ListFilesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListFilesResponse.ProtoReflect.Descriptor instead.
+func (*ListFilesResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *ListFilesResponse) GetFiles() []*File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *ListFilesResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+type DeleteFileRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionId     string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteFileRequest) Reset() {
+	*x = DeleteFileRequest{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteFileRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteFileRequest) ProtoMessage() {}
+
+func (x *DeleteFileRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteFileRequest.ProtoReflect.Descriptor instead.
+func (*DeleteFileRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *DeleteFileRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *DeleteFileRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type DeleteFileResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteFileResponse) Reset() {
+	*x = DeleteFileResponse{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteFileResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteFileResponse) ProtoMessage() {}
+
+func (x *DeleteFileResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteFileResponse.ProtoReflect.Descriptor instead.
+func (*DeleteFileResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{25}
+}
+
 type GetStatusRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SessionId     string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
@@ -971,7 +2071,7 @@ type GetStatusRequest struct {
 
 func (x *GetStatusRequest) Reset() {
 	*x = GetStatusRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[12]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -983,7 +2083,7 @@ func (x *GetStatusRequest) String() string {
 func (*GetStatusRequest) ProtoMessage() {}
 
 func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[12]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -996,7 +2096,7 @@ func (x *GetStatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusRequest.ProtoReflect.Descriptor instead.
 func (*GetStatusRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{12}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *GetStatusRequest) GetSessionId() string {
@@ -1027,7 +2127,7 @@ type GetStatusResponse struct {
 
 func (x *GetStatusResponse) Reset() {
 	*x = GetStatusResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[13]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1039,7 +2139,7 @@ func (x *GetStatusResponse) String() string {
 func (*GetStatusResponse) ProtoMessage() {}
 
 func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[13]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1052,7 +2152,7 @@ func (x *GetStatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetStatusResponse.ProtoReflect.Descriptor instead.
 func (*GetStatusResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *GetStatusResponse) GetHolder() string {
@@ -1124,7 +2224,7 @@ type RequestYieldRequest struct {
 
 func (x *RequestYieldRequest) Reset() {
 	*x = RequestYieldRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[14]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1136,7 +2236,7 @@ func (x *RequestYieldRequest) String() string {
 func (*RequestYieldRequest) ProtoMessage() {}
 
 func (x *RequestYieldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[14]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1149,7 +2249,7 @@ func (x *RequestYieldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestYieldRequest.ProtoReflect.Descriptor instead.
 func (*RequestYieldRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *RequestYieldRequest) GetSessionId() string {
@@ -1181,7 +2281,7 @@ type RequestYieldResponse struct {
 
 func (x *RequestYieldResponse) Reset() {
 	*x = RequestYieldResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[15]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1193,7 +2293,7 @@ func (x *RequestYieldResponse) String() string {
 func (*RequestYieldResponse) ProtoMessage() {}
 
 func (x *RequestYieldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[15]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1206,7 +2306,7 @@ func (x *RequestYieldResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RequestYieldResponse.ProtoReflect.Descriptor instead.
 func (*RequestYieldResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{15}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{29}
 }
 
 type DeleteRecordRequest struct {
@@ -1220,7 +2320,7 @@ type DeleteRecordRequest struct {
 
 func (x *DeleteRecordRequest) Reset() {
 	*x = DeleteRecordRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[16]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1232,7 +2332,7 @@ func (x *DeleteRecordRequest) String() string {
 func (*DeleteRecordRequest) ProtoMessage() {}
 
 func (x *DeleteRecordRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[16]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1245,7 +2345,7 @@ func (x *DeleteRecordRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRecordRequest.ProtoReflect.Descriptor instead.
 func (*DeleteRecordRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{16}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *DeleteRecordRequest) GetSessionId() string {
@@ -1270,7 +2370,7 @@ type DeleteRecordResponse struct {
 
 func (x *DeleteRecordResponse) Reset() {
 	*x = DeleteRecordResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[17]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1282,7 +2382,7 @@ func (x *DeleteRecordResponse) String() string {
 func (*DeleteRecordResponse) ProtoMessage() {}
 
 func (x *DeleteRecordResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[17]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1295,7 +2395,105 @@ func (x *DeleteRecordResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteRecordResponse.ProtoReflect.Descriptor instead.
 func (*DeleteRecordResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{17}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{31}
+}
+
+type DeleteOwnerRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Owner         string                 `protobuf:"bytes,1,opt,name=owner,proto3" json:"owner,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteOwnerRequest) Reset() {
+	*x = DeleteOwnerRequest{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteOwnerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteOwnerRequest) ProtoMessage() {}
+
+func (x *DeleteOwnerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteOwnerRequest.ProtoReflect.Descriptor instead.
+func (*DeleteOwnerRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *DeleteOwnerRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+type DeleteOwnerResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many sessions this call has erased, not counting their sub-agents'.
+	Deleted int32 `protobuf:"varint,1,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	// The owner has no session left.
+	Done          bool `protobuf:"varint,2,opt,name=done,proto3" json:"done,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteOwnerResponse) Reset() {
+	*x = DeleteOwnerResponse{}
+	mi := &file_aimon_session_v1_record_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteOwnerResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteOwnerResponse) ProtoMessage() {}
+
+func (x *DeleteOwnerResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_record_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteOwnerResponse.ProtoReflect.Descriptor instead.
+func (*DeleteOwnerResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *DeleteOwnerResponse) GetDeleted() int32 {
+	if x != nil {
+		return x.Deleted
+	}
+	return 0
+}
+
+func (x *DeleteOwnerResponse) GetDone() bool {
+	if x != nil {
+		return x.Done
+	}
+	return false
 }
 
 // ExportedTurn is a turn that is queued or has ended, with what ListTurns does not show of it.
@@ -1328,7 +2526,7 @@ type ExportedTurn struct {
 
 func (x *ExportedTurn) Reset() {
 	*x = ExportedTurn{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[18]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1340,7 +2538,7 @@ func (x *ExportedTurn) String() string {
 func (*ExportedTurn) ProtoMessage() {}
 
 func (x *ExportedTurn) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[18]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1353,7 +2551,7 @@ func (x *ExportedTurn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportedTurn.ProtoReflect.Descriptor instead.
 func (*ExportedTurn) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ExportedTurn) GetTurn() *Turn {
@@ -1457,7 +2655,7 @@ type ExportedChains struct {
 
 func (x *ExportedChains) Reset() {
 	*x = ExportedChains{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[19]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1469,7 +2667,7 @@ func (x *ExportedChains) String() string {
 func (*ExportedChains) ProtoMessage() {}
 
 func (x *ExportedChains) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[19]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1482,7 +2680,7 @@ func (x *ExportedChains) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportedChains.ProtoReflect.Descriptor instead.
 func (*ExportedChains) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ExportedChains) GetLatestTurnId() string {
@@ -1552,7 +2750,7 @@ type ExportedEnding struct {
 
 func (x *ExportedEnding) Reset() {
 	*x = ExportedEnding{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[20]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1564,7 +2762,7 @@ func (x *ExportedEnding) String() string {
 func (*ExportedEnding) ProtoMessage() {}
 
 func (x *ExportedEnding) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[20]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1577,7 +2775,7 @@ func (x *ExportedEnding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportedEnding.ProtoReflect.Descriptor instead.
 func (*ExportedEnding) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ExportedEnding) GetChainId() string {
@@ -1612,7 +2810,7 @@ type ExportedValue struct {
 
 func (x *ExportedValue) Reset() {
 	*x = ExportedValue{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[21]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1624,7 +2822,7 @@ func (x *ExportedValue) String() string {
 func (*ExportedValue) ProtoMessage() {}
 
 func (x *ExportedValue) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[21]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1637,7 +2835,7 @@ func (x *ExportedValue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportedValue.ProtoReflect.Descriptor instead.
 func (*ExportedValue) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{21}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ExportedValue) GetKind() isExportedValue_Kind {
@@ -1756,7 +2954,7 @@ type ExportedStep struct {
 
 func (x *ExportedStep) Reset() {
 	*x = ExportedStep{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[22]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1768,7 +2966,7 @@ func (x *ExportedStep) String() string {
 func (*ExportedStep) ProtoMessage() {}
 
 func (x *ExportedStep) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[22]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1781,7 +2979,7 @@ func (x *ExportedStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportedStep.ProtoReflect.Descriptor instead.
 func (*ExportedStep) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{22}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ExportedStep) GetChainId() string {
@@ -1816,7 +3014,7 @@ type JournalExpiry struct {
 
 func (x *JournalExpiry) Reset() {
 	*x = JournalExpiry{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[23]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1828,7 +3026,7 @@ func (x *JournalExpiry) String() string {
 func (*JournalExpiry) ProtoMessage() {}
 
 func (x *JournalExpiry) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[23]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1841,7 +3039,7 @@ func (x *JournalExpiry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JournalExpiry.ProtoReflect.Descriptor instead.
 func (*JournalExpiry) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{23}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *JournalExpiry) GetChainId() string {
@@ -1870,7 +3068,7 @@ type CountedUsage struct {
 
 func (x *CountedUsage) Reset() {
 	*x = CountedUsage{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[24]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1882,7 +3080,7 @@ func (x *CountedUsage) String() string {
 func (*CountedUsage) ProtoMessage() {}
 
 func (x *CountedUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[24]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1895,7 +3093,7 @@ func (x *CountedUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountedUsage.ProtoReflect.Descriptor instead.
 func (*CountedUsage) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{24}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *CountedUsage) GetTask() string {
@@ -1923,7 +3121,7 @@ type ExportRecordRequest struct {
 
 func (x *ExportRecordRequest) Reset() {
 	*x = ExportRecordRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[25]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1935,7 +3133,7 @@ func (x *ExportRecordRequest) String() string {
 func (*ExportRecordRequest) ProtoMessage() {}
 
 func (x *ExportRecordRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[25]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1948,7 +3146,7 @@ func (x *ExportRecordRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordRequest.ProtoReflect.Descriptor instead.
 func (*ExportRecordRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{25}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ExportRecordRequest) GetSessionId() string {
@@ -1987,7 +3185,7 @@ type ExportRecordResponse struct {
 
 func (x *ExportRecordResponse) Reset() {
 	*x = ExportRecordResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[26]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1999,7 +3197,7 @@ func (x *ExportRecordResponse) String() string {
 func (*ExportRecordResponse) ProtoMessage() {}
 
 func (x *ExportRecordResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[26]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2012,7 +3210,7 @@ func (x *ExportRecordResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRecordResponse.ProtoReflect.Descriptor instead.
 func (*ExportRecordResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{26}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ExportRecordResponse) GetRecord() *SessionRecord {
@@ -2122,7 +3320,7 @@ type ImportRecordRequest struct {
 
 func (x *ImportRecordRequest) Reset() {
 	*x = ImportRecordRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[27]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2134,7 +3332,7 @@ func (x *ImportRecordRequest) String() string {
 func (*ImportRecordRequest) ProtoMessage() {}
 
 func (x *ImportRecordRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[27]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2147,7 +3345,7 @@ func (x *ImportRecordRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRecordRequest.ProtoReflect.Descriptor instead.
 func (*ImportRecordRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{27}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ImportRecordRequest) GetSessionId() string {
@@ -2269,7 +3467,7 @@ type ImportRecordResponse struct {
 
 func (x *ImportRecordResponse) Reset() {
 	*x = ImportRecordResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[28]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2281,7 +3479,7 @@ func (x *ImportRecordResponse) String() string {
 func (*ImportRecordResponse) ProtoMessage() {}
 
 func (x *ImportRecordResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[28]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2294,7 +3492,7 @@ func (x *ImportRecordResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRecordResponse.ProtoReflect.Descriptor instead.
 func (*ImportRecordResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{28}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ImportRecordResponse) GetComplete() bool {
@@ -2329,7 +3527,7 @@ type ImportGrantRequest struct {
 
 func (x *ImportGrantRequest) Reset() {
 	*x = ImportGrantRequest{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[29]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2341,7 +3539,7 @@ func (x *ImportGrantRequest) String() string {
 func (*ImportGrantRequest) ProtoMessage() {}
 
 func (x *ImportGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[29]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2354,7 +3552,7 @@ func (x *ImportGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportGrantRequest.ProtoReflect.Descriptor instead.
 func (*ImportGrantRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{29}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ImportGrantRequest) GetAgent() string {
@@ -2379,7 +3577,7 @@ type ImportGrantResponse struct {
 
 func (x *ImportGrantResponse) Reset() {
 	*x = ImportGrantResponse{}
-	mi := &file_aimon_session_v1_record_proto_msgTypes[30]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2391,7 +3589,7 @@ func (x *ImportGrantResponse) String() string {
 func (*ImportGrantResponse) ProtoMessage() {}
 
 func (x *ImportGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_record_proto_msgTypes[30]
+	mi := &file_aimon_session_v1_record_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2404,14 +3602,14 @@ func (x *ImportGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportGrantResponse.ProtoReflect.Descriptor instead.
 func (*ImportGrantResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{30}
+	return file_aimon_session_v1_record_proto_rawDescGZIP(), []int{46}
 }
 
 var File_aimon_session_v1_record_proto protoreflect.FileDescriptor
 
 const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\n" +
-	"\x1daimon/session/v1/record.proto\x12\x10aimon.session.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd0\x06\n" +
+	"\x1daimon/session/v1/record.proto\x12\x10aimon.session.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xda\b\n" +
 	"\rSessionRecord\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n" +
@@ -2436,7 +3634,15 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"generation\x18\x0f \x01(\x03R\n" +
 	"generation\x12\"\n" +
 	"\rlast_write_id\x18\x10 \x01(\tR\vlastWriteId\x120\n" +
-	"\x06parent\x18\x11 \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\x1a9\n" +
+	"\x06parent\x18\x11 \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\x12\x14\n" +
+	"\x05owner\x18\x12 \x01(\tR\x05owner\x12\x14\n" +
+	"\x05title\x18\x13 \x01(\tR\x05title\x127\n" +
+	"\tactive_at\x18\x14 \x01(\v2\x1a.google.protobuf.TimestampR\bactiveAt\x126\n" +
+	"\bactivity\x18\x15 \x01(\x0e2\x1a.aimon.session.v1.ActivityR\bactivity\x12#\n" +
+	"\rsummary_count\x18\x16 \x01(\x05R\fsummaryCount\x12'\n" +
+	"\x0fcompacted_count\x18\x17 \x01(\x05R\x0ecompactedCount\x12\x1d\n" +
+	"\n" +
+	"file_bytes\x18\x18 \x01(\x03R\tfileBytes\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x92\x01\n" +
@@ -2473,18 +3679,42 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\x11max_cost_currency\x18\x06 \x01(\tR\x0fmaxCostCurrencyB\x11\n" +
 	"\x0f_max_iterationsB\r\n" +
 	"\v_max_tokensB\x1d\n" +
-	"\x1b_compaction_token_threshold\"\x91\x01\n" +
+	"\x1b_compaction_token_threshold\"\xa1\x01\n" +
 	"\x0fTranscriptEntry\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x05R\x03seq\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x129\n" +
 	"\n" +
 	"created_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x18\n" +
-	"\amessage\x18\x04 \x01(\tR\amessage\"1\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\x12\x0e\n" +
+	"\x02id\x18\x05 \x01(\tR\x02id\"/\n" +
+	"\x05Value\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value\"\xa4\x01\n" +
+	"\x04File\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12!\n" +
+	"\fcontent_type\x18\x02 \x01(\tR\vcontentType\x12\x12\n" +
+	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x16\n" +
+	"\x06sha256\x18\x04 \x01(\tR\x06sha256\x129\n" +
+	"\n" +
+	"created_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"\xa5\x02\n" +
+	"\x13CreateRecordRequest\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n" +
+	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\x12\x14\n" +
+	"\x05title\x18\x04 \x01(\tR\x05title\x12I\n" +
+	"\x06labels\x18\x05 \x03(\v21.aimon.session.v1.CreateRecordRequest.LabelsEntryR\x06labels\x12'\n" +
+	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"O\n" +
+	"\x14CreateRecordResponse\x127\n" +
+	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"1\n" +
 	"\x10GetRecordRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\"L\n" +
 	"\x11GetRecordResponse\x127\n" +
-	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\xc2\x01\n" +
+	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\xee\x01\n" +
 	"\x15ReadTranscriptRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x12\n" +
@@ -2494,25 +3724,77 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"page_token\x18\x04 \x01(\tR\tpageToken\x12\x1b\n" +
 	"\tpage_size\x18\x05 \x01(\x05R\bpageSize\x12\x1f\n" +
 	"\vwith_record\x18\x06 \x01(\bR\n" +
-	"withRecord\"\x85\x02\n" +
+	"withRecord\x12*\n" +
+	"\x04view\x18\a \x01(\x0e2\x16.aimon.session.v1.ViewR\x04view\"\x85\x02\n" +
 	"\x16ReadTranscriptResponse\x12;\n" +
 	"\aentries\x18\x01 \x03(\v2!.aimon.session.v1.TranscriptEntryR\aentries\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12&\n" +
 	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x127\n" +
 	"\x06record\x18\x04 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n" +
-	"\tlast_turn\x18\x05 \x01(\v2\x16.aimon.session.v1.TurnR\blastTurn\"\xeb\x01\n" +
+	"\tlast_turn\x18\x05 \x01(\v2\x16.aimon.session.v1.TurnR\blastTurn\"\xb0\x02\n" +
 	"\x12ListRecordsRequest\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12H\n" +
 	"\x06labels\x18\x02 \x03(\v20.aimon.session.v1.ListRecordsRequest.LabelsEntryR\x06labels\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n" +
-	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x1a9\n" +
+	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x14\n" +
+	"\x05owner\x18\x05 \x01(\tR\x05owner\x12-\n" +
+	"\x05order\x18\x06 \x01(\x0e2\x17.aimon.session.v1.OrderR\x05order\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"x\n" +
 	"\x13ListRecordsResponse\x129\n" +
 	"\arecords\x18\x01 \x03(\v2\x1f.aimon.session.v1.SessionRecordR\arecords\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"1\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x84\x02\n" +
+	"\x13UpdateRecordRequest\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x19\n" +
+	"\x05title\x18\x02 \x01(\tH\x00R\x05title\x88\x01\x01\x12I\n" +
+	"\x06labels\x18\x03 \x03(\v21.aimon.session.v1.UpdateRecordRequest.LabelsEntryR\x06labels\x12#\n" +
+	"\rremove_labels\x18\x04 \x03(\tR\fremoveLabels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\b\n" +
+	"\x06_title\"O\n" +
+	"\x14UpdateRecordResponse\x127\n" +
+	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\x88\x02\n" +
+	"\x11ForkRecordRequest\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12$\n" +
+	"\x0enew_session_id\x18\x02 \x01(\tR\fnewSessionId\x12$\n" +
+	"\vthrough_seq\x18\x03 \x01(\x05H\x00R\n" +
+	"throughSeq\x88\x01\x01\x12*\n" +
+	"\x04view\x18\x04 \x01(\x0e2\x16.aimon.session.v1.ViewR\x04view\x12\x19\n" +
+	"\x05title\x18\x05 \x01(\tH\x01R\x05title\x88\x01\x01\x12'\n" +
+	"\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKeyB\x0e\n" +
+	"\f_through_seqB\b\n" +
+	"\x06_title\"M\n" +
+	"\x12ForkRecordResponse\x127\n" +
+	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\x97\x01\n" +
+	"\x11ListValuesRequest\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x16\n" +
+	"\x06prefix\x18\x02 \x01(\tR\x06prefix\x12\x14\n" +
+	"\x05after\x18\x03 \x01(\tR\x05after\x12\x18\n" +
+	"\areverse\x18\x04 \x01(\bR\areverse\x12\x1b\n" +
+	"\tpage_size\x18\x05 \x01(\x05R\bpageSize\"Y\n" +
+	"\x12ListValuesResponse\x12/\n" +
+	"\x06values\x18\x01 \x03(\v2\x17.aimon.session.v1.ValueR\x06values\x12\x12\n" +
+	"\x04more\x18\x02 \x01(\bR\x04more\"m\n" +
+	"\x10ListFilesRequest\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\"i\n" +
+	"\x11ListFilesResponse\x12,\n" +
+	"\x05files\x18\x01 \x03(\v2\x16.aimon.session.v1.FileR\x05files\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"F\n" +
+	"\x11DeleteFileRequest\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\x14\n" +
+	"\x12DeleteFileResponse\"1\n" +
 	"\x10GetStatusRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\"\xfc\x02\n" +
@@ -2538,7 +3820,12 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12(\n" +
 	"\rif_generation\x18\x02 \x01(\x03H\x00R\fifGeneration\x88\x01\x01B\x10\n" +
 	"\x0e_if_generation\"\x16\n" +
-	"\x14DeleteRecordResponse\"\x85\x03\n" +
+	"\x14DeleteRecordResponse\"*\n" +
+	"\x12DeleteOwnerRequest\x12\x14\n" +
+	"\x05owner\x18\x01 \x01(\tR\x05owner\"C\n" +
+	"\x13DeleteOwnerResponse\x12\x18\n" +
+	"\adeleted\x18\x01 \x01(\x05R\adeleted\x12\x12\n" +
+	"\x04done\x18\x02 \x01(\bR\x04done\"\x85\x03\n" +
 	"\fExportedTurn\x12*\n" +
 	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12'\n" +
 	"\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\x12\x1d\n" +
@@ -2634,14 +3921,37 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\x12ImportGrantRequest\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12-\n" +
 	"\x05grant\x18\x02 \x01(\v2\x17.aimon.session.v1.GrantR\x05grant\"\x15\n" +
-	"\x13ImportGrantResponse2\xe8\x06\n" +
-	"\rRecordService\x12Y\n" +
+	"\x13ImportGrantResponse*x\n" +
+	"\bActivity\x12\x18\n" +
+	"\x14ACTIVITY_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rACTIVITY_IDLE\x10\x01\x12\x13\n" +
+	"\x0fACTIVITY_QUEUED\x10\x02\x12\x14\n" +
+	"\x10ACTIVITY_RUNNING\x10\x03\x12\x14\n" +
+	"\x10ACTIVITY_WAITING\x10\x04*0\n" +
+	"\x05Order\x12\x15\n" +
+	"\x11ORDER_UNSPECIFIED\x10\x00\x12\x10\n" +
+	"\fORDER_RECENT\x10\x01*<\n" +
+	"\x04View\x12\x14\n" +
+	"\x10VIEW_UNSPECIFIED\x10\x00\x12\x10\n" +
+	"\fVIEW_CONTEXT\x10\x01\x12\f\n" +
+	"\bVIEW_ALL\x10\x022\xed\v\n" +
+	"\rRecordService\x12]\n" +
+	"\fCreateRecord\x12%.aimon.session.v1.CreateRecordRequest\x1a&.aimon.session.v1.CreateRecordResponse\x12Y\n" +
 	"\tGetRecord\x12\".aimon.session.v1.GetRecordRequest\x1a#.aimon.session.v1.GetRecordResponse\"\x03\x90\x02\x01\x12h\n" +
 	"\x0eReadTranscript\x12'.aimon.session.v1.ReadTranscriptRequest\x1a(.aimon.session.v1.ReadTranscriptResponse\"\x03\x90\x02\x01\x12_\n" +
-	"\vListRecords\x12$.aimon.session.v1.ListRecordsRequest\x1a%.aimon.session.v1.ListRecordsResponse\"\x03\x90\x02\x01\x12Y\n" +
+	"\vListRecords\x12$.aimon.session.v1.ListRecordsRequest\x1a%.aimon.session.v1.ListRecordsResponse\"\x03\x90\x02\x01\x12]\n" +
+	"\fUpdateRecord\x12%.aimon.session.v1.UpdateRecordRequest\x1a&.aimon.session.v1.UpdateRecordResponse\x12W\n" +
+	"\n" +
+	"ForkRecord\x12#.aimon.session.v1.ForkRecordRequest\x1a$.aimon.session.v1.ForkRecordResponse\x12\\\n" +
+	"\n" +
+	"ListValues\x12#.aimon.session.v1.ListValuesRequest\x1a$.aimon.session.v1.ListValuesResponse\"\x03\x90\x02\x01\x12Y\n" +
+	"\tListFiles\x12\".aimon.session.v1.ListFilesRequest\x1a#.aimon.session.v1.ListFilesResponse\"\x03\x90\x02\x01\x12W\n" +
+	"\n" +
+	"DeleteFile\x12#.aimon.session.v1.DeleteFileRequest\x1a$.aimon.session.v1.DeleteFileResponse\x12Y\n" +
 	"\tGetStatus\x12\".aimon.session.v1.GetStatusRequest\x1a#.aimon.session.v1.GetStatusResponse\"\x03\x90\x02\x01\x12]\n" +
 	"\fRequestYield\x12%.aimon.session.v1.RequestYieldRequest\x1a&.aimon.session.v1.RequestYieldResponse\x12]\n" +
-	"\fDeleteRecord\x12%.aimon.session.v1.DeleteRecordRequest\x1a&.aimon.session.v1.DeleteRecordResponse\x12]\n" +
+	"\fDeleteRecord\x12%.aimon.session.v1.DeleteRecordRequest\x1a&.aimon.session.v1.DeleteRecordResponse\x12Z\n" +
+	"\vDeleteOwner\x12$.aimon.session.v1.DeleteOwnerRequest\x1a%.aimon.session.v1.DeleteOwnerResponse\x12]\n" +
 	"\fExportRecord\x12%.aimon.session.v1.ExportRecordRequest\x1a&.aimon.session.v1.ExportRecordResponse\x12]\n" +
 	"\fImportRecord\x12%.aimon.session.v1.ImportRecordRequest\x1a&.aimon.session.v1.ImportRecordResponse\x12Z\n" +
 	"\vImportGrant\x12$.aimon.session.v1.ImportGrantRequest\x1a%.aimon.session.v1.ImportGrantResponseB\xc0\x01\n" +
@@ -2659,118 +3969,167 @@ func file_aimon_session_v1_record_proto_rawDescGZIP() []byte {
 	return file_aimon_session_v1_record_proto_rawDescData
 }
 
-var file_aimon_session_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_aimon_session_v1_record_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_aimon_session_v1_record_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
 var file_aimon_session_v1_record_proto_goTypes = []any{
-	(*SessionRecord)(nil),          // 0: aimon.session.v1.SessionRecord
-	(*Parent)(nil),                 // 1: aimon.session.v1.Parent
-	(*SessionTotals)(nil),          // 2: aimon.session.v1.SessionTotals
-	(*Usage)(nil),                  // 3: aimon.session.v1.Usage
-	(*ExecutionBudget)(nil),        // 4: aimon.session.v1.ExecutionBudget
-	(*TranscriptEntry)(nil),        // 5: aimon.session.v1.TranscriptEntry
-	(*GetRecordRequest)(nil),       // 6: aimon.session.v1.GetRecordRequest
-	(*GetRecordResponse)(nil),      // 7: aimon.session.v1.GetRecordResponse
-	(*ReadTranscriptRequest)(nil),  // 8: aimon.session.v1.ReadTranscriptRequest
-	(*ReadTranscriptResponse)(nil), // 9: aimon.session.v1.ReadTranscriptResponse
-	(*ListRecordsRequest)(nil),     // 10: aimon.session.v1.ListRecordsRequest
-	(*ListRecordsResponse)(nil),    // 11: aimon.session.v1.ListRecordsResponse
-	(*GetStatusRequest)(nil),       // 12: aimon.session.v1.GetStatusRequest
-	(*GetStatusResponse)(nil),      // 13: aimon.session.v1.GetStatusResponse
-	(*RequestYieldRequest)(nil),    // 14: aimon.session.v1.RequestYieldRequest
-	(*RequestYieldResponse)(nil),   // 15: aimon.session.v1.RequestYieldResponse
-	(*DeleteRecordRequest)(nil),    // 16: aimon.session.v1.DeleteRecordRequest
-	(*DeleteRecordResponse)(nil),   // 17: aimon.session.v1.DeleteRecordResponse
-	(*ExportedTurn)(nil),           // 18: aimon.session.v1.ExportedTurn
-	(*ExportedChains)(nil),         // 19: aimon.session.v1.ExportedChains
-	(*ExportedEnding)(nil),         // 20: aimon.session.v1.ExportedEnding
-	(*ExportedValue)(nil),          // 21: aimon.session.v1.ExportedValue
-	(*ExportedStep)(nil),           // 22: aimon.session.v1.ExportedStep
-	(*JournalExpiry)(nil),          // 23: aimon.session.v1.JournalExpiry
-	(*CountedUsage)(nil),           // 24: aimon.session.v1.CountedUsage
-	(*ExportRecordRequest)(nil),    // 25: aimon.session.v1.ExportRecordRequest
-	(*ExportRecordResponse)(nil),   // 26: aimon.session.v1.ExportRecordResponse
-	(*ImportRecordRequest)(nil),    // 27: aimon.session.v1.ImportRecordRequest
-	(*ImportRecordResponse)(nil),   // 28: aimon.session.v1.ImportRecordResponse
-	(*ImportGrantRequest)(nil),     // 29: aimon.session.v1.ImportGrantRequest
-	(*ImportGrantResponse)(nil),    // 30: aimon.session.v1.ImportGrantResponse
-	nil,                            // 31: aimon.session.v1.SessionRecord.LabelsEntry
-	nil,                            // 32: aimon.session.v1.ListRecordsRequest.LabelsEntry
-	(*timestamppb.Timestamp)(nil),  // 33: google.protobuf.Timestamp
-	(TurnState)(0),                 // 34: aimon.session.v1.TurnState
-	(*durationpb.Duration)(nil),    // 35: google.protobuf.Duration
-	(*Turn)(nil),                   // 36: aimon.session.v1.Turn
-	(*Grant)(nil),                  // 37: aimon.session.v1.Grant
-	(*Step)(nil),                   // 38: aimon.session.v1.Step
-	(*TurnUsage)(nil),              // 39: aimon.session.v1.TurnUsage
+	(Activity)(0),                  // 0: aimon.session.v1.Activity
+	(Order)(0),                     // 1: aimon.session.v1.Order
+	(View)(0),                      // 2: aimon.session.v1.View
+	(*SessionRecord)(nil),          // 3: aimon.session.v1.SessionRecord
+	(*Parent)(nil),                 // 4: aimon.session.v1.Parent
+	(*SessionTotals)(nil),          // 5: aimon.session.v1.SessionTotals
+	(*Usage)(nil),                  // 6: aimon.session.v1.Usage
+	(*ExecutionBudget)(nil),        // 7: aimon.session.v1.ExecutionBudget
+	(*TranscriptEntry)(nil),        // 8: aimon.session.v1.TranscriptEntry
+	(*Value)(nil),                  // 9: aimon.session.v1.Value
+	(*File)(nil),                   // 10: aimon.session.v1.File
+	(*CreateRecordRequest)(nil),    // 11: aimon.session.v1.CreateRecordRequest
+	(*CreateRecordResponse)(nil),   // 12: aimon.session.v1.CreateRecordResponse
+	(*GetRecordRequest)(nil),       // 13: aimon.session.v1.GetRecordRequest
+	(*GetRecordResponse)(nil),      // 14: aimon.session.v1.GetRecordResponse
+	(*ReadTranscriptRequest)(nil),  // 15: aimon.session.v1.ReadTranscriptRequest
+	(*ReadTranscriptResponse)(nil), // 16: aimon.session.v1.ReadTranscriptResponse
+	(*ListRecordsRequest)(nil),     // 17: aimon.session.v1.ListRecordsRequest
+	(*ListRecordsResponse)(nil),    // 18: aimon.session.v1.ListRecordsResponse
+	(*UpdateRecordRequest)(nil),    // 19: aimon.session.v1.UpdateRecordRequest
+	(*UpdateRecordResponse)(nil),   // 20: aimon.session.v1.UpdateRecordResponse
+	(*ForkRecordRequest)(nil),      // 21: aimon.session.v1.ForkRecordRequest
+	(*ForkRecordResponse)(nil),     // 22: aimon.session.v1.ForkRecordResponse
+	(*ListValuesRequest)(nil),      // 23: aimon.session.v1.ListValuesRequest
+	(*ListValuesResponse)(nil),     // 24: aimon.session.v1.ListValuesResponse
+	(*ListFilesRequest)(nil),       // 25: aimon.session.v1.ListFilesRequest
+	(*ListFilesResponse)(nil),      // 26: aimon.session.v1.ListFilesResponse
+	(*DeleteFileRequest)(nil),      // 27: aimon.session.v1.DeleteFileRequest
+	(*DeleteFileResponse)(nil),     // 28: aimon.session.v1.DeleteFileResponse
+	(*GetStatusRequest)(nil),       // 29: aimon.session.v1.GetStatusRequest
+	(*GetStatusResponse)(nil),      // 30: aimon.session.v1.GetStatusResponse
+	(*RequestYieldRequest)(nil),    // 31: aimon.session.v1.RequestYieldRequest
+	(*RequestYieldResponse)(nil),   // 32: aimon.session.v1.RequestYieldResponse
+	(*DeleteRecordRequest)(nil),    // 33: aimon.session.v1.DeleteRecordRequest
+	(*DeleteRecordResponse)(nil),   // 34: aimon.session.v1.DeleteRecordResponse
+	(*DeleteOwnerRequest)(nil),     // 35: aimon.session.v1.DeleteOwnerRequest
+	(*DeleteOwnerResponse)(nil),    // 36: aimon.session.v1.DeleteOwnerResponse
+	(*ExportedTurn)(nil),           // 37: aimon.session.v1.ExportedTurn
+	(*ExportedChains)(nil),         // 38: aimon.session.v1.ExportedChains
+	(*ExportedEnding)(nil),         // 39: aimon.session.v1.ExportedEnding
+	(*ExportedValue)(nil),          // 40: aimon.session.v1.ExportedValue
+	(*ExportedStep)(nil),           // 41: aimon.session.v1.ExportedStep
+	(*JournalExpiry)(nil),          // 42: aimon.session.v1.JournalExpiry
+	(*CountedUsage)(nil),           // 43: aimon.session.v1.CountedUsage
+	(*ExportRecordRequest)(nil),    // 44: aimon.session.v1.ExportRecordRequest
+	(*ExportRecordResponse)(nil),   // 45: aimon.session.v1.ExportRecordResponse
+	(*ImportRecordRequest)(nil),    // 46: aimon.session.v1.ImportRecordRequest
+	(*ImportRecordResponse)(nil),   // 47: aimon.session.v1.ImportRecordResponse
+	(*ImportGrantRequest)(nil),     // 48: aimon.session.v1.ImportGrantRequest
+	(*ImportGrantResponse)(nil),    // 49: aimon.session.v1.ImportGrantResponse
+	nil,                            // 50: aimon.session.v1.SessionRecord.LabelsEntry
+	nil,                            // 51: aimon.session.v1.CreateRecordRequest.LabelsEntry
+	nil,                            // 52: aimon.session.v1.ListRecordsRequest.LabelsEntry
+	nil,                            // 53: aimon.session.v1.UpdateRecordRequest.LabelsEntry
+	(*timestamppb.Timestamp)(nil),  // 54: google.protobuf.Timestamp
+	(TurnState)(0),                 // 55: aimon.session.v1.TurnState
+	(*durationpb.Duration)(nil),    // 56: google.protobuf.Duration
+	(*Turn)(nil),                   // 57: aimon.session.v1.Turn
+	(*Grant)(nil),                  // 58: aimon.session.v1.Grant
+	(*Step)(nil),                   // 59: aimon.session.v1.Step
+	(*TurnUsage)(nil),              // 60: aimon.session.v1.TurnUsage
 }
 var file_aimon_session_v1_record_proto_depIdxs = []int32{
-	31, // 0: aimon.session.v1.SessionRecord.labels:type_name -> aimon.session.v1.SessionRecord.LabelsEntry
-	2,  // 1: aimon.session.v1.SessionRecord.totals:type_name -> aimon.session.v1.SessionTotals
-	4,  // 2: aimon.session.v1.SessionRecord.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	33, // 3: aimon.session.v1.SessionRecord.created_at:type_name -> google.protobuf.Timestamp
-	33, // 4: aimon.session.v1.SessionRecord.updated_at:type_name -> google.protobuf.Timestamp
-	34, // 5: aimon.session.v1.SessionRecord.last_turn_state:type_name -> aimon.session.v1.TurnState
-	1,  // 6: aimon.session.v1.SessionRecord.parent:type_name -> aimon.session.v1.Parent
-	35, // 7: aimon.session.v1.ExecutionBudget.max_wall_clock:type_name -> google.protobuf.Duration
-	33, // 8: aimon.session.v1.TranscriptEntry.created_at:type_name -> google.protobuf.Timestamp
-	0,  // 9: aimon.session.v1.GetRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
-	5,  // 10: aimon.session.v1.ReadTranscriptResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	0,  // 11: aimon.session.v1.ReadTranscriptResponse.record:type_name -> aimon.session.v1.SessionRecord
-	36, // 12: aimon.session.v1.ReadTranscriptResponse.last_turn:type_name -> aimon.session.v1.Turn
-	32, // 13: aimon.session.v1.ListRecordsRequest.labels:type_name -> aimon.session.v1.ListRecordsRequest.LabelsEntry
-	0,  // 14: aimon.session.v1.ListRecordsResponse.records:type_name -> aimon.session.v1.SessionRecord
-	33, // 15: aimon.session.v1.GetStatusResponse.lease_expires_at:type_name -> google.protobuf.Timestamp
-	36, // 16: aimon.session.v1.GetStatusResponse.running_turn:type_name -> aimon.session.v1.Turn
-	33, // 17: aimon.session.v1.GetStatusResponse.last_event_at:type_name -> google.protobuf.Timestamp
-	36, // 18: aimon.session.v1.GetStatusResponse.waiting_turn:type_name -> aimon.session.v1.Turn
-	36, // 19: aimon.session.v1.ExportedTurn.turn:type_name -> aimon.session.v1.Turn
-	35, // 20: aimon.session.v1.ExportedTurn.ran:type_name -> google.protobuf.Duration
-	20, // 21: aimon.session.v1.ExportedChains.unfinished:type_name -> aimon.session.v1.ExportedEnding
-	20, // 22: aimon.session.v1.ExportedChains.call:type_name -> aimon.session.v1.ExportedEnding
-	22, // 23: aimon.session.v1.ExportedValue.step:type_name -> aimon.session.v1.ExportedStep
-	23, // 24: aimon.session.v1.ExportedValue.journal_expiry:type_name -> aimon.session.v1.JournalExpiry
-	37, // 25: aimon.session.v1.ExportedValue.grant:type_name -> aimon.session.v1.Grant
-	24, // 26: aimon.session.v1.ExportedValue.task_usage:type_name -> aimon.session.v1.CountedUsage
-	38, // 27: aimon.session.v1.ExportedStep.step:type_name -> aimon.session.v1.Step
-	33, // 28: aimon.session.v1.JournalExpiry.expires_at:type_name -> google.protobuf.Timestamp
-	39, // 29: aimon.session.v1.CountedUsage.usage:type_name -> aimon.session.v1.TurnUsage
-	0,  // 30: aimon.session.v1.ExportRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
-	36, // 31: aimon.session.v1.ExportRecordResponse.last_turn:type_name -> aimon.session.v1.Turn
-	36, // 32: aimon.session.v1.ExportRecordResponse.lost_turn:type_name -> aimon.session.v1.Turn
-	5,  // 33: aimon.session.v1.ExportRecordResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	18, // 34: aimon.session.v1.ExportRecordResponse.turns:type_name -> aimon.session.v1.ExportedTurn
-	19, // 35: aimon.session.v1.ExportRecordResponse.chains:type_name -> aimon.session.v1.ExportedChains
-	21, // 36: aimon.session.v1.ExportRecordResponse.values:type_name -> aimon.session.v1.ExportedValue
-	0,  // 37: aimon.session.v1.ImportRecordRequest.record:type_name -> aimon.session.v1.SessionRecord
-	36, // 38: aimon.session.v1.ImportRecordRequest.last_turn:type_name -> aimon.session.v1.Turn
-	5,  // 39: aimon.session.v1.ImportRecordRequest.entries:type_name -> aimon.session.v1.TranscriptEntry
-	36, // 40: aimon.session.v1.ImportRecordRequest.lost_turn:type_name -> aimon.session.v1.Turn
-	18, // 41: aimon.session.v1.ImportRecordRequest.turns:type_name -> aimon.session.v1.ExportedTurn
-	19, // 42: aimon.session.v1.ImportRecordRequest.chains:type_name -> aimon.session.v1.ExportedChains
-	21, // 43: aimon.session.v1.ImportRecordRequest.values:type_name -> aimon.session.v1.ExportedValue
-	37, // 44: aimon.session.v1.ImportGrantRequest.grant:type_name -> aimon.session.v1.Grant
-	6,  // 45: aimon.session.v1.RecordService.GetRecord:input_type -> aimon.session.v1.GetRecordRequest
-	8,  // 46: aimon.session.v1.RecordService.ReadTranscript:input_type -> aimon.session.v1.ReadTranscriptRequest
-	10, // 47: aimon.session.v1.RecordService.ListRecords:input_type -> aimon.session.v1.ListRecordsRequest
-	12, // 48: aimon.session.v1.RecordService.GetStatus:input_type -> aimon.session.v1.GetStatusRequest
-	14, // 49: aimon.session.v1.RecordService.RequestYield:input_type -> aimon.session.v1.RequestYieldRequest
-	16, // 50: aimon.session.v1.RecordService.DeleteRecord:input_type -> aimon.session.v1.DeleteRecordRequest
-	25, // 51: aimon.session.v1.RecordService.ExportRecord:input_type -> aimon.session.v1.ExportRecordRequest
-	27, // 52: aimon.session.v1.RecordService.ImportRecord:input_type -> aimon.session.v1.ImportRecordRequest
-	29, // 53: aimon.session.v1.RecordService.ImportGrant:input_type -> aimon.session.v1.ImportGrantRequest
-	7,  // 54: aimon.session.v1.RecordService.GetRecord:output_type -> aimon.session.v1.GetRecordResponse
-	9,  // 55: aimon.session.v1.RecordService.ReadTranscript:output_type -> aimon.session.v1.ReadTranscriptResponse
-	11, // 56: aimon.session.v1.RecordService.ListRecords:output_type -> aimon.session.v1.ListRecordsResponse
-	13, // 57: aimon.session.v1.RecordService.GetStatus:output_type -> aimon.session.v1.GetStatusResponse
-	15, // 58: aimon.session.v1.RecordService.RequestYield:output_type -> aimon.session.v1.RequestYieldResponse
-	17, // 59: aimon.session.v1.RecordService.DeleteRecord:output_type -> aimon.session.v1.DeleteRecordResponse
-	26, // 60: aimon.session.v1.RecordService.ExportRecord:output_type -> aimon.session.v1.ExportRecordResponse
-	28, // 61: aimon.session.v1.RecordService.ImportRecord:output_type -> aimon.session.v1.ImportRecordResponse
-	30, // 62: aimon.session.v1.RecordService.ImportGrant:output_type -> aimon.session.v1.ImportGrantResponse
-	54, // [54:63] is the sub-list for method output_type
-	45, // [45:54] is the sub-list for method input_type
-	45, // [45:45] is the sub-list for extension type_name
-	45, // [45:45] is the sub-list for extension extendee
-	0,  // [0:45] is the sub-list for field type_name
+	50, // 0: aimon.session.v1.SessionRecord.labels:type_name -> aimon.session.v1.SessionRecord.LabelsEntry
+	5,  // 1: aimon.session.v1.SessionRecord.totals:type_name -> aimon.session.v1.SessionTotals
+	7,  // 2: aimon.session.v1.SessionRecord.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	54, // 3: aimon.session.v1.SessionRecord.created_at:type_name -> google.protobuf.Timestamp
+	54, // 4: aimon.session.v1.SessionRecord.updated_at:type_name -> google.protobuf.Timestamp
+	55, // 5: aimon.session.v1.SessionRecord.last_turn_state:type_name -> aimon.session.v1.TurnState
+	4,  // 6: aimon.session.v1.SessionRecord.parent:type_name -> aimon.session.v1.Parent
+	54, // 7: aimon.session.v1.SessionRecord.active_at:type_name -> google.protobuf.Timestamp
+	0,  // 8: aimon.session.v1.SessionRecord.activity:type_name -> aimon.session.v1.Activity
+	56, // 9: aimon.session.v1.ExecutionBudget.max_wall_clock:type_name -> google.protobuf.Duration
+	54, // 10: aimon.session.v1.TranscriptEntry.created_at:type_name -> google.protobuf.Timestamp
+	54, // 11: aimon.session.v1.File.created_at:type_name -> google.protobuf.Timestamp
+	51, // 12: aimon.session.v1.CreateRecordRequest.labels:type_name -> aimon.session.v1.CreateRecordRequest.LabelsEntry
+	3,  // 13: aimon.session.v1.CreateRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
+	3,  // 14: aimon.session.v1.GetRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
+	2,  // 15: aimon.session.v1.ReadTranscriptRequest.view:type_name -> aimon.session.v1.View
+	8,  // 16: aimon.session.v1.ReadTranscriptResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	3,  // 17: aimon.session.v1.ReadTranscriptResponse.record:type_name -> aimon.session.v1.SessionRecord
+	57, // 18: aimon.session.v1.ReadTranscriptResponse.last_turn:type_name -> aimon.session.v1.Turn
+	52, // 19: aimon.session.v1.ListRecordsRequest.labels:type_name -> aimon.session.v1.ListRecordsRequest.LabelsEntry
+	1,  // 20: aimon.session.v1.ListRecordsRequest.order:type_name -> aimon.session.v1.Order
+	3,  // 21: aimon.session.v1.ListRecordsResponse.records:type_name -> aimon.session.v1.SessionRecord
+	53, // 22: aimon.session.v1.UpdateRecordRequest.labels:type_name -> aimon.session.v1.UpdateRecordRequest.LabelsEntry
+	3,  // 23: aimon.session.v1.UpdateRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
+	2,  // 24: aimon.session.v1.ForkRecordRequest.view:type_name -> aimon.session.v1.View
+	3,  // 25: aimon.session.v1.ForkRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
+	9,  // 26: aimon.session.v1.ListValuesResponse.values:type_name -> aimon.session.v1.Value
+	10, // 27: aimon.session.v1.ListFilesResponse.files:type_name -> aimon.session.v1.File
+	54, // 28: aimon.session.v1.GetStatusResponse.lease_expires_at:type_name -> google.protobuf.Timestamp
+	57, // 29: aimon.session.v1.GetStatusResponse.running_turn:type_name -> aimon.session.v1.Turn
+	54, // 30: aimon.session.v1.GetStatusResponse.last_event_at:type_name -> google.protobuf.Timestamp
+	57, // 31: aimon.session.v1.GetStatusResponse.waiting_turn:type_name -> aimon.session.v1.Turn
+	57, // 32: aimon.session.v1.ExportedTurn.turn:type_name -> aimon.session.v1.Turn
+	56, // 33: aimon.session.v1.ExportedTurn.ran:type_name -> google.protobuf.Duration
+	39, // 34: aimon.session.v1.ExportedChains.unfinished:type_name -> aimon.session.v1.ExportedEnding
+	39, // 35: aimon.session.v1.ExportedChains.call:type_name -> aimon.session.v1.ExportedEnding
+	41, // 36: aimon.session.v1.ExportedValue.step:type_name -> aimon.session.v1.ExportedStep
+	42, // 37: aimon.session.v1.ExportedValue.journal_expiry:type_name -> aimon.session.v1.JournalExpiry
+	58, // 38: aimon.session.v1.ExportedValue.grant:type_name -> aimon.session.v1.Grant
+	43, // 39: aimon.session.v1.ExportedValue.task_usage:type_name -> aimon.session.v1.CountedUsage
+	59, // 40: aimon.session.v1.ExportedStep.step:type_name -> aimon.session.v1.Step
+	54, // 41: aimon.session.v1.JournalExpiry.expires_at:type_name -> google.protobuf.Timestamp
+	60, // 42: aimon.session.v1.CountedUsage.usage:type_name -> aimon.session.v1.TurnUsage
+	3,  // 43: aimon.session.v1.ExportRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
+	57, // 44: aimon.session.v1.ExportRecordResponse.last_turn:type_name -> aimon.session.v1.Turn
+	57, // 45: aimon.session.v1.ExportRecordResponse.lost_turn:type_name -> aimon.session.v1.Turn
+	8,  // 46: aimon.session.v1.ExportRecordResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	37, // 47: aimon.session.v1.ExportRecordResponse.turns:type_name -> aimon.session.v1.ExportedTurn
+	38, // 48: aimon.session.v1.ExportRecordResponse.chains:type_name -> aimon.session.v1.ExportedChains
+	40, // 49: aimon.session.v1.ExportRecordResponse.values:type_name -> aimon.session.v1.ExportedValue
+	3,  // 50: aimon.session.v1.ImportRecordRequest.record:type_name -> aimon.session.v1.SessionRecord
+	57, // 51: aimon.session.v1.ImportRecordRequest.last_turn:type_name -> aimon.session.v1.Turn
+	8,  // 52: aimon.session.v1.ImportRecordRequest.entries:type_name -> aimon.session.v1.TranscriptEntry
+	57, // 53: aimon.session.v1.ImportRecordRequest.lost_turn:type_name -> aimon.session.v1.Turn
+	37, // 54: aimon.session.v1.ImportRecordRequest.turns:type_name -> aimon.session.v1.ExportedTurn
+	38, // 55: aimon.session.v1.ImportRecordRequest.chains:type_name -> aimon.session.v1.ExportedChains
+	40, // 56: aimon.session.v1.ImportRecordRequest.values:type_name -> aimon.session.v1.ExportedValue
+	58, // 57: aimon.session.v1.ImportGrantRequest.grant:type_name -> aimon.session.v1.Grant
+	11, // 58: aimon.session.v1.RecordService.CreateRecord:input_type -> aimon.session.v1.CreateRecordRequest
+	13, // 59: aimon.session.v1.RecordService.GetRecord:input_type -> aimon.session.v1.GetRecordRequest
+	15, // 60: aimon.session.v1.RecordService.ReadTranscript:input_type -> aimon.session.v1.ReadTranscriptRequest
+	17, // 61: aimon.session.v1.RecordService.ListRecords:input_type -> aimon.session.v1.ListRecordsRequest
+	19, // 62: aimon.session.v1.RecordService.UpdateRecord:input_type -> aimon.session.v1.UpdateRecordRequest
+	21, // 63: aimon.session.v1.RecordService.ForkRecord:input_type -> aimon.session.v1.ForkRecordRequest
+	23, // 64: aimon.session.v1.RecordService.ListValues:input_type -> aimon.session.v1.ListValuesRequest
+	25, // 65: aimon.session.v1.RecordService.ListFiles:input_type -> aimon.session.v1.ListFilesRequest
+	27, // 66: aimon.session.v1.RecordService.DeleteFile:input_type -> aimon.session.v1.DeleteFileRequest
+	29, // 67: aimon.session.v1.RecordService.GetStatus:input_type -> aimon.session.v1.GetStatusRequest
+	31, // 68: aimon.session.v1.RecordService.RequestYield:input_type -> aimon.session.v1.RequestYieldRequest
+	33, // 69: aimon.session.v1.RecordService.DeleteRecord:input_type -> aimon.session.v1.DeleteRecordRequest
+	35, // 70: aimon.session.v1.RecordService.DeleteOwner:input_type -> aimon.session.v1.DeleteOwnerRequest
+	44, // 71: aimon.session.v1.RecordService.ExportRecord:input_type -> aimon.session.v1.ExportRecordRequest
+	46, // 72: aimon.session.v1.RecordService.ImportRecord:input_type -> aimon.session.v1.ImportRecordRequest
+	48, // 73: aimon.session.v1.RecordService.ImportGrant:input_type -> aimon.session.v1.ImportGrantRequest
+	12, // 74: aimon.session.v1.RecordService.CreateRecord:output_type -> aimon.session.v1.CreateRecordResponse
+	14, // 75: aimon.session.v1.RecordService.GetRecord:output_type -> aimon.session.v1.GetRecordResponse
+	16, // 76: aimon.session.v1.RecordService.ReadTranscript:output_type -> aimon.session.v1.ReadTranscriptResponse
+	18, // 77: aimon.session.v1.RecordService.ListRecords:output_type -> aimon.session.v1.ListRecordsResponse
+	20, // 78: aimon.session.v1.RecordService.UpdateRecord:output_type -> aimon.session.v1.UpdateRecordResponse
+	22, // 79: aimon.session.v1.RecordService.ForkRecord:output_type -> aimon.session.v1.ForkRecordResponse
+	24, // 80: aimon.session.v1.RecordService.ListValues:output_type -> aimon.session.v1.ListValuesResponse
+	26, // 81: aimon.session.v1.RecordService.ListFiles:output_type -> aimon.session.v1.ListFilesResponse
+	28, // 82: aimon.session.v1.RecordService.DeleteFile:output_type -> aimon.session.v1.DeleteFileResponse
+	30, // 83: aimon.session.v1.RecordService.GetStatus:output_type -> aimon.session.v1.GetStatusResponse
+	32, // 84: aimon.session.v1.RecordService.RequestYield:output_type -> aimon.session.v1.RequestYieldResponse
+	34, // 85: aimon.session.v1.RecordService.DeleteRecord:output_type -> aimon.session.v1.DeleteRecordResponse
+	36, // 86: aimon.session.v1.RecordService.DeleteOwner:output_type -> aimon.session.v1.DeleteOwnerResponse
+	45, // 87: aimon.session.v1.RecordService.ExportRecord:output_type -> aimon.session.v1.ExportRecordResponse
+	47, // 88: aimon.session.v1.RecordService.ImportRecord:output_type -> aimon.session.v1.ImportRecordResponse
+	49, // 89: aimon.session.v1.RecordService.ImportGrant:output_type -> aimon.session.v1.ImportGrantResponse
+	74, // [74:90] is the sub-list for method output_type
+	58, // [58:74] is the sub-list for method input_type
+	58, // [58:58] is the sub-list for extension type_name
+	58, // [58:58] is the sub-list for extension extendee
+	0,  // [0:58] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_record_proto_init() }
@@ -2780,9 +4139,11 @@ func file_aimon_session_v1_record_proto_init() {
 	}
 	file_aimon_session_v1_turn_proto_init()
 	file_aimon_session_v1_record_proto_msgTypes[4].OneofWrappers = []any{}
-	file_aimon_session_v1_record_proto_msgTypes[14].OneofWrappers = []any{}
 	file_aimon_session_v1_record_proto_msgTypes[16].OneofWrappers = []any{}
-	file_aimon_session_v1_record_proto_msgTypes[21].OneofWrappers = []any{
+	file_aimon_session_v1_record_proto_msgTypes[18].OneofWrappers = []any{}
+	file_aimon_session_v1_record_proto_msgTypes[28].OneofWrappers = []any{}
+	file_aimon_session_v1_record_proto_msgTypes[30].OneofWrappers = []any{}
+	file_aimon_session_v1_record_proto_msgTypes[37].OneofWrappers = []any{
 		(*ExportedValue_Step)(nil),
 		(*ExportedValue_JournalExpiry)(nil),
 		(*ExportedValue_Grant)(nil),
@@ -2795,13 +4156,14 @@ func file_aimon_session_v1_record_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_v1_record_proto_rawDesc), len(file_aimon_session_v1_record_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   33,
+			NumEnums:      3,
+			NumMessages:   51,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_aimon_session_v1_record_proto_goTypes,
 		DependencyIndexes: file_aimon_session_v1_record_proto_depIdxs,
+		EnumInfos:         file_aimon_session_v1_record_proto_enumTypes,
 		MessageInfos:      file_aimon_session_v1_record_proto_msgTypes,
 	}.Build()
 	File_aimon_session_v1_record_proto = out.File

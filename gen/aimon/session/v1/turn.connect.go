@@ -128,7 +128,7 @@ type TurnServiceClient interface {
 	// Submit queues one turn. Once acknowledged, the turn reaches exactly one final state.
 	Submit(context.Context, *SubmitRequest) (*SubmitResponse, error)
 	GetTurn(context.Context, *GetTurnRequest) (*GetTurnResponse, error)
-	// ListTurns lists a session's turns, oldest first.
+	// ListTurns lists a session's turns, oldest first. Without a session it lists the tenant's, newest first.
 	ListTurns(context.Context, *ListTurnsRequest) (*ListTurnsResponse, error)
 	// ListSteps lists the journal of a turn's chain, in the order in which the steps were first stored.
 	// After the chain has succeeded, the journal is kept for the turn retention.
@@ -180,7 +180,7 @@ type TurnServiceHandler interface {
 	// Submit queues one turn. Once acknowledged, the turn reaches exactly one final state.
 	Submit(context.Context, *SubmitRequest) (*SubmitResponse, error)
 	GetTurn(context.Context, *GetTurnRequest) (*GetTurnResponse, error)
-	// ListTurns lists a session's turns, oldest first.
+	// ListTurns lists a session's turns, oldest first. Without a session it lists the tenant's, newest first.
 	ListTurns(context.Context, *ListTurnsRequest) (*ListTurnsResponse, error)
 	// ListSteps lists the journal of a turn's chain, in the order in which the steps were first stored.
 	// After the chain has succeeded, the journal is kept for the turn retention.

@@ -519,6 +519,9 @@ type Turn struct {
 	StepsInDoubt int32 `protobuf:"varint,25,opt,name=steps_in_doubt,json=stepsInDoubt,proto3" json:"steps_in_doubt,omitempty"`
 	// The turn retention has passed: the key is free, and a turn that succeeded has lost its input and answer.
 	Expired bool `protobuf:"varint,26,opt,name=expired,proto3" json:"expired,omitempty"`
+	// The session's. Only a listing of the tenant's turns sets these two.
+	Agent string `protobuf:"bytes,31,opt,name=agent,proto3" json:"agent,omitempty"`
+	Owner string `protobuf:"bytes,32,opt,name=owner,proto3" json:"owner,omitempty"`
 	// The chain's journal. ListSteps continues it.
 	Journal *StepPage `protobuf:"bytes,27,opt,name=journal,proto3" json:"journal,omitempty"`
 	// For a durable handler, which also gets its chain's first input as `input`.
@@ -741,6 +744,20 @@ func (x *Turn) GetExpired() bool {
 		return x.Expired
 	}
 	return false
+}
+
+func (x *Turn) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *Turn) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
 }
 
 func (x *Turn) GetJournal() *StepPage {
@@ -1084,7 +1101,7 @@ type Wait struct {
 	Question string                 `protobuf:"bytes,2,opt,name=question,proto3" json:"question,omitempty"`
 	// Counted from the turn's end.
 	Timeout *durationpb.Duration `protobuf:"bytes,3,opt,name=timeout,proto3" json:"timeout,omitempty"`
-	// The session's end user may see it, as through an events token.
+	// The session's owner may see it and answer it. Any other wait is hidden from user tokens and events tokens.
 	ForOwner bool  `protobuf:"varint,4,opt,name=for_owner,json=forOwner,proto3" json:"for_owner,omitempty"`
 	Call     *Call `protobuf:"bytes,5,opt,name=call,proto3" json:"call,omitempty"`
 	// A remembered answer with this name answers the wait at once.
@@ -1100,7 +1117,9 @@ type Wait struct {
 	// As in AnswerRequest.
 	Remember Scope `protobuf:"varint,13,opt,name=remember,proto3,enum=aimon.session.v1.Scope" json:"remember,omitempty"`
 	// Set if a remembered answer was used.
-	GrantedIn     Scope `protobuf:"varint,14,opt,name=granted_in,json=grantedIn,proto3,enum=aimon.session.v1.Scope" json:"granted_in,omitempty"`
+	GrantedIn Scope `protobuf:"varint,14,opt,name=granted_in,json=grantedIn,proto3,enum=aimon.session.v1.Scope" json:"granted_in,omitempty"`
+	// A user token answered.
+	ByOwner       bool `protobuf:"varint,15,opt,name=by_owner,json=byOwner,proto3" json:"by_owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1231,6 +1250,13 @@ func (x *Wait) GetGrantedIn() Scope {
 		return x.GrantedIn
 	}
 	return Scope_SCOPE_UNSPECIFIED
+}
+
+func (x *Wait) GetByOwner() bool {
+	if x != nil {
+		return x.ByOwner
+	}
+	return false
 }
 
 // A Call runs a sub-agent in a new session. Only the end of that session's first chain answers the wait.
@@ -1402,12 +1428,14 @@ func (x *UnfinishedTurn) GetTruncated() bool {
 
 // A Grant is a remembered answer.
 type Grant struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Answer        string                 `protobuf:"bytes,2,opt,name=answer,proto3" json:"answer,omitempty"`
-	AnsweredBy    string                 `protobuf:"bytes,3,opt,name=answered_by,json=answeredBy,proto3" json:"answered_by,omitempty"`
-	OnBehalfOf    string                 `protobuf:"bytes,4,opt,name=on_behalf_of,json=onBehalfOf,proto3" json:"on_behalf_of,omitempty"`
-	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Name       string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Answer     string                 `protobuf:"bytes,2,opt,name=answer,proto3" json:"answer,omitempty"`
+	AnsweredBy string                 `protobuf:"bytes,3,opt,name=answered_by,json=answeredBy,proto3" json:"answered_by,omitempty"`
+	OnBehalfOf string                 `protobuf:"bytes,4,opt,name=on_behalf_of,json=onBehalfOf,proto3" json:"on_behalf_of,omitempty"`
+	CreatedAt  *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	// A user token answered, so the grant answers only waits that are for_owner.
+	ByOwner       bool `protobuf:"varint,6,opt,name=by_owner,json=byOwner,proto3" json:"by_owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1477,6 +1505,13 @@ func (x *Grant) GetCreatedAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Grant) GetByOwner() bool {
+	if x != nil {
+		return x.ByOwner
+	}
+	return false
+}
+
 type TurnError struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A short word for programs, such as TOKEN_BUDGET_EXCEEDED.
@@ -1531,8 +1566,9 @@ func (x *TurnError) GetMessage() string {
 }
 
 type SubmitRequest struct {
-	state     protoimpl.MessageState `protogen:"open.v1"`
-	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// If it is left out and there is an owner, it derives from the owner and idempotency_key. A user token cannot create a session in any other way.
+	SessionId string `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// The first Submit or Claim binds the session to its agent. With `retries` it may be left out.
 	Agent string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
 	Input string `protobuf:"bytes,3,opt,name=input,proto3" json:"input,omitempty"`
@@ -1558,7 +1594,12 @@ type SubmitRequest struct {
 	NotBefore *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=not_before,json=notBefore,proto3" json:"not_before,omitempty"`
 	// Stop the turn once its attempts have run for this long, as FAILED with DEADLINE_EXCEEDED.
 	// Each later turn of its chain has as long.
-	Timeout       *durationpb.Duration `protobuf:"bytes,14,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	Timeout *durationpb.Duration `protobuf:"bytes,14,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// The end user, for a session that this call creates. A session that has another, or none, fails the call with OWNER_MISMATCH.
+	// A user token's is its own.
+	Owner string `protobuf:"bytes,15,opt,name=owner,proto3" json:"owner,omitempty"`
+	// For a session that this call creates.
+	Title         string `protobuf:"bytes,16,opt,name=title,proto3" json:"title,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1689,6 +1730,20 @@ func (x *SubmitRequest) GetTimeout() *durationpb.Duration {
 		return x.Timeout
 	}
 	return nil
+}
+
+func (x *SubmitRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *SubmitRequest) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
 }
 
 type SubmitResponse struct {
@@ -2328,7 +2383,17 @@ type ListTurnsRequest struct {
 	State     TurnState              `protobuf:"varint,2,opt,name=state,proto3,enum=aimon.session.v1.TurnState" json:"state,omitempty"`
 	PageToken string                 `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// At most this many turns; 0 means 100. A page of large turns is shorter.
-	PageSize      int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageSize int32  `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"` // The fields below are for a listing without session_id.
+	Agent    string `protobuf:"bytes,5,opt,name=agent,proto3" json:"agent,omitempty"`
+	// With their sub-agents' turns.
+	Owner string `protobuf:"bytes,6,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Only the turns that have an open wait.
+	Waiting bool `protobuf:"varint,7,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	// Only the turns created at or after `since`, and before `until`.
+	Since *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=since,proto3" json:"since,omitempty"`
+	Until *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=until,proto3" json:"until,omitempty"`
+	// Leave out input, answer, error, partial and waits.
+	Brief         bool `protobuf:"varint,10,opt,name=brief,proto3" json:"brief,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2391,10 +2456,53 @@ func (x *ListTurnsRequest) GetPageSize() int32 {
 	return 0
 }
 
+func (x *ListTurnsRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *ListTurnsRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *ListTurnsRequest) GetWaiting() bool {
+	if x != nil {
+		return x.Waiting
+	}
+	return false
+}
+
+func (x *ListTurnsRequest) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *ListTurnsRequest) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
+func (x *ListTurnsRequest) GetBrief() bool {
+	if x != nil {
+		return x.Brief
+	}
+	return false
+}
+
 type ListTurnsResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Turns         []*Turn                `protobuf:"bytes,1,rep,name=turns,proto3" json:"turns,omitempty"`
-	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Turns []*Turn                `protobuf:"bytes,1,rep,name=turns,proto3" json:"turns,omitempty"`
+	// A page may be short, or empty, and not be the last.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2835,7 +2943,7 @@ var File_aimon_session_v1_turn_proto protoreflect.FileDescriptor
 
 const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\n" +
-	"\x1baimon/session/v1/turn.proto\x12\x10aimon.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x98\n" +
+	"\x1baimon/session/v1/turn.proto\x12\x10aimon.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc4\n" +
 	"\n" +
 	"\x04Turn\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x121\n" +
@@ -2868,7 +2976,9 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\atimeout\x18\x17 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x19\n" +
 	"\bchain_id\x18\x18 \x01(\tR\achainId\x12$\n" +
 	"\x0esteps_in_doubt\x18\x19 \x01(\x05R\fstepsInDoubt\x12\x18\n" +
-	"\aexpired\x18\x1a \x01(\bR\aexpired\x124\n" +
+	"\aexpired\x18\x1a \x01(\bR\aexpired\x12\x14\n" +
+	"\x05agent\x18\x1f \x01(\tR\x05agent\x12\x14\n" +
+	"\x05owner\x18  \x01(\tR\x05owner\x124\n" +
 	"\ajournal\x18\x1b \x01(\v2\x1a.aimon.session.v1.StepPageR\ajournal\x12*\n" +
 	"\x04base\x18\x1c \x01(\v2\x16.aimon.session.v1.BaseR\x04base\x120\n" +
 	"\aanswers\x18\x1d \x03(\v2\x16.aimon.session.v1.WaitR\aanswers\x12@\n" +
@@ -2905,7 +3015,7 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\x05state\x18\x02 \x01(\tH\x00R\x05state\x88\x01\x01\x12(\n" +
 	"\rsystem_prompt\x18\x03 \x01(\tH\x01R\fsystemPrompt\x88\x01\x01B\b\n" +
 	"\x06_stateB\x10\n" +
-	"\x0e_system_prompt\"\xaf\x04\n" +
+	"\x0e_system_prompt\"\xca\x04\n" +
 	"\x04Wait\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\bquestion\x18\x02 \x01(\tR\bquestion\x123\n" +
@@ -2924,7 +3034,8 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\bended_at\x18\f \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x123\n" +
 	"\bremember\x18\r \x01(\x0e2\x17.aimon.session.v1.ScopeR\bremember\x126\n" +
 	"\n" +
-	"granted_in\x18\x0e \x01(\x0e2\x17.aimon.session.v1.ScopeR\tgrantedIn\"t\n" +
+	"granted_in\x18\x0e \x01(\x0e2\x17.aimon.session.v1.ScopeR\tgrantedIn\x12\x19\n" +
+	"\bby_owner\x18\x0f \x01(\bR\abyOwner\"t\n" +
 	"\x04Call\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x14\n" +
 	"\x05input\x18\x02 \x01(\tR\x05input\x12!\n" +
@@ -2938,7 +3049,7 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\x05error\x18\x04 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x18\n" +
 	"\apartial\x18\x05 \x03(\tR\apartial\x12,\n" +
 	"\x05steps\x18\x06 \x03(\v2\x16.aimon.session.v1.StepR\x05steps\x12\x1c\n" +
-	"\ttruncated\x18\a \x01(\bR\ttruncated\"\xb1\x01\n" +
+	"\ttruncated\x18\a \x01(\bR\ttruncated\"\xcc\x01\n" +
 	"\x05Grant\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06answer\x18\x02 \x01(\tR\x06answer\x12\x1f\n" +
@@ -2947,10 +3058,11 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\fon_behalf_of\x18\x04 \x01(\tR\n" +
 	"onBehalfOf\x129\n" +
 	"\n" +
-	"created_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\"=\n" +
+	"created_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x19\n" +
+	"\bby_owner\x18\x06 \x01(\bR\abyOwner\"=\n" +
 	"\tTurnError\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"\x83\x05\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\"\xaf\x05\n" +
 	"\rSubmitRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n" +
@@ -2969,7 +3081,9 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\aretries\x18\f \x01(\tR\aretries\x129\n" +
 	"\n" +
 	"not_before\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\tnotBefore\x123\n" +
-	"\atimeout\x18\x0e \x01(\v2\x19.google.protobuf.DurationR\atimeout\x1a9\n" +
+	"\atimeout\x18\x0e \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x14\n" +
+	"\x05owner\x18\x0f \x01(\tR\x05owner\x12\x14\n" +
+	"\x05title\x18\x10 \x01(\tR\x05title\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"<\n" +
@@ -3019,14 +3133,21 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n" +
 	"\x05grant\x18\x03 \x01(\tR\x05grant\"\x15\n" +
-	"\x13RevokeGrantResponse\"\xa0\x01\n" +
+	"\x13RevokeGrantResponse\"\xe0\x02\n" +
 	"\x10ListTurnsRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n" +
-	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\"i\n" +
+	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x14\n" +
+	"\x05agent\x18\x05 \x01(\tR\x05agent\x12\x14\n" +
+	"\x05owner\x18\x06 \x01(\tR\x05owner\x12\x18\n" +
+	"\awaiting\x18\a \x01(\bR\awaiting\x120\n" +
+	"\x05since\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
+	"\x05until\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\x14\n" +
+	"\x05brief\x18\n" +
+	" \x01(\bR\x05brief\"i\n" +
 	"\x11ListTurnsResponse\x12,\n" +
 	"\x05turns\x18\x01 \x03(\v2\x16.aimon.session.v1.TurnR\x05turns\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x81\x01\n" +
@@ -3227,39 +3348,41 @@ var file_aimon_session_v1_turn_proto_depIdxs = []int32{
 	8,  // 45: aimon.session.v1.AnswerResponse.turn:type_name -> aimon.session.v1.Turn
 	16, // 46: aimon.session.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
 	0,  // 47: aimon.session.v1.ListTurnsRequest.state:type_name -> aimon.session.v1.TurnState
-	8,  // 48: aimon.session.v1.ListTurnsResponse.turns:type_name -> aimon.session.v1.Turn
-	8,  // 49: aimon.session.v1.InterruptResponse.turn:type_name -> aimon.session.v1.Turn
-	8,  // 50: aimon.session.v1.InterruptResponse.turns:type_name -> aimon.session.v1.Turn
-	3,  // 51: aimon.session.v1.EventsRequest.follow:type_name -> aimon.session.v1.Follow
-	7,  // 52: aimon.session.v1.EventsResponse.kind:type_name -> aimon.session.v1.EventKind
-	8,  // 53: aimon.session.v1.EventsResponse.turn:type_name -> aimon.session.v1.Turn
-	41, // 54: aimon.session.v1.CreateEventsTokenRequest.ttl:type_name -> google.protobuf.Duration
-	40, // 55: aimon.session.v1.CreateEventsTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
-	18, // 56: aimon.session.v1.TurnService.Submit:input_type -> aimon.session.v1.SubmitRequest
-	20, // 57: aimon.session.v1.TurnService.GetTurn:input_type -> aimon.session.v1.GetTurnRequest
-	30, // 58: aimon.session.v1.TurnService.ListTurns:input_type -> aimon.session.v1.ListTurnsRequest
-	22, // 59: aimon.session.v1.TurnService.ListSteps:input_type -> aimon.session.v1.ListStepsRequest
-	32, // 60: aimon.session.v1.TurnService.Interrupt:input_type -> aimon.session.v1.InterruptRequest
-	24, // 61: aimon.session.v1.TurnService.Answer:input_type -> aimon.session.v1.AnswerRequest
-	26, // 62: aimon.session.v1.TurnService.ListGrants:input_type -> aimon.session.v1.ListGrantsRequest
-	28, // 63: aimon.session.v1.TurnService.RevokeGrant:input_type -> aimon.session.v1.RevokeGrantRequest
-	34, // 64: aimon.session.v1.TurnService.Events:input_type -> aimon.session.v1.EventsRequest
-	36, // 65: aimon.session.v1.TurnService.CreateEventsToken:input_type -> aimon.session.v1.CreateEventsTokenRequest
-	19, // 66: aimon.session.v1.TurnService.Submit:output_type -> aimon.session.v1.SubmitResponse
-	21, // 67: aimon.session.v1.TurnService.GetTurn:output_type -> aimon.session.v1.GetTurnResponse
-	31, // 68: aimon.session.v1.TurnService.ListTurns:output_type -> aimon.session.v1.ListTurnsResponse
-	23, // 69: aimon.session.v1.TurnService.ListSteps:output_type -> aimon.session.v1.ListStepsResponse
-	33, // 70: aimon.session.v1.TurnService.Interrupt:output_type -> aimon.session.v1.InterruptResponse
-	25, // 71: aimon.session.v1.TurnService.Answer:output_type -> aimon.session.v1.AnswerResponse
-	27, // 72: aimon.session.v1.TurnService.ListGrants:output_type -> aimon.session.v1.ListGrantsResponse
-	29, // 73: aimon.session.v1.TurnService.RevokeGrant:output_type -> aimon.session.v1.RevokeGrantResponse
-	35, // 74: aimon.session.v1.TurnService.Events:output_type -> aimon.session.v1.EventsResponse
-	37, // 75: aimon.session.v1.TurnService.CreateEventsToken:output_type -> aimon.session.v1.CreateEventsTokenResponse
-	66, // [66:76] is the sub-list for method output_type
-	56, // [56:66] is the sub-list for method input_type
-	56, // [56:56] is the sub-list for extension type_name
-	56, // [56:56] is the sub-list for extension extendee
-	0,  // [0:56] is the sub-list for field type_name
+	40, // 48: aimon.session.v1.ListTurnsRequest.since:type_name -> google.protobuf.Timestamp
+	40, // 49: aimon.session.v1.ListTurnsRequest.until:type_name -> google.protobuf.Timestamp
+	8,  // 50: aimon.session.v1.ListTurnsResponse.turns:type_name -> aimon.session.v1.Turn
+	8,  // 51: aimon.session.v1.InterruptResponse.turn:type_name -> aimon.session.v1.Turn
+	8,  // 52: aimon.session.v1.InterruptResponse.turns:type_name -> aimon.session.v1.Turn
+	3,  // 53: aimon.session.v1.EventsRequest.follow:type_name -> aimon.session.v1.Follow
+	7,  // 54: aimon.session.v1.EventsResponse.kind:type_name -> aimon.session.v1.EventKind
+	8,  // 55: aimon.session.v1.EventsResponse.turn:type_name -> aimon.session.v1.Turn
+	41, // 56: aimon.session.v1.CreateEventsTokenRequest.ttl:type_name -> google.protobuf.Duration
+	40, // 57: aimon.session.v1.CreateEventsTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
+	18, // 58: aimon.session.v1.TurnService.Submit:input_type -> aimon.session.v1.SubmitRequest
+	20, // 59: aimon.session.v1.TurnService.GetTurn:input_type -> aimon.session.v1.GetTurnRequest
+	30, // 60: aimon.session.v1.TurnService.ListTurns:input_type -> aimon.session.v1.ListTurnsRequest
+	22, // 61: aimon.session.v1.TurnService.ListSteps:input_type -> aimon.session.v1.ListStepsRequest
+	32, // 62: aimon.session.v1.TurnService.Interrupt:input_type -> aimon.session.v1.InterruptRequest
+	24, // 63: aimon.session.v1.TurnService.Answer:input_type -> aimon.session.v1.AnswerRequest
+	26, // 64: aimon.session.v1.TurnService.ListGrants:input_type -> aimon.session.v1.ListGrantsRequest
+	28, // 65: aimon.session.v1.TurnService.RevokeGrant:input_type -> aimon.session.v1.RevokeGrantRequest
+	34, // 66: aimon.session.v1.TurnService.Events:input_type -> aimon.session.v1.EventsRequest
+	36, // 67: aimon.session.v1.TurnService.CreateEventsToken:input_type -> aimon.session.v1.CreateEventsTokenRequest
+	19, // 68: aimon.session.v1.TurnService.Submit:output_type -> aimon.session.v1.SubmitResponse
+	21, // 69: aimon.session.v1.TurnService.GetTurn:output_type -> aimon.session.v1.GetTurnResponse
+	31, // 70: aimon.session.v1.TurnService.ListTurns:output_type -> aimon.session.v1.ListTurnsResponse
+	23, // 71: aimon.session.v1.TurnService.ListSteps:output_type -> aimon.session.v1.ListStepsResponse
+	33, // 72: aimon.session.v1.TurnService.Interrupt:output_type -> aimon.session.v1.InterruptResponse
+	25, // 73: aimon.session.v1.TurnService.Answer:output_type -> aimon.session.v1.AnswerResponse
+	27, // 74: aimon.session.v1.TurnService.ListGrants:output_type -> aimon.session.v1.ListGrantsResponse
+	29, // 75: aimon.session.v1.TurnService.RevokeGrant:output_type -> aimon.session.v1.RevokeGrantResponse
+	35, // 76: aimon.session.v1.TurnService.Events:output_type -> aimon.session.v1.EventsResponse
+	37, // 77: aimon.session.v1.TurnService.CreateEventsToken:output_type -> aimon.session.v1.CreateEventsTokenResponse
+	68, // [68:78] is the sub-list for method output_type
+	58, // [58:68] is the sub-list for method input_type
+	58, // [58:58] is the sub-list for extension type_name
+	58, // [58:58] is the sub-list for extension extendee
+	0,  // [0:58] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_turn_proto_init() }

@@ -14,6 +14,7 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/contract/limits"
@@ -26,6 +27,9 @@ import (
 
 // A Server implements the public services.
 type Server struct {
+	sessionv1.UnimplementedRecordServiceHandler
+	sessionv1.UnimplementedHolderServiceHandler
+	sessionv1.UnimplementedAccessServiceHandler
 	Protocol     *protocol.Protocol
 	Gate         *admit.Gate
 	Hub          *wake.Hub

@@ -32,6 +32,12 @@ type Row struct {
 	Totals, BudgetOverride string
 	UpdatedAt              time.Time
 
+	// Owner is what a Filter matches. It changes only when a record is created, imported or erased.
+	Owner string
+	// ActiveAt is in microseconds. A row that was stored without one has its UpdatedAt.
+	ActiveAt time.Time
+	// FileBytes is what OwnerFileBytes adds up.
+	FileBytes int64
 	// Labels is a JSON object of strings.
 	Labels string
 	// Protocol is a JSON document that means nothing to a store.
@@ -93,6 +99,24 @@ type ValueQuery struct {
 	MaxBytes int64
 }
 
+// A ValueKey names a value within its session.
+type ValueKey struct{ Group, Name string }
+
+// A NameQuery selects values of one group, in the byte order of their names.
+type NameQuery struct {
+	Group, Prefix string
+	// After, unless empty, leaves out that name and those that come before it in the query's order.
+	After   string
+	Reverse bool
+	// These three are as in ValueQuery.
+	AfterPosition int64
+	Limit         int
+	MaxBytes      int64
+}
+
+// A ValueStat describes a value without its body.
+type ValueStat struct{ Position, Size int64 }
+
 // An Update is what one save changes.
 type Update struct {
 	// Row has the new values, but Stored and Revision as they were loaded.
@@ -108,11 +132,15 @@ type Update struct {
 	Append     []Message
 	// Values are added, or replace those with their keys. No two have the same key.
 	Values []Value
+	// Removed are values that go, if they are there. None of them is in Values.
+	Removed []ValueKey
 }
 
 // A Filter selects the records of a tenant that are not erased. An empty Agent or Labels matches all.
 type Filter struct {
 	Tenant, Agent string
+	// Owner, unless empty, is the one that a record must have.
+	Owner string
 	// AllTenants replaces the other conditions. The keys then come in an order of the store's choosing.
 	AllTenants bool
 	// Labels is a JSON object of the labels that a record must have.
@@ -135,6 +163,13 @@ type Store interface {
 	LoadWithValue(ctx context.Context, key, group, name string) (Snapshot, *Value, error)
 	// Values also reports whether the query has more.
 	Values(ctx context.Context, key string, query ValueQuery) (values []Value, more bool, err error)
+	// ValuesByName also reports whether the query has more.
+	ValuesByName(ctx context.Context, key string, query NameQuery) (values []Value, more bool, err error)
+	// StatValues describes those of the named values that are there. It reads no body.
+	StatValues(ctx context.Context, key, group string, names []string) (map[string]ValueStat, error)
+	// OwnerFileBytes adds up the FileBytes of the tenant's records that have the Owner, and reads no record that has none.
+	// It sees every save that has returned.
+	OwnerFileBytes(ctx context.Context, tenant, owner string) (int64, error)
 	// NextGroup returns the session's first group after the given one, in an order of the store's choosing, or "" if there is none.
 	NextGroup(ctx context.Context, key, after string) (string, error)
 	// EraseValues removes a batch of the session's values whose position is at most throughPosition, and reports whether any may be left.

@@ -29,6 +29,10 @@ const (
 	LedgerServiceFindProcedure = "/aimon.session.idempotency.v1.LedgerService/Find"
 	// LedgerServiceListProcedure is the procedure name of the LedgerService's List RPC.
 	LedgerServiceListProcedure = "/aimon.session.idempotency.v1.LedgerService/List"
+	// LedgerServiceListTenantProcedure is the procedure name of the LedgerService's ListTenant RPC.
+	LedgerServiceListTenantProcedure = "/aimon.session.idempotency.v1.LedgerService/ListTenant"
+	// LedgerServiceFindActivityProcedure is the procedure name of the LedgerService's FindActivity RPC.
+	LedgerServiceFindActivityProcedure = "/aimon.session.idempotency.v1.LedgerService/FindActivity"
 	// LedgerServiceRevisionsProcedure is the procedure name of the LedgerService's Revisions RPC.
 	LedgerServiceRevisionsProcedure = "/aimon.session.idempotency.v1.LedgerService/Revisions"
 	// LedgerServiceFindHeadsProcedure is the procedure name of the LedgerService's FindHeads RPC.
@@ -101,6 +105,20 @@ var (
 			StreamType: connect.StreamTypeUnary,
 			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("List"),
 			Procedure:  LedgerServiceListProcedure,
+		}
+	})
+	ledgerServiceListTenantSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("ListTenant"),
+			Procedure:  LedgerServiceListTenantProcedure,
+		}
+	})
+	ledgerServiceFindActivitySpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("FindActivity"),
+			Procedure:  LedgerServiceFindActivityProcedure,
 		}
 	})
 	ledgerServiceRevisionsSpec = sync.OnceValue(func() connect.Spec {
@@ -279,6 +297,10 @@ type LedgerServiceClient interface {
 	Put(context.Context, *PutRequest) (*PutResponse, error)
 	Find(context.Context, *FindRequest) (*FindResponse, error)
 	List(context.Context, *ListRequest) (*ListResponse, error)
+	// ListTenant lists the turns of all a tenant's sessions, newest first, but not of those being imported or deleted.
+	ListTenant(context.Context, *ListTenantRequest) (*ListTenantResponse, error)
+	// FindActivity reads what many sessions are doing.
+	FindActivity(context.Context, *FindActivityRequest) (*FindActivityResponse, error)
 	// Revisions lets one call poll many sessions: a session's revision differs after every change.
 	Revisions(context.Context, *RevisionsRequest) (*RevisionsResponse, error)
 	// FindHeads reads the heads of many sessions.
@@ -347,6 +369,10 @@ type LedgerServiceHandler interface {
 	Put(context.Context, *PutRequest) (*PutResponse, error)
 	Find(context.Context, *FindRequest) (*FindResponse, error)
 	List(context.Context, *ListRequest) (*ListResponse, error)
+	// ListTenant lists the turns of all a tenant's sessions, newest first, but not of those being imported or deleted.
+	ListTenant(context.Context, *ListTenantRequest) (*ListTenantResponse, error)
+	// FindActivity reads what many sessions are doing.
+	FindActivity(context.Context, *FindActivityRequest) (*FindActivityResponse, error)
 	// Revisions lets one call poll many sessions: a session's revision differs after every change.
 	Revisions(context.Context, *RevisionsRequest) (*RevisionsResponse, error)
 	// FindHeads reads the heads of many sessions.
@@ -410,6 +436,8 @@ func RegisterLedgerServiceHandler(server *connect.Server, svc LedgerServiceHandl
 		connect.Method{Spec: ledgerServicePutSpec(), Handler: adapter.put},
 		connect.Method{Spec: ledgerServiceFindSpec(), Handler: adapter.find},
 		connect.Method{Spec: ledgerServiceListSpec(), Handler: adapter.list},
+		connect.Method{Spec: ledgerServiceListTenantSpec(), Handler: adapter.listTenant},
+		connect.Method{Spec: ledgerServiceFindActivitySpec(), Handler: adapter.findActivity},
 		connect.Method{Spec: ledgerServiceRevisionsSpec(), Handler: adapter.revisions},
 		connect.Method{Spec: ledgerServiceFindHeadsSpec(), Handler: adapter.findHeads},
 		connect.Method{Spec: ledgerServiceStartSpec(), Handler: adapter.start},
@@ -450,6 +478,14 @@ func (UnimplementedLedgerServiceHandler) Find(context.Context, *FindRequest) (*F
 
 func (UnimplementedLedgerServiceHandler) List(context.Context, *ListRequest) (*ListResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.List is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) ListTenant(context.Context, *ListTenantRequest) (*ListTenantResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.ListTenant is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) FindActivity(context.Context, *FindActivityRequest) (*FindActivityResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.FindActivity is not implemented")
 }
 
 func (UnimplementedLedgerServiceHandler) Revisions(context.Context, *RevisionsRequest) (*RevisionsResponse, error) {
@@ -571,6 +607,22 @@ func (c *ledgerServiceClient) Find(ctx context.Context, req *FindRequest) (*Find
 func (c *ledgerServiceClient) List(ctx context.Context, req *ListRequest) (*ListResponse, error) {
 	var res ListResponse
 	if err := c.client.CallUnary(ctx, ledgerServiceListSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) ListTenant(ctx context.Context, req *ListTenantRequest) (*ListTenantResponse, error) {
+	var res ListTenantResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceListTenantSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) FindActivity(ctx context.Context, req *FindActivityRequest) (*FindActivityResponse, error) {
+	var res FindActivityResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceFindActivitySpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -800,6 +852,30 @@ func (h ledgerServiceHandler) list(ctx context.Context, _ connect.Spec, stream c
 		return err
 	}
 	res, err := h.svc.List(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) listTenant(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListTenantRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListTenant(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) findActivity(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req FindActivityRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.FindActivity(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -145,8 +145,10 @@ type Head struct {
 	Cleared *ClearedQueue `protobuf:"bytes,28,opt,name=cleared,proto3" json:"cleared,omitempty"`
 	// While the generation is closed: the sub-agents of the turns up to this seq have been deleted.
 	CallsDeletedThrough int64 `protobuf:"varint,29,opt,name=calls_deleted_through,json=callsDeletedThrough,proto3" json:"calls_deleted_through,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	// The record's.
+	Owner         string `protobuf:"bytes,30,opt,name=owner,proto3" json:"owner,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Head) Reset() {
@@ -380,6 +382,13 @@ func (x *Head) GetCallsDeletedThrough() int64 {
 		return x.CallsDeletedThrough
 	}
 	return 0
+}
+
+func (x *Head) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
 }
 
 type OpenChain struct {
@@ -1437,6 +1446,7 @@ type PutRequest struct {
 	Parent *v1.Parent `protobuf:"bytes,22,opt,name=parent,proto3" json:"parent,omitempty"`
 	// The record's.
 	OverwrittenTurnId string `protobuf:"bytes,23,opt,name=overwritten_turn_id,json=overwrittenTurnId,proto3" json:"overwritten_turn_id,omitempty"`
+	Owner             string `protobuf:"bytes,24,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields     protoimpl.UnknownFields
 	sizeCache         protoimpl.SizeCache
 }
@@ -1628,6 +1638,13 @@ func (x *PutRequest) GetParent() *v1.Parent {
 func (x *PutRequest) GetOverwrittenTurnId() string {
 	if x != nil {
 		return x.OverwrittenTurnId
+	}
+	return ""
+}
+
+func (x *PutRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
 	}
 	return ""
 }
@@ -1964,6 +1981,318 @@ func (x *ListResponse) GetMore() bool {
 	return false
 }
 
+type ListTenantRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Tenant string                 `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	// The `next` of the previous page, or a turn's position. It comes from a caller's page token, so it may be made up.
+	After string `protobuf:"bytes,2,opt,name=after,proto3" json:"after,omitempty"`
+	Limit int32  `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	// The fields below are as in ListTurnsRequest.
+	State         v1.TurnState           `protobuf:"varint,4,opt,name=state,proto3,enum=aimon.session.v1.TurnState" json:"state,omitempty"`
+	Agent         string                 `protobuf:"bytes,5,opt,name=agent,proto3" json:"agent,omitempty"`
+	Owner         string                 `protobuf:"bytes,6,opt,name=owner,proto3" json:"owner,omitempty"`
+	Waiting       bool                   `protobuf:"varint,7,opt,name=waiting,proto3" json:"waiting,omitempty"`
+	Since         *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=since,proto3" json:"since,omitempty"`
+	Until         *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=until,proto3" json:"until,omitempty"`
+	Brief         bool                   `protobuf:"varint,10,opt,name=brief,proto3" json:"brief,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTenantRequest) Reset() {
+	*x = ListTenantRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTenantRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTenantRequest) ProtoMessage() {}
+
+func (x *ListTenantRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTenantRequest.ProtoReflect.Descriptor instead.
+func (*ListTenantRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *ListTenantRequest) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+func (x *ListTenantRequest) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+func (x *ListTenantRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *ListTenantRequest) GetState() v1.TurnState {
+	if x != nil {
+		return x.State
+	}
+	return v1.TurnState(0)
+}
+
+func (x *ListTenantRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *ListTenantRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *ListTenantRequest) GetWaiting() bool {
+	if x != nil {
+		return x.Waiting
+	}
+	return false
+}
+
+func (x *ListTenantRequest) GetSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Since
+	}
+	return nil
+}
+
+func (x *ListTenantRequest) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
+}
+
+func (x *ListTenantRequest) GetBrief() bool {
+	if x != nil {
+		return x.Brief
+	}
+	return false
+}
+
+type ListTenantResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Turns []*ListedTurn          `protobuf:"bytes,1,rep,name=turns,proto3" json:"turns,omitempty"`
+	// Empty on the last page. A page may have no turns and not be the last.
+	Next          string `protobuf:"bytes,2,opt,name=next,proto3" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTenantResponse) Reset() {
+	*x = ListTenantResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTenantResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTenantResponse) ProtoMessage() {}
+
+func (x *ListTenantResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTenantResponse.ProtoReflect.Descriptor instead.
+func (*ListTenantResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *ListTenantResponse) GetTurns() []*ListedTurn {
+	if x != nil {
+		return x.Turns
+	}
+	return nil
+}
+
+func (x *ListTenantResponse) GetNext() string {
+	if x != nil {
+		return x.Next
+	}
+	return ""
+}
+
+type ListedTurn struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Turn          *v1.Turn               `protobuf:"bytes,1,opt,name=turn,proto3" json:"turn,omitempty"`
+	Position      string                 `protobuf:"bytes,2,opt,name=position,proto3" json:"position,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListedTurn) Reset() {
+	*x = ListedTurn{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListedTurn) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListedTurn) ProtoMessage() {}
+
+func (x *ListedTurn) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListedTurn.ProtoReflect.Descriptor instead.
+func (*ListedTurn) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *ListedTurn) GetTurn() *v1.Turn {
+	if x != nil {
+		return x.Turn
+	}
+	return nil
+}
+
+func (x *ListedTurn) GetPosition() string {
+	if x != nil {
+		return x.Position
+	}
+	return ""
+}
+
+type FindActivityRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionKeys   []string               `protobuf:"bytes,1,rep,name=session_keys,json=sessionKeys,proto3" json:"session_keys,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindActivityRequest) Reset() {
+	*x = FindActivityRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindActivityRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindActivityRequest) ProtoMessage() {}
+
+func (x *FindActivityRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindActivityRequest.ProtoReflect.Descriptor instead.
+func (*FindActivityRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *FindActivityRequest) GetSessionKeys() []string {
+	if x != nil {
+		return x.SessionKeys
+	}
+	return nil
+}
+
+type FindActivityResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By session key. It leaves out those that are idle, or are being imported or deleted.
+	Activities    map[string]v1.Activity `protobuf:"bytes,1,rep,name=activities,proto3" json:"activities,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value,enum=aimon.session.v1.Activity"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindActivityResponse) Reset() {
+	*x = FindActivityResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindActivityResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindActivityResponse) ProtoMessage() {}
+
+func (x *FindActivityResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindActivityResponse.ProtoReflect.Descriptor instead.
+func (*FindActivityResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *FindActivityResponse) GetActivities() map[string]v1.Activity {
+	if x != nil {
+		return x.Activities
+	}
+	return nil
+}
+
 type RevisionsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SessionKeys   []string               `protobuf:"bytes,1,rep,name=session_keys,json=sessionKeys,proto3" json:"session_keys,omitempty"`
@@ -1973,7 +2302,7 @@ type RevisionsRequest struct {
 
 func (x *RevisionsRequest) Reset() {
 	*x = RevisionsRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1985,7 +2314,7 @@ func (x *RevisionsRequest) String() string {
 func (*RevisionsRequest) ProtoMessage() {}
 
 func (x *RevisionsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[20]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1998,7 +2327,7 @@ func (x *RevisionsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevisionsRequest.ProtoReflect.Descriptor instead.
 func (*RevisionsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RevisionsRequest) GetSessionKeys() []string {
@@ -2018,7 +2347,7 @@ type RevisionsResponse struct {
 
 func (x *RevisionsResponse) Reset() {
 	*x = RevisionsResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2030,7 +2359,7 @@ func (x *RevisionsResponse) String() string {
 func (*RevisionsResponse) ProtoMessage() {}
 
 func (x *RevisionsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[21]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2043,7 +2372,7 @@ func (x *RevisionsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevisionsResponse.ProtoReflect.Descriptor instead.
 func (*RevisionsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{21}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RevisionsResponse) GetRevisions() map[string]int64 {
@@ -2062,7 +2391,7 @@ type FindHeadsRequest struct {
 
 func (x *FindHeadsRequest) Reset() {
 	*x = FindHeadsRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2074,7 +2403,7 @@ func (x *FindHeadsRequest) String() string {
 func (*FindHeadsRequest) ProtoMessage() {}
 
 func (x *FindHeadsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[22]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2087,7 +2416,7 @@ func (x *FindHeadsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindHeadsRequest.ProtoReflect.Descriptor instead.
 func (*FindHeadsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{22}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *FindHeadsRequest) GetSessionKeys() []string {
@@ -2110,7 +2439,7 @@ type FindHeadsResponse struct {
 
 func (x *FindHeadsResponse) Reset() {
 	*x = FindHeadsResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2122,7 +2451,7 @@ func (x *FindHeadsResponse) String() string {
 func (*FindHeadsResponse) ProtoMessage() {}
 
 func (x *FindHeadsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[23]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2135,7 +2464,7 @@ func (x *FindHeadsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindHeadsResponse.ProtoReflect.Descriptor instead.
 func (*FindHeadsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{23}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *FindHeadsResponse) GetHeads() map[string]*Head {
@@ -2166,7 +2495,7 @@ type StartRequest struct {
 
 func (x *StartRequest) Reset() {
 	*x = StartRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2178,7 +2507,7 @@ func (x *StartRequest) String() string {
 func (*StartRequest) ProtoMessage() {}
 
 func (x *StartRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[24]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2191,7 +2520,7 @@ func (x *StartRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartRequest.ProtoReflect.Descriptor instead.
 func (*StartRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{24}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *StartRequest) GetSessionKey() string {
@@ -2240,7 +2569,7 @@ type StartResponse struct {
 
 func (x *StartResponse) Reset() {
 	*x = StartResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2252,7 +2581,7 @@ func (x *StartResponse) String() string {
 func (*StartResponse) ProtoMessage() {}
 
 func (x *StartResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[25]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2265,7 +2594,7 @@ func (x *StartResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartResponse.ProtoReflect.Descriptor instead.
 func (*StartResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{25}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *StartResponse) GetView() *View {
@@ -2303,7 +2632,7 @@ type EndRequest struct {
 
 func (x *EndRequest) Reset() {
 	*x = EndRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2315,7 +2644,7 @@ func (x *EndRequest) String() string {
 func (*EndRequest) ProtoMessage() {}
 
 func (x *EndRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[26]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2328,7 +2657,7 @@ func (x *EndRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndRequest.ProtoReflect.Descriptor instead.
 func (*EndRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{26}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *EndRequest) GetSessionKey() string {
@@ -2413,7 +2742,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2425,7 +2754,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[27]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2438,7 +2767,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{27}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Attempt) GetUsage() *v1.TurnUsage {
@@ -2471,7 +2800,7 @@ type EndResponse struct {
 
 func (x *EndResponse) Reset() {
 	*x = EndResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2483,7 +2812,7 @@ func (x *EndResponse) String() string {
 func (*EndResponse) ProtoMessage() {}
 
 func (x *EndResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[28]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2496,7 +2825,7 @@ func (x *EndResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndResponse.ProtoReflect.Descriptor instead.
 func (*EndResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{28}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *EndResponse) GetView() *View {
@@ -2521,7 +2850,7 @@ type RecoverRequest struct {
 
 func (x *RecoverRequest) Reset() {
 	*x = RecoverRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2533,7 +2862,7 @@ func (x *RecoverRequest) String() string {
 func (*RecoverRequest) ProtoMessage() {}
 
 func (x *RecoverRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[29]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2546,7 +2875,7 @@ func (x *RecoverRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverRequest.ProtoReflect.Descriptor instead.
 func (*RecoverRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{29}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *RecoverRequest) GetSessionKey() string {
@@ -2596,7 +2925,7 @@ type RecoverResponse struct {
 
 func (x *RecoverResponse) Reset() {
 	*x = RecoverResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2608,7 +2937,7 @@ func (x *RecoverResponse) String() string {
 func (*RecoverResponse) ProtoMessage() {}
 
 func (x *RecoverResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[30]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2621,7 +2950,7 @@ func (x *RecoverResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RecoverResponse.ProtoReflect.Descriptor instead.
 func (*RecoverResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{30}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *RecoverResponse) GetView() *View {
@@ -2649,16 +2978,18 @@ type InterruptRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
 	// These three are as in the public request.
-	TurnId        string `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
-	Queued        bool   `protobuf:"varint,3,opt,name=queued,proto3" json:"queued,omitempty"`
-	RequestId     string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	TurnId    string `protobuf:"bytes,2,opt,name=turn_id,json=turnId,proto3" json:"turn_id,omitempty"`
+	Queued    bool   `protobuf:"varint,3,opt,name=queued,proto3" json:"queued,omitempty"`
+	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Set for a user token. A ledger of another owner, or of a sub-agent, fails with SESSION_NOT_FOUND.
+	IfOwner       string `protobuf:"bytes,5,opt,name=if_owner,json=ifOwner,proto3" json:"if_owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *InterruptRequest) Reset() {
 	*x = InterruptRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2670,7 +3001,7 @@ func (x *InterruptRequest) String() string {
 func (*InterruptRequest) ProtoMessage() {}
 
 func (x *InterruptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[31]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2683,7 +3014,7 @@ func (x *InterruptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterruptRequest.ProtoReflect.Descriptor instead.
 func (*InterruptRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{31}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *InterruptRequest) GetSessionKey() string {
@@ -2714,6 +3045,13 @@ func (x *InterruptRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *InterruptRequest) GetIfOwner() string {
+	if x != nil {
+		return x.IfOwner
+	}
+	return ""
+}
+
 type InterruptResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its entry is as in the public response.
@@ -2726,7 +3064,7 @@ type InterruptResponse struct {
 
 func (x *InterruptResponse) Reset() {
 	*x = InterruptResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2738,7 +3076,7 @@ func (x *InterruptResponse) String() string {
 func (*InterruptResponse) ProtoMessage() {}
 
 func (x *InterruptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[32]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2751,7 +3089,7 @@ func (x *InterruptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterruptResponse.ProtoReflect.Descriptor instead.
 func (*InterruptResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{32}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *InterruptResponse) GetView() *View {
@@ -2775,14 +3113,16 @@ type AnswerRequest struct {
 	// Its name, answer, error, answered_by, on_behalf_of and remember.
 	Wait *v1.Wait `protobuf:"bytes,3,opt,name=wait,proto3" json:"wait,omitempty"`
 	// The answer is a sub-agent's. One that is too large becomes an error.
-	FromCall      bool `protobuf:"varint,4,opt,name=from_call,json=fromCall,proto3" json:"from_call,omitempty"`
+	FromCall bool `protobuf:"varint,4,opt,name=from_call,json=fromCall,proto3" json:"from_call,omitempty"`
+	// As in InterruptRequest. The wait must also be for_owner, or the call fails as if there were none.
+	IfOwner       string `protobuf:"bytes,5,opt,name=if_owner,json=ifOwner,proto3" json:"if_owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AnswerRequest) Reset() {
 	*x = AnswerRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2794,7 +3134,7 @@ func (x *AnswerRequest) String() string {
 func (*AnswerRequest) ProtoMessage() {}
 
 func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[33]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2807,7 +3147,7 @@ func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerRequest.ProtoReflect.Descriptor instead.
 func (*AnswerRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{33}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *AnswerRequest) GetSessionKey() string {
@@ -2838,6 +3178,13 @@ func (x *AnswerRequest) GetFromCall() bool {
 	return false
 }
 
+func (x *AnswerRequest) GetIfOwner() string {
+	if x != nil {
+		return x.IfOwner
+	}
+	return ""
+}
+
 type AnswerResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its entry is the turn that resumes, if there is one.
@@ -2848,7 +3195,7 @@ type AnswerResponse struct {
 
 func (x *AnswerResponse) Reset() {
 	*x = AnswerResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2860,7 +3207,7 @@ func (x *AnswerResponse) String() string {
 func (*AnswerResponse) ProtoMessage() {}
 
 func (x *AnswerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[34]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2873,7 +3220,7 @@ func (x *AnswerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerResponse.ProtoReflect.Descriptor instead.
 func (*AnswerResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{34}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *AnswerResponse) GetView() *View {
@@ -2896,7 +3243,7 @@ type ReserveRequest struct {
 
 func (x *ReserveRequest) Reset() {
 	*x = ReserveRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2908,7 +3255,7 @@ func (x *ReserveRequest) String() string {
 func (*ReserveRequest) ProtoMessage() {}
 
 func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[35]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2921,7 +3268,7 @@ func (x *ReserveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveRequest.ProtoReflect.Descriptor instead.
 func (*ReserveRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{35}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ReserveRequest) GetSessionKey() string {
@@ -2961,7 +3308,7 @@ type ReserveResponse struct {
 
 func (x *ReserveResponse) Reset() {
 	*x = ReserveResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2973,7 +3320,7 @@ func (x *ReserveResponse) String() string {
 func (*ReserveResponse) ProtoMessage() {}
 
 func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[36]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2986,7 +3333,7 @@ func (x *ReserveResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveResponse.ProtoReflect.Descriptor instead.
 func (*ReserveResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{36}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ReserveResponse) GetTurns() []*v1.Turn {
@@ -3006,7 +3353,7 @@ type CancelCallRequest struct {
 
 func (x *CancelCallRequest) Reset() {
 	*x = CancelCallRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3018,7 +3365,7 @@ func (x *CancelCallRequest) String() string {
 func (*CancelCallRequest) ProtoMessage() {}
 
 func (x *CancelCallRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[37]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3031,7 +3378,7 @@ func (x *CancelCallRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelCallRequest.ProtoReflect.Descriptor instead.
 func (*CancelCallRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{37}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *CancelCallRequest) GetSessionKey() string {
@@ -3057,7 +3404,7 @@ type CancelCallResponse struct {
 
 func (x *CancelCallResponse) Reset() {
 	*x = CancelCallResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3069,7 +3416,7 @@ func (x *CancelCallResponse) String() string {
 func (*CancelCallResponse) ProtoMessage() {}
 
 func (x *CancelCallResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[38]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3082,7 +3429,7 @@ func (x *CancelCallResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelCallResponse.ProtoReflect.Descriptor instead.
 func (*CancelCallResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{38}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *CancelCallResponse) GetHead() *Head {
@@ -3102,7 +3449,7 @@ type MarkSentRequest struct {
 
 func (x *MarkSentRequest) Reset() {
 	*x = MarkSentRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3114,7 +3461,7 @@ func (x *MarkSentRequest) String() string {
 func (*MarkSentRequest) ProtoMessage() {}
 
 func (x *MarkSentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[39]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3127,7 +3474,7 @@ func (x *MarkSentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkSentRequest.ProtoReflect.Descriptor instead.
 func (*MarkSentRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{39}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *MarkSentRequest) GetSessionKey() string {
@@ -3152,7 +3499,7 @@ type MarkSentResponse struct {
 
 func (x *MarkSentResponse) Reset() {
 	*x = MarkSentResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3164,7 +3511,7 @@ func (x *MarkSentResponse) String() string {
 func (*MarkSentResponse) ProtoMessage() {}
 
 func (x *MarkSentResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[40]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3177,7 +3524,7 @@ func (x *MarkSentResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkSentResponse.ProtoReflect.Descriptor instead.
 func (*MarkSentResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{40}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{45}
 }
 
 type TakeDueRequest struct {
@@ -3190,7 +3537,7 @@ type TakeDueRequest struct {
 
 func (x *TakeDueRequest) Reset() {
 	*x = TakeDueRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3202,7 +3549,7 @@ func (x *TakeDueRequest) String() string {
 func (*TakeDueRequest) ProtoMessage() {}
 
 func (x *TakeDueRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[41]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3215,7 +3562,7 @@ func (x *TakeDueRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeDueRequest.ProtoReflect.Descriptor instead.
 func (*TakeDueRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{41}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *TakeDueRequest) GetHideFor() *durationpb.Duration {
@@ -3241,7 +3588,7 @@ type TakeDueResponse struct {
 
 func (x *TakeDueResponse) Reset() {
 	*x = TakeDueResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3253,7 +3600,7 @@ func (x *TakeDueResponse) String() string {
 func (*TakeDueResponse) ProtoMessage() {}
 
 func (x *TakeDueResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[42]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3266,7 +3613,7 @@ func (x *TakeDueResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeDueResponse.ProtoReflect.Descriptor instead.
 func (*TakeDueResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{42}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *TakeDueResponse) GetSessionKeys() []string {
@@ -3285,7 +3632,7 @@ type FireRequest struct {
 
 func (x *FireRequest) Reset() {
 	*x = FireRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3297,7 +3644,7 @@ func (x *FireRequest) String() string {
 func (*FireRequest) ProtoMessage() {}
 
 func (x *FireRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[43]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3310,7 +3657,7 @@ func (x *FireRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FireRequest.ProtoReflect.Descriptor instead.
 func (*FireRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{43}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *FireRequest) GetSessionKey() string {
@@ -3331,7 +3678,7 @@ type FireResponse struct {
 
 func (x *FireResponse) Reset() {
 	*x = FireResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3343,7 +3690,7 @@ func (x *FireResponse) String() string {
 func (*FireResponse) ProtoMessage() {}
 
 func (x *FireResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[44]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3356,7 +3703,7 @@ func (x *FireResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FireResponse.ProtoReflect.Descriptor instead.
 func (*FireResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{44}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *FireResponse) GetHead() *Head {
@@ -3385,7 +3732,7 @@ type HandBackRequest struct {
 
 func (x *HandBackRequest) Reset() {
 	*x = HandBackRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3397,7 +3744,7 @@ func (x *HandBackRequest) String() string {
 func (*HandBackRequest) ProtoMessage() {}
 
 func (x *HandBackRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[45]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3410,7 +3757,7 @@ func (x *HandBackRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandBackRequest.ProtoReflect.Descriptor instead.
 func (*HandBackRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{45}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *HandBackRequest) GetSessionKey() string {
@@ -3443,7 +3790,7 @@ type HandBackResponse struct {
 
 func (x *HandBackResponse) Reset() {
 	*x = HandBackResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3455,7 +3802,7 @@ func (x *HandBackResponse) String() string {
 func (*HandBackResponse) ProtoMessage() {}
 
 func (x *HandBackResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[46]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3468,7 +3815,7 @@ func (x *HandBackResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HandBackResponse.ProtoReflect.Descriptor instead.
 func (*HandBackResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{46}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *HandBackResponse) GetHead() *Head {
@@ -3489,7 +3836,7 @@ type AskYieldRequest struct {
 
 func (x *AskYieldRequest) Reset() {
 	*x = AskYieldRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3501,7 +3848,7 @@ func (x *AskYieldRequest) String() string {
 func (*AskYieldRequest) ProtoMessage() {}
 
 func (x *AskYieldRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[47]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3514,7 +3861,7 @@ func (x *AskYieldRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskYieldRequest.ProtoReflect.Descriptor instead.
 func (*AskYieldRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{47}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *AskYieldRequest) GetSessionKey() string {
@@ -3546,7 +3893,7 @@ type AskYieldResponse struct {
 
 func (x *AskYieldResponse) Reset() {
 	*x = AskYieldResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3558,7 +3905,7 @@ func (x *AskYieldResponse) String() string {
 func (*AskYieldResponse) ProtoMessage() {}
 
 func (x *AskYieldResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[48]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3571,7 +3918,7 @@ func (x *AskYieldResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AskYieldResponse.ProtoReflect.Descriptor instead.
 func (*AskYieldResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{48}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{53}
 }
 
 type MarkSettledRequest struct {
@@ -3584,7 +3931,7 @@ type MarkSettledRequest struct {
 
 func (x *MarkSettledRequest) Reset() {
 	*x = MarkSettledRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3596,7 +3943,7 @@ func (x *MarkSettledRequest) String() string {
 func (*MarkSettledRequest) ProtoMessage() {}
 
 func (x *MarkSettledRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[49]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3609,7 +3956,7 @@ func (x *MarkSettledRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkSettledRequest.ProtoReflect.Descriptor instead.
 func (*MarkSettledRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{49}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *MarkSettledRequest) GetSessionKey() string {
@@ -3634,7 +3981,7 @@ type MarkSettledResponse struct {
 
 func (x *MarkSettledResponse) Reset() {
 	*x = MarkSettledResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[50]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3646,7 +3993,7 @@ func (x *MarkSettledResponse) String() string {
 func (*MarkSettledResponse) ProtoMessage() {}
 
 func (x *MarkSettledResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[50]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3659,7 +4006,7 @@ func (x *MarkSettledResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkSettledResponse.ProtoReflect.Descriptor instead.
 func (*MarkSettledResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{50}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{55}
 }
 
 type MarkLabelledRequest struct {
@@ -3672,7 +4019,7 @@ type MarkLabelledRequest struct {
 
 func (x *MarkLabelledRequest) Reset() {
 	*x = MarkLabelledRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[51]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3684,7 +4031,7 @@ func (x *MarkLabelledRequest) String() string {
 func (*MarkLabelledRequest) ProtoMessage() {}
 
 func (x *MarkLabelledRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[51]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3697,7 +4044,7 @@ func (x *MarkLabelledRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkLabelledRequest.ProtoReflect.Descriptor instead.
 func (*MarkLabelledRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{51}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *MarkLabelledRequest) GetSessionKey() string {
@@ -3722,7 +4069,7 @@ type MarkLabelledResponse struct {
 
 func (x *MarkLabelledResponse) Reset() {
 	*x = MarkLabelledResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[52]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3734,7 +4081,7 @@ func (x *MarkLabelledResponse) String() string {
 func (*MarkLabelledResponse) ProtoMessage() {}
 
 func (x *MarkLabelledResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[52]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3747,7 +4094,7 @@ func (x *MarkLabelledResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MarkLabelledResponse.ProtoReflect.Descriptor instead.
 func (*MarkLabelledResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{52}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{57}
 }
 
 type CloseRequest struct {
@@ -3764,7 +4111,7 @@ type CloseRequest struct {
 
 func (x *CloseRequest) Reset() {
 	*x = CloseRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[53]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3776,7 +4123,7 @@ func (x *CloseRequest) String() string {
 func (*CloseRequest) ProtoMessage() {}
 
 func (x *CloseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[53]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3789,7 +4136,7 @@ func (x *CloseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseRequest.ProtoReflect.Descriptor instead.
 func (*CloseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{53}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *CloseRequest) GetSessionKey() string {
@@ -3829,7 +4176,7 @@ type CloseResponse struct {
 
 func (x *CloseResponse) Reset() {
 	*x = CloseResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[54]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3841,7 +4188,7 @@ func (x *CloseResponse) String() string {
 func (*CloseResponse) ProtoMessage() {}
 
 func (x *CloseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[54]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3854,7 +4201,7 @@ func (x *CloseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseResponse.ProtoReflect.Descriptor instead.
 func (*CloseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{54}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *CloseResponse) GetHead() *Head {
@@ -3875,7 +4222,7 @@ type ReopenRequest struct {
 
 func (x *ReopenRequest) Reset() {
 	*x = ReopenRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[55]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3887,7 +4234,7 @@ func (x *ReopenRequest) String() string {
 func (*ReopenRequest) ProtoMessage() {}
 
 func (x *ReopenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[55]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3900,7 +4247,7 @@ func (x *ReopenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReopenRequest.ProtoReflect.Descriptor instead.
 func (*ReopenRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{55}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *ReopenRequest) GetSessionKey() string {
@@ -3927,7 +4274,7 @@ type ReopenResponse struct {
 
 func (x *ReopenResponse) Reset() {
 	*x = ReopenResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[56]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3939,7 +4286,7 @@ func (x *ReopenResponse) String() string {
 func (*ReopenResponse) ProtoMessage() {}
 
 func (x *ReopenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[56]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3952,7 +4299,7 @@ func (x *ReopenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReopenResponse.ProtoReflect.Descriptor instead.
 func (*ReopenResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{56}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *ReopenResponse) GetDone() bool {
@@ -3972,7 +4319,7 @@ type TakeUncheckedRequest struct {
 
 func (x *TakeUncheckedRequest) Reset() {
 	*x = TakeUncheckedRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[57]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3984,7 +4331,7 @@ func (x *TakeUncheckedRequest) String() string {
 func (*TakeUncheckedRequest) ProtoMessage() {}
 
 func (x *TakeUncheckedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[57]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3997,7 +4344,7 @@ func (x *TakeUncheckedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeUncheckedRequest.ProtoReflect.Descriptor instead.
 func (*TakeUncheckedRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{57}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *TakeUncheckedRequest) GetUncheckedFor() *durationpb.Duration {
@@ -4023,7 +4370,7 @@ type TakeUncheckedResponse struct {
 
 func (x *TakeUncheckedResponse) Reset() {
 	*x = TakeUncheckedResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[58]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4035,7 +4382,7 @@ func (x *TakeUncheckedResponse) String() string {
 func (*TakeUncheckedResponse) ProtoMessage() {}
 
 func (x *TakeUncheckedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[58]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4048,7 +4395,7 @@ func (x *TakeUncheckedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeUncheckedResponse.ProtoReflect.Descriptor instead.
 func (*TakeUncheckedResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{58}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *TakeUncheckedResponse) GetSessionKeys() []string {
@@ -4081,7 +4428,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[59]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4093,7 +4440,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[59]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4106,7 +4453,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{59}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *Snapshot) GetGeneration() int64 {
@@ -4193,7 +4540,7 @@ type TakeSnapshotRequest struct {
 
 func (x *TakeSnapshotRequest) Reset() {
 	*x = TakeSnapshotRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[60]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4205,7 +4552,7 @@ func (x *TakeSnapshotRequest) String() string {
 func (*TakeSnapshotRequest) ProtoMessage() {}
 
 func (x *TakeSnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[60]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4218,7 +4565,7 @@ func (x *TakeSnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeSnapshotRequest.ProtoReflect.Descriptor instead.
 func (*TakeSnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{60}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *TakeSnapshotRequest) GetSessionKey() string {
@@ -4263,7 +4610,7 @@ type TakeSnapshotResponse struct {
 
 func (x *TakeSnapshotResponse) Reset() {
 	*x = TakeSnapshotResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[61]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4275,7 +4622,7 @@ func (x *TakeSnapshotResponse) String() string {
 func (*TakeSnapshotResponse) ProtoMessage() {}
 
 func (x *TakeSnapshotResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[61]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4288,7 +4635,7 @@ func (x *TakeSnapshotResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeSnapshotResponse.ProtoReflect.Descriptor instead.
 func (*TakeSnapshotResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{61}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *TakeSnapshotResponse) GetSnapshot() *Snapshot {
@@ -4333,7 +4680,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[62]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4345,7 +4692,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[62]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4358,7 +4705,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{62}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *ExportRequest) GetSessionKey() string {
@@ -4407,7 +4754,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[63]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4419,7 +4766,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[63]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4432,7 +4779,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{63}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *ExportResponse) GetTurns() []*v1.ExportedTurn {
@@ -4462,7 +4809,7 @@ type Importer struct {
 
 func (x *Importer) Reset() {
 	*x = Importer{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[64]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4474,7 +4821,7 @@ func (x *Importer) String() string {
 func (*Importer) ProtoMessage() {}
 
 func (x *Importer) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[64]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4487,7 +4834,7 @@ func (x *Importer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Importer.ProtoReflect.Descriptor instead.
 func (*Importer) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{64}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *Importer) GetImportId() string {
@@ -4523,13 +4870,14 @@ type PrepareImportRequest struct {
 	CommittedTurnId string             `protobuf:"bytes,7,opt,name=committed_turn_id,json=committedTurnId,proto3" json:"committed_turn_id,omitempty"`
 	Chains          *v1.ExportedChains `protobuf:"bytes,8,opt,name=chains,proto3" json:"chains,omitempty"`
 	Parent          *v1.Parent         `protobuf:"bytes,9,opt,name=parent,proto3" json:"parent,omitempty"`
+	Owner           string             `protobuf:"bytes,10,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
 }
 
 func (x *PrepareImportRequest) Reset() {
 	*x = PrepareImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[65]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4541,7 +4889,7 @@ func (x *PrepareImportRequest) String() string {
 func (*PrepareImportRequest) ProtoMessage() {}
 
 func (x *PrepareImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[65]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4554,7 +4902,7 @@ func (x *PrepareImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareImportRequest.ProtoReflect.Descriptor instead.
 func (*PrepareImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{65}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *PrepareImportRequest) GetSessionKey() string {
@@ -4620,6 +4968,13 @@ func (x *PrepareImportRequest) GetParent() *v1.Parent {
 	return nil
 }
 
+func (x *PrepareImportRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
 type PrepareImportResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// False if there are turns left to erase: call again.
@@ -4632,7 +4987,7 @@ type PrepareImportResponse struct {
 
 func (x *PrepareImportResponse) Reset() {
 	*x = PrepareImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[66]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4644,7 +4999,7 @@ func (x *PrepareImportResponse) String() string {
 func (*PrepareImportResponse) ProtoMessage() {}
 
 func (x *PrepareImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[66]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4657,7 +5012,7 @@ func (x *PrepareImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareImportResponse.ProtoReflect.Descriptor instead.
 func (*PrepareImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{66}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *PrepareImportResponse) GetDone() bool {
@@ -4687,7 +5042,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[67]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4699,7 +5054,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[67]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4712,7 +5067,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{67}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *ImportRequest) GetSessionKey() string {
@@ -4752,7 +5107,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[68]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4764,7 +5119,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[68]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4777,7 +5132,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{68}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *ImportResponse) GetImporting() *UnfinishedImport {
@@ -4798,7 +5153,7 @@ type FinishImportRequest struct {
 
 func (x *FinishImportRequest) Reset() {
 	*x = FinishImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[69]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4810,7 +5165,7 @@ func (x *FinishImportRequest) String() string {
 func (*FinishImportRequest) ProtoMessage() {}
 
 func (x *FinishImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[69]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4823,7 +5178,7 @@ func (x *FinishImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishImportRequest.ProtoReflect.Descriptor instead.
 func (*FinishImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{69}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *FinishImportRequest) GetSessionKey() string {
@@ -4855,7 +5210,7 @@ type FinishImportResponse struct {
 
 func (x *FinishImportResponse) Reset() {
 	*x = FinishImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[70]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4867,7 +5222,7 @@ func (x *FinishImportResponse) String() string {
 func (*FinishImportResponse) ProtoMessage() {}
 
 func (x *FinishImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[70]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4880,15 +5235,14 @@ func (x *FinishImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishImportResponse.ProtoReflect.Descriptor instead.
 func (*FinishImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{70}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{75}
 }
 
 var File_aimon_session_idempotency_v1_idempotency_proto protoreflect.FileDescriptor
 
 const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
-	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf8\n" +
-	"\n" +
+	".aimon/session/idempotency/v1/idempotency.proto\x12\x1caimon.session.idempotency.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8e\v\n" +
 	"\x04Head\x12\x1e\n" +
 	"\n" +
 	"generation\x18\x01 \x01(\x03R\n" +
@@ -4926,7 +5280,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"unfinished\x18\x1b \x03(\v2(.aimon.session.idempotency.v1.UnfinishedR\n" +
 	"unfinished\x12D\n" +
 	"\acleared\x18\x1c \x01(\v2*.aimon.session.idempotency.v1.ClearedQueueR\acleared\x122\n" +
-	"\x15calls_deleted_through\x18\x1d \x01(\x03R\x13callsDeletedThrough\"\xc6\x02\n" +
+	"\x15calls_deleted_through\x18\x1d \x01(\x03R\x13callsDeletedThrough\x12\x14\n" +
+	"\x05owner\x18\x1e \x01(\tR\x05owner\"\xc6\x02\n" +
 	"\tOpenChain\x12\"\n" +
 	"\rfirst_turn_id\x18\x01 \x01(\tR\vfirstTurnId\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12?\n" +
@@ -5020,7 +5375,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x05calls\x18\r \x03(\tR\x05calls\"y\n" +
 	"\x04View\x126\n" +
 	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\x129\n" +
-	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\xf8\a\n" +
+	"\x05entry\x18\x02 \x01(\v2#.aimon.session.idempotency.v1.EntryR\x05entry\"\x8e\b\n" +
 	"\n" +
 	"PutRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -5052,7 +5407,8 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\atimeout\x18\x14 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12?\n" +
 	"\ahandler\x18\x15 \x01(\v2%.aimon.session.idempotency.v1.HandlerR\ahandler\x120\n" +
 	"\x06parent\x18\x16 \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\x12.\n" +
-	"\x13overwritten_turn_id\x18\x17 \x01(\tR\x11overwrittenTurnId\x1a9\n" +
+	"\x13overwritten_turn_id\x18\x17 \x01(\tR\x11overwrittenTurnId\x12\x14\n" +
+	"\x05owner\x18\x18 \x01(\tR\x05owner\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"d\n" +
@@ -5077,7 +5433,35 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x05brief\x18\x05 \x01(\bR\x05brief\"a\n" +
 	"\fListResponse\x12=\n" +
 	"\aentries\x18\x01 \x03(\v2#.aimon.session.idempotency.v1.EntryR\aentries\x12\x12\n" +
-	"\x04more\x18\x02 \x01(\bR\x04more\"5\n" +
+	"\x04more\x18\x02 \x01(\bR\x04more\"\xca\x02\n" +
+	"\x11ListTenantRequest\x12\x16\n" +
+	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x14\n" +
+	"\x05after\x18\x02 \x01(\tR\x05after\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\x05R\x05limit\x121\n" +
+	"\x05state\x18\x04 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n" +
+	"\x05agent\x18\x05 \x01(\tR\x05agent\x12\x14\n" +
+	"\x05owner\x18\x06 \x01(\tR\x05owner\x12\x18\n" +
+	"\awaiting\x18\a \x01(\bR\awaiting\x120\n" +
+	"\x05since\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x120\n" +
+	"\x05until\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\x05until\x12\x14\n" +
+	"\x05brief\x18\n" +
+	" \x01(\bR\x05brief\"h\n" +
+	"\x12ListTenantResponse\x12>\n" +
+	"\x05turns\x18\x01 \x03(\v2(.aimon.session.idempotency.v1.ListedTurnR\x05turns\x12\x12\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\"T\n" +
+	"\n" +
+	"ListedTurn\x12*\n" +
+	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12\x1a\n" +
+	"\bposition\x18\x02 \x01(\tR\bposition\"8\n" +
+	"\x13FindActivityRequest\x12!\n" +
+	"\fsession_keys\x18\x01 \x03(\tR\vsessionKeys\"\xd5\x01\n" +
+	"\x14FindActivityResponse\x12b\n" +
+	"\n" +
+	"activities\x18\x01 \x03(\v2B.aimon.session.idempotency.v1.FindActivityResponse.ActivitiesEntryR\n" +
+	"activities\x1aY\n" +
+	"\x0fActivitiesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
+	"\x05value\x18\x02 \x01(\x0e2\x1a.aimon.session.v1.ActivityR\x05value:\x028\x01\"5\n" +
 	"\x10RevisionsRequest\x12!\n" +
 	"\fsession_keys\x18\x01 \x03(\tR\vsessionKeys\"\xaf\x01\n" +
 	"\x11RevisionsResponse\x12\\\n" +
@@ -5138,24 +5522,26 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\x12\x1c\n" +
 	"\trecovered\x18\x02 \x01(\bR\trecovered\x12\x1f\n" +
 	"\vhanded_back\x18\x03 \x01(\bR\n" +
-	"handedBack\"\x83\x01\n" +
+	"handedBack\"\x9e\x01\n" +
 	"\x10InterruptRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n" +
 	"\x06queued\x18\x03 \x01(\bR\x06queued\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x04 \x01(\tR\trequestId\"j\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\x12\x19\n" +
+	"\bif_owner\x18\x05 \x01(\tR\aifOwner\"j\n" +
 	"\x11InterruptResponse\x126\n" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\x12\x1d\n" +
 	"\n" +
-	"ended_seqs\x18\x02 \x03(\x03R\tendedSeqs\"\x92\x01\n" +
+	"ended_seqs\x18\x02 \x03(\x03R\tendedSeqs\"\xad\x01\n" +
 	"\rAnswerRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12*\n" +
 	"\x04wait\x18\x03 \x01(\v2\x16.aimon.session.v1.WaitR\x04wait\x12\x1b\n" +
-	"\tfrom_call\x18\x04 \x01(\bR\bfromCall\"H\n" +
+	"\tfrom_call\x18\x04 \x01(\bR\bfromCall\x12\x19\n" +
+	"\bif_owner\x18\x05 \x01(\tR\aifOwner\"H\n" +
 	"\x0eAnswerResponse\x126\n" +
 	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"}\n" +
 	"\x0eReserveRequest\x12\x1f\n" +
@@ -5282,7 +5668,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\n" +
 	"generation\x18\x02 \x01(\x03R\n" +
 	"generation\x12\x14\n" +
-	"\x05fence\x18\x03 \x01(\x03R\x05fence\"\x86\x03\n" +
+	"\x05fence\x18\x03 \x01(\x03R\x05fence\"\x9c\x03\n" +
 	"\x14PrepareImportRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12B\n" +
@@ -5294,7 +5680,9 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x0fresumed_turn_id\x18\x06 \x01(\tR\rresumedTurnId\x12*\n" +
 	"\x11committed_turn_id\x18\a \x01(\tR\x0fcommittedTurnId\x128\n" +
 	"\x06chains\x18\b \x01(\v2 .aimon.session.v1.ExportedChainsR\x06chains\x120\n" +
-	"\x06parent\x18\t \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\"y\n" +
+	"\x06parent\x18\t \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\x12\x14\n" +
+	"\x05owner\x18\n" +
+	" \x01(\tR\x05owner\"y\n" +
 	"\x15PrepareImportResponse\x12\x12\n" +
 	"\x04done\x18\x01 \x01(\bR\x04done\x12L\n" +
 	"\timporting\x18\x02 \x01(\v2..aimon.session.idempotency.v1.UnfinishedImportR\timporting\"\xcb\x01\n" +
@@ -5322,11 +5710,14 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x19OUTBOX_KIND_ANSWER_PARENT\x10\x03\x12\x18\n" +
 	"\x14OUTBOX_KIND_REMEMBER\x10\x04\x12\x1a\n" +
 	"\x16OUTBOX_KIND_FIND_CHILD\x10\x05\x12\x1b\n" +
-	"\x17OUTBOX_KIND_FIND_PARENT\x10\x062\xbd\x16\n" +
+	"\x17OUTBOX_KIND_FIND_PARENT\x10\x062\xa5\x18\n" +
 	"\rLedgerService\x12Z\n" +
 	"\x03Put\x12(.aimon.session.idempotency.v1.PutRequest\x1a).aimon.session.idempotency.v1.PutResponse\x12]\n" +
 	"\x04Find\x12).aimon.session.idempotency.v1.FindRequest\x1a*.aimon.session.idempotency.v1.FindResponse\x12]\n" +
-	"\x04List\x12).aimon.session.idempotency.v1.ListRequest\x1a*.aimon.session.idempotency.v1.ListResponse\x12l\n" +
+	"\x04List\x12).aimon.session.idempotency.v1.ListRequest\x1a*.aimon.session.idempotency.v1.ListResponse\x12o\n" +
+	"\n" +
+	"ListTenant\x12/.aimon.session.idempotency.v1.ListTenantRequest\x1a0.aimon.session.idempotency.v1.ListTenantResponse\x12u\n" +
+	"\fFindActivity\x121.aimon.session.idempotency.v1.FindActivityRequest\x1a2.aimon.session.idempotency.v1.FindActivityResponse\x12l\n" +
 	"\tRevisions\x12..aimon.session.idempotency.v1.RevisionsRequest\x1a/.aimon.session.idempotency.v1.RevisionsResponse\x12l\n" +
 	"\tFindHeads\x12..aimon.session.idempotency.v1.FindHeadsRequest\x1a/.aimon.session.idempotency.v1.FindHeadsResponse\x12`\n" +
 	"\x05Start\x12*.aimon.session.idempotency.v1.StartRequest\x1a+.aimon.session.idempotency.v1.StartResponse\x12Z\n" +
@@ -5367,7 +5758,7 @@ func file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_idempotency_v1_idempotency_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 75)
+var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 81)
 var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(OutboxKind)(0),               // 0: aimon.session.idempotency.v1.OutboxKind
 	(*Head)(nil),                  // 1: aimon.session.idempotency.v1.Head
@@ -5390,79 +5781,86 @@ var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(*FindResponse)(nil),          // 18: aimon.session.idempotency.v1.FindResponse
 	(*ListRequest)(nil),           // 19: aimon.session.idempotency.v1.ListRequest
 	(*ListResponse)(nil),          // 20: aimon.session.idempotency.v1.ListResponse
-	(*RevisionsRequest)(nil),      // 21: aimon.session.idempotency.v1.RevisionsRequest
-	(*RevisionsResponse)(nil),     // 22: aimon.session.idempotency.v1.RevisionsResponse
-	(*FindHeadsRequest)(nil),      // 23: aimon.session.idempotency.v1.FindHeadsRequest
-	(*FindHeadsResponse)(nil),     // 24: aimon.session.idempotency.v1.FindHeadsResponse
-	(*StartRequest)(nil),          // 25: aimon.session.idempotency.v1.StartRequest
-	(*StartResponse)(nil),         // 26: aimon.session.idempotency.v1.StartResponse
-	(*EndRequest)(nil),            // 27: aimon.session.idempotency.v1.EndRequest
-	(*Attempt)(nil),               // 28: aimon.session.idempotency.v1.Attempt
-	(*EndResponse)(nil),           // 29: aimon.session.idempotency.v1.EndResponse
-	(*RecoverRequest)(nil),        // 30: aimon.session.idempotency.v1.RecoverRequest
-	(*RecoverResponse)(nil),       // 31: aimon.session.idempotency.v1.RecoverResponse
-	(*InterruptRequest)(nil),      // 32: aimon.session.idempotency.v1.InterruptRequest
-	(*InterruptResponse)(nil),     // 33: aimon.session.idempotency.v1.InterruptResponse
-	(*AnswerRequest)(nil),         // 34: aimon.session.idempotency.v1.AnswerRequest
-	(*AnswerResponse)(nil),        // 35: aimon.session.idempotency.v1.AnswerResponse
-	(*ReserveRequest)(nil),        // 36: aimon.session.idempotency.v1.ReserveRequest
-	(*ReserveResponse)(nil),       // 37: aimon.session.idempotency.v1.ReserveResponse
-	(*CancelCallRequest)(nil),     // 38: aimon.session.idempotency.v1.CancelCallRequest
-	(*CancelCallResponse)(nil),    // 39: aimon.session.idempotency.v1.CancelCallResponse
-	(*MarkSentRequest)(nil),       // 40: aimon.session.idempotency.v1.MarkSentRequest
-	(*MarkSentResponse)(nil),      // 41: aimon.session.idempotency.v1.MarkSentResponse
-	(*TakeDueRequest)(nil),        // 42: aimon.session.idempotency.v1.TakeDueRequest
-	(*TakeDueResponse)(nil),       // 43: aimon.session.idempotency.v1.TakeDueResponse
-	(*FireRequest)(nil),           // 44: aimon.session.idempotency.v1.FireRequest
-	(*FireResponse)(nil),          // 45: aimon.session.idempotency.v1.FireResponse
-	(*HandBackRequest)(nil),       // 46: aimon.session.idempotency.v1.HandBackRequest
-	(*HandBackResponse)(nil),      // 47: aimon.session.idempotency.v1.HandBackResponse
-	(*AskYieldRequest)(nil),       // 48: aimon.session.idempotency.v1.AskYieldRequest
-	(*AskYieldResponse)(nil),      // 49: aimon.session.idempotency.v1.AskYieldResponse
-	(*MarkSettledRequest)(nil),    // 50: aimon.session.idempotency.v1.MarkSettledRequest
-	(*MarkSettledResponse)(nil),   // 51: aimon.session.idempotency.v1.MarkSettledResponse
-	(*MarkLabelledRequest)(nil),   // 52: aimon.session.idempotency.v1.MarkLabelledRequest
-	(*MarkLabelledResponse)(nil),  // 53: aimon.session.idempotency.v1.MarkLabelledResponse
-	(*CloseRequest)(nil),          // 54: aimon.session.idempotency.v1.CloseRequest
-	(*CloseResponse)(nil),         // 55: aimon.session.idempotency.v1.CloseResponse
-	(*ReopenRequest)(nil),         // 56: aimon.session.idempotency.v1.ReopenRequest
-	(*ReopenResponse)(nil),        // 57: aimon.session.idempotency.v1.ReopenResponse
-	(*TakeUncheckedRequest)(nil),  // 58: aimon.session.idempotency.v1.TakeUncheckedRequest
-	(*TakeUncheckedResponse)(nil), // 59: aimon.session.idempotency.v1.TakeUncheckedResponse
-	(*Snapshot)(nil),              // 60: aimon.session.idempotency.v1.Snapshot
-	(*TakeSnapshotRequest)(nil),   // 61: aimon.session.idempotency.v1.TakeSnapshotRequest
-	(*TakeSnapshotResponse)(nil),  // 62: aimon.session.idempotency.v1.TakeSnapshotResponse
-	(*ExportRequest)(nil),         // 63: aimon.session.idempotency.v1.ExportRequest
-	(*ExportResponse)(nil),        // 64: aimon.session.idempotency.v1.ExportResponse
-	(*Importer)(nil),              // 65: aimon.session.idempotency.v1.Importer
-	(*PrepareImportRequest)(nil),  // 66: aimon.session.idempotency.v1.PrepareImportRequest
-	(*PrepareImportResponse)(nil), // 67: aimon.session.idempotency.v1.PrepareImportResponse
-	(*ImportRequest)(nil),         // 68: aimon.session.idempotency.v1.ImportRequest
-	(*ImportResponse)(nil),        // 69: aimon.session.idempotency.v1.ImportResponse
-	(*FinishImportRequest)(nil),   // 70: aimon.session.idempotency.v1.FinishImportRequest
-	(*FinishImportResponse)(nil),  // 71: aimon.session.idempotency.v1.FinishImportResponse
-	nil,                           // 72: aimon.session.idempotency.v1.PutRequest.LabelsEntry
-	nil,                           // 73: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	nil,                           // 74: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
-	nil,                           // 75: aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
-	(*timestamppb.Timestamp)(nil), // 76: google.protobuf.Timestamp
-	(v1.Priority)(0),              // 77: aimon.session.v1.Priority
-	(*v1.Parent)(nil),             // 78: aimon.session.v1.Parent
-	(*durationpb.Duration)(nil),   // 79: google.protobuf.Duration
-	(*v1.Turn)(nil),               // 80: aimon.session.v1.Turn
-	(v1.OnBusy)(0),                // 81: aimon.session.v1.OnBusy
-	(v1.TurnState)(0),             // 82: aimon.session.v1.TurnState
-	(*v1.TurnError)(nil),          // 83: aimon.session.v1.TurnError
-	(*v1.Wait)(nil),               // 84: aimon.session.v1.Wait
-	(*v1.TurnUsage)(nil),          // 85: aimon.session.v1.TurnUsage
-	(*v1.ExportedChains)(nil),     // 86: aimon.session.v1.ExportedChains
-	(*v1.ExportedTurn)(nil),       // 87: aimon.session.v1.ExportedTurn
+	(*ListTenantRequest)(nil),     // 21: aimon.session.idempotency.v1.ListTenantRequest
+	(*ListTenantResponse)(nil),    // 22: aimon.session.idempotency.v1.ListTenantResponse
+	(*ListedTurn)(nil),            // 23: aimon.session.idempotency.v1.ListedTurn
+	(*FindActivityRequest)(nil),   // 24: aimon.session.idempotency.v1.FindActivityRequest
+	(*FindActivityResponse)(nil),  // 25: aimon.session.idempotency.v1.FindActivityResponse
+	(*RevisionsRequest)(nil),      // 26: aimon.session.idempotency.v1.RevisionsRequest
+	(*RevisionsResponse)(nil),     // 27: aimon.session.idempotency.v1.RevisionsResponse
+	(*FindHeadsRequest)(nil),      // 28: aimon.session.idempotency.v1.FindHeadsRequest
+	(*FindHeadsResponse)(nil),     // 29: aimon.session.idempotency.v1.FindHeadsResponse
+	(*StartRequest)(nil),          // 30: aimon.session.idempotency.v1.StartRequest
+	(*StartResponse)(nil),         // 31: aimon.session.idempotency.v1.StartResponse
+	(*EndRequest)(nil),            // 32: aimon.session.idempotency.v1.EndRequest
+	(*Attempt)(nil),               // 33: aimon.session.idempotency.v1.Attempt
+	(*EndResponse)(nil),           // 34: aimon.session.idempotency.v1.EndResponse
+	(*RecoverRequest)(nil),        // 35: aimon.session.idempotency.v1.RecoverRequest
+	(*RecoverResponse)(nil),       // 36: aimon.session.idempotency.v1.RecoverResponse
+	(*InterruptRequest)(nil),      // 37: aimon.session.idempotency.v1.InterruptRequest
+	(*InterruptResponse)(nil),     // 38: aimon.session.idempotency.v1.InterruptResponse
+	(*AnswerRequest)(nil),         // 39: aimon.session.idempotency.v1.AnswerRequest
+	(*AnswerResponse)(nil),        // 40: aimon.session.idempotency.v1.AnswerResponse
+	(*ReserveRequest)(nil),        // 41: aimon.session.idempotency.v1.ReserveRequest
+	(*ReserveResponse)(nil),       // 42: aimon.session.idempotency.v1.ReserveResponse
+	(*CancelCallRequest)(nil),     // 43: aimon.session.idempotency.v1.CancelCallRequest
+	(*CancelCallResponse)(nil),    // 44: aimon.session.idempotency.v1.CancelCallResponse
+	(*MarkSentRequest)(nil),       // 45: aimon.session.idempotency.v1.MarkSentRequest
+	(*MarkSentResponse)(nil),      // 46: aimon.session.idempotency.v1.MarkSentResponse
+	(*TakeDueRequest)(nil),        // 47: aimon.session.idempotency.v1.TakeDueRequest
+	(*TakeDueResponse)(nil),       // 48: aimon.session.idempotency.v1.TakeDueResponse
+	(*FireRequest)(nil),           // 49: aimon.session.idempotency.v1.FireRequest
+	(*FireResponse)(nil),          // 50: aimon.session.idempotency.v1.FireResponse
+	(*HandBackRequest)(nil),       // 51: aimon.session.idempotency.v1.HandBackRequest
+	(*HandBackResponse)(nil),      // 52: aimon.session.idempotency.v1.HandBackResponse
+	(*AskYieldRequest)(nil),       // 53: aimon.session.idempotency.v1.AskYieldRequest
+	(*AskYieldResponse)(nil),      // 54: aimon.session.idempotency.v1.AskYieldResponse
+	(*MarkSettledRequest)(nil),    // 55: aimon.session.idempotency.v1.MarkSettledRequest
+	(*MarkSettledResponse)(nil),   // 56: aimon.session.idempotency.v1.MarkSettledResponse
+	(*MarkLabelledRequest)(nil),   // 57: aimon.session.idempotency.v1.MarkLabelledRequest
+	(*MarkLabelledResponse)(nil),  // 58: aimon.session.idempotency.v1.MarkLabelledResponse
+	(*CloseRequest)(nil),          // 59: aimon.session.idempotency.v1.CloseRequest
+	(*CloseResponse)(nil),         // 60: aimon.session.idempotency.v1.CloseResponse
+	(*ReopenRequest)(nil),         // 61: aimon.session.idempotency.v1.ReopenRequest
+	(*ReopenResponse)(nil),        // 62: aimon.session.idempotency.v1.ReopenResponse
+	(*TakeUncheckedRequest)(nil),  // 63: aimon.session.idempotency.v1.TakeUncheckedRequest
+	(*TakeUncheckedResponse)(nil), // 64: aimon.session.idempotency.v1.TakeUncheckedResponse
+	(*Snapshot)(nil),              // 65: aimon.session.idempotency.v1.Snapshot
+	(*TakeSnapshotRequest)(nil),   // 66: aimon.session.idempotency.v1.TakeSnapshotRequest
+	(*TakeSnapshotResponse)(nil),  // 67: aimon.session.idempotency.v1.TakeSnapshotResponse
+	(*ExportRequest)(nil),         // 68: aimon.session.idempotency.v1.ExportRequest
+	(*ExportResponse)(nil),        // 69: aimon.session.idempotency.v1.ExportResponse
+	(*Importer)(nil),              // 70: aimon.session.idempotency.v1.Importer
+	(*PrepareImportRequest)(nil),  // 71: aimon.session.idempotency.v1.PrepareImportRequest
+	(*PrepareImportResponse)(nil), // 72: aimon.session.idempotency.v1.PrepareImportResponse
+	(*ImportRequest)(nil),         // 73: aimon.session.idempotency.v1.ImportRequest
+	(*ImportResponse)(nil),        // 74: aimon.session.idempotency.v1.ImportResponse
+	(*FinishImportRequest)(nil),   // 75: aimon.session.idempotency.v1.FinishImportRequest
+	(*FinishImportResponse)(nil),  // 76: aimon.session.idempotency.v1.FinishImportResponse
+	nil,                           // 77: aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	nil,                           // 78: aimon.session.idempotency.v1.FindActivityResponse.ActivitiesEntry
+	nil,                           // 79: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	nil,                           // 80: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
+	nil,                           // 81: aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
+	(*timestamppb.Timestamp)(nil), // 82: google.protobuf.Timestamp
+	(v1.Priority)(0),              // 83: aimon.session.v1.Priority
+	(*v1.Parent)(nil),             // 84: aimon.session.v1.Parent
+	(*durationpb.Duration)(nil),   // 85: google.protobuf.Duration
+	(*v1.Turn)(nil),               // 86: aimon.session.v1.Turn
+	(v1.OnBusy)(0),                // 87: aimon.session.v1.OnBusy
+	(v1.TurnState)(0),             // 88: aimon.session.v1.TurnState
+	(*v1.TurnError)(nil),          // 89: aimon.session.v1.TurnError
+	(*v1.Wait)(nil),               // 90: aimon.session.v1.Wait
+	(*v1.TurnUsage)(nil),          // 91: aimon.session.v1.TurnUsage
+	(*v1.ExportedChains)(nil),     // 92: aimon.session.v1.ExportedChains
+	(*v1.ExportedTurn)(nil),       // 93: aimon.session.v1.ExportedTurn
+	(v1.Activity)(0),              // 94: aimon.session.v1.Activity
 }
 var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
-	76,  // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
+	82,  // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
 	10,  // 1: aimon.session.idempotency.v1.Head.running:type_name -> aimon.session.idempotency.v1.Run
 	11,  // 2: aimon.session.idempotency.v1.Head.unsettled:type_name -> aimon.session.idempotency.v1.Ending
-	76,  // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
+	82,  // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
 	9,   // 4: aimon.session.idempotency.v1.Head.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
 	8,   // 5: aimon.session.idempotency.v1.Head.queue:type_name -> aimon.session.idempotency.v1.Queue
 	2,   // 6: aimon.session.idempotency.v1.Head.chain:type_name -> aimon.session.idempotency.v1.OpenChain
@@ -5471,133 +5869,144 @@ var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
 	5,   // 9: aimon.session.idempotency.v1.Head.called_by:type_name -> aimon.session.idempotency.v1.CalledBy
 	6,   // 10: aimon.session.idempotency.v1.Head.unfinished:type_name -> aimon.session.idempotency.v1.Unfinished
 	7,   // 11: aimon.session.idempotency.v1.Head.cleared:type_name -> aimon.session.idempotency.v1.ClearedQueue
-	76,  // 12: aimon.session.idempotency.v1.OpenChain.waiting_since:type_name -> google.protobuf.Timestamp
-	76,  // 13: aimon.session.idempotency.v1.OpenChain.times_out_at:type_name -> google.protobuf.Timestamp
-	76,  // 14: aimon.session.idempotency.v1.OpenChain.old_at:type_name -> google.protobuf.Timestamp
-	77,  // 15: aimon.session.idempotency.v1.Scheduled.priority:type_name -> aimon.session.v1.Priority
+	82,  // 12: aimon.session.idempotency.v1.OpenChain.waiting_since:type_name -> google.protobuf.Timestamp
+	82,  // 13: aimon.session.idempotency.v1.OpenChain.times_out_at:type_name -> google.protobuf.Timestamp
+	82,  // 14: aimon.session.idempotency.v1.OpenChain.old_at:type_name -> google.protobuf.Timestamp
+	83,  // 15: aimon.session.idempotency.v1.Scheduled.priority:type_name -> aimon.session.v1.Priority
 	0,   // 16: aimon.session.idempotency.v1.OutboxItem.kind:type_name -> aimon.session.idempotency.v1.OutboxKind
-	76,  // 17: aimon.session.idempotency.v1.OutboxItem.give_up_at:type_name -> google.protobuf.Timestamp
-	78,  // 18: aimon.session.idempotency.v1.CalledBy.parent:type_name -> aimon.session.v1.Parent
-	76,  // 19: aimon.session.idempotency.v1.Run.started_at:type_name -> google.protobuf.Timestamp
-	76,  // 20: aimon.session.idempotency.v1.Run.deadline:type_name -> google.protobuf.Timestamp
-	76,  // 21: aimon.session.idempotency.v1.Run.abandon_at:type_name -> google.protobuf.Timestamp
-	79,  // 22: aimon.session.idempotency.v1.Run.retention:type_name -> google.protobuf.Duration
-	80,  // 23: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
-	79,  // 24: aimon.session.idempotency.v1.Entry.ran:type_name -> google.protobuf.Duration
+	82,  // 17: aimon.session.idempotency.v1.OutboxItem.give_up_at:type_name -> google.protobuf.Timestamp
+	84,  // 18: aimon.session.idempotency.v1.CalledBy.parent:type_name -> aimon.session.v1.Parent
+	82,  // 19: aimon.session.idempotency.v1.Run.started_at:type_name -> google.protobuf.Timestamp
+	82,  // 20: aimon.session.idempotency.v1.Run.deadline:type_name -> google.protobuf.Timestamp
+	82,  // 21: aimon.session.idempotency.v1.Run.abandon_at:type_name -> google.protobuf.Timestamp
+	85,  // 22: aimon.session.idempotency.v1.Run.retention:type_name -> google.protobuf.Duration
+	86,  // 23: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
+	85,  // 24: aimon.session.idempotency.v1.Entry.ran:type_name -> google.protobuf.Duration
 	1,   // 25: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
 	12,  // 26: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
-	77,  // 27: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
-	81,  // 28: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
-	72,  // 29: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
-	76,  // 30: aimon.session.idempotency.v1.PutRequest.not_before:type_name -> google.protobuf.Timestamp
-	79,  // 31: aimon.session.idempotency.v1.PutRequest.timeout:type_name -> google.protobuf.Duration
+	83,  // 27: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
+	87,  // 28: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
+	77,  // 29: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	82,  // 30: aimon.session.idempotency.v1.PutRequest.not_before:type_name -> google.protobuf.Timestamp
+	85,  // 31: aimon.session.idempotency.v1.PutRequest.timeout:type_name -> google.protobuf.Duration
 	15,  // 32: aimon.session.idempotency.v1.PutRequest.handler:type_name -> aimon.session.idempotency.v1.Handler
-	78,  // 33: aimon.session.idempotency.v1.PutRequest.parent:type_name -> aimon.session.v1.Parent
-	79,  // 34: aimon.session.idempotency.v1.Handler.max_wall_clock:type_name -> google.protobuf.Duration
+	84,  // 33: aimon.session.idempotency.v1.PutRequest.parent:type_name -> aimon.session.v1.Parent
+	85,  // 34: aimon.session.idempotency.v1.Handler.max_wall_clock:type_name -> google.protobuf.Duration
 	13,  // 35: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
 	13,  // 36: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
-	82,  // 37: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
+	88,  // 37: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
 	12,  // 38: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
-	73,  // 39: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	74,  // 40: aimon.session.idempotency.v1.FindHeadsResponse.heads:type_name -> aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
-	15,  // 41: aimon.session.idempotency.v1.StartRequest.handler:type_name -> aimon.session.idempotency.v1.Handler
-	13,  // 42: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
-	82,  // 43: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
-	83,  // 44: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
-	84,  // 45: aimon.session.idempotency.v1.EndRequest.waits:type_name -> aimon.session.v1.Wait
-	28,  // 46: aimon.session.idempotency.v1.EndRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
-	85,  // 47: aimon.session.idempotency.v1.Attempt.usage:type_name -> aimon.session.v1.TurnUsage
-	13,  // 48: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
-	28,  // 49: aimon.session.idempotency.v1.RecoverRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
-	13,  // 50: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
-	13,  // 51: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
-	84,  // 52: aimon.session.idempotency.v1.AnswerRequest.wait:type_name -> aimon.session.v1.Wait
-	13,  // 53: aimon.session.idempotency.v1.AnswerResponse.view:type_name -> aimon.session.idempotency.v1.View
-	80,  // 54: aimon.session.idempotency.v1.ReserveResponse.turns:type_name -> aimon.session.v1.Turn
-	78,  // 55: aimon.session.idempotency.v1.CancelCallRequest.parent:type_name -> aimon.session.v1.Parent
-	1,   // 56: aimon.session.idempotency.v1.CancelCallResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	79,  // 57: aimon.session.idempotency.v1.TakeDueRequest.hide_for:type_name -> google.protobuf.Duration
-	1,   // 58: aimon.session.idempotency.v1.FireResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	1,   // 59: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	1,   // 60: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	79,  // 61: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
-	76,  // 62: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
-	12,  // 63: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
-	28,  // 64: aimon.session.idempotency.v1.TakeSnapshotRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
-	60,  // 65: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
-	1,   // 66: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	80,  // 67: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
-	86,  // 68: aimon.session.idempotency.v1.TakeSnapshotResponse.chains:type_name -> aimon.session.v1.ExportedChains
-	60,  // 69: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
-	75,  // 70: aimon.session.idempotency.v1.ExportRequest.record_labels:type_name -> aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
-	87,  // 71: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
-	65,  // 72: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	86,  // 73: aimon.session.idempotency.v1.PrepareImportRequest.chains:type_name -> aimon.session.v1.ExportedChains
-	78,  // 74: aimon.session.idempotency.v1.PrepareImportRequest.parent:type_name -> aimon.session.v1.Parent
-	9,   // 75: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	65,  // 76: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	87,  // 77: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
-	9,   // 78: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	1,   // 79: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry.value:type_name -> aimon.session.idempotency.v1.Head
-	14,  // 80: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
-	17,  // 81: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
-	19,  // 82: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
-	21,  // 83: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
-	23,  // 84: aimon.session.idempotency.v1.LedgerService.FindHeads:input_type -> aimon.session.idempotency.v1.FindHeadsRequest
-	25,  // 85: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
-	27,  // 86: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
-	30,  // 87: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
-	32,  // 88: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
-	34,  // 89: aimon.session.idempotency.v1.LedgerService.Answer:input_type -> aimon.session.idempotency.v1.AnswerRequest
-	36,  // 90: aimon.session.idempotency.v1.LedgerService.Reserve:input_type -> aimon.session.idempotency.v1.ReserveRequest
-	38,  // 91: aimon.session.idempotency.v1.LedgerService.CancelCall:input_type -> aimon.session.idempotency.v1.CancelCallRequest
-	40,  // 92: aimon.session.idempotency.v1.LedgerService.MarkSent:input_type -> aimon.session.idempotency.v1.MarkSentRequest
-	42,  // 93: aimon.session.idempotency.v1.LedgerService.TakeDue:input_type -> aimon.session.idempotency.v1.TakeDueRequest
-	44,  // 94: aimon.session.idempotency.v1.LedgerService.Fire:input_type -> aimon.session.idempotency.v1.FireRequest
-	46,  // 95: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
-	48,  // 96: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
-	50,  // 97: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
-	52,  // 98: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
-	54,  // 99: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
-	56,  // 100: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
-	58,  // 101: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
-	61,  // 102: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
-	63,  // 103: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
-	66,  // 104: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
-	68,  // 105: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
-	70,  // 106: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
-	16,  // 107: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
-	18,  // 108: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
-	20,  // 109: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
-	22,  // 110: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
-	24,  // 111: aimon.session.idempotency.v1.LedgerService.FindHeads:output_type -> aimon.session.idempotency.v1.FindHeadsResponse
-	26,  // 112: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
-	29,  // 113: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
-	31,  // 114: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
-	33,  // 115: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
-	35,  // 116: aimon.session.idempotency.v1.LedgerService.Answer:output_type -> aimon.session.idempotency.v1.AnswerResponse
-	37,  // 117: aimon.session.idempotency.v1.LedgerService.Reserve:output_type -> aimon.session.idempotency.v1.ReserveResponse
-	39,  // 118: aimon.session.idempotency.v1.LedgerService.CancelCall:output_type -> aimon.session.idempotency.v1.CancelCallResponse
-	41,  // 119: aimon.session.idempotency.v1.LedgerService.MarkSent:output_type -> aimon.session.idempotency.v1.MarkSentResponse
-	43,  // 120: aimon.session.idempotency.v1.LedgerService.TakeDue:output_type -> aimon.session.idempotency.v1.TakeDueResponse
-	45,  // 121: aimon.session.idempotency.v1.LedgerService.Fire:output_type -> aimon.session.idempotency.v1.FireResponse
-	47,  // 122: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
-	49,  // 123: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
-	51,  // 124: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
-	53,  // 125: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
-	55,  // 126: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
-	57,  // 127: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
-	59,  // 128: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
-	62,  // 129: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
-	64,  // 130: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
-	67,  // 131: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
-	69,  // 132: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
-	71,  // 133: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
-	107, // [107:134] is the sub-list for method output_type
-	80,  // [80:107] is the sub-list for method input_type
-	80,  // [80:80] is the sub-list for extension type_name
-	80,  // [80:80] is the sub-list for extension extendee
-	0,   // [0:80] is the sub-list for field type_name
+	88,  // 39: aimon.session.idempotency.v1.ListTenantRequest.state:type_name -> aimon.session.v1.TurnState
+	82,  // 40: aimon.session.idempotency.v1.ListTenantRequest.since:type_name -> google.protobuf.Timestamp
+	82,  // 41: aimon.session.idempotency.v1.ListTenantRequest.until:type_name -> google.protobuf.Timestamp
+	23,  // 42: aimon.session.idempotency.v1.ListTenantResponse.turns:type_name -> aimon.session.idempotency.v1.ListedTurn
+	86,  // 43: aimon.session.idempotency.v1.ListedTurn.turn:type_name -> aimon.session.v1.Turn
+	78,  // 44: aimon.session.idempotency.v1.FindActivityResponse.activities:type_name -> aimon.session.idempotency.v1.FindActivityResponse.ActivitiesEntry
+	79,  // 45: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	80,  // 46: aimon.session.idempotency.v1.FindHeadsResponse.heads:type_name -> aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
+	15,  // 47: aimon.session.idempotency.v1.StartRequest.handler:type_name -> aimon.session.idempotency.v1.Handler
+	13,  // 48: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
+	88,  // 49: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
+	89,  // 50: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
+	90,  // 51: aimon.session.idempotency.v1.EndRequest.waits:type_name -> aimon.session.v1.Wait
+	33,  // 52: aimon.session.idempotency.v1.EndRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
+	91,  // 53: aimon.session.idempotency.v1.Attempt.usage:type_name -> aimon.session.v1.TurnUsage
+	13,  // 54: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
+	33,  // 55: aimon.session.idempotency.v1.RecoverRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
+	13,  // 56: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
+	13,  // 57: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
+	90,  // 58: aimon.session.idempotency.v1.AnswerRequest.wait:type_name -> aimon.session.v1.Wait
+	13,  // 59: aimon.session.idempotency.v1.AnswerResponse.view:type_name -> aimon.session.idempotency.v1.View
+	86,  // 60: aimon.session.idempotency.v1.ReserveResponse.turns:type_name -> aimon.session.v1.Turn
+	84,  // 61: aimon.session.idempotency.v1.CancelCallRequest.parent:type_name -> aimon.session.v1.Parent
+	1,   // 62: aimon.session.idempotency.v1.CancelCallResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	85,  // 63: aimon.session.idempotency.v1.TakeDueRequest.hide_for:type_name -> google.protobuf.Duration
+	1,   // 64: aimon.session.idempotency.v1.FireResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	1,   // 65: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	1,   // 66: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	85,  // 67: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
+	82,  // 68: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
+	12,  // 69: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
+	33,  // 70: aimon.session.idempotency.v1.TakeSnapshotRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
+	65,  // 71: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	1,   // 72: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	86,  // 73: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
+	92,  // 74: aimon.session.idempotency.v1.TakeSnapshotResponse.chains:type_name -> aimon.session.v1.ExportedChains
+	65,  // 75: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	81,  // 76: aimon.session.idempotency.v1.ExportRequest.record_labels:type_name -> aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
+	93,  // 77: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
+	70,  // 78: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	92,  // 79: aimon.session.idempotency.v1.PrepareImportRequest.chains:type_name -> aimon.session.v1.ExportedChains
+	84,  // 80: aimon.session.idempotency.v1.PrepareImportRequest.parent:type_name -> aimon.session.v1.Parent
+	9,   // 81: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	70,  // 82: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	93,  // 83: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
+	9,   // 84: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	94,  // 85: aimon.session.idempotency.v1.FindActivityResponse.ActivitiesEntry.value:type_name -> aimon.session.v1.Activity
+	1,   // 86: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry.value:type_name -> aimon.session.idempotency.v1.Head
+	14,  // 87: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
+	17,  // 88: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
+	19,  // 89: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
+	21,  // 90: aimon.session.idempotency.v1.LedgerService.ListTenant:input_type -> aimon.session.idempotency.v1.ListTenantRequest
+	24,  // 91: aimon.session.idempotency.v1.LedgerService.FindActivity:input_type -> aimon.session.idempotency.v1.FindActivityRequest
+	26,  // 92: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
+	28,  // 93: aimon.session.idempotency.v1.LedgerService.FindHeads:input_type -> aimon.session.idempotency.v1.FindHeadsRequest
+	30,  // 94: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
+	32,  // 95: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
+	35,  // 96: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
+	37,  // 97: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
+	39,  // 98: aimon.session.idempotency.v1.LedgerService.Answer:input_type -> aimon.session.idempotency.v1.AnswerRequest
+	41,  // 99: aimon.session.idempotency.v1.LedgerService.Reserve:input_type -> aimon.session.idempotency.v1.ReserveRequest
+	43,  // 100: aimon.session.idempotency.v1.LedgerService.CancelCall:input_type -> aimon.session.idempotency.v1.CancelCallRequest
+	45,  // 101: aimon.session.idempotency.v1.LedgerService.MarkSent:input_type -> aimon.session.idempotency.v1.MarkSentRequest
+	47,  // 102: aimon.session.idempotency.v1.LedgerService.TakeDue:input_type -> aimon.session.idempotency.v1.TakeDueRequest
+	49,  // 103: aimon.session.idempotency.v1.LedgerService.Fire:input_type -> aimon.session.idempotency.v1.FireRequest
+	51,  // 104: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
+	53,  // 105: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
+	55,  // 106: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
+	57,  // 107: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
+	59,  // 108: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
+	61,  // 109: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
+	63,  // 110: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
+	66,  // 111: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
+	68,  // 112: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
+	71,  // 113: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
+	73,  // 114: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
+	75,  // 115: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
+	16,  // 116: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
+	18,  // 117: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
+	20,  // 118: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
+	22,  // 119: aimon.session.idempotency.v1.LedgerService.ListTenant:output_type -> aimon.session.idempotency.v1.ListTenantResponse
+	25,  // 120: aimon.session.idempotency.v1.LedgerService.FindActivity:output_type -> aimon.session.idempotency.v1.FindActivityResponse
+	27,  // 121: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
+	29,  // 122: aimon.session.idempotency.v1.LedgerService.FindHeads:output_type -> aimon.session.idempotency.v1.FindHeadsResponse
+	31,  // 123: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
+	34,  // 124: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
+	36,  // 125: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
+	38,  // 126: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
+	40,  // 127: aimon.session.idempotency.v1.LedgerService.Answer:output_type -> aimon.session.idempotency.v1.AnswerResponse
+	42,  // 128: aimon.session.idempotency.v1.LedgerService.Reserve:output_type -> aimon.session.idempotency.v1.ReserveResponse
+	44,  // 129: aimon.session.idempotency.v1.LedgerService.CancelCall:output_type -> aimon.session.idempotency.v1.CancelCallResponse
+	46,  // 130: aimon.session.idempotency.v1.LedgerService.MarkSent:output_type -> aimon.session.idempotency.v1.MarkSentResponse
+	48,  // 131: aimon.session.idempotency.v1.LedgerService.TakeDue:output_type -> aimon.session.idempotency.v1.TakeDueResponse
+	50,  // 132: aimon.session.idempotency.v1.LedgerService.Fire:output_type -> aimon.session.idempotency.v1.FireResponse
+	52,  // 133: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
+	54,  // 134: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
+	56,  // 135: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
+	58,  // 136: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
+	60,  // 137: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
+	62,  // 138: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
+	64,  // 139: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
+	67,  // 140: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
+	69,  // 141: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
+	72,  // 142: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
+	74,  // 143: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
+	76,  // 144: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
+	116, // [116:145] is the sub-list for method output_type
+	87,  // [87:116] is the sub-list for method input_type
+	87,  // [87:87] is the sub-list for extension type_name
+	87,  // [87:87] is the sub-list for extension extendee
+	0,   // [0:87] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_idempotency_v1_idempotency_proto_init() }
@@ -5611,7 +6020,7 @@ func file_aimon_session_idempotency_v1_idempotency_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc), len(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   75,
+			NumMessages:   81,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

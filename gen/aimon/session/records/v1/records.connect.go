@@ -26,6 +26,10 @@ const (
 	// RecordStoreServiceProvisionProcedure is the procedure name of the RecordStoreService's Provision
 	// RPC.
 	RecordStoreServiceProvisionProcedure = "/aimon.session.records.v1.RecordStoreService/Provision"
+	// RecordStoreServiceUpdateProcedure is the procedure name of the RecordStoreService's Update RPC.
+	RecordStoreServiceUpdateProcedure = "/aimon.session.records.v1.RecordStoreService/Update"
+	// RecordStoreServiceTouchProcedure is the procedure name of the RecordStoreService's Touch RPC.
+	RecordStoreServiceTouchProcedure = "/aimon.session.records.v1.RecordStoreService/Touch"
 	// RecordStoreServiceRaiseFenceProcedure is the procedure name of the RecordStoreService's
 	// RaiseFence RPC.
 	RecordStoreServiceRaiseFenceProcedure = "/aimon.session.records.v1.RecordStoreService/RaiseFence"
@@ -63,6 +67,9 @@ const (
 	// RecordStoreServiceReadMessagesProcedure is the procedure name of the RecordStoreService's
 	// ReadMessages RPC.
 	RecordStoreServiceReadMessagesProcedure = "/aimon.session.records.v1.RecordStoreService/ReadMessages"
+	// RecordStoreServiceListValuesProcedure is the procedure name of the RecordStoreService's
+	// ListValues RPC.
+	RecordStoreServiceListValuesProcedure = "/aimon.session.records.v1.RecordStoreService/ListValues"
 	// RecordStoreServiceExportValuesProcedure is the procedure name of the RecordStoreService's
 	// ExportValues RPC.
 	RecordStoreServiceExportValuesProcedure = "/aimon.session.records.v1.RecordStoreService/ExportValues"
@@ -81,6 +88,20 @@ var (
 			StreamType: connect.StreamTypeUnary,
 			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("Provision"),
 			Procedure:  RecordStoreServiceProvisionProcedure,
+		}
+	})
+	recordStoreServiceUpdateSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("Update"),
+			Procedure:  RecordStoreServiceUpdateProcedure,
+		}
+	})
+	recordStoreServiceTouchSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("Touch"),
+			Procedure:  RecordStoreServiceTouchProcedure,
 		}
 	})
 	recordStoreServiceRaiseFenceSpec = sync.OnceValue(func() connect.Spec {
@@ -174,6 +195,13 @@ var (
 			Procedure:  RecordStoreServiceReadMessagesProcedure,
 		}
 	})
+	recordStoreServiceListValuesSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("ListValues"),
+			Procedure:  RecordStoreServiceListValuesProcedure,
+		}
+	})
 	recordStoreServiceExportValuesSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
@@ -207,8 +235,12 @@ var (
 // RecordStoreServiceClient is a client for the aimon.session.records.v1.RecordStoreService service.
 type RecordStoreServiceClient interface {
 	// Provision creates the record if there is none, binds it if it is unbound, and sets the labels.
-	// Another binding fails with AGENT_MISMATCH.
+	// Another binding fails with AGENT_MISMATCH, and another owner with OWNER_MISMATCH.
 	Provision(context.Context, *ProvisionRequest) (*ProvisionResponse, error)
+	// Update changes a record's title and labels.
+	Update(context.Context, *UpdateRequest) (*UpdateResponse, error)
+	// Touch moves active_at forward to a time. It does nothing to a missing record or another generation.
+	Touch(context.Context, *TouchRequest) (*TouchResponse, error)
 	// RaiseFence raises the fence by one, which fences off every earlier claim.
 	RaiseFence(context.Context, *RaiseFenceRequest) (*RaiseFenceResponse, error)
 	// Write is the only way to change a record's transcript and texts, and never creates a record.
@@ -231,6 +263,7 @@ type RecordStoreServiceClient interface {
 	NoteLostTurn(context.Context, *NoteLostTurnRequest) (*NoteLostTurnResponse, error)
 	Load(context.Context, *LoadRequest) (*LoadResponse, error)
 	ReadMessages(context.Context, *ReadMessagesRequest) (*ReadMessagesResponse, error)
+	ListValues(context.Context, *ListValuesRequest) (*ListValuesResponse, error)
 	// ExportValues reads a page of the values that a Load saw, or fails with VERSION_MISMATCH if it no longer can.
 	ExportValues(context.Context, *ExportValuesRequest) (*ExportValuesResponse, error)
 	List(context.Context, *ListRequest) (*ListResponse, error)
@@ -252,8 +285,12 @@ func NewRecordStoreServiceClient(client *connect.Client) RecordStoreServiceClien
 // service.
 type RecordStoreServiceHandler interface {
 	// Provision creates the record if there is none, binds it if it is unbound, and sets the labels.
-	// Another binding fails with AGENT_MISMATCH.
+	// Another binding fails with AGENT_MISMATCH, and another owner with OWNER_MISMATCH.
 	Provision(context.Context, *ProvisionRequest) (*ProvisionResponse, error)
+	// Update changes a record's title and labels.
+	Update(context.Context, *UpdateRequest) (*UpdateResponse, error)
+	// Touch moves active_at forward to a time. It does nothing to a missing record or another generation.
+	Touch(context.Context, *TouchRequest) (*TouchResponse, error)
 	// RaiseFence raises the fence by one, which fences off every earlier claim.
 	RaiseFence(context.Context, *RaiseFenceRequest) (*RaiseFenceResponse, error)
 	// Write is the only way to change a record's transcript and texts, and never creates a record.
@@ -276,6 +313,7 @@ type RecordStoreServiceHandler interface {
 	NoteLostTurn(context.Context, *NoteLostTurnRequest) (*NoteLostTurnResponse, error)
 	Load(context.Context, *LoadRequest) (*LoadResponse, error)
 	ReadMessages(context.Context, *ReadMessagesRequest) (*ReadMessagesResponse, error)
+	ListValues(context.Context, *ListValuesRequest) (*ListValuesResponse, error)
 	// ExportValues reads a page of the values that a Load saw, or fails with VERSION_MISMATCH if it no longer can.
 	ExportValues(context.Context, *ExportValuesRequest) (*ExportValuesResponse, error)
 	List(context.Context, *ListRequest) (*ListResponse, error)
@@ -292,6 +330,8 @@ func RegisterRecordStoreServiceHandler(server *connect.Server, svc RecordStoreSe
 	adapter := recordStoreServiceHandler{svc: svc}
 	server.Register(
 		connect.Method{Spec: recordStoreServiceProvisionSpec(), Handler: adapter.provision},
+		connect.Method{Spec: recordStoreServiceUpdateSpec(), Handler: adapter.update},
+		connect.Method{Spec: recordStoreServiceTouchSpec(), Handler: adapter.touch},
 		connect.Method{Spec: recordStoreServiceRaiseFenceSpec(), Handler: adapter.raiseFence},
 		connect.Method{Spec: recordStoreServiceWriteSpec(), Handler: adapter.write},
 		connect.Method{Spec: recordStoreServiceBeginRunSpec(), Handler: adapter.beginRun},
@@ -305,6 +345,7 @@ func RegisterRecordStoreServiceHandler(server *connect.Server, svc RecordStoreSe
 		connect.Method{Spec: recordStoreServiceNoteLostTurnSpec(), Handler: adapter.noteLostTurn},
 		connect.Method{Spec: recordStoreServiceLoadSpec(), Handler: adapter.load},
 		connect.Method{Spec: recordStoreServiceReadMessagesSpec(), Handler: adapter.readMessages},
+		connect.Method{Spec: recordStoreServiceListValuesSpec(), Handler: adapter.listValues},
 		connect.Method{Spec: recordStoreServiceExportValuesSpec(), Handler: adapter.exportValues},
 		connect.Method{Spec: recordStoreServiceListSpec(), Handler: adapter.list},
 		connect.Method{Spec: recordStoreServiceListIdleSpec(), Handler: adapter.listIdle},
@@ -317,6 +358,14 @@ type UnimplementedRecordStoreServiceHandler struct{}
 
 func (UnimplementedRecordStoreServiceHandler) Provision(context.Context, *ProvisionRequest) (*ProvisionResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.Provision is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) Update(context.Context, *UpdateRequest) (*UpdateResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.Update is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) Touch(context.Context, *TouchRequest) (*TouchResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.Touch is not implemented")
 }
 
 func (UnimplementedRecordStoreServiceHandler) RaiseFence(context.Context, *RaiseFenceRequest) (*RaiseFenceResponse, error) {
@@ -371,6 +420,10 @@ func (UnimplementedRecordStoreServiceHandler) ReadMessages(context.Context, *Rea
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.ReadMessages is not implemented")
 }
 
+func (UnimplementedRecordStoreServiceHandler) ListValues(context.Context, *ListValuesRequest) (*ListValuesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.ListValues is not implemented")
+}
+
 func (UnimplementedRecordStoreServiceHandler) ExportValues(context.Context, *ExportValuesRequest) (*ExportValuesResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.ExportValues is not implemented")
 }
@@ -394,6 +447,22 @@ type recordStoreServiceClient struct {
 func (c *recordStoreServiceClient) Provision(ctx context.Context, req *ProvisionRequest) (*ProvisionResponse, error) {
 	var res ProvisionResponse
 	if err := c.client.CallUnary(ctx, recordStoreServiceProvisionSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) Update(ctx context.Context, req *UpdateRequest) (*UpdateResponse, error) {
+	var res UpdateResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceUpdateSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) Touch(ctx context.Context, req *TouchRequest) (*TouchResponse, error) {
+	var res TouchResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceTouchSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -503,6 +572,14 @@ func (c *recordStoreServiceClient) ReadMessages(ctx context.Context, req *ReadMe
 	return &res, nil
 }
 
+func (c *recordStoreServiceClient) ListValues(ctx context.Context, req *ListValuesRequest) (*ListValuesResponse, error) {
+	var res ListValuesResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceListValuesSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
 func (c *recordStoreServiceClient) ExportValues(ctx context.Context, req *ExportValuesRequest) (*ExportValuesResponse, error) {
 	var res ExportValuesResponse
 	if err := c.client.CallUnary(ctx, recordStoreServiceExportValuesSpec(), req, &res); err != nil {
@@ -543,6 +620,30 @@ func (h recordStoreServiceHandler) provision(ctx context.Context, _ connect.Spec
 		return err
 	}
 	res, err := h.svc.Provision(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) update(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req UpdateRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Update(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) touch(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req TouchRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.Touch(ctx, &req)
 	if err != nil {
 		return err
 	}
@@ -699,6 +800,18 @@ func (h recordStoreServiceHandler) readMessages(ctx context.Context, _ connect.S
 		return err
 	}
 	res, err := h.svc.ReadMessages(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) listValues(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListValuesRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListValues(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -85,13 +85,13 @@ type Head struct {
 	Generation int64  `protobuf:"varint,4,opt,name=generation,proto3" json:"generation,omitempty"`
 	// The last commit.
 	LastTurn *CommittedTurn `protobuf:"bytes,5,opt,name=last_turn,json=lastTurn,proto3" json:"last_turn,omitempty"`
-	// An import has begun and not finished. The record then shows only its id, agent, generation and parent.
+	// An import has begun and not finished. The record then shows only its id, agent, owner, generation, parent and updated_at.
 	Importing bool `protobuf:"varint,6,opt,name=importing,proto3" json:"importing,omitempty"`
 	// A turn that has ended without a commit since last_turn, if any. It has no answer.
 	LostTurn *CommittedTurn `protobuf:"bytes,7,opt,name=lost_turn,json=lostTurn,proto3" json:"lost_turn,omitempty"`
 	// The import that made the record, or is making it.
 	ImportId string `protobuf:"bytes,8,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
-	// As in TranscriptRange.
+	// As in a TranscriptRange of the context.
 	Rewrites int64 `protobuf:"varint,9,opt,name=rewrites,proto3" json:"rewrites,omitempty"`
 	// The last attempt that BeginRun has named, unless it has committed.
 	Progress *Progress `protobuf:"bytes,10,opt,name=progress,proto3" json:"progress,omitempty"`
@@ -101,8 +101,10 @@ type Head struct {
 	BaseTurnId string `protobuf:"bytes,12,opt,name=base_turn_id,json=baseTurnId,proto3" json:"base_turn_id,omitempty"`
 	// The first turn of the last durable chain that had changed the record when a write from outside it made its base unusable.
 	OverwrittenTurnId string `protobuf:"bytes,13,opt,name=overwritten_turn_id,json=overwrittenTurnId,proto3" json:"overwritten_turn_id,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// As in a TranscriptRange of VIEW_ALL.
+	AllRewrites   int64 `protobuf:"varint,14,opt,name=all_rewrites,json=allRewrites,proto3" json:"all_rewrites,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Head) Reset() {
@@ -224,6 +226,13 @@ func (x *Head) GetOverwrittenTurnId() string {
 		return x.OverwrittenTurnId
 	}
 	return ""
+}
+
+func (x *Head) GetAllRewrites() int64 {
+	if x != nil {
+		return x.AllRewrites
+	}
+	return 0
 }
 
 // Progress is what an attempt has done.
@@ -413,7 +422,10 @@ type ProvisionRequest struct {
 	// Fail with not_found unless the record exists and has this generation.
 	IfGeneration *int64 `protobuf:"varint,8,opt,name=if_generation,json=ifGeneration,proto3,oneof" json:"if_generation,omitempty"`
 	// Provision for a sub-agent. Fail with SESSION_EXISTS if the id has been deleted, or is another session's.
-	Parent        *v1.Parent `protobuf:"bytes,9,opt,name=parent,proto3" json:"parent,omitempty"`
+	Parent *v1.Parent `protobuf:"bytes,9,opt,name=parent,proto3" json:"parent,omitempty"`
+	// These two are as in SubmitRequest.
+	Owner         string `protobuf:"bytes,10,opt,name=owner,proto3" json:"owner,omitempty"`
+	Title         string `protobuf:"bytes,11,opt,name=title,proto3" json:"title,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -511,6 +523,20 @@ func (x *ProvisionRequest) GetParent() *v1.Parent {
 	return nil
 }
 
+func (x *ProvisionRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *ProvisionRequest) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
 type ImportTerms struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	ImportId string                 `protobuf:"bytes,1,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
@@ -593,6 +619,7 @@ type ProvisionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Brief, as in LoadRequest.
 	Head          *Head `protobuf:"bytes,1,opt,name=head,proto3" json:"head,omitempty"`
+	Created       bool  `protobuf:"varint,2,opt,name=created,proto3" json:"created,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -634,6 +661,231 @@ func (x *ProvisionResponse) GetHead() *Head {
 	return nil
 }
 
+func (x *ProvisionResponse) GetCreated() bool {
+	if x != nil {
+		return x.Created
+	}
+	return false
+}
+
+type UpdateRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	// As in ProvisionRequest.
+	IfGeneration  *int64            `protobuf:"varint,2,opt,name=if_generation,json=ifGeneration,proto3,oneof" json:"if_generation,omitempty"`
+	Title         *string           `protobuf:"bytes,3,opt,name=title,proto3,oneof" json:"title,omitempty"`
+	Labels        map[string]string `protobuf:"bytes,4,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	RemoveLabels  []string          `protobuf:"bytes,5,rep,name=remove_labels,json=removeLabels,proto3" json:"remove_labels,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateRequest) Reset() {
+	*x = UpdateRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateRequest) ProtoMessage() {}
+
+func (x *UpdateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateRequest.ProtoReflect.Descriptor instead.
+func (*UpdateRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *UpdateRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *UpdateRequest) GetIfGeneration() int64 {
+	if x != nil && x.IfGeneration != nil {
+		return *x.IfGeneration
+	}
+	return 0
+}
+
+func (x *UpdateRequest) GetTitle() string {
+	if x != nil && x.Title != nil {
+		return *x.Title
+	}
+	return ""
+}
+
+func (x *UpdateRequest) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *UpdateRequest) GetRemoveLabels() []string {
+	if x != nil {
+		return x.RemoveLabels
+	}
+	return nil
+}
+
+type UpdateResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Brief, as in LoadRequest.
+	Head          *Head `protobuf:"bytes,1,opt,name=head,proto3" json:"head,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UpdateResponse) Reset() {
+	*x = UpdateResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateResponse) ProtoMessage() {}
+
+func (x *UpdateResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateResponse.ProtoReflect.Descriptor instead.
+func (*UpdateResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *UpdateResponse) GetHead() *Head {
+	if x != nil {
+		return x.Head
+	}
+	return nil
+}
+
+type TouchRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Generation    int64                  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	At            *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=at,proto3" json:"at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TouchRequest) Reset() {
+	*x = TouchRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TouchRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TouchRequest) ProtoMessage() {}
+
+func (x *TouchRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TouchRequest.ProtoReflect.Descriptor instead.
+func (*TouchRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *TouchRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *TouchRequest) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+func (x *TouchRequest) GetAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.At
+	}
+	return nil
+}
+
+type TouchResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TouchResponse) Reset() {
+	*x = TouchResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TouchResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TouchResponse) ProtoMessage() {}
+
+func (x *TouchResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TouchResponse.ProtoReflect.Descriptor instead.
+func (*TouchResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{9}
+}
+
 type RaiseFenceRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
@@ -646,14 +898,16 @@ type RaiseFenceRequest struct {
 	// Raise the fence past this too: a fence that the ledger knows and a restored record does not.
 	Beyond int64 `protobuf:"varint,6,opt,name=beyond,proto3" json:"beyond,omitempty"`
 	// Fail with VERSION_MISMATCH unless this is the last commit.
-	IfLastTurnId  *string `protobuf:"bytes,7,opt,name=if_last_turn_id,json=ifLastTurnId,proto3,oneof" json:"if_last_turn_id,omitempty"`
+	IfLastTurnId *string `protobuf:"bytes,7,opt,name=if_last_turn_id,json=ifLastTurnId,proto3,oneof" json:"if_last_turn_id,omitempty"`
+	// Goes with agent.
+	Owner         string `protobuf:"bytes,8,opt,name=owner,proto3" json:"owner,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RaiseFenceRequest) Reset() {
 	*x = RaiseFenceRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[6]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -665,7 +919,7 @@ func (x *RaiseFenceRequest) String() string {
 func (*RaiseFenceRequest) ProtoMessage() {}
 
 func (x *RaiseFenceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[6]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -678,7 +932,7 @@ func (x *RaiseFenceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RaiseFenceRequest.ProtoReflect.Descriptor instead.
 func (*RaiseFenceRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{6}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RaiseFenceRequest) GetSessionKey() string {
@@ -730,6 +984,13 @@ func (x *RaiseFenceRequest) GetIfLastTurnId() string {
 	return ""
 }
 
+func (x *RaiseFenceRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
 type RaiseFenceResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Head          *Head                  `protobuf:"bytes,1,opt,name=head,proto3" json:"head,omitempty"`
@@ -739,7 +1000,7 @@ type RaiseFenceResponse struct {
 
 func (x *RaiseFenceResponse) Reset() {
 	*x = RaiseFenceResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[7]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -751,7 +1012,7 @@ func (x *RaiseFenceResponse) String() string {
 func (*RaiseFenceResponse) ProtoMessage() {}
 
 func (x *RaiseFenceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[7]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -764,7 +1025,7 @@ func (x *RaiseFenceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RaiseFenceResponse.ProtoReflect.Descriptor instead.
 func (*RaiseFenceResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{7}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RaiseFenceResponse) GetHead() *Head {
@@ -793,7 +1054,7 @@ type WriteRequest struct {
 
 func (x *WriteRequest) Reset() {
 	*x = WriteRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[8]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -805,7 +1066,7 @@ func (x *WriteRequest) String() string {
 func (*WriteRequest) ProtoMessage() {}
 
 func (x *WriteRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[8]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -818,7 +1079,7 @@ func (x *WriteRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteRequest.ProtoReflect.Descriptor instead.
 func (*WriteRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{8}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *WriteRequest) GetSessionKey() string {
@@ -896,14 +1157,18 @@ type Change struct {
 	// With import: the ledger lacks some of the turns, so the record stays marked as importing.
 	TurnsMissing bool `protobuf:"varint,10,opt,name=turns_missing,json=turnsMissing,proto3" json:"turns_missing,omitempty"`
 	// Absent: the change applies to whatever messages the record has.
-	Link          *Link `protobuf:"bytes,11,opt,name=link,proto3" json:"link,omitempty"`
+	Link *Link `protobuf:"bytes,11,opt,name=link,proto3" json:"link,omitempty"`
+	// It follows keep and messages.
+	Compaction    *v1.Compaction    `protobuf:"bytes,12,opt,name=compaction,proto3" json:"compaction,omitempty"`
+	Values        map[string][]byte `protobuf:"bytes,13,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	RemoveValues  []string          `protobuf:"bytes,14,rep,name=remove_values,json=removeValues,proto3" json:"remove_values,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[9]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -915,7 +1180,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[9]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -928,7 +1193,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{9}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Change) GetKeep() int32 {
@@ -1023,6 +1288,27 @@ func (x *Change) GetLink() *Link {
 	return nil
 }
 
+func (x *Change) GetCompaction() *v1.Compaction {
+	if x != nil {
+		return x.Compaction
+	}
+	return nil
+}
+
+func (x *Change) GetValues() map[string][]byte {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *Change) GetRemoveValues() []string {
+	if x != nil {
+		return x.RemoveValues
+	}
+	return nil
+}
+
 type isChange_Side interface {
 	isChange_Side()
 }
@@ -1064,7 +1350,7 @@ type Link struct {
 
 func (x *Link) Reset() {
 	*x = Link{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[10]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1076,7 +1362,7 @@ func (x *Link) String() string {
 func (*Link) ProtoMessage() {}
 
 func (x *Link) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[10]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1089,7 +1375,7 @@ func (x *Link) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Link.ProtoReflect.Descriptor instead.
 func (*Link) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{10}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Link) GetAfterWriteId() string {
@@ -1123,7 +1409,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[11]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1135,7 +1421,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[11]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1148,7 +1434,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{11}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Commit) GetIfLastTurnId() string {
@@ -1210,7 +1496,7 @@ type TotalsAndBudgetOverride struct {
 
 func (x *TotalsAndBudgetOverride) Reset() {
 	*x = TotalsAndBudgetOverride{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1222,7 +1508,7 @@ func (x *TotalsAndBudgetOverride) String() string {
 func (*TotalsAndBudgetOverride) ProtoMessage() {}
 
 func (x *TotalsAndBudgetOverride) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[12]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1235,7 +1521,7 @@ func (x *TotalsAndBudgetOverride) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TotalsAndBudgetOverride.ProtoReflect.Descriptor instead.
 func (*TotalsAndBudgetOverride) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{12}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *TotalsAndBudgetOverride) GetTotals() *v1.SessionTotals {
@@ -1261,7 +1547,7 @@ type WriteResponse struct {
 
 func (x *WriteResponse) Reset() {
 	*x = WriteResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1273,7 +1559,7 @@ func (x *WriteResponse) String() string {
 func (*WriteResponse) ProtoMessage() {}
 
 func (x *WriteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1286,7 +1572,7 @@ func (x *WriteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteResponse.ProtoReflect.Descriptor instead.
 func (*WriteResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *WriteResponse) GetHead() *Head {
@@ -1308,7 +1594,7 @@ type Writer struct {
 
 func (x *Writer) Reset() {
 	*x = Writer{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1320,7 +1606,7 @@ func (x *Writer) String() string {
 func (*Writer) ProtoMessage() {}
 
 func (x *Writer) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1333,7 +1619,7 @@ func (x *Writer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Writer.ProtoReflect.Descriptor instead.
 func (*Writer) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Writer) GetGeneration() int64 {
@@ -1383,7 +1669,7 @@ type BeginRunRequest struct {
 
 func (x *BeginRunRequest) Reset() {
 	*x = BeginRunRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1395,7 +1681,7 @@ func (x *BeginRunRequest) String() string {
 func (*BeginRunRequest) ProtoMessage() {}
 
 func (x *BeginRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1408,7 +1694,7 @@ func (x *BeginRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginRunRequest.ProtoReflect.Descriptor instead.
 func (*BeginRunRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{15}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *BeginRunRequest) GetSessionKey() string {
@@ -1512,7 +1798,7 @@ type BeginRunResponse struct {
 
 func (x *BeginRunResponse) Reset() {
 	*x = BeginRunResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1524,7 +1810,7 @@ func (x *BeginRunResponse) String() string {
 func (*BeginRunResponse) ProtoMessage() {}
 
 func (x *BeginRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1537,7 +1823,7 @@ func (x *BeginRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginRunResponse.ProtoReflect.Descriptor instead.
 func (*BeginRunResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{16}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *BeginRunResponse) GetBase() *v1.Base {
@@ -1564,7 +1850,7 @@ type WriteStepRequest struct {
 
 func (x *WriteStepRequest) Reset() {
 	*x = WriteStepRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1576,7 +1862,7 @@ func (x *WriteStepRequest) String() string {
 func (*WriteStepRequest) ProtoMessage() {}
 
 func (x *WriteStepRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1589,7 +1875,7 @@ func (x *WriteStepRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteStepRequest.ProtoReflect.Descriptor instead.
 func (*WriteStepRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{17}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *WriteStepRequest) GetSessionKey() string {
@@ -1658,7 +1944,7 @@ type WriteStepResponse struct {
 
 func (x *WriteStepResponse) Reset() {
 	*x = WriteStepResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1670,7 +1956,7 @@ func (x *WriteStepResponse) String() string {
 func (*WriteStepResponse) ProtoMessage() {}
 
 func (x *WriteStepResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1683,7 +1969,7 @@ func (x *WriteStepResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteStepResponse.ProtoReflect.Descriptor instead.
 func (*WriteStepResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *WriteStepResponse) GetStep() *v1.Step {
@@ -1705,7 +1991,7 @@ type StoredStep struct {
 
 func (x *StoredStep) Reset() {
 	*x = StoredStep{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1717,7 +2003,7 @@ func (x *StoredStep) String() string {
 func (*StoredStep) ProtoMessage() {}
 
 func (x *StoredStep) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1730,7 +2016,7 @@ func (x *StoredStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredStep.ProtoReflect.Descriptor instead.
 func (*StoredStep) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *StoredStep) GetStep() *v1.Step {
@@ -1762,7 +2048,7 @@ type ListStepsRequest struct {
 
 func (x *ListStepsRequest) Reset() {
 	*x = ListStepsRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1774,7 +2060,7 @@ func (x *ListStepsRequest) String() string {
 func (*ListStepsRequest) ProtoMessage() {}
 
 func (x *ListStepsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1787,7 +2073,7 @@ func (x *ListStepsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStepsRequest.ProtoReflect.Descriptor instead.
 func (*ListStepsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListStepsRequest) GetSessionKey() string {
@@ -1836,7 +2122,7 @@ type ListStepsResponse struct {
 
 func (x *ListStepsResponse) Reset() {
 	*x = ListStepsResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1848,7 +2134,7 @@ func (x *ListStepsResponse) String() string {
 func (*ListStepsResponse) ProtoMessage() {}
 
 func (x *ListStepsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1861,7 +2147,7 @@ func (x *ListStepsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStepsResponse.ProtoReflect.Descriptor instead.
 func (*ListStepsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{21}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListStepsResponse) GetSteps() []*v1.Step {
@@ -1889,7 +2175,7 @@ type StoredGrant struct {
 
 func (x *StoredGrant) Reset() {
 	*x = StoredGrant{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1901,7 +2187,7 @@ func (x *StoredGrant) String() string {
 func (*StoredGrant) ProtoMessage() {}
 
 func (x *StoredGrant) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1914,7 +2200,7 @@ func (x *StoredGrant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredGrant.ProtoReflect.Descriptor instead.
 func (*StoredGrant) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{22}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *StoredGrant) GetGrant() *v1.Grant {
@@ -1943,7 +2229,7 @@ type Grantee struct {
 
 func (x *Grantee) Reset() {
 	*x = Grantee{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1955,7 +2241,7 @@ func (x *Grantee) String() string {
 func (*Grantee) ProtoMessage() {}
 
 func (x *Grantee) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1968,7 +2254,7 @@ func (x *Grantee) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grantee.ProtoReflect.Descriptor instead.
 func (*Grantee) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{23}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Grantee) GetKey() string {
@@ -1997,7 +2283,7 @@ type PutGrantRequest struct {
 
 func (x *PutGrantRequest) Reset() {
 	*x = PutGrantRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2009,7 +2295,7 @@ func (x *PutGrantRequest) String() string {
 func (*PutGrantRequest) ProtoMessage() {}
 
 func (x *PutGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2022,7 +2308,7 @@ func (x *PutGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutGrantRequest.ProtoReflect.Descriptor instead.
 func (*PutGrantRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{24}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *PutGrantRequest) GetGrantee() *Grantee {
@@ -2054,7 +2340,7 @@ type PutGrantResponse struct {
 
 func (x *PutGrantResponse) Reset() {
 	*x = PutGrantResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2066,7 +2352,7 @@ func (x *PutGrantResponse) String() string {
 func (*PutGrantResponse) ProtoMessage() {}
 
 func (x *PutGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2079,7 +2365,7 @@ func (x *PutGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutGrantResponse.ProtoReflect.Descriptor instead.
 func (*PutGrantResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{25}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{29}
 }
 
 type FindGrantRequest struct {
@@ -2092,7 +2378,7 @@ type FindGrantRequest struct {
 
 func (x *FindGrantRequest) Reset() {
 	*x = FindGrantRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[26]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2104,7 +2390,7 @@ func (x *FindGrantRequest) String() string {
 func (*FindGrantRequest) ProtoMessage() {}
 
 func (x *FindGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[26]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2117,7 +2403,7 @@ func (x *FindGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindGrantRequest.ProtoReflect.Descriptor instead.
 func (*FindGrantRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{26}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *FindGrantRequest) GetGrantee() *Grantee {
@@ -2143,7 +2429,7 @@ type FindGrantResponse struct {
 
 func (x *FindGrantResponse) Reset() {
 	*x = FindGrantResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[27]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2155,7 +2441,7 @@ func (x *FindGrantResponse) String() string {
 func (*FindGrantResponse) ProtoMessage() {}
 
 func (x *FindGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[27]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2168,7 +2454,7 @@ func (x *FindGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindGrantResponse.ProtoReflect.Descriptor instead.
 func (*FindGrantResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{27}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *FindGrantResponse) GetGrant() *v1.Grant {
@@ -2188,7 +2474,7 @@ type ListGrantsRequest struct {
 
 func (x *ListGrantsRequest) Reset() {
 	*x = ListGrantsRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[28]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2200,7 +2486,7 @@ func (x *ListGrantsRequest) String() string {
 func (*ListGrantsRequest) ProtoMessage() {}
 
 func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[28]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2213,7 +2499,7 @@ func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsRequest.ProtoReflect.Descriptor instead.
 func (*ListGrantsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{28}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListGrantsRequest) GetGrantee() *Grantee {
@@ -2241,7 +2527,7 @@ type ListGrantsResponse struct {
 
 func (x *ListGrantsResponse) Reset() {
 	*x = ListGrantsResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[29]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2253,7 +2539,7 @@ func (x *ListGrantsResponse) String() string {
 func (*ListGrantsResponse) ProtoMessage() {}
 
 func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[29]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2266,7 +2552,7 @@ func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsResponse.ProtoReflect.Descriptor instead.
 func (*ListGrantsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{29}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListGrantsResponse) GetGrants() []*v1.Grant {
@@ -2284,16 +2570,18 @@ func (x *ListGrantsResponse) GetNext() int64 {
 }
 
 type RevokeGrantRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Grantee       *Grantee               `protobuf:"bytes,1,opt,name=grantee,proto3" json:"grantee,omitempty"`
-	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Grantee *Grantee               `protobuf:"bytes,1,opt,name=grantee,proto3" json:"grantee,omitempty"`
+	Name    string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// Set for a user token, which can revoke only what its owner has granted, in this generation.
+	OwnerGeneration *int64 `protobuf:"varint,3,opt,name=owner_generation,json=ownerGeneration,proto3,oneof" json:"owner_generation,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *RevokeGrantRequest) Reset() {
 	*x = RevokeGrantRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[30]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2305,7 +2593,7 @@ func (x *RevokeGrantRequest) String() string {
 func (*RevokeGrantRequest) ProtoMessage() {}
 
 func (x *RevokeGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[30]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2318,7 +2606,7 @@ func (x *RevokeGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeGrantRequest.ProtoReflect.Descriptor instead.
 func (*RevokeGrantRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{30}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *RevokeGrantRequest) GetGrantee() *Grantee {
@@ -2335,6 +2623,13 @@ func (x *RevokeGrantRequest) GetName() string {
 	return ""
 }
 
+func (x *RevokeGrantRequest) GetOwnerGeneration() int64 {
+	if x != nil && x.OwnerGeneration != nil {
+		return *x.OwnerGeneration
+	}
+	return 0
+}
+
 type RevokeGrantResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -2343,7 +2638,7 @@ type RevokeGrantResponse struct {
 
 func (x *RevokeGrantResponse) Reset() {
 	*x = RevokeGrantResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[31]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2355,7 +2650,7 @@ func (x *RevokeGrantResponse) String() string {
 func (*RevokeGrantResponse) ProtoMessage() {}
 
 func (x *RevokeGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[31]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2368,7 +2663,7 @@ func (x *RevokeGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeGrantResponse.ProtoReflect.Descriptor instead.
 func (*RevokeGrantResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{31}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{35}
 }
 
 type AddTaskUsageRequest struct {
@@ -2384,7 +2679,7 @@ type AddTaskUsageRequest struct {
 
 func (x *AddTaskUsageRequest) Reset() {
 	*x = AddTaskUsageRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[32]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2396,7 +2691,7 @@ func (x *AddTaskUsageRequest) String() string {
 func (*AddTaskUsageRequest) ProtoMessage() {}
 
 func (x *AddTaskUsageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[32]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2409,7 +2704,7 @@ func (x *AddTaskUsageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddTaskUsageRequest.ProtoReflect.Descriptor instead.
 func (*AddTaskUsageRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{32}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *AddTaskUsageRequest) GetSessionKey() string {
@@ -2448,7 +2743,7 @@ type AddTaskUsageResponse struct {
 
 func (x *AddTaskUsageResponse) Reset() {
 	*x = AddTaskUsageResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[33]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2460,7 +2755,7 @@ func (x *AddTaskUsageResponse) String() string {
 func (*AddTaskUsageResponse) ProtoMessage() {}
 
 func (x *AddTaskUsageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[33]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2473,7 +2768,7 @@ func (x *AddTaskUsageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddTaskUsageResponse.ProtoReflect.Descriptor instead.
 func (*AddTaskUsageResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{33}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{37}
 }
 
 type NoteLostTurnRequest struct {
@@ -2487,7 +2782,7 @@ type NoteLostTurnRequest struct {
 
 func (x *NoteLostTurnRequest) Reset() {
 	*x = NoteLostTurnRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[34]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2499,7 +2794,7 @@ func (x *NoteLostTurnRequest) String() string {
 func (*NoteLostTurnRequest) ProtoMessage() {}
 
 func (x *NoteLostTurnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[34]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2512,7 +2807,7 @@ func (x *NoteLostTurnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NoteLostTurnRequest.ProtoReflect.Descriptor instead.
 func (*NoteLostTurnRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{34}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *NoteLostTurnRequest) GetSessionKey() string {
@@ -2544,7 +2839,7 @@ type NoteLostTurnResponse struct {
 
 func (x *NoteLostTurnResponse) Reset() {
 	*x = NoteLostTurnResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[35]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2556,7 +2851,7 @@ func (x *NoteLostTurnResponse) String() string {
 func (*NoteLostTurnResponse) ProtoMessage() {}
 
 func (x *NoteLostTurnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[35]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2569,7 +2864,7 @@ func (x *NoteLostTurnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NoteLostTurnResponse.ProtoReflect.Descriptor instead.
 func (*NoteLostTurnResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{35}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{39}
 }
 
 type LoadRequest struct {
@@ -2584,7 +2879,7 @@ type LoadRequest struct {
 
 func (x *LoadRequest) Reset() {
 	*x = LoadRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[36]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2596,7 +2891,7 @@ func (x *LoadRequest) String() string {
 func (*LoadRequest) ProtoMessage() {}
 
 func (x *LoadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[36]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2609,7 +2904,7 @@ func (x *LoadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadRequest.ProtoReflect.Descriptor instead.
 func (*LoadRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{36}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *LoadRequest) GetSessionKey() string {
@@ -2645,7 +2940,7 @@ type LoadResponse struct {
 
 func (x *LoadResponse) Reset() {
 	*x = LoadResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[37]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2657,7 +2952,7 @@ func (x *LoadResponse) String() string {
 func (*LoadResponse) ProtoMessage() {}
 
 func (x *LoadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[37]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2670,7 +2965,7 @@ func (x *LoadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadResponse.ProtoReflect.Descriptor instead.
 func (*LoadResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{37}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *LoadResponse) GetHead() *Head {
@@ -2711,7 +3006,7 @@ type ValueRange struct {
 
 func (x *ValueRange) Reset() {
 	*x = ValueRange{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[38]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2723,7 +3018,7 @@ func (x *ValueRange) String() string {
 func (*ValueRange) ProtoMessage() {}
 
 func (x *ValueRange) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[38]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2736,7 +3031,7 @@ func (x *ValueRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValueRange.ProtoReflect.Descriptor instead.
 func (*ValueRange) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{38}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ValueRange) GetGeneration() int64 {
@@ -2784,7 +3079,7 @@ type ExportValuesRequest struct {
 
 func (x *ExportValuesRequest) Reset() {
 	*x = ExportValuesRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[39]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2796,7 +3091,7 @@ func (x *ExportValuesRequest) String() string {
 func (*ExportValuesRequest) ProtoMessage() {}
 
 func (x *ExportValuesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[39]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2809,7 +3104,7 @@ func (x *ExportValuesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportValuesRequest.ProtoReflect.Descriptor instead.
 func (*ExportValuesRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{39}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ExportValuesRequest) GetSessionKey() string {
@@ -2837,7 +3132,7 @@ type ExportValuesResponse struct {
 
 func (x *ExportValuesResponse) Reset() {
 	*x = ExportValuesResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[40]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2849,7 +3144,7 @@ func (x *ExportValuesResponse) String() string {
 func (*ExportValuesResponse) ProtoMessage() {}
 
 func (x *ExportValuesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[40]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2862,7 +3157,7 @@ func (x *ExportValuesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportValuesResponse.ProtoReflect.Descriptor instead.
 func (*ExportValuesResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{40}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ExportValuesResponse) GetValues() []*v1.ExportedValue {
@@ -2885,15 +3180,19 @@ type TranscriptRange struct {
 	FromSeq int32                  `protobuf:"varint,1,opt,name=from_seq,json=fromSeq,proto3" json:"from_seq,omitempty"`
 	ToSeq   int32                  `protobuf:"varint,2,opt,name=to_seq,json=toSeq,proto3" json:"to_seq,omitempty"`
 	Version int64                  `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
-	// How many times messages had been dropped. If that changes, the range is void.
-	Rewrites      int64 `protobuf:"varint,4,opt,name=rewrites,proto3" json:"rewrites,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// How many times the view's messages had been dropped or moved. If that changes, the range is void.
+	Rewrites int64   `protobuf:"varint,4,opt,name=rewrites,proto3" json:"rewrites,omitempty"`
+	View     v1.View `protobuf:"varint,5,opt,name=view,proto3,enum=aimon.session.v1.View" json:"view,omitempty"`
+	// The record's, for the context.
+	SummaryCount   int32 `protobuf:"varint,6,opt,name=summary_count,json=summaryCount,proto3" json:"summary_count,omitempty"`
+	CompactedCount int32 `protobuf:"varint,7,opt,name=compacted_count,json=compactedCount,proto3" json:"compacted_count,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *TranscriptRange) Reset() {
 	*x = TranscriptRange{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[41]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2905,7 +3204,7 @@ func (x *TranscriptRange) String() string {
 func (*TranscriptRange) ProtoMessage() {}
 
 func (x *TranscriptRange) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[41]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2918,7 +3217,7 @@ func (x *TranscriptRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TranscriptRange.ProtoReflect.Descriptor instead.
 func (*TranscriptRange) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{41}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *TranscriptRange) GetFromSeq() int32 {
@@ -2949,22 +3248,44 @@ func (x *TranscriptRange) GetRewrites() int64 {
 	return 0
 }
 
+func (x *TranscriptRange) GetView() v1.View {
+	if x != nil {
+		return x.View
+	}
+	return v1.View(0)
+}
+
+func (x *TranscriptRange) GetSummaryCount() int32 {
+	if x != nil {
+		return x.SummaryCount
+	}
+	return 0
+}
+
+func (x *TranscriptRange) GetCompactedCount() int32 {
+	if x != nil {
+		return x.CompactedCount
+	}
+	return 0
+}
+
 type ReadMessagesRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
 	Last       int32                  `protobuf:"varint,2,opt,name=last,proto3" json:"last,omitempty"`
 	FromSeq    int32                  `protobuf:"varint,3,opt,name=from_seq,json=fromSeq,proto3" json:"from_seq,omitempty"`
-	// Replaces the two fields above.
+	// Replaces the two fields above, and view.
 	Rest          *TranscriptRange `protobuf:"bytes,4,opt,name=rest,proto3" json:"rest,omitempty"`
 	Limit         int32            `protobuf:"varint,5,opt,name=limit,proto3" json:"limit,omitempty"`
 	WithHead      bool             `protobuf:"varint,6,opt,name=with_head,json=withHead,proto3" json:"with_head,omitempty"`
+	View          v1.View          `protobuf:"varint,7,opt,name=view,proto3,enum=aimon.session.v1.View" json:"view,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReadMessagesRequest) Reset() {
 	*x = ReadMessagesRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[42]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2976,7 +3297,7 @@ func (x *ReadMessagesRequest) String() string {
 func (*ReadMessagesRequest) ProtoMessage() {}
 
 func (x *ReadMessagesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[42]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2989,7 +3310,7 @@ func (x *ReadMessagesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadMessagesRequest.ProtoReflect.Descriptor instead.
 func (*ReadMessagesRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{42}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ReadMessagesRequest) GetSessionKey() string {
@@ -3034,6 +3355,13 @@ func (x *ReadMessagesRequest) GetWithHead() bool {
 	return false
 }
 
+func (x *ReadMessagesRequest) GetView() v1.View {
+	if x != nil {
+		return x.View
+	}
+	return v1.View(0)
+}
+
 type ReadMessagesResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Entries []*v1.TranscriptEntry  `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
@@ -3048,7 +3376,7 @@ type ReadMessagesResponse struct {
 
 func (x *ReadMessagesResponse) Reset() {
 	*x = ReadMessagesResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3060,7 +3388,7 @@ func (x *ReadMessagesResponse) String() string {
 func (*ReadMessagesResponse) ProtoMessage() {}
 
 func (x *ReadMessagesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3073,7 +3401,7 @@ func (x *ReadMessagesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadMessagesResponse.ProtoReflect.Descriptor instead.
 func (*ReadMessagesResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{43}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ReadMessagesResponse) GetEntries() []*v1.TranscriptEntry {
@@ -3104,21 +3432,158 @@ func (x *ReadMessagesResponse) GetHead() *Head {
 	return nil
 }
 
+type ListValuesRequest struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	// These four are as in the public request.
+	Prefix        string `protobuf:"bytes,2,opt,name=prefix,proto3" json:"prefix,omitempty"`
+	After         string `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`
+	Reverse       bool   `protobuf:"varint,4,opt,name=reverse,proto3" json:"reverse,omitempty"`
+	Limit         int32  `protobuf:"varint,5,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListValuesRequest) Reset() {
+	*x = ListValuesRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[48]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListValuesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListValuesRequest) ProtoMessage() {}
+
+func (x *ListValuesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[48]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListValuesRequest.ProtoReflect.Descriptor instead.
+func (*ListValuesRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{48}
+}
+
+func (x *ListValuesRequest) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *ListValuesRequest) GetPrefix() string {
+	if x != nil {
+		return x.Prefix
+	}
+	return ""
+}
+
+func (x *ListValuesRequest) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+func (x *ListValuesRequest) GetReverse() bool {
+	if x != nil {
+		return x.Reverse
+	}
+	return false
+}
+
+func (x *ListValuesRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type ListValuesResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Values        []*v1.Value            `protobuf:"bytes,1,rep,name=values,proto3" json:"values,omitempty"`
+	More          bool                   `protobuf:"varint,2,opt,name=more,proto3" json:"more,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListValuesResponse) Reset() {
+	*x = ListValuesResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[49]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListValuesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListValuesResponse) ProtoMessage() {}
+
+func (x *ListValuesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[49]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListValuesResponse.ProtoReflect.Descriptor instead.
+func (*ListValuesResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{49}
+}
+
+func (x *ListValuesResponse) GetValues() []*v1.Value {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *ListValuesResponse) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
 type ListRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Tenant string                 `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
 	Agent  string                 `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
 	Labels map[string]string      `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The `next` of the previous page.
-	After         string `protobuf:"bytes,4,opt,name=after,proto3" json:"after,omitempty"`
-	Limit         int32  `protobuf:"varint,5,opt,name=limit,proto3" json:"limit,omitempty"`
+	After string   `protobuf:"bytes,4,opt,name=after,proto3" json:"after,omitempty"`
+	Limit int32    `protobuf:"varint,5,opt,name=limit,proto3" json:"limit,omitempty"`
+	Owner string   `protobuf:"bytes,6,opt,name=owner,proto3" json:"owner,omitempty"`
+	Order v1.Order `protobuf:"varint,7,opt,name=order,proto3,enum=aimon.session.v1.Order" json:"order,omitempty"`
+	// Goes with `after` in ORDER_RECENT.
+	AfterActiveAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=after_active_at,json=afterActiveAt,proto3" json:"after_active_at,omitempty"`
+	// With owner: list the sessions of the owner's sub-agents instead.
+	SubAgents bool `protobuf:"varint,9,opt,name=sub_agents,json=subAgents,proto3" json:"sub_agents,omitempty"`
+	// List the records that are being imported too.
+	WithImporting bool `protobuf:"varint,10,opt,name=with_importing,json=withImporting,proto3" json:"with_importing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3130,7 +3595,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3143,7 +3608,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{44}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *ListRequest) GetTenant() string {
@@ -3181,19 +3646,55 @@ func (x *ListRequest) GetLimit() int32 {
 	return 0
 }
 
+func (x *ListRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *ListRequest) GetOrder() v1.Order {
+	if x != nil {
+		return x.Order
+	}
+	return v1.Order(0)
+}
+
+func (x *ListRequest) GetAfterActiveAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.AfterActiveAt
+	}
+	return nil
+}
+
+func (x *ListRequest) GetSubAgents() bool {
+	if x != nil {
+		return x.SubAgents
+	}
+	return false
+}
+
+func (x *ListRequest) GetWithImporting() bool {
+	if x != nil {
+		return x.WithImporting
+	}
+	return false
+}
+
 type ListResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Brief, as in LoadRequest.
 	Records []*v1.SessionRecord `protobuf:"bytes,1,rep,name=records,proto3" json:"records,omitempty"`
-	// Empty on the last page.
-	Next          string `protobuf:"bytes,2,opt,name=next,proto3" json:"next,omitempty"`
+	// Empty on the last page. A page may have no records and not be the last.
+	Next          string                 `protobuf:"bytes,2,opt,name=next,proto3" json:"next,omitempty"`
+	NextActiveAt  *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=next_active_at,json=nextActiveAt,proto3" json:"next_active_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3205,7 +3706,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3218,7 +3719,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{45}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *ListResponse) GetRecords() []*v1.SessionRecord {
@@ -3235,6 +3736,13 @@ func (x *ListResponse) GetNext() string {
 	return ""
 }
 
+func (x *ListResponse) GetNextActiveAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.NextActiveAt
+	}
+	return nil
+}
+
 type ListIdleRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	IdleFor *durationpb.Duration   `protobuf:"bytes,1,opt,name=idle_for,json=idleFor,proto3" json:"idle_for,omitempty"`
@@ -3246,7 +3754,7 @@ type ListIdleRequest struct {
 
 func (x *ListIdleRequest) Reset() {
 	*x = ListIdleRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3258,7 +3766,7 @@ func (x *ListIdleRequest) String() string {
 func (*ListIdleRequest) ProtoMessage() {}
 
 func (x *ListIdleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3271,7 +3779,7 @@ func (x *ListIdleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIdleRequest.ProtoReflect.Descriptor instead.
 func (*ListIdleRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{46}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *ListIdleRequest) GetIdleFor() *durationpb.Duration {
@@ -3299,7 +3807,7 @@ type ListIdleResponse struct {
 
 func (x *ListIdleResponse) Reset() {
 	*x = ListIdleResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3311,7 +3819,7 @@ func (x *ListIdleResponse) String() string {
 func (*ListIdleResponse) ProtoMessage() {}
 
 func (x *ListIdleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3324,7 +3832,7 @@ func (x *ListIdleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIdleResponse.ProtoReflect.Descriptor instead.
 func (*ListIdleResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{47}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *ListIdleResponse) GetRecords() []*IdleRecord {
@@ -3354,7 +3862,7 @@ type IdleRecord struct {
 
 func (x *IdleRecord) Reset() {
 	*x = IdleRecord{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[48]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3366,7 +3874,7 @@ func (x *IdleRecord) String() string {
 func (*IdleRecord) ProtoMessage() {}
 
 func (x *IdleRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[48]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3379,7 +3887,7 @@ func (x *IdleRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdleRecord.ProtoReflect.Descriptor instead.
 func (*IdleRecord) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{48}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *IdleRecord) GetSessionKey() string {
@@ -3420,7 +3928,7 @@ type EraseRequest struct {
 
 func (x *EraseRequest) Reset() {
 	*x = EraseRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[49]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3432,7 +3940,7 @@ func (x *EraseRequest) String() string {
 func (*EraseRequest) ProtoMessage() {}
 
 func (x *EraseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[49]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3445,7 +3953,7 @@ func (x *EraseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseRequest.ProtoReflect.Descriptor instead.
 func (*EraseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{49}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *EraseRequest) GetSessionKey() string {
@@ -3472,7 +3980,7 @@ type EraseResponse struct {
 
 func (x *EraseResponse) Reset() {
 	*x = EraseResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[50]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3484,7 +3992,7 @@ func (x *EraseResponse) String() string {
 func (*EraseResponse) ProtoMessage() {}
 
 func (x *EraseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[50]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3497,7 +4005,7 @@ func (x *EraseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseResponse.ProtoReflect.Descriptor instead.
 func (*EraseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{50}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *EraseResponse) GetMore() bool {
@@ -3511,7 +4019,7 @@ var File_aimon_session_records_v1_records_proto protoreflect.FileDescriptor
 
 const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\n" +
-	"&aimon/session/records/v1/records.proto\x12\x18aimon.session.records.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa6\x04\n" +
+	"&aimon/session/records/v1/records.proto\x12\x18aimon.session.records.v1\x1a\x1daimon/session/v1/holder.proto\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc9\x04\n" +
 	"\x04Head\x127\n" +
 	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x14\n" +
 	"\x05fence\x18\x02 \x01(\x03R\x05fence\x12\x1b\n" +
@@ -3530,7 +4038,8 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"has_values\x18\v \x01(\bR\thasValues\x12 \n" +
 	"\fbase_turn_id\x18\f \x01(\tR\n" +
 	"baseTurnId\x12.\n" +
-	"\x13overwritten_turn_id\x18\r \x01(\tR\x11overwrittenTurnId\"\x81\x01\n" +
+	"\x13overwritten_turn_id\x18\r \x01(\tR\x11overwrittenTurnId\x12!\n" +
+	"\fall_rewrites\x18\x0e \x01(\x03R\vallRewrites\"\x81\x01\n" +
 	"\bProgress\x12\x1d\n" +
 	"\n" +
 	"run_number\x18\x01 \x01(\x03R\trunNumber\x121\n" +
@@ -3545,7 +4054,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x05error\x18\x06 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\x12,\n" +
 	"\x05waits\x18\a \x03(\v2\x16.aimon.session.v1.WaitR\x05waits\x12\"\n" +
 	"\rused_turn_ids\x18\b \x03(\tR\vusedTurnIds\x12>\n" +
-	"\bprogress\x18\t \x01(\v2\".aimon.session.records.v1.ProgressR\bprogress\"\xeb\x03\n" +
+	"\bprogress\x18\t \x01(\v2\".aimon.session.records.v1.ProgressR\bprogress\"\x97\x04\n" +
 	"\x10ProvisionRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x14\n" +
@@ -3557,7 +4066,10 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x06import\x18\x06 \x01(\v2%.aimon.session.records.v1.ImportTermsR\x06import\x12\"\n" +
 	"\rlabels_if_new\x18\a \x01(\bR\vlabelsIfNew\x12(\n" +
 	"\rif_generation\x18\b \x01(\x03H\x00R\fifGeneration\x88\x01\x01\x120\n" +
-	"\x06parent\x18\t \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\x1a9\n" +
+	"\x06parent\x18\t \x01(\v2\x18.aimon.session.v1.ParentR\x06parent\x12\x14\n" +
+	"\x05owner\x18\n" +
+	" \x01(\tR\x05owner\x12\x14\n" +
+	"\x05title\x18\v \x01(\tR\x05title\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n" +
@@ -3567,9 +4079,32 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x05begin\x18\x02 \x01(\bR\x05begin\x12)\n" +
 	"\x10transcript_bytes\x18\x03 \x01(\x03R\x0ftranscriptBytes\x12%\n" +
 	"\x0emin_generation\x18\x04 \x01(\x03R\rminGeneration\x12\x1b\n" +
-	"\tmin_fence\x18\x05 \x01(\x03R\bminFence\"G\n" +
+	"\tmin_fence\x18\x05 \x01(\x03R\bminFence\"a\n" +
 	"\x11ProvisionResponse\x122\n" +
-	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\xe6\x02\n" +
+	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\x12\x18\n" +
+	"\acreated\x18\x02 \x01(\bR\acreated\"\xbe\x02\n" +
+	"\rUpdateRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12(\n" +
+	"\rif_generation\x18\x02 \x01(\x03H\x00R\fifGeneration\x88\x01\x01\x12\x19\n" +
+	"\x05title\x18\x03 \x01(\tH\x01R\x05title\x88\x01\x01\x12K\n" +
+	"\x06labels\x18\x04 \x03(\v23.aimon.session.records.v1.UpdateRequest.LabelsEntryR\x06labels\x12#\n" +
+	"\rremove_labels\x18\x05 \x03(\tR\fremoveLabels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n" +
+	"\x0e_if_generationB\b\n" +
+	"\x06_title\"D\n" +
+	"\x0eUpdateResponse\x122\n" +
+	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"{\n" +
+	"\fTouchRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x02 \x01(\x03R\n" +
+	"generation\x12*\n" +
+	"\x02at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\"\x0f\n" +
+	"\rTouchResponse\"\xfc\x02\n" +
 	"\x11RaiseFenceRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x19\n" +
@@ -3578,7 +4113,8 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x05agent\x18\x04 \x01(\tR\x05agent\x12O\n" +
 	"\x06labels\x18\x05 \x03(\v27.aimon.session.records.v1.RaiseFenceRequest.LabelsEntryR\x06labels\x12\x16\n" +
 	"\x06beyond\x18\x06 \x01(\x03R\x06beyond\x12*\n" +
-	"\x0fif_last_turn_id\x18\a \x01(\tH\x00R\fifLastTurnId\x88\x01\x01\x1a9\n" +
+	"\x0fif_last_turn_id\x18\a \x01(\tH\x00R\fifLastTurnId\x88\x01\x01\x12\x14\n" +
+	"\x05owner\x18\b \x01(\tR\x05owner\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x12\n" +
@@ -3600,7 +4136,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\fover_turn_id\x18\b \x01(\tR\n" +
 	"overTurnIdB\r\n" +
 	"\v_if_versionB\r\n" +
-	"\v_generation\"\xec\x04\n" +
+	"\v_generation\"\xd0\x06\n" +
 	"\x06Change\x12\x17\n" +
 	"\x04keep\x18\x01 \x01(\x05H\x01R\x04keep\x88\x01\x01\x12\x1a\n" +
 	"\bmessages\x18\x02 \x03(\tR\bmessages\x12\x17\n" +
@@ -3613,7 +4149,15 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x06import\x18\t \x01(\v2%.aimon.session.v1.ImportRecordRequestH\x00R\x06import\x12#\n" +
 	"\rturns_missing\x18\n" +
 	" \x01(\bR\fturnsMissing\x122\n" +
-	"\x04link\x18\v \x01(\v2\x1e.aimon.session.records.v1.LinkR\x04linkB\x06\n" +
+	"\x04link\x18\v \x01(\v2\x1e.aimon.session.records.v1.LinkR\x04link\x12<\n" +
+	"\n" +
+	"compaction\x18\f \x01(\v2\x1c.aimon.session.v1.CompactionR\n" +
+	"compaction\x12D\n" +
+	"\x06values\x18\r \x03(\v2,.aimon.session.records.v1.Change.ValuesEntryR\x06values\x12#\n" +
+	"\rremove_values\x18\x0e \x03(\tR\fremoveValues\x1a9\n" +
+	"\vValuesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01B\x06\n" +
 	"\x04sideB\a\n" +
 	"\x05_keepB\b\n" +
 	"\x06_stateB\x10\n" +
@@ -3709,10 +4253,12 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x05after\x18\x02 \x01(\x03R\x05after\"Y\n" +
 	"\x12ListGrantsResponse\x12/\n" +
 	"\x06grants\x18\x01 \x03(\v2\x17.aimon.session.v1.GrantR\x06grants\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\x03R\x04next\"e\n" +
+	"\x04next\x18\x02 \x01(\x03R\x04next\"\xaa\x01\n" +
 	"\x12RevokeGrantRequest\x12;\n" +
 	"\agrantee\x18\x01 \x01(\v2!.aimon.session.records.v1.GranteeR\agrantee\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"\x15\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12.\n" +
+	"\x10owner_generation\x18\x03 \x01(\x03H\x00R\x0fownerGeneration\x88\x01\x01B\x13\n" +
+	"\x11_owner_generation\"\x15\n" +
 	"\x13RevokeGrantResponse\"\x99\x01\n" +
 	"\x13AddTaskUsageRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
@@ -3757,12 +4303,15 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x04rest\x18\x02 \x01(\v2$.aimon.session.records.v1.ValueRangeR\x04rest\"\x89\x01\n" +
 	"\x14ExportValuesResponse\x127\n" +
 	"\x06values\x18\x01 \x03(\v2\x1f.aimon.session.v1.ExportedValueR\x06values\x128\n" +
-	"\x04rest\x18\x02 \x01(\v2$.aimon.session.records.v1.ValueRangeR\x04rest\"y\n" +
+	"\x04rest\x18\x02 \x01(\v2$.aimon.session.records.v1.ValueRangeR\x04rest\"\xf3\x01\n" +
 	"\x0fTranscriptRange\x12\x19\n" +
 	"\bfrom_seq\x18\x01 \x01(\x05R\afromSeq\x12\x15\n" +
 	"\x06to_seq\x18\x02 \x01(\x05R\x05toSeq\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\x03R\aversion\x12\x1a\n" +
-	"\brewrites\x18\x04 \x01(\x03R\brewrites\"\xd7\x01\n" +
+	"\brewrites\x18\x04 \x01(\x03R\brewrites\x12*\n" +
+	"\x04view\x18\x05 \x01(\x0e2\x16.aimon.session.v1.ViewR\x04view\x12#\n" +
+	"\rsummary_count\x18\x06 \x01(\x05R\fsummaryCount\x12'\n" +
+	"\x0fcompacted_count\x18\a \x01(\x05R\x0ecompactedCount\"\x83\x02\n" +
 	"\x13ReadMessagesRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x12\n" +
@@ -3770,24 +4319,43 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\bfrom_seq\x18\x03 \x01(\x05R\afromSeq\x12=\n" +
 	"\x04rest\x18\x04 \x01(\v2).aimon.session.records.v1.TranscriptRangeR\x04rest\x12\x14\n" +
 	"\x05limit\x18\x05 \x01(\x05R\x05limit\x12\x1b\n" +
-	"\twith_head\x18\x06 \x01(\bR\bwithHead\"\xe0\x01\n" +
+	"\twith_head\x18\x06 \x01(\bR\bwithHead\x12*\n" +
+	"\x04view\x18\a \x01(\x0e2\x16.aimon.session.v1.ViewR\x04view\"\xe0\x01\n" +
 	"\x14ReadMessagesResponse\x12;\n" +
 	"\aentries\x18\x01 \x03(\v2!.aimon.session.v1.TranscriptEntryR\aentries\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12=\n" +
 	"\x04rest\x18\x03 \x01(\v2).aimon.session.records.v1.TranscriptRangeR\x04rest\x122\n" +
-	"\x04head\x18\x04 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\xed\x01\n" +
+	"\x04head\x18\x04 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\x92\x01\n" +
+	"\x11ListValuesRequest\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12\x16\n" +
+	"\x06prefix\x18\x02 \x01(\tR\x06prefix\x12\x14\n" +
+	"\x05after\x18\x03 \x01(\tR\x05after\x12\x18\n" +
+	"\areverse\x18\x04 \x01(\bR\areverse\x12\x14\n" +
+	"\x05limit\x18\x05 \x01(\x05R\x05limit\"Y\n" +
+	"\x12ListValuesResponse\x12/\n" +
+	"\x06values\x18\x01 \x03(\v2\x17.aimon.session.v1.ValueR\x06values\x12\x12\n" +
+	"\x04more\x18\x02 \x01(\bR\x04more\"\xbc\x03\n" +
 	"\vListRequest\x12\x16\n" +
 	"\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12I\n" +
 	"\x06labels\x18\x03 \x03(\v21.aimon.session.records.v1.ListRequest.LabelsEntryR\x06labels\x12\x14\n" +
 	"\x05after\x18\x04 \x01(\tR\x05after\x12\x14\n" +
-	"\x05limit\x18\x05 \x01(\x05R\x05limit\x1a9\n" +
+	"\x05limit\x18\x05 \x01(\x05R\x05limit\x12\x14\n" +
+	"\x05owner\x18\x06 \x01(\tR\x05owner\x12-\n" +
+	"\x05order\x18\a \x01(\x0e2\x17.aimon.session.v1.OrderR\x05order\x12B\n" +
+	"\x0fafter_active_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\rafterActiveAt\x12\x1d\n" +
+	"\n" +
+	"sub_agents\x18\t \x01(\bR\tsubAgents\x12%\n" +
+	"\x0ewith_importing\x18\n" +
+	" \x01(\bR\rwithImporting\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"]\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9f\x01\n" +
 	"\fListResponse\x129\n" +
 	"\arecords\x18\x01 \x03(\v2\x1f.aimon.session.v1.SessionRecordR\arecords\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\tR\x04next\"]\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\x12@\n" +
+	"\x0enext_active_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\fnextActiveAt\"]\n" +
 	"\x0fListIdleRequest\x124\n" +
 	"\bidle_for\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\aidleFor\x12\x14\n" +
 	"\x05after\x18\x02 \x01(\tR\x05after\"f\n" +
@@ -3812,9 +4380,11 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\rCounterChange\x12\x1e\n" +
 	"\x1aCOUNTER_CHANGE_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18COUNTER_CHANGE_INCREMENT\x10\x01\x12\x18\n" +
-	"\x14COUNTER_CHANGE_RESET\x10\x022\xb1\x0e\n" +
+	"\x14COUNTER_CHANGE_RESET\x10\x022\xd1\x10\n" +
 	"\x12RecordStoreService\x12d\n" +
-	"\tProvision\x12*.aimon.session.records.v1.ProvisionRequest\x1a+.aimon.session.records.v1.ProvisionResponse\x12g\n" +
+	"\tProvision\x12*.aimon.session.records.v1.ProvisionRequest\x1a+.aimon.session.records.v1.ProvisionResponse\x12[\n" +
+	"\x06Update\x12'.aimon.session.records.v1.UpdateRequest\x1a(.aimon.session.records.v1.UpdateResponse\x12X\n" +
+	"\x05Touch\x12&.aimon.session.records.v1.TouchRequest\x1a'.aimon.session.records.v1.TouchResponse\x12g\n" +
 	"\n" +
 	"RaiseFence\x12+.aimon.session.records.v1.RaiseFenceRequest\x1a,.aimon.session.records.v1.RaiseFenceResponse\x12X\n" +
 	"\x05Write\x12&.aimon.session.records.v1.WriteRequest\x1a'.aimon.session.records.v1.WriteResponse\x12a\n" +
@@ -3829,7 +4399,9 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\fAddTaskUsage\x12-.aimon.session.records.v1.AddTaskUsageRequest\x1a..aimon.session.records.v1.AddTaskUsageResponse\x12m\n" +
 	"\fNoteLostTurn\x12-.aimon.session.records.v1.NoteLostTurnRequest\x1a..aimon.session.records.v1.NoteLostTurnResponse\x12U\n" +
 	"\x04Load\x12%.aimon.session.records.v1.LoadRequest\x1a&.aimon.session.records.v1.LoadResponse\x12m\n" +
-	"\fReadMessages\x12-.aimon.session.records.v1.ReadMessagesRequest\x1a..aimon.session.records.v1.ReadMessagesResponse\x12m\n" +
+	"\fReadMessages\x12-.aimon.session.records.v1.ReadMessagesRequest\x1a..aimon.session.records.v1.ReadMessagesResponse\x12g\n" +
+	"\n" +
+	"ListValues\x12+.aimon.session.records.v1.ListValuesRequest\x1a,.aimon.session.records.v1.ListValuesResponse\x12m\n" +
 	"\fExportValues\x12-.aimon.session.records.v1.ExportValuesRequest\x1a..aimon.session.records.v1.ExportValuesResponse\x12U\n" +
 	"\x04List\x12%.aimon.session.records.v1.ListRequest\x1a&.aimon.session.records.v1.ListResponse\x12a\n" +
 	"\bListIdle\x12).aimon.session.records.v1.ListIdleRequest\x1a*.aimon.session.records.v1.ListIdleResponse\x12X\n" +
@@ -3849,7 +4421,7 @@ func file_aimon_session_records_v1_records_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_records_v1_records_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 54)
+var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 62)
 var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(CounterChange)(0),              // 0: aimon.session.records.v1.CounterChange
 	(*Head)(nil),                    // 1: aimon.session.records.v1.Head
@@ -3858,180 +4430,209 @@ var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(*ProvisionRequest)(nil),        // 4: aimon.session.records.v1.ProvisionRequest
 	(*ImportTerms)(nil),             // 5: aimon.session.records.v1.ImportTerms
 	(*ProvisionResponse)(nil),       // 6: aimon.session.records.v1.ProvisionResponse
-	(*RaiseFenceRequest)(nil),       // 7: aimon.session.records.v1.RaiseFenceRequest
-	(*RaiseFenceResponse)(nil),      // 8: aimon.session.records.v1.RaiseFenceResponse
-	(*WriteRequest)(nil),            // 9: aimon.session.records.v1.WriteRequest
-	(*Change)(nil),                  // 10: aimon.session.records.v1.Change
-	(*Link)(nil),                    // 11: aimon.session.records.v1.Link
-	(*Commit)(nil),                  // 12: aimon.session.records.v1.Commit
-	(*TotalsAndBudgetOverride)(nil), // 13: aimon.session.records.v1.TotalsAndBudgetOverride
-	(*WriteResponse)(nil),           // 14: aimon.session.records.v1.WriteResponse
-	(*Writer)(nil),                  // 15: aimon.session.records.v1.Writer
-	(*BeginRunRequest)(nil),         // 16: aimon.session.records.v1.BeginRunRequest
-	(*BeginRunResponse)(nil),        // 17: aimon.session.records.v1.BeginRunResponse
-	(*WriteStepRequest)(nil),        // 18: aimon.session.records.v1.WriteStepRequest
-	(*WriteStepResponse)(nil),       // 19: aimon.session.records.v1.WriteStepResponse
-	(*StoredStep)(nil),              // 20: aimon.session.records.v1.StoredStep
-	(*ListStepsRequest)(nil),        // 21: aimon.session.records.v1.ListStepsRequest
-	(*ListStepsResponse)(nil),       // 22: aimon.session.records.v1.ListStepsResponse
-	(*StoredGrant)(nil),             // 23: aimon.session.records.v1.StoredGrant
-	(*Grantee)(nil),                 // 24: aimon.session.records.v1.Grantee
-	(*PutGrantRequest)(nil),         // 25: aimon.session.records.v1.PutGrantRequest
-	(*PutGrantResponse)(nil),        // 26: aimon.session.records.v1.PutGrantResponse
-	(*FindGrantRequest)(nil),        // 27: aimon.session.records.v1.FindGrantRequest
-	(*FindGrantResponse)(nil),       // 28: aimon.session.records.v1.FindGrantResponse
-	(*ListGrantsRequest)(nil),       // 29: aimon.session.records.v1.ListGrantsRequest
-	(*ListGrantsResponse)(nil),      // 30: aimon.session.records.v1.ListGrantsResponse
-	(*RevokeGrantRequest)(nil),      // 31: aimon.session.records.v1.RevokeGrantRequest
-	(*RevokeGrantResponse)(nil),     // 32: aimon.session.records.v1.RevokeGrantResponse
-	(*AddTaskUsageRequest)(nil),     // 33: aimon.session.records.v1.AddTaskUsageRequest
-	(*AddTaskUsageResponse)(nil),    // 34: aimon.session.records.v1.AddTaskUsageResponse
-	(*NoteLostTurnRequest)(nil),     // 35: aimon.session.records.v1.NoteLostTurnRequest
-	(*NoteLostTurnResponse)(nil),    // 36: aimon.session.records.v1.NoteLostTurnResponse
-	(*LoadRequest)(nil),             // 37: aimon.session.records.v1.LoadRequest
-	(*LoadResponse)(nil),            // 38: aimon.session.records.v1.LoadResponse
-	(*ValueRange)(nil),              // 39: aimon.session.records.v1.ValueRange
-	(*ExportValuesRequest)(nil),     // 40: aimon.session.records.v1.ExportValuesRequest
-	(*ExportValuesResponse)(nil),    // 41: aimon.session.records.v1.ExportValuesResponse
-	(*TranscriptRange)(nil),         // 42: aimon.session.records.v1.TranscriptRange
-	(*ReadMessagesRequest)(nil),     // 43: aimon.session.records.v1.ReadMessagesRequest
-	(*ReadMessagesResponse)(nil),    // 44: aimon.session.records.v1.ReadMessagesResponse
-	(*ListRequest)(nil),             // 45: aimon.session.records.v1.ListRequest
-	(*ListResponse)(nil),            // 46: aimon.session.records.v1.ListResponse
-	(*ListIdleRequest)(nil),         // 47: aimon.session.records.v1.ListIdleRequest
-	(*ListIdleResponse)(nil),        // 48: aimon.session.records.v1.ListIdleResponse
-	(*IdleRecord)(nil),              // 49: aimon.session.records.v1.IdleRecord
-	(*EraseRequest)(nil),            // 50: aimon.session.records.v1.EraseRequest
-	(*EraseResponse)(nil),           // 51: aimon.session.records.v1.EraseResponse
-	nil,                             // 52: aimon.session.records.v1.ProvisionRequest.LabelsEntry
-	nil,                             // 53: aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
-	nil,                             // 54: aimon.session.records.v1.ListRequest.LabelsEntry
-	(*v1.SessionRecord)(nil),        // 55: aimon.session.v1.SessionRecord
-	(*v1.TurnUsage)(nil),            // 56: aimon.session.v1.TurnUsage
-	(v1.TurnState)(0),               // 57: aimon.session.v1.TurnState
-	(*timestamppb.Timestamp)(nil),   // 58: google.protobuf.Timestamp
-	(*v1.TurnError)(nil),            // 59: aimon.session.v1.TurnError
-	(*v1.Wait)(nil),                 // 60: aimon.session.v1.Wait
-	(*v1.Parent)(nil),               // 61: aimon.session.v1.Parent
-	(*v1.ImportRecordRequest)(nil),  // 62: aimon.session.v1.ImportRecordRequest
-	(*v1.Usage)(nil),                // 63: aimon.session.v1.Usage
-	(*v1.SessionTotals)(nil),        // 64: aimon.session.v1.SessionTotals
-	(*v1.ExecutionBudget)(nil),      // 65: aimon.session.v1.ExecutionBudget
-	(*durationpb.Duration)(nil),     // 66: google.protobuf.Duration
-	(*v1.Base)(nil),                 // 67: aimon.session.v1.Base
-	(*v1.Step)(nil),                 // 68: aimon.session.v1.Step
-	(*v1.Grant)(nil),                // 69: aimon.session.v1.Grant
-	(v1.Scope)(0),                   // 70: aimon.session.v1.Scope
-	(*v1.ExportedChains)(nil),       // 71: aimon.session.v1.ExportedChains
-	(*v1.ExportedValue)(nil),        // 72: aimon.session.v1.ExportedValue
-	(*v1.TranscriptEntry)(nil),      // 73: aimon.session.v1.TranscriptEntry
+	(*UpdateRequest)(nil),           // 7: aimon.session.records.v1.UpdateRequest
+	(*UpdateResponse)(nil),          // 8: aimon.session.records.v1.UpdateResponse
+	(*TouchRequest)(nil),            // 9: aimon.session.records.v1.TouchRequest
+	(*TouchResponse)(nil),           // 10: aimon.session.records.v1.TouchResponse
+	(*RaiseFenceRequest)(nil),       // 11: aimon.session.records.v1.RaiseFenceRequest
+	(*RaiseFenceResponse)(nil),      // 12: aimon.session.records.v1.RaiseFenceResponse
+	(*WriteRequest)(nil),            // 13: aimon.session.records.v1.WriteRequest
+	(*Change)(nil),                  // 14: aimon.session.records.v1.Change
+	(*Link)(nil),                    // 15: aimon.session.records.v1.Link
+	(*Commit)(nil),                  // 16: aimon.session.records.v1.Commit
+	(*TotalsAndBudgetOverride)(nil), // 17: aimon.session.records.v1.TotalsAndBudgetOverride
+	(*WriteResponse)(nil),           // 18: aimon.session.records.v1.WriteResponse
+	(*Writer)(nil),                  // 19: aimon.session.records.v1.Writer
+	(*BeginRunRequest)(nil),         // 20: aimon.session.records.v1.BeginRunRequest
+	(*BeginRunResponse)(nil),        // 21: aimon.session.records.v1.BeginRunResponse
+	(*WriteStepRequest)(nil),        // 22: aimon.session.records.v1.WriteStepRequest
+	(*WriteStepResponse)(nil),       // 23: aimon.session.records.v1.WriteStepResponse
+	(*StoredStep)(nil),              // 24: aimon.session.records.v1.StoredStep
+	(*ListStepsRequest)(nil),        // 25: aimon.session.records.v1.ListStepsRequest
+	(*ListStepsResponse)(nil),       // 26: aimon.session.records.v1.ListStepsResponse
+	(*StoredGrant)(nil),             // 27: aimon.session.records.v1.StoredGrant
+	(*Grantee)(nil),                 // 28: aimon.session.records.v1.Grantee
+	(*PutGrantRequest)(nil),         // 29: aimon.session.records.v1.PutGrantRequest
+	(*PutGrantResponse)(nil),        // 30: aimon.session.records.v1.PutGrantResponse
+	(*FindGrantRequest)(nil),        // 31: aimon.session.records.v1.FindGrantRequest
+	(*FindGrantResponse)(nil),       // 32: aimon.session.records.v1.FindGrantResponse
+	(*ListGrantsRequest)(nil),       // 33: aimon.session.records.v1.ListGrantsRequest
+	(*ListGrantsResponse)(nil),      // 34: aimon.session.records.v1.ListGrantsResponse
+	(*RevokeGrantRequest)(nil),      // 35: aimon.session.records.v1.RevokeGrantRequest
+	(*RevokeGrantResponse)(nil),     // 36: aimon.session.records.v1.RevokeGrantResponse
+	(*AddTaskUsageRequest)(nil),     // 37: aimon.session.records.v1.AddTaskUsageRequest
+	(*AddTaskUsageResponse)(nil),    // 38: aimon.session.records.v1.AddTaskUsageResponse
+	(*NoteLostTurnRequest)(nil),     // 39: aimon.session.records.v1.NoteLostTurnRequest
+	(*NoteLostTurnResponse)(nil),    // 40: aimon.session.records.v1.NoteLostTurnResponse
+	(*LoadRequest)(nil),             // 41: aimon.session.records.v1.LoadRequest
+	(*LoadResponse)(nil),            // 42: aimon.session.records.v1.LoadResponse
+	(*ValueRange)(nil),              // 43: aimon.session.records.v1.ValueRange
+	(*ExportValuesRequest)(nil),     // 44: aimon.session.records.v1.ExportValuesRequest
+	(*ExportValuesResponse)(nil),    // 45: aimon.session.records.v1.ExportValuesResponse
+	(*TranscriptRange)(nil),         // 46: aimon.session.records.v1.TranscriptRange
+	(*ReadMessagesRequest)(nil),     // 47: aimon.session.records.v1.ReadMessagesRequest
+	(*ReadMessagesResponse)(nil),    // 48: aimon.session.records.v1.ReadMessagesResponse
+	(*ListValuesRequest)(nil),       // 49: aimon.session.records.v1.ListValuesRequest
+	(*ListValuesResponse)(nil),      // 50: aimon.session.records.v1.ListValuesResponse
+	(*ListRequest)(nil),             // 51: aimon.session.records.v1.ListRequest
+	(*ListResponse)(nil),            // 52: aimon.session.records.v1.ListResponse
+	(*ListIdleRequest)(nil),         // 53: aimon.session.records.v1.ListIdleRequest
+	(*ListIdleResponse)(nil),        // 54: aimon.session.records.v1.ListIdleResponse
+	(*IdleRecord)(nil),              // 55: aimon.session.records.v1.IdleRecord
+	(*EraseRequest)(nil),            // 56: aimon.session.records.v1.EraseRequest
+	(*EraseResponse)(nil),           // 57: aimon.session.records.v1.EraseResponse
+	nil,                             // 58: aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	nil,                             // 59: aimon.session.records.v1.UpdateRequest.LabelsEntry
+	nil,                             // 60: aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
+	nil,                             // 61: aimon.session.records.v1.Change.ValuesEntry
+	nil,                             // 62: aimon.session.records.v1.ListRequest.LabelsEntry
+	(*v1.SessionRecord)(nil),        // 63: aimon.session.v1.SessionRecord
+	(*v1.TurnUsage)(nil),            // 64: aimon.session.v1.TurnUsage
+	(v1.TurnState)(0),               // 65: aimon.session.v1.TurnState
+	(*timestamppb.Timestamp)(nil),   // 66: google.protobuf.Timestamp
+	(*v1.TurnError)(nil),            // 67: aimon.session.v1.TurnError
+	(*v1.Wait)(nil),                 // 68: aimon.session.v1.Wait
+	(*v1.Parent)(nil),               // 69: aimon.session.v1.Parent
+	(*v1.ImportRecordRequest)(nil),  // 70: aimon.session.v1.ImportRecordRequest
+	(*v1.Compaction)(nil),           // 71: aimon.session.v1.Compaction
+	(*v1.Usage)(nil),                // 72: aimon.session.v1.Usage
+	(*v1.SessionTotals)(nil),        // 73: aimon.session.v1.SessionTotals
+	(*v1.ExecutionBudget)(nil),      // 74: aimon.session.v1.ExecutionBudget
+	(*durationpb.Duration)(nil),     // 75: google.protobuf.Duration
+	(*v1.Base)(nil),                 // 76: aimon.session.v1.Base
+	(*v1.Step)(nil),                 // 77: aimon.session.v1.Step
+	(*v1.Grant)(nil),                // 78: aimon.session.v1.Grant
+	(v1.Scope)(0),                   // 79: aimon.session.v1.Scope
+	(*v1.ExportedChains)(nil),       // 80: aimon.session.v1.ExportedChains
+	(*v1.ExportedValue)(nil),        // 81: aimon.session.v1.ExportedValue
+	(v1.View)(0),                    // 82: aimon.session.v1.View
+	(*v1.TranscriptEntry)(nil),      // 83: aimon.session.v1.TranscriptEntry
+	(*v1.Value)(nil),                // 84: aimon.session.v1.Value
+	(v1.Order)(0),                   // 85: aimon.session.v1.Order
 }
 var file_aimon_session_records_v1_records_proto_depIdxs = []int32{
-	55, // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
+	63, // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
 	3,  // 1: aimon.session.records.v1.Head.last_turn:type_name -> aimon.session.records.v1.CommittedTurn
 	3,  // 2: aimon.session.records.v1.Head.lost_turn:type_name -> aimon.session.records.v1.CommittedTurn
 	2,  // 3: aimon.session.records.v1.Head.progress:type_name -> aimon.session.records.v1.Progress
-	56, // 4: aimon.session.records.v1.Progress.usage:type_name -> aimon.session.v1.TurnUsage
-	57, // 5: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
-	58, // 6: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
-	59, // 7: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
-	60, // 8: aimon.session.records.v1.CommittedTurn.waits:type_name -> aimon.session.v1.Wait
+	64, // 4: aimon.session.records.v1.Progress.usage:type_name -> aimon.session.v1.TurnUsage
+	65, // 5: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
+	66, // 6: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
+	67, // 7: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
+	68, // 8: aimon.session.records.v1.CommittedTurn.waits:type_name -> aimon.session.v1.Wait
 	2,  // 9: aimon.session.records.v1.CommittedTurn.progress:type_name -> aimon.session.records.v1.Progress
-	52, // 10: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	58, // 10: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
 	5,  // 11: aimon.session.records.v1.ProvisionRequest.import:type_name -> aimon.session.records.v1.ImportTerms
-	61, // 12: aimon.session.records.v1.ProvisionRequest.parent:type_name -> aimon.session.v1.Parent
+	69, // 12: aimon.session.records.v1.ProvisionRequest.parent:type_name -> aimon.session.v1.Parent
 	1,  // 13: aimon.session.records.v1.ProvisionResponse.head:type_name -> aimon.session.records.v1.Head
-	53, // 14: aimon.session.records.v1.RaiseFenceRequest.labels:type_name -> aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
-	1,  // 15: aimon.session.records.v1.RaiseFenceResponse.head:type_name -> aimon.session.records.v1.Head
-	10, // 16: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
-	12, // 17: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
-	13, // 18: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
-	0,  // 19: aimon.session.records.v1.Change.compaction_failures:type_name -> aimon.session.records.v1.CounterChange
-	62, // 20: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
-	11, // 21: aimon.session.records.v1.Change.link:type_name -> aimon.session.records.v1.Link
-	57, // 22: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
-	59, // 23: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
-	63, // 24: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
-	60, // 25: aimon.session.records.v1.Commit.waits:type_name -> aimon.session.v1.Wait
-	64, // 26: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
-	65, // 27: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	1,  // 28: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
-	15, // 29: aimon.session.records.v1.BeginRunRequest.writer:type_name -> aimon.session.records.v1.Writer
-	66, // 30: aimon.session.records.v1.BeginRunRequest.retention:type_name -> google.protobuf.Duration
-	60, // 31: aimon.session.records.v1.BeginRunRequest.answers:type_name -> aimon.session.v1.Wait
-	67, // 32: aimon.session.records.v1.BeginRunResponse.base:type_name -> aimon.session.v1.Base
-	15, // 33: aimon.session.records.v1.WriteStepRequest.writer:type_name -> aimon.session.records.v1.Writer
-	59, // 34: aimon.session.records.v1.WriteStepRequest.error:type_name -> aimon.session.v1.TurnError
-	63, // 35: aimon.session.records.v1.WriteStepRequest.usage:type_name -> aimon.session.v1.Usage
-	68, // 36: aimon.session.records.v1.WriteStepResponse.step:type_name -> aimon.session.v1.Step
-	68, // 37: aimon.session.records.v1.StoredStep.step:type_name -> aimon.session.v1.Step
-	68, // 38: aimon.session.records.v1.ListStepsResponse.steps:type_name -> aimon.session.v1.Step
-	69, // 39: aimon.session.records.v1.StoredGrant.grant:type_name -> aimon.session.v1.Grant
-	70, // 40: aimon.session.records.v1.Grantee.scope:type_name -> aimon.session.v1.Scope
-	24, // 41: aimon.session.records.v1.PutGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	69, // 42: aimon.session.records.v1.PutGrantRequest.grant:type_name -> aimon.session.v1.Grant
-	24, // 43: aimon.session.records.v1.FindGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	69, // 44: aimon.session.records.v1.FindGrantResponse.grant:type_name -> aimon.session.v1.Grant
-	24, // 45: aimon.session.records.v1.ListGrantsRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	69, // 46: aimon.session.records.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
-	24, // 47: aimon.session.records.v1.RevokeGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	63, // 48: aimon.session.records.v1.AddTaskUsageRequest.usage:type_name -> aimon.session.v1.Usage
-	3,  // 49: aimon.session.records.v1.NoteLostTurnRequest.turn:type_name -> aimon.session.records.v1.CommittedTurn
-	1,  // 50: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
-	71, // 51: aimon.session.records.v1.LoadResponse.chains:type_name -> aimon.session.v1.ExportedChains
-	39, // 52: aimon.session.records.v1.LoadResponse.values:type_name -> aimon.session.records.v1.ValueRange
-	39, // 53: aimon.session.records.v1.ExportValuesRequest.rest:type_name -> aimon.session.records.v1.ValueRange
-	72, // 54: aimon.session.records.v1.ExportValuesResponse.values:type_name -> aimon.session.v1.ExportedValue
-	39, // 55: aimon.session.records.v1.ExportValuesResponse.rest:type_name -> aimon.session.records.v1.ValueRange
-	42, // 56: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	73, // 57: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	42, // 58: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	1,  // 59: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
-	54, // 60: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
-	55, // 61: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
-	66, // 62: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
-	49, // 63: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
-	4,  // 64: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
-	7,  // 65: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
-	9,  // 66: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
-	16, // 67: aimon.session.records.v1.RecordStoreService.BeginRun:input_type -> aimon.session.records.v1.BeginRunRequest
-	18, // 68: aimon.session.records.v1.RecordStoreService.WriteStep:input_type -> aimon.session.records.v1.WriteStepRequest
-	21, // 69: aimon.session.records.v1.RecordStoreService.ListSteps:input_type -> aimon.session.records.v1.ListStepsRequest
-	25, // 70: aimon.session.records.v1.RecordStoreService.PutGrant:input_type -> aimon.session.records.v1.PutGrantRequest
-	27, // 71: aimon.session.records.v1.RecordStoreService.FindGrant:input_type -> aimon.session.records.v1.FindGrantRequest
-	29, // 72: aimon.session.records.v1.RecordStoreService.ListGrants:input_type -> aimon.session.records.v1.ListGrantsRequest
-	31, // 73: aimon.session.records.v1.RecordStoreService.RevokeGrant:input_type -> aimon.session.records.v1.RevokeGrantRequest
-	33, // 74: aimon.session.records.v1.RecordStoreService.AddTaskUsage:input_type -> aimon.session.records.v1.AddTaskUsageRequest
-	35, // 75: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
-	37, // 76: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
-	43, // 77: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
-	40, // 78: aimon.session.records.v1.RecordStoreService.ExportValues:input_type -> aimon.session.records.v1.ExportValuesRequest
-	45, // 79: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
-	47, // 80: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
-	50, // 81: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
-	6,  // 82: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
-	8,  // 83: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
-	14, // 84: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
-	17, // 85: aimon.session.records.v1.RecordStoreService.BeginRun:output_type -> aimon.session.records.v1.BeginRunResponse
-	19, // 86: aimon.session.records.v1.RecordStoreService.WriteStep:output_type -> aimon.session.records.v1.WriteStepResponse
-	22, // 87: aimon.session.records.v1.RecordStoreService.ListSteps:output_type -> aimon.session.records.v1.ListStepsResponse
-	26, // 88: aimon.session.records.v1.RecordStoreService.PutGrant:output_type -> aimon.session.records.v1.PutGrantResponse
-	28, // 89: aimon.session.records.v1.RecordStoreService.FindGrant:output_type -> aimon.session.records.v1.FindGrantResponse
-	30, // 90: aimon.session.records.v1.RecordStoreService.ListGrants:output_type -> aimon.session.records.v1.ListGrantsResponse
-	32, // 91: aimon.session.records.v1.RecordStoreService.RevokeGrant:output_type -> aimon.session.records.v1.RevokeGrantResponse
-	34, // 92: aimon.session.records.v1.RecordStoreService.AddTaskUsage:output_type -> aimon.session.records.v1.AddTaskUsageResponse
-	36, // 93: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
-	38, // 94: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
-	44, // 95: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
-	41, // 96: aimon.session.records.v1.RecordStoreService.ExportValues:output_type -> aimon.session.records.v1.ExportValuesResponse
-	46, // 97: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
-	48, // 98: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
-	51, // 99: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
-	82, // [82:100] is the sub-list for method output_type
-	64, // [64:82] is the sub-list for method input_type
-	64, // [64:64] is the sub-list for extension type_name
-	64, // [64:64] is the sub-list for extension extendee
-	0,  // [0:64] is the sub-list for field type_name
+	59, // 14: aimon.session.records.v1.UpdateRequest.labels:type_name -> aimon.session.records.v1.UpdateRequest.LabelsEntry
+	1,  // 15: aimon.session.records.v1.UpdateResponse.head:type_name -> aimon.session.records.v1.Head
+	66, // 16: aimon.session.records.v1.TouchRequest.at:type_name -> google.protobuf.Timestamp
+	60, // 17: aimon.session.records.v1.RaiseFenceRequest.labels:type_name -> aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
+	1,  // 18: aimon.session.records.v1.RaiseFenceResponse.head:type_name -> aimon.session.records.v1.Head
+	14, // 19: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
+	16, // 20: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
+	17, // 21: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
+	0,  // 22: aimon.session.records.v1.Change.compaction_failures:type_name -> aimon.session.records.v1.CounterChange
+	70, // 23: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
+	15, // 24: aimon.session.records.v1.Change.link:type_name -> aimon.session.records.v1.Link
+	71, // 25: aimon.session.records.v1.Change.compaction:type_name -> aimon.session.v1.Compaction
+	61, // 26: aimon.session.records.v1.Change.values:type_name -> aimon.session.records.v1.Change.ValuesEntry
+	65, // 27: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
+	67, // 28: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
+	72, // 29: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
+	68, // 30: aimon.session.records.v1.Commit.waits:type_name -> aimon.session.v1.Wait
+	73, // 31: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
+	74, // 32: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	1,  // 33: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
+	19, // 34: aimon.session.records.v1.BeginRunRequest.writer:type_name -> aimon.session.records.v1.Writer
+	75, // 35: aimon.session.records.v1.BeginRunRequest.retention:type_name -> google.protobuf.Duration
+	68, // 36: aimon.session.records.v1.BeginRunRequest.answers:type_name -> aimon.session.v1.Wait
+	76, // 37: aimon.session.records.v1.BeginRunResponse.base:type_name -> aimon.session.v1.Base
+	19, // 38: aimon.session.records.v1.WriteStepRequest.writer:type_name -> aimon.session.records.v1.Writer
+	67, // 39: aimon.session.records.v1.WriteStepRequest.error:type_name -> aimon.session.v1.TurnError
+	72, // 40: aimon.session.records.v1.WriteStepRequest.usage:type_name -> aimon.session.v1.Usage
+	77, // 41: aimon.session.records.v1.WriteStepResponse.step:type_name -> aimon.session.v1.Step
+	77, // 42: aimon.session.records.v1.StoredStep.step:type_name -> aimon.session.v1.Step
+	77, // 43: aimon.session.records.v1.ListStepsResponse.steps:type_name -> aimon.session.v1.Step
+	78, // 44: aimon.session.records.v1.StoredGrant.grant:type_name -> aimon.session.v1.Grant
+	79, // 45: aimon.session.records.v1.Grantee.scope:type_name -> aimon.session.v1.Scope
+	28, // 46: aimon.session.records.v1.PutGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	78, // 47: aimon.session.records.v1.PutGrantRequest.grant:type_name -> aimon.session.v1.Grant
+	28, // 48: aimon.session.records.v1.FindGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	78, // 49: aimon.session.records.v1.FindGrantResponse.grant:type_name -> aimon.session.v1.Grant
+	28, // 50: aimon.session.records.v1.ListGrantsRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	78, // 51: aimon.session.records.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
+	28, // 52: aimon.session.records.v1.RevokeGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	72, // 53: aimon.session.records.v1.AddTaskUsageRequest.usage:type_name -> aimon.session.v1.Usage
+	3,  // 54: aimon.session.records.v1.NoteLostTurnRequest.turn:type_name -> aimon.session.records.v1.CommittedTurn
+	1,  // 55: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
+	80, // 56: aimon.session.records.v1.LoadResponse.chains:type_name -> aimon.session.v1.ExportedChains
+	43, // 57: aimon.session.records.v1.LoadResponse.values:type_name -> aimon.session.records.v1.ValueRange
+	43, // 58: aimon.session.records.v1.ExportValuesRequest.rest:type_name -> aimon.session.records.v1.ValueRange
+	81, // 59: aimon.session.records.v1.ExportValuesResponse.values:type_name -> aimon.session.v1.ExportedValue
+	43, // 60: aimon.session.records.v1.ExportValuesResponse.rest:type_name -> aimon.session.records.v1.ValueRange
+	82, // 61: aimon.session.records.v1.TranscriptRange.view:type_name -> aimon.session.v1.View
+	46, // 62: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	82, // 63: aimon.session.records.v1.ReadMessagesRequest.view:type_name -> aimon.session.v1.View
+	83, // 64: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	46, // 65: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	1,  // 66: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
+	84, // 67: aimon.session.records.v1.ListValuesResponse.values:type_name -> aimon.session.v1.Value
+	62, // 68: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
+	85, // 69: aimon.session.records.v1.ListRequest.order:type_name -> aimon.session.v1.Order
+	66, // 70: aimon.session.records.v1.ListRequest.after_active_at:type_name -> google.protobuf.Timestamp
+	63, // 71: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
+	66, // 72: aimon.session.records.v1.ListResponse.next_active_at:type_name -> google.protobuf.Timestamp
+	75, // 73: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
+	55, // 74: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
+	4,  // 75: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
+	7,  // 76: aimon.session.records.v1.RecordStoreService.Update:input_type -> aimon.session.records.v1.UpdateRequest
+	9,  // 77: aimon.session.records.v1.RecordStoreService.Touch:input_type -> aimon.session.records.v1.TouchRequest
+	11, // 78: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
+	13, // 79: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
+	20, // 80: aimon.session.records.v1.RecordStoreService.BeginRun:input_type -> aimon.session.records.v1.BeginRunRequest
+	22, // 81: aimon.session.records.v1.RecordStoreService.WriteStep:input_type -> aimon.session.records.v1.WriteStepRequest
+	25, // 82: aimon.session.records.v1.RecordStoreService.ListSteps:input_type -> aimon.session.records.v1.ListStepsRequest
+	29, // 83: aimon.session.records.v1.RecordStoreService.PutGrant:input_type -> aimon.session.records.v1.PutGrantRequest
+	31, // 84: aimon.session.records.v1.RecordStoreService.FindGrant:input_type -> aimon.session.records.v1.FindGrantRequest
+	33, // 85: aimon.session.records.v1.RecordStoreService.ListGrants:input_type -> aimon.session.records.v1.ListGrantsRequest
+	35, // 86: aimon.session.records.v1.RecordStoreService.RevokeGrant:input_type -> aimon.session.records.v1.RevokeGrantRequest
+	37, // 87: aimon.session.records.v1.RecordStoreService.AddTaskUsage:input_type -> aimon.session.records.v1.AddTaskUsageRequest
+	39, // 88: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
+	41, // 89: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
+	47, // 90: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
+	49, // 91: aimon.session.records.v1.RecordStoreService.ListValues:input_type -> aimon.session.records.v1.ListValuesRequest
+	44, // 92: aimon.session.records.v1.RecordStoreService.ExportValues:input_type -> aimon.session.records.v1.ExportValuesRequest
+	51, // 93: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
+	53, // 94: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
+	56, // 95: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
+	6,  // 96: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
+	8,  // 97: aimon.session.records.v1.RecordStoreService.Update:output_type -> aimon.session.records.v1.UpdateResponse
+	10, // 98: aimon.session.records.v1.RecordStoreService.Touch:output_type -> aimon.session.records.v1.TouchResponse
+	12, // 99: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
+	18, // 100: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
+	21, // 101: aimon.session.records.v1.RecordStoreService.BeginRun:output_type -> aimon.session.records.v1.BeginRunResponse
+	23, // 102: aimon.session.records.v1.RecordStoreService.WriteStep:output_type -> aimon.session.records.v1.WriteStepResponse
+	26, // 103: aimon.session.records.v1.RecordStoreService.ListSteps:output_type -> aimon.session.records.v1.ListStepsResponse
+	30, // 104: aimon.session.records.v1.RecordStoreService.PutGrant:output_type -> aimon.session.records.v1.PutGrantResponse
+	32, // 105: aimon.session.records.v1.RecordStoreService.FindGrant:output_type -> aimon.session.records.v1.FindGrantResponse
+	34, // 106: aimon.session.records.v1.RecordStoreService.ListGrants:output_type -> aimon.session.records.v1.ListGrantsResponse
+	36, // 107: aimon.session.records.v1.RecordStoreService.RevokeGrant:output_type -> aimon.session.records.v1.RevokeGrantResponse
+	38, // 108: aimon.session.records.v1.RecordStoreService.AddTaskUsage:output_type -> aimon.session.records.v1.AddTaskUsageResponse
+	40, // 109: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
+	42, // 110: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
+	48, // 111: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
+	50, // 112: aimon.session.records.v1.RecordStoreService.ListValues:output_type -> aimon.session.records.v1.ListValuesResponse
+	45, // 113: aimon.session.records.v1.RecordStoreService.ExportValues:output_type -> aimon.session.records.v1.ExportValuesResponse
+	52, // 114: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
+	54, // 115: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
+	57, // 116: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
+	96, // [96:117] is the sub-list for method output_type
+	75, // [75:96] is the sub-list for method input_type
+	75, // [75:75] is the sub-list for extension type_name
+	75, // [75:75] is the sub-list for extension extendee
+	0,  // [0:75] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_records_v1_records_proto_init() }
@@ -4041,21 +4642,23 @@ func file_aimon_session_records_v1_records_proto_init() {
 	}
 	file_aimon_session_records_v1_records_proto_msgTypes[3].OneofWrappers = []any{}
 	file_aimon_session_records_v1_records_proto_msgTypes[6].OneofWrappers = []any{}
-	file_aimon_session_records_v1_records_proto_msgTypes[8].OneofWrappers = []any{}
-	file_aimon_session_records_v1_records_proto_msgTypes[9].OneofWrappers = []any{
+	file_aimon_session_records_v1_records_proto_msgTypes[10].OneofWrappers = []any{}
+	file_aimon_session_records_v1_records_proto_msgTypes[12].OneofWrappers = []any{}
+	file_aimon_session_records_v1_records_proto_msgTypes[13].OneofWrappers = []any{
 		(*Change_Commit)(nil),
 		(*Change_TotalsAndBudgetOverride)(nil),
 		(*Change_CompactionFailures)(nil),
 		(*Change_Import)(nil),
 	}
-	file_aimon_session_records_v1_records_proto_msgTypes[24].OneofWrappers = []any{}
+	file_aimon_session_records_v1_records_proto_msgTypes[28].OneofWrappers = []any{}
+	file_aimon_session_records_v1_records_proto_msgTypes[34].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_records_v1_records_proto_rawDesc), len(file_aimon_session_records_v1_records_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   54,
+			NumMessages:   62,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -4,13 +4,15 @@
 
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Duration, Timestamp } from "@bufbuild/protobuf/wkt";
+import { file_google_protobuf_duration, file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file aimon/session/v1/access.proto.
  */
 export const file_aimon_session_v1_access: GenFile = /*@__PURE__*/
-  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL2FjY2Vzcy5wcm90bxIQYWltb24uc2Vzc2lvbi52MSIUChJHZXRJZGVudGl0eVJlcXVlc3QiVQoTR2V0SWRlbnRpdHlSZXNwb25zZRIOCgZ0ZW5hbnQYASABKAkSDQoFcm9sZXMYAiADKAkSDgoGYWdlbnRzGAMgAygJEg8KB3N1YmplY3QYBCABKAkycAoNQWNjZXNzU2VydmljZRJfCgtHZXRJZGVudGl0eRIkLmFpbW9uLnNlc3Npb24udjEuR2V0SWRlbnRpdHlSZXF1ZXN0GiUuYWltb24uc2Vzc2lvbi52MS5HZXRJZGVudGl0eVJlc3BvbnNlIgOQAgFiBnByb3RvMw");
+  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL2FjY2Vzcy5wcm90bxIQYWltb24uc2Vzc2lvbi52MSIUChJHZXRJZGVudGl0eVJlcXVlc3QiZAoTR2V0SWRlbnRpdHlSZXNwb25zZRIOCgZ0ZW5hbnQYASABKAkSDQoFcm9sZXMYAiADKAkSDgoGYWdlbnRzGAMgAygJEg8KB3N1YmplY3QYBCABKAkSDQoFb3duZXIYBSABKAkiXwoWQ3JlYXRlVXNlclRva2VuUmVxdWVzdBINCgVvd25lchgBIAEoCRIOCgZhZ2VudHMYAiADKAkSJgoDdHRsGAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIlgKF0NyZWF0ZVVzZXJUb2tlblJlc3BvbnNlEg0KBXRva2VuGAEgASgJEi4KCmV4cGlyZXNfYXQYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wMtgBCg1BY2Nlc3NTZXJ2aWNlEl8KC0dldElkZW50aXR5EiQuYWltb24uc2Vzc2lvbi52MS5HZXRJZGVudGl0eVJlcXVlc3QaJS5haW1vbi5zZXNzaW9uLnYxLkdldElkZW50aXR5UmVzcG9uc2UiA5ACARJmCg9DcmVhdGVVc2VyVG9rZW4SKC5haW1vbi5zZXNzaW9uLnYxLkNyZWF0ZVVzZXJUb2tlblJlcXVlc3QaKS5haW1vbi5zZXNzaW9uLnYxLkNyZWF0ZVVzZXJUb2tlblJlc3BvbnNlYgZwcm90bzM", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * @generated from message aimon.session.v1.GetIdentityRequest
@@ -35,7 +37,7 @@ export type GetIdentityResponse = Message<"aimon.session.v1.GetIdentityResponse"
   tenant: string;
 
   /**
-   * Each is "caller", "worker" or "admin". An admin may do all that the others may.
+   * Each is "user", "caller", "worker" or "admin". An admin may do all that the others may.
    *
    * @generated from field: repeated string roles = 2;
    */
@@ -54,6 +56,13 @@ export type GetIdentityResponse = Message<"aimon.session.v1.GetIdentityResponse"
    * @generated from field: string subject = 4;
    */
   subject: string;
+
+  /**
+   * The only owner whose sessions the token reaches, if its role is "user".
+   *
+   * @generated from field: string owner = 5;
+   */
+  owner: string;
 };
 
 /**
@@ -64,7 +73,60 @@ export const GetIdentityResponseSchema: GenMessage<GetIdentityResponse> = /*@__P
   messageDesc(file_aimon_session_v1_access, 1);
 
 /**
- * AccessService tells a client about its own token.
+ * @generated from message aimon.session.v1.CreateUserTokenRequest
+ */
+export type CreateUserTokenRequest = Message<"aimon.session.v1.CreateUserTokenRequest"> & {
+  /**
+   * @generated from field: string owner = 1;
+   */
+  owner: string;
+
+  /**
+   * Required: the agents that the user may talk to.
+   *
+   * @generated from field: repeated string agents = 2;
+   */
+  agents: string[];
+
+  /**
+   * From 1 s to 24 h; 1 h by default.
+   *
+   * @generated from field: google.protobuf.Duration ttl = 3;
+   */
+  ttl?: Duration | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.CreateUserTokenRequest.
+ * Use `create(CreateUserTokenRequestSchema)` to create a new message.
+ */
+export const CreateUserTokenRequestSchema: GenMessage<CreateUserTokenRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_access, 2);
+
+/**
+ * @generated from message aimon.session.v1.CreateUserTokenResponse
+ */
+export type CreateUserTokenResponse = Message<"aimon.session.v1.CreateUserTokenResponse"> & {
+  /**
+   * @generated from field: string token = 1;
+   */
+  token: string;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp expires_at = 2;
+   */
+  expiresAt?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.CreateUserTokenResponse.
+ * Use `create(CreateUserTokenResponseSchema)` to create a new message.
+ */
+export const CreateUserTokenResponseSchema: GenMessage<CreateUserTokenResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_access, 3);
+
+/**
+ * AccessService tells a client about its own token, and makes tokens for end users.
  *
  * @generated from service aimon.session.v1.AccessService
  */
@@ -78,6 +140,16 @@ export const AccessService: GenService<{
     methodKind: "unary";
     input: typeof GetIdentityRequestSchema;
     output: typeof GetIdentityResponseSchema;
+  },
+  /**
+   * CreateUserToken makes a token for a browser or a phone, which reaches one owner's sessions and learns nothing of others.
+   *
+   * @generated from rpc aimon.session.v1.AccessService.CreateUserToken
+   */
+  createUserToken: {
+    methodKind: "unary";
+    input: typeof CreateUserTokenRequestSchema;
+    output: typeof CreateUserTokenResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_aimon_session_v1_access, 0);

@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file aimon/session/v1/holder.proto.
  */
 export const file_aimon_session_v1_holder: GenFile = /*@__PURE__*/
-  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL2hvbGRlci5wcm90bxIQYWltb24uc2Vzc2lvbi52MSItCgtXb3JrZXJDbGFpbRIOCgZ3b3JrZXIYASABKAkSDgoGbnVtYmVyGAIgASgDIl0KDlRyYW5zY3JpcHRQYWdlEjIKB2VudHJpZXMYASADKAsyIS5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRFbnRyeRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAki8AIKDENsYWltUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEg4KBmhvbGRlchgDIAEoCRIoCgVsZWFzZRgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhI6CgZsYWJlbHMYBSADKAsyKi5haW1vbi5zZXNzaW9uLnYxLkNsYWltUmVxdWVzdC5MYWJlbHNFbnRyeRInCgR3YWl0GAYgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhIKCnJlcXVlc3RfaWQYByABKAkSGgoNaWZfZ2VuZXJhdGlvbhgIIAEoA0gAiAEBEi0KBndvcmtlchgJIAEoCzIdLmFpbW9uLnNlc3Npb24udjEuV29ya2VyQ2xhaW0aLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIQCg5faWZfZ2VuZXJhdGlvbiJhCg1DbGFpbVJlc3BvbnNlEg0KBWNsYWltGAEgASgJEi8KBnJlY29yZBgCIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIQCghjbGFpbV9pZBgDIAEoAyKaAgoQQ2xhaW1OZXh0UmVxdWVzdBINCgVhZ2VudBgBIAEoCRIOCgZob2xkZXIYAiABKAkSKAoFbGVhc2UYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SJwoEd2FpdBgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhISCgpyZXF1ZXN0X2lkGAUgASgJEi0KBndvcmtlchgGIAEoCzIdLmFpbW9uLnNlc3Npb24udjEuV29ya2VyQ2xhaW0SDQoFc3RhcnQYByABKAgSDwoHZHVyYWJsZRgIIAEoCBIxCg5tYXhfd2FsbF9jbG9jaxgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiLOAQoRQ2xhaW1OZXh0UmVzcG9uc2USDQoFY2xhaW0YASABKAkSLwoGcmVjb3JkGAIgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEhAKCGNsYWltX2lkGAMgASgDEiQKBHR1cm4YBCABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SCwoDcnVuGAUgASgJEjQKCnRyYW5zY3JpcHQYBiABKAsyIC5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRQYWdlIi8KDlJlY2xhaW1SZXF1ZXN0Eg0KBWNsYWltGAEgASgJEg4KBndvcmtlchgCIAEoCSIyCg9SZWNsYWltUmVzcG9uc2USDQoFY2xhaW0YASABKAkSEAoIY2xhaW1faWQYAiABKAMiVQoMUmVuZXdSZXF1ZXN0Eg0KBWNsYWltGAEgASgJEicKBHdhaXQYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDQoFaGVhcmQYAyABKAkiYQoNUmVuZXdSZXNwb25zZRIMCgRuZXdzGAEgASgJEhkKEWludGVycnVwdF90dXJuX2lkGAIgASgJEg0KBXlpZWxkGAMgASgIEhgKEGludGVycnVwdF9yZWFzb24YBCABKAkiRwoOUmVsZWFzZVJlcXVlc3QSDQoFY2xhaW0YASABKAkSDwoHcmVxdWV1ZRgCIAEoCBIVCg1iZWd1bl90dXJuX2lkGAMgASgJIhEKD1JlbGVhc2VSZXNwb25zZSLJAQoPTmV4dFR1cm5SZXF1ZXN0Eg0KBWNsYWltGAEgASgJEicKBHdhaXQYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDAoEcGVlaxgDIAEoCBIaCg1rbm93bl92ZXJzaW9uGAQgASgDSACIAQESDwoHZHVyYWJsZRgFIAEoCBIxCg5tYXhfd2FsbF9jbG9jaxgGIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkIQCg5fa25vd25fdmVyc2lvbiLDAQoQTmV4dFR1cm5SZXNwb25zZRIkCgR0dXJuGAEgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhUKDWlucHV0X3dhaXRpbmcYAiABKAgSCwoDcnVuGAMgASgJEi8KBnJlY29yZBgEIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBI0Cgp0cmFuc2NyaXB0GAUgASgLMiAuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0UGFnZSLMAQoQQmVnaW5UdXJuUmVxdWVzdBINCgVjbGFpbRgBIAEoCRINCgVpbnB1dBgCIAEoCRIXCg9pZGVtcG90ZW5jeV9rZXkYAyABKAkSDwoHcmVzdW1lcxgEIAEoCRIaCg1rbm93bl92ZXJzaW9uGAUgASgDSACIAQESDwoHZHVyYWJsZRgGIAEoCBIxCg5tYXhfd2FsbF9jbG9jaxgHIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkIQCg5fa25vd25fdmVyc2lvbiKtAQoRQmVnaW5UdXJuUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhILCgNydW4YAiABKAkSLwoGcmVjb3JkGAMgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEjQKCnRyYW5zY3JpcHQYBCABKAsyIC5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRQYWdlIlcKC0VtaXRSZXF1ZXN0Eg0KBWNsYWltGAEgASgJEg8KB3R1cm5faWQYAiABKAkSDgoGZXZlbnRzGAMgAygJEhAKA3NlcRgEIAEoA0gAiAEBQgYKBF9zZXEiDgoMRW1pdFJlc3BvbnNlIkAKEEJlZ2luU3RlcFJlcXVlc3QSDQoFY2xhaW0YASABKAkSDwoHdHVybl9pZBgCIAEoCRIMCgRuYW1lGAMgASgJIjkKEUJlZ2luU3RlcFJlc3BvbnNlEiQKBHN0ZXAYASABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlN0ZXAiogEKDkVuZFN0ZXBSZXF1ZXN0Eg0KBWNsYWltGAEgASgJEg8KB3R1cm5faWQYAiABKAkSDAoEbmFtZRgDIAEoCRIOCgZyZXN1bHQYBCABKAkSJgoFdXNhZ2UYBSABKAsyFy5haW1vbi5zZXNzaW9uLnYxLlVzYWdlEioKBWVycm9yGAYgASgLMhsuYWltb24uc2Vzc2lvbi52MS5UdXJuRXJyb3IiNwoPRW5kU3RlcFJlc3BvbnNlEiQKBHN0ZXAYASABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlN0ZXAiMgoQVGFrZUlucHV0UmVxdWVzdBINCgVjbGFpbRgBIAEoCRIPCgd0dXJuX2lkGAIgASgJIjoKEVRha2VJbnB1dFJlc3BvbnNlEiUKBXR1cm5zGAEgAygLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuIoAFChNDb21wbGV0ZVR1cm5SZXF1ZXN0Eg0KBWNsYWltGAEgASgJEg8KB3R1cm5faWQYAiABKAkSLAoHb3V0Y29tZRgDIAEoDjIbLmFpbW9uLnNlc3Npb24udjEuVHVyblN0YXRlEg4KBmFuc3dlchgEIAEoCRIqCgVlcnJvchgFIAEoCzIbLmFpbW9uLnNlc3Npb24udjEuVHVybkVycm9yEhAKCG1lc3NhZ2VzGAYgAygJEhEKBGtlZXAYByABKAVIAIgBARISCgVzdGF0ZRgIIAEoCUgBiAEBEiYKBXVzYWdlGAkgASgLMhcuYWltb24uc2Vzc2lvbi52MS5Vc2FnZRIaCg1zeXN0ZW1fcHJvbXB0GAogASgJSAKIAQESMQoObmV4dF90dXJuX3dhaXQYCyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SCwoDcnVuGAwgASgJEg8KB3JlbGVhc2UYDSABKAgSDgoGZXZlbnRzGA4gAygJEhAKA3NlcRgPIAEoA0gDiAEBEhAKCHdyaXRlX2lkGBAgASgJEhsKDmFmdGVyX3dyaXRlX2lkGBEgASgJSASIAQESJQoFd2FpdHMYEiADKAsyFi5haW1vbi5zZXNzaW9uLnYxLldhaXQSFQoNdXNlZF90dXJuX2lkcxgTIAMoCRIPCgdkdXJhYmxlGBQgASgIEjEKDm1heF93YWxsX2Nsb2NrGBUgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uQgcKBV9rZWVwQggKBl9zdGF0ZUIQCg5fc3lzdGVtX3Byb21wdEIGCgRfc2VxQhEKD19hZnRlcl93cml0ZV9pZCKvAQoUQ29tcGxldGVUdXJuUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIvCgZyZWNvcmQYAiABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQSKQoJbmV4dF90dXJuGAMgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhUKDWlucHV0X3dhaXRpbmcYBCABKAgiyQEKDUFwcGVuZFJlcXVlc3QSDQoFY2xhaW0YASABKAkSEAoIbWVzc2FnZXMYAiADKAkSDwoHdHVybl9pZBgDIAEoCRISCgVzdGF0ZRgEIAEoCUgAiAEBEhcKCmlmX3ZlcnNpb24YBSABKANIAYgBARIQCgh3cml0ZV9pZBgGIAEoCRIbCg5hZnRlcl93cml0ZV9pZBgHIAEoCUgCiAEBQggKBl9zdGF0ZUINCgtfaWZfdmVyc2lvbkIRCg9fYWZ0ZXJfd3JpdGVfaWQiQQoOQXBwZW5kUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkIpQCCg5SZXdyaXRlUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIRCgRrZWVwGAIgASgFSACIAQESEAoIbWVzc2FnZXMYAyADKAkSGgoNc3lzdGVtX3Byb21wdBgEIAEoCUgBiAEBEhcKCmlmX3ZlcnNpb24YBSABKANIAogBARIQCgh3cml0ZV9pZBgGIAEoCRIPCgd0dXJuX2lkGAcgASgJEhIKBXN0YXRlGAggASgJSAOIAQESGwoOYWZ0ZXJfd3JpdGVfaWQYCSABKAlIBIgBAUIHCgVfa2VlcEIQCg5fc3lzdGVtX3Byb21wdEINCgtfaWZfdmVyc2lvbkIICgZfc3RhdGVCEQoPX2FmdGVyX3dyaXRlX2lkIkIKD1Jld3JpdGVSZXNwb25zZRIvCgZyZWNvcmQYASABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQi2QEKIVNldFRvdGFsc0FuZEJ1ZGdldE92ZXJyaWRlUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIvCgZ0b3RhbHMYAiABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25Ub3RhbHMSOgoPYnVkZ2V0X292ZXJyaWRlGAMgASgLMiEuYWltb24uc2Vzc2lvbi52MS5FeGVjdXRpb25CdWRnZXQSFwoKaWZfdmVyc2lvbhgEIAEoA0gAiAEBEhAKCHdyaXRlX2lkGAUgASgJQg0KC19pZl92ZXJzaW9uIlUKIlNldFRvdGFsc0FuZEJ1ZGdldE92ZXJyaWRlUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkIm0KIkluY3JlbWVudENvbXBhY3Rpb25GYWlsdXJlc1JlcXVlc3QSDQoFY2xhaW0YASABKAkSFwoKaWZfdmVyc2lvbhgCIAEoA0gAiAEBEhAKCHdyaXRlX2lkGAMgASgJQg0KC19pZl92ZXJzaW9uIlYKI0luY3JlbWVudENvbXBhY3Rpb25GYWlsdXJlc1Jlc3BvbnNlEi8KBnJlY29yZBgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZCJpCh5SZXNldENvbXBhY3Rpb25GYWlsdXJlc1JlcXVlc3QSDQoFY2xhaW0YASABKAkSFwoKaWZfdmVyc2lvbhgCIAEoA0gAiAEBEhAKCHdyaXRlX2lkGAMgASgJQg0KC19pZl92ZXJzaW9uIlIKH1Jlc2V0Q29tcGFjdGlvbkZhaWx1cmVzUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkMpgMCg1Ib2xkZXJTZXJ2aWNlEkgKBUNsYWltEh4uYWltb24uc2Vzc2lvbi52MS5DbGFpbVJlcXVlc3QaHy5haW1vbi5zZXNzaW9uLnYxLkNsYWltUmVzcG9uc2USVAoJQ2xhaW1OZXh0EiIuYWltb24uc2Vzc2lvbi52MS5DbGFpbU5leHRSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5DbGFpbU5leHRSZXNwb25zZRJICgVSZW5ldxIeLmFpbW9uLnNlc3Npb24udjEuUmVuZXdSZXF1ZXN0Gh8uYWltb24uc2Vzc2lvbi52MS5SZW5ld1Jlc3BvbnNlEk4KB1JlY2xhaW0SIC5haW1vbi5zZXNzaW9uLnYxLlJlY2xhaW1SZXF1ZXN0GiEuYWltb24uc2Vzc2lvbi52MS5SZWNsYWltUmVzcG9uc2USTgoHUmVsZWFzZRIgLmFpbW9uLnNlc3Npb24udjEuUmVsZWFzZVJlcXVlc3QaIS5haW1vbi5zZXNzaW9uLnYxLlJlbGVhc2VSZXNwb25zZRJRCghOZXh0VHVybhIhLmFpbW9uLnNlc3Npb24udjEuTmV4dFR1cm5SZXF1ZXN0GiIuYWltb24uc2Vzc2lvbi52MS5OZXh0VHVyblJlc3BvbnNlElQKCUJlZ2luVHVybhIiLmFpbW9uLnNlc3Npb24udjEuQmVnaW5UdXJuUmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuQmVnaW5UdXJuUmVzcG9uc2USRQoERW1pdBIdLmFpbW9uLnNlc3Npb24udjEuRW1pdFJlcXVlc3QaHi5haW1vbi5zZXNzaW9uLnYxLkVtaXRSZXNwb25zZRJUCglCZWdpblN0ZXASIi5haW1vbi5zZXNzaW9uLnYxLkJlZ2luU3RlcFJlcXVlc3QaIy5haW1vbi5zZXNzaW9uLnYxLkJlZ2luU3RlcFJlc3BvbnNlEk4KB0VuZFN0ZXASIC5haW1vbi5zZXNzaW9uLnYxLkVuZFN0ZXBSZXF1ZXN0GiEuYWltb24uc2Vzc2lvbi52MS5FbmRTdGVwUmVzcG9uc2USVAoJVGFrZUlucHV0EiIuYWltb24uc2Vzc2lvbi52MS5UYWtlSW5wdXRSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5UYWtlSW5wdXRSZXNwb25zZRJdCgxDb21wbGV0ZVR1cm4SJS5haW1vbi5zZXNzaW9uLnYxLkNvbXBsZXRlVHVyblJlcXVlc3QaJi5haW1vbi5zZXNzaW9uLnYxLkNvbXBsZXRlVHVyblJlc3BvbnNlEksKBkFwcGVuZBIfLmFpbW9uLnNlc3Npb24udjEuQXBwZW5kUmVxdWVzdBogLmFpbW9uLnNlc3Npb24udjEuQXBwZW5kUmVzcG9uc2USTgoHUmV3cml0ZRIgLmFpbW9uLnNlc3Npb24udjEuUmV3cml0ZVJlcXVlc3QaIS5haW1vbi5zZXNzaW9uLnYxLlJld3JpdGVSZXNwb25zZRKHAQoaU2V0VG90YWxzQW5kQnVkZ2V0T3ZlcnJpZGUSMy5haW1vbi5zZXNzaW9uLnYxLlNldFRvdGFsc0FuZEJ1ZGdldE92ZXJyaWRlUmVxdWVzdBo0LmFpbW9uLnNlc3Npb24udjEuU2V0VG90YWxzQW5kQnVkZ2V0T3ZlcnJpZGVSZXNwb25zZRKKAQobSW5jcmVtZW50Q29tcGFjdGlvbkZhaWx1cmVzEjQuYWltb24uc2Vzc2lvbi52MS5JbmNyZW1lbnRDb21wYWN0aW9uRmFpbHVyZXNSZXF1ZXN0GjUuYWltb24uc2Vzc2lvbi52MS5JbmNyZW1lbnRDb21wYWN0aW9uRmFpbHVyZXNSZXNwb25zZRJ+ChdSZXNldENvbXBhY3Rpb25GYWlsdXJlcxIwLmFpbW9uLnNlc3Npb24udjEuUmVzZXRDb21wYWN0aW9uRmFpbHVyZXNSZXF1ZXN0GjEuYWltb24uc2Vzc2lvbi52MS5SZXNldENvbXBhY3Rpb25GYWlsdXJlc1Jlc3BvbnNlYgZwcm90bzM", [file_aimon_session_v1_record, file_aimon_session_v1_turn, file_google_protobuf_duration]);
+  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL2hvbGRlci5wcm90bxIQYWltb24uc2Vzc2lvbi52MSItCgtXb3JrZXJDbGFpbRIOCgZ3b3JrZXIYASABKAkSDgoGbnVtYmVyGAIgASgDIl0KDlRyYW5zY3JpcHRQYWdlEjIKB2VudHJpZXMYASADKAsyIS5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRFbnRyeRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAki/wIKDENsYWltUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEg4KBmhvbGRlchgDIAEoCRIoCgVsZWFzZRgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhI6CgZsYWJlbHMYBSADKAsyKi5haW1vbi5zZXNzaW9uLnYxLkNsYWltUmVxdWVzdC5MYWJlbHNFbnRyeRInCgR3YWl0GAYgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhIKCnJlcXVlc3RfaWQYByABKAkSGgoNaWZfZ2VuZXJhdGlvbhgIIAEoA0gAiAEBEi0KBndvcmtlchgJIAEoCzIdLmFpbW9uLnNlc3Npb24udjEuV29ya2VyQ2xhaW0SDQoFb3duZXIYCiABKAkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIQCg5faWZfZ2VuZXJhdGlvbiJhCg1DbGFpbVJlc3BvbnNlEg0KBWNsYWltGAEgASgJEi8KBnJlY29yZBgCIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIQCghjbGFpbV9pZBgDIAEoAyKaAgoQQ2xhaW1OZXh0UmVxdWVzdBINCgVhZ2VudBgBIAEoCRIOCgZob2xkZXIYAiABKAkSKAoFbGVhc2UYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SJwoEd2FpdBgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhISCgpyZXF1ZXN0X2lkGAUgASgJEi0KBndvcmtlchgGIAEoCzIdLmFpbW9uLnNlc3Npb24udjEuV29ya2VyQ2xhaW0SDQoFc3RhcnQYByABKAgSDwoHZHVyYWJsZRgIIAEoCBIxCg5tYXhfd2FsbF9jbG9jaxgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiLOAQoRQ2xhaW1OZXh0UmVzcG9uc2USDQoFY2xhaW0YASABKAkSLwoGcmVjb3JkGAIgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEhAKCGNsYWltX2lkGAMgASgDEiQKBHR1cm4YBCABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SCwoDcnVuGAUgASgJEjQKCnRyYW5zY3JpcHQYBiABKAsyIC5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRQYWdlIi8KDlJlY2xhaW1SZXF1ZXN0Eg0KBWNsYWltGAEgASgJEg4KBndvcmtlchgCIAEoCSIyCg9SZWNsYWltUmVzcG9uc2USDQoFY2xhaW0YASABKAkSEAoIY2xhaW1faWQYAiABKAMiVQoMUmVuZXdSZXF1ZXN0Eg0KBWNsYWltGAEgASgJEicKBHdhaXQYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDQoFaGVhcmQYAyABKAkiYQoNUmVuZXdSZXNwb25zZRIMCgRuZXdzGAEgASgJEhkKEWludGVycnVwdF90dXJuX2lkGAIgASgJEg0KBXlpZWxkGAMgASgIEhgKEGludGVycnVwdF9yZWFzb24YBCABKAkiRwoOUmVsZWFzZVJlcXVlc3QSDQoFY2xhaW0YASABKAkSDwoHcmVxdWV1ZRgCIAEoCBIVCg1iZWd1bl90dXJuX2lkGAMgASgJIhEKD1JlbGVhc2VSZXNwb25zZSLJAQoPTmV4dFR1cm5SZXF1ZXN0Eg0KBWNsYWltGAEgASgJEicKBHdhaXQYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDAoEcGVlaxgDIAEoCBIaCg1rbm93bl92ZXJzaW9uGAQgASgDSACIAQESDwoHZHVyYWJsZRgFIAEoCBIxCg5tYXhfd2FsbF9jbG9jaxgGIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkIQCg5fa25vd25fdmVyc2lvbiLDAQoQTmV4dFR1cm5SZXNwb25zZRIkCgR0dXJuGAEgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhUKDWlucHV0X3dhaXRpbmcYAiABKAgSCwoDcnVuGAMgASgJEi8KBnJlY29yZBgEIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBI0Cgp0cmFuc2NyaXB0GAUgASgLMiAuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0UGFnZSLMAQoQQmVnaW5UdXJuUmVxdWVzdBINCgVjbGFpbRgBIAEoCRINCgVpbnB1dBgCIAEoCRIXCg9pZGVtcG90ZW5jeV9rZXkYAyABKAkSDwoHcmVzdW1lcxgEIAEoCRIaCg1rbm93bl92ZXJzaW9uGAUgASgDSACIAQESDwoHZHVyYWJsZRgGIAEoCBIxCg5tYXhfd2FsbF9jbG9jaxgHIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkIQCg5fa25vd25fdmVyc2lvbiKtAQoRQmVnaW5UdXJuUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhILCgNydW4YAiABKAkSLwoGcmVjb3JkGAMgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEjQKCnRyYW5zY3JpcHQYBCABKAsyIC5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRQYWdlIlcKC0VtaXRSZXF1ZXN0Eg0KBWNsYWltGAEgASgJEg8KB3R1cm5faWQYAiABKAkSDgoGZXZlbnRzGAMgAygJEhAKA3NlcRgEIAEoA0gAiAEBQgYKBF9zZXEiDgoMRW1pdFJlc3BvbnNlIkAKEEJlZ2luU3RlcFJlcXVlc3QSDQoFY2xhaW0YASABKAkSDwoHdHVybl9pZBgCIAEoCRIMCgRuYW1lGAMgASgJIjkKEUJlZ2luU3RlcFJlc3BvbnNlEiQKBHN0ZXAYASABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlN0ZXAiogEKDkVuZFN0ZXBSZXF1ZXN0Eg0KBWNsYWltGAEgASgJEg8KB3R1cm5faWQYAiABKAkSDAoEbmFtZRgDIAEoCRIOCgZyZXN1bHQYBCABKAkSJgoFdXNhZ2UYBSABKAsyFy5haW1vbi5zZXNzaW9uLnYxLlVzYWdlEioKBWVycm9yGAYgASgLMhsuYWltb24uc2Vzc2lvbi52MS5UdXJuRXJyb3IiNwoPRW5kU3RlcFJlc3BvbnNlEiQKBHN0ZXAYASABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlN0ZXAiMgoQVGFrZUlucHV0UmVxdWVzdBINCgVjbGFpbRgBIAEoCRIPCgd0dXJuX2lkGAIgASgJIjoKEVRha2VJbnB1dFJlc3BvbnNlEiUKBXR1cm5zGAEgAygLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuIjMKCkNvbXBhY3Rpb24SEwoLdGhyb3VnaF9zZXEYASABKAUSEAoIbWVzc2FnZXMYAiADKAkiuwYKE0NvbXBsZXRlVHVyblJlcXVlc3QSDQoFY2xhaW0YASABKAkSDwoHdHVybl9pZBgCIAEoCRIsCgdvdXRjb21lGAMgASgOMhsuYWltb24uc2Vzc2lvbi52MS5UdXJuU3RhdGUSDgoGYW5zd2VyGAQgASgJEioKBWVycm9yGAUgASgLMhsuYWltb24uc2Vzc2lvbi52MS5UdXJuRXJyb3ISEAoIbWVzc2FnZXMYBiADKAkSEQoEa2VlcBgHIAEoBUgAiAEBEhIKBXN0YXRlGAggASgJSAGIAQESJgoFdXNhZ2UYCSABKAsyFy5haW1vbi5zZXNzaW9uLnYxLlVzYWdlEhoKDXN5c3RlbV9wcm9tcHQYCiABKAlIAogBARIxCg5uZXh0X3R1cm5fd2FpdBgLIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhILCgNydW4YDCABKAkSDwoHcmVsZWFzZRgNIAEoCBIOCgZldmVudHMYDiADKAkSEAoDc2VxGA8gASgDSAOIAQESEAoId3JpdGVfaWQYECABKAkSGwoOYWZ0ZXJfd3JpdGVfaWQYESABKAlIBIgBARIlCgV3YWl0cxgSIAMoCzIWLmFpbW9uLnNlc3Npb24udjEuV2FpdBIVCg11c2VkX3R1cm5faWRzGBMgAygJEg8KB2R1cmFibGUYFCABKAgSMQoObWF4X3dhbGxfY2xvY2sYFSABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SMAoKY29tcGFjdGlvbhgWIAEoCzIcLmFpbW9uLnNlc3Npb24udjEuQ29tcGFjdGlvbhJBCgZ2YWx1ZXMYFyADKAsyMS5haW1vbi5zZXNzaW9uLnYxLkNvbXBsZXRlVHVyblJlcXVlc3QuVmFsdWVzRW50cnkSFQoNcmVtb3ZlX3ZhbHVlcxgYIAMoCRotCgtWYWx1ZXNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAw6AjgBQgcKBV9rZWVwQggKBl9zdGF0ZUIQCg5fc3lzdGVtX3Byb21wdEIGCgRfc2VxQhEKD19hZnRlcl93cml0ZV9pZCKvAQoUQ29tcGxldGVUdXJuUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIvCgZyZWNvcmQYAiABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQSKQoJbmV4dF90dXJuGAMgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhUKDWlucHV0X3dhaXRpbmcYBCABKAgiyQEKDUFwcGVuZFJlcXVlc3QSDQoFY2xhaW0YASABKAkSEAoIbWVzc2FnZXMYAiADKAkSDwoHdHVybl9pZBgDIAEoCRISCgVzdGF0ZRgEIAEoCUgAiAEBEhcKCmlmX3ZlcnNpb24YBSABKANIAYgBARIQCgh3cml0ZV9pZBgGIAEoCRIbCg5hZnRlcl93cml0ZV9pZBgHIAEoCUgCiAEBQggKBl9zdGF0ZUINCgtfaWZfdmVyc2lvbkIRCg9fYWZ0ZXJfd3JpdGVfaWQiQQoOQXBwZW5kUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkIpQCCg5SZXdyaXRlUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIRCgRrZWVwGAIgASgFSACIAQESEAoIbWVzc2FnZXMYAyADKAkSGgoNc3lzdGVtX3Byb21wdBgEIAEoCUgBiAEBEhcKCmlmX3ZlcnNpb24YBSABKANIAogBARIQCgh3cml0ZV9pZBgGIAEoCRIPCgd0dXJuX2lkGAcgASgJEhIKBXN0YXRlGAggASgJSAOIAQESGwoOYWZ0ZXJfd3JpdGVfaWQYCSABKAlIBIgBAUIHCgVfa2VlcEIQCg5fc3lzdGVtX3Byb21wdEINCgtfaWZfdmVyc2lvbkIICgZfc3RhdGVCEQoPX2FmdGVyX3dyaXRlX2lkIkIKD1Jld3JpdGVSZXNwb25zZRIvCgZyZWNvcmQYASABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQiwQEKDkNvbXBhY3RSZXF1ZXN0Eg0KBWNsYWltGAEgASgJEhMKC3Rocm91Z2hfc2VxGAIgASgFEhAKCG1lc3NhZ2VzGAMgAygJEg8KB3R1cm5faWQYBCABKAkSFwoKaWZfdmVyc2lvbhgFIAEoA0gAiAEBEhAKCHdyaXRlX2lkGAYgASgJEhsKDmFmdGVyX3dyaXRlX2lkGAcgASgJSAGIAQFCDQoLX2lmX3ZlcnNpb25CEQoPX2FmdGVyX3dyaXRlX2lkIkIKD0NvbXBhY3RSZXNwb25zZRIvCgZyZWNvcmQYASABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQi2gEKEFB1dFZhbHVlc1JlcXVlc3QSDQoFY2xhaW0YASABKAkSPgoGdmFsdWVzGAIgAygLMi4uYWltb24uc2Vzc2lvbi52MS5QdXRWYWx1ZXNSZXF1ZXN0LlZhbHVlc0VudHJ5Eg4KBnJlbW92ZRgDIAMoCRIXCgppZl92ZXJzaW9uGAQgASgDSACIAQESEAoId3JpdGVfaWQYBSABKAkaLQoLVmFsdWVzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgMOgI4AUINCgtfaWZfdmVyc2lvbiJEChFQdXRWYWx1ZXNSZXNwb25zZRIvCgZyZWNvcmQYASABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQi2QEKIVNldFRvdGFsc0FuZEJ1ZGdldE92ZXJyaWRlUmVxdWVzdBINCgVjbGFpbRgBIAEoCRIvCgZ0b3RhbHMYAiABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25Ub3RhbHMSOgoPYnVkZ2V0X292ZXJyaWRlGAMgASgLMiEuYWltb24uc2Vzc2lvbi52MS5FeGVjdXRpb25CdWRnZXQSFwoKaWZfdmVyc2lvbhgEIAEoA0gAiAEBEhAKCHdyaXRlX2lkGAUgASgJQg0KC19pZl92ZXJzaW9uIlUKIlNldFRvdGFsc0FuZEJ1ZGdldE92ZXJyaWRlUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkIm0KIkluY3JlbWVudENvbXBhY3Rpb25GYWlsdXJlc1JlcXVlc3QSDQoFY2xhaW0YASABKAkSFwoKaWZfdmVyc2lvbhgCIAEoA0gAiAEBEhAKCHdyaXRlX2lkGAMgASgJQg0KC19pZl92ZXJzaW9uIlYKI0luY3JlbWVudENvbXBhY3Rpb25GYWlsdXJlc1Jlc3BvbnNlEi8KBnJlY29yZBgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZCJpCh5SZXNldENvbXBhY3Rpb25GYWlsdXJlc1JlcXVlc3QSDQoFY2xhaW0YASABKAkSFwoKaWZfdmVyc2lvbhgCIAEoA0gAiAEBEhAKCHdyaXRlX2lkGAMgASgJQg0KC19pZl92ZXJzaW9uIlIKH1Jlc2V0Q29tcGFjdGlvbkZhaWx1cmVzUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkMr4NCg1Ib2xkZXJTZXJ2aWNlEkgKBUNsYWltEh4uYWltb24uc2Vzc2lvbi52MS5DbGFpbVJlcXVlc3QaHy5haW1vbi5zZXNzaW9uLnYxLkNsYWltUmVzcG9uc2USVAoJQ2xhaW1OZXh0EiIuYWltb24uc2Vzc2lvbi52MS5DbGFpbU5leHRSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5DbGFpbU5leHRSZXNwb25zZRJICgVSZW5ldxIeLmFpbW9uLnNlc3Npb24udjEuUmVuZXdSZXF1ZXN0Gh8uYWltb24uc2Vzc2lvbi52MS5SZW5ld1Jlc3BvbnNlEk4KB1JlY2xhaW0SIC5haW1vbi5zZXNzaW9uLnYxLlJlY2xhaW1SZXF1ZXN0GiEuYWltb24uc2Vzc2lvbi52MS5SZWNsYWltUmVzcG9uc2USTgoHUmVsZWFzZRIgLmFpbW9uLnNlc3Npb24udjEuUmVsZWFzZVJlcXVlc3QaIS5haW1vbi5zZXNzaW9uLnYxLlJlbGVhc2VSZXNwb25zZRJRCghOZXh0VHVybhIhLmFpbW9uLnNlc3Npb24udjEuTmV4dFR1cm5SZXF1ZXN0GiIuYWltb24uc2Vzc2lvbi52MS5OZXh0VHVyblJlc3BvbnNlElQKCUJlZ2luVHVybhIiLmFpbW9uLnNlc3Npb24udjEuQmVnaW5UdXJuUmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuQmVnaW5UdXJuUmVzcG9uc2USRQoERW1pdBIdLmFpbW9uLnNlc3Npb24udjEuRW1pdFJlcXVlc3QaHi5haW1vbi5zZXNzaW9uLnYxLkVtaXRSZXNwb25zZRJUCglCZWdpblN0ZXASIi5haW1vbi5zZXNzaW9uLnYxLkJlZ2luU3RlcFJlcXVlc3QaIy5haW1vbi5zZXNzaW9uLnYxLkJlZ2luU3RlcFJlc3BvbnNlEk4KB0VuZFN0ZXASIC5haW1vbi5zZXNzaW9uLnYxLkVuZFN0ZXBSZXF1ZXN0GiEuYWltb24uc2Vzc2lvbi52MS5FbmRTdGVwUmVzcG9uc2USVAoJVGFrZUlucHV0EiIuYWltb24uc2Vzc2lvbi52MS5UYWtlSW5wdXRSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5UYWtlSW5wdXRSZXNwb25zZRJdCgxDb21wbGV0ZVR1cm4SJS5haW1vbi5zZXNzaW9uLnYxLkNvbXBsZXRlVHVyblJlcXVlc3QaJi5haW1vbi5zZXNzaW9uLnYxLkNvbXBsZXRlVHVyblJlc3BvbnNlEksKBkFwcGVuZBIfLmFpbW9uLnNlc3Npb24udjEuQXBwZW5kUmVxdWVzdBogLmFpbW9uLnNlc3Npb24udjEuQXBwZW5kUmVzcG9uc2USTgoHUmV3cml0ZRIgLmFpbW9uLnNlc3Npb24udjEuUmV3cml0ZVJlcXVlc3QaIS5haW1vbi5zZXNzaW9uLnYxLlJld3JpdGVSZXNwb25zZRJOCgdDb21wYWN0EiAuYWltb24uc2Vzc2lvbi52MS5Db21wYWN0UmVxdWVzdBohLmFpbW9uLnNlc3Npb24udjEuQ29tcGFjdFJlc3BvbnNlElQKCVB1dFZhbHVlcxIiLmFpbW9uLnNlc3Npb24udjEuUHV0VmFsdWVzUmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuUHV0VmFsdWVzUmVzcG9uc2UShwEKGlNldFRvdGFsc0FuZEJ1ZGdldE92ZXJyaWRlEjMuYWltb24uc2Vzc2lvbi52MS5TZXRUb3RhbHNBbmRCdWRnZXRPdmVycmlkZVJlcXVlc3QaNC5haW1vbi5zZXNzaW9uLnYxLlNldFRvdGFsc0FuZEJ1ZGdldE92ZXJyaWRlUmVzcG9uc2USigEKG0luY3JlbWVudENvbXBhY3Rpb25GYWlsdXJlcxI0LmFpbW9uLnNlc3Npb24udjEuSW5jcmVtZW50Q29tcGFjdGlvbkZhaWx1cmVzUmVxdWVzdBo1LmFpbW9uLnNlc3Npb24udjEuSW5jcmVtZW50Q29tcGFjdGlvbkZhaWx1cmVzUmVzcG9uc2USfgoXUmVzZXRDb21wYWN0aW9uRmFpbHVyZXMSMC5haW1vbi5zZXNzaW9uLnYxLlJlc2V0Q29tcGFjdGlvbkZhaWx1cmVzUmVxdWVzdBoxLmFpbW9uLnNlc3Npb24udjEuUmVzZXRDb21wYWN0aW9uRmFpbHVyZXNSZXNwb25zZWIGcHJvdG8z", [file_aimon_session_v1_record, file_aimon_session_v1_turn, file_google_protobuf_duration]);
 
 /**
  * WorkerClaim puts a claim under a worker's lease, in place of `holder`, `lease` and `request_id`.
@@ -132,6 +132,13 @@ export type ClaimRequest = Message<"aimon.session.v1.ClaimRequest"> & {
    * @generated from field: aimon.session.v1.WorkerClaim worker = 9;
    */
   worker?: WorkerClaim | undefined;
+
+  /**
+   * As in SubmitRequest.
+   *
+   * @generated from field: string owner = 10;
+   */
+  owner: string;
 };
 
 /**
@@ -830,6 +837,30 @@ export const TakeInputResponseSchema: GenMessage<TakeInputResponse> = /*@__PURE_
   messageDesc(file_aimon_session_v1_holder, 23);
 
 /**
+ * Compaction is as in CompactRequest.
+ *
+ * @generated from message aimon.session.v1.Compaction
+ */
+export type Compaction = Message<"aimon.session.v1.Compaction"> & {
+  /**
+   * @generated from field: int32 through_seq = 1;
+   */
+  throughSeq: number;
+
+  /**
+   * @generated from field: repeated string messages = 2;
+   */
+  messages: string[];
+};
+
+/**
+ * Describes the message aimon.session.v1.Compaction.
+ * Use `create(CompactionSchema)` to create a new message.
+ */
+export const CompactionSchema: GenMessage<Compaction> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_holder, 24);
+
+/**
  * @generated from message aimon.session.v1.CompleteTurnRequest
  */
 export type CompleteTurnRequest = Message<"aimon.session.v1.CompleteTurnRequest"> & {
@@ -966,6 +997,25 @@ export type CompleteTurnRequest = Message<"aimon.session.v1.CompleteTurnRequest"
    * @generated from field: google.protobuf.Duration max_wall_clock = 21;
    */
   maxWallClock?: Duration | undefined;
+
+  /**
+   * It comes after `keep` and `messages`, so through_seq counts those messages too.
+   *
+   * @generated from field: aimon.session.v1.Compaction compaction = 22;
+   */
+  compaction?: Compaction | undefined;
+
+  /**
+   * These two are as `values` and `remove` in PutValuesRequest.
+   *
+   * @generated from field: map<string, bytes> values = 23;
+   */
+  values: { [key: string]: Uint8Array };
+
+  /**
+   * @generated from field: repeated string remove_values = 24;
+   */
+  removeValues: string[];
 };
 
 /**
@@ -973,7 +1023,7 @@ export type CompleteTurnRequest = Message<"aimon.session.v1.CompleteTurnRequest"
  * Use `create(CompleteTurnRequestSchema)` to create a new message.
  */
 export const CompleteTurnRequestSchema: GenMessage<CompleteTurnRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 24);
+  messageDesc(file_aimon_session_v1_holder, 25);
 
 /**
  * @generated from message aimon.session.v1.CompleteTurnResponse
@@ -1009,7 +1059,7 @@ export type CompleteTurnResponse = Message<"aimon.session.v1.CompleteTurnRespons
  * Use `create(CompleteTurnResponseSchema)` to create a new message.
  */
 export const CompleteTurnResponseSchema: GenMessage<CompleteTurnResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 25);
+  messageDesc(file_aimon_session_v1_holder, 26);
 
 /**
  * @generated from message aimon.session.v1.AppendRequest
@@ -1058,7 +1108,7 @@ export type AppendRequest = Message<"aimon.session.v1.AppendRequest"> & {
  * Use `create(AppendRequestSchema)` to create a new message.
  */
 export const AppendRequestSchema: GenMessage<AppendRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 26);
+  messageDesc(file_aimon_session_v1_holder, 27);
 
 /**
  * @generated from message aimon.session.v1.AppendResponse
@@ -1075,7 +1125,7 @@ export type AppendResponse = Message<"aimon.session.v1.AppendResponse"> & {
  * Use `create(AppendResponseSchema)` to create a new message.
  */
 export const AppendResponseSchema: GenMessage<AppendResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 27);
+  messageDesc(file_aimon_session_v1_holder, 28);
 
 /**
  * @generated from message aimon.session.v1.RewriteRequest
@@ -1087,7 +1137,7 @@ export type RewriteRequest = Message<"aimon.session.v1.RewriteRequest"> & {
   claim: string;
 
   /**
-   * Required: how many leading messages stay. 0 replaces the whole transcript.
+   * Required: how many leading messages of the context stay. 0 replaces the whole transcript, with what has been compacted.
    *
    * @generated from field: optional int32 keep = 2;
    */
@@ -1136,7 +1186,7 @@ export type RewriteRequest = Message<"aimon.session.v1.RewriteRequest"> & {
  * Use `create(RewriteRequestSchema)` to create a new message.
  */
 export const RewriteRequestSchema: GenMessage<RewriteRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 28);
+  messageDesc(file_aimon_session_v1_holder, 29);
 
 /**
  * @generated from message aimon.session.v1.RewriteResponse
@@ -1153,7 +1203,133 @@ export type RewriteResponse = Message<"aimon.session.v1.RewriteResponse"> & {
  * Use `create(RewriteResponseSchema)` to create a new message.
  */
 export const RewriteResponseSchema: GenMessage<RewriteResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 29);
+  messageDesc(file_aimon_session_v1_holder, 30);
+
+/**
+ * @generated from message aimon.session.v1.CompactRequest
+ */
+export type CompactRequest = Message<"aimon.session.v1.CompactRequest"> & {
+  /**
+   * @generated from field: string claim = 1;
+   */
+  claim: string;
+
+  /**
+   * How many leading messages of the context the summary replaces: at least 1.
+   *
+   * @generated from field: int32 through_seq = 2;
+   */
+  throughSeq: number;
+
+  /**
+   * The summary: from 1 to 1,000 messages.
+   *
+   * @generated from field: repeated string messages = 3;
+   */
+  messages: string[];
+
+  /**
+   * The fields below are as in AppendRequest.
+   *
+   * @generated from field: string turn_id = 4;
+   */
+  turnId: string;
+
+  /**
+   * @generated from field: optional int64 if_version = 5;
+   */
+  ifVersion?: bigint | undefined;
+
+  /**
+   * @generated from field: string write_id = 6;
+   */
+  writeId: string;
+
+  /**
+   * @generated from field: optional string after_write_id = 7;
+   */
+  afterWriteId?: string | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.CompactRequest.
+ * Use `create(CompactRequestSchema)` to create a new message.
+ */
+export const CompactRequestSchema: GenMessage<CompactRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_holder, 31);
+
+/**
+ * @generated from message aimon.session.v1.CompactResponse
+ */
+export type CompactResponse = Message<"aimon.session.v1.CompactResponse"> & {
+  /**
+   * @generated from field: aimon.session.v1.SessionRecord record = 1;
+   */
+  record?: SessionRecord | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.CompactResponse.
+ * Use `create(CompactResponseSchema)` to create a new message.
+ */
+export const CompactResponseSchema: GenMessage<CompactResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_holder, 32);
+
+/**
+ * @generated from message aimon.session.v1.PutValuesRequest
+ */
+export type PutValuesRequest = Message<"aimon.session.v1.PutValuesRequest"> & {
+  /**
+   * @generated from field: string claim = 1;
+   */
+  claim: string;
+
+  /**
+   * A key is from 1 to 1,024 bytes without NUL, and a value at most 4 MiB. A write names at most 1,000 keys, each once.
+   *
+   * @generated from field: map<string, bytes> values = 2;
+   */
+  values: { [key: string]: Uint8Array };
+
+  /**
+   * @generated from field: repeated string remove = 3;
+   */
+  remove: string[];
+
+  /**
+   * @generated from field: optional int64 if_version = 4;
+   */
+  ifVersion?: bigint | undefined;
+
+  /**
+   * @generated from field: string write_id = 5;
+   */
+  writeId: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.PutValuesRequest.
+ * Use `create(PutValuesRequestSchema)` to create a new message.
+ */
+export const PutValuesRequestSchema: GenMessage<PutValuesRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_holder, 33);
+
+/**
+ * @generated from message aimon.session.v1.PutValuesResponse
+ */
+export type PutValuesResponse = Message<"aimon.session.v1.PutValuesResponse"> & {
+  /**
+   * @generated from field: aimon.session.v1.SessionRecord record = 1;
+   */
+  record?: SessionRecord | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.PutValuesResponse.
+ * Use `create(PutValuesResponseSchema)` to create a new message.
+ */
+export const PutValuesResponseSchema: GenMessage<PutValuesResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_holder, 34);
 
 /**
  * @generated from message aimon.session.v1.SetTotalsAndBudgetOverrideRequest
@@ -1194,7 +1370,7 @@ export type SetTotalsAndBudgetOverrideRequest = Message<"aimon.session.v1.SetTot
  * Use `create(SetTotalsAndBudgetOverrideRequestSchema)` to create a new message.
  */
 export const SetTotalsAndBudgetOverrideRequestSchema: GenMessage<SetTotalsAndBudgetOverrideRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 30);
+  messageDesc(file_aimon_session_v1_holder, 35);
 
 /**
  * @generated from message aimon.session.v1.SetTotalsAndBudgetOverrideResponse
@@ -1211,7 +1387,7 @@ export type SetTotalsAndBudgetOverrideResponse = Message<"aimon.session.v1.SetTo
  * Use `create(SetTotalsAndBudgetOverrideResponseSchema)` to create a new message.
  */
 export const SetTotalsAndBudgetOverrideResponseSchema: GenMessage<SetTotalsAndBudgetOverrideResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 31);
+  messageDesc(file_aimon_session_v1_holder, 36);
 
 /**
  * @generated from message aimon.session.v1.IncrementCompactionFailuresRequest
@@ -1238,7 +1414,7 @@ export type IncrementCompactionFailuresRequest = Message<"aimon.session.v1.Incre
  * Use `create(IncrementCompactionFailuresRequestSchema)` to create a new message.
  */
 export const IncrementCompactionFailuresRequestSchema: GenMessage<IncrementCompactionFailuresRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 32);
+  messageDesc(file_aimon_session_v1_holder, 37);
 
 /**
  * @generated from message aimon.session.v1.IncrementCompactionFailuresResponse
@@ -1255,7 +1431,7 @@ export type IncrementCompactionFailuresResponse = Message<"aimon.session.v1.Incr
  * Use `create(IncrementCompactionFailuresResponseSchema)` to create a new message.
  */
 export const IncrementCompactionFailuresResponseSchema: GenMessage<IncrementCompactionFailuresResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 33);
+  messageDesc(file_aimon_session_v1_holder, 38);
 
 /**
  * @generated from message aimon.session.v1.ResetCompactionFailuresRequest
@@ -1282,7 +1458,7 @@ export type ResetCompactionFailuresRequest = Message<"aimon.session.v1.ResetComp
  * Use `create(ResetCompactionFailuresRequestSchema)` to create a new message.
  */
 export const ResetCompactionFailuresRequestSchema: GenMessage<ResetCompactionFailuresRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 34);
+  messageDesc(file_aimon_session_v1_holder, 39);
 
 /**
  * @generated from message aimon.session.v1.ResetCompactionFailuresResponse
@@ -1299,7 +1475,7 @@ export type ResetCompactionFailuresResponse = Message<"aimon.session.v1.ResetCom
  * Use `create(ResetCompactionFailuresResponseSchema)` to create a new message.
  */
 export const ResetCompactionFailuresResponseSchema: GenMessage<ResetCompactionFailuresResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_holder, 35);
+  messageDesc(file_aimon_session_v1_holder, 40);
 
 /**
  * HolderService is for workers: they claim a session, and run its turns under that claim.
@@ -1447,7 +1623,7 @@ export const HolderService: GenService<{
     output: typeof AppendResponseSchema;
   },
   /**
-   * Rewrite replaces the transcript's tail, as compaction does. It is a checkpoint too.
+   * Rewrite erases the context's tail, and adds messages. It is a checkpoint too.
    *
    * @generated from rpc aimon.session.v1.HolderService.Rewrite
    */
@@ -1455,6 +1631,27 @@ export const HolderService: GenService<{
     methodKind: "unary";
     input: typeof RewriteRequestSchema;
     output: typeof RewriteResponseSchema;
+  },
+  /**
+   * Compact puts a summary in place of the context's first messages, which stay in VIEW_ALL. It is a checkpoint too.
+   * A durable turn can compact only with the commit that ends its chain.
+   *
+   * @generated from rpc aimon.session.v1.HolderService.Compact
+   */
+  compact: {
+    methodKind: "unary";
+    input: typeof CompactRequestSchema;
+    output: typeof CompactResponseSchema;
+  },
+  /**
+   * PutValues stores and removes values, all or none. It is a checkpoint too, which no replay undoes.
+   *
+   * @generated from rpc aimon.session.v1.HolderService.PutValues
+   */
+  putValues: {
+    methodKind: "unary";
+    input: typeof PutValuesRequestSchema;
+    output: typeof PutValuesResponseSchema;
   },
   /**
    * @generated from rpc aimon.session.v1.HolderService.SetTotalsAndBudgetOverride

@@ -2,8 +2,8 @@
 // @generated from file aimon/session/v1/record.proto (package aimon.session.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Grant, Step, Turn, TurnState, TurnUsage } from "./turn_pb.js";
 import { file_aimon_session_v1_turn } from "./turn_pb.js";
 import type { Duration, Timestamp } from "@bufbuild/protobuf/wkt";
@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file aimon/session/v1/record.proto.
  */
 export const file_aimon_session_v1_record: GenFile = /*@__PURE__*/
-  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL3JlY29yZC5wcm90bxIQYWltb24uc2Vzc2lvbi52MSL8BAoNU2Vzc2lvblJlY29yZBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEjsKBmxhYmVscxgDIAMoCzIrLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZC5MYWJlbHNFbnRyeRIPCgd2ZXJzaW9uGAQgASgDEhUKDXN5c3RlbV9wcm9tcHQYBSABKAkSFQoNbWVzc2FnZV9jb3VudBgGIAEoBRINCgVzdGF0ZRgHIAEoCRIvCgZ0b3RhbHMYCCABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25Ub3RhbHMSOgoPYnVkZ2V0X292ZXJyaWRlGAkgASgLMiEuYWltb24uc2Vzc2lvbi52MS5FeGVjdXRpb25CdWRnZXQSIAoYY29tcGFjdGlvbl9mYWlsdXJlX2NvdW50GAogASgFEi4KCmNyZWF0ZWRfYXQYCyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCnVwZGF0ZWRfYXQYDCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhQKDGxhc3RfdHVybl9pZBgNIAEoCRI0Cg9sYXN0X3R1cm5fc3RhdGUYDiABKA4yGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5TdGF0ZRISCgpnZW5lcmF0aW9uGA8gASgDEhUKDWxhc3Rfd3JpdGVfaWQYECABKAkSKAoGcGFyZW50GBEgASgLMhguYWltb24uc2Vzc2lvbi52MS5QYXJlbnQaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJjCgZQYXJlbnQSEgoKc2Vzc2lvbl9pZBgBIAEoCRIPCgd0dXJuX2lkGAIgASgJEgwKBHdhaXQYAyABKAkSFwoPcm9vdF9zZXNzaW9uX2lkGAQgASgJEg0KBWRlcHRoGAUgASgFIn8KDVNlc3Npb25Ub3RhbHMSEgoKdHVybl9jb3VudBgBIAEoAxISCgppdGVyYXRpb25zGAIgASgDEhUKDXByb21wdF90b2tlbnMYAyABKAMSGQoRY29tcGxldGlvbl90b2tlbnMYBCABKAMSFAoMdG90YWxfdG9rZW5zGAUgASgDImMKBVVzYWdlEhIKCml0ZXJhdGlvbnMYASABKAMSFQoNcHJvbXB0X3Rva2VucxgCIAEoAxIZChFjb21wbGV0aW9uX3Rva2VucxgDIAEoAxIUCgx0b3RhbF90b2tlbnMYBCABKAMimAIKD0V4ZWN1dGlvbkJ1ZGdldBIbCg5tYXhfaXRlcmF0aW9ucxgBIAEoBUgAiAEBEhcKCm1heF90b2tlbnMYAiABKAVIAYgBARInChpjb21wYWN0aW9uX3Rva2VuX3RocmVzaG9sZBgDIAEoBUgCiAEBEjEKDm1heF93YWxsX2Nsb2NrGAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhcKD21heF9jb3N0X2Ftb3VudBgFIAEoCRIZChFtYXhfY29zdF9jdXJyZW5jeRgGIAEoCUIRCg9fbWF4X2l0ZXJhdGlvbnNCDQoLX21heF90b2tlbnNCHQobX2NvbXBhY3Rpb25fdG9rZW5fdGhyZXNob2xkInAKD1RyYW5zY3JpcHRFbnRyeRILCgNzZXEYASABKAUSDwoHdHVybl9pZBgCIAEoCRIuCgpjcmVhdGVkX2F0GAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdtZXNzYWdlGAQgASgJIiYKEEdldFJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCSJEChFHZXRSZWNvcmRSZXNwb25zZRIvCgZyZWNvcmQYASABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQihwEKFVJlYWRUcmFuc2NyaXB0UmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEgwKBGxhc3QYAiABKAUSEAoIZnJvbV9zZXEYAyABKAUSEgoKcGFnZV90b2tlbhgEIAEoCRIRCglwYWdlX3NpemUYBSABKAUSEwoLd2l0aF9yZWNvcmQYBiABKAgi0gEKFlJlYWRUcmFuc2NyaXB0UmVzcG9uc2USMgoHZW50cmllcxgBIAMoCzIhLmFpbW9uLnNlc3Npb24udjEuVHJhbnNjcmlwdEVudHJ5Eg8KB3ZlcnNpb24YAiABKAMSFwoPbmV4dF9wYWdlX3Rva2VuGAMgASgJEi8KBnJlY29yZBgEIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIpCglsYXN0X3R1cm4YBSABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4iuwEKEkxpc3RSZWNvcmRzUmVxdWVzdBINCgVhZ2VudBgBIAEoCRJACgZsYWJlbHMYAiADKAsyMC5haW1vbi5zZXNzaW9uLnYxLkxpc3RSZWNvcmRzUmVxdWVzdC5MYWJlbHNFbnRyeRISCgpwYWdlX3Rva2VuGAMgASgJEhEKCXBhZ2Vfc2l6ZRgEIAEoBRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBImAKE0xpc3RSZWNvcmRzUmVzcG9uc2USMAoHcmVjb3JkcxgBIAMoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiJgoQR2V0U3RhdHVzUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJIp8CChFHZXRTdGF0dXNSZXNwb25zZRIOCgZob2xkZXIYASABKAkSNAoQbGVhc2VfZXhwaXJlc19hdBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoMcnVubmluZ190dXJuGAMgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEjEKDWxhc3RfZXZlbnRfYXQYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhMKC3F1ZXVlX2RlcHRoGAUgASgFEg0KBWZlbmNlGAYgASgDEiwKDHdhaXRpbmdfdHVybhgHIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIRCglzY2hlZHVsZWQYCCABKAUiXAoTUmVxdWVzdFlpZWxkUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWZvcmNlGAIgASgIEhUKCGlmX2ZlbmNlGAMgASgDSACIAQFCCwoJX2lmX2ZlbmNlIhYKFFJlcXVlc3RZaWVsZFJlc3BvbnNlIlcKE0RlbGV0ZVJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIaCg1pZl9nZW5lcmF0aW9uGAIgASgDSACIAQFCEAoOX2lmX2dlbmVyYXRpb24iFgoURGVsZXRlUmVjb3JkUmVzcG9uc2UikgIKDEV4cG9ydGVkVHVybhIkCgR0dXJuGAEgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhcKD2lkZW1wb3RlbmN5X2tleRgCIAEoCRISCgpoYW5kX2JhY2tzGAMgASgFEhUKDWZpcnN0X3R1cm5faWQYBCABKAkSDQoFcmV0cnkYBSABKAUSGAoQZGVmYXVsdF9hdHRlbXB0cxgGIAEoCBImCgNyYW4YByABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDgoGc3RlZXJzGAggASgIEhIKCmdvZXNfZmlyc3QYCSABKAgSEAoIcmVzZXJ2ZWQYCiABKAgSEQoJd2l0aGRyYXduGAsgASgIIooCCg5FeHBvcnRlZENoYWlucxIWCg5sYXRlc3RfdHVybl9pZBgBIAEoCRI0Cgp1bmZpbmlzaGVkGAIgAygLMiAuYWltb24uc2Vzc2lvbi52MS5FeHBvcnRlZEVuZGluZxIYChBqb3VybmFsX2NoYWluX2lkGAMgASgJEhQKDGJhc2VfdHVybl9pZBgEIAEoCRIaChJiYXNlX21lc3NhZ2VfY291bnQYBSABKAUSLgoEY2FsbBgGIAEoCzIgLmFpbW9uLnNlc3Npb24udjEuRXhwb3J0ZWRFbmRpbmcSEQoJY2FsbF9vdmVyGAcgASgIEhsKE292ZXJ3cml0dGVuX3R1cm5faWQYCCABKAkiMwoORXhwb3J0ZWRFbmRpbmcSEAoIY2hhaW5faWQYASABKAkSDwoHdHVybl9pZBgCIAEoCSKWAgoNRXhwb3J0ZWRWYWx1ZRIuCgRzdGVwGAEgASgLMh4uYWltb24uc2Vzc2lvbi52MS5FeHBvcnRlZFN0ZXBIABI5Cg5qb3VybmFsX2V4cGlyeRgCIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuSm91cm5hbEV4cGlyeUgAEigKBWdyYW50GAMgASgLMhcuYWltb24uc2Vzc2lvbi52MS5HcmFudEgAEjQKCnRhc2tfdXNhZ2UYBCABKAsyHi5haW1vbi5zZXNzaW9uLnYxLkNvdW50ZWRVc2FnZUgAEhQKCmJhc2Vfc3RhdGUYBSABKAlIABIcChJiYXNlX3N5c3RlbV9wcm9tcHQYBiABKAlIAEIGCgRraW5kIlUKDEV4cG9ydGVkU3RlcBIQCghjaGFpbl9pZBgBIAEoCRIkCgRzdGVwGAIgASgLMhYuYWltb24uc2Vzc2lvbi52MS5TdGVwEg0KBXJldHJ5GAMgASgFIlEKDUpvdXJuYWxFeHBpcnkSEAoIY2hhaW5faWQYASABKAkSLgoKZXhwaXJlc19hdBgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAiSAoMQ291bnRlZFVzYWdlEgwKBHRhc2sYASABKAkSKgoFdXNhZ2UYAiABKAsyGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5Vc2FnZSI9ChNFeHBvcnRSZWNvcmRSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSEgoKcGFnZV90b2tlbhgCIAEoCSKuAwoURXhwb3J0UmVjb3JkUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEikKCWxhc3RfdHVybhgCIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIpCglsb3N0X3R1cm4YAyABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SFwoPcmVzdW1lZF90dXJuX2lkGAQgASgJEhcKD3J1bm5pbmdfdHVybl9pZBgFIAEoCRIyCgdlbnRyaWVzGAYgAygLMiEuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0RW50cnkSLQoFdHVybnMYByADKAsyHi5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydGVkVHVybhIXCg9uZXh0X3BhZ2VfdG9rZW4YCCABKAkSMAoGY2hhaW5zGAkgASgLMiAuYWltb24uc2Vzc2lvbi52MS5FeHBvcnRlZENoYWlucxIvCgZ2YWx1ZXMYCiADKAsyHy5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydGVkVmFsdWUikgQKE0ltcG9ydFJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIRCglpbXBvcnRfaWQYAiABKAkSLwoGcmVjb3JkGAMgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEikKCWxhc3RfdHVybhgEIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIYChB0cmFuc2NyaXB0X2J5dGVzGAUgASgDEjIKB2VudHJpZXMYBiADKAsyIS5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRFbnRyeRIpCglsb3N0X3R1cm4YByABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SFwoPcmVzdW1lZF90dXJuX2lkGAggASgJEhIKCnR1cm5fY291bnQYCSABKAUSLQoFdHVybnMYCiADKAsyHi5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydGVkVHVybhIUCgx0dXJuc19iZWZvcmUYCyABKAUSMAoGY2hhaW5zGAwgASgLMiAuYWltb24uc2Vzc2lvbi52MS5FeHBvcnRlZENoYWlucxITCgt2YWx1ZV9jb3VudBgNIAEoBRIvCgZ2YWx1ZXMYDiADKAsyHy5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydGVkVmFsdWUSFQoNdmFsdWVzX2JlZm9yZRgPIAEoBSJVChRJbXBvcnRSZWNvcmRSZXNwb25zZRIQCghjb21wbGV0ZRgBIAEoCBIUCgxzdG9yZWRfdHVybnMYAiABKAUSFQoNc2tpcHBlZF90dXJucxgDIAEoBSJLChJJbXBvcnRHcmFudFJlcXVlc3QSDQoFYWdlbnQYASABKAkSJgoFZ3JhbnQYAiABKAsyFy5haW1vbi5zZXNzaW9uLnYxLkdyYW50IhUKE0ltcG9ydEdyYW50UmVzcG9uc2Uy6AYKDVJlY29yZFNlcnZpY2USWQoJR2V0UmVjb3JkEiIuYWltb24uc2Vzc2lvbi52MS5HZXRSZWNvcmRSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5HZXRSZWNvcmRSZXNwb25zZSIDkAIBEmgKDlJlYWRUcmFuc2NyaXB0EicuYWltb24uc2Vzc2lvbi52MS5SZWFkVHJhbnNjcmlwdFJlcXVlc3QaKC5haW1vbi5zZXNzaW9uLnYxLlJlYWRUcmFuc2NyaXB0UmVzcG9uc2UiA5ACARJfCgtMaXN0UmVjb3JkcxIkLmFpbW9uLnNlc3Npb24udjEuTGlzdFJlY29yZHNSZXF1ZXN0GiUuYWltb24uc2Vzc2lvbi52MS5MaXN0UmVjb3Jkc1Jlc3BvbnNlIgOQAgESWQoJR2V0U3RhdHVzEiIuYWltb24uc2Vzc2lvbi52MS5HZXRTdGF0dXNSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5HZXRTdGF0dXNSZXNwb25zZSIDkAIBEl0KDFJlcXVlc3RZaWVsZBIlLmFpbW9uLnNlc3Npb24udjEuUmVxdWVzdFlpZWxkUmVxdWVzdBomLmFpbW9uLnNlc3Npb24udjEuUmVxdWVzdFlpZWxkUmVzcG9uc2USXQoMRGVsZXRlUmVjb3JkEiUuYWltb24uc2Vzc2lvbi52MS5EZWxldGVSZWNvcmRSZXF1ZXN0GiYuYWltb24uc2Vzc2lvbi52MS5EZWxldGVSZWNvcmRSZXNwb25zZRJdCgxFeHBvcnRSZWNvcmQSJS5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydFJlY29yZFJlcXVlc3QaJi5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydFJlY29yZFJlc3BvbnNlEl0KDEltcG9ydFJlY29yZBIlLmFpbW9uLnNlc3Npb24udjEuSW1wb3J0UmVjb3JkUmVxdWVzdBomLmFpbW9uLnNlc3Npb24udjEuSW1wb3J0UmVjb3JkUmVzcG9uc2USWgoLSW1wb3J0R3JhbnQSJC5haW1vbi5zZXNzaW9uLnYxLkltcG9ydEdyYW50UmVxdWVzdBolLmFpbW9uLnNlc3Npb24udjEuSW1wb3J0R3JhbnRSZXNwb25zZWIGcHJvdG8z", [file_aimon_session_v1_turn, file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL3JlY29yZC5wcm90bxIQYWltb24uc2Vzc2lvbi52MSK7BgoNU2Vzc2lvblJlY29yZBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEjsKBmxhYmVscxgDIAMoCzIrLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZC5MYWJlbHNFbnRyeRIPCgd2ZXJzaW9uGAQgASgDEhUKDXN5c3RlbV9wcm9tcHQYBSABKAkSFQoNbWVzc2FnZV9jb3VudBgGIAEoBRINCgVzdGF0ZRgHIAEoCRIvCgZ0b3RhbHMYCCABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25Ub3RhbHMSOgoPYnVkZ2V0X292ZXJyaWRlGAkgASgLMiEuYWltb24uc2Vzc2lvbi52MS5FeGVjdXRpb25CdWRnZXQSIAoYY29tcGFjdGlvbl9mYWlsdXJlX2NvdW50GAogASgFEi4KCmNyZWF0ZWRfYXQYCyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi4KCnVwZGF0ZWRfYXQYDCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhQKDGxhc3RfdHVybl9pZBgNIAEoCRI0Cg9sYXN0X3R1cm5fc3RhdGUYDiABKA4yGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5TdGF0ZRISCgpnZW5lcmF0aW9uGA8gASgDEhUKDWxhc3Rfd3JpdGVfaWQYECABKAkSKAoGcGFyZW50GBEgASgLMhguYWltb24uc2Vzc2lvbi52MS5QYXJlbnQSDQoFb3duZXIYEiABKAkSDQoFdGl0bGUYEyABKAkSLQoJYWN0aXZlX2F0GBQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghhY3Rpdml0eRgVIAEoDjIaLmFpbW9uLnNlc3Npb24udjEuQWN0aXZpdHkSFQoNc3VtbWFyeV9jb3VudBgWIAEoBRIXCg9jb21wYWN0ZWRfY291bnQYFyABKAUSEgoKZmlsZV9ieXRlcxgYIAEoAxotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBImMKBlBhcmVudBISCgpzZXNzaW9uX2lkGAEgASgJEg8KB3R1cm5faWQYAiABKAkSDAoEd2FpdBgDIAEoCRIXCg9yb290X3Nlc3Npb25faWQYBCABKAkSDQoFZGVwdGgYBSABKAUifwoNU2Vzc2lvblRvdGFscxISCgp0dXJuX2NvdW50GAEgASgDEhIKCml0ZXJhdGlvbnMYAiABKAMSFQoNcHJvbXB0X3Rva2VucxgDIAEoAxIZChFjb21wbGV0aW9uX3Rva2VucxgEIAEoAxIUCgx0b3RhbF90b2tlbnMYBSABKAMiYwoFVXNhZ2USEgoKaXRlcmF0aW9ucxgBIAEoAxIVCg1wcm9tcHRfdG9rZW5zGAIgASgDEhkKEWNvbXBsZXRpb25fdG9rZW5zGAMgASgDEhQKDHRvdGFsX3Rva2VucxgEIAEoAyKYAgoPRXhlY3V0aW9uQnVkZ2V0EhsKDm1heF9pdGVyYXRpb25zGAEgASgFSACIAQESFwoKbWF4X3Rva2VucxgCIAEoBUgBiAEBEicKGmNvbXBhY3Rpb25fdG9rZW5fdGhyZXNob2xkGAMgASgFSAKIAQESMQoObWF4X3dhbGxfY2xvY2sYBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SFwoPbWF4X2Nvc3RfYW1vdW50GAUgASgJEhkKEW1heF9jb3N0X2N1cnJlbmN5GAYgASgJQhEKD19tYXhfaXRlcmF0aW9uc0INCgtfbWF4X3Rva2Vuc0IdChtfY29tcGFjdGlvbl90b2tlbl90aHJlc2hvbGQifAoPVHJhbnNjcmlwdEVudHJ5EgsKA3NlcRgBIAEoBRIPCgd0dXJuX2lkGAIgASgJEi4KCmNyZWF0ZWRfYXQYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg8KB21lc3NhZ2UYBCABKAkSCgoCaWQYBSABKAkiIwoFVmFsdWUSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgMIngKBEZpbGUSDAoEbmFtZRgBIAEoCRIUCgxjb250ZW50X3R5cGUYAiABKAkSDAoEc2l6ZRgDIAEoAxIOCgZzaGEyNTYYBCABKAkSLgoKY3JlYXRlZF9hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAi4QEKE0NyZWF0ZVJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRINCgVhZ2VudBgCIAEoCRINCgVvd25lchgDIAEoCRINCgV0aXRsZRgEIAEoCRJBCgZsYWJlbHMYBSADKAsyMS5haW1vbi5zZXNzaW9uLnYxLkNyZWF0ZVJlY29yZFJlcXVlc3QuTGFiZWxzRW50cnkSFwoPaWRlbXBvdGVuY3lfa2V5GAYgASgJGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiRwoUQ3JlYXRlUmVjb3JkUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkIiYKEEdldFJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCSJEChFHZXRSZWNvcmRSZXNwb25zZRIvCgZyZWNvcmQYASABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQirQEKFVJlYWRUcmFuc2NyaXB0UmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEgwKBGxhc3QYAiABKAUSEAoIZnJvbV9zZXEYAyABKAUSEgoKcGFnZV90b2tlbhgEIAEoCRIRCglwYWdlX3NpemUYBSABKAUSEwoLd2l0aF9yZWNvcmQYBiABKAgSJAoEdmlldxgHIAEoDjIWLmFpbW9uLnNlc3Npb24udjEuVmlldyLSAQoWUmVhZFRyYW5zY3JpcHRSZXNwb25zZRIyCgdlbnRyaWVzGAEgAygLMiEuYWltb24uc2Vzc2lvbi52MS5UcmFuc2NyaXB0RW50cnkSDwoHdmVyc2lvbhgCIAEoAxIXCg9uZXh0X3BhZ2VfdG9rZW4YAyABKAkSLwoGcmVjb3JkGAQgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkEikKCWxhc3RfdHVybhgFIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybiLyAQoSTGlzdFJlY29yZHNSZXF1ZXN0Eg0KBWFnZW50GAEgASgJEkAKBmxhYmVscxgCIAMoCzIwLmFpbW9uLnNlc3Npb24udjEuTGlzdFJlY29yZHNSZXF1ZXN0LkxhYmVsc0VudHJ5EhIKCnBhZ2VfdG9rZW4YAyABKAkSEQoJcGFnZV9zaXplGAQgASgFEg0KBW93bmVyGAUgASgJEiYKBW9yZGVyGAYgASgOMhcuYWltb24uc2Vzc2lvbi52MS5PcmRlchotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBImAKE0xpc3RSZWNvcmRzUmVzcG9uc2USMAoHcmVjb3JkcxgBIAMoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAki0AEKE1VwZGF0ZVJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRISCgV0aXRsZRgCIAEoCUgAiAEBEkEKBmxhYmVscxgDIAMoCzIxLmFpbW9uLnNlc3Npb24udjEuVXBkYXRlUmVjb3JkUmVxdWVzdC5MYWJlbHNFbnRyeRIVCg1yZW1vdmVfbGFiZWxzGAQgAygJGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCAoGX3RpdGxlIkcKFFVwZGF0ZVJlY29yZFJlc3BvbnNlEi8KBnJlY29yZBgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuU2Vzc2lvblJlY29yZCLGAQoRRm9ya1JlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIWCg5uZXdfc2Vzc2lvbl9pZBgCIAEoCRIYCgt0aHJvdWdoX3NlcRgDIAEoBUgAiAEBEiQKBHZpZXcYBCABKA4yFi5haW1vbi5zZXNzaW9uLnYxLlZpZXcSEgoFdGl0bGUYBSABKAlIAYgBARIXCg9pZGVtcG90ZW5jeV9rZXkYBiABKAlCDgoMX3Rocm91Z2hfc2VxQggKBl90aXRsZSJFChJGb3JrUmVjb3JkUmVzcG9uc2USLwoGcmVjb3JkGAEgASgLMh8uYWltb24uc2Vzc2lvbi52MS5TZXNzaW9uUmVjb3JkImoKEUxpc3RWYWx1ZXNSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDgoGcHJlZml4GAIgASgJEg0KBWFmdGVyGAMgASgJEg8KB3JldmVyc2UYBCABKAgSEQoJcGFnZV9zaXplGAUgASgFIksKEkxpc3RWYWx1ZXNSZXNwb25zZRInCgZ2YWx1ZXMYASADKAsyFy5haW1vbi5zZXNzaW9uLnYxLlZhbHVlEgwKBG1vcmUYAiABKAgiTQoQTGlzdEZpbGVzUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEhIKCnBhZ2VfdG9rZW4YAiABKAkSEQoJcGFnZV9zaXplGAMgASgFIlMKEUxpc3RGaWxlc1Jlc3BvbnNlEiUKBWZpbGVzGAEgAygLMhYuYWltb24uc2Vzc2lvbi52MS5GaWxlEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI1ChFEZWxldGVGaWxlUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEgwKBG5hbWUYAiABKAkiFAoSRGVsZXRlRmlsZVJlc3BvbnNlIiYKEEdldFN0YXR1c1JlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCSKfAgoRR2V0U3RhdHVzUmVzcG9uc2USDgoGaG9sZGVyGAEgASgJEjQKEGxlYXNlX2V4cGlyZXNfYXQYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEiwKDHJ1bm5pbmdfdHVybhgDIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIxCg1sYXN0X2V2ZW50X2F0GAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBITCgtxdWV1ZV9kZXB0aBgFIAEoBRINCgVmZW5jZRgGIAEoAxIsCgx3YWl0aW5nX3R1cm4YByABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SEQoJc2NoZWR1bGVkGAggASgFIlwKE1JlcXVlc3RZaWVsZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRINCgVmb3JjZRgCIAEoCBIVCghpZl9mZW5jZRgDIAEoA0gAiAEBQgsKCV9pZl9mZW5jZSIWChRSZXF1ZXN0WWllbGRSZXNwb25zZSJXChNEZWxldGVSZWNvcmRSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSGgoNaWZfZ2VuZXJhdGlvbhgCIAEoA0gAiAEBQhAKDl9pZl9nZW5lcmF0aW9uIhYKFERlbGV0ZVJlY29yZFJlc3BvbnNlIiMKEkRlbGV0ZU93bmVyUmVxdWVzdBINCgVvd25lchgBIAEoCSI0ChNEZWxldGVPd25lclJlc3BvbnNlEg8KB2RlbGV0ZWQYASABKAUSDAoEZG9uZRgCIAEoCCKSAgoMRXhwb3J0ZWRUdXJuEiQKBHR1cm4YASABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlR1cm4SFwoPaWRlbXBvdGVuY3lfa2V5GAIgASgJEhIKCmhhbmRfYmFja3MYAyABKAUSFQoNZmlyc3RfdHVybl9pZBgEIAEoCRINCgVyZXRyeRgFIAEoBRIYChBkZWZhdWx0X2F0dGVtcHRzGAYgASgIEiYKA3JhbhgHIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIOCgZzdGVlcnMYCCABKAgSEgoKZ29lc19maXJzdBgJIAEoCBIQCghyZXNlcnZlZBgKIAEoCBIRCgl3aXRoZHJhd24YCyABKAgiigIKDkV4cG9ydGVkQ2hhaW5zEhYKDmxhdGVzdF90dXJuX2lkGAEgASgJEjQKCnVuZmluaXNoZWQYAiADKAsyIC5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydGVkRW5kaW5nEhgKEGpvdXJuYWxfY2hhaW5faWQYAyABKAkSFAoMYmFzZV90dXJuX2lkGAQgASgJEhoKEmJhc2VfbWVzc2FnZV9jb3VudBgFIAEoBRIuCgRjYWxsGAYgASgLMiAuYWltb24uc2Vzc2lvbi52MS5FeHBvcnRlZEVuZGluZxIRCgljYWxsX292ZXIYByABKAgSGwoTb3ZlcndyaXR0ZW5fdHVybl9pZBgIIAEoCSIzCg5FeHBvcnRlZEVuZGluZxIQCghjaGFpbl9pZBgBIAEoCRIPCgd0dXJuX2lkGAIgASgJIpYCCg1FeHBvcnRlZFZhbHVlEi4KBHN0ZXAYASABKAsyHi5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydGVkU3RlcEgAEjkKDmpvdXJuYWxfZXhwaXJ5GAIgASgLMh8uYWltb24uc2Vzc2lvbi52MS5Kb3VybmFsRXhwaXJ5SAASKAoFZ3JhbnQYAyABKAsyFy5haW1vbi5zZXNzaW9uLnYxLkdyYW50SAASNAoKdGFza191c2FnZRgEIAEoCzIeLmFpbW9uLnNlc3Npb24udjEuQ291bnRlZFVzYWdlSAASFAoKYmFzZV9zdGF0ZRgFIAEoCUgAEhwKEmJhc2Vfc3lzdGVtX3Byb21wdBgGIAEoCUgAQgYKBGtpbmQiVQoMRXhwb3J0ZWRTdGVwEhAKCGNoYWluX2lkGAEgASgJEiQKBHN0ZXAYAiABKAsyFi5haW1vbi5zZXNzaW9uLnYxLlN0ZXASDQoFcmV0cnkYAyABKAUiUQoNSm91cm5hbEV4cGlyeRIQCghjaGFpbl9pZBgBIAEoCRIuCgpleHBpcmVzX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCJICgxDb3VudGVkVXNhZ2USDAoEdGFzaxgBIAEoCRIqCgV1c2FnZRgCIAEoCzIbLmFpbW9uLnNlc3Npb24udjEuVHVyblVzYWdlIj0KE0V4cG9ydFJlY29yZFJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRISCgpwYWdlX3Rva2VuGAIgASgJIq4DChRFeHBvcnRSZWNvcmRSZXNwb25zZRIvCgZyZWNvcmQYASABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQSKQoJbGFzdF90dXJuGAIgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEikKCWxvc3RfdHVybhgDIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIXCg9yZXN1bWVkX3R1cm5faWQYBCABKAkSFwoPcnVubmluZ190dXJuX2lkGAUgASgJEjIKB2VudHJpZXMYBiADKAsyIS5haW1vbi5zZXNzaW9uLnYxLlRyYW5zY3JpcHRFbnRyeRItCgV0dXJucxgHIAMoCzIeLmFpbW9uLnNlc3Npb24udjEuRXhwb3J0ZWRUdXJuEhcKD25leHRfcGFnZV90b2tlbhgIIAEoCRIwCgZjaGFpbnMYCSABKAsyIC5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydGVkQ2hhaW5zEi8KBnZhbHVlcxgKIAMoCzIfLmFpbW9uLnNlc3Npb24udjEuRXhwb3J0ZWRWYWx1ZSKSBAoTSW1wb3J0UmVjb3JkUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEhEKCWltcG9ydF9pZBgCIAEoCRIvCgZyZWNvcmQYAyABKAsyHy5haW1vbi5zZXNzaW9uLnYxLlNlc3Npb25SZWNvcmQSKQoJbGFzdF90dXJuGAQgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhgKEHRyYW5zY3JpcHRfYnl0ZXMYBSABKAMSMgoHZW50cmllcxgGIAMoCzIhLmFpbW9uLnNlc3Npb24udjEuVHJhbnNjcmlwdEVudHJ5EikKCWxvc3RfdHVybhgHIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIXCg9yZXN1bWVkX3R1cm5faWQYCCABKAkSEgoKdHVybl9jb3VudBgJIAEoBRItCgV0dXJucxgKIAMoCzIeLmFpbW9uLnNlc3Npb24udjEuRXhwb3J0ZWRUdXJuEhQKDHR1cm5zX2JlZm9yZRgLIAEoBRIwCgZjaGFpbnMYDCABKAsyIC5haW1vbi5zZXNzaW9uLnYxLkV4cG9ydGVkQ2hhaW5zEhMKC3ZhbHVlX2NvdW50GA0gASgFEi8KBnZhbHVlcxgOIAMoCzIfLmFpbW9uLnNlc3Npb24udjEuRXhwb3J0ZWRWYWx1ZRIVCg12YWx1ZXNfYmVmb3JlGA8gASgFIlUKFEltcG9ydFJlY29yZFJlc3BvbnNlEhAKCGNvbXBsZXRlGAEgASgIEhQKDHN0b3JlZF90dXJucxgCIAEoBRIVCg1za2lwcGVkX3R1cm5zGAMgASgFIksKEkltcG9ydEdyYW50UmVxdWVzdBINCgVhZ2VudBgBIAEoCRImCgVncmFudBgCIAEoCzIXLmFpbW9uLnNlc3Npb24udjEuR3JhbnQiFQoTSW1wb3J0R3JhbnRSZXNwb25zZSp4CghBY3Rpdml0eRIYChRBQ1RJVklUWV9VTlNQRUNJRklFRBAAEhEKDUFDVElWSVRZX0lETEUQARITCg9BQ1RJVklUWV9RVUVVRUQQAhIUChBBQ1RJVklUWV9SVU5OSU5HEAMSFAoQQUNUSVZJVFlfV0FJVElORxAEKjAKBU9yZGVyEhUKEU9SREVSX1VOU1BFQ0lGSUVEEAASEAoMT1JERVJfUkVDRU5UEAEqPAoEVmlldxIUChBWSUVXX1VOU1BFQ0lGSUVEEAASEAoMVklFV19DT05URVhUEAESDAoIVklFV19BTEwQAjLtCwoNUmVjb3JkU2VydmljZRJdCgxDcmVhdGVSZWNvcmQSJS5haW1vbi5zZXNzaW9uLnYxLkNyZWF0ZVJlY29yZFJlcXVlc3QaJi5haW1vbi5zZXNzaW9uLnYxLkNyZWF0ZVJlY29yZFJlc3BvbnNlElkKCUdldFJlY29yZBIiLmFpbW9uLnNlc3Npb24udjEuR2V0UmVjb3JkUmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuR2V0UmVjb3JkUmVzcG9uc2UiA5ACARJoCg5SZWFkVHJhbnNjcmlwdBInLmFpbW9uLnNlc3Npb24udjEuUmVhZFRyYW5zY3JpcHRSZXF1ZXN0GiguYWltb24uc2Vzc2lvbi52MS5SZWFkVHJhbnNjcmlwdFJlc3BvbnNlIgOQAgESXwoLTGlzdFJlY29yZHMSJC5haW1vbi5zZXNzaW9uLnYxLkxpc3RSZWNvcmRzUmVxdWVzdBolLmFpbW9uLnNlc3Npb24udjEuTGlzdFJlY29yZHNSZXNwb25zZSIDkAIBEl0KDFVwZGF0ZVJlY29yZBIlLmFpbW9uLnNlc3Npb24udjEuVXBkYXRlUmVjb3JkUmVxdWVzdBomLmFpbW9uLnNlc3Npb24udjEuVXBkYXRlUmVjb3JkUmVzcG9uc2USVwoKRm9ya1JlY29yZBIjLmFpbW9uLnNlc3Npb24udjEuRm9ya1JlY29yZFJlcXVlc3QaJC5haW1vbi5zZXNzaW9uLnYxLkZvcmtSZWNvcmRSZXNwb25zZRJcCgpMaXN0VmFsdWVzEiMuYWltb24uc2Vzc2lvbi52MS5MaXN0VmFsdWVzUmVxdWVzdBokLmFpbW9uLnNlc3Npb24udjEuTGlzdFZhbHVlc1Jlc3BvbnNlIgOQAgESWQoJTGlzdEZpbGVzEiIuYWltb24uc2Vzc2lvbi52MS5MaXN0RmlsZXNSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5MaXN0RmlsZXNSZXNwb25zZSIDkAIBElcKCkRlbGV0ZUZpbGUSIy5haW1vbi5zZXNzaW9uLnYxLkRlbGV0ZUZpbGVSZXF1ZXN0GiQuYWltb24uc2Vzc2lvbi52MS5EZWxldGVGaWxlUmVzcG9uc2USWQoJR2V0U3RhdHVzEiIuYWltb24uc2Vzc2lvbi52MS5HZXRTdGF0dXNSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5HZXRTdGF0dXNSZXNwb25zZSIDkAIBEl0KDFJlcXVlc3RZaWVsZBIlLmFpbW9uLnNlc3Npb24udjEuUmVxdWVzdFlpZWxkUmVxdWVzdBomLmFpbW9uLnNlc3Npb24udjEuUmVxdWVzdFlpZWxkUmVzcG9uc2USXQoMRGVsZXRlUmVjb3JkEiUuYWltb24uc2Vzc2lvbi52MS5EZWxldGVSZWNvcmRSZXF1ZXN0GiYuYWltb24uc2Vzc2lvbi52MS5EZWxldGVSZWNvcmRSZXNwb25zZRJaCgtEZWxldGVPd25lchIkLmFpbW9uLnNlc3Npb24udjEuRGVsZXRlT3duZXJSZXF1ZXN0GiUuYWltb24uc2Vzc2lvbi52MS5EZWxldGVPd25lclJlc3BvbnNlEl0KDEV4cG9ydFJlY29yZBIlLmFpbW9uLnNlc3Npb24udjEuRXhwb3J0UmVjb3JkUmVxdWVzdBomLmFpbW9uLnNlc3Npb24udjEuRXhwb3J0UmVjb3JkUmVzcG9uc2USXQoMSW1wb3J0UmVjb3JkEiUuYWltb24uc2Vzc2lvbi52MS5JbXBvcnRSZWNvcmRSZXF1ZXN0GiYuYWltb24uc2Vzc2lvbi52MS5JbXBvcnRSZWNvcmRSZXNwb25zZRJaCgtJbXBvcnRHcmFudBIkLmFpbW9uLnNlc3Npb24udjEuSW1wb3J0R3JhbnRSZXF1ZXN0GiUuYWltb24uc2Vzc2lvbi52MS5JbXBvcnRHcmFudFJlc3BvbnNlYgZwcm90bzM", [file_aimon_session_v1_turn, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * SessionRecord is what is durable about a session, apart from its messages.
@@ -50,6 +50,8 @@ export type SessionRecord = Message<"aimon.session.v1.SessionRecord"> & {
   systemPrompt: string;
 
   /**
+   * How many messages the context has.
+   *
    * @generated from field: int32 message_count = 6;
    */
   messageCount: number;
@@ -120,6 +122,51 @@ export type SessionRecord = Message<"aimon.session.v1.SessionRecord"> & {
    * @generated from field: aimon.session.v1.Parent parent = 17;
    */
   parent?: Parent | undefined;
+
+  /**
+   * The end user. It is set when the session is created, and never changes. A sub-agent's session has its parent's.
+   *
+   * @generated from field: string owner = 18;
+   */
+  owner: string;
+
+  /**
+   * @generated from field: string title = 19;
+   */
+  title: string;
+
+  /**
+   * When the session was created, or last had input, a commit or a new message.
+   *
+   * @generated from field: google.protobuf.Timestamp active_at = 20;
+   */
+  activeAt?: Timestamp | undefined;
+
+  /**
+   * Only ListRecords sets it.
+   *
+   * @generated from field: aimon.session.v1.Activity activity = 21;
+   */
+  activity: Activity;
+
+  /**
+   * The context begins with summary_count messages that stand for the first compacted_count of VIEW_ALL.
+   *
+   * @generated from field: int32 summary_count = 22;
+   */
+  summaryCount: number;
+
+  /**
+   * @generated from field: int32 compacted_count = 23;
+   */
+  compactedCount: number;
+
+  /**
+   * The size of all its files.
+   *
+   * @generated from field: int64 file_bytes = 24;
+   */
+  fileBytes: bigint;
 };
 
 /**
@@ -298,7 +345,7 @@ export const ExecutionBudgetSchema: GenMessage<ExecutionBudget> = /*@__PURE__*/
  */
 export type TranscriptEntry = Message<"aimon.session.v1.TranscriptEntry"> & {
   /**
-   * The message's position, from 1.
+   * The message's position in the view that was read, from 1.
    *
    * @generated from field: int32 seq = 1;
    */
@@ -320,6 +367,13 @@ export type TranscriptEntry = Message<"aimon.session.v1.TranscriptEntry"> & {
    * @generated from field: string message = 4;
    */
   message: string;
+
+  /**
+   * Names the message within its session. It stays through compactions, forks and imports.
+   *
+   * @generated from field: string id = 5;
+   */
+  id: string;
 };
 
 /**
@@ -328,6 +382,136 @@ export type TranscriptEntry = Message<"aimon.session.v1.TranscriptEntry"> & {
  */
 export const TranscriptEntrySchema: GenMessage<TranscriptEntry> = /*@__PURE__*/
   messageDesc(file_aimon_session_v1_record, 5);
+
+/**
+ * A Value is a key and its bytes, which a worker keeps with a session.
+ *
+ * @generated from message aimon.session.v1.Value
+ */
+export type Value = Message<"aimon.session.v1.Value"> & {
+  /**
+   * @generated from field: string key = 1;
+   */
+  key: string;
+
+  /**
+   * @generated from field: bytes value = 2;
+   */
+  value: Uint8Array;
+};
+
+/**
+ * Describes the message aimon.session.v1.Value.
+ * Use `create(ValueSchema)` to create a new message.
+ */
+export const ValueSchema: GenMessage<Value> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 6);
+
+/**
+ * A File is an attachment of a session.
+ *
+ * @generated from message aimon.session.v1.File
+ */
+export type File = Message<"aimon.session.v1.File"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * As it was uploaded.
+   *
+   * @generated from field: string content_type = 2;
+   */
+  contentType: string;
+
+  /**
+   * @generated from field: int64 size = 3;
+   */
+  size: bigint;
+
+  /**
+   * In hexadecimal. It is also the file's ETag.
+   *
+   * @generated from field: string sha256 = 4;
+   */
+  sha256: string;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp created_at = 5;
+   */
+  createdAt?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.File.
+ * Use `create(FileSchema)` to create a new message.
+ */
+export const FileSchema: GenMessage<File> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 7);
+
+/**
+ * @generated from message aimon.session.v1.CreateRecordRequest
+ */
+export type CreateRecordRequest = Message<"aimon.session.v1.CreateRecordRequest"> & {
+  /**
+   * As in SubmitRequest, and so are the fields below.
+   *
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+
+  /**
+   * @generated from field: string agent = 2;
+   */
+  agent: string;
+
+  /**
+   * @generated from field: string owner = 3;
+   */
+  owner: string;
+
+  /**
+   * @generated from field: string title = 4;
+   */
+  title: string;
+
+  /**
+   * @generated from field: map<string, string> labels = 5;
+   */
+  labels: { [key: string]: string };
+
+  /**
+   * @generated from field: string idempotency_key = 6;
+   */
+  idempotencyKey: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.CreateRecordRequest.
+ * Use `create(CreateRecordRequestSchema)` to create a new message.
+ */
+export const CreateRecordRequestSchema: GenMessage<CreateRecordRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 8);
+
+/**
+ * @generated from message aimon.session.v1.CreateRecordResponse
+ */
+export type CreateRecordResponse = Message<"aimon.session.v1.CreateRecordResponse"> & {
+  /**
+   * Without its system prompt and state.
+   *
+   * @generated from field: aimon.session.v1.SessionRecord record = 1;
+   */
+  record?: SessionRecord | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.CreateRecordResponse.
+ * Use `create(CreateRecordResponseSchema)` to create a new message.
+ */
+export const CreateRecordResponseSchema: GenMessage<CreateRecordResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 9);
 
 /**
  * @generated from message aimon.session.v1.GetRecordRequest
@@ -344,7 +528,7 @@ export type GetRecordRequest = Message<"aimon.session.v1.GetRecordRequest"> & {
  * Use `create(GetRecordRequestSchema)` to create a new message.
  */
 export const GetRecordRequestSchema: GenMessage<GetRecordRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 6);
+  messageDesc(file_aimon_session_v1_record, 10);
 
 /**
  * @generated from message aimon.session.v1.GetRecordResponse
@@ -361,7 +545,7 @@ export type GetRecordResponse = Message<"aimon.session.v1.GetRecordResponse"> & 
  * Use `create(GetRecordResponseSchema)` to create a new message.
  */
 export const GetRecordResponseSchema: GenMessage<GetRecordResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 7);
+  messageDesc(file_aimon_session_v1_record, 11);
 
 /**
  * @generated from message aimon.session.v1.ReadTranscriptRequest
@@ -406,6 +590,11 @@ export type ReadTranscriptRequest = Message<"aimon.session.v1.ReadTranscriptRequ
    * @generated from field: bool with_record = 6;
    */
   withRecord: boolean;
+
+  /**
+   * @generated from field: aimon.session.v1.View view = 7;
+   */
+  view: View;
 };
 
 /**
@@ -413,7 +602,7 @@ export type ReadTranscriptRequest = Message<"aimon.session.v1.ReadTranscriptRequ
  * Use `create(ReadTranscriptRequestSchema)` to create a new message.
  */
 export const ReadTranscriptRequestSchema: GenMessage<ReadTranscriptRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 8);
+  messageDesc(file_aimon_session_v1_record, 12);
 
 /**
  * @generated from message aimon.session.v1.ReadTranscriptResponse
@@ -454,7 +643,7 @@ export type ReadTranscriptResponse = Message<"aimon.session.v1.ReadTranscriptRes
  * Use `create(ReadTranscriptResponseSchema)` to create a new message.
  */
 export const ReadTranscriptResponseSchema: GenMessage<ReadTranscriptResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 9);
+  messageDesc(file_aimon_session_v1_record, 13);
 
 /**
  * @generated from message aimon.session.v1.ListRecordsRequest
@@ -483,6 +672,20 @@ export type ListRecordsRequest = Message<"aimon.session.v1.ListRecordsRequest"> 
    * @generated from field: int32 page_size = 4;
    */
   pageSize: number;
+
+  /**
+   * Only this owner's, without their sub-agents' sessions.
+   *
+   * @generated from field: string owner = 5;
+   */
+  owner: string;
+
+  /**
+   * With ORDER_RECENT, a session that becomes active between two pages may be missed, but none is shown twice.
+   *
+   * @generated from field: aimon.session.v1.Order order = 6;
+   */
+  order: Order;
 };
 
 /**
@@ -490,7 +693,7 @@ export type ListRecordsRequest = Message<"aimon.session.v1.ListRecordsRequest"> 
  * Use `create(ListRecordsRequestSchema)` to create a new message.
  */
 export const ListRecordsRequestSchema: GenMessage<ListRecordsRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 10);
+  messageDesc(file_aimon_session_v1_record, 14);
 
 /**
  * @generated from message aimon.session.v1.ListRecordsResponse
@@ -502,6 +705,8 @@ export type ListRecordsResponse = Message<"aimon.session.v1.ListRecordsResponse"
   records: SessionRecord[];
 
   /**
+   * A page may be short, or empty, and not be the last.
+   *
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
@@ -512,7 +717,286 @@ export type ListRecordsResponse = Message<"aimon.session.v1.ListRecordsResponse"
  * Use `create(ListRecordsResponseSchema)` to create a new message.
  */
 export const ListRecordsResponseSchema: GenMessage<ListRecordsResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 11);
+  messageDesc(file_aimon_session_v1_record, 15);
+
+/**
+ * @generated from message aimon.session.v1.UpdateRecordRequest
+ */
+export type UpdateRecordRequest = Message<"aimon.session.v1.UpdateRecordRequest"> & {
+  /**
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+
+  /**
+   * At most 1 KiB. Absent leaves it as it is.
+   *
+   * @generated from field: optional string title = 2;
+   */
+  title?: string | undefined;
+
+  /**
+   * Set on the record. Its other labels stay, but for those named below.
+   *
+   * @generated from field: map<string, string> labels = 3;
+   */
+  labels: { [key: string]: string };
+
+  /**
+   * @generated from field: repeated string remove_labels = 4;
+   */
+  removeLabels: string[];
+};
+
+/**
+ * Describes the message aimon.session.v1.UpdateRecordRequest.
+ * Use `create(UpdateRecordRequestSchema)` to create a new message.
+ */
+export const UpdateRecordRequestSchema: GenMessage<UpdateRecordRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 16);
+
+/**
+ * @generated from message aimon.session.v1.UpdateRecordResponse
+ */
+export type UpdateRecordResponse = Message<"aimon.session.v1.UpdateRecordResponse"> & {
+  /**
+   * Without its system prompt and state.
+   *
+   * @generated from field: aimon.session.v1.SessionRecord record = 1;
+   */
+  record?: SessionRecord | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.UpdateRecordResponse.
+ * Use `create(UpdateRecordResponseSchema)` to create a new message.
+ */
+export const UpdateRecordResponseSchema: GenMessage<UpdateRecordResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 17);
+
+/**
+ * @generated from message aimon.session.v1.ForkRecordRequest
+ */
+export type ForkRecordRequest = Message<"aimon.session.v1.ForkRecordRequest"> & {
+  /**
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+
+  /**
+   * If it is left out, as a user token must, it derives from the session's id and idempotency_key.
+   *
+   * @generated from field: string new_session_id = 2;
+   */
+  newSessionId: string;
+
+  /**
+   * Copy only so many leading messages of `view`. State and values have no history, so only a fork without this has them.
+   *
+   * @generated from field: optional int32 through_seq = 3;
+   */
+  throughSeq?: number | undefined;
+
+  /**
+   * @generated from field: aimon.session.v1.View view = 4;
+   */
+  view: View;
+
+  /**
+   * Absent copies the session's.
+   *
+   * @generated from field: optional string title = 5;
+   */
+  title?: string | undefined;
+
+  /**
+   * Without this and new_session_id, a retry makes a second fork.
+   *
+   * @generated from field: string idempotency_key = 6;
+   */
+  idempotencyKey: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.ForkRecordRequest.
+ * Use `create(ForkRecordRequestSchema)` to create a new message.
+ */
+export const ForkRecordRequestSchema: GenMessage<ForkRecordRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 18);
+
+/**
+ * @generated from message aimon.session.v1.ForkRecordResponse
+ */
+export type ForkRecordResponse = Message<"aimon.session.v1.ForkRecordResponse"> & {
+  /**
+   * The fork's, without its system prompt and state.
+   *
+   * @generated from field: aimon.session.v1.SessionRecord record = 1;
+   */
+  record?: SessionRecord | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.ForkRecordResponse.
+ * Use `create(ForkRecordResponseSchema)` to create a new message.
+ */
+export const ForkRecordResponseSchema: GenMessage<ForkRecordResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 19);
+
+/**
+ * @generated from message aimon.session.v1.ListValuesRequest
+ */
+export type ListValuesRequest = Message<"aimon.session.v1.ListValuesRequest"> & {
+  /**
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+
+  /**
+   * Only the keys that begin with this.
+   *
+   * @generated from field: string prefix = 2;
+   */
+  prefix: string;
+
+  /**
+   * Only the keys that come after this one, in the order of the listing.
+   *
+   * @generated from field: string after = 3;
+   */
+  after: string;
+
+  /**
+   * From the last key to the first.
+   *
+   * @generated from field: bool reverse = 4;
+   */
+  reverse: boolean;
+
+  /**
+   * At most this many values; 0 means 1,000. A page of large values is shorter.
+   *
+   * @generated from field: int32 page_size = 5;
+   */
+  pageSize: number;
+};
+
+/**
+ * Describes the message aimon.session.v1.ListValuesRequest.
+ * Use `create(ListValuesRequestSchema)` to create a new message.
+ */
+export const ListValuesRequestSchema: GenMessage<ListValuesRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 20);
+
+/**
+ * @generated from message aimon.session.v1.ListValuesResponse
+ */
+export type ListValuesResponse = Message<"aimon.session.v1.ListValuesResponse"> & {
+  /**
+   * @generated from field: repeated aimon.session.v1.Value values = 1;
+   */
+  values: Value[];
+
+  /**
+   * Call again with the last key as `after`.
+   *
+   * @generated from field: bool more = 2;
+   */
+  more: boolean;
+};
+
+/**
+ * Describes the message aimon.session.v1.ListValuesResponse.
+ * Use `create(ListValuesResponseSchema)` to create a new message.
+ */
+export const ListValuesResponseSchema: GenMessage<ListValuesResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 21);
+
+/**
+ * @generated from message aimon.session.v1.ListFilesRequest
+ */
+export type ListFilesRequest = Message<"aimon.session.v1.ListFilesRequest"> & {
+  /**
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+
+  /**
+   * @generated from field: string page_token = 2;
+   */
+  pageToken: string;
+
+  /**
+   * At most this many files; 0 means 1,000.
+   *
+   * @generated from field: int32 page_size = 3;
+   */
+  pageSize: number;
+};
+
+/**
+ * Describes the message aimon.session.v1.ListFilesRequest.
+ * Use `create(ListFilesRequestSchema)` to create a new message.
+ */
+export const ListFilesRequestSchema: GenMessage<ListFilesRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 22);
+
+/**
+ * @generated from message aimon.session.v1.ListFilesResponse
+ */
+export type ListFilesResponse = Message<"aimon.session.v1.ListFilesResponse"> & {
+  /**
+   * @generated from field: repeated aimon.session.v1.File files = 1;
+   */
+  files: File[];
+
+  /**
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.ListFilesResponse.
+ * Use `create(ListFilesResponseSchema)` to create a new message.
+ */
+export const ListFilesResponseSchema: GenMessage<ListFilesResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 23);
+
+/**
+ * @generated from message aimon.session.v1.DeleteFileRequest
+ */
+export type DeleteFileRequest = Message<"aimon.session.v1.DeleteFileRequest"> & {
+  /**
+   * @generated from field: string session_id = 1;
+   */
+  sessionId: string;
+
+  /**
+   * @generated from field: string name = 2;
+   */
+  name: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.DeleteFileRequest.
+ * Use `create(DeleteFileRequestSchema)` to create a new message.
+ */
+export const DeleteFileRequestSchema: GenMessage<DeleteFileRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 24);
+
+/**
+ * @generated from message aimon.session.v1.DeleteFileResponse
+ */
+export type DeleteFileResponse = Message<"aimon.session.v1.DeleteFileResponse"> & {
+};
+
+/**
+ * Describes the message aimon.session.v1.DeleteFileResponse.
+ * Use `create(DeleteFileResponseSchema)` to create a new message.
+ */
+export const DeleteFileResponseSchema: GenMessage<DeleteFileResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 25);
 
 /**
  * @generated from message aimon.session.v1.GetStatusRequest
@@ -529,7 +1013,7 @@ export type GetStatusRequest = Message<"aimon.session.v1.GetStatusRequest"> & {
  * Use `create(GetStatusRequestSchema)` to create a new message.
  */
 export const GetStatusRequestSchema: GenMessage<GetStatusRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 12);
+  messageDesc(file_aimon_session_v1_record, 26);
 
 /**
  * @generated from message aimon.session.v1.GetStatusResponse
@@ -591,7 +1075,7 @@ export type GetStatusResponse = Message<"aimon.session.v1.GetStatusResponse"> & 
  * Use `create(GetStatusResponseSchema)` to create a new message.
  */
 export const GetStatusResponseSchema: GenMessage<GetStatusResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 13);
+  messageDesc(file_aimon_session_v1_record, 27);
 
 /**
  * @generated from message aimon.session.v1.RequestYieldRequest
@@ -622,7 +1106,7 @@ export type RequestYieldRequest = Message<"aimon.session.v1.RequestYieldRequest"
  * Use `create(RequestYieldRequestSchema)` to create a new message.
  */
 export const RequestYieldRequestSchema: GenMessage<RequestYieldRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 14);
+  messageDesc(file_aimon_session_v1_record, 28);
 
 /**
  * @generated from message aimon.session.v1.RequestYieldResponse
@@ -635,7 +1119,7 @@ export type RequestYieldResponse = Message<"aimon.session.v1.RequestYieldRespons
  * Use `create(RequestYieldResponseSchema)` to create a new message.
  */
 export const RequestYieldResponseSchema: GenMessage<RequestYieldResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 15);
+  messageDesc(file_aimon_session_v1_record, 29);
 
 /**
  * @generated from message aimon.session.v1.DeleteRecordRequest
@@ -659,7 +1143,7 @@ export type DeleteRecordRequest = Message<"aimon.session.v1.DeleteRecordRequest"
  * Use `create(DeleteRecordRequestSchema)` to create a new message.
  */
 export const DeleteRecordRequestSchema: GenMessage<DeleteRecordRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 16);
+  messageDesc(file_aimon_session_v1_record, 30);
 
 /**
  * @generated from message aimon.session.v1.DeleteRecordResponse
@@ -672,7 +1156,50 @@ export type DeleteRecordResponse = Message<"aimon.session.v1.DeleteRecordRespons
  * Use `create(DeleteRecordResponseSchema)` to create a new message.
  */
 export const DeleteRecordResponseSchema: GenMessage<DeleteRecordResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 17);
+  messageDesc(file_aimon_session_v1_record, 31);
+
+/**
+ * @generated from message aimon.session.v1.DeleteOwnerRequest
+ */
+export type DeleteOwnerRequest = Message<"aimon.session.v1.DeleteOwnerRequest"> & {
+  /**
+   * @generated from field: string owner = 1;
+   */
+  owner: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.DeleteOwnerRequest.
+ * Use `create(DeleteOwnerRequestSchema)` to create a new message.
+ */
+export const DeleteOwnerRequestSchema: GenMessage<DeleteOwnerRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 32);
+
+/**
+ * @generated from message aimon.session.v1.DeleteOwnerResponse
+ */
+export type DeleteOwnerResponse = Message<"aimon.session.v1.DeleteOwnerResponse"> & {
+  /**
+   * How many sessions this call has erased, not counting their sub-agents'.
+   *
+   * @generated from field: int32 deleted = 1;
+   */
+  deleted: number;
+
+  /**
+   * The owner has no session left.
+   *
+   * @generated from field: bool done = 2;
+   */
+  done: boolean;
+};
+
+/**
+ * Describes the message aimon.session.v1.DeleteOwnerResponse.
+ * Use `create(DeleteOwnerResponseSchema)` to create a new message.
+ */
+export const DeleteOwnerResponseSchema: GenMessage<DeleteOwnerResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_record, 33);
 
 /**
  * ExportedTurn is a turn that is queued or has ended, with what ListTurns does not show of it.
@@ -761,7 +1288,7 @@ export type ExportedTurn = Message<"aimon.session.v1.ExportedTurn"> & {
  * Use `create(ExportedTurnSchema)` to create a new message.
  */
 export const ExportedTurnSchema: GenMessage<ExportedTurn> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 18);
+  messageDesc(file_aimon_session_v1_record, 34);
 
 /**
  * ExportedChains is what a session knows of its chains, beyond its turns and journals.
@@ -829,7 +1356,7 @@ export type ExportedChains = Message<"aimon.session.v1.ExportedChains"> & {
  * Use `create(ExportedChainsSchema)` to create a new message.
  */
 export const ExportedChainsSchema: GenMessage<ExportedChains> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 19);
+  messageDesc(file_aimon_session_v1_record, 35);
 
 /**
  * ExportedEnding names a chain, and the turn that ended it.
@@ -853,7 +1380,7 @@ export type ExportedEnding = Message<"aimon.session.v1.ExportedEnding"> & {
  * Use `create(ExportedEndingSchema)` to create a new message.
  */
 export const ExportedEndingSchema: GenMessage<ExportedEnding> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 20);
+  messageDesc(file_aimon_session_v1_record, 36);
 
 /**
  * An ExportedValue is one of the things that are stored beside a record.
@@ -912,7 +1439,7 @@ export type ExportedValue = Message<"aimon.session.v1.ExportedValue"> & {
  * Use `create(ExportedValueSchema)` to create a new message.
  */
 export const ExportedValueSchema: GenMessage<ExportedValue> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 21);
+  messageDesc(file_aimon_session_v1_record, 37);
 
 /**
  * @generated from message aimon.session.v1.ExportedStep
@@ -943,7 +1470,7 @@ export type ExportedStep = Message<"aimon.session.v1.ExportedStep"> & {
  * Use `create(ExportedStepSchema)` to create a new message.
  */
 export const ExportedStepSchema: GenMessage<ExportedStep> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 22);
+  messageDesc(file_aimon_session_v1_record, 38);
 
 /**
  * JournalExpiry is when the journal of a chain that has succeeded is removed.
@@ -967,7 +1494,7 @@ export type JournalExpiry = Message<"aimon.session.v1.JournalExpiry"> & {
  * Use `create(JournalExpirySchema)` to create a new message.
  */
 export const JournalExpirySchema: GenMessage<JournalExpiry> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 23);
+  messageDesc(file_aimon_session_v1_record, 39);
 
 /**
  * CountedUsage is how much of a task's usage is in its session's totals.
@@ -993,7 +1520,7 @@ export type CountedUsage = Message<"aimon.session.v1.CountedUsage"> & {
  * Use `create(CountedUsageSchema)` to create a new message.
  */
 export const CountedUsageSchema: GenMessage<CountedUsage> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 24);
+  messageDesc(file_aimon_session_v1_record, 40);
 
 /**
  * @generated from message aimon.session.v1.ExportRecordRequest
@@ -1017,7 +1544,7 @@ export type ExportRecordRequest = Message<"aimon.session.v1.ExportRecordRequest"
  * Use `create(ExportRecordRequestSchema)` to create a new message.
  */
 export const ExportRecordRequestSchema: GenMessage<ExportRecordRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 25);
+  messageDesc(file_aimon_session_v1_record, 41);
 
 /**
  * @generated from message aimon.session.v1.ExportRecordResponse
@@ -1087,7 +1614,7 @@ export type ExportRecordResponse = Message<"aimon.session.v1.ExportRecordRespons
  * Use `create(ExportRecordResponseSchema)` to create a new message.
  */
 export const ExportRecordResponseSchema: GenMessage<ExportRecordResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 26);
+  messageDesc(file_aimon_session_v1_record, 42);
 
 /**
  * @generated from message aimon.session.v1.ImportRecordRequest
@@ -1201,7 +1728,7 @@ export type ImportRecordRequest = Message<"aimon.session.v1.ImportRecordRequest"
  * Use `create(ImportRecordRequestSchema)` to create a new message.
  */
 export const ImportRecordRequestSchema: GenMessage<ImportRecordRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 27);
+  messageDesc(file_aimon_session_v1_record, 43);
 
 /**
  * @generated from message aimon.session.v1.ImportRecordResponse
@@ -1233,7 +1760,7 @@ export type ImportRecordResponse = Message<"aimon.session.v1.ImportRecordRespons
  * Use `create(ImportRecordResponseSchema)` to create a new message.
  */
 export const ImportRecordResponseSchema: GenMessage<ImportRecordResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 28);
+  messageDesc(file_aimon_session_v1_record, 44);
 
 /**
  * @generated from message aimon.session.v1.ImportGrantRequest
@@ -1257,7 +1784,7 @@ export type ImportGrantRequest = Message<"aimon.session.v1.ImportGrantRequest"> 
  * Use `create(ImportGrantRequestSchema)` to create a new message.
  */
 export const ImportGrantRequestSchema: GenMessage<ImportGrantRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 29);
+  messageDesc(file_aimon_session_v1_record, 45);
 
 /**
  * @generated from message aimon.session.v1.ImportGrantResponse
@@ -1270,7 +1797,106 @@ export type ImportGrantResponse = Message<"aimon.session.v1.ImportGrantResponse"
  * Use `create(ImportGrantResponseSchema)` to create a new message.
  */
 export const ImportGrantResponseSchema: GenMessage<ImportGrantResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_record, 30);
+  messageDesc(file_aimon_session_v1_record, 46);
+
+/**
+ * Activity is what a session's turns are doing. Turns whose time has not come do not count.
+ *
+ * @generated from enum aimon.session.v1.Activity
+ */
+export enum Activity {
+  /**
+   * @generated from enum value: ACTIVITY_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * @generated from enum value: ACTIVITY_IDLE = 1;
+   */
+  IDLE = 1,
+
+  /**
+   * @generated from enum value: ACTIVITY_QUEUED = 2;
+   */
+  QUEUED = 2,
+
+  /**
+   * @generated from enum value: ACTIVITY_RUNNING = 3;
+   */
+  RUNNING = 3,
+
+  /**
+   * A turn has open waits.
+   *
+   * @generated from enum value: ACTIVITY_WAITING = 4;
+   */
+  WAITING = 4,
+}
+
+/**
+ * Describes the enum aimon.session.v1.Activity.
+ */
+export const ActivitySchema: GenEnum<Activity> = /*@__PURE__*/
+  enumDesc(file_aimon_session_v1_record, 0);
+
+/**
+ * @generated from enum aimon.session.v1.Order
+ */
+export enum Order {
+  /**
+   * By id.
+   *
+   * @generated from enum value: ORDER_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * By active_at, the latest first.
+   *
+   * @generated from enum value: ORDER_RECENT = 1;
+   */
+  RECENT = 1,
+}
+
+/**
+ * Describes the enum aimon.session.v1.Order.
+ */
+export const OrderSchema: GenEnum<Order> = /*@__PURE__*/
+  enumDesc(file_aimon_session_v1_record, 1);
+
+/**
+ * View says which of a session's messages are meant. The two are the same until it is compacted.
+ *
+ * @generated from enum aimon.session.v1.View
+ */
+export enum View {
+  /**
+   * The same as VIEW_CONTEXT.
+   *
+   * @generated from enum value: VIEW_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * What the model sees: the latest summary, and the messages that follow it.
+   *
+   * @generated from enum value: VIEW_CONTEXT = 1;
+   */
+  CONTEXT = 1,
+
+  /**
+   * What the user sees: every original message, and no summary.
+   *
+   * @generated from enum value: VIEW_ALL = 2;
+   */
+  ALL = 2,
+}
+
+/**
+ * Describes the enum aimon.session.v1.View.
+ */
+export const ViewSchema: GenEnum<View> = /*@__PURE__*/
+  enumDesc(file_aimon_session_v1_record, 2);
 
 /**
  * RecordService reads and manages sessions without holding them.
@@ -1278,6 +1904,17 @@ export const ImportGrantResponseSchema: GenMessage<ImportGrantResponse> = /*@__P
  * @generated from service aimon.session.v1.RecordService
  */
 export const RecordService: GenService<{
+  /**
+   * CreateRecord makes a session that has no turn yet, so that files can be attached before its first input.
+   * If the session exists, with this agent and owner, the call changes nothing.
+   *
+   * @generated from rpc aimon.session.v1.RecordService.CreateRecord
+   */
+  createRecord: {
+    methodKind: "unary";
+    input: typeof CreateRecordRequestSchema;
+    output: typeof CreateRecordResponseSchema;
+  },
   /**
    * @generated from rpc aimon.session.v1.RecordService.GetRecord
    */
@@ -1303,6 +1940,58 @@ export const RecordService: GenService<{
     methodKind: "unary";
     input: typeof ListRecordsRequestSchema;
     output: typeof ListRecordsResponseSchema;
+  },
+  /**
+   * UpdateRecord needs no claim, disturbs no running turn, and leaves the record's version and active_at as they are.
+   *
+   * @generated from rpc aimon.session.v1.RecordService.UpdateRecord
+   */
+  updateRecord: {
+    methodKind: "unary";
+    input: typeof UpdateRecordRequestSchema;
+    output: typeof UpdateRecordResponseSchema;
+  },
+  /**
+   * ForkRecord copies a session's agent, owner, labels, title, system prompt, budget, messages and files to a new one.
+   * Either can then be deleted. Turns, totals, waits, steps and grants are not copied. A repeat returns the same fork.
+   *
+   * @generated from rpc aimon.session.v1.RecordService.ForkRecord
+   */
+  forkRecord: {
+    methodKind: "unary";
+    input: typeof ForkRecordRequestSchema;
+    output: typeof ForkRecordResponseSchema;
+  },
+  /**
+   * ListValues lists what HolderService.PutValues has stored, in the byte order of the keys.
+   *
+   * @generated from rpc aimon.session.v1.RecordService.ListValues
+   */
+  listValues: {
+    methodKind: "unary";
+    input: typeof ListValuesRequestSchema;
+    output: typeof ListValuesResponseSchema;
+  },
+  /**
+   * ListFiles lists a session's files in the byte order of their names. Their content goes in and out
+   * by PUT and GET /v1/sessions/{sessionId}/files/{name}.
+   *
+   * @generated from rpc aimon.session.v1.RecordService.ListFiles
+   */
+  listFiles: {
+    methodKind: "unary";
+    input: typeof ListFilesRequestSchema;
+    output: typeof ListFilesResponseSchema;
+  },
+  /**
+   * DeleteFile erases a file. A missing one is no error.
+   *
+   * @generated from rpc aimon.session.v1.RecordService.DeleteFile
+   */
+  deleteFile: {
+    methodKind: "unary";
+    input: typeof DeleteFileRequestSchema;
+    output: typeof DeleteFileResponseSchema;
   },
   /**
    * GetStatus is for looking. It may be stale on arrival, so never gate on it.
@@ -1335,7 +2024,17 @@ export const RecordService: GenService<{
     output: typeof DeleteRecordResponseSchema;
   },
   /**
-   * ExportRecord reads a session as it was at the first page: its record, its transcript, its journals and grants,
+   * DeleteOwner erases an owner's sessions, some at a time. Call it until it is done.
+   *
+   * @generated from rpc aimon.session.v1.RecordService.DeleteOwner
+   */
+  deleteOwner: {
+    methodKind: "unary";
+    input: typeof DeleteOwnerRequestSchema;
+    output: typeof DeleteOwnerResponseSchema;
+  },
+  /**
+   * ExportRecord reads a session as it was at the first page: its record, its transcript, its journals, grants, values and files,
    * and its turns with their keys. Each of its sub-agents has a session of its own.
    *
    * @generated from rpc aimon.session.v1.RecordService.ExportRecord

@@ -19,7 +19,7 @@ from connectrpc.server import ConnectASGIApplication, DEFAULT_READ_MAX_BYTES, En
 from protobuf import DescService
 
 from . import access_pb
-from .access_pb import GetIdentityRequest, GetIdentityResponse
+from .access_pb import CreateUserTokenRequest, CreateUserTokenResponse, GetIdentityRequest, GetIdentityResponse
 
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, Iterable, Mapping
@@ -32,11 +32,17 @@ if TYPE_CHECKING:
 
 class AccessService(Protocol):
     """
-    AccessService tells a client about its own token.
+    AccessService tells a client about its own token, and makes tokens for end users.
     """
     async def get_identity(self, request: GetIdentityRequest, ctx: RequestContext[GetIdentityRequest, GetIdentityResponse], /) -> GetIdentityResponse:
         """
         GetIdentity returns what the token gives. Without authentication, everyone is an admin of the tenant "default".
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def create_user_token(self, request: CreateUserTokenRequest, ctx: RequestContext[CreateUserTokenRequest, CreateUserTokenResponse], /) -> CreateUserTokenResponse:
+        """
+        CreateUserToken makes a token for a browser or a phone, which reaches one owner's sessions and learns nothing of others.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -69,6 +75,17 @@ class AccessServiceASGIApplication(ConnectASGIApplication[AccessService]):
                     ),
                     function=svc.get_identity,
                 ),
+                "/aimon.session.v1.AccessService/CreateUserToken": Endpoint.unary(
+                    method=MethodInfo(
+                        name="CreateUserToken",
+                        service_name="aimon.session.v1.AccessService",
+                        input=CreateUserTokenRequest,
+                        output=CreateUserTokenResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.create_user_token,
+                ),
             },
             interceptors=interceptors,
             read_max_bytes=read_max_bytes,
@@ -84,7 +101,7 @@ class AccessServiceASGIApplication(ConnectASGIApplication[AccessService]):
 
 class AccessServiceClient(ConnectClient):
     """
-    AccessService tells a client about its own token.
+    AccessService tells a client about its own token, and makes tokens for end users.
     """
     async def get_identity(
         self,
@@ -110,4 +127,27 @@ class AccessServiceClient(ConnectClient):
             headers=headers,
             timeout_ms=timeout_ms,
             use_get=use_get,
+        )
+    async def create_user_token(
+        self,
+        request: CreateUserTokenRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> CreateUserTokenResponse:
+        """
+        CreateUserToken makes a token for a browser or a phone, which reaches one owner's sessions and learns nothing of others.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="CreateUserToken",
+                service_name="aimon.session.v1.AccessService",
+                input=CreateUserTokenRequest,
+                output=CreateUserTokenResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
         )

@@ -13,9 +13,12 @@ from typing import Literal, NoReturn, TYPE_CHECKING, TypeAlias
 
 from protobuf import Message
 from protobuf._codegen import file_desc
+from protobuf.wkt.google.protobuf import duration_pb, timestamp_pb
 
 if TYPE_CHECKING:
     from protobuf import DescFile
+    from protobuf.wkt.google.protobuf.duration_pb import Duration
+    from protobuf.wkt.google.protobuf.timestamp_pb import Timestamp
 
 
 _GetIdentityRequestFields: TypeAlias = NoReturn
@@ -36,7 +39,7 @@ class GetIdentityRequest(Message[_GetIdentityRequestFields]):
         ) -> None:
             pass
 
-_GetIdentityResponseFields: TypeAlias = Literal["tenant", "roles", "agents", "subject"]
+_GetIdentityResponseFields: TypeAlias = Literal["tenant", "roles", "agents", "subject", "owner"]
 
 class GetIdentityResponse(Message[_GetIdentityResponseFields]):
     """
@@ -50,7 +53,7 @@ class GetIdentityResponse(Message[_GetIdentityResponseFields]):
             string tenant = 1;
             ```
         roles:
-            Each is "caller", "worker" or "admin". An admin may do all that the others may.
+            Each is "user", "caller", "worker" or "admin". An admin may do all that the others may.
 
             ```proto
             repeated string roles = 2;
@@ -67,9 +70,15 @@ class GetIdentityResponse(Message[_GetIdentityResponseFields]):
             ```proto
             string subject = 4;
             ```
+        owner:
+            The only owner whose sessions the token reaches, if its role is "user".
+
+            ```proto
+            string owner = 5;
+            ```
     """
 
-    __slots__ = ("tenant", "roles", "agents", "subject")
+    __slots__ = ("tenant", "roles", "agents", "subject", "owner")
 
     if TYPE_CHECKING:
 
@@ -80,6 +89,7 @@ class GetIdentityResponse(Message[_GetIdentityResponseFields]):
             roles: list[str] | None = None,
             agents: list[str] | None = None,
             subject: str = "",
+            owner: str = "",
         ) -> None:
             pass
 
@@ -87,14 +97,98 @@ class GetIdentityResponse(Message[_GetIdentityResponseFields]):
         roles: list[str]
         agents: list[str]
         subject: str
+        owner: str
+
+_CreateUserTokenRequestFields: TypeAlias = Literal["owner", "agents", "ttl"]
+
+class CreateUserTokenRequest(Message[_CreateUserTokenRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.CreateUserTokenRequest
+    ```
+
+    Attributes:
+        owner:
+            ```proto
+            string owner = 1;
+            ```
+        agents:
+            Required: the agents that the user may talk to.
+
+            ```proto
+            repeated string agents = 2;
+            ```
+        ttl:
+            From 1 s to 24 h; 1 h by default.
+
+            ```proto
+            optional google.protobuf.Duration ttl = 3;
+            ```
+    """
+
+    __slots__ = ("owner", "agents", "ttl")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            owner: str = "",
+            agents: list[str] | None = None,
+            ttl: Duration | None = None,
+        ) -> None:
+            pass
+
+        owner: str
+        agents: list[str]
+        ttl: Duration | None
+
+_CreateUserTokenResponseFields: TypeAlias = Literal["token", "expires_at"]
+
+class CreateUserTokenResponse(Message[_CreateUserTokenResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.CreateUserTokenResponse
+    ```
+
+    Attributes:
+        token:
+            ```proto
+            string token = 1;
+            ```
+        expires_at:
+            ```proto
+            optional google.protobuf.Timestamp expires_at = 2;
+            ```
+    """
+
+    __slots__ = ("token", "expires_at")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            token: str = "",
+            expires_at: Timestamp | None = None,
+        ) -> None:
+            pass
+
+        token: str
+        expires_at: Timestamp | None
 
 
 _DESC = file_desc(
-    b'\n\x1daimon/session/v1/access.proto\x12\x10aimon.session.v1"\x14\n\x12GetIdentityRequest"u\n\x13GetIdentityResponse\x12\x16\n\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x14\n\x05roles\x18\x02 \x03(\tR\x05roles\x12\x16\n\x06agents\x18\x03 \x03(\tR\x06agents\x12\x18\n\x07subject\x18\x04 \x01(\tR\x07subject2p\n\rAccessService\x12_\n\x0bGetIdentity\x12$.aimon.session.v1.GetIdentityRequest\x1a%.aimon.session.v1.GetIdentityResponse"\x03\x90\x02\x01b\x06proto3',
-    [],
+    b'\n\x1daimon/session/v1/access.proto\x12\x10aimon.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\x14\n\x12GetIdentityRequest"\x8b\x01\n\x13GetIdentityResponse\x12\x16\n\x06tenant\x18\x01 \x01(\tR\x06tenant\x12\x14\n\x05roles\x18\x02 \x03(\tR\x05roles\x12\x16\n\x06agents\x18\x03 \x03(\tR\x06agents\x12\x18\n\x07subject\x18\x04 \x01(\tR\x07subject\x12\x14\n\x05owner\x18\x05 \x01(\tR\x05owner"s\n\x16CreateUserTokenRequest\x12\x14\n\x05owner\x18\x01 \x01(\tR\x05owner\x12\x16\n\x06agents\x18\x02 \x03(\tR\x06agents\x12+\n\x03ttl\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x03ttl"j\n\x17CreateUserTokenResponse\x12\x14\n\x05token\x18\x01 \x01(\tR\x05token\x129\n\nexpires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\texpiresAt2\xd8\x01\n\rAccessService\x12_\n\x0bGetIdentity\x12$.aimon.session.v1.GetIdentityRequest\x1a%.aimon.session.v1.GetIdentityResponse"\x03\x90\x02\x01\x12f\n\x0fCreateUserToken\x12(.aimon.session.v1.CreateUserTokenRequest\x1a).aimon.session.v1.CreateUserTokenResponseb\x06proto3',
+    [
+        duration_pb.desc(),
+        timestamp_pb.desc(),
+    ],
     {
         "GetIdentityRequest": GetIdentityRequest,
         "GetIdentityResponse": GetIdentityResponse,
+        "CreateUserTokenRequest": CreateUserTokenRequest,
+        "CreateUserTokenResponse": CreateUserTokenResponse,
     },
 )
 

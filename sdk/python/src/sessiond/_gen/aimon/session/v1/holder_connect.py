@@ -19,7 +19,7 @@ from connectrpc.server import ConnectASGIApplication, DEFAULT_READ_MAX_BYTES, En
 from protobuf import DescService
 
 from . import holder_pb
-from .holder_pb import AppendRequest, AppendResponse, BeginStepRequest, BeginStepResponse, BeginTurnRequest, BeginTurnResponse, ClaimNextRequest, ClaimNextResponse, ClaimRequest, ClaimResponse, CompleteTurnRequest, CompleteTurnResponse, EmitRequest, EmitResponse, EndStepRequest, EndStepResponse, IncrementCompactionFailuresRequest, IncrementCompactionFailuresResponse, NextTurnRequest, NextTurnResponse, ReclaimRequest, ReclaimResponse, ReleaseRequest, ReleaseResponse, RenewRequest, RenewResponse, ResetCompactionFailuresRequest, ResetCompactionFailuresResponse, RewriteRequest, RewriteResponse, SetTotalsAndBudgetOverrideRequest, SetTotalsAndBudgetOverrideResponse, TakeInputRequest, TakeInputResponse
+from .holder_pb import AppendRequest, AppendResponse, BeginStepRequest, BeginStepResponse, BeginTurnRequest, BeginTurnResponse, ClaimNextRequest, ClaimNextResponse, ClaimRequest, ClaimResponse, CompactRequest, CompactResponse, CompleteTurnRequest, CompleteTurnResponse, EmitRequest, EmitResponse, EndStepRequest, EndStepResponse, IncrementCompactionFailuresRequest, IncrementCompactionFailuresResponse, NextTurnRequest, NextTurnResponse, PutValuesRequest, PutValuesResponse, ReclaimRequest, ReclaimResponse, ReleaseRequest, ReleaseResponse, RenewRequest, RenewResponse, ResetCompactionFailuresRequest, ResetCompactionFailuresResponse, RewriteRequest, RewriteResponse, SetTotalsAndBudgetOverrideRequest, SetTotalsAndBudgetOverrideResponse, TakeInputRequest, TakeInputResponse
 
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, Iterable, Mapping
@@ -122,7 +122,20 @@ class HolderService(Protocol):
 
     async def rewrite(self, request: RewriteRequest, ctx: RequestContext[RewriteRequest, RewriteResponse], /) -> RewriteResponse:
         """
-        Rewrite replaces the transcript's tail, as compaction does. It is a checkpoint too.
+        Rewrite erases the context's tail, and adds messages. It is a checkpoint too.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def compact(self, request: CompactRequest, ctx: RequestContext[CompactRequest, CompactResponse], /) -> CompactResponse:
+        """
+        Compact puts a summary in place of the context's first messages, which stay in VIEW_ALL. It is a checkpoint too.
+        A durable turn can compact only with the commit that ends its chain.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def put_values(self, request: PutValuesRequest, ctx: RequestContext[PutValuesRequest, PutValuesResponse], /) -> PutValuesResponse:
+        """
+        PutValues stores and removes values, all or none. It is a checkpoint too, which no replay undoes.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -306,6 +319,28 @@ class HolderServiceASGIApplication(ConnectASGIApplication[HolderService]):
                         stream_type=StreamType.UNARY,
                     ),
                     function=svc.rewrite,
+                ),
+                "/aimon.session.v1.HolderService/Compact": Endpoint.unary(
+                    method=MethodInfo(
+                        name="Compact",
+                        service_name="aimon.session.v1.HolderService",
+                        input=CompactRequest,
+                        output=CompactResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.compact,
+                ),
+                "/aimon.session.v1.HolderService/PutValues": Endpoint.unary(
+                    method=MethodInfo(
+                        name="PutValues",
+                        service_name="aimon.session.v1.HolderService",
+                        input=PutValuesRequest,
+                        output=PutValuesResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.put_values,
                 ),
                 "/aimon.session.v1.HolderService/SetTotalsAndBudgetOverride": Endpoint.unary(
                     method=MethodInfo(
@@ -672,7 +707,7 @@ class HolderServiceClient(ConnectClient):
         timeout_ms: int | None = None,
     ) -> RewriteResponse:
         """
-        Rewrite replaces the transcript's tail, as compaction does. It is a checkpoint too.
+        Rewrite erases the context's tail, and adds messages. It is a checkpoint too.
         """
         return await self.execute_unary(
             request=request,
@@ -681,6 +716,53 @@ class HolderServiceClient(ConnectClient):
                 service_name="aimon.session.v1.HolderService",
                 input=RewriteRequest,
                 output=RewriteResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    async def compact(
+        self,
+        request: CompactRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> CompactResponse:
+        """
+        Compact puts a summary in place of the context's first messages, which stay in VIEW_ALL. It is a checkpoint too.
+        A durable turn can compact only with the commit that ends its chain.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="Compact",
+                service_name="aimon.session.v1.HolderService",
+                input=CompactRequest,
+                output=CompactResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    async def put_values(
+        self,
+        request: PutValuesRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> PutValuesResponse:
+        """
+        PutValues stores and removes values, all or none. It is a checkpoint too, which no replay undoes.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="PutValues",
+                service_name="aimon.session.v1.HolderService",
+                input=PutValuesRequest,
+                output=PutValuesResponse,
                 idempotency_level=IdempotencyLevel.UNKNOWN,
                 stream_type=StreamType.UNARY,
             ),

@@ -101,7 +101,7 @@ class TranscriptPage(Message[_TranscriptPageFields]):
         entries: list[TranscriptEntry]
         next_page_token: str
 
-_ClaimRequestFields: TypeAlias = Literal["session_id", "agent", "holder", "lease", "labels", "wait", "request_id", "if_generation", "worker"]
+_ClaimRequestFields: TypeAlias = Literal["session_id", "agent", "holder", "lease", "labels", "wait", "request_id", "if_generation", "worker", "owner"]
 
 class ClaimRequest(Message[_ClaimRequestFields]):
     """
@@ -160,9 +160,15 @@ class ClaimRequest(Message[_ClaimRequestFields]):
             ```proto
             optional aimon.session.v1.WorkerClaim worker = 9;
             ```
+        owner:
+            As in SubmitRequest.
+
+            ```proto
+            string owner = 10;
+            ```
     """
 
-    __slots__ = ("session_id", "agent", "holder", "lease", "labels", "wait", "request_id", "if_generation", "worker")
+    __slots__ = ("session_id", "agent", "holder", "lease", "labels", "wait", "request_id", "if_generation", "worker", "owner")
 
     if TYPE_CHECKING:
 
@@ -178,6 +184,7 @@ class ClaimRequest(Message[_ClaimRequestFields]):
             request_id: str = "",
             if_generation: int | None = None,
             worker: WorkerClaim | None = None,
+            owner: str = "",
         ) -> None:
             pass
 
@@ -190,6 +197,7 @@ class ClaimRequest(Message[_ClaimRequestFields]):
         request_id: str
         if_generation: int
         worker: WorkerClaim | None
+        owner: str
 
 _ClaimResponseFields: TypeAlias = Literal["claim", "record", "claim_id"]
 
@@ -1151,7 +1159,43 @@ class TakeInputResponse(Message[_TakeInputResponseFields]):
 
         turns: list[Turn]
 
-_CompleteTurnRequestFields: TypeAlias = Literal["claim", "turn_id", "outcome", "answer", "error", "messages", "keep", "state", "usage", "system_prompt", "next_turn_wait", "run", "release", "events", "seq", "write_id", "after_write_id", "waits", "used_turn_ids", "durable", "max_wall_clock"]
+_CompactionFields: TypeAlias = Literal["through_seq", "messages"]
+
+class Compaction(Message[_CompactionFields]):
+    """
+    Compaction is as in CompactRequest.
+
+    ```proto
+    message aimon.session.v1.Compaction
+    ```
+
+    Attributes:
+        through_seq:
+            ```proto
+            int32 through_seq = 1;
+            ```
+        messages:
+            ```proto
+            repeated string messages = 2;
+            ```
+    """
+
+    __slots__ = ("through_seq", "messages")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            through_seq: int = 0,
+            messages: list[str] | None = None,
+        ) -> None:
+            pass
+
+        through_seq: int
+        messages: list[str]
+
+_CompleteTurnRequestFields: TypeAlias = Literal["claim", "turn_id", "outcome", "answer", "error", "messages", "keep", "state", "usage", "system_prompt", "next_turn_wait", "run", "release", "events", "seq", "write_id", "after_write_id", "waits", "used_turn_ids", "durable", "max_wall_clock", "compaction", "values", "remove_values"]
 
 class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
     """
@@ -1273,9 +1317,25 @@ class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
             ```proto
             optional google.protobuf.Duration max_wall_clock = 21;
             ```
+        compaction:
+            It comes after `keep` and `messages`, so through_seq counts those messages too.
+
+            ```proto
+            optional aimon.session.v1.Compaction compaction = 22;
+            ```
+        values:
+            These two are as `values` and `remove` in PutValuesRequest.
+
+            ```proto
+            map<string, bytes> values = 23;
+            ```
+        remove_values:
+            ```proto
+            repeated string remove_values = 24;
+            ```
     """
 
-    __slots__ = ("claim", "turn_id", "outcome", "answer", "error", "messages", "keep", "state", "usage", "system_prompt", "next_turn_wait", "run", "release", "events", "seq", "write_id", "after_write_id", "waits", "used_turn_ids", "durable", "max_wall_clock")
+    __slots__ = ("claim", "turn_id", "outcome", "answer", "error", "messages", "keep", "state", "usage", "system_prompt", "next_turn_wait", "run", "release", "events", "seq", "write_id", "after_write_id", "waits", "used_turn_ids", "durable", "max_wall_clock", "compaction", "values", "remove_values")
 
     if TYPE_CHECKING:
 
@@ -1303,6 +1363,9 @@ class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
             used_turn_ids: list[str] | None = None,
             durable: bool = False,
             max_wall_clock: Duration | None = None,
+            compaction: Compaction | None = None,
+            values: dict[str, bytes] | None = None,
+            remove_values: list[str] | None = None,
         ) -> None:
             pass
 
@@ -1327,6 +1390,9 @@ class CompleteTurnRequest(Message[_CompleteTurnRequestFields]):
         used_turn_ids: list[str]
         durable: bool
         max_wall_clock: Duration | None
+        compaction: Compaction | None
+        values: dict[str, bytes]
+        remove_values: list[str]
 
 _CompleteTurnResponseFields: TypeAlias = Literal["turn", "record", "next_turn", "input_waiting"]
 
@@ -1486,7 +1552,7 @@ class RewriteRequest(Message[_RewriteRequestFields]):
             string claim = 1;
             ```
         keep:
-            Required: how many leading messages stay. 0 replaces the whole transcript.
+            Required: how many leading messages of the context stay. 0 replaces the whole transcript, with what has been compacted.
 
             ```proto
             optional int32 keep = 2;
@@ -1558,6 +1624,186 @@ class RewriteResponse(Message[_RewriteResponseFields]):
     """
     ```proto
     message aimon.session.v1.RewriteResponse
+    ```
+
+    Attributes:
+        record:
+            ```proto
+            optional aimon.session.v1.SessionRecord record = 1;
+            ```
+    """
+
+    __slots__ = ("record",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            record: SessionRecord | None = None,
+        ) -> None:
+            pass
+
+        record: SessionRecord | None
+
+_CompactRequestFields: TypeAlias = Literal["claim", "through_seq", "messages", "turn_id", "if_version", "write_id", "after_write_id"]
+
+class CompactRequest(Message[_CompactRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.CompactRequest
+    ```
+
+    Attributes:
+        claim:
+            ```proto
+            string claim = 1;
+            ```
+        through_seq:
+            How many leading messages of the context the summary replaces: at least 1.
+
+            ```proto
+            int32 through_seq = 2;
+            ```
+        messages:
+            The summary: from 1 to 1,000 messages.
+
+            ```proto
+            repeated string messages = 3;
+            ```
+        turn_id:
+            The fields below are as in AppendRequest.
+
+            ```proto
+            string turn_id = 4;
+            ```
+        if_version:
+            ```proto
+            optional int64 if_version = 5;
+            ```
+        write_id:
+            ```proto
+            string write_id = 6;
+            ```
+        after_write_id:
+            ```proto
+            optional string after_write_id = 7;
+            ```
+    """
+
+    __slots__ = ("claim", "through_seq", "messages", "turn_id", "if_version", "write_id", "after_write_id")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            claim: str = "",
+            through_seq: int = 0,
+            messages: list[str] | None = None,
+            turn_id: str = "",
+            if_version: int | None = None,
+            write_id: str = "",
+            after_write_id: str | None = None,
+        ) -> None:
+            pass
+
+        claim: str
+        through_seq: int
+        messages: list[str]
+        turn_id: str
+        if_version: int
+        write_id: str
+        after_write_id: str
+
+_CompactResponseFields: TypeAlias = Literal["record"]
+
+class CompactResponse(Message[_CompactResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.CompactResponse
+    ```
+
+    Attributes:
+        record:
+            ```proto
+            optional aimon.session.v1.SessionRecord record = 1;
+            ```
+    """
+
+    __slots__ = ("record",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            record: SessionRecord | None = None,
+        ) -> None:
+            pass
+
+        record: SessionRecord | None
+
+_PutValuesRequestFields: TypeAlias = Literal["claim", "values", "remove", "if_version", "write_id"]
+
+class PutValuesRequest(Message[_PutValuesRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.PutValuesRequest
+    ```
+
+    Attributes:
+        claim:
+            ```proto
+            string claim = 1;
+            ```
+        values:
+            A key is from 1 to 1,024 bytes without NUL, and a value at most 4 MiB. A write names at most 1,000 keys, each once.
+
+            ```proto
+            map<string, bytes> values = 2;
+            ```
+        remove:
+            ```proto
+            repeated string remove = 3;
+            ```
+        if_version:
+            ```proto
+            optional int64 if_version = 4;
+            ```
+        write_id:
+            ```proto
+            string write_id = 5;
+            ```
+    """
+
+    __slots__ = ("claim", "values", "remove", "if_version", "write_id")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            claim: str = "",
+            values: dict[str, bytes] | None = None,
+            remove: list[str] | None = None,
+            if_version: int | None = None,
+            write_id: str = "",
+        ) -> None:
+            pass
+
+        claim: str
+        values: dict[str, bytes]
+        remove: list[str]
+        if_version: int
+        write_id: str
+
+_PutValuesResponseFields: TypeAlias = Literal["record"]
+
+class PutValuesResponse(Message[_PutValuesResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.PutValuesResponse
     ```
 
     Attributes:
@@ -1802,7 +2048,7 @@ class ResetCompactionFailuresResponse(Message[_ResetCompactionFailuresResponseFi
 
 
 _DESC = file_desc(
-    b'\n\x1daimon/session/v1/holder.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto"=\n\x0bWorkerClaim\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12\x16\n\x06number\x18\x02 \x01(\x03R\x06number"u\n\x0eTranscriptPage\x12;\n\x07entries\x18\x01 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xcc\x03\n\x0cClaimRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x03 \x01(\tR\x06holder\x12/\n\x05lease\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12B\n\x06labels\x18\x05 \x03(\x0b2*.aimon.session.v1.ClaimRequest.LabelsEntryR\x06labels\x12-\n\x04wait\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x07 \x01(\tR\trequestId\x12(\n\rif_generation\x18\x08 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01\x125\n\x06worker\x18\t \x01(\x0b2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n\x0e_if_generation"y\n\rClaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n\x08claim_id\x18\x03 \x01(\x03R\x07claimId"\xe7\x02\n\x10ClaimNextRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n\x05lease\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12-\n\x04wait\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x05 \x01(\tR\trequestId\x125\n\x06worker\x18\x06 \x01(\x0b2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x12\x14\n\x05start\x18\x07 \x01(\x08R\x05start\x12\x18\n\x07durable\x18\x08 \x01(\x08R\x07durable\x12?\n\x0emax_wall_clock\x18\t \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClock"\xfd\x01\n\x11ClaimNextResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n\x08claim_id\x18\x03 \x01(\x03R\x07claimId\x12*\n\x04turn\x18\x04 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n\x03run\x18\x05 \x01(\tR\x03run\x12@\n\ntranscript\x18\x06 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript">\n\x0eReclaimRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x16\n\x06worker\x18\x02 \x01(\tR\x06worker"B\n\x0fReclaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x19\n\x08claim_id\x18\x02 \x01(\x03R\x07claimId"i\n\x0cRenewRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x14\n\x05heard\x18\x03 \x01(\tR\x05heard"\x90\x01\n\rRenewResponse\x12\x12\n\x04news\x18\x01 \x01(\tR\x04news\x12*\n\x11interrupt_turn_id\x18\x02 \x01(\tR\x0finterruptTurnId\x12\x14\n\x05yield\x18\x03 \x01(\x08R\x05yield\x12)\n\x10interrupt_reason\x18\x04 \x01(\tR\x0finterruptReason"d\n\x0eReleaseRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x18\n\x07requeue\x18\x02 \x01(\x08R\x07requeue\x12"\n\rbegun_turn_id\x18\x03 \x01(\tR\x0bbegunTurnId"\x11\n\x0fReleaseResponse"\x81\x02\n\x0fNextTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x12\n\x04peek\x18\x03 \x01(\x08R\x04peek\x12(\n\rknown_version\x18\x04 \x01(\x03H\x00R\x0cknownVersion\x88\x01\x01\x12\x18\n\x07durable\x18\x05 \x01(\x08R\x07durable\x12?\n\x0emax_wall_clock\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClockB\x10\n\x0e_known_version"\xf0\x01\n\x10NextTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12#\n\rinput_waiting\x18\x02 \x01(\x08R\x0cinputWaiting\x12\x10\n\x03run\x18\x03 \x01(\tR\x03run\x127\n\x06record\x18\x04 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n\ntranscript\x18\x05 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript"\x98\x02\n\x10BeginTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x14\n\x05input\x18\x02 \x01(\tR\x05input\x12\'\n\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12\x18\n\x07resumes\x18\x04 \x01(\tR\x07resumes\x12(\n\rknown_version\x18\x05 \x01(\x03H\x00R\x0cknownVersion\x88\x01\x01\x12\x18\n\x07durable\x18\x06 \x01(\x08R\x07durable\x12?\n\x0emax_wall_clock\x18\x07 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClockB\x10\n\x0e_known_version"\xcc\x01\n\x11BeginTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n\x03run\x18\x02 \x01(\tR\x03run\x127\n\x06record\x18\x03 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n\ntranscript\x18\x04 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript"s\n\x0bEmitRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06events\x18\x03 \x03(\tR\x06events\x12\x15\n\x03seq\x18\x04 \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n\x04_seq"\x0e\n\x0cEmitResponse"U\n\x10BeginStepRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name"?\n\x11BeginStepResponse\x12*\n\x04step\x18\x01 \x01(\x0b2\x16.aimon.session.v1.StepR\x04step"\xcd\x01\n\x0eEndStepRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x16\n\x06result\x18\x04 \x01(\tR\x06result\x12-\n\x05usage\x18\x05 \x01(\x0b2\x17.aimon.session.v1.UsageR\x05usage\x121\n\x05error\x18\x06 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error"=\n\x0fEndStepResponse\x12*\n\x04step\x18\x01 \x01(\x0b2\x16.aimon.session.v1.StepR\x04step"A\n\x10TakeInputRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId"A\n\x11TakeInputResponse\x12,\n\x05turns\x18\x01 \x03(\x0b2\x16.aimon.session.v1.TurnR\x05turns"\xbe\x06\n\x13CompleteTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x125\n\x07outcome\x18\x03 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x07outcome\x12\x16\n\x06answer\x18\x04 \x01(\tR\x06answer\x121\n\x05error\x18\x05 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x1a\n\x08messages\x18\x06 \x03(\tR\x08messages\x12\x17\n\x04keep\x18\x07 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x19\n\x05state\x18\x08 \x01(\tH\x01R\x05state\x88\x01\x01\x12-\n\x05usage\x18\t \x01(\x0b2\x17.aimon.session.v1.UsageR\x05usage\x12(\n\rsystem_prompt\x18\n \x01(\tH\x02R\x0csystemPrompt\x88\x01\x01\x12?\n\x0enext_turn_wait\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x0cnextTurnWait\x12\x10\n\x03run\x18\x0c \x01(\tR\x03run\x12\x18\n\x07release\x18\r \x01(\x08R\x07release\x12\x16\n\x06events\x18\x0e \x03(\tR\x06events\x12\x15\n\x03seq\x18\x0f \x01(\x03H\x03R\x03seq\x88\x01\x01\x12\x19\n\x08write_id\x18\x10 \x01(\tR\x07writeId\x12)\n\x0eafter_write_id\x18\x11 \x01(\tH\x04R\x0cafterWriteId\x88\x01\x01\x12,\n\x05waits\x18\x12 \x03(\x0b2\x16.aimon.session.v1.WaitR\x05waits\x12"\n\rused_turn_ids\x18\x13 \x03(\tR\x0busedTurnIds\x12\x18\n\x07durable\x18\x14 \x01(\x08R\x07durable\x12?\n\x0emax_wall_clock\x18\x15 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClockB\x07\n\x05_keepB\x08\n\x06_stateB\x10\n\x0e_system_promptB\x06\n\x04_seqB\x11\n\x0f_after_write_id"\xd5\x01\n\x14CompleteTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tnext_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08nextTurn\x12#\n\rinput_waiting\x18\x04 \x01(\x08R\x0cinputWaiting"\x8b\x02\n\rAppendRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x1a\n\x08messages\x18\x02 \x03(\tR\x08messages\x12\x17\n\x07turn_id\x18\x03 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x04 \x01(\tH\x00R\x05state\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x01R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeId\x12)\n\x0eafter_write_id\x18\x07 \x01(\tH\x02R\x0cafterWriteId\x88\x01\x01B\x08\n\x06_stateB\r\n\x0b_if_versionB\x11\n\x0f_after_write_id"I\n\x0eAppendResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xea\x02\n\x0eRewriteRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x04keep\x18\x02 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x1a\n\x08messages\x18\x03 \x03(\tR\x08messages\x12(\n\rsystem_prompt\x18\x04 \x01(\tH\x01R\x0csystemPrompt\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x02R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeId\x12\x17\n\x07turn_id\x18\x07 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x08 \x01(\tH\x03R\x05state\x88\x01\x01\x12)\n\x0eafter_write_id\x18\t \x01(\tH\x04R\x0cafterWriteId\x88\x01\x01B\x07\n\x05_keepB\x10\n\x0e_system_promptB\r\n\x0b_if_versionB\x08\n\x06_stateB\x11\n\x0f_after_write_id"J\n\x0fRewriteResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x8c\x02\n!SetTotalsAndBudgetOverrideRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06totals\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\x03 \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x12"\n\nif_version\x18\x04 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x05 \x01(\tR\x07writeIdB\r\n\x0b_if_version"]\n"SetTotalsAndBudgetOverrideResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x88\x01\n"IncrementCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"^\n#IncrementCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x84\x01\n\x1eResetCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"Z\n\x1fResetCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record2\x98\x0c\n\rHolderService\x12H\n\x05Claim\x12\x1e.aimon.session.v1.ClaimRequest\x1a\x1f.aimon.session.v1.ClaimResponse\x12T\n\tClaimNext\x12".aimon.session.v1.ClaimNextRequest\x1a#.aimon.session.v1.ClaimNextResponse\x12H\n\x05Renew\x12\x1e.aimon.session.v1.RenewRequest\x1a\x1f.aimon.session.v1.RenewResponse\x12N\n\x07Reclaim\x12 .aimon.session.v1.ReclaimRequest\x1a!.aimon.session.v1.ReclaimResponse\x12N\n\x07Release\x12 .aimon.session.v1.ReleaseRequest\x1a!.aimon.session.v1.ReleaseResponse\x12Q\n\x08NextTurn\x12!.aimon.session.v1.NextTurnRequest\x1a".aimon.session.v1.NextTurnResponse\x12T\n\tBeginTurn\x12".aimon.session.v1.BeginTurnRequest\x1a#.aimon.session.v1.BeginTurnResponse\x12E\n\x04Emit\x12\x1d.aimon.session.v1.EmitRequest\x1a\x1e.aimon.session.v1.EmitResponse\x12T\n\tBeginStep\x12".aimon.session.v1.BeginStepRequest\x1a#.aimon.session.v1.BeginStepResponse\x12N\n\x07EndStep\x12 .aimon.session.v1.EndStepRequest\x1a!.aimon.session.v1.EndStepResponse\x12T\n\tTakeInput\x12".aimon.session.v1.TakeInputRequest\x1a#.aimon.session.v1.TakeInputResponse\x12]\n\x0cCompleteTurn\x12%.aimon.session.v1.CompleteTurnRequest\x1a&.aimon.session.v1.CompleteTurnResponse\x12K\n\x06Append\x12\x1f.aimon.session.v1.AppendRequest\x1a .aimon.session.v1.AppendResponse\x12N\n\x07Rewrite\x12 .aimon.session.v1.RewriteRequest\x1a!.aimon.session.v1.RewriteResponse\x12\x87\x01\n\x1aSetTotalsAndBudgetOverride\x123.aimon.session.v1.SetTotalsAndBudgetOverrideRequest\x1a4.aimon.session.v1.SetTotalsAndBudgetOverrideResponse\x12\x8a\x01\n\x1bIncrementCompactionFailures\x124.aimon.session.v1.IncrementCompactionFailuresRequest\x1a5.aimon.session.v1.IncrementCompactionFailuresResponse\x12~\n\x17ResetCompactionFailures\x120.aimon.session.v1.ResetCompactionFailuresRequest\x1a1.aimon.session.v1.ResetCompactionFailuresResponseb\x06proto3',
+    b'\n\x1daimon/session/v1/holder.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/record.proto\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto"=\n\x0bWorkerClaim\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12\x16\n\x06number\x18\x02 \x01(\x03R\x06number"u\n\x0eTranscriptPage\x12;\n\x07entries\x18\x01 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xe2\x03\n\x0cClaimRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x03 \x01(\tR\x06holder\x12/\n\x05lease\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12B\n\x06labels\x18\x05 \x03(\x0b2*.aimon.session.v1.ClaimRequest.LabelsEntryR\x06labels\x12-\n\x04wait\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x07 \x01(\tR\trequestId\x12(\n\rif_generation\x18\x08 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01\x125\n\x06worker\x18\t \x01(\x0b2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x12\x14\n\x05owner\x18\n \x01(\tR\x05owner\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n\x0e_if_generation"y\n\rClaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n\x08claim_id\x18\x03 \x01(\x03R\x07claimId"\xe7\x02\n\x10ClaimNextRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n\x05lease\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12-\n\x04wait\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x1d\n\nrequest_id\x18\x05 \x01(\tR\trequestId\x125\n\x06worker\x18\x06 \x01(\x0b2\x1d.aimon.session.v1.WorkerClaimR\x06worker\x12\x14\n\x05start\x18\x07 \x01(\x08R\x05start\x12\x18\n\x07durable\x18\x08 \x01(\x08R\x07durable\x12?\n\x0emax_wall_clock\x18\t \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClock"\xfd\x01\n\x11ClaimNextResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12\x19\n\x08claim_id\x18\x03 \x01(\x03R\x07claimId\x12*\n\x04turn\x18\x04 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n\x03run\x18\x05 \x01(\tR\x03run\x12@\n\ntranscript\x18\x06 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript">\n\x0eReclaimRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x16\n\x06worker\x18\x02 \x01(\tR\x06worker"B\n\x0fReclaimResponse\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x19\n\x08claim_id\x18\x02 \x01(\x03R\x07claimId"i\n\x0cRenewRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x14\n\x05heard\x18\x03 \x01(\tR\x05heard"\x90\x01\n\rRenewResponse\x12\x12\n\x04news\x18\x01 \x01(\tR\x04news\x12*\n\x11interrupt_turn_id\x18\x02 \x01(\tR\x0finterruptTurnId\x12\x14\n\x05yield\x18\x03 \x01(\x08R\x05yield\x12)\n\x10interrupt_reason\x18\x04 \x01(\tR\x0finterruptReason"d\n\x0eReleaseRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x18\n\x07requeue\x18\x02 \x01(\x08R\x07requeue\x12"\n\rbegun_turn_id\x18\x03 \x01(\tR\x0bbegunTurnId"\x11\n\x0fReleaseResponse"\x81\x02\n\x0fNextTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12-\n\x04wait\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x12\n\x04peek\x18\x03 \x01(\x08R\x04peek\x12(\n\rknown_version\x18\x04 \x01(\x03H\x00R\x0cknownVersion\x88\x01\x01\x12\x18\n\x07durable\x18\x05 \x01(\x08R\x07durable\x12?\n\x0emax_wall_clock\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClockB\x10\n\x0e_known_version"\xf0\x01\n\x10NextTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12#\n\rinput_waiting\x18\x02 \x01(\x08R\x0cinputWaiting\x12\x10\n\x03run\x18\x03 \x01(\tR\x03run\x127\n\x06record\x18\x04 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n\ntranscript\x18\x05 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript"\x98\x02\n\x10BeginTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x14\n\x05input\x18\x02 \x01(\tR\x05input\x12\'\n\x0fidempotency_key\x18\x03 \x01(\tR\x0eidempotencyKey\x12\x18\n\x07resumes\x18\x04 \x01(\tR\x07resumes\x12(\n\rknown_version\x18\x05 \x01(\x03H\x00R\x0cknownVersion\x88\x01\x01\x12\x18\n\x07durable\x18\x06 \x01(\x08R\x07durable\x12?\n\x0emax_wall_clock\x18\x07 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClockB\x10\n\x0e_known_version"\xcc\x01\n\x11BeginTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x10\n\x03run\x18\x02 \x01(\tR\x03run\x127\n\x06record\x18\x03 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x12@\n\ntranscript\x18\x04 \x01(\x0b2 .aimon.session.v1.TranscriptPageR\ntranscript"s\n\x0bEmitRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06events\x18\x03 \x03(\tR\x06events\x12\x15\n\x03seq\x18\x04 \x01(\x03H\x00R\x03seq\x88\x01\x01B\x06\n\x04_seq"\x0e\n\x0cEmitResponse"U\n\x10BeginStepRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name"?\n\x11BeginStepResponse\x12*\n\x04step\x18\x01 \x01(\x0b2\x16.aimon.session.v1.StepR\x04step"\xcd\x01\n\x0eEndStepRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x16\n\x06result\x18\x04 \x01(\tR\x06result\x12-\n\x05usage\x18\x05 \x01(\x0b2\x17.aimon.session.v1.UsageR\x05usage\x121\n\x05error\x18\x06 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error"=\n\x0fEndStepResponse\x12*\n\x04step\x18\x01 \x01(\x0b2\x16.aimon.session.v1.StepR\x04step"A\n\x10TakeInputRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId"A\n\x11TakeInputResponse\x12,\n\x05turns\x18\x01 \x03(\x0b2\x16.aimon.session.v1.TurnR\x05turns"I\n\nCompaction\x12\x1f\n\x0bthrough_seq\x18\x01 \x01(\x05R\nthroughSeq\x12\x1a\n\x08messages\x18\x02 \x03(\tR\x08messages"\xa7\x08\n\x13CompleteTurnRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x125\n\x07outcome\x18\x03 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x07outcome\x12\x16\n\x06answer\x18\x04 \x01(\tR\x06answer\x121\n\x05error\x18\x05 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x1a\n\x08messages\x18\x06 \x03(\tR\x08messages\x12\x17\n\x04keep\x18\x07 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x19\n\x05state\x18\x08 \x01(\tH\x01R\x05state\x88\x01\x01\x12-\n\x05usage\x18\t \x01(\x0b2\x17.aimon.session.v1.UsageR\x05usage\x12(\n\rsystem_prompt\x18\n \x01(\tH\x02R\x0csystemPrompt\x88\x01\x01\x12?\n\x0enext_turn_wait\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x0cnextTurnWait\x12\x10\n\x03run\x18\x0c \x01(\tR\x03run\x12\x18\n\x07release\x18\r \x01(\x08R\x07release\x12\x16\n\x06events\x18\x0e \x03(\tR\x06events\x12\x15\n\x03seq\x18\x0f \x01(\x03H\x03R\x03seq\x88\x01\x01\x12\x19\n\x08write_id\x18\x10 \x01(\tR\x07writeId\x12)\n\x0eafter_write_id\x18\x11 \x01(\tH\x04R\x0cafterWriteId\x88\x01\x01\x12,\n\x05waits\x18\x12 \x03(\x0b2\x16.aimon.session.v1.WaitR\x05waits\x12"\n\rused_turn_ids\x18\x13 \x03(\tR\x0busedTurnIds\x12\x18\n\x07durable\x18\x14 \x01(\x08R\x07durable\x12?\n\x0emax_wall_clock\x18\x15 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClock\x12<\n\ncompaction\x18\x16 \x01(\x0b2\x1c.aimon.session.v1.CompactionR\ncompaction\x12I\n\x06values\x18\x17 \x03(\x0b21.aimon.session.v1.CompleteTurnRequest.ValuesEntryR\x06values\x12#\n\rremove_values\x18\x18 \x03(\tR\x0cremoveValues\x1a9\n\x0bValuesEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\x0cR\x05value:\x028\x01B\x07\n\x05_keepB\x08\n\x06_stateB\x10\n\x0e_system_promptB\x06\n\x04_seqB\x11\n\x0f_after_write_id"\xd5\x01\n\x14CompleteTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x127\n\x06record\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tnext_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08nextTurn\x12#\n\rinput_waiting\x18\x04 \x01(\x08R\x0cinputWaiting"\x8b\x02\n\rAppendRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x1a\n\x08messages\x18\x02 \x03(\tR\x08messages\x12\x17\n\x07turn_id\x18\x03 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x04 \x01(\tH\x00R\x05state\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x01R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeId\x12)\n\x0eafter_write_id\x18\x07 \x01(\tH\x02R\x0cafterWriteId\x88\x01\x01B\x08\n\x06_stateB\r\n\x0b_if_versionB\x11\n\x0f_after_write_id"I\n\x0eAppendResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xea\x02\n\x0eRewriteRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n\x04keep\x18\x02 \x01(\x05H\x00R\x04keep\x88\x01\x01\x12\x1a\n\x08messages\x18\x03 \x03(\tR\x08messages\x12(\n\rsystem_prompt\x18\x04 \x01(\tH\x01R\x0csystemPrompt\x88\x01\x01\x12"\n\nif_version\x18\x05 \x01(\x03H\x02R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeId\x12\x17\n\x07turn_id\x18\x07 \x01(\tR\x06turnId\x12\x19\n\x05state\x18\x08 \x01(\tH\x03R\x05state\x88\x01\x01\x12)\n\x0eafter_write_id\x18\t \x01(\tH\x04R\x0cafterWriteId\x88\x01\x01B\x07\n\x05_keepB\x10\n\x0e_system_promptB\r\n\x0b_if_versionB\x08\n\x06_stateB\x11\n\x0f_after_write_id"J\n\x0fRewriteResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x88\x02\n\x0eCompactRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12\x1f\n\x0bthrough_seq\x18\x02 \x01(\x05R\nthroughSeq\x12\x1a\n\x08messages\x18\x03 \x03(\tR\x08messages\x12\x17\n\x07turn_id\x18\x04 \x01(\tR\x06turnId\x12"\n\nif_version\x18\x05 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x06 \x01(\tR\x07writeId\x12)\n\x0eafter_write_id\x18\x07 \x01(\tH\x01R\x0cafterWriteId\x88\x01\x01B\r\n\x0b_if_versionB\x11\n\x0f_after_write_id"J\n\x0fCompactResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x91\x02\n\x10PutValuesRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12F\n\x06values\x18\x02 \x03(\x0b2..aimon.session.v1.PutValuesRequest.ValuesEntryR\x06values\x12\x16\n\x06remove\x18\x03 \x03(\tR\x06remove\x12"\n\nif_version\x18\x04 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x05 \x01(\tR\x07writeId\x1a9\n\x0bValuesEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\x0cR\x05value:\x028\x01B\r\n\x0b_if_version"L\n\x11PutValuesResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x8c\x02\n!SetTotalsAndBudgetOverrideRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x127\n\x06totals\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\x03 \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x12"\n\nif_version\x18\x04 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x05 \x01(\tR\x07writeIdB\r\n\x0b_if_version"]\n"SetTotalsAndBudgetOverrideResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x88\x01\n"IncrementCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"^\n#IncrementCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x84\x01\n\x1eResetCompactionFailuresRequest\x12\x14\n\x05claim\x18\x01 \x01(\tR\x05claim\x12"\n\nif_version\x18\x02 \x01(\x03H\x00R\tifVersion\x88\x01\x01\x12\x19\n\x08write_id\x18\x03 \x01(\tR\x07writeIdB\r\n\x0b_if_version"Z\n\x1fResetCompactionFailuresResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record2\xbe\r\n\rHolderService\x12H\n\x05Claim\x12\x1e.aimon.session.v1.ClaimRequest\x1a\x1f.aimon.session.v1.ClaimResponse\x12T\n\tClaimNext\x12".aimon.session.v1.ClaimNextRequest\x1a#.aimon.session.v1.ClaimNextResponse\x12H\n\x05Renew\x12\x1e.aimon.session.v1.RenewRequest\x1a\x1f.aimon.session.v1.RenewResponse\x12N\n\x07Reclaim\x12 .aimon.session.v1.ReclaimRequest\x1a!.aimon.session.v1.ReclaimResponse\x12N\n\x07Release\x12 .aimon.session.v1.ReleaseRequest\x1a!.aimon.session.v1.ReleaseResponse\x12Q\n\x08NextTurn\x12!.aimon.session.v1.NextTurnRequest\x1a".aimon.session.v1.NextTurnResponse\x12T\n\tBeginTurn\x12".aimon.session.v1.BeginTurnRequest\x1a#.aimon.session.v1.BeginTurnResponse\x12E\n\x04Emit\x12\x1d.aimon.session.v1.EmitRequest\x1a\x1e.aimon.session.v1.EmitResponse\x12T\n\tBeginStep\x12".aimon.session.v1.BeginStepRequest\x1a#.aimon.session.v1.BeginStepResponse\x12N\n\x07EndStep\x12 .aimon.session.v1.EndStepRequest\x1a!.aimon.session.v1.EndStepResponse\x12T\n\tTakeInput\x12".aimon.session.v1.TakeInputRequest\x1a#.aimon.session.v1.TakeInputResponse\x12]\n\x0cCompleteTurn\x12%.aimon.session.v1.CompleteTurnRequest\x1a&.aimon.session.v1.CompleteTurnResponse\x12K\n\x06Append\x12\x1f.aimon.session.v1.AppendRequest\x1a .aimon.session.v1.AppendResponse\x12N\n\x07Rewrite\x12 .aimon.session.v1.RewriteRequest\x1a!.aimon.session.v1.RewriteResponse\x12N\n\x07Compact\x12 .aimon.session.v1.CompactRequest\x1a!.aimon.session.v1.CompactResponse\x12T\n\tPutValues\x12".aimon.session.v1.PutValuesRequest\x1a#.aimon.session.v1.PutValuesResponse\x12\x87\x01\n\x1aSetTotalsAndBudgetOverride\x123.aimon.session.v1.SetTotalsAndBudgetOverrideRequest\x1a4.aimon.session.v1.SetTotalsAndBudgetOverrideResponse\x12\x8a\x01\n\x1bIncrementCompactionFailures\x124.aimon.session.v1.IncrementCompactionFailuresRequest\x1a5.aimon.session.v1.IncrementCompactionFailuresResponse\x12~\n\x17ResetCompactionFailures\x120.aimon.session.v1.ResetCompactionFailuresRequest\x1a1.aimon.session.v1.ResetCompactionFailuresResponseb\x06proto3',
     [
         record_pb.desc(),
         turn_pb.desc(),
@@ -1833,12 +2079,17 @@ _DESC = file_desc(
         "EndStepResponse": EndStepResponse,
         "TakeInputRequest": TakeInputRequest,
         "TakeInputResponse": TakeInputResponse,
+        "Compaction": Compaction,
         "CompleteTurnRequest": CompleteTurnRequest,
         "CompleteTurnResponse": CompleteTurnResponse,
         "AppendRequest": AppendRequest,
         "AppendResponse": AppendResponse,
         "RewriteRequest": RewriteRequest,
         "RewriteResponse": RewriteResponse,
+        "CompactRequest": CompactRequest,
+        "CompactResponse": CompactResponse,
+        "PutValuesRequest": PutValuesRequest,
+        "PutValuesResponse": PutValuesResponse,
         "SetTotalsAndBudgetOverrideRequest": SetTotalsAndBudgetOverrideRequest,
         "SetTotalsAndBudgetOverrideResponse": SetTotalsAndBudgetOverrideResponse,
         "IncrementCompactionFailuresRequest": IncrementCompactionFailuresRequest,

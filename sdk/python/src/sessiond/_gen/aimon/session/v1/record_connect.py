@@ -19,7 +19,7 @@ from connectrpc.server import ConnectASGIApplication, DEFAULT_READ_MAX_BYTES, En
 from protobuf import DescService
 
 from . import record_pb
-from .record_pb import DeleteRecordRequest, DeleteRecordResponse, ExportRecordRequest, ExportRecordResponse, GetRecordRequest, GetRecordResponse, GetStatusRequest, GetStatusResponse, ImportGrantRequest, ImportGrantResponse, ImportRecordRequest, ImportRecordResponse, ListRecordsRequest, ListRecordsResponse, ReadTranscriptRequest, ReadTranscriptResponse, RequestYieldRequest, RequestYieldResponse
+from .record_pb import CreateRecordRequest, CreateRecordResponse, DeleteFileRequest, DeleteFileResponse, DeleteOwnerRequest, DeleteOwnerResponse, DeleteRecordRequest, DeleteRecordResponse, ExportRecordRequest, ExportRecordResponse, ForkRecordRequest, ForkRecordResponse, GetRecordRequest, GetRecordResponse, GetStatusRequest, GetStatusResponse, ImportGrantRequest, ImportGrantResponse, ImportRecordRequest, ImportRecordResponse, ListFilesRequest, ListFilesResponse, ListRecordsRequest, ListRecordsResponse, ListValuesRequest, ListValuesResponse, ReadTranscriptRequest, ReadTranscriptResponse, RequestYieldRequest, RequestYieldResponse, UpdateRecordRequest, UpdateRecordResponse
 
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, Iterable, Mapping
@@ -34,6 +34,13 @@ class RecordService(Protocol):
     """
     RecordService reads and manages sessions without holding them.
     """
+    async def create_record(self, request: CreateRecordRequest, ctx: RequestContext[CreateRecordRequest, CreateRecordResponse], /) -> CreateRecordResponse:
+        """
+        CreateRecord makes a session that has no turn yet, so that files can be attached before its first input.
+        If the session exists, with this agent and owner, the call changes nothing.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
     async def get_record(self, request: GetRecordRequest, ctx: RequestContext[GetRecordRequest, GetRecordResponse], /) -> GetRecordResponse:
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -43,6 +50,38 @@ class RecordService(Protocol):
     async def list_records(self, request: ListRecordsRequest, ctx: RequestContext[ListRecordsRequest, ListRecordsResponse], /) -> ListRecordsResponse:
         """
         ListRecords leaves out each record's system prompt and state.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def update_record(self, request: UpdateRecordRequest, ctx: RequestContext[UpdateRecordRequest, UpdateRecordResponse], /) -> UpdateRecordResponse:
+        """
+        UpdateRecord needs no claim, disturbs no running turn, and leaves the record's version and active_at as they are.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def fork_record(self, request: ForkRecordRequest, ctx: RequestContext[ForkRecordRequest, ForkRecordResponse], /) -> ForkRecordResponse:
+        """
+        ForkRecord copies a session's agent, owner, labels, title, system prompt, budget, messages and files to a new one.
+        Either can then be deleted. Turns, totals, waits, steps and grants are not copied. A repeat returns the same fork.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def list_values(self, request: ListValuesRequest, ctx: RequestContext[ListValuesRequest, ListValuesResponse], /) -> ListValuesResponse:
+        """
+        ListValues lists what HolderService.PutValues has stored, in the byte order of the keys.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def list_files(self, request: ListFilesRequest, ctx: RequestContext[ListFilesRequest, ListFilesResponse], /) -> ListFilesResponse:
+        """
+        ListFiles lists a session's files in the byte order of their names. Their content goes in and out
+        by PUT and GET /v1/sessions/{sessionId}/files/{name}.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def delete_file(self, request: DeleteFileRequest, ctx: RequestContext[DeleteFileRequest, DeleteFileResponse], /) -> DeleteFileResponse:
+        """
+        DeleteFile erases a file. A missing one is no error.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -64,9 +103,15 @@ class RecordService(Protocol):
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
+    async def delete_owner(self, request: DeleteOwnerRequest, ctx: RequestContext[DeleteOwnerRequest, DeleteOwnerResponse], /) -> DeleteOwnerResponse:
+        """
+        DeleteOwner erases an owner's sessions, some at a time. Call it until it is done.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
     async def export_record(self, request: ExportRecordRequest, ctx: RequestContext[ExportRecordRequest, ExportRecordResponse], /) -> ExportRecordResponse:
         """
-        ExportRecord reads a session as it was at the first page: its record, its transcript, its journals and grants,
+        ExportRecord reads a session as it was at the first page: its record, its transcript, its journals, grants, values and files,
         and its turns with their keys. Each of its sub-agents has a session of its own.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
@@ -106,6 +151,17 @@ class RecordServiceASGIApplication(ConnectASGIApplication[RecordService]):
         super().__init__(
             service=service,
             endpoints=lambda svc: {
+                "/aimon.session.v1.RecordService/CreateRecord": Endpoint.unary(
+                    method=MethodInfo(
+                        name="CreateRecord",
+                        service_name="aimon.session.v1.RecordService",
+                        input=CreateRecordRequest,
+                        output=CreateRecordResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.create_record,
+                ),
                 "/aimon.session.v1.RecordService/GetRecord": Endpoint.unary(
                     method=MethodInfo(
                         name="GetRecord",
@@ -139,6 +195,61 @@ class RecordServiceASGIApplication(ConnectASGIApplication[RecordService]):
                     ),
                     function=svc.list_records,
                 ),
+                "/aimon.session.v1.RecordService/UpdateRecord": Endpoint.unary(
+                    method=MethodInfo(
+                        name="UpdateRecord",
+                        service_name="aimon.session.v1.RecordService",
+                        input=UpdateRecordRequest,
+                        output=UpdateRecordResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.update_record,
+                ),
+                "/aimon.session.v1.RecordService/ForkRecord": Endpoint.unary(
+                    method=MethodInfo(
+                        name="ForkRecord",
+                        service_name="aimon.session.v1.RecordService",
+                        input=ForkRecordRequest,
+                        output=ForkRecordResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.fork_record,
+                ),
+                "/aimon.session.v1.RecordService/ListValues": Endpoint.unary(
+                    method=MethodInfo(
+                        name="ListValues",
+                        service_name="aimon.session.v1.RecordService",
+                        input=ListValuesRequest,
+                        output=ListValuesResponse,
+                        idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.list_values,
+                ),
+                "/aimon.session.v1.RecordService/ListFiles": Endpoint.unary(
+                    method=MethodInfo(
+                        name="ListFiles",
+                        service_name="aimon.session.v1.RecordService",
+                        input=ListFilesRequest,
+                        output=ListFilesResponse,
+                        idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.list_files,
+                ),
+                "/aimon.session.v1.RecordService/DeleteFile": Endpoint.unary(
+                    method=MethodInfo(
+                        name="DeleteFile",
+                        service_name="aimon.session.v1.RecordService",
+                        input=DeleteFileRequest,
+                        output=DeleteFileResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.delete_file,
+                ),
                 "/aimon.session.v1.RecordService/GetStatus": Endpoint.unary(
                     method=MethodInfo(
                         name="GetStatus",
@@ -171,6 +282,17 @@ class RecordServiceASGIApplication(ConnectASGIApplication[RecordService]):
                         stream_type=StreamType.UNARY,
                     ),
                     function=svc.delete_record,
+                ),
+                "/aimon.session.v1.RecordService/DeleteOwner": Endpoint.unary(
+                    method=MethodInfo(
+                        name="DeleteOwner",
+                        service_name="aimon.session.v1.RecordService",
+                        input=DeleteOwnerRequest,
+                        output=DeleteOwnerResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.delete_owner,
                 ),
                 "/aimon.session.v1.RecordService/ExportRecord": Endpoint.unary(
                     method=MethodInfo(
@@ -222,6 +344,30 @@ class RecordServiceClient(ConnectClient):
     """
     RecordService reads and manages sessions without holding them.
     """
+    async def create_record(
+        self,
+        request: CreateRecordRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> CreateRecordResponse:
+        """
+        CreateRecord makes a session that has no turn yet, so that files can be attached before its first input.
+        If the session exists, with this agent and owner, the call changes nothing.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="CreateRecord",
+                service_name="aimon.session.v1.RecordService",
+                input=CreateRecordRequest,
+                output=CreateRecordResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
     async def get_record(
         self,
         request: GetRecordRequest,
@@ -290,6 +436,127 @@ class RecordServiceClient(ConnectClient):
             headers=headers,
             timeout_ms=timeout_ms,
             use_get=use_get,
+        )
+    async def update_record(
+        self,
+        request: UpdateRecordRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> UpdateRecordResponse:
+        """
+        UpdateRecord needs no claim, disturbs no running turn, and leaves the record's version and active_at as they are.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="UpdateRecord",
+                service_name="aimon.session.v1.RecordService",
+                input=UpdateRecordRequest,
+                output=UpdateRecordResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    async def fork_record(
+        self,
+        request: ForkRecordRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> ForkRecordResponse:
+        """
+        ForkRecord copies a session's agent, owner, labels, title, system prompt, budget, messages and files to a new one.
+        Either can then be deleted. Turns, totals, waits, steps and grants are not copied. A repeat returns the same fork.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="ForkRecord",
+                service_name="aimon.session.v1.RecordService",
+                input=ForkRecordRequest,
+                output=ForkRecordResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    async def list_values(
+        self,
+        request: ListValuesRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+        use_get: bool = False,
+    ) -> ListValuesResponse:
+        """
+        ListValues lists what HolderService.PutValues has stored, in the byte order of the keys.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="ListValues",
+                service_name="aimon.session.v1.RecordService",
+                input=ListValuesRequest,
+                output=ListValuesResponse,
+                idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+            use_get=use_get,
+        )
+    async def list_files(
+        self,
+        request: ListFilesRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+        use_get: bool = False,
+    ) -> ListFilesResponse:
+        """
+        ListFiles lists a session's files in the byte order of their names. Their content goes in and out
+        by PUT and GET /v1/sessions/{sessionId}/files/{name}.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="ListFiles",
+                service_name="aimon.session.v1.RecordService",
+                input=ListFilesRequest,
+                output=ListFilesResponse,
+                idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+            use_get=use_get,
+        )
+    async def delete_file(
+        self,
+        request: DeleteFileRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> DeleteFileResponse:
+        """
+        DeleteFile erases a file. A missing one is no error.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="DeleteFile",
+                service_name="aimon.session.v1.RecordService",
+                input=DeleteFileRequest,
+                output=DeleteFileResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
         )
     async def get_status(
         self,
@@ -362,6 +629,29 @@ class RecordServiceClient(ConnectClient):
             headers=headers,
             timeout_ms=timeout_ms,
         )
+    async def delete_owner(
+        self,
+        request: DeleteOwnerRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> DeleteOwnerResponse:
+        """
+        DeleteOwner erases an owner's sessions, some at a time. Call it until it is done.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="DeleteOwner",
+                service_name="aimon.session.v1.RecordService",
+                input=DeleteOwnerRequest,
+                output=DeleteOwnerResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
     async def export_record(
         self,
         request: ExportRecordRequest,
@@ -370,7 +660,7 @@ class RecordServiceClient(ConnectClient):
         timeout_ms: int | None = None,
     ) -> ExportRecordResponse:
         """
-        ExportRecord reads a session as it was at the first page: its record, its transcript, its journals and grants,
+        ExportRecord reads a session as it was at the first page: its record, its transcript, its journals, grants, values and files,
         and its turns with their keys. Each of its sub-agents has a session of its own.
         """
         return await self.execute_unary(

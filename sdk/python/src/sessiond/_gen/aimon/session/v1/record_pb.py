@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from typing import Literal, NoReturn, TYPE_CHECKING, TypeAlias
 
-from protobuf import Message
+from protobuf import Enum, Message
 from protobuf._codegen import file_desc
 from protobuf.wkt.google.protobuf import duration_pb, timestamp_pb
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .turn_pb import Grant, Step, Turn, TurnState, TurnUsage
 
 
-_SessionRecordFields: TypeAlias = Literal["session_id", "agent", "labels", "version", "system_prompt", "message_count", "state", "totals", "budget_override", "compaction_failure_count", "created_at", "updated_at", "last_turn_id", "last_turn_state", "generation", "last_write_id", "parent"]
+_SessionRecordFields: TypeAlias = Literal["session_id", "agent", "labels", "version", "system_prompt", "message_count", "state", "totals", "budget_override", "compaction_failure_count", "created_at", "updated_at", "last_turn_id", "last_turn_state", "generation", "last_write_id", "parent", "owner", "title", "active_at", "activity", "summary_count", "compacted_count", "file_bytes"]
 
 class SessionRecord(Message[_SessionRecordFields]):
     """
@@ -59,6 +59,8 @@ class SessionRecord(Message[_SessionRecordFields]):
             string system_prompt = 5;
             ```
         message_count:
+            How many messages the context has.
+
             ```proto
             int32 message_count = 6;
             ```
@@ -118,9 +120,47 @@ class SessionRecord(Message[_SessionRecordFields]):
             ```proto
             optional aimon.session.v1.Parent parent = 17;
             ```
+        owner:
+            The end user. It is set when the session is created, and never changes. A sub-agent's session has its parent's.
+
+            ```proto
+            string owner = 18;
+            ```
+        title:
+            ```proto
+            string title = 19;
+            ```
+        active_at:
+            When the session was created, or last had input, a commit or a new message.
+
+            ```proto
+            optional google.protobuf.Timestamp active_at = 20;
+            ```
+        activity:
+            Only ListRecords sets it.
+
+            ```proto
+            aimon.session.v1.Activity activity = 21;
+            ```
+        summary_count:
+            The context begins with summary_count messages that stand for the first compacted_count of VIEW_ALL.
+
+            ```proto
+            int32 summary_count = 22;
+            ```
+        compacted_count:
+            ```proto
+            int32 compacted_count = 23;
+            ```
+        file_bytes:
+            The size of all its files.
+
+            ```proto
+            int64 file_bytes = 24;
+            ```
     """
 
-    __slots__ = ("session_id", "agent", "labels", "version", "system_prompt", "message_count", "state", "totals", "budget_override", "compaction_failure_count", "created_at", "updated_at", "last_turn_id", "last_turn_state", "generation", "last_write_id", "parent")
+    __slots__ = ("session_id", "agent", "labels", "version", "system_prompt", "message_count", "state", "totals", "budget_override", "compaction_failure_count", "created_at", "updated_at", "last_turn_id", "last_turn_state", "generation", "last_write_id", "parent", "owner", "title", "active_at", "activity", "summary_count", "compacted_count", "file_bytes")
 
     if TYPE_CHECKING:
 
@@ -144,6 +184,13 @@ class SessionRecord(Message[_SessionRecordFields]):
             generation: int = 0,
             last_write_id: str = "",
             parent: Parent | None = None,
+            owner: str = "",
+            title: str = "",
+            active_at: Timestamp | None = None,
+            activity: Activity | None = None,
+            summary_count: int = 0,
+            compacted_count: int = 0,
+            file_bytes: int = 0,
         ) -> None:
             pass
 
@@ -164,6 +211,13 @@ class SessionRecord(Message[_SessionRecordFields]):
         generation: int
         last_write_id: str
         parent: Parent | None
+        owner: str
+        title: str
+        active_at: Timestamp | None
+        activity: Activity
+        summary_count: int
+        compacted_count: int
+        file_bytes: int
 
 _ParentFields: TypeAlias = Literal["session_id", "turn_id", "wait", "root_session_id", "depth"]
 
@@ -389,7 +443,7 @@ class ExecutionBudget(Message[_ExecutionBudgetFields]):
         max_cost_amount: str
         max_cost_currency: str
 
-_TranscriptEntryFields: TypeAlias = Literal["seq", "turn_id", "created_at", "message"]
+_TranscriptEntryFields: TypeAlias = Literal["seq", "turn_id", "created_at", "message", "id"]
 
 class TranscriptEntry(Message[_TranscriptEntryFields]):
     """
@@ -399,7 +453,7 @@ class TranscriptEntry(Message[_TranscriptEntryFields]):
 
     Attributes:
         seq:
-            The message's position, from 1.
+            The message's position in the view that was read, from 1.
 
             ```proto
             int32 seq = 1;
@@ -418,9 +472,15 @@ class TranscriptEntry(Message[_TranscriptEntryFields]):
             ```proto
             string message = 4;
             ```
+        id:
+            Names the message within its session. It stays through compactions, forks and imports.
+
+            ```proto
+            string id = 5;
+            ```
     """
 
-    __slots__ = ("seq", "turn_id", "created_at", "message")
+    __slots__ = ("seq", "turn_id", "created_at", "message", "id")
 
     if TYPE_CHECKING:
 
@@ -431,6 +491,7 @@ class TranscriptEntry(Message[_TranscriptEntryFields]):
             turn_id: str = "",
             created_at: Timestamp | None = None,
             message: str = "",
+            id: str = "",
         ) -> None:
             pass
 
@@ -438,6 +499,191 @@ class TranscriptEntry(Message[_TranscriptEntryFields]):
         turn_id: str
         created_at: Timestamp | None
         message: str
+        id: str
+
+_ValueFields: TypeAlias = Literal["key", "value"]
+
+class Value(Message[_ValueFields]):
+    """
+    A Value is a key and its bytes, which a worker keeps with a session.
+
+    ```proto
+    message aimon.session.v1.Value
+    ```
+
+    Attributes:
+        key:
+            ```proto
+            string key = 1;
+            ```
+        value:
+            ```proto
+            bytes value = 2;
+            ```
+    """
+
+    __slots__ = ("key", "value")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            key: str = "",
+            value: bytes = b"",
+        ) -> None:
+            pass
+
+        key: str
+        value: bytes
+
+_FileFields: TypeAlias = Literal["name", "content_type", "size", "sha256", "created_at"]
+
+class File(Message[_FileFields]):
+    """
+    A File is an attachment of a session.
+
+    ```proto
+    message aimon.session.v1.File
+    ```
+
+    Attributes:
+        name:
+            ```proto
+            string name = 1;
+            ```
+        content_type:
+            As it was uploaded.
+
+            ```proto
+            string content_type = 2;
+            ```
+        size:
+            ```proto
+            int64 size = 3;
+            ```
+        sha256:
+            In hexadecimal. It is also the file's ETag.
+
+            ```proto
+            string sha256 = 4;
+            ```
+        created_at:
+            ```proto
+            optional google.protobuf.Timestamp created_at = 5;
+            ```
+    """
+
+    __slots__ = ("name", "content_type", "size", "sha256", "created_at")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            name: str = "",
+            content_type: str = "",
+            size: int = 0,
+            sha256: str = "",
+            created_at: Timestamp | None = None,
+        ) -> None:
+            pass
+
+        name: str
+        content_type: str
+        size: int
+        sha256: str
+        created_at: Timestamp | None
+
+_CreateRecordRequestFields: TypeAlias = Literal["session_id", "agent", "owner", "title", "labels", "idempotency_key"]
+
+class CreateRecordRequest(Message[_CreateRecordRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.CreateRecordRequest
+    ```
+
+    Attributes:
+        session_id:
+            As in SubmitRequest, and so are the fields below.
+
+            ```proto
+            string session_id = 1;
+            ```
+        agent:
+            ```proto
+            string agent = 2;
+            ```
+        owner:
+            ```proto
+            string owner = 3;
+            ```
+        title:
+            ```proto
+            string title = 4;
+            ```
+        labels:
+            ```proto
+            map<string, string> labels = 5;
+            ```
+        idempotency_key:
+            ```proto
+            string idempotency_key = 6;
+            ```
+    """
+
+    __slots__ = ("session_id", "agent", "owner", "title", "labels", "idempotency_key")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            session_id: str = "",
+            agent: str = "",
+            owner: str = "",
+            title: str = "",
+            labels: dict[str, str] | None = None,
+            idempotency_key: str = "",
+        ) -> None:
+            pass
+
+        session_id: str
+        agent: str
+        owner: str
+        title: str
+        labels: dict[str, str]
+        idempotency_key: str
+
+_CreateRecordResponseFields: TypeAlias = Literal["record"]
+
+class CreateRecordResponse(Message[_CreateRecordResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.CreateRecordResponse
+    ```
+
+    Attributes:
+        record:
+            Without its system prompt and state.
+
+            ```proto
+            optional aimon.session.v1.SessionRecord record = 1;
+            ```
+    """
+
+    __slots__ = ("record",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            record: SessionRecord | None = None,
+        ) -> None:
+            pass
+
+        record: SessionRecord | None
 
 _GetRecordRequestFields: TypeAlias = Literal["session_id"]
 
@@ -495,7 +741,7 @@ class GetRecordResponse(Message[_GetRecordResponseFields]):
 
         record: SessionRecord | None
 
-_ReadTranscriptRequestFields: TypeAlias = Literal["session_id", "last", "from_seq", "page_token", "page_size", "with_record"]
+_ReadTranscriptRequestFields: TypeAlias = Literal["session_id", "last", "from_seq", "page_token", "page_size", "with_record", "view"]
 
 class ReadTranscriptRequest(Message[_ReadTranscriptRequestFields]):
     """
@@ -538,9 +784,13 @@ class ReadTranscriptRequest(Message[_ReadTranscriptRequestFields]):
             ```proto
             bool with_record = 6;
             ```
+        view:
+            ```proto
+            aimon.session.v1.View view = 7;
+            ```
     """
 
-    __slots__ = ("session_id", "last", "from_seq", "page_token", "page_size", "with_record")
+    __slots__ = ("session_id", "last", "from_seq", "page_token", "page_size", "with_record", "view")
 
     if TYPE_CHECKING:
 
@@ -553,6 +803,7 @@ class ReadTranscriptRequest(Message[_ReadTranscriptRequestFields]):
             page_token: str = "",
             page_size: int = 0,
             with_record: bool = False,
+            view: View | None = None,
         ) -> None:
             pass
 
@@ -562,6 +813,7 @@ class ReadTranscriptRequest(Message[_ReadTranscriptRequestFields]):
         page_token: str
         page_size: int
         with_record: bool
+        view: View
 
 _ReadTranscriptResponseFields: TypeAlias = Literal["entries", "version", "next_page_token", "record", "last_turn"]
 
@@ -619,7 +871,7 @@ class ReadTranscriptResponse(Message[_ReadTranscriptResponseFields]):
         record: SessionRecord | None
         last_turn: Turn | None
 
-_ListRecordsRequestFields: TypeAlias = Literal["agent", "labels", "page_token", "page_size"]
+_ListRecordsRequestFields: TypeAlias = Literal["agent", "labels", "page_token", "page_size", "owner", "order"]
 
 class ListRecordsRequest(Message[_ListRecordsRequestFields]):
     """
@@ -648,9 +900,21 @@ class ListRecordsRequest(Message[_ListRecordsRequestFields]):
             ```proto
             int32 page_size = 4;
             ```
+        owner:
+            Only this owner's, without their sub-agents' sessions.
+
+            ```proto
+            string owner = 5;
+            ```
+        order:
+            With ORDER_RECENT, a session that becomes active between two pages may be missed, but none is shown twice.
+
+            ```proto
+            aimon.session.v1.Order order = 6;
+            ```
     """
 
-    __slots__ = ("agent", "labels", "page_token", "page_size")
+    __slots__ = ("agent", "labels", "page_token", "page_size", "owner", "order")
 
     if TYPE_CHECKING:
 
@@ -661,6 +925,8 @@ class ListRecordsRequest(Message[_ListRecordsRequestFields]):
             labels: dict[str, str] | None = None,
             page_token: str = "",
             page_size: int = 0,
+            owner: str = "",
+            order: Order | None = None,
         ) -> None:
             pass
 
@@ -668,6 +934,8 @@ class ListRecordsRequest(Message[_ListRecordsRequestFields]):
         labels: dict[str, str]
         page_token: str
         page_size: int
+        owner: str
+        order: Order
 
 _ListRecordsResponseFields: TypeAlias = Literal["records", "next_page_token"]
 
@@ -683,6 +951,8 @@ class ListRecordsResponse(Message[_ListRecordsResponseFields]):
             repeated aimon.session.v1.SessionRecord records = 1;
             ```
         next_page_token:
+            A page may be short, or empty, and not be the last.
+
             ```proto
             string next_page_token = 2;
             ```
@@ -702,6 +972,406 @@ class ListRecordsResponse(Message[_ListRecordsResponseFields]):
 
         records: list[SessionRecord]
         next_page_token: str
+
+_UpdateRecordRequestFields: TypeAlias = Literal["session_id", "title", "labels", "remove_labels"]
+
+class UpdateRecordRequest(Message[_UpdateRecordRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.UpdateRecordRequest
+    ```
+
+    Attributes:
+        session_id:
+            ```proto
+            string session_id = 1;
+            ```
+        title:
+            At most 1 KiB. Absent leaves it as it is.
+
+            ```proto
+            optional string title = 2;
+            ```
+        labels:
+            Set on the record. Its other labels stay, but for those named below.
+
+            ```proto
+            map<string, string> labels = 3;
+            ```
+        remove_labels:
+            ```proto
+            repeated string remove_labels = 4;
+            ```
+    """
+
+    __slots__ = ("session_id", "title", "labels", "remove_labels")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            session_id: str = "",
+            title: str | None = None,
+            labels: dict[str, str] | None = None,
+            remove_labels: list[str] | None = None,
+        ) -> None:
+            pass
+
+        session_id: str
+        title: str
+        labels: dict[str, str]
+        remove_labels: list[str]
+
+_UpdateRecordResponseFields: TypeAlias = Literal["record"]
+
+class UpdateRecordResponse(Message[_UpdateRecordResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.UpdateRecordResponse
+    ```
+
+    Attributes:
+        record:
+            Without its system prompt and state.
+
+            ```proto
+            optional aimon.session.v1.SessionRecord record = 1;
+            ```
+    """
+
+    __slots__ = ("record",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            record: SessionRecord | None = None,
+        ) -> None:
+            pass
+
+        record: SessionRecord | None
+
+_ForkRecordRequestFields: TypeAlias = Literal["session_id", "new_session_id", "through_seq", "view", "title", "idempotency_key"]
+
+class ForkRecordRequest(Message[_ForkRecordRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.ForkRecordRequest
+    ```
+
+    Attributes:
+        session_id:
+            ```proto
+            string session_id = 1;
+            ```
+        new_session_id:
+            If it is left out, as a user token must, it derives from the session's id and idempotency_key.
+
+            ```proto
+            string new_session_id = 2;
+            ```
+        through_seq:
+            Copy only so many leading messages of `view`. State and values have no history, so only a fork without this has them.
+
+            ```proto
+            optional int32 through_seq = 3;
+            ```
+        view:
+            ```proto
+            aimon.session.v1.View view = 4;
+            ```
+        title:
+            Absent copies the session's.
+
+            ```proto
+            optional string title = 5;
+            ```
+        idempotency_key:
+            Without this and new_session_id, a retry makes a second fork.
+
+            ```proto
+            string idempotency_key = 6;
+            ```
+    """
+
+    __slots__ = ("session_id", "new_session_id", "through_seq", "view", "title", "idempotency_key")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            session_id: str = "",
+            new_session_id: str = "",
+            through_seq: int | None = None,
+            view: View | None = None,
+            title: str | None = None,
+            idempotency_key: str = "",
+        ) -> None:
+            pass
+
+        session_id: str
+        new_session_id: str
+        through_seq: int
+        view: View
+        title: str
+        idempotency_key: str
+
+_ForkRecordResponseFields: TypeAlias = Literal["record"]
+
+class ForkRecordResponse(Message[_ForkRecordResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.ForkRecordResponse
+    ```
+
+    Attributes:
+        record:
+            The fork's, without its system prompt and state.
+
+            ```proto
+            optional aimon.session.v1.SessionRecord record = 1;
+            ```
+    """
+
+    __slots__ = ("record",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            record: SessionRecord | None = None,
+        ) -> None:
+            pass
+
+        record: SessionRecord | None
+
+_ListValuesRequestFields: TypeAlias = Literal["session_id", "prefix", "after", "reverse", "page_size"]
+
+class ListValuesRequest(Message[_ListValuesRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.ListValuesRequest
+    ```
+
+    Attributes:
+        session_id:
+            ```proto
+            string session_id = 1;
+            ```
+        prefix:
+            Only the keys that begin with this.
+
+            ```proto
+            string prefix = 2;
+            ```
+        after:
+            Only the keys that come after this one, in the order of the listing.
+
+            ```proto
+            string after = 3;
+            ```
+        reverse:
+            From the last key to the first.
+
+            ```proto
+            bool reverse = 4;
+            ```
+        page_size:
+            At most this many values; 0 means 1,000. A page of large values is shorter.
+
+            ```proto
+            int32 page_size = 5;
+            ```
+    """
+
+    __slots__ = ("session_id", "prefix", "after", "reverse", "page_size")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            session_id: str = "",
+            prefix: str = "",
+            after: str = "",
+            reverse: bool = False,
+            page_size: int = 0,
+        ) -> None:
+            pass
+
+        session_id: str
+        prefix: str
+        after: str
+        reverse: bool
+        page_size: int
+
+_ListValuesResponseFields: TypeAlias = Literal["values", "more"]
+
+class ListValuesResponse(Message[_ListValuesResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.ListValuesResponse
+    ```
+
+    Attributes:
+        values:
+            ```proto
+            repeated aimon.session.v1.Value values = 1;
+            ```
+        more:
+            Call again with the last key as `after`.
+
+            ```proto
+            bool more = 2;
+            ```
+    """
+
+    __slots__ = ("values", "more")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            values: list[Value] | None = None,
+            more: bool = False,
+        ) -> None:
+            pass
+
+        values: list[Value]
+        more: bool
+
+_ListFilesRequestFields: TypeAlias = Literal["session_id", "page_token", "page_size"]
+
+class ListFilesRequest(Message[_ListFilesRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.ListFilesRequest
+    ```
+
+    Attributes:
+        session_id:
+            ```proto
+            string session_id = 1;
+            ```
+        page_token:
+            ```proto
+            string page_token = 2;
+            ```
+        page_size:
+            At most this many files; 0 means 1,000.
+
+            ```proto
+            int32 page_size = 3;
+            ```
+    """
+
+    __slots__ = ("session_id", "page_token", "page_size")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            session_id: str = "",
+            page_token: str = "",
+            page_size: int = 0,
+        ) -> None:
+            pass
+
+        session_id: str
+        page_token: str
+        page_size: int
+
+_ListFilesResponseFields: TypeAlias = Literal["files", "next_page_token"]
+
+class ListFilesResponse(Message[_ListFilesResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.ListFilesResponse
+    ```
+
+    Attributes:
+        files:
+            ```proto
+            repeated aimon.session.v1.File files = 1;
+            ```
+        next_page_token:
+            ```proto
+            string next_page_token = 2;
+            ```
+    """
+
+    __slots__ = ("files", "next_page_token")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            files: list[File] | None = None,
+            next_page_token: str = "",
+        ) -> None:
+            pass
+
+        files: list[File]
+        next_page_token: str
+
+_DeleteFileRequestFields: TypeAlias = Literal["session_id", "name"]
+
+class DeleteFileRequest(Message[_DeleteFileRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.DeleteFileRequest
+    ```
+
+    Attributes:
+        session_id:
+            ```proto
+            string session_id = 1;
+            ```
+        name:
+            ```proto
+            string name = 2;
+            ```
+    """
+
+    __slots__ = ("session_id", "name")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            session_id: str = "",
+            name: str = "",
+        ) -> None:
+            pass
+
+        session_id: str
+        name: str
+
+_DeleteFileResponseFields: TypeAlias = NoReturn
+
+class DeleteFileResponse(Message[_DeleteFileResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.DeleteFileResponse
+    ```
+    """
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+        ) -> None:
+            pass
 
 _GetStatusRequestFields: TypeAlias = Literal["session_id"]
 
@@ -926,6 +1596,72 @@ class DeleteRecordResponse(Message[_DeleteRecordResponseFields]):
             self,
         ) -> None:
             pass
+
+_DeleteOwnerRequestFields: TypeAlias = Literal["owner"]
+
+class DeleteOwnerRequest(Message[_DeleteOwnerRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.DeleteOwnerRequest
+    ```
+
+    Attributes:
+        owner:
+            ```proto
+            string owner = 1;
+            ```
+    """
+
+    __slots__ = ("owner",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            owner: str = "",
+        ) -> None:
+            pass
+
+        owner: str
+
+_DeleteOwnerResponseFields: TypeAlias = Literal["deleted", "done"]
+
+class DeleteOwnerResponse(Message[_DeleteOwnerResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.DeleteOwnerResponse
+    ```
+
+    Attributes:
+        deleted:
+            How many sessions this call has erased, not counting their sub-agents'.
+
+            ```proto
+            int32 deleted = 1;
+            ```
+        done:
+            The owner has no session left.
+
+            ```proto
+            bool done = 2;
+            ```
+    """
+
+    __slots__ = ("deleted", "done")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            deleted: int = 0,
+            done: bool = False,
+        ) -> None:
+            pass
+
+        deleted: int
+        done: bool
 
 _ExportedTurnFields: TypeAlias = Literal["turn", "idempotency_key", "hand_backs", "first_turn_id", "retry", "default_attempts", "ran", "steers", "goes_first", "reserved", "withdrawn"]
 
@@ -1671,9 +2407,105 @@ class ImportGrantResponse(Message[_ImportGrantResponseFields]):
         ) -> None:
             pass
 
+class Activity(Enum):
+    """
+    Activity is what a session's turns are doing. Turns whose time has not come do not count.
+
+    ```proto
+    enum aimon.session.v1.Activity
+    ```
+
+    Attributes:
+        UNSPECIFIED:
+            ```proto
+            ACTIVITY_UNSPECIFIED = 0
+            ```
+        IDLE:
+            ```proto
+            ACTIVITY_IDLE = 1
+            ```
+        QUEUED:
+            ```proto
+            ACTIVITY_QUEUED = 2
+            ```
+        RUNNING:
+            ```proto
+            ACTIVITY_RUNNING = 3
+            ```
+        WAITING:
+            A turn has open waits.
+
+            ```proto
+            ACTIVITY_WAITING = 4
+            ```
+    """
+
+    UNSPECIFIED = 0
+    IDLE = 1
+    QUEUED = 2
+    RUNNING = 3
+    WAITING = 4
+
+class Order(Enum):
+    """
+    ```proto
+    enum aimon.session.v1.Order
+    ```
+
+    Attributes:
+        UNSPECIFIED:
+            By id.
+
+            ```proto
+            ORDER_UNSPECIFIED = 0
+            ```
+        RECENT:
+            By active_at, the latest first.
+
+            ```proto
+            ORDER_RECENT = 1
+            ```
+    """
+
+    UNSPECIFIED = 0
+    RECENT = 1
+
+class View(Enum):
+    """
+    View says which of a session's messages are meant. The two are the same until it is compacted.
+
+    ```proto
+    enum aimon.session.v1.View
+    ```
+
+    Attributes:
+        UNSPECIFIED:
+            The same as VIEW_CONTEXT.
+
+            ```proto
+            VIEW_UNSPECIFIED = 0
+            ```
+        CONTEXT:
+            What the model sees: the latest summary, and the messages that follow it.
+
+            ```proto
+            VIEW_CONTEXT = 1
+            ```
+        ALL:
+            What the user sees: every original message, and no summary.
+
+            ```proto
+            VIEW_ALL = 2
+            ```
+    """
+
+    UNSPECIFIED = 0
+    CONTEXT = 1
+    ALL = 2
+
 
 _DESC = file_desc(
-    b'\n\x1daimon/session/v1/record.proto\x12\x10aimon.session.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\xd0\x06\n\rSessionRecord\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12C\n\x06labels\x18\x03 \x03(\x0b2+.aimon.session.v1.SessionRecord.LabelsEntryR\x06labels\x12\x18\n\x07version\x18\x04 \x01(\x03R\x07version\x12#\n\rsystem_prompt\x18\x05 \x01(\tR\x0csystemPrompt\x12#\n\rmessage_count\x18\x06 \x01(\x05R\x0cmessageCount\x12\x14\n\x05state\x18\x07 \x01(\tR\x05state\x127\n\x06totals\x18\x08 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\t \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x128\n\x18compaction_failure_count\x18\n \x01(\x05R\x16compactionFailureCount\x129\n\ncreated_at\x18\x0b \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n\nupdated_at\x18\x0c \x01(\x0b2\x1a.google.protobuf.TimestampR\tupdatedAt\x12 \n\x0clast_turn_id\x18\r \x01(\tR\nlastTurnId\x12C\n\x0flast_turn_state\x18\x0e \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\rlastTurnState\x12\x1e\n\ngeneration\x18\x0f \x01(\x03R\ngeneration\x12"\n\rlast_write_id\x18\x10 \x01(\tR\x0blastWriteId\x120\n\x06parent\x18\x11 \x01(\x0b2\x18.aimon.session.v1.ParentR\x06parent\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"\x92\x01\n\x06Parent\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n\x04wait\x18\x03 \x01(\tR\x04wait\x12&\n\x0froot_session_id\x18\x04 \x01(\tR\rrootSessionId\x12\x14\n\x05depth\x18\x05 \x01(\x05R\x05depth"\xc3\x01\n\rSessionTotals\x12\x1d\n\nturn_count\x18\x01 \x01(\x03R\tturnCount\x12\x1e\n\niterations\x18\x02 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x03 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x04 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x05 \x01(\x03R\x0btotalTokens"\x9c\x01\n\x05Usage\x12\x1e\n\niterations\x18\x01 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x02 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x03 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x04 \x01(\x03R\x0btotalTokens"\xfa\x02\n\x0fExecutionBudget\x12*\n\x0emax_iterations\x18\x01 \x01(\x05H\x00R\rmaxIterations\x88\x01\x01\x12"\n\nmax_tokens\x18\x02 \x01(\x05H\x01R\tmaxTokens\x88\x01\x01\x12A\n\x1acompaction_token_threshold\x18\x03 \x01(\x05H\x02R\x18compactionTokenThreshold\x88\x01\x01\x12?\n\x0emax_wall_clock\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClock\x12&\n\x0fmax_cost_amount\x18\x05 \x01(\tR\rmaxCostAmount\x12*\n\x11max_cost_currency\x18\x06 \x01(\tR\x0fmaxCostCurrencyB\x11\n\x0f_max_iterationsB\r\n\x0b_max_tokensB\x1d\n\x1b_compaction_token_threshold"\x91\x01\n\x0fTranscriptEntry\x12\x10\n\x03seq\x18\x01 \x01(\x05R\x03seq\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x129\n\ncreated_at\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x18\n\x07message\x18\x04 \x01(\tR\x07message"1\n\x10GetRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId"L\n\x11GetRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xc2\x01\n\x15ReadTranscriptRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x12\n\x04last\x18\x02 \x01(\x05R\x04last\x12\x19\n\x08from_seq\x18\x03 \x01(\x05R\x07fromSeq\x12\x1d\n\npage_token\x18\x04 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x05 \x01(\x05R\x08pageSize\x12\x1f\n\x0bwith_record\x18\x06 \x01(\x08R\nwithRecord"\x85\x02\n\x16ReadTranscriptResponse\x12;\n\x07entries\x18\x01 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x12\x18\n\x07version\x18\x02 \x01(\x03R\x07version\x12&\n\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x127\n\x06record\x18\x04 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x05 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn"\xeb\x01\n\x12ListRecordsRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12H\n\x06labels\x18\x02 \x03(\x0b20.aimon.session.v1.ListRecordsRequest.LabelsEntryR\x06labels\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x04 \x01(\x05R\x08pageSize\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"x\n\x13ListRecordsResponse\x129\n\x07records\x18\x01 \x03(\x0b2\x1f.aimon.session.v1.SessionRecordR\x07records\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"1\n\x10GetStatusRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId"\xfc\x02\n\x11GetStatusResponse\x12\x16\n\x06holder\x18\x01 \x01(\tR\x06holder\x12D\n\x10lease_expires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0eleaseExpiresAt\x129\n\x0crunning_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x0brunningTurn\x12>\n\rlast_event_at\x18\x04 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0blastEventAt\x12\x1f\n\x0bqueue_depth\x18\x05 \x01(\x05R\nqueueDepth\x12\x14\n\x05fence\x18\x06 \x01(\x03R\x05fence\x129\n\x0cwaiting_turn\x18\x07 \x01(\x0b2\x16.aimon.session.v1.TurnR\x0bwaitingTurn\x12\x1c\n\tscheduled\x18\x08 \x01(\x05R\tscheduled"w\n\x13RequestYieldRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05force\x18\x02 \x01(\x08R\x05force\x12\x1e\n\x08if_fence\x18\x03 \x01(\x03H\x00R\x07ifFence\x88\x01\x01B\x0b\n\t_if_fence"\x16\n\x14RequestYieldResponse"p\n\x13DeleteRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12(\n\rif_generation\x18\x02 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01B\x10\n\x0e_if_generation"\x16\n\x14DeleteRecordResponse"\x85\x03\n\x0cExportedTurn\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\'\n\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\x12\x1d\n\nhand_backs\x18\x03 \x01(\x05R\thandBacks\x12"\n\rfirst_turn_id\x18\x04 \x01(\tR\x0bfirstTurnId\x12\x14\n\x05retry\x18\x05 \x01(\x05R\x05retry\x12)\n\x10default_attempts\x18\x06 \x01(\x08R\x0fdefaultAttempts\x12+\n\x03ran\x18\x07 \x01(\x0b2\x19.google.protobuf.DurationR\x03ran\x12\x16\n\x06steers\x18\x08 \x01(\x08R\x06steers\x12\x1d\n\ngoes_first\x18\t \x01(\x08R\tgoesFirst\x12\x1a\n\x08reserved\x18\n \x01(\x08R\x08reserved\x12\x1c\n\twithdrawn\x18\x0b \x01(\x08R\twithdrawn"\xf5\x02\n\x0eExportedChains\x12$\n\x0elatest_turn_id\x18\x01 \x01(\tR\x0clatestTurnId\x12@\n\nunfinished\x18\x02 \x03(\x0b2 .aimon.session.v1.ExportedEndingR\nunfinished\x12(\n\x10journal_chain_id\x18\x03 \x01(\tR\x0ejournalChainId\x12 \n\x0cbase_turn_id\x18\x04 \x01(\tR\nbaseTurnId\x12,\n\x12base_message_count\x18\x05 \x01(\x05R\x10baseMessageCount\x124\n\x04call\x18\x06 \x01(\x0b2 .aimon.session.v1.ExportedEndingR\x04call\x12\x1b\n\tcall_over\x18\x07 \x01(\x08R\x08callOver\x12.\n\x13overwritten_turn_id\x18\x08 \x01(\tR\x11overwrittenTurnId"D\n\x0eExportedEnding\x12\x19\n\x08chain_id\x18\x01 \x01(\tR\x07chainId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId"\xda\x02\n\rExportedValue\x124\n\x04step\x18\x01 \x01(\x0b2\x1e.aimon.session.v1.ExportedStepH\x00R\x04step\x12H\n\x0ejournal_expiry\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.JournalExpiryH\x00R\rjournalExpiry\x12/\n\x05grant\x18\x03 \x01(\x0b2\x17.aimon.session.v1.GrantH\x00R\x05grant\x12?\n\ntask_usage\x18\x04 \x01(\x0b2\x1e.aimon.session.v1.CountedUsageH\x00R\ttaskUsage\x12\x1f\n\nbase_state\x18\x05 \x01(\tH\x00R\tbaseState\x12.\n\x12base_system_prompt\x18\x06 \x01(\tH\x00R\x10baseSystemPromptB\x06\n\x04kind"k\n\x0cExportedStep\x12\x19\n\x08chain_id\x18\x01 \x01(\tR\x07chainId\x12*\n\x04step\x18\x02 \x01(\x0b2\x16.aimon.session.v1.StepR\x04step\x12\x14\n\x05retry\x18\x03 \x01(\x05R\x05retry"e\n\rJournalExpiry\x12\x19\n\x08chain_id\x18\x01 \x01(\tR\x07chainId\x129\n\nexpires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\texpiresAt"U\n\x0cCountedUsage\x12\x12\n\x04task\x18\x01 \x01(\tR\x04task\x121\n\x05usage\x18\x02 \x01(\x0b2\x1b.aimon.session.v1.TurnUsageR\x05usage"S\n\x13ExportRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken"\x97\x04\n\x14ExportRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x02 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn\x123\n\tlost_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lostTurn\x12&\n\x0fresumed_turn_id\x18\x04 \x01(\tR\rresumedTurnId\x12&\n\x0frunning_turn_id\x18\x05 \x01(\tR\rrunningTurnId\x12;\n\x07entries\x18\x06 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x124\n\x05turns\x18\x07 \x03(\x0b2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12&\n\x0fnext_page_token\x18\x08 \x01(\tR\rnextPageToken\x128\n\x06chains\x18\t \x01(\x0b2 .aimon.session.v1.ExportedChainsR\x06chains\x127\n\x06values\x18\n \x03(\x0b2\x1f.aimon.session.v1.ExportedValueR\x06values"\xb5\x05\n\x13ImportRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x1b\n\timport_id\x18\x02 \x01(\tR\x08importId\x127\n\x06record\x18\x03 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x04 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn\x12)\n\x10transcript_bytes\x18\x05 \x01(\x03R\x0ftranscriptBytes\x12;\n\x07entries\x18\x06 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x123\n\tlost_turn\x18\x07 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lostTurn\x12&\n\x0fresumed_turn_id\x18\x08 \x01(\tR\rresumedTurnId\x12\x1d\n\nturn_count\x18\t \x01(\x05R\tturnCount\x124\n\x05turns\x18\n \x03(\x0b2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12!\n\x0cturns_before\x18\x0b \x01(\x05R\x0bturnsBefore\x128\n\x06chains\x18\x0c \x01(\x0b2 .aimon.session.v1.ExportedChainsR\x06chains\x12\x1f\n\x0bvalue_count\x18\r \x01(\x05R\nvalueCount\x127\n\x06values\x18\x0e \x03(\x0b2\x1f.aimon.session.v1.ExportedValueR\x06values\x12#\n\rvalues_before\x18\x0f \x01(\x05R\x0cvaluesBefore"z\n\x14ImportRecordResponse\x12\x1a\n\x08complete\x18\x01 \x01(\x08R\x08complete\x12!\n\x0cstored_turns\x18\x02 \x01(\x05R\x0bstoredTurns\x12#\n\rskipped_turns\x18\x03 \x01(\x05R\x0cskippedTurns"Y\n\x12ImportGrantRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12-\n\x05grant\x18\x02 \x01(\x0b2\x17.aimon.session.v1.GrantR\x05grant"\x15\n\x13ImportGrantResponse2\xe8\x06\n\rRecordService\x12Y\n\tGetRecord\x12".aimon.session.v1.GetRecordRequest\x1a#.aimon.session.v1.GetRecordResponse"\x03\x90\x02\x01\x12h\n\x0eReadTranscript\x12\'.aimon.session.v1.ReadTranscriptRequest\x1a(.aimon.session.v1.ReadTranscriptResponse"\x03\x90\x02\x01\x12_\n\x0bListRecords\x12$.aimon.session.v1.ListRecordsRequest\x1a%.aimon.session.v1.ListRecordsResponse"\x03\x90\x02\x01\x12Y\n\tGetStatus\x12".aimon.session.v1.GetStatusRequest\x1a#.aimon.session.v1.GetStatusResponse"\x03\x90\x02\x01\x12]\n\x0cRequestYield\x12%.aimon.session.v1.RequestYieldRequest\x1a&.aimon.session.v1.RequestYieldResponse\x12]\n\x0cDeleteRecord\x12%.aimon.session.v1.DeleteRecordRequest\x1a&.aimon.session.v1.DeleteRecordResponse\x12]\n\x0cExportRecord\x12%.aimon.session.v1.ExportRecordRequest\x1a&.aimon.session.v1.ExportRecordResponse\x12]\n\x0cImportRecord\x12%.aimon.session.v1.ImportRecordRequest\x1a&.aimon.session.v1.ImportRecordResponse\x12Z\n\x0bImportGrant\x12$.aimon.session.v1.ImportGrantRequest\x1a%.aimon.session.v1.ImportGrantResponseb\x06proto3',
+    b'\n\x1daimon/session/v1/record.proto\x12\x10aimon.session.v1\x1a\x1baimon/session/v1/turn.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\xda\x08\n\rSessionRecord\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12C\n\x06labels\x18\x03 \x03(\x0b2+.aimon.session.v1.SessionRecord.LabelsEntryR\x06labels\x12\x18\n\x07version\x18\x04 \x01(\x03R\x07version\x12#\n\rsystem_prompt\x18\x05 \x01(\tR\x0csystemPrompt\x12#\n\rmessage_count\x18\x06 \x01(\x05R\x0cmessageCount\x12\x14\n\x05state\x18\x07 \x01(\tR\x05state\x127\n\x06totals\x18\x08 \x01(\x0b2\x1f.aimon.session.v1.SessionTotalsR\x06totals\x12J\n\x0fbudget_override\x18\t \x01(\x0b2!.aimon.session.v1.ExecutionBudgetR\x0ebudgetOverride\x128\n\x18compaction_failure_count\x18\n \x01(\x05R\x16compactionFailureCount\x129\n\ncreated_at\x18\x0b \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n\nupdated_at\x18\x0c \x01(\x0b2\x1a.google.protobuf.TimestampR\tupdatedAt\x12 \n\x0clast_turn_id\x18\r \x01(\tR\nlastTurnId\x12C\n\x0flast_turn_state\x18\x0e \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\rlastTurnState\x12\x1e\n\ngeneration\x18\x0f \x01(\x03R\ngeneration\x12"\n\rlast_write_id\x18\x10 \x01(\tR\x0blastWriteId\x120\n\x06parent\x18\x11 \x01(\x0b2\x18.aimon.session.v1.ParentR\x06parent\x12\x14\n\x05owner\x18\x12 \x01(\tR\x05owner\x12\x14\n\x05title\x18\x13 \x01(\tR\x05title\x127\n\tactive_at\x18\x14 \x01(\x0b2\x1a.google.protobuf.TimestampR\x08activeAt\x126\n\x08activity\x18\x15 \x01(\x0e2\x1a.aimon.session.v1.ActivityR\x08activity\x12#\n\rsummary_count\x18\x16 \x01(\x05R\x0csummaryCount\x12\'\n\x0fcompacted_count\x18\x17 \x01(\x05R\x0ecompactedCount\x12\x1d\n\nfile_bytes\x18\x18 \x01(\x03R\tfileBytes\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"\x92\x01\n\x06Parent\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n\x04wait\x18\x03 \x01(\tR\x04wait\x12&\n\x0froot_session_id\x18\x04 \x01(\tR\rrootSessionId\x12\x14\n\x05depth\x18\x05 \x01(\x05R\x05depth"\xc3\x01\n\rSessionTotals\x12\x1d\n\nturn_count\x18\x01 \x01(\x03R\tturnCount\x12\x1e\n\niterations\x18\x02 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x03 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x04 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x05 \x01(\x03R\x0btotalTokens"\x9c\x01\n\x05Usage\x12\x1e\n\niterations\x18\x01 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x02 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x03 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x04 \x01(\x03R\x0btotalTokens"\xfa\x02\n\x0fExecutionBudget\x12*\n\x0emax_iterations\x18\x01 \x01(\x05H\x00R\rmaxIterations\x88\x01\x01\x12"\n\nmax_tokens\x18\x02 \x01(\x05H\x01R\tmaxTokens\x88\x01\x01\x12A\n\x1acompaction_token_threshold\x18\x03 \x01(\x05H\x02R\x18compactionTokenThreshold\x88\x01\x01\x12?\n\x0emax_wall_clock\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x0cmaxWallClock\x12&\n\x0fmax_cost_amount\x18\x05 \x01(\tR\rmaxCostAmount\x12*\n\x11max_cost_currency\x18\x06 \x01(\tR\x0fmaxCostCurrencyB\x11\n\x0f_max_iterationsB\r\n\x0b_max_tokensB\x1d\n\x1b_compaction_token_threshold"\xa1\x01\n\x0fTranscriptEntry\x12\x10\n\x03seq\x18\x01 \x01(\x05R\x03seq\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x129\n\ncreated_at\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x18\n\x07message\x18\x04 \x01(\tR\x07message\x12\x0e\n\x02id\x18\x05 \x01(\tR\x02id"/\n\x05Value\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\x0cR\x05value"\xa4\x01\n\x04File\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12!\n\x0ccontent_type\x18\x02 \x01(\tR\x0bcontentType\x12\x12\n\x04size\x18\x03 \x01(\x03R\x04size\x12\x16\n\x06sha256\x18\x04 \x01(\tR\x06sha256\x129\n\ncreated_at\x18\x05 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt"\xa5\x02\n\x13CreateRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n\x05owner\x18\x03 \x01(\tR\x05owner\x12\x14\n\x05title\x18\x04 \x01(\tR\x05title\x12I\n\x06labels\x18\x05 \x03(\x0b21.aimon.session.v1.CreateRecordRequest.LabelsEntryR\x06labels\x12\'\n\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKey\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"O\n\x14CreateRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"1\n\x10GetRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId"L\n\x11GetRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\xee\x01\n\x15ReadTranscriptRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x12\n\x04last\x18\x02 \x01(\x05R\x04last\x12\x19\n\x08from_seq\x18\x03 \x01(\x05R\x07fromSeq\x12\x1d\n\npage_token\x18\x04 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x05 \x01(\x05R\x08pageSize\x12\x1f\n\x0bwith_record\x18\x06 \x01(\x08R\nwithRecord\x12*\n\x04view\x18\x07 \x01(\x0e2\x16.aimon.session.v1.ViewR\x04view"\x85\x02\n\x16ReadTranscriptResponse\x12;\n\x07entries\x18\x01 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x12\x18\n\x07version\x18\x02 \x01(\x03R\x07version\x12&\n\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x127\n\x06record\x18\x04 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x05 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn"\xb0\x02\n\x12ListRecordsRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12H\n\x06labels\x18\x02 \x03(\x0b20.aimon.session.v1.ListRecordsRequest.LabelsEntryR\x06labels\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x04 \x01(\x05R\x08pageSize\x12\x14\n\x05owner\x18\x05 \x01(\tR\x05owner\x12-\n\x05order\x18\x06 \x01(\x0e2\x17.aimon.session.v1.OrderR\x05order\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"x\n\x13ListRecordsResponse\x129\n\x07records\x18\x01 \x03(\x0b2\x1f.aimon.session.v1.SessionRecordR\x07records\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\x84\x02\n\x13UpdateRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x19\n\x05title\x18\x02 \x01(\tH\x00R\x05title\x88\x01\x01\x12I\n\x06labels\x18\x03 \x03(\x0b21.aimon.session.v1.UpdateRecordRequest.LabelsEntryR\x06labels\x12#\n\rremove_labels\x18\x04 \x03(\tR\x0cremoveLabels\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x08\n\x06_title"O\n\x14UpdateRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x88\x02\n\x11ForkRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12$\n\x0enew_session_id\x18\x02 \x01(\tR\x0cnewSessionId\x12$\n\x0bthrough_seq\x18\x03 \x01(\x05H\x00R\nthroughSeq\x88\x01\x01\x12*\n\x04view\x18\x04 \x01(\x0e2\x16.aimon.session.v1.ViewR\x04view\x12\x19\n\x05title\x18\x05 \x01(\tH\x01R\x05title\x88\x01\x01\x12\'\n\x0fidempotency_key\x18\x06 \x01(\tR\x0eidempotencyKeyB\x0e\n\x0c_through_seqB\x08\n\x06_title"M\n\x12ForkRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record"\x97\x01\n\x11ListValuesRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x16\n\x06prefix\x18\x02 \x01(\tR\x06prefix\x12\x14\n\x05after\x18\x03 \x01(\tR\x05after\x12\x18\n\x07reverse\x18\x04 \x01(\x08R\x07reverse\x12\x1b\n\tpage_size\x18\x05 \x01(\x05R\x08pageSize"Y\n\x12ListValuesResponse\x12/\n\x06values\x18\x01 \x03(\x0b2\x17.aimon.session.v1.ValueR\x06values\x12\x12\n\x04more\x18\x02 \x01(\x08R\x04more"m\n\x10ListFilesRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x03 \x01(\x05R\x08pageSize"i\n\x11ListFilesResponse\x12,\n\x05files\x18\x01 \x03(\x0b2\x16.aimon.session.v1.FileR\x05files\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"F\n\x11DeleteFileRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name"\x14\n\x12DeleteFileResponse"1\n\x10GetStatusRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId"\xfc\x02\n\x11GetStatusResponse\x12\x16\n\x06holder\x18\x01 \x01(\tR\x06holder\x12D\n\x10lease_expires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0eleaseExpiresAt\x129\n\x0crunning_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x0brunningTurn\x12>\n\rlast_event_at\x18\x04 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0blastEventAt\x12\x1f\n\x0bqueue_depth\x18\x05 \x01(\x05R\nqueueDepth\x12\x14\n\x05fence\x18\x06 \x01(\x03R\x05fence\x129\n\x0cwaiting_turn\x18\x07 \x01(\x0b2\x16.aimon.session.v1.TurnR\x0bwaitingTurn\x12\x1c\n\tscheduled\x18\x08 \x01(\x05R\tscheduled"w\n\x13RequestYieldRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05force\x18\x02 \x01(\x08R\x05force\x12\x1e\n\x08if_fence\x18\x03 \x01(\x03H\x00R\x07ifFence\x88\x01\x01B\x0b\n\t_if_fence"\x16\n\x14RequestYieldResponse"p\n\x13DeleteRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12(\n\rif_generation\x18\x02 \x01(\x03H\x00R\x0cifGeneration\x88\x01\x01B\x10\n\x0e_if_generation"\x16\n\x14DeleteRecordResponse"*\n\x12DeleteOwnerRequest\x12\x14\n\x05owner\x18\x01 \x01(\tR\x05owner"C\n\x13DeleteOwnerResponse\x12\x18\n\x07deleted\x18\x01 \x01(\x05R\x07deleted\x12\x12\n\x04done\x18\x02 \x01(\x08R\x04done"\x85\x03\n\x0cExportedTurn\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\'\n\x0fidempotency_key\x18\x02 \x01(\tR\x0eidempotencyKey\x12\x1d\n\nhand_backs\x18\x03 \x01(\x05R\thandBacks\x12"\n\rfirst_turn_id\x18\x04 \x01(\tR\x0bfirstTurnId\x12\x14\n\x05retry\x18\x05 \x01(\x05R\x05retry\x12)\n\x10default_attempts\x18\x06 \x01(\x08R\x0fdefaultAttempts\x12+\n\x03ran\x18\x07 \x01(\x0b2\x19.google.protobuf.DurationR\x03ran\x12\x16\n\x06steers\x18\x08 \x01(\x08R\x06steers\x12\x1d\n\ngoes_first\x18\t \x01(\x08R\tgoesFirst\x12\x1a\n\x08reserved\x18\n \x01(\x08R\x08reserved\x12\x1c\n\twithdrawn\x18\x0b \x01(\x08R\twithdrawn"\xf5\x02\n\x0eExportedChains\x12$\n\x0elatest_turn_id\x18\x01 \x01(\tR\x0clatestTurnId\x12@\n\nunfinished\x18\x02 \x03(\x0b2 .aimon.session.v1.ExportedEndingR\nunfinished\x12(\n\x10journal_chain_id\x18\x03 \x01(\tR\x0ejournalChainId\x12 \n\x0cbase_turn_id\x18\x04 \x01(\tR\nbaseTurnId\x12,\n\x12base_message_count\x18\x05 \x01(\x05R\x10baseMessageCount\x124\n\x04call\x18\x06 \x01(\x0b2 .aimon.session.v1.ExportedEndingR\x04call\x12\x1b\n\tcall_over\x18\x07 \x01(\x08R\x08callOver\x12.\n\x13overwritten_turn_id\x18\x08 \x01(\tR\x11overwrittenTurnId"D\n\x0eExportedEnding\x12\x19\n\x08chain_id\x18\x01 \x01(\tR\x07chainId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId"\xda\x02\n\rExportedValue\x124\n\x04step\x18\x01 \x01(\x0b2\x1e.aimon.session.v1.ExportedStepH\x00R\x04step\x12H\n\x0ejournal_expiry\x18\x02 \x01(\x0b2\x1f.aimon.session.v1.JournalExpiryH\x00R\rjournalExpiry\x12/\n\x05grant\x18\x03 \x01(\x0b2\x17.aimon.session.v1.GrantH\x00R\x05grant\x12?\n\ntask_usage\x18\x04 \x01(\x0b2\x1e.aimon.session.v1.CountedUsageH\x00R\ttaskUsage\x12\x1f\n\nbase_state\x18\x05 \x01(\tH\x00R\tbaseState\x12.\n\x12base_system_prompt\x18\x06 \x01(\tH\x00R\x10baseSystemPromptB\x06\n\x04kind"k\n\x0cExportedStep\x12\x19\n\x08chain_id\x18\x01 \x01(\tR\x07chainId\x12*\n\x04step\x18\x02 \x01(\x0b2\x16.aimon.session.v1.StepR\x04step\x12\x14\n\x05retry\x18\x03 \x01(\x05R\x05retry"e\n\rJournalExpiry\x12\x19\n\x08chain_id\x18\x01 \x01(\tR\x07chainId\x129\n\nexpires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\texpiresAt"U\n\x0cCountedUsage\x12\x12\n\x04task\x18\x01 \x01(\tR\x04task\x121\n\x05usage\x18\x02 \x01(\x0b2\x1b.aimon.session.v1.TurnUsageR\x05usage"S\n\x13ExportRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken"\x97\x04\n\x14ExportRecordResponse\x127\n\x06record\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x02 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn\x123\n\tlost_turn\x18\x03 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lostTurn\x12&\n\x0fresumed_turn_id\x18\x04 \x01(\tR\rresumedTurnId\x12&\n\x0frunning_turn_id\x18\x05 \x01(\tR\rrunningTurnId\x12;\n\x07entries\x18\x06 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x124\n\x05turns\x18\x07 \x03(\x0b2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12&\n\x0fnext_page_token\x18\x08 \x01(\tR\rnextPageToken\x128\n\x06chains\x18\t \x01(\x0b2 .aimon.session.v1.ExportedChainsR\x06chains\x127\n\x06values\x18\n \x03(\x0b2\x1f.aimon.session.v1.ExportedValueR\x06values"\xb5\x05\n\x13ImportRecordRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x1b\n\timport_id\x18\x02 \x01(\tR\x08importId\x127\n\x06record\x18\x03 \x01(\x0b2\x1f.aimon.session.v1.SessionRecordR\x06record\x123\n\tlast_turn\x18\x04 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lastTurn\x12)\n\x10transcript_bytes\x18\x05 \x01(\x03R\x0ftranscriptBytes\x12;\n\x07entries\x18\x06 \x03(\x0b2!.aimon.session.v1.TranscriptEntryR\x07entries\x123\n\tlost_turn\x18\x07 \x01(\x0b2\x16.aimon.session.v1.TurnR\x08lostTurn\x12&\n\x0fresumed_turn_id\x18\x08 \x01(\tR\rresumedTurnId\x12\x1d\n\nturn_count\x18\t \x01(\x05R\tturnCount\x124\n\x05turns\x18\n \x03(\x0b2\x1e.aimon.session.v1.ExportedTurnR\x05turns\x12!\n\x0cturns_before\x18\x0b \x01(\x05R\x0bturnsBefore\x128\n\x06chains\x18\x0c \x01(\x0b2 .aimon.session.v1.ExportedChainsR\x06chains\x12\x1f\n\x0bvalue_count\x18\r \x01(\x05R\nvalueCount\x127\n\x06values\x18\x0e \x03(\x0b2\x1f.aimon.session.v1.ExportedValueR\x06values\x12#\n\rvalues_before\x18\x0f \x01(\x05R\x0cvaluesBefore"z\n\x14ImportRecordResponse\x12\x1a\n\x08complete\x18\x01 \x01(\x08R\x08complete\x12!\n\x0cstored_turns\x18\x02 \x01(\x05R\x0bstoredTurns\x12#\n\rskipped_turns\x18\x03 \x01(\x05R\x0cskippedTurns"Y\n\x12ImportGrantRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12-\n\x05grant\x18\x02 \x01(\x0b2\x17.aimon.session.v1.GrantR\x05grant"\x15\n\x13ImportGrantResponse*x\n\x08Activity\x12\x18\n\x14ACTIVITY_UNSPECIFIED\x10\x00\x12\x11\n\rACTIVITY_IDLE\x10\x01\x12\x13\n\x0fACTIVITY_QUEUED\x10\x02\x12\x14\n\x10ACTIVITY_RUNNING\x10\x03\x12\x14\n\x10ACTIVITY_WAITING\x10\x04*0\n\x05Order\x12\x15\n\x11ORDER_UNSPECIFIED\x10\x00\x12\x10\n\x0cORDER_RECENT\x10\x01*<\n\x04View\x12\x14\n\x10VIEW_UNSPECIFIED\x10\x00\x12\x10\n\x0cVIEW_CONTEXT\x10\x01\x12\x0c\n\x08VIEW_ALL\x10\x022\xed\x0b\n\rRecordService\x12]\n\x0cCreateRecord\x12%.aimon.session.v1.CreateRecordRequest\x1a&.aimon.session.v1.CreateRecordResponse\x12Y\n\tGetRecord\x12".aimon.session.v1.GetRecordRequest\x1a#.aimon.session.v1.GetRecordResponse"\x03\x90\x02\x01\x12h\n\x0eReadTranscript\x12\'.aimon.session.v1.ReadTranscriptRequest\x1a(.aimon.session.v1.ReadTranscriptResponse"\x03\x90\x02\x01\x12_\n\x0bListRecords\x12$.aimon.session.v1.ListRecordsRequest\x1a%.aimon.session.v1.ListRecordsResponse"\x03\x90\x02\x01\x12]\n\x0cUpdateRecord\x12%.aimon.session.v1.UpdateRecordRequest\x1a&.aimon.session.v1.UpdateRecordResponse\x12W\n\nForkRecord\x12#.aimon.session.v1.ForkRecordRequest\x1a$.aimon.session.v1.ForkRecordResponse\x12\\\n\nListValues\x12#.aimon.session.v1.ListValuesRequest\x1a$.aimon.session.v1.ListValuesResponse"\x03\x90\x02\x01\x12Y\n\tListFiles\x12".aimon.session.v1.ListFilesRequest\x1a#.aimon.session.v1.ListFilesResponse"\x03\x90\x02\x01\x12W\n\nDeleteFile\x12#.aimon.session.v1.DeleteFileRequest\x1a$.aimon.session.v1.DeleteFileResponse\x12Y\n\tGetStatus\x12".aimon.session.v1.GetStatusRequest\x1a#.aimon.session.v1.GetStatusResponse"\x03\x90\x02\x01\x12]\n\x0cRequestYield\x12%.aimon.session.v1.RequestYieldRequest\x1a&.aimon.session.v1.RequestYieldResponse\x12]\n\x0cDeleteRecord\x12%.aimon.session.v1.DeleteRecordRequest\x1a&.aimon.session.v1.DeleteRecordResponse\x12Z\n\x0bDeleteOwner\x12$.aimon.session.v1.DeleteOwnerRequest\x1a%.aimon.session.v1.DeleteOwnerResponse\x12]\n\x0cExportRecord\x12%.aimon.session.v1.ExportRecordRequest\x1a&.aimon.session.v1.ExportRecordResponse\x12]\n\x0cImportRecord\x12%.aimon.session.v1.ImportRecordRequest\x1a&.aimon.session.v1.ImportRecordResponse\x12Z\n\x0bImportGrant\x12$.aimon.session.v1.ImportGrantRequest\x1a%.aimon.session.v1.ImportGrantResponseb\x06proto3',
     [
         turn_pb.desc(),
         duration_pb.desc(),
@@ -1686,18 +2518,34 @@ _DESC = file_desc(
         "Usage": Usage,
         "ExecutionBudget": ExecutionBudget,
         "TranscriptEntry": TranscriptEntry,
+        "Value": Value,
+        "File": File,
+        "CreateRecordRequest": CreateRecordRequest,
+        "CreateRecordResponse": CreateRecordResponse,
         "GetRecordRequest": GetRecordRequest,
         "GetRecordResponse": GetRecordResponse,
         "ReadTranscriptRequest": ReadTranscriptRequest,
         "ReadTranscriptResponse": ReadTranscriptResponse,
         "ListRecordsRequest": ListRecordsRequest,
         "ListRecordsResponse": ListRecordsResponse,
+        "UpdateRecordRequest": UpdateRecordRequest,
+        "UpdateRecordResponse": UpdateRecordResponse,
+        "ForkRecordRequest": ForkRecordRequest,
+        "ForkRecordResponse": ForkRecordResponse,
+        "ListValuesRequest": ListValuesRequest,
+        "ListValuesResponse": ListValuesResponse,
+        "ListFilesRequest": ListFilesRequest,
+        "ListFilesResponse": ListFilesResponse,
+        "DeleteFileRequest": DeleteFileRequest,
+        "DeleteFileResponse": DeleteFileResponse,
         "GetStatusRequest": GetStatusRequest,
         "GetStatusResponse": GetStatusResponse,
         "RequestYieldRequest": RequestYieldRequest,
         "RequestYieldResponse": RequestYieldResponse,
         "DeleteRecordRequest": DeleteRecordRequest,
         "DeleteRecordResponse": DeleteRecordResponse,
+        "DeleteOwnerRequest": DeleteOwnerRequest,
+        "DeleteOwnerResponse": DeleteOwnerResponse,
         "ExportedTurn": ExportedTurn,
         "ExportedChains": ExportedChains,
         "ExportedEnding": ExportedEnding,
@@ -1711,6 +2559,9 @@ _DESC = file_desc(
         "ImportRecordResponse": ImportRecordResponse,
         "ImportGrantRequest": ImportGrantRequest,
         "ImportGrantResponse": ImportGrantResponse,
+        "Activity": Activity,
+        "Order": Order,
+        "View": View,
     },
 )
 

@@ -48,7 +48,7 @@ class TurnService(Protocol):
 
     async def list_turns(self, request: ListTurnsRequest, ctx: RequestContext[ListTurnsRequest, ListTurnsResponse], /) -> ListTurnsResponse:
         """
-        ListTurns lists a session's turns, oldest first.
+        ListTurns lists a session's turns, oldest first. Without a session it lists the tenant's, newest first.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -299,7 +299,7 @@ class TurnServiceClient(ConnectClient):
         use_get: bool = False,
     ) -> ListTurnsResponse:
         """
-        ListTurns lists a session's turns, oldest first.
+        ListTurns lists a session's turns, oldest first. Without a session it lists the tenant's, newest first.
         """
         return await self.execute_unary(
             request=request,
