@@ -12,7 +12,10 @@ import (
 )
 
 func (h *handler) Interrupt(ctx context.Context, req *idempotencyv1.InterruptRequest) (res *idempotencyv1.InterruptResponse, err error) {
-	_, err = h.update(ctx, req.GetSessionKey(), selection{turnID: req.GetTurnId()}, func(l *ledger) error {
+	_, err = h.update(ctx, req.GetSessionKey(), selection{turnID: req.GetTurnId(), evenIfImporting: true}, func(l *ledger) error {
+		if err := l.admitOwner(req.GetSessionKey(), req.GetIfOwner()); err != nil {
+			return err
+		}
 		if l.importing() {
 			return l.refuseWhileImporting()
 		}

@@ -48,6 +48,18 @@ func (l *ledger) busy() bool {
 	return l.head.GetRunning() != nil || l.head.GetQueued() > 0 || l.waiting()
 }
 
+func (l *ledger) activity() sessionv1.Activity {
+	switch {
+	case l.head.GetRunning() != nil:
+		return sessionv1.Activity_ACTIVITY_RUNNING
+	case l.waiting():
+		return sessionv1.Activity_ACTIVITY_WAITING
+	case l.head.GetQueued() > 0:
+		return sessionv1.Activity_ACTIVITY_QUEUED
+	}
+	return sessionv1.Activity_ACTIVITY_IDLE
+}
+
 // unfinished reports whether a sweeper may have something to do for the session. It has nothing while the session only waits.
 func (l *ledger) unfinished() bool {
 	return l.head.GetRunning() != nil || l.runnable() || l.closed() || l.importing() || len(l.head.GetUnsettled()) > 0 || len(l.head.GetOutbox()) > 0

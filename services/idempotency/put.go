@@ -127,7 +127,7 @@ func (l *ledger) insert(req *idempotencyv1.PutRequest) {
 	if req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_INTERRUPT {
 		l.stopChain()
 	}
-	l.head.Generation, l.head.Agent = req.GetGeneration(), req.GetAgent()
+	l.head.Generation, l.head.Agent, l.head.Owner = req.GetGeneration(), req.GetAgent(), req.GetOwner()
 	l.entry, l.inserted, l.entryChanged = l.newEntry(), true, true
 	l.entry.KnowsLabels, l.entry.DefaultAttempts = req.GetKnowsLabels(), req.GetMaxAttempts() == 0
 	turn := l.entry.GetTurn()

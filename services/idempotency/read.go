@@ -6,6 +6,7 @@ import (
 	"math"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )
 
@@ -75,6 +76,39 @@ func (h *handler) FindHeads(ctx context.Context, req *idempotencyv1.FindHeadsReq
 		}
 	}
 	return res, nil
+}
+
+func (h *handler) FindActivity(ctx context.Context, req *idempotencyv1.FindActivityRequest) (*idempotencyv1.FindActivityResponse, error) {
+	res := &idempotencyv1.FindActivityResponse{Activities: map[string]sessionv1.Activity{}}
+	ledgers, err := h.readHeads(ctx, req.GetSessionKeys())
+	for sessionKey, l := range ledgers {
+		if activity := l.activity(); activity != sessionv1.Activity_ACTIVITY_IDLE {
+			res.Activities[sessionKey] = activity
+		}
+	}
+	return res, err
+}
+
+// readHeads leaves out the sessions that have no ledger, or are being imported or deleted.
+func (h *handler) readHeads(ctx context.Context, sessionKeys []string) (map[string]*ledger, error) {
+	if len(sessionKeys) == 0 {
+		return map[string]*ledger{}, nil
+	}
+	states, err := h.store.Heads(ctx, sessionKeys)
+	if err != nil {
+		return nil, err
+	}
+	ledgers := make(map[string]*ledger, len(states))
+	for sessionKey, state := range states {
+		l := new(ledger)
+		if l.head, err = decodeHead(state); err != nil {
+			return nil, err
+		}
+		if !l.closed() && !l.importing() {
+			ledgers[sessionKey] = l
+		}
+	}
+	return ledgers, nil
 }
 
 func (h *handler) TakeUnchecked(ctx context.Context, req *idempotencyv1.TakeUncheckedRequest) (*idempotencyv1.TakeUncheckedResponse, error) {

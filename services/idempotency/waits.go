@@ -27,7 +27,10 @@ const (
 
 func (h *handler) Answer(ctx context.Context, req *idempotencyv1.AnswerRequest) (*idempotencyv1.AnswerResponse, error) {
 	var resuming *idempotencyv1.Entry
-	l, err := h.update(ctx, req.GetSessionKey(), selection{turnID: req.GetTurnId()}, func(l *ledger) error {
+	l, err := h.update(ctx, req.GetSessionKey(), selection{turnID: req.GetTurnId(), evenIfImporting: true}, func(l *ledger) error {
+		if err := l.admitOwner(req.GetSessionKey(), req.GetIfOwner()); err != nil {
+			return err
+		}
 		err := l.answer(req)
 		if resuming = nil; err == nil && l.entry.GetTurn().GetContinuedBy() != "" {
 			resuming = l.find(l.entry.GetTurn().GetContinuedBy())
@@ -144,14 +147,16 @@ func (l *ledger) answer(req *idempotencyv1.AnswerRequest) error {
 	switch {
 	case l.closed():
 		return errDeleting()
+	case l.importing():
+		return l.refuseWhileImporting()
 	case l.entry == nil:
 		return fault.TurnNotFound.Errorf("the session has no turn %q", req.GetTurnId())
-	case wait == nil:
+	case wait == nil || req.GetIfOwner() != "" && !wait.GetForOwner():
 		return fault.WaitNotFound.Errorf("turn %s has no wait %q", req.GetTurnId(), given.GetName())
 	case (wait.GetCall() != nil) != req.GetFromCall():
 		return fault.InvalidField.Errorf("wait %q calls a sub-agent, which alone can answer it", given.GetName())
 	case !isOpen(wait):
-		return refuseLateAnswer(wait, given)
+		return refuseLateAnswer(wait, given, req.GetIfOwner() != "")
 	}
 	share := limits.AnswerBytes / len(l.entry.GetTurn().GetWaits())
 	if req.GetFromCall() {
@@ -160,7 +165,7 @@ func (l *ledger) answer(req *idempotencyv1.AnswerRequest) error {
 		return err
 	}
 	wait.Answer, wait.Error, wait.Remember = given.GetAnswer(), given.GetError(), given.GetRemember()
-	wait.AnsweredBy, wait.OnBehalfOf = given.GetAnsweredBy(), given.GetOnBehalfOf()
+	wait.AnsweredBy, wait.OnBehalfOf, wait.ByOwner = given.GetAnsweredBy(), given.GetOnBehalfOf(), given.GetByOwner()
 	if l.endWait(wait, waitAnswered); wait.GetRemember() != sessionv1.Scope_SCOPE_UNSPECIFIED {
 		l.send(idempotencyv1.OutboxKind_OUTBOX_KIND_REMEMBER, l.entry, wait.GetName())
 	}
@@ -168,8 +173,8 @@ func (l *ledger) answer(req *idempotencyv1.AnswerRequest) error {
 	return nil
 }
 
-// refuseLateAnswer returns nil for a repeat of the answer that stands.
-func refuseLateAnswer(wait, given *sessionv1.Wait) error {
+// refuseLateAnswer returns nil for a repeat of the answer that stands. It does not tell the owner who gave that.
+func refuseLateAnswer(wait, given *sessionv1.Wait, toOwner bool) error {
 	at := wait.GetEndedAt().AsTime().Format(time.RFC3339)
 	switch {
 	case wait.GetState() == waitCancelled:
@@ -177,8 +182,10 @@ func refuseLateAnswer(wait, given *sessionv1.Wait) error {
 	case wait.GetState() == waitTimedOut:
 		return fault.AlreadyAnswered.Errorf("wait %q timed out at %s", wait.GetName(), at)
 	case wait.GetGrantedIn() == sessionv1.Scope_SCOPE_UNSPECIFIED && wait.GetAnswer() == given.GetAnswer() && wait.GetRemember() == given.GetRemember() &&
-		wait.GetAnsweredBy() == given.GetAnsweredBy() && wait.GetOnBehalfOf() == given.GetOnBehalfOf():
+		wait.GetAnsweredBy() == given.GetAnsweredBy() && wait.GetOnBehalfOf() == given.GetOnBehalfOf() && wait.GetByOwner() == given.GetByOwner():
 		return nil
+	case toOwner:
+		return fault.AlreadyAnswered.Errorf("wait %q was answered at %s", wait.GetName(), at)
 	}
 	who := cmp.Or(wait.GetAnsweredBy(), "another caller")
 	if wait.GetOnBehalfOf() != "" {

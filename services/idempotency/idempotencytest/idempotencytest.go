@@ -51,6 +51,16 @@ func (m memory) Load(_ context.Context, sessionKey string, ref store.Ref) (store
 	return found, nil
 }
 
+func (m memory) Heads(_ context.Context, sessionKeys []string) (map[string][]byte, error) {
+	states := map[string][]byte{}
+	for _, key := range sessionKeys {
+		if head := m.ledgers.Get(key).saved.Head; head.Revision != 0 {
+			states[key] = head.State
+		}
+	}
+	return states, nil
+}
+
 func (m memory) ActiveHeads(_ context.Context, sessionKeys []string) (map[string][]byte, error) {
 	states := map[string][]byte{}
 	for _, key := range sessionKeys {

@@ -104,10 +104,17 @@ func (s mongoStore) Revisions(ctx context.Context, sessionKeys []string) (map[st
 	return revisions, err
 }
 
+func (s mongoStore) Heads(ctx context.Context, sessionKeys []string) (map[string][]byte, error) {
+	return s.states(ctx, bson.M{"_id": bson.M{"$in": sessionKeys}})
+}
+
 func (s mongoStore) ActiveHeads(ctx context.Context, sessionKeys []string) (map[string][]byte, error) {
+	return s.states(ctx, bson.M{"_id": bson.M{"$in": sessionKeys}, "$or": []bson.M{{"checkedAt": bson.M{"$exists": true}}, {"yieldAsked": true}}})
+}
+
+func (s mongoStore) states(ctx context.Context, filter bson.M) (map[string][]byte, error) {
 	var heads []mongoState
-	active := bson.M{"_id": bson.M{"$in": sessionKeys}, "$or": []bson.M{{"checkedAt": bson.M{"$exists": true}}, {"yieldAsked": true}}}
-	err := s.heads.All(ctx, backend.MongoByID, &heads, bson.M{"$match": active}, bson.M{"$project": bson.M{"state": 1}})
+	err := s.heads.All(ctx, backend.MongoByID, &heads, bson.M{"$match": filter}, bson.M{"$project": bson.M{"state": 1}})
 	states := make(map[string][]byte, len(heads))
 	for _, head := range heads {
 		states[head.SessionKey] = head.State

@@ -19,6 +19,7 @@ var (
 	postgresLoadByKey                = postgresSQL.Statement("load_by_key")
 	postgresLoadBySeq                = postgresSQL.Statement("load_by_seq")
 	postgresRevisions                = postgresSQL.Statement("revisions")
+	postgresHeads                    = postgresSQL.Statement("heads")
 	postgresActiveHeads              = postgresSQL.Statement("active_heads")
 	postgresCreateHead               = postgresSQL.Statement("create_head")
 	postgresCreateHeadAndEntry       = postgresSQL.Statement("create_head_and_entry")
@@ -59,6 +60,10 @@ func (s postgresStore) Load(ctx context.Context, sessionKey string, ref Ref) (fo
 
 func (s postgresStore) Revisions(ctx context.Context, sessionKeys []string) (map[string]int64, error) {
 	return postgresBySession[int64](ctx, s.db, postgresRevisions, sessionKeys)
+}
+
+func (s postgresStore) Heads(ctx context.Context, sessionKeys []string) (map[string][]byte, error) {
+	return postgresBySession[[]byte](ctx, s.db, postgresHeads, sessionKeys)
 }
 
 func (s postgresStore) ActiveHeads(ctx context.Context, sessionKeys []string) (map[string][]byte, error) {

@@ -89,6 +89,20 @@ func (s redisStore) Revisions(ctx context.Context, sessionKeys []string) (map[st
 	return revisions, err
 }
 
+func (s redisStore) Heads(ctx context.Context, sessionKeys []string) (map[string][]byte, error) {
+	states := make(map[string][]byte, len(sessionKeys))
+	replies, err := s.db.RunEach(ctx, redisState, column(sessionKeys, func(sessionKey string) redisdb.Call {
+		return redisdb.Call{Keys: []string{s.db.InBucket("ledger:head", sessionKey)}}
+	}))
+	for i := 0; err == nil && i < len(replies); i++ {
+		var state []byte
+		if err = replies[i].Scan(&state); len(state) > 0 {
+			states[sessionKeys[i]] = state
+		}
+	}
+	return states, err
+}
+
 // One script for each bucket costs the server less than one for each session.
 func (s redisStore) ActiveHeads(ctx context.Context, sessionKeys []string) (map[string][]byte, error) {
 	byBucket := map[redisdb.Bucket]redisdb.Call{}
@@ -232,16 +246,13 @@ func (s redisStore) EachUnfinished(ctx context.Context, visit func(string, []byt
 
 // visitHeads takes members and scores in turn.
 func (s redisStore) visitHeads(ctx context.Context, page []string, visit func(string, []byte) error) error {
-	calls := make([]redisdb.Call, len(page)/2)
-	for i := range calls {
-		calls[i].Keys = []string{s.db.InBucket("ledger:head", page[2*i])}
+	sessionKeys := make([]string, len(page)/2)
+	for i := range sessionKeys {
+		sessionKeys[i] = page[2*i]
 	}
-	replies, err := s.db.RunEach(ctx, redisState, calls)
-	for i := 0; err == nil && i < len(replies); i++ {
-		var state []byte
-		if err = replies[i].Scan(&state); err == nil {
-			err = visit(page[2*i], state)
-		}
+	states, err := s.Heads(ctx, sessionKeys)
+	for i := 0; err == nil && i < len(sessionKeys); i++ {
+		err = visit(sessionKeys[i], states[sessionKeys[i]])
 	}
 	return err
 }

@@ -21,6 +21,7 @@ var (
 	sqliteLoadByKey       = sqliteSQL.Statement("load_by_key")
 	sqliteLoadBySeq       = sqliteSQL.Statement("load_by_seq")
 	sqliteRevisions       = sqliteSQL.Statement("revisions")
+	sqliteHeads           = sqliteSQL.Statement("heads")
 	sqliteActiveHeads     = sqliteSQL.Statement("active_heads")
 	sqliteCreateHead      = sqliteSQL.Statement("create_head")
 	sqliteUpdateHead      = sqliteSQL.Statement("update_head")
@@ -68,6 +69,10 @@ func (s sqliteStore) Load(ctx context.Context, sessionKey string, ref Ref) (foun
 
 func (s sqliteStore) Revisions(ctx context.Context, sessionKeys []string) (map[string]int64, error) {
 	return sqliteBySession[int64](ctx, s.db, sqliteRevisions, sessionKeys)
+}
+
+func (s sqliteStore) Heads(ctx context.Context, sessionKeys []string) (map[string][]byte, error) {
+	return sqliteBySession[[]byte](ctx, s.db, sqliteHeads, sessionKeys)
 }
 
 func (s sqliteStore) ActiveHeads(ctx context.Context, sessionKeys []string) (map[string][]byte, error) {

@@ -135,6 +135,8 @@ type Store interface {
 	Load(ctx context.Context, sessionKey string, ref Ref) (Snapshot, error)
 	// Revisions may leave out the heads that were never saved.
 	Revisions(ctx context.Context, sessionKeys []string) (map[string]int64, error)
+	// Heads returns the states of those heads that have been saved.
+	Heads(ctx context.Context, sessionKeys []string) (map[string][]byte, error)
 	// ActiveHeads returns the states of those heads that were last saved with Unfinished or YieldAsked.
 	// If a part of the database is down, it returns the others' with ErrPartial.
 	ActiveHeads(ctx context.Context, sessionKeys []string) (map[string][]byte, error)

@@ -25,6 +25,9 @@ LEFT JOIN LATERAL (
 -- name: revisions
 SELECT conversation_id, revision FROM idempotency_head WHERE conversation_id = ANY ($1::text[]);
 
+-- name: heads
+SELECT conversation_id, state FROM idempotency_head WHERE conversation_id = ANY ($1::text[]);
+
 -- name: active_heads
 SELECT conversation_id, state FROM idempotency_head
 WHERE conversation_id = ANY ($1::text[]) AND (checked_at IS NOT NULL OR yield_asked);

@@ -8,8 +8,11 @@ SELECT seq, state, size, detail, input, result, key FROM idempotency_entry WHERE
 SELECT seq, state, size, detail, input, result, key FROM idempotency_entry WHERE conversation_id = ? AND seq = ?;
 
 -- name: revisions
--- This and the next take a JSON array of session keys.
+-- This and the next two take a JSON array of session keys.
 SELECT conversation_id, revision FROM idempotency_head WHERE conversation_id IN (SELECT value FROM json_each(?));
+
+-- name: heads
+SELECT conversation_id, state FROM idempotency_head WHERE conversation_id IN (SELECT value FROM json_each(?));
 
 -- name: active_heads
 SELECT conversation_id, state FROM idempotency_head
