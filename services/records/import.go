@@ -29,7 +29,7 @@ func (h *handler) provisionImport(r *record, terms *recordsv1.ImportTerms) error
 	}
 	r.Generation, r.Fence = max(r.Generation, terms.GetMinGeneration()), max(r.Fence, terms.GetMinFence())
 	r.ImportID, r.Importing, r.changed = terms.GetImportId(), new(unfinishedImport), true
-	r.ErasedPosition = r.LastPosition
+	r.ErasedPosition, r.Files = r.LastPosition, files{}
 	return cmp.Or(h.checkTranscriptSize(terms.GetTranscriptBytes()), r.provision("", nil))
 }
 

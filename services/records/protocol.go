@@ -33,6 +33,7 @@ type protocol struct {
 	Journal         journal   `json:"journal,omitzero"`
 	Base            base      `json:"base,omitzero"`
 	Parent          parent    `json:"parent,omitzero"`
+	Files           files     `json:"files,omitzero"`
 	// OverwrittenTurnID is as in Head.
 	OverwrittenTurnID string `json:"overwrittenTurnId,omitzero"`
 	// RecentWrites is oldest first.

@@ -71,6 +71,7 @@ func decodeRecord(found store.Snapshot) (*record, error) {
 }
 
 func (r *record) encode() (store.Update, error) {
+	r.row.FileBytes = r.Files.usage().bytes
 	update := r.pending
 	update.Row = r.row
 	var protocolErr, labelsErr error
@@ -163,6 +164,7 @@ func (r *record) head() *recordsv1.Head {
 		LastWriteId:            r.LastWrite.ID,
 		Generation:             r.Generation,
 		Parent:                 r.Parent.proto(),
+		FileBytes:              r.Files.Bytes,
 	}
 	if turn := r.LastTurn; turn.ID != "" {
 		head.LastTurn = &recordsv1.CommittedTurn{

@@ -71,6 +71,8 @@ const (
 	KeyBytes     = 1 << 10
 	KeysPerWrite = 1000
 	FileBytes    = 32 << 20
+	// FileChunkBytes is the size of the pieces in which a file travels and is stored. It is part of the stored format.
+	FileChunkBytes = 256 << 10
 )
 
 // A claim's lease, and how long a call may park.

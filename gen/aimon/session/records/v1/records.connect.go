@@ -70,6 +70,27 @@ const (
 	// RecordStoreServiceListValuesProcedure is the procedure name of the RecordStoreService's
 	// ListValues RPC.
 	RecordStoreServiceListValuesProcedure = "/aimon.session.records.v1.RecordStoreService/ListValues"
+	// RecordStoreServiceReserveUploadProcedure is the procedure name of the RecordStoreService's
+	// ReserveUpload RPC.
+	RecordStoreServiceReserveUploadProcedure = "/aimon.session.records.v1.RecordStoreService/ReserveUpload"
+	// RecordStoreServiceWriteUploadProcedure is the procedure name of the RecordStoreService's
+	// WriteUpload RPC.
+	RecordStoreServiceWriteUploadProcedure = "/aimon.session.records.v1.RecordStoreService/WriteUpload"
+	// RecordStoreServiceAbortUploadProcedure is the procedure name of the RecordStoreService's
+	// AbortUpload RPC.
+	RecordStoreServiceAbortUploadProcedure = "/aimon.session.records.v1.RecordStoreService/AbortUpload"
+	// RecordStoreServiceFindFileProcedure is the procedure name of the RecordStoreService's FindFile
+	// RPC.
+	RecordStoreServiceFindFileProcedure = "/aimon.session.records.v1.RecordStoreService/FindFile"
+	// RecordStoreServiceReadChunkProcedure is the procedure name of the RecordStoreService's ReadChunk
+	// RPC.
+	RecordStoreServiceReadChunkProcedure = "/aimon.session.records.v1.RecordStoreService/ReadChunk"
+	// RecordStoreServiceListFilesProcedure is the procedure name of the RecordStoreService's ListFiles
+	// RPC.
+	RecordStoreServiceListFilesProcedure = "/aimon.session.records.v1.RecordStoreService/ListFiles"
+	// RecordStoreServiceDeleteFileProcedure is the procedure name of the RecordStoreService's
+	// DeleteFile RPC.
+	RecordStoreServiceDeleteFileProcedure = "/aimon.session.records.v1.RecordStoreService/DeleteFile"
 	// RecordStoreServiceExportValuesProcedure is the procedure name of the RecordStoreService's
 	// ExportValues RPC.
 	RecordStoreServiceExportValuesProcedure = "/aimon.session.records.v1.RecordStoreService/ExportValues"
@@ -202,6 +223,55 @@ var (
 			Procedure:  RecordStoreServiceListValuesProcedure,
 		}
 	})
+	recordStoreServiceReserveUploadSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("ReserveUpload"),
+			Procedure:  RecordStoreServiceReserveUploadProcedure,
+		}
+	})
+	recordStoreServiceWriteUploadSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("WriteUpload"),
+			Procedure:  RecordStoreServiceWriteUploadProcedure,
+		}
+	})
+	recordStoreServiceAbortUploadSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("AbortUpload"),
+			Procedure:  RecordStoreServiceAbortUploadProcedure,
+		}
+	})
+	recordStoreServiceFindFileSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("FindFile"),
+			Procedure:  RecordStoreServiceFindFileProcedure,
+		}
+	})
+	recordStoreServiceReadChunkSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("ReadChunk"),
+			Procedure:  RecordStoreServiceReadChunkProcedure,
+		}
+	})
+	recordStoreServiceListFilesSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("ListFiles"),
+			Procedure:  RecordStoreServiceListFilesProcedure,
+		}
+	})
+	recordStoreServiceDeleteFileSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_records_v1_records_proto.Services().ByName("RecordStoreService").Methods().ByName("DeleteFile"),
+			Procedure:  RecordStoreServiceDeleteFileProcedure,
+		}
+	})
 	recordStoreServiceExportValuesSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
@@ -264,6 +334,17 @@ type RecordStoreServiceClient interface {
 	Load(context.Context, *LoadRequest) (*LoadResponse, error)
 	ReadMessages(context.Context, *ReadMessagesRequest) (*ReadMessagesResponse, error)
 	ListValues(context.Context, *ListValuesRequest) (*ListValuesResponse, error)
+	// ReserveUpload begins an upload, or makes room for more of it. One that is refused with QUOTA_EXCEEDED must be aborted.
+	ReserveUpload(context.Context, *ReserveUploadRequest) (*ReserveUploadResponse, error)
+	// WriteUpload stores an upload's next chunk. With the last, the upload becomes the file of its name.
+	WriteUpload(context.Context, *WriteUploadRequest) (*WriteUploadResponse, error)
+	// AbortUpload removes an upload. It does nothing to one that has become a file.
+	AbortUpload(context.Context, *AbortUploadRequest) (*AbortUploadResponse, error)
+	FindFile(context.Context, *FindFileRequest) (*FindFileResponse, error)
+	// ReadChunk fails with FILE_NOT_FOUND once the file has been replaced or deleted.
+	ReadChunk(context.Context, *ReadChunkRequest) (*ReadChunkResponse, error)
+	ListFiles(context.Context, *ListFilesRequest) (*ListFilesResponse, error)
+	DeleteFile(context.Context, *DeleteFileRequest) (*DeleteFileResponse, error)
 	// ExportValues reads a page of the values that a Load saw, or fails with VERSION_MISMATCH if it no longer can.
 	ExportValues(context.Context, *ExportValuesRequest) (*ExportValuesResponse, error)
 	List(context.Context, *ListRequest) (*ListResponse, error)
@@ -314,6 +395,17 @@ type RecordStoreServiceHandler interface {
 	Load(context.Context, *LoadRequest) (*LoadResponse, error)
 	ReadMessages(context.Context, *ReadMessagesRequest) (*ReadMessagesResponse, error)
 	ListValues(context.Context, *ListValuesRequest) (*ListValuesResponse, error)
+	// ReserveUpload begins an upload, or makes room for more of it. One that is refused with QUOTA_EXCEEDED must be aborted.
+	ReserveUpload(context.Context, *ReserveUploadRequest) (*ReserveUploadResponse, error)
+	// WriteUpload stores an upload's next chunk. With the last, the upload becomes the file of its name.
+	WriteUpload(context.Context, *WriteUploadRequest) (*WriteUploadResponse, error)
+	// AbortUpload removes an upload. It does nothing to one that has become a file.
+	AbortUpload(context.Context, *AbortUploadRequest) (*AbortUploadResponse, error)
+	FindFile(context.Context, *FindFileRequest) (*FindFileResponse, error)
+	// ReadChunk fails with FILE_NOT_FOUND once the file has been replaced or deleted.
+	ReadChunk(context.Context, *ReadChunkRequest) (*ReadChunkResponse, error)
+	ListFiles(context.Context, *ListFilesRequest) (*ListFilesResponse, error)
+	DeleteFile(context.Context, *DeleteFileRequest) (*DeleteFileResponse, error)
 	// ExportValues reads a page of the values that a Load saw, or fails with VERSION_MISMATCH if it no longer can.
 	ExportValues(context.Context, *ExportValuesRequest) (*ExportValuesResponse, error)
 	List(context.Context, *ListRequest) (*ListResponse, error)
@@ -346,6 +438,13 @@ func RegisterRecordStoreServiceHandler(server *connect.Server, svc RecordStoreSe
 		connect.Method{Spec: recordStoreServiceLoadSpec(), Handler: adapter.load},
 		connect.Method{Spec: recordStoreServiceReadMessagesSpec(), Handler: adapter.readMessages},
 		connect.Method{Spec: recordStoreServiceListValuesSpec(), Handler: adapter.listValues},
+		connect.Method{Spec: recordStoreServiceReserveUploadSpec(), Handler: adapter.reserveUpload},
+		connect.Method{Spec: recordStoreServiceWriteUploadSpec(), Handler: adapter.writeUpload},
+		connect.Method{Spec: recordStoreServiceAbortUploadSpec(), Handler: adapter.abortUpload},
+		connect.Method{Spec: recordStoreServiceFindFileSpec(), Handler: adapter.findFile},
+		connect.Method{Spec: recordStoreServiceReadChunkSpec(), Handler: adapter.readChunk},
+		connect.Method{Spec: recordStoreServiceListFilesSpec(), Handler: adapter.listFiles},
+		connect.Method{Spec: recordStoreServiceDeleteFileSpec(), Handler: adapter.deleteFile},
 		connect.Method{Spec: recordStoreServiceExportValuesSpec(), Handler: adapter.exportValues},
 		connect.Method{Spec: recordStoreServiceListSpec(), Handler: adapter.list},
 		connect.Method{Spec: recordStoreServiceListIdleSpec(), Handler: adapter.listIdle},
@@ -422,6 +521,34 @@ func (UnimplementedRecordStoreServiceHandler) ReadMessages(context.Context, *Rea
 
 func (UnimplementedRecordStoreServiceHandler) ListValues(context.Context, *ListValuesRequest) (*ListValuesResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.ListValues is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) ReserveUpload(context.Context, *ReserveUploadRequest) (*ReserveUploadResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.ReserveUpload is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) WriteUpload(context.Context, *WriteUploadRequest) (*WriteUploadResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.WriteUpload is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) AbortUpload(context.Context, *AbortUploadRequest) (*AbortUploadResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.AbortUpload is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) FindFile(context.Context, *FindFileRequest) (*FindFileResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.FindFile is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) ReadChunk(context.Context, *ReadChunkRequest) (*ReadChunkResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.ReadChunk is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) ListFiles(context.Context, *ListFilesRequest) (*ListFilesResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.ListFiles is not implemented")
+}
+
+func (UnimplementedRecordStoreServiceHandler) DeleteFile(context.Context, *DeleteFileRequest) (*DeleteFileResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.records.v1.RecordStoreService.DeleteFile is not implemented")
 }
 
 func (UnimplementedRecordStoreServiceHandler) ExportValues(context.Context, *ExportValuesRequest) (*ExportValuesResponse, error) {
@@ -575,6 +702,62 @@ func (c *recordStoreServiceClient) ReadMessages(ctx context.Context, req *ReadMe
 func (c *recordStoreServiceClient) ListValues(ctx context.Context, req *ListValuesRequest) (*ListValuesResponse, error) {
 	var res ListValuesResponse
 	if err := c.client.CallUnary(ctx, recordStoreServiceListValuesSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) ReserveUpload(ctx context.Context, req *ReserveUploadRequest) (*ReserveUploadResponse, error) {
+	var res ReserveUploadResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceReserveUploadSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) WriteUpload(ctx context.Context, req *WriteUploadRequest) (*WriteUploadResponse, error) {
+	var res WriteUploadResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceWriteUploadSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) AbortUpload(ctx context.Context, req *AbortUploadRequest) (*AbortUploadResponse, error) {
+	var res AbortUploadResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceAbortUploadSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) FindFile(ctx context.Context, req *FindFileRequest) (*FindFileResponse, error) {
+	var res FindFileResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceFindFileSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) ReadChunk(ctx context.Context, req *ReadChunkRequest) (*ReadChunkResponse, error) {
+	var res ReadChunkResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceReadChunkSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) ListFiles(ctx context.Context, req *ListFilesRequest) (*ListFilesResponse, error) {
+	var res ListFilesResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceListFilesSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *recordStoreServiceClient) DeleteFile(ctx context.Context, req *DeleteFileRequest) (*DeleteFileResponse, error) {
+	var res DeleteFileResponse
+	if err := c.client.CallUnary(ctx, recordStoreServiceDeleteFileSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -812,6 +995,90 @@ func (h recordStoreServiceHandler) listValues(ctx context.Context, _ connect.Spe
 		return err
 	}
 	res, err := h.svc.ListValues(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) reserveUpload(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ReserveUploadRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ReserveUpload(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) writeUpload(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req WriteUploadRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.WriteUpload(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) abortUpload(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req AbortUploadRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.AbortUpload(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) findFile(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req FindFileRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.FindFile(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) readChunk(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ReadChunkRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ReadChunk(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) listFiles(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListFilesRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListFiles(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h recordStoreServiceHandler) deleteFile(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req DeleteFileRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.DeleteFile(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -3918,6 +3918,859 @@ func (x *IdleRecord) GetParentSessionId() string {
 	return ""
 }
 
+// FileScope is the session of a call about files. The call fails with SESSION_NOT_FOUND if there is none, and with IMPORTING during its import.
+type FileScope struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	// Take another generation for a missing session.
+	IfGeneration  *int64 `protobuf:"varint,2,opt,name=if_generation,json=ifGeneration,proto3,oneof" json:"if_generation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FileScope) Reset() {
+	*x = FileScope{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[55]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FileScope) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FileScope) ProtoMessage() {}
+
+func (x *FileScope) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[55]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FileScope.ProtoReflect.Descriptor instead.
+func (*FileScope) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{55}
+}
+
+func (x *FileScope) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *FileScope) GetIfGeneration() int64 {
+	if x != nil && x.IfGeneration != nil {
+		return *x.IfGeneration
+	}
+	return 0
+}
+
+// StoredFile is a file without its content.
+type StoredFile struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	File  *v1.File               `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	// It names the chunks. No other content of the session ever has it.
+	ContentId     string `protobuf:"bytes,2,opt,name=content_id,json=contentId,proto3" json:"content_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoredFile) Reset() {
+	*x = StoredFile{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[56]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoredFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoredFile) ProtoMessage() {}
+
+func (x *StoredFile) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[56]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoredFile.ProtoReflect.Descriptor instead.
+func (*StoredFile) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{56}
+}
+
+func (x *StoredFile) GetFile() *v1.File {
+	if x != nil {
+		return x.File
+	}
+	return nil
+}
+
+func (x *StoredFile) GetContentId() string {
+	if x != nil {
+		return x.ContentId
+	}
+	return ""
+}
+
+type ReserveUploadRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Scope *FileScope             `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	// Random. It names the upload, and then the file's content.
+	ContentId string `protobuf:"bytes,2,opt,name=content_id,json=contentId,proto3" json:"content_id,omitempty"`
+	Name      string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// The bytes to keep room for, in all.
+	Size int64 `protobuf:"varint,4,opt,name=size,proto3" json:"size,omitempty"`
+	// Otherwise the upload must have begun.
+	Begin         bool `protobuf:"varint,5,opt,name=begin,proto3" json:"begin,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReserveUploadRequest) Reset() {
+	*x = ReserveUploadRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[57]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReserveUploadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReserveUploadRequest) ProtoMessage() {}
+
+func (x *ReserveUploadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[57]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReserveUploadRequest.ProtoReflect.Descriptor instead.
+func (*ReserveUploadRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{57}
+}
+
+func (x *ReserveUploadRequest) GetScope() *FileScope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+func (x *ReserveUploadRequest) GetContentId() string {
+	if x != nil {
+		return x.ContentId
+	}
+	return ""
+}
+
+func (x *ReserveUploadRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ReserveUploadRequest) GetSize() int64 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *ReserveUploadRequest) GetBegin() bool {
+	if x != nil {
+		return x.Begin
+	}
+	return false
+}
+
+type ReserveUploadResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Generation    int64                  `protobuf:"varint,1,opt,name=generation,proto3" json:"generation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReserveUploadResponse) Reset() {
+	*x = ReserveUploadResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[58]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReserveUploadResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReserveUploadResponse) ProtoMessage() {}
+
+func (x *ReserveUploadResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[58]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReserveUploadResponse.ProtoReflect.Descriptor instead.
+func (*ReserveUploadResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{58}
+}
+
+func (x *ReserveUploadResponse) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+type WriteUploadRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Scope     *FileScope             `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	ContentId string                 `protobuf:"bytes,2,opt,name=content_id,json=contentId,proto3" json:"content_id,omitempty"`
+	// From 0.
+	Index int32 `protobuf:"varint,3,opt,name=index,proto3" json:"index,omitempty"`
+	// Only the last may be short, or empty.
+	Chunk []byte `protobuf:"bytes,4,opt,name=chunk,proto3" json:"chunk,omitempty"`
+	// It comes with the last chunk, and has no created_at.
+	File          *v1.File `protobuf:"bytes,5,opt,name=file,proto3" json:"file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WriteUploadRequest) Reset() {
+	*x = WriteUploadRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[59]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WriteUploadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WriteUploadRequest) ProtoMessage() {}
+
+func (x *WriteUploadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[59]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WriteUploadRequest.ProtoReflect.Descriptor instead.
+func (*WriteUploadRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{59}
+}
+
+func (x *WriteUploadRequest) GetScope() *FileScope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+func (x *WriteUploadRequest) GetContentId() string {
+	if x != nil {
+		return x.ContentId
+	}
+	return ""
+}
+
+func (x *WriteUploadRequest) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *WriteUploadRequest) GetChunk() []byte {
+	if x != nil {
+		return x.Chunk
+	}
+	return nil
+}
+
+func (x *WriteUploadRequest) GetFile() *v1.File {
+	if x != nil {
+		return x.File
+	}
+	return nil
+}
+
+type WriteUploadResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Set after the last chunk.
+	File          *v1.File `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WriteUploadResponse) Reset() {
+	*x = WriteUploadResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[60]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WriteUploadResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WriteUploadResponse) ProtoMessage() {}
+
+func (x *WriteUploadResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[60]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WriteUploadResponse.ProtoReflect.Descriptor instead.
+func (*WriteUploadResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{60}
+}
+
+func (x *WriteUploadResponse) GetFile() *v1.File {
+	if x != nil {
+		return x.File
+	}
+	return nil
+}
+
+type AbortUploadRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Scope         *FileScope             `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	ContentId     string                 `protobuf:"bytes,2,opt,name=content_id,json=contentId,proto3" json:"content_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AbortUploadRequest) Reset() {
+	*x = AbortUploadRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[61]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AbortUploadRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AbortUploadRequest) ProtoMessage() {}
+
+func (x *AbortUploadRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[61]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AbortUploadRequest.ProtoReflect.Descriptor instead.
+func (*AbortUploadRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{61}
+}
+
+func (x *AbortUploadRequest) GetScope() *FileScope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+func (x *AbortUploadRequest) GetContentId() string {
+	if x != nil {
+		return x.ContentId
+	}
+	return ""
+}
+
+type AbortUploadResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AbortUploadResponse) Reset() {
+	*x = AbortUploadResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[62]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AbortUploadResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AbortUploadResponse) ProtoMessage() {}
+
+func (x *AbortUploadResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[62]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AbortUploadResponse.ProtoReflect.Descriptor instead.
+func (*AbortUploadResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{62}
+}
+
+type FindFileRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Scope         *FileScope             `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindFileRequest) Reset() {
+	*x = FindFileRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[63]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindFileRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindFileRequest) ProtoMessage() {}
+
+func (x *FindFileRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[63]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindFileRequest.ProtoReflect.Descriptor instead.
+func (*FindFileRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{63}
+}
+
+func (x *FindFileRequest) GetScope() *FileScope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+func (x *FindFileRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type FindFileResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Stored        *StoredFile            `protobuf:"bytes,1,opt,name=stored,proto3" json:"stored,omitempty"`
+	Generation    int64                  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FindFileResponse) Reset() {
+	*x = FindFileResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[64]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FindFileResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FindFileResponse) ProtoMessage() {}
+
+func (x *FindFileResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[64]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FindFileResponse.ProtoReflect.Descriptor instead.
+func (*FindFileResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{64}
+}
+
+func (x *FindFileResponse) GetStored() *StoredFile {
+	if x != nil {
+		return x.Stored
+	}
+	return nil
+}
+
+func (x *FindFileResponse) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
+type ReadChunkRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Scope         *FileScope             `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	ContentId     string                 `protobuf:"bytes,2,opt,name=content_id,json=contentId,proto3" json:"content_id,omitempty"`
+	Index         int32                  `protobuf:"varint,3,opt,name=index,proto3" json:"index,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadChunkRequest) Reset() {
+	*x = ReadChunkRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[65]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadChunkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadChunkRequest) ProtoMessage() {}
+
+func (x *ReadChunkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[65]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadChunkRequest.ProtoReflect.Descriptor instead.
+func (*ReadChunkRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{65}
+}
+
+func (x *ReadChunkRequest) GetScope() *FileScope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+func (x *ReadChunkRequest) GetContentId() string {
+	if x != nil {
+		return x.ContentId
+	}
+	return ""
+}
+
+func (x *ReadChunkRequest) GetIndex() int32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+type ReadChunkResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Chunk         []byte                 `protobuf:"bytes,1,opt,name=chunk,proto3" json:"chunk,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadChunkResponse) Reset() {
+	*x = ReadChunkResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[66]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadChunkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadChunkResponse) ProtoMessage() {}
+
+func (x *ReadChunkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[66]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadChunkResponse.ProtoReflect.Descriptor instead.
+func (*ReadChunkResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{66}
+}
+
+func (x *ReadChunkResponse) GetChunk() []byte {
+	if x != nil {
+		return x.Chunk
+	}
+	return nil
+}
+
+type ListFilesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Scope *FileScope             `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	// The `next` of the previous page.
+	After         string `protobuf:"bytes,2,opt,name=after,proto3" json:"after,omitempty"`
+	Limit         int32  `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListFilesRequest) Reset() {
+	*x = ListFilesRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[67]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListFilesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListFilesRequest) ProtoMessage() {}
+
+func (x *ListFilesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[67]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListFilesRequest.ProtoReflect.Descriptor instead.
+func (*ListFilesRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{67}
+}
+
+func (x *ListFilesRequest) GetScope() *FileScope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+func (x *ListFilesRequest) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+func (x *ListFilesRequest) GetLimit() int32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type ListFilesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Files []*v1.File             `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
+	// Empty on the last page.
+	Next          string `protobuf:"bytes,2,opt,name=next,proto3" json:"next,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListFilesResponse) Reset() {
+	*x = ListFilesResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[68]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListFilesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListFilesResponse) ProtoMessage() {}
+
+func (x *ListFilesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[68]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListFilesResponse.ProtoReflect.Descriptor instead.
+func (*ListFilesResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{68}
+}
+
+func (x *ListFilesResponse) GetFiles() []*v1.File {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *ListFilesResponse) GetNext() string {
+	if x != nil {
+		return x.Next
+	}
+	return ""
+}
+
+type DeleteFileRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Scope         *FileScope             `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	Name          string                 `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteFileRequest) Reset() {
+	*x = DeleteFileRequest{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[69]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteFileRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteFileRequest) ProtoMessage() {}
+
+func (x *DeleteFileRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[69]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteFileRequest.ProtoReflect.Descriptor instead.
+func (*DeleteFileRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{69}
+}
+
+func (x *DeleteFileRequest) GetScope() *FileScope {
+	if x != nil {
+		return x.Scope
+	}
+	return nil
+}
+
+func (x *DeleteFileRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+type DeleteFileResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteFileResponse) Reset() {
+	*x = DeleteFileResponse{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[70]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteFileResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteFileResponse) ProtoMessage() {}
+
+func (x *DeleteFileResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[70]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteFileResponse.ProtoReflect.Descriptor instead.
+func (*DeleteFileResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{70}
+}
+
 type EraseRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
@@ -3928,7 +4781,7 @@ type EraseRequest struct {
 
 func (x *EraseRequest) Reset() {
 	*x = EraseRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[55]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3940,7 +4793,7 @@ func (x *EraseRequest) String() string {
 func (*EraseRequest) ProtoMessage() {}
 
 func (x *EraseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[55]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3953,7 +4806,7 @@ func (x *EraseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseRequest.ProtoReflect.Descriptor instead.
 func (*EraseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{55}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *EraseRequest) GetSessionKey() string {
@@ -3980,7 +4833,7 @@ type EraseResponse struct {
 
 func (x *EraseResponse) Reset() {
 	*x = EraseResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[56]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3992,7 +4845,7 @@ func (x *EraseResponse) String() string {
 func (*EraseResponse) ProtoMessage() {}
 
 func (x *EraseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[56]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4005,7 +4858,7 @@ func (x *EraseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseResponse.ProtoReflect.Descriptor instead.
 func (*EraseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{56}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *EraseResponse) GetMore() bool {
@@ -4368,7 +5221,68 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"sessionKey\x12\x14\n" +
 	"\x05fence\x18\x02 \x01(\x03R\x05fence\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\x03R\aversion\x12*\n" +
-	"\x11parent_session_id\x18\x04 \x01(\tR\x0fparentSessionId\"O\n" +
+	"\x11parent_session_id\x18\x04 \x01(\tR\x0fparentSessionId\"h\n" +
+	"\tFileScope\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12(\n" +
+	"\rif_generation\x18\x02 \x01(\x03H\x00R\fifGeneration\x88\x01\x01B\x10\n" +
+	"\x0e_if_generation\"W\n" +
+	"\n" +
+	"StoredFile\x12*\n" +
+	"\x04file\x18\x01 \x01(\v2\x16.aimon.session.v1.FileR\x04file\x12\x1d\n" +
+	"\n" +
+	"content_id\x18\x02 \x01(\tR\tcontentId\"\xae\x01\n" +
+	"\x14ReserveUploadRequest\x129\n" +
+	"\x05scope\x18\x01 \x01(\v2#.aimon.session.records.v1.FileScopeR\x05scope\x12\x1d\n" +
+	"\n" +
+	"content_id\x18\x02 \x01(\tR\tcontentId\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n" +
+	"\x04size\x18\x04 \x01(\x03R\x04size\x12\x14\n" +
+	"\x05begin\x18\x05 \x01(\bR\x05begin\"7\n" +
+	"\x15ReserveUploadResponse\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x01 \x01(\x03R\n" +
+	"generation\"\xc6\x01\n" +
+	"\x12WriteUploadRequest\x129\n" +
+	"\x05scope\x18\x01 \x01(\v2#.aimon.session.records.v1.FileScopeR\x05scope\x12\x1d\n" +
+	"\n" +
+	"content_id\x18\x02 \x01(\tR\tcontentId\x12\x14\n" +
+	"\x05index\x18\x03 \x01(\x05R\x05index\x12\x14\n" +
+	"\x05chunk\x18\x04 \x01(\fR\x05chunk\x12*\n" +
+	"\x04file\x18\x05 \x01(\v2\x16.aimon.session.v1.FileR\x04file\"A\n" +
+	"\x13WriteUploadResponse\x12*\n" +
+	"\x04file\x18\x01 \x01(\v2\x16.aimon.session.v1.FileR\x04file\"n\n" +
+	"\x12AbortUploadRequest\x129\n" +
+	"\x05scope\x18\x01 \x01(\v2#.aimon.session.records.v1.FileScopeR\x05scope\x12\x1d\n" +
+	"\n" +
+	"content_id\x18\x02 \x01(\tR\tcontentId\"\x15\n" +
+	"\x13AbortUploadResponse\"`\n" +
+	"\x0fFindFileRequest\x129\n" +
+	"\x05scope\x18\x01 \x01(\v2#.aimon.session.records.v1.FileScopeR\x05scope\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"p\n" +
+	"\x10FindFileResponse\x12<\n" +
+	"\x06stored\x18\x01 \x01(\v2$.aimon.session.records.v1.StoredFileR\x06stored\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x02 \x01(\x03R\n" +
+	"generation\"\x82\x01\n" +
+	"\x10ReadChunkRequest\x129\n" +
+	"\x05scope\x18\x01 \x01(\v2#.aimon.session.records.v1.FileScopeR\x05scope\x12\x1d\n" +
+	"\n" +
+	"content_id\x18\x02 \x01(\tR\tcontentId\x12\x14\n" +
+	"\x05index\x18\x03 \x01(\x05R\x05index\")\n" +
+	"\x11ReadChunkResponse\x12\x14\n" +
+	"\x05chunk\x18\x01 \x01(\fR\x05chunk\"y\n" +
+	"\x10ListFilesRequest\x129\n" +
+	"\x05scope\x18\x01 \x01(\v2#.aimon.session.records.v1.FileScopeR\x05scope\x12\x14\n" +
+	"\x05after\x18\x02 \x01(\tR\x05after\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\x05R\x05limit\"U\n" +
+	"\x11ListFilesResponse\x12,\n" +
+	"\x05files\x18\x01 \x03(\v2\x16.aimon.session.v1.FileR\x05files\x12\x12\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\"b\n" +
+	"\x11DeleteFileRequest\x129\n" +
+	"\x05scope\x18\x01 \x01(\v2#.aimon.session.records.v1.FileScopeR\x05scope\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\x14\n" +
+	"\x12DeleteFileResponse\"O\n" +
 	"\fEraseRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1e\n" +
@@ -4380,7 +5294,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\rCounterChange\x12\x1e\n" +
 	"\x1aCOUNTER_CHANGE_UNSPECIFIED\x10\x00\x12\x1c\n" +
 	"\x18COUNTER_CHANGE_INCREMENT\x10\x01\x12\x18\n" +
-	"\x14COUNTER_CHANGE_RESET\x10\x022\xd1\x10\n" +
+	"\x14COUNTER_CHANGE_RESET\x10\x022\xb3\x16\n" +
 	"\x12RecordStoreService\x12d\n" +
 	"\tProvision\x12*.aimon.session.records.v1.ProvisionRequest\x1a+.aimon.session.records.v1.ProvisionResponse\x12[\n" +
 	"\x06Update\x12'.aimon.session.records.v1.UpdateRequest\x1a(.aimon.session.records.v1.UpdateResponse\x12X\n" +
@@ -4401,7 +5315,15 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x04Load\x12%.aimon.session.records.v1.LoadRequest\x1a&.aimon.session.records.v1.LoadResponse\x12m\n" +
 	"\fReadMessages\x12-.aimon.session.records.v1.ReadMessagesRequest\x1a..aimon.session.records.v1.ReadMessagesResponse\x12g\n" +
 	"\n" +
-	"ListValues\x12+.aimon.session.records.v1.ListValuesRequest\x1a,.aimon.session.records.v1.ListValuesResponse\x12m\n" +
+	"ListValues\x12+.aimon.session.records.v1.ListValuesRequest\x1a,.aimon.session.records.v1.ListValuesResponse\x12p\n" +
+	"\rReserveUpload\x12..aimon.session.records.v1.ReserveUploadRequest\x1a/.aimon.session.records.v1.ReserveUploadResponse\x12j\n" +
+	"\vWriteUpload\x12,.aimon.session.records.v1.WriteUploadRequest\x1a-.aimon.session.records.v1.WriteUploadResponse\x12j\n" +
+	"\vAbortUpload\x12,.aimon.session.records.v1.AbortUploadRequest\x1a-.aimon.session.records.v1.AbortUploadResponse\x12a\n" +
+	"\bFindFile\x12).aimon.session.records.v1.FindFileRequest\x1a*.aimon.session.records.v1.FindFileResponse\x12d\n" +
+	"\tReadChunk\x12*.aimon.session.records.v1.ReadChunkRequest\x1a+.aimon.session.records.v1.ReadChunkResponse\x12d\n" +
+	"\tListFiles\x12*.aimon.session.records.v1.ListFilesRequest\x1a+.aimon.session.records.v1.ListFilesResponse\x12g\n" +
+	"\n" +
+	"DeleteFile\x12+.aimon.session.records.v1.DeleteFileRequest\x1a,.aimon.session.records.v1.DeleteFileResponse\x12m\n" +
 	"\fExportValues\x12-.aimon.session.records.v1.ExportValuesRequest\x1a..aimon.session.records.v1.ExportValuesResponse\x12U\n" +
 	"\x04List\x12%.aimon.session.records.v1.ListRequest\x1a&.aimon.session.records.v1.ListResponse\x12a\n" +
 	"\bListIdle\x12).aimon.session.records.v1.ListIdleRequest\x1a*.aimon.session.records.v1.ListIdleResponse\x12X\n" +
@@ -4421,7 +5343,7 @@ func file_aimon_session_records_v1_records_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_records_v1_records_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 62)
+var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 78)
 var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(CounterChange)(0),              // 0: aimon.session.records.v1.CounterChange
 	(*Head)(nil),                    // 1: aimon.session.records.v1.Head
@@ -4479,160 +5401,203 @@ var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(*ListIdleRequest)(nil),         // 53: aimon.session.records.v1.ListIdleRequest
 	(*ListIdleResponse)(nil),        // 54: aimon.session.records.v1.ListIdleResponse
 	(*IdleRecord)(nil),              // 55: aimon.session.records.v1.IdleRecord
-	(*EraseRequest)(nil),            // 56: aimon.session.records.v1.EraseRequest
-	(*EraseResponse)(nil),           // 57: aimon.session.records.v1.EraseResponse
-	nil,                             // 58: aimon.session.records.v1.ProvisionRequest.LabelsEntry
-	nil,                             // 59: aimon.session.records.v1.UpdateRequest.LabelsEntry
-	nil,                             // 60: aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
-	nil,                             // 61: aimon.session.records.v1.Change.ValuesEntry
-	nil,                             // 62: aimon.session.records.v1.ListRequest.LabelsEntry
-	(*v1.SessionRecord)(nil),        // 63: aimon.session.v1.SessionRecord
-	(*v1.TurnUsage)(nil),            // 64: aimon.session.v1.TurnUsage
-	(v1.TurnState)(0),               // 65: aimon.session.v1.TurnState
-	(*timestamppb.Timestamp)(nil),   // 66: google.protobuf.Timestamp
-	(*v1.TurnError)(nil),            // 67: aimon.session.v1.TurnError
-	(*v1.Wait)(nil),                 // 68: aimon.session.v1.Wait
-	(*v1.Parent)(nil),               // 69: aimon.session.v1.Parent
-	(*v1.ImportRecordRequest)(nil),  // 70: aimon.session.v1.ImportRecordRequest
-	(*v1.Compaction)(nil),           // 71: aimon.session.v1.Compaction
-	(*v1.Usage)(nil),                // 72: aimon.session.v1.Usage
-	(*v1.SessionTotals)(nil),        // 73: aimon.session.v1.SessionTotals
-	(*v1.ExecutionBudget)(nil),      // 74: aimon.session.v1.ExecutionBudget
-	(*durationpb.Duration)(nil),     // 75: google.protobuf.Duration
-	(*v1.Base)(nil),                 // 76: aimon.session.v1.Base
-	(*v1.Step)(nil),                 // 77: aimon.session.v1.Step
-	(*v1.Grant)(nil),                // 78: aimon.session.v1.Grant
-	(v1.Scope)(0),                   // 79: aimon.session.v1.Scope
-	(*v1.ExportedChains)(nil),       // 80: aimon.session.v1.ExportedChains
-	(*v1.ExportedValue)(nil),        // 81: aimon.session.v1.ExportedValue
-	(v1.View)(0),                    // 82: aimon.session.v1.View
-	(*v1.TranscriptEntry)(nil),      // 83: aimon.session.v1.TranscriptEntry
-	(*v1.Value)(nil),                // 84: aimon.session.v1.Value
-	(v1.Order)(0),                   // 85: aimon.session.v1.Order
+	(*FileScope)(nil),               // 56: aimon.session.records.v1.FileScope
+	(*StoredFile)(nil),              // 57: aimon.session.records.v1.StoredFile
+	(*ReserveUploadRequest)(nil),    // 58: aimon.session.records.v1.ReserveUploadRequest
+	(*ReserveUploadResponse)(nil),   // 59: aimon.session.records.v1.ReserveUploadResponse
+	(*WriteUploadRequest)(nil),      // 60: aimon.session.records.v1.WriteUploadRequest
+	(*WriteUploadResponse)(nil),     // 61: aimon.session.records.v1.WriteUploadResponse
+	(*AbortUploadRequest)(nil),      // 62: aimon.session.records.v1.AbortUploadRequest
+	(*AbortUploadResponse)(nil),     // 63: aimon.session.records.v1.AbortUploadResponse
+	(*FindFileRequest)(nil),         // 64: aimon.session.records.v1.FindFileRequest
+	(*FindFileResponse)(nil),        // 65: aimon.session.records.v1.FindFileResponse
+	(*ReadChunkRequest)(nil),        // 66: aimon.session.records.v1.ReadChunkRequest
+	(*ReadChunkResponse)(nil),       // 67: aimon.session.records.v1.ReadChunkResponse
+	(*ListFilesRequest)(nil),        // 68: aimon.session.records.v1.ListFilesRequest
+	(*ListFilesResponse)(nil),       // 69: aimon.session.records.v1.ListFilesResponse
+	(*DeleteFileRequest)(nil),       // 70: aimon.session.records.v1.DeleteFileRequest
+	(*DeleteFileResponse)(nil),      // 71: aimon.session.records.v1.DeleteFileResponse
+	(*EraseRequest)(nil),            // 72: aimon.session.records.v1.EraseRequest
+	(*EraseResponse)(nil),           // 73: aimon.session.records.v1.EraseResponse
+	nil,                             // 74: aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	nil,                             // 75: aimon.session.records.v1.UpdateRequest.LabelsEntry
+	nil,                             // 76: aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
+	nil,                             // 77: aimon.session.records.v1.Change.ValuesEntry
+	nil,                             // 78: aimon.session.records.v1.ListRequest.LabelsEntry
+	(*v1.SessionRecord)(nil),        // 79: aimon.session.v1.SessionRecord
+	(*v1.TurnUsage)(nil),            // 80: aimon.session.v1.TurnUsage
+	(v1.TurnState)(0),               // 81: aimon.session.v1.TurnState
+	(*timestamppb.Timestamp)(nil),   // 82: google.protobuf.Timestamp
+	(*v1.TurnError)(nil),            // 83: aimon.session.v1.TurnError
+	(*v1.Wait)(nil),                 // 84: aimon.session.v1.Wait
+	(*v1.Parent)(nil),               // 85: aimon.session.v1.Parent
+	(*v1.ImportRecordRequest)(nil),  // 86: aimon.session.v1.ImportRecordRequest
+	(*v1.Compaction)(nil),           // 87: aimon.session.v1.Compaction
+	(*v1.Usage)(nil),                // 88: aimon.session.v1.Usage
+	(*v1.SessionTotals)(nil),        // 89: aimon.session.v1.SessionTotals
+	(*v1.ExecutionBudget)(nil),      // 90: aimon.session.v1.ExecutionBudget
+	(*durationpb.Duration)(nil),     // 91: google.protobuf.Duration
+	(*v1.Base)(nil),                 // 92: aimon.session.v1.Base
+	(*v1.Step)(nil),                 // 93: aimon.session.v1.Step
+	(*v1.Grant)(nil),                // 94: aimon.session.v1.Grant
+	(v1.Scope)(0),                   // 95: aimon.session.v1.Scope
+	(*v1.ExportedChains)(nil),       // 96: aimon.session.v1.ExportedChains
+	(*v1.ExportedValue)(nil),        // 97: aimon.session.v1.ExportedValue
+	(v1.View)(0),                    // 98: aimon.session.v1.View
+	(*v1.TranscriptEntry)(nil),      // 99: aimon.session.v1.TranscriptEntry
+	(*v1.Value)(nil),                // 100: aimon.session.v1.Value
+	(v1.Order)(0),                   // 101: aimon.session.v1.Order
+	(*v1.File)(nil),                 // 102: aimon.session.v1.File
 }
 var file_aimon_session_records_v1_records_proto_depIdxs = []int32{
-	63, // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
-	3,  // 1: aimon.session.records.v1.Head.last_turn:type_name -> aimon.session.records.v1.CommittedTurn
-	3,  // 2: aimon.session.records.v1.Head.lost_turn:type_name -> aimon.session.records.v1.CommittedTurn
-	2,  // 3: aimon.session.records.v1.Head.progress:type_name -> aimon.session.records.v1.Progress
-	64, // 4: aimon.session.records.v1.Progress.usage:type_name -> aimon.session.v1.TurnUsage
-	65, // 5: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
-	66, // 6: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
-	67, // 7: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
-	68, // 8: aimon.session.records.v1.CommittedTurn.waits:type_name -> aimon.session.v1.Wait
-	2,  // 9: aimon.session.records.v1.CommittedTurn.progress:type_name -> aimon.session.records.v1.Progress
-	58, // 10: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
-	5,  // 11: aimon.session.records.v1.ProvisionRequest.import:type_name -> aimon.session.records.v1.ImportTerms
-	69, // 12: aimon.session.records.v1.ProvisionRequest.parent:type_name -> aimon.session.v1.Parent
-	1,  // 13: aimon.session.records.v1.ProvisionResponse.head:type_name -> aimon.session.records.v1.Head
-	59, // 14: aimon.session.records.v1.UpdateRequest.labels:type_name -> aimon.session.records.v1.UpdateRequest.LabelsEntry
-	1,  // 15: aimon.session.records.v1.UpdateResponse.head:type_name -> aimon.session.records.v1.Head
-	66, // 16: aimon.session.records.v1.TouchRequest.at:type_name -> google.protobuf.Timestamp
-	60, // 17: aimon.session.records.v1.RaiseFenceRequest.labels:type_name -> aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
-	1,  // 18: aimon.session.records.v1.RaiseFenceResponse.head:type_name -> aimon.session.records.v1.Head
-	14, // 19: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
-	16, // 20: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
-	17, // 21: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
-	0,  // 22: aimon.session.records.v1.Change.compaction_failures:type_name -> aimon.session.records.v1.CounterChange
-	70, // 23: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
-	15, // 24: aimon.session.records.v1.Change.link:type_name -> aimon.session.records.v1.Link
-	71, // 25: aimon.session.records.v1.Change.compaction:type_name -> aimon.session.v1.Compaction
-	61, // 26: aimon.session.records.v1.Change.values:type_name -> aimon.session.records.v1.Change.ValuesEntry
-	65, // 27: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
-	67, // 28: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
-	72, // 29: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
-	68, // 30: aimon.session.records.v1.Commit.waits:type_name -> aimon.session.v1.Wait
-	73, // 31: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
-	74, // 32: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	1,  // 33: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
-	19, // 34: aimon.session.records.v1.BeginRunRequest.writer:type_name -> aimon.session.records.v1.Writer
-	75, // 35: aimon.session.records.v1.BeginRunRequest.retention:type_name -> google.protobuf.Duration
-	68, // 36: aimon.session.records.v1.BeginRunRequest.answers:type_name -> aimon.session.v1.Wait
-	76, // 37: aimon.session.records.v1.BeginRunResponse.base:type_name -> aimon.session.v1.Base
-	19, // 38: aimon.session.records.v1.WriteStepRequest.writer:type_name -> aimon.session.records.v1.Writer
-	67, // 39: aimon.session.records.v1.WriteStepRequest.error:type_name -> aimon.session.v1.TurnError
-	72, // 40: aimon.session.records.v1.WriteStepRequest.usage:type_name -> aimon.session.v1.Usage
-	77, // 41: aimon.session.records.v1.WriteStepResponse.step:type_name -> aimon.session.v1.Step
-	77, // 42: aimon.session.records.v1.StoredStep.step:type_name -> aimon.session.v1.Step
-	77, // 43: aimon.session.records.v1.ListStepsResponse.steps:type_name -> aimon.session.v1.Step
-	78, // 44: aimon.session.records.v1.StoredGrant.grant:type_name -> aimon.session.v1.Grant
-	79, // 45: aimon.session.records.v1.Grantee.scope:type_name -> aimon.session.v1.Scope
-	28, // 46: aimon.session.records.v1.PutGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	78, // 47: aimon.session.records.v1.PutGrantRequest.grant:type_name -> aimon.session.v1.Grant
-	28, // 48: aimon.session.records.v1.FindGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	78, // 49: aimon.session.records.v1.FindGrantResponse.grant:type_name -> aimon.session.v1.Grant
-	28, // 50: aimon.session.records.v1.ListGrantsRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	78, // 51: aimon.session.records.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
-	28, // 52: aimon.session.records.v1.RevokeGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	72, // 53: aimon.session.records.v1.AddTaskUsageRequest.usage:type_name -> aimon.session.v1.Usage
-	3,  // 54: aimon.session.records.v1.NoteLostTurnRequest.turn:type_name -> aimon.session.records.v1.CommittedTurn
-	1,  // 55: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
-	80, // 56: aimon.session.records.v1.LoadResponse.chains:type_name -> aimon.session.v1.ExportedChains
-	43, // 57: aimon.session.records.v1.LoadResponse.values:type_name -> aimon.session.records.v1.ValueRange
-	43, // 58: aimon.session.records.v1.ExportValuesRequest.rest:type_name -> aimon.session.records.v1.ValueRange
-	81, // 59: aimon.session.records.v1.ExportValuesResponse.values:type_name -> aimon.session.v1.ExportedValue
-	43, // 60: aimon.session.records.v1.ExportValuesResponse.rest:type_name -> aimon.session.records.v1.ValueRange
-	82, // 61: aimon.session.records.v1.TranscriptRange.view:type_name -> aimon.session.v1.View
-	46, // 62: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	82, // 63: aimon.session.records.v1.ReadMessagesRequest.view:type_name -> aimon.session.v1.View
-	83, // 64: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	46, // 65: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	1,  // 66: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
-	84, // 67: aimon.session.records.v1.ListValuesResponse.values:type_name -> aimon.session.v1.Value
-	62, // 68: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
-	85, // 69: aimon.session.records.v1.ListRequest.order:type_name -> aimon.session.v1.Order
-	66, // 70: aimon.session.records.v1.ListRequest.after_active_at:type_name -> google.protobuf.Timestamp
-	63, // 71: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
-	66, // 72: aimon.session.records.v1.ListResponse.next_active_at:type_name -> google.protobuf.Timestamp
-	75, // 73: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
-	55, // 74: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
-	4,  // 75: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
-	7,  // 76: aimon.session.records.v1.RecordStoreService.Update:input_type -> aimon.session.records.v1.UpdateRequest
-	9,  // 77: aimon.session.records.v1.RecordStoreService.Touch:input_type -> aimon.session.records.v1.TouchRequest
-	11, // 78: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
-	13, // 79: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
-	20, // 80: aimon.session.records.v1.RecordStoreService.BeginRun:input_type -> aimon.session.records.v1.BeginRunRequest
-	22, // 81: aimon.session.records.v1.RecordStoreService.WriteStep:input_type -> aimon.session.records.v1.WriteStepRequest
-	25, // 82: aimon.session.records.v1.RecordStoreService.ListSteps:input_type -> aimon.session.records.v1.ListStepsRequest
-	29, // 83: aimon.session.records.v1.RecordStoreService.PutGrant:input_type -> aimon.session.records.v1.PutGrantRequest
-	31, // 84: aimon.session.records.v1.RecordStoreService.FindGrant:input_type -> aimon.session.records.v1.FindGrantRequest
-	33, // 85: aimon.session.records.v1.RecordStoreService.ListGrants:input_type -> aimon.session.records.v1.ListGrantsRequest
-	35, // 86: aimon.session.records.v1.RecordStoreService.RevokeGrant:input_type -> aimon.session.records.v1.RevokeGrantRequest
-	37, // 87: aimon.session.records.v1.RecordStoreService.AddTaskUsage:input_type -> aimon.session.records.v1.AddTaskUsageRequest
-	39, // 88: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
-	41, // 89: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
-	47, // 90: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
-	49, // 91: aimon.session.records.v1.RecordStoreService.ListValues:input_type -> aimon.session.records.v1.ListValuesRequest
-	44, // 92: aimon.session.records.v1.RecordStoreService.ExportValues:input_type -> aimon.session.records.v1.ExportValuesRequest
-	51, // 93: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
-	53, // 94: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
-	56, // 95: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
-	6,  // 96: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
-	8,  // 97: aimon.session.records.v1.RecordStoreService.Update:output_type -> aimon.session.records.v1.UpdateResponse
-	10, // 98: aimon.session.records.v1.RecordStoreService.Touch:output_type -> aimon.session.records.v1.TouchResponse
-	12, // 99: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
-	18, // 100: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
-	21, // 101: aimon.session.records.v1.RecordStoreService.BeginRun:output_type -> aimon.session.records.v1.BeginRunResponse
-	23, // 102: aimon.session.records.v1.RecordStoreService.WriteStep:output_type -> aimon.session.records.v1.WriteStepResponse
-	26, // 103: aimon.session.records.v1.RecordStoreService.ListSteps:output_type -> aimon.session.records.v1.ListStepsResponse
-	30, // 104: aimon.session.records.v1.RecordStoreService.PutGrant:output_type -> aimon.session.records.v1.PutGrantResponse
-	32, // 105: aimon.session.records.v1.RecordStoreService.FindGrant:output_type -> aimon.session.records.v1.FindGrantResponse
-	34, // 106: aimon.session.records.v1.RecordStoreService.ListGrants:output_type -> aimon.session.records.v1.ListGrantsResponse
-	36, // 107: aimon.session.records.v1.RecordStoreService.RevokeGrant:output_type -> aimon.session.records.v1.RevokeGrantResponse
-	38, // 108: aimon.session.records.v1.RecordStoreService.AddTaskUsage:output_type -> aimon.session.records.v1.AddTaskUsageResponse
-	40, // 109: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
-	42, // 110: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
-	48, // 111: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
-	50, // 112: aimon.session.records.v1.RecordStoreService.ListValues:output_type -> aimon.session.records.v1.ListValuesResponse
-	45, // 113: aimon.session.records.v1.RecordStoreService.ExportValues:output_type -> aimon.session.records.v1.ExportValuesResponse
-	52, // 114: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
-	54, // 115: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
-	57, // 116: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
-	96, // [96:117] is the sub-list for method output_type
-	75, // [75:96] is the sub-list for method input_type
-	75, // [75:75] is the sub-list for extension type_name
-	75, // [75:75] is the sub-list for extension extendee
-	0,  // [0:75] is the sub-list for field type_name
+	79,  // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
+	3,   // 1: aimon.session.records.v1.Head.last_turn:type_name -> aimon.session.records.v1.CommittedTurn
+	3,   // 2: aimon.session.records.v1.Head.lost_turn:type_name -> aimon.session.records.v1.CommittedTurn
+	2,   // 3: aimon.session.records.v1.Head.progress:type_name -> aimon.session.records.v1.Progress
+	80,  // 4: aimon.session.records.v1.Progress.usage:type_name -> aimon.session.v1.TurnUsage
+	81,  // 5: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
+	82,  // 6: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
+	83,  // 7: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
+	84,  // 8: aimon.session.records.v1.CommittedTurn.waits:type_name -> aimon.session.v1.Wait
+	2,   // 9: aimon.session.records.v1.CommittedTurn.progress:type_name -> aimon.session.records.v1.Progress
+	74,  // 10: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	5,   // 11: aimon.session.records.v1.ProvisionRequest.import:type_name -> aimon.session.records.v1.ImportTerms
+	85,  // 12: aimon.session.records.v1.ProvisionRequest.parent:type_name -> aimon.session.v1.Parent
+	1,   // 13: aimon.session.records.v1.ProvisionResponse.head:type_name -> aimon.session.records.v1.Head
+	75,  // 14: aimon.session.records.v1.UpdateRequest.labels:type_name -> aimon.session.records.v1.UpdateRequest.LabelsEntry
+	1,   // 15: aimon.session.records.v1.UpdateResponse.head:type_name -> aimon.session.records.v1.Head
+	82,  // 16: aimon.session.records.v1.TouchRequest.at:type_name -> google.protobuf.Timestamp
+	76,  // 17: aimon.session.records.v1.RaiseFenceRequest.labels:type_name -> aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
+	1,   // 18: aimon.session.records.v1.RaiseFenceResponse.head:type_name -> aimon.session.records.v1.Head
+	14,  // 19: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
+	16,  // 20: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
+	17,  // 21: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
+	0,   // 22: aimon.session.records.v1.Change.compaction_failures:type_name -> aimon.session.records.v1.CounterChange
+	86,  // 23: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
+	15,  // 24: aimon.session.records.v1.Change.link:type_name -> aimon.session.records.v1.Link
+	87,  // 25: aimon.session.records.v1.Change.compaction:type_name -> aimon.session.v1.Compaction
+	77,  // 26: aimon.session.records.v1.Change.values:type_name -> aimon.session.records.v1.Change.ValuesEntry
+	81,  // 27: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
+	83,  // 28: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
+	88,  // 29: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
+	84,  // 30: aimon.session.records.v1.Commit.waits:type_name -> aimon.session.v1.Wait
+	89,  // 31: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
+	90,  // 32: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	1,   // 33: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
+	19,  // 34: aimon.session.records.v1.BeginRunRequest.writer:type_name -> aimon.session.records.v1.Writer
+	91,  // 35: aimon.session.records.v1.BeginRunRequest.retention:type_name -> google.protobuf.Duration
+	84,  // 36: aimon.session.records.v1.BeginRunRequest.answers:type_name -> aimon.session.v1.Wait
+	92,  // 37: aimon.session.records.v1.BeginRunResponse.base:type_name -> aimon.session.v1.Base
+	19,  // 38: aimon.session.records.v1.WriteStepRequest.writer:type_name -> aimon.session.records.v1.Writer
+	83,  // 39: aimon.session.records.v1.WriteStepRequest.error:type_name -> aimon.session.v1.TurnError
+	88,  // 40: aimon.session.records.v1.WriteStepRequest.usage:type_name -> aimon.session.v1.Usage
+	93,  // 41: aimon.session.records.v1.WriteStepResponse.step:type_name -> aimon.session.v1.Step
+	93,  // 42: aimon.session.records.v1.StoredStep.step:type_name -> aimon.session.v1.Step
+	93,  // 43: aimon.session.records.v1.ListStepsResponse.steps:type_name -> aimon.session.v1.Step
+	94,  // 44: aimon.session.records.v1.StoredGrant.grant:type_name -> aimon.session.v1.Grant
+	95,  // 45: aimon.session.records.v1.Grantee.scope:type_name -> aimon.session.v1.Scope
+	28,  // 46: aimon.session.records.v1.PutGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	94,  // 47: aimon.session.records.v1.PutGrantRequest.grant:type_name -> aimon.session.v1.Grant
+	28,  // 48: aimon.session.records.v1.FindGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	94,  // 49: aimon.session.records.v1.FindGrantResponse.grant:type_name -> aimon.session.v1.Grant
+	28,  // 50: aimon.session.records.v1.ListGrantsRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	94,  // 51: aimon.session.records.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
+	28,  // 52: aimon.session.records.v1.RevokeGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	88,  // 53: aimon.session.records.v1.AddTaskUsageRequest.usage:type_name -> aimon.session.v1.Usage
+	3,   // 54: aimon.session.records.v1.NoteLostTurnRequest.turn:type_name -> aimon.session.records.v1.CommittedTurn
+	1,   // 55: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
+	96,  // 56: aimon.session.records.v1.LoadResponse.chains:type_name -> aimon.session.v1.ExportedChains
+	43,  // 57: aimon.session.records.v1.LoadResponse.values:type_name -> aimon.session.records.v1.ValueRange
+	43,  // 58: aimon.session.records.v1.ExportValuesRequest.rest:type_name -> aimon.session.records.v1.ValueRange
+	97,  // 59: aimon.session.records.v1.ExportValuesResponse.values:type_name -> aimon.session.v1.ExportedValue
+	43,  // 60: aimon.session.records.v1.ExportValuesResponse.rest:type_name -> aimon.session.records.v1.ValueRange
+	98,  // 61: aimon.session.records.v1.TranscriptRange.view:type_name -> aimon.session.v1.View
+	46,  // 62: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	98,  // 63: aimon.session.records.v1.ReadMessagesRequest.view:type_name -> aimon.session.v1.View
+	99,  // 64: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	46,  // 65: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	1,   // 66: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
+	100, // 67: aimon.session.records.v1.ListValuesResponse.values:type_name -> aimon.session.v1.Value
+	78,  // 68: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
+	101, // 69: aimon.session.records.v1.ListRequest.order:type_name -> aimon.session.v1.Order
+	82,  // 70: aimon.session.records.v1.ListRequest.after_active_at:type_name -> google.protobuf.Timestamp
+	79,  // 71: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
+	82,  // 72: aimon.session.records.v1.ListResponse.next_active_at:type_name -> google.protobuf.Timestamp
+	91,  // 73: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
+	55,  // 74: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
+	102, // 75: aimon.session.records.v1.StoredFile.file:type_name -> aimon.session.v1.File
+	56,  // 76: aimon.session.records.v1.ReserveUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	56,  // 77: aimon.session.records.v1.WriteUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	102, // 78: aimon.session.records.v1.WriteUploadRequest.file:type_name -> aimon.session.v1.File
+	102, // 79: aimon.session.records.v1.WriteUploadResponse.file:type_name -> aimon.session.v1.File
+	56,  // 80: aimon.session.records.v1.AbortUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	56,  // 81: aimon.session.records.v1.FindFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	57,  // 82: aimon.session.records.v1.FindFileResponse.stored:type_name -> aimon.session.records.v1.StoredFile
+	56,  // 83: aimon.session.records.v1.ReadChunkRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	56,  // 84: aimon.session.records.v1.ListFilesRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	102, // 85: aimon.session.records.v1.ListFilesResponse.files:type_name -> aimon.session.v1.File
+	56,  // 86: aimon.session.records.v1.DeleteFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	4,   // 87: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
+	7,   // 88: aimon.session.records.v1.RecordStoreService.Update:input_type -> aimon.session.records.v1.UpdateRequest
+	9,   // 89: aimon.session.records.v1.RecordStoreService.Touch:input_type -> aimon.session.records.v1.TouchRequest
+	11,  // 90: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
+	13,  // 91: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
+	20,  // 92: aimon.session.records.v1.RecordStoreService.BeginRun:input_type -> aimon.session.records.v1.BeginRunRequest
+	22,  // 93: aimon.session.records.v1.RecordStoreService.WriteStep:input_type -> aimon.session.records.v1.WriteStepRequest
+	25,  // 94: aimon.session.records.v1.RecordStoreService.ListSteps:input_type -> aimon.session.records.v1.ListStepsRequest
+	29,  // 95: aimon.session.records.v1.RecordStoreService.PutGrant:input_type -> aimon.session.records.v1.PutGrantRequest
+	31,  // 96: aimon.session.records.v1.RecordStoreService.FindGrant:input_type -> aimon.session.records.v1.FindGrantRequest
+	33,  // 97: aimon.session.records.v1.RecordStoreService.ListGrants:input_type -> aimon.session.records.v1.ListGrantsRequest
+	35,  // 98: aimon.session.records.v1.RecordStoreService.RevokeGrant:input_type -> aimon.session.records.v1.RevokeGrantRequest
+	37,  // 99: aimon.session.records.v1.RecordStoreService.AddTaskUsage:input_type -> aimon.session.records.v1.AddTaskUsageRequest
+	39,  // 100: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
+	41,  // 101: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
+	47,  // 102: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
+	49,  // 103: aimon.session.records.v1.RecordStoreService.ListValues:input_type -> aimon.session.records.v1.ListValuesRequest
+	58,  // 104: aimon.session.records.v1.RecordStoreService.ReserveUpload:input_type -> aimon.session.records.v1.ReserveUploadRequest
+	60,  // 105: aimon.session.records.v1.RecordStoreService.WriteUpload:input_type -> aimon.session.records.v1.WriteUploadRequest
+	62,  // 106: aimon.session.records.v1.RecordStoreService.AbortUpload:input_type -> aimon.session.records.v1.AbortUploadRequest
+	64,  // 107: aimon.session.records.v1.RecordStoreService.FindFile:input_type -> aimon.session.records.v1.FindFileRequest
+	66,  // 108: aimon.session.records.v1.RecordStoreService.ReadChunk:input_type -> aimon.session.records.v1.ReadChunkRequest
+	68,  // 109: aimon.session.records.v1.RecordStoreService.ListFiles:input_type -> aimon.session.records.v1.ListFilesRequest
+	70,  // 110: aimon.session.records.v1.RecordStoreService.DeleteFile:input_type -> aimon.session.records.v1.DeleteFileRequest
+	44,  // 111: aimon.session.records.v1.RecordStoreService.ExportValues:input_type -> aimon.session.records.v1.ExportValuesRequest
+	51,  // 112: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
+	53,  // 113: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
+	72,  // 114: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
+	6,   // 115: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
+	8,   // 116: aimon.session.records.v1.RecordStoreService.Update:output_type -> aimon.session.records.v1.UpdateResponse
+	10,  // 117: aimon.session.records.v1.RecordStoreService.Touch:output_type -> aimon.session.records.v1.TouchResponse
+	12,  // 118: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
+	18,  // 119: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
+	21,  // 120: aimon.session.records.v1.RecordStoreService.BeginRun:output_type -> aimon.session.records.v1.BeginRunResponse
+	23,  // 121: aimon.session.records.v1.RecordStoreService.WriteStep:output_type -> aimon.session.records.v1.WriteStepResponse
+	26,  // 122: aimon.session.records.v1.RecordStoreService.ListSteps:output_type -> aimon.session.records.v1.ListStepsResponse
+	30,  // 123: aimon.session.records.v1.RecordStoreService.PutGrant:output_type -> aimon.session.records.v1.PutGrantResponse
+	32,  // 124: aimon.session.records.v1.RecordStoreService.FindGrant:output_type -> aimon.session.records.v1.FindGrantResponse
+	34,  // 125: aimon.session.records.v1.RecordStoreService.ListGrants:output_type -> aimon.session.records.v1.ListGrantsResponse
+	36,  // 126: aimon.session.records.v1.RecordStoreService.RevokeGrant:output_type -> aimon.session.records.v1.RevokeGrantResponse
+	38,  // 127: aimon.session.records.v1.RecordStoreService.AddTaskUsage:output_type -> aimon.session.records.v1.AddTaskUsageResponse
+	40,  // 128: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
+	42,  // 129: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
+	48,  // 130: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
+	50,  // 131: aimon.session.records.v1.RecordStoreService.ListValues:output_type -> aimon.session.records.v1.ListValuesResponse
+	59,  // 132: aimon.session.records.v1.RecordStoreService.ReserveUpload:output_type -> aimon.session.records.v1.ReserveUploadResponse
+	61,  // 133: aimon.session.records.v1.RecordStoreService.WriteUpload:output_type -> aimon.session.records.v1.WriteUploadResponse
+	63,  // 134: aimon.session.records.v1.RecordStoreService.AbortUpload:output_type -> aimon.session.records.v1.AbortUploadResponse
+	65,  // 135: aimon.session.records.v1.RecordStoreService.FindFile:output_type -> aimon.session.records.v1.FindFileResponse
+	67,  // 136: aimon.session.records.v1.RecordStoreService.ReadChunk:output_type -> aimon.session.records.v1.ReadChunkResponse
+	69,  // 137: aimon.session.records.v1.RecordStoreService.ListFiles:output_type -> aimon.session.records.v1.ListFilesResponse
+	71,  // 138: aimon.session.records.v1.RecordStoreService.DeleteFile:output_type -> aimon.session.records.v1.DeleteFileResponse
+	45,  // 139: aimon.session.records.v1.RecordStoreService.ExportValues:output_type -> aimon.session.records.v1.ExportValuesResponse
+	52,  // 140: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
+	54,  // 141: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
+	73,  // 142: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
+	115, // [115:143] is the sub-list for method output_type
+	87,  // [87:115] is the sub-list for method input_type
+	87,  // [87:87] is the sub-list for extension type_name
+	87,  // [87:87] is the sub-list for extension extendee
+	0,   // [0:87] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_records_v1_records_proto_init() }
@@ -4652,13 +5617,14 @@ func file_aimon_session_records_v1_records_proto_init() {
 	}
 	file_aimon_session_records_v1_records_proto_msgTypes[28].OneofWrappers = []any{}
 	file_aimon_session_records_v1_records_proto_msgTypes[34].OneofWrappers = []any{}
+	file_aimon_session_records_v1_records_proto_msgTypes[55].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_records_v1_records_proto_rawDesc), len(file_aimon_session_records_v1_records_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   62,
+			NumMessages:   78,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
