@@ -26,10 +26,7 @@ const (
 // guardBase comes before a change is applied to a record that has its texts.
 func (r *record) guardBase(req *recordsv1.WriteRequest) error {
 	change, commit := req.GetChange(), req.GetChange().GetCommit()
-	keep := r.MessageCount
-	if change.Keep != nil {
-		keep = change.GetKeep()
-	}
+	keep, compacts := r.keptBy(change), change.GetCompaction() != nil
 	newState := change.State != nil && change.GetState() != r.state
 	newPrompt := change.SystemPrompt != nil && change.GetSystemPrompt() != r.systemPrompt
 	final := commit.GetState() == sessionv1.TurnState_TURN_STATE_SUCCEEDED || commit.GetState() == sessionv1.TurnState_TURN_STATE_SUSPENDED && len(commit.GetWaits()) == 0
@@ -39,15 +36,17 @@ func (r *record) guardBase(req *recordsv1.WriteRequest) error {
 	case final || !live.Durable && commit != nil:
 		r.dropBase()
 	case !live.Durable && req.GetOverTurnId() == r.Base.FirstTurnID:
-		if r.MessageCount > r.Base.MessageCount || r.Base.SavedState || r.Base.SavedSystemPrompt {
+		if r.contextCount() > r.Base.MessageCount || r.Base.SavedState || r.Base.SavedSystemPrompt {
 			r.OverwrittenTurnID = r.Base.FirstTurnID
 		}
 		r.dropBase()
 	// A call whose reply has not come may have started the turn, so the claim alone does not show that a write is the turn's.
 	case !live.Durable || commit == nil && change.GetTurnId() != live.TurnID:
-		if keep != r.MessageCount || len(change.GetMessages()) > 0 || newState || newPrompt {
+		if r.isChangedBy(change) || newState || newPrompt {
 			return fault.Busy.Errorf("the chain of turn %s is open, and its next attempt would undo a write that lacks the running turn's turnId", r.Base.FirstTurnID)
 		}
+	case compacts:
+		return fault.InvalidField.Errorf("a durable turn can compact only with the commit that ends its chain, since a replay must see the messages from before it")
 	case keep < r.Base.MessageCount:
 		return fault.InvalidField.Errorf("keep is %d, but a durable turn must keep the %d messages from before its chain until it succeeds", keep, r.Base.MessageCount)
 	default:

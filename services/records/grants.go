@@ -69,6 +69,9 @@ func (h *handler) RevokeGrant(ctx context.Context, req *recordsv1.RevokeGrantReq
 		if err != nil || !r.takesGrants(req.GetGrantee()) {
 			return err
 		}
+		if req.OwnerGeneration != nil && (req.GetOwnerGeneration() != r.Generation || !stored.GetGrant().GetByOwner()) {
+			return nil
+		}
 		at := r.now.Add(time.Millisecond) // r.now is rounded down.
 		if last := stored.GetGrant().GetCreatedAt().AsTime(); last.After(at) {
 			at = last

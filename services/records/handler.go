@@ -11,7 +11,6 @@ import (
 )
 
 type handler struct {
-	recordsv1.UnimplementedRecordStoreServiceHandler
 	config Config
 	store  store.Store
 	loop   cas.Loop
@@ -24,7 +23,7 @@ func (h *handler) Provision(ctx context.Context, req *recordsv1.ProvisionRequest
 			return h.provisionImport(r, terms)
 		}
 		if req.GetParent() != nil {
-			return r.provisionChild(parentOf(req.GetParent()), req.GetAgent(), req.GetLabels())
+			return r.provisionChild(req)
 		}
 		if (req.GetMustExist() && !r.live) || (req.IfGeneration != nil && (!r.live || req.GetIfGeneration() != r.Generation)) {
 			return r.notFound()
@@ -32,6 +31,9 @@ func (h *handler) Provision(ctx context.Context, req *recordsv1.ProvisionRequest
 		if req.GetMinGeneration() > r.Generation {
 			r.Generation = req.GetMinGeneration()
 			r.raiseFence("")
+		}
+		if err := r.bindOwner(req.GetOwner(), req.GetTitle()); err != nil {
+			return err
 		}
 		if req.GetLabelsIfNew() && r.live {
 			_, err := r.labelsWith(req.GetLabels())
@@ -47,7 +49,7 @@ func (h *handler) Provision(ctx context.Context, req *recordsv1.ProvisionRequest
 	if err != nil {
 		return nil, err
 	}
-	return &recordsv1.ProvisionResponse{Head: r.head()}, nil
+	return &recordsv1.ProvisionResponse{Head: r.head(), Created: !r.loaded.Stored || r.loaded.Erased}, nil
 }
 
 func (h *handler) RaiseFence(ctx context.Context, req *recordsv1.RaiseFenceRequest) (*recordsv1.RaiseFenceResponse, error) {
@@ -55,7 +57,7 @@ func (h *handler) RaiseFence(ctx context.Context, req *recordsv1.RaiseFenceReque
 		if req.GetAgent() == "" && !r.live {
 			return r.notFound()
 		}
-		if err := r.provision(req.GetAgent(), req.GetLabels()); err != nil {
+		if err := cmp.Or(r.bindOwner(req.GetOwner(), ""), r.provision(req.GetAgent(), req.GetLabels())); err != nil {
 			return err
 		}
 		// A claim that stalled after proving its lease must not fence off the claim that followed it.
@@ -106,7 +108,7 @@ func (h *handler) Erase(ctx context.Context, req *recordsv1.EraseRequest) (*reco
 		}
 		erasedPosition = was.LastPosition
 		left, err := protocol{
-			Generation: req.GetGeneration() + 1, Fence: was.Fence + 1, Version: was.Version + 1, Rewrites: was.Rewrites + 1,
+			Generation: req.GetGeneration() + 1, Fence: was.Fence + 1, Version: was.Version + 1, Rewrites: was.Rewrites + was.Summaries + 1,
 			LastPosition: erasedPosition, ErasedPosition: erasedPosition,
 		}.encode()
 		if err != nil {

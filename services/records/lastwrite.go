@@ -17,12 +17,9 @@ type lastWrite struct {
 
 // follow checks a change's link, and makes the change the last write. It runs before the messages change.
 func (r *record) follow(change *recordsv1.Change) error {
-	link, keep := change.GetLink(), r.MessageCount
-	if change.Keep != nil {
-		keep = change.GetKeep()
-	}
+	link, keep := change.GetLink(), r.keptBy(change)
 	if link == nil {
-		if keep != r.MessageCount || len(change.GetMessages()) > 0 {
+		if r.isChangedBy(change) {
 			r.LastWrite = lastWrite{}
 		}
 		return nil
@@ -32,6 +29,9 @@ func (r *record) follow(change *recordsv1.Change) error {
 	replacesLast := last.ID != "" && after == last.After && keep <= last.Kept
 	if after != last.ID && !replacesLast {
 		return fault.VersionMismatch.Errorf("afterWriteId is %q, but the transcript's last write is %q: read it again", after, last.ID)
+	}
+	if change.GetCompaction() != nil {
+		keep = -1 // Not even a write that keeps nothing can take its place: that would erase the compacted messages.
 	}
 	r.LastWrite = lastWrite{ID: link.GetWriteId(), After: after, Kept: keep}
 	return nil

@@ -20,10 +20,11 @@ import (
 
 // Config holds the service's flags.
 type Config struct {
-	MaxTranscriptBytes  size.Bytes `name:"max-transcript-bytes" default:"256MiB" help:"The size to which a session's messages may grow, all together."`
 	MaxSessionFiles     uint       `name:"max-session-files" default:"10000" help:"How many files a session may have. 0 is no limit."`
 	MaxSessionFileBytes size.Bytes `name:"max-session-file-bytes" default:"2GiB" help:"The size to which a session's files may grow, all together."`
 	MaxOwnerFileBytes   size.Bytes `name:"max-owner-file-bytes" default:"20GiB" help:"The size to which the files of all an owner's sessions and sub-agents may grow."`
+	MaxTranscriptBytes  size.Bytes `name:"max-transcript-bytes" default:"256MiB" help:"The size to which a session's messages may grow, all together, with those that have been compacted."`
+	MaxValueBytes       size.Bytes `name:"max-value-bytes" default:"256MiB" help:"The size to which a session's values may grow, all together."`
 }
 
 // How often the journals of chains that have succeeded are removed, once past their retention.

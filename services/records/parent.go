@@ -1,6 +1,9 @@
 package records
 
 import (
+	"cmp"
+
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 )
@@ -26,7 +29,8 @@ func (p parent) proto() *sessionv1.Parent {
 }
 
 // provisionChild refuses a tombstone, so that a gateway that has stalled cannot create a sub-agent's session after its parent's delete.
-func (r *record) provisionChild(of parent, agent string, labels map[string]string) error {
+func (r *record) provisionChild(req *recordsv1.ProvisionRequest) error {
+	of := parentOf(req.GetParent())
 	switch {
 	case r.Importing != nil:
 		return r.importing()
@@ -36,5 +40,5 @@ func (r *record) provisionChild(of parent, agent string, labels map[string]strin
 		return fault.SessionExists.Errorf("the sub-agent's session %q has been deleted, or its id is taken", r.id())
 	}
 	r.Parent = of
-	return r.provision(agent, labels)
+	return cmp.Or(r.bindOwner(req.GetOwner(), ""), r.provision(req.GetAgent(), req.GetLabels()))
 }

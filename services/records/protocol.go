@@ -22,8 +22,9 @@ type protocol struct {
 	LastPosition   int64 `json:"lastPosition,omitzero"`
 	ErasedPosition int64 `json:"erasedPosition,omitzero"`
 
-	HolderID        string    `json:"holderId,omitzero"`
-	CreatedAt       time.Time `json:"createdAt,omitzero"`
+	HolderID  string    `json:"holderId,omitzero"`
+	CreatedAt time.Time `json:"createdAt,omitzero"`
+	// These two count the stored messages, which are VIEW_ALL.
 	MessageCount    int32     `json:"messageCount,omitzero"`
 	TranscriptBytes int64     `json:"transcriptBytes,omitzero"`
 	LastTurn        lastTurn  `json:"lastTurn,omitzero"`
@@ -34,6 +35,13 @@ type protocol struct {
 	Base            base      `json:"base,omitzero"`
 	Parent          parent    `json:"parent,omitzero"`
 	Files           files     `json:"files,omitzero"`
+	Title           string    `json:"title,omitzero"`
+	Summary         summary   `json:"summary,omitzero"`
+	// Summaries rises whenever the summary changes, and Removals whenever a value is removed.
+	Summaries int64 `json:"summaries,omitzero"`
+	Removals  int64 `json:"removals,omitzero"`
+	// ValueBytes is the size of the values that workers have put.
+	ValueBytes int64 `json:"valueBytes,omitzero"`
 	// OverwrittenTurnID is as in Head.
 	OverwrittenTurnID string `json:"overwrittenTurnId,omitzero"`
 	// RecentWrites is oldest first.

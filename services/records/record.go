@@ -27,6 +27,8 @@ type record struct {
 	live bool
 	// now is the database's time at the load, in milliseconds, which is all that an export can carry to every backend.
 	now time.Time
+	// exactNow is finer, so that sessions which are active within a millisecond keep their order.
+	exactNow time.Time
 
 	labels map[string]string
 	totals codec.Totals
@@ -50,7 +52,8 @@ type record struct {
 // decodeRecord returns the parts that it could read, even with an error.
 func decodeRecord(found store.Snapshot) (*record, error) {
 	r := &record{
-		row: found.Row, loaded: found.Row, live: found.Stored && !found.Erased, now: found.Now.UTC().Truncate(time.Millisecond), labels: map[string]string{},
+		row: found.Row, loaded: found.Row, live: found.Stored && !found.Erased, labels: map[string]string{},
+		now: found.Now.UTC().Truncate(time.Millisecond), exactNow: found.Now,
 		systemPrompt: string(found.Texts.SystemPrompt), state: string(found.Texts.State), result: new(recordsv1.CommittedTurn),
 	}
 	var protocolErr, labelsErr, totalsErr, budgetErr error
@@ -98,6 +101,7 @@ func (r *record) provision(agent string, labels map[string]string) error {
 	}
 	if !r.live {
 		r.live, r.row.Erased, r.CreatedAt, r.changed = true, false, r.now, true
+		r.touch(r.exactNow)
 	}
 	if agent != "" && agent != r.row.Agent {
 		if r.row.Agent != "" {
@@ -135,7 +139,10 @@ func (r *record) appendMessage(body, turnID string, at time.Time) {
 }
 
 func (r *record) head() *recordsv1.Head {
-	head := &recordsv1.Head{Fence: r.Fence, HolderId: r.HolderID, Generation: r.Generation, ImportId: r.ImportID, Rewrites: r.Rewrites, OverwrittenTurnId: r.OverwrittenTurnID}
+	head := &recordsv1.Head{
+		Fence: r.Fence, HolderId: r.HolderID, Generation: r.Generation, ImportId: r.ImportID,
+		Rewrites: r.contextRewrites(), AllRewrites: r.Rewrites, OverwrittenTurnId: r.OverwrittenTurnID,
+	}
 	if !r.live {
 		return head
 	}
@@ -143,7 +150,9 @@ func (r *record) head() *recordsv1.Head {
 		head.Progress = r.Run.progress(nil)
 	}
 	if r.Importing != nil {
-		head.Importing, head.Record = true, &sessionv1.SessionRecord{SessionId: r.id(), Agent: r.row.Agent, Generation: r.Generation, Parent: r.Parent.proto()}
+		head.Importing, head.Record = true, &sessionv1.SessionRecord{
+			SessionId: r.id(), Agent: r.row.Agent, Owner: r.owner(), Generation: r.Generation, Parent: r.Parent.proto(), UpdatedAt: timestamppb.New(r.row.UpdatedAt),
+		}
 		return head
 	}
 	head.Record = &sessionv1.SessionRecord{
@@ -152,7 +161,13 @@ func (r *record) head() *recordsv1.Head {
 		Labels:                 r.labels,
 		Version:                r.Version,
 		SystemPrompt:           r.systemPrompt,
-		MessageCount:           r.MessageCount,
+		MessageCount:           r.contextCount(),
+		SummaryCount:           r.Summary.Count,
+		CompactedCount:         r.Summary.Compacted,
+		Owner:                  r.owner(),
+		Title:                  r.Title,
+		ActiveAt:               timestamppb.New(r.row.ActiveAt),
+		FileBytes:              r.row.FileBytes,
 		State:                  r.state,
 		Totals:                 modelproto.TotalsProto(r.totals.SessionTotals),
 		BudgetOverride:         modelproto.BudgetProto(r.budget.Budget()),

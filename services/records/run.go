@@ -89,7 +89,7 @@ func (h *handler) BeginRun(ctx context.Context, req *recordsv1.BeginRunRequest) 
 			r.dropBase()
 		}
 		if req.GetDurable() && r.Base.FirstTurnID == "" {
-			r.Base = base{FirstTurnID: req.GetFirstTurnId(), MessageCount: r.MessageCount}
+			r.Base = base{FirstTurnID: req.GetFirstTurnId(), MessageCount: r.contextCount()}
 		}
 		return h.addAnswers(ctx, r, req)
 	})

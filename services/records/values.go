@@ -36,8 +36,21 @@ func (r *record) putValue(group, name string, replaced *store.Value, body []byte
 		r.LastPosition++
 		value.Position = r.LastPosition
 	}
-	r.pending.Values = slices.DeleteFunc(r.pending.Values, func(v store.Value) bool { return v.Group == group && v.Name == name })
+	r.forgetPending(store.ValueKey{Group: group, Name: name})
 	r.pending.Values, r.changed = append(r.pending.Values, value), true
+}
+
+func (r *record) removeValue(group, name string) {
+	key := store.ValueKey{Group: group, Name: name}
+	r.forgetPending(key)
+	r.Removals++
+	r.pending.Removed, r.changed = append(r.pending.Removed, key), true
+}
+
+// forgetPending lets the last change to a value stand alone.
+func (r *record) forgetPending(key store.ValueKey) {
+	r.pending.Values = slices.DeleteFunc(r.pending.Values, func(v store.Value) bool { return v.Name == key.Name && v.Group == key.Group })
+	r.pending.Removed = slices.DeleteFunc(r.pending.Removed, func(removed store.ValueKey) bool { return removed == key })
 }
 
 // expireGroup adds a value with no name, which no listing shows.

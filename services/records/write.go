@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 
 	"google.golang.org/protobuf/proto"
@@ -12,7 +11,6 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/modelproto"
-	"aimon.example/sessiond.git/internal/storage/cas"
 	"aimon.example/sessiond.git/libs/codec"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 	"aimon.example/sessiond.git/services/records/internal/store"
@@ -51,6 +49,12 @@ func (h *handler) Write(ctx context.Context, req *recordsv1.WriteRequest) (*reco
 		if err := h.changeMessages(ctx, r, change); err != nil {
 			return err
 		}
+		if err := h.changeUserValues(ctx, r, change); err != nil {
+			return err
+		}
+		if change.GetCommit() != nil || len(change.GetMessages()) > 0 {
+			r.touch(r.exactNow)
+		}
 		r.changeTexts(change)
 		r.remember(write)
 		r.Version++
@@ -72,65 +76,6 @@ func (r *record) checkConditions(req *recordsv1.WriteRequest) error {
 		return cmp.Or(r.checkLastTurn(commit.GetIfLastTurnId()), r.checkWaits(commit.GetWaits()))
 	}
 	return nil
-}
-
-func (h *handler) changeMessages(ctx context.Context, r *record, change *recordsv1.Change) error {
-	sizeBefore := r.TranscriptBytes
-	if keep := change.GetKeep(); change.Keep != nil && keep != r.MessageCount {
-		if keep < 0 || keep > r.MessageCount {
-			return fault.InvalidField.Errorf("keep is %d, but the transcript has %d messages", keep, r.MessageCount)
-		}
-		kept, err := h.sizeOfFirst(ctx, r, keep)
-		if err != nil {
-			return err
-		}
-		r.pending.Drop, r.MessageCount, r.TranscriptBytes = r.MessageCount-keep, keep, kept
-		r.Rewrites++
-	}
-	r.pending.Keep = r.MessageCount
-	if len(change.GetMessages()) > int(math.MaxInt32-r.MessageCount) {
-		return fault.TranscriptFull.Errorf("the transcript would have more than %d messages", math.MaxInt32)
-	}
-	for _, message := range change.GetMessages() {
-		r.appendMessage(message, change.GetTurnId(), r.now)
-	}
-	// A transcript that is over the limit already can still be compacted, and its turn ended.
-	if r.TranscriptBytes <= sizeBefore {
-		return nil
-	}
-	return h.checkTranscriptSize(r.TranscriptBytes)
-}
-
-func (h *handler) checkTranscriptSize(bytes int64) error {
-	if limit := h.config.MaxTranscriptBytes; bytes > int64(limit) {
-		return fault.TranscriptFull.Errorf("the transcript would be %d bytes, over the limit of %s: compact it, or raise --max-transcript-bytes",
-			bytes, limit)
-	}
-	return nil
-}
-
-// sizeOfFirst returns the size of the first count messages, which are not all that r has.
-func (h *handler) sizeOfFirst(ctx context.Context, r *record, count int32) (int64, error) {
-	if count == 0 {
-		return 0, nil
-	}
-	offset, found, err := h.store.Offset(ctx, r.row.Key, count+1)
-	if found || err != nil {
-		return offset, err
-	}
-	// Either another save has dropped the message, or the database has lost it and no retry will help.
-	current, err := h.store.Load(ctx, r.row.Key, store.Brief)
-	if err != nil {
-		return 0, err
-	}
-	if current.Revision != r.row.Revision {
-		return 0, cas.ErrConflict
-	}
-	return 0, r.missingMessage(count + 1)
-}
-
-func (r *record) missingMessage(seq int32) error {
-	return fmt.Errorf("message %d of session %q is missing from the database", seq, r.row.Key)
 }
 
 func (r *record) changeTexts(change *recordsv1.Change) {

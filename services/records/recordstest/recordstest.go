@@ -14,7 +14,7 @@ import (
 
 // New returns the service with its table in db.
 func New(db *memdb.DB) recordsv1.RecordStoreServiceHandler {
-	return records.NewHandler(records.Config{MaxTranscriptBytes: 1 << 20}, memory{db: db, records: memdb.NewTable[record](db)})
+	return records.NewHandler(records.Config{MaxTranscriptBytes: 1 << 20, MaxValueBytes: 1 << 20}, memory{db: db, records: memdb.NewTable[record](db)})
 }
 
 type memory struct {
