@@ -16,7 +16,7 @@ import (
 type Config struct {
 	KeysFile              string     `placeholder:"FILE" help:"Accept the API keys in this file, which 'sessiond keys create' writes. Changes apply at once."`
 	OIDC                  OIDCConfig `embed:"" prefix:"oidc-"`
-	EventsTokenSecretFile string     `placeholder:"FILE" help:"The secret that signs events tokens, shared by all gateways. Without it, a token works only on the process that made it."`
+	EventsTokenSecretFile string     `placeholder:"FILE" help:"The secret that signs user tokens and events tokens, shared by all gateways. Without it, a token works only on the process that made it."`
 }
 
 // Enabled reports whether requests need a token.
@@ -59,7 +59,7 @@ func (a *Authenticator) RefreshSigningKeys(ctx context.Context) error {
 	return a.issuer.keys.refresh(ctx)
 }
 
-// fingerprintOf names an API key in its events tokens, without showing the hash that the keys file holds.
+// fingerprintOf names an API key in the tokens that it makes, without showing the hash that the keys file holds.
 func fingerprintOf(tokenHash string) string { return hashOf(tokenHash) }
 
 // watchKeys refuses a bad line at start. Later it only reports one, so that a slip in an editor locks out no other key.
@@ -84,6 +84,9 @@ func watchKeys(path string, log *slog.Logger) (*secretfile.File[map[string]*Iden
 // Authenticate returns who holds the token. An error's message never quotes it.
 func (a *Authenticator) Authenticate(ctx context.Context, token string) (*Identity, error) {
 	switch {
+	// Even without authentication, so that a page works in development as it will in production.
+	case strings.HasPrefix(token, userTokens.prefix):
+		return a.user(ctx, token)
 	case !a.enabled:
 		return Anonymous, nil
 	case token == "":
@@ -110,7 +113,7 @@ func (a *Authenticator) apiKey(fingerprint string) (*Identity, error) {
 	return nil, fault.Unauthenticated.Errorf("the token is unknown, or has been revoked")
 }
 
-var tokenShapes = regexp.MustCompile(`(?i:` + keyPrefix + `[a-z2-7]{40,})|(` + eventsTokenPrefix + `)?eyJ[\w-]{10,}\.[\w.-]+`)
+var tokenShapes = regexp.MustCompile(`(?i:` + keyPrefix + `[a-z2-7]{40,})|(` + eventsTokens.prefix + `|` + userTokens.prefix + `)?eyJ[\w-]{10,}\.[\w.-]+`)
 
 // HideTokens replaces whatever in a text looks like an API key or a JWT.
 func HideTokens(text string) string { return tokenShapes.ReplaceAllString(text, "[hidden]") }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/libs/sessionmodel"
@@ -21,6 +22,9 @@ const (
 	Worker Role = "worker"
 	Admin  Role = "admin"
 )
+
+// User is the role of an end user: of a token made by MintUserToken, or of an OIDC token that has no other.
+const User Role = "user"
 
 // EventsReader is the role of a token made by MintEventsToken.
 const EventsReader Role = "events"
@@ -74,6 +78,9 @@ type Identity struct {
 	Grant
 	// Subject names the key or user in the audit log. It is no secret.
 	Subject string
+	// Owner is set for a User, and for an EventsReader that one has made. A User's token lasts until ExpiresAt.
+	Owner     string
+	ExpiresAt time.Time
 	// SessionID and Generation name the one session of an EventsReader.
 	SessionID  string
 	Generation int64
@@ -81,7 +88,7 @@ type Identity struct {
 	origin origin
 }
 
-// An origin is the key that an identity rests on. An events token carries its minter's, and ends with it.
+// An origin is the key that an identity rests on. A minted token carries its minter's, and ends with it.
 type origin struct {
 	// APIKey is the fingerprint of an API key.
 	APIKey string `json:"apiKey,omitempty"`
@@ -101,3 +108,11 @@ func (i *Identity) HasAny(roles ...Role) bool {
 func (i *Identity) MayUse(agent string) bool {
 	return len(i.Agents) == 0 || slices.Contains(i.Agents, agent)
 }
+
+// MayUseAll takes a list of agents, in which none stands for all.
+func (i *Identity) MayUseAll(agents []string) bool {
+	return len(i.Agents) == 0 || len(agents) > 0 && !slices.ContainsFunc(agents, func(agent string) bool { return !i.MayUse(agent) })
+}
+
+// IsUser reports whether the identity reaches only its owner's sessions.
+func (i *Identity) IsUser() bool { return slices.Contains(i.Roles, User) }

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"aimon.example/sessiond.git/libs/sessionmodel"
 	"cmp"
 	"context"
 	"errors"
@@ -97,7 +98,14 @@ func (i *issuer) authenticate(ctx context.Context, token string) (*Identity, err
 	if err != nil {
 		return nil, fault.Unauthenticated.Errorf("the token is not valid: %v", err)
 	}
-	return &Identity{Grant: grant, Subject: "oidc:" + verified.Subject, origin: origin{SigningKey: signature.signer.thumbprint}}, nil
+	who := &Identity{Grant: grant, Subject: "oidc:" + verified.Subject, origin: origin{SigningKey: signature.signer.thumbprint}}
+	if who.IsUser() {
+		if err := sessionmodel.ValidateID(verified.Subject); err != nil {
+			return nil, fault.Unauthenticated.Errorf("the token is not valid: its subject, which names a user's sessions, %v", err)
+		}
+		who.Owner, who.ExpiresAt = verified.Subject, verified.Expiry
+	}
+	return who, nil
 }
 
 func (i *issuer) grantOf(claims map[string]any) (grant Grant, err error) {
@@ -113,8 +121,11 @@ func (i *issuer) grantOf(claims map[string]any) (grant Grant, err error) {
 			grant.Roles = append(grant.Roles, role)
 		}
 	}
+	if len(grant.Roles) == 0 && slices.Contains(stringsOf(roles), string(User)) {
+		grant.Roles = []Role{User}
+	}
 	if len(grant.Roles) == 0 {
-		return grant, fmt.Errorf("its %q claim has none of caller, worker and admin, in lower case", i.config.RoleClaim)
+		return grant, fmt.Errorf("its %q claim has none of user, caller, worker and admin, in lower case", i.config.RoleClaim)
 	}
 	if grant.Agents, err = i.agentsOf(claims); err != nil {
 		return grant, err

@@ -37,7 +37,8 @@ type Config struct {
 	SessionRetention time.Duration `help:"Delete a session once it has been idle for this long. Sessions are kept for ever unless it is set."`
 	MaxPendingCalls  int           `default:"2048" help:"How many calls to inner services may be waiting or in flight before the gateway refuses new work from the tenants that have most of them."`
 
-	Quota admit.Limits `embed:"" prefix:"tenant-"`
+	Quota      admit.Limits      `embed:"" prefix:"tenant-"`
+	OwnerQuota admit.OwnerLimits `embed:"" prefix:"owner-"`
 }
 
 // Capacity is what the process has room for.
@@ -59,7 +60,7 @@ func New(
 	loops *lifecycle.Loops, log *slog.Logger, recorder *telemetry.Telemetry,
 ) http.Handler {
 	log = log.With("service", "gateway")
-	quotas := admit.NewTenants(config.Quota, admit.Totals{Backlog: config.MaxPendingCalls, Calls: capacity.Calls, Connections: capacity.Connections})
+	quotas := admit.NewTenants(config.Quota, config.OwnerQuota, admit.Totals{Backlog: config.MaxPendingCalls, Calls: capacity.Calls, Connections: capacity.Connections})
 	gate := admit.NewGate(admit.Config{Authenticator: authenticator, Quotas: quotas, ServiceTimeout: config.ServiceTimeout, Log: log, Telemetry: recorder})
 	client := func(name string) *connect.Client { return gate.Connect(name, transports[name]) }
 	signals := signalv1.NewSignalServiceClient(client("signal"))

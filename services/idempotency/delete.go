@@ -1,6 +1,7 @@
 package idempotency
 
 import (
+	"aimon.example/sessiond.git/internal/contract/keys"
 	"context"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -18,6 +19,21 @@ func (h *handler) Close(ctx context.Context, req *idempotencyv1.CloseRequest) (*
 		}
 	})
 	return &idempotencyv1.CloseResponse{Head: view.GetHead()}, err
+}
+
+func (h *handler) ListClosed(ctx context.Context, req *idempotencyv1.ListClosedRequest) (*idempotencyv1.ListClosedResponse, error) {
+	res := new(idempotencyv1.ListClosedResponse)
+	_, err := h.store.EachUnfinished(ctx, func(sessionKey string, state []byte) error {
+		if tenant, _ := keys.Split(sessionKey); tenant != req.GetTenant() {
+			return nil
+		}
+		head, err := decodeHead(state)
+		if head.GetClosedAt() != nil {
+			res.Sessions = append(res.Sessions, &idempotencyv1.ClosedSession{SessionKey: sessionKey, Generation: head.GetGeneration()})
+		}
+		return err
+	})
+	return res, err
 }
 
 func (h *handler) Reopen(ctx context.Context, req *idempotencyv1.ReopenRequest) (*idempotencyv1.ReopenResponse, error) {

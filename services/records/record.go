@@ -179,7 +179,6 @@ func (r *record) head() *recordsv1.Head {
 		LastWriteId:            r.LastWrite.ID,
 		Generation:             r.Generation,
 		Parent:                 r.Parent.proto(),
-		FileBytes:              r.Files.Bytes,
 	}
 	if turn := r.LastTurn; turn.ID != "" {
 		head.LastTurn = &recordsv1.CommittedTurn{

@@ -31,6 +31,10 @@ func (g *Gate) audit(ctx context.Context, procedure string, c *Call, err error) 
 		addID("wait", request.GetName())
 		addID("on_behalf_of", request.GetOnBehalfOf())
 		fields = append(fields, "remember", request.GetRemember().String())
+	case *sessionv1.DeleteOwnerRequest:
+		addID("owner", request.GetOwner())
+	case *sessionv1.CreateUserTokenRequest:
+		addID("owner", request.GetOwner())
 	case *sessionv1.RevokeGrantRequest:
 		addID("agent", request.GetAgent())
 		addID("grant", request.GetGrant())

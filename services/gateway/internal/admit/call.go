@@ -25,7 +25,8 @@ type Call struct {
 	// room is the call's part of the budget of bytes.
 	room *budget.Call
 	// request is set once it has been read.
-	request any
+	request         any
+	ownedGeneration *int64
 	// unpark is set while the call has a place among its tenant's parked calls.
 	unpark func()
 	// shed means that the call was refused because of overload.
@@ -52,6 +53,11 @@ func CallOf(ctx context.Context) *Call {
 // Allow checks the roles that a request's own fields need.
 func (c *Call) Allow(request any) error {
 	c.request = request
+	if c.IsUser() {
+		if field := fieldBeyondUsers(request, c.Owner); field != "" {
+			return fault.PermissionDenied.Errorf("a user token cannot name %s in this call", field)
+		}
+	}
 	if yield, ok := request.(*sessionv1.RequestYieldRequest); ok && yield.GetForce() && !c.HasAny(auth.Admin) {
 		return fault.PermissionDenied.Errorf("only an admin may force a yield")
 	}

@@ -2,14 +2,11 @@
 package admit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"time"
 
-	"connectrpc.com/connect/v2"
 	"golang.org/x/time/rate"
 
 	"aimon.example/sessiond.git/internal/auth"
@@ -66,6 +63,19 @@ func (g *Gate) AdmitPart(ctx context.Context, procedure string, serve func(conte
 	return g.serve(ctx, procedure, c, serve)
 }
 
+// Aside prepares a part of the call of ctx, which another goroutine may then run. It gets a Call of its own, since one is not safe for concurrent use.
+func Aside(ctx context.Context, serve func(context.Context) error) (run func() error) {
+	whole := CallOf(ctx)
+	whole.wrote.Store(true)
+	ctx, free := budget.WithPart(ctx)
+	c := &Call{Identity: whole.Identity, gate: whole.gate, token: whole.token, class: whole.class, quota: whole.quota, room: budget.From(ctx)}
+	c.room.Begin(c.Tenant, c.class)
+	return func() error {
+		defer free()
+		return serve(context.WithValue(ctx, callKey{}, c))
+	}
+}
+
 func (g *Gate) serve(ctx context.Context, procedure string, c *Call, serve func(context.Context) error) (err error) {
 	rule, known := policies[procedure]
 	if rule.audited {
@@ -75,6 +85,11 @@ func (g *Gate) serve(ctx context.Context, procedure string, c *Call, serve func(
 		return fault.PermissionDenied.Errorf("a token with the roles %s may not call %s", c.Roles, procedure)
 	}
 	c.class, c.quota = classOf(c, rule), g.Quotas.Of(c.Tenant)
+	leaveOwner, err := c.quota.OpenFor(c.Owner)
+	if err != nil {
+		return err
+	}
+	defer leaveOwner()
 	defer c.quota.Open()()
 	if err := c.ration(); err != nil {
 		return err
@@ -122,29 +137,4 @@ func (g *Gate) authenticate(ctx context.Context, token string) (*auth.Identity, 
 		g.authOutages.Do(func() { g.Log.ErrorContext(ctx, "cannot check tokens", "error", errors.Unwrap(err)) })
 	}
 	return identity, err
-}
-
-// IsEventsToken reports whether the caller is an end user's browser.
-func IsEventsToken(who *auth.Identity) bool { return slices.Contains(who.Roles, auth.EventsReader) }
-
-// The messages of these reasons speak only of the request and its token. Others may quote stored data, or describe the deployment.
-var reasonsAboutTheRequest = []fault.Reason{
-	fault.Unauthenticated, fault.PermissionDenied, fault.InvalidField, fault.TurnNotFound, fault.CursorExpired,
-}
-
-// errorFor gives an events token an error's code, reason and retry delay, and its message only if that is about the request.
-func errorFor(who *auth.Identity, err error) error {
-	refusal, ok := errors.AsType[*connect.Error](err)
-	if !ok || !IsEventsToken(who) || slices.ContainsFunc(reasonsAboutTheRequest, func(reason fault.Reason) bool { return reason.Is(err) }) {
-		return err
-	}
-	return withMessage(refusal, cmp.Or(fault.ReasonOf(err), refusal.Code().String()))
-}
-
-func withMessage(err *connect.Error, message string) *connect.Error {
-	changed := connect.NewError(err.Code(), message)
-	for _, detail := range err.Details() {
-		changed = changed.WithDetail(detail)
-	}
-	return changed
 }

@@ -18,27 +18,29 @@ type policy struct {
 }
 
 var (
-	forCallers = policy{roles: []auth.Role{auth.Caller}}
 	forWorkers = policy{roles: []auth.Role{auth.Worker}}
 	forBoth    = policy{roles: []auth.Role{auth.Caller, auth.Worker}}
 	forHolders = policy{roles: []auth.Role{auth.Worker}, finishesWork: true}
 	forRunners = policy{roles: []auth.Role{auth.Worker}, advancesWork: true}
 	forAdmins  = policy{audited: true}
+	// A user's call reaches only its owner's sessions.
+	forCallersAndUsers = policy{roles: []auth.Role{auth.Caller, auth.User}}
+	forAll             = policy{roles: []auth.Role{auth.Caller, auth.Worker, auth.User}}
 )
 
 // policies is the whole list: a procedure that is missing here is refused to everyone.
 var policies = map[string]policy{
-	sessionv1.TurnServiceSubmitProcedure:            forCallers,
-	sessionv1.TurnServiceInterruptProcedure:         {roles: []auth.Role{auth.Caller}, advancesWork: true},
-	sessionv1.TurnServiceCreateEventsTokenProcedure: forCallers,
-	sessionv1.TurnServiceGetTurnProcedure:           forBoth,
-	sessionv1.TurnServiceListTurnsProcedure:         forBoth,
+	sessionv1.TurnServiceSubmitProcedure:            forCallersAndUsers,
+	sessionv1.TurnServiceInterruptProcedure:         {roles: []auth.Role{auth.Caller, auth.User}, advancesWork: true},
+	sessionv1.TurnServiceCreateEventsTokenProcedure: forCallersAndUsers,
+	sessionv1.TurnServiceGetTurnProcedure:           forAll,
+	sessionv1.TurnServiceListTurnsProcedure:         forAll,
 	sessionv1.TurnServiceListStepsProcedure:         forBoth,
-	sessionv1.TurnServiceListGrantsProcedure:        forBoth,
+	sessionv1.TurnServiceListGrantsProcedure:        forAll,
 	// A worker cannot approve its own request.
-	sessionv1.TurnServiceAnswerProcedure:      {roles: []auth.Role{auth.Caller}, advancesWork: true, audited: true},
-	sessionv1.TurnServiceRevokeGrantProcedure: {roles: []auth.Role{auth.Caller}, audited: true},
-	sessionv1.TurnServiceEventsProcedure:      {roles: []auth.Role{auth.Caller, auth.Worker, auth.EventsReader}},
+	sessionv1.TurnServiceAnswerProcedure:      {roles: []auth.Role{auth.Caller, auth.User}, advancesWork: true, audited: true},
+	sessionv1.TurnServiceRevokeGrantProcedure: {roles: []auth.Role{auth.Caller, auth.User}, audited: true},
+	sessionv1.TurnServiceEventsProcedure:      {roles: []auth.Role{auth.Caller, auth.User, auth.Worker, auth.EventsReader}},
 
 	sessionv1.HolderServiceClaimProcedure:                       forWorkers,
 	sessionv1.HolderServiceClaimNextProcedure:                   forWorkers,
@@ -46,6 +48,8 @@ var policies = map[string]policy{
 	sessionv1.HolderServiceBeginTurnProcedure:                   forWorkers,
 	sessionv1.HolderServiceEmitProcedure:                        forRunners,
 	sessionv1.HolderServiceAppendProcedure:                      forRunners,
+	sessionv1.HolderServiceCompactProcedure:                     forRunners,
+	sessionv1.HolderServicePutValuesProcedure:                   forRunners,
 	sessionv1.HolderServiceRewriteProcedure:                     forRunners,
 	sessionv1.HolderServiceSetTotalsAndBudgetOverrideProcedure:  forRunners,
 	sessionv1.HolderServiceIncrementCompactionFailuresProcedure: forRunners,
@@ -65,14 +69,21 @@ var policies = map[string]policy{
 	// Each call in a batch is admitted by its own policy.
 	sessionv1.WorkerServiceBatchProcedure: forHolders,
 
-	sessionv1.RecordServiceGetRecordProcedure:      forBoth,
+	sessionv1.RecordServiceCreateRecordProcedure:   forAll,
+	sessionv1.RecordServiceUpdateRecordProcedure:   forAll,
+	sessionv1.RecordServiceListValuesProcedure:     forBoth,
+	sessionv1.RecordServiceForkRecordProcedure:     forAll,
+	sessionv1.RecordServiceListFilesProcedure:      forAll,
+	sessionv1.RecordServiceDeleteFileProcedure:     forAll,
+	sessionv1.RecordServiceGetRecordProcedure:      forAll,
 	sessionv1.RecordServiceExportRecordProcedure:   forBoth,
-	sessionv1.RecordServiceReadTranscriptProcedure: forBoth,
-	sessionv1.RecordServiceListRecordsProcedure:    forBoth,
-	sessionv1.RecordServiceGetStatusProcedure:      forBoth,
+	sessionv1.RecordServiceReadTranscriptProcedure: forAll,
+	sessionv1.RecordServiceListRecordsProcedure:    forAll,
+	sessionv1.RecordServiceGetStatusProcedure:      forAll,
 	// A worker asks for a session that another keeps idle. Only an admin may force.
 	sessionv1.RecordServiceRequestYieldProcedure: {roles: []auth.Role{auth.Worker}, audited: true},
-	sessionv1.RecordServiceDeleteRecordProcedure: forAdmins,
+	sessionv1.RecordServiceDeleteRecordProcedure: {roles: []auth.Role{auth.User}, audited: true},
+	sessionv1.RecordServiceDeleteOwnerProcedure:  forAdmins,
 	sessionv1.RecordServiceImportRecordProcedure: forAdmins,
 	sessionv1.RecordServiceImportGrantProcedure:  forAdmins,
 
@@ -84,7 +95,8 @@ var policies = map[string]policy{
 	// A caller may only kill a task.
 	sessionv1.TaskServiceTransitionTaskProcedure: {roles: []auth.Role{auth.Caller, auth.Worker}, finishesWork: true},
 
-	sessionv1.AccessServiceGetIdentityProcedure: forBoth,
+	sessionv1.AccessServiceCreateUserTokenProcedure: {roles: []auth.Role{auth.Caller}, audited: true},
+	sessionv1.AccessServiceGetIdentityProcedure:     forAll,
 
 	"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo":      forBoth,
 	"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo": forBoth,

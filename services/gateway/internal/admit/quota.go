@@ -38,8 +38,9 @@ type Totals struct {
 
 // Tenants holds the counts of the tenants that have called lately.
 type Tenants struct {
-	config Limits
-	byName sync.Map
+	config      Limits
+	ownerLimits OwnerLimits
+	byName      sync.Map
 
 	maxBacklog int64
 	// backlog counts the inner calls that are waiting or in flight, and busy the tenants that have any.
@@ -63,8 +64,8 @@ func (t *total) add(own *atomic.Int64, n int64) {
 func (t *total) overShare(own int64) bool { return own > 16*(t.limit-t.used.Load()) }
 
 // NewTenants returns empty counts.
-func NewTenants(config Limits, totals Totals) *Tenants {
-	t := &Tenants{config: config, maxBacklog: int64(totals.Backlog)}
+func NewTenants(config Limits, ownerLimits OwnerLimits, totals Totals) *Tenants {
+	t := &Tenants{config: config, ownerLimits: ownerLimits, maxBacklog: int64(totals.Backlog)}
 	// Parked calls leave room for the calls that will wake them.
 	t.open.limit, t.parked.limit, t.parkedConnections.limit = int64(totals.Calls), int64(totals.Calls)*19/20, int64(totals.Connections)*19/20
 	return t
@@ -82,6 +83,8 @@ type Tenant struct {
 	idle atomic.Bool
 	// inner maps a service's name to its lanes. One set for all would let a hung service block renewals.
 	inner sync.Map
+	// owners maps an end user's name to an *owner.
+	owners sync.Map
 }
 
 // lanes are the semaphores of a tenant's calls to one service.
@@ -96,11 +99,12 @@ func (t *Tenants) Of(name string) *Tenant {
 	return tenant
 }
 
-// ForgetIdle drops the tenants that have had no call since it last ran. A call that races with
+// ForgetIdle drops the tenants and owners that have had no call since it last ran. A call that races with
 // it counts in the totals all the same, and only its own tenant's limits miss it.
 func (t *Tenants) ForgetIdle(context.Context) error {
 	t.byName.Range(func(name, found any) bool {
-		if tenant, _ := found.(*Tenant); tenant.open.Load() == 0 && tenant.backlog.Load() == 0 && tenant.idle.Swap(true) {
+		tenant, _ := found.(*Tenant)
+		if tenant.forgetIdleOwners(); tenant.open.Load() == 0 && tenant.backlog.Load() == 0 && tenant.idle.Swap(true) {
 			t.byName.Delete(name)
 		}
 		return true

@@ -8,7 +8,7 @@ import (
 )
 
 func TestOnlyIdleTenantsAreForgotten(t *testing.T) {
-	tenants := NewTenants(Limits{}, Totals{})
+	tenants := NewTenants(Limits{}, OwnerLimits{}, Totals{})
 	tenants.Of("gone").Open()()
 	defer tenants.Of("waiting").Open()()
 	for range 2 {
@@ -21,7 +21,7 @@ func TestOnlyIdleTenantsAreForgotten(t *testing.T) {
 func TestATenantCannotTakeEveryPlace(t *testing.T) {
 	// This is what 90% of a gibibyte gives.
 	const capacity = 23_592
-	tenants := NewTenants(Limits{MaxParked: 50_000}, Totals{Backlog: 1, Calls: capacity, Connections: capacity})
+	tenants := NewTenants(Limits{MaxParked: 50_000}, OwnerLimits{}, Totals{Backlog: 1, Calls: capacity, Connections: capacity})
 	park := func(name string) (parked int) {
 		for tenant := tenants.Of(name); ; parked++ {
 			if _, err := tenant.Park(true); err != nil {

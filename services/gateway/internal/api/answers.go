@@ -31,8 +31,9 @@ func (s *Server) Answer(ctx context.Context, req *sessionv1.AnswerRequest) (*ses
 			return nil, err
 		}
 	}
-	turn, err := s.Protocol.Answer(ctx, keyOf(ctx, req.GetSessionId()), req.GetTurnId(), &sessionv1.Wait{
-		Name: req.GetName(), Answer: req.GetAnswer(), Remember: req.GetRemember(), AnsweredBy: admit.CallOf(ctx).Subject, OnBehalfOf: req.GetOnBehalfOf(),
+	caller := admit.CallOf(ctx)
+	turn, err := s.Protocol.Answer(ctx, keyOf(ctx, req.GetSessionId()), req.GetTurnId(), caller.Owner, &sessionv1.Wait{
+		Name: req.GetName(), Answer: req.GetAnswer(), Remember: req.GetRemember(), AnsweredBy: caller.Subject, OnBehalfOf: req.GetOnBehalfOf(), ByOwner: caller.IsUser(),
 	})
 	return &sessionv1.AnswerResponse{Turn: turn}, err
 }
@@ -51,6 +52,9 @@ func (s *Server) granteeOf(ctx context.Context, sessionID, agent string) (*recor
 	grantee, err := s.Protocol.SessionGrantee(ctx, keyOf(ctx, sessionID))
 	// A sub-agent's grants are those of its root session, which may be another agent's.
 	if _, rootID := keys.Split(grantee.GetKey()); err == nil && rootID != sessionID {
+		if admit.CallOf(ctx).IsUser() {
+			return nil, errNotOwned(sessionID)
+		}
 		if reached, err := s.reaches(ctx, rootID); !reached {
 			return nil, cmp.Or(err, errOutOfReach())
 		}
@@ -79,6 +83,6 @@ func (s *Server) RevokeGrant(ctx context.Context, req *sessionv1.RevokeGrantRequ
 	if err := cmp.Or(check.ID("grant", req.GetGrant()), err); err != nil {
 		return nil, err
 	}
-	_, err = s.Records.RevokeGrant(ctx, &recordsv1.RevokeGrantRequest{Grantee: grantee, Name: req.GetGrant()})
+	_, err = s.Records.RevokeGrant(ctx, &recordsv1.RevokeGrantRequest{Grantee: grantee, Name: req.GetGrant(), OwnerGeneration: admit.CallOf(ctx).IfGeneration()})
 	return &sessionv1.RevokeGrantResponse{}, err
 }

@@ -16,6 +16,8 @@ func checkChange(change *recordsv1.Change) error {
 		check.Text("state", change.GetState()),
 		check.Text("systemPrompt", change.GetSystemPrompt()),
 		check.Messages(change.GetMessages()),
+		check.Compaction(change.GetCompaction()),
+		check.Values(change.GetValues(), change.GetRemoveValues()),
 		check.OptionalID("afterWriteId", change.GetLink().GetAfterWriteId()),
 		check.That(change.GetLink() == nil || change.GetLink().GetWriteId() != "", "afterWriteId needs a writeId, for the next write to name"),
 	)
@@ -63,6 +65,22 @@ func (s *Server) Rewrite(ctx context.Context, req *sessionv1.RewriteRequest) (*s
 	record, err := s.checkpoint(ctx, req, req.IfVersion, change,
 		check.That(req.Keep != nil, "keep is required: it says how many leading messages stay, and 0 drops them all"))
 	return &sessionv1.RewriteResponse{Record: record}, err
+}
+
+// Compact implements HolderService.
+func (s *Server) Compact(ctx context.Context, req *sessionv1.CompactRequest) (*sessionv1.CompactResponse, error) {
+	change := &recordsv1.Change{
+		Compaction: &sessionv1.Compaction{ThroughSeq: req.GetThroughSeq(), Messages: req.GetMessages()},
+		TurnId:     req.GetTurnId(), Link: linkOf(req.AfterWriteId, req.GetWriteId()),
+	}
+	record, err := s.checkpoint(ctx, req, req.IfVersion, change)
+	return &sessionv1.CompactResponse{Record: record}, err
+}
+
+// PutValues implements HolderService.
+func (s *Server) PutValues(ctx context.Context, req *sessionv1.PutValuesRequest) (*sessionv1.PutValuesResponse, error) {
+	record, err := s.checkpoint(ctx, req, req.IfVersion, &recordsv1.Change{Values: req.GetValues(), RemoveValues: req.GetRemove()})
+	return &sessionv1.PutValuesResponse{Record: record}, err
 }
 
 // SetTotalsAndBudgetOverride implements HolderService.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"aimon.example/sessiond.git/internal/contract/transcript"
 	"cmp"
 	"context"
 	"time"
@@ -53,10 +54,11 @@ func claimIDOf(c protocol.Claim, workerKey string) int64 {
 // Claim implements HolderService.
 func (s *Server) Claim(ctx context.Context, req *sessionv1.ClaimRequest) (*sessionv1.ClaimResponse, error) {
 	t, err := termsOf(ctx, req, req.GetSessionId())
-	if err := cmp.Or(check.ID("sessionId", req.GetSessionId()), err, check.Labels(req.GetLabels()), check.Count("ifGeneration", req.GetIfGeneration())); err != nil {
+	if err := cmp.Or(check.ID("sessionId", req.GetSessionId()), err, check.Labels(req.GetLabels()),
+		check.OptionalID("owner", req.GetOwner()), check.Count("ifGeneration", req.GetIfGeneration())); err != nil {
 		return nil, err
 	}
-	t.Labels, t.IfGeneration = req.GetLabels(), req.IfGeneration
+	t.Labels, t.Owner, t.IfGeneration = req.GetLabels(), req.GetOwner(), req.IfGeneration
 
 	var got protocol.Grant
 	key := keyOf(ctx, req.GetSessionId())
@@ -136,11 +138,10 @@ func (s *Server) claimWhenOffered(ctx context.Context, agentKey string, limit ti
 
 // firstPage never fails the call, which has started a turn. The worker then reads the whole transcript by the page token.
 func (s *Server) firstPage(ctx context.Context, got protocol.Grant) *sessionv1.TranscriptPage {
-	record := got.Record.GetRecord()
-	if record.GetMessageCount() == 0 {
+	all := transcript.RangeOf(got.Record, sessionv1.View_VIEW_CONTEXT)
+	if all.GetToSeq() == 0 {
 		return new(sessionv1.TranscriptPage)
 	}
-	all := &recordsv1.TranscriptRange{FromSeq: 1, ToSeq: record.GetMessageCount(), Version: record.GetVersion(), Rewrites: got.Record.GetRewrites()}
 	page, err := s.readTranscript(ctx, &recordsv1.ReadMessagesRequest{SessionKey: got.Claim.SessionKey, Rest: all, Limit: limits.PageSize})
 	if err != nil {
 		s.logCutShort(ctx, "read the transcript", err)

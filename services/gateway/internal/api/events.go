@@ -51,6 +51,8 @@ type follower struct {
 	// after is nil until the session has a stream.
 	after   *signalv1.Position
 	resumed bool
+	// firstGeneration is an end user's own, and otherwise 0.
+	firstGeneration int64
 	// allowedBefore is the first generation whose agent has not been checked.
 	allowedBefore int64
 
@@ -87,9 +89,10 @@ func (s *Server) streamEvents(ctx context.Context, req *sessionv1.EventsRequest,
 		f.after = &signalv1.Position{Epoch: cursor[0], Seq: int64(cursor[1])}
 		f.sent = f.after
 	}
-	if admit.IsEventsToken(f.reader.Identity) {
+	if own := f.reader.IfGeneration(); own != nil {
+		f.firstGeneration = *own
 		generation, err := s.Protocol.Generation(ctx, f.key)
-		if err := cmp.Or(err, checkGeneration(f.reader.Identity, generation)); err != nil {
+		if err := cmp.Or(err, checkGeneration(f.reader, generation)); err != nil {
 			return err
 		}
 	}
@@ -225,8 +228,8 @@ func (f *follower) sendPage(ctx context.Context, page *signalv1.ReadResponse) (d
 		if evict && event.GetGeneration() < f.generation {
 			continue // The end of an earlier session with this id says nothing about the turn.
 		}
-		if event.GetGeneration() < f.reader.Generation {
-			continue // An earlier session with this id is not the events token's.
+		if event.GetGeneration() < f.firstGeneration {
+			continue // An earlier session with this id is not this end user's.
 		}
 		if err := f.allowGeneration(ctx, event); err != nil {
 			return false, err
@@ -237,7 +240,7 @@ func (f *follower) sendPage(ctx context.Context, page *signalv1.ReadResponse) (d
 		if f.evicted = evict; f.turnID != "" && (evict || event.GetKind() == sessionv1.EventKind_EVENT_KIND_TURN_RESULT) {
 			return true, nil
 		}
-		if evict && admit.IsEventsToken(f.reader.Identity) {
+		if evict && admit.IsEndUser(f.reader.Identity) {
 			return false, errSessionDeleted()
 		}
 	}
@@ -246,7 +249,7 @@ func (f *follower) sendPage(ctx context.Context, page *signalv1.ReadResponse) (d
 
 // allowGeneration checks the caller's reach again for each generation, since the id may have gone to another agent.
 func (f *follower) allowGeneration(ctx context.Context, event *signalv1.Event) error {
-	if err := checkGeneration(f.reader.Identity, event.GetGeneration()); err != nil {
+	if err := checkGeneration(f.reader, event.GetGeneration()); err != nil {
 		return err
 	}
 	if event.GetGeneration() < f.allowedBefore || event.GetKind() == sessionv1.EventKind_EVENT_KIND_EVICT {
@@ -266,10 +269,10 @@ func (f *follower) sendExpiredResult(ctx context.Context) (err error) {
 	if f.resumed || f.ended == nil || f.joined {
 		return nil
 	}
-	if err := checkGeneration(f.reader.Identity, f.endedIn.GetGeneration()); err != nil {
+	if err := checkGeneration(f.reader, f.endedIn.GetGeneration()); err != nil {
 		return err
 	}
-	if f.endedIn.GetClosedAt() != nil && f.endedIn.GetGeneration() < f.reader.Generation {
+	if f.endedIn.GetClosedAt() != nil && f.endedIn.GetGeneration() < f.firstGeneration {
 		return nil // The turn is of an earlier session with this id, whose delete is not complete.
 	}
 	if f.chained {

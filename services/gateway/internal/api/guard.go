@@ -24,7 +24,7 @@ func (s *Server) guard(next connect.ServerFunc) connect.ServerFunc {
 			forbidBuffering(info.ResponseHeader().Set)
 		}
 		err := s.Gate.Admit(ctx, spec.Procedure, token, func(ctx context.Context) error {
-			return next(ctx, spec, &guardedStream{ServerStream: stream, allow: func(request any) error { return s.allow(ctx, request) }})
+			return next(ctx, spec, &guardedStream{ServerStream: stream, ctx: ctx, server: s, spec: spec})
 		})
 		explainRefusal(err, info.ResponseHeader().Set)
 		if spec.StreamType == connect.StreamTypeUnary && fault.RateLimited.Is(err) {
@@ -36,14 +36,35 @@ func (s *Server) guard(next connect.ServerFunc) connect.ServerFunc {
 
 type guardedStream struct {
 	connect.ServerStream
-	allow func(request any) error
+	ctx    context.Context //nolint:containedctx // It lives for one call.
+	server *Server
+	spec   connect.Spec
+	// sessionID is the one that the request names.
+	sessionID string
 }
 
 func (s *guardedStream) Receive(request any) error {
 	if err := s.ServerStream.Receive(request); err != nil {
 		return err
 	}
-	return s.allow(request)
+	s.sessionID = admit.SessionNamedBy(request)
+	return s.server.allow(s.ctx, request)
+}
+
+// Send cuts a user's reply down. A stream of events does that for itself.
+func (s *guardedStream) Send(reply any) (err error) {
+	if s.spec.StreamType == connect.StreamTypeUnary && admit.CallOf(s.ctx).IsUser() {
+		if s.spec.IdempotencyLevel == connect.IdempotencyNoSideEffects {
+			err = s.server.checkStillOwned(s.ctx, s.sessionID)
+		}
+		if err == nil {
+			reply, err = replyForUser(reply)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.ServerStream.Send(reply)
 }
 
 // allow checks what depends on the request itself.

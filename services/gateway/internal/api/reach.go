@@ -13,7 +13,7 @@ import (
 )
 
 // Tenants need no check: every key is made from the caller's. This file narrows
-// the tokens that reach only some agents, or one session, within their tenant.
+// the tokens that reach only some agents, one owner or one session, within their tenant.
 
 func errOutOfReach() error {
 	return fault.PermissionDenied.Errorf("the token does not cover this agent or session")
@@ -25,6 +25,9 @@ func (s *Server) allowReach(ctx context.Context, request any) error {
 	caller, sessionID := admit.CallOf(ctx), admit.SessionNamedBy(request)
 	if caller.SessionID != "" && caller.SessionID != sessionID {
 		return errOutOfReach()
+	}
+	if caller.IsUser() {
+		return s.allowUser(ctx, request)
 	}
 	if len(caller.Agents) == 0 {
 		return nil

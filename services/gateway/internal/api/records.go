@@ -3,13 +3,11 @@ package api
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/internal/contract/limits"
-	"aimon.example/sessiond.git/services/gateway/internal/admit"
 	"aimon.example/sessiond.git/services/gateway/internal/protocol"
 	"aimon.example/sessiond.git/services/gateway/internal/token"
 )
@@ -17,7 +15,6 @@ import (
 var (
 	transcriptPages = token.Kind[*recordsv1.TranscriptRange]{Field: "pageToken", Purpose: "one that ReadTranscript returned for this session"}
 	exportPages     = token.Kind[*protocol.ExportRest]{Field: "pageToken", Purpose: "one that ExportRecord returned for this session"}
-	recordPages     = token.Kind[string]{Field: "pageToken", Purpose: "one that ListRecords returned"}
 )
 
 // GetRecord implements RecordService.
@@ -35,6 +32,7 @@ func (s *Server) ReadTranscript(ctx context.Context, req *sessionv1.ReadTranscri
 	rest, err := transcriptPages.OpenOptional(key, req.GetPageToken())
 	if err := cmp.Or(
 		check.ID("sessionId", req.GetSessionId()),
+		check.Enum("view", req.GetView()),
 		check.Count("last", req.GetLast()),
 		check.Count("fromSeq", req.GetFromSeq()),
 		check.Count("pageSize", req.GetPageSize()),
@@ -44,7 +42,7 @@ func (s *Server) ReadTranscript(ctx context.Context, req *sessionv1.ReadTranscri
 	}
 	return s.readTranscript(ctx, &recordsv1.ReadMessagesRequest{
 		SessionKey: key, Last: req.GetLast(), FromSeq: req.GetFromSeq(), Rest: rest, Limit: pageSize(req.GetPageSize(), limits.PageSize),
-		WithHead: req.GetWithRecord(),
+		WithHead: req.GetWithRecord(), View: req.GetView(),
 	})
 }
 
@@ -60,31 +58,20 @@ func (s *Server) readTranscript(ctx context.Context, req *recordsv1.ReadMessages
 	return res, err
 }
 
-// ListRecords implements RecordService.
-func (s *Server) ListRecords(ctx context.Context, req *sessionv1.ListRecordsRequest) (*sessionv1.ListRecordsResponse, error) {
-	after, err := recordPages.OpenOptional(tenantOf(ctx), req.GetPageToken())
-	if err := cmp.Or(check.OptionalID("agent", req.GetAgent()), check.Labels(req.GetLabels()), check.Count("pageSize", req.GetPageSize()), err); err != nil {
+// ListValues implements RecordService.
+func (s *Server) ListValues(ctx context.Context, req *sessionv1.ListValuesRequest) (*sessionv1.ListValuesResponse, error) {
+	if err := cmp.Or(
+		check.ID("sessionId", req.GetSessionId()),
+		check.OptionalKey("prefix", req.GetPrefix()),
+		check.OptionalKey("after", req.GetAfter()),
+		check.Count("pageSize", req.GetPageSize()),
+	); err != nil {
 		return nil, err
 	}
-	caller, agent := admit.CallOf(ctx), req.GetAgent()
-	if len(caller.Agents) == 1 {
-		agent = caller.Agents[0] // The store then skips the other agents' records.
-	}
-	records, next, err := listing[*sessionv1.SessionRecord]{
-		read: func(after string, limit int32) ([]*sessionv1.SessionRecord, string, error) {
-			page, err := s.Records.List(ctx, &recordsv1.ListRequest{Tenant: tenantOf(ctx), Agent: agent, Labels: req.GetLabels(), After: after, Limit: limit})
-			return page.GetRecords(), page.GetNext(), err
-		},
-		reachable: func(records []*sessionv1.SessionRecord) ([]*sessionv1.SessionRecord, error) {
-			return slices.DeleteFunc(records, func(record *sessionv1.SessionRecord) bool { return !caller.MayUse(record.GetAgent()) }), nil
-		},
-		idOf: (*sessionv1.SessionRecord).GetSessionId,
-	}.page(ctx, after, pageSize(req.GetPageSize(), limits.DefaultPageSize))
-	res := &sessionv1.ListRecordsResponse{Records: records}
-	if next != "" {
-		res.NextPageToken = recordPages.Seal(tenantOf(ctx), next)
-	}
-	return res, err
+	page, err := s.Records.ListValues(ctx, &recordsv1.ListValuesRequest{
+		SessionKey: keyOf(ctx, req.GetSessionId()), Prefix: req.GetPrefix(), After: req.GetAfter(), Reverse: req.GetReverse(), Limit: req.GetPageSize(),
+	})
+	return &sessionv1.ListValuesResponse{Values: page.GetValues(), More: page.GetMore()}, err
 }
 
 // GetStatus implements RecordService.
@@ -101,14 +88,6 @@ func (s *Server) RequestYield(ctx context.Context, req *sessionv1.RequestYieldRe
 		return nil, err
 	}
 	return &sessionv1.RequestYieldResponse{}, s.Protocol.RequestYield(ctx, keyOf(ctx, req.GetSessionId()), req.IfFence, req.GetForce())
-}
-
-// DeleteRecord implements RecordService.
-func (s *Server) DeleteRecord(ctx context.Context, req *sessionv1.DeleteRecordRequest) (*sessionv1.DeleteRecordResponse, error) {
-	if err := cmp.Or(check.ID("sessionId", req.GetSessionId()), check.Count("ifGeneration", req.GetIfGeneration())); err != nil {
-		return nil, err
-	}
-	return &sessionv1.DeleteRecordResponse{}, s.Protocol.Delete(ctx, keyOf(ctx, req.GetSessionId()), req.IfGeneration)
 }
 
 // ExportRecord implements RecordService.

@@ -134,6 +134,7 @@ func (s *Server) CompleteTurn(ctx context.Context, req *sessionv1.CompleteTurnRe
 	}
 	change := &recordsv1.Change{
 		TurnId: req.GetTurnId(), Keep: req.Keep, Messages: req.GetMessages(), State: req.State, SystemPrompt: req.SystemPrompt,
+		Compaction: req.GetCompaction(), Values: req.GetValues(), RemoveValues: req.GetRemoveValues(),
 		Side: &recordsv1.Change_Commit{Commit: commit}, Link: linkOf(req.AfterWriteId, req.GetWriteId()),
 	}
 	c, err := openClaim(ctx, req.GetClaim(),

@@ -28,8 +28,6 @@ import (
 // A Server implements the public services.
 type Server struct {
 	sessionv1.UnimplementedRecordServiceHandler
-	sessionv1.UnimplementedHolderServiceHandler
-	sessionv1.UnimplementedAccessServiceHandler
 	Protocol     *protocol.Protocol
 	Gate         *admit.Gate
 	Hub          *wake.Hub
@@ -48,11 +46,15 @@ type Server struct {
 	Records interface {
 		ReadMessages(context.Context, *recordsv1.ReadMessagesRequest) (*recordsv1.ReadMessagesResponse, error)
 		List(context.Context, *recordsv1.ListRequest) (*recordsv1.ListResponse, error)
+		ListValues(context.Context, *recordsv1.ListValuesRequest) (*recordsv1.ListValuesResponse, error)
+		Update(context.Context, *recordsv1.UpdateRequest) (*recordsv1.UpdateResponse, error)
 		ListGrants(context.Context, *recordsv1.ListGrantsRequest) (*recordsv1.ListGrantsResponse, error)
 		RevokeGrant(context.Context, *recordsv1.RevokeGrantRequest) (*recordsv1.RevokeGrantResponse, error)
 	}
 	Ledger interface {
 		List(context.Context, *idempotencyv1.ListRequest) (*idempotencyv1.ListResponse, error)
+		ListTenant(context.Context, *idempotencyv1.ListTenantRequest) (*idempotencyv1.ListTenantResponse, error)
+		FindActivity(context.Context, *idempotencyv1.FindActivityRequest) (*idempotencyv1.FindActivityResponse, error)
 	}
 	Signals interface {
 		Read(context.Context, *signalv1.ReadRequest) (*signalv1.ReadResponse, error)

@@ -45,7 +45,7 @@ func (s *Server) ListTasks(ctx context.Context, req *sessionv1.ListTasksRequest)
 	); err != nil {
 		return nil, err
 	}
-	tasks, next, err := listing[*sessionv1.Task]{
+	tasks, next, err := listing[*sessionv1.Task, string]{
 		read: func(after string, limit int32) ([]*sessionv1.Task, string, error) {
 			page, err := s.Tasks.List(ctx, &tasksv1.ListRequest{
 				Tenant: tenantOf(ctx), SessionId: req.GetSessionId(), State: req.GetState(), Owner: req.GetOwner(), ContextId: req.GetContextId(),
@@ -53,8 +53,8 @@ func (s *Server) ListTasks(ctx context.Context, req *sessionv1.ListTasksRequest)
 			})
 			return page.GetTasks(), page.GetNext(), err
 		},
-		reachable: func(tasks []*sessionv1.Task) ([]*sessionv1.Task, error) { return s.reachableTasks(ctx, tasks) },
-		idOf:      (*sessionv1.Task).GetTaskId,
+		reachable:  func(tasks []*sessionv1.Task) ([]*sessionv1.Task, error) { return s.reachableTasks(ctx, tasks) },
+		positionOf: (*sessionv1.Task).GetTaskId,
 	}.page(ctx, after, pageSize(req.GetPageSize(), limits.DefaultPageSize))
 	res := &sessionv1.ListTasksResponse{Tasks: tasks}
 	if next != "" {

@@ -5,30 +5,26 @@ import (
 	"context"
 	"time"
 
-	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/check"
-	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/internal/telemetry"
 	"aimon.example/sessiond.git/services/gateway/internal/admit"
 	"aimon.example/sessiond.git/services/gateway/internal/protocol"
-	"aimon.example/sessiond.git/services/gateway/internal/token"
 )
 
 func checkSubmit(req *sessionv1.SubmitRequest) error {
 	checkAgent, continues := check.ID, req.GetResumes() != "" || req.GetRetries() != ""
-	if req.GetRetries() != "" {
+	if req.GetRetries() != "" && req.GetSessionId() != "" {
 		checkAgent = check.OptionalID
 	}
 	return cmp.Or(
-		check.ID("sessionId", req.GetSessionId()),
+		checkCreation(req),
+		check.That(req.GetSessionId() != "" || !continues && !req.GetMustExist(), "resumes, retries and mustExist need a sessionId"),
 		checkAgent("agent", req.GetAgent()),
 		check.Text("input", req.GetInput()),
-		check.OptionalID("idempotencyKey", req.GetIdempotencyKey()),
 		check.Enum("priority", req.GetPriority()),
 		check.Enum("onBusy", req.GetOnBusy()),
 		check.Attempts("maxAttempts", req.GetMaxAttempts()),
-		check.Labels(req.GetLabels()),
 		check.OptionalID("resumes", req.GetResumes()),
 		check.OptionalID("retries", req.GetRetries()),
 		check.That(req.GetResumes() == "" || req.GetRetries() == "", "resumes cannot go with retries"),
@@ -42,12 +38,13 @@ func checkSubmit(req *sessionv1.SubmitRequest) error {
 
 // Submit implements TurnService.
 func (s *Server) Submit(ctx context.Context, req *sessionv1.SubmitRequest) (*sessionv1.SubmitResponse, error) {
+	req.Owner = ownerFor(ctx, req.GetOwner())
 	if err := checkSubmit(req); err != nil {
 		return nil, err
 	}
-	a := s.newAwaiter(keyOf(ctx, req.GetSessionId()), sessionv1.Follow_FOLLOW_UNSPECIFIED, waitOf(req.GetWait()))
+	a := s.newAwaiter(keyToCreate(ctx, req), sessionv1.Follow_FOLLOW_UNSPECIFIED, waitOf(req.GetWait()))
 	defer a.endings.Close()
-	view, err := s.Protocol.Submit(ctx, a.key, req, telemetry.Parent(ctx))
+	view, err := s.Protocol.Submit(ctx, a.key, req, telemetry.Parent(ctx), admit.CallOf(ctx).IfGeneration())
 	turn := view.GetEntry().GetTurn()
 	if err == nil && !protocol.HasEnded(turn) && admit.Waits(req) {
 		req.Input = "" // A parked call keeps nothing large.
@@ -70,7 +67,7 @@ func (s *Server) Interrupt(ctx context.Context, req *sessionv1.InterruptRequest)
 	); err != nil {
 		return nil, err
 	}
-	return s.Protocol.Interrupt(ctx, keyOf(ctx, req.GetSessionId()), req)
+	return s.Protocol.Interrupt(ctx, keyOf(ctx, req.GetSessionId()), admit.CallOf(ctx).Owner, req)
 }
 
 // GetTurn implements TurnService.
@@ -95,32 +92,4 @@ func (s *Server) GetTurn(ctx context.Context, req *sessionv1.GetTurnRequest) (*s
 		turn, done, err = a.await(ctx, view)
 	}
 	return &sessionv1.GetTurnResponse{Turn: turn, Followed: done && follows}, err
-}
-
-var turnPages = token.Kind[int64]{Field: "pageToken", Purpose: "one that ListTurns returned for this session"}
-
-// ListTurns implements TurnService.
-func (s *Server) ListTurns(ctx context.Context, req *sessionv1.ListTurnsRequest) (*sessionv1.ListTurnsResponse, error) {
-	key := keyOf(ctx, req.GetSessionId())
-	afterSeq, err := turnPages.OpenOptional(key, req.GetPageToken())
-	if err := cmp.Or(check.ID("sessionId", req.GetSessionId()), check.Enum("state", req.GetState()), check.Count("pageSize", req.GetPageSize()), err); err != nil {
-		return nil, err
-	}
-	page, err := s.Ledger.List(ctx, &idempotencyv1.ListRequest{
-		SessionKey: key, State: req.GetState(), AfterSeq: afterSeq, Limit: pageSize(req.GetPageSize(), limits.DefaultPageSize),
-	})
-	if err == nil && len(page.GetEntries()) == 0 {
-		_, err = protocol.Existing(ctx, key, s.Protocol.BriefRecord)
-	}
-	if err != nil {
-		return nil, err
-	}
-	res := new(sessionv1.ListTurnsResponse)
-	for _, entry := range page.GetEntries() {
-		res.Turns, afterSeq = append(res.Turns, entry.GetTurn()), entry.GetSeq()
-	}
-	if page.GetMore() {
-		res.NextPageToken = turnPages.Seal(key, afterSeq)
-	}
-	return res, nil
 }

@@ -7,9 +7,9 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
-// Answer ends one wait, and returns the turn that resumes the suspended one, if there is one yet.
-func (p *Protocol) Answer(ctx context.Context, key, turnID string, answer *sessionv1.Wait) (*sessionv1.Turn, error) {
-	res, err := p.ledger.Answer(ctx, &idempotencyv1.AnswerRequest{SessionKey: key, TurnId: turnID, Wait: answer})
+// Answer ends one wait, and returns the turn that resumes the suspended one, if there is one yet. ifOwner is empty but for a user.
+func (p *Protocol) Answer(ctx context.Context, key, turnID, ifOwner string, answer *sessionv1.Wait) (*sessionv1.Turn, error) {
+	res, err := p.ledger.Answer(ctx, &idempotencyv1.AnswerRequest{SessionKey: key, TurnId: turnID, Wait: answer, IfOwner: ifOwner})
 	if err != nil {
 		return nil, err
 	}

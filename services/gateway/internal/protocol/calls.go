@@ -32,20 +32,20 @@ func (p *Protocol) startCall(ctx context.Context, key string, view *idempotencyv
 		SessionId: sessionID(key), TurnId: turn.GetTurnId(), Wait: wait.GetName(),
 		RootSessionId: cmp.Or(above.GetRootSessionId(), sessionID(key)), Depth: above.GetDepth() + 1,
 	}
-	err = p.putChild(ctx, inTenantOf(key, wait.GetCall().GetSessionId()), parent, turn, wait.GetCall())
+	err = p.putChild(ctx, inTenantOf(key, wait.GetCall().GetSessionId()), view.GetHead().GetOwner(), parent, turn, wait.GetCall())
 	if fault.SessionExists.Is(err) || fault.UnknownFormat.Is(err) || fault.QueueFull.Is(err) {
 		return p.answerCall(ctx, key, parent, failedCall(fault.ReasonOf(err), fault.MessageOf(err)))
 	}
 	return err
 }
 
-func (p *Protocol) putChild(ctx context.Context, key string, parent *sessionv1.Parent, from *sessionv1.Turn, call *sessionv1.Call) error {
-	provisioned, err := p.records.Provision(ctx, &recordsv1.ProvisionRequest{SessionKey: key, Agent: call.GetAgent(), Labels: from.GetLabels(), Parent: parent})
+func (p *Protocol) putChild(ctx context.Context, key, owner string, parent *sessionv1.Parent, from *sessionv1.Turn, call *sessionv1.Call) error {
+	provisioned, err := p.records.Provision(ctx, &recordsv1.ProvisionRequest{SessionKey: key, Agent: call.GetAgent(), Owner: owner, Labels: from.GetLabels(), Parent: parent})
 	if err != nil {
 		return err
 	}
 	put, err := p.ledger.Put(ctx, &idempotencyv1.PutRequest{
-		SessionKey: key, Generation: provisioned.GetHead().GetGeneration(), Agent: call.GetAgent(), Parent: parent,
+		SessionKey: key, Generation: provisioned.GetHead().GetGeneration(), Agent: call.GetAgent(), Owner: owner, Parent: parent,
 		Input: call.GetInput(), MaxAttempts: call.GetMaxAttempts(), Labels: from.GetLabels(), KnowsLabels: true, Traceparent: from.GetTraceparent(),
 	})
 	head := put.GetView().GetHead()

@@ -22,6 +22,7 @@ type Terms struct {
 	WorkerKey string
 	Lease     time.Duration
 	Labels    map[string]string
+	Owner     string
 	// IfGeneration is nil unless the worker wants only a session that exists.
 	IfGeneration *int64
 	// Retryable means that other calls may be making the same claim, under the same holder id.
@@ -134,7 +135,7 @@ func (p *Protocol) fence(ctx context.Context, c Claim, t Terms, shared func() bo
 			continue
 		}
 		fenced, err := p.records.RaiseFence(ctx, &recordsv1.RaiseFenceRequest{
-			SessionKey: c.SessionKey, IfFence: record.GetFence(), HolderId: c.HolderID, Agent: t.Agent, Labels: t.Labels,
+			SessionKey: c.SessionKey, IfFence: record.GetFence(), HolderId: c.HolderID, Agent: t.Agent, Owner: t.Owner, Labels: t.Labels,
 		})
 		if !fault.VersionMismatch.Is(err) {
 			return fenced.GetHead(), err

@@ -58,9 +58,10 @@ func (p *Protocol) withGrant(ctx context.Context, key string, record *sessionv1.
 		if err != nil {
 			return nil, err
 		}
-		if grant := found.GetGrant(); grant != nil {
+		// Otherwise an owner could approve, through a wait that is theirs, one that is not.
+		if grant := found.GetGrant(); grant != nil && (wait.GetForOwner() || !grant.GetByOwner()) {
 			answered := proto.CloneOf(wait)
-			answered.State, answered.GrantedIn = sessionv1.WaitState_WAIT_STATE_ANSWERED, scope
+			answered.State, answered.GrantedIn, answered.ByOwner = sessionv1.WaitState_WAIT_STATE_ANSWERED, scope, grant.GetByOwner()
 			answered.Answer, answered.AnsweredBy, answered.OnBehalfOf = grant.GetAnswer(), grant.GetAnsweredBy(), grant.GetOnBehalfOf()
 			return answered, nil
 		}
@@ -78,6 +79,7 @@ func (p *Protocol) remember(ctx context.Context, key string, generation int64, w
 		Grantee: granteeOf(key, record.GetRecord(), wait.GetRemember()), Generation: &generation,
 		Grant: &sessionv1.Grant{
 			Name: wait.GetGrant(), Answer: wait.GetAnswer(), AnsweredBy: wait.GetAnsweredBy(), OnBehalfOf: wait.GetOnBehalfOf(), CreatedAt: wait.GetEndedAt(),
+			ByOwner: wait.GetByOwner(),
 		},
 	}
 	if wait.GetRemember() == sessionv1.Scope_SCOPE_SESSION && record.GetRecord().GetParent() != nil {

@@ -13,8 +13,8 @@ import (
 // The turns that an Interrupt returns have at most this much input.
 const endedInputBytes = 2 * limits.TextBytes
 
-// Interrupt is one write to the ledger, so it cannot stop the running turn and leave a queued one to start.
-func (p *Protocol) Interrupt(ctx context.Context, key string, req *sessionv1.InterruptRequest) (*sessionv1.InterruptResponse, error) {
+// Interrupt is one write to the ledger, so it cannot stop the running turn and leave a queued one to start. ifOwner is empty but for a user.
+func (p *Protocol) Interrupt(ctx context.Context, key, ifOwner string, req *sessionv1.InterruptRequest) (*sessionv1.InterruptResponse, error) {
 	turnID := req.GetTurnId()
 	// A call that is meant for one chain names it, so that it cannot stall and then hit the next.
 	if turnID == "" && !req.GetQueued() {
@@ -23,7 +23,9 @@ func (p *Protocol) Interrupt(ctx context.Context, key string, req *sessionv1.Int
 			return new(sessionv1.InterruptResponse), err
 		}
 	}
-	res, err := p.ledger.Interrupt(ctx, &idempotencyv1.InterruptRequest{SessionKey: key, TurnId: turnID, Queued: req.GetQueued(), RequestId: req.GetRequestId()})
+	res, err := p.ledger.Interrupt(ctx, &idempotencyv1.InterruptRequest{
+		SessionKey: key, TurnId: turnID, Queued: req.GetQueued(), RequestId: req.GetRequestId(), IfOwner: ifOwner,
+	})
 	view := res.GetView()
 	if err == nil && view.GetEntry() == nil && turnID != "" {
 		view, err = p.FindTurn(ctx, key, turnID)

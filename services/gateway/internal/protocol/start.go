@@ -179,7 +179,7 @@ func (p *Protocol) tryBegin(ctx context.Context, c Claim, req *sessionv1.BeginTu
 		return nil, err
 	}
 	put, err := p.ledger.Put(ctx, &idempotencyv1.PutRequest{
-		SessionKey: c.SessionKey, Generation: c.Generation, Agent: record.GetRecord().GetAgent(),
+		SessionKey: c.SessionKey, Generation: c.Generation, Agent: record.GetRecord().GetAgent(), Owner: record.GetRecord().GetOwner(),
 		IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(), Labels: record.GetRecord().GetLabels(), KnowsLabels: true,
 		Resumes: req.GetResumes(), SuspendedTurnId: suspendedTurnOf(record), StartFence: c.Fence, HolderId: c.HolderID, Traceparent: traceparent,
 		Handler: Handler{Durable: req.GetDurable(), MaxWallClock: req.GetMaxWallClock()}.in(record),
@@ -193,5 +193,6 @@ func (p *Protocol) tryBegin(ctx context.Context, c Claim, req *sessionv1.BeginTu
 	case !isRunning(view.GetHead(), turn.GetTurnId(), c) || turn.GetTurnId() == record.GetLastTurn().GetTurnId():
 		return nil, errStartOver
 	}
+	p.touch(ctx, c.SessionKey, record, view)
 	return p.handOut(ctx, c, view, record, !put.GetInserted())
 }

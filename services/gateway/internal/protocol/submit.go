@@ -18,15 +18,18 @@ type submission struct {
 	ifGeneration *int64
 }
 
-// Submit queues a turn, unless its key names one already, and returns the turn as it then is.
-func (p *Protocol) Submit(ctx context.Context, key string, req *sessionv1.SubmitRequest, traceparent string) (*idempotencyv1.View, error) {
-	return p.submit(ctx, key, submission{SubmitRequest: req, traceparent: traceparent})
+// Submit queues a turn, unless its key names one already, and returns the turn as it then is. ifGeneration may be nil.
+func (p *Protocol) Submit(ctx context.Context, key string, req *sessionv1.SubmitRequest, traceparent string, ifGeneration *int64) (*idempotencyv1.View, error) {
+	return p.submit(ctx, key, submission{SubmitRequest: req, traceparent: traceparent, ifGeneration: ifGeneration})
 }
 
 func (p *Protocol) submit(ctx context.Context, key string, req submission) (*idempotencyv1.View, error) {
-	view, err := p.putTurn(ctx, key, req)
+	provisioned, view, err := p.putTurn(ctx, key, req)
 	if err != nil || view.GetEntry().GetTurn().GetState() != sessionv1.TurnState_TURN_STATE_QUEUED {
 		return view, err
+	}
+	if !provisioned.GetCreated() {
+		defer p.touch(ctx, key, provisioned.GetHead(), view) // It comes last, so that the worker does not wait for it.
 	}
 	if req.GetOnBusy() == sessionv1.OnBusy_ON_BUSY_INTERRUPT {
 		return view, p.announce(ctx, key, view)
@@ -34,20 +37,29 @@ func (p *Protocol) submit(ctx context.Context, key string, req submission) (*ide
 	return view, p.dispatch(ctx, key, view.GetHead())
 }
 
+// touch moves a session up its lists for a turn that has been accepted. It goes by the turn's time, so a repeat moves nothing.
+// If it fails, the turn's commit does as much.
+func (p *Protocol) touch(ctx context.Context, key string, record *recordsv1.Head, view *idempotencyv1.View) {
+	if at := view.GetEntry().GetTurn().GetCreatedAt(); at.AsTime().After(record.GetRecord().GetActiveAt().AsTime()) {
+		_, err := p.records.Touch(ctx, &recordsv1.TouchRequest{SessionKey: key, Generation: record.GetGeneration(), At: at})
+		p.logSkipped(ctx, "note the input's time", err)
+	}
+}
+
 // putTurn provisions the record, then puts the turn in the ledger under the record's generation.
 // If a delete comes between the two, it starts again, so no turn is left without its record.
-func (p *Protocol) putTurn(ctx context.Context, key string, req submission) (*idempotencyv1.View, error) {
+func (p *Protocol) putTurn(ctx context.Context, key string, req submission) (*recordsv1.ProvisionResponse, *idempotencyv1.View, error) {
 	var generation int64
 	for ctx.Err() == nil {
-		record, err := p.provision(ctx, key, req, generation)
+		provisioned, err := p.provision(ctx, key, req, generation)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		labels := map[string]string{}
+		record, labels := provisioned.GetHead(), map[string]string{}
 		maps.Copy(labels, record.GetRecord().GetLabels())
 		maps.Copy(labels, req.GetLabels())
 		put, err := p.ledger.Put(ctx, &idempotencyv1.PutRequest{
-			SessionKey: key, Generation: record.GetGeneration(), Agent: record.GetRecord().GetAgent(),
+			SessionKey: key, Generation: record.GetGeneration(), Agent: record.GetRecord().GetAgent(), Owner: record.GetRecord().GetOwner(),
 			IdempotencyKey: req.GetIdempotencyKey(), Input: req.GetInput(),
 			Labels: labels, KnowsLabels: true, ChangesLabels: !maps.Equal(labels, record.GetRecord().GetLabels()),
 			Priority: req.GetPriority(), OnBusy: req.GetOnBusy(), MaxAttempts: req.GetMaxAttempts(),
@@ -59,20 +71,20 @@ func (p *Protocol) putTurn(ctx context.Context, key string, req submission) (*id
 			err = p.finishAnyDelete(ctx, key)
 		}
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if put.GetView().GetEntry() != nil {
-			return put.GetView(), p.setLabels(ctx, key, req, put.GetView())
+			return provisioned, put.GetView(), p.setLabels(ctx, key, req, put.GetView())
 		}
 		generation = put.GetView().GetHead().GetGeneration()
 	}
-	return nil, ctx.Err()
+	return nil, nil, ctx.Err()
 }
 
-func (p *Protocol) provision(ctx context.Context, key string, req submission, generation int64) (*recordsv1.Head, error) {
+func (p *Protocol) provision(ctx context.Context, key string, req submission, generation int64) (*recordsv1.ProvisionResponse, error) {
 	continues := req.GetResumes() != "" || req.GetRetries() != ""
 	provisioned, err := p.records.Provision(ctx, &recordsv1.ProvisionRequest{
-		SessionKey: key, Agent: req.GetAgent(), Labels: req.GetLabels(), LabelsIfNew: true,
+		SessionKey: key, Agent: req.GetAgent(), Owner: req.GetOwner(), Title: req.GetTitle(), Labels: req.GetLabels(), LabelsIfNew: true,
 		MustExist: req.GetMustExist() || continues, MinGeneration: generation, IfGeneration: req.ifGeneration,
 	})
 	if err == nil && provisioned.GetHead().GetRecord().GetAgent() == "" {
@@ -82,7 +94,7 @@ func (p *Protocol) provision(ctx context.Context, key string, req submission, ge
 		// A turn that has committed must not count as running.
 		_, err = p.endLastTurn(ctx, key, provisioned.GetHead())
 	}
-	return provisioned.GetHead(), err
+	return provisioned, err
 }
 
 // setLabels follows the ledger's write, so that a Submit that is refused sets none.

@@ -67,6 +67,8 @@ const (
 	LedgerServiceMarkLabelledProcedure = "/aimon.session.idempotency.v1.LedgerService/MarkLabelled"
 	// LedgerServiceCloseProcedure is the procedure name of the LedgerService's Close RPC.
 	LedgerServiceCloseProcedure = "/aimon.session.idempotency.v1.LedgerService/Close"
+	// LedgerServiceListClosedProcedure is the procedure name of the LedgerService's ListClosed RPC.
+	LedgerServiceListClosedProcedure = "/aimon.session.idempotency.v1.LedgerService/ListClosed"
 	// LedgerServiceReopenProcedure is the procedure name of the LedgerService's Reopen RPC.
 	LedgerServiceReopenProcedure = "/aimon.session.idempotency.v1.LedgerService/Reopen"
 	// LedgerServiceTakeUncheckedProcedure is the procedure name of the LedgerService's TakeUnchecked
@@ -240,6 +242,13 @@ var (
 			Procedure:  LedgerServiceCloseProcedure,
 		}
 	})
+	ledgerServiceListClosedSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_idempotency_v1_idempotency_proto.Services().ByName("LedgerService").Methods().ByName("ListClosed"),
+			Procedure:  LedgerServiceListClosedProcedure,
+		}
+	})
 	ledgerServiceReopenSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
@@ -338,6 +347,8 @@ type LedgerServiceClient interface {
 	MarkLabelled(context.Context, *MarkLabelledRequest) (*MarkLabelledResponse, error)
 	// Close makes a generation refuse Put, Start and Answer, and flags its running turn as interrupted.
 	Close(context.Context, *CloseRequest) (*CloseResponse, error)
+	// ListClosed lists a tenant's sessions that are being deleted.
+	ListClosed(context.Context, *ListClosedRequest) (*ListClosedResponse, error)
 	// Reopen erases a closed generation's turns, and opens the next.
 	Reopen(context.Context, *ReopenRequest) (*ReopenResponse, error)
 	// TakeUnchecked returns sessions with unfinished business that no sweeper has looked at
@@ -410,6 +421,8 @@ type LedgerServiceHandler interface {
 	MarkLabelled(context.Context, *MarkLabelledRequest) (*MarkLabelledResponse, error)
 	// Close makes a generation refuse Put, Start and Answer, and flags its running turn as interrupted.
 	Close(context.Context, *CloseRequest) (*CloseResponse, error)
+	// ListClosed lists a tenant's sessions that are being deleted.
+	ListClosed(context.Context, *ListClosedRequest) (*ListClosedResponse, error)
 	// Reopen erases a closed generation's turns, and opens the next.
 	Reopen(context.Context, *ReopenRequest) (*ReopenResponse, error)
 	// TakeUnchecked returns sessions with unfinished business that no sweeper has looked at
@@ -455,6 +468,7 @@ func RegisterLedgerServiceHandler(server *connect.Server, svc LedgerServiceHandl
 		connect.Method{Spec: ledgerServiceMarkSettledSpec(), Handler: adapter.markSettled},
 		connect.Method{Spec: ledgerServiceMarkLabelledSpec(), Handler: adapter.markLabelled},
 		connect.Method{Spec: ledgerServiceCloseSpec(), Handler: adapter.close},
+		connect.Method{Spec: ledgerServiceListClosedSpec(), Handler: adapter.listClosed},
 		connect.Method{Spec: ledgerServiceReopenSpec(), Handler: adapter.reopen},
 		connect.Method{Spec: ledgerServiceTakeUncheckedSpec(), Handler: adapter.takeUnchecked},
 		connect.Method{Spec: ledgerServiceTakeSnapshotSpec(), Handler: adapter.takeSnapshot},
@@ -554,6 +568,10 @@ func (UnimplementedLedgerServiceHandler) MarkLabelled(context.Context, *MarkLabe
 
 func (UnimplementedLedgerServiceHandler) Close(context.Context, *CloseRequest) (*CloseResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.Close is not implemented")
+}
+
+func (UnimplementedLedgerServiceHandler) ListClosed(context.Context, *ListClosedRequest) (*ListClosedResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.idempotency.v1.LedgerService.ListClosed is not implemented")
 }
 
 func (UnimplementedLedgerServiceHandler) Reopen(context.Context, *ReopenRequest) (*ReopenResponse, error) {
@@ -759,6 +777,14 @@ func (c *ledgerServiceClient) MarkLabelled(ctx context.Context, req *MarkLabelle
 func (c *ledgerServiceClient) Close(ctx context.Context, req *CloseRequest) (*CloseResponse, error) {
 	var res CloseResponse
 	if err := c.client.CallUnary(ctx, ledgerServiceCloseSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *ledgerServiceClient) ListClosed(ctx context.Context, req *ListClosedRequest) (*ListClosedResponse, error) {
+	var res ListClosedResponse
+	if err := c.client.CallUnary(ctx, ledgerServiceListClosedSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -1080,6 +1106,18 @@ func (h ledgerServiceHandler) close(ctx context.Context, _ connect.Spec, stream 
 		return err
 	}
 	res, err := h.svc.Close(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h ledgerServiceHandler) listClosed(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListClosedRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListClosed(ctx, &req)
 	if err != nil {
 		return err
 	}

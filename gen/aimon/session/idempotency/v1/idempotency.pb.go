@@ -4211,6 +4211,146 @@ func (x *CloseResponse) GetHead() *Head {
 	return nil
 }
 
+type ListClosedRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Tenant        string                 `protobuf:"bytes,1,opt,name=tenant,proto3" json:"tenant,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListClosedRequest) Reset() {
+	*x = ListClosedRequest{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[60]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListClosedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListClosedRequest) ProtoMessage() {}
+
+func (x *ListClosedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[60]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListClosedRequest.ProtoReflect.Descriptor instead.
+func (*ListClosedRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{60}
+}
+
+func (x *ListClosedRequest) GetTenant() string {
+	if x != nil {
+		return x.Tenant
+	}
+	return ""
+}
+
+type ListClosedResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Sessions      []*ClosedSession       `protobuf:"bytes,1,rep,name=sessions,proto3" json:"sessions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListClosedResponse) Reset() {
+	*x = ListClosedResponse{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[61]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListClosedResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListClosedResponse) ProtoMessage() {}
+
+func (x *ListClosedResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[61]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListClosedResponse.ProtoReflect.Descriptor instead.
+func (*ListClosedResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{61}
+}
+
+func (x *ListClosedResponse) GetSessions() []*ClosedSession {
+	if x != nil {
+		return x.Sessions
+	}
+	return nil
+}
+
+type ClosedSession struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
+	Generation    int64                  `protobuf:"varint,2,opt,name=generation,proto3" json:"generation,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClosedSession) Reset() {
+	*x = ClosedSession{}
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[62]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClosedSession) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClosedSession) ProtoMessage() {}
+
+func (x *ClosedSession) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[62]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClosedSession.ProtoReflect.Descriptor instead.
+func (*ClosedSession) Descriptor() ([]byte, []int) {
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{62}
+}
+
+func (x *ClosedSession) GetSessionKey() string {
+	if x != nil {
+		return x.SessionKey
+	}
+	return ""
+}
+
+func (x *ClosedSession) GetGeneration() int64 {
+	if x != nil {
+		return x.Generation
+	}
+	return 0
+}
+
 type ReopenRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
@@ -4222,7 +4362,7 @@ type ReopenRequest struct {
 
 func (x *ReopenRequest) Reset() {
 	*x = ReopenRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[60]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4234,7 +4374,7 @@ func (x *ReopenRequest) String() string {
 func (*ReopenRequest) ProtoMessage() {}
 
 func (x *ReopenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[60]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4247,7 +4387,7 @@ func (x *ReopenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReopenRequest.ProtoReflect.Descriptor instead.
 func (*ReopenRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{60}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *ReopenRequest) GetSessionKey() string {
@@ -4274,7 +4414,7 @@ type ReopenResponse struct {
 
 func (x *ReopenResponse) Reset() {
 	*x = ReopenResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[61]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4286,7 +4426,7 @@ func (x *ReopenResponse) String() string {
 func (*ReopenResponse) ProtoMessage() {}
 
 func (x *ReopenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[61]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4299,7 +4439,7 @@ func (x *ReopenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReopenResponse.ProtoReflect.Descriptor instead.
 func (*ReopenResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{61}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *ReopenResponse) GetDone() bool {
@@ -4319,7 +4459,7 @@ type TakeUncheckedRequest struct {
 
 func (x *TakeUncheckedRequest) Reset() {
 	*x = TakeUncheckedRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[62]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4331,7 +4471,7 @@ func (x *TakeUncheckedRequest) String() string {
 func (*TakeUncheckedRequest) ProtoMessage() {}
 
 func (x *TakeUncheckedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[62]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4344,7 +4484,7 @@ func (x *TakeUncheckedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeUncheckedRequest.ProtoReflect.Descriptor instead.
 func (*TakeUncheckedRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{62}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *TakeUncheckedRequest) GetUncheckedFor() *durationpb.Duration {
@@ -4370,7 +4510,7 @@ type TakeUncheckedResponse struct {
 
 func (x *TakeUncheckedResponse) Reset() {
 	*x = TakeUncheckedResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[63]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4382,7 +4522,7 @@ func (x *TakeUncheckedResponse) String() string {
 func (*TakeUncheckedResponse) ProtoMessage() {}
 
 func (x *TakeUncheckedResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[63]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4395,7 +4535,7 @@ func (x *TakeUncheckedResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeUncheckedResponse.ProtoReflect.Descriptor instead.
 func (*TakeUncheckedResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{63}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *TakeUncheckedResponse) GetSessionKeys() []string {
@@ -4428,7 +4568,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[64]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4440,7 +4580,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[64]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4453,7 +4593,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{64}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *Snapshot) GetGeneration() int64 {
@@ -4540,7 +4680,7 @@ type TakeSnapshotRequest struct {
 
 func (x *TakeSnapshotRequest) Reset() {
 	*x = TakeSnapshotRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[65]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4552,7 +4692,7 @@ func (x *TakeSnapshotRequest) String() string {
 func (*TakeSnapshotRequest) ProtoMessage() {}
 
 func (x *TakeSnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[65]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4565,7 +4705,7 @@ func (x *TakeSnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeSnapshotRequest.ProtoReflect.Descriptor instead.
 func (*TakeSnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{65}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *TakeSnapshotRequest) GetSessionKey() string {
@@ -4610,7 +4750,7 @@ type TakeSnapshotResponse struct {
 
 func (x *TakeSnapshotResponse) Reset() {
 	*x = TakeSnapshotResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[66]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4622,7 +4762,7 @@ func (x *TakeSnapshotResponse) String() string {
 func (*TakeSnapshotResponse) ProtoMessage() {}
 
 func (x *TakeSnapshotResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[66]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4635,7 +4775,7 @@ func (x *TakeSnapshotResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TakeSnapshotResponse.ProtoReflect.Descriptor instead.
 func (*TakeSnapshotResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{66}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *TakeSnapshotResponse) GetSnapshot() *Snapshot {
@@ -4680,7 +4820,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[67]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4692,7 +4832,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[67]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4705,7 +4845,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{67}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *ExportRequest) GetSessionKey() string {
@@ -4754,7 +4894,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[68]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4766,7 +4906,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[68]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4779,7 +4919,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{68}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *ExportResponse) GetTurns() []*v1.ExportedTurn {
@@ -4809,7 +4949,7 @@ type Importer struct {
 
 func (x *Importer) Reset() {
 	*x = Importer{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[69]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4821,7 +4961,7 @@ func (x *Importer) String() string {
 func (*Importer) ProtoMessage() {}
 
 func (x *Importer) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[69]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4834,7 +4974,7 @@ func (x *Importer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Importer.ProtoReflect.Descriptor instead.
 func (*Importer) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{69}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *Importer) GetImportId() string {
@@ -4877,7 +5017,7 @@ type PrepareImportRequest struct {
 
 func (x *PrepareImportRequest) Reset() {
 	*x = PrepareImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[70]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4889,7 +5029,7 @@ func (x *PrepareImportRequest) String() string {
 func (*PrepareImportRequest) ProtoMessage() {}
 
 func (x *PrepareImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[70]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4902,7 +5042,7 @@ func (x *PrepareImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareImportRequest.ProtoReflect.Descriptor instead.
 func (*PrepareImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{70}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *PrepareImportRequest) GetSessionKey() string {
@@ -4987,7 +5127,7 @@ type PrepareImportResponse struct {
 
 func (x *PrepareImportResponse) Reset() {
 	*x = PrepareImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[71]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4999,7 +5139,7 @@ func (x *PrepareImportResponse) String() string {
 func (*PrepareImportResponse) ProtoMessage() {}
 
 func (x *PrepareImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[71]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5012,7 +5152,7 @@ func (x *PrepareImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareImportResponse.ProtoReflect.Descriptor instead.
 func (*PrepareImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{71}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *PrepareImportResponse) GetDone() bool {
@@ -5042,7 +5182,7 @@ type ImportRequest struct {
 
 func (x *ImportRequest) Reset() {
 	*x = ImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[72]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5054,7 +5194,7 @@ func (x *ImportRequest) String() string {
 func (*ImportRequest) ProtoMessage() {}
 
 func (x *ImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[72]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5067,7 +5207,7 @@ func (x *ImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportRequest.ProtoReflect.Descriptor instead.
 func (*ImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{72}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{75}
 }
 
 func (x *ImportRequest) GetSessionKey() string {
@@ -5107,7 +5247,7 @@ type ImportResponse struct {
 
 func (x *ImportResponse) Reset() {
 	*x = ImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[73]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5119,7 +5259,7 @@ func (x *ImportResponse) String() string {
 func (*ImportResponse) ProtoMessage() {}
 
 func (x *ImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[73]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5132,7 +5272,7 @@ func (x *ImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportResponse.ProtoReflect.Descriptor instead.
 func (*ImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{73}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{76}
 }
 
 func (x *ImportResponse) GetImporting() *UnfinishedImport {
@@ -5153,7 +5293,7 @@ type FinishImportRequest struct {
 
 func (x *FinishImportRequest) Reset() {
 	*x = FinishImportRequest{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[74]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5165,7 +5305,7 @@ func (x *FinishImportRequest) String() string {
 func (*FinishImportRequest) ProtoMessage() {}
 
 func (x *FinishImportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[74]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5178,7 +5318,7 @@ func (x *FinishImportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishImportRequest.ProtoReflect.Descriptor instead.
 func (*FinishImportRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{74}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{77}
 }
 
 func (x *FinishImportRequest) GetSessionKey() string {
@@ -5210,7 +5350,7 @@ type FinishImportResponse struct {
 
 func (x *FinishImportResponse) Reset() {
 	*x = FinishImportResponse{}
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[75]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5222,7 +5362,7 @@ func (x *FinishImportResponse) String() string {
 func (*FinishImportResponse) ProtoMessage() {}
 
 func (x *FinishImportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[75]
+	mi := &file_aimon_session_idempotency_v1_idempotency_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5235,7 +5375,7 @@ func (x *FinishImportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FinishImportResponse.ProtoReflect.Descriptor instead.
 func (*FinishImportResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{75}
+	return file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP(), []int{78}
 }
 
 var File_aimon_session_idempotency_v1_idempotency_proto protoreflect.FileDescriptor
@@ -5607,7 +5747,17 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"unlessBusy\x122\n" +
 	"\x15calls_deleted_through\x18\x04 \x01(\x03R\x13callsDeletedThrough\"G\n" +
 	"\rCloseResponse\x126\n" +
-	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\"P\n" +
+	"\x04head\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.HeadR\x04head\"+\n" +
+	"\x11ListClosedRequest\x12\x16\n" +
+	"\x06tenant\x18\x01 \x01(\tR\x06tenant\"]\n" +
+	"\x12ListClosedResponse\x12G\n" +
+	"\bsessions\x18\x01 \x03(\v2+.aimon.session.idempotency.v1.ClosedSessionR\bsessions\"P\n" +
+	"\rClosedSession\x12\x1f\n" +
+	"\vsession_key\x18\x01 \x01(\tR\n" +
+	"sessionKey\x12\x1e\n" +
+	"\n" +
+	"generation\x18\x02 \x01(\x03R\n" +
+	"generation\"P\n" +
 	"\rReopenRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x1e\n" +
@@ -5710,7 +5860,7 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\x19OUTBOX_KIND_ANSWER_PARENT\x10\x03\x12\x18\n" +
 	"\x14OUTBOX_KIND_REMEMBER\x10\x04\x12\x1a\n" +
 	"\x16OUTBOX_KIND_FIND_CHILD\x10\x05\x12\x1b\n" +
-	"\x17OUTBOX_KIND_FIND_PARENT\x10\x062\xa5\x18\n" +
+	"\x17OUTBOX_KIND_FIND_PARENT\x10\x062\x96\x19\n" +
 	"\rLedgerService\x12Z\n" +
 	"\x03Put\x12(.aimon.session.idempotency.v1.PutRequest\x1a).aimon.session.idempotency.v1.PutResponse\x12]\n" +
 	"\x04Find\x12).aimon.session.idempotency.v1.FindRequest\x1a*.aimon.session.idempotency.v1.FindResponse\x12]\n" +
@@ -5735,7 +5885,9 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"\bAskYield\x12-.aimon.session.idempotency.v1.AskYieldRequest\x1a..aimon.session.idempotency.v1.AskYieldResponse\x12r\n" +
 	"\vMarkSettled\x120.aimon.session.idempotency.v1.MarkSettledRequest\x1a1.aimon.session.idempotency.v1.MarkSettledResponse\x12u\n" +
 	"\fMarkLabelled\x121.aimon.session.idempotency.v1.MarkLabelledRequest\x1a2.aimon.session.idempotency.v1.MarkLabelledResponse\x12`\n" +
-	"\x05Close\x12*.aimon.session.idempotency.v1.CloseRequest\x1a+.aimon.session.idempotency.v1.CloseResponse\x12c\n" +
+	"\x05Close\x12*.aimon.session.idempotency.v1.CloseRequest\x1a+.aimon.session.idempotency.v1.CloseResponse\x12o\n" +
+	"\n" +
+	"ListClosed\x12/.aimon.session.idempotency.v1.ListClosedRequest\x1a0.aimon.session.idempotency.v1.ListClosedResponse\x12c\n" +
 	"\x06Reopen\x12+.aimon.session.idempotency.v1.ReopenRequest\x1a,.aimon.session.idempotency.v1.ReopenResponse\x12x\n" +
 	"\rTakeUnchecked\x122.aimon.session.idempotency.v1.TakeUncheckedRequest\x1a3.aimon.session.idempotency.v1.TakeUncheckedResponse\x12u\n" +
 	"\fTakeSnapshot\x121.aimon.session.idempotency.v1.TakeSnapshotRequest\x1a2.aimon.session.idempotency.v1.TakeSnapshotResponse\x12c\n" +
@@ -5758,7 +5910,7 @@ func file_aimon_session_idempotency_v1_idempotency_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_idempotency_v1_idempotency_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 81)
+var file_aimon_session_idempotency_v1_idempotency_proto_msgTypes = make([]protoimpl.MessageInfo, 84)
 var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(OutboxKind)(0),               // 0: aimon.session.idempotency.v1.OutboxKind
 	(*Head)(nil),                  // 1: aimon.session.idempotency.v1.Head
@@ -5821,46 +5973,49 @@ var file_aimon_session_idempotency_v1_idempotency_proto_goTypes = []any{
 	(*MarkLabelledResponse)(nil),  // 58: aimon.session.idempotency.v1.MarkLabelledResponse
 	(*CloseRequest)(nil),          // 59: aimon.session.idempotency.v1.CloseRequest
 	(*CloseResponse)(nil),         // 60: aimon.session.idempotency.v1.CloseResponse
-	(*ReopenRequest)(nil),         // 61: aimon.session.idempotency.v1.ReopenRequest
-	(*ReopenResponse)(nil),        // 62: aimon.session.idempotency.v1.ReopenResponse
-	(*TakeUncheckedRequest)(nil),  // 63: aimon.session.idempotency.v1.TakeUncheckedRequest
-	(*TakeUncheckedResponse)(nil), // 64: aimon.session.idempotency.v1.TakeUncheckedResponse
-	(*Snapshot)(nil),              // 65: aimon.session.idempotency.v1.Snapshot
-	(*TakeSnapshotRequest)(nil),   // 66: aimon.session.idempotency.v1.TakeSnapshotRequest
-	(*TakeSnapshotResponse)(nil),  // 67: aimon.session.idempotency.v1.TakeSnapshotResponse
-	(*ExportRequest)(nil),         // 68: aimon.session.idempotency.v1.ExportRequest
-	(*ExportResponse)(nil),        // 69: aimon.session.idempotency.v1.ExportResponse
-	(*Importer)(nil),              // 70: aimon.session.idempotency.v1.Importer
-	(*PrepareImportRequest)(nil),  // 71: aimon.session.idempotency.v1.PrepareImportRequest
-	(*PrepareImportResponse)(nil), // 72: aimon.session.idempotency.v1.PrepareImportResponse
-	(*ImportRequest)(nil),         // 73: aimon.session.idempotency.v1.ImportRequest
-	(*ImportResponse)(nil),        // 74: aimon.session.idempotency.v1.ImportResponse
-	(*FinishImportRequest)(nil),   // 75: aimon.session.idempotency.v1.FinishImportRequest
-	(*FinishImportResponse)(nil),  // 76: aimon.session.idempotency.v1.FinishImportResponse
-	nil,                           // 77: aimon.session.idempotency.v1.PutRequest.LabelsEntry
-	nil,                           // 78: aimon.session.idempotency.v1.FindActivityResponse.ActivitiesEntry
-	nil,                           // 79: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	nil,                           // 80: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
-	nil,                           // 81: aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
-	(*timestamppb.Timestamp)(nil), // 82: google.protobuf.Timestamp
-	(v1.Priority)(0),              // 83: aimon.session.v1.Priority
-	(*v1.Parent)(nil),             // 84: aimon.session.v1.Parent
-	(*durationpb.Duration)(nil),   // 85: google.protobuf.Duration
-	(*v1.Turn)(nil),               // 86: aimon.session.v1.Turn
-	(v1.OnBusy)(0),                // 87: aimon.session.v1.OnBusy
-	(v1.TurnState)(0),             // 88: aimon.session.v1.TurnState
-	(*v1.TurnError)(nil),          // 89: aimon.session.v1.TurnError
-	(*v1.Wait)(nil),               // 90: aimon.session.v1.Wait
-	(*v1.TurnUsage)(nil),          // 91: aimon.session.v1.TurnUsage
-	(*v1.ExportedChains)(nil),     // 92: aimon.session.v1.ExportedChains
-	(*v1.ExportedTurn)(nil),       // 93: aimon.session.v1.ExportedTurn
-	(v1.Activity)(0),              // 94: aimon.session.v1.Activity
+	(*ListClosedRequest)(nil),     // 61: aimon.session.idempotency.v1.ListClosedRequest
+	(*ListClosedResponse)(nil),    // 62: aimon.session.idempotency.v1.ListClosedResponse
+	(*ClosedSession)(nil),         // 63: aimon.session.idempotency.v1.ClosedSession
+	(*ReopenRequest)(nil),         // 64: aimon.session.idempotency.v1.ReopenRequest
+	(*ReopenResponse)(nil),        // 65: aimon.session.idempotency.v1.ReopenResponse
+	(*TakeUncheckedRequest)(nil),  // 66: aimon.session.idempotency.v1.TakeUncheckedRequest
+	(*TakeUncheckedResponse)(nil), // 67: aimon.session.idempotency.v1.TakeUncheckedResponse
+	(*Snapshot)(nil),              // 68: aimon.session.idempotency.v1.Snapshot
+	(*TakeSnapshotRequest)(nil),   // 69: aimon.session.idempotency.v1.TakeSnapshotRequest
+	(*TakeSnapshotResponse)(nil),  // 70: aimon.session.idempotency.v1.TakeSnapshotResponse
+	(*ExportRequest)(nil),         // 71: aimon.session.idempotency.v1.ExportRequest
+	(*ExportResponse)(nil),        // 72: aimon.session.idempotency.v1.ExportResponse
+	(*Importer)(nil),              // 73: aimon.session.idempotency.v1.Importer
+	(*PrepareImportRequest)(nil),  // 74: aimon.session.idempotency.v1.PrepareImportRequest
+	(*PrepareImportResponse)(nil), // 75: aimon.session.idempotency.v1.PrepareImportResponse
+	(*ImportRequest)(nil),         // 76: aimon.session.idempotency.v1.ImportRequest
+	(*ImportResponse)(nil),        // 77: aimon.session.idempotency.v1.ImportResponse
+	(*FinishImportRequest)(nil),   // 78: aimon.session.idempotency.v1.FinishImportRequest
+	(*FinishImportResponse)(nil),  // 79: aimon.session.idempotency.v1.FinishImportResponse
+	nil,                           // 80: aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	nil,                           // 81: aimon.session.idempotency.v1.FindActivityResponse.ActivitiesEntry
+	nil,                           // 82: aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	nil,                           // 83: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
+	nil,                           // 84: aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
+	(*timestamppb.Timestamp)(nil), // 85: google.protobuf.Timestamp
+	(v1.Priority)(0),              // 86: aimon.session.v1.Priority
+	(*v1.Parent)(nil),             // 87: aimon.session.v1.Parent
+	(*durationpb.Duration)(nil),   // 88: google.protobuf.Duration
+	(*v1.Turn)(nil),               // 89: aimon.session.v1.Turn
+	(v1.OnBusy)(0),                // 90: aimon.session.v1.OnBusy
+	(v1.TurnState)(0),             // 91: aimon.session.v1.TurnState
+	(*v1.TurnError)(nil),          // 92: aimon.session.v1.TurnError
+	(*v1.Wait)(nil),               // 93: aimon.session.v1.Wait
+	(*v1.TurnUsage)(nil),          // 94: aimon.session.v1.TurnUsage
+	(*v1.ExportedChains)(nil),     // 95: aimon.session.v1.ExportedChains
+	(*v1.ExportedTurn)(nil),       // 96: aimon.session.v1.ExportedTurn
+	(v1.Activity)(0),              // 97: aimon.session.v1.Activity
 }
 var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
-	82,  // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
+	85,  // 0: aimon.session.idempotency.v1.Head.closed_at:type_name -> google.protobuf.Timestamp
 	10,  // 1: aimon.session.idempotency.v1.Head.running:type_name -> aimon.session.idempotency.v1.Run
 	11,  // 2: aimon.session.idempotency.v1.Head.unsettled:type_name -> aimon.session.idempotency.v1.Ending
-	82,  // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
+	85,  // 3: aimon.session.idempotency.v1.Head.runnable_since:type_name -> google.protobuf.Timestamp
 	9,   // 4: aimon.session.idempotency.v1.Head.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
 	8,   // 5: aimon.session.idempotency.v1.Head.queue:type_name -> aimon.session.idempotency.v1.Queue
 	2,   // 6: aimon.session.idempotency.v1.Head.chain:type_name -> aimon.session.idempotency.v1.OpenChain
@@ -5869,144 +6024,147 @@ var file_aimon_session_idempotency_v1_idempotency_proto_depIdxs = []int32{
 	5,   // 9: aimon.session.idempotency.v1.Head.called_by:type_name -> aimon.session.idempotency.v1.CalledBy
 	6,   // 10: aimon.session.idempotency.v1.Head.unfinished:type_name -> aimon.session.idempotency.v1.Unfinished
 	7,   // 11: aimon.session.idempotency.v1.Head.cleared:type_name -> aimon.session.idempotency.v1.ClearedQueue
-	82,  // 12: aimon.session.idempotency.v1.OpenChain.waiting_since:type_name -> google.protobuf.Timestamp
-	82,  // 13: aimon.session.idempotency.v1.OpenChain.times_out_at:type_name -> google.protobuf.Timestamp
-	82,  // 14: aimon.session.idempotency.v1.OpenChain.old_at:type_name -> google.protobuf.Timestamp
-	83,  // 15: aimon.session.idempotency.v1.Scheduled.priority:type_name -> aimon.session.v1.Priority
+	85,  // 12: aimon.session.idempotency.v1.OpenChain.waiting_since:type_name -> google.protobuf.Timestamp
+	85,  // 13: aimon.session.idempotency.v1.OpenChain.times_out_at:type_name -> google.protobuf.Timestamp
+	85,  // 14: aimon.session.idempotency.v1.OpenChain.old_at:type_name -> google.protobuf.Timestamp
+	86,  // 15: aimon.session.idempotency.v1.Scheduled.priority:type_name -> aimon.session.v1.Priority
 	0,   // 16: aimon.session.idempotency.v1.OutboxItem.kind:type_name -> aimon.session.idempotency.v1.OutboxKind
-	82,  // 17: aimon.session.idempotency.v1.OutboxItem.give_up_at:type_name -> google.protobuf.Timestamp
-	84,  // 18: aimon.session.idempotency.v1.CalledBy.parent:type_name -> aimon.session.v1.Parent
-	82,  // 19: aimon.session.idempotency.v1.Run.started_at:type_name -> google.protobuf.Timestamp
-	82,  // 20: aimon.session.idempotency.v1.Run.deadline:type_name -> google.protobuf.Timestamp
-	82,  // 21: aimon.session.idempotency.v1.Run.abandon_at:type_name -> google.protobuf.Timestamp
-	85,  // 22: aimon.session.idempotency.v1.Run.retention:type_name -> google.protobuf.Duration
-	86,  // 23: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
-	85,  // 24: aimon.session.idempotency.v1.Entry.ran:type_name -> google.protobuf.Duration
+	85,  // 17: aimon.session.idempotency.v1.OutboxItem.give_up_at:type_name -> google.protobuf.Timestamp
+	87,  // 18: aimon.session.idempotency.v1.CalledBy.parent:type_name -> aimon.session.v1.Parent
+	85,  // 19: aimon.session.idempotency.v1.Run.started_at:type_name -> google.protobuf.Timestamp
+	85,  // 20: aimon.session.idempotency.v1.Run.deadline:type_name -> google.protobuf.Timestamp
+	85,  // 21: aimon.session.idempotency.v1.Run.abandon_at:type_name -> google.protobuf.Timestamp
+	88,  // 22: aimon.session.idempotency.v1.Run.retention:type_name -> google.protobuf.Duration
+	89,  // 23: aimon.session.idempotency.v1.Entry.turn:type_name -> aimon.session.v1.Turn
+	88,  // 24: aimon.session.idempotency.v1.Entry.ran:type_name -> google.protobuf.Duration
 	1,   // 25: aimon.session.idempotency.v1.View.head:type_name -> aimon.session.idempotency.v1.Head
 	12,  // 26: aimon.session.idempotency.v1.View.entry:type_name -> aimon.session.idempotency.v1.Entry
-	83,  // 27: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
-	87,  // 28: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
-	77,  // 29: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
-	82,  // 30: aimon.session.idempotency.v1.PutRequest.not_before:type_name -> google.protobuf.Timestamp
-	85,  // 31: aimon.session.idempotency.v1.PutRequest.timeout:type_name -> google.protobuf.Duration
+	86,  // 27: aimon.session.idempotency.v1.PutRequest.priority:type_name -> aimon.session.v1.Priority
+	90,  // 28: aimon.session.idempotency.v1.PutRequest.on_busy:type_name -> aimon.session.v1.OnBusy
+	80,  // 29: aimon.session.idempotency.v1.PutRequest.labels:type_name -> aimon.session.idempotency.v1.PutRequest.LabelsEntry
+	85,  // 30: aimon.session.idempotency.v1.PutRequest.not_before:type_name -> google.protobuf.Timestamp
+	88,  // 31: aimon.session.idempotency.v1.PutRequest.timeout:type_name -> google.protobuf.Duration
 	15,  // 32: aimon.session.idempotency.v1.PutRequest.handler:type_name -> aimon.session.idempotency.v1.Handler
-	84,  // 33: aimon.session.idempotency.v1.PutRequest.parent:type_name -> aimon.session.v1.Parent
-	85,  // 34: aimon.session.idempotency.v1.Handler.max_wall_clock:type_name -> google.protobuf.Duration
+	87,  // 33: aimon.session.idempotency.v1.PutRequest.parent:type_name -> aimon.session.v1.Parent
+	88,  // 34: aimon.session.idempotency.v1.Handler.max_wall_clock:type_name -> google.protobuf.Duration
 	13,  // 35: aimon.session.idempotency.v1.PutResponse.view:type_name -> aimon.session.idempotency.v1.View
 	13,  // 36: aimon.session.idempotency.v1.FindResponse.view:type_name -> aimon.session.idempotency.v1.View
-	88,  // 37: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
+	91,  // 37: aimon.session.idempotency.v1.ListRequest.state:type_name -> aimon.session.v1.TurnState
 	12,  // 38: aimon.session.idempotency.v1.ListResponse.entries:type_name -> aimon.session.idempotency.v1.Entry
-	88,  // 39: aimon.session.idempotency.v1.ListTenantRequest.state:type_name -> aimon.session.v1.TurnState
-	82,  // 40: aimon.session.idempotency.v1.ListTenantRequest.since:type_name -> google.protobuf.Timestamp
-	82,  // 41: aimon.session.idempotency.v1.ListTenantRequest.until:type_name -> google.protobuf.Timestamp
+	91,  // 39: aimon.session.idempotency.v1.ListTenantRequest.state:type_name -> aimon.session.v1.TurnState
+	85,  // 40: aimon.session.idempotency.v1.ListTenantRequest.since:type_name -> google.protobuf.Timestamp
+	85,  // 41: aimon.session.idempotency.v1.ListTenantRequest.until:type_name -> google.protobuf.Timestamp
 	23,  // 42: aimon.session.idempotency.v1.ListTenantResponse.turns:type_name -> aimon.session.idempotency.v1.ListedTurn
-	86,  // 43: aimon.session.idempotency.v1.ListedTurn.turn:type_name -> aimon.session.v1.Turn
-	78,  // 44: aimon.session.idempotency.v1.FindActivityResponse.activities:type_name -> aimon.session.idempotency.v1.FindActivityResponse.ActivitiesEntry
-	79,  // 45: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
-	80,  // 46: aimon.session.idempotency.v1.FindHeadsResponse.heads:type_name -> aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
+	89,  // 43: aimon.session.idempotency.v1.ListedTurn.turn:type_name -> aimon.session.v1.Turn
+	81,  // 44: aimon.session.idempotency.v1.FindActivityResponse.activities:type_name -> aimon.session.idempotency.v1.FindActivityResponse.ActivitiesEntry
+	82,  // 45: aimon.session.idempotency.v1.RevisionsResponse.revisions:type_name -> aimon.session.idempotency.v1.RevisionsResponse.RevisionsEntry
+	83,  // 46: aimon.session.idempotency.v1.FindHeadsResponse.heads:type_name -> aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry
 	15,  // 47: aimon.session.idempotency.v1.StartRequest.handler:type_name -> aimon.session.idempotency.v1.Handler
 	13,  // 48: aimon.session.idempotency.v1.StartResponse.view:type_name -> aimon.session.idempotency.v1.View
-	88,  // 49: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
-	89,  // 50: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
-	90,  // 51: aimon.session.idempotency.v1.EndRequest.waits:type_name -> aimon.session.v1.Wait
+	91,  // 49: aimon.session.idempotency.v1.EndRequest.state:type_name -> aimon.session.v1.TurnState
+	92,  // 50: aimon.session.idempotency.v1.EndRequest.error:type_name -> aimon.session.v1.TurnError
+	93,  // 51: aimon.session.idempotency.v1.EndRequest.waits:type_name -> aimon.session.v1.Wait
 	33,  // 52: aimon.session.idempotency.v1.EndRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
-	91,  // 53: aimon.session.idempotency.v1.Attempt.usage:type_name -> aimon.session.v1.TurnUsage
+	94,  // 53: aimon.session.idempotency.v1.Attempt.usage:type_name -> aimon.session.v1.TurnUsage
 	13,  // 54: aimon.session.idempotency.v1.EndResponse.view:type_name -> aimon.session.idempotency.v1.View
 	33,  // 55: aimon.session.idempotency.v1.RecoverRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
 	13,  // 56: aimon.session.idempotency.v1.RecoverResponse.view:type_name -> aimon.session.idempotency.v1.View
 	13,  // 57: aimon.session.idempotency.v1.InterruptResponse.view:type_name -> aimon.session.idempotency.v1.View
-	90,  // 58: aimon.session.idempotency.v1.AnswerRequest.wait:type_name -> aimon.session.v1.Wait
+	93,  // 58: aimon.session.idempotency.v1.AnswerRequest.wait:type_name -> aimon.session.v1.Wait
 	13,  // 59: aimon.session.idempotency.v1.AnswerResponse.view:type_name -> aimon.session.idempotency.v1.View
-	86,  // 60: aimon.session.idempotency.v1.ReserveResponse.turns:type_name -> aimon.session.v1.Turn
-	84,  // 61: aimon.session.idempotency.v1.CancelCallRequest.parent:type_name -> aimon.session.v1.Parent
+	89,  // 60: aimon.session.idempotency.v1.ReserveResponse.turns:type_name -> aimon.session.v1.Turn
+	87,  // 61: aimon.session.idempotency.v1.CancelCallRequest.parent:type_name -> aimon.session.v1.Parent
 	1,   // 62: aimon.session.idempotency.v1.CancelCallResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	85,  // 63: aimon.session.idempotency.v1.TakeDueRequest.hide_for:type_name -> google.protobuf.Duration
+	88,  // 63: aimon.session.idempotency.v1.TakeDueRequest.hide_for:type_name -> google.protobuf.Duration
 	1,   // 64: aimon.session.idempotency.v1.FireResponse.head:type_name -> aimon.session.idempotency.v1.Head
 	1,   // 65: aimon.session.idempotency.v1.HandBackResponse.head:type_name -> aimon.session.idempotency.v1.Head
 	1,   // 66: aimon.session.idempotency.v1.CloseResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	85,  // 67: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
-	82,  // 68: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
-	12,  // 69: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
-	33,  // 70: aimon.session.idempotency.v1.TakeSnapshotRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
-	65,  // 71: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
-	1,   // 72: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
-	86,  // 73: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
-	92,  // 74: aimon.session.idempotency.v1.TakeSnapshotResponse.chains:type_name -> aimon.session.v1.ExportedChains
-	65,  // 75: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
-	81,  // 76: aimon.session.idempotency.v1.ExportRequest.record_labels:type_name -> aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
-	93,  // 77: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
-	70,  // 78: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	92,  // 79: aimon.session.idempotency.v1.PrepareImportRequest.chains:type_name -> aimon.session.v1.ExportedChains
-	84,  // 80: aimon.session.idempotency.v1.PrepareImportRequest.parent:type_name -> aimon.session.v1.Parent
-	9,   // 81: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	70,  // 82: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
-	93,  // 83: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
-	9,   // 84: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
-	94,  // 85: aimon.session.idempotency.v1.FindActivityResponse.ActivitiesEntry.value:type_name -> aimon.session.v1.Activity
-	1,   // 86: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry.value:type_name -> aimon.session.idempotency.v1.Head
-	14,  // 87: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
-	17,  // 88: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
-	19,  // 89: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
-	21,  // 90: aimon.session.idempotency.v1.LedgerService.ListTenant:input_type -> aimon.session.idempotency.v1.ListTenantRequest
-	24,  // 91: aimon.session.idempotency.v1.LedgerService.FindActivity:input_type -> aimon.session.idempotency.v1.FindActivityRequest
-	26,  // 92: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
-	28,  // 93: aimon.session.idempotency.v1.LedgerService.FindHeads:input_type -> aimon.session.idempotency.v1.FindHeadsRequest
-	30,  // 94: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
-	32,  // 95: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
-	35,  // 96: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
-	37,  // 97: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
-	39,  // 98: aimon.session.idempotency.v1.LedgerService.Answer:input_type -> aimon.session.idempotency.v1.AnswerRequest
-	41,  // 99: aimon.session.idempotency.v1.LedgerService.Reserve:input_type -> aimon.session.idempotency.v1.ReserveRequest
-	43,  // 100: aimon.session.idempotency.v1.LedgerService.CancelCall:input_type -> aimon.session.idempotency.v1.CancelCallRequest
-	45,  // 101: aimon.session.idempotency.v1.LedgerService.MarkSent:input_type -> aimon.session.idempotency.v1.MarkSentRequest
-	47,  // 102: aimon.session.idempotency.v1.LedgerService.TakeDue:input_type -> aimon.session.idempotency.v1.TakeDueRequest
-	49,  // 103: aimon.session.idempotency.v1.LedgerService.Fire:input_type -> aimon.session.idempotency.v1.FireRequest
-	51,  // 104: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
-	53,  // 105: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
-	55,  // 106: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
-	57,  // 107: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
-	59,  // 108: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
-	61,  // 109: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
-	63,  // 110: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
-	66,  // 111: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
-	68,  // 112: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
-	71,  // 113: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
-	73,  // 114: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
-	75,  // 115: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
-	16,  // 116: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
-	18,  // 117: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
-	20,  // 118: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
-	22,  // 119: aimon.session.idempotency.v1.LedgerService.ListTenant:output_type -> aimon.session.idempotency.v1.ListTenantResponse
-	25,  // 120: aimon.session.idempotency.v1.LedgerService.FindActivity:output_type -> aimon.session.idempotency.v1.FindActivityResponse
-	27,  // 121: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
-	29,  // 122: aimon.session.idempotency.v1.LedgerService.FindHeads:output_type -> aimon.session.idempotency.v1.FindHeadsResponse
-	31,  // 123: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
-	34,  // 124: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
-	36,  // 125: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
-	38,  // 126: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
-	40,  // 127: aimon.session.idempotency.v1.LedgerService.Answer:output_type -> aimon.session.idempotency.v1.AnswerResponse
-	42,  // 128: aimon.session.idempotency.v1.LedgerService.Reserve:output_type -> aimon.session.idempotency.v1.ReserveResponse
-	44,  // 129: aimon.session.idempotency.v1.LedgerService.CancelCall:output_type -> aimon.session.idempotency.v1.CancelCallResponse
-	46,  // 130: aimon.session.idempotency.v1.LedgerService.MarkSent:output_type -> aimon.session.idempotency.v1.MarkSentResponse
-	48,  // 131: aimon.session.idempotency.v1.LedgerService.TakeDue:output_type -> aimon.session.idempotency.v1.TakeDueResponse
-	50,  // 132: aimon.session.idempotency.v1.LedgerService.Fire:output_type -> aimon.session.idempotency.v1.FireResponse
-	52,  // 133: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
-	54,  // 134: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
-	56,  // 135: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
-	58,  // 136: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
-	60,  // 137: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
-	62,  // 138: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
-	64,  // 139: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
-	67,  // 140: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
-	69,  // 141: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
-	72,  // 142: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
-	74,  // 143: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
-	76,  // 144: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
-	116, // [116:145] is the sub-list for method output_type
-	87,  // [87:116] is the sub-list for method input_type
-	87,  // [87:87] is the sub-list for extension type_name
-	87,  // [87:87] is the sub-list for extension extendee
-	0,   // [0:87] is the sub-list for field type_name
+	63,  // 67: aimon.session.idempotency.v1.ListClosedResponse.sessions:type_name -> aimon.session.idempotency.v1.ClosedSession
+	88,  // 68: aimon.session.idempotency.v1.TakeUncheckedRequest.unchecked_for:type_name -> google.protobuf.Duration
+	85,  // 69: aimon.session.idempotency.v1.Snapshot.taken_at:type_name -> google.protobuf.Timestamp
+	12,  // 70: aimon.session.idempotency.v1.Snapshot.recovered:type_name -> aimon.session.idempotency.v1.Entry
+	33,  // 71: aimon.session.idempotency.v1.TakeSnapshotRequest.attempt:type_name -> aimon.session.idempotency.v1.Attempt
+	68,  // 72: aimon.session.idempotency.v1.TakeSnapshotResponse.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	1,   // 73: aimon.session.idempotency.v1.TakeSnapshotResponse.head:type_name -> aimon.session.idempotency.v1.Head
+	89,  // 74: aimon.session.idempotency.v1.TakeSnapshotResponse.lost_turn:type_name -> aimon.session.v1.Turn
+	95,  // 75: aimon.session.idempotency.v1.TakeSnapshotResponse.chains:type_name -> aimon.session.v1.ExportedChains
+	68,  // 76: aimon.session.idempotency.v1.ExportRequest.snapshot:type_name -> aimon.session.idempotency.v1.Snapshot
+	84,  // 77: aimon.session.idempotency.v1.ExportRequest.record_labels:type_name -> aimon.session.idempotency.v1.ExportRequest.RecordLabelsEntry
+	96,  // 78: aimon.session.idempotency.v1.ExportResponse.turns:type_name -> aimon.session.v1.ExportedTurn
+	73,  // 79: aimon.session.idempotency.v1.PrepareImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	95,  // 80: aimon.session.idempotency.v1.PrepareImportRequest.chains:type_name -> aimon.session.v1.ExportedChains
+	87,  // 81: aimon.session.idempotency.v1.PrepareImportRequest.parent:type_name -> aimon.session.v1.Parent
+	9,   // 82: aimon.session.idempotency.v1.PrepareImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	73,  // 83: aimon.session.idempotency.v1.ImportRequest.importer:type_name -> aimon.session.idempotency.v1.Importer
+	96,  // 84: aimon.session.idempotency.v1.ImportRequest.turn:type_name -> aimon.session.v1.ExportedTurn
+	9,   // 85: aimon.session.idempotency.v1.ImportResponse.importing:type_name -> aimon.session.idempotency.v1.UnfinishedImport
+	97,  // 86: aimon.session.idempotency.v1.FindActivityResponse.ActivitiesEntry.value:type_name -> aimon.session.v1.Activity
+	1,   // 87: aimon.session.idempotency.v1.FindHeadsResponse.HeadsEntry.value:type_name -> aimon.session.idempotency.v1.Head
+	14,  // 88: aimon.session.idempotency.v1.LedgerService.Put:input_type -> aimon.session.idempotency.v1.PutRequest
+	17,  // 89: aimon.session.idempotency.v1.LedgerService.Find:input_type -> aimon.session.idempotency.v1.FindRequest
+	19,  // 90: aimon.session.idempotency.v1.LedgerService.List:input_type -> aimon.session.idempotency.v1.ListRequest
+	21,  // 91: aimon.session.idempotency.v1.LedgerService.ListTenant:input_type -> aimon.session.idempotency.v1.ListTenantRequest
+	24,  // 92: aimon.session.idempotency.v1.LedgerService.FindActivity:input_type -> aimon.session.idempotency.v1.FindActivityRequest
+	26,  // 93: aimon.session.idempotency.v1.LedgerService.Revisions:input_type -> aimon.session.idempotency.v1.RevisionsRequest
+	28,  // 94: aimon.session.idempotency.v1.LedgerService.FindHeads:input_type -> aimon.session.idempotency.v1.FindHeadsRequest
+	30,  // 95: aimon.session.idempotency.v1.LedgerService.Start:input_type -> aimon.session.idempotency.v1.StartRequest
+	32,  // 96: aimon.session.idempotency.v1.LedgerService.End:input_type -> aimon.session.idempotency.v1.EndRequest
+	35,  // 97: aimon.session.idempotency.v1.LedgerService.Recover:input_type -> aimon.session.idempotency.v1.RecoverRequest
+	37,  // 98: aimon.session.idempotency.v1.LedgerService.Interrupt:input_type -> aimon.session.idempotency.v1.InterruptRequest
+	39,  // 99: aimon.session.idempotency.v1.LedgerService.Answer:input_type -> aimon.session.idempotency.v1.AnswerRequest
+	41,  // 100: aimon.session.idempotency.v1.LedgerService.Reserve:input_type -> aimon.session.idempotency.v1.ReserveRequest
+	43,  // 101: aimon.session.idempotency.v1.LedgerService.CancelCall:input_type -> aimon.session.idempotency.v1.CancelCallRequest
+	45,  // 102: aimon.session.idempotency.v1.LedgerService.MarkSent:input_type -> aimon.session.idempotency.v1.MarkSentRequest
+	47,  // 103: aimon.session.idempotency.v1.LedgerService.TakeDue:input_type -> aimon.session.idempotency.v1.TakeDueRequest
+	49,  // 104: aimon.session.idempotency.v1.LedgerService.Fire:input_type -> aimon.session.idempotency.v1.FireRequest
+	51,  // 105: aimon.session.idempotency.v1.LedgerService.HandBack:input_type -> aimon.session.idempotency.v1.HandBackRequest
+	53,  // 106: aimon.session.idempotency.v1.LedgerService.AskYield:input_type -> aimon.session.idempotency.v1.AskYieldRequest
+	55,  // 107: aimon.session.idempotency.v1.LedgerService.MarkSettled:input_type -> aimon.session.idempotency.v1.MarkSettledRequest
+	57,  // 108: aimon.session.idempotency.v1.LedgerService.MarkLabelled:input_type -> aimon.session.idempotency.v1.MarkLabelledRequest
+	59,  // 109: aimon.session.idempotency.v1.LedgerService.Close:input_type -> aimon.session.idempotency.v1.CloseRequest
+	61,  // 110: aimon.session.idempotency.v1.LedgerService.ListClosed:input_type -> aimon.session.idempotency.v1.ListClosedRequest
+	64,  // 111: aimon.session.idempotency.v1.LedgerService.Reopen:input_type -> aimon.session.idempotency.v1.ReopenRequest
+	66,  // 112: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:input_type -> aimon.session.idempotency.v1.TakeUncheckedRequest
+	69,  // 113: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:input_type -> aimon.session.idempotency.v1.TakeSnapshotRequest
+	71,  // 114: aimon.session.idempotency.v1.LedgerService.Export:input_type -> aimon.session.idempotency.v1.ExportRequest
+	74,  // 115: aimon.session.idempotency.v1.LedgerService.PrepareImport:input_type -> aimon.session.idempotency.v1.PrepareImportRequest
+	76,  // 116: aimon.session.idempotency.v1.LedgerService.Import:input_type -> aimon.session.idempotency.v1.ImportRequest
+	78,  // 117: aimon.session.idempotency.v1.LedgerService.FinishImport:input_type -> aimon.session.idempotency.v1.FinishImportRequest
+	16,  // 118: aimon.session.idempotency.v1.LedgerService.Put:output_type -> aimon.session.idempotency.v1.PutResponse
+	18,  // 119: aimon.session.idempotency.v1.LedgerService.Find:output_type -> aimon.session.idempotency.v1.FindResponse
+	20,  // 120: aimon.session.idempotency.v1.LedgerService.List:output_type -> aimon.session.idempotency.v1.ListResponse
+	22,  // 121: aimon.session.idempotency.v1.LedgerService.ListTenant:output_type -> aimon.session.idempotency.v1.ListTenantResponse
+	25,  // 122: aimon.session.idempotency.v1.LedgerService.FindActivity:output_type -> aimon.session.idempotency.v1.FindActivityResponse
+	27,  // 123: aimon.session.idempotency.v1.LedgerService.Revisions:output_type -> aimon.session.idempotency.v1.RevisionsResponse
+	29,  // 124: aimon.session.idempotency.v1.LedgerService.FindHeads:output_type -> aimon.session.idempotency.v1.FindHeadsResponse
+	31,  // 125: aimon.session.idempotency.v1.LedgerService.Start:output_type -> aimon.session.idempotency.v1.StartResponse
+	34,  // 126: aimon.session.idempotency.v1.LedgerService.End:output_type -> aimon.session.idempotency.v1.EndResponse
+	36,  // 127: aimon.session.idempotency.v1.LedgerService.Recover:output_type -> aimon.session.idempotency.v1.RecoverResponse
+	38,  // 128: aimon.session.idempotency.v1.LedgerService.Interrupt:output_type -> aimon.session.idempotency.v1.InterruptResponse
+	40,  // 129: aimon.session.idempotency.v1.LedgerService.Answer:output_type -> aimon.session.idempotency.v1.AnswerResponse
+	42,  // 130: aimon.session.idempotency.v1.LedgerService.Reserve:output_type -> aimon.session.idempotency.v1.ReserveResponse
+	44,  // 131: aimon.session.idempotency.v1.LedgerService.CancelCall:output_type -> aimon.session.idempotency.v1.CancelCallResponse
+	46,  // 132: aimon.session.idempotency.v1.LedgerService.MarkSent:output_type -> aimon.session.idempotency.v1.MarkSentResponse
+	48,  // 133: aimon.session.idempotency.v1.LedgerService.TakeDue:output_type -> aimon.session.idempotency.v1.TakeDueResponse
+	50,  // 134: aimon.session.idempotency.v1.LedgerService.Fire:output_type -> aimon.session.idempotency.v1.FireResponse
+	52,  // 135: aimon.session.idempotency.v1.LedgerService.HandBack:output_type -> aimon.session.idempotency.v1.HandBackResponse
+	54,  // 136: aimon.session.idempotency.v1.LedgerService.AskYield:output_type -> aimon.session.idempotency.v1.AskYieldResponse
+	56,  // 137: aimon.session.idempotency.v1.LedgerService.MarkSettled:output_type -> aimon.session.idempotency.v1.MarkSettledResponse
+	58,  // 138: aimon.session.idempotency.v1.LedgerService.MarkLabelled:output_type -> aimon.session.idempotency.v1.MarkLabelledResponse
+	60,  // 139: aimon.session.idempotency.v1.LedgerService.Close:output_type -> aimon.session.idempotency.v1.CloseResponse
+	62,  // 140: aimon.session.idempotency.v1.LedgerService.ListClosed:output_type -> aimon.session.idempotency.v1.ListClosedResponse
+	65,  // 141: aimon.session.idempotency.v1.LedgerService.Reopen:output_type -> aimon.session.idempotency.v1.ReopenResponse
+	67,  // 142: aimon.session.idempotency.v1.LedgerService.TakeUnchecked:output_type -> aimon.session.idempotency.v1.TakeUncheckedResponse
+	70,  // 143: aimon.session.idempotency.v1.LedgerService.TakeSnapshot:output_type -> aimon.session.idempotency.v1.TakeSnapshotResponse
+	72,  // 144: aimon.session.idempotency.v1.LedgerService.Export:output_type -> aimon.session.idempotency.v1.ExportResponse
+	75,  // 145: aimon.session.idempotency.v1.LedgerService.PrepareImport:output_type -> aimon.session.idempotency.v1.PrepareImportResponse
+	77,  // 146: aimon.session.idempotency.v1.LedgerService.Import:output_type -> aimon.session.idempotency.v1.ImportResponse
+	79,  // 147: aimon.session.idempotency.v1.LedgerService.FinishImport:output_type -> aimon.session.idempotency.v1.FinishImportResponse
+	118, // [118:148] is the sub-list for method output_type
+	88,  // [88:118] is the sub-list for method input_type
+	88,  // [88:88] is the sub-list for extension type_name
+	88,  // [88:88] is the sub-list for extension extendee
+	0,   // [0:88] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_idempotency_v1_idempotency_proto_init() }
@@ -6020,7 +6178,7 @@ func file_aimon_session_idempotency_v1_idempotency_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc), len(file_aimon_session_idempotency_v1_idempotency_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   81,
+			NumMessages:   84,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
