@@ -69,6 +69,22 @@ async def test_callers_and_a_worker(url, client, transcript, capsys):
     assert await transcript("s1") == 2 * [sessiond.user_message("hello"), sessiond.assistant_message("HELLO")]
 
 
+async def test_a_conversation_with_a_compaction(client, transcript):
+    async def summarize(messages):
+        return f'"{len(messages)} messages"'
+
+    async def handler(turn):
+        turn.history.append("1", "2", "3", "4", (await turn.get_file(turn.input)).decode())
+        await run(example("should_compact"), turn=turn, count_tokens=len, summarize=summarize)
+
+    worker = sessiond.Worker(client, "chat", budget=sessiond.ExecutionBudget(compaction_token_threshold=5))
+    async with running(worker.run(handler)):
+        shown = await run(example("list_records_page"), client=client, photo=b"5")
+    assert [record.title for record in shown["sidebar"]] == ["Holiday"]
+    assert [entry.message for entry in shown["messages"]] == ["1", "2", "3", "4", "5"]
+    assert await transcript(shown["fork"].session_id) == ['"3 messages"', "4"]
+
+
 async def test_a_repeated_request_runs_once(client):
     inputs = []
 

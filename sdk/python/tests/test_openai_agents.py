@@ -1,6 +1,7 @@
 """The session backend, under the framework's own Runner."""
 
 import asyncio
+import json
 import os
 import pickle
 import sys
@@ -309,3 +310,36 @@ async def test_a_change_outside_a_turn_names_the_write_before(session, sent):
     await session.pop_item()
     await session.add_items([said("two")])
     assert (rewrites[0].after_write_id, appends[1].after_write_id) == (appends[0].write_id, rewrites[0].write_id)
+
+
+async def test_a_compacted_session_keeps_its_originals(client, worker, session, name, scope):
+    await session.add_items([said("one"), said("two"), said("three")])
+    async with worker.open(name) as live:
+        await live.compact(2, [json.dumps(said("summary"))])
+    async with scope():
+        await Runner.run(Agent(name="a", model=ScriptedModel([[assistant_message("five")]])), "four", session=session)
+        assert outline(await session.get_items()) == ["summary", "three", "four", "five"]
+        assert [await session.pop_item() is not None for _ in range(4)] == [True, True, True, False]
+    everything = await client.read_transcript(name, view=sessiond.View.ALL)
+    assert outline([json.loads(entry.message) for entry in everything]) == ["one", "two"]
+    async with scope():
+        await session.clear_session()
+    assert await client.read_transcript(name, view=sessiond.View.ALL) == []
+
+
+async def test_a_resumed_run_adds_no_output_whose_call_was_compacted(client, worker, name):
+    @function_tool(needs_approval=True)
+    async def look_up() -> str:
+        return "found"
+
+    session = SessiondSession(name, client=client, agent=name, owner="ann")
+    steps = [[function_call("look_up", {}, call_id="c1")], [assistant_message("Found.")]]
+    agent = Agent(name="a", model=ScriptedModel(steps), tools=[look_up])
+    state = await RunState.from_string(agent, (await Runner.run(agent, "ask", session=session)).to_state().to_string())
+    state.approve(state.get_interruptions()[0])
+    async with worker.open(name) as live:
+        assert live.record.owner == "ann"
+        await live.compact(2, [json.dumps(said("summary"))])
+    with pytest.raises(sessiond.VersionMismatchError, match="compacted"):
+        await Runner.run(agent, state, session=session)
+    assert outline(await session.get_items()) == ["summary"]

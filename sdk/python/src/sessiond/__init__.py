@@ -20,12 +20,16 @@ from ._errors import (
     KeyReusedError,
     LeaseLostError,
     LeaseUnconfirmedError,
+    MissingFileError,
     NotResumableError,
     NotRetryableError,
+    OwnerMismatchError,
     PermissionDeniedError,
     QueueFullError,
+    QuotaExceededError,
     RateLimitedError,
     SessiondError,
+    SessionExistsError,
     SessionNotFoundError,
     ShutdownError,
     StepFailedError,
@@ -48,8 +52,20 @@ from ._errors import (
     WaitTimedOutError,
 )
 from ._execution import Execution, TaskFunc
+from ._files import FileContent
+from ._gen.aimon.session.v1.access_pb import GetIdentityResponse as Identity
+from ._gen.aimon.session.v1.record_pb import (
+    Activity,
+    File,
+    Order,
+    SessionRecord,
+    SessionTotals,
+    TranscriptEntry,
+    Usage,
+    Value,
+    View,
+)
 from ._gen.aimon.session.v1.record_pb import GetStatusResponse as Status
-from ._gen.aimon.session.v1.record_pb import SessionRecord, SessionTotals, TranscriptEntry, Usage
 from ._gen.aimon.session.v1.task_pb import Principal, PrincipalType, Task, TaskState
 from ._gen.aimon.session.v1.turn_pb import (
     Call,
@@ -77,6 +93,7 @@ from ._runtimes import AgentRuntimeId
 from ._worker import Worker
 
 __all__ = [
+    "Activity",
     "AgentMismatchError",
     "AgentRuntimeId",
     "AlreadyAnsweredError",
@@ -96,27 +113,35 @@ __all__ = [
     "EventKind",
     "Execution",
     "ExecutionBudget",
+    "File",
+    "FileContent",
     "Follow",
     "Grant",
     "Handler",
     "HeldError",
+    "Identity",
     "ImportingError",
     "InvalidFieldError",
     "KeyReusedError",
     "LeaseLostError",
     "LeaseUnconfirmedError",
     "LiveSession",
+    "MissingFileError",
     "NotResumableError",
     "NotRetryableError",
     "OnBusy",
+    "Order",
+    "OwnerMismatchError",
     "PermissionDeniedError",
     "Principal",
     "PrincipalType",
     "Priority",
     "QueueFullError",
+    "QuotaExceededError",
     "RateLimitedError",
     "RunningTurn",
     "Scope",
+    "SessionExistsError",
     "SessionNotFoundError",
     "SessionRecord",
     "SessionTotals",
@@ -151,7 +176,9 @@ __all__ = [
     "UnavailableError",
     "UnfinishedTurn",
     "Usage",
+    "Value",
     "VersionMismatchError",
+    "View",
     "Wait",
     "WaitCancelledError",
     "WaitNotFoundError",

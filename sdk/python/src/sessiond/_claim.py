@@ -138,9 +138,11 @@ class Claim:
 
 
 async def claim_session(
-    host: Host, session_id: str, wait: float, labels: dict[str, str], if_generation: int | None = None
+    host: Host, session_id: str, wait: float, labels: dict[str, str], if_generation: int | None = None, owner: str = ""
 ) -> Claim:
-    request = ClaimRequest(session_id=session_id, agent=host.agent, labels=labels, if_generation=if_generation)
+    request = ClaimRequest(
+        session_id=session_id, agent=host.agent, labels=labels, if_generation=if_generation, owner=owner
+    )
     deadline = time.monotonic() + wait
     with host.accepting.scope():
         while True:

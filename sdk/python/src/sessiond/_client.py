@@ -3,23 +3,24 @@
 import os
 import ssl
 import time
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any, Self, TypedDict, Unpack
 
 import pyqwest
-from protobuf.wkt import Duration, Timestamp
+from protobuf.wkt import Duration
 
-from . import _records
-from ._errors import ImportingError, SessiondError, SessionNotFoundError
+from . import _files, _records, _values
+from ._errors import ImportingError, InvalidFieldError, SessiondError, SessionNotFoundError
 from ._events import EventReader
+from ._files import BINARY, FileContent
 from ._gateways import Gateway, Gateways
-from ._gen.aimon.session.v1 import record_pb, task_pb, turn_pb
-from ._gen.aimon.session.v1.record_pb import SessionRecord, TranscriptEntry
+from ._gen.aimon.session.v1 import access_pb, record_pb, task_pb, turn_pb
+from ._gen.aimon.session.v1.record_pb import File, Order, SessionRecord, TranscriptEntry, Value, View
 from ._gen.aimon.session.v1.task_pb import Principal, Task, TaskState
 from ._gen.aimon.session.v1.turn_pb import Follow, Grant, OnBusy, Priority, Scope, Step, Turn, TurnState
 from ._http import Connections, note_pyqwest_started, trusting
-from ._limits import as_timeout
+from ._limits import as_list, as_timeout, as_timestamp
 from ._records import present
 from ._text import well_formed
 from ._transport import Transport, pace, random_id
@@ -28,6 +29,8 @@ DEFAULT_URL = "http://127.0.0.1:7420"
 
 # A delete first gives the session's holder time to yield.
 _DELETE_ALLOWANCE = 30
+# A fork copies the whole session, with its files.
+_FORK_ALLOWANCE = 120
 
 
 class ClientOptions(TypedDict, total=False):
@@ -61,6 +64,10 @@ class SubmitOptions(TypedDict, total=False):
     """How many times the turn may be started if its workers die. The default is 1, or 3 for a durable handler."""
     labels: dict[str, str]
     """Set on the session. Its other labels stay."""
+    owner: str
+    """The end user of a session that this creates. A session that has another, or none, raises OwnerMismatchError."""
+    title: str
+    """For a session that this creates."""
     must_exist: bool
     """Raise SessionNotFoundError instead of creating the session."""
     resumes: str
@@ -78,6 +85,13 @@ def has_ended(turn: Turn) -> bool:
 def _check_options(options: Mapping[str, object], known: frozenset[str]) -> None:
     if unknown := options.keys() - known:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}; the options are {', '.join(sorted(known))}")
+
+
+def _filter(name: str, value: str | None) -> str:
+    """An id that is empty by mistake must not list what belongs to everyone."""
+    if value == "":
+        raise InvalidFieldError(f"{name} is empty")
+    return value or ""
 
 
 class Client:
@@ -118,7 +132,10 @@ class Client:
         await self.close()
 
     async def submit(self, session_id: str, agent: str, input: str, **options: Unpack[SubmitOptions]) -> Turn:
-        """Queue a turn. From then on it reaches exactly one final state, whatever becomes of this process."""
+        """Queue a turn. From then on it reaches exactly one final state, whatever becomes of this process.
+
+        With an owner or a user token, an empty `session_id` starts a new session, whose id is in the turn.
+        """
         return await self._submit(session_id, options, agent=agent, input=well_formed(input))
 
     async def submit_and_wait(
@@ -126,9 +143,9 @@ class Client:
     ) -> Turn:
         """`submit` and then `wait`, in one round trip if the turn is short. Cancelling this stops no turn."""
         turn = await self._submit(session_id, options, agent=agent, input=well_formed(input), wait=self._transport.park)
-        if has_ended(turn) and not (follow and (turn.waits or turn.continued_by or turn.joined)):
+        if has_ended(turn) and not (follow and (turn.state == TurnState.SUSPENDED or turn.continued_by or turn.joined)):
             return turn
-        return await self.wait(session_id, turn.turn_id, follow=follow)
+        return await self.wait(turn.session_id, turn.turn_id, follow=follow)
 
     async def retry(self, session_id: str, turn_id: str, *, idempotency_key: str = "") -> Turn:
         """Run a turn that did not succeed again, with its input and its steps. It must be the last that started."""
@@ -137,10 +154,8 @@ class Client:
     async def _submit(self, session_id: str, options: SubmitOptions, **fields: Any) -> Turn:
         _check_options(options, SubmitOptions.__optional_keys__)
         fields |= {**options, "timeout": as_timeout(options.get("timeout"))}
-        if (not_before := options.get("not_before")) is not None:
-            if not isinstance(not_before, datetime):
-                raise TypeError(f"not_before must be a datetime, not a {type(not_before).__name__}")
-            fields["not_before"] = Timestamp.from_datetime(not_before.astimezone())
+        fields["not_before"] = as_timestamp("not_before", options.get("not_before"))
+        fields["title"] = well_formed(options.get("title", ""))
         request = turn_pb.SubmitRequest(session_id=session_id, **fields)
         request.idempotency_key = request.idempotency_key or random_id()
         return present((await self._transport.call(Gateway.submit, request)).turn)
@@ -168,7 +183,35 @@ class Client:
 
     async def list_turns(self, session_id: str, *, state: TurnState | None = None) -> AsyncGenerator[Turn, None]:
         """Yield the session's turns, oldest first."""
-        request = turn_pb.ListTurnsRequest(session_id=session_id, state=state)
+        request = turn_pb.ListTurnsRequest(session_id=_filter("session_id", session_id or ""), state=state)
+        async for page in self._transport.pages(Gateway.list_turns, request):
+            for turn in page.turns:
+                yield turn
+
+    async def list_tenant_turns(
+        self,
+        *,
+        state: TurnState | None = None,
+        agent: str = "",
+        owner: str | None = None,
+        waiting: bool = False,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        brief: bool = False,
+    ) -> AsyncGenerator[Turn, None]:
+        """Yield the turns of all sessions, newest first, each with its session's agent and owner.
+
+        `waiting` selects those with an open wait. `brief` leaves out input, answer, error, partial output and waits.
+        """
+        request = turn_pb.ListTurnsRequest(
+            state=state,
+            agent=agent,
+            owner=_filter("owner", owner),
+            waiting=waiting,
+            since=as_timestamp("since", since),
+            until=as_timestamp("until", until),
+            brief=brief,
+        )
         async for page in self._transport.pages(Gateway.list_turns, request):
             for turn in page.turns:
                 yield turn
@@ -251,24 +294,132 @@ class Client:
         reply = await self._transport.call(Gateway.create_events_token, request)
         return reply.token, present(reply.expires_at).to_datetime()
 
+    async def create_user_token(self, owner: str, agents: Iterable[str], *, ttl: float = 3600) -> tuple[str, datetime]:
+        """Return a token for a browser or a phone, which reaches one owner's sessions, and when it expires."""
+        request = access_pb.CreateUserTokenRequest(
+            owner=owner, agents=as_list("agents", agents), ttl=Duration.from_seconds(ttl)
+        )
+        reply = await self._transport.call(Gateway.create_user_token, request)
+        return reply.token, present(reply.expires_at).to_datetime()
+
+    async def get_identity(self) -> access_pb.GetIdentityResponse:
+        """Return the tenant, roles, agents and owner of the client's token."""
+        return await self._transport.call(Gateway.get_identity, access_pb.GetIdentityRequest())
+
+    async def create_record(
+        self,
+        session_id: str,
+        agent: str,
+        *,
+        owner: str = "",
+        title: str = "",
+        labels: Mapping[str, str] | None = None,
+        idempotency_key: str = "",
+    ) -> SessionRecord:
+        """Create a session before its first turn, so that it can have files. The arguments are as in `submit`."""
+        request = record_pb.CreateRecordRequest(
+            session_id=session_id,
+            agent=agent,
+            owner=owner,
+            title=well_formed(title),
+            labels=dict(labels or {}),
+            idempotency_key=idempotency_key or random_id(),
+        )
+        return present((await self._transport.call(Gateway.create_record, request)).record)
+
+    async def update_record(
+        self,
+        session_id: str,
+        *,
+        title: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        remove_labels: Iterable[str] = (),
+    ) -> SessionRecord:
+        """Rename a session, or set and remove labels. This disturbs no turn, and leaves its place in lists as it is."""
+        request = record_pb.UpdateRecordRequest(
+            session_id=session_id,
+            title=title and well_formed(title),
+            labels=dict(labels or {}),
+            remove_labels=as_list("remove_labels", remove_labels),
+        )
+        return present((await self._transport.call(Gateway.update_record, request)).record)
+
+    async def fork_record(
+        self,
+        session_id: str,
+        *,
+        new_session_id: str = "",
+        through_seq: int | None = None,
+        view: View | None = None,
+        title: str | None = None,
+        idempotency_key: str = "",
+    ) -> SessionRecord:
+        """Copy a session with its files, and return the copy's record. Either can then be deleted.
+
+        `through_seq` copies only so many leading messages of `view`, and then neither the state nor the values.
+        """
+        request = record_pb.ForkRecordRequest(
+            session_id=session_id,
+            new_session_id=new_session_id,
+            through_seq=through_seq,
+            view=view,
+            title=title and well_formed(title),
+            idempotency_key=idempotency_key or random_id(),
+        )
+        return present((await self._transport.call(Gateway.fork_record, request, allowance=_FORK_ALLOWANCE)).record)
+
     async def get_record(self, session_id: str) -> SessionRecord:
         """Return what is durable about a session, apart from its messages."""
         return await _records.get_record(self._transport, session_id)
 
-    async def read_transcript(self, session_id: str, *, last: int = 0, from_seq: int = 0) -> list[TranscriptEntry]:
-        """Return the messages as of one moment: all, the `last` so many, or those from a position (the first is 1)."""
-        request = record_pb.ReadTranscriptRequest(session_id=session_id, last=last, from_seq=from_seq)
+    async def read_transcript(
+        self, session_id: str, *, last: int = 0, from_seq: int = 0, view: View | None = None
+    ) -> list[TranscriptEntry]:
+        """Return the messages as of one moment: all, the `last` so many, or those from a position (the first is 1).
+
+        They are the model's context. `View.ALL` gives every original message instead, and no summary.
+        """
+        request = record_pb.ReadTranscriptRequest(session_id=session_id, last=last, from_seq=from_seq, view=view)
         entries, _ = await _records.read_transcript(self._transport, request)
         return entries
 
     async def list_records(
-        self, *, agent: str = "", labels: Mapping[str, str] | None = None
+        self,
+        *,
+        agent: str = "",
+        labels: Mapping[str, str] | None = None,
+        owner: str | None = None,
+        order: Order | None = None,
     ) -> AsyncGenerator[SessionRecord, None]:
-        """Yield sessions' records, without their system prompt and state."""
-        request = record_pb.ListRecordsRequest(agent=agent, labels=dict(labels or {}))
+        """Yield records with their `activity`, but no system prompt or state: by id, or with `Order.RECENT` by time."""
+        request = record_pb.ListRecordsRequest(
+            agent=agent, labels=dict(labels or {}), owner=_filter("owner", owner), order=order
+        )
         async for page in self._transport.pages(Gateway.list_records, request):
             for record in page.records:
                 yield record
+
+    async def list_records_page(
+        self,
+        *,
+        agent: str = "",
+        labels: Mapping[str, str] | None = None,
+        owner: str | None = None,
+        order: Order | None = None,
+        page_size: int = 0,
+        page_token: str = "",
+    ) -> tuple[list[SessionRecord], str]:
+        """Return one page of `list_records`, and the next one's token. Only an empty token says that it is the last."""
+        request = record_pb.ListRecordsRequest(
+            agent=agent,
+            labels=dict(labels or {}),
+            owner=_filter("owner", owner),
+            order=order,
+            page_size=page_size,
+            page_token=page_token,
+        )
+        page = await self._transport.call(Gateway.list_records, request)
+        return list(page.records), page.next_page_token
 
     async def get_status(self, session_id: str) -> record_pb.GetStatusResponse:
         """Say who holds a session and what it is doing. It may be stale on arrival, so decide nothing by it."""
@@ -292,6 +443,55 @@ class Client:
                 raise
             window = 0  # with no generation to name, the call is made only once
         await self._transport.call(Gateway.delete_record, request, window=window, allowance=_DELETE_ALLOWANCE)
+
+    async def delete_owner(self, owner: str) -> int:
+        """Erase all an owner's sessions. Return how many, not counting those of a call whose reply was lost."""
+        request, deleted = record_pb.DeleteOwnerRequest(owner=owner), 0
+        while True:
+            sent = time.monotonic()
+            reply = await self._transport.call(Gateway.delete_owner, request, allowance=_DELETE_ALLOWANCE)
+            deleted += reply.deleted
+            if reply.done:
+                return deleted
+            await pace(sent)
+
+    async def get_value(self, session_id: str, key: str) -> bytes | None:
+        """Return a value that a worker has stored with the session, or None."""
+        return await _values.get(self._transport.call, session_id, key)
+
+    def list_values(
+        self, session_id: str, *, prefix: str = "", after: str = "", reverse: bool = False
+    ) -> AsyncGenerator[Value, None]:
+        """Yield a session's values in the order of their keys, or its reverse, from the one that follows `after`."""
+        request = record_pb.ListValuesRequest(session_id=session_id, prefix=prefix, after=after, reverse=reverse)
+        return _values.stored(self._transport.call, request)
+
+    async def put_file(self, session_id: str, name: str, content: FileContent, *, content_type: str = BINARY) -> File:
+        """Attach up to 32 MiB to a session that exists, in place of any file of that name.
+
+        A path or a stream is read into memory first, so that a retry can send it again.
+        """
+        return await _files.put(self._transport, session_id, name, content, content_type)
+
+    async def get_file(self, session_id: str, name: str, *, offset: int = 0, length: int | None = None) -> bytes:
+        """Return a file's content, or at most `length` bytes of it from `offset`, or raise MissingFileError."""
+        return await _files.get(self._transport, session_id, name, offset, length)
+
+    def stream_file(
+        self, session_id: str, name: str, *, offset: int = 0, length: int | None = None
+    ) -> AsyncGenerator[bytes, None]:
+        """Yield what `get_file` returns, in pieces. If the file is replaced, this may raise VersionMismatchError."""
+        return _files.stream(self._transport, session_id, name, offset, length)
+
+    async def list_files(self, session_id: str) -> AsyncGenerator[File, None]:
+        """Yield the name, type, size and hash of each of a session's files, in the order of their names."""
+        async for page in self._transport.pages(Gateway.list_files, record_pb.ListFilesRequest(session_id=session_id)):
+            for file in page.files:
+                yield file
+
+    async def delete_file(self, session_id: str, name: str) -> None:
+        """Erase a file. One that does not exist is no error."""
+        await self._transport.call(Gateway.delete_file, record_pb.DeleteFileRequest(session_id=session_id, name=name))
 
     async def get_task(self, task_id: str) -> Task:
         """Return a background task."""

@@ -56,6 +56,13 @@ class AgentMismatchError(SessiondError):
     code = Code.FAILED_PRECONDITION
 
 
+class OwnerMismatchError(SessiondError):
+    """The session has another owner, or none."""
+
+    reason = "OWNER_MISMATCH"
+    code = Code.FAILED_PRECONDITION
+
+
 class NotResumableError(SessiondError):
     """The turn is not suspended, or no longer the last."""
 
@@ -105,6 +112,13 @@ class KeyReusedError(SessiondError):
     code = Code.ALREADY_EXISTS
 
 
+class SessionExistsError(SessiondError):
+    """Another session has the id that a fork was to have."""
+
+    reason = "SESSION_EXISTS"
+    code = Code.ALREADY_EXISTS
+
+
 class CursorExpiredError(SessiondError):
     """Events after the cursor are no longer kept."""
 
@@ -140,6 +154,13 @@ class WaitNotFoundError(SessiondError):
     code = Code.NOT_FOUND
 
 
+class MissingFileError(SessiondError):
+    """The session has no file with the name."""
+
+    reason = "FILE_NOT_FOUND"
+    code = Code.NOT_FOUND
+
+
 class TaskNotFoundError(SessiondError):
     """No task has the id."""
 
@@ -148,7 +169,7 @@ class TaskNotFoundError(SessiondError):
 
 
 class TooLargeError(SessiondError):
-    """A text or a request is over its limit."""
+    """A text, a file or a request is over its limit."""
 
     reason = "TOO_LARGE"
     code = Code.RESOURCE_EXHAUSTED
@@ -158,6 +179,13 @@ class TranscriptFullError(SessiondError):
     """The transcript is at its limit."""
 
     reason = "TRANSCRIPT_FULL"
+    code = Code.RESOURCE_EXHAUSTED
+
+
+class QuotaExceededError(SessiondError):
+    """The session or its owner has no room for more."""
+
+    reason = "QUOTA_EXCEEDED"
     code = Code.RESOURCE_EXHAUSTED
 
 

@@ -97,7 +97,7 @@ class _Attempt:
             request.usage = turn.budget._take_rest()
             request.used_turn_ids.extend(turn._used)
             if failure is None and not turn._abandoned:
-                edit = turn._pending(final=not stopped and not turn._journal.waits)
+                edit = turn._for_commit(final=not stopped and not turn._journal.waits)
         claim.held.check()
         if stopped:
             request.outcome, request.error = TurnState.INTERRUPTED, TurnError(reason="INTERRUPTED", message=str(cause))
@@ -185,6 +185,9 @@ class _Attempt:
                 # A database that has lost an earlier write refuses this one, which builds on it.
                 request.keep, request.write_id, request.after_write_id = edit.keep, random_id(), stored.last_write_id
                 request.messages.extend(edit.messages)
+                request.compaction = edit.compaction
+                request.values.update({key: value for key, value in edit.values.items() if value is not None})
+                request.remove_values.extend(key for key, value in edit.values.items() if value is None)
         reply = await claim.persist(Gateway.complete_turn, request)
         stored.advance(present(reply.record), edit if request.write_id else None, request.write_id)
         claim.release.requeue = False

@@ -48,7 +48,8 @@ def by_status(status: int | None) -> ConnectError | None:
     answer = f"HTTP status {status}"
     if status == 413:
         return ConnectError(
-            Code.RESOURCE_EXHAUSTED, f"a proxy refused the request with {answer}: its body limit must allow 16 MiB"
+            Code.RESOURCE_EXHAUSTED,
+            f"a proxy refused the request with {answer}: its body limit must allow 16 MiB, or 32 for files",
         )
     if status in (404, 501, 505):
         return ConnectError(Code.UNIMPLEMENTED, answer)

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import pyqwest
 
+from ._gen.aimon.session.v1.access_connect import AccessServiceClient
 from ._gen.aimon.session.v1.holder_connect import HolderServiceClient
 from ._gen.aimon.session.v1.record_connect import RecordServiceClient
 from ._gen.aimon.session.v1.task_connect import TaskServiceClient
@@ -17,7 +18,12 @@ _MAX_REPLY_BYTES = 48 << 20
 
 
 class Gateway(  # type: ignore[misc]
-    TurnServiceClient, WorkerServiceClient, HolderServiceClient, RecordServiceClient, TaskServiceClient
+    TurnServiceClient,
+    WorkerServiceClient,
+    HolderServiceClient,
+    RecordServiceClient,
+    TaskServiceClient,
+    AccessServiceClient,
 ):
     """The generated stubs of the services, at one address. `emit` is WorkerService's."""
 
@@ -26,7 +32,7 @@ class Gateway(  # type: ignore[misc]
         parts = urlsplit(url)
         if "@" in parts.netloc:  # errors would show the password
             raise ValueError("the URL holds a user name or a password: pass a token instead")
-        self.host = parts.netloc
+        self.url, self.host, self.http = url, parts.netloc, http_client
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError(f"the URL {url} is not of the form http://HOST:PORT")
         super().__init__(

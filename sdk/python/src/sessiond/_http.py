@@ -28,6 +28,8 @@ from ._errors import SessiondError
 _MAX_WHOLE_BODY_BYTES = 1 << 20
 # Bounds what a slow reader's stream holds in memory.
 _READ_AHEAD_PARTS = 16
+# Connect and downloads need no others.
+_REPLY_HEADERS = ("content-type", "content-length", "etag")
 
 # A streamed reply, the chunks of its body, and then its error or None.
 _Parts = asyncio.Queue[aiohttp.ClientResponse | bytes | Exception | None]
@@ -45,7 +47,7 @@ class Connections:
 
     async def execute(self, request: pyqwest.Request) -> pyqwest.Response:
         try:
-            if request.headers.get("content-type", "").startswith("application/connect+"):
+            if request.method == "GET" or request.headers.get("content-type", "").startswith("application/connect+"):
                 parts = _background.iterate(self._stream(request))
                 head = cast(aiohttp.ClientResponse, await anext(parts))
                 return _response(head, cast(AsyncGenerator[bytes, None], parts))
@@ -63,7 +65,7 @@ class Connections:
         keeper.cancel()
 
     async def _fetch(self, request: pyqwest.Request) -> pyqwest.Response:
-        async with self._post(request) as reply:
+        async with self._send(request) as reply:
             return _response(reply, await reply.read())
 
     async def _stream(self, request: pyqwest.Request) -> AsyncGenerator[aiohttp.ClientResponse | bytes, None]:
@@ -81,7 +83,7 @@ class Connections:
     async def _read_ahead(self, request: pyqwest.Request, parts: _Parts) -> None:
         """aiohttp drops what is unread when a connection is cut, so a stream that is often cut might never advance."""
         try:
-            async with self._post(request) as reply:
+            async with self._send(request) as reply:
                 await parts.put(reply)
                 async for chunk in reply.content.iter_any():
                     await parts.put(chunk)
@@ -90,12 +92,13 @@ class Connections:
         else:
             await parts.put(None)
 
-    def _post(self, request: pyqwest.Request) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+    def _send(self, request: pyqwest.Request) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         body = cast(bytes, request.content)
-        return self._session().post(
+        return self._session().request(
+            request.method,
             request.url,
             headers=list(request.headers.items()),
-            data=body if len(body) <= _MAX_WHOLE_BODY_BYTES else io.BytesIO(body),
+            data=(body or None) if len(body) <= _MAX_WHOLE_BODY_BYTES else io.BytesIO(body),
             proxy=_proxy_for(request.url, self._proxies) if self._proxies else None,
             allow_redirects=False,
         )
@@ -132,7 +135,7 @@ def _new_socket(address: tuple[Any, ...]) -> socket.socket:
 
 
 def _response(reply: aiohttp.ClientResponse, body: bytes | AsyncGenerator[bytes, None]) -> pyqwest.Response:
-    headers = pyqwest.Headers([("content-type", reply.headers.get("content-type", ""))])  # Connect needs no other
+    headers = pyqwest.Headers([(name, reply.headers.get(name, "")) for name in _REPLY_HEADERS])
     return pyqwest.Response(status=reply.status, headers=headers, content=body)
 
 

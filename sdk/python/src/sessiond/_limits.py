@@ -1,10 +1,12 @@
 """The API's fixed limits, checked before a request is sent."""
 
 import unicodedata
+from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 from protobuf import Message
-from protobuf.wkt import Duration
+from protobuf.wkt import Duration, Timestamp
 
 from ._errors import InvalidFieldError, TooLargeError
 from ._text import well_formed
@@ -12,6 +14,7 @@ from ._text import well_formed
 TEXT_BYTES = 4 << 20
 NOTE_BYTES = 64 << 10
 REQUEST_BYTES = 16 << 20
+FILE_BYTES = 32 << 20
 ID_BYTES = 256
 MIN_LEASE = 1
 MAX_LEASE = 600
@@ -40,6 +43,19 @@ def as_timeout(seconds: float | None) -> Duration | None:
     if seconds is not None and not (isinstance(seconds, int | float) and seconds <= MAX_AHEAD):
         raise InvalidFieldError(f"the time {seconds!r} is not a number of seconds up to {MAX_AHEAD}")
     return None if seconds is None else duration(max(seconds, 0.001))
+
+
+def as_timestamp(name: str, moment: datetime | None) -> Timestamp | None:
+    if moment is not None and not isinstance(moment, datetime):
+        raise TypeError(f"{name} must be a datetime, not a {type(moment).__name__}")
+    return None if moment is None else Timestamp.from_datetime(moment.astimezone())
+
+
+def as_list(name: str, texts: Iterable[str]) -> list[str]:
+    """A str is iterable too, and would be taken for its characters."""
+    if isinstance(texts, str):
+        raise TypeError(f"{name} must be a list of str, not one str")
+    return list(texts)
 
 
 def event_size(event: str) -> int:

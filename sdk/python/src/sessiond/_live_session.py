@@ -2,7 +2,7 @@
 
 import asyncio
 import copy
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -10,13 +10,14 @@ from opentelemetry import trace
 
 from ._claim import Claim
 from ._client import has_ended
-from ._current import inside
+from ._current import current_turns, inside
+from ._draft import checked
 from ._errors import SessiondError, TurnEndedError, TurnInterruptedError, TurnSuspendedError, error_for
 from ._execute import execute
 from ._failures import is_refusal
 from ._fork import ending_children
 from ._gateways import Gateway
-from ._gen.aimon.session.v1.holder_pb import BeginTurnRequest
+from ._gen.aimon.session.v1.holder_pb import BeginTurnRequest, Compaction
 from ._gen.aimon.session.v1.record_pb import SessionRecord
 from ._gen.aimon.session.v1.turn_pb import Turn, TurnState
 from ._records import present
@@ -42,6 +43,17 @@ class LiveSession:
     def record(self) -> SessionRecord:
         """The session's record as this worker last saw it."""
         return copy.deepcopy(self._claim.stored.record)
+
+    async def compact(self, through_seq: int, messages: Iterable[str]) -> None:
+        """Do as `RunningTurn.compact` does, between turns, and store it now. An open durable chain raises BusyError."""
+        claim, compaction = self._claim, Compaction(through_seq=through_seq, messages=checked(messages))
+        if claim.running and claim.session_id in current_turns.get():  # it would wait for its own turn
+            raise RuntimeError("inside a turn, use the turn's own `compact`")
+        with claim.open.scope():
+            await claim.host.lease.ready()
+        async with claim.working(Stage()):
+            with claim.held.scope(), claim.host.lease.confirmed().scope():
+                await claim.stored.compact(compaction)
 
     async def run_turn(self, input: str, handler: Handler, *, idempotency_key: str = "", resumes: str = "") -> Turn:
         """Begin a turn, run the handler on it, commit it and return it as it ended.

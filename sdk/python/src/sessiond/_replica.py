@@ -7,7 +7,7 @@ from typing import Any
 from ._draft import Edit
 from ._errors import VersionMismatchError
 from ._gateways import Gateway
-from ._gen.aimon.session.v1.holder_pb import AppendRequest, RewriteRequest, TranscriptPage
+from ._gen.aimon.session.v1.holder_pb import AppendRequest, Compaction, CompactRequest, RewriteRequest, TranscriptPage
 from ._gen.aimon.session.v1.record_pb import ReadTranscriptRequest, SessionRecord
 from ._records import get_record, present, read_transcript
 from ._transport import Method, Transport, random_id
@@ -59,6 +59,8 @@ class Replica:
             self.last_write_id = write_id
             if self.trusted:
                 self.messages[edit.keep :] = edit.messages
+                if edit.compaction is not None:
+                    self.messages[: edit.compaction.through_seq] = edit.compaction.messages
         expected = (self.record.version + 1, len(self.messages), self.last_write_id)
         self.trusted &= (record.version, record.message_count, record.last_write_id) == expected
         self.record = record
@@ -73,6 +75,17 @@ class Replica:
             return Gateway.rewrite, RewriteRequest(keep=edit.keep, system_prompt=edit.system_prompt, **common)
 
         await self.write(build, edit)
+
+    async def compact(self, compaction: Compaction) -> None:
+        """Write a compaction between turns. Its position holds only in the transcript that the record describes."""
+        seen, self.last_write_id = self.record, self.record.last_write_id
+
+        def build(base: SessionRecord) -> Write:
+            if base.last_write_id != seen.last_write_id:
+                raise VersionMismatchError("a write whose reply never came has changed the transcript: read it again")
+            return Gateway.compact, CompactRequest(through_seq=compaction.through_seq, messages=compaction.messages)
+
+        await self.write(build, Edit(seen.message_count, [], compaction=compaction))
 
     async def write(self, build: Callable[[SessionRecord], Write], edit: Edit | None = None) -> SessionRecord:
         """Make one write. The caller lets only one run at a time, since each names the version of the last."""

@@ -4,26 +4,31 @@ import asyncio
 import copy
 import functools
 import hashlib
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+import math
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, ParamSpec, TypeVar, TypeVarTuple, overload
 
+from . import _files, _values
 from ._budget import BudgetTracker, ExecutionBudget, budget_from_proto, budget_to_proto
 from ._claim import Claim
-from ._draft import Draft
+from ._draft import Draft, check_value
 from ._emitter import EventQueue
 from ._errors import SessiondError, TurnNotRunningError, WaitTimedOutError
 from ._execution import Execution, TaskFunc
+from ._files import BINARY, FileContent
 from ._gateways import Gateway
-from ._gen.aimon.session.v1 import holder_pb
-from ._gen.aimon.session.v1.record_pb import SessionRecord
+from ._gen.aimon.session.v1 import holder_pb, record_pb
+from ._gen.aimon.session.v1.record_pb import File, SessionRecord, Value
 from ._gen.aimon.session.v1.task_pb import Principal
 from ._gen.aimon.session.v1.turn_pb import Call, Step, StepState, Turn, UnfinishedTurn, Wait
 from ._journal import Journal
-from ._limits import as_timeout
+from ._limits import as_list, as_timeout
+from ._records import present
 from ._replica import Write
 from ._stage import Stage
 from ._text import well_formed
+from ._transport import Method, Request
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -68,9 +73,11 @@ class RunningTurn(Draft):
         self, claim: Claim, turn: Turn, steps: dict[str, Step], active: Stage, running: Stage, runtime: Any
     ) -> None:
         record = claim.stored.record
-        super().__init__(claim.stored.messages, record.state, record.system_prompt, turn.base)
+        super().__init__(claim.stored.messages, record, turn.base)
         override = record.budget_override
         self.session_id = claim.session_id
+        self.owner = record.owner
+        """The session's end user, if it has one."""
         self.id = turn.turn_id
         self.input = turn.input
         self.attempt = turn.attempt
@@ -209,11 +216,68 @@ class RunningTurn(Draft):
         """Store the changes to the history, state and system prompt now. They stay, whatever becomes of the turn.
 
         If this is cancelled they may or may not be stored. Either way the commit stores each message once.
+        A compaction and what `set_value` has set wait for the commit.
         """
         async with self._writing():
             with self._storing() as edit:
                 if not edit.is_empty:
                     await self._claim.stored.store(edit, self.id)
+
+    async def get_title(self) -> str:
+        """Return the session's title as it is now. A rename does not reach the worker, so `record` may lag."""
+        reply = await self._call(Gateway.get_record, record_pb.GetRecordRequest(session_id=self.session_id))
+        return present(reply.record).title
+
+    async def set_title(self, title: str) -> None:
+        """Rename the session now, whatever becomes of the turn."""
+        request = record_pb.UpdateRecordRequest(session_id=self.session_id, title=well_formed(title))
+        async with self._writing():  # or the reply to an earlier write could bring the old title back
+            reply = await self._call(Gateway.update_record, request)
+            self._claim.stored.record.title = present(reply.record).title
+
+    async def put_values(self, values: Mapping[str, bytes], *, remove: Iterable[str] = ()) -> None:
+        """Store and remove values now, all or none. They stay, whatever becomes of the turn."""
+        values, remove = dict(values), as_list("remove", remove)
+        for key, value in values.items():
+            check_value(key, value)
+        # What the commit would have done to these keys is overtaken, but not what is set while this is under way.
+        overtaken = {key: self._values[key] for key in (*values, *remove) if key in self._values}
+        await self._write(lambda _: (Gateway.put_values, holder_pb.PutValuesRequest(values=values, remove=remove)))
+        for key, change in overtaken.items():
+            if self._values.get(key) is change:
+                del self._values[key]
+
+    async def get_value(self, key: str) -> bytes | None:
+        """Return a value as this turn has left it, or None."""
+        if key in self._values:
+            return self._values[key].value
+        return await _values.get(self._call, self.session_id, key)
+
+    def list_values(self, *, prefix: str = "", after: str = "", reverse: bool = False) -> AsyncGenerator[Value, None]:
+        """Do as `Client.list_values` does, with the changes that this turn has made so far."""
+        request = record_pb.ListValuesRequest(session_id=self.session_id, prefix=prefix, after=after, reverse=reverse)
+        return _values.merged(self._call, request, self._changed_values())
+
+    async def put_file(self, name: str, content: FileContent, *, content_type: str = BINARY) -> File:
+        """Do as `Client.put_file` does. The file stays, whatever becomes of the turn."""
+        with self._while_active():
+            return await _files.put(self._claim.host.transport, self.session_id, name, content, content_type, math.inf)
+
+    async def get_file(self, name: str, *, offset: int = 0, length: int | None = None) -> bytes:
+        """Do as `Client.get_file` does."""
+        with self._while_active():
+            return await _files.get(self._claim.host.transport, self.session_id, name, offset, length, math.inf)
+
+    async def list_files(self) -> list[File]:
+        """Return the session's files, in the order of their names."""
+        request = record_pb.ListFilesRequest(session_id=self.session_id)
+        with self._while_active():
+            pages = self._claim.host.transport.pages(Gateway.list_files, request, window=math.inf)
+            return [file async for page in pages for file in page.files]
+
+    async def delete_file(self, name: str) -> None:
+        """Erase a file now. One that does not exist is no error."""
+        await self._call(Gateway.delete_file, record_pb.DeleteFileRequest(session_id=self.session_id, name=name))
 
     async def set_budget_override(self, budget: ExecutionBudget | None) -> None:
         """Store the budget of the session's later turns, on any worker. None restores the worker's default."""
@@ -271,13 +335,22 @@ class RunningTurn(Draft):
         self._claim.host.transport.check_owner()
         self._active.check()
 
+    @contextmanager
+    def _while_active(self) -> Iterator[None]:
+        self._check_active()
+        with self._active.scope():
+            yield
+
+    async def _call(self, method: Method[Request, T], request: Request) -> T:
+        with self._while_active():
+            return await self._claim.host.transport.persist(method, request)
+
     async def _write(self, build: Callable[[SessionRecord], Write]) -> SessionRecord:
         async with self._writing():
             return await self._claim.stored.write(build)
 
     @asynccontextmanager
     async def _writing(self) -> AsyncIterator[None]:
-        self._check_active()
-        with self._active.scope():
+        with self._while_active():
             async with self._write_lock:
                 yield

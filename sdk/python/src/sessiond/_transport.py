@@ -22,7 +22,12 @@ from protobuf.wkt import Duration
 from ._errors import LeaseLostError, SessiondError, TooManyParkedError, UnauthenticatedError, UnavailableError
 from ._failures import TRANSIENT, by_status, is_from_sessiond, reason_of, retry_delay, translate
 from ._gateways import Gateway, Gateways
-from ._gen.aimon.session.v1.record_pb import ListRecordsRequest, ListRecordsResponse
+from ._gen.aimon.session.v1.record_pb import (
+    ListFilesRequest,
+    ListFilesResponse,
+    ListRecordsRequest,
+    ListRecordsResponse,
+)
 from ._gen.aimon.session.v1.task_pb import ListTasksRequest, ListTasksResponse
 from ._gen.aimon.session.v1.turn_pb import (
     ListGrantsRequest,
@@ -39,10 +44,22 @@ from ._trace import trace_headers
 T = TypeVar("T")
 Request = TypeVar("Request", bound=Message[Any])
 Listing = TypeVar(
-    "Listing", bound=ListTurnsRequest | ListRecordsRequest | ListTasksRequest | ListStepsRequest | ListGrantsRequest
+    "Listing",
+    bound=ListTurnsRequest
+    | ListRecordsRequest
+    | ListTasksRequest
+    | ListStepsRequest
+    | ListGrantsRequest
+    | ListFilesRequest,
 )
 Page = TypeVar(
-    "Page", bound=ListTurnsResponse | ListRecordsResponse | ListTasksResponse | ListStepsResponse | ListGrantsResponse
+    "Page",
+    bound=ListTurnsResponse
+    | ListRecordsResponse
+    | ListTasksResponse
+    | ListStepsResponse
+    | ListGrantsResponse
+    | ListFilesResponse,
 )
 Request_contra = TypeVar("Request_contra", contravariant=True)
 Reply_co = TypeVar("Reply_co", covariant=True)
@@ -119,10 +136,12 @@ class Transport:
         """Retry until cancelled."""
         return await self.call(method, request, window=math.inf)
 
-    async def pages(self, method: Method[Listing, Page], request: Listing) -> AsyncIterator[Page]:
+    async def pages(
+        self, method: Method[Listing, Page], request: Listing, *, window: float | None = None
+    ) -> AsyncIterator[Page]:
         """Fetch each page when it is needed."""
         while True:
-            yield (page := await self.call(method, request))
+            yield (page := await self.call(method, request, window=window))
             if not page.next_page_token:
                 return
             request.page_token = page.next_page_token

@@ -113,14 +113,15 @@ class Worker:
 
     @asynccontextmanager
     async def open(
-        self, session_id: str, *, wait: float = 0, labels: Mapping[str, str] | None = None
+        self, session_id: str, *, wait: float = 0, labels: Mapping[str, str] | None = None, owner: str = ""
     ) -> AsyncIterator[LiveSession]:
         """Hold one session for the block, creating it if need be. It does not count towards the bounds of `run`.
 
         Raises HeldError if another holder keeps it for `wait` seconds. A worker in `run` keeps an idle session
         until `Client.request_yield` asks for it. Raises TooLargeError if this worker has 100,000 sessions in all.
+        `owner` is as in `Client.submit`.
         """
-        claim = await claim_session(self._host, session_id, wait, dict(labels or {}))
+        claim = await claim_session(self._host, session_id, wait, dict(labels or {}), owner=owner)
         try:
             with ending_children():
                 yield LiveSession(claim)
@@ -136,6 +137,7 @@ class Worker:
         *,
         wait: float = 0,
         labels: Mapping[str, str] | None = None,
+        owner: str = "",
         idempotency_key: str = "",
         resumes: str = "",
         durable: bool = False,
@@ -148,7 +150,7 @@ class Worker:
         A `durable` block that suspends raises TurnSuspendedError, and a durable handler in `run` resumes it.
         """
         async with (
-            self.open(session_id, wait=wait, labels=labels) as live,
+            self.open(session_id, wait=wait, labels=labels, owner=owner) as live,
             live.begin_turn(input, idempotency_key=idempotency_key, resumes=resumes, durable=durable) as turn,
         ):
             live._claim.retire()  # so that the commit releases it

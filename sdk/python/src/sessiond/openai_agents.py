@@ -16,7 +16,8 @@ from ._claim import Claim, claim_session
 from ._client import Client
 from ._current import current_turns
 from ._draft import Edit, TranscriptBuffer
-from ._errors import HeldError, SessionNotFoundError
+from ._errors import HeldError, SessionNotFoundError, VersionMismatchError
+from ._gen.aimon.session.v1.record_pb import View
 from ._host import Host
 from ._messages import to_json
 from ._replica import Replica
@@ -39,6 +40,7 @@ class SessiondSession:
     Args:
         client: Used outside a turn. The default is a `Client()` that the process shares.
         agent: The agent that the session is bound to, for changes outside a turn.
+        owner: The end user of a session that such a change creates.
         wait: How many seconds such a change waits for another holder to finish its turn.
     """
 
@@ -48,6 +50,7 @@ class SessiondSession:
         *,
         client: Client | None = None,
         agent: str = "openai-agents",
+        owner: str = "",
         wait: float = 60,
         session_settings: SessionSettings | None = None,
     ) -> None:
@@ -55,6 +58,7 @@ class SessiondSession:
         self.session_settings = session_settings
         self._given_client = client
         self._agent = agent
+        self._owner = owner
         self._wait = wait
         self._runs = Runs()
 
@@ -93,19 +97,19 @@ class SessiondSession:
             run.has_written = True
 
     async def pop_item(self, *, wrapper: RunContextWrapper[Any] | None = None) -> TResponseInputItem | None:
-        """Remove and return the last item, if there is one."""
+        """Remove and return the last item, if there is one. A summary stays, since its originals would go with it."""
         last: list[TResponseInputItem] = []
         if (history := self._history()) is not None:
-            if last := _items(history[-1:]):
+            if len(history) > history._summary_count and (last := _items(history[-1:])):
                 history.truncate(len(history) - 1)
         elif await self._find(run := self._removing(wrapper)):
             async with self._holding(run) as stored:
-                if last := await self._read(1):
+                if stored.record.message_count > stored.record.summary_count and (last := await self._read(1)):
                     await stored.store(Edit(stored.record.message_count - 1, [], truncates=True))
         return last[0] if last else None
 
     async def clear_session(self, *, wrapper: RunContextWrapper[Any] | None = None) -> None:
-        """Remove every item. The session's state, labels and totals stay: `Client.delete_record` erases them."""
+        """Remove every item, also those that were compacted. `Client.delete_record` erases the rest of the session."""
         if (history := self._history()) is not None:
             history.truncate(0)
         elif await self._find(run := self._removing(wrapper)):
@@ -133,17 +137,21 @@ class SessiondSession:
                 run.generation = (await self._client.get_record(self.session_id)).generation
         return run.generation is not None
 
-    async def _read(self, last: int = 0) -> list[TResponseInputItem]:
+    async def _read(self, last: int = 0, view: View | None = None) -> list[TResponseInputItem]:
         try:
-            return _items(entry.message for entry in await self._client.read_transcript(self.session_id, last=last))
+            entries = await self._client.read_transcript(self.session_id, last=last, view=view)
         except SessionNotFoundError:
             return []
+        return _items(entry.message for entry in entries)
 
     async def _check_resumed(self, run: Run, items: list[TResponseInputItem]) -> None:
         """A run resumed from a RunState has read nothing. Its session must still hold the calls that it answers."""
         if answered := _call_ids(items, outputs=True) - _call_ids(items, outputs=False):
             exists = await self._find(run)
             if not exists or (run.generation and not answered <= _call_ids(await self._read(), outputs=False)):
+                if exists and answered <= _call_ids(await self._read(view=View.ALL), outputs=False):
+                    # A model refuses a context that has an output without its call.
+                    raise VersionMismatchError("the calls that the run answers have been compacted: nothing was stored")
                 raise self._deleted()
 
     @asynccontextmanager
@@ -162,7 +170,7 @@ class SessiondSession:
         deadline, wait = time.monotonic() + self._wait, 0.0
         while True:
             try:
-                return await claim_session(host, self.session_id, wait, {}, generation)
+                return await claim_session(host, self.session_id, wait, {}, generation, self._owner)
             except HeldError:
                 with suppress(SessionNotFoundError):  # its holder is still creating it
                     await self._client.request_yield(self.session_id)  # or a worker would keep it while it is idle
