@@ -45,7 +45,10 @@ func (h *handler) Reopen(ctx context.Context, req *idempotencyv1.ReopenRequest) 
 			return nil
 		})
 	}
-	l, err := whileClosing((*ledger).forgetTurns)
+	l, err := whileClosing(func(l *ledger) {
+		l.noteCutShort(ctx)
+		l.forgetTurns()
+	})
 	if err != nil || !l.isClosing(req.GetGeneration()) {
 		return &idempotencyv1.ReopenResponse{Done: true}, err
 	}

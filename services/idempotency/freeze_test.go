@@ -40,5 +40,12 @@ func TestPostgresNamesAreFrozen(t *testing.T) {
 		"idempotency_head_due_at_idx (due_at)",
 		"idempotency_head_pkey (conversation_id)",
 		"idempotency_head_checked_at_idx (checked_at)",
+		"idempotency_webhook.key text",
+		"idempotency_webhook.created_at timestamptz",
+		"idempotency_webhook.due_at timestamptz",
+		"idempotency_webhook.body bytea",
+		"idempotency_webhook_pkey (key)",
+		"idempotency_webhook_created_at_idx (created_at)",
+		"idempotency_webhook_due_at_idx (due_at)",
 	)
 }

@@ -133,6 +133,9 @@ func (h *handler) save(ctx context.Context, sessionKey string, l *ledger, stored
 			change.Others = append(change.Others, encoded[i])
 		}
 	}
+	if change.Webhooks, err = l.webhooks(ctx, sessionKey, entries); err != nil {
+		return err
+	}
 	if err := h.store.Save(ctx, sessionKey, change); err != nil || l.importing() {
 		return err
 	}

@@ -29,6 +29,8 @@ type ledger struct {
 	err error
 
 	news news
+	// cutShort has the turns that a delete has just taken away before they ended.
+	cutShort []webhookTurn
 }
 
 // news is what the metrics and the log learn of a save, beyond its entries.

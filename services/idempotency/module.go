@@ -36,6 +36,7 @@ func Define(config Config) service.Definition {
 				config: config, store: entries, loop: cas.NewLoop(), meters: newTurnMeters(host), scrub: host.DB.Scrub, log: host.Log,
 			})
 			host.Loops.Every("turn expiry", config.ExpiryInterval, service.InBatches(measureExpiry(host.BackendMeter(), entries.Expire)))
+			mountWebhooks(host, entries, config.ExpiryInterval)
 			reportBacklog(host, entries)
 			reportOverdueTimers(host, entries)
 			if host.DB.Mongo != nil {

@@ -27,6 +27,7 @@ func TestMongoNamesAreFrozen(t *testing.T) {
 			by_conv_seq (conversationId seq), by_conv_state (conversationId state seq), by_key_expiry (keyExpiresAt) partial`,
 		"idempotency_heads": `._id string, .revision int64, .state binary, .checkedAt date, .firstSeq int64, .yieldAsked bool, .dueAt date
 			 by_checked (checkedAt) partial, by_due (dueAt) partial`,
+		"idempotency_webhooks": `by_created (createdAt), by_due (dueAt)`,
 	})
 
 	entries := func(filter bson.M) []bson.Raw {

@@ -23,7 +23,7 @@ var mongoShardKeys = map[string]map[string]string{
 	"records":     {"session_records": "_id", "session_messages": "conversationId", "session_values": "conversationId"},
 	"inbox":       {"conversation_mailboxes": "_id", "conversation_inbox": "conversationId"},
 	"signal":      {"conversation_signal_heads": "_id", "conversation_events": "conversationId"},
-	"idempotency": {"idempotency_heads": "_id", "idempotency_entries": "conversationId"},
+	"idempotency": {"idempotency_heads": "_id", "idempotency_entries": "conversationId", "idempotency_webhooks": "_id"},
 	"tasks":       {"background_task": "_id"},
 }
 

@@ -21,14 +21,20 @@ func New(db *memdb.DB, interruptGrace time.Duration) idempotencyv1.LedgerService
 	var count atomic.Int64
 	config := idempotency.Config{MaxQueuedTurns: 1000, Retention: 24 * time.Hour, InterruptGrace: interruptGrace, OldWaitAge: 72 * time.Hour}
 	config = config.WithTurnIDs(func(number int64) string { return fmt.Sprintf("t%d-%d", number, count.Add(1)) })
-	return idempotency.NewHandler(config, memory{db: db, ledgers: memdb.NewTable[ledger](db)})
+	return idempotency.NewHandler(config, NewStore(db))
+}
+
+// NewStore returns a store with its tables in db.
+func NewStore(db *memdb.DB) store.Store {
+	return memory{db: db, ledgers: memdb.NewTable[ledger](db), webhooks: memdb.NewTable[store.Webhook](db)}
 }
 
 type memory struct {
 	// Store is nil. It stands for the methods of Revisions, the gauges and the background loop.
 	store.Store
-	db      *memdb.DB
-	ledgers memdb.Table[ledger]
+	db       *memdb.DB
+	ledgers  memdb.Table[ledger]
+	webhooks memdb.Table[store.Webhook]
 }
 
 type ledger struct {
@@ -85,6 +91,9 @@ func (m memory) Save(_ context.Context, sessionKey string, change store.Change) 
 	}
 	for _, other := range change.Others {
 		l.put(*other, other.Result == nil)
+	}
+	for _, w := range change.Webhooks {
+		m.webhooks.Put(w.Key, w)
 	}
 	m.ledgers.Put(sessionKey, l)
 	return nil

@@ -19,10 +19,11 @@ var mongoNever = time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC)
 type mongoStore struct {
 	db             *backend.Mongo
 	heads, entries backend.MongoCollection
+	webhooks       backend.MongoCollection
 }
 
 func newMongoStore(db *backend.Mongo) mongoStore {
-	return mongoStore{db: db, heads: db.Use("idempotency_heads"), entries: db.Use("idempotency_entries")}
+	return mongoStore{db: db, heads: db.Use("idempotency_heads"), entries: db.Use("idempotency_entries"), webhooks: db.Use("idempotency_webhooks")}
 }
 
 // The frozen field result is a document, so the result's exact bytes have a field of their own.
@@ -159,6 +160,7 @@ func (s mongoStore) Save(ctx context.Context, sessionKey string, change Change) 
 			return nil
 		}
 	}
+	s.addWebhooks(&swap, change.Webhooks)
 	return s.heads.Swap(ctx, swap)
 }
 

@@ -56,23 +56,32 @@ func mongoAmong(documents []mongoEntry) bson.M {
 	return bson.M{"$in": column(documents, func(d mongoEntry) string { return d.ID })}
 }
 
-func (s mongoStore) TakeDue(ctx context.Context, hideFor time.Duration, limit int) ([]string, error) {
-	due, stillDue, err := s.timers().passed(ctx, limit, bson.M{"_id": 1})
+// take moves up to limit times that have passed to hideFor from now. It returns the filter for their documents, or nil.
+func (t mongoTimes) take(ctx context.Context, db *backend.Mongo, hideFor time.Duration, limit int) (bson.M, error) {
+	due, stillDue, err := t.passed(ctx, limit, bson.M{"_id": 1})
 	if err != nil || len(due) == 0 {
 		return nil, err
 	}
-	// The time is tested again, so a session goes to one of two rivals. The token tells which, with one write for all.
+	// The time is tested again, so a document goes to one of two rivals. The token tells which, with one write for all.
 	token := rand.Text()
 	stillDue["_id"] = mongoAmong(due)
-	err = s.db.Contend(ctx, func(ctx context.Context) error {
-		_, err := s.heads.UpdateMany(ctx, stillDue, []bson.M{{"$set": bson.M{"dueAt": backend.MongoNowPlus(hideFor), "takenBy": token}}},
+	err = db.Contend(ctx, func(ctx context.Context) error {
+		_, err := t.in.UpdateMany(ctx, stillDue, []bson.M{{"$set": bson.M{t.field: backend.MongoNowPlus(hideFor), "takenBy": token}}},
 			options.UpdateMany().SetHint(backend.MongoByID))
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return s.heads.IDs(ctx, backend.MongoByID, bson.M{"$match": bson.M{"_id": mongoAmong(due), "takenBy": token}})
+	return bson.M{"_id": mongoAmong(due), "takenBy": token}, nil
+}
+
+func (s mongoStore) TakeDue(ctx context.Context, hideFor time.Duration, limit int) ([]string, error) {
+	won, err := s.timers().take(ctx, s.db, hideFor, limit)
+	if won == nil {
+		return nil, err
+	}
+	return s.heads.IDs(ctx, backend.MongoByID, bson.M{"$match": won})
 }
 
 func (s mongoStore) Overdue(ctx context.Context) (time.Duration, error) {

@@ -87,8 +87,8 @@ func (s postgresStore) Save(ctx context.Context, sessionKey string, change Chang
 	if change.Expected != 0 {
 		args = append(args, change.Expected)
 	}
-	if len(change.Others) > 0 {
-		args = append(args, postgresOthers(sessionKey, change)...)
+	if len(change.Others)+len(change.Webhooks) > 0 {
+		args = append(append(args, postgresOthers(sessionKey, change)...), postgresWebhooks(change.Webhooks))
 	} else if e := change.Entry; e != nil {
 		args = append(args, scopedKey(sessionKey, e.IdempotencyKey), e.State, int32(e.Size), e.Detail, e.Result, postgresTime(e.ExpiresAt))
 		if e.New {
@@ -128,7 +128,7 @@ func postgresOthers(sessionKey string, change Change) []any {
 
 func postgresSave(change Change) string {
 	switch create := change.Expected == 0; {
-	case len(change.Others) > 0:
+	case len(change.Others)+len(change.Webhooks) > 0:
 		return postgresUpdateHeadAndOthers
 	case create && change.Entry == nil:
 		return postgresCreateHead

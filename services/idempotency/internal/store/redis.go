@@ -141,7 +141,8 @@ func (s redisStore) Save(ctx context.Context, sessionKey string, change Change) 
 			args = append(args, e.IdempotencyKey, e.Input)
 		}
 	}
-	return s.run(ctx, script, sessionKey, args...).Saved()
+	call := s.withWebhooks(s.call(sessionKey, args...), sessionKey, change.Webhooks)
+	return s.db.Run(ctx, script, call.Keys, call.Args...).Saved()
 }
 
 func (s redisStore) List(ctx context.Context, sessionKey string, q Query) (entries []*Entry, err error) {

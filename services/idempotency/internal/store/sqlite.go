@@ -110,7 +110,7 @@ func (s sqliteStore) Save(ctx context.Context, sessionKey string, change Change)
 				return err
 			}
 		}
-		return nil
+		return insertSQLiteWebhooks(tx, change.Webhooks)
 	})
 }
 

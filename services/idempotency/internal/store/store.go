@@ -100,6 +100,8 @@ type Change struct {
 	// Others are stored already, and are found by their seqs, since they may have expired. A nil Result leaves
 	// Result and Size as they are, and a zero ExpiresAt leaves the expiry. One that has been erased does not come back.
 	Others []*Entry
+	// Webhooks join the queue. The head must have been saved before.
+	Webhooks []Webhook
 }
 
 // dueAt rounds up to the unit of a database's clock, so that no session is taken before its time.
@@ -132,6 +134,7 @@ type Query struct {
 
 // A Store keeps the heads and entries of all sessions.
 type Store interface {
+	WebhookQueue
 	Load(ctx context.Context, sessionKey string, ref Ref) (Snapshot, error)
 	// Revisions may leave out the heads that were never saved.
 	Revisions(ctx context.Context, sessionKeys []string) (map[string]int64, error)

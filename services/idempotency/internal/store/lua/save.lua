@@ -40,4 +40,11 @@ end
 for _ = 1, tonumber(arg()) do
   saveEntry(arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg())
 end
+
+-- The remaining arguments are webhooks, and then the last three keys are those of webhooks.lua.
+for key in arg do
+  redis.call('HSET', KEYS[#KEYS - 2], key, arg())
+  redis.call('ZADD', KEYS[#KEYS - 1], arg(), key)
+  redis.call('ZADD', KEYS[#KEYS], arg(), key)
+end
 return {1}

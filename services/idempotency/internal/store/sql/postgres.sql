@@ -117,7 +117,7 @@ WITH saved AS (
 SELECT n FROM saved;
 
 -- name: update_head_and_others
--- It inserts the entries of $9 to $18, and updates those of $19 to $26.
+-- It inserts the entries of $9 to $18, and updates those of $19 to $26. The last five parameters are webhooks.
 -- If an entry expires while the update waits for its row, the row is tested again, and has its expired key by then.
 WITH saved AS (
   UPDATE idempotency_head AS head
@@ -149,6 +149,11 @@ WITH saved AS (
       result = coalesce(found.result, entry.result), size = CASE WHEN found.result IS NULL THEN entry.size ELSE found.size END,
       status = CASE WHEN found.expires_at IS NULL THEN entry.status ELSE 'DONE' END, expires_at = coalesce(found.expires_at, entry.expires_at)
   FROM found WHERE entry.key = ANY (ARRAY[found.key, found.expired_key])
+), queued AS (
+  INSERT INTO idempotency_webhook (key, created_at, due_at, body)
+  SELECT key, created_at, due_at, body
+  FROM unnest($27::bigint[], $28::text[], $29::timestamptz[], $30::timestamptz[], $31::bytea[]) AS webhook (n, key, created_at, due_at, body)
+  JOIN saved USING (n)
 )
 SELECT n FROM saved;
 
