@@ -36,7 +36,7 @@ func (w *world) submitCall(s *session, req *sessionv1.SubmitRequest) call[*turn]
 		w.noteSubmission(s, req)
 	}
 	return newCall("Submit", s, func(r *request) (*turn, error) {
-		view, err := r.Submit(r, s.key, req, "")
+		view, err := r.Submit(r, s.key, req, "", nil)
 		if err != nil {
 			return nil, err
 		}
@@ -155,7 +155,7 @@ func (w *world) interruptAll(s *session) {
 
 func (w *world) sendInterrupt(s *session, req *sessionv1.InterruptRequest) error {
 	_, err := command("Interrupt", s, func(r *request) error {
-		res, err := r.Interrupt(r, s.key, req)
+		res, err := r.Interrupt(r, s.key, "", req)
 		if w.saw(r.began, s, res.GetTurn()); err == nil && req.GetQueued() && !s.deleted {
 			w.checkCleared(s, r.cleared, res.GetTurns())
 		}

@@ -66,7 +66,7 @@ func (w *world) answer(s *session, t *turn, wait *sessionv1.Wait) {
 		given.remember = pick(w, sessionv1.Scope_SCOPE_UNSPECIFIED, sessionScope, sessionScope, agentScope)
 	}
 	_, _ = command("Answer", s, func(r *request) error { // A refusal promises nothing.
-		resuming, err := r.Answer(r, s.key, t.id, &sessionv1.Wait{Name: wait.GetName(), Answer: text, Remember: given.remember})
+		resuming, err := r.Answer(r, s.key, t.id, "", &sessionv1.Wait{Name: wait.GetName(), Answer: text, Remember: given.remember})
 		if w.saw(r.began, s, resuming); err != nil {
 			return err
 		}
