@@ -18,8 +18,6 @@ func New(db *memdb.DB) recordsv1.RecordStoreServiceHandler {
 }
 
 type memory struct {
-	// Store is nil. It stands for List.
-	store.Store
 	db      *memdb.DB
 	records memdb.Table[record]
 }
@@ -47,7 +45,7 @@ func (m memory) Save(_ context.Context, u store.Update) error {
 		return cas.ErrConflict
 	}
 	r.row = u.Row
-	r.row.Stored, r.row.Revision = true, cas.NewRevision()
+	r.row.Stored, r.row.Revision, r.row.ActiveAt = true, cas.NewRevision(), u.Row.Active()
 	replace(&r.texts.SystemPrompt, u.Texts.SystemPrompt)
 	replace(&r.texts.State, u.Texts.State)
 	replace(&r.texts.LastResult, u.Texts.LastResult)
@@ -55,7 +53,7 @@ func (m memory) Save(_ context.Context, u store.Update) error {
 		r.messages = r.messages[:u.Keep]
 	}
 	r.messages = append(slices.Clip(r.messages), u.Append...)
-	r.values = withValues(r.values, u.Values)
+	r.values = withValues(r.values, u.Values, u.Removed)
 	m.records.Put(u.Row.Key, r)
 	return nil
 }

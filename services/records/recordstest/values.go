@@ -20,11 +20,13 @@ func without(values []store.Value, goes func(store.Value) bool) []store.Value {
 	return slices.DeleteFunc(slices.Clone(values), goes)
 }
 
-func withValues(values, saved []store.Value) []store.Value {
-	if len(saved) == 0 {
+func withValues(values, saved []store.Value, removed []store.ValueKey) []store.Value {
+	if len(saved)+len(removed) == 0 {
 		return values
 	}
-	values = append(without(values, func(v store.Value) bool { return indexOf(saved, v.Group, v.Name) >= 0 }), saved...)
+	values = append(without(values, func(v store.Value) bool {
+		return indexOf(saved, v.Group, v.Name) >= 0 || slices.Contains(removed, store.ValueKey{Group: v.Group, Name: v.Name})
+	}), saved...)
 	slices.SortFunc(values, func(a, b store.Value) int { return cmp.Compare(a.Position, b.Position) })
 	return values
 }
@@ -47,6 +49,33 @@ func (m memory) Values(_ context.Context, key string, q store.ValueQuery) (value
 	}
 	count := q.Fit(sizes)
 	return values[:count], count < len(values), nil
+}
+
+func (m memory) ValuesByName(_ context.Context, key string, q store.NameQuery) (values []store.Value, more bool, _ error) {
+	from, to := q.Range()
+	values = without(m.records.Get(key).values, func(v store.Value) bool {
+		return v.Group != q.Group || v.Position <= q.AfterPosition || v.Name < from || v.Name >= to
+	})
+	slices.SortFunc(values, func(a, b store.Value) int { return cmp.Compare(a.Name, b.Name) })
+	if q.Reverse {
+		slices.Reverse(values)
+	}
+	sizes := make([]int64, len(values))
+	for i, v := range values {
+		sizes[i] = int64(len(v.Body))
+	}
+	count := q.Fit(sizes)
+	return values[:count], count < len(values), nil
+}
+
+func (m memory) StatValues(_ context.Context, key, group string, names []string) (map[string]store.ValueStat, error) {
+	stats := map[string]store.ValueStat{}
+	for _, v := range m.records.Get(key).values {
+		if v.Group == group && slices.Contains(names, v.Name) {
+			stats[v.Name] = store.ValueStat{Position: v.Position, Size: int64(len(v.Body))}
+		}
+	}
+	return stats, nil
 }
 
 func (m memory) NextGroup(_ context.Context, key, after string) (next string, _ error) {

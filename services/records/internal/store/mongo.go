@@ -18,10 +18,13 @@ const mongoBySeq = "by_conv_seq"
 // A whole transcript is too much to delete in a transaction. So a save that drops messages commits only a note
 // of them, and deletes them afterwards. If it is cut short, the next Load does: no revision is handed
 // out while a dropped message is left, so a repeated Erase finishes the first, and a seq names one message.
-type mongoStore struct{ records, messages, values backend.MongoCollection }
+type mongoStore struct {
+	db                        *backend.Mongo
+	records, messages, values backend.MongoCollection
+}
 
 func newMongoStore(db *backend.Mongo) mongoStore {
-	return mongoStore{records: db.Use("session_records"), messages: db.Use("session_messages"), values: db.Use("session_values")}
+	return mongoStore{db: db, records: db.Use("session_records"), messages: db.Use("session_messages"), values: db.Use("session_values")}
 }
 
 // A mongoDrop selects the messages after the first Keep that were saved before Revision.
@@ -85,8 +88,8 @@ func (s mongoStore) Save(ctx context.Context, u Update) error {
 		}
 		swap.With = s.messages.Inserting(added)
 	}
-	if len(u.Values) > 0 {
-		s.addValues(&swap, u.Values)
+	if len(u.Values)+len(u.Removed) > 0 {
+		s.changeValues(&swap, u.Values, u.Removed)
 	}
 	if err := s.records.Swap(ctx, swap); err != nil {
 		return err

@@ -20,8 +20,8 @@ type mongoRange struct {
 // rangesOf returns a range for each of a filter's conditions.
 func rangesOf(f Filter, labels []mongoLabel) (ranges []mongoRange) {
 	after, tenant := bson.M{"$gt": f.AfterKey}, backend.MongoOptional(f.Tenant)
-	if f.AllTenants {
-		return []mongoRange{{backend.MongoByID, bson.M{"erased": nil, "_id": after}}}
+	if f.Owner != "" {
+		return []mongoRange{{"by_owner", bson.M{"tenant": tenant, "owner": f.Owner, "_id": after}}}
 	}
 	for _, label := range labels {
 		ranges = append(ranges, mongoRange{"by_label", bson.M{"tenant": tenant, "labels": label, "_id": after}})
@@ -55,6 +55,9 @@ func (s mongoStore) shortest(ctx context.Context, ranges []mongoRange) (mongoRan
 }
 
 func (s mongoStore) List(ctx context.Context, f Filter) ([]Row, error) {
+	if f.Recent {
+		return s.listRecent(ctx, f)
+	}
 	document, err := mongoLabels(f.Labels)
 	if err != nil {
 		return nil, err
@@ -72,8 +75,12 @@ func (s mongoStore) List(ctx context.Context, f Filter) ([]Row, error) {
 		// No index serves an expression, so the server cannot walk another label's range instead.
 		filter["$expr"] = bson.M{"$setIsSubset": bson.A{bson.M{"$literal": labels}, bson.M{"$ifNull": bson.A{"$labels", bson.A{}}}}}
 	}
+	return s.rows(ctx, chosen, backend.MongoOrder("_id"), f.Limit)
+}
+
+func (s mongoStore) rows(ctx context.Context, among mongoRange, order bson.M, limit int) ([]Row, error) {
 	var stored []mongoRecord
-	err = s.records.All(ctx, chosen.index, &stored, bson.M{"$match": filter}, backend.MongoOrder("_id"), bson.M{"$limit": f.Limit},
+	err := s.records.All(ctx, among.index, &stored, bson.M{"$match": among.filter}, order, bson.M{"$limit": limit},
 		bson.M{"$unset": append(bson.A{"transcript"}, mongoTexts...)})
 	if err != nil {
 		return nil, err
@@ -85,4 +92,23 @@ func (s mongoStore) List(ctx context.Context, f Filter) ([]Row, error) {
 		}
 	}
 	return rows, nil
+}
+
+func (s mongoStore) NextTenant(ctx context.Context, after string) (string, error) {
+	var d struct {
+		Tenant string `bson:"tenant"`
+	}
+	_, err := s.records.First(ctx, "by_tenant", &d, bson.M{"$match": bson.M{"tenant": bson.M{"$gt": after}}},
+		backend.MongoOrder("tenant"), bson.M{"$project": bson.M{"_id": 0, "tenant": 1}})
+	return d.Tenant, err
+}
+
+func (s mongoStore) OwnerFileBytes(ctx context.Context, tenant, owner string) (int64, error) {
+	var sum struct {
+		Total int64 `bson:"total"`
+	}
+	_, err := s.records.First(ctx, "by_owner_files", &sum,
+		bson.M{"$match": bson.M{"tenant": backend.MongoOptional(tenant), "owner": owner, "fileBytes": bson.M{"$gt": 0}}},
+		bson.M{"$group": bson.M{"_id": nil, "total": bson.M{"$sum": "$fileBytes"}}})
+	return sum.Total, err
 }

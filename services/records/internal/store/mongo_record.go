@@ -32,6 +32,10 @@ type mongoRecord struct {
 	State        []byte       `bson:"workerState"`
 	LastResult   []byte       `bson:"lastResult"`
 	Dropping     *mongoDrop   `bson:"dropping"`
+	Owner        string       `bson:"owner"`
+	FileBytes    int64        `bson:"fileBytes"`
+	// ActiveAt is in microseconds, which a date cannot hold.
+	ActiveAt *int64 `bson:"activeAt"`
 }
 
 // A label's name may hold . and $, so it cannot be a field's.
@@ -44,9 +48,14 @@ func (d mongoRecord) row() (Row, error) {
 	totals, totalsErr := jsonFromMongo(d.Totals)
 	budget, budgetErr := jsonFromMongo(d.BudgetOverride)
 	labels, labelsErr := labelsFromMongo(d.Labels)
+	activeAt := d.UpdatedAt
+	if d.ActiveAt != nil {
+		activeAt = time.UnixMicro(*d.ActiveAt).UTC()
+	}
 	return Row{
 		Key: d.Key, Stored: true, Revision: d.Revision, Erased: d.Erased, Agent: d.Agent, CompactionFailures: d.CompactionFailures,
 		Totals: totals, BudgetOverride: budget, UpdatedAt: d.UpdatedAt, Labels: labels, Protocol: d.Protocol,
+		Owner: d.Owner, ActiveAt: activeAt, FileBytes: d.FileBytes,
 	}, errors.Join(totalsErr, budgetErr, labelsErr)
 }
 
@@ -60,6 +69,7 @@ func mongoFields(u Update) (bson.M, error) {
 		"agentRef": backend.MongoOptional(r.Agent), "compactionFailureCount": backend.MongoOptional(r.CompactionFailures),
 		"sessionTotals": totals, "budgetOverride": budget, "updatedAt": r.UpdatedAt,
 		"erased": backend.MongoOptional(r.Erased), "labels": labels, "protocol": r.Protocol,
+		"owner": backend.MongoOptional(r.Owner), "activeAt": r.Active().UnixMicro(), "fileBytes": backend.MongoOptional(r.FileBytes),
 	}
 	for name, text := range map[string][]byte{"systemPrompt": u.Texts.SystemPrompt, "workerState": u.Texts.State, "lastResult": u.Texts.LastResult} {
 		if len(text) > 0 {

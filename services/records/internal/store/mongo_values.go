@@ -11,7 +11,10 @@ import (
 	"aimon.example/sessiond.git/internal/storage/backend"
 )
 
-const mongoByGroup = "by_conv_group"
+const (
+	mongoByGroup = "by_conv_group"
+	mongoByName  = "by_conv_name"
+)
 
 var mongoExpired = backend.MongoDue{Index: "by_expiry", Field: "expiresAt"}
 
@@ -20,7 +23,7 @@ type mongoValue struct {
 	Key      string `bson:"conversationId"`
 	Group    string `bson:"group"`
 	Position int64  `bson:"position"`
-	// Size is in the index, so that a page is measured without reading a body.
+	// Size is in the indexes, so that a page is measured without reading a body.
 	Size      int64     `bson:"size"`
 	ExpiresAt time.Time `bson:"expiresAt,omitempty"`
 	Body      []byte    `bson:"body"`
@@ -39,13 +42,29 @@ func (d mongoValue) value() Value {
 	return Value{Group: d.Group, Name: name, Position: d.Position, Body: d.Body, ExpiresAt: d.ExpiresAt}
 }
 
-// addValues makes the values part of the swap's transaction.
-func (s mongoStore) addValues(swap *backend.MongoSwap, values []Value) {
+func mongoValueIDs(key, group string, names []string) []string {
+	ids := make([]string, len(names))
+	for i, name := range names {
+		ids[i] = mongoValueID(key, group, name)
+	}
+	return ids
+}
+
+// changeValues makes the changes part of the swap's transaction.
+func (s mongoStore) changeValues(swap *backend.MongoSwap, values []Value, removed []ValueKey) {
 	key, others := swap.ID, swap.With
 	for _, v := range values {
 		swap.Bytes += backend.MongoDocumentBytes + len(v.Group) + len(v.Name) + len(v.Body)
 	}
+	gone := make([]string, len(removed))
+	for i, v := range removed {
+		gone[i] = mongoValueID(key, v.Group, v.Name)
+		swap.Bytes += backend.MongoDocumentBytes + len(gone[i])
+	}
 	swap.With = func(ctx context.Context) error {
+		if len(gone) > 0 {
+			s.values.Queue(ctx, mongo.NewDeleteManyModel().SetFilter(bson.M{"_id": bson.M{"$in": gone}, "conversationId": key}).SetHint(backend.MongoByID))
+		}
 		for _, v := range values {
 			d := mongoValue{
 				ID: mongoValueID(key, v.Group, v.Name), Key: key, Group: v.Group, Position: v.Position,
@@ -74,9 +93,38 @@ func (s mongoStore) LoadWithValue(ctx context.Context, key, group, name string) 
 }
 
 func (s mongoStore) Values(ctx context.Context, key string, q ValueQuery) (values []Value, more bool, err error) {
+	match := bson.M{"conversationId": key, "group": q.Group, "position": bson.M{"$gt": q.AfterPosition}}
+	return s.pageOfValues(ctx, mongoByGroup, match, backend.MongoOrder("position"), q)
+}
+
+func (s mongoStore) ValuesByName(ctx context.Context, key string, q NameQuery) (values []Value, more bool, err error) {
+	from, to := q.Range()
+	match := bson.M{
+		"conversationId": key, "position": bson.M{"$gt": q.AfterPosition},
+		"_id": bson.M{"$gte": mongoValueID(key, q.Group, from), "$lt": mongoValueID(key, q.Group, to)},
+	}
+	order := backend.MongoOrder("_id")
+	if q.Reverse {
+		order = bson.M{"$sort": bson.M{"_id": -1}}
+	}
+	return s.pageOfValues(ctx, mongoByName, match, order, ValueQuery{Limit: q.Limit, MaxBytes: q.MaxBytes})
+}
+
+func (s mongoStore) StatValues(ctx context.Context, key, group string, names []string) (map[string]ValueStat, error) {
+	var found []mongoValue
+	err := s.values.All(ctx, mongoByName, &found, bson.M{"$match": bson.M{"conversationId": key, "_id": bson.M{"$in": mongoValueIDs(key, group, names)}}},
+		bson.M{"$project": bson.M{"position": 1, "size": 1}})
+	stats := make(map[string]ValueStat, len(found))
+	for _, d := range found {
+		stats[d.value().Name] = ValueStat{Position: d.Position, Size: d.Size}
+	}
+	return stats, err
+}
+
+// pageOfValues takes only the limits from q.
+func (s mongoStore) pageOfValues(ctx context.Context, index string, match, order bson.M, q ValueQuery) (values []Value, more bool, err error) {
 	first := func(limit int, stages ...bson.M) (found []mongoValue, err error) {
-		match := bson.M{"conversationId": key, "group": q.Group, "position": bson.M{"$gt": q.AfterPosition}}
-		err = s.values.All(ctx, mongoByGroup, &found, append([]bson.M{{"$match": match}, backend.MongoOrder("position"), {"$limit": limit}}, stages...)...)
+		err = s.values.All(ctx, index, &found, append([]bson.M{{"$match": match}, order, {"$limit": limit}}, stages...)...)
 		return found, err
 	}
 	measured, err := first(q.Limit+1, bson.M{"$project": bson.M{"_id": 0, "size": 1}})
@@ -84,12 +132,15 @@ func (s mongoStore) Values(ctx context.Context, key string, q ValueQuery) (value
 		return nil, false, err
 	}
 	count := q.Fit(mongoSizes(measured))
+	if count == len(measured) {
+		count++ // A name that is added meanwhile must not push the last one out unnoticed.
+	}
 	stored, err := first(count)
 	// A value may have grown since it was measured.
 	for _, d := range stored[:q.Fit(mongoSizes(stored))] {
 		values = append(values, d.value())
 	}
-	return values, len(stored) == count && len(values) < len(measured) || len(values) < len(stored), err
+	return values, len(stored) == count && count < len(measured) || len(values) < len(stored), err
 }
 
 func mongoSizes(values []mongoValue) []int64 {

@@ -4,6 +4,8 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"regexp"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -15,26 +17,41 @@ import (
 
 type postgresStore struct{ db *backend.Postgres }
 
-//go:embed sql/postgres.sql
-var postgresFile string
+var (
+	//go:embed sql/postgres.sql
+	postgresFile string
+	//go:embed sql/postgres_save.sql
+	postgresSaveFile string
+	//go:embed sql/postgres_values.sql
+	postgresValuesFile string
+
+	postgresSQL  = backend.ParseSQL(postgresFile + postgresSaveFile + postgresValuesFile)
+	postgresPart = regexp.MustCompile(`\{\w+\}`)
+)
+
+// postgresStatement replaces each {name} in a statement with the part of that name.
+func postgresStatement(name string) string {
+	return postgresPart.ReplaceAllStringFunc(postgresSQL.Statement(name), func(part string) string {
+		return postgresStatement(strings.Trim(part, "{}"))
+	})
+}
 
 var (
-	postgresSQL = backend.ParseSQL(postgresFile)
-
-	postgresLoad           = postgresSQL.Statement("load")
-	postgresCreate         = postgresSQL.Statement("create")
-	postgresUpdate         = postgresSQL.Statement("update")
-	postgresRewrite        = postgresSQL.Statement("rewrite")
-	postgresMessages       = postgresSQL.Statement("messages")
-	postgresOffset         = postgresSQL.Statement("offset")
-	postgresList           = postgresSQL.Statement("list")
-	postgresListAllTenants = postgresSQL.Statement("list_all_tenants")
+	postgresLoad             = postgresStatement("load")
+	postgresCreate           = postgresStatement("create")
+	postgresCreateWithValues = postgresStatement("create_with_values")
+	postgresUpdate           = postgresStatement("update")
+	postgresUpdateWithValue  = postgresStatement("update_with_value")
+	postgresUpdateWithValues = postgresStatement("update_with_values")
+	postgresRewrite          = postgresStatement("rewrite")
+	postgresMessages         = postgresStatement("messages")
+	postgresOffset           = postgresStatement("offset")
 )
 
 func postgresRowFields(r *Row) []any {
 	return []any{
 		&r.Stored, &r.Revision, &r.Erased, &r.Agent, &r.CompactionFailures, &r.Totals, &r.BudgetOverride,
-		&r.UpdatedAt, &r.Labels, &r.Protocol,
+		&r.UpdatedAt, &r.Labels, &r.Protocol, &r.Owner, &r.ActiveAt, &r.FileBytes,
 	}
 }
 
@@ -47,16 +64,17 @@ func (s postgresStore) Load(ctx context.Context, key string, detail Detail) (Sna
 
 func (s postgresStore) Save(ctx context.Context, u Update) error {
 	statement, args := postgresSaving(u)
-	lock := backend.RowLock{Table: "session_record", Key: u.Row.Key, Drops: int64(u.Drop)}
+	lock := backend.RowLock{Table: "session_record", Key: u.Row.Key, Drops: int64(u.Drop) + int64(len(u.Removed))}
 	return cas.Outcome(s.db.WriteSetIf(ctx, lock, statement, args...))
 }
 
 // postgresSaving chooses the smallest statement that can do the update.
 func postgresSaving(u Update) (statement string, args []any) {
-	const mostArgs = 20
+	const mostArgs = 24
 	r, t := u.Row, u.Texts
 	keepsTexts := t.SystemPrompt == nil && t.State == nil && t.LastResult == nil && u.Transcript == nil
-	if r.Stored && u.OnlyProgress && len(u.Values) == 1 && keepsTexts && u.Drop == 0 && len(u.Append) == 0 {
+	removes := u.Drop > 0 || len(u.Removed) > 0
+	if r.Stored && u.OnlyProgress && len(u.Values) == 1 && keepsTexts && !removes && len(u.Append) == 0 {
 		v := u.Values[0]
 		return postgresUpdateWithValue, []any{
 			r.Key, r.Revision, cas.NewRevision(), r.Totals, r.UpdatedAt, r.Protocol, v.Group, v.Name, v.Position, postgresExpiry(v), v.Body,
@@ -64,18 +82,17 @@ func postgresSaving(u Update) (statement string, args []any) {
 	}
 	tenant, _ := keys.Split(r.Key)
 	args = append(make([]any, 0, mostArgs), r.Key, r.Revision, cas.NewRevision(), tenant, r.Erased, r.Agent, r.CompactionFailures,
-		r.Totals, r.BudgetOverride, r.UpdatedAt, r.Labels, r.Protocol)
+		r.Totals, r.BudgetOverride, r.UpdatedAt, r.Labels, r.Protocol, r.Owner, r.Active(), r.FileBytes)
 	args = append(args, t.SystemPrompt, t.State, t.LastResult, u.Transcript, postgresColumns(u.Append))
-	newCount, oldCount := u.Keep+int32(len(u.Append)), u.Keep+u.Drop
 	switch {
-	case len(u.Values) > 0 && r.Stored:
-		return postgresRewriteWithValues, append(args, newCount, oldCount, postgresValueColumns(u.Values))
-	case len(u.Values) > 0:
+	case !r.Stored && len(u.Values) > 0:
 		return postgresCreateWithValues, append(args, postgresValueColumns(u.Values))
 	case !r.Stored:
 		return postgresCreate, args
-	case u.Drop > 0:
-		return postgresRewrite, append(args, newCount, oldCount)
+	case removes:
+		return postgresRewrite, append(args, postgresValueColumns(u.Values), u.Keep+int32(len(u.Append)), u.Keep+u.Drop, postgresKeyColumns(u.Removed))
+	case len(u.Values) > 0:
+		return postgresUpdateWithValues, append(args, postgresValueColumns(u.Values))
 	}
 	return postgresUpdate, args
 }
@@ -104,24 +121,4 @@ func (s postgresStore) Offset(ctx context.Context, key string, seq int32) (offse
 		return 0, false, nil
 	}
 	return offset, err == nil, err
-}
-
-func postgresListing(f Filter) (query string, args []any) {
-	if f.AllTenants {
-		return postgresListAllTenants, []any{f.AfterKey, f.Limit}
-	}
-	return postgresList, []any{f.AfterKey, f.Limit, f.Tenant, f.Agent, f.Labels}
-}
-
-func (s postgresStore) List(ctx context.Context, filter Filter) ([]Row, error) {
-	query, args := postgresListing(filter)
-	// The best index depends on how rare the agent or label is.
-	rows, err := s.db.Search(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (r Row, err error) {
-		err = row.Scan(append(postgresRowFields(&r), &r.Key)...)
-		return r, err
-	})
 }

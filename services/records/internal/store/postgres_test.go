@@ -23,7 +23,7 @@ func TestPostgresPlansMadeForEmptyTablesProbeIndexes(t *testing.T) {
 		require.NotRegexp(t, `Index Cond: \(+seq`, servicetest.RequireIndexProbes(t, db, statement))
 	}
 	for _, statement := range []string{
-		postgresUpdateWithValue, postgresCreateWithValues, postgresRewriteWithValues, postgresNextGroup, postgresEraseValues, postgresRemoveExpired,
+		postgresUpdateWithValue, postgresCreateWithValues, postgresUpdateWithValues, postgresNextGroup, postgresEraseValues, postgresRemoveExpired,
 	} {
 		servicetest.RequireIndexProbes(t, db, statement)
 	}

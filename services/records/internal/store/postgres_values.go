@@ -2,27 +2,22 @@ package store
 
 import (
 	"context"
-	_ "embed"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"aimon.example/sessiond.git/internal/storage/backend"
 )
 
-//go:embed sql/postgres_values.sql
-var postgresValuesFile string
-
 var (
-	postgresValuesSQL = backend.ParseSQL(postgresValuesFile)
-
-	postgresLoadWithValue     = postgresValuesSQL.Statement("load_with_value")
-	postgresUpdateWithValue   = postgresValuesSQL.Statement("update_with_value")
-	postgresCreateWithValues  = postgresValuesSQL.Statement("create_with_values")
-	postgresRewriteWithValues = postgresValuesSQL.Statement("rewrite_with_values")
-	postgresValues            = postgresValuesSQL.Statement("values")
-	postgresNextGroup         = postgresValuesSQL.Statement("next_group")
-	postgresEraseValues       = postgresValuesSQL.Statement("erase_values")
-	postgresRemoveExpired     = postgresValuesSQL.Statement("remove_expired")
+	postgresLoadWithValue   = postgresStatement("load_with_value")
+	postgresValuesByName    = postgresStatement("values_by_name")
+	postgresValuesInReverse = postgresStatement("values_in_reverse")
+	postgresStatValues      = postgresStatement("stat_values")
+	postgresValues          = postgresStatement("values")
+	postgresNextGroup       = postgresStatement("next_group")
+	postgresEraseValues     = postgresStatement("erase_values")
+	postgresRemoveExpired   = postgresStatement("remove_expired")
 )
 
 func postgresExpiry(v Value) pgtype.Timestamptz {
@@ -38,6 +33,14 @@ func postgresValueColumns(values []Value) backend.Children {
 	return backend.Children{groups, names, positions, expiries, bodies}
 }
 
+func postgresKeyColumns(keys []ValueKey) backend.Children {
+	groups, names := make([]string, len(keys)), make([]string, len(keys))
+	for i, key := range keys {
+		groups[i], names[i] = key.Group, key.Name
+	}
+	return backend.Children{groups, names}
+}
+
 func (s postgresStore) LoadWithValue(ctx context.Context, key, group, name string) (Snapshot, *Value, error) {
 	found, v := Snapshot{Row: Row{Key: key}}, Value{Group: group, Name: name}
 	var expiry pgtype.Timestamptz
@@ -50,16 +53,48 @@ func (s postgresStore) LoadWithValue(ctx context.Context, key, group, name strin
 	return found, &v, nil
 }
 
-func (s postgresStore) Values(ctx context.Context, key string, q ValueQuery) (values []Value, more bool, err error) {
-	v := Value{Group: q.Group}
+// postgresValueScanner also sets more, which the last row decides.
+func postgresValueScanner(group string, more *bool) func(backend.Row) (Value, error) {
+	v := Value{Group: group}
 	var expiry pgtype.Timestamptz
-	fields := []any{&v.Name, &v.Position, &expiry, &v.Body, &more}
-	values, err = backend.ReadSetRows(ctx, s.db, func(row backend.Row) (Value, error) {
+	fields := []any{&v.Name, &v.Position, &expiry, &v.Body, more}
+	return func(row backend.Row) (Value, error) {
 		err := row.Scan(fields...)
 		v.ExpiresAt = expiry.Time
 		return v, err
-	}, postgresValues, key, q.Group, q.AfterPosition, int64(q.Limit), q.MaxBytes)
+	}
+}
+
+func (s postgresStore) Values(ctx context.Context, key string, q ValueQuery) (values []Value, more bool, err error) {
+	values, err = backend.ReadSetRows(ctx, s.db, postgresValueScanner(q.Group, &more), postgresValues, key, q.Group, q.AfterPosition, int64(q.Limit), q.MaxBytes)
 	return values, more, err
+}
+
+func (s postgresStore) ValuesByName(ctx context.Context, key string, q NameQuery) (values []Value, more bool, err error) {
+	query, scan := postgresValuesByName, postgresValueScanner(q.Group, &more)
+	if q.Reverse {
+		query = postgresValuesInReverse
+	}
+	from, to := q.Range()
+	err = s.db.ReadRows(ctx, func(rows pgx.Rows) (err error) {
+		values, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (Value, error) { return scan(row) })
+		return err
+	}, query, key, q.Group, from, to, q.AfterPosition, q.Limit, q.MaxBytes)
+	return values, more, err
+}
+
+func (s postgresStore) StatValues(ctx context.Context, key, group string, names []string) (stats map[string]ValueStat, err error) {
+	err = s.db.ReadRows(ctx, func(rows pgx.Rows) error {
+		var name string
+		var stat ValueStat
+		stats = map[string]ValueStat{}
+		_, err := pgx.ForEachRow(rows, []any{&name, &stat.Position, &stat.Size}, func() error {
+			stats[name] = stat
+			return nil
+		})
+		return err
+	}, postgresStatValues, key, group, names)
+	return stats, err
 }
 
 func (s postgresStore) NextGroup(ctx context.Context, key, after string) (group string, err error) {

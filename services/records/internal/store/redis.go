@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 
 	"aimon.example/sessiond.git/internal/storage/cas"
@@ -25,12 +27,14 @@ var (
 const redisRecords = "session:record:"
 
 type redisStore struct {
-	db    *redisdb.Client
-	index listing.Index
+	db *redisdb.Client
+	// unconfirmed is for writes that may be lost.
+	unconfirmed *redisdb.Client
+	index       listing.Index
 }
 
-func newRedisStore(db *redisdb.Client) redisStore {
-	return redisStore{db, listing.New(db, "session:index")}
+func newRedisStore(unconfirmed, db *redisdb.Client) redisStore {
+	return redisStore{db, unconfirmed, listing.New(db, "session:index")}
 }
 
 func (s redisStore) record(key string) string { return s.db.Key(redisRecords + key) }
@@ -41,22 +45,65 @@ func (s redisStore) messages(key string) string {
 
 func (s redisStore) Load(ctx context.Context, key string, detail Detail) (Snapshot, error) {
 	found, _, err := scanRedis(key, s.db.Run(ctx, redisLoad, []string{s.record(key)}, bool(detail), true))
+	if err == nil && found.Erased {
+		// So a repeated Erase finishes one that was cut short after its save.
+		err = s.sweep(ctx, key)
+	}
 	return found, err
+}
+
+// loadEach reads no texts and no transcript.
+func (s redisStore) loadEach(ctx context.Context, keys []string) ([]Snapshot, []listing.Ticket, error) {
+	calls := make([]redisdb.Call, len(keys))
+	for i, key := range keys {
+		calls[i] = redisdb.Call{Keys: []string{s.record(key)}, Args: []any{false, false}}
+	}
+	replies, err := s.db.RunEach(ctx, redisLoad, calls)
+	if err != nil {
+		return nil, nil, err
+	}
+	records, tickets := make([]Snapshot, len(keys)), make([]listing.Ticket, len(keys))
+	for i, reply := range replies {
+		if records[i], tickets[i], err = scanRedis(keys[i], reply); err != nil {
+			return nil, nil, err
+		}
+	}
+	return records, tickets, nil
 }
 
 func scanRedis(key string, reply *redisdb.Reply) (found Snapshot, ticket listing.Ticket, err error) {
 	found.Key = key
 	err = reply.Scan(&found.Now, &found.Stored, &found.Revision, &found.Erased, &found.Agent, &found.CompactionFailures,
 		&found.Totals, &found.BudgetOverride, &found.UpdatedAt, &found.Labels, &found.Protocol, (*string)(&ticket),
-		&found.Texts.SystemPrompt, &found.Texts.State, &found.Texts.LastResult, &found.Transcript)
+		&found.Owner, &found.ActiveAt, &found.FileBytes, &found.Texts.SystemPrompt, &found.Texts.State, &found.Texts.LastResult, &found.Transcript)
 	if found.Revision == 0 && found.UpdatedAt.IsZero() {
 		found.UpdatedAt = found.Now
+	}
+	if found.Stored {
+		found.ActiveAt = found.Active()
 	}
 	return found, ticket, err
 }
 
-// Save touches the index only if the record is new, or the script finds that its terms have changed.
 func (s redisStore) Save(ctx context.Context, u Update) error {
+	ticket, earlier, err := s.takeTicket(ctx, u)
+	if err != nil {
+		return err
+	}
+	// After any other error the save may have applied, so its ticket must stay.
+	switch err = s.save(ctx, u, listing.Ticket(ticket)); {
+	case errors.Is(err, cas.ErrConflict):
+		s.dropTickets(ctx, u.Row.Key, ticket)
+	case err == nil && u.Row.Erased:
+		return s.sweep(ctx, u.Row.Key)
+	case err == nil:
+		s.dropTickets(ctx, u.Row.Key, earlier...)
+	}
+	return err
+}
+
+// save touches the index only if the record is new, or the script finds that its terms have changed. It must apply by taken's deadline.
+func (s redisStore) save(ctx context.Context, u Update, taken listing.Ticket) error {
 	key, script := u.Row.Key, redisSave
 	if u.Row.Erased && len(u.Values) == 0 {
 		script = redisErase
@@ -66,11 +113,11 @@ func (s redisStore) Save(ctx context.Context, u Update) error {
 		return err
 	}
 	keys, args := []string{s.record(key), s.messages(key)}, redisSaveArgs(u)
-	if len(u.Values) > 0 {
+	if len(u.Values)+len(u.Removed) > 0 {
 		if err := s.announceExpiries(ctx, u); err != nil {
 			return err
 		}
-		keys, args = append(keys, s.valueKeys(key)...), appendRedisValues(args, u.Values)
+		keys, args = append(keys, s.valueKeys(key)...), appendRedisValues(args, u)
 	}
 	for relist := !u.Row.Stored; ; relist = true {
 		var ticket, replaced listing.Ticket
@@ -79,8 +126,11 @@ func (s redisStore) Save(ctx context.Context, u Update) error {
 				return err
 			}
 		}
-		var outcome string
-		reply := s.db.Run(ctx, script, keys, append([]any{string(ticket), ticket.Deadline(), listing.Join(terms)}, args...)...)
+		var deadline, outcome string
+		if first := cmp.Or(taken, ticket); first != "" {
+			deadline = first.Deadline()
+		}
+		reply := s.db.Run(ctx, script, keys, append([]any{string(ticket), deadline, listing.Join(terms)}, args...)...)
 		// After an error the save may have applied, so its ticket must stay.
 		if err := reply.Scan(&outcome, (*string)(&replaced)); err != nil {
 			return err
@@ -102,6 +152,7 @@ func redisSaveArgs(u Update) []any {
 		"sessionId", r.Key, "erased", r.Erased, "agentRef", r.Agent, "compactionFailureCount", r.CompactionFailures,
 		"sessionTotals", r.Totals, "budgetOverride", r.BudgetOverride,
 		"updatedAt", redisdb.Time(r.UpdatedAt), "labels", r.Labels, "protocol", r.Protocol,
+		"owner", r.Owner, "activeAt", redisdb.Time(r.Active()), "fileBytes", r.FileBytes,
 	}
 	for field, text := range map[string][]byte{"systemPrompt": u.Texts.SystemPrompt, "workerState": u.Texts.State, "lastResult": u.Texts.LastResult} {
 		if text != nil {

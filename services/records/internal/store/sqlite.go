@@ -22,9 +22,10 @@ var sqliteFile string
 var (
 	sqliteSQL = backend.ParseSQL(sqliteFile)
 
-	sqliteLoad           = sqliteSQL.Statement("load")
+	sqliteLoad           = sqliteRows("load")
 	sqliteCreate         = sqliteSQL.Statement("create")
 	sqliteUpdate         = sqliteSQL.Statement("update")
+	sqliteUpdateProgress = sqliteSQL.Statement("update_progress")
 	sqliteTexts          = sqliteSQL.Statement("texts")
 	sqlitePutText        = sqliteSQL.Statement("put_text")
 	sqliteRemoveText     = sqliteSQL.Statement("remove_text")
@@ -32,19 +33,27 @@ var (
 	sqliteDropMessages   = sqliteSQL.Statement("drop_messages")
 	sqliteMessages       = sqliteSQL.Statement("messages")
 	sqliteOffset         = sqliteSQL.Statement("offset")
-	sqliteListAllTenants = sqliteSQL.Statement("list_all_tenants")
-	sqliteListOfTenant   = sqliteSQL.Statement("list_of_tenant")
-	sqliteListOfAgent    = sqliteSQL.Statement("list_of_agent")
+	sqliteListOfTenant   = sqliteRows("list_of_tenant")
+	sqliteListOfAgent    = sqliteRows("list_of_agent")
+	sqliteListOfOwner    = sqliteRows("list_of_owner")
+	sqliteRecentOfTenant = sqliteRows("recent_of_tenant")
+	sqliteRecentOfOwner  = sqliteRows("recent_of_owner")
+	sqliteNextTenant     = sqliteSQL.Statement("next_tenant")
+	sqliteOwnerFileBytes = sqliteSQL.Statement("owner_file_bytes")
 	sqliteNextWithLabel  = sqliteSQL.Statement("next_with_label")
 	sqliteNextOfAgent    = sqliteSQL.Statement("next_of_agent")
 )
 
+func sqliteRows(name string) string {
+	return sqliteSQL.Statement("rows") + " " + sqliteSQL.Statement(name)
+}
+
 func scanSQLiteRow(row backend.Row) (Row, error) {
 	r := Row{Stored: true}
-	var updatedAt int64
+	var updatedAt, activeAt int64
 	err := row.Scan(&r.Key, &r.Revision, &r.Erased, &r.Agent, &r.CompactionFailures, &r.Totals, &r.BudgetOverride,
-		&updatedAt, &r.Labels, &r.Protocol)
-	r.UpdatedAt = time.UnixMicro(updatedAt)
+		&updatedAt, &r.Labels, &r.Protocol, &r.Owner, &activeAt, &r.FileBytes)
+	r.UpdatedAt, r.ActiveAt = time.UnixMicro(updatedAt), time.UnixMicro(activeAt)
 	return r, err
 }
 
@@ -80,16 +89,25 @@ func (s sqliteStore) Load(ctx context.Context, key string, detail Detail) (found
 	return found, err
 }
 
-func (s sqliteStore) Save(ctx context.Context, u Update) error {
-	r, statement := u.Row, sqliteCreate
-	if r.Stored {
-		statement = sqliteUpdate
+func sqliteSaving(u Update) (statement string, args []any) {
+	r := u.Row
+	args = []any{r.Key, r.Revision, cas.NewRevision(), r.Totals, r.UpdatedAt.UnixMicro(), r.Protocol}
+	if r.Stored && u.OnlyProgress {
+		return sqliteUpdateProgress, args
 	}
 	tenant, _ := keys.Split(r.Key)
+	args = append(args, r.Erased, r.Agent, r.CompactionFailures, r.BudgetOverride, r.Labels, tenant, r.Owner, r.Active().UnixMicro(), r.FileBytes)
+	if r.Stored {
+		return sqliteUpdate, args
+	}
+	return sqliteCreate, args
+}
+
+func (s sqliteStore) Save(ctx context.Context, u Update) error {
+	statement, args := sqliteSaving(u)
 	return s.db.Write(ctx, func(tx *backend.SQLiteTx) error {
 		// Another process may have saved since the load, which was a transaction of its own.
-		changed, err := tx.Exec(statement, r.Key, r.Revision, cas.NewRevision(), r.Erased, r.Agent, r.CompactionFailures, r.Totals,
-			r.BudgetOverride, r.UpdatedAt.UnixMicro(), r.Labels, r.Protocol, tenant)
+		changed, err := tx.Exec(statement, args...)
 		if err != nil || changed == 0 {
 			return cmp.Or(err, cas.ErrConflict)
 		}

@@ -13,7 +13,7 @@ import (
 
 func (s sqliteStore) List(ctx context.Context, f Filter) (rows []Row, err error) {
 	var labels map[string]string
-	if f.Labels != "" && !f.AllTenants {
+	if f.Labels != "" {
 		if err := json.Unmarshal([]byte(f.Labels), &labels); err != nil {
 			return nil, err
 		}
@@ -32,8 +32,12 @@ func (s sqliteStore) List(ctx context.Context, f Filter) (rows []Row, err error)
 func listSQLite(tx *backend.SQLiteTx, f Filter) (rows []Row, err error) {
 	query, args := sqliteListOfTenant, []any{f.AfterKey, f.Limit, f.Tenant}
 	switch {
-	case f.AllTenants:
-		query, args = sqliteListAllTenants, args[:2]
+	case f.Recent && f.Owner != "":
+		query, args = sqliteRecentOfOwner, append(args, f.AfterActiveAt.UnixMicro(), f.Owner)
+	case f.Recent:
+		query, args = sqliteRecentOfTenant, append(args, f.AfterActiveAt.UnixMicro())
+	case f.Owner != "":
+		query, args = sqliteListOfOwner, append(args, f.Owner)
 	case f.Agent != "":
 		query, args = sqliteListOfAgent, append(args, f.Agent)
 	}
@@ -83,4 +87,14 @@ func searchSQLite(tx rowQuerier, f Filter, labels map[string]string) (rows []Row
 		}
 	}
 	return rows, nil
+}
+
+func (s sqliteStore) NextTenant(ctx context.Context, after string) (tenant string, err error) {
+	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error { return tx.QueryRow(sqliteNextTenant, after).Scan(&tenant) })
+	return tenant, err
+}
+
+func (s sqliteStore) OwnerFileBytes(ctx context.Context, tenant, owner string) (total int64, err error) {
+	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error { return tx.QueryRow(sqliteOwnerFileBytes, tenant, owner).Scan(&total) })
+	return total, err
 }

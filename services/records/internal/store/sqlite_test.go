@@ -70,7 +70,9 @@ func TestSQLiteSearchesByLabelWithoutReadingEveryRecord(t *testing.T) {
 	}
 	insert := func(from, through int) {
 		write(fmt.Sprintf(`WITH RECURSIVE numbers (n) AS (SELECT %d UNION ALL SELECT n + 1 FROM numbers WHERE n < %d)
-			INSERT INTO session_record SELECT printf('%%04d', n), '', 1, 0, iif(n %% 1000 = 7, 'rare', 'common'), 0, '', '', 0, '',
+			INSERT INTO session_record (session_id, tenant, revision, erased, agent_ref, compaction_failure_count,
+				session_totals, budget_override, updated_at, protocol, labels)
+			SELECT printf('%%04d', n), '', 1, 0, iif(n %% 1000 = 7, 'rare', 'common'), 0, '', '', 0, '',
 				iif(n %% 10 = 0, '', json_object('all', 'yes', 'user', printf('%%d', n %% 500))) FROM numbers`, from, through))
 	}
 	// Half of the records are older than the index.

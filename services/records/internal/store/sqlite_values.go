@@ -20,6 +20,10 @@ var (
 	sqlitePutValue           = sqliteValuesSQL.Statement("put_value")
 	sqliteValueSizes         = sqliteValuesSQL.Statement("value_sizes")
 	sqliteValues             = sqliteValuesSQL.Statement("values")
+	sqliteRemoveValue        = sqliteValuesSQL.Statement("remove_value")
+	sqliteStatValue          = sqliteValuesSQL.Statement("stat_value")
+	sqliteNames              = sqliteValuesSQL.Statement("names")
+	sqliteNamesInReverse     = sqliteValuesSQL.Statement("names_in_reverse")
 	sqliteNextGroup          = sqliteValuesSQL.Statement("next_group")
 	sqliteEraseValues        = sqliteValuesSQL.Statement("erase_values")
 	sqliteRemoveExpiredGroup = sqliteValuesSQL.Statement("remove_expired_group")
@@ -36,6 +40,11 @@ func scanSQLiteValue(row backend.Row, group string) (Value, error) {
 }
 
 func saveSQLiteValues(tx *backend.SQLiteTx, u Update) error {
+	for _, v := range u.Removed {
+		if _, err := tx.Exec(sqliteRemoveValue, u.Row.Key, v.Group, v.Name); err != nil {
+			return err
+		}
+	}
 	for _, v := range u.Values {
 		expiry := sql.NullInt64{Int64: v.ExpiresAt.UnixMicro(), Valid: !v.ExpiresAt.IsZero()}
 		if _, err := tx.Exec(sqlitePutValue, u.Row.Key, v.Group, v.Name, v.Position, expiry, v.Body); err != nil {
@@ -78,6 +87,45 @@ func (s sqliteStore) Values(ctx context.Context, key string, q ValueQuery) (valu
 		}, sqliteValues, key, q.Group, q.AfterPosition, count)
 	})
 	return values, more, err
+}
+
+func (s sqliteStore) ValuesByName(ctx context.Context, key string, q NameQuery) (values []Value, more bool, err error) {
+	query := sqliteNames
+	if q.Reverse {
+		query = sqliteNamesInReverse
+	}
+	from, to := q.Range()
+	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
+		var names []string
+		var sizes []int64
+		err := tx.Query(func(row backend.Row) error {
+			names, sizes = append(names, ""), append(sizes, 0)
+			return row.Scan(&names[len(names)-1], &sizes[len(sizes)-1])
+		}, query, key, q.Group, from, to, q.AfterPosition, q.Limit+1)
+		values = make([]Value, q.Fit(sizes))
+		more = len(values) < len(names)
+		for i := 0; i < len(values) && err == nil; i++ {
+			values[i], err = scanSQLiteValue(tx.QueryRow(sqliteValue, key, q.Group, names[i]), q.Group)
+		}
+		return err
+	})
+	return values, more, err
+}
+
+func (s sqliteStore) StatValues(ctx context.Context, key, group string, names []string) (map[string]ValueStat, error) {
+	stats := map[string]ValueStat{}
+	err := s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
+		for _, name := range names {
+			var stat ValueStat
+			if err := tx.QueryRow(sqliteStatValue, key, group, name).Scan(&stat.Position, &stat.Size); err == nil {
+				stats[name] = stat
+			} else if !errors.Is(err, sql.ErrNoRows) {
+				return err
+			}
+		}
+		return nil
+	})
+	return stats, err
 }
 
 func (s sqliteStore) NextGroup(ctx context.Context, key, after string) (group string, err error) {

@@ -32,7 +32,7 @@ type Row struct {
 	Totals, BudgetOverride string
 	UpdatedAt              time.Time
 
-	// Owner is what a Filter matches. It changes only when a record is created, imported or erased.
+	// Owner is what a Filter matches. It changes only when a record is created, imported or erased. A tombstone has none.
 	Owner string
 	// ActiveAt is in microseconds. A row that was stored without one has its UpdatedAt.
 	ActiveAt time.Time
@@ -136,17 +136,20 @@ type Update struct {
 	Removed []ValueKey
 }
 
-// A Filter selects the records of a tenant that are not erased. An empty Agent or Labels matches all.
+// A Filter selects the records of a tenant that are not erased.
 type Filter struct {
-	Tenant, Agent string
+	Tenant string
 	// Owner, unless empty, is the one that a record must have.
 	Owner string
-	// AllTenants replaces the other conditions. The keys then come in an order of the store's choosing.
-	AllTenants bool
-	// Labels is a JSON object of the labels that a record must have.
-	Labels   string
-	AfterKey string
-	Limit    int
+	// Recent orders by ActiveAt and then by key, both downwards. Otherwise the order is by key. Keys compare as bytes.
+	Recent bool
+	// Agent and Labels, which is a JSON object, are what a record must have, unless they are empty.
+	// No index joins them with Owner or Recent, so they must then be empty.
+	Agent, Labels string
+	// The list starts after AfterKey. With Recent, that goes with AfterActiveAt, and EndOfTime starts at the top.
+	AfterKey      string
+	AfterActiveAt time.Time
+	Limit         int
 }
 
 // A Store does each operation atomically. It needs no transaction across operations or across sessions.
@@ -168,7 +171,7 @@ type Store interface {
 	// StatValues describes those of the named values that are there. It reads no body.
 	StatValues(ctx context.Context, key, group string, names []string) (map[string]ValueStat, error)
 	// OwnerFileBytes adds up the FileBytes of the tenant's records that have the Owner, and reads no record that has none.
-	// It sees every save that has returned.
+	// It sees every save that has returned. The owner is not empty.
 	OwnerFileBytes(ctx context.Context, tenant, owner string) (int64, error)
 	// NextGroup returns the session's first group after the given one, in an order of the store's choosing, or "" if there is none.
 	NextGroup(ctx context.Context, key, after string) (string, error)
@@ -176,8 +179,11 @@ type Store interface {
 	EraseValues(ctx context.Context, key string, throughPosition int64) (more bool, err error)
 	// RemoveExpired removes up to limit groups, of any session, that have a value whose ExpiresAt has passed, and counts them.
 	RemoveExpired(ctx context.Context, limit int) (int, error)
-	// List returns rows in the byte order of their keys.
+	// List returns fewer rows than the limit only if there are no more. It sees every save that has returned.
 	List(ctx context.Context, filter Filter) ([]Row, error)
+	// NextTenant returns the first tenant after the given one that may have records, or "" if there is none.
+	// The order is of the store's choosing, and starts with the default tenant.
+	NextTenant(ctx context.Context, after string) (string, error)
 }
 
 // New returns the store for db's backend.
@@ -189,7 +195,7 @@ func New(db *backend.DB) Store {
 		return postgresStore{db.Postgres}
 	}
 	if db.Redis != nil {
-		return newRedisStore(db.Redis.Durable())
+		return newRedisStore(db.Redis.Client, db.Redis.Durable())
 	}
 	return sqliteStore{db.SQLite}
 }

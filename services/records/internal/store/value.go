@@ -1,5 +1,10 @@
 package store
 
+import (
+	"strings"
+	"unicode/utf8"
+)
+
 // eraseBatch is how many values one EraseValues removes.
 const eraseBatch = 500
 
@@ -23,4 +28,24 @@ func (q ValueQuery) Fit(sizes []int64) (count int) {
 		start += sizes[count]
 	}
 	return count
+}
+
+// Fit is as in ValueQuery.
+func (q NameQuery) Fit(sizes []int64) int {
+	return ValueQuery{Limit: q.Limit, MaxBytes: q.MaxBytes}.Fit(sizes)
+}
+
+// pastAllNames sorts after any name of up to 1 KiB. It is UTF-8, since some databases take no other text.
+var pastAllNames = strings.Repeat(string(utf8.MaxRune), 1<<10/utf8.UTFMax+1)
+
+// Range returns the least name that the query may select, and the least after that which it may not.
+func (q NameQuery) Range() (from, to string) {
+	from, to = q.Prefix, q.Prefix+pastAllNames
+	switch {
+	case q.After == "":
+		return from, to
+	case q.Reverse:
+		return from, min(to, q.After)
+	}
+	return max(from, q.After+"\x01"), to
 }

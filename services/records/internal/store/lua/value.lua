@@ -1,9 +1,10 @@
--- The scripts of values start with this. Their KEYS are the record and these three, where a group ends with a NUL,
+-- The scripts of values start with this. Their KEYS are the record and these four, where a group ends with a NUL,
 -- and a position has 19 digits:
 --   values  hash of "<group><name>" to "<position><body>"
 --   order   sorted set of "<group><position><name>", in text order
 --   expiry  sorted set of "<group><name>", by time, for those that expire
-local record, values, order, expiry = unpack(KEYS)
+--   names   sorted set of "<group><name>\0<position>", in text order
+local record, values, order, expiry, names = unpack(KEYS)
 local digits = 19
 
 local function groupOf(member)
@@ -42,6 +43,7 @@ local function remove(group, throughPosition, limit)
     redis.call('HDEL', values, field)
     redis.call('ZREM', order, member)
     redis.call('ZREM', expiry, field)
+    redis.call('ZREM', names, field .. '\0' .. member:sub(#group + 1, #group + digits))
   end
   return #chosen
 end

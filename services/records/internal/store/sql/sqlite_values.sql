@@ -12,6 +12,21 @@ SELECT length(body) FROM session_value WHERE session_id = ? AND group_name = ? A
 -- name: values
 SELECT name, position, expires_at, body FROM session_value WHERE session_id = ? AND group_name = ? AND position > ? ORDER BY position LIMIT ?;
 
+-- name: remove_value
+DELETE FROM session_value WHERE session_id = ? AND group_name = ? AND name = ?;
+
+-- name: stat_value
+SELECT position, length(body) FROM session_value WHERE session_id = ? AND group_name = ? AND name = ?;
+
+-- name: names
+-- The + keeps the index of positions out of the plan.
+SELECT name, length(body) FROM session_value
+WHERE session_id = ? AND group_name = ? AND name >= ? AND name < ? AND +position > ? ORDER BY name LIMIT ?;
+
+-- name: names_in_reverse
+SELECT name, length(body) FROM session_value
+WHERE session_id = ? AND group_name = ? AND name >= ? AND name < ? AND +position > ? ORDER BY name DESC LIMIT ?;
+
 -- name: next_group
 SELECT coalesce((SELECT group_name FROM session_value WHERE session_id = ? AND group_name > ? ORDER BY group_name LIMIT 1), '');
 
