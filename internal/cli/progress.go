@@ -48,8 +48,11 @@ func startProgress(out *console, verb, skipped string, live bool) *progress {
 func count(n int64, noun string) string { return english.Plural(int(n), noun, "") }
 
 func (p *progress) counts() string {
-	return fmt.Sprintf("%s %s, %s, %s and %s", p.verb,
-		count(p.tally.Sessions.Load(), "session"), count(p.tally.Messages.Load(), "message"), count(p.tally.Turns.Load(), "turn"), count(p.tally.Tasks.Load(), "task"))
+	counts := []string{count(p.tally.Sessions.Load(), "session"), count(p.tally.Messages.Load(), "message")}
+	if files := p.tally.Files.Load(); files > 0 {
+		counts = append(counts, count(files, "file"))
+	}
+	return p.verb + " " + english.WordSeries(append(counts, count(p.tally.Turns.Load(), "turn"), count(p.tally.Tasks.Load(), "task")), "and")
 }
 
 // draw goes past the stream's escaping, which would spell out the carriage return. The line has no user's text.

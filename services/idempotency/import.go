@@ -88,7 +88,7 @@ func (l *ledger) prepareImport(req *idempotencyv1.PrepareImportRequest) error {
 		l.importChains(req)
 		l.head.Importing = &idempotencyv1.UnfinishedImport{ImportId: importer.GetImportId(), TurnCount: req.GetTurnCount(), AfterSeq: l.head.GetLastSeq()}
 		if req.GetTurnCount() > 0 {
-			l.head.Agent, l.head.CommittedTurnId = req.GetAgent(), req.GetCommittedTurnId()
+			l.head.Agent, l.head.Owner, l.head.CommittedTurnId = req.GetAgent(), req.GetOwner(), req.GetCommittedTurnId()
 		}
 	}
 	l.head.ImportFence = importer.GetFence()

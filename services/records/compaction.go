@@ -98,13 +98,17 @@ func (r *record) setSummary(entries []*sessionv1.TranscriptEntry, compacted int3
 	r.Summary = summary{Count: int32(len(entries)), Compacted: compacted, AfterPosition: r.LastPosition}
 	for i, entry := range entries {
 		entry.Seq = int32(i + 1)
-		body, err := proto.Marshal(entry)
-		if err != nil {
+		if err := r.putSummaryEntry(entry); err != nil {
 			return err
 		}
-		r.putValue(summaryGroup, strconv.Itoa(i+1), nil, body)
 	}
 	return nil
+}
+
+func (r *record) putSummaryEntry(entry *sessionv1.TranscriptEntry) error {
+	body, err := proto.Marshal(entry)
+	r.putValue(summaryGroup, strconv.Itoa(int(entry.GetSeq())), nil, body)
+	return err
 }
 
 // readSummary returns a page of the summary's messages. It stops short at one that has been replaced since r was read.

@@ -1,7 +1,9 @@
 package records
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,34 +35,105 @@ func (r *record) beginExport() (*sessionv1.ExportedChains, *recordsv1.ValueRange
 	if r.Base.SavedSystemPrompt {
 		all.BaseTexts = append(all.BaseTexts, baseSystemPrompt)
 	}
+	if r.ValueBytes > 0 {
+		all.UserValues = &recordsv1.NameRange{Removals: r.Removals}
+	}
+	if r.Files.Count > 0 {
+		all.Files = &recordsv1.NameRange{Removals: r.Files.Removals}
+	}
 	return chains, all
 }
 
 func errValuesChanged() error {
-	return fault.VersionMismatch.Errorf("the session has been deleted, or its durable chain has ended, since the first page: read the session again")
+	return fault.VersionMismatch.Errorf("the session has been deleted, has lost a value or a file, or has ended its durable chain since the first page: read the session again")
 }
 
 // ExportValues leaves out what has been added since the export began. A step that has ended since shows as ended.
 func (h *handler) ExportValues(ctx context.Context, req *recordsv1.ExportValuesRequest) (*recordsv1.ExportValuesResponse, error) {
-	res := &recordsv1.ExportValuesResponse{Rest: proto.CloneOf(req.GetRest())}
-	read := h.readGroups
-	if len(req.GetRest().GetBaseTexts()) > 0 {
+	r, err := h.openRange(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	rest, read := proto.CloneOf(req.GetRest()), h.readGroups
+	switch {
+	case len(rest.GetBaseTexts()) > 0:
 		read = h.readBaseText
+	case rest.GetUserValues() != nil:
+		read = h.readUserValues
+	case rest.GetGroupsRead():
+		read = h.readFiles
 	}
-	values, more, err := read(ctx, req.GetSessionKey(), res.GetRest())
-	if err != nil {
-		return nil, err
+	values, readErr := read(ctx, r, rest)
+	// Checking after the read too catches a delete that raced with it.
+	if _, err := h.openRange(ctx, req); err != nil || readErr != nil {
+		return nil, cmp.Or(err, readErr)
 	}
-	// Checking after the read, not before, catches a delete that raced with it.
+	if rest.GetGroupsRead() && rest.GetUserValues() == nil && rest.GetFiles() == nil {
+		rest = nil
+	}
+	return &recordsv1.ExportValuesResponse{Values: values, Rest: rest}, nil
+}
+
+// openRange fails unless the record still has all that is left of an export.
+func (h *handler) openRange(ctx context.Context, req *recordsv1.ExportValuesRequest) (*record, error) {
 	r, err := h.open(ctx, req.GetSessionKey(), store.Brief)
+	if rest := req.GetRest(); err == nil && (rest == nil || r.checkServed(&rest.Generation) != nil || r.hasRemovedFrom(rest)) {
+		err = errValuesChanged()
+	}
+	return r, err
+}
+
+// readBaseText reads one text, since that may fill a page, and moves rest on.
+func (h *handler) readBaseText(ctx context.Context, r *record, rest *recordsv1.ValueRange) ([]*sessionv1.ExportedValue, error) {
+	value, err := h.value(ctx, r, baseGroup, rest.GetBaseTexts()[0])
 	if err != nil {
 		return nil, err
 	}
-	if !r.live || r.Generation != req.GetRest().GetGeneration() {
+	if value == nil || value.Position > rest.GetThroughPosition() {
 		return nil, errValuesChanged()
 	}
+	rest.BaseTexts = rest.GetBaseTexts()[1:]
+	return r.exportValues([]store.Value{*value}, rest)
+}
+
+// isReadApart reports whether an export gets a group's values in another way than readGroups.
+func isReadApart(group string) bool {
+	return slices.Contains([]string{baseGroup, summaryGroup, userValueGroup, fileGroup}, group) || strings.HasPrefix(group, chunkGroupPrefix)
+}
+
+// readGroups reads a page of the other values, and moves rest on.
+func (h *handler) readGroups(ctx context.Context, r *record, rest *recordsv1.ValueRange) (_ []*sessionv1.ExportedValue, err error) {
+	var values []store.Value
+	room := int64(service.PageBytes)
+	for groups := 0; groups < groupsPerExport && len(values) < limits.PageSize && room > 0; groups++ {
+		if rest.GetAfterPosition() == 0 {
+			if rest.Group, err = h.store.NextGroup(ctx, r.row.Key, rest.GetGroup()); err != nil {
+				return nil, err
+			}
+		}
+		if rest.GroupsRead = rest.GetGroup() == ""; rest.GetGroupsRead() {
+			break
+		}
+		after := rest.GetAfterPosition()
+		if rest.AfterPosition = 0; isReadApart(rest.GetGroup()) {
+			continue
+		}
+		page, more, err := h.store.Values(ctx, r.row.Key, store.ValueQuery{Group: rest.GetGroup(), AfterPosition: after, Limit: limits.PageSize - len(values), MaxBytes: room})
+		if err != nil {
+			return nil, err
+		}
+		for _, value := range page {
+			if values, room = append(values, value), room-int64(len(value.Body)); more {
+				rest.AfterPosition = value.Position
+			}
+		}
+	}
+	return r.exportValues(values, rest)
+}
+
+func (r *record) exportValues(values []store.Value, rest *recordsv1.ValueRange) (page []*sessionv1.ExportedValue, _ error) {
 	for _, value := range values {
-		if r.unlessErased(&value) == nil || value.Position > req.GetRest().GetThroughPosition() {
+		if r.unlessErased(&value) == nil || value.Position > rest.GetThroughPosition() {
 			continue
 		}
 		exported, err := exportValue(value)
@@ -68,54 +141,10 @@ func (h *handler) ExportValues(ctx context.Context, req *recordsv1.ExportValuesR
 			return nil, r.unreadable(err)
 		}
 		if exported != nil {
-			res.Values = append(res.Values, exported)
+			page = append(page, exported)
 		}
 	}
-	if !more {
-		res.Rest = nil
-	}
-	return res, nil
-}
-
-// readBaseText reads one text, since that may fill a page, and moves rest on.
-func (h *handler) readBaseText(ctx context.Context, key string, rest *recordsv1.ValueRange) (_ []store.Value, more bool, _ error) {
-	_, value, err := h.store.LoadWithValue(ctx, key, baseGroup, rest.GetBaseTexts()[0])
-	if err != nil {
-		return nil, false, err
-	}
-	if value == nil || value.Position > rest.GetThroughPosition() {
-		return nil, false, errValuesChanged()
-	}
-	rest.BaseTexts = rest.GetBaseTexts()[1:]
-	return []store.Value{*value}, true, nil
-}
-
-// readGroups reads a page of the other values, and moves rest on.
-func (h *handler) readGroups(ctx context.Context, key string, rest *recordsv1.ValueRange) (values []store.Value, more bool, err error) {
-	room := int64(service.PageBytes)
-	for groups := 0; groups < groupsPerExport && len(values) < limits.PageSize && room > 0; groups++ {
-		if rest.GetAfterPosition() == 0 {
-			if rest.Group, err = h.store.NextGroup(ctx, key, rest.GetGroup()); err != nil || rest.GetGroup() == "" {
-				return values, false, err
-			}
-		}
-		if rest.GetGroup() == baseGroup {
-			continue
-		}
-		page, more, err := h.store.Values(ctx, key, store.ValueQuery{
-			Group: rest.GetGroup(), AfterPosition: rest.GetAfterPosition(), Limit: limits.PageSize - len(values), MaxBytes: room,
-		})
-		if err != nil {
-			return nil, false, err
-		}
-		rest.AfterPosition = 0
-		for _, value := range page {
-			if values, room = append(values, value), room-int64(len(value.Body)); more {
-				rest.AfterPosition = value.Position
-			}
-		}
-	}
-	return values, true, nil
+	return page, nil
 }
 
 // exportValue returns nil for a grant that has been revoked.

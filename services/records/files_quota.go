@@ -72,9 +72,14 @@ func (h *handler) inTurnWithOwner(ctx context.Context, r *record, reserve func()
 // checkOwnerFiles fails if the record's owner is past the quota. It must come after the
 // save that adds the bytes: of two sessions that add at once, at least one then sees both.
 func (h *handler) checkOwnerFiles(ctx context.Context, r *record) error {
+	return h.checkOwnerFilesWith(ctx, r, 0)
+}
+
+// checkOwnerFilesWith also counts bytes that have not been saved.
+func (h *handler) checkOwnerFilesWith(ctx context.Context, r *record, unsaved int64) error {
 	tenant, owners := h.ownerRows(r)
 	for released := false; ; released = true {
-		var total int64
+		total := unsaved
 		for _, owner := range owners {
 			bytes, err := h.store.OwnerFileBytes(ctx, tenant, owner)
 			if err != nil {
@@ -82,7 +87,7 @@ func (h *handler) checkOwnerFiles(ctx context.Context, r *record) error {
 			}
 			total += bytes
 		}
-		if total <= int64(h.config.MaxOwnerFileBytes) {
+		if owners == nil || total <= int64(h.config.MaxOwnerFileBytes) {
 			return nil
 		}
 		if released {

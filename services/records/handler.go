@@ -18,10 +18,10 @@ type handler struct {
 }
 
 func (h *handler) Provision(ctx context.Context, req *recordsv1.ProvisionRequest) (*recordsv1.ProvisionResponse, error) {
+	if terms := req.GetImport(); terms != nil {
+		return h.provisionImport(ctx, req.GetSessionKey(), terms)
+	}
 	r, err := h.update(ctx, req.GetSessionKey(), store.Brief, func(r *record) error {
-		if terms := req.GetImport(); terms != nil {
-			return h.provisionImport(r, terms)
-		}
 		if req.GetParent() != nil {
 			return r.provisionChild(req)
 		}
@@ -41,11 +41,6 @@ func (h *handler) Provision(ctx context.Context, req *recordsv1.ProvisionRequest
 		}
 		return r.provision(req.GetAgent(), req.GetLabels())
 	})
-	if req.GetImport().GetBegin() && fault.UnknownFormat.Is(err) {
-		err = h.refuseImport(req.GetSessionKey(), req.GetImport())
-	} else if req.GetImport() != nil && err == nil {
-		err = h.eraseEarlierImport(ctx, r)
-	}
 	if err != nil {
 		return nil, err
 	}

@@ -11,26 +11,50 @@ import (
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/internal/contract/fault"
-	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/contract/modelproto"
+	"aimon.example/sessiond.git/internal/contract/transcript"
+	"aimon.example/sessiond.git/services/records/internal/store"
 )
 
-// provisionImport creates the record and marks it in one save. So a racing Submit either
-// comes first, and the import finds a session, or comes second, and finds the mark.
-func (h *handler) provisionImport(r *record, terms *recordsv1.ImportTerms) error {
+func (h *handler) provisionImport(ctx context.Context, key string, terms *recordsv1.ImportTerms) (*recordsv1.ProvisionResponse, error) {
+	r, err := h.update(ctx, key, store.Brief, func(r *record) error { return h.markImport(ctx, r, terms) })
+	switch {
+	case terms.GetBegin() && fault.UnknownFormat.Is(err):
+		err = h.refuseImport(ctx, &record{row: store.Row{Key: key}}, terms)
+	// Of two sessions that take the last of an owner's quota at once, at least one sees both here.
+	case err == nil && r.Importing != nil && !r.Importing.Described && r.Files.Bytes > 0:
+		err = h.checkOwnerFiles(ctx, r)
+	}
+	if err == nil {
+		err = h.eraseEarlierImport(ctx, r)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &recordsv1.ProvisionResponse{Head: r.head()}, nil
+}
+
+// markImport creates the record and marks it in one save. So a racing Submit either comes first, and the import
+// finds a session, or comes second, and finds the mark. The owner comes with the mark, so DeleteOwner finds it too.
+func (h *handler) markImport(ctx context.Context, r *record, terms *recordsv1.ImportTerms) error {
 	switch {
 	case r.live && r.ImportID == terms.GetImportId():
 		return nil
 	case !terms.GetBegin():
 		return r.importLost()
-	case r.live && r.Importing == nil:
-		return h.refuseImport(r.row.Key, terms)
+	case r.live && (r.Importing == nil || r.Importing.Fork || terms.GetFork()):
+		return h.refuseImport(ctx, r, terms)
+	}
+	if err := h.checkImportSizes(ctx, r, terms); err != nil {
+		return err
 	}
 	r.Generation, r.Fence = max(r.Generation, terms.GetMinGeneration()), max(r.Fence, terms.GetMinFence())
-	r.ImportID, r.Importing, r.changed = terms.GetImportId(), new(unfinishedImport), true
-	r.ErasedPosition, r.Files = r.LastPosition, files{}
-	return cmp.Or(h.checkTranscriptSize(terms.GetTranscriptBytes()), r.provision("", nil))
+	r.ImportID, r.Importing, r.changed = terms.GetImportId(), &unfinishedImport{Fork: terms.GetFork()}, true
+	r.ErasedPosition, r.ValueBytes, r.Files = r.LastPosition, 0, files{Bytes: terms.GetFileBytes()}
+	r.row.Owner = indexedOwner(terms.GetOwner(), terms.GetSubAgent())
+	return r.provision("", nil)
 }
 
 // eraseEarlierImport removes the values of an import that has been taken over, since a journal's expiry there would hit the new steps.
@@ -41,15 +65,15 @@ func (h *handler) eraseEarlierImport(ctx context.Context, r *record) (err error)
 	return err
 }
 
-// refuseImport answers for a session that exists, readable or not. The size comes
+// refuseImport answers for a session that exists, readable or not. The sizes come
 // first, so that nobody deletes a session to make room for one that does not fit.
-func (h *handler) refuseImport(key string, terms *recordsv1.ImportTerms) error {
-	_, id := keys.Split(key)
-	return cmp.Or[error](h.checkTranscriptSize(terms.GetTranscriptBytes()), fault.SessionExists.Errorf("session %q exists", id))
+func (h *handler) refuseImport(ctx context.Context, r *record, terms *recordsv1.ImportTerms) error {
+	return cmp.Or[error](h.checkImportSizes(ctx, r, terms), fault.SessionExists.Errorf("session %q exists", r.id()))
 }
 
 // importChunk stores what is new in a chunk, and lifts the mark in the same save if nothing more is to come.
-func (h *handler) importChunk(r *record, chunk *sessionv1.ImportRecordRequest, turnsMissing bool) error {
+func (h *handler) importChunk(r *record, change *recordsv1.Change) error {
+	chunk := change.GetImport()
 	switch {
 	case r.ImportID != chunk.GetImportId():
 		return r.importLost()
@@ -67,24 +91,37 @@ func (h *handler) importChunk(r *record, chunk *sessionv1.ImportRecordRequest, t
 	for _, entry := range chunk.GetEntries() {
 		switch seq := entry.GetSeq(); {
 		case seq > r.Importing.MessageCount:
-			return fault.InvalidField.Errorf("entry %d is past the record's messageCount, %d", seq, r.Importing.MessageCount)
+			return fault.InvalidField.Errorf("entry %d is past the %d messages that the record counts", seq, r.Importing.MessageCount)
 		case seq-1 > r.MessageCount:
 			return fault.SeqGap.Errorf("entry %d has come before entry %d", seq, r.MessageCount+1)
 		case seq > r.MessageCount:
 			r.appendMessage(entry.GetMessage(), entry.GetTurnId(), r.timeOrNow(entry.GetCreatedAt()))
 		}
 	}
-	if err := r.importValues(chunk); err != nil {
+	if r.Importing.Fork {
+		r.Importing.ValueCount = max(r.Importing.ValueCount, chunk.GetValuesBefore()+int32(len(chunk.GetValues())))
+	}
+	if err := cmp.Or(h.importValues(r, chunk), h.checkTranscriptSize(r.TranscriptBytes), h.checkValueBytes(r.ValueBytes)); err != nil {
 		return err
 	}
-	if r.MessageCount == r.Importing.MessageCount && r.Importing.StoredValues == r.Importing.ValueCount && !turnsMissing {
-		r.importedUpdatedAt, r.Importing = r.Importing.UpdatedAt, nil
-	}
 	r.changed = true
-	return h.checkTranscriptSize(r.TranscriptBytes)
+	if r.MessageCount < r.Importing.MessageCount || r.Importing.StoredValues < r.Importing.ValueCount || change.GetTurnsMissing() || change.GetMorePages() {
+		return nil
+	}
+	return r.completeImport()
 }
 
-func (r *record) importValues(chunk *sessionv1.ImportRecordRequest) error {
+func (r *record) completeImport() error {
+	done := r.Importing
+	r.importedUpdatedAt, r.Importing, r.row.ActiveAt = done.UpdatedAt, nil, earliestActiveAt
+	r.touch(cmp.Or(done.ActiveAt, r.exactNow))
+	return done.Contents.End()
+}
+
+// earliestActiveAt keeps an imported time within what every store can order.
+var earliestActiveAt = time.Unix(1, 0).UTC()
+
+func (h *handler) importValues(r *record, chunk *sessionv1.ImportRecordRequest) error {
 	for i, value := range chunk.GetValues() {
 		switch before := chunk.GetValuesBefore() + int32(i); {
 		case before >= r.Importing.ValueCount:
@@ -92,7 +129,10 @@ func (r *record) importValues(chunk *sessionv1.ImportRecordRequest) error {
 		case before > r.Importing.StoredValues:
 			return fault.SeqGap.Errorf("valuesBefore is %d, but only %d values have come", before, r.Importing.StoredValues)
 		case before == r.Importing.StoredValues:
-			if err := r.importValue(value); err != nil {
+			if err := r.Importing.Contents.Add(value); err != nil {
+				return err
+			}
+			if err := h.importValue(r, value); err != nil {
 				return err
 			}
 			r.Importing.StoredValues++
@@ -101,7 +141,7 @@ func (r *record) importValues(chunk *sessionv1.ImportRecordRequest) error {
 	return nil
 }
 
-func (r *record) importValue(value *sessionv1.ExportedValue) error {
+func (h *handler) importValue(r *record, value *sessionv1.ExportedValue) error {
 	switch kind := value.GetKind().(type) {
 	case *sessionv1.ExportedValue_Step:
 		step := proto.CloneOf(kind.Step.GetStep())
@@ -124,6 +164,14 @@ func (r *record) importValue(value *sessionv1.ExportedValue) error {
 		r.saveText(&r.Base.SavedState, true, baseState, kind.BaseState)
 	case *sessionv1.ExportedValue_BaseSystemPrompt:
 		r.saveText(&r.Base.SavedSystemPrompt, true, baseSystemPrompt, kind.BaseSystemPrompt)
+	case *sessionv1.ExportedValue_Summary:
+		return r.putSummaryEntry(kind.Summary)
+	case *sessionv1.ExportedValue_Value:
+		r.addUserValue(kind.Value.GetKey(), kind.Value.GetValue())
+	case *sessionv1.ExportedValue_File:
+		return h.importFile(r, kind.File)
+	case *sessionv1.ExportedValue_FileContent:
+		r.importFileContent(kind.FileContent)
 	}
 	return nil
 }
@@ -131,7 +179,18 @@ func (r *record) importValue(value *sessionv1.ExportedValue) error {
 // describe replaces all that an interrupted import may have left.
 func (r *record) describe(first *sessionv1.ImportRecordRequest) error {
 	from, turn, lost, chains := first.GetRecord(), first.GetLastTurn(), first.GetLostTurn(), first.GetChains()
-	r.Importing = &unfinishedImport{Described: true, MessageCount: from.GetMessageCount(), ValueCount: first.GetValueCount(), UpdatedAt: r.timeOrNow(from.GetUpdatedAt())}
+	r.Importing = &unfinishedImport{
+		Described: true, Fork: r.Importing.Fork, MessageCount: transcript.CountAll(from), ValueCount: first.GetValueCount(),
+		UpdatedAt: r.timeOrNow(from.GetUpdatedAt()), Contents: check.ContentsOf(from),
+	}
+	if at := cmp.Or(from.GetActiveAt(), from.GetUpdatedAt()); at != nil {
+		r.Importing.ActiveAt = at.AsTime()
+	}
+	r.row.Owner, r.Title, r.Files.Bytes = indexedOwner(from.GetOwner(), from.GetParent() != nil), from.GetTitle(), from.GetFileBytes()
+	if r.Summary = (summary{}); from.GetSummaryCount() > 0 {
+		// Its messages are the first values to come.
+		r.Summary = summary{Count: from.GetSummaryCount(), Compacted: from.GetCompactedCount(), AfterPosition: r.LastPosition}
+	}
 	r.Parent, r.Journal = parentOf(from.GetParent()), journal{ChainID: chains.GetJournalChainId()}
 	r.Base, r.OverwrittenTurnID = base{FirstTurnID: chains.GetBaseTurnId(), MessageCount: chains.GetBaseMessageCount()}, chains.GetOverwrittenTurnId()
 	r.pending.Drop, r.MessageCount, r.TranscriptBytes = r.MessageCount, 0, 0

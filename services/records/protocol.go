@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/libs/codec"
 )
 
@@ -64,12 +65,17 @@ type lastTurn struct {
 
 // unfinishedImport marks a record that must not be served.
 type unfinishedImport struct {
-	// Described says that the side fields have come, and with them the three fields below.
+	// Described says that the side fields have come, and with them the counts and times below.
 	Described    bool      `json:"described,omitzero"`
 	MessageCount int32     `json:"messageCount,omitzero"`
 	ValueCount   int32     `json:"valueCount,omitzero"`
 	UpdatedAt    time.Time `json:"updatedAt,omitzero"`
 	StoredValues int32     `json:"storedValues,omitzero"`
+	// ActiveAt is zero for a session that is active as it becomes complete.
+	ActiveAt time.Time      `json:"activeAt,omitzero"`
+	Contents check.Contents `json:"contents,omitzero"`
+	File     arrivingFile   `json:"file,omitzero"`
+	Fork     bool           `json:"fork,omitzero"`
 }
 
 func decodeProtocol(document string) (p protocol, err error) {

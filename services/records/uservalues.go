@@ -17,11 +17,6 @@ import (
 // This group has the values that workers put, each named by its key.
 const userValueGroup = "values"
 
-// valueOverhead counts towards a session's limit for each value, so that the limit bounds their number too.
-const valueOverhead = 64
-
-func userValueBytes(key string, size int64) int64 { return int64(len(key)) + size + valueOverhead }
-
 func (h *handler) changeUserValues(ctx context.Context, r *record, change *recordsv1.Change) error {
 	put := slices.Sorted(maps.Keys(change.GetValues()))
 	named := slices.Concat(put, change.GetRemoveValues())
@@ -36,7 +31,7 @@ func (h *handler) changeUserValues(ctx context.Context, r *record, change *recor
 		}
 		for _, key := range named {
 			if stat := stored[key]; stat.Position > r.ErasedPosition {
-				r.ValueBytes -= userValueBytes(key, stat.Size)
+				r.ValueBytes -= limits.ValueBytes(key, stat.Size)
 				r.removeValue(userValueGroup, key)
 			}
 		}
@@ -53,7 +48,7 @@ func (h *handler) changeUserValues(ctx context.Context, r *record, change *recor
 
 // addUserValue expects the key to be free.
 func (r *record) addUserValue(key string, value []byte) {
-	r.ValueBytes += userValueBytes(key, int64(len(value)))
+	r.ValueBytes += limits.ValueBytes(key, int64(len(value)))
 	r.putValue(userValueGroup, key, nil, append([]byte{}, value...))
 }
 

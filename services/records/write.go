@@ -30,8 +30,8 @@ func (h *handler) Write(ctx context.Context, req *recordsv1.WriteRequest) (*reco
 		if err := r.checkWriter(writer); err != nil {
 			return err
 		}
-		if chunk := change.GetImport(); chunk != nil {
-			return h.importChunk(r, chunk, change.GetTurnsMissing())
+		if change.GetImport() != nil {
+			return h.importChunk(r, change)
 		}
 		// Repeats come before the conditions, which their first arrival has made stale.
 		if change.GetCommit() != nil && r.LastTurn.ID != "" && r.LastTurn.ID == change.GetTurnId() {

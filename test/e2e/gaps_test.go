@@ -28,6 +28,7 @@ func TestEveryGap(t *testing.T) {
 		"reclaim": gapInReclaim, "recovery and a reclaim": gapInRecoveryRacedByReclaim,
 		"export": gapInExport, "import and its retry": gapInImport(true), "import and another": gapInImport(false),
 		"import and a delete": gapInImportRacedByDelete, "import and a submit": gapInImportRacedBySubmit, "delete and an import": gapInDeleteBeforeImport,
+		"fork and its repeat": gapInFork, "fork and DeleteOwner": gapInForkRacedByDeleteOwner, "fork and a submit": gapInForkRacedBySubmit,
 	} {
 		for _, how := range []string{"crash", "pause"} {
 			t.Run(name+"/"+how, func(t *testing.T) {

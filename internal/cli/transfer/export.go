@@ -31,7 +31,9 @@ func (s Selection) matches(record *client.SessionRecord) bool {
 	return s.Agent == "" || s.Agent == record.GetAgent()
 }
 
-func (s Selection) all() bool { return s.Agent == "" && len(s.Labels) == 0 && len(s.SessionIDs) == 0 }
+func (s Selection) all() bool {
+	return s.Agent == "" && len(s.Labels) == 0 && len(s.SessionIDs) == 0
+}
 
 type exporter struct {
 	Selection
@@ -162,7 +164,7 @@ func (s *snapshot) read(ctx context.Context, e exporter) error {
 			}
 		}
 		for _, value := range page.GetValues() {
-			if err := s.values.add(value); err != nil {
+			if err := s.addValue(value); err != nil {
 				return err
 			}
 		}
@@ -205,6 +207,7 @@ func (e exporter) write(ctx context.Context, s *snapshot) error {
 	}
 	e.tally.Sessions.Add(1)
 	e.tally.Messages.Add(int64(s.entries.count))
+	e.tally.Files.Add(int64(s.fileCount))
 	e.tally.Turns.Add(int64(s.turns.count))
 	if s.running {
 		e.tally.RunningTurns.Add(1)

@@ -163,6 +163,7 @@ func (im importer) store(ctx context.Context, it *item) (err error) {
 	case err == nil:
 		stored.Add(1)
 		im.tally.Messages.Add(int64(it.body.entries.count))
+		im.tally.Files.Add(int64(it.body.fileCount))
 	case !im.Overwrite && (errors.Is(err, errSessionExists) || errors.Is(err, errTaskExists)):
 		skipped.Add(1)
 	case concernsOneItem(err):
@@ -175,7 +176,7 @@ func (im importer) store(ctx context.Context, it *item) (err error) {
 
 func (im importer) session(ctx context.Context, it *item) error {
 	chunk := it.firstCall()
-	chunk.ImportId, chunk.TranscriptBytes = rand.Text(), it.body.messageBytes
+	chunk.ImportId, chunk.TranscriptBytes, chunk.ValueBytes, chunk.FileCount = rand.Text(), it.body.messageBytes, it.body.valueBytes, it.body.fileCount
 	size, fields, stored, skipped := proto.Size(chunk), 0, int32(0), int32(0)
 	flush := func() error {
 		reply, err := im.send(ctx, chunk)

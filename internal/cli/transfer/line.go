@@ -1,5 +1,5 @@
 // Package transfer moves sessions and tasks between a gateway and a file of JSON
-// Lines. Its memory does not grow with the file, or with the texts of any session in it.
+// Lines. Its memory does not grow with the file, or with the texts and files of any session in it.
 // docs/cli.md describes the file.
 package transfer
 

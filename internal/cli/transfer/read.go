@@ -17,6 +17,7 @@ import (
 	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/internal/contract/size"
+	"aimon.example/sessiond.git/internal/contract/transcript"
 	"aimon.example/sessiond.git/internal/contract/turnid"
 )
 
@@ -35,6 +36,8 @@ type item struct {
 
 func (i *item) sessionID() string { return cmp.Or(i.Record.GetSessionId(), i.Task.GetSessionId()) }
 
+func (i *item) entryCount() int32 { return transcript.CountAll(i.Record) }
+
 // A reader turns lines into items. A bad line costs the session that it is in, and no other.
 type reader struct {
 	tally *Tally
@@ -47,6 +50,8 @@ type reader struct {
 	unreadable int
 	// open is the session whose other lines are being read.
 	open *item
+	// contents checks that session's values.
+	contents check.Contents
 	// lastTurn is the number in the id of that session's latest turn, and keys has the hashes of its turns' keys.
 	lastTurn int64
 	keys     map[[16]byte]bool
@@ -108,7 +113,7 @@ func (r *reader) take(text []byte) error {
 	case bad != nil:
 	case l.Record != nil:
 		r.open, r.lastTurn, r.keys, r.chainOpen = &item{line: l, number: r.number}, 0, map[[16]byte]bool{}, false
-		bad = check.ImportedRecord(l.firstCall())
+		r.contents, bad = check.ContentsOf(l.Record), check.ImportedRecord(l.firstCall())
 	case l.Tenant != "":
 		return r.deliver(&item{line: l, number: r.number})
 	case l.Grant != nil:
@@ -148,12 +153,11 @@ func (r *reader) takePart(l line) error {
 			return r.open.body.turns.add(turn)
 		}
 	case l.Value != nil:
-		hasRoom := check.That(r.open.body.values.count < r.open.ValueCount, "the value is past the valueCount, %d", r.open.ValueCount)
-		if bad = cmp.Or(hasRoom, check.ImportedValue("value", l.Value)); bad == nil {
-			return r.open.body.values.add(l.Value)
+		if bad = r.admitValue(l.Value); bad == nil {
+			return r.open.body.addValue(l.Value)
 		}
-	case r.open.body.entries.count == r.open.Record.GetMessageCount():
-		bad = fmt.Errorf("the entry is past the record's messageCount, %d", r.open.Record.GetMessageCount())
+	case r.open.body.entries.count == r.open.entryCount():
+		bad = fmt.Errorf("the entry is past the %d messages that the record counts", r.open.entryCount())
 	default:
 		if bad = check.ImportedEntry("entry", l.Entry, r.open.body.entries.count+1); bad == nil {
 			return r.open.body.addEntry(l.Entry)
@@ -161,6 +165,18 @@ func (r *reader) takePart(l line) error {
 	}
 	r.reject(bad)
 	return nil
+}
+
+func (r *reader) admitValue(value *sessionv1.ExportedValue) error {
+	left := r.open.ValueCount - r.open.body.values.count
+	err := cmp.Or(check.That(left > 0, "the value is past the valueCount, %d", r.open.ValueCount), check.ImportedValue("value", value))
+	if err == nil {
+		err = r.contents.Add(value)
+	}
+	if err == nil && left == 1 {
+		err = r.contents.End()
+	}
+	return err
 }
 
 // admitTurn finds what the ledger would refuse only halfway through the session, after --overwrite has deleted the old one.
@@ -179,7 +195,7 @@ func (r *reader) admitTurn(turn *sessionv1.ExportedTurn) error {
 }
 
 func (r *reader) openIsWhole() bool {
-	return r.open != nil && r.open.body.entries.count == r.open.Record.GetMessageCount() &&
+	return r.open != nil && r.open.body.entries.count == r.open.entryCount() &&
 		r.open.body.values.count == r.open.ValueCount && r.open.body.turns.count == r.open.TurnCount
 }
 
@@ -192,7 +208,7 @@ func (r *reader) closeOpen() error {
 		return r.deliver(open)
 	}
 	if open != nil {
-		has := fmt.Sprintf("%d of its %d messages", open.body.entries.count, open.Record.GetMessageCount())
+		has := fmt.Sprintf("%d of its %d messages", open.body.entries.count, open.entryCount())
 		if open.ValueCount > 0 {
 			has += fmt.Sprintf(", %d of its %d values", open.body.values.count, open.ValueCount)
 		}

@@ -11,16 +11,19 @@ import (
 
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/limits"
 )
 
 const spoolMemoryBytes = 1 << 20
 
 // A body is all of a session that may be large.
 type body struct {
-	entries      spool[*client.TranscriptEntry]
-	values       spool[*sessionv1.ExportedValue]
-	turns        spool[*sessionv1.ExportedTurn]
-	messageBytes int64
+	entries spool[*client.TranscriptEntry]
+	values  spool[*sessionv1.ExportedValue]
+	turns   spool[*sessionv1.ExportedTurn]
+	// These three are as in an ImportRecordRequest.
+	messageBytes, valueBytes int64
+	fileCount                int32
 }
 
 func (b *body) addEntry(entry *client.TranscriptEntry) error {
@@ -28,11 +31,20 @@ func (b *body) addEntry(entry *client.TranscriptEntry) error {
 	return b.entries.add(entry)
 }
 
+func (b *body) addValue(value *sessionv1.ExportedValue) error {
+	if put := value.GetValue(); put != nil {
+		b.valueBytes += limits.ValueBytes(put.GetKey(), int64(len(put.GetValue())))
+	} else if value.GetFile() != nil {
+		b.fileCount++
+	}
+	return b.values.add(value)
+}
+
 func (b *body) discard() {
 	b.entries.discard()
 	b.values.discard()
 	b.turns.discard()
-	b.messageBytes = 0
+	*b = body{}
 }
 
 // writeTo writes the lines that follow the session's record.

@@ -16,7 +16,7 @@ const concurrency = 16
 
 // A Tally follows a transfer. Its counts may be read while that runs.
 type Tally struct {
-	Sessions, Messages, Turns, Tasks atomic.Int64
+	Sessions, Messages, Files, Turns, Tasks atomic.Int64
 	// RunningTurns counts those of the exported turns that were running.
 	RunningTurns atomic.Int64
 	// Export skips sessions that have been deleted, and Import skips what exists.

@@ -21,6 +21,8 @@ func Import(req *sessionv1.ImportRecordRequest) error {
 		ID("sessionId", req.GetSessionId()),
 		ID("importId", req.GetImportId()),
 		Count("transcriptBytes", req.GetTranscriptBytes()),
+		Count("valueBytes", req.GetValueBytes()),
+		Count("fileCount", req.GetFileCount()),
 		That(req.GetTurnsBefore() >= 0 && req.GetTurnsBefore() <= math.MaxInt32-limits.TurnsPerImport, "turnsBefore is out of range"),
 		That(req.GetValuesBefore() >= 0 && req.GetValuesBefore() <= math.MaxInt32-limits.PageSize, "valuesBefore is out of range"),
 	)
@@ -85,6 +87,7 @@ func ImportedRecord(req *sessionv1.ImportRecordRequest) error {
 		OptionalID("resumedTurnId", req.GetResumedTurnId()),
 		Count("turnCount", req.GetTurnCount()),
 		Count("valueCount", req.GetValueCount()),
+		importedConversation(record, req.GetValueCount()),
 		importedParent(record),
 		importedChains(req.GetChains(), record),
 		That(req.GetTurnCount() == 0 || record.GetAgent() != "", "record.agent is required, since the session has turns"),
@@ -142,6 +145,7 @@ func ImportedTurn(prefix string, exported *sessionv1.ExportedTurn) error {
 		That(!queued || turn.GetAttempt()-exported.GetHandBacks() < turn.GetMaxAttempts(), "%s is queued, and has no attempt left", field),
 		OptionalID(field+".traceparent", turn.GetTraceparent()),
 		Labels(turn.GetLabels()),
+		That(turn.GetAgent() == "" && turn.GetOwner() == "", "%s must have no agent or owner, which are the record's", field),
 		chainFields(prefix, exported),
 		importedWaits(field+".waits", turn),
 	)

@@ -134,6 +134,14 @@ func ImportedValue(field string, value *sessionv1.ExportedValue) error {
 		return Text(field+".baseState", kind.BaseState)
 	case *sessionv1.ExportedValue_BaseSystemPrompt:
 		return Text(field+".baseSystemPrompt", kind.BaseSystemPrompt)
+	case *sessionv1.ExportedValue_Summary:
+		return cmp.Or(ImportedEntry(field+".summary", kind.Summary, kind.Summary.GetSeq()), ID(field+".summary.id", kind.Summary.GetId()))
+	case *sessionv1.ExportedValue_Value:
+		return Value(kind.Value.GetKey(), kind.Value.GetValue())
+	case *sessionv1.ExportedValue_File:
+		return importedFile(field+".file", kind.File)
+	case *sessionv1.ExportedValue_FileContent:
+		return nil // Only its file tells what it must be.
 	}
 	return fault.InvalidField.Errorf("%s is empty", field)
 }

@@ -75,6 +75,9 @@ const (
 	FileChunkBytes = 256 << 10
 )
 
+// ValueBytes is what a value counts towards its session's limit. It is more than its size, so that the limit bounds their number too.
+func ValueBytes(key string, size int64) int64 { return int64(len(key)) + size + 64 }
+
 // A claim's lease, and how long a call may park.
 const (
 	MinLease     = time.Second

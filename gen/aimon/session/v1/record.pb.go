@@ -2803,6 +2803,10 @@ type ExportedValue struct {
 	//	*ExportedValue_TaskUsage
 	//	*ExportedValue_BaseState
 	//	*ExportedValue_BaseSystemPrompt
+	//	*ExportedValue_Summary
+	//	*ExportedValue_Value
+	//	*ExportedValue_File
+	//	*ExportedValue_FileContent
 	Kind          isExportedValue_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2899,6 +2903,42 @@ func (x *ExportedValue) GetBaseSystemPrompt() string {
 	return ""
 }
 
+func (x *ExportedValue) GetSummary() *TranscriptEntry {
+	if x != nil {
+		if x, ok := x.Kind.(*ExportedValue_Summary); ok {
+			return x.Summary
+		}
+	}
+	return nil
+}
+
+func (x *ExportedValue) GetValue() *Value {
+	if x != nil {
+		if x, ok := x.Kind.(*ExportedValue_Value); ok {
+			return x.Value
+		}
+	}
+	return nil
+}
+
+func (x *ExportedValue) GetFile() *File {
+	if x != nil {
+		if x, ok := x.Kind.(*ExportedValue_File); ok {
+			return x.File
+		}
+	}
+	return nil
+}
+
+func (x *ExportedValue) GetFileContent() []byte {
+	if x != nil {
+		if x, ok := x.Kind.(*ExportedValue_FileContent); ok {
+			return x.FileContent
+		}
+	}
+	return nil
+}
+
 type isExportedValue_Kind interface {
 	isExportedValue_Kind()
 }
@@ -2929,6 +2969,26 @@ type ExportedValue_BaseSystemPrompt struct {
 	BaseSystemPrompt string `protobuf:"bytes,6,opt,name=base_system_prompt,json=baseSystemPrompt,proto3,oneof"`
 }
 
+type ExportedValue_Summary struct {
+	// The summary's messages come before all other values.
+	Summary *TranscriptEntry `protobuf:"bytes,7,opt,name=summary,proto3,oneof"`
+}
+
+type ExportedValue_Value struct {
+	// These come in the byte order of their keys.
+	Value *Value `protobuf:"bytes,8,opt,name=value,proto3,oneof"`
+}
+
+type ExportedValue_File struct {
+	// These come in the byte order of their names, and each is followed by its content.
+	File *File `protobuf:"bytes,9,opt,name=file,proto3,oneof"`
+}
+
+type ExportedValue_FileContent struct {
+	// The next 256 KiB of that file, or what is left of it. An import checks the whole against its sha256.
+	FileContent []byte `protobuf:"bytes,10,opt,name=file_content,json=fileContent,proto3,oneof"`
+}
+
 func (*ExportedValue_Step) isExportedValue_Kind() {}
 
 func (*ExportedValue_JournalExpiry) isExportedValue_Kind() {}
@@ -2940,6 +3000,14 @@ func (*ExportedValue_TaskUsage) isExportedValue_Kind() {}
 func (*ExportedValue_BaseState) isExportedValue_Kind() {}
 
 func (*ExportedValue_BaseSystemPrompt) isExportedValue_Kind() {}
+
+func (*ExportedValue_Summary) isExportedValue_Kind() {}
+
+func (*ExportedValue_Value) isExportedValue_Kind() {}
+
+func (*ExportedValue_File) isExportedValue_Kind() {}
+
+func (*ExportedValue_FileContent) isExportedValue_Kind() {}
 
 type ExportedStep struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -3171,8 +3239,9 @@ type ExportRecordResponse struct {
 	LostTurn      *Turn          `protobuf:"bytes,3,opt,name=lost_turn,json=lostTurn,proto3" json:"lost_turn,omitempty"`
 	ResumedTurnId string         `protobuf:"bytes,4,opt,name=resumed_turn_id,json=resumedTurnId,proto3" json:"resumed_turn_id,omitempty"`
 	// The turn that was running. It is exported as it would be if its worker had died.
-	RunningTurnId string             `protobuf:"bytes,5,opt,name=running_turn_id,json=runningTurnId,proto3" json:"running_turn_id,omitempty"`
-	Entries       []*TranscriptEntry `protobuf:"bytes,6,rep,name=entries,proto3" json:"entries,omitempty"`
+	RunningTurnId string `protobuf:"bytes,5,opt,name=running_turn_id,json=runningTurnId,proto3" json:"running_turn_id,omitempty"`
+	// Those of VIEW_ALL.
+	Entries []*TranscriptEntry `protobuf:"bytes,6,rep,name=entries,proto3" json:"entries,omitempty"`
 	// Oldest first.
 	Turns         []*ExportedTurn `protobuf:"bytes,7,rep,name=turns,proto3" json:"turns,omitempty"`
 	NextPageToken string          `protobuf:"bytes,8,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
@@ -3288,14 +3357,15 @@ type ImportRecordRequest struct {
 	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
 	// The same in all the calls for one session. A first call with another id takes an unfinished import over.
 	ImportId string `protobuf:"bytes,2,opt,name=import_id,json=importId,proto3" json:"import_id,omitempty"`
-	// Only in the first call. Its message_count, and turn_count and value_count below, say when the import is complete.
-	// Its generation is ignored.
+	// Only in the first call. Its counts of messages, and turn_count and value_count below, say when the import is complete.
+	// Its generation is ignored. Without an active_at, its updated_at stands in.
 	Record *SessionRecord `protobuf:"bytes,3,opt,name=record,proto3" json:"record,omitempty"`
 	// Goes with the record: the last turn that a worker completed, if any.
 	LastTurn *Turn `protobuf:"bytes,4,opt,name=last_turn,json=lastTurn,proto3" json:"last_turn,omitempty"`
 	// Goes with the record: the size of all its messages, so that too long a transcript is refused at once.
 	TranscriptBytes int64 `protobuf:"varint,5,opt,name=transcript_bytes,json=transcriptBytes,proto3" json:"transcript_bytes,omitempty"`
-	// The next entries, with consecutive seqs. Those that are stored already are passed over.
+	// The next entries of VIEW_ALL, with consecutive seqs. Those that are stored already are passed over.
+	// An id is ignored: it follows from the entry's seq, time and message.
 	Entries []*TranscriptEntry `protobuf:"bytes,6,rep,name=entries,proto3" json:"entries,omitempty"`
 	// Goes with the record: the turn that its last_turn_id names, if that one ended without a commit.
 	LostTurn *Turn `protobuf:"bytes,7,opt,name=lost_turn,json=lostTurn,proto3" json:"lost_turn,omitempty"`
@@ -3313,7 +3383,10 @@ type ImportRecordRequest struct {
 	// The next values, in the order of the export, and at most 1,000. Those that are stored already are passed over.
 	Values []*ExportedValue `protobuf:"bytes,14,rep,name=values,proto3" json:"values,omitempty"`
 	// How many values come before these.
-	ValuesBefore  int32 `protobuf:"varint,15,opt,name=values_before,json=valuesBefore,proto3" json:"values_before,omitempty"`
+	ValuesBefore int32 `protobuf:"varint,15,opt,name=values_before,json=valuesBefore,proto3" json:"values_before,omitempty"`
+	// These two go with the record, and serve as transcript_bytes does. The second counts each Value's key, its bytes and 64 more.
+	FileCount     int32 `protobuf:"varint,16,opt,name=file_count,json=fileCount,proto3" json:"file_count,omitempty"`
+	ValueBytes    int64 `protobuf:"varint,17,opt,name=value_bytes,json=valueBytes,proto3" json:"value_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3449,6 +3522,20 @@ func (x *ImportRecordRequest) GetValues() []*ExportedValue {
 func (x *ImportRecordRequest) GetValuesBefore() int32 {
 	if x != nil {
 		return x.ValuesBefore
+	}
+	return 0
+}
+
+func (x *ImportRecordRequest) GetFileCount() int32 {
+	if x != nil {
+		return x.FileCount
+	}
+	return 0
+}
+
+func (x *ImportRecordRequest) GetValueBytes() int64 {
+	if x != nil {
+		return x.ValueBytes
 	}
 	return 0
 }
@@ -3855,7 +3942,7 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\x13overwritten_turn_id\x18\b \x01(\tR\x11overwrittenTurnId\"D\n" +
 	"\x0eExportedEnding\x12\x19\n" +
 	"\bchain_id\x18\x01 \x01(\tR\achainId\x12\x17\n" +
-	"\aturn_id\x18\x02 \x01(\tR\x06turnId\"\xda\x02\n" +
+	"\aturn_id\x18\x02 \x01(\tR\x06turnId\"\x9d\x04\n" +
 	"\rExportedValue\x124\n" +
 	"\x04step\x18\x01 \x01(\v2\x1e.aimon.session.v1.ExportedStepH\x00R\x04step\x12H\n" +
 	"\x0ejournal_expiry\x18\x02 \x01(\v2\x1f.aimon.session.v1.JournalExpiryH\x00R\rjournalExpiry\x12/\n" +
@@ -3864,7 +3951,12 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"task_usage\x18\x04 \x01(\v2\x1e.aimon.session.v1.CountedUsageH\x00R\ttaskUsage\x12\x1f\n" +
 	"\n" +
 	"base_state\x18\x05 \x01(\tH\x00R\tbaseState\x12.\n" +
-	"\x12base_system_prompt\x18\x06 \x01(\tH\x00R\x10baseSystemPromptB\x06\n" +
+	"\x12base_system_prompt\x18\x06 \x01(\tH\x00R\x10baseSystemPrompt\x12=\n" +
+	"\asummary\x18\a \x01(\v2!.aimon.session.v1.TranscriptEntryH\x00R\asummary\x12/\n" +
+	"\x05value\x18\b \x01(\v2\x17.aimon.session.v1.ValueH\x00R\x05value\x12,\n" +
+	"\x04file\x18\t \x01(\v2\x16.aimon.session.v1.FileH\x00R\x04file\x12#\n" +
+	"\ffile_content\x18\n" +
+	" \x01(\fH\x00R\vfileContentB\x06\n" +
 	"\x04kind\"k\n" +
 	"\fExportedStep\x12\x19\n" +
 	"\bchain_id\x18\x01 \x01(\tR\achainId\x12*\n" +
@@ -3893,7 +3985,7 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\b \x01(\tR\rnextPageToken\x128\n" +
 	"\x06chains\x18\t \x01(\v2 .aimon.session.v1.ExportedChainsR\x06chains\x127\n" +
 	"\x06values\x18\n" +
-	" \x03(\v2\x1f.aimon.session.v1.ExportedValueR\x06values\"\xb5\x05\n" +
+	" \x03(\v2\x1f.aimon.session.v1.ExportedValueR\x06values\"\xf5\x05\n" +
 	"\x13ImportRecordRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x1b\n" +
@@ -3913,7 +4005,11 @@ const file_aimon_session_v1_record_proto_rawDesc = "" +
 	"\vvalue_count\x18\r \x01(\x05R\n" +
 	"valueCount\x127\n" +
 	"\x06values\x18\x0e \x03(\v2\x1f.aimon.session.v1.ExportedValueR\x06values\x12#\n" +
-	"\rvalues_before\x18\x0f \x01(\x05R\fvaluesBefore\"z\n" +
+	"\rvalues_before\x18\x0f \x01(\x05R\fvaluesBefore\x12\x1d\n" +
+	"\n" +
+	"file_count\x18\x10 \x01(\x05R\tfileCount\x12\x1f\n" +
+	"\vvalue_bytes\x18\x11 \x01(\x03R\n" +
+	"valueBytes\"z\n" +
 	"\x14ImportRecordResponse\x12\x1a\n" +
 	"\bcomplete\x18\x01 \x01(\bR\bcomplete\x12!\n" +
 	"\fstored_turns\x18\x02 \x01(\x05R\vstoredTurns\x12#\n" +
@@ -4075,61 +4171,64 @@ var file_aimon_session_v1_record_proto_depIdxs = []int32{
 	42, // 37: aimon.session.v1.ExportedValue.journal_expiry:type_name -> aimon.session.v1.JournalExpiry
 	58, // 38: aimon.session.v1.ExportedValue.grant:type_name -> aimon.session.v1.Grant
 	43, // 39: aimon.session.v1.ExportedValue.task_usage:type_name -> aimon.session.v1.CountedUsage
-	59, // 40: aimon.session.v1.ExportedStep.step:type_name -> aimon.session.v1.Step
-	54, // 41: aimon.session.v1.JournalExpiry.expires_at:type_name -> google.protobuf.Timestamp
-	60, // 42: aimon.session.v1.CountedUsage.usage:type_name -> aimon.session.v1.TurnUsage
-	3,  // 43: aimon.session.v1.ExportRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
-	57, // 44: aimon.session.v1.ExportRecordResponse.last_turn:type_name -> aimon.session.v1.Turn
-	57, // 45: aimon.session.v1.ExportRecordResponse.lost_turn:type_name -> aimon.session.v1.Turn
-	8,  // 46: aimon.session.v1.ExportRecordResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	37, // 47: aimon.session.v1.ExportRecordResponse.turns:type_name -> aimon.session.v1.ExportedTurn
-	38, // 48: aimon.session.v1.ExportRecordResponse.chains:type_name -> aimon.session.v1.ExportedChains
-	40, // 49: aimon.session.v1.ExportRecordResponse.values:type_name -> aimon.session.v1.ExportedValue
-	3,  // 50: aimon.session.v1.ImportRecordRequest.record:type_name -> aimon.session.v1.SessionRecord
-	57, // 51: aimon.session.v1.ImportRecordRequest.last_turn:type_name -> aimon.session.v1.Turn
-	8,  // 52: aimon.session.v1.ImportRecordRequest.entries:type_name -> aimon.session.v1.TranscriptEntry
-	57, // 53: aimon.session.v1.ImportRecordRequest.lost_turn:type_name -> aimon.session.v1.Turn
-	37, // 54: aimon.session.v1.ImportRecordRequest.turns:type_name -> aimon.session.v1.ExportedTurn
-	38, // 55: aimon.session.v1.ImportRecordRequest.chains:type_name -> aimon.session.v1.ExportedChains
-	40, // 56: aimon.session.v1.ImportRecordRequest.values:type_name -> aimon.session.v1.ExportedValue
-	58, // 57: aimon.session.v1.ImportGrantRequest.grant:type_name -> aimon.session.v1.Grant
-	11, // 58: aimon.session.v1.RecordService.CreateRecord:input_type -> aimon.session.v1.CreateRecordRequest
-	13, // 59: aimon.session.v1.RecordService.GetRecord:input_type -> aimon.session.v1.GetRecordRequest
-	15, // 60: aimon.session.v1.RecordService.ReadTranscript:input_type -> aimon.session.v1.ReadTranscriptRequest
-	17, // 61: aimon.session.v1.RecordService.ListRecords:input_type -> aimon.session.v1.ListRecordsRequest
-	19, // 62: aimon.session.v1.RecordService.UpdateRecord:input_type -> aimon.session.v1.UpdateRecordRequest
-	21, // 63: aimon.session.v1.RecordService.ForkRecord:input_type -> aimon.session.v1.ForkRecordRequest
-	23, // 64: aimon.session.v1.RecordService.ListValues:input_type -> aimon.session.v1.ListValuesRequest
-	25, // 65: aimon.session.v1.RecordService.ListFiles:input_type -> aimon.session.v1.ListFilesRequest
-	27, // 66: aimon.session.v1.RecordService.DeleteFile:input_type -> aimon.session.v1.DeleteFileRequest
-	29, // 67: aimon.session.v1.RecordService.GetStatus:input_type -> aimon.session.v1.GetStatusRequest
-	31, // 68: aimon.session.v1.RecordService.RequestYield:input_type -> aimon.session.v1.RequestYieldRequest
-	33, // 69: aimon.session.v1.RecordService.DeleteRecord:input_type -> aimon.session.v1.DeleteRecordRequest
-	35, // 70: aimon.session.v1.RecordService.DeleteOwner:input_type -> aimon.session.v1.DeleteOwnerRequest
-	44, // 71: aimon.session.v1.RecordService.ExportRecord:input_type -> aimon.session.v1.ExportRecordRequest
-	46, // 72: aimon.session.v1.RecordService.ImportRecord:input_type -> aimon.session.v1.ImportRecordRequest
-	48, // 73: aimon.session.v1.RecordService.ImportGrant:input_type -> aimon.session.v1.ImportGrantRequest
-	12, // 74: aimon.session.v1.RecordService.CreateRecord:output_type -> aimon.session.v1.CreateRecordResponse
-	14, // 75: aimon.session.v1.RecordService.GetRecord:output_type -> aimon.session.v1.GetRecordResponse
-	16, // 76: aimon.session.v1.RecordService.ReadTranscript:output_type -> aimon.session.v1.ReadTranscriptResponse
-	18, // 77: aimon.session.v1.RecordService.ListRecords:output_type -> aimon.session.v1.ListRecordsResponse
-	20, // 78: aimon.session.v1.RecordService.UpdateRecord:output_type -> aimon.session.v1.UpdateRecordResponse
-	22, // 79: aimon.session.v1.RecordService.ForkRecord:output_type -> aimon.session.v1.ForkRecordResponse
-	24, // 80: aimon.session.v1.RecordService.ListValues:output_type -> aimon.session.v1.ListValuesResponse
-	26, // 81: aimon.session.v1.RecordService.ListFiles:output_type -> aimon.session.v1.ListFilesResponse
-	28, // 82: aimon.session.v1.RecordService.DeleteFile:output_type -> aimon.session.v1.DeleteFileResponse
-	30, // 83: aimon.session.v1.RecordService.GetStatus:output_type -> aimon.session.v1.GetStatusResponse
-	32, // 84: aimon.session.v1.RecordService.RequestYield:output_type -> aimon.session.v1.RequestYieldResponse
-	34, // 85: aimon.session.v1.RecordService.DeleteRecord:output_type -> aimon.session.v1.DeleteRecordResponse
-	36, // 86: aimon.session.v1.RecordService.DeleteOwner:output_type -> aimon.session.v1.DeleteOwnerResponse
-	45, // 87: aimon.session.v1.RecordService.ExportRecord:output_type -> aimon.session.v1.ExportRecordResponse
-	47, // 88: aimon.session.v1.RecordService.ImportRecord:output_type -> aimon.session.v1.ImportRecordResponse
-	49, // 89: aimon.session.v1.RecordService.ImportGrant:output_type -> aimon.session.v1.ImportGrantResponse
-	74, // [74:90] is the sub-list for method output_type
-	58, // [58:74] is the sub-list for method input_type
-	58, // [58:58] is the sub-list for extension type_name
-	58, // [58:58] is the sub-list for extension extendee
-	0,  // [0:58] is the sub-list for field type_name
+	8,  // 40: aimon.session.v1.ExportedValue.summary:type_name -> aimon.session.v1.TranscriptEntry
+	9,  // 41: aimon.session.v1.ExportedValue.value:type_name -> aimon.session.v1.Value
+	10, // 42: aimon.session.v1.ExportedValue.file:type_name -> aimon.session.v1.File
+	59, // 43: aimon.session.v1.ExportedStep.step:type_name -> aimon.session.v1.Step
+	54, // 44: aimon.session.v1.JournalExpiry.expires_at:type_name -> google.protobuf.Timestamp
+	60, // 45: aimon.session.v1.CountedUsage.usage:type_name -> aimon.session.v1.TurnUsage
+	3,  // 46: aimon.session.v1.ExportRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
+	57, // 47: aimon.session.v1.ExportRecordResponse.last_turn:type_name -> aimon.session.v1.Turn
+	57, // 48: aimon.session.v1.ExportRecordResponse.lost_turn:type_name -> aimon.session.v1.Turn
+	8,  // 49: aimon.session.v1.ExportRecordResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	37, // 50: aimon.session.v1.ExportRecordResponse.turns:type_name -> aimon.session.v1.ExportedTurn
+	38, // 51: aimon.session.v1.ExportRecordResponse.chains:type_name -> aimon.session.v1.ExportedChains
+	40, // 52: aimon.session.v1.ExportRecordResponse.values:type_name -> aimon.session.v1.ExportedValue
+	3,  // 53: aimon.session.v1.ImportRecordRequest.record:type_name -> aimon.session.v1.SessionRecord
+	57, // 54: aimon.session.v1.ImportRecordRequest.last_turn:type_name -> aimon.session.v1.Turn
+	8,  // 55: aimon.session.v1.ImportRecordRequest.entries:type_name -> aimon.session.v1.TranscriptEntry
+	57, // 56: aimon.session.v1.ImportRecordRequest.lost_turn:type_name -> aimon.session.v1.Turn
+	37, // 57: aimon.session.v1.ImportRecordRequest.turns:type_name -> aimon.session.v1.ExportedTurn
+	38, // 58: aimon.session.v1.ImportRecordRequest.chains:type_name -> aimon.session.v1.ExportedChains
+	40, // 59: aimon.session.v1.ImportRecordRequest.values:type_name -> aimon.session.v1.ExportedValue
+	58, // 60: aimon.session.v1.ImportGrantRequest.grant:type_name -> aimon.session.v1.Grant
+	11, // 61: aimon.session.v1.RecordService.CreateRecord:input_type -> aimon.session.v1.CreateRecordRequest
+	13, // 62: aimon.session.v1.RecordService.GetRecord:input_type -> aimon.session.v1.GetRecordRequest
+	15, // 63: aimon.session.v1.RecordService.ReadTranscript:input_type -> aimon.session.v1.ReadTranscriptRequest
+	17, // 64: aimon.session.v1.RecordService.ListRecords:input_type -> aimon.session.v1.ListRecordsRequest
+	19, // 65: aimon.session.v1.RecordService.UpdateRecord:input_type -> aimon.session.v1.UpdateRecordRequest
+	21, // 66: aimon.session.v1.RecordService.ForkRecord:input_type -> aimon.session.v1.ForkRecordRequest
+	23, // 67: aimon.session.v1.RecordService.ListValues:input_type -> aimon.session.v1.ListValuesRequest
+	25, // 68: aimon.session.v1.RecordService.ListFiles:input_type -> aimon.session.v1.ListFilesRequest
+	27, // 69: aimon.session.v1.RecordService.DeleteFile:input_type -> aimon.session.v1.DeleteFileRequest
+	29, // 70: aimon.session.v1.RecordService.GetStatus:input_type -> aimon.session.v1.GetStatusRequest
+	31, // 71: aimon.session.v1.RecordService.RequestYield:input_type -> aimon.session.v1.RequestYieldRequest
+	33, // 72: aimon.session.v1.RecordService.DeleteRecord:input_type -> aimon.session.v1.DeleteRecordRequest
+	35, // 73: aimon.session.v1.RecordService.DeleteOwner:input_type -> aimon.session.v1.DeleteOwnerRequest
+	44, // 74: aimon.session.v1.RecordService.ExportRecord:input_type -> aimon.session.v1.ExportRecordRequest
+	46, // 75: aimon.session.v1.RecordService.ImportRecord:input_type -> aimon.session.v1.ImportRecordRequest
+	48, // 76: aimon.session.v1.RecordService.ImportGrant:input_type -> aimon.session.v1.ImportGrantRequest
+	12, // 77: aimon.session.v1.RecordService.CreateRecord:output_type -> aimon.session.v1.CreateRecordResponse
+	14, // 78: aimon.session.v1.RecordService.GetRecord:output_type -> aimon.session.v1.GetRecordResponse
+	16, // 79: aimon.session.v1.RecordService.ReadTranscript:output_type -> aimon.session.v1.ReadTranscriptResponse
+	18, // 80: aimon.session.v1.RecordService.ListRecords:output_type -> aimon.session.v1.ListRecordsResponse
+	20, // 81: aimon.session.v1.RecordService.UpdateRecord:output_type -> aimon.session.v1.UpdateRecordResponse
+	22, // 82: aimon.session.v1.RecordService.ForkRecord:output_type -> aimon.session.v1.ForkRecordResponse
+	24, // 83: aimon.session.v1.RecordService.ListValues:output_type -> aimon.session.v1.ListValuesResponse
+	26, // 84: aimon.session.v1.RecordService.ListFiles:output_type -> aimon.session.v1.ListFilesResponse
+	28, // 85: aimon.session.v1.RecordService.DeleteFile:output_type -> aimon.session.v1.DeleteFileResponse
+	30, // 86: aimon.session.v1.RecordService.GetStatus:output_type -> aimon.session.v1.GetStatusResponse
+	32, // 87: aimon.session.v1.RecordService.RequestYield:output_type -> aimon.session.v1.RequestYieldResponse
+	34, // 88: aimon.session.v1.RecordService.DeleteRecord:output_type -> aimon.session.v1.DeleteRecordResponse
+	36, // 89: aimon.session.v1.RecordService.DeleteOwner:output_type -> aimon.session.v1.DeleteOwnerResponse
+	45, // 90: aimon.session.v1.RecordService.ExportRecord:output_type -> aimon.session.v1.ExportRecordResponse
+	47, // 91: aimon.session.v1.RecordService.ImportRecord:output_type -> aimon.session.v1.ImportRecordResponse
+	49, // 92: aimon.session.v1.RecordService.ImportGrant:output_type -> aimon.session.v1.ImportGrantResponse
+	77, // [77:93] is the sub-list for method output_type
+	61, // [61:77] is the sub-list for method input_type
+	61, // [61:61] is the sub-list for extension type_name
+	61, // [61:61] is the sub-list for extension extendee
+	0,  // [0:61] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_record_proto_init() }
@@ -4150,6 +4249,10 @@ func file_aimon_session_v1_record_proto_init() {
 		(*ExportedValue_TaskUsage)(nil),
 		(*ExportedValue_BaseState)(nil),
 		(*ExportedValue_BaseSystemPrompt)(nil),
+		(*ExportedValue_Summary)(nil),
+		(*ExportedValue_Value)(nil),
+		(*ExportedValue_File)(nil),
+		(*ExportedValue_FileContent)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -12,14 +12,19 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/contract/transcript"
 )
 
 // maxSnapshotTries bounds how often one call starts again because a turn ended between two of its reads.
 const maxSnapshotTries = 100
 
+// valueReadsPerPage is enough for a small session, since each read brings one kind: a text of the base, values, journals or files.
+const valueReadsPerPage = 5
+
 // An ExportRest is what is left of an export. Each part is nil once it has been read.
 type ExportRest struct {
 	Transcript *recordsv1.TranscriptRange
+	Summary    *recordsv1.TranscriptRange
 	Values     *recordsv1.ValueRange
 	Ledger     *idempotencyv1.Snapshot
 	AfterSeq   int64
@@ -47,14 +52,11 @@ func errKeepsChanging() error {
 
 // beginExport reads the record and then the ledger. It fails with VERSION_MISMATCH if the ledger may show a commit that the record lacks.
 func (p *Protocol) beginExport(ctx context.Context, key string) (*sessionv1.ExportRecordResponse, ExportRest, error) {
-	var loaded *recordsv1.LoadResponse
-	record, err := Existing(ctx, key, func(ctx context.Context, key string) (_ *recordsv1.Head, err error) {
-		loaded, err = p.records.Load(ctx, &recordsv1.LoadRequest{SessionKey: key, ForExport: true})
-		return loaded.GetHead(), err
-	})
+	loaded, err := p.loadForExport(ctx, key)
 	if err != nil {
 		return nil, ExportRest{}, err
 	}
+	record := loaded.GetHead()
 	taken, err := p.takeSnapshot(ctx, key, record)
 	if err != nil {
 		return nil, ExportRest{}, err
@@ -76,14 +78,34 @@ func (p *Protocol) beginExport(ctx context.Context, key string) (*sessionv1.Expo
 		return nil, ExportRest{}, errKeepsChanging()
 	}
 
-	rest := ExportRest{Values: loaded.GetValues()}
+	rest := restOf(record, record.GetRecord(), loaded.GetValues())
 	if head.GetLastSeq() > 0 {
 		rest.Ledger = taken.GetSnapshot()
 	}
-	if count := record.GetRecord().GetMessageCount(); count > 0 {
-		rest.Transcript = &recordsv1.TranscriptRange{FromSeq: 1, ToSeq: count, Rewrites: record.GetRewrites()}
+	return describeExport(loaded, taken), *rest, nil
+}
+
+func (p *Protocol) loadForExport(ctx context.Context, key string) (loaded *recordsv1.LoadResponse, err error) {
+	_, err = Existing(ctx, key, func(ctx context.Context, key string) (_ *recordsv1.Head, err error) {
+		loaded, err = p.records.Load(ctx, &recordsv1.LoadRequest{SessionKey: key, ForExport: true})
+		return loaded.GetHead(), err
+	})
+	return loaded, err
+}
+
+// restOf returns some of a source's values, and as many of its messages as the record of its copy counts.
+func restOf(source *recordsv1.Head, copied *sessionv1.SessionRecord, values *recordsv1.ValueRange) *ExportRest {
+	first := func(count int32, view sessionv1.View) *recordsv1.TranscriptRange {
+		if count == 0 {
+			return nil
+		}
+		span := transcript.RangeOf(source, view)
+		span.ToSeq = count
+		return span
 	}
-	return describeExport(loaded, taken), rest, nil
+	return &ExportRest{
+		Transcript: first(transcript.CountAll(copied), sessionv1.View_VIEW_ALL), Summary: first(copied.GetSummaryCount(), sessionv1.View_VIEW_CONTEXT), Values: values,
+	}
 }
 
 // takeSnapshot first ends the running turn, if the record has its commit.
@@ -137,7 +159,7 @@ func exportedOutcome(turn *recordsv1.CommittedTurn) *sessionv1.Turn {
 	return &sessionv1.Turn{TurnId: turn.GetTurnId(), State: turn.GetState(), Answer: turn.GetAnswer(), Error: turn.GetError(), EndedAt: turn.GetCommittedAt()}
 }
 
-// exportPage adds a page each of the transcript, the values and the turns, while the part before is at its end. So a small session takes one call.
+// exportPage adds the transcript, the summary, the values and the turns, each once the part before is at its end. So a small session takes one call.
 func (p *Protocol) exportPage(ctx context.Context, key string, rest ExportRest, res *sessionv1.ExportRecordResponse) (*sessionv1.ExportRecordResponse, *ExportRest, error) {
 	if rest.Transcript != nil {
 		page, err := p.records.ReadMessages(ctx, &recordsv1.ReadMessagesRequest{SessionKey: key, Rest: rest.Transcript, Limit: limits.PageSize})
@@ -146,15 +168,27 @@ func (p *Protocol) exportPage(ctx context.Context, key string, rest ExportRest, 
 		}
 		res.Entries, rest.Transcript = page.GetEntries(), page.GetRest()
 	}
-	hasRoom := func() bool { return rest.Transcript == nil && proto.Size(res) < limits.TextBytes }
-	if rest.Values != nil && hasRoom() {
+	hasRoom := func() bool {
+		return rest.Transcript == nil && len(res.GetValues()) < limits.PageSize && proto.Size(res) < limits.TextBytes
+	}
+	if rest.Summary != nil && hasRoom() {
+		page, err := p.records.ReadMessages(ctx, &recordsv1.ReadMessagesRequest{SessionKey: key, Rest: rest.Summary, Limit: limits.PageSize})
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, entry := range page.GetEntries() {
+			res.Values = append(res.Values, &sessionv1.ExportedValue{Kind: &sessionv1.ExportedValue_Summary{Summary: entry}})
+		}
+		rest.Summary = page.GetRest()
+	}
+	for reads := 0; reads < valueReadsPerPage && rest.Summary == nil && rest.Values != nil && hasRoom(); reads++ {
 		page, err := p.records.ExportValues(ctx, &recordsv1.ExportValuesRequest{SessionKey: key, Rest: rest.Values})
 		if err != nil {
 			return nil, nil, err
 		}
-		res.Values, rest.Values = page.GetValues(), page.GetRest()
+		res.Values, rest.Values = append(res.Values, page.GetValues()...), page.GetRest()
 	}
-	if rest.Values == nil && rest.Ledger != nil && hasRoom() {
+	if rest.Summary == nil && rest.Values == nil && rest.Ledger != nil && hasRoom() {
 		var err error
 		if res.Turns, rest.AfterSeq, err = p.exportTurns(ctx, key, rest); err != nil {
 			return nil, nil, err
@@ -163,7 +197,7 @@ func (p *Protocol) exportPage(ctx context.Context, key string, rest ExportRest, 
 			rest.Ledger = nil
 		}
 	}
-	if rest.Transcript != nil || rest.Values != nil || rest.Ledger != nil {
+	if rest.Transcript != nil || rest.Summary != nil || rest.Values != nil || rest.Ledger != nil {
 		return res, &rest, nil
 	}
 	return res, nil, nil

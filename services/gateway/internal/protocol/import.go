@@ -34,7 +34,7 @@ func (p *Protocol) Import(ctx context.Context, key string, req *sessionv1.Import
 }
 
 func (p *Protocol) provisionImport(ctx context.Context, key string, req *sessionv1.ImportRecordRequest) (*recordsv1.Head, error) {
-	terms := &recordsv1.ImportTerms{ImportId: req.GetImportId(), Begin: req.GetRecord() != nil, TranscriptBytes: req.GetTranscriptBytes()}
+	terms := importTerms(req)
 	if terms.GetBegin() {
 		head, err := p.ledgerHead(ctx, key)
 		if head.GetClosedAt() != nil {
@@ -47,6 +47,14 @@ func (p *Protocol) provisionImport(ctx context.Context, key string, req *session
 	}
 	provisioned, err := p.records.Provision(ctx, &recordsv1.ProvisionRequest{SessionKey: key, Import: terms})
 	return provisioned.GetHead(), err
+}
+
+func importTerms(req *sessionv1.ImportRecordRequest) *recordsv1.ImportTerms {
+	record := req.GetRecord()
+	return &recordsv1.ImportTerms{
+		ImportId: req.GetImportId(), Begin: record != nil, Owner: record.GetOwner(), SubAgent: record.GetParent() != nil,
+		TranscriptBytes: req.GetTranscriptBytes(), ValueBytes: req.GetValueBytes(), FileBytes: record.GetFileBytes(), FileCount: req.GetFileCount(),
+	}
 }
 
 // importUnderClaim stores the turns first, since the record's write may complete the import.
@@ -90,19 +98,10 @@ func (p *Protocol) importUnderClaim(ctx context.Context, c Claim, req *sessionv1
 // importTurns returns nil if the ledger keeps the turns that it has.
 func (p *Protocol) importTurns(ctx context.Context, c Claim, req *sessionv1.ImportRecordRequest) (*idempotencyv1.UnfinishedImport, error) {
 	importer := &idempotencyv1.Importer{ImportId: req.GetImportId(), Generation: c.Generation, Fence: c.Fence}
-	var prepared *idempotencyv1.PrepareImportResponse
-	for !prepared.GetDone() {
-		var err error
-		prepared, err = p.ledger.PrepareImport(ctx, &idempotencyv1.PrepareImportRequest{
-			SessionKey: c.SessionKey, Importer: importer,
-			Begin: req.GetRecord() != nil, Agent: req.GetRecord().GetAgent(), TurnCount: req.GetTurnCount(), ResumedTurnId: req.GetResumedTurnId(),
-			CommittedTurnId: req.GetLastTurn().GetTurnId(), Chains: req.GetChains(), Parent: req.GetRecord().GetParent(),
-		})
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
-		}
+	progress, err := p.prepareLedger(ctx, c.SessionKey, importer, req)
+	if err != nil {
+		return nil, err
 	}
-	progress := prepared.GetImporting()
 	for i, turn := range req.GetTurns() {
 		if before := req.GetTurnsBefore() + int32(i); progress != nil && before >= progress.GetStored() {
 			added, err := p.ledger.Import(ctx, &idempotencyv1.ImportRequest{SessionKey: c.SessionKey, Importer: importer, TurnsBefore: before, Turn: turn})
@@ -113,6 +112,20 @@ func (p *Protocol) importTurns(ctx context.Context, c Claim, req *sessionv1.Impo
 		}
 	}
 	return progress, nil
+}
+
+// prepareLedger marks the ledger, or returns nil if that keeps the turns that it has.
+func (p *Protocol) prepareLedger(ctx context.Context, key string, importer *idempotencyv1.Importer, req *sessionv1.ImportRecordRequest) (*idempotencyv1.UnfinishedImport, error) {
+	record := req.GetRecord()
+	for {
+		prepared, err := p.ledger.PrepareImport(ctx, &idempotencyv1.PrepareImportRequest{
+			SessionKey: key, Importer: importer, Begin: record != nil, Agent: record.GetAgent(), Owner: record.GetOwner(), Parent: record.GetParent(),
+			TurnCount: req.GetTurnCount(), ResumedTurnId: req.GetResumedTurnId(), CommittedTurnId: req.GetLastTurn().GetTurnId(), Chains: req.GetChains(),
+		})
+		if err := cmp.Or(err, ctx.Err()); err != nil || prepared.GetDone() {
+			return prepared.GetImporting(), err
+		}
+	}
 }
 
 func (p *Protocol) finishAnyImport(ctx context.Context, key string) error {

@@ -32,12 +32,16 @@ func (p *Protocol) WholeRecord(ctx context.Context, key string) (*recordsv1.Head
 func Existing(ctx context.Context, key string, read func(context.Context, string) (*recordsv1.Head, error)) (*recordsv1.Head, error) {
 	record, err := read(ctx, key)
 	if err == nil && record.GetRecord() == nil {
-		err = fault.SessionNotFound.Errorf("there is no session %q", sessionID(key))
+		err = errNoSession(key)
 	}
 	if record.GetImporting() {
 		err = fault.Importing.Errorf("the session's import is not complete: wait for it, run it again, or delete the session")
 	}
 	return record, err
+}
+
+func errNoSession(key string) error {
+	return fault.SessionNotFound.Errorf("there is no session %q", sessionID(key))
 }
 
 func (p *Protocol) ledgerView(ctx context.Context, key, turnID string) (*idempotencyv1.View, error) {

@@ -25,6 +25,8 @@ func (p *Protocol) Sweep(ctx context.Context, key string) error {
 		return err
 	case head.GetClosedAt() != nil:
 		return p.finishDelete(ctx, key, head.GetGeneration())
+	case isFork(head.GetImporting().GetImportId()):
+		return p.sweepFork(ctx, key, head)
 	case head.GetImporting() != nil:
 		return p.finishImport(ctx, key, head)
 	case head.GetRunning() == nil || p.uptime.awaitsReclaim(head.GetRunning()):

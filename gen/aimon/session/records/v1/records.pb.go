@@ -546,6 +546,15 @@ type ImportTerms struct {
 	// With begin: raise the generation and the fence to these, if the record is behind the ledger.
 	MinGeneration int64 `protobuf:"varint,4,opt,name=min_generation,json=minGeneration,proto3" json:"min_generation,omitempty"`
 	MinFence      int64 `protobuf:"varint,5,opt,name=min_fence,json=minFence,proto3" json:"min_fence,omitempty"`
+	// The fields below go with begin. A fork takes no import over, and none takes a fork over.
+	Fork     bool   `protobuf:"varint,6,opt,name=fork,proto3" json:"fork,omitempty"`
+	Owner    string `protobuf:"bytes,7,opt,name=owner,proto3" json:"owner,omitempty"`
+	SubAgent bool   `protobuf:"varint,8,opt,name=sub_agent,json=subAgent,proto3" json:"sub_agent,omitempty"`
+	// They count against the quotas from now on.
+	FileBytes int64 `protobuf:"varint,9,opt,name=file_bytes,json=fileBytes,proto3" json:"file_bytes,omitempty"`
+	// These two are as in ImportRecordRequest.
+	FileCount     int32 `protobuf:"varint,10,opt,name=file_count,json=fileCount,proto3" json:"file_count,omitempty"`
+	ValueBytes    int64 `protobuf:"varint,11,opt,name=value_bytes,json=valueBytes,proto3" json:"value_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -611,6 +620,48 @@ func (x *ImportTerms) GetMinGeneration() int64 {
 func (x *ImportTerms) GetMinFence() int64 {
 	if x != nil {
 		return x.MinFence
+	}
+	return 0
+}
+
+func (x *ImportTerms) GetFork() bool {
+	if x != nil {
+		return x.Fork
+	}
+	return false
+}
+
+func (x *ImportTerms) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *ImportTerms) GetSubAgent() bool {
+	if x != nil {
+		return x.SubAgent
+	}
+	return false
+}
+
+func (x *ImportTerms) GetFileBytes() int64 {
+	if x != nil {
+		return x.FileBytes
+	}
+	return 0
+}
+
+func (x *ImportTerms) GetFileCount() int32 {
+	if x != nil {
+		return x.FileCount
+	}
+	return 0
+}
+
+func (x *ImportTerms) GetValueBytes() int64 {
+	if x != nil {
+		return x.ValueBytes
 	}
 	return 0
 }
@@ -1159,9 +1210,11 @@ type Change struct {
 	// Absent: the change applies to whatever messages the record has.
 	Link *Link `protobuf:"bytes,11,opt,name=link,proto3" json:"link,omitempty"`
 	// It follows keep and messages.
-	Compaction    *v1.Compaction    `protobuf:"bytes,12,opt,name=compaction,proto3" json:"compaction,omitempty"`
-	Values        map[string][]byte `protobuf:"bytes,13,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	RemoveValues  []string          `protobuf:"bytes,14,rep,name=remove_values,json=removeValues,proto3" json:"remove_values,omitempty"`
+	Compaction   *v1.Compaction    `protobuf:"bytes,12,opt,name=compaction,proto3" json:"compaction,omitempty"`
+	Values       map[string][]byte `protobuf:"bytes,13,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	RemoveValues []string          `protobuf:"bytes,14,rep,name=remove_values,json=removeValues,proto3" json:"remove_values,omitempty"`
+	// With the import of a fork, which has no value_count: this write is not its last.
+	MorePages     bool `protobuf:"varint,15,opt,name=more_pages,json=morePages,proto3" json:"more_pages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1307,6 +1360,13 @@ func (x *Change) GetRemoveValues() []string {
 		return x.RemoveValues
 	}
 	return nil
+}
+
+func (x *Change) GetMorePages() bool {
+	if x != nil {
+		return x.MorePages
+	}
+	return false
 }
 
 type isChange_Side interface {
@@ -3000,6 +3060,11 @@ type ValueRange struct {
 	Group     string   `protobuf:"bytes,4,opt,name=group,proto3" json:"group,omitempty"`
 	// 0 means that the group has been read.
 	AfterPosition int64 `protobuf:"varint,5,opt,name=after_position,json=afterPosition,proto3" json:"after_position,omitempty"`
+	// Nothing is left of the journals, the grants and the tasks' usage.
+	GroupsRead bool `protobuf:"varint,6,opt,name=groups_read,json=groupsRead,proto3" json:"groups_read,omitempty"`
+	// Each of these two is absent once it has been read.
+	UserValues    *NameRange `protobuf:"bytes,7,opt,name=user_values,json=userValues,proto3" json:"user_values,omitempty"`
+	Files         *NameRange `protobuf:"bytes,8,opt,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3069,6 +3134,98 @@ func (x *ValueRange) GetAfterPosition() int64 {
 	return 0
 }
 
+func (x *ValueRange) GetGroupsRead() bool {
+	if x != nil {
+		return x.GroupsRead
+	}
+	return false
+}
+
+func (x *ValueRange) GetUserValues() *NameRange {
+	if x != nil {
+		return x.UserValues
+	}
+	return nil
+}
+
+func (x *ValueRange) GetFiles() *NameRange {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+// NameRange is what is left of the values that are read in the order of their names.
+type NameRange struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many had been replaced or removed. If that changes, the range is void.
+	Removals int64  `protobuf:"varint,1,opt,name=removals,proto3" json:"removals,omitempty"`
+	After    string `protobuf:"bytes,2,opt,name=after,proto3" json:"after,omitempty"`
+	// How many chunks of the next file have been read, and the position of the last.
+	Chunks        int32 `protobuf:"varint,3,opt,name=chunks,proto3" json:"chunks,omitempty"`
+	ChunkPosition int64 `protobuf:"varint,4,opt,name=chunk_position,json=chunkPosition,proto3" json:"chunk_position,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NameRange) Reset() {
+	*x = NameRange{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NameRange) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NameRange) ProtoMessage() {}
+
+func (x *NameRange) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NameRange.ProtoReflect.Descriptor instead.
+func (*NameRange) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{43}
+}
+
+func (x *NameRange) GetRemovals() int64 {
+	if x != nil {
+		return x.Removals
+	}
+	return 0
+}
+
+func (x *NameRange) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+func (x *NameRange) GetChunks() int32 {
+	if x != nil {
+		return x.Chunks
+	}
+	return 0
+}
+
+func (x *NameRange) GetChunkPosition() int64 {
+	if x != nil {
+		return x.ChunkPosition
+	}
+	return 0
+}
+
 type ExportValuesRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SessionKey    string                 `protobuf:"bytes,1,opt,name=session_key,json=sessionKey,proto3" json:"session_key,omitempty"`
@@ -3079,7 +3236,7 @@ type ExportValuesRequest struct {
 
 func (x *ExportValuesRequest) Reset() {
 	*x = ExportValuesRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3091,7 +3248,7 @@ func (x *ExportValuesRequest) String() string {
 func (*ExportValuesRequest) ProtoMessage() {}
 
 func (x *ExportValuesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3104,7 +3261,7 @@ func (x *ExportValuesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportValuesRequest.ProtoReflect.Descriptor instead.
 func (*ExportValuesRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{43}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ExportValuesRequest) GetSessionKey() string {
@@ -3132,7 +3289,7 @@ type ExportValuesResponse struct {
 
 func (x *ExportValuesResponse) Reset() {
 	*x = ExportValuesResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3144,7 +3301,7 @@ func (x *ExportValuesResponse) String() string {
 func (*ExportValuesResponse) ProtoMessage() {}
 
 func (x *ExportValuesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3157,7 +3314,7 @@ func (x *ExportValuesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportValuesResponse.ProtoReflect.Descriptor instead.
 func (*ExportValuesResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{44}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ExportValuesResponse) GetValues() []*v1.ExportedValue {
@@ -3192,7 +3349,7 @@ type TranscriptRange struct {
 
 func (x *TranscriptRange) Reset() {
 	*x = TranscriptRange{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3204,7 +3361,7 @@ func (x *TranscriptRange) String() string {
 func (*TranscriptRange) ProtoMessage() {}
 
 func (x *TranscriptRange) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3217,7 +3374,7 @@ func (x *TranscriptRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TranscriptRange.ProtoReflect.Descriptor instead.
 func (*TranscriptRange) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{45}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *TranscriptRange) GetFromSeq() int32 {
@@ -3285,7 +3442,7 @@ type ReadMessagesRequest struct {
 
 func (x *ReadMessagesRequest) Reset() {
 	*x = ReadMessagesRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3297,7 +3454,7 @@ func (x *ReadMessagesRequest) String() string {
 func (*ReadMessagesRequest) ProtoMessage() {}
 
 func (x *ReadMessagesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3310,7 +3467,7 @@ func (x *ReadMessagesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadMessagesRequest.ProtoReflect.Descriptor instead.
 func (*ReadMessagesRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{46}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ReadMessagesRequest) GetSessionKey() string {
@@ -3376,7 +3533,7 @@ type ReadMessagesResponse struct {
 
 func (x *ReadMessagesResponse) Reset() {
 	*x = ReadMessagesResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3388,7 +3545,7 @@ func (x *ReadMessagesResponse) String() string {
 func (*ReadMessagesResponse) ProtoMessage() {}
 
 func (x *ReadMessagesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3401,7 +3558,7 @@ func (x *ReadMessagesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadMessagesResponse.ProtoReflect.Descriptor instead.
 func (*ReadMessagesResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{47}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ReadMessagesResponse) GetEntries() []*v1.TranscriptEntry {
@@ -3446,7 +3603,7 @@ type ListValuesRequest struct {
 
 func (x *ListValuesRequest) Reset() {
 	*x = ListValuesRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[48]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3458,7 +3615,7 @@ func (x *ListValuesRequest) String() string {
 func (*ListValuesRequest) ProtoMessage() {}
 
 func (x *ListValuesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[48]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3471,7 +3628,7 @@ func (x *ListValuesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListValuesRequest.ProtoReflect.Descriptor instead.
 func (*ListValuesRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{48}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *ListValuesRequest) GetSessionKey() string {
@@ -3519,7 +3676,7 @@ type ListValuesResponse struct {
 
 func (x *ListValuesResponse) Reset() {
 	*x = ListValuesResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[49]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3531,7 +3688,7 @@ func (x *ListValuesResponse) String() string {
 func (*ListValuesResponse) ProtoMessage() {}
 
 func (x *ListValuesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[49]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3544,7 +3701,7 @@ func (x *ListValuesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListValuesResponse.ProtoReflect.Descriptor instead.
 func (*ListValuesResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{49}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *ListValuesResponse) GetValues() []*v1.Value {
@@ -3583,7 +3740,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[50]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3595,7 +3752,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[50]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3608,7 +3765,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{50}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *ListRequest) GetTenant() string {
@@ -3694,7 +3851,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[51]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3706,7 +3863,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[51]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3719,7 +3876,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{51}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *ListResponse) GetRecords() []*v1.SessionRecord {
@@ -3754,7 +3911,7 @@ type ListIdleRequest struct {
 
 func (x *ListIdleRequest) Reset() {
 	*x = ListIdleRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[52]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3766,7 +3923,7 @@ func (x *ListIdleRequest) String() string {
 func (*ListIdleRequest) ProtoMessage() {}
 
 func (x *ListIdleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[52]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3779,7 +3936,7 @@ func (x *ListIdleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIdleRequest.ProtoReflect.Descriptor instead.
 func (*ListIdleRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{52}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *ListIdleRequest) GetIdleFor() *durationpb.Duration {
@@ -3807,7 +3964,7 @@ type ListIdleResponse struct {
 
 func (x *ListIdleResponse) Reset() {
 	*x = ListIdleResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[53]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3819,7 +3976,7 @@ func (x *ListIdleResponse) String() string {
 func (*ListIdleResponse) ProtoMessage() {}
 
 func (x *ListIdleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[53]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3832,7 +3989,7 @@ func (x *ListIdleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIdleResponse.ProtoReflect.Descriptor instead.
 func (*ListIdleResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{53}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *ListIdleResponse) GetRecords() []*IdleRecord {
@@ -3862,7 +4019,7 @@ type IdleRecord struct {
 
 func (x *IdleRecord) Reset() {
 	*x = IdleRecord{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[54]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3874,7 +4031,7 @@ func (x *IdleRecord) String() string {
 func (*IdleRecord) ProtoMessage() {}
 
 func (x *IdleRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[54]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3887,7 +4044,7 @@ func (x *IdleRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdleRecord.ProtoReflect.Descriptor instead.
 func (*IdleRecord) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{54}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *IdleRecord) GetSessionKey() string {
@@ -3930,7 +4087,7 @@ type FileScope struct {
 
 func (x *FileScope) Reset() {
 	*x = FileScope{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[55]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3942,7 +4099,7 @@ func (x *FileScope) String() string {
 func (*FileScope) ProtoMessage() {}
 
 func (x *FileScope) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[55]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3955,7 +4112,7 @@ func (x *FileScope) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileScope.ProtoReflect.Descriptor instead.
 func (*FileScope) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{55}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *FileScope) GetSessionKey() string {
@@ -3984,7 +4141,7 @@ type StoredFile struct {
 
 func (x *StoredFile) Reset() {
 	*x = StoredFile{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[56]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3996,7 +4153,7 @@ func (x *StoredFile) String() string {
 func (*StoredFile) ProtoMessage() {}
 
 func (x *StoredFile) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[56]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4009,7 +4166,7 @@ func (x *StoredFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredFile.ProtoReflect.Descriptor instead.
 func (*StoredFile) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{56}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *StoredFile) GetFile() *v1.File {
@@ -4042,7 +4199,7 @@ type ReserveUploadRequest struct {
 
 func (x *ReserveUploadRequest) Reset() {
 	*x = ReserveUploadRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[57]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4054,7 +4211,7 @@ func (x *ReserveUploadRequest) String() string {
 func (*ReserveUploadRequest) ProtoMessage() {}
 
 func (x *ReserveUploadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[57]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4067,7 +4224,7 @@ func (x *ReserveUploadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveUploadRequest.ProtoReflect.Descriptor instead.
 func (*ReserveUploadRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{57}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *ReserveUploadRequest) GetScope() *FileScope {
@@ -4114,7 +4271,7 @@ type ReserveUploadResponse struct {
 
 func (x *ReserveUploadResponse) Reset() {
 	*x = ReserveUploadResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[58]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4126,7 +4283,7 @@ func (x *ReserveUploadResponse) String() string {
 func (*ReserveUploadResponse) ProtoMessage() {}
 
 func (x *ReserveUploadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[58]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4139,7 +4296,7 @@ func (x *ReserveUploadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveUploadResponse.ProtoReflect.Descriptor instead.
 func (*ReserveUploadResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{58}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *ReserveUploadResponse) GetGeneration() int64 {
@@ -4165,7 +4322,7 @@ type WriteUploadRequest struct {
 
 func (x *WriteUploadRequest) Reset() {
 	*x = WriteUploadRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[59]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4177,7 +4334,7 @@ func (x *WriteUploadRequest) String() string {
 func (*WriteUploadRequest) ProtoMessage() {}
 
 func (x *WriteUploadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[59]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4190,7 +4347,7 @@ func (x *WriteUploadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteUploadRequest.ProtoReflect.Descriptor instead.
 func (*WriteUploadRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{59}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *WriteUploadRequest) GetScope() *FileScope {
@@ -4238,7 +4395,7 @@ type WriteUploadResponse struct {
 
 func (x *WriteUploadResponse) Reset() {
 	*x = WriteUploadResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[60]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4250,7 +4407,7 @@ func (x *WriteUploadResponse) String() string {
 func (*WriteUploadResponse) ProtoMessage() {}
 
 func (x *WriteUploadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[60]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4263,7 +4420,7 @@ func (x *WriteUploadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteUploadResponse.ProtoReflect.Descriptor instead.
 func (*WriteUploadResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{60}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *WriteUploadResponse) GetFile() *v1.File {
@@ -4283,7 +4440,7 @@ type AbortUploadRequest struct {
 
 func (x *AbortUploadRequest) Reset() {
 	*x = AbortUploadRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[61]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4295,7 +4452,7 @@ func (x *AbortUploadRequest) String() string {
 func (*AbortUploadRequest) ProtoMessage() {}
 
 func (x *AbortUploadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[61]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4308,7 +4465,7 @@ func (x *AbortUploadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AbortUploadRequest.ProtoReflect.Descriptor instead.
 func (*AbortUploadRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{61}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *AbortUploadRequest) GetScope() *FileScope {
@@ -4333,7 +4490,7 @@ type AbortUploadResponse struct {
 
 func (x *AbortUploadResponse) Reset() {
 	*x = AbortUploadResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[62]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4345,7 +4502,7 @@ func (x *AbortUploadResponse) String() string {
 func (*AbortUploadResponse) ProtoMessage() {}
 
 func (x *AbortUploadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[62]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4358,7 +4515,7 @@ func (x *AbortUploadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AbortUploadResponse.ProtoReflect.Descriptor instead.
 func (*AbortUploadResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{62}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{63}
 }
 
 type FindFileRequest struct {
@@ -4371,7 +4528,7 @@ type FindFileRequest struct {
 
 func (x *FindFileRequest) Reset() {
 	*x = FindFileRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[63]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4383,7 +4540,7 @@ func (x *FindFileRequest) String() string {
 func (*FindFileRequest) ProtoMessage() {}
 
 func (x *FindFileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[63]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4396,7 +4553,7 @@ func (x *FindFileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindFileRequest.ProtoReflect.Descriptor instead.
 func (*FindFileRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{63}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{64}
 }
 
 func (x *FindFileRequest) GetScope() *FileScope {
@@ -4423,7 +4580,7 @@ type FindFileResponse struct {
 
 func (x *FindFileResponse) Reset() {
 	*x = FindFileResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[64]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4435,7 +4592,7 @@ func (x *FindFileResponse) String() string {
 func (*FindFileResponse) ProtoMessage() {}
 
 func (x *FindFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[64]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4448,7 +4605,7 @@ func (x *FindFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindFileResponse.ProtoReflect.Descriptor instead.
 func (*FindFileResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{64}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *FindFileResponse) GetStored() *StoredFile {
@@ -4476,7 +4633,7 @@ type ReadChunkRequest struct {
 
 func (x *ReadChunkRequest) Reset() {
 	*x = ReadChunkRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[65]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4488,7 +4645,7 @@ func (x *ReadChunkRequest) String() string {
 func (*ReadChunkRequest) ProtoMessage() {}
 
 func (x *ReadChunkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[65]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4501,7 +4658,7 @@ func (x *ReadChunkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadChunkRequest.ProtoReflect.Descriptor instead.
 func (*ReadChunkRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{65}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *ReadChunkRequest) GetScope() *FileScope {
@@ -4534,7 +4691,7 @@ type ReadChunkResponse struct {
 
 func (x *ReadChunkResponse) Reset() {
 	*x = ReadChunkResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[66]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4546,7 +4703,7 @@ func (x *ReadChunkResponse) String() string {
 func (*ReadChunkResponse) ProtoMessage() {}
 
 func (x *ReadChunkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[66]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4559,7 +4716,7 @@ func (x *ReadChunkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadChunkResponse.ProtoReflect.Descriptor instead.
 func (*ReadChunkResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{66}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *ReadChunkResponse) GetChunk() []byte {
@@ -4581,7 +4738,7 @@ type ListFilesRequest struct {
 
 func (x *ListFilesRequest) Reset() {
 	*x = ListFilesRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[67]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4593,7 +4750,7 @@ func (x *ListFilesRequest) String() string {
 func (*ListFilesRequest) ProtoMessage() {}
 
 func (x *ListFilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[67]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4606,7 +4763,7 @@ func (x *ListFilesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFilesRequest.ProtoReflect.Descriptor instead.
 func (*ListFilesRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{67}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *ListFilesRequest) GetScope() *FileScope {
@@ -4641,7 +4798,7 @@ type ListFilesResponse struct {
 
 func (x *ListFilesResponse) Reset() {
 	*x = ListFilesResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[68]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4653,7 +4810,7 @@ func (x *ListFilesResponse) String() string {
 func (*ListFilesResponse) ProtoMessage() {}
 
 func (x *ListFilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[68]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4666,7 +4823,7 @@ func (x *ListFilesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFilesResponse.ProtoReflect.Descriptor instead.
 func (*ListFilesResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{68}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *ListFilesResponse) GetFiles() []*v1.File {
@@ -4693,7 +4850,7 @@ type DeleteFileRequest struct {
 
 func (x *DeleteFileRequest) Reset() {
 	*x = DeleteFileRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[69]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4705,7 +4862,7 @@ func (x *DeleteFileRequest) String() string {
 func (*DeleteFileRequest) ProtoMessage() {}
 
 func (x *DeleteFileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[69]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4718,7 +4875,7 @@ func (x *DeleteFileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteFileRequest.ProtoReflect.Descriptor instead.
 func (*DeleteFileRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{69}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *DeleteFileRequest) GetScope() *FileScope {
@@ -4743,7 +4900,7 @@ type DeleteFileResponse struct {
 
 func (x *DeleteFileResponse) Reset() {
 	*x = DeleteFileResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[70]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4755,7 +4912,7 @@ func (x *DeleteFileResponse) String() string {
 func (*DeleteFileResponse) ProtoMessage() {}
 
 func (x *DeleteFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[70]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4768,7 +4925,7 @@ func (x *DeleteFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteFileResponse.ProtoReflect.Descriptor instead.
 func (*DeleteFileResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{70}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{71}
 }
 
 type EraseRequest struct {
@@ -4781,7 +4938,7 @@ type EraseRequest struct {
 
 func (x *EraseRequest) Reset() {
 	*x = EraseRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[71]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4793,7 +4950,7 @@ func (x *EraseRequest) String() string {
 func (*EraseRequest) ProtoMessage() {}
 
 func (x *EraseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[71]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4806,7 +4963,7 @@ func (x *EraseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseRequest.ProtoReflect.Descriptor instead.
 func (*EraseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{71}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{72}
 }
 
 func (x *EraseRequest) GetSessionKey() string {
@@ -4833,7 +4990,7 @@ type EraseResponse struct {
 
 func (x *EraseResponse) Reset() {
 	*x = EraseResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[72]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4845,7 +5002,7 @@ func (x *EraseResponse) String() string {
 func (*EraseResponse) ProtoMessage() {}
 
 func (x *EraseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[72]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4858,7 +5015,7 @@ func (x *EraseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseResponse.ProtoReflect.Descriptor instead.
 func (*EraseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{72}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *EraseResponse) GetMore() bool {
@@ -4926,13 +5083,23 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x10\n" +
-	"\x0e_if_generation\"\xaf\x01\n" +
+	"\x0e_if_generation\"\xd5\x02\n" +
 	"\vImportTerms\x12\x1b\n" +
 	"\timport_id\x18\x01 \x01(\tR\bimportId\x12\x14\n" +
 	"\x05begin\x18\x02 \x01(\bR\x05begin\x12)\n" +
 	"\x10transcript_bytes\x18\x03 \x01(\x03R\x0ftranscriptBytes\x12%\n" +
 	"\x0emin_generation\x18\x04 \x01(\x03R\rminGeneration\x12\x1b\n" +
-	"\tmin_fence\x18\x05 \x01(\x03R\bminFence\"a\n" +
+	"\tmin_fence\x18\x05 \x01(\x03R\bminFence\x12\x12\n" +
+	"\x04fork\x18\x06 \x01(\bR\x04fork\x12\x14\n" +
+	"\x05owner\x18\a \x01(\tR\x05owner\x12\x1b\n" +
+	"\tsub_agent\x18\b \x01(\bR\bsubAgent\x12\x1d\n" +
+	"\n" +
+	"file_bytes\x18\t \x01(\x03R\tfileBytes\x12\x1d\n" +
+	"\n" +
+	"file_count\x18\n" +
+	" \x01(\x05R\tfileCount\x12\x1f\n" +
+	"\vvalue_bytes\x18\v \x01(\x03R\n" +
+	"valueBytes\"a\n" +
 	"\x11ProvisionResponse\x122\n" +
 	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\x12\x18\n" +
 	"\acreated\x18\x02 \x01(\bR\acreated\"\xbe\x02\n" +
@@ -4989,7 +5156,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\fover_turn_id\x18\b \x01(\tR\n" +
 	"overTurnIdB\r\n" +
 	"\v_if_versionB\r\n" +
-	"\v_generation\"\xd0\x06\n" +
+	"\v_generation\"\xef\x06\n" +
 	"\x06Change\x12\x17\n" +
 	"\x04keep\x18\x01 \x01(\x05H\x01R\x04keep\x88\x01\x01\x12\x1a\n" +
 	"\bmessages\x18\x02 \x03(\tR\bmessages\x12\x17\n" +
@@ -5007,7 +5174,9 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"compaction\x18\f \x01(\v2\x1c.aimon.session.v1.CompactionR\n" +
 	"compaction\x12D\n" +
 	"\x06values\x18\r \x03(\v2,.aimon.session.records.v1.Change.ValuesEntryR\x06values\x12#\n" +
-	"\rremove_values\x18\x0e \x03(\tR\fremoveValues\x1a9\n" +
+	"\rremove_values\x18\x0e \x03(\tR\fremoveValues\x12\x1d\n" +
+	"\n" +
+	"more_pages\x18\x0f \x01(\bR\tmorePages\x1a9\n" +
 	"\vValuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01B\x06\n" +
@@ -5139,7 +5308,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\fLoadResponse\x122\n" +
 	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\x128\n" +
 	"\x06chains\x18\x02 \x01(\v2 .aimon.session.v1.ExportedChainsR\x06chains\x12<\n" +
-	"\x06values\x18\x03 \x01(\v2$.aimon.session.records.v1.ValueRangeR\x06values\"\xb3\x01\n" +
+	"\x06values\x18\x03 \x01(\v2$.aimon.session.records.v1.ValueRangeR\x06values\"\xd5\x02\n" +
 	"\n" +
 	"ValueRange\x12\x1e\n" +
 	"\n" +
@@ -5149,7 +5318,17 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\n" +
 	"base_texts\x18\x03 \x03(\tR\tbaseTexts\x12\x14\n" +
 	"\x05group\x18\x04 \x01(\tR\x05group\x12%\n" +
-	"\x0eafter_position\x18\x05 \x01(\x03R\rafterPosition\"p\n" +
+	"\x0eafter_position\x18\x05 \x01(\x03R\rafterPosition\x12\x1f\n" +
+	"\vgroups_read\x18\x06 \x01(\bR\n" +
+	"groupsRead\x12D\n" +
+	"\vuser_values\x18\a \x01(\v2#.aimon.session.records.v1.NameRangeR\n" +
+	"userValues\x129\n" +
+	"\x05files\x18\b \x01(\v2#.aimon.session.records.v1.NameRangeR\x05files\"|\n" +
+	"\tNameRange\x12\x1a\n" +
+	"\bremovals\x18\x01 \x01(\x03R\bremovals\x12\x14\n" +
+	"\x05after\x18\x02 \x01(\tR\x05after\x12\x16\n" +
+	"\x06chunks\x18\x03 \x01(\x05R\x06chunks\x12%\n" +
+	"\x0echunk_position\x18\x04 \x01(\x03R\rchunkPosition\"p\n" +
 	"\x13ExportValuesRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x128\n" +
@@ -5343,7 +5522,7 @@ func file_aimon_session_records_v1_records_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_records_v1_records_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 78)
+var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 79)
 var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(CounterChange)(0),              // 0: aimon.session.records.v1.CounterChange
 	(*Head)(nil),                    // 1: aimon.session.records.v1.Head
@@ -5389,215 +5568,218 @@ var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(*LoadRequest)(nil),             // 41: aimon.session.records.v1.LoadRequest
 	(*LoadResponse)(nil),            // 42: aimon.session.records.v1.LoadResponse
 	(*ValueRange)(nil),              // 43: aimon.session.records.v1.ValueRange
-	(*ExportValuesRequest)(nil),     // 44: aimon.session.records.v1.ExportValuesRequest
-	(*ExportValuesResponse)(nil),    // 45: aimon.session.records.v1.ExportValuesResponse
-	(*TranscriptRange)(nil),         // 46: aimon.session.records.v1.TranscriptRange
-	(*ReadMessagesRequest)(nil),     // 47: aimon.session.records.v1.ReadMessagesRequest
-	(*ReadMessagesResponse)(nil),    // 48: aimon.session.records.v1.ReadMessagesResponse
-	(*ListValuesRequest)(nil),       // 49: aimon.session.records.v1.ListValuesRequest
-	(*ListValuesResponse)(nil),      // 50: aimon.session.records.v1.ListValuesResponse
-	(*ListRequest)(nil),             // 51: aimon.session.records.v1.ListRequest
-	(*ListResponse)(nil),            // 52: aimon.session.records.v1.ListResponse
-	(*ListIdleRequest)(nil),         // 53: aimon.session.records.v1.ListIdleRequest
-	(*ListIdleResponse)(nil),        // 54: aimon.session.records.v1.ListIdleResponse
-	(*IdleRecord)(nil),              // 55: aimon.session.records.v1.IdleRecord
-	(*FileScope)(nil),               // 56: aimon.session.records.v1.FileScope
-	(*StoredFile)(nil),              // 57: aimon.session.records.v1.StoredFile
-	(*ReserveUploadRequest)(nil),    // 58: aimon.session.records.v1.ReserveUploadRequest
-	(*ReserveUploadResponse)(nil),   // 59: aimon.session.records.v1.ReserveUploadResponse
-	(*WriteUploadRequest)(nil),      // 60: aimon.session.records.v1.WriteUploadRequest
-	(*WriteUploadResponse)(nil),     // 61: aimon.session.records.v1.WriteUploadResponse
-	(*AbortUploadRequest)(nil),      // 62: aimon.session.records.v1.AbortUploadRequest
-	(*AbortUploadResponse)(nil),     // 63: aimon.session.records.v1.AbortUploadResponse
-	(*FindFileRequest)(nil),         // 64: aimon.session.records.v1.FindFileRequest
-	(*FindFileResponse)(nil),        // 65: aimon.session.records.v1.FindFileResponse
-	(*ReadChunkRequest)(nil),        // 66: aimon.session.records.v1.ReadChunkRequest
-	(*ReadChunkResponse)(nil),       // 67: aimon.session.records.v1.ReadChunkResponse
-	(*ListFilesRequest)(nil),        // 68: aimon.session.records.v1.ListFilesRequest
-	(*ListFilesResponse)(nil),       // 69: aimon.session.records.v1.ListFilesResponse
-	(*DeleteFileRequest)(nil),       // 70: aimon.session.records.v1.DeleteFileRequest
-	(*DeleteFileResponse)(nil),      // 71: aimon.session.records.v1.DeleteFileResponse
-	(*EraseRequest)(nil),            // 72: aimon.session.records.v1.EraseRequest
-	(*EraseResponse)(nil),           // 73: aimon.session.records.v1.EraseResponse
-	nil,                             // 74: aimon.session.records.v1.ProvisionRequest.LabelsEntry
-	nil,                             // 75: aimon.session.records.v1.UpdateRequest.LabelsEntry
-	nil,                             // 76: aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
-	nil,                             // 77: aimon.session.records.v1.Change.ValuesEntry
-	nil,                             // 78: aimon.session.records.v1.ListRequest.LabelsEntry
-	(*v1.SessionRecord)(nil),        // 79: aimon.session.v1.SessionRecord
-	(*v1.TurnUsage)(nil),            // 80: aimon.session.v1.TurnUsage
-	(v1.TurnState)(0),               // 81: aimon.session.v1.TurnState
-	(*timestamppb.Timestamp)(nil),   // 82: google.protobuf.Timestamp
-	(*v1.TurnError)(nil),            // 83: aimon.session.v1.TurnError
-	(*v1.Wait)(nil),                 // 84: aimon.session.v1.Wait
-	(*v1.Parent)(nil),               // 85: aimon.session.v1.Parent
-	(*v1.ImportRecordRequest)(nil),  // 86: aimon.session.v1.ImportRecordRequest
-	(*v1.Compaction)(nil),           // 87: aimon.session.v1.Compaction
-	(*v1.Usage)(nil),                // 88: aimon.session.v1.Usage
-	(*v1.SessionTotals)(nil),        // 89: aimon.session.v1.SessionTotals
-	(*v1.ExecutionBudget)(nil),      // 90: aimon.session.v1.ExecutionBudget
-	(*durationpb.Duration)(nil),     // 91: google.protobuf.Duration
-	(*v1.Base)(nil),                 // 92: aimon.session.v1.Base
-	(*v1.Step)(nil),                 // 93: aimon.session.v1.Step
-	(*v1.Grant)(nil),                // 94: aimon.session.v1.Grant
-	(v1.Scope)(0),                   // 95: aimon.session.v1.Scope
-	(*v1.ExportedChains)(nil),       // 96: aimon.session.v1.ExportedChains
-	(*v1.ExportedValue)(nil),        // 97: aimon.session.v1.ExportedValue
-	(v1.View)(0),                    // 98: aimon.session.v1.View
-	(*v1.TranscriptEntry)(nil),      // 99: aimon.session.v1.TranscriptEntry
-	(*v1.Value)(nil),                // 100: aimon.session.v1.Value
-	(v1.Order)(0),                   // 101: aimon.session.v1.Order
-	(*v1.File)(nil),                 // 102: aimon.session.v1.File
+	(*NameRange)(nil),               // 44: aimon.session.records.v1.NameRange
+	(*ExportValuesRequest)(nil),     // 45: aimon.session.records.v1.ExportValuesRequest
+	(*ExportValuesResponse)(nil),    // 46: aimon.session.records.v1.ExportValuesResponse
+	(*TranscriptRange)(nil),         // 47: aimon.session.records.v1.TranscriptRange
+	(*ReadMessagesRequest)(nil),     // 48: aimon.session.records.v1.ReadMessagesRequest
+	(*ReadMessagesResponse)(nil),    // 49: aimon.session.records.v1.ReadMessagesResponse
+	(*ListValuesRequest)(nil),       // 50: aimon.session.records.v1.ListValuesRequest
+	(*ListValuesResponse)(nil),      // 51: aimon.session.records.v1.ListValuesResponse
+	(*ListRequest)(nil),             // 52: aimon.session.records.v1.ListRequest
+	(*ListResponse)(nil),            // 53: aimon.session.records.v1.ListResponse
+	(*ListIdleRequest)(nil),         // 54: aimon.session.records.v1.ListIdleRequest
+	(*ListIdleResponse)(nil),        // 55: aimon.session.records.v1.ListIdleResponse
+	(*IdleRecord)(nil),              // 56: aimon.session.records.v1.IdleRecord
+	(*FileScope)(nil),               // 57: aimon.session.records.v1.FileScope
+	(*StoredFile)(nil),              // 58: aimon.session.records.v1.StoredFile
+	(*ReserveUploadRequest)(nil),    // 59: aimon.session.records.v1.ReserveUploadRequest
+	(*ReserveUploadResponse)(nil),   // 60: aimon.session.records.v1.ReserveUploadResponse
+	(*WriteUploadRequest)(nil),      // 61: aimon.session.records.v1.WriteUploadRequest
+	(*WriteUploadResponse)(nil),     // 62: aimon.session.records.v1.WriteUploadResponse
+	(*AbortUploadRequest)(nil),      // 63: aimon.session.records.v1.AbortUploadRequest
+	(*AbortUploadResponse)(nil),     // 64: aimon.session.records.v1.AbortUploadResponse
+	(*FindFileRequest)(nil),         // 65: aimon.session.records.v1.FindFileRequest
+	(*FindFileResponse)(nil),        // 66: aimon.session.records.v1.FindFileResponse
+	(*ReadChunkRequest)(nil),        // 67: aimon.session.records.v1.ReadChunkRequest
+	(*ReadChunkResponse)(nil),       // 68: aimon.session.records.v1.ReadChunkResponse
+	(*ListFilesRequest)(nil),        // 69: aimon.session.records.v1.ListFilesRequest
+	(*ListFilesResponse)(nil),       // 70: aimon.session.records.v1.ListFilesResponse
+	(*DeleteFileRequest)(nil),       // 71: aimon.session.records.v1.DeleteFileRequest
+	(*DeleteFileResponse)(nil),      // 72: aimon.session.records.v1.DeleteFileResponse
+	(*EraseRequest)(nil),            // 73: aimon.session.records.v1.EraseRequest
+	(*EraseResponse)(nil),           // 74: aimon.session.records.v1.EraseResponse
+	nil,                             // 75: aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	nil,                             // 76: aimon.session.records.v1.UpdateRequest.LabelsEntry
+	nil,                             // 77: aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
+	nil,                             // 78: aimon.session.records.v1.Change.ValuesEntry
+	nil,                             // 79: aimon.session.records.v1.ListRequest.LabelsEntry
+	(*v1.SessionRecord)(nil),        // 80: aimon.session.v1.SessionRecord
+	(*v1.TurnUsage)(nil),            // 81: aimon.session.v1.TurnUsage
+	(v1.TurnState)(0),               // 82: aimon.session.v1.TurnState
+	(*timestamppb.Timestamp)(nil),   // 83: google.protobuf.Timestamp
+	(*v1.TurnError)(nil),            // 84: aimon.session.v1.TurnError
+	(*v1.Wait)(nil),                 // 85: aimon.session.v1.Wait
+	(*v1.Parent)(nil),               // 86: aimon.session.v1.Parent
+	(*v1.ImportRecordRequest)(nil),  // 87: aimon.session.v1.ImportRecordRequest
+	(*v1.Compaction)(nil),           // 88: aimon.session.v1.Compaction
+	(*v1.Usage)(nil),                // 89: aimon.session.v1.Usage
+	(*v1.SessionTotals)(nil),        // 90: aimon.session.v1.SessionTotals
+	(*v1.ExecutionBudget)(nil),      // 91: aimon.session.v1.ExecutionBudget
+	(*durationpb.Duration)(nil),     // 92: google.protobuf.Duration
+	(*v1.Base)(nil),                 // 93: aimon.session.v1.Base
+	(*v1.Step)(nil),                 // 94: aimon.session.v1.Step
+	(*v1.Grant)(nil),                // 95: aimon.session.v1.Grant
+	(v1.Scope)(0),                   // 96: aimon.session.v1.Scope
+	(*v1.ExportedChains)(nil),       // 97: aimon.session.v1.ExportedChains
+	(*v1.ExportedValue)(nil),        // 98: aimon.session.v1.ExportedValue
+	(v1.View)(0),                    // 99: aimon.session.v1.View
+	(*v1.TranscriptEntry)(nil),      // 100: aimon.session.v1.TranscriptEntry
+	(*v1.Value)(nil),                // 101: aimon.session.v1.Value
+	(v1.Order)(0),                   // 102: aimon.session.v1.Order
+	(*v1.File)(nil),                 // 103: aimon.session.v1.File
 }
 var file_aimon_session_records_v1_records_proto_depIdxs = []int32{
-	79,  // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
+	80,  // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
 	3,   // 1: aimon.session.records.v1.Head.last_turn:type_name -> aimon.session.records.v1.CommittedTurn
 	3,   // 2: aimon.session.records.v1.Head.lost_turn:type_name -> aimon.session.records.v1.CommittedTurn
 	2,   // 3: aimon.session.records.v1.Head.progress:type_name -> aimon.session.records.v1.Progress
-	80,  // 4: aimon.session.records.v1.Progress.usage:type_name -> aimon.session.v1.TurnUsage
-	81,  // 5: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
-	82,  // 6: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
-	83,  // 7: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
-	84,  // 8: aimon.session.records.v1.CommittedTurn.waits:type_name -> aimon.session.v1.Wait
+	81,  // 4: aimon.session.records.v1.Progress.usage:type_name -> aimon.session.v1.TurnUsage
+	82,  // 5: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
+	83,  // 6: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
+	84,  // 7: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
+	85,  // 8: aimon.session.records.v1.CommittedTurn.waits:type_name -> aimon.session.v1.Wait
 	2,   // 9: aimon.session.records.v1.CommittedTurn.progress:type_name -> aimon.session.records.v1.Progress
-	74,  // 10: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	75,  // 10: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
 	5,   // 11: aimon.session.records.v1.ProvisionRequest.import:type_name -> aimon.session.records.v1.ImportTerms
-	85,  // 12: aimon.session.records.v1.ProvisionRequest.parent:type_name -> aimon.session.v1.Parent
+	86,  // 12: aimon.session.records.v1.ProvisionRequest.parent:type_name -> aimon.session.v1.Parent
 	1,   // 13: aimon.session.records.v1.ProvisionResponse.head:type_name -> aimon.session.records.v1.Head
-	75,  // 14: aimon.session.records.v1.UpdateRequest.labels:type_name -> aimon.session.records.v1.UpdateRequest.LabelsEntry
+	76,  // 14: aimon.session.records.v1.UpdateRequest.labels:type_name -> aimon.session.records.v1.UpdateRequest.LabelsEntry
 	1,   // 15: aimon.session.records.v1.UpdateResponse.head:type_name -> aimon.session.records.v1.Head
-	82,  // 16: aimon.session.records.v1.TouchRequest.at:type_name -> google.protobuf.Timestamp
-	76,  // 17: aimon.session.records.v1.RaiseFenceRequest.labels:type_name -> aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
+	83,  // 16: aimon.session.records.v1.TouchRequest.at:type_name -> google.protobuf.Timestamp
+	77,  // 17: aimon.session.records.v1.RaiseFenceRequest.labels:type_name -> aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
 	1,   // 18: aimon.session.records.v1.RaiseFenceResponse.head:type_name -> aimon.session.records.v1.Head
 	14,  // 19: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
 	16,  // 20: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
 	17,  // 21: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
 	0,   // 22: aimon.session.records.v1.Change.compaction_failures:type_name -> aimon.session.records.v1.CounterChange
-	86,  // 23: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
+	87,  // 23: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
 	15,  // 24: aimon.session.records.v1.Change.link:type_name -> aimon.session.records.v1.Link
-	87,  // 25: aimon.session.records.v1.Change.compaction:type_name -> aimon.session.v1.Compaction
-	77,  // 26: aimon.session.records.v1.Change.values:type_name -> aimon.session.records.v1.Change.ValuesEntry
-	81,  // 27: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
-	83,  // 28: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
-	88,  // 29: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
-	84,  // 30: aimon.session.records.v1.Commit.waits:type_name -> aimon.session.v1.Wait
-	89,  // 31: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
-	90,  // 32: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	88,  // 25: aimon.session.records.v1.Change.compaction:type_name -> aimon.session.v1.Compaction
+	78,  // 26: aimon.session.records.v1.Change.values:type_name -> aimon.session.records.v1.Change.ValuesEntry
+	82,  // 27: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
+	84,  // 28: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
+	89,  // 29: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
+	85,  // 30: aimon.session.records.v1.Commit.waits:type_name -> aimon.session.v1.Wait
+	90,  // 31: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
+	91,  // 32: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
 	1,   // 33: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
 	19,  // 34: aimon.session.records.v1.BeginRunRequest.writer:type_name -> aimon.session.records.v1.Writer
-	91,  // 35: aimon.session.records.v1.BeginRunRequest.retention:type_name -> google.protobuf.Duration
-	84,  // 36: aimon.session.records.v1.BeginRunRequest.answers:type_name -> aimon.session.v1.Wait
-	92,  // 37: aimon.session.records.v1.BeginRunResponse.base:type_name -> aimon.session.v1.Base
+	92,  // 35: aimon.session.records.v1.BeginRunRequest.retention:type_name -> google.protobuf.Duration
+	85,  // 36: aimon.session.records.v1.BeginRunRequest.answers:type_name -> aimon.session.v1.Wait
+	93,  // 37: aimon.session.records.v1.BeginRunResponse.base:type_name -> aimon.session.v1.Base
 	19,  // 38: aimon.session.records.v1.WriteStepRequest.writer:type_name -> aimon.session.records.v1.Writer
-	83,  // 39: aimon.session.records.v1.WriteStepRequest.error:type_name -> aimon.session.v1.TurnError
-	88,  // 40: aimon.session.records.v1.WriteStepRequest.usage:type_name -> aimon.session.v1.Usage
-	93,  // 41: aimon.session.records.v1.WriteStepResponse.step:type_name -> aimon.session.v1.Step
-	93,  // 42: aimon.session.records.v1.StoredStep.step:type_name -> aimon.session.v1.Step
-	93,  // 43: aimon.session.records.v1.ListStepsResponse.steps:type_name -> aimon.session.v1.Step
-	94,  // 44: aimon.session.records.v1.StoredGrant.grant:type_name -> aimon.session.v1.Grant
-	95,  // 45: aimon.session.records.v1.Grantee.scope:type_name -> aimon.session.v1.Scope
+	84,  // 39: aimon.session.records.v1.WriteStepRequest.error:type_name -> aimon.session.v1.TurnError
+	89,  // 40: aimon.session.records.v1.WriteStepRequest.usage:type_name -> aimon.session.v1.Usage
+	94,  // 41: aimon.session.records.v1.WriteStepResponse.step:type_name -> aimon.session.v1.Step
+	94,  // 42: aimon.session.records.v1.StoredStep.step:type_name -> aimon.session.v1.Step
+	94,  // 43: aimon.session.records.v1.ListStepsResponse.steps:type_name -> aimon.session.v1.Step
+	95,  // 44: aimon.session.records.v1.StoredGrant.grant:type_name -> aimon.session.v1.Grant
+	96,  // 45: aimon.session.records.v1.Grantee.scope:type_name -> aimon.session.v1.Scope
 	28,  // 46: aimon.session.records.v1.PutGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	94,  // 47: aimon.session.records.v1.PutGrantRequest.grant:type_name -> aimon.session.v1.Grant
+	95,  // 47: aimon.session.records.v1.PutGrantRequest.grant:type_name -> aimon.session.v1.Grant
 	28,  // 48: aimon.session.records.v1.FindGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	94,  // 49: aimon.session.records.v1.FindGrantResponse.grant:type_name -> aimon.session.v1.Grant
+	95,  // 49: aimon.session.records.v1.FindGrantResponse.grant:type_name -> aimon.session.v1.Grant
 	28,  // 50: aimon.session.records.v1.ListGrantsRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	94,  // 51: aimon.session.records.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
+	95,  // 51: aimon.session.records.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
 	28,  // 52: aimon.session.records.v1.RevokeGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	88,  // 53: aimon.session.records.v1.AddTaskUsageRequest.usage:type_name -> aimon.session.v1.Usage
+	89,  // 53: aimon.session.records.v1.AddTaskUsageRequest.usage:type_name -> aimon.session.v1.Usage
 	3,   // 54: aimon.session.records.v1.NoteLostTurnRequest.turn:type_name -> aimon.session.records.v1.CommittedTurn
 	1,   // 55: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
-	96,  // 56: aimon.session.records.v1.LoadResponse.chains:type_name -> aimon.session.v1.ExportedChains
+	97,  // 56: aimon.session.records.v1.LoadResponse.chains:type_name -> aimon.session.v1.ExportedChains
 	43,  // 57: aimon.session.records.v1.LoadResponse.values:type_name -> aimon.session.records.v1.ValueRange
-	43,  // 58: aimon.session.records.v1.ExportValuesRequest.rest:type_name -> aimon.session.records.v1.ValueRange
-	97,  // 59: aimon.session.records.v1.ExportValuesResponse.values:type_name -> aimon.session.v1.ExportedValue
-	43,  // 60: aimon.session.records.v1.ExportValuesResponse.rest:type_name -> aimon.session.records.v1.ValueRange
-	98,  // 61: aimon.session.records.v1.TranscriptRange.view:type_name -> aimon.session.v1.View
-	46,  // 62: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	98,  // 63: aimon.session.records.v1.ReadMessagesRequest.view:type_name -> aimon.session.v1.View
-	99,  // 64: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	46,  // 65: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	1,   // 66: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
-	100, // 67: aimon.session.records.v1.ListValuesResponse.values:type_name -> aimon.session.v1.Value
-	78,  // 68: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
-	101, // 69: aimon.session.records.v1.ListRequest.order:type_name -> aimon.session.v1.Order
-	82,  // 70: aimon.session.records.v1.ListRequest.after_active_at:type_name -> google.protobuf.Timestamp
-	79,  // 71: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
-	82,  // 72: aimon.session.records.v1.ListResponse.next_active_at:type_name -> google.protobuf.Timestamp
-	91,  // 73: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
-	55,  // 74: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
-	102, // 75: aimon.session.records.v1.StoredFile.file:type_name -> aimon.session.v1.File
-	56,  // 76: aimon.session.records.v1.ReserveUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	56,  // 77: aimon.session.records.v1.WriteUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	102, // 78: aimon.session.records.v1.WriteUploadRequest.file:type_name -> aimon.session.v1.File
-	102, // 79: aimon.session.records.v1.WriteUploadResponse.file:type_name -> aimon.session.v1.File
-	56,  // 80: aimon.session.records.v1.AbortUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	56,  // 81: aimon.session.records.v1.FindFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	57,  // 82: aimon.session.records.v1.FindFileResponse.stored:type_name -> aimon.session.records.v1.StoredFile
-	56,  // 83: aimon.session.records.v1.ReadChunkRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	56,  // 84: aimon.session.records.v1.ListFilesRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	102, // 85: aimon.session.records.v1.ListFilesResponse.files:type_name -> aimon.session.v1.File
-	56,  // 86: aimon.session.records.v1.DeleteFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	4,   // 87: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
-	7,   // 88: aimon.session.records.v1.RecordStoreService.Update:input_type -> aimon.session.records.v1.UpdateRequest
-	9,   // 89: aimon.session.records.v1.RecordStoreService.Touch:input_type -> aimon.session.records.v1.TouchRequest
-	11,  // 90: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
-	13,  // 91: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
-	20,  // 92: aimon.session.records.v1.RecordStoreService.BeginRun:input_type -> aimon.session.records.v1.BeginRunRequest
-	22,  // 93: aimon.session.records.v1.RecordStoreService.WriteStep:input_type -> aimon.session.records.v1.WriteStepRequest
-	25,  // 94: aimon.session.records.v1.RecordStoreService.ListSteps:input_type -> aimon.session.records.v1.ListStepsRequest
-	29,  // 95: aimon.session.records.v1.RecordStoreService.PutGrant:input_type -> aimon.session.records.v1.PutGrantRequest
-	31,  // 96: aimon.session.records.v1.RecordStoreService.FindGrant:input_type -> aimon.session.records.v1.FindGrantRequest
-	33,  // 97: aimon.session.records.v1.RecordStoreService.ListGrants:input_type -> aimon.session.records.v1.ListGrantsRequest
-	35,  // 98: aimon.session.records.v1.RecordStoreService.RevokeGrant:input_type -> aimon.session.records.v1.RevokeGrantRequest
-	37,  // 99: aimon.session.records.v1.RecordStoreService.AddTaskUsage:input_type -> aimon.session.records.v1.AddTaskUsageRequest
-	39,  // 100: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
-	41,  // 101: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
-	47,  // 102: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
-	49,  // 103: aimon.session.records.v1.RecordStoreService.ListValues:input_type -> aimon.session.records.v1.ListValuesRequest
-	58,  // 104: aimon.session.records.v1.RecordStoreService.ReserveUpload:input_type -> aimon.session.records.v1.ReserveUploadRequest
-	60,  // 105: aimon.session.records.v1.RecordStoreService.WriteUpload:input_type -> aimon.session.records.v1.WriteUploadRequest
-	62,  // 106: aimon.session.records.v1.RecordStoreService.AbortUpload:input_type -> aimon.session.records.v1.AbortUploadRequest
-	64,  // 107: aimon.session.records.v1.RecordStoreService.FindFile:input_type -> aimon.session.records.v1.FindFileRequest
-	66,  // 108: aimon.session.records.v1.RecordStoreService.ReadChunk:input_type -> aimon.session.records.v1.ReadChunkRequest
-	68,  // 109: aimon.session.records.v1.RecordStoreService.ListFiles:input_type -> aimon.session.records.v1.ListFilesRequest
-	70,  // 110: aimon.session.records.v1.RecordStoreService.DeleteFile:input_type -> aimon.session.records.v1.DeleteFileRequest
-	44,  // 111: aimon.session.records.v1.RecordStoreService.ExportValues:input_type -> aimon.session.records.v1.ExportValuesRequest
-	51,  // 112: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
-	53,  // 113: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
-	72,  // 114: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
-	6,   // 115: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
-	8,   // 116: aimon.session.records.v1.RecordStoreService.Update:output_type -> aimon.session.records.v1.UpdateResponse
-	10,  // 117: aimon.session.records.v1.RecordStoreService.Touch:output_type -> aimon.session.records.v1.TouchResponse
-	12,  // 118: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
-	18,  // 119: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
-	21,  // 120: aimon.session.records.v1.RecordStoreService.BeginRun:output_type -> aimon.session.records.v1.BeginRunResponse
-	23,  // 121: aimon.session.records.v1.RecordStoreService.WriteStep:output_type -> aimon.session.records.v1.WriteStepResponse
-	26,  // 122: aimon.session.records.v1.RecordStoreService.ListSteps:output_type -> aimon.session.records.v1.ListStepsResponse
-	30,  // 123: aimon.session.records.v1.RecordStoreService.PutGrant:output_type -> aimon.session.records.v1.PutGrantResponse
-	32,  // 124: aimon.session.records.v1.RecordStoreService.FindGrant:output_type -> aimon.session.records.v1.FindGrantResponse
-	34,  // 125: aimon.session.records.v1.RecordStoreService.ListGrants:output_type -> aimon.session.records.v1.ListGrantsResponse
-	36,  // 126: aimon.session.records.v1.RecordStoreService.RevokeGrant:output_type -> aimon.session.records.v1.RevokeGrantResponse
-	38,  // 127: aimon.session.records.v1.RecordStoreService.AddTaskUsage:output_type -> aimon.session.records.v1.AddTaskUsageResponse
-	40,  // 128: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
-	42,  // 129: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
-	48,  // 130: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
-	50,  // 131: aimon.session.records.v1.RecordStoreService.ListValues:output_type -> aimon.session.records.v1.ListValuesResponse
-	59,  // 132: aimon.session.records.v1.RecordStoreService.ReserveUpload:output_type -> aimon.session.records.v1.ReserveUploadResponse
-	61,  // 133: aimon.session.records.v1.RecordStoreService.WriteUpload:output_type -> aimon.session.records.v1.WriteUploadResponse
-	63,  // 134: aimon.session.records.v1.RecordStoreService.AbortUpload:output_type -> aimon.session.records.v1.AbortUploadResponse
-	65,  // 135: aimon.session.records.v1.RecordStoreService.FindFile:output_type -> aimon.session.records.v1.FindFileResponse
-	67,  // 136: aimon.session.records.v1.RecordStoreService.ReadChunk:output_type -> aimon.session.records.v1.ReadChunkResponse
-	69,  // 137: aimon.session.records.v1.RecordStoreService.ListFiles:output_type -> aimon.session.records.v1.ListFilesResponse
-	71,  // 138: aimon.session.records.v1.RecordStoreService.DeleteFile:output_type -> aimon.session.records.v1.DeleteFileResponse
-	45,  // 139: aimon.session.records.v1.RecordStoreService.ExportValues:output_type -> aimon.session.records.v1.ExportValuesResponse
-	52,  // 140: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
-	54,  // 141: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
-	73,  // 142: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
-	115, // [115:143] is the sub-list for method output_type
-	87,  // [87:115] is the sub-list for method input_type
-	87,  // [87:87] is the sub-list for extension type_name
-	87,  // [87:87] is the sub-list for extension extendee
-	0,   // [0:87] is the sub-list for field type_name
+	44,  // 58: aimon.session.records.v1.ValueRange.user_values:type_name -> aimon.session.records.v1.NameRange
+	44,  // 59: aimon.session.records.v1.ValueRange.files:type_name -> aimon.session.records.v1.NameRange
+	43,  // 60: aimon.session.records.v1.ExportValuesRequest.rest:type_name -> aimon.session.records.v1.ValueRange
+	98,  // 61: aimon.session.records.v1.ExportValuesResponse.values:type_name -> aimon.session.v1.ExportedValue
+	43,  // 62: aimon.session.records.v1.ExportValuesResponse.rest:type_name -> aimon.session.records.v1.ValueRange
+	99,  // 63: aimon.session.records.v1.TranscriptRange.view:type_name -> aimon.session.v1.View
+	47,  // 64: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	99,  // 65: aimon.session.records.v1.ReadMessagesRequest.view:type_name -> aimon.session.v1.View
+	100, // 66: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	47,  // 67: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	1,   // 68: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
+	101, // 69: aimon.session.records.v1.ListValuesResponse.values:type_name -> aimon.session.v1.Value
+	79,  // 70: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
+	102, // 71: aimon.session.records.v1.ListRequest.order:type_name -> aimon.session.v1.Order
+	83,  // 72: aimon.session.records.v1.ListRequest.after_active_at:type_name -> google.protobuf.Timestamp
+	80,  // 73: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
+	83,  // 74: aimon.session.records.v1.ListResponse.next_active_at:type_name -> google.protobuf.Timestamp
+	92,  // 75: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
+	56,  // 76: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
+	103, // 77: aimon.session.records.v1.StoredFile.file:type_name -> aimon.session.v1.File
+	57,  // 78: aimon.session.records.v1.ReserveUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	57,  // 79: aimon.session.records.v1.WriteUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	103, // 80: aimon.session.records.v1.WriteUploadRequest.file:type_name -> aimon.session.v1.File
+	103, // 81: aimon.session.records.v1.WriteUploadResponse.file:type_name -> aimon.session.v1.File
+	57,  // 82: aimon.session.records.v1.AbortUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	57,  // 83: aimon.session.records.v1.FindFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	58,  // 84: aimon.session.records.v1.FindFileResponse.stored:type_name -> aimon.session.records.v1.StoredFile
+	57,  // 85: aimon.session.records.v1.ReadChunkRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	57,  // 86: aimon.session.records.v1.ListFilesRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	103, // 87: aimon.session.records.v1.ListFilesResponse.files:type_name -> aimon.session.v1.File
+	57,  // 88: aimon.session.records.v1.DeleteFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	4,   // 89: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
+	7,   // 90: aimon.session.records.v1.RecordStoreService.Update:input_type -> aimon.session.records.v1.UpdateRequest
+	9,   // 91: aimon.session.records.v1.RecordStoreService.Touch:input_type -> aimon.session.records.v1.TouchRequest
+	11,  // 92: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
+	13,  // 93: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
+	20,  // 94: aimon.session.records.v1.RecordStoreService.BeginRun:input_type -> aimon.session.records.v1.BeginRunRequest
+	22,  // 95: aimon.session.records.v1.RecordStoreService.WriteStep:input_type -> aimon.session.records.v1.WriteStepRequest
+	25,  // 96: aimon.session.records.v1.RecordStoreService.ListSteps:input_type -> aimon.session.records.v1.ListStepsRequest
+	29,  // 97: aimon.session.records.v1.RecordStoreService.PutGrant:input_type -> aimon.session.records.v1.PutGrantRequest
+	31,  // 98: aimon.session.records.v1.RecordStoreService.FindGrant:input_type -> aimon.session.records.v1.FindGrantRequest
+	33,  // 99: aimon.session.records.v1.RecordStoreService.ListGrants:input_type -> aimon.session.records.v1.ListGrantsRequest
+	35,  // 100: aimon.session.records.v1.RecordStoreService.RevokeGrant:input_type -> aimon.session.records.v1.RevokeGrantRequest
+	37,  // 101: aimon.session.records.v1.RecordStoreService.AddTaskUsage:input_type -> aimon.session.records.v1.AddTaskUsageRequest
+	39,  // 102: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
+	41,  // 103: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
+	48,  // 104: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
+	50,  // 105: aimon.session.records.v1.RecordStoreService.ListValues:input_type -> aimon.session.records.v1.ListValuesRequest
+	59,  // 106: aimon.session.records.v1.RecordStoreService.ReserveUpload:input_type -> aimon.session.records.v1.ReserveUploadRequest
+	61,  // 107: aimon.session.records.v1.RecordStoreService.WriteUpload:input_type -> aimon.session.records.v1.WriteUploadRequest
+	63,  // 108: aimon.session.records.v1.RecordStoreService.AbortUpload:input_type -> aimon.session.records.v1.AbortUploadRequest
+	65,  // 109: aimon.session.records.v1.RecordStoreService.FindFile:input_type -> aimon.session.records.v1.FindFileRequest
+	67,  // 110: aimon.session.records.v1.RecordStoreService.ReadChunk:input_type -> aimon.session.records.v1.ReadChunkRequest
+	69,  // 111: aimon.session.records.v1.RecordStoreService.ListFiles:input_type -> aimon.session.records.v1.ListFilesRequest
+	71,  // 112: aimon.session.records.v1.RecordStoreService.DeleteFile:input_type -> aimon.session.records.v1.DeleteFileRequest
+	45,  // 113: aimon.session.records.v1.RecordStoreService.ExportValues:input_type -> aimon.session.records.v1.ExportValuesRequest
+	52,  // 114: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
+	54,  // 115: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
+	73,  // 116: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
+	6,   // 117: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
+	8,   // 118: aimon.session.records.v1.RecordStoreService.Update:output_type -> aimon.session.records.v1.UpdateResponse
+	10,  // 119: aimon.session.records.v1.RecordStoreService.Touch:output_type -> aimon.session.records.v1.TouchResponse
+	12,  // 120: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
+	18,  // 121: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
+	21,  // 122: aimon.session.records.v1.RecordStoreService.BeginRun:output_type -> aimon.session.records.v1.BeginRunResponse
+	23,  // 123: aimon.session.records.v1.RecordStoreService.WriteStep:output_type -> aimon.session.records.v1.WriteStepResponse
+	26,  // 124: aimon.session.records.v1.RecordStoreService.ListSteps:output_type -> aimon.session.records.v1.ListStepsResponse
+	30,  // 125: aimon.session.records.v1.RecordStoreService.PutGrant:output_type -> aimon.session.records.v1.PutGrantResponse
+	32,  // 126: aimon.session.records.v1.RecordStoreService.FindGrant:output_type -> aimon.session.records.v1.FindGrantResponse
+	34,  // 127: aimon.session.records.v1.RecordStoreService.ListGrants:output_type -> aimon.session.records.v1.ListGrantsResponse
+	36,  // 128: aimon.session.records.v1.RecordStoreService.RevokeGrant:output_type -> aimon.session.records.v1.RevokeGrantResponse
+	38,  // 129: aimon.session.records.v1.RecordStoreService.AddTaskUsage:output_type -> aimon.session.records.v1.AddTaskUsageResponse
+	40,  // 130: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
+	42,  // 131: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
+	49,  // 132: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
+	51,  // 133: aimon.session.records.v1.RecordStoreService.ListValues:output_type -> aimon.session.records.v1.ListValuesResponse
+	60,  // 134: aimon.session.records.v1.RecordStoreService.ReserveUpload:output_type -> aimon.session.records.v1.ReserveUploadResponse
+	62,  // 135: aimon.session.records.v1.RecordStoreService.WriteUpload:output_type -> aimon.session.records.v1.WriteUploadResponse
+	64,  // 136: aimon.session.records.v1.RecordStoreService.AbortUpload:output_type -> aimon.session.records.v1.AbortUploadResponse
+	66,  // 137: aimon.session.records.v1.RecordStoreService.FindFile:output_type -> aimon.session.records.v1.FindFileResponse
+	68,  // 138: aimon.session.records.v1.RecordStoreService.ReadChunk:output_type -> aimon.session.records.v1.ReadChunkResponse
+	70,  // 139: aimon.session.records.v1.RecordStoreService.ListFiles:output_type -> aimon.session.records.v1.ListFilesResponse
+	72,  // 140: aimon.session.records.v1.RecordStoreService.DeleteFile:output_type -> aimon.session.records.v1.DeleteFileResponse
+	46,  // 141: aimon.session.records.v1.RecordStoreService.ExportValues:output_type -> aimon.session.records.v1.ExportValuesResponse
+	53,  // 142: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
+	55,  // 143: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
+	74,  // 144: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
+	117, // [117:145] is the sub-list for method output_type
+	89,  // [89:117] is the sub-list for method input_type
+	89,  // [89:89] is the sub-list for extension type_name
+	89,  // [89:89] is the sub-list for extension extendee
+	0,   // [0:89] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_records_v1_records_proto_init() }
@@ -5617,14 +5799,14 @@ func file_aimon_session_records_v1_records_proto_init() {
 	}
 	file_aimon_session_records_v1_records_proto_msgTypes[28].OneofWrappers = []any{}
 	file_aimon_session_records_v1_records_proto_msgTypes[34].OneofWrappers = []any{}
-	file_aimon_session_records_v1_records_proto_msgTypes[55].OneofWrappers = []any{}
+	file_aimon_session_records_v1_records_proto_msgTypes[56].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_records_v1_records_proto_rawDesc), len(file_aimon_session_records_v1_records_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   78,
+			NumMessages:   79,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
