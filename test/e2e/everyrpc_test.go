@@ -120,7 +120,11 @@ func (s scene) fill(request protoreflect.Message) {
 	switch request.Descriptor().Name() {
 	case "TransitionTaskRequest":
 		values["state"] = v1.TaskState_TASK_STATE_KILLED.Number()
-	case "ListGrantsRequest", "RevokeGrantRequest":
+	case "CompactRequest":
+		values["through_seq"] = int32(1)
+	case "DeleteOwnerRequest", "CreateUserTokenRequest":
+		values["owner"], values["agents"] = "owner of "+s.session, s.agent
+	case "ListGrantsRequest", "RevokeGrantRequest", "ListTurnsRequest":
 		delete(values, "agent")
 	case "ImportGrantRequest":
 		grant := &v1.Grant{Name: "grant", CreatedAt: timestamppb.Now()}
@@ -181,14 +185,25 @@ func errorIn(reply proto.Message) error {
 func (p peer) usesEveryRPC(text string) (replies []proto.Message) {
 	p.t.Helper()
 	expected := map[protoreflect.Name]string{"Claim": "HELD", "BeginTurn": "BUSY", "ImportRecord": "SESSION_EXISTS", "Answer": "WAIT_NOT_FOUND"}
+	if len(call(p, p.GetIdentity, new(v1.GetIdentityRequest)).GetAgents()) > 0 {
+		expected["DeleteOwner"] = "PERMISSION_DENIED"
+	}
 	for _, method := range publicMethods() {
-		reply, err := p.invoke(method, p.stage(text))
+		s := p.stage(text)
+		if method.Name() == "Compact" {
+			p.append(s.claim, "1")
+		}
+		reply, err := p.invoke(method, s)
 		if reason := expected[method.Name()]; reason != "" {
 			p.must.Equal(reason, fault.ReasonOf(err), "%s: %v", method.Name(), err)
 		} else {
 			p.must.NoError(err, method.Name())
 		}
 		replies = append(replies, reply)
+		if fork := new(v1.ForkRecordResponse); method.Name() == "ForkRecord" {
+			proto.Merge(fork, reply)
+			p.on(fork.GetRecord().GetSessionId()).delete()
+		}
 		p.delete()
 	}
 	return replies

@@ -38,6 +38,7 @@ func TestWithBellsOnly(t *testing.T) {
 		lostReplyScenarios, startScenarios, badInputScenarios, drainScenarios, claimScenarios, labelScenarios, transferScenarios,
 		workerScenarios, reclaimScenarios, batchScenarios,
 		journalScenarios, waitScenarios, subAgentScenarios, timerScenarios, steeringScenarios, followScenarios,
+		ownerScenarios, compactionScenarios, valueScenarios,
 	))
 }
 

@@ -26,6 +26,7 @@ type peer struct {
 	v1.HolderServiceClient
 	v1.RecordServiceClient
 	v1.TaskServiceClient
+	v1.AccessServiceClient
 	// This one is not embedded, since HolderService has an Emit too.
 	workers v1.WorkerServiceClient
 
@@ -69,7 +70,7 @@ func (p peer) through(n *node, options ...connecthttp.Option) peer {
 	// Under the race detector, gzip would take most of the time of the large cases.
 	options = append(options, connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(2*requestLimit))
 	client := connect.NewClient(connecthttp.NewTransport(p.http, n.URL, options...))
-	p.node, p.workers = n, v1.NewWorkerServiceClient(client)
+	p.node, p.workers, p.AccessServiceClient = n, v1.NewWorkerServiceClient(client), v1.NewAccessServiceClient(client)
 	p.TurnServiceClient, p.HolderServiceClient = v1.NewTurnServiceClient(client), v1.NewHolderServiceClient(client)
 	p.RecordServiceClient, p.TaskServiceClient = v1.NewRecordServiceClient(client), v1.NewTaskServiceClient(client)
 	return p
@@ -113,11 +114,11 @@ func refused[Q, R any](p peer, reason string, method rpc[Q, R], request Q) strin
 var codes = map[string]string{
 	"HELD": "aborted", "LEASE_LOST": "aborted", "VERSION_MISMATCH": "aborted", "BUSY": "aborted",
 	"AGENT_MISMATCH": "failed_precondition", "NOT_RESUMABLE": "failed_precondition", "TURN_NOT_RUNNING": "failed_precondition",
-	"SEQ_GAP": "failed_precondition", "TASK_ENDED": "failed_precondition",
+	"OWNER_MISMATCH": "failed_precondition", "SEQ_GAP": "failed_precondition", "TASK_ENDED": "failed_precondition",
 	"NOT_RETRYABLE": "failed_precondition", "ALREADY_ANSWERED": "failed_precondition", "WAIT_CANCELLED": "failed_precondition",
 	"KEY_REUSED": "already_exists", "SESSION_EXISTS": "already_exists", "CURSOR_EXPIRED": "out_of_range", "INVALID_FIELD": "invalid_argument",
 	"SESSION_NOT_FOUND": "not_found", "TURN_NOT_FOUND": "not_found", "TASK_NOT_FOUND": "not_found", "WAIT_NOT_FOUND": "not_found",
-	"TOO_LARGE": "resource_exhausted", "TRANSCRIPT_FULL": "resource_exhausted", "QUEUE_FULL": "resource_exhausted",
+	"TOO_LARGE": "resource_exhausted", "TRANSCRIPT_FULL": "resource_exhausted", "QUEUE_FULL": "resource_exhausted", "QUOTA_EXCEEDED": "resource_exhausted",
 	"STORE_UNAVAILABLE": "unavailable", "SERVICE_UNAVAILABLE": "unavailable", "DRAINING": "unavailable",
 	"UNAUTHENTICATED": "unauthenticated", "PERMISSION_DENIED": "permission_denied", "AUTH_UNAVAILABLE": "unavailable",
 	"RATE_LIMITED": "resource_exhausted", "TOO_MANY_PARKED": "resource_exhausted",

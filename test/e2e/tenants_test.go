@@ -88,6 +88,8 @@ func seesNothing(o owner, other peer) {
 	other.must.Empty(call(other, other.ClaimNext, other.claimNextRequest(nil)).GetClaim())
 	other.must.Empty(call(other, other.ListRecords, new(v1.ListRecordsRequest)).GetRecords())
 	other.must.Empty(call(other, other.ListRecords, &v1.ListRecordsRequest{Labels: map[string]string{"of": private}}).GetRecords())
+	other.must.Empty(call(other, other.ListRecords, &v1.ListRecordsRequest{Order: recent}).GetRecords())
+	other.must.Empty(call(other, other.ListTurns, new(v1.ListTurnsRequest)).GetTurns())
 	other.must.Empty(call(other, other.ListTasks, new(v1.ListTasksRequest)).GetTasks())
 	other.must.Contains(refused(other, "SESSION_NOT_FOUND", other.GetRecord, &v1.GetRecordRequest{SessionId: o.id}), `"`+o.id+`"`)
 	for _, method := range publicMethods() {
@@ -178,12 +180,13 @@ func TestATokenReachesOnlyItsAgents(t *testing.T) {
 		case "ListRecords", "ClaimNext":
 			require.NoError(t, err)
 			require.Zero(t, proto.Size(reply), name)
-		case "Register", "ImportGrant":
+		case "Register", "ImportGrant", "CreateUserToken":
 			require.NoError(t, err)
 		default:
 			narrow.hasReason(err, "PERMISSION_DENIED")
 		}
 	}
+	require.Zero(t, proto.Size(call(narrow, narrow.ListTurns, new(v1.ListTurnsRequest))))
 	require.NotContains(t, fmt.Sprint(narrow.usesEveryRPC("my words")), private)
 
 	mine := narrow.stage("my words")
