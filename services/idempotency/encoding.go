@@ -2,6 +2,7 @@ package idempotency
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -37,6 +38,8 @@ func encodeEntry(l *loaded, retention time.Duration) (*store.Entry, error) {
 	}()
 
 	stored := &store.Entry{Seq: l.entry.GetSeq(), State: int32(turn.GetState()), IdempotencyKey: l.idempotencyKey}
+	// Only a queued entry is ever brief, and so lacks its waits.
+	stored.CreatedAt, stored.Waiting = turn.GetCreatedAt().AsTime(), slices.ContainsFunc(result.GetWaits(), isOpen)
 	if l.inserted {
 		stored.New, stored.Input, stored.InputHash = true, []byte(input), codec.InputHash(input)
 	}

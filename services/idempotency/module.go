@@ -29,7 +29,9 @@ type Config struct {
 // Define returns the service with that configuration.
 func Define(config Config) service.Definition {
 	return service.Definition{
-		Schema: backend.Schema{Service: "idempotency", Files: store.SchemaFiles, RedisSteps: store.RedisSteps, RedisNeeds: redisdb.Needs{Durable: true}},
+		Schema: backend.Schema{
+			Service: "idempotency", Files: store.SchemaFiles, Backfill: store.Backfill{}, RedisSteps: store.RedisSteps, RedisNeeds: redisdb.Needs{Durable: true},
+		},
 		Mount: func(host service.Host) error {
 			entries := store.New(host.DB)
 			idempotencyv1.RegisterLedgerServiceHandler(host.RPC, &handler{

@@ -24,7 +24,8 @@ func TestMongoNamesAreFrozen(t *testing.T) {
 			.createdAt date, .lastTouchedAt date, .expiresAt date
 			ttl_expires_at (expiresAt) ttl 0, by_status_touch (status lastTouchedAt)
 			.seq int64, .state int32, .size int32, .detail binary, .input binary, .turnResult binary, .revision int64, .keyExpiresAt date
-			by_conv_seq (conversationId seq), by_conv_state (conversationId state seq), by_key_expiry (keyExpiresAt) partial`,
+			by_conv_seq (conversationId seq), by_conv_state (conversationId state seq), by_key_expiry (keyExpiresAt) partial
+			.list int32, .place string, by_list_place (list place)`,
 		"idempotency_heads": `._id string, .revision int64, .state binary, .checkedAt date, .firstSeq int64, .yieldAsked bool, .dueAt date
 			 by_checked (checkedAt) partial, by_due (dueAt) partial`,
 		"idempotency_webhooks": `by_created (createdAt), by_due (dueAt)`,

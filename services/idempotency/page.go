@@ -14,6 +14,9 @@ const (
 	eraseBytes = 8 * service.PageBytes
 )
 
+// firstMeasure is how many entries are measured at first, where their texts count.
+const firstMeasure = 16
+
 // A span is the first entries of a query whose seq is at most throughSeq, and that start within maxBytes.
 type span struct {
 	store.Query
@@ -41,7 +44,7 @@ func (s span) cut(entries []*store.Entry) (_ []*store.Entry, more bool) {
 func (h *handler) measure(ctx context.Context, sessionKey string, s span) ([]*store.Entry, bool, error) {
 	query := store.Query{State: s.State, AfterSeq: s.AfterSeq, Limit: s.Limit + 1}
 	if s.Texts {
-		query.Limit = min(query.Limit, 16)
+		query.Limit = min(query.Limit, firstMeasure)
 	}
 	for ; ; query.Limit = min(8*query.Limit, s.Limit+1) {
 		listed, err := h.store.List(ctx, sessionKey, query)

@@ -24,14 +24,16 @@ func TestRedisKeysAreFrozen(t *testing.T) {
 		"ledger:head:{3453}:s":     "hash",
 		"ledger:entries:{3453}:s":  "hash",
 		"ledger:order:{3453}:s":    "zset",
+		"ledger:places:{3453}":     "zset",
 		"ledger:expiry:{3453}":     "zset",
 		"ledger:unfinished:{3453}": "zset",
 	})
 	const seq = "0000000000000000001"
 	servicetest.RequireRedisFields(t, db.Redis, "ledger:head:{3453}:s", "revision", "state", "firstSeq", "yieldAsked")
 	servicetest.RequireRedisFields(t, db.Redis, "ledger:entries:{3453}:s",
-		"key:k", seq+":key", seq+":state", seq+":size", seq+":detail", seq+":input", seq+":result")
+		"key:k", seq+":key", seq+":state", seq+":size", seq+":detail", seq+":input", seq+":result", seq+":listed")
 	require.Equal(t, []string{"0:" + seq, "3:" + seq}, db.Redis.ZRange(t.Context(), db.Redis.Key("ledger:order:{3453}:s"), 0, -1).Val())
+	require.Regexp(t, `^3:\x1f\d{14}\.\d{9}s\x1f011$`, db.Redis.ZRange(t.Context(), db.Redis.Key("ledger:places:{3453}"), 0, -1).Val()[0])
 
 	_, err := store.New(db).Erase(t.Context(), "s", 1, 10)
 	require.NoError(t, err)

@@ -47,6 +47,10 @@ func (l *ledger) waiting() bool { return l.head.GetChain().GetWaitingSince() != 
 
 func isOpen(wait *sessionv1.Wait) bool { return wait.GetState() == waitOpen }
 
+func hasOpenWait(entry *idempotencyv1.Entry) bool {
+	return slices.ContainsFunc(entry.GetTurn().GetWaits(), isOpen)
+}
+
 // openWaits follows the ending of a suspended turn. With stopped it cancels them at once, and calls no sub-agent.
 func (l *ledger) openWaits(entry *idempotencyv1.Entry, waits []*sessionv1.Wait, stopped bool) {
 	for _, asked := range waits {

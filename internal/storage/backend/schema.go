@@ -19,9 +19,19 @@ import (
 type Schema struct {
 	Service string
 	Files   fs.FS
+	// Backfill, if set, follows the migrations.
+	Backfill Backfill
 	// RedisSteps has, by version, the migrations that must do more on Redis than record it.
 	RedisSteps map[int]RedisStep
 	RedisNeeds redisdb.Needs
+}
+
+// A Backfill changes old rows in a way that no script can. The rows themselves show whether it is done,
+// so it need not run on a database that has none. It must be safe to repeat, race and interrupt.
+type Backfill interface {
+	// Pending must be quick, since each start asks.
+	Pending(ctx context.Context, db *DB) (bool, error)
+	Run(ctx context.Context, db *DB) error
 }
 
 type migration struct {
@@ -99,6 +109,11 @@ func (s Schema) Migrate(ctx context.Context, db *DB) (int, error) {
 			count++
 		}
 	}
+	if s.Backfill != nil {
+		if err := s.Backfill.Run(ctx, db); err != nil {
+			return count, fmt.Errorf("bring the %s data in %s up to date: %w", s.Service, db.url, err)
+		}
+	}
 	return count, s.checkRedisData(ctx, db)
 }
 
@@ -114,18 +129,24 @@ func (s Schema) Require(ctx context.Context, db *DB) error {
 	if err != nil {
 		return err
 	}
-	if len(steps) == 0 {
+	behind := len(steps) > 0
+	if !behind && s.Backfill != nil {
+		if behind, err = s.Backfill.Pending(ctx, db); err != nil {
+			return fmt.Errorf("check the %s data in %s: %w", s.Service, db.url, err)
+		}
+	}
+	if !behind {
 		return s.checkRedisData(ctx, db)
 	}
 	var caution string
-	if db.Redis != nil && steps[0].version == 1 {
+	if db.Redis != nil && len(steps) > 0 && steps[0].version == 1 {
 		caution = " (if this Redis had data, it has been wiped: restore it instead)"
 	}
 	return fmt.Errorf("the %s schema is missing or out of date%s: run sessiond migrate --store '%s'",
 		s.Service, caution, strings.ReplaceAll(db.url.String(), "'", `'\''`))
 }
 
-// Print writes a script that does what Migrate does, whatever version is installed.
+// Print writes a script that does what Migrate does, but for the Backfill, whatever version is installed.
 // It connects to nothing.
 func (s Schema) Print(w io.Writer, url URL) error {
 	kind := url.kind

@@ -105,7 +105,7 @@ func (l *ledger) put(entry store.Entry, keepResult bool) {
 		l.entries = slices.Insert(l.entries, i, entry)
 	} else if found {
 		stored := &l.entries[i]
-		if stored.State, stored.Detail = entry.State, entry.Detail; !keepResult {
+		if stored.State, stored.Waiting, stored.Detail = entry.State, entry.Waiting, entry.Detail; !keepResult {
 			stored.Result, stored.Size = entry.Result, entry.Size
 		}
 	}
@@ -121,6 +121,32 @@ func (m memory) List(_ context.Context, sessionKey string, q store.Query) (found
 		}
 	}
 	return found, nil
+}
+
+func (m memory) Places(_ context.Context, q store.PlaceQuery) (places []string, more bool, _ error) {
+	for key, l := range m.ledgers.All() {
+		for _, entry := range l.entries {
+			if place := entry.Place(key); slices.Contains(q.Lists, entry.List()) && place >= q.From && place < q.Before {
+				places = append(places, place)
+			}
+		}
+	}
+	places, more = q.Greatest(places)
+	return places, more, nil
+}
+
+func (m memory) EntriesAt(ctx context.Context, places []store.Place, texts bool) ([]*store.Entry, error) {
+	entries := make([]*store.Entry, len(places))
+	for i, p := range places {
+		found, err := m.List(ctx, p.SessionKey, store.Query{AfterSeq: p.Seq - 1, Limit: 1, Texts: texts})
+		if err != nil {
+			return nil, err
+		}
+		if len(found) > 0 && found[0].Seq == p.Seq {
+			entries[i] = found[0]
+		}
+	}
+	return entries, nil
 }
 
 func (m memory) Erase(_ context.Context, sessionKey string, throughSeq int64, limit int) (erased int, _ error) {

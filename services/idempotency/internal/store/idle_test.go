@@ -117,7 +117,7 @@ func TestAnIdlePollOfSQLiteUsesPartialIndexes(t *testing.T) {
 	s.addWaiting(20)
 	s.pollIdle()
 	for statement, arguments := range map[string]int{
-		sqliteEarliestDue: 0, sqliteTakeDue: 3, sqliteTakeUnchecked: 3, sqliteUnfinishedHeads: 0, sqliteExpire: 4, sqliteUpdateEntry: 8,
+		sqliteEarliestDue: 0, sqliteTakeDue: 3, sqliteTakeUnchecked: 3, sqliteUnfinishedHeads: 0, sqliteExpire: 4, sqliteUpdateEntry: 9,
 	} {
 		var plan string
 		require.NoError(t, s.db.SQLite.Write(t.Context(), func(tx *backend.SQLiteTx) error {

@@ -143,13 +143,13 @@ func (s mongoStore) Save(ctx context.Context, sessionKey string, change Change) 
 		if e.New {
 			swap.Bytes += len(e.Input)
 		}
-		writes = append(writes, mongoSaveEntry(change.Head.Revision, e, true).SetUpsert(e.New).
+		writes = append(writes, mongoSaveEntry(sessionKey, change.Head.Revision, e, true).SetUpsert(e.New).
 			SetFilter(bson.M{"conversationId": sessionKey, "_id": scopedKey(sessionKey, e.IdempotencyKey)}).SetHint(backend.MongoByID))
 	}
 	for _, e := range change.Others {
 		swap.Bytes += backend.MongoDocumentBytes + len(e.Detail) + len(e.Result)
 		// If Expire replaces the document meanwhile, one of the two transactions conflicts, and starts again.
-		writes = append(writes, mongoSaveEntry(change.Head.Revision, e, e.Result != nil).
+		writes = append(writes, mongoSaveEntry(sessionKey, change.Head.Revision, e, e.Result != nil).
 			SetFilter(bson.M{"conversationId": sessionKey, "seq": e.Seq}).SetHint(mongoBySeq))
 	}
 	if len(writes) > 0 {
@@ -164,15 +164,15 @@ func (s mongoStore) Save(ctx context.Context, sessionKey string, change Change) 
 	return s.heads.Swap(ctx, swap)
 }
 
-func mongoSaveEntry(revision int64, e *Entry, withResult bool) *mongo.UpdateOneModel {
-	set, stamped := bson.M{"revision": revision, "state": e.State, "detail": e.Detail}, bson.M{"lastTouchedAt": true}
+func mongoSaveEntry(sessionKey string, revision int64, e *Entry, withResult bool) *mongo.UpdateOneModel {
+	set, stamped := bson.M{"revision": revision, "state": e.State, "list": e.List(), "detail": e.Detail}, bson.M{"lastTouchedAt": true}
 	if withResult {
 		set["size"], set["turnResult"] = e.Size, e.Result
 	}
 	if e.New {
 		stamped["createdAt"] = true
 		set["seq"], set["inputHash"], set["input"], set["result"] = e.Seq, e.InputHash, e.Input, nil
-		set["status"], set["expiresAt"] = "IN_FLIGHT", mongoNever
+		set["status"], set["expiresAt"], set["place"] = "IN_FLIGHT", mongoNever, e.Place(sessionKey)
 	}
 	if !e.ExpiresAt.IsZero() {
 		set["status"], set["keyExpiresAt"], set["holderId"] = "DONE", e.ExpiresAt, nil

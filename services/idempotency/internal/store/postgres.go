@@ -82,7 +82,7 @@ func postgresBySession[T any](ctx context.Context, db *backend.Postgres, stateme
 }
 
 func (s postgresStore) Save(ctx context.Context, sessionKey string, change Change) error {
-	args := append(make([]any, 0, 17), sessionKey, change.Head.Revision, change.Head.State, change.Unfinished, change.YieldAsked, change.FirstSeq,
+	args := append(make([]any, 0, 19), sessionKey, change.Head.Revision, change.Head.State, change.Unfinished, change.YieldAsked, change.FirstSeq,
 		postgresTime(change.dueAt(time.Microsecond)))
 	if change.Expected != 0 {
 		args = append(args, change.Expected)
@@ -90,9 +90,9 @@ func (s postgresStore) Save(ctx context.Context, sessionKey string, change Chang
 	if len(change.Others)+len(change.Webhooks) > 0 {
 		args = append(append(args, postgresOthers(sessionKey, change)...), postgresWebhooks(change.Webhooks))
 	} else if e := change.Entry; e != nil {
-		args = append(args, scopedKey(sessionKey, e.IdempotencyKey), e.State, int32(e.Size), e.Detail, e.Result, postgresTime(e.ExpiresAt))
+		args = append(args, scopedKey(sessionKey, e.IdempotencyKey), e.State, int32(e.Size), e.Detail, e.Result, postgresTime(e.ExpiresAt), e.List())
 		if e.New {
-			args = append(args, e.Seq, e.InputHash, e.Input)
+			args = append(args, e.Seq, e.InputHash, e.Input, e.Place(sessionKey))
 		}
 	}
 	return cas.Outcome(s.db.WriteSetIf(ctx, backend.RowLock{Table: "idempotency_head", Key: sessionKey}, postgresSave(change), args...))
@@ -116,12 +116,14 @@ func postgresOthers(sessionKey string, change Change) []any {
 			column(entries, func(e *Entry) []byte { return e.Detail }),
 			column(entries, func(e *Entry) []byte { return e.Result }),
 			column(entries, func(e *Entry) *time.Time { return postgresTime(e.ExpiresAt) }),
+			column(entries, (*Entry).List),
 			column(entries, func(e *Entry) int64 { return e.Seq }),
 		}
 	}
 	return []any{
 		append(columns(added, func(e *Entry) string { return e.IdempotencyKey }),
-			column(added, func(e *Entry) string { return e.InputHash }), column(added, func(e *Entry) []byte { return e.Input })),
+			column(added, func(e *Entry) string { return e.InputHash }), column(added, func(e *Entry) []byte { return e.Input }),
+			column(added, func(e *Entry) string { return e.Place(sessionKey) })),
 		columns(stored, func(e *Entry) string { return ExpiredKey(e.Seq) }),
 	}
 }

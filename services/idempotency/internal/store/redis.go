@@ -31,7 +31,7 @@ var (
 )
 
 // RedisSteps holds the work of the Redis migrations.
-var RedisSteps = map[int]backend.RedisStep{2: redisdb.CreateMarkers}
+var RedisSteps = map[int]backend.RedisStep{2: redisdb.CreateMarkers, 3: placeRedisEntries}
 
 type redisStore struct {
 	db *redisdb.Client
@@ -55,7 +55,7 @@ func (s redisStore) call(sessionKey string, args ...any) redisdb.Call {
 	return redisdb.Call{
 		Keys: []string{
 			s.db.InBucket("ledger:head", sessionKey), s.db.InBucket("ledger:entries", sessionKey), s.db.InBucket("ledger:order", sessionKey),
-			s.expiry(bucket), s.unfinished(bucket), s.due(bucket),
+			s.expiry(bucket), s.unfinished(bucket), s.due(bucket), s.places(bucket),
 		},
 		Args: append([]any{sessionKey}, args...),
 	}
@@ -136,7 +136,7 @@ func (s redisStore) Save(ctx context.Context, sessionKey string, change Change) 
 	}
 	for _, e := range entries {
 		script = redisSave
-		args = append(args, e.New, redisdb.Ordered(e.Seq), e.State, e.Size, e.Detail, e.New || e.Result != nil, e.Result, redisdb.Time(e.ExpiresAt))
+		args = append(args, e.New, redisdb.Ordered(e.Seq), e.State, e.Size, e.Detail, e.New || e.Result != nil, e.Result, redisdb.Time(e.ExpiresAt), redisListed(sessionKey, e))
 		if e.New {
 			args = append(args, e.IdempotencyKey, e.Input)
 		}
@@ -145,8 +145,11 @@ func (s redisStore) Save(ctx context.Context, sessionKey string, change Change) 
 	return s.db.Run(ctx, script, call.Keys, call.Args...).Saved()
 }
 
-func (s redisStore) List(ctx context.Context, sessionKey string, q Query) (entries []*Entry, err error) {
-	reply := s.run(ctx, redisList, sessionKey, q.State, redisdb.Ordered(q.AfterSeq), q.Limit, q.Texts)
+func (s redisStore) List(ctx context.Context, sessionKey string, q Query) ([]*Entry, error) {
+	return scanEntries(s.run(ctx, redisList, sessionKey, q.State, redisdb.Ordered(q.AfterSeq), q.Limit, q.Texts))
+}
+
+func scanEntries(reply *redisdb.Reply) (entries []*Entry, _ error) {
 	for reply.More() {
 		entry, err := scanEntry(reply)
 		if err != nil {

@@ -7,6 +7,14 @@ func scanEntry(row backend.Row) (*Entry, error) {
 	return &e, row.Scan(&e.Seq, &e.State, &e.Size, &e.Detail, &e.Input, &e.Result, &e.IdempotencyKey)
 }
 
+// scanIndexedEntry reads an index, and then an entry.
+func scanIndexedEntry(row backend.Row) (int, *Entry, error) {
+	var i int
+	var e Entry
+	err := row.Scan(&i, &e.Seq, &e.State, &e.Size, &e.Detail, &e.Input, &e.Result, &e.IdempotencyKey)
+	return i, &e, err
+}
+
 // scanInto reads a session's key and its value.
 func scanInto[T any](values map[string]T, row backend.Row) error {
 	var sessionKey string

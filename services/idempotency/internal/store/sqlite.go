@@ -119,9 +119,9 @@ func sqliteTime(t time.Time) sql.NullInt64 {
 }
 
 func saveSQLiteEntry(tx *backend.SQLiteTx, sessionKey string, e *Entry) (err error) {
-	args := []any{sessionKey, e.Seq, e.State, e.Size, e.Detail, e.Result, sqliteTime(e.ExpiresAt)}
+	args := []any{sessionKey, e.Seq, e.State, e.Size, e.Detail, e.Result, sqliteTime(e.ExpiresAt), e.List()}
 	if e.New {
-		_, err = tx.Exec(sqliteInsertEntry, append(args, e.IdempotencyKey, e.Input)...)
+		_, err = tx.Exec(sqliteInsertEntry, append(args, e.IdempotencyKey, e.Input, e.Place(sessionKey))...)
 	} else {
 		_, err = tx.Exec(sqliteUpdateEntry, append(args, e.Result == nil)...)
 	}

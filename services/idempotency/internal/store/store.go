@@ -49,6 +49,10 @@ type Entry struct {
 	InputHash string
 	// ExpiresAt is set in the save that ends the turn, and in no other.
 	ExpiresAt time.Time
+	// CreatedAt is that of the entry's Place, and is the same in every save.
+	CreatedAt time.Time
+	// Waiting puts the entry in that list, in place of its State's.
+	Waiting bool
 }
 
 // ExpiredKey is the key of an entry that has expired. No caller's key has a control character.
@@ -147,6 +151,10 @@ type Store interface {
 	// A new entry's key must have been free at that revision.
 	Save(ctx context.Context, sessionKey string, change Change) error
 	List(ctx context.Context, sessionKey string, query Query) ([]*Entry, error)
+	// Places returns up to Limit places, the greatest first. If it says that there may be more, it returns at least one.
+	Places(ctx context.Context, query PlaceQuery) (places []string, more bool, err error)
+	// EntriesAt returns the entry at each of one or more places, or nil where it has been erased. texts asks for Input and Result.
+	EntriesAt(ctx context.Context, places []Place, texts bool) ([]*Entry, error)
 	// Erase removes up to limit entries whose seq is at most throughSeq. It returns less than limit only if none is left.
 	Erase(ctx context.Context, sessionKey string, throughSeq int64, limit int) (int, error)
 	// Expire takes up to limit entries, of any session, whose ExpiresAt has passed. Each gets its ExpiredKey and no further expiry.

@@ -16,8 +16,8 @@ else
   redis.call('ZREM', due, session)
 end
 
-local function saveEntry(isNew, seq, state, size, detail, hasResult, result, expiresAt)
-  local formerState = redis.call('HGET', entries, seq .. ':state')
+local function saveEntry(isNew, seq, state, size, detail, hasResult, result, expiresAt, listed)
+  local formerState, formerListed = unpack(redis.call('HMGET', entries, seq .. ':state', seq .. ':listed'))
   if isNew == '1' then
     local key, input = arg(), arg()
     redis.call('HSET', entries, 'key:' .. key, seq, seq .. ':key', key, seq .. ':input', input)
@@ -27,18 +27,22 @@ local function saveEntry(isNew, seq, state, size, detail, hasResult, result, exp
     return -- Erased since it was loaded, which does not change the head. It must not come back.
   end
   if hasResult == '1' then
-    redis.call('HSET', entries, seq .. ':state', state, seq .. ':detail', detail, seq .. ':size', size, seq .. ':result', result)
+    redis.call('HSET', entries, seq .. ':state', state, seq .. ':listed', listed, seq .. ':detail', detail, seq .. ':size', size, seq .. ':result', result)
   else
-    redis.call('HSET', entries, seq .. ':state', state, seq .. ':detail', detail)
+    redis.call('HSET', entries, seq .. ':state', state, seq .. ':listed', listed, seq .. ':detail', detail)
   end
   redis.call('ZADD', order, 0, '0:' .. seq, 0, state .. ':' .. seq)
+  redis.call('ZADD', places, 0, listed)
+  if formerListed and formerListed ~= listed then
+    redis.call('ZREM', places, formerListed)
+  end
   if expiresAt ~= '' then
     redis.call('ZADD', expiry, expiresAt, seq .. session)
   end
 end
 
 for _ = 1, tonumber(arg()) do
-  saveEntry(arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg())
+  saveEntry(arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg(), arg())
 end
 
 -- The remaining arguments are webhooks, and then the last three keys are those of webhooks.lua.

@@ -28,13 +28,13 @@ SET revision = ?2, state = ?3, checked_at = iif(?4, coalesce(checked_at, ?5), NU
 WHERE conversation_id = ?1 AND revision = ?9;
 
 -- name: insert_entry
-INSERT INTO idempotency_entry (conversation_id, seq, state, size, detail, result, expires_at, key, input)
-VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9);
+INSERT INTO idempotency_entry (conversation_id, seq, state, size, detail, result, expires_at, list, key, input, place)
+VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11);
 
 -- name: update_entry
--- ?8 says whether to keep the result. The driver may pass an empty one as NULL.
+-- ?9 says whether to keep the result. The driver may pass an empty one as NULL.
 UPDATE idempotency_entry
-SET state = ?3, size = iif(?8, size, ?4), detail = ?5, result = iif(?8, result, ?6), expires_at = coalesce(?7, expires_at)
+SET state = ?3, size = iif(?9, size, ?4), detail = ?5, result = iif(?9, result, ?6), expires_at = coalesce(?7, expires_at), list = ?8
 WHERE conversation_id = ?1 AND seq = ?2;
 
 -- name: list
@@ -44,6 +44,20 @@ FROM idempotency_entry WHERE conversation_id = ?1 AND seq > ?2 ORDER BY seq LIMI
 -- name: list_in_state
 SELECT seq, state, size, detail, iif(?4, input, NULL), iif(?4, result, NULL), key
 FROM idempotency_entry WHERE conversation_id = ?1 AND state = ?5 AND seq > ?2 ORDER BY seq LIMIT ?3;
+
+-- name: places
+SELECT place FROM idempotency_entry WHERE list = ? AND place >= ? AND place < ? ORDER BY place DESC LIMIT ?;
+
+-- name: entries_at
+-- ?1 is a JSON array of [session key, seq].
+SELECT item.key, seq, state, size, detail, iif(?2, input, NULL), iif(?2, result, NULL), entry.key
+FROM json_each(?1) AS item CROSS JOIN idempotency_entry AS entry ON conversation_id = item.value ->> 0 AND seq = item.value ->> 1;
+
+-- name: unplaced
+SELECT conversation_id, seq, detail, key FROM idempotency_entry INDEXED BY idempotency_entry_unplaced_idx WHERE place IS NULL LIMIT ?;
+
+-- name: set_place
+UPDATE idempotency_entry SET list = state, place = ?3 WHERE conversation_id = ?1 AND seq = ?2 AND place IS NULL;
 
 -- name: erase
 DELETE FROM idempotency_entry WHERE rowid IN (SELECT rowid FROM idempotency_entry WHERE conversation_id = ? AND seq <= ? LIMIT ?);
