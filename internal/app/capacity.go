@@ -73,6 +73,6 @@ func (a *App) budget(recorder *telemetry.Telemetry, listener string, maxRequestB
 	wait := a.config.Gateway.ServiceTimeout / 2
 	return budget.NewBudget(budget.Config{
 		Bytes: a.capacity.bytesInFlight, Calls: int64(a.capacity.calls), MaxRequestBytes: maxRequestBytes,
-		RequestWait: min(wait, a.config.ClientTimeout/2), ReplyWait: wait,
+		RequestWait: min(wait, a.config.ClientTimeout/2), ReplyWait: wait, PieceTimeout: a.config.ClientTimeout,
 	}, recorder.Meter, listener)
 }

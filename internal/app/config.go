@@ -57,7 +57,7 @@ type Config struct {
 	Listen         string        `default:"127.0.0.1:7420" group:"Process" help:"The gateway's public address."`
 	InternalListen string        `default:"127.0.0.1:7421" group:"Process" help:"The address of the inner services, unless the target is all."`
 	AdminListen    string        `default:"127.0.0.1:7422" group:"Process" help:"The address of /healthz, /readyz and /metrics."`
-	ClientTimeout  time.Duration `default:"30s" group:"Process" help:"How long a client may take to send a request, or to read each 256 KiB of a reply or stream, before it is dropped."`
+	ClientTimeout  time.Duration `default:"30s" group:"Process" help:"How long a client may take to send a request or each 256 KiB of a file, or to read each 256 KiB of a reply or stream, before it is dropped."`
 	DrainDelay     time.Duration `group:"Process" help:"How long to serve on after SIGTERM with /readyz failing, so that callers can be sent elsewhere first."`
 	DrainTimeout   time.Duration `default:"20s" group:"Process" help:"How long calls in progress get to finish after SIGTERM and the drain delay."`
 	Capacity       Capacity      `embed:"" group:"Process"`

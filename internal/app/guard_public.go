@@ -24,9 +24,10 @@ func (s *Security) guardPublic(next http.Handler) http.Handler {
 	if len(s.CORSOrigins) > 0 {
 		sharing := cors.New(cors.Options{
 			AllowedOrigins: s.CORSOrigins,
-			AllowedMethods: connectcors.AllowedMethods(),
-			AllowedHeaders: append(connectcors.AllowedHeaders(), "Authorization", "Last-Event-ID", "Traceparent", "Tracestate"),
-			ExposedHeaders: append(connectcors.ExposedHeaders(), "Retry-After"),
+			AllowedMethods: append(connectcors.AllowedMethods(), http.MethodPut, http.MethodHead),
+			AllowedHeaders: append(connectcors.AllowedHeaders(), "Authorization", "Last-Event-ID", "Traceparent", "Tracestate",
+				"Range", "If-Range", "If-Match", "If-None-Match"),
+			ExposedHeaders: append(connectcors.ExposedHeaders(), "Retry-After", "ETag", "Accept-Ranges", "Content-Range", "Content-Disposition"),
 			MaxAge:         7200,
 		})
 		next, listed = sharing.Handler(next), sharing.OriginAllowed

@@ -2,7 +2,6 @@ package records
 
 import (
 	"context"
-	"strings"
 
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/keys"
@@ -55,8 +54,7 @@ func (h *handler) ownerRows(r *record) (tenant string, owners []string) {
 		return "", nil
 	}
 	tenant, _ = keys.Split(r.row.Key)
-	owner := strings.TrimPrefix(r.row.Owner, "\x01")
-	return tenant, []string{owner, "\x01" + owner}
+	return tenant, []string{indexedOwner(r.owner(), false), indexedOwner(r.owner(), true)}
 }
 
 // inTurnWithOwner runs one reservation of an owner at a time in this process. That is not what keeps the

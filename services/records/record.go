@@ -167,7 +167,7 @@ func (r *record) head() *recordsv1.Head {
 		Owner:                  r.owner(),
 		Title:                  r.Title,
 		ActiveAt:               timestamppb.New(r.row.ActiveAt),
-		FileBytes:              r.row.FileBytes,
+		FileBytes:              r.Files.Bytes,
 		State:                  r.state,
 		Totals:                 modelproto.TotalsProto(r.totals.SessionTotals),
 		BudgetOverride:         modelproto.BudgetProto(r.budget.Budget()),

@@ -43,6 +43,8 @@ type Config struct {
 	MaxRequestBytes int64
 	// RequestWait and ReplyWait are how long a call waits for room.
 	RequestWait, ReplyWait time.Duration
+	// PieceTimeout is how long a client may take to send each piece of a body that is read in pieces.
+	PieceTimeout time.Duration
 }
 
 // A Budget belongs to one listener.

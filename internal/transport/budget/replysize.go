@@ -36,6 +36,10 @@ func textBytes(message protoreflect.MessageDescriptor) (bytes int64) {
 	case "aimon.session.v1.Turn", "aimon.session.v1.SessionRecord", "aimon.session.v1.TranscriptEntry", "aimon.session.v1.Task",
 		"aimon.session.v1.Step", "aimon.session.v1.Base", "aimon.session.v1.Grant":
 		return limits.TextBytes
+	case "aimon.session.records.v1.ReadChunkResponse":
+		return limits.FileChunkBytes
+	case "aimon.session.records.v1.ListFilesResponse":
+		return limits.PageSize << 10 // A file's description is under 1 KiB.
 	}
 	for i, fields := 0, message.Fields(); i < fields.Len(); i++ {
 		if field := fields.Get(i); field.Message() != nil {

@@ -57,6 +57,8 @@ type body struct {
 	io.ReadCloser
 	meter meter
 	pace  pace
+	// ended is set once ReadPiece has met the end.
+	ended bool
 }
 
 func (b *body) Read(into []byte) (n int, err error) {

@@ -20,7 +20,7 @@ import (
 // Compressing a small reply costs more than sending it.
 const compressFromBytes = 32 << 10
 
-// Handler serves the public API: Connect, gRPC with reflection, and server-sent events. It serves the console too.
+// Handler serves the public API: Connect, gRPC with reflection, server-sent events and files. It serves the console too.
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
 	s.mount(mux)
@@ -53,15 +53,23 @@ func (s *Server) mount(mux connecthttp.ServeMux) {
 		connecthttp.WithCompressors(markingGzip{gzipCompressor}),
 		connecthttp.WithReadMaxBytes(limits.RequestBytes),
 		connecthttp.WithCompressMinBytes(compressFromBytes))
-	mux.Handle("GET /v1/sessions/{sessionId}/events", http.HandlerFunc(s.serveSSE))
-	// ServeMux takes a segment that is one escaped slash for the end of the path, which no wildcard matches.
-	mux.Handle("GET /v1/sessions/%2F/events", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r.SetPathValue("sessionId", "/")
-		s.serveSSE(w, r)
-	}))
+	handleSessionRoute(mux, http.MethodGet, "events", s.serveSSE)
+	// {name} would not match a name that is a slash.
+	handleSessionRoute(mux, http.MethodPut, "files/{name...}", s.servePutFile)
+	handleSessionRoute(mux, http.MethodGet, "files/{name...}", s.serveGetFile)
 	mux.Handle("GET "+console.Prefix, console.Handler())
 	mux.Handle("GET /console", http.HandlerFunc(console.Redirect))
 	mux.Handle("GET /{$}", http.HandlerFunc(console.Redirect))
+}
+
+// handleSessionRoute serves a path below a session's.
+func handleSessionRoute(mux connecthttp.ServeMux, method, path string, serve http.HandlerFunc) {
+	mux.Handle(method+" /v1/sessions/{sessionId}/"+path, serve)
+	// ServeMux takes a segment that is one escaped slash for the end of the path, which no wildcard matches.
+	mux.Handle(method+" /v1/sessions/%2F/"+path, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.SetPathValue("sessionId", "/")
+		serve(w, r)
+	}))
 }
 
 // explainBadRequests gives a reason to the refusals of the transport, like those of the handlers.

@@ -59,6 +59,7 @@ type Server struct {
 	Signals interface {
 		Read(context.Context, *signalv1.ReadRequest) (*signalv1.ReadResponse, error)
 	}
+	Files FileStore
 	Tasks tasksv1.TaskStoreServiceClient
 }
 
