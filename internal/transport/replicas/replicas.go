@@ -103,6 +103,9 @@ func (s *Set) Do(request *http.Request) (response *http.Response, err error) {
 		attempt := request.WithContext(request.Context())
 		attempt.URL, attempt.Host = new(*target.base), target.hostHeader
 		attempt.URL.Path += request.URL.Path
+		if request.URL.RawPath != "" {
+			attempt.URL.RawPath = target.base.EscapedPath() + request.URL.RawPath
+		}
 		attempt.URL.RawQuery = request.URL.RawQuery
 		if i > 0 {
 			if attempt.Body, err = request.GetBody(); err != nil {
