@@ -12,7 +12,7 @@ import (
 
 // Checkpoint stores the changes to the history, state and system prompt now. They
 // then stay, whatever becomes of the turn. One checkpoint or commit carries at most
-// 16 MiB and 20,000 messages.
+// 16 MiB and 20,000 messages. A compaction and the changes to values wait for the commit.
 //
 // A durable handler needs none, but may use one to show its messages early. They replace those that
 // its chain has stored. After a change to earlier history, nothing is stored until the chain succeeds.
@@ -34,12 +34,12 @@ func (t *RunningTurn) Checkpoint(ctx context.Context) error {
 	_, err := t.write(ctx, e, func(ctx context.Context, base *SessionRecord) (recordReply, error) {
 		if !e.truncates && e.systemPrompt == nil && int(base.GetMessageCount()) == e.keep {
 			return persistInTurn(ctx, t.session, c.holders.Append, &sessionv1.AppendRequest{
-				Claim: claim, TurnId: t.ID, Messages: e.texts(), State: e.state,
+				Claim: claim, TurnId: t.ID, Messages: textsOf(e.messages), State: e.state,
 				IfVersion: new(base.GetVersion()), WriteId: writeID, AfterWriteId: after,
 			})
 		}
 		return persistInTurn(ctx, t.session, c.holders.Rewrite, &sessionv1.RewriteRequest{
-			Claim: claim, TurnId: t.ID, Keep: new(int32(e.keep)), Messages: e.texts(), State: e.state, SystemPrompt: e.systemPrompt,
+			Claim: claim, TurnId: t.ID, Keep: new(int32(e.keep)), Messages: textsOf(e.messages), State: e.state, SystemPrompt: e.systemPrompt,
 			IfVersion: new(base.GetVersion()), WriteId: writeID, AfterWriteId: after,
 		})
 	})

@@ -40,6 +40,8 @@ type OpenOptions struct {
 	Wait time.Duration
 	// Labels are set on the session. Its other labels stay.
 	Labels map[string]string
+	// Owner is as in a [Submission].
+	Owner string
 }
 
 // Open claims one session, creating it if need be, or fails with [ErrHeld].
@@ -65,7 +67,7 @@ func (w *Worker) Open(ctx context.Context, sessionID string, options OpenOptions
 		}
 		sent := time.Now()
 		reply, err := call(opening, w.client, batched(w, w.client.holders.Claim), &sessionv1.ClaimRequest{
-			SessionId: sessionID, Agent: w.config.Agent, Labels: options.Labels,
+			SessionId: sessionID, Agent: w.config.Agent, Labels: options.Labels, Owner: options.Owner,
 			Worker: &sessionv1.WorkerClaim{Worker: l.id, Number: number},
 			Wait:   durationpb.New(min(max(options.Wait-sent.Sub(started), 0), w.client.callTimeout)),
 		})

@@ -38,6 +38,9 @@ type Client struct {
 	workers sessionv1.WorkerServiceClient
 	records sessionv1.RecordServiceClient
 	tasks   sessionv1.TaskServiceClient
+	access  sessionv1.AccessServiceClient
+	// gateways is for the routes that are not RPCs.
+	gateways connecthttp.HTTPClient
 
 	options
 	transferCalls
@@ -101,7 +104,8 @@ func New(url string, opts ...Option) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("gateway: %w", err)
 	}
-	rpc := connect.NewClient(connecthttp.NewTransport(bearer{gateways, c.tokenSource}, replicas.BaseURL,
+	c.gateways = bearer{gateways, c.tokenSource}
+	rpc := connect.NewClient(connecthttp.NewTransport(c.gateways, replicas.BaseURL,
 		connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(maxReplyBytes)), propagateTrace)
 	c.severalGateways = gateways.Several()
 	c.turns = sessionv1.NewTurnServiceClient(rpc)
@@ -109,7 +113,8 @@ func New(url string, opts ...Option) (*Client, error) {
 	c.workers = sessionv1.NewWorkerServiceClient(rpc)
 	c.records = sessionv1.NewRecordServiceClient(rpc)
 	c.tasks = sessionv1.NewTaskServiceClient(rpc)
-	c.transferCalls = newTransferCalls(c, sessionv1.NewAccessServiceClient(rpc))
+	c.access = sessionv1.NewAccessServiceClient(rpc)
+	c.transferCalls = newTransferCalls(c, c.access)
 	return c, nil
 }
 
@@ -122,12 +127,13 @@ func (c *Client) Close() {
 
 func newTransport() *http.Transport {
 	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
-		TLSHandshakeTimeout: 10 * time.Second,
-		MaxIdleConnsPerHost: maxIdleConnections,
-		IdleConnTimeout:     90 * time.Second,
-		ForceAttemptHTTP2:   true,
+		Proxy:                 http.ProxyFromEnvironment,
+		DialContext:           (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
+		TLSHandshakeTimeout:   10 * time.Second,
+		ExpectContinueTimeout: time.Second,
+		MaxIdleConnsPerHost:   maxIdleConnections,
+		IdleConnTimeout:       90 * time.Second,
+		ForceAttemptHTTP2:     true,
 		// Without pings, every retry would share the one dead HTTP/2 connection.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: 5 * time.Second},
 	}

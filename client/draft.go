@@ -15,7 +15,7 @@ type draft struct {
 	buffer *sessionmodel.TranscriptBuffer
 	// durable says that the buffer's base is the chain's, and that saved may come from earlier runs.
 	durable bool
-	base    sessionmodel.SessionTranscript // if durable
+	base    sessionmodel.SessionTranscript // the buffer's
 
 	mu                  sync.Mutex
 	state, systemPrompt draftText
@@ -23,7 +23,8 @@ type draft struct {
 	savedKeep int
 	saved     []sessionmodel.Message
 	// unsure says that more may follow them, from a write whose reply never came.
-	unsure bool
+	unsure     bool
+	compaction compaction
 }
 
 type draftText struct {
@@ -45,6 +46,9 @@ type edit struct {
 	// truncates says that stored messages may have to go.
 	truncates           bool
 	state, systemPrompt *string // nil if unchanged
+	// Then the summary, if there is one, takes the place of so many leading messages.
+	compactThrough int
+	summary        []sessionmodel.Message
 	// writeID is set if the write names the one that it follows.
 	writeID string
 
@@ -76,9 +80,8 @@ func newDraft(stored sessionmodel.SessionTranscript, state string, base *session
 		d.durable, d.saved = true, stored.Last(stored.Len()-d.savedKeep)
 		d.state.value, d.systemPrompt.value = *cmp.Or(base.State, d.state.saved), *cmp.Or(base.SystemPrompt, d.systemPrompt.saved)
 		stored = stored.Truncate(d.savedKeep).WithSystemPrompt(d.systemPrompt.value)
-		d.base = stored
 	}
-	d.buffer = sessionmodel.NewTranscriptBuffer(stored)
+	d.base, d.buffer = stored, sessionmodel.NewTranscriptBuffer(stored)
 	return d, nil
 }
 
@@ -99,10 +102,17 @@ func (d *draft) pending(kind writeKind) *edit {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	keep, added := d.buffer.Changes()
-	if d.durable {
-		putBack := sharedPrefix(added, d.base.Last(d.base.Len()-keep))
-		keep, added = keep+putBack, added[putBack:]
+	var through int
+	var summary []sessionmodel.Message
+	if len(d.compaction.originals) > 0 {
+		added, through, summary = d.compaction.expand(added) // After a compaction the buffer keeps nothing of its base.
 	}
+	if kind == checkpointWrite || d.durable && kind != finalCommit {
+		through, summary = 0, nil
+	}
+	// Stored messages that were put back stay. Keeping none would erase what earlier turns have compacted.
+	putBack := min(sharedPrefix(added, d.base.Last(d.base.Len()-keep)), d.savedKeep-keep)
+	keep, added = keep+putBack, added[putBack:]
 	same := 0
 	if keep == d.savedKeep {
 		same = sharedPrefix(added, d.saved)
@@ -115,7 +125,7 @@ func (d *draft) pending(kind writeKind) *edit {
 	}
 	return &edit{
 		keep: keep + same, messages: added[same:], truncates: d.unsure || keep+same < d.savedKeep+len(d.saved),
-		state: state, systemPrompt: systemPrompt,
+		state: state, systemPrompt: systemPrompt, compactThrough: through, summary: summary,
 		baseKeep: keep, added: added,
 	}
 }
@@ -155,12 +165,20 @@ func (d *draft) perhapsStored(e *edit) {
 }
 
 func (e *edit) isEmpty() bool {
-	return !e.truncates && len(e.messages) == 0 && e.state == nil && e.systemPrompt == nil
+	return !e.truncates && len(e.messages) == 0 && len(e.summary) == 0 && e.state == nil && e.systemPrompt == nil
 }
 
-func (e *edit) texts() []string {
-	texts := make([]string, len(e.messages))
-	for i, message := range e.messages {
+// applyTo does to a transcript what sessiond does to the stored one.
+func (e *edit) applyTo(stored sessionmodel.SessionTranscript) sessionmodel.SessionTranscript {
+	if stored = stored.Truncate(e.keep).Append(e.messages...); len(e.summary) > 0 {
+		return stored.ReplaceFirst(e.compactThrough, e.summary...)
+	}
+	return stored
+}
+
+func textsOf(messages []sessionmodel.Message) []string {
+	texts := make([]string, len(messages))
+	for i, message := range messages {
 		texts[i] = string(message)
 	}
 	return texts

@@ -25,6 +25,8 @@ const (
 	ErrVersionMismatch Reason = "VERSION_MISMATCH"  // the record changed meanwhile
 	ErrBusy            Reason = "BUSY"              // the session has a queued, running or waiting turn
 	ErrAgentMismatch   Reason = "AGENT_MISMATCH"    // the session is bound to another agent
+	ErrOwnerMismatch   Reason = "OWNER_MISMATCH"    // the session has another owner, or none
+	ErrSessionExists   Reason = "SESSION_EXISTS"    // another session has the id
 	ErrNotResumable    Reason = "NOT_RESUMABLE"     // the turn is not suspended, or no longer the last
 	ErrNotRetryable    Reason = "NOT_RETRYABLE"     // the turn has not failed, or is no longer the last
 	ErrAlreadyAnswered Reason = "ALREADY_ANSWERED"  // the wait has another answer, or has timed out
@@ -38,8 +40,10 @@ const (
 	ErrSessionNotFound Reason = "SESSION_NOT_FOUND" // no session has the id
 	ErrTurnNotFound    Reason = "TURN_NOT_FOUND"    // the session has no such turn
 	ErrTaskNotFound    Reason = "TASK_NOT_FOUND"    // no task has the id
+	ErrFileNotFound    Reason = "FILE_NOT_FOUND"    // the session has no file of that name
 	ErrTooLarge        Reason = "TOO_LARGE"         // a text or a request is over its limit
 	ErrTranscriptFull  Reason = "TRANSCRIPT_FULL"   // the transcript is at its limit
+	ErrQuotaExceeded   Reason = "QUOTA_EXCEEDED"    // the session or its owner has no room for more
 	ErrQueueFull       Reason = "QUEUE_FULL"        // too many turns wait in the session
 	ErrImporting       Reason = "IMPORTING"         // the session's import is not complete
 )

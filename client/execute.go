@@ -94,6 +94,7 @@ func (s *LiveSession) prepare(handling context.Context, r *run) (*RunningTurn, e
 	}
 	t := &RunningTurn{
 		SessionID:  s.id,
+		Owner:      record.GetOwner(),
 		ID:         turn.GetTurnId(),
 		Input:      turn.GetInput(),
 		Attempt:    int(turn.GetAttempt()),
@@ -151,7 +152,11 @@ func conclude(t *RunningTurn, answer string, err, cause error) (request *session
 	}
 	if err == nil {
 		e = t.draft.pending(kind)
-		request.Messages, request.State, request.SystemPrompt = e.texts(), e.state, e.systemPrompt
+		request.Messages, request.State, request.SystemPrompt = textsOf(e.messages), e.state, e.systemPrompt
+		request.Values, request.RemoveValues = t.values.changes()
+		if len(e.summary) > 0 {
+			request.Compaction = &sessionv1.Compaction{ThroughSeq: int32(e.compactThrough), Messages: textsOf(e.summary)}
+		}
 		// With these, a store that has lost a checkpoint refuses the changes that build on it.
 		if !e.isEmpty() {
 			request.Keep = new(int32(e.keep))

@@ -20,13 +20,37 @@ func proxyError(ctx context.Context) *Error {
 	if !ok {
 		return nil
 	}
-	status := info.ResponseStatus()
-	text := fmt.Sprintf("HTTP status %d %s", status, http.StatusText(status))
-	switch status {
+	switch status := info.ResponseStatus(); status {
 	case 0, http.StatusOK, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, statusClientClosedRequest:
 		return nil
+	default:
+		return statusError(status, limits.RequestBytes)
+	}
+}
+
+var errNoFileRoute = &Error{Code: connect.CodeUnimplemented, Message: "the reply is not that of a sessiond gateway that keeps files"}
+
+// fileStatusError is proxyError for a file's route, where Connect gives no code.
+func fileStatusError(status int) *Error {
+	e := statusError(status, limits.FileBytes)
+	switch status {
+	case http.StatusUnauthorized:
+		e.Code = connect.CodeUnauthenticated
+	case http.StatusForbidden:
+		e.Code = connect.CodePermissionDenied
+	case http.StatusNotFound:
+		return errNoFileRoute
+	case http.StatusRequestedRangeNotSatisfiable:
+		return refusal(fault.InvalidField, "the range begins past the file's last byte")
+	}
+	return e
+}
+
+func statusError(status, maxBodyBytes int) *Error {
+	text := fmt.Sprintf("HTTP status %d %s", status, http.StatusText(status))
+	switch status {
 	case http.StatusRequestEntityTooLarge:
-		return refusal(fault.TooLarge, "a proxy refused the request with %s: its limit on bodies must allow %d MiB", text, limits.RequestBytes>>20)
+		return refusal(fault.TooLarge, "a proxy refused the request with %s: its limit on bodies must allow %d MiB", text, maxBodyBytes>>20)
 	case http.StatusNotImplemented, http.StatusHTTPVersionNotSupported:
 		return &Error{Code: connect.CodeUnimplemented, Message: "the server or a proxy does not support the request: " + text}
 	}

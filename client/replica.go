@@ -46,6 +46,14 @@ func (r *replica) set(record *SessionRecord, transcript sessionmodel.SessionTran
 	r.record, r.transcript, r.trusted, r.lastWriteID = record, transcript, trusted, record.GetLastWriteId()
 }
 
+// setTitle is for a change that raises no version.
+func (r *replica) setTitle(title string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.record = proto.CloneOf(r.record)
+	r.record.Title = title
+}
+
 func (r *replica) distrust() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -66,7 +74,7 @@ func (r *replica) advance(record *SessionRecord, e *edit) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.trusted && e != nil {
-		r.transcript = r.transcript.Truncate(e.keep).Append(e.messages...)
+		r.transcript = e.applyTo(r.transcript)
 	}
 	if e != nil && e.writeID != "" {
 		r.lastWriteID = e.writeID

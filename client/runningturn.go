@@ -5,13 +5,16 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"google.golang.org/protobuf/proto"
+
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
 
 // A Handler runs one turn and returns its answer. Handlers of different sessions
 // run concurrently.
 //
-// If it returns nil, the turn's changes to the history, state and system prompt
+// If it returns nil, the turn's changes to the history, state, system prompt and values
 // commit, and the turn is [TurnSucceeded], or [TurnSuspended] after
 // [RunningTurn.Suspend]. If it returns an error or panics, the changes since the
 // last checkpoint are dropped and the turn is [TurnFailed]. The reason is that of
@@ -38,7 +41,9 @@ type Handler func(ctx context.Context, turn *RunningTurn) (answer string, err er
 // session is not lost, and fail with [ErrTurnNotRunning] once the handler has returned.
 type RunningTurn struct {
 	SessionID string
-	ID        string
+	// Owner is the session's end user, if it has one.
+	Owner string
+	ID    string
 	// Input is the turn's, or for a durable handler that of the chain's first turn.
 	Input string
 	// Attempt counts the starts of this turn, from 1. Unless the handler is
@@ -51,7 +56,7 @@ type RunningTurn struct {
 	Unfinished []*UnfinishedTurn
 
 	// History is the turn's working copy of the transcript. Nothing is added to it
-	// for you, not even the input. Change it with Append, Replace and Truncate.
+	// for you, not even the input. Change it with Append, Replace and Truncate, and shorten it with [RunningTurn.Compact].
 	History *sessionmodel.TranscriptBuffer
 	// Budget tracks this turn against the session's override, or else the worker's
 	// default. Only its wall clock stops the turn: record what you spend, and return the error of its Check.
@@ -62,6 +67,7 @@ type RunningTurn struct {
 	session   *LiveSession
 	labels    map[string]string
 	draft     *draft
+	values    pendingValues
 	events    *eventQueue
 	suspended atomic.Bool
 	chainID   string
@@ -79,6 +85,32 @@ type RunningTurn struct {
 // Record returns the session's record as last stored, with its totals and count of
 // compaction failures. Its labels have the values that they had when the turn was submitted.
 func (t *RunningTurn) Record() *SessionRecord { return t.session.recordWith(t.labels) }
+
+// Title reads the session's title anew. That of [RunningTurn.Record] may lack a rename since the last turn.
+func (t *RunningTurn) Title(ctx context.Context) (string, error) {
+	reply, err := persistWhileActive(ctx, t, t.session.worker.client.records.GetRecord, &sessionv1.GetRecordRequest{SessionId: t.SessionID})
+	return reply.GetRecord().GetTitle(), err
+}
+
+// SetTitle renames the session at once, whatever becomes of the turn. A title is at most 1 KiB.
+func (t *RunningTurn) SetTitle(ctx context.Context, title string) error {
+	reply, err := persistWhileActive(ctx, t, t.session.worker.client.records.UpdateRecord,
+		&sessionv1.UpdateRecordRequest{SessionId: t.SessionID, Title: new(validText(title))})
+	if err == nil {
+		t.session.stored.setTitle(reply.GetRecord().GetTitle())
+	}
+	return err
+}
+
+// persistWhileActive is persist for a handler's call that shows no claim.
+func persistWhileActive[Request proto.Message, Reply any](ctx context.Context, t *RunningTurn, rpc method[Request, Reply], request Request) (reply Reply, _ error) {
+	if err := context.Cause(t.active); err != nil {
+		return reply, err
+	}
+	calling := newScopeUntil(ctx, t.active)
+	defer calling.cancel(nil)
+	return persist(calling, t.session.worker.client, rpc, request)
+}
 
 // State returns the agent's own text for this session, which sessiond only stores.
 func (t *RunningTurn) State() string { return t.draft.text(&t.draft.state) }

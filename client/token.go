@@ -54,3 +54,13 @@ func (c *Client) CreateEventsToken(ctx context.Context, sessionID string, ttl ti
 	}
 	return reply.GetToken(), reply.GetExpiresAt().AsTime(), nil
 }
+
+// CreateUserToken returns a token for a browser or a phone, which reaches only the owner's
+// sessions with these agents. It lasts for ttl, from 1 second to 24 hours; zero means 1 hour.
+func (c *Client) CreateUserToken(ctx context.Context, owner string, agents []string, ttl time.Duration) (token string, expiresAt time.Time, err error) {
+	reply, err := call(ctx, c, c.access.CreateUserToken, &sessionv1.CreateUserTokenRequest{Owner: owner, Agents: agents, Ttl: optionalDuration(ttl)})
+	if err != nil {
+		return "", time.Time{}, err
+	}
+	return reply.GetToken(), reply.GetExpiresAt().AsTime(), nil
+}

@@ -11,14 +11,23 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/fault"
 )
 
-// A Submission is input for a session. SessionID and Agent are required.
+// A Submission is input for a session. Agent is required.
 type Submission struct {
+	// SessionID may be left out if there is an owner. It then derives from the owner and the
+	// idempotency key, and the turn tells it. With a user token, only that starts a session.
 	SessionID string
 	// Agent names the workers that serve the session. The first submission binds it.
 	Agent string
 	Input string
+
+	// Owner is the end user of a session that this creates. If the session has another, or none,
+	// the error is [ErrOwnerMismatch]. A user token's is its own.
+	Owner string
+	// Title is for a session that this creates.
+	Title string
 
 	// IdempotencyKey makes the same submission, sent again, the same turn. Without
 	// one the client makes up a key, which covers its own retries but not yours.
@@ -54,11 +63,12 @@ func (c *Client) Submit(ctx context.Context, s Submission) (*Turn, error) {
 // the turn is short. Cancelling ctx does not stop the turn.
 func (c *Client) SubmitAndWait(ctx context.Context, s Submission) (*Turn, error) {
 	turn, err := c.submit(ctx, s, c.park())
-	leadsOn := len(turn.GetWaits()) > 0 || turn.GetContinuedBy() != "" || turn.GetJoined() != ""
+	// A user token may see none of a suspended turn's waits.
+	leadsOn := turn.GetState() == TurnSuspended || turn.GetContinuedBy() != "" || turn.GetJoined() != ""
 	if err != nil || hasEnded(turn) && (s.Follow == 0 || !leadsOn) {
 		return turn, err
 	}
-	return c.Follow(ctx, s.SessionID, turn.GetTurnId(), s.Follow)
+	return c.Follow(ctx, turn.GetSessionId(), turn.GetTurnId(), s.Follow)
 }
 
 func (c *Client) submit(ctx context.Context, s Submission, wait *durationpb.Duration) (*Turn, error) {
@@ -74,15 +84,27 @@ func (c *Client) submit(ctx context.Context, s Submission, wait *durationpb.Dura
 		MustExist:      s.MustExist,
 		Resumes:        s.Resumes,
 		Wait:           wait,
-	}
-	if !s.NotBefore.IsZero() {
-		request.NotBefore = timestamppb.New(s.NotBefore)
-	}
-	if s.Timeout != 0 {
-		request.Timeout = durationpb.New(s.Timeout)
+		Owner:          s.Owner,
+		Title:          s.Title,
+		NotBefore:      optionalTime(s.NotBefore),
+		Timeout:        optionalDuration(s.Timeout),
 	}
 	reply, err := call(ctx, c, c.turns.Submit, request)
 	return reply.GetTurn(), err
+}
+
+func optionalTime(t time.Time) *timestamppb.Timestamp {
+	if t.IsZero() {
+		return nil
+	}
+	return timestamppb.New(t)
+}
+
+func optionalDuration(d time.Duration) *durationpb.Duration {
+	if d == 0 {
+		return nil
+	}
+	return durationpb.New(d)
 }
 
 // A RetryOption changes what [Client.Retry] sends.
@@ -138,7 +160,38 @@ type TurnFilter struct {
 // ListTurns yields the session's turns, oldest first. An error ends the sequence.
 func (c *Client) ListTurns(ctx context.Context, sessionID string, filter TurnFilter) iter.Seq2[*Turn, error] {
 	return paged(func(token string) ([]*Turn, string, error) {
+		if sessionID == "" { // which the API takes for all sessions
+			return nil, "", refusal(fault.InvalidField, "sessionId is empty")
+		}
 		reply, err := call(ctx, c, c.turns.ListTurns, &sessionv1.ListTurnsRequest{SessionId: sessionID, State: filter.State, PageToken: token})
+		return reply.GetTurns(), reply.GetNextPageToken(), err
+	})
+}
+
+// A TenantTurnFilter narrows [Client.ListTenantTurns]. The zero value lists all.
+type TenantTurnFilter struct {
+	State TurnState
+	Agent string
+	// Owner selects an end user's turns, with those of their sub-agents.
+	Owner string
+	// Waiting selects the turns that have an open wait.
+	Waiting bool
+	// Since and Until select the turns created at or after the one, and before the other.
+	Since, Until time.Time
+	// Brief leaves out each turn's input, answer, error, partial and waits.
+	Brief bool
+	// PageSize is how many turns one call fetches. The default is 100.
+	PageSize int32
+}
+
+// ListTenantTurns yields the turns of all sessions, newest first, each with its session's
+// agent and owner. An error ends the sequence.
+func (c *Client) ListTenantTurns(ctx context.Context, filter TenantTurnFilter) iter.Seq2[*Turn, error] {
+	return paged(func(token string) ([]*Turn, string, error) {
+		reply, err := call(ctx, c, c.turns.ListTurns, &sessionv1.ListTurnsRequest{
+			State: filter.State, Agent: filter.Agent, Owner: filter.Owner, Waiting: filter.Waiting,
+			Since: optionalTime(filter.Since), Until: optionalTime(filter.Until), Brief: filter.Brief, PageSize: filter.PageSize, PageToken: token,
+		})
 		return reply.GetTurns(), reply.GetNextPageToken(), err
 	})
 }

@@ -26,6 +26,10 @@ type (
 	SessionTotals = sessionv1.SessionTotals
 	// A TranscriptEntry is one stored message, with its position and its turn.
 	TranscriptEntry = sessionv1.TranscriptEntry
+	// A Value is a key and its bytes, which a worker keeps with a session.
+	Value = sessionv1.Value
+	// A File describes an attachment of a session.
+	File = sessionv1.File
 	// A Status says who holds a session and what it is doing.
 	Status = sessionv1.GetStatusResponse
 	// A Task is the stored description of a background task.
@@ -49,6 +53,26 @@ const (
 )
 
 func hasEnded(turn *Turn) bool { return turn.GetState() > TurnRunning }
+
+// Activity says what a listed session's turns are doing.
+type Activity = sessionv1.Activity
+
+// Turns whose time has not come do not count. ActivityWaiting means that a turn has open waits.
+const (
+	ActivityIdle    = sessionv1.Activity_ACTIVITY_IDLE
+	ActivityQueued  = sessionv1.Activity_ACTIVITY_QUEUED
+	ActivityRunning = sessionv1.Activity_ACTIVITY_RUNNING
+	ActivityWaiting = sessionv1.Activity_ACTIVITY_WAITING
+)
+
+// View says which of a session's messages are meant. The zero value means [ViewContext].
+type View = sessionv1.View
+
+// What the model sees, which is the latest summary and what follows it, or every original message.
+const (
+	ViewContext = sessionv1.View_VIEW_CONTEXT
+	ViewAll     = sessionv1.View_VIEW_ALL
+)
 
 // Priority orders a session's queued turns. The zero value means [PriorityNext].
 type Priority = sessionv1.Priority

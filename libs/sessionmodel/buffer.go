@@ -24,12 +24,24 @@ func (b *TranscriptBuffer) Append(messages ...Message) {
 }
 
 // Replace keeps the first keep messages and puts the given ones, if any, in
-// place of the rest, as compaction does. It panics unless 0 <= keep <= b.Len().
+// place of the rest. It panics unless 0 <= keep <= b.Len().
 func (b *TranscriptBuffer) Replace(keep int, messages ...Message) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.current = b.current.Truncate(keep).Append(messages...)
 	b.kept = min(b.kept, keep)
+}
+
+// ReplaceFirst puts the messages in place of the first n, and returns the content as it
+// was before. It changes nothing and returns false unless 0 <= n <= b.Len().
+func (b *TranscriptBuffer) ReplaceFirst(n int, messages ...Message) (before SessionTranscript, ok bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if before = b.current; n < 0 || n > before.Len() {
+		return before, false
+	}
+	b.current, b.kept = before.ReplaceFirst(n, messages...), 0
+	return before, true
 }
 
 // Truncate drops all but the first keep messages. It panics unless

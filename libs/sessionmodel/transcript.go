@@ -98,6 +98,11 @@ func (t SessionTranscript) Truncate(keep int) SessionTranscript {
 	return t
 }
 
+// ReplaceFirst returns t with the messages in place of its first n, or of all if it has fewer.
+func (t SessionTranscript) ReplaceFirst(n int, messages ...Message) SessionTranscript {
+	return NewSessionTranscript(t.systemPrompt, messages...).Append(t.Last(t.Len() - n)...)
+}
+
 // Equal reports whether t and other have the same system prompt and messages,
 // byte for byte.
 func (t SessionTranscript) Equal(other SessionTranscript) bool {
