@@ -25,6 +25,8 @@ type commands struct {
 	Migrate migrateCommand `cmd:"" help:"Create or upgrade the database schemas."`
 	Keys    keysCommand    `cmd:"" help:"Create, list and revoke API keys."`
 
+	UserToken userTokenCommand `cmd:"" help:"Make a token that reaches only one owner's sessions."`
+
 	CreateSecrets createSecretsCommand `cmd:"" hidden:"" help:"Create the Helm chart's Secrets. The chart's Job runs this."`
 
 	Work      workCommand      `cmd:"" help:"Serve an agent's turns by running a program."`
@@ -34,11 +36,15 @@ type commands struct {
 	Grants    grantsCommand    `cmd:"" help:"List and revoke remembered answers."`
 	List      listCommand      `cmd:"" help:"List sessions."`
 	Show      showCommand      `cmd:"" help:"Print a session's record, status, latest turn with its steps and waits, and transcript."`
-	Turns     turnsCommand     `cmd:"" help:"List a session's turns."`
+	Turns     turnsCommand     `cmd:"" help:"List a session's turns, or those of all sessions."`
+	Usage     usageCommand     `cmd:"" help:"Sum turns and tokens by owner, agent or day."`
+	Rename    renameCommand    `cmd:"" help:"Set a session's title."`
+	Fork      forkCommand      `cmd:"" help:"Copy a session, or its first messages, to a new one."`
+	Files     filesCommand     `cmd:"" help:"Put, get, list and delete a session's files."`
 	Tail      tailCommand      `cmd:"" help:"Follow a session's events."`
 	Interrupt interruptCommand `cmd:"" help:"Stop a running, waiting or queued turn."`
 	Yield     yieldCommand     `cmd:"" help:"Ask a session's worker to give it up."`
-	Delete    deleteCommand    `cmd:"" help:"Erase a session, with its transcript, turns, events and tasks."`
+	Delete    deleteCommand    `cmd:"" help:"Erase a session, or all of an owner's, with transcript, turns, events, files and tasks."`
 	Export    exportCommand    `cmd:"" help:"Write sessions and tasks as JSON Lines."`
 	Import    importCommand    `cmd:"" help:"Store the sessions and tasks of an export."`
 	Bench     benchCommand     `cmd:"" help:"Load the deployment with turns, and print their rate and latency."`

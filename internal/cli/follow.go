@@ -145,9 +145,9 @@ func endedTurn(ctx context.Context, gateway *client.Client, sessionID, turnID st
 	}
 }
 
-// leadsOn reports whether there may be more to tell than an ended turn says.
+// leadsOn reports whether there may be more to tell than an ended turn says. A user token may see none of its waits.
 func leadsOn(turn *client.Turn) bool {
-	return len(turn.GetWaits()) > 0 || turn.GetContinuedBy() != "" || turn.GetJoined() != ""
+	return turn.GetState() == client.TurnSuspended || turn.GetContinuedBy() != "" || turn.GetJoined() != ""
 }
 
 func (f *follower) interrupt(ctx context.Context) {

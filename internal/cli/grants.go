@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -59,6 +60,9 @@ func (f granteeFlags) applicable(ctx context.Context, gateway *client.Client) (a
 		agent = record.GetAgent()
 	}
 	err := add(client.Grantee{Agent: agent}, client.ScopeAgent)
+	if f.SessionID != "" && errors.Is(err, client.ErrPermissionDenied) {
+		err = nil // A user token sees only the session's.
+	}
 	return all, agent, err
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -71,9 +72,31 @@ func (s *scopeFlag) UnmarshalText(text []byte) error {
 	return parseEnum(s, text, "SCOPE_", sessionv1.Scope_value, "session or agent")
 }
 
+type viewFlag client.View
+
+func (v *viewFlag) UnmarshalText(text []byte) error {
+	return parseEnum(v, text, "VIEW_", sessionv1.View_value, "context or all")
+}
+
+type stateFlag client.TurnState
+
+func (s *stateFlag) UnmarshalText(text []byte) error {
+	return parseEnum(s, text, "TURN_STATE_", sessionv1.TurnState_value, "queued, running, succeeded, failed, interrupted, suspended or holder_lost")
+}
+
+// An idFlag may be left out, but not given empty: a shell variable that is not set must not widen what a command does.
+type idFlag string
+
+func (f *idFlag) UnmarshalText(text []byte) error {
+	if *f = idFlag(text); *f == "" {
+		return errors.New("it is empty")
+	}
+	return nil
+}
+
 // parseEnum takes an API enum's name in any letter case, with or without its prefix.
 func parseEnum[E ~int32](into *E, text []byte, prefix string, values map[string]int32, choices string) error {
-	name := strings.TrimPrefix(strings.ToUpper(strings.TrimSpace(string(text))), prefix)
+	name := strings.TrimPrefix(strings.ToUpper(strings.ReplaceAll(strings.TrimSpace(string(text)), "-", "_")), prefix)
 	if *into = E(values[prefix+name]); *into == 0 {
 		return fmt.Errorf("%q is not %s", text, choices)
 	}

@@ -66,13 +66,64 @@ func (c *yieldCommand) Run(ctx context.Context, gateway *client.Client, out *con
 	return out.result(&sessionv1.RequestYieldResponse{}, fmt.Sprintf(text, c.SessionID))
 }
 
-type deleteCommand struct {
+type renameCommand struct {
 	sessionArgument
+	Title string `arg:"" help:"The new title, or \"\" for none."`
+}
+
+func (c *renameCommand) Run(ctx context.Context, gateway *client.Client, out *console) error {
+	record, err := gateway.UpdateRecord(ctx, c.SessionID, client.RecordUpdate{Title: &c.Title})
+	if err != nil {
+		return err
+	}
+	return out.result(record, "renamed "+c.SessionID)
+}
+
+type forkCommand struct {
+	sessionArgument
+	NewSessionID   idFlag   `arg:"" optional:"" name:"new-session" help:"The fork's id. Default: a new one."`
+	Through        *int32   `placeholder:"N" help:"Copy only the first N messages, as 'show' numbers them with the same --view, and neither state nor values."`
+	View           viewFlag `default:"context" help:"Which messages --through counts: context, or all for the whole conversation."`
+	Title          *string  `placeholder:"TEXT" help:"The fork's title. Default: the session's."`
+	IdempotencyKey string   `help:"The same key gives the same fork."`
+}
+
+func (c *forkCommand) Run(ctx context.Context, gateway *client.Client, out *console) error {
+	record, err := gateway.ForkRecord(ctx, c.SessionID, client.ForkOptions{
+		NewSessionID: string(c.NewSessionID), ThroughSeq: c.Through, View: client.View(c.View), Title: c.Title, IdempotencyKey: c.IdempotencyKey,
+	})
+	if err != nil {
+		return err
+	}
+	return out.result(record, record.GetSessionId())
+}
+
+type deleteCommand struct {
+	SessionID idFlag `arg:"" optional:"" name:"session" help:"The session's id."`
+	Owner     idFlag `placeholder:"OWNER" help:"Erase all of this end user's sessions instead."`
 }
 
 func (c *deleteCommand) Run(ctx context.Context, gateway *client.Client, out *console) error {
-	if err := gateway.DeleteRecord(ctx, c.SessionID); err != nil {
+	switch {
+	case (c.SessionID == "") == (c.Owner == ""):
+		return usagef("name either a session, or with --owner an end user whose sessions are all to be erased")
+	case c.Owner != "":
+		return c.deleteOwner(ctx, gateway, out)
+	}
+	if err := gateway.DeleteRecord(ctx, string(c.SessionID)); err != nil {
 		return err
 	}
-	return out.result(&sessionv1.DeleteRecordResponse{}, "deleted "+c.SessionID)
+	return out.result(&sessionv1.DeleteRecordResponse{}, "deleted "+string(c.SessionID))
+}
+
+func (c *deleteCommand) deleteOwner(ctx context.Context, gateway *client.Client, out *console) error {
+	deleted, err := gateway.DeleteOwner(ctx, string(c.Owner))
+	text := fmt.Sprintf("deleted %s of %s", count(int64(deleted), "session"), c.Owner)
+	if err == nil {
+		return out.result(&sessionv1.DeleteOwnerResponse{Deleted: int32(deleted), Done: true}, text)
+	}
+	if deleted > 0 {
+		out.notef("%s; run the command again for the rest", text)
+	}
+	return err
 }

@@ -16,8 +16,9 @@ import (
 
 type showCommand struct {
 	sessionArgument
-	Last *int32 `placeholder:"N" help:"Only the last N messages. 0 leaves the transcript out."`
-	Turn string `placeholder:"ID" help:"The turn to show, with its chain's steps. Default: the one that is running or waiting, or else the last."`
+	Last *int32   `placeholder:"N" help:"Only the last N messages. 0 leaves the transcript out."`
+	View viewFlag `default:"context" help:"Which messages: context for what the model sees, or all for every original, compacted or not."`
+	Turn string   `placeholder:"ID" help:"The turn to show, with its chain's steps. Default: the one that is running or waiting, or else the last."`
 }
 
 // A sessionReport is all that show prints.
@@ -26,6 +27,7 @@ type sessionReport struct {
 	record  *client.SessionRecord
 	status  *client.Status
 	queued  []*client.Turn
+	files   []*client.File
 	entries []*client.TranscriptEntry
 }
 
@@ -45,18 +47,23 @@ func (c *showCommand) Run(ctx context.Context, gateway *client.Client, out *cons
 			Turn    *apiJSON  `json:"turn,omitempty"`
 			Steps   []apiJSON `json:"steps"`
 			Queued  []apiJSON `json:"queued"`
+			Files   []apiJSON `json:"files"`
 			Entries []apiJSON `json:"entries"`
-		}{apiJSON{r.record}, apiJSON{r.status}, turn, allAsJSON(r.steps), allAsJSON(r.queued), allAsJSON(r.entries)})
+		}{apiJSON{r.record}, apiJSON{r.status}, turn, allAsJSON(r.steps), allAsJSON(r.queued), allAsJSON(r.files), allAsJSON(r.entries)})
 	}
 	failure, err := lastError(ctx, gateway, r.record)
 	if err != nil {
 		return err
 	}
-	var queued [][]string
+	var queued, files [][]string
+	for _, file := range r.files {
+		files = append(files, fileRow(file))
+	}
 	for _, turn := range r.queued {
 		queued = append(queued, turnRow(turn))
 	}
-	if err := cmp.Or(out.printTable(summary(r.record, r.status, failure)), out.printSection(withHeading(turnColumns, queued))); err != nil {
+	if err := cmp.Or(out.printTable(summary(r.record, r.status, failure)),
+		out.printSection(withHeading(fileColumns, files)), out.printSection(withHeading(turnColumns, queued))); err != nil {
 		return err
 	}
 	if c.Turn != "" || !r.isPlain() {
@@ -66,6 +73,9 @@ func (c *showCommand) Run(ctx context.Context, gateway *client.Client, out *cons
 	}
 	for _, entry := range r.entries {
 		role, text := readable(entry.GetMessage())
+		if client.View(c.View) == client.ViewContext && entry.GetSeq() <= r.record.GetSummaryCount() {
+			role += " (summary)"
+		}
 		if _, err := fmt.Fprintf(out.stdout, "\n[%d] %s\n%s", entry.GetSeq(), role, indent(text)); err != nil {
 			return err
 		}
@@ -81,6 +91,9 @@ func (c *showCommand) read(ctx context.Context, gateway *client.Client) (r sessi
 		return r, err
 	}
 	if r.status, err = gateway.GetStatus(ctx, c.SessionID); err != nil {
+		return r, err
+	}
+	if r.files, err = collect(gateway.ListFiles(ctx, c.SessionID)); err != nil {
 		return r, err
 	}
 	if r.status.GetQueueDepth()+r.status.GetScheduled() > 0 {
@@ -108,7 +121,7 @@ func collect[T any](items iter.Seq2[T, error]) (all []T, _ error) {
 }
 
 func (c *showCommand) transcript(ctx context.Context, gateway *client.Client) ([]*client.TranscriptEntry, error) {
-	var filter client.TranscriptFilter
+	filter := client.TranscriptFilter{View: client.View(c.View)}
 	if c.Last != nil {
 		if filter.Last = *c.Last; filter.Last == 0 {
 			return nil, nil
@@ -134,16 +147,24 @@ func summary(record *client.SessionRecord, status *client.Status, failure string
 	if lastTurn != "" {
 		lastTurn += " (" + stateName(record.GetLastTurnState()) + ")"
 	}
+	var compacted string
+	if record.GetCompactedCount() > 0 {
+		compacted = count(int64(record.GetCompactedCount()), "message") + ", which --view=all shows"
+	}
 	return withoutBlanks([][]string{
 		{"Session:", record.GetSessionId()},
+		{"Title:", record.GetTitle()},
 		{"Agent:", record.GetAgent()},
+		{"Owner:", record.GetOwner()},
 		{"Parent:", record.GetParent().GetSessionId()},
 		{"Labels:", formatLabels(record.GetLabels())},
 		{"Created:", formatTime(record.GetCreatedAt())},
 		{"Updated:", formatTime(record.GetUpdatedAt())},
+		{"Active:", formatTime(record.GetActiveAt())},
 		{"Turns:", fmt.Sprint(record.GetTotals().GetTurnCount())},
 		{"Tokens:", fmt.Sprint(record.GetTotals().GetTotalTokens())},
 		{"Messages:", fmt.Sprint(record.GetMessageCount())},
+		{"Compacted:", compacted},
 		{"Last turn:", lastTurn},
 		{"Last error:", failure},
 		{"Holder:", cmp.Or(status.GetHolder(), "none")},

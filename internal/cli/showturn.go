@@ -26,7 +26,8 @@ func readTurnReport(ctx context.Context, gateway *client.Client, sessionID, turn
 	if r.turn, err = gateway.GetTurn(ctx, sessionID, turnID); err != nil {
 		return r, err
 	}
-	if r.steps, err = collect(gateway.ListSteps(ctx, sessionID, turnID)); err != nil {
+	// A user token sees no steps.
+	if r.steps, err = collect(gateway.ListSteps(ctx, sessionID, turnID)); err != nil && !errors.Is(err, client.ErrPermissionDenied) {
 		return r, err
 	}
 	return r, r.addWaiting(ctx, gateway, r.turn)

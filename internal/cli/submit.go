@@ -12,6 +12,8 @@ type submitCommand struct {
 	Text string `arg:"" optional:"" default:"-" help:"The input. If it is - or absent, standard input is read."`
 
 	Agent          string            `required:"" placeholder:"NAME" help:"The agent that serves the session."`
+	Owner          idFlag            `placeholder:"OWNER" help:"The end user of a session that this creates. With it, a session of \"\" starts one with a new id."`
+	Title          string            `placeholder:"TEXT" help:"The title of a session that this creates."`
 	IdempotencyKey string            `help:"The same key and input give the same turn."`
 	Priority       priorityFlag      `default:"next" help:"The turn's place in the queue: now, next or later."`
 	OnBusy         onBusyFlag        `default:"enqueue" help:"What to do if the session has a turn already: enqueue, reject, interrupt, or steer to offer the input to the running turn."`
@@ -34,12 +36,15 @@ func (c *submitCommand) Run(signalled context.Context, gateway *client.Client, o
 	ctx, leave := outlastCtrlC(signalled)
 	defer leave()
 	turn, err := gateway.Submit(ctx, client.Submission{
-		SessionID: c.SessionID, Agent: c.Agent, Input: input, IdempotencyKey: c.IdempotencyKey,
+		SessionID: c.SessionID, Agent: c.Agent, Input: input, IdempotencyKey: c.IdempotencyKey, Owner: string(c.Owner), Title: c.Title,
 		Priority: client.Priority(c.Priority), OnBusy: client.OnBusy(c.OnBusy), MaxAttempts: c.MaxAttempts,
 		Labels: c.Labels, MustExist: c.MustExist, Resumes: c.Resumes, NotBefore: c.At.time, Timeout: time.Duration(c.Timeout),
 	})
 	if err != nil {
 		return err
+	}
+	if c.SessionID == "" {
+		out.notef("the session is %s", turn.GetSessionId())
 	}
 	switch {
 	case isScheduled(turn) && c.NoWait:

@@ -33,6 +33,23 @@ func (t *timeFlag) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// A pastFlag is a time that has passed. It stays text until its zone is known.
+type pastFlag string
+
+func (p *pastFlag) UnmarshalText(text []byte) error {
+	if _, ok := parsePast(string(text), time.Now()); !ok {
+		return refuseTime(text, "an age, such as 2h or '30 days ago', or a time, such as 17:30, yesterday, 'monday 9am' or 2027-01-05")
+	}
+	*p = pastFlag(text)
+	return nil
+}
+
+// before returns the zero time if the flag was left out.
+func (p pastFlag) before(now time.Time) time.Time {
+	at, _ := parsePast(string(p), now)
+	return at
+}
+
 // capitalM finds the unit that is minutes in some programs and months in others.
 var capitalM = regexp.MustCompile(`[\d\s]M([^a-zA-Z]|$)`)
 
@@ -55,6 +72,31 @@ func parseWhen(text string, now time.Time) (time.Time, bool) {
 		return now.Add(delay), true
 	}
 	return parseTime(text, now)
+}
+
+var namedDay = regexp.MustCompile(`\b(yesterday|` + dayNames + `)\b`)
+
+// parsePast is parseWhen backwards: it takes an age, or the last such time. A day alone means its start.
+func parsePast(text string, now time.Time) (time.Time, bool) {
+	if text == "" || capitalM.MatchString(text) {
+		return time.Time{}, false
+	}
+	text = normalize(text)
+	if age, ok := parseDuration(strings.TrimSuffix(strings.TrimPrefix(text, "-"), " ago")); ok || text == "now" {
+		return now.Add(-age), true
+	}
+	name := namedDay.FindString(text)
+	if name == text {
+		text += " 00:00"
+	}
+	switch name {
+	case "today", "tomorrow":
+		return parseTime(text, now)
+	case "", "yesterday":
+		return parseTime(strings.Replace(text, "yesterday", "today", 1), now.AddDate(0, 0, -1))
+	default:
+		return parseTime(text, now.AddDate(0, 0, -7))
+	}
 }
 
 var (

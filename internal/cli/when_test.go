@@ -68,3 +68,30 @@ func TestARefusedTimeShowsTheForms(t *testing.T) {
 	assert.Regexp(t, "minutes or months.*5m", new(durationFlag).UnmarshalText([]byte("1M")))
 	assert.Regexp(t, "10m.*tomorrow 9am", new(timeFlag).UnmarshalText([]byte("soon")))
 }
+
+func TestPastTimesAsPeopleTypeThem(t *testing.T) {
+	t.Parallel()
+	berlin, err := time.LoadLocation("Europe/Berlin")
+	require.NoError(t, err)
+	now := time.Date(2027, 3, 28, 14, 0, 0, 0, berlin) // a Sunday, and the clocks went forward that night
+	for want, texts := range map[string][]string{
+		"2027-03-28T14:00:00+02:00": {"now", "14:00"},
+		"2027-03-28T12:00:00+02:00": {"2h", "-2h", "2 Hours ago", "noon", "10:00 UTC", "today 12:00"},
+		"2027-03-28T00:00:00+01:00": {"today", "Sunday", "midnight", "2027-03-28"},
+		"2027-03-27T17:30:00+01:00": {"17:30", "yesterday 17:30", "5:30pm yesterday", "sat 17:30", "2027-03-27T16:30:00Z"},
+		"2027-03-27T13:00:00+01:00": {"1d", "a day ago"},
+		"2027-03-27T00:00:00+01:00": {"yesterday", " YESTERDAY "},
+		"2027-03-22T00:00:00+01:00": {"monday"},
+		"2027-03-21T15:00:00+01:00": {"sunday 15:00"},
+	} {
+		for _, text := range texts {
+			got, ok := parsePast(text, now)
+			assert.True(t, ok, text)
+			assert.Equal(t, want, got.In(berlin).Format(time.RFC3339), text)
+		}
+	}
+	for _, text := range []string{"", " ", "ago", "7", "1M", "in 2h", "monkey", "2027-02-30"} {
+		_, ok := parsePast(text, now)
+		assert.False(t, ok, text)
+	}
+}
