@@ -24,7 +24,7 @@ GO_TEST := go run -trimpath ./internal/testkit/testdb/withdbs go test -race -vet
 SHARED_CACHE := GOFLAGS="$$(go env GOFLAGS) -trimpath"
 
 .PHONY: build test test-sdks test-sharded test-redis test-postgres15 test-pgbouncer robustness soak lint generate check-generated
-.PHONY: bench bench-timers bench-publish bench-check
+.PHONY: bench bench-timers bench-lists bench-publish bench-check
 .DELETE_ON_ERROR:
 
 build:
@@ -91,6 +91,10 @@ bench: build
 # A million waiting sessions, and 10,000 timers that fall due together. For fewer: make bench-timers TESTFLAGS='-waiting 100000'
 bench-timers:
 	go run -trimpath ./internal/testkit/testdb/withdbs go test -trimpath -vet=off ./test/e2e -timeout 0 -run '^$$' -bench ManyTimers -benchtime 1x $(TESTFLAGS)
+
+# The first page of a list among a million sessions. For fewer: make bench-lists TESTFLAGS='-sessions 20000'
+bench-lists:
+	go run -trimpath ./internal/testkit/testdb/withdbs go test -trimpath -vet=off ./services/records/internal/store -timeout 0 -run '^$$' -bench FirstPage -sessions 1000000 $(TESTFLAGS)
 
 bench-publish:
 	cd bench && GOWORK=off go run -trimpath . publish

@@ -44,7 +44,7 @@ func TestAForeignRecordOpensWholeAndContinues(t *testing.T) {
 	r, column := startOnForeignData(t)
 	then := timestamppb.New(time.Date(2025, 3, 4, 5, 6, 7, 0, time.UTC))
 	want := &sessionv1.SessionRecord{
-		SessionId: "whole", Agent: "chat", MessageCount: 2, CompactionFailureCount: 2, CreatedAt: then, UpdatedAt: then,
+		SessionId: "whole", Agent: "chat", MessageCount: 2, CompactionFailureCount: 2, CreatedAt: then, UpdatedAt: then, ActiveAt: then,
 		Totals: &sessionv1.SessionTotals{TurnCount: 3, Iterations: 4, PromptTokens: 100, CompletionTokens: 20, TotalTokens: 120},
 		BudgetOverride: &sessionv1.ExecutionBudget{
 			MaxTokens: new(int32(500)), MaxWallClock: durationpb.New(30 * time.Second), MaxCostAmount: "0.50", MaxCostCurrency: "USD",

@@ -30,6 +30,7 @@ func TestMongoNamesAreFrozen(t *testing.T) {
 	r := start(t, testdb.Mongo(t))
 	r.fill(keys.Scope("tenant", "s"))
 	r.erase("erased", 0)
+	r.placeWithFiles("owned", "ann", 1)
 	a := r.attempt(new(beginRun))
 	a.end("step", "result")
 	a.commit(succeeded)
@@ -38,12 +39,13 @@ func TestMongoNamesAreFrozen(t *testing.T) {
 			.sessionTotals.version int32, .sessionTotals.turnCount int32, .sessionTotals.iterations int32
 			.sessionTotals.promptTokens int32, .sessionTotals.completionTokens int32, .sessionTotals.totalTokens int32
 			.revision int64, .tenant string, .erased bool, .labels[].name string, .labels[].value string, .protocol string
-			.systemPrompt binary, .workerState binary, .lastResult binary
-			by_tenant (tenant erased _id), by_agent (tenant agentRef _id), by_label (tenant labels _id)`,
+			.systemPrompt binary, .workerState binary, .lastResult binary, .owner string, .activeAt int64, .fileBytes int64
+			by_tenant (tenant erased _id), by_agent (tenant agentRef _id), by_label (tenant labels _id), by_recent (tenant erased activeAt _id)
+			by_owner (tenant owner _id) partial, by_owner_recent (tenant owner activeAt _id) partial, by_owner_files (tenant owner fileBytes) partial`,
 		"session_messages": `._id objectId, .conversationId string, .seq int32, .offset int64, .revision int64
 			.turnId string, .createdAt date, .body binary, by_conv_seq (conversationId seq offset)`,
 		"session_values": `._id string, .conversationId string, .group string, .position int64, .size int64, .expiresAt date, .body binary
-			by_conv_group (conversationId group position size), by_expiry (expiresAt)`,
+			by_conv_group (conversationId group position size), by_conv_name (conversationId _id position size), by_expiry (expiresAt)`,
 	})
 }
 
@@ -59,7 +61,7 @@ func TestMongoRecordsOfAnotherImplementationContinue(t *testing.T) {
 
 	then := timestamppb.New(time.Date(2025, 3, 4, 5, 6, 7, 0, time.UTC))
 	want := &sessionv1.SessionRecord{
-		SessionId: "whole", Agent: "chat", MessageCount: 2, CompactionFailureCount: 2, CreatedAt: then, UpdatedAt: then,
+		SessionId: "whole", Agent: "chat", MessageCount: 2, CompactionFailureCount: 2, CreatedAt: then, UpdatedAt: then, ActiveAt: then,
 		Totals: &sessionv1.SessionTotals{TurnCount: 3, Iterations: 4, PromptTokens: 100, CompletionTokens: 20, TotalTokens: 120},
 		BudgetOverride: &sessionv1.ExecutionBudget{
 			MaxTokens: new(int32(500)), MaxWallClock: durationpb.New(30 * time.Second), MaxCostAmount: "0.50", MaxCostCurrency: "USD",

@@ -33,10 +33,15 @@ func storedRedisBytes(t *testing.T, db *backend.Redis) (total int64) {
 	return total
 }
 
-func redisIndexEntries(t *testing.T, db *backend.Redis) (entries []string) {
+func redisIndexEntries(t *testing.T, db *backend.Redis) []string {
+	t.Helper()
+	return redisMembers(t, db, "session:index")
+}
+
+func redisMembers(t *testing.T, db *backend.Redis, name string) (entries []string) {
 	t.Helper()
 	for bucket := range redisdb.Bucket(redisdb.Buckets) {
-		members, err := db.ZRange(t.Context(), db.BucketKey("session:index", bucket), 0, -1).Result()
+		members, err := db.ZRange(t.Context(), db.BucketKey(name, bucket), 0, -1).Result()
 		require.NoError(t, err)
 		entries = append(entries, members...)
 	}
@@ -52,22 +57,26 @@ func TestRedisKeysAreFrozen(t *testing.T) {
 	commit.State, commit.SystemPrompt = new("state"), new("prompt")
 	r.write("s", fence, commit)
 	r.write("s", fence, setting(new(sessionv1.SessionTotals), new(sessionv1.ExecutionBudget)))
+	r.placeWithFiles("s", "ann", 1)
 	servicetest.RequireFrozenRedis(t, db, map[string]string{
-		"schema:records":            "hash",
-		"session:record:s":          "hash",
-		"session:messages:{2327}:s": "hash",
-		"session:index:{3453}":      "zset",
+		"schema:records":              "hash",
+		"session:record:s":            "hash",
+		"session:messages:{2327}:s":   "hash",
+		"session:index:{3453}":        "zset",
+		"session:lists:{3453}":        "zset",
+		"session:list-tickets:{3453}": "hash",
 	})
 	servicetest.RequireRedisFields(t, db, "session:record:s", "sessionId", "agentRef", "compactionFailureCount", "sessionTotals", "budgetOverride",
-		"revision", "erased", "updatedAt", "labels", "protocol", "listing", "systemPrompt", "workerState", "lastResult")
+		"revision", "erased", "updatedAt", "labels", "protocol", "listing", "systemPrompt", "workerState", "lastResult", "owner", "activeAt", "fileBytes")
 	servicetest.RequireRedisFields(t, db, "session:messages:{2327}:s", "1", "1:body")
 	var terms []string
 	for _, entry := range redisIndexEntries(t, db) {
 		term, _, _ := strings.Cut(entry, "s\x00")
 		terms = append(terms, term)
 	}
-	require.ElementsMatch(t, []string{"unaLMx_YbOyAO-BO", "PwVM4WUFy4UewVQl", "9oz6q5TS2Ih_IR2j", "47DEQpj8HBSa-_TI"}, terms,
-		"the digests of the tenant, the agent, the label, and of nothing, which every record has")
+	require.ElementsMatch(t, []string{"unaLMx_YbOyAO-BO", "PwVM4WUFy4UewVQl", "9oz6q5TS2Ih_IR2j"}, terms, "the digests of the tenant, the agent and the label")
+	require.Equal(t, []string{"fVOqd57u6ncOovHi_s", "oVOqd57u6ncOovHi_s", "rVOqd57u6ncOovHi_0101741064767000001s", "t!0101741064767000001s"},
+		db.ZRange(t.Context(), db.Key("session:lists:{3453}"), 0, -1).Val())
 
 	r.erase("s", 0)
 	servicetest.RequireFrozenRedis(t, db, map[string]string{"schema:records": "hash", "session:record:s": "hash"})
@@ -83,6 +92,9 @@ func TestRedisKeysOfValuesAreFrozenAndErased(t *testing.T) {
 		"schema:records":                "hash",
 		"session:record:s":              "hash",
 		"session:index:{3453}":          "zset",
+		"session:lists:{3453}":          "zset",
+		"session:list-tickets:{3453}":   "hash",
+		"session:value-names:{2327}:s":  "zset",
 		"session:values:{2327}:s":       "hash",
 		"session:value-order:{2327}:s":  "zset",
 		"session:value-expiry:{2327}:s": "zset",
@@ -130,7 +142,8 @@ func TestRedisRecordsOfAnotherImplementationContinue(t *testing.T) {
 			})
 		}
 		require.NoError(t, rivals.Wait())
-		require.Len(t, redisIndexEntries(t, db.Redis), 3*len(ids)+4)
+		require.Len(t, redisIndexEntries(t, db.Redis), 2*len(ids)+2)
+		require.Len(t, redisMembers(t, db.Redis, "session:lists"), len(ids)+2)
 	}
 
 	r := start(t, url)
@@ -144,7 +157,7 @@ func TestRedisRecordsOfAnotherImplementationContinue(t *testing.T) {
 	for i, id := range ids {
 		migratedAt := listed.GetRecords()[i].GetUpdatedAt()
 		want := &sessionv1.SessionRecord{
-			SessionId: id, Agent: "chat", MessageCount: 2, CompactionFailureCount: 2, CreatedAt: migratedAt, UpdatedAt: migratedAt,
+			SessionId: id, Agent: "chat", MessageCount: 2, CompactionFailureCount: 2, CreatedAt: migratedAt, UpdatedAt: migratedAt, ActiveAt: migratedAt,
 			Totals:         &sessionv1.SessionTotals{TurnCount: 3, Iterations: 4, PromptTokens: 100, CompletionTokens: 20, TotalTokens: 120},
 			BudgetOverride: &sessionv1.ExecutionBudget{MaxTokens: new(int32(500)), MaxWallClock: durationpb.New(30 * time.Second)},
 		}
@@ -198,7 +211,7 @@ func TestRedisListsPastWhatACrashLeftInTheIndex(t *testing.T) {
 	for _, limit := range []int32{7, 1000} {
 		require.Equal(t, ids, r.list(&recordsv1.ListRequest{Limit: limit}))
 	}
-	require.Len(t, redisIndexEntries(t, db), 2*len(ids)+2, "the recent entries may be those of saves on their way")
+	require.Len(t, redisIndexEntries(t, db), len(ids)+2, "the recent entries may be those of saves on their way")
 }
 
 func TestAFullRedisRefusesAWriteWholeAndStillErases(t *testing.T) {

@@ -150,7 +150,7 @@ func (r replica) list(req *recordsv1.ListRequest) (ids []string) {
 		for _, record := range page.GetRecords() {
 			ids = append(ids, record.GetSessionId())
 		}
-		if req.After = page.GetNext(); req.GetAfter() == "" {
+		if req.After, req.AfterActiveAt = page.GetNext(), page.GetNextActiveAt(); req.GetAfter() == "" {
 			return ids
 		}
 	}

@@ -20,7 +20,7 @@ const templateID = "the-template"
 
 // sessionTables writes two statements for each table that has a session's id. The first reads the template's rows.
 // The second copies them under $1 ids that are $2 apart, and leaves serial and generated columns to their defaults.
-// The ids ascend, which fills indexes fastest.
+// The ids ascend, which fills indexes fastest. A trigger fills session_activity.
 const sessionTables = `
 WITH tables AS (
   SELECT table_name,
@@ -28,7 +28,7 @@ WITH tables AS (
     string_agg(quote_ident(column_name), ', ' ORDER BY ordinal_position) AS columns,
     string_agg(format(CASE data_type WHEN 'text' THEN 'replace(%I, %L, copy_id)' ELSE '%I' END, column_name, $1::text), ', ' ORDER BY ordinal_position) AS copied
   FROM information_schema.columns JOIN pg_class ON relname = table_name AND relnamespace = 'public'::regnamespace
-  WHERE table_schema = 'public' AND relkind IN ('r', 'p') AND NOT relispartition
+  WHERE table_schema = 'public' AND relkind IN ('r', 'p') AND NOT relispartition AND table_name <> 'session_activity'
     AND coalesce(column_default, '') NOT LIKE 'nextval%' AND is_identity = 'NO' AND is_generated = 'NEVER'
   GROUP BY table_name HAVING bool_or(column_name IN ('session_id', 'conversation_id'))
 )

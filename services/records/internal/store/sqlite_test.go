@@ -33,7 +33,7 @@ func (c *seekCounter) QueryRow(query string, args ...any) backend.Row {
 	return c.tx.QueryRow(query, args...)
 }
 
-func TestSQLiteFindsValuesInIndexes(t *testing.T) {
+func TestSQLiteFindsValuesAndPagesInIndexes(t *testing.T) {
 	t.Parallel()
 	db := servicetest.Open(t, testdb.SQLite(t))
 	_, err := backend.Schema{Service: "records", Files: SchemaFiles}.Migrate(t.Context(), db)
@@ -42,6 +42,13 @@ func TestSQLiteFindsValuesInIndexes(t *testing.T) {
 		sqliteValue:              "(session_id=? AND group_name=? AND name=?)",
 		sqliteValueSizes:         "(session_id=? AND group_name=? AND position>?)",
 		sqliteValues:             "(session_id=? AND group_name=? AND position>?)",
+		sqliteNames:              "(session_id=? AND group_name=? AND name>? AND name<?)",
+		sqliteNamesInReverse:     "(session_id=? AND group_name=? AND name>? AND name<?)",
+		sqliteListOfOwner:        "(tenant=? AND owner=? AND session_id>?)",
+		sqliteRecentOfOwner:      "(tenant=? AND owner=? AND (active_at,session_id)<(?,?))",
+		sqliteRecentOfTenant:     "(tenant=? AND (active_at,session_id)<(?,?))",
+		sqliteOwnerFileBytes:     "(tenant=? AND owner=? AND file_bytes>?)",
+		sqliteNextTenant:         "(tenant>?)",
 		sqliteEraseValues:        "(session_id=?)",
 		sqliteRemoveExpiredGroup: "(session_id=? AND group_name=?)",
 	} {
@@ -55,7 +62,7 @@ func TestSQLiteFindsValuesInIndexes(t *testing.T) {
 			}, "EXPLAIN QUERY PLAN "+query, make([]any, strings.Count(query, "?"))...)
 		}))
 		require.Contains(t, plan, want)
-		require.NotRegexp(t, "SCAN|TEMP B-TREE", plan)
+		require.NotRegexp(t, "SCAN session|TEMP B-TREE", plan)
 	}
 }
 

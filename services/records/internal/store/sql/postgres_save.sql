@@ -22,9 +22,8 @@ WITH {updated}, appended AS (
 ), put AS (
   {put}
 ), dropped AS (
-  DELETE FROM session_message
-  USING saved JOIN unnest($32::integer[], $33::integer[]) WITH ORDINALITY AS counts (new_count, old_count, n) USING (n)
-  WHERE session_id = ANY (ARRAY[saved.key]) AND seq > new_count AND seq <= old_count
+  DELETE FROM session_message USING saved
+  WHERE session_id = ANY (ARRAY[saved.key]) AND seq > ($32::integer[])[saved.n] AND seq <= ($33::integer[])[saved.n]
 ), removed AS (
   DELETE FROM session_value WHERE ctid = ANY (ARRAY(
     SELECT found.ctid FROM saved JOIN unnest($34::bigint[], $35::text[], $36::text[]) AS gone (n, group_name, name) USING (n),

@@ -31,7 +31,8 @@ BEGIN
   END IF;
   IF NOT NEW.erased THEN
     INSERT INTO session_activity (tenant, owner, active_at, session_id)
-    SELECT NEW.tenant, unnest(array_remove(ARRAY['', nullif(NEW.owner, '')], NULL)), coalesce(NEW.active_at, NEW.updated_at), NEW.session_id;
+    SELECT NEW.tenant, unnest(array_remove(ARRAY['', nullif(NEW.owner, '')], NULL)), coalesce(NEW.active_at, NEW.updated_at), NEW.session_id
+    ON CONFLICT DO NOTHING; -- A restore may have loaded this table first.
   END IF;
   RETURN NULL;
 END $$;
