@@ -41,6 +41,10 @@ var alerts = []alert{
 		`increase({__name__=~"aimon_session_.+_signal_.+_(reconnects|resumes)_total"}[10m]) > 5`},
 	{"SessiondExpiryFailing", "warning", "30m", "{{ $labels.instance }} cannot expire turns.",
 		`increase({__name__=~"aimon_session_.+_idempotency_sweeper_errors_total"}[10m]) > 0`},
+	{"SessiondWebhooksLate", "warning", "5m", "A turn's ending has waited {{ $value | humanizeDuration }} to be posted.",
+		`max by (namespace) (aimon_session_webhook_oldest_age_seconds) > 600`},
+	{"SessiondWebhooksDropped", "critical", "1m", "Endings were given up after they could not be posted for 24 hours.",
+		`sum by (namespace) (increase(aimon_session_webhook_dropped_total[1h])) > 0`},
 }
 
 // share divides the rate of some series by that of all. selector lacks its closing brace.

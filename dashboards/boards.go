@@ -50,6 +50,13 @@ func overview() board {
 			{"Timer delay, all tenants", "s", "From when a timer was due until it fired. It should stay under a second.", append(spread("timer_delay_seconds"),
 				aggregate("max", "", series("timer_overdue_seconds")).named("oldest not yet taken"))},
 		}},
+		{"Webhooks, all tenants", []panel{
+			{"Endings not yet posted", "short", "", []query{aggregate("max", "", series("webhook_backlog"))}},
+			{"Age of the oldest", "s", "It is dropped at 24 hours.", []query{aggregate("max", "", series("webhook_oldest_age_seconds"))}},
+			{"Posts", "ops", "`refused` is a status other than 2xx.", []query{
+				rate("outcome", "webhook_deliveries_total"), rate("", "webhook_dropped_total").named("dropped"),
+			}},
+		}},
 		{"Gateway, all tenants", []panel{
 			{"Calls", "reqps", "", []query{rate("method", rpc+"_count")}},
 			{"Errors and refusals", "reqps", "Only unavailable and internal are sessiond's own trouble.", []query{rate("code, reason", rpc+"_count", `code!~"ok|canceled"`)}},

@@ -3,6 +3,8 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -87,7 +89,10 @@ func unknownAlertMetrics(t *testing.T, prometheus prometheusServer) (unknown []s
 
 func TestEveryPanelShowsSomethingUnderLoad(t *testing.T) {
 	t.Parallel()
-	limited := apptest.Start(t, "sqlite::memory:", "--tenant-rate", "1")
+	receiver, secretFile := httptest.NewServer(http.NotFoundHandler()), filepath.Join(t.TempDir(), "secret")
+	t.Cleanup(receiver.Close)
+	require.NoError(t, os.WriteFile(secretFile, []byte("whsec_"+strings.Repeat("A", 32)), 0o600))
+	limited := apptest.Start(t, "sqlite::memory:", "--tenant-rate", "1", "--webhook-url", receiver.URL, "--webhook-secret-file", secretFile)
 	flooder, adminURLs := telemetrytest.NewDriver(t, limited.URL), []string{limited.AdminURL}
 	var drivers []telemetrytest.Driver
 	for _, storeURL := range []string{testdb.SQLite(t), testdb.Postgres(t), testdb.Mongo(t), testdb.Redis(t)} {

@@ -247,3 +247,31 @@ tests:
         eval_time: 50m
         exp_samples:
           - {labels: '{namespace="bad"}', value: 1}
+
+  - name: SessiondWebhooksLate
+    interval: 1m
+    input_series:
+      - series: 'aimon_session_webhook_oldest_age_seconds{namespace="bad", instance="a"}'
+        values: 0+60x60
+      - series: 'aimon_session_webhook_oldest_age_seconds{namespace="bad", instance="b"}'
+        values: 0+60x60
+      - series: 'aimon_session_webhook_oldest_age_seconds{namespace="good"}'
+        values: 0x40 60+60x20
+    promql_expr_test:
+      - expr: count by (namespace) (ALERTS{alertname="SessiondWebhooksLate", alertstate="firing"})
+        eval_time: 50m
+        exp_samples:
+          - {labels: '{namespace="bad"}', value: 1}
+
+  - name: SessiondWebhooksDropped
+    interval: 1m
+    input_series:
+      - series: 'aimon_session_webhook_dropped_total{namespace="bad"}'
+        values: 0x70 1x20
+      - series: 'aimon_session_webhook_dropped_total{namespace="good"}'
+        values: 0x5 7x85
+    promql_expr_test:
+      - expr: count by (namespace) (ALERTS{alertname="SessiondWebhooksDropped", alertstate="firing"})
+        eval_time: 80m
+        exp_samples:
+          - {labels: '{namespace="bad"}', value: 1}

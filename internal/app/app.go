@@ -126,7 +126,10 @@ func (a *App) serveGateway(loops *lifecycle.Loops, transports gateway.Transports
 		return err
 	}
 	room := gateway.Capacity{Budget: a.budget(recorder, "public", limits.RequestBytes), Calls: a.capacity.calls, Connections: a.capacity.connections}
-	handler := gateway.New(a.config.Gateway, room, transports, authenticator, loops, a.log, recorder)
+	handler, err := gateway.New(a.config.Gateway, room, transports, authenticator, loops, a.log, recorder)
+	if err != nil {
+		return err
+	}
 	at := endpoint{"public", "--listen", a.config.Listen, security.PublicTLS, "", a.capacity.connections}
 	a.Public, err = a.listen(loops, recorder, at, security.guardPublic(handler))
 	return err

@@ -24,6 +24,7 @@ import (
 	"aimon.example/sessiond.git/services/gateway/internal/api"
 	"aimon.example/sessiond.git/services/gateway/internal/protocol"
 	"aimon.example/sessiond.git/services/gateway/internal/wake"
+	"aimon.example/sessiond.git/services/gateway/internal/webhook"
 	"aimon.example/sessiond.git/services/gateway/internal/workers"
 )
 
@@ -39,6 +40,7 @@ type Config struct {
 
 	Quota      admit.Limits      `embed:"" prefix:"tenant-"`
 	OwnerQuota admit.OwnerLimits `embed:"" prefix:"owner-"`
+	Webhook    webhook.Config    `embed:"" prefix:"webhook-"`
 }
 
 // Capacity is what the process has room for.
@@ -58,10 +60,14 @@ func Routes() []string { return api.Routes() }
 func New(
 	config Config, capacity Capacity, transports Transports, authenticator *auth.Authenticator,
 	loops *lifecycle.Loops, log *slog.Logger, recorder *telemetry.Telemetry,
-) http.Handler {
+) (http.Handler, error) {
 	log = log.With("service", "gateway")
 	quotas := admit.NewTenants(config.Quota, config.OwnerQuota, admit.Totals{Backlog: config.MaxPendingCalls, Calls: capacity.Calls, Connections: capacity.Connections})
 	gate := admit.NewGate(admit.Config{Authenticator: authenticator, Quotas: quotas, ServiceTimeout: config.ServiceTimeout, Log: log, Telemetry: recorder})
+	ledger, err := postWebhooks(config.Webhook, gate, transports["idempotency"], loops)
+	if err != nil {
+		return nil, err
+	}
 	client := func(name string) *connect.Client { return gate.Connect(name, transports[name]) }
 	signals := signalv1.NewSignalServiceClient(client("signal"))
 	services := protocol.Services{
@@ -69,7 +75,7 @@ func New(
 		Records: recordsv1.NewRecordStoreServiceClient(client("records")),
 		Inbox:   inboxv1.NewInboxServiceClient(client("inbox")),
 		Signals: signals,
-		Ledger:  idempotencyv1.NewLedgerServiceClient(client("idempotency")),
+		Ledger:  idempotencyv1.NewLedgerServiceClient(ledger),
 		Tasks:   tasksv1.NewTaskStoreServiceClient(client("tasks")),
 	}
 	events, pool := wake.NewEvents(signals, log), workers.NewPool(config.PollInterval)
@@ -84,5 +90,5 @@ func New(
 		Records: services.Records, Files: services.Records, Ledger: services.Ledger, Signals: signals, Tasks: services.Tasks,
 	}
 	background{config, server}.register(loops)
-	return server.Handler()
+	return server.Handler(), nil
 }

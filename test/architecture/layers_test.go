@@ -19,6 +19,7 @@ var layers = map[string][]string{
 	"services/gateway/internal/workers/": {"gen/", "internal/contract/", bellKindFolder},
 	"services/gateway/internal/wake/":    {"gen/", "internal/contract/", bellKindFolder},
 	"services/gateway/internal/admit/":   {"gen/", "internal/contract/", "internal/auth/", "internal/storage/batch/", "internal/telemetry/", "internal/transport/"},
+	"services/gateway/internal/webhook/": {"gen/", "internal/auth/secretfile/", "internal/telemetry/"},
 	"internal/storage/":                  {},
 	"internal/contract/":                 {"gen/aimon/session/v1/", "libs/"},
 	"internal/transport/replicas/":       {"internal/contract/"},

@@ -114,3 +114,19 @@ groups:
         for: 30m
         labels:
           severity: warning
+      - alert: SessiondWebhooksLate
+        annotations:
+          runbook: docs/runbook.md#sessiondwebhookslate
+          summary: A turn's ending has waited {{ $value | humanizeDuration }} to be posted.
+        expr: max by (namespace) (aimon_session_webhook_oldest_age_seconds) > 600
+        for: 5m
+        labels:
+          severity: warning
+      - alert: SessiondWebhooksDropped
+        annotations:
+          runbook: docs/runbook.md#sessiondwebhooksdropped
+          summary: Endings were given up after they could not be posted for 24 hours.
+        expr: sum by (namespace) (increase(aimon_session_webhook_dropped_total[1h])) > 0
+        for: 1m
+        labels:
+          severity: critical

@@ -5,8 +5,20 @@ import (
 	"slices"
 	"time"
 
+	"connectrpc.com/connect/v2"
+
+	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
+	"aimon.example/sessiond.git/internal/testkit/memdb"
+	"aimon.example/sessiond.git/services/idempotency"
 	"aimon.example/sessiond.git/services/idempotency/internal/store"
 )
+
+// Register serves a ledger and the queue of its webhooks, with their tables in db.
+func Register(server *connect.Server, db *memdb.DB) {
+	entries := NewStore(db)
+	idempotencyv1.RegisterLedgerServiceHandler(server, idempotency.NewHandler(idempotency.Config{MaxQueuedTurns: 1000, Retention: 24 * time.Hour}, entries))
+	idempotencyv1.RegisterWebhookQueueServiceHandler(server, idempotency.NewWebhookQueue(entries))
+}
 
 // webhooksBy returns up to limit webhooks whose time is at least age ago, earliest first.
 func (m memory) webhooksBy(timeOf func(store.Webhook) time.Time, age time.Duration, limit int) (found []store.Webhook) {
