@@ -7,12 +7,14 @@ import (
 	"crypto/rand"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -119,7 +121,7 @@ func TestTheChartInAnAPIServer(t *testing.T) {
 		require.NoError(t, err)
 		values := parse(t, string(text))[0]
 		k := &kubelet{namespace: api.newNamespace(t, name), binary: binary, workDir: t.TempDir(), addresses: map[string]string{}}
-		token := provide(k, values)
+		token, posted := provide(k, values), receiveWebhooks(k)
 
 		rendered, err := output(helm(t, "template", "sessiond", chart, "--namespace", name, "--values", valuesFile))
 		require.NoError(t, err)
@@ -135,6 +137,9 @@ func TestTheChartInAnAPIServer(t *testing.T) {
 		require.Equal(t, hooks, k.release("install", chart, valuesFile))
 		k.startPods()
 		runTurn(k, values, token)
+		if values.text("webhooks") != "" {
+			require.Eventually(t, posted.Load, time.Minute, 50*time.Millisecond, "the turn's ending was not posted")
+		}
 
 		before := generatedSecrets(k)
 		for _, secret := range before {
@@ -144,7 +149,7 @@ func TestTheChartInAnAPIServer(t *testing.T) {
 		require.Empty(t, k.list("rbac.authorization.k8s.io/v1", "RoleBinding"), "a right has outlived its Job")
 		require.Equal(t, hooks, k.release("upgrade", chart, valuesFile, "--set", "gateway.image.tag=next"))
 		require.Equal(t, before, generatedSecrets(k))
-		require.Equal(t, values.text("auth.enabled") != "false" && values.text("auth.eventsTokenSecret") == "", len(before) > 0)
+		require.Equal(t, values.text("auth.eventsTokenSecret") == "", len(before) > 0)
 		for _, deployment := range k.list("apps/v1", "Deployment") {
 			rolled := deployment.text("metadata.generation") != "1"
 			require.Equal(t, componentOf(deployment) == "gateway", rolled, "an upgrade restarts only what it changes")
@@ -195,6 +200,15 @@ func provide(k *kubelet, values node) (token string) {
 	require.NoError(t, err)
 	k.createSecret("sessiond-keys", map[string][]byte{"keys.jsonl": keys})
 	return token
+}
+
+// receiveWebhooks starts a receiver, and puts its URL in a Secret.
+func receiveWebhooks(k *kubelet) (posted *atomic.Bool) {
+	posted = new(atomic.Bool)
+	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { posted.Store(true) }))
+	k.t.Cleanup(receiver.Close)
+	k.createSecret("webhooks", map[string][]byte{"url": []byte(receiver.URL + "\n"), "webhook-secret": []byte("whsec_" + strings.Repeat("A", 32))})
+	return posted
 }
 
 func deleteDeployments(k *kubelet, selector string) {

@@ -4,6 +4,7 @@ package deploy
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -125,6 +126,11 @@ func TestBadValuesAreRefusedWithWhatToChange(t *testing.T) {
 
 		"auth.internalSecret.secretName=s,auth.eventsTokenSecret.secretName=s,auth.eventsTokenSecret.key=internal-secret": "auth.eventsTokenSecret.key differ",
 
+		"webhooks.url=http://receiver":                                 "set both webhooks.secretName",
+		"webhooks.secretName=s":                                        "set both webhooks.secretName",
+		"webhooks.secretName=s,webhooks.url=x,webhooks.urlKey=url":     "only one of webhooks.url",
+		"webhooks.secretName=s,webhooks.url=http://user:pass@receiver": "set webhooks.urlKey",
+
 		ingress + "auth.enabled=false":       "an Ingress would let anyone",
 		ingress + "gateway.flags.keys-file=": "would turn authentication off",
 		ingress + "defaults.env.SESSIOND_ALLOW_UNAUTHENTICATED.valueFrom.fieldRef.fieldPath=x": "see auth.enabled",
@@ -195,6 +201,18 @@ func TestThePodsStayWithinTheConnectionBudget(t *testing.T) {
 	}
 }
 
+func TestOnlyTheGatewaysGetWebhooksAndTheyShareATokenSecretEvenWithoutAuthentication(t *testing.T) {
+	t.Parallel()
+	objects := render(t, copyChart(t), "auth.enabled=false,webhooks.secretName=hooks,webhooks.url=http://receiver/hook?a=b")
+	require.Subset(t, objects["Deployment gateway"].list("spec.template.spec.containers")[0].at("args").value, []any{
+		"--webhook-url=http://receiver/hook?a=b", "--webhook-secret-file=/etc/sessiond/webhooks/webhook-secret",
+		"--events-token-secret-file=/etc/sessiond/events-token-secret/events-token-secret",
+	})
+	for name, object := range objects {
+		require.Equal(t, name == "Deployment gateway", strings.Contains(fmt.Sprint(object.value), "webhook"), name)
+	}
+}
+
 func TestTheGoRuntimeKnowsTheMemoryLimit(t *testing.T) {
 	t.Parallel()
 	objects := render(t, copyChart(t), "lease.resources.limits.memory=1.5Gi,inbox.resources.limits.memory=500M,"+
@@ -213,7 +231,7 @@ func TestTheIngressAllowsWhatTheAPIDoes(t *testing.T) {
 	const prefix = "nginx.ingress.kubernetes.io/"
 	annotations := render(t, copyChart(t), `ingress.enabled=true,ingress.host=sessions.example.com,`+
 		`ingress.annotations.nginx\.org/client-max-body-size=1m`)["Ingress gateway"].at("metadata.annotations").fields()
-	require.Equal(t, strconv.Itoa(limits.RequestBytes>>20)+"m", annotations[prefix+"proxy-body-size"])
+	require.Equal(t, strconv.Itoa(max(limits.RequestBytes, limits.FileBytes)>>20)+"m", annotations[prefix+"proxy-body-size"])
 	require.Equal(t, "off", annotations[prefix+"proxy-buffering"])
 	timeout, err := time.ParseDuration(annotations[prefix+"proxy-read-timeout"].(string) + "s")
 	require.NoError(t, err)

@@ -16,7 +16,7 @@ auth:
   oidc:
     issuer: ""
     audience: ""
-  # What the gateway shows the services, and what signs events tokens. For one without
+  # What the gateway shows the services, and what signs user tokens and events tokens. For one without
   # a secretName, a Job creates a Secret in the cluster at the first install, which is kept.
   internalSecret:
     secretName: ""
@@ -35,6 +35,15 @@ tls:
     secretName: ""
   admin:
     secretName: ""
+
+# The gateways post each turn's ending, if this names a Secret. It must exist before the install.
+webhooks:
+  secretName: ""
+  # Its key that holds the whsec_ secrets.
+  key: webhook-secret
+  url: ""
+  # In place of url: another key of that Secret, for a URL that holds a password or a token.
+  urlKey: ""
 
 # For trying sessiond without a database: all-in-one, one replica, on a volume that outlives the release.
 sqlite:

@@ -1,4 +1,4 @@
-# Services that different teams own, with OIDC, TLS on every listener, an Ingress and monitoring.
+# Services that different teams own, with OIDC, TLS on every listener, an Ingress, webhooks and monitoring.
 auth:
   keys:
     secretName: ""
@@ -24,6 +24,9 @@ ingress:
     nginx.ingress.kubernetes.io/proxy-read-timeout: "900"
   tls:
     secretName: public-tls
+webhooks:
+  secretName: webhooks
+  urlKey: url
 dashboards:
   enabled: true
 prometheusRule:

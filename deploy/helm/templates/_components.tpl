@@ -19,6 +19,7 @@ The components that have pods, as a JSON list. Each is its values over the defau
   target           its --target
   port             the name and number of the port that it serves calls on
   stores           the store of each service that it runs on a database server
+  webhooks         the values of that name, if it is the gateway
   poolSize         the connections that each of its pods may have to each of those
 */}}
 {{- define "sessiond.components" -}}
@@ -32,6 +33,7 @@ The components that have pods, as a JSON list. Each is its values over the defau
   {{- $_ = set $c "target" (ternary $name "all" $split) -}}
   {{- $_ = set $c "port" (ternary (dict "name" "public" "number" 7420) (dict "name" "internal" "number" 7421) (eq $name "gateway")) -}}
   {{- $_ = set $c "stores" dict -}}
+  {{- $_ = set $c "webhooks" (ternary $.Values.webhooks dict (eq $name "gateway")) -}}
   {{- $_ = set $c.autoscaling "maxReplicas" ($c.autoscaling.maxReplicas | default (max $c.replicas (ternary 6 3 (eq $name "gateway")))) -}}
   {{- if $.Values.sqlite.enabled -}}
     {{- $c = mergeOverwrite $c (dict "replicas" 1 "autoscaling" (dict "enabled" false) "podDisruptionBudget" (dict "enabled" false)) -}}

@@ -53,6 +53,9 @@ resources:
 {{- if and $c.poolSize (not $migrating) }}
 {{- $_ := set $env "SESSIOND_STORE_MAX_CONNECTIONS" (toString (int $c.poolSize)) }}
 {{- end }}
+{{- if and $c.webhooks.urlKey (not $migrating) }}
+{{- $_ := set $env "SESSIOND_WEBHOOK_URL" (dict "valueFrom" (dict "secretKeyRef" (dict "name" $c.webhooks.secretName "key" $c.webhooks.urlKey))) }}
+{{- end }}
 {{- with dig "resources" "limits" "memory" "" $c }}
 {{- /* The rest is for the memory that the Go runtime does not count. */}}
 {{- $_ := set $env "GOMEMLIMIT" (include "sessiond.bytes" . | mulf 0.9 | int64 | toString) }}

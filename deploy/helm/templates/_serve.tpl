@@ -6,7 +6,7 @@ internal-secret:
   secretName: {{ include "sessiond.fullname" . }}-generated-internal
   previousKey: {{ quote $auth.internalSecret.key }}
 {{- end }}
-{{- if and $auth.enabled (not $auth.eventsTokenSecret.secretName) }}
+{{- if not $auth.eventsTokenSecret.secretName }}
 events-token-secret:
   secretName: {{ include "sessiond.fullname" . }}-generated-events-token
   previousKey: {{ quote $auth.eventsTokenSecret.key }}
@@ -37,7 +37,15 @@ keys:
   secretName: {{ quote . }}
   files: {keys-file: {{ quote $v.auth.keys.key }}}
 {{- end }}
+{{- end }}
+{{- if $gateway }}
+{{- /* A user token is checked even without authentication, by whichever gateway gets it. */}}
 {{ include "sessiond.sharedSecret" (list (first .) "events-token-secret" $v.auth.eventsTokenSecret) }}
+{{- with $v.webhooks.secretName }}
+webhooks:
+  secretName: {{ quote . }}
+  files: {webhook-secret-file: {{ quote $v.webhooks.key }}}
+{{- end }}
 {{- end }}
 {{- if and $gateway $v.tls.public.secretName }}
 public-tls:
@@ -83,6 +91,9 @@ admin-tls:
 {{- end }}
 {{- end }}
 {{- if eq $c.name "gateway" }}
+{{- with $v.webhooks.url }}
+- {{ printf "--webhook-url=%s" . | quote }}
+{{- end }}
 {{- with $v.auth.oidc.issuer }}
 - {{ printf "--oidc-issuer=%s" . | quote }}
 - {{ printf "--oidc-audience=%s" $v.auth.oidc.audience | quote }}

@@ -12,13 +12,22 @@
   {{- fail "auth.oidc needs auth.enabled=true" -}}
 {{- end -}}
 {{- if and $v.auth.internalSecret.secretName (deepEqual $v.auth.internalSecret $v.auth.eventsTokenSecret) -}}
-  {{- fail "every service could sign events tokens: make auth.internalSecret.key and auth.eventsTokenSecret.key differ" -}}
+  {{- fail "every service could sign user tokens and events tokens: make auth.internalSecret.key and auth.eventsTokenSecret.key differ" -}}
 {{- end -}}
 {{- if and $v.ingress.enabled (not $v.auth.enabled) -}}
   {{- fail "an Ingress would let anyone read and change every session: set auth.enabled=true, or ingress.enabled=false" -}}
 {{- end -}}
 {{- if and $v.ingress.enabled (not $v.ingress.host) -}}
   {{- fail "set ingress.host" -}}
+{{- end -}}
+{{- if ne (empty $v.webhooks.secretName) (empty (or $v.webhooks.url $v.webhooks.urlKey)) -}}
+  {{- fail "set both webhooks.secretName and webhooks.url, or webhooks.urlKey in place of the URL" -}}
+{{- end -}}
+{{- if and $v.webhooks.url $v.webhooks.urlKey -}}
+  {{- fail "set only one of webhooks.url and webhooks.urlKey" -}}
+{{- end -}}
+{{- if contains "@" (toString $v.webhooks.url) -}}
+  {{- fail "webhooks.url would show its password in the manifest: put the URL in the Secret, and set webhooks.urlKey" -}}
 {{- end -}}
 {{- if $gateway.store -}}
   {{- fail "the gateway has no store: set defaults.store, or a service's own" -}}

@@ -4,14 +4,14 @@ apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:
   {{- include "sessiond.metadata" (list $ $gateway "gateway") | nindent 2 }}
-  {{- /* A request may have 16 MiB, events must not be held back, and a call may wait for 10 minutes. */}}
+  {{- /* A file may have 32 MiB, events must not be held back, and a call may wait for 10 minutes. */}}
   {{- $annotations := dict
-    "nginx.ingress.kubernetes.io/proxy-body-size" "16m"
+    "nginx.ingress.kubernetes.io/proxy-body-size" "32m"
     "nginx.ingress.kubernetes.io/proxy-buffering" "off"
     "nginx.ingress.kubernetes.io/proxy-http-version" "1.1"
     "nginx.ingress.kubernetes.io/proxy-read-timeout" "660"
     "nginx.ingress.kubernetes.io/proxy-send-timeout" "660"
-    "nginx.org/client-max-body-size" "16m"
+    "nginx.org/client-max-body-size" "32m"
     "nginx.org/proxy-buffering" "false"
     "nginx.org/proxy-read-timeout" "660s"
     "nginx.org/proxy-send-timeout" "660s" }}

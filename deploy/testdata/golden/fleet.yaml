@@ -602,6 +602,7 @@ spec:
             - --internal-tls-key-file=/etc/sessiond/internal-tls/tls.key
             - --tls-cert-file=/etc/sessiond/public-tls/tls.crt
             - --tls-key-file=/etc/sessiond/public-tls/tls.key
+            - --webhook-secret-file=/etc/sessiond/webhooks/webhook-secret
             - "--oidc-issuer=https://login.example.com"
             - "--oidc-audience=sessiond"
             - "--cors-origins=https://app.example.com"
@@ -614,6 +615,11 @@ spec:
               value: "966367641"
             - name: "OTEL_RESOURCE_ATTRIBUTES"
               value: deployment.environment.name=production
+            - name: "SESSIOND_WEBHOOK_URL"
+              valueFrom:
+                secretKeyRef:
+                  key: url
+                  name: webhooks
           ports:
             - {name: public, containerPort: 7420}
             - {name: admin, containerPort: 7422}
@@ -634,6 +640,7 @@ spec:
             - {name: internal-secret, mountPath: /etc/sessiond/internal-secret, readOnly: true}
             - {name: internal-tls, mountPath: /etc/sessiond/internal-tls, readOnly: true}
             - {name: public-tls, mountPath: /etc/sessiond/public-tls, readOnly: true}
+            - {name: webhooks, mountPath: /etc/sessiond/webhooks, readOnly: true}
       volumes:
         - name: admin-tls
           secret:
@@ -669,6 +676,12 @@ spec:
             items:
               - {key: "tls.crt", path: "tls.crt"}
               - {key: "tls.key", path: "tls.key"}
+        - name: webhooks
+          secret:
+            secretName: "webhooks"
+            defaultMode: 288
+            items:
+              - {key: "webhook-secret", path: "webhook-secret"}
 ---
 # Source: sessiond/templates/deployment.yaml
 apiVersion: apps/v1
@@ -1655,12 +1668,12 @@ metadata:
     app.kubernetes.io/managed-by: Helm
   annotations:
     nginx.ingress.kubernetes.io/backend-protocol: HTTPS
-    nginx.ingress.kubernetes.io/proxy-body-size: 16m
+    nginx.ingress.kubernetes.io/proxy-body-size: 32m
     nginx.ingress.kubernetes.io/proxy-buffering: "off"
     nginx.ingress.kubernetes.io/proxy-http-version: "1.1"
     nginx.ingress.kubernetes.io/proxy-read-timeout: "900"
     nginx.ingress.kubernetes.io/proxy-send-timeout: "660"
-    nginx.org/client-max-body-size: 16m
+    nginx.org/client-max-body-size: 32m
     nginx.org/proxy-buffering: "false"
     nginx.org/proxy-read-timeout: 660s
     nginx.org/proxy-send-timeout: 660s

@@ -141,6 +141,7 @@ spec:
             - --drain-delay=15s
             - --drain-timeout=20s
             - --store=sqlite:/var/lib/sessiond/sessiond.db
+            - --events-token-secret-file=/etc/sessiond/events-token-secret/events-token-secret
             - --allow-unauthenticated
             - --allowed-hosts=sessiond-gateway,sessiond-gateway.agents,sessiond-gateway.agents.svc,sessiond-gateway.agents.svc.cluster.local
             - "--log-format=json"
@@ -162,11 +163,149 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 3
           volumeMounts:
+            - {name: events-token-secret, mountPath: /etc/sessiond/events-token-secret, readOnly: true}
             - {name: sqlite, mountPath: /var/lib/sessiond}
             - {name: sqlite-temp, mountPath: /tmp}
       volumes:
+        - name: events-token-secret
+          secret:
+            secretName: "sessiond-generated-events-token"
+            defaultMode: 288
+            items:
+              - {key: "events-token-secret", path: "events-token-secret"}
         - name: sqlite
           persistentVolumeClaim:
             claimName: sessiond-sqlite
         - name: sqlite-temp
           emptyDir: {}
+---
+# Source: sessiond/templates/secrets.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: sessiond-secrets
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: secrets
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "-3"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+---
+# Source: sessiond/templates/secrets.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: sessiond-secrets
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: secrets
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "-3"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+rules:
+  - {apiGroups: [""], resources: [secrets], verbs: [create]}
+---
+# Source: sessiond/templates/secrets.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: sessiond-secrets
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: secrets
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "-2"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: sessiond-secrets}
+subjects:
+  - {kind: ServiceAccount, name: sessiond-secrets, namespace: "agents"}
+---
+# Source: sessiond/templates/secrets.yaml
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: sessiond-secrets
+  namespace: "agents"
+  labels:
+    app.kubernetes.io/name: sessiond
+    app.kubernetes.io/instance: "sessiond"
+    app.kubernetes.io/component: secrets
+    app.kubernetes.io/managed-by: Helm
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "-1"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  backoffLimit: 2
+  activeDeadlineSeconds: 240
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: secrets
+        app.kubernetes.io/instance: sessiond
+        app.kubernetes.io/managed-by: Helm
+        app.kubernetes.io/name: sessiond
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      serviceAccountName: sessiond-secrets
+      restartPolicy: Never
+      containers:
+        - name: sessiond
+          image: "sessiond:0.2.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          args:
+            - create-secrets
+            - --namespace=agents
+            - --account=/etc/sessiond/account/
+            - --from=/etc/sessiond/previous/
+            - --secret=sessiond-generated-events-token=events-token-secret
+          volumeMounts:
+            - {name: account, mountPath: /etc/sessiond/account, readOnly: true}
+            - {name: previous, mountPath: /etc/sessiond/previous, readOnly: true}
+      volumes:
+        - name: account
+          projected:
+            sources:
+              - serviceAccountToken: {path: token, expirationSeconds: 600}
+              - configMap:
+                  name: kube-root-ca.crt
+                  items:
+                    - {key: ca.crt, path: ca.crt}
+        - name: previous
+          secret:
+            secretName: sessiond-generated
+            optional: true
+            defaultMode: 288
+            items:
+              - {key: "events-token-secret", path: events-token-secret}
