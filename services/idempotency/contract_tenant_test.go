@@ -140,18 +140,18 @@ func TestAMadeUpPositionIsRefusedOrStaysInItsTenant(t *testing.T) {
 		l.of(keys.Scope("a", "s")).put(&pb.PutRequest{})
 		own := l.of(keys.Scope("b", "s")).put(&pb.PutRequest{})
 		l.of(keys.Scope("c", "s")).put(&pb.PutRequest{})
-		real := l.tenantPage(&pb.ListTenantRequest{Tenant: "a"}).GetTurns()[0].GetPosition()
+		given := l.tenantPage(&pb.ListTenantRequest{Tenant: "a"}).GetTurns()[0].GetPosition()
 		for _, after := range []string{
-			"nonsense", "\x00", "~", "a\x1f" + real, real + "x", real + "\x1f", real[1:], strings.Replace(real, "s", "\x00", 1),
-			strings.Replace(real, "s", "", 1), strings.Replace(real, "s", strings.Repeat("s", 10_000), 1),
+			"nonsense", "\x00", "~", "a\x1f" + given, given + "x", given + "\x1f", given[1:], strings.Replace(given, "s", "\x00", 1),
+			strings.Replace(given, "s", "", 1), strings.Replace(given, "s", strings.Repeat("s", 10_000), 1),
 		} {
 			_, err := l.rpc.ListTenant(t.Context(), &pb.ListTenantRequest{Tenant: "b", After: after})
 			servicetest.RequireReason(t, fault.InvalidField, err)
 			require.ErrorContains(t, err, "pageToken")
 		}
-		require.Equal(t, []string{own}, idsOf(l.tenantPage(&pb.ListTenantRequest{Tenant: "b", After: "9" + real[1:]})))
-		require.Empty(t, idsOf(l.tenantPage(&pb.ListTenantRequest{After: "9" + real[1:]})))
-		require.Empty(t, idsOf(l.tenantPage(&pb.ListTenantRequest{Tenant: "b", After: "1" + real[1:]})))
+		require.Equal(t, []string{own}, idsOf(l.tenantPage(&pb.ListTenantRequest{Tenant: "b", After: "9" + given[1:]})))
+		require.Empty(t, idsOf(l.tenantPage(&pb.ListTenantRequest{After: "9" + given[1:]})))
+		require.Empty(t, idsOf(l.tenantPage(&pb.ListTenantRequest{Tenant: "b", After: "1" + given[1:]})))
 
 		_, err := l.rpc.ListTenant(t.Context(), &pb.ListTenantRequest{Since: &timestamppb.Timestamp{Seconds: 1 << 60}})
 		servicetest.RequireReason(t, fault.InvalidField, err)
@@ -172,4 +172,44 @@ func TestATenantsPageIsBoundedInBytes(t *testing.T) {
 		require.Empty(t, page.GetNext())
 		require.Equal(t, ids, idsOf(l.tenantPage(&pb.ListTenantRequest{Brief: true})))
 	})
+}
+
+func TestASessionsTurnsAreListedFromItsImportToItsDelete(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		own := l.of("own").put(&pb.PutRequest{})
+		old, asking := queuedTurn(1, "old"), queuedTurn(2, "asking")
+		longAgo := timestamppb.New(time.Date(1960, time.January, 1, 0, 0, 0, 1, time.UTC))
+		old.Turn.State, old.Turn.CreatedAt, old.Turn.EndedAt, old.Turn.Expired = succeeded, longAgo, longAgo, true
+		old.Turn.Usage = &sessionv1.TurnUsage{TotalTokens: 5}
+		asking.Turn.State, asking.Turn.CreatedAt, asking.Turn.EndedAt = suspended, timestamppb.New(time.Now().Add(time.Hour)), timestamppb.Now()
+		asking.Turn.Waits = []*sessionv1.Wait{{Name: "approve", State: open}}
+		importer := l.importer("i", 0, 1).begin(2, old, asking)
+		l.tenantLists(&pb.ListTenantRequest{}, own)
+
+		importer.finish()
+		l.tenantLists(&pb.ListTenantRequest{}, "t2-asking", own, "t1-old")
+		l.tenantLists(&pb.ListTenantRequest{Waiting: true}, "t2-asking")
+		listed := l.tenantTurns(&pb.ListTenantRequest{State: succeeded, Agent: "agent", Brief: true})[0]
+		require.True(t, listed.GetExpired())
+		require.EqualValues(t, 5, listed.GetUsage().GetTotalTokens())
+
+		l.close(0)
+		l.tenantLists(&pb.ListTenantRequest{}, own)
+		l.reopen(0)
+		fresh := l.put(&pb.PutRequest{Generation: 1, Owner: "u2"})
+		l.tenantLists(&pb.ListTenantRequest{Owner: "u2"}, fresh)
+	})
+}
+
+func TestAnExpiredTurnIsStillListedWithItsUsage(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, l ledger) {
+		id := l.put(&pb.PutRequest{Owner: "u1", Input: "hello", StartFence: 1})
+		l.commit(&pb.EndRequest{TurnId: id, State: succeeded, Attempt: &pb.Attempt{Usage: &sessionv1.TurnUsage{TotalTokens: 5}}})
+		want := l.awaitExpiry(id)
+		want.Agent, want.Owner = "agent", "u1"
+		listed := l.tenantTurns(&pb.ListTenantRequest{Owner: "u1"})
+		require.Len(t, listed, 1)
+		require.True(t, proto.Equal(want, listed[0]), listed[0])
+		require.EqualValues(t, 5, listed[0].GetUsage().GetTotalTokens())
+	}, expireAtOnce)
 }

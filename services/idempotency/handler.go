@@ -17,7 +17,6 @@ import (
 )
 
 type handler struct {
-	idempotencyv1.UnimplementedLedgerServiceHandler
 	config Config
 	store  store.Store
 	loop   cas.Loop

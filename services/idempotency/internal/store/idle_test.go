@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 
-	"aimon.example/sessiond.git/internal/storage/backend"
 	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
 
@@ -119,15 +118,7 @@ func TestAnIdlePollOfSQLiteUsesPartialIndexes(t *testing.T) {
 	for statement, arguments := range map[string]int{
 		sqliteEarliestDue: 0, sqliteTakeDue: 3, sqliteTakeUnchecked: 3, sqliteUnfinishedHeads: 0, sqliteExpire: 4, sqliteUpdateEntry: 9,
 	} {
-		var plan string
-		require.NoError(t, s.db.SQLite.Write(t.Context(), func(tx *backend.SQLiteTx) error {
-			return tx.Query(func(row backend.Row) error {
-				var step string
-				err := row.Scan(new(int), new(int), new(int), &step)
-				plan += step + "\n"
-				return err
-			}, "EXPLAIN QUERY PLAN "+statement, make([]any, arguments)...)
-		}))
+		plan := sqlitePlan(t, s.db, statement, arguments)
 		require.Regexp(t, `SEARCH .* INDEX idempotency_(head_due_at|head_checked_at|entry_expires_at|entry_seq)_idx`, plan)
 		require.NotRegexp(t, `SCAN|TEMP B-TREE`, plan)
 	}
