@@ -39,6 +39,8 @@ func TestExportAndImportMoveSessionsThroughAFile(t *testing.T) {
 	require.Contains(t, target.run(0, "import", file).stderr.String(), "1 session and 1 task exist and were skipped")
 	require.Equal(t, source.output("export"), target.output("export"))
 	require.Contains(t, target.run(1, "export", "--session=typo").stderr.String(), `there is no session "typo"`)
+	require.Contains(t, target.run(0, "export", "--owner=ann").stderr.String(), "exported 0 sessions")
+	require.Contains(t, target.run(2, "export", "--owner=").stderr.String(), "--owner is empty")
 	require.Contains(t, target.pipe("\n{}", "import").exits(1).stderr.String(), "line 2: ")
 }
 

@@ -17,12 +17,19 @@ import (
 type exportCommand struct {
 	File     string            `arg:"" optional:"" default:"-" help:"The file to write. If it is - or absent, standard output."`
 	Agent    string            `placeholder:"NAME" help:"Only this agent's sessions."`
+	Owner    *string           `placeholder:"ID" help:"Only this end user's sessions."`
 	Labels   map[string]string `name:"label" mapsep:"none" placeholder:"KEY=VALUE" help:"Only the sessions with this label. Repeatable."`
 	Sessions []string          `name:"session" sep:"none" placeholder:"ID" help:"Only this session. Repeatable."`
 }
 
 func (c *exportCommand) Run(ctx context.Context, gateway *client.Client, out *console, exit *exitHooks) error {
 	selection := transfer.Selection{RecordFilter: client.RecordFilter{Agent: c.Agent, Labels: c.Labels}, SessionIDs: c.Sessions}
+	if c.Owner != nil {
+		// An unset shell variable must not hand one user the data of all.
+		if selection.Owner = *c.Owner; selection.Owner == "" {
+			return usagef("--owner is empty")
+		}
+	}
 	// Progress would be mixed into the lines, if those go to the terminal too.
 	toTerminal := c.File == "-" && out.stdout.terminal
 	p := startProgress(out, "exported", "were deleted meanwhile", !toTerminal)

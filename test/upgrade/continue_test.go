@@ -29,6 +29,7 @@ func continueScenes(t *testing.T, s server, format int, then replies) {
 		scene("waiting", first, continueWaiting)
 		scene("retryable", first, continueRetryable)
 		scene("scheduled", first, continueScheduled)
+		scene("conversation", first, continueConversation)
 	}
 	for _, a := range s.admins {
 		scene("queued of "+a.tenant, a, continueQueued)

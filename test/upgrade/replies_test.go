@@ -50,7 +50,7 @@ func decodeReplies(t *testing.T, text string) (r replies) {
 	return r
 }
 
-func readEverything(s server) map[string]any {
+func readEverything(s server, format int) map[string]any {
 	reads := map[string]any{}
 	for _, a := range s.admins {
 		keep := func(name string, reply proto.Message) {
@@ -62,6 +62,11 @@ func readEverything(s server) map[string]any {
 			reads[a.tenant+": "+name] = value
 		}
 		records := call(a, a.ListRecords, new(v1.ListRecordsRequest))
+		for _, record := range records.GetRecords() {
+			if record.GetSessionId() == scheduled {
+				record.Activity = v1.Activity_ACTIVITY_UNSPECIFIED // It changes when its time comes.
+			}
+		}
 		keep("records", records)
 		keep("records by label", call(a, a.ListRecords, &v1.ListRecordsRequest{Labels: map[string]string{"team": "a"}}))
 		keep("records by agent", call(a, a.ListRecords, &v1.ListRecordsRequest{Agent: agentOf(queued)}))
@@ -70,6 +75,9 @@ func readEverything(s server) map[string]any {
 		keep("tasks by context", call(a, a.ListTasks, &v1.ListTasksRequest{ContextId: "context-1"}))
 		for _, record := range records.GetRecords() {
 			readSession(a, record.GetSessionId(), keep)
+		}
+		if format >= 2 {
+			readConversations(a, keep)
 		}
 	}
 	return reads
@@ -89,6 +97,19 @@ func readSession(a admin, id string, keep func(string, proto.Message)) {
 	keep(id+": transcript", call(a, a.ReadTranscript, &v1.ReadTranscriptRequest{SessionId: id, WithRecord: true}))
 	if id != scheduled { // That one's changes when its time comes.
 		keep(id+": status", a.status(id))
+	}
+}
+
+func readConversations(a admin, keep func(string, proto.Message)) {
+	keep("turns", call(a, a.ListTurns, &v1.ListTurnsRequest{Brief: true}))
+	keep("waiting turns", call(a, a.ListTurns, &v1.ListTurnsRequest{Brief: true, Waiting: true}))
+	keep("turns by owner", call(a, a.ListTurns, &v1.ListTurnsRequest{Owner: owner}))
+	owned := call(a, a.ListRecords, &v1.ListRecordsRequest{Owner: owner, Order: v1.Order_ORDER_RECENT})
+	keep("records by owner", owned)
+	for _, id := range each(owned.GetRecords(), (*v1.SessionRecord).GetSessionId) {
+		keep(id+": all messages", call(a, a.ReadTranscript, &v1.ReadTranscriptRequest{SessionId: id, View: v1.View_VIEW_ALL}))
+		keep(id+": values", call(a, a.ListValues, &v1.ListValuesRequest{SessionId: id}))
+		keep(id+": files", call(a, a.ListFiles, &v1.ListFilesRequest{SessionId: id}))
 	}
 }
 

@@ -44,6 +44,7 @@ func writeScenes(s server) counters {
 	writeWaiting(first)
 	writeRetryable(first)
 	writeScheduled(first)
+	writeConversation(first)
 	for _, a := range []admin{first, second} {
 		writeQueued(a)
 		writeTasks(a)

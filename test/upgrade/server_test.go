@@ -50,10 +50,14 @@ type admin struct {
 	v1.HolderServiceClient
 	v1.RecordServiceClient
 	v1.TaskServiceClient
+	v1.AccessServiceClient
 
-	tenant string
-	t      *testing.T
-	ctx    context.Context
+	url       string
+	transport http.RoundTripper
+	http      *http.Client
+	tenant    string
+	t         *testing.T
+	ctx       context.Context
 }
 
 func serve(t *testing.T, store string, flags ...string) server {
@@ -70,14 +74,17 @@ func serve(t *testing.T, store string, flags ...string) server {
 		transport.CloseIdleConnections()
 	})
 	for _, tenant := range tenants {
-		c := connect.NewClient(connecthttp.NewTransport(&http.Client{Transport: bearer{transport, tokens[tenant]}}, s.URL))
-		s.admins = append(s.admins, admin{
-			TurnServiceClient: v1.NewTurnServiceClient(c), HolderServiceClient: v1.NewHolderServiceClient(c),
-			RecordServiceClient: v1.NewRecordServiceClient(c), TaskServiceClient: v1.NewTaskServiceClient(c),
-			tenant: tenant, t: t, ctx: ctx,
-		})
+		s.admins = append(s.admins, admin{url: s.URL, transport: transport, tenant: tenant, t: t, ctx: ctx}.as(tokens[tenant]))
 	}
 	return s
+}
+
+func (a admin) as(token string) admin {
+	a.http = &http.Client{Transport: bearer{a.transport, token}}
+	c := connect.NewClient(connecthttp.NewTransport(a.http, a.url))
+	a.TurnServiceClient, a.HolderServiceClient = v1.NewTurnServiceClient(c), v1.NewHolderServiceClient(c)
+	a.RecordServiceClient, a.TaskServiceClient, a.AccessServiceClient = v1.NewRecordServiceClient(c), v1.NewTaskServiceClient(c), v1.NewAccessServiceClient(c)
+	return a
 }
 
 type bearer struct {

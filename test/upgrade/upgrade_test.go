@@ -65,7 +65,7 @@ func TestStoredDataOpensAndContinues(t *testing.T) {
 
 				server := serve(t, store)
 				then := decodeReplies(t, readFile(t, d.file(format, repliesExtension)))
-				requireSameReplies(t, then, readEverything(server))
+				requireSameReplies(t, then, readEverything(server, format))
 				continueScenes(t, server, format, then)
 			})
 		}
@@ -90,7 +90,7 @@ func TestFreeze(t *testing.T) {
 		writeForgottenScene(t, store)
 		server := serve(t, store)
 		beforeDelete := writeScenes(server)
-		then := replies{BeforeDelete: beforeDelete, Reads: readEverything(server)}
+		then := replies{BeforeDelete: beforeDelete, Reads: readEverything(server, storedFormat)}
 		server.Stop()
 
 		writeFile(t, d.file(storedFormat, d.extension), d.dump(t, store))

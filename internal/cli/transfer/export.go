@@ -28,11 +28,11 @@ func (s Selection) matches(record *client.SessionRecord) bool {
 			return false
 		}
 	}
-	return s.Agent == "" || s.Agent == record.GetAgent()
+	return (s.Agent == "" || s.Agent == record.GetAgent()) && (s.Owner == "" || s.Owner == record.GetOwner())
 }
 
 func (s Selection) all() bool {
-	return s.Agent == "" && len(s.Labels) == 0 && len(s.SessionIDs) == 0
+	return s.Agent == "" && s.Owner == "" && len(s.Labels) == 0 && len(s.SessionIDs) == 0
 }
 
 type exporter struct {

@@ -30,6 +30,7 @@ const (
 type site struct {
 	*client.Client
 	t       *testing.T
+	url     string
 	holders sessionv1.HolderServiceClient
 	records sessionv1.RecordServiceClient
 	tasks   sessionv1.TaskServiceClient
@@ -47,7 +48,7 @@ func dial(t *testing.T, url string, via http.RoundTripper) site {
 	gateway, err := client.New(url, client.WithHTTPClient(httpClient))
 	require.NoError(t, err)
 	rpc := connect.NewClient(connecthttp.NewTransport(httpClient, url, connecthttp.WithCompressors(), connecthttp.WithReadMaxBytes(limits.InnerMessageBytes)))
-	return site{gateway, t, sessionv1.NewHolderServiceClient(rpc), sessionv1.NewRecordServiceClient(rpc), sessionv1.NewTaskServiceClient(rpc), sessionv1.NewTurnServiceClient(rpc)}
+	return site{gateway, t, url, sessionv1.NewHolderServiceClient(rpc), sessionv1.NewRecordServiceClient(rpc), sessionv1.NewTaskServiceClient(rpc), sessionv1.NewTurnServiceClient(rpc)}
 }
 
 func (s site) claim(id string, labels map[string]string) string {

@@ -31,7 +31,7 @@ func importedConversation(record *sessionv1.SessionRecord, valueCount int32) err
 func importedFile(field string, file *sessionv1.File) error {
 	return cmp.Or(
 		ID(field+".name", file.GetName()),
-		OptionalID(field+".contentType", file.GetContentType()),
+		ContentType(field+".contentType", file.GetContentType()),
 		That(file.GetSize() >= 0 && file.GetSize() <= limits.FileBytes, "%s.size must be from 0 to %s", field, size.Bytes(limits.FileBytes)),
 		That(len(file.GetSha256()) == 2*sha256.Size, "%s.sha256 must be %d hexadecimal digits", field, 2*sha256.Size),
 		That(file.GetCreatedAt() != nil, "%s.createdAt is required", field),

@@ -14,7 +14,6 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
-	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/contract/limits"
@@ -27,7 +26,6 @@ import (
 
 // A Server implements the public services.
 type Server struct {
-	sessionv1.UnimplementedRecordServiceHandler
 	Protocol     *protocol.Protocol
 	Gate         *admit.Gate
 	Hub          *wake.Hub
