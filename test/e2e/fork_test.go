@@ -82,8 +82,8 @@ func noise(size int) []byte {
 	return content
 }
 
-// converse leaves five messages, of which a summary of two stands for three, a value and a file. Its owner is named as its agent is.
-func (p peer) converse() (claim string) {
+// fillConversation leaves five messages, of which a summary of two stands for three, a value and a file. Its owner is named as its agent is.
+func (p peer) fillConversation() (claim string) {
 	p.t.Helper()
 	turnID := p.submitWith(&v1.SubmitRequest{Input: "hi", Owner: p.agent, Title: "Trip", Labels: map[string]string{"team": "a"}})
 	claim = p.claim()
@@ -139,7 +139,7 @@ func regenerate(t *testing.T, a, b peer) {
 }
 
 func forkCopiesAllButTheTurns(t *testing.T, a, b peer) {
-	claim := a.converse()
+	claim := a.fillConversation()
 	a.spanPages(claim)
 	a.fileCall(http.MethodPut, "empty", nil)
 	a.fileCall(http.MethodPut, "large", noise(5<<20))
@@ -177,7 +177,7 @@ func forkCopiesAllButTheTurns(t *testing.T, a, b peer) {
 }
 
 func forkCutsEitherView(t *testing.T, a, b peer) {
-	a.converse()
+	a.fillConversation()
 	whole := a.conversation()
 	for _, c := range []struct {
 		view         v1.View
@@ -208,7 +208,7 @@ func forkCutsEitherView(t *testing.T, a, b peer) {
 }
 
 func forkRepeats(t *testing.T, a, b peer) {
-	claim := a.converse()
+	claim := a.fillConversation()
 	byKey, byID := &v1.ForkRecordRequest{IdempotencyKey: "key"}, &v1.ForkRecordRequest{NewSessionId: unique("fork"), IdempotencyKey: "first"}
 	keyed, named, want := a.forkAs(byKey), a.forkAs(byID), a.conversation()
 	require.NotEqual(t, a.forkAs(new(v1.ForkRecordRequest)).id, a.forkAs(new(v1.ForkRecordRequest)).id)
@@ -231,7 +231,7 @@ func forkRepeats(t *testing.T, a, b peer) {
 }
 
 func forksAtOnceGiveOne(t *testing.T, a, b peer) {
-	a.spanPages(a.converse())
+	a.spanPages(a.fillConversation())
 	request := &v1.ForkRecordRequest{SessionId: a.id, IdempotencyKey: "key"}
 	first, resume := stall(a, "records.Write", a.ForkRecord, request)
 	second := park(b, claimLastCall, b.ForkRecord, request)
@@ -242,7 +242,7 @@ func forksAtOnceGiveOne(t *testing.T, a, b peer) {
 }
 
 func forkStartsAgainIfItsSourceChanges(t *testing.T, a, b peer) {
-	claim := a.converse()
+	claim := a.fillConversation()
 	for name, change := range map[string]func(){
 		"message": func() {
 			call(b, b.Rewrite, &v1.RewriteRequest{Claim: claim, Keep: new(int32(3)), Messages: []string{"7"}})
@@ -267,7 +267,7 @@ func badForks(t *testing.T, a, b peer) {
 	fork := b.on(unique("fork"))
 	refused(b, "SESSION_NOT_FOUND", b.ForkRecord, &v1.ForkRecordRequest{SessionId: a.id, NewSessionId: fork.id})
 	require.True(t, fork.isFree())
-	a.converse()
+	a.fillConversation()
 	for field, request := range map[string]*v1.ForkRecordRequest{
 		"newSessionId": {NewSessionId: a.id}, "throughSeq": {ThroughSeq: new(int32(-1))}, "view": {View: 9}, "idempotencyKey": {IdempotencyKey: "\n"},
 	} {
@@ -290,7 +290,7 @@ func badForks(t *testing.T, a, b peer) {
 func TestAForkPastAQuotaIsRefusedBeforeItCopies(t *testing.T) {
 	t.Parallel()
 	a, _ := layout{store: testdb.SQLite(t)}.start(t, setup{flags: []string{"--max-owner-file-bytes", "250"}}).peers(t)
-	a.converse()
+	a.fillConversation()
 	first, second := a.forkAs(new(v1.ForkRecordRequest)), a.on(unique("fork"))
 	_, err := a.ForkRecord(a.tampered(losingAll("records.ReadMessages")).ctx, &v1.ForkRecordRequest{SessionId: a.id, NewSessionId: second.id})
 	require.True(t, fault.QuotaExceeded.Is(err), err)
@@ -301,7 +301,7 @@ func TestAForkPastAQuotaIsRefusedBeforeItCopies(t *testing.T) {
 
 // forkCase makes a source of two pages, and returns the request to fork it.
 func forkCase(source peer) (request *v1.ForkRecordRequest, fork peer) {
-	source.spanPages(source.converse())
+	source.spanPages(source.fillConversation())
 	fork = source.on(unique("fork"))
 	return &v1.ForkRecordRequest{SessionId: source.id, NewSessionId: fork.id}, fork
 }
