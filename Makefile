@@ -94,7 +94,7 @@ bench-timers:
 
 # The first page of a list among a million sessions. For fewer: make bench-lists TESTFLAGS='-sessions 20000'
 bench-lists:
-	go run -trimpath ./internal/testkit/testdb/withdbs go test -trimpath -vet=off ./services/records/internal/store -timeout 0 -run '^$$' -bench FirstPage -sessions 1000000 $(TESTFLAGS)
+	go run -trimpath ./internal/testkit/testdb/withdbs go test -trimpath -vet=off -p 1 ./services/records/internal/store ./services/idempotency -timeout 0 -run '^$$' -bench FirstPage -sessions 1000000 $(TESTFLAGS)
 
 bench-publish:
 	cd bench && GOWORK=off go run -trimpath . publish

@@ -2,6 +2,7 @@ package idempotency_test
 
 import (
 	"flag"
+	"slices"
 	"testing"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 var manySessions = flag.Int("sessions", 1_000_000, "how many sessions BenchmarkFirstPageOfTurns compares with a thousand")
 
 // BenchmarkFirstPageOfTurns reads the same page among few sessions and among many, in turn, so that both meet the same noise.
+// It reports the medians. `make bench-lists` runs it.
 func BenchmarkFirstPageOfTurns(b *testing.B) {
 	for _, backend := range []struct {
 		name     string
@@ -31,20 +33,21 @@ func BenchmarkFirstPageOfTurns(b *testing.B) {
 			}
 			compare := func(name string, req *pb.ListTenantRequest) {
 				b.Run(name, func(b *testing.B) {
-					var took [2]time.Duration
+					var took [2][]float64
 					for b.Loop() {
 						for i, rpc := range ledgers {
 							began := time.Now()
 							page, err := rpc.ListTenant(b.Context(), req)
-							took[i] += time.Since(began)
+							took[i] = append(took[i], time.Since(began).Seconds()*1000)
 							require.NoError(b, err)
 							require.Len(b, page.GetTurns(), int(req.GetLimit()))
 						}
 					}
+					few, many := slices.Sorted(slices.Values(took[0]))[b.N/2], slices.Sorted(slices.Values(took[1]))[b.N/2]
 					b.ReportMetric(0, "ns/op")
-					b.ReportMetric(took[0].Seconds()*1000/float64(b.N), "ms-among-few")
-					b.ReportMetric(took[1].Seconds()*1000/float64(b.N), "ms-among-many")
-					b.ReportMetric(took[1].Seconds()/took[0].Seconds(), "ratio")
+					b.ReportMetric(few, "ms-among-few")
+					b.ReportMetric(many, "ms-among-many")
+					b.ReportMetric(many/few, "ratio")
 				})
 			}
 			compare("failed", &pb.ListTenantRequest{State: failed, Limit: 100})

@@ -74,9 +74,9 @@ func TestMongoExaminesLittleMoreThanAPageOfTurns(t *testing.T) {
 	}
 	l := start(t, testdb.Mongo(t))
 	db := servicetest.Open(t, l.url)
-	seeding{turns: 1000}.into(t, db)
+	seeding{turns: 1000, inFirstSession: 995}.into(t, db)
 	require.NoError(t, db.Mongo.RunCommand(t.Context(), bson.M{"profile": 2}).Err())
-	for _, req := range []*pb.ListTenantRequest{{State: failed}, {Waiting: true}, {}} {
+	for _, req := range []*pb.ListTenantRequest{{State: failed}, {State: suspended}, {}} {
 		req.Limit = 10
 		require.Len(t, l.tenantPage(req).GetTurns(), 10)
 	}

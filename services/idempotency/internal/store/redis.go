@@ -26,7 +26,7 @@ var (
 	redisErase    = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "entry", "erase"))
 	redisTake     = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "take"))
 	redisExpire   = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "entry", "expire"))
-	redisState    = redisdb.Repeatable(`return redis.call('HMGET', KEYS[1], 'state')`)
+	redisHeads    = redisdb.Repeatable(redisdb.Source(luaFiles, "heads"))
 	redisRevision = redisdb.Repeatable(`return redis.call('HMGET', KEYS[1], 'revision')`)
 )
 
@@ -90,14 +90,17 @@ func (s redisStore) Revisions(ctx context.Context, sessionKeys []string) (map[st
 }
 
 func (s redisStore) Heads(ctx context.Context, sessionKeys []string) (map[string][]byte, error) {
+	byBucket := map[redisdb.Bucket]redisdb.Call{}
+	for _, sessionKey := range sessionKeys {
+		bucket := redisdb.BucketOf(sessionKey)
+		call := byBucket[bucket]
+		byBucket[bucket] = redisdb.Call{Keys: append(call.Keys, s.db.InBucket("ledger:head", sessionKey)), Args: append(call.Args, sessionKey)}
+	}
+	replies, err := s.db.RunEach(ctx, redisHeads, slices.Collect(maps.Values(byBucket)))
 	states := make(map[string][]byte, len(sessionKeys))
-	replies, err := s.db.RunEach(ctx, redisState, column(sessionKeys, func(sessionKey string) redisdb.Call {
-		return redisdb.Call{Keys: []string{s.db.InBucket("ledger:head", sessionKey)}}
-	}))
-	for i := 0; err == nil && i < len(replies); i++ {
-		var state []byte
-		if err = replies[i].Scan(&state); len(state) > 0 {
-			states[sessionKeys[i]] = state
+	for _, reply := range replies {
+		for err == nil && reply.More() {
+			err = scanInto(states, reply)
 		}
 	}
 	return states, err
