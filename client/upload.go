@@ -21,7 +21,7 @@ import (
 // exist: see [Client.CreateRecord]. An upload that fails leaves nothing. An empty contentType means application/octet-stream.
 //
 // It is retried if content can be read again, as an [*os.File] or a [*bytes.Reader] can, and otherwise
-// only until its first byte is asked for. content is not closed, and its own error is returned as it is.
+// only until its first byte is asked for. content is not closed, and a failed call may leave a Read of it under way.
 func (c *Client) PutFile(ctx context.Context, sessionID, name, contentType string, content io.Reader) (*File, error) {
 	return c.putFile(ctx, c.retryWindow, sessionID, name, contentType, content)
 }
@@ -103,6 +103,24 @@ func (c *Client) upload(ctx context.Context, target, contentType string, body *u
 	request.ContentLength = body.size
 	request.Header.Set("Content-Type", cmp.Or(contentType, "application/octet-stream"))
 	request.Header.Set("Expect", "100-continue") // A refusal then comes before any content is read.
+
+	// Over HTTP/1, a cancelled request does not return until its body's Read does, which may be never.
+	var file *File
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		file, err = c.sendUpload(request)
+		ended <- err
+	}()
+	select {
+	case err := <-ended:
+		return file, err
+	case <-sending.Done():
+		return nil, cutError(context.Cause(sending))
+	}
+}
+
+func (c *Client) sendUpload(request *http.Request) (*File, error) {
 	response, err := c.sendFileRequest(request)
 	if err != nil {
 		return nil, err
