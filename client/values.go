@@ -98,6 +98,7 @@ func (p *pendingValues) changes() (values map[string][]byte, removed []string) {
 }
 
 // SetValue keeps up to 4 MiB under a key of 1 to 1,024 bytes, to be stored with the commit, which takes 1,000 keys.
+// A durable turn that suspends commits it too, and its replay sees the new value.
 func (t *RunningTurn) SetValue(key string, value []byte) {
 	t.values.set(key, append([]byte{}, value...))
 }
