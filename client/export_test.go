@@ -19,3 +19,6 @@ func (w *Worker) CheckAllClaims() {
 	defer w.mu.Unlock()
 	w.releaseByHeartbeat(0, false)
 }
+
+// KnownVersion is -1 if the next turn has to load the transcript.
+func (s *LiveSession) KnownVersion() int64 { return *s.stored.knownVersion() }
