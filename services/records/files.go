@@ -18,9 +18,9 @@ import (
 //	"files"             the file's      a StoredFile, which has the content's id
 //	"file/<content id>" "0", "1", ...   limits.FileChunkBytes of the content; the last is shorter, and none is empty
 //
-// The chunks come first, and never change. The entry in "files" comes with the last of them, and the save that
-// replaces or removes an entry removes its chunks too. So an entry always has all its chunks, at earlier positions.
-// Chunks without an entry are those of an upload, whose group expires, or of an unfinished import.
+// Chunks never change. An upload's have no entry in "files", and their group expires. The save of the last one adds
+// the entry and lifts the expiry, and the save that replaces or removes an entry removes its chunks too. So an
+// entry has all its chunks, except during an import, when nobody reads it.
 const (
 	fileGroup        = "files"
 	chunkGroupPrefix = "file/"

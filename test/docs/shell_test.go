@@ -35,6 +35,7 @@ func TestTheShellExamplesRun(t *testing.T) {
 		"README CLI":    section(t, readme, "A first turn from the CLI"),
 		"README curl":   section(t, readme, "A first turn with curl"),
 		"API":           read(t, "docs/api.md"),
+		"Files":         shellFunctions + read(t, "docs/files.md"),
 		"Durable turns": shellFunctions + read(t, "docs/durable-turns.md"),
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -53,6 +53,11 @@ var mayCall = map[string]string{
 	"ServerReflectionInfo":                "caller worker",
 	"GET /v1/sessions/{sessionId}/events": "user caller worker events",
 	"GET /v1/sessions/%2F/events":         "user caller worker events",
+
+	"PUT /v1/sessions/{sessionId}/files/{name...}": "user caller worker",
+	"PUT /v1/sessions/%2F/files/{name...}":         "user caller worker",
+	"GET /v1/sessions/{sessionId}/files/{name...}": "user caller worker",
+	"GET /v1/sessions/%2F/files/{name...}":         "user caller worker",
 }
 
 // consoleRoutes are open to all, and lead to one page.
@@ -108,7 +113,7 @@ func reflectionDoor(procedure string) door {
 func plainDoor(pattern string) door {
 	verb, path, _ := strings.Cut(pattern, " ")
 	return func(p peer) int {
-		response, _ := p.send(verb, p.node.URL+strings.ReplaceAll(path, "{sessionId}", "%2F")+"?turnId=none", "")
+		response, _ := p.send(verb, p.node.URL+strings.NewReplacer("{sessionId}", "%2F", "{name...}", "name").Replace(path)+"?turnId=none", "")
 		if response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden {
 			return response.StatusCode
 		}
