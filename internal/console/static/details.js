@@ -1,5 +1,5 @@
 import { clipped, el, facts, sync } from "./dom.js";
-import { count, number } from "./format.js";
+import { conversationLength, count, number } from "./format.js";
 import { ago } from "./time.js";
 
 // A fact is a name, a value, and perhaps how to draw it.
@@ -33,7 +33,8 @@ function groups({ record, status }) {
     ],
     "Budget for a turn": limits && (limits.length ? limits : [["Limits", "none"]]),
     Record: [
-      ["Messages", number(record.messageCount)],
+      ["Messages", number(conversationLength(record))],
+      record.compactedCount && ["Compacted", `the first ${number(record.compactedCount)}, into ${number(record.summaryCount)}`],
       ["Version", number(record.version)],
       record.compactionFailureCount && ["Failed compactions", number(record.compactionFailureCount)],
       ["Created", record.createdAt, ago],

@@ -75,3 +75,7 @@ export function keepingEnd(scroller, change) {
   change();
   if (atEnd) scroller.scrollTop = scroller.scrollHeight;
 }
+
+// A session's title and owner, if it has either.
+export const caption = ({ title, owner }) =>
+  (title || owner) && el("span.caption", { title }, title && el("bdi", null, title), title && owner && " · ", owner && el("bdi.muted", { title: "Owner" }, owner));

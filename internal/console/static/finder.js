@@ -1,8 +1,8 @@
 import { roleButton } from "./access.js";
 import { call } from "./api.js";
 import { askForNewSession } from "./composer.js";
-import { button, el, empty, pill, problemBox, sync } from "./dom.js";
-import { count } from "./format.js";
+import { button, caption, el, empty, pill, problemBox, sync } from "./dom.js";
+import { conversationLength, count } from "./format.js";
 import { amend, linkTo, route } from "./route.js";
 import { ago, poll } from "./time.js";
 
@@ -45,7 +45,8 @@ function row(record) {
   const notable = record.lastTurnState && record.lastTurnState !== "TURN_STATE_SUCCEEDED";
   return el("li", null, el("a.row", { "data-id": record.sessionId },
     el("span.line", null, el("strong", { title: record.sessionId }, record.sessionId), notable && pill(record.lastTurnState)),
-    el("span.line.muted", null, el("span", null, el("bdi", null, record.agent ?? "no agent"), ` · ${count(record.messageCount, "message")}`), ago(record.updatedAt))));
+    caption(record) && el("span.line", null, caption(record)),
+    el("span.line.muted", null, el("span", null, el("bdi", null, record.agent ?? "no agent"), ` · ${count(conversationLength(record), "message")}`), ago(record.updatedAt))));
 }
 
 // The list of sessions, with its filters. onEmpty hears whether the tenant has no session at all.

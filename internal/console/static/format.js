@@ -20,3 +20,6 @@ export function relative(time) {
   if (ago <= -1000) return `in ${roughly(-ago)}`;
   return ago < 5000 ? "just now" : `${roughly(ago)} ago`;
 }
+
+// The whole conversation's length. A record's own count is that of the model's context.
+export const conversationLength = ({ messageCount = 0, summaryCount = 0, compactedCount = 0 }) => messageCount - summaryCount + compactedCount;

@@ -2,9 +2,9 @@ import { roleButton } from "./access.js";
 import { composer } from "./composer.js";
 import { detailsPanel } from "./details.js";
 import { ask } from "./dialog.js";
-import { el, empty, fill, pill, problemBox, sync } from "./dom.js";
+import { caption, el, empty, fill, pill, problemBox, sync } from "./dom.js";
 import { eventsPanel } from "./events.js";
-import { count } from "./format.js";
+import { conversationLength, count } from "./format.js";
 import { amend, go, linkTo } from "./route.js";
 import { tabs } from "./tabs.js";
 import { tasksPanel } from "./tasks.js";
@@ -33,10 +33,10 @@ function actions(watch, identity, interrupt, onChange) {
     });
   });
   const erase = roleButton(identity, "admin", ".danger", "Delete", () => {
-    const { sessionId, generation = "0", messageCount } = watch.record;
+    const { sessionId, generation = "0" } = watch.record;
     ask({
       title: "Delete this session?",
-      body: el("p", null, el("strong", null, sessionId), ` is erased for good, with its ${count(messageCount, "message")}, turns, events and tasks.`),
+      body: el("p", null, el("strong", null, sessionId), ` is erased for good, with its ${count(conversationLength(watch.record), "message")}, turns, events, files and tasks.`),
       verb: "Delete",
       danger: true,
       async act() {
@@ -61,10 +61,12 @@ function body(watch, identity, trouble, onChange) {
   const interrupt = (turnId) => watch.call("TurnService/Interrupt", { turnId }).then(() => refused.show(null), refused.show).then(watch.refresh);
 
   const state = el("span", { role: "status" });
+  const about = el("div.line");
   const chips = el("div.chips");
   for (const kind of ["state", "turns"]) watch.on(kind, () => sync(state, [activity(watch)], pill));
   watch.on("state", () => {
-    const { agent, labels = {} } = watch.record;
+    const { agent, title, owner, labels = {} } = watch.record;
+    sync(about, title || owner ? [{ title, owner }] : [], caption);
     const filters = [agent && ["agent", agent], ...Object.entries(labels).map((pair) => ["label", pair.join("=")])];
     sync(chips, filters.filter(Boolean), ([kind, text]) =>
       el(`button.chip.${kind}`, { title: `Find the sessions with this ${kind}`, onclick: () => amend({ id: "", agent: "", label: [], [kind]: text }) }, text));
@@ -84,7 +86,7 @@ function body(watch, identity, trouble, onChange) {
   });
   return el("article.session", null,
     el("header", null,
-      el("div.title", null, el("div.line", null, backLink(), el("h1", { title: watch.sessionId }, watch.sessionId), state), chips),
+      el("div.title", null, el("div.line", null, backLink(), el("h1", { title: watch.sessionId }, watch.sessionId), state), about, chips),
       actions(watch, identity, interrupt, onChange)),
     el("div.problems", null, trouble, refused.node),
     panels,

@@ -1,5 +1,5 @@
 import { button, clipped, el, empty, keepingEnd, problemBox, sync } from "./dom.js";
-import { count, number } from "./format.js";
+import { conversationLength, count, number } from "./format.js";
 import { message } from "./message.js";
 import { turnCard } from "./turns.js";
 
@@ -17,7 +17,7 @@ export function transcriptPanel(watch, identity, interrupt) {
   let total = 0;
   const firstSeq = () => entries[0]?.seq ?? 1;
   const lastSeq = () => entries.at(-1)?.seq ?? 0;
-  const read = async (range) => (await watch.call("RecordService/ReadTranscript", { pageSize, ...range })).entries ?? [];
+  const read = async (range) => (await watch.call("RecordService/ReadTranscript", { view: "VIEW_ALL", pageSize, ...range })).entries ?? [];
 
   const problem = problemBox();
   let queue = Promise.resolve();
@@ -50,7 +50,7 @@ export function transcriptPanel(watch, identity, interrupt) {
     const page = await read(last ? { fromSeq: last.seq, pageSize: wanted + 1 } : { last: pageSize });
     if (!last) entries = page;
     else if (!page.length || identityOf(page[0]) !== identityOf(last)) entries = await read({ last: pageSize });
-    else if (page.length > 1 || !wanted || last.seq >= watch.record.messageCount) entries = [...entries, ...page.slice(1)];
+    else if (page.length > 1 || !wanted || last.seq >= conversationLength(watch.record)) entries = [...entries, ...page.slice(1)];
     else entries = [...entries, ...(await read({ fromSeq: last.seq + 1 }))]; // The last one filled the page by itself.
     entries = entries.slice(-longestStretch);
   }
@@ -94,7 +94,7 @@ export function transcriptPanel(watch, identity, interrupt) {
   const toBottom = () => (node.scrollTop = node.scrollHeight);
 
   function draw() {
-    total = Math.max(watch.record.messageCount ?? 0, lastSeq());
+    total = Math.max(conversationLength(watch.record), lastSeq());
     sync(list, entries, message, identityOf);
     const { systemPrompt } = watch.record;
     sync(prompt, systemPrompt && firstSeq() === 1 ? [systemPrompt] : [], (text) =>

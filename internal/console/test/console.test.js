@@ -287,7 +287,8 @@ test("a token's role decides what is offered, and a revoked token is asked for a
 test("users' text stays text, and the policy would stop it if it did not", async (t) => {
   const { hold, rpc, token } = newTenant();
   const markup = `"'><img src=/fetched onerror=alert(1)><script>alert(1)</script>&amp;#?%2F`;
-  const held = await hold(markup, { agent: markup, holder: markup, labels: { [markup]: markup } });
+  const held = await hold(markup, { agent: markup, holder: markup, owner: markup, labels: { [markup]: markup } });
+  await rpc("RecordService/UpdateRecord", { sessionId: markup, title: markup });
   const turn = await held.begin(markup);
   await turn.emit(markup);
   await turn.complete([
@@ -298,7 +299,7 @@ test("users' text stays text, and the policy would stop it if it did not", async
   await (await (await hold("..")).begin("")).emit("dots");
 
   const page = await open(t, { token, route: { session: markup } });
-  for (const selector of ["h1", ".row strong", ".chip.agent", ".chip.label", ".message .text", ".tool strong", ".prompt", ".details dd", ".details pre"]) await sees(page, selector, markup);
+  for (const selector of ["h1", ".row strong", ".row .caption", "header .caption", ".chip.agent", ".chip.label", ".message .text", ".tool strong", ".prompt", ".details dd", ".details pre"]) await sees(page, selector, markup);
   for (const [tab, selector] of [["Turns", ".timeline strong"], ["Events", ".events .text"], ["Tasks", ".tasks .text"]]) {
     await openTab(page, tab);
     await sees(page, selector, markup);
@@ -350,10 +351,27 @@ test("a transcript of 10,000 messages opens by reading 50, and can be walked and
   await sees(page, ".message button", "Show all 4,000,000 characters");
 });
 
+test("a session shows its title and owner, and all of its conversation once it is compacted", async (t) => {
+  const { hold, rpc, token } = newTenant();
+  const held = await hold("s", { owner: "u7" });
+  await held.append(["m1", "m2", "m3"].map((text) => said("USER", text)));
+  await held.call("Compact", { throughSeq: 3, messages: [JSON.stringify(said("USER", "summary"))] });
+  const page = await open(t, { token, route: { session: "s" } });
+  await lists(page, ".message .text", ["m1", "m2", "m3"]);
+  await sees(page, ".row", "3 messages");
+
+  await rpc("RecordService/UpdateRecord", { sessionId: "s", title: "A trip" });
+  await held.append([said("USER", "m4")]);
+  await lists(page, ".message .text", ["m1", "m2", "m3", "m4"]);
+  await lists(page, ".caption", ["A trip · u7", "A trip · u7"]);
+  await openTab(page, "Details");
+  await fact(page, "Compacted", "the first 3, into 1");
+});
+
 test("a narrow, dark window shows one pane at a time, and nothing overflows", async (t) => {
   const { hold, token } = newTenant();
   const id = "x".repeat(256);
-  await (await hold(id, { holder: id, labels: { [id]: id } })).append([said("USER", id)]);
+  await (await hold(id, { holder: id, owner: id, labels: { [id]: id } })).append([said("USER", id)]);
   const page = await open(t, { token, viewport: { width: 360, height: 640 }, colorScheme: "dark" });
   const fits = async () => assert.deepEqual(await page.evaluate(() =>
     [document.documentElement, ...document.querySelectorAll(".panel, .scroll")].filter((node) => node.scrollWidth > node.clientWidth).map((node) => node.className)), []);

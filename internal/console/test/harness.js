@@ -57,8 +57,8 @@ export function client(server, token) {
     if (!response.ok) throw new Error(`${method}: ${reply.details?.[0].debug.reason}: ${reply.message}`);
     return reply;
   }
-  async function hold(sessionId, { agent = "support", holder = "worker-1", labels, lease = "600s" } = {}) {
-    const { claim } = await rpc("HolderService/Claim", { sessionId, agent, holder, labels, lease });
+  async function hold(sessionId, { agent = "support", holder = "worker-1", labels, owner, lease = "600s" } = {}) {
+    const { claim } = await rpc("HolderService/Claim", { sessionId, agent, holder, labels, owner, lease });
     const held = (method, request) => rpc(`HolderService/${method}`, { claim, ...request });
     const encode = (messages) => messages.map((message) => (typeof message === "string" ? message : JSON.stringify(message)));
     const running = ({ turn }) => ({
