@@ -1,6 +1,6 @@
 import { type DescMessage, type MessageShape, ScalarType, toBinary } from "@bufbuild/protobuf";
 import { type ReflectMessage, reflect } from "@bufbuild/protobuf/reflect";
-import { type Duration, durationFromMs } from "@bufbuild/protobuf/wkt";
+import { type Duration, type Timestamp, durationFromMs, timestampFromDate } from "@bufbuild/protobuf/wkt";
 import { Code } from "@connectrpc/connect";
 
 import { SessiondError, messageOf } from "./errors.js";
@@ -27,7 +27,7 @@ export function checkString(name: string, text: unknown): asserts text is string
 }
 
 /** Refuses what the encoder would silently change, since two ids or keys would then become one. */
-function checkText(name: string, text: unknown): void {
+export function checkText(name: string, text: unknown): void {
   checkString(name, text);
   if (!text.isWellFormed()) {
     throw invalid(`${name} holds half of a surrogate pair, which UTF-8 cannot carry`);
@@ -45,6 +45,13 @@ export function checkRange(name: string, value: number, least: number, most = MA
 export function toTimeout(name: string, ms: number | undefined): Duration | undefined {
   const most = Number.MAX_SAFE_INTEGER;
   return ms === undefined ? undefined : durationFromMs(Math.max(Math.ceil(checkRange(name, ms, -most, most)), 1));
+}
+
+export function toTimestamp(name: string, date: Date | undefined): Timestamp | undefined {
+  if (date !== undefined && !(date instanceof Date && Number.isFinite(date.getTime()))) {
+    throw invalid(`${name} is not a valid Date`);
+  }
+  return date && timestampFromDate(date);
 }
 
 export function checkCount(name: string, value: number, least = 0, most = Number.MAX_SAFE_INTEGER): number {

@@ -1,14 +1,18 @@
-import { durationFromMs, timestampDate, timestampFromDate } from "@bufbuild/protobuf/wkt";
+import { durationFromMs, timestampDate } from "@bufbuild/protobuf/wkt";
 
-import { checkRange, invalid, toTimeout } from "./check.js";
+import { checkRange, invalid, toTimeout, toTimestamp } from "./check.js";
 import { Connection, randomId } from "./connection.js";
 import { hasReason } from "./errors.js";
 import { followEvents } from "./events.js";
+import { getFile, putFile } from "./files.js";
+import { AccessService, type GetIdentityResponse as Identity } from "./gen/aimon/session/v1/access_pb.js";
 import {
+  type File as FileInfo,
   type GetStatusResponse as Status,
   RecordService,
   type SessionRecord,
   type TranscriptEntry,
+  type Value,
 } from "./gen/aimon/session/v1/record_pb.js";
 import { type Task, TaskService, TaskState } from "./gen/aimon/session/v1/task_pb.js";
 import {
@@ -18,6 +22,7 @@ import {
   type Turn,
   TurnService,
 } from "./gen/aimon/session/v1/turn_pb.js";
+import { listFiles, listValues, paged } from "./listing.js";
 import { hasEnded } from "./messages.js";
 import { pace } from "./retry.js";
 import { wellFormed } from "./text.js";
@@ -27,22 +32,34 @@ import type {
   CallOptions,
   ClientOptions,
   EventFilter,
+  FileBody,
+  FileContent,
   FollowOptions,
+  ForkOptions,
+  GetFileOptions,
   GrantOwner,
+  NewRecord,
+  PutFileOptions,
   RecordFilter,
+  RecordUpdate,
   Submission,
   TaskFilter,
+  TenantTurnFilter,
   TranscriptFilter,
   TurnFilter,
+  ValueFilter,
   YieldOptions,
 } from "./types.js";
 
+const access = AccessService.method;
 const turns = TurnService.method;
 const records = RecordService.method;
 const tasks = TaskService.method;
 
 // A delete first gives the session's holder time to yield.
 const DELETE_ALLOWANCE_MS = 30_000;
+// A fork copies the session's files.
+const FORK_ALLOWANCE_MS = 120_000;
 
 /**
  * Calls one sessiond deployment. It retries through broken connections and restarts, and a retry never repeats an
@@ -73,14 +90,12 @@ export class Client {
     waitMs: number,
     signal?: AbortSignal,
   ): Promise<Turn> {
-    if (notBefore !== undefined && !(notBefore instanceof Date && Number.isFinite(notBefore.getTime()))) {
-      throw invalid("notBefore is not a valid Date");
-    }
     const request = {
       ...submission,
-      notBefore: notBefore && timestampFromDate(notBefore),
+      notBefore: toTimestamp("notBefore", notBefore),
       timeout: toTimeout("timeoutMs", timeoutMs),
       input: wellFormed(submission.input),
+      title: wellFormed(submission.title),
       idempotencyKey: submission.idempotencyKey || randomId(),
     };
     return (await this.connection.call(turns.submit, request, { signal, waitMs })).turn!;
@@ -156,9 +171,22 @@ export class Client {
   }
 
   /** Yields the session's turns, oldest first. */
-  listTurns(sessionId: string, { signal, state }: TurnFilter = {}): AsyncGenerator<Turn, void> {
-    return paged(
+  async *listTurns(sessionId: string, { signal, state }: TurnFilter = {}): AsyncGenerator<Turn, void> {
+    if (!sessionId) {
+      throw invalid("sessionId is empty; listTenantTurns lists the tenant's turns");
+    }
+    yield* paged(
       (pageToken) => this.connection.call(turns.listTurns, { sessionId, state, pageToken }, { signal }),
+      (page) => page.turns,
+    );
+  }
+
+  /** Yields the turns of all the tenant's sessions, newest first, each with its session's `agent` and `owner`. */
+  async *listTenantTurns({ signal, since, until, ...filter }: TenantTurnFilter = {}): AsyncGenerator<Turn, void> {
+    checkOwner(filter);
+    const request = { ...filter, since: toTimestamp("since", since), until: toTimestamp("until", until) };
+    yield* paged(
+      (pageToken) => this.connection.call(turns.listTurns, { ...request, pageToken }, { signal }),
       (page) => page.turns,
     );
   }
@@ -207,6 +235,48 @@ export class Client {
     return { token, expiresAt: timestampDate(expiresAt!) };
   }
 
+  /**
+   * Returns a token for a browser or a phone, which reaches only one owner's sessions with those agents.
+   * It lasts from 1 second to 24 hours, by default 1 hour.
+   */
+  async createUserToken(
+    owner: string,
+    agents: string[],
+    { signal, ttlMs = 0 }: CallOptions & { ttlMs?: number } = {},
+  ): Promise<{ token: string; expiresAt: Date }> {
+    if (!Array.isArray(agents)) {
+      throw invalid("agents is not an array");
+    }
+    const request = { owner, agents, ttl: durationFromMs(checkRange("ttlMs", ttlMs, 0)) };
+    const { token, expiresAt } = await this.connection.call(access.createUserToken, request, { signal });
+    return { token, expiresAt: timestampDate(expiresAt!) };
+  }
+
+  /** Says what this client's token gives: its tenant, roles, agents and owner. */
+  getIdentity({ signal }: CallOptions = {}): Promise<Identity> {
+    return this.connection.call(access.getIdentity, {}, { signal });
+  }
+
+  /** Makes a session that has no turn yet, so that files can be attached to it. One that exists stays as it is. */
+  async createRecord(record: NewRecord, { signal }: CallOptions = {}): Promise<SessionRecord> {
+    const request = { ...record, title: wellFormed(record.title), idempotencyKey: record.idempotencyKey || randomId() };
+    return (await this.connection.call(records.createRecord, request, { signal })).record!;
+  }
+
+  /** Changes a session's title or labels. That disturbs no turn, and leaves its place by recency as it is. */
+  async updateRecord(sessionId: string, update: RecordUpdate, { signal }: CallOptions = {}): Promise<SessionRecord> {
+    const request = { ...update, sessionId, title: wellFormed(update.title) };
+    return (await this.connection.call(records.updateRecord, request, { signal })).record!;
+  }
+
+  /** Copies a session with its messages and files, but not its turns, and returns the copy. Either can be deleted. */
+  async forkRecord(sessionId: string, { signal, ...fork }: ForkOptions = {}): Promise<SessionRecord> {
+    const idempotencyKey = fork.idempotencyKey || (fork.newSessionId ? "" : randomId());
+    const request = { ...fork, sessionId, title: wellFormed(fork.title), idempotencyKey };
+    const timeoutMs = this.connection.callTimeoutMs + FORK_ALLOWANCE_MS;
+    return (await this.connection.call(records.forkRecord, request, { signal, timeoutMs })).record!;
+  }
+
   /** Returns what is durable about a session, apart from its messages. */
   async getRecord(sessionId: string, { signal }: CallOptions = {}): Promise<SessionRecord> {
     return (await this.connection.call(records.getRecord, { sessionId }, { signal })).record!;
@@ -215,17 +285,46 @@ export class Client {
   /** Returns a session's messages as they were at one moment, oldest first. Each is JSON text, exactly as written. */
   async readTranscript(
     sessionId: string,
-    { signal, last, fromSeq }: TranscriptFilter = {},
+    { signal, last, fromSeq, view }: TranscriptFilter = {},
   ): Promise<TranscriptEntry[]> {
-    return readTranscript(this.connection, { sessionId, last, fromSeq }, { signal });
+    return readTranscript(this.connection, { sessionId, last, fromSeq, view }, { signal });
   }
 
-  /** Yields sessions' records, without their system prompt and state. */
-  listRecords({ signal, agent, labels }: RecordFilter = {}): AsyncGenerator<SessionRecord, void> {
-    return paged(
-      (pageToken) => this.connection.call(records.listRecords, { agent, labels, pageToken }, { signal }),
+  /** Yields sessions' records, with their `activity` and without their system prompt and state. */
+  async *listRecords({ signal, ...filter }: RecordFilter = {}): AsyncGenerator<SessionRecord, void> {
+    checkOwner(filter);
+    yield* paged(
+      (pageToken) => this.connection.call(records.listRecords, { ...filter, pageToken }, { signal }),
       (page) => page.records,
     );
+  }
+
+  /** Yields the values that workers have stored with a session, in the byte order of their keys. */
+  listValues(sessionId: string, filter: ValueFilter = {}): AsyncGenerator<Value, void> {
+    return listValues(this.connection, sessionId, filter);
+  }
+
+  /**
+   * Attaches a file of up to 32 MiB to a session that exists, in place of any of that name.
+   * It fails with `TOO_LARGE` or `QUOTA_EXCEEDED`. An upload that fails leaves no part of the file.
+   */
+  putFile(sessionId: string, name: string, content: FileBody, options: PutFileOptions = {}): Promise<FileInfo> {
+    return putFile(this.connection, sessionId, name, content, options);
+  }
+
+  /** Begins to download a file or a range of it, or fails with `FILE_NOT_FOUND`. */
+  getFile(sessionId: string, name: string, options: GetFileOptions = {}): Promise<FileContent> {
+    return getFile(this.connection, sessionId, name, options);
+  }
+
+  /** Yields a session's files in the byte order of their names. */
+  listFiles(sessionId: string, { signal }: CallOptions = {}): AsyncGenerator<FileInfo, void> {
+    return listFiles(this.connection, sessionId, { signal });
+  }
+
+  /** Erases a file. One that does not exist is no error. */
+  async deleteFile(sessionId: string, name: string, { signal }: CallOptions = {}): Promise<void> {
+    await this.connection.call(records.deleteFile, { sessionId, name }, { signal });
   }
 
   /** Says who holds a session and what it is doing. It may be stale on arrival, so show it, but decide nothing by it. */
@@ -240,7 +339,7 @@ export class Client {
     await this.connection.call(records.requestYield, { sessionId, force, ifFence: fence }, { signal });
   }
 
-  /** Erases a session with its turns, events and tasks. A session that does not exist is no error. */
+  /** Erases a session with its turns, events, values, files and tasks. A session that does not exist is no error. */
   async deleteRecord(sessionId: string, { signal }: CallOptions = {}): Promise<void> {
     // The generation is resolved once, so that a retry spares a new session with the same id.
     let ifGeneration: bigint | undefined;
@@ -255,6 +354,20 @@ export class Client {
     const windowMs = ifGeneration === undefined ? 0 : undefined;
     const timeoutMs = this.connection.callTimeoutMs + DELETE_ALLOWANCE_MS;
     await this.connection.call(records.deleteRecord, { sessionId, ifGeneration }, { signal, windowMs, timeoutMs });
+  }
+
+  /** Erases all of an owner's sessions, and returns how many that was, apart from those of a call whose reply was lost. */
+  async deleteOwner(owner: string, { signal }: CallOptions = {}): Promise<number> {
+    const timeoutMs = this.connection.callTimeoutMs + DELETE_ALLOWANCE_MS;
+    for (let total = 0; ;) {
+      const sent = performance.now();
+      const { deleted, done } = await this.connection.call(records.deleteOwner, { owner }, { signal, timeoutMs });
+      total += deleted;
+      if (done) {
+        return total;
+      }
+      await pace(sent, signal);
+    }
   }
 
   async getTask(taskId: string, { signal }: CallOptions = {}): Promise<Task> {
@@ -280,14 +393,9 @@ export class Client {
   }
 }
 
-async function* paged<Page extends { nextPageToken: string }, Item>(
-  fetchPage: (token: string) => Promise<Page>,
-  itemsOf: (page: Page) => Item[],
-): AsyncGenerator<Item, void> {
-  let token = "";
-  do {
-    const page = await fetchPage(token);
-    yield* itemsOf(page);
-    token = page.nextPageToken;
-  } while (token);
+/** The API takes an empty owner for everyone, so a backend that has lost its user's name would show other users' data. */
+function checkOwner({ owner }: { owner?: string }): void {
+  if (owner !== undefined && !owner) {
+    throw invalid("owner is empty; leave it out to list everyone's");
+  }
 }

@@ -10,14 +10,19 @@ import { base64Encode } from "@bufbuild/protobuf/wire";
 import { durationFromMs } from "@bufbuild/protobuf/wkt";
 import { Code, ConnectError } from "@connectrpc/connect";
 import { createAsyncIterable } from "@connectrpc/connect/protocol";
+import { errorFromJsonBytes } from "@connectrpc/connect/protocol-connect";
 import { type Context, context, propagation } from "@opentelemetry/api";
 
-import { checkRange, checkRequest, invalid } from "./check.js";
-import { type SessiondError, hasReason, isCut, messageOf, reasonOf, translate, unavailable } from "./errors.js";
+import { checkRange, checkRequest } from "./check.js";
+import { type SessiondError, hasReason, isCut, reasonOf, translate } from "./errors.js";
 import { Exchange } from "./exchange.js";
 import { type Gateway, Gateways } from "./gateways.js";
 import { Retries, type RetryWindow } from "./retry.js";
+import { TokenSource } from "./token.js";
 import type { ClientOptions, Logger } from "./types.js";
+
+/** A request's timeout grows with its size by this rate. */
+export const SLOW_LINK_BYTES_PER_MS = 32;
 
 /** One try of a call. */
 export interface Attempt {
@@ -63,7 +68,7 @@ export class Connection {
   reached = false;
   readonly #gateways: Gateways;
   readonly #fetch: ClientOptions["fetch"];
-  readonly #token: ClientOptions["token"];
+  readonly #tokens: TokenSource;
   readonly #retryTimeoutMs: number | undefined;
 
   constructor(urls: string, { token, fetch, callTimeoutMs = 15_000, retryTimeoutMs, logger = console }: ClientOptions) {
@@ -71,7 +76,7 @@ export class Connection {
     this.#gateways = new Gateways(urls.trim() || (env?.SESSIOND_URL ?? ""));
     this.#fetch = fetch;
     this.logger = logger;
-    this.#token = token ?? env?.SESSIOND_TOKEN;
+    this.#tokens = new TokenSource(token ?? env?.SESSIOND_TOKEN);
     this.callTimeoutMs = checkRange("callTimeoutMs", callTimeoutMs, 1, 600_000);
     this.#retryTimeoutMs = retryTimeoutMs && checkRange("retryTimeoutMs", retryTimeoutMs, 0, Infinity);
   }
@@ -113,21 +118,65 @@ export class Connection {
     }
   }
 
-  async attempt<I extends DescMessage, O extends DescMessage>(
+  attempt<I extends DescMessage, O extends DescMessage>(
     method: DescMethodUnary<I, O>,
     request: MessageInitShape<I>,
     timeoutMs: number,
     signal?: AbortSignal,
   ): Promise<MessageShape<O>> {
-    const headers = await this.#headers(timeoutMs, signal);
-    const exchange = new Exchange(this.#gateways.pick(), this.#fetch);
-    try {
-      const reply = await exchange.transport.unary(method, signal, Math.ceil(timeoutMs), headers, request);
-      this.#answered(exchange.gateway);
-      return reply.message;
-    } catch (failure) {
-      signal?.throwIfAborted();
-      throw this.#failed(exchange, failure);
+    return this.#try(timeoutMs, signal, async ({ transport, headers }) => {
+      return (await transport.unary(method, signal, Math.ceil(timeoutMs), headers, request)).message;
+    });
+  }
+
+  /** {@link attempt} for a plain HTTP route. The call timeout and the allowance last until `read` has returned. */
+  fetch<T>(
+    path: string,
+    init: Omit<RequestInit, "headers" | "signal"> & { headers: Record<string, string>; signal?: AbortSignal },
+    allowanceMs: number,
+    read: (response: Response) => T | Promise<T>,
+  ): Promise<T> {
+    return this.#try(this.callTimeoutMs, init.signal, async ({ fetch, gateway, headers }) => {
+      const late = new AbortController();
+      const giveUp = (): void => late.abort(new ConnectError("no reply in time", Code.DeadlineExceeded));
+      const timer = setTimeout(giveUp, this.callTimeoutMs + allowanceMs);
+      const signal = AbortSignal.any([late.signal, ...(init.signal ? [init.signal] : [])]);
+      try {
+        const response = await fetch(gateway.baseUrl + path, {
+          ...init,
+          headers: { ...headers, ...init.headers },
+          signal,
+        });
+        if (!response.ok) {
+          const body = new Uint8Array(await response.arrayBuffer());
+          throw errorFromJsonBytes(body, response.headers, new ConnectError(`HTTP ${response.status}`));
+        }
+        return await read(response);
+      } finally {
+        clearTimeout(timer);
+      }
+    });
+  }
+
+  /** A call whose token was refused has done nothing, so it is made once more if there may be a fresh token. */
+  async #try<T>(
+    timeoutMs: number,
+    signal: AbortSignal | undefined,
+    send: (exchange: Exchange) => Promise<T>,
+  ): Promise<T> {
+    for (let renewed = false; ; renewed = true) {
+      const exchange = await this.#exchange(timeoutMs, signal);
+      try {
+        const reply = await send(exchange);
+        this.#answered(exchange.gateway);
+        return reply;
+      } catch (failure) {
+        signal?.throwIfAborted();
+        const error = this.#failed(exchange, failure);
+        if (renewed || !hasReason(error, "UNAUTHENTICATED") || !this.#tokens.renewable) {
+          throw error;
+        }
+      }
     }
   }
 
@@ -138,11 +187,11 @@ export class Connection {
     signal: AbortSignal,
     timeoutMs?: number,
   ): AsyncGenerator<MessageShape<O>> {
-    const headers = await this.#headers(timeoutMs ?? this.callTimeoutMs, signal);
-    const exchange = new Exchange(this.#gateways.pick(), this.#fetch);
+    const exchange = await this.#exchange(timeoutMs ?? this.callTimeoutMs, signal);
+    const { transport, headers } = exchange;
     try {
       const wholeMs = timeoutMs && Math.ceil(timeoutMs); // The gateway refuses a fraction.
-      const reply = await exchange.transport.stream(method, signal, wholeMs, headers, createAsyncIterable([request]));
+      const reply = await transport.stream(method, signal, wholeMs, headers, createAsyncIterable([request]));
       let first = true; // A later message may have been buffered since before the gateway hung.
       for await (const message of reply.message) {
         if (first) {
@@ -162,10 +211,13 @@ export class Connection {
     gateway.shunnedUntil = 0;
   }
 
-  #failed({ gateway, status }: Exchange, failure: unknown): SessiondError {
+  #failed({ gateway, status, token }: Exchange, failure: unknown): SessiondError {
     const error = translate(failure, gateway.host, status);
     if (reasonOf(failure) !== "") {
       this.#answered(gateway);
+    }
+    if (hasReason(error, "UNAUTHENTICATED")) {
+      this.#tokens.forget(token);
     }
     if (isCut(error)) {
       this.#gateways.shun(gateway, ConnectError.from(failure).code === Code.DeadlineExceeded);
@@ -173,38 +225,15 @@ export class Connection {
     return error;
   }
 
-  async #headers(timeoutMs: number, signal?: AbortSignal): Promise<Record<string, string>> {
+  async #exchange(timeoutMs: number, signal?: AbortSignal): Promise<Exchange> {
     signal?.throwIfAborted();
     const traceparent = traceparentOf(context.active());
-    const source = this.#token;
-    const token = (typeof source === "function" ? await askForToken(source, timeoutMs, signal) : source)?.trim();
-    if (token && !/^[\x21-\x7e]+$/.test(token)) {
-      throw invalid("the token holds a character that no token has"); // fetch would quote the token in its error
-    }
-    return {
+    const token = await this.#tokens.get(timeoutMs, signal);
+    const headers = {
       "accept-encoding": "identity",
       ...(traceparent && { traceparent }),
       ...(token && { authorization: `Bearer ${token}` }),
     };
-  }
-}
-
-async function askForToken(
-  source: () => string | Promise<string>,
-  timeoutMs: number,
-  signal?: AbortSignal,
-): Promise<string> {
-  let giveUp!: () => void;
-  const late = new Promise<never>((_, reject) => (giveUp = () => reject(new Error("its source did not answer"))));
-  const timer = setTimeout(giveUp, timeoutMs);
-  signal?.addEventListener("abort", giveUp);
-  try {
-    return await Promise.race([source(), late]);
-  } catch (error) {
-    signal?.throwIfAborted();
-    throw unavailable(`cannot get a token: ${messageOf(error)}`, error);
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", giveUp);
+    return new Exchange(this.#gateways.pick(), token, headers, this.#fetch);
   }
 }

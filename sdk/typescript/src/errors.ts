@@ -11,6 +11,7 @@ export type Reason =
   | "VERSION_MISMATCH"
   | "BUSY"
   | "AGENT_MISMATCH"
+  | "OWNER_MISMATCH"
   | "NOT_RESUMABLE"
   | "NOT_RETRYABLE"
   | "ALREADY_ANSWERED"
@@ -24,9 +25,12 @@ export type Reason =
   | "TURN_NOT_FOUND"
   | "WAIT_NOT_FOUND"
   | "TASK_NOT_FOUND"
+  | "FILE_NOT_FOUND"
+  | "SESSION_EXISTS"
   | "TOO_LARGE"
   | "TRANSCRIPT_FULL"
   | "QUEUE_FULL"
+  | "QUOTA_EXCEEDED"
   | "IMPORTING"
   | "UNAUTHENTICATED"
   | "PERMISSION_DENIED"
@@ -161,8 +165,14 @@ function fromStatus(status: number, gateway: string, cause: ConnectError): Sessi
     case 404:
     case 501:
       return refusal("", Code.Unimplemented, `${gateway} is not a sessiond gateway, or is too old: HTTP ${status}`);
+    case 416:
+      return refusal("INVALID_FIELD", Code.InvalidArgument, "offset is past the file's last byte");
     case 413:
-      return refusal("TOO_LARGE", Code.ResourceExhausted, `${refused}; its body limit must allow 16 MiB`);
+      return refusal(
+        "TOO_LARGE",
+        Code.ResourceExhausted,
+        `${refused}; its body limit must allow 16 MiB, or 32 for files`,
+      );
   }
   return [408, 425, 429].includes(status) || (status >= 500 && status !== 505)
     ? unavailable(`cannot reach sessiond at ${gateway}: HTTP ${status}`, cause)

@@ -4,11 +4,17 @@ export { Code } from "@connectrpc/connect";
 
 export { Client } from "./client.js";
 export { type Reason, SessiondError, hasReason } from "./errors.js";
-export type {
-  GetStatusResponse as Status,
-  SessionRecord,
-  SessionTotals,
-  TranscriptEntry,
+export type { GetIdentityResponse as Identity } from "./gen/aimon/session/v1/access_pb.js";
+export {
+  Activity,
+  type File as FileInfo,
+  type GetStatusResponse as Status,
+  Order,
+  type SessionRecord,
+  type SessionTotals,
+  type TranscriptEntry,
+  type Value,
+  View,
 } from "./gen/aimon/session/v1/record_pb.js";
 export { PrincipalType, type Task, TaskState } from "./gen/aimon/session/v1/task_pb.js";
 export {

@@ -16,6 +16,8 @@ export interface SessiondSessionOptions {
   client?: Client;
   /** The agent that the session is bound to. The default is "openai-agents". */
   agent?: string;
+  /** The end user of a session that a write outside a turn creates. */
+  owner?: string;
   /** How long a write outside a turn waits for another holder to finish its turn. The default is 60 seconds. */
   waitMs?: number;
 }
@@ -70,6 +72,7 @@ export class SessiondSession implements RunContextAwareSession {
     await this.#items(run).replace(items.map(encode));
   }
 
+  /** A summary stays, since its originals would go with it. */
   async popItem(run?: RunContext): Promise<AgentInputItem | undefined> {
     const message = await this.#items(run).pop();
     return message === undefined ? undefined : decode(message);
@@ -88,8 +91,11 @@ function itemsOfTurn({ active, history }: RunningTurn<unknown>): Items {
     add: (messages) => history.append(...messages),
     replace: (messages) => history.replace(0, ...messages),
     pop() {
+      if (history.length === history.summaryCount) {
+        return undefined;
+      }
       const [last] = history.messages(-1);
-      history.truncate(Math.max(history.length - 1, 0));
+      history.truncate(history.length - 1);
       return last;
     },
     clear: () => history.truncate(0),
@@ -100,9 +106,10 @@ function storedItems({
   sessionId,
   client = new Client(),
   agent = "openai-agents",
+  owner,
   waitMs = 60_000,
 }: SessiondSessionOptions): (run?: RunContext) => Items {
-  const store = new Store(client, sessionId, agent, waitMs);
+  const store = new Store(client, sessionId, agent, owner, waitMs);
   const direct = new DirectItems(store);
   const runs = new WeakMap<RunContext, RunItems>();
   return (run) => {

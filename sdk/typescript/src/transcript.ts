@@ -1,13 +1,13 @@
 import type { CallSettings, Connection } from "./connection.js";
 import { hasReason } from "./errors.js";
-import { RecordService, type TranscriptEntry } from "./gen/aimon/session/v1/record_pb.js";
+import { RecordService, type TranscriptEntry, type View } from "./gen/aimon/session/v1/record_pb.js";
 
 const MAX_READS = 10;
 
 /** Reads all the pages as of one version, starting over if the transcript is rewritten between two. */
 export async function readTranscript(
   connection: Connection,
-  request: { sessionId: string; last?: number; fromSeq?: number },
+  request: { sessionId: string; last?: number; fromSeq?: number; view?: View },
   settings: CallSettings,
 ): Promise<TranscriptEntry[]> {
   for (let reads = 1; ; reads++) {

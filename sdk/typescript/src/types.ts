@@ -1,3 +1,4 @@
+import type { Order, View } from "./gen/aimon/session/v1/record_pb.js";
 import type { TaskState, PrincipalType } from "./gen/aimon/session/v1/task_pb.js";
 import type { Follow, OnBusy, Priority, Scope, TurnState } from "./gen/aimon/session/v1/turn_pb.js";
 
@@ -5,13 +6,20 @@ export interface Logger {
   warn(message: string, details: Record<string, unknown>): void;
 }
 
+/** What `createUserToken` returns, also after it has been through JSON. */
+export interface ExpiringToken {
+  token: string;
+  expiresAt: Date | string;
+}
+
 export interface ClientOptions {
   /**
-   * An API key, or a function for tokens that expire. The function is called before every request, so it should keep
-   * a token until shortly before its end. When it fails, the call is retried as in an outage.
+   * An API key, or a function for tokens that expire. If it returns an {@link ExpiringToken}, it is called again when
+   * that is about to expire or is refused. If it returns a string, it is called before every request.
+   * When it fails, the call is retried as in an outage.
    * The default is `SESSIOND_TOKEN`. An empty token sends none.
    */
-  token?: string | (() => string | Promise<string>);
+  token?: string | (() => string | ExpiringToken | Promise<string | ExpiringToken>);
   /** Sends the requests in place of the global `fetch`, for example through a proxy. */
   fetch?: typeof fetch;
   /**
@@ -33,23 +41,32 @@ export interface CallOptions {
   signal?: AbortSignal;
 }
 
-/** Input for a session. */
-export interface Submission {
-  sessionId: string;
-  /** Names the workers that serve the session. The first submission binds it. */
+/** Names a session, and describes it if the call creates it. */
+export interface NewRecord {
+  /** Left out, it derives from the owner and the idempotency key. A user token creates a session only in that way. */
+  sessionId?: string;
+  /** Names the workers that serve the session. The call that creates it binds it. */
   agent: string;
-  input: string;
+  /** The end user, who never changes: naming another fails with `OWNER_MISMATCH`. A user token's is its own. */
+  owner?: string;
+  /** For a session that this call creates. */
+  title?: string;
+  /** Set on the session. Its other labels stay. */
+  labels?: Record<string, string>;
   /**
-   * Makes the same submission, sent again, the same turn. Without one the client makes up a key, which covers its
-   * own retries but not yours.
+   * Makes the same call, sent again, return the same session and turn. Without one the client makes up a key, which
+   * covers its own retries but not yours.
    */
   idempotencyKey?: string;
+}
+
+/** Input for a session. */
+export interface Submission extends NewRecord {
+  input: string;
   priority?: Priority;
   onBusy?: OnBusy;
   /** How many times the turn may be started if its workers die or shut down. The default is 1, or 3 if durable. */
   maxAttempts?: number;
-  /** Set on the session. Its other labels stay. */
-  labels?: Record<string, string>;
   /** Fails with `SESSION_NOT_FOUND` instead of creating the session. */
   mustExist?: boolean;
   /** The id of the turn that this input answers, whose handler called `suspend`. */
@@ -86,7 +103,24 @@ export interface TurnFilter extends CallOptions {
   state?: TurnState;
 }
 
+export interface TenantTurnFilter extends TurnFilter {
+  agent?: string;
+  /** With the turns of that owner's sub-agents. */
+  owner?: string;
+  /** Only the turns that have an open wait. */
+  waiting?: boolean;
+  /** Only the turns created at or after this time. */
+  since?: Date;
+  /** Only the turns created before this time. */
+  until?: Date;
+  /** Leaves out their input, answer, error, partial output and waits. */
+  brief?: boolean;
+  pageSize?: number;
+}
+
 export interface TranscriptFilter extends CallOptions {
+  /** The default is the model's context. `View.ALL` has every original message, and no summary. */
+  view?: View;
   /** Only the last so many messages. 0 means all. */
   last?: number;
   /** Only the messages from this position on. The first is 1. */
@@ -97,6 +131,70 @@ export interface RecordFilter extends CallOptions {
   agent?: string;
   /** Selects the sessions that have all of these. */
   labels?: Record<string, string>;
+  /** Only this owner's, without their sub-agents' sessions. A user token's is its own. */
+  owner?: string;
+  /** The default is by id. */
+  order?: Order;
+  /** How many are fetched at a time. The default is 100. */
+  pageSize?: number;
+}
+
+/** What is left out stays as it is. */
+export interface RecordUpdate {
+  title?: string;
+  labels?: Record<string, string>;
+  removeLabels?: string[];
+}
+
+export interface ForkOptions extends CallOptions, Pick<NewRecord, "idempotencyKey"> {
+  /** Left out, as it must be with a user token, it derives from the idempotency key. */
+  newSessionId?: string;
+  /** Copies only so many leading messages of `view`, and neither the state nor the values. 0 copies none. */
+  throughSeq?: number;
+  view?: View;
+  /** The default is the session's. */
+  title?: string;
+}
+
+export interface ValueFilter extends CallOptions {
+  prefix?: string;
+  /** Only the keys that come after this one, in the order of the listing. */
+  after?: string;
+  reverse?: boolean;
+  /** How many are fetched at a time. The default is 1,000. */
+  pageSize?: number;
+}
+
+/** A stream is read to its end before it is sent, so that the upload can be retried. */
+export type FileBody = Blob | ArrayBuffer | ArrayBufferView | ReadableStream<Uint8Array>;
+
+export interface PutFileOptions extends CallOptions {
+  /** The default is the blob's type, or else `application/octet-stream`. */
+  contentType?: string;
+}
+
+/** The signal also stops the reading of the content. */
+export interface GetFileOptions extends CallOptions {
+  /** The first byte to read, from 0. One that the file lacks fails with `INVALID_FIELD`. */
+  offset?: number;
+  /** Reads at most so many bytes. */
+  length?: number;
+}
+
+/**
+ * A file that is being downloaded. Read it once, in one of the three ways, or cancel its stream. It resumes by itself
+ * after a disconnect, and fails with `VERSION_MISMATCH` if the file has been replaced by then.
+ */
+export interface FileContent {
+  /** As it is served: `application/octet-stream` in place of any type that a browser might run. */
+  contentType: string;
+  /** Of the whole file, as is the hash. */
+  size: number;
+  sha256: string;
+  stream: ReadableStream<Uint8Array>;
+  /** Has `contentType`, and so is safe to open with `URL.createObjectURL`. Given the type it was uploaded with, it is not. */
+  blob(): Promise<Blob>;
+  bytes(): Promise<Uint8Array>;
 }
 
 export interface YieldOptions extends CallOptions {

@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { test } from "node:test";
 
 import { ConnectError } from "@connectrpc/connect";
 import { Client, Code, EventKind, Priority, SessiondError, TurnState, hasReason, toJson } from "sessiond";
 
-import { binary, cast, collect, deferred, exec, listen, serve, temporaryDirectory } from "./harness.js";
+import { cast, collect, deferred, listen, serve, serveGuarded } from "./harness.js";
 
 const url = await serve();
 const client = new Client(url);
@@ -187,10 +186,7 @@ test("a proxy's outage is retried, and its refusal is not", async (t) => {
 });
 
 test("tokens", async (t) => {
-  const keys = join(temporaryDirectory(), "keys");
-  const create = ["keys", "create", "--keys-file", keys, "--tenant", "acme", "--role", "admin"];
-  const { stdout: key } = await exec(binary, create);
-  const guarded = await serve("--keys-file", keys, "--tenant-rate", "10");
+  const { url: guarded, key } = await serveGuarded("--tenant-rate", "10");
 
   await t.test("a worker without one stops", async (t) => {
     const { worker } = cast(t, new Client(guarded));

@@ -4,13 +4,13 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 
-import { exec, serve, temporaryDirectory } from "./harness.js";
+import { exec, serve, serveGuarded, temporaryDirectory } from "./harness.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const read = (name) => readFileSync(join(root, name), "utf8");
 
 test("the examples of docs/typescript.md type-check and run", async () => {
-  const url = await serve();
+  const [url, guarded] = await Promise.all([serve(), serveGuarded()]);
   const unused = [...read("../../docs/typescript.md").matchAll(/```ts\n(.*?)```/gs)].map((match) => match[1]);
   const program = read("test/guide.ts.tmpl").replaceAll(/\/\/ example: (.+)/g, (_, text) => {
     const index = unused.findIndex((block) => block.includes(text));
@@ -31,7 +31,8 @@ test("the examples of docs/typescript.md type-check and run", async () => {
   await exec(join(root, "node_modules/.bin/tsc"), [...flags.split(" "), "guide.mts"], { cwd }).catch((error) =>
     assert.fail(error.stdout),
   );
-  const ran = await exec(process.execPath, ["guide.mjs"], { cwd, env: { SESSIOND_URL: url }, timeout: 120_000 });
+  const env = { SESSIOND_URL: url, GUARDED_URL: guarded.url, GUARDED_KEY: guarded.key };
+  const ran = await exec(process.execPath, ["guide.mjs"], { cwd, env, timeout: 120_000 });
   // The last line shows that nothing ended the program early, as the agents framework can on SIGTERM.
   assert.equal(ran.stdout, "HELLO\nSUCCEEDED\nthe end\n");
 });

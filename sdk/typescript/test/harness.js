@@ -43,6 +43,13 @@ export async function serve(...flags) {
   throw new Error(`the server did not start:\n${log}`);
 }
 
+/** As {@link serve}, with authentication. It also returns an admin's key. */
+export async function serveGuarded(...flags) {
+  const keys = ["--keys-file", join(temporaryDirectory(), "keys")];
+  const { stdout: key } = await exec(binary, ["keys", "create", ...keys, "--tenant", "acme", "--role", "admin"]);
+  return { url: await serve(...keys, ...flags), key };
+}
+
 /** Serves HTTP for the length of a test, and returns the URL. */
 export async function listen(t, handler) {
   const server = createServer(handler).listen(0, "127.0.0.1");
@@ -63,7 +70,7 @@ export function cast(t, client, config = {}) {
     worker,
     warnings,
     runTurn: (handler, options) => worker.runTurn(sessionId, { input: "", ...options }, handler),
-    transcript: async () => (await client.readTranscript(sessionId)).map((entry) => entry.message),
+    transcript: async (view) => (await client.readTranscript(sessionId, { view })).map((entry) => entry.message),
   };
 }
 

@@ -3,6 +3,7 @@ import { Code } from "@connectrpc/connect";
 import { checkRange } from "../check.js";
 import type { Client } from "../client.js";
 import { SessiondError, hasReason, ignoring } from "../errors.js";
+import type { SessionRecord } from "../gen/aimon/session/v1/record_pb.js";
 import { since } from "../retry.js";
 import type { LiveSession } from "../worker/live-session.js";
 import { Serial } from "../worker/stage.js";
@@ -18,7 +19,7 @@ export interface Seen {
 
 /** Drops up to so many messages from the end and adds others, in one step. */
 type Write = (drop: number, messages: string[]) => Promise<void>;
-type Job<T> = (write: Write) => Promise<T> | T;
+type Job<T> = (write: Write, record: SessionRecord) => Promise<T> | T;
 
 /** Reads and writes one session's transcript outside a turn. */
 export class Store {
@@ -29,6 +30,7 @@ export class Store {
     private readonly client: Client,
     private readonly sessionId: string,
     agent: string,
+    private readonly owner: string | undefined,
     private readonly waitMs: number,
   ) {
     checkRange("waitMs", waitMs, 0, Infinity);
@@ -51,7 +53,10 @@ export class Store {
   }
 
   pop(seen: Seen): Promise<string | undefined> {
-    return this.#holdIfExists(seen, async (write) => {
+    return this.#holdIfExists(seen, async (write, { messageCount, summaryCount }) => {
+      if (messageCount === summaryCount) {
+        return undefined;
+      }
       const [last] = await this.read(1);
       await write(1, []);
       return last;
@@ -81,7 +86,7 @@ export class Store {
     seen.generation = replica.record.generation;
     const write: Write = (drop, messages) =>
       replica.checkpoint({ keep: Math.max(replica.record.messageCount - drop, 0), messages }, "");
-    return live.claim.work(async () => job(write)).finally(() => live.close());
+    return live.claim.work(async () => job(write, replica.record)).finally(() => live.close());
   }
 
   async #open(ifGeneration: bigint | undefined): Promise<LiveSession> {
@@ -89,7 +94,7 @@ export class Store {
     for (let asked = false; ; asked = true) {
       const waitMs = asked ? Math.min(Math.max(this.waitMs - since(started), 0), YIELD_INTERVAL_MS) : 0;
       try {
-        return await this.#worker.open(this.sessionId, { ifGeneration, waitMs });
+        return await this.#worker.open(this.sessionId, { owner: this.owner, ifGeneration, waitMs });
       } catch (error) {
         if (hasReason(error, "SESSION_NOT_FOUND")) {
           throw this.deleted(error);

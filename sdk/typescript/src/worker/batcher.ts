@@ -1,7 +1,13 @@
 import { type MessageInitShape, isMessage } from "@bufbuild/protobuf";
 import { type Context, ROOT_CONTEXT, context } from "@opentelemetry/api";
 
-import { type Attempt, type CallSettings, type Connection, traceparentOf } from "../connection.js";
+import {
+  type Attempt,
+  type CallSettings,
+  type Connection,
+  SLOW_LINK_BYTES_PER_MS,
+  traceparentOf,
+} from "../connection.js";
 import { fromCallError, isTransient, unavailable } from "../errors.js";
 import { type EmitRequest, HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import { BatchCallSchema, CallErrorSchema, WorkerService } from "../gen/aimon/session/v1/worker_pb.js";
@@ -9,7 +15,6 @@ import { unlessAborted } from "./stage.js";
 
 const UNANSWERED = unavailable("sessiond did not answer", undefined);
 const FIRST_EMIT_TIMEOUT_MS = 3000;
-const SLOW_LINK_BYTES_PER_MS = 32;
 
 type Call = Attempt & { context: Context; resolve: (reply: unknown) => void; reject: (error: unknown) => void };
 type Send = (batch: Call[], timeoutMs: number, answer: (index: number, reply: unknown) => void) => Promise<void>;

@@ -13,10 +13,11 @@ import { Stage, unlessAborted } from "./stage.js";
 import { traceTurn } from "./trace.js";
 import { type TurnError, turnError } from "./turn-error.js";
 import type { Counts } from "./usage.js";
+import type { ValueChanges } from "./values.js";
 import type { WaitSpec } from "./waits.js";
 
 /** How a turn is to be completed. Without an edit its changes are dropped. */
-interface Ending extends Partial<Events> {
+interface Ending extends Partial<Events & ValueChanges> {
   outcome: TurnState;
   answer?: string;
   error?: TurnError;
@@ -79,7 +80,8 @@ async function handle<R>(claim: Claim, start: Start, handler: Handler<R>): Promi
   claim.held.signal.throwIfAborted();
 
   const used = { usage: given?.reports.takeRest(), usedTurnIds: [...(given?.steering.used ?? [])] };
-  const ending = { ...events, ...used, answer: wellFormed(answer), edit: failure ? undefined : edit };
+  const changes = failure ? undefined : { edit, ...given?.values.changes };
+  const ending = { ...events, ...used, ...changes, answer: wellFormed(answer) };
   if (cancelled) {
     return { ...ending, outcome: TurnState.INTERRUPTED, error: { ...turnError(cause), reason: "INTERRUPTED" } };
   }

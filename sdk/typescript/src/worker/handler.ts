@@ -7,7 +7,7 @@ import type { RunningTurn } from "./running-turn.js";
 /**
  * Runs one turn and returns its answer. Handlers of different sessions run concurrently.
  *
- * If it returns, the turn's changes to the history, state and system prompt commit, and the turn has succeeded, or is
+ * If it returns, the turn's changes to the history, state, system prompt and values commit, and the turn has succeeded, or is
  * suspended after `suspend`. If it throws, the changes since the last checkpoint are dropped and the turn has failed,
  * with the reason of a `SessiondError` and otherwise `ERROR`. What a turn spent counts in both cases.
  *

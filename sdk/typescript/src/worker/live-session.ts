@@ -1,3 +1,4 @@
+import { checkCount } from "../check.js";
 import { randomId } from "../connection.js";
 import { isRefusal } from "../errors.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
@@ -8,6 +9,7 @@ import { wellFormed } from "../text.js";
 import type { Claim } from "./claim.js";
 import { execute } from "./execute.js";
 import { type Handler, termsOf } from "./handler.js";
+import { checkSummary } from "./transcript-buffer.js";
 
 /** Begins a turn in this process. Its fields mean what they do in a submission. */
 export interface TurnInput {
@@ -59,6 +61,12 @@ export class LiveSession<Runtime = undefined> {
         });
       return hasEnded(start.turn!) ? start.turn! : execute(claim, start, handler, signal);
     });
+  }
+
+  /** As `turn.compact`, but it is stored at once. It waits for the running turn, so a handler must not await it. */
+  async compact(throughSeq: number, messages: string[]): Promise<void> {
+    const compaction = { throughSeq: checkCount("throughSeq", throughSeq, 1), messages: checkSummary(messages) };
+    await this.claim.work(() => this.claim.replica.compact(compaction));
   }
 
   /** Waits for the running turn, if any, and gives the session up. It may be called again, but not awaited in a handler. */

@@ -5,15 +5,23 @@ import { type Call, randomId } from "../connection.js";
 import { hasReason } from "../errors.js";
 import { HolderService, type NextTurnResponse } from "../gen/aimon/session/v1/holder_pb.js";
 import { RecordService, type SessionRecord, SessionRecordSchema } from "../gen/aimon/session/v1/record_pb.js";
+import type { Compaction } from "./transcript-buffer.js";
 
-const { append, rewrite } = HolderService.method;
+const { append, compact, rewrite } = HolderService.method;
 const { getRecord, readTranscript } = RecordService.method;
 
 /** The reply of a call that may have started a turn. */
 export type Start = Pick<NextTurnResponse, "turn" | "run" | "record" | "transcript">;
 
 /** Keeps the first `keep` stored messages and puts others after them. A text is absent if it is unchanged. */
-export type Edit = { keep: number; messages: string[]; state?: string; systemPrompt?: string };
+export type Edit = {
+  keep: number;
+  messages: string[];
+  state?: string;
+  systemPrompt?: string;
+  /** Comes after the rest. Only a commit carries one. */
+  compaction?: Compaction;
+};
 
 /** An edit as it is sent. sessiond refuses it unless the messages that it keeps are as `afterWriteId` left them. */
 type LinkedEdit = Edit & { writeId: string; afterWriteId: string };
@@ -84,6 +92,9 @@ export class Replica {
   /** Takes in the reply to a write, and the edit that it made to the transcript, if any. */
   advance(record: SessionRecord, edit?: LinkedEdit): void {
     this.#messages = edit ? this.#messages?.slice(0, edit.keep).concat(edit.messages) : this.#messages;
+    if (edit?.compaction && this.#messages) {
+      this.#messages = edit.compaction.messages.concat(this.#messages.slice(edit.compaction.throughSeq));
+    }
     this.#lastWriteId = edit?.writeId ?? this.#lastWriteId;
     const expected = record.version === this.record.version + 1n && record.lastWriteId === this.#lastWriteId;
     if (!expected || record.messageCount !== this.#messages?.length) {
@@ -93,12 +104,12 @@ export class Replica {
   }
 
   /** Drops the parts of an edit that change nothing. Without a trusted copy it keeps them, which is always right. */
-  trim({ keep, messages, state, systemPrompt }: Edit): Edit | undefined {
+  trim({ keep, messages, state, systemPrompt, compaction }: Edit): Edit | undefined {
     const stored = this.#messages && this.record;
     state = state === stored?.state ? undefined : state;
     systemPrompt = systemPrompt === stored?.systemPrompt ? undefined : systemPrompt;
     const changes = keep !== stored?.messageCount || messages.length > 0 || (state ?? systemPrompt) !== undefined;
-    return changes ? { keep, messages, state, systemPrompt } : undefined;
+    return changes || compaction ? { keep, messages, state, systemPrompt, compaction } : undefined;
   }
 
   /** Stores an edit at once. */
@@ -107,12 +118,19 @@ export class Replica {
     await this.write(appends ? append : rewrite, { turnId }, signal, edit);
   }
 
+  /** Stores a compaction between turns. */
+  async compact(compaction: Compaction): Promise<void> {
+    // No turn builds on the copy now. If the record itself lacks a write that has moved the messages, sessiond refuses.
+    this.#lastWriteId = this.record.lastWriteId;
+    await this.write(compact, compaction, undefined, { keep: this.record.messageCount, messages: [], compaction });
+  }
+
   /** Makes one write, on condition that the record is still this one, and returns the new record. */
   async write(method: RecordWrite, fields: object, signal?: AbortSignal, edit?: Edit): Promise<SessionRecord> {
     const { sessionId, version } = this.record;
     try {
       const linked = edit && this.link(edit);
-      const request = { ...fields, ...(linked ?? { writeId: randomId() }), ifVersion: version };
+      const request = { ...(linked ?? { writeId: randomId() }), ...fields, ifVersion: version };
       this.advance((await this.call(method, request, { signal })).record!, linked);
       return this.record;
     } catch (error) {

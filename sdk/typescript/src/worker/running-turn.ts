@@ -1,12 +1,20 @@
 import { createHash } from "node:crypto";
 
 import { checkString, invalid, toTimeout } from "../check.js";
+import type { CallSettings } from "../connection.js";
 import { cancellation } from "../errors.js";
+import { getFile, putFile } from "../files.js";
 import { HolderService } from "../gen/aimon/session/v1/holder_pb.js";
-import type { SessionRecord } from "../gen/aimon/session/v1/record_pb.js";
+import {
+  type File as FileInfo,
+  RecordService,
+  type SessionRecord,
+  type Value,
+} from "../gen/aimon/session/v1/record_pb.js";
 import type { Step, Turn, UnfinishedTurn, Wait } from "../gen/aimon/session/v1/turn_pb.js";
+import { listFiles, listValues } from "../listing.js";
 import { wellFormed } from "../text.js";
-import type { CallOptions } from "../types.js";
+import type { CallOptions, FileBody, FileContent, GetFileOptions, PutFileOptions, ValueFilter } from "../types.js";
 import { BudgetTracker, type ExecutionBudget, fromStored, toStored } from "./budget.js";
 import { ChainMessages, type WriteKind } from "./chain-messages.js";
 import type { Claim } from "./claim.js";
@@ -20,9 +28,11 @@ import { Steering } from "./steering.js";
 import type { AskOptions, StepContext, StepOptions, Stored, SubAgentOptions } from "./step-types.js";
 import { TranscriptBuffer } from "./transcript-buffer.js";
 import { UsageReports } from "./usage.js";
+import { PendingValues } from "./values.js";
 import { Waits, timedOut } from "./waits.js";
 
 const holder = HolderService.method;
+const records = RecordService.method;
 
 export const TURN_OVER = cancellation("TURN_NOT_RUNNING", "the turn's handler has returned");
 
@@ -32,6 +42,8 @@ export const TURN_OVER = cancellation("TURN_NOT_RUNNING", "the turn's handler ha
  */
 export class RunningTurn<Runtime = undefined> {
   readonly sessionId: string;
+  /** The session's end user, or "". */
+  readonly owner: string;
   readonly id: string;
   /** For a durable handler, that of the first turn of the chain. */
   readonly input: string;
@@ -66,6 +78,8 @@ export class RunningTurn<Runtime = undefined> {
   /** @internal */
   readonly steering: Steering;
   /** @internal */
+  readonly values: PendingValues;
+  /** @internal */
   suspended = false;
 
   readonly #chainId: string;
@@ -85,15 +99,17 @@ export class RunningTurn<Runtime = undefined> {
     /** What the worker's `newRuntime` made. It is borrowed: do not close it. */
     readonly runtime: Runtime,
   ) {
-    const { state, systemPrompt, budgetOverride } = claim.replica.record;
+    const { owner, state, systemPrompt, budgetOverride, summaryCount } = claim.replica.record;
     const base = turn.base?.messageCount ?? messages.length;
     this.sessionId = claim.sessionId;
+    this.owner = owner;
     this.id = turn.turnId;
     this.input = turn.input;
     this.attempt = turn.attempt;
     this.resumes = turn.resumes;
     this.unfinished = turn.unfinished;
-    this.history = new TranscriptBuffer(messages, base);
+    this.history = new TranscriptBuffer(messages, base, summaryCount);
+    this.values = new PendingValues((filter) => listValues(claim.host, this.sessionId, this.#whileActive(filter)));
     this.budget = new BudgetTracker(budgetOverride ? fromStored(budgetOverride) : claim.host.settings.budget);
     this.state = turn.base?.state ?? state;
     this.systemPrompt = turn.base?.systemPrompt ?? systemPrompt;
@@ -126,6 +142,86 @@ export class RunningTurn<Runtime = undefined> {
    */
   get record(): SessionRecord {
     return this.claim.replica.copyRecord(this.#labels);
+  }
+
+  /** Reads the session's title anew. That of {@link record} may lack a rename since this worker's last turn. */
+  async getTitle(options: CallOptions = {}): Promise<string> {
+    const { sessionId, claim } = this;
+    return (await claim.host.call(records.getRecord, { sessionId }, this.#whileActive(options))).record!.title;
+  }
+
+  /** Renames the session at once, whatever becomes of the turn. */
+  setTitle(title: string, options: CallOptions = {}): Promise<void> {
+    const { sessionId, claim } = this;
+    return this.#write(options, async (signal) => {
+      checkString("title", title);
+      const request = { sessionId, title: wellFormed(title) };
+      await claim.host.call(records.updateRecord, request, { signal, windowMs: Infinity });
+      claim.replica.record.title = request.title;
+    });
+  }
+
+  /**
+   * Puts a summary in place of the history's first `throughSeq` messages, which stay readable in `View.ALL`.
+   * No later change in this turn erases them, unless the turn leaves the history empty.
+   *
+   * The history changes at once, and the commit stores that. Checkpoints store only the originals, so a turn that dies
+   * leaves the history uncompacted. For a durable handler it is the commit with which the chain succeeds: make the
+   * summary in a step and compact outside it, so that each run does.
+   */
+  compact(throughSeq: number, messages: string[]): void {
+    this.active.signal.throwIfAborted();
+    this.history.compact(throughSeq, messages);
+  }
+
+  /**
+   * Keeps up to 4 MiB under a key of 1 to 1,024 bytes. It is stored with the commit, which takes 1,000 keys.
+   * A durable handler's next run does not undo that.
+   */
+  setValue(key: string, value: Uint8Array): void {
+    this.active.signal.throwIfAborted();
+    this.values.set(key, value);
+  }
+
+  /** Removes a key with the commit. One that does not exist is no error. */
+  removeValue(key: string): void {
+    this.active.signal.throwIfAborted();
+    this.values.remove(key);
+  }
+
+  /** Stores and removes values at once, all or none. They then stay, whatever becomes of the turn. */
+  putValues(values: Record<string, Uint8Array>, options: CallOptions & { remove?: string[] } = {}): Promise<void> {
+    return this.values.put(values, options.remove ?? [], ({ values, removeValues: remove }) =>
+      this.#write(options, (signal) => this.claim.replica.write(holder.putValues, { values, remove }, signal)),
+    );
+  }
+
+  /** Returns a key's value as this turn has left it, or undefined. */
+  getValue(key: string, { signal }: CallOptions = {}): Promise<Uint8Array | undefined> {
+    return this.values.get(key, signal);
+  }
+
+  /** As `Client.listValues`, with the changes that this turn has made when the loop begins. */
+  listValues(filter: ValueFilter = {}): AsyncGenerator<Value, void> {
+    return this.values.list(filter);
+  }
+
+  /** As `Client.putFile`. The file is stored at once, whatever becomes of the turn. */
+  putFile(name: string, content: FileBody, options: PutFileOptions = {}): Promise<FileInfo> {
+    return putFile(this.claim.host.connection, this.sessionId, name, content, this.#whileActive(options));
+  }
+
+  /** As `Client.getFile`. Read the content before the handler returns. */
+  getFile(name: string, options: GetFileOptions = {}): Promise<FileContent> {
+    return getFile(this.claim.host.connection, this.sessionId, name, this.#whileActive(options));
+  }
+
+  listFiles(options: CallOptions = {}): AsyncGenerator<FileInfo, void> {
+    return listFiles(this.claim.host, this.sessionId, this.#whileActive(options));
+  }
+
+  async deleteFile(name: string, options: CallOptions = {}): Promise<void> {
+    await this.claim.host.call(records.deleteFile, { sessionId: this.sessionId, name }, this.#whileActive(options));
   }
 
   /**
@@ -234,7 +330,7 @@ export class RunningTurn<Runtime = undefined> {
       if (edit && this.#chain) {
         await this.#chain.write(edit, () => claim.replica.checkpoint(edit, this.id, signal));
       } else if (edit) {
-        history.unchanged = history.length; // The turn may go on changing it during the write.
+        history.unchanged = history.originals.length; // The turn may go on changing it during the write.
         await claim.replica.checkpoint(edit, this.id, signal).catch((error: unknown) => {
           history.unchanged = Math.min(history.unchanged, edit.keep);
           throw error;
@@ -295,10 +391,17 @@ export class RunningTurn<Runtime = undefined> {
   #pending(kind: WriteKind): Edit | undefined {
     checkString("state", this.state);
     checkString("systemPrompt", this.systemPrompt);
-    const keep = this.history.unchanged;
+    // A chain that goes on is replayed over the history from before the compaction, and compacts again.
+    const compaction = kind === "final" || (kind === "commit" && !this.#chain) ? this.history.finish() : undefined;
+    const { originals, unchanged: keep } = this.history;
     const texts = { state: wellFormed(this.state), systemPrompt: wellFormed(this.systemPrompt) };
-    const edit = this.#chain?.edit(this.history.messages(), texts, kind);
-    return this.claim.replica.trim(edit ?? { keep, messages: this.history.messages(keep), ...texts });
+    const edit = this.#chain?.edit(originals, texts, kind) ?? { keep, messages: originals.slice(keep), ...texts };
+    return this.claim.replica.trim({ ...edit, compaction });
+  }
+
+  #whileActive<Options extends CallOptions>(options: Options): Options & CallSettings {
+    const { signal } = options.signal ? new Stage(this.active.signal, options.signal) : this.active;
+    return { ...options, signal, windowMs: Infinity, logger: this.claim.host.settings.logger };
   }
 
   #write<T>({ signal }: CallOptions, write: (signal: AbortSignal) => Promise<T>): Promise<T> {

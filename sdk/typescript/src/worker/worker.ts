@@ -21,6 +21,8 @@ export interface OpenOptions {
   waitMs?: number;
   /** Set on the session. Its other labels stay. */
   labels?: Record<string, string>;
+  /** The end user, as in a submission. */
+  owner?: string;
   signal?: AbortSignal;
   /** @internal Fails with `SESSION_NOT_FOUND` unless the session exists with this generation. */
   ifGeneration?: bigint;
@@ -80,10 +82,10 @@ export class Worker<Runtime = undefined> {
    * It fails with `TOO_LARGE` if the worker already holds or is claiming 100,000 sessions, those of `run` included.
    */
   async open(sessionId: string, options: OpenOptions = {}): Promise<LiveSession<Runtime>> {
-    const { waitMs = 0, labels, signal, ifGeneration } = options;
+    const { waitMs = 0, labels, owner, signal, ifGeneration } = options;
     const host = this.#host;
     checkRange("waitMs", waitMs, 0, Infinity);
-    const request = { sessionId, agent: host.settings.agent, labels, ifGeneration };
+    const request = { sessionId, agent: host.settings.agent, labels, owner, ifGeneration };
     const opening = new Stage(host.accepting.signal, signal);
     opening.signal.throwIfAborted();
     const started = performance.now();
