@@ -145,12 +145,13 @@ async def test_a_chain_compacts_once_with_its_last_commit(client, name, views):
 
 @pytest.mark.parametrize("method", ["compact", "complete_turn"])
 async def test_a_compaction_whose_reply_is_lost_happens_once(live, views, monkeypatch, method):
-    original = getattr(Gateway, method)
+    original, replies = getattr(Gateway, method), []
 
     async def lose_reply(gateway, request, **options):
-        monkeypatch.setattr(Gateway, method, original)
-        await original(gateway, request, **options)
-        raise sessiond.UnavailableError("cut")
+        replies.append(await original(gateway, request, **options))
+        if len(replies) == 1:
+            raise sessiond.UnavailableError("cut")
+        return replies[-1]
 
     await add(live, "1234")
     monkeypatch.setattr("sessiond._batcher._METHODS", set())
@@ -160,7 +161,7 @@ async def test_a_compaction_whose_reply_is_lost_happens_once(live, views, monkey
     else:
         async with live.begin_turn("") as turn:
             turn.compact(2, ["9"])
-    assert getattr(Gateway, method) is original
+    assert len(replies) == 2
     async with live.begin_turn("") as turn:
         assert "".join(turn.history) == "934"
     assert await views() == ("934", "1234")

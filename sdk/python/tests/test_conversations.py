@@ -64,7 +64,7 @@ async def test_a_turn_sees_a_rename_and_sets_the_title(client, name):
 
 async def test_the_tenants_turns(client, name):
     old, new = [await client.submit("", name, text, owner=name + text) for text in ("old", "new")]
-    await client.interrupt(old.session_id)
+    await client.interrupt(old.session_id, old.turn_id)
 
     async def inputs(**filters):
         return [turn.input async for turn in client.list_tenant_turns(agent=name, **filters)]
@@ -101,15 +101,25 @@ async def approving(turn):
         await turn.ask("manager", "Well?")
     await turn.emit(await turn.ask("confirm", "Sure?", for_owner=True, grant="sure"))
     await echo(turn)
+    await turn.set_title(await turn.get_title() or "Greeting")
+    await turn.put_values({"photo": await turn.get_file("photo")})
+    await turn.put_file("copy", await turn.get_value("photo"))
+    await turn.delete_file((await turn.list_files())[0].name)
     return (await turn.get_file("photo")).decode()
 
 
 async def test_a_user_token_does_all_that_it_may(binary, serve, tmp_path, name):
     keys = tmp_path / "keys"
-    create = [binary, "keys", "create", "--keys-file", keys, "--tenant", "acme", "--role", "admin"]
-    key = await asyncio.to_thread(subprocess.check_output, create, text=True)
+    create = [binary, "keys", "create", "--keys-file", keys, "--tenant", "acme", "--role"]
+    caller_key, worker_key = [
+        await asyncio.to_thread(subprocess.check_output, [*create, role], text=True) for role in ("caller", "worker")
+    ]
     with serve("--keys-file", keys) as (_, address):
-        async with sessiond.Client(address, token=key) as backend, running(backend, name, approving):
+        async with (
+            sessiond.Client(address, token=caller_key) as backend,
+            sessiond.Client(address, token=worker_key) as workers,
+            running(workers, name, approving),
+        ):
             token, expires_at = await backend.create_user_token("ann", [name], ttl=60)
             assert timedelta() < expires_at - datetime.now(UTC) <= timedelta(seconds=61)
             await backend.create_record("bobs", name, owner="bob")
@@ -129,8 +139,9 @@ async def chat(user, backend, agent):
     asked = await user.submit_and_wait(session, agent, "hello", follow=Follow.TO_QUESTION)
     await user.answer(session, asked.turn_id, asked.waits[0].name, "yes", remember=sessiond.Scope.SESSION)
     events = [event async for event in user.events(session, turn_id=asked.turn_id, follow=Follow.TO_END)]
-    assert ([event.data for event in events if event.data], events[-1].turn.answer) == (["yes"], "pixels")
+    assert [event.data for event in events if event.data] == ["yes", "pixels"]
     assert len([turn async for turn in user.list_turns(session)]) == len(await user.read_transcript(session)) == 2
+    assert (await user.get_record(session)).title == "Greeting"
     assert await user.create_events_token(session)
 
     # The user cannot see the manager's question, and follows the chain past it all the same.
@@ -153,8 +164,6 @@ async def chat(user, backend, agent):
     assert [file async for file in user.list_files(fork.session_id)] == []
     records = [record async for record in user.list_records(order=Order.RECENT)]
     assert [record.title for record in records] == ["Edited", "Other", "Renamed"]
-    await user.delete_record(session)
-    await user.create_record("", agent, idempotency_key="twice")
     for _ in range(2):  # the second time its generation is not the first
         await user.delete_record((await user.create_record("", agent, idempotency_key="twice")).session_id)
     for record in records:
