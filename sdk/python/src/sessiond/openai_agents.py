@@ -147,11 +147,14 @@ class SessiondSession:
     async def _check_resumed(self, run: Run, items: list[TResponseInputItem]) -> None:
         """A run resumed from a RunState has read nothing. Its session must still hold the calls that it answers."""
         if answered := _call_ids(items, outputs=True) - _call_ids(items, outputs=False):
-            exists = await self._find(run)
-            if not exists or (run.generation and not answered <= _call_ids(await self._read(), outputs=False)):
-                if exists and answered <= _call_ids(await self._read(view=View.ALL), outputs=False):
-                    # A model refuses a context that has an output without its call.
-                    raise VersionMismatchError("the calls that the run answers have been compacted: nothing was stored")
+            if not await self._find(run):
+                raise self._deleted()
+            if answered <= _call_ids(await self._read(), outputs=False):
+                return
+            if answered <= _call_ids(await self._read(view=View.ALL), outputs=False):
+                # A model refuses a context that has an output without its call.
+                raise VersionMismatchError("the calls that the run answers have been compacted: nothing was stored")
+            if run.generation:
                 raise self._deleted()
 
     @asynccontextmanager
