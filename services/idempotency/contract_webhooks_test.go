@@ -155,6 +155,23 @@ func TestImportedTurnsPostNothing(t *testing.T) {
 	})
 }
 
+func TestTheNamesThatHoldWebhooksAreFrozen(t *testing.T) {
+	onEachBackendPosting(t, func(t *testing.T, p posting) {
+		p.interrupt(p.put(&pb.PutRequest{}))
+		switch db := servicetest.Open(t, p.url); {
+		case db.Mongo != nil:
+			require.Subset(t, servicetest.MongoNames(t, db.Mongo), []string{
+				"idempotency_webhooks._id string", "idempotency_webhooks.createdAt date", "idempotency_webhooks.dueAt date", "idempotency_webhooks.body binary",
+			})
+		case db.Redis != nil:
+			for name, kind := range map[string]string{"webhooks": "hash", "webhooks-created": "zset", "webhooks-due": "zset"} {
+				require.Equal(t, kind, db.Redis.Type(t.Context(), db.Redis.Key("ledger:"+name+":{3453}")).Val(), name)
+			}
+		}
+		require.Len(t, p.bodies(), 1)
+	})
+}
+
 func TestWebhooksAreDroppedAfterADayWithNoGateway(t *testing.T) {
 	t.Parallel()
 	testdb.Each(t, func(t *testing.T, url string) {

@@ -111,8 +111,8 @@ func (s *Sender) start(ctx context.Context) (more bool) {
 		s.inFlight++
 		go func() { s.results <- result{webhook, s.receiver.post(ctx, webhook)} }()
 	}
-	// A short batch may only mean that a rival took the rest.
-	return len(res.GetWebhooks()) > 0
+	// A rival may have taken a part of the batch. After a small one the next waits for the poll, so that a trickle shares calls.
+	return 2*len(res.GetWebhooks()) >= limit
 }
 
 func (s *Sender) note(ctx context.Context, ended result) {
