@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
@@ -47,7 +48,9 @@ func (h *handler) ListIdle(ctx context.Context, req *recordsv1.ListIdleRequest) 
 		for _, row := range rows {
 			at.Key, at.ActiveAt = row.Key, row.ActiveAt.UnixMicro()
 			if state, err := decodeProtocol(row.Protocol); err == nil && !row.UpdatedAt.After(cutoff) {
-				res.Records = append(res.Records, &recordsv1.IdleRecord{SessionKey: row.Key, Fence: state.Fence, Version: state.Version, ParentSessionId: state.Parent.SessionID})
+				res.Records = append(res.Records, &recordsv1.IdleRecord{
+					SessionKey: row.Key, Fence: state.Fence, Version: state.Version, ParentSessionId: state.Parent.SessionID, UpdatedAt: timestamppb.New(row.UpdatedAt),
+				})
 			}
 		}
 		if filter.Limit -= len(rows); filter.Limit == 0 {

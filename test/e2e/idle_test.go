@@ -11,15 +11,8 @@ func TestIdleSessionsAreDeletedAndOthersStay(t *testing.T) {
 	t.Parallel()
 	eachLayout(t, func(t *testing.T, where layout) {
 		a, b := where.start(t, setup{}).peers(t)
-		held, queued, working := a.on("held"), a.on("queued"), a.on("working")
-		claim := held.claim()
-		held.append(claim, `"kept"`)
-		waiting := queued.submit("kept")
-		working.release(working.claim())
-		working.putTask(&v1.Task{State: v1.TaskState_TASK_STATE_RUNNING})
-
-		// Sessions are listed by id, so a pass that reaches this one has been past the others.
-		idle := a.on("zzz").forAgent("another")
+		// A pass reaches the oldest session last, so one that deletes this has been past the others.
+		idle := a.on("idle").forAgent("another")
 		old := idle.fill()
 		idle.interrupt(old.queuedTurn)
 		idle.complete(old.claim, old.runningTurn)
@@ -27,6 +20,13 @@ func TestIdleSessionsAreDeletedAndOthersStay(t *testing.T) {
 			call(idle, idle.TransitionTask, &v1.TransitionTaskRequest{TaskId: task.GetTaskId(), State: v1.TaskState_TASK_STATE_COMPLETED})
 		}
 		idle.release(old.claim)
+
+		held, queued, working := a.on("held"), a.on("queued"), a.on("working")
+		claim := held.claim()
+		held.append(claim, `"kept"`)
+		waiting := queued.submit("kept")
+		working.release(working.claim())
+		working.putTask(&v1.Task{State: v1.TaskState_TASK_STATE_RUNNING})
 
 		sweeper := b.deployment.startGateway(t, "--session-retention", "1ms")
 		b.eventually("the idle session is gone", func() bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
@@ -47,7 +48,7 @@ func (p *Protocol) deleteIfIdle(ctx context.Context, idle *recordsv1.IdleRecord)
 	defer func() { p.logSkipped(ctx, "release", p.releaseLease(ctx, key, c.HolderID)) }()
 
 	record, err := p.BriefRecord(ctx, key)
-	if err != nil || record.GetRecord() == nil || record.GetFence() != idle.GetFence() || record.GetRecord().GetVersion() != idle.GetVersion() {
+	if err != nil || !isAsListed(record, idle) {
 		return err
 	}
 	closed, err := p.ledger.Close(ctx, &idempotencyv1.CloseRequest{SessionKey: key, Generation: record.GetGeneration(), UnlessBusy: true})
@@ -57,6 +58,13 @@ func (p *Protocol) deleteIfIdle(ctx context.Context, idle *recordsv1.IdleRecord)
 	tenant, id := keys.Split(key)
 	p.log.InfoContext(ctx, "audit", "action", "retention", "subject", "sessiond", "tenant", keys.NameOfTenant(tenant), "target", id)
 	return p.erase(ctx, key, record.GetGeneration())
+}
+
+func isAsListed(head *recordsv1.Head, idle *recordsv1.IdleRecord) bool {
+	record := head.GetRecord()
+	// A record that is being imported shows no time.
+	changed := !head.GetImporting() && !proto.Equal(record.GetUpdatedAt(), idle.GetUpdatedAt())
+	return record != nil && !changed && head.GetFence() == idle.GetFence() && record.GetVersion() == idle.GetVersion()
 }
 
 // isInUse comes before the lease, so that a worker that wants the session is not turned away for nothing.

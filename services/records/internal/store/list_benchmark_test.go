@@ -2,6 +2,7 @@ package store
 
 import (
 	"flag"
+	"slices"
 	"testing"
 	"time"
 
@@ -26,30 +27,36 @@ func BenchmarkFirstPage(b *testing.B) {
 		{"redis", func(t testing.TB) string { return testdb.StartRedis(t, testdb.RedisSingle).URL() }},
 	} {
 		b.Run(backend.name, func(b *testing.B) {
-			few, db := seed(b, migrated(b, backend.newStore(b)), 1000), migrated(b, backend.newStore(b))
+			small, db := seed(b, migrated(b, backend.newStore(b)), 1000), migrated(b, backend.newStore(b))
 			began := time.Now()
-			stores := []Store{few, seed(b, db, *manySessions)}
+			stores := []Store{small, seed(b, db, *manySessions)}
 			seeding := time.Since(began)
 
 			for _, list := range []struct{ name, owner string }{{"owner", "owner-7"}, {"tenant", ""}} {
 				b.Run(list.name, func(b *testing.B) {
-					var spent [2]time.Duration
+					var spent [2][]float64
 					for b.Loop() {
 						for i, s := range stores {
 							began := time.Now()
 							rows, err := s.List(b.Context(), Filter{Owner: list.owner, Recent: true, AfterActiveAt: EndOfTime, Limit: page})
-							spent[i] += time.Since(began)
+							spent[i] = append(spent[i], 1000*time.Since(began).Seconds())
 							require.NoError(b, err)
 							require.Len(b, rows, page)
 						}
 					}
+					few, many := median(spent[0]), median(spent[1])
 					b.ReportMetric(0, "ns/op")
-					b.ReportMetric(1000*spent[0].Seconds()/float64(b.N), "few-ms")
-					b.ReportMetric(1000*spent[1].Seconds()/float64(b.N), "many-ms")
-					b.ReportMetric(float64(spent[1])/float64(spent[0]), "ratio")
+					b.ReportMetric(few, "few-ms")
+					b.ReportMetric(many, "many-ms")
+					b.ReportMetric(many/few, "ratio")
 					b.ReportMetric(seeding.Seconds(), "seeding-s")
 				})
 			}
 		})
 	}
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return values[len(values)/2]
 }

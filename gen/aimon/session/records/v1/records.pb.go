@@ -4013,8 +4013,10 @@ type IdleRecord struct {
 	Fence           int64  `protobuf:"varint,2,opt,name=fence,proto3" json:"fence,omitempty"`
 	Version         int64  `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
 	ParentSessionId string `protobuf:"bytes,4,opt,name=parent_session_id,json=parentSessionId,proto3" json:"parent_session_id,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// While this stands, nobody has renamed the session or given it a file since.
+	UpdatedAt     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=updated_at,json=updatedAt,proto3" json:"updated_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *IdleRecord) Reset() {
@@ -4073,6 +4075,13 @@ func (x *IdleRecord) GetParentSessionId() string {
 		return x.ParentSessionId
 	}
 	return ""
+}
+
+func (x *IdleRecord) GetUpdatedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.UpdatedAt
+	}
+	return nil
 }
 
 // FileScope is the session of a call about files. The call fails with SESSION_NOT_FOUND if there is none, and with IMPORTING during its import.
@@ -5393,14 +5402,16 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x05after\x18\x02 \x01(\tR\x05after\"f\n" +
 	"\x10ListIdleResponse\x12>\n" +
 	"\arecords\x18\x01 \x03(\v2$.aimon.session.records.v1.IdleRecordR\arecords\x12\x12\n" +
-	"\x04next\x18\x02 \x01(\tR\x04next\"\x89\x01\n" +
+	"\x04next\x18\x02 \x01(\tR\x04next\"\xc4\x01\n" +
 	"\n" +
 	"IdleRecord\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x14\n" +
 	"\x05fence\x18\x02 \x01(\x03R\x05fence\x12\x18\n" +
 	"\aversion\x18\x03 \x01(\x03R\aversion\x12*\n" +
-	"\x11parent_session_id\x18\x04 \x01(\tR\x0fparentSessionId\"h\n" +
+	"\x11parent_session_id\x18\x04 \x01(\tR\x0fparentSessionId\x129\n" +
+	"\n" +
+	"updated_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tupdatedAt\"h\n" +
 	"\tFileScope\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12(\n" +
@@ -5707,79 +5718,80 @@ var file_aimon_session_records_v1_records_proto_depIdxs = []int32{
 	83,  // 74: aimon.session.records.v1.ListResponse.next_active_at:type_name -> google.protobuf.Timestamp
 	92,  // 75: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
 	56,  // 76: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
-	103, // 77: aimon.session.records.v1.StoredFile.file:type_name -> aimon.session.v1.File
-	57,  // 78: aimon.session.records.v1.ReserveUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	57,  // 79: aimon.session.records.v1.WriteUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	103, // 80: aimon.session.records.v1.WriteUploadRequest.file:type_name -> aimon.session.v1.File
-	103, // 81: aimon.session.records.v1.WriteUploadResponse.file:type_name -> aimon.session.v1.File
-	57,  // 82: aimon.session.records.v1.AbortUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	57,  // 83: aimon.session.records.v1.FindFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	58,  // 84: aimon.session.records.v1.FindFileResponse.stored:type_name -> aimon.session.records.v1.StoredFile
-	57,  // 85: aimon.session.records.v1.ReadChunkRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	57,  // 86: aimon.session.records.v1.ListFilesRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	103, // 87: aimon.session.records.v1.ListFilesResponse.files:type_name -> aimon.session.v1.File
-	57,  // 88: aimon.session.records.v1.DeleteFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	4,   // 89: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
-	7,   // 90: aimon.session.records.v1.RecordStoreService.Update:input_type -> aimon.session.records.v1.UpdateRequest
-	9,   // 91: aimon.session.records.v1.RecordStoreService.Touch:input_type -> aimon.session.records.v1.TouchRequest
-	11,  // 92: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
-	13,  // 93: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
-	20,  // 94: aimon.session.records.v1.RecordStoreService.BeginRun:input_type -> aimon.session.records.v1.BeginRunRequest
-	22,  // 95: aimon.session.records.v1.RecordStoreService.WriteStep:input_type -> aimon.session.records.v1.WriteStepRequest
-	25,  // 96: aimon.session.records.v1.RecordStoreService.ListSteps:input_type -> aimon.session.records.v1.ListStepsRequest
-	29,  // 97: aimon.session.records.v1.RecordStoreService.PutGrant:input_type -> aimon.session.records.v1.PutGrantRequest
-	31,  // 98: aimon.session.records.v1.RecordStoreService.FindGrant:input_type -> aimon.session.records.v1.FindGrantRequest
-	33,  // 99: aimon.session.records.v1.RecordStoreService.ListGrants:input_type -> aimon.session.records.v1.ListGrantsRequest
-	35,  // 100: aimon.session.records.v1.RecordStoreService.RevokeGrant:input_type -> aimon.session.records.v1.RevokeGrantRequest
-	37,  // 101: aimon.session.records.v1.RecordStoreService.AddTaskUsage:input_type -> aimon.session.records.v1.AddTaskUsageRequest
-	39,  // 102: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
-	41,  // 103: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
-	48,  // 104: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
-	50,  // 105: aimon.session.records.v1.RecordStoreService.ListValues:input_type -> aimon.session.records.v1.ListValuesRequest
-	59,  // 106: aimon.session.records.v1.RecordStoreService.ReserveUpload:input_type -> aimon.session.records.v1.ReserveUploadRequest
-	61,  // 107: aimon.session.records.v1.RecordStoreService.WriteUpload:input_type -> aimon.session.records.v1.WriteUploadRequest
-	63,  // 108: aimon.session.records.v1.RecordStoreService.AbortUpload:input_type -> aimon.session.records.v1.AbortUploadRequest
-	65,  // 109: aimon.session.records.v1.RecordStoreService.FindFile:input_type -> aimon.session.records.v1.FindFileRequest
-	67,  // 110: aimon.session.records.v1.RecordStoreService.ReadChunk:input_type -> aimon.session.records.v1.ReadChunkRequest
-	69,  // 111: aimon.session.records.v1.RecordStoreService.ListFiles:input_type -> aimon.session.records.v1.ListFilesRequest
-	71,  // 112: aimon.session.records.v1.RecordStoreService.DeleteFile:input_type -> aimon.session.records.v1.DeleteFileRequest
-	45,  // 113: aimon.session.records.v1.RecordStoreService.ExportValues:input_type -> aimon.session.records.v1.ExportValuesRequest
-	52,  // 114: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
-	54,  // 115: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
-	73,  // 116: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
-	6,   // 117: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
-	8,   // 118: aimon.session.records.v1.RecordStoreService.Update:output_type -> aimon.session.records.v1.UpdateResponse
-	10,  // 119: aimon.session.records.v1.RecordStoreService.Touch:output_type -> aimon.session.records.v1.TouchResponse
-	12,  // 120: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
-	18,  // 121: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
-	21,  // 122: aimon.session.records.v1.RecordStoreService.BeginRun:output_type -> aimon.session.records.v1.BeginRunResponse
-	23,  // 123: aimon.session.records.v1.RecordStoreService.WriteStep:output_type -> aimon.session.records.v1.WriteStepResponse
-	26,  // 124: aimon.session.records.v1.RecordStoreService.ListSteps:output_type -> aimon.session.records.v1.ListStepsResponse
-	30,  // 125: aimon.session.records.v1.RecordStoreService.PutGrant:output_type -> aimon.session.records.v1.PutGrantResponse
-	32,  // 126: aimon.session.records.v1.RecordStoreService.FindGrant:output_type -> aimon.session.records.v1.FindGrantResponse
-	34,  // 127: aimon.session.records.v1.RecordStoreService.ListGrants:output_type -> aimon.session.records.v1.ListGrantsResponse
-	36,  // 128: aimon.session.records.v1.RecordStoreService.RevokeGrant:output_type -> aimon.session.records.v1.RevokeGrantResponse
-	38,  // 129: aimon.session.records.v1.RecordStoreService.AddTaskUsage:output_type -> aimon.session.records.v1.AddTaskUsageResponse
-	40,  // 130: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
-	42,  // 131: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
-	49,  // 132: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
-	51,  // 133: aimon.session.records.v1.RecordStoreService.ListValues:output_type -> aimon.session.records.v1.ListValuesResponse
-	60,  // 134: aimon.session.records.v1.RecordStoreService.ReserveUpload:output_type -> aimon.session.records.v1.ReserveUploadResponse
-	62,  // 135: aimon.session.records.v1.RecordStoreService.WriteUpload:output_type -> aimon.session.records.v1.WriteUploadResponse
-	64,  // 136: aimon.session.records.v1.RecordStoreService.AbortUpload:output_type -> aimon.session.records.v1.AbortUploadResponse
-	66,  // 137: aimon.session.records.v1.RecordStoreService.FindFile:output_type -> aimon.session.records.v1.FindFileResponse
-	68,  // 138: aimon.session.records.v1.RecordStoreService.ReadChunk:output_type -> aimon.session.records.v1.ReadChunkResponse
-	70,  // 139: aimon.session.records.v1.RecordStoreService.ListFiles:output_type -> aimon.session.records.v1.ListFilesResponse
-	72,  // 140: aimon.session.records.v1.RecordStoreService.DeleteFile:output_type -> aimon.session.records.v1.DeleteFileResponse
-	46,  // 141: aimon.session.records.v1.RecordStoreService.ExportValues:output_type -> aimon.session.records.v1.ExportValuesResponse
-	53,  // 142: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
-	55,  // 143: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
-	74,  // 144: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
-	117, // [117:145] is the sub-list for method output_type
-	89,  // [89:117] is the sub-list for method input_type
-	89,  // [89:89] is the sub-list for extension type_name
-	89,  // [89:89] is the sub-list for extension extendee
-	0,   // [0:89] is the sub-list for field type_name
+	83,  // 77: aimon.session.records.v1.IdleRecord.updated_at:type_name -> google.protobuf.Timestamp
+	103, // 78: aimon.session.records.v1.StoredFile.file:type_name -> aimon.session.v1.File
+	57,  // 79: aimon.session.records.v1.ReserveUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	57,  // 80: aimon.session.records.v1.WriteUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	103, // 81: aimon.session.records.v1.WriteUploadRequest.file:type_name -> aimon.session.v1.File
+	103, // 82: aimon.session.records.v1.WriteUploadResponse.file:type_name -> aimon.session.v1.File
+	57,  // 83: aimon.session.records.v1.AbortUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	57,  // 84: aimon.session.records.v1.FindFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	58,  // 85: aimon.session.records.v1.FindFileResponse.stored:type_name -> aimon.session.records.v1.StoredFile
+	57,  // 86: aimon.session.records.v1.ReadChunkRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	57,  // 87: aimon.session.records.v1.ListFilesRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	103, // 88: aimon.session.records.v1.ListFilesResponse.files:type_name -> aimon.session.v1.File
+	57,  // 89: aimon.session.records.v1.DeleteFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	4,   // 90: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
+	7,   // 91: aimon.session.records.v1.RecordStoreService.Update:input_type -> aimon.session.records.v1.UpdateRequest
+	9,   // 92: aimon.session.records.v1.RecordStoreService.Touch:input_type -> aimon.session.records.v1.TouchRequest
+	11,  // 93: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
+	13,  // 94: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
+	20,  // 95: aimon.session.records.v1.RecordStoreService.BeginRun:input_type -> aimon.session.records.v1.BeginRunRequest
+	22,  // 96: aimon.session.records.v1.RecordStoreService.WriteStep:input_type -> aimon.session.records.v1.WriteStepRequest
+	25,  // 97: aimon.session.records.v1.RecordStoreService.ListSteps:input_type -> aimon.session.records.v1.ListStepsRequest
+	29,  // 98: aimon.session.records.v1.RecordStoreService.PutGrant:input_type -> aimon.session.records.v1.PutGrantRequest
+	31,  // 99: aimon.session.records.v1.RecordStoreService.FindGrant:input_type -> aimon.session.records.v1.FindGrantRequest
+	33,  // 100: aimon.session.records.v1.RecordStoreService.ListGrants:input_type -> aimon.session.records.v1.ListGrantsRequest
+	35,  // 101: aimon.session.records.v1.RecordStoreService.RevokeGrant:input_type -> aimon.session.records.v1.RevokeGrantRequest
+	37,  // 102: aimon.session.records.v1.RecordStoreService.AddTaskUsage:input_type -> aimon.session.records.v1.AddTaskUsageRequest
+	39,  // 103: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
+	41,  // 104: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
+	48,  // 105: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
+	50,  // 106: aimon.session.records.v1.RecordStoreService.ListValues:input_type -> aimon.session.records.v1.ListValuesRequest
+	59,  // 107: aimon.session.records.v1.RecordStoreService.ReserveUpload:input_type -> aimon.session.records.v1.ReserveUploadRequest
+	61,  // 108: aimon.session.records.v1.RecordStoreService.WriteUpload:input_type -> aimon.session.records.v1.WriteUploadRequest
+	63,  // 109: aimon.session.records.v1.RecordStoreService.AbortUpload:input_type -> aimon.session.records.v1.AbortUploadRequest
+	65,  // 110: aimon.session.records.v1.RecordStoreService.FindFile:input_type -> aimon.session.records.v1.FindFileRequest
+	67,  // 111: aimon.session.records.v1.RecordStoreService.ReadChunk:input_type -> aimon.session.records.v1.ReadChunkRequest
+	69,  // 112: aimon.session.records.v1.RecordStoreService.ListFiles:input_type -> aimon.session.records.v1.ListFilesRequest
+	71,  // 113: aimon.session.records.v1.RecordStoreService.DeleteFile:input_type -> aimon.session.records.v1.DeleteFileRequest
+	45,  // 114: aimon.session.records.v1.RecordStoreService.ExportValues:input_type -> aimon.session.records.v1.ExportValuesRequest
+	52,  // 115: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
+	54,  // 116: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
+	73,  // 117: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
+	6,   // 118: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
+	8,   // 119: aimon.session.records.v1.RecordStoreService.Update:output_type -> aimon.session.records.v1.UpdateResponse
+	10,  // 120: aimon.session.records.v1.RecordStoreService.Touch:output_type -> aimon.session.records.v1.TouchResponse
+	12,  // 121: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
+	18,  // 122: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
+	21,  // 123: aimon.session.records.v1.RecordStoreService.BeginRun:output_type -> aimon.session.records.v1.BeginRunResponse
+	23,  // 124: aimon.session.records.v1.RecordStoreService.WriteStep:output_type -> aimon.session.records.v1.WriteStepResponse
+	26,  // 125: aimon.session.records.v1.RecordStoreService.ListSteps:output_type -> aimon.session.records.v1.ListStepsResponse
+	30,  // 126: aimon.session.records.v1.RecordStoreService.PutGrant:output_type -> aimon.session.records.v1.PutGrantResponse
+	32,  // 127: aimon.session.records.v1.RecordStoreService.FindGrant:output_type -> aimon.session.records.v1.FindGrantResponse
+	34,  // 128: aimon.session.records.v1.RecordStoreService.ListGrants:output_type -> aimon.session.records.v1.ListGrantsResponse
+	36,  // 129: aimon.session.records.v1.RecordStoreService.RevokeGrant:output_type -> aimon.session.records.v1.RevokeGrantResponse
+	38,  // 130: aimon.session.records.v1.RecordStoreService.AddTaskUsage:output_type -> aimon.session.records.v1.AddTaskUsageResponse
+	40,  // 131: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
+	42,  // 132: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
+	49,  // 133: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
+	51,  // 134: aimon.session.records.v1.RecordStoreService.ListValues:output_type -> aimon.session.records.v1.ListValuesResponse
+	60,  // 135: aimon.session.records.v1.RecordStoreService.ReserveUpload:output_type -> aimon.session.records.v1.ReserveUploadResponse
+	62,  // 136: aimon.session.records.v1.RecordStoreService.WriteUpload:output_type -> aimon.session.records.v1.WriteUploadResponse
+	64,  // 137: aimon.session.records.v1.RecordStoreService.AbortUpload:output_type -> aimon.session.records.v1.AbortUploadResponse
+	66,  // 138: aimon.session.records.v1.RecordStoreService.FindFile:output_type -> aimon.session.records.v1.FindFileResponse
+	68,  // 139: aimon.session.records.v1.RecordStoreService.ReadChunk:output_type -> aimon.session.records.v1.ReadChunkResponse
+	70,  // 140: aimon.session.records.v1.RecordStoreService.ListFiles:output_type -> aimon.session.records.v1.ListFilesResponse
+	72,  // 141: aimon.session.records.v1.RecordStoreService.DeleteFile:output_type -> aimon.session.records.v1.DeleteFileResponse
+	46,  // 142: aimon.session.records.v1.RecordStoreService.ExportValues:output_type -> aimon.session.records.v1.ExportValuesResponse
+	53,  // 143: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
+	55,  // 144: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
+	74,  // 145: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
+	118, // [118:146] is the sub-list for method output_type
+	90,  // [90:118] is the sub-list for method input_type
+	90,  // [90:90] is the sub-list for extension type_name
+	90,  // [90:90] is the sub-list for extension extendee
+	0,   // [0:90] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_records_v1_records_proto_init() }

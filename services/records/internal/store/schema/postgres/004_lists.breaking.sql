@@ -25,6 +25,14 @@ ON CONFLICT DO NOTHING;
 -- Triggers keep the table, so it is right whichever program writes a record.
 CREATE OR REPLACE FUNCTION session_activity_follow() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
+  -- A turn only moves its record, which one statement can do.
+  IF NOT OLD.erased AND NOT NEW.erased AND OLD.owner = NEW.owner AND OLD.tenant = NEW.tenant THEN
+    UPDATE session_activity SET active_at = coalesce(NEW.active_at, NEW.updated_at) WHERE tenant = OLD.tenant AND owner IN ('', OLD.owner)
+      AND active_at = coalesce(OLD.active_at, OLD.updated_at) AND session_id = OLD.session_id;
+    IF FOUND THEN
+      RETURN NULL;
+    END IF;
+  END IF;
   IF NOT OLD.erased THEN
     DELETE FROM session_activity WHERE tenant = OLD.tenant AND owner IN ('', OLD.owner)
       AND active_at = coalesce(OLD.active_at, OLD.updated_at) AND session_id = OLD.session_id;
