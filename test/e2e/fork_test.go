@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,6 +17,8 @@ import (
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/auth"
+	"aimon.example/sessiond.git/internal/auth/authtest"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/internal/testkit/testdb"
@@ -96,9 +99,14 @@ func (p peer) fillConversation() (claim string) {
 	return claim
 }
 
-// spanPages makes the session's export take more than one page.
-func (p peer) spanPages(claim string) {
-	p.append(claim, slices.Repeat([]string{"0"}, limits.PageSize)...)
+// inSmallPages has the messages of fillConversation take more than one page.
+func inSmallPages(then tamper) tamper {
+	return func(e exchange) error {
+		if read, ok := e.request.(*recordsv1.ReadMessagesRequest); ok {
+			read.Limit = 3
+		}
+		return then(e)
+	}
 }
 
 func (p peer) forkAs(request *v1.ForkRecordRequest) peer {
@@ -140,7 +148,6 @@ func regenerate(t *testing.T, a, b peer) {
 
 func forkCopiesAllButTheTurns(t *testing.T, a, b peer) {
 	claim := a.fillConversation()
-	a.spanPages(claim)
 	a.fileCall(http.MethodPut, "empty", nil)
 	a.fileCall(http.MethodPut, "large", noise(5<<20))
 	call(a, a.SetTotalsAndBudgetOverride, &v1.SetTotalsAndBudgetOverrideRequest{Claim: claim, BudgetOverride: &v1.ExecutionBudget{MaxTokens: new(int32(5))}})
@@ -231,7 +238,7 @@ func forkRepeats(t *testing.T, a, b peer) {
 }
 
 func forksAtOnceGiveOne(t *testing.T, a, b peer) {
-	a.spanPages(a.fillConversation())
+	a.fillConversation()
 	request := &v1.ForkRecordRequest{SessionId: a.id, IdempotencyKey: "key"}
 	first, resume := stall(a, "records.Write", a.ForkRecord, request)
 	second := park(b, claimLastCall, b.ForkRecord, request)
@@ -255,10 +262,20 @@ func forkStartsAgainIfItsSourceChanges(t *testing.T, a, b peer) {
 		},
 		"file": func() { b.fileCall(http.MethodPut, "a/photo", noise(200)) },
 	} {
-		a.spanPages(claim)
-		fork, resume := stall(a, "records.Write", a.ForkRecord, &v1.ForkRecordRequest{SessionId: a.id})
-		change()
-		resume()
+		reached, gate := make(chan struct{}), make(chan struct{})
+		reach := sync.OnceFunc(func() { close(reached) })
+		fork := begin(a.tampered(inSmallPages(func(e exchange) error {
+			if e.name == "records.Write" {
+				reach()
+				<-gate
+			}
+			return e.forward()
+		})), a.ForkRecord, &v1.ForkRecordRequest{SessionId: a.id})
+		fork.runningAt(reached, "records.Write")
+		func() {
+			defer close(gate)
+			change()
+		}()
 		require.Equal(t, a.conversation(), a.on(fork.get().GetRecord().GetSessionId()).conversation(), name)
 	}
 }
@@ -287,6 +304,39 @@ func badForks(t *testing.T, a, b peer) {
 	forking.get()
 }
 
+func TestAForkStaysWithinItsTokensReach(t *testing.T) {
+	t.Parallel()
+	keys := authtest.NewKeys(t)
+	admin, narrow := keys.Create("acme", auth.Admin), keys.Create("acme", auth.Caller, "mine")
+	p, _ := layout{store: testdb.SQLite(t)}.start(t, setup{flags: []string{keys.Flag()}}).peers(t)
+	a, mine := p.as(admin), p.as(narrow)
+	create := func(id, agent, owner string) {
+		call(a, a.CreateRecord, &v1.CreateRecordRequest{SessionId: id, Agent: agent, Owner: owner})
+	}
+
+	// A repeat does not show another agent's fork, even once there is no source to go by.
+	create("theirs", "other", "")
+	request := &v1.ForkRecordRequest{SessionId: "theirs", NewSessionId: "their fork"}
+	call(a, a.ForkRecord, request)
+	a.on("theirs").delete()
+	refused(mine, "PERMISSION_DENIED", mine.ForkRecord, request)
+	create(p.id, "mine", "ann")
+	refused(mine, "PERMISSION_DENIED", mine.ForkRecord, &v1.ForkRecordRequest{SessionId: p.id, NewSessionId: "their fork"})
+
+	// The source's id goes to another owner, before the fork reads it and after the gate has.
+	user := func(owner string) peer {
+		return p.as(call(a, a.CreateUserToken, &v1.CreateUserTokenRequest{Owner: owner, Agents: []string{"mine"}}).GetToken())
+	}
+	ann, bob := user("ann"), user("bob")
+	first := ann.forkAs(&v1.ForkRecordRequest{IdempotencyKey: "key"})
+	late, resume := stall(ann, "lease.TryAcquire", ann.ForkRecord, &v1.ForkRecordRequest{SessionId: p.id})
+	a.delete()
+	create(p.id, "mine", "bob")
+	resume()
+	late.refused("SESSION_NOT_FOUND")
+	require.NotEqual(t, first.id, bob.forkAs(&v1.ForkRecordRequest{IdempotencyKey: "key"}).id)
+}
+
 func TestAForkPastAQuotaIsRefusedBeforeItCopies(t *testing.T) {
 	t.Parallel()
 	a, _ := layout{store: testdb.SQLite(t)}.start(t, setup{flags: []string{"--max-owner-file-bytes", "250"}}).peers(t)
@@ -299,9 +349,9 @@ func TestAForkPastAQuotaIsRefusedBeforeItCopies(t *testing.T) {
 	a.forkAs(&v1.ForkRecordRequest{NewSessionId: second.id})
 }
 
-// forkCase makes a source of two pages, and returns the request to fork it.
+// forkCase makes a source, and returns the request to fork it.
 func forkCase(source peer) (request *v1.ForkRecordRequest, fork peer) {
-	source.spanPages(source.fillConversation())
+	source.fillConversation()
 	fork = source.on(unique("fork"))
 	return &v1.ForkRecordRequest{SessionId: source.id, NewSessionId: fork.id}, fork
 }
@@ -319,7 +369,7 @@ func TestAForkIsWholeOrGoneAfterAnyLostCall(t *testing.T) {
 				for _, replyOnly := range []bool{false, true} {
 					c, fork := &cut{nth: nth, replyOnly: replyOnly, fatal: name != "lives"}, b.on(unique("fork"))
 					request.NewSessionId = fork.id
-					_, err := a.ForkRecord(a.tampered(c.tamper).ctx, request)
+					_, err := a.ForkRecord(a.tampered(inSmallPages(c.tamper)).ctx, request)
 					if reached = c.lost.Load() != nil; !reached {
 						require.NoError(t, err)
 						break

@@ -129,8 +129,10 @@ func (p *Protocol) makeFork(ctx context.Context, c Claim, f Fork) (made *records
 		switch {
 		case made != nil:
 			return made, nil
-		case err != nil || failure != nil && !fault.VersionMismatch.Is(failure):
-			return nil, explainFork(f, cmp.Or(failure, err))
+		case failure != nil && !fault.VersionMismatch.Is(failure):
+			return nil, explainFork(f, failure)
+		case err != nil:
+			return nil, explainFork(f, err)
 		case tries == maxForkTries:
 			return nil, errKeepsChanging()
 		}
@@ -187,7 +189,7 @@ func (p *Protocol) dropHalfFork(ctx context.Context, c Claim) error {
 // fenceAndDropFork raises the fence first, so that a late write cannot complete a fork that is then erased.
 // The new fence is nobody's, since the erase would revoke its holder's lease.
 func (p *Protocol) fenceAndDropFork(ctx context.Context, c Claim, half *recordsv1.Head) error {
-	if err := p.Prove(ctx, c); err != nil {
+	if err := p.extend(ctx, c); err != nil {
 		return err
 	}
 	fenced, err := p.records.RaiseFence(ctx, &recordsv1.RaiseFenceRequest{SessionKey: c.SessionKey, IfFence: half.GetFence()})
