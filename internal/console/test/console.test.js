@@ -364,7 +364,6 @@ test("a session shows its title and owner, and all of its conversation once it i
   await held.append([said("USER", "m4")]);
   await lists(page, ".message .text", ["m1", "m2", "m3", "m4"]);
   await lists(page, ".caption", ["A trip · u7", "A trip · u7"]);
-  await openTab(page, "Details");
   await fact(page, "Compacted", "the first 3, into 1");
 });
 

@@ -47,7 +47,10 @@ describe("behind a proxy", { concurrency: true }, () => {
       for (status of [...transient, 301, 308, 400, 401, 403, 404, 405, 411, 413, 431, 501, 505]) {
         for (const call of [() => proxied.getRecord("s"), () => collect(proxied.events("s"))]) {
           await assert.rejects(call, (error) => {
-            assert.match(error.message, new RegExp(`HTTP ${status}(; its body limit must allow 16 MiB)?$`));
+            assert.match(
+              error.message,
+              new RegExp(`HTTP ${status}(; its body limit must allow 16 MiB, or 32 for files)?$`),
+            );
             assert.equal(hasReason(error, "UNAVAILABLE"), transient.includes(status), error.message);
             assert.equal(hasReason(error, "TOO_LARGE"), status === 413, error.message);
             return true;
