@@ -9,6 +9,10 @@ import (
 // maxDiscardBytes bounds what is read of a refused upload, so that its sender gets to see the refusal.
 const maxDiscardBytes = 256 << 20
 
+// resetDelay is how long an HTTP/2 client has to take a refusal before its stream is reset. curl drops one that comes
+// with the reset. It is short, since Go's client stops sending, and waits for the stream's end.
+const resetDelay = 250 * time.Millisecond
+
 // ReadPiece reads the next size bytes of a body that is never in memory as a whole. Only the last piece may be
 // shorter. The call has room for one piece, so the caller must be done with the one before.
 func (c *Call) ReadPiece(size int64) (piece []byte, last bool, err error) {
@@ -47,21 +51,27 @@ func (c *Call) allowReading() {
 
 // RefuseBody answers a request whose body is read by ReadPiece. reply must set a Content-Length.
 //
-// The reply goes at once, for a client that reads while it sends. Over HTTP/1 the rest of the body is
-// then discarded, for one that does not: closing a connection that has unread bytes resets it.
+// The reply goes at once, for a client that reads while it sends. The rest of the body is then discarded, since
+// leaving it unread resets the connection or stream, and a client that is still sending may see only that.
 func (c *Call) RefuseBody(reply func()) {
 	c.request.close()
 	c.reply.close()
-	if !c.HasOwnConnection() || !c.body.hasMore() {
+	if !c.body.hasMore() {
 		reply()
 		return
 	}
 	control := http.NewResponseController(c.writer.ResponseWriter)
-	_ = control.EnableFullDuplex() // HTTP/1 has it.
-	c.writer.Header().Set("Connection", "close")
+	if c.HasOwnConnection() {
+		_ = control.EnableFullDuplex() // HTTP/1 has it.
+		c.writer.Header().Set("Connection", "close")
+	}
 	reply()
+	// It fails only on a closed connection, and then so does the read.
+	_ = control.SetReadDeadline(time.Now().Add(resetDelay))
 	for err, left := control.Flush(), maxDiscardBytes; err == nil && left > 0 && !c.body.pace.cut; left -= paceBytes {
-		c.allowReading()
+		if c.HasOwnConnection() {
+			c.allowReading()
+		}
 		_, err = io.CopyN(io.Discard, c.body.ReadCloser, paceBytes)
 	}
 }
