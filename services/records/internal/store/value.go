@@ -5,8 +5,9 @@ import (
 	"unicode/utf8"
 )
 
-// eraseBatch is how many values one EraseValues removes.
-const eraseBatch = 500
+// eraseBatch is how many values one EraseValues removes. If they are chunks, that is one file of the largest size,
+// which SQLite must overwrite while every other write waits.
+const eraseBatch = 128
 
 // expiryChunk is how many groups one transaction removes. Each may be large, and a call that is cut short must keep its progress.
 const expiryChunk = 16
