@@ -37,6 +37,7 @@ func TestTheShellExamplesRun(t *testing.T) {
 		"API":           read(t, "docs/api.md"),
 		"Files":         shellFunctions + read(t, "docs/files.md"),
 		"Durable turns": shellFunctions + read(t, "docs/durable-turns.md"),
+		"Conversations": read(t, "docs/conversations.md"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
