@@ -14,7 +14,6 @@ import (
 	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/modelproto"
-	"aimon.example/sessiond.git/internal/contract/transcript"
 	"aimon.example/sessiond.git/services/records/internal/store"
 )
 
@@ -180,7 +179,7 @@ func (h *handler) importValue(r *record, value *sessionv1.ExportedValue) error {
 func (r *record) describe(first *sessionv1.ImportRecordRequest) error {
 	from, turn, lost, chains := first.GetRecord(), first.GetLastTurn(), first.GetLostTurn(), first.GetChains()
 	r.Importing = &unfinishedImport{
-		Described: true, Fork: r.Importing.Fork, MessageCount: transcript.CountAll(from), ValueCount: first.GetValueCount(),
+		Described: true, Fork: r.Importing.Fork, MessageCount: modelproto.CountAll(from), ValueCount: first.GetValueCount(),
 		UpdatedAt: r.timeOrNow(from.GetUpdatedAt()), Contents: check.ContentsOf(from),
 	}
 	if at := cmp.Or(from.GetActiveAt(), from.GetUpdatedAt()); at != nil {

@@ -17,7 +17,6 @@ import (
 	"aimon.example/sessiond.git/internal/app/service"
 	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/internal/contract/fault"
-	"aimon.example/sessiond.git/internal/contract/transcript"
 	"aimon.example/sessiond.git/services/records/internal/store"
 )
 
@@ -47,7 +46,7 @@ func (h *handler) ReadMessages(ctx context.Context, req *recordsv1.ReadMessagesR
 		if err := r.checkServed(nil); err != nil {
 			return nil, err
 		}
-		span := transcript.RangeOf(r.head(), req.GetView())
+		span := r.whole(req.GetView())
 		if span.FromSeq = max(req.GetFromSeq(), 1); req.GetLast() > 0 {
 			span.FromSeq = max(span.GetFromSeq(), span.GetToSeq()-req.GetLast()+1)
 		}
@@ -65,6 +64,16 @@ func (h *handler) ReadMessages(ctx context.Context, req *recordsv1.ReadMessagesR
 	}
 }
 
+// whole returns the range of all the messages that a view has now.
+func (r *record) whole(view sessionv1.View) *recordsv1.TranscriptRange {
+	if view == sessionv1.View_VIEW_ALL {
+		return &recordsv1.TranscriptRange{FromSeq: 1, ToSeq: r.MessageCount, Version: r.Version, Rewrites: r.Rewrites, View: view}
+	}
+	return &recordsv1.TranscriptRange{
+		FromSeq: 1, ToSeq: r.contextCount(), Version: r.Version, Rewrites: r.contextRewrites(), SummaryCount: r.Summary.Count, CompactedCount: r.Summary.Compacted,
+	}
+}
+
 func (h *handler) readPage(ctx context.Context, key string, span *recordsv1.TranscriptRange, limit int32) (*recordsv1.ReadMessagesResponse, error) {
 	from, to := span.GetFromSeq(), span.GetToSeq()
 	entries, err := h.readEntries(ctx, key, span, from+min(to-from, limit-1))
@@ -76,7 +85,7 @@ func (h *handler) readPage(ctx context.Context, key string, span *recordsv1.Tran
 	if err != nil {
 		return nil, err
 	}
-	switch whole := transcript.RangeOf(r.head(), span.GetView()); {
+	switch whole := r.whole(span.GetView()); {
 	case !r.row.Stored:
 		return nil, r.notFound()
 	case whole.GetRewrites() != span.GetRewrites():

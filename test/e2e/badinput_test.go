@@ -112,11 +112,19 @@ func badFields(t *testing.T, a, b peer) {
 		flaws   [][]string
 	}{
 		{bad(a, a.Submit, a.submission(&v1.SubmitRequest{Labels: map[string]string{"new": "label"}})), [][]string{
-			id("sessionId"), id("agent"), optionalID("idempotencyKey"), optionalID("resumes"), labels, wait,
+			id("sessionId"), id("agent"), optionalID("idempotencyKey"), optionalID("owner"), optionalID("resumes"), labels, wait,
 			with("priority", `9`), with("onBusy", `9`), with("maxAttempts", `-1`, `1001`),
 		}},
 		{bad(a, a.GetTurn, &v1.GetTurnRequest{SessionId: a.id, TurnId: turnID}), [][]string{id("sessionId"), id("turnId"), wait}},
-		{bad(a, a.ListTurns, &v1.ListTurnsRequest{SessionId: a.id}), [][]string{id("sessionId"), with("state", `99`), paging}},
+		{bad(a, a.ListTurns, &v1.ListTurnsRequest{SessionId: a.id}), [][]string{optionalID("sessionId"), with("state", `99`), paging}},
+		{bad(a, a.ListTurns, new(v1.ListTurnsRequest)), [][]string{optionalID("agent"), optionalID("owner"), with("state", `99`), paging}},
+		{bad(a, a.CreateRecord, &v1.CreateRecordRequest{SessionId: a.id, Agent: a.agent}), [][]string{
+			id("sessionId"), id("agent"), optionalID("owner"), optionalID("idempotencyKey"), labels,
+		}},
+		{bad(a, a.UpdateRecord, &v1.UpdateRecordRequest{SessionId: a.id}), [][]string{id("sessionId"), labels, with("removeLabels", `[""]`)}},
+		{bad(a, a.ListValues, &v1.ListValuesRequest{SessionId: a.id}), [][]string{id("sessionId"), with("prefix", `"\u0000"`), with("after", `"\u0000"`)}},
+		{bad(a, a.DeleteOwner, new(v1.DeleteOwnerRequest)), [][]string{id("owner")}},
+		{bad(a, a.CreateUserToken, &v1.CreateUserTokenRequest{Owner: "owner", Agents: []string{a.agent}}), [][]string{id("owner"), with("ttl", `"-1s"`)}},
 		{bad(a, a.Interrupt, &v1.InterruptRequest{SessionId: a.id}), [][]string{id("sessionId"), optionalID("turnId")}},
 		{bad(a, events, &v1.EventsRequest{SessionId: a.id}), [][]string{
 			id("sessionId"), optionalID("turnId"), with("cursor", `"0"`, strconv.Quote(foreignCursor), strconv.Quote(claim)),

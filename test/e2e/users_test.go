@@ -208,6 +208,9 @@ func TestAUserCannotApproveTheirOwnRefund(t *testing.T) {
 	answer.Remember = v1.Scope_SCOPE_SESSION
 	call(user, user.Answer, answer)
 	require.Equal(t, "user:"+admin.owner(), admin.turn(first.GetTurnId()).GetWaits()[0].GetAnsweredBy())
+	following := &v1.GetTurnRequest{SessionId: admin.id, TurnId: first.GetTurnId(), Follow: v1.Follow_FOLLOW_TO_QUESTION}
+	require.True(t, call(admin, admin.GetTurn, following).GetFollowed())
+	require.False(t, call(user, user.GetTurn, following).GetFollowed(), "the question is not the user's")
 	admin.answer(first.GetTurnId(), "approve", "no")
 
 	own.Name, staffs.Name, staffs.Question = "confirm again", "approve again", "?"

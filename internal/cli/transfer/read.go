@@ -16,8 +16,8 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/internal/contract/limits"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 	"aimon.example/sessiond.git/internal/contract/size"
-	"aimon.example/sessiond.git/internal/contract/transcript"
 	"aimon.example/sessiond.git/internal/contract/turnid"
 )
 
@@ -36,7 +36,7 @@ type item struct {
 
 func (i *item) sessionID() string { return cmp.Or(i.Record.GetSessionId(), i.Task.GetSessionId()) }
 
-func (i *item) entryCount() int32 { return transcript.CountAll(i.Record) }
+func (i *item) entryCount() int32 { return modelproto.CountAll(i.Record) }
 
 // A reader turns lines into items. A bad line costs the session that it is in, and no other.
 type reader struct {

@@ -212,6 +212,7 @@ const (
 	// Until a turn ends that has no open wait and that none continues.
 	Follow_FOLLOW_TO_END Follow = 1
 	// The same, or until a turn has an open wait for a person: one with no call, and with a question, a grant or no timeout.
+	// For a user token or an events token, it must also be for_owner.
 	Follow_FOLLOW_TO_QUESTION Follow = 2
 )
 

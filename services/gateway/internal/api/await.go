@@ -11,6 +11,7 @@ import (
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
+	"aimon.example/sessiond.git/services/gateway/internal/admit"
 	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 	"aimon.example/sessiond.git/services/gateway/internal/protocol"
 	"aimon.example/sessiond.git/services/gateway/internal/wake"
@@ -40,7 +41,7 @@ func (a awaiter) await(ctx context.Context, seen *idempotencyv1.View) (turn *ses
 		if !justSeen {
 			turn, err = a.readAgain(ctx, turn, seen.GetHead().GetGeneration())
 		}
-		justSeen, done = false, protocol.IsFollowed(turn, a.follow)
+		justSeen, done = false, isFollowed(ctx, turn, a.follow)
 		if dropped = !done && proto.Size(turn) > parkedTurnBytes; dropped {
 			copyTexts(turn, nil)
 		}
@@ -57,6 +58,10 @@ func (a awaiter) await(ctx context.Context, seen *idempotencyv1.View) (turn *ses
 		}
 	}
 	return turn, done, err
+}
+
+func isFollowed(ctx context.Context, turn *sessionv1.Turn, follow sessionv1.Follow) bool {
+	return protocol.IsFollowed(turn, follow, admit.IsEndUser(admit.CallOf(ctx).Identity))
 }
 
 func copyTexts(to, from *sessionv1.Turn) {

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"aimon.example/sessiond.git/internal/contract/transcript"
 	"cmp"
 	"context"
 	"time"
@@ -138,7 +137,7 @@ func (s *Server) claimWhenOffered(ctx context.Context, agentKey string, limit ti
 
 // firstPage never fails the call, which has started a turn. The worker then reads the whole transcript by the page token.
 func (s *Server) firstPage(ctx context.Context, got protocol.Grant) *sessionv1.TranscriptPage {
-	all := transcript.RangeOf(got.Record, sessionv1.View_VIEW_CONTEXT)
+	all := protocol.RangeOf(got.Record, sessionv1.View_VIEW_CONTEXT)
 	if all.GetToSeq() == 0 {
 		return new(sessionv1.TranscriptPage)
 	}

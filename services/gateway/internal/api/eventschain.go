@@ -35,7 +35,7 @@ func (f *follower) awaitNext(ctx context.Context, follow sessionv1.Follow) (stri
 		view, err := f.Protocol.FindTurn(ctx, f.key, f.turnID)
 		turn := view.GetEntry().GetTurn()
 		f.joined = turn.GetJoined() != ""
-		if next := protocol.NextOf(turn); err != nil || next != "" || protocol.IsFollowed(turn, follow) {
+		if next := protocol.NextOf(turn); err != nil || next != "" || isFollowed(ctx, turn, follow) {
 			return next, err
 		}
 		if err := f.sink.Idle(false); err != nil {

@@ -87,7 +87,7 @@ func (s *Server) GetTurn(ctx context.Context, req *sessionv1.GetTurnRequest) (*s
 		view, err = s.Protocol.Latest(ctx, a.key, view)
 	}
 	turn := view.GetEntry().GetTurn()
-	done := protocol.IsFollowed(turn, a.follow)
+	done := isFollowed(ctx, turn, a.follow)
 	if err == nil && !done && admit.Waits(req) {
 		turn, done, err = a.await(ctx, view)
 	}

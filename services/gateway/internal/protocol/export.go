@@ -12,7 +12,7 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/limits"
-	"aimon.example/sessiond.git/internal/contract/transcript"
+	"aimon.example/sessiond.git/internal/contract/modelproto"
 )
 
 // maxSnapshotTries bounds how often one call starts again because a turn ended between two of its reads.
@@ -99,12 +99,12 @@ func restOf(source *recordsv1.Head, copied *sessionv1.SessionRecord, values *rec
 		if count == 0 {
 			return nil
 		}
-		span := transcript.RangeOf(source, view)
+		span := RangeOf(source, view)
 		span.ToSeq = count
 		return span
 	}
 	return &ExportRest{
-		Transcript: first(transcript.CountAll(copied), sessionv1.View_VIEW_ALL), Summary: first(copied.GetSummaryCount(), sessionv1.View_VIEW_CONTEXT), Values: values,
+		Transcript: first(modelproto.CountAll(copied), sessionv1.View_VIEW_ALL), Summary: first(copied.GetSummaryCount(), sessionv1.View_VIEW_CONTEXT), Values: values,
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 // NextOf returns the turn that follows from an ended one, if there is one yet.
 func NextOf(turn *sessionv1.Turn) string { return cmp.Or(turn.GetJoined(), turn.GetContinuedBy()) }
 
-// IsFollowed reports whether a caller who has come to this turn has no further to go.
-func IsFollowed(turn *sessionv1.Turn, follow sessionv1.Follow) bool {
+// IsFollowed reports whether a caller who has come to this turn has no further to go. An end user goes past a question that is hidden from them.
+func IsFollowed(turn *sessionv1.Turn, follow sessionv1.Follow, endUser bool) bool {
 	if follow == sessionv1.Follow_FOLLOW_UNSPECIFIED || !HasEnded(turn) {
 		return HasEnded(turn)
 	}
@@ -22,7 +22,7 @@ func IsFollowed(turn *sessionv1.Turn, follow sessionv1.Follow) bool {
 		if wait.GetState() != sessionv1.WaitState_WAIT_STATE_OPEN {
 			continue
 		}
-		if waiting = true; modelproto.IsQuestion(wait) && follow == sessionv1.Follow_FOLLOW_TO_QUESTION {
+		if waiting = true; modelproto.IsQuestion(wait) && follow == sessionv1.Follow_FOLLOW_TO_QUESTION && (wait.GetForOwner() || !endUser) {
 			return true
 		}
 	}

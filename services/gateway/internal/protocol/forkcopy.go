@@ -8,7 +8,6 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
-	"aimon.example/sessiond.git/internal/contract/transcript"
 )
 
 // copySession imports each page of the source's export. It fails with VERSION_MISMATCH if the source can no longer be read as it was.
@@ -65,7 +64,7 @@ func (f Fork) plan(loaded *recordsv1.LoadResponse) (*sessionv1.SessionRecord, *E
 	if values != nil {
 		values.BaseTexts, values.GroupsRead = nil, true
 	}
-	through, count := f.GetThroughSeq(), transcript.RangeOf(loaded.GetHead(), f.GetView()).GetToSeq()
+	through, count := f.GetThroughSeq(), RangeOf(loaded.GetHead(), f.GetView()).GetToSeq()
 	switch {
 	case f.ThroughSeq == nil:
 		record.State = source.GetState()

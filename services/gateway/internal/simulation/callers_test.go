@@ -136,7 +136,7 @@ func (w *world) follow(s *session, t *turn) {
 		if err != nil {
 			return
 		}
-		if protocol.IsFollowed(latest, sessionv1.Follow_FOLLOW_TO_END) {
+		if protocol.IsFollowed(latest, sessionv1.Follow_FOLLOW_TO_END, false) {
 			if len(latest.GetWaits()) > 0 && !s.turn(latest.GetTurnId()).chain.mayStop {
 				w.violate(answeredOnce, s, "following %s ends at %s, whose waits nobody has cancelled", t.id, latest.GetTurnId())
 			}

@@ -1527,6 +1527,7 @@ export enum Follow {
 
   /**
    * The same, or until a turn has an open wait for a person: one with no call, and with a question, a grant or no timeout.
+   * For a user token or an events token, it must also be for_owner.
    *
    * @generated from enum value: FOLLOW_TO_QUESTION = 2;
    */

@@ -1988,6 +1988,7 @@ class Follow(Enum):
             ```
         TO_QUESTION:
             The same, or until a turn has an open wait for a person: one with no call, and with a question, a grant or no timeout.
+            For a user token or an events token, it must also be for_owner.
 
             ```proto
             FOLLOW_TO_QUESTION = 2
