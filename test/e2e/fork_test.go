@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"fmt"
 	"io"
@@ -28,7 +29,8 @@ func TestForks(t *testing.T) {
 	t.Parallel()
 	testdb.Each(t, func(t *testing.T, store string) {
 		layout{store: store}.start(t, setup{}).run(t, []scenario{
-			regenerate, forkCopiesAllButTheTurns, forkCutsEitherView, forkRepeats, forksAtOnceGiveOne, forkStartsAgainIfItsSourceChanges, badForks,
+			regenerate, forkCopiesAllButTheTurns, forkCutsEitherView, forkRepeats, forksAtOnceGiveOne, forkOutlastsItsCaller,
+			forkStartsAgainIfItsSourceChanges, badForks,
 		})
 	})
 }
@@ -248,6 +250,22 @@ func forksAtOnceGiveOne(t *testing.T, a, b peer) {
 	require.Equal(t, a.conversation(), a.on(first.get().GetRecord().GetSessionId()).conversation())
 }
 
+func forkOutlastsItsCaller(t *testing.T, a, b peer) {
+	request, fork := forkCase(b)
+	ctx, hangUp := context.WithCancel(a.ctx)
+	a.ctx = ctx
+	forking, resume := stall(a, "records.Provision", a.ForkRecord, request)
+	hangUp()
+	_, err := forking.outcome()
+	require.Error(t, err)
+	resume()
+	fork.eventually("the fork is served", func() bool {
+		_, err := fork.GetRecord(fork.ctx, &v1.GetRecordRequest{SessionId: fork.id})
+		return err == nil
+	})
+	require.Equal(t, b.conversation(), fork.conversation())
+}
+
 func forkStartsAgainIfItsSourceChanges(t *testing.T, a, b peer) {
 	claim := a.fillConversation()
 	for name, change := range map[string]func(){
@@ -427,7 +445,7 @@ func gapInFork(t *testing.T, b peer) (func(peer), func(), func()) {
 		}
 }
 
-func gapInForkRacedByDeleteOwner(t *testing.T, b peer) (func(peer), func(), func()) {
+func gapInForkRacedByDeleteOwner(_ *testing.T, b peer) (func(peer), func(), func()) {
 	request, fork := forkCase(b)
 	return func(a peer) { _, _ = a.ForkRecord(a.ctx, request) },
 		func() {

@@ -9,6 +9,8 @@ import (
 
 	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	v1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/auth"
+	"aimon.example/sessiond.git/internal/auth/authtest"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/testkit/testdb"
 )
@@ -249,4 +251,28 @@ func TestAnExportOfABusySessionShowsOnlyTheCommitsThatItHas(t *testing.T) {
 			require.Equal(t, each(page.GetEntries(), (*v1.TranscriptEntry).GetTurnId), committed)
 		}
 	})
+}
+
+func TestAnImportKeepsWhatItsOwnerHasAnswered(t *testing.T) {
+	t.Parallel()
+	keys := authtest.NewKeys(t)
+	admin := keys.Create("acme", auth.Admin)
+	p, _ := layout{store: testdb.SQLite(t)}.start(t, setup{flags: []string{keys.Flag()}}).peers(t)
+	a := p.as(admin)
+	user := p.as(a.userToken("ann"))
+	turnID, claim := a.submitWith(&v1.SubmitRequest{Input: "hi", Owner: "ann"}), a.claim()
+	a.nextIs(claim, turnID)
+	call(a, a.CompleteTurn, &v1.CompleteTurnRequest{
+		Claim: claim, TurnId: turnID, Outcome: v1.TurnState_TURN_STATE_SUSPENDED,
+		Waits: []*v1.Wait{{Name: "before", ForOwner: true, Grant: "sharing"}, {Name: "after", ForOwner: true}},
+	})
+	call(user, user.Answer, &v1.AnswerRequest{SessionId: p.id, TurnId: turnID, Name: "before", Answer: "yes", Remember: v1.Scope_SCOPE_SESSION})
+	request := a.export()
+	a.delete()
+	call(a, a.ImportRecord, request)
+
+	// The ledger checks the owner of this write.
+	call(user, user.Answer, &v1.AnswerRequest{SessionId: p.id, TurnId: turnID, Name: "after", Answer: "yes"})
+	require.Equal(t, []bool{true, true}, each(a.turn(turnID).GetWaits(), (*v1.Wait).GetByOwner))
+	require.Equal(t, []bool{true}, each(call(a, a.ListGrants, &v1.ListGrantsRequest{SessionId: p.id}).GetGrants(), (*v1.Grant).GetByOwner))
 }
