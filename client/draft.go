@@ -97,6 +97,11 @@ func (d *draft) setText(field *draftText, value string) {
 	field.value = value
 }
 
+// isLast reports whether a write is the one that takes the compaction and the values. No replay could undo those.
+func (d *draft) isLast(kind writeKind) bool {
+	return kind == finalCommit || kind == openCommit && !d.durable
+}
+
 // pending returns the edit that would bring the record up to date.
 func (d *draft) pending(kind writeKind) *edit {
 	d.mu.Lock()
@@ -107,7 +112,7 @@ func (d *draft) pending(kind writeKind) *edit {
 	if len(d.compaction.originals) > 0 {
 		added, through, summary = d.compaction.expand(added) // After a compaction the buffer keeps nothing of its base.
 	}
-	if kind == checkpointWrite || d.durable && kind != finalCommit {
+	if !d.isLast(kind) {
 		through, summary = 0, nil
 	}
 	// Stored messages that were put back stay. Keeping none would erase what earlier turns have compacted.

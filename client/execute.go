@@ -153,7 +153,9 @@ func conclude(t *RunningTurn, answer string, err, cause error) (request *session
 	if err == nil {
 		e = t.draft.pending(kind)
 		request.Messages, request.State, request.SystemPrompt = textsOf(e.messages), e.state, e.systemPrompt
-		request.Values, request.RemoveValues = t.values.changes()
+		if t.draft.isLast(kind) {
+			request.Values, request.RemoveValues = t.values.changes()
+		}
 		if len(e.summary) > 0 {
 			request.Compaction = &sessionv1.Compaction{ThroughSeq: int32(e.compactThrough), Messages: textsOf(e.summary)}
 		}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -80,6 +81,18 @@ func (p *pendingValues) forget(keys []string) {
 	}
 }
 
+func (p *pendingValues) get(key string) (value []byte, pending bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	value, pending = p.byKey[key]
+	return value, pending
+}
+
+func (p *pendingValues) has(key string) bool {
+	_, pending := p.get(key)
+	return pending
+}
+
 func (p *pendingValues) snapshot() map[string][]byte {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -97,25 +110,48 @@ func (p *pendingValues) changes() (values map[string][]byte, removed []string) {
 	return values, removed
 }
 
+var (
+	errSetInStep = errors.New("a step's function cannot set or remove a value, since a later run does not call it: do that in the handler")
+	errPutInStep = errors.New("a step's function cannot put a key that the handler has set or removed, since a later run would undo that")
+)
+
 // SetValue keeps up to 4 MiB under a key of 1 to 1,024 bytes, to be stored with the commit, which takes 1,000 keys.
-// A durable turn that suspends commits it too, and its replay sees the new value.
-func (t *RunningTurn) SetValue(key string, value []byte) {
-	t.values.set(key, append([]byte{}, value...))
+// For a durable handler it is the commit with which the chain succeeds, so each run reads the same values.
+// It fails inside a step, which a later run does not call: return the value from the step, and then set it.
+func (t *RunningTurn) SetValue(ctx context.Context, key string, value []byte) error {
+	return t.changeValue(ctx, key, append([]byte{}, value...))
 }
 
-// RemoveValue removes a key with the commit.
-func (t *RunningTurn) RemoveValue(key string) { t.values.set(key, nil) }
+// RemoveValue is [RunningTurn.SetValue] for removing a key. One that does not exist is no error.
+func (t *RunningTurn) RemoveValue(ctx context.Context, key string) error {
+	return t.changeValue(ctx, key, nil)
+}
 
-// PutValues stores and removes values at once, all or none, in place of what the turn has set for those keys.
-// They then stay, whatever becomes of the turn, and no replay undoes them.
+func (t *RunningTurn) changeValue(ctx context.Context, key string, value []byte) error {
+	if err := context.Cause(t.active); err != nil {
+		return err
+	}
+	if stepOf(ctx).belongsTo(t) {
+		return errSetInStep
+	}
+	t.values.set(key, value)
+	return nil
+}
+
+// PutValues stores and removes values at once, all or none, in place of what the turn has set for those keys. Inside a
+// step such a key is refused. They then stay, whatever becomes of the turn, and no replay undoes them.
 func (t *RunningTurn) PutValues(ctx context.Context, values map[string][]byte, remove ...string) error {
+	keys := append(slices.Collect(maps.Keys(values)), remove...)
+	if stepOf(ctx).belongsTo(t) && slices.ContainsFunc(keys, t.values.has) {
+		return errPutInStep
+	}
 	c := t.session.worker.client
 	_, err := t.writeSideField(ctx, func(ctx context.Context, base *SessionRecord) (recordReply, error) {
 		reply, err := persistInTurn(ctx, t.session, c.holders.PutValues, &sessionv1.PutValuesRequest{
 			Claim: t.session.claim, Values: values, Remove: remove, IfVersion: new(base.GetVersion()), WriteId: rand.Text(),
 		})
 		if err == nil { // before the write ends, which the commit waits for
-			t.values.forget(append(slices.Collect(maps.Keys(values)), remove...))
+			t.values.forget(keys)
 		}
 		return reply, err
 	})
@@ -127,7 +163,7 @@ func (t *RunningTurn) GetValue(ctx context.Context, key string) (value []byte, f
 	if key == "" {
 		return nil, false, refusal(fault.InvalidField, "the key is empty")
 	}
-	if value, pending := t.values.snapshot()[key]; pending {
+	if value, pending := t.values.get(key); pending {
 		return bytes.Clone(value), value != nil, nil
 	}
 	for first, err := range t.storedValues(ctx, ValueFilter{Prefix: key, PageSize: 1}) {

@@ -29,15 +29,15 @@ func TestATurnReadsItsOwnValuesAndCommitsThem(t *testing.T) {
 	want := []string{"a=new", "b/1=put", "b/2=", "b/3=new", "b/5=put", "c=new"}
 	f.run(live, func(ctx context.Context, turn *client.RunningTurn) error {
 		put := []byte("put")
-		turn.SetValue("b/1", []byte("overtaken"))
+		assert.NoError(t, turn.SetValue(ctx, "b/1", []byte("overtaken")))
 		assert.NoError(t, turn.PutValues(ctx, map[string][]byte{"b/1": put, "b/3": put, "b/4": put, "b/5": put}))
 		buffer := []byte("new")
 		for _, key := range []string{"a", "b/3", "c"} {
-			turn.SetValue(key, buffer)
+			assert.NoError(t, turn.SetValue(ctx, key, buffer))
 		}
 		clear(buffer)
-		turn.SetValue("b/2", nil)
-		turn.RemoveValue("b/4")
+		assert.NoError(t, turn.SetValue(ctx, "b/2", nil))
+		assert.NoError(t, turn.RemoveValue(ctx, "b/4"))
 
 		assert.Equal(t, want, pairs(t, turn.ListValues(ctx, client.ValueFilter{PageSize: 1})))
 		assert.Equal(t, []string{"b/2=", "b/1=put"}, pairs(t, turn.ListValues(ctx, client.ValueFilter{Prefix: "b/", After: "b/3", Reverse: true})))
@@ -57,10 +57,10 @@ func TestATurnReadsItsOwnValuesAndCommitsThem(t *testing.T) {
 func TestATurnThatFailsKeepsOnlyTheValuesThatItPut(t *testing.T) {
 	f := start(t)
 	f.work(f.Client, client.WorkerConfig{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
-		turn.SetValue("set", nil)
+		assert.NoError(t, turn.SetValue(ctx, "set", nil))
 		assert.NoError(t, turn.PutValues(ctx, map[string][]byte{turn.Input: nil}))
 		if turn.Input == "refused" {
-			turn.SetValue("", nil)
+			assert.NoError(t, turn.SetValue(ctx, "", nil))
 			return "", nil
 		}
 		return "", errors.New("failed")

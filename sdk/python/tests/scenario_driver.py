@@ -204,6 +204,14 @@ class Driver:
                 turn.history.append(step["text"])
             case "truncate":
                 turn.history.truncate(step["keep"])
+            case "replace":
+                turn.history.replace(step["keep"], *step["messages"])
+            case "compact":
+                turn.compact(step["through"], step["messages"])
+            case "extendValue":
+                turn.set_value(step["key"], (await turn.get_value(step["key"]) or b"") + step["text"].encode())
+            case "putValue":
+                await turn.put_values({step["key"]: step["text"].encode()})
             case "setState":
                 turn.state = step["text"]
             case "checkpoint":

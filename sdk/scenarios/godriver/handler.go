@@ -15,11 +15,12 @@ import (
 )
 
 type step struct {
-	Do, Text, Gate, Name           string
+	Do, Text, Gate, Name, Key      string
 	Agent, Grant, LostInput        string
-	Keep, Ms, TimeoutMs            int
+	Keep, Through, Ms, TimeoutMs   int
 	Tokens                         int64
 	KeepChanges, Repeatable, Catch bool
+	Messages                       []sessionmodel.Message
 	Steps                          []step
 }
 
@@ -77,6 +78,17 @@ func (r *script) take(ctx context.Context, s step) (err error) {
 		turn.History.Append(sessionmodel.Message(s.Text))
 	case "truncate":
 		turn.History.Truncate(s.Keep)
+	case "replace":
+		turn.History.Replace(s.Keep, s.Messages...)
+	case "compact":
+		err = turn.Compact(s.Through, s.Messages...)
+	case "extendValue":
+		var value []byte
+		if value, _, err = turn.GetValue(ctx, s.Key); err == nil {
+			err = turn.SetValue(ctx, s.Key, append(value, s.Text...))
+		}
+	case "putValue":
+		err = turn.PutValues(ctx, map[string][]byte{s.Key: []byte(s.Text)})
 	case "setState":
 		turn.SetState(s.Text)
 	case "checkpoint":

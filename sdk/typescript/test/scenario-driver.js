@@ -71,6 +71,11 @@ async function handle(turn) {
     append: ({ text }) => turn.history.append(text),
     appendResult: ({ name }) => turn.history.append(JSON.stringify(values.get(name) ?? null)),
     truncate: ({ keep }) => turn.history.truncate(keep),
+    replace: ({ keep, messages }) => turn.history.replace(keep, ...messages),
+    compact: ({ through, messages }) => turn.compact(through, messages),
+    extendValue: async ({ key, text }) =>
+      turn.setValue(key, Buffer.concat([(await turn.getValue(key)) ?? Buffer.of(), Buffer.from(text)])),
+    putValue: ({ key, text }) => turn.putValues({ [key]: Buffer.from(text) }),
     setState: ({ text }) => (turn.state = text),
     checkpoint: () => turn.checkpoint(),
     suspend: () => turn.suspend(),

@@ -166,22 +166,17 @@ class Draft:
         """
         self._history._compact(through_seq, checked(messages))
 
-    def set_value(self, key: str, value: bytes) -> None:
-        """Store up to 4 MiB under a key, with the commit. A durable handler's next run does not undo that."""
-        check_value(key, value)
+    def _change_value(self, key: str, value: bytes | None) -> None:
         self._values[key] = _ValueChange(value)
-
-    def remove_value(self, key: str) -> None:
-        """Remove a value with the commit. One that does not exist is no error."""
-        check_value(key, b"")
-        self._values[key] = _ValueChange(None)
 
     def _changed_values(self) -> dict[str, bytes | None]:
         return {key: change.value for key, change in self._values.items()}
 
     def _for_commit(self, *, final: bool) -> Edit:
-        """A chain that goes on stores no compaction, since its next run starts from the base and compacts again."""
-        compaction = self.history._settle_compaction() if final or self._base_count is None else None
+        """A chain that goes on stores no compaction and no values, since nothing could undo them for its next run."""
+        if not final and self._base_count is not None:
+            return self._pending()
+        compaction = self.history._settle_compaction()
         return replace(self._pending(final=final), compaction=compaction, values=self._changed_values())
 
     def _pending(self, *, checkpoint: bool = False, final: bool = False) -> Edit:

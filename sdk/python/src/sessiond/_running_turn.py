@@ -235,13 +235,31 @@ class RunningTurn(Draft):
             reply = await self._call(Gateway.update_record, request)
             self._claim.stored.record.title = present(reply.record).title
 
+    def set_value(self, key: str, value: bytes) -> None:
+        """Store up to 4 MiB under a key, with the commit, or in a durable handler the one that ends its chain.
+
+        A step cannot do this, since a later run does not call it: return the value from the step, and then set it.
+        """
+        check_value(key, value)
+        self._change_value(key, value)
+
+    def remove_value(self, key: str) -> None:
+        """Remove a value, as `set_value` stores one. One that does not exist is no error."""
+        check_value(key, b"")
+        self._change_value(key, None)
+
     async def put_values(self, values: Mapping[str, bytes], *, remove: Iterable[str] = ()) -> None:
-        """Store and remove values now, all or none. They stay, whatever becomes of the turn."""
+        """Store and remove values now, all or none. They stay, whatever becomes of the turn.
+
+        They take the place of what the turn has set for those keys. Inside a step such a key is refused.
+        """
         values, remove = dict(values), as_list("remove", remove)
         for key, value in values.items():
             check_value(key, value)
         # What the commit would have done to these keys is overtaken, but not what is set while this is under way.
         overtaken = {key: self._values[key] for key in (*values, *remove) if key in self._values}
+        if overtaken:
+            self._check_outside_step("put a key that the handler has set or removed")
         await self._write(lambda _: (Gateway.put_values, holder_pb.PutValuesRequest(values=values, remove=remove)))
         for key, change in overtaken.items():
             if self._values.get(key) is change:
@@ -327,9 +345,14 @@ class RunningTurn(Draft):
         self._check_outside_step("wait")
         return await self._journal.wait(wait)
 
+    def _change_value(self, key: str, value: bytes | None) -> None:
+        self._check_active()
+        self._check_outside_step("set or remove a value")
+        super()._change_value(key, value)
+
     def _check_outside_step(self, action: str) -> None:
         if self._journal.inside_step:
-            raise RuntimeError(f"a step cannot {action}, since a later run does not call it: do that before the step")
+            raise RuntimeError(f"a step cannot {action}, since a later run does not call it: do that outside the step")
 
     def _check_active(self) -> None:
         self._claim.host.transport.check_owner()

@@ -72,7 +72,7 @@ async function handle<R>(claim: Claim, start: Start, handler: Handler<R>): Promi
     [answer, failure] = [undefined, undefined]; // They are what the handler made of being unwound.
   }
   const fail = (error: unknown): undefined => void (failure ??= { error });
-  const edit = await given?.finish(cancelled || waits.length > 0 ? "commit" : "final").catch(fail);
+  const changes = await given?.finish(cancelled || waits.length > 0 ? "commit" : "final").catch(fail);
   if (claim.onInput && hasReason(cause, "SHUTDOWN")) {
     throw cause;
   }
@@ -80,8 +80,7 @@ async function handle<R>(claim: Claim, start: Start, handler: Handler<R>): Promi
   claim.held.signal.throwIfAborted();
 
   const used = { usage: given?.reports.takeRest(), usedTurnIds: [...(given?.steering.used ?? [])] };
-  const changes = failure ? undefined : { edit, ...given?.values.changes };
-  const ending = { ...events, ...used, ...changes, answer: wellFormed(answer) };
+  const ending = { ...events, ...used, ...(failure ? undefined : changes), answer: wellFormed(answer) };
   if (cancelled) {
     return { ...ending, outcome: TurnState.INTERRUPTED, error: { ...turnError(cause), reason: "INTERRUPTED" } };
   }

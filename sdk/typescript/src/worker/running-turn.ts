@@ -28,7 +28,7 @@ import { Steering } from "./steering.js";
 import type { AskOptions, StepContext, StepOptions, Stored, SubAgentOptions } from "./step-types.js";
 import { TranscriptBuffer } from "./transcript-buffer.js";
 import { UsageReports } from "./usage.js";
-import { PendingValues } from "./values.js";
+import { PendingValues, type ValueChanges } from "./values.js";
 import { Waits, timedOut } from "./waits.js";
 
 const holder = HolderService.method;
@@ -78,13 +78,12 @@ export class RunningTurn<Runtime = undefined> {
   /** @internal */
   readonly steering: Steering;
   /** @internal */
-  readonly values: PendingValues;
-  /** @internal */
   suspended = false;
 
   readonly #chainId: string;
   /** Is set if the handler is durable. */
   readonly #chain: ChainMessages | undefined;
+  readonly #values: PendingValues;
   readonly #labels: Turn["labels"];
   readonly #running: Stage;
   /** One record write at a time, since each names the version of the last. */
@@ -109,7 +108,7 @@ export class RunningTurn<Runtime = undefined> {
     this.resumes = turn.resumes;
     this.unfinished = turn.unfinished;
     this.history = new TranscriptBuffer(messages, base, summaryCount);
-    this.values = new PendingValues((filter) => listValues(claim.host, this.sessionId, this.#whileActive(filter)));
+    this.#values = new PendingValues((filter) => listValues(claim.host, this.sessionId, this.#whileActive(filter)));
     this.budget = new BudgetTracker(budgetOverride ? fromStored(budgetOverride) : claim.host.settings.budget);
     this.state = turn.base?.state ?? state;
     this.systemPrompt = turn.base?.systemPrompt ?? systemPrompt;
@@ -176,34 +175,43 @@ export class RunningTurn<Runtime = undefined> {
 
   /**
    * Keeps up to 4 MiB under a key of 1 to 1,024 bytes. It is stored with the commit, which takes 1,000 keys.
-   * A durable handler's next run does not undo that.
+   * For a durable handler it is the commit with which the chain succeeds, so each run reads the same values.
+   * It throws inside a step, which a later run does not call: return the value from the step, and then set it.
    */
   setValue(key: string, value: Uint8Array): void {
     this.active.signal.throwIfAborted();
-    this.values.set(key, value);
+    this.journal.refuseInStep("set or remove a value");
+    this.#values.set(key, value);
   }
 
-  /** Removes a key with the commit. One that does not exist is no error. */
+  /** Removes a key, as {@link setValue} stores one. One that does not exist is no error. */
   removeValue(key: string): void {
     this.active.signal.throwIfAborted();
-    this.values.remove(key);
+    this.journal.refuseInStep("set or remove a value");
+    this.#values.remove(key);
   }
 
-  /** Stores and removes values at once, all or none. They then stay, whatever becomes of the turn. */
+  /**
+   * Stores and removes values at once, all or none. They then stay, whatever becomes of the turn.
+   * They take the place of what the turn has set for those keys. Inside a step such a key is refused.
+   */
   putValues(values: Record<string, Uint8Array>, options: CallOptions & { remove?: string[] } = {}): Promise<void> {
-    return this.values.put(values, options.remove ?? [], ({ values, removeValues: remove }) =>
-      this.#write(options, (signal) => this.claim.replica.write(holder.putValues, { values, remove }, signal)),
-    );
+    return this.#values.put(values, options.remove ?? [], ({ values, removeValues: remove }, replaces) => {
+      if (replaces) {
+        this.journal.refuseInStep("put a key that the handler has set or removed");
+      }
+      return this.#write(options, (signal) => this.claim.replica.write(holder.putValues, { values, remove }, signal));
+    });
   }
 
   /** Returns a key's value as this turn has left it, or undefined. */
   getValue(key: string, { signal }: CallOptions = {}): Promise<Uint8Array | undefined> {
-    return this.values.get(key, signal);
+    return this.#values.get(key, signal);
   }
 
   /** As `Client.listValues`, with the changes that this turn has made when the loop begins. */
   listValues(filter: ValueFilter = {}): AsyncGenerator<Value, void> {
-    return this.values.list(filter);
+    return this.#values.list(filter);
   }
 
   /** As `Client.putFile`. The file is stored at once, whatever becomes of the turn. */
@@ -370,10 +378,15 @@ export class RunningTurn<Runtime = undefined> {
   }
 
   /** @internal Cancels and awaits any write that the handler left behind, and returns what is left to commit. */
-  async finish(kind: WriteKind): Promise<Edit | undefined> {
+  async finish(kind: WriteKind): Promise<{ edit?: Edit } & Partial<ValueChanges>> {
     this.active.end(TURN_OVER);
     await this.journal.finish();
-    return this.#writing.run(() => this.#pending(kind));
+    return this.#writing.run(() => ({ edit: this.#pending(kind), ...(this.#isLast(kind) && this.#values.changes) }));
+  }
+
+  /** Whether a write is the one that takes the compaction and the values. No replay could undo those. */
+  #isLast(kind: WriteKind): boolean {
+    return kind === "final" || (kind === "commit" && !this.#chain);
   }
 
   /** A handler that begins several of these awaits no more of them once one has rejected. */
@@ -391,8 +404,7 @@ export class RunningTurn<Runtime = undefined> {
   #pending(kind: WriteKind): Edit | undefined {
     checkString("state", this.state);
     checkString("systemPrompt", this.systemPrompt);
-    // A chain that goes on is replayed over the history from before the compaction, and compacts again.
-    const compaction = kind === "final" || (kind === "commit" && !this.#chain) ? this.history.finish() : undefined;
+    const compaction = this.#isLast(kind) ? this.history.finish() : undefined;
     const { originals, unchanged: keep } = this.history;
     const texts = { state: wellFormed(this.state), systemPrompt: wellFormed(this.systemPrompt) };
     const edit = this.#chain?.edit(originals, texts, kind) ?? { keep, messages: originals.slice(keep), ...texts };

@@ -34,14 +34,14 @@ export class PendingValues {
   async put(
     values: Record<string, Uint8Array>,
     remove: string[],
-    store: (changes: ValueChanges) => Promise<unknown>,
+    store: (changes: ValueChanges, replaces: boolean) => Promise<unknown>,
   ): Promise<void> {
     if (typeof values !== "object" || Symbol.iterator in values || !Array.isArray(remove)) {
       throw invalid("values is not a plain object, or remove is not an array");
     }
     const changes = [...Object.entries(values).map(([key, value]) => setting(key, value)), ...remove.map(removal)];
     const replaced = changes.flatMap(({ key }) => this.#pending.get(key) ?? []);
-    await store(toRequest(changes));
+    await store(toRequest(changes), replaced.length > 0);
     replaced.filter((old) => this.#pending.get(old.key) === old).forEach(({ key }) => this.#pending.delete(key));
   }
 
