@@ -54,12 +54,9 @@ func (c *compaction) add(history []sessionmodel.Message, through int, summary []
 
 // expand returns the messages that history would be without the compaction, and the compaction that turns those into history.
 func (c *compaction) expand(history []sessionmodel.Message) (whole []sessionmodel.Message, through int, summary []sessionmodel.Message) {
-	if len(history) == 0 {
-		return nil, 0, nil
-	}
 	summarized := sharedPrefix(history, c.summary)
 	whole = slices.Concat(c.originals, history[summarized:])
-	if summarized == 0 { // The handler has dropped the summary, and one is required. The next message stands for itself too.
+	if summarized == 0 && len(history) > 0 { // The handler has dropped the summary, and one is required. The next message stands for itself too.
 		return whole, len(c.originals) + 1, history[:1]
 	}
 	return whole, len(c.originals), history[:summarized]

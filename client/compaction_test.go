@@ -2,11 +2,9 @@ package client_test
 
 import (
 	"context"
-	"errors"
 	"math/rand/v2"
 	"slices"
 	"strconv"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -54,34 +52,6 @@ func (f *fixture) sees(live *client.LiveSession, want messages) {
 		assert.Equal(f.t, want, turn.History.Messages())
 		return nil
 	})
-}
-
-func TestScrollBack(t *testing.T) {
-	f := start(t)
-	c, wire := f.wired()
-	live := f.open(c)
-	f.run(live, func(_ context.Context, turn *client.RunningTurn) error {
-		for i := range 200 {
-			turn.History.Append(sessionmodel.Message(strconv.Itoa(i)))
-		}
-		return nil
-	})
-	before := f.allEntries("s")
-	wire.On("CompleteTurn", wiretest.InTurn(wiretest.DropReply))
-	f.run(live, func(_ context.Context, turn *client.RunningTurn) error {
-		defer turn.History.Append("200", "201")
-		return turn.Compact(200, `"summary"`)
-	})
-
-	after := f.allEntries("s")
-	require.Len(t, after, 202)
-	assert.EqualExportedValues(t, before, after[:200])
-	want := messages{`"summary"`, "200", "201"}
-	assert.Equal(t, want, f.messages("s"))
-	assert.NotEqual(t, int64(-1), live.KnownVersion(), "the worker's copy is still current")
-	f.sees(live, want)
-	require.NoError(t, live.Close())
-	f.sees(f.open(c), want)
 }
 
 // The model has the history, and every original that no truncation has dropped from it.
@@ -139,52 +109,18 @@ func TestCompactionsAndCheckpointsLoseNoOriginal(t *testing.T) {
 	}
 }
 
-func TestATurnThatFailsLeavesItsCheckpointUncompacted(t *testing.T) {
+func TestABadCompactionIsRefusedAtOnce(t *testing.T) {
 	f := start(t)
 	live := f.open(f.Client)
-	turn, err := live.RunTurn(f.ctx, client.TurnInput{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
+	f.run(live, func(_ context.Context, turn *client.RunningTurn) error {
 		turn.History.Append("1", "2")
 		assert.ErrorIs(t, turn.Compact(0, "0"), client.ErrInvalidField)
 		assert.ErrorIs(t, turn.Compact(3, "0"), client.ErrInvalidField)
 		assert.ErrorIs(t, turn.Compact(1), client.ErrInvalidField)
-		assert.NoError(t, turn.Compact(2, "12"))
-		turn.History.Append("3")
-		assert.NoError(t, turn.Checkpoint(ctx))
-		return "", errors.New("failed")
+		return turn.Compact(2, "12")
 	})
-	require.NoError(t, err)
-	require.Equal(t, client.TurnFailed, turn.GetState())
-	f.sees(live, messages{"1", "2", "3"})
-}
-
-func TestADurableChainCompactsWhenItSucceeds(t *testing.T) {
-	f := start(t)
-	var summaries atomic.Int32
-	f.work(f.Client, durable, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
-		if turn.History.Append(sessionmodel.Message(turn.Input)); turn.Input == "1" {
-			return "", nil
-		}
-		assert.Equal(t, messages{"1", "2"}, turn.History.Messages())
-		summary, err := client.RunStep(ctx, turn, "summarize", returning(&summaries, "12", nil))
-		assert.NoError(t, errors.Join(err, turn.Compact(2, sessionmodel.Message(summary))))
-		turn.History.Append("3")
-		assert.NoError(t, turn.Checkpoint(ctx))
-		if _, err := turn.Ask(ctx, client.Question{Name: "go on", Text: "?"}); err != nil {
-			return "", err
-		}
-		turn.History.Append("4")
-		return "", nil
-	})
-	f.ask("s", "1")
-	asking := f.await(f.submit("s", "2"), client.TurnSuspended)
-	assert.Equal(t, messages{"1", "2", "3"}, f.messages("s"))
-	before := f.allEntries("s")
-
-	f.await(f.approve(asking), client.TurnSucceeded)
-	assert.Equal(t, messages{"12", "3", "4"}, f.messages("s"))
-	assert.Equal(t, messages{"1", "2", "3", "4"}, f.allMessages("s"))
-	assert.EqualExportedValues(t, before, f.allEntries("s")[:3])
-	assert.EqualValues(t, 1, summaries.Load())
+	assert.NotEqual(t, int64(-1), live.KnownVersion(), "the worker's copy is still current")
+	f.sees(live, messages{"12"})
 }
 
 func TestCompactBetweenTurns(t *testing.T) {

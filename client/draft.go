@@ -109,7 +109,8 @@ func (d *draft) pending(kind writeKind) *edit {
 	keep, added := d.buffer.Changes()
 	var through int
 	var summary []sessionmodel.Message
-	if len(d.compaction.originals) > 0 {
+	// A history that is empty only for now must not erase the originals.
+	if len(d.compaction.originals) > 0 && (len(added) > 0 || !d.isLast(kind)) {
 		added, through, summary = d.compaction.expand(added) // After a compaction the buffer keeps nothing of its base.
 	}
 	if !d.isLast(kind) {

@@ -54,18 +54,11 @@ func TestATurnReadsItsOwnValuesAndCommitsThem(t *testing.T) {
 	assert.NotEqual(t, int64(-1), live.KnownVersion(), "the worker's copy is still current")
 }
 
-func TestATurnThatFailsKeepsOnlyTheValuesThatItPut(t *testing.T) {
+func TestAValueThatIsRefusedFailsItsTurn(t *testing.T) {
 	f := start(t)
 	f.work(f.Client, client.WorkerConfig{}, func(ctx context.Context, turn *client.RunningTurn) (string, error) {
-		assert.NoError(t, turn.SetValue(ctx, "set", nil))
-		assert.NoError(t, turn.PutValues(ctx, map[string][]byte{turn.Input: nil}))
-		if turn.Input == "refused" {
-			assert.NoError(t, turn.SetValue(ctx, "", nil))
-			return "", nil
-		}
-		return "", errors.New("failed")
+		return "", errors.Join(turn.SetValue(ctx, "good", nil), turn.SetValue(ctx, "", nil))
 	})
-	f.await(f.submit("s", "failed"), client.TurnFailed)
-	require.EqualValues(t, client.ErrInvalidField, f.await(f.submit("s", "refused"), client.TurnFailed).GetError().GetReason())
-	assert.Equal(t, []string{"failed=", "refused="}, pairs(t, f.ListValues(f.ctx, "s", client.ValueFilter{})))
+	require.EqualValues(t, client.ErrInvalidField, f.await(f.submit("s", ""), client.TurnFailed).GetError().GetReason())
+	assert.Empty(t, pairs(t, f.ListValues(f.ctx, "s", client.ValueFilter{})))
 }

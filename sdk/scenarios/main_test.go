@@ -61,7 +61,7 @@ func TestScenarios(t *testing.T) {
 		command := driverCommand(t, strings.ToLower(strings.TrimSpace(name)))
 		for _, run := range slices.Concat(
 			boundaryScenarios, faultScenarios, proxyScenarios, workerScenarios, callerScenarios, requestScenarios,
-			journalScenarios, waitScenarios, stopScenarios, steeringScenarios, valueScenarios,
+			journalScenarios, waitScenarios, stopScenarios, steeringScenarios, compactionScenarios, valueScenarios,
 		) {
 			function := runtime.FuncForPC(reflect.ValueOf(run).Pointer()).Name()
 			t.Run(function[strings.LastIndex(function, ".")+1:]+"_"+name, func(t *testing.T) {

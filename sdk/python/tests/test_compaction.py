@@ -6,8 +6,7 @@ import random
 import pytest
 
 import sessiond
-from conftest import running
-from sessiond import Follow, TurnState, View
+from sessiond import View
 from sessiond._gateways import Gateway
 
 
@@ -33,54 +32,14 @@ async def add(live, messages):
         turn.history.append(*messages)
 
 
-async def test_scroll_back(client, live, name, sent):
-    await add(live, map(str, range(200)))
-    before, batches = await client.read_transcript(name), sent("batch")
-    async with live.begin_turn("") as turn:
-        turn.compact(200, ['"summary"'])
-        turn.history.append("200", "201")
-    async with live.begin_turn("") as turn:
-        assert list(turn.history) == ['"summary"', "200", "201"]
-    everything = await client.read_transcript(name, view=View.ALL)
-    assert [entry.message for entry in everything] == [str(n) for n in range(202)]
-    assert everything[:200] == before
-    begun = [call.request.value for batch in batches for call in batch.calls if call.request.field == "begin_turn"]
-    assert [request.known_version >= 0 for request in begun] == [True, True], "the worker's copy was dropped"
-
-
-async def test_a_turn_that_fails_leaves_the_originals_that_it_checkpointed(live, views):
-    async def handler(turn):
-        turn.history.append("3")
-        turn.compact(3, ["9"])
-        turn.history.append("4")
-        await turn.checkpoint()
-        raise RuntimeError
-
+async def test_the_worker_keeps_its_copy(live, sent):
     await add(live, "12")
-    assert (await live.run_turn("", handler)).state == TurnState.FAILED
-    assert await views() == ("1234", "1234")
-
-
-@pytest.mark.parametrize(
-    ("compacts", "replacement", "expected"),
-    [
-        ("before", "93", ("93", "123")),
-        ("before", "4", ("4", "4")),
-        ("before", "", ("", "")),
-        ("in the turn", "45", ("45", "1245")),
-        ("in the turn", "", ("", "")),
-    ],
-)
-async def test_replacing_the_whole_history(live, views, compacts, replacement, expected):
-    await add(live, "123")
-    if compacts == "before":
-        await live.compact(2, ["9"])
+    batches = sent("batch")
     async with live.begin_turn("") as turn:
-        if compacts == "in the turn":
-            turn.compact(2, ["9"])
-        turn.history.replace(0, *replacement)
-        await turn.checkpoint()
-    assert await views() == expected
+        turn.compact(2, ["9"])
+    await add(live, "3")
+    begun = [call.request.value for batch in batches for call in batch.calls if call.request.field == "begin_turn"]
+    assert [request.known_version >= 0 for request in begun] == [True, True]
 
 
 @pytest.mark.parametrize("durable", [False, True])
@@ -115,52 +74,18 @@ async def test_any_mix_of_edits_compactions_and_cancelled_checkpoints(client, li
         assert [entry.message for entry in await client.read_transcript(name, view=View.ALL)] == compacted + rest
 
 
-async def test_a_chain_compacts_once_with_its_last_commit(client, name, views):
-    seen, failures = [], [RuntimeError()]
-
-    @sessiond.durable
-    async def handler(turn):
-        seen.append("".join(turn.history))
-        turn.history.append(*turn.input)
-        if turn.input == "3":
-            turn.compact(3, ["9"])
-            turn.history.append("4")
-            await turn.checkpoint()
-            await turn.ask("go on", "")
-            if failures:
-                raise failures.pop()
-            turn.history.append("5")
-
-    async with running(client, name, handler):
-        await client.submit_and_wait(name, name, "12")
-        asked = await client.submit_and_wait(name, name, "3")
-        assert await views() == ("1234", "1234")
-        await client.answer(name, asked.turn_id, "go on", "")
-        failed = await client.wait(name, asked.turn_id, follow=Follow.TO_END)
-        assert await views() == ("1234", "1234")
-        await client.retry(name, failed.turn_id)
-        await client.submit_and_wait(name, name, "6")
-    assert (seen, await views()) == (["", "12", "12", "12", "945"], ("9456", "123456"))
-
-
-@pytest.mark.parametrize("method", ["compact", "complete_turn"])
-async def test_a_compaction_whose_reply_is_lost_happens_once(live, views, monkeypatch, method):
-    original, replies = getattr(Gateway, method), []
+async def test_a_compaction_whose_reply_is_lost_happens_once(live, views, monkeypatch):
+    compact, replies = Gateway.compact, []
 
     async def lose_reply(gateway, request, **options):
-        replies.append(await original(gateway, request, **options))
+        replies.append(await compact(gateway, request, **options))
         if len(replies) == 1:
             raise sessiond.UnavailableError("cut")
         return replies[-1]
 
     await add(live, "1234")
-    monkeypatch.setattr("sessiond._batcher._METHODS", set())
-    monkeypatch.setattr(Gateway, method, lose_reply)
-    if method == "compact":
-        await live.compact(2, ["9"])
-    else:
-        async with live.begin_turn("") as turn:
-            turn.compact(2, ["9"])
+    monkeypatch.setattr(Gateway, "compact", lose_reply)
+    await live.compact(2, ["9"])
     assert len(replies) == 2
     async with live.begin_turn("") as turn:
         assert "".join(turn.history) == "934"
@@ -193,6 +118,7 @@ async def test_a_bad_compaction_is_refused_at_once(live):
             (IndexError, 0, ["9"]),
             (IndexError, 2, ["9"]),
             (ValueError, 1, []),
+            (ValueError, 1, ["9"] * 1001),
             (TypeError, 1, "9"),
             (TypeError, 1, [{}]),
         ]:

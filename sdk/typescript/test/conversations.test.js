@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { describe, test } from "node:test";
 
-import { Activity, Client, Follow, Order, TurnState, View, toJson } from "sessiond";
+import { Activity, Client, Order, TurnState, View, toJson } from "sessiond";
 import { SessiondSession } from "sessiond/openai-agents";
 import { durable } from "sessiond/worker";
 
@@ -115,32 +114,14 @@ describe("conversations", { concurrency: true }, () => {
 });
 
 describe("compaction", { concurrency: true }, () => {
-  test("Scroll back: the model gets 3 messages, and the user all 202 with their first times", async (t) => {
-    const { sessionId, runTurn } = cast(t, client);
-    await runTurn((turn) => turn.history.append(...Array.from({ length: 200 }, (_, n) => `${n}`)));
-    const before = await client.readTranscript(sessionId);
-    await runTurn((turn) => {
-      turn.compact(200, texts("summary"));
-      turn.history.append(...texts("a b"));
-    });
-    assert.equal((await runTurn((turn) => turn.history.messages().join())).answer, texts("summary a b").join());
-    const all = await client.readTranscript(sessionId, { view: View.ALL });
-    assert.equal(all.length, 202);
-    assert.deepEqual(all.slice(0, 200), before);
-    assert.equal(new Set(all.map(({ id }) => id)).size, 202);
-  });
-
   // Each script runs over the stored messages a, b and c. "2>S" compacts, "1:x" replaces, and "!" is a checkpoint.
   for (const [script, context, all] of [
     ["+d 4>S +e", "S e", "a b c d e"],
     ["2>S +d 2>T +e", "T d e", "a b c d e"],
-    ["2>S,T 1>U", "U T c", "a b c"],
     ["+d 4>S ! +e ! +f", "S e f", "a b c d e f"],
     ["+d ! 2>S 2:x ! +y", "S c x y", "a b c x y"],
     ["3>S,T +d 1:x", "S x", "a b c x"],
-    ["2>S 0:x,y", "x y", "a b x y"],
     ["2>S 0: ! +x 1>T", "T", "a b x"],
-    ["2>S 0:", "", ""],
   ]) {
     for (const declare of [(handler) => handler, durable]) {
       test(`${script}, ${declare === durable ? "durable" : "plain"}, with lost replies`, async (t) => {
@@ -169,40 +150,6 @@ describe("compaction", { concurrency: true }, () => {
       });
     }
   }
-
-  test("a turn that fails leaves its checkpoint uncompacted, and one that is stopped commits", async (t) => {
-    const { sessionId, runTurn, transcript } = cast(t, client);
-    await runTurn(async (turn) => {
-      turn.history.append(...texts("a b"));
-      turn.compact(2, texts("S"));
-      await turn.checkpoint();
-      throw new Error("the model is down");
-    });
-    assert.deepEqual(await transcript(), texts("a b"));
-    await runTurn(async (turn) => {
-      turn.compact(1, texts("S"));
-      await Promise.all([once(turn.signal, "abort"), client.interrupt(sessionId)]);
-    });
-    assert.deepEqual([await transcript(), await transcript(View.ALL)], [texts("S b"), texts("a b")]);
-  });
-
-  test("a durable chain compacts once, when it ends", async (t) => {
-    const { sessionId, agent, worker, runTurn, transcript } = cast(t, client);
-    await runTurn((turn) => turn.history.append(...texts("a b")));
-    void worker.run(
-      durable(async (turn) => {
-        turn.history.append(...texts("c"));
-        turn.compact(3, await turn.step("summarize", () => texts("S")));
-        turn.history.append(...texts("d"));
-        turn.history.append(...texts(await turn.ask("more", "?")));
-      }),
-    );
-    const { turnId } = await client.submitAndWait({ sessionId, agent, input: "" }, { follow: Follow.TO_QUESTION });
-    assert.deepEqual(await transcript(), texts("a b c d"));
-    await client.answer(sessionId, turnId, "more", "e");
-    await succeeds(client.wait(sessionId, turnId, { follow: Follow.TO_END }));
-    assert.deepEqual([await transcript(), await transcript(View.ALL)], [texts("S d e"), texts("a b c d e")]);
-  });
 
   test("between turns it is stored once, and a framework cannot pop the summary", async (t) => {
     const { sessionId, agent, worker, runTurn, transcript } = cast(t, losing("Compact"));

@@ -8,7 +8,7 @@ from typing import overload
 from ._gen.aimon.session.v1.holder_pb import Compaction
 from ._gen.aimon.session.v1.record_pb import SessionRecord
 from ._gen.aimon.session.v1.turn_pb import Base
-from ._limits import as_list
+from ._limits import SUMMARY_MESSAGES, as_list
 from ._text import well_formed, well_formed_json
 
 
@@ -18,10 +18,10 @@ class TranscriptBuffer(Sequence[str]):
     def __init__(self, messages: Sequence[str] = (), summary_count: int = 0) -> None:
         # A compaction only covers the first of these, so that checkpoints and the commit still store the originals.
         self._messages = list(messages)
-        self._stored = len(self._messages)  # so many leading messages are the record's
         self._earlier_summary = self._messages[:summary_count]
         self._covered = 0
         self._summary: list[str] = []  # what is shown in place of the covered messages
+        self._whole_summary: list[str] = []  # before any of it was dropped
 
     def append(self, *messages: str) -> None:
         """Add messages at the end."""
@@ -38,17 +38,21 @@ class TranscriptBuffer(Sequence[str]):
         """
         if not 0 <= keep <= len(self):
             raise IndexError(f"cannot keep {keep} of {len(self)} messages")
-        added, position = checked(messages), self._position(keep)
-        self._messages[position:] = added
+        added = checked(messages)
+        del self._messages[self._position(keep) :]
         del self._summary[keep:]
-        self._stored = min(self._stored, position)
+        # A summary that is put back does not become an original.
+        put_back = _shared(added, self._whole_summary[keep:]) if keep == len(self._summary) else 0
+        self._summary += added[:put_back]
+        self._messages += added[put_back:]
 
     def _compact(self, through_seq: int, summary: list[str]) -> None:
         if not 1 <= through_seq <= len(self):
             raise IndexError(f"cannot compact {through_seq} of {len(self)} messages")
-        if not summary:
-            raise ValueError("a summary needs at least one message")
+        if not 1 <= len(summary) <= SUMMARY_MESSAGES:
+            raise ValueError(f"a summary needs from 1 to {SUMMARY_MESSAGES} messages, not {len(summary)}")
         self._covered, self._summary = self._position(through_seq), summary + self._summary[through_seq:]
+        self._whole_summary = list(self._summary)
 
     def _settle_compaction(self) -> Compaction | None:
         """Return the compaction to store. If the handler has dropped its summary, the next message becomes one."""
@@ -86,10 +90,12 @@ class TranscriptBuffer(Sequence[str]):
         return self._shown[index]
 
 
-def _shared(first: Sequence[str], second: Sequence[str]) -> int:
+def _shared(first: list[str], second: list[str]) -> int:
     """Return how many leading messages are the same."""
-    differences = (n for n, (own, other) in enumerate(zip(first, second, strict=False)) if own != other)
-    return next(differences, min(len(first), len(second)))
+    count = min(len(first), len(second))
+    if first[:count] == second[:count]:  # as is usual, and far quicker to find than by a loop
+        return count
+    return next(n for n in range(count) if first[n] != second[n])
 
 
 def checked(messages: Iterable[str]) -> list[str]:
@@ -149,9 +155,8 @@ class Draft:
         self._stored_count: int | None = len(messages)
         self._stored_state: str | None = state
         self._stored_prompt: str | None = system_prompt
-        # Messages that are put back stay as they are stored: in a replay, and where a summary must keep its originals.
-        self._compares = base is not None or record.summary_count > 0
-        self._stored_messages = list(messages) if self._compares else []  # those that it surely holds
+        # Messages that are put back stay as they are stored, so a summary keeps its originals.
+        self._stored_messages = list(messages)  # those that it surely holds
         self._values: dict[str, _ValueChange] = {}  # for the commit
 
     @property
@@ -182,7 +187,7 @@ class Draft:
     def _pending(self, *, checkpoint: bool = False, final: bool = False) -> Edit:
         """Return the edit that would bring the record up to date. A final one ends its chain with success."""
         messages, stored = self.history._messages, self._stored_messages
-        keep = _shared(messages, stored) if self._compares else self.history._stored
+        keep = _shared(messages, stored)
         # A later run needs the base, and a replay that has yet to catch up must not take messages back.
         if self._base_count is not None and (
             (keep < self._base_count and not final) or (checkpoint and keep == len(messages) < len(stored))
@@ -200,13 +205,11 @@ class Draft:
     @contextmanager
     def _storing(self) -> Iterator[Edit]:
         """Yield the pending edit for the block to write. The draft may change meanwhile."""
-        edit, history, state, prompt = self._pending(checkpoint=True), self.history, self.state, self.system_prompt
-        history._stored = len(history._messages)
+        edit, state, prompt = self._pending(checkpoint=True), self.state, self.system_prompt
         del self._stored_messages[edit.keep :]
         try:
             yield edit
         except BaseException:
-            history._stored = min(history._stored, edit.keep)
             # The next edit replaces all that this one touched, which gives the same record whether or not it landed.
             self._stored_count = None
             self._stored_state = self._stored_state if edit.state is None else None
@@ -215,5 +218,4 @@ class Draft:
         self._stored_count = edit.keep + len(edit.messages)
         self._stored_state = self._stored_state if edit.state is None else state
         self._stored_prompt = self._stored_prompt if edit.system_prompt is None else prompt
-        if self._compares:
-            self._stored_messages += edit.messages
+        self._stored_messages += edit.messages

@@ -16,7 +16,6 @@ import { listFiles, listValues } from "../listing.js";
 import { wellFormed } from "../text.js";
 import type { CallOptions, FileBody, FileContent, GetFileOptions, PutFileOptions, ValueFilter } from "../types.js";
 import { BudgetTracker, type ExecutionBudget, fromStored, toStored } from "./budget.js";
-import { ChainMessages, type WriteKind } from "./chain-messages.js";
 import type { Claim } from "./claim.js";
 import { EventQueue } from "./event-queue.js";
 import { Execution, type TaskFunc, type TaskSpec } from "./execution.js";
@@ -26,6 +25,7 @@ import type { Edit } from "./replica.js";
 import { Serial, Stage } from "./stage.js";
 import { Steering } from "./steering.js";
 import type { AskOptions, StepContext, StepOptions, Stored, SubAgentOptions } from "./step-types.js";
+import { StoredMessages, type WriteKind } from "./stored-messages.js";
 import { TranscriptBuffer } from "./transcript-buffer.js";
 import { UsageReports } from "./usage.js";
 import { PendingValues, type ValueChanges } from "./values.js";
@@ -81,8 +81,8 @@ export class RunningTurn<Runtime = undefined> {
   suspended = false;
 
   readonly #chainId: string;
-  /** Is set if the handler is durable. */
-  readonly #chain: ChainMessages | undefined;
+  readonly #durable: boolean;
+  readonly #stored: StoredMessages;
   readonly #values: PendingValues;
   readonly #labels: Turn["labels"];
   readonly #running: Stage;
@@ -117,7 +117,8 @@ export class RunningTurn<Runtime = undefined> {
     this.#labels = turn.labels;
     this.#running = claim.turn!.running;
     this.#chainId = turn.chainId || turn.turnId;
-    this.#chain = durable ? new ChainMessages(base, messages) : undefined;
+    this.#durable = durable;
+    this.#stored = new StoredMessages(durable ? base : undefined, messages);
     this.reports = new UsageReports(this.budget, steps);
     this.journal = new Journal(claim, steps, this.reports);
     this.waits = new Waits(this.journal, this.#running, durable, () => this.#unwind());
@@ -298,7 +299,7 @@ export class RunningTurn<Runtime = undefined> {
    * one does. In a durable handler it is a step, and needs a name.
    */
   takeInput(name = ""): Promise<string[]> {
-    return this.#journaled(() => this.steering.take(this.#chain && { name }));
+    return this.#journaled(() => this.steering.take(this.#durable ? { name } : undefined));
   }
 
   /**
@@ -307,7 +308,7 @@ export class RunningTurn<Runtime = undefined> {
    * A durable handler uses {@link ask} instead.
    */
   suspend(): void {
-    if (this.#chain) {
+    if (this.#durable) {
       throw invalid("a durable handler cannot call suspend; use ask");
     }
     this.suspended = true;
@@ -332,17 +333,10 @@ export class RunningTurn<Runtime = undefined> {
    * Once a durable handler has changed messages from before its chain, nothing is stored until the chain succeeds.
    */
   checkpoint(options: CallOptions = {}): Promise<void> {
-    const { history, claim } = this;
     return this.#write(options, async (signal) => {
       const edit = this.#pending("checkpoint");
-      if (edit && this.#chain) {
-        await this.#chain.write(edit, () => claim.replica.checkpoint(edit, this.id, signal));
-      } else if (edit) {
-        history.unchanged = history.originals.length; // The turn may go on changing it during the write.
-        await claim.replica.checkpoint(edit, this.id, signal).catch((error: unknown) => {
-          history.unchanged = Math.min(history.unchanged, edit.keep);
-          throw error;
-        });
+      if (edit) {
+        await this.#stored.write(edit, () => this.claim.replica.checkpoint(edit, this.id, signal));
       }
     });
   }
@@ -386,7 +380,7 @@ export class RunningTurn<Runtime = undefined> {
 
   /** Whether a write is the one that takes the compaction and the values. No replay could undo those. */
   #isLast(kind: WriteKind): boolean {
-    return kind === "final" || (kind === "commit" && !this.#chain);
+    return kind === "final" || (kind === "commit" && !this.#durable);
   }
 
   /** A handler that begins several of these awaits no more of them once one has rejected. */
@@ -405,9 +399,8 @@ export class RunningTurn<Runtime = undefined> {
     checkString("state", this.state);
     checkString("systemPrompt", this.systemPrompt);
     const compaction = this.#isLast(kind) ? this.history.finish() : undefined;
-    const { originals, unchanged: keep } = this.history;
     const texts = { state: wellFormed(this.state), systemPrompt: wellFormed(this.systemPrompt) };
-    const edit = this.#chain?.edit(originals, texts, kind) ?? { keep, messages: originals.slice(keep), ...texts };
+    const edit = this.#stored.edit(this.history.originals, texts, kind);
     return this.claim.replica.trim({ ...edit, compaction });
   }
 

@@ -10,19 +10,18 @@ export type Compaction = { throughSeq: number; messages: string[] };
 export class TranscriptBuffer implements Iterable<string> {
   /** @internal The history without this turn's compactions, which is what checkpoints and the commit store. */
   readonly originals: string[];
-  /** @internal How many leading originals are stored as they are here, or on their way there. */
-  unchanged: number;
   // All of this turn's compactions as one: the summary stands for so many originals.
   #summary: string[] = [];
   #compacted = 0;
-  /** So many leading originals are the summary of an earlier turn. */
-  #storedSummary: number;
+  /** The summary before any of it was dropped. */
+  #wholeSummary: string[] = [];
+  /** That of an earlier turn, with which the originals begin. */
+  readonly #storedSummary: string[];
 
   /** @internal */
   constructor(stored: readonly string[], count: number, summaryCount: number) {
-    this.#storedSummary = summaryCount;
+    this.#storedSummary = stored.slice(0, summaryCount);
     this.originals = stored.slice(0, count);
-    this.unchanged = this.originals.length;
   }
 
   get length(): number {
@@ -45,18 +44,17 @@ export class TranscriptBuffer implements Iterable<string> {
   }
 
   /**
-   * Keeps the first `keep` messages, erases the rest and adds the given ones. A `keep` of 0 also erases what earlier
-   * turns have compacted. To shorten the history and keep it readable, use `turn.compact`.
+   * Keeps the first `keep` messages, erases the rest and adds the given ones. If that drops the whole summary of
+   * an earlier turn, its originals go too. To shorten the history and keep it readable, use `turn.compact`.
    */
   replace(keep: number, ...messages: string[]): void {
     checkCount("keep", keep, 0, this.length);
     const added = checkMessages(messages);
-    const kept = this.#originalsThrough(keep);
-    this.#summary = this.#summary.slice(0, keep);
-    this.#storedSummary = Math.min(this.#storedSummary, kept);
-    this.originals.length = kept;
-    added.forEach((message) => this.originals.push(message));
-    this.unchanged = Math.min(this.unchanged, kept);
+    this.originals.length = this.#originalsThrough(keep);
+    // A summary that is put back does not become an original.
+    const putBack = keep <= this.#summary.length ? sharedPrefix(added, this.#wholeSummary.slice(keep)) : 0;
+    this.#summary = this.#summary.slice(0, keep).concat(added.slice(0, putBack));
+    added.slice(putBack).forEach((message) => this.originals.push(message));
   }
 
   /** Drops all but the first `keep` messages. */
@@ -69,12 +67,12 @@ export class TranscriptBuffer implements Iterable<string> {
     checkCount("throughSeq", throughSeq, 1, this.length);
     const summary = checkSummary(messages).concat(this.#summary.slice(throughSeq));
     this.#compacted = this.#originalsThrough(throughSeq);
-    this.#summary = summary;
+    this.#summary = this.#wholeSummary = summary;
   }
 
   /** @internal How many leading messages are a summary. */
   get summaryCount(): number {
-    return this.#summary.length + Math.max(this.#storedSummary - this.#compacted, 0);
+    return this.#summary.length + Math.max(sharedPrefix(this.#storedSummary, this.originals) - this.#compacted, 0);
   }
 
   /** @internal Returns the compaction that turns the originals into the history, if that takes one. */
@@ -93,6 +91,12 @@ export class TranscriptBuffer implements Iterable<string> {
   #originalsThrough(count: number): number {
     return this.#compacted + Math.max(count - this.#summary.length, 0);
   }
+}
+
+/** Returns how many leading messages are the same. */
+export function sharedPrefix(first: readonly string[], second: readonly string[]): number {
+  const differs = first.findIndex((message, index) => message !== second[index]);
+  return differs < 0 ? first.length : differs;
 }
 
 export function checkSummary(messages: string[]): string[] {
