@@ -235,6 +235,26 @@ func TestAUserCannotApproveTheirOwnRefund(t *testing.T) {
 	refused(user, "PERMISSION_DENIED", user.ListGrants, &v1.ListGrantsRequest{Agent: user.agent})
 }
 
+func TestAUserCannotUseAnApprovalTwice(t *testing.T) {
+	t.Parallel()
+	p := newProduct(t, inMemory)
+	admin, user := p.admin, p.user(p.admin.owner())
+	admin.converse("input")
+	first := admin.run(admin.claim())
+	first.waitFor(&v1.Wait{Name: "confirm", ForOwner: true})
+	user.answer(first.GetTurnId(), "confirm", "yes")
+	call(user, user.Submit, user.retrial(first.next().fail().GetTurnId()))
+
+	admin.answer(first.next().waitFor(question("approve")).GetTurnId(), "approve", "yes")
+	approved := first.next().fail().GetTurnId()
+	refused(user, "NOT_RETRYABLE", user.Submit, user.retrial(approved))
+	call(admin, admin.Submit, admin.retrial(approved))
+
+	admin.submitWith(&v1.SubmitRequest{Resumes: first.next().waitFor().GetTurnId()})
+	refused(user, "NOT_RETRYABLE", user.Submit, user.retrial(first.next().fail().GetTurnId()))
+	refused(user, "TURN_NOT_FOUND", user.Submit, user.retrial("missing"))
+}
+
 func TestAUserTokenIsNoWiderThanItsKey(t *testing.T) {
 	t.Parallel()
 	p, keys := secured(t)

@@ -42,7 +42,11 @@ func (s *Server) Submit(ctx context.Context, req *sessionv1.SubmitRequest) (*ses
 	if err := checkSubmit(req); err != nil {
 		return nil, err
 	}
-	a := s.newAwaiter(keyToCreate(ctx, req), sessionv1.Follow_FOLLOW_UNSPECIFIED, waitOf(req.GetWait()))
+	key := keyToCreate(ctx, req)
+	if err := s.allowRetry(ctx, key, req.GetRetries()); err != nil {
+		return nil, err
+	}
+	a := s.newAwaiter(key, sessionv1.Follow_FOLLOW_UNSPECIFIED, waitOf(req.GetWait()))
 	defer a.endings.Close()
 	view, err := s.Protocol.Submit(ctx, a.key, req, telemetry.Parent(ctx), admit.CallOf(ctx).IfGeneration())
 	turn := view.GetEntry().GetTurn()

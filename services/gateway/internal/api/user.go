@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -81,6 +82,30 @@ func (s *Server) allowUser(ctx context.Context, request any) error {
 		return errNotOwned(sessionID)
 	}
 	return nil
+}
+
+// allowRetry keeps a user from using an approval twice: they could stop the turn that acts on it, and its retry would get the same answers.
+func (s *Server) allowRetry(ctx context.Context, key, turnID string) error {
+	if turnID == "" || !admit.CallOf(ctx).IsUser() {
+		return nil
+	}
+	view, err := s.Protocol.FindTurn(ctx, key, turnID)
+	resumes := view.GetEntry().GetTurn().GetResumes()
+	if err != nil || resumes == "" {
+		return err
+	}
+	view, err = s.Protocol.ReadTurn(ctx, key, resumes)
+	// A suspension without waits is one that the backend has resumed.
+	if waits := view.GetEntry().GetTurn().GetWaits(); err == nil && (len(waits) == 0 || slices.ContainsFunc(waits, isApproval)) {
+		return fault.NotRetryable.Errorf("turn %s acts on an answer that is not the user's, so a user token cannot retry it", turnID)
+	}
+	return err
+}
+
+// isApproval reports whether a wait has an answer that was given for it alone, and that the owner could not have given.
+func isApproval(wait *sessionv1.Wait) bool {
+	return wait.GetState() == sessionv1.WaitState_WAIT_STATE_ANSWERED && !wait.GetForOwner() &&
+		wait.GetCall() == nil && wait.GetGrantedIn() == sessionv1.Scope_SCOPE_UNSPECIFIED
 }
 
 // checkStillOwned follows a read for a user, during which the id may have gone to another owner.
