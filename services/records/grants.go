@@ -58,6 +58,10 @@ func (h *handler) PutGrant(ctx context.Context, req *recordsv1.PutGrantRequest) 
 		if err != nil || stored != nil && !grant.GetCreatedAt().AsTime().After(stored.GetGrant().GetCreatedAt().AsTime()) {
 			return err
 		}
+		// An owner may not revoke the backend's grant, and so may not replace it either.
+		if grant.GetByOwner() && stored != nil && !stored.GetRevoked() && !stored.GetGrant().GetByOwner() {
+			return nil
+		}
 		return r.putGrant(known, &recordsv1.StoredGrant{Grant: grant})
 	})
 }

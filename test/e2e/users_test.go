@@ -255,6 +255,21 @@ func TestAUserCannotUseAnApprovalTwice(t *testing.T) {
 	refused(user, "TURN_NOT_FOUND", user.Submit, user.retrial("missing"))
 }
 
+func TestAUserCannotReplaceTheBackendsGrant(t *testing.T) {
+	t.Parallel()
+	p := newProduct(t, inMemory)
+	admin, user := p.admin, p.user(p.admin.owner())
+	admin.converse("input")
+	first := admin.run(admin.claim())
+	first.waitFor(&v1.Wait{Name: "confirm", Grant: "refund", ForOwner: true}, &v1.Wait{Name: "approve", Grant: "refund"})
+	remember := func(p peer, name, answer string) {
+		call(p, p.Answer, &v1.AnswerRequest{SessionId: p.id, TurnId: first.GetTurnId(), Name: name, Answer: answer, Remember: v1.Scope_SCOPE_SESSION})
+	}
+	remember(admin, "approve", "never")
+	remember(user, "confirm", "yes")
+	require.Equal(t, "never", first.next().waitFor(&v1.Wait{Name: "again", Grant: "refund"}).GetWaits()[0].GetAnswer())
+}
+
 func TestAUserTokenIsNoWiderThanItsKey(t *testing.T) {
 	t.Parallel()
 	p, keys := secured(t)
