@@ -159,6 +159,17 @@ func TestAUserSeesNothingOfTheIDsLastOwner(t *testing.T) {
 	stream.refused("PERMISSION_DENIED")
 }
 
+// An import that takes another over keeps its generation, and may have another owner.
+func TestAUserDoesNotReachHalfAnImport(t *testing.T) {
+	t.Parallel()
+	p := newProduct(t, inMemory)
+	admin, user := p.admin, p.user("first")
+	call(admin, admin.ImportRecord, &v1.ImportRecordRequest{
+		SessionId: admin.id, ImportId: "cut", Record: &v1.SessionRecord{SessionId: admin.id, Agent: admin.agent, Owner: "first", MessageCount: 1},
+	})
+	refused(user, "SESSION_NOT_FOUND", user.CreateEventsToken, &v1.CreateEventsTokenRequest{SessionId: admin.id})
+}
+
 func TestAUserSeesNothingOfTheBackend(t *testing.T) {
 	t.Parallel()
 	const secret = "backend's secret"

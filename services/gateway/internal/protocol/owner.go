@@ -30,13 +30,14 @@ func (p *Protocol) Create(ctx context.Context, key string, req *sessionv1.Create
 }
 
 // Owned returns the record if it is the owner's, and no sub-agent's. Otherwise it returns nil, after the same one read.
+// Half an import is nobody's, since another owner's can take it over within its generation.
 func (p *Protocol) Owned(ctx context.Context, key, owner string) (*sessionv1.SessionRecord, error) {
 	head, err := p.BriefRecord(ctx, key)
 	record := head.GetRecord()
 	switch {
 	case fault.UnknownFormat.Is(err):
 		return nil, nil
-	case err != nil || record.GetOwner() != owner || record.GetParent() != nil:
+	case err != nil || record.GetOwner() != owner || record.GetParent() != nil || head.GetImporting():
 		return nil, err
 	case record.GetGeneration() == 0:
 		return record, nil
