@@ -300,6 +300,9 @@ func TestAUserTokenIsNoWiderThanItsKey(t *testing.T) {
 	call(backend, backend.Submit, &v1.SubmitRequest{SessionId: "with another agent", Agent: "second", Owner: p.owner()})
 	require.Equal(t, []string{p.id}, idsOf(user.byRecency()))
 	refused(user, "SESSION_NOT_FOUND", user.GetRecord, &v1.GetRecordRequest{SessionId: "with another agent"})
+	third := p.as(keys.Create("acme", auth.Caller, "third"))
+	call(backend, backend.CreateRecord, &v1.CreateRecordRequest{Agent: "second", Owner: p.owner(), IdempotencyKey: "key"})
+	refused(third, "PERMISSION_DENIED", third.Submit, &v1.SubmitRequest{Agent: "third", Owner: p.owner(), IdempotencyKey: "key"})
 
 	forEvents := call(user, user.CreateEventsToken, &v1.CreateEventsTokenRequest{SessionId: p.id, Ttl: durationpb.New(time.Hour)})
 	p.same(minted.GetExpiresAt(), forEvents.GetExpiresAt())

@@ -48,6 +48,9 @@ func (s *Server) allowReach(ctx context.Context, request any) error {
 			return errOutOfReach()
 		}
 	}
+	if created, ok := request.(creation); ok && sessionID == "" {
+		_, sessionID = keys.Split(keyToCreate(ctx, created)) // A refusal of its handler would name the session's agent.
+	}
 	if held, ok := request.(interface{ GetClaim() string }); ok {
 		c, _ := openClaim(ctx, held.GetClaim())
 		_, sessionID = keys.Split(c.SessionKey)
