@@ -268,3 +268,19 @@ func TestDeleteOwnerCanBeRepeatedAfterACrash(t *testing.T) {
 		}
 	})
 }
+
+func TestDeleteOwnerErasesARecordThatCannotBeRead(t *testing.T) {
+	a := onOwnPostgres(t)
+	a.converse("input")
+	a.delete()
+	a.converse("input")
+	_, err := connectPostgres(t, a.deployment.store).Exec(t.Context(), `UPDATE session_record SET session_totals = '[]'`)
+	require.NoError(t, err)
+	_, err = a.GetRecord(a.ctx, &v1.GetRecordRequest{SessionId: a.id})
+	require.ErrorContains(t, err, "cannot read")
+
+	request := &v1.DeleteOwnerRequest{Owner: a.owner()}
+	require.EqualValues(t, 1, call(a, a.DeleteOwner, request).GetDeleted())
+	require.True(t, call(a, a.DeleteOwner, request).GetDone())
+	require.Empty(t, call(a, a.ListTurns, &v1.ListTurnsRequest{Owner: a.owner()}).GetTurns())
+}

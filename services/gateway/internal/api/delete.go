@@ -39,9 +39,7 @@ func (s *Server) DeleteOwner(ctx context.Context, req *sessionv1.DeleteOwnerRequ
 	}
 	next, err := s.Protocol.NextOfOwner(ctx, tenantOf(ctx), req.GetOwner(), deletesAtOnce)
 	if err != nil || len(next) > 0 {
-		return &sessionv1.DeleteOwnerResponse{Deleted: int32(len(next))}, cmp.Or(err, sideBySide(ctx, next, func(ctx context.Context, d protocol.Deletion) error {
-			return s.Protocol.Delete(ctx, d.SessionKey, &d.Generation)
-		}))
+		return &sessionv1.DeleteOwnerResponse{Deleted: int32(len(next))}, cmp.Or(err, sideBySide(ctx, next, s.Protocol.DeleteFound))
 	}
 	// An earlier call may have been cut off in the middle of a session.
 	begun, err := s.Protocol.UnfinishedDeletions(ctx, tenantOf(ctx))

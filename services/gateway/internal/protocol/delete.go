@@ -31,16 +31,21 @@ func (p *Protocol) Delete(ctx context.Context, key string, ifGeneration *int64) 
 	case record.GetRecord() == nil:
 		return p.eraseTasks(ctx, key, generation) // Only a task can name a session that has no record.
 	}
+	return p.DeleteFound(ctx, Deletion{key, generation})
+}
 
-	for ctx.Err() == nil {
+// DeleteFound is Delete for a generation that has been seen to have a record. A list shows that even of a record that cannot be read.
+func (p *Protocol) DeleteFound(ctx context.Context, d Deletion) error {
+	for key, generation := d.SessionKey, d.Generation; ctx.Err() == nil; {
 		closed, err := p.ledger.Close(ctx, &idempotencyv1.CloseRequest{SessionKey: key, Generation: generation})
 		head := closed.GetHead()
 		if head.GetClosedAt() != nil {
 			err = p.finishDelete(ctx, key, head.GetGeneration())
 		}
-		if err == nil {
-			record, err = p.recordToDelete(ctx, key)
+		if err != nil {
+			return err
 		}
+		record, err := p.recordToDelete(ctx, key)
 		if err != nil || record.GetGeneration() > generation {
 			return err
 		}
