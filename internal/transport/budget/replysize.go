@@ -12,10 +12,11 @@ import (
 // largeReplyBytes returns the room to keep for a large reply to an inner call, or 0 if it is sure to be small.
 func largeReplyBytes(spec connect.Spec, request any) int64 {
 	method, ok := spec.Schema.(protoreflect.MethodDescriptor)
-	if !ok || method.Name() == "Provision" {
+	if !ok || method.Name() == "Provision" || method.Name() == "Update" {
 		return 0
 	}
 	switch request := request.(type) {
+	case *idempotencyv1.ListTenantRequest: // Brief turns keep their labels, which can fill a page.
 	case interface{ GetBrief() bool }:
 		if request.GetBrief() {
 			return 0
@@ -34,7 +35,7 @@ var textBytesOf = telemetry.Memo(textBytes)
 func textBytes(message protoreflect.MessageDescriptor) (bytes int64) {
 	switch message.FullName() {
 	case "aimon.session.v1.Turn", "aimon.session.v1.SessionRecord", "aimon.session.v1.TranscriptEntry", "aimon.session.v1.Task",
-		"aimon.session.v1.Step", "aimon.session.v1.Base", "aimon.session.v1.Grant":
+		"aimon.session.v1.Step", "aimon.session.v1.Base", "aimon.session.v1.Grant", "aimon.session.v1.Value":
 		return limits.TextBytes
 	case "aimon.session.records.v1.ReadChunkResponse":
 		return limits.FileChunkBytes
