@@ -219,6 +219,8 @@ func TestAUserCannotApproveTheirOwnRefund(t *testing.T) {
 	answer.Remember = v1.Scope_SCOPE_SESSION
 	call(user, user.Answer, answer)
 	require.Equal(t, "user:"+admin.owner(), admin.turn(first.GetTurnId()).GetWaits()[0].GetAnsweredBy())
+	late := refused(user, "ALREADY_ANSWERED", user.Answer, user.answering(first.GetTurnId(), "confirm", "no"))
+	require.Regexp(t, `was answered at \S+$`, late, "it tells when, and not by whom")
 	following := &v1.GetTurnRequest{SessionId: admin.id, TurnId: first.GetTurnId(), Follow: v1.Follow_FOLLOW_TO_QUESTION}
 	require.True(t, call(admin, admin.GetTurn, following).GetFollowed())
 	require.False(t, call(user, user.GetTurn, following).GetFollowed(), "the question is not the user's")

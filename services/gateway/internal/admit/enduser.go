@@ -72,7 +72,7 @@ var reasonsAboutTheRequest = []fault.Reason{
 
 // These speak of no more than a user's own sessions and limits.
 var reasonsAboutTheUser = append([]fault.Reason{
-	fault.SessionNotFound, fault.WaitNotFound, fault.FileNotFound, fault.WaitCancelled, fault.NotRetryable, fault.Busy, fault.QueueFull,
+	fault.SessionNotFound, fault.WaitNotFound, fault.FileNotFound, fault.WaitCancelled, fault.AlreadyAnswered, fault.NotRetryable, fault.Busy, fault.QueueFull,
 	fault.KeyReused, fault.SessionExists, fault.VersionMismatch, fault.TooLarge, fault.QuotaExceeded, fault.RateLimited,
 }, reasonsAboutTheRequest...)
 
