@@ -68,8 +68,10 @@ export class SessiondSession implements RunContextAwareSession {
     }
   }
 
+  /** The first item is the summary. The items that it replaces stay readable in `View.ALL`. */
   async replaceHistoryWithCompaction(items: AgentInputItem[], run?: RunContext): Promise<void> {
-    await this.#items(run).replace(items.map(encode));
+    const [summary, ...later] = items.map(encode);
+    await (summary === undefined ? this.#items(run).clear() : this.#items(run).compact(summary, later));
   }
 
   /** A summary stays, since its originals would go with it. */
@@ -78,7 +80,7 @@ export class SessiondSession implements RunContextAwareSession {
     return message === undefined ? undefined : decode(message);
   }
 
-  /** Empties the transcript. The session stays, with its labels and totals; `Client.deleteRecord` erases it. */
+  /** Erases every item, also those that were compacted. `Client.deleteRecord` erases the rest of the session. */
   async clearSession(run?: RunContext): Promise<void> {
     await this.#items(run).clear();
   }
@@ -89,7 +91,14 @@ function itemsOfTurn({ active, history }: RunningTurn<unknown>): Items {
   return {
     read: (last) => history.messages(-last),
     add: (messages) => history.append(...messages),
-    replace: (messages) => history.replace(0, ...messages),
+    compact(summary, later) {
+      if (history.length === 0) {
+        history.append(summary);
+      } else {
+        history.compact(history.length, [summary]);
+      }
+      history.append(...later);
+    },
     pop() {
       if (history.length === history.summaryCount) {
         return undefined;

@@ -14,7 +14,7 @@ import {
   tool,
 } from "@openai/agents";
 import { ScriptedModel, assistantMessage, functionCall, modelResponder } from "@openai/agents/testing";
-import { Client, EventKind, TurnState } from "sessiond";
+import { Client, EventKind, TurnState, View } from "sessiond";
 import { SessiondSession } from "sessiond/openai-agents";
 import { z } from "zod";
 
@@ -189,8 +189,10 @@ describe("SessiondSession", { concurrency: true }, () => {
 describe("SessiondSession outside a turn", { concurrency: true }, () => {
   const gone = { reason: "SESSION_NOT_FOUND" };
   const summary = { type: "compaction", encrypted_content: "summary" };
-  const textsOf = async (sessionId) =>
-    (await itemsOf(sessionId)).map(({ content, type }) => content?.[0].text ?? content ?? type);
+  const textsOf = async (sessionId, view) =>
+    (await client.readTranscript(sessionId, { view }))
+      .map(({ message }) => JSON.parse(message))
+      .map(({ content, type }) => content?.[0].text ?? content ?? type);
   /** An agent whose model does something before it answers. */
   const after = (action, ...output) =>
     scripted(modelResponder(async () => (await action(), [...output, assistantMessage("answer")])));
@@ -231,8 +233,8 @@ describe("SessiondSession outside a turn", { concurrency: true }, () => {
     });
   }
 
-  test("resumes a saved run, unless its session has been deleted", async () => {
-    for (const meanwhile of ["nothing", "delete", "reuse"]) {
+  test("resumes a saved run, unless its session has been compacted or deleted", async () => {
+    for (const meanwhile of ["nothing", "compact", "delete", "reuse"]) {
       const { sessionId, session, erase } = open();
       const pay = tool({
         name: "pay",
@@ -250,6 +252,10 @@ describe("SessiondSession outside a turn", { concurrency: true }, () => {
       if (meanwhile === "nothing") {
         await resume();
         assert.deepEqual(await textsOf(sessionId), ["secret", "function_call", "function_call_result", "done"]);
+      } else if (meanwhile === "compact") {
+        await session.replaceHistoryWithCompaction([summary]);
+        await assert.rejects(resume(), { reason: "VERSION_MISMATCH" });
+        assert.deepEqual(await textsOf(sessionId), ["compaction"]);
       } else if (meanwhile === "delete") {
         await erase();
         await assert.rejects(resume(), gone);
@@ -310,7 +316,19 @@ describe("SessiondSession outside a turn", { concurrency: true }, () => {
     await session.addItems([said("same")]);
     const other = () => new SessiondSession({ sessionId, client }).addItems([said("same"), said("other")]);
     await run(after(other, summary), "hi", session);
-    assert.deepEqual(await textsOf(sessionId), ["compaction", "answer", "same", "other"]);
+    assert.deepEqual(await textsOf(sessionId), ["compaction", "same", "other", "answer"]);
+    assert.deepEqual(await textsOf(sessionId, View.ALL), ["same", "same", "other", "answer"]);
+  });
+
+  test("keeps the originals when the model compacts, outside a turn and inside one", async (t) => {
+    const { sessionId, agent, runTurn } = cast(t, client);
+    const session = new SessiondSession({ sessionId, client, agent });
+    const compacting = (reply) => run(scripted([summary, assistantMessage(reply)]), [], session);
+    await session.addItems([said("a")]);
+    await compacting("b");
+    await runTurn(async () => void (await compacting("c")));
+    assert.deepEqual(await textsOf(sessionId), ["compaction", "c"]);
+    assert.deepEqual(await textsOf(sessionId, View.ALL), ["a", "b", "c"]);
   });
 
   test("waits for a first holder that has not created the session yet", async (t) => {

@@ -29,8 +29,8 @@ export class DirectItems implements Items {
     return this.store.hold(this.#seen, (write) => write(0, messages));
   }
 
-  replace(messages: string[]): Promise<void> {
-    return this.store.hold(this.#seen, (write) => write(Infinity, messages));
+  compact(summary: string, later: string[]): Promise<void> {
+    return this.store.compact(this.#seen, summary, later);
   }
 
   pop(): Promise<string | undefined> {

@@ -7,8 +7,8 @@ export interface Items {
   /** Returns the last so many, or all for 0. */
   read(last: number): Promise<string[]> | string[];
   add(messages: string[]): Promise<void> | void;
-  /** Puts others in place of the items, in one step. */
-  replace(messages: string[]): Promise<void> | void;
+  /** Puts a summary in place of the items, and adds the later ones. */
+  compact(summary: string, later: string[]): Promise<void> | void;
   pop(): Promise<string | undefined> | string | undefined;
   clear(): Promise<void> | void;
 }

@@ -1,3 +1,7 @@
+import { Code } from "@connectrpc/connect";
+
+import { SessiondError } from "../errors.js";
+import { View } from "../gen/aimon/session/v1/record_pb.js";
 import type { DirectItems } from "./direct-items.js";
 import type { Items } from "./items.js";
 import type { Seen, Store } from "./store.js";
@@ -32,13 +36,9 @@ export class RunItems implements Items {
     this.#known = known.concat(messages);
   }
 
-  /** The run's summary does not cover what other runs have added meanwhile, so those items stay, after it. */
-  async replace(messages: string[]): Promise<void> {
-    const known = await this.#beforeWrite(messages);
-    await this.store.hold(this.#seen, async (write) =>
-      write(Infinity, messages.concat(without(await this.store.read(), known))),
-    );
-    this.#known = messages;
+  async compact(summary: string, later: string[]): Promise<void> {
+    await this.store.compact(this.#seen, summary, later, await this.#beforeWrite([summary]));
+    this.#known = [summary, ...later];
   }
 
   pop(): Promise<string | undefined> {
@@ -65,7 +65,13 @@ export class RunItems implements Items {
     if (this.mayBeResumed && first !== undefined) {
       const { role, callId } = fieldsOf(first);
       const continues = role !== "user" && role !== "system";
-      const answersLostCall = isResult(first) && !known.some((message) => fieldsOf(message).callId === callId);
+      const isItsCall = (message: string): boolean => fieldsOf(message).callId === callId;
+      const answersLostCall = isResult(first) && !known.some(isItsCall);
+      // A model refuses a context that has a result without its call.
+      if (answersLostCall && (await this.store.read(0, View.ALL)).some(isItsCall)) {
+        const message = "the call that the run answers has been compacted: nothing was stored";
+        throw new SessiondError("VERSION_MISMATCH", message, { code: Code.Aborted });
+      }
       if (this.#seen.generation === undefined ? continues : this.#seen.generation > 0 && answersLostCall) {
         throw this.store.deleted();
       }
@@ -81,17 +87,4 @@ function fieldsOf(message: string): { type?: string; role?: string; callId?: str
 
 function isResult(message: string): boolean {
   return /_call_(result|output)$/.test(fieldsOf(message).type ?? "");
-}
-
-/** Takes one message out for each that is listed, since the same text may be stored more than once. */
-function without(messages: string[], listed: string[]): string[] {
-  const counts = new Map<string, number>();
-  for (const message of listed) {
-    counts.set(message, (counts.get(message) ?? 0) + 1);
-  }
-  return messages.filter((message) => {
-    const count = counts.get(message) ?? 0;
-    counts.set(message, count - 1);
-    return count <= 0;
-  });
 }

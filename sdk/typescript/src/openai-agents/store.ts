@@ -3,9 +3,10 @@ import { Code } from "@connectrpc/connect";
 import { checkRange } from "../check.js";
 import type { Client } from "../client.js";
 import { SessiondError, hasReason, ignoring } from "../errors.js";
-import type { SessionRecord } from "../gen/aimon/session/v1/record_pb.js";
+import type { View } from "../gen/aimon/session/v1/record_pb.js";
 import { since } from "../retry.js";
 import type { LiveSession } from "../worker/live-session.js";
+import type { Replica } from "../worker/replica.js";
 import { Serial } from "../worker/stage.js";
 import { Worker } from "../worker/worker.js";
 
@@ -19,7 +20,7 @@ export interface Seen {
 
 /** Drops up to so many messages from the end and adds others, in one step. */
 type Write = (drop: number, messages: string[]) => Promise<void>;
-type Job<T> = (write: Write, record: SessionRecord) => Promise<T> | T;
+type Job<T> = (write: Write, replica: Replica) => Promise<T> | T;
 
 /** Reads and writes one session's transcript outside a turn. */
 export class Store {
@@ -42,8 +43,8 @@ export class Store {
     return (await unlessMissing(this.client.getRecord(this.sessionId)))?.generation;
   }
 
-  async read(last = 0): Promise<string[]> {
-    const entries = await unlessMissing(this.client.readTranscript(this.sessionId, { last }));
+  async read(last = 0, view?: View): Promise<string[]> {
+    const entries = await unlessMissing(this.client.readTranscript(this.sessionId, { last, view }));
     return entries?.map((entry) => entry.message) ?? [];
   }
 
@@ -52,9 +53,29 @@ export class Store {
     return this.#claims.run(() => this.#hold(seen, job));
   }
 
+  /**
+   * Puts a summary in place of the `covered` messages, by default all. What others have added meanwhile stays, after it.
+   * The later messages are stored first, so a failure between the two writes loses none.
+   */
+  compact(seen: Seen, summary: string, later: string[], covered?: string[]): Promise<void> {
+    return this.hold(seen, async (write, replica) => {
+      const stored = await this.read();
+      if (stored.length === 0) {
+        return write(0, [summary, ...later]);
+      }
+      if (later.length > 0) {
+        await write(0, later);
+      }
+      const isCovered = listedIn(stored, covered ?? stored);
+      const throughSeq = Math.max(isCovered.lastIndexOf(true) + 1, 1);
+      const others = stored.slice(0, throughSeq).filter((_, index) => !isCovered[index]);
+      await replica.compact({ throughSeq, messages: [summary, ...others] });
+    });
+  }
+
   pop(seen: Seen): Promise<string | undefined> {
-    return this.#holdIfExists(seen, async (write, { messageCount, summaryCount }) => {
-      if (messageCount === summaryCount) {
+    return this.#holdIfExists(seen, async (write, { record }) => {
+      if (record.messageCount === record.summaryCount) {
         return undefined;
       }
       const [last] = await this.read(1);
@@ -86,7 +107,7 @@ export class Store {
     seen.generation = replica.record.generation;
     const write: Write = (drop, messages) =>
       replica.checkpoint({ keep: Math.max(replica.record.messageCount - drop, 0), messages }, "");
-    return live.claim.work(async () => job(write, replica.record)).finally(() => live.close());
+    return live.claim.work(async () => job(write, replica)).finally(() => live.close());
   }
 
   async #open(ifGeneration: bigint | undefined): Promise<LiveSession> {
@@ -107,6 +128,19 @@ export class Store {
       await unlessMissing(this.client.requestYield(this.sessionId));
     }
   }
+}
+
+/** Says of each message whether it is listed. A text that is stored more often than it is listed counts only so often. */
+function listedIn(messages: string[], listed: string[]): boolean[] {
+  const counts = new Map<string, number>();
+  for (const message of listed) {
+    counts.set(message, (counts.get(message) ?? 0) + 1);
+  }
+  return messages.map((message) => {
+    const count = counts.get(message) ?? 0;
+    counts.set(message, count - 1);
+    return count > 0;
+  });
 }
 
 function unlessMissing<T>(call: Promise<T>): Promise<T | undefined> {
