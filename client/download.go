@@ -24,7 +24,7 @@ type FileRange struct {
 // A FileReader streams a file. After a broken connection it goes on where it was, and
 // fails with [ErrVersionMismatch] if the file has been replaced meanwhile. It is for one goroutine.
 type FileReader struct {
-	// Size and SHA256 are those of the whole file. Size is -1 if a proxy has dropped the length.
+	// Size and SHA256 are those of the whole file. Size is -1 if a proxy has dropped both the range and the length.
 	Size   int64
 	SHA256 string
 	// ContentType is what a browser is told, which is not always what was uploaded. [Client.ListFiles] has that.
@@ -79,9 +79,8 @@ func (r *FileReader) connect() error {
 	if err != nil {
 		return err
 	}
-	if r.next > 0 || r.end < math.MaxInt64 {
-		request.Header.Set("Range", fmt.Sprintf("bytes=%d-%d", r.next, r.end-1))
-	}
+	// Even the whole file is asked for as a range, whose reply tells the size if a proxy drops the length.
+	request.Header.Set("Range", fmt.Sprintf("bytes=%d-%d", r.next, r.end-1))
 	if r.SHA256 != "" {
 		request.Header.Set("If-Range", `"`+r.SHA256+`"`) // Another file then comes whole, however short it is.
 	}
@@ -102,6 +101,8 @@ func (r *FileReader) connect() error {
 		return errNoFileRoute
 	case r.SHA256 != "" && sum != r.SHA256:
 		return refusal(fault.VersionMismatch, "the file was replaced while it was being read")
+	case r.next > 0 && size >= 0 && r.next >= size: // The gateway ignores the range of an empty file.
+		return errPastTheEnd
 	}
 	if r.Size, r.SHA256, r.ContentType = size, sum, response.Header.Get("Content-Type"); size >= 0 {
 		r.end = min(r.end, size)

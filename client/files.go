@@ -48,6 +48,12 @@ func (c *Client) DeleteFile(ctx context.Context, sessionID, name string) error {
 	return err
 }
 
+// DeleteFile is [Client.DeleteFile] for the turn's session. It acts at once, whatever becomes of the turn.
+func (t *RunningTurn) DeleteFile(ctx context.Context, name string) error {
+	_, err := persistWhileActive(ctx, t, t.session.worker.client.records.DeleteFile, &sessionv1.DeleteFileRequest{SessionId: t.SessionID, Name: name})
+	return err
+}
+
 func fileURL(sessionID, name string) (string, error) {
 	if err := sessionmodel.ValidateID(sessionID); err != nil {
 		return "", refusal(fault.InvalidField, "sessionId %s", err)

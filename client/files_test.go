@@ -72,11 +72,12 @@ func TestPhoto(t *testing.T) {
 		if _, err := io.Copy(hash, file); err != nil {
 			return "", err
 		}
+		assert.NoError(t, turn.DeleteFile(ctx, turn.Input))
 		_, err = turn.PutFile(ctx, "sum", "text/plain", strings.NewReader(file.SHA256))
-		return fmt.Sprintf("%s %d %x, one of %d", file.ContentType, file.Size, hash.Sum(nil), len(collect(t, turn.ListFiles(ctx)))), err
+		return fmt.Sprintf("%s %d %x, %d left", file.ContentType, file.Size, hash.Sum(nil), len(collect(t, turn.ListFiles(ctx)))), err
 	})
-	assert.Equal(t, fmt.Sprintf("image/jpeg 3500000 %x, one of 3", sha256.Sum256(photo)), f.ask("s", "photo.jpg"))
-	assert.Equal(t, fmt.Sprintf("application/pdf 20000000 %x, one of 3", sha256.Sum256(report)), f.ask("s", "report.pdf"))
+	assert.Equal(t, fmt.Sprintf("image/jpeg 3500000 %x, 2 left", sha256.Sum256(photo)), f.ask("s", "photo.jpg"))
+	assert.Equal(t, fmt.Sprintf("application/pdf 20000000 %x, 1 left", sha256.Sum256(report)), f.ask("s", "report.pdf"))
 	assert.EqualValues(t, client.ErrFileNotFound, f.await(f.submit("s", "missing"), client.TurnFailed).GetError().GetReason())
 	sum, err := f.get(f.Client, "s", "sum", client.FileRange{})
 	require.NoError(t, err)
@@ -128,6 +129,32 @@ func TestRanges(t *testing.T) {
 		_, err := f.get(f.Client, "s", "digits", part)
 		assert.ErrorIs(t, err, client.ErrInvalidField)
 	}
+	_, err := f.get(f.Client, "s", "empty", client.FileRange{Offset: 1})
+	assert.ErrorIs(t, err, client.ErrInvalidField)
+}
+
+func TestADownloadThatAProxyEndsEarlyGoesOn(t *testing.T) {
+	f := start(t)
+	f.create("s")
+	f.put("s", "f", "0123456789")
+	c, wire := f.wired()
+	wire.On("f", wiretest.InTurn(func(request *http.Request, send wiretest.Sender) (*http.Response, error) {
+		response, err := wiretest.CutReply(3, io.EOF)(request, send)
+		if err == nil {
+			response.ContentLength = -1
+		}
+		return response, err
+	}))
+	got, err := f.get(c, "s", "f", client.FileRange{})
+	require.NoError(t, err)
+	assert.Equal(t, "0123456789", got)
+}
+
+func TestContentThatHasShrunkIsNotSentAgain(t *testing.T) {
+	f := start(t)
+	f.create("s")
+	_, err := f.PutFile(f.ctx, "s", "f", "", io.NewSectionReader(strings.NewReader("short"), 0, 10))
+	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 }
 
 func TestARefusedUploadSaysWhyAndLeavesNothing(t *testing.T) {

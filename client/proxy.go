@@ -28,7 +28,10 @@ func proxyError(ctx context.Context) *Error {
 	}
 }
 
-var errNoFileRoute = &Error{Code: connect.CodeUnimplemented, Message: "the reply is not that of a sessiond gateway that keeps files"}
+var (
+	errNoFileRoute = &Error{Code: connect.CodeUnimplemented, Message: "the reply is not that of a sessiond gateway that keeps files"}
+	errPastTheEnd  = refusal(fault.InvalidField, "the range begins past the file's last byte")
+)
 
 // fileStatusError is proxyError for a file's route, where Connect gives no code.
 func fileStatusError(status int) *Error {
@@ -41,7 +44,7 @@ func fileStatusError(status int) *Error {
 	case http.StatusNotFound:
 		return errNoFileRoute
 	case http.StatusRequestedRangeNotSatisfiable:
-		return refusal(fault.InvalidField, "the range begins past the file's last byte")
+		return errPastTheEnd
 	}
 	return e
 }

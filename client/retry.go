@@ -25,8 +25,10 @@ const (
 
 	// A draining gateway answers parked calls at once. This keeps their loops from spinning.
 	minPollInterval = 100 * time.Millisecond
-	// A delete first gives the session's holder time to yield, and a fork copies all of a session.
-	slowCallAllowance = 30 * time.Second
+	// A delete first gives the session's holder time to yield.
+	deleteAllowance = 30 * time.Second
+	// A fork copies the whole session, with its files.
+	forkAllowance = 2 * time.Minute
 
 	// Shorter failures are ordinary, as while a gateway restarts.
 	firstRetryWarning    = 5 * time.Second
@@ -150,8 +152,10 @@ func (c *Client) attemptTimeout(request proto.Message) time.Duration {
 	switch request := request.(type) {
 	case interface{ GetWait() *durationpb.Duration }:
 		return c.callTimeout + request.GetWait().AsDuration()
-	case *sessionv1.DeleteRecordRequest, *sessionv1.DeleteOwnerRequest, *sessionv1.ForkRecordRequest:
-		return c.callTimeout + slowCallAllowance
+	case *sessionv1.DeleteRecordRequest, *sessionv1.DeleteOwnerRequest:
+		return c.callTimeout + deleteAllowance
+	case *sessionv1.ForkRecordRequest:
+		return c.callTimeout + forkAllowance
 	default:
 		return c.callTimeout
 	}

@@ -149,6 +149,7 @@ type uploadBody struct {
 	ctx     context.Context
 	content io.Reader
 	size    int64 // 0 if it is not known
+	read    int64
 	stall   stallTimer
 	state   atomic.Int32
 	failure atomic.Pointer[error]
@@ -163,6 +164,9 @@ func (b *uploadBody) Read(p []byte) (int, error) {
 	n, err := b.content.Read(p)
 	if b.ctx.Err() != nil {
 		return 0, b.ctx.Err() // What has cancelled the call may have ended the content early too.
+	}
+	if b.read += int64(n); errors.Is(err, io.EOF) && b.read < b.size {
+		err = io.ErrUnexpectedEOF // It has shrunk. net/http's error would look like a broken connection.
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		b.failure.Store(&err)

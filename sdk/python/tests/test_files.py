@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import io
 import random
+import re
 from contextlib import asynccontextmanager, suppress
 from urllib.parse import urlsplit
 
@@ -84,7 +85,28 @@ async def test_any_name_and_any_source(client, name):
 async def test_ranges(client, session, content):
     await client.put_file(session, "f", content)
     for offset, length in [(0, None), (0, 1), (3, None), (3, 4), (8, 5), (10, None), (11, 1)]:
-        assert await client.get_file(session, "f", offset=offset, length=length) == content[offset:][:length]
+        read = client.get_file(session, "f", offset=offset, length=length)
+        if offset < max(len(content), 1):
+            assert await read == content[offset:][:length]
+        else:
+            with pytest.raises(sessiond.InvalidFieldError, match="past"):
+                await read
+
+
+async def test_neither_part_of_a_file_nor_a_login_page_passes_for_the_file():
+    part = b'206 Partial Content\r\nETag: "1"\r\nContent-Range: bytes %d-5/6\r\n\r\n%s'
+    replies, ranges = [part % (0, b"012"), part % (3, b"345"), b"200 OK\r\n\r\nsign in"], []
+
+    async def proxy(reader, writer):
+        ranges.extend(re.findall(rb"bytes=\S+", await reader.readuntil(b"\r\n\r\n")))
+        writer.write(b"HTTP/1.0 " + replies.pop(0))
+        writer.close()
+
+    async with await asyncio.start_server(proxy, "127.0.0.1") as server:
+        async with sessiond.Client(f"127.0.0.1:{server.sockets[0].getsockname()[1]}") as client:
+            assert (await client.get_file("s", "f"), ranges) == (b"012345", [b"bytes=0-", b"bytes=3-5"])
+            with pytest.raises(sessiond.SessiondError, match="ETag"):
+                await client.get_file("s", "f")
 
 
 @pytest.mark.parametrize("own_http_client", [False, True])

@@ -1,6 +1,6 @@
 import { Code } from "@connectrpc/connect";
 
-import { checkCount } from "./check.js";
+import { checkCount, invalid } from "./check.js";
 import type { Connection } from "./connection.js";
 import { SessiondError, unavailable } from "./errors.js";
 import type { FileContent, GetFileOptions } from "./types.js";
@@ -36,14 +36,12 @@ export class Download {
     this.#reader = body!.getReader();
     const sha256 = headers.get("etag")?.replace(/^W\/|"/g, "") ?? "";
     const size = Number((headers.get("content-range") ?? headers.get("content-length"))?.split("/").at(-1));
-    if ((this.#sha256 ??= sha256) !== sha256) {
+    const refusal = this.#check(sha256, size, status);
+    if (refusal) {
       this.#drop();
-      throw new SessiondError("VERSION_MISMATCH", "the file was replaced while it was read", { code: Code.Aborted });
+      throw refusal;
     }
-    if (status !== 206 && size !== 0 && (this.#offset > 0 || this.#end < size)) {
-      this.#drop();
-      throw new SessiondError("", "a proxy sent the whole file in place of a range");
-    }
+    this.#sha256 = sha256;
     this.#end = size < this.#end ? size : this.#end;
     return { contentType: headers.get("content-type") ?? "", size, sha256 };
   }
@@ -72,6 +70,23 @@ export class Download {
 
   close(): void {
     this.#closed.abort();
+  }
+
+  /** Returns why a reply is not the range that was asked for, if it is not. */
+  #check(sha256: string, size: number, status: number): SessiondError | undefined {
+    if (!sha256) {
+      return new SessiondError("", "the reply has no ETag, so it is not a file of sessiond's");
+    }
+    if (sha256 !== (this.#sha256 ?? sha256)) {
+      return new SessiondError("VERSION_MISMATCH", "the file was replaced while it was read", { code: Code.Aborted });
+    }
+    if (size === 0) {
+      // The gateway ignores the range of an empty file.
+      return this.#offset > 0 ? invalid("offset is past the file's last byte") : undefined;
+    }
+    return status !== 206 && (this.#offset > 0 || this.#end < size)
+      ? new SessiondError("", "a proxy sent the whole file in place of a range")
+      : undefined;
   }
 
   #drop(): void {

@@ -61,6 +61,7 @@ describe("files", { concurrency: true }, () => {
     await assert.rejects(client.getFile(sessionId, name, { offset: 10 }), { reason: "INVALID_FIELD" });
     await client.putFile(sessionId, name, new ArrayBuffer(0));
     assert.equal((await read(client.getFile(sessionId, name))).length, 0);
+    await assert.rejects(client.getFile(sessionId, name, { offset: 1 }), { reason: "INVALID_FIELD" });
     await client.deleteFile(sessionId, name);
     assert.deepEqual(await collect(client.listFiles(sessionId)), []);
   });
@@ -103,8 +104,15 @@ describe("files", { concurrency: true }, () => {
     await assert.rejects(read(cutting(4, replace).getFile(sessionId, "f")), { reason: "VERSION_MISMATCH" });
   });
 
+  test("a proxy's login page does not pass for the file", async (t) => {
+    const proxy = await listen(t, (_, response) => response.end("sign in"));
+    await assert.rejects(new Client(proxy).getFile("s", "f"), /no ETag/);
+  });
+
   test("a signal stops a download that is under way", async (t) => {
-    const stalled = await listen(t, (_, response) => response.writeHead(200, { "content-length": 2 }).write("a"));
+    const stalled = await listen(t, (_, response) =>
+      response.writeHead(200, { "content-length": 2, etag: '"1"' }).write("a"),
+    );
     const stop = new AbortController();
     const reader = (await new Client(stalled).getFile("s", "f", { signal: stop.signal })).stream.getReader();
     await reader.read();

@@ -14,7 +14,7 @@ from connectrpc.code import Code
 from connectrpc.errors import ConnectError
 from protobuf.wkt import Any as Packed
 
-from ._errors import InvalidFieldError, TooLargeError, VersionMismatchError
+from ._errors import InvalidFieldError, SessiondError, TooLargeError, VersionMismatchError
 from ._failures import TRANSIENT, by_status, reason_of
 from ._gateways import Gateway
 from ._gen.aimon.session.v1.record_pb import File
@@ -29,6 +29,7 @@ BINARY = "application/octet-stream"
 # An upload that is slower than this is taken for a gateway that hangs.
 _MIN_BYTES_PER_SECOND = 64 << 10
 _MAX_READS = 10
+_PAST_THE_END = "offset is past the file's last byte"
 
 
 async def put(
@@ -74,26 +75,34 @@ async def stream(
     path, etag = _path(session_id, name), None
     if offset < 0 or (length is not None and length < 1):
         raise InvalidFieldError(f"offset must be 0 or more and length 1 or more, not {offset} and {length}")
-    last = "" if length is None else offset + length - 1
+    end = None if length is None else offset + length
 
     async def get_file(gateway: Gateway, _: File, /, *, headers: Mapping[str, str]) -> AsyncIterator[bytes]:
-        nonlocal etag
-        headers = {**headers, "accept-encoding": "identity"}
-        if ranged := offset > 0 or length is not None:
-            headers["range"] = f"bytes={offset}-{last}"
+        nonlocal etag, end
+        # Even the whole file is asked for as a range, whose reply tells the size if a proxy drops the length.
+        last = "" if end is None else end - 1
+        headers = {**headers, "accept-encoding": "identity", "range": f"bytes={offset}-{last}"}
+        if etag is not None:
+            headers["if-range"] = etag  # another file then comes whole, however short it is
         async with _send(gateway, "GET", path, headers) as reply:
-            if etag is not None and reply.headers.get("etag", "") != etag:
+            if not (found := reply.headers.get("etag", "")):
+                raise ConnectError(Code.FAILED_PRECONDITION, "the reply has no ETag, so it is not a file of sessiond's")
+            if etag is not None and found != etag:
                 raise VersionMismatchError(f"the file {name!r} was replaced while it was being read")
-            if reply.status == 416:  # as with a local file, there is nothing to read past the end
-                return
-            if ranged and reply.status != 206 and reply.headers.get("content-length") != "0":
+            if (size := _size(reply)) == 0 and offset > 0:  # the gateway ignores the range of an empty file
+                raise InvalidFieldError(_PAST_THE_END)
+            if reply.status != 206 and size != 0 and (offset > 0 or length is not None):
                 raise ConnectError(Code.FAILED_PRECONDITION, "a proxy has dropped the request's Range header")
             async for chunk in reply.content:
-                etag = reply.headers.get("etag", "")
+                if etag is None and size is not None:
+                    end = size if end is None else min(end, size)
+                etag = found
                 yield bytes(chunk)
+            if size is not None and offset < min(size, end or size):
+                raise ConnectError(Code.UNAVAILABLE, "the reply ended early")
 
     backoff = Backoff(get_file)
-    while last == "" or offset <= int(last):
+    while end is None or offset < end:
         try:
             async with aclosing(transport.stream(get_file, File(), transport.call_timeout)) as chunks:
                 async for chunk in chunks:
@@ -105,6 +114,12 @@ async def stream(
             if backoff.failing_for() >= (transport.retry_window() if window is None else window):
                 raise
             await backoff.pause(error)
+
+
+def _size(reply: pyqwest.Response) -> int | None:
+    """Return the size of the whole file, if the reply tells it."""
+    text = reply.headers.get("content-range" if reply.status == 206 else "content-length", "").rpartition("/")[2]
+    return int(text) if text.isdecimal() else None
 
 
 def _path(session_id: str, name: str) -> str:
@@ -149,10 +164,12 @@ async def _send(
     """Fail as a generated stub does, so that the transport treats the failure as that of any call."""
     try:
         async with gateway.http.stream(method, gateway.url + path, headers, body) as reply:
-            if reply.status not in (200, 206, 416):
+            if reply.status == 416:
+                raise InvalidFieldError(_PAST_THE_END)
+            if reply.status not in (200, 206):
                 raise _refusal(reply.status, await _body(reply))
             yield reply
-    except (ConnectError, VersionMismatchError):
+    except (ConnectError, SessiondError):
         raise
     except Exception as error:
         raise ConnectError(Code.UNAVAILABLE, str(error)) from error

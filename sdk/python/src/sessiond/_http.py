@@ -29,7 +29,7 @@ _MAX_WHOLE_BODY_BYTES = 1 << 20
 # Bounds what a slow reader's stream holds in memory.
 _READ_AHEAD_PARTS = 16
 # Connect and downloads need no others.
-_REPLY_HEADERS = ("content-type", "content-length", "etag")
+_REPLY_HEADERS = ("content-type", "content-length", "content-range", "etag")
 
 # A streamed reply, the chunks of its body, and then its error or None.
 _Parts = asyncio.Queue[aiohttp.ClientResponse | bytes | Exception | None]
