@@ -271,7 +271,7 @@ export class Client {
 
   /** Copies a session with its messages and files, but not its turns, and returns the copy. Either can be deleted. */
   async forkRecord(sessionId: string, { signal, ...fork }: ForkOptions = {}): Promise<SessionRecord> {
-    const idempotencyKey = fork.idempotencyKey || (fork.newSessionId ? "" : randomId());
+    const idempotencyKey = fork.idempotencyKey || randomId();
     const request = { ...fork, sessionId, title: wellFormed(fork.title), idempotencyKey };
     const timeoutMs = this.connection.callTimeoutMs + FORK_ALLOWANCE_MS;
     return (await this.connection.call(records.forkRecord, request, { signal, timeoutMs })).record!;
@@ -291,12 +291,21 @@ export class Client {
   }
 
   /** Yields sessions' records, with their `activity` and without their system prompt and state. */
-  async *listRecords({ signal, ...filter }: RecordFilter = {}): AsyncGenerator<SessionRecord, void> {
-    checkOwner(filter);
-    yield* paged(
-      (pageToken) => this.connection.call(records.listRecords, { ...filter, pageToken }, { signal }),
+  listRecords(filter: RecordFilter = {}): AsyncGenerator<SessionRecord, void> {
+    return paged(
+      (pageToken) => this.listRecordsPage({ ...filter, pageToken }),
       (page) => page.records,
     );
+  }
+
+  /** One page of {@link listRecords}, for a list that goes on in a later request. Only an empty token ends the list. */
+  async listRecordsPage({ signal, ...filter }: RecordFilter & { pageToken?: string } = {}): Promise<{
+    records: SessionRecord[];
+    nextPageToken: string;
+  }> {
+    checkOwner(filter);
+    const page = await this.connection.call(records.listRecords, filter, { signal });
+    return { records: page.records, nextPageToken: page.nextPageToken };
   }
 
   /** Yields the values that workers have stored with a session, in the byte order of their keys. */

@@ -53,6 +53,9 @@ describe("conversations", { concurrency: true }, () => {
       listed.map(({ title, activity }) => `${title} ${Activity[activity]}`),
       ["c IDLE", "b QUEUED", "a\ufffd IDLE"],
     );
+    const recent = { owner, order: Order.RECENT, pageSize: 2 };
+    const { nextPageToken: pageToken } = await client.listRecordsPage(recent);
+    assert.equal((await client.listRecordsPage({ ...recent, pageToken })).records[0].sessionId, a.sessionId);
     const turns = await collect(client.listTenantTurns({ agent, since: new Date(0), brief: true }));
     assert.deepEqual(
       turns.map((turn) => [turn.turnId, turn.owner, turn.input]),
