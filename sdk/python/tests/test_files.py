@@ -102,11 +102,11 @@ async def test_neither_part_of_a_file_nor_a_login_page_passes_for_the_file():
         writer.write(b"HTTP/1.0 " + replies.pop(0))
         writer.close()
 
-    async with await asyncio.start_server(proxy, "127.0.0.1") as server:
-        async with sessiond.Client(f"127.0.0.1:{server.sockets[0].getsockname()[1]}") as client:
-            assert (await client.get_file("s", "f"), ranges) == (b"012345", [b"bytes=0-", b"bytes=3-5"])
-            with pytest.raises(sessiond.SessiondError, match="ETag"):
-                await client.get_file("s", "f")
+    server = await asyncio.start_server(proxy, "127.0.0.1")
+    async with server, sessiond.Client(f"127.0.0.1:{server.sockets[0].getsockname()[1]}") as client:
+        assert (await client.get_file("s", "f"), ranges) == (b"012345", [b"bytes=0-", b"bytes=3-5"])
+        with pytest.raises(sessiond.SessiondError, match="ETag"):
+            await client.get_file("s", "f")
 
 
 @pytest.mark.parametrize("own_http_client", [False, True])
