@@ -313,3 +313,16 @@ func TestParallelUploadsCannotPassAnOwnersQuota(t *testing.T) {
 		f.put("child", "b", 60)
 	})
 }
+
+func TestAnImportPastTheOwnersQuotaIsRefusedWhileItsSessionHasAnUpload(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, r replica) {
+		f := r.forFiles(records.Config{MaxOwnerFileBytes: 100}, 0)
+		r.provision(&recordsv1.ProvisionRequest{SessionKey: "s", Owner: "ann"})
+		upload := f.begin("s", "a", 10)
+		_, err := f.Provision(t.Context(), &recordsv1.ProvisionRequest{
+			SessionKey: "s", Import: &recordsv1.ImportTerms{ImportId: "i", Begin: true, Owner: "ann", FileCount: 1, FileBytes: 101},
+		})
+		servicetest.RequireReason(t, fault.QuotaExceeded, err)
+		upload.finish()
+	})
+}

@@ -74,6 +74,7 @@ func (h *handler) checkOwnerFiles(ctx context.Context, r *record) error {
 }
 
 // checkOwnerFilesWith also counts bytes that have not been saved.
+// It may update any of the owner's sessions, so within an update it would wait for itself.
 func (h *handler) checkOwnerFilesWith(ctx context.Context, r *record, unsaved int64) error {
 	tenant, owners := h.ownerRows(r)
 	for released := false; ; released = true {

@@ -18,12 +18,12 @@ import (
 )
 
 func (h *handler) provisionImport(ctx context.Context, key string, terms *recordsv1.ImportTerms) (*recordsv1.ProvisionResponse, error) {
-	r, err := h.update(ctx, key, store.Brief, func(r *record) error { return h.markImport(ctx, r, terms) })
-	switch {
-	case terms.GetBegin() && fault.UnknownFormat.Is(err):
-		err = h.refuseImport(ctx, &record{row: store.Row{Key: key}}, terms)
+	if err := h.admitImport(ctx, key, terms); err != nil {
+		return nil, err
+	}
+	r, err := h.update(ctx, key, store.Brief, func(r *record) error { return r.markImport(terms) })
 	// Of two sessions that take the last of an owner's quota at once, at least one sees both here.
-	case err == nil && r.Importing != nil && !r.Importing.Described && r.Files.Bytes > 0:
+	if err == nil && r.Importing != nil && !r.Importing.Described && r.Files.Bytes > 0 {
 		err = h.checkOwnerFiles(ctx, r)
 	}
 	if err == nil {
@@ -35,19 +35,33 @@ func (h *handler) provisionImport(ctx context.Context, key string, terms *record
 	return &recordsv1.ProvisionResponse{Head: r.head()}, nil
 }
 
+// admitImport checks the sizes before the session is found to exist, readable or not,
+// so that nobody deletes a session to make room for one that does not fit.
+func (h *handler) admitImport(ctx context.Context, key string, terms *recordsv1.ImportTerms) error {
+	if !terms.GetBegin() {
+		return nil
+	}
+	switch r, err := h.open(ctx, key, store.Brief); {
+	case fault.UnknownFormat.Is(err):
+		r = &record{row: store.Row{Key: key}}
+		return cmp.Or(h.checkImportSizes(ctx, r, terms), r.exists())
+	case err != nil || r.live && r.ImportID == terms.GetImportId():
+		return err
+	default:
+		return h.checkImportSizes(ctx, r, terms)
+	}
+}
+
 // markImport creates the record and marks it in one save. So a racing Submit either comes first, and the import
 // finds a session, or comes second, and finds the mark. The owner comes with the mark, so DeleteOwner finds it too.
-func (h *handler) markImport(ctx context.Context, r *record, terms *recordsv1.ImportTerms) error {
+func (r *record) markImport(terms *recordsv1.ImportTerms) error {
 	switch {
 	case r.live && r.ImportID == terms.GetImportId():
 		return nil
 	case !terms.GetBegin():
 		return r.importLost()
 	case r.live && (r.Importing == nil || r.Importing.Fork || terms.GetFork()):
-		return h.refuseImport(ctx, r, terms)
-	}
-	if err := h.checkImportSizes(ctx, r, terms); err != nil {
-		return err
+		return r.exists()
 	}
 	r.Generation, r.Fence = max(r.Generation, terms.GetMinGeneration()), max(r.Fence, terms.GetMinFence())
 	r.ImportID, r.Importing, r.changed = terms.GetImportId(), &unfinishedImport{Fork: terms.GetFork()}, true
@@ -62,12 +76,6 @@ func (h *handler) eraseEarlierImport(ctx context.Context, r *record) (err error)
 		more, err = h.store.EraseValues(ctx, r.row.Key, r.ErasedPosition)
 	}
 	return err
-}
-
-// refuseImport answers for a session that exists, readable or not. The sizes come
-// first, so that nobody deletes a session to make room for one that does not fit.
-func (h *handler) refuseImport(ctx context.Context, r *record, terms *recordsv1.ImportTerms) error {
-	return cmp.Or[error](h.checkImportSizes(ctx, r, terms), fault.SessionExists.Errorf("session %q exists", r.id()))
 }
 
 // importChunk stores what is new in a chunk, and lifts the mark in the same save if nothing more is to come.
@@ -226,6 +234,8 @@ func (r *record) timeOrNow(t *timestamppb.Timestamp) time.Time {
 	}
 	return t.AsTime()
 }
+
+func (r *record) exists() error { return fault.SessionExists.Errorf("session %q exists", r.id()) }
 
 func (r *record) importing() error {
 	return fault.Importing.Errorf("the import of session %q is not complete: wait for it, run it again, or delete the session", r.id())
