@@ -225,3 +225,21 @@ func TestAFullRedisRefusesAWriteWholeAndStillErases(t *testing.T) {
 	r.erase("s", 0)
 	require.Nil(t, r.load("s").GetRecord())
 }
+
+func TestAFullRedisStillDeletesAFileAndDropsAnUpload(t *testing.T) {
+	t.Parallel()
+	r := start(t, testdb.StartRedis(t, testdb.RedisSingle).URL())
+	f := r.forFiles(records.Config{}, 0)
+	r.provision(&recordsv1.ProvisionRequest{SessionKey: "s", Owner: "ann"})
+	f.put("s", "a", 1)
+	cut := f.begin("s", "b", chunkBytes+1)
+	require.NoError(t, cut.write(0))
+
+	require.NoError(t, servicetest.Open(t, r.url).Redis.ConfigSet(t.Context(), "maxmemory", "1").Err())
+	servicetest.RequireReason(t, fault.StoreUnavailable, errorOf(r.rpc.ReserveUpload(t.Context(),
+		&recordsv1.ReserveUploadRequest{Scope: scopeOf("s"), ContentId: "id", Name: "c", Size: 1, Begin: true})))
+	cut.abort()
+	f.remove("s", "a")
+	require.Empty(t, r.groups("s"))
+	require.Equal(t, []string{"s"}, r.list(&listRequest{Owner: "ann", Order: recent}))
+}

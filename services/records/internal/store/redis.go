@@ -18,8 +18,8 @@ var luaFiles embed.FS
 var (
 	redisLoad = redisdb.Repeatable(redisdb.Source(luaFiles, "load") + "return loaded")
 	redisSave = redisdb.Once(redisdb.Source(luaFiles, "save"))
-	// A full server must still let a record be erased.
-	redisErase    = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "save"))
+	// A full server must still let a record be erased, a file be deleted, and the upload that filled it be dropped.
+	redisFree     = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "save"))
 	redisMessages = redisdb.Repeatable(redisdb.Source(luaFiles, "messages"))
 	redisOffset   = redisdb.Repeatable(`return {(redis.call('HGET', KEYS[1], ARGV[1]) or ''):match('^%S+')}`)
 )
@@ -102,11 +102,16 @@ func (s redisStore) Save(ctx context.Context, u Update) error {
 	return err
 }
 
+func (u Update) onlyFrees() bool {
+	added := len(u.Values) + len(u.Append) + len(u.Texts.SystemPrompt) + len(u.Texts.State) + len(u.Texts.LastResult)
+	return added == 0 && (u.Row.Erased || len(u.Removed) > 0)
+}
+
 // save touches the index only if the record is new, or the script finds that its terms have changed. It must apply by taken's deadline.
 func (s redisStore) save(ctx context.Context, u Update, taken listing.Ticket) error {
 	key, script := u.Row.Key, redisSave
-	if u.Row.Erased && len(u.Values) == 0 {
-		script = redisErase
+	if u.onlyFrees() {
+		script = redisFree
 	}
 	terms, err := termsOfRow(u.Row)
 	if err != nil {

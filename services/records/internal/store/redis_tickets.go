@@ -17,9 +17,10 @@ import (
 // tickets that were there before its own: their saves loaded the record earlier, so they are replaced or will conflict.
 // Unlike package listing, this keeps a session's tickets beside their entries, so all that a crash has left can be found.
 var (
-	redisAddTicket   = redisdb.Once(redisdb.Source(luaFiles, "ticket", "ticket_add"))
-	redisDropTickets = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "ticket", "ticket_drop"))
-	redisTickets     = redisdb.Repeatable(redisdb.Source(luaFiles, "ticket") + "return held")
+	redisAddTicket        = redisdb.Once(redisdb.Source(luaFiles, "ticket", "ticket_add"))
+	redisAddFreeingTicket = redisdb.OnceEvenIfFull(redisdb.Source(luaFiles, "ticket", "ticket_add"))
+	redisDropTickets      = redisdb.RepeatableWrites(redisdb.Source(luaFiles, "ticket", "ticket_drop"))
+	redisTickets          = redisdb.Repeatable(redisdb.Source(luaFiles, "ticket") + "return held")
 )
 
 func (s redisStore) lists(bucket redisdb.Bucket) string {
@@ -45,8 +46,11 @@ func (s redisStore) takeTicket(ctx context.Context, u Update) (ticket string, ea
 	if u.Row.Erased || (u.OnlyProgress && u.Row.Revision != 0) {
 		return "", nil, nil
 	}
-	call := s.ticketCall(u.Row.Key, ticketFor(u.Row, "~-"+rand.Text()[:8]))
-	tickets, err := s.db.Run(ctx, redisAddTicket, call.Keys, call.Args...).Rest()
+	script, call := redisAddTicket, s.ticketCall(u.Row.Key, ticketFor(u.Row, "~-"+rand.Text()[:8]))
+	if u.onlyFrees() {
+		script = redisAddFreeingTicket
+	}
+	tickets, err := s.db.Run(ctx, script, call.Keys, call.Args...).Rest()
 	if err != nil {
 		return "", nil, err
 	}
