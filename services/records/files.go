@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 
@@ -92,13 +93,7 @@ func (r *record) removeContent(stored *recordsv1.StoredFile) {
 
 // checkScope fails unless the record is the session that a call about files means.
 func (r *record) checkScope(scope *recordsv1.FileScope) error {
-	switch {
-	case !r.live || scope.IfGeneration != nil && scope.GetIfGeneration() != r.Generation:
-		return r.notFound()
-	case r.Importing != nil:
-		return r.importing()
-	}
-	return nil
+	return r.checkServed(cmp.Or(scope, new(recordsv1.FileScope)).IfGeneration)
 }
 
 func (h *handler) openScope(ctx context.Context, scope *recordsv1.FileScope) (*record, error) {

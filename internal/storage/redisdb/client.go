@@ -93,6 +93,28 @@ func (c *Client) ScanNames(ctx context.Context, start string, visit func(ctx con
 	})
 }
 
+// ScanBatches is ScanNames with 1 to size names for each call.
+func (c *Client) ScanBatches(ctx context.Context, start string, size int, visit func(ctx context.Context, names []string) error) error {
+	var mu sync.Mutex
+	var gathered []string
+	err := c.ScanNames(ctx, start, func(ctx context.Context, name string) error {
+		var full []string
+		mu.Lock()
+		if gathered = append(gathered, name); len(gathered) == size {
+			full, gathered = gathered, nil
+		}
+		mu.Unlock()
+		if full == nil {
+			return nil
+		}
+		return visit(ctx, full)
+	})
+	if err != nil || gathered == nil {
+		return err
+	}
+	return visit(ctx, gathered)
+}
+
 // Now returns the time of the server that has the key.
 func (c *Client) Now(ctx context.Context, key string) (now time.Time, err error) {
 	err = c.Run(ctx, nowScript, []string{key}).Scan(&now)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"aimon.example/sessiond.git/internal/storage/redisdb"
 )
@@ -82,22 +81,7 @@ func (s redisStore) EntriesAt(ctx context.Context, places []Place, texts bool) (
 
 // placeRedisEntries is Backfill for Redis, which has no index of the entries that lack a place.
 func placeRedisEntries(ctx context.Context, db *redisdb.Client) error {
-	s := redisStore{db: db}
-	var mu sync.Mutex
-	var gathered []string
-	err := db.ScanNames(ctx, "ledger:entries:", func(ctx context.Context, name string) error {
-		var full []string
-		mu.Lock()
-		if gathered = append(gathered, name); len(gathered) == redisBackfillSessions {
-			full, gathered = gathered, nil
-		}
-		mu.Unlock()
-		return s.placeSessions(ctx, full)
-	})
-	if err != nil {
-		return err
-	}
-	return s.placeSessions(ctx, gathered)
+	return db.ScanBatches(ctx, "ledger:entries:", redisBackfillSessions, redisStore{db: db}.placeSessions)
 }
 
 // One round trip of the backfill takes up to this many entries of each of this many sessions.

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"aimon.example/sessiond.git/internal/storage/backend"
 	"aimon.example/sessiond.git/internal/storage/redisdb"
@@ -46,29 +45,11 @@ func (s redisStore) listForeign(ctx context.Context, key string) error {
 const redisMigrationBatch = 500
 
 func listByRecency(ctx context.Context, db *redisdb.Client) error {
-	s := newRedisStore(db, db)
-	var mu sync.Mutex
-	var batch []string
-	err := db.ScanNames(ctx, redisRecords, func(ctx context.Context, key string) error {
-		var full []string
-		mu.Lock()
-		if batch = append(batch, key); len(batch) == redisMigrationBatch {
-			full, batch = batch, nil
-		}
-		mu.Unlock()
-		return s.giveTickets(ctx, full)
-	})
-	if err != nil {
-		return err
-	}
-	return s.giveTickets(ctx, batch)
+	return db.ScanBatches(ctx, redisRecords, redisMigrationBatch, newRedisStore(db, db).giveTickets)
 }
 
 // giveTickets uses one stamp for all, so a repeat adds nothing.
 func (s redisStore) giveTickets(ctx context.Context, keys []string) error {
-	if len(keys) == 0 {
-		return nil
-	}
 	records, listed, err := s.loadEach(ctx, keys)
 	if err != nil {
 		return err
