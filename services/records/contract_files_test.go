@@ -88,9 +88,9 @@ func (f fileReplica) remove(key, name string) {
 	require.NoError(f.t, err)
 }
 
-func (f fileReplica) listed(key string) (files []string) {
+func (f fileReplica) listed() (files []string) {
 	f.t.Helper()
-	for req := (&recordsv1.ListFilesRequest{Scope: scopeOf(key), Limit: 2}); ; {
+	for req := (&recordsv1.ListFilesRequest{Scope: scopeOf("s"), Limit: 2}); ; {
 		page, err := f.ListFiles(f.t.Context(), req)
 		require.NoError(f.t, err)
 		for _, file := range page.GetFiles() {
@@ -163,7 +163,7 @@ func TestOnlyTheChunksOfFilesAndUploadsAreStored(t *testing.T) {
 
 		f.put("s", "é", 0)
 		f.put("s", "B", 0)
-		require.Equal(t, []string{"B:0", "a:5", "é:0"}, f.listed("s"))
+		require.Equal(t, []string{"B:0", "a:5", "é:0"}, f.listed())
 		for _, name := range []string{"a", "a", "B", "é"} {
 			f.remove("s", name)
 		}
@@ -190,7 +190,7 @@ func TestFilesStayInTheirGeneration(t *testing.T) {
 		r.claim("s")
 		servicetest.RequireReason(t, fault.LeaseLost, late.write(1))
 		servicetest.RequireReason(t, fault.FileNotFound, file.read(0))
-		require.Empty(t, f.listed("s"))
+		require.Empty(t, f.listed())
 
 		current := f.put("s", "a", 2)
 		ctx, stale := t.Context(), &recordsv1.FileScope{SessionKey: "s", IfGeneration: new(int64(0))}
@@ -203,7 +203,7 @@ func TestFilesStayInTheirGeneration(t *testing.T) {
 		} {
 			servicetest.RequireReason(t, fault.SessionNotFound, err)
 		}
-		require.Equal(t, []string{"a:2"}, f.listed("s"))
+		require.Equal(t, []string{"a:2"}, f.listed())
 
 		r.provision(&recordsv1.ProvisionRequest{SessionKey: "imported", Import: &recordsv1.ImportTerms{ImportId: "i", Begin: true}})
 		f.refuseBegin(fault.Importing, "imported", "a", 1)
@@ -267,7 +267,7 @@ func TestASessionsQuotasCountUploadsAndAllowReplacing(t *testing.T) {
 
 		lowered := r.forFiles(records.Config{MaxSessionFileBytes: 1, MaxSessionFiles: 1}, 0)
 		lowered.put("s", "a", 50)
-		require.Equal(t, []string{"a:50", "b:40"}, f.listed("s"))
+		require.Equal(t, []string{"a:50", "b:40"}, f.listed())
 		require.EqualValues(t, 90, r.load("s").GetRecord().GetFileBytes())
 	})
 }

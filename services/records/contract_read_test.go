@@ -49,8 +49,9 @@ func TestMessagesOfOneInstantKeepTheirOrder(t *testing.T) {
 			req.SessionKey = "s"
 			require.Equal(t, want, r.read(req), "%v", req)
 		}
+		id := r.page(&read{SessionKey: "s"}).GetEntries()[99].GetId()
 		requireSame(t, &recordsv1.ReadMessagesResponse{Version: 1, Entries: []*sessionv1.TranscriptEntry{
-			{Seq: 100, TurnId: "t1", CreatedAt: head.GetRecord().GetUpdatedAt(), Message: "100"},
+			{Seq: 100, Id: id, TurnId: "t1", CreatedAt: head.GetRecord().GetUpdatedAt(), Message: "100"},
 		}}, r.page(&read{SessionKey: "s", Last: 1, Limit: 1}))
 	})
 }

@@ -29,7 +29,7 @@ func TestProvisionCreatesBindsAndMergesLabels(t *testing.T) {
 		bound := r.provision(&recordsv1.ProvisionRequest{SessionKey: "s", Agent: "chat", Labels: labels{"b": "2", "c": ""}, MustExist: true})
 		requireSame(t, &recordsv1.Head{Record: &sessionv1.SessionRecord{
 			SessionId: "s", Agent: "chat", Labels: labels{"a": "1", "b": "2", "c": ""}, Totals: &sessionv1.SessionTotals{},
-			CreatedAt: unbound.GetRecord().GetCreatedAt(), UpdatedAt: bound.GetRecord().GetUpdatedAt(),
+			CreatedAt: unbound.GetRecord().GetCreatedAt(), UpdatedAt: bound.GetRecord().GetUpdatedAt(), ActiveAt: unbound.GetRecord().GetActiveAt(),
 		}}, bound)
 
 		_, err = r.rpc.Provision(t.Context(), &recordsv1.ProvisionRequest{SessionKey: "s", Agent: "other", Labels: labels{"d": "1"}, MinGeneration: 3})
@@ -159,7 +159,7 @@ func TestEraseLeavesCountersAndNoContent(t *testing.T) {
 		r.fill("other")
 		r.erase("s", 0)
 		r.erase("s", 0)
-		requireSame(t, &recordsv1.Head{Fence: fence + 1, Generation: 1, Rewrites: 1}, r.load("s"))
+		requireSame(t, &recordsv1.Head{Fence: fence + 1, Generation: 1, Rewrites: 1, AllRewrites: 1}, r.load("s"))
 		require.Equal(t, []string{"other"}, r.list(&recordsv1.ListRequest{}))
 		require.Equal(t, []string{"1", "2"}, r.transcript("other"))
 		r.refuse(fault.LeaseLost, &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: fence + 1, Change: appending("3")})
@@ -172,7 +172,7 @@ func TestEraseLeavesCountersAndNoContent(t *testing.T) {
 		left, err := direct.Load(t.Context(), "s", store.Full)
 		require.NoError(t, err)
 		require.JSONEq(t, `{"generation":1,"stamp":2,"version":4,"rewrites":1}`, left.Protocol)
-		require.Equal(t, store.Row{Key: "s", Stored: true, Erased: true, Revision: left.Revision, UpdatedAt: left.UpdatedAt, Protocol: left.Protocol}, left.Row)
+		require.Equal(t, store.Row{Key: "s", Stored: true, Erased: true, Revision: left.Revision, UpdatedAt: left.UpdatedAt, ActiveAt: left.UpdatedAt, Protocol: left.Protocol}, left.Row)
 		require.Empty(t, slices.Concat(left.Texts.SystemPrompt, left.Texts.State, left.Texts.LastResult))
 		requireStoredMessages(t, direct, "s", 0)
 	})
@@ -193,8 +193,9 @@ func TestAnErasedIDStartsEmptyWithItsCounters(t *testing.T) {
 		r.erase("s", 0)
 		again := r.provision(&recordsv1.ProvisionRequest{SessionKey: "s", Agent: "other"})
 		now := again.GetRecord().GetUpdatedAt()
-		requireSame(t, &recordsv1.Head{Fence: old + 1, Generation: 1, Rewrites: 1, Record: &sessionv1.SessionRecord{
+		requireSame(t, &recordsv1.Head{Fence: old + 1, Generation: 1, Rewrites: 1, AllRewrites: 1, Record: &sessionv1.SessionRecord{
 			SessionId: "s", Agent: "other", Version: 4, Generation: 1, Totals: &sessionv1.SessionTotals{}, CreatedAt: now, UpdatedAt: now,
+			ActiveAt: again.GetRecord().GetActiveAt(),
 		}}, again)
 		r.refuse(fault.LeaseLost, &recordsv1.WriteRequest{SessionKey: "s", HolderId: holder, Fence: old, Change: appending("3")})
 		r.erase("s", 0)
@@ -209,7 +210,7 @@ func TestAnErasedIDStartsEmptyWithItsCounters(t *testing.T) {
 		require.Equal(t, []string{"new"}, r.transcript("s"))
 
 		r.erase("never created", 4)
-		requireSame(t, &recordsv1.Head{Fence: 1, Generation: 5, Rewrites: 1}, r.load("never created"))
+		requireSame(t, &recordsv1.Head{Fence: 1, Generation: 5, Rewrites: 1, AllRewrites: 1}, r.load("never created"))
 	})
 }
 

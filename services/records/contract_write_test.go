@@ -126,7 +126,9 @@ func TestEachWriteKeepsWhatItDoesNotName(t *testing.T) {
 			change *change
 			effect func()
 		}{
-			{keeping(0, "x"), func() { record.MessageCount, want.Rewrites = 1, 1 }},
+			{keeping(0, "x"), func() {
+				record.MessageCount, want.Rewrites, want.AllRewrites, record.ActiveAt = 1, 1, 1, r.load("s").GetRecord().GetActiveAt()
+			}},
 			{setting(totals, budget), func() { record.Totals, record.BudgetOverride = totals, budget }},
 			{setting(totals, &sessionv1.ExecutionBudget{}), func() { record.BudgetOverride = &sessionv1.ExecutionBudget{} }},
 			{setting(nil, nil), func() { record.BudgetOverride = nil }},

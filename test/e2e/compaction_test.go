@@ -18,9 +18,9 @@ const (
 	viewContext = v1.View_VIEW_CONTEXT
 )
 
-func (p peer) compact(claim string, through int32, summary ...string) *v1.SessionRecord {
+func (p peer) compact(claim string, through int32, summary ...string) {
 	p.t.Helper()
-	return call(p, p.Compact, &v1.CompactRequest{Claim: claim, ThroughSeq: through, Messages: summary}).GetRecord()
+	call(p, p.Compact, &v1.CompactRequest{Claim: claim, ThroughSeq: through, Messages: summary})
 }
 
 // entries reads a view in small pages.

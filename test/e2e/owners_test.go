@@ -22,9 +22,9 @@ const recent = v1.Order_ORDER_RECENT
 func (p peer) owner() string { return "owner of " + p.agent }
 
 // converse gives the session a turn, and the owner if it is new.
-func (p peer) converse(input string) (turnID string) {
+func (p peer) converse() {
 	p.t.Helper()
-	return p.submitWith(&v1.SubmitRequest{Owner: p.owner(), Input: input})
+	p.submitWith(&v1.SubmitRequest{Owner: p.owner(), Input: "input"})
 }
 
 // sibling is another session of the same agent and owner.
@@ -43,9 +43,9 @@ func (p peer) byRecency() []*v1.SessionRecord {
 func sidebar(t *testing.T, p, other peer) {
 	a, b, c := p.sibling("a"), p.sibling("b"), p.sibling("c")
 	for _, session := range []peer{a, b, c, a} {
-		session.converse("input")
+		session.converse()
 	}
-	p.forAgent(unique("another's")).converse("input")
+	p.forAgent(unique("another's")).converse()
 
 	request := &v1.ListRecordsRequest{Owner: p.owner(), Order: recent, PageSize: 2}
 	first := call(other, other.ListRecords, request)
@@ -66,7 +66,7 @@ func sidebar(t *testing.T, p, other peer) {
 
 	once := &v1.SubmitRequest{Input: "input", IdempotencyKey: "key"}
 	c.submitWith(once)
-	a.converse("input")
+	a.converse()
 	c.submitWith(once)
 	require.Equal(t, []string{a.id, c.id, b.id}, idsOf(p.byRecency()), "a repeat moves nothing")
 }
@@ -75,7 +75,7 @@ func renameDuringATurn(t *testing.T, a, b peer) {
 	a.submitWith(&v1.SubmitRequest{Owner: a.owner(), Title: "first", Labels: map[string]string{"stays": "1", "goes": "1"}})
 	running := a.run(a.claim())
 	later := a.sibling("later")
-	later.converse("input")
+	later.converse()
 	before := a.record()
 	require.Equal(t, "first", before.GetTitle())
 
@@ -101,7 +101,7 @@ func renameDuringATurn(t *testing.T, a, b peer) {
 }
 
 func ownerIsFixed(t *testing.T, a, _ peer) {
-	a.converse("input")
+	a.converse()
 	a.submit("from a backend that names no owner")
 	refused(a, "OWNER_MISMATCH", a.Submit, a.submission(&v1.SubmitRequest{Owner: "another"}))
 	refused(a, "OWNER_MISMATCH", a.CreateRecord, &v1.CreateRecordRequest{SessionId: a.id, Agent: a.agent, Owner: "another"})
@@ -143,7 +143,7 @@ func listShowsActivity(t *testing.T, a, _ peer) {
 		t.Helper()
 		require.Equal(t, []v1.Activity{want}, each(a.byRecency(), (*v1.SessionRecord).GetActivity), "a sub-agent is not listed")
 	}
-	a.converse("input")
+	a.converse()
 	is(v1.Activity_ACTIVITY_QUEUED)
 	first := a.run(a.claim())
 	is(v1.Activity_ACTIVITY_RUNNING)
@@ -159,7 +159,7 @@ func pagingSparesSessionsThatStayStill(t *testing.T, a, b peer) {
 	var still, moving []string
 	for i := range 12 {
 		session := a.sibling(fmt.Sprint(i))
-		if session.converse("input"); i%3 == 0 {
+		if session.converse(); i%3 == 0 {
 			moving = append(moving, session.id)
 		} else {
 			still = append(still, session.id)
@@ -170,8 +170,8 @@ func pagingSparesSessionsThatStayStill(t *testing.T, a, b peer) {
 	for i, more := 0, true; more; i, more = i+1, request.GetPageToken() != "" {
 		page := call(a, a.ListRecords, request)
 		seen, request.PageToken = append(seen, idsOf(page.GetRecords())...), page.GetNextPageToken()
-		b.on(moving[i%len(moving)]).converse("input")
-		b.on(moving[(i+3)%len(moving)]).converse("input")
+		b.on(moving[i%len(moving)]).converse()
+		b.on(moving[(i+3)%len(moving)]).converse()
 	}
 	require.Len(t, slices.Compact(slices.Sorted(slices.Values(seen))), len(seen))
 	slices.Reverse(still)
@@ -189,7 +189,7 @@ func tenantsTurnsAreListed(t *testing.T, a, b peer) {
 	}
 	ids := func(request *v1.ListTurnsRequest) []string { return each(list(request), (*v1.Turn).GetTurnId) }
 	broken := a.sibling("broken").startDurable().fail()
-	a.converse("input")
+	a.converse()
 	asking := a.run(a.claim()).waitFor(question("approve"))
 	last := a.sibling("last").submit("input")
 
@@ -210,7 +210,7 @@ func tenantsTurnsAreListed(t *testing.T, a, b peer) {
 // fillOwner gives the owner a session with something in every service, a fork and a sub-agent, and returns the check that all is gone.
 func (p peer) fillOwner() (allIsGone func()) {
 	p.t.Helper()
-	p.converse("input")
+	p.converse()
 	first := p.run(p.claim())
 	call(p, p.PutValues, &v1.PutValuesRequest{Claim: first.claim, Values: map[string][]byte{"key": []byte("old")}})
 	child := p.child(first.waitFor(&v1.Wait{Name: "approve", Grant: "refund"}, p.calling("research")), 1)
@@ -243,7 +243,7 @@ func (p peer) deleteOwner() (deleted int32, _ error) {
 
 func deleteOwner(t *testing.T, a, b peer) {
 	allIsGone, bystander := a.fillOwner(), a.sibling("bystander").forAgent(unique("agent"))
-	bystander.converse("input")
+	bystander.converse()
 	deleted, err := b.deleteOwner()
 	require.NoError(t, err)
 	require.EqualValues(t, 2, deleted)

@@ -206,7 +206,7 @@ func TestAUserCannotApproveTheirOwnRefund(t *testing.T) {
 	t.Parallel()
 	p := newProduct(t, inMemory)
 	admin, user := p.admin, p.user(p.admin.owner())
-	admin.converse("input")
+	admin.converse()
 	first := admin.run(admin.claim())
 	own, staffs := &v1.Wait{Name: "confirm", Grant: "refund", ForOwner: true}, &v1.Wait{Name: "approve", Grant: "refund"}
 	first.waitFor(own, staffs)
@@ -297,7 +297,7 @@ func TestAUserTokenIsNoWiderThanItsKey(t *testing.T) {
 	minted := call(backend, backend.CreateUserToken, minting(2*time.Minute, p.agent))
 	user := p.as(minted.GetToken())
 
-	backend.converse("input")
+	backend.converse()
 	backend.sibling("hidden").submitWith(&v1.SubmitRequest{Owner: "another"})
 	call(backend, backend.Submit, &v1.SubmitRequest{SessionId: "with another agent", Agent: "second", Owner: p.owner()})
 	require.Equal(t, []string{p.id}, idsOf(user.byRecency()))
@@ -321,7 +321,7 @@ func TestAUserTokenIsNoWiderThanItsKey(t *testing.T) {
 func TestAUserTokenNarrowsAServerWithoutAuthenticationToo(t *testing.T) {
 	t.Parallel()
 	p := alone(t, t.Output(), inMemory)
-	p.converse("input")
+	p.converse()
 	user := p.as(p.userToken("another"))
 	refused(user, "SESSION_NOT_FOUND", user.GetRecord, &v1.GetRecordRequest{SessionId: p.id})
 }
@@ -342,7 +342,7 @@ func TestAnOIDCUserOwnsBySubject(t *testing.T) {
 func TestLimitsApplyToEachOwner(t *testing.T) {
 	t.Parallel()
 	p := newProduct(t, inMemory, "--owner-max-calls", "2", "--owner-rate", "1")
-	p.admin.converse("input")
+	p.admin.converse()
 	streaming, hasty, calm := p.user(p.admin.owner()), p.user("hasty"), p.user("calm")
 	streaming.parkReader("")
 	p.bare.as(streaming.eventsToken(0)).parkReader("")

@@ -63,7 +63,7 @@ func fileScope(ctx context.Context, sessionID string) *recordsv1.FileScope {
 // A fileRequest is what the path of a PUT or GET names.
 type fileRequest struct{ sessionID, name string }
 
-func (r fileRequest) GetSessionId() string { return r.sessionID }
+func (r fileRequest) GetSessionId() string { return r.sessionID } //nolint:revive // The gate knows it by its generated name.
 
 // admitFile passes a PUT or GET through the gate.
 func (s *Server) admitFile(r *http.Request, procedure string, serve func(ctx context.Context, scope *recordsv1.FileScope, name string) error) error {
