@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"aimon.example/sessiond.git/libs/sessionmodel"
 	"cmp"
 	"context"
 	"errors"
@@ -9,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"aimon.example/sessiond.git/libs/sessionmodel"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/go-jose/go-jose/v4"

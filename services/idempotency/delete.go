@@ -1,8 +1,9 @@
 package idempotency
 
 import (
-	"aimon.example/sessiond.git/internal/contract/keys"
 	"context"
+
+	"aimon.example/sessiond.git/internal/contract/keys"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 

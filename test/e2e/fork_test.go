@@ -320,6 +320,11 @@ func badForks(t *testing.T, a, b peer) {
 	refused(b, "SESSION_EXISTS", b.ImportRecord, unfinished)
 	resume()
 	forking.get()
+
+	parent := a.sibling("parent").forAgent(unique("agent"))
+	parent.converse()
+	child := parent.run(parent.claim()).delegate().p
+	require.Contains(t, refused(a, "INVALID_FIELD", a.ForkRecord, &v1.ForkRecordRequest{SessionId: child.id}), "sub-agent")
 }
 
 func TestAForkStaysWithinItsTokensReach(t *testing.T) {

@@ -54,6 +54,9 @@ func (p *Protocol) copySession(ctx context.Context, c Claim, f Fork) (*recordsv1
 // plan returns the fork's record, and the parts of the source's export that it needs.
 func (f Fork) plan(loaded *recordsv1.LoadResponse) (*sessionv1.SessionRecord, *ExportRest, error) {
 	source := loaded.GetHead().GetRecord()
+	if source.GetParent() != nil && source.GetOwner() != "" {
+		return nil, nil, fault.InvalidField.Errorf("sessionId names a sub-agent's session, which a fork would show to its owner")
+	}
 	record := &sessionv1.SessionRecord{
 		SessionId: sessionID(f.Key), Agent: source.GetAgent(), Owner: source.GetOwner(), Labels: source.GetLabels(),
 		Title: *cmp.Or(f.Title, &source.Title), Version: source.GetVersion(), SystemPrompt: source.GetSystemPrompt(),
