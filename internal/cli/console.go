@@ -54,7 +54,7 @@ func (s stream) Write(text []byte) (int, error) {
 func escape(text, keep string) string {
 	var escaped strings.Builder
 	for _, r := range text {
-		if unicode.IsControl(r) && !strings.ContainsRune(keep, r) {
+		if (unicode.IsControl(r) || keep == "" && unicode.Is(unicode.Bidi_Control, r)) && !strings.ContainsRune(keep, r) {
 			fmt.Fprintf(&escaped, `\u%04x`, r)
 		} else {
 			escaped.WriteRune(r)

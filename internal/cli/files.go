@@ -62,6 +62,9 @@ type getFileCommand struct {
 }
 
 func (c *getFileCommand) Run(ctx context.Context, gateway *client.Client, out *console, exit *exitHooks) error {
+	if c.File == "" {
+		return usagef("the file to write is empty: name one, or - for standard output")
+	}
 	content, err := gateway.OpenFile(ctx, c.SessionID, c.Name, client.FileRange{})
 	if err != nil {
 		return err
@@ -109,5 +112,5 @@ func (c *deleteFileCommand) Run(ctx context.Context, gateway *client.Client, out
 	if err := gateway.DeleteFile(ctx, c.SessionID, c.Name); err != nil {
 		return err
 	}
-	return out.result(&sessionv1.DeleteFileResponse{}, "deleted "+c.Name)
+	return out.result(&sessionv1.DeleteFileResponse{}, "the session has no file "+c.Name+" now")
 }

@@ -81,7 +81,7 @@ func (v *viewFlag) UnmarshalText(text []byte) error {
 type stateFlag client.TurnState
 
 func (s *stateFlag) UnmarshalText(text []byte) error {
-	return parseEnum(s, text, "TURN_STATE_", sessionv1.TurnState_value, "queued, running, succeeded, failed, interrupted, suspended or holder_lost")
+	return parseEnum(s, text, "TURN_STATE_", sessionv1.TurnState_value, "queued, running, succeeded, failed, interrupted, suspended or holder_lost (for open waits, use --waiting)")
 }
 
 // An idFlag may be left out, but not given empty: a shell variable that is not set must not widen what a command does.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 )
 
 type listCommand struct {
@@ -28,11 +29,19 @@ func (c *listCommand) Run(ctx context.Context, gateway *client.Client, out *cons
 	return printList(out, first(c.Limit, records, nil), heading, func(record *client.SessionRecord) []string {
 		return []string{
 			record.GetSessionId(), record.GetAgent(),
-			strconv.FormatInt(record.GetTotals().GetTurnCount(), 10), strconv.Itoa(int(record.GetMessageCount())),
+			total(record, (*sessionv1.SessionTotals).GetTurnCount), strconv.Itoa(int(record.GetMessageCount())),
 			formatTime(timeOf(record)), activityNames[record.GetActivity()], record.GetOwner(), excerpt(record.GetTitle(), cellWidth),
 			formatLabels(record.GetLabels()), lastOutcome(record),
 		}
 	})
+}
+
+// total is empty for a user token, which gets no totals.
+func total(record *client.SessionRecord, count func(*sessionv1.SessionTotals) int64) string {
+	if record.GetTotals() == nil {
+		return ""
+	}
+	return strconv.FormatInt(count(record.GetTotals()), 10)
 }
 
 var activityNames = map[client.Activity]string{

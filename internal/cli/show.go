@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"aimon.example/sessiond.git/client"
+	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/libs/codec"
 	"aimon.example/sessiond.git/libs/sessionmodel"
 )
@@ -161,8 +162,8 @@ func summary(record *client.SessionRecord, status *client.Status, failure string
 		{"Created:", formatTime(record.GetCreatedAt())},
 		{"Updated:", formatTime(record.GetUpdatedAt())},
 		{"Active:", formatTime(record.GetActiveAt())},
-		{"Turns:", fmt.Sprint(record.GetTotals().GetTurnCount())},
-		{"Tokens:", fmt.Sprint(record.GetTotals().GetTotalTokens())},
+		{"Turns:", total(record, (*sessionv1.SessionTotals).GetTurnCount)},
+		{"Tokens:", total(record, (*sessionv1.SessionTotals).GetTotalTokens)},
 		{"Messages:", fmt.Sprint(record.GetMessageCount())},
 		{"Compacted:", compacted},
 		{"Last turn:", lastTurn},

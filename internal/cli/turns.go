@@ -74,7 +74,11 @@ func turnRow(turn *client.Turn) []string {
 	if turn.GetResumes() != "" && input == "" {
 		input = "(resumes " + turn.GetResumes() + ")"
 	}
-	return []string{turn.GetTurnId(), turnStatus(turn), formatTime(turn.GetCreatedAt()), strconv.FormatInt(turn.GetUsage().GetTotalTokens(), 10), input}
+	var tokens string
+	if turn.GetUsage() != nil {
+		tokens = strconv.FormatInt(turn.GetUsage().GetTotalTokens(), 10)
+	}
+	return []string{turn.GetTurnId(), turnStatus(turn), formatTime(turn.GetCreatedAt()), tokens, input}
 }
 
 // turnStatus is the turn's state, made more exact for one that is queued or suspended.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,6 +57,9 @@ func (g groupFlag) of(turn *client.Turn, zone *time.Location) string {
 
 type zoneFlag struct{ location *time.Location }
 
+// letters finds the words of a zone's name, which nearly all begin with a capital.
+var letters = regexp.MustCompile(`[a-z]+`)
+
 func (z *zoneFlag) UnmarshalText(text []byte) (err error) {
 	name := strings.TrimSpace(string(text))
 	if offset, err := time.Parse("-07:00", name); err == nil {
@@ -66,7 +70,10 @@ func (z *zoneFlag) UnmarshalText(text []byte) (err error) {
 	if strings.EqualFold(name, "UTC") {
 		name = "UTC"
 	}
-	if z.location, err = time.LoadLocation(name); err != nil || name == "" {
+	if z.location, err = time.LoadLocation(name); err != nil {
+		z.location, err = time.LoadLocation(letters.ReplaceAllStringFunc(strings.ToLower(name), func(word string) string { return strings.ToUpper(word[:1]) + word[1:] }))
+	}
+	if err != nil || name == "" {
 		return fmt.Errorf("%q is not a time zone such as UTC, Asia/Seoul or +09:00", text)
 	}
 	return nil

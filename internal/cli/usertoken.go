@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -17,6 +18,11 @@ type userTokenCommand struct {
 }
 
 func (c *userTokenCommand) Run(ctx context.Context, gateway *client.Client, out *console) error {
+	for _, agent := range c.Agents {
+		if strings.Contains(agent, ",") {
+			out.notef("%q is the name of one agent; for several, repeat --agent", agent)
+		}
+	}
 	token, expiresAt, err := gateway.CreateUserToken(ctx, string(c.Owner), c.Agents, time.Duration(c.TTL))
 	if err != nil {
 		return err

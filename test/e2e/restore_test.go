@@ -131,6 +131,19 @@ func TestARecordRestoredToBeforeItsDeleteComesBack(t *testing.T) {
 	refused(a, "SESSION_NOT_FOUND", a.GetRecord, &v1.GetRecordRequest{SessionId: a.id})
 }
 
+func TestARestoredOwnerSeesNothingOfTheIDsNextOwner(t *testing.T) {
+	a := onOwnPostgres(t)
+	a.converse()
+	records := a.backUp("session_record")
+	a.delete()
+	a.submitWith(&v1.SubmitRequest{Owner: "another"})
+	records.restore()
+
+	user := a.as(a.userToken(a.owner()))
+	a.must.Equal(a.owner(), a.record().GetOwner())
+	refused(user, "SESSION_NOT_FOUND", user.ListTurns, &v1.ListTurnsRequest{SessionId: a.id})
+}
+
 func TestEmptyingAllButTheRecordsKeepsHistoryAndVoidsCursors(t *testing.T) {
 	a := onOwnPostgres(t)
 	empty := a.backUp("conversation_lock", "conversation_lock_fence", "idempotency_head", "idempotency_entry",

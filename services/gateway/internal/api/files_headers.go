@@ -23,7 +23,8 @@ var passiveTypes = map[string]string{
 	"image/avif": inline, "image/gif": inline, "image/jpeg": inline, "image/png": inline, "image/webp": inline,
 	"audio/mp4": inline, "audio/mpeg": inline, "audio/ogg": inline, "audio/wav": inline, "audio/webm": inline,
 	"video/mp4": inline, "video/webm": inline, "text/plain": inline,
-	"application/json": attachment, "application/pdf": attachment, "image/heic": attachment, "text/csv": attachment, "text/markdown": attachment,
+	"application/json": attachment, "application/pdf": attachment, "image/heic": attachment, "image/heif": attachment,
+	"text/csv": attachment, "text/markdown": attachment,
 }
 
 func etagOf(file *sessionv1.File) string { return `"` + file.GetSha256() + `"` }

@@ -16,7 +16,7 @@ func (s *Server) ForkRecord(ctx context.Context, req *sessionv1.ForkRecordReques
 	if err := cmp.Or(
 		check.ID("sessionId", req.GetSessionId()),
 		check.OptionalID("newSessionId", req.GetNewSessionId()),
-		check.That(req.GetNewSessionId() != req.GetSessionId(), "newSessionId is sessionId"),
+		check.That(req.GetNewSessionId() != req.GetSessionId(), "newSessionId must differ from sessionId"),
 		check.Count("throughSeq", req.GetThroughSeq()),
 		check.Enum("view", req.GetView()),
 		check.Title("title", req.GetTitle()),

@@ -72,12 +72,15 @@ func (s *Server) allowUser(ctx context.Context, request any) error {
 		return err
 	}
 	record, err := s.Protocol.Owned(ctx, keyOf(ctx, sessionID), user.Owner)
+	_, submits := request.(*sessionv1.SubmitRequest)
 	_, deletes := request.(*sessionv1.DeleteRecordRequest)
 	switch {
 	case err != nil:
 		return err
 	case record != nil && user.MayUse(record.GetAgent()):
 		user.NoteOwned(record.GetGeneration())
+	case submits:
+		return fault.SessionNotFound.Errorf("there is no session %q: to start one, a user token leaves sessionId out", sessionID)
 	case !deletes:
 		return errNotOwned(sessionID)
 	}

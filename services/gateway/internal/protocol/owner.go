@@ -29,7 +29,7 @@ func (p *Protocol) Create(ctx context.Context, key string, req *sessionv1.Create
 	return res.GetHead(), err
 }
 
-// Owned returns the record if it is the owner's, and no sub-agent's. Otherwise it returns nil, after the same one read.
+// Owned returns the record if it is the owner's, and no sub-agent's. Otherwise it returns nil: for another's as for a missing one, after one read.
 // Half an import is nobody's, since another owner's can take it over within its generation.
 func (p *Protocol) Owned(ctx context.Context, key, owner string) (*sessionv1.SessionRecord, error) {
 	head, err := p.BriefRecord(ctx, key)
@@ -39,15 +39,15 @@ func (p *Protocol) Owned(ctx context.Context, key, owner string) (*sessionv1.Ses
 		return nil, nil
 	case err != nil || record.GetOwner() != owner || record.GetParent() != nil || head.GetImporting():
 		return nil, err
-	case record.GetGeneration() == 0:
-		return record, nil
 	}
-	// A delete erases the record first, so the ledger may still have the turns of the id's last owner.
-	ledger, err := p.ledgerHead(ctx, key)
-	if ledger.GetClosedAt() != nil && ledger.GetGeneration() < record.GetGeneration() {
-		err = p.finishDelete(ctx, key, ledger.GetGeneration())
+	// The ledger may have the turns of another owner of the id: a delete erases the record first, and a restore may bring one back.
+	switch ledger, err := p.ledgerHead(ctx, key); {
+	case ledger.GetClosedAt() != nil && ledger.GetGeneration() < record.GetGeneration():
+		return record, p.finishDelete(ctx, key, ledger.GetGeneration())
+	case err != nil || ledger.GetAgent() != "" && ledger.GetOwner() != owner:
+		return nil, err
 	}
-	return record, err
+	return record, nil
 }
 
 // A Deletion names a generation to delete.
