@@ -271,9 +271,9 @@ func TestDeleteOwnerCanBeRepeatedAfterACrash(t *testing.T) {
 
 func TestDeleteOwnerErasesARecordThatCannotBeRead(t *testing.T) {
 	a := onOwnPostgres(t)
-	a.converse("input")
+	a.converse()
 	a.delete()
-	a.converse("input")
+	a.converse()
 	_, err := connectPostgres(t, a.deployment.store).Exec(t.Context(), `UPDATE session_record SET session_totals = '[]'`)
 	require.NoError(t, err)
 	_, err = a.GetRecord(a.ctx, &v1.GetRecordRequest{SessionId: a.id})

@@ -252,7 +252,7 @@ func TestAUserCannotUseAnApprovalTwice(t *testing.T) {
 	t.Parallel()
 	p := newProduct(t, inMemory)
 	admin, user := p.admin, p.user(p.admin.owner())
-	admin.converse("input")
+	admin.converse()
 	first := admin.run(admin.claim())
 	first.waitFor(&v1.Wait{Name: "confirm", ForOwner: true})
 	user.answer(first.GetTurnId(), "confirm", "yes")
@@ -272,7 +272,7 @@ func TestAUserCannotReplaceTheBackendsGrant(t *testing.T) {
 	t.Parallel()
 	p := newProduct(t, inMemory)
 	admin, user := p.admin, p.user(p.admin.owner())
-	admin.converse("input")
+	admin.converse()
 	first := admin.run(admin.claim())
 	first.waitFor(&v1.Wait{Name: "confirm", Grant: "refund", ForOwner: true}, &v1.Wait{Name: "approve", Grant: "refund"})
 	remember := func(p peer, name, answer string) {

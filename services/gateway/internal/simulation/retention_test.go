@@ -48,9 +48,9 @@ type noBells struct{ protocol.Bells }
 
 func (noBells) Ring(...*signalv1.Bell) {}
 
-type noTasks struct{ tasksv1.TaskStoreServiceClient }
+type noRunningTasks struct{ tasksv1.TaskStoreServiceClient }
 
-func (noTasks) List(context.Context, *tasksv1.ListRequest) (*tasksv1.ListResponse, error) {
+func (noRunningTasks) List(context.Context, *tasksv1.ListRequest) (*tasksv1.ListResponse, error) {
 	return new(tasksv1.ListResponse), nil
 }
 
@@ -65,7 +65,7 @@ func TestRetentionSparesASessionThatChangesAfterItIsListed(t *testing.T) {
 	}
 	now = now.Add(time.Hour)
 
-	services := protocol.Services{Leases: leasetest.New(db), Records: records, Inbox: inboxtest.New(db), Ledger: ledger, Tasks: noTasks{}}
+	services := protocol.Services{Leases: leasetest.New(db), Records: records, Inbox: inboxtest.New(db), Ledger: ledger, Tasks: noRunningTasks{}}
 	p := protocol.New(protocol.Config{Services: services, Bells: noBells{}, Now: db.Now, Log: slog.New(slog.DiscardHandler)})
 	require.NoError(t, p.DeleteIdle(t.Context(), time.Minute))
 	require.Equal(t, []string{"idle"}, ledger.closed)
