@@ -18,8 +18,8 @@ func compact(through int, summary string) fields {
 	return fields{"do": "compact", "through": through, "messages": strings.Fields(summary)}
 }
 
-func replace(keep int, messages string) fields {
-	return fields{"do": "replace", "keep": keep, "messages": strings.Fields(messages)}
+func replace(messages string) fields {
+	return fields{"do": "replace", "keep": 0, "messages": strings.Fields(messages)}
 }
 
 func (s *scene) entries(view client.View) []*client.TranscriptEntry {
@@ -90,16 +90,16 @@ func editsAroundASummary(s *scene) {
 			steps        []fields
 			context, all string
 		}{
-			"put back":           {[]fields{replace(0, "12 3 5")}, "12 3 5", "1 2 3 5"},
-			"own put back":       {[]fields{compact(2, "13"), replace(0, "13 4 5")}, "13 4 5", "1 2 3 4 5"},
-			"own dropped":        {[]fields{compact(2, "13"), replace(0, "5 6")}, "5 6", "1 2 3 5 6"},
+			"put back":           {[]fields{replace("12 3 5")}, "12 3 5", "1 2 3 5"},
+			"own put back":       {[]fields{compact(2, "13"), replace("13 4 5")}, "13 4 5", "1 2 3 4 5"},
+			"own dropped":        {[]fields{compact(2, "13"), replace("5 6")}, "5 6", "1 2 3 5 6"},
 			"empty for a moment": {[]fields{compact(2, "13"), truncate(0), checkpoint, add("5")}, "5", "1 2 3 5"},
 			"compacted twice":    {[]fields{compact(2, "13 31"), compact(1, "33"), add("5")}, "33 31 4 5", "1 2 3 4 5"},
-			"replaced":           {[]fields{replace(0, "5")}, "5", "5"},
+			"replaced":           {[]fields{replace("5")}, "5", "5"},
 			"cleared":            {[]fields{compact(2, "13"), truncate(0)}, "", ""},
 		} {
 			s.session = prefix + " " + kind + ", " + name
-			s.submit(replace(0, "1 2 3 4"), compact(2, "12"))
+			s.submit(replace("1 2 3 4"), compact(2, "12"))
 			s.ends(s.submit(edit.steps...), client.TurnSucceeded)
 			s.viewsAre(edit.context, edit.all)
 			require.Equal(s, edit.context, strings.Join(d.startOf(s.submit()).History, " "))
