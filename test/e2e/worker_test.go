@@ -340,3 +340,17 @@ func TestACheckOfVeryManyClaimsSpansHeartbeats(t *testing.T) {
 	require.Greater(t, replies, 1)
 	require.True(t, hasHint(reply.GetHints(), p.inputHint()))
 }
+
+func TestAStalledHeartbeatSparesTheNextClaim(t *testing.T) {
+	t.Parallel()
+	p := alone(t, t.Output(), inMemory)
+	token, request := p.register().token, p.claimRequest()
+	request.Worker = &v1.WorkerClaim{Worker: token, Number: 1}
+	unheard := call(p, p.Claim, request).GetClaim()
+	heartbeat, resume := stall(p, "records.Load", p.workers.Heartbeat, &v1.HeartbeatRequest{Worker: token, LastClaimNumber: 1, UnansweredClaims: []int64{1}})
+	p.release(unheard)
+	next := p.claim()
+	resume()
+	heartbeat.get()
+	p.append(next, "1")
+}

@@ -96,6 +96,10 @@ func (p *Protocol) releaseUnknown(ctx context.Context, lease *leasev1.Lease, una
 		if err := p.releaseLease(ctx, key, lease.GetHolderId()); err != nil || !unanswered {
 			return err
 		}
+		// The list of leases may be old, and the record a later claim's, which has fenced this one off already.
+		if later, err := p.liveLease(ctx, key); err != nil || later != nil && later.GetHolderId() == record.GetHolderId() {
+			return err
+		}
 		// The call may have proved its lease and stalled. It must not raise the fence later, and start a turn.
 		if err = p.fenceOff(ctx, key, record, 0); err == nil {
 			record, err = p.BriefRecord(ctx, key)
