@@ -28,7 +28,7 @@ generate: .venv-generate/installed
 .venv/installed: requirements-dev.txt pyproject.toml
 	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --no-compile --no-deps -r requirements-dev.txt
-	$(BIN)/pip install --quiet --no-index --no-build-isolation --editable '.[openai-agents]'
+	$(BIN)/pip install --quiet --no-index --no-build-isolation --editable '.[claude-agent-sdk,langgraph,openai-agents,pydantic-ai]'
 	touch $@
 
 .venv-generate/installed: requirements-generate.txt
