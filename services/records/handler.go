@@ -62,6 +62,12 @@ func (h *handler) RaiseFence(ctx context.Context, req *recordsv1.RaiseFenceReque
 		if err := r.checkLastTurn(*cmp.Or(req.IfLastTurnId, &r.LastTurn.ID)); err != nil {
 			return err
 		}
+		if req.IfIdleVersion != nil {
+			if err := r.checkVersion(req.IfIdleVersion); err != nil {
+				return err
+			}
+			r.keptUpdatedAt = r.row.UpdatedAt
+		}
 		r.Fence = max(r.Fence, req.GetBeyond())
 		r.raiseFence(req.GetHolderId())
 		return nil

@@ -120,7 +120,7 @@ func (h *handler) importChunk(r *record, change *recordsv1.Change) error {
 
 func (r *record) completeImport() error {
 	done := r.Importing
-	r.importedUpdatedAt, r.Importing, r.row.ActiveAt = done.UpdatedAt, nil, earliestActiveAt
+	r.keptUpdatedAt, r.Importing, r.row.ActiveAt = done.UpdatedAt, nil, earliestActiveAt
 	r.touch(cmp.Or(done.ActiveAt, r.exactNow))
 	return done.Contents.End()
 }

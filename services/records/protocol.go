@@ -45,8 +45,9 @@ type protocol struct {
 	ValueBytes int64 `json:"valueBytes,omitzero"`
 	// OverwrittenTurnID is as in Head.
 	OverwrittenTurnID string `json:"overwrittenTurnId,omitzero"`
-	// RecentWrites is oldest first.
-	RecentWrites []receipt `json:"recentWrites,omitzero"`
+	// These two are oldest first.
+	RecentWrites    []receipt      `json:"recentWrites,omitzero"`
+	UnclaimedWrites []timedReceipt `json:"unclaimedWrites,omitempty"`
 	// ImportID stays when the import is complete, so that a repeat of its last call is harmless.
 	ImportID  string            `json:"importId,omitzero"`
 	Importing *unfinishedImport `json:"importing,omitzero"`

@@ -3,6 +3,8 @@ package records
 import (
 	"bytes"
 	"crypto/sha256"
+	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -12,12 +14,20 @@ import (
 
 const (
 	receiptsKept = 16
+	// A writer without a claim cannot keep others out until its retry, so its receipt is kept for longer.
+	unclaimedReceiptsKept = 1024
+	unclaimedReceiptLife  = 2 * time.Minute
 	// Enough to tell a write from the few that are kept, and every save rewrites them all.
 	hashBytes = 8
 )
 
 // A receipt is a short hash of a write's id, followed by one of its change.
 type receipt [2 * hashBytes]byte
+
+type timedReceipt struct {
+	Receipt  receipt `json:"r"`
+	UnixTime int64   `json:"t"`
+}
 
 // receiptFor returns nil for a write that has no id.
 func receiptFor(req *recordsv1.WriteRequest) (*receipt, error) {
@@ -37,7 +47,11 @@ func (p *protocol) hasApplied(write *receipt) (bool, error) {
 	if write == nil {
 		return false, nil
 	}
-	for _, recent := range p.RecentWrites {
+	known := slices.Clone(p.RecentWrites)
+	for _, unclaimed := range p.UnclaimedWrites {
+		known = append(known, unclaimed.Receipt)
+	}
+	for _, recent := range known {
 		if recent == *write {
 			return true, nil
 		}
@@ -52,4 +66,15 @@ func (p *protocol) remember(write *receipt) {
 	if write != nil {
 		p.RecentWrites = append(p.RecentWrites[max(0, len(p.RecentWrites)+1-receiptsKept):], *write)
 	}
+}
+
+func (r *record) rememberUnclaimed(write *receipt) {
+	if write != nil {
+		r.UnclaimedWrites = append(r.UnclaimedWrites[max(0, len(r.UnclaimedWrites)+1-unclaimedReceiptsKept):], timedReceipt{*write, r.now.Unix()})
+	}
+}
+
+func (r *record) dropOldReceipts() {
+	oldest := r.now.Add(-unclaimedReceiptLife).Unix()
+	r.UnclaimedWrites = slices.DeleteFunc(r.UnclaimedWrites, func(w timedReceipt) bool { return w.UnixTime < oldest })
 }

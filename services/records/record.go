@@ -43,8 +43,8 @@ type record struct {
 	loadedLabels map[string]string
 
 	changed bool
-	// importedUpdatedAt, if set, is saved in place of now.
-	importedUpdatedAt time.Time
+	// keptUpdatedAt, if set, is saved in place of now.
+	keptUpdatedAt time.Time
 	// pending has the texts and messages to save.
 	pending store.Update
 }

@@ -47,7 +47,7 @@ func (h *handler) save(ctx context.Context, r *record) error {
 	if !r.changed {
 		return nil
 	}
-	r.row.UpdatedAt = cmp.Or(r.importedUpdatedAt, r.now)
+	r.row.UpdatedAt = cmp.Or(r.keptUpdatedAt, r.now)
 	update, err := r.encode()
 	if err != nil {
 		return err

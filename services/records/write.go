@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -26,6 +27,9 @@ func (h *handler) Write(ctx context.Context, req *recordsv1.WriteRequest) (*reco
 		return nil, err
 	}
 	r, err := h.update(ctx, req.GetSessionKey(), store.Full, func(r *record) error {
+		if req.GetUnclaimed() != nil {
+			return h.writeUnclaimed(ctx, r, req, write)
+		}
 		writer := &recordsv1.Writer{Generation: *cmp.Or(req.Generation, &r.Generation), Fence: req.GetFence(), HolderId: req.GetHolderId()}
 		if err := r.checkWriter(writer); err != nil {
 			return err
@@ -40,26 +44,7 @@ func (h *handler) Write(ctx context.Context, req *recordsv1.WriteRequest) (*reco
 		if repeat, err := r.hasApplied(write); repeat || err != nil {
 			return err
 		}
-		if err := r.checkConditions(req); err != nil {
-			return err
-		}
-		if err := cmp.Or(r.guardBase(req), r.follow(change)); err != nil {
-			return err
-		}
-		if err := h.changeMessages(ctx, r, change); err != nil {
-			return err
-		}
-		if err := h.changeUserValues(ctx, r, change); err != nil {
-			return err
-		}
-		if change.GetCommit() != nil || len(change.GetMessages()) > 0 {
-			r.touch(r.exactNow)
-		}
-		r.changeTexts(change)
-		r.remember(write)
-		r.Version++
-		r.changed = true
-		return r.changeSideFields(change)
+		return h.apply(ctx, r, req, write)
 	})
 	if err != nil {
 		return nil, err
@@ -67,9 +52,69 @@ func (h *handler) Write(ctx context.Context, req *recordsv1.WriteRequest) (*reco
 	return &recordsv1.WriteResponse{Head: r.head()}, nil
 }
 
+// writeUnclaimed needs no lease: while the fence is nobody's, no claim can write, and a new claim reads the record as it raises the fence.
+func (h *handler) writeUnclaimed(ctx context.Context, r *record, req *recordsv1.WriteRequest, write *receipt) error {
+	terms := req.GetUnclaimed()
+	if terms.IfGeneration != nil && (!r.live || terms.GetIfGeneration() != r.Generation) {
+		return fault.SessionNotFound.Errorf("there is no session %q of generation %d: it may have been deleted", r.id(), terms.GetIfGeneration())
+	}
+	agent := terms.GetAgent()
+	if r.row.Agent != "" && (len(terms.GetOnlyAgents()) == 0 || slices.Contains(terms.GetOnlyAgents(), r.row.Agent)) {
+		agent = r.row.Agent
+	}
+	if err := cmp.Or(r.bindOwner(terms.GetOwner(), ""), r.provision(agent, nil)); err != nil || proto.Size(req.GetChange()) == 0 {
+		return cmp.Or(err, r.checkConditions(req))
+	}
+	if repeat, err := r.hasApplied(write); repeat || err != nil {
+		return err
+	}
+	if r.HolderID != "" {
+		return fault.Held.Errorf("session %q has been claimed", r.id())
+	}
+	return h.apply(ctx, r, req, write)
+}
+
+// apply makes a change that the writer may make, and that is no repeat.
+func (h *handler) apply(ctx context.Context, r *record, req *recordsv1.WriteRequest, write *receipt) error {
+	change := req.GetChange()
+	changesMessages := r.isChangedBy(change)
+	if err := r.checkConditions(req); err != nil {
+		return err
+	}
+	if err := cmp.Or(r.guardBase(req), r.follow(change)); err != nil {
+		return err
+	}
+	if err := h.changeMessages(ctx, r, change); err != nil {
+		return err
+	}
+	if err := h.changeUserValues(ctx, r, change); err != nil {
+		return err
+	}
+	if change.GetCommit() != nil || len(change.GetMessages()) > 0 {
+		r.touch(r.exactNow)
+	}
+	r.changeTexts(change)
+	r.dropOldReceipts()
+	if req.GetUnclaimed() != nil && (changesMessages || req.IfVersion != nil) {
+		r.rememberUnclaimed(write)
+	} else {
+		r.remember(write)
+	}
+	r.Version++
+	r.changed = true
+	return r.changeSideFields(change)
+}
+
+func (r *record) checkVersion(version *int64) error {
+	if version != nil && *version != r.Version {
+		return fault.VersionMismatch.Errorf("ifVersion is %d, but the record's version is %d", *version, r.Version)
+	}
+	return nil
+}
+
 func (r *record) checkConditions(req *recordsv1.WriteRequest) error {
-	if req.IfVersion != nil && req.GetIfVersion() != r.Version {
-		return fault.VersionMismatch.Errorf("ifVersion is %d, but the record's version is %d", req.GetIfVersion(), r.Version)
+	if err := r.checkVersion(req.IfVersion); err != nil {
+		return err
 	}
 	// A delayed copy of an earlier commit must not run again after the next turn's.
 	if commit := req.GetChange().GetCommit(); commit != nil {

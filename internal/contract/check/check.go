@@ -37,6 +37,9 @@ func OptionalID(field, id string) error {
 // Text checks the size of a user's text. Decoding the request has checked that it is UTF-8.
 func Text(field, text string) error { return sized(field, text, limits.TextBytes) }
 
+// Result checks the size of a step's result.
+func Result(field, result string) error { return sized(field, result, limits.MessageBytes) }
+
 // Note checks a text that is meant to be short.
 func Note(field, text string) error { return sized(field, text, limits.NoteBytes) }
 
@@ -48,13 +51,15 @@ func sized(field, text string, limit size.Bytes) error {
 }
 
 // Texts checks a list of texts.
-func Texts(field string, texts []string) error {
+func Texts(field string, texts []string) error { return eachSized(field, texts, limits.TextBytes) }
+
+func eachSized(field string, texts []string, limit size.Bytes) error {
 	if len(texts) > limits.ItemsPerRequest {
 		return fault.TooLarge.Errorf("%s has %d items, over the limit of %d a request", field, len(texts), limits.ItemsPerRequest)
 	}
 	for i, text := range texts {
-		if len(text) > limits.TextBytes {
-			return Text(fmt.Sprintf("%s[%d]", field, i), text)
+		if len(text) > int(limit) {
+			return sized(fmt.Sprintf("%s[%d]", field, i), text, limit)
 		}
 	}
 	return nil
@@ -62,7 +67,7 @@ func Texts(field string, texts []string) error {
 
 // Messages checks that each message is one JSON value within the limits.
 func Messages(messages []string) error {
-	if err := Texts("messages", messages); err != nil {
+	if err := eachSized("messages", messages, limits.MessageBytes); err != nil {
 		return err
 	}
 	for i, text := range messages {

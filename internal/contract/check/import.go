@@ -164,7 +164,7 @@ func ImportedEntry(field string, entry *sessionv1.TranscriptEntry, seq int32) er
 		That(entry.GetSeq() == seq, "%s.seq is %d where %d must come", field, entry.GetSeq(), seq),
 		OptionalID(field+".turnId", entry.GetTurnId()),
 		Time(field+".createdAt", entry.GetCreatedAt()),
-		Text(field+".message", entry.GetMessage()),
+		sized(field+".message", entry.GetMessage(), limits.MessageBytes),
 		message(field+".message", entry.GetMessage()),
 	)
 }

@@ -154,7 +154,7 @@ func importedStep(field string, step *sessionv1.Step) error {
 	err := cmp.Or(
 		ID(field+".name", step.GetName()),
 		That(step.GetState() == state, "%s.state must be ENDED if it has an endedAt, and IN_DOUBT if not", field),
-		Text(field+".result", step.GetResult()),
+		Result(field+".result", step.GetResult()),
 		TurnError(step.GetError()),
 		Counts(field+".usage", step.GetUsage()),
 		OptionalID(field+".turnId", step.GetTurnId()),

@@ -4,9 +4,12 @@ package limits
 import "time"
 
 const (
-	// TextBytes bounds an input, answer, message, event, state, system prompt or task description.
+	// TextBytes bounds an input, answer, event, value, state, system prompt or task description.
 	// A record holds three such texts, and must fit in one MongoDB document.
 	TextBytes = 4 << 20
+	// MessageBytes bounds a message or a step's result, which may hold a photo as base64.
+	// One must fit in a MongoDB document, and in a request.
+	MessageBytes = 12 << 20
 	// NoteBytes bounds an error message, and names that are for display.
 	NoteBytes = 64 << 10
 	// RequestBytes bounds a public request, after decompression.

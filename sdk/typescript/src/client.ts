@@ -6,6 +6,7 @@ import { hasReason } from "./errors.js";
 import { followEvents } from "./events.js";
 import { getFile, putFile } from "./files.js";
 import { AccessService, type GetIdentityResponse as Identity } from "./gen/aimon/session/v1/access_pb.js";
+import { HolderService } from "./gen/aimon/session/v1/holder_pb.js";
 import {
   type File as FileInfo,
   type GetStatusResponse as Status,
@@ -25,7 +26,7 @@ import {
 import { listFiles, listValues, paged } from "./listing.js";
 import { hasEnded } from "./messages.js";
 import { pace } from "./retry.js";
-import { wellFormed } from "./text.js";
+import { wellFormed, wellFormedJson } from "./text.js";
 import { readTranscript } from "./transcript.js";
 import type {
   AnswerOptions,
@@ -42,6 +43,7 @@ import type {
   PutFileOptions,
   RecordFilter,
   RecordUpdate,
+  RecordWrite,
   Submission,
   TaskFilter,
   TenantTurnFilter,
@@ -52,6 +54,7 @@ import type {
 } from "./types.js";
 
 const access = AccessService.method;
+const holders = HolderService.method;
 const turns = TurnService.method;
 const records = RecordService.method;
 const tasks = TaskService.method;
@@ -267,6 +270,36 @@ export class Client {
   async updateRecord(sessionId: string, update: RecordUpdate, { signal }: CallOptions = {}): Promise<SessionRecord> {
     const request = { ...update, sessionId, title: wellFormed(update.title) };
     return (await this.connection.call(records.updateRecord, request, { signal })).record!;
+  }
+
+  /**
+   * Changes a session's messages and values between turns, all or none, and creates it if need be. It needs a worker's
+   * token. A holder is asked to yield, and after `waitMs` the call fails with `HELD`.
+   */
+  async writeRecord(sessionId: string, { signal, waitMs = 60_000, ...write }: RecordWrite): Promise<SessionRecord> {
+    const deadline = performance.now() + checkRange("waitMs", waitMs, 0, Infinity);
+    const request = {
+      ...write,
+      sessionId,
+      writeId: randomId(),
+      messages: write.messages?.map(wellFormedJson),
+      compaction: write.compaction && { ...write.compaction, messages: write.compaction.messages.map(wellFormedJson) },
+    };
+    // The first try does not park, since a tenant's calls that may are limited.
+    for (let parkMs = 0; ;) {
+      const sent = performance.now();
+      try {
+        return (await this.connection.call(holders.writeRecord, request, { signal, waitMs: parkMs })).record!;
+      } catch (error) {
+        if (!hasReason(error, "HELD") || performance.now() >= deadline) {
+          throw error;
+        }
+      }
+      if (parkMs > 0) {
+        await pace(sent, signal);
+      }
+      parkMs = Math.min(deadline - performance.now(), this.connection.callTimeoutMs);
+    }
   }
 
   /** Copies a session with its messages and files, but not its turns, and returns the copy. Either can be deleted. */

@@ -216,3 +216,26 @@ export interface TaskFilter extends CallOptions {
   owner?: Principal;
   contextId?: string;
 }
+
+/** The changes apply in this order: `keep`, `messages`, `compaction`. With no change, the session is only created. */
+export interface RecordWrite extends CallOptions {
+  /** For a session that has none yet. */
+  agent: string;
+  /** As in a submission. */
+  owner?: string;
+  /** Erases all but so many leading messages. */
+  keep?: number;
+  /** Each is one JSON value, as text. */
+  messages?: string[];
+  /** Puts a summary in place of the first `throughSeq` messages, which stay readable in `View.ALL`. */
+  compaction?: { throughSeq: number; messages: string[] };
+  values?: Record<string, Uint8Array>;
+  /** The keys of the values to remove. */
+  remove?: string[];
+  /** Fails the call with `VERSION_MISMATCH` unless this is still the record's. */
+  ifVersion?: bigint;
+  /** Fails the call with `SESSION_NOT_FOUND` if the session has been deleted since it had this one. */
+  ifGeneration?: bigint;
+  /** The default is a minute. */
+  waitMs?: number;
+}

@@ -55,6 +55,8 @@ const (
 	HolderServiceCompactProcedure = "/aimon.session.v1.HolderService/Compact"
 	// HolderServicePutValuesProcedure is the procedure name of the HolderService's PutValues RPC.
 	HolderServicePutValuesProcedure = "/aimon.session.v1.HolderService/PutValues"
+	// HolderServiceWriteRecordProcedure is the procedure name of the HolderService's WriteRecord RPC.
+	HolderServiceWriteRecordProcedure = "/aimon.session.v1.HolderService/WriteRecord"
 	// HolderServiceSetTotalsAndBudgetOverrideProcedure is the procedure name of the HolderService's
 	// SetTotalsAndBudgetOverride RPC.
 	HolderServiceSetTotalsAndBudgetOverrideProcedure = "/aimon.session.v1.HolderService/SetTotalsAndBudgetOverride"
@@ -179,6 +181,13 @@ var (
 			Procedure:  HolderServicePutValuesProcedure,
 		}
 	})
+	holderServiceWriteRecordSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     File_aimon_session_v1_holder_proto.Services().ByName("HolderService").Methods().ByName("WriteRecord"),
+			Procedure:  HolderServiceWriteRecordProcedure,
+		}
+	})
 	holderServiceSetTotalsAndBudgetOverrideSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType: connect.StreamTypeUnary,
@@ -239,6 +248,9 @@ type HolderServiceClient interface {
 	Compact(context.Context, *CompactRequest) (*CompactResponse, error)
 	// PutValues stores and removes values, all or none. It is a checkpoint too, which no replay undoes.
 	PutValues(context.Context, *PutValuesRequest) (*PutValuesResponse, error)
+	// WriteRecord changes messages and values between turns, all or none, and needs no claim. It creates the session
+	// if need be. If another holds the session, it asks that one to yield.
+	WriteRecord(context.Context, *WriteRecordRequest) (*WriteRecordResponse, error)
 	SetTotalsAndBudgetOverride(context.Context, *SetTotalsAndBudgetOverrideRequest) (*SetTotalsAndBudgetOverrideResponse, error)
 	IncrementCompactionFailures(context.Context, *IncrementCompactionFailuresRequest) (*IncrementCompactionFailuresResponse, error)
 	ResetCompactionFailures(context.Context, *ResetCompactionFailuresRequest) (*ResetCompactionFailuresResponse, error)
@@ -287,6 +299,9 @@ type HolderServiceHandler interface {
 	Compact(context.Context, *CompactRequest) (*CompactResponse, error)
 	// PutValues stores and removes values, all or none. It is a checkpoint too, which no replay undoes.
 	PutValues(context.Context, *PutValuesRequest) (*PutValuesResponse, error)
+	// WriteRecord changes messages and values between turns, all or none, and needs no claim. It creates the session
+	// if need be. If another holds the session, it asks that one to yield.
+	WriteRecord(context.Context, *WriteRecordRequest) (*WriteRecordResponse, error)
 	SetTotalsAndBudgetOverride(context.Context, *SetTotalsAndBudgetOverrideRequest) (*SetTotalsAndBudgetOverrideResponse, error)
 	IncrementCompactionFailures(context.Context, *IncrementCompactionFailuresRequest) (*IncrementCompactionFailuresResponse, error)
 	ResetCompactionFailures(context.Context, *ResetCompactionFailuresRequest) (*ResetCompactionFailuresResponse, error)
@@ -313,6 +328,7 @@ func RegisterHolderServiceHandler(server *connect.Server, svc HolderServiceHandl
 		connect.Method{Spec: holderServiceRewriteSpec(), Handler: adapter.rewrite},
 		connect.Method{Spec: holderServiceCompactSpec(), Handler: adapter.compact},
 		connect.Method{Spec: holderServicePutValuesSpec(), Handler: adapter.putValues},
+		connect.Method{Spec: holderServiceWriteRecordSpec(), Handler: adapter.writeRecord},
 		connect.Method{Spec: holderServiceSetTotalsAndBudgetOverrideSpec(), Handler: adapter.setTotalsAndBudgetOverride},
 		connect.Method{Spec: holderServiceIncrementCompactionFailuresSpec(), Handler: adapter.incrementCompactionFailures},
 		connect.Method{Spec: holderServiceResetCompactionFailuresSpec(), Handler: adapter.resetCompactionFailures},
@@ -384,6 +400,10 @@ func (UnimplementedHolderServiceHandler) Compact(context.Context, *CompactReques
 
 func (UnimplementedHolderServiceHandler) PutValues(context.Context, *PutValuesRequest) (*PutValuesResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.HolderService.PutValues is not implemented")
+}
+
+func (UnimplementedHolderServiceHandler) WriteRecord(context.Context, *WriteRecordRequest) (*WriteRecordResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.HolderService.WriteRecord is not implemented")
 }
 
 func (UnimplementedHolderServiceHandler) SetTotalsAndBudgetOverride(context.Context, *SetTotalsAndBudgetOverrideRequest) (*SetTotalsAndBudgetOverrideResponse, error) {
@@ -525,6 +545,14 @@ func (c *holderServiceClient) Compact(ctx context.Context, req *CompactRequest) 
 func (c *holderServiceClient) PutValues(ctx context.Context, req *PutValuesRequest) (*PutValuesResponse, error) {
 	var res PutValuesResponse
 	if err := c.client.CallUnary(ctx, holderServicePutValuesSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *holderServiceClient) WriteRecord(ctx context.Context, req *WriteRecordRequest) (*WriteRecordResponse, error) {
+	var res WriteRecordResponse
+	if err := c.client.CallUnary(ctx, holderServiceWriteRecordSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -742,6 +770,18 @@ func (h holderServiceHandler) putValues(ctx context.Context, _ connect.Spec, str
 		return err
 	}
 	res, err := h.svc.PutValues(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h holderServiceHandler) writeRecord(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req WriteRecordRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.WriteRecord(ctx, &req)
 	if err != nil {
 		return err
 	}

@@ -2547,6 +2547,187 @@ func (x *PutValuesResponse) GetRecord() *SessionRecord {
 	return nil
 }
 
+type WriteRecordRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	SessionId string                 `protobuf:"bytes,1,opt,name=session_id,json=sessionId,proto3" json:"session_id,omitempty"`
+	// Used only if the session has no agent yet.
+	Agent string `protobuf:"bytes,2,opt,name=agent,proto3" json:"agent,omitempty"`
+	// These three are as in ClaimRequest.
+	Owner        string               `protobuf:"bytes,3,opt,name=owner,proto3" json:"owner,omitempty"`
+	Wait         *durationpb.Duration `protobuf:"bytes,4,opt,name=wait,proto3" json:"wait,omitempty"`
+	IfGeneration *int64               `protobuf:"varint,5,opt,name=if_generation,json=ifGeneration,proto3,oneof" json:"if_generation,omitempty"`
+	IfVersion    *int64               `protobuf:"varint,6,opt,name=if_version,json=ifVersion,proto3,oneof" json:"if_version,omitempty"`
+	// Other writers may come before a retry. So the id of a write that changes messages or has
+	// `if_version` is remembered for two minutes, or until 1,024 such writes have followed.
+	WriteId string `protobuf:"bytes,7,opt,name=write_id,json=writeId,proto3" json:"write_id,omitempty"`
+	// The fields below are as in CompleteTurnRequest and PutValuesRequest. With none of them, the call only creates the session.
+	Keep          *int32            `protobuf:"varint,8,opt,name=keep,proto3,oneof" json:"keep,omitempty"`
+	Messages      []string          `protobuf:"bytes,9,rep,name=messages,proto3" json:"messages,omitempty"`
+	Compaction    *Compaction       `protobuf:"bytes,10,opt,name=compaction,proto3" json:"compaction,omitempty"`
+	Values        map[string][]byte `protobuf:"bytes,11,rep,name=values,proto3" json:"values,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Remove        []string          `protobuf:"bytes,12,rep,name=remove,proto3" json:"remove,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WriteRecordRequest) Reset() {
+	*x = WriteRecordRequest{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WriteRecordRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WriteRecordRequest) ProtoMessage() {}
+
+func (x *WriteRecordRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WriteRecordRequest.ProtoReflect.Descriptor instead.
+func (*WriteRecordRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *WriteRecordRequest) GetSessionId() string {
+	if x != nil {
+		return x.SessionId
+	}
+	return ""
+}
+
+func (x *WriteRecordRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *WriteRecordRequest) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *WriteRecordRequest) GetWait() *durationpb.Duration {
+	if x != nil {
+		return x.Wait
+	}
+	return nil
+}
+
+func (x *WriteRecordRequest) GetIfGeneration() int64 {
+	if x != nil && x.IfGeneration != nil {
+		return *x.IfGeneration
+	}
+	return 0
+}
+
+func (x *WriteRecordRequest) GetIfVersion() int64 {
+	if x != nil && x.IfVersion != nil {
+		return *x.IfVersion
+	}
+	return 0
+}
+
+func (x *WriteRecordRequest) GetWriteId() string {
+	if x != nil {
+		return x.WriteId
+	}
+	return ""
+}
+
+func (x *WriteRecordRequest) GetKeep() int32 {
+	if x != nil && x.Keep != nil {
+		return *x.Keep
+	}
+	return 0
+}
+
+func (x *WriteRecordRequest) GetMessages() []string {
+	if x != nil {
+		return x.Messages
+	}
+	return nil
+}
+
+func (x *WriteRecordRequest) GetCompaction() *Compaction {
+	if x != nil {
+		return x.Compaction
+	}
+	return nil
+}
+
+func (x *WriteRecordRequest) GetValues() map[string][]byte {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *WriteRecordRequest) GetRemove() []string {
+	if x != nil {
+		return x.Remove
+	}
+	return nil
+}
+
+type WriteRecordResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Record        *SessionRecord         `protobuf:"bytes,1,opt,name=record,proto3" json:"record,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WriteRecordResponse) Reset() {
+	*x = WriteRecordResponse{}
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WriteRecordResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WriteRecordResponse) ProtoMessage() {}
+
+func (x *WriteRecordResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WriteRecordResponse.ProtoReflect.Descriptor instead.
+func (*WriteRecordResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{36}
+}
+
+func (x *WriteRecordResponse) GetRecord() *SessionRecord {
+	if x != nil {
+		return x.Record
+	}
+	return nil
+}
+
 type SetTotalsAndBudgetOverrideRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Claim string                 `protobuf:"bytes,1,opt,name=claim,proto3" json:"claim,omitempty"`
@@ -2562,7 +2743,7 @@ type SetTotalsAndBudgetOverrideRequest struct {
 
 func (x *SetTotalsAndBudgetOverrideRequest) Reset() {
 	*x = SetTotalsAndBudgetOverrideRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[35]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2574,7 +2755,7 @@ func (x *SetTotalsAndBudgetOverrideRequest) String() string {
 func (*SetTotalsAndBudgetOverrideRequest) ProtoMessage() {}
 
 func (x *SetTotalsAndBudgetOverrideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[35]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2587,7 +2768,7 @@ func (x *SetTotalsAndBudgetOverrideRequest) ProtoReflect() protoreflect.Message 
 
 // Deprecated: Use SetTotalsAndBudgetOverrideRequest.ProtoReflect.Descriptor instead.
 func (*SetTotalsAndBudgetOverrideRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{35}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *SetTotalsAndBudgetOverrideRequest) GetClaim() string {
@@ -2634,7 +2815,7 @@ type SetTotalsAndBudgetOverrideResponse struct {
 
 func (x *SetTotalsAndBudgetOverrideResponse) Reset() {
 	*x = SetTotalsAndBudgetOverrideResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[36]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2646,7 +2827,7 @@ func (x *SetTotalsAndBudgetOverrideResponse) String() string {
 func (*SetTotalsAndBudgetOverrideResponse) ProtoMessage() {}
 
 func (x *SetTotalsAndBudgetOverrideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[36]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2659,7 +2840,7 @@ func (x *SetTotalsAndBudgetOverrideResponse) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use SetTotalsAndBudgetOverrideResponse.ProtoReflect.Descriptor instead.
 func (*SetTotalsAndBudgetOverrideResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{36}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *SetTotalsAndBudgetOverrideResponse) GetRecord() *SessionRecord {
@@ -2680,7 +2861,7 @@ type IncrementCompactionFailuresRequest struct {
 
 func (x *IncrementCompactionFailuresRequest) Reset() {
 	*x = IncrementCompactionFailuresRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[37]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2692,7 +2873,7 @@ func (x *IncrementCompactionFailuresRequest) String() string {
 func (*IncrementCompactionFailuresRequest) ProtoMessage() {}
 
 func (x *IncrementCompactionFailuresRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[37]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2705,7 +2886,7 @@ func (x *IncrementCompactionFailuresRequest) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use IncrementCompactionFailuresRequest.ProtoReflect.Descriptor instead.
 func (*IncrementCompactionFailuresRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{37}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *IncrementCompactionFailuresRequest) GetClaim() string {
@@ -2738,7 +2919,7 @@ type IncrementCompactionFailuresResponse struct {
 
 func (x *IncrementCompactionFailuresResponse) Reset() {
 	*x = IncrementCompactionFailuresResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[38]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2750,7 +2931,7 @@ func (x *IncrementCompactionFailuresResponse) String() string {
 func (*IncrementCompactionFailuresResponse) ProtoMessage() {}
 
 func (x *IncrementCompactionFailuresResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[38]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2763,7 +2944,7 @@ func (x *IncrementCompactionFailuresResponse) ProtoReflect() protoreflect.Messag
 
 // Deprecated: Use IncrementCompactionFailuresResponse.ProtoReflect.Descriptor instead.
 func (*IncrementCompactionFailuresResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{38}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *IncrementCompactionFailuresResponse) GetRecord() *SessionRecord {
@@ -2784,7 +2965,7 @@ type ResetCompactionFailuresRequest struct {
 
 func (x *ResetCompactionFailuresRequest) Reset() {
 	*x = ResetCompactionFailuresRequest{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[39]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2796,7 +2977,7 @@ func (x *ResetCompactionFailuresRequest) String() string {
 func (*ResetCompactionFailuresRequest) ProtoMessage() {}
 
 func (x *ResetCompactionFailuresRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[39]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2809,7 +2990,7 @@ func (x *ResetCompactionFailuresRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetCompactionFailuresRequest.ProtoReflect.Descriptor instead.
 func (*ResetCompactionFailuresRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{39}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ResetCompactionFailuresRequest) GetClaim() string {
@@ -2842,7 +3023,7 @@ type ResetCompactionFailuresResponse struct {
 
 func (x *ResetCompactionFailuresResponse) Reset() {
 	*x = ResetCompactionFailuresResponse{}
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[40]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2854,7 +3035,7 @@ func (x *ResetCompactionFailuresResponse) String() string {
 func (*ResetCompactionFailuresResponse) ProtoMessage() {}
 
 func (x *ResetCompactionFailuresResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_holder_proto_msgTypes[40]
+	mi := &file_aimon_session_v1_holder_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2867,7 +3048,7 @@ func (x *ResetCompactionFailuresResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResetCompactionFailuresResponse.ProtoReflect.Descriptor instead.
 func (*ResetCompactionFailuresResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{40}
+	return file_aimon_session_v1_holder_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ResetCompactionFailuresResponse) GetRecord() *SessionRecord {
@@ -3113,6 +3294,32 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01B\r\n" +
 	"\v_if_version\"L\n" +
 	"\x11PutValuesResponse\x127\n" +
+	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\xb1\x04\n" +
+	"\x12WriteRecordRequest\x12\x1d\n" +
+	"\n" +
+	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n" +
+	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n" +
+	"\x05owner\x18\x03 \x01(\tR\x05owner\x12-\n" +
+	"\x04wait\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x04wait\x12(\n" +
+	"\rif_generation\x18\x05 \x01(\x03H\x00R\fifGeneration\x88\x01\x01\x12\"\n" +
+	"\n" +
+	"if_version\x18\x06 \x01(\x03H\x01R\tifVersion\x88\x01\x01\x12\x19\n" +
+	"\bwrite_id\x18\a \x01(\tR\awriteId\x12\x17\n" +
+	"\x04keep\x18\b \x01(\x05H\x02R\x04keep\x88\x01\x01\x12\x1a\n" +
+	"\bmessages\x18\t \x03(\tR\bmessages\x12<\n" +
+	"\n" +
+	"compaction\x18\n" +
+	" \x01(\v2\x1c.aimon.session.v1.CompactionR\n" +
+	"compaction\x12H\n" +
+	"\x06values\x18\v \x03(\v20.aimon.session.v1.WriteRecordRequest.ValuesEntryR\x06values\x12\x16\n" +
+	"\x06remove\x18\f \x03(\tR\x06remove\x1a9\n" +
+	"\vValuesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01B\x10\n" +
+	"\x0e_if_generationB\r\n" +
+	"\v_if_versionB\a\n" +
+	"\x05_keep\"N\n" +
+	"\x13WriteRecordResponse\x127\n" +
 	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record\"\x8c\x02\n" +
 	"!SetTotalsAndBudgetOverrideRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x127\n" +
@@ -3139,7 +3346,7 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\bwrite_id\x18\x03 \x01(\tR\awriteIdB\r\n" +
 	"\v_if_version\"Z\n" +
 	"\x1fResetCompactionFailuresResponse\x127\n" +
-	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record2\xbe\r\n" +
+	"\x06record\x18\x01 \x01(\v2\x1f.aimon.session.v1.SessionRecordR\x06record2\x9a\x0e\n" +
 	"\rHolderService\x12H\n" +
 	"\x05Claim\x12\x1e.aimon.session.v1.ClaimRequest\x1a\x1f.aimon.session.v1.ClaimResponse\x12T\n" +
 	"\tClaimNext\x12\".aimon.session.v1.ClaimNextRequest\x1a#.aimon.session.v1.ClaimNextResponse\x12H\n" +
@@ -3156,7 +3363,8 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\x06Append\x12\x1f.aimon.session.v1.AppendRequest\x1a .aimon.session.v1.AppendResponse\x12N\n" +
 	"\aRewrite\x12 .aimon.session.v1.RewriteRequest\x1a!.aimon.session.v1.RewriteResponse\x12N\n" +
 	"\aCompact\x12 .aimon.session.v1.CompactRequest\x1a!.aimon.session.v1.CompactResponse\x12T\n" +
-	"\tPutValues\x12\".aimon.session.v1.PutValuesRequest\x1a#.aimon.session.v1.PutValuesResponse\x12\x87\x01\n" +
+	"\tPutValues\x12\".aimon.session.v1.PutValuesRequest\x1a#.aimon.session.v1.PutValuesResponse\x12Z\n" +
+	"\vWriteRecord\x12$.aimon.session.v1.WriteRecordRequest\x1a%.aimon.session.v1.WriteRecordResponse\x12\x87\x01\n" +
 	"\x1aSetTotalsAndBudgetOverride\x123.aimon.session.v1.SetTotalsAndBudgetOverrideRequest\x1a4.aimon.session.v1.SetTotalsAndBudgetOverrideResponse\x12\x8a\x01\n" +
 	"\x1bIncrementCompactionFailures\x124.aimon.session.v1.IncrementCompactionFailuresRequest\x1a5.aimon.session.v1.IncrementCompactionFailuresResponse\x12~\n" +
 	"\x17ResetCompactionFailures\x120.aimon.session.v1.ResetCompactionFailuresRequest\x1a1.aimon.session.v1.ResetCompactionFailuresResponseB\xc0\x01\n" +
@@ -3174,7 +3382,7 @@ func file_aimon_session_v1_holder_proto_rawDescGZIP() []byte {
 	return file_aimon_session_v1_holder_proto_rawDescData
 }
 
-var file_aimon_session_v1_holder_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
+var file_aimon_session_v1_holder_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
 var file_aimon_session_v1_holder_proto_goTypes = []any{
 	(*WorkerClaim)(nil),                         // 0: aimon.session.v1.WorkerClaim
 	(*TranscriptPage)(nil),                      // 1: aimon.session.v1.TranscriptPage
@@ -3211,120 +3419,129 @@ var file_aimon_session_v1_holder_proto_goTypes = []any{
 	(*CompactResponse)(nil),                     // 32: aimon.session.v1.CompactResponse
 	(*PutValuesRequest)(nil),                    // 33: aimon.session.v1.PutValuesRequest
 	(*PutValuesResponse)(nil),                   // 34: aimon.session.v1.PutValuesResponse
-	(*SetTotalsAndBudgetOverrideRequest)(nil),   // 35: aimon.session.v1.SetTotalsAndBudgetOverrideRequest
-	(*SetTotalsAndBudgetOverrideResponse)(nil),  // 36: aimon.session.v1.SetTotalsAndBudgetOverrideResponse
-	(*IncrementCompactionFailuresRequest)(nil),  // 37: aimon.session.v1.IncrementCompactionFailuresRequest
-	(*IncrementCompactionFailuresResponse)(nil), // 38: aimon.session.v1.IncrementCompactionFailuresResponse
-	(*ResetCompactionFailuresRequest)(nil),      // 39: aimon.session.v1.ResetCompactionFailuresRequest
-	(*ResetCompactionFailuresResponse)(nil),     // 40: aimon.session.v1.ResetCompactionFailuresResponse
-	nil,                                         // 41: aimon.session.v1.ClaimRequest.LabelsEntry
-	nil,                                         // 42: aimon.session.v1.CompleteTurnRequest.ValuesEntry
-	nil,                                         // 43: aimon.session.v1.PutValuesRequest.ValuesEntry
-	(*TranscriptEntry)(nil),                     // 44: aimon.session.v1.TranscriptEntry
-	(*durationpb.Duration)(nil),                 // 45: google.protobuf.Duration
-	(*SessionRecord)(nil),                       // 46: aimon.session.v1.SessionRecord
-	(*Turn)(nil),                                // 47: aimon.session.v1.Turn
-	(*Step)(nil),                                // 48: aimon.session.v1.Step
-	(*Usage)(nil),                               // 49: aimon.session.v1.Usage
-	(*TurnError)(nil),                           // 50: aimon.session.v1.TurnError
-	(TurnState)(0),                              // 51: aimon.session.v1.TurnState
-	(*Wait)(nil),                                // 52: aimon.session.v1.Wait
-	(*SessionTotals)(nil),                       // 53: aimon.session.v1.SessionTotals
-	(*ExecutionBudget)(nil),                     // 54: aimon.session.v1.ExecutionBudget
+	(*WriteRecordRequest)(nil),                  // 35: aimon.session.v1.WriteRecordRequest
+	(*WriteRecordResponse)(nil),                 // 36: aimon.session.v1.WriteRecordResponse
+	(*SetTotalsAndBudgetOverrideRequest)(nil),   // 37: aimon.session.v1.SetTotalsAndBudgetOverrideRequest
+	(*SetTotalsAndBudgetOverrideResponse)(nil),  // 38: aimon.session.v1.SetTotalsAndBudgetOverrideResponse
+	(*IncrementCompactionFailuresRequest)(nil),  // 39: aimon.session.v1.IncrementCompactionFailuresRequest
+	(*IncrementCompactionFailuresResponse)(nil), // 40: aimon.session.v1.IncrementCompactionFailuresResponse
+	(*ResetCompactionFailuresRequest)(nil),      // 41: aimon.session.v1.ResetCompactionFailuresRequest
+	(*ResetCompactionFailuresResponse)(nil),     // 42: aimon.session.v1.ResetCompactionFailuresResponse
+	nil,                                         // 43: aimon.session.v1.ClaimRequest.LabelsEntry
+	nil,                                         // 44: aimon.session.v1.CompleteTurnRequest.ValuesEntry
+	nil,                                         // 45: aimon.session.v1.PutValuesRequest.ValuesEntry
+	nil,                                         // 46: aimon.session.v1.WriteRecordRequest.ValuesEntry
+	(*TranscriptEntry)(nil),                     // 47: aimon.session.v1.TranscriptEntry
+	(*durationpb.Duration)(nil),                 // 48: google.protobuf.Duration
+	(*SessionRecord)(nil),                       // 49: aimon.session.v1.SessionRecord
+	(*Turn)(nil),                                // 50: aimon.session.v1.Turn
+	(*Step)(nil),                                // 51: aimon.session.v1.Step
+	(*Usage)(nil),                               // 52: aimon.session.v1.Usage
+	(*TurnError)(nil),                           // 53: aimon.session.v1.TurnError
+	(TurnState)(0),                              // 54: aimon.session.v1.TurnState
+	(*Wait)(nil),                                // 55: aimon.session.v1.Wait
+	(*SessionTotals)(nil),                       // 56: aimon.session.v1.SessionTotals
+	(*ExecutionBudget)(nil),                     // 57: aimon.session.v1.ExecutionBudget
 }
 var file_aimon_session_v1_holder_proto_depIdxs = []int32{
-	44, // 0: aimon.session.v1.TranscriptPage.entries:type_name -> aimon.session.v1.TranscriptEntry
-	45, // 1: aimon.session.v1.ClaimRequest.lease:type_name -> google.protobuf.Duration
-	41, // 2: aimon.session.v1.ClaimRequest.labels:type_name -> aimon.session.v1.ClaimRequest.LabelsEntry
-	45, // 3: aimon.session.v1.ClaimRequest.wait:type_name -> google.protobuf.Duration
+	47, // 0: aimon.session.v1.TranscriptPage.entries:type_name -> aimon.session.v1.TranscriptEntry
+	48, // 1: aimon.session.v1.ClaimRequest.lease:type_name -> google.protobuf.Duration
+	43, // 2: aimon.session.v1.ClaimRequest.labels:type_name -> aimon.session.v1.ClaimRequest.LabelsEntry
+	48, // 3: aimon.session.v1.ClaimRequest.wait:type_name -> google.protobuf.Duration
 	0,  // 4: aimon.session.v1.ClaimRequest.worker:type_name -> aimon.session.v1.WorkerClaim
-	46, // 5: aimon.session.v1.ClaimResponse.record:type_name -> aimon.session.v1.SessionRecord
-	45, // 6: aimon.session.v1.ClaimNextRequest.lease:type_name -> google.protobuf.Duration
-	45, // 7: aimon.session.v1.ClaimNextRequest.wait:type_name -> google.protobuf.Duration
+	49, // 5: aimon.session.v1.ClaimResponse.record:type_name -> aimon.session.v1.SessionRecord
+	48, // 6: aimon.session.v1.ClaimNextRequest.lease:type_name -> google.protobuf.Duration
+	48, // 7: aimon.session.v1.ClaimNextRequest.wait:type_name -> google.protobuf.Duration
 	0,  // 8: aimon.session.v1.ClaimNextRequest.worker:type_name -> aimon.session.v1.WorkerClaim
-	45, // 9: aimon.session.v1.ClaimNextRequest.max_wall_clock:type_name -> google.protobuf.Duration
-	46, // 10: aimon.session.v1.ClaimNextResponse.record:type_name -> aimon.session.v1.SessionRecord
-	47, // 11: aimon.session.v1.ClaimNextResponse.turn:type_name -> aimon.session.v1.Turn
+	48, // 9: aimon.session.v1.ClaimNextRequest.max_wall_clock:type_name -> google.protobuf.Duration
+	49, // 10: aimon.session.v1.ClaimNextResponse.record:type_name -> aimon.session.v1.SessionRecord
+	50, // 11: aimon.session.v1.ClaimNextResponse.turn:type_name -> aimon.session.v1.Turn
 	1,  // 12: aimon.session.v1.ClaimNextResponse.transcript:type_name -> aimon.session.v1.TranscriptPage
-	45, // 13: aimon.session.v1.RenewRequest.wait:type_name -> google.protobuf.Duration
-	45, // 14: aimon.session.v1.NextTurnRequest.wait:type_name -> google.protobuf.Duration
-	45, // 15: aimon.session.v1.NextTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
-	47, // 16: aimon.session.v1.NextTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	46, // 17: aimon.session.v1.NextTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
+	48, // 13: aimon.session.v1.RenewRequest.wait:type_name -> google.protobuf.Duration
+	48, // 14: aimon.session.v1.NextTurnRequest.wait:type_name -> google.protobuf.Duration
+	48, // 15: aimon.session.v1.NextTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
+	50, // 16: aimon.session.v1.NextTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	49, // 17: aimon.session.v1.NextTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
 	1,  // 18: aimon.session.v1.NextTurnResponse.transcript:type_name -> aimon.session.v1.TranscriptPage
-	45, // 19: aimon.session.v1.BeginTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
-	47, // 20: aimon.session.v1.BeginTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	46, // 21: aimon.session.v1.BeginTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
+	48, // 19: aimon.session.v1.BeginTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
+	50, // 20: aimon.session.v1.BeginTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	49, // 21: aimon.session.v1.BeginTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
 	1,  // 22: aimon.session.v1.BeginTurnResponse.transcript:type_name -> aimon.session.v1.TranscriptPage
-	48, // 23: aimon.session.v1.BeginStepResponse.step:type_name -> aimon.session.v1.Step
-	49, // 24: aimon.session.v1.EndStepRequest.usage:type_name -> aimon.session.v1.Usage
-	50, // 25: aimon.session.v1.EndStepRequest.error:type_name -> aimon.session.v1.TurnError
-	48, // 26: aimon.session.v1.EndStepResponse.step:type_name -> aimon.session.v1.Step
-	47, // 27: aimon.session.v1.TakeInputResponse.turns:type_name -> aimon.session.v1.Turn
-	51, // 28: aimon.session.v1.CompleteTurnRequest.outcome:type_name -> aimon.session.v1.TurnState
-	50, // 29: aimon.session.v1.CompleteTurnRequest.error:type_name -> aimon.session.v1.TurnError
-	49, // 30: aimon.session.v1.CompleteTurnRequest.usage:type_name -> aimon.session.v1.Usage
-	45, // 31: aimon.session.v1.CompleteTurnRequest.next_turn_wait:type_name -> google.protobuf.Duration
-	52, // 32: aimon.session.v1.CompleteTurnRequest.waits:type_name -> aimon.session.v1.Wait
-	45, // 33: aimon.session.v1.CompleteTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
+	51, // 23: aimon.session.v1.BeginStepResponse.step:type_name -> aimon.session.v1.Step
+	52, // 24: aimon.session.v1.EndStepRequest.usage:type_name -> aimon.session.v1.Usage
+	53, // 25: aimon.session.v1.EndStepRequest.error:type_name -> aimon.session.v1.TurnError
+	51, // 26: aimon.session.v1.EndStepResponse.step:type_name -> aimon.session.v1.Step
+	50, // 27: aimon.session.v1.TakeInputResponse.turns:type_name -> aimon.session.v1.Turn
+	54, // 28: aimon.session.v1.CompleteTurnRequest.outcome:type_name -> aimon.session.v1.TurnState
+	53, // 29: aimon.session.v1.CompleteTurnRequest.error:type_name -> aimon.session.v1.TurnError
+	52, // 30: aimon.session.v1.CompleteTurnRequest.usage:type_name -> aimon.session.v1.Usage
+	48, // 31: aimon.session.v1.CompleteTurnRequest.next_turn_wait:type_name -> google.protobuf.Duration
+	55, // 32: aimon.session.v1.CompleteTurnRequest.waits:type_name -> aimon.session.v1.Wait
+	48, // 33: aimon.session.v1.CompleteTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
 	24, // 34: aimon.session.v1.CompleteTurnRequest.compaction:type_name -> aimon.session.v1.Compaction
-	42, // 35: aimon.session.v1.CompleteTurnRequest.values:type_name -> aimon.session.v1.CompleteTurnRequest.ValuesEntry
-	47, // 36: aimon.session.v1.CompleteTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	46, // 37: aimon.session.v1.CompleteTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
-	47, // 38: aimon.session.v1.CompleteTurnResponse.next_turn:type_name -> aimon.session.v1.Turn
-	46, // 39: aimon.session.v1.AppendResponse.record:type_name -> aimon.session.v1.SessionRecord
-	46, // 40: aimon.session.v1.RewriteResponse.record:type_name -> aimon.session.v1.SessionRecord
-	46, // 41: aimon.session.v1.CompactResponse.record:type_name -> aimon.session.v1.SessionRecord
-	43, // 42: aimon.session.v1.PutValuesRequest.values:type_name -> aimon.session.v1.PutValuesRequest.ValuesEntry
-	46, // 43: aimon.session.v1.PutValuesResponse.record:type_name -> aimon.session.v1.SessionRecord
-	53, // 44: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.totals:type_name -> aimon.session.v1.SessionTotals
-	54, // 45: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	46, // 46: aimon.session.v1.SetTotalsAndBudgetOverrideResponse.record:type_name -> aimon.session.v1.SessionRecord
-	46, // 47: aimon.session.v1.IncrementCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
-	46, // 48: aimon.session.v1.ResetCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
-	2,  // 49: aimon.session.v1.HolderService.Claim:input_type -> aimon.session.v1.ClaimRequest
-	4,  // 50: aimon.session.v1.HolderService.ClaimNext:input_type -> aimon.session.v1.ClaimNextRequest
-	8,  // 51: aimon.session.v1.HolderService.Renew:input_type -> aimon.session.v1.RenewRequest
-	6,  // 52: aimon.session.v1.HolderService.Reclaim:input_type -> aimon.session.v1.ReclaimRequest
-	10, // 53: aimon.session.v1.HolderService.Release:input_type -> aimon.session.v1.ReleaseRequest
-	12, // 54: aimon.session.v1.HolderService.NextTurn:input_type -> aimon.session.v1.NextTurnRequest
-	14, // 55: aimon.session.v1.HolderService.BeginTurn:input_type -> aimon.session.v1.BeginTurnRequest
-	16, // 56: aimon.session.v1.HolderService.Emit:input_type -> aimon.session.v1.EmitRequest
-	18, // 57: aimon.session.v1.HolderService.BeginStep:input_type -> aimon.session.v1.BeginStepRequest
-	20, // 58: aimon.session.v1.HolderService.EndStep:input_type -> aimon.session.v1.EndStepRequest
-	22, // 59: aimon.session.v1.HolderService.TakeInput:input_type -> aimon.session.v1.TakeInputRequest
-	25, // 60: aimon.session.v1.HolderService.CompleteTurn:input_type -> aimon.session.v1.CompleteTurnRequest
-	27, // 61: aimon.session.v1.HolderService.Append:input_type -> aimon.session.v1.AppendRequest
-	29, // 62: aimon.session.v1.HolderService.Rewrite:input_type -> aimon.session.v1.RewriteRequest
-	31, // 63: aimon.session.v1.HolderService.Compact:input_type -> aimon.session.v1.CompactRequest
-	33, // 64: aimon.session.v1.HolderService.PutValues:input_type -> aimon.session.v1.PutValuesRequest
-	35, // 65: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:input_type -> aimon.session.v1.SetTotalsAndBudgetOverrideRequest
-	37, // 66: aimon.session.v1.HolderService.IncrementCompactionFailures:input_type -> aimon.session.v1.IncrementCompactionFailuresRequest
-	39, // 67: aimon.session.v1.HolderService.ResetCompactionFailures:input_type -> aimon.session.v1.ResetCompactionFailuresRequest
-	3,  // 68: aimon.session.v1.HolderService.Claim:output_type -> aimon.session.v1.ClaimResponse
-	5,  // 69: aimon.session.v1.HolderService.ClaimNext:output_type -> aimon.session.v1.ClaimNextResponse
-	9,  // 70: aimon.session.v1.HolderService.Renew:output_type -> aimon.session.v1.RenewResponse
-	7,  // 71: aimon.session.v1.HolderService.Reclaim:output_type -> aimon.session.v1.ReclaimResponse
-	11, // 72: aimon.session.v1.HolderService.Release:output_type -> aimon.session.v1.ReleaseResponse
-	13, // 73: aimon.session.v1.HolderService.NextTurn:output_type -> aimon.session.v1.NextTurnResponse
-	15, // 74: aimon.session.v1.HolderService.BeginTurn:output_type -> aimon.session.v1.BeginTurnResponse
-	17, // 75: aimon.session.v1.HolderService.Emit:output_type -> aimon.session.v1.EmitResponse
-	19, // 76: aimon.session.v1.HolderService.BeginStep:output_type -> aimon.session.v1.BeginStepResponse
-	21, // 77: aimon.session.v1.HolderService.EndStep:output_type -> aimon.session.v1.EndStepResponse
-	23, // 78: aimon.session.v1.HolderService.TakeInput:output_type -> aimon.session.v1.TakeInputResponse
-	26, // 79: aimon.session.v1.HolderService.CompleteTurn:output_type -> aimon.session.v1.CompleteTurnResponse
-	28, // 80: aimon.session.v1.HolderService.Append:output_type -> aimon.session.v1.AppendResponse
-	30, // 81: aimon.session.v1.HolderService.Rewrite:output_type -> aimon.session.v1.RewriteResponse
-	32, // 82: aimon.session.v1.HolderService.Compact:output_type -> aimon.session.v1.CompactResponse
-	34, // 83: aimon.session.v1.HolderService.PutValues:output_type -> aimon.session.v1.PutValuesResponse
-	36, // 84: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:output_type -> aimon.session.v1.SetTotalsAndBudgetOverrideResponse
-	38, // 85: aimon.session.v1.HolderService.IncrementCompactionFailures:output_type -> aimon.session.v1.IncrementCompactionFailuresResponse
-	40, // 86: aimon.session.v1.HolderService.ResetCompactionFailures:output_type -> aimon.session.v1.ResetCompactionFailuresResponse
-	68, // [68:87] is the sub-list for method output_type
-	49, // [49:68] is the sub-list for method input_type
-	49, // [49:49] is the sub-list for extension type_name
-	49, // [49:49] is the sub-list for extension extendee
-	0,  // [0:49] is the sub-list for field type_name
+	44, // 35: aimon.session.v1.CompleteTurnRequest.values:type_name -> aimon.session.v1.CompleteTurnRequest.ValuesEntry
+	50, // 36: aimon.session.v1.CompleteTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	49, // 37: aimon.session.v1.CompleteTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
+	50, // 38: aimon.session.v1.CompleteTurnResponse.next_turn:type_name -> aimon.session.v1.Turn
+	49, // 39: aimon.session.v1.AppendResponse.record:type_name -> aimon.session.v1.SessionRecord
+	49, // 40: aimon.session.v1.RewriteResponse.record:type_name -> aimon.session.v1.SessionRecord
+	49, // 41: aimon.session.v1.CompactResponse.record:type_name -> aimon.session.v1.SessionRecord
+	45, // 42: aimon.session.v1.PutValuesRequest.values:type_name -> aimon.session.v1.PutValuesRequest.ValuesEntry
+	49, // 43: aimon.session.v1.PutValuesResponse.record:type_name -> aimon.session.v1.SessionRecord
+	48, // 44: aimon.session.v1.WriteRecordRequest.wait:type_name -> google.protobuf.Duration
+	24, // 45: aimon.session.v1.WriteRecordRequest.compaction:type_name -> aimon.session.v1.Compaction
+	46, // 46: aimon.session.v1.WriteRecordRequest.values:type_name -> aimon.session.v1.WriteRecordRequest.ValuesEntry
+	49, // 47: aimon.session.v1.WriteRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
+	56, // 48: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.totals:type_name -> aimon.session.v1.SessionTotals
+	57, // 49: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	49, // 50: aimon.session.v1.SetTotalsAndBudgetOverrideResponse.record:type_name -> aimon.session.v1.SessionRecord
+	49, // 51: aimon.session.v1.IncrementCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
+	49, // 52: aimon.session.v1.ResetCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
+	2,  // 53: aimon.session.v1.HolderService.Claim:input_type -> aimon.session.v1.ClaimRequest
+	4,  // 54: aimon.session.v1.HolderService.ClaimNext:input_type -> aimon.session.v1.ClaimNextRequest
+	8,  // 55: aimon.session.v1.HolderService.Renew:input_type -> aimon.session.v1.RenewRequest
+	6,  // 56: aimon.session.v1.HolderService.Reclaim:input_type -> aimon.session.v1.ReclaimRequest
+	10, // 57: aimon.session.v1.HolderService.Release:input_type -> aimon.session.v1.ReleaseRequest
+	12, // 58: aimon.session.v1.HolderService.NextTurn:input_type -> aimon.session.v1.NextTurnRequest
+	14, // 59: aimon.session.v1.HolderService.BeginTurn:input_type -> aimon.session.v1.BeginTurnRequest
+	16, // 60: aimon.session.v1.HolderService.Emit:input_type -> aimon.session.v1.EmitRequest
+	18, // 61: aimon.session.v1.HolderService.BeginStep:input_type -> aimon.session.v1.BeginStepRequest
+	20, // 62: aimon.session.v1.HolderService.EndStep:input_type -> aimon.session.v1.EndStepRequest
+	22, // 63: aimon.session.v1.HolderService.TakeInput:input_type -> aimon.session.v1.TakeInputRequest
+	25, // 64: aimon.session.v1.HolderService.CompleteTurn:input_type -> aimon.session.v1.CompleteTurnRequest
+	27, // 65: aimon.session.v1.HolderService.Append:input_type -> aimon.session.v1.AppendRequest
+	29, // 66: aimon.session.v1.HolderService.Rewrite:input_type -> aimon.session.v1.RewriteRequest
+	31, // 67: aimon.session.v1.HolderService.Compact:input_type -> aimon.session.v1.CompactRequest
+	33, // 68: aimon.session.v1.HolderService.PutValues:input_type -> aimon.session.v1.PutValuesRequest
+	35, // 69: aimon.session.v1.HolderService.WriteRecord:input_type -> aimon.session.v1.WriteRecordRequest
+	37, // 70: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:input_type -> aimon.session.v1.SetTotalsAndBudgetOverrideRequest
+	39, // 71: aimon.session.v1.HolderService.IncrementCompactionFailures:input_type -> aimon.session.v1.IncrementCompactionFailuresRequest
+	41, // 72: aimon.session.v1.HolderService.ResetCompactionFailures:input_type -> aimon.session.v1.ResetCompactionFailuresRequest
+	3,  // 73: aimon.session.v1.HolderService.Claim:output_type -> aimon.session.v1.ClaimResponse
+	5,  // 74: aimon.session.v1.HolderService.ClaimNext:output_type -> aimon.session.v1.ClaimNextResponse
+	9,  // 75: aimon.session.v1.HolderService.Renew:output_type -> aimon.session.v1.RenewResponse
+	7,  // 76: aimon.session.v1.HolderService.Reclaim:output_type -> aimon.session.v1.ReclaimResponse
+	11, // 77: aimon.session.v1.HolderService.Release:output_type -> aimon.session.v1.ReleaseResponse
+	13, // 78: aimon.session.v1.HolderService.NextTurn:output_type -> aimon.session.v1.NextTurnResponse
+	15, // 79: aimon.session.v1.HolderService.BeginTurn:output_type -> aimon.session.v1.BeginTurnResponse
+	17, // 80: aimon.session.v1.HolderService.Emit:output_type -> aimon.session.v1.EmitResponse
+	19, // 81: aimon.session.v1.HolderService.BeginStep:output_type -> aimon.session.v1.BeginStepResponse
+	21, // 82: aimon.session.v1.HolderService.EndStep:output_type -> aimon.session.v1.EndStepResponse
+	23, // 83: aimon.session.v1.HolderService.TakeInput:output_type -> aimon.session.v1.TakeInputResponse
+	26, // 84: aimon.session.v1.HolderService.CompleteTurn:output_type -> aimon.session.v1.CompleteTurnResponse
+	28, // 85: aimon.session.v1.HolderService.Append:output_type -> aimon.session.v1.AppendResponse
+	30, // 86: aimon.session.v1.HolderService.Rewrite:output_type -> aimon.session.v1.RewriteResponse
+	32, // 87: aimon.session.v1.HolderService.Compact:output_type -> aimon.session.v1.CompactResponse
+	34, // 88: aimon.session.v1.HolderService.PutValues:output_type -> aimon.session.v1.PutValuesResponse
+	36, // 89: aimon.session.v1.HolderService.WriteRecord:output_type -> aimon.session.v1.WriteRecordResponse
+	38, // 90: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:output_type -> aimon.session.v1.SetTotalsAndBudgetOverrideResponse
+	40, // 91: aimon.session.v1.HolderService.IncrementCompactionFailures:output_type -> aimon.session.v1.IncrementCompactionFailuresResponse
+	42, // 92: aimon.session.v1.HolderService.ResetCompactionFailures:output_type -> aimon.session.v1.ResetCompactionFailuresResponse
+	73, // [73:93] is the sub-list for method output_type
+	53, // [53:73] is the sub-list for method input_type
+	53, // [53:53] is the sub-list for extension type_name
+	53, // [53:53] is the sub-list for extension extendee
+	0,  // [0:53] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_holder_proto_init() }
@@ -3346,13 +3563,14 @@ func file_aimon_session_v1_holder_proto_init() {
 	file_aimon_session_v1_holder_proto_msgTypes[35].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[37].OneofWrappers = []any{}
 	file_aimon_session_v1_holder_proto_msgTypes[39].OneofWrappers = []any{}
+	file_aimon_session_v1_holder_proto_msgTypes[41].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_v1_holder_proto_rawDesc), len(file_aimon_session_v1_holder_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   44,
+			NumMessages:   47,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

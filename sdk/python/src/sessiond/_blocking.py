@@ -77,6 +77,7 @@ class BlockingClient:
     get_identity = _blocking(Client.get_identity)
     create_record = _blocking(Client.create_record)
     update_record = _blocking(Client.update_record)
+    write_record = _blocking(Client.write_record)
     fork_record = _blocking(Client.fork_record)
     get_record = _blocking(Client.get_record)
     read_transcript = _blocking(Client.read_transcript)

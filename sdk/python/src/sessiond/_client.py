@@ -1,5 +1,6 @@
 """The caller's side."""
 
+import functools
 import os
 import ssl
 import time
@@ -11,16 +12,17 @@ import pyqwest
 from protobuf.wkt import Duration
 
 from . import _files, _records, _values
-from ._errors import ImportingError, InvalidFieldError, SessiondError, SessionNotFoundError
+from ._draft import check_value, checked
+from ._errors import HeldError, ImportingError, InvalidFieldError, SessiondError, SessionNotFoundError
 from ._events import EventReader
 from ._files import BINARY, FileContent
 from ._gateways import Gateway, Gateways
-from ._gen.aimon.session.v1 import access_pb, record_pb, task_pb, turn_pb
+from ._gen.aimon.session.v1 import access_pb, holder_pb, record_pb, task_pb, turn_pb
 from ._gen.aimon.session.v1.record_pb import File, Order, SessionRecord, TranscriptEntry, Value, View
 from ._gen.aimon.session.v1.task_pb import Principal, Task, TaskState
 from ._gen.aimon.session.v1.turn_pb import Follow, Grant, OnBusy, Priority, Scope, Step, Turn, TurnState
 from ._http import Connections, note_pyqwest_started, trusting
-from ._limits import as_list, as_timeout, as_timestamp
+from ._limits import as_list, as_timeout, as_timestamp, duration
 from ._records import present
 from ._text import well_formed
 from ._transport import Transport, pace, random_id
@@ -344,6 +346,57 @@ class Client:
         )
         return present((await self._transport.call(Gateway.update_record, request)).record)
 
+    async def write_record(
+        self,
+        session_id: str,
+        agent: str,
+        *,
+        messages: Iterable[str] = (),
+        keep: int | None = None,
+        compaction: tuple[int, Iterable[str]] | None = None,
+        values: Mapping[str, bytes] | None = None,
+        remove: Iterable[str] = (),
+        owner: str = "",
+        if_version: int | None = None,
+        if_generation: int | None = None,
+        wait: float = 60,
+    ) -> SessionRecord:
+        """Change a session between turns, all or none, and create it if need be. This needs a worker's token.
+
+        It keeps the first `keep` messages, adds `messages`, and then puts a summary in place of the first so many, if
+        `compaction` has that count and the summary. `agent` is for a session that has none. A holder is asked to
+        yield, and after `wait` seconds this raises HeldError. A session that has changed since `if_version` raises
+        VersionMismatchError, and one that has been deleted since `if_generation` SessionNotFoundError.
+        """
+        for key, value in (values := dict(values or {})).items():
+            check_value(key, value)
+        request = holder_pb.WriteRecordRequest(
+            session_id=session_id,
+            agent=agent,
+            owner=owner,
+            if_generation=if_generation,
+            if_version=if_version,
+            write_id=random_id(),
+            keep=keep,
+            messages=checked(messages),
+            values=values,
+            remove=as_list("remove", remove),
+        )
+        if compaction is not None:
+            request.compaction = holder_pb.Compaction(through_seq=compaction[0], messages=checked(compaction[1]))
+        deadline = time.monotonic() + wait
+        while True:
+            sent = time.monotonic()
+            try:
+                return present((await self._transport.call(Gateway.write_record, request)).record)
+            except HeldError:
+                if request.wait is not None:
+                    await pace(sent)
+                if (left := deadline - time.monotonic()) <= 0:
+                    raise
+                # Only now, since a tenant's calls that may park are limited.
+                request.wait = duration(min(left, self._transport.call_timeout))
+
     async def fork_record(
         self,
         session_id: str,
@@ -519,3 +572,13 @@ class Client:
     async def delete_task(self, task_id: str) -> None:
         """Forget a task, and so stop it if it still runs. One that does not exist is no error."""
         await self._transport.call(Gateway.delete_task, task_pb.DeleteTaskRequest(task_id=task_id))
+
+
+def shared_client() -> Client:
+    """Return the process's client for $SESSIOND_URL and $SESSIOND_TOKEN, which is an adapter's default."""
+    return _client_for(os.getenv("SESSIOND_URL", ""), os.getenv("SESSIOND_TOKEN", ""))
+
+
+@functools.lru_cache(maxsize=1)
+def _client_for(url: str, token: str) -> Client:
+    return Client(url, token=token)

@@ -44,6 +44,7 @@ var policies = map[string]policy{
 
 	sessionv1.HolderServiceClaimProcedure:                       forWorkers,
 	sessionv1.HolderServiceClaimNextProcedure:                   forWorkers,
+	sessionv1.HolderServiceWriteRecordProcedure:                 forWorkers,
 	sessionv1.HolderServiceNextTurnProcedure:                    forRunners,
 	sessionv1.HolderServiceBeginTurnProcedure:                   forWorkers,
 	sessionv1.HolderServiceEmitProcedure:                        forRunners,

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	leasev1 "aimon.example/sessiond.git/gen/aimon/session/lease/v1"
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/check"
@@ -70,9 +71,13 @@ func (s *Server) Claim(ctx context.Context, req *sessionv1.ClaimRequest) (*sessi
 	case err != nil:
 		return nil, err
 	case got.Record == nil:
-		return nil, fault.Held.Errorf("the session is held by %q", cmp.Or(protocol.HolderName(got.Rival.GetHolderId()), "another worker"))
+		return nil, errHeld(got.Rival)
 	}
 	return &sessionv1.ClaimResponse{Claim: sealClaim(got.Claim), Record: got.Record.GetRecord(), ClaimId: claimIDOf(got.Claim, t.WorkerKey)}, nil
+}
+
+func errHeld(lease *leasev1.Lease) error {
+	return fault.Held.Errorf("the session is held by %q", cmp.Or(protocol.HolderName(lease.GetHolderId()), "another worker"))
 }
 
 // ClaimNext implements HolderService.

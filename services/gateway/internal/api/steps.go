@@ -50,7 +50,7 @@ func (s *Server) endStepByFence(ctx context.Context, req *sessionv1.EndStepReque
 	c, err := openClaim(ctx, req.GetClaim(),
 		check.ID("turnId", req.GetTurnId()),
 		check.ID("name", req.GetName()),
-		check.Text("result", req.GetResult()),
+		check.Result("result", req.GetResult()),
 		check.TurnError(req.GetError()),
 		check.That(req.GetResult() == "" || req.GetError() == nil, "result cannot go with error"),
 		check.Counts("usage", req.GetUsage()))

@@ -100,6 +100,11 @@ func (p *Protocol) finishDelete(ctx context.Context, key string, generation int6
 // erase removes a closed generation from all six services, and opens the next. Each step names
 // the generation, so a caller that stalls and goes on later cannot harm the session's successor.
 func (p *Protocol) erase(ctx context.Context, key string, generation int64) error {
+	return p.eraseHolding(ctx, key, generation, "")
+}
+
+// eraseHolding is erase for a caller that holds the session itself, and keeps its lease.
+func (p *Protocol) eraseHolding(ctx context.Context, key string, generation int64, holderID string) error {
 	head, err := p.ledgerHead(ctx, key)
 	if isClosing(head, generation) {
 		err = p.endCalls(ctx, key, head)
@@ -111,7 +116,7 @@ func (p *Protocol) erase(ctx context.Context, key string, generation int64) erro
 		return err
 	}
 	record, err := p.recordToDelete(ctx, key)
-	if err == nil && record.GetGeneration() <= generation {
+	if err == nil && record.GetGeneration() <= generation && record.GetHolderId() != holderID {
 		err = p.revoke(ctx, key, record.GetHolderId())
 	}
 	if err != nil {

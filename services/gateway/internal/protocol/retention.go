@@ -11,6 +11,7 @@ import (
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	tasksv1 "aimon.example/sessiond.git/gen/aimon/session/tasks/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/contract/limits"
 )
@@ -51,13 +52,22 @@ func (p *Protocol) deleteIfIdle(ctx context.Context, idle *recordsv1.IdleRecord)
 	if err != nil || !isAsListed(record, idle) {
 		return err
 	}
+	// The lease alone does not stop a write without a claim.
+	_, err = p.records.RaiseFence(ctx, &recordsv1.RaiseFenceRequest{
+		SessionKey: key, IfFence: idle.GetFence(), HolderId: c.HolderID, IfIdleVersion: new(idle.GetVersion()),
+	})
+	if fault.VersionMismatch.Is(err) || fault.SessionNotFound.Is(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
 	closed, err := p.ledger.Close(ctx, &idempotencyv1.CloseRequest{SessionKey: key, Generation: record.GetGeneration(), UnlessBusy: true})
 	if !isClosing(closed.GetHead(), record.GetGeneration()) {
 		return err
 	}
 	tenant, id := keys.Split(key)
 	p.log.InfoContext(ctx, "audit", "action", "retention", "subject", "sessiond", "tenant", keys.NameOfTenant(tenant), "target", id)
-	return p.erase(ctx, key, record.GetGeneration())
+	return p.eraseHolding(ctx, key, record.GetGeneration(), c.HolderID)
 }
 
 func isAsListed(head *recordsv1.Head, idle *recordsv1.IdleRecord) bool {

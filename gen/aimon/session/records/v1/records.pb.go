@@ -951,7 +951,9 @@ type RaiseFenceRequest struct {
 	// Fail with VERSION_MISMATCH unless this is the last commit.
 	IfLastTurnId *string `protobuf:"bytes,7,opt,name=if_last_turn_id,json=ifLastTurnId,proto3,oneof" json:"if_last_turn_id,omitempty"`
 	// Goes with agent.
-	Owner         string `protobuf:"bytes,8,opt,name=owner,proto3" json:"owner,omitempty"`
+	Owner string `protobuf:"bytes,8,opt,name=owner,proto3" json:"owner,omitempty"`
+	// For retention: fail with VERSION_MISMATCH unless this is the version, and leave the record as idle as it was.
+	IfIdleVersion *int64 `protobuf:"varint,9,opt,name=if_idle_version,json=ifIdleVersion,proto3,oneof" json:"if_idle_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1042,6 +1044,13 @@ func (x *RaiseFenceRequest) GetOwner() string {
 	return ""
 }
 
+func (x *RaiseFenceRequest) GetIfIdleVersion() int64 {
+	if x != nil && x.IfIdleVersion != nil {
+		return *x.IfIdleVersion
+	}
+	return 0
+}
+
 type RaiseFenceResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Head          *Head                  `protobuf:"bytes,1,opt,name=head,proto3" json:"head,omitempty"`
@@ -1098,7 +1107,9 @@ type WriteRequest struct {
 	Generation *int64 `protobuf:"varint,7,opt,name=generation,proto3,oneof" json:"generation,omitempty"`
 	// A checkpoint outside a durable chain fails with BUSY while the record keeps that chain's base,
 	// unless this is Head.base_turn_id, which says that the chain is over.
-	OverTurnId    string `protobuf:"bytes,8,opt,name=over_turn_id,json=overTurnId,proto3" json:"over_turn_id,omitempty"`
+	OverTurnId string `protobuf:"bytes,8,opt,name=over_turn_id,json=overTurnId,proto3" json:"over_turn_id,omitempty"`
+	// In place of fence, holder_id and generation.
+	Unclaimed     *Unclaimed `protobuf:"bytes,9,opt,name=unclaimed,proto3" json:"unclaimed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1189,6 +1200,84 @@ func (x *WriteRequest) GetOverTurnId() string {
 	return ""
 }
 
+func (x *WriteRequest) GetUnclaimed() *Unclaimed {
+	if x != nil {
+		return x.Unclaimed
+	}
+	return nil
+}
+
+// Unclaimed lets a write through while the record's fence is nobody's, and otherwise fails it with HELD.
+type Unclaimed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// These three are as in ProvisionRequest, but a record that has an agent keeps it.
+	Agent        string `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	Owner        string `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
+	IfGeneration *int64 `protobuf:"varint,3,opt,name=if_generation,json=ifGeneration,proto3,oneof" json:"if_generation,omitempty"`
+	// If there are any, a record that has another agent fails the write with AGENT_MISMATCH.
+	OnlyAgents    []string `protobuf:"bytes,4,rep,name=only_agents,json=onlyAgents,proto3" json:"only_agents,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Unclaimed) Reset() {
+	*x = Unclaimed{}
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Unclaimed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Unclaimed) ProtoMessage() {}
+
+func (x *Unclaimed) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Unclaimed.ProtoReflect.Descriptor instead.
+func (*Unclaimed) Descriptor() ([]byte, []int) {
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Unclaimed) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *Unclaimed) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Unclaimed) GetIfGeneration() int64 {
+	if x != nil && x.IfGeneration != nil {
+		return *x.IfGeneration
+	}
+	return 0
+}
+
+func (x *Unclaimed) GetOnlyAgents() []string {
+	if x != nil {
+		return x.OnlyAgents
+	}
+	return nil
+}
+
 type Change struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Drop all but so many leading messages first.
@@ -1221,7 +1310,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1233,7 +1322,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[13]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1246,7 +1335,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Change) GetKeep() int32 {
@@ -1410,7 +1499,7 @@ type Link struct {
 
 func (x *Link) Reset() {
 	*x = Link{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1422,7 +1511,7 @@ func (x *Link) String() string {
 func (*Link) ProtoMessage() {}
 
 func (x *Link) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[14]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1435,7 +1524,7 @@ func (x *Link) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Link.ProtoReflect.Descriptor instead.
 func (*Link) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Link) GetAfterWriteId() string {
@@ -1469,7 +1558,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1481,7 +1570,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[15]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1494,7 +1583,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{15}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Commit) GetIfLastTurnId() string {
@@ -1556,7 +1645,7 @@ type TotalsAndBudgetOverride struct {
 
 func (x *TotalsAndBudgetOverride) Reset() {
 	*x = TotalsAndBudgetOverride{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1568,7 +1657,7 @@ func (x *TotalsAndBudgetOverride) String() string {
 func (*TotalsAndBudgetOverride) ProtoMessage() {}
 
 func (x *TotalsAndBudgetOverride) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[16]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1581,7 +1670,7 @@ func (x *TotalsAndBudgetOverride) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TotalsAndBudgetOverride.ProtoReflect.Descriptor instead.
 func (*TotalsAndBudgetOverride) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{16}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *TotalsAndBudgetOverride) GetTotals() *v1.SessionTotals {
@@ -1607,7 +1696,7 @@ type WriteResponse struct {
 
 func (x *WriteResponse) Reset() {
 	*x = WriteResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1619,7 +1708,7 @@ func (x *WriteResponse) String() string {
 func (*WriteResponse) ProtoMessage() {}
 
 func (x *WriteResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[17]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1632,7 +1721,7 @@ func (x *WriteResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteResponse.ProtoReflect.Descriptor instead.
 func (*WriteResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{17}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *WriteResponse) GetHead() *Head {
@@ -1654,7 +1743,7 @@ type Writer struct {
 
 func (x *Writer) Reset() {
 	*x = Writer{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1666,7 +1755,7 @@ func (x *Writer) String() string {
 func (*Writer) ProtoMessage() {}
 
 func (x *Writer) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[18]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1679,7 +1768,7 @@ func (x *Writer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Writer.ProtoReflect.Descriptor instead.
 func (*Writer) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Writer) GetGeneration() int64 {
@@ -1729,7 +1818,7 @@ type BeginRunRequest struct {
 
 func (x *BeginRunRequest) Reset() {
 	*x = BeginRunRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1741,7 +1830,7 @@ func (x *BeginRunRequest) String() string {
 func (*BeginRunRequest) ProtoMessage() {}
 
 func (x *BeginRunRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[19]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1754,7 +1843,7 @@ func (x *BeginRunRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginRunRequest.ProtoReflect.Descriptor instead.
 func (*BeginRunRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *BeginRunRequest) GetSessionKey() string {
@@ -1858,7 +1947,7 @@ type BeginRunResponse struct {
 
 func (x *BeginRunResponse) Reset() {
 	*x = BeginRunResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1870,7 +1959,7 @@ func (x *BeginRunResponse) String() string {
 func (*BeginRunResponse) ProtoMessage() {}
 
 func (x *BeginRunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[20]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1883,7 +1972,7 @@ func (x *BeginRunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BeginRunResponse.ProtoReflect.Descriptor instead.
 func (*BeginRunResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *BeginRunResponse) GetBase() *v1.Base {
@@ -1910,7 +1999,7 @@ type WriteStepRequest struct {
 
 func (x *WriteStepRequest) Reset() {
 	*x = WriteStepRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1922,7 +2011,7 @@ func (x *WriteStepRequest) String() string {
 func (*WriteStepRequest) ProtoMessage() {}
 
 func (x *WriteStepRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[21]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1935,7 +2024,7 @@ func (x *WriteStepRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteStepRequest.ProtoReflect.Descriptor instead.
 func (*WriteStepRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{21}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *WriteStepRequest) GetSessionKey() string {
@@ -2004,7 +2093,7 @@ type WriteStepResponse struct {
 
 func (x *WriteStepResponse) Reset() {
 	*x = WriteStepResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2016,7 +2105,7 @@ func (x *WriteStepResponse) String() string {
 func (*WriteStepResponse) ProtoMessage() {}
 
 func (x *WriteStepResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[22]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2029,7 +2118,7 @@ func (x *WriteStepResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteStepResponse.ProtoReflect.Descriptor instead.
 func (*WriteStepResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{22}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *WriteStepResponse) GetStep() *v1.Step {
@@ -2051,7 +2140,7 @@ type StoredStep struct {
 
 func (x *StoredStep) Reset() {
 	*x = StoredStep{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2063,7 +2152,7 @@ func (x *StoredStep) String() string {
 func (*StoredStep) ProtoMessage() {}
 
 func (x *StoredStep) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[23]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2076,7 +2165,7 @@ func (x *StoredStep) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredStep.ProtoReflect.Descriptor instead.
 func (*StoredStep) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{23}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *StoredStep) GetStep() *v1.Step {
@@ -2108,7 +2197,7 @@ type ListStepsRequest struct {
 
 func (x *ListStepsRequest) Reset() {
 	*x = ListStepsRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2120,7 +2209,7 @@ func (x *ListStepsRequest) String() string {
 func (*ListStepsRequest) ProtoMessage() {}
 
 func (x *ListStepsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[24]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2133,7 +2222,7 @@ func (x *ListStepsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStepsRequest.ProtoReflect.Descriptor instead.
 func (*ListStepsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{24}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListStepsRequest) GetSessionKey() string {
@@ -2182,7 +2271,7 @@ type ListStepsResponse struct {
 
 func (x *ListStepsResponse) Reset() {
 	*x = ListStepsResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2194,7 +2283,7 @@ func (x *ListStepsResponse) String() string {
 func (*ListStepsResponse) ProtoMessage() {}
 
 func (x *ListStepsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[25]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2207,7 +2296,7 @@ func (x *ListStepsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStepsResponse.ProtoReflect.Descriptor instead.
 func (*ListStepsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{25}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListStepsResponse) GetSteps() []*v1.Step {
@@ -2235,7 +2324,7 @@ type StoredGrant struct {
 
 func (x *StoredGrant) Reset() {
 	*x = StoredGrant{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[26]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2247,7 +2336,7 @@ func (x *StoredGrant) String() string {
 func (*StoredGrant) ProtoMessage() {}
 
 func (x *StoredGrant) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[26]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2260,7 +2349,7 @@ func (x *StoredGrant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredGrant.ProtoReflect.Descriptor instead.
 func (*StoredGrant) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{26}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *StoredGrant) GetGrant() *v1.Grant {
@@ -2289,7 +2378,7 @@ type Grantee struct {
 
 func (x *Grantee) Reset() {
 	*x = Grantee{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[27]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2301,7 +2390,7 @@ func (x *Grantee) String() string {
 func (*Grantee) ProtoMessage() {}
 
 func (x *Grantee) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[27]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2314,7 +2403,7 @@ func (x *Grantee) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grantee.ProtoReflect.Descriptor instead.
 func (*Grantee) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{27}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Grantee) GetKey() string {
@@ -2343,7 +2432,7 @@ type PutGrantRequest struct {
 
 func (x *PutGrantRequest) Reset() {
 	*x = PutGrantRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[28]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2355,7 +2444,7 @@ func (x *PutGrantRequest) String() string {
 func (*PutGrantRequest) ProtoMessage() {}
 
 func (x *PutGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[28]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2368,7 +2457,7 @@ func (x *PutGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutGrantRequest.ProtoReflect.Descriptor instead.
 func (*PutGrantRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{28}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *PutGrantRequest) GetGrantee() *Grantee {
@@ -2400,7 +2489,7 @@ type PutGrantResponse struct {
 
 func (x *PutGrantResponse) Reset() {
 	*x = PutGrantResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[29]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2412,7 +2501,7 @@ func (x *PutGrantResponse) String() string {
 func (*PutGrantResponse) ProtoMessage() {}
 
 func (x *PutGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[29]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2425,7 +2514,7 @@ func (x *PutGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PutGrantResponse.ProtoReflect.Descriptor instead.
 func (*PutGrantResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{29}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{30}
 }
 
 type FindGrantRequest struct {
@@ -2438,7 +2527,7 @@ type FindGrantRequest struct {
 
 func (x *FindGrantRequest) Reset() {
 	*x = FindGrantRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[30]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2450,7 +2539,7 @@ func (x *FindGrantRequest) String() string {
 func (*FindGrantRequest) ProtoMessage() {}
 
 func (x *FindGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[30]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2463,7 +2552,7 @@ func (x *FindGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindGrantRequest.ProtoReflect.Descriptor instead.
 func (*FindGrantRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{30}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *FindGrantRequest) GetGrantee() *Grantee {
@@ -2489,7 +2578,7 @@ type FindGrantResponse struct {
 
 func (x *FindGrantResponse) Reset() {
 	*x = FindGrantResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[31]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2501,7 +2590,7 @@ func (x *FindGrantResponse) String() string {
 func (*FindGrantResponse) ProtoMessage() {}
 
 func (x *FindGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[31]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2514,7 +2603,7 @@ func (x *FindGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindGrantResponse.ProtoReflect.Descriptor instead.
 func (*FindGrantResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{31}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *FindGrantResponse) GetGrant() *v1.Grant {
@@ -2534,7 +2623,7 @@ type ListGrantsRequest struct {
 
 func (x *ListGrantsRequest) Reset() {
 	*x = ListGrantsRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[32]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2546,7 +2635,7 @@ func (x *ListGrantsRequest) String() string {
 func (*ListGrantsRequest) ProtoMessage() {}
 
 func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[32]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2559,7 +2648,7 @@ func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsRequest.ProtoReflect.Descriptor instead.
 func (*ListGrantsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{32}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListGrantsRequest) GetGrantee() *Grantee {
@@ -2587,7 +2676,7 @@ type ListGrantsResponse struct {
 
 func (x *ListGrantsResponse) Reset() {
 	*x = ListGrantsResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[33]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2599,7 +2688,7 @@ func (x *ListGrantsResponse) String() string {
 func (*ListGrantsResponse) ProtoMessage() {}
 
 func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[33]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2612,7 +2701,7 @@ func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsResponse.ProtoReflect.Descriptor instead.
 func (*ListGrantsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{33}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ListGrantsResponse) GetGrants() []*v1.Grant {
@@ -2641,7 +2730,7 @@ type RevokeGrantRequest struct {
 
 func (x *RevokeGrantRequest) Reset() {
 	*x = RevokeGrantRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[34]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2653,7 +2742,7 @@ func (x *RevokeGrantRequest) String() string {
 func (*RevokeGrantRequest) ProtoMessage() {}
 
 func (x *RevokeGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[34]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2666,7 +2755,7 @@ func (x *RevokeGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeGrantRequest.ProtoReflect.Descriptor instead.
 func (*RevokeGrantRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{34}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *RevokeGrantRequest) GetGrantee() *Grantee {
@@ -2698,7 +2787,7 @@ type RevokeGrantResponse struct {
 
 func (x *RevokeGrantResponse) Reset() {
 	*x = RevokeGrantResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[35]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2710,7 +2799,7 @@ func (x *RevokeGrantResponse) String() string {
 func (*RevokeGrantResponse) ProtoMessage() {}
 
 func (x *RevokeGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[35]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2723,7 +2812,7 @@ func (x *RevokeGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeGrantResponse.ProtoReflect.Descriptor instead.
 func (*RevokeGrantResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{35}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{36}
 }
 
 type AddTaskUsageRequest struct {
@@ -2739,7 +2828,7 @@ type AddTaskUsageRequest struct {
 
 func (x *AddTaskUsageRequest) Reset() {
 	*x = AddTaskUsageRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[36]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2751,7 +2840,7 @@ func (x *AddTaskUsageRequest) String() string {
 func (*AddTaskUsageRequest) ProtoMessage() {}
 
 func (x *AddTaskUsageRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[36]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2764,7 +2853,7 @@ func (x *AddTaskUsageRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddTaskUsageRequest.ProtoReflect.Descriptor instead.
 func (*AddTaskUsageRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{36}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *AddTaskUsageRequest) GetSessionKey() string {
@@ -2803,7 +2892,7 @@ type AddTaskUsageResponse struct {
 
 func (x *AddTaskUsageResponse) Reset() {
 	*x = AddTaskUsageResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[37]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2815,7 +2904,7 @@ func (x *AddTaskUsageResponse) String() string {
 func (*AddTaskUsageResponse) ProtoMessage() {}
 
 func (x *AddTaskUsageResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[37]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2828,7 +2917,7 @@ func (x *AddTaskUsageResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddTaskUsageResponse.ProtoReflect.Descriptor instead.
 func (*AddTaskUsageResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{37}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{38}
 }
 
 type NoteLostTurnRequest struct {
@@ -2842,7 +2931,7 @@ type NoteLostTurnRequest struct {
 
 func (x *NoteLostTurnRequest) Reset() {
 	*x = NoteLostTurnRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[38]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2854,7 +2943,7 @@ func (x *NoteLostTurnRequest) String() string {
 func (*NoteLostTurnRequest) ProtoMessage() {}
 
 func (x *NoteLostTurnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[38]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2867,7 +2956,7 @@ func (x *NoteLostTurnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NoteLostTurnRequest.ProtoReflect.Descriptor instead.
 func (*NoteLostTurnRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{38}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *NoteLostTurnRequest) GetSessionKey() string {
@@ -2899,7 +2988,7 @@ type NoteLostTurnResponse struct {
 
 func (x *NoteLostTurnResponse) Reset() {
 	*x = NoteLostTurnResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[39]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2911,7 +3000,7 @@ func (x *NoteLostTurnResponse) String() string {
 func (*NoteLostTurnResponse) ProtoMessage() {}
 
 func (x *NoteLostTurnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[39]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2924,7 +3013,7 @@ func (x *NoteLostTurnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NoteLostTurnResponse.ProtoReflect.Descriptor instead.
 func (*NoteLostTurnResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{39}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{40}
 }
 
 type LoadRequest struct {
@@ -2939,7 +3028,7 @@ type LoadRequest struct {
 
 func (x *LoadRequest) Reset() {
 	*x = LoadRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[40]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2951,7 +3040,7 @@ func (x *LoadRequest) String() string {
 func (*LoadRequest) ProtoMessage() {}
 
 func (x *LoadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[40]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2964,7 +3053,7 @@ func (x *LoadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadRequest.ProtoReflect.Descriptor instead.
 func (*LoadRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{40}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *LoadRequest) GetSessionKey() string {
@@ -3000,7 +3089,7 @@ type LoadResponse struct {
 
 func (x *LoadResponse) Reset() {
 	*x = LoadResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[41]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3012,7 +3101,7 @@ func (x *LoadResponse) String() string {
 func (*LoadResponse) ProtoMessage() {}
 
 func (x *LoadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[41]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3025,7 +3114,7 @@ func (x *LoadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LoadResponse.ProtoReflect.Descriptor instead.
 func (*LoadResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{41}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *LoadResponse) GetHead() *Head {
@@ -3071,7 +3160,7 @@ type ValueRange struct {
 
 func (x *ValueRange) Reset() {
 	*x = ValueRange{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[42]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3083,7 +3172,7 @@ func (x *ValueRange) String() string {
 func (*ValueRange) ProtoMessage() {}
 
 func (x *ValueRange) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[42]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3096,7 +3185,7 @@ func (x *ValueRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValueRange.ProtoReflect.Descriptor instead.
 func (*ValueRange) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{42}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ValueRange) GetGeneration() int64 {
@@ -3170,7 +3259,7 @@ type NameRange struct {
 
 func (x *NameRange) Reset() {
 	*x = NameRange{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3182,7 +3271,7 @@ func (x *NameRange) String() string {
 func (*NameRange) ProtoMessage() {}
 
 func (x *NameRange) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[43]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3195,7 +3284,7 @@ func (x *NameRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NameRange.ProtoReflect.Descriptor instead.
 func (*NameRange) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{43}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *NameRange) GetRemovals() int64 {
@@ -3236,7 +3325,7 @@ type ExportValuesRequest struct {
 
 func (x *ExportValuesRequest) Reset() {
 	*x = ExportValuesRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3248,7 +3337,7 @@ func (x *ExportValuesRequest) String() string {
 func (*ExportValuesRequest) ProtoMessage() {}
 
 func (x *ExportValuesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[44]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3261,7 +3350,7 @@ func (x *ExportValuesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportValuesRequest.ProtoReflect.Descriptor instead.
 func (*ExportValuesRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{44}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ExportValuesRequest) GetSessionKey() string {
@@ -3289,7 +3378,7 @@ type ExportValuesResponse struct {
 
 func (x *ExportValuesResponse) Reset() {
 	*x = ExportValuesResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3301,7 +3390,7 @@ func (x *ExportValuesResponse) String() string {
 func (*ExportValuesResponse) ProtoMessage() {}
 
 func (x *ExportValuesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[45]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3314,7 +3403,7 @@ func (x *ExportValuesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportValuesResponse.ProtoReflect.Descriptor instead.
 func (*ExportValuesResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{45}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ExportValuesResponse) GetValues() []*v1.ExportedValue {
@@ -3349,7 +3438,7 @@ type TranscriptRange struct {
 
 func (x *TranscriptRange) Reset() {
 	*x = TranscriptRange{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3361,7 +3450,7 @@ func (x *TranscriptRange) String() string {
 func (*TranscriptRange) ProtoMessage() {}
 
 func (x *TranscriptRange) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[46]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3374,7 +3463,7 @@ func (x *TranscriptRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TranscriptRange.ProtoReflect.Descriptor instead.
 func (*TranscriptRange) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{46}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *TranscriptRange) GetFromSeq() int32 {
@@ -3442,7 +3531,7 @@ type ReadMessagesRequest struct {
 
 func (x *ReadMessagesRequest) Reset() {
 	*x = ReadMessagesRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3454,7 +3543,7 @@ func (x *ReadMessagesRequest) String() string {
 func (*ReadMessagesRequest) ProtoMessage() {}
 
 func (x *ReadMessagesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[47]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3467,7 +3556,7 @@ func (x *ReadMessagesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadMessagesRequest.ProtoReflect.Descriptor instead.
 func (*ReadMessagesRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{47}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *ReadMessagesRequest) GetSessionKey() string {
@@ -3533,7 +3622,7 @@ type ReadMessagesResponse struct {
 
 func (x *ReadMessagesResponse) Reset() {
 	*x = ReadMessagesResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[48]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3545,7 +3634,7 @@ func (x *ReadMessagesResponse) String() string {
 func (*ReadMessagesResponse) ProtoMessage() {}
 
 func (x *ReadMessagesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[48]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3558,7 +3647,7 @@ func (x *ReadMessagesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadMessagesResponse.ProtoReflect.Descriptor instead.
 func (*ReadMessagesResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{48}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *ReadMessagesResponse) GetEntries() []*v1.TranscriptEntry {
@@ -3603,7 +3692,7 @@ type ListValuesRequest struct {
 
 func (x *ListValuesRequest) Reset() {
 	*x = ListValuesRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[49]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3615,7 +3704,7 @@ func (x *ListValuesRequest) String() string {
 func (*ListValuesRequest) ProtoMessage() {}
 
 func (x *ListValuesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[49]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3628,7 +3717,7 @@ func (x *ListValuesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListValuesRequest.ProtoReflect.Descriptor instead.
 func (*ListValuesRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{49}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *ListValuesRequest) GetSessionKey() string {
@@ -3676,7 +3765,7 @@ type ListValuesResponse struct {
 
 func (x *ListValuesResponse) Reset() {
 	*x = ListValuesResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[50]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3688,7 +3777,7 @@ func (x *ListValuesResponse) String() string {
 func (*ListValuesResponse) ProtoMessage() {}
 
 func (x *ListValuesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[50]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3701,7 +3790,7 @@ func (x *ListValuesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListValuesResponse.ProtoReflect.Descriptor instead.
 func (*ListValuesResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{50}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *ListValuesResponse) GetValues() []*v1.Value {
@@ -3740,7 +3829,7 @@ type ListRequest struct {
 
 func (x *ListRequest) Reset() {
 	*x = ListRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[51]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3752,7 +3841,7 @@ func (x *ListRequest) String() string {
 func (*ListRequest) ProtoMessage() {}
 
 func (x *ListRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[51]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3765,7 +3854,7 @@ func (x *ListRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListRequest.ProtoReflect.Descriptor instead.
 func (*ListRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{51}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{52}
 }
 
 func (x *ListRequest) GetTenant() string {
@@ -3851,7 +3940,7 @@ type ListResponse struct {
 
 func (x *ListResponse) Reset() {
 	*x = ListResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[52]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[53]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3863,7 +3952,7 @@ func (x *ListResponse) String() string {
 func (*ListResponse) ProtoMessage() {}
 
 func (x *ListResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[52]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[53]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3876,7 +3965,7 @@ func (x *ListResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListResponse.ProtoReflect.Descriptor instead.
 func (*ListResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{52}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{53}
 }
 
 func (x *ListResponse) GetRecords() []*v1.SessionRecord {
@@ -3911,7 +4000,7 @@ type ListIdleRequest struct {
 
 func (x *ListIdleRequest) Reset() {
 	*x = ListIdleRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[53]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[54]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3923,7 +4012,7 @@ func (x *ListIdleRequest) String() string {
 func (*ListIdleRequest) ProtoMessage() {}
 
 func (x *ListIdleRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[53]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[54]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3936,7 +4025,7 @@ func (x *ListIdleRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIdleRequest.ProtoReflect.Descriptor instead.
 func (*ListIdleRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{53}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{54}
 }
 
 func (x *ListIdleRequest) GetIdleFor() *durationpb.Duration {
@@ -3964,7 +4053,7 @@ type ListIdleResponse struct {
 
 func (x *ListIdleResponse) Reset() {
 	*x = ListIdleResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[54]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[55]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3976,7 +4065,7 @@ func (x *ListIdleResponse) String() string {
 func (*ListIdleResponse) ProtoMessage() {}
 
 func (x *ListIdleResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[54]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[55]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3989,7 +4078,7 @@ func (x *ListIdleResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListIdleResponse.ProtoReflect.Descriptor instead.
 func (*ListIdleResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{54}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{55}
 }
 
 func (x *ListIdleResponse) GetRecords() []*IdleRecord {
@@ -4021,7 +4110,7 @@ type IdleRecord struct {
 
 func (x *IdleRecord) Reset() {
 	*x = IdleRecord{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[55]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[56]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4033,7 +4122,7 @@ func (x *IdleRecord) String() string {
 func (*IdleRecord) ProtoMessage() {}
 
 func (x *IdleRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[55]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[56]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4046,7 +4135,7 @@ func (x *IdleRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IdleRecord.ProtoReflect.Descriptor instead.
 func (*IdleRecord) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{55}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{56}
 }
 
 func (x *IdleRecord) GetSessionKey() string {
@@ -4096,7 +4185,7 @@ type FileScope struct {
 
 func (x *FileScope) Reset() {
 	*x = FileScope{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[56]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[57]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4108,7 +4197,7 @@ func (x *FileScope) String() string {
 func (*FileScope) ProtoMessage() {}
 
 func (x *FileScope) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[56]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[57]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4121,7 +4210,7 @@ func (x *FileScope) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileScope.ProtoReflect.Descriptor instead.
 func (*FileScope) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{56}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{57}
 }
 
 func (x *FileScope) GetSessionKey() string {
@@ -4150,7 +4239,7 @@ type StoredFile struct {
 
 func (x *StoredFile) Reset() {
 	*x = StoredFile{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[57]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[58]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4162,7 +4251,7 @@ func (x *StoredFile) String() string {
 func (*StoredFile) ProtoMessage() {}
 
 func (x *StoredFile) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[57]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[58]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4175,7 +4264,7 @@ func (x *StoredFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredFile.ProtoReflect.Descriptor instead.
 func (*StoredFile) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{57}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{58}
 }
 
 func (x *StoredFile) GetFile() *v1.File {
@@ -4208,7 +4297,7 @@ type ReserveUploadRequest struct {
 
 func (x *ReserveUploadRequest) Reset() {
 	*x = ReserveUploadRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[58]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[59]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4220,7 +4309,7 @@ func (x *ReserveUploadRequest) String() string {
 func (*ReserveUploadRequest) ProtoMessage() {}
 
 func (x *ReserveUploadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[58]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[59]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4233,7 +4322,7 @@ func (x *ReserveUploadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveUploadRequest.ProtoReflect.Descriptor instead.
 func (*ReserveUploadRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{58}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{59}
 }
 
 func (x *ReserveUploadRequest) GetScope() *FileScope {
@@ -4280,7 +4369,7 @@ type ReserveUploadResponse struct {
 
 func (x *ReserveUploadResponse) Reset() {
 	*x = ReserveUploadResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[59]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4292,7 +4381,7 @@ func (x *ReserveUploadResponse) String() string {
 func (*ReserveUploadResponse) ProtoMessage() {}
 
 func (x *ReserveUploadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[59]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4305,7 +4394,7 @@ func (x *ReserveUploadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReserveUploadResponse.ProtoReflect.Descriptor instead.
 func (*ReserveUploadResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{59}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{60}
 }
 
 func (x *ReserveUploadResponse) GetGeneration() int64 {
@@ -4331,7 +4420,7 @@ type WriteUploadRequest struct {
 
 func (x *WriteUploadRequest) Reset() {
 	*x = WriteUploadRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[60]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4343,7 +4432,7 @@ func (x *WriteUploadRequest) String() string {
 func (*WriteUploadRequest) ProtoMessage() {}
 
 func (x *WriteUploadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[60]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4356,7 +4445,7 @@ func (x *WriteUploadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteUploadRequest.ProtoReflect.Descriptor instead.
 func (*WriteUploadRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{60}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{61}
 }
 
 func (x *WriteUploadRequest) GetScope() *FileScope {
@@ -4404,7 +4493,7 @@ type WriteUploadResponse struct {
 
 func (x *WriteUploadResponse) Reset() {
 	*x = WriteUploadResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[61]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4416,7 +4505,7 @@ func (x *WriteUploadResponse) String() string {
 func (*WriteUploadResponse) ProtoMessage() {}
 
 func (x *WriteUploadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[61]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4429,7 +4518,7 @@ func (x *WriteUploadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WriteUploadResponse.ProtoReflect.Descriptor instead.
 func (*WriteUploadResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{61}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{62}
 }
 
 func (x *WriteUploadResponse) GetFile() *v1.File {
@@ -4449,7 +4538,7 @@ type AbortUploadRequest struct {
 
 func (x *AbortUploadRequest) Reset() {
 	*x = AbortUploadRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[62]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4461,7 +4550,7 @@ func (x *AbortUploadRequest) String() string {
 func (*AbortUploadRequest) ProtoMessage() {}
 
 func (x *AbortUploadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[62]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4474,7 +4563,7 @@ func (x *AbortUploadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AbortUploadRequest.ProtoReflect.Descriptor instead.
 func (*AbortUploadRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{62}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{63}
 }
 
 func (x *AbortUploadRequest) GetScope() *FileScope {
@@ -4499,7 +4588,7 @@ type AbortUploadResponse struct {
 
 func (x *AbortUploadResponse) Reset() {
 	*x = AbortUploadResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[63]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4511,7 +4600,7 @@ func (x *AbortUploadResponse) String() string {
 func (*AbortUploadResponse) ProtoMessage() {}
 
 func (x *AbortUploadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[63]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4524,7 +4613,7 @@ func (x *AbortUploadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AbortUploadResponse.ProtoReflect.Descriptor instead.
 func (*AbortUploadResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{63}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{64}
 }
 
 type FindFileRequest struct {
@@ -4537,7 +4626,7 @@ type FindFileRequest struct {
 
 func (x *FindFileRequest) Reset() {
 	*x = FindFileRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[64]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4549,7 +4638,7 @@ func (x *FindFileRequest) String() string {
 func (*FindFileRequest) ProtoMessage() {}
 
 func (x *FindFileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[64]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4562,7 +4651,7 @@ func (x *FindFileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindFileRequest.ProtoReflect.Descriptor instead.
 func (*FindFileRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{64}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{65}
 }
 
 func (x *FindFileRequest) GetScope() *FileScope {
@@ -4589,7 +4678,7 @@ type FindFileResponse struct {
 
 func (x *FindFileResponse) Reset() {
 	*x = FindFileResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[65]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4601,7 +4690,7 @@ func (x *FindFileResponse) String() string {
 func (*FindFileResponse) ProtoMessage() {}
 
 func (x *FindFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[65]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4614,7 +4703,7 @@ func (x *FindFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FindFileResponse.ProtoReflect.Descriptor instead.
 func (*FindFileResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{65}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{66}
 }
 
 func (x *FindFileResponse) GetStored() *StoredFile {
@@ -4642,7 +4731,7 @@ type ReadChunkRequest struct {
 
 func (x *ReadChunkRequest) Reset() {
 	*x = ReadChunkRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[66]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4654,7 +4743,7 @@ func (x *ReadChunkRequest) String() string {
 func (*ReadChunkRequest) ProtoMessage() {}
 
 func (x *ReadChunkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[66]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4667,7 +4756,7 @@ func (x *ReadChunkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadChunkRequest.ProtoReflect.Descriptor instead.
 func (*ReadChunkRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{66}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{67}
 }
 
 func (x *ReadChunkRequest) GetScope() *FileScope {
@@ -4700,7 +4789,7 @@ type ReadChunkResponse struct {
 
 func (x *ReadChunkResponse) Reset() {
 	*x = ReadChunkResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[67]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4712,7 +4801,7 @@ func (x *ReadChunkResponse) String() string {
 func (*ReadChunkResponse) ProtoMessage() {}
 
 func (x *ReadChunkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[67]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4725,7 +4814,7 @@ func (x *ReadChunkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadChunkResponse.ProtoReflect.Descriptor instead.
 func (*ReadChunkResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{67}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{68}
 }
 
 func (x *ReadChunkResponse) GetChunk() []byte {
@@ -4747,7 +4836,7 @@ type ListFilesRequest struct {
 
 func (x *ListFilesRequest) Reset() {
 	*x = ListFilesRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[68]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4759,7 +4848,7 @@ func (x *ListFilesRequest) String() string {
 func (*ListFilesRequest) ProtoMessage() {}
 
 func (x *ListFilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[68]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4772,7 +4861,7 @@ func (x *ListFilesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFilesRequest.ProtoReflect.Descriptor instead.
 func (*ListFilesRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{68}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{69}
 }
 
 func (x *ListFilesRequest) GetScope() *FileScope {
@@ -4807,7 +4896,7 @@ type ListFilesResponse struct {
 
 func (x *ListFilesResponse) Reset() {
 	*x = ListFilesResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[69]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4819,7 +4908,7 @@ func (x *ListFilesResponse) String() string {
 func (*ListFilesResponse) ProtoMessage() {}
 
 func (x *ListFilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[69]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4832,7 +4921,7 @@ func (x *ListFilesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListFilesResponse.ProtoReflect.Descriptor instead.
 func (*ListFilesResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{69}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{70}
 }
 
 func (x *ListFilesResponse) GetFiles() []*v1.File {
@@ -4859,7 +4948,7 @@ type DeleteFileRequest struct {
 
 func (x *DeleteFileRequest) Reset() {
 	*x = DeleteFileRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[70]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4871,7 +4960,7 @@ func (x *DeleteFileRequest) String() string {
 func (*DeleteFileRequest) ProtoMessage() {}
 
 func (x *DeleteFileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[70]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4884,7 +4973,7 @@ func (x *DeleteFileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteFileRequest.ProtoReflect.Descriptor instead.
 func (*DeleteFileRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{70}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{71}
 }
 
 func (x *DeleteFileRequest) GetScope() *FileScope {
@@ -4909,7 +4998,7 @@ type DeleteFileResponse struct {
 
 func (x *DeleteFileResponse) Reset() {
 	*x = DeleteFileResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[71]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4921,7 +5010,7 @@ func (x *DeleteFileResponse) String() string {
 func (*DeleteFileResponse) ProtoMessage() {}
 
 func (x *DeleteFileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[71]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4934,7 +5023,7 @@ func (x *DeleteFileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteFileResponse.ProtoReflect.Descriptor instead.
 func (*DeleteFileResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{71}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{72}
 }
 
 type EraseRequest struct {
@@ -4947,7 +5036,7 @@ type EraseRequest struct {
 
 func (x *EraseRequest) Reset() {
 	*x = EraseRequest{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[72]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4959,7 +5048,7 @@ func (x *EraseRequest) String() string {
 func (*EraseRequest) ProtoMessage() {}
 
 func (x *EraseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[72]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4972,7 +5061,7 @@ func (x *EraseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseRequest.ProtoReflect.Descriptor instead.
 func (*EraseRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{72}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{73}
 }
 
 func (x *EraseRequest) GetSessionKey() string {
@@ -4999,7 +5088,7 @@ type EraseResponse struct {
 
 func (x *EraseResponse) Reset() {
 	*x = EraseResponse{}
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[73]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5011,7 +5100,7 @@ func (x *EraseResponse) String() string {
 func (*EraseResponse) ProtoMessage() {}
 
 func (x *EraseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_records_v1_records_proto_msgTypes[73]
+	mi := &file_aimon_session_records_v1_records_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5024,7 +5113,7 @@ func (x *EraseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseResponse.ProtoReflect.Descriptor instead.
 func (*EraseResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{73}
+	return file_aimon_session_records_v1_records_proto_rawDescGZIP(), []int{74}
 }
 
 func (x *EraseResponse) GetMore() bool {
@@ -5133,7 +5222,7 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"generation\x18\x02 \x01(\x03R\n" +
 	"generation\x12*\n" +
 	"\x02at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\"\x0f\n" +
-	"\rTouchResponse\"\xfc\x02\n" +
+	"\rTouchResponse\"\xbd\x03\n" +
 	"\x11RaiseFenceRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x19\n" +
@@ -5143,13 +5232,15 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"\x06labels\x18\x05 \x03(\v27.aimon.session.records.v1.RaiseFenceRequest.LabelsEntryR\x06labels\x12\x16\n" +
 	"\x06beyond\x18\x06 \x01(\x03R\x06beyond\x12*\n" +
 	"\x0fif_last_turn_id\x18\a \x01(\tH\x00R\fifLastTurnId\x88\x01\x01\x12\x14\n" +
-	"\x05owner\x18\b \x01(\tR\x05owner\x1a9\n" +
+	"\x05owner\x18\b \x01(\tR\x05owner\x12+\n" +
+	"\x0fif_idle_version\x18\t \x01(\x03H\x01R\rifIdleVersion\x88\x01\x01\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x12\n" +
-	"\x10_if_last_turn_id\"H\n" +
+	"\x10_if_last_turn_idB\x12\n" +
+	"\x10_if_idle_version\"H\n" +
 	"\x12RaiseFenceResponse\x122\n" +
-	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\xc0\x02\n" +
+	"\x04head\x18\x01 \x01(\v2\x1e.aimon.session.records.v1.HeadR\x04head\"\x83\x03\n" +
 	"\fWriteRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x12\x14\n" +
@@ -5163,9 +5254,17 @@ const file_aimon_session_records_v1_records_proto_rawDesc = "" +
 	"generation\x18\a \x01(\x03H\x01R\n" +
 	"generation\x88\x01\x01\x12 \n" +
 	"\fover_turn_id\x18\b \x01(\tR\n" +
-	"overTurnIdB\r\n" +
+	"overTurnId\x12A\n" +
+	"\tunclaimed\x18\t \x01(\v2#.aimon.session.records.v1.UnclaimedR\tunclaimedB\r\n" +
 	"\v_if_versionB\r\n" +
-	"\v_generation\"\xef\x06\n" +
+	"\v_generation\"\x94\x01\n" +
+	"\tUnclaimed\x12\x14\n" +
+	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x14\n" +
+	"\x05owner\x18\x02 \x01(\tR\x05owner\x12(\n" +
+	"\rif_generation\x18\x03 \x01(\x03H\x00R\fifGeneration\x88\x01\x01\x12\x1f\n" +
+	"\vonly_agents\x18\x04 \x03(\tR\n" +
+	"onlyAgentsB\x10\n" +
+	"\x0e_if_generation\"\xef\x06\n" +
 	"\x06Change\x12\x17\n" +
 	"\x04keep\x18\x01 \x01(\x05H\x01R\x04keep\x88\x01\x01\x12\x1a\n" +
 	"\bmessages\x18\x02 \x03(\tR\bmessages\x12\x17\n" +
@@ -5533,7 +5632,7 @@ func file_aimon_session_records_v1_records_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_records_v1_records_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 79)
+var file_aimon_session_records_v1_records_proto_msgTypes = make([]protoimpl.MessageInfo, 80)
 var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(CounterChange)(0),              // 0: aimon.session.records.v1.CounterChange
 	(*Head)(nil),                    // 1: aimon.session.records.v1.Head
@@ -5549,249 +5648,251 @@ var file_aimon_session_records_v1_records_proto_goTypes = []any{
 	(*RaiseFenceRequest)(nil),       // 11: aimon.session.records.v1.RaiseFenceRequest
 	(*RaiseFenceResponse)(nil),      // 12: aimon.session.records.v1.RaiseFenceResponse
 	(*WriteRequest)(nil),            // 13: aimon.session.records.v1.WriteRequest
-	(*Change)(nil),                  // 14: aimon.session.records.v1.Change
-	(*Link)(nil),                    // 15: aimon.session.records.v1.Link
-	(*Commit)(nil),                  // 16: aimon.session.records.v1.Commit
-	(*TotalsAndBudgetOverride)(nil), // 17: aimon.session.records.v1.TotalsAndBudgetOverride
-	(*WriteResponse)(nil),           // 18: aimon.session.records.v1.WriteResponse
-	(*Writer)(nil),                  // 19: aimon.session.records.v1.Writer
-	(*BeginRunRequest)(nil),         // 20: aimon.session.records.v1.BeginRunRequest
-	(*BeginRunResponse)(nil),        // 21: aimon.session.records.v1.BeginRunResponse
-	(*WriteStepRequest)(nil),        // 22: aimon.session.records.v1.WriteStepRequest
-	(*WriteStepResponse)(nil),       // 23: aimon.session.records.v1.WriteStepResponse
-	(*StoredStep)(nil),              // 24: aimon.session.records.v1.StoredStep
-	(*ListStepsRequest)(nil),        // 25: aimon.session.records.v1.ListStepsRequest
-	(*ListStepsResponse)(nil),       // 26: aimon.session.records.v1.ListStepsResponse
-	(*StoredGrant)(nil),             // 27: aimon.session.records.v1.StoredGrant
-	(*Grantee)(nil),                 // 28: aimon.session.records.v1.Grantee
-	(*PutGrantRequest)(nil),         // 29: aimon.session.records.v1.PutGrantRequest
-	(*PutGrantResponse)(nil),        // 30: aimon.session.records.v1.PutGrantResponse
-	(*FindGrantRequest)(nil),        // 31: aimon.session.records.v1.FindGrantRequest
-	(*FindGrantResponse)(nil),       // 32: aimon.session.records.v1.FindGrantResponse
-	(*ListGrantsRequest)(nil),       // 33: aimon.session.records.v1.ListGrantsRequest
-	(*ListGrantsResponse)(nil),      // 34: aimon.session.records.v1.ListGrantsResponse
-	(*RevokeGrantRequest)(nil),      // 35: aimon.session.records.v1.RevokeGrantRequest
-	(*RevokeGrantResponse)(nil),     // 36: aimon.session.records.v1.RevokeGrantResponse
-	(*AddTaskUsageRequest)(nil),     // 37: aimon.session.records.v1.AddTaskUsageRequest
-	(*AddTaskUsageResponse)(nil),    // 38: aimon.session.records.v1.AddTaskUsageResponse
-	(*NoteLostTurnRequest)(nil),     // 39: aimon.session.records.v1.NoteLostTurnRequest
-	(*NoteLostTurnResponse)(nil),    // 40: aimon.session.records.v1.NoteLostTurnResponse
-	(*LoadRequest)(nil),             // 41: aimon.session.records.v1.LoadRequest
-	(*LoadResponse)(nil),            // 42: aimon.session.records.v1.LoadResponse
-	(*ValueRange)(nil),              // 43: aimon.session.records.v1.ValueRange
-	(*NameRange)(nil),               // 44: aimon.session.records.v1.NameRange
-	(*ExportValuesRequest)(nil),     // 45: aimon.session.records.v1.ExportValuesRequest
-	(*ExportValuesResponse)(nil),    // 46: aimon.session.records.v1.ExportValuesResponse
-	(*TranscriptRange)(nil),         // 47: aimon.session.records.v1.TranscriptRange
-	(*ReadMessagesRequest)(nil),     // 48: aimon.session.records.v1.ReadMessagesRequest
-	(*ReadMessagesResponse)(nil),    // 49: aimon.session.records.v1.ReadMessagesResponse
-	(*ListValuesRequest)(nil),       // 50: aimon.session.records.v1.ListValuesRequest
-	(*ListValuesResponse)(nil),      // 51: aimon.session.records.v1.ListValuesResponse
-	(*ListRequest)(nil),             // 52: aimon.session.records.v1.ListRequest
-	(*ListResponse)(nil),            // 53: aimon.session.records.v1.ListResponse
-	(*ListIdleRequest)(nil),         // 54: aimon.session.records.v1.ListIdleRequest
-	(*ListIdleResponse)(nil),        // 55: aimon.session.records.v1.ListIdleResponse
-	(*IdleRecord)(nil),              // 56: aimon.session.records.v1.IdleRecord
-	(*FileScope)(nil),               // 57: aimon.session.records.v1.FileScope
-	(*StoredFile)(nil),              // 58: aimon.session.records.v1.StoredFile
-	(*ReserveUploadRequest)(nil),    // 59: aimon.session.records.v1.ReserveUploadRequest
-	(*ReserveUploadResponse)(nil),   // 60: aimon.session.records.v1.ReserveUploadResponse
-	(*WriteUploadRequest)(nil),      // 61: aimon.session.records.v1.WriteUploadRequest
-	(*WriteUploadResponse)(nil),     // 62: aimon.session.records.v1.WriteUploadResponse
-	(*AbortUploadRequest)(nil),      // 63: aimon.session.records.v1.AbortUploadRequest
-	(*AbortUploadResponse)(nil),     // 64: aimon.session.records.v1.AbortUploadResponse
-	(*FindFileRequest)(nil),         // 65: aimon.session.records.v1.FindFileRequest
-	(*FindFileResponse)(nil),        // 66: aimon.session.records.v1.FindFileResponse
-	(*ReadChunkRequest)(nil),        // 67: aimon.session.records.v1.ReadChunkRequest
-	(*ReadChunkResponse)(nil),       // 68: aimon.session.records.v1.ReadChunkResponse
-	(*ListFilesRequest)(nil),        // 69: aimon.session.records.v1.ListFilesRequest
-	(*ListFilesResponse)(nil),       // 70: aimon.session.records.v1.ListFilesResponse
-	(*DeleteFileRequest)(nil),       // 71: aimon.session.records.v1.DeleteFileRequest
-	(*DeleteFileResponse)(nil),      // 72: aimon.session.records.v1.DeleteFileResponse
-	(*EraseRequest)(nil),            // 73: aimon.session.records.v1.EraseRequest
-	(*EraseResponse)(nil),           // 74: aimon.session.records.v1.EraseResponse
-	nil,                             // 75: aimon.session.records.v1.ProvisionRequest.LabelsEntry
-	nil,                             // 76: aimon.session.records.v1.UpdateRequest.LabelsEntry
-	nil,                             // 77: aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
-	nil,                             // 78: aimon.session.records.v1.Change.ValuesEntry
-	nil,                             // 79: aimon.session.records.v1.ListRequest.LabelsEntry
-	(*v1.SessionRecord)(nil),        // 80: aimon.session.v1.SessionRecord
-	(*v1.TurnUsage)(nil),            // 81: aimon.session.v1.TurnUsage
-	(v1.TurnState)(0),               // 82: aimon.session.v1.TurnState
-	(*timestamppb.Timestamp)(nil),   // 83: google.protobuf.Timestamp
-	(*v1.TurnError)(nil),            // 84: aimon.session.v1.TurnError
-	(*v1.Wait)(nil),                 // 85: aimon.session.v1.Wait
-	(*v1.Parent)(nil),               // 86: aimon.session.v1.Parent
-	(*v1.ImportRecordRequest)(nil),  // 87: aimon.session.v1.ImportRecordRequest
-	(*v1.Compaction)(nil),           // 88: aimon.session.v1.Compaction
-	(*v1.Usage)(nil),                // 89: aimon.session.v1.Usage
-	(*v1.SessionTotals)(nil),        // 90: aimon.session.v1.SessionTotals
-	(*v1.ExecutionBudget)(nil),      // 91: aimon.session.v1.ExecutionBudget
-	(*durationpb.Duration)(nil),     // 92: google.protobuf.Duration
-	(*v1.Base)(nil),                 // 93: aimon.session.v1.Base
-	(*v1.Step)(nil),                 // 94: aimon.session.v1.Step
-	(*v1.Grant)(nil),                // 95: aimon.session.v1.Grant
-	(v1.Scope)(0),                   // 96: aimon.session.v1.Scope
-	(*v1.ExportedChains)(nil),       // 97: aimon.session.v1.ExportedChains
-	(*v1.ExportedValue)(nil),        // 98: aimon.session.v1.ExportedValue
-	(v1.View)(0),                    // 99: aimon.session.v1.View
-	(*v1.TranscriptEntry)(nil),      // 100: aimon.session.v1.TranscriptEntry
-	(*v1.Value)(nil),                // 101: aimon.session.v1.Value
-	(v1.Order)(0),                   // 102: aimon.session.v1.Order
-	(*v1.File)(nil),                 // 103: aimon.session.v1.File
+	(*Unclaimed)(nil),               // 14: aimon.session.records.v1.Unclaimed
+	(*Change)(nil),                  // 15: aimon.session.records.v1.Change
+	(*Link)(nil),                    // 16: aimon.session.records.v1.Link
+	(*Commit)(nil),                  // 17: aimon.session.records.v1.Commit
+	(*TotalsAndBudgetOverride)(nil), // 18: aimon.session.records.v1.TotalsAndBudgetOverride
+	(*WriteResponse)(nil),           // 19: aimon.session.records.v1.WriteResponse
+	(*Writer)(nil),                  // 20: aimon.session.records.v1.Writer
+	(*BeginRunRequest)(nil),         // 21: aimon.session.records.v1.BeginRunRequest
+	(*BeginRunResponse)(nil),        // 22: aimon.session.records.v1.BeginRunResponse
+	(*WriteStepRequest)(nil),        // 23: aimon.session.records.v1.WriteStepRequest
+	(*WriteStepResponse)(nil),       // 24: aimon.session.records.v1.WriteStepResponse
+	(*StoredStep)(nil),              // 25: aimon.session.records.v1.StoredStep
+	(*ListStepsRequest)(nil),        // 26: aimon.session.records.v1.ListStepsRequest
+	(*ListStepsResponse)(nil),       // 27: aimon.session.records.v1.ListStepsResponse
+	(*StoredGrant)(nil),             // 28: aimon.session.records.v1.StoredGrant
+	(*Grantee)(nil),                 // 29: aimon.session.records.v1.Grantee
+	(*PutGrantRequest)(nil),         // 30: aimon.session.records.v1.PutGrantRequest
+	(*PutGrantResponse)(nil),        // 31: aimon.session.records.v1.PutGrantResponse
+	(*FindGrantRequest)(nil),        // 32: aimon.session.records.v1.FindGrantRequest
+	(*FindGrantResponse)(nil),       // 33: aimon.session.records.v1.FindGrantResponse
+	(*ListGrantsRequest)(nil),       // 34: aimon.session.records.v1.ListGrantsRequest
+	(*ListGrantsResponse)(nil),      // 35: aimon.session.records.v1.ListGrantsResponse
+	(*RevokeGrantRequest)(nil),      // 36: aimon.session.records.v1.RevokeGrantRequest
+	(*RevokeGrantResponse)(nil),     // 37: aimon.session.records.v1.RevokeGrantResponse
+	(*AddTaskUsageRequest)(nil),     // 38: aimon.session.records.v1.AddTaskUsageRequest
+	(*AddTaskUsageResponse)(nil),    // 39: aimon.session.records.v1.AddTaskUsageResponse
+	(*NoteLostTurnRequest)(nil),     // 40: aimon.session.records.v1.NoteLostTurnRequest
+	(*NoteLostTurnResponse)(nil),    // 41: aimon.session.records.v1.NoteLostTurnResponse
+	(*LoadRequest)(nil),             // 42: aimon.session.records.v1.LoadRequest
+	(*LoadResponse)(nil),            // 43: aimon.session.records.v1.LoadResponse
+	(*ValueRange)(nil),              // 44: aimon.session.records.v1.ValueRange
+	(*NameRange)(nil),               // 45: aimon.session.records.v1.NameRange
+	(*ExportValuesRequest)(nil),     // 46: aimon.session.records.v1.ExportValuesRequest
+	(*ExportValuesResponse)(nil),    // 47: aimon.session.records.v1.ExportValuesResponse
+	(*TranscriptRange)(nil),         // 48: aimon.session.records.v1.TranscriptRange
+	(*ReadMessagesRequest)(nil),     // 49: aimon.session.records.v1.ReadMessagesRequest
+	(*ReadMessagesResponse)(nil),    // 50: aimon.session.records.v1.ReadMessagesResponse
+	(*ListValuesRequest)(nil),       // 51: aimon.session.records.v1.ListValuesRequest
+	(*ListValuesResponse)(nil),      // 52: aimon.session.records.v1.ListValuesResponse
+	(*ListRequest)(nil),             // 53: aimon.session.records.v1.ListRequest
+	(*ListResponse)(nil),            // 54: aimon.session.records.v1.ListResponse
+	(*ListIdleRequest)(nil),         // 55: aimon.session.records.v1.ListIdleRequest
+	(*ListIdleResponse)(nil),        // 56: aimon.session.records.v1.ListIdleResponse
+	(*IdleRecord)(nil),              // 57: aimon.session.records.v1.IdleRecord
+	(*FileScope)(nil),               // 58: aimon.session.records.v1.FileScope
+	(*StoredFile)(nil),              // 59: aimon.session.records.v1.StoredFile
+	(*ReserveUploadRequest)(nil),    // 60: aimon.session.records.v1.ReserveUploadRequest
+	(*ReserveUploadResponse)(nil),   // 61: aimon.session.records.v1.ReserveUploadResponse
+	(*WriteUploadRequest)(nil),      // 62: aimon.session.records.v1.WriteUploadRequest
+	(*WriteUploadResponse)(nil),     // 63: aimon.session.records.v1.WriteUploadResponse
+	(*AbortUploadRequest)(nil),      // 64: aimon.session.records.v1.AbortUploadRequest
+	(*AbortUploadResponse)(nil),     // 65: aimon.session.records.v1.AbortUploadResponse
+	(*FindFileRequest)(nil),         // 66: aimon.session.records.v1.FindFileRequest
+	(*FindFileResponse)(nil),        // 67: aimon.session.records.v1.FindFileResponse
+	(*ReadChunkRequest)(nil),        // 68: aimon.session.records.v1.ReadChunkRequest
+	(*ReadChunkResponse)(nil),       // 69: aimon.session.records.v1.ReadChunkResponse
+	(*ListFilesRequest)(nil),        // 70: aimon.session.records.v1.ListFilesRequest
+	(*ListFilesResponse)(nil),       // 71: aimon.session.records.v1.ListFilesResponse
+	(*DeleteFileRequest)(nil),       // 72: aimon.session.records.v1.DeleteFileRequest
+	(*DeleteFileResponse)(nil),      // 73: aimon.session.records.v1.DeleteFileResponse
+	(*EraseRequest)(nil),            // 74: aimon.session.records.v1.EraseRequest
+	(*EraseResponse)(nil),           // 75: aimon.session.records.v1.EraseResponse
+	nil,                             // 76: aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	nil,                             // 77: aimon.session.records.v1.UpdateRequest.LabelsEntry
+	nil,                             // 78: aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
+	nil,                             // 79: aimon.session.records.v1.Change.ValuesEntry
+	nil,                             // 80: aimon.session.records.v1.ListRequest.LabelsEntry
+	(*v1.SessionRecord)(nil),        // 81: aimon.session.v1.SessionRecord
+	(*v1.TurnUsage)(nil),            // 82: aimon.session.v1.TurnUsage
+	(v1.TurnState)(0),               // 83: aimon.session.v1.TurnState
+	(*timestamppb.Timestamp)(nil),   // 84: google.protobuf.Timestamp
+	(*v1.TurnError)(nil),            // 85: aimon.session.v1.TurnError
+	(*v1.Wait)(nil),                 // 86: aimon.session.v1.Wait
+	(*v1.Parent)(nil),               // 87: aimon.session.v1.Parent
+	(*v1.ImportRecordRequest)(nil),  // 88: aimon.session.v1.ImportRecordRequest
+	(*v1.Compaction)(nil),           // 89: aimon.session.v1.Compaction
+	(*v1.Usage)(nil),                // 90: aimon.session.v1.Usage
+	(*v1.SessionTotals)(nil),        // 91: aimon.session.v1.SessionTotals
+	(*v1.ExecutionBudget)(nil),      // 92: aimon.session.v1.ExecutionBudget
+	(*durationpb.Duration)(nil),     // 93: google.protobuf.Duration
+	(*v1.Base)(nil),                 // 94: aimon.session.v1.Base
+	(*v1.Step)(nil),                 // 95: aimon.session.v1.Step
+	(*v1.Grant)(nil),                // 96: aimon.session.v1.Grant
+	(v1.Scope)(0),                   // 97: aimon.session.v1.Scope
+	(*v1.ExportedChains)(nil),       // 98: aimon.session.v1.ExportedChains
+	(*v1.ExportedValue)(nil),        // 99: aimon.session.v1.ExportedValue
+	(v1.View)(0),                    // 100: aimon.session.v1.View
+	(*v1.TranscriptEntry)(nil),      // 101: aimon.session.v1.TranscriptEntry
+	(*v1.Value)(nil),                // 102: aimon.session.v1.Value
+	(v1.Order)(0),                   // 103: aimon.session.v1.Order
+	(*v1.File)(nil),                 // 104: aimon.session.v1.File
 }
 var file_aimon_session_records_v1_records_proto_depIdxs = []int32{
-	80,  // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
+	81,  // 0: aimon.session.records.v1.Head.record:type_name -> aimon.session.v1.SessionRecord
 	3,   // 1: aimon.session.records.v1.Head.last_turn:type_name -> aimon.session.records.v1.CommittedTurn
 	3,   // 2: aimon.session.records.v1.Head.lost_turn:type_name -> aimon.session.records.v1.CommittedTurn
 	2,   // 3: aimon.session.records.v1.Head.progress:type_name -> aimon.session.records.v1.Progress
-	81,  // 4: aimon.session.records.v1.Progress.usage:type_name -> aimon.session.v1.TurnUsage
-	82,  // 5: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
-	83,  // 6: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
-	84,  // 7: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
-	85,  // 8: aimon.session.records.v1.CommittedTurn.waits:type_name -> aimon.session.v1.Wait
+	82,  // 4: aimon.session.records.v1.Progress.usage:type_name -> aimon.session.v1.TurnUsage
+	83,  // 5: aimon.session.records.v1.CommittedTurn.state:type_name -> aimon.session.v1.TurnState
+	84,  // 6: aimon.session.records.v1.CommittedTurn.committed_at:type_name -> google.protobuf.Timestamp
+	85,  // 7: aimon.session.records.v1.CommittedTurn.error:type_name -> aimon.session.v1.TurnError
+	86,  // 8: aimon.session.records.v1.CommittedTurn.waits:type_name -> aimon.session.v1.Wait
 	2,   // 9: aimon.session.records.v1.CommittedTurn.progress:type_name -> aimon.session.records.v1.Progress
-	75,  // 10: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
+	76,  // 10: aimon.session.records.v1.ProvisionRequest.labels:type_name -> aimon.session.records.v1.ProvisionRequest.LabelsEntry
 	5,   // 11: aimon.session.records.v1.ProvisionRequest.import:type_name -> aimon.session.records.v1.ImportTerms
-	86,  // 12: aimon.session.records.v1.ProvisionRequest.parent:type_name -> aimon.session.v1.Parent
+	87,  // 12: aimon.session.records.v1.ProvisionRequest.parent:type_name -> aimon.session.v1.Parent
 	1,   // 13: aimon.session.records.v1.ProvisionResponse.head:type_name -> aimon.session.records.v1.Head
-	76,  // 14: aimon.session.records.v1.UpdateRequest.labels:type_name -> aimon.session.records.v1.UpdateRequest.LabelsEntry
+	77,  // 14: aimon.session.records.v1.UpdateRequest.labels:type_name -> aimon.session.records.v1.UpdateRequest.LabelsEntry
 	1,   // 15: aimon.session.records.v1.UpdateResponse.head:type_name -> aimon.session.records.v1.Head
-	83,  // 16: aimon.session.records.v1.TouchRequest.at:type_name -> google.protobuf.Timestamp
-	77,  // 17: aimon.session.records.v1.RaiseFenceRequest.labels:type_name -> aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
+	84,  // 16: aimon.session.records.v1.TouchRequest.at:type_name -> google.protobuf.Timestamp
+	78,  // 17: aimon.session.records.v1.RaiseFenceRequest.labels:type_name -> aimon.session.records.v1.RaiseFenceRequest.LabelsEntry
 	1,   // 18: aimon.session.records.v1.RaiseFenceResponse.head:type_name -> aimon.session.records.v1.Head
-	14,  // 19: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
-	16,  // 20: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
-	17,  // 21: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
-	0,   // 22: aimon.session.records.v1.Change.compaction_failures:type_name -> aimon.session.records.v1.CounterChange
-	87,  // 23: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
-	15,  // 24: aimon.session.records.v1.Change.link:type_name -> aimon.session.records.v1.Link
-	88,  // 25: aimon.session.records.v1.Change.compaction:type_name -> aimon.session.v1.Compaction
-	78,  // 26: aimon.session.records.v1.Change.values:type_name -> aimon.session.records.v1.Change.ValuesEntry
-	82,  // 27: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
-	84,  // 28: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
-	89,  // 29: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
-	85,  // 30: aimon.session.records.v1.Commit.waits:type_name -> aimon.session.v1.Wait
-	90,  // 31: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
-	91,  // 32: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	1,   // 33: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
-	19,  // 34: aimon.session.records.v1.BeginRunRequest.writer:type_name -> aimon.session.records.v1.Writer
-	92,  // 35: aimon.session.records.v1.BeginRunRequest.retention:type_name -> google.protobuf.Duration
-	85,  // 36: aimon.session.records.v1.BeginRunRequest.answers:type_name -> aimon.session.v1.Wait
-	93,  // 37: aimon.session.records.v1.BeginRunResponse.base:type_name -> aimon.session.v1.Base
-	19,  // 38: aimon.session.records.v1.WriteStepRequest.writer:type_name -> aimon.session.records.v1.Writer
-	84,  // 39: aimon.session.records.v1.WriteStepRequest.error:type_name -> aimon.session.v1.TurnError
-	89,  // 40: aimon.session.records.v1.WriteStepRequest.usage:type_name -> aimon.session.v1.Usage
-	94,  // 41: aimon.session.records.v1.WriteStepResponse.step:type_name -> aimon.session.v1.Step
-	94,  // 42: aimon.session.records.v1.StoredStep.step:type_name -> aimon.session.v1.Step
-	94,  // 43: aimon.session.records.v1.ListStepsResponse.steps:type_name -> aimon.session.v1.Step
-	95,  // 44: aimon.session.records.v1.StoredGrant.grant:type_name -> aimon.session.v1.Grant
-	96,  // 45: aimon.session.records.v1.Grantee.scope:type_name -> aimon.session.v1.Scope
-	28,  // 46: aimon.session.records.v1.PutGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	95,  // 47: aimon.session.records.v1.PutGrantRequest.grant:type_name -> aimon.session.v1.Grant
-	28,  // 48: aimon.session.records.v1.FindGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	95,  // 49: aimon.session.records.v1.FindGrantResponse.grant:type_name -> aimon.session.v1.Grant
-	28,  // 50: aimon.session.records.v1.ListGrantsRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	95,  // 51: aimon.session.records.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
-	28,  // 52: aimon.session.records.v1.RevokeGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
-	89,  // 53: aimon.session.records.v1.AddTaskUsageRequest.usage:type_name -> aimon.session.v1.Usage
-	3,   // 54: aimon.session.records.v1.NoteLostTurnRequest.turn:type_name -> aimon.session.records.v1.CommittedTurn
-	1,   // 55: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
-	97,  // 56: aimon.session.records.v1.LoadResponse.chains:type_name -> aimon.session.v1.ExportedChains
-	43,  // 57: aimon.session.records.v1.LoadResponse.values:type_name -> aimon.session.records.v1.ValueRange
-	44,  // 58: aimon.session.records.v1.ValueRange.user_values:type_name -> aimon.session.records.v1.NameRange
-	44,  // 59: aimon.session.records.v1.ValueRange.files:type_name -> aimon.session.records.v1.NameRange
-	43,  // 60: aimon.session.records.v1.ExportValuesRequest.rest:type_name -> aimon.session.records.v1.ValueRange
-	98,  // 61: aimon.session.records.v1.ExportValuesResponse.values:type_name -> aimon.session.v1.ExportedValue
-	43,  // 62: aimon.session.records.v1.ExportValuesResponse.rest:type_name -> aimon.session.records.v1.ValueRange
-	99,  // 63: aimon.session.records.v1.TranscriptRange.view:type_name -> aimon.session.v1.View
-	47,  // 64: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	99,  // 65: aimon.session.records.v1.ReadMessagesRequest.view:type_name -> aimon.session.v1.View
-	100, // 66: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
-	47,  // 67: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
-	1,   // 68: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
-	101, // 69: aimon.session.records.v1.ListValuesResponse.values:type_name -> aimon.session.v1.Value
-	79,  // 70: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
-	102, // 71: aimon.session.records.v1.ListRequest.order:type_name -> aimon.session.v1.Order
-	83,  // 72: aimon.session.records.v1.ListRequest.after_active_at:type_name -> google.protobuf.Timestamp
-	80,  // 73: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
-	83,  // 74: aimon.session.records.v1.ListResponse.next_active_at:type_name -> google.protobuf.Timestamp
-	92,  // 75: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
-	56,  // 76: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
-	83,  // 77: aimon.session.records.v1.IdleRecord.updated_at:type_name -> google.protobuf.Timestamp
-	103, // 78: aimon.session.records.v1.StoredFile.file:type_name -> aimon.session.v1.File
-	57,  // 79: aimon.session.records.v1.ReserveUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	57,  // 80: aimon.session.records.v1.WriteUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	103, // 81: aimon.session.records.v1.WriteUploadRequest.file:type_name -> aimon.session.v1.File
-	103, // 82: aimon.session.records.v1.WriteUploadResponse.file:type_name -> aimon.session.v1.File
-	57,  // 83: aimon.session.records.v1.AbortUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	57,  // 84: aimon.session.records.v1.FindFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	58,  // 85: aimon.session.records.v1.FindFileResponse.stored:type_name -> aimon.session.records.v1.StoredFile
-	57,  // 86: aimon.session.records.v1.ReadChunkRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	57,  // 87: aimon.session.records.v1.ListFilesRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	103, // 88: aimon.session.records.v1.ListFilesResponse.files:type_name -> aimon.session.v1.File
-	57,  // 89: aimon.session.records.v1.DeleteFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
-	4,   // 90: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
-	7,   // 91: aimon.session.records.v1.RecordStoreService.Update:input_type -> aimon.session.records.v1.UpdateRequest
-	9,   // 92: aimon.session.records.v1.RecordStoreService.Touch:input_type -> aimon.session.records.v1.TouchRequest
-	11,  // 93: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
-	13,  // 94: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
-	20,  // 95: aimon.session.records.v1.RecordStoreService.BeginRun:input_type -> aimon.session.records.v1.BeginRunRequest
-	22,  // 96: aimon.session.records.v1.RecordStoreService.WriteStep:input_type -> aimon.session.records.v1.WriteStepRequest
-	25,  // 97: aimon.session.records.v1.RecordStoreService.ListSteps:input_type -> aimon.session.records.v1.ListStepsRequest
-	29,  // 98: aimon.session.records.v1.RecordStoreService.PutGrant:input_type -> aimon.session.records.v1.PutGrantRequest
-	31,  // 99: aimon.session.records.v1.RecordStoreService.FindGrant:input_type -> aimon.session.records.v1.FindGrantRequest
-	33,  // 100: aimon.session.records.v1.RecordStoreService.ListGrants:input_type -> aimon.session.records.v1.ListGrantsRequest
-	35,  // 101: aimon.session.records.v1.RecordStoreService.RevokeGrant:input_type -> aimon.session.records.v1.RevokeGrantRequest
-	37,  // 102: aimon.session.records.v1.RecordStoreService.AddTaskUsage:input_type -> aimon.session.records.v1.AddTaskUsageRequest
-	39,  // 103: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
-	41,  // 104: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
-	48,  // 105: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
-	50,  // 106: aimon.session.records.v1.RecordStoreService.ListValues:input_type -> aimon.session.records.v1.ListValuesRequest
-	59,  // 107: aimon.session.records.v1.RecordStoreService.ReserveUpload:input_type -> aimon.session.records.v1.ReserveUploadRequest
-	61,  // 108: aimon.session.records.v1.RecordStoreService.WriteUpload:input_type -> aimon.session.records.v1.WriteUploadRequest
-	63,  // 109: aimon.session.records.v1.RecordStoreService.AbortUpload:input_type -> aimon.session.records.v1.AbortUploadRequest
-	65,  // 110: aimon.session.records.v1.RecordStoreService.FindFile:input_type -> aimon.session.records.v1.FindFileRequest
-	67,  // 111: aimon.session.records.v1.RecordStoreService.ReadChunk:input_type -> aimon.session.records.v1.ReadChunkRequest
-	69,  // 112: aimon.session.records.v1.RecordStoreService.ListFiles:input_type -> aimon.session.records.v1.ListFilesRequest
-	71,  // 113: aimon.session.records.v1.RecordStoreService.DeleteFile:input_type -> aimon.session.records.v1.DeleteFileRequest
-	45,  // 114: aimon.session.records.v1.RecordStoreService.ExportValues:input_type -> aimon.session.records.v1.ExportValuesRequest
-	52,  // 115: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
-	54,  // 116: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
-	73,  // 117: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
-	6,   // 118: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
-	8,   // 119: aimon.session.records.v1.RecordStoreService.Update:output_type -> aimon.session.records.v1.UpdateResponse
-	10,  // 120: aimon.session.records.v1.RecordStoreService.Touch:output_type -> aimon.session.records.v1.TouchResponse
-	12,  // 121: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
-	18,  // 122: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
-	21,  // 123: aimon.session.records.v1.RecordStoreService.BeginRun:output_type -> aimon.session.records.v1.BeginRunResponse
-	23,  // 124: aimon.session.records.v1.RecordStoreService.WriteStep:output_type -> aimon.session.records.v1.WriteStepResponse
-	26,  // 125: aimon.session.records.v1.RecordStoreService.ListSteps:output_type -> aimon.session.records.v1.ListStepsResponse
-	30,  // 126: aimon.session.records.v1.RecordStoreService.PutGrant:output_type -> aimon.session.records.v1.PutGrantResponse
-	32,  // 127: aimon.session.records.v1.RecordStoreService.FindGrant:output_type -> aimon.session.records.v1.FindGrantResponse
-	34,  // 128: aimon.session.records.v1.RecordStoreService.ListGrants:output_type -> aimon.session.records.v1.ListGrantsResponse
-	36,  // 129: aimon.session.records.v1.RecordStoreService.RevokeGrant:output_type -> aimon.session.records.v1.RevokeGrantResponse
-	38,  // 130: aimon.session.records.v1.RecordStoreService.AddTaskUsage:output_type -> aimon.session.records.v1.AddTaskUsageResponse
-	40,  // 131: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
-	42,  // 132: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
-	49,  // 133: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
-	51,  // 134: aimon.session.records.v1.RecordStoreService.ListValues:output_type -> aimon.session.records.v1.ListValuesResponse
-	60,  // 135: aimon.session.records.v1.RecordStoreService.ReserveUpload:output_type -> aimon.session.records.v1.ReserveUploadResponse
-	62,  // 136: aimon.session.records.v1.RecordStoreService.WriteUpload:output_type -> aimon.session.records.v1.WriteUploadResponse
-	64,  // 137: aimon.session.records.v1.RecordStoreService.AbortUpload:output_type -> aimon.session.records.v1.AbortUploadResponse
-	66,  // 138: aimon.session.records.v1.RecordStoreService.FindFile:output_type -> aimon.session.records.v1.FindFileResponse
-	68,  // 139: aimon.session.records.v1.RecordStoreService.ReadChunk:output_type -> aimon.session.records.v1.ReadChunkResponse
-	70,  // 140: aimon.session.records.v1.RecordStoreService.ListFiles:output_type -> aimon.session.records.v1.ListFilesResponse
-	72,  // 141: aimon.session.records.v1.RecordStoreService.DeleteFile:output_type -> aimon.session.records.v1.DeleteFileResponse
-	46,  // 142: aimon.session.records.v1.RecordStoreService.ExportValues:output_type -> aimon.session.records.v1.ExportValuesResponse
-	53,  // 143: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
-	55,  // 144: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
-	74,  // 145: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
-	118, // [118:146] is the sub-list for method output_type
-	90,  // [90:118] is the sub-list for method input_type
-	90,  // [90:90] is the sub-list for extension type_name
-	90,  // [90:90] is the sub-list for extension extendee
-	0,   // [0:90] is the sub-list for field type_name
+	15,  // 19: aimon.session.records.v1.WriteRequest.change:type_name -> aimon.session.records.v1.Change
+	14,  // 20: aimon.session.records.v1.WriteRequest.unclaimed:type_name -> aimon.session.records.v1.Unclaimed
+	17,  // 21: aimon.session.records.v1.Change.commit:type_name -> aimon.session.records.v1.Commit
+	18,  // 22: aimon.session.records.v1.Change.totals_and_budget_override:type_name -> aimon.session.records.v1.TotalsAndBudgetOverride
+	0,   // 23: aimon.session.records.v1.Change.compaction_failures:type_name -> aimon.session.records.v1.CounterChange
+	88,  // 24: aimon.session.records.v1.Change.import:type_name -> aimon.session.v1.ImportRecordRequest
+	16,  // 25: aimon.session.records.v1.Change.link:type_name -> aimon.session.records.v1.Link
+	89,  // 26: aimon.session.records.v1.Change.compaction:type_name -> aimon.session.v1.Compaction
+	79,  // 27: aimon.session.records.v1.Change.values:type_name -> aimon.session.records.v1.Change.ValuesEntry
+	83,  // 28: aimon.session.records.v1.Commit.state:type_name -> aimon.session.v1.TurnState
+	85,  // 29: aimon.session.records.v1.Commit.error:type_name -> aimon.session.v1.TurnError
+	90,  // 30: aimon.session.records.v1.Commit.usage:type_name -> aimon.session.v1.Usage
+	86,  // 31: aimon.session.records.v1.Commit.waits:type_name -> aimon.session.v1.Wait
+	91,  // 32: aimon.session.records.v1.TotalsAndBudgetOverride.totals:type_name -> aimon.session.v1.SessionTotals
+	92,  // 33: aimon.session.records.v1.TotalsAndBudgetOverride.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	1,   // 34: aimon.session.records.v1.WriteResponse.head:type_name -> aimon.session.records.v1.Head
+	20,  // 35: aimon.session.records.v1.BeginRunRequest.writer:type_name -> aimon.session.records.v1.Writer
+	93,  // 36: aimon.session.records.v1.BeginRunRequest.retention:type_name -> google.protobuf.Duration
+	86,  // 37: aimon.session.records.v1.BeginRunRequest.answers:type_name -> aimon.session.v1.Wait
+	94,  // 38: aimon.session.records.v1.BeginRunResponse.base:type_name -> aimon.session.v1.Base
+	20,  // 39: aimon.session.records.v1.WriteStepRequest.writer:type_name -> aimon.session.records.v1.Writer
+	85,  // 40: aimon.session.records.v1.WriteStepRequest.error:type_name -> aimon.session.v1.TurnError
+	90,  // 41: aimon.session.records.v1.WriteStepRequest.usage:type_name -> aimon.session.v1.Usage
+	95,  // 42: aimon.session.records.v1.WriteStepResponse.step:type_name -> aimon.session.v1.Step
+	95,  // 43: aimon.session.records.v1.StoredStep.step:type_name -> aimon.session.v1.Step
+	95,  // 44: aimon.session.records.v1.ListStepsResponse.steps:type_name -> aimon.session.v1.Step
+	96,  // 45: aimon.session.records.v1.StoredGrant.grant:type_name -> aimon.session.v1.Grant
+	97,  // 46: aimon.session.records.v1.Grantee.scope:type_name -> aimon.session.v1.Scope
+	29,  // 47: aimon.session.records.v1.PutGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	96,  // 48: aimon.session.records.v1.PutGrantRequest.grant:type_name -> aimon.session.v1.Grant
+	29,  // 49: aimon.session.records.v1.FindGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	96,  // 50: aimon.session.records.v1.FindGrantResponse.grant:type_name -> aimon.session.v1.Grant
+	29,  // 51: aimon.session.records.v1.ListGrantsRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	96,  // 52: aimon.session.records.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
+	29,  // 53: aimon.session.records.v1.RevokeGrantRequest.grantee:type_name -> aimon.session.records.v1.Grantee
+	90,  // 54: aimon.session.records.v1.AddTaskUsageRequest.usage:type_name -> aimon.session.v1.Usage
+	3,   // 55: aimon.session.records.v1.NoteLostTurnRequest.turn:type_name -> aimon.session.records.v1.CommittedTurn
+	1,   // 56: aimon.session.records.v1.LoadResponse.head:type_name -> aimon.session.records.v1.Head
+	98,  // 57: aimon.session.records.v1.LoadResponse.chains:type_name -> aimon.session.v1.ExportedChains
+	44,  // 58: aimon.session.records.v1.LoadResponse.values:type_name -> aimon.session.records.v1.ValueRange
+	45,  // 59: aimon.session.records.v1.ValueRange.user_values:type_name -> aimon.session.records.v1.NameRange
+	45,  // 60: aimon.session.records.v1.ValueRange.files:type_name -> aimon.session.records.v1.NameRange
+	44,  // 61: aimon.session.records.v1.ExportValuesRequest.rest:type_name -> aimon.session.records.v1.ValueRange
+	99,  // 62: aimon.session.records.v1.ExportValuesResponse.values:type_name -> aimon.session.v1.ExportedValue
+	44,  // 63: aimon.session.records.v1.ExportValuesResponse.rest:type_name -> aimon.session.records.v1.ValueRange
+	100, // 64: aimon.session.records.v1.TranscriptRange.view:type_name -> aimon.session.v1.View
+	48,  // 65: aimon.session.records.v1.ReadMessagesRequest.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	100, // 66: aimon.session.records.v1.ReadMessagesRequest.view:type_name -> aimon.session.v1.View
+	101, // 67: aimon.session.records.v1.ReadMessagesResponse.entries:type_name -> aimon.session.v1.TranscriptEntry
+	48,  // 68: aimon.session.records.v1.ReadMessagesResponse.rest:type_name -> aimon.session.records.v1.TranscriptRange
+	1,   // 69: aimon.session.records.v1.ReadMessagesResponse.head:type_name -> aimon.session.records.v1.Head
+	102, // 70: aimon.session.records.v1.ListValuesResponse.values:type_name -> aimon.session.v1.Value
+	80,  // 71: aimon.session.records.v1.ListRequest.labels:type_name -> aimon.session.records.v1.ListRequest.LabelsEntry
+	103, // 72: aimon.session.records.v1.ListRequest.order:type_name -> aimon.session.v1.Order
+	84,  // 73: aimon.session.records.v1.ListRequest.after_active_at:type_name -> google.protobuf.Timestamp
+	81,  // 74: aimon.session.records.v1.ListResponse.records:type_name -> aimon.session.v1.SessionRecord
+	84,  // 75: aimon.session.records.v1.ListResponse.next_active_at:type_name -> google.protobuf.Timestamp
+	93,  // 76: aimon.session.records.v1.ListIdleRequest.idle_for:type_name -> google.protobuf.Duration
+	57,  // 77: aimon.session.records.v1.ListIdleResponse.records:type_name -> aimon.session.records.v1.IdleRecord
+	84,  // 78: aimon.session.records.v1.IdleRecord.updated_at:type_name -> google.protobuf.Timestamp
+	104, // 79: aimon.session.records.v1.StoredFile.file:type_name -> aimon.session.v1.File
+	58,  // 80: aimon.session.records.v1.ReserveUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	58,  // 81: aimon.session.records.v1.WriteUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	104, // 82: aimon.session.records.v1.WriteUploadRequest.file:type_name -> aimon.session.v1.File
+	104, // 83: aimon.session.records.v1.WriteUploadResponse.file:type_name -> aimon.session.v1.File
+	58,  // 84: aimon.session.records.v1.AbortUploadRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	58,  // 85: aimon.session.records.v1.FindFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	59,  // 86: aimon.session.records.v1.FindFileResponse.stored:type_name -> aimon.session.records.v1.StoredFile
+	58,  // 87: aimon.session.records.v1.ReadChunkRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	58,  // 88: aimon.session.records.v1.ListFilesRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	104, // 89: aimon.session.records.v1.ListFilesResponse.files:type_name -> aimon.session.v1.File
+	58,  // 90: aimon.session.records.v1.DeleteFileRequest.scope:type_name -> aimon.session.records.v1.FileScope
+	4,   // 91: aimon.session.records.v1.RecordStoreService.Provision:input_type -> aimon.session.records.v1.ProvisionRequest
+	7,   // 92: aimon.session.records.v1.RecordStoreService.Update:input_type -> aimon.session.records.v1.UpdateRequest
+	9,   // 93: aimon.session.records.v1.RecordStoreService.Touch:input_type -> aimon.session.records.v1.TouchRequest
+	11,  // 94: aimon.session.records.v1.RecordStoreService.RaiseFence:input_type -> aimon.session.records.v1.RaiseFenceRequest
+	13,  // 95: aimon.session.records.v1.RecordStoreService.Write:input_type -> aimon.session.records.v1.WriteRequest
+	21,  // 96: aimon.session.records.v1.RecordStoreService.BeginRun:input_type -> aimon.session.records.v1.BeginRunRequest
+	23,  // 97: aimon.session.records.v1.RecordStoreService.WriteStep:input_type -> aimon.session.records.v1.WriteStepRequest
+	26,  // 98: aimon.session.records.v1.RecordStoreService.ListSteps:input_type -> aimon.session.records.v1.ListStepsRequest
+	30,  // 99: aimon.session.records.v1.RecordStoreService.PutGrant:input_type -> aimon.session.records.v1.PutGrantRequest
+	32,  // 100: aimon.session.records.v1.RecordStoreService.FindGrant:input_type -> aimon.session.records.v1.FindGrantRequest
+	34,  // 101: aimon.session.records.v1.RecordStoreService.ListGrants:input_type -> aimon.session.records.v1.ListGrantsRequest
+	36,  // 102: aimon.session.records.v1.RecordStoreService.RevokeGrant:input_type -> aimon.session.records.v1.RevokeGrantRequest
+	38,  // 103: aimon.session.records.v1.RecordStoreService.AddTaskUsage:input_type -> aimon.session.records.v1.AddTaskUsageRequest
+	40,  // 104: aimon.session.records.v1.RecordStoreService.NoteLostTurn:input_type -> aimon.session.records.v1.NoteLostTurnRequest
+	42,  // 105: aimon.session.records.v1.RecordStoreService.Load:input_type -> aimon.session.records.v1.LoadRequest
+	49,  // 106: aimon.session.records.v1.RecordStoreService.ReadMessages:input_type -> aimon.session.records.v1.ReadMessagesRequest
+	51,  // 107: aimon.session.records.v1.RecordStoreService.ListValues:input_type -> aimon.session.records.v1.ListValuesRequest
+	60,  // 108: aimon.session.records.v1.RecordStoreService.ReserveUpload:input_type -> aimon.session.records.v1.ReserveUploadRequest
+	62,  // 109: aimon.session.records.v1.RecordStoreService.WriteUpload:input_type -> aimon.session.records.v1.WriteUploadRequest
+	64,  // 110: aimon.session.records.v1.RecordStoreService.AbortUpload:input_type -> aimon.session.records.v1.AbortUploadRequest
+	66,  // 111: aimon.session.records.v1.RecordStoreService.FindFile:input_type -> aimon.session.records.v1.FindFileRequest
+	68,  // 112: aimon.session.records.v1.RecordStoreService.ReadChunk:input_type -> aimon.session.records.v1.ReadChunkRequest
+	70,  // 113: aimon.session.records.v1.RecordStoreService.ListFiles:input_type -> aimon.session.records.v1.ListFilesRequest
+	72,  // 114: aimon.session.records.v1.RecordStoreService.DeleteFile:input_type -> aimon.session.records.v1.DeleteFileRequest
+	46,  // 115: aimon.session.records.v1.RecordStoreService.ExportValues:input_type -> aimon.session.records.v1.ExportValuesRequest
+	53,  // 116: aimon.session.records.v1.RecordStoreService.List:input_type -> aimon.session.records.v1.ListRequest
+	55,  // 117: aimon.session.records.v1.RecordStoreService.ListIdle:input_type -> aimon.session.records.v1.ListIdleRequest
+	74,  // 118: aimon.session.records.v1.RecordStoreService.Erase:input_type -> aimon.session.records.v1.EraseRequest
+	6,   // 119: aimon.session.records.v1.RecordStoreService.Provision:output_type -> aimon.session.records.v1.ProvisionResponse
+	8,   // 120: aimon.session.records.v1.RecordStoreService.Update:output_type -> aimon.session.records.v1.UpdateResponse
+	10,  // 121: aimon.session.records.v1.RecordStoreService.Touch:output_type -> aimon.session.records.v1.TouchResponse
+	12,  // 122: aimon.session.records.v1.RecordStoreService.RaiseFence:output_type -> aimon.session.records.v1.RaiseFenceResponse
+	19,  // 123: aimon.session.records.v1.RecordStoreService.Write:output_type -> aimon.session.records.v1.WriteResponse
+	22,  // 124: aimon.session.records.v1.RecordStoreService.BeginRun:output_type -> aimon.session.records.v1.BeginRunResponse
+	24,  // 125: aimon.session.records.v1.RecordStoreService.WriteStep:output_type -> aimon.session.records.v1.WriteStepResponse
+	27,  // 126: aimon.session.records.v1.RecordStoreService.ListSteps:output_type -> aimon.session.records.v1.ListStepsResponse
+	31,  // 127: aimon.session.records.v1.RecordStoreService.PutGrant:output_type -> aimon.session.records.v1.PutGrantResponse
+	33,  // 128: aimon.session.records.v1.RecordStoreService.FindGrant:output_type -> aimon.session.records.v1.FindGrantResponse
+	35,  // 129: aimon.session.records.v1.RecordStoreService.ListGrants:output_type -> aimon.session.records.v1.ListGrantsResponse
+	37,  // 130: aimon.session.records.v1.RecordStoreService.RevokeGrant:output_type -> aimon.session.records.v1.RevokeGrantResponse
+	39,  // 131: aimon.session.records.v1.RecordStoreService.AddTaskUsage:output_type -> aimon.session.records.v1.AddTaskUsageResponse
+	41,  // 132: aimon.session.records.v1.RecordStoreService.NoteLostTurn:output_type -> aimon.session.records.v1.NoteLostTurnResponse
+	43,  // 133: aimon.session.records.v1.RecordStoreService.Load:output_type -> aimon.session.records.v1.LoadResponse
+	50,  // 134: aimon.session.records.v1.RecordStoreService.ReadMessages:output_type -> aimon.session.records.v1.ReadMessagesResponse
+	52,  // 135: aimon.session.records.v1.RecordStoreService.ListValues:output_type -> aimon.session.records.v1.ListValuesResponse
+	61,  // 136: aimon.session.records.v1.RecordStoreService.ReserveUpload:output_type -> aimon.session.records.v1.ReserveUploadResponse
+	63,  // 137: aimon.session.records.v1.RecordStoreService.WriteUpload:output_type -> aimon.session.records.v1.WriteUploadResponse
+	65,  // 138: aimon.session.records.v1.RecordStoreService.AbortUpload:output_type -> aimon.session.records.v1.AbortUploadResponse
+	67,  // 139: aimon.session.records.v1.RecordStoreService.FindFile:output_type -> aimon.session.records.v1.FindFileResponse
+	69,  // 140: aimon.session.records.v1.RecordStoreService.ReadChunk:output_type -> aimon.session.records.v1.ReadChunkResponse
+	71,  // 141: aimon.session.records.v1.RecordStoreService.ListFiles:output_type -> aimon.session.records.v1.ListFilesResponse
+	73,  // 142: aimon.session.records.v1.RecordStoreService.DeleteFile:output_type -> aimon.session.records.v1.DeleteFileResponse
+	47,  // 143: aimon.session.records.v1.RecordStoreService.ExportValues:output_type -> aimon.session.records.v1.ExportValuesResponse
+	54,  // 144: aimon.session.records.v1.RecordStoreService.List:output_type -> aimon.session.records.v1.ListResponse
+	56,  // 145: aimon.session.records.v1.RecordStoreService.ListIdle:output_type -> aimon.session.records.v1.ListIdleResponse
+	75,  // 146: aimon.session.records.v1.RecordStoreService.Erase:output_type -> aimon.session.records.v1.EraseResponse
+	119, // [119:147] is the sub-list for method output_type
+	91,  // [91:119] is the sub-list for method input_type
+	91,  // [91:91] is the sub-list for extension type_name
+	91,  // [91:91] is the sub-list for extension extendee
+	0,   // [0:91] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_records_v1_records_proto_init() }
@@ -5803,22 +5904,23 @@ func file_aimon_session_records_v1_records_proto_init() {
 	file_aimon_session_records_v1_records_proto_msgTypes[6].OneofWrappers = []any{}
 	file_aimon_session_records_v1_records_proto_msgTypes[10].OneofWrappers = []any{}
 	file_aimon_session_records_v1_records_proto_msgTypes[12].OneofWrappers = []any{}
-	file_aimon_session_records_v1_records_proto_msgTypes[13].OneofWrappers = []any{
+	file_aimon_session_records_v1_records_proto_msgTypes[13].OneofWrappers = []any{}
+	file_aimon_session_records_v1_records_proto_msgTypes[14].OneofWrappers = []any{
 		(*Change_Commit)(nil),
 		(*Change_TotalsAndBudgetOverride)(nil),
 		(*Change_CompactionFailures)(nil),
 		(*Change_Import)(nil),
 	}
-	file_aimon_session_records_v1_records_proto_msgTypes[28].OneofWrappers = []any{}
-	file_aimon_session_records_v1_records_proto_msgTypes[34].OneofWrappers = []any{}
-	file_aimon_session_records_v1_records_proto_msgTypes[56].OneofWrappers = []any{}
+	file_aimon_session_records_v1_records_proto_msgTypes[29].OneofWrappers = []any{}
+	file_aimon_session_records_v1_records_proto_msgTypes[35].OneofWrappers = []any{}
+	file_aimon_session_records_v1_records_proto_msgTypes[57].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_records_v1_records_proto_rawDesc), len(file_aimon_session_records_v1_records_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   79,
+			NumMessages:   80,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

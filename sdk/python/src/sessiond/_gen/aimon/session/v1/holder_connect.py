@@ -19,7 +19,7 @@ from connectrpc.server import ConnectASGIApplication, DEFAULT_READ_MAX_BYTES, En
 from protobuf import DescService
 
 from . import holder_pb
-from .holder_pb import AppendRequest, AppendResponse, BeginStepRequest, BeginStepResponse, BeginTurnRequest, BeginTurnResponse, ClaimNextRequest, ClaimNextResponse, ClaimRequest, ClaimResponse, CompactRequest, CompactResponse, CompleteTurnRequest, CompleteTurnResponse, EmitRequest, EmitResponse, EndStepRequest, EndStepResponse, IncrementCompactionFailuresRequest, IncrementCompactionFailuresResponse, NextTurnRequest, NextTurnResponse, PutValuesRequest, PutValuesResponse, ReclaimRequest, ReclaimResponse, ReleaseRequest, ReleaseResponse, RenewRequest, RenewResponse, ResetCompactionFailuresRequest, ResetCompactionFailuresResponse, RewriteRequest, RewriteResponse, SetTotalsAndBudgetOverrideRequest, SetTotalsAndBudgetOverrideResponse, TakeInputRequest, TakeInputResponse
+from .holder_pb import AppendRequest, AppendResponse, BeginStepRequest, BeginStepResponse, BeginTurnRequest, BeginTurnResponse, ClaimNextRequest, ClaimNextResponse, ClaimRequest, ClaimResponse, CompactRequest, CompactResponse, CompleteTurnRequest, CompleteTurnResponse, EmitRequest, EmitResponse, EndStepRequest, EndStepResponse, IncrementCompactionFailuresRequest, IncrementCompactionFailuresResponse, NextTurnRequest, NextTurnResponse, PutValuesRequest, PutValuesResponse, ReclaimRequest, ReclaimResponse, ReleaseRequest, ReleaseResponse, RenewRequest, RenewResponse, ResetCompactionFailuresRequest, ResetCompactionFailuresResponse, RewriteRequest, RewriteResponse, SetTotalsAndBudgetOverrideRequest, SetTotalsAndBudgetOverrideResponse, TakeInputRequest, TakeInputResponse, WriteRecordRequest, WriteRecordResponse
 
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, Iterable, Mapping
@@ -136,6 +136,13 @@ class HolderService(Protocol):
     async def put_values(self, request: PutValuesRequest, ctx: RequestContext[PutValuesRequest, PutValuesResponse], /) -> PutValuesResponse:
         """
         PutValues stores and removes values, all or none. It is a checkpoint too, which no replay undoes.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def write_record(self, request: WriteRecordRequest, ctx: RequestContext[WriteRecordRequest, WriteRecordResponse], /) -> WriteRecordResponse:
+        """
+        WriteRecord changes messages and values between turns, all or none, and needs no claim. It creates the session
+        if need be. If another holds the session, it asks that one to yield.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -341,6 +348,17 @@ class HolderServiceASGIApplication(ConnectASGIApplication[HolderService]):
                         stream_type=StreamType.UNARY,
                     ),
                     function=svc.put_values,
+                ),
+                "/aimon.session.v1.HolderService/WriteRecord": Endpoint.unary(
+                    method=MethodInfo(
+                        name="WriteRecord",
+                        service_name="aimon.session.v1.HolderService",
+                        input=WriteRecordRequest,
+                        output=WriteRecordResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.write_record,
                 ),
                 "/aimon.session.v1.HolderService/SetTotalsAndBudgetOverride": Endpoint.unary(
                     method=MethodInfo(
@@ -763,6 +781,30 @@ class HolderServiceClient(ConnectClient):
                 service_name="aimon.session.v1.HolderService",
                 input=PutValuesRequest,
                 output=PutValuesResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    async def write_record(
+        self,
+        request: WriteRecordRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> WriteRecordResponse:
+        """
+        WriteRecord changes messages and values between turns, all or none, and needs no claim. It creates the session
+        if need be. If another holds the session, it asks that one to yield.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="WriteRecord",
+                service_name="aimon.session.v1.HolderService",
+                input=WriteRecordRequest,
+                output=WriteRecordResponse,
                 idempotency_level=IdempotencyLevel.UNKNOWN,
                 stream_type=StreamType.UNARY,
             ),
