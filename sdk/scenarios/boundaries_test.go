@@ -15,6 +15,7 @@ import (
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/testkit/wiretest"
+	"aimon.example/sessiond.git/sdk/scenarios/internal/process"
 )
 
 var boundaryScenarios = []scenario{workerKilledAtEveryBoundary, gatewayKilledAtEveryBoundary, databaseKilledAtEveryBoundary}
@@ -23,13 +24,13 @@ var boundaryScenarios = []scenario{workerKilledAtEveryBoundary, gatewayKilledAtE
 var roomyWorker = with(durable, "concurrency", 500)
 
 func workerKilledAtEveryBoundary(s *scene) {
-	s.use(startServer(s.T, s.binary, s.TempDir(), ""))
+	s.use(process.StartServer(s.T, s.binary, s.TempDir(), ""))
 	direct := s.url
 	a := s.rehearse(with(roomyWorker, "leaseMs", (patience / 6).Milliseconds()))
 	// The callers' writes are lost too, and they send them again.
 	a.proxy.afterKill = cutOff
 	a.proxy.workerIsKilled = true
-	a.killAtEveryBoundary(func() { require.NoError(s, a.worker.process.Kill()) }, func() {
+	a.killAtEveryBoundary(func() { require.NoError(s, a.worker.Process.Kill()) }, func() {
 		s.url = direct
 		a.startWorker(with(roomyWorker, "leaseMs", longLeaseMs))
 	})
@@ -37,11 +38,11 @@ func workerKilledAtEveryBoundary(s *scene) {
 
 func gatewayKilledAtEveryBoundary(s *scene) {
 	dir := s.TempDir()
-	only := startServer(s.T, s.binary, dir, "")
+	only := process.StartServer(s.T, s.binary, dir, "")
 	s.use(only)
 	a := s.rehearse(with(roomyWorker, "leaseMs", longLeaseMs))
 	a.proxy.afterKill = cutOff
-	a.killAtEveryBoundary(only.kill, func() { startServer(s.T, s.binary, dir, only.address) })
+	a.killAtEveryBoundary(only.Kill, func() { process.StartServer(s.T, s.binary, dir, only.Address) })
 }
 
 // A held request finds the database gone. A held reply arrives, so what it acknowledges must have survived.
@@ -126,7 +127,7 @@ func (a *agentUnderFire) startWorker(config fields) {
 	a.worker, a.effects = worker, append(a.effects, all)
 	go func() {
 		var effects []line
-		for l := range worker.lines {
+		for l := range worker.Lines {
 			if l.Note == "effect" {
 				effects = append(effects, l)
 			}
@@ -167,7 +168,7 @@ func (a *agentUnderFire) attend(turn *client.Turn) {
 func (a *agentUnderFire) serveCallers(stop <-chan struct{}) {
 	for len(a.next) > 0 {
 		select {
-		case l, open := <-a.caller.lines:
+		case l, open := <-a.caller.Lines:
 			require.True(a, open, "the callers' driver exited")
 			then := a.next[l.ID]
 			delete(a.next, l.ID)
@@ -201,7 +202,7 @@ func (a *agentUnderFire) killAtEveryBoundary(kill, repair func()) {
 	repair()
 	a.serveCallers(nil)
 
-	require.NoError(a, a.worker.process.Kill())
+	require.NoError(a, a.worker.Process.Kill())
 	runs := map[[2]string]int{}
 	for _, effects := range a.effects {
 		for _, effect := range <-effects {

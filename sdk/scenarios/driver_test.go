@@ -5,19 +5,16 @@ package scenarios
 import (
 	"bytes"
 	"encoding/json"
-	"io"
 	"maps"
-	"os"
-	"os/exec"
 	"slices"
 	"syscall"
 
-	dskit "github.com/grafana/dskit/concurrency"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
 	"aimon.example/sessiond.git/client"
+	"aimon.example/sessiond.git/sdk/scenarios/internal/process"
 )
 
 type fields = map[string]any
@@ -53,37 +50,17 @@ func (f *failure) UnmarshalJSON(text []byte) error {
 // A driver is a process of the client under test. Only the scenario's own goroutine uses it.
 type driver struct {
 	*scene
-	process *os.Process
-	stdin   io.Writer
-	log     *dskit.SyncBuffer
-	lines   chan line
-	unread  []line
-	lastID  int
+	*process.Driver[line]
+	unread []line
+	lastID int
 }
 
 func (s *scene) startDriver() *driver {
-	cmd := exec.Command(s.driverCommand[0], s.driverCommand[1:]...)
-	var log dskit.SyncBuffer
-	cmd.Env, cmd.Stderr = append(os.Environ(), "SESSIOND_URL="+s.url), &log
-	stdin, stdout := must(cmd.StdinPipe())(s), must(cmd.StdoutPipe())(s)
-	require.NoError(s, cmd.Start())
-	// The buffer holds all that a driver writes while nobody reads, so that it never blocks on its output.
-	d := &driver{scene: s, process: cmd.Process, stdin: stdin, log: &log, lines: make(chan line, 4096)}
-	go func() {
-		defer close(d.lines)
-		for output := json.NewDecoder(stdout); ; {
-			var l line
-			if output.Decode(&l) != nil {
-				return
-			}
-			d.lines <- l
-		}
-	}()
+	d := &driver{scene: s, Driver: process.StartDriver[line](s, s.driverCommand, "SESSIOND_URL="+s.url)}
 	s.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
+		d.Kill()
 		if s.Failed() {
-			s.Logf("the driver's stderr:\n%s", &log)
+			s.Logf("the driver's stderr:\n%s", d.Stderr)
 		}
 	})
 	return d
@@ -107,7 +84,7 @@ func (d *driver) take(what string, matches func(line) bool) line {
 			return found
 		}
 		select {
-		case l, open := <-d.lines:
+		case l, open := <-d.Lines:
 			require.True(d, open, "the driver exited, or wrote something other than JSON, before %s", what)
 			d.unread = append(d.unread, l)
 		case <-d.ctx.Done():
@@ -164,7 +141,7 @@ func (d *driver) send(op string, given fields) func() reply {
 	command := fields{"id": id, "op": op, "sessionId": d.session, "agent": d.agent}
 	maps.Copy(command, given)
 	maps.DeleteFunc(command, func(_ string, value any) bool { return value == nil })
-	require.NoError(d, json.NewEncoder(d.stdin).Encode(command))
+	require.NoError(d, d.Write(command))
 	return func() reply {
 		d.Helper()
 		return reply{d.scene, d.take("the reply to "+op, func(l line) bool { return l.ID == id })}
@@ -180,8 +157,8 @@ func (d *driver) open(gate string) { d.call("open", fields{"gate": gate}).ok() }
 
 // freeze returns once the driver has stopped.
 func (d *driver) freeze() {
-	require.NoError(d, d.process.Signal(syscall.SIGSTOP))
-	must(syscall.Wait4(d.process.Pid, nil, syscall.WUNTRACED, nil))(d)
+	require.NoError(d, d.Process.Signal(syscall.SIGSTOP))
+	must(syscall.Wait4(d.Process.Pid, nil, syscall.WUNTRACED, nil))(d)
 }
 
 type reply struct {

@@ -18,6 +18,7 @@ import (
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
 	"aimon.example/sessiond.git/internal/testkit/wiretest"
+	"aimon.example/sessiond.git/sdk/scenarios/internal/process"
 )
 
 var faultScenarios = []scenario{
@@ -32,16 +33,16 @@ const longLeaseMs = 600_000
 
 func gatewayKilledAndRestarted(s *scene) {
 	dir := s.TempDir()
-	only := startServer(s.T, s.binary, dir, "")
+	only := process.StartServer(s.T, s.binary, dir, "")
 	s.use(only)
-	surviveMidTurn(s, only.kill, func() { startServer(s.T, s.binary, dir, only.address) })
+	surviveMidTurn(s, only.Kill, func() { process.StartServer(s.T, s.binary, dir, only.Address) })
 }
 
 func gatewayKilledBesideAnother(s *scene) {
 	dir := s.TempDir()
-	first := startServer(s.T, s.binary, dir, "")
-	s.use(first, startServer(s.T, s.binary, dir, ""))
-	surviveMidTurn(s, first.kill, func() {})
+	first := process.StartServer(s.T, s.binary, dir, "")
+	s.use(first, process.StartServer(s.T, s.binary, dir, ""))
+	surviveMidTurn(s, first.Kill, func() {})
 }
 
 // surviveMidTurn has a worker, a reader and a waiting caller under way at the kill. The handler goes on before the repair.
@@ -80,7 +81,7 @@ func lostLeaseWhileFrozen(s *scene) {
 	require.Equal(s, []string{`"saved"`}, started.History)
 	next.note("paused")
 
-	require.NoError(s, frozen.process.Signal(syscall.SIGCONT))
+	require.NoError(s, frozen.Process.Signal(syscall.SIGCONT))
 	require.Contains(s, []string{"LEASE_LOST", "LEASE_UNCONFIRMED"}, frozen.note("cancelled").Cause)
 	frozen.call("close", nil).ok()
 	s.transcriptIs(`"saved"`, `"saved"`)
@@ -103,12 +104,12 @@ func lostLeaseByForce(s *scene) {
 }
 
 func unconfirmedLease(s *scene) {
-	only := startServer(s.T, s.binary, s.TempDir(), "")
+	only := process.StartServer(s.T, s.binary, s.TempDir(), "")
 	s.use(only)
 	d := s.startWorker(fields{"leaseMs": 2000})
 	s.submit(pause("g"))
 	d.note("paused")
-	only.kill()
+	only.Kill()
 	require.Equal(s, "LEASE_UNCONFIRMED", d.note("cancelled").Cause)
 }
 
@@ -138,9 +139,9 @@ func lostRequestsAndReplies(s *scene) {
 }
 
 func noGateway(s *scene) {
-	gone := startServer(s.T, s.binary, s.TempDir(), "")
+	gone := process.StartServer(s.T, s.binary, s.TempDir(), "")
 	s.use(gone)
-	gone.kill()
+	gone.Kill()
 	d := s.startDriver()
 	d.call("newWorker", nil).ok()
 	run := d.send("run", nil)
@@ -170,7 +171,7 @@ func idleWorkerFrozen(s *scene) {
 func lostCommitReplyThenFrozen(s *scene) { loseCommitReply(s, (*driver).freeze) }
 
 func lostCommitReplyThenKilled(s *scene) {
-	loseCommitReply(s, func(d *driver) { require.NoError(s, d.process.Kill()) })
+	loseCommitReply(s, func(d *driver) { require.NoError(s, d.Process.Kill()) })
 }
 
 // loseCommitReply stops a worker that has not heard of its commit, while another turn is queued in the session.
@@ -190,9 +191,9 @@ func loseCommitReply(s *scene, stop func(*driver)) {
 
 func outageLongerThanTheLease(s *scene) {
 	dir := s.TempDir()
-	only := startServer(s.T, s.binary, dir, "")
+	only := process.StartServer(s.T, s.binary, dir, "")
 	s.use(only)
-	commitAfterOutage(s, only.kill, func() { startServer(s.T, s.binary, dir, only.address) })
+	commitAfterOutage(s, only.Kill, func() { process.StartServer(s.T, s.binary, dir, only.Address) })
 }
 
 // The server stays up, so the worker gets its errors instead of broken connections.
@@ -331,12 +332,12 @@ func lostEvents(s *scene) {
 		s.until("the event is sent", func() bool { return wire.Count("Emit") == n })
 		d.open(strconv.Itoa(n))
 	}
-	s.until("the gap is logged", func() bool { return strings.Contains(d.log.String(), warning) })
+	s.until("the gap is logged", func() bool { return strings.Contains(d.Stderr.String(), warning) })
 	d.open("3")
 
 	require.Equal(s, "abcd", s.ends(turn, client.TurnSucceeded).Answer)
 	s.transcriptIs("1")
 	require.Equal(s, []string{"a"}, dataOf(listOf[client.Event](d.call("events", fields{"turnId": turn.TurnId}))))
 	require.Equal(s, 3, wire.Count("Emit"))
-	require.Equal(s, 1, strings.Count(d.log.String(), warning))
+	require.Equal(s, 1, strings.Count(d.Stderr.String(), warning))
 }

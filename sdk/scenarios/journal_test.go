@@ -59,7 +59,7 @@ func inDoubt(s *scene) {
 	for range 3 {
 		killed.note("effect")
 	}
-	require.NoError(s, killed.process.Kill())
+	require.NoError(s, killed.Process.Kill())
 
 	s.url = direct
 	d := s.startWorker(durable)

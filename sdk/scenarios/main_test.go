@@ -8,9 +8,6 @@ import (
 	"crypto/rand"
 	"flag"
 	"net/http"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
@@ -24,6 +21,7 @@ import (
 
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/sdk/scenarios/internal/process"
 )
 
 var clients = flag.String("clients", "go,typescript,python", "the clients to test, separated by commas")
@@ -52,11 +50,8 @@ type scene struct {
 type scenario func(*scene)
 
 func TestScenarios(t *testing.T) {
-	binary := os.Getenv("SESSIOND_BIN")
-	if binary == "" {
-		binary = build(t, "../../cmd/sessiond")
-	}
-	shared := startServer(t, binary, t.TempDir(), "")
+	binary := process.ServerBinary(t)
+	shared := process.StartServer(t, binary, t.TempDir(), "")
 	for name := range strings.SplitSeq(*clients, ",") {
 		command := driverCommand(t, strings.ToLower(strings.TrimSpace(name)))
 		for _, run := range slices.Concat(
@@ -79,7 +74,7 @@ func TestScenarios(t *testing.T) {
 func driverCommand(t *testing.T, name string) []string {
 	switch name {
 	case "go":
-		return []string{build(t, "./godriver")}
+		return []string{process.Build(t, "./godriver")}
 	case "typescript":
 		return []string{"node", "../typescript/test/scenario-driver.js"}
 	case "python":
@@ -89,18 +84,11 @@ func driverCommand(t *testing.T, name string) []string {
 	return nil
 }
 
-func build(t *testing.T, pkg string) string {
-	binary := filepath.Join(t.TempDir(), filepath.Base(pkg))
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-o", binary, pkg).CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	return binary
-}
-
 // use points the witness, and the drivers that start from now on, at these servers.
-func (s *scene) use(servers ...*server) {
+func (s *scene) use(servers ...*process.Server) {
 	var urls []string
 	for _, server := range servers {
-		urls = append(urls, "http://"+server.address)
+		urls = append(urls, "http://"+server.Address)
 	}
 	s.url = strings.Join(urls, ",")
 	s.witness = must(client.New(s.url))(s)

@@ -85,8 +85,8 @@ func longRetryIsLogged(s *scene) {
 	s.behindWire().On("CompleteTurn", wiretest.DropRequest)
 	d := s.startWorker(nil)
 	s.submit(answer("a secret"))
-	s.until("the retries are logged", func() bool { return strings.Contains(d.log.String(), "CompleteTurn") })
-	require.NotContains(s, d.log.String(), "a secret")
+	s.until("the retries are logged", func() bool { return strings.Contains(d.Stderr.String(), "CompleteTurn") })
+	require.NotContains(s, d.Stderr.String(), "a secret")
 }
 
 func attachRefused(s *scene) {

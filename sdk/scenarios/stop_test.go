@@ -7,12 +7,13 @@ import (
 
 	"aimon.example/sessiond.git/client"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
+	"aimon.example/sessiond.git/sdk/scenarios/internal/process"
 )
 
 var stopScenarios = []scenario{stoppedTurnIsKept, stopMeansAll, deadlines, deafHandler, silentTask}
 
 func stoppedTurnIsKept(s *scene) {
-	s.use(startServer(s.T, s.binary, s.TempDir(), "", "--turn-retention=1s", "--turn-expiry-interval=200ms"))
+	s.use(process.StartServer(s.T, s.binary, s.TempDir(), "", "--turn-retention=1s", "--turn-expiry-interval=200ms"))
 	d := s.startWorker(nil)
 	turn := s.submit(tool("calendar"), emit("Monday: "), pause("g"))
 	d.note("paused")
@@ -78,7 +79,7 @@ func deafHandler(s *scene) {
 }
 
 func silentTask(s *scene) {
-	s.use(startServer(s.T, s.binary, s.TempDir(), "", "--task-timeout=3s"))
+	s.use(process.StartServer(s.T, s.binary, s.TempDir(), "", "--task-timeout=3s"))
 	killed := s.startWorker(fields{"taskHeartbeatMs": 200, "leaseMs": 4000})
 	start := func(name string, tokens int) fields {
 		return fields{"do": "startTask", "text": name, "gate": name, "tokens": tokens}
@@ -93,7 +94,7 @@ func silentTask(s *scene) {
 		return count
 	}
 	s.until("the tasks' usage is counted", func() bool { return tasksIn(client.TaskCompleted) == 1 && s.record().Totals.TotalTokens == 321 })
-	require.NoError(s, killed.process.Kill())
+	require.NoError(s, killed.Process.Kill())
 
 	require.Equal(s, "the export was lost", s.startWorker(nil).note("started").Input)
 	s.until("both tasks have failed", func() bool { return tasksIn(client.TaskFailed) == 2 })

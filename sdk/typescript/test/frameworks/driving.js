@@ -35,14 +35,19 @@ export function drive({
   // A framework's logs must not get among the replies.
   console.log = console.info = console.debug = console.error;
   const client = new Client();
+  const runs = new Map();
   const handlers = {
     durable,
     plain: (turn) => run(turn.sessionId, turn.input, { signal: turn.signal }),
-    withoutSignal: (turn) => run(turn.sessionId, turn.input, {}),
+    withoutSignal({ sessionId, input }) {
+      runs.set(sessionId, run(sessionId, input, {}));
+      return runs.get(sessionId);
+    },
   };
   const commands = {
     work: ({ agent, handler, leaseMs }) => void new Worker(client, { agent, leaseMs }).run(handlers[handler]),
     run: ({ sessionId, text, image, limit }) => run(sessionId, text, { image, limit }),
+    awaitRun: async ({ sessionId }) => void (await Promise.allSettled([runs.get(sessionId)])),
     append: async ({ sessionId, text }) => void (await append(sessionId, text)),
     read: ({ sessionId }) => read(sessionId),
     toInput: ({ value }) => toInput(value),
