@@ -81,7 +81,7 @@ func TestAStepThatGoesWrongDoesNotRunAgain(t *testing.T) {
 		"a cancellation":        {func() (any, error) { return nil, context.Canceled }, client.ErrStepInDoubt, client.ErrStepInDoubt},
 		"a reason of its own":   {func() (any, error) { return nil, fmt.Errorf("pay: %w", client.Reason("DECLINED")) }, "DECLINED", "DECLINED"},
 		"a result without JSON": {func() (any, error) { return make(chan int), nil }, "ERROR", "ERROR"},
-		"a result too large":    {func() (any, error) { return make([]byte, 4<<20), nil }, client.ErrTooLarge, client.ErrTooLarge},
+		"a result too large":    {func() (any, error) { return make([]byte, 10<<20), nil }, client.ErrTooLarge, client.ErrTooLarge},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := start(t)

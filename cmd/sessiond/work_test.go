@@ -89,7 +89,7 @@ func TestWorkFailsTheTurnAlone(t *testing.T) {
 	worker.await(&worker.stderr, "(?m)^first words$")
 
 	require.Contains(t, sh.run(10, submit("s", "yes 0123456789")...).stderr.String(), "output is over the limit of 4.0 MiB")
-	require.Contains(t, sh.run(10, submit("s", "head -c 800000 /dev/zero")...).stderr.String(), "as a JSON message, is over the limit")
+	require.Contains(t, sh.run(10, submit("s", "head -c 2200000 /dev/zero")...).stderr.String(), "as a JSON message, is over the limit")
 	require.Empty(t, transcript(t, gateway, "s"))
 	require.Equal(t, "fine\n", sh.output(submit("s", "echo fine")...))
 	sh.requireNoHistoryFile()

@@ -33,7 +33,7 @@ var mayCall = map[string]string{
 	"Claim": "worker", "ClaimNext": "worker", "Renew": "worker", "Release": "worker", "NextTurn": "worker", "BeginTurn": "worker",
 	"Emit": "worker", "CompleteTurn": "worker", "Append": "worker", "Rewrite": "worker", "SetTotalsAndBudgetOverride": "worker",
 	"IncrementCompactionFailures": "worker", "ResetCompactionFailures": "worker", "Reclaim": "worker",
-	"BeginStep": "worker", "EndStep": "worker", "TakeInput": "worker",
+	"BeginStep": "worker", "EndStep": "worker", "TakeInput": "worker", "WriteRecord": "worker",
 
 	"Register": "worker", "Heartbeat": "worker", "Attach": "worker", "Batch": "worker",
 

@@ -184,7 +184,7 @@ func errorIn(reply proto.Message) error {
 // usesEveryRPC calls each method on a fresh scene of the peer's own, and returns the replies.
 func (p peer) usesEveryRPC(text string) (replies []proto.Message) {
 	p.t.Helper()
-	expected := map[protoreflect.Name]string{"Claim": "HELD", "BeginTurn": "BUSY", "ImportRecord": "SESSION_EXISTS", "Answer": "WAIT_NOT_FOUND"}
+	expected := map[protoreflect.Name]string{"Claim": "HELD", "WriteRecord": "HELD", "BeginTurn": "BUSY", "ImportRecord": "SESSION_EXISTS", "Answer": "WAIT_NOT_FOUND"}
 	if len(call(p, p.GetIdentity, new(v1.GetIdentityRequest)).GetAgents()) > 0 {
 		expected["DeleteOwner"] = "PERMISSION_DENIED"
 	}

@@ -246,7 +246,7 @@ func plainHandlerPaysNothing(t *testing.T, a, _ peer) {
 func badSteps(t *testing.T, a, _ peer) {
 	run := a.startDurable()
 	refused(a, "INVALID_FIELD", a.EndStep, run.ending("", "x"))
-	require.Contains(t, refused(a, "TOO_LARGE", a.EndStep, run.ending("large", strings.Repeat("x", 4<<20+1))), "result")
+	require.Contains(t, refused(a, "TOO_LARGE", a.EndStep, run.ending("large", strings.Repeat("x", messageLimit+1))), "result")
 	both := run.ending("both", "x")
 	both.Error = &v1.TurnError{Reason: "ERROR"}
 	refused(a, "INVALID_FIELD", a.EndStep, both)

@@ -14,6 +14,7 @@ import (
 
 const (
 	textLimit    = 4 << 20
+	messageLimit = 12 << 20
 	noteLimit    = 64 << 10
 	requestLimit = 16 << 20
 )
@@ -55,14 +56,16 @@ func textLimits(t *testing.T, a, b peer) {
 	require.NoError(t, events.Close())
 
 	for field, request := range map[string]*v1.CompleteTurnRequest{
-		"answer": {Answer: over}, "messages[0]": {Messages: []string{over}}, "state": {State: &over}, "systemPrompt": {SystemPrompt: &over},
+		"answer": {Answer: over}, "messages[0]": {Messages: []string{jsonOfSize(messageLimit + 1)}}, "state": {State: &over}, "systemPrompt": {SystemPrompt: &over},
 		"error.message": {Error: &v1.TurnError{Message: note + "x"}},
 	} {
 		request.Claim, request.TurnId = claim, turnID
 		require.Contains(t, refused(a, "TOO_LARGE", a.CompleteTurn, request), field)
 	}
+	photo := jsonOfSize(messageLimit)
+	a.append(claim, photo)
+	call(a, a.EndStep, &v1.EndStepRequest{Claim: claim, TurnId: turnID, Name: "photo", Result: photo})
 	// A record must have room for all three of its texts at once.
-	a.append(claim, full)
 	done := call(a, a.CompleteTurn, &v1.CompleteTurnRequest{
 		Claim: claim, TurnId: turnID, Answer: full, State: &full, SystemPrompt: &full, Error: &v1.TurnError{Message: note},
 	})
@@ -70,7 +73,8 @@ func textLimits(t *testing.T, a, b peer) {
 	record := b.record()
 	intact("state", record.GetState())
 	intact("systemPrompt", record.GetSystemPrompt())
-	intact("message", strings.Join(b.transcript(), ""))
+	require.True(t, strings.Join(b.transcript(), "") == photo, "the message has changed")
+	require.True(t, b.steps(turnID)[0].GetResult() == photo, "the step's result has changed")
 
 	require.Contains(t, refused(a, "TOO_LARGE", a.PutTask, &v1.PutTaskRequest{Task: &v1.Task{TaskId: "t", Description: over}}), "task.description")
 	require.Contains(t, refused(a, "TOO_LARGE", a.PutTask, &v1.PutTaskRequest{Task: &v1.Task{TaskId: "t", Name: note + "x"}}), "task.name")

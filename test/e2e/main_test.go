@@ -38,7 +38,7 @@ func TestWithBellsOnly(t *testing.T) {
 		lostReplyScenarios, startScenarios, badInputScenarios, drainScenarios, claimScenarios, labelScenarios, transferScenarios,
 		workerScenarios, reclaimScenarios, batchScenarios,
 		journalScenarios, waitScenarios, subAgentScenarios, timerScenarios, steeringScenarios, followScenarios, fileScenarios,
-		ownerScenarios, compactionScenarios, valueScenarios,
+		ownerScenarios, compactionScenarios, valueScenarios, unclaimedScenarios,
 	))
 }
 

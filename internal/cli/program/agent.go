@@ -59,8 +59,8 @@ func (a *Agent) Close() {
 // Handle is a [client.Handler].
 func (a *Agent) Handle(ctx context.Context, turn *client.RunningTurn) (string, error) {
 	question := codec.UserMessage(turn.Input)
-	if len(question) > limits.TextBytes {
-		return "", tooLarge("the input, as a JSON message,")
+	if len(question) > limits.MessageBytes {
+		return "", tooLarge("the input, as a JSON message,", limits.MessageBytes)
 	}
 
 	ctx, stop := context.WithCancelCause(ctx)
@@ -82,8 +82,8 @@ func (a *Agent) Handle(ctx context.Context, turn *client.RunningTurn) (string, e
 		return answer, err
 	}
 	reply := codec.AssistantMessage(answer)
-	if len(reply) > limits.TextBytes {
-		return answer, tooLarge("the program's output, as a JSON message,")
+	if len(reply) > limits.MessageBytes {
+		return answer, tooLarge("the program's output, as a JSON message,", limits.MessageBytes)
 	}
 	turn.History.Append(question, reply)
 	return answer, nil
@@ -143,6 +143,6 @@ func writeHistory(file io.Writer, messages []sessionmodel.Message) error {
 	return lines.Flush()
 }
 
-func tooLarge(what string) error {
-	return &client.Error{Reason: client.ErrTooLarge, Message: fmt.Sprintf("%s is over the limit of %s", what, size.Bytes(limits.TextBytes))}
+func tooLarge(what string, limit size.Bytes) error {
+	return &client.Error{Reason: client.ErrTooLarge, Message: fmt.Sprintf("%s is over the limit of %s", what, limit)}
 }

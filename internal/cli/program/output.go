@@ -27,7 +27,7 @@ func (o *output) Write(text []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.text.Len()+len(text) > limits.TextBytes {
-		err := tooLarge("the program's output")
+		err := tooLarge("the program's output", limits.TextBytes)
 		o.fail(err)
 		return 0, err
 	}

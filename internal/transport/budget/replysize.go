@@ -45,8 +45,12 @@ func textBytes(message protoreflect.MessageDescriptor) (bytes int64) {
 	for i, fields := 0, message.Fields(); i < fields.Len(); i++ {
 		if field := fields.Get(i); field.Message() != nil {
 			within := textBytes(field.Message())
-			if within > 0 && field.IsList() {
-				return 2 * limits.TextBytes // A page that is nearly full takes one more item.
+			// A page that is nearly full takes one more item.
+			switch name := field.Message().Name(); {
+			case field.IsList() && (name == "TranscriptEntry" || name == "Step"):
+				return limits.TextBytes + limits.MessageBytes
+			case field.IsList() && within > 0:
+				return 2 * limits.TextBytes
 			}
 			bytes = max(bytes, within)
 		}

@@ -21,7 +21,7 @@ func TestRoomIsKeptForTheRepliesThatCanBeLarge(t *testing.T) {
 		want    int64
 	}{
 		{"ListValues", new(recordsv1.ListValuesRequest), page},
-		{"ReadMessages", new(recordsv1.ReadMessagesRequest), page},
+		{"ReadMessages", new(recordsv1.ReadMessagesRequest), limits.TextBytes + limits.MessageBytes},
 		{"ReadChunk", new(recordsv1.ReadChunkRequest), limits.FileChunkBytes},
 		{"Load", new(recordsv1.LoadRequest), limits.TextBytes},
 		{"Load", &recordsv1.LoadRequest{Brief: true}, 0},

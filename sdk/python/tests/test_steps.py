@@ -219,7 +219,7 @@ async def test_a_step_that_the_handler_leaves_behind_cannot_hold_up_its_turn(cli
 
 @pytest.mark.parametrize(
     ("result", "reason"),
-    [(object, "ERROR"), (lambda: float("nan"), "ERROR"), (lambda: "x" * (5 << 20), "TOO_LARGE")],
+    [(object, "ERROR"), (lambda: float("nan"), "ERROR"), (lambda: "x" * (13 << 20), "TOO_LARGE")],
     ids=["no JSON", "NaN", "too large"],
 )
 async def test_a_result_that_cannot_be_stored_ends_its_step_as_failed(client, name, result, reason):

@@ -57,7 +57,7 @@ describe("a step", { concurrency: true }, () => {
   });
 
   test("ends with an error if its result cannot be stored", async (t) => {
-    const results = { bigint: 1n, large: "x".repeat(5 << 20), huge: "x".repeat(17 << 20) };
+    const results = { bigint: 1n, large: "x".repeat(13 << 20), huge: "x".repeat(17 << 20) };
     const { follow, steps } = await start(t, async (turn) => {
       for (const [name, result] of Object.entries(results)) {
         await assert.rejects(

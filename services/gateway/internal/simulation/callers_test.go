@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
 	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/fault"
@@ -21,6 +22,9 @@ func (w *world) runCaller(s *session) {
 		w.errand(func() { w.submit(s) })
 		if w.chance(w.mix.yield) {
 			w.errand(func() { w.requestYield(s) })
+		}
+		if w.chance(w.mix.yield / 2) {
+			w.errand(func() { w.writeUnclaimed(s) })
 		}
 		if w.mix.chains && w.chance(w.mix.interrupt/2) {
 			w.errand(func() { w.interruptAll(s) })
@@ -227,4 +231,16 @@ func (w *world) runReader(s *session) {
 		w.checkPage(s, after, page)
 		cursor = page.GetNext()
 	}
+}
+
+// writeUnclaimed puts a value from outside any turn, unless a worker holds the session.
+func (w *world) writeUnclaimed(s *session) {
+	w.sleep(w.upTo(lease))
+	id := w.name("put")
+	_, _ = command("WriteRecord", s, func(r *request) error { // The checks go by the record's writes.
+		_, _, err := r.TryWriteUnclaimed(r, &recordsv1.WriteRequest{
+			SessionKey: s.key, WriteId: id, Unclaimed: &recordsv1.Unclaimed{Agent: agent}, Change: &recordsv1.Change{Values: map[string][]byte{id: nil}},
+		})
+		return err
+	}).retry(w)
 }

@@ -126,6 +126,12 @@ func (w *world) inserted(s *session, put *idempotencyv1.PutRequest, shown *sessi
 }
 
 func (w *world) written(s *session, write *recordsv1.WriteRequest, before *recordsv1.Head) {
+	if write.GetUnclaimed() != nil {
+		if before.GetHolderId() != "" {
+			w.violate(oneWriter, s, "%s is written without a claim, when %s can write too", write.GetWriteId(), before.GetHolderId())
+		}
+		return
+	}
 	w.checkWriter(s, &recordsv1.Writer{Fence: write.GetFence(), HolderId: write.GetHolderId()}, before)
 	switch change := write.GetChange(); {
 	case change.GetCommit() != nil:
