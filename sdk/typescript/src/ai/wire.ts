@@ -9,9 +9,12 @@ import type { UIMessage, UIMessageChunk } from "ai";
 
 import { invalid } from "../check.js";
 
-/** `body` is what the page gave `sendMessage` or `regenerate` under that name. Both come from the user. */
+/** All of it comes from the user. */
 export interface ChatInput {
   message: UIMessage;
+  /** The user's messages just before it that the page has no answer to. They may never have reached a worker. */
+  unanswered?: UIMessage[];
+  /** What the page gave `sendMessage` or `regenerate` under that name. */
   body?: object;
 }
 
@@ -30,8 +33,8 @@ export type ToolOutput = { output: unknown } | { errorText: string };
 
 const FILE_SCHEME = "sessiond-file:";
 
-export function formatInput({ message, body }: ChatInput): string {
-  return JSON.stringify({ ...message, body });
+export function formatInput({ message, unanswered, body }: ChatInput): string {
+  return JSON.stringify({ ...message, ...(unanswered?.length && { unanswered }), body });
 }
 
 /** Input that is no message is the text of one, which gets the id of the chain's first turn. */
@@ -40,16 +43,34 @@ export function parseInput(input: string, chainId: string): ChatInput {
   if (!value || !("role" in value) || !Array.isArray(value.parts)) {
     return { message: { id: chainId, role: "user", parts: [{ type: "text", text: input }] } };
   }
-  const { id = chainId, role, parts, metadata, body } = value;
-  if (role !== "user" || typeof id !== "string" || !id) {
-    throw invalid('the message in the input needs the role "user", and an id that is text');
+  const { unanswered, body } = value;
+  return {
+    message: checkQuestion({ id: chainId, ...value }),
+    ...(Array.isArray(unanswered) && { unanswered: unanswered.map(checkQuestion) }),
+    ...(typeof body === "object" && body && { body }),
+  };
+}
+
+function checkQuestion(value: unknown): UIMessage {
+  const { id, role, parts, metadata } = (value ?? {}) as Record<string, unknown>;
+  if (role !== "user" || typeof id !== "string" || !id || !Array.isArray(parts)) {
+    throw invalid('a message in the input needs the role "user", an id that is text, and parts');
   }
   // A user who could send a tool's part could make up its result.
   if (!(parts as ({ type?: unknown } | null)[]).every((part) => /^(text$|file$|data-)/.test(String(part?.type)))) {
-    throw invalid("the message in the input may have only text, file and data parts");
+    throw invalid("a message in the input may have only text, file and data parts");
   }
-  const message = { id, role, parts, ...(metadata !== undefined && { metadata }) } as UIMessage;
-  return typeof body === "object" && body ? { message, body } : { message };
+  return { id, role, parts, ...(metadata !== undefined && { metadata }) } as UIMessage;
+}
+
+/** Returns the messages that a chain appends for its input, given the conversation before it. */
+export function questionsOf({ message, unanswered = [] }: ChatInput, before: readonly UIMessage[]): UIMessage[] {
+  const known = new Map(unanswered.length > 0 ? before.map((each) => [each.id, each]) : []);
+  return [...unanswered.filter((each) => !isSameQuestion(each, known.get(each.id))), message];
+}
+
+export function isSameQuestion(first: UIMessage, second: UIMessage | undefined): boolean {
+  return first.id === second?.id && JSON.stringify(first.parts) === JSON.stringify(second.parts);
 }
 
 /**
