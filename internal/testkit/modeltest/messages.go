@@ -17,6 +17,8 @@ func (messagesAPI) parse(body []byte) (Request, error) {
 		Tools  []struct {
 			Name   string
 			Schema Schema `json:"input_schema"`
+			// A deferred tool is hidden from the model until it searches for it.
+			Deferred bool `json:"defer_loading"`
 		}
 		Messages []struct {
 			Role    string
@@ -26,7 +28,9 @@ func (messagesAPI) parse(body []byte) (Request, error) {
 	err := json.Unmarshal(body, &wire)
 	request := Request{model: wire.Model, streamed: wire.Stream}
 	for _, tool := range wire.Tools {
-		request.Tools = append(request.Tools, Tool{tool.Name, tool.Schema})
+		if !tool.Deferred {
+			request.Tools = append(request.Tools, Tool{tool.Name, tool.Schema})
+		}
 	}
 	if wire.System != nil {
 		request.Messages = []Message{wire.System.message(System)}
