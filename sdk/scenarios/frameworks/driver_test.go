@@ -35,6 +35,11 @@ type driver struct {
 
 func (r *rig) startDriver(t *testing.T) *driver {
 	d := &driver{Driver: process.StartDriver[reply](t, r.command, r.env...), exited: make(chan struct{})}
+	t.Cleanup(func() {
+		if log := d.Stderr.String(); log != "" && r.failed.Load() {
+			t.Logf("the end of the stderr of %s:\n%s", r.command, log[max(0, len(log)-8000):])
+		}
+	})
 	go func() {
 		defer close(d.exited)
 		for line := range d.Lines {
@@ -68,11 +73,6 @@ func (d *driver) do(ctx context.Context, op string, command fields, result any) 
 	case <-ctx.Done():
 		return fmt.Errorf("waiting for the reply to %s: %w", op, ctx.Err())
 	}
-}
-
-func (d *driver) logTail() string {
-	log := d.Stderr.String()
-	return log[max(0, len(log)-4000):]
 }
 
 // work starts a worker for the scene's agent in the shared driver.

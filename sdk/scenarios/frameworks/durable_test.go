@@ -32,16 +32,19 @@ func durableTurns(s *scene) {
 	c.counted(3)
 }
 
-func (c *conversation) retry(turn *client.Turn) *client.Turn {
+// retry waits for the first question's turn to fail, and retries it with these replies.
+func (c *conversation) retry(turn *client.Turn, replies ...modeltest.Reply) *client.Turn {
 	c.Helper()
-	retry, err := c.witness.Retry(c.ctx, c.id, c.ends(turn, client.TurnFailed).TurnId)
+	c.ends(turn, client.TurnFailed)
+	c.question("first", replies...)
+	retry, err := c.witness.Retry(c.ctx, c.id, turn.TurnId)
 	require.NoError(c, err)
 	return retry
 }
 
 func durableRetry(s *scene) {
 	c := s.durableConversation()
-	retry := c.retry(c.ask("first", calls(c.lookup("a")), fails, says("Done.")))
+	retry := c.retry(c.ask("first", calls(c.lookup("a")), fails), says("Done."))
 	require.Equal(c, "Done.", c.answerOf(retry))
 	c.modelSaw("first", "user: first", "call a: lookup gave a")
 	c.counted(2)
@@ -52,7 +55,7 @@ func durableRetry(s *scene) {
 func durableBrokenStream(s *scene) {
 	c := s.durableConversation()
 	broken := modeltest.Reply{Text: "Half of an answer.", Midway: func(context.Context) error { return errors.New("broken") }}
-	retry := c.retry(c.ask("first", broken, says("A whole answer.")))
+	retry := c.retry(c.ask("first", broken), says("A whole answer."))
 	require.Equal(c, "A whole answer.", c.answerOf(retry))
 	c.streamed("A whole answer.", retry)
 	c.modelSaw("first", "user: first")
@@ -62,7 +65,7 @@ func durableBrokenStream(s *scene) {
 // The retry replays the results, and each must go to its own call.
 func durableParallelCalls(s *scene) {
 	c := s.durableConversation()
-	retry := c.retry(c.ask("first", calls(c.lookup("a"), c.lookup("b"), c.lookup("c")), fails, says("Done.")))
+	retry := c.retry(c.ask("first", calls(c.lookup("a"), c.lookup("b"), c.lookup("c")), fails), says("Done."))
 	require.Equal(c, "Done.", c.answerOf(retry))
 	history := []string{"user: first", "call a: lookup gave a", "call b: lookup gave b", "call c: lookup gave c"}
 	c.modelSaw("first", history...)
@@ -78,7 +81,7 @@ func durableReusedCallIDs(s *scene) {
 		call.ID = "call_0"
 		return calls(call)
 	}
-	require.Equal(c, "Done.", c.answerOf(c.retry(c.ask("first", lookup("a"), lookup("b"), fails, says("Done.")))))
+	require.Equal(c, "Done.", c.answerOf(c.retry(c.ask("first", lookup("a"), lookup("b"), fails), says("Done."))))
 	require.Equal(c, "Again.", c.answerOf(c.ask("second", lookup("c"), says("Again."))))
 	c.nextTurnSees(
 		"user: first", "call a: lookup gave a", "call b: lookup gave b", "model: Done.",
@@ -90,7 +93,7 @@ func durableReusedCallIDs(s *scene) {
 func durableToolFails(s *scene) {
 	c := s.durableConversation()
 	c.insideTool("a", func(context.Context) error { return errors.New("the shelf is empty") })
-	c.ends(c.retry(c.ask("first", calls(c.lookup("a")), fails, fails)), client.TurnFailed)
+	c.ends(c.retry(c.ask("first", calls(c.lookup("a")), fails), fails), client.TurnFailed)
 	c.nextTurnSees("user: first", "call a: no result")
 	c.toolsRan("a")
 }

@@ -45,11 +45,7 @@ func durableKilled(s *scene) {
 // startVictim starts a driver of the scene's own, with a durable worker.
 func (s *scene) startVictim() *driver {
 	victim := s.startDriver(s.T)
-	s.Cleanup(func() {
-		if s.Failed() {
-			s.Logf("the end of the killed driver's stderr:\n%s", victim.logTail())
-		}
-	})
+	s.Cleanup(s.noteFailure) // before the victim's own cleanup
 	s.workIn(victim, durable, victimLease)
 	return victim
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -74,6 +75,7 @@ type rig struct {
 	world   *world
 	// A driver is slow to start, so all that need not kill one use these two.
 	first, second func() *driver
+	failed        atomic.Bool
 }
 
 func TestFrameworks(t *testing.T) {
@@ -118,10 +120,10 @@ type scene struct {
 func (r *rig) newScene(t *testing.T) *scene {
 	ctx, cancel := context.WithTimeout(t.Context(), *patience)
 	t.Cleanup(cancel)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Logf("the end of the shared driver's stderr:\n%s", r.first().logTail())
-		}
-	})
-	return &scene{T: t, rig: r, ctx: ctx, agent: newID()}
+	s := &scene{T: t, rig: r, ctx: ctx, agent: newID()}
+	t.Cleanup(s.noteFailure)
+	return s
 }
+
+// noteFailure has the framework's drivers show their logs, if the scenario has failed.
+func (s *scene) noteFailure() { s.failed.CompareAndSwap(false, s.Failed()) }

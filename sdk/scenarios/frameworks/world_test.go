@@ -34,6 +34,9 @@ var (
 	doubtPattern    = regexp.MustCompile(`(?i)may or may not|in doubt|may have|not known|unknown`)
 )
 
+// Claude Code puts this reply at the end of a conversation that was cut short.
+const claudeFiller = "No response requested."
+
 func newID() string { return strings.ToLower(rand.Text()[:12]) }
 
 func startWorld(t *testing.T) *world {
@@ -104,7 +107,9 @@ func (w *world) reply(_ context.Context, request modeltest.Request) modeltest.Re
 		return modeltest.Reply{Error: "the model was called more often than the scenario expects"}
 	}
 	reply := s.replies[question][0]
-	s.replies[question] = s.replies[question][1:]
+	if reply.Error == "" { // A failure lasts until the scenario ends it, since a framework may try again by itself.
+		s.replies[question] = s.replies[question][1:]
+	}
 	reply.Calls = slices.Clone(reply.Calls)
 	for i, call := range reply.Calls {
 		for _, tool := range request.Tools {
@@ -161,7 +166,7 @@ func outline(request modeltest.Request) (lines []string) {
 				lines = append(lines, "user: "+found[1])
 			}
 		case modeltest.Assistant:
-			if text := strings.TrimSpace(message.Text); text != "" {
+			if text := strings.TrimSpace(message.Text); text != "" && text != claudeFiller {
 				lines = append(lines, "model: "+text)
 			}
 			for _, call := range message.Calls {
