@@ -65,6 +65,8 @@ export class RunningTurn<Runtime = undefined> {
   /** A change is stored with the next checkpoint or the commit. */
   systemPrompt: string;
 
+  /** @internal The id of the chain's first turn. */
+  readonly chainId: string;
   /** @internal Until the handler returns. */
   readonly active: Stage;
   /** @internal */
@@ -80,7 +82,6 @@ export class RunningTurn<Runtime = undefined> {
   /** @internal */
   suspended = false;
 
-  readonly #chainId: string;
   readonly #durable: boolean;
   readonly #stored: StoredMessages;
   readonly #values: PendingValues;
@@ -116,7 +117,7 @@ export class RunningTurn<Runtime = undefined> {
     this.events = new EventQueue(claim, this.id);
     this.#labels = turn.labels;
     this.#running = claim.turn!.running;
-    this.#chainId = turn.chainId || turn.turnId;
+    this.chainId = turn.chainId || turn.turnId;
     this.#durable = durable;
     this.#stored = new StoredMessages(durable ? base : undefined, messages);
     this.reports = new UsageReports(this.budget, steps);
@@ -242,7 +243,7 @@ export class RunningTurn<Runtime = undefined> {
    */
   step<T>(name: string, run: (step: StepContext) => T, options: StepOptions = {}): Promise<Stored<Awaited<T>>> {
     const signal = (): AbortSignal => this.signal;
-    const identity = [this.sessionId, this.#chainId, name].join("\0");
+    const identity = [this.sessionId, this.chainId, name].join("\0");
     const context = {
       get signal(): AbortSignal {
         return signal();

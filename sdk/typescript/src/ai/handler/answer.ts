@@ -1,0 +1,79 @@
+import { type UIMessage, type UIMessageChunk, createUIMessageStream, isToolUIPart } from "ai";
+
+import { toolStep } from "../../adapters/agent-steps.js";
+import type { ChatEvent } from "../wire.js";
+import { type Entry, type Hidden, callsOf, stepOf } from "./calls.js";
+import { join } from "./join.js";
+import type { Turn } from "./options.js";
+
+const MAX_EVENT_BYTES = 4 << 20;
+
+/** The assistant's message of one chain, which is emitted chunk by chunk and stored whole. */
+export class Answer {
+  readonly id: string;
+  readonly hidden: Hidden = {};
+  /** How many model calls the chunks so far have shown. */
+  steps = 0;
+
+  /** What the message was before the chunks. */
+  #base: UIMessage;
+  #chunks: UIMessageChunk[] = [];
+  /** The calls that have started, by the name of their step. A transform may be holding back their chunks. */
+  readonly #started = new Map<string, UIMessageChunk>();
+
+  constructor(private readonly turn: Turn) {
+    this.id = `${turn.chainId}-answer`;
+    this.#base = { id: this.id, role: "assistant", parts: [] };
+  }
+
+  async add(chunk: ChatEvent): Promise<void> {
+    this.steps += Number(chunk.type === "start-step");
+    if (chunk.type !== "tool-input-delta") {
+      join(this.#chunks, chunk);
+    }
+    let event = JSON.stringify(chunk);
+    if (chunk.type === "tool-output-available" && Buffer.byteLength(event) > MAX_EVENT_BYTES) {
+      event = JSON.stringify({ ...chunk, output: "This result is too large to stream. The stored message has it." });
+    }
+    await this.turn.emit(event);
+  }
+
+  noteStart(step: number, call: { toolCallId: string; toolName: string; input: unknown; dynamic?: boolean }): void {
+    this.#started.set(toolStep(step, call.toolCallId), { type: "tool-input-available", ...call });
+  }
+
+  /** Returns a copy of the message so far, without the calls that the model has yet to finish. */
+  async snapshot(): Promise<Entry> {
+    let message = await fold(this.#base, structuredClone(this.#chunks));
+    const whole = callsOf(message).filter(({ part }) => part.state !== "input-streaming");
+    const shown = new Set(whole.map(stepOf));
+    const heldBack = [...this.#started].flatMap(([name, chunk]) => (shown.has(name) ? [] : [chunk]));
+    if (heldBack.length > 0) {
+      message = await fold(message, heldBack);
+    }
+    const parts = message.parts.filter((part) => !isToolUIPart(part) || part.state !== "input-streaming");
+    return { message: { ...message, parts }, hidden: this.hidden };
+  }
+
+  /** Goes on from a snapshot that has been changed, as `useChat` does after an approval. */
+  continueFrom({ message }: Entry): void {
+    [this.#base, this.#chunks] = [message, []];
+  }
+}
+
+/** Returns the text of the last model call. */
+export function finalText({ parts }: UIMessage): string {
+  const last = parts.slice(parts.findLastIndex((part) => part.type === "step-start") + 1);
+  return last.map((part) => (part.type === "text" ? part.text : "")).join("");
+}
+
+/** `readUIMessageStream` would copy the whole message at each chunk. */
+async function fold(base: UIMessage, chunks: UIMessageChunk[]): Promise<UIMessage> {
+  let message = base;
+  await createUIMessageStream({
+    originalMessages: [base],
+    execute: ({ writer }) => chunks.forEach((chunk) => writer.write(chunk)),
+    onFinish: ({ responseMessage }) => void (message = responseMessage),
+  }).pipeTo(new WritableStream());
+  return message;
+}

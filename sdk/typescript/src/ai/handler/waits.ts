@@ -1,0 +1,72 @@
+// Approvals and the page's tools as waits. Their answers change the message as `useChat` would.
+
+import { type ToolSet, asSchema, getToolName } from "ai";
+
+import { approvalWait, askApproval } from "../../adapters/agent-steps.js";
+import { type ToolOutput, parseApproval, parseToolOutput, waitName } from "../wire.js";
+import { type Call, type Entry, callsOf, hide, stepOf } from "./calls.js";
+import type { Run } from "./run.js";
+
+/** Returns the calls that the model cannot go on without, and that the worker cannot end by itself. */
+export function waitingCalls({ message }: Entry, tools: ToolSet | undefined): Call[] {
+  return callsOf(message).filter(
+    (call) =>
+      call.part.state === "approval-requested" ||
+      (isForPage(call, tools) && (call.part.state === "input-available" || isApproved(call))),
+  );
+}
+
+/** Suspends the turn, or puts the answer in the call's part. A tool of the page may need two answers. */
+export async function waitFor(run: Run, call: Call, tools: ToolSet | undefined): Promise<void> {
+  await (call.part.state === "approval-requested" ? waitForApproval(run, call) : waitForOutput(run, call, tools));
+}
+
+async function waitForApproval({ turn, options, answer }: Run, call: Call): Promise<void> {
+  const { step, part } = call;
+  const [name, tool] = [approvalWait(step, part.toolCallId), getToolName(part)];
+  const forOwner = !options.staffOnly?.includes(tool);
+  const refusal = await askApproval(turn, name, { tool, arguments: part.input }, { forOwner });
+  // The reason that staff give is for the model, and not for the user.
+  const reason = forOwner ? parseApproval(turn.answered(name)!.answer).reason : undefined;
+  const approval = { ...part.approval, approved: !refusal, reason };
+  Object.assign(part, { state: "approval-responded", approval });
+  if (refusal || part.providerExecuted) {
+    const forModel = { ...approval, ...answer.hidden[stepOf(call)]?.approval, reason: refusal };
+    hide(answer.hidden, stepOf(call), { approval: forModel as typeof part.approval });
+  }
+}
+
+async function waitForOutput(run: Run, { step, part }: Call, tools: ToolSet | undefined): Promise<void> {
+  const { toolCallId, input } = part;
+  const tool = getToolName(part);
+  const name = waitName({ kind: "output", step, toolCallId });
+  const answer = await run.turn.ask(name, JSON.stringify({ tool, arguments: input }), { forOwner: true });
+  const given = await checkOutput(answer, tools?.[tool]);
+  const failed = "errorText" in given;
+  Object.assign(part, given, { state: failed ? "output-error" : "output-available" });
+  await run.answer.add(
+    failed
+      ? { type: "tool-output-error", toolCallId, ...given }
+      : { type: "tool-output-available", toolCallId, ...given },
+  );
+}
+
+/** The output comes from the user, so it is held to the tool's `outputSchema`. */
+export async function checkOutput(answer: string, tool: ToolSet[string] | undefined): Promise<ToolOutput> {
+  const given = parseToolOutput(answer);
+  if ("output" in given && tool?.outputSchema) {
+    const checked = await asSchema<unknown>(tool.outputSchema).validate?.(given.output);
+    if (checked) {
+      return checked.success ? { output: checked.value } : { errorText: "The output does not fit the tool's schema." };
+    }
+  }
+  return given;
+}
+
+function isForPage({ part }: Call, tools: ToolSet | undefined): boolean {
+  return !part.providerExecuted && !tools?.[getToolName(part)]?.execute;
+}
+
+function isApproved({ part }: Call): boolean {
+  return part.state === "approval-responded" && part.approval.approved;
+}
