@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"aimon.example/sessiond.git/bench/internal/rig"
 )
@@ -19,17 +21,18 @@ var programs embed.FS
 
 // A Program is a peer that is written in another language.
 type Program struct {
-	folder, lockFile string
-	install          [][]string
-	command          []string
+	folder, lockFile               string
+	install                        [][]string
+	installSDK, command, variables []string
 }
 
 // The programs.
 var (
 	LangGraphJS = Program{
 		folder: "langgraph-js", lockFile: "package-lock.json",
-		install: [][]string{{"npm", "ci", "--ignore-scripts"}},
-		command: []string{"node", "peer.mjs"},
+		install:    [][]string{{"npm", "ci", "--ignore-scripts"}},
+		installSDK: []string{"npm", "install", "--no-save", "--install-links", "--ignore-scripts"},
+		command:    []string{"node", "peer.mjs"},
 	}
 	LangGraphPython = Program{
 		folder: "langgraph-py", lockFile: "requirements.txt",
@@ -37,9 +40,30 @@ var (
 			{"python3", "-m", "venv", "venv"},
 			{"venv/bin/pip", "install", "--quiet", "--disable-pip-version-check", "--requirement", "requirements.txt"},
 		},
-		command: []string{"venv/bin/python", "peer.py"},
+		installSDK: []string{"venv/bin/pip", "install", "--quiet", "--disable-pip-version-check"},
+		command:    []string{"venv/bin/python", "peer.py"},
 	}
 )
+
+// With returns the program with a further environment variable.
+func (p Program) With(variable string) Program {
+	p.variables = append(slices.Clone(p.variables), variable)
+	return p
+}
+
+// InstallSDK puts a copy of sessiond's package beside the program, so that both checkpointers run on the same LangGraph.
+func (p Program) InstallSDK(ctx context.Context, sdkDir string) error {
+	dir, err := p.installed(ctx)
+	source, absErr := filepath.Abs(sdkDir)
+	if err := errors.Join(err, absErr); err != nil {
+		return err
+	}
+	// npm would keep an older copy of the same version.
+	if err := os.RemoveAll(filepath.Join(dir, "node_modules", "sessiond")); err != nil {
+		return err
+	}
+	return rig.Command{Dir: dir, Args: append(slices.Clone(p.installSDK), source)}.Build(ctx)
+}
 
 // installed returns a folder in the user's cache that has the program and its dependencies.
 func (p Program) installed(ctx context.Context) (string, error) {

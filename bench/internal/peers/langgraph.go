@@ -29,7 +29,8 @@ type response struct {
 	Error    string `json:"error"`
 }
 
-type langGraph struct {
+// A LangGraph is a graph of one node that answers at once, in several processes.
+type LangGraph struct {
 	keepsSessions
 	processes []*process
 	owners    map[string]*process
@@ -37,20 +38,29 @@ type langGraph struct {
 
 // Start runs the program once for each core, since each process uses only one.
 func (p Program) Start(ctx context.Context, databaseURL string) (*Peer[load.Target], error) {
+	peer, err := p.With("GRAPH=lean").StartGraph(ctx, databaseURL, runtime.NumCPU())
+	if err != nil {
+		return nil, err
+	}
+	return &Peer[load.Target]{Target: peer.Target, Clients: peer.Clients, Close: peer.Close}, nil
+}
+
+// StartGraph runs the program in so many processes.
+func (p Program) StartGraph(ctx context.Context, databaseURL string, processes int) (*Peer[*LangGraph], error) {
 	dir, err := p.installed(ctx)
 	if err != nil {
 		return nil, err
 	}
-	g := new(langGraph)
-	peer := &Peer[load.Target]{Target: g, Close: g.close}
-	for range runtime.NumCPU() {
+	g := new(LangGraph)
+	peer := &Peer[*LangGraph]{Target: g, Close: g.close}
+	for range processes {
 		cmd := exec.Command(p.command[0], p.command[1:]...)
 		cmd.Dir, cmd.Stderr = dir, os.Stderr
 		// Nothing else is inherited, so no variable can turn tracing on.
-		cmd.Env = []string{
-			"DATABASE_URL=" + databaseURL, fmt.Sprint("POOL_SIZE=", max(poolSize/runtime.NumCPU(), 4)),
+		cmd.Env = append([]string{
+			"DATABASE_URL=" + databaseURL, fmt.Sprint("POOL_SIZE=", max(poolSize/processes, 4)),
 			"LANGSMITH_TRACING=false", "NODE_ENV=production",
-		}
+		}, p.variables...)
 		started, err := startProcess(cmd)
 		if err != nil {
 			return nil, errors.Join(err, g.close())
@@ -65,41 +75,53 @@ func (p Program) Start(ctx context.Context, databaseURL string) (*Peer[load.Targ
 	return peer, nil
 }
 
-func (g *langGraph) close() (err error) {
+func (g *LangGraph) close() (err error) {
 	for _, process := range g.processes {
 		err = errors.Join(err, process.stop())
 	}
 	return err
 }
 
-func (g *langGraph) Prepare(ctx context.Context, ids []string, turns int) error {
+// Prepare implements load.Target.
+func (g *LangGraph) Prepare(ctx context.Context, ids []string, turns int) error {
 	g.owners = map[string]*process{}
 	for i, id := range ids {
 		g.owners[id] = g.processes[i%len(g.processes)]
 	}
 	return load.Each(ctx, len(ids), len(ids), func(ctx context.Context, i int) error {
-		_, err := g.invoke(ctx, ids[i], 0, turns)
+		_, err := g.owners[ids[i]].invoke(ctx, ids[i], 0, turns)
 		return err
 	})
 }
 
-func (g *langGraph) Turn(ctx context.Context, id string, turn int) (string, error) {
-	return g.invoke(ctx, id, turn, turn+1)
+// Turn implements load.Target.
+func (g *LangGraph) Turn(ctx context.Context, id string, turn int) (string, error) {
+	return g.owners[id].invoke(ctx, id, turn, turn+1)
 }
 
-func (g *langGraph) invoke(ctx context.Context, id string, first, end int) (string, error) {
+// TurnIn runs a turn in one of the processes, and checks its answer.
+func (g *LangGraph) TurnIn(ctx context.Context, process int, id string, turn int) error {
+	answer, err := g.processes[process].invoke(ctx, id, turn, turn+1)
+	if err == nil && answer != load.Reply(id, turn) {
+		err = fmt.Errorf("turn %d has the wrong answer", turn)
+	}
+	return err
+}
+
+func (p *process) invoke(ctx context.Context, id string, first, end int) (string, error) {
 	var texts []string
 	for turn := first; turn < end; turn++ {
 		texts = append(texts, load.Input(id, turn), load.Reply(id, turn))
 	}
-	state, err := g.owners[id].call(ctx, request{"invoke", id, texts})
+	state, err := p.call(ctx, request{"invoke", id, texts})
 	if err == nil && state.Messages != 2*end {
 		err = fmt.Errorf("the graph's state has %d messages, not %d", state.Messages, 2*end)
 	}
 	return state.Last, err
 }
 
-func (g *langGraph) Stored(ctx context.Context, id string) (int, error) {
+// Stored implements load.Target.
+func (g *LangGraph) Stored(ctx context.Context, id string) (int, error) {
 	state, err := g.owners[id].call(ctx, request{Op: "read", Thread: id})
 	return state.Messages, err
 }

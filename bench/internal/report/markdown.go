@@ -85,8 +85,9 @@ type Part struct {
 
 // The names of the parts.
 const (
-	TurnsPart = "turns"
-	StepsPart = "steps"
+	TurnsPart  = "turns"
+	StepsPart  = "steps"
+	SaversPart = "checkpointers"
 )
 
 // Parts returns those of which the run has any scenario, each with the run's setting first and its targets last.
@@ -102,6 +103,7 @@ func (r *Results) Parts() (parts []Part) {
 	}
 	add(TurnsPart, r.turnTables, r.targets(), Streamed, Capacity, Readers, Instant, Growth, Scale, Idle, Events)
 	add(StepsPart, r.stepTables, r.stepTargets(), Steps, Journal)
+	add(SaversPart, r.saverTables, r.saverTargets(), Savers)
 	return parts
 }
 

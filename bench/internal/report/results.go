@@ -19,6 +19,7 @@ const (
 	Scale    = "scale"
 	Idle     = "idle"
 	Events   = "events"
+	Savers   = "savers"
 )
 
 // The subjects.
@@ -51,6 +52,9 @@ const (
 	NotRepeatable = "sessiond, steps that are not repeatable"
 	NoSteps       = "sessiond, a plain turn with no steps"
 	TemporalLocal = "Temporal, local activities"
+
+	PostgresSaver = "PostgreSQL saver"
+	SessiondSaver = "SessiondSaver"
 
 	FirstSteps = "Steps 1 to 100"
 	LastSteps  = "Steps 901 to 1,000"
@@ -90,6 +94,10 @@ const (
 	DatabaseCPU Metric = "databaseCpuMs"
 	ServerCPU   Metric = "serverCpuMs"
 	ClientCPU   Metric = "clientCpuMs"
+
+	// MovedMean is Mean for turns whose thread was last in another process.
+	MovedMean Metric = "movedMeanMs"
+	Stored    Metric = "storedKB"
 
 	FirstToken Metric = "firstTokenP50Ms"
 	Streams    Metric = "streams"

@@ -53,6 +53,12 @@ func (s *Store) walPosition(ctx context.Context) (position int64, err error) {
 	return position, err
 }
 
+// TableBytes returns the size of all tables on PostgreSQL, with their indexes and the rows that await vacuuming.
+func (s *Store) TableBytes(ctx context.Context) (bytes int64, err error) {
+	err = s.SQL.QueryRow(ctx, `SELECT sum(pg_total_relation_size(relid))::bigint FROM pg_stat_user_tables`).Scan(&bytes)
+	return bytes, err
+}
+
 // pids returns the database server and its children.
 func (s *Store) pids() ([]int, error) {
 	if s.pid == 0 {

@@ -16,7 +16,7 @@ import (
 
 // Options are the flags that shape a run.
 type Options struct {
-	Scenarios []string      `default:"streamed,capacity,readers,instant,steps,journal,growth,scale,idle,events" enum:"streamed,capacity,readers,instant,steps,journal,growth,scale,idle,events" help:"The scenarios to run."`
+	Scenarios []string      `default:"streamed,capacity,readers,instant,steps,journal,savers,growth,scale,idle,events" enum:"streamed,capacity,readers,instant,steps,journal,savers,growth,scale,idle,events" help:"The scenarios to run."`
 	Only      []string      `placeholder:"TEXT" help:"Only the subjects whose names have one of these texts, such as 'go worker,dbos'."`
 	Passes    int           `default:"2" help:"How many times each subject is measured. Searches, counts and minor rows are measured once."`
 	Length    time.Duration `default:"1.5s" help:"How long each measurement lasts. Streamed turns are watched for twice as long, and idle sessions for 20 times."`
@@ -46,7 +46,8 @@ type Run struct {
 func (r *Run) Scenario(ctx context.Context, name string) {
 	map[string]func(context.Context){
 		report.Streamed: r.streamed, report.Capacity: r.capacity, report.Readers: r.readers, report.Instant: r.instant,
-		report.Steps: r.steps, report.Journal: r.journal, report.Growth: r.growth, report.Scale: r.scale, report.Idle: r.idle, report.Events: r.events,
+		report.Steps: r.steps, report.Journal: r.journal, report.Savers: r.savers,
+		report.Growth: r.growth, report.Scale: r.scale, report.Idle: r.idle, report.Events: r.events,
 	}[name](ctx)
 }
 

@@ -2,20 +2,23 @@
 import { env, stdin, stdout } from "node:process";
 import { createInterface } from "node:readline";
 
-import { Annotation, START, StateGraph } from "@langchain/langgraph";
+import { Annotation, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { PostgresSaver } from "@langchain/langgraph-checkpoint-postgres";
 import pg from "pg";
 
 const pool = new pg.Pool({ connectionString: env.DATABASE_URL, max: Number(env.POOL_SIZE) });
-const checkpointer = new PostgresSaver(pool);
+const checkpointer = env.SESSIOND_URL
+  ? new (await import("sessiond/langgraph")).SessiondSaver()
+  : new PostgresSaver(pool);
+const lean = env.GRAPH === "lean";
 
 // The next reply of each thread. In the config it would be stored with the checkpoint.
 const replies = new Map();
 
-const State = Annotation.Root({
+const PlainState = Annotation.Root({
   messages: Annotation({ reducer: (history, added) => history.concat(added), default: () => [] }),
 });
-const graph = new StateGraph(State)
+const graph = new StateGraph(lean ? PlainState : MessagesAnnotation)
   .addNode("answer", (_state, config) => ({
     messages: [{ role: "assistant", content: replies.get(config.configurable.thread_id) }],
   }))
@@ -24,10 +27,10 @@ const graph = new StateGraph(State)
 
 async function run({ op, thread, texts }) {
   if (op === "setup") {
-    await checkpointer.setup();
+    await checkpointer.setup?.();
     return [];
   }
-  const config = { configurable: { thread_id: thread }, durability: "exit" };
+  const config = { configurable: { thread_id: thread }, durability: lean ? "exit" : undefined };
   if (op === "read") {
     return (await graph.getState(config)).values.messages;
   }
