@@ -29,6 +29,7 @@ export async function runOrAbandon<R>(turn: RunningTurn<R>, handler: Handler<R>)
       if (journal.busy) {
         await (waits.unanswered.length > 0 ? steps : Promise.race([steps, sleep(graceMs, waiting.signal)]));
       }
+      await turn.settle();
     }
   };
 

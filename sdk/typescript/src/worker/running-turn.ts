@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { setImmediate } from "node:timers/promises";
 
 import { checkString, invalid, toTimeout } from "../check.js";
 import type { CallSettings } from "../connection.js";
@@ -89,6 +90,7 @@ export class RunningTurn<Runtime = undefined> {
   readonly #running: Stage;
   /** One record write at a time, since each names the version of the last. */
   readonly #writing = new Serial();
+  readonly #leftBehind = new Set<Promise<unknown>>();
   #watched = false;
 
   /** @internal */
@@ -370,6 +372,21 @@ export class RunningTurn<Runtime = undefined> {
   async startTask(spec: TaskSpec, run: TaskFunc<Runtime>): Promise<Execution<Runtime>> {
     this.active.signal.throwIfAborted();
     return new Execution(this.claim.host, this.sessionId, this.budget, this.runtime).start(spec, run);
+  }
+
+  /** @internal Keeps the turn active for a write that a framework began, and that the handler cannot await. */
+  endAfter(write: Promise<unknown>): void {
+    const forget = (): void => void this.#leftBehind.delete(write);
+    this.#leftBehind.add(write);
+    write.then(forget, forget);
+  }
+
+  /** @internal Resolves when those writes are over, and any that were queued behind them. */
+  async settle(): Promise<void> {
+    while (this.#leftBehind.size > 0) {
+      await Promise.allSettled(this.#leftBehind);
+      await setImmediate();
+    }
   }
 
   /** @internal Cancels and awaits any write that the handler left behind, and returns what is left to commit. */
