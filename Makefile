@@ -1,11 +1,13 @@
 BUF_VERSION           := 1.66.0
 GOLANGCI_LINT_VERSION := 2.12.2
+NODE_VERSION          := 22
 
 # These come built from conda-forge, which is minutes quicker than compiling them.
 # To use your own: make lint BUF=$(which buf) GOLANGCI_LINT=$(which golangci-lint)
 TOOLS         := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sessiond/tools
 BUF           := $(TOOLS)/conda/buf-$(BUF_VERSION)/bin/buf
 GOLANGCI_LINT := $(TOOLS)/conda/golangci-lint-$(GOLANGCI_LINT_VERSION)/bin/golangci-lint
+NODE          := $(TOOLS)/conda/nodejs-$(NODE_VERSION)/bin/node
 
 # The linter's cache holds absolute paths, which would be wrong in another checkout.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
@@ -24,6 +26,7 @@ GO_TEST := go run -trimpath ./internal/testkit/testdb/withdbs go test -race -vet
 SHARED_CACHE := GOFLAGS="$$(go env GOFLAGS) -trimpath"
 
 .PHONY: build test test-sdks test-sharded test-redis test-postgres15 test-pgbouncer robustness soak lint generate check-generated
+.PHONY: frameworks test-frameworks test-real-model
 .PHONY: bench bench-timers bench-lists bench-publish bench-check
 .DELETE_ON_ERROR:
 
@@ -42,6 +45,29 @@ test-sdks: build
 	$(MAKE) -C sdk/typescript test
 	$(SHARED_CACHE) $(MAKE) -C sdk/scenarios test
 	$(MAKE) -C internal/console test
+
+# The SDK runs on Node 20, but some of the frameworks need a later one.
+test-frameworks test-real-model: export PATH := $(dir $(NODE)):$(PATH)
+test-frameworks test-real-model: export SESSIOND_BIN := $(abspath bin/sessiond)
+SCENARIOS := $(SHARED_CACHE) go test -tags scenarios -count=1 -vet=off -timeout 20m
+
+frameworks: build $(NODE)
+	$(MAKE) -C sdk/python setup
+	$(MAKE) -C sdk/typescript build
+
+# The adapters' own tests with their makers' suites, the scenarios that they share, and their pages.
+test-frameworks: frameworks
+	$(MAKE) -C internal/console browser
+	$(MAKE) -C sdk/python test-frameworks
+	$(MAKE) -C sdk/typescript test-frameworks
+	cd sdk/scenarios && $(SCENARIOS) -parallel 6 ./frameworks
+	$(SCENARIOS) ./test/docs -run Frameworks
+
+# For example: make test-real-model MODEL_URL=http://127.0.0.1:8080/v1 MODEL=smollm2 FRAMEWORKS=langgraph,ai-7
+FRAMEWORKS := langgraph
+test-real-model: frameworks
+	cd sdk/scenarios && $(SCENARIOS) ./frameworks -v -run RealModel -patience 10m -frameworks $(FRAMEWORKS) \
+		-model-url '$(or $(MODEL_URL),$(error set MODEL_URL))' -model '$(or $(MODEL),$(error set MODEL))'
 
 # The same tests, with MongoDB behind a mongos and its collections spread over two shards.
 test-sharded:
@@ -119,5 +145,8 @@ $(BUF):
 
 $(GOLANGCI_LINT):
 	$(CONDA_INSTALL) $(dir $(@D)) golangci-lint=$(GOLANGCI_LINT_VERSION)
+
+$(NODE):
+	$(CONDA_INSTALL) $(dir $(@D)) nodejs=$(NODE_VERSION)
 
 include compat.mk

@@ -9,12 +9,15 @@ EXAMPLE := ../../examples/fastapi-chat
 # The tests start several interpreters, which would each compile the OpenAI packages again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup test lint generate
+.PHONY: setup test test-frameworks lint generate
 
 setup: .venv/installed
 
 test: setup
-	$(BIN)/pytest $(TESTFLAGS) tests
+	$(BIN)/pytest $(TESTFLAGS) tests --ignore tests/frameworks
+
+test-frameworks: setup
+	$(BIN)/pytest $(TESTFLAGS) tests/frameworks
 
 lint: setup
 	$(BIN)/ruff check --config pyproject.toml . $(EXAMPLE) ../../bench

@@ -4,7 +4,7 @@ TESTS := test/*.test.js
 INSTALLED := node_modules/.package-lock.json
 BIN       := node_modules/.bin
 
-.PHONY: build test lint generate
+.PHONY: build test test-frameworks lint generate
 .DELETE_ON_ERROR:
 
 build: dist/index.js
@@ -16,6 +16,11 @@ else
 	go build -trimpath -o ../../bin/sessiond ../../cmd/sessiond
 	$(MAKE) test SESSIOND_BIN=$(abspath ../../bin/sessiond)
 endif
+
+# It needs Node 22. LangGraph's own suite is written for Vitest.
+test-frameworks: build
+	$(MAKE) test TESTS='test/frameworks/*.test.js'
+	$(BIN)/vitest run --dir test/frameworks .spec.js
 
 # The build is the type check of the source.
 lint: build

@@ -22,7 +22,9 @@ func TestRelativeLinksResolve(t *testing.T) {
 	t.Parallel()
 	docs, err := fs.Glob(project, "docs/*.md")
 	require.NoError(t, err)
-	for _, page := range append(docs, "README.md", "CONTRIBUTING.md", "examples/README.md") {
+	frameworks, err := fs.Glob(project, "docs/frameworks/*.md")
+	require.NoError(t, err)
+	for _, page := range append(append(docs, frameworks...), "README.md", "CONTRIBUTING.md", "examples/README.md") {
 		for _, link := range relativeLink.FindAllStringSubmatch(prose(t, page), -1) {
 			target, anchor := page, link[2]
 			if link[1] != "" {

@@ -33,6 +33,9 @@ def test_the_readme_example_runs_on_a_wheel_built_from_the_sdist(url, tmp_path):
     python("-m", "pip", "install", "--no-index", "--no-deps", "--no-compile", "--target", site, wheel)
     assert (site / "sessiond/py.typed").exists()
     lend_dependencies(Distribution.at(next(site.glob("sessiond-*.dist-info"))), site)
+    installed = {path.name for path in site.iterdir()}
+    assert "aiohttp" in installed
+    assert not installed & {"agents", "claude_agent_sdk", "langchain_core", "langgraph", "openai", "pydantic"}
 
     program, output = re.findall(r"```(?:python|text)\n(.*?)```", (PACKAGE / "README.md").read_text(), re.DOTALL)
     env = os.environ | {"SESSIOND_URL": url, "PYTHONPATH": str(site)}

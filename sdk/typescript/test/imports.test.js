@@ -6,7 +6,15 @@ import { test } from "node:test";
 import ts from "typescript";
 
 // A module may import from its own layer and from those before it.
-const LAYERS = [/^gen\//, /^(?!openai-agents)[^/]+$/, /^worker\//, /^openai-agents/, /^ai\//];
+const LAYERS = [
+  /^gen\//,
+  /^(?!openai-agents)[^/]+$/,
+  /^worker\//,
+  /^adapters\//,
+  /^openai-agents/,
+  /^ai\//,
+  /^langgraph\//,
+];
 
 const root = new URL("../src/", import.meta.url);
 const sources = Object.fromEntries(

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
@@ -33,7 +33,19 @@ test("the packed package installs elsewhere, where the README's example runs and
   });
   writeFileSync(join(cwd, "package.json"), "{}");
   await exec("npm", ["install", "--prefer-offline", "--no-audit", "--no-fund", `./${packed.trim()}`], { cwd });
-  assert.ok(!existsSync(join(cwd, "node_modules/@openai")), "the agents framework is optional");
+  const { packages } = JSON.parse(readFileSync(join(cwd, "package-lock.json"), "utf8"));
+  assert.deepEqual(
+    Object.keys(packages).flatMap((path) => path.split("node_modules/").slice(1)),
+    [
+      "@bufbuild/protobuf",
+      "@connectrpc/connect",
+      "@connectrpc/connect-web",
+      "@opentelemetry/api",
+      "big.js",
+      "sessiond",
+    ],
+    "no framework comes with it",
+  );
 
   const [, example, output] = readFileSync(join(root, "README.md"), "utf8").match(
     /```js\n(.*?)```\s*```text\n(.*?)```/s,
