@@ -96,6 +96,7 @@ class RunningTurn(Draft):
 
         self._claim = claim
         self._turn = turn
+        self._loop = asyncio.get_running_loop()  # for the adapters whose frameworks call them on threads
         self._active = active
         self._running = running
         self._events = EventQueue(claim.host.emitter, claim, self.id)

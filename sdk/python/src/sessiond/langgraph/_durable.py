@@ -1,0 +1,169 @@
+"""A compiled graph as a durable handler."""
+
+import dataclasses
+import inspect
+import itertools
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import aclosing
+from typing import Any, cast
+
+from langchain_core.messages import BaseMessage, HumanMessage, convert_to_messages
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import merge_configs
+from langgraph.constants import START
+from langgraph.pregel import Pregel
+from langgraph.types import Command, StateSnapshot
+
+from .._agent_steps import approval_wait, rejection
+from .._limits import as_list
+from .._messages import assistant_message, user_message
+from .._running_turn import Handler, RunningTurn, durable
+from ._intercept import Run, current_run, install
+from ._models import ModelSteps, Tokens
+from ._outcomes import CHAIN, TURN
+from ._places import Places
+from ._repair import MESSAGES
+from ._saver import SessiondSaver
+from ._tools import ToolSteps
+from ._waits import answers, as_text
+
+Graph = Pregel[Any, Any, Any, Any]
+
+
+def durable_graph(
+    graph: Graph,
+    *,
+    input: Callable[[RunningTurn], Any] | None = None,
+    output: Callable[[Any], Any] | None = None,
+    config: RunnableConfig | Callable[[RunningTurn], RunnableConfig | Awaitable[RunnableConfig]] | None = None,
+    context: Any = None,
+    repeatable: Iterable[str] = (),
+    for_owner: bool = False,
+) -> Handler:
+    """Return a durable handler that runs the graph on the thread whose id is the turn's session's.
+
+    Its model calls and tools are steps, and its interrupts are waits. `input` makes the graph's input from the turn,
+    and `output` the answer from the graph's output. By default they use `messages`. `config` and `context` go to the
+    graph, and each may be a function of the turn. A tool that `repeatable` names runs again if it is in doubt.
+    `for_owner` lets the session's end user answer the waits.
+    """
+    _check(graph, input)
+    tools_to_repeat = frozenset(as_list("repeatable", repeatable))
+    saver = SessiondSaver(serde=getattr(graph.checkpointer, "serde", None))
+    graph = graph.copy({"checkpointer": saver})
+    install()
+
+    @durable
+    async def handler(turn: RunningTurn) -> str:
+        turn.history.append(user_message(turn.input))
+        await turn.checkpoint()
+        run = Run(turn, ModelSteps(turn, saver.serde), ToolSteps(turn, saver.serde, tools_to_repeat), Places())
+        await run.models.replay()
+
+        chain = turn._turn.chain_id or turn.id
+        own: RunnableConfig = {
+            "configurable": {"thread_id": turn.session_id},
+            "metadata": {CHAIN: chain, TURN: turn.id},
+        }
+        settings, given = merge_configs(await _resolve(config, turn), own), await _resolve(context, turn)
+
+        state = await graph.aget_state(settings)
+        begun = (state.metadata or {}).get(CHAIN) == chain
+        result, ran = state.values, not begun
+        if not begun:
+            first = _messages(turn, state) if input is None else await _resolve(input, turn)
+            if first is None:
+                raise ValueError("`input` returned None, which LangGraph takes for a request to resume")
+            result = await _advance(graph, run, first, settings, given)
+            state = await graph.aget_state(settings)
+        while state.next or state.interrupts or not ran:
+            if state.interrupts:
+                command: Command[Any] | None = Command(resume=await answers(turn, state.interrupts, for_owner))
+            elif await _may_go_on(graph, turn, state, for_owner):
+                command = None
+            else:
+                break
+            result, ran = await _advance(graph, run, command, settings, given), True
+            state = await graph.aget_state(settings)
+
+        answer = as_text(_answer(result) if output is None else await _resolve(output, result))
+        turn.history.append(assistant_message(answer))
+        return answer
+
+    return handler
+
+
+def _check(graph: Graph, input: object) -> None:
+    if not isinstance(graph, Pregel):
+        raise TypeError(f"durable_graph takes a compiled graph, not a {type(graph).__name__}")
+    if input is None and MESSAGES not in graph.channels:
+        raise ValueError("the graph's state has no `messages`: pass `input`, a function of the turn")
+    subgraphs = [cast(Graph, each) for _, each in graph.get_subgraphs(recurse=True)]
+    if graph.interrupt_after_nodes or any(
+        getattr(each, "interrupt_after_nodes", ()) or getattr(each, "interrupt_before_nodes", ()) for each in subgraphs
+    ):
+        raise ValueError(
+            "no checkpoint shows a pause at `interrupt_after`, or at a subgraph's `interrupt_before`, "
+            "so a second attempt would pass it: call `interrupt()` in the node"
+        )
+
+
+async def _advance(graph: Graph, run: Run, command: object, config: RunnableConfig, context: object) -> Any:
+    """Run the graph until it ends or is interrupted, and return its output."""
+    places, result = Places(), None
+    token = current_run.set(dataclasses.replace(run, places=places))
+    try:
+        parts: Any = graph.astream(
+            command,
+            merge_configs(config, {"callbacks": [places, Tokens()]}),
+            context=context,
+            stream_mode=["values", "messages"],  # the second makes the models stream
+            output_keys=graph.output_channels,
+            durability="sync",
+        )
+        async with aclosing(parts):
+            async for mode, part in parts:
+                if mode == "values":
+                    result = part
+    finally:
+        current_run.reset(token)
+    await run.models.finish()
+    return result
+
+
+async def _may_go_on(graph: Graph, turn: RunningTurn, state: StateSnapshot, for_owner: bool) -> bool:
+    """Ask before the nodes that the graph names in `interrupt_before`."""
+    before = graph.interrupt_before_nodes
+    if not (nodes := [node for node in state.next if node != START and (before == "*" or node in before)]):
+        return True
+    name = approval_wait((state.metadata or {})["step"], "next")
+    calls = [call for message in _last_message(state.values) for call in getattr(message, "tool_calls", ())]
+    question = {"next": nodes, "calls": [{"tool": call["name"], "arguments": call["args"]} for call in calls]}
+    return rejection(await turn.ask(name, as_text(question), for_owner=for_owner)) is None
+
+
+def _messages(turn: RunningTurn, state: StateSnapshot) -> dict[str, Any]:
+    """Return the question, after those of the turns that were stopped before they reached the graph."""
+    writer = (state.metadata or {}).get(TURN)
+    unfinished = turn.unfinished if writer or state.metadata is None else []
+    unheard = itertools.takewhile(lambda each: each.turn_id != writer and not each.steps, reversed(unfinished))
+    return {MESSAGES: [HumanMessage(each.input) for each in (*reversed(list(unheard)), turn)]}
+
+
+def _answer(result: object) -> object:
+    if not isinstance(result, Mapping):
+        return "" if result is None else result
+    if result.get("structured_response") is not None:
+        return result["structured_response"]
+    if MESSAGES not in result:
+        return result
+    return "".join(message.text for message in _last_message(result) if message.type != "human")
+
+
+def _last_message(state: object) -> list[BaseMessage]:
+    return convert_to_messages(state.get(MESSAGES, [])[-1:]) if isinstance(state, Mapping) else []
+
+
+async def _resolve(option: Any, argument: object) -> Any:
+    value = option(argument) if callable(option) else option
+    return await value if inspect.isawaitable(value) else value

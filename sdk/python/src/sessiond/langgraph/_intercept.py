@@ -1,0 +1,124 @@
+"""Sends the model calls and tools of a durable run to their steps.
+
+A node is any function, so its models and tools cannot be found in the graph, and LangChain's callbacks cannot stand in
+for a call. The public methods that all of them go through are therefore wrapped. Outside a durable run they do as before.
+"""
+
+import functools
+import inspect
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from threading import Lock
+from typing import Any, cast
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage, convert_to_messages
+from langchain_core.outputs import ChatGeneration, LLMResult
+from langchain_core.prompt_values import PromptValue
+from langchain_core.tools import BaseTool
+
+from .._running_turn import RunningTurn
+from ._calls import block_on, on_loop
+from ._models import ModelSteps, model_name, reply_sink
+from ._places import Places
+from ._tools import ToolSteps
+
+Method = Callable[..., Any]
+
+
+@dataclass
+class Run:
+    turn: RunningTurn
+    models: ModelSteps
+    tools: ToolSteps
+    places: Places
+
+
+current_run: ContextVar[Run | None] = ContextVar("sessiond_langgraph_run", default=None)
+
+_installed = Lock()
+
+
+def install() -> None:
+    if not _installed.acquire(blocking=False):
+        return
+    for owner, name, durably in (
+        (BaseTool, "run", _run),
+        (BaseTool, "arun", _arun),
+        (BaseChatModel, "generate", _generate),
+        (BaseChatModel, "agenerate", _agenerate),
+        (BaseChatModel, "stream", _stream),
+        (BaseChatModel, "astream", _astream),
+    ):
+        setattr(owner, name, _wrap(getattr(owner, name), durably))
+
+
+def _wrap(original: Method, durably: Method) -> Method:
+    @functools.wraps(original)
+    def method(self: object, /, *args: Any, **kwargs: Any) -> Any:
+        # One model call may go through several of these methods, or through another model.
+        if (run := current_run.get()) is None or reply_sink.get() is not None:
+            return original(self, *args, **kwargs)
+        return durably(run, functools.partial(original, self, *args, **kwargs), self, *args, **kwargs)
+
+    @functools.wraps(original)
+    async def coroutine(self: object, /, *args: Any, **kwargs: Any) -> Any:
+        return await method(self, *args, **kwargs)
+
+    return coroutine if inspect.iscoroutinefunction(original) else method
+
+
+def _run(run: Run, call: Method, tool: BaseTool, /, tool_input: object, *_: Any, **options: Any) -> object:
+    step = run.tools.call(run.places, tool.name, tool_input, options.get("tool_call_id"), call, blocking=True)
+    return block_on(run.turn._loop, step)
+
+
+async def _arun(run: Run, call: Method, tool: BaseTool, /, tool_input: object, *_: Any, **options: Any) -> object:
+    step = run.tools.call(run.places, tool.name, tool_input, options.get("tool_call_id"), call, blocking=False)
+    return await on_loop(run.turn._loop, step)
+
+
+def _generate(run: Run, call: Method, model: BaseChatModel, /, messages: Any, *_: Any, **options: Any) -> LLMResult:
+    return run.models.call_blocking(model_name(run.places, model, messages), _tags(model, options), call)
+
+
+async def _agenerate(
+    run: Run, call: Method, model: BaseChatModel, /, messages: Any, *_: Any, **options: Any
+) -> LLMResult:
+    return await run.models.call(model_name(run.places, model, messages), _tags(model, options), call)
+
+
+def _stream(
+    run: Run, call: Method, model: BaseChatModel, /, input: Any, config: Any = None, **_: Any
+) -> Iterator[BaseMessage]:
+    """The turn's readers get each chunk at once. The node gets them as one, when the reply is stored."""
+    name = model_name(run.places, model, [_prompt(input)])
+    yield _reply(run.models.call_blocking(name, _tags(model, config), lambda: _joined(list(call()))))
+
+
+async def _astream(
+    run: Run, call: Method, model: BaseChatModel, /, input: Any, config: Any = None, **_: Any
+) -> AsyncIterator[BaseMessage]:
+    async def generate() -> LLMResult:
+        return _joined([chunk async for chunk in call()])
+
+    yield _reply(await run.models.call(model_name(run.places, model, [_prompt(input)]), _tags(model, config), generate))
+
+
+def _tags(model: BaseChatModel, options: dict[str, Any] | None) -> list[str]:
+    return [*(model.tags or ()), *((options or {}).get("tags") or ())]
+
+
+def _prompt(given: Any) -> Sequence[BaseMessage]:
+    if isinstance(given, PromptValue):
+        return given.to_messages()
+    return convert_to_messages([given] if isinstance(given, str) else given)
+
+
+def _joined(chunks: list[Any]) -> LLMResult:
+    return LLMResult(generations=[[ChatGeneration(message=chunks[0] + chunks[1:] if chunks[1:] else chunks[0])]])
+
+
+def _reply(result: LLMResult) -> BaseMessage:
+    return cast(ChatGeneration, result.generations[0][0]).message

@@ -1,0 +1,143 @@
+"""A graph's model calls as steps."""
+
+import asyncio
+import functools
+from collections.abc import Awaitable, Callable, Sequence
+from contextvars import ContextVar
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import BaseMessage
+from langchain_core.outputs import ChatGeneration, LLMResult
+from langchain_core.runnables import ensure_config
+from langgraph.checkpoint.serde.base import SerializerProtocol
+from langgraph.constants import TAG_NOSTREAM
+
+from .._agent_steps import call_model, has_ended, model_step, record_usage
+from .._errors import StepFailedError
+from .._journal import _start_thread
+from .._running_turn import RunningTurn
+from .._stage import keep
+from ._calls import block_on, on_loop, runs_here
+from ._outcomes import ModelOutcome, call_ids, model_outcomes, pack, unpack
+from ._places import Places
+from ._tools import inside_tool
+
+# Takes the text of the model call that the running code is inside.
+reply_sink: ContextVar[Callable[[str], object] | None] = ContextVar("sessiond_langgraph_reply", default=None)
+
+
+class Tokens(BaseCallbackHandler):
+    run_inline = True
+
+    def on_llm_new_token(self, token: Any, *, chunk: Any = None, **_: Any) -> None:
+        if (sink := reply_sink.get()) and (text := token if chunk is None else chunk.text):
+            sink(str(text))
+
+
+class ModelSteps:
+    def __init__(self, turn: RunningTurn, serde: SerializerProtocol) -> None:
+        self._turn = turn
+        self._serde = serde
+        self._outcomes: dict[str, ModelOutcome] = {}
+        self._failures: dict[str, BaseException] = {}
+        self._late: set[asyncio.Task[Any]] = set()
+
+    async def replay(self) -> None:
+        """Count and emit the chain's finished calls. The graph resumes from a checkpoint, and skips most of them."""
+        for step, outcome in list(model_outcomes(self._turn._journal.steps.values())):
+            self._outcomes[step.name] = outcome
+            await call_model(self._turn, step.name, functools.partial(asyncio.sleep, 0, outcome), self._emit)
+
+    async def finish(self) -> None:
+        await asyncio.gather(*self._late)
+
+    async def call(self, name: str, tags: Sequence[str], generate: Callable[[], Awaitable[LLMResult]]) -> LLMResult:
+        return await on_loop(self._turn._loop, self._step(name, _is_shown(tags), generate))
+
+    def call_blocking(self, name: str, tags: Sequence[str], generate: Callable[[], LLMResult]) -> LLMResult:
+        turn, shown = self._turn, _is_shown(tags)
+        if not runs_here(turn._loop):
+            # Not in the loop's pool, which the callers of this may have filled.
+            return block_on(turn._loop, self._step(name, shown, lambda: _start_thread(generate, ())))
+        # An async node has made a blocking call, so the step can be stored only after it.
+        if name in self._outcomes:
+            return self._result(self._outcomes[name])
+        turn._running.check()
+        turn.budget.check()
+        token = reply_sink.set(lambda _: None)
+        try:
+            result = generate()
+        finally:
+            reply_sink.reset(token)
+        if not has_ended(turn, name):
+            store = functools.partial(self._perform, shown, lambda: asyncio.sleep(0, result), [])
+            keep(self._late, asyncio.create_task(turn.step(name, store, repeatable=True)))
+        return result
+
+    async def _step(self, name: str, shown: bool, generate: Callable[[], Awaitable[LLMResult]]) -> LLMResult:
+        if name in self._failures:
+            raise self._failures[name]
+        results: list[LLMResult] = []
+        if name not in self._outcomes:
+            try:
+                perform = functools.partial(self._perform, shown, generate, results)
+                self._outcomes[name] = await call_model(self._turn, name, perform, self._emit)
+            except StepFailedError as error:
+                self._failures[name] = failure = error.__cause__ or error  # the graph's retries look at its type
+                raise failure from failure.__cause__
+        return results[0] if results else self._result(self._outcomes[name])
+
+    async def _perform(
+        self, shown: bool, generate: Callable[[], Awaitable[LLMResult]], results: list[LLMResult]
+    ) -> ModelOutcome:
+        loop = asyncio.get_running_loop()
+        texts: asyncio.Queue[str | None] = asyncio.Queue()
+        emitted: list[str] = []
+
+        async def run() -> LLMResult:
+            reply_sink.set(lambda text: shown and loop.call_soon_threadsafe(texts.put_nowait, text))
+            return await generate()
+
+        (task := asyncio.create_task(run())).add_done_callback(lambda _: texts.put_nowait(None))
+        try:
+            while (text := await texts.get()) is not None:
+                emitted.append(text)
+                await self._turn.emit(text)
+        finally:
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+        results.append(result := task.result())
+        replies = [[each for each in prompt if isinstance(each, ChatGeneration)] for prompt in result.generations]
+        for reply in replies:  # each of a prompt's candidates has the usage of them all
+            usage = (getattr(reply[0].message, "usage_metadata", None) if reply else None) or {}
+            record_usage(self._turn, usage.get("input_tokens", 0), usage.get("output_tokens", 0))
+        value = [[[each.message, each.generation_info] for each in reply] for reply in replies]
+        calls = [call_id for reply in replies for each in reply for call_id in call_ids(each.message)]
+        outcome = ModelOutcome(text="".join(emitted), calls=calls, value=pack(self._serde, value))
+        if shown and not emitted:  # the model does not stream
+            outcome["text"] = "".join(reply[0].text for reply in replies if reply)
+            await self._emit(outcome)
+        return outcome
+
+    async def _emit(self, outcome: ModelOutcome) -> None:
+        if outcome["text"]:
+            await self._turn.emit(outcome["text"])
+
+    def _result(self, outcome: ModelOutcome) -> LLMResult:
+        replies = unpack(self._serde, outcome["value"])
+        return LLMResult(
+            generations=[[ChatGeneration(message=m, generation_info=info) for m, info in reply] for reply in replies]
+        )
+
+
+def model_name(places: Places, model: object, prompts: Sequence[Sequence[BaseMessage]]) -> str:
+    """The prompt is part of the name, so that the calls which one node makes at once never get each other's replies."""
+    kind = [type(model).__name__, getattr(model, "model_name", None) or getattr(model, "model", None)]
+    said = [[(each.type, each.content, call_ids(each)) for each in prompt] for prompt in prompts]
+    return model_step(places.next([kind, said]))
+
+
+def _is_shown(tags: Sequence[str]) -> bool:
+    """What a model says inside a tool is for the model that called the tool."""
+    return not inside_tool.get() and TAG_NOSTREAM not in (*tags, *ensure_config().get("tags", ()))
