@@ -20,7 +20,8 @@ func (r *Run) savers(ctx context.Context) {
 		name    string
 		program peers.Program
 		sdk     sdk
-	}{{report.LangGraphPython, peers.LangGraphPython, python}, {report.LangGraphJS, peers.LangGraphJS, typeScript}} {
+		build   bool // pip builds a package as it installs it, and npm does not.
+	}{{report.LangGraphPython, peers.LangGraphPython, python, false}, {report.LangGraphJS, peers.LangGraphJS, typeScript, true}} {
 		for _, graph := range []string{report.DefaultGraph, report.LeanGraph} {
 			program := language.program.With("GRAPH=" + graph)
 			onPostgres := subject{name: report.SaverSubject(language.name, graph, report.PostgresSaver), measure: func(ctx context.Context, record recorder) error {
@@ -34,8 +35,10 @@ func (r *Run) savers(ctx context.Context) {
 				})
 			}}
 			subjects = append(subjects, onPostgres, onSessiond.after(func(ctx context.Context) error {
-				if err := language.sdk.build(ctx); err != nil {
-					return err
+				if language.build {
+					if err := language.sdk.build(ctx); err != nil {
+						return err
+					}
 				}
 				return program.InstallSDK(ctx, language.sdk.dir)
 			}))

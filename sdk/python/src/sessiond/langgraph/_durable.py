@@ -14,7 +14,7 @@ from langgraph.constants import START
 from langgraph.pregel import Pregel
 from langgraph.types import Command, StateSnapshot
 
-from .._agent_steps import approval_wait, rejection
+from .._agent_steps import approval_wait
 from .._limits import as_list
 from .._messages import assistant_message, user_message
 from .._running_turn import Handler, RunningTurn, durable
@@ -25,7 +25,7 @@ from ._places import Places
 from ._repair import MESSAGES
 from ._saver import SessiondSaver
 from ._tools import ToolSteps
-from ._waits import answers, as_text
+from ._waits import Waits, as_text
 
 Graph = Pregel[Any, Any, Any, Any]
 
@@ -57,7 +57,8 @@ def durable_graph(
     async def handler(turn: RunningTurn) -> str:
         turn.history.append(user_message(turn.input))
         await turn.checkpoint()
-        run = Run(turn, ModelSteps(turn, saver.serde), ToolSteps(turn, saver.serde, tools_to_repeat), Places())
+        waits = Waits(turn, for_owner)
+        run = Run(turn, ModelSteps(turn, saver.serde), ToolSteps(turn, saver.serde, waits, tools_to_repeat), Places())
         await run.models.replay()
 
         chain = turn._turn.chain_id or turn.id
@@ -67,24 +68,29 @@ def durable_graph(
         }
         settings, given = merge_configs(await _resolve(config, turn), own), await _resolve(context, turn)
 
+        async def advance(command: object) -> tuple[Any, StateSnapshot]:
+            return await _advance(graph, run, command, settings, given), await graph.aget_state(settings)
+
         state = await graph.aget_state(settings)
-        begun = (state.metadata or {}).get(CHAIN) == chain
-        result, ran = state.values, not begun
-        if not begun:
+        if (state.metadata or {}).get(CHAIN) != chain:
             first = _messages(turn, state) if input is None else await _resolve(input, turn)
             if first is None:
                 raise ValueError("`input` returned None, which LangGraph takes for a request to resume")
-            result = await _advance(graph, run, first, settings, given)
-            state = await graph.aget_state(settings)
-        while state.next or state.interrupts or not ran:
+            result, state = await advance(first)
+        elif _has_just_resumed(turn) if state.interrupts else _stops(graph, state):
+            result = _output(graph, state)
+        else:
+            # After a failure the stored interrupts may be out of date, and LangGraph would give an old answer to a new
+            # question. A run without answers raises those that are open.
+            result, state = await advance(None)
+        while state.next or state.interrupts:
             if state.interrupts:
-                command: Command[Any] | None = Command(resume=await answers(turn, state.interrupts, for_owner))
-            elif await _may_go_on(graph, turn, state, for_owner):
-                command = None
+                answers = await waits.ask([*state.interrupts, *await run.tools.take_interrupts()])
+                result, state = await advance(Command(resume=answers))
+            elif await _may_go_on(graph, waits, state):
+                result, state = await advance(None)
             else:
                 break
-            result, ran = await _advance(graph, run, command, settings, given), True
-            state = await graph.aget_state(settings)
 
         answer = as_text(_answer(result) if output is None else await _resolve(output, result))
         turn.history.append(assistant_message(answer))
@@ -131,15 +137,29 @@ async def _advance(graph: Graph, run: Run, command: object, config: RunnableConf
     return result
 
 
-async def _may_go_on(graph: Graph, turn: RunningTurn, state: StateSnapshot, for_owner: bool) -> bool:
-    """Ask before the nodes that the graph names in `interrupt_before`."""
+def _has_just_resumed(turn: RunningTurn) -> bool:
+    return bool(turn.resumes) and turn.attempt == 1 and not turn._turn.retries
+
+
+def _stops(graph: Graph, state: StateSnapshot) -> list[str]:
+    """Return the next nodes that the graph names in `interrupt_before`."""
     before = graph.interrupt_before_nodes
-    if not (nodes := [node for node in state.next if node != START and (before == "*" or node in before)]):
+    return [node for node in state.next if node != START and (before == "*" or node in before)]
+
+
+async def _may_go_on(graph: Graph, waits: Waits, state: StateSnapshot) -> bool:
+    if not (nodes := _stops(graph, state)):
         return True
-    name = approval_wait((state.metadata or {})["step"], "next")
     calls = [call for message in _last_message(state.values) for call in getattr(message, "tool_calls", ())]
     question = {"next": nodes, "calls": [{"tool": call["name"], "arguments": call["args"]} for call in calls]}
-    return rejection(await turn.ask(name, as_text(question), for_owner=for_owner)) is None
+    return await waits.approves(approval_wait((state.metadata or {})["step"], "next"), question)
+
+
+def _output(graph: Graph, state: StateSnapshot) -> Any:
+    """Return what a run that stops there gives."""
+    if isinstance(graph.output_channels, str):
+        return state.values
+    return {name: value for name, value in state.values.items() if name in graph.output_channels}
 
 
 def _messages(turn: RunningTurn, state: StateSnapshot) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Sends the model calls and tools of a durable run to their steps.
 
 A node is any function, so its models and tools cannot be found in the graph, and LangChain's callbacks cannot stand in
-for a call. The public methods that all of them go through are therefore wrapped. Outside a durable run they do as before.
+for a call. So the public methods that all of them go through are wrapped. Outside a durable run they do as before.
 """
 
 import functools
@@ -16,13 +16,15 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, convert_to_messages
 from langchain_core.outputs import ChatGeneration, LLMResult
 from langchain_core.prompt_values import PromptValue
+from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool
+from langgraph.prebuilt import ToolRuntime
 
 from .._running_turn import RunningTurn
 from ._calls import block_on, on_loop
-from ._models import ModelSteps, model_name, reply_sink
+from ._models import ModelSteps, reply_sink
 from ._places import Places
-from ._tools import ToolSteps
+from ._tools import ToolCall, ToolSteps
 
 Method = Callable[..., Any]
 
@@ -70,30 +72,43 @@ def _wrap(original: Method, durably: Method) -> Method:
 
 
 def _run(run: Run, call: Method, tool: BaseTool, /, tool_input: object, *_: Any, **options: Any) -> object:
-    step = run.tools.call(run.places, tool.name, tool_input, options.get("tool_call_id"), call, blocking=True)
-    return block_on(run.turn._loop, step)
+    return block_on(run.turn._loop, run.tools.call(_tool_call(run, call, tool, tool_input, options, blocking=True)))
 
 
 async def _arun(run: Run, call: Method, tool: BaseTool, /, tool_input: object, *_: Any, **options: Any) -> object:
-    step = run.tools.call(run.places, tool.name, tool_input, options.get("tool_call_id"), call, blocking=False)
+    step = run.tools.call(_tool_call(run, call, tool, tool_input, options, blocking=False))
     return await on_loop(run.turn._loop, step)
 
 
+def _tool_call(
+    run: Run, call: Method, tool: BaseTool, tool_input: object, options: dict[str, Any], blocking: bool
+) -> ToolCall:
+    def with_config(config: RunnableConfig) -> object:
+        for argument in tool_input.values() if isinstance(tool_input, dict) else ():
+            if isinstance(argument, ToolRuntime):
+                argument.config = config
+        return call(config=config)
+
+    call_id, config = options.get("tool_call_id"), ensure_config(options.get("config"))
+    place = run.places.take(run.places.of([tool.name, call_id or tool_input]))
+    return ToolCall(tool.name, call_id, place, run.models.is_first(call_id), config, with_config, blocking)
+
+
 def _generate(run: Run, call: Method, model: BaseChatModel, /, messages: Any, *_: Any, **options: Any) -> LLMResult:
-    return run.models.call_blocking(model_name(run.places, model, messages), _tags(model, options), call)
+    return run.models.call_blocking(run.models.name(run.places, model, messages), _tags(model, options), call)
 
 
 async def _agenerate(
     run: Run, call: Method, model: BaseChatModel, /, messages: Any, *_: Any, **options: Any
 ) -> LLMResult:
-    return await run.models.call(model_name(run.places, model, messages), _tags(model, options), call)
+    return await run.models.call(run.models.name(run.places, model, messages), _tags(model, options), call)
 
 
 def _stream(
     run: Run, call: Method, model: BaseChatModel, /, input: Any, config: Any = None, **_: Any
 ) -> Iterator[BaseMessage]:
     """The turn's readers get each chunk at once. The node gets them as one, when the reply is stored."""
-    name = model_name(run.places, model, [_prompt(input)])
+    name = run.models.name(run.places, model, [_prompt(input)])
     yield _reply(run.models.call_blocking(name, _tags(model, config), lambda: _joined(list(call()))))
 
 
@@ -103,7 +118,9 @@ async def _astream(
     async def generate() -> LLMResult:
         return _joined([chunk async for chunk in call()])
 
-    yield _reply(await run.models.call(model_name(run.places, model, [_prompt(input)]), _tags(model, config), generate))
+    yield _reply(
+        await run.models.call(run.models.name(run.places, model, [_prompt(input)]), _tags(model, config), generate)
+    )
 
 
 def _tags(model: BaseChatModel, options: dict[str, Any] | None) -> list[str]:

@@ -40,14 +40,31 @@ class ModelSteps:
         self._turn = turn
         self._serde = serde
         self._outcomes: dict[str, ModelOutcome] = {}
+        self._first_calls: set[tuple[str, str]] = set()
         self._failures: dict[str, BaseException] = {}
         self._late: set[asyncio.Task[Any]] = set()
 
     async def replay(self) -> None:
         """Count and emit the chain's finished calls. The graph resumes from a checkpoint, and skips most of them."""
         for step, outcome in list(model_outcomes(self._turn._journal.steps.values())):
-            self._outcomes[step.name] = outcome
+            self._keep(step.name, outcome)
             await call_model(self._turn, step.name, functools.partial(asyncio.sleep, 0, outcome), self._emit)
+
+    def name(self, places: Places, model: object, prompts: Sequence[Sequence[BaseMessage]]) -> str:
+        """The prompt is part of it, so that the calls which one node makes at once never get each other's replies."""
+        which = [type(model).__name__, getattr(model, "model_name", None) or getattr(model, "model", None)]
+        kind = places.of(
+            [which, [[(each.type, each.content, call_ids(each)) for each in prompt] for prompt in prompts]]
+        )
+        name, steps = model_step(places.take(kind)), self._turn._journal.steps
+        # A stored error has lost its type, so the graph's retries might not come to the call that followed it.
+        while name in steps and steps[name].error is not None and model_step(places.peek(kind)) in steps:
+            name = model_step(places.take(kind))
+        return name
+
+    def is_first(self, call_id: str | None) -> bool:
+        """Whether a tool call leads a reply of the running agent, and not of one that is inside another tool."""
+        return (inside_tool.get(), call_id) in self._first_calls
 
     async def finish(self) -> None:
         await asyncio.gather(*self._late)
@@ -82,7 +99,7 @@ class ModelSteps:
         if name not in self._outcomes:
             try:
                 perform = functools.partial(self._perform, shown, generate, results)
-                self._outcomes[name] = await call_model(self._turn, name, perform, self._emit)
+                self._keep(name, await call_model(self._turn, name, perform, self._emit))
             except StepFailedError as error:
                 self._failures[name] = failure = error.__cause__ or error  # the graph's retries look at its type
                 raise failure from failure.__cause__
@@ -114,11 +131,17 @@ class ModelSteps:
             record_usage(self._turn, usage.get("input_tokens", 0), usage.get("output_tokens", 0))
         value = [[[each.message, each.generation_info] for each in reply] for reply in replies]
         calls = [call_id for reply in replies for each in reply for call_id in call_ids(each.message)]
-        outcome = ModelOutcome(text="".join(emitted), calls=calls, value=pack(self._serde, value))
+        outcome = ModelOutcome(
+            text="".join(emitted), calls=calls, tool=inside_tool.get(), value=pack(self._serde, value)
+        )
         if shown and not emitted:  # the model does not stream
             outcome["text"] = "".join(reply[0].text for reply in replies if reply)
             await self._emit(outcome)
         return outcome
+
+    def _keep(self, name: str, outcome: ModelOutcome) -> None:
+        self._outcomes[name] = outcome
+        self._first_calls.update((outcome["tool"], call_id) for call_id in outcome["calls"][:1])
 
     async def _emit(self, outcome: ModelOutcome) -> None:
         if outcome["text"]:
@@ -129,13 +152,6 @@ class ModelSteps:
         return LLMResult(
             generations=[[ChatGeneration(message=m, generation_info=info) for m, info in reply] for reply in replies]
         )
-
-
-def model_name(places: Places, model: object, prompts: Sequence[Sequence[BaseMessage]]) -> str:
-    """The prompt is part of the name, so that the calls which one node makes at once never get each other's replies."""
-    kind = [type(model).__name__, getattr(model, "model_name", None) or getattr(model, "model", None)]
-    said = [[(each.type, each.content, call_ids(each)) for each in prompt] for prompt in prompts]
-    return model_step(places.next([kind, said]))
 
 
 def _is_shown(tags: Sequence[str]) -> bool:

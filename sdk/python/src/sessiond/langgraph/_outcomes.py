@@ -23,6 +23,7 @@ TURN = "sessiond_turn"
 class ModelOutcome(TypedDict):
     text: str  # what it emitted
     calls: list[str]  # the ids of the tool calls that it asked for
+    tool: str  # the place of the tool call that it was made inside, if any
     value: list[str]
 
 
@@ -34,9 +35,10 @@ class Failure(TypedDict):
 
 
 class ToolOutcome(TypedDict, total=False):
-    """It has no field if the tool called `interrupt()`, after which LangGraph runs it again."""
+    """It has no field if a graph that the tool runs was interrupted. After any interrupt the tool runs again."""
 
     value: list[str]
+    interrupt: list[str]
     failure: Failure
 
 
@@ -67,7 +69,7 @@ def describe(error: Exception) -> Failure:
 
 
 def rebuild(failure: Failure) -> Exception:
-    """Return an exception that is caught and printed as the tool's was. Nothing is imported, and no constructor runs."""
+    """Return an exception that is caught and printed as the tool's was. It imports nothing, and runs no constructor."""
     if "invalid" in failure:
         title, errors = failure["invalid"]
         details: Any = [
@@ -107,7 +109,7 @@ def result_of(serde: SerializerProtocol, steps: Sequence[Step], call_id: str) ->
                 return no_result(call_id, f"This call failed: {outcome['failure']['str']}")
             if "value" in outcome:
                 return _message_in(unpack(serde, outcome["value"]), call_id)
-            return no_result(call_id, IN_DOUBT)
+            return no_result(call_id, NOT_RUN if "interrupt" in outcome else IN_DOUBT)
     return no_result(call_id, NOT_RUN)
 
 

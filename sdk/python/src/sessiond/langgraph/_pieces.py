@@ -7,6 +7,7 @@ there, whatever has become of the thread since, and a cache of pieces is never s
 import bisect
 import hashlib
 import threading
+from collections.abc import Mapping
 from typing import NamedTuple
 
 PREFIX = "lg p "
@@ -82,6 +83,15 @@ class Chains:
             self.size += _end_of(chain[-1].key)
             while len(self._chains) > _CACHED_CHAINS or (self.size > _CACHED_BYTES and len(self._chains) > 1):
                 self._drop(next(iter(self._chains)))
+
+    def extend(self, last: str, pieces: Mapping[str, Piece]) -> None:
+        """Cache the chain that ends with `last`, if these pieces lead to it from a cached one or from its start."""
+        added: list[Piece] = []
+        while last in pieces:
+            added.append(pieces[last])
+            last = pieces[last].previous_key
+        if added and ((start := self.get(last)) or not last):
+            self.add((*start, *reversed(added)))
 
     def cut(self, data: bytes) -> Cut:
         """Return a chain that holds the data, and has as much as possible of one that is cached."""

@@ -13,7 +13,7 @@ _NAMESPACE = "langgraph_checkpoint_ns"
 
 
 class Places(BaseCallbackHandler):
-    """A call is known by its task. A graph resumes from a checkpoint and runs tasks at once, so counting will not do."""
+    """A call is known by its task. A graph resumes from a checkpoint and runs tasks at once, so no count will do."""
 
     run_inline = True
 
@@ -28,15 +28,22 @@ class Places(BaseCallbackHandler):
             place = [metadata.get(f"langgraph_{field}") for field in ("node", "step", "path")]
             self._tasks.setdefault(metadata[_NAMESPACE].rpartition("|")[2], place)
 
-    def next(self, call: object) -> str:
-        """Name the next call of this kind in the running task, as in `tools.1f3a9c0d42b7`."""
+    def of(self, call: object) -> str:
+        """Name a kind of call in the running task, as in `tools.1f3a9c0d42b7`."""
         metadata = ensure_config().get("metadata", {})
         path = [self._tasks.get(part, part) for part in metadata.get(_NAMESPACE, "").split("|")]
         text = json.dumps([path, call], skipkeys=True, default=_plain)
-        name = f"{metadata.get('langgraph_node', '')[:40]}.{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+        return f"{metadata.get('langgraph_node', '')[:40]}.{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+
+    def take(self, kind: str) -> str:
+        """Name the next call of a kind."""
         with self._lock:
-            self._counts[name] += 1
-            return name if self._counts[name] == 1 else f"{name}.{self._counts[name]}"
+            name = self.peek(kind)
+            self._counts[kind] += 1
+            return name
+
+    def peek(self, kind: str) -> str:
+        return f"{kind}.{self._counts[kind] + 1}" if self._counts[kind] else kind
 
 
 def _plain(value: object) -> str:

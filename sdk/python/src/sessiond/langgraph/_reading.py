@@ -68,10 +68,16 @@ async def find(thread: Thread, namespace: str, checkpoint_id: str) -> Found | No
     else:
         known = bool(namespace)
     stored = thread.stored
-    row = await thread.last_row(_prefix(namespace, checkpoint_id))
+    row = await (
+        thread.last_row(_prefix(namespace, checkpoint_id)) if namespace or checkpoint_id else thread.newest_row()
+    )
     if not known and not (row and thread.latest and row.key == thread.latest.key):  # another process has written
         async with thread.lock:
-            await thread.refresh()
+            unchanged = stored is thread.stored
+            if checkpoint_id or row is None or not thread.learn(row):
+                await thread.refresh()
+            elif unchanged:  # or else a later version than the row's is known, at which its pieces may be gone
+                stored = thread.stored
     if row is None:
         return None
     chains = await thread.load(row.blobs)

@@ -4,13 +4,14 @@ LangGraph then drops what that run's last step had done, and leaves tool calls w
 A run that resumes instead needs the checkpoint as it is, so what is stored is not changed.
 """
 
+import functools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import aclosing
 from typing import Any
 from uuid import UUID
 
-from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage, convert_to_messages
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.constants import START
@@ -20,34 +21,47 @@ from .._errors import TurnNotFoundError
 from .._gateways import Gateway
 from .._gen.aimon.session.v1.turn_pb import ListStepsRequest, Step
 from .._running_turn import RunningTurn
+from ._internals import has_tasks
 from ._outcomes import TURN, call_ids, model_outcomes, no_result, result_of
 from ._reading import Found, ancestry, place_of
 from ._rows import PREFIX
-from ._thread import TurnThread
+from ._thread import Thread
 
 MESSAGES = "messages"
 _NO_TASK = str(UUID(int=0))  # LangGraph applies such writes before the input, as it does a Command's update
 
 
-async def repair(thread: TurnThread, serde: SerializerProtocol, saved: CheckpointTuple, new_input: object) -> None:
-    """Add to each list of messages what the run had finished, and a result for each call that lacks one."""
-    turn, values = thread.turn, saved.checkpoint["channel_values"]
+def may_need_repair(turn: RunningTurn | None, saved: CheckpointTuple) -> bool:
+    """Tell without reading the whole history."""
+    lists = (value for value in saved.checkpoint["channel_values"].values() if isinstance(value, list))
+    return has_tasks(saved) or bool(turn and turn.unfinished) or any(map(_ends_with_open_calls, lists))
+
+
+async def repair(
+    thread: Thread, turn: RunningTurn | None, serde: SerializerProtocol, saved: CheckpointTuple, new_input: object
+) -> None:
+    """Add to each list of messages what the run had finished, and a result for each call that lacks one.
+
+    Without a turn, a history that a model accepts stays as it is, as with any other checkpointer.
+    """
+    values = saved.checkpoint["channel_values"]
     channels = {MESSAGES} | {name for name, value in values.items() if _has_messages(value)}
-    subgraphs = await _subgraphs(thread, serde, saved) if turn.unfinished or turn.attempt > 1 else []
+    subgraphs = await _subgraphs(thread, serde, saved) if turn and (turn.unfinished or turn.attempt > 1) else []
     writer = str(saved.metadata.get(TURN, ""))
     for channel in channels:
         if (before := await _messages(thread, serde, saved, channel)) is None:
             continue
-        after = before + _finished(before, channel, saved, subgraphs)
         answered = {_answered_by(each) for each in _items(_field(new_input, channel))}
-        unanswered = _closed(after, answered, lambda call_id: no_result(call_id, IN_DOUBT))
-        stopped = channel == MESSAGES and bool(writer) and any(each.partial for each in turn.unfinished)
-        if writer and (len(unanswered) > len(after) or stopped) and (steps := await _journal(turn, writer)) is not None:
-            after = _closed(after, answered, lambda call_id: result_of(serde, steps or (), call_id))
-            if stopped and not answered - {None} and (text := _partial_text(turn, writer, steps)):
-                after.append(AIMessage(text))
-        else:
-            after = unanswered
+        if turn is None and len(_closed(before, answered, _in_doubt)) == len(before):
+            continue
+        finished = before + _finished(before, channel, saved, subgraphs)
+        after = _closed(finished, answered, _in_doubt)
+        if turn and writer:
+            stopped = channel == MESSAGES and any(each.partial for each in turn.unfinished)
+            if (len(after) > len(finished) or stopped) and (steps := await _journal(turn, writer)) is not None:
+                after = _closed(finished, answered, functools.partial(result_of, serde, steps))
+                if stopped and not answered - {None} and (text := _partial_text(turn, writer, steps)):
+                    after.append(AIMessage(text))
         if len(after) == len(before):
             continue
         thread.latest = None  # the next checkpoint cannot take this channel from the stored one
@@ -58,8 +72,21 @@ async def repair(thread: TurnThread, serde: SerializerProtocol, saved: Checkpoin
             saved.pending_writes.append((_NO_TASK, channel, [each for each in after if id(each) not in old]))
 
 
+def _in_doubt(call_id: str) -> ToolMessage:
+    return no_result(call_id, IN_DOUBT)
+
+
+def _ends_with_open_calls(messages: list[Any]) -> bool:
+    answered: set[str] = set()
+    for message in reversed(messages):
+        if (call_id := _answered_by(message)) is None:
+            return not answered.issuperset(call_ids(message))
+        answered.add(call_id)
+    return False
+
+
 async def _messages(
-    thread: TurnThread, serde: SerializerProtocol, saved: CheckpointTuple, channel: str
+    thread: Thread, serde: SerializerProtocol, saved: CheckpointTuple, channel: str
 ) -> list[Any] | None:
     """Return a channel's messages, or None if it holds something else. A delta channel's are those written to it."""
     values = saved.checkpoint["channel_values"]
@@ -75,7 +102,7 @@ async def _messages(
     return [each for each in by_id.values() if not isinstance(each, RemoveMessage)]
 
 
-async def _subgraphs(thread: TurnThread, serde: SerializerProtocol, saved: CheckpointTuple) -> list[CheckpointTuple]:
+async def _subgraphs(thread: Thread, serde: SerializerProtocol, saved: CheckpointTuple) -> list[CheckpointTuple]:
     """Return the latest checkpoints of the subgraphs that ran from this checkpoint, outer ones first."""
     found, namespace = [], None
     async with aclosing(thread.rows(PREFIX)) as rows:
@@ -93,16 +120,24 @@ def _finished(before: list[Any], channel: str, saved: CheckpointTuple, subgraphs
     updates = list(_written(saved, channel)) or [_items(_field(saved.checkpoint["channel_values"].get(START), channel))]
     for subgraph in subgraphs:
         own = _items(subgraph.checkpoint["channel_values"].get(channel))
-        if before and own[: len(before)] == before:
-            updates += [own, *_written(subgraph, channel)]
+        if before and before[-1] in own:
+            updates += [own[own.index(before[-1]) + 1 :], *_written(subgraph, channel)]
     seen = {getattr(each, "id", None) for each in before} - {None}
     added: list[Any] = []
-    for update in updates:
+    for update in filter(_only_adds, updates):
         for each in update[len(before) :] if update[: len(before)] == before else update:
-            if not isinstance(each, RemoveMessage) and getattr(each, "id", None) not in seen and each not in added:
+            if getattr(each, "id", None) not in seen and each not in added:
                 added.append(each)
                 seen |= {getattr(each, "id", None)} - {None}
     return added
+
+
+def _only_adds(update: list[Any]) -> bool:
+    """Half of a compaction would be wrong, and what is no message would fail every later run, as it did that one."""
+    try:
+        return not any(isinstance(each, RemoveMessage) for each in convert_to_messages(update))
+    except (ValueError, NotImplementedError):
+        return False
 
 
 def _closed(messages: list[Any], answered: set[str | None], result: Callable[[str], ToolMessage]) -> list[Any]:

@@ -6,13 +6,14 @@
     lg p ...                                  the pieces of large values
 
 Read backwards, a namespace gives the writes of its latest checkpoint and then that checkpoint, in one page.
+A checkpoint also has a copy of its last pieces and the session's version, which spares another process two reads.
 """
 
 import secrets
 import time
 from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -21,12 +22,13 @@ from langgraph.checkpoint.base import WRITES_IDX_MAP, writes_sort_key
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from .._gen.aimon.session.v1.record_pb import Value
-from ._pieces import Chain, Chains, Cut
+from ._pieces import Chain, Chains, Cut, Piece
 
 PREFIX = "lg c "
 # A channel's value is repeated in each checkpoint if it is inline. The rest is stored once.
 INLINE_CHANNEL_BYTES = 1 << 10
 INLINE_BYTES = 16 << 10
+_COPIED_BYTES = 8 << 10
 _WRITES_PER_ROW = 200
 # As a list grows, a serializer changes its length at the start, or moves its closing brackets at the end.
 _HEAD_BYTES = 32
@@ -54,6 +56,14 @@ class Write(NamedTuple):
     value: Blob
 
 
+class Version(NamedTuple):
+    """The version that a write gave its session, or an earlier one. A copy of the thread has the source's id here."""
+
+    session_id: str
+    generation: int
+    number: int
+
+
 @dataclass
 class Row:
     """A stored checkpoint, with its writes."""
@@ -65,7 +75,9 @@ class Row:
     rest: Blob  # the checkpoint without its channels' values
     metadata: Blob
     channels: dict[str, Blob]
-    writes: list[Write]
+    writes: list[Write] = field(default_factory=list)
+    pieces: list[Piece] = field(default_factory=list)
+    version: Version | None = None
 
     @property
     def blobs(self) -> list[Blob]:
@@ -76,8 +88,9 @@ class Change:
     """What one call of the saver stores."""
 
     def __init__(self, serde: SerializerProtocol, chains: Chains) -> None:
-        self.rows: dict[str, bytes] = {}
+        self.checkpoint: Row | None = None
         self.cuts: list[Cut] = []
+        self._writes: dict[str, bytes] = {}
         self._serde = serde
         self._chains = chains
 
@@ -96,20 +109,24 @@ class Change:
             self.cuts.append(Cut(chain, len(chain)))
         return True
 
-    def add_checkpoint(self, row: Row) -> None:
-        self.rows[row.key] = _pack([row.parent_id, row.rest, row.metadata, row.channels])
+    def rows(self, version: Version | None) -> dict[str, bytes]:
+        if (row := self.checkpoint) is None:
+            return self._writes
+        added = [piece for chain, shared in self.cuts for piece in chain[shared:]]
+        copied = added if sum(len(piece.data) for piece in added) <= _COPIED_BYTES else []
+        return {row.key: _pack([row.parent_id, row.rest, row.metadata, row.channels, copied, version])}
 
     def add_writes(self, checkpoint: str, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str) -> None:
         ordinary = []
         for position, (channel, value) in enumerate(writes):
             write = Write(task_path, task_id, WRITES_IDX_MAP.get(channel, position), channel, self.dump(value))
             if write.position < 0:
-                self.rows[f"{checkpoint}x {_field(task_id)}{write.position}"] = _pack([write])
+                self._writes[f"{checkpoint}x {_field(task_id)}{write.position}"] = _pack([write])
             else:
                 ordinary.append(write)
         call = f"{checkpoint}w {time.time_ns():016x}{secrets.token_hex(4)}"
         for start in range(0, len(ordinary), _WRITES_PER_ROW):
-            self.rows[f"{call} {start}"] = _pack(ordinary[start : start + _WRITES_PER_ROW])
+            self._writes[f"{call} {start}"] = _pack(ordinary[start : start + _WRITES_PER_ROW])
 
 
 def namespace_prefix(namespace: str) -> str:
@@ -127,7 +144,7 @@ def checkpoint_of(key: str) -> str:
 
 
 async def rows_of(values: AsyncGenerator[Value, None]) -> AsyncGenerator[Row, None]:
-    """Group values that are listed backwards. Writes may come before their checkpoint is stored, and are passed over."""
+    """Group values that are listed backwards. Writes whose checkpoint is not stored yet are passed over."""
     held: list[Value] = []
     async with aclosing(values):
         async for value in values:
@@ -150,9 +167,11 @@ def blobs_of(value: Value) -> list[Blob]:
 
 def _row(value: Value, writes: list[Write]) -> Row:
     namespace, checkpoint_id = map(unquote, value.key.split(" ")[2:4])
-    parent_id, rest, metadata, channels = ormsgpack.unpackb(value.value)
+    parent_id, rest, metadata, channels, copied, version = ormsgpack.unpackb(value.value)
     blobs = {channel: Blob(*blob) for channel, blob in channels.items()}
-    return Row(value.key, namespace, checkpoint_id, parent_id, Blob(*rest), Blob(*metadata), blobs, writes)
+    row = Row(value.key, namespace, checkpoint_id, parent_id, Blob(*rest), Blob(*metadata), blobs, writes)
+    row.pieces, row.version = [Piece(*piece) for piece in copied], version and Version(*version)
+    return row
 
 
 def _writes(value: Value) -> Iterator[Write]:

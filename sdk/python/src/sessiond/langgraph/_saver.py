@@ -19,11 +19,12 @@ from .._client import Client
 from .._limits import as_list
 from . import _reading, _upkeep
 from ._calls import Calls, call, run_async, run_blocking
+from ._internals import TranscriptWrite
 from ._listing import Listing
 from ._reading import Found, config_of, place_of
-from ._repair import repair
+from ._repair import may_need_repair, repair
 from ._rows import INLINE_CHANNEL_BYTES, Change, Row, checkpoint_key
-from ._thread import ClientThread, Thread, TurnThread, read_again
+from ._thread import ClientThread, PrunedError, Thread, TurnThread, read_again
 from ._threads import Threads
 from ._watch import take_input
 
@@ -150,7 +151,7 @@ class SessiondSaver(BaseCheckpointSaver[int]):
             return call(thread.loop, read_again(lambda: _reading.find(thread, namespace, checkpoint_id)))
 
         thread = self._threads.of_run(thread_id) if namespace else self._threads.current(thread_id)
-        new_input = take_input(thread.turn) if isinstance(thread, TurnThread) and not namespace else None
+        new_input = None if namespace else take_input(thread_id)
         found = yield from find(thread)
         if not namespace:
             if isinstance(thread, ClientThread) and thread.deleted:
@@ -160,8 +161,9 @@ class SessiondSaver(BaseCheckpointSaver[int]):
         if found is None:
             return None
         saved = found.decode(self.serde)
-        if new_input is not None and isinstance(thread, TurnThread) and not checkpoint_id:
-            yield from call(thread.loop, repair(thread, self.serde, saved, new_input))
+        turn = thread.turn if isinstance(thread, TurnThread) and not checkpoint_id else None
+        if new_input is not None and may_need_repair(turn, saved):
+            yield from call(thread.loop, repair(thread, turn, self.serde, saved, new_input))
         return saved
 
     def _put(
@@ -172,21 +174,33 @@ class SessiondSaver(BaseCheckpointSaver[int]):
         change = Change(self.serde, thread.chains)
         parent = thread.latest
         kept = parent.channels if parent and parent.key == checkpoint_key(namespace, parent_id) else {}
-        channels = {
-            name: kept[name]
-            if name in kept and name not in changed and change.reuse(kept[name])
-            else change.dump(value, INLINE_CHANNEL_BYTES)
-            for name, value in checkpoint["channel_values"].items()
-        }
+        channels = {}
+        for name, value in checkpoint["channel_values"].items():
+            if name in kept and name not in changed and change.reuse(kept[name]):
+                channels[name] = kept[name]
+                continue
+            if isinstance(value, TranscriptWrite):
+                value = yield from self._as_list(thread, config, name, value)
+            channels[name] = change.dump(value, INLINE_CHANNEL_BYTES)
         rest = change.dump({field: value for field, value in checkpoint.items() if field != "channel_values"})
         about = change.dump(get_checkpoint_metadata(config, metadata))
         key = checkpoint_key(namespace, checkpoint["id"])
-        change.add_checkpoint(row := Row(key, namespace, checkpoint["id"], parent_id, rest, about, channels, []))
+        change.checkpoint = Row(key, namespace, checkpoint["id"], parent_id, rest, about, channels)
         yield from call(thread.loop, thread.store(change))
         if not namespace:
-            thread.latest = row
+            thread.latest = change.checkpoint
         self._threads.account(thread_id)
         return config_of(thread_id, namespace, checkpoint["id"])
+
+    def _as_list(self, thread: Thread, parent: RunnableConfig, channel: str, write: TranscriptWrite) -> Calls[object]:
+        """A `TranscriptChannel` hands over only its new messages. It can load a list, which also grows in pieces."""
+        before = []
+        if write.base:
+            found = yield from call(thread.loop, read_again(lambda: _reading.find(thread, *place_of(parent)[1:])))
+            if found is None:
+                raise PrunedError(f"the checkpoint that a run goes on from was removed from the thread {thread.id!r}")
+            before = found.row.channels[channel].load(self.serde, found.chains)[: write.base]
+        return before + [entry.value for entry in write.entries]
 
     def _put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str

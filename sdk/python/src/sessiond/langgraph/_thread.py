@@ -20,13 +20,14 @@ from .._limits import REQUEST_BYTES
 from .._running_turn import RunningTurn
 from .._stage import keep
 from ._pieces import Chain, Chains, Piece, prefix_of
-from ._rows import Blob, Change, Row, rows_of
+from ._rows import Blob, Change, Row, Version, namespace_prefix, rows_of
 
 T = TypeVar("T")
 
 _KEYS_PER_WRITE = 1000
 _BYTES_PER_WRITE = REQUEST_BYTES - (1 << 20)
 _FIRST_PAGE = 4
+_CATCH_UP_PAGE = 64
 _PAGE_GROWTH = 16
 _MAX_PAGE = 1000
 _PARALLEL_READS = 8
@@ -66,6 +67,14 @@ class Thread:
     async def refresh(self) -> None:
         """Learn the session's version. The caller holds the lock."""
 
+    def next_version(self) -> Version | None:
+        """Return what the next write will give the session at least."""
+        return None
+
+    def learn(self, row: Row) -> bool:
+        """Do as `refresh` does, if the latest checkpoint tells enough."""
+        return False
+
     async def send(self, values: Mapping[str, bytes], remove: Sequence[str], *, conditional: bool) -> None:
         """Make one write. If `conditional`, raise VersionMismatchError if another has written since `refresh`."""
         raise NotImplementedError
@@ -91,6 +100,21 @@ class Thread:
     async def last_row(self, prefix: str) -> Row | None:
         async with aclosing(self.rows(prefix)) as rows:
             return await anext(rows, None)
+
+    async def newest_row(self) -> Row | None:
+        """Return the root's latest checkpoint. Those since the one that was seen last bring its new pieces along."""
+        prefix = namespace_prefix("")
+        if self.latest is not None:
+            after = self.latest.key[:-1]
+            page = await self._page(
+                ListValuesRequest(session_id=self.id, prefix=prefix, after=after, page_size=_CATCH_UP_PAGE)
+            )
+            if not page.more and (rows := [row async for row in rows_of(_backwards(page))]):
+                pieces = {piece.key: piece for row in rows for piece in row.pieces}
+                for blob in rows[0].blobs:
+                    self.chains.extend(blob.last, pieces)
+                return rows[0]
+        return await self.last_row(prefix)
 
     async def exists(self, key: str) -> bool:
         page = await self._page(ListValuesRequest(session_id=self.id, prefix=key, page_size=1))
@@ -134,8 +158,11 @@ class Thread:
         async with self.lock:
             queue, self._queue = self._queue, []
             try:
-                while not await self._try_store([change for change, _ in queue]):
-                    await self.catch_up()
+                changes = [change for change, _ in queue]
+                if not await self._try_store(changes):
+                    await self.refresh()
+                    while not await self._try_store(changes):
+                        await self.catch_up()
             except Exception as error:
                 for _, done in queue:
                     if not done.done():
@@ -167,7 +194,7 @@ class Thread:
             values |= new
         pieces = list(values)
         for change in changes:
-            values |= change.rows
+            values |= change.rows(self.next_version())
         try:
             await self.write(values, conditional=relies)
         except VersionMismatchError:
@@ -237,6 +264,17 @@ class ClientThread(Thread):
         elif (version, generation) != (self.version, self._generation):
             self.version, self._generation, self.stored = version, generation, set()
 
+    def next_version(self) -> Version | None:
+        return None if self._generation is None else Version(self.id, self._generation, (self.version or 0) + 1)
+
+    def learn(self, row: Row) -> bool:
+        # A version that is too old does no harm: the next conditional write is refused, and made again.
+        if row.writes or row.version is None or row.version[:2] != (self.id, self._generation):
+            return False
+        if row.version.number > (self.version or 0):
+            self.version, self.stored = row.version.number, set()
+        return True
+
     async def send(self, values: Mapping[str, bytes], remove: Sequence[str], *, conditional: bool) -> None:
         if self.deleted:
             raise SessionNotFoundError(f"the thread {self.id!r} was deleted after this run had begun")
@@ -265,6 +303,11 @@ class ClientThread(Thread):
             return await self.client._transport.call(Gateway.list_values, request)
         except SessionNotFoundError:
             return ListValuesResponse()
+
+
+async def _backwards(page: ListValuesResponse) -> AsyncGenerator[Value, None]:
+    for value in reversed(page.values):
+        yield value
 
 
 def _batches(values: Mapping[str, bytes]) -> Iterator[dict[str, bytes]]:

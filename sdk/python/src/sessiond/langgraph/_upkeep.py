@@ -21,7 +21,8 @@ async def remove(thread: Thread, serde: SerializerProtocol, choose: Choice) -> N
         await thread.refresh()
         while not (isinstance(thread, ClientThread) and thread.deleted):
             try:
-                return await read_again(lambda: _remove(thread, serde, choose))
+                await read_again(lambda: _remove(thread, serde, choose))
+                break
             except VersionMismatchError:
                 await thread.catch_up()
 

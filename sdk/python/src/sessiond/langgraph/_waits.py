@@ -2,13 +2,13 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from langgraph.types import Interrupt
 from pydantic_core import to_jsonable_python
 
-from .._agent_steps import approval_wait, ask_approval
+from .._agent_steps import approval_wait, ask_approval, rejection
 from .._messages import to_json
 from .._records import present
 from .._running_turn import RunningTurn
@@ -20,40 +20,71 @@ def as_text(value: object) -> str:
     return value if isinstance(value, str) else to_json(_as_json(value))
 
 
-async def answers(turn: RunningTurn, interrupts: Sequence[Interrupt], for_owner: bool) -> dict[str, Any]:
-    """Wait for all of them at once, and return what each resumes with, by its id."""
-    by_id = {interrupt.id: interrupt for interrupt in interrupts}
-    values = await asyncio.gather(*(_answer(turn, each, for_owner) for each in by_id.values()))
-    return dict(zip(by_id, values, strict=True))
+class Waits:
+    def __init__(self, turn: RunningTurn, for_owner: bool) -> None:
+        self._turn = turn
+        self._for_owner = for_owner
+
+    async def ask(self, interrupts: Iterable[Interrupt]) -> dict[str, Any]:
+        """Suspend for all the answers that are lacking. Return what each interrupt resumes with, by its id."""
+        by_id = {interrupt.id: interrupt for interrupt in interrupts}
+        await asyncio.gather(*(self._ask(each, name) for each in by_id.values() for name in self._lacking(each)))
+        return {key: self.answer_to(interrupt) for key, interrupt in by_id.items()}
+
+    async def approves(self, name: str, question: object) -> bool:
+        return rejection(await self._turn.ask(name, as_text(question), for_owner=self._for_owner)) is None
+
+    def is_answered(self, interrupt: Interrupt) -> bool:
+        return not self._lacking(interrupt)
+
+    def answer_to(self, interrupt: Interrupt) -> Any:
+        answers = [present(self._turn.answered(name)).answer for name in _names(interrupt)]
+        if _approvals(interrupt):
+            decisions = list(map(_decision, answers))
+            return {"decisions": decisions} if "action_requests" in interrupt.value else decisions[0]
+        schema = interrupt.response_schema
+        wants_text = schema.get("type") == "string" if isinstance(schema, dict) else isinstance(interrupt.value, str)
+        return answers[0] if wants_text else _parsed(answers[0])
+
+    def _lacking(self, interrupt: Interrupt) -> list[str]:
+        return [name for name in _names(interrupt) if self._turn.answered(name) is None]
+
+    async def _ask(self, interrupt: Interrupt, name: str) -> None:
+        if call := _approvals(interrupt).get(name):
+            await ask_approval(self._turn, name, call["name"], _as_json(call["args"]), for_owner=self._for_owner)
+        else:
+            await self._turn.ask(name, as_text(interrupt.value), for_owner=self._for_owner)
 
 
-async def _answer(turn: RunningTurn, interrupt: Interrupt, for_owner: bool) -> Any:
-    async def decide(call: object, tool: str, arguments: object) -> Any:
-        name = approval_wait(interrupt.id[:12], str(call))
-        if (refusal := await ask_approval(turn, name, tool, _as_json(arguments), for_owner=for_owner)) is None:
-            return {"type": "approve"}
-        given = _parsed(present(turn.answered(name)).answer)
-        own = isinstance(given, dict) and given.get("type") in _DECISIONS
-        return given if own else {"type": "reject", "message": refusal}
+def _names(interrupt: Interrupt) -> list[str]:
+    return list(_approvals(interrupt)) or [f"interrupt:{interrupt.id}"]
 
-    match interrupt.value:  # the two forms in which HumanInTheLoopMiddleware asks
-        case {"action_requests": list(actions), "review_configs": list()}:
-            decisions = (decide(index, action["name"], action["args"]) for index, action in enumerate(actions))
-            return {"decisions": list(await asyncio.gather(*decisions))}
-        case {"type": "tool_approval", "tool_call_id": call_id, "name": tool, "args": arguments}:
-            return await decide(call_id, tool, arguments)
-    answer = await turn.ask(f"interrupt:{interrupt.id}", as_text(interrupt.value), for_owner=for_owner)
-    wants_text = isinstance(interrupt.response_schema, dict) and interrupt.response_schema.get("type") == "string"
-    return answer if wants_text else _parsed(answer)
+
+def _approvals(interrupt: Interrupt) -> dict[str, Any]:
+    """Return the calls that HumanInTheLoopMiddleware asks about, in either of its forms, by their waits' names."""
+    match interrupt.value:
+        case {"action_requests": list(calls), "review_configs": list()}:
+            pass
+        case {"type": "tool_approval", "tool_call_id": _, "name": _, "args": _}:
+            calls = [interrupt.value]
+        case _:
+            calls = []
+    return {approval_wait(interrupt.id, str(index)): call for index, call in enumerate(calls)}
+
+
+def _decision(answer: str) -> object:
+    if (refusal := rejection(answer)) is None:
+        return {"type": "approve"}
+    given = _parsed(answer)
+    own = isinstance(given, dict) and given.get("type") in _DECISIONS
+    return given if own else {"type": "reject", "message": refusal}
 
 
 def _parsed(answer: str) -> Any:
-    """Digits stay text, since a person who types a postcode has not written JSON."""
     try:
-        value = json.loads(answer)
+        return json.loads(answer)
     except (ValueError, RecursionError):
         return answer
-    return value if isinstance(value, dict | list | bool) else answer
 
 
 def _as_json(value: object) -> Any:
