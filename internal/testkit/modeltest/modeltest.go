@@ -110,6 +110,7 @@ type Server struct {
 	// URL has no path. The base URL of an OpenAI client is this and "/v1".
 	URL string
 
+	http     *httptest.Server
 	script   Script
 	mu       sync.Mutex
 	refusals []Refusal
@@ -130,18 +131,27 @@ type api interface {
 
 // Start serves the script until the test ends.
 func Start(t testing.TB, script Script) *Server {
+	s := Listen(script)
+	t.Cleanup(s.Close)
+	return s
+}
+
+// Listen serves the script until [Server.Close].
+func Listen(script Script) *Server {
 	s := &Server{script: script}
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/chat/completions", s.handler(chatAPI{}))
 	mux.Handle("POST /v1/responses", s.handler(new(responsesAPI)))
 	mux.Handle("POST /v1/messages", s.handler(messagesAPI{}))
-	server := httptest.NewServer(mux)
-	t.Cleanup(func() {
-		server.CloseClientConnections()
-		server.Close()
-	})
-	s.URL = server.URL
+	s.http = httptest.NewServer(mux)
+	s.URL = s.http.URL
 	return s
+}
+
+// Close breaks the calls under way, and stops the server.
+func (s *Server) Close() {
+	s.http.CloseClientConnections()
+	s.http.Close()
 }
 
 // Env returns the variables that point the providers' clients at the server, and turn off all else that they

@@ -40,7 +40,13 @@ var frameworks = map[string]framework{
 	},
 	"claude-agent-sdk": {
 		command: python("driver_claude_agent_sdk.py"),
-		cannot:  map[string]string{"storeWithoutSignal": pythonCancels},
+		cannot: map[string]string{
+			"storeWithoutSignal":   pythonCancels,
+			"storeLimits":          "Claude Code has no limit on the history, and compacts it instead",
+			"storePhoto":           "Claude Code shrinks a photo before it is stored; test_claude_code.py checks that it then stays the same",
+			"durableReusedCallIDs": "Anthropic's API gives each call an id of its own, and refuses a history that repeats one",
+			"realModel":            "it does not speak OpenAI's API",
+		},
 	},
 	"ai-6": {command: node("driver-ai.js"), env: []string{"AI_VERSION=6"}, cannot: aiCannot},
 	"ai-7": {command: node("driver-ai.js"), env: []string{"AI_VERSION=7"}, cannot: aiCannot},

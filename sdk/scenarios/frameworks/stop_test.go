@@ -5,6 +5,8 @@ package frameworks
 import (
 	"context"
 	"strconv"
+	"sync"
+	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -66,20 +68,32 @@ func (c *conversation) noToolStartedAfter(seen time.Time) {
 	}
 }
 
+// The turns run several at a time, since some frameworks spend most of one waiting.
 func toolAfterStop(s *scene) {
-	seen := map[*conversation]time.Time{}
-	var c *conversation
-	for n := range 60 {
-		c = s.newConversation()
-		turn := c.quickTools(1 + n%2)
-		c.interrupt(turn)
-		c.ends(turn, client.TurnInterrupted)
-		seen[c] = time.Now()
+	const lanes, each = 4, 15
+	var seen sync.Map // when each conversation's turn showed INTERRUPTED
+	var running sync.WaitGroup
+	for lane := range lanes {
+		running.Go(func() {
+			s.Run(strconv.Itoa(lane), func(t *testing.T) {
+				for n := range each {
+					c, own := s.newConversation(), *s
+					own.T, c.scene = t, &own
+					turn := c.quickTools(1 + n%2)
+					c.interrupt(turn)
+					c.ends(turn, client.TurnInterrupted)
+					seen.Store(c.script, time.Now())
+					// A run that went on would start its tool during the later turns, and this is the last one's.
+					if n == each-1 {
+						c.answerOf(c.ask("next", says("Next answer.")))
+					}
+				}
+			})
+		})
 	}
-	// A run that went on would start its tool during the later turns, and this is the last one's.
-	c.answerOf(c.ask("next", says("Next answer.")))
-	for c, at := range seen {
-		c.noToolStartedAfter(at)
+	running.Wait()
+	for played, at := range seen.Range {
+		(&conversation{s, played.(*script)}).noToolStartedAfter(at.(time.Time))
 	}
 }
 
