@@ -20,6 +20,8 @@ for variable in list(os.environ):
     if variable.startswith(("SESSIOND_", "OPENAI_", "OTEL_")) and variable != "SESSIOND_BIN":
         del os.environ[variable]
 os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "1"
+os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = "1"
+os.environ["FASTMCP_CHECK_FOR_UPDATES"] = "off"
 
 
 @contextmanager

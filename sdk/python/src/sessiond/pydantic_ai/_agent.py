@@ -6,8 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import ExitStack
 from typing import Any
 
-from pydantic_ai import Agent, UserError
-from pydantic_ai.models import Model
+from pydantic_ai import Agent
 from pydantic_core import to_json
 
 from .._limits import as_list
@@ -36,7 +35,7 @@ def durable_agent(
         options: Returns more arguments for `Agent.run`, such as `deps`. Each attempt calls it.
         repeatable: The tools that run again if they are in doubt.
         delegates: The tools that do nothing but run another agent, and that agent. Its calls are steps in their place.
-        for_owner: Whether the session's end user may approve tools.
+        for_owner: Whether the session's end user may answer the waits.
         stream: False emits the answer whole, for a model that cannot stream.
         run_options: Arguments for `Agent.run`.
     """
@@ -79,7 +78,9 @@ def _check(agent: Agent[Any, Any], arguments: RunOptions) -> None:
 
 
 class _TurnDurability(SessiondDurability):
-    """It lasts for one attempt, so it may keep each model that it meets."""
+    """It lasts for one attempt."""
+
+    registers_models = True
 
     def __init__(
         self, is_main: bool, stream: bool, repeatable: Iterable[str], delegating: Iterable[str], for_owner: bool
@@ -91,11 +92,3 @@ class _TurnDurability(SessiondDurability):
 
     def _next_path(self) -> str:
         return "" if (path := super()._next_path()) == "agent/" else path
-
-    def _find_model_id(self, model: Model) -> str | None:
-        """A step runs in this process, so it can use an instance that the author has not registered."""
-        try:
-            return super()._find_model_id(model)
-        except UserError:
-            self.register_model(f"instance:{len(self._extra_models)}", model)
-            return super()._find_model_id(model)

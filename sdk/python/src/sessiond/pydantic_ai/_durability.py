@@ -1,15 +1,12 @@
-"""sessiond as one of the framework's durable execution engines.
-
-The overrides whose names begin with an underscore are hooks that the framework has for its own engines.
-"""
+"""sessiond as one of the framework's durable execution engines."""
 
 import asyncio
 import uuid
-from collections import Counter
 from collections.abc import AsyncIterable, Iterable, Mapping
 from typing import Any
 
 from pydantic_ai import (
+    AgentRunResult,
     AgentStreamEvent,
     DeferredToolRequests,
     DeferredToolResults,
@@ -19,22 +16,25 @@ from pydantic_ai import (
     TextPart,
     TextPartDelta,
     ToolCallPart,
+    ToolDefinition,
     ToolDenied,
     UserError,
 )
-from pydantic_ai.durable_exec import JSON_CODEC, BaseDurabilityCapability, DurabilityEngineSpec
+from pydantic_ai.capabilities import AgentNode, ValidatedToolArgs, WrapRunHandler
+from pydantic_ai.durable_exec import replay_scope
 from pydantic_ai.models import Model
-from pydantic_ai.toolsets import AbstractToolset
 
 from .. import _agent_steps
 from .._limits import as_list
+from .._messages import to_json
 from .._records import present
-from ._runs import Run, caller, durable_turn, runs_in
-from ._steps import Steps, go_on
+from ._engine import Engine
+from ._runs import Run, caller, durable_turn, result_wait, runs_in
+from ._steps import Steps, mark_begun, store_recovered
 
 
-class SessiondDurability(BaseDurabilityCapability[Any]):
-    """Makes an agent's model requests and tools steps, and its approvals waits, inside a durable handler.
+class SessiondDurability(Engine):
+    """Makes an agent's model requests and tools steps, and its deferred calls waits, inside a durable handler.
 
     Elsewhere it does nothing.
 
@@ -43,13 +43,8 @@ class SessiondDurability(BaseDurabilityCapability[Any]):
         name: Names the agent's steps. The default is the agent's name.
         stream: Whether to emit the model's text as the turn's events.
         repeatable: The tools that run again if they are in doubt.
-        for_owner: Whether the session's end user may approve tools.
+        for_owner: Whether the session's end user may answer the waits.
     """
-
-    engine_spec = DurabilityEngineSpec(
-        engine_name="sessiond", durable_unit_noun="step", durable_container_noun="turn", codec=JSON_CODEC
-    )
-    _records_wrapper_toolset_leaves = True
 
     def __init__(
         self,
@@ -84,44 +79,66 @@ class SessiondDurability(BaseDurabilityCapability[Any]):
     def get_default_conversation_id(self, run_id: str) -> str | None:
         return None if (turn := durable_turn()) is None else turn.session_id
 
-    def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any] | None:
-        """Wrap each toolset that the run has. Other engines must know them beforehand, by an id."""
-        if not self.in_durable_context:
-            return None
-        ids: Counter[str | None] = Counter()
-        toolset.apply(lambda leaf: ids.update([leaf.id]))
+    async def wrap_run(self, ctx: RunContext[Any], *, handler: WrapRunHandler) -> AgentRunResult[Any]:
+        if (turn := durable_turn()) is None:
+            return await handler()
+        run, raised = self._find_run(ctx), runs_in(turn).raised[caller.get()]
+        await store_recovered(turn, raised)  # whoever begins this run has caught them
+        try:
+            # Keeps replays out of traces and metrics. The framework cannot tell a streamed one by itself.
+            with replay_scope(is_replaying=lambda: run.replays_model):
+                result = await super().wrap_run(ctx, handler=handler)
+        except Exception:
+            for failures in run.failures.values():
+                raised.update(failures)
+            raise
+        await store_recovered(turn, *run.failures.values())
+        return result
 
-        def wrap(leaf: Any) -> AbstractToolset[Any]:
-            # The framework keeps a stored list of tools under its toolset's id. Without one, each run lists them.
-            has_own_id = leaf.id is not None and ids[leaf.id] == 1
-            return (self._wrap_leaf_toolset(leaf) if has_own_id else None) or self._build_function_toolset(leaf)
+    async def before_node_run(self, ctx: RunContext[Any], *, node: "AgentNode[Any]") -> "AgentNode[Any]":
+        if self.in_durable_context:
+            self._find_run(ctx).replays_model = False
+        return await super().before_node_run(ctx, node=node)
 
-        return toolset.visit_and_replace(wrap)
+    async def before_tool_execute(
+        self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: ValidatedToolArgs
+    ) -> ValidatedToolArgs:
+        if self.in_durable_context:
+            self._find_run(ctx).tool_names[call.tool_call_id] = call.tool_name
+        return args
 
     async def handle_deferred_tool_calls(
         self, ctx: RunContext[Any], *, requests: DeferredToolRequests
     ) -> DeferredToolResults | None:
-        if (turn := durable_turn()) is None or not requests.approvals:
+        if (turn := durable_turn()) is None:
             return None
+        calls = [*requests.approvals, *requests.calls]
         if turn._journal.inside_step:
             raise UserError(
-                f"the tool {requests.approvals[0].tool_name!r} needs an approval, but its agent runs inside a step, "
+                f"the tool {calls[0].tool_name!r} needs an answer, but its agent runs inside a step, "
                 "which cannot wait: name the tool that runs that agent in `delegates`"
             )
-        await go_on(turn, run := self._find_run(ctx))
+        run = self._find_run(ctx)
+        await store_recovered(turn, *run.failures.values())
+        number, approvals, results = run.number(ctx.run_step), dict[str, Any](), dict[str, Any]()
+        for call in requests.calls:  # the journal does not keep a wait that is cancelled
+            await mark_begun(turn, runs_in(turn).unique(_agent_steps.tool_step(number, call.tool_call_id)))
 
-        async def ask(call: ToolCallPart) -> tuple[str, bool | ToolDenied]:
-            wait = _agent_steps.approval_wait(run.number(ctx.run_step), call.tool_call_id)
-            wait = _agent_steps._name(runs_in(turn).unique(wait))
-            refusal = await _agent_steps.ask_approval(
-                turn, wait, call.tool_name, call.args_as_dict(), for_owner=self._for_owner
-            )
-            return call.tool_call_id, refusal is None or ToolDenied(refusal)
+        async def ask(call: ToolCallPart) -> None:
+            call_id, tool = call.tool_call_id, call.tool_name
+            # What the tool will get, which a validator may have made of the model's arguments.
+            arguments = requests.validated_args.get(call_id, call.args_as_dict())
+            if requests.kind(call_id) == "approval":
+                wait = runs_in(turn).unique(_agent_steps.approval_wait(number, call_id))
+                refusal = await _agent_steps.ask_approval(turn, wait, tool, arguments, for_owner=self._for_owner)
+                approvals[call_id] = refusal is None or ToolDenied(refusal)
+            else:
+                wait = runs_in(turn).unique(result_wait(number, call_id))
+                question = to_json({"tool": tool, "arguments": arguments})
+                results[call_id] = await turn.ask(wait, question, for_owner=self._for_owner)
 
-        return DeferredToolResults(approvals=dict(await asyncio.gather(*map(ask, requests.approvals))))
-
-    def _wrap_and_register_leaf(self, ts: AbstractToolset[Any]) -> AbstractToolset[Any]:
-        return ts  # `get_wrapper_toolset` wraps it
+        await asyncio.gather(*map(ask, calls))
+        return requests.build_results(approvals=approvals, calls=results)
 
     def _next_path(self) -> str:
         return runs_in(present(durable_turn())).unique(f"{caller.get()}{self.name}") + "/"

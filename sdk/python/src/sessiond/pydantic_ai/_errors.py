@@ -20,7 +20,8 @@ def load_error(dumped: dict[str, Any]) -> Exception:
     lineage = tuple(dumped["class"])
     kind: Any = next(loaded[rest] for start in range(len(lineage)) if (rest := lineage[start:]) in loaded)
     if "group" in dumped:
-        return ExceptionGroup.__new__(kind, dumped["args"][0], [*map(load_error, dumped["group"])])
+        group: Exception = ExceptionGroup.__new__(kind, dumped["args"][0], [*map(load_error, dumped["group"])])
+        return group
     error: Exception = kind.__new__(kind)
     error.args = tuple(dumped["args"])
     vars(error).update(dumped["fields"])
@@ -32,7 +33,7 @@ def _lineage(kind: type) -> list[str]:
     return [f"{base.__module__}.{base.__qualname__}" for base in kind.__mro__ if issubclass(base, Exception)]
 
 
-def _subclasses(kind: type) -> Iterator[type]:
+def _subclasses(kind: type[Exception]) -> Iterator[type[Exception]]:
     yield kind
-    for subclass in type.__subclasses__(kind):
+    for subclass in kind.__subclasses__():
         yield from _subclasses(subclass)

@@ -33,6 +33,7 @@ from pydantic_ai.models import ModelRequestContext
 
 from .._client import Client, shared_client
 from .._errors import SessiondError
+from .._records import present
 from .._transport import log
 from ._messages import Entry, decode, encode, gist, in_order, open_calls, repaired, summary
 from ._runs import Run, runs_in, turn_of
@@ -90,7 +91,7 @@ class _Recorder(AbstractCapability[Any]):
         self._resends = False  # whether the run's first request is the last one that is stored
         self._started: set[str] = set()  # the calls of the last response whose tools have started
         self._first_notes: dict[str, Any] = {}
-        self._lock = asyncio.Lock()
+        self._write: asyncio.Task[None] | None = None  # the latest
 
     def get_ordering(self) -> CapabilityOrdering:
         return self._options.get_ordering()
@@ -99,6 +100,7 @@ class _Recorder(AbstractCapability[Any]):
         await self._read(ctx)
         try:
             result = await handler()
+            await self._finish(ctx, result)
         except BaseException:
             try:
                 with anyio.CancelScope(shield=True):
@@ -106,7 +108,6 @@ class _Recorder(AbstractCapability[Any]):
             except SessiondError as error:  # the run's own error is the one to raise
                 log.debug("cannot store the end of a run in the session %r: %s", self._options.session_id, error)
             raise
-        await self._finish(ctx, result)
         return result
 
     async def before_node_run(self, ctx: RunContext[Any], *, node: "AgentNode[Any]") -> "AgentNode[Any]":
@@ -153,6 +154,10 @@ class _Recorder(AbstractCapability[Any]):
 
     async def _read(self, ctx: RunContext[Any]) -> None:
         options = self._options
+        others: list[AbstractCapability[Any]] = []
+        present(ctx.root_capability).apply(others.append)
+        if sum(isinstance(other, _Recorder) for other in others) > 1:
+            raise UserError("a run takes one SessiondHistory, and durable_agent adds its own")
         if self._turn is not None:
             self._transcript = TurnTranscript(self._turn)
         else:
@@ -219,18 +224,27 @@ class _Recorder(AbstractCapability[Any]):
     def _add(self, ctx: RunContext[Any], message: ModelMessage) -> None:
         notes, self._first_notes = self._first_notes, {}
         if isinstance(message, ModelResponse) and message.tool_calls and (run := self._durable_run(ctx)):
-            notes["model"] = f"{run.path}{run.model_calls}"
+            notes["model"] = run.number(ctx.run_step)
         if message is self._upcoming:
             self._upcoming = None
         self._unstored.append(Entry(message, notes))
 
     async def _store(self, ctx: RunContext[Any]) -> None:
-        async with self._lock:
-            self._collect(ctx)
-            entries, self._unstored = self._unstored, []
-            texts = [encode(entry.message, entry.notes) for entry in entries if entry.message.parts or entry.notes]
-            if texts:
-                await self._transcript.append(texts)
+        """Writes keep their order, outlast a cancellation of the run, and stop at the first that fails."""
+        self._collect(ctx)
+        entries, self._unstored = self._unstored, []
+        texts = [encode(entry.message, entry.notes) for entry in entries if entry.message.parts or entry.notes]
+        earlier = self._write
+
+        async def write() -> None:
+            if earlier is not None:
+                await earlier
+            await self._transcript.append(texts)
+
+        if texts:
+            self._write = asyncio.create_task(write())
+        if self._write is not None:
+            await asyncio.shield(self._write)
 
     async def _keep_unfinished(self, ctx: RunContext[Any]) -> None:
         self._collect(ctx)

@@ -12,6 +12,8 @@ from pydantic_ai import (
     ModelRequest,
     ModelRequestPart,
     ModelResponse,
+    NativeToolCallPart,
+    NativeToolReturnPart,
     RetryPromptPart,
     ThinkingPart,
     ToolCallPart,
@@ -21,7 +23,7 @@ from pydantic_ai.messages import repair_messages
 
 from .._agent_steps import IN_DOUBT, NOT_RUN
 from .._limits import SUMMARY_MESSAGES
-from .._messages import to_json
+from .._text import well_formed
 
 # The key of our notes in a message's JSON. The framework ignores it.
 _NOTES = "sessiond"
@@ -34,8 +36,10 @@ class Entry:
 
 
 def encode(message: ModelMessage, notes: dict[str, Any] | None = None) -> str:
-    [plain] = ModelMessagesTypeAdapter.dump_python([message], mode="json")
-    return to_json({**plain, _NOTES: notes} if notes else plain)
+    """A model is shown a tool's result by its aliases, and its API refuses half of a surrogate pair."""
+    [plain] = ModelMessagesTypeAdapter.dump_python([message], mode="json", by_alias=True)
+    plain = {**plain, _NOTES: notes} if notes else plain
+    return well_formed(json.dumps(plain, ensure_ascii=False, allow_nan=False, separators=(",", ":")))
 
 
 def decode(texts: Iterable[str]) -> list[Entry]:
@@ -55,7 +59,8 @@ def gist(text: str) -> Any:
     """Return what two runs that say the same have in common."""
     if not isinstance(plain := json.loads(text), dict):
         return plain
-    parts = [{**part, "timestamp": None} for part in plain.get("parts", ())]
+    # The framework writes the digests only for some types of result, and reading a result may change its type.
+    parts = [{**part, "timestamp": None, "content_file_digests": None} for part in plain.get("parts", ())]
     return plain.get("kind"), plain.get("state"), parts
 
 
@@ -138,9 +143,15 @@ def _take(waiting: list[ToolCallPart], result: ModelRequestPart) -> bool:
 
 def _whole(response: ModelResponse) -> ModelResponse:
     """Take from a response that was cut off its calls, which never ran, and the reasoning that led to nothing."""
-    if response.state != "interrupted":
+    if response.state not in ("interrupted", "suspended"):
         return response
-    parts = [part for part in response.parts if not isinstance(part, ToolCallPart) and part.has_content()]
+    returned = {part.tool_call_id for part in response.parts if isinstance(part, NativeToolReturnPart)}
+    parts = [
+        part
+        for part in response.parts
+        if (part.tool_call_id in returned if isinstance(part, NativeToolCallPart) else part.has_content())
+        and not isinstance(part, ToolCallPart)
+    ]
     while parts and isinstance(parts[-1], ThinkingPart):
         parts.pop()
-    return replace(response, parts=parts)
+    return replace(response, parts=parts, state="interrupted")

@@ -25,7 +25,7 @@ from .._gen.aimon.session.v1.record_pb import Usage
 from .._records import present
 from .._running_turn import RunningTurn
 from ._errors import dump_error, load_error
-from ._runs import Run, caller, durable_turn, runs_in
+from ._runs import Failures, Run, caller, durable_turn, runs_in
 
 Operation = DurableOperation[Any, Any, Any]
 
@@ -62,7 +62,7 @@ class _Bound:
         if isinstance(kind, EventStreamHandlerId):  # the only handler is ours, which wants just the model's events
             return None
         call = _Call(self._operation, params, self._steps)
-        await go_on(call.turn, call.run)
+        await call.go_on()
         if isinstance(kind, ModelRequestId):
             return await call.request()
         if isinstance(kind, ModelCompactMessagesId):
@@ -72,14 +72,20 @@ class _Bound:
         return await call.other()
 
 
-async def go_on(turn: RunningTurn, run: Run) -> None:
-    """Store the errors that the run has recovered from. Later steps rest on them, so not even a retry may undo them.
+async def store_recovered(turn: RunningTurn, *recovered: Failures) -> None:
+    """Store the errors that a run goes on from. Later steps rest on them, so not even a retry may undo them.
 
-    An error that ends the run is never stored so, and a retry runs its step again.
+    An error that ends the turn is never stored so, and a retry runs its step again.
     """
-    while run.failures:
-        name, error = run.failures.popitem()
-        await turn.step(_recovery(name), _constant(dump_error(error)), repeatable=True)
+    for failures in recovered:
+        while failures:
+            name, error = failures.popitem()
+            await turn.step(_recovery(name), _constant(dump_error(error)), repeatable=True)
+
+
+async def mark_begun(turn: RunningTurn, name: str) -> None:
+    """Store a tool's step without a result, for a call that runs elsewhere. A later turn takes it to be in doubt."""
+    await turn.step(name, _constant({}), repeatable=True)
 
 
 class _Call:
@@ -92,9 +98,16 @@ class _Call:
         self._counted = self._runs.counted(self._ctx.usage)
         self._executed = False
 
+    async def go_on(self) -> None:
+        """A tool call does not go on from the errors of those beside it, which may yet end the run."""
+        own = self._ctx.tool_call_id
+        before = [failures for call_id, failures in self.run.failures.items() if own is None or call_id in (None, own)]
+        await store_recovered(self.turn, *before)
+
     async def request(self) -> Any:
         run = self.run
         run.model_calls += 1
+        run.replays_model = False
         run.asked_by[self._ctx.run_step] = run.model_calls
         run.text.clear()
 
@@ -106,6 +119,7 @@ class _Call:
 
         result = await self._model(_agent_steps.model_step(run.number(self._ctx.run_step)), emit_again)
         run.text.clear()
+        run.replays_model = not self._executed
         return result
 
     async def compact(self) -> Any:
@@ -113,14 +127,15 @@ class _Call:
 
     async def tool(self) -> Any:
         ctx = self._ctx
-        name = _agent_steps.tool_step(self.run.number(ctx.run_step), ctx.tool_call_id or "")
-        name = _agent_steps._name(self._runs.unique(name))
-        # The model's name for the tool, which a prefix may have changed, or else its own.
-        known_as = {ctx.tool_name, self._params.name}
-        if known_as & self._steps.delegating:
-            # A step cannot wait, so this one only notes that the call began, and the delegate has steps of its own.
-            await self.turn.step(name, _constant({}), repeatable=True)
-            return await self._handle(name)
+        name = self._runs.unique(_agent_steps.tool_step(self.run.number(ctx.run_step), ctx.tool_call_id or ""))
+        tool = self.run.tool_names.get(ctx.tool_call_id)
+        if tool in self._steps.delegating:
+            # A step cannot wait, so the delegate runs outside one, and has steps of its own.
+            await mark_begun(self.turn, name)
+            try:
+                return await self._handle(name)
+            finally:
+                self.run.failures[ctx.tool_call_id] |= self._runs.raised.pop(f"{name}/", {})
 
         def in_doubt(text: str) -> NoReturn:
             raise ToolFailed(text)
@@ -129,7 +144,7 @@ class _Call:
             return await self._counting(
                 name,
                 lambda body: _agent_steps.call_tool(
-                    self.turn, name, body, in_doubt, repeatable=bool(known_as & self._steps.repeatable)
+                    self.turn, name, body, in_doubt, repeatable=tool in self._steps.repeatable
                 ),
             )
         except StepFailedError:
@@ -150,7 +165,7 @@ class _Call:
     def _name(self, kind: str, label: str) -> str:
         """With the tool call's id, the hooks of parallel calls get the same names in whatever order they run."""
         place = f"{self.run.path}{self._ctx.run_step}:{self._ctx.tool_call_id or ''}"
-        return _agent_steps._name(self._runs.unique(f"{kind}:{place}:{label}"))
+        return self._runs.unique(f"{kind}:{place}:{label}")
 
     async def _model(self, name: str, emit_again: Callable[[Any], Awaitable[object]]) -> Any:
         async def body() -> Any:
@@ -198,7 +213,7 @@ class _Call:
         except StepFailedError as failure:
             if not isinstance(error := failure.__cause__, Exception):
                 raise
-            self.run.failures[name] = error
+            self.run.failures[self._ctx.tool_call_id][name] = error
         finally:
             record_durable_unit(executed=self._executed)
         raise error

@@ -11,6 +11,8 @@ from ._messages import gist
 class TurnTranscript:
     def __init__(self, turn: RunningTurn) -> None:
         turn._check_active()
+        if turn._turn.base is not None:
+            turn._check_outside_step("run an agent with its session's history")
         self.turn = turn
         self.texts = list(turn.history)
         """The context as the run has read and written it."""

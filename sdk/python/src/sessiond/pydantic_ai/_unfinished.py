@@ -1,7 +1,6 @@
 """The results of the tool calls that an earlier durable turn has left open, from its journal."""
 
 from itertools import count, takewhile
-from typing import Any
 
 from pydantic import ValidationError
 from pydantic_ai import (
@@ -18,14 +17,13 @@ from pydantic_ai import (
     ToolReturnPart,
     UserPromptPart,
 )
-from pydantic_ai.durable_exec import JSON_CODEC, CallToolResult
 
 from .. import _agent_steps
 from .._gen.aimon.session.v1.turn_pb import Step
 from .._running_turn import RunningTurn
 from ._durability import SessiondDurability
 from ._messages import Entry, open_calls, told
-from ._runs import repeat_of
+from ._runs import repeat_of, result_wait
 
 
 async def closing(turn: RunningTurn, entries: list[Entry]) -> ModelRequest | None:
@@ -46,15 +44,17 @@ async def closing(turn: RunningTurn, entries: list[Entry]) -> ModelRequest | Non
 
 
 def _result(steps: dict[str, Step], number: str, call: ToolCallPart, asked: ModelResponse) -> list[ModelRequestPart]:
+    if (answered := steps.get(result_wait(number, call.tool_call_id))) is not None:
+        return [ToolReturnPart(call.tool_name, answered.result, call.tool_call_id)]
     # A tool that raised ApprovalRequired has a second step, if it was approved.
     first = _agent_steps.tool_step(number, call.tool_call_id)
-    names = (_agent_steps._name(repeat_of(first, repeat)) for repeat in count(1))
+    names = (repeat_of(first, repeat) for repeat in count(1))
     *_, name = first, *takewhile(steps.__contains__, names)
     found, stored = _agent_steps.stored_result([steps[name]] if name in steps else [], name)
-    if not found or "result" not in stored:  # or it had begun to run a delegate
+    if not found or "result" not in stored:  # see `mark_begun`
         return [told(call, _agent_steps.IN_DOUBT if found else stored, asked)]
     try:
-        value: Any = SessiondDurability()._unwrap_tool_result(JSON_CODEC.load(CallToolResult, stored["result"]))
+        value = SessiondDurability().load_tool_result(stored["result"])
     except ApprovalRequired:
         return [told(call, _agent_steps.NOT_RUN, asked)]
     except (CallDeferred, RunCancelled):
