@@ -16,7 +16,7 @@ SECONDS_PER_WORD = 0.15
 
 
 async def chat(turn: sessiond.RunningTurn) -> str:
-    session, earlier, answer = SessiondSession(turn.session_id), len(turn.history), ""
+    session, answer = SessiondSession(turn.session_id), ""
     run = Runner.run_streamed(new_agent(), turn.input, session=session)
     try:
         async for event in run.stream_events():
@@ -24,12 +24,10 @@ async def chat(turn: sessiond.RunningTurn) -> str:
                 await turn.emit(event.data.delta)
                 answer += event.data.delta
     except asyncio.CancelledError:
-        run.cancel()
         if not isinstance(turn.cancel_cause, sessiond.TurnInterruptedError):
             raise
-        # Stop was pressed: keep the question, and the answer as far as it got.
-        turn.history.truncate(earlier)
-        await session.add_items([{"role": "user", "content": turn.input}, {"role": "assistant", "content": answer}])
+        if answer:  # Stop was pressed. The session has the question, and gets the answer as far as it got.
+            await session.add_items([{"role": "assistant", "content": answer}])
     finally:
         turn.budget.record_tokens(run.context_wrapper.usage.input_tokens, run.context_wrapper.usage.output_tokens)
     return answer

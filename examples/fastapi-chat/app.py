@@ -52,11 +52,12 @@ async def read_chat(chat_id: str) -> dict[str, Any]:
         entries = await client.read_transcript(chat_id)
     except sessiond.SessionNotFoundError:
         return {"messages": [], "pending": {}}
-    committed = {entry.turn_id for entry in entries}
-    items = [json.loads(entry.message) for entry in entries]
+    pending = {turn.turn_id: turn.input for turn in running + queued}
+    # A running turn has stored its question already, but the page shows all of it from its events.
+    items = [json.loads(entry.message) for entry in entries if entry.turn_id not in pending]
     return {
         "messages": [{"role": item["role"], "text": text_of(item["content"])} for item in items if "role" in item],
-        "pending": {turn.turn_id: turn.input for turn in running + queued if turn.turn_id not in committed},
+        "pending": pending,
     }
 
 

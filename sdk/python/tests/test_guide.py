@@ -12,15 +12,12 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from agents import Agent, Runner
-from agents.testing import ScriptedModel, assistant_message
 
 import sessiond
 from conftest import ROOT
-from sessiond.openai_agents import SessiondSession
 
 BLOCKS = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-IMPORTS = [asyncio, signal, sessiond, asynccontextmanager, AsyncIterator, Runner, SessiondSession]
+IMPORTS = [asyncio, signal, sessiond, asynccontextmanager, AsyncIterator]
 
 
 def example(text):
@@ -96,16 +93,6 @@ async def test_a_repeated_request_runs_once(client):
         names = {"worker": worker, "session_id": "s1", "text": "hello", "request_id": "r1", "run_agent": run_agent}
         assert [await run(example("TurnEndedError"), **names) for _ in range(2)] == ["done", "done"]
     assert inputs == ["hello"]
-
-
-async def test_the_agents_sdk_outside_a_turn_and_inside_one(client, transcript):
-    agent = Agent(name="a", model=ScriptedModel([[assistant_message("Out.")], [assistant_message("In.")]]))
-    await run(example("import SessiondSession"), agent=agent, text="hello")
-    async with sessiond.Worker(client, "chat") as worker:
-        inside = await run(example("turn.answer = result.final_output"), agent=agent, text="hello", worker=worker)
-    assert inside["turn"].result.answer == "In."
-    assert "Out." in (await transcript("s2"))[1]
-    assert "In." in (await transcript("s1"))[1]
 
 
 @pytest.mark.parametrize(("decision", "answer"), [("yes", "Refunded order 7."), ("no", "No refund.")])

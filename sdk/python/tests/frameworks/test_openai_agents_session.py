@@ -12,19 +12,25 @@ import pytest
 from agents import (
     Agent,
     GuardrailFunctionOutput,
-    OpenAIResponsesCompactionSession,
+    RunConfig,
+    RunHooks,
     Runner,
     RunState,
     SessionSettings,
     function_tool,
     input_guardrail,
 )
+from agents.extensions.memory import EncryptedSession
 from agents.memory import Session
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 
 import approval_agent
 import sessiond
+from openai_agents_kit import compacting, double, outline, processes, run_plainly, run_streamed, said
+from conftest import running
+from sessiond._agent_steps import IN_DOUBT
 from sessiond.openai_agents import SessiondSession
+from sessiond.openai_agents._private import _find
 
 
 @pytest.fixture
@@ -41,23 +47,6 @@ async def worker(client, name):
 @pytest.fixture(params=["in a turn", "outside"])
 def scope(request, worker, name):
     return (lambda: worker.begin_turn(name, "")) if request.param == "in a turn" else nullcontext
-
-
-def said(text):
-    return {"role": "user", "content": text}
-
-
-def outline(items):
-    def gist(item):
-        content = item.get("content") or item.get("output") or item["name"]
-        return content if isinstance(content, str) else content[0]["text"]
-
-    return [gist(item) for item in items]
-
-
-@function_tool
-def double(number: int) -> str:
-    return str(2 * number)
 
 
 async def test_several_turns_with_a_tool_call_and_streaming(session, scope):
@@ -100,7 +89,7 @@ def test_the_one_line_change(url, name, monkeypatch):
     assert outline(agent.model.last_call.input) == ["1", "One.", "2"]
 
 
-async def test_items_commit_with_their_turn_or_not_at_all(client, session, worker, name):
+async def test_a_failed_turn_keeps_its_items_and_takes_no_more(client, session, worker, name):
     call = function_call("double", {"number": 1}, call_id="c1")
     agent = Agent(name="a", model=ScriptedModel([[call], OSError("down"), [assistant_message("Up.")]]), tools=[double])
     turn_ended = asyncio.Event()
@@ -119,9 +108,8 @@ async def test_items_commit_with_their_turn_or_not_at_all(client, session, worke
 
     async with worker.begin_turn(name, "") as turn:
         await Runner.run(agent, "second", session=session)
-        assert await client.read_transcript(name) == []
-    assert [entry.turn_id for entry in await client.read_transcript(name)] == [turn.id] * 2
-    assert outline(await session.get_items()) == ["second", "Up."]
+    assert [entry.turn_id == turn.id for entry in await client.read_transcript(name)] == [False] * 3 + [True] * 2
+    assert outline(await session.get_items()) == ["first", "double", "2", "second", "Up."]
 
 
 async def test_a_change_outside_a_turn_takes_the_session_from_an_idle_holder(session, worker, name):
@@ -162,17 +150,6 @@ async def test_two_replicas_do_not_interleave(url, session, name):
     history = outline(await session.get_items())
     assert sorted(history[::2]) == [f"q{n}" for n in range(6)]
     assert history[1::2] == [f"re {question} after {2 * n}" for n, question in enumerate(history[::2])]
-
-
-async def run_plainly(agent, text, session):
-    return await Runner.run(agent, text, session=session)
-
-
-async def run_streamed(agent, text, session):
-    result = Runner.run_streamed(agent, text, session=session)
-    async for _ in result.stream_events():
-        pass
-    return result
 
 
 @pytest.fixture(params=[run_plainly, run_streamed])
@@ -273,16 +250,10 @@ async def test_compaction_brings_no_deleted_session_back(client, session, name, 
         await client.delete_record(name)
         return SimpleNamespace(output=[said("a summary of secrets")], usage=None)
 
-    def compacting(due):
-        openai = SimpleNamespace(responses=SimpleNamespace(compact=compact))
-        return OpenAIResponsesCompactionSession(
-            name, session, client=openai, compaction_mode="input", should_trigger_compaction=lambda _: due
-        )
-
     with pytest.raises(sessiond.SessionNotFoundError):
-        await run(saying("Secret."), "secret", compacting(True))
+        await run(saying("Secret."), "secret", compacting(session, compact))
     assert not await exists(client, name)
-    await run(saying("Fresh."), "fresh", compacting(False))
+    await run(saying("Fresh."), "fresh", compacting(session, due=lambda _: False))
     assert outline(await session.get_items()) == ["fresh", "Fresh."]
 
 
@@ -304,12 +275,34 @@ async def test_concurrent_writers_to_a_new_session_lose_nothing(session):
     assert sorted(outline(await session.get_items())) == [f"{n:02}" for n in range(12)]
 
 
-async def test_a_change_outside_a_turn_names_the_write_before(session, sent):
-    appends, rewrites = sent("append"), sent("rewrite")
-    await session.add_items([said("one")])
-    await session.pop_item()
-    await session.add_items([said("two")])
-    assert (rewrites[0].after_write_id, appends[1].after_write_id) == (appends[0].write_id, rewrites[0].write_id)
+def add_together(url, session_ids, barrier, writer):
+    async def add():
+        async with sessiond.Client(url) as client:
+            for session_id in session_ids:
+                await asyncio.to_thread(barrier.wait, 60)
+                await SessiondSession(session_id, client=client).add_items([said(writer), said(writer)])
+
+    asyncio.run(add())
+
+
+async def test_processes_that_write_to_a_new_session_at_once_lose_nothing(client, url, name):
+    session_ids, writers = [f"{name}-{n}" for n in range(40)], list("abcd")
+    barrier = processes.Barrier(len(writers))
+    children = [processes.Process(target=add_together, args=(url, session_ids, barrier, each)) for each in writers]
+    for child in children:
+        child.start()
+    for child in children:
+        await asyncio.to_thread(child.join)
+    assert [child.exitcode for child in children] == [0] * len(writers)
+    for session_id in session_ids:
+        stored = outline(await SessiondSession(session_id, client=client).get_items())
+        assert stored[::2] == stored[1::2] and sorted(stored[::2]) == writers
+
+
+async def test_concurrent_pops_take_each_item_once(session):
+    await session.add_items([said(f"{n}") for n in range(6)])
+    popped = await asyncio.gather(*(session.pop_item() for _ in range(7)))
+    assert sorted(outline(filter(None, popped))) == [f"{n}" for n in range(6)]
 
 
 async def test_a_compacted_session_keeps_its_originals(client, worker, session, name, scope):
@@ -343,3 +336,97 @@ async def test_a_resumed_run_adds_no_output_whose_call_was_compacted(client, wor
     with pytest.raises(sessiond.VersionMismatchError, match="compacted"):
         await Runner.run(agent, state, session=session)
     assert outline(await session.get_items()) == ["summary"]
+
+
+async def test_bad_input_is_refused_and_changes_nothing(client, session, name):
+    await session.add_items([said("a")])
+    with pytest.raises(TypeError, match="an item is a dict, not a str"):
+        await session.add_items([said("b"), "c"])
+    assert await session.get_items() == [said("a")]
+    await client.write_record(name, name, messages=['"only text"'])
+    with pytest.raises(ValueError, match="no JSON object"):
+        await Runner.run(saying("Hi."), "b", session=session)
+    assert await session.pop_item() == "only text"
+    assert await session.get_items() == [said("a")]
+
+
+def test_a_private_name_that_the_framework_has_dropped_is_reported():
+    with pytest.raises(ImportError, match=r"needs agents:Agent\._gone, which openai-agents \d"):
+        _find("agents:Agent._gone")
+
+
+async def test_a_run_gets_each_output_beside_its_call(session):
+    call = {"type": "function_call", "call_id": "c1", "name": "double", "arguments": "{}"}
+    orphan, late = ({"type": "function_call_output", "call_id": called, "output": called} for called in ("c0", "c1"))
+    stored = [orphan, said("one"), call, said("another run's"), late]
+    await session.add_items(stored)
+    await Runner.run(agent := saying("Hi."), "two", session=session)
+    assert outline(agent.model.last_call.input) == ["one", "double", "c1", "another run's", "two"]
+    assert (await session.get_items())[:5] == stored
+
+
+def stuck_beside_double():
+    """Return an agent whose first response calls two tools, and an event for when only `stuck` is left."""
+    doubled = asyncio.Event()
+
+    @function_tool
+    async def stuck() -> str:
+        await asyncio.Event().wait()
+
+    class Hooks(RunHooks):
+        async def on_tool_end(self, *_):
+            doubled.set()
+
+    calls = [function_call("double", {"number": 2}, call_id="c1"), function_call("stuck", {}, call_id="c2")]
+    model = ScriptedModel([calls, [assistant_message("Sorry.")]])
+    return Agent(name="a", model=model, tools=[double, stuck]), Hooks(), doubled
+
+
+async def stop_when(client, name, event):
+    turn = await client.submit(name, name, "first")
+    await event.wait()
+    await client.interrupt(name, turn.turn_id)
+    assert (await client.wait(name, turn.turn_id)).state == sessiond.TurnState.INTERRUPTED
+
+
+@pytest.mark.parametrize("limit", [None, 9])
+@pytest.mark.parametrize("wrap", [lambda session: session, lambda session: compacting(session, due=lambda _: False)])
+async def test_stop_between_parallel_tools_keeps_the_result_of_the_one_that_ended(client, name, run, wrap, limit):
+    agent, hooks, doubled = stuck_beside_double()
+    config = RunConfig(session_settings={"limit": limit})
+
+    async def handler(turn):
+        return (await run(agent, turn.input, wrap(SessiondSession(name)), hooks=hooks, run_config=config)).final_output
+
+    async with running(client, name, handler):
+        await stop_when(client, name, doubled)
+        assert (await client.submit_and_wait(name, name, "second")).answer == "Sorry."
+    assert outline(agent.model.last_call.input) == ["first", "double", "stuck", "4", IN_DOUBT, "second"]
+
+
+async def test_a_turn_stores_nothing_past_an_encrypting_wrapper(client, name, run, transcript):
+    agent, hooks, doubled = stuck_beside_double()
+
+    async def handler(turn):
+        session = EncryptedSession(name, SessiondSession(name), "a key for this test")
+        return (await run(agent, turn.input, session, hooks=hooks)).final_output
+
+    async with running(client, name, handler):
+        await stop_when(client, name, doubled)
+        assert (await client.submit_and_wait(name, name, "second")).answer == "Sorry."
+    assert [json.loads(message).get("__enc__") for message in await transcript(name)] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("calls", [0, 1])
+async def test_a_retried_turn_stores_its_question_once(client, session, name, run, calls):
+    before = [[function_call("double", {"number": 2}, call_id="c1")]][:calls]
+    agent = Agent(name="a", model=ScriptedModel([*before, OSError("down"), [assistant_message("Up.")]]), tools=[double])
+
+    async def handler(turn):
+        return (await run(agent, turn.input, session)).final_output
+
+    async with running(client, name, handler):
+        failed = await client.submit_and_wait(name, name, "first")
+        assert (await client.wait(name, (await client.retry(name, failed.turn_id)).turn_id)).answer == "Up."
+    assert outline(agent.model.last_call.input) == (["first", "double", "4", "first"] if calls else ["first"])
+    assert outline(await session.get_items()) == ["first", *["double", "4"] * calls, "Up."]

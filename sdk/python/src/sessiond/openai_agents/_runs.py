@@ -1,5 +1,7 @@
 """Which run of the OpenAI Agents SDK a call to its session belongs to, and which generation that run has seen."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +17,7 @@ class Run:
     has_wrapper: bool
     generation: int | None = None  # None until the session is seen to exist
     has_written: bool = False
+    last_read: tuple[int, int] | None = None  # how many messages, and their hash
 
 
 # For the calls that bring no wrapper: those of tools, of the framework's compaction session, and of the program.
@@ -49,6 +52,33 @@ class Runs:
             self._by_wrapper[wrapper] = run
         _latest.set(WeakKeyDictionary({**_latest.get(WeakKeyDictionary()), self: run}))
         return run
+
+
+@dataclass
+class _Start:
+    has_read: bool
+
+
+# An object, since a run may read in a task of its own, which has a copy of the context.
+_start: ContextVar[_Start | None] = ContextVar("sessiond_run_start", default=None)
+
+
+@contextmanager
+def starting(*, reads_history: bool) -> Iterator[None]:
+    """Surround the start of a run. One that is resumed has its history already, and reads only to check its writes."""
+    token = _start.set(_Start(has_read=not reads_history))
+    try:
+        yield
+    finally:
+        _start.reset(token)
+
+
+def take_first_read() -> bool:
+    """Return whether a read is of the history that a run starts from."""
+    if (start := _start.get()) is None or start.has_read:
+        return False
+    start.has_read = True
+    return True
 
 
 def _agent_is_running() -> bool:
