@@ -1,14 +1,13 @@
-import type { Items } from "./items.js";
+import type { Items, Plan } from "./items.js";
+import { compacting } from "./plans.js";
 import type { Seen, Store } from "./store.js";
 
 /**
- * The stored items for calls that name no run: those of a program, and those of a session that wraps this one.
+ * The stored items for calls that are no run's.
  * Each write goes to the generation that the object saw last, so only a read starts afresh after a delete.
  */
 export class DirectItems implements Items {
   #seen: Seen = {};
-  /** What the last addition was made under. */
-  #written: Seen | undefined;
 
   constructor(private readonly store: Store) {}
 
@@ -25,23 +24,14 @@ export class DirectItems implements Items {
   }
 
   add(messages: string[]): Promise<void> {
-    this.#written = this.#seen;
-    return this.store.hold(this.#seen, (write) => write(0, messages));
+    return this.store.add(this.#seen, messages);
   }
 
   compact(summary: string, later: string[]): Promise<void> {
-    return this.store.compact(this.#seen, summary, later);
+    return this.change(compacting([summary], later));
   }
 
-  pop(): Promise<string | undefined> {
-    return this.store.pop(this.#seen);
-  }
-
-  clear(): Promise<void> {
-    // OpenAIResponsesCompactionSession ends a run with a read, a clear and the addition of a summary. That read must
-    // not let the summary of a deleted session through.
-    this.#seen = this.#written ?? this.#seen;
-    this.#written = undefined;
-    return this.store.clear(this.#seen);
+  change(plan: Plan): Promise<void> {
+    return this.store.change(this.#seen, plan);
   }
 }

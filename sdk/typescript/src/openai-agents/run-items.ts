@@ -3,7 +3,8 @@ import { Code } from "@connectrpc/connect";
 import { SessiondError } from "../errors.js";
 import { View } from "../gen/aimon/session/v1/record_pb.js";
 import type { DirectItems } from "./direct-items.js";
-import type { Items } from "./items.js";
+import type { Items, Plan } from "./items.js";
+import { compacting } from "./plans.js";
 import type { Seen, Store } from "./store.js";
 
 /** The stored items for one run, which keeps to the generation of the session that it began with. */
@@ -32,28 +33,24 @@ export class RunItems implements Items {
 
   async add(messages: string[]): Promise<void> {
     const known = await this.#beforeWrite(messages);
-    await this.store.hold(this.#seen, (write) => write(0, messages));
+    await this.store.add(this.#seen, messages);
     this.#known = known.concat(messages);
   }
 
   async compact(summary: string, later: string[]): Promise<void> {
-    await this.store.compact(this.#seen, summary, later, await this.#beforeWrite([summary]));
+    await this.change(compacting([summary], later, await this.#beforeWrite([summary])));
     this.#known = [summary, ...later];
   }
 
-  pop(): Promise<string | undefined> {
-    return this.store.pop(this.#seen);
-  }
-
-  clear(): Promise<void> {
-    return this.store.clear(this.#seen);
+  change(plan: Plan): Promise<void> {
+    return this.store.change(this.#seen, plan);
   }
 
   async #begin(): Promise<string[]> {
     this.#seen.generation = await this.store.generation();
     if (this.#seen.generation === undefined && !this.mayBeResumed) {
       // Deleting a session that does not exist leaves no trace, so a run creates its session before it calls the model.
-      await this.store.hold(this.#seen, () => {});
+      await this.store.add(this.#seen, []);
     }
     this.direct.see(this.#seen.generation);
     return (this.#known = await this.store.read());

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { fork } from "node:child_process";
 import { randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { json } from "node:stream/consumers";
 import { describe, test } from "node:test";
 
@@ -13,13 +14,13 @@ import {
   setTracingDisabled,
   tool,
 } from "@openai/agents";
-import { ScriptedModel, assistantMessage, functionCall, modelResponder } from "@openai/agents/testing";
+import { ScriptedModel, assistantMessage, functionCall, modelError, modelResponder } from "@openai/agents/testing";
 import { Client, EventKind, TurnState, View } from "sessiond";
 import { SessiondSession } from "sessiond/openai-agents";
 import { z } from "zod";
 
-import { carries } from "./calls.js";
-import { cast, collect, serve } from "./harness.js";
+import { carries } from "../calls.js";
+import { cast, collect, serve } from "../harness.js";
 
 setTracingDisabled(true);
 
@@ -71,7 +72,7 @@ async function popAndClear(session) {
 }
 
 function startReplica(t, ...flags) {
-  const child = fork(new URL("agent-replica.js", import.meta.url), flags, {
+  const child = fork(new URL("openai-agents-replica.js", import.meta.url), flags, {
     env: { SESSIOND_URL: url },
     stdio: ["pipe", "pipe", "inherit", "ipc"],
   });
@@ -136,11 +137,11 @@ describe("SessiondSession", { concurrency: true }, () => {
     assert.deepEqual(await itemsOf(sessionId), [said("a")]);
   });
 
-  test("joins the turn that it is used in, and its items go if that fails", async (t) => {
+  test("joins the turn that it is used in, and the program's own items go if that fails", async (t) => {
     const { sessionId, runTurn, transcript } = cast(t, client);
     const session = new SessiondSession({ sessionId, client, waitMs: 0 });
     const failed = await runTurn(async () => {
-      await runner.run(scripted([assistantMessage("hello")]), "hi", { session });
+      await session.addItems([said("a"), said("b")]);
       throw new Error(`${(await session.getItems()).length} items, ${(await transcript()).length} stored`);
     });
     assert.deepEqual([failed.state, failed.error.message], [TurnState.FAILED, "2 items, 0 stored"]);
@@ -186,29 +187,29 @@ describe("SessiondSession", { concurrency: true }, () => {
   });
 });
 
+const gone = { reason: "SESSION_NOT_FOUND" };
+const summary = { type: "compaction", encrypted_content: "summary" };
+const textsOf = async (sessionId, view) =>
+  (await client.readTranscript(sessionId, { view }))
+    .map(({ message }) => JSON.parse(message))
+    .map(({ content, type }) => content?.[0].text ?? content ?? type);
+/** An agent whose model does something before it answers. */
+const after = (action, ...output) =>
+  scripted(modelResponder(async () => (await action(), [...output, assistantMessage("answer")])));
+
+async function run(agent, input, session, stream = false) {
+  const result = await runner.run(agent, input, { session, stream });
+  await result.completed;
+  return result;
+}
+
+function open() {
+  const sessionId = randomUUID();
+  const session = new SessiondSession({ sessionId, client });
+  return { sessionId, session, erase: () => client.deleteRecord(sessionId) };
+}
+
 describe("SessiondSession outside a turn", { concurrency: true }, () => {
-  const gone = { reason: "SESSION_NOT_FOUND" };
-  const summary = { type: "compaction", encrypted_content: "summary" };
-  const textsOf = async (sessionId, view) =>
-    (await client.readTranscript(sessionId, { view }))
-      .map(({ message }) => JSON.parse(message))
-      .map(({ content, type }) => content?.[0].text ?? content ?? type);
-  /** An agent whose model does something before it answers. */
-  const after = (action, ...output) =>
-    scripted(modelResponder(async () => (await action(), [...output, assistantMessage("answer")])));
-
-  async function run(agent, input, session, stream = false) {
-    const result = await runner.run(agent, input, { session, stream });
-    await result.completed;
-    return result;
-  }
-
-  function open() {
-    const sessionId = randomUUID();
-    const session = new SessiondSession({ sessionId, client });
-    return { sessionId, session, erase: () => client.deleteRecord(sessionId) };
-  }
-
   for (const stream of [false, true]) {
     test(`stores nothing of a ${stream ? "streamed " : ""}run whose session is deleted`, async () => {
       for (const output of [[], [summary]]) {
@@ -331,28 +332,154 @@ describe("SessiondSession outside a turn", { concurrency: true }, () => {
     assert.deepEqual(await textsOf(sessionId, View.ALL), ["a", "b", "c"]);
   });
 
-  test("waits for a first holder that has not created the session yet", async (t) => {
-    // The first claim goes to a session that is held, while the writer's own does not exist.
-    const held = cast(t, client, { agent: "openai-agents" });
-    await held.worker.open(held.sessionId);
-    let claims = 0;
-    const { sessionId } = open();
-    const racing = new Client(url, {
-      fetch(target, request) {
-        const isFirst = carries("Claim", target, request) && claims++ === 0;
-        // The two ids have the same length, so the request stays well formed.
-        const body = Buffer.from(request.body).toString("latin1").replace(sessionId, held.sessionId);
-        return fetch(target, isFirst ? { ...request, body: Buffer.from(body, "latin1") } : request);
-      },
-    });
-    await new SessiondSession({ sessionId, client: racing }).addItems([said("a")]);
-    assert.deepEqual([await textsOf(sessionId), claims], [["a"], 2]);
-  });
-
   test("keeps the items of all the writers that start a session at once", async () => {
     const { sessionId } = open();
     const texts = [..."abcdefgh"];
     await Promise.all(texts.map((text) => new SessiondSession({ sessionId, client }).addItems([said(text)])));
     assert.deepEqual((await textsOf(sessionId)).sort(), texts);
+  });
+
+  test("applies a transaction once, when many writers repeat it among others' own", async () => {
+    const { sessionId, session } = open();
+    const apply = (operationId, transaction, through = client) =>
+      new SessiondSession({ sessionId, client: through }).applyHistoryTransaction({ operationId, transaction });
+    const append = (text) => apply(text, { type: "append_items", items: [said(text)] });
+    await Promise.all([..."aaaabcde"].map(append));
+    assert.deepEqual((await textsOf(sessionId)).sort(), [..."abcde"]);
+
+    // The repeat comes between this writer's reads.
+    const replace = { type: "replace_suffix", expectedSuffix: await session.getItems(), replacement: [said("f")] };
+    const overtaken = new Client(url, {
+      async fetch(target, request) {
+        if (carries("ReadTranscript", target, request)) {
+          await apply("f", replace);
+        }
+        return fetch(target, request);
+      },
+    });
+    await apply("f", replace, overtaken);
+    assert.deepEqual(await textsOf(sessionId), ["f"]);
+  });
+});
+
+describe("OpenAIResponsesCompactionSession around SessiondSession", { concurrency: true }, () => {
+  const wrap = (underlyingSession, meanwhile = () => {}, output = [summary]) =>
+    new OpenAIResponsesCompactionSession({
+      underlyingSession,
+      client: { responses: { compact: async () => (await meanwhile(), { output, usage: {} }) } },
+      shouldTriggerCompaction: () => true,
+    });
+
+  for (const [moment, expected] of Object.entries({ before: ["a", "b"], after: ["compaction"] })) {
+    test(`leaves a whole history if its process is killed ${moment} its write`, async () => {
+      const { sessionId, session } = open();
+      await session.addItems(["a", "b"].map(said));
+      const program = new URL("openai-agents-compactor.js", import.meta.url);
+      const [, signal] = await once(fork(program, [sessionId, moment], { env: { SESSIOND_URL: url } }), "exit");
+      assert.equal(signal, "SIGKILL");
+      assert.deepEqual(await textsOf(sessionId), expected);
+      assert.deepEqual(await textsOf(sessionId, View.ALL), ["a", "b"]);
+    });
+  }
+
+  test("keeps the originals of each run, outside a turn and inside one", async (t) => {
+    const { sessionId, agent, runTurn } = cast(t, client);
+    const kept = { type: "message", role: "user", content: [{ type: "input_text", text: "kept" }] };
+    const wrapper = wrap(new SessiondSession({ sessionId, client, agent }), undefined, [summary, kept]);
+    const ask = async (text, stream) => void (await run(scripted([assistantMessage("ok")]), text, wrapper, stream));
+    await ask("a", false);
+    await ask("b", true);
+    assert.equal((await runTurn(() => ask("c", false))).error, undefined);
+    assert.equal((await runTurn(() => ask("d", true))).error, undefined);
+    assert.deepEqual(await textsOf(sessionId), ["compaction", "kept"]);
+    assert.deepEqual(await textsOf(sessionId, View.ALL), ["a", "ok", "b", "ok", "c", "ok", "d", "ok"]);
+  });
+
+  test("keeps what another writer adds meanwhile", async () => {
+    const { sessionId, session } = open();
+    await session.addItems([said("a")]);
+    const other = () => new SessiondSession({ sessionId, client }).addItems([said("other")]);
+    await wrap(session, other).runCompaction({ force: true });
+    assert.deepEqual(await textsOf(sessionId), ["compaction", "other"]);
+  });
+
+  test("stores no summary of items that another writer erases meanwhile", async () => {
+    const { sessionId, session } = open();
+    await session.addItems(["a", "secret"].map(said));
+    const other = () => new SessiondSession({ sessionId, client }).popItem();
+    await assert.rejects(wrap(session, other).runCompaction({ force: true }), { reason: "VERSION_MISMATCH" });
+    assert.deepEqual(await textsOf(sessionId), ["a"]);
+  });
+
+  test("keeps the old history if the write fails, and still clears when asked", async () => {
+    const { sessionId, session } = open();
+    await session.addItems([said("a")]);
+    const wrapper = wrap(session, undefined, [{ ...summary, encrypted_content: Buffer.from("x") }]);
+    await assert.rejects(wrapper.runCompaction({ force: true }), /raw bytes/);
+    assert.deepEqual(await textsOf(sessionId), ["a"]);
+    await wrapper.clearSession();
+    assert.deepEqual(await textsOf(sessionId, View.ALL), []);
+  });
+});
+
+describe("a run with SessiondSession inside a turn", { concurrency: true }, () => {
+  const adds = [functionCall("add", { a: 1, b: 2 }, { callId: "c1" })];
+  const down = modelError(new Error("the model is down"));
+  const handlerOf = (agent, options) => async (turn) => {
+    const result = await runner.run(agent, turn.input, { session: new SessiondSession(turn), ...options });
+    await result.completed;
+    return result.finalOutput;
+  };
+
+  for (const stream of [false, true]) {
+    test(`goes on from its last result when its ${stream ? "streamed " : ""}turn is retried`, async (t) => {
+      const { sessionId, agent, worker } = cast(t, client);
+      void worker.run(handlerOf(scripted(adds, down, [assistantMessage("3")]), { stream }));
+      const failed = await client.submitAndWait({ sessionId, agent, input: "sum" });
+      assert.deepEqual(await textsOf(sessionId), ["sum", "function_call", "function_call_result"]);
+      assert.equal((await client.wait(sessionId, (await client.retry(sessionId, failed.turnId)).turnId)).answer, "3");
+      assert.deepEqual(await textsOf(sessionId), ["sum", "function_call", "function_call_result", "3"]);
+    });
+
+    test(`stores a tool as in doubt if it fails because its ${stream ? "streamed " : ""}turn is stopped`, async (t) => {
+      const { sessionId, runTurn } = cast(t, client);
+      async function execute(_args, _context, { signal }) {
+        await Promise.all([once(signal, "abort"), client.interrupt(sessionId)]);
+        throw new Error("the request was cancelled");
+      }
+      const agent = scripted(adds).clone({
+        tools: [tool({ name: "add", description: "", parameters: z.object({}), execute })],
+      });
+      assert.equal((await runTurn(handlerOf(agent, { stream }), { input: "sum" })).state, TurnState.INTERRUPTED);
+      const [, , result, ...rest] = await itemsOf(sessionId);
+      assert.match(result.output.text, /may or may not/);
+      assert.deepEqual(rest, []);
+    });
+
+    test(`stores what MemorySession does of a ${stream ? "streamed " : ""}run that a guardrail stops`, async (t) => {
+      const guard = [{ name: "guard", execute: async () => ({ tripwireTriggered: true }) }];
+      const cases = [
+        () => scripted(adds, [assistantMessage("secret")]).clone({ outputGuardrails: guard }),
+        () => scripted(adds).clone({ outputGuardrails: guard, toolUseBehavior: "stop_on_first_tool" }),
+        () => scripted([assistantMessage("secret")]).clone({ outputGuardrails: guard }),
+        () => scripted([assistantMessage("hello")]).clone({ inputGuardrails: guard }),
+      ];
+      for (const build of cases) {
+        const [memory, { sessionId, runTurn }] = [new MemorySession(), cast(t, client)];
+        await assert.rejects(run(build(), "sum", memory, stream), /guardrail/);
+        assert.match((await runTurn(handlerOf(build(), { stream }), { input: "sum" })).error.message, /guardrail/);
+        assert.deepEqual(await itemsOf(sessionId), plain(await memory.getItems()));
+      }
+    });
+  }
+
+  test("stores its question only as the author's filter leaves it", async (t) => {
+    const { sessionId, runTurn } = cast(t, client);
+    const callModelInputFilter = ({ modelData }) => ({
+      ...modelData,
+      input: modelData.input.map((item) => (item.role === "user" ? said("redacted") : item)),
+    });
+    await runTurn(handlerOf(scripted(adds, down), { callModelInputFilter }), { input: "secret" });
+    assert.deepEqual(await textsOf(sessionId), ["redacted", "function_call", "function_call_result"]);
   });
 });

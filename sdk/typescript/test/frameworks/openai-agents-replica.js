@@ -9,7 +9,7 @@ import { SessiondSession } from "sessiond/openai-agents";
 import { Worker } from "sessiond/worker";
 import { z } from "zod";
 
-import { callsOf } from "./calls.js";
+import { callsOf } from "../calls.js";
 
 setTracingDisabled(true);
 
