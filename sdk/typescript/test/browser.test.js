@@ -6,11 +6,11 @@ import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 
 import { build } from "esbuild";
-import { chromium } from "playwright-core";
 import { Client, assistantMessage, userMessage } from "sessiond";
 import { durable } from "sessiond/worker";
 
-import { cast, collect, exec, listen, serveGuarded } from "./harness.js";
+import { launchChromium } from "./chromium.js";
+import { cast, collect, listen, serveGuarded } from "./harness.js";
 
 async function bundle(entry) {
   const stdin = { contents: `export * from "${entry}"`, resolveDir: fileURLToPath(new URL(".", import.meta.url)) };
@@ -31,14 +31,10 @@ test("the caller's entry point bundles for a browser, and the worker's does not"
 });
 
 test("a page in Chromium, on another origin and with only a user token", async (t) => {
-  const found = await exec("sh", ["-c", 'command -v "${CHROMIUM:-chromium}"']).catch(() => undefined);
-  if (!found) {
-    assert.notEqual(process.env.CI, "true", "there is no chromium");
-    return t.skip("install chromium, or name it in CHROMIUM");
+  const browser = await launchChromium(t);
+  if (!browser) {
+    return;
   }
-  const args = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
-  const browser = await chromium.launch({ executablePath: found.stdout.trim(), args });
-  t.after(() => browser.close());
 
   const routes = {
     "/": ["text/html", '<script src="/sdk.js"></script>'],

@@ -21,6 +21,8 @@ export const modelStep = (number: number | string): string => toName("model", `$
 export const toolStep = (number: number | string, callId: string): string => toName("tool", `${number}:${callId}`);
 export const approvalWait = (number: number | string, callId: string): string =>
   toName("approve", `${number}:${callId}`);
+/** For a call that the user's own program runs. */
+export const outputWait = (number: number | string, callId: string): string => toName("output", `${number}:${callId}`);
 
 function toName(kind: string, rest: string): string {
   const name = `${kind}:${rest}`;

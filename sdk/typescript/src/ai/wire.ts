@@ -2,12 +2,13 @@
 //
 // - A turn's input is the user's message. Its events are UIMessageChunks, and the transcript holds UIMessages, as JSON.
 // - A chain makes one assistant message. Every attempt of each of its turns emits that message from its `start` chunk,
-//   under the same id, so a page needs only the events of the latest.
-// - Approvals and the calls of the page's tools are waits for the owner.
+//   under the same id, so a page that is loaded anew needs only the events of the latest.
+// - Approvals and the calls of the page's tools are waits for the owner. An approval's id is the name of its wait.
 
 import type { UIMessage, UIMessageChunk } from "ai";
 
 import { invalid } from "../check.js";
+import { ignoring } from "../errors.js";
 
 /** All of it comes from the user. */
 export interface ChatInput {
@@ -18,17 +19,16 @@ export interface ChatInput {
   body?: object;
 }
 
-/** A `tool-input-available` chunk has `forPage` if the page is to run the tool. */
-export type ChatEvent = UIMessageChunk & { forPage?: true };
+export type ChatEvent = UIMessageChunk & {
+  /** An earlier turn emitted it before a wait, so a reader who has followed the chain skips it. */
+  repeated?: true;
+  /** On `tool-input-available`: the page is to run the tool. */
+  forPage?: true;
+  /** On `tool-output-available`: the output is too large for an event, and only the stored message has it. */
+  omitted?: true;
+};
 
-/** An approval, or the call of a tool that the page runs. `step` counts the chain's model calls. */
-export interface ToolWait {
-  kind: "approve" | "output";
-  step: number;
-  toolCallId: string;
-}
-
-/** The answer to an `output` wait, as JSON. */
+/** The answer to the call of a page's tool, as JSON. */
 export type ToolOutput = { output: unknown } | { errorText: string };
 
 const FILE_SCHEME = "sessiond-file:";
@@ -46,7 +46,7 @@ export function parseInput(input: string, chainId: string): ChatInput {
   const { unanswered, body } = value;
   return {
     message: checkQuestion({ id: chainId, ...value }),
-    ...(Array.isArray(unanswered) && { unanswered: unanswered.map(checkQuestion) }),
+    ...(Array.isArray(unanswered) && { unanswered: withoutRefused(unanswered, checkQuestion) }),
     ...(typeof body === "object" && body && { body }),
   };
 }
@@ -63,14 +63,38 @@ function checkQuestion(value: unknown): UIMessage {
   return { id, role, parts, ...(metadata !== undefined && { metadata }) } as UIMessage;
 }
 
+export function parseMessage(stored: string): UIMessage {
+  const message = parseObject(stored);
+  if (typeof message?.id !== "string" || !Array.isArray(message.parts)) {
+    throw invalid("the session has a message that is no UIMessage; durableChat needs sessions of its own");
+  }
+  return message as unknown as UIMessage;
+}
+
+/** Leaves out the earlier questions that `check` refuses. One bad message must not fail every turn after it. */
+export function withoutRefused<From, To>(questions: readonly From[], check: (question: From) => To): To[] {
+  return questions.flatMap((question) => {
+    try {
+      return [check(question)];
+    } catch (error) {
+      return ignoring("INVALID_FIELD")(error) ?? [];
+    }
+  });
+}
+
 /** Returns the messages that a chain appends for its input, given the conversation before it. */
 export function questionsOf({ message, unanswered = [] }: ChatInput, before: readonly UIMessage[]): UIMessage[] {
   const known = new Map(unanswered.length > 0 ? before.map((each) => [each.id, each]) : []);
-  return [...unanswered.filter((each) => !isSameQuestion(each, known.get(each.id))), message];
+  // One that has changed replaces those after it, so they are appended again too.
+  const firstNew = unanswered.findIndex((each) => !isSameQuestion(each, known.get(each.id)));
+  return firstNew < 0 ? [message] : [...unanswered.slice(firstNew), message];
 }
 
+/** It compares only what the parts say, since the worker stores them without their other fields. */
 export function isSameQuestion(first: UIMessage, second: UIMessage | undefined): boolean {
-  return first.id === second?.id && JSON.stringify(first.parts) === JSON.stringify(second.parts);
+  const contentOf = ({ parts }: UIMessage): string =>
+    JSON.stringify(parts.map((part) => (part.type === "text" ? part.text : part.type === "file" ? [part.url] : part)));
+  return first.id === second?.id && contentOf(first) === contentOf(second);
 }
 
 /**
@@ -94,14 +118,14 @@ export function currentMessages<Message extends Pick<UIMessage, "id" | "role">>(
   return current;
 }
 
-/** An approval's id is the name of its wait. */
-export function waitName({ kind, step, toolCallId }: ToolWait): string {
-  return `${kind}:${step}:${toolCallId}`;
+/** Returns the question of the wait for a page's tool. It has the call's id, which may be too long for a name. */
+export function formatCall(tool: string, input: unknown, toolCallId: string): string {
+  return JSON.stringify({ tool, arguments: input, toolCallId });
 }
 
-export function parseWaitName(name: string): ToolWait | undefined {
-  const [, kind, step, toolCallId] = /^(approve|output):(\d+):(.*)$/s.exec(name) ?? [];
-  return kind ? { kind: kind as ToolWait["kind"], step: Number(step), toolCallId: toolCallId! } : undefined;
+/** Returns the id of the call whose output a wait is for. That of an approval has none. */
+export function callIdOf({ question }: { question: string }): string | undefined {
+  return parseObject(question)?.toolCallId as string | undefined;
 }
 
 /** The reason for a refusal has a prefix, so that it cannot be taken for a yes. */

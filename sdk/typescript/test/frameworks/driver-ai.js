@@ -32,6 +32,6 @@ drive({
   fromEvents: (events) =>
     events
       .map((event) => JSON.parse(event))
-      .map((chunk) => (chunk.type === "text-delta" ? chunk.delta : ""))
+      .map((chunk) => (chunk.type === "text-delta" && !chunk.repeated ? chunk.delta : ""))
       .join(""),
 });

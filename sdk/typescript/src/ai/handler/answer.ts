@@ -20,8 +20,11 @@ export class Answer {
   #chunks: UIMessageChunk[] = [];
   /** The calls that have started, by the name of their step. A transform may be holding back their chunks. */
   readonly #started = new Map<string, UIMessageChunk>();
+  /** The answered waits that this run has yet to reach. An earlier turn has emitted all that comes before them. */
+  readonly #waitsAhead: Set<string>;
 
   constructor(private readonly turn: Turn) {
+    this.#waitsAhead = new Set([...turn.journal.stored.keys()].filter((name) => /^(approve|output):/.test(name)));
     this.id = `${turn.chainId}-answer`;
     this.#base = { id: this.id, role: "assistant", parts: [] };
   }
@@ -31,11 +34,21 @@ export class Answer {
     if (chunk.type !== "tool-input-delta") {
       join(this.#chunks, chunk);
     }
-    let event = JSON.stringify(chunk);
+    const repeated = this.#waitsAhead.size > 0 || undefined;
+    let event = JSON.stringify({ ...chunk, repeated });
     if (chunk.type === "tool-output-available" && Buffer.byteLength(event) > MAX_EVENT_BYTES) {
-      event = JSON.stringify({ ...chunk, output: "This result is too large to stream. The stored message has it." });
+      event = JSON.stringify({ ...chunk, repeated, output: null, omitted: true });
     }
     await this.turn.emit(event);
+  }
+
+  noteWait(name: string): void {
+    this.#waitsAhead.delete(name);
+  }
+
+  /** A worker with other settings may pass by a wait that an earlier one made. */
+  noteLive(): void {
+    this.#waitsAhead.clear();
   }
 
   noteStart(step: number, call: { toolCallId: string; toolName: string; input: unknown; dynamic?: boolean }): void {

@@ -2,9 +2,9 @@
 
 import { type DynamicToolUIPart, type ToolUIPart, type UIMessage, isToolUIPart } from "ai";
 
-import { storedResult, toolStep } from "../../adapters/agent-steps.js";
+import { outputWait, storedResult, toolStep } from "../../adapters/agent-steps.js";
 import type { Step } from "../../gen/aimon/session/v1/turn_pb.js";
-import { parseToolOutput, waitName } from "../wire.js";
+import { parseToolOutput } from "../wire.js";
 
 export type ToolPart = ToolUIPart | DynamicToolUIPart;
 
@@ -81,7 +81,7 @@ export function told(text: string): Outcome {
 
 /** Returns what a chain's journal knows of a call. */
 export function outcomeIn(steps: readonly Step[], call: Call): Outcome {
-  const wait = waitName({ kind: "output", step: call.step, toolCallId: call.part.toolCallId });
+  const wait = outputWait(call.step, call.part.toolCallId);
   const answer = steps.find(({ name }) => name === wait)?.result;
   if (answer) {
     const given = parseToolOutput(answer);

@@ -25,7 +25,7 @@ export async function runChat(
   const run = new Run(turn, conversation, options);
   try {
     const input = readInput(turn.input, turn.chainId, options);
-    await conversation.addQuestion(input.message);
+    await conversation.addQuestions(input);
     await run.answer.add({ type: "start", messageId: run.answer.id });
     const { entry, finishReason } = await answer(run, await settingsFor(input));
     closeCalls(entry, () => told(NOT_RUN)); // as when the response reached its limit of tokens

@@ -1,11 +1,9 @@
 import type { ModelMessage, ToolSet, UIMessage } from "ai";
 
 import { IN_DOUBT, modelStep, unfinishedSteps } from "../../adapters/agent-steps.js";
-import { invalid } from "../../check.js";
-import { hasReason } from "../../errors.js";
 import type { Step } from "../../gen/aimon/session/v1/turn_pb.js";
 import { sharedPrefix } from "../../worker/transcript-buffer.js";
-import { currentMessages } from "../wire.js";
+import { type ChatInput, currentMessages, parseMessage, questionsOf, withoutRefused } from "../wire.js";
 import { type Entry, callsOf, closeCalls, isOpen, outcomeIn, told } from "./calls.js";
 import { HiddenFields } from "./hidden.js";
 import type { ModelResult } from "./model.js";
@@ -42,9 +40,12 @@ export class Conversation {
     this.#hidden = new HiddenFields(turn);
   }
 
-  async addQuestion(question: UIMessage): Promise<void> {
+  async addQuestions(input: ChatInput): Promise<void> {
     const { history } = this.turn;
-    history.append(...this.#lostQuestions(), JSON.stringify(question));
+    for (const lost of this.#lostInputs()) {
+      this.#append(lost);
+    }
+    this.#append(input);
     this.#answerAt = history.length;
     await this.turn.checkpoint();
   }
@@ -117,24 +118,20 @@ export class Conversation {
     this.#hidden.keepOnly([answerId, ...kept.map(({ message }) => message.id)]);
   }
 
-  /** Returns the questions of the turns that ended before they could store them. */
-  #lostQuestions(): string[] {
+  #append(input: ChatInput): void {
+    const { history } = this.turn;
+    const before = input.unanswered?.length ? currentMessages(history.messages().map(parseMessage)) : [];
+    questionsOf(input, before).forEach((question) => history.append(JSON.stringify(question)));
+  }
+
+  /** Returns the inputs of the turns that ended before they could store them. */
+  #lostInputs(): ChatInput[] {
     const { unfinished, history } = this.turn;
-    const stored = new Set(history.messages(-2 * unfinished.length - 2));
-    return unfinished.flatMap(({ turnId, input, steps, partial, truncated }) => {
-      if (steps.length > 0 || partial.length > 0 || truncated) {
-        return [];
-      }
-      try {
-        const text = JSON.stringify(readInput(input, turnId, this.options).message);
-        return stored.has(text) ? [] : [text];
-      } catch (error) {
-        if (!hasReason(error, "INVALID_ARGUMENT")) {
-          throw error;
-        }
-        return [];
-      }
-    });
+    const silent = unfinished.filter(({ steps, partial, truncated }) => !steps.length && !partial.length && !truncated);
+    const stored = new Set(silent.length > 0 ? history : []);
+    return withoutRefused(silent, ({ input, turnId }) => readInput(input, turnId, this.options)).filter(
+      ({ message }) => !stored.has(JSON.stringify(message)),
+    );
   }
 
   async #closeCalls(): Promise<void> {
@@ -151,10 +148,7 @@ export class Conversation {
   }
 
   #parse(text: string): UIMessage {
-    const message = JSON.parse(text) as UIMessage | null;
-    if (typeof message?.id !== "string" || !Array.isArray(message.parts)) {
-      throw invalid("the session has a message that is no UIMessage; durableChat needs sessions of its own");
-    }
+    const message = parseMessage(text);
     this.#texts.set(message, text);
     return message;
   }

@@ -30,7 +30,7 @@ export async function withFiles(turn: Turn, messages: UIMessage[], options: Chat
       await file?.stream.cancel();
     } catch (error) {
       // The user chooses the name and can delete the file. Neither may make every later turn fail.
-      if (!hasReason(error, "FILE_NOT_FOUND") && !hasReason(error, "INVALID_ARGUMENT")) {
+      if (!hasReason(error, "FILE_NOT_FOUND", "INVALID_FIELD")) {
         throw error;
       }
       why = "because it does not exist";

@@ -29,7 +29,7 @@ export function durableModel(run: Run, given: LanguageModel): LanguageModel {
   let complete!: (parts: Part[]) => void;
   const begun = new Promise<void>((resolve) => (begin = resolve));
   const record = async (): Promise<ModelResult> => {
-    run.live = true;
+    run.endReplay();
     begin();
     const parts = await run.unlessEnded(new Promise<Part[]>((resolve) => (complete = resolve)));
     const { inputTokens, outputTokens } = (parts.at(-1) as Finish).usage;

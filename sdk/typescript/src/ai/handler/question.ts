@@ -3,7 +3,7 @@
 import type { UIMessage } from "ai";
 
 import { invalid } from "../../check.js";
-import { type ChatInput, fileNameOf, parseInput } from "../wire.js";
+import { type ChatInput, fileNameOf, parseInput, withoutRefused } from "../wire.js";
 import type { ChatOptions } from "./options.js";
 
 type Part = UIMessage["parts"][number];
@@ -11,15 +11,20 @@ type Part = UIMessage["parts"][number];
 const MAX_ID_LENGTH = 256;
 
 export function readInput(text: string, chainId: string, options: ChatOptions): ChatInput {
-  const input = parseInput(text, chainId);
-  if (input.message.id.length > MAX_ID_LENGTH) {
+  const { message, unanswered = [], body } = parseInput(text, chainId);
+  const check = (question: UIMessage): UIMessage => checkQuestion(question, options);
+  return { message: check(message), unanswered: withoutRefused(unanswered, check), body };
+}
+
+function checkQuestion(question: UIMessage, options: ChatOptions): UIMessage {
+  if (question.id.length > MAX_ID_LENGTH) {
     throw invalid(`the message's id has more than ${MAX_ID_LENGTH} characters`);
   }
-  const parts = input.message.parts.map((part) => checkPart(part, options));
+  const parts = question.parts.map((part) => checkPart(part, options));
   if (!parts.some((part) => part.type === "file" || (part.type === "text" && part.text.trim()))) {
     throw invalid("the message has no text and no file");
   }
-  return { ...input, message: { ...input.message, parts } };
+  return { ...question, parts };
 }
 
 /** The part is built anew, since its other fields would set a provider's options or name a file that it holds. */

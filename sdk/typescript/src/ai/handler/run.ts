@@ -30,6 +30,11 @@ export class Run {
     this.going = new Stage(turn.signal);
   }
 
+  endReplay(): void {
+    this.live = true;
+    this.answer.noteLive();
+  }
+
   /** Returns what the user may read of an error. */
   shown(error: unknown): string {
     return this.options.onError?.(error) ?? MASKED;

@@ -63,7 +63,7 @@ async function outcomeOf(
   }
   run.answer.noteStart(modelCalls, call);
   if (!turn.journal.stored.has(name)) {
-    run.live = true;
+    run.endReplay();
     await setImmediate(); // for the chunks that are on their way
     await run.checkpoint();
   }

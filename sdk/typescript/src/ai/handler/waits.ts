@@ -2,8 +2,8 @@
 
 import { type ToolSet, asSchema, getToolName } from "ai";
 
-import { approvalWait, askApproval } from "../../adapters/agent-steps.js";
-import { type ToolOutput, parseApproval, parseToolOutput, waitName } from "../wire.js";
+import { approvalWait, askApproval, outputWait } from "../../adapters/agent-steps.js";
+import { type ToolOutput, formatCall, parseApproval, parseToolOutput } from "../wire.js";
 import { type Call, type Entry, callsOf, hide, stepOf } from "./calls.js";
 import type { Run } from "./run.js";
 
@@ -25,6 +25,7 @@ async function waitForApproval({ turn, options, answer }: Run, call: Call): Prom
   const { step, part } = call;
   const [name, tool] = [approvalWait(step, part.toolCallId), getToolName(part)];
   const forOwner = !options.staffOnly?.includes(tool);
+  answer.noteWait(name);
   const refusal = await askApproval(turn, name, { tool, arguments: part.input }, { forOwner });
   // The reason that staff give is for the model, and not for the user.
   const reason = forOwner ? parseApproval(turn.answered(name)!.answer).reason : undefined;
@@ -39,8 +40,9 @@ async function waitForApproval({ turn, options, answer }: Run, call: Call): Prom
 async function waitForOutput(run: Run, { step, part }: Call, tools: ToolSet | undefined): Promise<void> {
   const { toolCallId, input } = part;
   const tool = getToolName(part);
-  const name = waitName({ kind: "output", step, toolCallId });
-  const answer = await run.turn.ask(name, JSON.stringify({ tool, arguments: input }), { forOwner: true });
+  const name = outputWait(step, toolCallId);
+  run.answer.noteWait(name);
+  const answer = await run.turn.ask(name, formatCall(tool, input, toolCallId), { forOwner: true });
   const given = await checkOutput(answer, tools?.[tool]);
   const failed = "errorText" in given;
   Object.assign(part, given, { state: failed ? "output-error" : "output-available" });
@@ -52,7 +54,7 @@ async function waitForOutput(run: Run, { step, part }: Call, tools: ToolSet | un
 }
 
 /** The output comes from the user, so it is held to the tool's `outputSchema`. */
-export async function checkOutput(answer: string, tool: ToolSet[string] | undefined): Promise<ToolOutput> {
+async function checkOutput(answer: string, tool: ToolSet[string] | undefined): Promise<ToolOutput> {
   const given = parseToolOutput(answer);
   if ("output" in given && tool?.outputSchema) {
     const checked = await asSchema<unknown>(tool.outputSchema).validate?.(given.output);

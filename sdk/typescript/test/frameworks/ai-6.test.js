@@ -1,0 +1,2 @@
+process.env.AI_VERSION = "6";
+await import("./durable-chat-cases.js");
