@@ -23,6 +23,10 @@ func TestTheFrameworksPagesRun(t *testing.T) {
 	pages, err := fs.Glob(project, "docs/frameworks/[a-z]*.md")
 	require.NoError(t, err)
 	require.NotEmpty(t, pages)
+	t.Run("README", func(t *testing.T) {
+		t.Parallel()
+		checkPrograms(t, section(t, read(t, "README.md"), "One line for your agent"))
+	})
 	for _, page := range pages {
 		t.Run(strings.TrimSuffix(path.Base(page), ".md"), func(t *testing.T) {
 			t.Parallel()
