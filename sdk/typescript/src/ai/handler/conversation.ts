@@ -6,7 +6,7 @@ import { sharedPrefix } from "../../worker/transcript-buffer.js";
 import { type ChatInput, currentMessages, parseMessage, questionsOf, withoutRefused } from "../wire.js";
 import { type Entry, callsOf, closeCalls, isOpen, outcomeIn, told } from "./calls.js";
 import { HiddenFields } from "./hidden.js";
-import type { ModelResult } from "./model.js";
+import type { ModelResult } from "./model-result.js";
 import { type ChatOptions, MOST_MESSAGES, type Turn } from "./options.js";
 import { toPrompt } from "./prompt.js";
 import { readInput } from "./question.js";

@@ -4,18 +4,10 @@ import { type LanguageModel, gateway } from "ai";
 
 import { callModel, hasEnded, modelStep, recordUsage } from "../../adapters/agent-steps.js";
 import { join } from "./join.js";
+import { type Model, type ModelResult, type Part, decode, encode } from "./model-result.js";
 import type { Run } from "./run.js";
 
-type Model = Extract<LanguageModel, { specificationVersion: "v4" }>;
-type Response = Awaited<ReturnType<Model["doStream"]>>;
-type Part = Response["stream"] extends ReadableStream<infer Each> ? Each : never;
 type Finish = Extract<Part, { type: "finish" }>;
-
-export interface ModelResult {
-  /** Tells a later turn which message this journal belongs to. */
-  messageId: string;
-  parts: Part[];
-}
 
 /** Returns a model for one of `streamText`'s steps, which may try it several times. All the tries are one step. */
 export function durableModel(run: Run, given: LanguageModel): LanguageModel {
@@ -89,27 +81,6 @@ function reasonOf({ finishReason }: Finish): string {
 
 function countOf(tokens: { total: number | undefined } | number | undefined): number {
   return (typeof tokens === "object" ? tokens.total : tokens) ?? 0;
-}
-
-/** JSON has no bytes. A file's data may be base64 as well, and in version 7 it is wrapped in an object. */
-function encode(part: Part): Part {
-  const inBase64 = (data: unknown): unknown => {
-    if (data instanceof Uint8Array) {
-      return Buffer.from(data).toString("base64");
-    }
-    return typeof data === "object" && data && "data" in data ? { ...data, data: inBase64(data.data) } : data;
-  };
-  return inBase64(part) as Part;
-}
-
-function decode(part: Part): Part {
-  if (part.type === "response-metadata" && part.timestamp) {
-    return { ...part, timestamp: new Date(part.timestamp) };
-  }
-  if ("data" in part && part.data.type === "url") {
-    return { ...part, data: { ...part.data, url: new URL(part.data.url) } };
-  }
-  return part;
 }
 
 function streamOf(parts: Part[]): ReadableStream<Part> {
