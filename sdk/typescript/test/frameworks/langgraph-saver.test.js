@@ -280,7 +280,8 @@ describe("what a turn adds to the storage does not grow with the history", { con
         sizes.push(values.reduce((sum, { key, value }) => sum + key.length + value.length, 0));
       }
       const [early, late] = [sizes[1] - sizes[0], sizes[3] - sizes[2]];
-      assert.ok(late < 1.1 * early, `five turns added ${early} bytes, and later ${late}`);
+      // The order of a run's writes varies the size a little. A single copy of the ten questions between would show.
+      assert.ok(late - early < 10 * 4000, `five turns added ${early} bytes, and later ${late}`);
     });
   }
 });

@@ -42,6 +42,8 @@ export class Conversation {
 
   async addQuestions(input: ChatInput): Promise<void> {
     const { history } = this.turn;
+    // Another framework's session is refused before anything is added to it.
+    history.messages(Math.max(history.length - 1, 0)).forEach(parseMessage);
     for (const lost of this.#lostInputs()) {
       this.#append(lost);
     }
