@@ -397,6 +397,18 @@ async def test_the_budget_ends_a_loop(chat, refund, refunds):
     assert "ITERATION" in turn.error.reason
 
 
+async def test_a_question_whose_retry_failed_too_is_told_once(chat):
+    def node(state):
+        if state["messages"][-1].text == "first":
+            raise ConnectionError("down")
+
+    async with chat(sequence(node), output=whole) as c:
+        await c.say("first")
+        await c.retry()
+        await c.say("second")
+    assert c.answer == "first, second"
+
+
 def test_mistakes_are_named():
     class State(TypedDict):
         count: int

@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-import itertools
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import aclosing
 from typing import Any, cast
@@ -15,8 +14,11 @@ from langgraph.pregel import Pregel
 from langgraph.types import Command, StateSnapshot
 
 from .._agent_steps import approval_wait
+from .._gateways import Gateway
+from .._gen.aimon.session.v1.turn_pb import GetTurnRequest
 from .._limits import as_list
 from .._messages import assistant_message, user_message
+from .._records import present
 from .._running_turn import Handler, RunningTurn, durable
 from ._intercept import Run, current_run, install
 from ._models import ModelSteps, Tokens
@@ -73,7 +75,7 @@ def durable_graph(
 
         state = await graph.aget_state(settings)
         if (state.metadata or {}).get(CHAIN) != chain:
-            first = _messages(turn, state) if input is None else await _resolve(input, turn)
+            first = await (_messages(turn, state) if input is None else _resolve(input, turn))
             if first is None:
                 raise ValueError("`input` returned None, which LangGraph takes for a request to resume")
             result, state = await advance(first)
@@ -162,12 +164,19 @@ def _output(graph: Graph, state: StateSnapshot) -> Any:
     return {name: value for name, value in state.values.items() if name in graph.output_channels}
 
 
-def _messages(turn: RunningTurn, state: StateSnapshot) -> dict[str, Any]:
+async def _messages(turn: RunningTurn, state: StateSnapshot) -> dict[str, Any]:
     """Return the question, after those of the turns that were stopped before they reached the graph."""
-    writer = (state.metadata or {}).get(TURN)
-    unfinished = turn.unfinished if writer or state.metadata is None else []
-    unheard = itertools.takewhile(lambda each: each.turn_id != writer and not each.steps, reversed(unfinished))
-    return {MESSAGES: [HumanMessage(each.input) for each in (*reversed(list(unheard)), turn)]}
+    writer, inputs = (state.metadata or {}).get(CHAIN), [turn.input]
+    for each in reversed(turn.unfinished if writer or state.metadata is None else []):
+        if each.steps or await _chain_of(turn, each.turn_id) == writer:
+            break
+        inputs.append(each.input)
+    return {MESSAGES: [HumanMessage(text) for text in reversed(inputs)]}
+
+
+async def _chain_of(turn: RunningTurn, turn_id: str) -> str:
+    reply = await turn._call(Gateway.get_turn, GetTurnRequest(session_id=turn.session_id, turn_id=turn_id))
+    return present(reply.turn).chain_id or turn_id
 
 
 def _answer(result: object) -> object:
