@@ -14,13 +14,13 @@ from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, ToolRuntime
 from langgraph.types import RetryPolicy, interrupt
-from langgraph_parts import Script, call, echo, outline, parallel, says, sequence
+from langgraph_parts import Script, call, echo, outline, parallel, says, sequence, thread
 
 import sessiond
 from conftest import running
 from sessiond import Follow, TurnState
 from sessiond._agent_steps import IN_DOUBT, NOT_RUN
-from sessiond.langgraph import durable_graph
+from sessiond.langgraph import SessiondSaver, durable_graph
 
 
 class Chat:
@@ -407,6 +407,19 @@ async def test_a_question_whose_retry_failed_too_is_told_once(chat):
         await c.retry()
         await c.say("second")
     assert c.answer == "first, second"
+
+
+@pytest.mark.parametrize("pause", ["wait", "failure"])
+async def test_a_chain_goes_on_from_a_state_that_was_edited_meanwhile(client, chat, pause):
+    graph = sequence(echo, asks("fine?") if pause == "wait" else fails_once(), checkpointer=SessiondSaver(client))
+    async with chat(graph, output=whole) as c:
+        await c.say("hi")
+        await graph.aupdate_state(thread(c.name), {"messages": [AIMessage("edit")]}, "node0")
+        if pause == "failure":
+            await c.retry()
+        while c.turn.waits:
+            await c.reply({"fine?": "yes"})
+    assert c.answer.removesuffix(", yes") == "hi, HI, edit"
 
 
 def test_mistakes_are_named():

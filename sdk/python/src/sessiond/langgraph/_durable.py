@@ -74,7 +74,7 @@ def durable_graph(
             return await _advance(graph, run, command, settings, given), await graph.aget_state(settings)
 
         state = await graph.aget_state(settings)
-        if (state.metadata or {}).get(CHAIN) != chain:
+        if await _writer(saver, state) != chain:
             first = await (_messages(turn, state) if input is None else _resolve(input, turn))
             if first is None:
                 raise ValueError("`input` returned None, which LangGraph takes for a request to resume")
@@ -137,6 +137,14 @@ async def _advance(graph: Graph, run: Run, command: object, config: RunnableConf
         current_run.reset(token)
     await run.models.finish()
     return result
+
+
+async def _writer(saver: SessiondSaver, state: StateSnapshot) -> object:
+    """Return the chain that has led to a state, whatever `update_state` has done since."""
+    metadata, parent = state.metadata or {}, state.parent_config
+    while metadata.get("source") == "update" and parent and (saved := await saver.aget_tuple(parent)):
+        metadata, parent = saved.metadata, saved.parent_config
+    return metadata.get(CHAIN)
 
 
 def _has_just_resumed(turn: RunningTurn) -> bool:
