@@ -151,16 +151,28 @@ async def test_an_answer_never_goes_to_the_next_question(chat, wrap):
     assert c.answer == "yes no"
 
 
-async def test_an_answer_is_text_if_its_question_is(chat):
+async def test_an_answer_is_text_unless_it_is_an_object_a_list_or_a_boolean_or_has_a_schema(chat):
+    cases = [
+        ("code?", None, "123", "123"),
+        ([1], None, "123", "123"),
+        ([1], None, "null", "null"),
+        ([1], None, "plain", "plain"),
+        ([1], None, '{"a": 1}', {"a": 1}),
+        ("sure?", None, "false", False),
+        ("sure?", bool, "false", False),
+        ("count?", int, "123", 123),
+        ("word?", str, "true", "true"),
+    ]
+
     def node(_):
-        given = [interrupt("code?"), interrupt([1]), interrupt([2]), interrupt("sure?", response_schema=bool)]
+        given = [interrupt(question, response_schema=schema) for question, schema, _, _ in cases]
         return {"messages": [AIMessage(repr(given))]}
 
     async with chat(sequence(node), for_owner=True) as c:
         assert (await c.say("hi")).waits[0].for_owner
-        for answers in ({"code?": "123"}, {"[1]": '{"a": 1}'}, {"[2]": "plain"}, {"sure?": "false"}):
-            await c.reply(answers)
-    assert c.answer == "['123', {'a': 1}, 'plain', False]"
+        for question, _, answer, _ in cases:
+            await c.reply({str(question): answer})
+    assert c.answer == repr([expected for *_, expected in cases])
 
 
 @pytest.mark.parametrize("mode", ["batched", "per_call"])

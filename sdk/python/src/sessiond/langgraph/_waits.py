@@ -42,9 +42,11 @@ class Waits:
         if _approvals(interrupt):
             decisions = list(map(_decision, answers))
             return {"decisions": decisions} if "action_requests" in interrupt.value else decisions[0]
-        schema = interrupt.response_schema
-        wants_text = schema.get("type") == "string" if isinstance(schema, dict) else isinstance(interrupt.value, str)
-        return answers[0] if wants_text else _parsed(answers[0])
+        text, value = answers[0], _parsed(answers[0])
+        if isinstance(schema := interrupt.response_schema, dict):
+            return text if schema.get("type") == "string" else value
+        # Digits stay text, since a person who types a postcode has not written JSON.
+        return value if isinstance(value, bool | dict | list) else text
 
     def _lacking(self, interrupt: Interrupt) -> list[str]:
         return [name for name in _names(interrupt) if self._turn.answered(name) is None]
