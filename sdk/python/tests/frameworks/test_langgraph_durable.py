@@ -19,7 +19,7 @@ from langgraph_parts import Script, call, echo, outline, parallel, says, sequenc
 import sessiond
 from conftest import running
 from sessiond import Follow, TurnState
-from sessiond._agent_steps import IN_DOUBT, NOT_RUN
+from sessiond._agent_steps import IN_DOUBT, rejection
 from sessiond.langgraph import SessiondSaver, durable_graph
 
 
@@ -369,7 +369,8 @@ async def test_a_breakpoint_is_an_approval(chat, refund, refunds):
             question = {"next": ["tools"], "calls": [{"tool": "refund", "arguments": {"order": order}}]}
             await c.reply({json.dumps(question, separators=(",", ":")): answer})
         await c.say("second")
-    assert (refunds, script.prompts[-1]) == (["a"], ["first", "call-a", "refunded a", "call-b", NOT_RUN, "second"])
+    assert refunds == ["a"]
+    assert script.prompts[-1] == ["first", "call-a", "refunded a", "call-b", rejection("no"), "second"]
 
 
 async def test_an_entrypoint_with_its_own_input_and_context(chat, transcript):

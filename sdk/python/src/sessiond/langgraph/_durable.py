@@ -22,7 +22,7 @@ from .._records import present
 from .._running_turn import Handler, RunningTurn, durable
 from ._intercept import Run, current_run, install
 from ._models import ModelSteps, Tokens
-from ._outcomes import CHAIN, TURN
+from ._outcomes import CHAIN, TURN, no_result
 from ._places import Places
 from ._repair import MESSAGES
 from ._saver import SessiondSaver
@@ -89,7 +89,7 @@ def durable_graph(
             if state.interrupts:
                 answers = await waits.ask([*state.interrupts, *await run.tools.take_interrupts()])
                 result, state = await advance(Command(resume=answers))
-            elif await _may_go_on(graph, waits, state):
+            elif await _may_go_on(graph, saver, waits, state):
                 result, state = await advance(None)
             else:
                 break
@@ -157,12 +157,17 @@ def _stops(graph: Graph, state: StateSnapshot) -> list[str]:
     return [node for node in state.next if node != START and (before == "*" or node in before)]
 
 
-async def _may_go_on(graph: Graph, waits: Waits, state: StateSnapshot) -> bool:
+async def _may_go_on(graph: Graph, saver: SessiondSaver, waits: Waits, state: StateSnapshot) -> bool:
     if not (nodes := _stops(graph, state)):
         return True
     calls = [call for message in _last_message(state.values) for call in getattr(message, "tool_calls", ())]
     question = {"next": nodes, "calls": [{"tool": call["name"], "arguments": call["args"]} for call in calls]}
-    return await waits.approves(approval_wait((state.metadata or {})["step"], "next"), question)
+    refusal = await waits.refusal(approval_wait((state.metadata or {})["step"], "next"), question)
+    if refusal is not None and calls:
+        # The next input takes them into the history, as it does all that a cut run has written.
+        results = [no_result(call["id"], refusal, call["name"]) for call in calls]
+        await saver.aput_writes(state.config, [(MESSAGES, results)], "refusal")
+    return refusal is None
 
 
 def _output(graph: Graph, state: StateSnapshot) -> Any:

@@ -31,8 +31,9 @@ class Waits:
         await asyncio.gather(*(self._ask(each, name) for each in by_id.values() for name in self._lacking(each)))
         return {key: self.answer_to(interrupt) for key, interrupt in by_id.items()}
 
-    async def approves(self, name: str, question: object) -> bool:
-        return rejection(await self._turn.ask(name, as_text(question), for_owner=self._for_owner)) is None
+    async def refusal(self, name: str, question: object) -> str | None:
+        """Return None if the answer approves, or else what to tell the model."""
+        return rejection(await self._turn.ask(name, as_text(question), for_owner=self._for_owner))
 
     def is_answered(self, interrupt: Interrupt) -> bool:
         return not self._lacking(interrupt)
