@@ -435,6 +435,13 @@ async def test_a_chain_goes_on_from_a_state_that_was_edited_meanwhile(client, ch
     assert c.answer.removesuffix(", yes") == "hi, HI, edit"
 
 
+async def test_a_checkpoint_in_the_config_is_refused(chat):
+    async with chat(sequence(echo), config={"configurable": {"checkpoint_id": "1"}}) as c:
+        turn = await c.say("hi")
+    assert turn.state == TurnState.FAILED
+    assert "update_state" in turn.error.message
+
+
 def test_mistakes_are_named():
     class State(TypedDict):
         count: int

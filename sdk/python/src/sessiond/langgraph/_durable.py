@@ -69,6 +69,10 @@ def durable_graph(
             "metadata": {CHAIN: chain, TURN: turn.id},
         }
         settings, given = merge_configs(await _resolve(config, turn), own), await _resolve(context, turn)
+        if settings["configurable"].get("checkpoint_id"):
+            raise ValueError(
+                "a durable graph goes on from the latest checkpoint: to go back, call `update_state` between turns"
+            )
 
         async def advance(command: object) -> tuple[Any, StateSnapshot]:
             return await _advance(graph, run, command, settings, given), await graph.aget_state(settings)
