@@ -442,6 +442,23 @@ async def test_a_checkpoint_in_the_config_is_refused(chat):
     assert "update_state" in turn.error.message
 
 
+async def test_a_background_task_is_no_part_of_the_turn(chat, refund):
+    script, turns, ended, said = Script("Later."), [], asyncio.Event(), asyncio.Future()
+
+    async def work(_):
+        await ended.wait()
+        calls = script.model.ainvoke("write"), refund.ainvoke({"order": "a"})
+        said.set_result([getattr(each, "text", each) for each in await asyncio.gather(*calls, return_exceptions=True)])
+
+    async def node(_):
+        await turns[0].start_task(work, name="work")
+
+    async with chat(sequence(node), context=turns.append) as c:
+        await c.say("hi")
+        ended.set()
+        assert await said == ["Later.", "refunded a"]
+
+
 def test_mistakes_are_named():
     class State(TypedDict):
         count: int

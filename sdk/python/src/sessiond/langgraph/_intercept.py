@@ -20,6 +20,7 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt import ToolRuntime
 
+from .._current import current_turns
 from .._running_turn import RunningTurn
 from ._calls import block_on, on_loop
 from ._models import ModelSteps, reply_sink
@@ -56,11 +57,17 @@ def install() -> None:
         setattr(owner, name, _wrap(getattr(owner, name), durably))
 
 
+def _enclosing_run() -> Run | None:
+    """A background task that a node or a tool starts is no part of the turn."""
+    run = current_run.get()
+    return run if run is not None and run.turn.session_id in current_turns.get() else None
+
+
 def _wrap(original: Method, durably: Method) -> Method:
     @functools.wraps(original)
     def method(self: object, /, *args: Any, **kwargs: Any) -> Any:
         # One model call may go through several of these methods, or through another model.
-        if (run := current_run.get()) is None or reply_sink.get() is not None:
+        if (run := _enclosing_run()) is None or reply_sink.get() is not None:
             return original(self, *args, **kwargs)
         return durably(run, functools.partial(original, self, *args, **kwargs), self, *args, **kwargs)
 
