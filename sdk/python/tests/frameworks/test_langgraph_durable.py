@@ -1,6 +1,7 @@
 """Real graphs as durable handlers. The shared scenarios kill and stop their workers."""
 
 import asyncio
+import itertools
 import json
 from contextlib import asynccontextmanager
 from typing import TypedDict
@@ -8,7 +9,7 @@ from typing import TypedDict
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, SystemMessage
 from langchain_core.tools import tool
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
@@ -279,12 +280,13 @@ async def test_a_node_that_runs_again_repeats_no_call(chat, refund, refunds, sty
     assert (c.answer, refunds, await c.usage()) == ("A draft. refunded a yes", ["a"], (1, 10, 3))
 
 
-async def test_calls_made_at_once_get_their_own_replies_again(chat):
+@pytest.mark.parametrize("role", ["user", "system"])
+async def test_calls_made_at_once_get_their_own_replies_again(chat, role):
     script, words = Script(*[lambda messages: messages[0].text.upper()] * 3), ["a", "b", "c"]
 
     async def node(_):
         words.reverse()
-        replies = await script.model.abatch(words, {"tags": ["nostream"]})
+        replies = await script.model.abatch([[(role, word)] for word in words], {"tags": ["nostream"]})
         interrupt("fine?")
         return {"messages": [AIMessage("".join(word + each.text for word, each in zip(words, replies, strict=True)))]}
 
@@ -457,6 +459,20 @@ async def test_a_background_task_is_no_part_of_the_turn(chat, refund):
         await c.say("hi")
         ended.set()
         assert await said == ["Later.", "refunded a"]
+
+
+async def test_a_system_message_that_changes_repeats_no_call(chat, refund, refunds):
+    script, clock = Script([call("refund", "a")], [call("refund", "b")]), itertools.count()
+
+    async def node(state):
+        reply = await script.model.ainvoke([SystemMessage(f"The time is {next(clock)}."), *state["messages"]])
+        result = await refund.ainvoke(reply.tool_calls[0])
+        return {"messages": [AIMessage(f"{result.text} {interrupt('fine?')}")]}
+
+    async with chat(sequence(node)) as c:
+        await c.say("hi")
+        await c.reply({"fine?": "yes"})
+    assert (c.answer, refunds) == ("refunded a yes", ["a"])
 
 
 def test_mistakes_are_named():

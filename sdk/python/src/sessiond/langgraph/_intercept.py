@@ -102,21 +102,21 @@ def _tool_call(
 
 
 def _generate(run: Run, call: Method, model: BaseChatModel, /, messages: Any, *_: Any, **options: Any) -> LLMResult:
-    return run.models.call_blocking(run.models.name(run.places, model, messages), _tags(model, options), call)
+    return run.models.call_blocking(run.models.identify(run.places, model, messages), _tags(model, options), call)
 
 
 async def _agenerate(
     run: Run, call: Method, model: BaseChatModel, /, messages: Any, *_: Any, **options: Any
 ) -> LLMResult:
-    return await run.models.call(run.models.name(run.places, model, messages), _tags(model, options), call)
+    return await run.models.call(run.models.identify(run.places, model, messages), _tags(model, options), call)
 
 
 def _stream(
     run: Run, call: Method, model: BaseChatModel, /, input: Any, config: Any = None, **_: Any
 ) -> Iterator[BaseMessage]:
     """The turn's readers get each chunk at once. The node gets them as one, when the reply is stored."""
-    name = run.models.name(run.places, model, [_prompt(input)])
-    yield _reply(run.models.call_blocking(name, _tags(model, config), lambda: _joined(list(call()))))
+    asked = run.models.identify(run.places, model, [_prompt(input)])
+    yield _reply(run.models.call_blocking(asked, _tags(model, config), lambda: _joined(list(call()))))
 
 
 async def _astream(
@@ -126,7 +126,7 @@ async def _astream(
         return _joined([chunk async for chunk in call()])
 
     yield _reply(
-        await run.models.call(run.models.name(run.places, model, [_prompt(input)]), _tags(model, config), generate)
+        await run.models.call(run.models.identify(run.places, model, [_prompt(input)]), _tags(model, config), generate)
     )
 
 

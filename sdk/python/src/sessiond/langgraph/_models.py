@@ -4,7 +4,7 @@ import asyncio
 import functools
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import BaseMessage
@@ -35,11 +35,17 @@ class Tokens(BaseCallbackHandler):
             sink(str(text))
 
 
+class ModelCall(NamedTuple):
+    step: str
+    prompt: str  # as in ModelOutcome
+
+
 class ModelSteps:
     def __init__(self, turn: RunningTurn, serde: SerializerProtocol) -> None:
         self._turn = turn
         self._serde = serde
         self._outcomes: dict[str, ModelOutcome] = {}
+        self._by_prompt: dict[str, list[str]] = {}
         self._first_calls: set[tuple[str, str]] = set()
         self._failures: dict[str, BaseException] = {}
         self._late: set[asyncio.Task[Any]] = set()
@@ -50,17 +56,25 @@ class ModelSteps:
             self._keep(step.name, outcome)
             await call_model(self._turn, step.name, functools.partial(asyncio.sleep, 0, outcome), self._emit)
 
-    def name(self, places: Places, model: object, prompts: Sequence[Sequence[BaseMessage]]) -> str:
-        """The prompt is part of it, so that the calls which one node makes at once never get each other's replies."""
+    def identify(self, places: Places, model: object, prompts: Sequence[Sequence[BaseMessage]]) -> ModelCall:
+        """Calls that one node makes at once are told apart by their prompts.
+
+        A system message often has the time of day, so a call that differs only there takes the next step in order.
+        """
         which = [type(model).__name__, getattr(model, "model_name", None) or getattr(model, "model", None)]
-        kind = places.of(
-            [which, [[(each.type, each.content, call_ids(each)) for each in prompt] for prompt in prompts]]
-        )
-        name, steps = model_step(places.take(kind)), self._turn._journal.steps
-        # A stored error has lost its type, so the graph's retries might not come to the call that followed it.
-        while name in steps and steps[name].error is not None and model_step(places.peek(kind)) in steps:
+        parts = [[(each.type, each.content, call_ids(each)) for each in prompt] for prompt in prompts]
+        kind = places.of([which, [[part for part in prompt if part[0] != "system"] for prompt in parts]])
+        prompt = places.of([kind, [[part for part in prompt if part[0] == "system"] for prompt in parts]])
+        for name in self._by_prompt.get(prompt, ()):
+            if places.claim(name):
+                return ModelCall(name, prompt)
+        steps = self._turn._journal.steps
+        while True:
             name = model_step(places.take(kind))
-        return name
+            # A stored error has lost its type, so the graph's retries might not come to the call that followed it.
+            retried = name in steps and steps[name].error is not None and model_step(places.peek(kind)) in steps
+            if not retried and places.claim(name):
+                return ModelCall(name, prompt)
 
     def is_first(self, call_id: str | None) -> bool:
         """Whether a tool call leads a reply of the running agent, and not of one that is inside another tool."""
@@ -69,14 +83,16 @@ class ModelSteps:
     async def finish(self) -> None:
         await asyncio.gather(*self._late)
 
-    async def call(self, name: str, tags: Sequence[str], generate: Callable[[], Awaitable[LLMResult]]) -> LLMResult:
-        return await on_loop(self._turn._loop, self._step(name, _is_shown(tags), generate))
+    async def call(
+        self, call: ModelCall, tags: Sequence[str], generate: Callable[[], Awaitable[LLMResult]]
+    ) -> LLMResult:
+        return await on_loop(self._turn._loop, self._step(call, _is_shown(tags), generate))
 
-    def call_blocking(self, name: str, tags: Sequence[str], generate: Callable[[], LLMResult]) -> LLMResult:
-        turn, shown = self._turn, _is_shown(tags)
+    def call_blocking(self, call: ModelCall, tags: Sequence[str], generate: Callable[[], LLMResult]) -> LLMResult:
+        turn, name, shown = self._turn, call.step, _is_shown(tags)
         if not runs_here(turn._loop):
             # Not in the loop's pool, which the callers of this may have filled.
-            return block_on(turn._loop, self._step(name, shown, lambda: _start_thread(generate, ())))
+            return block_on(turn._loop, self._step(call, shown, lambda: _start_thread(generate, ())))
         # An async node has made a blocking call, so the step can be stored only after it.
         if name in self._outcomes:
             return self._result(self._outcomes[name])
@@ -88,17 +104,17 @@ class ModelSteps:
         finally:
             reply_sink.reset(token)
         if not has_ended(turn, name):
-            store = functools.partial(self._perform, shown, lambda: asyncio.sleep(0, result), [])
+            store = functools.partial(self._perform, call, shown, lambda: asyncio.sleep(0, result), [])
             keep(self._late, asyncio.create_task(turn.step(name, store, repeatable=True)))
         return result
 
-    async def _step(self, name: str, shown: bool, generate: Callable[[], Awaitable[LLMResult]]) -> LLMResult:
-        if name in self._failures:
+    async def _step(self, call: ModelCall, shown: bool, generate: Callable[[], Awaitable[LLMResult]]) -> LLMResult:
+        if (name := call.step) in self._failures:
             raise self._failures[name]
         results: list[LLMResult] = []
         if name not in self._outcomes:
             try:
-                perform = functools.partial(self._perform, shown, generate, results)
+                perform = functools.partial(self._perform, call, shown, generate, results)
                 self._keep(name, await call_model(self._turn, name, perform, self._emit))
             except StepFailedError as error:
                 self._failures[name] = failure = error.__cause__ or error  # the graph's retries look at its type
@@ -106,7 +122,7 @@ class ModelSteps:
         return results[0] if results else self._result(self._outcomes[name])
 
     async def _perform(
-        self, shown: bool, generate: Callable[[], Awaitable[LLMResult]], results: list[LLMResult]
+        self, call: ModelCall, shown: bool, generate: Callable[[], Awaitable[LLMResult]], results: list[LLMResult]
     ) -> ModelOutcome:
         loop = asyncio.get_running_loop()
         texts: asyncio.Queue[str | None] = asyncio.Queue()
@@ -132,7 +148,11 @@ class ModelSteps:
         value = [[[each.message, each.generation_info] for each in reply] for reply in replies]
         calls = [call_id for reply in replies for each in reply for call_id in call_ids(each.message)]
         outcome = ModelOutcome(
-            text="".join(emitted), calls=calls, tool=inside_tool.get(), value=pack(self._serde, value)
+            prompt=call.prompt,
+            text="".join(emitted),
+            calls=calls,
+            tool=inside_tool.get(),
+            value=pack(self._serde, value),
         )
         if shown and not emitted:  # the model does not stream
             outcome["text"] = "".join(reply[0].text for reply in replies if reply)
@@ -141,6 +161,7 @@ class ModelSteps:
 
     def _keep(self, name: str, outcome: ModelOutcome) -> None:
         self._outcomes[name] = outcome
+        self._by_prompt.setdefault(outcome["prompt"], []).append(name)
         self._first_calls.update((outcome["tool"], call_id) for call_id in outcome["calls"][:1])
 
     async def _emit(self, outcome: ModelOutcome) -> None:

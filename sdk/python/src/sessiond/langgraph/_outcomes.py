@@ -21,6 +21,7 @@ TURN = "sessiond_turn"
 
 
 class ModelOutcome(TypedDict):
+    prompt: str  # names its task and its whole prompt
     text: str  # what it emitted
     calls: list[str]  # the ids of the tool calls that it asked for
     tool: str  # the place of the tool call that it was made inside, if any

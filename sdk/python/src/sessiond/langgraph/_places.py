@@ -21,6 +21,7 @@ class Places(BaseCallbackHandler):
         # A task's id is random in a subgraph that has no checkpoints, and its step and path are not.
         self._tasks: dict[str, object] = {}
         self._counts: Counter[str] = Counter()
+        self._claimed: set[str] = set()
         self._lock = Lock()
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, metadata: dict[str, Any] | None = None, **_: Any) -> None:
@@ -41,6 +42,13 @@ class Places(BaseCallbackHandler):
             name = self.peek(kind)
             self._counts[kind] += 1
             return name
+
+    def claim(self, place: str) -> bool:
+        """Whether no other call of this run has claimed the place."""
+        with self._lock:
+            free = place not in self._claimed
+            self._claimed.add(place)
+            return free
 
     def peek(self, kind: str) -> str:
         return f"{kind}.{self._counts[kind] + 1}" if self._counts[kind] else kind
