@@ -475,6 +475,56 @@ async def test_a_system_message_that_changes_repeats_no_call(chat, refund, refun
     assert (c.answer, refunds) == ("refunded a yes", ["a"])
 
 
+@pytest.mark.parametrize("trouble", ["error", "timeout"])
+async def test_a_nodes_retry_runs_only_the_call_that_failed(chat, refund, refunds, trouble):
+    stumble, lookups = fails_once(), []
+
+    async def lookup(order: str) -> str:
+        """Look an order up."""
+        lookups.append(order)
+        if trouble == "timeout" and len(lookups) == 1:
+            hangs.set()
+            await asyncio.Future()
+        stumble()
+        return "found"
+
+    async def tools(state):
+        first, second = state["messages"][-1].tool_calls
+        refunded, looking = await refund.ainvoke(first), asyncio.create_task(tool(lookup).ainvoke(second))
+        if trouble == "timeout" and not lookups:
+            await hangs.wait()
+            looking.cancel()
+            raise ConnectionError("too slow")
+        return {"messages": [refunded, await looking]}
+
+    async def think(state):
+        return {"messages": [await script.model.ainvoke(state["messages"])]}
+
+    script, hangs = Script([call("refund", "a"), call("lookup", "b")]), asyncio.Event()
+    policy = RetryPolicy(initial_interval=0, jitter=False, retry_on=ConnectionError)
+    builder = StateGraph(MessagesState).add_node(think).add_node(tools, retry_policy=policy)
+    async with chat(builder.add_edge(START, "think").add_edge("think", "tools").compile()) as c:
+        await c.say("hi")
+    assert (c.answer, lookups) == (("found", ["b", "b"]) if trouble == "error" else (IN_DOUBT, ["b"]))
+    assert refunds == ["a"]
+
+
+async def test_a_call_id_that_comes_again_is_a_new_call(chat, refund, refunds):
+    script = Script(*[[call("refund", "a")]] * 2)
+
+    async def node(_):
+        for prompt in ("one", "two"):
+            [asked] = (await script.model.ainvoke(prompt)).tool_calls
+            await refund.ainvoke(asked)
+        await refund.ainvoke({**asked, "args": {"order": "b"}})
+        interrupt("fine?")
+
+    async with chat(sequence(node)) as c:
+        await c.say("hi")
+        await c.reply({"fine?": "yes"})
+    assert (c.answer, refunds) == ("", ["a", "a", "b"])
+
+
 def test_mistakes_are_named():
     class State(TypedDict):
         count: int

@@ -25,7 +25,7 @@ from .._running_turn import RunningTurn
 from ._calls import block_on, on_loop
 from ._models import ModelSteps, reply_sink
 from ._places import Places
-from ._tools import ToolCall, ToolSteps
+from ._tools import ToolCall, ToolSteps, inside_tool
 
 Method = Callable[..., Any]
 
@@ -97,8 +97,22 @@ def _tool_call(
         return call(config=config)
 
     call_id, config = options.get("tool_call_id"), ensure_config(options.get("config"))
-    place = run.places.take(run.places.of([tool.name, call_id or tool_input]))
+    place = _place(run, tool, call_id, tool_input)
     return ToolCall(tool.name, call_id, place, run.models.is_first(call_id), config, with_config, blocking)
+
+
+def _place(run: Run, tool: BaseTool, call_id: str | None, tool_input: object) -> str:
+    """A retried node makes its model's calls again. Each keeps its place, and so its result, unless it failed."""
+    kind = run.places.of([tool.name, call_id or tool_input])
+    if not (call_id and (replies := run.models.replies_with(call_id))):
+        return run.places.take(kind)
+    if isinstance(tool_input, dict):
+        tool_input = {name: value for name, value in tool_input.items() if not isinstance(value, ToolRuntime)}
+    call = replies, inside_tool.get(), tool_input
+    last, place = run.places.last_calls.get(kind, (None, ""))
+    if call != last or run.tools.may_run_again(place):
+        run.places.last_calls[kind] = call, (place := run.places.take(kind))
+    return place
 
 
 def _generate(run: Run, call: Method, model: BaseChatModel, /, messages: Any, *_: Any, **options: Any) -> LLMResult:

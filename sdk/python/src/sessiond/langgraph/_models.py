@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -46,6 +47,7 @@ class ModelSteps:
         self._serde = serde
         self._outcomes: dict[str, ModelOutcome] = {}
         self._by_prompt: dict[str, list[str]] = {}
+        self._replies: Counter[str] = Counter()
         self._first_calls: set[tuple[str, str]] = set()
         self._failures: dict[str, BaseException] = {}
         self._late: set[asyncio.Task[Any]] = set()
@@ -54,6 +56,7 @@ class ModelSteps:
         """Count and emit the chain's finished calls. The graph resumes from a checkpoint, and skips most of them."""
         for step, outcome in list(model_outcomes(self._turn._journal.steps.values())):
             self._keep(step.name, outcome)
+            self._replies.update(outcome["calls"])
             await call_model(self._turn, step.name, functools.partial(asyncio.sleep, 0, outcome), self._emit)
 
     def identify(self, places: Places, model: object, prompts: Sequence[Sequence[BaseMessage]]) -> ModelCall:
@@ -80,16 +83,28 @@ class ModelSteps:
         """Whether a tool call leads a reply of the running agent, and not of one that is inside another tool."""
         return (inside_tool.get(), call_id) in self._first_calls
 
+    def replies_with(self, call_id: str) -> int:
+        """Count the replies that have asked for a call. Some providers use an id again."""
+        return self._replies[call_id]
+
     async def finish(self) -> None:
         await asyncio.gather(*self._late)
 
     async def call(
         self, call: ModelCall, tags: Sequence[str], generate: Callable[[], Awaitable[LLMResult]]
     ) -> LLMResult:
-        return await on_loop(self._turn._loop, self._step(call, _is_shown(tags), generate))
+        return self._counted(await on_loop(self._turn._loop, self._step(call, _is_shown(tags), generate)))
 
     def call_blocking(self, call: ModelCall, tags: Sequence[str], generate: Callable[[], LLMResult]) -> LLMResult:
-        turn, name, shown = self._turn, call.step, _is_shown(tags)
+        return self._counted(self._call_blocking(call, _is_shown(tags), generate))
+
+    def _counted(self, result: LLMResult) -> LLMResult:
+        replies = (getattr(each, "message", None) for prompt in result.generations for each in prompt)
+        self._replies.update(call_id for reply in replies for call_id in call_ids(reply))
+        return result
+
+    def _call_blocking(self, call: ModelCall, shown: bool, generate: Callable[[], LLMResult]) -> LLMResult:
+        turn, name = self._turn, call.step
         if not runs_here(turn._loop):
             # Not in the loop's pool, which the callers of this may have filled.
             return block_on(turn._loop, self._step(call, shown, lambda: _start_thread(generate, ())))

@@ -18,6 +18,7 @@ class Places(BaseCallbackHandler):
     run_inline = True
 
     def __init__(self) -> None:
+        self.last_calls: dict[str, tuple[object, str]] = {}  # by kind: what the last tool call was, and its place
         # A task's id is random in a subgraph that has no checkpoints, and its step and path are not.
         self._tasks: dict[str, object] = {}
         self._counts: Counter[str] = Counter()

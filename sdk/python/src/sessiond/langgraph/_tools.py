@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
+from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.errors import GraphBubbleUp, GraphInterrupt
@@ -97,6 +98,11 @@ class ToolSteps:
         self._outcomes: dict[str, ToolOutcome | StepInDoubtError] = {}
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._interrupts: list[Interrupt] = []
+        self._failed: set[str] = set()
+
+    def may_run_again(self, place: str) -> bool:
+        """Whether a call has failed, or was cut short and is repeatable."""
+        return place in self._failed
 
     async def take_interrupts(self) -> list[Interrupt]:
         """A node gives up at the first interrupt of its tools. Wait for the others, and return all that they raised."""
@@ -110,11 +116,20 @@ class ToolSteps:
         counters = ToolCounters(call.config, int(_digest(call.place)[:12], 16), first_call=call.first)
         async with self._locks[call.place]:
             try:
-                return await self._call(call, counters)
+                result = await self._call(call, counters)
             except StepInDoubtError:
                 if call.id is None:  # code would take the text for a result
                     raise
                 return no_result(call.id, IN_DOUBT, call.tool)
+            except GraphBubbleUp:
+                raise
+            except BaseException as error:
+                if isinstance(error, Exception) or call.tool in self._repeatable:
+                    self._failed.add(call.place)
+                raise
+            if isinstance(result, ToolMessage) and result.status == "error":
+                self._failed.add(call.place)
+            return result
 
     async def _call(self, call: ToolCall, counters: ToolCounters) -> object:
         """After an interrupt the tool runs again from its start, as a further step."""
@@ -141,6 +156,9 @@ class ToolSteps:
                 self._outcomes[name] = await self._turn.step(name, function, repeatable=tool in self._repeatable)
             except StepInDoubtError as error:
                 self._outcomes[name] = error
+            except asyncio.CancelledError:  # as by a node's timeout, after which the node may be retried
+                self._outcomes[name] = StepInDoubtError(f"a call of the tool {tool!r} began and did not end")
+                raise
         if isinstance(outcome := self._outcomes[name], StepInDoubtError):
             raise outcome
         return outcome
