@@ -16,6 +16,8 @@ export interface ModelResult {
   number: number;
   /** Tells which call this was, since the numbers of calls in parallel branches may come in any order. */
   key: string;
+  /** Names its task and its whole prompt. */
+  exact: string;
   within: string;
   emitted: string;
   calls: { id: string; name: string; args: string; messageId?: string }[];
@@ -36,6 +38,8 @@ export class ModelSteps {
   readonly results = new Map<string, ModelResult>();
   /** What the last call to emit has emitted, if it has not finished. */
   partial = "";
+  /** The keys of `results`, by their `exact`. */
+  readonly #byPrompt = new Map<string, string[]>();
   #count: number;
 
   constructor(
@@ -49,7 +53,7 @@ export class ModelSteps {
   /** The graph goes on from its checkpoint, so it does not ask for most of the earlier runs' calls. */
   async replay(): Promise<void> {
     for (const stored of modelResults(this.turn.journal.stored.values())) {
-      this.results.set(stored.key, stored);
+      this.#keep(stored);
       const emit = (): unknown => stored.emitted && this.turn.emit(stored.emitted);
       await callModel(this.turn, modelStep(stored.number), () => Promise.resolve(stored), emit);
     }
@@ -57,10 +61,11 @@ export class ModelSteps {
 
   async call(prompts: BaseMessageLike[][], generate: () => Promise<LLMResult>, scope: Scope): Promise<LLMResult> {
     const prompt = prompts.flatMap(messagesIn);
-    // System messages often have the time of day.
+    // System messages often have the time of day, so a call that differs only there takes the next key in order.
     const asked = prompt.flatMap(({ type, content }) => (type === "system" ? [] : [[type, content]]));
     const identity = digest(scope.within, this.watcher.place(), asked);
-    let key = identity;
+    const exact = digest(identity, ...prompt.flatMap(({ type, content }) => (type === "system" ? [content] : [])));
+    let key = this.#byPrompt.get(exact)?.find((each) => !scope.served.has(each)) ?? identity;
     for (let repeat = 1; scope.served.has(key); repeat++) {
       key = digest(identity, repeat);
     }
@@ -70,15 +75,20 @@ export class ModelSteps {
       return load(this.serde, stored.result);
     }
     try {
-      return await this.#step(key, prompt, generate, scope);
+      return await this.#step({ key, exact }, prompt, generate, scope);
     } catch (error) {
       scope.served.delete(key);
       throw error instanceof StepFailedError ? (error.cause ?? error) : error;
     }
   }
 
+  #keep(result: ModelResult): void {
+    this.results.set(result.key, result);
+    this.#byPrompt.set(result.exact, [...(this.#byPrompt.get(result.exact) ?? []), result.key]);
+  }
+
   async #step(
-    key: string,
+    names: Pick<ModelResult, "key" | "exact">,
     prompt: BaseMessage[],
     generate: () => Promise<LLMResult>,
     scope: Scope,
@@ -110,9 +120,9 @@ export class ModelSteps {
       const generations = (result.generations as ChatGeneration[][]).map((choices) =>
         choices.map(({ text, message, generationInfo }) => ({ text, message, generationInfo })),
       );
-      return { number, key, within, emitted, calls, result: await dump(this.serde, { ...result, generations }) };
+      return { number, ...names, within, emitted, calls, result: await dump(this.serde, { ...result, generations }) };
     };
-    this.results.set(key, await callModel(turn, modelStep(number), call, () => {}));
+    this.#keep(await callModel(turn, modelStep(number), call, () => {}));
     this.partial = emitted ? "" : this.partial;
     return result!;
   }

@@ -20,7 +20,13 @@ import {
   task,
 } from "@langchain/langgraph";
 import { ToolNode, toolsCondition } from "@langchain/langgraph/prebuilt";
-import { createAgent, humanInTheLoopMiddleware, summarizationMiddleware, toolRetryMiddleware } from "langchain";
+import {
+  createAgent,
+  createMiddleware,
+  humanInTheLoopMiddleware,
+  summarizationMiddleware,
+  toolRetryMiddleware,
+} from "langchain";
 import { Client, EventKind, Follow, TurnState } from "sessiond";
 import { SessiondSaver, durableGraph } from "sessiond/langgraph";
 import { z } from "zod";
@@ -414,6 +420,19 @@ describe("a durable graph", { concurrency: true }, () => {
     });
     assert.deepEqual(JSON.parse(answerOf(await say("3"))), { total: [3, sessionId, "EUR", 2] });
     assert.equal(graph.checkpointer, undefined);
+  });
+
+  test("gives each call its own reply again, if only their system messages differ or those change", async (t) => {
+    const [model, roles] = [new ScriptedModel(([{ text }]) => text.toUpperCase()), ["a", "b"]];
+    let clock = 0;
+    const ask = async (system, text) => (await model.invoke([["system", system], text])).text;
+    const node = async () => {
+      const replies = await Promise.all(roles.reverse().map(async (role) => role + (await ask(role, "same"))));
+      return says([...replies, await ask(`time ${clock++}`, "other"), interrupt("fine?")].join());
+    };
+    const { say, answer } = chat(t, sequence({ node }));
+    assert.equal(answerOf(await answer(await say("hi"), "yes")), "aA,bB,TIME 0,yes");
+    assert.equal(model.prompts.length, 3);
   });
 
   test("leaves models and tools as they are outside it", async (t) => {
