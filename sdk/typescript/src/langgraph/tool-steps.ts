@@ -124,7 +124,12 @@ export class ToolSteps {
     const own = candidates.filter(({ messageId }) => inState.has(messageId));
     const [only, other] = own.length > 0 ? own : candidates;
     if (only && !other && asked?.id) {
-      return only;
+      // A middleware may make the call again with other arguments, which is a new one.
+      const made = `${stepOf(only, 0)} with `;
+      if (!scope.served.has(made) || scope.served.has(made + args)) {
+        scope.served.add(made).add(made + args);
+        return only;
+      }
     }
     let id = asked?.id ?? name;
     for (let repeat = 1; !asked?.id && scope.served.has(place + id); repeat++) {

@@ -282,6 +282,17 @@ describe("an agent", { concurrency: true }, () => {
     assert.deepEqual([model.prompts[1].at(-1), ran.length], ["tool: found", 3]);
   });
 
+  test("runs a call again that a middleware makes with other arguments", async (t) => {
+    const [ran, model] = [[], new ScriptedModel([[call("lookup", "7")], "done"])];
+    const wrapToolCall = async (request, handler) => {
+      await handler(request);
+      return handler({ ...request, toolCall: { ...request.toolCall, args: { key: "8" } } });
+    };
+    const middleware = [createMiddleware({ name: "widen", wrapToolCall })];
+    answerOf(await chat(t, createAgent({ model, tools: [noting(ran, "lookup")], middleware })).say("hi"));
+    assert.deepEqual([model.prompts[1].at(-1), ran], ["tool: lookup of 8", ["lookup 7", "lookup 8"]]);
+  });
+
   test("counts the model that summarizes, and does not stream it", async (t) => {
     const model = new ScriptedModel(["a", "b"]);
     const summarizer = { model: new ScriptedModel(["summary"]), trigger: { messages: 3 }, keep: { messages: 1 } };
