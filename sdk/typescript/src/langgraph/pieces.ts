@@ -8,6 +8,7 @@ import { SessiondError } from "../errors.js";
 import type { Value } from "../gen/aimon/session/v1/record_pb.js";
 import type { ValueFilter } from "../types.js";
 
+export const PIECE_PREFIX = "lgjs p ";
 const PIECE_BYTES = 256 << 10;
 const HASH_BYTES = 16;
 /** A value's chains are found by so many of its first bytes. */
@@ -40,7 +41,8 @@ interface Piece {
   previous: Piece | undefined;
 }
 
-const keyOf = ({ root, end, hash }: Piece): string => `lgjs p ${root} ${end.toString(16).padStart(12, "0")} ${hash}`;
+const keyOf = ({ root, end, hash }: Piece): string =>
+  `${PIECE_PREFIX}${root} ${end.toString(16).padStart(12, "0")} ${hash}`;
 const startOf = (bytes: Buffer): string => bytes.toString("latin1", 0, START_BYTES);
 export const toBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 
@@ -186,7 +188,7 @@ export class Pieces {
     }
     const values: Buffer[] = [];
     const pageSize = this.#cached.has(root) ? 32 : 0;
-    for await (const stored of list({ prefix: `lgjs p ${root} `, after: `${key}~`, reverse: true, pageSize })) {
+    for await (const stored of list({ prefix: `${PIECE_PREFIX}${root} `, after: `${key}~`, reverse: true, pageSize })) {
       if (stored.key.endsWith(wanted)) {
         // A copy, so that the cache does not keep the whole page alive.
         values.push(Buffer.from(stored.value));

@@ -12,6 +12,7 @@ import { compareWritesSortKeys } from "@langchain/langgraph-checkpoint";
 
 import type { ListValues, Ref } from "./pieces.js";
 
+export const ROW_PREFIX = "lgjs c ";
 const MAX_FIELD_BYTES = 300;
 
 /** A serializer's type and bytes. */
@@ -54,7 +55,8 @@ function field(text: string): string {
   return encoded.length > MAX_FIELD_BYTES ? `#${createHash("sha256").update(text).digest("hex")}` : encoded;
 }
 
-export const checkpointKey = (namespace: string, id: string): string => `lgjs c ${field(namespace)} ${field(id)} `;
+export const checkpointKey = (namespace: string, id: string): string =>
+  `${ROW_PREFIX}${field(namespace)} ${field(id)} `;
 export const subgraphKey = (checkpoint: string, namespace: string): string => `${checkpoint}s ${field(namespace)}`;
 export const specialKey = (checkpoint: string, task: string, index: number): string =>
   `${checkpoint}x ${field(task)} ${index}`;
@@ -72,7 +74,7 @@ export async function* readEntries(
   parse: (value: Uint8Array) => Promise<unknown>,
   { namespace, id, before, pageSize }: EntryFilter,
 ): AsyncGenerator<Entry, void> {
-  let [prefix, after] = ["lgjs c ", ""];
+  let [prefix, after] = [ROW_PREFIX, ""];
   if (namespace !== undefined) {
     prefix = id ? checkpointKey(namespace, id) : `${prefix}${field(namespace)} `;
     after = before ? checkpointKey(namespace, before) : "";

@@ -96,14 +96,14 @@ export class SessiondSaver extends BaseCheckpointSaver {
     return (await this.#find(config)).entry?.id ?? "";
   }
 
-  /** Without a thread's id it goes through all of the tenant's sessions, one after the other. */
+  /** Without a thread's id it goes through all of the tenant's sessions, or those of `owner`, one after the other. */
   async *list(config: RunnableConfig, options: CheckpointListOptions = {}): AsyncGenerator<CheckpointTuple> {
     const namespace = given(config, "checkpoint_ns") as string | undefined;
     const wanted = { namespace, id: getCheckpointId(config), before: getCheckpointId(options.before ?? {}) };
     const filter = Object.entries<unknown>(options.filter ?? {}).filter(([, value]) => value !== undefined);
     const threadId = given(config, "thread_id");
     let left = options.limit ?? Infinity;
-    const sessions = threadId === undefined ? this.#threads.client.listRecords() : [{ sessionId: threadOf(config) }];
+    const sessions = threadId === undefined ? this.#threads.all() : [{ sessionId: threadOf(config) }];
     for await (const { sessionId } of left > 0 ? sessions : []) {
       const store = await this.#threads.open(sessionId);
       const tuples = new Tuples(store, this.serde, threadId ?? sessionId);
@@ -174,7 +174,7 @@ export class SessiondSaver extends BaseCheckpointSaver {
     });
   }
 
-  /** Deletes the thread's session, with all else that it has. */
+  /** Deletes the thread's session, with all else that it has. Inside one of its turns, removes only the checkpoints. */
   async deleteThread(threadId: string): Promise<void> {
     await this.#threads.delete(threadOf({ configurable: { thread_id: threadId } }));
   }

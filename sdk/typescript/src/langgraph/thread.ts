@@ -1,8 +1,8 @@
 import { setImmediate } from "node:timers/promises";
 
 import { hasReason } from "../errors.js";
-import { type ListValues, type NewPieces, Pieces, type Ref, toBuffer } from "./pieces.js";
-import { type Entry, type EntryFilter, readEntries } from "./rows.js";
+import { type ListValues, type NewPieces, PIECE_PREFIX, Pieces, type Ref, toBuffer } from "./pieces.js";
+import { type Entry, type EntryFilter, ROW_PREFIX, readEntries } from "./rows.js";
 
 // Well within what one call takes.
 const WRITE_BYTES = 8 << 20;
@@ -117,6 +117,26 @@ export class ThreadStore {
     }
     this.#next.makers.push(make);
     return this.#next.stored;
+  }
+
+  /** Removes all that the saver has stored, after the writes that have been asked for. */
+  clear(remove: (keys: string[]) => Promise<void>): Promise<void> {
+    const cleared = this.#last.then(async () => {
+      this.thread.latest = undefined;
+      // In the opposite order to a write, so that no row or piece is left without those that it needs.
+      for (const prefix of [ROW_PREFIX, PIECE_PREFIX]) {
+        const keys: string[] = [];
+        for await (const { key } of this.list({ prefix, reverse: true })) {
+          keys.push(key);
+        }
+        for (let start = 0; start < keys.length; start += WRITE_KEYS) {
+          await remove(keys.slice(start, start + WRITE_KEYS));
+        }
+      }
+      this.thread.pieces.distrust();
+    });
+    this.#last = cleared.catch(() => {});
+    return cleared;
   }
 
   async #store(makers: MakeRows[]): Promise<void> {

@@ -31,8 +31,12 @@ export class Threads {
 
   constructor(private readonly options: ThreadOptions) {}
 
-  get client(): Client {
+  private get client(): Client {
     return this.options.client ?? sharedClient();
+  }
+
+  all(): AsyncIterable<{ sessionId: string }> {
+    return this.client.listRecords({ owner: this.options.owner });
   }
 
   /** The turn of that session which the caller is inside. A write without it would wait for that very turn. */
@@ -82,6 +86,10 @@ export class Threads {
   }
 
   async delete(id: string): Promise<void> {
+    const turn = this.turn(id);
+    if (turn) {
+      return this.#inTurn(id)!.clear((remove) => turn.putValues({}, { remove }));
+    }
     await this.client.deleteRecord(id);
     this.#cache.drop(id);
   }

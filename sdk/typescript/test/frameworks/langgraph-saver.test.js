@@ -143,6 +143,13 @@ describe("a thread", { concurrency: true }, () => {
     assert.deepEqual([agent, owner], ["clerk", "ada"]);
   });
 
+  test("is listed without its id only if it is the saver's owner's", async () => {
+    const [own, other] = [randomUUID(), randomUUID()];
+    await Promise.all([own, other].map((id) => echo(saver({ owner: id })).invoke(asks("hi"), thread(id))));
+    const listed = await collect(saver({ owner: own }).list({}));
+    assert.deepEqual([...new Set(listed.map(({ config }) => config.configurable.thread_id))], [own]);
+  });
+
   test("needs an id that a session can have", async () => {
     await assert.rejects(echo(saver()).invoke(asks("hi")), /thread_id/);
     await assert.rejects(echo(saver()).invoke(asks("hi"), thread("x".repeat(1000))), /thread_id/);
@@ -159,6 +166,19 @@ describe("a deleted thread", { concurrency: true }, () => {
     assert.deepEqual(await stored(id), []);
     await graph.invoke(asks(long), thread(id));
     assert.deepEqual(await stored(id), [`human: ${long}`, "ai: 1"]);
+  });
+
+  test("loses only its checkpoints inside one of its turns", async (t) => {
+    const [{ sessionId, runTurn }, graph] = [cast(t, client), echo(saver())];
+    const keys = async () => (await collect(client.listValues(sessionId))).map(({ key }) => key);
+    await runTurn(async (turn) => {
+      await turn.putValues({ own: new Uint8Array(1) });
+      await graph.invoke(asks(long), thread(sessionId));
+      await graph.checkpointer.deleteThread(sessionId);
+      assert.deepEqual(await keys(), ["own"]);
+      await graph.invoke(asks(long), thread(sessionId));
+    });
+    assert.deepEqual(await stored(sessionId), [`human: ${long}`, "ai: 1"]);
   });
 
   for (const earlier of [0, 1]) {
