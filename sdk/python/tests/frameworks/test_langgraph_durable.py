@@ -9,7 +9,7 @@ from typing import TypedDict
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
-from langchain_core.messages import AIMessage, SystemMessage
+from langchain_core.messages import AIMessage, SystemMessage, ToolMessage
 from langchain_core.tools import tool
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
@@ -20,7 +20,7 @@ from langgraph_parts import Script, call, echo, outline, parallel, says, sequenc
 import sessiond
 from conftest import running
 from sessiond import Follow, TurnState
-from sessiond._agent_steps import IN_DOUBT, rejection
+from sessiond._agent_steps import IN_DOUBT, NOT_RUN, rejection
 from sessiond.langgraph import SessiondSaver, durable_graph
 
 
@@ -523,6 +523,37 @@ async def test_a_call_id_that_comes_again_is_a_new_call(chat, refund, refunds):
         await c.say("hi")
         await c.reply({"fine?": "yes"})
     assert (c.answer, refunds) == ("", ["a", "a", "b"])
+
+
+@pytest.mark.parametrize("go_on", ["retry", "new input"])
+async def test_a_node_that_passes_on_only_a_calls_arguments(chat, go_on):
+    started, ran = asyncio.Event(), []
+
+    @tool
+    async def refund(order: str) -> str:
+        """Refund an order."""
+        ran.append(order)
+        if order == "b":
+            started.set()
+            await asyncio.Future()
+        return f"refunded {order}"
+
+    async def think(state):
+        return {"messages": [await script.model.ainvoke(state["messages"])]}
+
+    async def tools(state):
+        calls = state["messages"][-1].tool_calls
+        return {"messages": [ToolMessage(await refund.ainvoke(c["args"]), tool_call_id=c["id"]) for c in calls]}
+
+    script = Script([call("refund", order) for order in "abc"], "Done.", "Done.")
+    async with chat(sequence(think, tools, think)) as c:
+        turn = await c.client.submit(c.name, c.name, "hi")
+        await started.wait()
+        await c.client.interrupt(c.name, turn.turn_id)
+        await c.follow(turn)
+        await (c.retry() if go_on == "retry" else c.say("again"))
+    assert (c.answer, ran.count("a"), ran.count("b")) == ("Done.", 1, 1)
+    assert script.prompts[1][2:5] == ["refunded a", IN_DOUBT, "refunded c" if go_on == "retry" else NOT_RUN]
 
 
 def test_mistakes_are_named():

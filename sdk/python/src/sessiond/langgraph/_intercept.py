@@ -24,7 +24,7 @@ from .._current import current_turns
 from .._running_turn import RunningTurn
 from ._calls import block_on, on_loop
 from ._models import ModelSteps, reply_sink
-from ._places import Places
+from ._places import Places, signature
 from ._tools import ToolCall, ToolSteps, inside_tool
 
 Method = Callable[..., Any]
@@ -98,7 +98,9 @@ def _tool_call(
 
     call_id, config = options.get("tool_call_id"), ensure_config(options.get("config"))
     place = _place(run, tool, call_id, tool_input)
-    return ToolCall(tool.name, call_id, place, run.models.is_first(call_id), config, with_config, blocking)
+    label = call_id or signature(tool.name, tool_input)
+    asked, first = run.models.has_asked(label), run.models.is_first(call_id)
+    return ToolCall(tool.name, call_id, label, asked, place, first, config, with_config, blocking)
 
 
 def _place(run: Run, tool: BaseTool, call_id: str | None, tool_input: object) -> str:

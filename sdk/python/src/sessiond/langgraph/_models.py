@@ -21,7 +21,7 @@ from .._running_turn import RunningTurn
 from .._stage import keep
 from ._calls import block_on, on_loop, runs_here
 from ._outcomes import ModelOutcome, call_ids, model_outcomes, pack, unpack
-from ._places import Places
+from ._places import Places, signature
 from ._tools import inside_tool
 
 # Takes the text of the model call that the running code is inside.
@@ -48,6 +48,7 @@ class ModelSteps:
         self._outcomes: dict[str, ModelOutcome] = {}
         self._by_prompt: dict[str, list[str]] = {}
         self._replies: Counter[str] = Counter()
+        self._signatures: set[str] = set()
         self._first_calls: set[tuple[str, str]] = set()
         self._failures: dict[str, BaseException] = {}
         self._late: set[asyncio.Task[Any]] = set()
@@ -82,6 +83,10 @@ class ModelSteps:
     def is_first(self, call_id: str | None) -> bool:
         """Whether a tool call leads a reply of the running agent, and not of one that is inside another tool."""
         return (inside_tool.get(), call_id) in self._first_calls
+
+    def has_asked(self, signed: str) -> bool:
+        """Whether a model has asked for a call with that signature."""
+        return signed in self._signatures
 
     def replies_with(self, call_id: str) -> int:
         """Count the replies that have asked for a call. Some providers use an id again."""
@@ -162,7 +167,9 @@ class ModelSteps:
             record_usage(self._turn, usage.get("input_tokens", 0), usage.get("output_tokens", 0))
         value = [[[each.message, each.generation_info] for each in reply] for reply in replies]
         calls = [call_id for reply in replies for each in reply for call_id in call_ids(each.message)]
+        asked = [each for reply in replies for choice in reply for each in getattr(choice.message, "tool_calls", ())]
         outcome = ModelOutcome(
+            signatures={each["id"]: signature(each["name"], each["args"]) for each in asked if each["id"]},
             prompt=call.prompt,
             text="".join(emitted),
             calls=calls,
@@ -177,6 +184,7 @@ class ModelSteps:
     def _keep(self, name: str, outcome: ModelOutcome) -> None:
         self._outcomes[name] = outcome
         self._by_prompt.setdefault(outcome["prompt"], []).append(name)
+        self._signatures.update(outcome["signatures"].values())
         self._first_calls.update((outcome["tool"], call_id) for call_id in outcome["calls"][:1])
 
     async def _emit(self, outcome: ModelOutcome) -> None:

@@ -24,6 +24,7 @@ class ModelOutcome(TypedDict):
     prompt: str  # names its task and its whole prompt
     text: str  # what it emitted
     calls: list[str]  # the ids of the tool calls that it asked for
+    signatures: dict[str, str]  # of those calls, by their ids
     tool: str  # the place of the tool call that it was made inside, if any
     value: list[str]
 
@@ -100,18 +101,24 @@ def model_outcomes(steps: Iterable[Step]) -> Iterator[tuple[Step, ModelOutcome]]
 
 def result_of(serde: SerializerProtocol, steps: Sequence[Step], call_id: str) -> ToolMessage:
     """Return what a journal knows of the last call with that id."""
-    asked = [step.name for step, outcome in model_outcomes(steps) if call_id in outcome["calls"]]
+    asked = {step.name: outcome["signatures"] for step, outcome in model_outcomes(steps) if call_id in outcome["calls"]}
+    signatures = next(reversed(asked.values()), {})
+    signed, known = signatures.get(call_id, ""), NOT_RUN
     for step in reversed(steps):
         if step.name in asked:
             break
-        if step.name.startswith("tool:") and step.name.split(":", 2)[-1] == call_id:
+        if not step.name.startswith("tool:"):
+            continue
+        if (label := step.name.split(":", 2)[-1]) in (call_id, signed):
             outcome: ToolOutcome = json.loads(step.result or "{}")
             if "failure" in outcome:
                 return no_result(call_id, f"This call failed: {outcome['failure']['str']}")
             if "value" in outcome:
                 return _message_in(unpack(serde, outcome["value"]), call_id)
             return no_result(call_id, NOT_RUN if "interrupt" in outcome else IN_DOUBT)
-    return no_result(call_id, NOT_RUN)
+        if signed and label not in signatures.values() and label.startswith(signed[: signed.rindex(".") + 1]):
+            known = IN_DOUBT  # the node may have changed this call's arguments
+    return no_result(call_id, known)
 
 
 def no_result(call_id: str, text: str, tool: str | None = None) -> ToolMessage:
@@ -130,4 +137,4 @@ def _message_in(output: object, call_id: str) -> ToolMessage:
                 pending += fields.values()
             case list() as items:
                 pending += items
-    return ToolMessage("This call has run.", tool_call_id=call_id)
+    return ToolMessage(output if isinstance(output, str) else "This call has run.", tool_call_id=call_id)

@@ -55,6 +55,12 @@ class Places(BaseCallbackHandler):
         return f"{kind}.{self._counts[kind] + 1}" if self._counts[kind] else kind
 
 
+def signature(tool: str, arguments: object) -> str:
+    """Name a tool call that lacks an id, as when a node passes on only the arguments that its model gave."""
+    text = json.dumps(arguments, skipkeys=True, default=_plain)
+    return f"{tool}.{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+
+
 def _plain(value: object) -> str:
     """An address in memory is another in the next process."""
     return type(value).__name__ if " at 0x" in (text := repr(value)) else text

@@ -29,7 +29,9 @@ inside_tool: ContextVar[str] = ContextVar("sessiond_langgraph_tool", default="")
 
 class ToolCall(NamedTuple):
     tool: str
-    id: str | None  # None if code has asked for it, and not a model
+    id: str | None  # None if code has given only arguments
+    label: str  # its id, or else its signature
+    passed_on: bool  # whether those arguments are a model's
     place: str
     first: bool  # among the calls of a model's reply
     config: RunnableConfig
@@ -118,9 +120,11 @@ class ToolSteps:
             try:
                 result = await self._call(call, counters)
             except StepInDoubtError:
-                if call.id is None:  # code would take the text for a result
-                    raise
-                return no_result(call.id, IN_DOUBT, call.tool)
+                if call.id is not None:
+                    return no_result(call.id, IN_DOUBT, call.tool)
+                if call.passed_on:  # the node makes the message itself
+                    return IN_DOUBT
+                raise  # code would take the text for a result
             except GraphBubbleUp:
                 raise
             except BaseException as error:
@@ -134,7 +138,7 @@ class ToolSteps:
     async def _call(self, call: ToolCall, counters: ToolCounters) -> object:
         """After an interrupt the tool runs again from its start, as a further step."""
         for place in itertools.chain([call.place], (f"{call.place}+{number}" for number in itertools.count(1))):
-            name = tool_step(place, call.id or call.tool)
+            name = tool_step(place, call.label)
             now = ToolRun(self._serde, name, call, counters)
             outcome = await self._step(name, now.blocking if call.blocking else now.awaiting, call.tool)
             if "interrupt" in outcome:
