@@ -13,9 +13,9 @@ from agents import Agent, RunConfig, Runner
 from agents.extensions.memory import EncryptedSession
 from agents.testing import ScriptedModel, assistant_message
 from cryptography.fernet import InvalidToken
+from openai_agents_kit import compacting, outline, processes, said, summarize
 
 import sessiond
-from openai_agents_kit import compacting, outline, processes, said, summarize
 from sessiond._transport import Transport
 from sessiond.openai_agents import SessiondSession
 
@@ -59,10 +59,13 @@ def compact_and_die(url, name, compact, in_turn, calls):
         return reply
 
     async def main():
-        async with sessiond.Client(url) as client, sessiond.Worker(client, "chat") as worker:
-            async with worker.begin_turn(name, "") if in_turn else nullcontext():
-                Transport.call = call_and_die
-                await compact(compacting(SessiondSession(name, client=client)))
+        async with (
+            sessiond.Client(url) as client,
+            sessiond.Worker(client, "chat") as worker,
+            worker.begin_turn(name, "") if in_turn else nullcontext(),
+        ):
+            Transport.call = call_and_die
+            await compact(compacting(SessiondSession(name, client=client)))
 
     asyncio.run(main())
 

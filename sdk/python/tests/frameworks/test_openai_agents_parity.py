@@ -13,9 +13,9 @@ from agents.extensions.memory import AdvancedSQLiteSession, EncryptedSession
 from agents.testing import ScriptedModel, assistant_message, function_call
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
+from openai_agents_kit import compacting, double, run_plainly, run_streamed, said
 
 import sessiond
-from openai_agents_kit import compacting, double, run_plainly, run_streamed, said
 from sessiond.openai_agents import SessiondSession
 
 
@@ -163,9 +163,7 @@ class OwnSettings(SessionSettings):
     pass
 
 
-@pytest.mark.parametrize(
-    "form", [None, {}, {"limit": 2}, {"limit": "2"}, SessionSettings(2), OwnSettings(2)], ids=repr
-)
+@pytest.mark.parametrize("form", [None, {}, {"limit": 2}, {"limit": "2"}, SessionSettings(2), OwnSettings(2)], ids=repr)
 def test_settings_are_taken_in_the_same_forms(form):
     with closing(SQLiteSession("s", session_settings=form)) as theirs:
         assert SessiondSession("s", session_settings=form).session_settings == theirs.session_settings

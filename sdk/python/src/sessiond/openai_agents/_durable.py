@@ -6,7 +6,7 @@ import json
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, suppress
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 from agents import (
     Agent,
@@ -36,7 +36,7 @@ from ._session import SessiondSession
 from ._steps import Steps, using
 
 T = TypeVar("T")
-PerTurn = T | Callable[[RunningTurn], T | Awaitable[T]]
+PerTurn: TypeAlias = T | Callable[[RunningTurn], T | Awaitable[T]]
 
 
 def durable_agent(

@@ -111,8 +111,8 @@ def _computer_provider(steps: Steps, tool: ComputerTool[Any]) -> ComputerProvide
         )
 
     async def dispose(*, run_context: RunContextWrapper[Any], computer: _Computer) -> None:
-        if hasattr(given, "create") and getattr(given, "dispose", None) is not None:
-            await _call(given.dispose, run_context=run_context, computer=computer.inner)  # type: ignore[union-attr]
+        if hasattr(given, "create") and (own_dispose := getattr(given, "dispose", None)) is not None:
+            await _call(own_dispose, run_context=run_context, computer=computer.inner)
 
     return ComputerProvider(create=create, dispose=dispose)
 
