@@ -22,11 +22,12 @@ from agents import (
 )
 from agents.extensions.memory import EncryptedSession
 from agents.memory import Session
+from agents.run_config import ModelInputData
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
+from openai_agents_kit import compacting, double, outline, processes, run_plainly, run_streamed, said
 
 import approval_agent
 import sessiond
-from openai_agents_kit import compacting, double, outline, processes, run_plainly, run_streamed, said
 from conftest import running
 from sessiond._agent_steps import IN_DOUBT
 from sessiond.openai_agents import SessiondSession
@@ -128,6 +129,18 @@ async def test_an_approval_suspends_in_one_process_and_resumes_in_another(client
     expected = ["Refund order 7", "refund", f"refunded 7 in process {other.pid}", "Done."]
     assert outline(await session.get_items()) == expected
     assert (await client.get_record(name)).state == ""
+
+
+@pytest.mark.parametrize(("answer", "told"), [("yes", "refunded 7"), ("no", "not approved")])
+async def test_the_outcome_of_an_approval_outlasts_a_failure_of_the_model(client, name, answer, told):
+    steps = [[function_call("refund", {"order": 7}, call_id="c1")], OSError("down"), [assistant_message("Up.")]]
+    agent = Agent(name="a", model=ScriptedModel(steps), tools=[approval_agent.refund])
+    async with running(client, name, lambda turn: approval_agent.handle(turn, agent)):
+        suspended = await client.submit_and_wait(name, name, "first")
+        assert "down" in (await client.submit_and_wait(name, name, answer, resumes=suspended.turn_id)).error.message
+        await client.submit_and_wait(name, name, "second")
+    _, _, output, _ = outline(agent.model.last_call.input)
+    assert told in output
 
 
 async def test_two_replicas_do_not_interleave(url, session, name):
@@ -363,6 +376,27 @@ async def test_a_run_gets_each_output_beside_its_call(session):
     await Runner.run(agent := saying("Hi."), "two", session=session)
     assert outline(agent.model.last_call.input) == ["one", "double", "c1", "another run's", "two"]
     assert (await session.get_items())[:5] == stored
+
+
+def cutting(cut):
+    return RunConfig(call_model_input_filter=lambda data: ModelInputData(cut(data.model_data.input), None))
+
+
+@pytest.mark.parametrize(
+    ("config", "expected"),
+    [
+        ({"session_input_callback": lambda history, new: history[-2:] + new}, ["Four.", "two"]),
+        (cutting(lambda items: items[-3:]), ["Four.", "two"]),
+        (cutting(lambda items: items[:2] + items[-1:]), ["one", "two"]),
+    ],
+)
+async def test_the_authors_cut_may_fall_between_a_call_and_its_output(session, run, config, expected):
+    call = {"type": "function_call", "call_id": "c1", "name": "double", "arguments": "{}"}
+    output = {"type": "function_call_output", "call_id": "c1", "output": "4"}
+    await session.add_items([said("one"), call, output, {"role": "assistant", "content": "Four."}])
+    await run(agent := saying("Hi."), "two", session, run_config=config)
+    assert outline(agent.model.last_call.input) == expected
+    assert outline(await session.get_items()) == ["one", "double", "4", "Four.", "two", "Hi."]
 
 
 def stuck_beside_double():

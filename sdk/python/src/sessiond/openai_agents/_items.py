@@ -25,6 +25,7 @@ _ANSWERS = {
     _APPROVAL_REQUEST: _APPROVAL_RESPONSE,
 }
 _OUTPUTS = frozenset(_ANSWERS.values())
+_ANSWERED_AT_ONCE = _ANSWERS.keys() - {"shell_call", _APPROVAL_REQUEST}
 
 
 def encode(item: object) -> str:
@@ -106,6 +107,12 @@ def repaired(items: Sequence[Item]) -> list[Item]:
         kept.append({key: value for key, value in item.items() if key != "id"} if cut and from_model else item)
     _drop_last_reasoning(kept)
     return kept
+
+
+def repaired_request(items: Sequence[Item]) -> list[Item]:
+    """Return a model's whole input, repaired. An async call, or that of a hosted shell, may be answered later."""
+    lost = {id(call) for call in open_calls(items) if not call.get("async") and call["type"] in _ANSWERED_AT_ONCE}
+    return repaired([item for item in items if id(item) not in lost])
 
 
 def _is_input(item: Item) -> bool:
