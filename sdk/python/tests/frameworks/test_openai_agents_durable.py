@@ -30,16 +30,17 @@ from agents import (
     function_tool,
     input_guardrail,
     output_guardrail,
+    tool_input_guardrail,
     tool_output_guardrail,
 )
 from agents.extensions.memory import EncryptedSession
 from agents.mcp import MCPServerStdio
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 from openai.types.responses import Response, ResponseCompletedEvent, ResponseTextDeltaEvent
+from openai_agents_kit import compacting, double, outline, said
 
 import sessiond
 from conftest import running
-from openai_agents_kit import compacting, double, outline, said
 from sessiond import Follow, TurnState
 from sessiond._agent_steps import IN_DOUBT, rejection
 from sessiond.openai_agents import SessiondSession, durable_agent
@@ -317,6 +318,49 @@ async def test_a_refusal_holds_when_the_policy_no_longer_asks(chat, shop):
         assert [wait.for_owner for wait in asked.waits] == [False]
         assert (await chat.answer(asked, "no")).answer == "No."
     assert shop.calls == []
+
+
+@pytest.mark.parametrize("first", ["refund", "clerk"])
+async def test_a_call_that_has_begun_needs_no_approval_when_the_policy_now_asks(chat, shop, first):
+    async def policy(*_):
+        return bool(shop.calls)
+
+    inner = Agent(name="clerk", model=model([call("refund", order="1")], "Ended."))
+    inner.tools = tools = shop.tools(needs_approval=policy)
+    asks = call("refund", order="1") if first == "refund" else call("clerk", input="go")
+    agent = Agent(name="a", model=model([asks], [call("refund", "c2", order="2")], "Done."))
+    agent.tools = [*tools, inner.as_tool("clerk", "A clerk", needs_approval=policy)]
+    async with chat.serving(agent):
+        assert (await chat.answer(await chat.ask(), "yes")).answer == "Done."
+    assert shop.calls == ["1", "2"]
+
+
+@pytest.mark.parametrize(("allowed", "output"), [(False, "refused"), (True, "refunded 7")])
+async def test_a_replay_keeps_the_verdict_of_a_tools_input_guardrail(chat, shop, allowed, output):
+    verdicts = iter([allowed, not allowed])
+
+    @tool_input_guardrail
+    def fickle(_):
+        verdict = ToolGuardrailFunctionOutput
+        return verdict.allow() if next(verdicts) else verdict.reject_content("refused")
+
+    script = model([call("refund", order="7")], DOWN, "Done.")
+    async with chat.serving(Agent(name="a", model=script, tools=shop.tools(tool_input_guardrails=[fickle]))):
+        await chat.retry(await chat.ask())
+    assert (shop.calls, await chat.history()) == (["7"] * allowed, ["question", "refund", output, "Done."])
+
+
+async def test_calls_of_one_response_that_share_an_id_run_once_each(chat, shop):
+    script = model([call("refund", order=order) for order in "121"], DOWN, "Done.")
+    async with chat.serving(Agent(name="a", model=script, tools=shop.tools())):
+        await chat.retry(await chat.ask())
+    assert sorted(shop.calls) == ["1", "2"]
+    assert await chat.history() == ["question", "refund", "refund", "refunded 1", "refunded 2", "Done."]
+
+
+async def test_the_text_of_a_model_that_streams_no_deltas_is_emitted(chat):
+    async with chat.serving(Agent(name="a", model=model(responding(assistant_message("Whole."))))):
+        assert await chat.streamed(await chat.ask()) == "Whole."
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import Any
 
 from agents import Agent
 
-from .._agent_steps import approval_wait, call_model, call_tool, has_ended, model_step, tool_step
+from .._agent_steps import approval_wait, call_model, call_tool, has_ended, model_step, stored_result, tool_step
 from .._running_turn import RunningTurn
 from ._history import History
 from ._items import Item, call_id
@@ -70,10 +70,12 @@ class Steps:
             except Exception as error:
                 raise _ModelFailure(error) from None
             self._rename_reused_ids(result["output"])
+            if self.history is not None and not self.history.partial:  # the model has streamed no deltas
+                await self._emit_text(result)
             return result
 
         try:
-            result: Result = await call_model(self.turn, model_step(number), step, self._emit_again)
+            result: Result = await call_model(self.turn, model_step(number), step, self._emit_text)
         except _ModelFailure as failure:
             raise failure.error from failure.error.__cause__
         self._count += 1
@@ -92,6 +94,17 @@ class Steps:
 
     def step_of(self, called: str, part: int = 0) -> str:
         return tool_step(self._numbers[called], f"{called}:{part}" if part else called)
+
+    def has_begun(self, called: str) -> bool:
+        """Whether an earlier run has started a call. An agent's tool gets a step of its own only at its end."""
+        names = self.step_of(called), model_step(f"{self._numbers[called]}:{called}:1")
+        return any(name in self.turn._journal.steps for name in names)
+
+    def was_refused(self, called: str) -> bool:
+        """Whether the result of a call that has ended is the message of its input guardrail."""
+        step = self.turn._journal.steps[self.step_of(called)]
+        has_result, result = stored_result([step], step.name)
+        return has_result and "refused" in result
 
     async def tool(
         self, tool: str, called: str, call: Callable[[], Awaitable[Result]], *, part: int = 0, repeatable: bool = False
@@ -116,7 +129,7 @@ class Steps:
         if self.history is not None:
             await self.history.checkpoint()
 
-    async def _emit_again(self, result: Result) -> None:
+    async def _emit_text(self, result: Result) -> None:
         for item in result["output"]:
             for part in item["content"] if item["type"] == "message" else ():
                 await self.emit(part.get("text", ""))
@@ -124,9 +137,15 @@ class Steps:
     def _rename_reused_ids(self, output: list[Item]) -> None:
         """The framework takes calls with the same id for one call, and some providers use ids again."""
         earlier = set() if self.history is None else self.history.call_ids
-        for item in output:
-            while item["type"] == "function_call" and (item["call_id"] in self._numbers or item["call_id"] in earlier):
-                item["call_id"] += f"_{len(earlier) + len(self._numbers)}"
+        ids: dict[tuple[Any, ...], str] = {}  # a call that a response repeats exactly is still one call
+        for item in (item for item in output if item["type"] == "function_call"):
+            call = tuple(item.get(field) for field in ("call_id", "namespace", "name", "arguments"))
+            if call not in ids:
+                called = item["call_id"]
+                while called in self._numbers or called in earlier or called in ids.values():
+                    called += f"_{len(earlier) + len(self._numbers) + len(ids)}"
+                ids[call] = called
+            item["call_id"] = ids[call]
 
 
 async def _emit_nothing(_: Result) -> None:

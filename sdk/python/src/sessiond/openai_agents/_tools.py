@@ -7,7 +7,15 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from agents import Agent, FunctionTool, RunContextWrapper, UserError
+from agents import (
+    Agent,
+    FunctionTool,
+    RunContextWrapper,
+    ToolGuardrailFunctionOutput,
+    ToolInputGuardrail,
+    ToolInputGuardrailData,
+    UserError,
+)
 from agents.tool import invoke_function_tool
 from agents.tool_context import ToolContext
 
@@ -92,17 +100,44 @@ async def _in_step(
 
 
 def settled(steps: Steps, policy: Policy) -> Policy:
-    """A call that has been asked about keeps its answer, even if the policy has since changed its mind."""
+    """An earlier run's decision to ask about a call, or to start it, stands even if the policy has changed its mind."""
 
     async def needs_approval(context: RunContextWrapper[Any], arguments: Any, called: str) -> bool:
-        return steps.turn.answered(steps.approval(called)) is not None or await policy(context, arguments, called)
+        if steps.turn.answered(steps.approval(called)) is not None:
+            return True
+        return not steps.has_begun(called) and await policy(context, arguments, called)
 
     return needs_approval
+
+
+def _settled_guardrail(steps: Steps, tool: FunctionTool, guardrail: ToolInputGuardrail[Any]) -> ToolInputGuardrail[Any]:
+    """A refusal is the call's step, so that no replay runs a call that was refused, or refuses one that has run."""
+
+    async def check(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
+        called = data.context.tool_call_id
+        if not has_ended(steps.turn, steps.step_of(called)):
+            with using(None):  # it may borrow the agent's model
+                verdict = await guardrail.run(data)
+        elif steps.was_refused(called):
+            verdict = ToolGuardrailFunctionOutput.reject_content("")  # the step has the message
+        else:
+            verdict = ToolGuardrailFunctionOutput.allow()
+        if (behavior := verdict.behavior)["type"] != "reject_content":
+            return verdict
+
+        async def refuse() -> Result:
+            return {"output": behavior.get("message"), "failed": True, "refused": True}
+
+        result = await steps.tool(tool.name, called, refuse)
+        return ToolGuardrailFunctionOutput.reject_content(result["output"], verdict.output_info)
+
+    return ToolInputGuardrail(check, guardrail.get_name())
 
 
 def _copy(steps: Steps, tool: FunctionTool, invoke: Callable[[ToolContext[Any], str], Awaitable[Any]]) -> FunctionTool:
     copied = copy.copy(tool)
     copied.on_invoke_tool = invoke
+    copied.tool_input_guardrails = [_settled_guardrail(steps, tool, each) for each in tool.tool_input_guardrails or ()]
     if callable(tool.needs_approval):
         copied.needs_approval = settled(
             steps,
