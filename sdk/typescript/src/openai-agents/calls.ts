@@ -66,9 +66,26 @@ export function withoutOrphans(items: AgentInputItem[]): AgentInputItem[] {
   const start = items.findIndex((item) => isInput(item) || item.type === "reasoning" || item.type === "compaction");
   const isCutOff = (item: AgentInputItem, index: number): boolean =>
     index < start && "role" in item && item.id !== undefined;
-  return items
-    .map((item, index) => (isCutOff(item, index) ? withoutId(item) : item))
-    .filter((_, index) => stays[index]);
+  return besideCalls(
+    items.map((item, index) => (isCutOff(item, index) ? withoutId(item) : item)).filter((_, index) => stays[index]),
+  );
+}
+
+/** Moves a function's result ahead of any input that follows its call, as when its approval came after another run. */
+function besideCalls(items: AgentInputItem[]): AgentInputItem[] {
+  const parts: AgentInputItem[][] = [[]];
+  const partOfCall = new Map<string, AgentInputItem[]>();
+  for (const item of items) {
+    if (isInput(item)) {
+      parts.push([]);
+    }
+    const last = parts.at(-1)!;
+    if (item.type === "function_call") {
+      partOfCall.set(item.callId, last);
+    }
+    ((item.type === "function_call_result" && partOfCall.get(item.callId)) || last).push(item);
+  }
+  return parts.flat();
 }
 
 export function withoutId<T extends object>(item: T): T {

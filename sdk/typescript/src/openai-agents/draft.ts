@@ -6,9 +6,9 @@ import {
 } from "@openai/agents";
 
 import { IN_DOUBT } from "../adapters/agent-steps.js";
-import { type Call, asks, isInput, openCalls, resultOf, toDataUrl, withoutId } from "./calls.js";
+import { type Call, answers, asks, isInput, openCalls, resultOf, toDataUrl, withoutId } from "./calls.js";
 import { TOOL_ERROR } from "./internals.js";
-import { listedIn } from "./items.js";
+import { decode, listedIn } from "./items.js";
 import type { TurnItems } from "./turn-items.js";
 
 /**
@@ -34,6 +34,8 @@ export class Draft {
       guarded: boolean;
       /** Its tools are steps, which keep their results. */
       durable: boolean;
+      /** It goes on from a saved state, whose calls are in the session. */
+      resumed: boolean;
     },
   ) {
     this.#question = question;
@@ -48,6 +50,13 @@ export class Draft {
       const added = input.filter((item, index) => !known[index] && !isInput(item));
       this.#sent.push(...(added.length > 0 ? structuredClone(added) : [...this.#output, ...this.#results]));
       [this.#output, this.#results, this.run.guarded] = [[], [], false];
+    } else if (this.run.resumed) {
+      // No listener hears of a call that was rejected.
+      const open = new Set<string | undefined>(
+        openCalls([...this.items.read(0).map(decode), ...this.#results]).map(asks),
+      );
+      this.#sent = [...this.#results, ...structuredClone(input.filter((item) => open.has(answers(item))))];
+      this.#results = [];
     }
     this.#lastInput = messages;
     this.#question = question ?? this.#question;

@@ -71,7 +71,7 @@ export async function runWithSession(call: RunCall, next: Run, session: Session,
   const guarded = call.agent.inputGuardrails.length + (runner.config.inputGuardrails?.length ?? 0) > 0 && !resumed;
   // The author's functions may redact the question, and the runner stores it as they leave it.
   const isFiltered = Boolean(filter ?? options.sessionInputCallback ?? runner.config.sessionInputCallback);
-  const draft = new Draft(items, isFiltered ? [] : question, { guarded, durable });
+  const draft = new Draft(items, isFiltered ? [] : question, { guarded, durable, resumed });
   let isFirst = true;
   const callModelInputFilter = repairing(filter, (before, after) => {
     const asked = isFirst && isFiltered ? lastLike(question, after) : undefined;

@@ -270,6 +270,22 @@ describe("SessiondSession outside a turn", { concurrency: true }, () => {
     }
   });
 
+  test("gives the model a late approval's result beside its call", async () => {
+    const session = new SessiondSession({ sessionId: randomUUID(), client });
+    const replies = ["meanwhile", "done", "next"].map((text) => [assistantMessage(text)]);
+    const agent = scripted([functionCall("add", { a: 1, b: 2 }, { callId: "c1" })], ...replies);
+    agent.tools = [{ ...add, needsApproval: async () => true }];
+    const { state, interruptions } = await run(agent, "one", session);
+    await run(agent, "two", session);
+    state.approve(interruptions[0]);
+    await run(agent, state, session);
+    await run(agent, "three", session);
+    assert.deepEqual(
+      agent.model.calls.at(-1).request.input.map(({ role, type }) => role ?? type),
+      ["user", "function_call", "function_call_result", "user", "assistant", "assistant", "user"],
+    );
+  });
+
   test("takes a run whose context has served another session", async () => {
     const { runContext: context } = await run(scripted([assistantMessage("hello")]), "hi", open().session);
     const { sessionId, session } = open();
@@ -471,6 +487,30 @@ describe("a run with SessiondSession inside a turn", { concurrency: true }, () =
         assert.deepEqual(await itemsOf(sessionId), plain(await memory.getItems()));
       }
     });
+  }
+
+  for (const [decision, told] of [
+    ["approve", /^3$/],
+    ["reject", /not approved/],
+  ]) {
+    for (const later of [[], [[functionCall("add", { a: 2, b: 2 }, { callId: "c2" })]]]) {
+      test(`keeps what came of "${decision}" if model call ${later.length + 1} of the resumed run fails`, async (t) => {
+        const { sessionId, runTurn } = cast(t, client);
+        const tools = [{ ...add, needsApproval: async (_, { a }) => a === 1 }];
+        const agent = scripted(adds, ...later, down).clone({ tools });
+        let state;
+        await runTurn(async (turn) => void ({ state } = await run(agent, "sum", new SessiondSession(turn))));
+        state[decision](state.getInterruptions()[0]);
+        const { error } = await runTurn((turn) => run(agent, state, new SessiondSession(turn)));
+        assert.match(error.message, /down/);
+        const results = (await itemsOf(sessionId)).filter(({ type }) => type === "function_call_result");
+        assert.deepEqual(
+          results.map(({ callId }) => callId),
+          ["c1", ...later.map(() => "c2")],
+        );
+        assert.match(results[0].output.text, told);
+      });
+    }
   }
 
   test("stores its question only as the author's filter leaves it", async (t) => {
