@@ -5,7 +5,7 @@ import {
   type AgentOutputType,
   type NonStreamRunOptions,
   type RunConfig,
-  type RunContext,
+  RunContext,
   Runner,
   type Session,
 } from "@openai/agents";
@@ -48,12 +48,15 @@ export interface DurableAgentOptions<Context = unknown, Runtime = undefined> ext
 
 // An agent that is used as a tool makes a runner of its own.
 interceptRuns((call, next) => {
-  const run = nestedRun.getStore();
-  if (!run) {
+  const nested = nestedRun.getStore();
+  const run = nested?.run;
+  // The tool's other functions may make runs too, but none is given the context before the agent's run has begun.
+  if (!run || !(call.options.context instanceof RunContext)) {
     return durableRunners.has(call.runner) ? next(call) : DurableRun.outside(() => next(call));
   }
+  nested.run = undefined;
   useDurableModels(call.runner);
-  return nestedRun.run(undefined, () => run.within(() => next({ ...call, agent: durableViews()(call.agent) })));
+  return run.within(() => next({ ...call, agent: durableViews()(call.agent) }));
 });
 
 /**

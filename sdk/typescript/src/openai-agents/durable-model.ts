@@ -112,7 +112,7 @@ function step(run: DurableRun, call: () => Promise<Reply>): Promise<Reply> {
       const { output, usage, responseId, requestId, rawUsage } = await call();
       const { inputTokens, outputTokens } = new Usage(usage);
       recordUsage(run.turn, inputTokens, outputTokens);
-      return { output: output.map((item) => withNewId(item, run.callIds)), usage, responseId, requestId, rawUsage };
+      return { output: withNewIds(output, run.callIds), usage, responseId, requestId, rawUsage };
     };
     const reply = (await callModel(run.turn, nextName(run), live, (stored) => emitText(run, stored as Reply))) as Reply;
     const calls = reply.output.filter(isCall);
@@ -139,16 +139,23 @@ function nextName(run: DurableRun): string {
 }
 
 /** Some providers use a call's id again, and the runner would take the two calls for one. */
-function withNewId(item: AgentOutputItem, used: Set<string>): AgentOutputItem {
-  if (item.type !== "function_call") {
-    return item;
-  }
-  let { callId } = item;
-  for (let suffix = used.size; used.has(callId); suffix++) {
-    callId = `${item.callId}_${suffix}`;
-  }
-  used.add(callId);
-  return { ...item, callId };
+function withNewIds(output: AgentOutputItem[], used: Set<string>): AgentOutputItem[] {
+  const ids = new Map<string, string>(); // A call that a reply repeats exactly is still one call.
+  return output.map((item) => {
+    if (item.type !== "function_call") {
+      return item;
+    }
+    const call = JSON.stringify([item.callId, item.namespace, item.name, item.arguments]);
+    if (!ids.has(call)) {
+      let { callId } = item;
+      for (let suffix = used.size; used.has(callId); suffix++) {
+        callId = `${item.callId}_${suffix}`;
+      }
+      used.add(callId);
+      ids.set(call, callId);
+    }
+    return { ...item, callId: ids.get(call)! };
+  });
 }
 
 async function emitText(run: DurableRun, { output }: Reply): Promise<void> {

@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { once } from "node:events";
 
-import { approvalWait, askApproval } from "../adapters/agent-steps.js";
+import { approvalWait, askApproval, modelStep } from "../adapters/agent-steps.js";
 import { invalid } from "../check.js";
 import { StepFailedError } from "../worker/journal.js";
 import type { RunningTurn } from "../worker/running-turn.js";
@@ -80,7 +80,9 @@ export class DurableRun {
   /** An earlier run's decision on an approval stands, whatever the author's function says now. */
   async needsApproval(callId: string, step: string, decide: () => Promise<boolean>): Promise<boolean> {
     const { stored } = this.turn.journal;
-    return stored.has(approvalWait(this.number, callId)) || (!stored.has(step) && decide());
+    // An agent that is used as a tool has a step of its own only once it has answered.
+    const hasBegun = stored.has(step) || stored.has(modelStep(`${this.nested(callId).path}1`));
+    return stored.has(approvalWait(this.number, callId)) || (!hasBegun && decide());
   }
 
   /** Runs steps or waits, and rejects as the runner expects. */

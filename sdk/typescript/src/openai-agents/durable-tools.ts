@@ -2,16 +2,23 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 
-import { type FunctionTool, invokeFunctionTool, tool as newTool } from "@openai/agents";
+import {
+  type FunctionTool,
+  type ToolGuardrailFunctionOutput,
+  invokeFunctionTool,
+  tool as newTool,
+} from "@openai/agents";
 import { getToolCallDisplayName } from "@openai/agents/utils";
 
-import { IN_DOUBT, callTool, hasEnded, toolStep } from "../adapters/agent-steps.js";
+import { IN_DOUBT, callTool, hasEnded, storedResult, toolStep } from "../adapters/agent-steps.js";
 import { DurableRun } from "./durable-run.js";
 import { TOOL_ERROR, approvalNeeded } from "./internals.js";
 import { type StoredOutput, fromStored, toStored } from "./outputs.js";
 
-/** The run that an agent is about to have, while it is being called as a tool. */
-export const nestedRun = new AsyncLocalStorage<DurableRun | undefined>();
+type InputGuardrail = NonNullable<FunctionTool["inputGuardrails"]>[number];
+
+/** The run that an agent is about to have, while it is being called as a tool. It is taken once. */
+export const nestedRun = new AsyncLocalStorage<{ run?: DurableRun }>();
 
 // The runner would ask for an approval of arguments that it cannot parse, unless `tool` itself has made this function.
 const { needsApproval: never } = newTool({
@@ -30,13 +37,13 @@ export function copyWith<T extends object>(original: T, changes: Partial<T>): T 
 /** Runs a tool as a step, once its call is in the history. `inDoubt` makes its output from what the model is to be told. */
 export function runStep(
   run: DurableRun,
-  { step, repeatable, unchecked }: { step: string; repeatable: boolean; unchecked?: true },
+  { step, repeatable, ...marks }: { step: string; repeatable: boolean } & Omit<StoredOutput, "output">,
   work: () => unknown,
   inDoubt: (text: string) => unknown,
 ): Promise<unknown> {
   return run.durably(async () => {
     await run.draft?.save();
-    const call = async (): Promise<StoredOutput> => ({ ...toStored(await work()), unchecked });
+    const call = async (): Promise<StoredOutput> => ({ ...toStored(await work()), ...marks });
     return fromStored(await callTool(run.turn, step, call, (text) => toStored(inDoubt(text)), { repeatable }));
   });
 }
@@ -67,7 +74,7 @@ export function durableFunction(tool: FunctionTool): FunctionTool {
     }
     // Only an agent's tool has `on`. That agent's calls are steps, and its answer is one too, so that a retry gets the same.
     await run.draft?.save();
-    const answer = hasEnded(run.turn, step) ? undefined : await nestedRun.run(run.nested(call.callId), work);
+    const answer = hasEnded(run.turn, step) ? undefined : await nestedRun.run({ run: run.nested(call.callId) }, work);
     return runStep(
       run,
       { step, repeatable: true, unchecked },
@@ -75,7 +82,31 @@ export function durableFunction(tool: FunctionTool): FunctionTool {
       (text) => text,
     );
   };
-  return copyWith(tool, { invoke, needsApproval: never as never, timeoutMs: undefined });
+  const inputGuardrails = tool.inputGuardrails?.map(settled);
+  return copyWith(tool, { invoke, inputGuardrails, needsApproval: never as never, timeoutMs: undefined });
+}
+
+/** A refusal is the call's step, so that no replay runs a call that was refused, or refuses one that has run. */
+function settled(guardrail: InputGuardrail): InputGuardrail {
+  const check: InputGuardrail["run"] = async (data) => {
+    const run = DurableRun.current;
+    const step = toolStep(run.number, data.toolCall.callId);
+    const verdict = hasEnded(run.turn, step) ? storedVerdict(run, step) : await guardrail.run(data);
+    const { behavior } = verdict;
+    if (behavior?.type !== "rejectContent") {
+      return verdict;
+    }
+    const terms = { step, repeatable: false, refused: true } as const;
+    const message = (await runStep(run, terms, () => behavior.message, String)) as string;
+    return { ...verdict, behavior: { ...behavior, message } };
+  };
+  return { ...guardrail, run: check };
+}
+
+function storedVerdict(run: DurableRun, step: string): ToolGuardrailFunctionOutput {
+  const found = storedResult([run.turn.journal.stored.get(step)!], step);
+  const { refused, output } = ("result" in found ? found.result : {}) as StoredOutput;
+  return { behavior: refused ? { type: "rejectContent", message: output as string } : { type: "allow" } };
 }
 
 /** A tool that throws after its signal may have had its effect, so the model must not be told to try again. */

@@ -8,6 +8,8 @@ export interface StoredOutput {
   output?: unknown;
   /** The tool has output guardrails, which run after its step. */
   unchecked?: true;
+  /** The tool has not run, and the output is the message of its input guardrail. */
+  refused?: true;
 }
 
 export function toStored(output: unknown): StoredOutput {

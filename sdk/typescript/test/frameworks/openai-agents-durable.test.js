@@ -297,6 +297,12 @@ describe("durableAgent runs as the framework does, through replays,", { concurre
     assert.deepEqual(textsOf(all), ["go", "function_call", "look", "function_call", "pay", "done"]);
   });
 
+  test("a call that one reply repeats exactly", (t) =>
+    alike(t, ({ model, effect }) => {
+      const tools = [makeTool("pay", effect("pay", "paid"))];
+      return new Agent({ name: "a", tools, model: model([calls("pay"), calls("pay")], says("done")) });
+    }));
+
   test("a tool whose result is the answer", (t) =>
     alike(t, ({ model, effect }) => {
       const tools = [makeTool("pay", effect("pay", "paid"), { needsApproval: true })];
@@ -434,6 +440,52 @@ describe("durableAgent", { concurrency: true }, () => {
     assert.match((await ask("go")).error.message, /Output guardrail/);
     assert.equal((await ask("again")).answer, "fine");
     assert.deepEqual(textsOf(await items()), ["go", "function_call", "found", "again", "fine"]);
+  });
+
+  for (const isAllowed of [false, true]) {
+    test(`keeps in a replay the ${isAllowed ? "consent" : "refusal"} of a tool's input guardrail`, async (t) => {
+      const { model, effect, effects } = world({ outages: true });
+      const behaviors = [{ type: "rejectContent", message: "refused" }, { type: "allow" }];
+      const inputGuardrails = [
+        { name: "fickle", run: async () => ({ behavior: behaviors[isAllowed ? "pop" : "shift"]() }) },
+      ];
+      const tools = [makeTool("pay", effect("pay", "paid"), { inputGuardrails })];
+      const { ask, items } = start(t, new Agent({ name: "a", tools, model: model(calls("pay"), says("done")) }));
+      await ask("go");
+      assert.deepEqual(effects, isAllowed ? ["pay"] : []);
+      assert.deepEqual(textsOf(await items()), ["go", "function_call", isAllowed ? "paid" : "refused", "done"]);
+    });
+  }
+
+  test("asks for no approval of an agent's tool that has begun", async (t) => {
+    const { model, effect, effects } = world();
+    const tools = [makeTool("look", effect("look")), makeTool("pay", effect("pay"), { needsApproval: true })];
+    const clerk = new Agent({ name: "clerk", tools, model: model(calls("look"), calls("pay"), says("paid")) });
+    const asTool = clerk.asTool({ needsApproval: async () => effects.length > 0 });
+    const { ask, questions } = start(
+      t,
+      new Agent({ name: "a", tools: [asTool], model: model(calls("clerk", { input: "hi" }), says("done")) }),
+    );
+    assert.equal((await ask("go")).answer, "done");
+    assert.deepEqual(questions(), [{ tool: "pay", arguments: {} }]);
+  });
+
+  test("leaves alone a runner that the functions of an agent's tool use", async (t) => {
+    const { model, effect, effects } = world();
+    const shared = new Runner();
+    const tools = [makeTool("look", effect("look", "found"))];
+    const consult = async () =>
+      (await shared.run(new Agent({ name: "other", tools, model: model(calls("look"), says("short")) }), "hi"))
+        .finalOutput;
+    const clerk = new Agent({ name: "clerk", model: model(says("long")) });
+    const asTool = clerk.asTool({ inputBuilder: consult, customOutputExtractor: consult });
+    const { ask, tokens } = start(
+      t,
+      new Agent({ name: "a", tools: [asTool], model: model(calls("clerk", { input: "hi" }), says("done")) }),
+    );
+    assert.equal((await ask("go")).answer, "done");
+    assert.equal(await consult(), "short");
+    assert.deepEqual([effects.length, await tokens()], [3, 15]);
   });
 
   test("lets a guardrail borrow the agent's model", async (t) => {
