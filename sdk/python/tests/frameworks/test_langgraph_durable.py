@@ -3,19 +3,20 @@
 import asyncio
 import itertools
 import json
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from typing import TypedDict
 
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
-from langchain_core.messages import AIMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, AIMessageChunk, SystemMessage, ToolMessage
+from langchain_core.outputs import ChatGenerationChunk
 from langchain_core.tools import tool
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, ToolRuntime
 from langgraph.types import RetryPolicy, interrupt
-from langgraph_parts import Script, call, echo, outline, parallel, says, sequence, thread
+from langgraph_parts import Script, ScriptedModel, call, echo, outline, parallel, says, sequence, thread
 
 import sessiond
 from conftest import running
@@ -554,6 +555,22 @@ async def test_a_node_that_passes_on_only_a_calls_arguments(chat, go_on):
         await (c.retry() if go_on == "retry" else c.say("again"))
     assert (c.answer, ran.count("a"), ran.count("b")) == ("Done.", 1, 1)
     assert script.prompts[1][2:5] == ["refunded a", IN_DOUBT, "refunded c" if go_on == "retry" else NOT_RUN]
+
+
+async def test_the_transcript_keeps_half_an_answer(chat, transcript):
+    class Halting(ScriptedModel):
+        async def _astream(self, messages, stop=None, run_manager=None, **_):
+            yield ChatGenerationChunk(message=AIMessageChunk("Half"))
+            await asyncio.Future()
+
+    async with chat(create_agent(Halting(script=None))) as c:
+        turn = await c.client.submit(c.name, c.name, "hi")
+        async with aclosing(c.client.events(c.name, turn_id=turn.turn_id)) as events:
+            while (await anext(events)).kind != sessiond.EventKind.DATA:
+                pass
+        await c.client.interrupt(c.name, turn.turn_id)
+        await c.follow(turn)
+    assert await transcript(c.name) == [sessiond.user_message("hi"), sessiond.assistant_message("Half")]
 
 
 def test_mistakes_are_named():

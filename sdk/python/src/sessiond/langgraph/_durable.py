@@ -1,9 +1,10 @@
 """A compiled graph as a durable handler."""
 
+import asyncio
 import dataclasses
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Any, cast
 
 from langchain_core.messages import BaseMessage, HumanMessage, convert_to_messages
@@ -14,6 +15,7 @@ from langgraph.pregel import Pregel
 from langgraph.types import Command, StateSnapshot
 
 from .._agent_steps import approval_wait
+from .._errors import SessiondError, TurnSuspendedError
 from .._gateways import Gateway
 from .._gen.aimon.session.v1.turn_pb import GetTurnRequest
 from .._limits import as_list
@@ -75,7 +77,11 @@ def durable_graph(
             )
 
         async def advance(command: object) -> tuple[Any, StateSnapshot]:
-            return await _advance(graph, run, command, settings, given), await graph.aget_state(settings)
+            try:
+                return await _advance(graph, run, command, settings, given), await graph.aget_state(settings)
+            except (Exception, asyncio.CancelledError):
+                await _keep_partial(turn, "".join(run.models.partial))
+                raise
 
         state = await graph.aget_state(settings)
         if await _writer(saver, state) != chain:
@@ -141,6 +147,14 @@ async def _advance(graph: Graph, run: Run, command: object, config: RunnableConf
         current_run.reset(token)
     await run.models.finish()
     return result
+
+
+async def _keep_partial(turn: RunningTurn, text: str) -> None:
+    """Store what the readers of a turn that is failing or stopped have seen of a reply."""
+    if text and not isinstance(turn.cancel_cause, TurnSuspendedError):
+        with suppress(SessiondError):  # the turn's own error says more
+            turn.history.append(assistant_message(text))
+            await turn.checkpoint()
 
 
 async def _writer(saver: SessiondSaver, state: StateSnapshot) -> object:

@@ -43,6 +43,7 @@ class ModelCall(NamedTuple):
 
 class ModelSteps:
     def __init__(self, turn: RunningTurn, serde: SerializerProtocol) -> None:
+        self.partial: list[str] = []  # what the last call to emit has emitted, if it has not finished
         self._turn = turn
         self._serde = serde
         self._outcomes: dict[str, ModelOutcome] = {}
@@ -156,11 +157,14 @@ class ModelSteps:
         try:
             while (text := await texts.get()) is not None:
                 emitted.append(text)
+                self.partial = emitted
                 await self._turn.emit(text)
         finally:
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)
         results.append(result := task.result())
+        if emitted:
+            self.partial = []
         replies = [[each for each in prompt if isinstance(each, ChatGeneration)] for prompt in result.generations]
         for reply in replies:  # each of a prompt's candidates has the usage of them all
             usage = (getattr(reply[0].message, "usage_metadata", None) if reply else None) or {}
