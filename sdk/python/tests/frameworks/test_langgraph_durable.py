@@ -573,6 +573,26 @@ async def test_the_transcript_keeps_half_an_answer(chat, transcript):
     assert await transcript(c.name) == [sessiond.user_message("hi"), sessiond.assistant_message("Half")]
 
 
+async def test_a_tool_does_not_get_the_results_of_calls_inside_another(chat, refund, refunds):
+    script = Script("One.", "Two.")
+
+    @tool
+    async def settle(order: str) -> str:
+        """Settle an order."""
+        if order == "b":
+            interrupt("fine?")
+        await refund.ainvoke({"order": "fee"})
+        return (await script.model.ainvoke("write")).text
+
+    async def node(_):
+        return {"messages": [AIMessage(" ".join([await settle.ainvoke({"order": order}) for order in "ab"]))]}
+
+    async with chat(sequence(node)) as c:
+        await c.say("hi")
+        await c.reply({"fine?": "yes"})
+    assert (c.answer, refunds) == ("One. Two.", ["fee", "fee"])
+
+
 def test_mistakes_are_named():
     class State(TypedDict):
         count: int

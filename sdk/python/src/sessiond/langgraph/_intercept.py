@@ -105,12 +105,12 @@ def _tool_call(
 
 def _place(run: Run, tool: BaseTool, call_id: str | None, tool_input: object) -> str:
     """A retried node makes its model's calls again. Each keeps its place, and so its result, unless it failed."""
-    kind = run.places.of([tool.name, call_id or tool_input])
+    kind = run.places.of([inside_tool.get(), tool.name, call_id or tool_input])
     if not (call_id and (replies := run.models.replies_with(call_id))):
         return run.places.take(kind)
     if isinstance(tool_input, dict):
         tool_input = {name: value for name, value in tool_input.items() if not isinstance(value, ToolRuntime)}
-    call = replies, inside_tool.get(), tool_input
+    call = replies, tool_input
     last, place = run.places.last_calls.get(kind, (None, ""))
     if call != last or run.tools.may_run_again(place):
         run.places.last_calls[kind] = call, (place := run.places.take(kind))

@@ -68,7 +68,8 @@ class ModelSteps:
         """
         which = [type(model).__name__, getattr(model, "model_name", None) or getattr(model, "model", None)]
         parts = [[(each.type, each.content, call_ids(each)) for each in prompt] for prompt in prompts]
-        kind = places.of([which, [[part for part in prompt if part[0] != "system"] for prompt in parts]])
+        spoken = [[part for part in prompt if part[0] != "system"] for prompt in parts]
+        kind = places.of([inside_tool.get(), which, spoken])
         prompt = places.of([kind, [[part for part in prompt if part[0] == "system"] for prompt in parts]])
         for name in self._by_prompt.get(prompt, ()):
             if places.claim(name):
