@@ -145,6 +145,15 @@ async def test_runs_at_the_same_time_lose_nothing_and_stay_apart(history, next_r
     assert await next_run_sees() == ["first", "meanwhile()", "meanwhile: done", "One.", "second", "Two."]
 
 
+async def test_a_result_is_kept_if_another_run_has_compacted_its_open_call(history, next_run_sees):
+    async def meanwhile() -> str:
+        await Agent(Script("Two.")).run("second", capabilities=[*history, ProcessHistory(shout)])
+        return "done"
+
+    await Agent(Script([call("meanwhile")], "One."), tools=[meanwhile]).run("first", capabilities=history)
+    assert await next_run_sees() == ["FIRST", "meanwhile()", "meanwhile: done", "SECOND", "Two.", "One."]
+
+
 @pytest.fixture
 def paused():
     tools = [lookup, Tool(refund, requires_approval=True)]

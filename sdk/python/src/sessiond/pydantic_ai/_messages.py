@@ -83,7 +83,27 @@ def in_order(texts: Sequence[str], summary_count: int) -> list[Entry]:
     runs: dict[object, list[Entry]] = {}
     for index, entry in enumerate(entries[summarized:]):
         runs.setdefault(entry.message.run_id or index, []).append(entry)
-    return entries[:summarized] + [entry for run in runs.values() for entry in run]
+    entries[summarized:] = [entry for run in runs.values() for entry in run]
+    _settle_doubts(entries)
+    return entries
+
+
+def _settle_doubts(entries: Sequence[Entry]) -> None:
+    """A compaction closes another run's open calls as in doubt. Their results, which come later, take that place."""
+    doubts: dict[tuple[str | None, str | None], tuple[ModelRequest, ModelRequestPart]] = {}
+    asked_by = None
+    for entry in entries:
+        if isinstance(message := entry.message, ModelResponse):
+            asked_by = message.run_id
+            for call in message.tool_calls:  # some providers use an id again
+                doubts.pop((asked_by, call.tool_call_id), None)
+            continue
+        for part in message.parts:
+            if isinstance(part, ToolReturnPart) and part.outcome == "interrupted":
+                doubts[asked_by, part.tool_call_id] = message, part
+            elif doubt := doubts.pop((message.run_id, _answers(part)), None):
+                request, note = doubt
+                request.parts = [part if each is note else each for each in request.parts]
 
 
 def open_calls(entries: Sequence[Entry]) -> tuple[Entry | None, list[ToolCallPart]]:
