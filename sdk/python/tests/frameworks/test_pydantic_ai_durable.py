@@ -543,3 +543,37 @@ async def test_a_replayed_model_call_is_traced_once(serve_chat, tool):
         await chat.approve(await chat.ask())
     names = [span.name.split()[0] for span in spans.get_finished_spans()]
     assert names == ["chat", "invoke_agent", "execute_tool", "chat", "invoke_agent"]
+
+
+@pytest.mark.parametrize("failing", ["options", "toolset", "system prompt"])
+async def test_a_question_that_never_reached_the_agent_is_sent_with_the_next(serve_chat, failing):
+    down, midway = set(), asyncio.Event()
+
+    def reach(place, value):
+        if place in down:
+            raise OSError("down")
+        return value
+
+    async def half():
+        yield "Let me"
+        yield " see"
+        midway.set()
+        await asyncio.Event().wait()
+
+    model = Script(half, "One.", "Two.")
+    agent = Agent(model)
+    agent.toolset(per_run_step=False)(lambda ctx: reach("toolset", FunctionToolset()))
+    agent.system_prompt(dynamic=True)(lambda: reach("system prompt", "Help."))
+
+    async def lose(text):
+        down.add(failing)
+        assert (await chat.ask(text)).error.message == "down"
+        down.clear()
+
+    async with serve_chat(durable_agent(agent, options=lambda turn: reach("options", {}))) as chat:
+        await lose("lost")
+        await chat.stop_at(midway)
+        await chat.ask("yes")
+        await lose("yes")
+        await chat.ask("last")
+    assert model.saw[-1] == ["Help.", "lost", "first", "Let me see", "yes", "One.", "yes", "last"]

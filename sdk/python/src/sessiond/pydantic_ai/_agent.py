@@ -13,6 +13,7 @@ from .._limits import as_list
 from .._running_turn import Handler, RunningTurn, durable
 from ._durability import SessiondDurability
 from ._history import SessiondHistory
+from ._unfinished import UnheardQuestions
 
 RunOptions = Mapping[str, Any]
 
@@ -48,7 +49,8 @@ def durable_agent(
         given = {} if options is None else options(turn)
         arguments = {"infer_name": False, **run_options, **(await given if inspect.isawaitable(given) else given)}
         _check(agent, arguments)
-        arguments["capabilities"] = [SessiondHistory(turn.session_id), *(arguments.get("capabilities") or ())]
+        history = SessiondHistory(turn.session_id), UnheardQuestions(turn)
+        arguments["capabilities"] = [*history, *(arguments.get("capabilities") or ())]
         main = agent
         if agent.model is None and arguments.get("model") is not None:  # an engine needs its agent to have one
             main = copy.copy(agent)

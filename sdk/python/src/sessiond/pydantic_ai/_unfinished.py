@@ -1,22 +1,27 @@
-"""The results of the tool calls that an earlier durable turn has left open, from its journal."""
+"""What earlier durable turns have left out of the history: their questions, and the results of their calls."""
 
 from itertools import count, takewhile
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_ai import (
     ApprovalRequired,
     CallDeferred,
+    ModelMessage,
     ModelRequest,
+    ModelRequestNode,
     ModelRequestPart,
     ModelResponse,
     ModelRetry,
     RunCancelled,
+    RunContext,
     ToolCallPart,
     ToolFailed,
     ToolReturn,
     ToolReturnPart,
     UserPromptPart,
 )
+from pydantic_ai.capabilities import AbstractCapability, AgentNode
 
 from .. import _agent_steps
 from .._gen.aimon.session.v1.turn_pb import Step
@@ -24,6 +29,32 @@ from .._running_turn import RunningTurn
 from ._durability import SessiondDurability
 from ._messages import Entry, open_calls, told
 from ._runs import repeat_of, result_wait
+
+
+class UnheardQuestions(AbstractCapability[Any]):
+    """Puts before a turn's question those of the turns that ended before their run had made a request."""
+
+    def __init__(self, turn: RunningTurn) -> None:
+        self._unfinished = list(turn.unfinished)
+
+    async def before_node_run(self, ctx: RunContext[Any], *, node: "AgentNode[Any]") -> "AgentNode[Any]":
+        if self._unfinished and isinstance(node, ModelRequestNode):
+            said = _unanswered([message for message in ctx.messages if message is not node.request])
+            parts = list(node.request.parts)
+            place = next((index for index, part in enumerate(parts) if isinstance(part, UserPromptPart)), len(parts))
+            for unfinished in reversed(self._unfinished):
+                if unfinished.input in said or any(step.name.startswith("model:") for step in unfinished.steps):
+                    break
+                if unfinished.input:
+                    parts.insert(place, UserPromptPart(unfinished.input))
+            node.request.parts, self._unfinished = parts, []
+        return node
+
+
+def _unanswered(messages: list[ModelMessage]) -> list[object]:
+    """Return what the user has said since the model's last whole response."""
+    tail = takewhile(lambda each: isinstance(each, ModelRequest) or each.state == "interrupted", reversed(messages))
+    return [part.content for message in tail for part in message.parts if isinstance(part, UserPromptPart)]
 
 
 async def closing(turn: RunningTurn, entries: list[Entry]) -> ModelRequest | None:
