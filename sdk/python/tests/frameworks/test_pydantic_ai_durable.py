@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 
+import httpx
 import pytest
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
@@ -577,3 +578,42 @@ async def test_a_question_that_never_reached_the_agent_is_sent_with_the_next(ser
         await lose("yes")
         await chat.ask("last")
     assert model.saw[-1] == ["Help.", "lost", "first", "Let me see", "yes", "One.", "yes", "last"]
+
+
+def missing_file():
+    raise FileNotFoundError(2, "No such file", "a.txt")
+
+
+def missing_page():
+    httpx.Response(404, request=httpx.Request("GET", "http://127.0.0.1/")).raise_for_status()
+
+
+def circular():
+    error = RuntimeError("broken")
+    error.details = {}
+    error.details["details"] = error.details
+    raise error
+
+
+@pytest.mark.parametrize(
+    ("fail", "explain"),
+    [
+        (missing_file, lambda error: f"{error.errno} {error.filename} {error}"),
+        (missing_page, lambda error: f"{error.response.status_code} {error}"),
+        (circular, str),
+    ],
+    ids=["file", "page", "circular"],
+)
+async def test_a_hook_finds_the_same_in_an_error_on_replay(serve_chat, tool, fail, explain):
+    said = []
+
+    class Explain(AbstractCapability):
+        async def on_tool_execute_error(self, ctx, *, call, tool_def, args, error):
+            said.append(explain(error))
+            return said[-1]
+
+    tools = [Tool(fail, name="order"), tool("pay", requires_approval=True)]
+    agent = Agent(Script([call("order"), call("pay")], "Done."), tools=tools, capabilities=[Explain()])
+    async with serve_chat(durable_agent(agent)) as chat:
+        assert (await chat.approve(await chat.ask())).answer == "Done."
+    assert said == [said[0]] * 2

@@ -5,13 +5,27 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+# `vars` lacks these.
+_OS_FIELDS = ("errno", "strerror", "filename", "filename2")
+
+
+class _StandIn(str):
+    """The text of an object that JSON cannot hold, with its numbers, such as a response's `status_code`."""
+
 
 def dump_error(error: BaseException) -> dict[str, Any]:
     if isinstance(error, BaseExceptionGroup):
         return {"class": _lineage(type(error)), "args": [error.message], "group": [*map(dump_error, error.exceptions)]}
-    public = {name: value for name, value in vars(error).items() if not name.startswith("_")}
-    args, fields = to_jsonable_python([error.args, public], fallback=str, bytes_mode="base64")
-    return {"class": _lineage(type(error)), "args": args, "fields": fields}
+    public = _public(error)
+    if isinstance(error, OSError):
+        public |= {name: value for name in _OS_FIELDS if (value := getattr(error, name)) is not None}
+    fields = {name: _plain(value) for name, value in public.items()}
+    numbers = {
+        name: {key: number for key, number in _public(value).items() if isinstance(number, int)}
+        for name, value in public.items()
+        if isinstance(fields[name], str) and hasattr(value, "__dict__")
+    }
+    return {"class": _lineage(type(error)), "args": [*map(_plain, error.args)], "fields": fields, "numbers": numbers}
 
 
 def load_error(dumped: dict[str, Any]) -> Exception:
@@ -24,8 +38,26 @@ def load_error(dumped: dict[str, Any]) -> Exception:
         return group
     error: Exception = kind.__new__(kind)
     error.args = tuple(dumped["args"])
-    vars(error).update(dumped["fields"])
+    fields = dict(dumped["fields"])
+    for name, numbers in dumped["numbers"].items():
+        fields[name] = _StandIn(fields[name])
+        vars(fields[name]).update(numbers)
+    for name in _OS_FIELDS:
+        if isinstance(error, OSError) and name in fields:
+            getattr(OSError, name).__set__(error, fields.pop(name))  # a subclass may have made it read-only
+    vars(error).update(fields)
     return error
+
+
+def _public(value: object) -> dict[str, Any]:
+    return {name: each for name, each in vars(value).items() if not name.startswith("_")}
+
+
+def _plain(value: object) -> Any:
+    try:
+        return to_jsonable_python(value, fallback=str, bytes_mode="base64")
+    except ValueError:  # it refers to itself
+        return str(value)
 
 
 def _lineage(kind: type) -> list[str]:
