@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from claude_agent_sdk import ClaudeAgentOptions, ResultMessage, query, tool
+from claude_agent_sdk import ClaudeAgentOptions, PermissionResultDeny, ResultMessage, query, tool
 from offline_claude import inherited_settings, offline_options
 
 import sessiond
@@ -192,6 +192,8 @@ async def test_bad_options_are_refused(client, name):
         durable_agent(ClaudeAgentOptions(resume="other"))
     with pytest.raises(TypeError, match="needs_approval"):
         durable_agent(ClaudeAgentOptions(), needs_approval="Bash")
+    with pytest.raises(ValueError, match="needs_approval"):
+        durable_agent(ClaudeAgentOptions(), needs_approval=["Bash(rm *)"])
 
 
 async def test_a_turns_input_is_only_text(client, name, model, options, tmp_path):
@@ -279,3 +281,30 @@ async def test_a_compaction_is_counted(client, name, model, options, transcript)
     assert any("compact_boundary" in line for line in await transcript(name))
     totals = (await client.get_record(name)).totals
     assert (totals.prompt_tokens, totals.completion_tokens) == (100 * len(model.requests), 10 * len(model.requests))
+
+
+@pytest.mark.parametrize("guarded", ["orders.refund", "mcp__shop__orders.refund", "mcp__shop", "mcp__shop__*"])
+async def test_a_tool_needs_its_approval_by_each_of_its_names(client, name, model, options, ran, guarded):
+    @tool("orders.refund", "Refund an order.", {"key": str})
+    async def refund(_arguments):
+        ran.append("refund")
+        return {"content": []}
+
+    options = offline_options(options.cwd, model.url, [refund], allowed_tools=["mcp__shop"])
+    model.replies = [calls("orders_refund")]
+    async with running(client, name, durable_agent(options, needs_approval=[guarded])):
+        asked = await client.submit_and_wait(name, name, "one")
+    assert (asked.state, ran) == (TurnState.SUSPENDED, [])
+
+
+async def test_an_approval_does_not_overrule_the_authors_own_check(client, name, model, options, ran):
+    async def can_use_tool(_tool, _arguments, _context):
+        return PermissionResultDeny(message="That is above the limit.")
+
+    options = replace(options, allowed_tools=[], can_use_tool=can_use_tool)
+    model.replies = [calls("refund")]
+    async with running(client, name, durable_agent(options, needs_approval=["refund"])):
+        asked = await client.submit_and_wait(name, name, "one")
+        await client.answer(name, asked.turn_id, asked.waits[0].name, "yes")
+        assert (await client.wait(name, asked.turn_id, follow=sessiond.Follow.TO_END)).answer == "Done."
+    assert (ran, model.saw("tool")) == ([], ["That is above the limit."])

@@ -6,6 +6,7 @@ transcript instead. The steps count the usage, and keep a call from running twic
 
 import asyncio
 import inspect
+import re
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from dataclasses import replace
@@ -33,10 +34,11 @@ def durable_agent(options: Options, *, needs_approval: Collection[str] = (), for
 
     Args:
         options: What you would pass to `query`, or a function of the turn that returns it.
-        needs_approval: The tools whose calls wait for an answer. `refund` also stands for `mcp__shop__refund`.
+        needs_approval: The tools whose calls wait for an answer. `refund` also stands for `mcp__shop__refund`, and
+            `mcp__shop` for all of that server's tools.
         for_owner: Lets the session's end user answer too.
     """
-    guarded = as_list("needs_approval", needs_approval)
+    guarded = [*map(_as_claude_names_it, as_list("needs_approval", needs_approval))]
     if isinstance(options, ClaudeAgentOptions):
         check_options(options)
 
@@ -48,6 +50,13 @@ def durable_agent(options: Options, *, needs_approval: Collection[str] = (), for
         return await _Run(turn, chosen, guarded, for_owner).answer()
 
     return handler
+
+
+def _as_claude_names_it(name: str) -> str:
+    """A name that matched no tool would let its calls through unasked."""
+    if re.search(r"[(*]", plain := name.removesuffix("__*")):
+        raise ValueError(f"needs_approval takes the names of tools and MCP servers, not a rule such as {name!r}")
+    return re.sub(r"[^A-Za-z0-9_-]", "_", plain)
 
 
 class _Run(Conversation):
@@ -165,7 +174,7 @@ class _Run(Conversation):
             await self._turn.step(steps.model_step(f"other:{uuid.uuid4()}"), count, repeatable=True)
 
     async def _before_tool(self, tool: str, call_id: str, *, in_subagent: bool) -> HookJSONOutput:
-        guarded = any(tool == name or tool.endswith(f"__{name}") for name in self._guarded)
+        guarded = any(f"__{tool}".endswith(f"__{name}") or tool.startswith(f"{name}__") for name in self._guarded)
         if self._turn.cancel_cause is not None:
             return decision("deny", steps.NOT_RUN)
         if in_subagent:  # The call that started it is the step.
@@ -174,7 +183,9 @@ class _Run(Conversation):
             return decision("defer")
         if refusal := self._rejections.get(call_id) or await self._begin_step(self._transcript.calls[call_id]):
             return decision("deny", refusal)
-        return decision("allow") if guarded else {}
+        # "allow" would skip the author's own check.
+        has_check = self._options.can_use_tool or self._options.permission_prompt_tool_name
+        return decision("allow") if guarded and not has_check else {}
 
     async def _before_model(self, call_ids: list[str]) -> None:
         await self._end_steps(call_ids)
