@@ -308,3 +308,12 @@ async def test_an_approval_does_not_overrule_the_authors_own_check(client, name,
         await client.answer(name, asked.turn_id, asked.waits[0].name, "yes")
         assert (await client.wait(name, asked.turn_id, follow=sessiond.Follow.TO_END)).answer == "Done."
     assert (ran, model.saw("tool")) == ([], ["That is above the limit."])
+
+
+async def test_another_frameworks_session_is_refused(client, name, options, say, transcript):
+    await client.write_record(name, name, messages=(theirs := [sessiond.user_message("hello")]))
+    with pytest.raises(ValueError, match="not Claude Code's"):
+        await say("one")
+    async with running(client, name, durable_agent(options)):
+        assert "not Claude Code's" in (await client.submit_and_wait(name, name, "one")).error.message
+    assert await transcript(name) == theirs

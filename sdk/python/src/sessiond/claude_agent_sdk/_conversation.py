@@ -28,7 +28,7 @@ from .._messages import to_json
 from . import _layout
 from ._process import ClaudeProcess
 from ._storage import Storage
-from ._transcript import Transcript
+from ._transcript import Transcript, is_claude_codes
 
 _HOOK_TIMEOUT = 86400
 _FIRST_ENTRY_TIMEOUT = 60
@@ -57,7 +57,10 @@ class Conversation(SessionStore):
 
     def __init__(self, storage: Storage, messages: list[str]) -> None:
         self._storage = storage
-        self._transcript = Transcript(_layout.transcript_of(messages))  # as far as it is stored
+        entries = _layout.transcript_of(messages)
+        if messages and not is_claude_codes(entries):
+            raise ValueError("the session's messages are not Claude Code's entries")
+        self._transcript = Transcript(entries)  # as far as it is stored
         self._changed = asyncio.Condition()
         self._reported = asyncio.Event()  # set by Claude Code's first entry
         self._failure: Exception | None = None

@@ -10,6 +10,10 @@ from typing import Any
 _SYNTHETIC = "<synthetic>"
 
 
+def is_claude_codes(entries: list[Any]) -> bool:
+    return any("sessionId" in entry for entry in entries)
+
+
 def without_half_compactions(entries: list[Any]) -> list[Any]:
     """A boundary hides all that precedes it. If its writer died before the summary, that would be the whole history."""
     parents = {entry.get("parentUuid") for entry in entries}
