@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from claude_agent_sdk import (
     ClaudeAgentOptions,
@@ -52,7 +52,7 @@ def decision(kind: Literal["allow", "deny", "defer"], reason: str = "") -> HookJ
     }
 
 
-class Conversation(SessionStore):
+class Conversation:
     """Every key means the one session, so neither the working directory nor Claude's own id matters."""
 
     def __init__(self, storage: Storage, messages: list[str]) -> None:
@@ -81,7 +81,7 @@ class Conversation(SessionStore):
         options = replace(
             options,
             hooks=hooks,
-            session_store=self,
+            session_store=cast(SessionStore, self),  # it lacks only optional methods
             session_store_flush="eager",
             resume=self._transcript.conversation_id,
             max_buffer_size=options.max_buffer_size or _BUFFER_BYTES,
