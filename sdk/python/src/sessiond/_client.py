@@ -359,6 +359,7 @@ class Client:
         owner: str = "",
         if_version: int | None = None,
         if_generation: int | None = None,
+        write_id: str | None = None,
         wait: float = 60,
     ) -> SessionRecord:
         """Change a session between turns, all or none, and create it if need be. This needs a worker's token.
@@ -367,6 +368,7 @@ class Client:
         `compaction` has that count and the summary. `agent` is for a session that has none. A holder is asked to
         yield, and after `wait` seconds this raises HeldError. A session that has changed since `if_version` raises
         VersionMismatchError, and one that has been deleted since `if_generation` SessionNotFoundError.
+        The server knows a repeat by its `write_id`, which is random unless you give one, or "" for none.
         """
         for key, value in (values := dict(values or {})).items():
             check_value(key, value)
@@ -376,7 +378,7 @@ class Client:
             owner=owner,
             if_generation=if_generation,
             if_version=if_version,
-            write_id=random_id(),
+            write_id=random_id() if write_id is None else write_id,
             keep=keep,
             messages=checked(messages),
             values=values,

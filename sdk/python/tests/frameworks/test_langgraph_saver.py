@@ -24,6 +24,7 @@ from langgraph_parts import Script, call, echo, outline, parallel, says, sequenc
 import sessiond
 from conftest import running
 from sessiond._agent_steps import IN_DOUBT
+from sessiond._gateways import Gateway
 from sessiond.langgraph import SessiondSaver
 
 
@@ -145,6 +146,25 @@ async def test_a_turn_costs_the_same_however_long_the_history(client, saver, nam
             sizes.append(sum(map(len, writes[0].values.values())))
     assert max(sizes[10:]) < 1.1 * sizes[1]
     assert await stored_bytes(client, name) < 3.2 * sum(map(len, await texts(saver, name)))
+
+
+async def test_a_write_whose_reply_is_lost_is_stored_once(saver, other, name, monkeypatch):
+    graph = sequence(echo, checkpointer=saver)
+    await graph.ainvoke(says("a" * 2000), thread(name))
+    write, lost = Gateway.write_record, []
+
+    async def write_record(gateway, request, **options):
+        reply = await write(gateway, request, **options)
+        if request.values.keys() not in lost:
+            lost.append(request.values.keys())
+            raise sessiond.UnavailableError("the reply is lost")
+        return reply
+
+    monkeypatch.setattr(Gateway, "write_record", write_record)
+    await graph.ainvoke(says("b" * 2000), thread(name))
+    assert lost
+    assert await texts(other, name) == [letter * 2000 for letter in "aAbB"]
+    assert len([each async for each in other.alist(thread(name))]) == 6
 
 
 async def test_a_state_larger_than_any_request(client, saver, other, name):

@@ -6,6 +6,7 @@ prune in another process cannot take them from under it.
 """
 
 import asyncio
+import itertools
 import random
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import aclosing, suppress
@@ -189,9 +190,9 @@ class Thread:
             key = chain[shared - 1].key
             if shared and key not in self.stored and key not in values and await self.exists(key):
                 self.stored.update(piece.key for piece in chain[:shared])
-            new = {piece.key: piece.encode() for piece in chain if piece.key not in self.stored}
+            new = list(itertools.takewhile(lambda piece: piece.key not in self.stored, reversed(chain)))
             relies |= len(new) < len(chain)
-            values |= new
+            values |= {piece.key: piece.encode() for piece in reversed(new)}
         pieces = list(values)
         for change in changes:
             values |= change.rows(self.next_version())
@@ -289,6 +290,8 @@ class ClientThread(Thread):
                 owner=self.owner,
                 if_version=self.version if conditional else None,
                 if_generation=self._generation,
+                # The version refuses a repeat, and the same keys are written again. An id would only swell the record.
+                write_id="" if conditional else None,
             )
         except SessionNotFoundError as error:
             if self._generation is None:
