@@ -86,7 +86,9 @@ func Default(_ context.Context, request Request) Reply {
 		if message.Role == User {
 			said = append(said, message.Text)
 		}
-		if message.Role != System {
+		// Claude Code says this after the result of a call that has waited for its approval.
+		goesOn := last.Role == ToolResult && strings.TrimSpace(message.Text) == "Continue from where you left off."
+		if message.Role != System && !goesOn {
 			last = message
 		}
 	}
