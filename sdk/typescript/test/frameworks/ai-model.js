@@ -32,6 +32,11 @@ export class ModelCall {
     this.#end("tool_calls");
   }
 
+  callWith(name, input) {
+    this.#send({ delta: { tool_calls: [{ index: 0, id: "call0", function: { name, arguments: input } }] } });
+    this.#end("tool_calls");
+  }
+
   think(text) {
     this.#send({ delta: { reasoning_content: text } });
     return this;

@@ -73,6 +73,21 @@ describe(`durableChat's settings, on AI SDK ${AI_VERSION}`, { concurrency: true 
     assert.deepEqual(log, ["paid", "step", "step", "finish", "paid", "step", "finish"]);
   });
 
+  test("a replay does not repair a call again, whether the repair worked or threw", async (t) => {
+    const [paid, repaired] = [[], []];
+    const pay = tool(({ sum }) => paid.push(sum), { inputSchema: z.object({ sum: z.number() }), needsApproval: true });
+    const experimental_repairToolCall = async ({ toolCall }) => {
+      assert.ok(repaired.push(toolCall.input) > 1, "beyond repair");
+      return { ...toolCall, input: JSON.stringify({ sum: repaired.length }) };
+    };
+    const chat = await startChat(t, { tools: { pay }, experimental_repairToolCall });
+    const waiting = await chat.ask("Pay", calls("pay"), calls("pay"));
+    assert.equal(waiting.waits[0].question, '{"tool":"pay","arguments":{"sum":2}}');
+    assert.equal((await chat.answer(waiting, "approve:2:call0", "yes")).answer, "ok");
+    assert.deepEqual([paid, repaired.length], [[2], 2]);
+    assert.match(chat.heard()[2], /beyond repair/);
+  });
+
   test("the turn after a wait emits the whole message, and marks what a reader of the chain has", async (t) => {
     const chat = await startChat(t, { tools: { pay: tool(() => "paid", { needsApproval: true }) } });
     const waiting = await chat.ask("Pay", (call) => call.say("Well").call("pay"), says("Done"));

@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 
 import type { ToolSet } from "ai";
 
+import { turnError } from "../../worker/turn-error.js";
 import { durableModel } from "./model.js";
 import type { ChatSettings } from "./options.js";
 import type { Run } from "./run.js";
@@ -12,6 +13,7 @@ import { durableTool } from "./tools.js";
 type Callback = (...args: unknown[]) => unknown;
 
 const CALLED_ONCE = ["onFinish", "onEnd", "onStepFinish", "onStepEnd"];
+const REPAIRS = ["repairToolCall", "experimental_repairToolCall"];
 
 export function durableSettings(run: Run, given: ChatSettings): ChatSettings {
   const settings: ChatSettings & Record<string, unknown> = {
@@ -26,7 +28,7 @@ export function durableSettings(run: Run, given: ChatSettings): ChatSettings {
       return { ...prepared, model: durableModel(run, prepared?.model ?? step.model) };
     },
   };
-  const decide = decisions(run);
+  const decide = decisions(run, "needs-approval");
   if (given.tools) {
     settings.tools = mapValues(given.tools, (tool, name) => ({
       ...durableTool(run, name, tool),
@@ -44,6 +46,9 @@ export function durableSettings(run: Run, given: ChatSettings): ChatSettings {
       decide(rule, (input, options) => [input, (options as Call).toolCallId]),
     );
   }
+  for (const name of REPAIRS.filter((each) => settings[each])) {
+    settings[name] = durableRepair(run, settings[name] as Callback);
+  }
   for (const name of CALLED_ONCE) {
     const callback = settings[name] as Callback | undefined;
     if (callback) {
@@ -56,11 +61,31 @@ export function durableSettings(run: Run, given: ChatSettings): ChatSettings {
 
 type Call = { toolCallId: string; input: unknown };
 
+/** A repair often asks a model, which would give a replay other arguments than those that were approved or used. */
+function durableRepair(run: Run, repair: Callback): Callback {
+  const attempt = async (options: unknown): Promise<{ call?: unknown; error?: string }> => {
+    try {
+      return { call: await repair(options) };
+    } catch (error) {
+      run.going.signal.throwIfAborted();
+      return { error: turnError(error).message };
+    }
+  };
+  const step = decisions(run, "repair")(attempt, (options) => (options as { toolCall: Call }).toolCall);
+  return async (options) => {
+    const { call, error } = await step(options);
+    if (error !== undefined) {
+      throw new Error(error);
+    }
+    return call;
+  };
+}
+
 /**
- * Returns what makes a step of a function that says whether a call needs an approval. It may depend on what the tool
- * then changes, and a replay must not ask about a call that has run.
+ * Returns what makes a step of a function that decides about a call, such as whether it needs an approval. That may
+ * depend on what the tool then changes, and a replay must not decide anew about a call that has run.
  */
-function decisions(run: Run): <Rule>(rule: Rule, identify: Callback) => Rule {
+function decisions(run: Run, kind: string): <Rule>(rule: Rule, identify: Callback) => Rule {
   const counts = new Map<string, number>();
   return <Rule>(rule: Rule, identify: Callback) => {
     if (typeof rule !== "function") {
@@ -69,7 +94,7 @@ function decisions(run: Run): <Rule>(rule: Rule, identify: Callback) => Rule {
     return (async (...args: unknown[]) => {
       // The name has the arguments, since the model call is not stored yet and may come again with others.
       const hash = createHash("sha256").update(JSON.stringify(identify(...args)));
-      const name = `needs-approval:${run.modelCalls}:${hash.digest("base64url")}`;
+      const name = `${kind}:${run.modelCalls}:${hash.digest("base64url")}`;
       // The AI SDK asks again after the answer.
       counts.set(name, (counts.get(name) ?? 0) + 1);
       const step = run.turn.step(`${name}:${counts.get(name)}`, () => (rule as Callback)(...args), {
