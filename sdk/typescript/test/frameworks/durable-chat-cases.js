@@ -88,6 +88,21 @@ describe(`durableChat's settings, on AI SDK ${AI_VERSION}`, { concurrency: true 
     assert.match(chat.heard()[2], /beyond repair/);
   });
 
+  test("an approval is not for other arguments that the schema gives a replay", async (t) => {
+    const paid = [];
+    let price = 1;
+    const inputSchema = z.object({ sum: z.number().default(() => price) });
+    const chat = await startChat(t, {
+      tools: { pay: tool(({ sum }) => paid.push(sum), { inputSchema, needsApproval: true }) },
+    });
+    const waiting = await chat.ask("Pay", calls("pay"));
+    assert.equal(waiting.waits[0].question, '{"tool":"pay","arguments":{"sum":1}}');
+    price = 1000;
+    await chat.answer(waiting, "approve:1:call0", "yes");
+    assert.deepEqual(paid, []);
+    assert.match(chat.heard()[2], /Approved tool input does not match/);
+  });
+
   test("the turn after a wait emits the whole message, and marks what a reader of the chain has", async (t) => {
     const chat = await startChat(t, { tools: { pay: tool(() => "paid", { needsApproval: true }) } });
     const waiting = await chat.ask("Pay", (call) => call.say("Well").call("pay"), says("Done"));

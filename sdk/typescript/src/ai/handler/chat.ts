@@ -14,7 +14,7 @@ import { readInput } from "./question.js";
 import { Run } from "./run.js";
 import { durableSettings } from "./settings.js";
 import { streamAnswer } from "./stream.js";
-import { waitFor, waitingCalls } from "./waits.js";
+import { keepArguments, waitFor, waitingCalls } from "./waits.js";
 
 export async function runChat(
   turn: Turn,
@@ -68,6 +68,7 @@ async function answer(run: Run, given: ChatSettings): Promise<{ entry: Entry; fi
     if (calls.length === 0) {
       return { entry, finishReason };
     }
+    await keepArguments(run, calls);
     for (; calls.length > 0; calls = waitingCalls(entry, tools)) {
       await conversation.setAnswer(entry);
       await Promise.all(calls.map((call) => waitFor(run, call, tools)));

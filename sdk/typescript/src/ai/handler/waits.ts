@@ -16,6 +16,25 @@ export function waitingCalls({ message }: Entry, tools: ToolSet | undefined): Ca
   );
 }
 
+/**
+ * Gives the calls that need an approval the arguments that they had when it was first asked for. A schema may give a
+ * replay others, and the AI SDK then refuses the call.
+ */
+export async function keepArguments({ turn, modelCalls }: Run, calls: Call[]): Promise<void> {
+  const parts = calls.map(({ part }) => part).filter(({ state }) => state === "approval-requested");
+  if (parts.length === 0) {
+    return;
+  }
+  const inputs = (): [string, string][] => parts.map(({ toolCallId, input }) => [toolCallId, JSON.stringify(input)]);
+  const asked = new Map(await turn.step(`arguments:${modelCalls}`, inputs, { repeatable: true }));
+  for (const part of parts) {
+    const text = asked.get(part.toolCallId);
+    if (text && text !== JSON.stringify(part.input)) {
+      part.input = JSON.parse(text);
+    }
+  }
+}
+
 /** Suspends the turn, or puts the answer in the call's part. A tool of the page may need two answers. */
 export async function waitFor(run: Run, call: Call, tools: ToolSet | undefined): Promise<void> {
   await (call.part.state === "approval-requested" ? waitForApproval(run, call) : waitForOutput(run, call, tools));
