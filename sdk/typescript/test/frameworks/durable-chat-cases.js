@@ -115,6 +115,15 @@ describe(`durableChat's settings, on AI SDK ${AI_VERSION}`, { concurrency: true 
     assert.equal(after[before.length].output, "paid");
   });
 
+  test("a schema may turn a tool's input into an instance of a class", async (t) => {
+    const inputSchema = z.object({ url: z.string().transform((url) => new URL(url)) });
+    const chat = await startChat(t, { tools: { open: tool(({ url }) => url.host, { inputSchema }) } });
+    const input = { url: "https://example.com/" };
+    await chat.succeeds("Open", (call) => call.callWith("open", JSON.stringify(input)));
+    const [part] = toolParts(await chat.messages());
+    assert.deepEqual([part.input, part.output], [input, "example.com"]);
+  });
+
   test("stopWhen holds, and the next turn's model gets the last result", async (t) => {
     const chat = await startChat(t, { tools: { look: tool(() => "seen") }, stopWhen: ({ steps }) => steps.length > 0 });
     await chat.succeeds("Look", calls("look"));

@@ -57,10 +57,10 @@ export class Answer {
 
   /** Returns a copy of the message so far, without the calls that the model has yet to finish. */
   async snapshot(): Promise<Entry> {
-    let message = await fold(this.#base, structuredClone(this.#chunks));
+    let message = await fold(this.#base, this.#chunks.map(copyOf));
     const whole = callsOf(message).filter(({ part }) => part.state !== "input-streaming");
     const shown = new Set(whole.map(stepOf));
-    const heldBack = [...this.#started].flatMap(([name, chunk]) => (shown.has(name) ? [] : [chunk]));
+    const heldBack = [...this.#started].flatMap(([name, chunk]) => (shown.has(name) ? [] : [copyOf(chunk)]));
     if (heldBack.length > 0) {
       message = await fold(message, heldBack);
     }
@@ -78,6 +78,15 @@ export class Answer {
 export function finalText({ parts }: UIMessage): string {
   const last = parts.slice(parts.findLastIndex((part) => part.type === "step-start") + 1);
   return last.map((part) => (part.type === "text" ? part.text : "")).join("");
+}
+
+/** A schema may put into a tool's input what cannot be cloned, such as a URL. The message then has its JSON. */
+function copyOf(chunk: UIMessageChunk): UIMessageChunk {
+  try {
+    return structuredClone(chunk);
+  } catch {
+    return JSON.parse(JSON.stringify(chunk)) as UIMessageChunk;
+  }
 }
 
 /** `readUIMessageStream` would copy the whole message at each chunk. */
