@@ -354,6 +354,14 @@ describe(`durableChat's history, on AI SDK ${AI_VERSION}`, { concurrency: true }
     assert.deepEqual(textsOf(await chat.messages()), ["One", "Two", "Three", "Four", "ok"]);
   });
 
+  test("a call whose arguments are no JSON has an object for them in later turns too, as APIs demand", async (t) => {
+    const chat = await startChat(t, { tools: { write: tool(() => "written") } });
+    await chat.succeeds("Write", (call) => call.callWith("write", '{"text": "cut sho'));
+    await chat.succeeds("Again");
+    const given = chat.modelCalls.slice(1).map(({ messages }) => messages[1].tool_calls[0].function.arguments);
+    assert.deepEqual(given, ["{}", "{}"]);
+  });
+
   test("a session with other messages is refused, and stays as it is", async (t) => {
     const chat = await startChat(t);
     const theirs = { role: "user", content: "Hi" };

@@ -18,7 +18,7 @@ export interface Call {
 export type Outcome = { output: unknown } | { error: { name?: string; message: string }; shown: string };
 
 /** The fields of tool parts as the model is to have them, where the user has others, by the name of the tool's step. */
-export type Hidden = Record<string, Partial<Pick<ToolPart, "errorText" | "approval">>>;
+export type Hidden = Record<string, Partial<Pick<ToolPart, "input" | "errorText" | "approval">>>;
 
 /** The message is as its user reads it. */
 export interface Entry {

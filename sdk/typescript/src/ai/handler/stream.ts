@@ -79,6 +79,9 @@ function chunksForUser(run: Run, { tools }: ChatSettings): (chunk: UIMessageChun
         if (chunk.providerExecuted && chunk.type === "tool-output-error") {
           return chunk; // The provider's own code, which it needs back.
         }
+        if (chunk.type === "tool-input-error" && typeof chunk.input !== "object") {
+          hide(answer.hidden, name, { input: {} }); // Model APIs refuse a call whose arguments are no object.
+        }
         const outcome = run.outcomes.get(name);
         const errorText = outcome && "shown" in outcome ? outcome.shown : run.shown(new Error(chunk.errorText));
         if (errorText !== chunk.errorText) {
