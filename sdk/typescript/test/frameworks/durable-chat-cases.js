@@ -234,6 +234,17 @@ describe(`durableChat and a user's token, on AI SDK ${AI_VERSION}`, { concurrenc
     ]);
   });
 
+  test("a page's output is held to its schema also if its turn is stopped before a worker reads it", async (t) => {
+    const locate = tool(undefined, { outputSchema: z.object({ city: z.string() }) });
+    const chat = await startChat(t, { tools: { locate } });
+    const { turnId } = await chat.ask("Go", calls("locate", "locate", "locate"));
+    await chat.user.answer(chat.sessionId, turnId, "output:1:call0", '{"output": {"city": "Lisbon", "admin": true}}');
+    await chat.user.answer(chat.sessionId, turnId, "output:1:call1", '{"output": 7}');
+    await chat.user.interrupt(chat.sessionId, turnId);
+    await chat.succeeds("And?");
+    assert.deepEqual(chat.heard().slice(2, 4), ['{"city":"Lisbon"}', "The output does not fit the tool's schema."]);
+  });
+
   /** Runs turns in which a tool, staff, the model's API and the settings each give a secret as the reason. */
   async function failEverywhere(t, options) {
     const tools = {

@@ -1,10 +1,18 @@
 // The tool calls in an assistant's message, and what its user may not read of them.
 
-import { type DynamicToolUIPart, type ToolUIPart, type UIMessage, isToolUIPart } from "ai";
+import {
+  type DynamicToolUIPart,
+  type ToolSet,
+  type ToolUIPart,
+  type UIMessage,
+  asSchema,
+  getToolName,
+  isToolUIPart,
+} from "ai";
 
 import { outputWait, storedResult, toolStep } from "../../adapters/agent-steps.js";
 import type { Step } from "../../gen/aimon/session/v1/turn_pb.js";
-import { parseToolOutput } from "../wire.js";
+import { type ToolOutput, parseToolOutput } from "../wire.js";
 
 export type ToolPart = ToolUIPart | DynamicToolUIPart;
 
@@ -60,9 +68,9 @@ export function reveal({ message, hidden }: Entry): UIMessage {
 }
 
 /** Gives each of the worker's and the page's calls that has no result the one from `outcomeOf`. */
-export function closeCalls(entry: Entry, outcomeOf: (call: Call) => Outcome): void {
+export async function closeCalls(entry: Entry, outcomeOf: (call: Call) => Outcome | Promise<Outcome>): Promise<void> {
   for (const call of callsOf(entry.message).filter((each) => isOpen(each) && !each.part.providerExecuted)) {
-    const outcome = outcomeOf(call);
+    const outcome = await outcomeOf(call);
     const ending =
       "error" in outcome
         ? { state: "output-error", errorText: outcome.shown, output: undefined }
@@ -80,11 +88,11 @@ export function told(text: string): Outcome {
 }
 
 /** Returns what a chain's journal knows of a call. */
-export function outcomeIn(steps: readonly Step[], call: Call): Outcome {
+export async function outcomeIn(steps: readonly Step[], call: Call, tools: ToolSet | undefined): Promise<Outcome> {
   const wait = outputWait(call.step, call.part.toolCallId);
   const answer = steps.find(({ name }) => name === wait)?.result;
   if (answer) {
-    const given = parseToolOutput(answer);
+    const given = await checkOutput(answer, tools?.[getToolName(call.part)]);
     return "errorText" in given ? told(given.errorText) : given;
   }
   const stored = storedResult(steps, stepOf(call));
@@ -93,4 +101,16 @@ export function outcomeIn(steps: readonly Step[], call: Call): Outcome {
   }
   const failed = steps.some(({ name, error }) => error && name === stepOf(call));
   return failed ? { error: { message: stored.text }, shown: MASKED } : told(stored.text);
+}
+
+/** A page's output comes from the user, so it is held to the tool's `outputSchema`. */
+export async function checkOutput(answer: string, tool: ToolSet[string] | undefined): Promise<ToolOutput> {
+  const given = parseToolOutput(answer);
+  if ("output" in given && tool?.outputSchema) {
+    const checked = await asSchema<unknown>(tool.outputSchema).validate?.(given.output);
+    if (checked) {
+      return checked.success ? { output: checked.value } : { errorText: "The output does not fit the tool's schema." };
+    }
+  }
+  return given;
 }

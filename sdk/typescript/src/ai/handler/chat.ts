@@ -1,6 +1,6 @@
 // One run of a chain, from the question to the commit.
 
-import { type FinishReason, convertToModelMessages } from "ai";
+import { type FinishReason, type ToolSet, convertToModelMessages } from "ai";
 
 import { NOT_RUN } from "../../adapters/agent-steps.js";
 import { hasReason } from "../../errors.js";
@@ -23,12 +23,14 @@ export async function runChat(
 ): Promise<string> {
   const conversation = new Conversation(turn, options);
   const run = new Run(turn, conversation, options);
+  let settings: ChatSettings | undefined;
   try {
     const input = readInput(turn.input, turn.chainId, options);
     await conversation.addQuestions(input);
     await run.answer.add({ type: "start", messageId: run.answer.id });
-    const { entry, finishReason } = await answer(run, await settingsFor(input));
-    closeCalls(entry, () => told(NOT_RUN)); // as when the response reached its limit of tokens
+    settings = await settingsFor(input);
+    const { entry, finishReason } = await answer(run, settings);
+    await closeCalls(entry, () => told(NOT_RUN)); // as when the response reached its limit of tokens
     await conversation.setAnswer(entry);
     await conversation.tidy(run.answer.id);
     await run.answer.add({ type: "finish", finishReason });
@@ -38,7 +40,7 @@ export async function runChat(
     if (hasReason(error, "SUSPENDED")) {
       throw error;
     }
-    const text = run.live ? await keepPartial(run) : undefined;
+    const text = run.live ? await keepPartial(run, settings?.tools) : undefined;
     // A handler that throws commits nothing, so what an earlier run has stored stays.
     if (turn.signal.aborted && text !== undefined) {
       return text;
@@ -80,13 +82,13 @@ async function answer(run: Run, given: ChatSettings): Promise<{ entry: Entry; fi
 }
 
 /** Stores what a run that was stopped or has failed had done, and returns its text. */
-async function keepPartial(run: Run): Promise<string> {
+async function keepPartial(run: Run, tools: ToolSet | undefined): Promise<string> {
   // A tool that ignores the signal may outlast the handler, and the next turn then closes its call.
   await run.checkpoint();
   await run.settled();
   const entry = await run.answer.snapshot();
   const journal = [...run.turn.journal.stored.values()];
-  closeCalls(entry, (call) => run.outcomes.get(stepOf(call)) ?? outcomeIn(journal, call));
+  await closeCalls(entry, (call) => run.outcomes.get(stepOf(call)) ?? outcomeIn(journal, call, tools));
   await run.conversation.setAnswer(entry);
   await run.turn.checkpoint();
   return finalText(entry.message);

@@ -65,7 +65,7 @@ export class Conversation {
     }
     messages = currentMessages(messages);
     this.#entries = await this.#hidden.load(messages);
-    await this.#closeCalls();
+    await this.#closeCalls(tools);
 
     const promptOf = (entries: Entry[]): Promise<ModelMessage[]> =>
       toPrompt(turn, this.#summary ? [{ message: this.#summary, hidden: {} }, ...entries] : entries, tools, options);
@@ -136,13 +136,13 @@ export class Conversation {
     );
   }
 
-  async #closeCalls(): Promise<void> {
+  async #closeCalls(tools: ToolSet | undefined): Promise<void> {
     const open = this.#entries.filter(({ message }) => callsOf(message).some((call) => isOpen(call)));
     const chains = open.length > 0 ? await unfinishedSteps(this.turn) : [];
     const journals = new Map(chains.map((steps) => [answerIdOf(steps), steps]));
     for (const entry of open) {
       const steps = journals.get(entry.message.id);
-      closeCalls(entry, (call) => (steps ? outcomeIn(steps, call) : told(IN_DOUBT)));
+      await closeCalls(entry, (call) => (steps ? outcomeIn(steps, call, tools) : told(IN_DOUBT)));
       if (steps) {
         this.#texts.delete(entry.message);
       }

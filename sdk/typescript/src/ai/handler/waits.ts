@@ -1,10 +1,10 @@
 // Approvals and the page's tools as waits. Their answers change the message as `useChat` would.
 
-import { type ToolSet, asSchema, getToolName } from "ai";
+import { type ToolSet, getToolName } from "ai";
 
 import { approvalWait, askApproval, outputWait } from "../../adapters/agent-steps.js";
-import { type ToolOutput, formatCall, parseApproval, parseToolOutput } from "../wire.js";
-import { type Call, type Entry, callsOf, hide, stepOf } from "./calls.js";
+import { formatCall, parseApproval } from "../wire.js";
+import { type Call, type Entry, callsOf, checkOutput, hide, stepOf } from "./calls.js";
 import type { Run } from "./run.js";
 
 /** Returns the calls that the model cannot go on without, and that the worker cannot end by itself. */
@@ -70,18 +70,6 @@ async function waitForOutput(run: Run, { step, part }: Call, tools: ToolSet | un
       ? { type: "tool-output-error", toolCallId, ...given }
       : { type: "tool-output-available", toolCallId, ...given },
   );
-}
-
-/** The output comes from the user, so it is held to the tool's `outputSchema`. */
-async function checkOutput(answer: string, tool: ToolSet[string] | undefined): Promise<ToolOutput> {
-  const given = parseToolOutput(answer);
-  if ("output" in given && tool?.outputSchema) {
-    const checked = await asSchema<unknown>(tool.outputSchema).validate?.(given.output);
-    if (checked) {
-      return checked.success ? { output: checked.value } : { errorText: "The output does not fit the tool's schema." };
-    }
-  }
-  return given;
 }
 
 function isForPage({ part }: Call, tools: ToolSet | undefined): boolean {
