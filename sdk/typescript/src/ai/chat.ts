@@ -11,7 +11,7 @@ import { Attachments } from "./attachments.js";
 import { Requests } from "./requests.js";
 import { type StoredChat, readChat } from "./stored-chat.js";
 import { Streams } from "./streams.js";
-import { answersIn } from "./tool-waits.js";
+import { answersIn, withRequestsOnly } from "./tool-waits.js";
 import { type ChatEvent, callIdOf, isSameQuestion } from "./wire.js";
 
 /** What the transport uses of that which `useChat` returns. */
@@ -109,6 +109,10 @@ export class Chat {
       return this.#stream({ from: Promise.resolve(undefined) }, abortSignal);
     }
     if (last?.role === "user") {
+      if (this.#waiting) {
+        // The message cancels the waits. useChat would give a later approval with the same id to the earlier request.
+        this.#view?.setMessages((shown) => shown.map((message) => withRequestsOnly(message, new Set())));
+      }
       this.#waiting = undefined;
       return this.#stream({ from: this.#requests.ask(messages, body, again) }, abortSignal);
     }

@@ -182,6 +182,7 @@ const scenarios = {
     await user.send("No, wait");
     (await user.modelCall()).finish("Fine");
     await user.page.getByText("Fine").waitFor();
+    assert.equal(await user.page.getByRole("button", { name: "Approve" }).count(), 0);
     await user.page.reload();
     await user.page.getByText("Fine").waitFor();
     assert.equal(await user.page.getByRole("button", { name: "Approve" }).count(), 0);
