@@ -376,9 +376,7 @@ test("useChat in Chromium", { concurrency: true }, async (t) => {
   const browser = await launchChromium(t);
   const run = (version) => async (t) => {
     const stage = await setStage(t, browser, version);
-    for (const [name, scenario] of Object.entries(scenarios).filter(([n]) =>
-      new RegExp(process.env.ONLY ?? "").test(n),
-    )) {
+    for (const [name, scenario] of Object.entries(scenarios)) {
       await t.test(name, { timeout: 90_000 }, (t) => scenario(t, stage));
     }
   };
