@@ -107,6 +107,16 @@ async def test_the_store_takes_a_conversation_to_another_machine(client, name, m
     assert (model.saw("user"), model.saw("tool")) == (["one", "two"], ["lookup gave 0"])
 
 
+async def test_a_named_session_leaves_no_copy_on_the_machine(model, say, tmp_path):
+    def copies():
+        return [path for path in tmp_path.rglob("*") if path.is_file() and b"my secret" in path.read_bytes()]
+
+    await say("my secret")
+    assert copies() == []
+    await say("again")
+    assert (model.saw("user"), copies()) == (["my secret", "again"], [])
+
+
 def noise_png(side):
     def chunk(kind, data):
         return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))

@@ -26,7 +26,7 @@ from .._agent_steps import IN_DOUBT, NOT_RUN
 from .._limits import REQUEST_BYTES
 from .._messages import to_json
 from . import _layout
-from ._process import ClaudeProcess
+from ._process import ClaudeProcess, remove_local_copy
 from ._storage import Storage
 from ._transcript import Transcript, is_claude_codes
 
@@ -64,6 +64,7 @@ class Conversation:
         self._changed = asyncio.Condition()
         self._reported = asyncio.Event()  # set by Claude Code's first entry
         self._failure: Exception | None = None
+        self._key: SessionKey | None = None  # by which Claude Code names its files
 
     async def close_deferred_call(self) -> None:
         """Claude Code would run a call whose approval was never given, as soon as it resumes."""
@@ -86,12 +87,18 @@ class Conversation:
             resume=self._transcript.conversation_id,
             max_buffer_size=options.max_buffer_size or _BUFFER_BYTES,
         )
-        async with ClaudeProcess(options) as claude:
-            yield claude
+        try:
+            async with ClaudeProcess(options) as claude:
+                yield claude
+        finally:
+            # The SDK resumes in a temporary directory, but a first run is written to the lasting one.
+            if options.resume is None and self._key is not None:
+                remove_local_copy(options, self._key)
         if self._failure is not None:
             raise self._failure
 
     async def append(self, key: SessionKey, entries: list[SessionStoreEntry]) -> None:
+        self._key = key
         self._reported.set()
         try:
             # Nothing is stored after a failure, since a gap would cut the later entries off from their history.

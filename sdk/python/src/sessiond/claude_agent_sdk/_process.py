@@ -2,11 +2,13 @@
 
 import asyncio
 import os
+import shutil
 from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Self, cast
 
-from claude_agent_sdk import ClaudeSDKClient, ClaudeSDKError, Message, ResultMessage
+from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, ClaudeSDKError, Message, ResultMessage, SessionKey
 
 _INTERRUPT_TIMEOUT = 3
 # `read` fails if its pipe closes with no line in it, as it does when this process dies.
@@ -79,3 +81,12 @@ class ClaudeProcess(ClaudeSDKClient):
             stderr=asyncio.subprocess.DEVNULL,
             start_new_session=True,
         )
+
+
+def remove_local_copy(options: ClaudeAgentOptions, key: SessionKey) -> None:
+    """Remove the files that Claude Code has kept of a conversation. No deletion of the session would reach them."""
+    home = options.env.get("CLAUDE_CONFIG_DIR") or os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude"
+    project = Path(home, "projects", key["project_key"])
+    (project / f"{key['session_id']}.jsonl").unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        shutil.rmtree(project / key["session_id"])
