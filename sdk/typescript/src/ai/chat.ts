@@ -130,7 +130,12 @@ export class Chat {
     return this.#stream({ from, shown: last }, abortSignal);
   }
 
-  async resume(signal: AbortSignal | undefined): Promise<ReadableStream<UIMessageChunk> | null> {
+  /** It ends as soon as it is aborted. `useChat`'s stop waits for that, and drops its automatic requests meanwhile. */
+  resume(signal: AbortSignal | undefined): Promise<ReadableStream<UIMessageChunk> | null> {
+    return Promise.race([this.#resume(signal), nullOnAbort(signal)]);
+  }
+
+  async #resume(signal: AbortSignal | undefined): Promise<ReadableStream<UIMessageChunk> | null> {
     // useChat has just aborted any stream that it had resumed before.
     this.#streams.excuse();
     const [view, restart, opened] = [this.#view, this.#restart, this.#streams.opened];
@@ -144,9 +149,7 @@ export class Chat {
     if (view && (busy || opened !== this.#streams.opened)) {
       // The user has sent a message meanwhile. An answer now, even null, would change the status of that request.
       view.setMessages((shown) => before(shown, messages).concat(shown));
-      return new Promise((resolve) =>
-        signal?.aborted ? resolve(null) : signal?.addEventListener("abort", () => resolve(null)),
-      );
+      return nullOnAbort(signal);
     }
     if (signal?.aborted) {
       return null;
@@ -269,6 +272,12 @@ export class Chat {
       void view.resumeStream();
     }
   }
+}
+
+function nullOnAbort(signal: AbortSignal | undefined): Promise<null> {
+  return new Promise((resolve) =>
+    signal?.aborted ? resolve(null) : signal?.addEventListener("abort", () => resolve(null)),
+  );
 }
 
 function failure({ error }: Turn, errorText: string | undefined): SessiondError {

@@ -316,6 +316,15 @@ const scenarios = {
     assert.equal((await collect(backend.listTurns(await user.sessionId()))).length, 2);
   },
 
+  async "stop does not wait for a chat that is loading"(t, { visit }) {
+    const user = await visit(t);
+    const loading = deferred();
+    await user.page.route("**/GetRecord", loading.resolve);
+    await user.page.reload();
+    await loading.promise;
+    await user.page.waitForFunction(() => globalThis.chat?.stop().then(() => true), undefined, { timeout: 10_000 });
+  },
+
   async "a message that is sent while the chat loads comes after the stored ones"(t, { visit }) {
     const user = await visit(t);
     await user.send("One");
