@@ -50,7 +50,8 @@ def decode(texts: Iterable[str]) -> list[Entry]:
         try:
             messages = ModelMessagesTypeAdapter.validate_json(text if items is plain else f"[{text}]")
         except ValidationError as error:
-            raise ValueError(f"the transcript's message {seq} is not one of Pydantic AI's") from error
+            problem = f"the transcript's message {seq} is not one of Pydantic AI's"
+            raise ValueError(f"{problem}: give the agent a session that nothing else writes to") from error
         entries += [Entry(message, item.get(_NOTES, {})) for message, item in zip(messages, items, strict=True)]
     return entries
 
