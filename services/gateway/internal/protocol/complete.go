@@ -14,11 +14,14 @@ import (
 
 // WriteRecord is the only path to a record's content. The proof stops a worker whose lease has run
 // out; the fence, compared inside the write, stops one that stalls between the proof and the write.
+// An unclaimed write has no lease to prove, and the record refuses it while the fence is anybody's.
 func (p *Protocol) WriteRecord(ctx context.Context, c Claim, write *recordsv1.WriteRequest) (*recordsv1.Head, error) {
-	if err := p.Prove(ctx, c); err != nil {
-		return nil, err
+	if write.GetUnclaimed() == nil {
+		if err := p.Prove(ctx, c); err != nil {
+			return nil, err
+		}
+		write.SessionKey, write.Fence, write.HolderId, write.Generation = c.SessionKey, c.Fence, c.HolderID, &c.Generation
 	}
-	write.SessionKey, write.Fence, write.HolderId, write.Generation = c.SessionKey, c.Fence, c.HolderID, &c.Generation
 	res, err := p.records.Write(ctx, write)
 	if fault.Busy.Is(err) {
 		if write.OverTurnId, err = p.endedChain(ctx, c, err); err == nil {

@@ -16,14 +16,8 @@ import (
 func (p *Protocol) TryWriteUnclaimed(ctx context.Context, write *recordsv1.WriteRequest) (*recordsv1.Head, *leasev1.Lease, error) {
 	key := write.GetSessionKey()
 	for ctx.Err() == nil {
-		res, err := p.records.Write(ctx, write)
-		if fault.Busy.Is(err) {
-			if write.OverTurnId, err = p.endedChain(ctx, Claim{SessionKey: key}, err); err == nil {
-				res, err = p.records.Write(ctx, write)
-			}
-		}
-		if !fault.Held.Is(err) {
-			return res.GetHead(), nil, err
+		if head, err := p.WriteRecord(ctx, Claim{SessionKey: key}, write); !fault.Held.Is(err) {
+			return head, nil, err
 		}
 		if lease, err := p.clearHolder(ctx, key); lease != nil || err != nil {
 			return nil, lease, err
