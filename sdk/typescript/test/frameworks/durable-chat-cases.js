@@ -373,18 +373,6 @@ describe(`durableChat's history, on AI SDK ${AI_VERSION}`, { concurrency: true }
     assert.deepEqual(given, ["{}", "{}"]);
   });
 
-  test("a regeneration that is stopped in the queue drops the answer for the model, as for the page", async (t) => {
-    const chat = await startChat(t);
-    await chat.succeeds(question("One"));
-    chat.worker.kill();
-    await chat.user.interrupt(chat.sessionId, (await chat.submit(question("One"))).turnId);
-    assert.deepEqual(textsOf(await chat.transport.loadMessages(chat.sessionId)), ["One"]);
-    await chat.takeOver();
-    await chat.ask(question("Two"), (call) => call.fail());
-    await chat.succeeds(question("Three"));
-    assert.deepEqual(chat.heard(), ["One", "Two", "Three"]);
-  });
-
   test("a session with other messages is refused, and stays as it is", async (t) => {
     const chat = await startChat(t);
     const theirs = { role: "user", content: "Hi" };

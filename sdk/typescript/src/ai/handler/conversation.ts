@@ -129,22 +129,11 @@ export class Conversation {
   /** Returns the inputs of the turns that ended before they could store them. */
   #lostInputs(): ChatInput[] {
     const { unfinished, history } = this.turn;
-    const isSilent = ({ steps, partial, truncated }: (typeof unfinished)[number]): boolean =>
-      !steps.length && !partial.length && !truncated;
-    if (!unfinished.some(isSilent)) {
-      return [];
-    }
-    const stored = history.messages();
-    const sinceAnswer = stored.slice(stored.findLastIndex((text) => parseMessage(text).role !== "user") + 1);
-    const lastRun = unfinished.findLastIndex((each) => !isSilent(each));
-    return unfinished.flatMap((each, index) => {
-      // Unless a later turn has stored it, a question that has an answer already is a regeneration.
-      const known = index < lastRun ? stored : sinceAnswer;
-      const inputs = withoutRefused(isSilent(each) ? [each] : [], ({ input, turnId }) =>
-        readInput(input, turnId, this.options),
-      );
-      return inputs.filter(({ message }) => !known.includes(JSON.stringify(message)));
-    });
+    const silent = unfinished.filter(({ steps, partial, truncated }) => !steps.length && !partial.length && !truncated);
+    const stored = new Set(silent.length > 0 ? history : []);
+    return withoutRefused(silent, ({ input, turnId }) => readInput(input, turnId, this.options)).filter(
+      ({ message }) => !stored.has(JSON.stringify(message)),
+    );
   }
 
   async #closeCalls(tools: ToolSet | undefined): Promise<void> {
