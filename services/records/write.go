@@ -77,7 +77,8 @@ func (h *handler) writeUnclaimed(ctx context.Context, r *record, req *recordsv1.
 // apply makes a change that the writer may make, and that is no repeat.
 func (h *handler) apply(ctx context.Context, r *record, req *recordsv1.WriteRequest, write *receipt) error {
 	change := req.GetChange()
-	changesMessages := r.isChangedBy(change)
+	// A keep that removes nothing now would remove later messages if it were repeated.
+	changesMessages := r.isChangedBy(change) || change.Keep != nil
 	if err := r.checkConditions(req); err != nil {
 		return err
 	}

@@ -46,6 +46,11 @@ func writeRecordIsAtomic(t *testing.T, a, b peer) {
 // There are more writes than a holder's receipts cover, and each is sent again after all the others.
 func writeRecordLosesNothingAmongWriters(t *testing.T, a, b peer) {
 	messages := numbers(1, 24)
+	clearing := &v1.WriteRecordRequest{WriteId: "clear", Keep: new(int32(0))}
+	a.write(clearing)
+	for _, key := range messages {
+		a.write(&v1.WriteRecordRequest{WriteId: "value " + key, Values: map[string][]byte{key: nil}})
+	}
 	for range 2 {
 		var writers errgroup.Group
 		for i, message := range messages {
@@ -57,6 +62,7 @@ func writeRecordLosesNothingAmongWriters(t *testing.T, a, b peer) {
 		}
 		require.NoError(t, writers.Wait())
 	}
+	a.write(clearing)
 	require.ElementsMatch(t, messages, a.transcript())
 }
 
