@@ -144,7 +144,7 @@ func TestRequestsThatWaitDoNotBlockTheirHTTP2Connection(t *testing.T) {
 
 func TestLargeRepliesWaitForRoom(t *testing.T) {
 	t.Parallel()
-	p, keys := secured(t, "--max-bytes-in-flight", "32MiB")
+	p, keys := secured(t, "--max-bytes-in-flight", "64MiB")
 	busy, quiet := p.as(keys.Create("acme", auth.Admin)), p.as(keys.Create("beta", auth.Admin))
 	claim, turnID := busy.startTurn()
 	busy.append(claim, strconv.Quote(largeText))
@@ -168,7 +168,7 @@ func TestLargeRepliesWaitForRoom(t *testing.T) {
 
 func TestACallThatHasOneReplyNeedsRoomForTheNext(t *testing.T) {
 	t.Parallel()
-	p := alone(t, t.Output(), inMemory, "--max-bytes-in-flight", "32MiB", "--service-timeout", "1h")
+	p := alone(t, t.Output(), inMemory, "--max-bytes-in-flight", "64MiB", "--service-timeout", "1h")
 	// An export has the record, with its state, when it reads the transcript.
 	call(p, p.Append, &v1.AppendRequest{Claim: p.claim(), Messages: []string{"1"}, State: new(largeText[:40<<10])})
 
@@ -191,7 +191,7 @@ func TestACallThatHasOneReplyNeedsRoomForTheNext(t *testing.T) {
 
 func TestAServiceThatHangsTakesNoRoomFromTheOthers(t *testing.T) {
 	t.Parallel()
-	p, keys := secured(t, "--max-bytes-in-flight", "32MiB", "--service-timeout", "1h")
+	p, keys := secured(t, "--max-bytes-in-flight", "64MiB", "--service-timeout", "1h")
 	var resumes []func()
 	for i := range 4 {
 		tenant := p.as(keys.Create(fmt.Sprint("tenant", i), auth.Admin))
@@ -199,7 +199,7 @@ func TestAServiceThatHangsTakesNoRoomFromTheOthers(t *testing.T) {
 		_, resume := stall(tenant, "records.ReadMessages", tenant.ReadTranscript, &v1.ReadTranscriptRequest{SessionId: p.id})
 		resumes = append(resumes, resume)
 	}
-	p.awaitMetric(32<<20, "budget_used_bytes", "pool=loading")
+	p.awaitMetric(64<<20, "budget_used_bytes", "pool=loading")
 
 	quiet := p.as(keys.Create("quiet", auth.Admin))
 	require.Len(t, quiet.turn(quiet.submit(largeText)).GetInput(), len(largeText))

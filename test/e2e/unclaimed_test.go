@@ -73,7 +73,7 @@ func writeRecordWaitsForTheHolder(t *testing.T, a, b peer) {
 		_, err := b.WriteRecord(b.ctx, b.writing(&v1.WriteRecordRequest{Messages: []string{"2"}, Wait: long}))
 		return err
 	})
-	require.True(t, a.news(claim).GetYield())
+	require.True(t, call(a, a.Renew, &v1.RenewRequest{Claim: claim, Wait: long}).GetYield())
 	refused(b, "HELD", b.WriteRecord, b.writing(&v1.WriteRecordRequest{Messages: []string{"9"}}))
 	a.complete(claim, turnID, "1")
 	a.release(claim)
