@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"time"
 )
 
 // messagesAPI is Anthropic's Messages.
@@ -100,7 +99,6 @@ func (a messagesAPI) stream(s *stream, request Request, reply Reply) {
 			send(object{"type": "input_json_delta", "partial_json": encode(block["input"])})
 		}
 		s.event("content_block_stop", object{"index": i})
-		time.Sleep(700*time.Millisecond)
 	}
 	s.event("message_delta", object{
 		"delta": object{"stop_reason": message["stop_reason"], "stop_sequence": nil},
