@@ -12,7 +12,6 @@ import pyqwest
 from protobuf.wkt import Duration
 
 from . import _files, _records, _values
-from ._draft import check_value, checked
 from ._errors import HeldError, ImportingError, InvalidFieldError, SessiondError, SessionNotFoundError
 from ._events import EventReader
 from ._files import BINARY, FileContent
@@ -22,7 +21,7 @@ from ._gen.aimon.session.v1.record_pb import File, Order, SessionRecord, Transcr
 from ._gen.aimon.session.v1.task_pb import Principal, Task, TaskState
 from ._gen.aimon.session.v1.turn_pb import Follow, Grant, OnBusy, Priority, Scope, Step, Turn, TurnState
 from ._http import Connections, note_pyqwest_started, trusting
-from ._limits import as_list, as_timeout, as_timestamp, duration
+from ._limits import as_list, as_timeout, as_timestamp, check_value, checked, duration
 from ._records import present
 from ._text import well_formed
 from ._transport import Transport, pace, random_id

@@ -8,8 +8,8 @@ from typing import overload
 from ._gen.aimon.session.v1.holder_pb import Compaction
 from ._gen.aimon.session.v1.record_pb import SessionRecord
 from ._gen.aimon.session.v1.turn_pb import Base
-from ._limits import SUMMARY_MESSAGES, as_list
-from ._text import well_formed, well_formed_json
+from ._limits import SUMMARY_MESSAGES, checked
+from ._text import well_formed
 
 
 class TranscriptBuffer(Sequence[str]):
@@ -96,18 +96,6 @@ def _shared(first: list[str], second: list[str]) -> int:
     if first[:count] == second[:count]:  # as is usual, and far quicker to find than by a loop
         return count
     return next(n for n in range(count) if first[n] != second[n])
-
-
-def checked(messages: Iterable[str]) -> list[str]:
-    for message in (given := as_list("messages", messages)):
-        if not isinstance(message, str):
-            raise TypeError(f"a message is JSON text, not a {type(message).__name__}: pass it through json.dumps")
-    return [well_formed_json(message) for message in given]
-
-
-def check_value(key: str, value: bytes) -> None:
-    if not (isinstance(key, str) and isinstance(value, bytes)):
-        raise TypeError(f"a key is a str and a value is bytes, not a {type(key).__name__} and a {type(value).__name__}")
 
 
 @dataclass(frozen=True)

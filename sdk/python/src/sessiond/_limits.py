@@ -9,7 +9,7 @@ from protobuf import Message
 from protobuf.wkt import Duration, Timestamp
 
 from ._errors import InvalidFieldError, TooLargeError
-from ._text import well_formed
+from ._text import well_formed, well_formed_json
 
 TEXT_BYTES = 4 << 20
 NOTE_BYTES = 64 << 10
@@ -57,6 +57,18 @@ def as_list(name: str, texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str):
         raise TypeError(f"{name} must be a list of str, not one str")
     return list(texts)
+
+
+def checked(messages: Iterable[str]) -> list[str]:
+    for message in (given := as_list("messages", messages)):
+        if not isinstance(message, str):
+            raise TypeError(f"a message is JSON text, not a {type(message).__name__}: pass it through json.dumps")
+    return [well_formed_json(message) for message in given]
+
+
+def check_value(key: str, value: bytes) -> None:
+    if not (isinstance(key, str) and isinstance(value, bytes)):
+        raise TypeError(f"a key is a str and a value is bytes, not a {type(key).__name__} and a {type(value).__name__}")
 
 
 def event_size(event: str) -> int:

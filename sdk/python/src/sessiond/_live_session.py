@@ -11,7 +11,6 @@ from opentelemetry import trace
 from ._claim import Claim
 from ._client import has_ended
 from ._current import current_turns, inside
-from ._draft import checked
 from ._errors import SessiondError, TurnEndedError, TurnInterruptedError, TurnSuspendedError, error_for
 from ._execute import execute
 from ._failures import is_refusal
@@ -20,6 +19,7 @@ from ._gateways import Gateway
 from ._gen.aimon.session.v1.holder_pb import BeginTurnRequest, Compaction
 from ._gen.aimon.session.v1.record_pb import SessionRecord
 from ._gen.aimon.session.v1.turn_pb import Turn, TurnState
+from ._limits import checked
 from ._records import present
 from ._running_turn import Handler, RunningTurn, is_durable
 from ._stage import Stage, finish, finish_within

@@ -12,7 +12,7 @@ from typing import Any, ParamSpec, TypeVar, TypeVarTuple, overload
 from . import _files, _values
 from ._budget import BudgetTracker, ExecutionBudget, budget_from_proto, budget_to_proto
 from ._claim import Claim
-from ._draft import Draft, check_value
+from ._draft import Draft
 from ._emitter import EventQueue
 from ._errors import SessiondError, TurnNotRunningError, WaitTimedOutError
 from ._execution import Execution, TaskFunc
@@ -23,7 +23,7 @@ from ._gen.aimon.session.v1.record_pb import File, SessionRecord, Value
 from ._gen.aimon.session.v1.task_pb import Principal
 from ._gen.aimon.session.v1.turn_pb import Call, Step, StepState, Turn, UnfinishedTurn, Wait
 from ._journal import Journal
-from ._limits import as_list, as_timeout
+from ._limits import as_list, as_timeout, check_value
 from ._records import present
 from ._replica import Write
 from ._stage import Stage
