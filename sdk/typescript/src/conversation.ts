@@ -6,7 +6,6 @@ import type { Client } from "./client.js";
 import { ignoring } from "./errors.js";
 import type { SessionRecord } from "./gen/aimon/session/v1/record_pb.js";
 import { type Turn, TurnState, type Wait, WaitState } from "./gen/aimon/session/v1/turn_pb.js";
-import { hasEnded } from "./messages.js";
 import type { NewRecord } from "./types.js";
 
 /** A turn and those that resume or retry it. */

@@ -31,7 +31,8 @@ class Peer:
         self.checkpointer = checkpointer
         # The next reply of each thread. In the config it would be stored with the checkpoint.
         self.replies: dict[str, str] = {}
-        builder = StateGraph(PlainState if LEAN else MessagesState).add_node("answer", self.answer).add_edge(START, "answer")
+        builder = StateGraph(PlainState if LEAN else MessagesState)
+        builder.add_node("answer", self.answer).add_edge(START, "answer")
         self.graph = builder.compile(checkpointer=checkpointer)
 
     async def answer(self, state: object, config: RunnableConfig) -> dict[str, list[Message]]:

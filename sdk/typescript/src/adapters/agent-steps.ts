@@ -3,7 +3,7 @@
 import { createHash } from "node:crypto";
 
 import { hasReason } from "../errors.js";
-import { type Step, StepState, TurnService } from "../gen/aimon/session/v1/turn_pb.js";
+import { type ListStepsResponse, type Step, StepState, TurnService } from "../gen/aimon/session/v1/turn_pb.js";
 import { paged } from "../listing.js";
 import type { RunningTurn } from "../worker/running-turn.js";
 import type { StepContext, StepOptions, Stored } from "../worker/step-types.js";
@@ -113,7 +113,7 @@ export function unfinishedSteps(turn: Turn): Promise<Step[][]> {
         return steps;
       }
       const whole: Step[] = [];
-      const read = (pageToken: string) =>
+      const read = (pageToken: string): Promise<ListStepsResponse> =>
         claim.call(TurnService.method.listSteps, { sessionId, turnId, pageToken }, { signal: active.signal });
       for await (const step of paged(read, (page) => page.steps)) {
         whole.push(step);

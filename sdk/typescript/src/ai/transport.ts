@@ -44,7 +44,7 @@ export class SessiondChatTransport<Message extends UIMessage = UIMessage> implem
    * then stops as it does for Stop, and this is how the transport knows to let the turn go on.
    */
   connect(chat: ChatView<Message>): () => void {
-    return this.#chat(chat.id).connect(chat as unknown as ChatView);
+    return this.#chat(chat.id).connect(chat);
   }
 
   /** For `sendAutomaticallyWhen`: whether the messages hold an approval or a tool's output that a turn waits for. */

@@ -60,7 +60,7 @@ function checkQuestion(value: unknown): UIMessage {
   if (!(parts as ({ type?: unknown } | null)[]).every((part) => /^(text$|file$|data-)/.test(String(part?.type)))) {
     throw invalid("a message in the input may have only text, file and data parts");
   }
-  return { id, role, parts, ...(metadata !== undefined && { metadata }) } as UIMessage;
+  return { id, role, parts: parts as UIMessage["parts"], ...(metadata !== undefined && { metadata }) };
 }
 
 export function parseMessage(stored: string): UIMessage {

@@ -2,8 +2,6 @@
 
 import { createHash } from "node:crypto";
 
-import type { ToolSet } from "ai";
-
 import { turnError } from "../../worker/turn-error.js";
 import { durableModel } from "./model.js";
 import type { ChatSettings } from "./options.js";
@@ -33,7 +31,7 @@ export function durableSettings(run: Run, given: ChatSettings): ChatSettings {
     settings.tools = mapValues(given.tools, (tool, name) => ({
       ...durableTool(run, name, tool),
       needsApproval: decide(tool.needsApproval, (input, options) => [input, (options as Call).toolCallId]),
-    })) as ToolSet;
+    }));
   }
   const { toolApproval } = given;
   if (typeof toolApproval === "function") {

@@ -43,7 +43,7 @@ export function durableTool(run: Run, toolName: string, tool: Tool): Tool {
     }
     return outcome.output;
   };
-  return { ...tool, execute: isGeneratorFunction(tool.execute) ? streaming(execute) : execute } as Tool;
+  return { ...tool, execute: isGeneratorFunction(tool.execute) ? streaming(execute) : execute };
 }
 
 async function outcomeOf(
@@ -86,7 +86,7 @@ async function outcomeOf(
   };
   try {
     const repeatable = run.options.repeatable?.includes(call.toolName);
-    return known((await callTool(turn, name, step, told, { repeatable })) as Outcome);
+    return known(await callTool<Outcome>(turn, name, step, told, { repeatable }));
   } catch (error) {
     // The tool has run, and its output is too large or no JSON.
     if (error instanceof StepFailedError) {
