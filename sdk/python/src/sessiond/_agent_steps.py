@@ -1,6 +1,7 @@
 """What the adapters of all frameworks do alike: model calls and tools as steps, and approvals as waits."""
 
 import hashlib
+import inspect
 import json
 import math
 from collections.abc import Awaitable, Callable, Iterable
@@ -16,6 +17,11 @@ from ._running_turn import RunningTurn
 # What the model is told in place of a tool's result.
 IN_DOUBT = "This call was cut short, so it may or may not have had its effect. Find out before you repeat it."
 NOT_RUN = "This call was not run, because the turn ended first."
+
+
+async def resolved(value: Any) -> Any:
+    """Return the result of an author's function, which may or may not be async."""
+    return await value if inspect.isawaitable(value) else value
 
 
 def model_step(number: int | str) -> str:

@@ -14,6 +14,7 @@ from ._text import well_formed, well_formed_json
 TEXT_BYTES = 4 << 20
 NOTE_BYTES = 64 << 10
 REQUEST_BYTES = 16 << 20
+REQUEST_ITEMS = 1000
 FILE_BYTES = 32 << 20
 ID_BYTES = 256
 SUMMARY_MESSAGES = 1000

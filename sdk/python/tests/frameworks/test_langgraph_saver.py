@@ -234,7 +234,7 @@ def compact_and_die(url, name, writes):
     """Die before that many writes have been made. Each holds one value, as if the values were very large."""
     from sessiond.langgraph import _thread
 
-    _thread._KEYS_PER_WRITE = 1
+    _thread.REQUEST_ITEMS = 1
     client = sessiond.Client(url)
     write, left = client.write_record, iter(range(writes))
 

@@ -5,7 +5,6 @@ transcript instead. The steps count the usage, and keep a call from running twic
 """
 
 import asyncio
-import inspect
 import re
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
@@ -44,8 +43,7 @@ def durable_agent(options: Options, *, needs_approval: Collection[str] = (), for
 
     @durable
     async def handler(turn: RunningTurn) -> str:
-        given = options(turn) if callable(options) else options
-        chosen = await given if inspect.isawaitable(given) else given
+        chosen = await steps.resolved(options(turn) if callable(options) else options)
         check_options(chosen)
         return await _Run(turn, chosen, guarded, for_owner).answer()
 

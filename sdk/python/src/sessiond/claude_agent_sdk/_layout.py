@@ -8,13 +8,12 @@ from urllib.parse import quote, unquote
 from claude_agent_sdk import SessionStoreEntry
 
 from .._gen.aimon.session.v1.record_pb import Value
-from .._limits import TEXT_BYTES
+from .._limits import REQUEST_ITEMS, TEXT_BYTES
 from .._messages import to_json
 from .._transport import random_id
 from ._transcript import without_half_compactions
 
 SUBPATHS = "claude/subpath/"
-_WRITE_ENTRIES = 1000
 
 
 def batches(entries: Iterable[SessionStoreEntry]) -> Iterator[list[str]]:
@@ -23,7 +22,7 @@ def batches(entries: Iterable[SessionStoreEntry]) -> Iterator[list[str]]:
     size = 0
     for line in map(to_json, entries):
         length = len(line.encode())
-        if batch and (size + length > TEXT_BYTES or len(batch) == _WRITE_ENTRIES):
+        if batch and (size + length > TEXT_BYTES or len(batch) == REQUEST_ITEMS):
             yield batch
             batch, size = [], 0
         batch.append(line)

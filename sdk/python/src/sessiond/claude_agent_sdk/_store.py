@@ -18,6 +18,7 @@ from claude_agent_sdk import (
 from .._client import Client, shared_client
 from .._errors import SessionNotFoundError, VersionMismatchError
 from .._gen.aimon.session.v1.record_pb import SessionRecord
+from .._limits import REQUEST_ITEMS
 from .._messages import to_json
 from .._records import present
 from . import _layout
@@ -26,7 +27,6 @@ DEFAULT_AGENT = "claude-agent-sdk"
 _PROJECT_LABEL = "claude-project"
 _SUMMARY = "claude/summary"
 _READS_AT_ONCE = 16
-_KEYS_IN_A_WRITE = 1000
 
 
 class SessiondStore(SessionStore):
@@ -105,7 +105,7 @@ class SessiondStore(SessionStore):
             ]
             # From the end, so that what a failure leaves is the start of the transcript.
             while keys:
-                keys, last = keys[:-_KEYS_IN_A_WRITE], keys[-_KEYS_IN_A_WRITE:]
+                keys, last = keys[:-REQUEST_ITEMS], keys[-REQUEST_ITEMS:]
                 await self._client.write_record(session_id, self._agent, remove=last, if_generation=generation)
 
     async def list_subkeys(self, key: SessionListSubkeysKey) -> list[str]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import aclosing, suppress
 from typing import Any, cast
@@ -14,7 +13,7 @@ from langgraph.constants import START
 from langgraph.pregel import Pregel
 from langgraph.types import Command, StateSnapshot
 
-from .._agent_steps import approval_wait
+from .._agent_steps import approval_wait, resolved
 from .._errors import SessiondError, TurnSuspendedError
 from .._gateways import Gateway
 from .._gen.aimon.session.v1.turn_pb import GetTurnRequest
@@ -225,5 +224,4 @@ def _last_message(state: object) -> list[BaseMessage]:
 
 
 async def _resolve(option: Any, argument: object) -> Any:
-    value = option(argument) if callable(option) else option
-    return await value if inspect.isawaitable(value) else value
+    return await resolved(option(argument) if callable(option) else option)

@@ -17,7 +17,7 @@ from .._client import Client
 from .._errors import SessiondError, SessionNotFoundError, VersionMismatchError
 from .._gateways import Gateway
 from .._gen.aimon.session.v1.record_pb import ListValuesRequest, ListValuesResponse, Value
-from .._limits import REQUEST_BYTES
+from .._limits import REQUEST_BYTES, REQUEST_ITEMS
 from .._running_turn import RunningTurn
 from .._stage import keep
 from ._pieces import Chain, Chains, Piece, prefix_of
@@ -25,7 +25,6 @@ from ._rows import Blob, Change, Row, Version, namespace_prefix, rows_of
 
 T = TypeVar("T")
 
-_KEYS_PER_WRITE = 1000
 _BYTES_PER_WRITE = REQUEST_BYTES - (1 << 20)
 _FIRST_PAGE = 4
 _CATCH_UP_PAGE = 64
@@ -212,8 +211,8 @@ class Thread:
     async def remove(self, keys: Sequence[str]) -> None:
         """Remove keys in their order, unless another has written since `refresh`."""
         try:
-            for start in range(0, len(keys), _KEYS_PER_WRITE):
-                await self.send({}, keys[start : start + _KEYS_PER_WRITE], conditional=True)
+            for start in range(0, len(keys), REQUEST_ITEMS):
+                await self.send({}, keys[start : start + REQUEST_ITEMS], conditional=True)
         finally:
             self.stored = set()
 
@@ -317,7 +316,7 @@ def _batches(values: Mapping[str, bytes]) -> Iterator[dict[str, bytes]]:
     batch: dict[str, bytes] = {}
     size = 0
     for key, value in values.items():
-        if batch and (len(batch) == _KEYS_PER_WRITE or size + len(key) + len(value) > _BYTES_PER_WRITE):
+        if batch and (len(batch) == REQUEST_ITEMS or size + len(key) + len(value) > _BYTES_PER_WRITE):
             yield batch
             batch, size = {}, 0
         batch[key] = value

@@ -2,12 +2,12 @@
 
 import copy
 import dataclasses
-import inspect
 from typing import Any
 
 from agents import Agent, FunctionTool, Handoff, InputGuardrail, Model, RunConfig, RunContextWrapper, Tool, handoff
 from agents.sandbox import SandboxAgent
 
+from .._agent_steps import resolved
 from ._local_tools import local_tool
 from ._models import DurableModel, DurableProvider
 from ._private import agent_of
@@ -91,8 +91,7 @@ def _copy_guardrails(steps: Steps, guardrails: list[Any]) -> list[Any]:
     def copy_one(guardrail: Any) -> Any:
         async def check(*args: Any) -> Any:
             with using(None):  # it may borrow the agent's model
-                verdict = guardrail.guardrail_function(*args)
-                return await verdict if inspect.isawaitable(verdict) else verdict
+                return await resolved(guardrail.guardrail_function(*args))
 
         copied = dataclasses.replace(guardrail, guardrail_function=check, name=guardrail.get_name())
         if isinstance(copied, InputGuardrail) and steps.replays:

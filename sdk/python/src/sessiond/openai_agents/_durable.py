@@ -25,7 +25,7 @@ from agents.run_config import DEFAULT_MAX_TURNS
 from agents.run_error_handlers import RunErrorHandlers
 from pydantic_core import to_json
 
-from .._agent_steps import ask_approval
+from .._agent_steps import ask_approval, resolved
 from .._errors import TurnSuspendedError
 from .._limits import as_list
 from .._running_turn import Handler, RunningTurn, durable
@@ -155,6 +155,4 @@ def _is_function(value: object) -> bool:
 
 
 async def _for_turn(value: Any, turn: RunningTurn) -> Any:
-    if not _is_function(value):
-        return value
-    return await result if inspect.isawaitable(result := value(turn)) else result
+    return await resolved(value(turn)) if _is_function(value) else value

@@ -24,6 +24,7 @@ from agents import (
     Tool,
 )
 
+from .._agent_steps import resolved
 from ._steps import Result, Steps
 from ._tools import settled
 
@@ -48,7 +49,7 @@ def local_tool(steps: Steps, tool: Tool) -> Tool:
 
 
 async def _call(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    return await result if inspect.isawaitable(result := function(*args, **kwargs)) else result
+    return await resolved(function(*args, **kwargs))
 
 
 async def _custom(steps: Steps, tool: CustomTool, context: Any, text: str) -> Any:

@@ -5,7 +5,6 @@ in a closure. Other runs pass through.
 """
 
 import copy
-import inspect
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
@@ -14,6 +13,7 @@ from typing import Any, cast
 from agents import Agent, OpenAIResponsesCompactionSession, RunHooks, RunResultStreaming, RunState
 from agents.run_config import CallModelData, ModelInputData
 
+from .._agent_steps import resolved
 from .._running_turn import RunningTurn
 from ._history import history_of
 from ._hooks import StoringHooks
@@ -103,8 +103,7 @@ def _repair_cuts(options: dict[str, Any]) -> None:
         return
 
     async def repair(call: CallModelData[Any]) -> Any:
-        data = call.model_data if own_filter is None else own_filter(call)
-        data = await data if inspect.isawaitable(data) else data
+        data = call.model_data if own_filter is None else await resolved(own_filter(call))
         if not isinstance(data, ModelInputData):
             return data  # the framework says what is wrong with it
         return ModelInputData(cast(Any, repaired_request(cast(Any, data.input))), data.instructions)

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic_ai import Agent
 from pydantic_core import to_json
 
+from .._agent_steps import resolved
 from .._limits import as_list
 from .._running_turn import Handler, RunningTurn, durable
 from ._durability import SessiondDurability
@@ -47,7 +48,7 @@ def durable_agent(
     @durable
     async def handler(turn: RunningTurn) -> str:
         given = {} if options is None else options(turn)
-        arguments = {"infer_name": False, **run_options, **(await given if inspect.isawaitable(given) else given)}
+        arguments = {"infer_name": False, **run_options, **await resolved(given)}
         _check(agent, arguments)
         history = SessiondHistory(turn.session_id), UnheardQuestions(turn)
         arguments["capabilities"] = [*history, *(arguments.get("capabilities") or ())]
