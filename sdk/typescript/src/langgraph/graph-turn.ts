@@ -4,11 +4,12 @@ import { Command, type Interrupt } from "@langchain/langgraph";
 import { INTERRUPT } from "@langchain/langgraph-checkpoint";
 
 import { unfinishedSteps } from "../adapters/agent-steps.js";
+import { forTurn } from "../adapters/turns.js";
 import { invalid } from "../check.js";
 import { SessiondError } from "../errors.js";
 import { assistantMessage, userMessage } from "../messages.js";
 import type { RunningTurn } from "../worker/running-turn.js";
-import { type DurableGraphOptions, type PerTurn, type Runnable, compiledOf } from "./graph-types.js";
+import { type DurableGraphOptions, type Runnable, compiledOf } from "./graph-types.js";
 import { hasTasks, neverResumed, runIn } from "./internals.js";
 import { Interrupts, unseenBreakpoint } from "./interrupts.js";
 import { asText, fieldOf, messagesIn } from "./messages.js";
@@ -70,9 +71,7 @@ export class GraphTurn<Output, Runtime> {
 
   async #makeConfig(): Promise<RunnableConfig> {
     const { turn, options } = this;
-    const resolve = <T extends object>(option?: PerTurn<T, Runtime>): T | Promise<T> | undefined =>
-      typeof option === "function" ? option(turn) : option;
-    const [given = {}, context] = [await resolve(options.config), await resolve(options.context)];
+    const [given = {}, context] = [await forTurn(options.config, turn), await forTurn(options.context, turn)];
     if (fieldOf(given, "interruptBefore") || fieldOf(given, "interruptAfter")) {
       throw unseenBreakpoint();
     }

@@ -2,6 +2,7 @@ import type { RunnableConfig } from "@langchain/core/runnables";
 import type { LangGraphRunnableConfig, StateSnapshot } from "@langchain/langgraph";
 import type { BaseCheckpointSaver } from "@langchain/langgraph-checkpoint";
 
+import type { PerTurn } from "../adapters/turns.js";
 import type { RunningTurn } from "../worker/running-turn.js";
 
 /** A compiled graph, an `entrypoint`, or an agent from LangChain's `createAgent`. */
@@ -9,8 +10,6 @@ export interface Graph<Output> {
   invoke(input: never, config?: never): Promise<Output>;
   withConfig(config: never): unknown;
 }
-
-export type PerTurn<T, Runtime> = T | ((turn: RunningTurn<Runtime>) => T | Promise<T>);
 
 export interface DurableGraphOptions<Output = unknown, Runtime = undefined> {
   /** Makes the graph's input. The default is the turn's input as a user's message in `messages`. */

@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 
 import { hasReason } from "../errors.js";
+import { Serial } from "../worker/stage.js";
 import { type ListValues, type NewPieces, PIECE_PREFIX, Pieces, type Ref, toBuffer } from "./pieces.js";
 import { type Entry, type EntryFilter, ROW_PREFIX, readEntries } from "./rows.js";
 
@@ -69,7 +70,7 @@ export type MakeRows = (pieces: NewPieces) => [key: string, row: unknown][];
 /** Reads and writes a thread, either through a turn or through a client. */
 export class ThreadStore {
   #next: { makers: MakeRows[]; stored: Promise<void> } | undefined;
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #writes = new Serial();
 
   constructor(
     readonly thread: Thread,
@@ -107,13 +108,12 @@ export class ThreadStore {
   write(make: MakeRows): Promise<void> {
     if (!this.#next) {
       const makers: MakeRows[] = [];
-      const stored = this.#last.then(async () => {
+      const stored = this.#writes.run(async () => {
         await setImmediate();
         this.#next = undefined;
         await this.#store(makers);
       });
       this.#next = { makers, stored };
-      this.#last = stored.catch(() => {});
     }
     this.#next.makers.push(make);
     return this.#next.stored;
@@ -121,7 +121,7 @@ export class ThreadStore {
 
   /** Removes all that the saver has stored, after the writes that have been asked for. */
   clear(remove: (keys: string[]) => Promise<void>): Promise<void> {
-    const cleared = this.#last.then(async () => {
+    return this.#writes.run(async () => {
       this.thread.latest = undefined;
       // In the opposite order to a write, so that no row or piece is left without those that it needs.
       for (const prefix of [ROW_PREFIX, PIECE_PREFIX]) {
@@ -135,8 +135,6 @@ export class ThreadStore {
       }
       this.thread.pieces.distrust();
     });
-    this.#last = cleared.catch(() => {});
-    return cleared;
   }
 
   async #store(makers: MakeRows[]): Promise<void> {

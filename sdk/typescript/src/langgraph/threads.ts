@@ -1,12 +1,12 @@
 import type { RunnableConfig } from "@langchain/core/runnables";
 
 import { sharedClient } from "../adapters/shared-client.js";
+import { enclosingTurn } from "../adapters/turns.js";
 import type { Client } from "../client.js";
 import { hasReason, ignoring } from "../errors.js";
 import type { Value } from "../gen/aimon/session/v1/record_pb.js";
 import type { ValueFilter } from "../types.js";
-import { currentTurn } from "../worker/current-turn.js";
-import { RunningTurn } from "../worker/running-turn.js";
+import type { RunningTurn } from "../worker/running-turn.js";
 import { runOf } from "./internals.js";
 import type { Entry } from "./rows.js";
 import { type Thread, ThreadCache, ThreadStore } from "./thread.js";
@@ -39,11 +39,8 @@ export class Threads {
     return this.client.listRecords({ owner: this.options.owner });
   }
 
-  /** The turn of that session which the caller is inside. A write without it would wait for that very turn. */
   turn(id: string): RunningTurn<unknown> | undefined {
-    const [turn, { client }] = [currentTurn.getStore(), this.options];
-    const inside = turn instanceof RunningTurn && turn.sessionId === id;
-    return inside && (!client || client.connection === turn.claim.host.connection) ? turn : undefined;
+    return enclosingTurn(id, this.options.client);
   }
 
   forWrite(id: string, config: RunnableConfig): ThreadStore {

@@ -11,6 +11,7 @@ import {
 } from "@openai/agents";
 
 import { recordUsage } from "../adapters/agent-steps.js";
+import { type PerTurn, forTurn } from "../adapters/turns.js";
 import { invalid } from "../check.js";
 import { type Handler, durable } from "../worker/handler.js";
 import type { RunningTurn } from "../worker/running-turn.js";
@@ -23,9 +24,6 @@ import { type AnyAgent, interceptRuns } from "./intercept.js";
 import { decode } from "./items.js";
 import { durableRunners } from "./session-run.js";
 import { SessiondSession, findSession } from "./session.js";
-
-/** A value, or a function that makes it for each run of the handler. */
-type PerTurn<T, Runtime> = T | ((turn: RunningTurn<Runtime>) => T | Promise<T>);
 
 const NOT_FOR_HANDLERS = ["stream", "signal", "conversationId", "previousResponseId"] as const;
 
@@ -116,10 +114,6 @@ export function durableAgent<Context, Output extends AgentOutputType, Runtime = 
     const answer: unknown = result.finalOutput;
     return result.lastAgent?.outputType === "text" ? String(answer) : JSON.stringify(answer);
   });
-}
-
-function forTurn<T, Runtime>(option: PerTurn<T, Runtime>, turn: RunningTurn<Runtime>): T | Promise<T> {
-  return typeof option === "function" ? (option as (turn: RunningTurn<Runtime>) => T)(turn) : option;
 }
 
 function checkAgent(agent: AnyAgent): void {

@@ -12,9 +12,9 @@ import {
 } from "@openai/agents";
 
 import { sharedClient } from "../adapters/shared-client.js";
+import { enclosingTurn } from "../adapters/turns.js";
 import type { Client } from "../client.js";
 import { SessiondError } from "../errors.js";
-import { currentTurn } from "../worker/current-turn.js";
 import { RunningTurn } from "../worker/running-turn.js";
 import { DirectItems } from "./direct-items.js";
 import type { Draft } from "./draft.js";
@@ -78,12 +78,7 @@ export class SessiondSession
     }
     const { sessionId, client } = source;
     this.#stored = storedItems(source);
-    this.#turn = () => {
-      // A write of its own would wait for the very turn that it is part of.
-      const turn = currentTurn.getStore();
-      const inTurn = turn instanceof RunningTurn && turn.sessionId === sessionId;
-      return inTurn && (!client || client.connection === turn.claim.host.connection) ? turn : undefined;
-    };
+    this.#turn = () => enclosingTurn(sessionId, client);
   }
 
   getSessionId(): Promise<string> {
