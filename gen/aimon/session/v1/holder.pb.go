@@ -1408,7 +1408,9 @@ type EndStepRequest struct {
 	Result string                 `protobuf:"bytes,4,opt,name=result,proto3" json:"result,omitempty"`
 	Usage  *Usage                 `protobuf:"bytes,5,opt,name=usage,proto3" json:"usage,omitempty"`
 	// In place of `result`, for a step that has failed.
-	Error         *TurnError `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`
+	Error *TurnError `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`
+	// How long the step ran.
+	Duration      *durationpb.Duration `protobuf:"bytes,7,opt,name=duration,proto3" json:"duration,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1481,6 +1483,13 @@ func (x *EndStepRequest) GetUsage() *Usage {
 func (x *EndStepRequest) GetError() *TurnError {
 	if x != nil {
 		return x.Error
+	}
+	return nil
+}
+
+func (x *EndStepRequest) GetDuration() *durationpb.Duration {
+	if x != nil {
+		return x.Duration
 	}
 	return nil
 }
@@ -3175,14 +3184,15 @@ const file_aimon_session_v1_holder_proto_rawDesc = "" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\"?\n" +
 	"\x11BeginStepResponse\x12*\n" +
-	"\x04step\x18\x01 \x01(\v2\x16.aimon.session.v1.StepR\x04step\"\xcd\x01\n" +
+	"\x04step\x18\x01 \x01(\v2\x16.aimon.session.v1.StepR\x04step\"\x84\x02\n" +
 	"\x0eEndStepRequest\x12\x14\n" +
 	"\x05claim\x18\x01 \x01(\tR\x05claim\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x12\x16\n" +
 	"\x06result\x18\x04 \x01(\tR\x06result\x12-\n" +
 	"\x05usage\x18\x05 \x01(\v2\x17.aimon.session.v1.UsageR\x05usage\x121\n" +
-	"\x05error\x18\x06 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\"=\n" +
+	"\x05error\x18\x06 \x01(\v2\x1b.aimon.session.v1.TurnErrorR\x05error\x125\n" +
+	"\bduration\x18\a \x01(\v2\x19.google.protobuf.DurationR\bduration\"=\n" +
 	"\x0fEndStepResponse\x12*\n" +
 	"\x04step\x18\x01 \x01(\v2\x16.aimon.session.v1.StepR\x04step\"A\n" +
 	"\x10TakeInputRequest\x12\x14\n" +
@@ -3470,78 +3480,79 @@ var file_aimon_session_v1_holder_proto_depIdxs = []int32{
 	51, // 23: aimon.session.v1.BeginStepResponse.step:type_name -> aimon.session.v1.Step
 	52, // 24: aimon.session.v1.EndStepRequest.usage:type_name -> aimon.session.v1.Usage
 	53, // 25: aimon.session.v1.EndStepRequest.error:type_name -> aimon.session.v1.TurnError
-	51, // 26: aimon.session.v1.EndStepResponse.step:type_name -> aimon.session.v1.Step
-	50, // 27: aimon.session.v1.TakeInputResponse.turns:type_name -> aimon.session.v1.Turn
-	54, // 28: aimon.session.v1.CompleteTurnRequest.outcome:type_name -> aimon.session.v1.TurnState
-	53, // 29: aimon.session.v1.CompleteTurnRequest.error:type_name -> aimon.session.v1.TurnError
-	52, // 30: aimon.session.v1.CompleteTurnRequest.usage:type_name -> aimon.session.v1.Usage
-	48, // 31: aimon.session.v1.CompleteTurnRequest.next_turn_wait:type_name -> google.protobuf.Duration
-	55, // 32: aimon.session.v1.CompleteTurnRequest.waits:type_name -> aimon.session.v1.Wait
-	48, // 33: aimon.session.v1.CompleteTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
-	24, // 34: aimon.session.v1.CompleteTurnRequest.compaction:type_name -> aimon.session.v1.Compaction
-	44, // 35: aimon.session.v1.CompleteTurnRequest.values:type_name -> aimon.session.v1.CompleteTurnRequest.ValuesEntry
-	50, // 36: aimon.session.v1.CompleteTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	49, // 37: aimon.session.v1.CompleteTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
-	50, // 38: aimon.session.v1.CompleteTurnResponse.next_turn:type_name -> aimon.session.v1.Turn
-	49, // 39: aimon.session.v1.AppendResponse.record:type_name -> aimon.session.v1.SessionRecord
-	49, // 40: aimon.session.v1.RewriteResponse.record:type_name -> aimon.session.v1.SessionRecord
-	49, // 41: aimon.session.v1.CompactResponse.record:type_name -> aimon.session.v1.SessionRecord
-	45, // 42: aimon.session.v1.PutValuesRequest.values:type_name -> aimon.session.v1.PutValuesRequest.ValuesEntry
-	49, // 43: aimon.session.v1.PutValuesResponse.record:type_name -> aimon.session.v1.SessionRecord
-	48, // 44: aimon.session.v1.WriteRecordRequest.wait:type_name -> google.protobuf.Duration
-	24, // 45: aimon.session.v1.WriteRecordRequest.compaction:type_name -> aimon.session.v1.Compaction
-	46, // 46: aimon.session.v1.WriteRecordRequest.values:type_name -> aimon.session.v1.WriteRecordRequest.ValuesEntry
-	49, // 47: aimon.session.v1.WriteRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
-	56, // 48: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.totals:type_name -> aimon.session.v1.SessionTotals
-	57, // 49: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.budget_override:type_name -> aimon.session.v1.ExecutionBudget
-	49, // 50: aimon.session.v1.SetTotalsAndBudgetOverrideResponse.record:type_name -> aimon.session.v1.SessionRecord
-	49, // 51: aimon.session.v1.IncrementCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
-	49, // 52: aimon.session.v1.ResetCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
-	2,  // 53: aimon.session.v1.HolderService.Claim:input_type -> aimon.session.v1.ClaimRequest
-	4,  // 54: aimon.session.v1.HolderService.ClaimNext:input_type -> aimon.session.v1.ClaimNextRequest
-	8,  // 55: aimon.session.v1.HolderService.Renew:input_type -> aimon.session.v1.RenewRequest
-	6,  // 56: aimon.session.v1.HolderService.Reclaim:input_type -> aimon.session.v1.ReclaimRequest
-	10, // 57: aimon.session.v1.HolderService.Release:input_type -> aimon.session.v1.ReleaseRequest
-	12, // 58: aimon.session.v1.HolderService.NextTurn:input_type -> aimon.session.v1.NextTurnRequest
-	14, // 59: aimon.session.v1.HolderService.BeginTurn:input_type -> aimon.session.v1.BeginTurnRequest
-	16, // 60: aimon.session.v1.HolderService.Emit:input_type -> aimon.session.v1.EmitRequest
-	18, // 61: aimon.session.v1.HolderService.BeginStep:input_type -> aimon.session.v1.BeginStepRequest
-	20, // 62: aimon.session.v1.HolderService.EndStep:input_type -> aimon.session.v1.EndStepRequest
-	22, // 63: aimon.session.v1.HolderService.TakeInput:input_type -> aimon.session.v1.TakeInputRequest
-	25, // 64: aimon.session.v1.HolderService.CompleteTurn:input_type -> aimon.session.v1.CompleteTurnRequest
-	27, // 65: aimon.session.v1.HolderService.Append:input_type -> aimon.session.v1.AppendRequest
-	29, // 66: aimon.session.v1.HolderService.Rewrite:input_type -> aimon.session.v1.RewriteRequest
-	31, // 67: aimon.session.v1.HolderService.Compact:input_type -> aimon.session.v1.CompactRequest
-	33, // 68: aimon.session.v1.HolderService.PutValues:input_type -> aimon.session.v1.PutValuesRequest
-	35, // 69: aimon.session.v1.HolderService.WriteRecord:input_type -> aimon.session.v1.WriteRecordRequest
-	37, // 70: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:input_type -> aimon.session.v1.SetTotalsAndBudgetOverrideRequest
-	39, // 71: aimon.session.v1.HolderService.IncrementCompactionFailures:input_type -> aimon.session.v1.IncrementCompactionFailuresRequest
-	41, // 72: aimon.session.v1.HolderService.ResetCompactionFailures:input_type -> aimon.session.v1.ResetCompactionFailuresRequest
-	3,  // 73: aimon.session.v1.HolderService.Claim:output_type -> aimon.session.v1.ClaimResponse
-	5,  // 74: aimon.session.v1.HolderService.ClaimNext:output_type -> aimon.session.v1.ClaimNextResponse
-	9,  // 75: aimon.session.v1.HolderService.Renew:output_type -> aimon.session.v1.RenewResponse
-	7,  // 76: aimon.session.v1.HolderService.Reclaim:output_type -> aimon.session.v1.ReclaimResponse
-	11, // 77: aimon.session.v1.HolderService.Release:output_type -> aimon.session.v1.ReleaseResponse
-	13, // 78: aimon.session.v1.HolderService.NextTurn:output_type -> aimon.session.v1.NextTurnResponse
-	15, // 79: aimon.session.v1.HolderService.BeginTurn:output_type -> aimon.session.v1.BeginTurnResponse
-	17, // 80: aimon.session.v1.HolderService.Emit:output_type -> aimon.session.v1.EmitResponse
-	19, // 81: aimon.session.v1.HolderService.BeginStep:output_type -> aimon.session.v1.BeginStepResponse
-	21, // 82: aimon.session.v1.HolderService.EndStep:output_type -> aimon.session.v1.EndStepResponse
-	23, // 83: aimon.session.v1.HolderService.TakeInput:output_type -> aimon.session.v1.TakeInputResponse
-	26, // 84: aimon.session.v1.HolderService.CompleteTurn:output_type -> aimon.session.v1.CompleteTurnResponse
-	28, // 85: aimon.session.v1.HolderService.Append:output_type -> aimon.session.v1.AppendResponse
-	30, // 86: aimon.session.v1.HolderService.Rewrite:output_type -> aimon.session.v1.RewriteResponse
-	32, // 87: aimon.session.v1.HolderService.Compact:output_type -> aimon.session.v1.CompactResponse
-	34, // 88: aimon.session.v1.HolderService.PutValues:output_type -> aimon.session.v1.PutValuesResponse
-	36, // 89: aimon.session.v1.HolderService.WriteRecord:output_type -> aimon.session.v1.WriteRecordResponse
-	38, // 90: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:output_type -> aimon.session.v1.SetTotalsAndBudgetOverrideResponse
-	40, // 91: aimon.session.v1.HolderService.IncrementCompactionFailures:output_type -> aimon.session.v1.IncrementCompactionFailuresResponse
-	42, // 92: aimon.session.v1.HolderService.ResetCompactionFailures:output_type -> aimon.session.v1.ResetCompactionFailuresResponse
-	73, // [73:93] is the sub-list for method output_type
-	53, // [53:73] is the sub-list for method input_type
-	53, // [53:53] is the sub-list for extension type_name
-	53, // [53:53] is the sub-list for extension extendee
-	0,  // [0:53] is the sub-list for field type_name
+	48, // 26: aimon.session.v1.EndStepRequest.duration:type_name -> google.protobuf.Duration
+	51, // 27: aimon.session.v1.EndStepResponse.step:type_name -> aimon.session.v1.Step
+	50, // 28: aimon.session.v1.TakeInputResponse.turns:type_name -> aimon.session.v1.Turn
+	54, // 29: aimon.session.v1.CompleteTurnRequest.outcome:type_name -> aimon.session.v1.TurnState
+	53, // 30: aimon.session.v1.CompleteTurnRequest.error:type_name -> aimon.session.v1.TurnError
+	52, // 31: aimon.session.v1.CompleteTurnRequest.usage:type_name -> aimon.session.v1.Usage
+	48, // 32: aimon.session.v1.CompleteTurnRequest.next_turn_wait:type_name -> google.protobuf.Duration
+	55, // 33: aimon.session.v1.CompleteTurnRequest.waits:type_name -> aimon.session.v1.Wait
+	48, // 34: aimon.session.v1.CompleteTurnRequest.max_wall_clock:type_name -> google.protobuf.Duration
+	24, // 35: aimon.session.v1.CompleteTurnRequest.compaction:type_name -> aimon.session.v1.Compaction
+	44, // 36: aimon.session.v1.CompleteTurnRequest.values:type_name -> aimon.session.v1.CompleteTurnRequest.ValuesEntry
+	50, // 37: aimon.session.v1.CompleteTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	49, // 38: aimon.session.v1.CompleteTurnResponse.record:type_name -> aimon.session.v1.SessionRecord
+	50, // 39: aimon.session.v1.CompleteTurnResponse.next_turn:type_name -> aimon.session.v1.Turn
+	49, // 40: aimon.session.v1.AppendResponse.record:type_name -> aimon.session.v1.SessionRecord
+	49, // 41: aimon.session.v1.RewriteResponse.record:type_name -> aimon.session.v1.SessionRecord
+	49, // 42: aimon.session.v1.CompactResponse.record:type_name -> aimon.session.v1.SessionRecord
+	45, // 43: aimon.session.v1.PutValuesRequest.values:type_name -> aimon.session.v1.PutValuesRequest.ValuesEntry
+	49, // 44: aimon.session.v1.PutValuesResponse.record:type_name -> aimon.session.v1.SessionRecord
+	48, // 45: aimon.session.v1.WriteRecordRequest.wait:type_name -> google.protobuf.Duration
+	24, // 46: aimon.session.v1.WriteRecordRequest.compaction:type_name -> aimon.session.v1.Compaction
+	46, // 47: aimon.session.v1.WriteRecordRequest.values:type_name -> aimon.session.v1.WriteRecordRequest.ValuesEntry
+	49, // 48: aimon.session.v1.WriteRecordResponse.record:type_name -> aimon.session.v1.SessionRecord
+	56, // 49: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.totals:type_name -> aimon.session.v1.SessionTotals
+	57, // 50: aimon.session.v1.SetTotalsAndBudgetOverrideRequest.budget_override:type_name -> aimon.session.v1.ExecutionBudget
+	49, // 51: aimon.session.v1.SetTotalsAndBudgetOverrideResponse.record:type_name -> aimon.session.v1.SessionRecord
+	49, // 52: aimon.session.v1.IncrementCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
+	49, // 53: aimon.session.v1.ResetCompactionFailuresResponse.record:type_name -> aimon.session.v1.SessionRecord
+	2,  // 54: aimon.session.v1.HolderService.Claim:input_type -> aimon.session.v1.ClaimRequest
+	4,  // 55: aimon.session.v1.HolderService.ClaimNext:input_type -> aimon.session.v1.ClaimNextRequest
+	8,  // 56: aimon.session.v1.HolderService.Renew:input_type -> aimon.session.v1.RenewRequest
+	6,  // 57: aimon.session.v1.HolderService.Reclaim:input_type -> aimon.session.v1.ReclaimRequest
+	10, // 58: aimon.session.v1.HolderService.Release:input_type -> aimon.session.v1.ReleaseRequest
+	12, // 59: aimon.session.v1.HolderService.NextTurn:input_type -> aimon.session.v1.NextTurnRequest
+	14, // 60: aimon.session.v1.HolderService.BeginTurn:input_type -> aimon.session.v1.BeginTurnRequest
+	16, // 61: aimon.session.v1.HolderService.Emit:input_type -> aimon.session.v1.EmitRequest
+	18, // 62: aimon.session.v1.HolderService.BeginStep:input_type -> aimon.session.v1.BeginStepRequest
+	20, // 63: aimon.session.v1.HolderService.EndStep:input_type -> aimon.session.v1.EndStepRequest
+	22, // 64: aimon.session.v1.HolderService.TakeInput:input_type -> aimon.session.v1.TakeInputRequest
+	25, // 65: aimon.session.v1.HolderService.CompleteTurn:input_type -> aimon.session.v1.CompleteTurnRequest
+	27, // 66: aimon.session.v1.HolderService.Append:input_type -> aimon.session.v1.AppendRequest
+	29, // 67: aimon.session.v1.HolderService.Rewrite:input_type -> aimon.session.v1.RewriteRequest
+	31, // 68: aimon.session.v1.HolderService.Compact:input_type -> aimon.session.v1.CompactRequest
+	33, // 69: aimon.session.v1.HolderService.PutValues:input_type -> aimon.session.v1.PutValuesRequest
+	35, // 70: aimon.session.v1.HolderService.WriteRecord:input_type -> aimon.session.v1.WriteRecordRequest
+	37, // 71: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:input_type -> aimon.session.v1.SetTotalsAndBudgetOverrideRequest
+	39, // 72: aimon.session.v1.HolderService.IncrementCompactionFailures:input_type -> aimon.session.v1.IncrementCompactionFailuresRequest
+	41, // 73: aimon.session.v1.HolderService.ResetCompactionFailures:input_type -> aimon.session.v1.ResetCompactionFailuresRequest
+	3,  // 74: aimon.session.v1.HolderService.Claim:output_type -> aimon.session.v1.ClaimResponse
+	5,  // 75: aimon.session.v1.HolderService.ClaimNext:output_type -> aimon.session.v1.ClaimNextResponse
+	9,  // 76: aimon.session.v1.HolderService.Renew:output_type -> aimon.session.v1.RenewResponse
+	7,  // 77: aimon.session.v1.HolderService.Reclaim:output_type -> aimon.session.v1.ReclaimResponse
+	11, // 78: aimon.session.v1.HolderService.Release:output_type -> aimon.session.v1.ReleaseResponse
+	13, // 79: aimon.session.v1.HolderService.NextTurn:output_type -> aimon.session.v1.NextTurnResponse
+	15, // 80: aimon.session.v1.HolderService.BeginTurn:output_type -> aimon.session.v1.BeginTurnResponse
+	17, // 81: aimon.session.v1.HolderService.Emit:output_type -> aimon.session.v1.EmitResponse
+	19, // 82: aimon.session.v1.HolderService.BeginStep:output_type -> aimon.session.v1.BeginStepResponse
+	21, // 83: aimon.session.v1.HolderService.EndStep:output_type -> aimon.session.v1.EndStepResponse
+	23, // 84: aimon.session.v1.HolderService.TakeInput:output_type -> aimon.session.v1.TakeInputResponse
+	26, // 85: aimon.session.v1.HolderService.CompleteTurn:output_type -> aimon.session.v1.CompleteTurnResponse
+	28, // 86: aimon.session.v1.HolderService.Append:output_type -> aimon.session.v1.AppendResponse
+	30, // 87: aimon.session.v1.HolderService.Rewrite:output_type -> aimon.session.v1.RewriteResponse
+	32, // 88: aimon.session.v1.HolderService.Compact:output_type -> aimon.session.v1.CompactResponse
+	34, // 89: aimon.session.v1.HolderService.PutValues:output_type -> aimon.session.v1.PutValuesResponse
+	36, // 90: aimon.session.v1.HolderService.WriteRecord:output_type -> aimon.session.v1.WriteRecordResponse
+	38, // 91: aimon.session.v1.HolderService.SetTotalsAndBudgetOverride:output_type -> aimon.session.v1.SetTotalsAndBudgetOverrideResponse
+	40, // 92: aimon.session.v1.HolderService.IncrementCompactionFailures:output_type -> aimon.session.v1.IncrementCompactionFailuresResponse
+	42, // 93: aimon.session.v1.HolderService.ResetCompactionFailures:output_type -> aimon.session.v1.ResetCompactionFailuresResponse
+	74, // [74:94] is the sub-list for method output_type
+	54, // [54:74] is the sub-list for method input_type
+	54, // [54:54] is the sub-list for extension type_name
+	54, // [54:54] is the sub-list for extension extendee
+	0,  // [0:54] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_holder_proto_init() }

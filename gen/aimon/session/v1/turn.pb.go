@@ -429,6 +429,10 @@ const (
 	EventKind_EVENT_KIND_TURN_RESULT  EventKind = 3
 	// The session was deleted.
 	EventKind_EVENT_KIND_EVICT EventKind = 4
+	// The session's turns, messages or record may have changed. This kind and the next come only with EventsRequest.changes.
+	EventKind_EVENT_KIND_CHANGED EventKind = 5
+	// The stream is still open.
+	EventKind_EVENT_KIND_KEEP_ALIVE EventKind = 6
 )
 
 // Enum value maps for EventKind.
@@ -439,6 +443,8 @@ var (
 		2: "EVENT_KIND_DATA",
 		3: "EVENT_KIND_TURN_RESULT",
 		4: "EVENT_KIND_EVICT",
+		5: "EVENT_KIND_CHANGED",
+		6: "EVENT_KIND_KEEP_ALIVE",
 	}
 	EventKind_value = map[string]int32{
 		"EVENT_KIND_UNSPECIFIED":  0,
@@ -446,6 +452,8 @@ var (
 		"EVENT_KIND_DATA":         2,
 		"EVENT_KIND_TURN_RESULT":  3,
 		"EVENT_KIND_EVICT":        4,
+		"EVENT_KIND_CHANGED":      5,
+		"EVENT_KIND_KEEP_ALIVE":   6,
 	}
 )
 
@@ -520,6 +528,8 @@ type Turn struct {
 	StepsInDoubt int32 `protobuf:"varint,25,opt,name=steps_in_doubt,json=stepsInDoubt,proto3" json:"steps_in_doubt,omitempty"`
 	// The turn retention has passed: the key is free, and a turn that succeeded has lost its input and answer.
 	Expired bool `protobuf:"varint,26,opt,name=expired,proto3" json:"expired,omitempty"`
+	// The last 10 attempts before the latest, oldest first. Events leave them out.
+	EarlierAttempts []*Attempt `protobuf:"bytes,33,rep,name=earlier_attempts,json=earlierAttempts,proto3" json:"earlier_attempts,omitempty"`
 	// The session's. Only a listing of the tenant's turns sets these two.
 	Agent string `protobuf:"bytes,31,opt,name=agent,proto3" json:"agent,omitempty"`
 	Owner string `protobuf:"bytes,32,opt,name=owner,proto3" json:"owner,omitempty"`
@@ -747,6 +757,13 @@ func (x *Turn) GetExpired() bool {
 	return false
 }
 
+func (x *Turn) GetEarlierAttempts() []*Attempt {
+	if x != nil {
+		return x.EarlierAttempts
+	}
+	return nil
+}
+
 func (x *Turn) GetAgent() string {
 	if x != nil {
 		return x.Agent
@@ -789,6 +806,87 @@ func (x *Turn) GetUnfinished() []*UnfinishedTurn {
 	return nil
 }
 
+// An Attempt is a run of a turn that was lost or handed back, after which the turn was queued again.
+type Attempt struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As Turn.attempt was.
+	Number    int32                  `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	StartedAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	// When sessiond learned that it was over.
+	EndedAt *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=ended_at,json=endedAt,proto3" json:"ended_at,omitempty"`
+	// The name that its worker claimed under.
+	Holder string `protobuf:"bytes,4,opt,name=holder,proto3" json:"holder,omitempty"`
+	// HOLDER_LOST, SHUTDOWN, or HANDED_BACK if no work on it had begun.
+	Reason        string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Attempt) Reset() {
+	*x = Attempt{}
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Attempt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Attempt) ProtoMessage() {}
+
+func (x *Attempt) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
+func (*Attempt) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Attempt) GetNumber() int32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Attempt) GetStartedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartedAt
+	}
+	return nil
+}
+
+func (x *Attempt) GetEndedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndedAt
+	}
+	return nil
+}
+
+func (x *Attempt) GetHolder() string {
+	if x != nil {
+		return x.Holder
+	}
+	return ""
+}
+
+func (x *Attempt) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
 // TurnUsage has the fields of Usage, whose file imports this one.
 type TurnUsage struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
@@ -802,7 +900,7 @@ type TurnUsage struct {
 
 func (x *TurnUsage) Reset() {
 	*x = TurnUsage{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[1]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -814,7 +912,7 @@ func (x *TurnUsage) String() string {
 func (*TurnUsage) ProtoMessage() {}
 
 func (x *TurnUsage) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[1]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -827,7 +925,7 @@ func (x *TurnUsage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnUsage.ProtoReflect.Descriptor instead.
 func (*TurnUsage) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{1}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *TurnUsage) GetIterations() int64 {
@@ -875,14 +973,16 @@ type Step struct {
 	// It failed, and the chain has been retried since. If it is repeatable it may run and end again.
 	MayRunAgain bool `protobuf:"varint,9,opt,name=may_run_again,json=mayRunAgain,proto3" json:"may_run_again,omitempty"`
 	// Set if the step is a wait. Its answer and error are the step's, and its question and input are left out.
-	Wait          *Wait `protobuf:"bytes,10,opt,name=wait,proto3" json:"wait,omitempty"`
+	Wait *Wait `protobuf:"bytes,10,opt,name=wait,proto3" json:"wait,omitempty"`
+	// How long it ran, if its worker said so.
+	Duration      *durationpb.Duration `protobuf:"bytes,11,opt,name=duration,proto3" json:"duration,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[2]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -894,7 +994,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[2]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -907,7 +1007,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{2}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Step) GetName() string {
@@ -980,6 +1080,13 @@ func (x *Step) GetWait() *Wait {
 	return nil
 }
 
+func (x *Step) GetDuration() *durationpb.Duration {
+	if x != nil {
+		return x.Duration
+	}
+	return nil
+}
+
 type StepPage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Steps         []*Step                `protobuf:"bytes,1,rep,name=steps,proto3" json:"steps,omitempty"`
@@ -990,7 +1097,7 @@ type StepPage struct {
 
 func (x *StepPage) Reset() {
 	*x = StepPage{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[3]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1002,7 +1109,7 @@ func (x *StepPage) String() string {
 func (*StepPage) ProtoMessage() {}
 
 func (x *StepPage) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[3]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1015,7 +1122,7 @@ func (x *StepPage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StepPage.ProtoReflect.Descriptor instead.
 func (*StepPage) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{3}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *StepPage) GetSteps() []*Step {
@@ -1046,7 +1153,7 @@ type Base struct {
 
 func (x *Base) Reset() {
 	*x = Base{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[4]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1058,7 +1165,7 @@ func (x *Base) String() string {
 func (*Base) ProtoMessage() {}
 
 func (x *Base) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[4]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1071,7 +1178,7 @@ func (x *Base) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Base.ProtoReflect.Descriptor instead.
 func (*Base) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{4}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Base) GetMessageCount() int32 {
@@ -1127,7 +1234,7 @@ type Wait struct {
 
 func (x *Wait) Reset() {
 	*x = Wait{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[5]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1139,7 +1246,7 @@ func (x *Wait) String() string {
 func (*Wait) ProtoMessage() {}
 
 func (x *Wait) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[5]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1152,7 +1259,7 @@ func (x *Wait) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Wait.ProtoReflect.Descriptor instead.
 func (*Wait) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{5}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Wait) GetName() string {
@@ -1275,7 +1382,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[6]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1287,7 +1394,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[6]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1300,7 +1407,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{6}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Call) GetAgent() string {
@@ -1350,7 +1457,7 @@ type UnfinishedTurn struct {
 
 func (x *UnfinishedTurn) Reset() {
 	*x = UnfinishedTurn{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[7]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1362,7 +1469,7 @@ func (x *UnfinishedTurn) String() string {
 func (*UnfinishedTurn) ProtoMessage() {}
 
 func (x *UnfinishedTurn) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[7]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1375,7 +1482,7 @@ func (x *UnfinishedTurn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UnfinishedTurn.ProtoReflect.Descriptor instead.
 func (*UnfinishedTurn) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{7}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *UnfinishedTurn) GetTurnId() string {
@@ -1443,7 +1550,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[8]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1455,7 +1562,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[8]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1468,7 +1575,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{8}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Grant) GetName() string {
@@ -1524,7 +1631,7 @@ type TurnError struct {
 
 func (x *TurnError) Reset() {
 	*x = TurnError{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[9]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1536,7 +1643,7 @@ func (x *TurnError) String() string {
 func (*TurnError) ProtoMessage() {}
 
 func (x *TurnError) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[9]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1549,7 +1656,7 @@ func (x *TurnError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnError.ProtoReflect.Descriptor instead.
 func (*TurnError) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{9}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *TurnError) GetReason() string {
@@ -1607,7 +1714,7 @@ type SubmitRequest struct {
 
 func (x *SubmitRequest) Reset() {
 	*x = SubmitRequest{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[10]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1619,7 +1726,7 @@ func (x *SubmitRequest) String() string {
 func (*SubmitRequest) ProtoMessage() {}
 
 func (x *SubmitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[10]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1632,7 +1739,7 @@ func (x *SubmitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitRequest.ProtoReflect.Descriptor instead.
 func (*SubmitRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{10}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SubmitRequest) GetSessionId() string {
@@ -1756,7 +1863,7 @@ type SubmitResponse struct {
 
 func (x *SubmitResponse) Reset() {
 	*x = SubmitResponse{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[11]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1768,7 +1875,7 @@ func (x *SubmitResponse) String() string {
 func (*SubmitResponse) ProtoMessage() {}
 
 func (x *SubmitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[11]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1781,7 +1888,7 @@ func (x *SubmitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubmitResponse.ProtoReflect.Descriptor instead.
 func (*SubmitResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{11}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *SubmitResponse) GetTurn() *Turn {
@@ -1805,7 +1912,7 @@ type GetTurnRequest struct {
 
 func (x *GetTurnRequest) Reset() {
 	*x = GetTurnRequest{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[12]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1817,7 +1924,7 @@ func (x *GetTurnRequest) String() string {
 func (*GetTurnRequest) ProtoMessage() {}
 
 func (x *GetTurnRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[12]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1830,7 +1937,7 @@ func (x *GetTurnRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTurnRequest.ProtoReflect.Descriptor instead.
 func (*GetTurnRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{12}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *GetTurnRequest) GetSessionId() string {
@@ -1872,7 +1979,7 @@ type GetTurnResponse struct {
 
 func (x *GetTurnResponse) Reset() {
 	*x = GetTurnResponse{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[13]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1884,7 +1991,7 @@ func (x *GetTurnResponse) String() string {
 func (*GetTurnResponse) ProtoMessage() {}
 
 func (x *GetTurnResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[13]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1897,7 +2004,7 @@ func (x *GetTurnResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetTurnResponse.ProtoReflect.Descriptor instead.
 func (*GetTurnResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{13}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetTurnResponse) GetTurn() *Turn {
@@ -1928,7 +2035,7 @@ type ListStepsRequest struct {
 
 func (x *ListStepsRequest) Reset() {
 	*x = ListStepsRequest{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[14]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1940,7 +2047,7 @@ func (x *ListStepsRequest) String() string {
 func (*ListStepsRequest) ProtoMessage() {}
 
 func (x *ListStepsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[14]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1953,7 +2060,7 @@ func (x *ListStepsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStepsRequest.ProtoReflect.Descriptor instead.
 func (*ListStepsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{14}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListStepsRequest) GetSessionId() string {
@@ -1994,7 +2101,7 @@ type ListStepsResponse struct {
 
 func (x *ListStepsResponse) Reset() {
 	*x = ListStepsResponse{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[15]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2006,7 +2113,7 @@ func (x *ListStepsResponse) String() string {
 func (*ListStepsResponse) ProtoMessage() {}
 
 func (x *ListStepsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[15]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2019,7 +2126,7 @@ func (x *ListStepsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListStepsResponse.ProtoReflect.Descriptor instead.
 func (*ListStepsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{15}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListStepsResponse) GetSteps() []*Step {
@@ -2053,7 +2160,7 @@ type AnswerRequest struct {
 
 func (x *AnswerRequest) Reset() {
 	*x = AnswerRequest{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[16]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2065,7 +2172,7 @@ func (x *AnswerRequest) String() string {
 func (*AnswerRequest) ProtoMessage() {}
 
 func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[16]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2078,7 +2185,7 @@ func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerRequest.ProtoReflect.Descriptor instead.
 func (*AnswerRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{16}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AnswerRequest) GetSessionId() string {
@@ -2133,7 +2240,7 @@ type AnswerResponse struct {
 
 func (x *AnswerResponse) Reset() {
 	*x = AnswerResponse{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[17]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2145,7 +2252,7 @@ func (x *AnswerResponse) String() string {
 func (*AnswerResponse) ProtoMessage() {}
 
 func (x *AnswerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[17]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2158,7 +2265,7 @@ func (x *AnswerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerResponse.ProtoReflect.Descriptor instead.
 func (*AnswerResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{17}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *AnswerResponse) GetTurn() *Turn {
@@ -2180,7 +2287,7 @@ type ListGrantsRequest struct {
 
 func (x *ListGrantsRequest) Reset() {
 	*x = ListGrantsRequest{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[18]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2192,7 +2299,7 @@ func (x *ListGrantsRequest) String() string {
 func (*ListGrantsRequest) ProtoMessage() {}
 
 func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[18]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2205,7 +2312,7 @@ func (x *ListGrantsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsRequest.ProtoReflect.Descriptor instead.
 func (*ListGrantsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{18}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListGrantsRequest) GetSessionId() string {
@@ -2239,7 +2346,7 @@ type ListGrantsResponse struct {
 
 func (x *ListGrantsResponse) Reset() {
 	*x = ListGrantsResponse{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[19]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2251,7 +2358,7 @@ func (x *ListGrantsResponse) String() string {
 func (*ListGrantsResponse) ProtoMessage() {}
 
 func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[19]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2264,7 +2371,7 @@ func (x *ListGrantsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListGrantsResponse.ProtoReflect.Descriptor instead.
 func (*ListGrantsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{19}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListGrantsResponse) GetGrants() []*Grant {
@@ -2293,7 +2400,7 @@ type RevokeGrantRequest struct {
 
 func (x *RevokeGrantRequest) Reset() {
 	*x = RevokeGrantRequest{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[20]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2305,7 +2412,7 @@ func (x *RevokeGrantRequest) String() string {
 func (*RevokeGrantRequest) ProtoMessage() {}
 
 func (x *RevokeGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[20]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2318,7 +2425,7 @@ func (x *RevokeGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeGrantRequest.ProtoReflect.Descriptor instead.
 func (*RevokeGrantRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{20}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RevokeGrantRequest) GetSessionId() string {
@@ -2350,7 +2457,7 @@ type RevokeGrantResponse struct {
 
 func (x *RevokeGrantResponse) Reset() {
 	*x = RevokeGrantResponse{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[21]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2362,7 +2469,7 @@ func (x *RevokeGrantResponse) String() string {
 func (*RevokeGrantResponse) ProtoMessage() {}
 
 func (x *RevokeGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[21]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2375,7 +2482,7 @@ func (x *RevokeGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeGrantResponse.ProtoReflect.Descriptor instead.
 func (*RevokeGrantResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{21}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{22}
 }
 
 type ListTurnsRequest struct {
@@ -2384,8 +2491,10 @@ type ListTurnsRequest struct {
 	State     TurnState              `protobuf:"varint,2,opt,name=state,proto3,enum=aimon.session.v1.TurnState" json:"state,omitempty"`
 	PageToken string                 `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// At most this many turns; 0 means 100. A page of large turns is shorter.
-	PageSize int32  `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"` // The fields below are for a listing without session_id.
-	Agent    string `protobuf:"bytes,5,opt,name=agent,proto3" json:"agent,omitempty"`
+	PageSize int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// With session_id: newest first.
+	Reverse bool   `protobuf:"varint,11,opt,name=reverse,proto3" json:"reverse,omitempty"`
+	Agent   string `protobuf:"bytes,5,opt,name=agent,proto3" json:"agent,omitempty"`
 	// With their sub-agents' turns.
 	Owner string `protobuf:"bytes,6,opt,name=owner,proto3" json:"owner,omitempty"`
 	// Only the turns that have an open wait.
@@ -2401,7 +2510,7 @@ type ListTurnsRequest struct {
 
 func (x *ListTurnsRequest) Reset() {
 	*x = ListTurnsRequest{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[22]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2413,7 +2522,7 @@ func (x *ListTurnsRequest) String() string {
 func (*ListTurnsRequest) ProtoMessage() {}
 
 func (x *ListTurnsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[22]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2426,7 +2535,7 @@ func (x *ListTurnsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTurnsRequest.ProtoReflect.Descriptor instead.
 func (*ListTurnsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{22}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListTurnsRequest) GetSessionId() string {
@@ -2455,6 +2564,13 @@ func (x *ListTurnsRequest) GetPageSize() int32 {
 		return x.PageSize
 	}
 	return 0
+}
+
+func (x *ListTurnsRequest) GetReverse() bool {
+	if x != nil {
+		return x.Reverse
+	}
+	return false
 }
 
 func (x *ListTurnsRequest) GetAgent() string {
@@ -2510,7 +2626,7 @@ type ListTurnsResponse struct {
 
 func (x *ListTurnsResponse) Reset() {
 	*x = ListTurnsResponse{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[23]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2522,7 +2638,7 @@ func (x *ListTurnsResponse) String() string {
 func (*ListTurnsResponse) ProtoMessage() {}
 
 func (x *ListTurnsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[23]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2535,7 +2651,7 @@ func (x *ListTurnsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTurnsResponse.ProtoReflect.Descriptor instead.
 func (*ListTurnsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{23}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListTurnsResponse) GetTurns() []*Turn {
@@ -2560,14 +2676,17 @@ type InterruptRequest struct {
 	// Also end the queued turns, apart from those whose time has not come.
 	Queued bool `protobuf:"varint,3,opt,name=queued,proto3" json:"queued,omitempty"`
 	// With `queued`: a retry that repeats it ends no more turns, and gets the same ones.
-	RequestId     string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	RequestId string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Take back the answers that the queued turn `turn_id` would resume with. It ends SUSPENDED without running, and asks
+	// the same questions again. The call fails with NOT_REOPENABLE if the turn has started, or resumes no person's answer.
+	Reopen        bool `protobuf:"varint,5,opt,name=reopen,proto3" json:"reopen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *InterruptRequest) Reset() {
 	*x = InterruptRequest{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[24]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2579,7 +2698,7 @@ func (x *InterruptRequest) String() string {
 func (*InterruptRequest) ProtoMessage() {}
 
 func (x *InterruptRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[24]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2592,7 +2711,7 @@ func (x *InterruptRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterruptRequest.ProtoReflect.Descriptor instead.
 func (*InterruptRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{24}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *InterruptRequest) GetSessionId() string {
@@ -2623,6 +2742,13 @@ func (x *InterruptRequest) GetRequestId() string {
 	return ""
 }
 
+func (x *InterruptRequest) GetReopen() bool {
+	if x != nil {
+		return x.Reopen
+	}
+	return false
+}
+
 type InterruptResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The latest turn of the chain that was stopped, or else the named turn. Absent if there is neither.
@@ -2635,7 +2761,7 @@ type InterruptResponse struct {
 
 func (x *InterruptResponse) Reset() {
 	*x = InterruptResponse{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[25]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2647,7 +2773,7 @@ func (x *InterruptResponse) String() string {
 func (*InterruptResponse) ProtoMessage() {}
 
 func (x *InterruptResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[25]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2660,7 +2786,7 @@ func (x *InterruptResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InterruptResponse.ProtoReflect.Descriptor instead.
 func (*InterruptResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{25}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *InterruptResponse) GetTurn() *Turn {
@@ -2685,14 +2811,17 @@ type EventsRequest struct {
 	// Resume after this event. Without it the stream starts at the oldest event kept.
 	Cursor string `protobuf:"bytes,3,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	// With `turn_id`: go on with the turns that follow from it.
-	Follow        Follow `protobuf:"varint,4,opt,name=follow,proto3,enum=aimon.session.v1.Follow" json:"follow,omitempty"`
+	Follow Follow `protobuf:"varint,4,opt,name=follow,proto3,enum=aimon.session.v1.Follow" json:"follow,omitempty"`
+	// Without `turn_id`: also send CHANGED, first when the stream has caught up, and KEEP_ALIVE at least every 5 s.
+	// Without a cursor, such a stream starts at the running turn's first event, or else at the end.
+	Changes       bool `protobuf:"varint,5,opt,name=changes,proto3" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *EventsRequest) Reset() {
 	*x = EventsRequest{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[26]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2704,7 +2833,7 @@ func (x *EventsRequest) String() string {
 func (*EventsRequest) ProtoMessage() {}
 
 func (x *EventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[26]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2717,7 +2846,7 @@ func (x *EventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventsRequest.ProtoReflect.Descriptor instead.
 func (*EventsRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{26}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *EventsRequest) GetSessionId() string {
@@ -2748,6 +2877,13 @@ func (x *EventsRequest) GetFollow() Follow {
 	return Follow_FOLLOW_UNSPECIFIED
 }
 
+func (x *EventsRequest) GetChanges() bool {
+	if x != nil {
+		return x.Changes
+	}
+	return false
+}
+
 // EventsResponse is one event.
 type EventsResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -2765,7 +2901,7 @@ type EventsResponse struct {
 
 func (x *EventsResponse) Reset() {
 	*x = EventsResponse{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[27]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2777,7 +2913,7 @@ func (x *EventsResponse) String() string {
 func (*EventsResponse) ProtoMessage() {}
 
 func (x *EventsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[27]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2790,7 +2926,7 @@ func (x *EventsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EventsResponse.ProtoReflect.Descriptor instead.
 func (*EventsResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{27}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *EventsResponse) GetCursor() string {
@@ -2846,7 +2982,7 @@ type CreateEventsTokenRequest struct {
 
 func (x *CreateEventsTokenRequest) Reset() {
 	*x = CreateEventsTokenRequest{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[28]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2858,7 +2994,7 @@ func (x *CreateEventsTokenRequest) String() string {
 func (*CreateEventsTokenRequest) ProtoMessage() {}
 
 func (x *CreateEventsTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[28]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2871,7 +3007,7 @@ func (x *CreateEventsTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateEventsTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateEventsTokenRequest) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{28}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *CreateEventsTokenRequest) GetSessionId() string {
@@ -2898,7 +3034,7 @@ type CreateEventsTokenResponse struct {
 
 func (x *CreateEventsTokenResponse) Reset() {
 	*x = CreateEventsTokenResponse{}
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[29]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2910,7 +3046,7 @@ func (x *CreateEventsTokenResponse) String() string {
 func (*CreateEventsTokenResponse) ProtoMessage() {}
 
 func (x *CreateEventsTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_aimon_session_v1_turn_proto_msgTypes[29]
+	mi := &file_aimon_session_v1_turn_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2923,7 +3059,7 @@ func (x *CreateEventsTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateEventsTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateEventsTokenResponse) Descriptor() ([]byte, []int) {
-	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{29}
+	return file_aimon_session_v1_turn_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *CreateEventsTokenResponse) GetToken() string {
@@ -2944,8 +3080,7 @@ var File_aimon_session_v1_turn_proto protoreflect.FileDescriptor
 
 const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\n" +
-	"\x1baimon/session/v1/turn.proto\x12\x10aimon.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc4\n" +
-	"\n" +
+	"\x1baimon/session/v1/turn.proto\x12\x10aimon.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8a\v\n" +
 	"\x04Turn\x12\x17\n" +
 	"\aturn_id\x18\x01 \x01(\tR\x06turnId\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n" +
@@ -2977,7 +3112,8 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\atimeout\x18\x17 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x19\n" +
 	"\bchain_id\x18\x18 \x01(\tR\achainId\x12$\n" +
 	"\x0esteps_in_doubt\x18\x19 \x01(\x05R\fstepsInDoubt\x12\x18\n" +
-	"\aexpired\x18\x1a \x01(\bR\aexpired\x12\x14\n" +
+	"\aexpired\x18\x1a \x01(\bR\aexpired\x12D\n" +
+	"\x10earlier_attempts\x18! \x03(\v2\x19.aimon.session.v1.AttemptR\x0fearlierAttempts\x12\x14\n" +
 	"\x05agent\x18\x1f \x01(\tR\x05agent\x12\x14\n" +
 	"\x05owner\x18  \x01(\tR\x05owner\x124\n" +
 	"\ajournal\x18\x1b \x01(\v2\x1a.aimon.session.v1.StepPageR\ajournal\x12*\n" +
@@ -2988,14 +3124,21 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"unfinished\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa0\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc3\x01\n" +
+	"\aAttempt\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x05R\x06number\x129\n" +
+	"\n" +
+	"started_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n" +
+	"\bended_at\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\x16\n" +
+	"\x06holder\x18\x04 \x01(\tR\x06holder\x12\x16\n" +
+	"\x06reason\x18\x05 \x01(\tR\x06reason\"\xa0\x01\n" +
 	"\tTurnUsage\x12\x1e\n" +
 	"\n" +
 	"iterations\x18\x01 \x01(\x03R\n" +
 	"iterations\x12#\n" +
 	"\rprompt_tokens\x18\x02 \x01(\x03R\fpromptTokens\x12+\n" +
 	"\x11completion_tokens\x18\x03 \x01(\x03R\x10completionTokens\x12!\n" +
-	"\ftotal_tokens\x18\x04 \x01(\x03R\vtotalTokens\"\xa2\x03\n" +
+	"\ftotal_tokens\x18\x04 \x01(\x03R\vtotalTokens\"\xd9\x03\n" +
 	"\x04Step\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.StepStateR\x05state\x12\x16\n" +
@@ -3007,7 +3150,8 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\bended_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\aendedAt\x12\"\n" +
 	"\rmay_run_again\x18\t \x01(\bR\vmayRunAgain\x12*\n" +
 	"\x04wait\x18\n" +
-	" \x01(\v2\x16.aimon.session.v1.WaitR\x04wait\"`\n" +
+	" \x01(\v2\x16.aimon.session.v1.WaitR\x04wait\x125\n" +
+	"\bduration\x18\v \x01(\v2\x19.google.protobuf.DurationR\bduration\"`\n" +
 	"\bStepPage\x12,\n" +
 	"\x05steps\x18\x01 \x03(\v2\x16.aimon.session.v1.StepR\x05steps\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x8c\x01\n" +
@@ -3134,14 +3278,15 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n" +
 	"\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n" +
 	"\x05grant\x18\x03 \x01(\tR\x05grant\"\x15\n" +
-	"\x13RevokeGrantResponse\"\xe0\x02\n" +
+	"\x13RevokeGrantResponse\"\xfa\x02\n" +
 	"\x10ListTurnsRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n" +
-	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x14\n" +
+	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x18\n" +
+	"\areverse\x18\v \x01(\bR\areverse\x12\x14\n" +
 	"\x05agent\x18\x05 \x01(\tR\x05agent\x12\x14\n" +
 	"\x05owner\x18\x06 \x01(\tR\x05owner\x12\x18\n" +
 	"\awaiting\x18\a \x01(\bR\awaiting\x120\n" +
@@ -3151,23 +3296,25 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	" \x01(\bR\x05brief\"i\n" +
 	"\x11ListTurnsResponse\x12,\n" +
 	"\x05turns\x18\x01 \x03(\v2\x16.aimon.session.v1.TurnR\x05turns\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x81\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x99\x01\n" +
 	"\x10InterruptRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n" +
 	"\x06queued\x18\x03 \x01(\bR\x06queued\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x04 \x01(\tR\trequestId\"m\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId\x12\x16\n" +
+	"\x06reopen\x18\x05 \x01(\bR\x06reopen\"m\n" +
 	"\x11InterruptResponse\x12*\n" +
 	"\x04turn\x18\x01 \x01(\v2\x16.aimon.session.v1.TurnR\x04turn\x12,\n" +
-	"\x05turns\x18\x02 \x03(\v2\x16.aimon.session.v1.TurnR\x05turns\"\x91\x01\n" +
+	"\x05turns\x18\x02 \x03(\v2\x16.aimon.session.v1.TurnR\x05turns\"\xab\x01\n" +
 	"\rEventsRequest\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n" +
 	"\x06cursor\x18\x03 \x01(\tR\x06cursor\x120\n" +
-	"\x06follow\x18\x04 \x01(\x0e2\x18.aimon.session.v1.FollowR\x06follow\"\xcc\x01\n" +
+	"\x06follow\x18\x04 \x01(\x0e2\x18.aimon.session.v1.FollowR\x06follow\x12\x18\n" +
+	"\achanges\x18\x05 \x01(\bR\achanges\"\xcc\x01\n" +
 	"\x0eEventsResponse\x12\x16\n" +
 	"\x06cursor\x18\x01 \x01(\tR\x06cursor\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\x12\x18\n" +
@@ -3221,13 +3368,15 @@ const file_aimon_session_v1_turn_proto_rawDesc = "" +
 	"\x05Scope\x12\x15\n" +
 	"\x11SCOPE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSCOPE_SESSION\x10\x01\x12\x0f\n" +
-	"\vSCOPE_AGENT\x10\x02*\x8b\x01\n" +
+	"\vSCOPE_AGENT\x10\x02*\xbe\x01\n" +
 	"\tEventKind\x12\x1a\n" +
 	"\x16EVENT_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17EVENT_KIND_TURN_STARTED\x10\x01\x12\x13\n" +
 	"\x0fEVENT_KIND_DATA\x10\x02\x12\x1a\n" +
 	"\x16EVENT_KIND_TURN_RESULT\x10\x03\x12\x14\n" +
-	"\x10EVENT_KIND_EVICT\x10\x042\xff\x06\n" +
+	"\x10EVENT_KIND_EVICT\x10\x04\x12\x16\n" +
+	"\x12EVENT_KIND_CHANGED\x10\x05\x12\x19\n" +
+	"\x15EVENT_KIND_KEEP_ALIVE\x10\x062\xff\x06\n" +
 	"\vTurnService\x12K\n" +
 	"\x06Submit\x12\x1f.aimon.session.v1.SubmitRequest\x1a .aimon.session.v1.SubmitResponse\x12S\n" +
 	"\aGetTurn\x12 .aimon.session.v1.GetTurnRequest\x1a!.aimon.session.v1.GetTurnResponse\"\x03\x90\x02\x01\x12Y\n" +
@@ -3255,7 +3404,7 @@ func file_aimon_session_v1_turn_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_v1_turn_proto_enumTypes = make([]protoimpl.EnumInfo, 8)
-var file_aimon_session_v1_turn_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_aimon_session_v1_turn_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_aimon_session_v1_turn_proto_goTypes = []any{
 	(TurnState)(0),                    // 0: aimon.session.v1.TurnState
 	(Priority)(0),                     // 1: aimon.session.v1.Priority
@@ -3266,124 +3415,129 @@ var file_aimon_session_v1_turn_proto_goTypes = []any{
 	(Scope)(0),                        // 6: aimon.session.v1.Scope
 	(EventKind)(0),                    // 7: aimon.session.v1.EventKind
 	(*Turn)(nil),                      // 8: aimon.session.v1.Turn
-	(*TurnUsage)(nil),                 // 9: aimon.session.v1.TurnUsage
-	(*Step)(nil),                      // 10: aimon.session.v1.Step
-	(*StepPage)(nil),                  // 11: aimon.session.v1.StepPage
-	(*Base)(nil),                      // 12: aimon.session.v1.Base
-	(*Wait)(nil),                      // 13: aimon.session.v1.Wait
-	(*Call)(nil),                      // 14: aimon.session.v1.Call
-	(*UnfinishedTurn)(nil),            // 15: aimon.session.v1.UnfinishedTurn
-	(*Grant)(nil),                     // 16: aimon.session.v1.Grant
-	(*TurnError)(nil),                 // 17: aimon.session.v1.TurnError
-	(*SubmitRequest)(nil),             // 18: aimon.session.v1.SubmitRequest
-	(*SubmitResponse)(nil),            // 19: aimon.session.v1.SubmitResponse
-	(*GetTurnRequest)(nil),            // 20: aimon.session.v1.GetTurnRequest
-	(*GetTurnResponse)(nil),           // 21: aimon.session.v1.GetTurnResponse
-	(*ListStepsRequest)(nil),          // 22: aimon.session.v1.ListStepsRequest
-	(*ListStepsResponse)(nil),         // 23: aimon.session.v1.ListStepsResponse
-	(*AnswerRequest)(nil),             // 24: aimon.session.v1.AnswerRequest
-	(*AnswerResponse)(nil),            // 25: aimon.session.v1.AnswerResponse
-	(*ListGrantsRequest)(nil),         // 26: aimon.session.v1.ListGrantsRequest
-	(*ListGrantsResponse)(nil),        // 27: aimon.session.v1.ListGrantsResponse
-	(*RevokeGrantRequest)(nil),        // 28: aimon.session.v1.RevokeGrantRequest
-	(*RevokeGrantResponse)(nil),       // 29: aimon.session.v1.RevokeGrantResponse
-	(*ListTurnsRequest)(nil),          // 30: aimon.session.v1.ListTurnsRequest
-	(*ListTurnsResponse)(nil),         // 31: aimon.session.v1.ListTurnsResponse
-	(*InterruptRequest)(nil),          // 32: aimon.session.v1.InterruptRequest
-	(*InterruptResponse)(nil),         // 33: aimon.session.v1.InterruptResponse
-	(*EventsRequest)(nil),             // 34: aimon.session.v1.EventsRequest
-	(*EventsResponse)(nil),            // 35: aimon.session.v1.EventsResponse
-	(*CreateEventsTokenRequest)(nil),  // 36: aimon.session.v1.CreateEventsTokenRequest
-	(*CreateEventsTokenResponse)(nil), // 37: aimon.session.v1.CreateEventsTokenResponse
-	nil,                               // 38: aimon.session.v1.Turn.LabelsEntry
-	nil,                               // 39: aimon.session.v1.SubmitRequest.LabelsEntry
-	(*timestamppb.Timestamp)(nil),     // 40: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 41: google.protobuf.Duration
+	(*Attempt)(nil),                   // 9: aimon.session.v1.Attempt
+	(*TurnUsage)(nil),                 // 10: aimon.session.v1.TurnUsage
+	(*Step)(nil),                      // 11: aimon.session.v1.Step
+	(*StepPage)(nil),                  // 12: aimon.session.v1.StepPage
+	(*Base)(nil),                      // 13: aimon.session.v1.Base
+	(*Wait)(nil),                      // 14: aimon.session.v1.Wait
+	(*Call)(nil),                      // 15: aimon.session.v1.Call
+	(*UnfinishedTurn)(nil),            // 16: aimon.session.v1.UnfinishedTurn
+	(*Grant)(nil),                     // 17: aimon.session.v1.Grant
+	(*TurnError)(nil),                 // 18: aimon.session.v1.TurnError
+	(*SubmitRequest)(nil),             // 19: aimon.session.v1.SubmitRequest
+	(*SubmitResponse)(nil),            // 20: aimon.session.v1.SubmitResponse
+	(*GetTurnRequest)(nil),            // 21: aimon.session.v1.GetTurnRequest
+	(*GetTurnResponse)(nil),           // 22: aimon.session.v1.GetTurnResponse
+	(*ListStepsRequest)(nil),          // 23: aimon.session.v1.ListStepsRequest
+	(*ListStepsResponse)(nil),         // 24: aimon.session.v1.ListStepsResponse
+	(*AnswerRequest)(nil),             // 25: aimon.session.v1.AnswerRequest
+	(*AnswerResponse)(nil),            // 26: aimon.session.v1.AnswerResponse
+	(*ListGrantsRequest)(nil),         // 27: aimon.session.v1.ListGrantsRequest
+	(*ListGrantsResponse)(nil),        // 28: aimon.session.v1.ListGrantsResponse
+	(*RevokeGrantRequest)(nil),        // 29: aimon.session.v1.RevokeGrantRequest
+	(*RevokeGrantResponse)(nil),       // 30: aimon.session.v1.RevokeGrantResponse
+	(*ListTurnsRequest)(nil),          // 31: aimon.session.v1.ListTurnsRequest
+	(*ListTurnsResponse)(nil),         // 32: aimon.session.v1.ListTurnsResponse
+	(*InterruptRequest)(nil),          // 33: aimon.session.v1.InterruptRequest
+	(*InterruptResponse)(nil),         // 34: aimon.session.v1.InterruptResponse
+	(*EventsRequest)(nil),             // 35: aimon.session.v1.EventsRequest
+	(*EventsResponse)(nil),            // 36: aimon.session.v1.EventsResponse
+	(*CreateEventsTokenRequest)(nil),  // 37: aimon.session.v1.CreateEventsTokenRequest
+	(*CreateEventsTokenResponse)(nil), // 38: aimon.session.v1.CreateEventsTokenResponse
+	nil,                               // 39: aimon.session.v1.Turn.LabelsEntry
+	nil,                               // 40: aimon.session.v1.SubmitRequest.LabelsEntry
+	(*timestamppb.Timestamp)(nil),     // 41: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 42: google.protobuf.Duration
 }
 var file_aimon_session_v1_turn_proto_depIdxs = []int32{
 	0,  // 0: aimon.session.v1.Turn.state:type_name -> aimon.session.v1.TurnState
-	17, // 1: aimon.session.v1.Turn.error:type_name -> aimon.session.v1.TurnError
-	40, // 2: aimon.session.v1.Turn.created_at:type_name -> google.protobuf.Timestamp
-	40, // 3: aimon.session.v1.Turn.started_at:type_name -> google.protobuf.Timestamp
-	40, // 4: aimon.session.v1.Turn.ended_at:type_name -> google.protobuf.Timestamp
+	18, // 1: aimon.session.v1.Turn.error:type_name -> aimon.session.v1.TurnError
+	41, // 2: aimon.session.v1.Turn.created_at:type_name -> google.protobuf.Timestamp
+	41, // 3: aimon.session.v1.Turn.started_at:type_name -> google.protobuf.Timestamp
+	41, // 4: aimon.session.v1.Turn.ended_at:type_name -> google.protobuf.Timestamp
 	1,  // 5: aimon.session.v1.Turn.priority:type_name -> aimon.session.v1.Priority
-	38, // 6: aimon.session.v1.Turn.labels:type_name -> aimon.session.v1.Turn.LabelsEntry
-	9,  // 7: aimon.session.v1.Turn.usage:type_name -> aimon.session.v1.TurnUsage
-	13, // 8: aimon.session.v1.Turn.waits:type_name -> aimon.session.v1.Wait
-	40, // 9: aimon.session.v1.Turn.not_before:type_name -> google.protobuf.Timestamp
-	41, // 10: aimon.session.v1.Turn.timeout:type_name -> google.protobuf.Duration
-	11, // 11: aimon.session.v1.Turn.journal:type_name -> aimon.session.v1.StepPage
-	12, // 12: aimon.session.v1.Turn.base:type_name -> aimon.session.v1.Base
-	13, // 13: aimon.session.v1.Turn.answers:type_name -> aimon.session.v1.Wait
-	15, // 14: aimon.session.v1.Turn.unfinished:type_name -> aimon.session.v1.UnfinishedTurn
-	4,  // 15: aimon.session.v1.Step.state:type_name -> aimon.session.v1.StepState
-	17, // 16: aimon.session.v1.Step.error:type_name -> aimon.session.v1.TurnError
-	9,  // 17: aimon.session.v1.Step.usage:type_name -> aimon.session.v1.TurnUsage
-	40, // 18: aimon.session.v1.Step.began_at:type_name -> google.protobuf.Timestamp
-	40, // 19: aimon.session.v1.Step.ended_at:type_name -> google.protobuf.Timestamp
-	13, // 20: aimon.session.v1.Step.wait:type_name -> aimon.session.v1.Wait
-	10, // 21: aimon.session.v1.StepPage.steps:type_name -> aimon.session.v1.Step
-	41, // 22: aimon.session.v1.Wait.timeout:type_name -> google.protobuf.Duration
-	14, // 23: aimon.session.v1.Wait.call:type_name -> aimon.session.v1.Call
-	5,  // 24: aimon.session.v1.Wait.state:type_name -> aimon.session.v1.WaitState
-	17, // 25: aimon.session.v1.Wait.error:type_name -> aimon.session.v1.TurnError
-	40, // 26: aimon.session.v1.Wait.ended_at:type_name -> google.protobuf.Timestamp
-	6,  // 27: aimon.session.v1.Wait.remember:type_name -> aimon.session.v1.Scope
-	6,  // 28: aimon.session.v1.Wait.granted_in:type_name -> aimon.session.v1.Scope
-	0,  // 29: aimon.session.v1.UnfinishedTurn.state:type_name -> aimon.session.v1.TurnState
-	17, // 30: aimon.session.v1.UnfinishedTurn.error:type_name -> aimon.session.v1.TurnError
-	10, // 31: aimon.session.v1.UnfinishedTurn.steps:type_name -> aimon.session.v1.Step
-	40, // 32: aimon.session.v1.Grant.created_at:type_name -> google.protobuf.Timestamp
-	1,  // 33: aimon.session.v1.SubmitRequest.priority:type_name -> aimon.session.v1.Priority
-	2,  // 34: aimon.session.v1.SubmitRequest.on_busy:type_name -> aimon.session.v1.OnBusy
-	39, // 35: aimon.session.v1.SubmitRequest.labels:type_name -> aimon.session.v1.SubmitRequest.LabelsEntry
-	41, // 36: aimon.session.v1.SubmitRequest.wait:type_name -> google.protobuf.Duration
-	40, // 37: aimon.session.v1.SubmitRequest.not_before:type_name -> google.protobuf.Timestamp
-	41, // 38: aimon.session.v1.SubmitRequest.timeout:type_name -> google.protobuf.Duration
-	8,  // 39: aimon.session.v1.SubmitResponse.turn:type_name -> aimon.session.v1.Turn
-	41, // 40: aimon.session.v1.GetTurnRequest.wait:type_name -> google.protobuf.Duration
-	3,  // 41: aimon.session.v1.GetTurnRequest.follow:type_name -> aimon.session.v1.Follow
-	8,  // 42: aimon.session.v1.GetTurnResponse.turn:type_name -> aimon.session.v1.Turn
-	10, // 43: aimon.session.v1.ListStepsResponse.steps:type_name -> aimon.session.v1.Step
-	6,  // 44: aimon.session.v1.AnswerRequest.remember:type_name -> aimon.session.v1.Scope
-	8,  // 45: aimon.session.v1.AnswerResponse.turn:type_name -> aimon.session.v1.Turn
-	16, // 46: aimon.session.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
-	0,  // 47: aimon.session.v1.ListTurnsRequest.state:type_name -> aimon.session.v1.TurnState
-	40, // 48: aimon.session.v1.ListTurnsRequest.since:type_name -> google.protobuf.Timestamp
-	40, // 49: aimon.session.v1.ListTurnsRequest.until:type_name -> google.protobuf.Timestamp
-	8,  // 50: aimon.session.v1.ListTurnsResponse.turns:type_name -> aimon.session.v1.Turn
-	8,  // 51: aimon.session.v1.InterruptResponse.turn:type_name -> aimon.session.v1.Turn
-	8,  // 52: aimon.session.v1.InterruptResponse.turns:type_name -> aimon.session.v1.Turn
-	3,  // 53: aimon.session.v1.EventsRequest.follow:type_name -> aimon.session.v1.Follow
-	7,  // 54: aimon.session.v1.EventsResponse.kind:type_name -> aimon.session.v1.EventKind
-	8,  // 55: aimon.session.v1.EventsResponse.turn:type_name -> aimon.session.v1.Turn
-	41, // 56: aimon.session.v1.CreateEventsTokenRequest.ttl:type_name -> google.protobuf.Duration
-	40, // 57: aimon.session.v1.CreateEventsTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
-	18, // 58: aimon.session.v1.TurnService.Submit:input_type -> aimon.session.v1.SubmitRequest
-	20, // 59: aimon.session.v1.TurnService.GetTurn:input_type -> aimon.session.v1.GetTurnRequest
-	30, // 60: aimon.session.v1.TurnService.ListTurns:input_type -> aimon.session.v1.ListTurnsRequest
-	22, // 61: aimon.session.v1.TurnService.ListSteps:input_type -> aimon.session.v1.ListStepsRequest
-	32, // 62: aimon.session.v1.TurnService.Interrupt:input_type -> aimon.session.v1.InterruptRequest
-	24, // 63: aimon.session.v1.TurnService.Answer:input_type -> aimon.session.v1.AnswerRequest
-	26, // 64: aimon.session.v1.TurnService.ListGrants:input_type -> aimon.session.v1.ListGrantsRequest
-	28, // 65: aimon.session.v1.TurnService.RevokeGrant:input_type -> aimon.session.v1.RevokeGrantRequest
-	34, // 66: aimon.session.v1.TurnService.Events:input_type -> aimon.session.v1.EventsRequest
-	36, // 67: aimon.session.v1.TurnService.CreateEventsToken:input_type -> aimon.session.v1.CreateEventsTokenRequest
-	19, // 68: aimon.session.v1.TurnService.Submit:output_type -> aimon.session.v1.SubmitResponse
-	21, // 69: aimon.session.v1.TurnService.GetTurn:output_type -> aimon.session.v1.GetTurnResponse
-	31, // 70: aimon.session.v1.TurnService.ListTurns:output_type -> aimon.session.v1.ListTurnsResponse
-	23, // 71: aimon.session.v1.TurnService.ListSteps:output_type -> aimon.session.v1.ListStepsResponse
-	33, // 72: aimon.session.v1.TurnService.Interrupt:output_type -> aimon.session.v1.InterruptResponse
-	25, // 73: aimon.session.v1.TurnService.Answer:output_type -> aimon.session.v1.AnswerResponse
-	27, // 74: aimon.session.v1.TurnService.ListGrants:output_type -> aimon.session.v1.ListGrantsResponse
-	29, // 75: aimon.session.v1.TurnService.RevokeGrant:output_type -> aimon.session.v1.RevokeGrantResponse
-	35, // 76: aimon.session.v1.TurnService.Events:output_type -> aimon.session.v1.EventsResponse
-	37, // 77: aimon.session.v1.TurnService.CreateEventsToken:output_type -> aimon.session.v1.CreateEventsTokenResponse
-	68, // [68:78] is the sub-list for method output_type
-	58, // [58:68] is the sub-list for method input_type
-	58, // [58:58] is the sub-list for extension type_name
-	58, // [58:58] is the sub-list for extension extendee
-	0,  // [0:58] is the sub-list for field type_name
+	39, // 6: aimon.session.v1.Turn.labels:type_name -> aimon.session.v1.Turn.LabelsEntry
+	10, // 7: aimon.session.v1.Turn.usage:type_name -> aimon.session.v1.TurnUsage
+	14, // 8: aimon.session.v1.Turn.waits:type_name -> aimon.session.v1.Wait
+	41, // 9: aimon.session.v1.Turn.not_before:type_name -> google.protobuf.Timestamp
+	42, // 10: aimon.session.v1.Turn.timeout:type_name -> google.protobuf.Duration
+	9,  // 11: aimon.session.v1.Turn.earlier_attempts:type_name -> aimon.session.v1.Attempt
+	12, // 12: aimon.session.v1.Turn.journal:type_name -> aimon.session.v1.StepPage
+	13, // 13: aimon.session.v1.Turn.base:type_name -> aimon.session.v1.Base
+	14, // 14: aimon.session.v1.Turn.answers:type_name -> aimon.session.v1.Wait
+	16, // 15: aimon.session.v1.Turn.unfinished:type_name -> aimon.session.v1.UnfinishedTurn
+	41, // 16: aimon.session.v1.Attempt.started_at:type_name -> google.protobuf.Timestamp
+	41, // 17: aimon.session.v1.Attempt.ended_at:type_name -> google.protobuf.Timestamp
+	4,  // 18: aimon.session.v1.Step.state:type_name -> aimon.session.v1.StepState
+	18, // 19: aimon.session.v1.Step.error:type_name -> aimon.session.v1.TurnError
+	10, // 20: aimon.session.v1.Step.usage:type_name -> aimon.session.v1.TurnUsage
+	41, // 21: aimon.session.v1.Step.began_at:type_name -> google.protobuf.Timestamp
+	41, // 22: aimon.session.v1.Step.ended_at:type_name -> google.protobuf.Timestamp
+	14, // 23: aimon.session.v1.Step.wait:type_name -> aimon.session.v1.Wait
+	42, // 24: aimon.session.v1.Step.duration:type_name -> google.protobuf.Duration
+	11, // 25: aimon.session.v1.StepPage.steps:type_name -> aimon.session.v1.Step
+	42, // 26: aimon.session.v1.Wait.timeout:type_name -> google.protobuf.Duration
+	15, // 27: aimon.session.v1.Wait.call:type_name -> aimon.session.v1.Call
+	5,  // 28: aimon.session.v1.Wait.state:type_name -> aimon.session.v1.WaitState
+	18, // 29: aimon.session.v1.Wait.error:type_name -> aimon.session.v1.TurnError
+	41, // 30: aimon.session.v1.Wait.ended_at:type_name -> google.protobuf.Timestamp
+	6,  // 31: aimon.session.v1.Wait.remember:type_name -> aimon.session.v1.Scope
+	6,  // 32: aimon.session.v1.Wait.granted_in:type_name -> aimon.session.v1.Scope
+	0,  // 33: aimon.session.v1.UnfinishedTurn.state:type_name -> aimon.session.v1.TurnState
+	18, // 34: aimon.session.v1.UnfinishedTurn.error:type_name -> aimon.session.v1.TurnError
+	11, // 35: aimon.session.v1.UnfinishedTurn.steps:type_name -> aimon.session.v1.Step
+	41, // 36: aimon.session.v1.Grant.created_at:type_name -> google.protobuf.Timestamp
+	1,  // 37: aimon.session.v1.SubmitRequest.priority:type_name -> aimon.session.v1.Priority
+	2,  // 38: aimon.session.v1.SubmitRequest.on_busy:type_name -> aimon.session.v1.OnBusy
+	40, // 39: aimon.session.v1.SubmitRequest.labels:type_name -> aimon.session.v1.SubmitRequest.LabelsEntry
+	42, // 40: aimon.session.v1.SubmitRequest.wait:type_name -> google.protobuf.Duration
+	41, // 41: aimon.session.v1.SubmitRequest.not_before:type_name -> google.protobuf.Timestamp
+	42, // 42: aimon.session.v1.SubmitRequest.timeout:type_name -> google.protobuf.Duration
+	8,  // 43: aimon.session.v1.SubmitResponse.turn:type_name -> aimon.session.v1.Turn
+	42, // 44: aimon.session.v1.GetTurnRequest.wait:type_name -> google.protobuf.Duration
+	3,  // 45: aimon.session.v1.GetTurnRequest.follow:type_name -> aimon.session.v1.Follow
+	8,  // 46: aimon.session.v1.GetTurnResponse.turn:type_name -> aimon.session.v1.Turn
+	11, // 47: aimon.session.v1.ListStepsResponse.steps:type_name -> aimon.session.v1.Step
+	6,  // 48: aimon.session.v1.AnswerRequest.remember:type_name -> aimon.session.v1.Scope
+	8,  // 49: aimon.session.v1.AnswerResponse.turn:type_name -> aimon.session.v1.Turn
+	17, // 50: aimon.session.v1.ListGrantsResponse.grants:type_name -> aimon.session.v1.Grant
+	0,  // 51: aimon.session.v1.ListTurnsRequest.state:type_name -> aimon.session.v1.TurnState
+	41, // 52: aimon.session.v1.ListTurnsRequest.since:type_name -> google.protobuf.Timestamp
+	41, // 53: aimon.session.v1.ListTurnsRequest.until:type_name -> google.protobuf.Timestamp
+	8,  // 54: aimon.session.v1.ListTurnsResponse.turns:type_name -> aimon.session.v1.Turn
+	8,  // 55: aimon.session.v1.InterruptResponse.turn:type_name -> aimon.session.v1.Turn
+	8,  // 56: aimon.session.v1.InterruptResponse.turns:type_name -> aimon.session.v1.Turn
+	3,  // 57: aimon.session.v1.EventsRequest.follow:type_name -> aimon.session.v1.Follow
+	7,  // 58: aimon.session.v1.EventsResponse.kind:type_name -> aimon.session.v1.EventKind
+	8,  // 59: aimon.session.v1.EventsResponse.turn:type_name -> aimon.session.v1.Turn
+	42, // 60: aimon.session.v1.CreateEventsTokenRequest.ttl:type_name -> google.protobuf.Duration
+	41, // 61: aimon.session.v1.CreateEventsTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
+	19, // 62: aimon.session.v1.TurnService.Submit:input_type -> aimon.session.v1.SubmitRequest
+	21, // 63: aimon.session.v1.TurnService.GetTurn:input_type -> aimon.session.v1.GetTurnRequest
+	31, // 64: aimon.session.v1.TurnService.ListTurns:input_type -> aimon.session.v1.ListTurnsRequest
+	23, // 65: aimon.session.v1.TurnService.ListSteps:input_type -> aimon.session.v1.ListStepsRequest
+	33, // 66: aimon.session.v1.TurnService.Interrupt:input_type -> aimon.session.v1.InterruptRequest
+	25, // 67: aimon.session.v1.TurnService.Answer:input_type -> aimon.session.v1.AnswerRequest
+	27, // 68: aimon.session.v1.TurnService.ListGrants:input_type -> aimon.session.v1.ListGrantsRequest
+	29, // 69: aimon.session.v1.TurnService.RevokeGrant:input_type -> aimon.session.v1.RevokeGrantRequest
+	35, // 70: aimon.session.v1.TurnService.Events:input_type -> aimon.session.v1.EventsRequest
+	37, // 71: aimon.session.v1.TurnService.CreateEventsToken:input_type -> aimon.session.v1.CreateEventsTokenRequest
+	20, // 72: aimon.session.v1.TurnService.Submit:output_type -> aimon.session.v1.SubmitResponse
+	22, // 73: aimon.session.v1.TurnService.GetTurn:output_type -> aimon.session.v1.GetTurnResponse
+	32, // 74: aimon.session.v1.TurnService.ListTurns:output_type -> aimon.session.v1.ListTurnsResponse
+	24, // 75: aimon.session.v1.TurnService.ListSteps:output_type -> aimon.session.v1.ListStepsResponse
+	34, // 76: aimon.session.v1.TurnService.Interrupt:output_type -> aimon.session.v1.InterruptResponse
+	26, // 77: aimon.session.v1.TurnService.Answer:output_type -> aimon.session.v1.AnswerResponse
+	28, // 78: aimon.session.v1.TurnService.ListGrants:output_type -> aimon.session.v1.ListGrantsResponse
+	30, // 79: aimon.session.v1.TurnService.RevokeGrant:output_type -> aimon.session.v1.RevokeGrantResponse
+	36, // 80: aimon.session.v1.TurnService.Events:output_type -> aimon.session.v1.EventsResponse
+	38, // 81: aimon.session.v1.TurnService.CreateEventsToken:output_type -> aimon.session.v1.CreateEventsTokenResponse
+	72, // [72:82] is the sub-list for method output_type
+	62, // [62:72] is the sub-list for method input_type
+	62, // [62:62] is the sub-list for extension type_name
+	62, // [62:62] is the sub-list for extension extendee
+	0,  // [0:62] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_turn_proto_init() }
@@ -3391,14 +3545,14 @@ func file_aimon_session_v1_turn_proto_init() {
 	if File_aimon_session_v1_turn_proto != nil {
 		return
 	}
-	file_aimon_session_v1_turn_proto_msgTypes[4].OneofWrappers = []any{}
+	file_aimon_session_v1_turn_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_v1_turn_proto_rawDesc), len(file_aimon_session_v1_turn_proto_rawDesc)),
 			NumEnums:      8,
-			NumMessages:   32,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1859,7 +1859,9 @@ type ListRequest struct {
 	AfterSeq   int64                  `protobuf:"varint,3,opt,name=after_seq,json=afterSeq,proto3" json:"after_seq,omitempty"`
 	Limit      int32                  `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
 	// Leave out input, answer, error, partial and waits.
-	Brief         bool `protobuf:"varint,5,opt,name=brief,proto3" json:"brief,omitempty"`
+	Brief bool `protobuf:"varint,5,opt,name=brief,proto3" json:"brief,omitempty"`
+	// Newest first. after_seq is then the seq to go back from, or 0 for the end.
+	Reverse       bool `protobuf:"varint,6,opt,name=reverse,proto3" json:"reverse,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1925,6 +1927,13 @@ func (x *ListRequest) GetLimit() int32 {
 func (x *ListRequest) GetBrief() bool {
 	if x != nil {
 		return x.Brief
+	}
+	return false
+}
+
+func (x *ListRequest) GetReverse() bool {
+	if x != nil {
+		return x.Reverse
 	}
 	return false
 }
@@ -5563,14 +5572,15 @@ const file_aimon_session_idempotency_v1_idempotency_proto_rawDesc = "" +
 	"sessionKey\x12\x17\n" +
 	"\aturn_id\x18\x02 \x01(\tR\x06turnId\"F\n" +
 	"\fFindResponse\x126\n" +
-	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"\xaa\x01\n" +
+	"\x04view\x18\x01 \x01(\v2\".aimon.session.idempotency.v1.ViewR\x04view\"\xc4\x01\n" +
 	"\vListRequest\x12\x1f\n" +
 	"\vsession_key\x18\x01 \x01(\tR\n" +
 	"sessionKey\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x1b\n" +
 	"\tafter_seq\x18\x03 \x01(\x03R\bafterSeq\x12\x14\n" +
 	"\x05limit\x18\x04 \x01(\x05R\x05limit\x12\x14\n" +
-	"\x05brief\x18\x05 \x01(\bR\x05brief\"a\n" +
+	"\x05brief\x18\x05 \x01(\bR\x05brief\x12\x18\n" +
+	"\areverse\x18\x06 \x01(\bR\areverse\"a\n" +
 	"\fListResponse\x12=\n" +
 	"\aentries\x18\x01 \x03(\v2#.aimon.session.idempotency.v1.EntryR\aentries\x12\x12\n" +
 	"\x04more\x18\x02 \x01(\bR\x04more\"\xca\x02\n" +

@@ -39,21 +39,24 @@ const (
 	BellKind_BELL_KIND_WORK_READY BellKind = 8
 	// A worker has no free slot. The key is its agent's.
 	BellKind_BELL_KIND_WORKER_FULL BellKind = 9
+	// The session has changed in a way that adds no event, such as a queued turn or a new title.
+	BellKind_BELL_KIND_CHANGED BellKind = 10
 )
 
 // Enum value maps for BellKind.
 var (
 	BellKind_name = map[int32]string{
-		0: "BELL_KIND_UNSPECIFIED",
-		1: "BELL_KIND_MESSAGE_ENQUEUED",
-		2: "BELL_KIND_EVENT",
-		3: "BELL_KIND_TURN_RESULT",
-		4: "BELL_KIND_INTERRUPT",
-		5: "BELL_KIND_YIELD",
-		6: "BELL_KIND_EVICT",
-		7: "BELL_KIND_RELEASED",
-		8: "BELL_KIND_WORK_READY",
-		9: "BELL_KIND_WORKER_FULL",
+		0:  "BELL_KIND_UNSPECIFIED",
+		1:  "BELL_KIND_MESSAGE_ENQUEUED",
+		2:  "BELL_KIND_EVENT",
+		3:  "BELL_KIND_TURN_RESULT",
+		4:  "BELL_KIND_INTERRUPT",
+		5:  "BELL_KIND_YIELD",
+		6:  "BELL_KIND_EVICT",
+		7:  "BELL_KIND_RELEASED",
+		8:  "BELL_KIND_WORK_READY",
+		9:  "BELL_KIND_WORKER_FULL",
+		10: "BELL_KIND_CHANGED",
 	}
 	BellKind_value = map[string]int32{
 		"BELL_KIND_UNSPECIFIED":      0,
@@ -66,6 +69,7 @@ var (
 		"BELL_KIND_RELEASED":         7,
 		"BELL_KIND_WORK_READY":       8,
 		"BELL_KIND_WORKER_FULL":      9,
+		"BELL_KIND_CHANGED":          10,
 	}
 )
 
@@ -1677,7 +1681,7 @@ const file_aimon_session_signal_v1_signal_proto_rawDesc = "" +
 	"\fWatchRequest\"\\\n" +
 	"\rWatchResponse\x123\n" +
 	"\x05bells\x18\x01 \x03(\v2\x1d.aimon.session.signal.v1.BellR\x05bells\x12\x16\n" +
-	"\x06missed\x18\x02 \x01(\bR\x06missed*\x85\x02\n" +
+	"\x06missed\x18\x02 \x01(\bR\x06missed*\x9c\x02\n" +
 	"\bBellKind\x12\x19\n" +
 	"\x15BELL_KIND_UNSPECIFIED\x10\x00\x12\x1e\n" +
 	"\x1aBELL_KIND_MESSAGE_ENQUEUED\x10\x01\x12\x13\n" +
@@ -1688,7 +1692,9 @@ const file_aimon_session_signal_v1_signal_proto_rawDesc = "" +
 	"\x0fBELL_KIND_EVICT\x10\x06\x12\x16\n" +
 	"\x12BELL_KIND_RELEASED\x10\a\x12\x18\n" +
 	"\x14BELL_KIND_WORK_READY\x10\b\x12\x19\n" +
-	"\x15BELL_KIND_WORKER_FULL\x10\t2\xae\a\n" +
+	"\x15BELL_KIND_WORKER_FULL\x10\t\x12\x15\n" +
+	"\x11BELL_KIND_CHANGED\x10\n" +
+	"2\xae\a\n" +
 	"\rSignalService\x12\\\n" +
 	"\aOpenRun\x12'.aimon.session.signal.v1.OpenRunRequest\x1a(.aimon.session.signal.v1.OpenRunResponse\x12_\n" +
 	"\bCloseRun\x12(.aimon.session.signal.v1.CloseRunRequest\x1a).aimon.session.signal.v1.CloseRunResponse\x12\\\n" +

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file aimon/session/v1/turn.proto.
  */
 export const file_aimon_session_v1_turn: GenFile = /*@__PURE__*/
-  fileDesc("ChthaW1vbi9zZXNzaW9uL3YxL3R1cm4ucHJvdG8SEGFpbW9uLnNlc3Npb24udjEikAgKBFR1cm4SDwoHdHVybl9pZBgBIAEoCRIqCgVzdGF0ZRgCIAEoDjIbLmFpbW9uLnNlc3Npb24udjEuVHVyblN0YXRlEg0KBWlucHV0GAMgASgJEg8KB2F0dGVtcHQYBCABKAUSDgoGYW5zd2VyGAUgASgJEioKBWVycm9yGAYgASgLMhsuYWltb24uc2Vzc2lvbi52MS5UdXJuRXJyb3ISDwoHcmVzdW1lcxgHIAEoCRIuCgpjcmVhdGVkX2F0GAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIuCgpzdGFydGVkX2F0GAkgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRlZF9hdBgKIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoIcHJpb3JpdHkYCyABKA4yGi5haW1vbi5zZXNzaW9uLnYxLlByaW9yaXR5EhQKDG1heF9hdHRlbXB0cxgMIAEoBRISCgpzZXNzaW9uX2lkGA0gASgJEhMKC3RyYWNlcGFyZW50GA4gASgJEjIKBmxhYmVscxgPIAMoCzIiLmFpbW9uLnNlc3Npb24udjEuVHVybi5MYWJlbHNFbnRyeRIqCgV1c2FnZRgQIAEoCzIbLmFpbW9uLnNlc3Npb24udjEuVHVyblVzYWdlEg8KB3BhcnRpYWwYESADKAkSFAoMY29udGludWVkX2J5GBIgASgJEg8KB3JldHJpZXMYEyABKAkSDgoGam9pbmVkGBQgASgJEiUKBXdhaXRzGBUgAygLMhYuYWltb24uc2Vzc2lvbi52MS5XYWl0Ei4KCm5vdF9iZWZvcmUYFiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEioKB3RpbWVvdXQYFyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SEAoIY2hhaW5faWQYGCABKAkSFgoOc3RlcHNfaW5fZG91YnQYGSABKAUSDwoHZXhwaXJlZBgaIAEoCBINCgVhZ2VudBgfIAEoCRINCgVvd25lchggIAEoCRIrCgdqb3VybmFsGBsgASgLMhouYWltb24uc2Vzc2lvbi52MS5TdGVwUGFnZRIkCgRiYXNlGBwgASgLMhYuYWltb24uc2Vzc2lvbi52MS5CYXNlEicKB2Fuc3dlcnMYHSADKAsyFi5haW1vbi5zZXNzaW9uLnYxLldhaXQSNAoKdW5maW5pc2hlZBgeIAMoCzIgLmFpbW9uLnNlc3Npb24udjEuVW5maW5pc2hlZFR1cm4aLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJnCglUdXJuVXNhZ2USEgoKaXRlcmF0aW9ucxgBIAEoAxIVCg1wcm9tcHRfdG9rZW5zGAIgASgDEhkKEWNvbXBsZXRpb25fdG9rZW5zGAMgASgDEhQKDHRvdGFsX3Rva2VucxgEIAEoAyLSAgoEU3RlcBIMCgRuYW1lGAEgASgJEioKBXN0YXRlGAIgASgOMhsuYWltb24uc2Vzc2lvbi52MS5TdGVwU3RhdGUSDgoGcmVzdWx0GAMgASgJEioKBWVycm9yGAQgASgLMhsuYWltb24uc2Vzc2lvbi52MS5UdXJuRXJyb3ISKgoFdXNhZ2UYBSABKAsyGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5Vc2FnZRIPCgd0dXJuX2lkGAYgASgJEiwKCGJlZ2FuX2F0GAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRlZF9hdBgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFQoNbWF5X3J1bl9hZ2FpbhgJIAEoCBIkCgR3YWl0GAogASgLMhYuYWltb24uc2Vzc2lvbi52MS5XYWl0IkoKCFN0ZXBQYWdlEiUKBXN0ZXBzGAEgAygLMhYuYWltb24uc2Vzc2lvbi52MS5TdGVwEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJpCgRCYXNlEhUKDW1lc3NhZ2VfY291bnQYASABKAUSEgoFc3RhdGUYAiABKAlIAIgBARIaCg1zeXN0ZW1fcHJvbXB0GAMgASgJSAGIAQFCCAoGX3N0YXRlQhAKDl9zeXN0ZW1fcHJvbXB0IsUDCgRXYWl0EgwKBG5hbWUYASABKAkSEAoIcXVlc3Rpb24YAiABKAkSKgoHdGltZW91dBgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIRCglmb3Jfb3duZXIYBCABKAgSJAoEY2FsbBgFIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuQ2FsbBINCgVncmFudBgGIAEoCRIqCgVzdGF0ZRgHIAEoDjIbLmFpbW9uLnNlc3Npb24udjEuV2FpdFN0YXRlEg4KBmFuc3dlchgIIAEoCRIqCgVlcnJvchgJIAEoCzIbLmFpbW9uLnNlc3Npb24udjEuVHVybkVycm9yEhMKC2Fuc3dlcmVkX2J5GAogASgJEhQKDG9uX2JlaGFsZl9vZhgLIAEoCRIsCghlbmRlZF9hdBgMIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoIcmVtZW1iZXIYDSABKA4yFy5haW1vbi5zZXNzaW9uLnYxLlNjb3BlEisKCmdyYW50ZWRfaW4YDiABKA4yFy5haW1vbi5zZXNzaW9uLnYxLlNjb3BlEhAKCGJ5X293bmVyGA8gASgIIk4KBENhbGwSDQoFYWdlbnQYASABKAkSDQoFaW5wdXQYAiABKAkSFAoMbWF4X2F0dGVtcHRzGAMgASgFEhIKCnNlc3Npb25faWQYBCABKAki0wEKDlVuZmluaXNoZWRUdXJuEg8KB3R1cm5faWQYASABKAkSKgoFc3RhdGUYAiABKA4yGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5TdGF0ZRINCgVpbnB1dBgDIAEoCRIqCgVlcnJvchgEIAEoCzIbLmFpbW9uLnNlc3Npb24udjEuVHVybkVycm9yEg8KB3BhcnRpYWwYBSADKAkSJQoFc3RlcHMYBiADKAsyFi5haW1vbi5zZXNzaW9uLnYxLlN0ZXASEQoJdHJ1bmNhdGVkGAcgASgIIpIBCgVHcmFudBIMCgRuYW1lGAEgASgJEg4KBmFuc3dlchgCIAEoCRITCgthbnN3ZXJlZF9ieRgDIAEoCRIUCgxvbl9iZWhhbGZfb2YYBCABKAkSLgoKY3JlYXRlZF9hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEAoIYnlfb3duZXIYBiABKAgiLAoJVHVybkVycm9yEg4KBnJlYXNvbhgBIAEoCRIPCgdtZXNzYWdlGAIgASgJIo4ECg1TdWJtaXRSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDQoFYWdlbnQYAiABKAkSDQoFaW5wdXQYAyABKAkSFwoPaWRlbXBvdGVuY3lfa2V5GAQgASgJEiwKCHByaW9yaXR5GAUgASgOMhouYWltb24uc2Vzc2lvbi52MS5Qcmlvcml0eRIpCgdvbl9idXN5GAYgASgOMhguYWltb24uc2Vzc2lvbi52MS5PbkJ1c3kSFAoMbWF4X2F0dGVtcHRzGAcgASgFEjsKBmxhYmVscxgIIAMoCzIrLmFpbW9uLnNlc3Npb24udjEuU3VibWl0UmVxdWVzdC5MYWJlbHNFbnRyeRISCgptdXN0X2V4aXN0GAkgASgIEg8KB3Jlc3VtZXMYCiABKAkSJwoEd2FpdBgLIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIPCgdyZXRyaWVzGAwgASgJEi4KCm5vdF9iZWZvcmUYDSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEioKB3RpbWVvdXQYDiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDQoFb3duZXIYDyABKAkSDQoFdGl0bGUYECABKAkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASI2Cg5TdWJtaXRSZXNwb25zZRIkCgR0dXJuGAEgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuIogBCg5HZXRUdXJuUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg8KB3R1cm5faWQYAiABKAkSJwoEd2FpdBgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIoCgZmb2xsb3cYBCABKA4yGC5haW1vbi5zZXNzaW9uLnYxLkZvbGxvdyJJCg9HZXRUdXJuUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIQCghmb2xsb3dlZBgCIAEoCCJeChBMaXN0U3RlcHNSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDwoHdHVybl9pZBgCIAEoCRISCgpwYWdlX3Rva2VuGAMgASgJEhEKCXBhZ2Vfc2l6ZRgEIAEoBSJTChFMaXN0U3RlcHNSZXNwb25zZRIlCgVzdGVwcxgBIAMoCzIWLmFpbW9uLnNlc3Npb24udjEuU3RlcBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkikwEKDUFuc3dlclJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIPCgd0dXJuX2lkGAIgASgJEgwKBG5hbWUYAyABKAkSDgoGYW5zd2VyGAQgASgJEikKCHJlbWVtYmVyGAUgASgOMhcuYWltb24uc2Vzc2lvbi52MS5TY29wZRIUCgxvbl9iZWhhbGZfb2YYBiABKAkiNgoOQW5zd2VyUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybiJKChFMaXN0R3JhbnRzUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEhIKCnBhZ2VfdG9rZW4YAyABKAkiVgoSTGlzdEdyYW50c1Jlc3BvbnNlEicKBmdyYW50cxgBIAMoCzIXLmFpbW9uLnNlc3Npb24udjEuR3JhbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIkYKElJldm9rZUdyYW50UmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEg0KBWdyYW50GAMgASgJIhUKE1Jldm9rZUdyYW50UmVzcG9uc2UijQIKEExpc3RUdXJuc1JlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIqCgVzdGF0ZRgCIAEoDjIbLmFpbW9uLnNlc3Npb24udjEuVHVyblN0YXRlEhIKCnBhZ2VfdG9rZW4YAyABKAkSEQoJcGFnZV9zaXplGAQgASgFEg0KBWFnZW50GAUgASgJEg0KBW93bmVyGAYgASgJEg8KB3dhaXRpbmcYByABKAgSKQoFc2luY2UYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBXVudGlsGAkgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBINCgVicmllZhgKIAEoCCJTChFMaXN0VHVybnNSZXNwb25zZRIlCgV0dXJucxgBIAMoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiWwoQSW50ZXJydXB0UmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg8KB3R1cm5faWQYAiABKAkSDgoGcXVldWVkGAMgASgIEhIKCnJlcXVlc3RfaWQYBCABKAkiYAoRSW50ZXJydXB0UmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIlCgV0dXJucxgCIAMoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybiJuCg1FdmVudHNSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDwoHdHVybl9pZBgCIAEoCRIOCgZjdXJzb3IYAyABKAkSKAoGZm9sbG93GAQgASgOMhguYWltb24uc2Vzc2lvbi52MS5Gb2xsb3cioQEKDkV2ZW50c1Jlc3BvbnNlEg4KBmN1cnNvchgBIAEoCRIPCgd0dXJuX2lkGAIgASgJEg8KB2F0dGVtcHQYAyABKAUSKQoEa2luZBgEIAEoDjIbLmFpbW9uLnNlc3Npb24udjEuRXZlbnRLaW5kEgwKBGRhdGEYBSABKAkSJAoEdHVybhgGIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybiJWChhDcmVhdGVFdmVudHNUb2tlblJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRImCgN0dGwYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iWgoZQ3JlYXRlRXZlbnRzVG9rZW5SZXNwb25zZRINCgV0b2tlbhgBIAEoCRIuCgpleHBpcmVzX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCrZAQoJVHVyblN0YXRlEhoKFlRVUk5fU1RBVEVfVU5TUEVDSUZJRUQQABIVChFUVVJOX1NUQVRFX1FVRVVFRBABEhYKElRVUk5fU1RBVEVfUlVOTklORxACEhgKFFRVUk5fU1RBVEVfU1VDQ0VFREVEEAMSFQoRVFVSTl9TVEFURV9GQUlMRUQQBBIaChZUVVJOX1NUQVRFX0lOVEVSUlVQVEVEEAUSGAoUVFVSTl9TVEFURV9TVVNQRU5ERUQQBhIaChZUVVJOX1NUQVRFX0hPTERFUl9MT1NUEAcqXQoIUHJpb3JpdHkSGAoUUFJJT1JJVFlfVU5TUEVDSUZJRUQQABIQCgxQUklPUklUWV9OT1cQARIRCg1QUklPUklUWV9ORVhUEAISEgoOUFJJT1JJVFlfTEFURVIQAyp0CgZPbkJ1c3kSFwoTT05fQlVTWV9VTlNQRUNJRklFRBAAEhMKD09OX0JVU1lfRU5RVUVVRRABEhIKDk9OX0JVU1lfUkVKRUNUEAISFQoRT05fQlVTWV9JTlRFUlJVUFQQAxIRCg1PTl9CVVNZX1NURUVSEAQqSwoGRm9sbG93EhYKEkZPTExPV19VTlNQRUNJRklFRBAAEhEKDUZPTExPV19UT19FTkQQARIWChJGT0xMT1dfVE9fUVVFU1RJT04QAipqCglTdGVwU3RhdGUSGgoWU1RFUF9TVEFURV9VTlNQRUNJRklFRBAAEhIKDlNURVBfU1RBVEVfTkVXEAESFwoTU1RFUF9TVEFURV9JTl9ET1VCVBACEhQKEFNURVBfU1RBVEVfRU5ERUQQAyqJAQoJV2FpdFN0YXRlEhoKFldBSVRfU1RBVEVfVU5TUEVDSUZJRUQQABITCg9XQUlUX1NUQVRFX09QRU4QARIXChNXQUlUX1NUQVRFX0FOU1dFUkVEEAISGAoUV0FJVF9TVEFURV9USU1FRF9PVVQQAxIYChRXQUlUX1NUQVRFX0NBTkNFTExFRBAEKkIKBVNjb3BlEhUKEVNDT1BFX1VOU1BFQ0lGSUVEEAASEQoNU0NPUEVfU0VTU0lPThABEg8KC1NDT1BFX0FHRU5UEAIqiwEKCUV2ZW50S2luZBIaChZFVkVOVF9LSU5EX1VOU1BFQ0lGSUVEEAASGwoXRVZFTlRfS0lORF9UVVJOX1NUQVJURUQQARITCg9FVkVOVF9LSU5EX0RBVEEQAhIaChZFVkVOVF9LSU5EX1RVUk5fUkVTVUxUEAMSFAoQRVZFTlRfS0lORF9FVklDVBAEMv8GCgtUdXJuU2VydmljZRJLCgZTdWJtaXQSHy5haW1vbi5zZXNzaW9uLnYxLlN1Ym1pdFJlcXVlc3QaIC5haW1vbi5zZXNzaW9uLnYxLlN1Ym1pdFJlc3BvbnNlElMKB0dldFR1cm4SIC5haW1vbi5zZXNzaW9uLnYxLkdldFR1cm5SZXF1ZXN0GiEuYWltb24uc2Vzc2lvbi52MS5HZXRUdXJuUmVzcG9uc2UiA5ACARJZCglMaXN0VHVybnMSIi5haW1vbi5zZXNzaW9uLnYxLkxpc3RUdXJuc1JlcXVlc3QaIy5haW1vbi5zZXNzaW9uLnYxLkxpc3RUdXJuc1Jlc3BvbnNlIgOQAgESWQoJTGlzdFN0ZXBzEiIuYWltb24uc2Vzc2lvbi52MS5MaXN0U3RlcHNSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5MaXN0U3RlcHNSZXNwb25zZSIDkAIBElQKCUludGVycnVwdBIiLmFpbW9uLnNlc3Npb24udjEuSW50ZXJydXB0UmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuSW50ZXJydXB0UmVzcG9uc2USSwoGQW5zd2VyEh8uYWltb24uc2Vzc2lvbi52MS5BbnN3ZXJSZXF1ZXN0GiAuYWltb24uc2Vzc2lvbi52MS5BbnN3ZXJSZXNwb25zZRJcCgpMaXN0R3JhbnRzEiMuYWltb24uc2Vzc2lvbi52MS5MaXN0R3JhbnRzUmVxdWVzdBokLmFpbW9uLnNlc3Npb24udjEuTGlzdEdyYW50c1Jlc3BvbnNlIgOQAgESWgoLUmV2b2tlR3JhbnQSJC5haW1vbi5zZXNzaW9uLnYxLlJldm9rZUdyYW50UmVxdWVzdBolLmFpbW9uLnNlc3Npb24udjEuUmV2b2tlR3JhbnRSZXNwb25zZRJNCgZFdmVudHMSHy5haW1vbi5zZXNzaW9uLnYxLkV2ZW50c1JlcXVlc3QaIC5haW1vbi5zZXNzaW9uLnYxLkV2ZW50c1Jlc3BvbnNlMAESbAoRQ3JlYXRlRXZlbnRzVG9rZW4SKi5haW1vbi5zZXNzaW9uLnYxLkNyZWF0ZUV2ZW50c1Rva2VuUmVxdWVzdBorLmFpbW9uLnNlc3Npb24udjEuQ3JlYXRlRXZlbnRzVG9rZW5SZXNwb25zZWIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChthaW1vbi9zZXNzaW9uL3YxL3R1cm4ucHJvdG8SEGFpbW9uLnNlc3Npb24udjEixQgKBFR1cm4SDwoHdHVybl9pZBgBIAEoCRIqCgVzdGF0ZRgCIAEoDjIbLmFpbW9uLnNlc3Npb24udjEuVHVyblN0YXRlEg0KBWlucHV0GAMgASgJEg8KB2F0dGVtcHQYBCABKAUSDgoGYW5zd2VyGAUgASgJEioKBWVycm9yGAYgASgLMhsuYWltb24uc2Vzc2lvbi52MS5UdXJuRXJyb3ISDwoHcmVzdW1lcxgHIAEoCRIuCgpjcmVhdGVkX2F0GAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIuCgpzdGFydGVkX2F0GAkgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRlZF9hdBgKIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoIcHJpb3JpdHkYCyABKA4yGi5haW1vbi5zZXNzaW9uLnYxLlByaW9yaXR5EhQKDG1heF9hdHRlbXB0cxgMIAEoBRISCgpzZXNzaW9uX2lkGA0gASgJEhMKC3RyYWNlcGFyZW50GA4gASgJEjIKBmxhYmVscxgPIAMoCzIiLmFpbW9uLnNlc3Npb24udjEuVHVybi5MYWJlbHNFbnRyeRIqCgV1c2FnZRgQIAEoCzIbLmFpbW9uLnNlc3Npb24udjEuVHVyblVzYWdlEg8KB3BhcnRpYWwYESADKAkSFAoMY29udGludWVkX2J5GBIgASgJEg8KB3JldHJpZXMYEyABKAkSDgoGam9pbmVkGBQgASgJEiUKBXdhaXRzGBUgAygLMhYuYWltb24uc2Vzc2lvbi52MS5XYWl0Ei4KCm5vdF9iZWZvcmUYFiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEioKB3RpbWVvdXQYFyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SEAoIY2hhaW5faWQYGCABKAkSFgoOc3RlcHNfaW5fZG91YnQYGSABKAUSDwoHZXhwaXJlZBgaIAEoCBIzChBlYXJsaWVyX2F0dGVtcHRzGCEgAygLMhkuYWltb24uc2Vzc2lvbi52MS5BdHRlbXB0Eg0KBWFnZW50GB8gASgJEg0KBW93bmVyGCAgASgJEisKB2pvdXJuYWwYGyABKAsyGi5haW1vbi5zZXNzaW9uLnYxLlN0ZXBQYWdlEiQKBGJhc2UYHCABKAsyFi5haW1vbi5zZXNzaW9uLnYxLkJhc2USJwoHYW5zd2VycxgdIAMoCzIWLmFpbW9uLnNlc3Npb24udjEuV2FpdBI0Cgp1bmZpbmlzaGVkGB4gAygLMiAuYWltb24uc2Vzc2lvbi52MS5VbmZpbmlzaGVkVHVybhotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIpcBCgdBdHRlbXB0Eg4KBm51bWJlchgBIAEoBRIuCgpzdGFydGVkX2F0GAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRlZF9hdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDgoGaG9sZGVyGAQgASgJEg4KBnJlYXNvbhgFIAEoCSJnCglUdXJuVXNhZ2USEgoKaXRlcmF0aW9ucxgBIAEoAxIVCg1wcm9tcHRfdG9rZW5zGAIgASgDEhkKEWNvbXBsZXRpb25fdG9rZW5zGAMgASgDEhQKDHRvdGFsX3Rva2VucxgEIAEoAyL/AgoEU3RlcBIMCgRuYW1lGAEgASgJEioKBXN0YXRlGAIgASgOMhsuYWltb24uc2Vzc2lvbi52MS5TdGVwU3RhdGUSDgoGcmVzdWx0GAMgASgJEioKBWVycm9yGAQgASgLMhsuYWltb24uc2Vzc2lvbi52MS5UdXJuRXJyb3ISKgoFdXNhZ2UYBSABKAsyGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5Vc2FnZRIPCgd0dXJuX2lkGAYgASgJEiwKCGJlZ2FuX2F0GAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRlZF9hdBgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFQoNbWF5X3J1bl9hZ2FpbhgJIAEoCBIkCgR3YWl0GAogASgLMhYuYWltb24uc2Vzc2lvbi52MS5XYWl0EisKCGR1cmF0aW9uGAsgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIkoKCFN0ZXBQYWdlEiUKBXN0ZXBzGAEgAygLMhYuYWltb24uc2Vzc2lvbi52MS5TdGVwEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJpCgRCYXNlEhUKDW1lc3NhZ2VfY291bnQYASABKAUSEgoFc3RhdGUYAiABKAlIAIgBARIaCg1zeXN0ZW1fcHJvbXB0GAMgASgJSAGIAQFCCAoGX3N0YXRlQhAKDl9zeXN0ZW1fcHJvbXB0IsUDCgRXYWl0EgwKBG5hbWUYASABKAkSEAoIcXVlc3Rpb24YAiABKAkSKgoHdGltZW91dBgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIRCglmb3Jfb3duZXIYBCABKAgSJAoEY2FsbBgFIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuQ2FsbBINCgVncmFudBgGIAEoCRIqCgVzdGF0ZRgHIAEoDjIbLmFpbW9uLnNlc3Npb24udjEuV2FpdFN0YXRlEg4KBmFuc3dlchgIIAEoCRIqCgVlcnJvchgJIAEoCzIbLmFpbW9uLnNlc3Npb24udjEuVHVybkVycm9yEhMKC2Fuc3dlcmVkX2J5GAogASgJEhQKDG9uX2JlaGFsZl9vZhgLIAEoCRIsCghlbmRlZF9hdBgMIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoIcmVtZW1iZXIYDSABKA4yFy5haW1vbi5zZXNzaW9uLnYxLlNjb3BlEisKCmdyYW50ZWRfaW4YDiABKA4yFy5haW1vbi5zZXNzaW9uLnYxLlNjb3BlEhAKCGJ5X293bmVyGA8gASgIIk4KBENhbGwSDQoFYWdlbnQYASABKAkSDQoFaW5wdXQYAiABKAkSFAoMbWF4X2F0dGVtcHRzGAMgASgFEhIKCnNlc3Npb25faWQYBCABKAki0wEKDlVuZmluaXNoZWRUdXJuEg8KB3R1cm5faWQYASABKAkSKgoFc3RhdGUYAiABKA4yGy5haW1vbi5zZXNzaW9uLnYxLlR1cm5TdGF0ZRINCgVpbnB1dBgDIAEoCRIqCgVlcnJvchgEIAEoCzIbLmFpbW9uLnNlc3Npb24udjEuVHVybkVycm9yEg8KB3BhcnRpYWwYBSADKAkSJQoFc3RlcHMYBiADKAsyFi5haW1vbi5zZXNzaW9uLnYxLlN0ZXASEQoJdHJ1bmNhdGVkGAcgASgIIpIBCgVHcmFudBIMCgRuYW1lGAEgASgJEg4KBmFuc3dlchgCIAEoCRITCgthbnN3ZXJlZF9ieRgDIAEoCRIUCgxvbl9iZWhhbGZfb2YYBCABKAkSLgoKY3JlYXRlZF9hdBgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEAoIYnlfb3duZXIYBiABKAgiLAoJVHVybkVycm9yEg4KBnJlYXNvbhgBIAEoCRIPCgdtZXNzYWdlGAIgASgJIo4ECg1TdWJtaXRSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDQoFYWdlbnQYAiABKAkSDQoFaW5wdXQYAyABKAkSFwoPaWRlbXBvdGVuY3lfa2V5GAQgASgJEiwKCHByaW9yaXR5GAUgASgOMhouYWltb24uc2Vzc2lvbi52MS5Qcmlvcml0eRIpCgdvbl9idXN5GAYgASgOMhguYWltb24uc2Vzc2lvbi52MS5PbkJ1c3kSFAoMbWF4X2F0dGVtcHRzGAcgASgFEjsKBmxhYmVscxgIIAMoCzIrLmFpbW9uLnNlc3Npb24udjEuU3VibWl0UmVxdWVzdC5MYWJlbHNFbnRyeRISCgptdXN0X2V4aXN0GAkgASgIEg8KB3Jlc3VtZXMYCiABKAkSJwoEd2FpdBgLIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIPCgdyZXRyaWVzGAwgASgJEi4KCm5vdF9iZWZvcmUYDSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEioKB3RpbWVvdXQYDiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDQoFb3duZXIYDyABKAkSDQoFdGl0bGUYECABKAkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASI2Cg5TdWJtaXRSZXNwb25zZRIkCgR0dXJuGAEgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuIogBCg5HZXRUdXJuUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg8KB3R1cm5faWQYAiABKAkSJwoEd2FpdBgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIoCgZmb2xsb3cYBCABKA4yGC5haW1vbi5zZXNzaW9uLnYxLkZvbGxvdyJJCg9HZXRUdXJuUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIQCghmb2xsb3dlZBgCIAEoCCJeChBMaXN0U3RlcHNSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDwoHdHVybl9pZBgCIAEoCRISCgpwYWdlX3Rva2VuGAMgASgJEhEKCXBhZ2Vfc2l6ZRgEIAEoBSJTChFMaXN0U3RlcHNSZXNwb25zZRIlCgVzdGVwcxgBIAMoCzIWLmFpbW9uLnNlc3Npb24udjEuU3RlcBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkikwEKDUFuc3dlclJlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIPCgd0dXJuX2lkGAIgASgJEgwKBG5hbWUYAyABKAkSDgoGYW5zd2VyGAQgASgJEikKCHJlbWVtYmVyGAUgASgOMhcuYWltb24uc2Vzc2lvbi52MS5TY29wZRIUCgxvbl9iZWhhbGZfb2YYBiABKAkiNgoOQW5zd2VyUmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybiJKChFMaXN0R3JhbnRzUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEhIKCnBhZ2VfdG9rZW4YAyABKAkiVgoSTGlzdEdyYW50c1Jlc3BvbnNlEicKBmdyYW50cxgBIAMoCzIXLmFpbW9uLnNlc3Npb24udjEuR3JhbnQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIkYKElJldm9rZUdyYW50UmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEg0KBWFnZW50GAIgASgJEg0KBWdyYW50GAMgASgJIhUKE1Jldm9rZUdyYW50UmVzcG9uc2UingIKEExpc3RUdXJuc1JlcXVlc3QSEgoKc2Vzc2lvbl9pZBgBIAEoCRIqCgVzdGF0ZRgCIAEoDjIbLmFpbW9uLnNlc3Npb24udjEuVHVyblN0YXRlEhIKCnBhZ2VfdG9rZW4YAyABKAkSEQoJcGFnZV9zaXplGAQgASgFEg8KB3JldmVyc2UYCyABKAgSDQoFYWdlbnQYBSABKAkSDQoFb3duZXIYBiABKAkSDwoHd2FpdGluZxgHIAEoCBIpCgVzaW5jZRgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoFdW50aWwYCSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg0KBWJyaWVmGAogASgIIlMKEUxpc3RUdXJuc1Jlc3BvbnNlEiUKBXR1cm5zGAEgAygLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJrChBJbnRlcnJ1cHRSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDwoHdHVybl9pZBgCIAEoCRIOCgZxdWV1ZWQYAyABKAgSEgoKcmVxdWVzdF9pZBgEIAEoCRIOCgZyZW9wZW4YBSABKAgiYAoRSW50ZXJydXB0UmVzcG9uc2USJAoEdHVybhgBIAEoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybhIlCgV0dXJucxgCIAMoCzIWLmFpbW9uLnNlc3Npb24udjEuVHVybiJ/Cg1FdmVudHNSZXF1ZXN0EhIKCnNlc3Npb25faWQYASABKAkSDwoHdHVybl9pZBgCIAEoCRIOCgZjdXJzb3IYAyABKAkSKAoGZm9sbG93GAQgASgOMhguYWltb24uc2Vzc2lvbi52MS5Gb2xsb3cSDwoHY2hhbmdlcxgFIAEoCCKhAQoORXZlbnRzUmVzcG9uc2USDgoGY3Vyc29yGAEgASgJEg8KB3R1cm5faWQYAiABKAkSDwoHYXR0ZW1wdBgDIAEoBRIpCgRraW5kGAQgASgOMhsuYWltb24uc2Vzc2lvbi52MS5FdmVudEtpbmQSDAoEZGF0YRgFIAEoCRIkCgR0dXJuGAYgASgLMhYuYWltb24uc2Vzc2lvbi52MS5UdXJuIlYKGENyZWF0ZUV2ZW50c1Rva2VuUmVxdWVzdBISCgpzZXNzaW9uX2lkGAEgASgJEiYKA3R0bBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiJaChlDcmVhdGVFdmVudHNUb2tlblJlc3BvbnNlEg0KBXRva2VuGAEgASgJEi4KCmV4cGlyZXNfYXQYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wKtkBCglUdXJuU3RhdGUSGgoWVFVSTl9TVEFURV9VTlNQRUNJRklFRBAAEhUKEVRVUk5fU1RBVEVfUVVFVUVEEAESFgoSVFVSTl9TVEFURV9SVU5OSU5HEAISGAoUVFVSTl9TVEFURV9TVUNDRUVERUQQAxIVChFUVVJOX1NUQVRFX0ZBSUxFRBAEEhoKFlRVUk5fU1RBVEVfSU5URVJSVVBURUQQBRIYChRUVVJOX1NUQVRFX1NVU1BFTkRFRBAGEhoKFlRVUk5fU1RBVEVfSE9MREVSX0xPU1QQBypdCghQcmlvcml0eRIYChRQUklPUklUWV9VTlNQRUNJRklFRBAAEhAKDFBSSU9SSVRZX05PVxABEhEKDVBSSU9SSVRZX05FWFQQAhISCg5QUklPUklUWV9MQVRFUhADKnQKBk9uQnVzeRIXChNPTl9CVVNZX1VOU1BFQ0lGSUVEEAASEwoPT05fQlVTWV9FTlFVRVVFEAESEgoOT05fQlVTWV9SRUpFQ1QQAhIVChFPTl9CVVNZX0lOVEVSUlVQVBADEhEKDU9OX0JVU1lfU1RFRVIQBCpLCgZGb2xsb3cSFgoSRk9MTE9XX1VOU1BFQ0lGSUVEEAASEQoNRk9MTE9XX1RPX0VORBABEhYKEkZPTExPV19UT19RVUVTVElPThACKmoKCVN0ZXBTdGF0ZRIaChZTVEVQX1NUQVRFX1VOU1BFQ0lGSUVEEAASEgoOU1RFUF9TVEFURV9ORVcQARIXChNTVEVQX1NUQVRFX0lOX0RPVUJUEAISFAoQU1RFUF9TVEFURV9FTkRFRBADKokBCglXYWl0U3RhdGUSGgoWV0FJVF9TVEFURV9VTlNQRUNJRklFRBAAEhMKD1dBSVRfU1RBVEVfT1BFThABEhcKE1dBSVRfU1RBVEVfQU5TV0VSRUQQAhIYChRXQUlUX1NUQVRFX1RJTUVEX09VVBADEhgKFFdBSVRfU1RBVEVfQ0FOQ0VMTEVEEAQqQgoFU2NvcGUSFQoRU0NPUEVfVU5TUEVDSUZJRUQQABIRCg1TQ09QRV9TRVNTSU9OEAESDwoLU0NPUEVfQUdFTlQQAiq+AQoJRXZlbnRLaW5kEhoKFkVWRU5UX0tJTkRfVU5TUEVDSUZJRUQQABIbChdFVkVOVF9LSU5EX1RVUk5fU1RBUlRFRBABEhMKD0VWRU5UX0tJTkRfREFUQRACEhoKFkVWRU5UX0tJTkRfVFVSTl9SRVNVTFQQAxIUChBFVkVOVF9LSU5EX0VWSUNUEAQSFgoSRVZFTlRfS0lORF9DSEFOR0VEEAUSGQoVRVZFTlRfS0lORF9LRUVQX0FMSVZFEAYy/wYKC1R1cm5TZXJ2aWNlEksKBlN1Ym1pdBIfLmFpbW9uLnNlc3Npb24udjEuU3VibWl0UmVxdWVzdBogLmFpbW9uLnNlc3Npb24udjEuU3VibWl0UmVzcG9uc2USUwoHR2V0VHVybhIgLmFpbW9uLnNlc3Npb24udjEuR2V0VHVyblJlcXVlc3QaIS5haW1vbi5zZXNzaW9uLnYxLkdldFR1cm5SZXNwb25zZSIDkAIBElkKCUxpc3RUdXJucxIiLmFpbW9uLnNlc3Npb24udjEuTGlzdFR1cm5zUmVxdWVzdBojLmFpbW9uLnNlc3Npb24udjEuTGlzdFR1cm5zUmVzcG9uc2UiA5ACARJZCglMaXN0U3RlcHMSIi5haW1vbi5zZXNzaW9uLnYxLkxpc3RTdGVwc1JlcXVlc3QaIy5haW1vbi5zZXNzaW9uLnYxLkxpc3RTdGVwc1Jlc3BvbnNlIgOQAgESVAoJSW50ZXJydXB0EiIuYWltb24uc2Vzc2lvbi52MS5JbnRlcnJ1cHRSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5JbnRlcnJ1cHRSZXNwb25zZRJLCgZBbnN3ZXISHy5haW1vbi5zZXNzaW9uLnYxLkFuc3dlclJlcXVlc3QaIC5haW1vbi5zZXNzaW9uLnYxLkFuc3dlclJlc3BvbnNlElwKCkxpc3RHcmFudHMSIy5haW1vbi5zZXNzaW9uLnYxLkxpc3RHcmFudHNSZXF1ZXN0GiQuYWltb24uc2Vzc2lvbi52MS5MaXN0R3JhbnRzUmVzcG9uc2UiA5ACARJaCgtSZXZva2VHcmFudBIkLmFpbW9uLnNlc3Npb24udjEuUmV2b2tlR3JhbnRSZXF1ZXN0GiUuYWltb24uc2Vzc2lvbi52MS5SZXZva2VHcmFudFJlc3BvbnNlEk0KBkV2ZW50cxIfLmFpbW9uLnNlc3Npb24udjEuRXZlbnRzUmVxdWVzdBogLmFpbW9uLnNlc3Npb24udjEuRXZlbnRzUmVzcG9uc2UwARJsChFDcmVhdGVFdmVudHNUb2tlbhIqLmFpbW9uLnNlc3Npb24udjEuQ3JlYXRlRXZlbnRzVG9rZW5SZXF1ZXN0GisuYWltb24uc2Vzc2lvbi52MS5DcmVhdGVFdmVudHNUb2tlblJlc3BvbnNlYgZwcm90bzM", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * A chain is a turn and the turns that resume or retry it.
@@ -181,6 +181,13 @@ export type Turn = Message<"aimon.session.v1.Turn"> & {
   expired: boolean;
 
   /**
+   * The last 10 attempts before the latest, oldest first. Events leave them out.
+   *
+   * @generated from field: repeated aimon.session.v1.Attempt earlier_attempts = 33;
+   */
+  earlierAttempts: Attempt[];
+
+  /**
    * The session's. Only a listing of the tenant's turns sets these two.
    *
    * @generated from field: string agent = 31;
@@ -229,6 +236,53 @@ export const TurnSchema: GenMessage<Turn> = /*@__PURE__*/
   messageDesc(file_aimon_session_v1_turn, 0);
 
 /**
+ * An Attempt is a run of a turn that was lost or handed back, after which the turn was queued again.
+ *
+ * @generated from message aimon.session.v1.Attempt
+ */
+export type Attempt = Message<"aimon.session.v1.Attempt"> & {
+  /**
+   * As Turn.attempt was.
+   *
+   * @generated from field: int32 number = 1;
+   */
+  number: number;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp started_at = 2;
+   */
+  startedAt?: Timestamp | undefined;
+
+  /**
+   * When sessiond learned that it was over.
+   *
+   * @generated from field: google.protobuf.Timestamp ended_at = 3;
+   */
+  endedAt?: Timestamp | undefined;
+
+  /**
+   * The name that its worker claimed under.
+   *
+   * @generated from field: string holder = 4;
+   */
+  holder: string;
+
+  /**
+   * HOLDER_LOST, SHUTDOWN, or HANDED_BACK if no work on it had begun.
+   *
+   * @generated from field: string reason = 5;
+   */
+  reason: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.Attempt.
+ * Use `create(AttemptSchema)` to create a new message.
+ */
+export const AttemptSchema: GenMessage<Attempt> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_turn, 1);
+
+/**
  * TurnUsage has the fields of Usage, whose file imports this one.
  *
  * @generated from message aimon.session.v1.TurnUsage
@@ -260,7 +314,7 @@ export type TurnUsage = Message<"aimon.session.v1.TurnUsage"> & {
  * Use `create(TurnUsageSchema)` to create a new message.
  */
 export const TurnUsageSchema: GenMessage<TurnUsage> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 1);
+  messageDesc(file_aimon_session_v1_turn, 2);
 
 /**
  * A Step is one entry of a chain's journal.
@@ -327,6 +381,13 @@ export type Step = Message<"aimon.session.v1.Step"> & {
    * @generated from field: aimon.session.v1.Wait wait = 10;
    */
   wait?: Wait | undefined;
+
+  /**
+   * How long it ran, if its worker said so.
+   *
+   * @generated from field: google.protobuf.Duration duration = 11;
+   */
+  duration?: Duration | undefined;
 };
 
 /**
@@ -334,7 +395,7 @@ export type Step = Message<"aimon.session.v1.Step"> & {
  * Use `create(StepSchema)` to create a new message.
  */
 export const StepSchema: GenMessage<Step> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 2);
+  messageDesc(file_aimon_session_v1_turn, 3);
 
 /**
  * @generated from message aimon.session.v1.StepPage
@@ -356,7 +417,7 @@ export type StepPage = Message<"aimon.session.v1.StepPage"> & {
  * Use `create(StepPageSchema)` to create a new message.
  */
 export const StepPageSchema: GenMessage<StepPage> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 3);
+  messageDesc(file_aimon_session_v1_turn, 4);
 
 /**
  * Base is the session as it was when a durable chain began. The messages after these are the chain's own.
@@ -388,7 +449,7 @@ export type Base = Message<"aimon.session.v1.Base"> & {
  * Use `create(BaseSchema)` to create a new message.
  */
 export const BaseSchema: GenMessage<Base> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 4);
+  messageDesc(file_aimon_session_v1_turn, 5);
 
 /**
  * A Wait is one thing that a suspended turn waits for: a person, a sub-agent or a time.
@@ -493,7 +554,7 @@ export type Wait = Message<"aimon.session.v1.Wait"> & {
  * Use `create(WaitSchema)` to create a new message.
  */
 export const WaitSchema: GenMessage<Wait> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 5);
+  messageDesc(file_aimon_session_v1_turn, 6);
 
 /**
  * A Call runs a sub-agent in a new session. Only the end of that session's first chain answers the wait.
@@ -531,7 +592,7 @@ export type Call = Message<"aimon.session.v1.Call"> & {
  * Use `create(CallSchema)` to create a new message.
  */
 export const CallSchema: GenMessage<Call> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 6);
+  messageDesc(file_aimon_session_v1_turn, 7);
 
 /**
  * An UnfinishedTurn is the last turn of a chain that failed, was stopped or lost its worker.
@@ -586,7 +647,7 @@ export type UnfinishedTurn = Message<"aimon.session.v1.UnfinishedTurn"> & {
  * Use `create(UnfinishedTurnSchema)` to create a new message.
  */
 export const UnfinishedTurnSchema: GenMessage<UnfinishedTurn> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 7);
+  messageDesc(file_aimon_session_v1_turn, 8);
 
 /**
  * A Grant is a remembered answer.
@@ -632,7 +693,7 @@ export type Grant = Message<"aimon.session.v1.Grant"> & {
  * Use `create(GrantSchema)` to create a new message.
  */
 export const GrantSchema: GenMessage<Grant> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 8);
+  messageDesc(file_aimon_session_v1_turn, 9);
 
 /**
  * @generated from message aimon.session.v1.TurnError
@@ -656,7 +717,7 @@ export type TurnError = Message<"aimon.session.v1.TurnError"> & {
  * Use `create(TurnErrorSchema)` to create a new message.
  */
 export const TurnErrorSchema: GenMessage<TurnError> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 9);
+  messageDesc(file_aimon_session_v1_turn, 10);
 
 /**
  * @generated from message aimon.session.v1.SubmitRequest
@@ -778,7 +839,7 @@ export type SubmitRequest = Message<"aimon.session.v1.SubmitRequest"> & {
  * Use `create(SubmitRequestSchema)` to create a new message.
  */
 export const SubmitRequestSchema: GenMessage<SubmitRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 10);
+  messageDesc(file_aimon_session_v1_turn, 11);
 
 /**
  * @generated from message aimon.session.v1.SubmitResponse
@@ -795,7 +856,7 @@ export type SubmitResponse = Message<"aimon.session.v1.SubmitResponse"> & {
  * Use `create(SubmitResponseSchema)` to create a new message.
  */
 export const SubmitResponseSchema: GenMessage<SubmitResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 11);
+  messageDesc(file_aimon_session_v1_turn, 12);
 
 /**
  * @generated from message aimon.session.v1.GetTurnRequest
@@ -831,7 +892,7 @@ export type GetTurnRequest = Message<"aimon.session.v1.GetTurnRequest"> & {
  * Use `create(GetTurnRequestSchema)` to create a new message.
  */
 export const GetTurnRequestSchema: GenMessage<GetTurnRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 12);
+  messageDesc(file_aimon_session_v1_turn, 13);
 
 /**
  * @generated from message aimon.session.v1.GetTurnResponse
@@ -855,7 +916,7 @@ export type GetTurnResponse = Message<"aimon.session.v1.GetTurnResponse"> & {
  * Use `create(GetTurnResponseSchema)` to create a new message.
  */
 export const GetTurnResponseSchema: GenMessage<GetTurnResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 13);
+  messageDesc(file_aimon_session_v1_turn, 14);
 
 /**
  * @generated from message aimon.session.v1.ListStepsRequest
@@ -891,7 +952,7 @@ export type ListStepsRequest = Message<"aimon.session.v1.ListStepsRequest"> & {
  * Use `create(ListStepsRequestSchema)` to create a new message.
  */
 export const ListStepsRequestSchema: GenMessage<ListStepsRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 14);
+  messageDesc(file_aimon_session_v1_turn, 15);
 
 /**
  * @generated from message aimon.session.v1.ListStepsResponse
@@ -913,7 +974,7 @@ export type ListStepsResponse = Message<"aimon.session.v1.ListStepsResponse"> & 
  * Use `create(ListStepsResponseSchema)` to create a new message.
  */
 export const ListStepsResponseSchema: GenMessage<ListStepsResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 15);
+  messageDesc(file_aimon_session_v1_turn, 16);
 
 /**
  * @generated from message aimon.session.v1.AnswerRequest
@@ -961,7 +1022,7 @@ export type AnswerRequest = Message<"aimon.session.v1.AnswerRequest"> & {
  * Use `create(AnswerRequestSchema)` to create a new message.
  */
 export const AnswerRequestSchema: GenMessage<AnswerRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 16);
+  messageDesc(file_aimon_session_v1_turn, 17);
 
 /**
  * @generated from message aimon.session.v1.AnswerResponse
@@ -980,7 +1041,7 @@ export type AnswerResponse = Message<"aimon.session.v1.AnswerResponse"> & {
  * Use `create(AnswerResponseSchema)` to create a new message.
  */
 export const AnswerResponseSchema: GenMessage<AnswerResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 17);
+  messageDesc(file_aimon_session_v1_turn, 18);
 
 /**
  * @generated from message aimon.session.v1.ListGrantsRequest
@@ -1009,7 +1070,7 @@ export type ListGrantsRequest = Message<"aimon.session.v1.ListGrantsRequest"> & 
  * Use `create(ListGrantsRequestSchema)` to create a new message.
  */
 export const ListGrantsRequestSchema: GenMessage<ListGrantsRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 18);
+  messageDesc(file_aimon_session_v1_turn, 19);
 
 /**
  * @generated from message aimon.session.v1.ListGrantsResponse
@@ -1031,7 +1092,7 @@ export type ListGrantsResponse = Message<"aimon.session.v1.ListGrantsResponse"> 
  * Use `create(ListGrantsResponseSchema)` to create a new message.
  */
 export const ListGrantsResponseSchema: GenMessage<ListGrantsResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 19);
+  messageDesc(file_aimon_session_v1_turn, 20);
 
 /**
  * @generated from message aimon.session.v1.RevokeGrantRequest
@@ -1060,7 +1121,7 @@ export type RevokeGrantRequest = Message<"aimon.session.v1.RevokeGrantRequest"> 
  * Use `create(RevokeGrantRequestSchema)` to create a new message.
  */
 export const RevokeGrantRequestSchema: GenMessage<RevokeGrantRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 20);
+  messageDesc(file_aimon_session_v1_turn, 21);
 
 /**
  * @generated from message aimon.session.v1.RevokeGrantResponse
@@ -1073,7 +1134,7 @@ export type RevokeGrantResponse = Message<"aimon.session.v1.RevokeGrantResponse"
  * Use `create(RevokeGrantResponseSchema)` to create a new message.
  */
 export const RevokeGrantResponseSchema: GenMessage<RevokeGrantResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 21);
+  messageDesc(file_aimon_session_v1_turn, 22);
 
 /**
  * @generated from message aimon.session.v1.ListTurnsRequest
@@ -1097,11 +1158,16 @@ export type ListTurnsRequest = Message<"aimon.session.v1.ListTurnsRequest"> & {
   /**
    * At most this many turns; 0 means 100. A page of large turns is shorter.
    *
-   * The fields below are for a listing without session_id.
-   *
    * @generated from field: int32 page_size = 4;
    */
   pageSize: number;
+
+  /**
+   * With session_id: newest first.
+   *
+   * @generated from field: bool reverse = 11;
+   */
+  reverse: boolean;
 
   /**
    * @generated from field: string agent = 5;
@@ -1147,7 +1213,7 @@ export type ListTurnsRequest = Message<"aimon.session.v1.ListTurnsRequest"> & {
  * Use `create(ListTurnsRequestSchema)` to create a new message.
  */
 export const ListTurnsRequestSchema: GenMessage<ListTurnsRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 22);
+  messageDesc(file_aimon_session_v1_turn, 23);
 
 /**
  * @generated from message aimon.session.v1.ListTurnsResponse
@@ -1171,7 +1237,7 @@ export type ListTurnsResponse = Message<"aimon.session.v1.ListTurnsResponse"> & 
  * Use `create(ListTurnsResponseSchema)` to create a new message.
  */
 export const ListTurnsResponseSchema: GenMessage<ListTurnsResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 23);
+  messageDesc(file_aimon_session_v1_turn, 24);
 
 /**
  * @generated from message aimon.session.v1.InterruptRequest
@@ -1202,6 +1268,14 @@ export type InterruptRequest = Message<"aimon.session.v1.InterruptRequest"> & {
    * @generated from field: string request_id = 4;
    */
   requestId: string;
+
+  /**
+   * Take back the answers that the queued turn `turn_id` would resume with. It ends SUSPENDED without running, and asks
+   * the same questions again. The call fails with NOT_REOPENABLE if the turn has started, or resumes no person's answer.
+   *
+   * @generated from field: bool reopen = 5;
+   */
+  reopen: boolean;
 };
 
 /**
@@ -1209,7 +1283,7 @@ export type InterruptRequest = Message<"aimon.session.v1.InterruptRequest"> & {
  * Use `create(InterruptRequestSchema)` to create a new message.
  */
 export const InterruptRequestSchema: GenMessage<InterruptRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 24);
+  messageDesc(file_aimon_session_v1_turn, 25);
 
 /**
  * @generated from message aimon.session.v1.InterruptResponse
@@ -1235,7 +1309,7 @@ export type InterruptResponse = Message<"aimon.session.v1.InterruptResponse"> & 
  * Use `create(InterruptResponseSchema)` to create a new message.
  */
 export const InterruptResponseSchema: GenMessage<InterruptResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 25);
+  messageDesc(file_aimon_session_v1_turn, 26);
 
 /**
  * @generated from message aimon.session.v1.EventsRequest
@@ -1266,6 +1340,14 @@ export type EventsRequest = Message<"aimon.session.v1.EventsRequest"> & {
    * @generated from field: aimon.session.v1.Follow follow = 4;
    */
   follow: Follow;
+
+  /**
+   * Without `turn_id`: also send CHANGED, first when the stream has caught up, and KEEP_ALIVE at least every 5 s.
+   * Without a cursor, such a stream starts at the running turn's first event, or else at the end.
+   *
+   * @generated from field: bool changes = 5;
+   */
+  changes: boolean;
 };
 
 /**
@@ -1273,7 +1355,7 @@ export type EventsRequest = Message<"aimon.session.v1.EventsRequest"> & {
  * Use `create(EventsRequestSchema)` to create a new message.
  */
 export const EventsRequestSchema: GenMessage<EventsRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 26);
+  messageDesc(file_aimon_session_v1_turn, 27);
 
 /**
  * EventsResponse is one event.
@@ -1321,7 +1403,7 @@ export type EventsResponse = Message<"aimon.session.v1.EventsResponse"> & {
  * Use `create(EventsResponseSchema)` to create a new message.
  */
 export const EventsResponseSchema: GenMessage<EventsResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 27);
+  messageDesc(file_aimon_session_v1_turn, 28);
 
 /**
  * @generated from message aimon.session.v1.CreateEventsTokenRequest
@@ -1345,7 +1427,7 @@ export type CreateEventsTokenRequest = Message<"aimon.session.v1.CreateEventsTok
  * Use `create(CreateEventsTokenRequestSchema)` to create a new message.
  */
 export const CreateEventsTokenRequestSchema: GenMessage<CreateEventsTokenRequest> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 28);
+  messageDesc(file_aimon_session_v1_turn, 29);
 
 /**
  * @generated from message aimon.session.v1.CreateEventsTokenResponse
@@ -1367,7 +1449,7 @@ export type CreateEventsTokenResponse = Message<"aimon.session.v1.CreateEventsTo
  * Use `create(CreateEventsTokenResponseSchema)` to create a new message.
  */
 export const CreateEventsTokenResponseSchema: GenMessage<CreateEventsTokenResponse> = /*@__PURE__*/
-  messageDesc(file_aimon_session_v1_turn, 29);
+  messageDesc(file_aimon_session_v1_turn, 30);
 
 /**
  * @generated from enum aimon.session.v1.TurnState
@@ -1677,6 +1759,20 @@ export enum EventKind {
    * @generated from enum value: EVENT_KIND_EVICT = 4;
    */
   EVICT = 4,
+
+  /**
+   * The session's turns, messages or record may have changed. This kind and the next come only with EventsRequest.changes.
+   *
+   * @generated from enum value: EVENT_KIND_CHANGED = 5;
+   */
+  CHANGED = 5,
+
+  /**
+   * The stream is still open.
+   *
+   * @generated from enum value: EVENT_KIND_KEEP_ALIVE = 6;
+   */
+  KEEP_ALIVE = 6,
 }
 
 /**

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from protobuf.wkt.google.protobuf.timestamp_pb import Timestamp
 
 
-_TurnFields: TypeAlias = Literal["turn_id", "state", "input", "attempt", "answer", "error", "resumes", "created_at", "started_at", "ended_at", "priority", "max_attempts", "session_id", "traceparent", "labels", "usage", "partial", "continued_by", "retries", "joined", "waits", "not_before", "timeout", "chain_id", "steps_in_doubt", "expired", "agent", "owner", "journal", "base", "answers", "unfinished"]
+_TurnFields: TypeAlias = Literal["turn_id", "state", "input", "attempt", "answer", "error", "resumes", "created_at", "started_at", "ended_at", "priority", "max_attempts", "session_id", "traceparent", "labels", "usage", "partial", "continued_by", "retries", "joined", "waits", "not_before", "timeout", "chain_id", "steps_in_doubt", "expired", "earlier_attempts", "agent", "owner", "journal", "base", "answers", "unfinished"]
 
 class Turn(Message[_TurnFields]):
     """
@@ -166,6 +166,12 @@ class Turn(Message[_TurnFields]):
             ```proto
             bool expired = 26;
             ```
+        earlier_attempts:
+            The last 10 attempts before the latest, oldest first. Events leave them out.
+
+            ```proto
+            repeated aimon.session.v1.Attempt earlier_attempts = 33;
+            ```
         agent:
             The session's. Only a listing of the tenant's turns sets these two.
 
@@ -202,7 +208,7 @@ class Turn(Message[_TurnFields]):
             ```
     """
 
-    __slots__ = ("turn_id", "state", "input", "attempt", "answer", "error", "resumes", "created_at", "started_at", "ended_at", "priority", "max_attempts", "session_id", "traceparent", "labels", "usage", "partial", "continued_by", "retries", "joined", "waits", "not_before", "timeout", "chain_id", "steps_in_doubt", "expired", "agent", "owner", "journal", "base", "answers", "unfinished")
+    __slots__ = ("turn_id", "state", "input", "attempt", "answer", "error", "resumes", "created_at", "started_at", "ended_at", "priority", "max_attempts", "session_id", "traceparent", "labels", "usage", "partial", "continued_by", "retries", "joined", "waits", "not_before", "timeout", "chain_id", "steps_in_doubt", "expired", "earlier_attempts", "agent", "owner", "journal", "base", "answers", "unfinished")
 
     if TYPE_CHECKING:
 
@@ -235,6 +241,7 @@ class Turn(Message[_TurnFields]):
             chain_id: str = "",
             steps_in_doubt: int = 0,
             expired: bool = False,
+            earlier_attempts: list[Attempt] | None = None,
             agent: str = "",
             owner: str = "",
             journal: StepPage | None = None,
@@ -270,12 +277,75 @@ class Turn(Message[_TurnFields]):
         chain_id: str
         steps_in_doubt: int
         expired: bool
+        earlier_attempts: list[Attempt]
         agent: str
         owner: str
         journal: StepPage | None
         base: Base | None
         answers: list[Wait]
         unfinished: list[UnfinishedTurn]
+
+_AttemptFields: TypeAlias = Literal["number", "started_at", "ended_at", "holder", "reason"]
+
+class Attempt(Message[_AttemptFields]):
+    """
+    An Attempt is a run of a turn that was lost or handed back, after which the turn was queued again.
+
+    ```proto
+    message aimon.session.v1.Attempt
+    ```
+
+    Attributes:
+        number:
+            As Turn.attempt was.
+
+            ```proto
+            int32 number = 1;
+            ```
+        started_at:
+            ```proto
+            optional google.protobuf.Timestamp started_at = 2;
+            ```
+        ended_at:
+            When sessiond learned that it was over.
+
+            ```proto
+            optional google.protobuf.Timestamp ended_at = 3;
+            ```
+        holder:
+            The name that its worker claimed under.
+
+            ```proto
+            string holder = 4;
+            ```
+        reason:
+            HOLDER_LOST, SHUTDOWN, or HANDED_BACK if no work on it had begun.
+
+            ```proto
+            string reason = 5;
+            ```
+    """
+
+    __slots__ = ("number", "started_at", "ended_at", "holder", "reason")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            number: int = 0,
+            started_at: Timestamp | None = None,
+            ended_at: Timestamp | None = None,
+            holder: str = "",
+            reason: str = "",
+        ) -> None:
+            pass
+
+        number: int
+        started_at: Timestamp | None
+        ended_at: Timestamp | None
+        holder: str
+        reason: str
 
 _TurnUsageFields: TypeAlias = Literal["iterations", "prompt_tokens", "completion_tokens", "total_tokens"]
 
@@ -325,7 +395,7 @@ class TurnUsage(Message[_TurnUsageFields]):
         completion_tokens: int
         total_tokens: int
 
-_StepFields: TypeAlias = Literal["name", "state", "result", "error", "usage", "turn_id", "began_at", "ended_at", "may_run_again", "wait"]
+_StepFields: TypeAlias = Literal["name", "state", "result", "error", "usage", "turn_id", "began_at", "ended_at", "may_run_again", "wait", "duration"]
 
 class Step(Message[_StepFields]):
     """
@@ -386,9 +456,15 @@ class Step(Message[_StepFields]):
             ```proto
             optional aimon.session.v1.Wait wait = 10;
             ```
+        duration:
+            How long it ran, if its worker said so.
+
+            ```proto
+            optional google.protobuf.Duration duration = 11;
+            ```
     """
 
-    __slots__ = ("name", "state", "result", "error", "usage", "turn_id", "began_at", "ended_at", "may_run_again", "wait")
+    __slots__ = ("name", "state", "result", "error", "usage", "turn_id", "began_at", "ended_at", "may_run_again", "wait", "duration")
 
     if TYPE_CHECKING:
 
@@ -405,6 +481,7 @@ class Step(Message[_StepFields]):
             ended_at: Timestamp | None = None,
             may_run_again: bool = False,
             wait: Wait | None = None,
+            duration: Duration | None = None,
         ) -> None:
             pass
 
@@ -418,6 +495,7 @@ class Step(Message[_StepFields]):
         ended_at: Timestamp | None
         may_run_again: bool
         wait: Wait | None
+        duration: Duration | None
 
 _StepPageFields: TypeAlias = Literal["steps", "next_page_token"]
 
@@ -1426,7 +1504,7 @@ class RevokeGrantResponse(Message[_RevokeGrantResponseFields]):
         ) -> None:
             pass
 
-_ListTurnsRequestFields: TypeAlias = Literal["session_id", "state", "page_token", "page_size", "agent", "owner", "waiting", "since", "until", "brief"]
+_ListTurnsRequestFields: TypeAlias = Literal["session_id", "state", "page_token", "page_size", "reverse", "agent", "owner", "waiting", "since", "until", "brief"]
 
 class ListTurnsRequest(Message[_ListTurnsRequestFields]):
     """
@@ -1450,10 +1528,14 @@ class ListTurnsRequest(Message[_ListTurnsRequestFields]):
         page_size:
             At most this many turns; 0 means 100. A page of large turns is shorter.
 
-            The fields below are for a listing without session_id.
-
             ```proto
             int32 page_size = 4;
+            ```
+        reverse:
+            With session_id: newest first.
+
+            ```proto
+            bool reverse = 11;
             ```
         agent:
             ```proto
@@ -1489,7 +1571,7 @@ class ListTurnsRequest(Message[_ListTurnsRequestFields]):
             ```
     """
 
-    __slots__ = ("session_id", "state", "page_token", "page_size", "agent", "owner", "waiting", "since", "until", "brief")
+    __slots__ = ("session_id", "state", "page_token", "page_size", "reverse", "agent", "owner", "waiting", "since", "until", "brief")
 
     if TYPE_CHECKING:
 
@@ -1500,6 +1582,7 @@ class ListTurnsRequest(Message[_ListTurnsRequestFields]):
             state: TurnState | None = None,
             page_token: str = "",
             page_size: int = 0,
+            reverse: bool = False,
             agent: str = "",
             owner: str = "",
             waiting: bool = False,
@@ -1513,6 +1596,7 @@ class ListTurnsRequest(Message[_ListTurnsRequestFields]):
         state: TurnState
         page_token: str
         page_size: int
+        reverse: bool
         agent: str
         owner: str
         waiting: bool
@@ -1556,7 +1640,7 @@ class ListTurnsResponse(Message[_ListTurnsResponseFields]):
         turns: list[Turn]
         next_page_token: str
 
-_InterruptRequestFields: TypeAlias = Literal["session_id", "turn_id", "queued", "request_id"]
+_InterruptRequestFields: TypeAlias = Literal["session_id", "turn_id", "queued", "request_id", "reopen"]
 
 class InterruptRequest(Message[_InterruptRequestFields]):
     """
@@ -1587,9 +1671,16 @@ class InterruptRequest(Message[_InterruptRequestFields]):
             ```proto
             string request_id = 4;
             ```
+        reopen:
+            Take back the answers that the queued turn `turn_id` would resume with. It ends SUSPENDED without running, and asks
+            the same questions again. The call fails with NOT_REOPENABLE if the turn has started, or resumes no person's answer.
+
+            ```proto
+            bool reopen = 5;
+            ```
     """
 
-    __slots__ = ("session_id", "turn_id", "queued", "request_id")
+    __slots__ = ("session_id", "turn_id", "queued", "request_id", "reopen")
 
     if TYPE_CHECKING:
 
@@ -1600,6 +1691,7 @@ class InterruptRequest(Message[_InterruptRequestFields]):
             turn_id: str = "",
             queued: bool = False,
             request_id: str = "",
+            reopen: bool = False,
         ) -> None:
             pass
 
@@ -1607,6 +1699,7 @@ class InterruptRequest(Message[_InterruptRequestFields]):
         turn_id: str
         queued: bool
         request_id: str
+        reopen: bool
 
 _InterruptResponseFields: TypeAlias = Literal["turn", "turns"]
 
@@ -1646,7 +1739,7 @@ class InterruptResponse(Message[_InterruptResponseFields]):
         turn: Turn | None
         turns: list[Turn]
 
-_EventsRequestFields: TypeAlias = Literal["session_id", "turn_id", "cursor", "follow"]
+_EventsRequestFields: TypeAlias = Literal["session_id", "turn_id", "cursor", "follow", "changes"]
 
 class EventsRequest(Message[_EventsRequestFields]):
     """
@@ -1677,9 +1770,16 @@ class EventsRequest(Message[_EventsRequestFields]):
             ```proto
             aimon.session.v1.Follow follow = 4;
             ```
+        changes:
+            Without `turn_id`: also send CHANGED, first when the stream has caught up, and KEEP_ALIVE at least every 5 s.
+            Without a cursor, such a stream starts at the running turn's first event, or else at the end.
+
+            ```proto
+            bool changes = 5;
+            ```
     """
 
-    __slots__ = ("session_id", "turn_id", "cursor", "follow")
+    __slots__ = ("session_id", "turn_id", "cursor", "follow", "changes")
 
     if TYPE_CHECKING:
 
@@ -1690,6 +1790,7 @@ class EventsRequest(Message[_EventsRequestFields]):
             turn_id: str = "",
             cursor: str = "",
             follow: Follow | None = None,
+            changes: bool = False,
         ) -> None:
             pass
 
@@ -1697,6 +1798,7 @@ class EventsRequest(Message[_EventsRequestFields]):
         turn_id: str
         cursor: str
         follow: Follow
+        changes: bool
 
 _EventsResponseFields: TypeAlias = Literal["cursor", "turn_id", "attempt", "kind", "data", "turn"]
 
@@ -2132,6 +2234,18 @@ class EventKind(Enum):
             ```proto
             EVENT_KIND_EVICT = 4
             ```
+        CHANGED:
+            The session's turns, messages or record may have changed. This kind and the next come only with EventsRequest.changes.
+
+            ```proto
+            EVENT_KIND_CHANGED = 5
+            ```
+        KEEP_ALIVE:
+            The stream is still open.
+
+            ```proto
+            EVENT_KIND_KEEP_ALIVE = 6
+            ```
     """
 
     UNSPECIFIED = 0
@@ -2139,16 +2253,19 @@ class EventKind(Enum):
     DATA = 2
     TURN_RESULT = 3
     EVICT = 4
+    CHANGED = 5
+    KEEP_ALIVE = 6
 
 
 _DESC = file_desc(
-    b'\n\x1baimon/session/v1/turn.proto\x12\x10aimon.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\xc4\n\n\x04Turn\x12\x17\n\x07turn_id\x18\x01 \x01(\tR\x06turnId\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n\x05input\x18\x03 \x01(\tR\x05input\x12\x18\n\x07attempt\x18\x04 \x01(\x05R\x07attempt\x12\x16\n\x06answer\x18\x05 \x01(\tR\x06answer\x121\n\x05error\x18\x06 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x18\n\x07resumes\x18\x07 \x01(\tR\x07resumes\x129\n\ncreated_at\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n\nstarted_at\x18\t \x01(\x0b2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n\x08ended_at\x18\n \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endedAt\x126\n\x08priority\x18\x0b \x01(\x0e2\x1a.aimon.session.v1.PriorityR\x08priority\x12!\n\x0cmax_attempts\x18\x0c \x01(\x05R\x0bmaxAttempts\x12\x1d\n\nsession_id\x18\r \x01(\tR\tsessionId\x12 \n\x0btraceparent\x18\x0e \x01(\tR\x0btraceparent\x12:\n\x06labels\x18\x0f \x03(\x0b2".aimon.session.v1.Turn.LabelsEntryR\x06labels\x121\n\x05usage\x18\x10 \x01(\x0b2\x1b.aimon.session.v1.TurnUsageR\x05usage\x12\x18\n\x07partial\x18\x11 \x03(\tR\x07partial\x12!\n\x0ccontinued_by\x18\x12 \x01(\tR\x0bcontinuedBy\x12\x18\n\x07retries\x18\x13 \x01(\tR\x07retries\x12\x16\n\x06joined\x18\x14 \x01(\tR\x06joined\x12,\n\x05waits\x18\x15 \x03(\x0b2\x16.aimon.session.v1.WaitR\x05waits\x129\n\nnot_before\x18\x16 \x01(\x0b2\x1a.google.protobuf.TimestampR\tnotBefore\x123\n\x07timeout\x18\x17 \x01(\x0b2\x19.google.protobuf.DurationR\x07timeout\x12\x19\n\x08chain_id\x18\x18 \x01(\tR\x07chainId\x12$\n\x0esteps_in_doubt\x18\x19 \x01(\x05R\x0cstepsInDoubt\x12\x18\n\x07expired\x18\x1a \x01(\x08R\x07expired\x12\x14\n\x05agent\x18\x1f \x01(\tR\x05agent\x12\x14\n\x05owner\x18  \x01(\tR\x05owner\x124\n\x07journal\x18\x1b \x01(\x0b2\x1a.aimon.session.v1.StepPageR\x07journal\x12*\n\x04base\x18\x1c \x01(\x0b2\x16.aimon.session.v1.BaseR\x04base\x120\n\x07answers\x18\x1d \x03(\x0b2\x16.aimon.session.v1.WaitR\x07answers\x12@\n\nunfinished\x18\x1e \x03(\x0b2 .aimon.session.v1.UnfinishedTurnR\nunfinished\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"\xa0\x01\n\tTurnUsage\x12\x1e\n\niterations\x18\x01 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x02 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x03 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x04 \x01(\x03R\x0btotalTokens"\xa2\x03\n\x04Step\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.StepStateR\x05state\x12\x16\n\x06result\x18\x03 \x01(\tR\x06result\x121\n\x05error\x18\x04 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x121\n\x05usage\x18\x05 \x01(\x0b2\x1b.aimon.session.v1.TurnUsageR\x05usage\x12\x17\n\x07turn_id\x18\x06 \x01(\tR\x06turnId\x125\n\x08began_at\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\x07beganAt\x125\n\x08ended_at\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endedAt\x12"\n\rmay_run_again\x18\t \x01(\x08R\x0bmayRunAgain\x12*\n\x04wait\x18\n \x01(\x0b2\x16.aimon.session.v1.WaitR\x04wait"`\n\x08StepPage\x12,\n\x05steps\x18\x01 \x03(\x0b2\x16.aimon.session.v1.StepR\x05steps\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\x8c\x01\n\x04Base\x12#\n\rmessage_count\x18\x01 \x01(\x05R\x0cmessageCount\x12\x19\n\x05state\x18\x02 \x01(\tH\x00R\x05state\x88\x01\x01\x12(\n\rsystem_prompt\x18\x03 \x01(\tH\x01R\x0csystemPrompt\x88\x01\x01B\x08\n\x06_stateB\x10\n\x0e_system_prompt"\xca\x04\n\x04Wait\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n\x08question\x18\x02 \x01(\tR\x08question\x123\n\x07timeout\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x07timeout\x12\x1b\n\tfor_owner\x18\x04 \x01(\x08R\x08forOwner\x12*\n\x04call\x18\x05 \x01(\x0b2\x16.aimon.session.v1.CallR\x04call\x12\x14\n\x05grant\x18\x06 \x01(\tR\x05grant\x121\n\x05state\x18\x07 \x01(\x0e2\x1b.aimon.session.v1.WaitStateR\x05state\x12\x16\n\x06answer\x18\x08 \x01(\tR\x06answer\x121\n\x05error\x18\t \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x1f\n\x0banswered_by\x18\n \x01(\tR\nansweredBy\x12 \n\x0con_behalf_of\x18\x0b \x01(\tR\nonBehalfOf\x125\n\x08ended_at\x18\x0c \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endedAt\x123\n\x08remember\x18\r \x01(\x0e2\x17.aimon.session.v1.ScopeR\x08remember\x126\n\ngranted_in\x18\x0e \x01(\x0e2\x17.aimon.session.v1.ScopeR\tgrantedIn\x12\x19\n\x08by_owner\x18\x0f \x01(\x08R\x07byOwner"t\n\x04Call\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x14\n\x05input\x18\x02 \x01(\tR\x05input\x12!\n\x0cmax_attempts\x18\x03 \x01(\x05R\x0bmaxAttempts\x12\x1d\n\nsession_id\x18\x04 \x01(\tR\tsessionId"\x8b\x02\n\x0eUnfinishedTurn\x12\x17\n\x07turn_id\x18\x01 \x01(\tR\x06turnId\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n\x05input\x18\x03 \x01(\tR\x05input\x121\n\x05error\x18\x04 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x18\n\x07partial\x18\x05 \x03(\tR\x07partial\x12,\n\x05steps\x18\x06 \x03(\x0b2\x16.aimon.session.v1.StepR\x05steps\x12\x1c\n\ttruncated\x18\x07 \x01(\x08R\ttruncated"\xcc\x01\n\x05Grant\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n\x06answer\x18\x02 \x01(\tR\x06answer\x12\x1f\n\x0banswered_by\x18\x03 \x01(\tR\nansweredBy\x12 \n\x0con_behalf_of\x18\x04 \x01(\tR\nonBehalfOf\x129\n\ncreated_at\x18\x05 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x19\n\x08by_owner\x18\x06 \x01(\x08R\x07byOwner"=\n\tTurnError\x12\x16\n\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n\x07message\x18\x02 \x01(\tR\x07message"\xaf\x05\n\rSubmitRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n\x05input\x18\x03 \x01(\tR\x05input\x12\'\n\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\x126\n\x08priority\x18\x05 \x01(\x0e2\x1a.aimon.session.v1.PriorityR\x08priority\x121\n\x07on_busy\x18\x06 \x01(\x0e2\x18.aimon.session.v1.OnBusyR\x06onBusy\x12!\n\x0cmax_attempts\x18\x07 \x01(\x05R\x0bmaxAttempts\x12C\n\x06labels\x18\x08 \x03(\x0b2+.aimon.session.v1.SubmitRequest.LabelsEntryR\x06labels\x12\x1d\n\nmust_exist\x18\t \x01(\x08R\tmustExist\x12\x18\n\x07resumes\x18\n \x01(\tR\x07resumes\x12-\n\x04wait\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x18\n\x07retries\x18\x0c \x01(\tR\x07retries\x129\n\nnot_before\x18\r \x01(\x0b2\x1a.google.protobuf.TimestampR\tnotBefore\x123\n\x07timeout\x18\x0e \x01(\x0b2\x19.google.protobuf.DurationR\x07timeout\x12\x14\n\x05owner\x18\x0f \x01(\tR\x05owner\x12\x14\n\x05title\x18\x10 \x01(\tR\x05title\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"<\n\x0eSubmitResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn"\xa9\x01\n\x0eGetTurnRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12-\n\x04wait\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x120\n\x06follow\x18\x04 \x01(\x0e2\x18.aimon.session.v1.FollowR\x06follow"Y\n\x0fGetTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x1a\n\x08followed\x18\x02 \x01(\x08R\x08followed"\x86\x01\n\x10ListStepsRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x04 \x01(\x05R\x08pageSize"i\n\x11ListStepsResponse\x12,\n\x05steps\x18\x01 \x03(\x0b2\x16.aimon.session.v1.StepR\x05steps\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xca\x01\n\rAnswerRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x16\n\x06answer\x18\x04 \x01(\tR\x06answer\x123\n\x08remember\x18\x05 \x01(\x0e2\x17.aimon.session.v1.ScopeR\x08remember\x12 \n\x0con_behalf_of\x18\x06 \x01(\tR\nonBehalfOf"<\n\x0eAnswerResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn"g\n\x11ListGrantsRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken"m\n\x12ListGrantsResponse\x12/\n\x06grants\x18\x01 \x03(\x0b2\x17.aimon.session.v1.GrantR\x06grants\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"_\n\x12RevokeGrantRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n\x05grant\x18\x03 \x01(\tR\x05grant"\x15\n\x13RevokeGrantResponse"\xe0\x02\n\x10ListTurnsRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x04 \x01(\x05R\x08pageSize\x12\x14\n\x05agent\x18\x05 \x01(\tR\x05agent\x12\x14\n\x05owner\x18\x06 \x01(\tR\x05owner\x12\x18\n\x07waiting\x18\x07 \x01(\x08R\x07waiting\x120\n\x05since\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\x05since\x120\n\x05until\x18\t \x01(\x0b2\x1a.google.protobuf.TimestampR\x05until\x12\x14\n\x05brief\x18\n \x01(\x08R\x05brief"i\n\x11ListTurnsResponse\x12,\n\x05turns\x18\x01 \x03(\x0b2\x16.aimon.session.v1.TurnR\x05turns\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\x81\x01\n\x10InterruptRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06queued\x18\x03 \x01(\x08R\x06queued\x12\x1d\n\nrequest_id\x18\x04 \x01(\tR\trequestId"m\n\x11InterruptResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12,\n\x05turns\x18\x02 \x03(\x0b2\x16.aimon.session.v1.TurnR\x05turns"\x91\x01\n\rEventsRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06cursor\x18\x03 \x01(\tR\x06cursor\x120\n\x06follow\x18\x04 \x01(\x0e2\x18.aimon.session.v1.FollowR\x06follow"\xcc\x01\n\x0eEventsResponse\x12\x16\n\x06cursor\x18\x01 \x01(\tR\x06cursor\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x18\n\x07attempt\x18\x03 \x01(\x05R\x07attempt\x12/\n\x04kind\x18\x04 \x01(\x0e2\x1b.aimon.session.v1.EventKindR\x04kind\x12\x12\n\x04data\x18\x05 \x01(\tR\x04data\x12*\n\x04turn\x18\x06 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn"f\n\x18CreateEventsTokenRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12+\n\x03ttl\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x03ttl"l\n\x19CreateEventsTokenResponse\x12\x14\n\x05token\x18\x01 \x01(\tR\x05token\x129\n\nexpires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\texpiresAt*\xd9\x01\n\tTurnState\x12\x1a\n\x16TURN_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11TURN_STATE_QUEUED\x10\x01\x12\x16\n\x12TURN_STATE_RUNNING\x10\x02\x12\x18\n\x14TURN_STATE_SUCCEEDED\x10\x03\x12\x15\n\x11TURN_STATE_FAILED\x10\x04\x12\x1a\n\x16TURN_STATE_INTERRUPTED\x10\x05\x12\x18\n\x14TURN_STATE_SUSPENDED\x10\x06\x12\x1a\n\x16TURN_STATE_HOLDER_LOST\x10\x07*]\n\x08Priority\x12\x18\n\x14PRIORITY_UNSPECIFIED\x10\x00\x12\x10\n\x0cPRIORITY_NOW\x10\x01\x12\x11\n\rPRIORITY_NEXT\x10\x02\x12\x12\n\x0ePRIORITY_LATER\x10\x03*t\n\x06OnBusy\x12\x17\n\x13ON_BUSY_UNSPECIFIED\x10\x00\x12\x13\n\x0fON_BUSY_ENQUEUE\x10\x01\x12\x12\n\x0eON_BUSY_REJECT\x10\x02\x12\x15\n\x11ON_BUSY_INTERRUPT\x10\x03\x12\x11\n\rON_BUSY_STEER\x10\x04*K\n\x06Follow\x12\x16\n\x12FOLLOW_UNSPECIFIED\x10\x00\x12\x11\n\rFOLLOW_TO_END\x10\x01\x12\x16\n\x12FOLLOW_TO_QUESTION\x10\x02*j\n\tStepState\x12\x1a\n\x16STEP_STATE_UNSPECIFIED\x10\x00\x12\x12\n\x0eSTEP_STATE_NEW\x10\x01\x12\x17\n\x13STEP_STATE_IN_DOUBT\x10\x02\x12\x14\n\x10STEP_STATE_ENDED\x10\x03*\x89\x01\n\tWaitState\x12\x1a\n\x16WAIT_STATE_UNSPECIFIED\x10\x00\x12\x13\n\x0fWAIT_STATE_OPEN\x10\x01\x12\x17\n\x13WAIT_STATE_ANSWERED\x10\x02\x12\x18\n\x14WAIT_STATE_TIMED_OUT\x10\x03\x12\x18\n\x14WAIT_STATE_CANCELLED\x10\x04*B\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x11\n\rSCOPE_SESSION\x10\x01\x12\x0f\n\x0bSCOPE_AGENT\x10\x02*\x8b\x01\n\tEventKind\x12\x1a\n\x16EVENT_KIND_UNSPECIFIED\x10\x00\x12\x1b\n\x17EVENT_KIND_TURN_STARTED\x10\x01\x12\x13\n\x0fEVENT_KIND_DATA\x10\x02\x12\x1a\n\x16EVENT_KIND_TURN_RESULT\x10\x03\x12\x14\n\x10EVENT_KIND_EVICT\x10\x042\xff\x06\n\x0bTurnService\x12K\n\x06Submit\x12\x1f.aimon.session.v1.SubmitRequest\x1a .aimon.session.v1.SubmitResponse\x12S\n\x07GetTurn\x12 .aimon.session.v1.GetTurnRequest\x1a!.aimon.session.v1.GetTurnResponse"\x03\x90\x02\x01\x12Y\n\tListTurns\x12".aimon.session.v1.ListTurnsRequest\x1a#.aimon.session.v1.ListTurnsResponse"\x03\x90\x02\x01\x12Y\n\tListSteps\x12".aimon.session.v1.ListStepsRequest\x1a#.aimon.session.v1.ListStepsResponse"\x03\x90\x02\x01\x12T\n\tInterrupt\x12".aimon.session.v1.InterruptRequest\x1a#.aimon.session.v1.InterruptResponse\x12K\n\x06Answer\x12\x1f.aimon.session.v1.AnswerRequest\x1a .aimon.session.v1.AnswerResponse\x12\\\n\nListGrants\x12#.aimon.session.v1.ListGrantsRequest\x1a$.aimon.session.v1.ListGrantsResponse"\x03\x90\x02\x01\x12Z\n\x0bRevokeGrant\x12$.aimon.session.v1.RevokeGrantRequest\x1a%.aimon.session.v1.RevokeGrantResponse\x12M\n\x06Events\x12\x1f.aimon.session.v1.EventsRequest\x1a .aimon.session.v1.EventsResponse0\x01\x12l\n\x11CreateEventsToken\x12*.aimon.session.v1.CreateEventsTokenRequest\x1a+.aimon.session.v1.CreateEventsTokenResponseb\x06proto3',
+    b'\n\x1baimon/session/v1/turn.proto\x12\x10aimon.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\x8a\x0b\n\x04Turn\x12\x17\n\x07turn_id\x18\x01 \x01(\tR\x06turnId\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n\x05input\x18\x03 \x01(\tR\x05input\x12\x18\n\x07attempt\x18\x04 \x01(\x05R\x07attempt\x12\x16\n\x06answer\x18\x05 \x01(\tR\x06answer\x121\n\x05error\x18\x06 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x18\n\x07resumes\x18\x07 \x01(\tR\x07resumes\x129\n\ncreated_at\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n\nstarted_at\x18\t \x01(\x0b2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n\x08ended_at\x18\n \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endedAt\x126\n\x08priority\x18\x0b \x01(\x0e2\x1a.aimon.session.v1.PriorityR\x08priority\x12!\n\x0cmax_attempts\x18\x0c \x01(\x05R\x0bmaxAttempts\x12\x1d\n\nsession_id\x18\r \x01(\tR\tsessionId\x12 \n\x0btraceparent\x18\x0e \x01(\tR\x0btraceparent\x12:\n\x06labels\x18\x0f \x03(\x0b2".aimon.session.v1.Turn.LabelsEntryR\x06labels\x121\n\x05usage\x18\x10 \x01(\x0b2\x1b.aimon.session.v1.TurnUsageR\x05usage\x12\x18\n\x07partial\x18\x11 \x03(\tR\x07partial\x12!\n\x0ccontinued_by\x18\x12 \x01(\tR\x0bcontinuedBy\x12\x18\n\x07retries\x18\x13 \x01(\tR\x07retries\x12\x16\n\x06joined\x18\x14 \x01(\tR\x06joined\x12,\n\x05waits\x18\x15 \x03(\x0b2\x16.aimon.session.v1.WaitR\x05waits\x129\n\nnot_before\x18\x16 \x01(\x0b2\x1a.google.protobuf.TimestampR\tnotBefore\x123\n\x07timeout\x18\x17 \x01(\x0b2\x19.google.protobuf.DurationR\x07timeout\x12\x19\n\x08chain_id\x18\x18 \x01(\tR\x07chainId\x12$\n\x0esteps_in_doubt\x18\x19 \x01(\x05R\x0cstepsInDoubt\x12\x18\n\x07expired\x18\x1a \x01(\x08R\x07expired\x12D\n\x10earlier_attempts\x18! \x03(\x0b2\x19.aimon.session.v1.AttemptR\x0fearlierAttempts\x12\x14\n\x05agent\x18\x1f \x01(\tR\x05agent\x12\x14\n\x05owner\x18  \x01(\tR\x05owner\x124\n\x07journal\x18\x1b \x01(\x0b2\x1a.aimon.session.v1.StepPageR\x07journal\x12*\n\x04base\x18\x1c \x01(\x0b2\x16.aimon.session.v1.BaseR\x04base\x120\n\x07answers\x18\x1d \x03(\x0b2\x16.aimon.session.v1.WaitR\x07answers\x12@\n\nunfinished\x18\x1e \x03(\x0b2 .aimon.session.v1.UnfinishedTurnR\nunfinished\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"\xc3\x01\n\x07Attempt\x12\x16\n\x06number\x18\x01 \x01(\x05R\x06number\x129\n\nstarted_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\tstartedAt\x125\n\x08ended_at\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endedAt\x12\x16\n\x06holder\x18\x04 \x01(\tR\x06holder\x12\x16\n\x06reason\x18\x05 \x01(\tR\x06reason"\xa0\x01\n\tTurnUsage\x12\x1e\n\niterations\x18\x01 \x01(\x03R\niterations\x12#\n\rprompt_tokens\x18\x02 \x01(\x03R\x0cpromptTokens\x12+\n\x11completion_tokens\x18\x03 \x01(\x03R\x10completionTokens\x12!\n\x0ctotal_tokens\x18\x04 \x01(\x03R\x0btotalTokens"\xd9\x03\n\x04Step\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.StepStateR\x05state\x12\x16\n\x06result\x18\x03 \x01(\tR\x06result\x121\n\x05error\x18\x04 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x121\n\x05usage\x18\x05 \x01(\x0b2\x1b.aimon.session.v1.TurnUsageR\x05usage\x12\x17\n\x07turn_id\x18\x06 \x01(\tR\x06turnId\x125\n\x08began_at\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\x07beganAt\x125\n\x08ended_at\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endedAt\x12"\n\rmay_run_again\x18\t \x01(\x08R\x0bmayRunAgain\x12*\n\x04wait\x18\n \x01(\x0b2\x16.aimon.session.v1.WaitR\x04wait\x125\n\x08duration\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x08duration"`\n\x08StepPage\x12,\n\x05steps\x18\x01 \x03(\x0b2\x16.aimon.session.v1.StepR\x05steps\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\x8c\x01\n\x04Base\x12#\n\rmessage_count\x18\x01 \x01(\x05R\x0cmessageCount\x12\x19\n\x05state\x18\x02 \x01(\tH\x00R\x05state\x88\x01\x01\x12(\n\rsystem_prompt\x18\x03 \x01(\tH\x01R\x0csystemPrompt\x88\x01\x01B\x08\n\x06_stateB\x10\n\x0e_system_prompt"\xca\x04\n\x04Wait\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n\x08question\x18\x02 \x01(\tR\x08question\x123\n\x07timeout\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x07timeout\x12\x1b\n\tfor_owner\x18\x04 \x01(\x08R\x08forOwner\x12*\n\x04call\x18\x05 \x01(\x0b2\x16.aimon.session.v1.CallR\x04call\x12\x14\n\x05grant\x18\x06 \x01(\tR\x05grant\x121\n\x05state\x18\x07 \x01(\x0e2\x1b.aimon.session.v1.WaitStateR\x05state\x12\x16\n\x06answer\x18\x08 \x01(\tR\x06answer\x121\n\x05error\x18\t \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x1f\n\x0banswered_by\x18\n \x01(\tR\nansweredBy\x12 \n\x0con_behalf_of\x18\x0b \x01(\tR\nonBehalfOf\x125\n\x08ended_at\x18\x0c \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endedAt\x123\n\x08remember\x18\r \x01(\x0e2\x17.aimon.session.v1.ScopeR\x08remember\x126\n\ngranted_in\x18\x0e \x01(\x0e2\x17.aimon.session.v1.ScopeR\tgrantedIn\x12\x19\n\x08by_owner\x18\x0f \x01(\x08R\x07byOwner"t\n\x04Call\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x14\n\x05input\x18\x02 \x01(\tR\x05input\x12!\n\x0cmax_attempts\x18\x03 \x01(\x05R\x0bmaxAttempts\x12\x1d\n\nsession_id\x18\x04 \x01(\tR\tsessionId"\x8b\x02\n\x0eUnfinishedTurn\x12\x17\n\x07turn_id\x18\x01 \x01(\tR\x06turnId\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x14\n\x05input\x18\x03 \x01(\tR\x05input\x121\n\x05error\x18\x04 \x01(\x0b2\x1b.aimon.session.v1.TurnErrorR\x05error\x12\x18\n\x07partial\x18\x05 \x03(\tR\x07partial\x12,\n\x05steps\x18\x06 \x03(\x0b2\x16.aimon.session.v1.StepR\x05steps\x12\x1c\n\ttruncated\x18\x07 \x01(\x08R\ttruncated"\xcc\x01\n\x05Grant\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n\x06answer\x18\x02 \x01(\tR\x06answer\x12\x1f\n\x0banswered_by\x18\x03 \x01(\tR\nansweredBy\x12 \n\x0con_behalf_of\x18\x04 \x01(\tR\nonBehalfOf\x129\n\ncreated_at\x18\x05 \x01(\x0b2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x19\n\x08by_owner\x18\x06 \x01(\x08R\x07byOwner"=\n\tTurnError\x12\x16\n\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n\x07message\x18\x02 \x01(\tR\x07message"\xaf\x05\n\rSubmitRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n\x05input\x18\x03 \x01(\tR\x05input\x12\'\n\x0fidempotency_key\x18\x04 \x01(\tR\x0eidempotencyKey\x126\n\x08priority\x18\x05 \x01(\x0e2\x1a.aimon.session.v1.PriorityR\x08priority\x121\n\x07on_busy\x18\x06 \x01(\x0e2\x18.aimon.session.v1.OnBusyR\x06onBusy\x12!\n\x0cmax_attempts\x18\x07 \x01(\x05R\x0bmaxAttempts\x12C\n\x06labels\x18\x08 \x03(\x0b2+.aimon.session.v1.SubmitRequest.LabelsEntryR\x06labels\x12\x1d\n\nmust_exist\x18\t \x01(\x08R\tmustExist\x12\x18\n\x07resumes\x18\n \x01(\tR\x07resumes\x12-\n\x04wait\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x12\x18\n\x07retries\x18\x0c \x01(\tR\x07retries\x129\n\nnot_before\x18\r \x01(\x0b2\x1a.google.protobuf.TimestampR\tnotBefore\x123\n\x07timeout\x18\x0e \x01(\x0b2\x19.google.protobuf.DurationR\x07timeout\x12\x14\n\x05owner\x18\x0f \x01(\tR\x05owner\x12\x14\n\x05title\x18\x10 \x01(\tR\x05title\x1a9\n\x0bLabelsEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"<\n\x0eSubmitResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn"\xa9\x01\n\x0eGetTurnRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12-\n\x04wait\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x04wait\x120\n\x06follow\x18\x04 \x01(\x0e2\x18.aimon.session.v1.FollowR\x06follow"Y\n\x0fGetTurnResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12\x1a\n\x08followed\x18\x02 \x01(\x08R\x08followed"\x86\x01\n\x10ListStepsRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x04 \x01(\x05R\x08pageSize"i\n\x11ListStepsResponse\x12,\n\x05steps\x18\x01 \x03(\x0b2\x16.aimon.session.v1.StepR\x05steps\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xca\x01\n\rAnswerRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x12\n\x04name\x18\x03 \x01(\tR\x04name\x12\x16\n\x06answer\x18\x04 \x01(\tR\x06answer\x123\n\x08remember\x18\x05 \x01(\x0e2\x17.aimon.session.v1.ScopeR\x08remember\x12 \n\x0con_behalf_of\x18\x06 \x01(\tR\nonBehalfOf"<\n\x0eAnswerResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn"g\n\x11ListGrantsRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken"m\n\x12ListGrantsResponse\x12/\n\x06grants\x18\x01 \x03(\x0b2\x17.aimon.session.v1.GrantR\x06grants\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"_\n\x12RevokeGrantRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x14\n\x05agent\x18\x02 \x01(\tR\x05agent\x12\x14\n\x05grant\x18\x03 \x01(\tR\x05grant"\x15\n\x13RevokeGrantResponse"\xfa\x02\n\x10ListTurnsRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.aimon.session.v1.TurnStateR\x05state\x12\x1d\n\npage_token\x18\x03 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x04 \x01(\x05R\x08pageSize\x12\x18\n\x07reverse\x18\x0b \x01(\x08R\x07reverse\x12\x14\n\x05agent\x18\x05 \x01(\tR\x05agent\x12\x14\n\x05owner\x18\x06 \x01(\tR\x05owner\x12\x18\n\x07waiting\x18\x07 \x01(\x08R\x07waiting\x120\n\x05since\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\x05since\x120\n\x05until\x18\t \x01(\x0b2\x1a.google.protobuf.TimestampR\x05until\x12\x14\n\x05brief\x18\n \x01(\x08R\x05brief"i\n\x11ListTurnsResponse\x12,\n\x05turns\x18\x01 \x03(\x0b2\x16.aimon.session.v1.TurnR\x05turns\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\x99\x01\n\x10InterruptRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06queued\x18\x03 \x01(\x08R\x06queued\x12\x1d\n\nrequest_id\x18\x04 \x01(\tR\trequestId\x12\x16\n\x06reopen\x18\x05 \x01(\x08R\x06reopen"m\n\x11InterruptResponse\x12*\n\x04turn\x18\x01 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn\x12,\n\x05turns\x18\x02 \x03(\x0b2\x16.aimon.session.v1.TurnR\x05turns"\xab\x01\n\rEventsRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x16\n\x06cursor\x18\x03 \x01(\tR\x06cursor\x120\n\x06follow\x18\x04 \x01(\x0e2\x18.aimon.session.v1.FollowR\x06follow\x12\x18\n\x07changes\x18\x05 \x01(\x08R\x07changes"\xcc\x01\n\x0eEventsResponse\x12\x16\n\x06cursor\x18\x01 \x01(\tR\x06cursor\x12\x17\n\x07turn_id\x18\x02 \x01(\tR\x06turnId\x12\x18\n\x07attempt\x18\x03 \x01(\x05R\x07attempt\x12/\n\x04kind\x18\x04 \x01(\x0e2\x1b.aimon.session.v1.EventKindR\x04kind\x12\x12\n\x04data\x18\x05 \x01(\tR\x04data\x12*\n\x04turn\x18\x06 \x01(\x0b2\x16.aimon.session.v1.TurnR\x04turn"f\n\x18CreateEventsTokenRequest\x12\x1d\n\nsession_id\x18\x01 \x01(\tR\tsessionId\x12+\n\x03ttl\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x03ttl"l\n\x19CreateEventsTokenResponse\x12\x14\n\x05token\x18\x01 \x01(\tR\x05token\x129\n\nexpires_at\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\texpiresAt*\xd9\x01\n\tTurnState\x12\x1a\n\x16TURN_STATE_UNSPECIFIED\x10\x00\x12\x15\n\x11TURN_STATE_QUEUED\x10\x01\x12\x16\n\x12TURN_STATE_RUNNING\x10\x02\x12\x18\n\x14TURN_STATE_SUCCEEDED\x10\x03\x12\x15\n\x11TURN_STATE_FAILED\x10\x04\x12\x1a\n\x16TURN_STATE_INTERRUPTED\x10\x05\x12\x18\n\x14TURN_STATE_SUSPENDED\x10\x06\x12\x1a\n\x16TURN_STATE_HOLDER_LOST\x10\x07*]\n\x08Priority\x12\x18\n\x14PRIORITY_UNSPECIFIED\x10\x00\x12\x10\n\x0cPRIORITY_NOW\x10\x01\x12\x11\n\rPRIORITY_NEXT\x10\x02\x12\x12\n\x0ePRIORITY_LATER\x10\x03*t\n\x06OnBusy\x12\x17\n\x13ON_BUSY_UNSPECIFIED\x10\x00\x12\x13\n\x0fON_BUSY_ENQUEUE\x10\x01\x12\x12\n\x0eON_BUSY_REJECT\x10\x02\x12\x15\n\x11ON_BUSY_INTERRUPT\x10\x03\x12\x11\n\rON_BUSY_STEER\x10\x04*K\n\x06Follow\x12\x16\n\x12FOLLOW_UNSPECIFIED\x10\x00\x12\x11\n\rFOLLOW_TO_END\x10\x01\x12\x16\n\x12FOLLOW_TO_QUESTION\x10\x02*j\n\tStepState\x12\x1a\n\x16STEP_STATE_UNSPECIFIED\x10\x00\x12\x12\n\x0eSTEP_STATE_NEW\x10\x01\x12\x17\n\x13STEP_STATE_IN_DOUBT\x10\x02\x12\x14\n\x10STEP_STATE_ENDED\x10\x03*\x89\x01\n\tWaitState\x12\x1a\n\x16WAIT_STATE_UNSPECIFIED\x10\x00\x12\x13\n\x0fWAIT_STATE_OPEN\x10\x01\x12\x17\n\x13WAIT_STATE_ANSWERED\x10\x02\x12\x18\n\x14WAIT_STATE_TIMED_OUT\x10\x03\x12\x18\n\x14WAIT_STATE_CANCELLED\x10\x04*B\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x11\n\rSCOPE_SESSION\x10\x01\x12\x0f\n\x0bSCOPE_AGENT\x10\x02*\xbe\x01\n\tEventKind\x12\x1a\n\x16EVENT_KIND_UNSPECIFIED\x10\x00\x12\x1b\n\x17EVENT_KIND_TURN_STARTED\x10\x01\x12\x13\n\x0fEVENT_KIND_DATA\x10\x02\x12\x1a\n\x16EVENT_KIND_TURN_RESULT\x10\x03\x12\x14\n\x10EVENT_KIND_EVICT\x10\x04\x12\x16\n\x12EVENT_KIND_CHANGED\x10\x05\x12\x19\n\x15EVENT_KIND_KEEP_ALIVE\x10\x062\xff\x06\n\x0bTurnService\x12K\n\x06Submit\x12\x1f.aimon.session.v1.SubmitRequest\x1a .aimon.session.v1.SubmitResponse\x12S\n\x07GetTurn\x12 .aimon.session.v1.GetTurnRequest\x1a!.aimon.session.v1.GetTurnResponse"\x03\x90\x02\x01\x12Y\n\tListTurns\x12".aimon.session.v1.ListTurnsRequest\x1a#.aimon.session.v1.ListTurnsResponse"\x03\x90\x02\x01\x12Y\n\tListSteps\x12".aimon.session.v1.ListStepsRequest\x1a#.aimon.session.v1.ListStepsResponse"\x03\x90\x02\x01\x12T\n\tInterrupt\x12".aimon.session.v1.InterruptRequest\x1a#.aimon.session.v1.InterruptResponse\x12K\n\x06Answer\x12\x1f.aimon.session.v1.AnswerRequest\x1a .aimon.session.v1.AnswerResponse\x12\\\n\nListGrants\x12#.aimon.session.v1.ListGrantsRequest\x1a$.aimon.session.v1.ListGrantsResponse"\x03\x90\x02\x01\x12Z\n\x0bRevokeGrant\x12$.aimon.session.v1.RevokeGrantRequest\x1a%.aimon.session.v1.RevokeGrantResponse\x12M\n\x06Events\x12\x1f.aimon.session.v1.EventsRequest\x1a .aimon.session.v1.EventsResponse0\x01\x12l\n\x11CreateEventsToken\x12*.aimon.session.v1.CreateEventsTokenRequest\x1a+.aimon.session.v1.CreateEventsTokenResponseb\x06proto3',
     [
         duration_pb.desc(),
         timestamp_pb.desc(),
     ],
     {
         "Turn": Turn,
+        "Attempt": Attempt,
         "TurnUsage": TurnUsage,
         "Step": Step,
         "StepPage": StepPage,
