@@ -228,6 +228,14 @@ export class Client {
     return { stopped: reply.turn, queued: reply.turns };
   }
 
+  /**
+   * Takes back the answers that a queued turn would resume with. That turn ends SUSPENDED without running, and is returned
+   * with the same questions open again. It fails with `NOT_REOPENABLE` if the turn has started.
+   */
+  async reopen(sessionId: string, turnId: string, { signal }: CallOptions = {}): Promise<Turn> {
+    return (await this.connection.call(turns.interrupt, { sessionId, turnId, reopen: true }, { signal })).turn!;
+  }
+
   /** Returns a token that can only read one session's events. It lasts from 1 second to 1 hour, by default 10 minutes. */
   async createEventsToken(
     sessionId: string,
