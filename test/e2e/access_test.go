@@ -35,7 +35,7 @@ var mayCall = map[string]string{
 	"IncrementCompactionFailures": "worker", "ResetCompactionFailures": "worker", "Reclaim": "worker",
 	"BeginStep": "worker", "EndStep": "worker", "TakeInput": "worker", "WriteRecord": "worker",
 
-	"Register": "worker", "Heartbeat": "worker", "Attach": "worker", "Batch": "worker",
+	"Register": "worker", "Heartbeat": "worker", "Attach": "worker", "Batch": "worker", "ListAgents": "caller worker",
 
 	"GetRecord": "user caller worker", "ReadTranscript": "user caller worker", "ListRecords": "user caller worker", "GetStatus": "user caller worker",
 	"RequestYield": "worker", "DeleteRecord": "user", "DeleteOwner": "", "ExportRecord": "caller worker", "ImportRecord": "", "ImportGrant": "",

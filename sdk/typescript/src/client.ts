@@ -23,6 +23,7 @@ import {
   type Turn,
   TurnService,
 } from "./gen/aimon/session/v1/turn_pb.js";
+import { type Agent, WorkerService } from "./gen/aimon/session/v1/worker_pb.js";
 import { listFiles, listValues, paged } from "./listing.js";
 import { hasEnded } from "./messages.js";
 import { pace } from "./retry.js";
@@ -58,6 +59,7 @@ const holders = HolderService.method;
 const turns = TurnService.method;
 const records = RecordService.method;
 const tasks = TaskService.method;
+const workers = WorkerService.method;
 
 // A delete first gives the session's holder time to yield.
 const DELETE_ALLOWANCE_MS = 30_000;
@@ -418,6 +420,14 @@ export class Client {
       }
       await pace(sent, signal);
     }
+  }
+
+  /** Yields the agents that have a worker or a backlog, by name. With `agent` it yields at most that one. */
+  listAgents({ signal, agent }: CallOptions & { agent?: string } = {}): AsyncGenerator<Agent, void> {
+    return paged(
+      (pageToken) => this.connection.call(workers.listAgents, { agent, pageToken }, { signal }),
+      (page) => page.agents,
+    );
   }
 
   async getTask(taskId: string, { signal }: CallOptions = {}): Promise<Task> {

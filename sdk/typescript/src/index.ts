@@ -34,5 +34,6 @@ export {
   type Wait,
   WaitState,
 } from "./gen/aimon/session/v1/turn_pb.js";
+export type { Agent, AgentWorker } from "./gen/aimon/session/v1/worker_pb.js";
 export { assistantMessage, toJson, userMessage } from "./messages.js";
 export type * from "./types.js";

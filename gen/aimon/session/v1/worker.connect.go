@@ -33,6 +33,8 @@ const (
 	WorkerServiceEmitProcedure = "/aimon.session.v1.WorkerService/Emit"
 	// WorkerServiceBatchProcedure is the procedure name of the WorkerService's Batch RPC.
 	WorkerServiceBatchProcedure = "/aimon.session.v1.WorkerService/Batch"
+	// WorkerServiceListAgentsProcedure is the procedure name of the WorkerService's ListAgents RPC.
+	WorkerServiceListAgentsProcedure = "/aimon.session.v1.WorkerService/ListAgents"
 )
 
 var (
@@ -71,6 +73,14 @@ var (
 			Procedure:  WorkerServiceBatchProcedure,
 		}
 	})
+	workerServiceListAgentsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType:       connect.StreamTypeUnary,
+			Schema:           File_aimon_session_v1_worker_proto.Services().ByName("WorkerService").Methods().ByName("ListAgents"),
+			Procedure:        WorkerServiceListAgentsProcedure,
+			IdempotencyLevel: connect.IdempotencyNoSideEffects,
+		}
+	})
 )
 
 // WorkerServiceClient is a client for the aimon.session.v1.WorkerService service.
@@ -89,6 +99,8 @@ type WorkerServiceClient interface {
 	// Each succeeds or fails alone. If the stream fails, those without a result may have had their effect.
 	// An EndStep here needs only the claim's fence, so that a result is kept while the lease cannot be confirmed.
 	Batch(context.Context, *BatchRequest) (WorkerServiceBatchClientStream, error)
+	// ListAgents lists the agents that have a worker or a backlog, in the byte order of their names. Callers may use it too.
+	ListAgents(context.Context, *ListAgentsRequest) (*ListAgentsResponse, error)
 }
 
 // NewWorkerServiceClient constructs a client for the aimon.session.v1.WorkerService service.
@@ -153,6 +165,8 @@ type WorkerServiceHandler interface {
 	// Each succeeds or fails alone. If the stream fails, those without a result may have had their effect.
 	// An EndStep here needs only the claim's fence, so that a result is kept while the lease cannot be confirmed.
 	Batch(context.Context, *BatchRequest, WorkerServiceBatchServerStream) error
+	// ListAgents lists the agents that have a worker or a backlog, in the byte order of their names. Callers may use it too.
+	ListAgents(context.Context, *ListAgentsRequest) (*ListAgentsResponse, error)
 }
 
 // RegisterWorkerServiceHandler registers svc as the aimon.session.v1.WorkerService implementation
@@ -165,6 +179,7 @@ func RegisterWorkerServiceHandler(server *connect.Server, svc WorkerServiceHandl
 		connect.Method{Spec: workerServiceAttachSpec(), Handler: adapter.attach},
 		connect.Method{Spec: workerServiceEmitSpec(), Handler: adapter.emit},
 		connect.Method{Spec: workerServiceBatchSpec(), Handler: adapter.batch},
+		connect.Method{Spec: workerServiceListAgentsSpec(), Handler: adapter.listAgents},
 	)
 }
 
@@ -221,6 +236,10 @@ func (UnimplementedWorkerServiceHandler) Batch(context.Context, *BatchRequest, W
 	return connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.WorkerService.Batch is not implemented")
 }
 
+func (UnimplementedWorkerServiceHandler) ListAgents(context.Context, *ListAgentsRequest) (*ListAgentsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "aimon.session.v1.WorkerService.ListAgents is not implemented")
+}
+
 type workerServiceClient struct {
 	client *connect.Client
 }
@@ -263,6 +282,14 @@ func (c *workerServiceClient) Batch(ctx context.Context, req *BatchRequest) (Wor
 		return WorkerServiceBatchClientStream{}, err
 	}
 	return WorkerServiceBatchClientStream{stream: stream}, nil
+}
+
+func (c *workerServiceClient) ListAgents(ctx context.Context, req *ListAgentsRequest) (*ListAgentsResponse, error) {
+	var res ListAgentsResponse
+	if err := c.client.CallUnary(ctx, workerServiceListAgentsSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
 }
 
 type workerServiceHandler struct{ svc WorkerServiceHandler }
@@ -317,4 +344,16 @@ func (h workerServiceHandler) batch(ctx context.Context, _ connect.Spec, stream 
 		return err
 	}
 	return h.svc.Batch(ctx, &req, WorkerServiceBatchServerStream{stream: stream})
+}
+
+func (h workerServiceHandler) listAgents(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req ListAgentsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.ListAgents(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
 }

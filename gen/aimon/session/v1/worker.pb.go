@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -85,8 +86,10 @@ type RegisterRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Agent string                 `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
 	// These two are as in ClaimRequest.
-	Holder        string               `protobuf:"bytes,2,opt,name=holder,proto3" json:"holder,omitempty"`
-	Lease         *durationpb.Duration `protobuf:"bytes,3,opt,name=lease,proto3" json:"lease,omitempty"`
+	Holder string               `protobuf:"bytes,2,opt,name=holder,proto3" json:"holder,omitempty"`
+	Lease  *durationpb.Duration `protobuf:"bytes,3,opt,name=lease,proto3" json:"lease,omitempty"`
+	// What ListAgents shows until the first heartbeat.
+	FreeSlots     int32 `protobuf:"varint,4,opt,name=free_slots,json=freeSlots,proto3" json:"free_slots,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -140,6 +143,13 @@ func (x *RegisterRequest) GetLease() *durationpb.Duration {
 		return x.Lease
 	}
 	return nil
+}
+
+func (x *RegisterRequest) GetFreeSlots() int32 {
+	if x != nil {
+		return x.FreeSlots
+	}
+	return 0
 }
 
 type RegisterResponse struct {
@@ -212,7 +222,9 @@ type HeartbeatRequest struct {
 	// A heartbeat checks a page of the worker's sessions. This is the previous reply's.
 	PageToken string `protobuf:"bytes,7,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Check every claim, up to 10,000 in each heartbeat. The page token remembers this until it is done.
-	CheckAll      bool `protobuf:"varint,8,opt,name=check_all,json=checkAll,proto3" json:"check_all,omitempty"`
+	CheckAll bool `protobuf:"varint,8,opt,name=check_all,json=checkAll,proto3" json:"check_all,omitempty"`
+	// The worker is shutting down. ListAgents leaves it out, unless it is still running turns.
+	Leaving       bool `protobuf:"varint,9,opt,name=leaving,proto3" json:"leaving,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -299,6 +311,13 @@ func (x *HeartbeatRequest) GetPageToken() string {
 func (x *HeartbeatRequest) GetCheckAll() bool {
 	if x != nil {
 		return x.CheckAll
+	}
+	return false
+}
+
+func (x *HeartbeatRequest) GetLeaving() bool {
+	if x != nil {
+		return x.Leaving
 	}
 	return false
 }
@@ -1251,18 +1270,302 @@ func (*BatchResult_TakeInput) isBatchResult_Response() {}
 
 func (*BatchResult_Error) isBatchResult_Response() {}
 
+type ListAgentsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only this one.
+	Agent         string `protobuf:"bytes,1,opt,name=agent,proto3" json:"agent,omitempty"`
+	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageSize      int32  `protobuf:"varint,3,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListAgentsRequest) Reset() {
+	*x = ListAgentsRequest{}
+	mi := &file_aimon_session_v1_worker_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListAgentsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListAgentsRequest) ProtoMessage() {}
+
+func (x *ListAgentsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_worker_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListAgentsRequest.ProtoReflect.Descriptor instead.
+func (*ListAgentsRequest) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_worker_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ListAgentsRequest) GetAgent() string {
+	if x != nil {
+		return x.Agent
+	}
+	return ""
+}
+
+func (x *ListAgentsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListAgentsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+type ListAgentsResponse struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Agents []*Agent               `protobuf:"bytes,1,rep,name=agents,proto3" json:"agents,omitempty"`
+	// Empty on the last page.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListAgentsResponse) Reset() {
+	*x = ListAgentsResponse{}
+	mi := &file_aimon_session_v1_worker_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListAgentsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListAgentsResponse) ProtoMessage() {}
+
+func (x *ListAgentsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_worker_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListAgentsResponse.ProtoReflect.Descriptor instead.
+func (*ListAgentsResponse) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_worker_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *ListAgentsResponse) GetAgents() []*Agent {
+	if x != nil {
+		return x.Agents
+	}
+	return nil
+}
+
+func (x *ListAgentsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// Agent is the work that waits under one name, and the workers that can take it.
+type Agent struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The first 100, by holder and then by age.
+	Workers []*AgentWorker `protobuf:"bytes,2,rep,name=workers,proto3" json:"workers,omitempty"`
+	// These two count all of its workers.
+	WorkerCount int32 `protobuf:"varint,3,opt,name=worker_count,json=workerCount,proto3" json:"worker_count,omitempty"`
+	FreeSlots   int32 `protobuf:"varint,4,opt,name=free_slots,json=freeSlots,proto3" json:"free_slots,omitempty"`
+	// The sessions that have a turn ready and not begun.
+	Backlog int32 `protobuf:"varint,5,opt,name=backlog,proto3" json:"backlog,omitempty"`
+	// Since when the first of those has been ready. Absent with no backlog.
+	BacklogSince  *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=backlog_since,json=backlogSince,proto3" json:"backlog_since,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Agent) Reset() {
+	*x = Agent{}
+	mi := &file_aimon_session_v1_worker_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Agent) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Agent) ProtoMessage() {}
+
+func (x *Agent) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_worker_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Agent.ProtoReflect.Descriptor instead.
+func (*Agent) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_worker_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Agent) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Agent) GetWorkers() []*AgentWorker {
+	if x != nil {
+		return x.Workers
+	}
+	return nil
+}
+
+func (x *Agent) GetWorkerCount() int32 {
+	if x != nil {
+		return x.WorkerCount
+	}
+	return 0
+}
+
+func (x *Agent) GetFreeSlots() int32 {
+	if x != nil {
+		return x.FreeSlots
+	}
+	return 0
+}
+
+func (x *Agent) GetBacklog() int32 {
+	if x != nil {
+		return x.Backlog
+	}
+	return 0
+}
+
+func (x *Agent) GetBacklogSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.BacklogSince
+	}
+	return nil
+}
+
+// AgentWorker is a worker whose lease is live, as of its last heartbeat.
+type AgentWorker struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name that it registered with, which need not be unique.
+	Holder       string                 `protobuf:"bytes,1,opt,name=holder,proto3" json:"holder,omitempty"`
+	FreeSlots    int32                  `protobuf:"varint,2,opt,name=free_slots,json=freeSlots,proto3" json:"free_slots,omitempty"`
+	RunningTurns int32                  `protobuf:"varint,3,opt,name=running_turns,json=runningTurns,proto3" json:"running_turns,omitempty"`
+	RegisteredAt *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=registered_at,json=registeredAt,proto3" json:"registered_at,omitempty"`
+	// That of its registration, until the first heartbeat.
+	HeartbeatAt   *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=heartbeat_at,json=heartbeatAt,proto3" json:"heartbeat_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AgentWorker) Reset() {
+	*x = AgentWorker{}
+	mi := &file_aimon_session_v1_worker_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AgentWorker) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AgentWorker) ProtoMessage() {}
+
+func (x *AgentWorker) ProtoReflect() protoreflect.Message {
+	mi := &file_aimon_session_v1_worker_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AgentWorker.ProtoReflect.Descriptor instead.
+func (*AgentWorker) Descriptor() ([]byte, []int) {
+	return file_aimon_session_v1_worker_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *AgentWorker) GetHolder() string {
+	if x != nil {
+		return x.Holder
+	}
+	return ""
+}
+
+func (x *AgentWorker) GetFreeSlots() int32 {
+	if x != nil {
+		return x.FreeSlots
+	}
+	return 0
+}
+
+func (x *AgentWorker) GetRunningTurns() int32 {
+	if x != nil {
+		return x.RunningTurns
+	}
+	return 0
+}
+
+func (x *AgentWorker) GetRegisteredAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.RegisteredAt
+	}
+	return nil
+}
+
+func (x *AgentWorker) GetHeartbeatAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.HeartbeatAt
+	}
+	return nil
+}
+
 var File_aimon_session_v1_worker_proto protoreflect.FileDescriptor
 
 const file_aimon_session_v1_worker_proto_rawDesc = "" +
 	"\n" +
-	"\x1daimon/session/v1/worker.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/holder.proto\x1a\x1egoogle/protobuf/duration.proto\"p\n" +
+	"\x1daimon/session/v1/worker.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/holder.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8f\x01\n" +
 	"\x0fRegisterRequest\x12\x14\n" +
 	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n" +
 	"\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n" +
-	"\x05lease\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x05lease\"t\n" +
+	"\x05lease\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x05lease\x12\x1d\n" +
+	"\n" +
+	"free_slots\x18\x04 \x01(\x05R\tfreeSlots\"t\n" +
 	"\x10RegisterResponse\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12H\n" +
-	"\x12heartbeat_interval\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\"\xa6\x02\n" +
+	"\x12heartbeat_interval\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x11heartbeatInterval\"\xc0\x02\n" +
 	"\x10HeartbeatRequest\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\tR\x06worker\x12\x1d\n" +
 	"\n" +
@@ -1273,7 +1576,8 @@ const file_aimon_session_v1_worker_proto_rawDesc = "" +
 	"\x13running_session_ids\x18\x06 \x03(\tR\x11runningSessionIds\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\a \x01(\tR\tpageToken\x12\x1b\n" +
-	"\tcheck_all\x18\b \x01(\bR\bcheckAll\"z\n" +
+	"\tcheck_all\x18\b \x01(\bR\bcheckAll\x12\x18\n" +
+	"\aleaving\x18\t \x01(\bR\aleaving\"z\n" +
 	"\x11HeartbeatResponse\x12,\n" +
 	"\x05hints\x18\x01 \x03(\v2\x16.aimon.session.v1.HintR\x05hints\x12\x1d\n" +
 	"\n" +
@@ -1346,19 +1650,44 @@ const file_aimon_session_v1_worker_proto_rawDesc = "" +
 	"\x05error\x18\x0e \x01(\v2\x1b.aimon.session.v1.CallErrorH\x00R\x05error\x12\x14\n" +
 	"\x05index\x18\x0f \x01(\x05R\x05indexB\n" +
 	"\n" +
-	"\bresponse*\x84\x01\n" +
+	"\bresponse\"e\n" +
+	"\x11ListAgentsRequest\x12\x14\n" +
+	"\x05agent\x18\x01 \x01(\tR\x05agent\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\x12\x1b\n" +
+	"\tpage_size\x18\x03 \x01(\x05R\bpageSize\"m\n" +
+	"\x12ListAgentsResponse\x12/\n" +
+	"\x06agents\x18\x01 \x03(\v2\x17.aimon.session.v1.AgentR\x06agents\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xf1\x01\n" +
+	"\x05Agent\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x127\n" +
+	"\aworkers\x18\x02 \x03(\v2\x1d.aimon.session.v1.AgentWorkerR\aworkers\x12!\n" +
+	"\fworker_count\x18\x03 \x01(\x05R\vworkerCount\x12\x1d\n" +
+	"\n" +
+	"free_slots\x18\x04 \x01(\x05R\tfreeSlots\x12\x18\n" +
+	"\abacklog\x18\x05 \x01(\x05R\abacklog\x12?\n" +
+	"\rbacklog_since\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\fbacklogSince\"\xe9\x01\n" +
+	"\vAgentWorker\x12\x16\n" +
+	"\x06holder\x18\x01 \x01(\tR\x06holder\x12\x1d\n" +
+	"\n" +
+	"free_slots\x18\x02 \x01(\x05R\tfreeSlots\x12#\n" +
+	"\rrunning_turns\x18\x03 \x01(\x05R\frunningTurns\x12?\n" +
+	"\rregistered_at\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\fregisteredAt\x12=\n" +
+	"\fheartbeat_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\vheartbeatAt*\x84\x01\n" +
 	"\bHintKind\x12\x19\n" +
 	"\x15HINT_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17HINT_KIND_INPUT_WAITING\x10\x01\x12\x17\n" +
 	"\x13HINT_KIND_INTERRUPT\x10\x02\x12\x13\n" +
 	"\x0fHINT_KIND_YIELD\x10\x03\x12\x12\n" +
-	"\x0eHINT_KIND_LOST\x10\x042\xb4\x03\n" +
+	"\x0eHINT_KIND_LOST\x10\x042\x92\x04\n" +
 	"\rWorkerService\x12Q\n" +
 	"\bRegister\x12!.aimon.session.v1.RegisterRequest\x1a\".aimon.session.v1.RegisterResponse\x12T\n" +
 	"\tHeartbeat\x12\".aimon.session.v1.HeartbeatRequest\x1a#.aimon.session.v1.HeartbeatResponse\x12M\n" +
 	"\x06Attach\x12\x1f.aimon.session.v1.AttachRequest\x1a .aimon.session.v1.AttachResponse0\x01\x12_\n" +
 	"\x04Emit\x12*.aimon.session.v1.WorkerServiceEmitRequest\x1a+.aimon.session.v1.WorkerServiceEmitResponse\x12J\n" +
-	"\x05Batch\x12\x1e.aimon.session.v1.BatchRequest\x1a\x1f.aimon.session.v1.BatchResponse0\x01B\xc0\x01\n" +
+	"\x05Batch\x12\x1e.aimon.session.v1.BatchRequest\x1a\x1f.aimon.session.v1.BatchResponse0\x01\x12\\\n" +
+	"\n" +
+	"ListAgents\x12#.aimon.session.v1.ListAgentsRequest\x1a$.aimon.session.v1.ListAgentsResponse\"\x03\x90\x02\x01B\xc0\x01\n" +
 	"\x14com.aimon.session.v1B\vWorkerProtoP\x01Z9aimon.example/sessiond.git/gen/aimon/session/v1;sessionv1\xa2\x02\x03ASX\xaa\x02\x10Aimon.Session.V1\xca\x02\x10Aimon\\Session\\V1\xe2\x02\x1cAimon\\Session\\V1\\GPBMetadata\xea\x02\x12Aimon::Session::V1b\x06proto3"
 
 var (
@@ -1374,7 +1703,7 @@ func file_aimon_session_v1_worker_proto_rawDescGZIP() []byte {
 }
 
 var file_aimon_session_v1_worker_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_aimon_session_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_aimon_session_v1_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_aimon_session_v1_worker_proto_goTypes = []any{
 	(HintKind)(0),                     // 0: aimon.session.v1.HintKind
 	(*RegisterRequest)(nil),           // 1: aimon.session.v1.RegisterRequest
@@ -1391,78 +1720,90 @@ var file_aimon_session_v1_worker_proto_goTypes = []any{
 	(*BatchCall)(nil),                 // 12: aimon.session.v1.BatchCall
 	(*BatchResponse)(nil),             // 13: aimon.session.v1.BatchResponse
 	(*BatchResult)(nil),               // 14: aimon.session.v1.BatchResult
-	nil,                               // 15: aimon.session.v1.WorkerServiceEmitResponse.ErrorsEntry
-	(*durationpb.Duration)(nil),       // 16: google.protobuf.Duration
-	(*EmitRequest)(nil),               // 17: aimon.session.v1.EmitRequest
-	(*ClaimRequest)(nil),              // 18: aimon.session.v1.ClaimRequest
-	(*ClaimNextRequest)(nil),          // 19: aimon.session.v1.ClaimNextRequest
-	(*ReclaimRequest)(nil),            // 20: aimon.session.v1.ReclaimRequest
-	(*NextTurnRequest)(nil),           // 21: aimon.session.v1.NextTurnRequest
-	(*BeginTurnRequest)(nil),          // 22: aimon.session.v1.BeginTurnRequest
-	(*CompleteTurnRequest)(nil),       // 23: aimon.session.v1.CompleteTurnRequest
-	(*ReleaseRequest)(nil),            // 24: aimon.session.v1.ReleaseRequest
-	(*BeginStepRequest)(nil),          // 25: aimon.session.v1.BeginStepRequest
-	(*EndStepRequest)(nil),            // 26: aimon.session.v1.EndStepRequest
-	(*TakeInputRequest)(nil),          // 27: aimon.session.v1.TakeInputRequest
-	(*ClaimResponse)(nil),             // 28: aimon.session.v1.ClaimResponse
-	(*ClaimNextResponse)(nil),         // 29: aimon.session.v1.ClaimNextResponse
-	(*ReclaimResponse)(nil),           // 30: aimon.session.v1.ReclaimResponse
-	(*NextTurnResponse)(nil),          // 31: aimon.session.v1.NextTurnResponse
-	(*BeginTurnResponse)(nil),         // 32: aimon.session.v1.BeginTurnResponse
-	(*CompleteTurnResponse)(nil),      // 33: aimon.session.v1.CompleteTurnResponse
-	(*ReleaseResponse)(nil),           // 34: aimon.session.v1.ReleaseResponse
-	(*BeginStepResponse)(nil),         // 35: aimon.session.v1.BeginStepResponse
-	(*EndStepResponse)(nil),           // 36: aimon.session.v1.EndStepResponse
-	(*TakeInputResponse)(nil),         // 37: aimon.session.v1.TakeInputResponse
+	(*ListAgentsRequest)(nil),         // 15: aimon.session.v1.ListAgentsRequest
+	(*ListAgentsResponse)(nil),        // 16: aimon.session.v1.ListAgentsResponse
+	(*Agent)(nil),                     // 17: aimon.session.v1.Agent
+	(*AgentWorker)(nil),               // 18: aimon.session.v1.AgentWorker
+	nil,                               // 19: aimon.session.v1.WorkerServiceEmitResponse.ErrorsEntry
+	(*durationpb.Duration)(nil),       // 20: google.protobuf.Duration
+	(*EmitRequest)(nil),               // 21: aimon.session.v1.EmitRequest
+	(*ClaimRequest)(nil),              // 22: aimon.session.v1.ClaimRequest
+	(*ClaimNextRequest)(nil),          // 23: aimon.session.v1.ClaimNextRequest
+	(*ReclaimRequest)(nil),            // 24: aimon.session.v1.ReclaimRequest
+	(*NextTurnRequest)(nil),           // 25: aimon.session.v1.NextTurnRequest
+	(*BeginTurnRequest)(nil),          // 26: aimon.session.v1.BeginTurnRequest
+	(*CompleteTurnRequest)(nil),       // 27: aimon.session.v1.CompleteTurnRequest
+	(*ReleaseRequest)(nil),            // 28: aimon.session.v1.ReleaseRequest
+	(*BeginStepRequest)(nil),          // 29: aimon.session.v1.BeginStepRequest
+	(*EndStepRequest)(nil),            // 30: aimon.session.v1.EndStepRequest
+	(*TakeInputRequest)(nil),          // 31: aimon.session.v1.TakeInputRequest
+	(*ClaimResponse)(nil),             // 32: aimon.session.v1.ClaimResponse
+	(*ClaimNextResponse)(nil),         // 33: aimon.session.v1.ClaimNextResponse
+	(*ReclaimResponse)(nil),           // 34: aimon.session.v1.ReclaimResponse
+	(*NextTurnResponse)(nil),          // 35: aimon.session.v1.NextTurnResponse
+	(*BeginTurnResponse)(nil),         // 36: aimon.session.v1.BeginTurnResponse
+	(*CompleteTurnResponse)(nil),      // 37: aimon.session.v1.CompleteTurnResponse
+	(*ReleaseResponse)(nil),           // 38: aimon.session.v1.ReleaseResponse
+	(*BeginStepResponse)(nil),         // 39: aimon.session.v1.BeginStepResponse
+	(*EndStepResponse)(nil),           // 40: aimon.session.v1.EndStepResponse
+	(*TakeInputResponse)(nil),         // 41: aimon.session.v1.TakeInputResponse
+	(*timestamppb.Timestamp)(nil),     // 42: google.protobuf.Timestamp
 }
 var file_aimon_session_v1_worker_proto_depIdxs = []int32{
-	16, // 0: aimon.session.v1.RegisterRequest.lease:type_name -> google.protobuf.Duration
-	16, // 1: aimon.session.v1.RegisterResponse.heartbeat_interval:type_name -> google.protobuf.Duration
+	20, // 0: aimon.session.v1.RegisterRequest.lease:type_name -> google.protobuf.Duration
+	20, // 1: aimon.session.v1.RegisterResponse.heartbeat_interval:type_name -> google.protobuf.Duration
 	5,  // 2: aimon.session.v1.HeartbeatResponse.hints:type_name -> aimon.session.v1.Hint
 	0,  // 3: aimon.session.v1.Hint.kind:type_name -> aimon.session.v1.HintKind
 	5,  // 4: aimon.session.v1.AttachResponse.hints:type_name -> aimon.session.v1.Hint
-	16, // 5: aimon.session.v1.CallError.retry_delay:type_name -> google.protobuf.Duration
-	17, // 6: aimon.session.v1.WorkerServiceEmitRequest.emits:type_name -> aimon.session.v1.EmitRequest
-	15, // 7: aimon.session.v1.WorkerServiceEmitResponse.errors:type_name -> aimon.session.v1.WorkerServiceEmitResponse.ErrorsEntry
+	20, // 5: aimon.session.v1.CallError.retry_delay:type_name -> google.protobuf.Duration
+	21, // 6: aimon.session.v1.WorkerServiceEmitRequest.emits:type_name -> aimon.session.v1.EmitRequest
+	19, // 7: aimon.session.v1.WorkerServiceEmitResponse.errors:type_name -> aimon.session.v1.WorkerServiceEmitResponse.ErrorsEntry
 	12, // 8: aimon.session.v1.BatchRequest.calls:type_name -> aimon.session.v1.BatchCall
-	18, // 9: aimon.session.v1.BatchCall.claim:type_name -> aimon.session.v1.ClaimRequest
-	19, // 10: aimon.session.v1.BatchCall.claim_next:type_name -> aimon.session.v1.ClaimNextRequest
-	20, // 11: aimon.session.v1.BatchCall.reclaim:type_name -> aimon.session.v1.ReclaimRequest
-	21, // 12: aimon.session.v1.BatchCall.next_turn:type_name -> aimon.session.v1.NextTurnRequest
-	22, // 13: aimon.session.v1.BatchCall.begin_turn:type_name -> aimon.session.v1.BeginTurnRequest
-	23, // 14: aimon.session.v1.BatchCall.complete_turn:type_name -> aimon.session.v1.CompleteTurnRequest
-	24, // 15: aimon.session.v1.BatchCall.release:type_name -> aimon.session.v1.ReleaseRequest
-	25, // 16: aimon.session.v1.BatchCall.begin_step:type_name -> aimon.session.v1.BeginStepRequest
-	26, // 17: aimon.session.v1.BatchCall.end_step:type_name -> aimon.session.v1.EndStepRequest
-	27, // 18: aimon.session.v1.BatchCall.take_input:type_name -> aimon.session.v1.TakeInputRequest
+	22, // 9: aimon.session.v1.BatchCall.claim:type_name -> aimon.session.v1.ClaimRequest
+	23, // 10: aimon.session.v1.BatchCall.claim_next:type_name -> aimon.session.v1.ClaimNextRequest
+	24, // 11: aimon.session.v1.BatchCall.reclaim:type_name -> aimon.session.v1.ReclaimRequest
+	25, // 12: aimon.session.v1.BatchCall.next_turn:type_name -> aimon.session.v1.NextTurnRequest
+	26, // 13: aimon.session.v1.BatchCall.begin_turn:type_name -> aimon.session.v1.BeginTurnRequest
+	27, // 14: aimon.session.v1.BatchCall.complete_turn:type_name -> aimon.session.v1.CompleteTurnRequest
+	28, // 15: aimon.session.v1.BatchCall.release:type_name -> aimon.session.v1.ReleaseRequest
+	29, // 16: aimon.session.v1.BatchCall.begin_step:type_name -> aimon.session.v1.BeginStepRequest
+	30, // 17: aimon.session.v1.BatchCall.end_step:type_name -> aimon.session.v1.EndStepRequest
+	31, // 18: aimon.session.v1.BatchCall.take_input:type_name -> aimon.session.v1.TakeInputRequest
 	14, // 19: aimon.session.v1.BatchResponse.results:type_name -> aimon.session.v1.BatchResult
-	28, // 20: aimon.session.v1.BatchResult.claim:type_name -> aimon.session.v1.ClaimResponse
-	29, // 21: aimon.session.v1.BatchResult.claim_next:type_name -> aimon.session.v1.ClaimNextResponse
-	30, // 22: aimon.session.v1.BatchResult.reclaim:type_name -> aimon.session.v1.ReclaimResponse
-	31, // 23: aimon.session.v1.BatchResult.next_turn:type_name -> aimon.session.v1.NextTurnResponse
-	32, // 24: aimon.session.v1.BatchResult.begin_turn:type_name -> aimon.session.v1.BeginTurnResponse
-	33, // 25: aimon.session.v1.BatchResult.complete_turn:type_name -> aimon.session.v1.CompleteTurnResponse
-	34, // 26: aimon.session.v1.BatchResult.release:type_name -> aimon.session.v1.ReleaseResponse
-	35, // 27: aimon.session.v1.BatchResult.begin_step:type_name -> aimon.session.v1.BeginStepResponse
-	36, // 28: aimon.session.v1.BatchResult.end_step:type_name -> aimon.session.v1.EndStepResponse
-	37, // 29: aimon.session.v1.BatchResult.take_input:type_name -> aimon.session.v1.TakeInputResponse
+	32, // 20: aimon.session.v1.BatchResult.claim:type_name -> aimon.session.v1.ClaimResponse
+	33, // 21: aimon.session.v1.BatchResult.claim_next:type_name -> aimon.session.v1.ClaimNextResponse
+	34, // 22: aimon.session.v1.BatchResult.reclaim:type_name -> aimon.session.v1.ReclaimResponse
+	35, // 23: aimon.session.v1.BatchResult.next_turn:type_name -> aimon.session.v1.NextTurnResponse
+	36, // 24: aimon.session.v1.BatchResult.begin_turn:type_name -> aimon.session.v1.BeginTurnResponse
+	37, // 25: aimon.session.v1.BatchResult.complete_turn:type_name -> aimon.session.v1.CompleteTurnResponse
+	38, // 26: aimon.session.v1.BatchResult.release:type_name -> aimon.session.v1.ReleaseResponse
+	39, // 27: aimon.session.v1.BatchResult.begin_step:type_name -> aimon.session.v1.BeginStepResponse
+	40, // 28: aimon.session.v1.BatchResult.end_step:type_name -> aimon.session.v1.EndStepResponse
+	41, // 29: aimon.session.v1.BatchResult.take_input:type_name -> aimon.session.v1.TakeInputResponse
 	8,  // 30: aimon.session.v1.BatchResult.error:type_name -> aimon.session.v1.CallError
-	8,  // 31: aimon.session.v1.WorkerServiceEmitResponse.ErrorsEntry.value:type_name -> aimon.session.v1.CallError
-	1,  // 32: aimon.session.v1.WorkerService.Register:input_type -> aimon.session.v1.RegisterRequest
-	3,  // 33: aimon.session.v1.WorkerService.Heartbeat:input_type -> aimon.session.v1.HeartbeatRequest
-	6,  // 34: aimon.session.v1.WorkerService.Attach:input_type -> aimon.session.v1.AttachRequest
-	9,  // 35: aimon.session.v1.WorkerService.Emit:input_type -> aimon.session.v1.WorkerServiceEmitRequest
-	11, // 36: aimon.session.v1.WorkerService.Batch:input_type -> aimon.session.v1.BatchRequest
-	2,  // 37: aimon.session.v1.WorkerService.Register:output_type -> aimon.session.v1.RegisterResponse
-	4,  // 38: aimon.session.v1.WorkerService.Heartbeat:output_type -> aimon.session.v1.HeartbeatResponse
-	7,  // 39: aimon.session.v1.WorkerService.Attach:output_type -> aimon.session.v1.AttachResponse
-	10, // 40: aimon.session.v1.WorkerService.Emit:output_type -> aimon.session.v1.WorkerServiceEmitResponse
-	13, // 41: aimon.session.v1.WorkerService.Batch:output_type -> aimon.session.v1.BatchResponse
-	37, // [37:42] is the sub-list for method output_type
-	32, // [32:37] is the sub-list for method input_type
-	32, // [32:32] is the sub-list for extension type_name
-	32, // [32:32] is the sub-list for extension extendee
-	0,  // [0:32] is the sub-list for field type_name
+	17, // 31: aimon.session.v1.ListAgentsResponse.agents:type_name -> aimon.session.v1.Agent
+	18, // 32: aimon.session.v1.Agent.workers:type_name -> aimon.session.v1.AgentWorker
+	42, // 33: aimon.session.v1.Agent.backlog_since:type_name -> google.protobuf.Timestamp
+	42, // 34: aimon.session.v1.AgentWorker.registered_at:type_name -> google.protobuf.Timestamp
+	42, // 35: aimon.session.v1.AgentWorker.heartbeat_at:type_name -> google.protobuf.Timestamp
+	8,  // 36: aimon.session.v1.WorkerServiceEmitResponse.ErrorsEntry.value:type_name -> aimon.session.v1.CallError
+	1,  // 37: aimon.session.v1.WorkerService.Register:input_type -> aimon.session.v1.RegisterRequest
+	3,  // 38: aimon.session.v1.WorkerService.Heartbeat:input_type -> aimon.session.v1.HeartbeatRequest
+	6,  // 39: aimon.session.v1.WorkerService.Attach:input_type -> aimon.session.v1.AttachRequest
+	9,  // 40: aimon.session.v1.WorkerService.Emit:input_type -> aimon.session.v1.WorkerServiceEmitRequest
+	11, // 41: aimon.session.v1.WorkerService.Batch:input_type -> aimon.session.v1.BatchRequest
+	15, // 42: aimon.session.v1.WorkerService.ListAgents:input_type -> aimon.session.v1.ListAgentsRequest
+	2,  // 43: aimon.session.v1.WorkerService.Register:output_type -> aimon.session.v1.RegisterResponse
+	4,  // 44: aimon.session.v1.WorkerService.Heartbeat:output_type -> aimon.session.v1.HeartbeatResponse
+	7,  // 45: aimon.session.v1.WorkerService.Attach:output_type -> aimon.session.v1.AttachResponse
+	10, // 46: aimon.session.v1.WorkerService.Emit:output_type -> aimon.session.v1.WorkerServiceEmitResponse
+	13, // 47: aimon.session.v1.WorkerService.Batch:output_type -> aimon.session.v1.BatchResponse
+	16, // 48: aimon.session.v1.WorkerService.ListAgents:output_type -> aimon.session.v1.ListAgentsResponse
+	43, // [43:49] is the sub-list for method output_type
+	37, // [37:43] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_aimon_session_v1_worker_proto_init() }
@@ -1502,7 +1843,7 @@ func file_aimon_session_v1_worker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_aimon_session_v1_worker_proto_rawDesc), len(file_aimon_session_v1_worker_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   15,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

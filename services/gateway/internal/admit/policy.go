@@ -70,6 +70,8 @@ var policies = map[string]policy{
 	// Each call in a batch is admitted by its own policy.
 	sessionv1.WorkerServiceBatchProcedure: forHolders,
 
+	sessionv1.WorkerServiceListAgentsProcedure: forBoth,
+
 	sessionv1.RecordServiceCreateRecordProcedure: forAll,
 	sessionv1.RecordServiceUpdateRecordProcedure: forAll,
 	sessionv1.RecordServiceListValuesProcedure:   forBoth,

@@ -6,15 +6,15 @@ import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobu
 import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { BeginStepRequest, BeginStepResponse, BeginTurnRequest, BeginTurnResponse, ClaimNextRequest, ClaimNextResponse, ClaimRequest, ClaimResponse, CompleteTurnRequest, CompleteTurnResponse, EmitRequest, EndStepRequest, EndStepResponse, NextTurnRequest, NextTurnResponse, ReclaimRequest, ReclaimResponse, ReleaseRequest, ReleaseResponse, TakeInputRequest, TakeInputResponse } from "./holder_pb.js";
 import { file_aimon_session_v1_holder } from "./holder_pb.js";
-import type { Duration } from "@bufbuild/protobuf/wkt";
-import { file_google_protobuf_duration } from "@bufbuild/protobuf/wkt";
+import type { Duration, Timestamp } from "@bufbuild/protobuf/wkt";
+import { file_google_protobuf_duration, file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file aimon/session/v1/worker.proto.
  */
 export const file_aimon_session_v1_worker: GenFile = /*@__PURE__*/
-  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL3dvcmtlci5wcm90bxIQYWltb24uc2Vzc2lvbi52MSJaCg9SZWdpc3RlclJlcXVlc3QSDQoFYWdlbnQYASABKAkSDgoGaG9sZGVyGAIgASgJEigKBWxlYXNlGAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIlkKEFJlZ2lzdGVyUmVzcG9uc2USDgoGd29ya2VyGAEgASgJEjUKEmhlYXJ0YmVhdF9pbnRlcnZhbBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiLAAQoQSGVhcnRiZWF0UmVxdWVzdBIOCgZ3b3JrZXIYASABKAkSEgoKZnJlZV9zbG90cxgCIAEoBRIOCgZjbGFpbXMYAyADKAMSGQoRbGFzdF9jbGFpbV9udW1iZXIYBCABKAMSGQoRdW5hbnN3ZXJlZF9jbGFpbXMYBSADKAMSGwoTcnVubmluZ19zZXNzaW9uX2lkcxgGIAMoCRISCgpwYWdlX3Rva2VuGAcgASgJEhEKCWNoZWNrX2FsbBgIIAEoCCJfChFIZWFydGJlYXRSZXNwb25zZRIlCgVoaW50cxgBIAMoCzIWLmFpbW9uLnNlc3Npb24udjEuSGludBISCgpwYWdlX3Rva2VuGAIgASgJEg8KB2NoZWNrZWQYAyABKAgidwoESGludBIoCgRraW5kGAEgASgOMhouYWltb24uc2Vzc2lvbi52MS5IaW50S2luZBISCgpzZXNzaW9uX2lkGAIgASgJEg8KB3R1cm5faWQYAyABKAkSEAoIY2xhaW1faWQYBCABKAMSDgoGcmVhc29uGAUgASgJIjcKDUF0dGFjaFJlcXVlc3QSDgoGd29ya2VyGAEgASgJEhYKDnRha2VzX3Nlc3Npb25zGAIgASgIIlEKDkF0dGFjaFJlc3BvbnNlEiUKBWhpbnRzGAEgAygLMhYuYWltb24uc2Vzc2lvbi52MS5IaW50EhgKEHNlc3Npb25zX3dhaXRpbmcYAiABKAUiagoJQ2FsbEVycm9yEgwKBGNvZGUYASABKAUSDgoGcmVhc29uGAIgASgJEg8KB21lc3NhZ2UYAyABKAkSLgoLcmV0cnlfZGVsYXkYBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iSAoYV29ya2VyU2VydmljZUVtaXRSZXF1ZXN0EiwKBWVtaXRzGAEgAygLMh0uYWltb24uc2Vzc2lvbi52MS5FbWl0UmVxdWVzdCKwAQoZV29ya2VyU2VydmljZUVtaXRSZXNwb25zZRJHCgZlcnJvcnMYASADKAsyNy5haW1vbi5zZXNzaW9uLnYxLldvcmtlclNlcnZpY2VFbWl0UmVzcG9uc2UuRXJyb3JzRW50cnkaSgoLRXJyb3JzRW50cnkSCwoDa2V5GAEgASgFEioKBXZhbHVlGAIgASgLMhsuYWltb24uc2Vzc2lvbi52MS5DYWxsRXJyb3I6AjgBIjoKDEJhdGNoUmVxdWVzdBIqCgVjYWxscxgBIAMoCzIbLmFpbW9uLnNlc3Npb24udjEuQmF0Y2hDYWxsItwECglCYXRjaENhbGwSLwoFY2xhaW0YASABKAsyHi5haW1vbi5zZXNzaW9uLnYxLkNsYWltUmVxdWVzdEgAEjgKCmNsYWltX25leHQYAiABKAsyIi5haW1vbi5zZXNzaW9uLnYxLkNsYWltTmV4dFJlcXVlc3RIABIzCgdyZWNsYWltGAMgASgLMiAuYWltb24uc2Vzc2lvbi52MS5SZWNsYWltUmVxdWVzdEgAEjYKCW5leHRfdHVybhgEIAEoCzIhLmFpbW9uLnNlc3Npb24udjEuTmV4dFR1cm5SZXF1ZXN0SAASOAoKYmVnaW5fdHVybhgFIAEoCzIiLmFpbW9uLnNlc3Npb24udjEuQmVnaW5UdXJuUmVxdWVzdEgAEj4KDWNvbXBsZXRlX3R1cm4YBiABKAsyJS5haW1vbi5zZXNzaW9uLnYxLkNvbXBsZXRlVHVyblJlcXVlc3RIABIzCgdyZWxlYXNlGAcgASgLMiAuYWltb24uc2Vzc2lvbi52MS5SZWxlYXNlUmVxdWVzdEgAEjgKCmJlZ2luX3N0ZXAYCCABKAsyIi5haW1vbi5zZXNzaW9uLnYxLkJlZ2luU3RlcFJlcXVlc3RIABI0CghlbmRfc3RlcBgJIAEoCzIgLmFpbW9uLnNlc3Npb24udjEuRW5kU3RlcFJlcXVlc3RIABI4Cgp0YWtlX2lucHV0GAogASgLMiIuYWltb24uc2Vzc2lvbi52MS5UYWtlSW5wdXRSZXF1ZXN0SAASEwoLdHJhY2VwYXJlbnQYDyABKAlCCQoHcmVxdWVzdCI/Cg1CYXRjaFJlc3BvbnNlEi4KB3Jlc3VsdHMYASADKAsyHS5haW1vbi5zZXNzaW9uLnYxLkJhdGNoUmVzdWx0IpEFCgtCYXRjaFJlc3VsdBIwCgVjbGFpbRgBIAEoCzIfLmFpbW9uLnNlc3Npb24udjEuQ2xhaW1SZXNwb25zZUgAEjkKCmNsYWltX25leHQYAiABKAsyIy5haW1vbi5zZXNzaW9uLnYxLkNsYWltTmV4dFJlc3BvbnNlSAASNAoHcmVjbGFpbRgDIAEoCzIhLmFpbW9uLnNlc3Npb24udjEuUmVjbGFpbVJlc3BvbnNlSAASNwoJbmV4dF90dXJuGAQgASgLMiIuYWltb24uc2Vzc2lvbi52MS5OZXh0VHVyblJlc3BvbnNlSAASOQoKYmVnaW5fdHVybhgFIAEoCzIjLmFpbW9uLnNlc3Npb24udjEuQmVnaW5UdXJuUmVzcG9uc2VIABI/Cg1jb21wbGV0ZV90dXJuGAYgASgLMiYuYWltb24uc2Vzc2lvbi52MS5Db21wbGV0ZVR1cm5SZXNwb25zZUgAEjQKB3JlbGVhc2UYByABKAsyIS5haW1vbi5zZXNzaW9uLnYxLlJlbGVhc2VSZXNwb25zZUgAEjkKCmJlZ2luX3N0ZXAYCCABKAsyIy5haW1vbi5zZXNzaW9uLnYxLkJlZ2luU3RlcFJlc3BvbnNlSAASNQoIZW5kX3N0ZXAYCSABKAsyIS5haW1vbi5zZXNzaW9uLnYxLkVuZFN0ZXBSZXNwb25zZUgAEjkKCnRha2VfaW5wdXQYCiABKAsyIy5haW1vbi5zZXNzaW9uLnYxLlRha2VJbnB1dFJlc3BvbnNlSAASLAoFZXJyb3IYDiABKAsyGy5haW1vbi5zZXNzaW9uLnYxLkNhbGxFcnJvckgAEg0KBWluZGV4GA8gASgFQgoKCHJlc3BvbnNlKoQBCghIaW50S2luZBIZChVISU5UX0tJTkRfVU5TUEVDSUZJRUQQABIbChdISU5UX0tJTkRfSU5QVVRfV0FJVElORxABEhcKE0hJTlRfS0lORF9JTlRFUlJVUFQQAhITCg9ISU5UX0tJTkRfWUlFTEQQAxISCg5ISU5UX0tJTkRfTE9TVBAEMrQDCg1Xb3JrZXJTZXJ2aWNlElEKCFJlZ2lzdGVyEiEuYWltb24uc2Vzc2lvbi52MS5SZWdpc3RlclJlcXVlc3QaIi5haW1vbi5zZXNzaW9uLnYxLlJlZ2lzdGVyUmVzcG9uc2USVAoJSGVhcnRiZWF0EiIuYWltb24uc2Vzc2lvbi52MS5IZWFydGJlYXRSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5IZWFydGJlYXRSZXNwb25zZRJNCgZBdHRhY2gSHy5haW1vbi5zZXNzaW9uLnYxLkF0dGFjaFJlcXVlc3QaIC5haW1vbi5zZXNzaW9uLnYxLkF0dGFjaFJlc3BvbnNlMAESXwoERW1pdBIqLmFpbW9uLnNlc3Npb24udjEuV29ya2VyU2VydmljZUVtaXRSZXF1ZXN0GisuYWltb24uc2Vzc2lvbi52MS5Xb3JrZXJTZXJ2aWNlRW1pdFJlc3BvbnNlEkoKBUJhdGNoEh4uYWltb24uc2Vzc2lvbi52MS5CYXRjaFJlcXVlc3QaHy5haW1vbi5zZXNzaW9uLnYxLkJhdGNoUmVzcG9uc2UwAWIGcHJvdG8z", [file_aimon_session_v1_holder, file_google_protobuf_duration]);
+  fileDesc("Ch1haW1vbi9zZXNzaW9uL3YxL3dvcmtlci5wcm90bxIQYWltb24uc2Vzc2lvbi52MSJuCg9SZWdpc3RlclJlcXVlc3QSDQoFYWdlbnQYASABKAkSDgoGaG9sZGVyGAIgASgJEigKBWxlYXNlGAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhIKCmZyZWVfc2xvdHMYBCABKAUiWQoQUmVnaXN0ZXJSZXNwb25zZRIOCgZ3b3JrZXIYASABKAkSNQoSaGVhcnRiZWF0X2ludGVydmFsGAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uItEBChBIZWFydGJlYXRSZXF1ZXN0Eg4KBndvcmtlchgBIAEoCRISCgpmcmVlX3Nsb3RzGAIgASgFEg4KBmNsYWltcxgDIAMoAxIZChFsYXN0X2NsYWltX251bWJlchgEIAEoAxIZChF1bmFuc3dlcmVkX2NsYWltcxgFIAMoAxIbChNydW5uaW5nX3Nlc3Npb25faWRzGAYgAygJEhIKCnBhZ2VfdG9rZW4YByABKAkSEQoJY2hlY2tfYWxsGAggASgIEg8KB2xlYXZpbmcYCSABKAgiXwoRSGVhcnRiZWF0UmVzcG9uc2USJQoFaGludHMYASADKAsyFi5haW1vbi5zZXNzaW9uLnYxLkhpbnQSEgoKcGFnZV90b2tlbhgCIAEoCRIPCgdjaGVja2VkGAMgASgIIncKBEhpbnQSKAoEa2luZBgBIAEoDjIaLmFpbW9uLnNlc3Npb24udjEuSGludEtpbmQSEgoKc2Vzc2lvbl9pZBgCIAEoCRIPCgd0dXJuX2lkGAMgASgJEhAKCGNsYWltX2lkGAQgASgDEg4KBnJlYXNvbhgFIAEoCSI3Cg1BdHRhY2hSZXF1ZXN0Eg4KBndvcmtlchgBIAEoCRIWCg50YWtlc19zZXNzaW9ucxgCIAEoCCJRCg5BdHRhY2hSZXNwb25zZRIlCgVoaW50cxgBIAMoCzIWLmFpbW9uLnNlc3Npb24udjEuSGludBIYChBzZXNzaW9uc193YWl0aW5nGAIgASgFImoKCUNhbGxFcnJvchIMCgRjb2RlGAEgASgFEg4KBnJlYXNvbhgCIAEoCRIPCgdtZXNzYWdlGAMgASgJEi4KC3JldHJ5X2RlbGF5GAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIkgKGFdvcmtlclNlcnZpY2VFbWl0UmVxdWVzdBIsCgVlbWl0cxgBIAMoCzIdLmFpbW9uLnNlc3Npb24udjEuRW1pdFJlcXVlc3QisAEKGVdvcmtlclNlcnZpY2VFbWl0UmVzcG9uc2USRwoGZXJyb3JzGAEgAygLMjcuYWltb24uc2Vzc2lvbi52MS5Xb3JrZXJTZXJ2aWNlRW1pdFJlc3BvbnNlLkVycm9yc0VudHJ5GkoKC0Vycm9yc0VudHJ5EgsKA2tleRgBIAEoBRIqCgV2YWx1ZRgCIAEoCzIbLmFpbW9uLnNlc3Npb24udjEuQ2FsbEVycm9yOgI4ASI6CgxCYXRjaFJlcXVlc3QSKgoFY2FsbHMYASADKAsyGy5haW1vbi5zZXNzaW9uLnYxLkJhdGNoQ2FsbCLcBAoJQmF0Y2hDYWxsEi8KBWNsYWltGAEgASgLMh4uYWltb24uc2Vzc2lvbi52MS5DbGFpbVJlcXVlc3RIABI4CgpjbGFpbV9uZXh0GAIgASgLMiIuYWltb24uc2Vzc2lvbi52MS5DbGFpbU5leHRSZXF1ZXN0SAASMwoHcmVjbGFpbRgDIAEoCzIgLmFpbW9uLnNlc3Npb24udjEuUmVjbGFpbVJlcXVlc3RIABI2CgluZXh0X3R1cm4YBCABKAsyIS5haW1vbi5zZXNzaW9uLnYxLk5leHRUdXJuUmVxdWVzdEgAEjgKCmJlZ2luX3R1cm4YBSABKAsyIi5haW1vbi5zZXNzaW9uLnYxLkJlZ2luVHVyblJlcXVlc3RIABI+Cg1jb21wbGV0ZV90dXJuGAYgASgLMiUuYWltb24uc2Vzc2lvbi52MS5Db21wbGV0ZVR1cm5SZXF1ZXN0SAASMwoHcmVsZWFzZRgHIAEoCzIgLmFpbW9uLnNlc3Npb24udjEuUmVsZWFzZVJlcXVlc3RIABI4CgpiZWdpbl9zdGVwGAggASgLMiIuYWltb24uc2Vzc2lvbi52MS5CZWdpblN0ZXBSZXF1ZXN0SAASNAoIZW5kX3N0ZXAYCSABKAsyIC5haW1vbi5zZXNzaW9uLnYxLkVuZFN0ZXBSZXF1ZXN0SAASOAoKdGFrZV9pbnB1dBgKIAEoCzIiLmFpbW9uLnNlc3Npb24udjEuVGFrZUlucHV0UmVxdWVzdEgAEhMKC3RyYWNlcGFyZW50GA8gASgJQgkKB3JlcXVlc3QiPwoNQmF0Y2hSZXNwb25zZRIuCgdyZXN1bHRzGAEgAygLMh0uYWltb24uc2Vzc2lvbi52MS5CYXRjaFJlc3VsdCKRBQoLQmF0Y2hSZXN1bHQSMAoFY2xhaW0YASABKAsyHy5haW1vbi5zZXNzaW9uLnYxLkNsYWltUmVzcG9uc2VIABI5CgpjbGFpbV9uZXh0GAIgASgLMiMuYWltb24uc2Vzc2lvbi52MS5DbGFpbU5leHRSZXNwb25zZUgAEjQKB3JlY2xhaW0YAyABKAsyIS5haW1vbi5zZXNzaW9uLnYxLlJlY2xhaW1SZXNwb25zZUgAEjcKCW5leHRfdHVybhgEIAEoCzIiLmFpbW9uLnNlc3Npb24udjEuTmV4dFR1cm5SZXNwb25zZUgAEjkKCmJlZ2luX3R1cm4YBSABKAsyIy5haW1vbi5zZXNzaW9uLnYxLkJlZ2luVHVyblJlc3BvbnNlSAASPwoNY29tcGxldGVfdHVybhgGIAEoCzImLmFpbW9uLnNlc3Npb24udjEuQ29tcGxldGVUdXJuUmVzcG9uc2VIABI0CgdyZWxlYXNlGAcgASgLMiEuYWltb24uc2Vzc2lvbi52MS5SZWxlYXNlUmVzcG9uc2VIABI5CgpiZWdpbl9zdGVwGAggASgLMiMuYWltb24uc2Vzc2lvbi52MS5CZWdpblN0ZXBSZXNwb25zZUgAEjUKCGVuZF9zdGVwGAkgASgLMiEuYWltb24uc2Vzc2lvbi52MS5FbmRTdGVwUmVzcG9uc2VIABI5Cgp0YWtlX2lucHV0GAogASgLMiMuYWltb24uc2Vzc2lvbi52MS5UYWtlSW5wdXRSZXNwb25zZUgAEiwKBWVycm9yGA4gASgLMhsuYWltb24uc2Vzc2lvbi52MS5DYWxsRXJyb3JIABINCgVpbmRleBgPIAEoBUIKCghyZXNwb25zZSJJChFMaXN0QWdlbnRzUmVxdWVzdBINCgVhZ2VudBgBIAEoCRISCgpwYWdlX3Rva2VuGAIgASgJEhEKCXBhZ2Vfc2l6ZRgDIAEoBSJWChJMaXN0QWdlbnRzUmVzcG9uc2USJwoGYWdlbnRzGAEgAygLMhcuYWltb24uc2Vzc2lvbi52MS5BZ2VudBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiswEKBUFnZW50EgwKBG5hbWUYASABKAkSLgoHd29ya2VycxgCIAMoCzIdLmFpbW9uLnNlc3Npb24udjEuQWdlbnRXb3JrZXISFAoMd29ya2VyX2NvdW50GAMgASgFEhIKCmZyZWVfc2xvdHMYBCABKAUSDwoHYmFja2xvZxgFIAEoBRIxCg1iYWNrbG9nX3NpbmNlGAYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCKtAQoLQWdlbnRXb3JrZXISDgoGaG9sZGVyGAEgASgJEhIKCmZyZWVfc2xvdHMYAiABKAUSFQoNcnVubmluZ190dXJucxgDIAEoBRIxCg1yZWdpc3RlcmVkX2F0GAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIwCgxoZWFydGJlYXRfYXQYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wKoQBCghIaW50S2luZBIZChVISU5UX0tJTkRfVU5TUEVDSUZJRUQQABIbChdISU5UX0tJTkRfSU5QVVRfV0FJVElORxABEhcKE0hJTlRfS0lORF9JTlRFUlJVUFQQAhITCg9ISU5UX0tJTkRfWUlFTEQQAxISCg5ISU5UX0tJTkRfTE9TVBAEMpIECg1Xb3JrZXJTZXJ2aWNlElEKCFJlZ2lzdGVyEiEuYWltb24uc2Vzc2lvbi52MS5SZWdpc3RlclJlcXVlc3QaIi5haW1vbi5zZXNzaW9uLnYxLlJlZ2lzdGVyUmVzcG9uc2USVAoJSGVhcnRiZWF0EiIuYWltb24uc2Vzc2lvbi52MS5IZWFydGJlYXRSZXF1ZXN0GiMuYWltb24uc2Vzc2lvbi52MS5IZWFydGJlYXRSZXNwb25zZRJNCgZBdHRhY2gSHy5haW1vbi5zZXNzaW9uLnYxLkF0dGFjaFJlcXVlc3QaIC5haW1vbi5zZXNzaW9uLnYxLkF0dGFjaFJlc3BvbnNlMAESXwoERW1pdBIqLmFpbW9uLnNlc3Npb24udjEuV29ya2VyU2VydmljZUVtaXRSZXF1ZXN0GisuYWltb24uc2Vzc2lvbi52MS5Xb3JrZXJTZXJ2aWNlRW1pdFJlc3BvbnNlEkoKBUJhdGNoEh4uYWltb24uc2Vzc2lvbi52MS5CYXRjaFJlcXVlc3QaHy5haW1vbi5zZXNzaW9uLnYxLkJhdGNoUmVzcG9uc2UwARJcCgpMaXN0QWdlbnRzEiMuYWltb24uc2Vzc2lvbi52MS5MaXN0QWdlbnRzUmVxdWVzdBokLmFpbW9uLnNlc3Npb24udjEuTGlzdEFnZW50c1Jlc3BvbnNlIgOQAgFiBnByb3RvMw", [file_aimon_session_v1_holder, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * @generated from message aimon.session.v1.RegisterRequest
@@ -36,6 +36,13 @@ export type RegisterRequest = Message<"aimon.session.v1.RegisterRequest"> & {
    * @generated from field: google.protobuf.Duration lease = 3;
    */
   lease?: Duration | undefined;
+
+  /**
+   * What ListAgents shows until the first heartbeat.
+   *
+   * @generated from field: int32 free_slots = 4;
+   */
+  freeSlots: number;
 };
 
 /**
@@ -127,6 +134,13 @@ export type HeartbeatRequest = Message<"aimon.session.v1.HeartbeatRequest"> & {
    * @generated from field: bool check_all = 8;
    */
   checkAll: boolean;
+
+  /**
+   * The worker is shutting down. ListAgents leaves it out, unless it is still running turns.
+   *
+   * @generated from field: bool leaving = 9;
+   */
+  leaving: boolean;
 };
 
 /**
@@ -538,6 +552,154 @@ export const BatchResultSchema: GenMessage<BatchResult> = /*@__PURE__*/
   messageDesc(file_aimon_session_v1_worker, 13);
 
 /**
+ * @generated from message aimon.session.v1.ListAgentsRequest
+ */
+export type ListAgentsRequest = Message<"aimon.session.v1.ListAgentsRequest"> & {
+  /**
+   * Only this one.
+   *
+   * @generated from field: string agent = 1;
+   */
+  agent: string;
+
+  /**
+   * @generated from field: string page_token = 2;
+   */
+  pageToken: string;
+
+  /**
+   * @generated from field: int32 page_size = 3;
+   */
+  pageSize: number;
+};
+
+/**
+ * Describes the message aimon.session.v1.ListAgentsRequest.
+ * Use `create(ListAgentsRequestSchema)` to create a new message.
+ */
+export const ListAgentsRequestSchema: GenMessage<ListAgentsRequest> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_worker, 14);
+
+/**
+ * @generated from message aimon.session.v1.ListAgentsResponse
+ */
+export type ListAgentsResponse = Message<"aimon.session.v1.ListAgentsResponse"> & {
+  /**
+   * @generated from field: repeated aimon.session.v1.Agent agents = 1;
+   */
+  agents: Agent[];
+
+  /**
+   * Empty on the last page.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message aimon.session.v1.ListAgentsResponse.
+ * Use `create(ListAgentsResponseSchema)` to create a new message.
+ */
+export const ListAgentsResponseSchema: GenMessage<ListAgentsResponse> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_worker, 15);
+
+/**
+ * Agent is the work that waits under one name, and the workers that can take it.
+ *
+ * @generated from message aimon.session.v1.Agent
+ */
+export type Agent = Message<"aimon.session.v1.Agent"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * The first 100, by holder and then by age.
+   *
+   * @generated from field: repeated aimon.session.v1.AgentWorker workers = 2;
+   */
+  workers: AgentWorker[];
+
+  /**
+   * These two count all of its workers.
+   *
+   * @generated from field: int32 worker_count = 3;
+   */
+  workerCount: number;
+
+  /**
+   * @generated from field: int32 free_slots = 4;
+   */
+  freeSlots: number;
+
+  /**
+   * The sessions that have a turn ready and not begun.
+   *
+   * @generated from field: int32 backlog = 5;
+   */
+  backlog: number;
+
+  /**
+   * Since when the first of those has been ready. Absent with no backlog.
+   *
+   * @generated from field: google.protobuf.Timestamp backlog_since = 6;
+   */
+  backlogSince?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.Agent.
+ * Use `create(AgentSchema)` to create a new message.
+ */
+export const AgentSchema: GenMessage<Agent> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_worker, 16);
+
+/**
+ * AgentWorker is a worker whose lease is live, as of its last heartbeat.
+ *
+ * @generated from message aimon.session.v1.AgentWorker
+ */
+export type AgentWorker = Message<"aimon.session.v1.AgentWorker"> & {
+  /**
+   * The name that it registered with, which need not be unique.
+   *
+   * @generated from field: string holder = 1;
+   */
+  holder: string;
+
+  /**
+   * @generated from field: int32 free_slots = 2;
+   */
+  freeSlots: number;
+
+  /**
+   * @generated from field: int32 running_turns = 3;
+   */
+  runningTurns: number;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp registered_at = 4;
+   */
+  registeredAt?: Timestamp | undefined;
+
+  /**
+   * That of its registration, until the first heartbeat.
+   *
+   * @generated from field: google.protobuf.Timestamp heartbeat_at = 5;
+   */
+  heartbeatAt?: Timestamp | undefined;
+};
+
+/**
+ * Describes the message aimon.session.v1.AgentWorker.
+ * Use `create(AgentWorkerSchema)` to create a new message.
+ */
+export const AgentWorkerSchema: GenMessage<AgentWorker> = /*@__PURE__*/
+  messageDesc(file_aimon_session_v1_worker, 17);
+
+/**
  * @generated from enum aimon.session.v1.HintKind
  */
 export enum HintKind {
@@ -641,6 +803,16 @@ export const WorkerService: GenService<{
     methodKind: "server_streaming";
     input: typeof BatchRequestSchema;
     output: typeof BatchResponseSchema;
+  },
+  /**
+   * ListAgents lists the agents that have a worker or a backlog, in the byte order of their names. Callers may use it too.
+   *
+   * @generated from rpc aimon.session.v1.WorkerService.ListAgents
+   */
+  listAgents: {
+    methodKind: "unary";
+    input: typeof ListAgentsRequestSchema;
+    output: typeof ListAgentsResponseSchema;
   },
 }> = /*@__PURE__*/
   serviceDesc(file_aimon_session_v1_worker, 0);

@@ -19,7 +19,7 @@ from connectrpc.server import ConnectASGIApplication, DEFAULT_READ_MAX_BYTES, En
 from protobuf import DescService
 
 from . import worker_pb
-from .worker_pb import AttachRequest, AttachResponse, BatchRequest, BatchResponse, HeartbeatRequest, HeartbeatResponse, RegisterRequest, RegisterResponse, WorkerServiceEmitRequest, WorkerServiceEmitResponse
+from .worker_pb import AttachRequest, AttachResponse, BatchRequest, BatchResponse, HeartbeatRequest, HeartbeatResponse, ListAgentsRequest, ListAgentsResponse, RegisterRequest, RegisterResponse, WorkerServiceEmitRequest, WorkerServiceEmitResponse
 
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping
@@ -66,6 +66,12 @@ class WorkerService(Protocol):
         Batch makes many calls of HolderService at once, in no order, and streams their results as they come.
         Each succeeds or fails alone. If the stream fails, those without a result may have had their effect.
         An EndStep here needs only the claim's fence, so that a result is kept while the lease cannot be confirmed.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def list_agents(self, request: ListAgentsRequest, ctx: RequestContext[ListAgentsRequest, ListAgentsResponse], /) -> ListAgentsResponse:
+        """
+        ListAgents lists the agents that have a worker or a backlog, in the byte order of their names. Callers may use it too.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -141,6 +147,17 @@ class WorkerServiceASGIApplication(ConnectASGIApplication[WorkerService]):
                         stream_type=StreamType.SERVER_STREAM,
                     ),
                     function=svc.batch,
+                ),
+                "/aimon.session.v1.WorkerService/ListAgents": Endpoint.unary(
+                    method=MethodInfo(
+                        name="ListAgents",
+                        service_name="aimon.session.v1.WorkerService",
+                        input=ListAgentsRequest,
+                        output=ListAgentsResponse,
+                        idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.list_agents,
                 ),
             },
             interceptors=interceptors,
@@ -278,4 +295,29 @@ class WorkerServiceClient(ConnectClient):
             ),
             headers=headers,
             timeout_ms=timeout_ms,
+        )
+    async def list_agents(
+        self,
+        request: ListAgentsRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+        use_get: bool = False,
+    ) -> ListAgentsResponse:
+        """
+        ListAgents lists the agents that have a worker or a backlog, in the byte order of their names. Callers may use it too.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="ListAgents",
+                service_name="aimon.session.v1.WorkerService",
+                input=ListAgentsRequest,
+                output=ListAgentsResponse,
+                idempotency_level=IdempotencyLevel.NO_SIDE_EFFECTS,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+            use_get=use_get,
         )

@@ -13,18 +13,19 @@ from typing import Literal, TYPE_CHECKING, TypeAlias
 
 from protobuf import Enum, Message
 from protobuf._codegen import file_desc
-from protobuf.wkt.google.protobuf import duration_pb
+from protobuf.wkt.google.protobuf import duration_pb, timestamp_pb
 
 from . import holder_pb
 
 if TYPE_CHECKING:
     from protobuf import DescFile, Oneof
     from protobuf.wkt.google.protobuf.duration_pb import Duration
+    from protobuf.wkt.google.protobuf.timestamp_pb import Timestamp
 
     from .holder_pb import BeginStepRequest, BeginStepResponse, BeginTurnRequest, BeginTurnResponse, ClaimNextRequest, ClaimNextResponse, ClaimRequest, ClaimResponse, CompleteTurnRequest, CompleteTurnResponse, EmitRequest, EndStepRequest, EndStepResponse, NextTurnRequest, NextTurnResponse, ReclaimRequest, ReclaimResponse, ReleaseRequest, ReleaseResponse, TakeInputRequest, TakeInputResponse
 
 
-_RegisterRequestFields: TypeAlias = Literal["agent", "holder", "lease"]
+_RegisterRequestFields: TypeAlias = Literal["agent", "holder", "lease", "free_slots"]
 
 class RegisterRequest(Message[_RegisterRequestFields]):
     """
@@ -47,9 +48,15 @@ class RegisterRequest(Message[_RegisterRequestFields]):
             ```proto
             optional google.protobuf.Duration lease = 3;
             ```
+        free_slots:
+            What ListAgents shows until the first heartbeat.
+
+            ```proto
+            int32 free_slots = 4;
+            ```
     """
 
-    __slots__ = ("agent", "holder", "lease")
+    __slots__ = ("agent", "holder", "lease", "free_slots")
 
     if TYPE_CHECKING:
 
@@ -59,12 +66,14 @@ class RegisterRequest(Message[_RegisterRequestFields]):
             agent: str = "",
             holder: str = "",
             lease: Duration | None = None,
+            free_slots: int = 0,
         ) -> None:
             pass
 
         agent: str
         holder: str
         lease: Duration | None
+        free_slots: int
 
 _RegisterResponseFields: TypeAlias = Literal["worker", "heartbeat_interval"]
 
@@ -102,7 +111,7 @@ class RegisterResponse(Message[_RegisterResponseFields]):
         worker: str
         heartbeat_interval: Duration | None
 
-_HeartbeatRequestFields: TypeAlias = Literal["worker", "free_slots", "claims", "last_claim_number", "unanswered_claims", "running_session_ids", "page_token", "check_all"]
+_HeartbeatRequestFields: TypeAlias = Literal["worker", "free_slots", "claims", "last_claim_number", "unanswered_claims", "running_session_ids", "page_token", "check_all", "leaving"]
 
 class HeartbeatRequest(Message[_HeartbeatRequestFields]):
     """
@@ -158,9 +167,15 @@ class HeartbeatRequest(Message[_HeartbeatRequestFields]):
             ```proto
             bool check_all = 8;
             ```
+        leaving:
+            The worker is shutting down. ListAgents leaves it out, unless it is still running turns.
+
+            ```proto
+            bool leaving = 9;
+            ```
     """
 
-    __slots__ = ("worker", "free_slots", "claims", "last_claim_number", "unanswered_claims", "running_session_ids", "page_token", "check_all")
+    __slots__ = ("worker", "free_slots", "claims", "last_claim_number", "unanswered_claims", "running_session_ids", "page_token", "check_all", "leaving")
 
     if TYPE_CHECKING:
 
@@ -175,6 +190,7 @@ class HeartbeatRequest(Message[_HeartbeatRequestFields]):
             running_session_ids: list[str] | None = None,
             page_token: str = "",
             check_all: bool = False,
+            leaving: bool = False,
         ) -> None:
             pass
 
@@ -186,6 +202,7 @@ class HeartbeatRequest(Message[_HeartbeatRequestFields]):
         running_session_ids: list[str]
         page_token: str
         check_all: bool
+        leaving: bool
 
 _HeartbeatResponseFields: TypeAlias = Literal["hints", "page_token", "checked"]
 
@@ -596,6 +613,210 @@ class BatchResult(Message[_BatchResultFields]):
         response: Oneof[Literal["claim"], ClaimResponse] | Oneof[Literal["claim_next"], ClaimNextResponse] | Oneof[Literal["reclaim"], ReclaimResponse] | Oneof[Literal["next_turn"], NextTurnResponse] | Oneof[Literal["begin_turn"], BeginTurnResponse] | Oneof[Literal["complete_turn"], CompleteTurnResponse] | Oneof[Literal["release"], ReleaseResponse] | Oneof[Literal["begin_step"], BeginStepResponse] | Oneof[Literal["end_step"], EndStepResponse] | Oneof[Literal["take_input"], TakeInputResponse] | Oneof[Literal["error"], CallError] | None
         index: int
 
+_ListAgentsRequestFields: TypeAlias = Literal["agent", "page_token", "page_size"]
+
+class ListAgentsRequest(Message[_ListAgentsRequestFields]):
+    """
+    ```proto
+    message aimon.session.v1.ListAgentsRequest
+    ```
+
+    Attributes:
+        agent:
+            Only this one.
+
+            ```proto
+            string agent = 1;
+            ```
+        page_token:
+            ```proto
+            string page_token = 2;
+            ```
+        page_size:
+            ```proto
+            int32 page_size = 3;
+            ```
+    """
+
+    __slots__ = ("agent", "page_token", "page_size")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            agent: str = "",
+            page_token: str = "",
+            page_size: int = 0,
+        ) -> None:
+            pass
+
+        agent: str
+        page_token: str
+        page_size: int
+
+_ListAgentsResponseFields: TypeAlias = Literal["agents", "next_page_token"]
+
+class ListAgentsResponse(Message[_ListAgentsResponseFields]):
+    """
+    ```proto
+    message aimon.session.v1.ListAgentsResponse
+    ```
+
+    Attributes:
+        agents:
+            ```proto
+            repeated aimon.session.v1.Agent agents = 1;
+            ```
+        next_page_token:
+            Empty on the last page.
+
+            ```proto
+            string next_page_token = 2;
+            ```
+    """
+
+    __slots__ = ("agents", "next_page_token")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            agents: list[Agent] | None = None,
+            next_page_token: str = "",
+        ) -> None:
+            pass
+
+        agents: list[Agent]
+        next_page_token: str
+
+_AgentFields: TypeAlias = Literal["name", "workers", "worker_count", "free_slots", "backlog", "backlog_since"]
+
+class Agent(Message[_AgentFields]):
+    """
+    Agent is the work that waits under one name, and the workers that can take it.
+
+    ```proto
+    message aimon.session.v1.Agent
+    ```
+
+    Attributes:
+        name:
+            ```proto
+            string name = 1;
+            ```
+        workers:
+            The first 100, by holder and then by age.
+
+            ```proto
+            repeated aimon.session.v1.AgentWorker workers = 2;
+            ```
+        worker_count:
+            These two count all of its workers.
+
+            ```proto
+            int32 worker_count = 3;
+            ```
+        free_slots:
+            ```proto
+            int32 free_slots = 4;
+            ```
+        backlog:
+            The sessions that have a turn ready and not begun.
+
+            ```proto
+            int32 backlog = 5;
+            ```
+        backlog_since:
+            Since when the first of those has been ready. Absent with no backlog.
+
+            ```proto
+            optional google.protobuf.Timestamp backlog_since = 6;
+            ```
+    """
+
+    __slots__ = ("name", "workers", "worker_count", "free_slots", "backlog", "backlog_since")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            name: str = "",
+            workers: list[AgentWorker] | None = None,
+            worker_count: int = 0,
+            free_slots: int = 0,
+            backlog: int = 0,
+            backlog_since: Timestamp | None = None,
+        ) -> None:
+            pass
+
+        name: str
+        workers: list[AgentWorker]
+        worker_count: int
+        free_slots: int
+        backlog: int
+        backlog_since: Timestamp | None
+
+_AgentWorkerFields: TypeAlias = Literal["holder", "free_slots", "running_turns", "registered_at", "heartbeat_at"]
+
+class AgentWorker(Message[_AgentWorkerFields]):
+    """
+    AgentWorker is a worker whose lease is live, as of its last heartbeat.
+
+    ```proto
+    message aimon.session.v1.AgentWorker
+    ```
+
+    Attributes:
+        holder:
+            The name that it registered with, which need not be unique.
+
+            ```proto
+            string holder = 1;
+            ```
+        free_slots:
+            ```proto
+            int32 free_slots = 2;
+            ```
+        running_turns:
+            ```proto
+            int32 running_turns = 3;
+            ```
+        registered_at:
+            ```proto
+            optional google.protobuf.Timestamp registered_at = 4;
+            ```
+        heartbeat_at:
+            That of its registration, until the first heartbeat.
+
+            ```proto
+            optional google.protobuf.Timestamp heartbeat_at = 5;
+            ```
+    """
+
+    __slots__ = ("holder", "free_slots", "running_turns", "registered_at", "heartbeat_at")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            holder: str = "",
+            free_slots: int = 0,
+            running_turns: int = 0,
+            registered_at: Timestamp | None = None,
+            heartbeat_at: Timestamp | None = None,
+        ) -> None:
+            pass
+
+        holder: str
+        free_slots: int
+        running_turns: int
+        registered_at: Timestamp | None
+        heartbeat_at: Timestamp | None
+
 class HintKind(Enum):
     """
     ```proto
@@ -641,10 +862,11 @@ class HintKind(Enum):
 
 
 _DESC = file_desc(
-    b'\n\x1daimon/session/v1/worker.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/holder.proto\x1a\x1egoogle/protobuf/duration.proto"p\n\x0fRegisterRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n\x05lease\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease"t\n\x10RegisterResponse\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12H\n\x12heartbeat_interval\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x11heartbeatInterval"\xa6\x02\n\x10HeartbeatRequest\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12\x1d\n\nfree_slots\x18\x02 \x01(\x05R\tfreeSlots\x12\x16\n\x06claims\x18\x03 \x03(\x03R\x06claims\x12*\n\x11last_claim_number\x18\x04 \x01(\x03R\x0flastClaimNumber\x12+\n\x11unanswered_claims\x18\x05 \x03(\x03R\x10unansweredClaims\x12.\n\x13running_session_ids\x18\x06 \x03(\tR\x11runningSessionIds\x12\x1d\n\npage_token\x18\x07 \x01(\tR\tpageToken\x12\x1b\n\tcheck_all\x18\x08 \x01(\x08R\x08checkAll"z\n\x11HeartbeatResponse\x12,\n\x05hints\x18\x01 \x03(\x0b2\x16.aimon.session.v1.HintR\x05hints\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken\x12\x18\n\x07checked\x18\x03 \x01(\x08R\x07checked"\xa1\x01\n\x04Hint\x12.\n\x04kind\x18\x01 \x01(\x0e2\x1a.aimon.session.v1.HintKindR\x04kind\x12\x1d\n\nsession_id\x18\x02 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x03 \x01(\tR\x06turnId\x12\x19\n\x08claim_id\x18\x04 \x01(\x03R\x07claimId\x12\x16\n\x06reason\x18\x05 \x01(\tR\x06reason"N\n\rAttachRequest\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12%\n\x0etakes_sessions\x18\x02 \x01(\x08R\rtakesSessions"i\n\x0eAttachResponse\x12,\n\x05hints\x18\x01 \x03(\x0b2\x16.aimon.session.v1.HintR\x05hints\x12)\n\x10sessions_waiting\x18\x02 \x01(\x05R\x0fsessionsWaiting"\x8d\x01\n\tCallError\x12\x12\n\x04code\x18\x01 \x01(\x05R\x04code\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\x12:\n\x0bretry_delay\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\nretryDelay"O\n\x18WorkerServiceEmitRequest\x123\n\x05emits\x18\x01 \x03(\x0b2\x1d.aimon.session.v1.EmitRequestR\x05emits"\xc4\x01\n\x19WorkerServiceEmitResponse\x12O\n\x06errors\x18\x01 \x03(\x0b27.aimon.session.v1.WorkerServiceEmitResponse.ErrorsEntryR\x06errors\x1aV\n\x0bErrorsEntry\x12\x10\n\x03key\x18\x01 \x01(\x05R\x03key\x121\n\x05value\x18\x02 \x01(\x0b2\x1b.aimon.session.v1.CallErrorR\x05value:\x028\x01"A\n\x0cBatchRequest\x121\n\x05calls\x18\x01 \x03(\x0b2\x1b.aimon.session.v1.BatchCallR\x05calls"\xcf\x05\n\tBatchCall\x126\n\x05claim\x18\x01 \x01(\x0b2\x1e.aimon.session.v1.ClaimRequestH\x00R\x05claim\x12C\n\nclaim_next\x18\x02 \x01(\x0b2".aimon.session.v1.ClaimNextRequestH\x00R\tclaimNext\x12<\n\x07reclaim\x18\x03 \x01(\x0b2 .aimon.session.v1.ReclaimRequestH\x00R\x07reclaim\x12@\n\tnext_turn\x18\x04 \x01(\x0b2!.aimon.session.v1.NextTurnRequestH\x00R\x08nextTurn\x12C\n\nbegin_turn\x18\x05 \x01(\x0b2".aimon.session.v1.BeginTurnRequestH\x00R\tbeginTurn\x12L\n\rcomplete_turn\x18\x06 \x01(\x0b2%.aimon.session.v1.CompleteTurnRequestH\x00R\x0ccompleteTurn\x12<\n\x07release\x18\x07 \x01(\x0b2 .aimon.session.v1.ReleaseRequestH\x00R\x07release\x12C\n\nbegin_step\x18\x08 \x01(\x0b2".aimon.session.v1.BeginStepRequestH\x00R\tbeginStep\x12=\n\x08end_step\x18\t \x01(\x0b2 .aimon.session.v1.EndStepRequestH\x00R\x07endStep\x12C\n\ntake_input\x18\n \x01(\x0b2".aimon.session.v1.TakeInputRequestH\x00R\ttakeInput\x12 \n\x0btraceparent\x18\x0f \x01(\tR\x0btraceparentB\t\n\x07request"H\n\rBatchResponse\x127\n\x07results\x18\x01 \x03(\x0b2\x1d.aimon.session.v1.BatchResultR\x07results"\x85\x06\n\x0bBatchResult\x127\n\x05claim\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.ClaimResponseH\x00R\x05claim\x12D\n\nclaim_next\x18\x02 \x01(\x0b2#.aimon.session.v1.ClaimNextResponseH\x00R\tclaimNext\x12=\n\x07reclaim\x18\x03 \x01(\x0b2!.aimon.session.v1.ReclaimResponseH\x00R\x07reclaim\x12A\n\tnext_turn\x18\x04 \x01(\x0b2".aimon.session.v1.NextTurnResponseH\x00R\x08nextTurn\x12D\n\nbegin_turn\x18\x05 \x01(\x0b2#.aimon.session.v1.BeginTurnResponseH\x00R\tbeginTurn\x12M\n\rcomplete_turn\x18\x06 \x01(\x0b2&.aimon.session.v1.CompleteTurnResponseH\x00R\x0ccompleteTurn\x12=\n\x07release\x18\x07 \x01(\x0b2!.aimon.session.v1.ReleaseResponseH\x00R\x07release\x12D\n\nbegin_step\x18\x08 \x01(\x0b2#.aimon.session.v1.BeginStepResponseH\x00R\tbeginStep\x12>\n\x08end_step\x18\t \x01(\x0b2!.aimon.session.v1.EndStepResponseH\x00R\x07endStep\x12D\n\ntake_input\x18\n \x01(\x0b2#.aimon.session.v1.TakeInputResponseH\x00R\ttakeInput\x123\n\x05error\x18\x0e \x01(\x0b2\x1b.aimon.session.v1.CallErrorH\x00R\x05error\x12\x14\n\x05index\x18\x0f \x01(\x05R\x05indexB\n\n\x08response*\x84\x01\n\x08HintKind\x12\x19\n\x15HINT_KIND_UNSPECIFIED\x10\x00\x12\x1b\n\x17HINT_KIND_INPUT_WAITING\x10\x01\x12\x17\n\x13HINT_KIND_INTERRUPT\x10\x02\x12\x13\n\x0fHINT_KIND_YIELD\x10\x03\x12\x12\n\x0eHINT_KIND_LOST\x10\x042\xb4\x03\n\rWorkerService\x12Q\n\x08Register\x12!.aimon.session.v1.RegisterRequest\x1a".aimon.session.v1.RegisterResponse\x12T\n\tHeartbeat\x12".aimon.session.v1.HeartbeatRequest\x1a#.aimon.session.v1.HeartbeatResponse\x12M\n\x06Attach\x12\x1f.aimon.session.v1.AttachRequest\x1a .aimon.session.v1.AttachResponse0\x01\x12_\n\x04Emit\x12*.aimon.session.v1.WorkerServiceEmitRequest\x1a+.aimon.session.v1.WorkerServiceEmitResponse\x12J\n\x05Batch\x12\x1e.aimon.session.v1.BatchRequest\x1a\x1f.aimon.session.v1.BatchResponse0\x01b\x06proto3',
+    b'\n\x1daimon/session/v1/worker.proto\x12\x10aimon.session.v1\x1a\x1daimon/session/v1/holder.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto"\x8f\x01\n\x0fRegisterRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x16\n\x06holder\x18\x02 \x01(\tR\x06holder\x12/\n\x05lease\x18\x03 \x01(\x0b2\x19.google.protobuf.DurationR\x05lease\x12\x1d\n\nfree_slots\x18\x04 \x01(\x05R\tfreeSlots"t\n\x10RegisterResponse\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12H\n\x12heartbeat_interval\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x11heartbeatInterval"\xc0\x02\n\x10HeartbeatRequest\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12\x1d\n\nfree_slots\x18\x02 \x01(\x05R\tfreeSlots\x12\x16\n\x06claims\x18\x03 \x03(\x03R\x06claims\x12*\n\x11last_claim_number\x18\x04 \x01(\x03R\x0flastClaimNumber\x12+\n\x11unanswered_claims\x18\x05 \x03(\x03R\x10unansweredClaims\x12.\n\x13running_session_ids\x18\x06 \x03(\tR\x11runningSessionIds\x12\x1d\n\npage_token\x18\x07 \x01(\tR\tpageToken\x12\x1b\n\tcheck_all\x18\x08 \x01(\x08R\x08checkAll\x12\x18\n\x07leaving\x18\t \x01(\x08R\x07leaving"z\n\x11HeartbeatResponse\x12,\n\x05hints\x18\x01 \x03(\x0b2\x16.aimon.session.v1.HintR\x05hints\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken\x12\x18\n\x07checked\x18\x03 \x01(\x08R\x07checked"\xa1\x01\n\x04Hint\x12.\n\x04kind\x18\x01 \x01(\x0e2\x1a.aimon.session.v1.HintKindR\x04kind\x12\x1d\n\nsession_id\x18\x02 \x01(\tR\tsessionId\x12\x17\n\x07turn_id\x18\x03 \x01(\tR\x06turnId\x12\x19\n\x08claim_id\x18\x04 \x01(\x03R\x07claimId\x12\x16\n\x06reason\x18\x05 \x01(\tR\x06reason"N\n\rAttachRequest\x12\x16\n\x06worker\x18\x01 \x01(\tR\x06worker\x12%\n\x0etakes_sessions\x18\x02 \x01(\x08R\rtakesSessions"i\n\x0eAttachResponse\x12,\n\x05hints\x18\x01 \x03(\x0b2\x16.aimon.session.v1.HintR\x05hints\x12)\n\x10sessions_waiting\x18\x02 \x01(\x05R\x0fsessionsWaiting"\x8d\x01\n\tCallError\x12\x12\n\x04code\x18\x01 \x01(\x05R\x04code\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\x12:\n\x0bretry_delay\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\nretryDelay"O\n\x18WorkerServiceEmitRequest\x123\n\x05emits\x18\x01 \x03(\x0b2\x1d.aimon.session.v1.EmitRequestR\x05emits"\xc4\x01\n\x19WorkerServiceEmitResponse\x12O\n\x06errors\x18\x01 \x03(\x0b27.aimon.session.v1.WorkerServiceEmitResponse.ErrorsEntryR\x06errors\x1aV\n\x0bErrorsEntry\x12\x10\n\x03key\x18\x01 \x01(\x05R\x03key\x121\n\x05value\x18\x02 \x01(\x0b2\x1b.aimon.session.v1.CallErrorR\x05value:\x028\x01"A\n\x0cBatchRequest\x121\n\x05calls\x18\x01 \x03(\x0b2\x1b.aimon.session.v1.BatchCallR\x05calls"\xcf\x05\n\tBatchCall\x126\n\x05claim\x18\x01 \x01(\x0b2\x1e.aimon.session.v1.ClaimRequestH\x00R\x05claim\x12C\n\nclaim_next\x18\x02 \x01(\x0b2".aimon.session.v1.ClaimNextRequestH\x00R\tclaimNext\x12<\n\x07reclaim\x18\x03 \x01(\x0b2 .aimon.session.v1.ReclaimRequestH\x00R\x07reclaim\x12@\n\tnext_turn\x18\x04 \x01(\x0b2!.aimon.session.v1.NextTurnRequestH\x00R\x08nextTurn\x12C\n\nbegin_turn\x18\x05 \x01(\x0b2".aimon.session.v1.BeginTurnRequestH\x00R\tbeginTurn\x12L\n\rcomplete_turn\x18\x06 \x01(\x0b2%.aimon.session.v1.CompleteTurnRequestH\x00R\x0ccompleteTurn\x12<\n\x07release\x18\x07 \x01(\x0b2 .aimon.session.v1.ReleaseRequestH\x00R\x07release\x12C\n\nbegin_step\x18\x08 \x01(\x0b2".aimon.session.v1.BeginStepRequestH\x00R\tbeginStep\x12=\n\x08end_step\x18\t \x01(\x0b2 .aimon.session.v1.EndStepRequestH\x00R\x07endStep\x12C\n\ntake_input\x18\n \x01(\x0b2".aimon.session.v1.TakeInputRequestH\x00R\ttakeInput\x12 \n\x0btraceparent\x18\x0f \x01(\tR\x0btraceparentB\t\n\x07request"H\n\rBatchResponse\x127\n\x07results\x18\x01 \x03(\x0b2\x1d.aimon.session.v1.BatchResultR\x07results"\x85\x06\n\x0bBatchResult\x127\n\x05claim\x18\x01 \x01(\x0b2\x1f.aimon.session.v1.ClaimResponseH\x00R\x05claim\x12D\n\nclaim_next\x18\x02 \x01(\x0b2#.aimon.session.v1.ClaimNextResponseH\x00R\tclaimNext\x12=\n\x07reclaim\x18\x03 \x01(\x0b2!.aimon.session.v1.ReclaimResponseH\x00R\x07reclaim\x12A\n\tnext_turn\x18\x04 \x01(\x0b2".aimon.session.v1.NextTurnResponseH\x00R\x08nextTurn\x12D\n\nbegin_turn\x18\x05 \x01(\x0b2#.aimon.session.v1.BeginTurnResponseH\x00R\tbeginTurn\x12M\n\rcomplete_turn\x18\x06 \x01(\x0b2&.aimon.session.v1.CompleteTurnResponseH\x00R\x0ccompleteTurn\x12=\n\x07release\x18\x07 \x01(\x0b2!.aimon.session.v1.ReleaseResponseH\x00R\x07release\x12D\n\nbegin_step\x18\x08 \x01(\x0b2#.aimon.session.v1.BeginStepResponseH\x00R\tbeginStep\x12>\n\x08end_step\x18\t \x01(\x0b2!.aimon.session.v1.EndStepResponseH\x00R\x07endStep\x12D\n\ntake_input\x18\n \x01(\x0b2#.aimon.session.v1.TakeInputResponseH\x00R\ttakeInput\x123\n\x05error\x18\x0e \x01(\x0b2\x1b.aimon.session.v1.CallErrorH\x00R\x05error\x12\x14\n\x05index\x18\x0f \x01(\x05R\x05indexB\n\n\x08response"e\n\x11ListAgentsRequest\x12\x14\n\x05agent\x18\x01 \x01(\tR\x05agent\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken\x12\x1b\n\tpage_size\x18\x03 \x01(\x05R\x08pageSize"m\n\x12ListAgentsResponse\x12/\n\x06agents\x18\x01 \x03(\x0b2\x17.aimon.session.v1.AgentR\x06agents\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xf1\x01\n\x05Agent\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x127\n\x07workers\x18\x02 \x03(\x0b2\x1d.aimon.session.v1.AgentWorkerR\x07workers\x12!\n\x0cworker_count\x18\x03 \x01(\x05R\x0bworkerCount\x12\x1d\n\nfree_slots\x18\x04 \x01(\x05R\tfreeSlots\x12\x18\n\x07backlog\x18\x05 \x01(\x05R\x07backlog\x12?\n\rbacklog_since\x18\x06 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0cbacklogSince"\xe9\x01\n\x0bAgentWorker\x12\x16\n\x06holder\x18\x01 \x01(\tR\x06holder\x12\x1d\n\nfree_slots\x18\x02 \x01(\x05R\tfreeSlots\x12#\n\rrunning_turns\x18\x03 \x01(\x05R\x0crunningTurns\x12?\n\rregistered_at\x18\x04 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0cregisteredAt\x12=\n\x0cheartbeat_at\x18\x05 \x01(\x0b2\x1a.google.protobuf.TimestampR\x0bheartbeatAt*\x84\x01\n\x08HintKind\x12\x19\n\x15HINT_KIND_UNSPECIFIED\x10\x00\x12\x1b\n\x17HINT_KIND_INPUT_WAITING\x10\x01\x12\x17\n\x13HINT_KIND_INTERRUPT\x10\x02\x12\x13\n\x0fHINT_KIND_YIELD\x10\x03\x12\x12\n\x0eHINT_KIND_LOST\x10\x042\x92\x04\n\rWorkerService\x12Q\n\x08Register\x12!.aimon.session.v1.RegisterRequest\x1a".aimon.session.v1.RegisterResponse\x12T\n\tHeartbeat\x12".aimon.session.v1.HeartbeatRequest\x1a#.aimon.session.v1.HeartbeatResponse\x12M\n\x06Attach\x12\x1f.aimon.session.v1.AttachRequest\x1a .aimon.session.v1.AttachResponse0\x01\x12_\n\x04Emit\x12*.aimon.session.v1.WorkerServiceEmitRequest\x1a+.aimon.session.v1.WorkerServiceEmitResponse\x12J\n\x05Batch\x12\x1e.aimon.session.v1.BatchRequest\x1a\x1f.aimon.session.v1.BatchResponse0\x01\x12\\\n\nListAgents\x12#.aimon.session.v1.ListAgentsRequest\x1a$.aimon.session.v1.ListAgentsResponse"\x03\x90\x02\x01b\x06proto3',
     [
         holder_pb.desc(),
         duration_pb.desc(),
+        timestamp_pb.desc(),
     ],
     {
         "RegisterRequest": RegisterRequest,
@@ -661,6 +883,10 @@ _DESC = file_desc(
         "BatchCall": BatchCall,
         "BatchResponse": BatchResponse,
         "BatchResult": BatchResult,
+        "ListAgentsRequest": ListAgentsRequest,
+        "ListAgentsResponse": ListAgentsResponse,
+        "Agent": Agent,
+        "AgentWorker": AgentWorker,
         "HintKind": HintKind,
     },
 )
