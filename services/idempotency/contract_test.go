@@ -213,5 +213,15 @@ func TestListPagesByCountAndSize(t *testing.T) {
 		require.Equal(t, ids[1:2], got)
 		require.True(t, page.GetMore())
 		require.Empty(t, page.GetEntries()[0].GetTurn().GetInput())
+
+		got, page = l.list(&pb.ListRequest{Reverse: true, Limit: 2})
+		require.Equal(t, []string{ids[2], ids[1]}, got)
+		require.True(t, page.GetMore())
+		got, page = l.list(&pb.ListRequest{Reverse: true, AfterSeq: page.GetEntries()[1].GetSeq()})
+		require.Equal(t, ids[:1], got)
+		require.False(t, page.GetMore())
+		require.Equal(t, large, page.GetEntries()[0].GetTurn().GetInput())
+		got, _ = l.list(&pb.ListRequest{Reverse: true, State: queued, Brief: true})
+		require.Equal(t, []string{ids[2], ids[1]}, got)
 	})
 }

@@ -42,7 +42,7 @@ func (s span) cut(entries []*store.Entry) (_ []*store.Entry, more bool) {
 // measure returns a span without its texts. If those count, it asks for a few entries at first:
 // a few large ones fill the span, and MongoDB reads all of an entry to tell its size.
 func (h *handler) measure(ctx context.Context, sessionKey string, s span) ([]*store.Entry, bool, error) {
-	query := store.Query{State: s.State, AfterSeq: s.AfterSeq, Limit: s.Limit + 1}
+	query := store.Query{State: s.State, AfterSeq: s.AfterSeq, Limit: s.Limit + 1, Reverse: s.Reverse}
 	if s.Texts {
 		query.Limit = min(query.Limit, firstMeasure)
 	}

@@ -31,6 +31,9 @@ func (h *handler) List(ctx context.Context, req *idempotencyv1.ListRequest) (*id
 		throughSeq = l.head.GetLastSeq() // Later entries may be those of an import that has just begun.
 	}
 	query := store.Query{State: int32(req.GetState()), AfterSeq: req.GetAfterSeq(), Limit: int(req.GetLimit()), Texts: !req.GetBrief()}
+	if query.Reverse = req.GetReverse(); query.Reverse && query.AfterSeq == 0 {
+		query.AfterSeq = min(throughSeq, math.MaxInt64-1) + 1
+	}
 	stored, more, err := h.page(ctx, req.GetSessionKey(), query, throughSeq)
 	if err != nil {
 		return nil, err

@@ -33,7 +33,7 @@ type scenario func(t *testing.T, a, b peer)
 func TestWithBellsOnly(t *testing.T) {
 	t.Parallel()
 	share(t, setup{}, slices.Concat(
-		turnScenarios, holderScenarios, recordScenarios, taskScenarios, eventScenarios, sseScenarios, wireScenarios,
+		turnScenarios, holderScenarios, recordScenarios, taskScenarios, eventScenarios, changeScenarios, sseScenarios, wireScenarios,
 		multiNodeScenarios, guaranteeScenarios, recoveryScenarios, deleteScenarios, textScenarios,
 		lostReplyScenarios, startScenarios, badInputScenarios, drainScenarios, claimScenarios, labelScenarios, transferScenarios,
 		workerScenarios, reclaimScenarios, batchScenarios,

@@ -139,6 +139,7 @@ var controlBells = map[signalv1.BellKind]string{
 	signalv1.BellKind_BELL_KIND_RELEASED:         "RELEASED",
 	signalv1.BellKind_BELL_KIND_WORK_READY:       "WORK_READY",
 	signalv1.BellKind_BELL_KIND_WORKER_FULL:      "WORKER_FULL",
+	signalv1.BellKind_BELL_KIND_CHANGED:          "CHANGED",
 }
 
 func bellKinds(request any, count func(string)) {

@@ -5,9 +5,11 @@ import (
 	"context"
 
 	recordsv1 "aimon.example/sessiond.git/gen/aimon/session/records/v1"
+	signalv1 "aimon.example/sessiond.git/gen/aimon/session/signal/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/check"
 	"aimon.example/sessiond.git/services/gateway/internal/admit"
+	"aimon.example/sessiond.git/services/gateway/internal/bellkind"
 	"aimon.example/sessiond.git/services/gateway/internal/protocol"
 )
 
@@ -65,5 +67,8 @@ func (s *Server) UpdateRecord(ctx context.Context, req *sessionv1.UpdateRecordRe
 		SessionKey: keyOf(ctx, req.GetSessionId()), IfGeneration: admit.CallOf(ctx).IfGeneration(),
 		Title: req.Title, Labels: req.GetLabels(), RemoveLabels: req.GetRemoveLabels(),
 	})
+	if err == nil {
+		s.Hub.Ring(&signalv1.Bell{Kind: bellkind.Changed, Key: keyOf(ctx, req.GetSessionId())})
+	}
 	return &sessionv1.UpdateRecordResponse{Record: res.GetHead().GetRecord()}, err
 }

@@ -55,6 +55,8 @@ type follower struct {
 	firstGeneration int64
 	// allowedBefore is the first generation whose agent has not been checked.
 	allowedBefore int64
+	// changes means that the client has asked for CHANGED and KEEP_ALIVE.
+	changes bool
 
 	// The fields below are for following one turn.
 	turnID     string
@@ -81,6 +83,7 @@ func (s *Server) streamEvents(ctx context.Context, req *sessionv1.EventsRequest,
 		check.OptionalID("turnId", f.turnID),
 		check.Enum("follow", req.GetFollow()),
 		check.That(!f.chained || f.turnID != "", "follow needs a turnId"),
+		check.That(!req.GetChanges() || f.turnID == "", "changes cannot go with turnId"),
 		err,
 	); err != nil {
 		return err
@@ -98,10 +101,14 @@ func (s *Server) streamEvents(ctx context.Context, req *sessionv1.EventsRequest,
 	}
 	f.keepAlive = time.NewTicker(f.PollInterval)
 	defer f.keepAlive.Stop()
-	if f.chained {
+	switch {
+	case f.chained:
 		return f.streamChain(ctx, req.GetFollow())
+	case req.GetChanges():
+		return f.streamChanges(ctx)
+	default:
+		return f.stream(ctx)
 	}
-	return f.stream(ctx)
 }
 
 // stream sends the session's events, or those of f.turnID up to its result.
@@ -162,7 +169,7 @@ func (f *follower) sleep(ctx context.Context, pages <-chan *signalv1.ReadRespons
 			if err := resume(); err != nil {
 				return nil, err
 			}
-			if err := f.sink.Idle(true); err != nil {
+			if err := f.showAlive(); err != nil {
 				return nil, err
 			}
 		case <-f.Draining:

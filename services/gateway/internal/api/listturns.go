@@ -8,13 +8,14 @@ import (
 	idempotencyv1 "aimon.example/sessiond.git/gen/aimon/session/idempotency/v1"
 	sessionv1 "aimon.example/sessiond.git/gen/aimon/session/v1"
 	"aimon.example/sessiond.git/internal/contract/check"
+	"aimon.example/sessiond.git/internal/contract/keys"
 	"aimon.example/sessiond.git/internal/contract/limits"
 	"aimon.example/sessiond.git/services/gateway/internal/admit"
 	"aimon.example/sessiond.git/services/gateway/internal/protocol"
 	"aimon.example/sessiond.git/services/gateway/internal/token"
 )
 
-var turnPages = token.Kind[int64]{Field: "pageToken", Purpose: "one that ListTurns returned for this session"}
+var turnPages = token.Kind[int64]{Field: "pageToken", Purpose: "one that ListTurns returned for this session, in this order"}
 
 // ListTurns implements TurnService.
 func (s *Server) ListTurns(ctx context.Context, req *sessionv1.ListTurnsRequest) (*sessionv1.ListTurnsResponse, error) {
@@ -23,13 +24,18 @@ func (s *Server) ListTurns(ctx context.Context, req *sessionv1.ListTurnsRequest)
 	}
 	key := keyOf(ctx, req.GetSessionId())
 	filtered := req.GetAgent() != "" || req.GetOwner() != "" || req.GetWaiting() || req.GetSince() != nil || req.GetUntil() != nil || req.GetBrief()
-	afterSeq, err := turnPages.OpenOptional(key, req.GetPageToken())
+	scope := key
+	if req.GetReverse() {
+		scope += keys.Separator + "reverse"
+	}
+	afterSeq, err := turnPages.OpenOptional(scope, req.GetPageToken())
 	if err := cmp.Or(check.ID("sessionId", req.GetSessionId()), check.Enum("state", req.GetState()), check.Count("pageSize", req.GetPageSize()), err,
 		check.That(!filtered, "agent, owner, waiting, since, until and brief cannot go with sessionId")); err != nil {
 		return nil, err
 	}
 	page, err := s.Ledger.List(ctx, &idempotencyv1.ListRequest{
 		SessionKey: key, State: req.GetState(), AfterSeq: afterSeq, Limit: pageSize(req.GetPageSize(), limits.DefaultPageSize),
+		Reverse: req.GetReverse(),
 	})
 	if err == nil && len(page.GetEntries()) == 0 {
 		_, err = protocol.Existing(ctx, key, s.Protocol.BriefRecord)
@@ -42,7 +48,7 @@ func (s *Server) ListTurns(ctx context.Context, req *sessionv1.ListTurnsRequest)
 		res.Turns, afterSeq = append(res.Turns, entry.GetTurn()), entry.GetSeq()
 	}
 	if page.GetMore() {
-		res.NextPageToken = turnPages.Seal(key, afterSeq)
+		res.NextPageToken = turnPages.Seal(scope, afterSeq)
 	}
 	return res, nil
 }
@@ -52,6 +58,7 @@ var tenantTurnPages = token.Kind[string]{Field: "pageToken", Purpose: "one that 
 func (s *Server) listTenantTurns(ctx context.Context, req *sessionv1.ListTurnsRequest) (*sessionv1.ListTurnsResponse, error) {
 	after, err := tenantTurnPages.OpenOptional(tenantOf(ctx), req.GetPageToken())
 	if err := cmp.Or(
+		check.That(!req.GetReverse(), "reverse needs a sessionId"),
 		check.Enum("state", req.GetState()),
 		check.OptionalID("agent", req.GetAgent()),
 		check.OptionalID("owner", req.GetOwner()),

@@ -35,6 +35,7 @@ func (s *Server) serveSSE(w http.ResponseWriter, r *http.Request) {
 		// A browser reconnects to the URL it began with, so its header is the newer of the two.
 		Cursor: cmp.Or(lastEventID, r.URL.Query().Get("cursor")),
 	}
+	req.Changes = strings.EqualFold(r.URL.Query().Get("changes"), "true")
 	token, err := sseToken(r)
 	if err == nil {
 		req.Follow, err = sseFollow(r.URL.Query().Get("follow"))

@@ -17,6 +17,7 @@ const (
 	Released   = signalv1.BellKind_BELL_KIND_RELEASED
 	WorkReady  = signalv1.BellKind_BELL_KIND_WORK_READY
 	WorkerFull = signalv1.BellKind_BELL_KIND_WORKER_FULL
+	Changed    = signalv1.BellKind_BELL_KIND_CHANGED
 	// LedgerChanged is what a gateway's poll of the ledger tells its own listeners. It is never sent.
 	LedgerChanged Kind = -1
 )

@@ -28,6 +28,9 @@ func (p *Protocol) WriteRecord(ctx context.Context, c Claim, write *recordsv1.Wr
 			res, err = p.records.Write(ctx, write)
 		}
 	}
+	if change := write.GetChange(); err == nil && (len(change.GetMessages()) > 0 || change.Keep != nil || change.GetCompaction() != nil) {
+		p.ringChanged(c.SessionKey)
+	}
 	return res.GetHead(), p.explainLoss(ctx, c, err)
 }
 

@@ -26,6 +26,11 @@ func (p *Protocol) Create(ctx context.Context, key string, req *sessionv1.Create
 	res, err := p.records.Provision(ctx, &recordsv1.ProvisionRequest{
 		SessionKey: key, Agent: req.GetAgent(), Owner: req.GetOwner(), Title: req.GetTitle(), Labels: req.GetLabels(), LabelsIfNew: true,
 	})
+	taken := err == nil && !res.GetCreated() || fault.AgentMismatch.Is(err) || fault.OwnerMismatch.Is(err)
+	if taken && req.GetIfAbsent() {
+		_, id := keys.Split(key)
+		return nil, fault.SessionExists.Errorf("there is a session %q already", id)
+	}
 	return res.GetHead(), err
 }
 

@@ -90,6 +90,11 @@ func (p *Protocol) ring(kind bellkind.Kind, key string) {
 	p.bells.Ring(&signalv1.Bell{Kind: kind, Key: key})
 }
 
+// ringChanged tells those who watch a session of a change that adds no event.
+func (p *Protocol) ringChanged(key string) {
+	p.bells.RingSoon(&signalv1.Bell{Kind: bellkind.Changed, Key: key})
+}
+
 // logSkipped logs the failure of a step that the reply does not depend on. The sweeper makes up for it.
 func (p *Protocol) logSkipped(ctx context.Context, step string, err error) {
 	if err != nil {

@@ -40,6 +40,7 @@ func (p *Protocol) recoverRun(ctx context.Context, key string, view *idempotency
 	res, err := p.ledger.Recover(ctx, &idempotencyv1.RecoverRequest{
 		SessionKey: key, TurnId: run.GetTurnId(), RunNumber: run.GetNumber(), Fence: record.GetFence(), Attempt: attempt,
 	})
+	p.ringChanged(key)
 	return res.GetView(), err
 }
 

@@ -28,6 +28,7 @@ func (p *Protocol) submit(ctx context.Context, key string, req submission) (*ide
 	if err != nil || view.GetEntry().GetTurn().GetState() != sessionv1.TurnState_TURN_STATE_QUEUED {
 		return view, err
 	}
+	p.ringChanged(key)
 	if !provisioned.GetCreated() {
 		defer p.touch(ctx, key, provisioned.GetHead(), view) // It comes last, so that the worker does not wait for it.
 	}

@@ -33,8 +33,8 @@ func (h *Hub) Poll(ctx context.Context) {
 		}
 		revisions = h.pollLedger(ctx, revisions)
 		if missed {
-			// A released lease leaves no trace in the ledger.
-			wakeInGroups(ctx, h.listening(bellkind.Released))
+			// A released lease and a change to the record leave no trace in the ledger.
+			wakeInGroups(ctx, append(h.listening(bellkind.Released), h.listening(bellkind.Changed)...))
 			for _, subscriber := range h.config.Subscribers {
 				subscriber.Missed(ctx)
 			}

@@ -185,7 +185,11 @@ func (s mongoStore) List(ctx context.Context, sessionKey string, q Query) ([]*En
 	if q.State != 0 {
 		index, filter["state"] = "by_conv_state", q.State
 	}
-	pipeline := []bson.M{{"$match": filter}, backend.MongoOrder("seq"), {"$limit": q.Limit}}
+	order := backend.MongoOrder("seq")
+	if q.Reverse {
+		filter["seq"], order = bson.M{"$lt": q.AfterSeq}, bson.M{"$sort": bson.M{"seq": -1}}
+	}
+	pipeline := []bson.M{{"$match": filter}, order, {"$limit": q.Limit}}
 	if !q.Texts {
 		pipeline = append(pipeline, bson.M{"$unset": bson.A{"input", "turnResult"}})
 	}

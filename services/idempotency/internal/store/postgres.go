@@ -29,6 +29,8 @@ var (
 	postgresUpdateHeadAndOthers      = postgresSQL.Statement("update_head_and_others")
 	postgresList                     = postgresSQL.Statement("list")
 	postgresListInState              = postgresSQL.Statement("list_in_state")
+	postgresListBack                 = postgresSQL.Statement("list_back")
+	postgresListBackInState          = postgresSQL.Statement("list_back_in_state")
 	postgresErase                    = postgresSQL.Statement("erase")
 	postgresExpire                   = postgresSQL.Statement("expire")
 	postgresTakeDue                  = postgresSQL.Statement("take_due")
@@ -145,9 +147,12 @@ func postgresSave(change Change) string {
 }
 
 func (s postgresStore) List(ctx context.Context, sessionKey string, q Query) ([]*Entry, error) {
-	statement, args := postgresList, []any{sessionKey, q.AfterSeq, q.Limit, q.Texts}
+	statement, inState, args := postgresList, postgresListInState, []any{sessionKey, q.AfterSeq, q.Limit, q.Texts}
+	if q.Reverse {
+		statement, inState = postgresListBack, postgresListBackInState
+	}
 	if q.State != 0 {
-		statement, args = postgresListInState, append(args, q.State)
+		statement, args = inState, append(args, q.State)
 	}
 	rows, err := s.db.Query(ctx, statement, args...)
 	if err != nil {

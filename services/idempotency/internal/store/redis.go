@@ -149,7 +149,7 @@ func (s redisStore) Save(ctx context.Context, sessionKey string, change Change) 
 }
 
 func (s redisStore) List(ctx context.Context, sessionKey string, q Query) ([]*Entry, error) {
-	return scanEntries(s.run(ctx, redisList, sessionKey, q.State, redisdb.Ordered(q.AfterSeq), q.Limit, q.Texts))
+	return scanEntries(s.run(ctx, redisList, sessionKey, q.State, redisdb.Ordered(q.AfterSeq), q.Limit, q.Texts, q.Reverse))
 }
 
 func scanEntries(reply *redisdb.Reply) (entries []*Entry, _ error) {

@@ -29,6 +29,8 @@ var (
 	sqliteUpdateEntry     = sqliteSQL.Statement("update_entry")
 	sqliteList            = sqliteSQL.Statement("list")
 	sqliteListInState     = sqliteSQL.Statement("list_in_state")
+	sqliteListBack        = sqliteSQL.Statement("list_back")
+	sqliteListBackInState = sqliteSQL.Statement("list_back_in_state")
 	sqliteErase           = sqliteSQL.Statement("erase")
 	sqliteExpire          = sqliteSQL.Statement("expire")
 	sqliteEarliestDue     = sqliteSQL.Statement("earliest_due")
@@ -129,9 +131,12 @@ func saveSQLiteEntry(tx *backend.SQLiteTx, sessionKey string, e *Entry) (err err
 }
 
 func (s sqliteStore) List(ctx context.Context, sessionKey string, q Query) (entries []*Entry, err error) {
-	statement, args := sqliteList, []any{sessionKey, q.AfterSeq, q.Limit, q.Texts}
+	statement, inState, args := sqliteList, sqliteListInState, []any{sessionKey, q.AfterSeq, q.Limit, q.Texts}
+	if q.Reverse {
+		statement, inState = sqliteListBack, sqliteListBackInState
+	}
 	if q.State != 0 {
-		statement, args = sqliteListInState, append(args, q.State)
+		statement, args = inState, append(args, q.State)
 	}
 	err = s.db.Read(ctx, func(tx *backend.SQLiteTx) error {
 		return tx.Query(func(row backend.Row) error {

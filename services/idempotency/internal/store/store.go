@@ -132,6 +132,8 @@ type Query struct {
 	State    int32
 	AfterSeq int64
 	Limit    int
+	// Reverse goes from the highest seq that is below AfterSeq to the lowest.
+	Reverse bool
 	// Texts asks for Input and Result.
 	Texts bool
 }

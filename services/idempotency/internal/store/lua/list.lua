@@ -1,7 +1,12 @@
-local state, afterSeq, limit, withTexts = arg(), arg(), arg(), arg() == '1'
-local listed = {}
--- The semicolon is the character after the colon.
-for _, member in ipairs(redis.call('ZRANGE', order, '(' .. state .. ':' .. afterSeq, '(' .. state .. ';', 'BYLEX', 'LIMIT', 0, limit)) do
+local state, afterSeq, limit, withTexts, reverse = arg(), arg(), arg(), arg() == '1', arg() == '1'
+local after, listed, members = '(' .. state .. ':' .. afterSeq, {}, nil
+if reverse then
+  members = redis.call('ZRANGE', order, after, '(' .. state .. ':', 'BYLEX', 'REV', 'LIMIT', 0, limit)
+else
+  -- The semicolon is the character after the colon.
+  members = redis.call('ZRANGE', order, after, '(' .. state .. ';', 'BYLEX', 'LIMIT', 0, limit)
+end
+for _, member in ipairs(members) do
   append(listed, readEntry(member:match(':(.*)'), withTexts))
 end
 return listed

@@ -169,6 +169,14 @@ FROM idempotency_entry WHERE conversation_id = $1 AND seq > $2 ORDER BY seq LIMI
 SELECT seq, state, size, detail, CASE WHEN $4 THEN input END, CASE WHEN $4 THEN result END, key
 FROM idempotency_entry WHERE conversation_id = $1 AND state = $5 AND seq > $2 ORDER BY seq LIMIT $3;
 
+-- name: list_back
+SELECT seq, state, size, detail, CASE WHEN $4 THEN input END, CASE WHEN $4 THEN result END, key
+FROM idempotency_entry WHERE conversation_id = $1 AND seq < $2 ORDER BY seq DESC LIMIT $3;
+
+-- name: list_back_in_state
+SELECT seq, state, size, detail, CASE WHEN $4 THEN input END, CASE WHEN $4 THEN result END, key
+FROM idempotency_entry WHERE conversation_id = $1 AND state = $5 AND seq < $2 ORDER BY seq DESC LIMIT $3;
+
 -- name: places
 SELECT listed.place FROM unnest($1::integer[]) AS wanted (list)
 CROSS JOIN LATERAL (

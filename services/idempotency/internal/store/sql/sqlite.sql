@@ -45,6 +45,14 @@ FROM idempotency_entry WHERE conversation_id = ?1 AND seq > ?2 ORDER BY seq LIMI
 SELECT seq, state, size, detail, iif(?4, input, NULL), iif(?4, result, NULL), key
 FROM idempotency_entry WHERE conversation_id = ?1 AND state = ?5 AND seq > ?2 ORDER BY seq LIMIT ?3;
 
+-- name: list_back
+SELECT seq, state, size, detail, iif(?4, input, NULL), iif(?4, result, NULL), key
+FROM idempotency_entry WHERE conversation_id = ?1 AND seq < ?2 ORDER BY seq DESC LIMIT ?3;
+
+-- name: list_back_in_state
+SELECT seq, state, size, detail, iif(?4, input, NULL), iif(?4, result, NULL), key
+FROM idempotency_entry WHERE conversation_id = ?1 AND state = ?5 AND seq < ?2 ORDER BY seq DESC LIMIT ?3;
+
 -- name: places
 SELECT place FROM idempotency_entry WHERE list = ? AND place >= ? AND place < ? ORDER BY place DESC LIMIT ?;
 
