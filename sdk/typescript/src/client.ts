@@ -45,11 +45,11 @@ import type {
   RecordFilter,
   RecordUpdate,
   RecordWrite,
+  SessionTurnFilter,
   Submission,
   TaskFilter,
   TenantTurnFilter,
   TranscriptFilter,
-  TurnFilter,
   ValueFilter,
   YieldOptions,
 } from "./types.js";
@@ -175,13 +175,13 @@ export class Client {
     return (await this.connection.call(turns.getTurn, { sessionId, turnId }, { signal })).turn!;
   }
 
-  /** Yields the session's turns, oldest first. */
-  async *listTurns(sessionId: string, { signal, state }: TurnFilter = {}): AsyncGenerator<Turn, void> {
+  /** Yields the session's turns, oldest first unless `reverse`. */
+  async *listTurns(sessionId: string, { signal, ...filter }: SessionTurnFilter = {}): AsyncGenerator<Turn, void> {
     if (!sessionId) {
       throw invalid("sessionId is empty; listTenantTurns lists the tenant's turns");
     }
     yield* paged(
-      (pageToken) => this.connection.call(turns.listTurns, { sessionId, state, pageToken }, { signal }),
+      (pageToken) => this.connection.call(turns.listTurns, { ...filter, sessionId, pageToken }, { signal }),
       (page) => page.turns,
     );
   }
@@ -270,8 +270,11 @@ export class Client {
     return this.connection.call(access.getIdentity, {}, { signal });
   }
 
-  /** Makes a session that has no turn yet, so that files can be attached to it. One that exists stays as it is. */
-  async createRecord(record: NewRecord, { signal }: CallOptions = {}): Promise<SessionRecord> {
+  /**
+   * Makes a session that has no turn yet, so that files can be attached to it. One that exists stays as it is,
+   * and with `ifAbsent` the call then fails with `SESSION_EXISTS`.
+   */
+  async createRecord(record: NewRecord & { ifAbsent?: boolean }, { signal }: CallOptions = {}): Promise<SessionRecord> {
     const request = { ...record, title: wellFormed(record.title), idempotencyKey: record.idempotencyKey || randomId() };
     return (await this.connection.call(records.createRecord, request, { signal })).record!;
   }

@@ -16,7 +16,7 @@ const SETTLED_CUT_STREAM_MS = 500;
 export async function* followEvents(
   connection: Connection,
   sessionId: string,
-  { turnId, cursor, follow, signal }: EventFilter,
+  { turnId, cursor, follow, changes, signal }: EventFilter,
 ): AsyncGenerator<EventsResponse, void> {
   // Only an unbroken run of failures uses up the retries.
   let retries: Retries | undefined;
@@ -24,7 +24,7 @@ export async function* followEvents(
     const opened = performance.now();
     let progressed = false;
     try {
-      for await (const event of readStream(connection, sessionId, { turnId, cursor, follow, signal })) {
+      for await (const event of readStream(connection, sessionId, { turnId, cursor, follow, changes, signal })) {
         progressed = true;
         cursor = event.cursor;
         turnId &&= event.turnId || turnId;
@@ -58,17 +58,17 @@ export async function* followEvents(
 }
 
 /** Drops a stream that stays silent, which costs nothing, since the next starts at the cursor. */
-async function* readStream(
+export async function* readStream(
   connection: Connection,
   sessionId: string,
   { signal, ...filter }: EventFilter,
+  patienceMs = 2 * connection.callTimeoutMs,
 ): AsyncGenerator<EventsResponse> {
   signal?.throwIfAborted();
   const request = create(EventsRequestSchema, { sessionId, ...filter });
   checkRequest(EventsRequestSchema, request);
   const stream = new AbortController();
   const drop = (): void => stream.abort(unavailable("sessiond did not answer", undefined));
-  const patienceMs = 2 * connection.callTimeoutMs;
   let silence = setTimeout(drop, patienceMs);
   signal?.addEventListener("abort", drop);
   try {

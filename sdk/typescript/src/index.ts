@@ -3,6 +3,8 @@
 export { Code } from "@connectrpc/connect";
 
 export { Client } from "./client.js";
+export { Conversation } from "./conversation/conversation.js";
+export type { ConversationState, Exchange } from "./conversation/types.js";
 export { type Reason, SessiondError, hasReason } from "./errors.js";
 export type { GetIdentityResponse as Identity } from "./gen/aimon/session/v1/access_pb.js";
 export {

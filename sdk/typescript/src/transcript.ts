@@ -4,11 +4,15 @@ import { RecordService, type TranscriptEntry, type View } from "./gen/aimon/sess
 
 const MAX_READS = 10;
 
-/** Reads all the pages as of one version, starting over if the transcript is rewritten between two. */
+/**
+ * Reads the pages as of one version, starting over if the transcript is rewritten between two.
+ * It stops with the page that has `throughSeq`.
+ */
 export async function readTranscript(
   connection: Connection,
-  request: { sessionId: string; last?: number; fromSeq?: number; view?: View },
+  request: { sessionId: string; last?: number; fromSeq?: number; view?: View; pageSize?: number },
   settings: CallSettings,
+  throughSeq = Infinity,
 ): Promise<TranscriptEntry[]> {
   for (let reads = 1; ; reads++) {
     const entries: TranscriptEntry[] = [];
@@ -17,7 +21,7 @@ export async function readTranscript(
         const page = await connection.call(RecordService.method.readTranscript, { ...request, pageToken }, settings);
         entries.push(...page.entries);
         pageToken = page.nextPageToken;
-        if (!pageToken) {
+        if (!pageToken || (entries.at(-1)?.seq ?? 0) >= throughSeq) {
           return entries;
         }
       }

@@ -97,10 +97,19 @@ export interface EventFilter extends FollowOptions {
   turnId?: string;
   /** That of the last event already seen. Without it the events start at the oldest that is kept. */
   cursor?: string;
+  /** Without `turnId`: also yields `CHANGED` and `KEEP_ALIVE`, and starts at the running turn's first event or the end. */
+  changes?: boolean;
 }
 
 export interface TurnFilter extends CallOptions {
   state?: TurnState;
+}
+
+export interface SessionTurnFilter extends TurnFilter {
+  /** Newest first. */
+  reverse?: boolean;
+  /** How many are fetched at a time. The default is 100. */
+  pageSize?: number;
 }
 
 export interface TenantTurnFilter extends TurnFilter {

@@ -8,7 +8,9 @@ import ts from "typescript";
 // A module may import from its own layer and from those before it.
 const LAYERS = [
   /^gen\//,
-  /^(?!openai-agents)[^/]+$/,
+  /^(?!openai-agents|index)[^/]+$/,
+  /^conversation\//,
+  /^index/,
   /^worker\//,
   /^adapters\//,
   /^openai-agents/,

@@ -2,12 +2,13 @@ import type { UIMessage, UIMessageChunk } from "ai";
 
 import { invalid } from "../check.js";
 import type { Client } from "../client.js";
-import { NamedSession, hasFailed, openWaits } from "../conversation.js";
+import { hasFailed, openWaits } from "../chains.js";
 import { SessiondError, isTransient } from "../errors.js";
 import { type Position, followChain } from "../follow-chain.js";
 import { type Turn, TurnState, type Wait } from "../gen/aimon/session/v1/turn_pb.js";
 import { AnswerChunks, storedCall } from "./answer-chunks.js";
 import { Attachments } from "./attachments.js";
+import { NamedSession } from "./named-session.js";
 import { Requests } from "./requests.js";
 import { type StoredChat, readChat } from "./stored-chat.js";
 import { Streams } from "./streams.js";

@@ -2,10 +2,12 @@ import type { UIMessage } from "ai";
 
 import type { Client } from "../client.js";
 import { randomId } from "../connection.js";
-import { type NamedSession, hasFailed, openWaits, unfinishedChains } from "../conversation.js";
+import { hasFailed, openWaits, unfinishedChains } from "../chains.js";
 import { ignoring, isTransient } from "../errors.js";
 import { OnBusy, type Turn } from "../gen/aimon/session/v1/turn_pb.js";
+import { Serial } from "../serial.js";
 import type { Attachments } from "./attachments.js";
+import type { NamedSession } from "./named-session.js";
 import { inputOf } from "./stored-chat.js";
 import { answersIn } from "./tool-waits.js";
 import { formatInput, isSameQuestion } from "./wire.js";
@@ -14,7 +16,7 @@ const TITLE_LENGTH = 80;
 
 /** What a page asks of a chat's session. The requests go one at a time, so that no Stop overtakes a message. */
 export class Requests {
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #serial = new Serial();
   /** A submission that failed, and so may or may not have made a turn. */
   #unconfirmed: { input: string; idempotencyKey: string } | undefined;
   /** The messages that could never be sent, such as one with too large a file. They must not hold up the next. */
@@ -57,7 +59,7 @@ export class Requests {
       this.#unconfirmed = undefined;
       return turn;
     };
-    return this.#inOrder(() =>
+    return this.#serial.run(() =>
       asking().catch((error: unknown) => {
         if (!isTransient(error)) {
           this.#refused.add(id);
@@ -69,18 +71,20 @@ export class Requests {
 
   /** Sends the answers that a message holds, and returns the turn to follow. There is none if no wait took them. */
   answer(waiting: Turn, message: UIMessage): Promise<Turn | undefined> {
-    return this.#inOrder(async () => {
-      let next: Turn | undefined;
-      for (const [name, answer] of answersIn(message, openWaits(waiting))) {
-        next = (await this.client.answer(waiting.sessionId, waiting.turnId, name, answer)) ?? waiting;
-      }
-      return next;
-    }).catch(ignoring("ALREADY_ANSWERED", "WAIT_CANCELLED"));
+    return this.#serial
+      .run(async () => {
+        let next: Turn | undefined;
+        for (const [name, answer] of answersIn(message, openWaits(waiting))) {
+          next = (await this.client.answer(waiting.sessionId, waiting.turnId, name, answer)) ?? waiting;
+        }
+        return next;
+      })
+      .catch(ignoring("ALREADY_ANSWERED", "WAIT_CANCELLED"));
   }
 
   /** Retries the last turn, if it has failed. */
   retry(): Promise<Turn | undefined> {
-    return this.#inOrder(async () => {
+    return this.#serial.run(async () => {
       const sessionId = await this.session.find();
       const failed = sessionId && (await this.#failedTurn(sessionId));
       return failed ? this.#retry(failed) : undefined;
@@ -89,15 +93,17 @@ export class Requests {
 
   /** Stops the chain of a turn that may still be on its way. */
   stop(turn: Promise<{ sessionId: string; turnId: string } | undefined>): void {
-    this.#inOrder(async () => {
-      const started = await turn.catch(() => undefined);
-      await (started && this.client.interrupt(started.sessionId, started.turnId));
-    }).catch((error: unknown) => this.client.connection.logger.warn("cannot stop a turn", { error }));
+    this.#serial
+      .run(async () => {
+        const started = await turn.catch(() => undefined);
+        await (started && this.client.interrupt(started.sessionId, started.turnId));
+      })
+      .catch((error: unknown) => this.client.connection.logger.warn("cannot stop a turn", { error }));
   }
 
   /** Resolves when the requests so far have ended. */
   settled(): Promise<unknown> {
-    return this.#last;
+    return this.#serial.run(() => {});
   }
 
   async #failedTurn(sessionId: string, question?: UIMessage): Promise<Turn | undefined> {
@@ -108,12 +114,6 @@ export class Requests {
 
   #retry({ sessionId, turnId }: Turn): Promise<Turn> {
     return this.client.retry(sessionId, turnId, { idempotencyKey: `retry:${turnId}` });
-  }
-
-  #inOrder<T>(request: () => Promise<T>): Promise<T> {
-    const result = this.#last.then(request);
-    this.#last = result.catch(() => {});
-    return result;
   }
 }
 

@@ -1,7 +1,7 @@
 import type { UIMessage } from "ai";
 
 import type { Client } from "../client.js";
-import { type Chain, hasFailed, openWaits, unfinishedChains } from "../conversation.js";
+import { type Chain, hasFailed, openWaits, unfinishedChains } from "../chains.js";
 import { View } from "../gen/aimon/session/v1/record_pb.js";
 import { type Turn, TurnState } from "../gen/aimon/session/v1/turn_pb.js";
 import { hasEnded } from "../messages.js";

@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 
 import { hasReason } from "../errors.js";
-import { Serial } from "../worker/stage.js";
+import { Serial } from "../serial.js";
 import { type ListValues, type NewPieces, PIECE_PREFIX, Pieces, type Ref, toBuffer } from "./pieces.js";
 import { type Entry, type EntryFilter, ROW_PREFIX, readEntries } from "./rows.js";
 

@@ -6,7 +6,7 @@ import { SessiondError, hasReason, ignoring } from "../errors.js";
 import type { SessionRecord, Value, View } from "../gen/aimon/session/v1/record_pb.js";
 import { since, sleep } from "../retry.js";
 import type { RecordWrite } from "../types.js";
-import { Serial } from "../worker/stage.js";
+import { Serial } from "../serial.js";
 import { type Plan, type Snapshot, keysOf } from "./items.js";
 
 const MAX_PAUSE_MS = 250;

@@ -1,5 +1,5 @@
 import type { RunningTurn } from "../worker/running-turn.js";
-import { Serial } from "../worker/stage.js";
+import { Serial } from "../serial.js";
 import { type Items, type Plan, keysOf } from "./items.js";
 import { compacting } from "./plans.js";
 

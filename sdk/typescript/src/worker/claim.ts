@@ -3,7 +3,8 @@ import { type SessiondError, cancellation, hasReason, isRefusal } from "../error
 import { type ClaimResponse, HolderService } from "../gen/aimon/session/v1/holder_pb.js";
 import type { Host } from "./host.js";
 import { Replica, type Start } from "./replica.js";
-import { Serial, Stage, unlessAborted } from "./stage.js";
+import { Serial } from "../serial.js";
+import { Stage, unlessAborted } from "./stage.js";
 
 const { reclaim, release } = HolderService.method;
 

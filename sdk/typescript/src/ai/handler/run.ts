@@ -1,5 +1,6 @@
 import { markHandled } from "../../worker/rejections.js";
-import { Serial, Stage, unlessAborted } from "../../worker/stage.js";
+import { Serial } from "../../serial.js";
+import { Stage, unlessAborted } from "../../worker/stage.js";
 import { Answer } from "./answer.js";
 import { MASKED, type Outcome } from "./calls.js";
 import type { Conversation } from "./conversation.js";
