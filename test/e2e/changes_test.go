@@ -92,3 +92,15 @@ func createIfAbsent(t *testing.T, a, b peer) {
 	}
 	require.Equal(t, "first", call(b, b.GetRecord, &v1.GetRecordRequest{SessionId: a.id}).GetRecord().GetTitle())
 }
+
+// This one runs without bells.
+func changesArePolled(t *testing.T, a, b peer) {
+	a.claim()
+	watcher := b.watch("")
+	watcher.until(changedKind)
+	watcher.until(changedKind) // The first poll knows no earlier revision.
+	watcher.until(keepAliveKind)
+	a.submit("queued")
+	stored, _ := watcher.until(changedKind)
+	require.Empty(t, stored)
+}

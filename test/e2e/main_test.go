@@ -45,7 +45,7 @@ func TestWithBellsOnly(t *testing.T) {
 // This test and the next run by themselves, so that their quick timers do not tick through the whole suite.
 func TestWithPollsAndSweepsOnly(t *testing.T) {
 	share(t, setup{noBells: true, flags: []string{"--poll-interval", "200ms", "--sweep-interval", "300ms", "--task-timeout", "1s"}},
-		slices.Concat(pollingScenarios, sweeperScenarios, []scenario{callsSurviveTheirGateway}))
+		slices.Concat(pollingScenarios, sweeperScenarios, []scenario{callsSurviveTheirGateway, changesArePolled}))
 }
 
 func TestWithShortRetention(t *testing.T) {

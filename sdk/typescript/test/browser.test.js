@@ -1,4 +1,4 @@
-/* global sdk, client, createImageBitmap, OffscreenCanvas */
+/* global sdk, client, conversation, document, createImageBitmap, OffscreenCanvas */
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
@@ -55,6 +55,61 @@ test("a page in Chromium, on another origin and with only a user token", async (
     await page.evaluate((url) => void (globalThis.client = new sdk.Client(url, { token: globalThis.fetchToken })), url);
     return page;
   }
+
+  /** Opens a tab of one browser profile, which follows the session. `freeze()` makes the gateway seem to hang. */
+  async function follow(context, sessionId, minted) {
+    const tab = await context.newPage();
+    await tab.goto(origin);
+    await tab.evaluate(
+      ([url, sessionId, { token }]) => {
+        let thawed;
+        globalThis.freeze = () => (thawed = new Promise((resolve) => (globalThis.thaw = resolve)));
+        globalThis.setVisibility = (value) => {
+          Object.defineProperty(document, "visibilityState", { value, configurable: true });
+          document.dispatchEvent(new Event("visibilitychange"));
+        };
+        const slow = async (target, init) => {
+          const response = await fetch(target, init);
+          const aborted = new Promise((resolve) => init.signal.addEventListener("abort", resolve));
+          const transform = async (chunk, out) => (await Promise.race([thawed, aborted]), out.enqueue(chunk));
+          return new Response(response.body.pipeThrough(new TransformStream({ transform }), init), response);
+        };
+        globalThis.conversation = new sdk.Conversation(new sdk.Client(url, { token, fetch: slow }), sessionId);
+      },
+      [url, sessionId, minted],
+    );
+    await tab.waitForFunction(() => conversation.state.connection === "live");
+    return tab;
+  }
+
+  await t.test("hidden tabs leave the browser's connections to the one that is shown, and catch up later", async () => {
+    const minted = await backend.createUserToken("tabs", ["chat"]);
+    const { sessionId } = await backend.createRecord({ agent: "chat", owner: "tabs" });
+    const [context, tabs] = [await browser.newContext(), []];
+    while (tabs.length < 8) {
+      await tabs.at(-1)?.evaluate(() => globalThis.setVisibility("hidden"));
+      tabs.push(await follow(context, sessionId, minted));
+    }
+    assert.deepEqual(await tabs.at(-1).evaluate(() => conversation.send("hi").then(() => conversation.stop())), ["hi"]);
+    await tabs[0].evaluate(() => globalThis.setVisibility("visible"));
+    await tabs[0].waitForFunction(() => conversation.state.exchanges[0]?.turn.state === sdk.TurnState.INTERRUPTED);
+    await context.close();
+  });
+
+  await t.test("a stream that falls silent counts as broken", async () => {
+    const minted = await backend.createUserToken("silence", ["chat"]);
+    const { sessionId } = await backend.createRecord({ agent: "chat", owner: "silence" });
+    const context = await browser.newContext();
+    await context.clock.install();
+    const tab = await follow(context, sessionId, minted);
+    await tab.evaluate(() => void globalThis.freeze());
+    await backend.submit({ sessionId, agent: "chat", input: "unheard" });
+    await context.clock.fastForward(12_000);
+    await tab.waitForFunction(() => conversation.state.connection === "reconnecting");
+    await tab.evaluate(() => globalThis.thaw());
+    await tab.waitForFunction(() => conversation.state.connection === "live" && conversation.state.exchanges.length);
+    await context.close();
+  });
 
   await t.test("lists, starts, streams, stops, approves, attaches, renames, forks and deletes", async (t) => {
     const { agent, worker } = cast(t, backend);

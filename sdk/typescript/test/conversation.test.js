@@ -5,7 +5,7 @@ import { describe, test } from "node:test";
 import fc from "fast-check";
 import { Activity, Client, Conversation, OnBusy, TurnState, View } from "sessiond";
 
-import { deferred, serveGuarded } from "./harness.js";
+import { cast, collect, deferred, serve, serveGuarded } from "./harness.js";
 
 // With no poll to make up for it, a change that is not announced makes its test time out.
 const { url, key } = await serveGuarded("--poll-interval", "1h", "--delete-grace", "1ms", "--owner-rate", "0");
@@ -84,8 +84,8 @@ function follow(t, sessionId, through = client) {
   return Object.assign(conversation, { drawn, until, is, shows });
 }
 
-/** Returns a client whose network the test can cut, and which counts its open requests. */
-function cuttable(token = key) {
+/** Returns a client whose network the test can cut, and which counts the streams that it opens. */
+function cuttable(token = key, gateway = url) {
   let link = new AbortController();
   const network = {
     streams: 0,
@@ -96,7 +96,13 @@ function cuttable(token = key) {
     network.streams += target.endsWith("/Events");
     return fetch(target, { ...init, signal: AbortSignal.any([init.signal, link.signal]) });
   };
-  return [new Client(url, { token, fetch: through, logger: quiet, retryTimeoutMs: 0 }), network];
+  return [new Client(gateway, { token, fetch: through, logger: quiet, retryTimeoutMs: 0 }), network];
+}
+
+async function first(items) {
+  for await (const item of items) {
+    return item;
+  }
 }
 
 const numbers = (from, to) => Array.from({ length: to - from + 1 }, (_, i) => String(from + i));
@@ -214,6 +220,23 @@ describe("Conversation", { concurrency: 4 }, () => {
     network.mend();
     await page.shows("q a SUCCEEDED", "r b RUNNING");
     assert.deepEqual((await page.is("connection", "live")).sending, []);
+  });
+
+  test("after an outage that outlasts its events, it reads the session anew", async (t) => {
+    const brief = await serve("--event-retention", "1ms", "--event-expiry-interval", "100ms");
+    const backend = new Client(brief);
+    const { sessionId, runTurn } = cast(t, backend);
+    await runTurn(() => "", { input: "q" });
+    const [through, network] = cuttable("", brief);
+    const page = follow(t, sessionId, through);
+    await page.shows("q SUCCEEDED");
+    const { cursor } = await first(backend.events(sessionId, { changes: true }));
+    network.cut();
+    await runTurn(() => Promise.reject(new Error("down")), { input: "r" });
+    while (await first(backend.events(sessionId, { cursor })).catch(() => undefined));
+    await assert.rejects(collect(backend.events(sessionId, { cursor })), { reason: "CURSOR_EXPIRED" });
+    network.mend();
+    await page.shows("q SUCCEEDED", "r FAILED");
   });
 
   test("it goes on with a new token, and closes when the session is deleted or the token refused", async (t) => {

@@ -145,7 +145,9 @@ export class Conversation {
   async stop(): Promise<string[]> {
     const dropped = this.#unsent.filter(({ begun, stoppedBy }) => !begun && !stoppedBy);
     const stopping = this.#writes.run(() => this.client.interruptAll(this.sessionId));
-    dropped.forEach((unsent) => (unsent.stoppedBy = stopping));
+    for (const unsent of dropped) {
+      unsent.stoppedBy = stopping;
+    }
     const { queued } = await stopping;
     return [...queued.filter((turn) => !predecessorOf(turn) && turn.attempt === 0), ...dropped].map(
       ({ input }) => input,
